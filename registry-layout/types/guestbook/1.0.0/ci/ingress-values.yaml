@@ -1,0 +1,5 @@
+expose:
+  kind: ingress
+  host: guestbook.example.com
+  className: nginx
+  tlsSecret: guestbook-tls
