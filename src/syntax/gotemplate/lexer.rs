@@ -1,0 +1,324 @@
+//! Finds the actions in a template and splits them into tokens.
+
+use super::literal;
+use super::source::{Fault, Parsed, excerpt};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind<'a> {
+    /// A keyword, a function's name, `true`, `false` or `nil`.
+    Word(&'a str),
+    Variable(&'a str),
+    /// One or more fields with nothing between them, such as `.Values.image`.
+    Fields(&'a str),
+    Dot,
+    /// A quoted or raw string, whose escapes are still unchecked.
+    String,
+    /// A valid number or character constant.
+    Number,
+    Declare,
+    Assign,
+    Comma,
+    Pipe,
+    OpenParen,
+    CloseParen,
+    /// The `}}` that ends the action.
+    Close,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Token<'a> {
+    pub(super) kind: Kind<'a>,
+    pub(super) offset: usize,
+    pub(super) text: &'a [u8],
+    /// White space comes before it.
+    pub(super) spaced: bool,
+}
+
+impl Token<'_> {
+    pub(super) fn unexpected(&self, help: impl Into<String>) -> Fault {
+        let message = format!("unexpected `{}`", excerpt(self.text.trim_ascii()));
+        Fault::new(self.offset, message, help)
+    }
+}
+
+/// A cursor over the source; a copy of it serves to look further ahead.
+#[derive(Clone, Copy)]
+pub(super) struct Lexer<'a> {
+    source: &'a [u8],
+    offset: usize,
+    /// Where the current action opened.
+    action: usize,
+    /// Where the last text that isn't just white space ended.
+    text_end: usize,
+    peeked: Option<Token<'a>>,
+}
+
+impl<'a> Lexer<'a> {
+    pub(super) fn new(source: &'a [u8]) -> Self {
+        Self {
+            source,
+            offset: 0,
+            action: 0,
+            text_end: 0,
+            peeked: None,
+        }
+    }
+
+    /// Skips text and comments, enters the next action and returns the offset of its `{{`.
+    pub(super) fn next_action(&mut self) -> Parsed<Option<usize>> {
+        while let Some(length) = find(self.rest(), *b"{{") {
+            self.action = self.offset + length;
+            if !is_blank(&self.rest()[..length]) {
+                self.text_end = self.action;
+            }
+            self.offset = self.action + 2;
+            if matches!(self.rest(), [b'-', next, ..] if is_space(*next)) {
+                self.offset += 2;
+            }
+            if !self.rest().starts_with(b"/*") {
+                return Ok(Some(self.action));
+            }
+            self.comment()?;
+        }
+        Ok(None)
+    }
+
+    /// Whether any text other than white space has been skipped since `offset`.
+    pub(super) fn has_text_since(&self, offset: usize) -> bool {
+        self.text_end > offset
+    }
+
+    pub(super) fn peek(&mut self) -> Parsed<Token<'a>> {
+        let token = self.next()?;
+        self.peeked = Some(token);
+        Ok(token)
+    }
+
+    pub(super) fn next(&mut self) -> Parsed<Token<'a>> {
+        if let Some(token) = self.peeked.take() {
+            return Ok(token);
+        }
+        let before = self.offset;
+        while matches!(self.rest(), [byte, ..] if is_space(*byte)) {
+            self.offset += 1;
+        }
+        let (offset, rest) = (self.offset, self.rest());
+        let spaced = offset > before;
+        let (kind, length) = match rest {
+            [b'}', b'}', ..] => (Kind::Close, 2),
+            [b'-', b'}', b'}', ..] if spaced => (Kind::Close, 3),
+            [b':', b'=', ..] => (Kind::Declare, 2),
+            [b'=', ..] => (Kind::Assign, 1),
+            [b',', ..] => (Kind::Comma, 1),
+            [b'|', ..] => (Kind::Pipe, 1),
+            [b'(', ..] => (Kind::OpenParen, 1),
+            [b')', ..] => (Kind::CloseParen, 1),
+            [quote @ (b'"' | b'`'), ..] => (Kind::String, self.quoted(*quote)?),
+            [b'\'', ..] => (Kind::Number, self.character()?),
+            [b'+' | b'-' | b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
+                (Kind::Number, self.number()?)
+            }
+            [b'.', ..] => match self.name(fields_length(rest).max(1))? {
+                "." => (Kind::Dot, 1),
+                fields => (Kind::Fields(fields), fields.len()),
+            },
+            [b'$', name @ ..] => {
+                let name = self.name(1 + word_length(name))?;
+                (Kind::Variable(name), name.len())
+            }
+            _ => match word_length(rest) {
+                0 => return Err(self.stray(offset)),
+                length => (Kind::Word(self.name(length)?), length),
+            },
+        };
+        self.offset += length;
+        Ok(Token {
+            kind,
+            offset,
+            text: &rest[..length],
+            spaced,
+        })
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        &self.source[self.offset..]
+    }
+
+    fn comment(&mut self) -> Parsed<()> {
+        self.offset += 2;
+        let Some(length) = find(self.rest(), *b"*/") else {
+            return Err(Fault::new(
+                self.action,
+                "unclosed comment",
+                "close it with `*/}}`",
+            ));
+        };
+        self.offset += length + 2;
+        self.offset += match self.rest() {
+            [b'}', b'}', ..] => 2,
+            [space, b'-', b'}', b'}', ..] if is_space(*space) => 4,
+            _ => {
+                return Err(Fault::new(
+                    self.offset - 2,
+                    "comment ends before the closing braces",
+                    "end it with exactly `*/}}` or `*/ -}}`",
+                ));
+            }
+        };
+        Ok(())
+    }
+
+    /// The name of this length at the cursor, provided that what follows may end a name.
+    fn name(&self, length: usize) -> Parsed<&'a str> {
+        let (name, after) = self.rest().split_at(length);
+        let ended = match after {
+            [b'.' | b',' | b'|' | b':' | b'(' | b')', ..] | [b'}', b'}', ..] => true,
+            other => other.first().is_some_and(|byte| is_space(*byte)),
+        };
+        match str::from_utf8(name) {
+            Ok(name) if ended => Ok(name),
+            _ => Err(self.stray(self.offset + length)),
+        }
+    }
+
+    /// The length of the literal at the cursor, with both of its quotes.
+    fn quoted(&self, quote: u8) -> Parsed<usize> {
+        let raw = quote == b'`';
+        let mut escaped = false;
+        for (index, &byte) in self.rest().iter().enumerate().skip(1) {
+            if byte == quote && !escaped {
+                return Ok(index + 1);
+            } else if byte == b'\n' && !raw {
+                break;
+            }
+            escaped = byte == b'\\' && !escaped && !raw;
+        }
+        let (what, help) = match quote {
+            b'`' => ("raw string", "close it with a backtick"),
+            b'"' => ("string", "close it with `\"` on the same line"),
+            _ => ("character constant", "close it with `'` on the same line"),
+        };
+        Err(Fault::new(
+            self.offset,
+            format!("unterminated {what}"),
+            help,
+        ))
+    }
+
+    fn character(&self) -> Parsed<usize> {
+        let length = self.quoted(b'\'')?;
+        let text = &self.rest()[..length];
+        if literal::is_character(text) {
+            return Ok(length);
+        }
+        let message = format!("malformed character constant `{}`", excerpt(text));
+        Err(Fault::new(
+            self.offset,
+            message,
+            "put strings in double quotes",
+        ))
+    }
+
+    fn number(&self) -> Parsed<usize> {
+        let rest = self.rest();
+        let (length, valid) = literal::number(rest);
+        let suffix = word_length(&rest[length..]);
+        if valid && suffix == 0 {
+            return Ok(length);
+        }
+        let (message, help) = match &rest[..length + suffix] {
+            b"-" => (
+                "misplaced `-`".to_owned(),
+                "write trim markers as `{{- ` and ` -}}`, with a space on the inner side only",
+            ),
+            text => (
+                format!("invalid number `{}`", excerpt(text)),
+                "write a number that fits in 64 bits, or put the text in double quotes",
+            ),
+        };
+        Err(Fault::new(self.offset, message, help))
+    }
+
+    /// The fault for a character that can't stand at `offset`.
+    fn stray(&self, offset: usize) -> Fault {
+        let rest = &self.source[offset..];
+        let help = match rest {
+            [] | [b'{', b'{', ..] => {
+                let help = "close it with `}}`; to nest a call, use parentheses";
+                return Fault::new(self.action, "unclosed action", help);
+            }
+            [b'}', ..] => "close the action with `}}`",
+            [b'-', b'}', b'}', ..] => "put a space before `-}}`",
+            [b'-', ..] => "read a key that has a dash with `index`, as in `index .Values \"a-b\"`",
+            [b'/', b'*', ..] => "start a comment with exactly `{{/*` or `{{- /*`",
+            [b'=', ..] => "put a space before `=`",
+            _ => "remove it, or close the action with `}}` before it",
+        };
+        let character = first_char(rest).unwrap_or(char::REPLACEMENT_CHARACTER);
+        let shown = if character.is_ascii_graphic() {
+            format!("`{character}`")
+        } else {
+            format!("U+{:04X}", u32::from(character))
+        };
+        Fault::new(
+            offset,
+            format!("unexpected character {shown} in an action"),
+            help,
+        )
+    }
+}
+
+fn find(text: &[u8], pair: [u8; 2]) -> Option<usize> {
+    text.windows(2).position(|window| window == pair)
+}
+
+fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
+}
+
+fn is_blank(text: &[u8]) -> bool {
+    let text = text.trim_ascii_start();
+    !text.first().is_some_and(u8::is_ascii_graphic)
+        && str::from_utf8(text).is_ok_and(|text| text.trim().is_empty())
+}
+
+fn first_char(text: &[u8]) -> Option<char> {
+    text[..text.len().min(4)]
+        .utf8_chunks()
+        .next()?
+        .valid()
+        .chars()
+        .next()
+}
+
+/// The length of the letters, digits and underscores at the start of `text`.
+///
+/// Outside ASCII this allows a little more than Go does (`²`, some combining marks), because the
+/// standard library doesn't expose Unicode's general categories.
+fn word_length(text: &[u8]) -> usize {
+    let mut length = 0;
+    while let Some(&byte) = text.get(length) {
+        if byte.is_ascii_alphanumeric() || byte == b'_' {
+            length += 1;
+        } else if !byte.is_ascii()
+            && let Some(letter) = first_char(&text[length..]).filter(|c| c.is_alphanumeric())
+        {
+            length += letter.len_utf8();
+        } else {
+            break;
+        }
+    }
+    length
+}
+
+/// The length of the run of `.name` at the start of `text`. A digit after a dot starts a number.
+fn fields_length(text: &[u8]) -> usize {
+    let mut length = 0;
+    while let [b'.', name @ ..] = &text[length..]
+        && !name.first().is_some_and(u8::is_ascii_digit)
+        && let word @ 1.. = word_length(name)
+    {
+        length += 1 + word;
+    }
+    length
+}

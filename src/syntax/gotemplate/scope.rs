@@ -1,0 +1,45 @@
+//! Template variables, which shadow each other and end with their block.
+
+use std::collections::HashMap;
+
+/// The variables in scope, each holding a `T`. Lookups don't slow down as their number grows.
+pub(super) struct Scope<'a, T> {
+    values: HashMap<&'a str, Vec<T>>,
+    declared: Vec<&'a str>,
+}
+
+impl<'a, T> Scope<'a, T> {
+    /// The scope at the start of a template, where only `$` exists.
+    pub(super) fn new(context: T) -> Self {
+        Self {
+            values: HashMap::from([("$", vec![context])]),
+            declared: Vec::new(),
+        }
+    }
+
+    pub(super) fn declare(&mut self, name: &'a str, value: T) {
+        self.values.entry(name).or_default().push(value);
+        self.declared.push(name);
+    }
+
+    pub(super) fn find(&mut self, name: &str) -> Option<&mut T> {
+        self.values.get_mut(name)?.last_mut()
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.declared.iter().copied()
+    }
+
+    /// A point that [`Self::unwind`] can return to.
+    pub(super) fn mark(&self) -> usize {
+        self.declared.len()
+    }
+
+    pub(super) fn unwind(&mut self, mark: usize) {
+        for name in self.declared.drain(mark..) {
+            if let Some(values) = self.values.get_mut(name) {
+                values.pop();
+            }
+        }
+    }
+}
