@@ -7,6 +7,7 @@ use super::source::{Fault, excerpt};
 use crate::domain::suggest::nearest;
 
 /// Go's built-ins, Sprig without `env` and `expandenv`, and what Helm 3 or Helm 4 adds.
+/// That includes the duration helpers merged after Helm 4.2, as a missing name withholds a chart.
 const NAMES: &str = "\
     abbrev abbrevboth add add1 add1f addf adler32sum ago all and any append atoi b32dec b32enc \
     b64dec b64enc base bcrypt biggest buildCustomCert call camelcase cat ceil chunk clean \

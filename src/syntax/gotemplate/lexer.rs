@@ -227,7 +227,7 @@ impl<'a> Lexer<'a> {
             return Ok(length);
         }
         let (message, help) = match &rest[..length + suffix] {
-            b"-" => (
+            [b'-'] | [b'-', b'a'..=b'z', ..] => (
                 "misplaced `-`".to_owned(),
                 "write trim markers as `{{- ` and ` -}}`, with a space on the inner side only",
             ),

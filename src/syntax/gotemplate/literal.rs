@@ -7,6 +7,10 @@ pub(super) fn string(text: &[u8]) -> Option<Cow<'_, str>> {
     let [quote, body @ .., _] = text else {
         return None;
     };
+    if *quote == b'`' && body.contains(&b'\r') {
+        // Go drops carriage returns from raw strings.
+        return Some(Cow::Owned(String::from_utf8_lossy(body).replace('\r', "")));
+    }
     if *quote == b'`' || !body.contains(&b'\\') {
         return Some(String::from_utf8_lossy(body));
     }

@@ -10,6 +10,9 @@ mod scope;
 mod source;
 mod usage;
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashSet;
 
 use crate::syntax::{Position, SyntaxError};
