@@ -1,0 +1,134 @@
+//! A parsed value that remembers where its parts are written, and the JSON pointers into it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Position;
+
+/// One YAML or JSON document.
+#[derive(Clone, Debug)]
+pub(crate) struct Document {
+    pub(crate) value: Value,
+    span: Span,
+}
+
+/// Where one value is written. Spans carry their own keys, so they outlive edits to the value.
+#[derive(Clone, Debug)]
+pub(super) struct Span {
+    pub(super) at: Position,
+    pub(super) inside: Inside,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Inside {
+    Nothing,
+    /// The source text of an unquoted number or boolean.
+    Plain(Box<str>),
+    Items(Vec<Span>),
+    Keys(BTreeMap<Box<str>, Span>),
+}
+
+impl Span {
+    fn child(&self, step: &str) -> Option<&Self> {
+        match &self.inside {
+            Inside::Items(items) => items.get(step.parse::<usize>().ok()?),
+            Inside::Keys(keys) => keys.get(step),
+            Inside::Nothing | Inside::Plain(_) => None,
+        }
+    }
+}
+
+impl Document {
+    pub(super) fn new(value: Value, span: Span) -> Self {
+        Self { value, span }
+    }
+
+    /// What a file without content holds.
+    pub(super) fn empty() -> Self {
+        let span = Span {
+            at: Position { line: 1, column: 1 },
+            inside: Inside::Nothing,
+        };
+        Self::new(Value::Null, span)
+    }
+
+    /// Where the key or list item at `pointer` is written, or else its nearest ancestor.
+    pub(crate) fn position(&self, pointer: &str) -> Position {
+        let mut span = &self.span;
+        for step in steps(pointer) {
+            match span.child(&step) {
+                Some(child) => span = child,
+                None => break,
+            }
+        }
+        span.at
+    }
+
+    /// The source text of an unquoted scalar that was typed as a number or a boolean.
+    pub(crate) fn plain_text(&self, pointer: &str) -> Option<&str> {
+        let steps = steps(pointer);
+        let span = steps.iter().try_fold(&self.span, |span, s| span.child(s))?;
+        match &span.inside {
+            Inside::Plain(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+/// `pointer` with one more step.
+pub(crate) fn push(pointer: &str, key: &str) -> String {
+    if key.contains(['~', '/']) {
+        [pointer, &key.replace('~', "~0").replace('/', "~1")].join("/")
+    } else {
+        [pointer, key].join("/")
+    }
+}
+
+/// The unescaped steps of `pointer`.
+pub(crate) fn steps(pointer: &str) -> Vec<String> {
+    let unescape = |step: &str| step.replace("~1", "/").replace("~0", "~");
+    pointer.split('/').skip(1).map(unescape).collect()
+}
+
+/// `pointer` as people write it: `a.b[0]."c.d"`. The root is empty.
+pub(crate) fn dotted(pointer: &str) -> String {
+    let mut path = String::new();
+    for step in steps(pointer) {
+        if step.parse::<usize>().is_ok_and(|n| n.to_string() == step) {
+            path.extend(["[", &step, "]"]);
+            continue;
+        }
+        if !path.is_empty() {
+            path.push('.');
+        }
+        let unclear = |c: char| ".[]\"".contains(c) || c.is_whitespace() || c.is_control();
+        if step.is_empty() || step.contains(unclear) {
+            path.push_str(&Value::String(step).to_string());
+        } else {
+            path.push_str(&step);
+        }
+    }
+    path
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_undo_push() {
+        let pointer = push(&push("", "a/b"), "~1");
+        assert_eq!(pointer, "/a~1b/~01");
+        assert_eq!(steps(&pointer), ["a/b", "~1"]);
+        assert!(steps("").is_empty());
+    }
+
+    #[test]
+    fn dotted_paths_quote_unclear_keys() {
+        assert_eq!(dotted("/a/b/0/c"), "a.b[0].c");
+        assert_eq!(dotted("/labels/k8s.io~1app"), r#"labels."k8s.io/app""#);
+        assert_eq!(dotted("/a//007"), r#"a."".007"#);
+        assert_eq!(dotted(""), "");
+    }
+}

@@ -1,0 +1,149 @@
+//! The words for values, types and broken rules.
+
+use jsonschema::JsonType;
+use jsonschema::error::ValidationErrorKind as Kind;
+use serde_json::Value;
+
+use crate::syntax::document::dotted;
+
+const LONGEST_TEXT: usize = 60;
+const LONGEST_LIST: usize = 12;
+
+pub(super) fn cut(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_TEXT) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+pub(super) fn subject(pointer: &str) -> String {
+    if pointer.is_empty() {
+        "the top level".to_owned()
+    } else {
+        format!("`{}`", dotted(pointer))
+    }
+}
+
+pub(super) fn literal(value: &Value) -> String {
+    match value {
+        Value::String(text) => Value::String(cut(text)).to_string(),
+        other => cut(&other.to_string()),
+    }
+}
+
+/// A value with its type, as in "a number (1.1)".
+pub(super) fn typed(value: &Value) -> String {
+    match value {
+        Value::Null => "null".to_owned(),
+        Value::Bool(_) => format!("a boolean ({value})"),
+        Value::Number(_) => format!("a number ({value})"),
+        Value::String(_) => format!("a string ({})", literal(value)),
+        Value::Array(_) => "a list".to_owned(),
+        Value::Object(_) => "a map".to_owned(),
+    }
+}
+
+pub(super) fn type_name(kind: JsonType) -> &'static str {
+    match kind {
+        JsonType::Null => "null",
+        JsonType::Boolean => "a boolean",
+        JsonType::Integer => "an integer",
+        JsonType::Number => "a number",
+        JsonType::String => "a string",
+        JsonType::Array => "a list",
+        JsonType::Object => "a map",
+    }
+}
+
+/// "a, b or c".
+pub(super) fn either(options: &[String]) -> String {
+    match options {
+        [] => "absent".to_owned(),
+        [only] => only.clone(),
+        _ if options.len() > LONGEST_LIST => {
+            let more = options.len() - LONGEST_LIST;
+            format!("{} or {more} more", options[..LONGEST_LIST].join(", "))
+        }
+        [most @ .., last] => format!("{} or {last}", most.join(", ")),
+    }
+}
+
+fn count(number: impl ToString, noun: &str) -> String {
+    let number = number.to_string();
+    let plural = if number == "1" { "" } else { "s" };
+    format!("{number} {noun}{plural}")
+}
+
+/// What is wrong with `value`, to follow its name, and the fix.
+pub(super) fn broken_rule(kind: &Kind, value: &Value) -> (String, String) {
+    let must = |rule: String| {
+        let problem = format!("is {}, but must be {rule}", literal(value));
+        (problem, format!("use a value that is {rule}"))
+    };
+    let sized = |bound: &str, limit: u64| {
+        let (size, noun) = match value {
+            Value::String(text) => (text.chars().count(), "character"),
+            Value::Array(items) => (items.len(), "item"),
+            other => (other.as_object().map_or(0, |keys| keys.len()), "key"),
+        };
+        let rule = format!("{bound} {}", count(limit, noun));
+        let problem = format!("has {}, but must have {rule}", count(size, noun));
+        (problem, format!("give it {rule}"))
+    };
+    let plain = |problem: &str, help: &str| (problem.to_owned(), help.to_owned());
+    match kind {
+        Kind::Minimum { limit } => must(format!("at least {limit}")),
+        Kind::Maximum { limit } => must(format!("at most {limit}")),
+        Kind::ExclusiveMinimum { limit } => must(format!("greater than {limit}")),
+        Kind::ExclusiveMaximum { limit } => must(format!("less than {limit}")),
+        Kind::MultipleOf { multiple_of } => must(format!("a multiple of {multiple_of}")),
+        Kind::Format { format } => must(format!("in the `{format}` format")),
+        Kind::MinLength { limit } | Kind::MinItems { limit } | Kind::MinProperties { limit } => {
+            sized("at least", *limit)
+        }
+        Kind::MaxLength { limit } | Kind::MaxItems { limit } | Kind::MaxProperties { limit } => {
+            sized("at most", *limit)
+        }
+        Kind::AdditionalItems { limit } => sized("at most", *limit as u64),
+        Kind::UnevaluatedItems { .. } => plain(
+            "has items that the schema does not provide for",
+            "remove the extra items",
+        ),
+        Kind::UniqueItems => plain("holds the same item twice", "remove the duplicate"),
+        Kind::Contains => plain(
+            "has no item of the kind that the schema asks for",
+            "add an item that fits the schema's `contains`",
+        ),
+        Kind::MinContains { limit } => (
+            format!(
+                "must have at least {} fitting `contains`",
+                count(limit, "item")
+            ),
+            "add such items".to_owned(),
+        ),
+        Kind::MaxContains { limit } => (
+            format!(
+                "must have at most {} fitting `contains`",
+                count(limit, "item")
+            ),
+            "remove some of those items".to_owned(),
+        ),
+        Kind::FalseSchema => plain("is not allowed", "remove it"),
+        Kind::Not { schema } => (
+            format!("is {}, which the schema rules out", typed(value)),
+            format!("change it so that it does not fit {}", literal(schema)),
+        ),
+        Kind::OneOfMultipleValid { .. } => plain(
+            "fits several alternatives of a `oneOf`, but must fit exactly one",
+            "keep the settings of one alternative, or use `anyOf` in the schema",
+        ),
+        Kind::Referencing(error) => (
+            format!("has a reference that cannot be followed: {error}"),
+            "correct the reference".to_owned(),
+        ),
+        other => (
+            format!("does not satisfy the schema's `{}`", other.keyword()),
+            "change the value to fit the schema".to_owned(),
+        ),
+    }
+}

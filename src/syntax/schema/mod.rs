@@ -1,0 +1,31 @@
+//! JSON Schema: bundling, compiling within limits, and violations that people can act on.
+
+mod bundle;
+mod compile;
+mod describe;
+mod graph;
+mod pattern;
+mod refs;
+#[cfg(test)]
+mod tests;
+mod violation;
+pub(crate) mod walk;
+
+pub(crate) use jsonschema::Draft;
+use serde_json::Value;
+
+pub(crate) use self::bundle::{Bundled, RefKind, RefNote, bundle};
+pub(crate) use self::compile::Schema;
+pub(crate) use self::violation::{Violation, ViolationKind};
+
+/// The draft that `schema` declares, or `default` if it declares none that is known.
+pub(crate) fn draft_of(schema: &Value, default: Draft) -> Draft {
+    declared_draft(schema.get("$schema")).unwrap_or(default)
+}
+
+fn declared_draft(url: Option<&Value>) -> Option<Draft> {
+    let url = url?.as_str()?;
+    // The unversioned URL means "the latest that the reader knows", which is the caller's default.
+    let draft = url.contains("/draft").then(|| Draft::from_schema_uri(url));
+    draft.filter(|&draft| draft != Draft::Unknown)
+}

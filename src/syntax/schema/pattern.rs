@@ -1,0 +1,172 @@
+//! Patterns are written for Go's RE2, which differs from the `regex` crate in small ways.
+
+use regex::{Regex, RegexBuilder};
+
+use crate::domain::limits::REGEX_BYTES;
+
+/// Compiles an RE2 pattern, or says what is wrong with it and how to fix that.
+pub(super) fn compile(pattern: &str) -> Result<Regex, (String, &'static str)> {
+    let built = RegexBuilder::new(&translate(pattern))
+        .size_limit(REGEX_BYTES)
+        .build();
+    built.map_err(|error| {
+        if matches!(error, regex::Error::CompiledTooBig(_)) {
+            let reason = format!(
+                "it compiles to more than the limit of {} MiB",
+                REGEX_BYTES >> 20
+            );
+            return (
+                reason,
+                "use smaller repetition counts, and `maxLength` to bound the length",
+            );
+        }
+        let report = error.to_string();
+        let reason = report.rsplit("error: ").next().unwrap_or_default();
+        let help = "write the pattern in RE2 syntax, which has no lookaround or backreferences";
+        (reason.to_owned(), help)
+    })
+}
+
+/// The same pattern in the syntax of the `regex` crate.
+pub(super) fn translate(pattern: &str) -> String {
+    let mut out = String::new();
+    let mut rest = pattern;
+    while let Some(character) = take(&mut rest) {
+        match character {
+            '\\' if rest.starts_with('Q') => {
+                let (literal, after) = rest[1..].split_once(r"\E").unwrap_or((&rest[1..], ""));
+                out.push_str(&regex::escape(literal));
+                rest = after;
+            }
+            '\\' => _ = escape(&mut rest, &mut out),
+            '[' => class(&mut rest, &mut out),
+            '{' if !starts_repetition(rest) => out.push_str(r"\{"),
+            _ => out.push(character),
+        }
+    }
+    out
+}
+
+fn take(rest: &mut &str) -> Option<char> {
+    let mut characters = rest.chars();
+    let first = characters.next();
+    *rest = characters.as_str();
+    first
+}
+
+/// In RE2, a brace that starts no `{n}`, `{n,}` or `{n,m}` is an ordinary character.
+fn starts_repetition(rest: &str) -> bool {
+    let digit = |c: char| c.is_ascii_digit();
+    let after = rest.trim_start_matches(digit);
+    let after = after.strip_prefix(',').unwrap_or(after);
+    rest.starts_with(digit) && after.trim_start_matches(digit).starts_with('}')
+}
+
+/// Translates what follows a backslash, and tells whether it stands for a single character.
+fn escape(rest: &mut &str, out: &mut String) -> bool {
+    let Some(character) = take(rest) else {
+        out.push('\\');
+        return false;
+    };
+    // RE2's shorthand classes are ASCII only.
+    let class = match character {
+        'd' => "[0-9]",
+        'D' => "[^0-9]",
+        'w' => "[0-9A-Za-z_]",
+        'W' => "[^0-9A-Za-z_]",
+        's' => r"[\t\n\f\r ]",
+        'S' => r"[^\t\n\f\r ]",
+        'b' => r"(?-u:\b)",
+        '<' | '>' => {
+            out.push(character);
+            return true;
+        }
+        _ => {
+            out.extend(['\\', character]);
+            let length = match character {
+                'p' | 'P' | 'x' if rest.starts_with('{') => {
+                    rest.find('}').map_or(rest.len(), |end| end + 1)
+                }
+                'p' | 'P' => 1,
+                'x' => 2,
+                _ => 0,
+            };
+            let (argument, after) = rest.split_at(rest.floor_char_boundary(length));
+            out.push_str(argument);
+            *rest = after;
+            return !matches!(character, 'p' | 'P');
+        }
+    };
+    out.push_str(class);
+    false
+}
+
+/// Translates a class after its `[`. RE2 has no nested classes and no set operators.
+fn class(rest: &mut &str, out: &mut String) {
+    out.push('[');
+    if rest.starts_with('^') {
+        out.extend(take(rest));
+    }
+    let mut first = true;
+    while !rest.is_empty() && (first || !rest.starts_with(']')) {
+        first = false;
+        if member(rest, out) && rest.starts_with('-') && !rest.starts_with("-]") {
+            out.extend(take(rest));
+            member(rest, out);
+        }
+    }
+    out.extend(take(rest));
+}
+
+/// Translates one member of a class, and tells whether it can start a range.
+fn member(rest: &mut &str, out: &mut String) -> bool {
+    if let Some(named) = rest.strip_prefix("[:")
+        && let Some(after) = named
+            .trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '^')
+            .strip_prefix(":]")
+    {
+        out.push_str(&rest[..rest.len() - after.len()]);
+        *rest = after;
+        return false;
+    }
+    match take(rest) {
+        Some('\\') => return escape(rest, out),
+        Some(special @ ('[' | ']' | '&' | '~' | '-' | '^')) => out.extend(['\\', special]),
+        other => out.extend(other),
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_as_re2_does() {
+        for (pattern, yes, no) in [
+            (r"^\d+$", "12", "١٢"),
+            (r"^[\w-.]+$", "a-b.c", "é"),
+            (r"^{{.*}}$", "{{ a }}", "a"),
+            (r"^a{2}b{,1}$", "aab{,1}", "aab"),
+            (r"^[][&&]+$", "[]&", "a"),
+            (r"^[a-c-e]$", "-", "d"),
+            (r"^[[:alpha:]\x41-\x{43}]\pL\p{Greek}$", "aéα", "1éα"),
+            (r"^\Qa.b\E\<$", "a.b<", "axb<"),
+            (r"(?i)\bok\b", "is OK", "book"),
+        ] {
+            let regex = compile(pattern).unwrap();
+            assert!(regex.is_match(yes) && !regex.is_match(no), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn refuses_lookaround_and_huge_patterns() {
+        assert!(compile("^(?!a)").unwrap_err().0.contains("look-around"));
+        assert!(
+            compile(r"(\pL{1000}){1000}")
+                .unwrap_err()
+                .0
+                .contains("limit")
+        );
+    }
+}

@@ -1,0 +1,115 @@
+//! Tells the subschemas of a schema from the data in it.
+
+use serde_json::{Map, Value};
+
+use crate::syntax::document::push;
+
+/// Visits every subschema that is an object, with its pointer. A parent comes first, and its
+/// children are looked up after the visit has changed it.
+pub(crate) fn for_each_mut(
+    schema: &mut Value,
+    visit: &mut dyn FnMut(&str, &mut Map<String, Value>),
+) {
+    let mut pending = vec![String::new()];
+    while let Some(pointer) = pending.pop() {
+        if let Some(Value::Object(object)) = schema.pointer_mut(&pointer) {
+            visit(&pointer, object);
+            let children = children(object).into_iter().rev();
+            pending.extend(children.map(|child| child.pointer(&pointer)));
+        }
+    }
+}
+
+/// A subschema, as seen from its parent.
+pub(super) struct Child<'a> {
+    pub(super) keyword: &'a str,
+    pub(super) place: Place<'a>,
+    pub(super) schema: &'a Value,
+}
+
+/// Where a subschema is within its keyword's value.
+pub(super) enum Place<'a> {
+    Whole,
+    Index(usize),
+    Name(&'a str),
+}
+
+impl Child<'_> {
+    pub(super) fn pointer(&self, parent: &str) -> String {
+        let keyword = push(parent, self.keyword);
+        match self.place {
+            Place::Whole => keyword,
+            Place::Index(index) => format!("{keyword}/{index}"),
+            Place::Name(name) => push(&keyword, name),
+        }
+    }
+}
+
+/// The direct subschemas under the keywords of any draft, in the order written.
+pub(super) fn children(schema: &Map<String, Value>) -> Vec<Child<'_>> {
+    let mut found = Vec::new();
+    for (keyword, value) in schema {
+        let mut add = |place, schema| {
+            found.push(Child {
+                keyword,
+                place,
+                schema,
+            });
+        };
+        match (keyword.as_str(), value) {
+            (
+                "properties" | "patternProperties" | "definitions" | "$defs" | "dependencies"
+                | "dependentSchemas",
+                Value::Object(named),
+            ) => named.iter().for_each(|(name, s)| add(Place::Name(name), s)),
+            ("allOf" | "anyOf" | "oneOf" | "items" | "prefixItems", Value::Array(list)) => {
+                (0..).zip(list).for_each(|(i, s)| add(Place::Index(i), s));
+            }
+            (
+                "items"
+                | "additionalItems"
+                | "unevaluatedItems"
+                | "contains"
+                | "not"
+                | "if"
+                | "then"
+                | "else"
+                | "additionalProperties"
+                | "unevaluatedProperties"
+                | "propertyNames"
+                | "contentSchema",
+                _,
+            ) => add(Place::Whole, value),
+            _ => {}
+        }
+    }
+    found.retain(|child| child.schema.is_object() || child.schema.is_boolean());
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn visits_schemas_but_not_data() {
+        let mut schema = json!({
+            "properties": {"a/b": {"items": [{}, true]}, "default": {}},
+            "default": {"properties": {"x": {}}},
+            "anyOf": [{"not": {}}],
+        });
+        let mut seen = Vec::new();
+        for_each_mut(&mut schema, &mut |pointer, _| seen.push(pointer.to_owned()));
+        let expected = [
+            "",
+            "/properties/a~1b",
+            "/properties/a~1b/items/0",
+            "/properties/default",
+            "/anyOf/0",
+            "/anyOf/0/not",
+        ];
+        assert_eq!(seen, expected);
+    }
+}
