@@ -4,18 +4,26 @@
 //! pattern is translated, so it follows exactly the graph whose cost was checked.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+use std::thread;
 
-use jsonschema::error::ValidationErrorKind;
-use jsonschema::{PatternOptions, PatternSyntax, Validator};
+use jsonschema::{PatternOptions, PatternSyntax, Registry, ValidationError, Validator};
 use regex::Regex;
 use serde_json::{Value, json};
 
 use super::graph::Graph;
 use super::refs::{self, Index, Site, Target, object_at};
 use super::violation::{self, Glossary, MOST};
-use super::{Draft, Violation, declared_draft, describe, pattern, walk};
+use super::{Draft, Violation, declared_draft, describe, meta, pattern};
 use crate::domain::limits::REGEX_BYTES;
 use crate::syntax::document::{push, steps};
+
+/// How many subschemas may be open at once on the caller's own stack.
+const SHALLOW: usize = 48;
+const LARGE_STACK: usize = 64 << 20;
+
+static DURATION: LazyLock<Validator> = LazyLock::new(|| format_check("duration"));
+static UUID: LazyLock<Validator> = LazyLock::new(|| format_check("uuid"));
 
 /// A schema that is ready to check values.
 #[derive(Debug)]
@@ -31,12 +39,16 @@ pub(crate) struct Schema {
 impl Schema {
     /// Compiles a self-contained schema. Violations point into `schema`.
     pub(crate) fn compile(schema: &Value, draft: Draft) -> Result<Self, Vec<Violation>> {
+        on_large_stack(|| Self::compile_here(schema, draft)).map_err(|failure| vec![failure])?
+    }
+
+    fn compile_here(schema: &Value, draft: Draft) -> Result<Self, Vec<Violation>> {
         let mut index = Index::new(draft);
         let sites = index.scan(schema, "");
         let mut subschemas: Vec<_> = index.schemas().collect();
         subschemas.sort_unstable();
 
-        let mut violations = against_meta_schema(schema, draft);
+        let mut violations = meta::check(schema, draft);
         let patterns = compile_patterns(schema, &subschemas, &mut violations);
         let mut targets: HashMap<_, Vec<_>> = HashMap::new();
         for site in &sites {
@@ -67,15 +79,7 @@ impl Schema {
         for pointer in subschemas.iter().rev() {
             translate(&mut copy, pointer);
         }
-        let engine = PatternOptions::regex().syntax(PatternSyntax::Engine);
-        let validator = jsonschema::options()
-            .offline()
-            .with_draft(draft)
-            .with_pattern_options(engine.size_limit(REGEX_BYTES))
-            .should_validate_formats(draft <= Draft::Draft7)
-            .with_format("regex", |text: &str| pattern::compile(text).is_ok())
-            .build(&copy)
-            .map_err(|error| violation::explain([error], &()))?;
+        let validator = build(&copy, draft).map_err(|error| violation::explain([error], &()))?;
         Ok(Self {
             validator,
             nodes: graph.pointers().map(translate_pointer).zip(0..).collect(),
@@ -88,16 +92,44 @@ impl Schema {
     }
 
     pub(crate) fn is_valid(&self, value: &Value) -> bool {
-        self.graph.admit(value).is_ok() && self.validator.is_valid(value)
+        self.within_limits(value, || self.validator.is_valid(value))
+            .unwrap_or(false)
     }
 
     /// What is wrong with `value`; empty exactly when it is valid.
     pub(crate) fn violations(&self, value: &Value) -> Vec<Violation> {
-        match self.graph.admit(value) {
-            Ok(()) => violation::explain(self.validator.iter_errors(value), self),
-            Err(too_costly) => vec![too_costly],
+        let explain = || violation::explain(self.validator.iter_errors(value), self);
+        self.within_limits(value, explain)
+            .unwrap_or_else(|failure| vec![failure])
+    }
+
+    fn within_limits<T: Send>(
+        &self,
+        value: &Value,
+        validate: impl FnOnce() -> T + Send,
+    ) -> Result<T, Violation> {
+        if self.graph.admit(value)? <= SHALLOW {
+            Ok(validate())
+        } else {
+            on_large_stack(validate)
         }
     }
+}
+
+/// The validator recurses with large frames: what the limits allow would overflow a usual stack.
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Violation> {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(LARGE_STACK);
+        builder.spawn_scoped(scope, work).ok()?.join().ok()
+    })
+    .ok_or_else(|| {
+        let message = "the schema validator could not run".to_owned();
+        Violation::other(
+            "",
+            message,
+            "try again, and simplify the schema if it recurs",
+        )
+    })
 }
 
 impl Glossary for Schema {
@@ -116,59 +148,33 @@ impl Glossary for Schema {
     }
 }
 
-/// Checks `schema` against its draft, and each part that declares another draft against that.
-fn against_meta_schema(schema: &Value, draft: Draft) -> Vec<Violation> {
-    let mut violations = Vec::new();
-    let mut parts = vec![(String::new(), schema.clone(), draft)];
-    while let Some((home, mut part, draft)) = parts.pop() {
-        walk::for_each_mut(&mut part, &mut |pointer, object| {
-            let declared = declared_draft(object.get("$schema"));
-            if let Some(other) = declared.filter(|&other| other != draft && !pointer.is_empty()) {
-                parts.push((
-                    format!("{home}{pointer}"),
-                    std::mem::take(object).into(),
-                    other,
-                ));
-            }
-        });
-        let meta = match draft {
-            Draft::Draft4 => jsonschema::draft4::meta::validator(),
-            Draft::Draft6 => jsonschema::draft6::meta::validator(),
-            Draft::Draft7 => jsonschema::draft7::meta::validator(),
-            Draft::Draft201909 => jsonschema::draft201909::meta::validator(),
-            _ => jsonschema::draft202012::meta::validator(),
-        };
-        // Patterns and references have their own checks, which follow Helm more closely.
-        let errors = meta.iter_errors(&part);
-        let errors = errors.filter(|e| !matches!(e.kind(), ValidationErrorKind::Format { .. }));
-        for mut violation in violation::explain(errors, &()) {
-            if let Some(help) = draft_help(&part, &violation.pointer) {
-                help.clone_into(&mut violation.help);
-            }
-            violation.pointer.insert_str(0, &home);
-            violations.push(violation);
-        }
-    }
-    violations
+/// The copy is reached through a reference, because the validator would check a schema given to
+/// it directly once more, and hold the translated patterns to ECMAScript's syntax.
+fn build(copy: &Value, draft: Draft) -> Result<Validator, ValidationError<'static>> {
+    const ADDRESS: &str = "json-schema:///copy";
+    let registry = Registry::new()
+        .draft(draft)
+        .add(ADDRESS, draft.create_resource_ref(copy))?
+        .prepare()?;
+    let engine = PatternOptions::regex().syntax(PatternSyntax::Engine);
+    jsonschema::options()
+        .offline()
+        .with_registry(&registry)
+        .with_draft(draft)
+        .with_pattern_options(engine.size_limit(REGEX_BYTES))
+        .should_validate_formats(draft <= Draft::Draft7)
+        .with_format("regex", |text: &str| pattern::compile(text).is_ok())
+        // Helm knows these two in drafts that predate them.
+        .with_format("duration", |text: &str| DURATION.is_valid(&text.into()))
+        .with_format("uuid", |text: &str| UUID.is_valid(&text.into()))
+        .build(&json!({"$ref": ADDRESS}))
 }
 
-/// The fix for a keyword that is written as another draft would have it.
-fn draft_help(schema: &Value, pointer: &str) -> Option<&'static str> {
-    Some(
-        match (pointer.rsplit('/').next()?, schema.pointer(pointer)?) {
-            ("items", Value::Array(_)) => {
-                "give `items` one schema, use `prefixItems`, or declare draft 7 in `$schema`"
-            }
-            ("required", Value::Bool(_)) => {
-                "list the key in the `required` of the enclosing object"
-            }
-            ("exclusiveMinimum" | "exclusiveMaximum", Value::Bool(_)) => {
-                "write the bound itself here"
-            }
-            ("$id", Value::String(_)) => "remove the `$id`, or declare draft 7 in `$schema`",
-            _ => return None,
-        },
-    )
+fn format_check(name: &str) -> Validator {
+    let options = jsonschema::options().should_validate_formats(true);
+    options
+        .build(&json!({"format": name}))
+        .expect("a valid schema")
 }
 
 fn compile_patterns(

@@ -9,7 +9,7 @@ use super::Violation;
 use super::walk::{self, Place};
 use crate::domain::limits::{NESTING, SCHEMA_STEPS};
 
-/// How many subschemas may be open at once. Measured to fit a 2 MiB stack in a debug build.
+/// How many subschemas may be open at once: a few for each level of the deepest value.
 const OPEN_SUBSCHEMAS: usize = 4 * NESTING;
 
 /// The subschemas that can be reached from the root, which comes first.
@@ -171,17 +171,15 @@ impl Graph {
 
     /// Refuses a value on which the schema is too costly. A recursive schema can double its work
     /// at each level of the value, which no check of the schema alone could bound.
-    pub(super) fn admit(&self, value: &Value) -> Result<(), Violation> {
-        let mut steps = 0;
-        self.rehearse(0, value, 0, &mut steps).map_err(|limit| {
-            Violation::other(
-                "",
-                format!(
-                    "checking the values against the schema takes more than the limit of {limit}"
-                ),
-                "nest the values less deeply, or simplify the schema's references",
-            )
-        })
+    /// Otherwise tells how many subschemas will be open at once.
+    pub(super) fn admit(&self, value: &Value) -> Result<usize, Violation> {
+        let mut work = Work::default();
+        self.rehearse(0, value, 0, &mut work).map_err(|limit| {
+            let message = format!("checking the values takes more than the limit of {limit}");
+            let help = "nest the values less deeply, or simplify the schema's references";
+            Violation::other("", message, help)
+        })?;
+        Ok(work.depth)
     }
 
     /// Takes every branch that validation could take.
@@ -190,17 +188,18 @@ impl Graph {
         index: usize,
         value: &Value,
         depth: usize,
-        steps: &mut usize,
+        work: &mut Work,
     ) -> Result<(), String> {
-        *steps += 1;
-        if *steps > SCHEMA_STEPS {
+        work.steps += 1;
+        work.depth = work.depth.max(depth);
+        if work.steps > SCHEMA_STEPS {
             return Err(format!("{SCHEMA_STEPS} steps"));
         }
         if depth > OPEN_SUBSCHEMAS {
             return Err(format!("{OPEN_SUBSCHEMAS} nested subschemas"));
         }
         let node = &self.nodes[index];
-        let mut apply = |&next: &usize, value: &Value| self.rehearse(next, value, depth + 1, steps);
+        let mut apply = |&next: &usize, value: &Value| self.rehearse(next, value, depth + 1, work);
         for _ in 0..node.runs() {
             node.same.iter().try_for_each(|next| apply(next, value))?;
         }
@@ -233,6 +232,12 @@ impl Node {
     fn runs(&self) -> usize {
         1 + usize::from(self.repeats)
     }
+}
+
+#[derive(Default)]
+struct Work {
+    steps: usize,
+    depth: usize,
 }
 
 #[derive(Clone, Copy)]

@@ -4,6 +4,7 @@ mod bundle;
 mod compile;
 mod describe;
 mod graph;
+mod meta;
 mod pattern;
 mod refs;
 #[cfg(test)]

@@ -22,7 +22,7 @@ pub(super) fn compile(pattern: &str) -> Result<Regex, (String, &'static str)> {
         }
         let report = error.to_string();
         let reason = report.rsplit("error: ").next().unwrap_or_default();
-        let help = "write the pattern in RE2 syntax, which has no lookaround or backreferences";
+        let help = r"use RE2 syntax: no lookaround, no backreferences, and `\x{41}` for `\u0041`";
         (reason.to_owned(), help)
     })
 }
@@ -77,6 +77,8 @@ fn escape(rest: &mut &str, out: &mut String) -> bool {
         's' => r"[\t\n\f\r ]",
         'S' => r"[^\t\n\f\r ]",
         'b' => r"(?-u:\b)",
+        // RE2 has no such escapes, and the `regex` crate refuses this one in their place.
+        'u' | 'U' => r"\q",
         '<' | '>' => {
             out.push(character);
             return true;

@@ -133,6 +133,17 @@ fn asserts_formats_up_to_draft_7() {
 }
 
 #[test]
+fn draft_7_is_as_strict_as_in_helm() {
+    let duration = json!({"$schema": DRAFT_7, "format": "duration"});
+    assert_eq!(check(&duration, json!("PT5M")), []);
+    assert_eq!(check(&duration, json!("5m")).len(), 1);
+    assert_eq!(
+        refusal(json!({"$schema": DRAFT_7, "enum": [1, 1]})).pointer,
+        "/enum"
+    );
+}
+
+#[test]
 fn patterns_are_re2_and_quoted_as_written() {
     let schema = json!({
         "$schema": DRAFT_7,
@@ -189,6 +200,19 @@ fn refuses_values_on_which_recursion_is_too_costly() {
     let deep = chain(50, |next| json!({"anyOf": [next, false]}), end);
     assert_eq!(check(&deep, nested(3)).len(), 1);
     assert!(messages(&deep, nested(100))[0].contains("nested subschemas"));
+}
+
+#[test]
+fn the_deepest_schemas_fit_the_stack() {
+    let wrap = |next| (0..120).fold(next, |inner, _| json!({"items": inner}));
+    assert_eq!(check(&chain(12, wrap, json!({})), json!([[]])), []);
+
+    let again = (0..60).fold(
+        json!({"$ref": "#"}),
+        |inner, _| json!({"anyOf": [inner, false]}),
+    );
+    let schema = json!({"type": "object", "properties": {"a": again}});
+    assert_eq!(check(&schema, nested(8)).len(), 1);
 }
 
 #[test]

@@ -338,6 +338,8 @@ impl Mismatch {
                 "put the value in quotes".to_owned()
             }
             (Value::String(text), _) if self.fits_unquoted(text) => "remove the quotes".to_owned(),
+            _ if options.is_empty() => "remove it".to_owned(),
+            _ if options.len() > 3 => "change it to one of those".to_owned(),
             _ => format!("change it to {expected}"),
         };
         let found = match &self.found {

@@ -38,12 +38,13 @@ pub(super) struct Source<'a>(Cow<'a, str>);
 impl<'a> Source<'a> {
     pub(super) fn new(text: &'a str, dialect: Dialect) -> Self {
         let mut text = Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text));
-        if dialect == Dialect::Helm && text.contains(r"\'") {
-            text = Cow::Owned(unescape_apostrophes(&text));
+        if dialect == Dialect::Helm && (text.contains(r"\'") || text.contains(r"\/")) {
+            text = Cow::Owned(with_helm_escapes(&text));
         }
         // The parser panics on `[!tag, a]`; with this character it reports a malformed tag.
-        if let Some(comma) = comma_after_tag(&text) {
-            text.to_mut().insert(comma, '^');
+        let commas = commas_after_tags(&text);
+        if !commas.is_empty() {
+            text = Cow::Owned(insert_before(&text, &commas, '^'));
         }
         Self(text)
     }
@@ -69,32 +70,47 @@ fn tokens(text: &str) -> impl Iterator<Item = Token> {
     })
 }
 
-/// The offset of the first comma that touches a tag. Only the scanner can tell a tag from the
-/// same characters in a string, so it is run on a copy with a space before each such comma.
-fn comma_after_tag(text: &str) -> Option<usize> {
-    if !TAG_THEN_COMMA.is_match(text) {
-        return None;
+/// The offsets of commas that the parser must not find touching a tag. Only the scanner can tell a
+/// tag from the same characters in a string, so it is run on a copy with a space before each.
+fn commas_after_tags(text: &str) -> Vec<usize> {
+    let mut commas: Vec<_> = TAG_THEN_COMMA
+        .find_iter(text)
+        .map(|found| found.end() - 1)
+        .collect();
+    if commas.is_empty() {
+        return commas;
     }
-    let mut spaced = String::new();
-    let mut spaces = Vec::new();
-    let mut copied = 0;
-    for found in TAG_THEN_COMMA.find_iter(text) {
-        spaced.push_str(&text[copied..found.end() - 1]);
-        copied = found.end() - 1;
-        spaces.push(spaced.len());
-        spaced.push(' ');
-    }
-    spaced.push_str(&text[copied..]);
-    tokens(&spaced).find_map(|token| {
+    // A space after a colon would make a key of the text before it.
+    let spaced = insert_before(&text.replace(":,", "0,"), &commas, ' ');
+    let mut cleared = 0;
+    for token in tokens(&spaced) {
         let end = offset(token.end_mark);
-        let earlier = spaces.binary_search(&end).ok()?;
-        matches!(token.data, TokenData::Tag { .. }).then_some(end - earlier)
-    })
+        let space = |index: usize| commas.get(index).map(|comma| comma + index);
+        while space(cleared).is_some_and(|space| space < end) {
+            cleared += 1;
+        }
+        if space(cleared) == Some(end) && matches!(token.data, TokenData::Tag { .. }) {
+            break;
+        }
+    }
+    // Any that remain are at or after a syntax error, which may hide tags that were scanned ahead.
+    commas.split_off(cleared)
 }
 
-/// Helm alone accepts `\'` between double quotes. Those strings are found in a copy of the same
-/// length, in which the sequence is harmless wherever it stands.
-fn unescape_apostrophes(text: &str) -> String {
+fn insert_before(text: &str, offsets: &[usize], character: char) -> String {
+    let mut result = String::new();
+    let mut copied = 0;
+    for &offset in offsets {
+        result.push_str(&text[copied..offset]);
+        result.push(character);
+        copied = offset;
+    }
+    result + &text[copied..]
+}
+
+/// Between double quotes Helm accepts `\'` and refuses `\/`; the parser does the opposite, and
+/// also refuses `\q`. The strings are found in a copy of the same length that is harmless to scan.
+fn with_helm_escapes(text: &str) -> String {
     let harmless = TAG_THEN_COMMA
         .replace_all(text, |found: &regex::Captures| found[0].replace('!', "0"))
         .replace(r"\'", "0'");
@@ -106,7 +122,10 @@ fn unescape_apostrophes(text: &str) -> String {
             && style == ScalarStyle::DoubleQuoted
             && let (Some(before), Some(quoted)) = (text.get(copied..start), text.get(start..end))
         {
-            let parts: Vec<_> = quoted.split(r"\\").map(|s| s.replace(r"\'", "'")).collect();
+            let parts: Vec<_> = quoted
+                .split(r"\\")
+                .map(|s| s.replace(r"\'", "'").replace(r"\/", r"\q"))
+                .collect();
             result.extend([before, &parts.join(r"\\")]);
             copied = end;
         }

@@ -113,6 +113,11 @@ pub(super) fn parser_error(text: &str, cause: &Error) -> SyntaxError {
             "there is more text after the end of the document",
             "indent all top-level keys alike, or start a new document with `---`",
         ),
+        "found unexpected ':'" => (
+            at,
+            "a `:` in brackets is not followed by a space",
+            "add a space after it, or put the value in quotes",
+        ),
         "found character that cannot start any token" => {
             let character = found.unwrap_or_default();
             return error(

@@ -44,6 +44,16 @@ impl Tree {
         loop {
             let (event, at) = events.next()?;
             let (anchor, kind, opens) = match event {
+                EventData::DocumentStart {
+                    version_directive: Some(version),
+                    ..
+                } if dialect == Dialect::Helm && version.minor != 1 => {
+                    return Err(error(
+                        at,
+                        "Helm only reads YAML 1.1",
+                        "remove the `%YAML` line",
+                    ));
+                }
                 EventData::StreamStart { .. } | EventData::DocumentStart { .. } => continue,
                 EventData::StreamEnd | EventData::DocumentEnd { .. } => {
                     return Ok((!nodes.is_empty()).then_some(Self { nodes }));

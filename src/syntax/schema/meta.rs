@@ -1,0 +1,80 @@
+//! Checks a schema against the meta-schema of its draft.
+
+use std::collections::HashSet;
+
+use jsonschema::error::ValidationErrorKind;
+use serde_json::{Map, Value};
+
+use super::{Draft, Violation, declared_draft, describe, violation, walk};
+use crate::syntax::document::push;
+
+/// Checks `schema` against its draft, and each part that declares another draft against that.
+pub(super) fn check(schema: &Value, draft: Draft) -> Vec<Violation> {
+    let mut violations = Vec::new();
+    let mut parts = vec![(String::new(), schema.clone(), draft)];
+    while let Some((home, mut part, draft)) = parts.pop() {
+        walk::for_each_mut(&mut part, &mut |pointer, object| {
+            let declared = declared_draft(object.get("$schema"));
+            if let Some(other) = declared.filter(|&other| other != draft && !pointer.is_empty()) {
+                parts.push((
+                    format!("{home}{pointer}"),
+                    std::mem::take(object).into(),
+                    other,
+                ));
+            } else if matches!(draft, Draft::Draft6 | Draft::Draft7) {
+                violations.extend(repeated_option(&format!("{home}{pointer}"), object));
+            }
+        });
+        let meta = match draft {
+            Draft::Draft4 => jsonschema::draft4::meta::validator(),
+            Draft::Draft6 => jsonschema::draft6::meta::validator(),
+            Draft::Draft7 => jsonschema::draft7::meta::validator(),
+            Draft::Draft201909 => jsonschema::draft201909::meta::validator(),
+            _ => jsonschema::draft202012::meta::validator(),
+        };
+        // Patterns and references have their own checks, which follow Helm more closely.
+        let errors = meta.iter_errors(&part);
+        let errors = errors.filter(|e| !matches!(e.kind(), ValidationErrorKind::Format { .. }));
+        for mut violation in violation::explain(errors, &()) {
+            if let Some(help) = draft_help(&part, &violation.pointer) {
+                help.clone_into(&mut violation.help);
+            }
+            violation.pointer.insert_str(0, &home);
+            violations.push(violation);
+        }
+    }
+    violations
+}
+
+/// The fix for a keyword that is written as another draft would have it.
+fn draft_help(schema: &Value, pointer: &str) -> Option<&'static str> {
+    Some(
+        match (pointer.rsplit('/').next()?, schema.pointer(pointer)?) {
+            ("items", Value::Array(_)) => {
+                "give `items` one schema, use `prefixItems`, or declare draft 7 in `$schema`"
+            }
+            ("required", Value::Bool(_)) => {
+                "list the key in the `required` of the enclosing object"
+            }
+            ("exclusiveMinimum" | "exclusiveMaximum", Value::Bool(_)) => {
+                "write the bound itself here"
+            }
+            ("$id", Value::String(_)) => "remove the `$id`, or declare draft 7 in `$schema`",
+            _ => return None,
+        },
+    )
+}
+
+/// Helm's copies of the draft 6 and 7 meta-schemas want the options of an `enum` to be unique.
+fn repeated_option(pointer: &str, schema: &Map<String, Value>) -> Option<Violation> {
+    let mut seen = HashSet::new();
+    let options = schema.get("enum")?.as_array()?;
+    let repeated = options.iter().find(|&option| !seen.insert(option))?;
+    let pointer = push(pointer, "enum");
+    let message = format!(
+        "{} lists {} twice",
+        describe::subject(&pointer),
+        describe::literal(repeated)
+    );
+    Some(Violation::other(&pointer, message, "remove the duplicate"))
+}
