@@ -15,7 +15,7 @@ pub(crate) mod walk;
 pub(crate) use jsonschema::Draft;
 use serde_json::Value;
 
-pub(crate) use self::bundle::{Bundled, RefKind, RefNote, bundle};
+pub(crate) use self::bundle::{RefKind, RefNote, bundle};
 pub(crate) use self::compile::Schema;
 pub(crate) use self::violation::{Violation, ViolationKind};
 

@@ -1,0 +1,297 @@
+//! Lists of types, one type, and one version.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{Api, Archive, Code, Problem, ResolvedDependency};
+use crate::{
+    domain::{
+        Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, State, Timestamp, Version, limits,
+        suggest,
+    },
+    package,
+    snapshot::{Entry, Search, Type},
+};
+
+/// Which part of a long list is wanted.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Filter {
+    pub(crate) kind: Option<Kind>,
+    pub(crate) keyword: Option<String>,
+    pub(crate) offset: usize,
+    pub(crate) limit: usize,
+}
+
+impl Filter {
+    pub(crate) const LONGEST_PAGE: usize = 1000;
+
+    /// How many of `types` pass, those on the page, and where the next page starts.
+    fn page<'a>(
+        &self,
+        types: impl Iterator<Item = &'a Type>,
+    ) -> (usize, Vec<TypeSummary>, Option<usize>) {
+        let passes = |it: &&Type| {
+            let record = face(it).map(|entry| entry.record);
+            let mut keywords = record.iter().flat_map(|record| &record.metadata.keywords);
+            self.kind
+                .is_none_or(|kind| record.and_then(|record| record.kind) == Some(kind))
+                && self
+                    .keyword
+                    .as_ref()
+                    .is_none_or(|wanted| keywords.any(|it| it.eq_ignore_ascii_case(wanted)))
+        };
+        let all: Vec<&Type> = types.filter(passes).collect();
+        let page: Vec<_> = all
+            .iter()
+            .skip(self.offset)
+            .take(self.limit)
+            .map(|it| TypeSummary::of(it))
+            .collect();
+        let next = self.offset.saturating_add(page.len());
+        (all.len(), page, (next < all.len()).then_some(next))
+    }
+}
+
+/// The version that describes a type, even if none is served.
+fn face(of: &Type) -> Option<Entry<'_>> {
+    of.latest()
+        .or_else(|| of.versions().rev().find(|it| it.record.kind.is_some()))
+}
+
+/// A page of types, by name.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct TypeList {
+    pub(crate) total: usize,
+    pub(crate) types: Vec<TypeSummary>,
+    /// The `offset` of the next page, if there is one.
+    pub(crate) next_offset: Option<usize>,
+}
+
+/// A page of types, best match first.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct SearchResults {
+    pub(crate) total: usize,
+    pub(crate) results: Vec<TypeSummary>,
+    /// The `offset` of the next page, if there is one.
+    pub(crate) next_offset: Option<usize>,
+}
+
+/// A type, as its latest version describes it.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct TypeSummary {
+    pub(crate) name: Name,
+    /// The latest version. Null if none is served.
+    pub(crate) version: Option<Version>,
+    pub(crate) kind: Option<Kind>,
+    pub(crate) description: String,
+    pub(crate) keywords: Vec<String>,
+    /// Why the type is deprecated.
+    pub(crate) deprecated: Option<String>,
+    /// When the latest version landed.
+    pub(crate) created: Option<Timestamp>,
+}
+
+impl TypeSummary {
+    fn of(of: &Type) -> Self {
+        let (latest, record) = (of.latest(), face(of).map(|entry| entry.record));
+        Self {
+            name: of.name.clone(),
+            version: latest.map(|entry| entry.version().clone()),
+            kind: record.and_then(|record| record.kind),
+            description: record
+                .map(|it| it.metadata.description.clone())
+                .unwrap_or_default(),
+            keywords: record
+                .map(|it| it.metadata.keywords.clone())
+                .unwrap_or_default(),
+            deprecated: of.deprecation().map(str::to_owned),
+            created: latest.and_then(|entry| Some(entry.record.origin.as_ref()?.created)),
+        }
+    }
+}
+
+/// A type with all its versions.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct TypeDetail {
+    #[serde(flatten)]
+    pub(crate) summary: TypeSummary,
+    pub(crate) owners: Vec<String>,
+    /// Highest first.
+    pub(crate) versions: Vec<VersionSummary>,
+    /// On `type.yaml`, and on folders that are not a version.
+    pub(crate) findings: Vec<Finding>,
+}
+
+/// One version, in brief.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct VersionSummary {
+    pub(crate) version: Version,
+    pub(crate) state: State,
+    /// Why it is yanked or removed.
+    pub(crate) reason: Option<String>,
+    /// Whether its folder was changed or deleted after it landed.
+    pub(crate) drifted: bool,
+    pub(crate) kind: Option<Kind>,
+    pub(crate) app_version: String,
+    /// The time of the commit in which it landed.
+    pub(crate) created: Option<Timestamp>,
+    pub(crate) commit: Option<ObjectId>,
+    /// The SHA-256 of the files, whatever the compression.
+    pub(crate) digest: Option<Digest>,
+    pub(crate) archive: Option<Archive>,
+    pub(crate) findings: Vec<Finding>,
+}
+
+/// One version, in full.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct VersionDetail {
+    pub(crate) name: Name,
+    #[serde(flatten)]
+    pub(crate) summary: VersionSummary,
+    pub(crate) description: String,
+    /// The type's latest version.
+    pub(crate) latest: Option<Version>,
+    /// Why the type is deprecated.
+    pub(crate) deprecated: Option<String>,
+    pub(crate) owners: Vec<String>,
+    /// Where it landed, from the registry's root.
+    pub(crate) folder: Option<String>,
+    pub(crate) metadata: Metadata,
+    pub(crate) dependencies: Vec<ResolvedDependency>,
+    pub(crate) files: Vec<FileSummary>,
+}
+
+/// One entry of an archive.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct FileSummary {
+    pub(crate) path: String,
+    pub(crate) size: usize,
+}
+
+impl<'a> Api<'a> {
+    pub(crate) fn types(self, filter: &Filter) -> TypeList {
+        let (total, types, next_offset) = filter.page(self.snapshot.types());
+        TypeList {
+            total,
+            types,
+            next_offset,
+        }
+    }
+
+    pub(crate) fn search(
+        self,
+        search: &Search,
+        words: &str,
+        filter: &Filter,
+    ) -> Result<SearchResults, Problem> {
+        if words.len() > limits::REFERENCE_BYTES {
+            let detail = format!(
+                "the words are over the limit of {} bytes",
+                limits::REFERENCE_BYTES
+            );
+            return Err(Problem::new(Code::InvalidRequest, detail));
+        }
+        let found = search
+            .find(self.snapshot, words)
+            .map_err(|error| Problem::new(Code::Internal, error))?;
+        let (total, results, next_offset) = filter.page(found.into_iter().map(|entry| entry.of));
+        Ok(SearchResults {
+            total,
+            results,
+            next_offset,
+        })
+    }
+
+    pub(crate) fn type_detail(self, name: &Name) -> Result<TypeDetail, Problem> {
+        let found = self.get(name)?;
+        Ok(TypeDetail {
+            summary: TypeSummary::of(found),
+            owners: found.standing.notes.owners.clone(),
+            versions: found
+                .versions()
+                .rev()
+                .map(|entry| self.version_summary(entry))
+                .collect(),
+            findings: found
+                .standing
+                .findings
+                .iter()
+                .filter(|it| it.version.is_none())
+                .cloned()
+                .collect(),
+        })
+    }
+
+    fn version_summary(self, entry: Entry<'_>) -> VersionSummary {
+        let (record, origin) = (entry.record, entry.record.origin.as_ref());
+        let weigh = |finding: &Finding| {
+            self.snapshot
+                .head
+                .settings
+                .weigh(&entry.of.standing.notes, finding.clone())
+        };
+        VersionSummary {
+            version: entry.version().clone(),
+            state: entry.state,
+            reason: entry.reason().map(str::to_owned),
+            drifted: entry.is_drifted(),
+            kind: record.kind,
+            app_version: record.metadata.app_version.clone(),
+            created: origin.map(|origin| origin.created),
+            commit: origin.map(|origin| origin.commit),
+            digest: record.release().map(|release| release.digest),
+            archive: self.archive(entry),
+            findings: entry.findings().filter_map(weigh).collect(),
+        }
+    }
+
+    pub(crate) fn version_detail(self, entry: Entry<'a>) -> Result<VersionDetail, Problem> {
+        let record = entry.record;
+        let files = record
+            .release()
+            .map(|it| self.snapshot.archives.files(it))
+            .transpose()?;
+        let files = files.iter().flat_map(|files| files.iter());
+        Ok(VersionDetail {
+            name: entry.of.name.clone(),
+            summary: self.version_summary(entry),
+            description: record.metadata.description.clone(),
+            latest: entry.of.latest().map(|latest| latest.version().clone()),
+            deprecated: entry.of.deprecation().map(str::to_owned),
+            owners: entry.of.standing.notes.owners.clone(),
+            folder: record.origin.as_ref().map(|origin| origin.folder.clone()),
+            metadata: record.metadata.clone(),
+            dependencies: self.dependencies(entry),
+            files: files
+                .map(|(path, blob)| FileSummary {
+                    path: path.clone(),
+                    size: blob.bytes().len(),
+                })
+                .collect(),
+        })
+    }
+
+    pub(crate) fn schema(self, entry: Entry<'a>) -> Result<Value, Problem> {
+        let release = self.release(entry)?;
+        let files = self.snapshot.archives.files(release)?;
+        Ok(package::format(release.kind).schema(&entry.of.name, &files))
+    }
+
+    pub(crate) fn file(self, entry: Entry<'a>, path: &str) -> Result<Blob, Problem> {
+        let files = self.snapshot.archives.files(self.release(entry)?)?;
+        files.get(path).cloned().ok_or_else(|| {
+            let nearest = suggest::nearest(path, files.keys().map(String::as_str));
+            let hint = nearest
+                .map(|nearest| format!("; did you mean {nearest}?"))
+                .unwrap_or_default();
+            Problem::new(
+                Code::FileNotFound,
+                format!("{} has no file {path}{hint}", entry.record.id),
+            )
+        })
+    }
+}

@@ -1,0 +1,81 @@
+//! How the registry as a whole is doing.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Api;
+use crate::domain::{Digest, Finding, ObjectId, State, Timestamp};
+
+/// What is being served.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Status {
+    /// The last commit that was indexed.
+    pub(crate) commit: Option<ObjectId>,
+    pub(crate) types: usize,
+    pub(crate) versions: VersionCounts,
+    /// A hash of every name, version and digest. Replicas that agree have the same.
+    pub(crate) ledger: Digest,
+    /// Whether history was ever rewritten under this data folder.
+    pub(crate) rewritten: bool,
+    #[serde(flatten)]
+    pub(crate) sync: SyncStatus,
+}
+
+/// How following the source is going.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct SyncStatus {
+    /// When the source was last read in full, by the server's clock.
+    pub(crate) last_sync: Option<Timestamp>,
+    /// Why the last attempt failed, if it did.
+    pub(crate) sync_error: Option<String>,
+}
+
+/// Versions by state. One that has drifted is counted under its state too.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub(crate) struct VersionCounts {
+    pub(crate) published: usize,
+    pub(crate) yanked: usize,
+    pub(crate) removed: usize,
+    pub(crate) withheld: usize,
+    pub(crate) drifted: usize,
+}
+
+/// All that keeps a folder from being served as it is.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Problems {
+    pub(crate) total: usize,
+    pub(crate) findings: Vec<Finding>,
+}
+
+impl Api<'_> {
+    pub(crate) fn status(self, sync: SyncStatus) -> Status {
+        let mut versions = VersionCounts::default();
+        for entry in self.snapshot.types().flat_map(|it| it.versions()) {
+            *match entry.state {
+                State::Published => &mut versions.published,
+                State::Yanked => &mut versions.yanked,
+                State::Removed => &mut versions.removed,
+                State::Withheld => &mut versions.withheld,
+            } += 1;
+            versions.drifted += usize::from(entry.is_drifted());
+        }
+        Status {
+            commit: self.snapshot.head.commit,
+            types: self.snapshot.types().count(),
+            versions,
+            ledger: self.snapshot.ledger(),
+            rewritten: self.snapshot.head.rewritten.is_some(),
+            sync,
+        }
+    }
+
+    pub(crate) fn problems(self) -> Problems {
+        let findings: Vec<_> = self.snapshot.problems().cloned().collect();
+        Problems {
+            total: findings.len(),
+            findings,
+        }
+    }
+}

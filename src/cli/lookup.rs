@@ -1,0 +1,273 @@
+//! Commands that look things up: `resolve`, `search`, `list` and `show`.
+
+use anyhow::Result;
+
+use super::{
+    Answer, Context,
+    output::{Text, or_blank, say},
+};
+use crate::{
+    api::{Filter, ResolvedDependency, TypeSummary, VersionDetail},
+    domain::{Kind, Name, Reference, VersionId, shorten},
+};
+
+/// Find the version that a reference means, and all that it depends on
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  charthouse resolve 'redis:~1.0'
+  charthouse resolve redis:v1 --registry https://charts.example.com --format json")]
+pub(super) struct Resolve {
+    /// NAME, or NAME:SPEC
+    #[arg(value_name = "REF")]
+    reference: Reference,
+}
+
+impl Resolve {
+    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+        let found = context.registry()?.resolve(&self.reference)?;
+        context.out.print(&found, |text| {
+            text.line(format_args!("{}:{}", found.name, found.version));
+            fields(
+                text,
+                [
+                    ("range", found.range.to_string()),
+                    ("kind", found.kind.to_string()),
+                    ("digest", found.digest.to_string()),
+                    ("archive", found.archive.url.clone()),
+                ],
+            );
+            dependencies(text, &found.dependencies);
+        })?;
+        if let Some(reason) = &found.reason {
+            say(format_args!(
+                "warning: {}:{} is yanked: {reason}",
+                found.name, found.version
+            ));
+        }
+        if let Some(reason) = &found.deprecated {
+            say(format_args!(
+                "warning: {} is deprecated: {reason}",
+                found.name
+            ));
+        }
+        let problems = found
+            .dependencies
+            .iter()
+            .filter_map(|it| it.problem.as_ref());
+        let problems = problems.inspect(|problem| say(format_args!("error: {problem}")));
+        Ok((problems.count() == 0).into())
+    }
+}
+
+/// Search names, keywords, descriptions and READMEs
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  charthouse search key value store --kind helm")]
+pub(super) struct Search {
+    /// Words, or their beginnings
+    #[arg(required = true)]
+    words: Vec<String>,
+
+    /// Only types of this kind
+    #[arg(long, value_enum)]
+    kind: Option<Kind>,
+
+    /// The most results to print
+    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    limit: u16,
+}
+
+impl Search {
+    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+        let filter = Filter {
+            kind: self.kind,
+            limit: self.limit.into(),
+            ..Filter::default()
+        };
+        let found = context.registry()?.search(&self.words.join(" "), &filter)?;
+        context
+            .out
+            .print(&found, |text| types(text, &found.results))?;
+        match found.total {
+            0 => say("nothing matches"),
+            total if total > found.results.len() => {
+                say(format_args!("{total} match; --limit shows more"))
+            }
+            _ => {}
+        }
+        Ok((found.total > 0).into())
+    }
+}
+
+/// List the types, or the versions of one
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  charthouse list --kind kcl\n  charthouse list redis")]
+pub(super) struct List {
+    /// The type whose versions to list
+    name: Option<Name>,
+
+    /// Only types of this kind
+    #[arg(long, value_enum, conflicts_with = "name")]
+    kind: Option<Kind>,
+}
+
+impl List {
+    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+        let registry = context.registry()?;
+        if let Some(name) = &self.name {
+            let found = registry.type_detail(name)?;
+            let rows = found.versions.iter().map(|it| {
+                let withheld_for = it.findings.iter().find(|finding| finding.withholds());
+                let note = it
+                    .reason
+                    .clone()
+                    .or(withheld_for.map(|finding| finding.message.clone()));
+                let state = format!("{}{}", it.state, if it.drifted { ", drifted" } else { "" });
+                [
+                    it.version.to_string(),
+                    state,
+                    or_blank(it.created),
+                    it.app_version.clone(),
+                    or_blank(note),
+                ]
+            });
+            let titles = ["VERSION", "STATE", "CREATED", "APP", "NOTE"].map(str::to_owned);
+            context.out.print(&found, |text| {
+                text.table("", [titles].into_iter().chain(rows))
+            })?;
+            return Ok(Answer::Yes);
+        }
+        let mut filter = Filter {
+            kind: self.kind,
+            limit: Filter::LONGEST_PAGE,
+            ..Filter::default()
+        };
+        let mut all = registry.types(&filter)?;
+        while let Some(offset) = all.next_offset.filter(|offset| *offset > filter.offset) {
+            filter.offset = offset;
+            let page = registry.types(&filter)?;
+            all.types.extend(page.types);
+            all.next_offset = page.next_offset;
+        }
+        context
+            .out
+            .print(&all, |text| types(text, &all.types))
+            .map(|()| Answer::Yes)
+    }
+}
+
+/// Describe a version, with its dependencies and findings
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  charthouse show redis\n  charthouse show redis:=1.0.3")]
+pub(super) struct Show {
+    /// NAME, or NAME:SPEC. An exact one may be withheld or removed
+    #[arg(value_name = "REF")]
+    reference: Reference,
+}
+
+impl Show {
+    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+        let (registry, reference) = (context.registry()?, &self.reference);
+        let version = match reference
+            .spec
+            .range()
+            .exact()
+            .filter(|_| reference.registry.is_none())
+        {
+            Some(version) => version.clone(),
+            None => registry.resolve(reference)?.version,
+        };
+        let found = registry.version_detail(&VersionId::new(&reference.name, &version))?;
+        context
+            .out
+            .print(&found, |text| describe(text, &found))
+            .map(|()| Answer::Yes)
+    }
+}
+
+fn describe(text: &mut Text, found: &VersionDetail) {
+    let (summary, metadata) = (&found.summary, &found.metadata);
+    text.line(format_args!("{}:{}", found.name, summary.version));
+    fields(
+        text,
+        [
+            ("description", found.description.clone()),
+            ("kind", or_blank(summary.kind)),
+            ("state", summary.state.to_string()),
+            ("reason", or_blank(summary.reason.as_ref())),
+            ("deprecated", or_blank(found.deprecated.as_ref())),
+            ("latest", or_blank(found.latest.as_ref())),
+            ("app version", summary.app_version.clone()),
+            ("home", metadata.home.clone()),
+            ("keywords", metadata.keywords.join(", ")),
+            ("owners", found.owners.join(", ")),
+            ("created", or_blank(summary.created)),
+            ("commit", or_blank(summary.commit)),
+            ("digest", or_blank(summary.digest)),
+            (
+                "archive",
+                or_blank(summary.archive.as_ref().map(|archive| &archive.url)),
+            ),
+        ],
+    );
+    dependencies(text, &found.dependencies);
+    if !summary.findings.is_empty() {
+        text.heading("Findings");
+    }
+    for finding in &summary.findings {
+        text.line(format_args!(
+            "  {}[{}] {finding}",
+            finding.level, finding.rule
+        ));
+    }
+}
+
+/// Labelled values, but for those that are empty.
+fn fields<const N: usize>(text: &mut Text, fields: [(&str, String); N]) {
+    let filled = fields.into_iter().filter(|(_, value)| !value.is_empty());
+    text.table("  ", filled.map(|(label, value)| [label.to_owned(), value]));
+}
+
+fn dependencies(text: &mut Text, all: &[ResolvedDependency]) {
+    if !all.is_empty() {
+        text.heading("Dependencies");
+    }
+    text.table(
+        "",
+        all.iter().map(|it| {
+            let version = or_blank(it.version.as_ref().map(|version| format!(":{version}")));
+            let how = match (&it.problem, it.embedded) {
+                (Some(problem), _) => problem.code.to_string(),
+                (None, true) => "embedded".to_owned(),
+                (None, false) => it.repository.clone(),
+            };
+            [
+                format!("{}{}{version}", "  ".repeat(it.path.len()), it.name),
+                it.range.to_string(),
+                how,
+            ]
+        }),
+    );
+}
+
+fn types(text: &mut Text, all: &[TypeSummary]) {
+    let titles = ["NAME", "VERSION", "KIND", "DESCRIPTION"].map(str::to_owned);
+    let rows = all.iter().map(|it| {
+        let mark = if it.deprecated.is_some() {
+            "(deprecated) "
+        } else {
+            ""
+        };
+        let description = format!("{mark}{}", shorten(&it.description, 80));
+        [
+            it.name.to_string(),
+            or_blank(it.version.as_ref()),
+            or_blank(it.kind),
+            description,
+        ]
+    });
+    text.table(
+        "",
+        (!all.is_empty()).then_some(titles).into_iter().chain(rows),
+    );
+}

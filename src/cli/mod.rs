@@ -1,0 +1,139 @@
+//! The command line. Results go to standard output, and all else to standard error.
+
+mod lookup;
+mod output;
+mod serve;
+
+use std::{
+    ffi::OsString,
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use self::output::{Format, Output};
+use crate::api::Problem;
+
+/// A registry for Helm charts, Deployment Manager templates and KCL modules, kept in git.
+#[derive(Parser)]
+#[command(
+    name = "charthouse",
+    version,
+    after_help = "\
+Examples:
+  charthouse serve --demo
+  charthouse resolve 'redis:~1.0' --registry http://127.0.0.1:8080
+
+Exit status: 0 fine; 1 the answer is no; 2 could not run."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+
+    /// The registry to ask: a server's URL or a path [default: the current folder]
+    #[arg(
+        long,
+        short,
+        global = true,
+        env = "CHARTHOUSE_REGISTRY",
+        hide_env_values = true
+    )]
+    registry: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(serve::Serve),
+    Resolve(lookup::Resolve),
+    Search(lookup::Search),
+    List(lookup::List),
+    Show(lookup::Show),
+}
+
+/// How a command that could run ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Answer {
+    Yes,
+    No,
+}
+
+impl From<bool> for Answer {
+    fn from(is_fine: bool) -> Self {
+        if is_fine { Self::Yes } else { Self::No }
+    }
+}
+
+/// What every command is given.
+struct Context {
+    out: Output,
+    registry: Option<String>,
+}
+
+impl Context {
+    fn registry(&self) -> Result<Box<dyn crate::client::Registry>> {
+        crate::client::open(self.registry.as_deref().unwrap_or("."))
+    }
+}
+
+pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
+    let Arguments {
+        command,
+        format,
+        registry,
+    } = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            drop(error.print());
+            return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+        }
+    };
+    start_logs(matches!(command, Command::Serve(_)));
+    let context = Context {
+        out: Output::new(format),
+        registry,
+    };
+    let answer = match command {
+        Command::Serve(command) => command.run(),
+        Command::Resolve(command) => command.run(&context),
+        Command::Search(command) => command.run(&context),
+        Command::List(command) => command.run(&context),
+        Command::Show(command) => command.run(&context),
+    };
+    ExitCode::from(match answer {
+        Ok(Answer::Yes) => 0,
+        Ok(Answer::No) => 1,
+        Err(error) => {
+            output::say(format_args!("error: {error:#}"));
+            let no = error
+                .downcast_ref::<Problem>()
+                .filter(|problem| problem.is_a_no());
+            no.map_or(2, |problem| {
+                context.out.print(problem, |_| {}).map_or(2, |()| 1)
+            })
+        }
+    })
+}
+
+fn start_logs(is_server: bool) {
+    let filter =
+        EnvFilter::try_from_env("CHARTHOUSE_LOG").unwrap_or_else(|_| "warn,charthouse=info".into());
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(io::stderr);
+    let logs = logs
+        .with_target(false)
+        .with_ansi(io::stderr().is_terminal());
+    // It fails only if the program that embeds us has logs of its own.
+    drop(if is_server {
+        logs.try_init()
+    } else {
+        logs.without_time().try_init()
+    });
+}

@@ -1,0 +1,107 @@
+//! `charthouse serve`.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use clap::builder::BoolishValueParser;
+use tempfile::TempDir;
+use url::Url;
+
+use super::Answer;
+use crate::{
+    history::Source,
+    indexer::{Indexer, Memory},
+    server::{self, Options},
+    store::{Store, WhenBusy},
+};
+
+/// Serve a registry, and follow it as commits land
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  charthouse serve --demo
+  charthouse serve ~/charts --data /var/lib/charthouse
+  charthouse serve --preview")]
+pub(super) struct Serve {
+    /// A git repository, bare or not, or a folder in one
+    #[arg(env = "CHARTHOUSE_SOURCE", hide_env_values = true, default_value = ".")]
+    source: String,
+
+    /// The address and port to listen on
+    #[arg(long, env = "CHARTHOUSE_LISTEN", default_value = "127.0.0.1:8080")]
+    listen: String,
+
+    /// Where to keep what is published [default: a temporary folder]
+    #[arg(long, env = "CHARTHOUSE_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+
+    /// The branch to publish [default: the one that HEAD is on at start-up]
+    #[arg(long, env = "CHARTHOUSE_BRANCH")]
+    branch: Option<String>,
+
+    /// How often to look for new commits; 0 looks only on POST /api/v1/sync
+    #[arg(long, env = "CHARTHOUSE_POLL", value_name = "SECONDS", value_parser = seconds, default_value = "1")]
+    poll: Duration,
+
+    /// The URL at which clients reach the server, to make links absolute
+    #[arg(long, env = "CHARTHOUSE_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<Url>,
+
+    /// Serve the built-in example registry
+    #[arg(long, env = "CHARTHOUSE_DEMO", value_parser = BoolishValueParser::new())]
+    demo: bool,
+
+    /// Serve the files on disk as they are, and reload when they change
+    #[arg(long, env = "CHARTHOUSE_PREVIEW", value_parser = BoolishValueParser::new())]
+    preview: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    let seconds = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.context("give a number of seconds, such as 30 or 0.5")
+}
+
+impl Serve {
+    pub(super) fn run(self) -> Result<Answer> {
+        let source = match (self.demo, self.preview) {
+            (true, true) => anyhow::bail!("choose one of --demo and --preview"),
+            (true, false) if self.source != "." => {
+                anyhow::bail!("--demo takes no SOURCE; drop one of them")
+            }
+            (true, false) => Source::Demo,
+            (false, true) => Source::disk(Path::new(&self.source))?,
+            (false, false) => Source::git(Path::new(&self.source), self.branch.as_deref())?,
+        };
+        // What has no history must never reach a folder that holds published versions.
+        let data = self.data.filter(|_| source.has_history());
+        let scratch;
+        let data = match &data {
+            Some(data) => data,
+            None => {
+                if source.has_history() {
+                    tracing::warn!(
+                        "without --data, a restart forgets what was published before a force-push"
+                    );
+                }
+                scratch = TempDir::with_prefix("charthouse-")?;
+                scratch.path()
+            }
+        };
+        let options = Options {
+            listen: self.listen,
+            poll: Some(self.poll).filter(|poll| !poll.is_zero() && !self.demo),
+            public_url: self
+                .public_url
+                .map(|url| format!("{}/", url.as_str().trim_end_matches('/'))),
+            is_preview: self.preview,
+        };
+        let store = Store::open(data, WhenBusy::Refuse)?;
+        server::serve(Indexer::new(source, store, Memory::Permanent), options).map(|()| Answer::Yes)
+    }
+}

@@ -1,0 +1,116 @@
+//! A registry on this machine, indexed as a server would index it, into a cache.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail};
+use tempfile::TempDir;
+
+use super::Registry;
+use crate::{
+    api::{Api, Filter, Links, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
+    domain::{Digest, Name, Reference, VersionId},
+    history::{Repository, Source, TYPES},
+    indexer::{Indexer, Memory},
+    snapshot::{Search, Snapshot},
+    store::{Store, WhenBusy},
+};
+
+pub(super) struct Local {
+    snapshot: Arc<Snapshot>,
+    /// Stands in for a cache folder that can't be used.
+    _scratch: Option<TempDir>,
+}
+
+impl Local {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let source = match Repository::discover(path)? {
+            Some(_) => Source::git(path, None)?,
+            None if path.join(TYPES).is_dir() => Source::disk(path)?,
+            None => bail!(
+                "{} is not a registry; pass --registry with a server's URL or a registry's path",
+                path.display()
+            ),
+        };
+        let key = Digest::of(format!("{source:?}"));
+        let cached = cache_folder()
+            .map(|cache| Store::open(&cache.join(format!("indexes/{key:.32}")), WhenBusy::Wait));
+        let (store, scratch) = match cached {
+            Some(Ok(store)) => (store, None),
+            unusable => {
+                if let Some(Err(error)) = unusable {
+                    tracing::warn!("nothing is cached: {error:#}");
+                }
+                let scratch = TempDir::new()?;
+                (
+                    Store::open(scratch.path(), WhenBusy::Refuse)?,
+                    Some(scratch),
+                )
+            }
+        };
+        let mut indexer = Indexer::new(source, store, Memory::Cache);
+        if !indexer.is_current()? {
+            indexer.sync(|_| {})?;
+        }
+        let snapshot = indexer
+            .snapshot()
+            .context("the registry was not indexed")?
+            .clone();
+        if snapshot.types().next().is_none() {
+            tracing::warn!(
+                "{} has no committed version; to ask another registry, pass --registry",
+                path.display()
+            );
+        }
+        Ok(Self {
+            snapshot,
+            _scratch: scratch,
+        })
+    }
+
+    fn api(&self) -> Api<'_> {
+        Api {
+            snapshot: &self.snapshot,
+            links: Links::Files,
+        }
+    }
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    let variable = |name| {
+        env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
+    variable("CHARTHOUSE_CACHE").or_else(|| {
+        let shared = variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+        Some(shared?.join("charthouse"))
+    })
+}
+
+impl Registry for Local {
+    fn resolve(&self, reference: &Reference) -> Result<Resolution> {
+        Ok(self.api().resolve(reference)?)
+    }
+
+    fn types(&self, filter: &Filter) -> Result<TypeList> {
+        Ok(self.api().types(filter))
+    }
+
+    fn search(&self, words: &str, filter: &Filter) -> Result<SearchResults> {
+        Ok(self.api().search(&Search::default(), words, filter)?)
+    }
+
+    fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
+        Ok(self.api().type_detail(name)?)
+    }
+
+    fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {
+        Ok(self
+            .api()
+            .version_detail(self.api().entry(&id.name, &id.version)?)?)
+    }
+}

@@ -1,0 +1,31 @@
+//! Asking a registry questions, wherever it is.
+
+mod local;
+mod remote;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::{
+    api::{Filter, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
+    domain::{Name, Reference, VersionId},
+};
+
+/// A registry. A question that it refuses fails with an [`crate::api::Problem`].
+pub(crate) trait Registry {
+    fn resolve(&self, reference: &Reference) -> Result<Resolution>;
+    fn types(&self, filter: &Filter) -> Result<TypeList>;
+    fn search(&self, words: &str, filter: &Filter) -> Result<SearchResults>;
+    fn type_detail(&self, name: &Name) -> Result<TypeDetail>;
+    fn version_detail(&self, id: &VersionId) -> Result<VersionDetail>;
+}
+
+/// Opens a server's URL or a path.
+pub(crate) fn open(location: &str) -> Result<Box<dyn Registry>> {
+    if location.starts_with("http://") || location.starts_with("https://") {
+        Ok(Box::new(remote::Remote::new(location)?))
+    } else {
+        Ok(Box::new(local::Local::open(Path::new(location))?))
+    }
+}

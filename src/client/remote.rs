@@ -1,0 +1,140 @@
+//! A registry behind a server.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use ureq::{
+    Agent,
+    tls::{RootCerts, TlsConfig},
+};
+use url::Url;
+
+use super::Registry;
+use crate::{
+    api::{Filter, Problem, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
+    domain::{Name, Reference, VersionId},
+};
+
+const LARGEST_ANSWER: u64 = 256 << 20;
+
+pub(super) struct Remote {
+    agent: Agent,
+    /// Ends in a slash.
+    base: Url,
+}
+
+impl Remote {
+    pub(super) fn new(location: &str) -> Result<Self> {
+        let base = Url::parse(&format!("{}/", location.trim_end_matches('/')))
+            .context("the registry's URL is malformed")?;
+        #[expect(deprecated, reason = "the other provider takes minutes to build")]
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .timeout_connect(Some(Duration::from_secs(10)))
+            .timeout_global(Some(Duration::from_secs(300)))
+            .user_agent(concat!("charthouse/", env!("CARGO_PKG_VERSION")))
+            .tls_config(tls.build());
+        Ok(Self {
+            agent: config.build().into(),
+            base,
+        })
+    }
+
+    fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, String)]) -> Result<T> {
+        let mut url = self.base.join(&format!("api/v1/{path}"))?;
+        if !query.is_empty() {
+            let pairs = form_urlencoded::Serializer::new(String::new())
+                .extend_pairs(query)
+                .finish();
+            // The server would have to guess whether a `+` is a space.
+            url.set_query(Some(&pairs.replace('+', "%20")));
+        }
+        let server = without_credentials(&self.base);
+        let mut response = self
+            .agent
+            .get(url.as_str())
+            .call()
+            .with_context(|| format!("can't reach {server}"))?;
+        let body = response
+            .body_mut()
+            .with_config()
+            .limit(LARGEST_ANSWER)
+            .read_to_vec();
+        let body = body.with_context(|| format!("{server} broke off its answer"))?;
+        let status = response.status();
+        let strange =
+            || anyhow!("{server} answered {status}, and not as Charthouse does; check the URL");
+        if !status.is_success() {
+            return Err(
+                serde_json::from_slice::<Problem>(&body).map_or_else(|_| strange(), Into::into)
+            );
+        }
+        let mut answer: Value = serde_json::from_slice(&body).map_err(|_| strange())?;
+        make_links_absolute(&mut answer, &without_credentials(&url));
+        serde_json::from_value(answer).with_context(strange)
+    }
+}
+
+fn without_credentials(url: &Url) -> Url {
+    let mut url = url.clone();
+    // Both fail only on a URL that can have no credentials.
+    let _ = (url.set_username(""), url.set_password(None));
+    url
+}
+
+fn make_links_absolute(value: &mut Value, asked: &Url) {
+    if let Some(Value::String(link)) = value.pointer_mut("/archive/url")
+        && let Ok(absolute) = asked.join(link)
+    {
+        *link = absolute.into();
+    }
+    match value {
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| make_links_absolute(item, asked)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| make_links_absolute(field, asked)),
+        _ => {}
+    }
+}
+
+fn filter_query(filter: &Filter) -> Vec<(&'static str, String)> {
+    let mut query = vec![
+        ("offset", filter.offset.to_string()),
+        ("limit", filter.limit.to_string()),
+    ];
+    query.extend(filter.kind.map(|kind| ("kind", kind.to_string())));
+    query.extend(filter.keyword.clone().map(|keyword| ("keyword", keyword)));
+    query
+}
+
+impl Registry for Remote {
+    fn resolve(&self, reference: &Reference) -> Result<Resolution> {
+        self.get("resolve", &[("ref", reference.to_string())])
+    }
+
+    fn types(&self, filter: &Filter) -> Result<TypeList> {
+        self.get("types", &filter_query(filter))
+    }
+
+    fn search(&self, words: &str, filter: &Filter) -> Result<SearchResults> {
+        self.get(
+            "search",
+            &[vec![("q", words.to_owned())], filter_query(filter)].concat(),
+        )
+    }
+
+    fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
+        self.get(&format!("types/{name}"), &[])
+    }
+
+    fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {
+        self.get(&format!("types/{}/{}", id.name, id.version), &[])
+    }
+}

@@ -1,0 +1,129 @@
+//! What a version depends on, and whether that is in this registry.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Range, Version};
+
+/// Where a dependency comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum DependencySource {
+    /// The version's own folder.
+    Bundled,
+    /// This registry.
+    Registry,
+    /// Somewhere else, which the server never follows.
+    External,
+}
+
+/// One dependency of a version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Dependency {
+    /// Another publisher's name need not be a valid name here.
+    pub(crate) name: String,
+    pub(crate) range: Range,
+    /// The repository, registry or URL that the package names; empty for a short name.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) repository: String,
+    /// Where the embedded copy is from. Without one, the dependency resolves when asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) embedded: Option<DependencySource>,
+    /// The version of the embedded copy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) pinned: Option<Version>,
+}
+
+impl Dependency {
+    pub(crate) fn new(
+        name: impl Into<String>,
+        range: Range,
+        repository: impl Into<String>,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            range,
+            repository: repository.into(),
+            embedded: None,
+            pinned: None,
+        }
+    }
+
+    pub(crate) fn source(&self, identity: &Identity) -> DependencySource {
+        match self.embedded {
+            Some(source) => source,
+            None if identity.covers(&self.repository) => DependencySource::Registry,
+            None => DependencySource::External,
+        }
+    }
+}
+
+/// Every `name` and every one of `urls` that a registry has had.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    names: BTreeSet<String>,
+    urls: BTreeSet<String>,
+}
+
+impl Identity {
+    pub(crate) fn extend(&mut self, name: Option<&str>, urls: &[String]) {
+        self.names.extend(name.map(str::to_owned));
+        self.urls.extend(urls.iter().map(|url| comparable_url(url)));
+    }
+
+    /// Whether `repository`, as a manifest or a reference spells it, means this registry.
+    pub(crate) fn covers(&self, repository: &str) -> bool {
+        if repository.is_empty() || repository.starts_with("file://../") {
+            return true;
+        }
+        let name = repository
+            .strip_prefix('@')
+            .or_else(|| repository.strip_prefix("alias:"));
+        let url = comparable_url(repository);
+        let is_under = |own: &String| {
+            url.strip_prefix(own)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        self.names.contains(name.unwrap_or(repository)) || self.urls.iter().any(is_under)
+    }
+}
+
+/// `url` without its scheme and last slash, and with its host in lower case.
+fn comparable_url(url: &str) -> String {
+    let rest = url
+        .split_once("://")
+        .map_or(url, |(_, rest)| rest)
+        .trim_end_matches('/');
+    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    format!("{}{path}", host.to_ascii_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Identity;
+
+    #[test]
+    fn covers_its_names_and_what_is_under_its_urls() {
+        let mut identity = Identity::default();
+        identity.extend(Some("stable"), &["https://example.com/charts/".to_owned()]);
+        for own in [
+            "",
+            "@stable",
+            "alias:stable",
+            "file://../x",
+            "oci://Example.com/charts/a",
+        ] {
+            assert!(identity.covers(own), "{own}");
+        }
+        for other in [
+            "@other",
+            "https://example.com",
+            "https://example.com/charts-2",
+            "file:///x",
+        ] {
+            assert!(!identity.covers(other), "{other}");
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! What a rule has to say about a place in a registry.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Class, Level, Name, Rule, Version, VersionId};
+
+/// A place in a file. Both count from one, and columns count characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Position {
+    pub(crate) line: u32,
+    pub(crate) column: u32,
+}
+
+/// A fault, where it is, and how to fix it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Finding {
+    pub(crate) rule: Rule,
+    pub(crate) level: Level,
+    pub(crate) name: Option<Name>,
+    pub(crate) version: Option<Version>,
+    /// The file or folder concerned.
+    pub(crate) path: String,
+    pub(crate) line: Option<u32>,
+    pub(crate) column: Option<u32>,
+    pub(crate) message: String,
+    pub(crate) help: String,
+}
+
+impl Finding {
+    pub(crate) fn new(
+        rule: Rule,
+        path: impl Into<String>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
+        Self {
+            rule,
+            level: rule.default_level(),
+            name: None,
+            version: None,
+            path: path.into(),
+            line: None,
+            column: None,
+            message: message.into(),
+            help: help.into(),
+        }
+    }
+
+    pub(crate) fn at(mut self, position: impl Into<Option<Position>>) -> Self {
+        let position = position.into();
+        self.line = position.map(|at| at.line);
+        self.column = position.map(|at| at.column);
+        self
+    }
+
+    pub(crate) fn about(mut self, id: &VersionId) -> Self {
+        self.version = Some(id.version.clone());
+        self.about_type(&id.name)
+    }
+
+    pub(crate) fn about_type(mut self, name: &Name) -> Self {
+        self.name = Some(name.clone());
+        self
+    }
+
+    /// The same finding, with its path told from above `folder`.
+    pub(crate) fn within(mut self, folder: &str) -> Self {
+        let folder = folder.trim_end_matches('/');
+        if self.path.is_empty() {
+            self.path = folder.to_owned();
+        } else if !folder.is_empty() {
+            self.path = format!("{folder}/{}", self.path);
+        }
+        self
+    }
+
+    /// Whether this keeps its version from being published.
+    pub(crate) fn withholds(&self) -> bool {
+        self.rule.class() == Class::Admission
+    }
+
+    /// `path:line:column`, as far as they are known.
+    pub(crate) fn place(&self) -> String {
+        let numbers = [self.line, self.column].into_iter().flatten();
+        numbers.fold(self.path.clone(), |place, number| {
+            format!("{place}:{number}")
+        })
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}; {}", self.place(), self.message, self.help)
+    }
+}

@@ -1,0 +1,44 @@
+//! Limits on what a package or a request may hold.
+//!
+//! Admission depends on these, and every replica has to admit the same versions, so they are
+//! constants. A release may raise one, and never lowers one.
+
+const MIB: usize = 1024 * 1024;
+
+/// One file of a chart. Helm refuses to load a larger one.
+pub(crate) const CHART_FILE_BYTES: usize = 5 * MIB;
+/// One file of any other kind.
+pub(crate) const FILE_BYTES: usize = 16 * MIB;
+/// All files of a version, its subcharts included. Helm refuses 100 MiB.
+pub(crate) const VERSION_BYTES: usize = 100 * MIB - 1;
+/// Files and folders in a version, its subcharts included.
+pub(crate) const VERSION_FILES: usize = 20_000;
+/// Charts inside one version's own folder, at any depth.
+pub(crate) const SUBCHARTS: usize = 500;
+/// A path inside a version.
+pub(crate) const PATH_BYTES: usize = 1024;
+/// Folders above a file inside a version. It bounds chains of dependencies too.
+pub(crate) const PATH_DEPTH: usize = 64;
+/// A name, and a version number. An OCI tag can be no longer.
+pub(crate) const NAME_BYTES: usize = 128;
+/// A reference, a range, and the words of a search.
+pub(crate) const REFERENCE_BYTES: usize = 512;
+/// Nesting in YAML, JSON and templates.
+pub(crate) const NESTING: usize = 128;
+/// Nodes that aliases may add to one YAML file.
+pub(crate) const ALIAS_NODES: usize = 250_000;
+/// Text that aliases may add to one YAML file.
+pub(crate) const ALIAS_BYTES: usize = 16 * MIB;
+/// One compiled `pattern` of a schema.
+pub(crate) const REGEX_BYTES: usize = 4 * MIB;
+/// Subschemas that a schema's references may fan out to.
+pub(crate) const SCHEMA_STEPS: usize = 1_000_000;
+
+/// A size for a message, such as "5 MiB".
+pub(crate) fn size(bytes: usize) -> String {
+    if bytes >= MIB {
+        format!("{} MiB", bytes.div_ceil(MIB))
+    } else {
+        format!("{} KiB", bytes.div_ceil(1024))
+    }
+}

@@ -1,0 +1,65 @@
+//! The name of a type.
+
+use std::{borrow::Borrow, fmt, str::FromStr, sync::Arc};
+
+use super::{Invalid, limits};
+
+/// A name that matches `[a-z0-9]+([._-][a-z0-9]+)*`, and so is safe in a path, a URL and a header.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Name(Arc<str>);
+
+string_form!(Name);
+
+impl Name {
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for Name {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let is_word = |part: &str| {
+            !part.is_empty() && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9'))
+        };
+        let help = if text.len() > limits::NAME_BYTES {
+            format!("keep it within {} characters", limits::NAME_BYTES)
+        } else if text.split(['.', '_', '-']).all(is_word) {
+            return Ok(Self(text.into()));
+        } else {
+            "use lower-case letters and digits, with one `-`, `_` or `.` between words".to_owned()
+        };
+        Err(Invalid::new(text, "a valid name", help))
+    }
+}
+
+impl Borrow<str> for Name {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Name;
+
+    #[test]
+    fn accepts_only_lower_case_words() {
+        for good in ["redis", "a", "k8s", "a.b_c-d", "0"] {
+            assert_eq!(good.parse::<Name>().unwrap().as_str(), good);
+        }
+        let long = "a".repeat(129);
+        for bad in [
+            "", "Redis", "a--b", "-a", "a.", "..", "a/b", "é", "a b", &long,
+        ] {
+            assert!(bad.parse::<Name>().is_err(), "{bad}");
+        }
+    }
+}

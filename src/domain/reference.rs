@@ -1,0 +1,147 @@
+//! References: `[registry/]name[:spec]`.
+
+use std::{fmt, str::FromStr};
+
+use super::{Invalid, Name, Range, Version, limits};
+
+/// What a user writes to ask for a version.
+#[derive(Clone)]
+pub(crate) struct Reference {
+    pub(crate) registry: Option<String>,
+    pub(crate) name: Name,
+    pub(crate) spec: Spec,
+}
+
+string_form!(Reference);
+
+/// The part after the colon.
+#[derive(Clone, Debug)]
+pub(crate) struct Spec {
+    written: String,
+    range: Range,
+}
+
+impl Spec {
+    /// The range that the spec is read as.
+    pub(crate) fn range(&self) -> &Range {
+        &self.range
+    }
+}
+
+impl FromStr for Spec {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let text = text.trim();
+        let range = match Version::parse_loosely(text) {
+            Ok(version) if version.is_prerelease() || !version.build().is_empty() => {
+                Range::exactly(&version)
+            }
+            Ok(version) => {
+                let next_minor = u128::from(version.minor()) + 1;
+                format!(">={version} <{}.{next_minor}.0", version.major()).parse()?
+            }
+            Err(_) if text == "latest" => Range::any(),
+            Err(_) => text.parse()?,
+        };
+        Ok(Self {
+            written: text.to_owned(),
+            range,
+        })
+    }
+}
+
+impl FromStr for Reference {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let invalid = |help: &str| Invalid::new(text, "a valid reference", help);
+        if text.len() > limits::REFERENCE_BYTES {
+            let help = format!("keep it within {} characters", limits::REFERENCE_BYTES);
+            return Err(invalid(&help));
+        }
+        let (registry, local) = match text.trim().rsplit_once('/') {
+            Some(("", _)) => return Err(invalid("name a registry before the `/`, or drop it")),
+            Some((registry, local)) => (Some(registry.to_owned()), local),
+            None => (None, text.trim()),
+        };
+        let (name, spec) = match local.split_once(':') {
+            // An unset shell variable must not turn `redis:$VERSION` into the latest version.
+            Some((_, "")) => return Err(invalid("put a version after the `:`, or drop it")),
+            Some(both) => both,
+            None if local.contains('@') => {
+                return Err(invalid("put `:` before the version, not `@`"));
+            }
+            None => (local, ""),
+        };
+        if name.is_empty() {
+            return Err(invalid(
+                "write it as name or name:version, such as redis:~1.0",
+            ));
+        }
+        Ok(Self {
+            registry,
+            name: name.parse()?,
+            spec: spec.parse()?,
+        })
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(registry) = &self.registry {
+            write!(f, "{registry}/")?;
+        }
+        match self.spec.written.as_str() {
+            "" => write!(f, "{}", self.name),
+            spec => write!(f, "{}:{spec}", self.name),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Reference;
+
+    #[test]
+    fn each_spec_states_its_range() {
+        for (text, range) in [
+            ("redis", "*"),
+            ("redis:latest", "*"),
+            ("redis:v1", ">=1.0.0 <1.1.0"),
+            ("redis:1.0", ">=1.0.0 <1.1.0"),
+            ("redis:v1.2.3", ">=1.2.3 <1.3.0"),
+            ("redis:=1.0.0", "=1.0.0"),
+            ("redis:1.0.0-rc.1", "=1.0.0-rc.1"),
+            ("redis:1.0.0+a", "=1.0.0+a"),
+            ("redis:>=1 <3", ">=1 <3"),
+        ] {
+            let reference: Reference = text.parse().unwrap();
+            assert_eq!(reference.spec.range().to_string(), range);
+            assert_eq!(reference.to_string(), text);
+        }
+    }
+
+    #[test]
+    fn a_registry_may_hold_colons_and_slashes() {
+        let reference: Reference = "http://host:8080/a/redis:~1.0".parse().unwrap();
+        assert_eq!(reference.registry.as_deref(), Some("http://host:8080/a"));
+        assert_eq!(reference.name.as_str(), "redis");
+    }
+
+    #[test]
+    fn malformed_references_are_refused() {
+        for bad in [
+            "",
+            ":1",
+            "redis:",
+            "/redis",
+            "Redis",
+            "redis@1",
+            "redis:1:2",
+            "redis:>>1",
+        ] {
+            assert!(bad.parse::<Reference>().is_err(), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The table of rules. Ids are stable, and each has a heading in `docs/rules.md`.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Invalid, suggest};
+
+/// How much a finding matters. Only an error fails a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Level {
+    Advice,
+    Warning,
+    Error,
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Advice => "advice",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}
+
+/// What a rule protects, which decides whether a registry may lower or waive it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    /// That a version never changes, and the files that say so. Fixed.
+    Immutability,
+    /// That a package can work. A finding withholds the version. Fixed.
+    Admission,
+    /// Everything else. Settings choose the level, and a version may be waived.
+    Quality,
+}
+
+macro_rules! rules {
+    ($($class:ident { $($variant:ident = $id:literal, $level:ident;)* })*) => {
+        /// One thing that can be wrong.
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub(crate) enum Rule {
+            $($($variant,)*)*
+        }
+
+        impl Rule {
+            pub(crate) const ALL: &[Self] = &[$($(Self::$variant,)*)*];
+
+            pub(crate) fn id(self) -> &'static str {
+                match self { $($(Self::$variant => $id,)*)* }
+            }
+
+            pub(crate) fn class(self) -> Class {
+                match self { $($(Self::$variant)|* => Class::$class,)* }
+            }
+
+            pub(crate) fn default_level(self) -> Level {
+                match self { $($(Self::$variant => Level::$level,)*)* }
+            }
+        }
+    };
+}
+
+rules! {
+    Immutability {
+        VersionMutated = "version-mutated", Error;
+        VersionDeleted = "version-deleted", Error;
+        VersionDuplicate = "version-duplicate", Error;
+        HistoryRewritten = "history-rewritten", Error;
+        SettingsInvalid = "settings-invalid", Error;
+    }
+    Admission {
+        NameInvalid = "name-invalid", Error;
+        VersionInvalid = "version-invalid", Error;
+        KindUnknown = "kind-unknown", Error;
+        LayoutInvalid = "layout-invalid", Error;
+        PathUnsafe = "path-unsafe", Error;
+        TooLarge = "too-large", Error;
+        ObjectMissing = "object-missing", Error;
+        HelmignoreInvalid = "helmignore-invalid", Error;
+        ManifestInvalid = "manifest-invalid", Error;
+        ManifestMismatch = "manifest-mismatch", Error;
+        ValuesInvalid = "values-invalid", Error;
+        SchemaInvalid = "schema-invalid", Error;
+        TemplateSyntax = "template-syntax", Error;
+        DependencyMissing = "dependency-missing", Error;
+        DependencyWithheld = "dependency-withheld", Error;
+        DependencyCycle = "dependency-cycle", Error;
+    }
+    Quality {
+        DefaultsInvalid = "defaults-invalid", Error;
+        ExampleInvalid = "example-invalid", Error;
+        SchemaDialect = "schema-dialect", Warning;
+        SchemaRefFile = "schema-ref-file", Warning;
+        SchemaRefRemote = "schema-ref-remote", Warning;
+        SchemaForbidsGlobal = "schema-forbids-global", Warning;
+        ManifestUnquoted = "manifest-unquoted", Warning;
+        SubchartOutOfRange = "subchart-out-of-range", Error;
+        FunctionUnknown = "function-unknown", Error;
+        PythonSyntax = "python-syntax", Error;
+    }
+}
+
+string_form!(Rule);
+
+impl FromStr for Rule {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|rule| rule.id() == text)
+            .ok_or_else(|| {
+                let help = match suggest::nearest(text, Self::ALL.iter().map(|rule| rule.id())) {
+                    Some(nearest) => format!("did you mean `{nearest}`?"),
+                    None => "use an id from docs/rules.md".to_owned(),
+                };
+                Invalid::new(text, "a rule", help)
+            })
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.id())
+    }
+}

@@ -1,0 +1,38 @@
+//! Points in time.
+
+use std::{fmt, str::FromStr};
+
+use super::Invalid;
+
+/// A time, always written in UTC as RFC 3339.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Timestamp(jiff::Timestamp);
+
+string_form!(Timestamp);
+
+impl Timestamp {
+    /// A commit may claim any time, and one that Helm can't read would break the whole index.
+    pub(crate) fn from_seconds(seconds: i64) -> Self {
+        let readable = seconds.clamp(0, jiff::Timestamp::MAX.as_second());
+        Self(jiff::Timestamp::from_second(readable).unwrap_or_default())
+    }
+
+    pub(crate) fn now() -> Self {
+        Self::from_seconds(jiff::Timestamp::now().as_second())
+    }
+}
+
+impl FromStr for Timestamp {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let invalid = |_| Invalid::new(text, "a time", "write it as 2024-05-01T12:00:00Z");
+        text.parse().map(Self).map_err(invalid)
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,188 @@
+//! Version numbers.
+
+use std::{
+    cmp::Ordering,
+    fmt,
+    hash::{Hash, Hasher},
+    str::FromStr,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Invalid, Name, limits};
+
+/// A SemVer version. Two of equal precedence are one version: build metadata is only shown.
+#[derive(Clone)]
+pub(crate) struct Version(semver::Version);
+
+string_form!(Version);
+
+impl Version {
+    pub(crate) fn new(major: u64, minor: u64, patch: u64) -> Self {
+        Self(semver::Version::new(major, minor, patch))
+    }
+
+    /// Reads a version as Helm does, which lets numbers have leading zeros.
+    pub(crate) fn parse_loosely(text: &str) -> Result<Self, Invalid> {
+        Self::parse(text, true)
+    }
+
+    fn parse(text: &str, zeros_allowed: bool) -> Result<Self, Invalid> {
+        let invalid = |help: &str| Invalid::new(text, "a valid version", help);
+        let malformed = || invalid("write it as 1.2.3 or 1.2.3-rc.1; v1 and 1.2 will do too");
+        let bare = text.strip_prefix('v').unwrap_or(text);
+        let (core, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
+        let mut numbers = [0_u64; 3];
+        for (index, part) in core.split('.').enumerate() {
+            if index == numbers.len() || !part.bytes().all(|b| b.is_ascii_digit()) {
+                return Err(malformed());
+            }
+            if !zeros_allowed && part.len() > 1 && part.starts_with('0') {
+                return Err(invalid("drop the leading zeros"));
+            }
+            numbers[index] = part.parse().map_err(|_| malformed())?;
+        }
+        let [major, minor, patch] = numbers;
+        let whole = format!("{major}.{minor}.{patch}{suffix}");
+        if whole.len() > limits::NAME_BYTES {
+            let help = format!("keep it within {} characters", limits::NAME_BYTES);
+            return Err(invalid(&help));
+        }
+        semver::Version::parse(&whole)
+            .map(Self)
+            .map_err(|_| malformed())
+    }
+
+    pub(crate) fn major(&self) -> u64 {
+        self.0.major
+    }
+
+    pub(crate) fn minor(&self) -> u64 {
+        self.0.minor
+    }
+
+    pub(crate) fn patch(&self) -> u64 {
+        self.0.patch
+    }
+
+    pub(crate) fn prerelease(&self) -> &str {
+        self.0.pre.as_str()
+    }
+
+    pub(crate) fn is_prerelease(&self) -> bool {
+        !self.0.pre.is_empty()
+    }
+
+    pub(crate) fn build(&self) -> &str {
+        self.0.build.as_str()
+    }
+
+    /// The release that this version is, or leads up to.
+    pub(crate) fn release(&self) -> Self {
+        Self::new(self.major(), self.minor(), self.patch())
+    }
+}
+
+impl FromStr for Version {
+    type Err = Invalid;
+
+    /// Reads SemVer, with an optional `v`, and with parts omitted from the right taken as zero.
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        Self::parse(text, false)
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Ord for Version {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.cmp_precedence(&other.0)
+    }
+}
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Version {}
+
+impl Hash for Version {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.major(), self.minor(), self.patch(), self.prerelease()).hash(state);
+    }
+}
+
+/// One version of one type.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct VersionId {
+    pub(crate) name: Name,
+    pub(crate) version: Version,
+}
+
+impl VersionId {
+    pub(crate) fn new(name: &Name, version: &Version) -> Self {
+        Self {
+            name: name.clone(),
+            version: version.clone(),
+        }
+    }
+}
+
+impl fmt::Display for VersionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.name, self.version)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Version;
+
+    fn version(text: &str) -> Version {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn spellings_become_canonical() {
+        for (spelled, canonical) in [
+            ("v1", "1.0.0"),
+            ("1.10", "1.10.0"),
+            ("3.0-beta", "3.0.0-beta"),
+            ("v1.0.0+a", "1.0.0+a"),
+        ] {
+            assert_eq!(version(spelled).to_string(), canonical);
+        }
+    }
+
+    #[test]
+    fn equal_precedence_is_one_version() {
+        assert_eq!(version("v1"), version("1.0.0+a"));
+        assert!(version("1.0.0-rc.1") < version("1"));
+    }
+
+    #[test]
+    fn malformed_versions_are_refused() {
+        let huge = "99999999999999999999";
+        for bad in [
+            "", "v", "V1", "1.", "1.2.3.4", "01.2", "1.0.0-01", "1+a_b", "+1", huge,
+        ] {
+            assert!(bad.parse::<Version>().is_err(), "{bad}");
+        }
+        assert_eq!(
+            Version::parse_loosely("2024.01.15"),
+            Ok(version("2024.1.15"))
+        );
+    }
+}

@@ -1,0 +1,136 @@
+//! Files that are not in git, presented as one commit so that they take the same path as the rest.
+
+use std::{fs, io::ErrorKind, path::Path, time::UNIX_EPOCH};
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use git2::ObjectType;
+use include_dir::{Dir, DirEntry, include_dir};
+
+use super::{
+    objects::{Objects, Unstored},
+    tree::{Mode, Node},
+};
+use crate::domain::ObjectId;
+
+static DEMO: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/registry-layout");
+/// 2026-01-01, so that every demo gives the same answers.
+const DEMO_TIME: i64 = 1_767_225_600;
+
+pub(super) fn commit_demo(objects: &Objects) -> Result<ObjectId> {
+    objects.put_commit(embedded_tree(objects, &DEMO)?.id, None, DEMO_TIME)
+}
+
+fn embedded_tree(objects: &Objects, folder: &'static Dir<'_>) -> Result<Node> {
+    let mut entries = Vec::new();
+    for entry in folder.entries() {
+        let node = match entry {
+            DirEntry::Dir(inner) => embedded_tree(objects, inner)?,
+            DirEntry::File(file) => Node {
+                mode: Mode::File,
+                id: objects.put(ObjectType::Blob, Bytes::from_static(file.contents()))?,
+            },
+        };
+        let name = entry.path().file_name().unwrap_or_default();
+        entries.push((name.as_encoded_bytes().to_vec(), node));
+    }
+    objects.put_tree(entries)
+}
+
+/// A commit of `folder`, dated by its newest file. Its id changes whenever a file does.
+pub(super) fn commit_disk(objects: &Objects, folder: &Path) -> Result<ObjectId> {
+    let mut scan = Scan { objects, newest: 0 };
+    let tree = scan
+        .folder(folder)
+        .with_context(|| format!("can't read {}", folder.display()))?;
+    let tree = tree.map_or_else(|| objects.put_tree(Vec::new()), Ok)?;
+    objects.put_commit(tree.id, None, scan.newest)
+}
+
+struct Scan<'a> {
+    objects: &'a Objects,
+    newest: i64,
+}
+
+impl Scan<'_> {
+    /// `None` for a folder that git would not hold either.
+    fn folder(&mut self, folder: &Path) -> Result<Option<Node>> {
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let (name, path) = (entry.file_name(), entry.path());
+            if name == ".git" || name == "node_modules" {
+                continue;
+            }
+            match self.entry(&path) {
+                Ok(node) => entries.extend(node.map(|node| (name.into_encoded_bytes(), node))),
+                // An editor replaced it while the folder was being listed.
+                Err(error) if is_gone(&error) => {}
+                Err(error) => return Err(error.context(path.display().to_string())),
+            }
+        }
+        (!entries.is_empty())
+            .then(|| self.objects.put_tree(entries))
+            .transpose()
+    }
+
+    fn entry(&mut self, path: &Path) -> Result<Option<Node>> {
+        let about = fs::symlink_metadata(path)?;
+        if about.is_dir() {
+            let is_cache = path.join("CACHEDIR.TAG").exists();
+            return if is_cache {
+                Ok(None)
+            } else {
+                self.folder(path)
+            };
+        }
+        if about.is_symlink() {
+            let target = fs::read_link(path)?.into_os_string().into_encoded_bytes();
+            let id = self.objects.put(ObjectType::Blob, target.into())?;
+            return Ok(Some(Node {
+                mode: Mode::Symlink,
+                id,
+            }));
+        }
+        if !about.is_file() {
+            return Ok(None);
+        }
+        // The id is made from the file's place, size and times, so that looking for a change
+        // costs no more than listing the folders.
+        let modified = about
+            .modified()?
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
+        self.newest = self.newest.max(modified.as_secs().try_into().unwrap_or(0));
+        let stamp = format!(
+            "{path:?} {} {modified:?} {:?}",
+            about.len(),
+            changed_at(&about)
+        );
+        let id = self.objects.put(ObjectType::Tag, stamp.into())?;
+        let size = about.len().try_into().unwrap_or(usize::MAX);
+        self.objects.hold(id, Unstored::File(path.to_owned(), size));
+        Ok(Some(Node {
+            mode: Mode::File,
+            id,
+        }))
+    }
+}
+
+/// Unlike the time of modification, this one can't be set back by `cp -p` or `tar`.
+#[cfg(unix)]
+fn changed_at(about: &fs::Metadata) -> impl std::fmt::Debug {
+    use std::os::unix::fs::MetadataExt;
+    (about.ctime(), about.ctime_nsec())
+}
+
+#[cfg(not(unix))]
+fn changed_at(about: &fs::Metadata) -> impl std::fmt::Debug {
+    about.created().ok()
+}
+
+fn is_gone(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == ErrorKind::NotFound)
+}

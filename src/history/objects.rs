@@ -1,0 +1,211 @@
+//! Reading git objects, from many threads at once.
+
+use std::{collections::HashMap, path::PathBuf};
+
+use bytes::Bytes;
+use git2::{ObjectType, Odb, Oid};
+use parking_lot::{Mutex, RwLock};
+use quick_cache::{Weighter, sync::Cache};
+
+use super::tree::{Node, Tree};
+use crate::domain::{Blob, ObjectId, Timestamp};
+
+/// An object that is absent or damaged.
+#[derive(Debug, thiserror::Error)]
+#[error("git object {id} can't be read: {reason}")]
+pub(crate) struct Unreadable {
+    id: ObjectId,
+    reason: String,
+}
+
+/// The parts of a commit that history depends on.
+#[derive(Clone, Debug)]
+pub(crate) struct Commit {
+    pub(crate) id: ObjectId,
+    pub(crate) tree: ObjectId,
+    pub(crate) parents: Vec<ObjectId>,
+    pub(crate) time: Timestamp,
+}
+
+/// An object that is in no repository.
+#[derive(Clone)]
+pub(super) enum Unstored {
+    Bytes(Bytes),
+    /// A file on disk and its size. It is read when it is needed.
+    File(PathBuf, usize),
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<ObjectId, Blob> for BySize {
+    fn weight(&self, _: &ObjectId, blob: &Blob) -> u64 {
+        blob.bytes().len() as u64 + 100
+    }
+}
+
+/// A repository's objects, and others that exist only in memory. Nothing is written to disk.
+///
+/// Dropping it unmaps the packs, so it should live for one sync or one command.
+pub(crate) struct Objects {
+    folders: Vec<String>,
+    /// libgit2 locks a database while it reads, so each thread borrows one of its own.
+    idle: Mutex<Vec<Odb<'static>>>,
+    unstored: RwLock<HashMap<ObjectId, Unstored>>,
+    /// Most files of a version are those of the version before it.
+    blobs: Cache<ObjectId, Blob, BySize>,
+}
+
+impl Objects {
+    /// The objects in `folders`, each like `.git/objects`.
+    pub(crate) fn new(folders: Vec<String>) -> Self {
+        // Hashing each object again would take a third of the time of reading history.
+        git2::opts::strict_hash_verification(false);
+        Self {
+            folders,
+            idle: Mutex::default(),
+            unstored: RwLock::default(),
+            blobs: Cache::with_weighter(4096, 32 << 20, BySize),
+        }
+    }
+
+    fn with_database<T>(
+        &self,
+        id: ObjectId,
+        read: impl FnOnce(&Odb<'static>, Oid) -> Result<T, git2::Error>,
+    ) -> Result<T, Unreadable> {
+        let attempt = || {
+            let idle = self.idle.lock().pop();
+            let database = idle.map_or_else(|| self.open_database(), Ok)?;
+            let result = read(&database, Oid::from_bytes(id.as_bytes())?);
+            self.idle.lock().push(database);
+            result
+        };
+        attempt().map_err(|error| Unreadable {
+            id,
+            reason: match error.code() {
+                git2::ErrorCode::NotFound => "it is not in the repository".to_owned(),
+                _ => error.message().to_owned(),
+            },
+        })
+    }
+
+    fn open_database(&self) -> Result<Odb<'static>, git2::Error> {
+        let database = Odb::new()?;
+        for folder in &self.folders {
+            database.add_disk_alternate(folder)?;
+        }
+        Ok(database)
+    }
+
+    fn read(&self, id: ObjectId) -> Result<Bytes, Unreadable> {
+        let unstored = self.unstored.read().get(&id).cloned();
+        match unstored {
+            Some(Unstored::Bytes(bytes)) => Ok(bytes),
+            Some(Unstored::File(path, _)) => {
+                std::fs::read(&path).map(Bytes::from).map_err(|error| {
+                    let reason = format!("{}: {error}", path.display());
+                    Unreadable { id, reason }
+                })
+            }
+            None => self.with_database(id, |database, oid| {
+                Ok(Bytes::copy_from_slice(database.read(oid)?.data()))
+            }),
+        }
+    }
+
+    pub(crate) fn blob(&self, id: ObjectId) -> Result<Blob, Unreadable> {
+        self.blobs
+            .get_or_insert_with(&id, || self.read(id).map(Blob::new))
+    }
+
+    /// A blob's size, found without reading it.
+    pub(crate) fn size(&self, id: ObjectId) -> Result<usize, Unreadable> {
+        if let Some(blob) = self.blobs.peek(&id) {
+            return Ok(blob.bytes().len());
+        }
+        match self.unstored.read().get(&id) {
+            Some(Unstored::Bytes(bytes)) => Ok(bytes.len()),
+            Some(Unstored::File(_, size)) => Ok(*size),
+            None => self.with_database(id, |database, oid| Ok(database.read_header(oid)?.0)),
+        }
+    }
+
+    /// The tree `id`, or an empty one for `None`.
+    pub(crate) fn tree(&self, id: impl Into<Option<ObjectId>>) -> Result<Tree, Unreadable> {
+        id.into()
+            .map_or_else(|| Ok(Tree::default()), |id| self.read(id).map(Tree))
+    }
+
+    /// What is at `path` below `tree`.
+    pub(crate) fn find(&self, tree: ObjectId, path: &str) -> Result<Option<Node>, Unreadable> {
+        let mut node = Some(Node::tree(tree));
+        for step in path.split('/').filter(|step| !step.is_empty()) {
+            node = self.tree(node.and_then(Node::as_tree))?.get(step);
+        }
+        Ok(node)
+    }
+
+    pub(crate) fn commit(&self, id: ObjectId) -> Result<Commit, Unreadable> {
+        let bytes = self.read(id)?;
+        let (mut tree, mut parents, mut seconds) = (None, Vec::new(), 0);
+        for line in bytes
+            .split(|&b| b == b'\n')
+            .take_while(|line| !line.is_empty())
+        {
+            let line = String::from_utf8_lossy(line);
+            match line.split_once(' ') {
+                Some(("tree", id)) => tree = id.parse().ok(),
+                Some(("parent", id)) => parents.extend(id.parse::<ObjectId>().ok()),
+                Some(("committer", rest)) => {
+                    seconds = rest
+                        .rsplit(' ')
+                        .nth(1)
+                        .and_then(|n| n.parse().ok())
+                        .unwrap_or(0);
+                }
+                _ => {}
+            }
+        }
+        let reason = "it is not a commit".to_owned();
+        Ok(Commit {
+            id,
+            tree: tree.ok_or(Unreadable { id, reason })?,
+            parents,
+            time: Timestamp::from_seconds(seconds),
+        })
+    }
+
+    pub(super) fn hold(&self, id: ObjectId, object: Unstored) {
+        self.unstored.write().insert(id, object);
+    }
+
+    /// Holds an object in memory, under the id that git would give it.
+    pub(super) fn put(&self, kind: ObjectType, bytes: Bytes) -> anyhow::Result<ObjectId> {
+        let id = object_id(Oid::hash_object(kind, &bytes)?)?;
+        self.hold(id, Unstored::Bytes(bytes));
+        Ok(id)
+    }
+
+    pub(crate) fn put_tree(&self, entries: Vec<(Vec<u8>, Node)>) -> anyhow::Result<Node> {
+        self.put(ObjectType::Tree, Tree::from_entries(entries).0)
+            .map(Node::tree)
+    }
+
+    pub(crate) fn put_commit(
+        &self,
+        tree: ObjectId,
+        parent: Option<ObjectId>,
+        seconds: i64,
+    ) -> anyhow::Result<ObjectId> {
+        let parent = parent
+            .map(|id| format!("parent {id}\n"))
+            .unwrap_or_default();
+        let text = format!("tree {tree}\n{parent}committer Charthouse <> {seconds} +0000\n\n");
+        self.put(ObjectType::Commit, text.into())
+    }
+}
+
+pub(super) fn object_id(oid: Oid) -> anyhow::Result<ObjectId> {
+    Ok(<[u8; 20]>::try_from(oid.as_bytes())?.into())
+}

@@ -1,0 +1,196 @@
+//! A registry's own two files: `charthouse.yaml` and each type's `type.yaml`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{
+    domain::{Class, Finding, Level, Rule, Version},
+    syntax::{
+        document::{self, Document},
+        read_yaml,
+        schema::Schema,
+        shapes,
+        yaml::Dialect,
+    },
+};
+
+pub(crate) const SETTINGS_FILE: &str = "charthouse.yaml";
+pub(crate) const NOTES_FILE: &str = "type.yaml";
+
+/// `charthouse.yaml`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Settings {
+    pub(crate) name: Option<String>,
+    pub(crate) urls: Vec<String>,
+    pub(crate) sources: Vec<String>,
+    pub(crate) exempt: Vec<String>,
+    pub(crate) merges: Merges,
+    pub(crate) history_starts_here: bool,
+    /// By rule id. An id that this release lacks is reported, but does not break the file.
+    pub(crate) rules: BTreeMap<String, RuleLevel>,
+}
+
+/// How pull requests reach the published branch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Merges {
+    /// As one new commit.
+    Squash,
+    /// As a merge commit.
+    Merge,
+    /// Commit by commit, by rebase or fast-forward.
+    #[default]
+    Rebase,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum RuleLevel {
+    Off,
+    #[serde(untagged)]
+    On(Level),
+}
+
+/// `type.yaml`: what may change about a type after its versions have landed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Notes {
+    pub(crate) owners: Vec<String>,
+    pub(crate) deprecated: Option<String>,
+    pub(crate) yanked: BTreeMap<Version, String>,
+    pub(crate) removed: BTreeMap<Version, String>,
+    pub(crate) waivers: BTreeMap<Version, BTreeMap<String, String>>,
+}
+
+/// A file's content, unless it is broken, and what is wrong with it.
+pub(super) type Parsed<T> = (Option<T>, Vec<Finding>);
+
+impl Settings {
+    pub(super) fn parse(bytes: &[u8]) -> Parsed<Self> {
+        parse(bytes, SETTINGS_FILE, &shapes::SETTINGS, |file| {
+            file.check_rules("/rules")
+        })
+    }
+
+    /// `finding` at the level that this registry gives it, or `None` if it is off or waived.
+    pub(crate) fn weigh(&self, notes: &Notes, mut finding: Finding) -> Option<Finding> {
+        if finding.rule.class() != Class::Quality {
+            return Some(finding);
+        }
+        let waived = finding
+            .version
+            .as_ref()
+            .and_then(|version| notes.waivers.get(version));
+        if waived.is_some_and(|rules| rules.contains_key(finding.rule.id())) {
+            return None;
+        }
+        match self.rules.get(finding.rule.id()) {
+            Some(RuleLevel::Off) => return None,
+            Some(RuleLevel::On(level)) => finding.level = *level,
+            None => {}
+        }
+        Some(finding)
+    }
+}
+
+impl Notes {
+    pub(super) fn parse(bytes: &[u8], path: &str) -> Parsed<Self> {
+        parse(bytes, path, &shapes::TYPE_NOTES, |file| {
+            for section in ["/yanked", "/removed", "/waivers"] {
+                for (key, pointer) in file.keys(section) {
+                    if let Err(invalid) = key.parse::<Version>() {
+                        file.report(&pointer, invalid.message, invalid.help);
+                    } else if section == "/waivers" {
+                        file.check_rules(&pointer);
+                    }
+                }
+            }
+        })
+    }
+}
+
+struct File<'a> {
+    path: &'a str,
+    document: Document,
+    findings: Vec<Finding>,
+}
+
+fn parse<T: DeserializeOwned>(
+    bytes: &[u8],
+    path: &str,
+    shape: &Schema,
+    check: impl FnOnce(&mut File<'_>),
+) -> Parsed<T> {
+    let mut document = match read_yaml(bytes, Dialect::Core) {
+        Ok(document) => document,
+        Err(error) => return (None, vec![error.finding(Rule::SettingsInvalid, path)]),
+    };
+    if document.value.is_null() {
+        document.value = Value::Object(serde_json::Map::new());
+    }
+    let violations = shape.violations(&document.value).into_iter();
+    let findings: Vec<_> = violations
+        .map(|one| one.finding(Rule::SettingsInvalid, path, &document))
+        .collect();
+    if !findings.is_empty() {
+        return (None, findings);
+    }
+    let mut file = File {
+        path,
+        document,
+        findings,
+    };
+    check(&mut file);
+    let mut value = file.document.value.take();
+    if let Value::Object(keys) = &mut value {
+        keys.retain(|_, value| !value.is_null());
+    }
+    let content = serde_json::from_value(value);
+    if let Err(error) = &content
+        && file.findings.is_empty()
+    {
+        file.report("", error.to_string(), "correct the value".to_owned());
+    }
+    (content.ok(), file.findings)
+}
+
+impl File<'_> {
+    /// The keys of the map at `pointer`, each with its own pointer.
+    fn keys(&self, pointer: &str) -> Vec<(String, String)> {
+        let map = self
+            .document
+            .value
+            .pointer(pointer)
+            .and_then(Value::as_object);
+        let keys = map.into_iter().flat_map(|map| map.keys());
+        keys.map(|key| (key.clone(), document::push(pointer, key)))
+            .collect()
+    }
+
+    fn check_rules(&mut self, pointer: &str) {
+        for (id, pointer) in self.keys(pointer) {
+            let stays_error = self
+                .document
+                .value
+                .pointer(&pointer)
+                .is_some_and(|v| v == "error");
+            match id.parse::<Rule>() {
+                Err(invalid) => self.report(&pointer, invalid.message, invalid.help),
+                Ok(rule) if rule.class() != Class::Quality && !stays_error => {
+                    let message = format!("`{rule}` can be neither lowered nor waived");
+                    self.report(&pointer, message, "delete this line".to_owned());
+                }
+                Ok(_) => {}
+            }
+        }
+    }
+
+    fn report(&mut self, pointer: &str, message: String, help: String) {
+        let finding = Finding::new(Rule::SettingsInvalid, self.path, message, help);
+        self.findings
+            .push(finding.at(self.document.position(pointer)));
+    }
+}

@@ -1,0 +1,86 @@
+//! Where a registry's files come from.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::{Objects, Repository, loose};
+use crate::domain::ObjectId;
+
+/// Something that can be indexed.
+#[derive(Clone, Debug)]
+pub(crate) enum Source {
+    /// A branch, by its full name.
+    Git {
+        repository: Repository,
+        branch: String,
+    },
+    /// Files as they are on disk, with no history.
+    Disk(PathBuf),
+    /// The example registry that is built into the program.
+    Demo,
+}
+
+/// A source at one moment.
+pub(crate) struct Tip {
+    pub(crate) objects: Objects,
+    /// `None` before the first commit.
+    pub(crate) commit: Option<ObjectId>,
+    /// The registry's folder in each commit.
+    pub(crate) root: String,
+}
+
+impl Source {
+    /// The branch `branch`, or the current one, of the repository that holds `path`.
+    pub(crate) fn git(path: &Path, branch: Option<&str>) -> Result<Self> {
+        let shown = path.display();
+        let advice = match path.exists() {
+            true => "commit it, or pass --preview to serve the files as they are",
+            false => "check the path",
+        };
+        let repository = Repository::discover(path)?
+            .with_context(|| format!("{shown} is not in a git repository; {advice}"))?;
+        let branch = repository.branch(branch)?;
+        if let Some(commit) = repository.commit(&branch)? {
+            let objects = repository.objects()?;
+            let root = objects.find(objects.commit(commit)?.tree, repository.root())?;
+            if root.and_then(|node| node.as_tree()).is_none() {
+                bail!("{shown} is not a folder on {branch}; {advice}");
+            }
+        }
+        Ok(Self::Git { repository, branch })
+    }
+
+    pub(crate) fn disk(path: &Path) -> Result<Self> {
+        match path.canonicalize() {
+            Ok(folder) if folder.is_dir() => Ok(Self::Disk(folder)),
+            _ => bail!("{} is not a folder; check the path", path.display()),
+        }
+    }
+
+    /// Whether one tip follows from the last, so that versions can be held to what they were.
+    pub(crate) fn has_history(&self) -> bool {
+        matches!(self, Self::Git { .. })
+    }
+
+    pub(crate) fn tip(&self) -> Result<Tip> {
+        let loose_tip = |commit: &dyn Fn(&Objects) -> Result<ObjectId>| {
+            let objects = Objects::new(Vec::new());
+            let commit = Some(commit(&objects)?);
+            Ok(Tip {
+                objects,
+                commit,
+                root: String::new(),
+            })
+        };
+        match self {
+            Self::Git { repository, branch } => Ok(Tip {
+                commit: repository.commit(branch)?,
+                objects: repository.objects()?,
+                root: repository.root().to_owned(),
+            }),
+            Self::Disk(folder) => loose_tip(&|objects| loose::commit_disk(objects, folder)),
+            Self::Demo => loose_tip(&loose::commit_demo),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! A registry's history, replayed commit by commit along first parents.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::{
+    Landing, TYPES, TypeHistory,
+    changes::{Change, Comparer},
+    objects::{Commit, Objects, Unreadable},
+    settings::{NOTES_FILE, Notes, Parsed, SETTINGS_FILE, Settings},
+    tree::Node,
+};
+use crate::domain::{Finding, Identity, Name, ObjectId, Rule, VersionId, limits};
+
+/// A commit, and the registry's root in it.
+#[derive(Clone, Debug)]
+struct Step {
+    commit: Commit,
+    root: Option<Node>,
+}
+
+/// Everything that git alone says about a registry, up to one commit.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Timeline {
+    root: String,
+    steps: Vec<Step>,
+    /// The first commit with `historyStartsHere`.
+    pub(crate) start: Option<ObjectId>,
+    /// The last good `charthouse.yaml`.
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) identity: Identity,
+    pub(crate) types: BTreeMap<Name, Arc<TypeHistory>>,
+    settings_findings: Vec<Finding>,
+    /// Faults that belong to no type, by path.
+    strays: BTreeMap<String, Finding>,
+}
+
+impl Timeline {
+    pub(crate) fn new(root: &str) -> Self {
+        Self {
+            root: root.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn tip(&self) -> Option<&Commit> {
+        self.steps.last().map(|step| &step.commit)
+    }
+
+    /// Whether `commit` is on the tip's first-parent chain.
+    pub(crate) fn passed_through(&self, commit: ObjectId) -> bool {
+        self.steps.iter().rev().any(|step| step.commit.id == commit)
+    }
+
+    pub(crate) fn landing(&self, id: &VersionId) -> Option<&Arc<Landing>> {
+        self.types.get(&id.name)?.landed.get(&id.version)
+    }
+
+    /// What is wrong with the settings, and with folders that are not a type.
+    pub(crate) fn findings(&self) -> Vec<Finding> {
+        self.settings_findings
+            .iter()
+            .chain(self.strays.values())
+            .cloned()
+            .collect()
+    }
+
+    /// Moves to `tip`, and returns the types that changed on the way.
+    ///
+    /// If `tip` does not follow from the present one, history is replayed from its beginning.
+    /// After an error, the timeline is at a commit in between.
+    pub(crate) fn advance(&mut self, objects: &Objects, tip: ObjectId) -> Result<BTreeSet<Name>> {
+        let known = self.tip().map(|commit| commit.id);
+        let mut commits = Vec::new();
+        let mut next = Some(tip);
+        while let Some(id) = next.filter(|id| Some(*id) != known) {
+            let commit = objects.commit(id)?;
+            next = commit.parents.first().copied();
+            commits.push(commit);
+        }
+        let mut touched = BTreeSet::new();
+        if next != known {
+            touched.extend(
+                std::mem::replace(self, Self::new(&self.root))
+                    .types
+                    .into_keys(),
+            );
+        }
+        commits.reverse();
+        for (step, changes) in self.compare(objects, &commits)? {
+            self.apply(objects, step, changes, &mut touched)?;
+        }
+        Ok(touched)
+    }
+
+    /// What each of `commits` changed. Reading trees is the bulk of a replay, so it is shared out.
+    fn compare(&self, objects: &Objects, commits: &[Commit]) -> Result<Vec<(Step, Vec<Change>)>> {
+        let share = commits
+            .len()
+            .div_ceil(rayon::current_num_threads())
+            .max(256);
+        let shares = commits.par_chunks(share).map(|commits| {
+            let mut comparer = Comparer::new(objects);
+            let mut before = match commits[0].parents.first() {
+                Some(parent) => objects.find(objects.commit(*parent)?.tree, &self.root)?,
+                None => None,
+            };
+            let compared = commits.iter().map(|commit| {
+                let root = objects.find(commit.tree, &self.root)?;
+                let changes = comparer.changes(std::mem::replace(&mut before, root), root)?;
+                Ok((
+                    Step {
+                        commit: commit.clone(),
+                        root,
+                    },
+                    changes,
+                ))
+            });
+            compared.collect::<Result<Vec<_>, Unreadable>>()
+        });
+        Ok(shares
+            .collect::<Result<Vec<_>, _>>()?
+            .into_iter()
+            .flatten()
+            .collect())
+    }
+
+    fn apply(
+        &mut self,
+        objects: &Objects,
+        step: Step,
+        mut changes: Vec<Change>,
+        touched: &mut BTreeSet<Name>,
+    ) -> Result<()> {
+        for change in &changes {
+            if let Change::Settings(node) = change {
+                let (settings, findings) = read(objects, *node, SETTINGS_FILE, Settings::parse)?;
+                self.settings_findings = findings;
+                self.settings = settings.map_or_else(|| self.settings.clone(), Arc::new);
+            }
+        }
+        if self.settings.history_starts_here && self.start.is_none() {
+            changes = Comparer::new(objects).changes(None, step.root)?;
+            touched.extend(std::mem::take(&mut self.types).into_keys());
+            self.strays.clear();
+            self.identity = Identity::default();
+            self.start = Some(step.commit.id);
+        }
+        let seq = self.steps.len();
+        for change in changes {
+            match change {
+                Change::Settings(_) => {
+                    self.identity
+                        .extend(self.settings.name.as_deref(), &self.settings.urls);
+                }
+                Change::Notes { type_folder, node } => {
+                    let path = format!("{TYPES}/{type_folder}/{NOTES_FILE}");
+                    if let Ok(name) = type_folder.parse() {
+                        let notes = read(objects, node, &path, |bytes| Notes::parse(bytes, &path))?;
+                        self.touch(&name, touched).set_notes(seq, notes);
+                    }
+                }
+                Change::VersionFolder {
+                    type_folder,
+                    folder,
+                    node,
+                } => match type_folder.parse() {
+                    Ok(name) => {
+                        let history = self.touch(&name, touched);
+                        history.set_folder(&name, &folder, node, (seq, &step.commit));
+                    }
+                    Err(bad) => {
+                        let path = format!("{TYPES}/{type_folder}/{folder}");
+                        let stray = Finding::new(Rule::NameInvalid, path, bad.message, bad.help);
+                        self.set_stray(stray, node.is_some());
+                    }
+                },
+                Change::Misnamed {
+                    path,
+                    wanted,
+                    present,
+                } => {
+                    let (message, help) = ("this file is not read", format!("name it {wanted}"));
+                    self.set_stray(
+                        Finding::new(Rule::SettingsInvalid, path, message, help),
+                        present,
+                    );
+                }
+            }
+        }
+        self.steps.push(step);
+        Ok(())
+    }
+
+    fn touch(&mut self, name: &Name, touched: &mut BTreeSet<Name>) -> &mut TypeHistory {
+        touched.insert(name.clone());
+        Arc::make_mut(self.types.entry(name.clone()).or_default())
+    }
+
+    fn set_stray(&mut self, stray: Finding, present: bool) {
+        match present {
+            true => self.strays.insert(stray.path.clone(), stray),
+            false => self.strays.remove(&stray.path),
+        };
+    }
+}
+
+/// Reads one of the registry's own files. An absent one has the defaults.
+fn read<T: Default>(
+    objects: &Objects,
+    node: Option<Node>,
+    path: &str,
+    parse: impl FnOnce(&[u8]) -> Parsed<T>,
+) -> Result<Parsed<T>, Unreadable> {
+    let broken = |message: String, help| {
+        Ok((
+            None,
+            vec![Finding::new(Rule::SettingsInvalid, path, message, help)],
+        ))
+    };
+    match node {
+        None => Ok((Some(T::default()), Vec::new())),
+        Some(node) if !node.mode.is_file() => broken(
+            "this is not a regular file".to_owned(),
+            "replace it with one",
+        ),
+        Some(node) if objects.size(node.id)? > limits::FILE_BYTES => {
+            let limit = limits::size(limits::FILE_BYTES);
+            broken(
+                format!("this file is over the limit of {limit}"),
+                "shorten it",
+            )
+        }
+        Some(node) => Ok(parse(objects.blob(node.id)?.bytes())),
+    }
+}

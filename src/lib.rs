@@ -1,0 +1,60 @@
+//! Charthouse turns a git repository into a registry for Helm charts, Deployment Manager templates
+//! and KCL modules.
+//!
+//! Its interfaces are the command line and the HTTP API. The library offers the command line, for
+//! programs that want to embed it. `docs/architecture.md` is the map of the modules.
+
+// In the order in which data flows. Each module imports only from those above it.
+mod domain;
+
+mod syntax;
+
+mod history;
+
+mod package;
+
+mod admission;
+
+mod archive;
+
+mod store;
+
+mod snapshot;
+
+mod indexer;
+
+mod api;
+
+mod server;
+
+mod client;
+
+mod cli;
+
+use std::{ffi::OsString, process::ExitCode};
+
+/// For each thread that reads packages. Nesting is limited, but parsers take a lot for each level.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Runs the command line. The first of `arguments` is the program's name.
+///
+/// ```
+/// let status = charthouse::run(["charthouse", "--version"]);
+/// assert_eq!(status, std::process::ExitCode::SUCCESS);
+/// ```
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    let arguments = arguments.into_iter().map(Into::into).collect();
+    // It fails only if there is a pool already.
+    drop(
+        rayon::ThreadPoolBuilder::new()
+            .stack_size(STACK_BYTES)
+            .build_global(),
+    );
+    let thread = std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(|| cli::run(arguments));
+    thread
+        .ok()
+        .and_then(|thread| thread.join().ok())
+        .unwrap_or(ExitCode::from(2))
+}

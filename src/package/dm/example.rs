@@ -1,0 +1,66 @@
+//! The example configuration of a template.
+
+use serde_json::Value;
+
+use super::{references, schema::TemplateSchema};
+use crate::{
+    domain::{Files, Finding, Name, Rule},
+    syntax::{read_yaml, yaml::Dialect},
+};
+
+pub(super) fn check(
+    name: &Name,
+    template: &str,
+    files: &Files,
+    schema: Option<&TemplateSchema>,
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for path in ["example.yaml".to_owned(), format!("{name}.yaml")] {
+        let Some(blob) = files.get(&path) else {
+            continue;
+        };
+        let example = match read_yaml(blob.bytes(), Dialect::Python) {
+            Ok(example) => example,
+            Err(error) => {
+                findings.push(error.finding(Rule::ExampleInvalid, &path));
+                continue;
+            }
+        };
+        for (index, properties) in uses(name, template, &example.value) {
+            for mut violation in schema
+                .iter()
+                .flat_map(|schema| schema.violations(properties))
+            {
+                violation
+                    .pointer
+                    .insert_str(0, &format!("/resources/{index}/properties"));
+                findings.push(violation.finding(Rule::ExampleInvalid, &path, &example));
+            }
+        }
+    }
+    findings
+}
+
+/// The place and the properties of each resource of `example` whose type is this template.
+fn uses<'a>(name: &Name, template: &str, example: &'a Value) -> Vec<(usize, &'a Value)> {
+    let is_file = |path: &Value| {
+        path.as_str()
+            .is_some_and(|p| p.rsplit('/').next() == Some(template))
+    };
+    let is_template = |kind: &Value| {
+        let mut imports = example["imports"].as_array().into_iter().flatten();
+        let reference = kind.as_str().and_then(references::dependency);
+        is_file(kind)
+            || imports.any(|import| import["name"] == *kind && is_file(&import["path"]))
+            || reference.is_some_and(|reference| reference.name == name.as_str())
+    };
+    let resources = example["resources"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate();
+    let own = resources
+        .filter(|(_, resource)| resource["type"].is_string() && is_template(&resource["type"]));
+    own.map(|(index, resource)| (index, &resource["properties"]))
+        .collect()
+}

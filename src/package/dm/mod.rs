@@ -1,0 +1,91 @@
+//! Deployment Manager templates.
+
+mod example;
+mod references;
+mod schema;
+
+use serde_json::Value;
+
+use self::schema::TemplateSchema;
+use super::{Format, Memo, Package};
+use crate::{
+    domain::{Files, Finding, Kind, Name, Rule, VersionId},
+    history::Folder,
+    syntax::{jinja, python, text},
+};
+
+pub(super) struct Dm;
+
+impl Format for Dm {
+    fn kind(&self) -> Kind {
+        Kind::Dm
+    }
+
+    fn markers(&self, name: &Name) -> Vec<String> {
+        vec![format!("{name}.jinja"), format!("{name}.py")]
+    }
+
+    fn read(&self, id: &VersionId, folder: Folder, memo: &Memo) -> Package {
+        let Folder {
+            files,
+            faults: mut findings,
+        } = folder;
+        let mut package = Package::default();
+        if self
+            .markers(&id.name)
+            .iter()
+            .all(|marker| files.contains_key(marker))
+        {
+            let message = format!("there are two templates, {0}.jinja and {0}.py", id.name);
+            findings.push(Finding::new(
+                Rule::LayoutInvalid,
+                "",
+                message,
+                "rename one of them",
+            ));
+        }
+        for (path, blob) in &files {
+            let (rule, check): (_, fn(&str) -> _) = match path.rsplit_once('.') {
+                Some((_, "jinja")) => (Rule::TemplateSyntax, jinja::check),
+                Some((_, "py")) => (Rule::PythonSyntax, python::check),
+                _ => continue,
+            };
+            findings.extend(memo.findings(rule, path, blob, |bytes| {
+                let error = text::decode(bytes).and_then(check).err();
+                error
+                    .map(|error| error.finding(rule, ""))
+                    .into_iter()
+                    .collect()
+            }));
+            package.requirements.extend(references::scan(
+                path,
+                &String::from_utf8_lossy(blob.bytes()),
+            ));
+        }
+        let template = template_path(&id.name, &files);
+        let schema = TemplateSchema::load(&template, &files, &mut findings);
+        if let Some(schema) = &schema {
+            package.metadata = schema.metadata();
+            findings.extend(schema.check_defaults());
+        }
+        findings.extend(example::check(&id.name, &template, &files, schema.as_ref()));
+        Package {
+            files,
+            findings,
+            ..package
+        }
+    }
+
+    fn schema(&self, name: &Name, files: &Files) -> Value {
+        let schema = TemplateSchema::load(&template_path(name, files), files, &mut Vec::new());
+        schema.map_or_else(schema::open, |schema| schema.json)
+    }
+}
+
+/// The top-level template of a version.
+fn template_path(name: &Name, files: &Files) -> String {
+    Dm.markers(name)
+        .into_iter()
+        .find(|marker| files.contains_key(marker))
+        .unwrap_or_default()
+}

@@ -1,0 +1,101 @@
+//! The other templates that a template names under `type:`.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::{
+    domain::{Dependency, Name, Position, Reference, Version},
+    package::Requirement,
+};
+
+/// The references that are spelled out in a Jinja or Python file. The file is not run.
+pub(super) fn scan(path: &str, source: &str) -> Vec<Requirement> {
+    static TYPE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r#"(?:^|[\s{,(\["'])type["']?\]?\s*[:=]\s*(?:"([^"]*)"|'([^']*)'|([^\s"'#][^#,}]*))"#;
+        Regex::new(pattern).expect("a fixed pattern")
+    });
+    let mut found = Vec::new();
+    for (line, text) in (1..).zip(source.lines()) {
+        if text.trim_start().starts_with('#') || text.trim_start().starts_with("{#") {
+            continue;
+        }
+        for value in TYPE
+            .captures_iter(text)
+            .filter_map(|all| all.iter().skip(1).flatten().next())
+        {
+            if let Some(dependency) = dependency(value.as_str().trim()) {
+                let column = u32::try_from(text[..value.start()].chars().count() + 1).unwrap_or(1);
+                found.push(Requirement::new(
+                    dependency,
+                    path,
+                    Some(Position { line, column }),
+                ));
+            }
+        }
+    }
+    found
+}
+
+/// What the `type` of a resource refers to, unless it is a primitive or an import.
+pub(super) fn dependency(text: &str) -> Option<Dependency> {
+    let reference = reference_in_url(text).or_else(|| {
+        let has_spec = text.rsplit('/').next()?.contains(':');
+        text.parse::<Reference>()
+            .ok()
+            .filter(|_| has_spec && !text.contains(['{', '%']))
+    })?;
+    let (name, range) = (reference.name.as_str(), reference.spec.range().clone());
+    Some(Dependency::new(
+        name,
+        range,
+        reference.registry.unwrap_or_default(),
+    ))
+}
+
+/// `https://…/<name>/<version>/<name>.py`. Other URLs, such as disk types, are not references.
+fn reference_in_url(text: &str) -> Option<Reference> {
+    let mut parts = text.rsplitn(4, '/');
+    let (file, version, name, base) = (parts.next()?, parts.next()?, parts.next()?, parts.next()?);
+    let is_template = matches!(file.strip_prefix(name), Some(".py" | ".jinja"));
+    (is_template && base.contains("://") && version.parse::<Version>().is_ok()).then_some(())?;
+    Some(Reference {
+        registry: Some(base.to_owned()),
+        name: name.parse::<Name>().ok()?,
+        spec: version.parse().ok()?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::scan;
+
+    #[test]
+    fn finds_each_spelling_and_no_primitive() {
+        let source = r#"
+- type: web:v1  # comment
+- {name: a, type: "db:>=1 <3"}
+  'type': 'github.com/o/r/common/cache:v2',
+  type: https://example.com/types/queue/v1.1/queue.py
+# type: old:v1
+  type: Service
+  type: compute.v1.instance
+  type: gcp-types/compute-v1:instances
+  type: https://example.com/zones/a/diskTypes/pd-ssd
+  type: web:{{ properties.version }}
+  disktype: a:1
+"#;
+        let found: Vec<String> = (scan("x.jinja", source).into_iter())
+            .map(|one| (one.at.unwrap().line, one.dependency))
+            .map(|(line, it)| format!("{line} {} {} {}", it.name, it.range, it.repository))
+            .collect();
+        let expected = [
+            "2 web >=1.0.0 <1.1.0 ",
+            "3 db >=1 <3 ",
+            "4 cache >=2.0.0 <2.1.0 github.com/o/r/common",
+            "5 queue >=1.1.0 <1.2.0 https://example.com/types",
+        ];
+        assert_eq!(found, expected);
+    }
+}

@@ -1,0 +1,251 @@
+//! A template's `.schema`: JSON Schema draft 4, as Deployment Manager bends it.
+
+use serde_json::{Map, Value, json};
+
+use crate::{
+    domain::{Files, Finding, Maintainer, Metadata, Rule},
+    package::is_left_to_user,
+    syntax::{
+        document::{self, Document},
+        read_yaml,
+        schema::{self, Draft, RefKind, Schema, Violation, walk},
+        shapes,
+        yaml::{Dialect, helm_string},
+    },
+};
+
+const DRAFT_4: &str = "http://json-schema.org/draft-04/schema#";
+
+/// The schema of a template that has none.
+pub(super) fn open() -> Value {
+    json!({"$schema": DRAFT_4, "type": "object"})
+}
+
+pub(super) struct TemplateSchema {
+    path: String,
+    document: Document,
+    /// Plain, self-contained draft 4.
+    pub(super) json: Value,
+    compiled: Schema,
+}
+
+impl TemplateSchema {
+    /// The schema of `template`, if it has one that can be used.
+    pub(super) fn load(template: &str, files: &Files, findings: &mut Vec<Finding>) -> Option<Self> {
+        let path = format!("{template}.schema");
+        let mut document = read_yaml(files.get(&path)?.bytes(), Dialect::Python)
+            .map_err(|error| findings.push(error.finding(Rule::SchemaInvalid, &path)))
+            .ok()?;
+        if document.value.is_null() {
+            document.value = json!({});
+        }
+        let mut report = |rule, pointer: &str, message: String, help: &str| {
+            findings.push(Finding::new(rule, &path, message, help).at(document.position(pointer)));
+        };
+        let violations = shapes::DM_SCHEMA.violations(&document.value);
+        let mut json = document.value.clone();
+        if let Value::Object(keys) = &mut json {
+            keys.retain(|key, _| key != "info" && key != "imports");
+            keys.shift_insert(0, "$schema".to_owned(), DRAFT_4.into());
+        }
+        walk::for_each_mut(&mut json, &mut |pointer, keys| {
+            for (key, message, help) in straighten(keys) {
+                report(
+                    Rule::SchemaDialect,
+                    &format!("{pointer}{key}"),
+                    message.to_owned(),
+                    help,
+                );
+            }
+        });
+        let read = |path: &str| {
+            let mut value = read_yaml(files.get(path)?.bytes(), Dialect::Python)
+                .ok()?
+                .value;
+            walk::for_each_mut(&mut value, &mut |_, keys| drop(straighten(keys)));
+            Some(value)
+        };
+        let bundled = schema::bundle(&json, &path, &read);
+        for note in &bundled.notes {
+            let (rule, problem) = match note.kind {
+                RefKind::File => continue,
+                RefKind::Remote => (
+                    Rule::SchemaRefRemote,
+                    "is never fetched, so what it covers goes unchecked",
+                ),
+                RefKind::MissingFile => (Rule::SchemaInvalid, "is not a schema in this version"),
+            };
+            let message = format!("`{}` {problem}", note.reference);
+            report(
+                rule,
+                &note.pointer,
+                message,
+                "copy what it points to under `definitions`",
+            );
+        }
+        let compiled = match violations.is_empty() {
+            true => Schema::compile(&bundled.schema, Draft::Draft4),
+            false => Err(violations),
+        };
+        let compiled = compiled.map_err(|violations| {
+            findings.extend(
+                violations
+                    .into_iter()
+                    .map(|v| v.finding(Rule::SchemaInvalid, &path, &document)),
+            );
+        });
+        Some(Self {
+            compiled: compiled.ok()?,
+            json: bundled.schema,
+            path,
+            document,
+        })
+    }
+
+    pub(super) fn metadata(&self) -> Metadata {
+        let info = |key: &str| helm_string(&self.document.value["info"][key]);
+        let description = info("description")
+            .or_else(|| info("title"))
+            .unwrap_or_default();
+        let author = info("author").map(|name| Maintainer {
+            name,
+            ..Maintainer::default()
+        });
+        Metadata {
+            description: description.split_whitespace().collect::<Vec<_>>().join(" "),
+            maintainers: author.into_iter().collect(),
+            ..Metadata::default()
+        }
+    }
+
+    /// `properties` with the defaults filled in, as the template sees them.
+    pub(super) fn with_defaults(&self, properties: &Value) -> Value {
+        let mut filled = if properties.is_null() {
+            json!({})
+        } else {
+            properties.clone()
+        };
+        self.fill(&self.json, &mut filled, 0);
+        filled
+    }
+
+    fn fill(&self, schema: &Value, value: &mut Value, depth: usize) {
+        // A default may hold a value of its own schema, which would be filled for ever.
+        const DEEPEST: usize = 8;
+        let schema = self.target(schema);
+        match value {
+            Value::Object(given) => {
+                for (key, property) in schema["properties"].as_object().into_iter().flatten() {
+                    let default = property
+                        .get("default")
+                        .or(self.target(property).get("default"));
+                    let is_default = !given.contains_key(key);
+                    if let Some(default) = default.filter(|_| is_default && depth < DEEPEST) {
+                        given.insert(key.clone(), default.clone());
+                    }
+                    if let Some(inner) = given.get_mut(key) {
+                        let recurs = is_default && property.get("$ref").is_some();
+                        self.fill(property, inner, depth + usize::from(recurs) * DEEPEST / 2);
+                    }
+                }
+            }
+            Value::Array(items) => items
+                .iter_mut()
+                .for_each(|item| self.fill(&schema["items"], item, depth)),
+            _ => {}
+        }
+    }
+
+    /// `schema`, or what it refers to. Compiling has ruled out a loop.
+    fn target<'a>(&'a self, schema: &'a Value) -> &'a Value {
+        let next = |schema: &&'a Value| {
+            self.json
+                .pointer(schema["$ref"].as_str()?.strip_prefix('#')?)
+        };
+        std::iter::successors(Some(schema), next)
+            .take(64)
+            .last()
+            .unwrap_or(schema)
+    }
+
+    pub(super) fn violations(&self, properties: &Value) -> Vec<Violation> {
+        self.compiled.violations(&self.with_defaults(properties))
+    }
+
+    pub(super) fn check_defaults(&self) -> Vec<Finding> {
+        let defaults = self.with_defaults(&Value::Null);
+        let mut violations = self.compiled.violations(&defaults);
+        violations.retain(|violation| !is_left_to_user(violation, &defaults));
+        let finding = |mut violation: Violation| {
+            let steps = document::steps(&violation.pointer);
+            let property = (steps.iter()).fold(String::new(), |above, step| {
+                document::push(&format!("{above}/properties"), step)
+            });
+            violation.pointer = format!("{property}/default");
+            violation.message = format!("by default, {}", violation.message);
+            violation.finding(Rule::DefaultsInvalid, &self.path, &self.document)
+        };
+        violations.into_iter().map(finding).collect()
+    }
+}
+
+/// Rewrites what DM accepts and JSON Schema doesn't. Returns the place and words of each change.
+fn straighten(keys: &mut Map<String, Value>) -> Vec<(String, &'static str, &'static str)> {
+    let mut notes = Vec::new();
+    if keys.get("properties").is_some_and(Value::is_null) {
+        keys.shift_remove("properties");
+        notes.push((
+            "/properties".to_owned(),
+            "`properties` is empty",
+            "delete the key",
+        ));
+    }
+    if keys
+        .get("required")
+        .is_some_and(|list| list.is_null() || *list == json!([]))
+    {
+        keys.shift_remove("required");
+        notes.push((
+            "/required".to_owned(),
+            "`required` is empty",
+            "delete the key",
+        ));
+    }
+    let types = match keys.get_mut("type") {
+        Some(Value::Array(types)) => types.as_mut_slice(),
+        other => other.map(std::slice::from_mut).unwrap_or_default(),
+    };
+    for name in types.iter_mut().filter(|name| *name == "int") {
+        *name = "integer".into();
+        notes.push((
+            "/type".to_owned(),
+            "`int` is not a type of JSON Schema",
+            "write `integer`",
+        ));
+    }
+    let mut required = Vec::new();
+    for (name, property) in keys
+        .get_mut("properties")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flatten()
+    {
+        let Some(flag) = property.get("required").and_then(Value::as_bool) else {
+            continue;
+        };
+        property
+            .as_object_mut()
+            .map(|property| property.shift_remove("required"));
+        required.extend(flag.then(|| Value::from(name.as_str())));
+        let pointer = format!("{}/required", document::push("/properties", name));
+        let help = "list the required names under the parent's `required`";
+        notes.push((pointer, "`required` on a property is not JSON Schema", help));
+    }
+    if !required.is_empty()
+        && let Value::Array(list) = keys.entry("required").or_insert(json!([]))
+    {
+        required.retain(|name| !list.contains(name));
+        list.extend(required);
+    }
+    notes
+}

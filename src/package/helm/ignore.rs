@@ -1,0 +1,229 @@
+//! `.helmignore`, with Helm's rules, which are not git's.
+
+use crate::{
+    domain::{Files, Finding, Position, Rule},
+    syntax::text,
+};
+
+const FILE: &str = ".helmignore";
+
+/// The patterns of one chart.
+pub(super) struct Ignore(Vec<Pattern>);
+
+struct Pattern {
+    /// 0 for the pattern that Helm adds by itself.
+    line: u32,
+    negated: bool,
+    folders_only: bool,
+    whole_path: bool,
+    parts: Vec<Part>,
+}
+
+enum Part {
+    Literal(char),
+    AnyOne,
+    AnyRun,
+    Class {
+        negated: bool,
+        ranges: Vec<(char, char)>,
+    },
+}
+
+impl Ignore {
+    pub(super) fn read(files: &Files) -> Result<Self, Box<Finding>> {
+        let bytes = files.get(FILE).map_or(&[][..], |blob| blob.bytes());
+        // Helm matches bytes, so a comment in Latin-1 does no harm. UTF-16 would match nothing.
+        let text = match text::decode(bytes) {
+            Ok(text) => text.into(),
+            Err(_) if !bytes.contains(&0) => String::from_utf8_lossy(bytes),
+            Err(error) => return Err(error.finding(Rule::HelmignoreInvalid, FILE).into()),
+        };
+        let lines = (1..).zip(text.lines()).chain([(0, "templates/.?*")]);
+        let rules = lines.map(|(line, text)| (line, text.trim()));
+        let patterns = rules
+            .filter(|(_, rule)| !rule.is_empty() && !rule.starts_with('#'))
+            .map(|(line, rule)| Pattern::parse(line, rule));
+        patterns.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The first pattern that drops the file at `path` or a folder above it.
+    fn dropped_by(&self, path: &str, is_folder: bool) -> Option<&Pattern> {
+        let folders = path.match_indices('/').map(|(end, _)| (&path[..end], true));
+        (folders.chain([(path, is_folder)]))
+            .find_map(|(path, is_folder)| self.0.iter().find(|one| one.drops(path, is_folder)))
+    }
+
+    pub(super) fn drops(&self, path: &str) -> bool {
+        self.dropped_by(path, false).is_some()
+    }
+
+    /// The finding for a pattern that drops a file that the chart can't do without.
+    pub(super) fn protest(&self, path: &str) -> Option<Finding> {
+        let pattern = self.dropped_by(path, false)?;
+        let help = match self.0.iter().any(|one| one.negated) {
+            true => {
+                "list only what to drop: unlike in git, `!` never brings a file back, and drops all that it doesn't match"
+            }
+            false => "narrow the pattern",
+        };
+        Some(fault(
+            pattern.line,
+            format!("this pattern drops {path}"),
+            help,
+        ))
+    }
+}
+
+fn fault(line: u32, message: String, help: &str) -> Finding {
+    Finding::new(Rule::HelmignoreInvalid, FILE, message, help).at(Position { line, column: 1 })
+}
+
+impl Pattern {
+    fn parse(line: u32, rule: &str) -> Result<Self, Box<Finding>> {
+        if rule.contains("**") {
+            let help = "drop the `**/`: a pattern without a slash matches at any depth";
+            return Err(fault(line, "Helm does not support `**`".to_owned(), help).into());
+        }
+        let glob = rule.strip_prefix('!').unwrap_or(rule);
+        let glob = glob.strip_suffix('/').unwrap_or(glob);
+        let parts = parse_glob(glob.strip_prefix('/').unwrap_or(glob)).ok_or_else(|| {
+            let help = "close each `[`, and write `\\[` or `\\\\` for the character itself";
+            fault(line, "this pattern is malformed".to_owned(), help)
+        })?;
+        Ok(Self {
+            line,
+            negated: rule.starts_with('!'),
+            folders_only: rule.ends_with('/'),
+            whole_path: glob.contains('/'),
+            parts,
+        })
+    }
+
+    fn drops(&self, path: &str, is_folder: bool) -> bool {
+        let subject = if self.whole_path {
+            path
+        } else {
+            path.rsplit('/').next().unwrap_or(path)
+        };
+        let matches = (is_folder || !self.folders_only) && glob_matches(&self.parts, subject);
+        matches != self.negated
+    }
+}
+
+/// The syntax of Go's `filepath.Match`.
+fn parse_glob(glob: &str) -> Option<Vec<Part>> {
+    let mut chars = glob.chars().peekable();
+    let mut parts = Vec::new();
+    while let Some(c) = chars.next() {
+        parts.push(match c {
+            '*' => Part::AnyRun,
+            '?' => Part::AnyOne,
+            '\\' => Part::Literal(chars.next()?),
+            '[' => {
+                let negated = chars.next_if_eq(&'^').is_some();
+                let mut ranges = Vec::new();
+                while ranges.is_empty() || chars.next_if_eq(&']').is_none() {
+                    let low = class_member(&mut chars)?;
+                    let is_range = chars.next_if_eq(&'-').is_some();
+                    ranges.push((
+                        low,
+                        if is_range {
+                            class_member(&mut chars)?
+                        } else {
+                            low
+                        },
+                    ));
+                }
+                Part::Class { negated, ranges }
+            }
+            _ => Part::Literal(c),
+        });
+    }
+    Some(parts)
+}
+
+fn class_member(chars: &mut impl Iterator<Item = char>) -> Option<char> {
+    match chars.next()? {
+        '-' | ']' => None,
+        '\\' => chars.next(),
+        c => Some(c),
+    }
+}
+
+fn glob_matches(mut parts: &[Part], mut text: &str) -> bool {
+    // Where to go on from if the last `*` has to take one more character.
+    let mut retry: Option<(&[Part], &str)> = None;
+    loop {
+        let mut chars = text.chars();
+        let fits = match (parts.first(), chars.next()) {
+            (None, None) => return true,
+            (Some(Part::AnyRun), _) => {
+                parts = &parts[1..];
+                retry = Some((parts, text));
+                continue;
+            }
+            (Some(Part::Literal(wanted)), Some(c)) => *wanted == c,
+            (Some(Part::AnyOne), Some(c)) => c != '/',
+            (Some(Part::Class { negated, ranges }), Some(c)) => {
+                ranges.iter().any(|(low, high)| (*low..=*high).contains(&c)) != *negated
+            }
+            _ => false,
+        };
+        if fits {
+            (parts, text) = (&parts[1..], chars.as_str());
+            continue;
+        }
+        let Some((after_star, rest)) = retry else {
+            return false;
+        };
+        let Some(rest) = rest.strip_prefix(|c| c != '/') else {
+            return false;
+        };
+        (parts, text) = (after_star, rest);
+        retry = Some((parts, text));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{FILE, Ignore};
+    use crate::domain::Blob;
+
+    fn read(rules: &'static str) -> Result<Ignore, Box<crate::domain::Finding>> {
+        Ignore::read(&[(FILE.to_owned(), Blob::new(rules))].into())
+    }
+
+    #[test]
+    fn matches_as_helm_does() {
+        for (rules, path, dropped) in [
+            ("*.md", "docs/a.md", true),
+            ("/*.md", "docs/a.md", false),
+            ("docs/*", "docs/x/a.md", true),
+            ("d*s/a.md", "do/cs/a.md", false),
+            ("ci/", "ci", false),
+            ("ci/", "a/ci/x", true),
+            ("[^a].txt", "b.txt", true),
+            ("[!a].txt", "b.txt", false),
+            ("./x", "x", false),
+            ("x # c", "x", false),
+            ("\u{feff}x\r\n", "x", true),
+            ("!*.yaml", "README.md", true),
+            ("!dir/", "dir/x", true),
+            ("", "templates/.hidden", true),
+            ("", "templates/a/.hidden", false),
+        ] {
+            assert_eq!(
+                read(rules).unwrap().drops(path),
+                dropped,
+                "{rules} on {path}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_bad_pattern_is_reported_on_its_line() {
+        for rules in ["a\n**/x", "#\n[a", "\n[]", "a\nb\\"] {
+            assert_eq!(read(rules).err().unwrap().line, Some(2), "{rules}");
+        }
+    }
+}

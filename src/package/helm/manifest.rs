@@ -1,0 +1,241 @@
+//! `Chart.yaml`, `requirements.yaml` and their locks, read as Helm reads them.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+
+use crate::{
+    domain::{
+        ChartDependency, Dependency, Files, Finding, Maintainer, Metadata, Range, Rule, Version,
+        VersionId,
+    },
+    package::{Claim, Requirement, mismatches},
+    syntax::{
+        document::Document,
+        read_yaml,
+        schema::Schema,
+        shapes,
+        yaml::{Dialect, helm_string},
+    },
+};
+
+pub(super) const CHART: &str = "Chart.yaml";
+const REQUIREMENTS: &str = "requirements.yaml";
+/// Helm loads files in this order, so the second wins.
+const LOCKS: [&str; 2] = ["Chart.lock", "requirements.lock"];
+
+pub(super) struct Manifest {
+    pub(super) name: String,
+    pub(super) version: Version,
+    pub(super) metadata: Metadata,
+    pub(super) requirements: Vec<Requirement>,
+}
+
+impl Manifest {
+    /// Reads the manifest of a chart, which has to be the version `expected` if that is given.
+    pub(super) fn read(
+        files: &Files,
+        expected: Option<&VersionId>,
+        findings: &mut Vec<Finding>,
+    ) -> Option<Self> {
+        let chart = load(files, CHART, &shapes::CHART, findings)?;
+        let (name, version) = (text(&chart.value["name"]), text(&chart.value["version"]));
+        let claim = |text, key| Claim {
+            text,
+            at: Some(chart.position(key)),
+        };
+        if let Some(id) = expected {
+            let mut found = mismatches(
+                id,
+                CHART,
+                claim(&name, "/name"),
+                claim(&version, "/version"),
+            );
+            let quoting = |key: &str| misread(&chart, key);
+            for finding in found
+                .iter_mut()
+                .filter(|one| one.message.starts_with("the version"))
+            {
+                if let Some(misread) = quoting("version") {
+                    (finding.message, finding.help) = (misread.message, misread.help);
+                }
+            }
+            findings.extend(found.into_iter().chain(quoting("appVersion")));
+        }
+        let version = Version::parse_loosely(&version).inspect_err(|bad| {
+            if expected.is_none() {
+                let finding = Finding::new(Rule::ManifestInvalid, CHART, &bad.message, &bad.help);
+                findings.push(finding.at(chart.position("/version")));
+            }
+        });
+
+        let mut metadata = metadata(&chart.value);
+        let separate = load(files, REQUIREMENTS, &shapes::REQUIREMENTS, findings);
+        let (path, declared) = match &separate {
+            Some(file) if file.value.get("dependencies").is_some() => (REQUIREMENTS, file),
+            _ => (CHART, &chart),
+        };
+        metadata.dependencies = dependencies(&declared.value);
+        let locks = LOCKS.map(|lock| load(files, lock, &shapes::REQUIREMENTS, findings));
+        let lock = locks
+            .into_iter()
+            .flatten()
+            .last()
+            .map(|lock| dependencies(&lock.value));
+        let lock = lock.unwrap_or_default();
+        let requirements = requirements(&metadata.dependencies, &lock, path, declared, findings);
+        Some(Self {
+            name,
+            version: version.ok()?,
+            metadata,
+            requirements,
+        })
+    }
+}
+
+fn load(
+    files: &Files,
+    path: &str,
+    shape: &Schema,
+    findings: &mut Vec<Finding>,
+) -> Option<Document> {
+    let mut document = read_yaml(files.get(path)?.bytes(), Dialect::Helm)
+        .map_err(|error| findings.push(error.finding(Rule::ManifestInvalid, path)))
+        .ok()?;
+    if document.value.is_null() {
+        document.value = Value::Object(Map::new());
+    }
+    fold_case(&mut document.value);
+    let violations = shape.violations(&document.value);
+    let is_valid = violations.is_empty();
+    findings.extend(
+        violations
+            .into_iter()
+            .map(|v| v.finding(Rule::ManifestInvalid, path, &document)),
+    );
+    is_valid.then_some(document)
+}
+
+/// Spells each field as the schema does, since Helm takes them in any letter case.
+fn fold_case(value: &mut Value) {
+    const MIXED: [&str; 3] = ["apiVersion", "appVersion", "kubeVersion"];
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(fold_case),
+        Value::Object(fields) => {
+            // Helm goes through the keys in order, and the last spelling wins.
+            fields.sort_keys();
+            for (key, mut value) in std::mem::take(fields) {
+                let mixed = MIXED.iter().find(|known| known.eq_ignore_ascii_case(&key));
+                let key = mixed.map_or_else(|| key.to_ascii_lowercase(), |&known| known.to_owned());
+                if key == "maintainers" || key == "dependencies" {
+                    fold_case(&mut value);
+                }
+                fields.insert(key, value);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The finding for an unquoted field that YAML turns into something else, as it does `1.10`.
+fn misread(chart: &Document, key: &str) -> Option<Finding> {
+    let pointer = format!("/{key}");
+    let (written, read) = (chart.plain_text(&pointer)?, text(&chart.value[key]));
+    (written != read).then(|| {
+        let message = format!("Helm reads the unquoted {key} {written} as {read}");
+        let help = format!("quote it: {key}: \"{written}\"");
+        Finding::new(Rule::ManifestUnquoted, CHART, message, help).at(chart.position(&pointer))
+    })
+}
+
+/// A field as Helm has it after loading: a string on one line.
+fn text(value: &Value) -> String {
+    let text = helm_string(value).unwrap_or_default();
+    let spaced = text
+        .chars()
+        .map(|c| if c.is_whitespace() { ' ' } else { c });
+    spaced.filter(|c| !c.is_control()).collect()
+}
+
+fn list<T>(value: &Value, item: impl Fn(&Value) -> T) -> Vec<T> {
+    value.as_array().into_iter().flatten().map(item).collect()
+}
+
+fn metadata(chart: &Value) -> Metadata {
+    let annotations = chart["annotations"].as_object().into_iter().flatten();
+    Metadata {
+        api_version: Some(text(&chart["apiVersion"]))
+            .filter(|v| !v.is_empty())
+            .unwrap_or("v1".into()),
+        description: text(&chart["description"]),
+        chart_type: text(&chart["type"]),
+        app_version: text(&chart["appVersion"]),
+        kube_version: text(&chart["kubeVersion"]),
+        home: text(&chart["home"]),
+        icon: text(&chart["icon"]),
+        sources: list(&chart["sources"], text),
+        keywords: list(&chart["keywords"], text),
+        maintainers: list(&chart["maintainers"], |one| Maintainer {
+            name: text(&one["name"]),
+            email: text(&one["email"]),
+            url: text(&one["url"]),
+        }),
+        deprecated: chart["deprecated"] == true,
+        annotations: annotations
+            .map(|(key, value)| (key.clone(), helm_string(value).unwrap_or_default()))
+            .collect(),
+        dependencies: Vec::new(),
+    }
+}
+
+fn dependencies(file: &Value) -> Vec<ChartDependency> {
+    list(&file["dependencies"], |one| ChartDependency {
+        name: text(&one["name"]),
+        version: text(&one["version"]),
+        repository: text(&one["repository"]),
+        condition: text(&one["condition"]),
+        tags: list(&one["tags"], text),
+        enabled: one["enabled"] == true,
+        import_values: list(&one["import-values"], Value::clone),
+        alias: text(&one["alias"]),
+    })
+}
+
+fn requirements(
+    declared: &[ChartDependency],
+    lock: &[ChartDependency],
+    path: &str,
+    document: &Document,
+    findings: &mut Vec<Finding>,
+) -> Vec<Requirement> {
+    let mut keys = BTreeSet::new();
+    let mut requirements = Vec::new();
+    for (index, one) in declared.iter().enumerate() {
+        let at = |field: &str| document.position(&format!("/dependencies/{index}{field}"));
+        let mut invalid = |field, message: &str, help: &str| {
+            findings.push(Finding::new(Rule::ManifestInvalid, path, message, help).at(at(field)));
+        };
+        if !keys.insert(one.key()) {
+            let message = format!("`{}` is the name or alias of two dependencies", one.key());
+            invalid("", &message, "give one of them an alias of its own");
+        }
+        let range: Range = match one.version.parse() {
+            Ok(range) => range,
+            Err(bad) => {
+                invalid("/version", &bad.message, &bad.help);
+                continue;
+            }
+        };
+        // A chart may be there twice, under two aliases. Then the entry in the same place is its.
+        let locked = (lock.get(index).into_iter().chain(lock))
+            .filter(|locked| locked.name == one.name)
+            .filter_map(|locked| Version::parse_loosely(&locked.version).ok())
+            .find(|locked| range.matches(locked));
+        let dependency = Dependency::new(&one.name, range, &one.repository);
+        requirements.push(Requirement {
+            locked,
+            ..Requirement::new(dependency, path, Some(at("")))
+        });
+    }
+    requirements
+}

@@ -1,0 +1,89 @@
+//! `values.schema.json`.
+
+use serde_json::{Value, json};
+
+use crate::{
+    domain::{Files, Finding, Rule},
+    syntax::{
+        SyntaxError,
+        document::Document,
+        json,
+        schema::{self, Draft, RefKind, RefNote, Schema, ViolationKind},
+        text,
+    },
+};
+
+pub(super) const SCHEMA: &str = "values.schema.json";
+
+pub(super) struct ValuesSchema {
+    /// With the files that it refers to taken in.
+    pub(super) bundled: Value,
+    pub(super) compiled: Schema,
+}
+
+fn read_json(bytes: &[u8]) -> Result<Document, SyntaxError> {
+    json::parse(text::decode(bytes)?)
+}
+
+impl ValuesSchema {
+    /// The chart's schema, if it has one that can be used.
+    pub(super) fn load(files: &Files, findings: &mut Vec<Finding>) -> Option<Self> {
+        let document = read_json(files.get(SCHEMA)?.bytes())
+            .map_err(|error| findings.push(error.finding(Rule::SchemaInvalid, SCHEMA)))
+            .ok()?;
+        let read = |path: &str| Some(read_json(files.get(path)?.bytes()).ok()?.value);
+        let bundled = schema::bundle(&document.value, SCHEMA, &read);
+        findings.extend(
+            bundled
+                .notes
+                .iter()
+                .map(|note| reference_finding(note, &document)),
+        );
+
+        let draft = schema::draft_of(&document.value, Draft::Draft202012);
+        let compiled = Schema::compile(&bundled.schema, draft).map_err(|violations| {
+            let found = violations.into_iter();
+            findings.extend(found.map(|one| one.finding(Rule::SchemaInvalid, SCHEMA, &document)));
+        });
+        let compiled = compiled.ok()?;
+        let violations = compiled.violations(&json!({"global": {}}));
+        if violations
+            .iter()
+            .any(|one| one.kind == ViolationKind::Unknown && one.pointer == "/global")
+        {
+            let message = "this chart can't be a subchart: Helm gives each one a `global`, which the schema forbids";
+            let help = "add \"global\": {\"type\": \"object\"} to `properties`";
+            let finding = Finding::new(Rule::SchemaForbidsGlobal, SCHEMA, message, help);
+            findings.push(finding.at(document.position("/additionalProperties")));
+        }
+        Some(Self {
+            bundled: bundled.schema,
+            compiled,
+        })
+    }
+}
+
+fn reference_finding(note: &RefNote, document: &Document) -> Finding {
+    let (rule, problem, help) = match note.kind {
+        RefKind::File => (
+            Rule::SchemaRefFile,
+            "is resolved here, but Helm itself can't follow a reference to a file of the chart",
+            "copy what it points to under `$defs`",
+        ),
+        RefKind::Remote => (
+            Rule::SchemaRefRemote,
+            "is never fetched here, so what it covers goes unchecked, and Helm fetches it on every install",
+            "copy what it points to under `$defs`",
+        ),
+        RefKind::MissingFile => (
+            Rule::SchemaInvalid,
+            "is not a JSON file of this chart",
+            "add the file, or correct the path",
+        ),
+    };
+    let message = format!(
+        "`{}` {problem}",
+        crate::domain::shorten(&note.reference, 200)
+    );
+    Finding::new(rule, SCHEMA, message, help).at(document.position(&note.pointer))
+}

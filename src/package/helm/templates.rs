@@ -1,0 +1,34 @@
+//! A chart's templates.
+
+use crate::{
+    domain::{Blob, Files, Finding, Metadata, Rule},
+    package::Memo,
+    syntax::gotemplate,
+};
+
+/// The files that Helm parses as templates. Of a library, those are only the helpers.
+pub(super) fn all<'a>(
+    files: &'a Files,
+    metadata: &Metadata,
+) -> impl Iterator<Item = (&'a String, &'a Blob)> {
+    let is_library = metadata.chart_type == "library";
+    let is_helper = |path: &str| {
+        path.rsplit('/')
+            .next()
+            .is_some_and(|name| name.starts_with('_'))
+    };
+    (files.iter())
+        .filter(move |(path, _)| path.starts_with("templates/") && (!is_library || is_helper(path)))
+}
+
+pub(super) fn check(files: &Files, metadata: &Metadata, memo: &Memo) -> Vec<Finding> {
+    let check = |bytes: &[u8]| match gotemplate::parse(bytes) {
+        Err(error) => vec![error.finding(Rule::TemplateSyntax, "")],
+        Ok(template) => (template.unknown_functions().into_iter())
+            .map(|unknown| unknown.finding(Rule::FunctionUnknown, ""))
+            .collect(),
+    };
+    all(files, metadata)
+        .flat_map(|(path, blob)| memo.findings(Rule::FunctionUnknown, path, blob, check))
+        .collect()
+}

@@ -1,0 +1,37 @@
+//! KCL modules.
+
+mod manifest;
+
+use serde_json::{Value, json};
+
+use super::{Format, Memo, Package};
+use crate::{
+    domain::{Files, Kind, Name, VersionId},
+    history::Folder,
+};
+
+pub(super) struct Kcl;
+
+impl Format for Kcl {
+    fn kind(&self) -> Kind {
+        Kind::Kcl
+    }
+
+    fn markers(&self, _: &Name) -> Vec<String> {
+        vec![manifest::MANIFEST.to_owned()]
+    }
+
+    fn read(&self, id: &VersionId, folder: Folder, _: &Memo) -> Package {
+        let mut package = Package {
+            files: folder.files,
+            findings: folder.faults,
+            ..Package::default()
+        };
+        manifest::read(id, &mut package);
+        package
+    }
+
+    fn schema(&self, _: &Name, _: &Files) -> Value {
+        json!({"$schema": "https://json-schema.org/draft/2020-12/schema", "type": "object"})
+    }
+}

@@ -1,0 +1,161 @@
+//! From a version's folder to a package: one description, whatever the kind.
+
+mod dm;
+mod helm;
+mod kcl;
+mod memo;
+
+pub(crate) use memo::Memo;
+use serde_json::Value;
+
+use crate::{
+    domain::{
+        Dependency, Files, Finding, Kind, Metadata, Name, Position, Rule, Version, VersionId,
+    },
+    history::Folder,
+    syntax::schema::{Violation, ViolationKind},
+};
+
+/// A version, read and checked by itself. Paths are told from its folder.
+#[derive(Debug, Default)]
+pub(crate) struct Package {
+    /// `None` if the files are of no known kind.
+    pub(crate) kind: Option<Kind>,
+    pub(crate) metadata: Metadata,
+    /// What goes into the archive, before dependencies are added.
+    pub(crate) files: Files,
+    pub(crate) requirements: Vec<Requirement>,
+    pub(crate) findings: Vec<Finding>,
+}
+
+/// A dependency, and where it is declared.
+#[derive(Clone, Debug)]
+pub(crate) struct Requirement {
+    pub(crate) dependency: Dependency,
+    pub(crate) path: String,
+    pub(crate) at: Option<Position>,
+    /// The folder of the archive that a copy has to go into, if one has to.
+    pub(crate) embed_in: Option<String>,
+    /// What a lock file says, if that is in range.
+    pub(crate) locked: Option<Version>,
+}
+
+impl Requirement {
+    fn new(dependency: Dependency, path: &str, at: Option<Position>) -> Self {
+        Self {
+            dependency,
+            path: path.to_owned(),
+            at,
+            embed_in: None,
+            locked: None,
+        }
+    }
+
+    pub(crate) fn finding(&self, rule: Rule, message: String, help: impl Into<String>) -> Finding {
+        Finding::new(rule, &self.path, message, help).at(self.at)
+    }
+}
+
+/// What the rest of the program needs from a kind of package.
+pub(crate) trait Format: Sync {
+    fn kind(&self) -> Kind;
+
+    /// The files that tell this kind. One of them is enough.
+    fn markers(&self, name: &Name) -> Vec<String>;
+
+    fn read(&self, id: &VersionId, folder: Folder, memo: &Memo) -> Package;
+
+    /// A self-contained JSON Schema for the parameters of an admitted version.
+    fn schema(&self, name: &Name, files: &Files) -> Value;
+}
+
+const FORMATS: [&dyn Format; 3] = [&helm::Helm, &kcl::Kcl, &dm::Dm];
+
+pub(crate) fn format(kind: Kind) -> &'static dyn Format {
+    match kind {
+        Kind::Helm => &helm::Helm,
+        Kind::Dm => &dm::Dm,
+        Kind::Kcl => &kcl::Kcl,
+    }
+}
+
+pub(crate) fn read(id: &VersionId, folder: Folder, memo: &Memo) -> Package {
+    let has = |marker: &String| folder.files.contains_key(marker);
+    match FORMATS
+        .iter()
+        .find(|format| format.markers(&id.name).iter().any(has))
+    {
+        Some(format) => Package {
+            kind: Some(format.kind()),
+            ..format.read(id, folder, memo)
+        },
+        None if folder.faults.is_empty() => Package {
+            findings: vec![unknown_kind(&id.name, &folder.files)],
+            ..Package::default()
+        },
+        None => Package {
+            findings: folder.faults,
+            ..Package::default()
+        },
+    }
+}
+
+fn unknown_kind(name: &Name, files: &Files) -> Finding {
+    let markers: Vec<String> = FORMATS
+        .iter()
+        .flat_map(|format| format.markers(name))
+        .collect();
+    let near_miss = files.keys().find_map(|path| {
+        let file = path.rsplit('/').next()?.replace(".yml", ".yaml");
+        Some((
+            path,
+            markers
+                .iter()
+                .find(|marker| marker.eq_ignore_ascii_case(&file))?,
+        ))
+    });
+    let help = match near_miss {
+        Some((path, marker)) => format!("move {path} to {marker}, at the top of the folder"),
+        None => format!("add one of {}", markers.join(", ")),
+    };
+    let message = "this folder is not a chart, a DM template or a KCL module";
+    Finding::new(Rule::KindUnknown, "", message, help)
+}
+
+/// The name or the version in a manifest, as its own tool reads it.
+struct Claim<'a> {
+    text: &'a str,
+    at: Option<Position>,
+}
+
+/// Findings for a manifest that does not agree with the folder that it landed in.
+fn mismatches(id: &VersionId, path: &str, name: Claim<'_>, version: Claim<'_>) -> Vec<Finding> {
+    let mismatch = |key: &str, claim: Claim<'_>, wanted: String| {
+        let claimed = crate::domain::shorten(claim.text, 80);
+        let message = format!("the {key} is `{claimed}`, but the folder says {wanted}");
+        let help = format!("set the {key} to \"{wanted}\", or rename the folder");
+        Finding::new(Rule::ManifestMismatch, path, message, help).at(claim.at)
+    };
+    let mut findings = Vec::new();
+    if name.text != id.name.as_str() {
+        findings.push(mismatch("name", name, id.name.to_string()));
+    }
+    let claimed = Version::parse_loosely(version.text);
+    if !claimed.is_ok_and(|claimed| claimed == id.version && claimed.build() == id.version.build())
+    {
+        findings.push(mismatch("version", version, id.version.to_string()));
+    }
+    findings
+}
+
+/// Whether a default breaks the schema only because it is left for the user to fill in.
+fn is_left_to_user(violation: &Violation, defaults: &Value) -> bool {
+    match defaults.pointer(&violation.pointer) {
+        _ if violation.kind == ViolationKind::Unknown => false,
+        None | Some(Value::Null) => true,
+        Some(Value::String(text)) => text.is_empty() && violation.kind != ViolationKind::Type,
+        Some(Value::Array(items)) => items.is_empty() && violation.kind != ViolationKind::Type,
+        Some(Value::Object(keys)) => keys.is_empty() && violation.kind != ViolationKind::Type,
+        Some(_) => false,
+    }
+}

@@ -1,0 +1,181 @@
+//! Reading a request: its snapshot, its path and its query.
+
+use std::{
+    future::{Ready, ready},
+    str::FromStr,
+    sync::Arc,
+};
+
+use actix_web::{FromRequest, HttpRequest, dev::Payload, web};
+use clap::ValueEnum;
+use percent_encoding::percent_decode_str;
+
+use super::App;
+use crate::{
+    api::{Api, Code, Filter, Links, Problem},
+    domain::{Invalid, Kind, Reference, VersionId},
+    snapshot::{Entry, Snapshot},
+};
+
+/// A request's view of the registry. It sees one snapshot from start to end.
+pub(super) struct Ask {
+    pub(super) app: Arc<App>,
+    pub(super) snapshot: Arc<Snapshot>,
+    /// Leads from the request's URL to the server's root.
+    pub(super) root: String,
+}
+
+impl FromRequest for Ask {
+    type Error = Problem;
+    type Future = Ready<Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let ask = request.app_data::<web::Data<App>>().and_then(|app| {
+            let up = || "../".repeat(request.uri().path().matches('/').count().saturating_sub(1));
+            Some(Self {
+                snapshot: app.snapshot.load_full()?,
+                root: app.options.public_url.clone().unwrap_or_else(up),
+                app: Arc::clone(app),
+            })
+        });
+        ready(ask.ok_or_else(|| {
+            Problem::new(
+                Code::NotReady,
+                "the first sync is under way; wait for /readyz",
+            )
+        }))
+    }
+}
+
+impl Ask {
+    pub(super) fn api(&self) -> Api<'_> {
+        Api {
+            snapshot: &self.snapshot,
+            links: Links::Below(&self.root),
+        }
+    }
+
+    /// Runs `work` off the worker, because it reads the disk or takes long.
+    pub(super) async fn aside<T: Send + 'static>(
+        self,
+        work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        web::block(move || work(&self))
+            .await
+            .map_err(|error| Problem::new(Code::Internal, error))?
+    }
+
+    /// As [`Self::aside`], on the version that the request's path names.
+    pub(super) async fn on_version<T: Send + 'static>(
+        self,
+        request: &HttpRequest,
+        work: impl for<'a> FnOnce(Api<'a>, Entry<'a>) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let id = VersionId {
+            name: segment(request, "name")?,
+            version: segment(request, "version")?,
+        };
+        self.aside(move |ask| work(ask.api(), ask.api().entry(&id.name, &id.version)?))
+            .await
+    }
+}
+
+/// A part of the path, decoded. A `+` stays one.
+pub(super) fn segment_text(request: &HttpRequest, key: &str) -> String {
+    percent_decode_str(request.match_info().query(key))
+        .decode_utf8_lossy()
+        .into_owned()
+}
+
+pub(super) fn segment<T: FromStr<Err = Invalid>>(
+    request: &HttpRequest,
+    key: &str,
+) -> Result<T, Problem> {
+    segment_text(request, key)
+        .parse()
+        .map_err(|invalid| Problem::new(Code::InvalidReference, invalid))
+}
+
+/// A request's query string.
+pub(super) struct Query<'a>(&'a str);
+
+impl<'a> Query<'a> {
+    pub(super) fn of(request: &'a HttpRequest) -> Self {
+        Self(request.query_string())
+    }
+
+    /// The value of `key`, unless it is absent or empty, as a form sends a field left blank.
+    pub(super) fn text(&self, key: &str) -> Option<String> {
+        let mut pairs = form_urlencoded::parse(self.0.as_bytes());
+        pairs
+            .find(|(found, value)| found == key && !value.is_empty())
+            .map(|(_, value)| value.into_owned())
+    }
+
+    pub(super) fn number(
+        &self,
+        key: &str,
+        default: usize,
+        within: std::ops::RangeInclusive<usize>,
+    ) -> Result<usize, Problem> {
+        let Some(text) = self.text(key) else {
+            return Ok(default);
+        };
+        text.parse()
+            .ok()
+            .filter(|number| within.contains(number))
+            .ok_or_else(|| {
+                let detail = format!(
+                    "`{key}` has to be a number from {} to {}",
+                    within.start(),
+                    within.end()
+                );
+                Problem::new(Code::InvalidRequest, detail)
+            })
+    }
+
+    /// Every reference under `key`. A `+` is build metadata if that makes sense, and else a space.
+    pub(super) fn references(&self, key: &str) -> Result<Vec<Reference>, Problem> {
+        let raw = self
+            .0
+            .split('&')
+            .filter_map(|pair| pair.strip_prefix(key)?.strip_prefix('='));
+        let parse = |raw: &str| {
+            percent_decode_str(raw)
+                .decode_utf8_lossy()
+                .parse::<Reference>()
+        };
+        let references = raw.map(|raw| parse(raw).or_else(|_| parse(&raw.replace('+', " "))));
+        let references: Vec<_> = references
+            .collect::<Result<_, _>>()
+            .map_err(|invalid| Problem::new(Code::InvalidReference, invalid))?;
+        if references.is_empty() {
+            return Err(Problem::new(
+                Code::InvalidRequest,
+                format!("`{key}` is missing; add ?{key}=name:range"),
+            ));
+        }
+        Ok(references)
+    }
+
+    pub(super) fn reference(&self, key: &str) -> Result<Reference, Problem> {
+        let [reference] = <[Reference; 1]>::try_from(self.references(key)?)
+            .map_err(|_| Problem::new(Code::InvalidRequest, format!("give `{key}` once")))?;
+        Ok(reference)
+    }
+
+    pub(super) fn filter(&self, default_limit: usize) -> Result<Filter, Problem> {
+        let kind = self
+            .text("kind")
+            .map(|kind| Kind::from_str(&kind, true))
+            .transpose();
+        Ok(Filter {
+            kind: kind.map_err(|_| {
+                Problem::new(Code::InvalidRequest, "`kind` has to be helm, dm or kcl")
+            })?,
+            keyword: self.text("keyword"),
+            offset: self.number("offset", 0, 0..=u32::MAX as usize)?,
+            limit: self.number("limit", default_limit, 1..=Filter::LONGEST_PAGE)?,
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! Routes that look up types and versions.
+
+use actix_web::{HttpRequest, HttpResponse};
+
+use crate::{
+    api::{Dependents, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
+    server::{
+        ask::{Ask, Query, segment, segment_text},
+        openapi::{Paging, TypePath, VersionPath},
+        reply::{self, Reply},
+    },
+};
+
+/// Resolves a reference, with all that it depends on.
+#[utoipa::path(
+    get, path = "/api/v1/resolve",
+    params(("ref" = String, Query, description = "`name` or `name:spec`", example = "redis:~1.0")),
+    responses((status = 200, description = "The version", body = Resolution)),
+)]
+pub(in crate::server) async fn resolve(ask: Ask, request: HttpRequest) -> Reply {
+    reply::json(&ask.api().resolve(&Query::of(&request).reference("ref")?)?)
+}
+
+/// Lists types by name.
+#[utoipa::path(
+    get, path = "/api/v1/types", params(Paging),
+    responses((status = 200, description = "One page, of 100 by default", body = TypeList)),
+)]
+pub(in crate::server) async fn types(ask: Ask, request: HttpRequest) -> Reply {
+    reply::json(&ask.api().types(&Query::of(&request).filter(100)?))
+}
+
+/// Searches names, then keywords, descriptions and READMEs.
+#[utoipa::path(
+    get, path = "/api/v1/search",
+    params(("q" = Option<String>, Query, description = "Words, or their beginnings", example = "redis"), Paging),
+    responses((status = 200, description = "One page, of 20 by default", body = SearchResults)),
+)]
+pub(in crate::server) async fn search(ask: Ask, request: HttpRequest) -> Reply {
+    let query = Query::of(&request);
+    let (words, filter) = (query.text("q").unwrap_or_default(), query.filter(20)?);
+    reply::json(
+        &ask.aside(move |ask| ask.api().search(&ask.app.search, &words, &filter))
+            .await?,
+    )
+}
+
+/// Describes a type and lists its versions.
+#[utoipa::path(
+    get, path = "/api/v1/types/{name}", params(TypePath),
+    responses((status = 200, description = "The type", body = TypeDetail)),
+)]
+pub(in crate::server) async fn one_type(ask: Ask, request: HttpRequest) -> Reply {
+    reply::json(&ask.api().type_detail(&segment(&request, "name")?)?)
+}
+
+/// Describes one exact version, whatever its state.
+#[utoipa::path(
+    get, path = "/api/v1/types/{name}/{version}", params(VersionPath),
+    responses((status = 200, description = "The version", body = VersionDetail)),
+)]
+pub(in crate::server) async fn version(ask: Ask, request: HttpRequest) -> Reply {
+    let answer = ask.on_version(&request, |api, entry| {
+        reply::encode(&api.version_detail(entry)?)
+    });
+    answer.await.map(reply::encoded)
+}
+
+/// Gives a self-contained JSON Schema for a version's parameters.
+#[utoipa::path(
+    get, path = "/api/v1/types/{name}/{version}/schema", params(VersionPath),
+    responses((status = 200, description = "The schema", body = serde_json::Value, content_type = "application/schema+json")),
+)]
+pub(in crate::server) async fn schema(ask: Ask, request: HttpRequest) -> Reply {
+    let schema = ask
+        .on_version(&request, |api, entry| reply::encode(&api.schema(entry)?))
+        .await?;
+    Ok(HttpResponse::Ok()
+        .content_type("application/schema+json")
+        .body(schema))
+}
+
+/// Lists the versions that use a version.
+#[utoipa::path(
+    get, path = "/api/v1/types/{name}/{version}/dependents", params(VersionPath),
+    responses((status = 200, description = "Its users", body = Dependents)),
+)]
+pub(in crate::server) async fn dependents(ask: Ask, request: HttpRequest) -> Reply {
+    reply::json(
+        &ask.on_version(&request, |api, entry| Ok(api.dependents(entry)))
+            .await?,
+    )
+}
+
+/// Gives one file of a version's archive.
+#[utoipa::path(
+    get, path = "/api/v1/types/{name}/{version}/files/{path}",
+    params(VersionPath, ("path" = String, Path, description = "May hold slashes", example = "values.yaml")),
+    responses((status = 200, description = "The file", content_type = "*/*")),
+)]
+pub(in crate::server) async fn file(ask: Ask, request: HttpRequest) -> Reply {
+    let path = segment_text(&request, "path");
+    let wanted = path.clone();
+    let blob = ask
+        .on_version(&request, move |api, entry| api.file(entry, &wanted))
+        .await?;
+    Ok(reply::raw_file(&path, blob.bytes().clone()))
+}

@@ -1,0 +1,100 @@
+//! Archives, and the routes of a classic Helm repository.
+
+use actix_web::{HttpRequest, HttpResponse, http::header};
+use bytes::Bytes;
+
+use crate::{
+    api::{Code, Problem},
+    domain::{Name, Version},
+    server::{
+        ask::{Ask, segment, segment_text},
+        openapi::TypePath,
+        reply::{self, Pieces, Reply},
+    },
+    snapshot::{IndexView, archive_path},
+};
+
+/// Downloads a version's archive.
+#[utoipa::path(
+    get, path = "/archives/{name}/{file}",
+    params(TypePath, ("file" = String, Path, description = "`<name>-<version>.tgz`", example = "redis-1.0.2.tgz")),
+    responses((status = 200, description = "The archive, which never changes", content_type = "application/gzip")),
+)]
+pub(in crate::server) async fn archive(ask: Ask, request: HttpRequest) -> Reply {
+    let (name, file): (Name, _) = (segment(&request, "name")?, segment_text(&request, "file"));
+    let version = file
+        .strip_prefix(name.as_str())
+        .and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".tgz"));
+    let version = version
+        .and_then(|version| version.parse::<Version>().ok())
+        .ok_or_else(|| {
+            Problem::new(
+                Code::FileNotFound,
+                format!("archives are named {name}-<version>.tgz"),
+            )
+        })?;
+    let release = ask.api().release(ask.api().entry(&name, &version)?)?;
+    let bytes = match ask.snapshot.archives.cached(release) {
+        Some(bytes) => bytes,
+        None => {
+            let release = release.clone();
+            ask.aside(move |ask| Ok(ask.snapshot.archives.read(&release)?))
+                .await?
+        }
+    };
+    Ok(HttpResponse::Ok()
+        .content_type("application/gzip")
+        .insert_header(reply::FOR_EVER)
+        .body(bytes))
+}
+
+/// Redirects to the archive that a reference means now.
+#[utoipa::path(
+    get, path = "/get/{ref}",
+    params(("ref" = String, Path, description = "`name` or `name:spec`", example = "redis:~1.0")),
+    responses((status = 302, description = "The archive is at `Location`")),
+)]
+pub(in crate::server) async fn get(ask: Ask, request: HttpRequest) -> Reply {
+    let entry = ask.api().find(&segment(&request, "ref")?)?;
+    let location = format!("{}{}", ask.root, archive_path(&entry.record.id));
+    Ok(HttpResponse::Found()
+        .insert_header((header::LOCATION, location))
+        .finish())
+}
+
+/// Gives the Helm index of every chart, yanked versions included.
+#[utoipa::path(get, path = "/index.yaml", responses((status = 200, description = "The index", body = Object)))]
+pub(in crate::server) async fn index(ask: Ask) -> Reply {
+    ask.aside(|ask| Ok(ask.snapshot.helm_index(IndexView::Whole, &ask.root)))
+        .await
+        .map(send_index)
+}
+
+/// Gives the Helm index without yanked versions.
+#[utoipa::path(get, path = "/unyanked/index.yaml", responses((status = 200, description = "The index", body = Object)))]
+pub(in crate::server) async fn unyanked_index(ask: Ask) -> Reply {
+    ask.aside(|ask| Ok(ask.snapshot.helm_index(IndexView::Unyanked, &ask.root)))
+        .await
+        .map(send_index)
+}
+
+/// Gives the Helm index of one chart.
+#[utoipa::path(
+    get, path = "/helm/{name}/index.yaml", params(TypePath),
+    responses((status = 200, description = "The index", body = Object)),
+)]
+pub(in crate::server) async fn chart_index(ask: Ask, request: HttpRequest) -> Reply {
+    let name: Name = segment(&request, "name")?;
+    let pieces = ask.aside(move |ask| {
+        Ok(ask
+            .snapshot
+            .helm_index(IndexView::Chart(ask.api().get(&name)?), &ask.root))
+    });
+    pieces.await.map(send_index)
+}
+
+fn send_index(pieces: Vec<Bytes>) -> HttpResponse {
+    HttpResponse::Ok()
+        .content_type("application/json")
+        .body(Pieces::from(pieces))
+}

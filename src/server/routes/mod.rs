@@ -1,0 +1,87 @@
+//! The table of routes.
+
+pub(super) mod catalog;
+pub(super) mod helm;
+pub(super) mod operations;
+
+use actix_web::{
+    FromRequest, Handler, HttpRequest, HttpResponse, Resource, Responder, ResponseError, guard,
+    http::header::{self, HeaderValue},
+    web::{self, ServiceConfig},
+};
+use serde_json::json;
+
+use super::openapi;
+use crate::api::{Code, Problem};
+
+const VERSION: &str = "/api/v1/types/{name}/{version}";
+
+/// Routes are tried in order, so those that every deploy asks for come first.
+pub(super) fn all(routes: &mut ServiceConfig) {
+    routes
+        .service(get("/api/v1/resolve", catalog::resolve))
+        .service(get("/archives/{name}/{file}", helm::archive))
+        .service(get(VERSION, catalog::version))
+        .service(get("/api/v1/types/{name}", catalog::one_type))
+        .service(get("/get/{ref:.*}", helm::get))
+        .service(get("/index.yaml", helm::index))
+        .service(get("/unyanked/index.yaml", helm::unyanked_index))
+        .service(get("/helm/{name}/index.yaml", helm::chart_index))
+        .service(get("/api/v1/types", catalog::types))
+        .service(get("/api/v1/search", catalog::search))
+        .service(get(&format!("{VERSION}/schema"), catalog::schema))
+        .service(get(&format!("{VERSION}/dependents"), catalog::dependents))
+        .service(get(&format!("{VERSION}/files/{{path:.*}}"), catalog::file))
+        .service(get("/api/v1/status", operations::status))
+        .service(get("/api/v1/problems", operations::problems))
+        .service(post("/api/v1/sync", operations::sync))
+        .service(get("/api/v1/openapi.json", openapi::document))
+        .service(get("/healthz", operations::health))
+        .service(get("/readyz", operations::readiness))
+        .default_service(web::to(not_found));
+}
+
+fn get<F, Args>(path: &str, handler: F) -> Resource
+where
+    F: Handler<Args, Output: Responder + 'static>,
+    Args: FromRequest + 'static,
+{
+    let route = web::route()
+        .guard(guard::Any(guard::Get()).or(guard::Head()))
+        .to(handler);
+    only(path, route, "GET, HEAD")
+}
+
+fn post<F, Args>(path: &str, handler: F) -> Resource
+where
+    F: Handler<Args, Output: Responder + 'static>,
+    Args: FromRequest + 'static,
+{
+    only(path, web::post().to(handler), "POST")
+}
+
+fn only(path: &str, route: actix_web::Route, allowed: &'static str) -> Resource {
+    web::resource(path)
+        .route(route)
+        .default_service(web::to(move || async move {
+            let detail =
+                format!("use {allowed}; no route changes the registry, so publish through git");
+            let mut response = Problem::new(Code::MethodNotAllowed, detail).error_response();
+            response
+                .headers_mut()
+                .insert(header::ALLOW, HeaderValue::from_static(allowed));
+            response
+        }))
+}
+
+async fn not_found(request: HttpRequest) -> HttpResponse {
+    if request.path() == "/v2" || request.path().starts_with("/v2/") {
+        let error = json!({"code": "NAME_UNKNOWN", "message": "there is nothing at this path"});
+        return HttpResponse::NotFound().json(json!({"errors": [error]}));
+    }
+    Problem::new(
+        Code::NotFound,
+        "there is nothing at this path; /api/v1/openapi.json lists the routes",
+    )
+    .error_response()
+}

@@ -1,0 +1,51 @@
+//! Routes for those who run the server.
+
+use actix_web::{HttpResponse, web::Data};
+
+use crate::{
+    api::{Code, Problem, Problems, Status},
+    server::{
+        App,
+        ask::Ask,
+        reply::{self, Reply},
+    },
+};
+
+/// Says what is being served.
+#[utoipa::path(get, path = "/api/v1/status", responses((status = 200, description = "The status", body = Status)))]
+pub(in crate::server) async fn status(ask: Ask) -> Reply {
+    reply::json(
+        &ask.aside(|ask| Ok(ask.api().status(ask.app.progress.status())))
+            .await?,
+    )
+}
+
+/// Lists the findings behind withheld and drifted versions, and those on the registry's own files.
+#[utoipa::path(get, path = "/api/v1/problems", responses((status = 200, description = "The findings", body = Problems)))]
+pub(in crate::server) async fn problems(ask: Ask) -> Reply {
+    ask.aside(|ask| reply::encode(&ask.api().problems()))
+        .await
+        .map(reply::encoded)
+}
+
+/// Has the server look at its source now.
+#[utoipa::path(post, path = "/api/v1/sync", responses((status = 202, description = "A sync will follow")))]
+pub(in crate::server) async fn sync(app: Data<App>) -> HttpResponse {
+    app.progress.ask_for_sync();
+    HttpResponse::Accepted().finish()
+}
+
+/// Answers as long as the process runs.
+#[utoipa::path(get, path = "/healthz", responses((status = 200, description = "Alive", body = String)))]
+pub(in crate::server) async fn health() -> &'static str {
+    "ok\n"
+}
+
+/// Answers 200 once the first snapshot is complete.
+#[utoipa::path(get, path = "/readyz", responses((status = 200, description = "Ready", body = String)))]
+pub(in crate::server) async fn readiness(app: Data<App>) -> Result<&'static str, Problem> {
+    match app.progress.is_ready() {
+        true => Ok("ok\n"),
+        false => Err(Problem::new(Code::NotReady, "the first sync is under way")),
+    }
+}

@@ -1,0 +1,169 @@
+//! A type and its versions, as a snapshot holds them.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
+
+use bytes::Bytes;
+
+use crate::{
+    domain::{
+        Digest, Finding, Name, Range, Rule, State, Version,
+        selection::{self, Miss},
+    },
+    store::{Outcome, Record, Standing},
+};
+
+pub(crate) struct Type {
+    pub(crate) name: Name,
+    pub(crate) standing: Arc<Standing>,
+    /// Lowest first.
+    versions: Vec<(Arc<Record>, State)>,
+    ledger: OnceLock<Option<Digest>>,
+    /// Its part of each view of the Helm index.
+    pub(super) index_parts: [OnceLock<Bytes>; 3],
+}
+
+/// One version of a type.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry<'a> {
+    pub(crate) of: &'a Type,
+    pub(crate) record: &'a Arc<Record>,
+    pub(crate) state: State,
+}
+
+impl Type {
+    pub(super) fn new<'a>(
+        name: &Name,
+        recorded: impl Iterator<Item = &'a Arc<Record>>,
+        standing: Arc<Standing>,
+    ) -> Self {
+        // After a crash the summary may be older than the ledger, which then wins.
+        let all = standing.withheld.iter().cloned().chain(recorded.cloned());
+        let by_version: BTreeMap<_, _> = all.map(|it| (it.id.version.clone(), it)).collect();
+        let with_state = |(version, record): (Version, Arc<Record>)| {
+            let state = match record.outcome {
+                Outcome::Published(_) if standing.notes.yanked.contains_key(&version) => {
+                    State::Yanked
+                }
+                Outcome::Published(_) => State::Published,
+                Outcome::Withheld => State::Withheld,
+                Outcome::Removed { .. } => State::Removed,
+            };
+            (record, state)
+        };
+        Self {
+            name: name.clone(),
+            versions: by_version.into_iter().map(with_state).collect(),
+            standing,
+            ledger: OnceLock::new(),
+            index_parts: Default::default(),
+        }
+    }
+
+    pub(super) fn has_versions(&self) -> bool {
+        !self.versions.is_empty()
+    }
+
+    /// Every version, lowest first.
+    pub(crate) fn versions(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> + Clone {
+        self.versions.iter().map(|(record, state)| Entry {
+            of: self,
+            record,
+            state: *state,
+        })
+    }
+
+    pub(crate) fn version(&self, version: &Version) -> Option<Entry<'_>> {
+        let index = self
+            .versions
+            .binary_search_by(|(it, _)| it.id.version.cmp(version))
+            .ok()?;
+        let (record, state) = &self.versions[index];
+        Some(Entry {
+            of: self,
+            record,
+            state: *state,
+        })
+    }
+
+    pub(super) fn select(&self, range: &Range) -> Result<Entry<'_>, Miss> {
+        selection::select(
+            range,
+            self.versions().map(|it| (it.version(), it.state, it)),
+        )
+    }
+
+    /// The version that stands for the type: the highest release, or failing that the highest
+    /// prerelease, or the highest that is yanked.
+    pub(crate) fn latest(&self) -> Option<Entry<'_>> {
+        let highest = |state, prerelease: bool| {
+            self.versions()
+                .rev()
+                .find(|it| it.state == state && (prerelease || !it.version().is_prerelease()))
+        };
+        highest(State::Published, false)
+            .or_else(|| highest(State::Published, true))
+            .or_else(|| highest(State::Yanked, true))
+    }
+
+    /// Why the type is deprecated, if `type.yaml` or its latest manifest says that it is.
+    pub(crate) fn deprecation(&self) -> Option<&str> {
+        let by_manifest = || self.latest().filter(|it| it.record.metadata.deprecated);
+        (self.standing.notes.deprecated.as_deref())
+            .or_else(|| by_manifest().map(|_| "Its latest version says that it is deprecated."))
+    }
+
+    pub(super) fn ledger(&self) -> Option<Digest> {
+        *self.ledger.get_or_init(|| {
+            let lines = self.versions().filter_map(|Entry { record, .. }| {
+                let release = record.release()?;
+                Some(format!(
+                    "{} {} {}\n",
+                    record.id, release.digest, release.sha256
+                ))
+            });
+            let lines: String = lines.collect();
+            (!lines.is_empty()).then(|| Digest::of(lines))
+        })
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub(crate) fn version(self) -> &'a Version {
+        &self.record.id.version
+    }
+
+    /// Why it is yanked or removed.
+    pub(crate) fn reason(self) -> Option<&'a str> {
+        match self.state {
+            State::Yanked => self
+                .of
+                .standing
+                .notes
+                .yanked
+                .get(self.version())
+                .map(String::as_str),
+            _ => self.record.removal(),
+        }
+    }
+
+    /// Whether its folder is no longer what landed.
+    pub(crate) fn is_drifted(self) -> bool {
+        self.folder_findings()
+            .any(|it| matches!(it.rule, Rule::VersionMutated | Rule::VersionDeleted))
+    }
+
+    pub(crate) fn findings(self) -> impl Iterator<Item = &'a Finding> {
+        self.folder_findings().chain(&self.record.findings)
+    }
+
+    fn folder_findings(self) -> impl Iterator<Item = &'a Finding> {
+        self.of
+            .standing
+            .findings
+            .iter()
+            .filter(move |it| it.version.as_ref() == Some(self.version()))
+    }
+}

@@ -1,0 +1,157 @@
+//! The registry at one commit. Requests read it and nothing else, and it never changes.
+
+mod closure;
+mod entry;
+mod helm_index;
+mod search;
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
+
+pub(crate) use closure::{Edge, Obstacle};
+pub(crate) use entry::{Entry, Type};
+pub(crate) use helm_index::{IndexView, archive_path};
+pub(crate) use search::Search;
+
+use crate::{
+    domain::{Digest, Finding, Name, Range, VersionId, selection::Miss, suggest},
+    store::{Archives, Head, Store, Summary},
+};
+
+pub(crate) struct Snapshot {
+    pub(crate) head: Head,
+    pub(crate) archives: Arc<Archives>,
+    types: BTreeMap<Name, Arc<Type>>,
+    ledger: OnceLock<Digest>,
+}
+
+/// Why a name and a range have no answer.
+#[derive(Debug)]
+pub(crate) enum Unresolved {
+    NoType {
+        name: String,
+        nearest: Option<Name>,
+    },
+    NoVersion {
+        name: Name,
+        range: Range,
+        miss: Miss,
+    },
+}
+
+impl std::fmt::Display for Unresolved {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::NoType {
+                name,
+                nearest: Some(nearest),
+            } => {
+                write!(f, "there is no type {name}; did you mean {nearest}?")
+            }
+            Self::NoType {
+                name,
+                nearest: None,
+            } => write!(f, "there is no type {name}"),
+            Self::NoVersion { name, range, miss } => f.write_str(&miss.explain(name, range)),
+        }
+    }
+}
+
+impl Snapshot {
+    /// The snapshot after `previous`, in which the types `changed` are as `store` and `summary`
+    /// have them. The others are shared.
+    pub(crate) fn new<'a>(
+        previous: Option<&Self>,
+        store: &Store,
+        summary: &Summary,
+        changed: impl IntoIterator<Item = &'a Name>,
+    ) -> Self {
+        let mut types = previous
+            .map(|previous| previous.types.clone())
+            .unwrap_or_default();
+        for name in changed {
+            let standing = summary.types.get(name).cloned().unwrap_or_default();
+            types.insert(
+                name.clone(),
+                Arc::new(Type::new(name, store.of_type(name), standing)),
+            );
+        }
+        Self {
+            head: summary.head.clone(),
+            archives: store.archives().clone(),
+            types,
+            ledger: OnceLock::new(),
+        }
+    }
+
+    /// The types that have a version, by name.
+    pub(crate) fn types(&self) -> impl Iterator<Item = &Type> + Clone {
+        self.types
+            .values()
+            .map(|it| &**it)
+            .filter(|it| it.has_versions())
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Result<&Type, Box<Unresolved>> {
+        self.types
+            .get(name)
+            .map(|it| &**it)
+            .filter(|it| it.has_versions())
+            .ok_or_else(|| {
+                let nearest = suggest::nearest(name, self.types().map(|it| it.name.as_str()));
+                let nearest = nearest.and_then(|nearest| nearest.parse().ok());
+                Box::new(Unresolved::NoType {
+                    name: name.to_owned(),
+                    nearest,
+                })
+            })
+    }
+
+    pub(crate) fn entry(&self, id: &VersionId) -> Option<Entry<'_>> {
+        self.types.get(&id.name)?.version(&id.version)
+    }
+
+    pub(crate) fn resolve(&self, name: &str, range: &Range) -> Result<Entry<'_>, Box<Unresolved>> {
+        let found = self.get(name)?;
+        found.select(range).map_err(|miss| {
+            Box::new(Unresolved::NoVersion {
+                name: found.name.clone(),
+                range: range.clone(),
+                miss,
+            })
+        })
+    }
+
+    /// A hash of every name, version and digest that is served. Replicas that agree have the same.
+    pub(crate) fn ledger(&self) -> Digest {
+        *self.ledger.get_or_init(|| {
+            Digest::of_parts(
+                self.types()
+                    .filter_map(Type::ledger)
+                    .map(|digest| *digest.as_bytes()),
+            )
+        })
+    }
+
+    /// What keeps a folder from being served as it is.
+    pub(crate) fn problems(&self) -> impl Iterator<Item = &Finding> {
+        let of_types = self.types.values().flat_map(|it| {
+            let withheld = it
+                .standing
+                .withheld
+                .iter()
+                .flat_map(|record| &record.findings);
+            it.standing
+                .findings
+                .iter()
+                .chain(withheld.filter(|finding| finding.withholds()))
+        });
+        self.head
+            .rewritten
+            .iter()
+            .chain(&self.head.findings)
+            .chain(of_types)
+    }
+}

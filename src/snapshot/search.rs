@@ -1,0 +1,245 @@
+//! Finding types by words.
+
+use std::{cmp::Reverse, collections::HashMap, sync::OnceLock};
+
+use anyhow::{Result, anyhow};
+use parking_lot::{Mutex, RwLock};
+use tantivy::{
+    Index, IndexReader, IndexWriter, ReloadPolicy, TantivyDocument, Term,
+    collector::TopDocs,
+    query::{BooleanQuery, ConstScoreQuery, DisjunctionMaxQuery, FuzzyTermQuery, Query, TermQuery},
+    schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
+};
+
+use super::{Entry, Snapshot};
+use crate::domain::{Digest, Name, files};
+
+/// Words after these are not looked at.
+const MOST_WORDS: usize = 8;
+/// Of a README. What lies further down is seldom about the package.
+const README_BYTES: usize = 64 * 1024;
+
+/// An index that follows the snapshots, one document a type. It is built on first use.
+#[derive(Default)]
+pub(crate) struct Search {
+    engine: OnceLock<Result<Engine, String>>,
+}
+
+struct Engine {
+    index: Index,
+    reader: IndexReader,
+    fields: Fields,
+    /// By document number.
+    names: RwLock<Vec<Name>>,
+    /// Each type's document number, and the archive that its document was made from.
+    indexed: Mutex<HashMap<Name, (u64, Option<Digest>)>>,
+}
+
+struct Fields {
+    number: Field,
+    name: Field,
+    keywords: Field,
+    description: Field,
+    readme: Field,
+}
+
+impl Search {
+    fn engine(&self, snapshot: &Snapshot) -> Result<&Engine> {
+        let built = self
+            .engine
+            .get_or_init(|| Engine::new(snapshot).map_err(|error| format!("{error:#}")));
+        built
+            .as_ref()
+            .map_err(|error| anyhow!("the search index can't be built: {error}"))
+    }
+
+    /// Indexes each type whose latest version is not the one that was indexed.
+    pub(crate) fn follow(&self, snapshot: &Snapshot) -> Result<()> {
+        self.engine(snapshot)?.follow(snapshot)
+    }
+
+    /// The latest version of each type that has all of `words`, best first.
+    pub(crate) fn find<'a>(&self, snapshot: &'a Snapshot, words: &str) -> Result<Vec<Entry<'a>>> {
+        let phrase = split(words);
+        if phrase.is_empty() {
+            let all = snapshot.types().filter_map(|it| it.latest());
+            return Ok(all.filter(|_| words.trim().is_empty()).collect());
+        }
+        let engine = self.engine(snapshot)?;
+        let mut hits = engine.hits(&phrase, false)?;
+        if hits.is_empty() {
+            hits = engine.hits(&phrase, true)?;
+        }
+        let mut ranked: Vec<_> = (hits.into_iter())
+            .filter_map(|(score, name)| Some((score, snapshot.types.get(&name)?.latest()?)))
+            .collect();
+        // Scores are whole numbers that owe nothing to the index's past, so replicas agree.
+        ranked.sort_by_cached_key(|(score, entry)| {
+            let name = &entry.of.name;
+            let name_words = split(name.as_str());
+            let is_deprecated = entry.of.deprecation().is_some();
+            (
+                name_words != phrase,
+                Reverse(*score),
+                is_deprecated,
+                name_words.len(),
+                name.clone(),
+            )
+        });
+        Ok(ranked.into_iter().map(|(_, entry)| entry).collect())
+    }
+}
+
+/// As tantivy's default tokenizer splits text.
+fn split(text: &str) -> Vec<String> {
+    let words = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    words.take(MOST_WORDS).map(str::to_lowercase).collect()
+}
+
+impl Engine {
+    fn new(snapshot: &Snapshot) -> Result<Self> {
+        let mut schema = Schema::builder();
+        let indexing = TextFieldIndexing::default().set_fieldnorms(false);
+        let text = TextOptions::default().set_indexing_options(indexing);
+        let fields = Fields {
+            number: schema.add_u64_field("number", FAST | INDEXED),
+            name: schema.add_text_field("name", text.clone()),
+            keywords: schema.add_text_field("keywords", text.clone()),
+            description: schema.add_text_field("description", text.clone()),
+            readme: schema.add_text_field("readme", text),
+        };
+        let index = Index::create_in_ram(schema.build());
+        let reader = index
+            .reader_builder()
+            .reload_policy(ReloadPolicy::Manual)
+            .try_into()?;
+        let engine = Self {
+            index,
+            reader,
+            fields,
+            names: RwLock::default(),
+            indexed: Mutex::default(),
+        };
+        engine.follow(snapshot)?;
+        Ok(engine)
+    }
+
+    fn follow(&self, snapshot: &Snapshot) -> Result<()> {
+        let mut indexed = self.indexed.lock();
+        let archive_of = |entry: Option<Entry<'_>>| Some(entry?.record.release()?.sha256);
+        let stale: Vec<_> = (snapshot.types.values().map(|it| (&it.name, it.latest())))
+            .filter(|(name, latest)| indexed.get(*name).and_then(|it| it.1) != archive_of(*latest))
+            .collect();
+        if stale.is_empty() {
+            return Ok(());
+        }
+        // A writer holds threads and megabytes, so none is kept between syncs.
+        let mut writer: IndexWriter = self.index.writer_with_num_threads(1, 15_000_000)?;
+        let mut written = Vec::new();
+        for (name, latest) in stale {
+            let number = indexed.get(name).map(|it| it.0).unwrap_or_else(|| {
+                let mut names = self.names.write();
+                names.push(name.clone());
+                names.len() as u64 - 1
+            });
+            writer.delete_term(Term::from_field_u64(self.fields.number, number));
+            if let Some(latest) = latest {
+                writer.add_document(self.document(snapshot, number, latest))?;
+            }
+            written.push((name.clone(), (number, archive_of(latest))));
+        }
+        writer.commit()?;
+        writer.wait_merging_threads()?;
+        indexed.extend(written);
+        Ok(self.reader.reload()?)
+    }
+
+    fn document(&self, snapshot: &Snapshot, number: u64, entry: Entry<'_>) -> TantivyDocument {
+        let (fields, record) = (&self.fields, entry.record);
+        let mut document = TantivyDocument::new();
+        document.add_u64(fields.number, number);
+        let name = record.id.name.as_str();
+        document.add_text(
+            fields.name,
+            format!("{name} {}", name.replace(['-', '_', '.'], "")),
+        );
+        document.add_text(fields.keywords, record.metadata.keywords.join(" "));
+        document.add_text(fields.description, &record.metadata.description);
+        let files = record
+            .release()
+            .and_then(|release| snapshot.archives.files_once(release).ok());
+        if let Some((_, readme)) = files.as_ref().and_then(files::readme) {
+            let readme = readme.bytes();
+            document.add_text(
+                fields.readme,
+                String::from_utf8_lossy(&readme[..readme.len().min(README_BYTES)]),
+            );
+        }
+        document
+    }
+
+    /// Typos are always forgiven in names. Elsewhere they would drown what was spelled right.
+    fn hits(&self, words: &[String], typos_anywhere: bool) -> Result<Vec<(u32, Name)>> {
+        let fields = &self.fields;
+        let any_field = |word: &String| -> Box<dyn Query> {
+            let term = |field| Term::from_field_text(field, word);
+            let typos = match word.chars().count() {
+                0..=3 => 0,
+                4..=7 => 1,
+                _ => 2,
+            };
+            let mut ways: Vec<(Box<dyn Query>, u16)> = Vec::new();
+            for (field, whole, prefix, typo) in [
+                (fields.name, 2000, 1500, 30),
+                (fields.keywords, 200, 100, 3),
+                (fields.description, 150, 50, 2),
+                (fields.readme, 10, 5, 1),
+            ] {
+                ways.push((
+                    Box::new(TermQuery::new(term(field), IndexRecordOption::Basic)),
+                    whole,
+                ));
+                ways.push((
+                    Box::new(FuzzyTermQuery::new_prefix(term(field), 0, true)),
+                    prefix,
+                ));
+                if typos > 0 && (typos_anywhere || field == fields.name) {
+                    ways.push((
+                        Box::new(FuzzyTermQuery::new(term(field), typos, true)),
+                        typo,
+                    ));
+                }
+            }
+            let scored =
+                |(way, score): (_, u16)| Box::new(ConstScoreQuery::new(way, score.into())) as _;
+            Box::new(DisjunctionMaxQuery::new(
+                ways.into_iter().map(scored).collect(),
+            ))
+        };
+        let query = BooleanQuery::intersection(words.iter().map(any_field).collect());
+        let searcher = self.reader.searcher();
+        let all =
+            TopDocs::with_limit(usize::try_from(searcher.num_docs())?.max(1)).order_by_score();
+        let numbers = searcher
+            .segment_readers()
+            .iter()
+            .map(|it| it.fast_fields().u64("number"));
+        let numbers = numbers.collect::<Result<Vec<_>, _>>()?;
+        let names = self.names.read();
+        let hits = searcher
+            .search(&query, &all)?
+            .into_iter()
+            .filter_map(|(score, address)| {
+                let number = numbers
+                    .get(address.segment_ord as usize)?
+                    .first(address.doc_id)?;
+                Some((
+                    score as u32,
+                    names.get(usize::try_from(number).ok()?)?.clone(),
+                ))
+            });
+        Ok(hits.collect())
+    }
+}

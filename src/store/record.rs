@@ -1,0 +1,113 @@
+//! What the store keeps. The JSON of these types is a format.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    domain::{
+        Dependency, Digest, Finding, Identity, Kind, Metadata, Name, ObjectId, Timestamp, VersionId,
+    },
+    history::{
+        Origin,
+        settings::{Notes, Settings},
+    },
+};
+
+/// One version, as it was judged.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) id: VersionId,
+    /// `None` for a removed version that history no longer has.
+    pub(crate) origin: Option<Origin>,
+    pub(crate) kind: Option<Kind>,
+    pub(crate) metadata: Metadata,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) dependencies: Vec<Dependency>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Outcome {
+    Published(Release),
+    Withheld,
+    Removed { reason: String },
+}
+
+/// The archive of a published version.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Release {
+    pub(crate) kind: Kind,
+    /// Of the files, whatever the compression.
+    pub(crate) digest: Digest,
+    pub(crate) sha256: Digest,
+    pub(crate) size: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) embeds: Vec<VersionId>,
+}
+
+impl Record {
+    /// The record of a removed version. It holds nothing that came from the version's files.
+    pub(crate) fn tombstone(id: &VersionId, origin: Option<&Origin>, reason: String) -> Self {
+        Self {
+            id: id.clone(),
+            origin: origin.cloned(),
+            kind: None,
+            metadata: Metadata::default(),
+            dependencies: Vec::new(),
+            findings: Vec::new(),
+            outcome: Outcome::Removed { reason },
+        }
+    }
+
+    pub(crate) fn release(&self) -> Option<&Release> {
+        match &self.outcome {
+            Outcome::Published(release) => Some(release),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn removal(&self) -> Option<&str> {
+        match &self.outcome {
+            Outcome::Removed { reason } => Some(reason),
+            _ => None,
+        }
+    }
+}
+
+/// All that a snapshot needs besides the ledger, so that a restart can serve before it reads git.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    pub(crate) head: Head,
+    pub(crate) types: BTreeMap<Name, Arc<Standing>>,
+}
+
+/// The registry as a whole, at the last commit that was indexed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Head {
+    /// The release that wrote this. A later one may admit more.
+    pub(crate) program: String,
+    pub(crate) commit: Option<ObjectId>,
+    pub(crate) time: Option<Timestamp>,
+    pub(crate) root: String,
+    pub(crate) start: Option<ObjectId>,
+    /// The last rewrite of history, if there ever was one.
+    pub(crate) rewritten: Option<Finding>,
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) identity: Identity,
+    pub(crate) findings: Vec<Finding>,
+    /// How many records the ledger had.
+    pub(crate) recorded: usize,
+}
+
+/// What may still change about a type.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Standing {
+    pub(crate) notes: Arc<Notes>,
+    /// On `type.yaml`, and on folders that are not what landed.
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) withheld: Vec<Arc<Record>>,
+}

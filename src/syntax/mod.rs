@@ -1,0 +1,47 @@
+//! Readers for the languages that packages are written in. Each turns text into a value or into
+//! an error with a position, and knows nothing of registries.
+
+pub(crate) mod document;
+pub(crate) mod gotemplate;
+pub(crate) mod jinja;
+pub(crate) mod json;
+pub(crate) mod python;
+pub(crate) mod schema;
+pub(crate) mod shapes;
+pub(crate) mod text;
+pub(crate) mod tgz;
+pub(crate) mod toml;
+pub(crate) mod yaml;
+
+pub(crate) use crate::domain::Position;
+use crate::domain::{Finding, Rule};
+
+/// Why a file can't be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct SyntaxError {
+    pub(crate) at: Option<Position>,
+    pub(crate) message: String,
+    pub(crate) help: String,
+}
+
+impl SyntaxError {
+    pub(crate) fn finding(self, rule: Rule, path: &str) -> Finding {
+        Finding::new(rule, path, self.message, self.help).at(self.at)
+    }
+}
+
+impl schema::Violation {
+    /// The violation as a finding on the line of `document` that it points to.
+    pub(crate) fn finding(self, rule: Rule, path: &str, document: &document::Document) -> Finding {
+        Finding::new(rule, path, self.message, self.help).at(document.position(&self.pointer))
+    }
+}
+
+/// The first YAML document of a file as it is saved.
+pub(crate) fn read_yaml(
+    bytes: &[u8],
+    dialect: yaml::Dialect,
+) -> Result<document::Document, SyntaxError> {
+    yaml::parse(text::decode(bytes)?, dialect)
+}

@@ -1,0 +1,41 @@
+//! TOML.
+
+use ::toml::de::{DeTable, DeValue};
+use serde_json::Value;
+
+use super::{Position, SyntaxError, document, text};
+
+/// A TOML file as JSON.
+pub(crate) struct Table<'a> {
+    pub(crate) value: Value,
+    source: &'a str,
+    spans: DeTable<'a>,
+}
+
+impl<'a> Table<'a> {
+    pub(crate) fn parse(source: &'a str) -> Result<Self, SyntaxError> {
+        let explain = |error: ::toml::de::Error| SyntaxError {
+            at: error.span().map(|span| text::position(source, span.start)),
+            message: format!("this is not valid TOML: {}", error.message().trim()),
+            help: "write each entry as key = \"value\", once".to_owned(),
+        };
+        Ok(Self {
+            value: ::toml::from_str(source).map_err(explain)?,
+            source,
+            spans: DeTable::parse(source).map_err(explain)?.into_inner(),
+        })
+    }
+
+    /// Where the key at `pointer` is written, or else the nearest one above it.
+    pub(crate) fn position(&self, pointer: &str) -> Position {
+        let (mut table, mut offset) = (Some(&self.spans), 0);
+        for step in document::steps(pointer) {
+            let entry =
+                table.and_then(|table| table.iter().find(|(key, _)| *key.get_ref() == step));
+            let Some((key, value)) = entry else { break };
+            offset = key.span().start;
+            table = DeValue::as_table(value.get_ref());
+        }
+        text::position(self.source, offset)
+    }
+}
