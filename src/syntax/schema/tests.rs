@@ -1,3 +1,4 @@
+use super::bundle::Bundled;
 use serde_json::{Map, json};
 
 use super::*;
