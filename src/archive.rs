@@ -78,7 +78,11 @@ mod tests {
                 files::content_digest(&sample())
             ]
             .map(|digest| digest.to_string()),
-            ["GOLD1", "GOLD2", "GOLD3"]
+            [
+                "798cee7748d399bded893f7083a160bbd930e632a472bd25f9bd73dea65b7057",
+                "550671477fa559b034f95154314e6a7526b5396ba7df0b5263bbcd93649781ce",
+                "ceb04794c2c3bcc05982f4e33c765eb9a53a513b009071510d2103564363cf9e"
+            ]
         );
     }
 
