@@ -1,0 +1,57 @@
+//! The harness: git repositories, servers, commands and outside tools, each kept apart from the
+//! user's own settings.
+
+mod command;
+mod http;
+mod repo;
+mod server;
+mod tools;
+
+pub(crate) use command::*;
+pub(crate) use http::*;
+pub(crate) use repo::*;
+pub(crate) use server::*;
+pub(crate) use tools::*;
+
+use serde_json::Value;
+
+/// The string under `key` in each item of a JSON array. Null reads as `null`.
+#[track_caller]
+pub(crate) fn column(items: &Value, key: &str) -> Vec<String> {
+    let Some(items) = items.as_array() else {
+        panic!("not an array: {items}")
+    };
+    let text = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
+    items.iter().map(|item| text(&item[key])).collect()
+}
+
+/// The first item of a JSON array that has `value` under `key`.
+#[track_caller]
+pub(crate) fn find<'a>(items: &'a Value, key: &str, value: &str) -> &'a Value {
+    match column(items, key).iter().position(|found| found == value) {
+        Some(index) => &items[index],
+        None => panic!("no {key} is {value} in {items:#}"),
+    }
+}
+
+/// Asserts that `text`, which may be a JSON value, holds each of `parts`.
+#[track_caller]
+pub(crate) fn assert_says(text: impl ToString, parts: &[&str]) {
+    let text = text.to_string();
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
+}
+
+pub(crate) fn temp_dir() -> tempfile::TempDir {
+    tempfile::TempDir::with_prefix("charthouse-test-").unwrap()
+}
+
+/// A path as an argument.
+pub(crate) fn arg(path: &std::path::Path) -> &str {
+    path.to_str().unwrap()
+}

@@ -1,0 +1,191 @@
+//! A running `charthouse serve`.
+
+use std::{
+    fs::{self, File},
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{PROGRAM, Repo, Response, Run, encode, isolated, request, temp_dir};
+
+/// Ends a test that would otherwise hang. No test asserts that anything is quick.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(180);
+
+/// Asks `probe` until it has an answer.
+#[track_caller]
+pub(crate) fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// A server on a free port, with a data folder of its own. Dropping it ends the process.
+pub(crate) struct Server {
+    /// Such as `http://127.0.0.1:40123`, with no slash at the end. A restart changes it.
+    pub(crate) url: String,
+    command: Command,
+    child: Child,
+    home: TempDir,
+    /// The repository whose tip [`Self::sync`] waits for.
+    follows: Option<PathBuf>,
+}
+
+impl Server {
+    /// Serves `repo`, and sees new commits only at [`Self::sync`].
+    pub(crate) fn start(repo: &Repo) -> Self {
+        Self::start_with(repo, &[repo.arg()], &[])
+    }
+
+    /// As [`Self::start`], with all of `serve`'s arguments, the source among them, and variables.
+    pub(crate) fn start_with(repo: &Repo, args: &[&str], env: &[(&str, &str)]) -> Self {
+        let mut server = Self::serve(args, &[&[("CHARTHOUSE_POLL", "0")], env].concat());
+        server.follows = Some(repo.path().to_owned());
+        server
+    }
+
+    pub(crate) fn demo() -> Self {
+        Self::serve(&["--demo"], &[])
+    }
+
+    /// Runs `serve` with `args` and `env`, and waits until it is ready.
+    pub(crate) fn serve(args: &[&str], env: &[(&str, &str)]) -> Self {
+        let home = temp_dir();
+        let mut command = isolated(PROGRAM, home.path());
+        command
+            .arg("serve")
+            .args(args)
+            .env("CHARTHOUSE_LISTEN", "127.0.0.1:0")
+            .env("CHARTHOUSE_DATA", home.path().join("data"))
+            // A server that is killed can't clear up after itself.
+            .env("TMPDIR", home.path())
+            .envs(env.iter().copied())
+            .stdout(Stdio::null());
+        let child = spawn(&mut command, &home);
+        let mut server = Self {
+            url: String::new(),
+            command,
+            child,
+            home,
+            follows: None,
+        };
+        server.wait_until_ready();
+        server
+    }
+
+    fn wait_until_ready(&mut self) {
+        self.url = wait_for("the server's address", || {
+            let log = self.log();
+            assert!(self.child.try_wait().unwrap().is_none(), "the server ended");
+            let rest = log.split_once("listening on ")?.1;
+            Some(rest[..rest.find(['\n', ' ', '"'])?].to_owned())
+        });
+        wait_for("/readyz", || {
+            (self.get("/readyz").status == 200).then_some(())
+        });
+    }
+
+    /// Kills the process, as a crash would.
+    pub(crate) fn stop(&mut self) {
+        drop(self.child.kill());
+        drop(self.child.wait());
+    }
+
+    /// Starts again, with the same arguments and data folder.
+    pub(crate) fn restart(&mut self) {
+        self.stop();
+        self.child = spawn(&mut self.command, &self.home);
+        self.wait_until_ready();
+    }
+
+    pub(crate) fn data(&self) -> PathBuf {
+        self.home.path().join("data")
+    }
+
+    /// Standard error since the last start.
+    pub(crate) fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.home.path().join("log")).unwrap_or_default())
+            .into_owned()
+    }
+
+    /// Asks for a sync, waits until the tip of the repository's `main` is served, and gives the status.
+    pub(crate) fn sync(&self) -> Value {
+        let mut git = isolated("git", self.home.path());
+        git.current_dir(
+            self.follows
+                .as_ref()
+                .expect("a server that follows a repository"),
+        );
+        let tip = Run::of(git.args(["rev-parse", "main"])).exits(0).stdout;
+        self.post("/api/v1/sync", "").is(202);
+        wait_for("the sync", || {
+            Some(self.json("/api/v1/status")).filter(|status| status["commit"] == tip.trim())
+        })
+    }
+
+    pub(crate) fn request(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &[u8],
+    ) -> Response {
+        request(method, &format!("{}{path}", self.url), headers, body)
+    }
+
+    pub(crate) fn get(&self, path: &str) -> Response {
+        self.request("GET", path, &[], &[])
+    }
+
+    pub(crate) fn post(&self, path: &str, body: impl AsRef<[u8]>) -> Response {
+        self.request("POST", path, &[], body.as_ref())
+    }
+
+    /// The body of a GET that has to succeed.
+    #[track_caller]
+    pub(crate) fn json(&self, path: &str) -> Value {
+        self.get(path).is(200).json()
+    }
+
+    pub(crate) fn resolve(&self, reference: &str) -> Response {
+        self.get(&format!("/api/v1/resolve?ref={}", encode(reference)))
+    }
+
+    /// The description of one exact version.
+    #[track_caller]
+    pub(crate) fn version(&self, name: &str, version: &str) -> Value {
+        self.json(&format!("/api/v1/types/{name}/{version}"))
+    }
+
+    pub(crate) fn archive(&self, name: &str, version: &str) -> Response {
+        self.get(&format!("/archives/{name}/{name}-{version}.tgz"))
+    }
+}
+
+fn spawn(command: &mut Command, home: &TempDir) -> Child {
+    command
+        .stderr(File::create(home.path().join("log")).unwrap())
+        .spawn()
+        .unwrap()
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stop();
+        let log = self.log();
+        if thread::panicking() {
+            eprintln!("The server's log:\n{log}");
+        } else {
+            assert!(!log.contains("panicked at"), "{log}");
+        }
+    }
+}

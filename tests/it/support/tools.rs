@@ -1,0 +1,68 @@
+//! Outside programs, which a machine may lack.
+
+use std::{
+    env,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    thread,
+};
+
+use tempfile::TempDir;
+
+use super::{Run, isolated, temp_dir};
+
+/// Finds a program on `PATH`. If there is none, says that the test is skipped, or fails it when
+/// `CHARTHOUSE_TEST_NO_SKIP` is set.
+pub(crate) fn tool(name: &str) -> Option<PathBuf> {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let found = env::split_paths(&folders)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file());
+    if found.is_none() {
+        assert!(
+            env::var_os("CHARTHOUSE_TEST_NO_SKIP").is_none(),
+            "{name} is not on PATH, and CHARTHOUSE_TEST_NO_SKIP is set"
+        );
+        let test = thread::current();
+        let note = format!(
+            "SKIPPED {}: {name} is not on PATH\n",
+            test.name().unwrap_or("a test")
+        );
+        // The test runner hides what `eprintln!` prints.
+        io::stderr().write_all(note.as_bytes()).unwrap();
+    }
+    found
+}
+
+/// Each program in the colon-separated `CHARTHOUSE_TEST_HELM`, or else [`tool`]'s `helm`.
+pub(crate) fn helms() -> Vec<Helm> {
+    let programs: Vec<_> = match env::var_os("CHARTHOUSE_TEST_HELM").filter(|list| !list.is_empty())
+    {
+        Some(list) => env::split_paths(&list).collect(),
+        None => tool("helm").into_iter().collect(),
+    };
+    programs
+        .into_iter()
+        .map(|program| Helm {
+            program,
+            home: temp_dir(),
+        })
+        .collect()
+}
+
+/// Helm, with settings and a cache of its own, and no cluster.
+pub(crate) struct Helm {
+    program: PathBuf,
+    home: TempDir,
+}
+
+impl Helm {
+    pub(crate) fn run(&self, args: &[&str]) -> Run {
+        Run::of(isolated(&self.program, self.folder()).args(args))
+    }
+
+    /// Its home, in which it also runs.
+    pub(crate) fn folder(&self) -> &Path {
+        self.home.path()
+    }
+}
