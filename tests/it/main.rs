@@ -3,5 +3,15 @@
 
 mod support;
 
+mod archives;
+mod bad_input;
+mod commands;
+mod dependencies;
+mod helm;
+mod immutability;
 mod layers;
 mod references;
+mod routes;
+mod search;
+mod serve;
+mod states;

@@ -1,14 +1,18 @@
 //! The harness: git repositories, servers, commands and outside tools, each kept apart from the
 //! user's own settings.
 
+mod archive;
 mod command;
 mod http;
+mod proxy;
 mod repo;
 mod server;
 mod tools;
 
+pub(crate) use archive::*;
 pub(crate) use command::*;
 pub(crate) use http::*;
+pub(crate) use proxy::*;
 pub(crate) use repo::*;
 pub(crate) use server::*;
 pub(crate) use tools::*;

@@ -80,6 +80,21 @@ impl Repo {
         self
     }
 
+    /// Makes `path`, in a folder that exists, a symbolic link to `target`.
+    pub(crate) fn link(&self, path: &str, target: &str) -> &Self {
+        std::os::unix::fs::symlink(target, self.path().join(path)).unwrap();
+        self
+    }
+
+    /// Writes a DM template at `types/<name>/<version>/` that uses each of `types`.
+    pub(crate) fn template(&self, name: &str, version: &str, types: &[&str]) -> &Self {
+        let resources = types
+            .iter()
+            .map(|it| format!("  - name: part\n    type: {it}\n"));
+        let text = format!("resources:\n{}", resources.collect::<String>());
+        self.write(&format!("types/{name}/{version}/{name}.jinja"), text)
+    }
+
     /// Deletes a file or a folder.
     pub(crate) fn remove(&self, path: &str) -> &Self {
         let path = self.path().join(path);

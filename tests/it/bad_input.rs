@@ -1,0 +1,232 @@
+//! Bad input gets a finding with its rule, file and line, and the other versions are served.
+
+use std::{io::ErrorKind, net::TcpListener};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// A chart's name, the file that spoils it and its content; then the finding's rule, line and words.
+type Case<'a> = (&'a str, &'a str, &'a [u8], &'a str, Option<u32>, &'a str);
+
+/// Serves `repo` with a good chart and each of `cases`, all of which have to end in `state`.
+fn judge(repo: &Repo, cases: &[Case<'_>], state: &str) -> Server {
+    for (name, file, content, ..) in cases {
+        repo.chart(name, "1.0.0")
+            .write(&format!("types/{name}/1.0.0/{file}"), content);
+    }
+    repo.chart("good", "1.0.0").commit("Publish");
+    let server = Server::start(repo);
+    for (name, file, _, rule, line, words) in cases {
+        let version = server.version(name, "1.0.0");
+        assert_eq!(version["state"], state, "{version:#}");
+        assert_finding(
+            &version["findings"],
+            &format!("types/{name}/1.0.0/{file}"),
+            rule,
+            *line,
+            words,
+        );
+    }
+    server.archive("good", "1.0.0").is(200);
+    server
+}
+
+#[track_caller]
+fn assert_finding(findings: &Value, path: &str, rule: &str, line: Option<u32>, words: &str) {
+    let finding = find(findings, "path", path);
+    assert_eq!(
+        [&finding["rule"], &finding["line"]],
+        [&json!(rule), &json!(line)],
+        "{finding:#}"
+    );
+    assert_ne!(finding["help"], "");
+    assert_says(
+        format!("{} {}", finding["message"], finding["help"]),
+        &[words],
+    );
+}
+
+#[test]
+fn a_file_that_cannot_work_withholds_its_version() {
+    const SCHEMA: &str = "values.schema.json";
+    let levels = (1..12).map(|n| {
+        format!(
+            ", k{n}: &k{n} [{}]",
+            vec![format!("*k{}", n - 1); 9].join(",")
+        )
+    });
+    let bomb = format!("a: 1\nb: {{k0: &k0 [x]{}}}\n", levels.collect::<String>());
+    let (deep, large) = ("[".repeat(100_000), vec![b'x'; (5 << 20) + 1]);
+    let utf16: Vec<u8> = "\u{feff}{}"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    let pointer = format!(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n",
+        sha256("")
+    );
+    #[rustfmt::skip]
+    let cases: &[Case<'_>] = &[
+        ("yaml", "Chart.yaml", b"apiVersion: v2\nname: a: b\n", "manifest-invalid", Some(2), ""),
+        ("shape", "Chart.yaml", b"apiVersion: v2\nname: shape\nversion: 1.0.0\nkeywords: a\n", "manifest-invalid", Some(4), "keywords"),
+        ("name", "Chart.yaml", b"apiVersion: v2\nname: other\nversion: 1.0.0\n", "manifest-mismatch", Some(2), "other"),
+        ("number", "Chart.yaml", b"apiVersion: v2\nname: number\nversion: 1.0.1\n", "manifest-mismatch", Some(3), "1.0.1"),
+        ("values", "values.yaml", b"a: 1\nb: c: d\n", "values-invalid", Some(2), ""),
+        ("bomb", "values.yaml", bomb.as_bytes(), "values-invalid", Some(2), "alias"),
+        ("deep-yaml", "values.yaml", deep.as_bytes(), "values-invalid", Some(1), "128"),
+        ("json", SCHEMA, b"{\n\"type\": object\n}", "schema-invalid", Some(2), ""),
+        ("meta", SCHEMA, b"{\n\"type\": \"objec\"\n}", "schema-invalid", Some(2), "objec"),
+        ("dangling", SCHEMA, b"{\n\"$ref\": \"#/nothing\"\n}", "schema-invalid", Some(2), "nothing"),
+        ("deep-json", SCHEMA, deep.as_bytes(), "schema-invalid", Some(1), ""),
+        ("wide", SCHEMA, &utf16, "schema-invalid", None, "UTF-16"),
+        ("template", "templates/a.yaml", b"a: 1\n{{ end }}\n", "template-syntax", Some(2), "end"),
+        ("ignore-all", ".helmignore", b"/*\n!Chart.yaml\n", "helmignore-invalid", Some(1), "Chart.yaml"),
+        ("ignore-stars", ".helmignore", b"a\n**/x\n", "helmignore-invalid", Some(2), "**"),
+        ("large", "data.txt", &large, "too-large", None, "5 MiB"),
+        ("pointer", "data.bin", pointer.as_bytes(), "path-unsafe", None, "LFS"),
+        ("packed", "charts/a.tgz", b"no archive", "layout-invalid", None, ""),
+    ];
+    let server = judge(&Repo::new(), cases, "withheld");
+    assert_eq!(server.json("/api/v1/problems")["total"], cases.len());
+    assert_eq!(
+        server.json("/index.yaml")["entries"]
+            .as_object()
+            .unwrap()
+            .len(),
+        1
+    );
+    let refusal = server.archive("values", "1.0.0");
+    assert_eq!(
+        column(&refusal.json()["findings"], "rule"),
+        ["values-invalid"]
+    );
+    assert_says(
+        refusal.problem(404, "version-withheld"),
+        &["types/values/1.0.0/values.yaml:2"],
+    );
+}
+
+#[test]
+fn a_flaw_is_shown_and_its_version_is_published() {
+    const SCHEMA: &str = "values.schema.json";
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let remote = format!(
+        "{{\"required\": [\"port\"], \"properties\": {{\"greeting\": {{\"type\": \"integer\"}}, \"a\":\n{{\"$ref\": \"http://{}/s.json\"}}}}}}",
+        listener.local_addr().unwrap()
+    );
+    let repo = Repo::new();
+    repo.write(
+        "types/file/1.0.0/library.json",
+        r#"{"description": "From the library."}"#,
+    )
+    .write(
+        "types/defaults/1.0.0/values.schema.json",
+        r#"{"properties": {"b": {"type": "string"}}}"#,
+    )
+    .chart("marked", "1.0.0")
+    .write(
+        "types/marked/1.0.0/Chart.yaml",
+        "\u{feff}apiVersion: v2\nname: marked\nversion: 1.0.0\n",
+    )
+    .write(
+        "types/marked/1.0.0/templates/a.yaml",
+        "\u{feff}{{/* Nothing. */}}\n",
+    );
+    #[rustfmt::skip]
+    let cases: &[Case<'_>] = &[
+        ("file", SCHEMA, b"{\n\"$ref\": \"./library.json\"}", "schema-ref-file", Some(2), "Helm"),
+        ("remote", SCHEMA, remote.as_bytes(), "schema-ref-remote", Some(2), "s.json"),
+        ("closed", SCHEMA, b"{\"properties\": {\"greeting\": {}},\n\"additionalProperties\": false}", "schema-forbids-global", Some(2), "subchart"),
+        ("defaults", "values.yaml", b"a: 1\nb: 2\n", "defaults-invalid", Some(2), "string"),
+        ("function", "templates/a.yaml", b"\n{{ toYml . }}\n", "function-unknown", Some(2), "toYaml"),
+    ];
+    let server = judge(&repo, cases, "published");
+    assert_says(
+        server.json("/api/v1/types/file/1.0.0/schema"),
+        &["From the library."],
+    );
+    assert_says(
+        &server.version("remote", "1.0.0")["findings"],
+        &["defaults-invalid"],
+    );
+    server.json("/api/v1/types/remote/1.0.0/schema");
+    listener.set_nonblocking(true).unwrap();
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+    server.archive("marked", "1.0.0").is(200);
+}
+
+#[test]
+fn a_bad_folder_link_or_package_of_any_kind_is_a_problem() {
+    let repo = Repo::new();
+    for name in [
+        "good",
+        "escape",
+        "absolute",
+        "circle",
+        "backslash",
+        "module",
+    ] {
+        repo.chart(name, "1.0.0");
+    }
+    repo.chart("Bad_Name", "1.0.0")
+        .chart("good", "one")
+        .link("types/escape/1.0.0/link", "../../good/1.0.0/values.yaml")
+        .link(
+            "types/absolute/1.0.0/link",
+            arg(&repo.path().join("types/good/1.0.0/values.yaml")),
+        )
+        .link("types/circle/1.0.0/link", "link")
+        .write("types/backslash/1.0.0/a\\b", "")
+        .write(
+            "types/decimal/1.10/Chart.yaml",
+            "apiVersion: v2\nname: decimal\nversion: 1.10\n",
+        )
+        .write("types/unknown/1.0.0/README.md", "")
+        .write("types/jinja/v1/jinja.jinja", "resources:\n{% endfor %}\n")
+        .template("dm", "v1", &["Service"])
+        .write(
+            "types/dm/v1/dm.jinja.schema",
+            "properties:\n  a: {type: strng}\n",
+        )
+        .write("types/kcl/1.0.0/kcl.mod", "[package]\nname = kcl\n");
+    let commit = repo.commit("Publish");
+    repo.git(&[
+        "update-index",
+        "--add",
+        "--cacheinfo",
+        &format!("160000,{commit},types/module/1.0.0/sub"),
+    ]);
+    repo.git(&["commit", "--amend", "--no-edit"]);
+    let server = Server::start(&repo);
+    let findings = &server.json("/api/v1/problems")["findings"];
+    for (path, rule, line, words) in [
+        ("Bad_Name/1.0.0", "name-invalid", None, "Bad_Name"),
+        ("good/one", "version-invalid", None, "one"),
+        ("escape/1.0.0/link", "path-unsafe", None, "link"),
+        ("absolute/1.0.0/link", "path-unsafe", None, "link"),
+        ("circle/1.0.0/link", "path-unsafe", None, "link"),
+        ("backslash/1.0.0/a\\b", "path-unsafe", None, "backslash"),
+        ("module/1.0.0/sub", "path-unsafe", None, "submodule"),
+        (
+            "decimal/1.10/Chart.yaml",
+            "manifest-mismatch",
+            Some(3),
+            "quote",
+        ),
+        (
+            "decimal/1.10/Chart.yaml",
+            "manifest-mismatch",
+            Some(3),
+            "as 1.1",
+        ),
+        ("unknown/1.0.0", "kind-unknown", None, "Chart.yaml"),
+        ("jinja/v1/jinja.jinja", "template-syntax", Some(2), "endfor"),
+        ("dm/v1/dm.jinja.schema", "schema-invalid", Some(2), "strng"),
+        ("kcl/1.0.0/kcl.mod", "manifest-invalid", Some(2), ""),
+    ] {
+        assert_finding(findings, &format!("types/{path}"), rule, line, words);
+    }
+    assert_eq!(server.json("/api/v1/status")["versions"]["published"], 1);
+    server.archive("good", "1.0.0").is(200);
+}

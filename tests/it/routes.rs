@@ -1,0 +1,262 @@
+//! The HTTP routes, on the example registry.
+
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::support::*;
+
+const FOR_EVER: &str = "public, max-age=31536000, immutable";
+
+#[test]
+fn each_route_answers_get_and_head_with_its_type_and_caching() {
+    let server = Server::demo();
+    let json = "application/json";
+    for (path, content_type, caching) in [
+        ("/api/v1/resolve?ref=redis:~1.0", json, "no-cache"),
+        ("/api/v1/types", json, "no-cache"),
+        ("/api/v1/types/redis", json, "no-cache"),
+        ("/api/v1/types/redis/v1", json, "no-cache"),
+        (
+            "/api/v1/types/redis/1.0.2/schema",
+            "application/schema+json",
+            "no-cache",
+        ),
+        ("/api/v1/types/redis/1.0.2/dependents", json, "no-cache"),
+        (
+            "/api/v1/types/redis/1.0.2/files/templates/service.yaml",
+            "text/plain",
+            "no-cache",
+        ),
+        ("/api/v1/search?q=redis", json, "no-cache"),
+        ("/api/v1/status", json, "no-cache"),
+        ("/api/v1/problems", json, "no-cache"),
+        ("/api/v1/openapi.json", json, "no-cache"),
+        (
+            "/archives/redis/redis-1.0.2.tgz",
+            "application/gzip",
+            FOR_EVER,
+        ),
+        ("/index.yaml", json, "no-cache"),
+        ("/unyanked/index.yaml", json, "no-cache"),
+        ("/helm/redis/index.yaml", json, "no-cache"),
+        ("/healthz", "text/plain", "no-cache"),
+        ("/readyz", "text/plain", "no-cache"),
+    ] {
+        let (get, head) = (
+            server.get(path).is(200),
+            server.request("HEAD", path, &[], &[]).is(200),
+        );
+        for answer in [&get, &head] {
+            assert!(
+                answer.header("content-type").starts_with(content_type),
+                "{path}"
+            );
+            assert_eq!(answer.header("cache-control"), caching, "{path}");
+            assert_eq!(answer.header("x-content-type-options"), "nosniff", "{path}");
+            assert_eq!(
+                answer.header("content-length"),
+                get.body.len().to_string(),
+                "{path}"
+            );
+        }
+        let refusal = server.request("PUT", path, &[], &[]);
+        assert_eq!(refusal.header("allow"), "GET, HEAD");
+        refusal.problem(405, "method-not-allowed");
+    }
+}
+
+#[test]
+fn the_catalog_describes_the_demo() {
+    let server = Server::demo();
+    let redis = server.json("/api/v1/types/redis");
+    assert_eq!(
+        column(&redis["versions"], "version"),
+        ["2.0.0", "1.1.0", "1.0.3", "1.0.2", "1.0.1", "1.0.0"]
+    );
+    assert_eq!(
+        find(&redis["versions"], "state", "yanked")["version"],
+        "1.0.3"
+    );
+    assert_eq!(redis["owners"], json!(["platform-team"]));
+
+    let files = unpack(&server.archive("guestbook", "1.0.0").body);
+    let listed = column(&server.version("guestbook", "1.0.0")["files"], "path");
+    assert_eq!(listed.len(), files.len());
+    for path in listed {
+        let file = server.get(&format!("/api/v1/types/guestbook/1.0.0/files/{path}"));
+        assert_says(file.header("content-security-policy"), &["sandbox"]);
+        assert_eq!(file.text(), files[&format!("guestbook/{path}")]);
+    }
+    for (version, parameter) in [("redis/1.0.2", "image"), ("web-service/v1", "replicas")] {
+        let schema = server.json(&format!("/api/v1/types/{version}/schema"));
+        assert!(schema["properties"][parameter].is_object(), "{schema:#}");
+    }
+    let charts = |index| {
+        server.json(index)["entries"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(charts("/index.yaml"), ["guestbook", "redis"]);
+    assert_eq!(charts("/helm/redis/index.yaml"), ["redis"]);
+}
+
+#[test]
+fn pages_follow_each_other_to_the_end() {
+    let server = Server::demo();
+    for (route, key) in [("/api/v1/types", "types"), ("/api/v1/search", "results")] {
+        let (mut names, mut offset) = (Vec::new(), json!(0));
+        while !offset.is_null() {
+            let mut page = server.json(&format!("{route}?limit=2&offset={offset}"));
+            assert_eq!(page["total"], 5);
+            assert!(column(&page[key], "name").len() <= 2);
+            names.extend(column(&page[key], "name"));
+            offset = page["nextOffset"].take();
+        }
+        assert_eq!(
+            names,
+            [
+                "app-model",
+                "guestbook",
+                "redis",
+                "web-service",
+                "web-stack"
+            ]
+        );
+        assert_eq!(server.json(&format!("{route}?offset=99"))[key], json!([]));
+        assert_eq!(
+            column(&server.json(&format!("{route}?kind=kcl"))[key], "name"),
+            ["app-model"]
+        );
+    }
+}
+
+#[test]
+fn a_refusal_is_a_problem_document_that_is_never_cached() {
+    let server = Server::demo();
+    for (path, status, code) in [
+        ("/api/v1/nothing", 404, "not-found"),
+        ("/api/v1/resolve", 400, "invalid-request"),
+        (
+            "/api/v1/resolve?ref=redis&ref=guestbook",
+            400,
+            "invalid-request",
+        ),
+        ("/api/v1/resolve?ref=%ff", 400, "invalid-reference"),
+        ("/api/v1/types?limit=0", 400, "invalid-request"),
+        ("/api/v1/types?offset=-1", 400, "invalid-request"),
+        (
+            "/api/v1/types?offset=99999999999999999999",
+            400,
+            "invalid-request",
+        ),
+        ("/api/v1/search?kind=jar", 400, "invalid-request"),
+        ("/api/v1/types/nothing", 404, "type-not-found"),
+        ("/api/v1/types/No%20Name", 400, "invalid-reference"),
+        ("/api/v1/types/redis/9.9.9", 404, "version-not-found"),
+        ("/api/v1/types/redis/~1.0", 400, "invalid-reference"),
+        (
+            "/api/v1/types/redis/1.0.0/files/nothing",
+            404,
+            "file-not-found",
+        ),
+        (
+            "/api/v1/types/redis/1.0.0/files/..%2F1.0.1%2FChart.yaml",
+            404,
+            "file-not-found",
+        ),
+        ("/archives/redis/redis-9.9.9.tgz", 404, "version-not-found"),
+        ("/archives/redis/guestbook-1.0.0.tgz", 404, "file-not-found"),
+        ("/get/redis:9", 404, "no-match"),
+        ("/helm/nothing/index.yaml", 404, "type-not-found"),
+    ] {
+        let answer = server.get(path);
+        assert_eq!(answer.header("cache-control"), "no-cache", "{path}");
+        assert!(!answer.problem(status, code).is_empty());
+    }
+    assert!(server.get("/v2/no/such/thing").is(404).json()["errors"][0]["code"].is_string());
+}
+
+#[test]
+fn links_lead_to_the_archive_under_any_prefix() {
+    let server = Server::demo();
+    let public = Server::serve(
+        &["--demo", "--public-url", "https://charts.example.com/a/b"],
+        &[],
+    );
+    let root = proxy(&server, "/a/b");
+    let link = |answer: Response, pointer: &str| match pointer {
+        "location" => answer.is(302).header(pointer).to_owned(),
+        _ => answer
+            .json()
+            .pointer(pointer)
+            .unwrap()
+            .as_str()
+            .unwrap()
+            .to_owned(),
+    };
+    for (path, pointer) in [
+        ("/get/redis:^2", "location"),
+        ("/get/demo/redis", "location"),
+        ("/api/v1/resolve?ref=demo/redis", "/archive/url"),
+        ("/api/v1/types/redis", "/versions/0/archive/url"),
+        ("/api/v1/types/redis/2.0.0", "/archive/url"),
+        ("/index.yaml", "/entries/redis/0/urls/0"),
+        ("/unyanked/index.yaml", "/entries/redis/0/urls/0"),
+        ("/helm/redis/index.yaml", "/entries/redis/0/urls/0"),
+    ] {
+        let (path, archive) = (path.replace('^', "%5E"), "archives/redis/redis-2.0.0.tgz");
+        let url = format!("{root}{path}");
+        let relative = link(request("GET", &url, &[], &[]), pointer);
+        assert_eq!(
+            Url::parse(&url).unwrap().join(&relative).unwrap().as_str(),
+            format!("{root}/{archive}")
+        );
+        assert_eq!(
+            link(public.get(&path), pointer),
+            format!("https://charts.example.com/a/b/{archive}")
+        );
+    }
+    let resolved = charthouse(&["resolve", "redis", "--registry", &root, "--format", "json"])
+        .exits(0)
+        .json();
+    request(
+        "GET",
+        resolved["archive"]["url"].as_str().unwrap(),
+        &[],
+        &[],
+    )
+    .is(200);
+}
+
+fn references<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
+    found.extend(value.get("$ref").and_then(Value::as_str));
+    let fields = value
+        .as_object()
+        .into_iter()
+        .flat_map(|fields| fields.values());
+    for inner in fields.chain(value.as_array().into_iter().flatten()) {
+        references(inner, found);
+    }
+}
+
+#[test]
+fn the_openapi_document_is_whole_and_changes_only_on_purpose() {
+    let mut document = Server::demo().json("/api/v1/openapi.json");
+    let mut found = Vec::new();
+    references(&document, &mut found);
+    assert!(found.contains(&"#/components/schemas/Resolution"));
+    for reference in found {
+        assert!(
+            document.pointer(&reference[1..]).is_some(),
+            "{reference} leads nowhere"
+        );
+    }
+    assert_eq!(
+        document["info"]["version"].take(),
+        env!("CARGO_PKG_VERSION")
+    );
+    insta::assert_snapshot!("openapi", serde_yaml::to_string(&document).unwrap());
+}

@@ -1,0 +1,36 @@
+//! Reading and making `.tgz` files, with none of the program's own code.
+
+use std::{collections::BTreeMap, io::Read};
+
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use sha2::{Digest, Sha256};
+
+/// An archive's files as text, by path.
+pub(crate) fn unpack(archive: &[u8]) -> BTreeMap<String, String> {
+    let mut tar = tar::Archive::new(GzDecoder::new(archive));
+    let files = tar.entries().unwrap().map(|entry| {
+        let (mut entry, mut bytes) = (entry.unwrap(), Vec::new());
+        entry.read_to_end(&mut bytes).unwrap();
+        (
+            entry.path().unwrap().display().to_string(),
+            String::from_utf8_lossy(&bytes).into_owned(),
+        )
+    });
+    files.collect()
+}
+
+/// An archive of `(path, text)` pairs.
+pub(crate) fn pack(files: &[(&str, &str)]) -> Vec<u8> {
+    let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    for (path, text) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_mode(0o644);
+        header.set_size(text.len() as u64);
+        tar.append_data(&mut header, path, text.as_bytes()).unwrap();
+    }
+    tar.into_inner().unwrap().finish().unwrap()
+}
+
+pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
