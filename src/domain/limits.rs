@@ -25,6 +25,8 @@ pub(crate) const NAME_BYTES: usize = 128;
 pub(crate) const REFERENCE_BYTES: usize = 512;
 /// Nesting in YAML, JSON and templates.
 pub(crate) const NESTING: usize = 128;
+/// Operators and brackets in one chain of Jinja or Python. Their own tools give up sooner.
+pub(crate) const EXPRESSION_DEPTH: usize = 4000;
 /// Nodes that aliases may add to one YAML file.
 pub(crate) const ALIAS_NODES: usize = 250_000;
 /// Text that aliases may add to one YAML file.

@@ -25,6 +25,9 @@ fn explain(text: &str, error: &serde_json::Error) -> SyntaxError {
         .map(str::len)
         .sum();
     let offset = text.floor_char_boundary((start + error.column()).saturating_sub(1));
+    if let Some(damage) = text::paste_damage(text, offset) {
+        return damage;
+    }
     let (before, rest) = text.split_at(offset);
     let full = error.to_string();
     let problem = full.split(" at line ").next().unwrap_or_default();
@@ -54,6 +57,11 @@ fn explain(text: &str, error: &serde_json::Error) -> SyntaxError {
         (
             "JSON does not allow comments",
             "remove the comment; in a schema, use `description` or `$comment`",
+        )
+    } else if rest.starts_with("NaN") || rest.starts_with("Infinity") {
+        (
+            "JSON has no NaN or Infinity",
+            "write a number, or remove the key",
         )
     } else if rest.starts_with("<<<<<<<") {
         (

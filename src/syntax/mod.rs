@@ -1,6 +1,7 @@
 //! Readers for the languages that packages are written in. Each turns text into a value or into
 //! an error with a position, and knows nothing of registries.
 
+mod depth;
 pub(crate) mod document;
 pub(crate) mod gotemplate;
 pub(crate) mod jinja;

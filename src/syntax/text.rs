@@ -45,6 +45,25 @@ pub(crate) fn position(text: &str, byte_offset: usize) -> Position {
     }
 }
 
+/// What copying from a page left in `text`, if that explains a syntax error at `offset`.
+pub(super) fn paste_damage(text: &str, offset: usize) -> Option<SyntaxError> {
+    const NO_BREAK: char = '\u{a0}';
+    let error = |offset, message: &str, help: &str| SyntaxError {
+        at: Some(position(text, offset)),
+        message: message.to_owned(),
+        help: help.to_owned(),
+    };
+    if text.starts_with("```") {
+        let help = "remove the lines that start with ```";
+        return Some(error(0, "the file starts with a Markdown code fence", help));
+    }
+    let offset = text.floor_char_boundary(offset);
+    text[offset..].starts_with(NO_BREAK).then(|| {
+        let message = "a no-break space (U+00A0) stands where a space belongs";
+        error(offset, message, "replace it with a plain space")
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -74,6 +93,27 @@ mod tests {
         let error = decode(b"a: 1\nb: caf\xE9\n").unwrap_err();
         assert_eq!(error.at, Some(Position { line: 2, column: 7 }));
         assert!(error.message.contains("Latin-1"));
+    }
+
+    #[test]
+    fn every_reader_names_what_pasting_left() {
+        use crate::syntax::{json, toml::Table, yaml};
+        let yaml = |text| yaml::parse(text, yaml::Dialect::Python).err();
+        for (error, cause, line) in [
+            (yaml("```yaml\na: 1\n```"), "code fence", 1),
+            (json::parse("```json\n{}\n```").err(), "code fence", 1),
+            (Table::parse("```\na = 1\n```").err(), "code fence", 1),
+            (yaml("a:\u{a0}1\nb: 2"), "no-break", 1),
+            (yaml("a:\n  b:\u{a0}1\n  # c\n  d: 2"), "no-break", 2),
+            (yaml("a: x\u{a0}y\nb: c: d"), "unquoted value", 2),
+            (json::parse("{\n\"a\":\u{a0}1}").err(), "no-break", 2),
+            (Table::parse("a =\u{a0}\"b\"").err(), "no-break", 1),
+            (json::parse("[NaN]").err(), "NaN", 1),
+        ] {
+            let error = error.unwrap();
+            assert!(error.message.contains(cause), "{error:?}");
+            assert_eq!(error.at.unwrap().line, line, "{error:?}");
+        }
     }
 
     #[test]

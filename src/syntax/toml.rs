@@ -14,10 +14,13 @@ pub(crate) struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub(crate) fn parse(source: &'a str) -> Result<Self, SyntaxError> {
-        let explain = |error: ::toml::de::Error| SyntaxError {
-            at: error.span().map(|span| text::position(source, span.start)),
-            message: format!("this is not valid TOML: {}", error.message().trim()),
-            help: "write each entry as key = \"value\", once".to_owned(),
+        let explain = |error: ::toml::de::Error| {
+            let offset = error.span().map(|span| span.start);
+            text::paste_damage(source, offset.unwrap_or(0)).unwrap_or_else(|| SyntaxError {
+                at: offset.map(|offset| text::position(source, offset)),
+                message: format!("this is not valid TOML: {}", error.message().trim()),
+                help: "write each entry as key = \"value\", once".to_owned(),
+            })
         };
         Ok(Self {
             value: ::toml::from_str(source).map_err(explain)?,

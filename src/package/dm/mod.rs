@@ -1,5 +1,6 @@
 //! Deployment Manager templates.
 
+mod defaults;
 mod example;
 mod references;
 mod schema;

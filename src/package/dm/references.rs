@@ -17,7 +17,9 @@ pub(super) fn scan(path: &str, source: &str) -> Vec<Requirement> {
         Regex::new(pattern).expect("a fixed pattern")
     });
     let mut found = Vec::new();
-    for (line, text) in (1..).zip(source.lines()) {
+    // Jinja and Python both end a line at a lone carriage return too.
+    let lines = source.lines().flat_map(|line| line.split('\r'));
+    for (line, text) in (1..).zip(lines) {
         if text.trim_start().starts_with('#') || text.trim_start().starts_with("{#") {
             continue;
         }
@@ -70,6 +72,13 @@ fn reference_in_url(text: &str) -> Option<Reference> {
 #[cfg(test)]
 mod tests {
     use super::scan;
+
+    #[test]
+    fn reads_every_line_ending() {
+        let found = scan("x.jinja", "# a\rtype: a:v1\r\ntype: b:v1\n");
+        let lines: Vec<u32> = found.iter().map(|one| one.at.unwrap().line).collect();
+        assert_eq!(lines, [2, 3]);
+    }
 
     #[test]
     fn finds_each_spelling_and_no_primitive() {

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::defaults;
 use crate::{
     domain::{Files, Finding, Maintainer, Metadata, Rule},
     package::is_left_to_user,
@@ -119,61 +120,25 @@ impl TemplateSchema {
     }
 
     /// `properties` with the defaults filled in, as the template sees them.
-    pub(super) fn with_defaults(&self, properties: &Value) -> Value {
-        let mut filled = if properties.is_null() {
-            json!({})
-        } else {
-            properties.clone()
-        };
-        self.fill(&self.json, &mut filled, 0);
-        filled
-    }
-
-    fn fill(&self, schema: &Value, value: &mut Value, depth: usize) {
-        // A default may hold a value of its own schema, which would be filled for ever.
-        const DEEPEST: usize = 8;
-        let schema = self.target(schema);
-        match value {
-            Value::Object(given) => {
-                for (key, property) in schema["properties"].as_object().into_iter().flatten() {
-                    let default = property
-                        .get("default")
-                        .or(self.target(property).get("default"));
-                    let is_default = !given.contains_key(key);
-                    if let Some(default) = default.filter(|_| is_default && depth < DEEPEST) {
-                        given.insert(key.clone(), default.clone());
-                    }
-                    if let Some(inner) = given.get_mut(key) {
-                        let recurs = is_default && property.get("$ref").is_some();
-                        self.fill(property, inner, depth + usize::from(recurs) * DEEPEST / 2);
-                    }
-                }
-            }
-            Value::Array(items) => items
-                .iter_mut()
-                .for_each(|item| self.fill(&schema["items"], item, depth)),
-            _ => {}
-        }
-    }
-
-    /// `schema`, or what it refers to. Compiling has ruled out a loop.
-    fn target<'a>(&'a self, schema: &'a Value) -> &'a Value {
-        let next = |schema: &&'a Value| {
-            self.json
-                .pointer(schema["$ref"].as_str()?.strip_prefix('#')?)
-        };
-        std::iter::successors(Some(schema), next)
-            .take(64)
-            .last()
-            .unwrap_or(schema)
+    pub(super) fn with_defaults(&self, properties: &Value) -> Result<Value, Violation> {
+        defaults::fill(&self.json, properties)
     }
 
     pub(super) fn violations(&self, properties: &Value) -> Vec<Violation> {
-        self.compiled.violations(&self.with_defaults(properties))
+        match self.with_defaults(properties) {
+            Ok(filled) => self.compiled.violations(&filled),
+            Err(endless) => vec![endless],
+        }
     }
 
     pub(super) fn check_defaults(&self) -> Vec<Finding> {
-        let defaults = self.with_defaults(&Value::Null);
+        let defaults = match self.with_defaults(&Value::Null) {
+            Ok(defaults) => defaults,
+            Err(mut endless) => {
+                endless.pointer = "/properties".to_owned();
+                return vec![endless.finding(Rule::DefaultsInvalid, &self.path, &self.document)];
+            }
+        };
         let mut violations = self.compiled.violations(&defaults);
         violations.retain(|violation| !is_left_to_user(violation, &defaults));
         let finding = |mut violation: Violation| {

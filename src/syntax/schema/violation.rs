@@ -34,7 +34,7 @@ pub(crate) enum ViolationKind {
 }
 
 impl Violation {
-    pub(super) fn other(pointer: &str, message: String, help: &str) -> Self {
+    pub(crate) fn other(pointer: &str, message: String, help: &str) -> Self {
         Self {
             pointer: pointer.to_owned(),
             kind: ViolationKind::Other,

@@ -35,6 +35,9 @@ pub(super) fn parser_error(text: &str, cause: &Error) -> SyntaxError {
     if let Some(conflict) = conflict_marker(text) {
         return conflict;
     }
+    if let Some(damage) = text::paste_damage(text, no_break_after_key(text, at).unwrap_or(0)) {
+        return damage;
+    }
     let line = |at: Position| text.lines().nth(at.line as usize - 1).unwrap_or_default();
     let found = line(at).chars().nth(at.column as usize - 1);
     let problem = cause.problem();
@@ -146,6 +149,23 @@ pub(super) fn parser_error(text: &str, cause: &Error) -> SyntaxError {
         ),
     };
     error(at, message, help)
+}
+
+/// The offset of a no-break space after a key. The parser stumbles there or on the next entry.
+fn no_break_after_key(text: &str, at: Position) -> Option<usize> {
+    let mut offset = 0;
+    let lines = text.split_inclusive('\n').take(at.line as usize);
+    let entries: Vec<_> = lines
+        .map(|line| {
+            offset += line.len();
+            (offset - line.len(), line)
+        })
+        .filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
+        .collect();
+    entries.iter().rev().take(2).find_map(|(start, line)| {
+        let (key, value) = line.split_once(':')?;
+        value.starts_with('\u{a0}').then_some(start + key.len() + 1)
+    })
 }
 
 fn starts_template(line: &str) -> bool {

@@ -1,0 +1,89 @@
+//! Jinja, as Deployment Manager runs it.
+
+mod respell;
+
+use minijinja::{AutoEscape, Environment};
+pub(crate) use respell::respell;
+
+use super::{Position, SyntaxError, text};
+
+/// An environment that reads templates as Jinja2 does, with Python's methods on strings and maps.
+pub(crate) fn environment<'source>() -> Environment<'source> {
+    let mut environment = Environment::new();
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    environment
+}
+
+pub(crate) fn check(source: &str) -> Result<(), SyntaxError> {
+    let source = &respell(source)?;
+    let environment = environment();
+    let Err(error) = environment.template_from_str(source) else {
+        return Ok(());
+    };
+    let line = error.line().and_then(|line| u32::try_from(line).ok());
+    Err(SyntaxError {
+        at: (error
+            .range()
+            .map(|range| text::position(source, range.start)))
+        .or(line.map(|line| Position { line, column: 1 })),
+        message: error
+            .detail()
+            .unwrap_or("this is not valid Jinja")
+            .to_owned(),
+        help: "correct the Jinja here, and see that every block and `{{` above is closed"
+            .to_owned(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{check, environment, respell};
+
+    #[test]
+    fn renders_the_spellings_of_jinja2() {
+        for (source, output) in [
+            ("{% if 0: %}a{% elif 1 : -%} b{% else: %}c{% endif %}", "b"),
+            ("{% for a in 1, 2, 3 if a > 1: %}{{ a }}{% endfor %}", "23"),
+            ("{% for a, b in [(1, 2)] %}{{ +a + +b +}}{% endfor %}", "3"),
+            ("a {%- print 1 + 1 -%} b", "a2b"),
+            ("{{ {'a': {'b': '}}, +'}}.a.b }}", "}}, +"),
+            ("{# {{ #}{% raw %}{{ +1, 2 }}{% endraw %}", "{{ +1, 2 }}"),
+        ] {
+            let source = respell(source).unwrap();
+            let rendered = environment().render_str(&source, minijinja::context! {});
+            assert_eq!(rendered.unwrap(), output, "{source}");
+        }
+    }
+
+    #[test]
+    fn refuses_what_would_overflow_the_stack() {
+        let links = [
+            "(",
+            "-",
+            "not ",
+            "a+",
+            "a.",
+            "a|",
+            "a if a else ",
+            "a %}{% elif ",
+        ];
+        for link in links {
+            let error = check(&format!("\n{{% if {}a %}}", link.repeat(50_000))).unwrap_err();
+            assert!(error.message.contains("chained or nested"), "{link}");
+            assert_eq!(error.at.unwrap().line, 2);
+        }
+    }
+
+    #[test]
+    fn accepts_what_is_long_but_flat() {
+        assert_eq!(
+            check(&format!("{{{{ [{}] }}}}", "a.b(),".repeat(5000))),
+            Ok(())
+        );
+        assert_eq!(
+            check(&"{% if a %}{% elif b %}{% endif %}".repeat(5000)),
+            Ok(())
+        );
+    }
+}
