@@ -129,12 +129,13 @@ fn edits(statement: Option<&str>, mut words: &[Word<'_>]) -> Vec<(usize, usize, 
         words = rest;
     }
     // `+1`
-    let mut wants_operand = true;
+    let (mut wants_operand, mut is_attribute) = (true, false);
     for word in words {
         if wants_operand && word.text == "+" {
             edits.push((word.at, 1, " "));
         }
-        wants_operand = is_operator(word.text);
+        wants_operand = !is_attribute && is_operator(word.text);
+        is_attribute = word.text == ".";
     }
     // `{% for a in 1, 2 %}`
     let is = |word: &Word<'_>, text: &str| !word.is_in_brackets && word.text == text;
