@@ -8,8 +8,8 @@ use quick_cache::{Weighter, sync::Cache};
 
 use crate::{
     domain::{
-        Dependency, DependencySource, Files, Finding, Kind, Metadata, Rule, VersionId, files,
-        limits,
+        Dependency, DependencySource, Files, Finding, Kind, Metadata, Rule, State, VersionId,
+        files, limits,
     },
     history::{Folder, Landing, Objects, Timeline},
     package::{self, Memo, Package, Requirement},
@@ -149,11 +149,24 @@ impl<'a> Judge<'a> {
         let Some(folder) = &requirement.embed_in else {
             return Ok(());
         };
-        let pinned = pin::pin(self.timeline, landing, requirement)?;
-        let id = &pinned.id;
+        let was_removed = |id: &VersionId| {
+            let history = self.timeline.types.get(&id.name);
+            history.is_some_and(|it| it.state_at(&id.version, landing.seq) == State::Removed)
+        };
+        // Only a version's contents tell whether a removal had taken it along.
+        let mut taken_along = BTreeSet::new();
+        let (id, contents) = loop {
+            let pinned = pin::pin(self.timeline, landing, requirement, &taken_along)?;
+            match self.contents_below(pinned, above) {
+                Ok(it) if it.embeds.iter().any(was_removed) => {
+                    taken_along.insert(&pinned.id.version)
+                }
+                contents => break (&pinned.id, contents),
+            };
+        };
         requirement.dependency.embedded = Some(DependencySource::Registry);
         requirement.dependency.pinned = Some(id.version.clone());
-        let contents = self.contents_below(pinned, above).map_err(|mut obstacle| {
+        let contents = contents.map_err(|mut obstacle| {
             obstacle.path.insert(0, id.to_string());
             obstacle
         })?;

@@ -1,17 +1,22 @@
 //! Pinning a chart's dependency for good, from git alone.
 
+use std::collections::BTreeSet;
+
 use super::Obstacle;
 use crate::{
-    domain::{Dependency, Range, Rule, selection, suggest},
+    domain::{Dependency, Range, Rule, State, Version, selection, suggest},
     history::{Landing, Timeline},
     package::Requirement,
 };
 
 /// The version that `requirement` of `parent` means, among those that had landed by then.
+///
+/// Those in `taken_along` count as removed, though no `type.yaml` lists them.
 pub(super) fn pin<'a>(
     timeline: &'a Timeline,
     parent: &Landing,
     requirement: &Requirement,
+    taken_along: &BTreeSet<&Version>,
 ) -> Result<&'a Landing, Box<Obstacle>> {
     let Dependency {
         name,
@@ -51,11 +56,15 @@ pub(super) fn pin<'a>(
             help,
         ));
     };
+    let state = |version| match taken_along.contains(version) {
+        true => State::Removed,
+        false => history.state_at(version, parent.seq),
+    };
     let candidates = (history
         .landed
         .iter()
         .filter(|(_, landing)| by_then(landing)))
-    .map(|(version, landing)| (version, history.state_at(version, parent.seq), &**landing));
+    .map(|(version, landing)| (version, state(version), &**landing));
     let wanted = requirement
         .locked
         .as_ref()

@@ -15,12 +15,15 @@ use crate::{
     domain::{Digest, Name, Reference, VersionId},
     history::{Repository, Source, TYPES},
     indexer::{Indexer, Memory},
-    snapshot::{Search, Snapshot},
-    store::{Store, WhenBusy},
+    snapshot::{Entry, Search, Snapshot},
+    store::{Release, Store, WhenBusy},
 };
 
 pub(super) struct Local {
     snapshot: Arc<Snapshot>,
+    source: Source,
+    /// Where the store is. It is open only while it is written, so that commands can share it.
+    folder: PathBuf,
     /// Stands in for a cache folder that can't be used.
     _scratch: Option<TempDir>,
 }
@@ -36,10 +39,12 @@ impl Local {
             ),
         };
         let key = Digest::of(format!("{source:?}"));
-        let cached = cache_folder()
-            .map(|cache| Store::open(&cache.join(format!("indexes/{key:.32}")), WhenBusy::Wait));
-        let (store, scratch) = match cached {
-            Some(Ok(store)) => (store, None),
+        let cached = cache_folder().map(|cache| {
+            let folder = cache.join(format!("indexes/{key:.32}"));
+            Store::open(&folder, WhenBusy::Wait).map(|store| (store, folder))
+        });
+        let (store, folder, scratch) = match cached {
+            Some(Ok((store, folder))) => (store, folder, None),
             unusable => {
                 if let Some(Err(error)) = unusable {
                     tracing::warn!("nothing is cached: {error:#}");
@@ -47,11 +52,12 @@ impl Local {
                 let scratch = TempDir::new()?;
                 (
                     Store::open(scratch.path(), WhenBusy::Refuse)?,
+                    scratch.path().to_owned(),
                     Some(scratch),
                 )
             }
         };
-        let mut indexer = Indexer::new(source, store, Memory::Cache);
+        let mut indexer = Indexer::new(source.clone(), store, Memory::Cache);
         if !indexer.is_current()? {
             indexer.sync(|_| {})?;
         }
@@ -67,8 +73,24 @@ impl Local {
         }
         Ok(Self {
             snapshot,
+            source,
+            folder,
             _scratch: scratch,
         })
+    }
+
+    /// Builds the archive of `entry` again if the cache has lost it, as a server's next sync would.
+    fn mend(&self, entry: Entry<'_>) -> Result<()> {
+        let is_damaged = |it: &&Release| self.snapshot.archives.read(it).is_err();
+        let Some(release) = entry.record.release().filter(is_damaged) else {
+            return Ok(());
+        };
+        let store = Store::open(&self.folder, WhenBusy::Wait)?;
+        // Reading it is what marks it for repair, unless another command has mended it by now.
+        if store.archives().read(release).is_err() {
+            Indexer::new(self.source.clone(), store, Memory::Cache).sync(|_| {})?;
+        }
+        Ok(())
     }
 
     fn api(&self) -> Api<'_> {
@@ -93,6 +115,7 @@ fn cache_folder() -> Option<PathBuf> {
 
 impl Registry for Local {
     fn resolve(&self, reference: &Reference) -> Result<Resolution> {
+        self.mend(self.api().find(reference)?)?;
         Ok(self.api().resolve(reference)?)
     }
 
@@ -109,8 +132,8 @@ impl Registry for Local {
     }
 
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {
-        Ok(self
-            .api()
-            .version_detail(self.api().entry(&id.name, &id.version)?)?)
+        let entry = self.api().entry(&id.name, &id.version)?;
+        self.mend(entry)?;
+        Ok(self.api().version_detail(entry)?)
     }
 }

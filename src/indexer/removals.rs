@@ -8,21 +8,21 @@ use crate::{
     store::{Record, Store},
 };
 
-/// The reason for each version that was listed as removed.
-pub(super) struct Removals(BTreeMap<VersionId, String>);
+/// Each version that was listed as removed, with the place of that commit and the reason.
+pub(super) struct Removals(BTreeMap<VersionId, (usize, String)>);
 
 impl Removals {
     pub(super) fn new(timeline: &Timeline, store: &Store) -> Self {
         let listed = timeline.types.iter().flat_map(|(name, history)| {
             (history.removed.iter())
-                .map(move |(version, (_, why))| (VersionId::new(name, version), why.clone()))
+                .map(move |(version, removal)| (VersionId::new(name, version), removal.clone()))
         });
         let mut reasons: BTreeMap<_, _> = listed.collect();
         // The line may have gone with a rewrite of history.
         for record in store.tombstones() {
             reasons
                 .entry(record.id.clone())
-                .or_insert_with(|| record.removal().unwrap_or_default().to_owned());
+                .or_insert_with(|| (usize::MAX, record.removal().unwrap_or_default().to_owned()));
         }
         Self(reasons)
     }
@@ -36,14 +36,16 @@ impl Removals {
         &self,
         embeds: impl IntoIterator<Item = &'a VersionId>,
     ) -> Option<String> {
-        let (id, reason) = embeds.into_iter().find_map(|id| self.0.get_key_value(id))?;
+        // The earliest, which is the one that a replica saw if it was running at the time.
+        let removed = embeds.into_iter().filter_map(|id| self.0.get_key_value(id));
+        let (id, (_, reason)) = removed.min_by_key(|(_, (seq, _))| seq)?;
         Some(format!("It embeds {id}, which was removed: {reason}"))
     }
 
     /// The tombstones that `store` lacks.
     pub(super) fn tombstones(&self, timeline: &Timeline, store: &Store) -> Vec<Arc<Record>> {
         let mut tombstones = Vec::new();
-        for (id, reason) in &self.0 {
+        for (id, (_, reason)) in &self.0 {
             let stored = store.get(id);
             if stored.is_none_or(|record| record.removal().is_none()) {
                 let landing = timeline.landing(id);

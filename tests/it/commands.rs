@@ -134,3 +134,25 @@ fn a_command_that_cannot_run_exits_2_and_prints_no_result() {
         assert_eq!(run.stdout, "");
     }
 }
+
+#[test]
+fn a_path_mends_an_archive_that_its_cache_has_lost() {
+    let (repo, cache) = (registry(), temp_dir());
+    let ask = |command| {
+        let args = [command, "app", "--registry", repo.arg(), "--format", "json"];
+        charthouse_with(&args, |it| it.env("CHARTHOUSE_CACHE", cache.path()))
+            .exits(0)
+            .json()
+    };
+    let found = ask("resolve");
+    let path = found["archive"]["url"].as_str().unwrap();
+    let original = std::fs::read(path).unwrap();
+    for command in ["resolve", "show"] {
+        std::fs::remove_file(path).unwrap();
+        ask(command);
+        assert_eq!(std::fs::read(path).unwrap(), original);
+        std::fs::write(path, vec![0; original.len()]).unwrap();
+        ask(command);
+        assert_eq!(std::fs::read(path).unwrap(), original);
+    }
+}

@@ -6,6 +6,7 @@ mod support;
 mod archives;
 mod bad_input;
 mod commands;
+mod data_folder;
 mod dependencies;
 mod helm;
 mod immutability;

@@ -179,3 +179,57 @@ fn broken_settings_are_reported_and_the_last_good_ones_apply() {
         assert_eq!(find(findings, "path", NOTES)["name"], "redis");
     }
 }
+
+#[test]
+fn a_later_pin_skips_a_version_that_a_removal_took_along() {
+    let repo = Repo::new();
+    repo.chart("redis", "1.0.0").chart("redis", "1.0.1");
+    repo.chart_with("app", "1.0.0", &[("redis", "1.0.0")])
+        .chart_with("app", "1.0.1", &[("redis", "1.0.1")])
+        .commit("Publish");
+    let running = Server::start(&repo);
+    repo.write(NOTES, "removed: {1.0.1: Held a credential.}\n")
+        .commit("Remove");
+    running.sync();
+    repo.chart_with("suite", "1.0.0", &[("app", "^1")])
+        .chart_with("exact", "1.0.0", &[("app", "1.0.1")])
+        .commit("Publish more");
+    running.sync();
+    for server in [running, Server::start(&repo)] {
+        let suite = server.resolve("suite").is(200).json();
+        assert_eq!(
+            column(&suite["dependencies"], "version"),
+            ["1.0.0", "1.0.0"]
+        );
+        assert_says(
+            server
+                .resolve("exact:=1.0.0")
+                .problem(404, "version-withheld"),
+            &["1.0.1 (removed)"],
+        );
+    }
+}
+
+#[test]
+fn replicas_blame_the_first_of_two_removals() {
+    let repo = Repo::new();
+    repo.chart("a", "1.0.0")
+        .chart("b", "1.0.0")
+        .chart_with("app", "1.0.0", &[("a", "^1"), ("b", "^1")])
+        .commit("Publish");
+    let running = Server::start(&repo);
+    for name in ["b", "a"] {
+        repo.write(
+            &format!("types/{name}/type.yaml"),
+            "removed: {1.0.0: Held a credential.}\n",
+        )
+        .commit("Remove");
+        running.sync();
+    }
+    for server in [running, Server::start(&repo)] {
+        assert_says(
+            &server.version("app", "1.0.0")["reason"],
+            &["embeds b:1.0.0"],
+        );
+    }
+}

@@ -1,0 +1,60 @@
+//! What a server makes of a data folder that is damaged, or is not its own.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn the_record_outlasts_damage_to_any_one_file_even_when_git_has_lost_the_version() {
+    let repo = Repo::new();
+    repo.commit("Start");
+    repo.chart("redis", "1.0.0").commit("Publish");
+    let mut server = Server::start(&repo);
+    let original = server.archive("redis", "1.0.0").is(200).body;
+    repo.git(&["reset", "--hard", "HEAD~"]);
+    server.sync();
+    for file in ["ledger", "ledger.copy", "state.json", "format"] {
+        for cut in [true, false] {
+            let path = server.data().join(file);
+            wait_for(file, || path.exists().then_some(()));
+            server.stop();
+            let bytes = fs::read(&path).unwrap();
+            if cut {
+                fs::write(&path, &bytes[..bytes.len() / 2])
+            } else {
+                fs::remove_file(&path)
+            }
+            .unwrap();
+            server.restart();
+            assert_eq!(
+                server.archive("redis", "1.0.0").is(200).body,
+                original,
+                "{file}"
+            );
+            assert_eq!(server.sync()["rewritten"], true, "{file}");
+        }
+    }
+}
+
+#[test]
+fn a_newer_or_foreign_folder_is_refused_and_left_alone() {
+    let repo = Repo::new();
+    for (file, text, words) in [
+        ("format", "charthouse-data 999\n", "upgrade"),
+        ("thesis.txt", "Mine.\n", "empty folder"),
+    ] {
+        let data = temp_dir();
+        fs::write(data.path().join(file), text).unwrap();
+        let run = charthouse(&[
+            "serve",
+            repo.arg(),
+            "--listen",
+            "127.0.0.1:0",
+            "--data",
+            arg(data.path()),
+        ]);
+        assert_says(run.exits(2).stderr, &[words]);
+        assert_eq!(fs::read_dir(data.path()).unwrap().count(), 1);
+        assert_eq!(fs::read_to_string(data.path().join(file)).unwrap(), text);
+    }
+}
