@@ -15,6 +15,8 @@ mod package;
 
 mod admission;
 
+mod check;
+
 mod archive;
 
 mod store;

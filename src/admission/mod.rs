@@ -1,10 +1,12 @@
 //! From a package to a verdict: whether it can work, with its dependencies pinned and embedded.
 
 mod pin;
+mod survey;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use quick_cache::{Weighter, sync::Cache};
+pub(crate) use survey::Survey;
 
 use crate::{
     domain::{

@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output, and all else to standard error.
 
+mod check;
 mod lookup;
 mod output;
 mod serve;
@@ -51,6 +52,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::Serve),
+    Check(check::Check),
     Resolve(lookup::Resolve),
     Search(lookup::Search),
     List(lookup::List),
@@ -101,6 +103,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
     };
     let answer = match command {
         Command::Serve(command) => command.run(),
+        Command::Check(command) => command.run(&context),
         Command::Resolve(command) => command.run(&context),
         Command::Search(command) => command.run(&context),
         Command::List(command) => command.run(&context),

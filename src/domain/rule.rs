@@ -68,6 +68,7 @@ rules! {
         VersionMutated = "version-mutated", Error;
         VersionDeleted = "version-deleted", Error;
         VersionDuplicate = "version-duplicate", Error;
+        VersionRestaged = "version-restaged", Error;
         HistoryRewritten = "history-rewritten", Error;
         SettingsInvalid = "settings-invalid", Error;
     }
@@ -90,6 +91,9 @@ rules! {
         DependencyCycle = "dependency-cycle", Error;
     }
     Quality {
+        VersionUnknown = "version-unknown", Error;
+        RemovalPermanent = "removal-permanent", Warning;
+        FixMissing = "fix-missing", Warning;
         DefaultsInvalid = "defaults-invalid", Error;
         ExampleInvalid = "example-invalid", Error;
         SchemaDialect = "schema-dialect", Warning;

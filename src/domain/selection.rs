@@ -102,6 +102,14 @@ impl Miss {
     }
 }
 
+/// One sentence on a name that the registry lacks.
+pub(crate) fn no_type(name: &str, nearest: Option<&str>) -> String {
+    match nearest {
+        Some(nearest) => format!("there is no type {name}; did you mean {nearest}?"),
+        None => format!("there is no type {name}"),
+    }
+}
+
 /// The first few of `items`, and how many more there are.
 pub(crate) fn some_of<T: fmt::Display>(items: impl ExactSizeIterator<Item = T>) -> String {
     const SHOWN: usize = 8;

@@ -19,8 +19,14 @@ pub(crate) struct Folder {
 
 impl Folder {
     pub(crate) fn read(objects: &Objects, node: Node) -> Self {
+        Self::read_only(objects, node, |_| true)
+    }
+
+    /// Reads only the files whose path is `wanted`.
+    pub(crate) fn read_only(objects: &Objects, node: Node, wanted: fn(&str) -> bool) -> Self {
         let mut reader = Reader {
             objects,
+            wanted,
             top: node.id,
             folder: Self::default(),
             entries: 0,
@@ -47,6 +53,7 @@ type Fault = Box<Finding>;
 
 struct Reader<'a> {
     objects: &'a Objects,
+    wanted: fn(&str) -> bool,
     top: ObjectId,
     folder: Folder,
     entries: usize,
@@ -59,6 +66,7 @@ impl Reader<'_> {
     /// Reads `node`, which lies at `real` and goes into the archive at `path`.
     fn entry(&mut self, node: Node, real: &str, path: &str) -> Result<(), Fault> {
         match node.mode {
+            Mode::File | Mode::Executable if !(self.wanted)(path) => Ok(()),
             Mode::File | Mode::Executable => self.file(node.id, path),
             Mode::Tree if self.open.iter().any(|open| open == real) => Err(unsafe_path(
                 path,

@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::objects::{Objects, object_id};
+use super::{
+    WorkTree,
+    objects::{Objects, object_id},
+};
 use crate::domain::ObjectId;
 
 /// A local repository, and the folder in it that is the registry's root.
@@ -51,8 +54,13 @@ impl Repository {
     }
 
     /// Opens the repository afresh, so that nothing that libgit2 caches can be stale.
-    fn open(&self) -> Result<git2::Repository> {
+    pub(super) fn open(&self) -> Result<git2::Repository> {
         let git = git2::Repository::open(&self.git_dir).map_err(|e| explain(&self.git_dir, &e))?;
+        let database = git.odb()?;
+        quarantine(&git)
+            .iter()
+            .try_for_each(|folder| database.add_disk_alternate(folder))?;
+        drop(database);
         if git.is_shallow() {
             bail!(
                 "this is a shallow clone, so it can't tell what each version first held; run \
@@ -63,12 +71,30 @@ impl Repository {
         Ok(git)
     }
 
+    pub(super) fn object_folders(&self) -> Result<Vec<String>> {
+        let git = self.open()?;
+        Ok([text_of(&git.commondir().join("objects"))?]
+            .into_iter()
+            .chain(quarantine(&git))
+            .collect())
+    }
+
     pub(crate) fn objects(&self) -> Result<Objects> {
-        let folder = self.open()?.commondir().join("objects");
-        let folder = folder
-            .to_str()
-            .context("the repository's path is not UTF-8; move it")?;
-        Ok(Objects::new(vec![folder.to_owned()]))
+        self.objects_with(None)
+    }
+
+    pub(crate) fn objects_with(&self, work_tree: Option<&WorkTree>) -> Result<Objects> {
+        let mut folders = self.object_folders()?;
+        folders.extend(work_tree.map(|it| text_of(it.objects.path())).transpose()?);
+        Ok(Objects::new(folders))
+    }
+
+    pub(crate) fn has_one_branch(&self) -> Result<bool> {
+        Ok(self
+            .open()?
+            .branches(Some(git2::BranchType::Local))?
+            .count()
+            == 1)
     }
 
     /// The full name of the branch to publish: `wanted`, or else the one that `HEAD` is on.
@@ -105,6 +131,22 @@ impl Repository {
             Err(error) => bail!("`{revision}` is not a commit: {}", error.message()),
         }
     }
+}
+
+fn text_of(path: &Path) -> Result<String> {
+    let text = path
+        .to_str()
+        .with_context(|| format!("{} is not UTF-8; rename it", path.display()));
+    text.map(str::to_owned)
+}
+
+/// Where git holds the objects of a push while a `pre-receive` hook judges it.
+fn quarantine(git: &git2::Repository) -> Option<String> {
+    let folder = Path::new(&std::env::var_os("GIT_QUARANTINE_PATH")?)
+        .canonicalize()
+        .ok()?;
+    let is_ours = folder.starts_with(git.commondir().canonicalize().ok()?);
+    text_of(&folder).ok().filter(|_| is_ours)
 }
 
 fn is_unborn(git: &git2::Repository) -> bool {

@@ -35,6 +35,7 @@ pub(crate) struct Timeline {
     pub(crate) settings: Arc<Settings>,
     pub(crate) identity: Identity,
     pub(crate) types: BTreeMap<Name, Arc<TypeHistory>>,
+    has_settings: bool,
     settings_findings: Vec<Finding>,
     /// Faults that belong to no type, by path.
     strays: BTreeMap<String, Finding>,
@@ -59,6 +60,40 @@ impl Timeline {
 
     pub(crate) fn landing(&self, id: &VersionId) -> Option<&Arc<Landing>> {
         self.types.get(&id.name)?.landed.get(&id.version)
+    }
+
+    pub(crate) fn landing_of(&self, finding: &Finding) -> Option<&Arc<Landing>> {
+        self.types
+            .get(finding.name.as_ref()?)?
+            .landed
+            .get(finding.version.as_ref()?)
+    }
+
+    /// Every version, by name and then lowest first.
+    pub(crate) fn landings(&self) -> impl Iterator<Item = &Landing> {
+        self.types
+            .values()
+            .flat_map(|history| history.landed.values())
+            .map(|landing| &**landing)
+    }
+
+    /// The registry's folder in the repository.
+    pub(crate) fn root(&self) -> &str {
+        &self.root
+    }
+
+    pub(crate) fn root_node(&self) -> Option<Node> {
+        self.steps.last()?.root
+    }
+
+    /// What is at `path`, told from the root, at the tip.
+    pub(crate) fn node(&self, objects: &Objects, path: &str) -> Option<Node> {
+        objects.find(self.root_node()?.as_tree()?, path).ok()?
+    }
+
+    /// Whether the tip has a `charthouse.yaml`, even a broken one.
+    pub(crate) fn has_settings(&self) -> bool {
+        self.has_settings
     }
 
     /// What is wrong with the settings, and with folders that are not a type.
@@ -140,6 +175,7 @@ impl Timeline {
         for change in &changes {
             if let Change::Settings(node) = change {
                 let (settings, findings) = read(objects, *node, SETTINGS_FILE, Settings::parse)?;
+                self.has_settings = node.is_some();
                 self.settings_findings = findings;
                 self.settings = settings.map_or_else(|| self.settings.clone(), Arc::new);
             }

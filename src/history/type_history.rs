@@ -95,6 +95,15 @@ impl TypeHistory {
         }
     }
 
+    /// What the folder at `path`, told from the root, holds now.
+    pub(crate) fn folder(&self, path: &str) -> Option<Node> {
+        self.folders.get(path).copied()
+    }
+
+    pub(crate) fn folders(&self) -> impl Iterator<Item = (&String, Node)> {
+        self.folders.iter().map(|(path, node)| (path, *node))
+    }
+
     /// What `type.yaml` said of `version` at the commit `seq`. Admission is not looked at.
     pub(crate) fn state_at(&self, version: &Version, seq: usize) -> State {
         let then = self

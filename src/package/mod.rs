@@ -63,6 +63,9 @@ pub(crate) trait Format: Sync {
     /// The files that tell this kind. One of them is enough.
     fn markers(&self, name: &Name) -> Vec<String>;
 
+    /// Whether a file of this name can bear on what a version depends on.
+    fn may_declare_dependencies(&self, file: &str) -> bool;
+
     fn read(&self, id: &VersionId, folder: Folder, memo: &Memo) -> Package;
 
     /// A self-contained JSON Schema for the parameters of an admitted version.
@@ -98,6 +101,14 @@ pub(crate) fn read(id: &VersionId, folder: Folder, memo: &Memo) -> Package {
             ..Package::default()
         },
     }
+}
+
+/// Whether `path` has to be read to know what a version depends on, whatever its kind.
+pub(crate) fn may_declare_dependencies(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    FORMATS
+        .iter()
+        .any(|format| format.may_declare_dependencies(name))
 }
 
 fn unknown_kind(name: &Name, files: &Files) -> Finding {

@@ -16,7 +16,11 @@ pub(crate) use helm_index::{IndexView, archive_path};
 pub(crate) use search::Search;
 
 use crate::{
-    domain::{Digest, Finding, Name, Range, VersionId, selection::Miss, suggest},
+    domain::{
+        Digest, Finding, Name, Range, VersionId,
+        selection::{self, Miss},
+        suggest,
+    },
     store::{Archives, Head, Store, Summary},
 };
 
@@ -44,16 +48,10 @@ pub(crate) enum Unresolved {
 impl std::fmt::Display for Unresolved {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::NoType {
+            Self::NoType { name, nearest } => f.write_str(&selection::no_type(
                 name,
-                nearest: Some(nearest),
-            } => {
-                write!(f, "there is no type {name}; did you mean {nearest}?")
-            }
-            Self::NoType {
-                name,
-                nearest: None,
-            } => write!(f, "there is no type {name}"),
+                nearest.as_ref().map(Name::as_str),
+            )),
             Self::NoVersion { name, range, miss } => f.write_str(&miss.explain(name, range)),
         }
     }

@@ -26,6 +26,10 @@ impl Format for Dm {
         vec![format!("{name}.jinja"), format!("{name}.py")]
     }
 
+    fn may_declare_dependencies(&self, file: &str) -> bool {
+        file.ends_with(".jinja") || file.ends_with(".py")
+    }
+
     fn read(&self, id: &VersionId, folder: Folder, memo: &Memo) -> Package {
         let Folder {
             files,

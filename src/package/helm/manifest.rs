@@ -24,6 +24,8 @@ const REQUIREMENTS: &str = "requirements.yaml";
 /// Helm loads files in this order, so the second wins.
 const LOCKS: [&str; 2] = ["Chart.lock", "requirements.lock"];
 
+pub(super) const FILES: [&str; 4] = [CHART, REQUIREMENTS, LOCKS[0], LOCKS[1]];
+
 pub(super) struct Manifest {
     pub(super) name: String,
     pub(super) version: Version,

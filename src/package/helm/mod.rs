@@ -27,6 +27,10 @@ impl Format for Helm {
         vec![manifest::CHART.to_owned()]
     }
 
+    fn may_declare_dependencies(&self, file: &str) -> bool {
+        manifest::FILES.contains(&file) || file == ".helmignore" || file.ends_with(".tgz")
+    }
+
     fn read(&self, id: &VersionId, folder: Folder, memo: &Memo) -> Package {
         ChartReader::new(&folder, memo).read_version(id)
     }

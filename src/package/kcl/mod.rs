@@ -21,6 +21,10 @@ impl Format for Kcl {
         vec![manifest::MANIFEST.to_owned()]
     }
 
+    fn may_declare_dependencies(&self, file: &str) -> bool {
+        file == manifest::MANIFEST
+    }
+
     fn read(&self, id: &VersionId, folder: Folder, _: &Memo) -> Package {
         let mut package = Package {
             files: folder.files,

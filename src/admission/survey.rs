@@ -1,0 +1,194 @@
+//! A registry as a server would have it, worked out only as far as each question needs.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use quick_cache::sync::Cache;
+use rayon::prelude::*;
+
+use super::{Judge, Verdict, pin};
+use crate::{
+    domain::{DependencySource, Name, Range, State, VersionId, selection, suggest},
+    history::{Folder, Landing, Objects, Timeline},
+    package::{self, Requirement},
+};
+
+/// Answers questions about a timeline without a store. `check` and the authoring commands use it.
+pub(crate) struct Survey<'a> {
+    pub(crate) objects: &'a Objects,
+    pub(crate) timeline: &'a Timeline,
+    judge: Judge<'a>,
+    verdicts: Cache<VersionId, Arc<Verdict>>,
+    states: Mutex<HashMap<VersionId, State>>,
+}
+
+impl<'a> Survey<'a> {
+    pub(crate) fn new(objects: &'a Objects, timeline: &'a Timeline) -> Self {
+        let judge = Judge::new(objects, timeline, &|_| None);
+        Self {
+            objects,
+            timeline,
+            judge,
+            verdicts: Cache::new(64),
+            states: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn verdict(&self, landing: &Landing) -> Arc<Verdict> {
+        self.verdicts.get(&landing.id).unwrap_or_else(|| {
+            let verdict = Arc::new(self.judge.verdict(landing));
+            self.verdicts.insert(landing.id.clone(), verdict.clone());
+            verdict
+        })
+    }
+
+    /// The version's own files, before any are ignored or added.
+    pub(crate) fn folder(&self, landing: &Landing) -> Folder {
+        Folder::read(self.objects, landing.node)
+    }
+
+    /// What the version declares by itself. Only its manifests are read.
+    pub(crate) fn requirements(&self, landing: &Landing) -> Vec<Requirement> {
+        let folder = Folder::read_only(
+            self.objects,
+            landing.node,
+            package::may_declare_dependencies,
+        );
+        package::read(&landing.id, folder, &self.judge.memo).requirements
+    }
+
+    /// What `type.yaml` says of a version now.
+    fn noted_state(&self, id: &VersionId) -> State {
+        let history = self.timeline.types.get(&id.name);
+        history.map_or(State::Published, |history| {
+            history.state_at(&id.version, usize::MAX)
+        })
+    }
+
+    pub(crate) fn state(&self, landing: &Landing) -> State {
+        let (noted, known) = (
+            self.noted_state(&landing.id),
+            self.states.lock().get(&landing.id).copied(),
+        );
+        if let Some(state) = known.or(Some(noted).filter(|state| *state == State::Removed)) {
+            return state;
+        }
+        let state = match &self.verdict(landing).contents {
+            None => State::Withheld,
+            Some(it)
+                if it
+                    .embeds
+                    .iter()
+                    .any(|id| self.noted_state(id) == State::Removed) =>
+            {
+                State::Removed
+            }
+            Some(_) => noted,
+        };
+        self.states.lock().insert(landing.id.clone(), state);
+        state
+    }
+
+    /// The version that a server would answer with, or its explanation of why there is none.
+    pub(crate) fn resolve(&self, name: &str, range: &Range) -> Result<&'a Landing, String> {
+        let known = self
+            .timeline
+            .types
+            .get_key_value(name)
+            .filter(|(_, it)| !it.landed.is_empty());
+        let Some((name, history)) = known else {
+            let nearest = suggest::nearest(name, self.timeline.types.keys().map(Name::as_str));
+            return Err(selection::no_type(name, nearest));
+        };
+        // Each version is taken to be admitted until it is chosen, and is then judged.
+        loop {
+            let believed = |landing: &Landing| {
+                let known = self.states.lock().get(&landing.id).copied();
+                known.unwrap_or_else(|| self.noted_state(&landing.id))
+            };
+            let all = history
+                .landed
+                .iter()
+                .map(|(version, it)| (version, believed(it), &**it));
+            let chosen = selection::select(range, all).map_err(|miss| miss.explain(name, range))?;
+            if matches!(self.state(chosen), State::Published | State::Yanked) {
+                return Ok(chosen);
+            }
+        }
+    }
+
+    /// The nearest lower release that is published and not yanked.
+    pub(crate) fn predecessor(&self, id: &VersionId) -> Option<&'a Landing> {
+        let lower = self
+            .timeline
+            .types
+            .get(&id.name)?
+            .landed
+            .range(..&id.version)
+            .rev();
+        let mut releases = lower
+            .filter(|(version, _)| !version.is_prerelease())
+            .map(|(_, it)| &**it);
+        releases.find(|it| {
+            self.noted_state(&it.id) == State::Published && self.state(it) == State::Published
+        })
+    }
+
+    /// The served versions that embed one of `ids`, at any depth.
+    pub(crate) fn embedders(&self, ids: &BTreeSet<VersionId>) -> Vec<&'a Landing> {
+        let landings: Vec<&Landing> = self.timeline.landings().collect();
+        let pins: Vec<Vec<&VersionId>> = (landings.par_iter())
+            .map(|landing| {
+                let to_embed = self
+                    .requirements(landing)
+                    .into_iter()
+                    .filter(|it| it.embed_in.is_some());
+                to_embed
+                    .filter_map(|it| Some(&pin::pin(self.timeline, landing, &it).ok()?.id))
+                    .collect()
+            })
+            .collect();
+        let mut reached: BTreeSet<&VersionId> = ids.iter().collect();
+        let mut found = Vec::new();
+        loop {
+            let next = landings.iter().zip(&pins).filter(|(landing, pins)| {
+                !reached.contains(&landing.id) && pins.iter().any(|pin| reached.contains(pin))
+            });
+            let next: Vec<&Landing> = next.map(|(landing, _)| *landing).collect();
+            if next.is_empty() {
+                break;
+            }
+            reached.extend(next.iter().map(|landing| &landing.id));
+            found.extend(next);
+        }
+        found.sort_by_key(|landing| &landing.id);
+        found
+            .into_par_iter()
+            .filter(|it| matches!(self.state(it), State::Published | State::Yanked))
+            .collect()
+    }
+
+    /// The types whose highest version depends on one of `names`, each with that dependency.
+    pub(crate) fn dependents(&self, names: &BTreeSet<&Name>) -> Vec<(&'a Landing, Requirement)> {
+        let highest = self.timeline.types.values().filter_map(|history| {
+            let mut descending = history.landed.values().rev().map(|it| &**it);
+            descending.find(|it| self.noted_state(&it.id) == State::Published)
+        });
+        let is_on_one = |it: &Requirement| {
+            names.iter().any(|name| name.as_str() == it.dependency.name)
+                && it.dependency.source(&self.timeline.identity) == DependencySource::Registry
+        };
+        let highest: Vec<&Landing> = highest.collect();
+        (highest.into_par_iter())
+            .flat_map_iter(|landing| {
+                self.requirements(landing)
+                    .into_iter()
+                    .filter(is_on_one)
+                    .map(move |it| (landing, it))
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,264 @@
+//! The registry before and after the merge, both from the server's own replay of history.
+
+use anyhow::{Result, bail};
+
+use super::{
+    Request,
+    ends::{self, Ends},
+};
+use crate::{
+    domain::{Finding, ObjectId, Rule, Timestamp},
+    history::{
+        Landing, Objects, Repository, Timeline, WorkTree, merge,
+        settings::{Merges, NOTES_FILE, SETTINGS_FILE, Settings},
+    },
+};
+
+pub(super) struct Proposal {
+    pub(super) objects: Objects,
+    pub(super) base: Option<ObjectId>,
+    pub(super) head: Option<ObjectId>,
+    pub(super) before: Timeline,
+    pub(super) after: Timeline,
+    /// What is wrong with the way in which the commits would arrive.
+    pub(super) findings: Vec<Finding>,
+    /// The registry's root where the head left the base, and when its first commit was written.
+    pub(super) fork: Option<ObjectId>,
+    pub(super) opened: Option<Timestamp>,
+    _work_tree: Option<WorkTree>,
+}
+
+impl Proposal {
+    pub(super) fn new(repository: &Repository, request: &Request) -> Result<Self> {
+        let Ends {
+            base,
+            head,
+            with_work_tree,
+            is_push,
+        } = ends::find(repository, request)?;
+        let work_tree = if with_work_tree {
+            repository.work_tree()?
+        } else {
+            None
+        };
+        let objects = repository.objects_with(work_tree.as_ref())?;
+        let tree_of = |commit: Option<ObjectId>| {
+            commit
+                .map(|id| objects.commit(id).map(|it| it.tree))
+                .transpose()
+        };
+        let draft = match work_tree.as_ref().map(|it| it.tree) {
+            Some(tree) if Some(tree) != tree_of(head)? => Some(objects.put_commit(tree, head, 0)?),
+            _ => None,
+        };
+        let Some(tip) = draft.or(head) else {
+            bail!("there is nothing to check; commit something, or pass --head")
+        };
+
+        let mut before = Timeline::new(repository.root());
+        let mut fork = None;
+        if let Some(base) = base {
+            before.advance(&objects, base)?;
+            fork = head
+                .map(|head| repository.merge_base(base, head))
+                .transpose()?
+                .flatten();
+        }
+        let commits = head
+            .map(|head| repository.commits_between(base, head))
+            .transpose()?
+            .unwrap_or_default();
+        let own: Vec<ObjectId> = commits.iter().map(|(id, _)| *id).chain(draft).collect();
+        let merger = Merger {
+            objects: &objects,
+            before: &before,
+            base,
+        };
+        let merged = match tree_of(base)? {
+            Some(ours) if !is_push => merge(
+                &objects,
+                before.root(),
+                tree_of(fork)?,
+                ours,
+                objects.commit(tip)?.tree,
+            )?,
+            _ => objects.commit(tip)?.tree,
+        };
+        let mut after = merger.replay(objects.put_commit(merged, base, 0)?)?;
+        if after.root_node().is_none() && before.root_node().is_none() {
+            bail!(
+                "./{} is in neither the base nor the head; check the path",
+                before.root()
+            );
+        }
+
+        let mut findings = Vec::new();
+        let merges = if before.has_settings() {
+            before.settings.merges
+        } else {
+            after.settings.merges
+        };
+        if (is_push || merges == Merges::Rebase) && (is_push || !own.is_empty()) {
+            let as_it_is = is_push || base.is_none() || fork == base;
+            let stepwise = merger.replay(if as_it_is {
+                tip
+            } else {
+                merger.rebase(&own, merged)?
+            })?;
+            findings.extend(
+                base.filter(|base| !stepwise.passed_through(*base))
+                    .map(|base| rewritten(base, fork == Some(base))),
+            );
+            if findings.is_empty() {
+                findings = restaged(&before, &stepwise);
+            }
+            // Otherwise the versions are judged as the head has them, which is what will be fixed.
+            if findings.is_empty() {
+                after = stepwise;
+            }
+        }
+        if before.has_settings() && before.start != after.start {
+            let message = "this would make history start anew, and let every version change";
+            let help =
+                "drop `historyStartsHere`: it belongs only in a repository's first charthouse.yaml";
+            findings.push(Finding::new(
+                Rule::HistoryRewritten,
+                SETTINGS_FILE,
+                message,
+                help,
+            ));
+            after.start = before.start;
+        }
+        let fork = tree_of(fork)?
+            .map(|tree| objects.find(tree, before.root()))
+            .transpose()?
+            .flatten();
+        Ok(Self {
+            base,
+            head: head.filter(|_| draft.is_none()),
+            fork: fork.map(|node| node.id),
+            opened: commits.iter().map(|(_, written)| *written).min(),
+            objects,
+            before,
+            after,
+            findings,
+            _work_tree: work_tree,
+        })
+    }
+
+    /// The base's settings, so that a pull request can't switch its own checks off.
+    pub(super) fn settings(&self) -> &Settings {
+        if self.before.has_settings() {
+            &self.before.settings
+        } else {
+            &self.after.settings
+        }
+    }
+
+    /// Whether the pull request starts history anew, and `landing` with it.
+    pub(super) fn relands(&self, landing: &Landing) -> bool {
+        self.before.start != self.after.start && self.before.landing(&landing.id).is_some()
+    }
+
+    /// Whether `landing` lands only because history starts anew, with its folder untouched.
+    pub(super) fn is_adopted_as_it_is(&self, landing: &Landing) -> bool {
+        let was = self
+            .before
+            .types
+            .get(&landing.id.name)
+            .and_then(|it| it.folder(&landing.origin.folder));
+        self.relands(landing) && was == Some(landing.node)
+    }
+}
+
+struct Merger<'a> {
+    objects: &'a Objects,
+    before: &'a Timeline,
+    base: Option<ObjectId>,
+}
+
+impl Merger<'_> {
+    fn replay(&self, tip: ObjectId) -> Result<Timeline> {
+        let mut timeline = self.before.clone();
+        timeline.advance(self.objects, tip)?;
+        Ok(timeline)
+    }
+
+    /// Puts `commits` on the base one by one, as `git rebase` does, and ends at the tree `merged`.
+    fn rebase(&self, commits: &[ObjectId], merged: ObjectId) -> Result<ObjectId> {
+        let objects = self.objects;
+        let mut tip = self.base;
+        for id in commits {
+            let commit = objects.commit(*id)?;
+            if let (Some(onto), [] | [_]) = (tip, commit.parents.as_slice()) {
+                let ancestor = commit
+                    .parents
+                    .first()
+                    .map(|parent| objects.commit(*parent))
+                    .transpose()?;
+                let (ancestor, ours) = (ancestor.map(|it| it.tree), objects.commit(onto)?.tree);
+                let tree = merge(objects, self.before.root(), ancestor, ours, commit.tree)?;
+                tip = Some(objects.put_commit(tree, tip, 0)?);
+            }
+        }
+        objects.put_commit(merged, tip, 0)
+    }
+}
+
+fn rewritten(base: ObjectId, is_still_an_ancestor: bool) -> Finding {
+    let (message, help) = match is_still_an_ancestor {
+        true => (
+            format!(
+                "the base was merged into this branch, so a fast-forward would take {base:.12} off the first-parent history"
+            ),
+            "rebase the branch on the base; if pull requests are never fast-forwarded, set `merges` in charthouse.yaml",
+        ),
+        false => (
+            format!("this would drop the published commit {base:.12} from the branch"),
+            "add commits on top of it; to take a version back, yank or remove it",
+        ),
+    };
+    Finding::new(Rule::HistoryRewritten, "", message, help)
+}
+
+/// What one commit would make permanent, and a later one takes back.
+fn restaged(before: &Timeline, stepwise: &Timeline) -> Vec<Finding> {
+    let help = "squash the commits into one; if pull requests are never rebased, set `merges` in charthouse.yaml";
+    let mut findings = Vec::new();
+    for landing in stepwise
+        .landings()
+        .filter(|it| before.landing(&it.id).is_none())
+    {
+        let Landing {
+            id, origin, node, ..
+        } = landing;
+        let fate = match stepwise.types[&id.name].folder(&origin.folder) {
+            Some(now) if now == *node => continue,
+            Some(_) => "changes",
+            None => "deletes",
+        };
+        let message = format!("one commit would publish {id} for good, and a later one {fate} it");
+        findings.push(Finding::new(Rule::VersionRestaged, &origin.folder, message, help).about(id));
+    }
+    for (name, history) in &stepwise.types {
+        let was_removed = |version| {
+            before
+                .types
+                .get(name)
+                .is_some_and(|it| it.removed.contains_key(version))
+        };
+        for version in history
+            .removed
+            .keys()
+            .filter(|it| !was_removed(it) && !history.notes.removed.contains_key(it))
+        {
+            let message = format!(
+                "one commit would remove {name}:{version} for good, and a later one takes that back"
+            );
+            let path = format!("{}/{name}/{NOTES_FILE}", crate::history::TYPES);
+            findings
+                .push(Finding::new(Rule::VersionRestaged, path, message, help).about_type(name));
+        }
+    }
+    findings
+}

@@ -1,0 +1,126 @@
+//! The outcome of a check. Its JSON is a promise.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use serde::Serialize;
+
+use super::Proposal;
+use crate::{
+    domain::{Blob, Finding, Kind, Level, Name, ObjectId, Range, Version, limits},
+    syntax::patch::Patch,
+};
+
+/// Paths are told from the top of the repository, where CI systems look for them.
+#[derive(Debug, Serialize)]
+pub(crate) struct Report {
+    /// Whether no finding is an error.
+    pub(crate) ok: bool,
+    /// Errors first.
+    pub(crate) findings: Vec<Finding>,
+    /// `None` if the head is judged against an empty registry.
+    pub(crate) base: Option<ObjectId>,
+    /// `None` if the work tree differs from its commit.
+    pub(crate) head: Option<ObjectId>,
+    /// How many versions were judged.
+    pub(crate) checked: usize,
+    pub(crate) versions: Vec<NewVersion>,
+    pub(crate) dependents: Vec<Dependent>,
+    /// The files that findings with a line point into.
+    #[serde(skip)]
+    pub(crate) sources: BTreeMap<String, Blob>,
+}
+
+/// A version that the merge would publish.
+#[derive(Debug, Serialize)]
+pub(crate) struct NewVersion {
+    pub(crate) name: Name,
+    pub(crate) version: Version,
+    pub(crate) kind: Option<Kind>,
+    pub(crate) path: String,
+    /// The nearest lower release that is not yanked.
+    pub(crate) previous: Option<Version>,
+    /// From `previous` to this version, if they were asked for.
+    #[serde(skip)]
+    pub(crate) patches: Vec<Patch>,
+}
+
+/// A type whose highest version depends on one that the change affects.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Dependent {
+    pub(crate) name: Name,
+    pub(crate) version: Version,
+    pub(crate) on: String,
+    pub(crate) range: Range,
+    /// The new versions that `range` takes.
+    pub(crate) in_range: Vec<Version>,
+}
+
+impl Report {
+    pub(super) fn new(proposal: &Proposal, findings: impl Iterator<Item = Finding>) -> Self {
+        let mut findings: Vec<Finding> = findings.collect();
+        findings.sort_by_cached_key(|it| {
+            (
+                Reverse(it.level),
+                it.name.clone(),
+                it.version.clone(),
+                it.path.clone(),
+                it.line,
+                it.column,
+                it.rule,
+            )
+        });
+        findings.dedup();
+        Self {
+            ok: findings.iter().all(|finding| finding.level != Level::Error),
+            findings,
+            base: proposal.base,
+            head: proposal.head,
+            checked: 0,
+            versions: Vec::new(),
+            dependents: Vec::new(),
+            sources: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn told_from_the_top(mut self, proposal: &Proposal) -> Self {
+        let (objects, root) = (&proposal.objects, proposal.after.root());
+        let read = |finding: &Finding| {
+            // A version is judged as it landed, which need not be what its folder holds now.
+            let landed = proposal
+                .after
+                .landing_of(finding)
+                .filter(|_| finding.rule.class() != crate::domain::Class::Immutability);
+            let inside = landed.and_then(|it| {
+                Some((
+                    it.node.id,
+                    finding
+                        .path
+                        .strip_prefix(&it.origin.folder)?
+                        .strip_prefix('/')?,
+                ))
+            });
+            let (tree, path) =
+                inside.or_else(|| Some((proposal.after.root_node()?.id, &finding.path)))?;
+            let node = objects
+                .find(tree, path)
+                .ok()?
+                .filter(|node| node.mode.is_file())?;
+            objects
+                .size(node.id)
+                .ok()
+                .filter(|size| *size <= limits::FILE_BYTES)?;
+            objects.blob(node.id).ok()
+        };
+        for finding in &mut self.findings {
+            let source = finding.line.and_then(|_| read(finding));
+            *finding = finding.clone().within(root);
+            self.sources
+                .extend(source.map(|source| (finding.path.clone(), source)));
+        }
+        for version in self.versions.iter_mut().filter(|_| !root.is_empty()) {
+            version.path = format!("{root}/{}", version.path);
+        }
+        self
+    }
+}
