@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use rayon::prelude::*;
 
-use super::{Judge, Verdict, pin};
+use super::{Judge, Verdict};
 use crate::{
     domain::{DependencySource, Name, Range, State, VersionId, selection, suggest},
     history::{Folder, Landing, Objects, Timeline},
@@ -140,23 +140,27 @@ impl<'a> Survey<'a> {
     /// The served versions that embed one of `ids`, at any depth.
     pub(crate) fn embedders(&self, ids: &BTreeSet<VersionId>) -> Vec<&'a Landing> {
         let landings: Vec<&Landing> = self.timeline.landings().collect();
-        let pins: Vec<Vec<&VersionId>> = (landings.par_iter())
-            .map(|landing| {
-                let to_embed = self
-                    .requirements(landing)
-                    .into_iter()
-                    .filter(|it| it.embed_in.is_some());
-                to_embed
-                    .filter_map(|it| Some(&pin::pin(self.timeline, landing, &it).ok()?.id))
-                    .collect()
-            })
+        let declared: Vec<_> = landings
+            .par_iter()
+            .map(|it| self.requirements(it))
             .collect();
+        // Manifests tell which versions might; only those are judged in full.
         let mut reached: BTreeSet<&VersionId> = ids.iter().collect();
         let mut found = Vec::new();
         loop {
-            let next = landings.iter().zip(&pins).filter(|(landing, pins)| {
-                !reached.contains(&landing.id) && pins.iter().any(|pin| reached.contains(pin))
-            });
+            let may_reach = |it: &Requirement| {
+                let is_meant = |id: &&VersionId| {
+                    id.name.as_str() == it.dependency.name
+                        && it.dependency.range.matches(&id.version)
+                };
+                it.embed_in.is_some() && reached.iter().any(is_meant)
+            };
+            let next = landings
+                .iter()
+                .zip(&declared)
+                .filter(|(landing, declared)| {
+                    !reached.contains(&landing.id) && declared.iter().any(may_reach)
+                });
             let next: Vec<&Landing> = next.map(|(landing, _)| *landing).collect();
             if next.is_empty() {
                 break;
@@ -165,10 +169,14 @@ impl<'a> Survey<'a> {
             found.extend(next);
         }
         found.sort_by_key(|landing| &landing.id);
-        found
-            .into_par_iter()
-            .filter(|it| matches!(self.state(it), State::Published | State::Yanked))
-            .collect()
+        let embeds_one = |landing: &&Landing| {
+            self.verdict(landing)
+                .contents
+                .as_ref()
+                .is_some_and(|it| !it.embeds.is_disjoint(ids))
+                && self.state(landing) != State::Removed
+        };
+        found.into_par_iter().filter(embeds_one).collect()
     }
 
     /// The types whose highest version depends on one of `names`, each with that dependency.

@@ -191,10 +191,11 @@ impl Engine {
                 _ => 2,
             };
             let mut ways: Vec<(Box<dyn Query>, u16)> = Vec::new();
+            // A type that needs its README for a word ranks below any that does not.
             for (field, whole, prefix, typo) in [
-                (fields.name, 2000, 1500, 30),
-                (fields.keywords, 200, 100, 3),
-                (fields.description, 150, 50, 2),
+                (fields.name, 22_000, 21_500, 20_030),
+                (fields.keywords, 20_200, 20_100, 3),
+                (fields.description, 20_150, 20_050, 2),
                 (fields.readme, 10, 5, 1),
             ] {
                 ways.push((

@@ -38,6 +38,17 @@ impl Ignore {
             Err(_) if !bytes.contains(&0) => String::from_utf8_lossy(bytes),
             Err(error) => return Err(error.finding(Rule::HelmignoreInvalid, FILE).into()),
         };
+        // Helm would take such a file for one pattern, and publish all that it was meant to drop.
+        if let Some(index) = text.lines().position(|line| line.trim().contains('\r')) {
+            let line = u32::try_from(index + 1).unwrap_or(1);
+            let message = "lines end in a lone carriage return, which Helm does not take for the end of a line";
+            return Err(fault(
+                line,
+                message.to_owned(),
+                "save the file with LF line endings",
+            )
+            .into());
+        }
         let lines = (1..).zip(text.lines()).chain([(0, "templates/.?*")]);
         let rules = lines.map(|(line, text)| (line, text.trim()));
         let patterns = rules
@@ -222,7 +233,7 @@ mod tests {
 
     #[test]
     fn a_bad_pattern_is_reported_on_its_line() {
-        for rules in ["a\n**/x", "#\n[a", "\n[]", "a\nb\\"] {
+        for rules in ["a\n**/x", "#\n[a", "\n[]", "a\nb\\", "a\nb\rc"] {
             assert_eq!(read(rules).err().unwrap().line, Some(2), "{rules}");
         }
     }
