@@ -104,6 +104,15 @@ rules! {
         SubchartOutOfRange = "subchart-out-of-range", Error;
         FunctionUnknown = "function-unknown", Error;
         PythonSyntax = "python-syntax", Error;
+        MetadataIncomplete = "metadata-incomplete", Warning;
+        SchemaMissing = "schema-missing", Warning;
+        ImportMissing = "import-missing", Error;
+        ReferenceMissing = "reference-missing", Error;
+        ReferenceYanked = "reference-yanked", Error;
+        DependencyValuesInvalid = "dependency-values-invalid", Error;
+        ParameterUndeclared = "parameter-undeclared", Error;
+        DependencyUnlocked = "dependency-unlocked", Advice;
+        ImageMissing = "image-missing", Error;
     }
 }
 
