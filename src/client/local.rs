@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::Registry;
 use crate::{
     api::{Api, Filter, Links, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
-    domain::{Digest, Name, Reference, VersionId},
+    domain::{Digest, Name, Reference, Rule, VersionId},
     history::{Repository, Source, TYPES},
     indexer::{Indexer, Memory},
     snapshot::{Entry, Search, Snapshot},
@@ -65,6 +65,12 @@ impl Local {
             .snapshot()
             .context("the registry was not indexed")?
             .clone();
+        for broken in snapshot
+            .problems()
+            .filter(|it| it.rule == Rule::SettingsInvalid)
+        {
+            tracing::warn!("{broken}");
+        }
         if snapshot.types().next().is_none() {
             tracing::warn!(
                 "{} has no committed version; to ask another registry, pass --registry",
