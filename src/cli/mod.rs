@@ -4,6 +4,7 @@ mod check;
 mod lookup;
 mod output;
 mod serve;
+mod snippets;
 
 use std::{
     ffi::OsString,
@@ -102,8 +103,11 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         registry,
     };
     let answer = match command {
-        Command::Serve(command) => command.run(),
         Command::Check(command) => command.run(&context),
+        _ if format.is_only_for_check() => Err(anyhow::anyhow!(
+            "only `check` has that format; use `--format text` or `--format json`"
+        )),
+        Command::Serve(command) => command.run(),
         Command::Resolve(command) => command.run(&context),
         Command::Search(command) => command.run(&context),
         Command::List(command) => command.run(&context),

@@ -1,12 +1,17 @@
 //! Printing. Text from a package must not be able to drive the terminal.
 
 use std::{
+    collections::BTreeMap,
+    env,
     fmt::Display,
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind, IsTerminal, Write},
 };
 
 use anyhow::{Result, bail};
 use serde::Serialize;
+
+use super::snippets;
+use crate::domain::{Blob, Finding};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {
@@ -15,6 +20,36 @@ pub(super) enum Format {
     Text,
     /// For programs
     Json,
+    /// Annotations for GitHub Actions (`check` only)
+    Github,
+    /// JUnit XML, for GitLab and other CI systems (`check` only)
+    Junit,
+    /// A summary for a pull request (`check` only)
+    Markdown,
+}
+
+impl Format {
+    pub(super) fn is_only_for_check(self) -> bool {
+        !matches!(self, Self::Text | Self::Json)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Colour {
+    On,
+    Off,
+}
+
+impl Colour {
+    fn of_stdout() -> Self {
+        let is_unwanted = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            || env::var_os("TERM").is_some_and(|name| name == "dumb");
+        if io::stdout().is_terminal() && !is_unwanted {
+            Self::On
+        } else {
+            Self::Off
+        }
+    }
 }
 
 pub(super) struct Output {
@@ -35,7 +70,7 @@ impl Output {
         let mut text = Text::default();
         match self.format {
             Format::Json => text.0 = serde_json::to_string_pretty(result)? + "\n",
-            Format::Text => describe(&mut text),
+            _ => describe(&mut text),
         }
         write(text.0.as_bytes())
     }
@@ -59,12 +94,21 @@ pub(super) fn say(words: impl Display) {
 
 /// `text` with each control character made harmless.
 pub(super) fn one_line(text: impl Display) -> String {
-    let harmless = |c: char| match c {
+    let flat = |c: char| match c {
         '\n' | '\r' | '\t' => ' ',
-        _ if c.is_control() => '\u{fffd}',
-        _ => c,
+        _ => harmless(c),
     };
-    text.to_string().chars().map(harmless).collect()
+    text.to_string().chars().map(flat).collect()
+}
+
+/// Replaces a character that could drive a terminal, end a line, or reorder the text around it.
+pub(super) fn harmless(c: char) -> char {
+    let moves_text = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if moves_text || (c.is_control() && c != '\t') {
+        char::REPLACEMENT_CHARACTER
+    } else {
+        c
+    }
 }
 
 /// Output for people, built line by line.
@@ -75,6 +119,11 @@ impl Text {
     pub(super) fn line(&mut self, line: impl Display) {
         self.0.push_str(one_line(line).trim_end());
         self.0.push('\n');
+    }
+
+    /// Each finding with its source line, if `sources` has its path, and a blank line after it.
+    pub(super) fn findings(&mut self, findings: &[Finding], sources: &BTreeMap<String, Blob>) {
+        self.0 += &snippets::render(findings, sources, Colour::of_stdout());
     }
 
     /// Starts a part with a blank line and a title.

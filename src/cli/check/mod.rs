@@ -1,10 +1,18 @@
 //! `charthouse check`.
 
-use std::path::PathBuf;
+mod github;
+mod junit;
+mod markdown;
+mod text;
 
-use anyhow::Result;
+use std::{fs::File, io::Write, path::PathBuf};
 
-use super::{Answer, Context};
+use anyhow::{Context as _, Result};
+
+use super::{
+    Answer, Context,
+    output::{self, Format},
+};
 use crate::check::{self, Request};
 
 /// Judge what merging a pull request would do to the registry
@@ -13,6 +21,7 @@ use crate::check::{self, Request};
 Examples:
   charthouse check
   charthouse check --base origin/main --head my-branch --format markdown
+  charthouse check --format github --summary \"$GITHUB_STEP_SUMMARY\"
   charthouse check --all")]
 pub(super) struct Check {
     /// The registry's root
@@ -38,6 +47,10 @@ pub(super) struct Check {
     /// Ask container registries whether the images that the defaults name exist
     #[arg(long)]
     online: bool,
+
+    /// Also append the report to FILE, as Markdown
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
 }
 
 impl Check {
@@ -49,7 +62,9 @@ impl Check {
             push,
             all,
             online,
+            summary,
         } = self;
+        let format = context.out.format;
         let report = check::run(
             &path,
             &Request {
@@ -58,15 +73,22 @@ impl Check {
                 push,
                 all,
                 online,
-                patches: false,
+                patches: format == Format::Markdown || summary.is_some(),
             },
         )?;
-        context.out.print(&report, |text| {
-            report
-                .findings
-                .iter()
-                .for_each(|finding| text.line(finding))
-        })?;
+        match format {
+            Format::Text | Format::Json => context
+                .out
+                .print(&report, |out| text::describe(&report, out)),
+            Format::Github => output::write(github::render(&report).as_bytes()),
+            Format::Junit => output::write(junit::render(&report).as_bytes()),
+            Format::Markdown => output::write(markdown::render(&report).as_bytes()),
+        }?;
+        if let Some(path) = summary {
+            let file = File::options().create(true).append(true).open(&path);
+            file.and_then(|mut file| file.write_all(markdown::render(&report).as_bytes()))
+                .with_context(|| format!("can't append the summary to {}", path.display()))?;
+        }
         Ok(report.ok.into())
     }
 }

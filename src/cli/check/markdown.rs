@@ -1,0 +1,164 @@
+//! A summary for a pull request.
+//!
+//! Text from a package goes only into code, where it can't be HTML, a link or a mention.
+
+use std::slice;
+
+use super::text::{count, label, reach, verdict};
+use crate::{
+    check::{Dependent, NewVersion, Report},
+    cli::{
+        output::{Colour, harmless, one_line},
+        snippets,
+    },
+    syntax::patch::Patch,
+};
+
+/// In bytes, so that it holds however characters are counted. A GitHub comment takes 65,536.
+const LIMIT: usize = 60_000;
+/// What the parts before the diffs may take. The diffs get all that is left.
+const FINDINGS_ROOM: usize = 30_000;
+const LIST_ROOM: usize = 6_000;
+/// A diff gets at least this much room, or is left out.
+const LEAST_DIFF_ROOM: usize = 4_000;
+/// Kept free in each part, to say what was cut.
+const NOTE_ROOM: usize = 200;
+/// In characters. It also bounds the length of a fence.
+const LONGEST_LINE: usize = 1_000;
+
+pub(super) fn render(report: &Report) -> String {
+    let mut page = format!("## Charthouse check\n\n**{}**\n\n", verdict(report));
+    let findings = report.findings.iter().map(|finding| {
+        let snippet = snippets::render(slice::from_ref(finding), &report.sources, Colour::Off);
+        let lines: String = snippet.trim_end().lines().map(code_line).collect();
+        fenced("text", &lines)
+    });
+    page += &section("Findings", findings, FINDINGS_ROOM);
+    page += &section(
+        "New versions",
+        report.versions.iter().map(version),
+        LIST_ROOM,
+    );
+    page += &section(
+        "Dependent types",
+        report.dependents.iter().map(dependent),
+        LIST_ROOM,
+    );
+    page += &diffs(&report.versions, LIMIT - page.len());
+    page
+}
+
+/// A title and as many of `items` as fit in `room`, or nothing if there are none.
+fn section(title: &str, items: impl ExactSizeIterator<Item = String>, room: usize) -> String {
+    let mut left = items.len();
+    if left == 0 {
+        return String::new();
+    }
+    let mut text = format!("### {title}\n\n");
+    for item in items {
+        if text.len() + item.len() + NOTE_ROOM > room {
+            text += &format!("\n_Cut to fit: {left} more. `charthouse check` prints them all._\n");
+            break;
+        }
+        text += &item;
+        left -= 1;
+    }
+    text.trim_end().to_owned() + "\n\n"
+}
+
+fn version(it: &NewVersion) -> String {
+    let previous = it.previous.as_ref().map_or_else(
+        || "with no earlier release".to_owned(),
+        |previous| format!("after {}", code(&previous.to_string())),
+    );
+    format!("- {} in {}, {previous}\n", code(&label(it)), code(&it.path))
+}
+
+fn dependent(it: &Dependent) -> String {
+    let who = code(&format!("{}:{}", it.name, it.version));
+    format!(
+        "- {who} needs {} ({})\n",
+        code(&format!("{} {}", it.on, it.range)),
+        reach(it)
+    )
+}
+
+/// Shares `room` out, so that one huge diff does not hide the others.
+fn diffs(versions: &[NewVersion], room: usize) -> String {
+    let changed: Vec<_> = versions
+        .iter()
+        .filter(|it| !it.patches.is_empty())
+        .collect();
+    let mut room = room - NOTE_ROOM;
+    let mut text = String::new();
+    for (done, version) in changed.iter().enumerate() {
+        let left = changed.len() - done;
+        let diff = diff(version, (room / left).max(LEAST_DIFF_ROOM));
+        let Some(rest) = room.checked_sub(diff.len()) else {
+            let left = count(left, "more version", "more versions");
+            return text + &format!("_Cut to fit: the changes of {left}._\n\n");
+        };
+        room = rest;
+        text += &diff;
+    }
+    text
+}
+
+fn diff(version: &NewVersion, room: usize) -> String {
+    // Names and versions have no character that means anything in HTML.
+    let start = format!(
+        "<details><summary>What changed in <code>{}</code>: {}</summary>\n\n",
+        label(version),
+        count(version.patches.len(), "file", "files")
+    );
+    let whole: String = version.patches.iter().map(unified).collect();
+    let (mut shown, mut fence, mut note) = (String::new(), 0, String::new());
+    let mut lines = whole.lines();
+    while let Some(line) = lines.next().map(code_line) {
+        fence = fence.max(longest_backticks(&line));
+        if start.len() + shown.len() + line.len() + 2 * fence + NOTE_ROOM > room {
+            let left = count(lines.count() + 1, "more line", "more lines");
+            note = format!("_Cut to fit: {left}._\n\n");
+            break;
+        }
+        shown += &line;
+    }
+    format!("{start}{}{note}</details>\n\n", fenced("diff", &shown))
+}
+
+fn unified(patch: &Patch) -> String {
+    let side = |letter, is_there| match is_there {
+        true => format!("{letter}/{}", one_line(&patch.path)),
+        false => "/dev/null".to_owned(),
+    };
+    let hunks = patch.hunks.as_deref().unwrap_or("Binary files differ");
+    let (old, new) = (side('a', patch.was_there), side('b', patch.is_there));
+    let end = if hunks.is_empty() || hunks.ends_with('\n') {
+        ""
+    } else {
+        "\n"
+    };
+    format!("--- {old}\n+++ {new}\n{hunks}{end}")
+}
+
+fn code_line(line: &str) -> String {
+    let mut characters = line.chars().map(harmless);
+    let shown: String = characters.by_ref().take(LONGEST_LINE).collect();
+    shown + characters.next().map_or("\n", |_| " [cut to fit]\n")
+}
+
+/// `lines` in a fence that is longer than any in them.
+fn fenced(language: &str, lines: &str) -> String {
+    let fence = "`".repeat(longest_backticks(lines).max(2) + 1);
+    format!("{fence}{language}\n{lines}{fence}\n\n")
+}
+
+fn code(text: &str) -> String {
+    let ticks = "`".repeat(longest_backticks(text) + 1);
+    let pad = if ticks.len() > 1 { " " } else { "" };
+    format!("{ticks}{pad}{}{pad}{ticks}", one_line(text))
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}

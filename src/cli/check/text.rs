@@ -1,0 +1,74 @@
+//! The report for a terminal, and the wording that the other formats share.
+
+use crate::{
+    check::{Dependent, NewVersion, Report},
+    cli::output::{Text, or_blank},
+    domain::Level,
+};
+
+pub(super) fn describe(report: &Report, text: &mut Text) {
+    text.findings(&report.findings, &report.sources);
+    if !report.versions.is_empty() {
+        text.line("New versions");
+        let row = |it: &NewVersion| {
+            let previous = it.previous.as_ref().map(|it| format!("after {it}"));
+            [
+                label(it),
+                or_blank(it.kind),
+                it.path.clone(),
+                or_blank(previous),
+            ]
+        };
+        text.table("  ", report.versions.iter().map(row));
+        text.line("");
+    }
+    if !report.dependents.is_empty() {
+        text.line("Dependent types");
+        let row = |it: &Dependent| {
+            let needs = format!("needs {} {}", it.on, it.range);
+            [format!("{}:{}", it.name, it.version), needs, reach(it)]
+        };
+        text.table("  ", report.dependents.iter().map(row));
+        text.line("");
+    }
+    text.line(verdict(report));
+}
+
+pub(super) fn label(version: &NewVersion) -> String {
+    format!("{}:{}", version.name, version.version)
+}
+
+/// Which of the new versions a dependent's range takes.
+pub(super) fn reach(dependent: &Dependent) -> String {
+    let versions: Vec<String> = dependent.in_range.iter().map(ToString::to_string).collect();
+    if versions.is_empty() {
+        "no new version is in range".to_owned()
+    } else {
+        format!("in range: {}", versions.join(", "))
+    }
+}
+
+/// One line, with no text from a package in it.
+pub(super) fn verdict(report: &Report) -> String {
+    let levels = [
+        (Level::Error, "error", "errors"),
+        (Level::Warning, "warning", "warnings"),
+        (Level::Advice, "piece of advice", "pieces of advice"),
+    ];
+    let mut parts = Vec::new();
+    for (level, one, many) in levels {
+        let found = report
+            .findings
+            .iter()
+            .filter(|it| it.level == level)
+            .count();
+        parts.extend((found > 0).then(|| count(found, one, many)));
+    }
+    parts.push(count(report.checked, "version checked", "versions checked"));
+    let outcome = if report.ok { "Passed" } else { "Failed" };
+    format!("{outcome}: {}.", parts.join(", "))
+}
+
+pub(super) fn count(number: usize, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}

@@ -1,0 +1,145 @@
+//! Findings for people: the place, the source line and the fix.
+
+use std::collections::BTreeMap;
+
+use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
+
+use super::output::{Colour, harmless, one_line};
+use crate::domain::{Blob, Finding, Level};
+
+/// How many characters of a long line are shown on each side of the fault.
+const AROUND: usize = 50;
+
+/// Each finding, and a blank line after it. `sources` holds files by the findings' paths.
+pub(super) fn render(
+    findings: &[Finding],
+    sources: &BTreeMap<String, Blob>,
+    colour: Colour,
+) -> String {
+    let renderer = match colour {
+        Colour::On => Renderer::styled(),
+        Colour::Off => Renderer::plain(),
+    };
+    // Lines are cut here, so that the renderer never has to.
+    let renderer = renderer.term_width(AROUND * 20);
+    findings
+        .iter()
+        .map(|finding| renderer.render(&[group(finding, sources.get(&finding.path))]) + "\n\n")
+        .collect()
+}
+
+fn group(finding: &Finding, source: Option<&Blob>) -> Group<'static> {
+    use annotate_snippets::Level as Style;
+    let level = match finding.level {
+        Level::Error => Style::ERROR,
+        Level::Warning => Style::WARNING,
+        Level::Advice => Style::INFO.with_name("advice"),
+    };
+    let title = level.primary_title(one_line(&finding.message));
+    let place = (!finding.path.is_empty()).then(|| Origin::path(one_line(finding.place())));
+    let snippet = finding.line.zip(source).and_then(|(line, source)| {
+        let Excerpt { text, fault } = Excerpt::of(source.bytes(), line, finding.column)?;
+        let snippet = Snippet::source(text).line_start(line as usize);
+        Some(snippet.annotation(AnnotationKind::Primary.span(fault)))
+    });
+    Group::with_title(title.id(finding.rule.id()))
+        .elements(place)
+        .elements(snippet)
+        .element(Style::HELP.message(one_line(&finding.help)))
+}
+
+/// The part of a line that is worth showing.
+struct Excerpt {
+    text: String,
+    /// The bytes of `text` to point at.
+    fault: std::ops::Range<usize>,
+}
+
+impl Excerpt {
+    fn of(source: &[u8], line: u32, column: Option<u32>) -> Option<Self> {
+        let source = source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source);
+        let line = (source.split(|&byte| byte == b'\n')).nth(line.checked_sub(1)? as usize)?;
+        let line = String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line));
+        let length = line.chars().count();
+        let at = (column.unwrap_or(1).saturating_sub(1) as usize).min(length);
+        let start = (at.saturating_sub(AROUND)).min(length.saturating_sub(2 * AROUND));
+        let end = length.min(start + 2 * AROUND);
+        let part = |from: usize, to: usize| -> String {
+            let characters = line.chars().take(to.min(end)).skip(from);
+            characters.map(harmless).collect()
+        };
+        let dots = |is_cut| if is_cut { "..." } else { "" };
+        let (before, fault) = (
+            dots(start > 0).to_owned() + &part(start, at),
+            part(at, at + 1),
+        );
+        Some(Self {
+            text: format!(
+                "{before}{fault}{}{}\n",
+                part(at + 1, end),
+                dots(end < length)
+            ),
+            fault: before.len()..before.len() + fault.len(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+    use crate::domain::{Position, Rule};
+
+    fn show(source: &[u8], line: u32, column: u32, colour: Colour) -> String {
+        let finding = Finding::new(Rule::TemplateSyntax, "a", "wrong", "fix it");
+        let sources = BTreeMap::from([("a".to_owned(), Blob::new(source.to_vec()))]);
+        render(&[finding.at(Position { line, column })], &sources, colour)
+    }
+
+    #[test]
+    fn the_caret_is_under_the_fault() {
+        let long = format!("{}X{}", "é".repeat(5000), "b".repeat(5000));
+        let cases: [(&[u8], u32, u32); 6] = [
+            (b"\xEF\xBB\xBFa X", 1, 3),
+            (b"a\r\n\t\tX\r\n", 2, 3),
+            ("éü X".as_bytes(), 1, 4),
+            (b"caf\xE9 X", 1, 6),
+            (b"\x1b[2J X", 1, 6),
+            (long.as_bytes(), 1, 5001),
+        ];
+        for (source, line, column) in cases {
+            let text = show(source, line, column, Colour::Off);
+            let offset = |mark| (text.lines()).find_map(|it| it.chars().position(|c| c == mark));
+            assert!(
+                offset('X').is_some() && offset('X') == offset('^'),
+                "{text}"
+            );
+            assert!(text.contains(&format!("--> a:{line}:{column}\n")), "{text}");
+            assert!(
+                text.len() < 500 && !text.contains(['\r', '\u{feff}']),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn colour_is_there_when_asked_for() {
+        assert!(show(b"a", 1, 1, Colour::On).contains("\x1b["));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_place_in_any_source_is_harmless(
+            source in "[a\t\r\n\0\x1b\u{9b}é漢\u{301}\u{200d}\u{202e}]{0,30}[a\t漢\u{301}]{0,200}",
+            line in 0..5u32,
+            column in 0..250u32,
+        ) {
+            let text = show(source.as_bytes(), line, column, Colour::Off);
+            prop_assert!(text.contains("fix it"));
+            prop_assert!(text.chars().all(|c| c == '\n' || !c.is_control() && c != '\u{202e}'));
+        }
+    }
+}

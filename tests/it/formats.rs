@@ -1,0 +1,252 @@
+//! The formats of `charthouse check`.
+
+use std::fs;
+
+use crate::support::*;
+
+const HOSTILE: &str = "\x1b[2J\u{9b}\r::stop-commands::x ##[group] %0A ]]> <img src=x> & \" @team [a](http://example.com) \u{ffff}";
+
+/// `web:1.0.0` and a chart that uses it are published, and `web:1.0.1` is in the work tree.
+fn proposal() -> Repo {
+    let repo = Repo::new();
+    repo.chart("web", "1.0.0")
+        .chart_with("shop", "1.0.0", &[("web", "^1")])
+        .commit("Add two");
+    repo.chart("web", "1.0.1");
+    repo
+}
+
+fn broken() -> Repo {
+    let repo = proposal();
+    repo.write(
+        "types/web/1.0.1/templates/a.yaml",
+        "a: 1\r\nb: {{ end }}\r\n",
+    );
+    repo
+}
+
+/// Awkward text in a source line, in file names and in a diff.
+fn hostile() -> Repo {
+    let repo = proposal();
+    repo.write(
+        "types/web/1.0.1/templates/a,b::c%<i>&\".yaml",
+        format!("{{{{ end }}}}{HOSTILE}"),
+    )
+    .write(
+        "types/web/1.0.1/notes.txt",
+        format!("```\n````\r`````\n</details>\n{HOSTILE}"),
+    )
+    .write(
+        &format!("types/web/```\n{}/a", HOSTILE.replace('/', "")),
+        "a",
+    );
+    repo
+}
+
+fn check(repo: &Repo, format: &str) -> Run {
+    charthouse(&["check", repo.arg(), "--format", format])
+}
+
+fn html(markdown: &str) -> String {
+    let mut options = comrak::Options::default();
+    options.render.r#unsafe = true;
+    options.extension.autolink = true;
+    comrak::markdown_to_html(markdown, &options)
+}
+
+#[test]
+fn text_shows_the_source_then_versions_dependents_and_the_verdict() {
+    let text = check(&broken(), "text").exits(1).stdout;
+    let mut rest = text.as_str();
+    for part in [
+        "error[template-syntax]: ",
+        "--> types/web/1.0.1/templates/a.yaml:2:",
+        "2 | b: {{ end }}\n",
+        "^",
+        "help: ",
+        "New versions\n  web:1.0.1  helm  types/web/1.0.1  after 1.0.0\n",
+        "Dependent types\n  shop:1.0.0  needs web ",
+        "in range: 1.0.1\n",
+    ] {
+        assert_says(rest, &[part]);
+        rest = rest.split_once(part).unwrap().1;
+    }
+    assert!(
+        rest.starts_with("\nFailed: 1 error, ") && rest.ends_with("1 version checked.\n"),
+        "{text}"
+    );
+}
+
+#[test]
+fn no_change_is_one_line() {
+    let repo = proposal();
+    repo.commit("Add web");
+    assert_eq!(
+        check(&repo, "text").exits(0).stdout,
+        "Passed: 0 versions checked.\n"
+    );
+    assert_says(
+        check(&repo, "junit").exits(0).stdout,
+        &[r#"tests="1" failures="0""#],
+    );
+}
+
+#[test]
+fn no_format_prints_a_control_character() {
+    let repo = hostile();
+    for format in ["text", "github", "junit", "markdown"] {
+        let text = check(&repo, format).exits(1).stdout;
+        assert_says(&text, &["stop-commands"]);
+        assert!(
+            text.chars().all(|c| c == '\n' || !c.is_control()),
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
+fn github_gets_one_command_for_each_finding() {
+    let repo = hostile();
+    let findings = column(&check(&repo, "json").json()["findings"], "rule");
+    let text = check(&repo, "github").exits(1).stdout;
+    let lines: Vec<&str> = text.lines().collect();
+    assert_eq!(lines.len(), findings.len() + 1, "{text}");
+    for (line, rule) in lines.iter().zip(findings) {
+        let starts = ["error", "warning", "notice"].map(|it| format!("::{it} title={rule},"));
+        assert!(starts.iter().any(|start| line.starts_with(start)), "{line}");
+    }
+    assert_says(
+        &text,
+        &[
+            "templates/a%2Cb%3A%3Ac%25<i>&\".yaml,line=1,col=",
+            "%250A",
+            "%0Ahelp: ",
+        ],
+    );
+}
+
+#[test]
+fn junit_is_xml_in_which_only_errors_fail() {
+    let Some(xmllint) = tool("xmllint") else {
+        return;
+    };
+    let repo = hostile();
+    repo.write("types/shop/type.yaml", "removed: {1.0.0: It leaked.}\n");
+    let levels = column(&check(&repo, "json").json()["findings"], "level");
+    let errors = levels.iter().filter(|level| *level == "error").count();
+    assert!(0 < errors && errors < levels.len(), "{levels:?}");
+    repo.write("report.xml", check(&repo, "junit").exits(1).stdout);
+    let query = "concat(count(//testcase), ' ', //@tests, ' ', count(//failure), ' ', //@failures)";
+    let counts = Run::of(isolated(xmllint, repo.path()).args(["--xpath", query, "report.xml"]));
+    let cases = levels.len();
+    assert_eq!(
+        counts.exits(0).stdout.trim(),
+        format!("{cases} {cases} {errors} {errors}")
+    );
+    assert_says(
+        check(&proposal(), "junit").exits(0).stdout,
+        &[r#"classname="web:1.0.1""#, r#"failures="0""#],
+    );
+}
+
+#[test]
+fn markdown_has_the_diff_against_the_predecessor() {
+    let repo = broken();
+    repo.write("types/web/1.0.1/logo.png", b"\x89PNG\0")
+        .remove("types/web/1.0.1/README.md");
+    assert_says(
+        check(&repo, "markdown").exits(1).stdout,
+        &[
+            "**Failed: 1 error",
+            "2 | b: {{ end }}",
+            "- `shop:1.0.0` needs `web ",
+            "<details><summary>What changed in <code>web:1.0.1</code>: 4 files",
+            "-version: \"1.0.0\"\n+version: \"1.0.1\"\n",
+            "--- a/README.md\n+++ /dev/null\n",
+            "+++ b/logo.png\nBinary files differ\n",
+        ],
+    );
+}
+
+#[test]
+fn markdown_keeps_package_text_in_code() {
+    let page = html(&check(&hostile(), "markdown").exits(1).stdout);
+    assert_says(&page, &["@team", "&lt;img", "&lt;/details"]);
+    let outside = page
+        .split("<code")
+        .map(|part| part.split_once("</code>").map_or(part, |it| it.1));
+    let outside: String = outside.collect();
+    for mark in ["@", "img", "<a", "<i>", "stop-commands", "`"] {
+        assert!(!outside.contains(mark), "{mark} in {page}");
+    }
+    assert_eq!(page.matches("</details>").count(), 1);
+}
+
+#[test]
+fn markdown_is_cut_to_fit_and_says_so() {
+    let repo = proposal();
+    for patch in 1..30 {
+        let lines = format!(
+            "{}\n{}",
+            "`".repeat(5000),
+            format!("é {patch}\n").repeat(2000)
+        );
+        repo.chart("web", &format!("1.0.{patch}"))
+            .write(&format!("types/web/1.0.{patch}/{patch}.txt"), lines);
+    }
+    for file in 0..400 {
+        repo.write(&format!("types/web/bad-{file}/a"), "a");
+    }
+    let text = check(&repo, "markdown").exits(1).stdout;
+    assert!((50_000..=60_000).contains(&text.len()), "{}", text.len());
+    let page = html(&text);
+    assert_says(
+        &page,
+        &[
+            "prints them all",
+            "more lines.</em>",
+            "more versions.</em>",
+            "[cut to fit]",
+        ],
+    );
+    assert_eq!(
+        page.matches("<details>").count(),
+        page.matches("</details>").count()
+    );
+}
+
+#[test]
+fn the_summary_is_appended_beside_any_format() {
+    let (repo, folder) = (broken(), temp_dir());
+    let file = folder.path().join("summary.md");
+    let run = |path| {
+        charthouse(&[
+            "check",
+            repo.arg(),
+            "--format",
+            "json",
+            "--summary",
+            arg(path),
+        ])
+    };
+    for _ in 0..2 {
+        assert_eq!(run(&file).exits(1).json()["ok"], false);
+    }
+    assert_eq!(
+        fs::read_to_string(&file).unwrap(),
+        check(&repo, "markdown").stdout.repeat(2)
+    );
+    assert_says(
+        run(folder.path()).exits(2).stderr,
+        &["can't append the summary"],
+    );
+}
+
+#[test]
+fn other_commands_refuse_the_formats_of_check() {
+    for format in ["github", "junit", "markdown"] {
+        let run = charthouse(&["list", "--format", format]).exits(2);
+        assert_eq!(run.stdout, "");
+        assert_says(run.stderr, &["only `check`"]);
+    }
+}

@@ -1,0 +1,243 @@
+//! The files in `ci/`: the hook under real pushes, and the CI jobs' scripts and lints.
+
+use std::{
+    env, fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde_json::Value;
+
+use crate::support::*;
+
+fn ci(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("ci").join(path)
+}
+
+fn yaml(path: &str) -> Value {
+    serde_yaml::from_str(&fs::read_to_string(ci(path)).unwrap()).unwrap()
+}
+
+/// `program` in `repo`, with Charthouse on its `PATH`.
+fn with_charthouse(program: &str, repo: &Repo) -> Command {
+    let others = env::var_os("PATH").unwrap();
+    let ours = Path::new(PROGRAM).parent().unwrap().to_owned();
+    let path = env::join_paths([ours].into_iter().chain(env::split_paths(&others)));
+    let mut command = isolated(program, repo.path());
+    command.env("PATH", path.unwrap());
+    command
+}
+
+/// An empty bare repository with the hook, and a repository to push from.
+fn guarded() -> (Repo, Repo) {
+    let author = Repo::new();
+    let remote = author.cloned(&["--bare"]);
+    remote.git(&["symbolic-ref", "HEAD", "refs/heads/main"]);
+    fs::create_dir_all(remote.path().join("hooks")).unwrap();
+    // A copy could be held open by another test's child, and then refuse to run.
+    symlink(ci("pre-receive"), remote.path().join("hooks/pre-receive")).unwrap();
+    (remote, author)
+}
+
+fn push(author: &Repo, remote: &Repo, refspec: &str) -> Run {
+    Run::of(with_charthouse("git", author).args(["push", remote.arg(), refspec]))
+}
+
+/// As [`guarded`], after a first push of `web:1.0.0`.
+fn published() -> (Repo, Repo) {
+    let (remote, author) = guarded();
+    author.chart("web", "1.0.0").commit("Add web");
+    assert_says(
+        push(&author, &remote, "main").exits(0).stderr,
+        &["web:1.0.0", "Passed"],
+    );
+    (remote, author)
+}
+
+fn mutate(author: &Repo) {
+    author
+        .write("types/web/1.0.0/values.yaml", "greeting: bye\n")
+        .commit("Edit web");
+}
+
+#[test]
+fn a_new_version_is_accepted_from_loose_objects_and_from_a_pack() {
+    let (remote, author) = published();
+    for (version, limit) in [("1.0.1", "1000"), ("1.0.2", "1")] {
+        remote.git(&["config", "receive.unpackLimit", limit]);
+        let tip = author.chart("web", version).commit("Add a version");
+        assert_says(
+            push(&author, &remote, "main").exits(0).stderr,
+            &[version, "Passed"],
+        );
+        assert_eq!(remote.git(&["rev-parse", "main"]), tip);
+    }
+}
+
+#[test]
+fn a_mutation_is_refused_only_on_the_published_branch() {
+    let (remote, author) = published();
+    let tip = remote.git(&["rev-parse", "main"]);
+    mutate(&author);
+    assert_says(
+        push(&author, &remote, "main").exits(1).stderr,
+        &["version-mutated", "greeting: bye"],
+    );
+    assert_eq!(remote.git(&["rev-parse", "main"]), tip);
+    for refspec in ["main:refs/heads/main2", "main:refs/tags/v1", ":main2"] {
+        push(&author, &remote, refspec).exits(0);
+    }
+}
+
+#[test]
+fn a_force_push_and_a_deletion_are_refused() {
+    let (remote, author) = published();
+    remote.git(&["config", "receive.denyDeleteCurrent", "ignore"]);
+    author.git(&["commit", "--amend", "--message", "Reword"]);
+    assert_says(
+        push(&author, &remote, "+main").exits(1).stderr,
+        &["history-rewritten"],
+    );
+    assert_says(
+        push(&author, &remote, ":main").exits(1).stderr,
+        &["can't be deleted"],
+    );
+}
+
+#[test]
+fn a_first_push_is_judged_even_if_head_names_another_branch() {
+    let (remote, author) = guarded();
+    author
+        .chart("web", "1.0.0")
+        .write("types/web/1.0.0/templates/a.yaml", "{{ end }}")
+        .commit("Add web");
+    for head in ["refs/heads/main", "refs/heads/master"] {
+        remote.git(&["symbolic-ref", "HEAD", head]);
+        assert_says(
+            push(&author, &remote, "main").exits(1).stderr,
+            &["template-syntax"],
+        );
+    }
+}
+
+#[test]
+fn the_branch_and_the_root_are_settings() {
+    let (remote, author) = guarded();
+    remote.git(&["config", "charthouse.branch", "live"]);
+    remote.git(&["config", "charthouse.root", "our charts"]);
+    author
+        .chart_at("our charts/types/web/1.0.0", "web", "1.0.0", "")
+        .commit("Add web");
+    push(&author, &remote, "main:live").exits(0);
+    author
+        .remove("our charts/types/web/1.0.0/README.md")
+        .commit("Edit web");
+    assert_says(
+        push(&author, &remote, "main:live").exits(1).stderr,
+        &["version-mutated"],
+    );
+    push(&author, &remote, "main").exits(0);
+}
+
+#[test]
+fn without_the_program_the_hook_refuses() {
+    let (remote, author) = guarded();
+    author.chart("web", "1.0.0").commit("Add web");
+    let only_git = temp_dir();
+    for name in ["git", "sh"] {
+        symlink(tool(name).unwrap(), only_git.path().join(name)).unwrap();
+    }
+    let mut git = isolated("git", author.path());
+    git.env("PATH", only_git.path())
+        .args(["push", remote.arg(), "main"]);
+    assert_says(Run::of(&mut git).exits(1).stderr, &["install charthouse"]);
+}
+
+fn action_scripts() -> Vec<String> {
+    let mut scripts = column(&yaml("github/action.yml")["runs"]["steps"], "run");
+    scripts.retain(|script| script != "null");
+    scripts
+}
+
+fn gitlab_script() -> String {
+    let lines = yaml("gitlab/check.yml")["charthouse"]["script"].take();
+    serde_json::from_value::<Vec<String>>(lines)
+        .unwrap()
+        .join("\n")
+}
+
+#[test]
+fn the_action_annotates_and_writes_the_summary() {
+    let (_, author) = published();
+    mutate(&author);
+    let (scripts, folder) = (action_scripts(), temp_dir());
+    assert!(!scripts.concat().contains("${{"), "inputs go through `env`");
+    let summary = folder.path().join("summary");
+    let mut step = with_charthouse("bash", &author);
+    step.args(["-ec", scripts.last().unwrap()])
+        .envs([
+            ("CHECK_PATH", "."),
+            ("CHECK_ARGS", "--base HEAD^ --head HEAD"),
+        ])
+        .env("GITHUB_STEP_SUMMARY", &summary);
+    assert_says(
+        Run::of(&mut step).exits(1).stdout,
+        &["::error title=version-mutated"],
+    );
+    assert_says(fs::read_to_string(summary).unwrap(), &["**Failed"]);
+}
+
+#[test]
+fn the_gitlab_job_fetches_its_target_and_writes_the_report() {
+    let (remote, _) = published();
+    let job = remote.cloned(&[]);
+    job.git(&["checkout", "--detach"]);
+    job.git(&["branch", "--delete", "main"]);
+    job.git(&["update-ref", "-d", "refs/remotes/origin/main"]);
+    mutate(&job);
+    let mut script = with_charthouse("sh", &job);
+    script.args(["-ec", &gitlab_script()]).envs([
+        ("CHECK_PATH", "."),
+        ("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main"),
+        ("CI_MERGE_REQUEST_PROJECT_ID", "1"),
+        ("CI_PROJECT_ID", "1"),
+    ]);
+    Run::of(&mut script).exits(1);
+    let report = fs::read_to_string(job.path().join("charthouse.xml")).unwrap();
+    assert_says(report, &[r#"<failure type="version-mutated""#]);
+}
+
+#[test]
+fn the_scripts_pass_shellcheck() {
+    let Some(shellcheck) = tool("shellcheck") else {
+        return;
+    };
+    let repo = Repo::new();
+    let lint = |path: &Path| Run::of(isolated(&shellcheck, repo.path()).arg(path)).exits(0);
+    lint(&ci("pre-receive"));
+    let scripts = action_scripts()
+        .into_iter()
+        .map(|it| format!("#!/bin/bash -e\n{it}"));
+    for script in scripts.chain([format!("#!/bin/sh -e\n{}", gitlab_script())]) {
+        repo.write("script", script);
+        lint(Path::new("script"));
+    }
+}
+
+#[test]
+fn the_workflow_and_the_action_pass_actionlint() {
+    let Some(actionlint) = tool("actionlint") else {
+        return;
+    };
+    let read = |path| fs::read_to_string(ci(path)).unwrap();
+    let workflow = read("github/check.yml");
+    let repo = Repo::new();
+    // Only of a local action does it check the metadata and the inputs.
+    let local = workflow.replace("OWNER/charthouse/ci/github@main", "./action");
+    assert_ne!(local, workflow);
+    repo.write(".github/workflows/check.yml", workflow)
+        .write(".github/workflows/local.yml", local)
+        .write("action/action.yml", read("github/action.yml"));
+    Run::of(&mut isolated(actionlint, repo.path())).exits(0);
+}
