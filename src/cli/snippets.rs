@@ -139,7 +139,7 @@ mod tests {
         ) {
             let text = show(source.as_bytes(), line, column, Colour::Off);
             prop_assert!(text.contains("fix it"));
-            prop_assert!(text.chars().all(|c| c == '\n' || !c.is_control() && c != '\u{202e}'));
+            prop_assert!(text.chars().all(|c| c == '\n' || !c.is_control() && c != '\u{202e}'), "{:?}", text);
         }
     }
 }
