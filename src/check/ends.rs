@@ -44,9 +44,15 @@ const USUAL_BASES: [&str; 9] = [
 pub(super) fn find(repository: &Repository, request: &Request) -> Result<Ends> {
     let checkout = repository.commit("HEAD")?;
     // The variables describe one checkout. A job may well check another repository too.
-    let is_theirs =
-        |name| variable(name).is_none_or(|id| repository.commit(&id).is_ok_and(|id| id.is_some()));
-    let hint = (github(checkout).filter(|_| is_theirs("GITHUB_SHA")))
+    let is_here = |id: &String| repository.commit(id).is_ok_and(|id| id.is_some());
+    let is_theirs = |name| variable(name).as_ref().is_none_or(is_here);
+    // A job that checks out the pull request's own tip lacks the trial merge.
+    let has_tip = || {
+        event_field("/pull_request/head/sha")
+            .as_ref()
+            .is_some_and(is_here)
+    };
+    let hint = (github(checkout).filter(|_| is_theirs("GITHUB_SHA") || has_tip()))
         .or_else(|| gitlab(checkout).filter(|_| is_theirs("CI_COMMIT_SHA")))
         .unwrap_or_default();
     let named = |flag: &str, revision: &str| {
@@ -65,6 +71,10 @@ pub(super) fn find(repository: &Repository, request: &Request) -> Result<Ends> {
         (Some(base), _) if is_no_commit(base) => (None, false),
         (Some(base), _) => (Some(named("base", base)?), false),
         (None, Some(base)) if is_no_commit(base) => (None, hint.is_push),
+        (None, Some(base)) if hint.is_push && !is_here(base) => bail!(
+            "the branch was at {base}, which this clone lacks, so its history was probably \
+             rewritten; run `git fetch origin {base}` first"
+        ),
         (None, Some(base)) => (
             Some(first_of(&hint.bases).map_or_else(|| named("base", base), Ok)?),
             hint.is_push,
@@ -102,17 +112,15 @@ fn branch(name: &str) -> Vec<String> {
     vec![format!("origin/{name}"), name.to_owned()]
 }
 
+/// A string in the event that started a GitHub Actions run.
+fn event_field(pointer: &str) -> Option<String> {
+    let json = fs::read(variable("GITHUB_EVENT_PATH")?).ok()?;
+    let event: Value = serde_json::from_slice(&json).ok()?;
+    event.pointer(pointer)?.as_str().map(str::to_owned)
+}
+
 fn github(checkout: Option<ObjectId>) -> Option<Hint> {
-    let event = variable("GITHUB_EVENT_PATH").and_then(|path| fs::read(path).ok());
-    let event: Value = event
-        .and_then(|json| serde_json::from_slice(&json).ok())
-        .unwrap_or_default();
-    let field = |pointer| {
-        event
-            .pointer(pointer)
-            .and_then(Value::as_str)
-            .map(str::to_owned)
-    };
+    let field = event_field;
     if let Some(base) = field("/merge_group/base_sha") {
         return Some(Hint {
             bases: vec![base],
@@ -123,13 +131,17 @@ fn github(checkout: Option<ObjectId>) -> Option<Hint> {
     if let Some(target) = variable("GITHUB_BASE_REF").or_else(|| field("/pull_request/base/ref")) {
         let is_trial = variable("GITHUB_REF").is_some_and(|it| it.ends_with("/merge"))
             && is_checked_out("GITHUB_SHA", checkout);
+        // This event checks out the base, and the base against itself would always pass.
+        let is_on_base =
+            variable("GITHUB_EVENT_NAME").is_some_and(|it| it == "pull_request_target");
+        let tip = field("/pull_request/head/sha").filter(|_| is_on_base);
         let bases = branch(&target)
             .into_iter()
             .chain(field("/pull_request/base/sha"))
             .collect();
         return Some(Hint {
             bases,
-            head: is_trial.then(|| "HEAD^2".to_owned()),
+            head: is_trial.then(|| "HEAD^2".to_owned()).or(tip),
             is_push: false,
         });
     }

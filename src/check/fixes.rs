@@ -19,8 +19,8 @@ pub(super) fn missing(proposal: &Proposal, after: &Survey<'_>, new: &Landing) ->
         let unfixed = after.predecessor(&fixed.id)?;
         let [old, good, own] = [unfixed, fixed, new].map(|landing| after.folder(landing).files);
         let number = fixed.id.version.to_string();
-        let paths = good
-            .keys()
+        let deleted = old.keys().filter(|path| !good.contains_key(*path));
+        let paths = (good.keys().chain(deleted))
             .filter(|path| lacks_change(&old, &good, &own, path, &number));
         let paths: Vec<&String> = paths.collect();
         if let Some(first) = paths.first() {
@@ -72,7 +72,8 @@ fn lacks_change(old: &Files, good: &Files, own: &Files, path: &str, number: &str
     else {
         return false;
     };
-    let [had, has] = [good, own].map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
+    let [fix_has, has] =
+        [good, own].map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
     let difference = patch::lines(old, good);
     difference.ops().iter().any(|operation| {
         let lines = |tag| {
@@ -88,7 +89,7 @@ fn lacks_change(old: &Files, good: &Files, own: &Files, path: &str, number: &str
         let is_bookkeeping = |line: &&str| line.contains(number) || line.starts_with("generated:");
         let keeps_dropped = dropped
             .iter()
-            .any(|line| has.contains(line) && !had.contains(line));
+            .any(|line| has.contains(line) && !fix_has.contains(line));
         let lacks_added = added
             .iter()
             .any(|line| !has.contains(line) && !is_bookkeeping(line));

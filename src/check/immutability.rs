@@ -29,7 +29,8 @@ pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Re
                 was.folder(&landing.origin.folder),
                 is.folder(&landing.origin.folder),
             );
-            if now == Some(landing.node) || (now == then && !all) {
+            let is_intact = now == Some(landing.node);
+            if (is_intact && then.is_some()) || (now == then && !all) {
                 continue;
             }
             let state = after
@@ -39,6 +40,7 @@ pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Re
             findings.extend(match now {
                 None if matches!(state, State::Withheld | State::Removed) => None,
                 None => Some(deleted(landing, was, &is)),
+                Some(_) if is_intact => added_in_vain(landing, state, &is),
                 Some(_) if state == State::Removed && now == then => None,
                 Some(now) => Some(mutated(before.objects, landing, state, &is, then, now)?),
             });
@@ -67,6 +69,22 @@ fn deleted(landing: &Landing, was: &TypeHistory, is: &TypeHistory) -> Finding {
         origin.commit
     );
     Finding::new(Rule::VersionDeleted, &origin.folder, message, help).about(id)
+}
+
+/// Putting a folder back mends a published version, but only seems to publish any other.
+fn added_in_vain(landing: &Landing, state: State, is: &TypeHistory) -> Option<Finding> {
+    let Landing { id, origin, .. } = landing;
+    let fate = match state {
+        State::Withheld => "withheld",
+        State::Removed => "removed",
+        _ => return None,
+    };
+    let message = format!("{id} would be added again, but its number is used and it stays {fate}");
+    let help = format!(
+        "mend it as {}, and delete this folder",
+        is.next_free(&id.version)
+    );
+    Some(Finding::new(Rule::VersionMutated, &origin.folder, message, help).about(id))
 }
 
 fn mutated(

@@ -17,7 +17,7 @@ pub(crate) use report::{Dependent, NewVersion, Report};
 use self::proposal::Proposal;
 use crate::{
     admission::Survey,
-    domain::{Finding, Level, Name},
+    domain::{Finding, Level, Name, State, VersionId},
     history::{Landing, Repository, settings::Settings},
     syntax::patch,
 };
@@ -53,7 +53,10 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
     findings.extend(immutability::findings(&before, &after, request.all)?);
     findings.extend(notes::findings(&before, &after, request.all));
 
-    let is_new = |landing: &&Landing| before.timeline.landing(&landing.id).is_none();
+    let admitted = admitted_at_last(&before, &after);
+    let is_new = |landing: &&Landing| {
+        before.timeline.landing(&landing.id).is_none() || admitted.contains(&landing.id)
+    };
     let new: Vec<&Landing> = after.timeline.landings().filter(is_new).collect();
     let judged = after
         .timeline
@@ -80,6 +83,20 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
         .collect();
     report.dependents = dependents(&before, &after, &new);
     Ok(report.told_from_the_top(&proposal))
+}
+
+/// The withheld versions that a new `name` or `urls` in the settings would publish.
+fn admitted_at_last(before: &Survey<'_>, after: &Survey<'_>) -> BTreeSet<VersionId> {
+    let (was, is) = (before.timeline, after.timeline);
+    if was.identity == is.identity || was.start != is.start {
+        return BTreeSet::new();
+    }
+    let landings: Vec<&Landing> = was.landings().collect();
+    (landings.into_par_iter())
+        .filter(|it| !before.requirements(it).is_empty() && before.state(it) == State::Withheld)
+        .filter(|it| matches!(after.state(it), State::Published | State::Yanked))
+        .map(|it| it.id.clone())
+        .collect()
 }
 
 /// All that there is to say about one version.

@@ -1,6 +1,6 @@
 //! The registry before and after the merge, both from the server's own replay of history.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::{
     Request,
@@ -98,22 +98,27 @@ impl Proposal {
         } else {
             after.settings.merges
         };
-        if (is_push || merges == Merges::Rebase) && (is_push || !own.is_empty()) {
-            let as_it_is = is_push || base.is_none() || fork == base;
-            let stepwise = merger.replay(if as_it_is {
-                tip
-            } else {
-                merger.rebase(&own, merged)?
-            })?;
-            findings.extend(
-                base.filter(|base| !stepwise.passed_through(*base))
-                    .map(|base| rewritten(base, fork == Some(base))),
-            );
-            if findings.is_empty() {
-                findings = restaged(&before, &stepwise);
+        if is_push || (merges == Merges::Rebase && !own.is_empty()) {
+            let mut stepwise = None;
+            if is_push || fork == base {
+                let pushed = merger.replay(tip)?;
+                findings = match base.filter(|base| !pushed.passed_through(*base)) {
+                    Some(base) => vec![rewritten(base, fork == Some(base))],
+                    None => restaged(&before, &pushed),
+                };
+                stepwise = Some(pushed);
+            }
+            // A branch that could be fast-forwarded may be rebased too, which unfolds its merges.
+            if !is_push && base.is_some() && findings.is_empty() {
+                let mut rebased = merger.replay(merger.rebase(&own)?)?;
+                findings = disturbed(&before, &rebased, &after);
+                let last = rebased.tip().map(|commit| commit.id);
+                rebased.advance(&objects, objects.put_commit(merged, last, 0)?)?;
+                findings.extend(restaged(&before, &rebased));
+                stepwise.get_or_insert(rebased);
             }
             // Otherwise the versions are judged as the head has them, which is what will be fixed.
-            if findings.is_empty() {
+            if let Some(stepwise) = stepwise.filter(|_| findings.is_empty()) {
                 after = stepwise;
             }
         }
@@ -184,8 +189,8 @@ impl Merger<'_> {
         Ok(timeline)
     }
 
-    /// Puts `commits` on the base one by one, as `git rebase` does, and ends at the tree `merged`.
-    fn rebase(&self, commits: &[ObjectId], merged: ObjectId) -> Result<ObjectId> {
+    /// Puts `commits` on the base one by one, as `git rebase` does.
+    fn rebase(&self, commits: &[ObjectId]) -> Result<ObjectId> {
         let objects = self.objects;
         let mut tip = self.base;
         for id in commits {
@@ -201,7 +206,7 @@ impl Merger<'_> {
                 tip = Some(objects.put_commit(tree, tip, 0)?);
             }
         }
-        objects.put_commit(merged, tip, 0)
+        tip.context("there is no base to rebase on; pass --base")
     }
 }
 
@@ -221,13 +226,38 @@ fn rewritten(base: ObjectId, is_still_an_ancestor: bool) -> Finding {
     Finding::new(Rule::HistoryRewritten, "", message, help)
 }
 
+const SQUASH: &str = "squash the commits into one; if pull requests are never rebased, set `merges` in charthouse.yaml";
+
+/// The landed versions that a merge leaves alone and a rebase doesn't: a branch that adds a folder
+/// and drops it again deletes the one that the base has gained meanwhile.
+fn disturbed(before: &Timeline, rebased: &Timeline, merged: &Timeline) -> Vec<Finding> {
+    let is_disturbed = |landing: &&Landing| {
+        let [was, rebased, merged] = [before, rebased, merged].map(|it| {
+            it.types
+                .get(&landing.id.name)?
+                .folder(&landing.origin.folder)
+        });
+        was == merged && rebased != was && rebased != Some(landing.node)
+    };
+    let finding = |Landing { id, origin, .. }: &Landing| {
+        let message =
+            format!("{id} has landed, and rebasing these commits would change its folder");
+        Finding::new(Rule::VersionRestaged, &origin.folder, message, SQUASH).about(id)
+    };
+    before
+        .landings()
+        .filter(is_disturbed)
+        .map(finding)
+        .collect()
+}
+
 /// What one commit would make permanent, and a later one takes back.
 fn restaged(before: &Timeline, stepwise: &Timeline) -> Vec<Finding> {
-    let help = "squash the commits into one; if pull requests are never rebased, set `merges` in charthouse.yaml";
+    let (help, starts_anew) = (SQUASH, before.start != stepwise.start);
     let mut findings = Vec::new();
     for landing in stepwise
         .landings()
-        .filter(|it| before.landing(&it.id).is_none())
+        .filter(|it| starts_anew || before.landing(&it.id).is_none())
     {
         let Landing {
             id, origin, node, ..

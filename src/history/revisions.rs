@@ -80,6 +80,8 @@ impl Repository {
                     "core.splitIndex=false",
                     "-c",
                     "core.safecrlf=false",
+                    "-c",
+                    "core.hooksPath=/dev/null",
                     "--literal-pathspecs",
                 ])
                 .args(arguments)
