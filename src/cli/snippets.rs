@@ -7,8 +7,8 @@ use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 use super::output::{Colour, harmless, one_line};
 use crate::domain::{Blob, Finding, Level};
 
-/// How many characters of a long line are shown on each side of the fault.
-const AROUND: usize = 50;
+/// A longer source line is cut down to the part around the fault.
+const WIDTH: usize = 120;
 
 /// Each finding, and a blank line after it. `sources` holds files by the findings' paths.
 pub(super) fn render(
@@ -20,8 +20,7 @@ pub(super) fn render(
         Colour::On => Renderer::styled(),
         Colour::Off => Renderer::plain(),
     };
-    // Lines are cut here, so that the renderer never has to.
-    let renderer = renderer.term_width(AROUND * 20);
+    let renderer = renderer.term_width(WIDTH);
     findings
         .iter()
         .map(|finding| renderer.render(&[group(finding, sources.get(&finding.path))]) + "\n\n")
@@ -36,19 +35,23 @@ fn group(finding: &Finding, source: Option<&Blob>) -> Group<'static> {
         Level::Advice => Style::INFO.with_name("advice"),
     };
     let title = level.primary_title(one_line(&finding.message));
-    let place = (!finding.path.is_empty()).then(|| Origin::path(one_line(finding.place())));
+    let path = one_line(&finding.path);
     let snippet = finding.line.zip(source).and_then(|(line, source)| {
         let Excerpt { text, fault } = Excerpt::of(source.bytes(), line, finding.column)?;
-        let snippet = Snippet::source(text).line_start(line as usize);
+        let snippet = Snippet::source(text)
+            .path(path.clone())
+            .line_start(line as usize);
         Some(snippet.annotation(AnnotationKind::Primary.span(fault)))
     });
+    let place =
+        (snippet.is_none() && !path.is_empty()).then(|| Origin::path(one_line(finding.place())));
     Group::with_title(title.id(finding.rule.id()))
         .elements(place)
         .elements(snippet)
         .element(Style::HELP.message(one_line(&finding.help)))
 }
 
-/// The part of a line that is worth showing.
+/// One line, with each character made harmless and left in its column.
 struct Excerpt {
     text: String,
     /// The bytes of `text` to point at.
@@ -60,27 +63,14 @@ impl Excerpt {
         let source = source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source);
         let line = (source.split(|&byte| byte == b'\n')).nth(line.checked_sub(1)? as usize)?;
         let line = String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line));
-        let length = line.chars().count();
-        let at = (column.unwrap_or(1).saturating_sub(1) as usize).min(length);
-        let start = (at.saturating_sub(AROUND)).min(length.saturating_sub(2 * AROUND));
-        let end = length.min(start + 2 * AROUND);
-        let part = |from: usize, to: usize| -> String {
-            let characters = line.chars().take(to.min(end)).skip(from);
-            characters.map(harmless).collect()
-        };
-        let dots = |is_cut| if is_cut { "..." } else { "" };
-        let (before, fault) = (
-            dots(start > 0).to_owned() + &part(start, at),
-            part(at, at + 1),
-        );
-        Some(Self {
-            text: format!(
-                "{before}{fault}{}{}\n",
-                part(at + 1, end),
-                dots(end < length)
-            ),
-            fault: before.len()..before.len() + fault.len(),
-        })
+        let at = column.unwrap_or(1).saturating_sub(1) as usize;
+        let mut characters = line.chars().map(harmless);
+        let mut text: String = characters.by_ref().take(at).collect();
+        let start = text.len();
+        text.extend(characters.next());
+        let fault = start..text.len();
+        text.extend(characters.take(2 * WIDTH).chain(['\n']));
+        Some(Self { text, fault })
     }
 }
 
@@ -115,6 +105,7 @@ mod tests {
                 offset('X').is_some() && offset('X') == offset('^'),
                 "{text}"
             );
+            assert!(!text.contains(":::"), "{text}");
             assert!(text.contains(&format!("--> a:{line}:{column}\n")), "{text}");
             assert!(
                 text.len() < 500 && !text.contains(['\r', '\u{feff}']),
