@@ -105,7 +105,14 @@ fn removals(
                 )
             } else if !was.removed.contains_key(version) && is.landed.contains_key(version) {
                 let embedders = before.embedders(&BTreeSet::from([id.clone()]));
-                let embedders: Vec<String> = embedders.iter().map(|it| it.id.to_string()).collect();
+                // An earlier commit of the pull request may have added one more.
+                let added = after.timeline.landings().filter(|it| {
+                    before.timeline.landing(&it.id).is_none()
+                        && (after.verdict(it).contents.as_ref())
+                            .is_some_and(|it| it.embeds.contains(&id))
+                });
+                let embedders = embedders.into_iter().chain(added);
+                let embedders: Vec<String> = embedders.map(|it| it.id.to_string()).collect();
                 let along = match embedders.is_empty() {
                     true => String::new(),
                     false => format!(

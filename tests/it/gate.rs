@@ -319,7 +319,7 @@ fn a_new_name_lists_the_withheld_versions_that_it_admits() {
 
 #[test]
 fn the_report_names_dependents_and_what_a_removal_takes_along() {
-    let repo = registry("squash", &["db", "other"]);
+    let repo = registry("rebase", &["db", "other"]);
     earlier(&repo, |it| {
         it.chart_with("web", "1.0.0", &[("db", "~1.0")]).chart_with(
             "shop",
@@ -330,10 +330,12 @@ fn the_report_names_dependents_and_what_a_removal_takes_along() {
     let report = check(repo.chart("db", "1.0.1").chart("db", "2.0.0"), &[]);
     assert_eq!(column(&report["dependents"], "name"), ["web"]);
     assert_eq!(report["dependents"][0]["inRange"], json!(["1.0.1"]));
+    repo.chart_with("new", "1.0.0", &[("db", "1.0.0")])
+        .commit("Add");
     repo.write("types/db/type.yaml", "removed:\n  1.0.0: A secret.\n");
     let report = check(&repo, &[]);
     let removal = find(&report["findings"], "rule", "removal-permanent");
-    assert_says(removal, &["embed it: shop:1.0.0, web:1.0.0"]);
+    assert_says(removal, &["embed it: shop:1.0.0, web:1.0.0, new:1.0.0"]);
     assert_eq!(removal["line"], 2);
 }
 
