@@ -17,6 +17,8 @@ mod admission;
 
 mod check;
 
+mod author;
+
 mod archive;
 
 mod store;

@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output, and all else to standard error.
 
+mod author;
 mod check;
 mod lookup;
 mod output;
@@ -54,6 +55,8 @@ struct Arguments {
 enum Command {
     Serve(serve::Serve),
     Check(check::Check),
+    #[command(flatten)]
+    Author(author::Author),
     Resolve(lookup::Resolve),
     Search(lookup::Search),
     List(lookup::List),
@@ -108,6 +111,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
             "only `check` has that format; use `--format text` or `--format json`"
         )),
         Command::Serve(command) => command.run(),
+        Command::Author(command) => command.run(&context),
         Command::Resolve(command) => command.run(&context),
         Command::Search(command) => command.run(&context),
         Command::List(command) => command.run(&context),

@@ -22,7 +22,7 @@ pub(crate) use repository::Repository;
 pub(crate) use revisions::WorkTree;
 pub(crate) use source::{Source, Tip};
 pub(crate) use timeline::Timeline;
-pub(crate) use tree::Node;
+pub(crate) use tree::{Mode, Node};
 pub(crate) use type_history::{Landing, Origin, TypeHistory};
 
 /// The folder that holds a registry's types.

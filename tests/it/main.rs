@@ -4,6 +4,7 @@
 mod support;
 
 mod archives;
+mod authoring;
 mod bad_input;
 mod commands;
 mod data_folder;

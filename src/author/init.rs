@@ -1,0 +1,294 @@
+//! `init`: a registry's settings and its CI check.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+
+use super::{
+    Outcome,
+    changes::Changes,
+    edit::scalar,
+    workspace::{committed, git_setting, shown},
+};
+use crate::{
+    history::{
+        Repository, Timeline,
+        settings::{Merges, SETTINGS_FILE},
+    },
+    syntax::{
+        shapes,
+        yaml::{self, Dialect},
+    },
+};
+
+const GITLAB_MAIN: &str = ".gitlab-ci.yml";
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Ci {
+    Github,
+    Gitlab,
+    None,
+}
+
+/// What to set up.
+#[derive(clap::Args)]
+pub(crate) struct Init {
+    /// The registry's root [default: --registry, or the current folder]
+    path: Option<PathBuf>,
+
+    /// The name by which `@NAME` dependencies mean this registry
+    #[arg(long)]
+    name: Option<String>,
+
+    /// An address that it is served at; may be repeated
+    #[arg(long = "url", value_name = "URL")]
+    urls: Vec<String>,
+
+    /// How pull requests are merged [default: rebase, the strictest]
+    #[arg(long, value_enum)]
+    merges: Option<Merges>,
+
+    /// The CI system to write a check for [default: told from its files, or the remote]
+    #[arg(long, value_enum)]
+    ci: Option<Ci>,
+
+    /// Start history here, even if no version has ever changed
+    #[arg(long)]
+    adopt: bool,
+}
+
+impl Init {
+    pub(crate) fn run(&self, registry: Option<&str>) -> Result<Outcome> {
+        let given = self.path.as_deref().or(registry.map(Path::new));
+        if given.is_some_and(|it| it.is_file() || it.to_string_lossy().contains("://")) {
+            bail!("a registry's root has to be a folder; pass one as PATH");
+        }
+        let root = resolve(given.unwrap_or(Path::new(".")))?;
+        let repository = Repository::discover(&root)?;
+        let inside = repository.as_ref().map_or("", Repository::root);
+        let top = root
+            .ancestors()
+            .nth(Path::new(inside).iter().count())
+            .unwrap_or(&root);
+        if repository.is_some() && !top.join(".git").exists() {
+            bail!("{} is not in a work tree; work in a clone", root.display());
+        }
+
+        let (mut changes, mut notes) = (Changes::default(), Vec::new());
+        let settings = root.join(SETTINGS_FILE);
+        if settings.symlink_metadata().is_ok() {
+            let has_flags =
+                self.adopt || self.name.is_some() || self.merges.is_some() || !self.urls.is_empty();
+            let advice = if has_flags {
+                " To change a setting, edit it."
+            } else {
+                ""
+            };
+            notes.push(format!("Kept {}.{advice}", shown(&settings)));
+        } else {
+            let adopts = self.adopts(&committed(&root)?, &mut notes)?;
+            changes.create_file(settings, self.settings(adopts)?);
+        }
+        let ci = self.ci.unwrap_or_else(|| guess_ci(top));
+        if ci == Ci::None && self.ci.is_none() {
+            notes.push(
+                "No CI system was recognised. To add a check, run this again with --ci.".to_owned(),
+            );
+        }
+        plan_ci(ci, top, repository.as_ref(), &mut changes, &mut notes);
+
+        let first = if repository.is_some() {
+            ""
+        } else {
+            "run `git init`, "
+        };
+        Ok(Outcome {
+            written: changes.apply(|| Ok(()))?,
+            notes,
+            next: format!(
+                "{first}commit, and start a type with `charthouse new NAME` in the registry's folder"
+            ),
+            ..Outcome::default()
+        })
+    }
+
+    fn adopts(&self, history: &Timeline, notes: &mut Vec<String>) -> Result<bool> {
+        if history.has_settings() || history.start.is_some() {
+            bail!("{SETTINGS_FILE} was committed and then deleted; bring it back with git");
+        }
+        let drifted = history
+            .landings()
+            .filter_map(|it| history.types[&it.id.name].drift(&it.id, &it.origin));
+        let drifted: Vec<_> = drifted.collect();
+        notes.extend(drifted.first().map(|first| {
+            format!(
+                "History starts here: {} of the versions differ from their first commit ({}). Otherwise their first content would be served.",
+                drifted.len(),
+                first.message
+            )
+        }));
+        Ok(self.adopt || !drifted.is_empty())
+    }
+
+    fn settings(&self, adopts: bool) -> Result<String> {
+        let name = self
+            .name
+            .as_ref()
+            .map_or("# name: stable".to_owned(), |it| {
+                format!("name: {}", scalar(it))
+            });
+        let urls = match self
+            .urls
+            .iter()
+            .map(|it| scalar(it))
+            .collect::<Vec<_>>()
+            .join(", ")
+        {
+            urls if urls.is_empty() => "# urls: [https://charts.example.com]".to_owned(),
+            urls => format!("urls: [{urls}]"),
+        };
+        let merges = serde_yaml::to_string(&self.merges.unwrap_or_default())?;
+        let start = match adopts {
+            true => {
+                "\n# Versions are what their folders hold in the commit that adds this. Earlier ones don't count.\nhistoryStartsHere: true\n"
+            }
+            false => "",
+        };
+        let text = format!(
+            "\
+# A Charthouse registry. Merging a folder types/<name>/<version>/ publishes it.
+
+# A chart that depends on \"@<name>\", or on one of these URLs, depends on this registry.
+{name}
+{urls}
+
+# How pull requests are merged: squash, merge or rebase. A rebase puts each of their commits on the
+# branch, so `charthouse check` then wants every new version to be final in its first commit.
+merges: {merges}{start}
+# The level of a quality rule: off, advice, warning or error.
+# rules:
+#   schema-missing: error
+"
+        );
+        if let Some(fault) = shapes::SETTINGS
+            .violations(&yaml::parse(&text, Dialect::Core)?.value)
+            .first()
+        {
+            bail!(
+                "{}; --name takes a word without a slash, and --url an http, https or oci URL",
+                fault.message
+            );
+        }
+        Ok(text)
+    }
+}
+
+/// `path` without symlinks or dots, whether or not all of it exists.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for step in &std::path::absolute(path)? {
+        if step == ".." {
+            resolved.pop();
+        } else {
+            resolved.push(step);
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    Ok(resolved)
+}
+
+fn guess_ci(top: &Path) -> Ci {
+    let remote = git_setting(top, "remote.origin.url").unwrap_or_default();
+    let address = remote.split_once("://").map_or(&*remote, |(_, rest)| rest);
+    let host = address
+        .split('/')
+        .next()
+        .and_then(|it| it.rsplit('@').next()?.split(':').next());
+    let signs = [
+        (top.join(GITLAB_MAIN).exists(), Ci::Gitlab),
+        (top.join(".github/workflows").exists(), Ci::Github),
+        (host.is_some_and(|it| it.contains("gitlab")), Ci::Gitlab),
+        (host.is_some_and(|it| it.contains("github")), Ci::Github),
+    ];
+    signs
+        .into_iter()
+        .find(|(holds, _)| *holds)
+        .map_or(Ci::None, |(_, ci)| ci)
+}
+
+fn plan_ci(
+    ci: Ci,
+    top: &Path,
+    repository: Option<&Repository>,
+    changes: &mut Changes,
+    notes: &mut Vec<String>,
+) {
+    let (file, template, key) = match ci {
+        Ci::Github => (
+            ".github/workflows/charthouse.yml",
+            include_str!("../../ci/github/check.yml"),
+            "path",
+        ),
+        Ci::Gitlab => (
+            ".gitlab/charthouse.yml",
+            include_str!("../../ci/gitlab/check.yml"),
+            "CHECK_PATH",
+        ),
+        Ci::None => return,
+    };
+    let path = top.join(file);
+    if path.symlink_metadata().is_ok() {
+        return notes.push(format!("Kept {}.", shown(&path)));
+    }
+    let root = repository
+        .map(Repository::root)
+        .filter(|it| !it.is_empty())
+        .unwrap_or(".");
+    let branch = repository.and_then(|it| published_branch(it, top));
+    // The first line says where to copy the file, which is done.
+    let text = (template.split_once('\n').map_or(template, |(_, rest)| rest))
+        .replace(
+            &format!(" {key}: .\n"),
+            &format!(" {key}: {}\n", scalar(root)),
+        )
+        .replace(
+            "[main]",
+            &format!("[{}]", scalar(branch.as_deref().unwrap_or("main"))),
+        );
+    notes.push(format!(
+        "In {}, replace OWNER. Then make the check required for merging.",
+        shown(&path)
+    ));
+    changes.create_file(path, text);
+    if ci == Ci::Gitlab {
+        match top.join(GITLAB_MAIN) {
+            main if main.symlink_metadata().is_ok() => {
+                notes.push(format!(
+                    "Add `- local: {file}` under `include` in {}.",
+                    shown(&main)
+                ));
+            }
+            main => changes.create_file(main, format!("include:\n  - local: {file}\n")),
+        }
+    }
+}
+
+/// The remote's default branch, or else one with a usual name, or else the current one.
+fn published_branch(repository: &Repository, top: &Path) -> Option<String> {
+    let git = git2::Repository::open(top).ok()?;
+    let target = |name: &str, prefix: &str| {
+        let reference = git.find_reference(name).ok()?;
+        let target = str::from_utf8(reference.symbolic_target_bytes()?).ok()?;
+        target.strip_prefix(prefix).map(str::to_owned)
+    };
+    let exists = |name: &String| repository.commit(name).is_ok_and(|it| it.is_some());
+    target("refs/remotes/origin/HEAD", "refs/remotes/origin/")
+        .or_else(|| {
+            ["main", "master"]
+                .map(str::to_owned)
+                .into_iter()
+                .find(exists)
+        })
+        .or_else(|| target("HEAD", "refs/heads/"))
+}

@@ -1,0 +1,339 @@
+//! `init`, `new`, `add` and `yank`. What they write has to pass `check`.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn run_in(folder: &Path, line: &str) -> Run {
+    let args: Vec<&str> = line.split(' ').collect();
+    charthouse_with(&args, |command| command.current_dir(folder))
+}
+
+#[track_caller]
+fn ok(repo: &Repo, line: &str) -> Value {
+    run_in(repo.path(), &format!("{line} --format json"))
+        .exits(0)
+        .json()
+}
+
+/// The command has to say `parts`, and leave no trace.
+#[track_caller]
+fn refused(repo: &Repo, line: &str, parts: &[&str]) {
+    let state = || {
+        [
+            repo.git(&["status", "--porcelain", "--ignored", "-uall"]),
+            repo.git(&["diff"]),
+        ]
+    };
+    let before = state();
+    assert_says(run_in(repo.path(), line).exits(2).stderr, parts);
+    assert_eq!(state(), before);
+}
+
+fn read(repo: &Repo, path: &str) -> String {
+    fs::read_to_string(repo.path().join(path)).unwrap()
+}
+
+fn written(outcome: &Value) -> Vec<String> {
+    column(&outcome["written"], "path")
+}
+
+#[test]
+fn skeletons_have_no_findings_even_before_git() {
+    let folder = temp_dir();
+    let run = |line| run_in(folder.path(), line);
+    assert_says(run("new a").exits(2).stderr, &["charthouse init"]);
+    assert_says(
+        run("init").exits(0).stdout,
+        &["created  charthouse.yaml", "Next: run `git init`"],
+    );
+    for line in [
+        "new my_chart",
+        "new no --owner a:,b",
+        "new my-dm --kind dm",
+        "new my-kcl major --kind kcl",
+        "new my-dm minor",
+        "new my-kcl",
+    ] {
+        run(line).exits(0);
+    }
+    Run::of(isolated("git", folder.path()).arg("init")).exits(0);
+    let report = run("check --format json").exits(0).json();
+    assert_eq!(report["findings"], json!([]));
+    assert_eq!(
+        column(&report["versions"], "version"),
+        ["0.1.0", "0.2.0", "1.0.0", "1.0.1", "0.1.0", "0.1.0"]
+    );
+    let schema = fs::read_to_string(folder.path().join("types/my-dm/0.2.0/my-dm.jinja.schema"));
+    assert_says(schema.unwrap(), &["  version: 0.2.0\n"]);
+    for helm in helms() {
+        helm.run(&[
+            "lint",
+            "--strict",
+            arg(&folder.path().join("types/my_chart/0.1.0")),
+        ])
+        .exits(0);
+    }
+}
+
+#[test]
+fn init_writes_the_check_for_a_subfolder_once() {
+    let repo = Repo::new();
+    repo.git(&[
+        "remote",
+        "add",
+        "origin",
+        "git@github.example.com:a/gitlab.git",
+    ]);
+    repo.git(&["symbolic-ref", "HEAD", "refs/heads/live"]);
+    refused(&repo, "init reg --url example.com", &["--url"]);
+    let outcome = ok(
+        &repo,
+        "init reg --name stable --url https://example.com --merges squash",
+    );
+    assert_eq!(
+        written(&outcome),
+        ["reg/charthouse.yaml", ".github/workflows/charthouse.yml"]
+    );
+    assert_says(
+        read(&repo, "reg/charthouse.yaml"),
+        &["\nname: stable\n", "\nmerges: squash\n"],
+    );
+    assert_says(
+        read(&repo, ".github/workflows/charthouse.yml"),
+        &[" path: reg\n", "branches: [live]"],
+    );
+    assert_eq!(ok(&repo, "init reg --merges merge")["written"], json!([]));
+
+    assert_eq!(
+        written(&ok(&repo, "init reg --ci gitlab")),
+        [".gitlab/charthouse.yml", ".gitlab-ci.yml"]
+    );
+    assert_says(
+        read(&repo, ".gitlab/charthouse.yml"),
+        &["CHECK_PATH: reg\n"],
+    );
+    ok(&repo, "new a --registry reg");
+    run_in(&repo.path().join("reg/types/a/0.1.0/templates"), "new a").exits(0);
+    assert_eq!(
+        column(&ok(&repo, "check reg")["versions"], "version"),
+        ["0.1.0", "0.1.1"]
+    );
+}
+
+#[test]
+fn init_adopts_only_a_history_that_needs_it() {
+    let repo = Repo::new();
+    repo.chart("a", "1.0.0").commit("add");
+    for (line, adopts) in [("init", false), ("init --adopt", true)] {
+        ok(&repo, line);
+        assert_eq!(
+            read(&repo, "charthouse.yaml").contains("historyStartsHere"),
+            adopts
+        );
+        repo.remove("charthouse.yaml");
+    }
+    repo.write("types/a/1.0.0/README.md", "Edited.")
+        .commit("edit");
+    assert_says(&ok(&repo, "init")["notes"], &["a:1.0.0 was changed"]);
+    ok(&repo, "check --all");
+}
+
+#[test]
+fn a_copy_differs_only_in_its_number() {
+    let repo = Repo::new();
+    let manifest = |version| {
+        format!(
+            "\u{feff}# 1.0.0\r\napiVersion: v2\r\nappVersion: 1.0.0\r\nversion: '{version}' # ours\r\nname: a\r\n"
+        )
+    };
+    repo.chart_at("types/a/v1", "a", "1.0.0", "")
+        .write("types/a/v1/Chart.yaml", manifest("1.0.0"));
+    repo.write("types/a/v1/run.sh", "true\n")
+        .link("types/a/v1/NOTES.md", "README.md");
+    fs::set_permissions(
+        repo.path().join("types/a/v1/run.sh"),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
+    repo.commit("add");
+
+    assert_eq!(written(&ok(&repo, "new a minor")), ["types/a/v1.1"]);
+    // The second way to copy: from git, as published.
+    assert_eq!(
+        written(&ok(&repo, "yank a:1.1 --reason Bad. --roll-forward"))[1],
+        "types/a/v1.1.1"
+    );
+    ok(&repo, "check");
+    repo.commit("copy");
+    for (folder, version) in [("v1.1", "1.1.0"), ("v1.1.1", "1.1.1")] {
+        assert_eq!(
+            read(&repo, &format!("types/a/{folder}/Chart.yaml")),
+            manifest(version)
+        );
+        let copy = format!("HEAD:types/a/{folder}");
+        assert_eq!(
+            repo.git(&["diff", "--name-only", "HEAD:types/a/v1", &copy]),
+            "Chart.yaml"
+        );
+    }
+    assert_eq!(written(&ok(&repo, "new a major")), ["types/a/v2"]);
+}
+
+#[test]
+fn numbers_are_never_used_twice_and_backports_copy_their_own_line() {
+    let repo = Repo::new();
+    repo.chart("a", "1.0.0")
+        .chart("a", "2.0.0")
+        .chart("a", "2.0.1")
+        .chart("a", "2.1.0-rc.1");
+    repo.write("types/a/2.0.2/draft", "").commit("add");
+    repo.write("types/a/type.yaml", "removed: {2.0.1: A secret.}\n");
+    repo.remove("types/a/2.0.1")
+        .remove("types/a/2.0.2")
+        .commit("tidy");
+
+    refused(&repo, "new a 2.0.2", &["a:2.0.2 is taken", "2.0.3"]);
+    refused(&repo, "new a --from 2.0.1", &["removed"]);
+    refused(&repo, "new a --from 3", &["no version 3.0.0"]);
+    refused(&repo, "new a --kind kcl", &["its kind is helm"]);
+    for (line, note) in [
+        ("new a", "a:2.0.3 is a copy of a:2.0.0."),
+        ("new a 1.0.1", "a:1.0.1 is a copy of a:1.0.0."),
+        (
+            "new a --from 2.1.0-rc.1",
+            "a:2.1.0 is a copy of a:2.1.0-rc.1.",
+        ),
+        ("new a minor --from 2", "a:2.2.0 is a copy of a:2.0.0."),
+    ] {
+        assert_eq!(ok(&repo, line)["notes"], json!([note]));
+    }
+    ok(&repo, "check");
+}
+
+#[test]
+fn a_failure_takes_back_what_was_written() {
+    let repo = Repo::new();
+    repo.chart("a", "1.0.0")
+        .chart("a", "1.0.1")
+        .write("types/a/type.yaml", "owners: [x]\n");
+    repo.write(".gitignore", "/types/a/1.0.2\n/types/b\n")
+        .commit("add");
+    repo.write("types/a/1.0.2/mine.txt", "Mine.");
+    refused(
+        &repo,
+        "yank a:1.0.1 --reason Bad. --roll-forward",
+        &["types/a/1.0.2", "exists already"],
+    );
+    refused(&repo, "new b", &["git would not see b:0.1.0"]);
+    assert!(!repo.path().join("types/b").exists());
+}
+
+#[test]
+fn add_places_each_kind_by_its_manifest() {
+    let (repo, from) = (Repo::new(), Repo::new());
+    ok(&repo, "init");
+    from.chart_at(".", "a", "1.0.0", "")
+        .write(".helmignore", "outside\nci/\n");
+    from.write("ci/x-values.yaml", "greeting: hi\n")
+        .link("outside", "../nothing");
+    let add = format!("add {}", from.arg());
+    assert_says(&ok(&repo, &add)["notes"], &["such as outside"]);
+    let has = |path: &str| {
+        repo.path()
+            .join("types/a/1.0.0")
+            .join(path)
+            .symlink_metadata()
+            .is_ok()
+    };
+    assert_eq!(
+        [".git", "outside", "ci/x-values.yaml"].map(has),
+        [false, false, true]
+    );
+    refused(&repo, &add, &["a:1.0.0 is taken", "1.0.1"]);
+    assert_eq!(
+        written(&ok(&repo, &format!("{add} --version 1.0.1"))),
+        ["types/a/1.0.1"]
+    );
+
+    let from = Repo::new();
+    from.write(
+        "b.tgz",
+        pack(&[("b/Chart.yaml", "apiVersion: v2\nname: b\nversion: 2.0.0\n")]),
+    );
+    from.write(
+        "c.tgz",
+        pack(&[("kcl.mod", "[package]\nname = 'c'\nversion = '0.1.0'\n")]),
+    );
+    from.write("dm/d.jinja", "resources: []\n")
+        .write("dm/d.jinja.schema", "info: {title: D}\n");
+    from.write("junk.tgz", "junk")
+        .chart_at("bad", "bad", "1.0.0", "")
+        .write("bad/templates/a.yaml", "{{ end }}");
+    let add = |rest: &str| format!("add {}/{rest}", from.arg());
+    refused(&repo, &add("dm"), &["--version"]);
+    refused(&repo, &add("junk.tgz"), &["not a whole .tgz"]);
+    for (rest, folder) in [
+        ("b.tgz", "types/b/2.0.0"),
+        ("c.tgz --name e", "types/e/0.1.0"),
+        ("dm --version 1", "types/d/1.0.0"),
+    ] {
+        assert_eq!(written(&ok(&repo, &add(rest))), [folder]);
+    }
+    ok(&repo, "check");
+    assert_says(
+        run_in(repo.path(), &add("bad")).exits(1).stdout,
+        &["withheld", "types/bad/1.0.0/templates/a.yaml:1"],
+    );
+}
+
+#[test]
+fn yank_lists_embedders_rolls_forward_and_is_undone() {
+    let repo = Repo::new();
+    let notes = "# Ours.\r\nowners: [x] # all\r\n";
+    repo.chart("a", "1.0.0")
+        .chart("a", "1.0.1")
+        .write("types/a/1.0.1/README.md", "Bad.");
+    repo.chart_with("b", "1.0.0", &[("a", "~1.0")])
+        .chart_with("c", "1.0.0", &[("b", "1.0.0")]);
+    repo.write("types/a/type.yaml", notes).commit("add");
+    for range in ["a", "a:~1.0", "a:1.x"] {
+        refused(
+            &repo,
+            &format!("yank {range} --reason Bad."),
+            &["name one version"],
+        );
+    }
+    refused(&repo, "yank a:1.0.1", &["--reason"]);
+    refused(
+        &repo,
+        "yank b:1 --reason Bad. --roll-forward",
+        &["no good release"],
+    );
+
+    let outcome = ok(&repo, "yank a:1.0.1 --reason Wrong. --roll-forward");
+    assert_eq!(column(&outcome["embedders"], "name"), ["b", "c"]);
+    assert_eq!(
+        read(&repo, "types/a/1.0.2/README.md"),
+        read(&repo, "types/a/1.0.0/README.md")
+    );
+    assert_eq!(
+        written(&ok(&repo, "yank a:=1.0.1 --reason Bad. --roll-forward")),
+        ["types/a/type.yaml"]
+    );
+    assert_eq!(
+        read(&repo, "types/a/type.yaml"),
+        format!("{notes}yanked:\r\n  1.0.1: Bad.\r\n")
+    );
+    ok(&repo, "check");
+
+    ok(&repo, "yank a:1.0.1 --undo");
+    assert_eq!(read(&repo, "types/a/type.yaml"), notes);
+    ok(&repo, "yank b:v1 --reason Bad.");
+    ok(&repo, "yank b:1.0.0 --undo");
+    assert!(!repo.path().join("types/b/type.yaml").exists());
+    repo.write("types/a/type.yaml", "owners: [x]\nyankd: {}\n");
+    refused(&repo, "yank a:1.0.1 --reason Bad.", &["type.yaml:2"]);
+}
