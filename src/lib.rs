@@ -9,6 +9,8 @@ mod domain;
 
 mod syntax;
 
+mod net;
+
 mod history;
 
 mod package;

@@ -255,10 +255,26 @@ impl<'a> Api<'a> {
             .release()
             .map(|it| self.snapshot.archives.files(it))
             .transpose()?;
+        let mut summary = self.version_summary(entry);
+        if let (Some(files), Some(kind), Some(origin)) = (&files, record.kind, &record.origin) {
+            let notes = &entry.of.standing.notes;
+            let found = package::format(kind).review(package::Subject {
+                name: &entry.of.name,
+                files,
+                metadata: &record.metadata,
+                has_owners: !notes.owners.is_empty(),
+            });
+            let placed = found
+                .into_iter()
+                .map(|it| it.within(&origin.folder).about(&record.id));
+            summary
+                .findings
+                .extend(placed.filter_map(|it| self.snapshot.head.settings.weigh(notes, it)));
+        }
         let files = files.iter().flat_map(|files| files.iter());
         Ok(VersionDetail {
             name: entry.of.name.clone(),
-            summary: self.version_summary(entry),
+            summary,
             description: record.metadata.description.clone(),
             latest: entry.of.latest().map(|latest| latest.version().clone()),
             deprecated: entry.of.deprecation().map(str::to_owned),

@@ -1,20 +1,18 @@
 //! A registry behind a server.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ureq::{
-    Agent,
-    tls::{RootCerts, TlsConfig},
-};
+use ureq::Agent;
 use url::Url;
 
 use super::Registry;
 use crate::{
     api::{Filter, Problem, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
     domain::{Name, Reference, VersionId},
+    net,
 };
 
 const LARGEST_ANSWER: u64 = 256 << 20;
@@ -29,16 +27,7 @@ impl Remote {
     pub(super) fn new(location: &str) -> Result<Self> {
         let base = Url::parse(&format!("{}/", location.trim_end_matches('/')))
             .context("the registry's URL is malformed")?;
-        #[expect(deprecated, reason = "the other provider takes minutes to build")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .timeout_connect(Some(Duration::from_secs(10)))
-            .timeout_global(Some(Duration::from_secs(300)))
-            .user_agent(concat!("charthouse/", env!("CARGO_PKG_VERSION")))
-            .tls_config(tls.build());
+        let config = net::config(Duration::from_secs(300));
         Ok(Self {
             agent: config.build().into(),
             base,

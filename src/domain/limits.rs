@@ -35,6 +35,12 @@ pub(crate) const ALIAS_BYTES: usize = 16 * MIB;
 pub(crate) const REGEX_BYTES: usize = 4 * MIB;
 /// Subschemas that a schema's references may fan out to.
 pub(crate) const SCHEMA_STEPS: usize = 1_000_000;
+/// The defaults of a chart and its subcharts, counted once for each alias, that are merged.
+pub(crate) const MERGED_VALUES_BYTES: usize = 32 * MIB;
+/// Instructions that one Jinja template may run when it is expanded.
+pub(crate) const EXPANSION_STEPS: u64 = 1_000_000;
+/// What one Jinja template may write when it is expanded.
+pub(crate) const EXPANSION_BYTES: usize = 4 * MIB;
 
 /// A size for a message, such as "5 MiB".
 pub(crate) fn size(bytes: usize) -> String {

@@ -1,10 +1,13 @@
 //! From a version's folder to a package: one description, whatever the kind.
 
+mod closed;
 mod dm;
 mod helm;
+mod images;
 mod kcl;
 mod memo;
 
+pub(crate) use images::{Image, ImageUse};
 pub(crate) use memo::Memo;
 use serde_json::Value;
 
@@ -56,6 +59,29 @@ impl Requirement {
     }
 }
 
+/// An admitted version, as the quality rules see it.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub(crate) name: &'a Name,
+    /// Those of its archive.
+    pub(crate) files: &'a Files,
+    pub(crate) metadata: &'a Metadata,
+    /// Whether `type.yaml` names any.
+    pub(crate) has_owners: bool,
+}
+
+impl Subject<'_> {
+    /// The finding for a version without a description, which belongs in the file at `path`.
+    fn undescribed(self, path: &str, help: &str) -> Option<Finding> {
+        let message = "there is no description for lists and search to show";
+        (self.metadata.description.trim().is_empty())
+            .then(|| Finding::new(Rule::MetadataIncomplete, path, message, help))
+    }
+}
+
+/// Gives the version of this registry that a dependency means, and its files.
+pub(crate) type Resolver<'a> = &'a dyn Fn(&Dependency) -> Option<(VersionId, Files)>;
+
 /// What the rest of the program needs from a kind of package.
 pub(crate) trait Format: Sync {
     fn kind(&self) -> Kind;
@@ -70,6 +96,27 @@ pub(crate) trait Format: Sync {
 
     /// A self-contained JSON Schema for the parameters of an admitted version.
     fn schema(&self, name: &Name, files: &Files) -> Value;
+
+    /// What the quality rules find in the version's own files. None of its code is run.
+    fn review(&self, subject: Subject<'_>) -> Vec<Finding>;
+
+    /// What the schemas of its dependencies have against the values that the version passes them.
+    ///
+    /// `folder` also has the files that the archive leaves out. This may expand templates, so it is
+    /// not for the server.
+    fn check_passed_values(
+        &self,
+        _subject: Subject<'_>,
+        _folder: &Files,
+        _resolve: Resolver<'_>,
+    ) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// The container images that the defaults name.
+    fn images(&self, _subject: Subject<'_>) -> Vec<ImageUse> {
+        Vec::new()
+    }
 }
 
 const FORMATS: [&dyn Format; 3] = [&helm::Helm, &kcl::Kcl, &dm::Dm];

@@ -17,6 +17,7 @@ mod helm;
 mod hook;
 mod immutability;
 mod layers;
+mod quality;
 mod references;
 mod routes;
 mod rules;

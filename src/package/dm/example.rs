@@ -8,6 +8,24 @@ use crate::{
     syntax::{read_yaml, yaml::Dialect},
 };
 
+pub(super) fn paths(name: &Name) -> [String; 2] {
+    ["example.yaml".to_owned(), format!("{name}.yaml")]
+}
+
+/// The properties of each use that the examples make of the template.
+pub(super) fn properties(name: &Name, template: &str, files: &Files) -> Vec<Value> {
+    let read = |path: String| read_yaml(files.get(&path)?.bytes(), Dialect::Python).ok();
+    let mut found = Vec::new();
+    for example in paths(name).into_iter().filter_map(read) {
+        found.extend(
+            uses(name, template, &example.value)
+                .into_iter()
+                .map(|(_, it)| it.clone()),
+        );
+    }
+    found
+}
+
 pub(super) fn check(
     name: &Name,
     template: &str,
@@ -15,7 +33,7 @@ pub(super) fn check(
     schema: Option<&TemplateSchema>,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for path in ["example.yaml".to_owned(), format!("{name}.yaml")] {
+    for path in paths(name) {
         let Some(blob) = files.get(&path) else {
             continue;
         };

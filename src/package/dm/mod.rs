@@ -2,13 +2,18 @@
 
 mod defaults;
 mod example;
+mod expand;
+mod imports;
+mod passed;
 mod references;
+mod review;
 mod schema;
+mod source;
 
 use serde_json::Value;
 
 use self::schema::TemplateSchema;
-use super::{Format, Memo, Package};
+use super::{Format, ImageUse, Memo, Package, Resolver, Subject};
 use crate::{
     domain::{Files, Finding, Kind, Name, Rule, VersionId},
     history::Folder,
@@ -27,7 +32,7 @@ impl Format for Dm {
     }
 
     fn may_declare_dependencies(&self, file: &str) -> bool {
-        file.ends_with(".jinja") || file.ends_with(".py")
+        source::is_template(file)
     }
 
     fn read(&self, id: &VersionId, folder: Folder, memo: &Memo) -> Package {
@@ -79,6 +84,23 @@ impl Format for Dm {
             findings,
             ..package
         }
+    }
+
+    fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
+        review::review(subject)
+    }
+
+    fn check_passed_values(
+        &self,
+        subject: Subject<'_>,
+        _: &Files,
+        resolve: Resolver<'_>,
+    ) -> Vec<Finding> {
+        passed::check(subject.name, subject.files, resolve)
+    }
+
+    fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {
+        review::images(subject)
     }
 
     fn schema(&self, name: &Name, files: &Files) -> Value {

@@ -11,6 +11,12 @@ use crate::{
 
 /// The references that are spelled out in a Jinja or Python file. The file is not run.
 pub(super) fn scan(path: &str, source: &str) -> Vec<Requirement> {
+    let requirement = |(text, at)| Some(Requirement::new(dependency(text)?, path, Some(at)));
+    types(source).into_iter().filter_map(requirement).collect()
+}
+
+/// What is written after each `type:`.
+pub(super) fn types(source: &str) -> Vec<(&str, Position)> {
     static TYPE: LazyLock<Regex> = LazyLock::new(|| {
         let pattern =
             r#"(?:^|[\s{,(\["'])type["']?\]?\s*[:=]\s*(?:"([^"]*)"|'([^']*)'|([^\s"'#][^#,}]*))"#;
@@ -23,18 +29,15 @@ pub(super) fn scan(path: &str, source: &str) -> Vec<Requirement> {
         if text.trim_start().starts_with('#') || text.trim_start().starts_with("{#") {
             continue;
         }
+        let (mut counted, mut column) = (0, 1);
         for value in TYPE
             .captures_iter(text)
             .filter_map(|all| all.iter().skip(1).flatten().next())
         {
-            if let Some(dependency) = dependency(value.as_str().trim()) {
-                let column = u32::try_from(text[..value.start()].chars().count() + 1).unwrap_or(1);
-                found.push(Requirement::new(
-                    dependency,
-                    path,
-                    Some(Position { line, column }),
-                ));
-            }
+            column += text[counted..value.start()].chars().count();
+            counted = value.start();
+            let column = u32::try_from(column).unwrap_or(1);
+            found.push((value.as_str().trim(), Position { line, column }));
         }
     }
     found

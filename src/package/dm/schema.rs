@@ -23,8 +23,8 @@ pub(super) fn open() -> Value {
 }
 
 pub(super) struct TemplateSchema {
-    path: String,
-    document: Document,
+    pub(super) path: String,
+    pub(super) document: Document,
     /// Plain, self-contained draft 4.
     pub(super) json: Value,
     compiled: Schema,
@@ -142,16 +142,20 @@ impl TemplateSchema {
         let mut violations = self.compiled.violations(&defaults);
         violations.retain(|violation| !is_left_to_user(violation, &defaults));
         let finding = |mut violation: Violation| {
-            let steps = document::steps(&violation.pointer);
-            let property = (steps.iter()).fold(String::new(), |above, step| {
-                document::push(&format!("{above}/properties"), step)
-            });
-            violation.pointer = format!("{property}/default");
+            violation.pointer = default_of(&violation.pointer);
             violation.message = format!("by default, {}", violation.message);
             violation.finding(Rule::DefaultsInvalid, &self.path, &self.document)
         };
         violations.into_iter().map(finding).collect()
     }
+}
+
+/// Where a schema has the default of the property at `pointer`.
+pub(super) fn default_of(pointer: &str) -> String {
+    let property = (document::steps(pointer).iter()).fold(String::new(), |above, step| {
+        document::push(&format!("{above}/properties"), step)
+    });
+    format!("{property}/default")
 }
 
 /// Rewrites what DM accepts and JSON Schema doesn't. Returns the place and words of each change.

@@ -1,8 +1,11 @@
 //! Helm charts.
 
 mod chart;
+mod coalesce;
 mod ignore;
 mod manifest;
+mod passed;
+mod review;
 mod schema;
 mod templates;
 mod values;
@@ -10,9 +13,9 @@ mod values;
 use serde_json::{Value, json};
 
 use self::{chart::ChartReader, schema::ValuesSchema};
-use super::{Format, Memo, Package};
+use super::{Format, ImageUse, Memo, Package, Resolver, Subject};
 use crate::{
-    domain::{Files, Kind, Name, VersionId},
+    domain::{Files, Finding, Kind, Name, VersionId},
     history::Folder,
 };
 
@@ -33,6 +36,23 @@ impl Format for Helm {
 
     fn read(&self, id: &VersionId, folder: Folder, memo: &Memo) -> Package {
         ChartReader::new(&folder, memo).read_version(id)
+    }
+
+    fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
+        review::review(subject)
+    }
+
+    fn check_passed_values(
+        &self,
+        subject: Subject<'_>,
+        folder: &Files,
+        _: Resolver<'_>,
+    ) -> Vec<Finding> {
+        passed::check(subject.files, &values::examples(folder))
+    }
+
+    fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {
+        review::images(subject.files)
     }
 
     fn schema(&self, _: &Name, files: &Files) -> Value {

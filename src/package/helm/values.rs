@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::schema::ValuesSchema;
+use super::{coalesce, schema::ValuesSchema};
 use crate::{
     domain::{Files, Finding, Metadata, Rule, files},
     package::{Memo, is_left_to_user},
@@ -32,20 +32,6 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document, SyntaxError> {
         }
     }
     Ok(document)
-}
-
-/// Lays `given` over `defaults` as Helm does: maps merge, and a null deletes a default.
-fn overlay(defaults: &mut Value, given: &Value) {
-    let (Value::Object(merged), Value::Object(given)) = (&mut *defaults, given) else {
-        return *defaults = given.clone();
-    };
-    for (key, value) in given {
-        match merged.get_mut(key) {
-            Some(_) if value.is_null() => drop(merged.shift_remove(key)),
-            Some(default) => overlay(default, value),
-            None => drop(merged.insert(key.clone(), value.clone())),
-        }
-    }
 }
 
 /// The files of values that `ct` would install the chart with.
@@ -104,8 +90,7 @@ pub(super) fn check(
         let Ok(example) = read(blob.bytes()) else {
             continue;
         };
-        let mut merged = defaults.value.clone();
-        overlay(&mut merged, &example.value);
+        let merged = coalesce::with_defaults(&example.value, &defaults.value);
         for violation in schema.compiled.violations(&merged) {
             // A default that is wrong has been reported, and one that is null is dropped by Helm 4.
             let is_inherited = example.value.pointer(&violation.pointer).is_none()

@@ -1,12 +1,13 @@
 //! KCL modules.
 
+mod imports;
 mod manifest;
 
 use serde_json::{Value, json};
 
-use super::{Format, Memo, Package};
+use super::{Format, Memo, Package, Subject};
 use crate::{
-    domain::{Files, Kind, Name, VersionId},
+    domain::{Files, Finding, Kind, Name, VersionId},
     history::Folder,
 };
 
@@ -33,6 +34,15 @@ impl Format for Kcl {
         };
         manifest::read(id, &mut package);
         package
+    }
+
+    fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
+        let undescribed =
+            subject.undescribed(manifest::MANIFEST, "add `description` under `[package]`");
+        undescribed
+            .into_iter()
+            .chain(imports::check(subject.files))
+            .collect()
     }
 
     fn schema(&self, _: &Name, _: &Files) -> Value {

@@ -1,0 +1,167 @@
+//! Asking container registries, without credentials, whether images exist.
+
+use std::{collections::HashMap, sync::LazyLock, time::Duration};
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
+use serde_json::Value;
+use ureq::{Agent, Body, http::Response};
+use url::{Host, Url};
+
+use crate::{
+    domain::{Finding, Level, Rule, shorten},
+    net,
+    package::{Image, ImageUse},
+};
+
+const TIMEOUT: Duration = Duration::from_secs(20);
+const LARGEST_TOKEN: u64 = 1 << 20;
+const MANIFESTS: &str = "application/vnd.oci.image.index.v1+json, \
+    application/vnd.oci.image.manifest.v1+json, \
+    application/vnd.docker.distribution.manifest.list.v2+json, \
+    application/vnd.docker.distribution.manifest.v2+json";
+
+pub(super) fn findings(uses: Vec<ImageUse>) -> Vec<Finding> {
+    let mut answers = HashMap::new();
+    // A registry that is down would otherwise cost a timeout for each of its images.
+    let mut down: HashMap<String, String> = HashMap::new();
+    let mut findings = Vec::new();
+    for ImageUse { image, path, at } in uses {
+        let answer = answers.entry(image.to_string()).or_insert_with(|| {
+            if let Some(reason) = down.get(&image.registry) {
+                return Err(reason.clone());
+            }
+            exists(&image).map_err(|error| {
+                let reason = shorten(&format!("{error:#}"), 200).to_string();
+                if error.is::<ureq::Error>() {
+                    down.insert(image.registry.clone(), reason.clone());
+                }
+                reason
+            })
+        });
+        let finding = |message, help| Finding::new(Rule::ImageMissing, &path, message, help).at(at);
+        match answer {
+            Ok(true) => {}
+            Ok(false) => findings.push(finding(
+                format!("the image {image} does not exist"),
+                "push it first, or correct its name or tag",
+            )),
+            Err(reason) => findings.push(Finding {
+                level: Level::Warning,
+                ..finding(
+                    format!("the image {image} couldn't be checked: {reason}"),
+                    "if it is private, waive `image-missing`; otherwise check its name and try again",
+                )
+            }),
+        }
+    }
+    findings
+}
+
+fn exists(image: &Image) -> Result<bool> {
+    let Image {
+        registry,
+        repository,
+        reference,
+    } = image;
+    let host = if registry == Image::DOCKER_HUB {
+        "registry-1.docker.io"
+    } else {
+        registry
+    };
+    let at = |scheme| {
+        Url::parse(&format!(
+            "{scheme}://{host}/v2/{repository}/manifests/{reference}"
+        ))
+    };
+    let is_local = is_loopback(&at("https")?);
+    let url = at(if is_local { "http" } else { "https" })?;
+    let config = net::config(TIMEOUT);
+    let config = match is_local {
+        // A redirect could take plain HTTP off this machine.
+        true => config.proxy(None).max_redirects(0),
+        false => config.https_only(true),
+    };
+    let agent: Agent = config.build().into();
+
+    let mut answer = manifest(&agent, &url, None)?;
+    if answer.status() == 401 {
+        let token_url =
+            token_url(&answer, repository).context("the registry asks for credentials")?;
+        ensure!(
+            is_local == is_loopback(&token_url),
+            "the registry sends for its token across the bounds of this machine"
+        );
+        if let Some(token) = token(&agent, &token_url)? {
+            answer = manifest(&agent, &url, Some(&token))?;
+        }
+    }
+    match answer.status().as_u16() {
+        200 => Ok(true),
+        404 => Ok(false),
+        401 | 403 => bail!("it is private, or its repository does not exist"),
+        status => bail!("the registry answered {status}"),
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+/// HEAD comes first, since registries count a GET as a pull.
+fn manifest(agent: &Agent, url: &Url, token: Option<&str>) -> Result<Response<Body>, ureq::Error> {
+    let call = |request: ureq::RequestBuilder<_>| {
+        let request = request.header("Accept", MANIFESTS);
+        match token {
+            Some(token) => request
+                .header("Authorization", format!("Bearer {token}"))
+                .call(),
+            None => request.call(),
+        }
+    };
+    let answer = call(agent.head(url.as_str()))?;
+    match answer.status().as_u16() {
+        405 | 501 => call(agent.get(url.as_str())),
+        _ => Ok(answer),
+    }
+}
+
+/// Where a bearer challenge says that a token to pull `repository` is to be had.
+fn token_url(refusal: &Response<Body>, repository: &str) -> Option<Url> {
+    static FIELD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(\w+)=(?:"([^"]*)"|([^\s,]*))"#).expect("a fixed pattern"));
+    let challenges = refusal.headers().get_all("WWW-Authenticate").iter();
+    let (_, fields) = challenges
+        .filter_map(|challenge| challenge.to_str().ok()?.split_once(' '))
+        .find(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))?;
+    let field = |name: &str| {
+        let found = FIELD
+            .captures_iter(fields)
+            .find(|it| it[1].eq_ignore_ascii_case(name))?;
+        Some(found.get(2).or(found.get(3))?.as_str())
+    };
+    let mut url = Url::parse(field("realm")?).ok()?;
+    url.query_pairs_mut()
+        .extend_pairs(field("service").map(|service| ("service", service)))
+        .append_pair("scope", &format!("repository:{repository}:pull"));
+    Some(url)
+}
+
+fn token(agent: &Agent, url: &Url) -> Result<Option<String>, ureq::Error> {
+    let mut answer = agent.get(url.as_str()).call()?;
+    let body = answer
+        .body_mut()
+        .with_config()
+        .limit(LARGEST_TOKEN)
+        .read_to_vec()?;
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    Ok(body["token"]
+        .as_str()
+        .or(body["access_token"].as_str())
+        .map(str::to_owned))
+}

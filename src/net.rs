@@ -1,0 +1,24 @@
+//! What every outgoing HTTP request has in common.
+
+use std::{sync::Arc, time::Duration};
+
+use ureq::{
+    Agent,
+    config::ConfigBuilder,
+    tls::{RootCerts, TlsConfig},
+    typestate::AgentScope,
+};
+
+/// An agent's settings: it trusts what the system trusts, and takes any status for an answer.
+pub(crate) fn config(timeout: Duration) -> ConfigBuilder<AgentScope> {
+    #[expect(deprecated, reason = "the other provider takes minutes to build")]
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    Agent::config_builder()
+        .http_status_as_error(false)
+        .timeout_connect(Some(Duration::from_secs(10)))
+        .timeout_global(Some(timeout))
+        .user_agent(concat!("charthouse/", env!("CARGO_PKG_VERSION")))
+        .tls_config(tls.build())
+}

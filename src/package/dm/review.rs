@@ -1,0 +1,81 @@
+//! The quality rules that read one template's own files.
+
+use serde_json::Value;
+
+use super::{imports::Imports, schema::TemplateSchema, source, template_path};
+use crate::{
+    domain::{Files, Finding, Level, Rule},
+    package::{ImageUse, Subject, closed, images},
+    syntax::{schema::Draft, text},
+};
+
+pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
+    let Subject { name, files, .. } = subject;
+    let template = template_path(name, files);
+    let schema = format!("{template}.schema");
+    let mut findings = Vec::from_iter(match files.contains_key(&schema) {
+        true => subject.undescribed(&schema, "add `description` under `info`"),
+        false => {
+            let message = "this template has no schema, so nothing describes it or its properties";
+            let finding = Finding::new(
+                Rule::SchemaMissing,
+                &template,
+                message,
+                format!("add {schema}"),
+            );
+            Some(Finding {
+                level: Level::Error,
+                ..finding
+            })
+        }
+    });
+    let imports = Imports::of(name, files);
+    findings.extend(
+        imports
+            .reached
+            .iter()
+            .flat_map(|path| undeclared(files, path)),
+    );
+    findings.extend(imports.missing);
+    findings
+}
+
+fn undeclared(files: &Files, template: &str) -> Vec<Finding> {
+    let Some(schema) = TemplateSchema::load(template, files, &mut Vec::new()) else {
+        return Vec::new();
+    };
+    let code = source::code(files, template);
+    let finding = |(keys, offset): (Vec<String>, usize)| {
+        let key = closed::undeclared(&schema.json, Draft::Draft4, &keys)?;
+        Some(
+            key.finding(template, &schema.path)
+                .at(text::position(&code, offset)),
+        )
+    };
+    let reads = source::property_reads(template, &code).into_iter();
+    reads
+        .filter_map(finding)
+        .take(source::MOST_FINDINGS)
+        .collect()
+}
+
+pub(super) fn images(Subject { name, files, .. }: Subject<'_>) -> Vec<ImageUse> {
+    let Some(schema) = TemplateSchema::load(&template_path(name, files), files, &mut Vec::new())
+    else {
+        return Vec::new();
+    };
+    let defaults = schema.with_defaults(&Value::Null).unwrap_or_default();
+    let place = |(pointer, image): (String, _)| ImageUse {
+        image,
+        path: schema.path.clone(),
+        at: Some(
+            schema
+                .document
+                .position(&super::schema::default_of(&pointer)),
+        ),
+    };
+    images::named_in(&defaults, "")
+        .into_iter()
+        .map(place)
+        .collect()
+}
