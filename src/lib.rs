@@ -13,7 +13,11 @@ mod net;
 
 mod history;
 
+mod model;
+
 mod package;
+
+mod diff;
 
 mod admission;
 

@@ -16,6 +16,7 @@ use crate::{
         Dependency, Files, Finding, Kind, Metadata, Name, Position, Rule, Version, VersionId,
     },
     history::Folder,
+    model::{Contract, Model},
     syntax::schema::{Violation, ViolationKind},
 };
 
@@ -96,6 +97,17 @@ pub(crate) trait Format: Sync {
 
     /// A self-contained JSON Schema for the parameters of an admitted version.
     fn schema(&self, name: &Name, files: &Files) -> Value;
+
+    /// The documented parameters of an admitted version, the package's own first.
+    fn models(&self, name: &Name, files: &Files) -> Vec<Model>;
+
+    /// What the model with the id `model` accepts, or by default the package itself.
+    fn contract(
+        &self,
+        name: &Name,
+        files: &Files,
+        model: Option<&str>,
+    ) -> Option<Box<dyn Contract>>;
 
     /// What the quality rules find in the version's own files. None of its code is run.
     fn review(&self, subject: Subject<'_>) -> Vec<Finding>;

@@ -1,5 +1,6 @@
 //! Deployment Manager templates.
 
+mod contract;
 mod defaults;
 mod example;
 mod expand;
@@ -17,6 +18,7 @@ use super::{Format, ImageUse, Memo, Package, Resolver, Subject};
 use crate::{
     domain::{Files, Finding, Kind, Name, Rule, VersionId},
     history::Folder,
+    model::{Contract, Model, PARAMETERS},
     syntax::{jinja, python, text},
 };
 
@@ -101,6 +103,24 @@ impl Format for Dm {
 
     fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {
         review::images(subject)
+    }
+
+    fn models(&self, _: &Name, _: &Files) -> Vec<Model> {
+        Vec::new()
+    }
+
+    fn contract(
+        &self,
+        name: &Name,
+        files: &Files,
+        model: Option<&str>,
+    ) -> Option<Box<dyn Contract>> {
+        model.is_none_or(|id| id == PARAMETERS).then_some(())?;
+        Some(Box::new(TemplateSchema::load(
+            &template_path(name, files),
+            files,
+            &mut Vec::new(),
+        )))
     }
 
     fn schema(&self, name: &Name, files: &Files) -> Value {

@@ -29,7 +29,7 @@ pub(super) struct Chart {
     version: Version,
     pub(super) metadata: Metadata,
     defaults: Table,
-    schema: Option<ValuesSchema>,
+    pub(super) schema: Option<ValuesSchema>,
     /// One for each alias. A subchart that is not declared has a declaration with only its name.
     pub(super) subcharts: Vec<(ChartDependency, Arc<Chart>)>,
     /// What merging has to copy, in bytes. Aliases multiply it at each level.

@@ -2,6 +2,7 @@
 
 mod chart;
 mod coalesce;
+mod contract;
 mod ignore;
 mod manifest;
 mod passed;
@@ -17,6 +18,7 @@ use super::{Format, ImageUse, Memo, Package, Resolver, Subject};
 use crate::{
     domain::{Files, Finding, Kind, Name, VersionId},
     history::Folder,
+    model::{Contract, Model, PARAMETERS},
 };
 
 pub(super) struct Helm;
@@ -53,6 +55,15 @@ impl Format for Helm {
 
     fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {
         review::images(subject.files)
+    }
+
+    fn models(&self, _: &Name, _: &Files) -> Vec<Model> {
+        Vec::new()
+    }
+
+    fn contract(&self, _: &Name, files: &Files, model: Option<&str>) -> Option<Box<dyn Contract>> {
+        model.is_none_or(|id| id == PARAMETERS).then_some(())?;
+        Some(Box::new(coalesce::Chart::load(files)?))
     }
 
     fn schema(&self, _: &Name, files: &Files) -> Value {

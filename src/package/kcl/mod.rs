@@ -9,6 +9,7 @@ use super::{Format, Memo, Package, Subject};
 use crate::{
     domain::{Files, Finding, Kind, Name, VersionId},
     history::Folder,
+    model::{Contract, Model},
 };
 
 pub(super) struct Kcl;
@@ -43,6 +44,14 @@ impl Format for Kcl {
             .into_iter()
             .chain(imports::check(subject.files))
             .collect()
+    }
+
+    fn models(&self, _: &Name, _: &Files) -> Vec<Model> {
+        Vec::new()
+    }
+
+    fn contract(&self, _: &Name, _: &Files, _: Option<&str>) -> Option<Box<dyn Contract>> {
+        None
     }
 
     fn schema(&self, _: &Name, _: &Files) -> Value {

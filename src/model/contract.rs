@@ -1,0 +1,18 @@
+//! What a version accepts, as its own tool would decide it.
+
+use serde_json::Value;
+
+use crate::syntax::schema::Violation;
+
+/// The values that one model of one version accepts.
+pub(crate) trait Contract: Send + Sync {
+    /// The self-contained JSON Schemas that merged values are held to, each with the pointer to the
+    /// values that it covers: "" for the package's own, and a subchart's key for that subchart's.
+    fn schemas(&self) -> Vec<(String, &Value)>;
+
+    /// `given` with the defaults merged in, which is what the schemas see.
+    fn merged(&self, given: &Value) -> Value;
+
+    /// Why `given` is refused. Pointers lead into the merged values.
+    fn rejections(&self, given: &Value) -> Vec<Violation>;
+}

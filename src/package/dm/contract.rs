@@ -1,0 +1,28 @@
+//! The properties that a template accepts.
+
+use serde_json::Value;
+
+use super::schema::TemplateSchema;
+use crate::{model::Contract, syntax::schema::Violation};
+
+/// A template without a schema accepts anything.
+impl Contract for Option<TemplateSchema> {
+    fn schemas(&self) -> Vec<(String, &Value)> {
+        self.iter()
+            .map(|schema| (String::new(), &schema.json))
+            .collect()
+    }
+
+    fn merged(&self, given: &Value) -> Value {
+        let filled = self
+            .as_ref()
+            .and_then(|schema| schema.with_defaults(given).ok());
+        filled.unwrap_or_else(|| given.clone())
+    }
+
+    fn rejections(&self, given: &Value) -> Vec<Violation> {
+        self.iter()
+            .flat_map(|schema| schema.violations(given))
+            .collect()
+    }
+}

@@ -1,0 +1,35 @@
+//! The values that a chart accepts.
+
+use serde_json::Value;
+
+use super::coalesce::Chart;
+use crate::{model::Contract, syntax::schema::Violation};
+
+impl Contract for Chart {
+    fn schemas(&self) -> Vec<(String, &Value)> {
+        let own = self
+            .schema
+            .iter()
+            .map(|schema| (String::new(), &schema.bundled));
+        let below = self.subcharts.iter().flat_map(|(declared, subchart)| {
+            let key = crate::syntax::document::push("", declared.key());
+            subchart
+                .schemas()
+                .into_iter()
+                .map(move |(pointer, schema)| (format!("{key}{pointer}"), schema))
+        });
+        own.chain(below).collect()
+    }
+
+    fn merged(&self, given: &Value) -> Value {
+        self.merge(given).values
+    }
+
+    fn rejections(&self, given: &Value) -> Vec<Violation> {
+        self.merge(given)
+            .breaches()
+            .into_iter()
+            .map(|breach| breach.violation)
+            .collect()
+    }
+}
