@@ -111,6 +111,10 @@ rules! {
         ReferenceYanked = "reference-yanked", Error;
         DependencyValuesInvalid = "dependency-values-invalid", Error;
         ParameterUndeclared = "parameter-undeclared", Error;
+        DocsStale = "docs-stale", Warning;
+        DocsMismatch = "docs-mismatch", Warning;
+        DocsMissing = "docs-missing", Advice;
+        UnionUndiscriminated = "union-undiscriminated", Advice;
         DependencyUnlocked = "dependency-unlocked", Advice;
         ImageMissing = "image-missing", Error;
     }
