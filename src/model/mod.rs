@@ -1,11 +1,19 @@
 //! One description of parameters for every kind. Docs, search and `show` are written against it.
 
+mod build;
 mod contract;
+mod note;
+mod review;
+mod union;
+mod view;
 
+pub(crate) use build::{Built, Sources};
 pub(crate) use contract::Contract;
+pub(crate) use note::{Note, Written, is_blank};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
+pub(crate) use view::type_of;
 
 /// The id of the model that holds what a chart or a DM template is given.
 pub(crate) const PARAMETERS: &str = "parameters";
@@ -134,4 +142,21 @@ pub(crate) struct Link {
 pub(crate) struct Place {
     pub(crate) path: String,
     pub(crate) line: u32,
+}
+
+/// Roughly the bytes that `value` takes: those of its JSON.
+pub(crate) fn weight(value: &impl Serialize) -> usize {
+    struct Count(usize);
+    impl std::io::Write for Count {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut count = Count(0);
+    serde_json::to_writer(&mut count, value).map_or(0, |()| count.0)
 }

@@ -5,6 +5,7 @@ mod defaults;
 mod example;
 mod expand;
 mod imports;
+mod model;
 mod passed;
 mod references;
 mod review;
@@ -89,7 +90,7 @@ impl Format for Dm {
     }
 
     fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
-        review::review(subject)
+        [review::review(subject), model::review(subject)].concat()
     }
 
     fn check_passed_values(
@@ -105,8 +106,8 @@ impl Format for Dm {
         review::images(subject)
     }
 
-    fn models(&self, _: &Name, _: &Files) -> Vec<Model> {
-        Vec::new()
+    fn models(&self, name: &Name, files: &Files) -> Vec<Model> {
+        vec![model::model(name, files)]
     }
 
     fn contract(

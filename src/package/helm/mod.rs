@@ -2,16 +2,22 @@
 
 mod chart;
 mod coalesce;
+mod comments;
 mod contract;
+mod crds;
+mod docs;
 mod ignore;
 mod manifest;
+mod model;
+mod nearby;
 mod passed;
+mod prose;
 mod review;
 mod schema;
 mod templates;
 mod values;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::{chart::ChartReader, schema::ValuesSchema};
 use super::{Format, ImageUse, Memo, Package, Resolver, Subject};
@@ -41,7 +47,7 @@ impl Format for Helm {
     }
 
     fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
-        review::review(subject)
+        [review::review(subject), docs::review(subject)].concat()
     }
 
     fn check_passed_values(
@@ -57,21 +63,22 @@ impl Format for Helm {
         review::images(subject.files)
     }
 
-    fn models(&self, _: &Name, _: &Files) -> Vec<Model> {
-        Vec::new()
+    fn models(&self, _: &Name, files: &Files) -> Vec<Model> {
+        let own = model::Values::read(files).map(|values| values.model());
+        own.into_iter().chain(crds::models(files)).collect()
     }
 
     fn contract(&self, _: &Name, files: &Files, model: Option<&str>) -> Option<Box<dyn Contract>> {
-        model.is_none_or(|id| id == PARAMETERS).then_some(())?;
-        Some(Box::new(coalesce::Chart::load(files)?))
+        match model.filter(|id| *id != PARAMETERS) {
+            Some(id) => Some(Box::new(crds::Resource::load(files, id)?)),
+            None => Some(Box::new(coalesce::Chart::load(files)?)),
+        }
     }
 
     fn schema(&self, _: &Name, files: &Files) -> Value {
         match ValuesSchema::load(files, &mut Vec::new()) {
             Some(schema) => schema.bundled,
-            None => {
-                json!({"$schema": "https://json-schema.org/draft/2020-12/schema", "type": "object"})
-            }
+            None => model::open_schema(files),
         }
     }
 }

@@ -7,6 +7,7 @@ mod graph;
 mod meta;
 mod pattern;
 mod refs;
+mod targets;
 #[cfg(test)]
 mod tests;
 mod violation;
@@ -17,6 +18,7 @@ use serde_json::Value;
 
 pub(crate) use self::bundle::{RefKind, RefNote, bundle};
 pub(crate) use self::compile::Schema;
+pub(crate) use self::targets::targets;
 pub(crate) use self::violation::{Violation, ViolationKind};
 
 /// The draft that `schema` declares, or `default` if it declares none that is known.

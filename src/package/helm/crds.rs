@@ -1,0 +1,202 @@
+//! The custom resources that a chart and its subcharts define in `crds/`.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use crate::{
+    domain::Files,
+    model::{Contract, Model, Role, Sources, Written},
+    syntax::{
+        schema::{Draft, Schema, Violation, walk},
+        text,
+        yaml::{self, Dialect},
+    },
+};
+
+/// One served version of a definition.
+struct Served<'a> {
+    id: String,
+    kind: &'a str,
+    /// Its entry in `spec.versions`.
+    entry: &'a Value,
+    /// With the pointer to its OpenAPI schema.
+    file: Written<'a>,
+}
+
+fn is_definition(mut path: &str) -> bool {
+    while let Some((_, inner)) = path
+        .strip_prefix("charts/")
+        .and_then(|it| it.split_once('/'))
+    {
+        path = inner;
+    }
+    path.starts_with("crds/")
+        && [".yaml", ".yml", ".json"]
+            .iter()
+            .any(|it| path.ends_with(it))
+}
+
+/// Visits each id once. Kubernetes keeps the first definition, and Helm sends a chart's own first.
+fn for_each(files: &Files, mut visit: impl FnMut(Served<'_>)) {
+    let mut found: Vec<_> = files
+        .iter()
+        .filter(|(path, _)| is_definition(path))
+        .collect();
+    found.sort_by_key(|(path, _)| path.starts_with("charts/"));
+    let mut seen = HashSet::new();
+    for (path, blob) in found {
+        let documents =
+            text::decode(blob.bytes()).and_then(|it| yaml::parse_all(it, Dialect::Helm));
+        for document in &documents.unwrap_or_default() {
+            let spec = &document.value["spec"];
+            let (Some("CustomResourceDefinition"), Some(kind), Some(group)) = (
+                document.value["kind"].as_str(),
+                spec["names"]["kind"].as_str(),
+                spec["group"].as_str(),
+            ) else {
+                continue;
+            };
+            // v1beta1 may name one version, and share one schema among several.
+            let only = [json!({"name": spec["version"]})];
+            let listed = spec["versions"].as_array().filter(|it| !it.is_empty());
+            for (index, entry) in listed.map_or(&only[..], |it| it).iter().enumerate() {
+                let Some(version) = entry["name"].as_str().filter(|_| entry["served"] != false)
+                else {
+                    continue;
+                };
+                let root = &match entry["schema"]["openAPIV3Schema"].is_object() {
+                    true => format!("/spec/versions/{index}/schema/openAPIV3Schema"),
+                    false => "/spec/validation/openAPIV3Schema".to_owned(),
+                };
+                let id = format!("{kind}.{version}.{group}");
+                if seen.insert(id.clone()) {
+                    let file = Written {
+                        path,
+                        document,
+                        root,
+                    };
+                    visit(Served {
+                        id,
+                        kind,
+                        entry,
+                        file,
+                    });
+                }
+            }
+        }
+    }
+}
+
+impl Served<'_> {
+    /// Its schema as plain draft 4.
+    fn schema(&self) -> Value {
+        let written = self.file.document.value.pointer(self.file.root);
+        let written = written.filter(|it| it.is_object());
+        let mut schema = written.cloned().unwrap_or(json!({"type": "object"}));
+        walk::for_each_mut(&mut schema, &mut |_, keys| {
+            let is_set = |key: &str| keys.get(key).is_some_and(|it| *it == true);
+            let mut types = match is_set("x-kubernetes-int-or-string") {
+                true => vec![json!("integer"), json!("string")],
+                false => Vec::from_iter(keys.get("type").filter(|it| it.is_string()).cloned()),
+            };
+            if is_set("nullable") && !types.is_empty() {
+                types.push(json!("null"));
+            }
+            if types.len() > 1 {
+                keys.insert("type".to_owned(), types.into());
+            }
+            keys.retain(|key, value| key != "required" || *value != json!([]));
+        });
+        schema
+    }
+
+    fn model(self) -> Model {
+        let schema = self.schema();
+        let sources = Sources {
+            schema: Some((&schema, Draft::Draft4, self.file)),
+            defaults: None,
+        };
+        let built = sources.build();
+        let warning = self.entry["deprecationWarning"]
+            .as_str()
+            .unwrap_or_default();
+        Model {
+            id: self.id,
+            name: self.kind.to_owned(),
+            role: Role::Crd,
+            description: built.description,
+            deprecated: (self.entry["deprecated"] == true).then(|| warning.to_owned()),
+            source: Some(self.file.place("")),
+            parameters: built.parameters,
+            ..Model::default()
+        }
+    }
+}
+
+pub(super) fn models(files: &Files) -> Vec<Model> {
+    let mut models = Vec::new();
+    for_each(files, |served| models.push(served.model()));
+    models
+}
+
+/// The objects that one version of a custom resource accepts. CEL rules are not run.
+pub(super) struct Resource {
+    json: Value,
+    compiled: Schema,
+}
+
+impl Resource {
+    pub(super) fn load(files: &Files, id: &str) -> Option<Self> {
+        let mut found = None;
+        for_each(files, |served| {
+            if served.id == id {
+                found = Some(served.schema());
+            }
+        });
+        let mut json = found?;
+        json["$schema"] = json!("http://json-schema.org/draft-04/schema#");
+        let compiled = Schema::compile(&json, Draft::Draft4).ok()?;
+        Some(Self { json, compiled })
+    }
+}
+
+/// As the API server does: drops each null that the schema doesn't allow, then fills in defaults.
+fn fill(schema: &Value, value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|it| fill(&schema["items"], it)),
+        Value::Object(keys) => {
+            let of = |key: &str| {
+                schema["properties"]
+                    .get(key)
+                    .unwrap_or(&schema["additionalProperties"])
+            };
+            keys.retain(|key, it| {
+                !it.is_null() || !of(key).is_object() || of(key)["nullable"] == true
+            });
+            for (key, property) in schema["properties"].as_object().into_iter().flatten() {
+                if let Some(default) = property.get("default") {
+                    keys.entry(key).or_insert_with(|| default.clone());
+                }
+            }
+            keys.iter_mut().for_each(|(key, it)| fill(of(key), it));
+        }
+        _ => {}
+    }
+}
+
+impl Contract for Resource {
+    fn schemas(&self) -> Vec<(String, &Value)> {
+        vec![(String::new(), &self.json)]
+    }
+
+    fn merged(&self, given: &Value) -> Value {
+        let mut merged = given.clone();
+        fill(&self.json, &mut merged);
+        merged
+    }
+
+    fn rejections(&self, given: &Value) -> Vec<Violation> {
+        self.compiled.violations(&self.merged(given))
+    }
+}
