@@ -2,6 +2,7 @@
 //! print them, so both say the same. Their fields are a promise.
 
 mod catalog;
+mod diff;
 mod problem;
 mod resolution;
 mod status;

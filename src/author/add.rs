@@ -18,7 +18,7 @@ use crate::{
     domain::{Blob, Finding, Kind, Name, Rule, Version, VersionId, files, limits},
     history::Folder,
     package::{self, Memo},
-    syntax::tgz::{self, Layout, Refusal},
+    syntax::tgz,
 };
 
 /// What to add.
@@ -60,7 +60,7 @@ impl Add {
     }
 
     fn identify(&self, content: &Content) -> Result<VersionId> {
-        let template = self.name.clone().or_else(|| template_name(content));
+        let template = self.name.clone().or_else(|| template_name(content.0.keys()));
         // A chart or a module is found under any name.
         let manifest = Manifest::of(content, &template.clone().map_or_else(|| "any".parse(), Ok)?)
             .context("it has no Chart.yaml or kcl.mod at its top; for a DM template NAME.jinja or NAME.py, pass --name NAME")?;
@@ -95,12 +95,7 @@ fn read(path: &Path) -> Result<Content> {
             limits::size(limits::VERSION_BYTES)
         );
     }
-    let archive = fs::read(path)?;
-    let files = match tgz::unpack(&archive, Layout::TopFolder) {
-        Err(Refusal::NoTopFolder(_)) => tgz::unpack(&archive, Layout::Flat),
-        other => other,
-    };
-    let mut files = files
+    let mut files = tgz::unpack_any(&fs::read(path)?)
         .map_err(|refusal| anyhow::anyhow!("{refusal}; pass a folder, or package it again"))?;
     files.retain(|path, _| {
         !path
@@ -111,9 +106,9 @@ fn read(path: &Path) -> Result<Content> {
 }
 
 /// The only template at the top, or else the only one that has a schema.
-fn template_name(content: &Content) -> Option<Name> {
+pub(crate) fn template_name<'a>(paths: impl Iterator<Item = &'a String> + Clone) -> Option<Name> {
     [".schema", ""].into_iter().find_map(|suffix| {
-        let stems = content.0.keys().filter_map(|path| {
+        let stems = paths.clone().filter_map(|path| {
             let path = path.strip_suffix(suffix)?;
             path.strip_suffix(".jinja")
                 .or(path.strip_suffix(".py"))?

@@ -13,7 +13,7 @@ mod skeleton;
 mod workspace;
 mod yank;
 
-pub(crate) use add::Add;
+pub(crate) use add::{Add, template_name};
 pub(crate) use init::Init;
 pub(crate) use new::New;
 use serde::Serialize;

@@ -1,5 +1,6 @@
 //! The pull request gate: what merging a head into a base would do to the registry.
 
+mod bump;
 mod ends;
 mod fixes;
 mod immutability;
@@ -8,7 +9,7 @@ mod proposal;
 mod quality;
 mod report;
 
-use std::{collections::BTreeSet, path::Path, sync::Arc};
+use std::{collections::{BTreeMap, BTreeSet}, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -17,6 +18,7 @@ pub(crate) use report::{Dependent, NewVersion, Report};
 use self::proposal::Proposal;
 use crate::{
     admission::Survey,
+    diff::Diff,
     domain::{Finding, Level, Name, State, VersionId},
     history::{Landing, Repository, settings::Settings},
     syntax::patch,
@@ -69,6 +71,18 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
             .flat_map_iter(|landing| judge(&proposal, &after, landing, request)),
     );
 
+    // An adopted version was not numbered by this pull request, and a yank answers an old break.
+    let compared = judged.par_iter().filter(|it| match is_new(it) {
+        true => request.all || !proposal.is_adopted_as_it_is(it),
+        false => after.state(it) == State::Published,
+    });
+    let compared = compared.filter_map(|it| Some((*it, bump::judge(&after, it)?)));
+    let mut diffs = BTreeMap::new();
+    for (landing, (diff, found)) in compared.collect::<Vec<_>>() {
+        findings.extend(found);
+        diffs.insert(&landing.id, diff);
+    }
+
     let settings = proposal.settings();
     let mut report = Report::new(
         &proposal,
@@ -79,7 +93,7 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
     report.checked = judged.len();
     report.versions = new
         .par_iter()
-        .map(|landing| describe(&after, landing, request.patches))
+        .map(|landing| describe(&after, landing, diffs.get(&landing.id), request.patches))
         .collect();
     report.dependents = dependents(&before, &after, &new);
     Ok(report.told_from_the_top(&proposal))
@@ -141,7 +155,7 @@ fn weigh(settings: &Settings, after: &Survey<'_>, finding: Finding) -> Option<Fi
     )
 }
 
-fn describe(after: &Survey<'_>, landing: &Landing, with_patches: bool) -> NewVersion {
+fn describe(after: &Survey<'_>, landing: &Landing, diff: Option<&Diff>, with_patches: bool) -> NewVersion {
     let previous = after.predecessor(&landing.id);
     let patches = previous.filter(|_| with_patches).map(|previous| {
         patch::between(&after.folder(previous).files, &after.folder(landing).files)
@@ -152,6 +166,8 @@ fn describe(after: &Survey<'_>, landing: &Landing, with_patches: bool) -> NewVer
         kind: after.verdict(landing).kind,
         path: landing.origin.folder.clone(),
         previous: previous.map(|previous| previous.id.version.clone()),
+        required_bump: diff.map(|it| it.required_bump),
+        changes: diff.map(|it| it.changes.clone()).unwrap_or_default(),
         patches: patches.unwrap_or_default(),
     }
 }

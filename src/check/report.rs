@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Proposal;
 use crate::{
+    diff::{Bump, Change},
     domain::{Blob, Finding, Kind, Level, Name, ObjectId, Range, Version, limits},
     syntax::patch::Patch,
 };
@@ -32,6 +33,7 @@ pub(crate) struct Report {
 
 /// A version that the merge would publish.
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct NewVersion {
     pub(crate) name: Name,
     pub(crate) version: Version,
@@ -39,6 +41,10 @@ pub(crate) struct NewVersion {
     pub(crate) path: String,
     /// The nearest lower release that is not yanked.
     pub(crate) previous: Option<Version>,
+    /// `None` if it was not compared with `previous`.
+    pub(crate) required_bump: Option<Bump>,
+    /// Since `previous`, the gravest first.
+    pub(crate) changes: Vec<Change>,
     /// From `previous` to this version, if they were asked for.
     #[serde(skip)]
     pub(crate) patches: Vec<Patch>,

@@ -2,6 +2,7 @@
 
 mod author;
 mod check;
+mod diff;
 mod lookup;
 mod output;
 mod serve;
@@ -55,6 +56,7 @@ struct Arguments {
 enum Command {
     Serve(serve::Serve),
     Check(check::Check),
+    Diff(diff::Diff),
     #[command(flatten)]
     Author(author::Author),
     Resolve(lookup::Resolve),
@@ -111,6 +113,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
             "only `check` has that format; use `--format text` or `--format json`"
         )),
         Command::Serve(command) => command.run(),
+        Command::Diff(command) => command.run(&context),
         Command::Author(command) => command.run(&context),
         Command::Resolve(command) => command.run(&context),
         Command::Search(command) => command.run(&context),

@@ -133,6 +133,12 @@ impl Registry for Local {
         Ok(self.api().search(&Search::default(), words, filter)?)
     }
 
+    fn archive(&self, id: &VersionId) -> Result<bytes::Bytes> {
+        let entry = self.api().entry(&id.name, &id.version)?;
+        self.mend(entry)?;
+        Ok(self.snapshot.archives.read(self.api().release(entry)?)?)
+    }
+
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
         Ok(self.api().type_detail(name)?)
     }

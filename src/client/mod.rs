@@ -1,11 +1,13 @@
 //! Asking a registry questions, wherever it is.
 
 mod local;
+mod operand;
 mod remote;
 
 use std::path::Path;
 
 use anyhow::Result;
+pub(crate) use operand::Operand;
 
 use crate::{
     api::{Filter, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
@@ -19,6 +21,8 @@ pub(crate) trait Registry {
     fn search(&self, words: &str, filter: &Filter) -> Result<SearchResults>;
     fn type_detail(&self, name: &Name) -> Result<TypeDetail>;
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail>;
+    /// The `.tgz` of a version, verified against its digest.
+    fn archive(&self, id: &VersionId) -> Result<bytes::Bytes>;
 }
 
 /// Opens a server's URL or a path.

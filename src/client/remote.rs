@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ureq::Agent;
+use ureq::{Agent, http::StatusCode};
 use url::Url;
 
 use super::Registry;
@@ -43,6 +43,14 @@ impl Remote {
             // The server would have to guess whether a `+` is a space.
             url.set_query(Some(&pairs.replace('+', "%20")));
         }
+        let body = self.download(&url)?;
+        let strange = || self.strange(StatusCode::OK);
+        let mut answer: Value = serde_json::from_slice(&body).map_err(|_| strange())?;
+        make_links_absolute(&mut answer, &without_credentials(&url));
+        serde_json::from_value(answer).with_context(strange)
+    }
+
+    fn download(&self, url: &Url) -> Result<Vec<u8>> {
         let server = without_credentials(&self.base);
         let mut response = self
             .agent
@@ -55,17 +63,15 @@ impl Remote {
             .limit(LARGEST_ANSWER)
             .read_to_vec();
         let body = body.with_context(|| format!("{server} broke off its answer"))?;
-        let status = response.status();
-        let strange =
-            || anyhow!("{server} answered {status}, and not as Charthouse does; check the URL");
-        if !status.is_success() {
-            return Err(
-                serde_json::from_slice::<Problem>(&body).map_or_else(|_| strange(), Into::into)
-            );
+        match response.status() {
+            status if status.is_success() => Ok(body),
+            status => Err(serde_json::from_slice::<Problem>(&body).map_or_else(|_| self.strange(status), Into::into)),
         }
-        let mut answer: Value = serde_json::from_slice(&body).map_err(|_| strange())?;
-        make_links_absolute(&mut answer, &without_credentials(&url));
-        serde_json::from_value(answer).with_context(strange)
+    }
+
+    fn strange(&self, status: StatusCode) -> anyhow::Error {
+        let server = without_credentials(&self.base);
+        anyhow!("{server} answered {status}, and not as Charthouse does; check the URL")
     }
 }
 
@@ -117,6 +123,17 @@ impl Registry for Remote {
             "search",
             &[vec![("q", words.to_owned())], filter_query(filter)].concat(),
         )
+    }
+
+    fn archive(&self, id: &VersionId) -> Result<bytes::Bytes> {
+        let expected = self.resolve(&format!("{}:={}", id.name, id.version).parse()?)?.archive.sha256;
+        // The answer's own link may lead to another host, which must not get the credentials.
+        let bytes = self.download(&self.base.join(&crate::snapshot::archive_path(id))?)?;
+        anyhow::ensure!(
+            crate::domain::Digest::of(&bytes) == expected,
+            "the archive of {id} does not have the digest {expected}; try again, and check any proxy on the way"
+        );
+        Ok(bytes.into())
     }
 
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {

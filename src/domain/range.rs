@@ -102,6 +102,24 @@ impl Range {
         holds(version) || holds(&version.release())
     }
 
+    /// The releases at and next to each bound. If two ranges differ, they do at an edge of one.
+    pub(crate) fn edges(&self) -> Vec<Version> {
+        let around = |one: &Comparison| {
+            let (major, minor, patch) = (one.bound.major(), one.bound.minor(), one.bound.patch());
+            [
+                (0, 0, 0),
+                (major, minor.saturating_sub(1), 0),
+                (major, minor, patch.saturating_sub(1)),
+                (major, minor, patch),
+                (major, minor, patch.saturating_add(1)),
+                (major, minor.saturating_add(1), 0),
+                (major.saturating_add(1), 0, 0),
+            ]
+            .map(|(major, minor, patch)| Version::new(major, minor, patch))
+        };
+        self.alternatives.iter().flatten().flat_map(around).collect()
+    }
+
     /// The one version that the range names, if it is written as one.
     pub(crate) fn exact(&self) -> Option<&Version> {
         let [all] = self.alternatives.as_slice() else {

@@ -28,6 +28,15 @@ impl Spec {
     }
 }
 
+impl Reference {
+    /// The reference to exactly that version, if its spec is a bare one.
+    pub(crate) fn as_exact(&self) -> Option<Self> {
+        let version = Version::parse_loosely(&self.spec.written).ok()?;
+        let spec = format!("={version}").parse().ok()?;
+        Some(Self { spec, ..self.clone() })
+    }
+}
+
 impl FromStr for Spec {
     type Err = Invalid;
 

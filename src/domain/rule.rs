@@ -93,6 +93,10 @@ rules! {
     Quality {
         VersionUnknown = "version-unknown", Error;
         RemovalPermanent = "removal-permanent", Warning;
+        BumpTooSmall = "bump-too-small", Error;
+        BreakLikely = "break-likely", Warning;
+        BreakUnknown = "break-unknown", Warning;
+        FeatureInPatch = "feature-in-patch", Warning;
         FixMissing = "fix-missing", Warning;
         DefaultsInvalid = "defaults-invalid", Error;
         ExampleInvalid = "example-invalid", Error;

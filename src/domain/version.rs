@@ -77,6 +77,12 @@ impl Version {
         self.0.build.as_str()
     }
 
+    /// Whether its number allows it to break users of `older`: a new major, or a new minor below 1.0.0.
+    pub(crate) fn may_break(&self, older: &Self) -> bool {
+        let line = |it: &Self| (it.major(), if it.major() == 0 { it.minor() } else { 0 });
+        line(self) > line(older)
+    }
+
     /// The release that this version is, or leads up to.
     pub(crate) fn release(&self) -> Self {
         Self::new(self.major(), self.minor(), self.patch())

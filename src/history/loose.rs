@@ -47,6 +47,16 @@ pub(super) fn commit_disk(objects: &Objects, folder: &Path) -> Result<ObjectId> 
     objects.put_commit(tree.id, None, scan.newest)
 }
 
+impl super::Folder {
+    /// A folder on disk, read as it would be once committed.
+    pub(crate) fn from_disk(folder: &Path) -> Result<Self> {
+        let objects = &Objects::new(Vec::new());
+        let tree = (Scan { objects, newest: 0 }.folder(folder))
+            .with_context(|| format!("can't read {}", folder.display()))?;
+        Ok(tree.map(|tree| Self::read(objects, tree)).unwrap_or_default())
+    }
+}
+
 struct Scan<'a> {
     objects: &'a Objects,
     newest: i64,

@@ -6,10 +6,12 @@ mod helm;
 mod images;
 mod kcl;
 mod memo;
+mod surface;
 
 pub(crate) use images::{Image, ImageUse};
 pub(crate) use memo::Memo;
 use serde_json::Value;
+pub(crate) use surface::{Read, Surface};
 
 use crate::{
     domain::{
@@ -123,6 +125,11 @@ pub(crate) trait Format: Sync {
         _resolve: Resolver<'_>,
     ) -> Vec<Finding> {
         Vec::new()
+    }
+
+    /// What users can depend on in an admitted version, besides its models.
+    fn surface(&self, _files: &Files, _metadata: &Metadata) -> Surface {
+        Surface::default()
     }
 
     /// The container images that the defaults name.

@@ -44,6 +44,14 @@ pub(crate) enum Refusal {
     TooManyFiles,
 }
 
+/// Unpacks an archive of either layout.
+pub(crate) fn unpack_any(archive: &[u8]) -> Result<Files, Refusal> {
+    match unpack(archive, Layout::TopFolder) {
+        Err(Refusal::NoTopFolder(_)) => unpack(archive, Layout::Flat),
+        other => other,
+    }
+}
+
 pub(crate) fn unpack(archive: &[u8], layout: Layout) -> Result<Files, Refusal> {
     // Headers and long names are read into memory too, so the stream is capped as a whole.
     let most = limits::VERSION_BYTES + limits::VERSION_FILES * 4 * limits::PATH_BYTES;

@@ -4,13 +4,15 @@
 
 use std::slice;
 
-use super::text::{count, label, reach, verdict};
+use super::text::{MOST_CHANGES, count, label, more_changes, reach, verdict};
 use crate::{
     check::{Dependent, NewVersion, Report},
     cli::{
+        diff::Gravity,
         output::{Colour, harmless, one_line},
         snippets,
     },
+    domain::shorten,
     syntax::patch::Patch,
 };
 
@@ -71,7 +73,14 @@ fn version(it: &NewVersion) -> String {
         || "with no earlier release".to_owned(),
         |previous| format!("after {}", code(&previous.to_string())),
     );
-    format!("- {} in {}, {previous}\n", code(&label(it)), code(&it.path))
+    let needs = it.required_bump.map(|bump| format!("; needs a {bump} bump")).unwrap_or_default();
+    let mut item = format!("- {} in {}, {previous}{needs}\n", code(&label(it)), code(&it.path));
+    for change in it.changes.iter().take(MOST_CHANGES) {
+        let words = shorten(&format!("{}: {}", change.place(), change.message), 200);
+        item += &format!("  - {}: {}\n", Gravity::of(change).title(), code(&words));
+    }
+    item.extend(more_changes(it).map(|more| format!("  - {more}\n")));
+    item
 }
 
 fn dependent(it: &Dependent) -> String {

@@ -2,9 +2,13 @@
 
 use crate::{
     check::{Dependent, NewVersion, Report},
-    cli::output::{Text, or_blank},
+    cli::{diff::Gravity, output::{Text, or_blank}},
+    diff::Change,
     domain::Level,
 };
+
+/// How many changes of one version are listed.
+pub(super) const MOST_CHANGES: usize = 15;
 
 pub(super) fn describe(report: &Report, text: &mut Text) {
     text.findings(&report.findings, &report.sources);
@@ -17,9 +21,17 @@ pub(super) fn describe(report: &Report, text: &mut Text) {
                 or_blank(it.kind),
                 it.path.clone(),
                 or_blank(previous),
+                or_blank(it.required_bump.map(|bump| format!("needs a {bump} bump"))),
             ]
         };
         text.table("  ", report.versions.iter().map(row));
+        text.line("");
+    }
+    for version in report.versions.iter().filter(|it| !it.changes.is_empty()) {
+        text.line(format_args!("Changes in {}", label(version)));
+        let row = |it: &Change| [Gravity::of(it).title().to_owned(), format!("{}: {}", it.place(), it.message)];
+        text.table("  ", version.changes.iter().take(MOST_CHANGES).map(row));
+        more_changes(version).into_iter().for_each(|more| text.line(format_args!("  {more}")));
         text.line("");
     }
     if !report.dependents.is_empty() {
@@ -32,6 +44,11 @@ pub(super) fn describe(report: &Report, text: &mut Text) {
         text.line("");
     }
     text.line(verdict(report));
+}
+
+pub(super) fn more_changes(version: &NewVersion) -> Option<String> {
+    let more = version.changes.len().saturating_sub(MOST_CHANGES);
+    (more > 0).then(|| format!("and {more} more, which `charthouse diff` lists"))
 }
 
 pub(super) fn label(version: &NewVersion) -> String {

@@ -14,6 +14,7 @@ mod passed;
 mod prose;
 mod review;
 mod schema;
+mod surface;
 mod templates;
 mod values;
 
@@ -57,6 +58,10 @@ impl Format for Helm {
         _: Resolver<'_>,
     ) -> Vec<Finding> {
         passed::check(subject.files, &values::examples(folder))
+    }
+
+    fn surface(&self, files: &Files, metadata: &crate::domain::Metadata) -> super::Surface {
+        surface::of(files, metadata)
     }
 
     fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {

@@ -21,6 +21,25 @@ pub(in crate::server) async fn resolve(ask: Ask, request: HttpRequest) -> Reply 
     reply::json(&ask.api().resolve(&Query::of(&request).reference("ref")?)?)
 }
 
+/// Tells what changed between two versions, and the bump that it needs.
+#[utoipa::path(
+    get, path = "/api/v1/diff",
+    params(
+        ("old" = String, Query, description = "A reference; a bare version is exact if it exists", example = "redis:1.0.0"),
+        ("new" = String, Query, description = "The same", example = "redis:2.0.0"),
+    ),
+    responses((status = 200, description = "The changes", body = crate::diff::Diff)),
+)]
+pub(in crate::server) async fn diff(ask: Ask, request: HttpRequest) -> Reply {
+    let query = Query::of(&request);
+    let (old, new) = (query.reference("old")?, query.reference("new")?);
+    let answer = ask.aside(move |ask| {
+        let api = ask.api();
+        reply::encode(&api.diff(api.find_to_compare(&old)?, api.find_to_compare(&new)?)?)
+    });
+    answer.await.map(reply::encoded)
+}
+
 /// Lists types by name.
 #[utoipa::path(
     get, path = "/api/v1/types", params(Paging),

@@ -28,6 +28,7 @@ pub(super) fn all(routes: &mut ServiceConfig) {
         .service(get("/unyanked/index.yaml", helm::unyanked_index))
         .service(get("/helm/{name}/index.yaml", helm::chart_index))
         .service(get("/api/v1/types", catalog::types))
+        .service(get("/api/v1/diff", catalog::diff))
         .service(get("/api/v1/search", catalog::search))
         .service(get(&format!("{VERSION}/schema"), catalog::schema))
         .service(get(&format!("{VERSION}/dependents"), catalog::dependents))

@@ -1,0 +1,171 @@
+//! `diff`: what changed between two versions, and the bump that it needs.
+
+use std::{collections::BTreeSet, env, path::Path};
+
+use anyhow::{Result, bail};
+
+use super::{
+    Answer, Context,
+    output::{Text, say},
+};
+use crate::{
+    client::{Operand, Registry},
+    diff::{self, Certainty, Change, Impact},
+    domain::{Reference, Version},
+    history::{TYPES, settings::SETTINGS_FILE},
+};
+
+/// Show what changed between two versions, and the bump that it needs
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  charthouse diff redis:1.0.0 2.0.0
+  charthouse diff redis ./charts/redis --fail-on breaking
+  charthouse diff app-1.0.0.tgz app-1.1.0.tgz --format json")]
+pub(super) struct Diff {
+    /// A reference, a folder or a .tgz; a bare version means exactly that version if it exists
+    old: String,
+
+    /// The same, or only a version of OLD's type
+    new: String,
+
+    /// Exit with 1 if a change is this grave, or graver
+    #[arg(long, value_enum, value_name = "IMPACT")]
+    fail_on: Option<Gravity>,
+}
+
+/// Impact and certainty as one scale, the gravest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub(super) enum Gravity {
+    /// A proven break
+    Breaking,
+    /// A likely break
+    Likely,
+    /// A change that can't be decided
+    Unknown,
+    /// Something new
+    Feature,
+    #[value(skip)]
+    Fix,
+}
+
+impl Gravity {
+    pub(super) fn of(change: &Change) -> Self {
+        match (change.impact, change.certainty) {
+            (Impact::Breaking, Certainty::Proven) => Self::Breaking,
+            (Impact::Breaking, Certainty::Likely) => Self::Likely,
+            (Impact::Unknown, _) => Self::Unknown,
+            (Impact::Feature, _) => Self::Feature,
+            (Impact::Fix, _) => Self::Fix,
+        }
+    }
+
+    pub(super) fn title(self) -> &'static str {
+        match self {
+            Self::Breaking => "Breaking",
+            Self::Likely => "Likely breaking",
+            Self::Unknown => "Unknown",
+            Self::Feature => "Feature",
+            Self::Fix => "Fix",
+        }
+    }
+}
+
+enum Source<'a> {
+    Disk(&'a Path),
+    Registry(Reference),
+}
+
+impl<'a> Source<'a> {
+    /// A path wins, but a registry's own `redis:1.0` is never one.
+    fn of(text: &'a str, before: Option<&Self>) -> Result<Self> {
+        let path = Path::new(text);
+        if path.exists() {
+            return Ok(Self::Disk(path));
+        }
+        if text.starts_with(['.', '/']) || text.ends_with('/') || text.ends_with(".tgz") {
+            bail!("there is no folder or file {text}; check the path");
+        }
+        let reference = text.parse::<Reference>();
+        if let Some(Self::Registry(before)) = before
+            && (reference.is_err() || text == "latest" || Version::parse_loosely(text).is_ok())
+            && let Ok(spec) = text.parse()
+            && !text.trim().is_empty()
+        {
+            return Ok(Self::Registry(Reference { spec, ..before.clone() }));
+        }
+        Ok(Self::Registry(reference?))
+    }
+}
+
+/// Opens the registry when it is first needed.
+struct Loader<'a> {
+    context: &'a Context,
+    registry: Option<Box<dyn Registry>>,
+}
+
+impl Loader<'_> {
+    fn registry(&mut self) -> Result<&dyn Registry> {
+        let registry = self.registry.take().map_or_else(|| self.context.registry(), Ok)?;
+        Ok(&**self.registry.insert(registry))
+    }
+
+    fn has_registry(&mut self) -> bool {
+        let is_root = |it: &Path| it.join(SETTINGS_FILE).is_file() || it.join(TYPES).is_dir();
+        self.context.registry.is_some()
+            || (env::current_dir().is_ok_and(|here| here.ancestors().any(is_root)) && self.registry().is_ok())
+    }
+
+    fn load(&mut self, source: &Source<'_>) -> Result<Operand> {
+        let mut operand = match source {
+            Source::Disk(path) => Operand::read(path)?,
+            Source::Registry(reference) => Operand::fetch(self.registry()?, reference)?,
+        };
+        if !operand.lacks.is_empty() && self.has_registry() {
+            operand.complete(self.registry()?)?;
+        }
+        Ok(operand)
+    }
+}
+
+impl Diff {
+    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+        let first = Source::of(&self.old, None)?;
+        let second = Source::of(&self.new, Some(&first))?;
+        let mut loader = Loader { context, registry: None };
+        let (mut old, mut new) = (loader.load(&first)?, loader.load(&second)?);
+        let lacking = old.lacks.iter().chain(&new.lacks);
+        let lacking: BTreeSet<String> = lacking.map(|it| it.dependency.name.clone()).collect();
+        for name in &lacking {
+            say(format_args!(
+                "note: the dependency {name} is not at hand, so it is left out of both versions; put it in charts/, or pass --registry"
+            ));
+        }
+        old.leave_out(&lacking);
+        new.leave_out(&lacking);
+
+        let found = diff::compare(old.side(), new.side());
+        context.out.print(&found, |text| {
+            text.line(format_args!("{} → {}", old.label, new.label));
+            for group in found.changes.chunk_by(|a, b| Gravity::of(a) == Gravity::of(b)) {
+                text.heading(Gravity::of(&group[0]).title());
+                group.iter().for_each(|change| describe(change, text));
+            }
+            if found.changes.is_empty() {
+                text.heading("Nothing that users depend on has changed.");
+            }
+            text.heading(&format!("Required bump: {}", found.required_bump));
+        })?;
+        let fails = |limit| found.changes.iter().any(|it| Gravity::of(it) <= limit);
+        Ok((!self.fail_on.is_some_and(fails)).into())
+    }
+}
+
+fn describe(change: &Change, text: &mut Text) {
+    text.line(format_args!("  {}: {}", change.place(), change.message));
+    if let Some(witness) = &change.witness {
+        text.line("    The old version accepts this, and the new one does not:");
+        let yaml = serde_yaml::to_string(witness).unwrap_or_else(|_| witness.to_string());
+        yaml.lines().for_each(|line| text.line(format_args!("      {line}")));
+    }
+}

@@ -1,0 +1,145 @@
+//! Changes to models: which come and go, and what those that stay accept.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::{
+    Change, ChangeRule, Impact,
+    compare::{Reading, is_within},
+    defaults, schema,
+};
+use crate::model::{Contract, Model, PARAMETERS, Parameter, Role};
+
+pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
+    let (was, is) = (by_id(old), by_id(new));
+    let mut changes = parameters(old, new);
+    let names: HashSet<&str> = is.values().map(|it| it.name.as_str()).collect();
+    let gone = was.values().filter(|it| !is.contains_key(it.id.as_str()));
+    changes.extend(gone.map(|model| removed(model, names.contains(model.name.as_str()), new)));
+    let added = is.values().filter(|it| !was.contains_key(it.id.as_str()));
+    changes.extend(added.map(|model| {
+        let message = format!("this {} is new", noun(model));
+        Change::new(ChangeRule::ModelAdded, &model.id, Impact::Feature, message).within(&model.id)
+    }));
+
+    let kept = was.values().filter_map(|was| Some((*was, *is.get(was.id.as_str())?)));
+    let pairs: Vec<_> = kept.filter(|(was, is)| may_differ((old, was), (new, is))).collect();
+    let ids: Vec<&str> = pairs.iter().map(|(was, _)| was.id.as_str()).collect();
+    let contracts = contracts(old, &ids).into_iter().zip(contracts(new, &ids));
+    for ((was, is), (before, after)) in pairs.into_iter().zip(contracts) {
+        let mut found = accepted(before.as_deref(), after.as_deref());
+        found.extend(defaults::of_models(was, is));
+        if was.role == Role::Schema {
+            found.retain(|change| is_declared_here(change, was, is));
+        }
+        found.extend(checks(was, is));
+        changes.extend(found.into_iter().map(|it| it.within(&was.id)));
+    }
+    changes
+}
+
+fn contracts(reading: &Reading<'_>, ids: &[&str]) -> Vec<Option<Box<dyn Contract>>> {
+    let side = reading.side;
+    ids.iter().map(|id| side.format().contract(side.name, side.files, Some(id))).collect()
+}
+
+/// The models other than the package's own parameters.
+fn by_id<'a>(reading: &'a Reading<'_>) -> HashMap<&'a str, &'a Model> {
+    let named = reading.models.iter().filter(|it| it.role != Role::Parameters);
+    named.map(|it| (it.id.as_str(), it)).collect()
+}
+
+fn parameters(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
+    let [before, after] = [old.side, new.side].map(|it| it.format().contract(it.name, it.files, Some(PARAMETERS)));
+    let [was, is] = [old, new].map(|it| it.models.iter().find(|it| it.role == Role::Parameters));
+    if before.is_none() && after.is_none() && was.is_none() {
+        return Vec::new();
+    }
+    let mut changes = accepted(before.as_deref(), after.as_deref());
+    match (&old.surface.defaults, was.zip(is)) {
+        (Some(_), _) => defaults::of_values(old, new, after.as_deref(), &mut changes),
+        (None, Some((was, is))) => changes.extend(defaults::of_models(was, is)),
+        (None, None) => {}
+    }
+    changes.into_iter().map(|it| it.within(PARAMETERS)).collect()
+}
+
+/// How what the two accept differs.
+fn accepted(old: Option<&dyn Contract>, new: Option<&dyn Contract>) -> Vec<Change> {
+    let Some((old, new)) = old.zip(new) else {
+        let message = "what it accepts can't be worked out for both versions".to_owned();
+        return vec![Change::new(ChangeRule::SchemaUndecided, "", Impact::Unknown, message).likely()];
+    };
+    let nothing = Value::Object(Default::default());
+    if old.schemas() == new.schemas() && old.merged(&nothing) == new.merged(&nothing) {
+        return Vec::new();
+    }
+    schema::compare(old, new)
+}
+
+fn noun(model: &Model) -> &'static str {
+    match model.role {
+        Role::Crd => "version of a custom resource",
+        Role::Alias => "type alias",
+        Role::Parameters | Role::Schema => "schema",
+    }
+}
+
+fn removed(model: &Model, has_namesake: bool, new: &Reading<'_>) -> Change {
+    let rule = match model.role {
+        Role::Crd if has_namesake => ChangeRule::CrdVersionRemoved,
+        _ => ChangeRule::ModelRemoved,
+    };
+    let change = if !has_namesake && new.surface.generated.contains(&model.name) {
+        let message = format!("{} is now defined where it can't be compared", model.name);
+        Change::new(rule, &model.id, Impact::Unknown, message).likely()
+    } else {
+        Change::new(rule, &model.id, Impact::Breaking, format!("this {} is gone", noun(model)))
+    };
+    change.within(&model.id)
+}
+
+/// What a declaration says of an attribute, wording and position aside.
+fn signature(it: &Parameter) -> impl PartialEq {
+    (&it.path, &it.type_name, it.required, &it.default, &it.default_expression, &it.constraints, &it.links)
+}
+
+/// Whether the model's own declaration may have changed. What it only refers to has its own model.
+fn may_differ(old: (&Reading<'_>, &Model), new: (&Reading<'_>, &Model)) -> bool {
+    let (was, is) = (old.1, new.1);
+    if was.role == Role::Crd {
+        // Its parameters don't show all of its schema.
+        let file = |(reading, model): (&Reading<'_>, &Model)| Some(reading.side.files.get(&model.source.as_ref()?.path)?.digest());
+        return file(old).is_none() || file(old) != file(new);
+    }
+    let own = |it: &&Parameter| it.inherited_from.is_none();
+    (was.role, &was.extends, &was.aliased, &was.checks) != (is.role, &is.extends, &is.aliased, &is.checks)
+        || !(was.parameters.iter().filter(own).map(signature)).eq(is.parameters.iter().filter(own).map(signature))
+}
+
+/// Whether `change` comes from this schema, and not from one that it inherits from or refers to.
+fn is_declared_here(change: &Change, was: &Model, is: &Model) -> bool {
+    let [before, after] = [was, is].map(|model| model.parameters.iter().find(|it| is_within(&change.path, &it.path)));
+    if before.is_none() && after.is_none() {
+        return true;
+    }
+    let is_inherited = [before, after].into_iter().flatten().all(|it| it.inherited_from.is_some());
+    let is_same = before.map(signature) == after.map(signature);
+    let is_in_same_type = before.zip(after).is_some_and(|(before, after)| {
+        change.path != before.path && (&before.type_name, &before.links) == (&after.type_name, &after.links)
+    });
+    !(is_same || is_in_same_type || (is_inherited && was.extends == is.extends))
+}
+
+/// Conditions are code, so nothing can be proven about a new one.
+fn checks(was: &Model, is: &Model) -> Vec<Change> {
+    let bare = |check: &String| check.split_whitespace().collect::<String>();
+    let known: HashSet<String> = was.checks.iter().map(bare).collect();
+    let new = is.checks.iter().filter(|it| !known.contains(&bare(it)));
+    new.map(|check| {
+        let message = format!("the check `{}` is new, and may refuse values that passed", crate::domain::shorten(check, 120));
+        Change::new(ChangeRule::SchemaUndecided, "", Impact::Unknown, message).likely()
+    })
+    .collect()
+}
