@@ -12,14 +12,19 @@ use crate::{
 };
 
 /// Digests tell contents, so an answer holds for every snapshot.
-static DIFFS: LazyLock<Cache<[Digest; 2], Arc<Diff>, BySize>> = LazyLock::new(|| Cache::with_weighter(256, 16 << 20, BySize));
+static DIFFS: LazyLock<Cache<[Digest; 2], Arc<Diff>, BySize>> =
+    LazyLock::new(|| Cache::with_weighter(256, 16 << 20, BySize));
 
 #[derive(Clone)]
 struct BySize;
 
 impl Weighter<[Digest; 2], Arc<Diff>> for BySize {
     fn weight(&self, _: &[Digest; 2], diff: &Arc<Diff>) -> u64 {
-        let size = |it: &Change| 300 + it.path.len() + it.message.len() + it.witness.as_ref().map_or(0, |it| 8 * it.to_string().len());
+        let size = |it: &Change| {
+            300 + it.path.len()
+                + it.message.len()
+                + it.witness.as_ref().map_or(0, |it| 8 * it.to_string().len())
+        };
         200 + diff.changes.iter().map(size).sum::<usize>() as u64
     }
 }
@@ -46,7 +51,10 @@ impl<'a> Api<'a> {
         DIFFS.get_or_insert_with(&[was.digest, is.digest], || {
             let archives = &self.snapshot.archives;
             let (before, after) = (archives.files(was)?, archives.files(is)?);
-            Ok(Arc::new(diff::compare(side(old, was.kind, &before), side(new, is.kind, &after))))
+            Ok(Arc::new(diff::compare(
+                side(old, was.kind, &before),
+                side(new, is.kind, &after),
+            )))
         })
     }
 }

@@ -60,7 +60,10 @@ impl Add {
     }
 
     fn identify(&self, content: &Content) -> Result<VersionId> {
-        let template = self.name.clone().or_else(|| template_name(content.0.keys()));
+        let template = self
+            .name
+            .clone()
+            .or_else(|| template_name(content.0.keys()));
         // A chart or a module is found under any name.
         let manifest = Manifest::of(content, &template.clone().map_or_else(|| "any".parse(), Ok)?)
             .context("it has no Chart.yaml or kcl.mod at its top; for a DM template NAME.jinja or NAME.py, pass --name NAME")?;

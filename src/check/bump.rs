@@ -24,7 +24,15 @@ pub(super) fn judge(survey: &Survey<'_>, landing: &Landing) -> Option<(Diff, Vec
         return Some((diff, Vec::new()));
     }
     let history = &survey.timeline.types[&landing.id.name];
-    let breaking = free(history, from, if from.major() == 0 { Bump::Minor } else { Bump::Major });
+    let breaking = free(
+        history,
+        from,
+        if from.major() == 0 {
+            Bump::Minor
+        } else {
+            Bump::Major
+        },
+    );
     let is_patch = from.major() > 0 && to.minor() == from.minor();
     let rule_of = |change: &Change| match change.impact {
         Impact::Breaking if change.bump() == Bump::Major => Some(Rule::BumpTooSmall),
@@ -36,25 +44,57 @@ pub(super) fn judge(survey: &Survey<'_>, landing: &Landing) -> Option<(Diff, Vec
     let models = LazyCell::new(|| new.models());
     let mut findings = Vec::new();
     for group in diff.changes.chunk_by(|a, b| rule_of(a) == rule_of(b)) {
-        let Some(rule) = rule_of(&group[0]) else { continue };
+        let Some(rule) = rule_of(&group[0]) else {
+            continue;
+        };
         let (verb, help) = match rule {
-            Rule::BumpTooSmall => ("breaks users of", format!("number it {breaking}, or undo the change")),
-            Rule::BreakLikely => ("is likely to break users of", format!("if it does, number it {breaking}; if not, waive this rule in type.yaml")),
-            Rule::BreakUnknown => ("may break users of", format!("if it does, number it {breaking}; if not, waive this rule in type.yaml")),
-            _ => ("is a patch, but adds to", format!("number it {}", free(history, from, Bump::Minor))),
+            Rule::BumpTooSmall => (
+                "breaks users of",
+                format!("number it {breaking}, or undo the change"),
+            ),
+            Rule::BreakLikely => (
+                "is likely to break users of",
+                format!("if it does, number it {breaking}; if not, waive this rule in type.yaml"),
+            ),
+            Rule::BreakUnknown => (
+                "may break users of",
+                format!("if it does, number it {breaking}; if not, waive this rule in type.yaml"),
+            ),
+            _ => (
+                "is a patch, but adds to",
+                format!("number it {}", free(history, from, Bump::Minor)),
+            ),
         };
         for (index, change) in group.iter().enumerate().take(MOST_FINDINGS) {
-            let mut message = format!("{to} {verb} {from} at `{}`: {}", change.place(), change.message);
+            let mut message = format!(
+                "{to} {verb} {from} at `{}`: {}",
+                change.place(),
+                change.message
+            );
             if let Some(witness) = &change.witness {
-                message += &format!("; {from} accepts {}, and {to} does not", shorten(&witness.to_string(), 400));
+                message += &format!(
+                    "; {from} accepts {}, and {to} does not",
+                    shorten(&witness.to_string(), 400)
+                );
             }
             if index + 1 == MOST_FINDINGS && group.len() > MOST_FINDINGS {
-                message += &format!(" (`charthouse diff` lists {} more)", group.len() - MOST_FINDINGS);
+                message += &format!(
+                    " (`charthouse diff` lists {} more)",
+                    group.len() - MOST_FINDINGS
+                );
             }
             let place = place(&models, change);
             let finding = Finding::new(rule, place.map_or("", |it| &it.path), message, &help);
-            let at = place.map(|it| Position { line: it.line, column: 1 });
-            findings.push(finding.at(at).within(&landing.origin.folder).about(&landing.id));
+            let at = place.map(|it| Position {
+                line: it.line,
+                column: 1,
+            });
+            findings.push(
+                finding
+                    .at(at)
+                    .within(&landing.origin.folder)
+                    .about(&landing.id),
+            );
         }
     }
     Some((diff, findings))
@@ -77,15 +117,27 @@ fn free(history: &TypeHistory, from: &Version, bump: Bump) -> Version {
         Bump::Major => Some(Version::new(it.major().checked_add(1)?, 0, 0)),
         _ => Some(Version::new(it.major(), it.minor().checked_add(1)?, 0)),
     };
-    let is_free = |it: &Version| !history.landed.contains_key(it) && !history.removed.contains_key(it);
-    successors(next(from), next).find(is_free).unwrap_or_else(|| from.clone())
+    let is_free =
+        |it: &Version| !history.landed.contains_key(it) && !history.removed.contains_key(it);
+    successors(next(from), next)
+        .find(is_free)
+        .unwrap_or_else(|| from.clone())
 }
 
 /// The line of the changed parameter in the new version, or else of the nearest one above it.
 fn place<'a>(models: &'a [Model], change: &Change) -> Option<&'a Place> {
-    let model = models.iter().find(|it| Some(&it.id) == change.model.as_ref())?;
-    let around = model.parameters.iter().filter(|it| it.source.is_some() && diff::is_within(&change.path, &it.path));
-    let nearest = around.max_by_key(|it| it.path.len()).and_then(|it| it.source.as_ref());
+    let model = models
+        .iter()
+        .find(|it| Some(&it.id) == change.model.as_ref())?;
+    let around = model
+        .parameters
+        .iter()
+        .filter(|it| it.source.is_some() && diff::is_within(&change.path, &it.path));
+    let nearest = around
+        .max_by_key(|it| it.path.len())
+        .and_then(|it| it.source.as_ref());
     // An embedded file is not in the version's folder.
-    nearest.or(model.source.as_ref()).filter(|it| !it.path.starts_with("charts/"))
+    nearest
+        .or(model.source.as_ref())
+        .filter(|it| !it.path.starts_with("charts/"))
 }

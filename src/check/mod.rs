@@ -9,7 +9,11 @@ mod proposal;
 mod quality;
 mod report;
 
-use std::{collections::{BTreeMap, BTreeSet}, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    sync::Arc,
+};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -155,7 +159,12 @@ fn weigh(settings: &Settings, after: &Survey<'_>, finding: Finding) -> Option<Fi
     )
 }
 
-fn describe(after: &Survey<'_>, landing: &Landing, diff: Option<&Diff>, with_patches: bool) -> NewVersion {
+fn describe(
+    after: &Survey<'_>,
+    landing: &Landing,
+    diff: Option<&Diff>,
+    with_patches: bool,
+) -> NewVersion {
     let previous = after.predecessor(&landing.id);
     let patches = previous.filter(|_| with_patches).map(|previous| {
         patch::between(&after.folder(previous).files, &after.folder(landing).files)

@@ -92,7 +92,10 @@ impl<'a> Source<'a> {
             && let Ok(spec) = text.parse()
             && !text.trim().is_empty()
         {
-            return Ok(Self::Registry(Reference { spec, ..before.clone() }));
+            return Ok(Self::Registry(Reference {
+                spec,
+                ..before.clone()
+            }));
         }
         Ok(Self::Registry(reference?))
     }
@@ -106,14 +109,18 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn registry(&mut self) -> Result<&dyn Registry> {
-        let registry = self.registry.take().map_or_else(|| self.context.registry(), Ok)?;
+        let registry = self
+            .registry
+            .take()
+            .map_or_else(|| self.context.registry(), Ok)?;
         Ok(&**self.registry.insert(registry))
     }
 
     fn has_registry(&mut self) -> bool {
         let is_root = |it: &Path| it.join(SETTINGS_FILE).is_file() || it.join(TYPES).is_dir();
         self.context.registry.is_some()
-            || (env::current_dir().is_ok_and(|here| here.ancestors().any(is_root)) && self.registry().is_ok())
+            || (env::current_dir().is_ok_and(|here| here.ancestors().any(is_root))
+                && self.registry().is_ok())
     }
 
     fn load(&mut self, source: &Source<'_>) -> Result<Operand> {
@@ -132,7 +139,10 @@ impl Diff {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
         let first = Source::of(&self.old, None)?;
         let second = Source::of(&self.new, Some(&first))?;
-        let mut loader = Loader { context, registry: None };
+        let mut loader = Loader {
+            context,
+            registry: None,
+        };
         let (mut old, mut new) = (loader.load(&first)?, loader.load(&second)?);
         let lacking = old.lacks.iter().chain(&new.lacks);
         let lacking: BTreeSet<String> = lacking.map(|it| it.dependency.name.clone()).collect();
@@ -147,7 +157,10 @@ impl Diff {
         let found = diff::compare(old.side(), new.side());
         context.out.print(&found, |text| {
             text.line(format_args!("{} → {}", old.label, new.label));
-            for group in found.changes.chunk_by(|a, b| Gravity::of(a) == Gravity::of(b)) {
+            for group in found
+                .changes
+                .chunk_by(|a, b| Gravity::of(a) == Gravity::of(b))
+            {
                 text.heading(Gravity::of(&group[0]).title());
                 group.iter().for_each(|change| describe(change, text));
             }
@@ -166,6 +179,7 @@ fn describe(change: &Change, text: &mut Text) {
     if let Some(witness) = &change.witness {
         text.line("    The old version accepts this, and the new one does not:");
         let yaml = serde_yaml::to_string(witness).unwrap_or_else(|_| witness.to_string());
-        yaml.lines().for_each(|line| text.line(format_args!("      {line}")));
+        yaml.lines()
+            .for_each(|line| text.line(format_args!("      {line}")));
     }
 }

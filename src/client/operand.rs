@@ -9,7 +9,9 @@ use crate::{
     api::Problem,
     author,
     diff::Side,
-    domain::{Dependency, Files, Kind, Metadata, Name, Range, Reference, Rule, Version, VersionId, limits},
+    domain::{
+        Dependency, Files, Kind, Metadata, Name, Range, Reference, Rule, Version, VersionId, limits,
+    },
     history::Folder,
     package::{self, Memo, Requirement},
     syntax::{read_yaml, tgz, yaml::Dialect},
@@ -32,12 +34,17 @@ impl Operand {
     /// A bare version means exactly that version, if there is one.
     pub(crate) fn fetch(registry: &dyn Registry, reference: &Reference) -> Result<Self> {
         let found = match reference.as_exact().map(|exact| registry.resolve(&exact)) {
-            Some(Err(error)) if error.downcast_ref().is_some_and(Problem::is_no_match) => registry.resolve(reference),
+            Some(Err(error)) if error.downcast_ref().is_some_and(Problem::is_no_match) => {
+                registry.resolve(reference)
+            }
             Some(found) => found,
             None => registry.resolve(reference),
         }?;
         let id = VersionId::new(&found.name, &found.version);
-        let own = found.dependencies.into_iter().filter(|it| it.path.len() == 1);
+        let own = found
+            .dependencies
+            .into_iter()
+            .filter(|it| it.path.len() == 1);
         Ok(Self {
             label: id.to_string(),
             kind: found.kind,
@@ -59,12 +66,31 @@ impl Operand {
         let folder = folder(path)?;
         let absolute = path.canonicalize()?;
         // Only a DM template is found by its name, which its folder or the one above may have.
-        let above = absolute.iter().rev().take(2).filter_map(|it| it.to_str()?.parse().ok());
-        let is_marked = |name: &Name| package::format(Kind::Dm).markers(name).iter().any(|it| folder.files.contains_key(it));
-        let name = above.into_iter().find(is_marked).or_else(|| author::template_name(folder.files.keys()));
+        let above = absolute
+            .iter()
+            .rev()
+            .take(2)
+            .filter_map(|it| it.to_str()?.parse().ok());
+        let is_marked = |name: &Name| {
+            package::format(Kind::Dm)
+                .markers(name)
+                .iter()
+                .any(|it| folder.files.contains_key(it))
+        };
+        let name = above
+            .into_iter()
+            .find(is_marked)
+            .or_else(|| author::template_name(folder.files.keys()));
         let name = name.map_or_else(|| "name".parse(), Ok)?;
-        let package = package::read(&VersionId::new(&name, &Version::new(0, 0, 0)), folder, &Memo::default());
-        let fault = package.findings.into_iter().find(|it| it.withholds() && it.rule != Rule::ManifestMismatch);
+        let package = package::read(
+            &VersionId::new(&name, &Version::new(0, 0, 0)),
+            folder,
+            &Memo::default(),
+        );
+        let fault = package
+            .findings
+            .into_iter()
+            .find(|it| it.withholds() && it.rule != Rule::ManifestMismatch);
         if let Some(fault) = fault {
             bail!("{}", fault.within(&path.display().to_string()));
         }
@@ -74,8 +100,16 @@ impl Operand {
             kind: package.kind.context("it is of no known kind")?,
             metadata: package.metadata,
             files: package.files,
-            dependencies: package.requirements.iter().map(|it| it.dependency.clone()).collect(),
-            lacks: package.requirements.into_iter().filter(|it| it.embed_in.is_some()).collect(),
+            dependencies: package
+                .requirements
+                .iter()
+                .map(|it| it.dependency.clone())
+                .collect(),
+            lacks: package
+                .requirements
+                .into_iter()
+                .filter(|it| it.embed_in.is_some())
+                .collect(),
         })
     }
 
@@ -84,17 +118,33 @@ impl Operand {
         for wanted in std::mem::take(&mut self.lacks) {
             let found = match reference(&wanted).map(|it| registry.resolve(&it)) {
                 Some(Ok(found)) if found.kind == self.kind => found,
-                Some(Err(error)) if error.downcast_ref::<Problem>().is_none_or(|it| it.status >= 500) => return Err(error),
+                Some(Err(error))
+                    if error
+                        .downcast_ref::<Problem>()
+                        .is_none_or(|it| it.status >= 500) =>
+                {
+                    return Err(error);
+                }
                 _ => {
                     self.lacks.push(wanted);
                     continue;
                 }
             };
             let archive = registry.archive(&VersionId::new(&found.name, &found.version))?;
-            let folder = format!("{}{}-{}/", wanted.embed_in.unwrap_or_default(), found.name, found.version);
+            let folder = format!(
+                "{}{}-{}/",
+                wanted.embed_in.unwrap_or_default(),
+                found.name,
+                found.version
+            );
             let copy = tgz::unpack(&archive, found.kind.into())?.into_iter();
-            self.files.extend(copy.map(|(path, blob)| (format!("{folder}{path}"), blob)));
-            for declared in self.dependencies.iter_mut().filter(|it| **it == wanted.dependency) {
+            self.files
+                .extend(copy.map(|(path, blob)| (format!("{folder}{path}"), blob)));
+            for declared in self
+                .dependencies
+                .iter_mut()
+                .filter(|it| **it == wanted.dependency)
+            {
                 declared.pinned = Some(found.version.clone());
             }
         }
@@ -104,12 +154,17 @@ impl Operand {
     /// Takes out the embedded copies of the dependencies called `names`.
     pub(crate) fn leave_out(&mut self, names: &BTreeSet<String>) {
         let copies = self.files.iter().filter_map(|(path, blob)| {
-            let folder = path.strip_suffix("Chart.yaml").filter(|it| it.starts_with("charts/") && it.ends_with('/'))?;
+            let folder = path
+                .strip_suffix("Chart.yaml")
+                .filter(|it| it.starts_with("charts/") && it.ends_with('/'))?;
             let manifest = read_yaml(blob.bytes(), Dialect::Helm).ok()?;
-            names.contains(manifest.value["name"].as_str()?).then(|| folder.to_owned())
+            names
+                .contains(manifest.value["name"].as_str()?)
+                .then(|| folder.to_owned())
         });
         let copies: Vec<String> = copies.collect();
-        self.files.retain(|path, _| !copies.iter().any(|folder| path.starts_with(folder)));
+        self.files
+            .retain(|path, _| !copies.iter().any(|folder| path.starts_with(folder)));
     }
 
     pub(crate) fn side(&self) -> Side<'_> {
@@ -129,17 +184,36 @@ fn folder(path: &Path) -> Result<Folder> {
         return Folder::from_disk(path);
     }
     if !about.is_file() || about.len() > limits::VERSION_BYTES as u64 {
-        bail!("{} is neither a folder nor a .tgz of at most {}", path.display(), limits::size(limits::VERSION_BYTES));
+        bail!(
+            "{} is neither a folder nor a .tgz of at most {}",
+            path.display(),
+            limits::size(limits::VERSION_BYTES)
+        );
     }
-    let files = tgz::unpack_any(&fs::read(path)?)
-        .map_err(|refusal| anyhow!("{}: {refusal}; pass a folder, or package it again", path.display()))?;
-    Ok(Folder { files, faults: Vec::new() })
+    let files = tgz::unpack_any(&fs::read(path)?).map_err(|refusal| {
+        anyhow!(
+            "{}: {refusal}; pass a folder, or package it again",
+            path.display()
+        )
+    })?;
+    Ok(Folder {
+        files,
+        faults: Vec::new(),
+    })
 }
 
 /// The reference that means what a manifest means. A registry refuses one that names another.
 fn reference(wanted: &Requirement) -> Option<Reference> {
-    let Dependency { name, range, repository, .. } = &wanted.dependency;
-    let range = wanted.locked.as_ref().map_or_else(|| range.clone(), Range::exactly);
+    let Dependency {
+        name,
+        range,
+        repository,
+        ..
+    } = &wanted.dependency;
+    let range = wanted
+        .locked
+        .as_ref()
+        .map_or_else(|| range.clone(), Range::exactly);
     let reference = Reference {
         registry: Some(repository.clone()).filter(|it| !it.is_empty()),
         name: name.parse().ok()?,

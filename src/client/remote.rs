@@ -65,7 +65,8 @@ impl Remote {
         let body = body.with_context(|| format!("{server} broke off its answer"))?;
         match response.status() {
             status if status.is_success() => Ok(body),
-            status => Err(serde_json::from_slice::<Problem>(&body).map_or_else(|_| self.strange(status), Into::into)),
+            status => Err(serde_json::from_slice::<Problem>(&body)
+                .map_or_else(|_| self.strange(status), Into::into)),
         }
     }
 
@@ -126,7 +127,10 @@ impl Registry for Remote {
     }
 
     fn archive(&self, id: &VersionId) -> Result<bytes::Bytes> {
-        let expected = self.resolve(&format!("{}:={}", id.name, id.version).parse()?)?.archive.sha256;
+        let expected = self
+            .resolve(&format!("{}:={}", id.name, id.version).parse()?)?
+            .archive
+            .sha256;
         // The answer's own link may lead to another host, which must not get the credentials.
         let bytes = self.download(&self.base.join(&crate::snapshot::archive_path(id))?)?;
         anyhow::ensure!(

@@ -50,7 +50,12 @@ impl<'a> Reading<'a> {
 pub(crate) fn compare(old: Side<'_>, new: Side<'_>) -> Diff {
     if old.kind != new.kind {
         let message = format!("the kind was {}, and is now {}", old.kind, new.kind);
-        return Diff::of(vec![Change::new(ChangeRule::KindChanged, "kind", Impact::Breaking, message)]);
+        return Diff::of(vec![Change::new(
+            ChangeRule::KindChanged,
+            "kind",
+            Impact::Breaking,
+            message,
+        )]);
     }
     if files::content_digest(old.files) == files::content_digest(new.files) {
         return Diff::of(Vec::new());
@@ -63,11 +68,30 @@ pub(crate) fn compare(old: Side<'_>, new: Side<'_>) -> Diff {
 
 impl Diff {
     fn of(mut changes: Vec<Change>) -> Self {
-        changes.sort_by_cached_key(|it| (it.impact, it.certainty, it.model.clone(), it.path.clone(), it.rule));
+        changes.sort_by_cached_key(|it| {
+            (
+                it.impact,
+                it.certainty,
+                it.model.clone(),
+                it.path.clone(),
+                it.rule,
+            )
+        });
         let mut seen = BTreeSet::new();
-        changes.retain(|it| seen.insert((it.model.clone(), it.path.clone(), it.rule, it.message.clone())));
+        changes.retain(|it| {
+            seen.insert((
+                it.model.clone(),
+                it.path.clone(),
+                it.rule,
+                it.message.clone(),
+            ))
+        });
         Self {
-            required_bump: changes.iter().map(Change::bump).max().unwrap_or(Bump::Patch),
+            required_bump: changes
+                .iter()
+                .map(Change::bump)
+                .max()
+                .unwrap_or(Bump::Patch),
             changes,
         }
     }
@@ -88,11 +112,17 @@ impl Change {
     }
 
     pub(super) fn likely(self) -> Self {
-        Self { certainty: Certainty::Likely, ..self }
+        Self {
+            certainty: Certainty::Likely,
+            ..self
+        }
     }
 
     pub(super) fn within(self, model: &str) -> Self {
-        Self { model: Some(model.to_owned()), ..self }
+        Self {
+            model: Some(model.to_owned()),
+            ..self
+        }
     }
 
     /// The least bump that this change needs.
@@ -106,7 +136,10 @@ impl Change {
 
     /// Where the change is, for people: its path, after its model unless that is the package's own.
     pub(crate) fn place(&self) -> String {
-        let model = self.model.as_deref().filter(|id| *id != crate::model::PARAMETERS && *id != self.path);
+        let model = self
+            .model
+            .as_deref()
+            .filter(|id| *id != crate::model::PARAMETERS && *id != self.path);
         match (model, self.path.as_str()) {
             (None, "") => "(the top)".to_owned(),
             (None, only) | (Some(only), "") => only.to_owned(),
@@ -127,5 +160,6 @@ impl std::fmt::Display for Bump {
 
 /// Whether the parameter at `path` is the one at `above`, or lies below it.
 pub(crate) fn is_within(path: &str, above: &str) -> bool {
-    path.strip_prefix(above).is_some_and(|rest| above.is_empty() || rest.is_empty() || rest.starts_with(['.', '[']))
+    path.strip_prefix(above)
+        .is_some_and(|rest| above.is_empty() || rest.is_empty() || rest.starts_with(['.', '[']))
 }

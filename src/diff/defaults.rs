@@ -19,12 +19,24 @@ use crate::{
 pub(super) fn of_models(was: &Model, is: &Model) -> Vec<Change> {
     let key = |it: &'_ Parameter| (it.path.clone(), it.alternative.clone());
     let before: HashMap<_, _> = was.parameters.iter().map(|it| (key(it), it)).collect();
-    let written = |it: &Parameter| it.default.as_ref().map(Value::to_string).or_else(|| it.default_expression.clone());
+    let written = |it: &Parameter| {
+        it.default
+            .as_ref()
+            .map(Value::to_string)
+            .or_else(|| it.default_expression.clone())
+    };
     let mut changes: Vec<Change> = Vec::new();
     for now in &is.parameters {
-        let Some(then) = before.get(&key(now)) else { continue };
-        let is_same = then.default == now.default && (now.default.is_some() || then.default_expression == now.default_expression);
-        if !is_same && !changes.last().is_some_and(|last| is_within(&now.path, &last.path)) {
+        let Some(then) = before.get(&key(now)) else {
+            continue;
+        };
+        let is_same = then.default == now.default
+            && (now.default.is_some() || then.default_expression == now.default_expression);
+        if !is_same
+            && !changes
+                .last()
+                .is_some_and(|last| is_within(&now.path, &last.path))
+        {
             changes.push(changed(&now.path, written(then), written(now)));
         }
     }
@@ -41,20 +53,34 @@ fn changed(path: &str, was: Option<String>, is: Option<String>) -> Change {
 }
 
 /// Adds what the two documents of defaults show to `changes`, which are those of the schemas.
-pub(super) fn of_values(old: &Reading<'_>, new: &Reading<'_>, contract: Option<&dyn Contract>, changes: &mut Vec<Change>) {
+pub(super) fn of_values(
+    old: &Reading<'_>,
+    new: &Reading<'_>,
+    contract: Option<&dyn Contract>,
+    changes: &mut Vec<Change>,
+) {
     let own = old.models.iter().filter(|it| it.role == Role::Parameters);
     let walk = Walk {
         old: &old.surface,
         new: &new.surface,
-        known: own.flat_map(|it| &it.parameters).map(|it| it.path.as_str()).collect(),
+        known: own
+            .flat_map(|it| &it.parameters)
+            .map(|it| it.path.as_str())
+            .collect(),
         contract,
         decided: changes,
     };
     let [was, is] = [old, new].map(|it| it.surface.defaults.as_ref().and_then(Value::as_object));
     let found = walk.keys(&mut Vec::new(), was, is);
     // A schema that only stops naming a key says less than templates that stop reading it.
-    let unread = || found.iter().filter(|it| it.rule == ChangeRule::ParameterUnread);
-    changes.retain(|it| it.witness.is_some() || !unread().any(|above| is_within(&it.path, &above.path)));
+    let unread = || {
+        found
+            .iter()
+            .filter(|it| it.rule == ChangeRule::ParameterUnread)
+    };
+    changes.retain(|it| {
+        it.witness.is_some() || !unread().any(|above| is_within(&it.path, &above.path))
+    });
     changes.extend(found);
 }
 
@@ -98,45 +124,85 @@ struct Walk<'a> {
 type Table<'a> = Option<&'a Map<String, Value>>;
 
 fn pointer(keys: &[String]) -> String {
-    keys.iter().fold(String::new(), |pointer, key| document::push(&pointer, key))
+    keys.iter()
+        .fold(String::new(), |pointer, key| document::push(&pointer, key))
 }
 
 impl Walk<'_> {
     fn keys(&self, keys: &mut Vec<String>, was: Table<'_>, is: Table<'_>) -> Vec<Change> {
-        let added = is.into_iter().flat_map(Map::keys).filter(|key| !was.is_some_and(|was| was.contains_key(*key)));
+        let added = is
+            .into_iter()
+            .flat_map(Map::keys)
+            .filter(|key| !was.is_some_and(|was| was.contains_key(*key)));
         let mut changes = Vec::new();
         for key in was.into_iter().flat_map(Map::keys).chain(added) {
             keys.push(key.clone());
-            changes.extend(self.value(keys, was.and_then(|it| it.get(key)), is.and_then(|it| it.get(key))));
+            changes.extend(self.value(
+                keys,
+                was.and_then(|it| it.get(key)),
+                is.and_then(|it| it.get(key)),
+            ));
             keys.pop();
         }
         changes
     }
 
-    fn value(&self, keys: &mut Vec<String>, was: Option<&Value>, is: Option<&Value>) -> Vec<Change> {
+    fn value(
+        &self,
+        keys: &mut Vec<String>,
+        was: Option<&Value>,
+        is: Option<&Value>,
+    ) -> Vec<Change> {
         if was == is {
             return Vec::new();
         }
         let path = document::dotted(&pointer(keys));
-        let is_decided = |wanted: &dyn Fn(&Change) -> bool| self.decided.iter().any(|it| it.path == path && wanted(it));
+        let is_decided = |wanted: &dyn Fn(&Change) -> bool| {
+            self.decided.iter().any(|it| it.path == path && wanted(it))
+        };
         let is_retyped_or_refused = is_decided(&|it| {
-            it.impact == Impact::Breaking && matches!(it.rule, ChangeRule::ParameterRemoved | ChangeRule::TypeChanged)
+            it.impact == Impact::Breaking
+                && matches!(
+                    it.rule,
+                    ChangeRule::ParameterRemoved | ChangeRule::TypeChanged
+                )
         });
-        let shapes = was.and_then(Shape::of).zip(is.and_then(Shape::of)).filter(|(was, is)| was != is);
+        let shapes = was
+            .and_then(Shape::of)
+            .zip(is.and_then(Shape::of))
+            .filter(|(was, is)| was != is);
         match (was, is, shapes) {
             (_, None, _) | (_, _, Some(_)) if is_retyped_or_refused => return Vec::new(),
-            (None, _, _) if is_decided(&|it| it.rule == ChangeRule::ParameterAdded) => return Vec::new(),
+            (None, _, _) if is_decided(&|it| it.rule == ChangeRule::ParameterAdded) => {
+                return Vec::new();
+            }
             (_, None, _) if self.old.is_read(keys) && !self.new.is_read(keys) => {
-                let message = "it is gone from the defaults, and no template reads it any more".to_owned();
-                return vec![Change::new(ChangeRule::ParameterUnread, &path, Impact::Breaking, message).likely()];
+                let message =
+                    "it is gone from the defaults, and no template reads it any more".to_owned();
+                return vec![
+                    Change::new(
+                        ChangeRule::ParameterUnread,
+                        &path,
+                        Impact::Breaking,
+                        message,
+                    )
+                    .likely(),
+                ];
             }
             (None, _, _) if !self.old.is_read(keys) && !self.known.contains(path.as_str()) => {
                 let message = "this parameter is new".to_owned();
-                return vec![Change::new(ChangeRule::ParameterAdded, &path, Impact::Feature, message)];
+                return vec![Change::new(
+                    ChangeRule::ParameterAdded,
+                    &path,
+                    Impact::Feature,
+                    message,
+                )];
             }
             (Some(old), Some(new), Some((from, to))) if self.is_reshaped(keys, old, new) => {
                 let message = format!("the default was {}, and is now {}", from.noun(), to.noun());
-                return vec![Change::new(ChangeRule::TypeChanged, &path, Impact::Breaking, message).likely()];
+                return vec![
+                    Change::new(ChangeRule::TypeChanged, &path, Impact::Breaking, message).likely(),
+                ];
             }
             _ => {}
         }
@@ -147,12 +213,23 @@ impl Walk<'_> {
         }
         let mut below = self.keys(keys, before, after);
         // Changes of the keys of one map are one change. Those in maps further down stay apart.
-        let is_own = |it: &Change| it.rule == ChangeRule::DefaultChanged && !it.path[path.len() + 1..].contains(['.', '[']);
-        let names: Vec<&str> = below.iter().filter(|it| is_own(it)).map(|it| &it.path[path.len() + 1..]).collect();
+        let is_own = |it: &Change| {
+            it.rule == ChangeRule::DefaultChanged && !it.path[path.len() + 1..].contains(['.', '['])
+        };
+        let names: Vec<&str> = below
+            .iter()
+            .filter(|it| is_own(it))
+            .map(|it| &it.path[path.len() + 1..])
+            .collect();
         if names.len() > 1 {
             let message = format!("the defaults of {} change", shorten(&names.join(", "), 120));
             below.retain(|it| !is_own(it));
-            below.push(Change::new(ChangeRule::DefaultChanged, &path, Impact::Fix, message));
+            below.push(Change::new(
+                ChangeRule::DefaultChanged,
+                &path,
+                Impact::Fix,
+                message,
+            ));
         }
         below
     }
@@ -168,9 +245,16 @@ impl Walk<'_> {
         // A schema that refuses some shape here, and not the old one, has decided.
         let at = pointer(keys);
         let refuses = |value: &Value| {
-            let given = keys.iter().rev().fold(value.clone(), |inner, key| json!({key: inner}));
-            self.contract.is_some_and(|it| it.rejections(&given).iter().any(|it| it.pointer == at))
+            let given = keys
+                .iter()
+                .rev()
+                .fold(value.clone(), |inner, key| json!({key: inner}));
+            self.contract
+                .is_some_and(|it| it.rejections(&given).iter().any(|it| it.pointer == at))
         };
-        refuses(was) || ![json!(0.5), json!("x"), json!([]), json!({})].iter().any(refuses)
+        refuses(was)
+            || ![json!(0.5), json!("x"), json!([]), json!({})]
+                .iter()
+                .any(refuses)
     }
 }

@@ -5,14 +5,26 @@ use crate::domain::{Dependency, Range, Version};
 
 pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
     let mut changes = helpers(old, new);
-    let retyped = |message: &str| Change::new(ChangeRule::KindChanged, "type", Impact::Breaking, message.to_owned());
+    let retyped = |message: &str| {
+        Change::new(
+            ChangeRule::KindChanged,
+            "type",
+            Impact::Breaking,
+            message.to_owned(),
+        )
+    };
     match (old.surface.is_library, new.surface.is_library) {
         (false, true) => changes.push(retyped("the chart is now a library, which can't be installed")),
         (true, false) => changes.push(retyped("the library is now an application, so its templates render in each chart that uses it").likely()),
         _ => {}
     }
-    changes.extend(kube_version(&old.side.metadata.kube_version, &new.side.metadata.kube_version));
-    changes.extend((old.side.dependencies.iter()).filter_map(|was| dependency(was, new.side.dependencies)));
+    changes.extend(kube_version(
+        &old.side.metadata.kube_version,
+        &new.side.metadata.kube_version,
+    ));
+    changes.extend(
+        (old.side.dependencies.iter()).filter_map(|was| dependency(was, new.side.dependencies)),
+    );
     changes
 }
 
@@ -29,7 +41,14 @@ fn helpers(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
         });
     let added = (new.helpers.difference(&old.helpers))
         .filter(|name| !old.borrowed_helpers.contains(*name))
-        .map(|name| Change::new(ChangeRule::HelperAdded, name, Impact::Feature, "this helper is new".to_owned()));
+        .map(|name| {
+            Change::new(
+                ChangeRule::HelperAdded,
+                name,
+                Impact::Feature,
+                "this helper is new".to_owned(),
+            )
+        });
     removed.chain(added).collect()
 }
 
@@ -44,18 +63,31 @@ fn kube_version(old: &str, new: &str) -> Option<Change> {
     releases.retain(|it| it.major() == 1);
     let is_lost = |it: &Version| was.matches(it) && !is.as_ref().is_some_and(|is| is.matches(it));
     // Managed clusters report versions with a suffix, which count as prereleases.
-    let managed = releases.iter().filter_map(|it| format!("{it}-gke.1").parse().ok());
-    let lost = (releases.iter().cloned().filter(is_lost).max()).or_else(|| managed.filter(is_lost).max())?;
+    let managed = releases
+        .iter()
+        .filter_map(|it| format!("{it}-gke.1").parse().ok());
+    let lost = (releases.iter().cloned().filter(is_lost).max())
+        .or_else(|| managed.filter(is_lost).max())?;
     let old = if old.is_empty() { "any version" } else { old };
     let message = format!("it goes from {old} to {new}, so Kubernetes {lost} is refused");
-    Some(Change::new(ChangeRule::KubeVersionNarrowed, "kubeVersion", Impact::Breaking, message))
+    Some(Change::new(
+        ChangeRule::KubeVersionNarrowed,
+        "kubeVersion",
+        Impact::Breaking,
+        message,
+    ))
 }
 
 /// The version of a dependency that is embedded, or else the lowest that it may be.
 fn floor(dependency: &Dependency) -> Option<Version> {
     let range = &dependency.range;
-    (dependency.pinned.clone().or_else(|| range.exact().cloned()))
-        .or_else(|| range.edges().into_iter().filter(|it| range.matches(it)).min())
+    (dependency.pinned.clone().or_else(|| range.exact().cloned())).or_else(|| {
+        range
+            .edges()
+            .into_iter()
+            .filter(|it| range.matches(it))
+            .min()
+    })
 }
 
 fn dependency(was: &Dependency, all: &[Dependency]) -> Option<Change> {
@@ -65,7 +97,8 @@ fn dependency(was: &Dependency, all: &[Dependency]) -> Option<Change> {
     for is in namesakes {
         let to = floor(is)?;
         // Where a range is all that is known, it may well have meant the other side's version.
-        let may_be_same = (was.pinned.is_none() && was.range.matches(&to)) || (is.pinned.is_none() && is.range.matches(&from));
+        let may_be_same = (was.pinned.is_none() && was.range.matches(&to))
+            || (is.pinned.is_none() && is.range.matches(&from));
         if may_be_same || !to.may_break(&from) {
             return None;
         }
@@ -73,7 +106,23 @@ fn dependency(was: &Dependency, all: &[Dependency]) -> Option<Change> {
             lowest = Some((to, is));
         }
     }
-    let shown = |it: &Dependency| it.pinned.as_ref().map_or_else(|| it.range.to_string(), Version::to_string);
-    let message = format!("this dependency goes from {} to {}", shown(was), shown(lowest?.1));
-    Some(Change::new(ChangeRule::DependencyMajorBump, &was.name, Impact::Breaking, message).likely())
+    let shown = |it: &Dependency| {
+        it.pinned
+            .as_ref()
+            .map_or_else(|| it.range.to_string(), Version::to_string)
+    };
+    let message = format!(
+        "this dependency goes from {} to {}",
+        shown(was),
+        shown(lowest?.1)
+    );
+    Some(
+        Change::new(
+            ChangeRule::DependencyMajorBump,
+            &was.name,
+            Impact::Breaking,
+            message,
+        )
+        .likely(),
+    )
 }

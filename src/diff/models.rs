@@ -23,8 +23,12 @@ pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
         Change::new(ChangeRule::ModelAdded, &model.id, Impact::Feature, message).within(&model.id)
     }));
 
-    let kept = was.values().filter_map(|was| Some((*was, *is.get(was.id.as_str())?)));
-    let pairs: Vec<_> = kept.filter(|(was, is)| may_differ((old, was), (new, is))).collect();
+    let kept = was
+        .values()
+        .filter_map(|was| Some((*was, *is.get(was.id.as_str())?)));
+    let pairs: Vec<_> = kept
+        .filter(|(was, is)| may_differ((old, was), (new, is)))
+        .collect();
     let ids: Vec<&str> = pairs.iter().map(|(was, _)| was.id.as_str()).collect();
     let contracts = contracts(old, &ids).into_iter().zip(contracts(new, &ids));
     for ((was, is), (before, after)) in pairs.into_iter().zip(contracts) {
@@ -41,17 +45,23 @@ pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
 
 fn contracts(reading: &Reading<'_>, ids: &[&str]) -> Vec<Option<Box<dyn Contract>>> {
     let side = reading.side;
-    ids.iter().map(|id| side.format().contract(side.name, side.files, Some(id))).collect()
+    ids.iter()
+        .map(|id| side.format().contract(side.name, side.files, Some(id)))
+        .collect()
 }
 
 /// The models other than the package's own parameters.
 fn by_id<'a>(reading: &'a Reading<'_>) -> HashMap<&'a str, &'a Model> {
-    let named = reading.models.iter().filter(|it| it.role != Role::Parameters);
+    let named = reading
+        .models
+        .iter()
+        .filter(|it| it.role != Role::Parameters);
     named.map(|it| (it.id.as_str(), it)).collect()
 }
 
 fn parameters(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
-    let [before, after] = [old.side, new.side].map(|it| it.format().contract(it.name, it.files, Some(PARAMETERS)));
+    let [before, after] =
+        [old.side, new.side].map(|it| it.format().contract(it.name, it.files, Some(PARAMETERS)));
     let [was, is] = [old, new].map(|it| it.models.iter().find(|it| it.role == Role::Parameters));
     if before.is_none() && after.is_none() && was.is_none() {
         return Vec::new();
@@ -62,14 +72,19 @@ fn parameters(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
         (None, Some((was, is))) => changes.extend(defaults::of_models(was, is)),
         (None, None) => {}
     }
-    changes.into_iter().map(|it| it.within(PARAMETERS)).collect()
+    changes
+        .into_iter()
+        .map(|it| it.within(PARAMETERS))
+        .collect()
 }
 
 /// How what the two accept differs.
 fn accepted(old: Option<&dyn Contract>, new: Option<&dyn Contract>) -> Vec<Change> {
     let Some((old, new)) = old.zip(new) else {
         let message = "what it accepts can't be worked out for both versions".to_owned();
-        return vec![Change::new(ChangeRule::SchemaUndecided, "", Impact::Unknown, message).likely()];
+        return vec![
+            Change::new(ChangeRule::SchemaUndecided, "", Impact::Unknown, message).likely(),
+        ];
     };
     let nothing = Value::Object(Default::default());
     if old.schemas() == new.schemas() && old.merged(&nothing) == new.merged(&nothing) {
@@ -95,14 +110,27 @@ fn removed(model: &Model, has_namesake: bool, new: &Reading<'_>) -> Change {
         let message = format!("{} is now defined where it can't be compared", model.name);
         Change::new(rule, &model.id, Impact::Unknown, message).likely()
     } else {
-        Change::new(rule, &model.id, Impact::Breaking, format!("this {} is gone", noun(model)))
+        Change::new(
+            rule,
+            &model.id,
+            Impact::Breaking,
+            format!("this {} is gone", noun(model)),
+        )
     };
     change.within(&model.id)
 }
 
 /// What a declaration says of an attribute, wording and position aside.
 fn signature(it: &Parameter) -> impl PartialEq {
-    (&it.path, &it.type_name, it.required, &it.default, &it.default_expression, &it.constraints, &it.links)
+    (
+        &it.path,
+        &it.type_name,
+        it.required,
+        &it.default,
+        &it.default_expression,
+        &it.constraints,
+        &it.links,
+    )
 }
 
 /// Whether the model's own declaration may have changed. What it only refers to has its own model.
@@ -110,24 +138,46 @@ fn may_differ(old: (&Reading<'_>, &Model), new: (&Reading<'_>, &Model)) -> bool 
     let (was, is) = (old.1, new.1);
     if was.role == Role::Crd {
         // Its parameters don't show all of its schema.
-        let file = |(reading, model): (&Reading<'_>, &Model)| Some(reading.side.files.get(&model.source.as_ref()?.path)?.digest());
+        let file = |(reading, model): (&Reading<'_>, &Model)| {
+            Some(
+                reading
+                    .side
+                    .files
+                    .get(&model.source.as_ref()?.path)?
+                    .digest(),
+            )
+        };
         return file(old).is_none() || file(old) != file(new);
     }
     let own = |it: &&Parameter| it.inherited_from.is_none();
-    (was.role, &was.extends, &was.aliased, &was.checks) != (is.role, &is.extends, &is.aliased, &is.checks)
-        || !(was.parameters.iter().filter(own).map(signature)).eq(is.parameters.iter().filter(own).map(signature))
+    (was.role, &was.extends, &was.aliased, &was.checks)
+        != (is.role, &is.extends, &is.aliased, &is.checks)
+        || !(was.parameters.iter().filter(own).map(signature)).eq(is
+            .parameters
+            .iter()
+            .filter(own)
+            .map(signature))
 }
 
 /// Whether `change` comes from this schema, and not from one that it inherits from or refers to.
 fn is_declared_here(change: &Change, was: &Model, is: &Model) -> bool {
-    let [before, after] = [was, is].map(|model| model.parameters.iter().find(|it| is_within(&change.path, &it.path)));
+    let [before, after] = [was, is].map(|model| {
+        model
+            .parameters
+            .iter()
+            .find(|it| is_within(&change.path, &it.path))
+    });
     if before.is_none() && after.is_none() {
         return true;
     }
-    let is_inherited = [before, after].into_iter().flatten().all(|it| it.inherited_from.is_some());
+    let is_inherited = [before, after]
+        .into_iter()
+        .flatten()
+        .all(|it| it.inherited_from.is_some());
     let is_same = before.map(signature) == after.map(signature);
     let is_in_same_type = before.zip(after).is_some_and(|(before, after)| {
-        change.path != before.path && (&before.type_name, &before.links) == (&after.type_name, &after.links)
+        change.path != before.path
+            && (&before.type_name, &before.links) == (&after.type_name, &after.links)
     });
     !(is_same || is_in_same_type || (is_inherited && was.extends == is.extends))
 }
@@ -138,7 +188,10 @@ fn checks(was: &Model, is: &Model) -> Vec<Change> {
     let known: HashSet<String> = was.checks.iter().map(bare).collect();
     let new = is.checks.iter().filter(|it| !known.contains(&bare(it)));
     new.map(|check| {
-        let message = format!("the check `{}` is new, and may refuse values that passed", crate::domain::shorten(check, 120));
+        let message = format!(
+            "the check `{}` is new, and may refuse values that passed",
+            crate::domain::shorten(check, 120)
+        );
         Change::new(ChangeRule::SchemaUndecided, "", Impact::Unknown, message).likely()
     })
     .collect()

@@ -18,33 +18,69 @@ pub(super) fn pair(mut changes: Vec<Change>, old: &Reading<'_>, new: &Reading<'_
             (ChangeRule::ParameterAdded, Impact::Feature) => 1,
             _ => continue,
         };
-        models.entry(change.model.as_deref().unwrap_or_default()).or_default()[side].push(index);
+        models
+            .entry(change.model.as_deref().unwrap_or_default())
+            .or_default()[side]
+            .push(index);
     }
     let mut renames = Vec::new();
     for (id, [removed, added]) in models {
         if !(1..=MOST_PAIRS).contains(&(removed.len() * added.len())) {
             continue;
         }
-        let (removed, added) = (find(old, id, &changes, &removed), find(new, id, &changes, &added));
-        let all = removed.iter().flat_map(|was| added.iter().map(move |is| (was, is)));
-        let pairs: Vec<_> = all.filter(|(was, is)| is_same(was.1, is.1)).map(|(was, is)| (was.0, is.0)).collect();
-        let is_alone = |one: &&(usize, usize)| pairs.iter().filter(|it| it.0 == one.0 || it.1 == one.1).nth(1).is_none();
+        let (removed, added) = (
+            find(old, id, &changes, &removed),
+            find(new, id, &changes, &added),
+        );
+        let all = removed
+            .iter()
+            .flat_map(|was| added.iter().map(move |is| (was, is)));
+        let pairs: Vec<_> = all
+            .filter(|(was, is)| is_same(was.1, is.1))
+            .map(|(was, is)| (was.0, is.0))
+            .collect();
+        let is_alone = |one: &&(usize, usize)| {
+            pairs
+                .iter()
+                .filter(|it| it.0 == one.0 || it.1 == one.1)
+                .nth(1)
+                .is_none()
+        };
         renames.extend(pairs.iter().filter(is_alone));
     }
     let mut is_told = vec![false; changes.len()];
     for (removal, addition) in renames {
-        changes[removal].message = format!("it seems to be `{}` now; {}", changes[addition].path, changes[removal].message);
+        changes[removal].message = format!(
+            "it seems to be `{}` now; {}",
+            changes[addition].path, changes[removal].message
+        );
         changes[removal].rule = ChangeRule::ParameterRenamed;
         is_told[addition] = true;
     }
-    let untold = changes.into_iter().zip(is_told).filter(|(_, is_told)| !is_told);
+    let untold = changes
+        .into_iter()
+        .zip(is_told)
+        .filter(|(_, is_told)| !is_told);
     untold.map(|(change, _)| change).collect()
 }
 
 /// The parameter of the model `id` that each of the chosen changes is about.
-fn find<'a>(reading: &'a Reading<'_>, id: &str, changes: &[Change], chosen: &[usize]) -> Vec<(usize, &'a Parameter)> {
+fn find<'a>(
+    reading: &'a Reading<'_>,
+    id: &str,
+    changes: &[Change],
+    chosen: &[usize],
+) -> Vec<(usize, &'a Parameter)> {
     let model = reading.models.iter().find(|it| it.id == id);
-    let parameter = |index: &usize| Some((*index, model?.parameters.iter().find(|it| it.path == changes[*index].path)?));
+    let parameter = |index: &usize| {
+        Some((
+            *index,
+            model?
+                .parameters
+                .iter()
+                .find(|it| it.path == changes[*index].path)?,
+        ))
+    };
     chosen.iter().filter_map(parameter).collect()
 }
 
@@ -66,7 +102,8 @@ fn is_same(was: &Parameter, is: &Parameter) -> bool {
     } else if was.type_name != is.type_name {
         false
     } else if parent(was) == parent(is) {
-        let is_alike = strsim::jaro_winkler(&from, &to) > 0.88 || from.contains(&to) || to.contains(&from);
+        let is_alike =
+            strsim::jaro_winkler(&from, &to) > 0.88 || from.contains(&to) || to.contains(&from);
         has_same_default && (is_alike || is_telling || has_same_words)
     } else {
         from == to && has_same_default && (is_telling || has_same_words)

@@ -117,7 +117,11 @@ impl Range {
             ]
             .map(|(major, minor, patch)| Version::new(major, minor, patch))
         };
-        self.alternatives.iter().flatten().flat_map(around).collect()
+        self.alternatives
+            .iter()
+            .flatten()
+            .flat_map(around)
+            .collect()
     }
 
     /// The one version that the range names, if it is written as one.

@@ -33,7 +33,10 @@ impl Reference {
     pub(crate) fn as_exact(&self) -> Option<Self> {
         let version = Version::parse_loosely(&self.spec.written).ok()?;
         let spec = format!("={version}").parse().ok()?;
-        Some(Self { spec, ..self.clone() })
+        Some(Self {
+            spec,
+            ..self.clone()
+        })
     }
 }
 

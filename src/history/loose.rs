@@ -53,7 +53,9 @@ impl super::Folder {
         let objects = &Objects::new(Vec::new());
         let tree = (Scan { objects, newest: 0 }.folder(folder))
             .with_context(|| format!("can't read {}", folder.display()))?;
-        Ok(tree.map(|tree| Self::read(objects, tree)).unwrap_or_default())
+        Ok(tree
+            .map(|tree| Self::read(objects, tree))
+            .unwrap_or_default())
     }
 }
 

@@ -33,11 +33,18 @@ impl Surface {
     /// The reads that may see the value at `path`, or a part of it.
     pub(crate) fn reads_of<'a>(&'a self, path: &'a [String]) -> impl Iterator<Item = &'a Read> {
         let under = move |top: &'a str| {
-            let from = Read { path: vec![top.to_owned()], whole: false };
-            self.reads.range(from..).take_while(move |it| it.path[0] == top)
+            let from = Read {
+                path: vec![top.to_owned()],
+                whole: false,
+            };
+            self.reads
+                .range(from..)
+                .take_while(move |it| it.path[0] == top)
         };
         let of_all = self.reads.iter().take_while(|it| it.path.is_empty());
-        let near = of_all.chain(under("*")).chain(path.first().into_iter().flat_map(move |top| under(top)));
+        let near = of_all
+            .chain(under("*"))
+            .chain(path.first().into_iter().flat_map(move |top| under(top)));
         near.filter(move |read| {
             (read.whole || read.path.len() >= path.len())
                 && (read.path.iter().zip(path)).all(|(step, key)| step == "*" || step == key)

@@ -73,8 +73,15 @@ fn version(it: &NewVersion) -> String {
         || "with no earlier release".to_owned(),
         |previous| format!("after {}", code(&previous.to_string())),
     );
-    let needs = it.required_bump.map(|bump| format!("; needs a {bump} bump")).unwrap_or_default();
-    let mut item = format!("- {} in {}, {previous}{needs}\n", code(&label(it)), code(&it.path));
+    let needs = it
+        .required_bump
+        .map(|bump| format!("; needs a {bump} bump"))
+        .unwrap_or_default();
+    let mut item = format!(
+        "- {} in {}, {previous}{needs}\n",
+        code(&label(it)),
+        code(&it.path)
+    );
     for change in it.changes.iter().take(MOST_CHANGES) {
         let words = shorten(&format!("{}: {}", change.place(), change.message), 200);
         item += &format!("  - {}: {}\n", Gravity::of(change).title(), code(&words));

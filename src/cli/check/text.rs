@@ -2,7 +2,10 @@
 
 use crate::{
     check::{Dependent, NewVersion, Report},
-    cli::{diff::Gravity, output::{Text, or_blank}},
+    cli::{
+        diff::Gravity,
+        output::{Text, or_blank},
+    },
     diff::Change,
     domain::Level,
 };
@@ -29,9 +32,16 @@ pub(super) fn describe(report: &Report, text: &mut Text) {
     }
     for version in report.versions.iter().filter(|it| !it.changes.is_empty()) {
         text.line(format_args!("Changes in {}", label(version)));
-        let row = |it: &Change| [Gravity::of(it).title().to_owned(), format!("{}: {}", it.place(), it.message)];
+        let row = |it: &Change| {
+            [
+                Gravity::of(it).title().to_owned(),
+                format!("{}: {}", it.place(), it.message),
+            ]
+        };
         text.table("  ", version.changes.iter().take(MOST_CHANGES).map(row));
-        more_changes(version).into_iter().for_each(|more| text.line(format_args!("  {more}")));
+        more_changes(version)
+            .into_iter()
+            .for_each(|more| text.line(format_args!("  {more}")));
         text.line("");
     }
     if !report.dependents.is_empty() {

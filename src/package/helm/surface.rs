@@ -17,18 +17,30 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
     };
     let mut handed_on: Vec<String> = vec!["exports".to_owned()];
     for (path, blob) in files {
-        let subchart = path.strip_prefix("charts/").and_then(|it| it.split_once('/'));
+        let subchart = path
+            .strip_prefix("charts/")
+            .and_then(|it| it.split_once('/'));
         if let Some((folder, "Chart.yaml")) = subchart {
             handed_on.extend([folder.to_owned(), "global".to_owned()]);
         }
         let text = String::from_utf8_lossy(blob.bytes());
-        if text.contains("CustomResourceDefinition") && !path.starts_with("crds/") && !path.ends_with(".md") {
-            let kinds = text.lines().filter_map(|line| line.trim().strip_prefix("kind:"));
-            surface.generated.extend(kinds.map(|kind| kind.trim().trim_matches(['"', '\'']).to_owned()));
+        if text.contains("CustomResourceDefinition")
+            && !path.starts_with("crds/")
+            && !path.ends_with(".md")
+        {
+            let kinds = text
+                .lines()
+                .filter_map(|line| line.trim().strip_prefix("kind:"));
+            surface
+                .generated
+                .extend(kinds.map(|kind| kind.trim().trim_matches(['"', '\'']).to_owned()));
         }
         // Any file of the chart's own may be given to `tpl`, and a subchart's helpers may be
         // called with the chart's context.
-        let is_helper = path.rsplit('/').next().is_some_and(|it| it.starts_with('_'));
+        let is_helper = path
+            .rsplit('/')
+            .next()
+            .is_some_and(|it| it.starts_with('_'));
         let may_run = match subchart {
             Some(_) => is_helper,
             None => path != VALUES && !path.starts_with("ci/") && !path.starts_with("README"),
@@ -39,7 +51,9 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
         let Ok(template) = gotemplate::parse(blob.bytes()) else {
             continue;
         };
-        surface.reads.extend(reads(&template).filter(|it| subchart.is_none() || !it.path.is_empty()));
+        surface
+            .reads
+            .extend(reads(&template).filter(|it| subchart.is_none() || !it.path.is_empty()));
         let names = template.defines().into_iter().map(|(name, _)| name);
         match subchart {
             Some(_) => surface.borrowed_helpers.extend(names),
@@ -49,11 +63,24 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
     }
     for one in &metadata.dependencies {
         handed_on.extend([one.key().to_owned(), "global".to_owned()]);
-        let tags = one.tags.iter().map(|tag| vec!["tags".to_owned(), tag.clone()]);
-        let conditions = one.condition.split(',').map(|it| it.trim().split('.').map(str::to_owned).collect());
-        surface.reads.extend(conditions.chain(tags).map(|path| Read { path, whole: false }));
+        let tags = one
+            .tags
+            .iter()
+            .map(|tag| vec!["tags".to_owned(), tag.clone()]);
+        let conditions = one
+            .condition
+            .split(',')
+            .map(|it| it.trim().split('.').map(str::to_owned).collect());
+        surface.reads.extend(
+            conditions
+                .chain(tags)
+                .map(|path| Read { path, whole: false }),
+        );
     }
-    surface.reads.extend(handed_on.into_iter().map(|key| Read { path: vec![key], whole: true }));
+    surface.reads.extend(handed_on.into_iter().map(|key| Read {
+        path: vec![key],
+        whole: true,
+    }));
     if let Ok(defaults) = defaults {
         reads_in_text(&defaults.value, &mut surface);
         surface.defaults = Some(defaults.value);
@@ -65,7 +92,10 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
 fn reads(template: &Template<'_>) -> impl Iterator<Item = Read> {
     (template.value_uses().into_iter())
         .filter(|it| it.certain || !it.path.is_empty())
-        .map(|it| Read { path: it.path, whole: it.whole })
+        .map(|it| Read {
+            path: it.path,
+            whole: it.whole,
+        })
 }
 
 /// Notes what the defaults that are themselves templates read.

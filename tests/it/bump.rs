@@ -1,0 +1,135 @@
+//! The rules of `check` that hold a version's number to what changed.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+const WIDE: &str = "{\"properties\": {\n\"size\": {\"type\": \"integer\"}}}";
+const NARROW: &str = "{\"properties\": {\n\"size\": {\"type\": \"integer\", \"maximum\": 5}}}";
+const SCHEMA: &str = "values.schema.json";
+
+type Fixture<'a> = (&'a str, &'a [(&'a str, &'a str)]);
+
+fn add(repo: &Repo, (version, files): Fixture<'_>) {
+    let manifest = format!(
+        "apiVersion: v2\nname: app\nversion: {version}\ndescription: A chart.\nmaintainers: [{{name: team}}]\n"
+    );
+    for (path, text) in [("Chart.yaml", manifest.as_str())].iter().chain(files) {
+        repo.write(&format!("types/app/{version}/{path}"), text);
+    }
+}
+
+fn registry(old: Fixture<'_>, new: Fixture<'_>) -> Repo {
+    let repo = Repo::new();
+    add(&repo, old);
+    repo.commit("Add app");
+    add(&repo, new);
+    repo
+}
+
+fn check(repo: &Repo, format: &str) -> Run {
+    charthouse(&["check", repo.arg(), "--base", "HEAD", "--format", format])
+}
+
+/// The findings on numbers, each as `level rule`.
+fn rules(report: &Value) -> Vec<String> {
+    let all = column(&report["findings"], "level")
+        .into_iter()
+        .zip(column(&report["findings"], "rule"));
+    all.filter(|(_, rule)| {
+        ["bump-", "break-", "feature-"]
+            .iter()
+            .any(|it| rule.starts_with(it))
+    })
+    .map(|(level, rule)| format!("{level} {rule}"))
+    .collect()
+}
+
+#[test]
+fn a_proven_break_needs_a_new_major() {
+    for (old, new, wanted) in [
+        ("1.0.0", "1.0.1", Some("2.0.0")),
+        ("1.0.0", "1.1.0", Some("2.0.0")),
+        ("0.1.0", "0.1.1", Some("0.2.0")),
+        ("1.0.0", "2.0.0", None),
+        ("0.1.0", "0.2.0", None),
+        ("1.0.0", "1.0.1-rc.1", None),
+    ] {
+        let repo = registry((old, &[(SCHEMA, WIDE)]), (new, &[(SCHEMA, NARROW)]));
+        let report = check(&repo, "json").exits(wanted.is_some().into()).json();
+        assert_eq!(report["versions"][0]["requiredBump"], "major");
+        assert_eq!(column(&report["versions"][0]["changes"], "path"), ["size"]);
+        assert_eq!(
+            rules(&report),
+            wanted.map(|_| "error bump-too-small").as_slice()
+        );
+        if let Some(wanted) = wanted {
+            let finding = find(&report["findings"], "rule", "bump-too-small");
+            assert_says(
+                finding["message"].as_str().unwrap(),
+                &["`size`", "{\"size\":"],
+            );
+            assert_says(&finding["help"], &[wanted]);
+            assert_eq!(finding["path"], format!("types/app/{new}/{SCHEMA}"));
+            assert_eq!(finding["line"], 2);
+        }
+    }
+}
+
+#[test]
+fn a_yanked_version_is_not_the_measure_and_a_waiver_lets_a_break_pass() {
+    let repo = registry(("1.0.0", &[(SCHEMA, WIDE)]), ("1.0.1", &[(SCHEMA, NARROW)]));
+    let yank = "yanked: {1.0.1: Breaks users.}\n";
+    repo.write("types/app/type.yaml", yank).commit("Yank");
+    add(&repo, ("1.0.2", &[(SCHEMA, NARROW)]));
+    for format in ["text", "markdown"] {
+        assert_says(
+            check(&repo, format).exits(1).stdout,
+            &["breaks users of 1.0.0", "needs a major bump", "Breaking"],
+        );
+    }
+    repo.write(
+        "types/app/type.yaml",
+        format!("{yank}waivers: {{1.0.2: {{bump-too-small: It never worked.}}}}"),
+    );
+    check(&repo, "json").exits(0);
+}
+
+#[test]
+fn likely_breaks_unknowns_and_features_are_warnings() {
+    let read: &[_] = &[
+        ("values.yaml", "a: 1"),
+        ("templates/a.yaml", "{{ .Values.a }}"),
+    ];
+    for (old, new, expected) in [
+        (
+            ("1.0.0", read),
+            ("1.1.0", &[][..]),
+            Some("warning break-likely"),
+        ),
+        (("1.0.0", read), ("2.0.0", &[]), None),
+        (
+            ("1.0.0", &[]),
+            ("1.0.1", read),
+            Some("warning feature-in-patch"),
+        ),
+        (("1.0.0", &[]), ("1.1.0", read), None),
+        (("0.1.0", &[]), ("0.1.1", read), None),
+    ] {
+        assert_eq!(
+            rules(&check(&registry(old, new), "json").exits(0).json()),
+            expected.as_slice()
+        );
+    }
+    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec:\n  group: example.com\n  names:\n    kind: Job\n  versions: [{name: v1, served: true, schema: {openAPIV3Schema: {type: object}}}]\n";
+    for (new, expected) in [("1.1.0", Some("warning break-unknown")), ("2.0.0", None)] {
+        let repo = registry(
+            ("1.0.0", &[("crds/job.yaml", crd)]),
+            (new, &[("templates/job.yaml", crd)]),
+        );
+        assert_eq!(
+            rules(&check(&repo, "json").exits(0).json()),
+            expected.as_slice()
+        );
+    }
+}

@@ -1,0 +1,333 @@
+//! `charthouse diff` and its route.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// A package's files. A path that is given twice gets both texts.
+type Fixture<'a> = &'a [(&'a str, &'a str)];
+
+const CHART: (&str, &str) = ("Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\n");
+const LIBRARY: (&str, &str) = ("Chart.yaml", "type: library\n");
+const MODULE: (&str, &str) = (
+    "kcl.mod",
+    "[package]\nname = \"app\"\nversion = \"1.0.0\"\n",
+);
+const VALUES: &str = "values.yaml";
+const SCHEMA: &str = "values.schema.json";
+const TEMPLATE: &str = "templates/a.yaml";
+
+fn write(repo: &Repo, folder: &str, files: &[(&str, &str)]) {
+    for (path, _) in files {
+        let text: String = files
+            .iter()
+            .filter(|it| it.0 == *path)
+            .map(|it| it.1)
+            .collect();
+        repo.write(&format!("{folder}/{path}"), text);
+    }
+}
+
+fn run(repo: &Repo, arguments: &[&str]) -> Run {
+    charthouse_with(&[&["diff"], arguments].concat(), |it| {
+        it.current_dir(repo.path())
+    })
+}
+
+fn diff(both: Fixture<'_>, old: Fixture<'_>, new: Fixture<'_>) -> Value {
+    let repo = Repo::new();
+    write(&repo, "old", &[both, old].concat());
+    write(&repo, "new", &[both, new].concat());
+    let same = run(&repo, &["new", "new", "--format", "json"])
+        .exits(0)
+        .json();
+    assert_eq!(same, json!({"requiredBump": "patch", "changes": []}));
+    run(&repo, &["old", "new", "--format", "json"])
+        .exits(0)
+        .json()
+}
+
+/// Asserts the bump, and each change as `rule path`.
+#[track_caller]
+fn is(diff: &Value, bump: &str, expected: &[&str]) {
+    let found = column(&diff["changes"], "rule")
+        .into_iter()
+        .zip(column(&diff["changes"], "path"));
+    let found: Vec<String> = found.map(|(rule, path)| format!("{rule} {path}")).collect();
+    assert_eq!(found, expected, "{diff:#}");
+    assert_eq!(diff["requiredBump"], bump, "{diff:#}");
+}
+
+#[test]
+fn a_key_that_is_no_longer_read_is_a_likely_break() {
+    let old = [
+        (VALUES, "a: {b: 1, c: 2}\nidle: 1"),
+        (TEMPLATE, "{{ .Values.a.b }}{{ .Values.a.c }}"),
+    ];
+    let found = diff(
+        &[CHART],
+        &old,
+        &[(VALUES, "a: {c: 2}"), (TEMPLATE, "{{ tpl .Values.a.c . }}")],
+    );
+    is(
+        &found,
+        "minor",
+        &["parameter-unread a.b", "default-changed idle"],
+    );
+    assert_eq!(found["changes"][0]["certainty"], "likely");
+    for still_read in [
+        (TEMPLATE, "{{ toYaml .Values.a }}"),
+        (TEMPLATE, "{{ range .Values.a }}x{{ end }}"),
+        ("files/a.conf", "{{ .Values.a.b }}"),
+    ] {
+        let new = [(VALUES, "a: {c: 2}\nidle: 1"), still_read];
+        is(
+            &diff(&[CHART], &old, &new),
+            "patch",
+            &["default-changed a.b"],
+        );
+    }
+}
+
+#[test]
+fn defaults_tell_additions_shapes_and_renames() {
+    let both = [CHART, (TEMPLATE, "{{ toYaml .Values.a }}")];
+    let values = |old, new| diff(&both, &[(VALUES, old)], &[(VALUES, new)]);
+    is(
+        &values("a: {x: 1, z: 1}", "a: {x: 2, z: 2, w: 3}"),
+        "patch",
+        &["default-changed a"],
+    );
+    is(
+        &values("a: 1", "a: 1\nb: {c: 1}"),
+        "minor",
+        &["parameter-added b"],
+    );
+    is(
+        &values("a: text", "a: {name: text}"),
+        "minor",
+        &["type-changed a"],
+    );
+    is(&values("a: {}", "a: []"), "patch", &["default-changed a"]);
+    let renamed = diff(
+        &[CHART],
+        &[
+            (VALUES, "pull_policy: Always"),
+            (TEMPLATE, "{{ .Values.pull_policy }}"),
+        ],
+        &[
+            (VALUES, "pullPolicy: Always"),
+            (TEMPLATE, "{{ .Values.pullPolicy }}"),
+        ],
+    );
+    is(&renamed, "minor", &["parameter-renamed pull_policy"]);
+    assert_says(&renamed["changes"][0]["message"], &["pullPolicy"]);
+}
+
+#[test]
+fn a_proven_break_is_told_once_with_its_witness() {
+    let found = diff(
+        &[
+            CHART,
+            (SCHEMA, r#"{"additionalProperties": false, "properties": {"#),
+        ],
+        &[
+            (SCHEMA, r#""a": {"type": "integer"}}}"#),
+            (VALUES, "a: 1"),
+            (TEMPLATE, "{{ .Values.a }}"),
+        ],
+        &[(SCHEMA, "}}")],
+    );
+    is(&found, "major", &["parameter-removed a"]);
+    assert!(found["changes"][0]["witness"]["a"].is_number(), "{found:#}");
+}
+
+#[test]
+fn a_narrower_kube_version_names_a_version_that_it_loses() {
+    for (old, new, lost) in [
+        ("", ">=1.20.0-0", Some("1.19.0")),
+        (">=1.19", ">=1.19 <1.25", Some("1.30.0")),
+        (">=1.19.0-0", ">=1.19.0", Some("-gke.1")),
+        (">=1.20", ">=1.19", None),
+        (">=1.19", "^1.19.0", None),
+    ] {
+        let [old, new] = [old, new].map(|it| format!("kubeVersion: '{it}'"));
+        let found = diff(&[CHART], &[(CHART.0, &old)], &[(CHART.0, &new)]);
+        match lost {
+            Some(_) => is(&found, "major", &["kube-version-narrowed kubeVersion"]),
+            None => is(&found, "patch", &[]),
+        }
+        assert_says(&found, lost.as_slice());
+    }
+}
+
+#[test]
+fn kinds_and_helpers() {
+    is(
+        &diff(&[], &[CHART], &[MODULE]),
+        "major",
+        &["kind-changed kind"],
+    );
+    is(
+        &diff(&[CHART], &[], &[LIBRARY]),
+        "major",
+        &["kind-changed type"],
+    );
+    let old = [(
+        "templates/_a.tpl",
+        r#"{{ define "a" }}{{ end }}{{ define "b" }}{{ end }}"#,
+    )];
+    let new = [(
+        "templates/_b.tpl",
+        r#"{{ define "b" }}{{ end }}{{ define "c" }}{{ end }}"#,
+    )];
+    is(
+        &diff(&[CHART, LIBRARY], &old, &new),
+        "major",
+        &["helper-removed a", "helper-added c"],
+    );
+    is(&diff(&[CHART], &old, &new), "patch", &[]);
+}
+
+#[test]
+fn versions_of_a_crd_are_compared() {
+    let head = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: jobs.example.com}\nspec:\n  group: example.com\n  names: {kind: Job, plural: jobs}\n  versions:\n";
+    let version = |name: &str, kind: &str| {
+        format!(
+            "  - {{name: {name}, served: true, schema: {{openAPIV3Schema: {{type: object, properties: {{size: {{type: {kind}}}}}}}}}}}\n"
+        )
+    };
+    let (path, old) = (
+        "crds/job.yaml",
+        version("v1", "string") + &version("v2", "string"),
+    );
+    let found = diff(
+        &[CHART, (path, head)],
+        &[(path, &old)],
+        &[(path, &version("v2", "integer"))],
+    );
+    is(
+        &found,
+        "major",
+        &[
+            "crd-version-removed Job.v1.example.com",
+            "type-changed size",
+        ],
+    );
+    let moved = diff(
+        &[CHART],
+        &[(path, head), (path, &version("v1", "string"))],
+        &[(
+            TEMPLATE,
+            &head.replace("{kind: Job, plural: jobs}", "\n    kind: Job"),
+        )],
+    );
+    assert_eq!(column(&moved["changes"], "impact"), ["unknown"]);
+}
+
+#[test]
+fn a_change_to_a_kcl_schema_is_told_where_it_is_declared() {
+    let users = "schema Child(Base):\n    name?: str\n\nschema User:\n    base?: Base\n\n";
+    let found = diff(
+        &[MODULE, ("main.k", users)],
+        &[(
+            "main.k",
+            "schema Base:\n    port?: int\n\nschema Gone:\n    a?: int\n",
+        )],
+        &[("main.k", "schema Base:\n    port?: str\n")],
+    );
+    is(
+        &found,
+        "major",
+        &["type-changed port", "model-removed Gone"],
+    );
+    assert_eq!(found["changes"][0]["model"], "Base");
+}
+
+#[test]
+fn a_folder_takes_its_dependencies_from_the_registry_or_does_without() {
+    let repo = Repo::new();
+    let on = |range: &str| format!("dependencies: [{{name: db, version: '{range}'}}]");
+    repo.chart("db", "1.0.0").chart("db", "2.0.0");
+    repo.write(
+        "types/db/1.0.0/values.schema.json",
+        r#"{"properties": {"size": {"type": "integer"}}}"#,
+    );
+    write(&repo, "types/app/1.0.0", &[CHART, (CHART.0, &on("^1"))]);
+    write(&repo, "next", &[CHART, (CHART.0, &on("^2"))]);
+    repo.commit("Add charts");
+    let found = run(&repo, &["app", "next", "--format", "json"]).exits(0);
+    assert_eq!(found.stderr, "");
+    assert_says(
+        find(&found.json()["changes"], "rule", "dependency-major-bump"),
+        &["1.0.0 to 2.0.0", "likely"],
+    );
+
+    let archive = repo.path().join("app.tgz");
+    std::fs::write(&archive, Server::start(&repo).archive("app", "1.0.0").body).unwrap();
+    let folder = repo.path().join("types/app/1.0.0");
+    let alone = charthouse(&["diff", arg(&folder), arg(&archive), "--format", "json"]).exits(0);
+    assert_says(&alone.stderr, &["db", "left out"]);
+    is(&alone.json(), "patch", &[]);
+}
+
+#[test]
+fn a_server_its_route_and_a_path_agree() {
+    let repo = Repo::new();
+    for (version, most) in [("1.0.0", 9), ("1.0.1", 5), ("2.0.0", 5)] {
+        let schema = json!({"properties": {"size": {"type": "integer", "maximum": most}}});
+        repo.chart("app", version)
+            .write(&format!("types/app/{version}/{SCHEMA}"), schema.to_string());
+    }
+    repo.commit("Add app");
+    let server = Server::start(&repo);
+    let found = server.json("/api/v1/diff?old=app:1.0.0&new=app:v2");
+    is(&found, "major", &["bound-tightened size"]);
+    for registry in [&server.url, repo.arg()] {
+        assert_eq!(
+            run(
+                &repo,
+                &["app:1.0.0", "2.0.0", "-r", registry, "--format", "json"]
+            )
+            .json(),
+            found
+        );
+    }
+    server
+        .get("/api/v1/diff?old=app:1.0.0")
+        .problem(400, "invalid-request");
+    server
+        .get("/api/v1/diff?old=app:1.0.0&new=app:3")
+        .problem(404, "no-match");
+
+    let text = run(&repo, &["app:1.0.0", "2.0.0", "--fail-on", "likely"])
+        .exits(1)
+        .stdout;
+    assert_says(
+        text,
+        &[
+            "app:1.0.0 → app:2.0.0",
+            "Breaking\n  size: ",
+            "\n      size: ",
+            "Required bump: major",
+        ],
+    );
+    run(&repo, &["app:1.0.1", "2.0.0", "--fail-on", "feature"]).exits(0);
+    run(&repo, &["app:2.0.0", "1.0.0", "--fail-on", "unknown"]).exits(0);
+    run(&repo, &["app:2.0.0", "1.0.0", "--fail-on", "feature"]).exits(1);
+}
+
+#[test]
+fn what_is_no_package_is_refused() {
+    let repo = Repo::new();
+    write(&repo, "bad", &[CHART, (VALUES, "a: [")]);
+    repo.write("empty/README.md", "").write("cut.tgz", "no");
+    for (path, says) in [
+        ("bad", "bad/values.yaml:"),
+        ("empty", "not a chart"),
+        ("cut.tgz", "not a whole"),
+        ("./none", "no folder"),
+    ] {
+        assert_says(run(&repo, &[path, path]).exits(2).stderr, &[says]);
+    }
+}
