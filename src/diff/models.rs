@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     Change, ChangeRule, Impact,
     compare::{Reading, is_within},
-    defaults, schema,
+    defaults,
 };
 use crate::model::{Contract, Model, PARAMETERS, Parameter, Role};
 
@@ -90,7 +90,9 @@ fn accepted(old: Option<&dyn Contract>, new: Option<&dyn Contract>) -> Vec<Chang
     if old.schemas() == new.schemas() && old.merged(&nothing) == new.merged(&nothing) {
         return Vec::new();
     }
-    schema::compare(old, new)
+    let message = "the schema changed".to_owned();
+    let undecided = Change::new(ChangeRule::SchemaUndecided, "", Impact::Unknown, message);
+    Vec::from_iter((old.schemas() != new.schemas()).then(|| undecided.likely()))
 }
 
 fn noun(model: &Model) -> &'static str {

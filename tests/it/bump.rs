@@ -31,7 +31,7 @@ fn check(repo: &Repo, format: &str) -> Run {
     charthouse(&["check", repo.arg(), "--base", "HEAD", "--format", format])
 }
 
-/// The findings on numbers, each as `level rule`.
+/// The findings on numbers, each as `rule level`.
 fn rules(report: &Value) -> Vec<String> {
     let all = column(&report["findings"], "level")
         .into_iter()
@@ -41,7 +41,7 @@ fn rules(report: &Value) -> Vec<String> {
             .iter()
             .any(|it| rule.starts_with(it))
     })
-    .map(|(level, rule)| format!("{level} {rule}"))
+    .map(|(level, rule)| format!("{rule} {level}"))
     .collect()
 }
 
@@ -61,7 +61,7 @@ fn a_proven_break_needs_a_new_major() {
         assert_eq!(column(&report["versions"][0]["changes"], "path"), ["size"]);
         assert_eq!(
             rules(&report),
-            wanted.map(|_| "error bump-too-small").as_slice()
+            wanted.map(|_| "bump-too-small error").as_slice()
         );
         if let Some(wanted) = wanted {
             let finding = find(&report["findings"], "rule", "bump-too-small");
@@ -105,13 +105,13 @@ fn likely_breaks_unknowns_and_features_are_warnings() {
         (
             ("1.0.0", read),
             ("1.1.0", &[][..]),
-            Some("warning break-likely"),
+            Some("break-likely warning"),
         ),
         (("1.0.0", read), ("2.0.0", &[]), None),
         (
             ("1.0.0", &[]),
             ("1.0.1", read),
-            Some("warning feature-in-patch"),
+            Some("feature-in-patch warning"),
         ),
         (("1.0.0", &[]), ("1.1.0", read), None),
         (("0.1.0", &[]), ("0.1.1", read), None),
@@ -122,7 +122,7 @@ fn likely_breaks_unknowns_and_features_are_warnings() {
         );
     }
     let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec:\n  group: example.com\n  names:\n    kind: Job\n  versions: [{name: v1, served: true, schema: {openAPIV3Schema: {type: object}}}]\n";
-    for (new, expected) in [("1.1.0", Some("warning break-unknown")), ("2.0.0", None)] {
+    for (new, expected) in [("1.1.0", Some("break-unknown warning")), ("2.0.0", None)] {
         let repo = registry(
             ("1.0.0", &[("crds/job.yaml", crd)]),
             (new, &[("templates/job.yaml", crd)]),
