@@ -6,6 +6,7 @@ mod defaults;
 mod manifest;
 mod models;
 mod renames;
+mod schema;
 
 pub(crate) use change::{Bump, Certainty, Change, ChangeRule, Diff, Impact};
 pub(crate) use compare::{Side, compare, is_within};

@@ -4,6 +4,7 @@ mod bundle;
 mod compile;
 mod describe;
 mod graph;
+pub(crate) mod links;
 mod meta;
 mod pattern;
 mod refs;
