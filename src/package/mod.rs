@@ -111,6 +111,18 @@ pub(crate) trait Format: Sync {
         model: Option<&str>,
     ) -> Option<Box<dyn Contract>>;
 
+    /// The contract of each of `ids`. A kind with many models reads its files only once for them.
+    fn contracts(
+        &self,
+        name: &Name,
+        files: &Files,
+        ids: &[&str],
+    ) -> Vec<Option<Box<dyn Contract>>> {
+        ids.iter()
+            .map(|id| self.contract(name, files, Some(id)))
+            .collect()
+    }
+
     /// What the quality rules find in the version's own files. None of its code is run.
     fn review(&self, subject: Subject<'_>) -> Vec<Finding>;
 

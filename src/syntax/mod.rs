@@ -6,6 +6,7 @@ pub(crate) mod document;
 pub(crate) mod gotemplate;
 pub(crate) mod jinja;
 pub(crate) mod json;
+pub(crate) mod kcl;
 pub(crate) mod patch;
 pub(crate) mod python;
 pub(crate) mod schema;

@@ -18,6 +18,7 @@ mod gate_merges;
 mod helm;
 mod hook;
 mod immutability;
+mod kcl;
 mod layers;
 mod quality;
 mod references;

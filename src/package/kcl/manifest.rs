@@ -1,9 +1,13 @@
 //! `kcl.mod`.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use crate::{
-    domain::{Dependency, DependencySource, Finding, Range, Rule, Version, VersionId, files},
+    domain::{
+        Dependency, DependencySource, Files, Finding, Range, Rule, Version, VersionId, files,
+    },
     package::{Claim, Package, Requirement, mismatches},
     syntax::{document, shapes, text, toml::Table},
 };
@@ -60,6 +64,19 @@ pub(super) fn read(id: &VersionId, package: &mut Package) {
             Some(at),
         ));
     }
+}
+
+/// The name of the module behind each dependency of the version, by the name that code imports.
+pub(super) fn imported_modules(files: &Files) -> HashMap<String, String> {
+    let table = files
+        .get(MANIFEST)
+        .and_then(|blob| text::decode(blob.bytes()).and_then(Table::parse).ok());
+    let declared = table
+        .iter()
+        .filter_map(|it| it.value["dependencies"].as_object());
+    (declared.flatten())
+        .map(|(key, source)| (key.replace('-', "_"), dependency(key, source).name))
+        .collect()
 }
 
 fn dependency(key: &str, source: &Value) -> Dependency {

@@ -1,10 +1,20 @@
 //! KCL modules.
 
+mod contract;
+mod docs;
+mod fields;
 mod imports;
 mod manifest;
+mod models;
+mod module;
+mod schema;
+mod scope;
+#[cfg(test)]
+mod tests;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use self::module::Module;
 use super::{Format, Memo, Package, Subject};
 use crate::{
     domain::{Files, Finding, Kind, Name, VersionId},
@@ -43,18 +53,26 @@ impl Format for Kcl {
         undescribed
             .into_iter()
             .chain(imports::check(subject.files))
+            .chain(docs::check(&Module::read(subject.files)))
             .collect()
     }
 
-    fn models(&self, _: &Name, _: &Files) -> Vec<Model> {
-        Vec::new()
+    fn models(&self, _: &Name, files: &Files) -> Vec<Model> {
+        models::all(&Module::read(files))
     }
 
-    fn contract(&self, _: &Name, _: &Files, _: Option<&str>) -> Option<Box<dyn Contract>> {
-        None
+    fn contract(&self, _: &Name, files: &Files, model: Option<&str>) -> Option<Box<dyn Contract>> {
+        contract::of(&Module::read(files), model)
     }
 
-    fn schema(&self, _: &Name, _: &Files) -> Value {
-        json!({"$schema": "https://json-schema.org/draft/2020-12/schema", "type": "object"})
+    fn contracts(&self, _: &Name, files: &Files, ids: &[&str]) -> Vec<Option<Box<dyn Contract>>> {
+        let module = Module::read(files);
+        ids.iter()
+            .map(|id| contract::of(&module, Some(id)))
+            .collect()
+    }
+
+    fn schema(&self, _: &Name, files: &Files) -> Value {
+        schema::whole(&Module::read(files))
     }
 }

@@ -1,0 +1,119 @@
+//! The limits that a line of a `check` block puts on single attributes.
+
+use serde_json::Number;
+
+use super::{
+    lexer::{self, Cursor, Token, split},
+    literal,
+};
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Bound {
+    pub(crate) attribute: String,
+    /// Whether it limits `len(attribute)`.
+    pub(crate) on_length: bool,
+    pub(crate) is_lower: bool,
+    pub(crate) is_strict: bool,
+    pub(crate) limit: Number,
+}
+
+impl Bound {
+    fn admits_zero(&self) -> bool {
+        let limit = self.limit.as_f64().unwrap_or_default();
+        let room = if self.is_lower { -limit } else { limit };
+        room > 0.0 || (room == 0.0 && !self.is_strict)
+    }
+
+    /// Whether it holds for every value, although it is only checked under `guard`.
+    fn holds_despite(&self, guard: &[Token<'_>]) -> bool {
+        let mut cursor = Cursor(guard);
+        if cursor.name() != Some(&self.attribute) || cursor.0.len() > 8 {
+            return false;
+        }
+        let words: Vec<_> = cursor.0.iter().map(|token| token.text).collect();
+        match words[..] {
+            // Zero and what is empty are false, and so go unchecked.
+            [] => self.admits_zero(),
+            ["!=", "None" | "Undefined"]
+            | ["is", "not", "None" | "Undefined"]
+            | [
+                "not",
+                "in",
+                "[",
+                "None" | "Undefined",
+                ",",
+                "None" | "Undefined",
+                "]",
+            ] => true,
+            _ => false,
+        }
+    }
+}
+
+/// Bounds that every value meets if it passes `check`. The check may ask for more.
+pub(crate) fn of(check: &str) -> Vec<Bound> {
+    let tokens = lexer::tokens(check);
+    let (condition, guard) = split(split(&tokens, &[","]).0, &["if"]);
+    if split(condition, &["or"]).1.is_some() {
+        return Vec::new();
+    }
+    let mut bounds = Vec::new();
+    let mut rest = Some(condition);
+    while let Some(tokens) = rest {
+        let (part, after) = split(tokens, &["and"]);
+        bounds.extend(chain(Cursor(part)).unwrap_or_default());
+        rest = after;
+    }
+    bounds.retain(|bound| guard.is_none_or(|guard| bound.holds_despite(guard)));
+    bounds
+}
+
+enum Term<'a> {
+    Number(Number),
+    /// A name, and whether its length is taken.
+    Attribute(&'a str, bool),
+}
+
+/// Comparisons such as `1 <= port <= 65535`.
+fn chain(mut cursor: Cursor<'_, '_>) -> Option<Vec<Bound>> {
+    let mut bounds = Vec::new();
+    let mut left = term(&mut cursor)?;
+    while let Some(operator) = cursor.take() {
+        let (ascends, is_strict): (&[bool], _) = match operator.text {
+            "<" => (&[true], true),
+            "<=" => (&[true], false),
+            ">" => (&[false], true),
+            ">=" => (&[false], false),
+            "==" => (&[true, false], false),
+            _ => return None,
+        };
+        let right = term(&mut cursor)?;
+        if let (Term::Number(limit), Term::Attribute(name, on_length))
+        | (Term::Attribute(name, on_length), Term::Number(limit)) = (&left, &right)
+        {
+            bounds.extend(ascends.iter().map(|&ascends| Bound {
+                attribute: (*name).to_owned(),
+                on_length: *on_length,
+                is_lower: ascends == matches!(left, Term::Number(_)),
+                is_strict,
+                limit: limit.clone(),
+            }));
+        }
+        left = right;
+    }
+    Some(bounds)
+}
+
+fn term<'a>(cursor: &mut Cursor<'_, 'a>) -> Option<Term<'a>> {
+    match cursor.name() {
+        Some("len") if cursor.eat("(") => {
+            let name = cursor.name()?;
+            cursor.eat(")").then_some(Term::Attribute(name, true))
+        }
+        Some(name) => Some(Term::Attribute(name, false)),
+        None => literal::value(cursor, 0)?
+            .as_number()
+            .cloned()
+            .map(Term::Number),
+    }
+}

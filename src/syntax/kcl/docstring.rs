@@ -1,0 +1,167 @@
+//! Docstrings in the numpy style.
+
+use std::collections::HashMap;
+
+use super::Type;
+
+#[derive(Debug, Default)]
+pub(crate) struct Docstring<'a> {
+    pub(crate) description: String,
+    pub(crate) examples: String,
+    /// By the name of the attribute.
+    pub(crate) entries: HashMap<&'a str, Entry<'a>>,
+}
+
+/// What a line such as `port : int, default is 80, optional` says, and the lines below it.
+#[derive(Debug, Default)]
+pub(crate) struct Entry<'a> {
+    pub(crate) line: u32,
+    pub(crate) type_text: &'a str,
+    pub(crate) default: Option<&'a str>,
+    pub(crate) optional: Option<bool>,
+    pub(crate) description: String,
+}
+
+#[derive(Clone, Copy)]
+enum Section {
+    Description,
+    /// With the indentation of its title.
+    Attributes(usize),
+    Examples,
+}
+
+/// Reads a docstring that starts on `first_line`. Descriptions run on at any indentation, so a line
+/// such as `Note: see below` is an entry only if `is_attribute` knows its name.
+pub(crate) fn parse(
+    text: &str,
+    first_line: u32,
+    is_attribute: impl Fn(&str) -> bool,
+) -> Docstring<'_> {
+    let mut entries = HashMap::new();
+    let (mut description, mut examples) = (Vec::new(), Vec::new());
+    let (mut section, mut current) = (Section::Description, None);
+    let mut lines = text.lines().zip(first_line..=u32::MAX).peekable();
+    while let Some((line, number)) = lines.next() {
+        let words = line.trim();
+        let is_rule = |(next, _): &(&str, u32)| {
+            next.contains("---") && next.trim().bytes().all(|it| it == b'-')
+        };
+        let is_title = matches!(
+            words,
+            "Attributes" | "Examples" | "Example" | "Parameters" | "Notes" | "See Also"
+        );
+        if is_title && let Some((rule, _)) = lines.next_if(is_rule) {
+            section = match words {
+                "Attributes" => Section::Attributes(indent(rule)),
+                "Examples" | "Example" => Section::Examples,
+                _ => {
+                    description.extend(["", line]);
+                    Section::Description
+                }
+            };
+            continue;
+        }
+        match section {
+            Section::Description => description.push(line),
+            Section::Examples => examples.push(line),
+            Section::Attributes(margin) => {
+                // Some authors indent the whole list below its title.
+                let margin = current.map_or(usize::MAX, |(_, last)| margin.max(last));
+                let found = (indent(line) <= margin).then(|| entry(words, number, &is_attribute));
+                if let Some((name, entry)) =
+                    found.flatten().filter(|it| !entries.contains_key(it.0))
+                {
+                    entries.insert(name, entry);
+                    current = Some((name, indent(line)));
+                } else if let Some(entry) = current.and_then(|(name, _)| entries.get_mut(name)) {
+                    entry.description.push('\n');
+                    entry.description.push_str(words);
+                }
+            }
+        }
+    }
+    for entry in entries.values_mut() {
+        entry.description = entry.description.trim().to_owned();
+    }
+    // The first line starts at the quotes, so its indentation says nothing.
+    let first = description
+        .first_mut()
+        .map(std::mem::take)
+        .unwrap_or_default();
+    Docstring {
+        description: format!("{first}{}", dedent(&description)).trim().to_owned(),
+        examples: dedent(&examples).trim_matches('\n').to_owned(),
+        entries,
+    }
+}
+
+fn entry<'a>(
+    words: &'a str,
+    line: u32,
+    is_attribute: impl Fn(&str) -> bool,
+) -> Option<(&'a str, Entry<'a>)> {
+    let (name, rest) = words
+        .split_once(" : ")
+        .filter(|it| !it.0.contains(' '))
+        .or(words.split_once(':'))
+        .unwrap_or((words, ""));
+    let name = name
+        .trim()
+        .trim_end_matches('?')
+        .trim_start_matches('$')
+        .trim_matches('"');
+    if name.is_empty() || name.contains(' ') {
+        return None;
+    }
+    let mut entry = Entry {
+        line,
+        ..Entry::default()
+    };
+    let mut signature = rest.trim().trim_end_matches('.');
+    let mut strip_optionality = |text: &'a str| {
+        let (before, last) = text.rsplit_once(',').unwrap_or(("", text));
+        let is_optional = last.trim().eq_ignore_ascii_case("optional");
+        if !is_optional && !last.trim().eq_ignore_ascii_case("required") {
+            return text;
+        }
+        entry.optional = Some(is_optional);
+        before
+    };
+    signature = strip_optionality(signature);
+    let markers = ["default is ", "defaults to ", "Default is "];
+    if let Some((before, default)) = markers.iter().find_map(|it| signature.split_once(it)) {
+        signature = strip_optionality(before.trim_end().trim_end_matches(','));
+        entry.default = Some(default.trim());
+    }
+    let is_type = match Type::parse(signature) {
+        // By itself, one word is as likely to be prose.
+        Some(Type::Named(_) | Type::Literal(_)) => {
+            is_attribute(name)
+                || entry.optional.is_some()
+                || entry.default.is_some()
+                || words.contains(" : ")
+        }
+        parsed => parsed.is_some(),
+    };
+    if is_type {
+        entry.type_text = signature.trim();
+    } else if entry.optional.is_none() {
+        is_attribute(name).then_some(())?;
+        entry.default = None;
+        entry.description = rest.to_owned();
+    }
+    Some((name, entry))
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+fn dedent(lines: &[&str]) -> String {
+    let written = lines.iter().filter(|line| !line.trim().is_empty());
+    let margin = written.map(|line| indent(line)).min().unwrap_or(0);
+    let lines = lines
+        .iter()
+        .map(|line| line.get(margin..).unwrap_or("").trim_end());
+    lines.collect::<Vec<_>>().join("\n")
+}

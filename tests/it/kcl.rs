@@ -1,0 +1,118 @@
+//! KCL modules: their JSON Schema, and the docs rules on their docstrings.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn module(code: &str) -> Repo {
+    let repo = Repo::new();
+    repo.commit("Start");
+    let manifest = "[package]\nname = \"app\"\nversion = \"1.0.0\"\ndescription = \"A module.\"\n";
+    repo.write("types/app/1.0.0/kcl.mod", manifest)
+        .write("types/app/1.0.0/main.k", code);
+    repo
+}
+
+/// The findings of the docs rules, as `rule:line message help`.
+fn findings(code: &str) -> Vec<String> {
+    let repo = module(code);
+    let report = charthouse(&["check", repo.arg(), "--base", "HEAD", "--format", "json"]).json();
+    let [rules, lines, messages, helps] =
+        ["rule", "line", "message", "help"].map(|key| column(&report["findings"], key));
+    (0..rules.len())
+        .filter(|&at| rules[at].starts_with("docs-"))
+        .map(|at| format!("{}:{} {} {}", rules[at], lines[at], messages[at], helps[at]))
+        .collect()
+}
+
+/// A schema with `entry` on line 5 of its docstring.
+fn documented(name: &str, entry: &str, attribute: &str) -> String {
+    format!(
+        "schema {name}:\n    \"\"\"\n    Attributes\n    ----------\n    {entry}\n        Words.\n    \"\"\"\n    {attribute}  # Words.\n"
+    )
+}
+
+#[test]
+fn serves_each_schema_as_a_definition() {
+    let repo = module(
+        "# A port.\nschema Port:\n    number: int = 80\n    name: str\n    next?: Port\n    check:\n        number > 0\n",
+    );
+    repo.commit("Add app");
+    let schema = Server::start(&repo).json("/api/v1/types/app/1.0.0/schema");
+    let port = json!({
+        "type": "object", "description": "A port.", "required": ["name"], "additionalProperties": false,
+        "properties": {
+            "number": {"type": "integer", "default": 80, "exclusiveMinimum": 0},
+            "name": {"type": "string"},
+            "next": {"anyOf": [{"$ref": "#/$defs/Port"}, {"type": "null"}]},
+        },
+    });
+    assert_eq!(schema["$defs"], json!({"Port": port}));
+}
+
+#[test]
+fn reports_a_docstring_that_is_wrong() {
+    for (entry, attribute, says) in [
+        ("prot : int", "port: int", ["docs-stale:5", "`port`"]),
+        ("a : [str]", "a: [int]", ["docs-mismatch:5", "`[int]`"]),
+        ("a : Old", "a: A", ["docs-mismatch:5", "`Old`"]),
+        (
+            "a : int, default is 1",
+            "a: int = 2",
+            ["docs-mismatch:5", "it is `2`"],
+        ),
+        (
+            "a : int, default is 1",
+            "a?: int",
+            ["docs-mismatch:5", "it has none"],
+        ),
+        (
+            "a: int, optional.",
+            "a: int",
+            ["docs-mismatch:5", "it is required"],
+        ),
+        (
+            "a : int, required",
+            "a?: int",
+            ["docs-mismatch:5", "it is optional"],
+        ),
+    ] {
+        let found = findings(&documented("A", entry, attribute));
+        assert_eq!(found.len(), 1, "{entry}: {found:?}");
+        assert_says(&found[0], &says);
+    }
+}
+
+#[test]
+fn lets_equivalent_spellings_and_prose_pass() {
+    let rows = [
+        ("a : int, default is Undefined, required", "a: int = 1"),
+        (
+            "a : str, default is 'x', optional",
+            "a: \"x\" | \"y\" = \"x\"",
+        ),
+        ("$type : str|int", "$type: int | str"),
+        ("a : string", "a: Name"),
+        ("a : {str:}, default is {}", "a: {str:any} = {}"),
+        ("a : bool, default is true", "a: bool = True"),
+        ("a : float, default is 1", "a: float = 1.0"),
+        ("a : int, default is 60", "a: int = 6 * 10"),
+        ("a: What it is, in words.", "a: int"),
+        ("Note: Experimental", "a: int"),
+    ];
+    let schemas = rows
+        .iter()
+        .zip('A'..)
+        .map(|((entry, attribute), name)| documented(&name.to_string(), entry, attribute));
+    let code = format!("type Name = str\n{}", schemas.collect::<String>());
+    assert_eq!(findings(&code), [""; 0]);
+}
+
+#[test]
+fn counts_undescribed_attributes_once_a_file_and_caps_the_rest() {
+    let found = findings("schema A:\n    a: int\n    _b: int\nschema B(A):\n    c: int\n");
+    assert_eq!(found.len(), 1);
+    assert_says(&found[0], &["docs-missing:2", "`A.a` and 1 more"]);
+    let stale = (0..30).map(|n| documented(&format!("S{n}"), "gone : int", "a: int"));
+    assert_eq!(findings(&stale.collect::<String>()).len(), 20);
+}
