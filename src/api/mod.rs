@@ -3,11 +3,13 @@
 
 mod catalog;
 mod diff;
+mod models;
 mod problem;
 mod resolution;
 mod status;
 
 pub(crate) use catalog::*;
+pub(crate) use models::*;
 pub(crate) use problem::{Code, Problem};
 pub(crate) use resolution::*;
 pub(crate) use status::*;

@@ -27,6 +27,7 @@ codes! {
     TypeNotFound = "type-not-found", 404, "There is no such type";
     VersionNotFound = "version-not-found", 404, "There is no such version";
     FileNotFound = "file-not-found", 404, "There is no such file";
+    ModelNotFound = "model-not-found", 404, "There is no such model";
     NoMatch = "no-match", 404, "No version matches";
     VersionWithheld = "version-withheld", 404, "The version failed admission";
     MethodNotAllowed = "method-not-allowed", 405, "The route does not take this method";

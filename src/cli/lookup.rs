@@ -5,10 +5,12 @@ use anyhow::Result;
 use super::{
     Answer, Context,
     output::{Text, or_blank, say},
+    parameters,
 };
 use crate::{
-    api::{Filter, ResolvedDependency, TypeSummary, VersionDetail},
+    api::{Filter, ModelFilter, ResolvedDependency, TypeSummary, VersionDetail},
     domain::{Kind, Name, Reference, VersionId, shorten},
+    model::Model,
 };
 
 /// Find the version that a reference means, and all that it depends on
@@ -156,13 +158,26 @@ impl List {
     }
 }
 
-/// Describe a version, with its dependencies and findings
+/// Describe a version, with its parameters, dependencies and findings
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  charthouse show redis\n  charthouse show redis:=1.0.3")]
+#[command(
+    after_help = "Examples:\n  charthouse show redis\n  charthouse show redis:=1.0.3\n  charthouse show redis --model parameters"
+)]
 pub(super) struct Show {
     /// NAME, or NAME:SPEC. An exact one may be withheld or removed
     #[arg(value_name = "REF")]
     reference: Reference,
+
+    /// Print only the model with this id or name: a CRD, a KCL schema, or `parameters`
+    #[arg(long, value_name = "ID")]
+    model: Option<String>,
+}
+
+#[derive(serde::Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    version: VersionDetail,
+    models: Vec<Model>,
 }
 
 impl Show {
@@ -177,15 +192,34 @@ impl Show {
             Some(version) => version.clone(),
             None => registry.resolve(reference)?.version,
         };
-        let found = registry.version_detail(&VersionId::new(&reference.name, &version))?;
-        context
-            .out
-            .print(&found, |text| describe(text, &found))
-            .map(|()| Answer::Yes)
+        let id = VersionId::new(&reference.name, &version);
+        let (version, mut models) = (registry.version_detail(&id)?, Vec::new());
+        // A version without an archive has no models, and says why if one is asked for.
+        let mut next = (version.summary.archive.is_some() || self.model.is_some()).then_some(0);
+        while let Some(offset) = next {
+            let filter = ModelFilter {
+                model: self.model.clone(),
+                offset,
+                limit: Filter::LONGEST_PAGE,
+            };
+            let page = registry.models(&id, &filter)?;
+            models.extend(page.models);
+            next = page.next_offset.filter(|next| *next > offset);
+        }
+        let shown = Shown { version, models };
+        context.out.print(&shown, |text| match self.model {
+            Some(_) => {
+                text.line(&id);
+                parameters::describe(text, &shown.models, true);
+            }
+            None => describe(text, &shown),
+        })?;
+        Ok(Answer::Yes)
     }
 }
 
-fn describe(text: &mut Text, found: &VersionDetail) {
+fn describe(text: &mut Text, shown: &Shown) {
+    let found = &shown.version;
     let (summary, metadata) = (&found.summary, &found.metadata);
     text.line(format_args!("{}:{}", found.name, summary.version));
     fields(
@@ -210,6 +244,7 @@ fn describe(text: &mut Text, found: &VersionDetail) {
             ),
         ],
     );
+    parameters::describe(text, &shown.models, false);
     dependencies(text, &found.dependencies);
     if !summary.findings.is_empty() {
         text.heading("Findings");

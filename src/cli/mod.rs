@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod lookup;
 mod output;
+mod parameters;
 mod serve;
 mod snippets;
 

@@ -11,7 +11,10 @@ use tempfile::TempDir;
 
 use super::Registry;
 use crate::{
-    api::{Api, Filter, Links, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
+    api::{
+        Api, Filter, Links, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail,
+        TypeList, VersionDetail,
+    },
     domain::{Digest, Name, Reference, Rule, VersionId},
     history::{Repository, Source, TYPES},
     indexer::{Indexer, Memory},
@@ -141,6 +144,12 @@ impl Registry for Local {
 
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
         Ok(self.api().type_detail(name)?)
+    }
+
+    fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList> {
+        let entry = self.api().entry(&id.name, &id.version)?;
+        self.mend(entry)?;
+        Ok(self.api().models(entry, filter)?)
     }
 
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {

@@ -10,7 +10,10 @@ use anyhow::Result;
 pub(crate) use operand::Operand;
 
 use crate::{
-    api::{Filter, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
+    api::{
+        Filter, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeList,
+        VersionDetail,
+    },
     domain::{Name, Reference, VersionId},
 };
 
@@ -23,6 +26,7 @@ pub(crate) trait Registry {
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail>;
     /// The `.tgz` of a version, verified against its digest.
     fn archive(&self, id: &VersionId) -> Result<bytes::Bytes>;
+    fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList>;
 }
 
 /// Opens a server's URL or a path.

@@ -10,7 +10,10 @@ use url::Url;
 
 use super::Registry;
 use crate::{
-    api::{Filter, Problem, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
+    api::{
+        Filter, ModelFilter, ModelList, Problem, Resolution, SearchResults, TypeDetail, TypeList,
+        VersionDetail,
+    },
     domain::{Name, Reference, VersionId},
     net,
 };
@@ -142,6 +145,15 @@ impl Registry for Remote {
 
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
         self.get(&format!("types/{name}"), &[])
+    }
+
+    fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList> {
+        let mut query = vec![
+            ("offset", filter.offset.to_string()),
+            ("limit", filter.limit.to_string()),
+        ];
+        query.extend(filter.model.clone().map(|model| ("model", model)));
+        self.get(&format!("types/{}/{}/models", id.name, id.version), &query)
     }
 
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {

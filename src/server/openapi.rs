@@ -18,8 +18,8 @@ use crate::{
     servers((url = "../..")),
     paths(
         catalog::resolve, catalog::types, catalog::search, catalog::one_type, catalog::version,
-        catalog::schema, catalog::dependents, catalog::file,
         catalog::diff,
+        catalog::schema, catalog::models, catalog::dependents, catalog::file,
         helm::archive, helm::get, helm::index, helm::unyanked_index, helm::chart_index,
         operations::status, operations::problems, operations::sync, operations::health, operations::readiness,
     ),

@@ -3,6 +3,7 @@
 mod closure;
 mod entry;
 mod helm_index;
+mod models;
 mod search;
 
 use std::{
@@ -28,6 +29,7 @@ pub(crate) struct Snapshot {
     pub(crate) head: Head,
     pub(crate) archives: Arc<Archives>,
     types: BTreeMap<Name, Arc<Type>>,
+    models: Arc<models::ModelCache>,
     ledger: OnceLock<Digest>,
 }
 
@@ -69,17 +71,19 @@ impl Snapshot {
         let mut types = previous
             .map(|previous| previous.types.clone())
             .unwrap_or_default();
+        let models = previous.map(|it| it.models.clone()).unwrap_or_default();
         for name in changed {
             let standing = summary.types.get(name).cloned().unwrap_or_default();
-            types.insert(
-                name.clone(),
-                Arc::new(Type::new(name, store.of_type(name), standing)),
-            );
+            let after = Arc::new(Type::new(name, store.of_type(name), standing));
+            if let Some(before) = types.insert(name.clone(), after.clone()) {
+                models.drop_removed(&before, &after);
+            }
         }
         Self {
             head: summary.head.clone(),
             archives: store.archives().clone(),
             types,
+            models,
             ledger: OnceLock::new(),
         }
     }

@@ -20,6 +20,7 @@ mod hook;
 mod immutability;
 mod kcl;
 mod layers;
+mod models;
 mod quality;
 mod references;
 mod routes;

@@ -3,7 +3,10 @@
 use actix_web::{HttpRequest, HttpResponse};
 
 use crate::{
-    api::{Dependents, Resolution, SearchResults, TypeDetail, TypeList, VersionDetail},
+    api::{
+        Dependents, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeList,
+        VersionDetail,
+    },
     server::{
         ask::{Ask, Query, segment, segment_text},
         openapi::{Paging, TypePath, VersionPath},
@@ -97,6 +100,31 @@ pub(in crate::server) async fn schema(ask: Ask, request: HttpRequest) -> Reply {
     Ok(HttpResponse::Ok()
         .content_type("application/schema+json")
         .body(schema))
+}
+
+/// Lists a version's models: its documented parameters, CRDs or KCL schemas.
+#[utoipa::path(
+    get, path = "/api/v1/types/{name}/{version}/models",
+    params(
+        VersionPath,
+        ("model" = Option<String>, Query, description = "Only the model with this id, or those with this name"),
+        ("offset" = Option<usize>, Query, description = "How many to skip"),
+        ("limit" = Option<usize>, Query, description = "How many to give", minimum = 1, maximum = 1000),
+    ),
+    responses((status = 200, description = "One page, of 100 by default", body = ModelList)),
+)]
+pub(in crate::server) async fn models(ask: Ask, request: HttpRequest) -> Reply {
+    let query = Query::of(&request);
+    let paging = query.filter(100)?;
+    let filter = ModelFilter {
+        model: query.text("model"),
+        offset: paging.offset,
+        limit: paging.limit,
+    };
+    let answer = ask.on_version(&request, move |api, entry| {
+        reply::encode(&api.models(entry, &filter)?)
+    });
+    answer.await.map(reply::encoded)
 }
 
 /// Lists the versions that use a version.

@@ -31,6 +31,7 @@ pub(super) fn all(routes: &mut ServiceConfig) {
         .service(get("/api/v1/diff", catalog::diff))
         .service(get("/api/v1/search", catalog::search))
         .service(get(&format!("{VERSION}/schema"), catalog::schema))
+        .service(get(&format!("{VERSION}/models"), catalog::models))
         .service(get(&format!("{VERSION}/dependents"), catalog::dependents))
         .service(get(&format!("{VERSION}/files/{{path:.*}}"), catalog::file))
         .service(get("/api/v1/status", operations::status))

@@ -1,0 +1,298 @@
+//! Parameter models of charts, CRDs and DM templates, and the docs rules.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const MODELS: &str = "/api/v1/types/app/1.0.0/models";
+
+const VALUES: &str = r#"# Default values for app.
+# This is a YAML-formatted file.
+
+# How many pods
+# to run.
+replicas: 1
+port: 80 # The port. # @schema minimum:1
+colour: "a # b"
+# A heading that is dropped.
+# @schema
+# type: string
+# @schema
+# -- (string) The tag,
+# continued.
+# @default -- the appVersion
+# @section -- Images
+tag:
+# @ignored
+hidden: 1
+## @section Users
+## @param auth.users [array] Who may log in
+## @extra auth.token A token
+## @skip auth.secret
+auth:
+  users: []
+  # - name: admin
+  secret: x
+# old.style -- Named the old way.
+old:
+  style: true
+## The password.
+# password: secret
+script: |
+  # Not a comment.
+# DEPRECATED: use other.
+podLabels:
+  team: web
+resources: {}
+  # limits:
+  #   cpu: 100m
+"#;
+
+const CRDS: &str = "
+kind: CustomResourceDefinition
+spec:
+  group: example.com
+  names: {kind: Backup}
+  versions:
+  - {name: v0, served: false}
+  - name: v1
+    served: true
+    schema:
+      openAPIV3Schema:
+        properties:
+          port: {x-kubernetes-int-or-string: true, nullable: true}
+---
+kind: CustomResourceDefinition
+spec:
+  group: example.com
+  names: {kind: Old}
+  version: v1beta1
+  validation: {openAPIV3Schema: {required: [size], properties: {size: {type: integer}}}}
+";
+
+fn chart(values: &str, schema: Option<Value>) -> Repo {
+    let repo = Repo::new();
+    let manifest = "apiVersion: v2\nname: app\nversion: 1.0.0\n";
+    repo.write("types/app/1.0.0/Chart.yaml", manifest)
+        .write("types/app/1.0.0/values.yaml", values);
+    if let Some(schema) = schema {
+        repo.write("types/app/1.0.0/values.schema.json", format!("{schema:#}"));
+    }
+    repo
+}
+
+fn show(repo: &Repo) -> Value {
+    repo.commit("Publish");
+    let args = ["show", "app", "--registry", repo.arg(), "--format", "json"];
+    charthouse(&args).exits(0).json()
+}
+
+#[track_caller]
+fn assert_rows(rows: &Value, wanted: Value) {
+    let wanted = wanted.as_object().unwrap();
+    // A key that several forms have is checked in the first.
+    let mut seen = std::collections::HashSet::new();
+    let mut paths = column(rows, "path");
+    paths.retain(|path| seen.insert(path.clone()));
+    assert_eq!(paths, Vec::from_iter(wanted.keys().cloned()));
+    for (path, fields) in wanted {
+        for (field, value) in fields.as_object().unwrap() {
+            assert_eq!(&find(rows, "path", path)[field], value, "{field} of {path}");
+        }
+    }
+}
+
+fn docs_findings(shown: &Value) -> Vec<String> {
+    let all = shown["findings"].as_array().unwrap().iter();
+    let text = |it: &Value, key: &str| it[key].as_str().unwrap().to_owned();
+    all.map(|it| format!("{} {}", text(it, "rule"), text(it, "message")))
+        .filter(|it| it.starts_with("docs-") || it.starts_with("union-"))
+        .collect()
+}
+
+#[test]
+fn reads_each_style_of_comment() {
+    let shown = show(&chart(VALUES, None));
+    assert_rows(
+        &shown["models"][0]["parameters"],
+        json!({
+            "replicas": {"type": "integer", "default": 1, "description": "How many pods to run.",
+                "source": {"path": "values.yaml", "line": 6}},
+            "port": {"description": "The port."},
+            "colour": {"description": ""},
+            "tag": {"type": "string", "description": "The tag, continued.", "defaultExpression": "the appVersion"},
+            "auth": {"description": "", "default": null},
+            "auth.users": {"description": "Who may log in", "examples": [[{"name": "admin"}]]},
+            "auth.token": {"description": "A token"},
+            "old": {"description": ""},
+            "old.style": {"description": "Named the old way."},
+            "script": {"description": ""},
+            "podLabels": {"default": {"team": "web"}, "deprecated": "use other."},
+            "resources": {"default": {}, "examples": [{"limits": {"cpu": "100m"}}]},
+        }),
+    );
+    let missing = "docs-missing `colour`, `script`, `resources` have no description";
+    assert_eq!(docs_findings(&shown), [missing]);
+}
+
+#[test]
+fn merges_references_and_unions_with_the_defaults() {
+    let form = |kind: &str, key: &str| json!({"required": [key], "properties": {"kind": {"const": kind}, key: {"type": "string"}}});
+    let schema = json!({
+        "required": ["size", "tree"],
+        "properties": {
+            "tree": {"$ref": "#node"},
+            "size": {"allOf": [{"type": "number", "minimum": 1}, {"type": "integer", "minimum": 2}]},
+            "port": {"anyOf": [{"type": "integer"}, {"type": "string"}], "deprecated": true},
+            "store": {"oneOf": [form("s3", "bucket"), form("disk", "folder")]},
+            "env": {"additionalProperties": {"type": "string"}},
+        },
+        "$defs": {"node": {"$anchor": "node", "properties": {"kids": {"items": {"$ref": "#node"}}}}},
+    });
+    let shown = show(&chart("# The size.\nsize: 3\nenv: {A: b}\n", Some(schema)));
+    assert_rows(
+        &shown["models"][0]["parameters"],
+        json!({
+            "size": {"type": "integer", "constraints": {"minimum": 2}, "required": false, "description": "The size."},
+            "env": {"default": {"A": "b"}},
+            "env.*": {"type": "string"},
+            "tree": {"required": true},
+            "tree.kids": {"type": "array"},
+            "tree.kids[]": {"sameAs": "tree"},
+            "port": {"type": "integer | string", "deprecated": ""},
+            "store": {"type": "object"},
+            "store.kind": {"alternative": "kind: s3"},
+            "store.bucket": {"alternative": "kind: s3", "required": true},
+            "store.folder": {"alternative": "kind: disk"},
+        }),
+    );
+}
+
+#[test]
+fn references_that_multiply_are_bounded() {
+    let level = |n: usize| {
+        let next = json!({"$ref": format!("#/$defs/{}", n + 1)});
+        (
+            n.to_string(),
+            json!({"description": "x".repeat(2000), "properties": {"a": next, "b": next}}),
+        )
+    };
+    let mut levels: serde_json::Map<_, _> = (0..16).map(level).collect();
+    levels.insert("16".into(), json!({}));
+    let shown = show(&chart(
+        "",
+        Some(json!({"$ref": "#/$defs/0", "$defs": levels})),
+    ));
+    let rows = shown["models"][0]["parameters"].as_array().unwrap();
+    assert!(rows.len() < 10_000, "{}", rows.len());
+    assert_eq!(rows.last().unwrap()["path"], "b");
+    assert_eq!(rows.last().unwrap()["sameAs"], "a");
+}
+
+#[test]
+fn serves_crds_in_pages_and_an_open_schema() {
+    let repo = chart(VALUES, None);
+    repo.write("types/app/1.0.0/crds/all.yaml", CRDS)
+        .commit("Publish");
+    let server = Server::start(&repo);
+    let all = server.json(MODELS);
+    let ids = [
+        "parameters",
+        "Backup.v1.example.com",
+        "Old.v1beta1.example.com",
+    ];
+    assert_eq!(column(&all["models"], "id"), ids);
+    assert_rows(
+        &all["models"][1]["parameters"],
+        json!({"port": {"type": "integer | string | null", "source": {"path": "crds/all.yaml", "line": 13}}}),
+    );
+    let page = server.json(&format!("{MODELS}?offset=1&limit=1"));
+    assert_eq!(
+        page,
+        json!({"total": 3, "models": [all["models"][1]], "nextOffset": 2})
+    );
+    let one = server.json(&format!("{MODELS}?model=Old"));
+    assert_eq!(one["models"], json!([all["models"][2]]));
+    let missing = server.get(&format!("{MODELS}?model=Bakup"));
+    assert_says(
+        missing.problem(404, "model-not-found"),
+        &["did you mean Backup?"],
+    );
+
+    let schema = server.json("/api/v1/types/app/1.0.0/schema");
+    let replicas = json!({"description": "How many pods to run.", "default": 1});
+    assert_eq!(schema["properties"]["replicas"], replicas);
+
+    let text = |more: &[&str]| {
+        let args = [&["show", "app", "--registry", &server.url], more].concat();
+        charthouse(&args).exits(0).stdout
+    };
+    assert_says(
+        text(&[]),
+        &["replicas: integer = 1", "How many pods", ids[2]],
+    );
+    assert_says(text(&["--model", ids[2]]), &["size: integer (required)"]);
+
+    repo.write("types/app/type.yaml", "removed: {1.0.0: A secret.}")
+        .commit("Remove");
+    server.sync();
+    server.get(MODELS).problem(410, "version-removed");
+}
+
+#[test]
+fn reads_the_dm_dialect() {
+    let repo = Repo::new();
+    let schema = "required: [size, zone]\nproperties:\n  size: {type: int, default: 2, description: Pods.}\n  zone: {type: string}\n";
+    repo.write("types/app/v1/app.jinja", "resources: []")
+        .write("types/app/v1/app.jinja.schema", schema);
+    let shown = show(&repo);
+    assert_rows(
+        &shown["models"][0]["parameters"],
+        json!({
+            "size": {"type": "integer", "default": 2, "required": false},
+            "zone": {"required": true, "source": {"path": "app.jinja.schema", "line": 4}},
+        }),
+    );
+    assert_eq!(
+        docs_findings(&shown),
+        ["docs-missing `zone` has no description"]
+    );
+}
+
+#[test]
+fn reports_only_docs_that_are_wrong() {
+    let values = "
+## @param replicaCount Renamed
+## @param labels.team Goes in an empty map
+## @param password Commented out
+## @param token Read by a template
+
+# -- (string) Pods.
+# @default -- `2`
+replicas: 1
+# -- (int) Unset.
+# @default -- 5
+limit:
+# NOTE -- this is prose.
+labels: {}
+# password: x
+";
+    let form = |key: &str| json!({"properties": {key: {}}});
+    let schema = json!({"properties": {
+        "replicas": {"default": 3},
+        "limit": {"default": 5},
+        "store": {"description": "Where.", "anyOf": [form("a"), form("b")]},
+    }});
+    let repo = chart(values, Some(schema));
+    repo.write("types/app/1.0.0/templates/a.yaml", "a: {{ .Values.token }}");
+    assert_eq!(
+        docs_findings(&show(&repo)),
+        [
+            "docs-mismatch the type of `replicas` is integer, but its comment says string",
+            "docs-mismatch the default of `replicas` is 1, but its comment says 2",
+            "docs-stale this comment is about `replicaCount`, but there is no such value",
+            "docs-mismatch the default of `replicas` is 1, but the schema says 3",
+            "union-undiscriminated no key tells the forms of `store` apart",
+        ]
+    );
+}
