@@ -66,11 +66,7 @@ pub(super) fn judge(survey: &Survey<'_>, landing: &Landing) -> Option<(Diff, Vec
             ),
         };
         for (index, change) in group.iter().enumerate().take(MOST_FINDINGS) {
-            let mut message = format!(
-                "{to} {verb} {from} at `{}`: {}",
-                change.place(),
-                change.message
-            );
+            let mut message = format!("{to} {verb} {from}: {}", change.summary());
             if let Some(witness) = &change.witness {
                 message += &format!(
                     "; {from} accepts {}, and {to} does not",

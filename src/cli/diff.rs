@@ -175,7 +175,7 @@ impl Diff {
 }
 
 fn describe(change: &Change, text: &mut Text) {
-    text.line(format_args!("  {}: {}", change.place(), change.message));
+    text.line(format_args!("  {}", change.summary()));
     if let Some(witness) = &change.witness {
         text.line("    The old version accepts this, and the new one does not:");
         let yaml = serde_yaml::to_string(witness).unwrap_or_else(|_| witness.to_string());

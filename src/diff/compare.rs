@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Bump, Certainty, Change, ChangeRule, Diff, Impact, manifest, models, renames};
 use crate::{
     domain::{Dependency, Files, Kind, Metadata, Name, files},
-    model::Model,
+    model::{Model, PARAMETERS},
     package::{self, Format, Surface},
 };
 
@@ -49,7 +49,7 @@ impl<'a> Reading<'a> {
 
 pub(crate) fn compare(old: Side<'_>, new: Side<'_>) -> Diff {
     if old.kind != new.kind {
-        let message = format!("the kind was {}, and is now {}", old.kind, new.kind);
+        let message = format!("was {}, and is now {}", old.kind, new.kind);
         return Diff::of(vec![Change::new(
             ChangeRule::KindChanged,
             "kind",
@@ -98,15 +98,18 @@ impl Diff {
 }
 
 impl Change {
-    /// A proven change to the version as a whole.
-    pub(super) fn new(rule: ChangeRule, path: &str, impact: Impact, message: String) -> Self {
+    /// A proven change to the version as a whole. `what` follows the path in its message.
+    pub(super) fn new(rule: ChangeRule, path: &str, impact: Impact, what: String) -> Self {
         Self {
             rule,
             model: None,
             path: path.to_owned(),
             impact,
             certainty: Certainty::Proven,
-            message,
+            message: match path {
+                "" => what,
+                _ => format!("`{path}` {what}"),
+            },
             witness: None,
         }
     }
@@ -134,16 +137,11 @@ impl Change {
         }
     }
 
-    /// Where the change is, for people: its path, after its model unless that is the package's own.
-    pub(crate) fn place(&self) -> String {
-        let model = self
-            .model
-            .as_deref()
-            .filter(|id| *id != crate::model::PARAMETERS && *id != self.path);
-        match (model, self.path.as_str()) {
-            (None, "") => "(the top)".to_owned(),
-            (None, only) | (Some(only), "") => only.to_owned(),
-            (Some(model), path) => format!("{model}: {path}"),
+    /// The message, after the model unless that is the package's own or the message names it.
+    pub(crate) fn summary(&self) -> String {
+        match self.model.as_deref() {
+            Some(id) if id != PARAMETERS && id != self.path => format!("in {id}, {}", self.message),
+            _ => self.message.clone(),
         }
     }
 }

@@ -45,9 +45,9 @@ pub(super) fn of_models(was: &Model, is: &Model) -> Vec<Change> {
 
 fn changed(path: &str, was: Option<String>, is: Option<String>) -> Change {
     let message = match [was, is].map(|it| it.map(|text| shorten(&text, 60))) {
-        [Some(was), Some(is)] => format!("the default goes from {was} to {is}"),
-        [Some(was), None] => format!("the default of {was} is gone"),
-        [None, is] => format!("it now has the default {}", is.unwrap_or_default()),
+        [Some(was), Some(is)] => format!("now defaults to {is}, and not to {was}"),
+        [Some(was), None] => format!("no longer defaults to {was}"),
+        [None, is] => format!("now defaults to {}", is.unwrap_or_default()),
     };
     Change::new(ChangeRule::DefaultChanged, path, Impact::Fix, message)
 }
@@ -59,6 +59,19 @@ pub(super) fn of_values(
     contract: Option<&dyn Contract>,
     changes: &mut Vec<Change>,
 ) {
+    // A schema that stops naming a key that the templates still read has broken nothing.
+    changes.retain(|it| {
+        let keys = || {
+            it.path
+                .replace("[]", ".*")
+                .split('.')
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        it.rule != ChangeRule::ParameterRemoved
+            || it.witness.is_some()
+            || !new.surface.is_read(&keys())
+    });
     let own = old.models.iter().filter(|it| it.role == Role::Parameters);
     let walk = Walk {
         old: &old.surface,
@@ -172,13 +185,17 @@ impl Walk<'_> {
             .zip(is.and_then(Shape::of))
             .filter(|(was, is)| was != is);
         match (was, is, shapes) {
-            (_, None, _) | (_, _, Some(_)) if is_retyped_or_refused => return Vec::new(),
+            (_, None, _) | (_, _, Some(_))
+                if is_retyped_or_refused && is_decided(&|it| it.witness.is_some()) =>
+            {
+                return Vec::new();
+            }
             (None, _, _) if is_decided(&|it| it.rule == ChangeRule::ParameterAdded) => {
                 return Vec::new();
             }
             (_, None, _) if self.old.is_read(keys) && !self.new.is_read(keys) => {
                 let message =
-                    "it is gone from the defaults, and no template reads it any more".to_owned();
+                    "is gone from the defaults, and no template reads it any more".to_owned();
                 return vec![
                     Change::new(
                         ChangeRule::ParameterUnread,
@@ -190,7 +207,7 @@ impl Walk<'_> {
                 ];
             }
             (None, _, _) if !self.old.is_read(keys) && !self.known.contains(path.as_str()) => {
-                let message = "this parameter is new".to_owned();
+                let message = "is new".to_owned();
                 return vec![Change::new(
                     ChangeRule::ParameterAdded,
                     &path,
@@ -199,11 +216,12 @@ impl Walk<'_> {
                 )];
             }
             (Some(old), Some(new), Some((from, to))) if self.is_reshaped(keys, old, new) => {
-                let message = format!("the default was {}, and is now {}", from.noun(), to.noun());
+                let message = format!("was {} by default, and is now {}", from.noun(), to.noun());
                 return vec![
                     Change::new(ChangeRule::TypeChanged, &path, Impact::Breaking, message).likely(),
                 ];
             }
+            (_, None, _) if is_retyped_or_refused => return Vec::new(),
             _ => {}
         }
         let [before, after] = [was, is].map(|it| it.and_then(Value::as_object));
@@ -222,7 +240,7 @@ impl Walk<'_> {
             .map(|it| &it.path[path.len() + 1..])
             .collect();
         if names.len() > 1 {
-            let message = format!("the defaults of {} change", shorten(&names.join(", "), 120));
+            let message = format!("has other defaults for {}", shorten(&names.join(", "), 120));
             below.retain(|it| !is_own(it));
             below.push(Change::new(
                 ChangeRule::DefaultChanged,

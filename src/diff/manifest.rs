@@ -14,8 +14,13 @@ pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
         )
     };
     match (old.surface.is_library, new.surface.is_library) {
-        (false, true) => changes.push(retyped("the chart is now a library, which can't be installed")),
-        (true, false) => changes.push(retyped("the library is now an application, so its templates render in each chart that uses it").likely()),
+        (false, true) => changes.push(retyped("is now library, which can't be installed")),
+        (true, false) => changes.push(
+            retyped(
+                "is no longer library, so the chart's templates render in each chart that uses it",
+            )
+            .likely(),
+        ),
         _ => {}
     }
     changes.extend(kube_version(
@@ -36,7 +41,7 @@ fn helpers(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
     let removed = (old.helpers.difference(&new.helpers))
         .filter(|name| !new.borrowed_helpers.contains(*name))
         .map(|name| {
-            let message = "this helper is no longer defined".to_owned();
+            let message = "is no longer defined as a helper".to_owned();
             Change::new(ChangeRule::HelperRemoved, name, Impact::Breaking, message)
         });
     let added = (new.helpers.difference(&old.helpers))
@@ -46,7 +51,7 @@ fn helpers(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
                 ChangeRule::HelperAdded,
                 name,
                 Impact::Feature,
-                "this helper is new".to_owned(),
+                "is a new helper".to_owned(),
             )
         });
     removed.chain(added).collect()
@@ -69,7 +74,7 @@ fn kube_version(old: &str, new: &str) -> Option<Change> {
     let lost = (releases.iter().cloned().filter(is_lost).max())
         .or_else(|| managed.filter(is_lost).max())?;
     let old = if old.is_empty() { "any version" } else { old };
-    let message = format!("it goes from {old} to {new}, so Kubernetes {lost} is refused");
+    let message = format!("goes from {old} to {new}, so Kubernetes {lost} is refused");
     Some(Change::new(
         ChangeRule::KubeVersionNarrowed,
         "kubeVersion",
@@ -112,7 +117,7 @@ fn dependency(was: &Dependency, all: &[Dependency]) -> Option<Change> {
             .map_or_else(|| it.range.to_string(), Version::to_string)
     };
     let message = format!(
-        "this dependency goes from {} to {}",
+        "is a dependency that goes from {} to {}",
         shown(was),
         shown(lowest?.1)
     );

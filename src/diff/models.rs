@@ -19,7 +19,7 @@ pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
     changes.extend(gone.map(|model| removed(model, names.contains(model.name.as_str()), new)));
     let added = is.values().filter(|it| !was.contains_key(it.id.as_str()));
     changes.extend(added.map(|model| {
-        let message = format!("this {} is new", noun(model));
+        let message = format!("is a new {}", noun(model));
         Change::new(ChangeRule::ModelAdded, &model.id, Impact::Feature, message).within(&model.id)
     }));
 
@@ -109,14 +109,14 @@ fn removed(model: &Model, has_namesake: bool, new: &Reading<'_>) -> Change {
         _ => ChangeRule::ModelRemoved,
     };
     let change = if !has_namesake && new.surface.generated.contains(&model.name) {
-        let message = format!("{} is now defined where it can't be compared", model.name);
+        let message = "is now defined where it can't be compared".to_owned();
         Change::new(rule, &model.id, Impact::Unknown, message).likely()
     } else {
         Change::new(
             rule,
             &model.id,
             Impact::Breaking,
-            format!("this {} is gone", noun(model)),
+            format!("is a {} that is gone", noun(model)),
         )
     };
     change.within(&model.id)

@@ -51,8 +51,8 @@ pub(super) fn pair(mut changes: Vec<Change>, old: &Reading<'_>, new: &Reading<'_
     let mut is_told = vec![false; changes.len()];
     for (removal, addition) in renames {
         changes[removal].message = format!(
-            "it seems to be `{}` now; {}",
-            changes[addition].path, changes[removal].message
+            "{}; it seems to be `{}` now",
+            changes[removal].message, changes[addition].path
         );
         changes[removal].rule = ChangeRule::ParameterRenamed;
         is_told[addition] = true;

@@ -307,7 +307,7 @@ fn a_server_its_route_and_a_path_agree() {
         text,
         &[
             "app:1.0.0 → app:2.0.0",
-            "Breaking\n  size: ",
+            "Breaking\n  `size` ",
             "\n      size: ",
             "Required bump: major",
         ],

@@ -83,7 +83,7 @@ fn version(it: &NewVersion) -> String {
         code(&it.path)
     );
     for change in it.changes.iter().take(MOST_CHANGES) {
-        let words = shorten(&format!("{}: {}", change.place(), change.message), 200);
+        let words = shorten(&change.summary(), 200);
         item += &format!("  - {}: {}\n", Gravity::of(change).title(), code(&words));
     }
     item.extend(more_changes(it).map(|more| format!("  - {more}\n")));

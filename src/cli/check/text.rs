@@ -32,12 +32,7 @@ pub(super) fn describe(report: &Report, text: &mut Text) {
     }
     for version in report.versions.iter().filter(|it| !it.changes.is_empty()) {
         text.line(format_args!("Changes in {}", label(version)));
-        let row = |it: &Change| {
-            [
-                Gravity::of(it).title().to_owned(),
-                format!("{}: {}", it.place(), it.message),
-            ]
-        };
+        let row = |it: &Change| [Gravity::of(it).title().to_owned(), it.summary()];
         text.table("  ", version.changes.iter().take(MOST_CHANGES).map(row));
         more_changes(version)
             .into_iter()
