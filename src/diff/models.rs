@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     Change, ChangeRule, Impact,
     compare::{Reading, is_within},
-    defaults,
+    defaults, schema,
 };
 use crate::model::{Contract, Model, PARAMETERS, Parameter, Role};
 
@@ -30,7 +30,9 @@ pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
         .filter(|(was, is)| may_differ((old, was), (new, is)))
         .collect();
     let ids: Vec<&str> = pairs.iter().map(|(was, _)| was.id.as_str()).collect();
-    let contracts = contracts(old, &ids).into_iter().zip(contracts(new, &ids));
+    let [before, after] =
+        [old.side, new.side].map(|it| it.format().contracts(it.name, it.files, &ids));
+    let contracts = before.into_iter().zip(after);
     for ((was, is), (before, after)) in pairs.into_iter().zip(contracts) {
         let mut found = accepted(before.as_deref(), after.as_deref());
         found.extend(defaults::of_models(was, is));
@@ -41,13 +43,6 @@ pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
         changes.extend(found.into_iter().map(|it| it.within(&was.id)));
     }
     changes
-}
-
-fn contracts(reading: &Reading<'_>, ids: &[&str]) -> Vec<Option<Box<dyn Contract>>> {
-    let side = reading.side;
-    ids.iter()
-        .map(|id| side.format().contract(side.name, side.files, Some(id)))
-        .collect()
 }
 
 /// The models other than the package's own parameters.
@@ -90,9 +85,7 @@ fn accepted(old: Option<&dyn Contract>, new: Option<&dyn Contract>) -> Vec<Chang
     if old.schemas() == new.schemas() && old.merged(&nothing) == new.merged(&nothing) {
         return Vec::new();
     }
-    let message = "the schema changed".to_owned();
-    let undecided = Change::new(ChangeRule::SchemaUndecided, "", Impact::Unknown, message);
-    Vec::from_iter((old.schemas() != new.schemas()).then(|| undecided.likely()))
+    schema::compare(old, new)
 }
 
 fn noun(model: &Model) -> &'static str {
