@@ -43,6 +43,9 @@ script: |
 # DEPRECATED: use other.
 podLabels:
   team: web
+## mode: Picks a policy
+## Defaults to none
+mode: a
 resources: {}
   # limits:
   #   cpu: 100m
@@ -128,6 +131,7 @@ fn reads_each_style_of_comment() {
             "old.style": {"description": "Named the old way."},
             "script": {"description": ""},
             "podLabels": {"default": {"team": "web"}, "deprecated": "use other."},
+            "mode": {"description": "Picks a policy\nDefaults to none"},
             "resources": {"default": {}, "examples": [{"limits": {"cpu": "100m"}}]},
         }),
     );
@@ -266,6 +270,7 @@ fn reports_only_docs_that_are_wrong() {
 ## @param labels.team Goes in an empty map
 ## @param password Commented out
 ## @param token Read by a template
+## @param apparmor profile - string - required
 
 # -- (string) Pods.
 # @default -- `2`

@@ -152,7 +152,10 @@ fn take_named(lines: &mut [Line<'_>], defaults: &Value) -> Vec<Named> {
         let (name, first, is_claim) = if let Some(found) = BITNAMI.captures(comment) {
             let text = found.get(4).map_or("", |it| it.as_str());
             // `@param key - string - optional` is another tool's, and names only the last step.
-            if text.starts_with("- ") {
+            if text.starts_with("- ")
+                || text.ends_with(" - required")
+                || text.ends_with(" - optional")
+            {
                 continue;
             }
             let mut modifiers = found.get(3).map_or("", |it| it.as_str()).split(',');
@@ -283,5 +286,7 @@ pub(super) fn describe(
         }
     }
     note.examples.retain(|it| !is_blank(it));
-    note.description = prose::text(&words, !note.examples.is_empty());
+    let text = prose::text(&words, !note.examples.is_empty());
+    let unlabelled = text.strip_prefix(key).and_then(|it| it.strip_prefix(": "));
+    note.description = unlabelled.unwrap_or(&text).to_owned();
 }

@@ -97,6 +97,13 @@ pub(super) fn introduces(line: &str) -> bool {
     line.ends_with(':') || INTRODUCTION.is_match(line)
 }
 
+/// Whether `line` is a new sentence, although what came `before` has no full stop.
+fn starts_sentence(before: &str, line: &str) -> bool {
+    let last = before.rsplit(char::is_whitespace).next().unwrap_or("");
+    // After a short word such as "the", the capital is a name's.
+    last.len() > 4 && !last.ends_with(['.', ',']) && line.starts_with(char::is_uppercase)
+}
+
 /// Lines joined into paragraphs, without rules of dashes or the words that led to an example.
 pub(super) fn text(lines: &[&str], had_example: bool) -> String {
     let mut text = String::new();
@@ -112,7 +119,9 @@ pub(super) fn text(lines: &[&str], had_example: bool) -> String {
             gap = "\n\n";
             continue;
         }
-        let is_apart = line.starts_with(['-', '*']) || line.to_lowercase().starts_with("ref:");
+        let is_apart = line.starts_with(['-', '*'])
+            || line.to_lowercase().starts_with("ref:")
+            || starts_sentence(&text, &line);
         if !text.is_empty() {
             text.push_str(if gap == " " && is_apart { "\n" } else { gap });
         }
