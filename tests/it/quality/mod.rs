@@ -86,7 +86,10 @@ fn check(repo: &Repo, options: &[&str]) -> Vec<String> {
 #[track_caller]
 fn table(rule: &str, rows: &[(Fixture<'_>, &[&str])]) {
     for (files, says) in rows {
-        let found = check(&registry(files), &[]);
+        let mut found = check(&registry(files), &[]);
+        // These fixtures are too terse for the advice on docs, which has tests of its own.
+        found
+            .retain(|it| !it.contains(" docs-missing ") && !it.contains(" union-undiscriminated "));
         assert_eq!(
             found.len(),
             usize::from(!says.is_empty()),
@@ -297,7 +300,7 @@ fn parameter_undeclared() {
 
 #[test]
 fn a_published_version_shows_the_findings_in_its_own_files() {
-    let repo = registry(&[HELM, ("values.yaml", "port: 1")]);
+    let repo = registry(&[HELM, ("values.yaml", "port: 1 # The port.")]);
     let expected = check(&repo, &[]);
     repo.commit("Add app");
     let shown = charthouse(&["show", "app", "--registry", repo.arg(), "--format", "json"]);
