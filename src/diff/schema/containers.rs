@@ -6,8 +6,9 @@ use serde_json::{Map, Value};
 
 use super::{
     logic::{ANY_TYPE, ANYTHING, ARRAY, NULL, Node, OBJECT, STRING, Test, normal},
+    need::{Need, Step},
     place::{NEW, OLD, Place, under},
-    solve::{Failure, Found, Need, Solver, Step, first},
+    solve::{Failure, Found, Solver, first},
 };
 
 /// The most items or keys that are made up to reach a size.
@@ -164,7 +165,7 @@ impl Solver<'_> {
         };
         needs.pop();
         let nulled = below.nulled().kept();
-        if !needs.iter().all(|need| self.holds(need, nulled)) {
+        if !needs.iter().all(|need| need.holds(self.logic, nulled)) {
             return Err(failure);
         }
         // Helm 4 has no null default to delete, so there the null stays.

@@ -6,10 +6,13 @@
 
 mod containers;
 mod logic;
+mod need;
 mod place;
 mod read;
 mod scalars;
 mod solve;
+#[cfg(test)]
+mod tests;
 mod text;
 mod walk;
 mod witness;

@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::{
     logic::{INTEGER, STRING, Test, divides, normal, type_of},
+    need::Need,
     place::Place,
-    solve::{Failure, Found, Need, Solver},
+    solve::{Failure, Found, Solver},
     text,
 };
 

@@ -13,40 +13,16 @@ use serde_json::Value;
 use super::{
     logic::{
         ANY_TYPE, ARRAY, Atom, AtomId, BOOLEAN, FRACTION, INTEGER, Logic, NULL, Node, OBJECT,
-        STRING, Test, normal, type_of,
+        STRING, Test, type_of,
     },
-    place::{NEW, OLD, Place, Seen, Side, under},
+    need::{Need, Step},
+    place::{OLD, Place, Seen, Side},
 };
 
 /// How deep a witness may be.
 pub(super) const DEPTH: usize = 40;
 /// How many alternatives may be open at once.
 const SPLITS: usize = 400;
-
-/// Something that has to be true of a value. The flag says whether it has to pass or to fail.
-#[derive(Clone)]
-pub(super) enum Need {
-    Node(Side, Node, bool),
-    Atom(Side, AtomId, bool),
-    /// Some child has these needs.
-    At(Step, Rc<[Need]>),
-    Present(Side, bool),
-    Types(u8),
-    Unlike(Rc<[Value]>),
-    /// The user doesn't give it.
-    Omitted,
-}
-
-#[derive(Clone)]
-pub(super) enum Step {
-    Key(String),
-    /// A key that the node accepts, other than these.
-    Other(Node, Rc<[Value]>),
-    Item {
-        from: usize,
-        to: usize,
-    },
-}
 
 /// Why there is no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -362,7 +338,7 @@ impl<'a> Solver<'a> {
         if !given.is_object() && !given.is_array() {
             return needs
                 .iter()
-                .position(|need| !self.holds(need, [Some(given); 2]));
+                .position(|need| !need.holds(self.logic, [Some(given); 2]));
         }
         // Merging is the dearest step. Running dry shows at the next one.
         _ = self.burn(100);
@@ -373,45 +349,11 @@ impl<'a> Solver<'a> {
     }
 
     pub(super) fn holds_in_both(&self, need: &Need, kept: Seen, dropped: Seen) -> bool {
-        if !self.holds(need, kept) {
+        if !need.holds(self.logic, kept) {
             return false;
         }
-        let holds = !self.is_portable.get() || kept == dropped || self.holds(need, dropped);
+        let holds = !self.is_portable.get() || kept == dropped || need.holds(self.logic, dropped);
         self.met_nulls.set(self.met_nulls.get() || !holds);
         holds
-    }
-
-    /// A value that is not there passes every schema.
-    pub(super) fn holds(&self, need: &Need, seen: Seen) -> bool {
-        let logic = self.logic;
-        let mut values = seen.into_iter().flatten();
-        let all = |needs: &[Need], seen| needs.iter().all(|need| self.holds(need, seen));
-        match need {
-            Need::Node(side, node, passes) => {
-                seen[*side].is_none_or(|it| logic.accepts(*node, it)) == *passes
-            }
-            Need::Atom(side, atom, passes) => {
-                seen[*side].is_none_or(|it| logic.passes(&logic.atoms[*atom], it)) == *passes
-            }
-            Need::Present(side, is_there) => seen[*side].is_some() == *is_there,
-            Need::Types(types) => values.all(|value| type_of(value) & types != 0),
-            Need::Unlike(others) => values.all(|value| !others.contains(&normal(value))),
-            Need::Omitted => true,
-            Need::At(Step::Key(key), needs) => all(needs, under(seen, key)),
-            Need::At(Step::Other(selector, except), needs) => values
-                .filter_map(Value::as_object)
-                .flat_map(|map| map.keys())
-                .any(|key| {
-                    !except.iter().any(|it| it == key)
-                        && logic.selects(*selector, key)
-                        && all(needs, under(seen, key))
-                }),
-            Need::At(Step::Item { from, to }, needs) => {
-                let length =
-                    [OLD, NEW].map(|side| seen[side].and_then(Value::as_array).map_or(0, Vec::len));
-                (*from..length[OLD].max(length[NEW]).min(*to))
-                    .any(|index| all(needs, seen.map(|it| it?.get(index))))
-            }
-        }
     }
 }

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::{
     logic::{Atom, AtomId, Logic, Node, STRING, Test},
+    need::{Need, Step},
     place::{NEW, OLD, Place},
-    solve::{DEPTH, Failure, Need, Step},
+    solve::{DEPTH, Failure},
     witness::{Prover, Witness},
 };
 use crate::{

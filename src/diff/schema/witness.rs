@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::{
     logic::{Logic, Node, OBJECT},
+    need::Need,
     place::{NEW, OLD, Place, Versions, overlay},
-    solve::{Failure, Found, Need, Solver},
+    solve::{Failure, Found, Solver},
 };
 use crate::{
     model::Contract,
@@ -106,7 +107,7 @@ impl<'a> Prover<'a> {
         let is_witness = |values: &Value| {
             let merged = contracts.map(|contract| contract.merged(values));
             goal.iter()
-                .all(|need| self.solver.holds(need, merged.each_ref().map(Some)))
+                .all(|need| need.holds(self.solver.logic, merged.each_ref().map(Some)))
                 && contracts[OLD].rejections(values).is_empty()
                 && !contracts[NEW].rejections(values).is_empty()
         };

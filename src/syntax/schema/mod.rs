@@ -4,10 +4,10 @@ mod bundle;
 mod compile;
 mod describe;
 mod graph;
-pub(crate) mod links;
 mod meta;
 mod pattern;
 mod refs;
+mod regex;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -19,6 +19,7 @@ use serde_json::Value;
 
 pub(crate) use self::bundle::{RefKind, RefNote, bundle};
 pub(crate) use self::compile::Schema;
+pub(crate) use self::regex::regex;
 pub(crate) use self::targets::targets;
 pub(crate) use self::violation::{Violation, ViolationKind};
 

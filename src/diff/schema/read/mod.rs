@@ -18,7 +18,7 @@ use crate::{
     domain::shorten,
     syntax::{
         document::{push, steps},
-        schema::{Draft, Schema, draft_of, links},
+        schema::{Draft, Schema, draft_of, regex, targets},
     },
 };
 
@@ -52,7 +52,7 @@ impl Logic {
             logic: self,
             schema,
             draft,
-            targets: links::targets(schema, draft),
+            targets: targets(schema, draft),
             known: HashMap::new(),
             pending: Vec::new(),
             parts: HashMap::new(),
@@ -72,7 +72,7 @@ struct Reader<'a> {
     logic: &'a mut Logic,
     schema: &'a Value,
     draft: Draft,
-    targets: HashMap<String, Vec<String>>,
+    targets: HashMap<String, String>,
     known: HashMap<String, Node>,
     pending: Vec<(Node, String)>,
     /// What each node takes in through `$ref` and `allOf`.
@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
 
     fn fill(&mut self, node: Node, pointer: &str) {
         let schema = self.get(pointer);
-        let mut parts = self.targets.get(pointer).cloned().unwrap_or_default();
+        let mut parts = Vec::from_iter(self.targets.get(pointer).cloned());
         // Up to draft 7, a reference hides the keywords beside it.
         if self.draft > Draft::Draft7 || schema.get("$ref").is_none() {
             parts.extend(self.listed(&push(pointer, "allOf")));
@@ -329,7 +329,7 @@ impl<'a> Reader<'a> {
             "minItems" | "maxItems" => size(ARRAY),
             "minProperties" | "maxProperties" => size(OBJECT),
             "uniqueItems" if value == true => Some(Test::Unique),
-            "pattern" => links::regex(value.as_str()?).map(Test::Pattern),
+            "pattern" => regex(value.as_str()?).map(Test::Pattern),
             "format" if self.draft <= Draft::Draft7 => {
                 let name = value.as_str()?.to_owned();
                 if !self.logic.formats.contains_key(&name) {
@@ -345,7 +345,7 @@ impl<'a> Reader<'a> {
     }
 
     fn pattern(&mut self, pattern: &str) -> Node {
-        links::regex(pattern).map_or(NOTHING, |it| {
+        regex(pattern).map_or(NOTHING, |it| {
             self.logic.single(Test::Pattern(it), Vec::new())
         })
     }

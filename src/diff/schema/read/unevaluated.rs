@@ -30,7 +30,7 @@ impl<'a> Reader<'a> {
             {
                 continue;
             }
-            let mut always = self.targets.get(&pointer).cloned().unwrap_or_default();
+            let mut always = Vec::from_iter(self.targets.get(&pointer).cloned());
             always.extend(self.listed(&push(&pointer, "allOf")));
             pending.extend(always.into_iter().map(|part| (part, guards.clone())));
             let mut guarded = Vec::new();
