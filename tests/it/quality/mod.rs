@@ -79,17 +79,19 @@ fn describe(findings: &Value) -> Vec<String> {
 
 fn check(repo: &Repo, options: &[&str]) -> Vec<String> {
     let arguments = ["check", repo.arg(), "--base", "HEAD", "--format", "json"];
-    describe(&charthouse(&[&arguments, options].concat()).json()["findings"])
+    let mut found = describe(&charthouse(&[&arguments, options].concat()).json()["findings"]);
+    // Fixtures are too terse for the advice on docs, which has tests of its own.
+    let is_on_docs =
+        |it: &str| it.contains(" docs-missing ") || it.contains(" union-undiscriminated ");
+    found.retain(|it| options.contains(&"--all") || !is_on_docs(it));
+    found
 }
 
 /// Each fixture gives one finding of `rule`, which says all that is listed, or none if nothing is.
 #[track_caller]
 fn table(rule: &str, rows: &[(Fixture<'_>, &[&str])]) {
     for (files, says) in rows {
-        let mut found = check(&registry(files), &[]);
-        // These fixtures are too terse for the advice on docs, which has tests of its own.
-        found
-            .retain(|it| !it.contains(" docs-missing ") && !it.contains(" union-undiscriminated "));
+        let found = check(&registry(files), &[]);
         assert_eq!(
             found.len(),
             usize::from(!says.is_empty()),
