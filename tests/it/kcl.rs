@@ -104,7 +104,8 @@ fn lets_equivalent_spellings_and_prose_pass() {
         .iter()
         .zip('A'..)
         .map(|((entry, attribute), name)| documented(&name.to_string(), entry, attribute));
-    let code = format!("type Name = str\n{}", schemas.collect::<String>());
+    let mixin = documented("HostMixin", "of_host : int", "a: int");
+    let code = format!("type Name = str\n{mixin}{}", schemas.collect::<String>());
     assert_eq!(findings(&code), [""; 0]);
 }
 
@@ -112,7 +113,7 @@ fn lets_equivalent_spellings_and_prose_pass() {
 fn counts_undescribed_attributes_once_a_file_and_caps_the_rest() {
     let found = findings("schema A:\n    a: int\n    _b: int\nschema B(A):\n    c: int\n");
     assert_eq!(found.len(), 1);
-    assert_says(&found[0], &["docs-missing:2", "`A.a` and 1 more"]);
+    assert_says(&found[0], &["docs-missing:2", "for `A.a`, `B.c` "]);
     let stale = (0..30).map(|n| documented(&format!("S{n}"), "gone : int", "a: int"));
     assert_eq!(findings(&stale.collect::<String>()).len(), 20);
 }

@@ -13,6 +13,8 @@ use crate::{
 
 /// How many findings of each rule one version gets. A generator repeats its faults.
 const MOST_FINDINGS: usize = 20;
+/// How many undescribed attributes a finding names.
+const MOST_NAMES: usize = 3;
 /// How many pairs of types one comparison may look at, since aliases can loop.
 const MOST_STEPS: usize = 200;
 
@@ -38,10 +40,13 @@ pub(super) fn check(module: &Module<'_>) -> Vec<Finding> {
             .first()
             .filter(|_| missing.len() < MOST_FINDINGS)
         {
-            let name = quote(&format!("{}.{}", item.declaration.name, attribute.name));
-            let message = match undescribed.len() - 1 {
-                0 => format!("{name} has no description"),
-                more => format!("{name} and {more} more in this file have no description"),
+            let first = undescribed.iter().take(MOST_NAMES);
+            let names: Vec<_> = first
+                .map(|(item, it)| quote(&format!("{}.{}", item.declaration.name, it.name)))
+                .collect();
+            let message = match (names.join(", "), undescribed.len() - names.len()) {
+                (names, 0) => format!("there is no description for {names}"),
+                (names, more) => format!("there is no description for {names} and {more} more"),
             };
             let help = "describe each under `Attributes` in the schema's docstring, or in a comment above it";
             missing.push(finding(
@@ -65,7 +70,9 @@ fn quote(code: &str) -> String {
 }
 
 fn stale_entries(item: &Item<'_>, fields: &Fields<'_>) -> impl Iterator<Item = Finding> {
-    let is_closed = item.is_complete && fields.index.is_none();
+    // A mixin may describe the attributes of the schemas that use it.
+    let is_mixin = item.declaration.name.ends_with("Mixin");
+    let is_closed = item.is_complete && fields.index.is_none() && !is_mixin;
     let entries = fields.docstring.entries.iter();
     let mut unknown: Vec<_> = entries
         .filter(|(name, _)| is_closed && !fields.names.contains(*name))

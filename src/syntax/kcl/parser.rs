@@ -174,15 +174,30 @@ impl<'a> Body<'a> {
     ) -> Option<Attribute<'a>> {
         let (head, default) = split(&statement.tokens, &["=", "|="]);
         let mut cursor = Cursor(head);
-        let name = literal::key(&mut cursor)?;
+        let mut name = literal::key(&mut cursor)?;
+        // Some generators leave out the quotes of a name such as `tls.verify`.
+        while let [joint, part, rest @ ..] = cursor.0
+            && matches!(joint.text, "." | "-")
+            && rest.iter().take(16).any(|token| token.text == ":")
+        {
+            name.extend([joint.text, part.text]);
+            cursor.0 = rest;
+        }
         let optional = cursor.eat("?");
-        let is_typed = cursor.eat(":");
-        (is_typed || (cursor.0.is_empty() && default.is_some())).then(|| Attribute {
+        let annotation = cursor.eat(":").then(|| annotation(self.source, cursor.0));
+        (annotation.is_some() || (cursor.0.is_empty() && default.is_some())).then_some(())?;
+        // A required attribute whose type is one value has that value.
+        let implied = annotation
+            .as_ref()
+            .filter(|it| !optional && matches!(it.parsed, Type::Literal(_)));
+        Some(Attribute {
             name,
             line: statement.line,
             optional,
-            annotation: is_typed.then(|| annotation(self.source, cursor.0)),
-            default: default.map(|tokens| span(self.source, tokens)),
+            default: default
+                .map(|tokens| span(self.source, tokens))
+                .or(implied.map(|it| it.text)),
+            annotation,
             comment: preamble.comments.join("\n"),
             deprecated: preamble.deprecated,
         })

@@ -79,6 +79,17 @@ fn reads_declarations_and_skips_the_rest() {
 }
 
 #[test]
+fn a_required_literal_type_is_its_own_default() {
+    let file = parse("schema A:\n    kind: 'A'\n    tls.mode?: 'on'\n    c: 1 | 2");
+    let attributes = file.declarations[0].attributes.iter();
+    let found: Vec<_> = attributes.map(|it| (&*it.name, it.default)).collect();
+    assert_eq!(
+        found,
+        [("kind", Some("'A'")), ("tls.mode", None), ("c", None)]
+    );
+}
+
+#[test]
 fn only_plain_data_is_a_literal() {
     let data = r#"[-1, 0x10, 1.5e-1, None, True, r"\n${a}", "\u00e9\n", {"a": {}, $if = []}]"#;
     assert_eq!(
