@@ -17,6 +17,8 @@ mod model;
 
 mod package;
 
+mod values;
+
 mod diff;
 
 mod admission;

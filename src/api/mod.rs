@@ -7,6 +7,7 @@ mod models;
 mod problem;
 mod resolution;
 mod status;
+mod validation;
 
 pub(crate) use catalog::*;
 pub(crate) use models::*;

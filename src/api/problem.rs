@@ -32,6 +32,7 @@ codes! {
     VersionWithheld = "version-withheld", 404, "The version failed admission";
     MethodNotAllowed = "method-not-allowed", 405, "The route does not take this method";
     VersionRemoved = "version-removed", 410, "The version was removed";
+    BodyTooLarge = "body-too-large", 413, "The body is too large";
     DependencyMissing = "dependency-missing", 422, "A dependency does not resolve";
     DependencyCycle = "dependency-cycle", 422, "Dependencies form a cycle";
     Internal = "internal", 500, "The server failed";

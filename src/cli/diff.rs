@@ -1,19 +1,15 @@
 //! `diff`: what changed between two versions, and the bump that it needs.
 
-use std::{collections::BTreeSet, env, path::Path};
+use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::{
     Answer, Context,
+    loader::{Loader, Source},
     output::{Text, say},
 };
-use crate::{
-    client::{Operand, Registry},
-    diff::{self, Certainty, Change, Impact},
-    domain::{Reference, Version},
-    history::{TYPES, settings::SETTINGS_FILE},
-};
+use crate::diff::{self, Certainty, Change, Impact};
 
 /// Show what changed between two versions, and the bump that it needs
 #[derive(clap::Args)]
@@ -71,78 +67,11 @@ impl Gravity {
     }
 }
 
-enum Source<'a> {
-    Disk(&'a Path),
-    Registry(Reference),
-}
-
-impl<'a> Source<'a> {
-    /// A path wins, but a registry's own `redis:1.0` is never one.
-    fn of(text: &'a str, before: Option<&Self>) -> Result<Self> {
-        let path = Path::new(text);
-        if path.exists() {
-            return Ok(Self::Disk(path));
-        }
-        if text.starts_with(['.', '/']) || text.ends_with('/') || text.ends_with(".tgz") {
-            bail!("there is no folder or file {text}; check the path");
-        }
-        let reference = text.parse::<Reference>();
-        if let Some(Self::Registry(before)) = before
-            && (reference.is_err() || text == "latest" || Version::parse_loosely(text).is_ok())
-            && let Ok(spec) = text.parse()
-            && !text.trim().is_empty()
-        {
-            return Ok(Self::Registry(Reference {
-                spec,
-                ..before.clone()
-            }));
-        }
-        Ok(Self::Registry(reference?))
-    }
-}
-
-/// Opens the registry when it is first needed.
-struct Loader<'a> {
-    context: &'a Context,
-    registry: Option<Box<dyn Registry>>,
-}
-
-impl Loader<'_> {
-    fn registry(&mut self) -> Result<&dyn Registry> {
-        let registry = self
-            .registry
-            .take()
-            .map_or_else(|| self.context.registry(), Ok)?;
-        Ok(&**self.registry.insert(registry))
-    }
-
-    fn has_registry(&mut self) -> bool {
-        let is_root = |it: &Path| it.join(SETTINGS_FILE).is_file() || it.join(TYPES).is_dir();
-        self.context.registry.is_some()
-            || (env::current_dir().is_ok_and(|here| here.ancestors().any(is_root))
-                && self.registry().is_ok())
-    }
-
-    fn load(&mut self, source: &Source<'_>) -> Result<Operand> {
-        let mut operand = match source {
-            Source::Disk(path) => Operand::read(path)?,
-            Source::Registry(reference) => Operand::fetch(self.registry()?, reference)?,
-        };
-        if !operand.lacks.is_empty() && self.has_registry() {
-            operand.complete(self.registry()?)?;
-        }
-        Ok(operand)
-    }
-}
-
 impl Diff {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
         let first = Source::of(&self.old, None)?;
         let second = Source::of(&self.new, Some(&first))?;
-        let mut loader = Loader {
-            context,
-            registry: None,
-        };
+        let mut loader = Loader::new(context);
         let (mut old, mut new) = (loader.load(&first)?, loader.load(&second)?);
         let lacking = old.lacks.iter().chain(&new.lacks);
         let lacking: BTreeSet<String> = lacking.map(|it| it.dependency.name.clone()).collect();

@@ -3,11 +3,14 @@
 mod author;
 mod check;
 mod diff;
+mod loader;
 mod lookup;
 mod output;
 mod parameters;
 mod serve;
 mod snippets;
+mod validate;
+mod values;
 
 use std::{
     ffi::OsString,
@@ -60,6 +63,7 @@ enum Command {
     Diff(diff::Diff),
     #[command(flatten)]
     Author(author::Author),
+    Validate(validate::Validate),
     Resolve(lookup::Resolve),
     Search(lookup::Search),
     List(lookup::List),
@@ -116,6 +120,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Serve(command) => command.run(),
         Command::Diff(command) => command.run(&context),
         Command::Author(command) => command.run(&context),
+        Command::Validate(command) => command.run(&context),
         Command::Resolve(command) => command.run(&context),
         Command::Search(command) => command.run(&context),
         Command::List(command) => command.run(&context),

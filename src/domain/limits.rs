@@ -23,6 +23,8 @@ pub(crate) const PATH_DEPTH: usize = 64;
 pub(crate) const NAME_BYTES: usize = 128;
 /// A reference, a range, and the words of a search.
 pub(crate) const REFERENCE_BYTES: usize = 512;
+/// The body of a request.
+pub(crate) const BODY_BYTES: usize = MIB;
 /// Nesting in YAML, JSON and templates.
 pub(crate) const NESTING: usize = 128;
 /// Operators and brackets in one chain of Jinja or Python. Their own tools give up sooner.

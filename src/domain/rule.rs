@@ -107,6 +107,8 @@ rules! {
         ManifestUnquoted = "manifest-unquoted", Warning;
         SubchartOutOfRange = "subchart-out-of-range", Error;
         FunctionUnknown = "function-unknown", Error;
+        ValueRefused = "value-refused", Error;
+        ValueUnknown = "value-unknown", Warning;
         PythonSyntax = "python-syntax", Error;
         MetadataIncomplete = "metadata-incomplete", Warning;
         SchemaMissing = "schema-missing", Warning;

@@ -19,7 +19,10 @@ use crate::{
     },
     history::Folder,
     model::{Contract, Model},
-    syntax::schema::{Violation, ViolationKind},
+    syntax::{
+        schema::{Violation, ViolationKind},
+        yaml::Dialect,
+    },
 };
 
 /// A version, read and checked by itself. Paths are told from its folder.
@@ -142,6 +145,11 @@ pub(crate) trait Format: Sync {
     /// What users can depend on in an admitted version, besides its models.
     fn surface(&self, _files: &Files, _metadata: &Metadata) -> Surface {
         Surface::default()
+    }
+
+    /// How its tool reads a user's values.
+    fn dialect(&self) -> Dialect {
+        Dialect::Python
     }
 
     /// The container images that the defaults name.

@@ -7,13 +7,14 @@ use std::{
 };
 
 use actix_web::{FromRequest, HttpRequest, dev::Payload, web};
+use bytes::Bytes;
 use clap::ValueEnum;
 use percent_encoding::percent_decode_str;
 
 use super::App;
 use crate::{
     api::{Api, Code, Filter, Links, Problem},
-    domain::{Invalid, Kind, Reference, VersionId},
+    domain::{Invalid, Kind, Reference, VersionId, limits},
     snapshot::{Entry, Snapshot},
 };
 
@@ -178,4 +179,22 @@ impl<'a> Query<'a> {
             limit: self.number("limit", default_limit, 1..=Filter::LONGEST_PAGE)?,
         })
     }
+}
+
+/// A request's body, within the limit.
+pub(super) async fn body(payload: web::Payload) -> Result<Bytes, Problem> {
+    let over = |_| {
+        Problem::new(
+            Code::BodyTooLarge,
+            format!(
+                "the body is over the limit of {}",
+                limits::size(limits::BODY_BYTES)
+            ),
+        )
+    };
+    let body = payload
+        .to_bytes_limited(limits::BODY_BYTES)
+        .await
+        .map_err(over)?;
+    body.map_err(|error| Problem::new(Code::InvalidRequest, error))
 }

@@ -28,3 +28,4 @@ mod rules;
 mod search;
 mod serve;
 mod states;
+mod validate;

@@ -26,6 +26,7 @@ use crate::{
     domain::{Files, Finding, Kind, Name, VersionId},
     history::Folder,
     model::{Contract, Model, PARAMETERS},
+    syntax::yaml::Dialect,
 };
 
 pub(super) struct Helm;
@@ -62,6 +63,10 @@ impl Format for Helm {
 
     fn surface(&self, files: &Files, metadata: &crate::domain::Metadata) -> super::Surface {
         surface::of(files, metadata)
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Helm
     }
 
     fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {

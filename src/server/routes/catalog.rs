@@ -1,6 +1,6 @@
 //! Routes that look up types and versions.
 
-use actix_web::{HttpRequest, HttpResponse};
+use actix_web::{HttpRequest, HttpResponse, web::Payload};
 
 use crate::{
     api::{
@@ -8,10 +8,11 @@ use crate::{
         VersionDetail,
     },
     server::{
-        ask::{Ask, Query, segment, segment_text},
+        ask::{Ask, Query, body, segment, segment_text},
         openapi::{Paging, TypePath, VersionPath},
         reply::{self, Reply},
     },
+    values::Validation,
 };
 
 /// Resolves a reference, with all that it depends on.
@@ -152,4 +153,19 @@ pub(in crate::server) async fn file(ask: Ask, request: HttpRequest) -> Reply {
         .on_version(&request, move |api, entry| api.file(entry, &wanted))
         .await?;
     Ok(reply::raw_file(&path, blob.bytes().clone()))
+}
+
+/// Holds values to a version, merged as its own tool merges them.
+#[utoipa::path(
+    post, path = "/api/v1/types/{name}/{version}/validate",
+    params(VersionPath, ("model" = Option<String>, Query, description = "The id of a KCL schema or a CRD")),
+    request_body(description = "The values", content((Object = "application/json"), (String = "application/yaml"))),
+    responses((status = 200, description = "The verdict, whichever it is", body = Validation)),
+)]
+pub(in crate::server) async fn validate(ask: Ask, request: HttpRequest, payload: Payload) -> Reply {
+    let (model, values) = (Query::of(&request).text("model"), body(payload).await?);
+    let verdict = ask.on_version(&request, move |api, entry| {
+        api.validate(entry, model.as_deref(), &values)
+    });
+    reply::json(&verdict.await?)
 }

@@ -34,6 +34,7 @@ pub(super) fn all(routes: &mut ServiceConfig) {
         .service(get(&format!("{VERSION}/models"), catalog::models))
         .service(get(&format!("{VERSION}/dependents"), catalog::dependents))
         .service(get(&format!("{VERSION}/files/{{path:.*}}"), catalog::file))
+        .service(post(&format!("{VERSION}/validate"), catalog::validate))
         .service(get("/api/v1/status", operations::status))
         .service(get("/api/v1/problems", operations::problems))
         .service(post("/api/v1/sync", operations::sync))

@@ -1,0 +1,182 @@
+//! Trying values, by command and by route.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Each finding as `rule place parameter`.
+fn places(verdict: &Value) -> Vec<String> {
+    let findings = verdict["findings"].as_array().unwrap().iter();
+    let text = |value: &Value| {
+        value
+            .as_str()
+            .unwrap()
+            .rsplit('/')
+            .next()
+            .unwrap()
+            .to_owned()
+    };
+    findings
+        .map(|it| {
+            format!(
+                "{} {}:{} {}",
+                text(&it["rule"]),
+                text(&it["path"]),
+                it["line"],
+                text(&it["parameter"])
+            )
+        })
+        .collect()
+}
+
+fn registry() -> Repo {
+    let repo = Repo::new();
+    let schema = json!({"additionalProperties": false, "required": ["port"], "properties": {
+        "global": {}, "enabled": {}, "port": {"type": "integer", "maximum": 65535},
+        "image": {"type": "object", "properties": {"tag": {"type": "string"}}},
+    }});
+    repo.chart("db", "1.0.0")
+        .write(
+            "types/db/1.0.0/values.yaml",
+            "port: 5432\nimage: {tag: a}\n",
+        )
+        .write("types/db/1.0.0/values.schema.json", schema.to_string())
+        .chart_at(
+            "types/app/1.0.0",
+            "app",
+            "1.0.0",
+            "dependencies: [{name: db, version: 1.0.0, condition: db.enabled}]\n",
+        )
+        .write(
+            "types/app/1.0.0/values.yaml",
+            "replicas: 1\nstorageClass: a\nlabels: {}\n",
+        )
+        .write(
+            "types/app/1.0.0/templates/a.yaml",
+            "a: {{ .Values.storageClasses }}\n",
+        );
+    repo.commit("charts");
+    repo
+}
+
+#[test]
+fn errors_point_at_the_last_place_that_sets_the_value() {
+    let repo = registry();
+    repo.write("a.yaml", "db:\n  port: many\n  image:\n    tag: x\n")
+        .write(
+            "b.yaml",
+            "# later\ndb:\n  image:\n    tag: 1.5\n  prot: 1\n  tag: x\n",
+        );
+    let [a, b] = ["a.yaml", "b.yaml"].map(|name| repo.path().join(name));
+    let validate = |more: &[&str]| {
+        charthouse(
+            &[
+                &[
+                    "validate",
+                    "app",
+                    "-r",
+                    repo.arg(),
+                    "-f",
+                    arg(&a),
+                    "-f",
+                    arg(&b),
+                ],
+                more,
+            ]
+            .concat(),
+        )
+    };
+
+    let verdict = validate(&["--format", "json"]).exits(1).json();
+    let expected = [
+        "value-refused a.yaml:2 db.port",
+        "value-refused b.yaml:4 db.image.tag",
+        "value-refused b.yaml:5 db.prot",
+        "value-refused b.yaml:6 db.tag",
+    ];
+    assert_eq!(places(&verdict), expected);
+    assert_says(&verdict["findings"][2]["help"], &["port"]);
+    assert_says(&verdict["findings"][3]["help"], &["db.image.tag"]);
+    assert_says(validate(&[]).exits(1).stdout, &["b.yaml:4:5", "tag: 1.5"]);
+
+    let verdict = validate(&[
+        "--set",
+        "db.port=70000",
+        "--set-string",
+        "db.image.tag=2",
+        "--format",
+        "json",
+    ])
+    .exits(1)
+    .json();
+    assert_eq!(
+        places(&verdict)[0],
+        "value-refused --set db.port=70000:null db.port"
+    );
+    assert_eq!(places(&verdict).len(), 3);
+    // A subchart that is switched off is not held to its schema.
+    validate(&["--set", "db.enabled=false"]).exits(0);
+}
+
+#[test]
+fn the_route_takes_yaml_or_json_and_notices_typos_without_a_schema() {
+    let server = Server::start(&registry());
+    let verdict = |values: &str| {
+        server
+            .post("/api/v1/types/app/1.0.0/validate", values)
+            .json()
+    };
+
+    assert_eq!(
+        verdict(r#"{"replicas": 2}"#),
+        json!({"ok": true, "findings": []})
+    );
+    let slip = verdict("labels: {replica: a}\nstorageClasses: [a]\nreplicsa: 2\n");
+    assert_eq!(
+        (&slip["ok"], places(&slip)),
+        (
+            &json!(true),
+            vec!["value-unknown values:3 replicsa".to_owned()]
+        )
+    );
+    assert_says(&slip["findings"][0]["help"], &["`replicas`"]);
+    assert_eq!(
+        places(&verdict("a: 1\ndb:\n  port: null\n")),
+        ["value-refused values:3 db.port"]
+    );
+    assert_eq!(
+        places(&verdict("a: 1\n\tb: 2\n")),
+        ["values-invalid values:2 "]
+    );
+    assert_eq!(verdict("- a")["ok"], false);
+    assert_eq!(
+        server
+            .post("/api/v1/types/app/1.0.0/validate?model=x", "")
+            .status,
+        404
+    );
+    assert_eq!(
+        server
+            .post(
+                "/api/v1/types/app/1.0.0/validate",
+                vec![b'#'; 1024 * 1024 + 1]
+            )
+            .status,
+        413
+    );
+}
+
+#[test]
+fn each_kind_is_merged_as_its_own_tool_merges_it() {
+    let demo = Server::demo();
+    let validate = |more: &[&str]| charthouse(&[&["validate", "-r", &demo.url], more].concat());
+    assert_says(validate(&["web-service:v1"]).exits(1).stdout, &["image"]);
+    validate(&["web-service:v1", "--set", "image=nginx"]).exits(0);
+    assert_says(validate(&["app-model"]).exits(2).stderr, &["Server"]);
+    assert_says(
+        validate(&["app-model", "--model", "Server", "--set", "nmae=a"])
+            .exits(1)
+            .stdout,
+        &["`name`"],
+    );
+}
