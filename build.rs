@@ -1,5 +1,6 @@
-//! Rebuilds the program when the example registry that it embeds changes.
+//! Rebuilds the program when a folder that it embeds changes.
 
 fn main() {
     println!("cargo::rerun-if-changed=registry-layout");
+    println!("cargo::rerun-if-changed=src/pages/assets");
 }

@@ -37,6 +37,8 @@ mod indexer;
 
 mod api;
 
+mod pages;
+
 mod server;
 
 mod client;

@@ -32,10 +32,13 @@ impl FromRequest for Ask {
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         let ask = request.app_data::<web::Data<App>>().and_then(|app| {
-            let up = || "../".repeat(request.uri().path().matches('/').count().saturating_sub(1));
             Some(Self {
                 snapshot: app.snapshot.load_full()?,
-                root: app.options.public_url.clone().unwrap_or_else(up),
+                root: app
+                    .options
+                    .public_url
+                    .clone()
+                    .unwrap_or_else(|| way_up(request)),
                 app: Arc::clone(app),
             })
         });
@@ -79,6 +82,11 @@ impl Ask {
         self.aside(move |ask| work(ask.api(), ask.api().entry(&id.name, &id.version)?))
             .await
     }
+}
+
+/// The relative link from a request's URL to the server's root.
+pub(super) fn way_up(request: &HttpRequest) -> String {
+    "../".repeat(request.uri().path().matches('/').count().saturating_sub(1))
 }
 
 /// A part of the path, decoded. A `+` stays one.

@@ -3,6 +3,7 @@
 pub(super) mod catalog;
 pub(super) mod helm;
 pub(super) mod operations;
+mod pages;
 
 use actix_web::{
     FromRequest, Handler, HttpRequest, HttpResponse, Resource, Responder, ResponseError, guard,
@@ -41,6 +42,11 @@ pub(super) fn all(routes: &mut ServiceConfig) {
         .service(get("/api/v1/openapi.json", openapi::document))
         .service(get("/healthz", operations::health))
         .service(get("/readyz", operations::readiness))
+        .service(get("/assets/{file}", pages::asset))
+        .service(
+            post("/types/{name}/{version}/try{slash:/?}", pages::page).route(reading(pages::page)),
+        )
+        .service(get("/{page:(?:(?:types|problems)(?:/.*)?)?}", pages::page))
         .default_service(web::to(not_found));
 }
 
@@ -49,10 +55,17 @@ where
     F: Handler<Args, Output: Responder + 'static>,
     Args: FromRequest + 'static,
 {
-    let route = web::route()
+    only(path, reading(handler), "GET, HEAD")
+}
+
+fn reading<F, Args>(handler: F) -> actix_web::Route
+where
+    F: Handler<Args, Output: Responder + 'static>,
+    Args: FromRequest + 'static,
+{
+    web::route()
         .guard(guard::Any(guard::Get()).or(guard::Head()))
-        .to(handler);
-    only(path, route, "GET, HEAD")
+        .to(handler)
 }
 
 fn post<F, Args>(path: &str, handler: F) -> Resource

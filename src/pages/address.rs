@@ -1,0 +1,164 @@
+//! Where each page is. A path ends in a slash, so that an export can put an `index.html` there.
+
+use std::fmt;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::domain::{Name, Version, VersionId};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'~')
+    .remove(b'+');
+
+/// A page, and which part of it if it is too long for one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub(crate) page: Page,
+    /// From one.
+    pub(crate) part: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Page {
+    Home,
+    Problems,
+    /// A type's timeline.
+    Versions(Name),
+    Compare {
+        name: Name,
+        old: Version,
+        new: Version,
+    },
+    Version(VersionId, Tab),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Tab {
+    Overview,
+    /// The package's own parameters.
+    Parameters,
+    /// The list of its other models.
+    Models,
+    /// By id.
+    Model(String),
+    Dependencies,
+    Files,
+    /// By path.
+    Source(String),
+    Try,
+}
+
+impl From<Page> for Address {
+    fn from(page: Page) -> Self {
+        Self { page, part: 1 }
+    }
+}
+
+impl Address {
+    /// Reads a decoded path from the site's root, with or without its last slash.
+    pub(crate) fn parse(path: &str) -> Option<Self> {
+        let mut steps: Vec<&str> = path.split('/').filter(|step| !step.is_empty()).collect();
+        let part = steps
+            .last()
+            .and_then(|last| last.strip_prefix('~')?.parse().ok())
+            .filter(|part| *part > 1);
+        steps.truncate(steps.len() - usize::from(part.is_some()));
+        let page = match steps.as_slice() {
+            [] => Page::Home,
+            ["problems"] => Page::Problems,
+            ["types", name] => Page::Versions(name.parse().ok()?),
+            ["types", name, "compare", old, new] => Page::Compare {
+                name: name.parse().ok()?,
+                old: old.parse().ok()?,
+                new: new.parse().ok()?,
+            },
+            ["types", name, version, rest @ ..] => {
+                let tab = match rest {
+                    [] => Tab::Overview,
+                    ["parameters"] => Tab::Parameters,
+                    ["models"] => Tab::Models,
+                    ["models", id] => Tab::Model((*id).to_owned()),
+                    ["dependencies"] => Tab::Dependencies,
+                    ["files"] => Tab::Files,
+                    ["source", path @ ..] if !path.is_empty() => Tab::Source(path.join("/")),
+                    ["try"] => Tab::Try,
+                    _ => return None,
+                };
+                Page::Version(
+                    VersionId {
+                        name: name.parse().ok()?,
+                        version: version.parse().ok()?,
+                    },
+                    tab,
+                )
+            }
+            _ => return None,
+        };
+        Some(Self {
+            page,
+            part: part.unwrap_or(1),
+        })
+    }
+
+    /// The path from the site's root, not encoded.
+    pub(crate) fn path(&self) -> String {
+        let page = match &self.page {
+            Page::Home => String::new(),
+            Page::Problems => "problems/".to_owned(),
+            Page::Versions(name) => format!("types/{name}/"),
+            Page::Compare { name, old, new } => format!("types/{name}/compare/{old}/{new}/"),
+            Page::Version(VersionId { name, version }, tab) => {
+                let tab = match tab {
+                    Tab::Overview => String::new(),
+                    Tab::Parameters => "parameters/".to_owned(),
+                    Tab::Models => "models/".to_owned(),
+                    Tab::Model(id) => format!("models/{id}/"),
+                    Tab::Dependencies => "dependencies/".to_owned(),
+                    Tab::Files => "files/".to_owned(),
+                    Tab::Source(path) => format!("source/{path}/"),
+                    Tab::Try => "try/".to_owned(),
+                };
+                format!("types/{name}/{version}/{tab}")
+            }
+        };
+        if self.part > 1 {
+            format!("{page}~{}/", self.part)
+        } else {
+            page
+        }
+    }
+}
+
+/// As a link from the site's root.
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        utf8_percent_encode(&self.path(), ESCAPED).fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Address;
+
+    #[test]
+    fn a_path_leads_to_the_page_that_has_it() {
+        for path in [
+            "",
+            "problems/~2/",
+            "types/a/",
+            "types/a/compare/1.0.0/2.0.0+b/",
+            "types/a/1.0.0/",
+            "types/a/1.0.0/models/pkg.Server/~3/",
+            "types/a/1.0.0/source/templates/a b#.yaml/",
+        ] {
+            assert_eq!(Address::parse(path).unwrap().path(), path);
+        }
+        let source = Address::parse("types/a/v1/source/a b#").unwrap();
+        assert_eq!(source.to_string(), "types/a/1.0.0/source/a%20b%23/");
+        assert_eq!(Address::parse("types/a/1.0.0/nothing"), None);
+    }
+}

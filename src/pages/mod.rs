@@ -1,0 +1,101 @@
+//! Pages for people. The server sends them and `export` writes them, from this one code.
+
+mod address;
+mod assets;
+mod frame;
+mod pager;
+
+pub(crate) use address::{Address, Page, Tab};
+pub(crate) use assets::{ASSETS, POLICY};
+
+use crate::{
+    api::{Api, Code, Problem},
+    domain::VersionId,
+    snapshot::{Entry, Search},
+};
+
+/// What a page is made from.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub(crate) api: Api<'a>,
+    /// Leads from the page to the site's root.
+    pub(crate) root: &'a str,
+    /// Where tools reach the registry, without a last slash, if that is known.
+    pub(crate) url: Option<&'a str>,
+    /// `None` in an export, where no server answers a form.
+    pub(crate) live: Option<Live<'a>>,
+}
+
+/// What only a running server has.
+#[derive(Clone, Copy)]
+pub(crate) struct Live<'a> {
+    pub(crate) search: &'a Search,
+    /// The query string's fields, and those of a form that was posted.
+    pub(crate) fields: &'a [(String, String)],
+}
+
+/// The part of a page that is its own.
+struct View {
+    title: String,
+    /// HTML.
+    body: String,
+}
+
+impl View {
+    fn new(title: impl Into<String>, body: &impl askama::Template) -> Result<Self, Problem> {
+        let body = body
+            .render()
+            .map_err(|error| Problem::new(Code::Internal, error))?;
+        Ok(Self {
+            title: title.into(),
+            body,
+        })
+    }
+}
+
+impl<'a> Site<'a> {
+    /// The link from this page to `to`.
+    fn link(&self, to: impl Into<Address>) -> String {
+        let link = format!("{}{}", self.root, to.into());
+        if link.is_empty() {
+            "./".to_owned()
+        } else {
+            link
+        }
+    }
+
+    fn tab_link(&self, id: &VersionId, tab: Tab) -> String {
+        self.link(Page::Version(id.clone(), tab))
+    }
+
+    /// A field of the request, unless it is absent or blank.
+    fn field(&self, name: &str) -> Option<&'a str> {
+        let mut fields = self.live?.fields.iter();
+        fields
+            .find(|(key, value)| key == name && !value.trim().is_empty())
+            .map(|(_, value)| value.as_str())
+    }
+
+    /// The whole document at `address`.
+    pub(crate) fn render(self, address: &Address) -> Result<String, Problem> {
+        let entry = match &address.page {
+            Page::Version(id, _) => Some(self.api.entry(&id.name, &id.version)?),
+            _ => None,
+        };
+        let view = self.view(address, entry)?;
+        frame::around(self, Some(&address.page), entry, &view)
+    }
+
+    fn view(self, address: &Address, entry: Option<Entry<'a>>) -> Result<View, Problem> {
+        match (&address.page, entry) {
+            // Each page has one line here, such as:
+            // (Page::Version(_, Tab::Files), Some(entry)) => source::list(self, entry, address.part),
+            _ => Err(Problem::new(Code::NotFound, "there is no such page")),
+        }
+    }
+
+    /// The document that says why there is no page.
+    pub(crate) fn explain(self, problem: &Problem) -> Result<String, Problem> {
+        frame::around(self, None, None, &frame::refusal(self, problem)?)
+    }
+}
