@@ -53,8 +53,8 @@ pub(super) enum Test {
     Pattern(Regex),
     Format(String),
     Required(String),
-    /// Always passes. It tells apart schemas that do and don't default a required key.
-    Supplied(String),
+    /// Always passes. It tells apart schemas that do and don't default the key that its kid requires.
+    Supplied,
     Property(String),
     /// Each key that the first kid accepts has a value that the second accepts.
     Keys,
@@ -87,7 +87,7 @@ impl Test {
             Self::Pattern(_) | Self::Format(_) => STRING,
             Self::Required(_) | Self::Property(_) | Self::Keys => OBJECT,
             Self::Items { .. } | Self::Contains { .. } | Self::Unique => ARRAY,
-            Self::Supplied(_) => 0,
+            Self::Supplied => 0,
             Self::Enum(_) | Self::AnyOf | Self::OneOf | Self::Not | Self::If => ANY_TYPE,
         }
     }
@@ -181,7 +181,7 @@ impl Logic {
             Test::Pattern(regex) => value.as_str().is_some_and(|text| regex.is_match(text)),
             Test::Format(name) => self.formats.get(name).is_none_or(|it| it.is_valid(value)),
             Test::Required(key) => value.get(key).is_some(),
-            Test::Supplied(_) => true,
+            Test::Supplied => true,
             Test::Property(key) => value.get(key).is_none_or(|value| kid(0, value)),
             Test::Keys => (value.as_object().into_iter().flatten())
                 .all(|(key, value)| !self.selects(kids[0], key) || kid(1, value)),

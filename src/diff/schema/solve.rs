@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use super::{
     logic::{
-        ANY_TYPE, ARRAY, Atom, AtomId, BOOLEAN, FRACTION, INTEGER, Logic, NULL, Node, OBJECT,
-        STRING, Test, type_of,
+        ANY_TYPE, ARRAY, Atom, AtomId, BOOLEAN, FRACTION, INTEGER, Logic, NULL, OBJECT, STRING,
+        Test, type_of,
     },
     need::{Need, Step},
     place::{OLD, Place, Seen, Side},

@@ -95,7 +95,7 @@ impl<'a> Walk<'a> {
         let logic = self.logic;
         let Atom { test, kids, words } = &logic.atoms[id];
         let rule = match test {
-            Test::Supplied(_) => return,
+            Test::Supplied => return,
             Test::Property(key) => return self.property(place, olds, possible, key, kids[0]),
             Test::Keys => return self.keys(place, olds, possible, kids[0], kids[1]),
             &Test::Items { from, to } => {

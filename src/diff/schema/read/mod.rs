@@ -1,5 +1,6 @@
 //! Turns the keywords of each draft into atoms.
 
+mod presence;
 mod unevaluated;
 
 use std::{
@@ -205,7 +206,7 @@ impl<'a> Reader<'a> {
             to: usize::MAX,
         };
         let one = match keyword {
-            "required" => return required(schema),
+            "required" => return self.required(schema),
             "properties" => {
                 let each =
                     |key: &String| (Test::Property(key.clone()), vec![self.at(push(&here, key))]);
@@ -362,39 +363,4 @@ impl<'a> Reader<'a> {
         let declared = self.logic.single(Test::AnyOf, declared);
         self.logic.single(Test::Not, vec![declared])
     }
-
-    fn having(&mut self, key: &str) -> Node {
-        let tests = [Test::Type(OBJECT), Test::Required(key.to_owned())];
-        let atoms = tests.map(|test| self.logic.atom(test, Vec::new(), String::new()));
-        self.logic.node(atoms.into())
-    }
-
-    fn dependency(&mut self, keyword: &str, key: &str) -> (Test, Vec<Node>) {
-        let pointer = push(keyword, key);
-        let then = match self.get(&pointer) {
-            Value::Array(names) => {
-                let names = names.iter().filter_map(Value::as_str);
-                let parts = names.map(|name| self.having(name)).collect();
-                self.all(parts)
-            }
-            _ => self.at(pointer),
-        };
-        (Test::If, vec![self.having(key), then, ANYTHING])
-    }
-}
-
-fn required(schema: &Value) -> Vec<(Test, Vec<Node>)> {
-    let mut atoms = Vec::new();
-    for key in schema["required"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-    {
-        atoms.push((Test::Required(key.to_owned()), Vec::new()));
-        if schema["properties"][key].get("default").is_some() {
-            atoms.push((Test::Supplied(key.to_owned()), Vec::new()));
-        }
-    }
-    atoms
 }
