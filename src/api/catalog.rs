@@ -1,5 +1,6 @@
 //! Lists of types, one type, and one version.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -10,8 +11,9 @@ use crate::{
         Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, State, Timestamp, Version, limits,
         suggest,
     },
+    model::PARAMETERS,
     package,
-    snapshot::{Entry, Search, Type},
+    snapshot::{Entry, Hit, Search, Type},
 };
 
 /// Which part of a long list is wanted.
@@ -27,12 +29,14 @@ impl Filter {
     pub(crate) const LONGEST_PAGE: usize = 1000;
 
     /// How many of `types` pass, those on the page, and where the next page starts.
-    fn page<'a>(
+    fn page<'a, T, S>(
         &self,
-        types: impl Iterator<Item = &'a Type>,
-    ) -> (usize, Vec<TypeSummary>, Option<usize>) {
-        let passes = |it: &&Type| {
-            let record = face(it).map(|entry| entry.record);
+        types: impl Iterator<Item = T>,
+        type_of: impl Fn(&T) -> &'a Type,
+        summary: impl Fn(&T) -> S,
+    ) -> (usize, Vec<S>, Option<usize>) {
+        let passes = |it: &T| {
+            let record = face(type_of(it)).map(|entry| entry.record);
             let mut keywords = record.iter().flat_map(|record| &record.metadata.keywords);
             self.kind
                 .is_none_or(|kind| record.and_then(|record| record.kind) == Some(kind))
@@ -41,12 +45,12 @@ impl Filter {
                     .as_ref()
                     .is_none_or(|wanted| keywords.any(|it| it.eq_ignore_ascii_case(wanted)))
         };
-        let all: Vec<&Type> = types.filter(passes).collect();
+        let all: Vec<T> = types.filter(passes).collect();
         let page: Vec<_> = all
             .iter()
             .skip(self.offset)
             .take(self.limit)
-            .map(|it| TypeSummary::of(it))
+            .map(summary)
             .collect();
         let next = self.offset.saturating_add(page.len());
         (all.len(), page, (next < all.len()).then_some(next))
@@ -74,9 +78,55 @@ pub(crate) struct TypeList {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct SearchResults {
     pub(crate) total: usize,
-    pub(crate) results: Vec<TypeSummary>,
+    pub(crate) results: Vec<SearchResult>,
     /// The `offset` of the next page, if there is one.
     pub(crate) next_offset: Option<usize>,
+}
+
+/// A type that was found.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct SearchResult {
+    #[serde(flatten)]
+    pub(crate) summary: TypeSummary,
+    /// The few parameters and models that the words name best.
+    #[serde(default)]
+    pub(crate) matches: Vec<SearchMatch>,
+}
+
+/// A parameter or a model of a type's latest version.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct SearchMatch {
+    /// The model's id.
+    pub(crate) model: String,
+    /// The parameter's path. Null if the model itself matches.
+    pub(crate) path: Option<String>,
+    /// Its page and row, from the site's root.
+    pub(crate) url: String,
+}
+
+impl SearchResult {
+    fn of(hit: &Hit<'_>, words: &str) -> Self {
+        const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+        let version = format!("types/{}/{}", hit.entry.of.name, hit.entry.version());
+        let linked = |(model, path): (&str, Option<&str>)| {
+            let page = match model {
+                PARAMETERS => model.to_owned(),
+                _ => format!("models/{}", utf8_percent_encode(model, ESCAPED)),
+            };
+            // A server never sees the fragment, and needs the row to pick the part of a long page.
+            let row =
+                path.map(|path| format!("?row={0}#p-{0}", utf8_percent_encode(path, ESCAPED)));
+            SearchMatch {
+                model: model.to_owned(),
+                path: path.map(str::to_owned),
+                url: format!("{version}/{page}/{}", row.unwrap_or_default()),
+            }
+        };
+        Self {
+            summary: TypeSummary::of(hit.entry.of),
+            matches: hit.matches(words).into_iter().map(linked).collect(),
+        }
+    }
 }
 
 /// A type, as its latest version describes it.
@@ -174,7 +224,8 @@ pub(crate) struct FileSummary {
 
 impl<'a> Api<'a> {
     pub(crate) fn types(self, filter: &Filter) -> TypeList {
-        let (total, types, next_offset) = filter.page(self.snapshot.types());
+        let (total, types, next_offset) =
+            filter.page(self.snapshot.types(), |it| *it, |it| TypeSummary::of(it));
         TypeList {
             total,
             types,
@@ -198,7 +249,11 @@ impl<'a> Api<'a> {
         let found = search
             .find(self.snapshot, words)
             .map_err(|error| Problem::new(Code::Internal, error))?;
-        let (total, results, next_offset) = filter.page(found.into_iter().map(|entry| entry.of));
+        let (total, results, next_offset) = filter.page(
+            found.into_iter(),
+            |hit| hit.entry.of,
+            |hit| SearchResult::of(hit, words),
+        );
         Ok(SearchResults {
             total,
             results,

@@ -8,7 +8,7 @@ use super::{
     parameters,
 };
 use crate::{
-    api::{Filter, ModelFilter, ResolvedDependency, TypeSummary, VersionDetail},
+    api::{Filter, ModelFilter, ResolvedDependency, SearchResult, TypeSummary, VersionDetail},
     domain::{Kind, Name, Reference, VersionId, shorten},
     model::Model,
 };
@@ -62,9 +62,11 @@ impl Resolve {
     }
 }
 
-/// Search names, keywords, descriptions and READMEs
+/// Search names, keywords, descriptions, parameters, models and READMEs
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  charthouse search key value store --kind helm")]
+#[command(
+    after_help = "Examples:\n  charthouse search key value store --kind helm\n  charthouse search persistence.storageClass"
+)]
 pub(super) struct Search {
     /// Words, or their beginnings
     #[arg(required = true)]
@@ -87,9 +89,10 @@ impl Search {
             ..Filter::default()
         };
         let found = context.registry()?.search(&self.words.join(" "), &filter)?;
-        context
-            .out
-            .print(&found, |text| types(text, &found.results))?;
+        context.out.print(&found, |text| {
+            types(text, found.results.iter().map(|it| &it.summary));
+            matches(text, &found.results);
+        })?;
         match found.total {
             0 => say("nothing matches"),
             total if total > found.results.len() => {
@@ -153,7 +156,7 @@ impl List {
         }
         context
             .out
-            .print(&all, |text| types(text, &all.types))
+            .print(&all, |text| types(text, all.types.iter()))
             .map(|()| Answer::Yes)
     }
 }
@@ -285,9 +288,27 @@ fn dependencies(text: &mut Text, all: &[ResolvedDependency]) {
     );
 }
 
-fn types(text: &mut Text, all: &[TypeSummary]) {
+fn matches(text: &mut Text, results: &[SearchResult]) {
+    if results.iter().any(|it| !it.matches.is_empty()) {
+        text.heading("Parameters and models");
+    }
+    let rows = results.iter().flat_map(|result| {
+        let name = &result.summary.name;
+        (result.matches.iter()).map(|it| {
+            [
+                name.to_string(),
+                it.model.clone(),
+                or_blank(it.path.as_ref()),
+            ]
+        })
+    });
+    text.table("  ", rows);
+}
+
+fn types<'a>(text: &mut Text, all: impl ExactSizeIterator<Item = &'a TypeSummary>) {
+    let has_any = all.len() > 0;
     let titles = ["NAME", "VERSION", "KIND", "DESCRIPTION"].map(str::to_owned);
-    let rows = all.iter().map(|it| {
+    let rows = all.map(|it| {
         let mark = if it.deprecated.is_some() {
             "(deprecated) "
         } else {
@@ -301,8 +322,5 @@ fn types(text: &mut Text, all: &[TypeSummary]) {
             description,
         ]
     });
-    text.table(
-        "",
-        (!all.is_empty()).then_some(titles).into_iter().chain(rows),
-    );
+    text.table("", has_any.then_some(titles).into_iter().chain(rows));
 }

@@ -4,9 +4,11 @@ mod address;
 mod assets;
 mod frame;
 mod pager;
+mod search_index;
 
 pub(crate) use address::{Address, Page, Tab};
 pub(crate) use assets::{ASSETS, POLICY};
+pub(crate) use search_index::search_index;
 
 use crate::{
     api::{Api, Code, Problem},

@@ -14,7 +14,7 @@ use std::{
 pub(crate) use closure::{Edge, Obstacle};
 pub(crate) use entry::{Entry, Type};
 pub(crate) use helm_index::{IndexView, archive_path};
-pub(crate) use search::Search;
+pub(crate) use search::{Hit, Search, searchable};
 
 use crate::{
     domain::{

@@ -71,3 +71,66 @@ fn ranks_by_where_a_word_is_and_forgives_prefixes_and_typos() {
         ]
     );
 }
+
+#[test]
+fn finds_parameters_and_models_and_links_to_their_rows() {
+    let repo = Repo::new();
+    let values = "persistence:\n  storageClass: fast\n";
+    let attributes: String = (0..1100).map(|it| format!("    a{it}: int\n")).collect();
+    let long = "Long".repeat(12);
+    let schemas = format!("schema Server:\n{attributes}\nschema {long}:\n    a0: int\n");
+    repo.chart("store", "1.0.0")
+        .write("types/store/1.0.0/values.yaml", values)
+        .chart("nested", "1.0.0")
+        .write(
+            "types/nested/1.0.0/values.yaml",
+            "db:\n  persistence:\n    storageClass: a\n",
+        )
+        .chart("apart", "1.0.0")
+        .write(
+            "types/apart/1.0.0/values.yaml",
+            "persistence: true\nstorageClass: a\n",
+        )
+        .chart("web-server", "1.0.0")
+        .write(
+            "types/app/1.0.0/kcl.mod",
+            "[package]\nname = \"app\"\nversion = \"1.0.0\"\n",
+        )
+        .write("types/app/1.0.0/main.k", schemas)
+        .commit("Publish");
+    let server = Server::start(&repo);
+    let results = |query: &str| server.json(&format!("/api/v1/search?q={query}"))["results"].take();
+    let found = |query: &str| column(&results(query), "name");
+    assert_eq!(
+        found("persistence.storageClass"),
+        ["store", "nested", "apart"]
+    );
+    assert_eq!(
+        results("persistence.sto")[0]["matches"][0]["model"],
+        "parameters"
+    );
+    assert_eq!(found("storageclass"), ["apart", "nested", "store"]);
+    assert_eq!(found("Server"), ["app", "web-server"]);
+    assert_eq!(found("server"), ["web-server", "app"]);
+    assert_eq!(found(&long), ["app"]);
+    assert_eq!(found("a999"), ["app"]);
+    assert_eq!(results("a1099")[0]["matches"], serde_json::json!([]));
+    assert_eq!(
+        results("store+storageClass")[0]["matches"],
+        serde_json::json!([{
+            "model": "parameters",
+            "path": "persistence.storageClass",
+            "url": "types/store/1.0.0/parameters/?row=persistence.storageClass#p-persistence.storageClass",
+        }])
+    );
+    assert_eq!(
+        results("Server")[0]["matches"],
+        serde_json::json!([{"model": "Server", "path": null, "url": "types/app/1.0.0/models/Server/"}])
+    );
+    let printed = charthouse(&["search", "storageClass", "--registry", repo.arg()]).exits(0);
+    assert_says(printed.stdout, &["db.persistence.storageClass"]);
+
+    repo.chart("store", "2.0.0").commit("Drop the parameter");
+    server.sync();
+    assert_eq!(found("storageClass"), ["apart", "nested"]);
+}

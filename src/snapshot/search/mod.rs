@@ -1,9 +1,18 @@
 //! Finding types by words.
 
-use std::{cmp::Reverse, collections::HashMap, sync::OnceLock};
+mod outline;
+
+use std::{
+    cmp::Reverse,
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
 use anyhow::{Result, anyhow};
+pub(crate) use outline::searchable;
+use outline::{Fit, MOST_MATCHES, Outline, SHORTEST_PREFIX};
 use parking_lot::{Mutex, RwLock};
+use rayon::prelude::*;
 use tantivy::{
     Index, IndexReader, IndexWriter, ReloadPolicy, TantivyDocument, Term,
     collector::TopDocs,
@@ -12,12 +21,46 @@ use tantivy::{
 };
 
 use super::{Entry, Snapshot};
-use crate::domain::{Digest, Name, files};
+use crate::{
+    domain::{Digest, Name, files},
+    package,
+};
 
 /// Words after these are not looked at.
 const MOST_WORDS: usize = 8;
 /// Of a README. What lies further down is seldom about the package.
 const README_BYTES: usize = 64 * 1024;
+/// The scores of a word that names a parameter or a model, and of one that begins such a name.
+const INSIDE: (u16, u16) = (15, 7);
+
+/// A type that was found, as its latest version.
+pub(crate) struct Hit<'a> {
+    pub(crate) entry: Entry<'a>,
+    outline: Option<Arc<Outline>>,
+}
+
+impl Hit<'_> {
+    /// The few models and parameters that `words` name best: a model's id, and perhaps a path.
+    pub(crate) fn matches(&self, words: &str) -> Vec<(&str, Option<&str>)> {
+        let Some(outline) = &self.outline else {
+            return Vec::new();
+        };
+        let mut words: Vec<_> = words.split_whitespace().take(MOST_WORDS).collect();
+        if words.len() > 1 {
+            // In `redis storageClass`, the first word only picks the type.
+            words.retain(|word| !self.entry.of.name.as_str().contains(&word.to_lowercase()));
+        }
+        let mut found: Vec<_> = words.iter().flat_map(|word| outline.find(word)).collect();
+        found.sort_by_key(|(fit, _)| *fit);
+        let mut matches = Vec::new();
+        for (_, place) in found {
+            if matches.len() < MOST_MATCHES && !matches.contains(&outline.at(place)) {
+                matches.push(outline.at(place));
+            }
+        }
+        matches
+    }
+}
 
 /// An index that follows the snapshots, one document a type. It is built on first use.
 #[derive(Default)]
@@ -31,6 +74,7 @@ struct Engine {
     fields: Fields,
     /// By document number.
     names: RwLock<Vec<Name>>,
+    outlines: RwLock<HashMap<Name, Arc<Outline>>>,
     /// Each type's document number, and the archive that its document was made from.
     indexed: Mutex<HashMap<Name, (u64, Option<Digest>)>>,
 }
@@ -40,6 +84,8 @@ struct Fields {
     name: Field,
     keywords: Field,
     description: Field,
+    /// The names of parameters and models.
+    inside: Field,
     readme: Field,
 }
 
@@ -59,19 +105,34 @@ impl Search {
     }
 
     /// The latest version of each type that has all of `words`, best first.
-    pub(crate) fn find<'a>(&self, snapshot: &'a Snapshot, words: &str) -> Result<Vec<Entry<'a>>> {
-        let phrase = split(words);
+    pub(crate) fn find<'a>(&self, snapshot: &'a Snapshot, words: &str) -> Result<Vec<Hit<'a>>> {
+        let (phrase, words) = (split(words), words.trim());
         if phrase.is_empty() {
             let all = snapshot.types().filter_map(|it| it.latest());
-            return Ok(all.filter(|_| words.trim().is_empty()).collect());
+            let all = all.map(|entry| Hit {
+                entry,
+                outline: None,
+            });
+            return Ok(all.filter(|_| words.is_empty()).collect());
         }
         let engine = self.engine(snapshot)?;
-        let mut hits = engine.hits(&phrase, false)?;
-        if hits.is_empty() {
-            hits = engine.hits(&phrase, true)?;
+        let mut scores = engine.hits(&phrase, false)?;
+        let outlines = engine.outlines.read();
+        let mut fits = HashMap::new();
+        if !words.contains(char::is_whitespace) {
+            for (name, outline) in outlines.iter() {
+                if let Some(&(fit, _)) = outline.find(words).first() {
+                    fits.insert(name, fit);
+                    // Tantivy leaves out long words, and some models' names are long.
+                    scores.entry(name.clone()).or_insert(INSIDE.1.into());
+                }
+            }
         }
-        let mut ranked: Vec<_> = (hits.into_iter())
-            .filter_map(|(score, name)| Some((score, snapshot.types.get(&name)?.latest()?)))
+        if scores.is_empty() {
+            scores = engine.hits(&phrase, true)?;
+        }
+        let mut ranked: Vec<_> = (scores.into_iter())
+            .filter_map(|(name, score)| Some((score, snapshot.types.get(&name)?.latest()?)))
             .collect();
         // Scores are whole numbers that owe nothing to the index's past, so replicas agree.
         ranked.sort_by_cached_key(|(score, entry)| {
@@ -80,13 +141,19 @@ impl Search {
             let is_deprecated = entry.of.deprecation().is_some();
             (
                 name_words != phrase,
+                // A path or a model's name says what is wanted. A plain word doesn't.
+                fits.get(name).map_or(Fit::Name, |fit| Fit::Name.min(*fit)),
                 Reverse(*score),
                 is_deprecated,
                 name_words.len(),
                 name.clone(),
             )
         });
-        Ok(ranked.into_iter().map(|(_, entry)| entry).collect())
+        let hit = |(_, entry): (_, Entry<'a>)| Hit {
+            entry,
+            outline: outlines.get(&entry.of.name).cloned(),
+        };
+        Ok(ranked.into_iter().map(hit).collect())
     }
 }
 
@@ -108,6 +175,7 @@ impl Engine {
             name: schema.add_text_field("name", text.clone()),
             keywords: schema.add_text_field("keywords", text.clone()),
             description: schema.add_text_field("description", text.clone()),
+            inside: schema.add_text_field("inside", text.clone()),
             readme: schema.add_text_field("readme", text),
         };
         let index = Index::create_in_ram(schema.build());
@@ -120,6 +188,7 @@ impl Engine {
             reader,
             fields,
             names: RwLock::default(),
+            outlines: RwLock::default(),
             indexed: Mutex::default(),
         };
         engine.follow(snapshot)?;
@@ -137,7 +206,8 @@ impl Engine {
         }
         // A writer holds threads and megabytes, so none is kept between syncs.
         let mut writer: IndexWriter = self.index.writer_with_num_threads(1, 15_000_000)?;
-        let mut written = Vec::new();
+        let (mut written, mut outlines) = (Vec::new(), Vec::new());
+        let mut numbered = Vec::new();
         for (name, latest) in stale {
             let number = indexed.get(name).map(|it| it.0).unwrap_or_else(|| {
                 let mut names = self.names.write();
@@ -145,18 +215,31 @@ impl Engine {
                 names.len() as u64 - 1
             });
             writer.delete_term(Term::from_field_u64(self.fields.number, number));
-            if let Some(latest) = latest {
-                writer.add_document(self.document(snapshot, number, latest))?;
+            match latest {
+                Some(latest) => numbered.push((number, latest)),
+                None => outlines.push((name.clone(), Arc::default())),
             }
             written.push((name.clone(), (number, archive_of(latest))));
         }
+        let added = numbered.into_par_iter().map(|(number, latest)| {
+            let (document, outline) = self.document(snapshot, number, latest);
+            writer.add_document(document)?;
+            Ok((latest.of.name.clone(), Arc::new(outline)))
+        });
+        outlines.extend(added.collect::<Result<Vec<_>>>()?);
         writer.commit()?;
         writer.wait_merging_threads()?;
         indexed.extend(written);
+        self.outlines.write().extend(outlines);
         Ok(self.reader.reload()?)
     }
 
-    fn document(&self, snapshot: &Snapshot, number: u64, entry: Entry<'_>) -> TantivyDocument {
+    fn document(
+        &self,
+        snapshot: &Snapshot,
+        number: u64,
+        entry: Entry<'_>,
+    ) -> (TantivyDocument, Outline) {
         let (fields, record) = (&self.fields, entry.record);
         let mut document = TantivyDocument::new();
         document.add_u64(fields.number, number);
@@ -177,11 +260,16 @@ impl Engine {
                 String::from_utf8_lossy(&readme[..readme.len().min(README_BYTES)]),
             );
         }
-        document
+        // Not through the cache of models, which would then hold what nobody has asked for.
+        let models = (record.kind.zip(files.as_ref()))
+            .map(|(kind, files)| package::format(kind).models(&entry.of.name, files));
+        let outline = Outline::of(&models.unwrap_or_default());
+        document.add_text(fields.inside, outline.words());
+        (document, outline)
     }
 
     /// Typos are always forgiven in names. Elsewhere they would drown what was spelled right.
-    fn hits(&self, words: &[String], typos_anywhere: bool) -> Result<Vec<(u32, Name)>> {
+    fn hits(&self, words: &[String], typos_anywhere: bool) -> Result<HashMap<Name, u32>> {
         let fields = &self.fields;
         let any_field = |word: &String| -> Box<dyn Query> {
             let term = |field| Term::from_field_text(field, word);
@@ -196,12 +284,16 @@ impl Engine {
                 (fields.name, 22_000, 21_500, 20_030),
                 (fields.keywords, 20_200, 20_100, 3),
                 (fields.description, 20_150, 20_050, 2),
+                (fields.inside, INSIDE.0, INSIDE.1, 1),
                 (fields.readme, 10, 5, 1),
             ] {
                 ways.push((
                     Box::new(TermQuery::new(term(field), IndexRecordOption::Basic)),
                     whole,
                 ));
+                if field == fields.inside && word.len() < SHORTEST_PREFIX {
+                    continue;
+                }
                 ways.push((
                     Box::new(FuzzyTermQuery::new_prefix(term(field), 0, true)),
                     prefix,
@@ -237,8 +329,8 @@ impl Engine {
                     .get(address.segment_ord as usize)?
                     .first(address.doc_id)?;
                 Some((
-                    score as u32,
                     names.get(usize::try_from(number).ok()?)?.clone(),
+                    score as u32,
                 ))
             });
         Ok(hits.collect())
