@@ -3,12 +3,18 @@
 mod address;
 mod assets;
 mod frame;
+mod model;
+mod models;
 mod pager;
+mod prose;
 mod search_index;
+mod tree;
+mod trial;
 
 pub(crate) use address::{Address, Page, Tab};
 pub(crate) use assets::{ASSETS, POLICY};
 pub(crate) use search_index::search_index;
+pub(crate) use tree::row_link;
 
 use crate::{
     api::{Api, Code, Problem},
@@ -92,6 +98,14 @@ impl<'a> Site<'a> {
         match (&address.page, entry) {
             // Each page has one line here, such as:
             // (Page::Version(_, Tab::Files), Some(entry)) => source::list(self, entry, address.part),
+            (Page::Version(_, Tab::Parameters), Some(entry)) => {
+                model::page(self, entry, crate::model::PARAMETERS, address.part)
+            }
+            (Page::Version(_, Tab::Model(id)), Some(entry)) => {
+                model::page(self, entry, id, address.part)
+            }
+            (Page::Version(_, Tab::Models), Some(entry)) => models::list(self, entry, address.part),
+            (Page::Version(_, Tab::Try), Some(entry)) => trial::page(self, entry),
             _ => Err(Problem::new(Code::NotFound, "there is no such page")),
         }
     }
