@@ -39,6 +39,8 @@ mod api;
 
 mod pages;
 
+mod export;
+
 mod server;
 
 mod client;

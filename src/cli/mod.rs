@@ -3,6 +3,7 @@
 mod author;
 mod check;
 mod diff;
+mod export;
 mod loader;
 mod lookup;
 mod output;
@@ -68,6 +69,7 @@ enum Command {
     Search(lookup::Search),
     List(lookup::List),
     Show(lookup::Show),
+    Export(export::Export),
 }
 
 /// How a command that could run ended.
@@ -125,6 +127,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Search(command) => command.run(&context),
         Command::List(command) => command.run(&context),
         Command::Show(command) => command.run(&context),
+        Command::Export(command) => command.run(&context),
     };
     ExitCode::from(match answer {
         Ok(Answer::Yes) => 0,

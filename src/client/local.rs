@@ -22,7 +22,7 @@ use crate::{
     store::{Release, Store, WhenBusy},
 };
 
-pub(super) struct Local {
+pub(crate) struct Local {
     snapshot: Arc<Snapshot>,
     source: Source,
     /// Where the store is. It is open only while it is written, so that commands can share it.
@@ -32,7 +32,7 @@ pub(super) struct Local {
 }
 
 impl Local {
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let source = match Repository::discover(path)? {
             Some(_) => Source::git(path, None)?,
             None if path.join(TYPES).is_dir() => Source::disk(path)?,
@@ -100,6 +100,13 @@ impl Local {
             Indexer::new(self.source.clone(), store, Memory::Cache).sync(|_| {})?;
         }
         Ok(())
+    }
+
+    /// The snapshot, with every archive in place.
+    pub(crate) fn whole(&self) -> Result<&Snapshot> {
+        let mut entries = self.snapshot.types().flat_map(|it| it.versions());
+        entries.try_for_each(|entry| self.mend(entry))?;
+        Ok(&self.snapshot)
     }
 
     fn api(&self) -> Api<'_> {

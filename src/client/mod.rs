@@ -7,6 +7,7 @@ mod remote;
 use std::path::Path;
 
 use anyhow::Result;
+pub(crate) use local::Local;
 pub(crate) use operand::Operand;
 
 use crate::{
@@ -29,11 +30,15 @@ pub(crate) trait Registry {
     fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList>;
 }
 
+pub(crate) fn is_server(location: &str) -> bool {
+    location.starts_with("http://") || location.starts_with("https://")
+}
+
 /// Opens a server's URL or a path.
 pub(crate) fn open(location: &str) -> Result<Box<dyn Registry>> {
-    if location.starts_with("http://") || location.starts_with("https://") {
+    if is_server(location) {
         Ok(Box::new(remote::Remote::new(location)?))
     } else {
-        Ok(Box::new(local::Local::open(Path::new(location))?))
+        Ok(Box::new(Local::open(Path::new(location))?))
     }
 }

@@ -2,6 +2,7 @@
 
 mod address;
 mod assets;
+mod crawl;
 mod frame;
 mod model;
 mod models;
@@ -13,6 +14,7 @@ mod trial;
 
 pub(crate) use address::{Address, Page, Tab};
 pub(crate) use assets::{ASSETS, POLICY};
+pub(crate) use crawl::{Crawl, Sources, is_plain_path};
 pub(crate) use search_index::search_index;
 pub(crate) use tree::row_link;
 
@@ -32,6 +34,8 @@ pub(crate) struct Site<'a> {
     pub(crate) url: Option<&'a str>,
     /// `None` in an export, where no server answers a form.
     pub(crate) live: Option<Live<'a>>,
+    /// In an export, it decides which pages there are.
+    pub(crate) crawl: Option<&'a Crawl>,
 }
 
 /// What only a running server has.
@@ -64,7 +68,11 @@ impl View {
 impl<'a> Site<'a> {
     /// The link from this page to `to`.
     fn link(&self, to: impl Into<Address>) -> String {
-        let link = format!("{}{}", self.root, to.into());
+        let to = match self.crawl {
+            Some(crawl) => crawl.follow(self.api, to.into()),
+            None => to.into(),
+        };
+        let link = format!("{}{to}", self.root);
         if link.is_empty() {
             "./".to_owned()
         } else {

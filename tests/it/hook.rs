@@ -237,6 +237,7 @@ fn the_workflow_and_the_action_pass_actionlint() {
     let local = workflow.replace("OWNER/charthouse/ci/github@main", "./action");
     assert_ne!(local, workflow);
     repo.write(".github/workflows/check.yml", workflow)
+        .write(".github/workflows/pages.yml", read("github/pages.yml"))
         .write(".github/workflows/local.yml", local)
         .write("action/action.yml", read("github/action.yml"));
     Run::of(&mut isolated(actionlint, repo.path())).exits(0);

@@ -44,6 +44,7 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
             root: &root,
             url: Some(&url),
             live,
+            crawl: None,
         };
         let address = address.ok_or_else(|| Problem::new(Code::NotFound, "there is no such page"));
         match address.and_then(|address| site.render(&address)) {

@@ -2,16 +2,20 @@
 //! user's own settings.
 
 mod archive;
+mod browser;
 mod command;
 mod http;
+mod nginx;
 mod proxy;
 mod repo;
 mod server;
 mod tools;
 
 pub(crate) use archive::*;
+pub(crate) use browser::*;
 pub(crate) use command::*;
 pub(crate) use http::*;
+pub(crate) use nginx::*;
 pub(crate) use proxy::*;
 pub(crate) use repo::*;
 pub(crate) use server::*;

@@ -1,0 +1,80 @@
+//! `export`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
+use url::Url;
+
+use super::{Answer, Context};
+use crate::{
+    client::{Local, is_server},
+    export,
+    pages::Sources,
+};
+
+/// Write a registry as a static site: pages, search, Helm indexes and archives
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  charthouse export ../site
+  charthouse export /srv/www/charts --registry /srv/git/charts.git --url https://example.com/charts")]
+pub(super) struct Export {
+    /// A new or empty folder, or one that holds an earlier export
+    dir: PathBuf,
+
+    /// Where the site will be, for the commands that pages show and the links of 404.html
+    #[arg(long, value_parser = site_url)]
+    url: Option<Url>,
+
+    /// Whose source files get pages
+    #[arg(long, value_enum, default_value_t)]
+    sources: Sources,
+}
+
+fn site_url(text: &str) -> Result<Url, &'static str> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && [url.password(), url.query(), url.fragment()] == [None; 3]
+    };
+    (Url::parse(text).ok().filter(is_plain))
+        .ok_or("write it as https://example.com/charts, with no user, query or fragment")
+}
+
+impl Export {
+    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+        let registry = context.registry.as_deref().unwrap_or(".");
+        ensure!(
+            !is_server(registry),
+            "`export` reads a registry on this machine; clone it, and pass its path to --registry"
+        );
+        let local = Local::open(Path::new(registry))?;
+        let progress = ProgressBar::new_spinner()
+            .with_style(ProgressStyle::with_template(
+                "{spinner} {human_pos} files, {elapsed}",
+            )?)
+            .with_finish(ProgressFinish::AndClear);
+        let export = export::Export {
+            snapshot: local.whole()?,
+            url: self.url.as_ref(),
+            sources: self.sources,
+            progress: &progress,
+        };
+        let dir = self.dir.display();
+        let report = (export.write(&self.dir)).with_context(|| format!("can't export to {dir}"))?;
+        drop(progress);
+        context.out.print(&report, |text| {
+            let (files, size) = (report.files, HumanBytes(report.files.bytes as u64));
+            text.line(format_args!(
+                "{dir}: {} pages, {} archives, {size}",
+                report.pages, report.archives
+            ));
+            text.line(format_args!(
+                "files: {} written, {} unchanged, {} erased",
+                files.written, files.unchanged, files.erased
+            ));
+        })?;
+        Ok(Answer::Yes)
+    }
+}

@@ -1,0 +1,158 @@
+//! Headless Chromium, driven through WebDriver.
+
+use std::{
+    fs::{self, File},
+    panic,
+    process::Child,
+};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{isolated, request, temp_dir, tool, wait_for};
+
+/// Dropping it quits the browser and its driver.
+pub(crate) struct Browser {
+    driver: Child,
+    /// The driver's, and then the session's.
+    url: String,
+    home: TempDir,
+}
+
+impl Browser {
+    /// Starts it with the 390 px screen of a phone, if chromedriver is installed.
+    pub(crate) fn start() -> Option<Self> {
+        let (program, home) = (tool("chromedriver")?, temp_dir());
+        let log = home.path().join("log");
+        let driver = isolated(program, home.path())
+            .arg("--port=0")
+            .stdout(File::create(&log).unwrap())
+            .spawn()
+            .unwrap();
+        let mut browser = Self {
+            driver,
+            url: String::new(),
+            home,
+        };
+        browser.url = wait_for("chromedriver's port", || {
+            assert!(
+                browser.driver.try_wait().unwrap().is_none(),
+                "chromedriver ended"
+            );
+            let log = fs::read_to_string(&log).unwrap();
+            let port = log
+                .split_once("successfully on port ")?
+                .1
+                .split_once('.')?
+                .0;
+            Some(format!("http://127.0.0.1:{port}"))
+        });
+        let profile = format!("--user-data-dir={}/profile", browser.home.path().display());
+        let mut args = vec![
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+            &profile,
+        ];
+        // Chromium's sandbox refuses to start as root.
+        args.extend(
+            rustix::process::geteuid()
+                .is_root()
+                .then_some("--no-sandbox"),
+        );
+        let screen = json!({"deviceMetrics": {"width": 390, "height": 844, "mobile": false, "touch": false}});
+        let session = browser.post(
+            "session",
+            json!({"capabilities": {"alwaysMatch": {
+                "goog:chromeOptions": {"args": args, "mobileEmulation": screen},
+                "goog:loggingPrefs": {"browser": "WARNING"},
+            }}}),
+        );
+        browser.url += &format!("/session/{}", session["sessionId"].as_str().unwrap());
+        Some(browser)
+    }
+
+    #[track_caller]
+    fn post(&self, command: &str, body: Value) -> Value {
+        let url = format!("{}/{command}", self.url);
+        let headers = [("content-type", "application/json")];
+        request("POST", &url, &headers, body.to_string().as_bytes())
+            .is(200)
+            .json()["value"]
+            .take()
+    }
+
+    pub(crate) fn open(&self, url: &str) {
+        self.post("url", json!({"url": url}));
+    }
+
+    /// The value of a JavaScript expression in the open page.
+    pub(crate) fn eval(&self, expression: &str) -> Value {
+        self.post(
+            "execute/sync",
+            json!({"script": format!("return {expression}"), "args": []}),
+        )
+    }
+
+    /// The text of each visible element that `selector` matches.
+    pub(crate) fn texts(&self, selector: &str) -> Vec<String> {
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        let texts = format!("{all}.filter(it => it.checkVisibility()).map(it => it.innerText)");
+        serde_json::from_value(self.eval(&texts)).unwrap()
+    }
+
+    /// Waits until an element that `selector` matches shows `text`.
+    #[track_caller]
+    pub(crate) fn sees(&self, selector: &str, text: &str) {
+        wait_for(&format!("{text:?} in {selector}"), || {
+            self.texts(selector)
+                .into_iter()
+                .find(|it| it.contains(text))
+        });
+    }
+
+    #[track_caller]
+    fn act(&self, selector: &str, action: &str, body: Value) {
+        let found = self.post(
+            "element",
+            json!({"using": "css selector", "value": selector}),
+        );
+        let id = found["element-6066-11e4-a52e-4f735466cecf"]
+            .as_str()
+            .unwrap();
+        self.post(&format!("element/{id}/{action}"), body);
+    }
+
+    #[track_caller]
+    pub(crate) fn click(&self, selector: &str) {
+        self.act(selector, "click", json!({}));
+    }
+
+    /// Replaces what a field holds, key by key.
+    #[track_caller]
+    pub(crate) fn fill(&self, selector: &str, text: &str) {
+        self.act(selector, "clear", json!({}));
+        self.act(selector, "value", json!({"text": text}));
+    }
+
+    /// The console's errors and warnings since the last call. What a policy blocks is among them.
+    pub(crate) fn complaints(&self) -> Vec<String> {
+        super::column(&self.post("se/log", json!({"type": "browser"})), "message")
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        // Only the driver can quit the browser. A second panic here would abort every test.
+        let url = self.url.as_str();
+        if url.contains("/session/") {
+            drop(panic::catch_unwind(|| request("DELETE", url, &[], &[])));
+        }
+        drop(self.driver.kill());
+        drop(self.driver.wait());
+    }
+}
