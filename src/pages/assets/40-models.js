@@ -38,7 +38,7 @@
       const found = rows.filter((_, at) => wanted.every((word) => texts[at].includes(word)));
       for (const row of rows) row.hidden = !isAll;
       if (isAll) {
-        before?.forEach((open, at) => (folds[at].open = open));
+        before?.forEach((open, at) => { folds[at].open = open; });
         before = null;
       } else {
         before ??= folds.map((fold) => fold.open);
@@ -72,7 +72,7 @@
       row.scrollIntoView();
     };
     for (const button of input.parentElement.querySelectorAll("[data-open]")) {
-      button.addEventListener("click", () => folds.forEach((it) => (it.open = button.dataset.open === "true")));
+      button.addEventListener("click", () => folds.forEach((it) => { it.open = button.dataset.open === "true"; }));
     }
     input.addEventListener("keydown", (event) => event.key === "Enter" && input.value && everywhere?.click());
     watch(narrow);

@@ -1,6 +1,5 @@
 // Search as you type: in place on the home page, and in a dropdown elsewhere.
 (() => {
-  "use strict";
   /** @typedef {{model: string, path: ?string, url: string}} Match */
   /** @typedef {{name: string, version: string, kind: string, description: string, keywords: string[],
    *   deprecated: ?string, matches?: Match[]}} Result */
@@ -27,7 +26,10 @@
   function once(load) {
     /** @type {?Promise<T>} */
     let loaded = null;
-    return () => (loaded ??= load().catch((error) => { loaded = null; throw error; }));
+    return () => {
+      loaded ??= load().catch((error) => { loaded = null; throw error; });
+      return loaded;
+    };
   }
 
   /** @param {string} text */
