@@ -95,6 +95,7 @@ pub(super) fn page(
         }
     };
     let whole = Layout::of(model);
+    let part = (site.field("row").and_then(|path| whole.part_of(path))).unwrap_or(part);
     let pager = Pager::new(
         site,
         &page_of(&entry.record.id, id),

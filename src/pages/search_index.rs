@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::tree::Layout;
 use crate::{
     api::{Api, Code, Filter, Problem},
     package,
@@ -50,9 +51,11 @@ fn indexed(api: Api<'_>, entry: Entry<'_>) -> Result<Vec<Indexed>, Problem> {
             Indexed(it.id.clone(), name.to_owned(), BTreeMap::new())
         })
         .collect();
+    let mut layouts = BTreeMap::new();
     for (index, path) in searchable(&models) {
         if let Some(path) = path {
-            let part = 1;
+            let layout = (layouts.entry(index)).or_insert_with(|| Layout::of(&models[index]));
+            let part = layout.part_of(path).unwrap_or(1);
             all[index].2.entry(part).or_default().push(path.to_owned());
         }
     }

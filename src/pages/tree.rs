@@ -111,12 +111,17 @@ impl<'a> Layout<'a> {
         Self::new(rows)
     }
 
+    /// The part, from one, that has the row `path`.
+    pub(super) fn part_of(&self, path: &str) -> Option<usize> {
+        let index = self.rows.iter().position(|it| it.path == path)?;
+        Some(self.parts.partition_point(|it| it.end <= index) + 1)
+    }
+
     /// The link from the site's root to the row `path` of `page`.
     pub(super) fn link(&self, page: Page, path: &str) -> String {
-        let Some(index) = self.rows.iter().position(|it| it.path == path) else {
+        let Some(part) = self.part_of(path) else {
             return Address::from(page).to_string();
         };
-        let part = self.parts.partition_point(|it| it.end <= index) + 1;
         format!("{}{}", Address { page, part }, fragment(&anchor(path)))
     }
 

@@ -134,3 +134,21 @@ fn finds_parameters_and_models_and_links_to_their_rows() {
     server.sync();
     assert_eq!(found("storageClass"), ["apart", "nested"]);
 }
+
+#[test]
+fn a_match_opens_the_part_of_a_long_page_that_has_its_row() {
+    let repo = Repo::new();
+    let values: String = (0..3000).map(|it| format!("k{it}: 1\n")).collect();
+    repo.chart("big", "1.0.0")
+        .write("types/big/1.0.0/values.yaml", values)
+        .commit("Publish");
+    let server = Server::start(&repo);
+    let found = server.json("/api/v1/search?q=k2999");
+    let url = found["results"][0]["matches"][0]["url"].as_str().unwrap();
+    let (page, anchor) = url.split_once('#').unwrap();
+    let has_row = |page: &str| {
+        (server.get(&format!("/{page}")).is(200).text()).contains(&format!("id=\"{anchor}\""))
+    };
+    assert!(has_row(page));
+    assert!(!has_row("types/big/1.0.0/parameters/"));
+}

@@ -189,18 +189,25 @@
     const query = { q: fields.get("q")?.trim() ?? "", kind: fields.get("kind") ?? "", keyword: fields.get("keyword") ?? "" };
     const isFiltered = () => String(fieldsOf(query)) !== "";
     const unfiltered = mode === "live" && isFiltered() ? null : [...results.childNodes];
-    const status = element("p", "muted found-status");
+    const status = element("p", "found-status");
     status.role = "status";
-    results.before(status);
+    input.after(status);
 
     /** @param {number} limit */
     const list = (limit) => ask(query, limit, ({ total, results: found }) => {
-      status.textContent = total ? `${total} ${total === 1 ? "type" : "types"}` : "Nothing matches.";
+      status.textContent = `${total} ${total === 1 ? "type" : "types"}`;
       const more = element("button", "", "Show more");
       more.addEventListener("click", () => list(Math.min(limit * 4, LONGEST_PAGE)));
       const rows = found.map((it) => element("li", "", typeLink(it), element("p", "", it.description), ...(it.matches ?? []).map(matchLink)));
-      results.replaceChildren(element("ul", "found", ...rows), total > limit && limit < LONGEST_PAGE ? more : "");
-    }, (why) => { status.textContent = why; });
+      results.replaceChildren(
+        element("h2", "", status.textContent),
+        total ? element("ul", "types found", ...rows) : element("p", "muted", "Nothing matches. Try fewer words."),
+        total > limit && limit < LONGEST_PAGE ? more : "",
+      );
+    }, (why) => {
+      status.textContent = why;
+      results.replaceChildren(element("p", "banner bad", why));
+    });
 
     function update() {
       history.replaceState(null, "", isFiltered() ? `?${fieldsOf(query)}` : location.pathname);
