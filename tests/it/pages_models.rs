@@ -1,0 +1,124 @@
+//! The pages of parameters and models, and trying values in a form.
+
+use serde_json::{Map, json};
+
+use crate::support::*;
+
+const MODULE: &str = "/types/app-model/0.1.0";
+
+fn page(server: &Server, path: &str) -> String {
+    server.get(path).is(200).text()
+}
+
+fn with_schema(schema: &serde_json::Value) -> (Repo, Server) {
+    let repo = Repo::new();
+    repo.chart("app", "1.0.0")
+        .write("types/app/1.0.0/values.schema.json", schema.to_string())
+        .commit("Add app");
+    let server = Server::start(&repo);
+    (repo, server)
+}
+
+#[test]
+fn a_schema_links_to_its_parents_types_users_and_source() {
+    let server = Server::demo();
+    assert_says(
+        page(&server, &format!("{MODULE}/models/Server/")),
+        &[
+            "id=\"p-replicas\"",
+            "= 2",
+            "models/Port/\">Port</a>]",
+            "inherited from <a",
+            "source/main.k/#L",
+            "a server needs a port",
+        ],
+    );
+    let port = page(&server, &format!("{MODULE}/models/Port/"));
+    assert_says(port, &["Used by", "models/Server/\">Server</a>"]);
+    let found = page(&server, &format!("{MODULE}/models/?q=schedule"));
+    assert!(found.contains("models/Job/") && !found.contains("models/Port/"));
+    server.get(&format!("{MODULE}/models/Nothing/")).is(404);
+}
+
+#[test]
+fn a_union_is_shown_as_alternatives_and_text_stays_text() {
+    let form =
+        |kind: &str| json!({"properties": {"kind": {"const": kind}, "port": {"maximum": 9}}});
+    let (_repo, server) = with_schema(&json!({"properties": {
+        "expose": {"oneOf": [form("a"), form("b")], "description": "<img> and `<b>`"},
+        "\"><img>": {"enum": ["<img>"]},
+    }}));
+    let html = page(&server, "/types/app/1.0.0/parameters/");
+    assert_says(
+        &html,
+        &[
+            "Alternative <code>kind: a</code>",
+            "Alternative <code>kind: b</code>",
+            "id=\"p-expose.port\"",
+            "id=\"p-expose.port~2\"",
+            "<code>&#60;b&#62;</code>",
+        ],
+    );
+    assert!(!html.contains("<img>"));
+}
+
+#[test]
+fn a_long_tree_is_split_and_loses_no_row() {
+    let row = |n| {
+        (
+            format!("key{n:03}"),
+            json!({"type": "integer", "description": "<".repeat(1500)}),
+        )
+    };
+    let rows: Map<_, _> = (0..300).map(row).collect();
+    let (_repo, server) = with_schema(&json!({"properties": {"top": {"properties": rows}}}));
+    let path = |part| match part {
+        1 => "/types/app/1.0.0/parameters/".to_owned(),
+        _ => format!("/types/app/1.0.0/parameters/~{part}/"),
+    };
+    let replies = (1..).map(|part| server.get(&path(part)));
+    let parts: Vec<_> = replies
+        .take_while(|it| it.status == 200)
+        .map(|it| it.text())
+        .collect();
+    assert!(parts.len() > 2);
+    for part in &parts {
+        assert!(part.len() < 1_000_000 && part.contains("id=\"p-top\""));
+        assert_eq!(
+            part.matches("<details").count(),
+            part.matches("</details>").count()
+        );
+    }
+    assert_eq!(parts.concat().matches("id=\"p-top.key").count(), 300);
+
+    let found = page(&server, &format!("{}?q=key299", path(1)));
+    assert_eq!(found.matches("id=\"p-top").count(), 2);
+    let form = format!("values={}", encode("top: {key299: x}"));
+    let verdict = server.post("/types/app/1.0.0/try/", form).is(200).text();
+    let part = 1 + parts
+        .iter()
+        .position(|it| it.contains("p-top.key299"))
+        .unwrap();
+    assert_says(verdict, &[&format!("{}#p-top.key299", path(part))]);
+}
+
+#[test]
+fn a_finding_stands_under_its_line() {
+    let server = Server::demo();
+    let check = |model: &str, values: &str| {
+        let form = format!("model={model}&values={}", encode(values));
+        let html = server.post(&format!("{MODULE}/try/"), form).is(200).text();
+        assert_eq!(html.matches("</textarea>").count(), 1);
+        html.split_once("id=\"verdict\"").unwrap().1.to_owned()
+    };
+    let verdict = check(
+        "Port",
+        "transport: TCP\r\nnumber: many\r\nname: </textarea>\r\n",
+    );
+    let at = |text| verdict.find(text).unwrap();
+    assert!(at("number: many") < at("models/Port/#p-number"));
+    assert!(at("models/Port/#p-number") < at("<span>3</span>"));
+    assert_says(check("Port", "number: 80"), &["These values are accepted."]);
+    assert_says(check("Port", "number: ["), &["1 error."]);
+    assert_says(check("Prot", "number: 80"), &["Not checked"]);
+}
