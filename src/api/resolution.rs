@@ -112,7 +112,7 @@ impl<'a> Api<'a> {
         })
     }
 
-    pub(super) fn dependencies(self, entry: Entry<'a>) -> Vec<ResolvedDependency> {
+    pub(crate) fn dependencies(self, entry: Entry<'a>) -> Vec<ResolvedDependency> {
         self.snapshot
             .closure(entry)
             .into_iter()

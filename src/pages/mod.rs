@@ -2,13 +2,19 @@
 
 mod address;
 mod assets;
+mod compare;
 mod crawl;
+mod dependencies;
 mod frame;
+mod graph;
+mod highlight;
 mod model;
 mod models;
 mod pager;
 mod prose;
 mod search_index;
+mod source;
+mod timeline;
 mod tree;
 mod trial;
 
@@ -16,6 +22,7 @@ pub(crate) use address::{Address, Page, Tab};
 pub(crate) use assets::{ASSETS, POLICY};
 pub(crate) use crawl::{Crawl, Sources, is_plain_path};
 pub(crate) use search_index::search_index;
+pub(crate) use timeline::compared_pairs;
 pub(crate) use tree::row_link;
 
 use crate::{
@@ -85,7 +92,7 @@ impl<'a> Site<'a> {
     }
 
     /// A field of the request, unless it is absent or blank.
-    fn field(&self, name: &str) -> Option<&'a str> {
+    pub(crate) fn field(&self, name: &str) -> Option<&'a str> {
         let mut fields = self.live?.fields.iter();
         fields
             .find(|(key, value)| key == name && !value.trim().is_empty())
@@ -104,6 +111,17 @@ impl<'a> Site<'a> {
 
     fn view(self, address: &Address, entry: Option<Entry<'a>>) -> Result<View, Problem> {
         match (&address.page, entry) {
+            (Page::Versions(name), _) => timeline::view(self, name, address.part),
+            (Page::Compare { name, old, new }, _) => {
+                compare::view(self, name, [old, new], address.part)
+            }
+            (Page::Version(_, Tab::Dependencies), Some(entry)) => {
+                dependencies::view(self, entry, address.part)
+            }
+            (Page::Version(_, Tab::Files), Some(entry)) => source::tree(self, entry, address.part),
+            (Page::Version(_, Tab::Source(path)), Some(entry)) => {
+                source::file(self, entry, path, address.part)
+            }
             // Each page has one line here, such as:
             // (Page::Version(_, Tab::Files), Some(entry)) => source::list(self, entry, address.part),
             (Page::Version(_, Tab::Parameters), Some(entry)) => {

@@ -23,6 +23,7 @@ mod immutability;
 mod kcl;
 mod layers;
 mod models;
+mod pages_history;
 mod pages_models;
 mod quality;
 mod references;

@@ -1,5 +1,7 @@
 //! The routes of the pages.
 
+use std::str::FromStr;
+
 use actix_web::{
     HttpRequest, HttpResponse, ResponseError,
     http::{StatusCode, header},
@@ -9,17 +11,27 @@ use percent_encoding::percent_decode_str;
 
 use crate::{
     api::{Code, Problem},
-    pages::{ASSETS, Address, Live, POLICY, Site},
+    domain::Invalid,
+    pages::{ASSETS, Address, Live, POLICY, Page, Site},
     server::{
         ask::{Ask, body, way_up},
         reply::{self, Reply},
     },
 };
 
+enum Answer {
+    Page(StatusCode, String),
+    /// A relative link.
+    Elsewhere(String),
+}
+
 /// Any page. A form that is posted to one changes nothing: it only carries more than a URL can.
 pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Payload) -> Reply {
     let form = body(payload).await?;
-    let address = Address::parse(&percent_decode_str(request.uri().path()).decode_utf8_lossy());
+    let path = percent_decode_str(request.uri().path())
+        .decode_utf8_lossy()
+        .into_owned();
+    let query = request.query_string().to_owned();
     let fields = form_urlencoded::parse(request.query_string().as_bytes())
         .chain(form_urlencoded::parse(&form));
     let fields: Vec<_> = fields
@@ -46,13 +58,23 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
             live,
             crawl: None,
         };
-        let address = address.ok_or_else(|| Problem::new(Code::NotFound, "there is no such page"));
-        match address.and_then(|address| site.render(&address)) {
-            Ok(page) => Ok((StatusCode::OK, page)),
-            Err(problem) => Ok((problem.status_code(), site.explain(&problem)?)),
-        }
+        let answer = || {
+            if let Some(to) = destination(site, &path, &query)? {
+                return Ok(Answer::Elsewhere(format!("{root}{to}")));
+            }
+            let address = Address::parse(&path).ok_or_else(no_page)?;
+            Ok(Answer::Page(StatusCode::OK, site.render(&address)?))
+        };
+        answer().or_else(|it: Problem| Ok(Answer::Page(it.status_code(), site.explain(&it)?)))
     });
-    let (status, page) = rendered.await?;
+    let (status, page) = match rendered.await? {
+        Answer::Page(status, page) => (status, page),
+        Answer::Elsewhere(link) => {
+            return Ok(HttpResponse::Found()
+                .insert_header((header::LOCATION, link))
+                .finish());
+        }
+    };
     Ok(HttpResponse::build(status)
         .content_type("text/html; charset=utf-8")
         .insert_header((
@@ -61,6 +83,37 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
         ))
         .insert_header((header::REFERRER_POLICY, "no-referrer"))
         .body(page))
+}
+
+fn no_page() -> Problem {
+    Problem::new(Code::NotFound, "there is no such page")
+}
+
+/// Where `latest` or the form that compares leads, from the site's root.
+fn destination(site: Site<'_>, path: &str, query: &str) -> Result<Option<String>, Problem> {
+    let steps: Vec<_> = path.split('/').filter(|step| !step.is_empty()).collect();
+    match (steps.as_slice(), site.field("old"), site.field("new")) {
+        (["types", name, "latest", rest @ ..], ..) => {
+            let latest = site.api.get(&read(name)?)?.latest().ok_or_else(|| {
+                Problem::new(Code::NoMatch, format!("{name} has no published version"))
+            })?;
+            let path = format!("types/{name}/{}/{}", latest.version(), rest.join("/"));
+            let address = Address::parse(&path).ok_or_else(no_page)?;
+            let mark = if query.is_empty() { "" } else { "?" };
+            Ok(Some(format!("{address}{mark}{query}")))
+        }
+        (["types", name], Some(old), Some(new)) => {
+            let (name, old, new) = (read(name)?, read(old)?, read(new)?);
+            Ok(Some(
+                Address::from(Page::Compare { name, old, new }).to_string(),
+            ))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn read<T: FromStr<Err = Invalid>>(text: &str) -> Result<T, Problem> {
+    (text.parse()).map_err(|invalid| Problem::new(Code::InvalidRequest, invalid))
 }
 
 pub(in crate::server) async fn asset(request: HttpRequest) -> Reply {

@@ -1,0 +1,112 @@
+//! The pages of a type's versions, their differences, their dependencies and their files.
+
+use crate::support::*;
+
+#[track_caller]
+fn page(server: &Server, path: &str) -> String {
+    let text = server.get(path).is(200).text();
+    assert!(text.len() < 1_000_000, "{path} has {} bytes", text.len());
+    text
+}
+
+/// 1.1.0 is yanked, and 2.0.0 no longer takes any text as its greeting.
+fn history() -> (Repo, Server) {
+    let repo = Repo::new();
+    for version in ["1.0.0", "1.1.0", "2.0.0"] {
+        repo.chart("app", version);
+    }
+    let schema = r#"{"properties": {"greeting": {"enum": ["hello"]}}}"#;
+    repo.write("types/app/2.0.0/values.schema.json", schema)
+        .write("types/app/type.yaml", "yanked: {1.1.0: Loses <data>.}\n")
+        .commit("Publish");
+    let server = Server::start(&repo);
+    (repo, server)
+}
+
+#[test]
+fn the_timeline_marks_a_break_against_the_last_release_that_is_not_yanked() {
+    let (_repo, server) = history();
+    let timeline = page(&server, "/types/app/");
+    let mark = r#"compare/1.0.0/2.0.0/">Breaking: "#;
+    assert_says(&timeline, &[mark, "Loses &#60;data&#62;."]);
+    assert_eq!(timeline.matches("Breaking: ").count(), 1);
+    server.get("/types/app/~2/").is(404);
+    assert_says(
+        page(&server, "/types/app/compare/1.0.0/2.0.0/"),
+        &[
+            "<strong>major</strong>",
+            r#"<pre class="witness">greeting:"#,
+            r#"<tr class="del"><td>3</td><td></td><td>-version:"#,
+            r#"<tr class="ins"><td></td><td>3</td><td>+version:"#,
+        ],
+    );
+}
+
+#[test]
+fn the_box_resolves_a_range_or_says_why_not() {
+    let (_repo, server) = history();
+    let ask = |spec| page(&server, &format!("/types/app/?range={}", encode(spec)));
+    assert_says(ask("^1"), &["<strong>1.0.0</strong>", "<code>^1</code>"]);
+    for spec in ["^9", "<b>", "other/app"] {
+        let answer = ask(spec);
+        assert!(answer.contains(r#"class="unresolved""#) && !answer.contains("<b>"));
+    }
+}
+
+#[test]
+fn latest_and_the_form_redirect() {
+    let (_repo, server) = history();
+    for (from, to) in [
+        ("latest", "../types/app/2.0.0/"),
+        (
+            "latest/files/?a=b",
+            "../../../../types/app/2.0.0/files/?a=b",
+        ),
+        ("?old=1.0.0&new=2.0.0", "../types/app/compare/1.0.0/2.0.0/"),
+    ] {
+        let response = server.get(&format!("/types/app/{from}")).is(302);
+        assert!(response.header("location").ends_with(to), "{from}");
+    }
+    server.get("/types/nothing/latest/").is(404);
+    server.get("/types/app/?old=x&new=2.0.0").is(400);
+}
+
+#[test]
+fn a_shared_dependency_is_one_box_and_knows_its_users() {
+    let repo = Repo::new();
+    repo.chart("base", "1.0.0")
+        .chart_with("middle", "1.0.0", &[("base", "~1.0")])
+        .chart_with("top", "1.0.0", &[("base", "^1"), ("middle", "1.x")])
+        .commit("Publish");
+    let server = Server::start(&repo);
+    let top = page(&server, "/types/top/1.0.0/dependencies/");
+    assert_eq!(top.matches("<rect").count(), 3);
+    assert_says(top, &[">~1.0</text>", ">^1</text>", "middle:1.0.0 asks"]);
+    assert_says(
+        page(&server, "/types/base/1.0.0/dependencies/"),
+        &["middle/1.0.0/dependencies/", "top/1.0.0/dependencies/"],
+    );
+}
+
+#[test]
+fn files_of_any_shape_are_shown_as_text_within_the_size_of_a_page() {
+    let repo = Repo::new();
+    repo.chart("app", "1.0.0").chart("app", "1.0.1");
+    repo.write("types/app/1.0.1/long.csv", "<<<<<<<<,é\n".repeat(30_000))
+        .write("types/app/1.0.1/wide.csv", "<".repeat(400_000))
+        .write("types/app/1.0.1/a b#.bin", [0, 159])
+        .commit("Publish");
+    let server = Server::start(&repo);
+    let show = |rest: &str| page(&server, &format!("/types/app/1.0.1/{rest}"));
+    assert_says(show("files/"), &["templates/</summary>", "a%20b%23.bin/"]);
+    assert_says(show("source/a%20b%23.bin/"), &["binary", "/files/a%20b%23"]);
+    assert_says(
+        show("source/templates/configmap.yaml/"),
+        &[r#""k">kind<"#, r#""t">{{ .Release.Name }}<"#, r#"id="L7""#],
+    );
+    assert_says(show("source/wide.csv/"), &["lines are cut"]);
+    assert!(!show("source/long.csv/").contains(r#"id="L3000""#));
+    assert_says(show("source/long.csv/~2/"), &[r#"id="L3000""#]);
+    let compared = page(&server, "/types/app/compare/1.0.0/1.0.1/");
+    assert_says(compared, &["more lines do not fit", "This file is binary"]);
+}
