@@ -230,6 +230,8 @@ fn facts(it: &Parameter) -> Vec<(String, Vec<String>)> {
     };
     let constraint = |(keyword, value): (&String, &Value)| match (keyword.as_str(), value) {
         ("enum", Value::Array(values)) => ("one of".to_owned(), listed(values, 4 * LISTED)),
+        ("additionalProperties", Value::Bool(false)) => ("no other keys".to_owned(), Vec::new()),
+        (_, Value::Bool(true)) => (shorten(keyword, 60), Vec::new()),
         (_, Value::String(text)) => (shorten(keyword, 60), vec![shorten(text, NAME)]),
         _ => (
             shorten(keyword, 60),

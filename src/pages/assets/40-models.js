@@ -72,6 +72,7 @@
       row.scrollIntoView();
     };
     for (const button of input.parentElement.querySelectorAll("[data-open]")) {
+      button.hidden = folds.length === 0;
       button.addEventListener("click", () => folds.forEach((it) => { it.open = button.dataset.open === "true"; }));
     }
     input.addEventListener("keydown", (event) => event.key === "Enter" && input.value && everywhere?.click());
