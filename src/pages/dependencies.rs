@@ -117,7 +117,7 @@ fn need(site: Site<'_>, it: &ResolvedDependency) -> Need {
         origin: match (it.source, it.embedded) {
             (DependencySource::Bundled, _) => "a copy in the version's folder".to_owned(),
             (DependencySource::Registry, true) => "this registry, pinned and embedded".to_owned(),
-            (DependencySource::Registry, false) => "this registry, when asked for".to_owned(),
+            (DependencySource::Registry, false) => "this registry, not pinned".to_owned(),
             (DependencySource::External, _) => shorten(&it.repository, 300),
         },
         problem: it.problem.as_ref().map(|it| shorten(&it.detail, 2000)),
