@@ -8,15 +8,20 @@ mod dependencies;
 mod frame;
 mod graph;
 mod highlight;
+mod home;
+mod markdown;
 mod model;
 mod models;
+mod overview;
 mod pager;
+mod problems;
 mod prose;
 mod search_index;
 mod source;
 mod timeline;
 mod tree;
 mod trial;
+mod usage;
 
 pub(crate) use address::{Address, Page, Tab};
 pub(crate) use assets::{ASSETS, POLICY};
@@ -132,6 +137,11 @@ impl<'a> Site<'a> {
             }
             (Page::Version(_, Tab::Models), Some(entry)) => models::list(self, entry, address.part),
             (Page::Version(_, Tab::Try), Some(entry)) => trial::page(self, entry),
+            (Page::Home, _) => home::view(self, address.part),
+            (Page::Problems, _) => problems::view(self, address.part),
+            (Page::Version(_, Tab::Overview), Some(entry)) if address.part == 1 => {
+                overview::view(self, entry)
+            }
             _ => Err(Problem::new(Code::NotFound, "there is no such page")),
         }
     }

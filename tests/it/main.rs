@@ -24,6 +24,7 @@ mod kcl;
 mod layers;
 mod models;
 mod pages_history;
+mod pages_home;
 mod pages_models;
 mod quality;
 mod references;

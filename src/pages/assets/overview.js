@@ -1,0 +1,30 @@
+// Fills in the registry's URL where only the browser knows it, and adds copy buttons.
+{
+  const root = new URL(document.documentElement.dataset.root || ".", location.href);
+  const path = root.pathname.replace(/\/$/, "");
+  // It goes into shell commands unquoted.
+  const place = root.host + path.replace(/[^\w/.%~+-]/g, (c) => `%${c.charCodeAt(0).toString(16)}`);
+  for (const code of document.querySelectorAll(".usage .snippet code")) {
+    if (code.closest("[data-unknown-url]") && root.protocol.startsWith("http")) {
+      code.textContent = code.textContent
+        .replaceAll("https://REGISTRY", `${root.protocol}//${place}`)
+        .replaceAll("oci://REGISTRY", `oci://${place}`);
+    }
+    const button = document.createElement("button");
+    button.type = "button";
+    button.textContent = "Copy";
+    button.setAttribute("aria-live", "polite");
+    button.addEventListener("click", async () => {
+      try {
+        await navigator.clipboard.writeText(code.textContent);
+        button.textContent = "Copied";
+      } catch {
+        // Plain HTTP has no clipboard interface.
+        getSelection()?.selectAllChildren(code);
+        button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+      }
+      setTimeout(() => (button.textContent = "Copy"), 1500);
+    });
+    code.closest(".snippet")?.append(button);
+  }
+}
