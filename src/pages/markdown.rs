@@ -14,6 +14,7 @@ const TEXT_BYTES: usize = 500_000;
 const IMAGE_BYTES: usize = 300_000;
 /// See [`affordable`].
 const PARSER_WORK: usize = 32_000_000;
+const WRITER_WORK: usize = 2_000_000_000;
 /// No id of our own starts with it.
 const ID_PREFIX: &str = "user-content-";
 const VOID: [&str; 7] = ["area", "br", "col", "hr", "img", "input", "wbr"];
@@ -38,7 +39,10 @@ pub(super) fn render(path: &str, files: &Files, link: &dyn Fn(Option<&str>) -> S
     let bytes = files.get(path).map_or(&[][..], |blob| blob.bytes());
     let text = String::from_utf8_lossy(&bytes[..bytes.len().min(TEXT_BYTES)]);
     let html = match path.to_ascii_lowercase().ends_with(".txt") {
-        true => format!("<pre>{}</pre>", ammonia::clean_text(&text)),
+        true => format!(
+            "<pre>{}</pre>",
+            text.replace('&', "&amp;").replace('<', "&lt;")
+        ),
         false => to_html(&text),
     };
     let kept = affordable(&html);
@@ -71,8 +75,16 @@ fn to_html(text: &str) -> String {
 }
 
 /// The start of `html` that is cheap to parse. An HTML parser walks, and may copy, the open elements
-/// at each tag, so thousands that are never closed would take it minutes.
+/// at each tag, so thousands that are never closed would take it minutes. Likewise, its writer
+/// scans the rest of a text at each `&`, and at each character that starts as a no-break space does.
 fn affordable(html: &str) -> &str {
+    let escapes = html
+        .bytes()
+        .enumerate()
+        .filter(|it| matches!(it.1, b'&' | 0xC2));
+    let mut escapes = escapes.map(|(at, _)| at).enumerate();
+    let excess = escapes.find(|(count, at)| count.saturating_mul(*at) > WRITER_WORK);
+    let html = excess.map_or(html, |(_, at)| &html[..at]);
     let mut open: HashMap<&str, Vec<usize>> = HashMap::new();
     let (mut open_bytes, mut work) = (0, 0);
     for tag in TAG.captures_iter(html) {
