@@ -46,7 +46,10 @@ pub(super) fn all(routes: &mut ServiceConfig) {
         .service(
             post("/types/{name}/{version}/try{slash:/?}", pages::page).route(reading(pages::page)),
         )
-        .service(get("/{page:(?:(?:types|problems)(?:/.*)?)?}", pages::page))
+        .service(get(
+            "/{page:(?:(?:types|problems|~[0-9]+)(?:/.*)?)?}",
+            pages::page,
+        ))
         .default_service(web::to(not_found));
 }
 
