@@ -92,6 +92,12 @@ impl<'a> Site<'a> {
         }
     }
 
+    /// Whether the site has that page. An export leaves some out.
+    fn has(&self, page: &Address) -> bool {
+        self.crawl
+            .is_none_or(|crawl| crawl.stand_in(self.api, page).is_none())
+    }
+
     fn tab_link(&self, id: &VersionId, tab: Tab) -> String {
         self.link(Page::Version(id.clone(), tab))
     }

@@ -6,7 +6,7 @@ use askama::Template;
 use percent_encoding::utf8_percent_encode;
 
 use super::{
-    Page, Site, Tab, View, address::ESCAPED, compare::escaped_len, highlight, pager::Pager,
+    Address, Page, Site, Tab, View, address::ESCAPED, compare::escaped_len, highlight, pager::Pager,
 };
 use crate::{api::Problem, snapshot::Entry, syntax::patch};
 
@@ -32,7 +32,8 @@ struct Row<'a> {
     closed: usize,
     opened: Vec<&'a str>,
     name: &'a str,
-    link: String,
+    /// `None` if an export leaves its page out.
+    link: Option<String>,
     size: String,
 }
 
@@ -77,25 +78,27 @@ pub(super) fn tree<'a>(site: Site<'a>, entry: Entry<'a>, part: usize) -> Result<
         .map(|(path, blob)| {
             let mut folders: Vec<_> = path.split('/').collect();
             let name = folders.pop().unwrap_or_default();
-            let link = site.tab_link(id, Tab::Source(path.clone()));
-            (folders, name, link, blob.bytes().len())
+            let page = Address::from(Page::Version(id.clone(), Tab::Source(path.clone())));
+            (folders, name, page, blob.bytes().len())
         })
         .collect();
     // A folder's own files come before its folders.
-    all.sort();
-    let parts =
-        parts((all.iter()).map(|(folders, _, link, _)| 3 * link.len() + 70 * folders.len()));
+    all.sort_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));
+    let parts = parts(
+        (all.iter())
+            .map(|(folders, _, page, _)| 60 + 3 * page.to_string().len() + 70 * folders.len()),
+    );
     let page = Page::Version(id.clone(), Tab::Files);
     let pager = Pager::new(site, &page, part, parts.len())?;
     let mut open: &[&str] = &[];
     let shown = all[parts[part - 1].clone()].iter();
-    let rows = shown.map(|(folders, name, link, size)| {
+    let rows = shown.map(|(folders, name, page, size)| {
         let shared = open.iter().zip(folders).take_while(|(a, b)| a == b).count();
         Row {
             closed: std::mem::replace(&mut open, folders).len() - shared,
             opened: folders[shared..].to_vec(),
             name,
-            link: link.clone(),
+            link: site.has(page).then(|| site.link(page.clone())),
             size: size_in_words(*size),
         }
     });

@@ -73,6 +73,8 @@ fn no_link_is_dead_and_no_file_is_raw_whichever_sources_are_written() {
             ["1.0.0", "1.1.0+a"].map(|it| site.path().join(page(it)).exists()),
             expected
         );
+        let list = fs::read_to_string(site.path().join("types/redis/1.0.0/files/index.html"));
+        assert_eq!(list.unwrap().contains(">values.yaml</a>"), expected[0]);
         for (path, (bytes, _)) in files(site.path()) {
             let text = String::from_utf8_lossy(&bytes);
             assert!(!text.contains("<script>raw"), "{}", path.display());
