@@ -23,7 +23,7 @@
         getSelection()?.selectAllChildren(code);
         button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
       }
-      setTimeout(() => (button.textContent = "Copy"), 1500);
+      setTimeout(() => { button.textContent = "Copy"; }, 1500);
     });
     code.closest(".snippet")?.append(button);
   }
