@@ -4,7 +4,8 @@
   let newest;
   input?.addEventListener("input", async () => {
     newest?.abort();
-    const { signal } = (newest = new AbortController());
+    newest = new AbortController();
+    const { signal } = newest;
     const output = document.querySelector("#resolved");
     const url = new URL(location.href);
     url.search = input.value ? new URLSearchParams({ range: input.value }) : "";
