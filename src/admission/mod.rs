@@ -1,20 +1,20 @@
 //! From a package to a verdict: whether it can work, with its dependencies pinned and embedded.
 
+mod embed;
 mod pin;
 mod survey;
+mod working;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use quick_cache::{Weighter, sync::Cache};
 pub(crate) use survey::Survey;
 
+use self::embed::Obstacle;
 use crate::{
-    domain::{
-        Dependency, DependencySource, Files, Finding, Kind, Metadata, Rule, State, VersionId,
-        files, limits,
-    },
-    history::{Folder, Landing, Objects, Timeline},
-    package::{self, Memo, Package, Requirement},
+    domain::{Dependency, Files, Finding, Kind, Metadata, Rule, VersionId, files, limits},
+    history::{Folder, Landing, Objects, Timeline, Vendored},
+    package::{self, Imported, Memo, Package, Requirement},
 };
 
 /// A version with all that goes into its archive.
@@ -35,6 +35,8 @@ pub(crate) struct Verdict {
     pub(crate) findings: Vec<Finding>,
     /// `None` if the version is withheld.
     pub(crate) contents: Option<Arc<Contents>>,
+    /// The archive, if the version brings its own.
+    pub(crate) imported: Option<Imported>,
 }
 
 /// The contents of a version that is already published, which stand whatever git says now.
@@ -43,8 +45,8 @@ pub(crate) type Shelf<'a> = &'a (dyn Fn(&VersionId) -> Option<Contents> + Sync);
 #[derive(Clone)]
 struct BySize;
 
-impl Weighter<VersionId, Arc<Contents>> for BySize {
-    fn weight(&self, _: &VersionId, contents: &Arc<Contents>) -> u64 {
+impl<K> Weighter<K, Arc<Contents>> for BySize {
+    fn weight(&self, _: &K, contents: &Arc<Contents>) -> u64 {
         files::total_bytes(&contents.files) as u64 + 1
     }
 }
@@ -56,15 +58,8 @@ pub(crate) struct Judge<'a> {
     shelf: Shelf<'a>,
     memo: Memo,
     embedded: Cache<VersionId, Arc<Contents>, BySize>,
-}
-
-/// Why a dependency can't be embedded.
-struct Obstacle {
-    rule: Rule,
-    /// From the dependency down to the version at fault.
-    path: Vec<String>,
-    reason: String,
-    help: String,
+    /// By path. Only those that need nothing more, since that would depend on who asks.
+    vendored: Cache<String, Arc<Contents>, BySize>,
 }
 
 impl<'a> Judge<'a> {
@@ -76,6 +71,7 @@ impl<'a> Judge<'a> {
             shelf,
             memo: Memo::default(),
             embedded,
+            vendored: Cache::with_weighter(64, 32 << 20, BySize),
         }
     }
 
@@ -95,6 +91,7 @@ impl<'a> Judge<'a> {
             files,
             mut requirements,
             mut findings,
+            imported,
         } = self.package(landing);
         let mut contents = kind.map(|kind| Contents {
             kind,
@@ -136,150 +133,45 @@ impl<'a> Judge<'a> {
             kind,
             metadata,
             dependencies,
+            imported,
             findings: findings.into_iter().map(place).collect(),
         }
     }
 
-    /// Pins `requirement`, if it asks for a copy, and adds the copy to `parent`.
-    fn embed(
-        &self,
-        landing: &Landing,
-        requirement: &mut Requirement,
-        parent: &mut Contents,
-        above: &mut Vec<VersionId>,
-    ) -> Result<(), Box<Obstacle>> {
-        let Some(folder) = &requirement.embed_in else {
-            return Ok(());
-        };
-        let was_removed = |id: &VersionId| {
-            let history = self.timeline.types.get(&id.name);
-            history.is_some_and(|it| it.state_at(&id.version, landing.seq) == State::Removed)
-        };
-        // Only a version's contents tell whether a removal had taken it along.
-        let mut taken_along = BTreeSet::new();
-        let (id, contents) = loop {
-            let pinned = pin::pin(self.timeline, landing, requirement, &taken_along)?;
-            match self.contents_below(pinned, above) {
-                Ok(it) if it.embeds.iter().any(was_removed) => {
-                    taken_along.insert(&pinned.id.version)
-                }
-                contents => break (&pinned.id, contents),
-            };
-        };
-        requirement.dependency.embedded = Some(DependencySource::Registry);
-        requirement.dependency.pinned = Some(id.version.clone());
-        let contents = contents.map_err(|mut obstacle| {
-            obstacle.path.insert(0, id.to_string());
-            obstacle
-        })?;
-        let refuse = |rule, reason: String, help: &str| {
-            Err(Box::new(Obstacle {
-                rule,
-                path: vec![id.to_string()],
-                reason,
-                help: help.to_owned(),
-            }))
-        };
-        if contents.kind != Kind::Helm {
-            return refuse(
-                Rule::DependencyMissing,
-                "it is not a chart".to_owned(),
-                "depend on a chart",
-            );
-        }
-        let folder = format!("{folder}{}-{}/", id.name, id.version);
-        if files::below(&parent.files, &folder).next().is_some() && !parent.embeds.contains(id) {
-            return refuse(
-                Rule::LayoutInvalid,
-                format!("{folder} is taken"),
-                "rename that folder",
-            );
-        }
-        let copies = contents
-            .files
-            .iter()
-            .map(|(path, blob)| (format!("{folder}{path}"), blob.clone()));
-        parent.files.extend(copies);
-        parent
-            .embeds
-            .extend(contents.embeds.iter().chain([id]).cloned());
-        match unfit(&parent.files) {
-            Some(fault) => refuse(fault.rule, fault.message, &fault.help),
-            None => Ok(()),
-        }
-    }
-
-    /// The contents of a version that those `above` depend on.
-    fn contents_below(
-        &self,
-        landing: &Landing,
-        above: &mut Vec<VersionId>,
-    ) -> Result<Arc<Contents>, Box<Obstacle>> {
-        let refuse = |rule, reason: String, help: &str| {
-            Err(Box::new(Obstacle {
-                rule,
-                path: Vec::new(),
-                reason,
-                help: help.to_owned(),
-            }))
-        };
-        if above.contains(&landing.id) {
-            return refuse(
-                Rule::DependencyCycle,
-                "this is a cycle".to_owned(),
-                "drop one of these dependencies",
-            );
-        }
-        if 2 * above.len() > limits::PATH_DEPTH {
-            let reason = format!(
-                "this chain is over the limit of {} folders deep",
-                limits::PATH_DEPTH
-            );
-            return refuse(Rule::TooLarge, reason, "shorten it");
-        }
-        if let Some(contents) = self.embedded.get(&landing.id) {
-            return Ok(contents);
-        }
-        let contents = match (self.shelf)(&landing.id) {
-            Some(contents) => contents,
-            None => {
-                let Package {
-                    kind,
-                    files,
-                    requirements,
-                    findings,
-                    ..
-                } = self.package(landing);
-                let fault = findings
-                    .into_iter()
-                    .find(Finding::withholds)
-                    .or_else(|| unfit(&files));
-                let (Some(kind), None) = (kind, &fault) else {
-                    // Only the rule is named: the words may quote a version that is removed later.
-                    let rule = fault.map_or(Rule::KindUnknown, |fault| fault.rule);
-                    let help = "depend on a version that is published";
-                    return refuse(
-                        Rule::DependencyWithheld,
-                        format!("it is withheld ({rule})"),
-                        help,
-                    );
-                };
-                let mut contents = Contents {
-                    kind,
-                    files,
-                    embeds: BTreeSet::new(),
-                };
-                above.push(landing.id.clone());
-                for mut requirement in requirements {
-                    self.embed(landing, &mut requirement, &mut contents, above)?;
-                }
-                above.pop();
-                contents
+    /// A vendored archive by itself.
+    pub(crate) fn vendored(&self, it: &Vendored) -> Package {
+        let read = || match self
+            .objects
+            .size(it.node.id)
+            .map_err(|error| error.finding(""))?
+        {
+            size if size <= limits::FILE_BYTES && it.node.mode.is_file() => self
+                .objects
+                .blob(it.node.id)
+                .map_err(|error| error.finding("")),
+            _ => {
+                let message = format!(
+                    "this is not a regular file within the limit of {}",
+                    limits::size(limits::FILE_BYTES)
+                );
+                Err(Box::new(Finding::new(
+                    Rule::TooLarge,
+                    "",
+                    message,
+                    "replace it",
+                )))
             }
         };
-        let contents = Arc::new(contents);
-        self.embedded.insert(landing.id.clone(), contents.clone());
-        Ok(contents)
+        match read() {
+            Ok(archive) => Package {
+                kind: Some(Kind::Helm),
+                ..package::read_vendored(&archive, &it.name, &it.version, &self.memo)
+            },
+            Err(fault) => Package {
+                findings: vec![*fault],
+                ..Package::default()
+            },
+        }
     }
 }
 

@@ -2,29 +2,36 @@
 
 use std::collections::BTreeSet;
 
-use super::Obstacle;
+use super::embed::Obstacle;
 use crate::{
     domain::{Dependency, Range, Rule, State, Version, selection, suggest},
-    history::{Landing, Timeline},
+    history::{Landing, Timeline, Vendor, Vendored},
     package::Requirement,
 };
 
-/// The version that `requirement` of `parent` means, among those that had landed by then.
+pub(super) enum Pin<'a> {
+    Registry(&'a Landing),
+    Vendor(&'a Vendored),
+}
+
+/// What `requirement` of `parent` means. Those in `taken_along` count as removed, though no
+/// `type.yaml` lists them.
 ///
-/// Those in `taken_along` count as removed, though no `type.yaml` lists them.
+/// A later commit may vendor a chart, or take its repository into `urls`. Whichever could first meet
+/// the requirement goes on meeting it, so nothing that is added ever changes a pin.
 pub(super) fn pin<'a>(
     timeline: &'a Timeline,
     parent: &Landing,
     requirement: &Requirement,
     taken_along: &BTreeSet<&Version>,
-) -> Result<&'a Landing, Box<Obstacle>> {
+) -> Result<Pin<'a>, Box<Obstacle>> {
     let Dependency {
         name,
         range,
         repository,
         ..
     } = &requirement.dependency;
-    let missing = |reason: String, help: String| {
+    let missing = |(reason, help)| {
         let path = vec![format!("{name} {range}")];
         Box::new(Obstacle {
             rule: Rule::DependencyMissing,
@@ -33,13 +40,54 @@ pub(super) fn pin<'a>(
             help,
         })
     };
-    if !timeline.identity.covers(repository) {
-        return Err(missing(
-            format!("{repository} is not this registry"),
-            outside_help(repository),
-        ));
+    let vendored = in_vendor(&timeline.vendor, parent, requirement);
+    let Some(since) = timeline.covered_since(repository) else {
+        return vendored
+            .map(Pin::Vendor)
+            .ok_or_else(|| missing(not_vendored(&timeline.vendor, requirement)));
+    };
+    match (
+        in_registry(timeline, parent, requirement, taken_along),
+        vendored,
+    ) {
+        (Ok(_), Some(vendored)) if vendored.seq.max(parent.seq) < since => {
+            Ok(Pin::Vendor(vendored))
+        }
+        (Ok(landing), _) => Ok(Pin::Registry(landing)),
+        (Err(_), Some(vendored)) => Ok(Pin::Vendor(vendored)),
+        (Err(words), None) => Err(missing(words)),
     }
-    let by_then = |landing: &Landing| landing.seq <= parent.seq;
+}
+
+/// Only a locked or an exact version may be met by a later commit.
+fn in_vendor<'a>(
+    vendor: &'a Vendor,
+    parent: &Landing,
+    requirement: &Requirement,
+) -> Option<&'a Vendored> {
+    let Dependency {
+        name,
+        range,
+        repository,
+        ..
+    } = &requirement.dependency;
+    let mut descending = vendor.versions(repository, name).rev();
+    match requirement.locked.as_ref().or(range.exact()) {
+        Some(version) => descending.find(|it| it.version == *version),
+        None => descending.find(|it| it.seq <= parent.seq && range.matches(&it.version)),
+    }
+}
+
+/// The version among those that had landed by then, or else the reason and the help.
+fn in_registry<'a>(
+    timeline: &'a Timeline,
+    parent: &Landing,
+    requirement: &Requirement,
+    taken_along: &BTreeSet<&Version>,
+) -> Result<&'a Landing, (String, String)> {
+    let Dependency { name, range, .. } = &requirement.dependency;
+    let by_then =
+        |landing: &Landing| landing.seq <= parent.seq && landing.known_at <= parent.known_at;
     let known = timeline.types.get_key_value(name.as_str());
     let Some((name, history)) = known.filter(|(_, it)| it.landed.values().any(|one| by_then(one)))
     else {
@@ -51,7 +99,7 @@ pub(super) fn pin<'a>(
             Some(nearest) => format!("did you mean {nearest}?"),
             None => format!("add {name} first, or in the same commit"),
         };
-        return Err(missing(
+        return Err((
             format!("this registry had no {name} when {} landed", parent.id),
             help,
         ));
@@ -78,25 +126,61 @@ pub(super) fn pin<'a>(
             None => ("", "change the range, or add a version that is in it first"),
         };
         let explanation = miss.explain(name, &wanted);
-        missing(
+        (
             format!("{whose}as of that commit {explanation}"),
             help.to_owned(),
         )
     })
 }
 
-fn outside_help(repository: &str) -> String {
-    match repository
+/// The reason and the help for a dependency on another repository that `vendor/` does not meet.
+fn not_vendored(vendor: &Vendor, requirement: &Requirement) -> (String, String) {
+    let Dependency {
+        name,
+        range,
+        repository,
+        ..
+    } = &requirement.dependency;
+    if repository.starts_with("file://") {
+        let help = "point it at a folder of this version that has the chart";
+        return (
+            format!("{repository} is not a chart in this version"),
+            help.to_owned(),
+        );
+    }
+    let exact = requirement.locked.as_ref().or(range.exact());
+    let others: Vec<&Version> = vendor
+        .versions(repository, name)
+        .rev()
+        .map(|it| &it.version)
+        .collect();
+    let lack = match (exact, others.is_empty()) {
+        (Some(version), true) => format!("there is no {}", Vendor::path(repository, name, version)),
+        (Some(version), false) => format!(
+            "vendor/ has {} but not {version}",
+            selection::some_of(others.iter())
+        ),
+        (None, true) => "vendor/ has no version of it".to_owned(),
+        (None, false) => format!(
+            "none that vendor/ had by then is in range (it has {})",
+            selection::some_of(others.iter())
+        ),
+    };
+    let vendoring = match exact {
+        Some(_) => "run `charthouse vendor`, with --history for a version that has landed",
+        None => {
+            "run `charthouse vendor` before the version lands, since a range without a lock can't be met later"
+        }
+    };
+    let setting = match repository
         .strip_prefix('@')
         .or_else(|| repository.strip_prefix("alias:"))
     {
-        Some(alias) => format!(
-            "if it is, set `name: {alias}` in charthouse.yaml; if not, put the chart in charts/"
-        ),
-        None if repository.starts_with("file://") => {
-            "point it at a folder of this version that has the chart".to_owned()
-        }
-        None => "if it is, add it to `urls` in charthouse.yaml; if not, put the chart in charts/"
-            .to_owned(),
-    }
+        Some(alias) => format!("set `name: {alias}`"),
+        None => "add it to `urls`".to_owned(),
+    };
+    (
+        format!("{repository} is not this registry, and {lack}"),
+        format!("{vendoring}; or, if it is this registry, {setting} in charthouse.yaml"),
+    )
 }

@@ -37,6 +37,10 @@ impl<'a> Survey<'a> {
         }
     }
 
+    pub(crate) fn judge(&self) -> &Judge<'a> {
+        &self.judge
+    }
+
     pub(crate) fn verdict(&self, landing: &Landing) -> Arc<Verdict> {
         self.verdicts.get(&landing.id).unwrap_or_else(|| {
             let verdict = Arc::new(self.judge.verdict(landing));

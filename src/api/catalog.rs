@@ -158,7 +158,7 @@ impl TypeSummary {
                 .map(|it| it.metadata.keywords.clone())
                 .unwrap_or_default(),
             deprecated: of.deprecation().map(str::to_owned),
-            created: latest.and_then(|entry| Some(entry.record.origin.as_ref()?.created)),
+            created: latest.and_then(|entry| entry.record.created()),
         }
     }
 }
@@ -296,7 +296,7 @@ impl<'a> Api<'a> {
             drifted: entry.is_drifted(),
             kind: record.kind,
             app_version: record.metadata.app_version.clone(),
-            created: origin.map(|origin| origin.created),
+            created: record.created(),
             commit: origin.map(|origin| origin.commit),
             digest: record.release().map(|release| release.digest),
             archive: self.archive(entry),

@@ -109,7 +109,7 @@ impl<'a> Api<'a> {
 
     fn archive_of(self, entry: Entry<'_>, &Release { sha256, size, .. }: &Release) -> Archive {
         let url = match self.links {
-            Links::Below(root) => format!("{root}{}", archive_path(&entry.record.id)),
+            Links::Below(root) => format!("{root}{}", archive_path(entry.record)),
             Links::Files => self.snapshot.archives.path(sha256).display().to_string(),
         };
         Archive { url, sha256, size }

@@ -24,7 +24,7 @@ pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Re
         if Arc::ptr_eq(was, &is) && !all {
             continue;
         }
-        for landing in was.landed.values() {
+        for landing in was.landed.values().filter(|it| !it.origin.is_working) {
             let (then, now) = (
                 was.folder(&landing.origin.folder),
                 is.folder(&landing.origin.folder),
@@ -125,7 +125,7 @@ fn mutated(
         .about(id))
 }
 
-fn first_difference(objects: &Objects, edit: &Edit) -> Option<Position> {
+pub(super) fn first_difference(objects: &Objects, edit: &Edit) -> Option<Position> {
     let read = |node: Option<Node>| {
         objects
             .blob(node.filter(|node| node.mode.is_file())?.id)

@@ -8,6 +8,7 @@ mod notes;
 mod proposal;
 mod quality;
 mod report;
+mod working;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -57,6 +58,8 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
 
     let mut findings = proposal.findings.clone();
     findings.extend(immutability::findings(&before, &after, request.all)?);
+    findings.extend(working::findings(&proposal, &after, request.all)?);
+    findings.extend(working::vendored(&proposal, &after, request.all));
     findings.extend(notes::findings(&before, &after, request.all));
 
     let admitted = admitted_at_last(&before, &after);
@@ -103,10 +106,10 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
     Ok(report.told_from_the_top(&proposal))
 }
 
-/// The withheld versions that a new `name` or `urls` in the settings would publish.
+/// The withheld versions that new settings or vendored charts would publish.
 fn admitted_at_last(before: &Survey<'_>, after: &Survey<'_>) -> BTreeSet<VersionId> {
     let (was, is) = (before.timeline, after.timeline);
-    if was.identity == is.identity || was.start != is.start {
+    if (was.identity == is.identity && was.epoch() == is.epoch()) || was.start != is.start {
         return BTreeSet::new();
     }
     let landings: Vec<&Landing> = was.landings().collect();
@@ -126,13 +129,16 @@ fn judge(
 ) -> Vec<Finding> {
     let history = &after.timeline.types[&landing.id.name];
     let is_old = proposal.before.landing(&landing.id).is_some();
-    let is_gone = history.folder(&landing.origin.folder).is_none();
+    let is_gone = history.present(landing).is_none();
     if is_old && (is_gone || history.removed.contains_key(&landing.id.version)) {
         return Vec::new();
     }
     let verdict = after.verdict(landing);
     let mut findings = verdict.findings.clone();
-    if proposal.is_adopted_as_it_is(landing) && !request.all {
+    let is_history = landing.origin.is_working && proposal.is_from_the_past(landing);
+    if (is_history && (is_gone || !request.all))
+        || (proposal.is_adopted_as_it_is(landing) && !request.all)
+    {
         // The pull request did not write it, so it only has to know what won't be served.
         findings.retain(Finding::withholds);
         findings

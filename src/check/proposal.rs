@@ -7,6 +7,7 @@ use super::{
     ends::{self, Ends},
 };
 use crate::{
+    admission::Judge,
     domain::{Finding, ObjectId, Rule, Timestamp},
     history::{
         Landing, Objects, Repository, Timeline, WorkTree, merge,
@@ -104,7 +105,7 @@ impl Proposal {
                 let pushed = merger.replay(tip)?;
                 findings = match base.filter(|base| !pushed.passed_through(*base)) {
                     Some(base) => vec![rewritten(base, fork == Some(base))],
-                    None => restaged(&before, &pushed),
+                    None => restaged(&objects, &before, &pushed),
                 };
                 stepwise = Some(pushed);
             }
@@ -114,7 +115,7 @@ impl Proposal {
                 findings = disturbed(&before, &rebased, &after);
                 let last = rebased.tip().map(|commit| commit.id);
                 rebased.advance(&objects, objects.put_commit(merged, last, 0)?)?;
-                findings.extend(restaged(&before, &rebased));
+                findings.extend(restaged(&objects, &before, &rebased));
                 stepwise.get_or_insert(rebased);
             }
             // Otherwise the versions are judged as the head has them, which is what will be fixed.
@@ -160,6 +161,11 @@ impl Proposal {
         }
     }
 
+    /// Whether `landing` is in the base's history, even if only the head's `sources` take it in.
+    pub(super) fn is_from_the_past(&self, landing: &Landing) -> bool {
+        landing.seq < self.before.length()
+    }
+
     /// Whether the pull request starts history anew, and `landing` with it.
     pub(super) fn relands(&self, landing: &Landing) -> bool {
         self.before.start != self.after.start && self.before.landing(&landing.id).is_some()
@@ -167,12 +173,8 @@ impl Proposal {
 
     /// Whether `landing` lands only because history starts anew, with its folder untouched.
     pub(super) fn is_adopted_as_it_is(&self, landing: &Landing) -> bool {
-        let was = self
-            .before
-            .types
-            .get(&landing.id.name)
-            .and_then(|it| it.folder(&landing.origin.folder));
-        self.relands(landing) && was == Some(landing.node)
+        let was = self.before.node(&self.objects, &landing.origin.folder);
+        self.before.start != self.after.start && was == Some(landing.node)
     }
 }
 
@@ -252,18 +254,26 @@ fn disturbed(before: &Timeline, rebased: &Timeline, merged: &Timeline) -> Vec<Fi
 }
 
 /// What one commit would make permanent, and a later one takes back.
-fn restaged(before: &Timeline, stepwise: &Timeline) -> Vec<Finding> {
+fn restaged(objects: &Objects, before: &Timeline, stepwise: &Timeline) -> Vec<Finding> {
+    let judge = Judge::new(objects, stepwise, &|_| None);
+    let is_same_archive = |id, nodes| {
+        judge
+            .edits_that_count(id, nodes, &before.settings)
+            .is_ok_and(|it| it.is_empty())
+    };
     let (help, starts_anew) = (SQUASH, before.start != stepwise.start);
     let mut findings = Vec::new();
     for landing in stepwise
         .landings()
-        .filter(|it| starts_anew || before.landing(&it.id).is_none())
+        .filter(|it| starts_anew || it.seq >= before.length())
     {
         let Landing {
             id, origin, node, ..
         } = landing;
-        let fate = match stepwise.types[&id.name].folder(&origin.folder) {
+        let fate = match stepwise.types[&id.name].present(landing) {
             Some(now) if now == *node => continue,
+            Some(now) if origin.is_working && is_same_archive(id, (*node, now)) => continue,
+            None if origin.is_working => "replaces",
             Some(_) => "changes",
             None => "deletes",
         };

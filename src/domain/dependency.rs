@@ -15,6 +15,8 @@ pub(crate) enum DependencySource {
     Bundled,
     /// This registry.
     Registry,
+    /// Another publisher, by way of `vendor/`.
+    Vendor,
     /// Somewhere else, which the server never follows.
     External,
 }
@@ -91,7 +93,7 @@ impl Identity {
 }
 
 /// `url` without its scheme and last slash, and with its host in lower case.
-fn comparable_url(url: &str) -> String {
+pub(crate) fn comparable_url(url: &str) -> String {
     let rest = url
         .split_once("://")
         .map_or(url, |(_, rest)| rest)

@@ -11,6 +11,8 @@ pub(crate) const CHART_FILE_BYTES: usize = 5 * MIB;
 pub(crate) const FILE_BYTES: usize = 16 * MIB;
 /// All files of a version, its subcharts included. Helm refuses 100 MiB.
 pub(crate) const VERSION_BYTES: usize = 100 * MIB - 1;
+/// The signature of an imported archive.
+pub(crate) const PROVENANCE_BYTES: usize = 256 * 1024;
 /// Files and folders in a version, its subcharts included.
 pub(crate) const VERSION_FILES: usize = 20_000;
 /// Charts inside one version's own folder, at any depth.

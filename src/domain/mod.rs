@@ -47,7 +47,7 @@ pub(crate) mod suggest;
 mod time;
 mod version;
 
-pub(crate) use dependency::{Dependency, DependencySource, Identity};
+pub(crate) use dependency::{Dependency, DependencySource, Identity, comparable_url};
 pub(crate) use digest::{Digest, ObjectId};
 pub(crate) use files::{Blob, Files};
 pub(crate) use finding::{Finding, Position};

@@ -69,6 +69,8 @@ rules! {
         VersionDeleted = "version-deleted", Error;
         VersionDuplicate = "version-duplicate", Error;
         VersionRestaged = "version-restaged", Error;
+        VendorMutated = "vendor-mutated", Error;
+        VendorInvalid = "vendor-invalid", Error;
         HistoryRewritten = "history-rewritten", Error;
         SettingsInvalid = "settings-invalid", Error;
     }

@@ -7,6 +7,7 @@ use super::{
     objects::{Objects, Unreadable},
     settings::{NOTES_FILE, SETTINGS_FILE},
     tree::{Node, Tree},
+    vendor::VENDOR,
 };
 use crate::domain::{ObjectId, Version};
 
@@ -21,6 +22,10 @@ pub(super) enum Change {
     VersionFolder {
         type_folder: String,
         folder: String,
+        node: Option<Node>,
+    },
+    Vendored {
+        path: String,
         node: Option<Node>,
     },
     /// A file such as `type.yml`, which was surely meant to be `wanted`.
@@ -46,7 +51,11 @@ impl<'a> Comparer<'a> {
         }
     }
 
-    fn trees(&mut self, old: Option<Node>, new: Option<Node>) -> Result<[Tree; 2], Unreadable> {
+    pub(super) fn trees(
+        &mut self,
+        old: Option<Node>,
+        new: Option<Node>,
+    ) -> Result<[Tree; 2], Unreadable> {
         let (old, new) = (old.and_then(Node::as_tree), new.and_then(Node::as_tree));
         let known = old.and_then(|id| self.recent.remove(&id));
         let trees = [
@@ -71,6 +80,17 @@ impl<'a> Comparer<'a> {
         for (name, was, is) in old.differences(&new) {
             match &*String::from_utf8_lossy(name) {
                 SETTINGS_FILE => changes.push(Change::Settings(is)),
+                VENDOR => {
+                    let archives = self
+                        .objects
+                        .edits(was, is)?
+                        .into_iter()
+                        .filter(|it| it.path.ends_with(".tgz"));
+                    changes.extend(archives.map(|it| Change::Vendored {
+                        path: format!("{VENDOR}/{}", it.path),
+                        node: it.is,
+                    }));
+                }
                 TYPES => {
                     let [old, new] = self.trees(was, is)?;
                     for (name, was, is) in old.differences(&new) {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{
-    objects::{Objects, Unreadable},
+    objects::Objects,
     tree::{Mode, Node},
 };
 use crate::domain::{Files, Finding, ObjectId, Rule, files, limits};
@@ -92,10 +92,7 @@ impl Reader<'_> {
     }
 
     fn tree(&mut self, id: ObjectId, real: &str, path: &str) -> Result<(), Fault> {
-        let tree = self
-            .objects
-            .tree(id)
-            .map_err(|error| missing(path, &error))?;
+        let tree = self.objects.tree(id).map_err(|error| error.finding(path))?;
         for (name, node) in tree.entries() {
             self.entries += 1;
             if self.entries > limits::VERSION_FILES {
@@ -125,10 +122,7 @@ impl Reader<'_> {
     }
 
     fn file(&mut self, id: ObjectId, path: &str) -> Result<(), Fault> {
-        let size = self
-            .objects
-            .size(id)
-            .map_err(|error| missing(path, &error))?;
+        let size = self.objects.size(id).map_err(|error| error.finding(path))?;
         if size > limits::FILE_BYTES {
             return Err(too_large(path, limits::size(limits::FILE_BYTES)));
         }
@@ -136,10 +130,7 @@ impl Reader<'_> {
         if self.bytes > limits::VERSION_BYTES {
             return Err(too_large("", limits::size(limits::VERSION_BYTES)));
         }
-        let blob = self
-            .objects
-            .blob(id)
-            .map_err(|error| missing(path, &error))?;
+        let blob = self.objects.blob(id).map_err(|error| error.finding(path))?;
         if size < 1024
             && blob
                 .bytes()
@@ -169,7 +160,7 @@ impl Reader<'_> {
             } else if !step.is_empty() && step != "." {
                 let tree = self.objects.tree(here(&behind).as_tree());
                 let node = tree
-                    .map_err(|e| missing(path, &e))?
+                    .map_err(|e| e.finding(path))?
                     .get(&step)
                     .ok_or_else(dangles)?;
                 if node.mode != Mode::Symlink {
@@ -177,11 +168,11 @@ impl Reader<'_> {
                     continue;
                 }
                 hops += 1;
-                let size = self.objects.size(node.id).map_err(|e| missing(path, &e))?;
+                let size = self.objects.size(node.id).map_err(|e| e.finding(path))?;
                 if hops > MOST_HOPS || size > limits::PATH_BYTES {
                     return Err(dangles());
                 }
-                let target = self.objects.blob(node.id).map_err(|e| missing(path, &e))?;
+                let target = self.objects.blob(node.id).map_err(|e| e.finding(path))?;
                 let target = String::from_utf8_lossy(target.bytes());
                 if target.starts_with('/') {
                     return Err(escapes());
@@ -213,15 +204,5 @@ fn too_large(path: &str, limit: String) -> Fault {
         path,
         message,
         "keep large data outside the package",
-    ))
-}
-
-fn missing(path: &str, error: &Unreadable) -> Fault {
-    let help = "use a complete clone, made without --filter";
-    Box::new(Finding::new(
-        Rule::ObjectMissing,
-        path,
-        error.to_string(),
-        help,
     ))
 }

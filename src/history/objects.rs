@@ -8,7 +8,7 @@ use parking_lot::{Mutex, RwLock};
 use quick_cache::{Weighter, sync::Cache};
 
 use super::tree::{Node, Tree};
-use crate::domain::{Blob, ObjectId, Timestamp};
+use crate::domain::{Blob, Finding, ObjectId, Rule, Timestamp};
 
 /// An object that is absent or damaged.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +16,18 @@ use crate::domain::{Blob, ObjectId, Timestamp};
 pub(crate) struct Unreadable {
     id: ObjectId,
     reason: String,
+}
+
+impl Unreadable {
+    pub(crate) fn finding(&self, path: &str) -> Box<Finding> {
+        let help = "use a complete clone, made without --filter";
+        Box::new(Finding::new(
+            Rule::ObjectMissing,
+            path,
+            self.to_string(),
+            help,
+        ))
+    }
 }
 
 /// The parts of a commit that history depends on.

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
+use super::working::Pattern;
 use crate::{
     domain::{Class, Finding, Level, Rule, Version},
     syntax::{
         document::{self, Document},
+        glob::Glob,
         read_yaml,
         schema::Schema,
         shapes,
@@ -71,8 +73,26 @@ pub(super) type Parsed<T> = (Option<T>, Vec<Finding>);
 impl Settings {
     pub(super) fn parse(bytes: &[u8]) -> Parsed<Self> {
         parse(bytes, SETTINGS_FILE, &shapes::SETTINGS, |file| {
-            file.check_rules("/rules")
+            file.check_rules("/rules");
+            file.check_globs("/sources", |it| Pattern::parse(it).is_some());
+            file.check_globs("/exempt", |it| exemption(it).is_some());
         })
+    }
+
+    /// Whether the file at `path` in a working folder may change without a new version.
+    pub(crate) fn exempts(&self, path: &str) -> bool {
+        let above = || {
+            path.match_indices('/')
+                .map(|(end, _)| &path[..end])
+                .chain([path])
+        };
+        self.exempt
+            .iter()
+            .filter_map(|text| exemption(text))
+            .any(|(glob, is_anchored)| match is_anchored {
+                true => above().any(|path| glob.matches(path)),
+                false => path.split('/').any(|name| glob.matches(name)),
+            })
     }
 
     /// `finding` at the level that this registry gives it, or `None` if it is off or waived.
@@ -94,6 +114,16 @@ impl Settings {
         }
         Some(finding)
     }
+}
+
+/// One of `exempt`, and whether it is told from the top of the folder and not at any depth.
+fn exemption(text: &str) -> Option<(Glob, bool)> {
+    let inner = text
+        .trim_start_matches("**/")
+        .trim_end_matches("/**")
+        .trim_end_matches('/');
+    let glob = Glob::parse(inner.trim_start_matches('/')).filter(|_| !inner.contains("**"))?;
+    Some((glob, inner.contains('/')))
 }
 
 impl Notes {
@@ -168,6 +198,28 @@ impl File<'_> {
         let keys = map.into_iter().flat_map(|map| map.keys());
         keys.map(|key| (key.clone(), document::push(pointer, key)))
             .collect()
+    }
+
+    fn check_globs(&mut self, list: &str, is_valid: impl Fn(&str) -> bool) {
+        let items = self
+            .document
+            .value
+            .pointer(list)
+            .and_then(Value::as_array)
+            .cloned()
+            .unwrap_or_default();
+        for (index, item) in items
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| !it.as_str().is_some_and(&is_valid))
+        {
+            let help = "write one `*` for each level, as in charts/*, and close each `[`";
+            self.report(
+                &format!("{list}/{index}"),
+                format!("{item} is not a pattern, so it is not used"),
+                help.to_owned(),
+            );
+        }
     }
 
     fn check_rules(&mut self, pointer: &str) {

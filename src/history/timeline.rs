@@ -14,6 +14,9 @@ use super::{
     objects::{Commit, Objects, Unreadable},
     settings::{NOTES_FILE, Notes, Parsed, SETTINGS_FILE, Settings},
     tree::Node,
+    type_history::Moment,
+    vendor::Vendor,
+    working::{Content, Pattern, Scanner},
 };
 use crate::domain::{Finding, Identity, Name, ObjectId, Rule, VersionId, limits};
 
@@ -31,10 +34,21 @@ pub(crate) struct Timeline {
     steps: Vec<Step>,
     /// The first commit with `historyStartsHere`.
     pub(crate) start: Option<ObjectId>,
+    /// The place in `steps` at which history starts.
+    first: usize,
     /// The last good `charthouse.yaml`.
     pub(crate) settings: Arc<Settings>,
     pub(crate) identity: Identity,
     pub(crate) types: BTreeMap<Name, Arc<TypeHistory>>,
+    pub(crate) vendor: Vendor,
+    /// The identity after each commit that changed the settings.
+    past_identities: Vec<(usize, Identity)>,
+    /// Every one of `sources` so far, or else those that are assumed.
+    sources: Vec<Pattern>,
+    /// What each working folder is a version of.
+    working: BTreeMap<String, Name>,
+    /// Whether there were ever settings or a version folder, either of which ends assuming.
+    is_declared: bool,
     has_settings: bool,
     settings_findings: Vec<Finding>,
     /// Faults that belong to no type, by path.
@@ -102,7 +116,47 @@ impl Timeline {
             .iter()
             .chain(self.strays.values())
             .cloned()
+            .chain(self.vendor.findings())
             .collect()
+    }
+
+    /// How many commits there are. The next would have this as its `seq`.
+    pub(crate) fn length(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// The first commit at which `repository` meant this registry.
+    pub(crate) fn covered_since(&self, repository: &str) -> Option<usize> {
+        let from_the_first = (0, Identity::default());
+        let mut past = [&from_the_first].into_iter().chain(&self.past_identities);
+        past.find(|(_, identity)| identity.covers(repository))
+            .map(|(seq, _)| *seq)
+    }
+
+    /// The `sources` that would give the same versions, if nothing says where packages are.
+    pub(crate) fn assumed(&self) -> Option<Vec<String>> {
+        let mut used: Vec<String> = Vec::new();
+        for landing in self.landings().take_while(|_| !self.is_declared) {
+            let first = self
+                .sources
+                .iter()
+                .find(|it| it.covers(&landing.origin.folder));
+            used.extend(
+                first
+                    .map(|it| it.text.clone())
+                    .filter(|text| !used.contains(text)),
+            );
+        }
+        Some(used).filter(|used| !used.is_empty())
+    }
+
+    /// Grows whenever something arrives that could admit a version which was withheld.
+    pub(crate) fn epoch(&self) -> (usize, usize, bool) {
+        (
+            self.vendor.all().count(),
+            self.sources.len(),
+            self.is_declared,
+        )
     }
 
     /// Moves to `tip`, and returns the types that changed on the way.
@@ -127,8 +181,31 @@ impl Timeline {
             );
         }
         commits.reverse();
-        for (step, changes) in self.compare(objects, &commits)? {
-            self.apply(objects, step, changes, &mut touched)?;
+        let compared = self.compare(objects, &commits)?;
+        let declares =
+            |change: &Change| matches!(change, Change::Settings(_) | Change::VersionFolder { .. });
+        if !self.is_declared
+            && compared
+                .iter()
+                .any(|(_, changes)| changes.iter().any(declares))
+        {
+            if !self.steps.is_empty() {
+                touched.extend(
+                    std::mem::replace(self, Self::new(&self.root))
+                        .types
+                        .into_keys(),
+                );
+                touched.extend(self.advance(objects, tip)?);
+                return Ok(touched);
+            }
+            self.is_declared = true;
+        }
+        if !self.is_declared {
+            self.sources = Pattern::assumed();
+        }
+        let mut scanner = Scanner::new(objects);
+        for (step, changes) in compared {
+            self.apply(objects, &mut scanner, step, changes, &mut touched)?;
         }
         Ok(touched)
     }
@@ -168,6 +245,7 @@ impl Timeline {
     fn apply(
         &mut self,
         objects: &Objects,
+        scanner: &mut Scanner<'_>,
         step: Step,
         mut changes: Vec<Change>,
         touched: &mut BTreeSet<Name>,
@@ -185,14 +263,31 @@ impl Timeline {
             touched.extend(std::mem::take(&mut self.types).into_keys());
             self.strays.clear();
             self.identity = Identity::default();
+            self.past_identities.clear();
+            self.vendor = Vendor::default();
+            self.sources.clear();
+            self.working.clear();
+            self.first = self.steps.len();
             self.start = Some(step.commit.id);
         }
         let seq = self.steps.len();
+        let moment = Moment {
+            commit: &step.commit,
+            seq,
+            known_at: seq,
+        };
+        if changes
+            .iter()
+            .any(|change| matches!(change, Change::Settings(_)))
+        {
+            self.take_in_sources(scanner, touched)?;
+        }
         for change in changes {
             match change {
                 Change::Settings(_) => {
                     self.identity
                         .extend(self.settings.name.as_deref(), &self.settings.urls);
+                    self.past_identities.push((seq, self.identity.clone()));
                 }
                 Change::Notes { type_folder, node } => {
                     let path = format!("{TYPES}/{type_folder}/{NOTES_FILE}");
@@ -208,7 +303,7 @@ impl Timeline {
                 } => match type_folder.parse() {
                     Ok(name) => {
                         let history = self.touch(&name, touched);
-                        history.set_folder(&name, &folder, node, (seq, &step.commit));
+                        history.set_folder(&name, &folder, node, moment);
                     }
                     Err(bad) => {
                         let path = format!("{TYPES}/{type_folder}/{folder}");
@@ -216,6 +311,7 @@ impl Timeline {
                         self.set_stray(stray, node.is_some());
                     }
                 },
+                Change::Vendored { path, node } => self.vendor.set(path, node, seq),
                 Change::Misnamed {
                     path,
                     wanted,
@@ -229,8 +325,69 @@ impl Timeline {
                 }
             }
         }
+        let working = scanner.changes(&self.sources, self.root_before(seq), step.root)?;
+        self.set_working(working, moment, touched);
         self.steps.push(step);
         Ok(())
+    }
+
+    fn root_before(&self, seq: usize) -> Option<Node> {
+        self.steps[self.first..seq].last()?.root
+    }
+
+    /// Lands what the earlier commits had under those of `sources` that are new.
+    fn take_in_sources(
+        &mut self,
+        scanner: &mut Scanner<'_>,
+        touched: &mut BTreeSet<Name>,
+    ) -> Result<()> {
+        let unseen = self
+            .settings
+            .sources
+            .iter()
+            .filter(|text| !self.sources.iter().any(|it| it.text == **text));
+        let new: Vec<Pattern> = unseen.filter_map(|text| Pattern::parse(text)).collect();
+        let known_at = self.steps.len();
+        for seq in (self.first..known_at).take_while(|_| !new.is_empty()) {
+            let Step { commit, root } = self.steps[seq].clone();
+            let working = scanner.changes(&new, self.root_before(seq), root)?;
+            self.set_working(
+                working,
+                Moment {
+                    commit: &commit,
+                    seq,
+                    known_at,
+                },
+                touched,
+            );
+        }
+        self.sources.extend(new);
+        Ok(())
+    }
+
+    fn set_working(
+        &mut self,
+        changes: Vec<(String, Content)>,
+        moment: Moment<'_>,
+        touched: &mut BTreeSet<Name>,
+    ) {
+        for (path, content) in changes {
+            self.strays.remove(&path);
+            if let Some(name) = self.working.remove(&path) {
+                self.touch(&name, touched).drop_working(&path);
+            }
+            match content {
+                Content::Version(id, node) => {
+                    self.working.insert(path.clone(), id.name.clone());
+                    self.touch(&id.name, touched)
+                        .set_working(id, &path, node, moment);
+                }
+                Content::Nameless(fault) => {
+                    drop(self.strays.insert(path.clone(), fault.within(&path)))
+                }
+                Content::Nothing => {}
+            }
+        }
     }
 
     fn touch(&mut self, name: &Name, touched: &mut BTreeSet<Name>) -> &mut TypeHistory {

@@ -20,6 +20,9 @@ pub(crate) struct Origin {
     pub(crate) tree: ObjectId,
     pub(crate) commit: ObjectId,
     pub(crate) created: Timestamp,
+    /// Whether the folder is edited in place, and so need not stay as it landed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_working: bool,
 }
 
 /// A version, as its folder first reached the branch.
@@ -30,6 +33,16 @@ pub(crate) struct Landing {
     pub(crate) node: Node,
     /// The place of its commit in first-parent history.
     pub(crate) seq: usize,
+    /// When it came to count, which is later if `sources` took in its folder only then.
+    pub(crate) known_at: usize,
+}
+
+/// A commit, as a [`Landing`] has it.
+#[derive(Clone, Copy)]
+pub(super) struct Moment<'a> {
+    pub(super) commit: &'a Commit,
+    pub(super) seq: usize,
+    pub(super) known_at: usize,
 }
 
 /// One type's versions and notes, up to some commit.
@@ -45,6 +58,8 @@ pub(crate) struct TypeHistory {
     notes_findings: Vec<Finding>,
     /// The folders that the type has now, by their path from the root.
     folders: BTreeMap<String, Node>,
+    /// Its working folders now, with the number that each has.
+    working: BTreeMap<String, (Version, Node)>,
 }
 
 impl TypeHistory {
@@ -67,7 +82,7 @@ impl TypeHistory {
         name: &Name,
         folder: &str,
         node: Option<Node>,
-        (seq, commit): (usize, &Commit),
+        moment: Moment<'_>,
     ) {
         let path = format!("{TYPES}/{name}/{folder}");
         let Some(node) = node else {
@@ -76,23 +91,72 @@ impl TypeHistory {
         };
         self.folders.insert(path.clone(), node);
         if let Ok(version) = folder.parse::<Version>() {
-            let id = VersionId::new(name, &version);
-            self.landed.entry(version).or_insert_with(|| {
-                let (commit, created) = (commit.id, commit.time);
-                let origin = Origin {
-                    folder: path,
-                    tree: node.id,
-                    commit,
-                    created,
-                };
-                Arc::new(Landing {
-                    id,
-                    origin,
-                    node,
-                    seq,
-                })
-            });
+            self.land(VersionId::new(name, &version), path, node, moment, false);
         }
+    }
+
+    pub(super) fn set_working(
+        &mut self,
+        id: VersionId,
+        path: &str,
+        node: Node,
+        moment: Moment<'_>,
+    ) {
+        self.working
+            .insert(path.to_owned(), (id.version.clone(), node));
+        self.land(id, path.to_owned(), node, moment, true);
+    }
+
+    pub(super) fn drop_working(&mut self, path: &str) {
+        self.working.remove(path);
+    }
+
+    fn land(
+        &mut self,
+        id: VersionId,
+        folder: String,
+        node: Node,
+        moment: Moment<'_>,
+        is_working: bool,
+    ) {
+        let Moment {
+            commit,
+            seq,
+            known_at,
+        } = moment;
+        self.landed.entry(id.version.clone()).or_insert_with(|| {
+            let origin = Origin {
+                folder,
+                tree: node.id,
+                commit: commit.id,
+                created: commit.time,
+                is_working,
+            };
+            Arc::new(Landing {
+                id,
+                origin,
+                node,
+                seq,
+                known_at,
+            })
+        });
+    }
+
+    pub(crate) fn working_folders(&self) -> impl Iterator<Item = (&String, &Version, Node)> {
+        self.working
+            .iter()
+            .map(|(path, (version, node))| (path, version, *node))
+    }
+
+    /// What the folder in which `landing` landed holds now, if that still has its number.
+    pub(crate) fn present(&self, Landing { id, origin, .. }: &Landing) -> Option<Node> {
+        let mut claims = self
+            .working_folders()
+            .filter(|(_, version, _)| **version == id.version);
+        let working = claims
+            .find(|(path, ..)| **path == origin.folder)
+            .map(|(.., node)| node);
+        working.or_else(|| self.folder(&origin.folder))
     }
 
     /// What the folder at `path`, told from the root, holds now.
@@ -128,6 +192,7 @@ impl TypeHistory {
     pub(crate) fn drift(&self, id: &VersionId, origin: &Origin) -> Option<Finding> {
         let (commit, folder) = (origin.commit, &origin.folder);
         let (rule, message, help) = match self.folders.get(folder) {
+            _ if origin.is_working => return None,
             Some(node) if node.id == origin.tree => return None,
             Some(_) => (
                 Rule::VersionMutated,
@@ -176,7 +241,8 @@ impl TypeHistory {
             }
         };
         let Landing { id, origin, .. } = &**self.landed.get(&version)?;
-        (origin.folder != path).then(|| {
+        let is_moved_here = origin.is_working && self.folder(path) == Some(Node::tree(origin.tree));
+        (origin.folder != path && !is_moved_here).then(|| {
             let message = format!("this is {id}, which landed as {}", origin.folder);
             let help = format!("give it a new number, such as {}", self.next_free(&version));
             Finding::new(Rule::VersionDuplicate, path, message, help).about(id)

@@ -9,7 +9,8 @@ use anyhow::{Result, bail};
 
 use self::{publish::Publisher, removals::Removals};
 use crate::{
-    domain::{Finding, Name, Rule},
+    admission::Judge,
+    domain::{DependencySource, Finding, Name, Rule},
     history::{Source, Timeline, Tip},
     snapshot::Snapshot,
     store::{Head, Outcome, Record, Standing, Store, Summary},
@@ -95,6 +96,7 @@ impl Indexer {
         publish: impl FnOnce(&Arc<Snapshot>),
     ) -> Result<Timeline> {
         let is_first = known.is_none();
+        let epoch = known.as_ref().map(Timeline::epoch);
         let mut timeline = known
             .filter(|_| tip.commit.is_some())
             .unwrap_or_else(|| Timeline::new(&tip.root));
@@ -102,7 +104,7 @@ impl Indexer {
             .commit
             .map(|commit| timeline.advance(&tip.objects, commit))
             .transpose()?;
-        let rewrite = self.rewrite(tip, &timeline, is_first);
+        let rewrite = self.rewrite(tip, &timeline, epoch != Some(timeline.epoch()));
         let forgets = rewrite.is_some() && self.memory == Memory::Cache;
         if forgets {
             self.forget_what_differs(&timeline)?;
@@ -125,7 +127,8 @@ impl Indexer {
                 .iter()
                 .any(|f| f.rule == Rule::ObjectMissing)
         };
-        let looks_at_all = is_first
+        let looks_at_all = epoch != Some(timeline.epoch())
+            || timeline.settings.exempt != self.summary.head.settings.exempt
             || removes
             || rewrite.is_some()
             || timeline.identity != self.summary.head.identity
@@ -176,7 +179,7 @@ impl Indexer {
     }
 
     /// How `timeline` fails to follow from what was indexed before, if it does.
-    fn rewrite(&self, tip: &Tip, timeline: &Timeline, is_first: bool) -> Option<Finding> {
+    fn rewrite(&self, tip: &Tip, timeline: &Timeline, compares_all: bool) -> Option<Finding> {
         let head = &self.summary.head;
         let landed_otherwise = |record: &&Arc<Record>| {
             record.release().is_some()
@@ -192,8 +195,8 @@ impl Indexer {
                 format!("the registry's root moved from ./{}", head.root)
             }
             Some(_) if head.start != timeline.start => "the start of history moved".to_owned(),
-            // The summary may have been lost, and the record of a rewrite with it.
-            _ if is_first && head.rewritten.is_none() => {
+            // The summary may have been lost, or working folders may no longer be assumed.
+            _ if compares_all && head.rewritten.is_none() => {
                 format!(
                     "{} was published from another history",
                     self.store.all().find(landed_otherwise)?.id
@@ -211,7 +214,11 @@ impl Indexer {
             let origin = &timeline.landing(&record.id)?.origin;
             let was = record.origin.as_ref()?;
             let is_same = (was.tree, &was.folder) == (origin.tree, &origin.folder)
-                && record.release()?.embeds.is_empty();
+                && record.release()?.embeds.is_empty()
+                && record
+                    .dependencies
+                    .iter()
+                    .all(|it| it.embedded != Some(DependencySource::Vendor));
             is_same.then(|| {
                 Arc::new(Record {
                     origin: Some(origin.clone()),
@@ -232,6 +239,7 @@ impl Indexer {
     ) {
         withheld.sort_by(|a, b| a.id.cmp(&b.id));
         let mut withheld = withheld.into_iter().peekable();
+        let judge = Judge::new(&tip.objects, timeline, &|_| None);
         for name in names {
             let history = timeline.types.get(name).cloned().unwrap_or_default();
             let withheld: Vec<_> =
@@ -248,6 +256,17 @@ impl Indexer {
                         Outcome::Removed { .. } => None,
                     }
                 });
+            let served = self
+                .store
+                .of_type(name)
+                .chain(&withheld)
+                .filter(|it| it.removal().is_none());
+            let edited = served.flat_map(|it| {
+                it.origin
+                    .iter()
+                    .flat_map(|origin| judge.working_drift(&it.id, origin))
+            });
+            let drifts = drifts.chain(edited);
             let findings = history.findings(name).into_iter().chain(drifts).collect();
             let standing = Standing {
                 notes: history.notes.clone(),
@@ -265,6 +284,7 @@ impl Indexer {
             rewritten: rewrite.or(self.summary.head.rewritten.take()),
             settings: timeline.settings.clone(),
             identity: timeline.identity.clone(),
+            assumed: timeline.assumed(),
             findings: timeline.findings(),
             recorded: self.store.count(),
         };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use bytes::Bytes;
 use rayon::prelude::*;
 
 use super::Removals;
@@ -11,7 +12,8 @@ use crate::{
     archive,
     domain::{Digest, VersionId, files},
     history::{Landing, Objects, Timeline},
-    store::{Outcome, Record, Release, Store},
+    package::Imported,
+    store::{Import, Outcome, Record, Release, Store},
 };
 
 pub(super) struct Publisher<'a> {
@@ -57,6 +59,7 @@ impl<'a> Publisher<'a> {
                 dependencies,
                 findings,
                 contents,
+                imported,
             } = judge.verdict(landing);
             let outcome = match contents {
                 None => Outcome::Withheld,
@@ -68,7 +71,7 @@ impl<'a> Publisher<'a> {
                             reason,
                         ));
                     }
-                    None => Outcome::Published(self.release(&landing.id, &contents)?),
+                    None => Outcome::Published(self.release(&landing.id, &contents, imported)?),
                 },
             };
             let (id, origin) = (landing.id.clone(), Some(landing.origin.clone()));
@@ -89,8 +92,13 @@ impl<'a> Publisher<'a> {
             .collect()
     }
 
-    fn release(&self, id: &VersionId, contents: &Contents) -> Result<Release> {
-        let bytes = archive::pack(&id.name, contents.kind.into(), &contents.files)?;
+    fn release(
+        &self,
+        id: &VersionId,
+        contents: &Contents,
+        imported: Option<Imported>,
+    ) -> Result<Release> {
+        let bytes = bytes_of(id, contents, imported.as_ref())?;
         let sha256 = Digest::of(&bytes);
         self.store.archives().put(sha256, &bytes)?;
         Ok(Release {
@@ -99,6 +107,20 @@ impl<'a> Publisher<'a> {
             sha256,
             size: bytes.len() as u64,
             embeds: contents.embeds.iter().cloned().collect(),
+            imported: imported.map(
+                |Imported {
+                     file,
+                     provenance,
+                     created,
+                     ..
+                 }| {
+                    Box::new(Import {
+                        file,
+                        provenance,
+                        created,
+                    })
+                },
+            ),
         })
     }
 
@@ -119,8 +141,8 @@ impl<'a> Publisher<'a> {
             .filter(|(_, release)| damaged.contains(&release.sha256))
             .collect();
         releases.into_par_iter().try_for_each(|(id, release)| {
-            let contents = self.timeline.landing(id).and_then(|landing| judge.verdict(landing).contents);
-            let bytes = contents.map(|it| archive::pack(&id.name, it.kind.into(), &it.files)).transpose()?;
+            let verdict = self.timeline.landing(id).map(|landing| judge.verdict(landing));
+            let bytes = verdict.and_then(|it| Some(bytes_of(id, it.contents.as_deref()?, it.imported.as_ref()))).transpose()?;
             match bytes.filter(|bytes| Digest::of(bytes) == release.sha256) {
                 Some(bytes) => {
                     archives.put(release.sha256, &bytes)?;
@@ -136,4 +158,11 @@ impl<'a> Publisher<'a> {
         })?;
         archives.flush()
     }
+}
+
+fn bytes_of(id: &VersionId, contents: &Contents, imported: Option<&Imported>) -> Result<Bytes> {
+    Ok(match imported {
+        Some(imported) => imported.archive.bytes().clone(),
+        None => archive::pack(&id.name, contents.kind.into(), &contents.files)?.into(),
+    })
 }

@@ -8,6 +8,7 @@ mod kcl;
 mod memo;
 mod surface;
 
+pub(crate) use helm::imported::{Imported, read_vendored};
 pub(crate) use images::{Image, ImageUse};
 pub(crate) use memo::Memo;
 use serde_json::Value;
@@ -35,6 +36,8 @@ pub(crate) struct Package {
     pub(crate) files: Files,
     pub(crate) requirements: Vec<Requirement>,
     pub(crate) findings: Vec<Finding>,
+    /// The archive, if the version brings its own.
+    pub(crate) imported: Option<Imported>,
 }
 
 /// A dependency, and where it is declared.
@@ -177,6 +180,10 @@ pub(crate) fn read(id: &VersionId, folder: Folder, memo: &Memo) -> Package {
         Some(format) => Package {
             kind: Some(format.kind()),
             ..format.read(id, folder, memo)
+        },
+        None if let Some(file) = helm::imported::archive_of(id, &folder.files) => Package {
+            kind: Some(Kind::Helm),
+            ..helm::imported::read_imported(id, &folder, file, memo)
         },
         None if folder.faults.is_empty() => Package {
             findings: vec![unknown_kind(&id.name, &folder.files)],

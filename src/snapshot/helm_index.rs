@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{Snapshot, Type};
 use crate::domain::{Digest, Kind, Metadata, Name, State, Timestamp, Version, VersionId};
+use crate::store::Record;
 
 /// Which index is wanted.
 #[derive(Clone, Copy)]
@@ -15,8 +16,12 @@ pub(crate) enum IndexView<'a> {
 }
 
 /// Where a version's archive is, from the server's root.
-pub(crate) fn archive_path(VersionId { name, version }: &VersionId) -> String {
-    format!("archives/{name}/{name}-{version}.tgz")
+pub(crate) fn archive_path(record: &Record) -> String {
+    let VersionId { name, version } = &record.id;
+    match record.import() {
+        Some(import) => format!("archives/{name}/{}", import.file),
+        None => format!("archives/{name}/{name}-{version}.tgz"),
+    }
 }
 
 #[derive(Serialize)]
@@ -82,8 +87,8 @@ fn part(one: &Type, view: IndexView<'_>, root: &str) -> Bytes {
                 name: &one.name,
                 version: entry.version(),
                 metadata,
-                urls: [format!("{root}{}", archive_path(&record.id))],
-                created: record.origin.as_ref().map(|origin| origin.created),
+                urls: [format!("{root}{}", archive_path(record))],
+                created: record.created(),
                 digest: release.sha256,
             })
         })

@@ -18,7 +18,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 pub(crate) use archives::{Archives, Damaged};
 use ledger::Ledger;
-pub(crate) use record::{Head, Outcome, Record, Release, Standing, Summary};
+pub(crate) use record::{Head, Import, Outcome, Record, Release, Standing, Summary};
 
 use crate::domain::{Name, Version, VersionId};
 

@@ -47,6 +47,17 @@ pub(crate) struct Release {
     pub(crate) size: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) embeds: Vec<VersionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) imported: Option<Box<Import>>,
+}
+
+/// What is kept of the first publication of an imported archive.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Import {
+    /// The archive's name, which its signature covers.
+    pub(crate) file: String,
+    pub(crate) provenance: Option<String>,
+    pub(crate) created: Option<Timestamp>,
 }
 
 impl Record {
@@ -68,6 +79,17 @@ impl Record {
             Outcome::Published(release) => Some(release),
             _ => None,
         }
+    }
+
+    pub(crate) fn import(&self) -> Option<&Import> {
+        self.release()?.imported.as_deref()
+    }
+
+    /// When it was first published, here or elsewhere.
+    pub(crate) fn created(&self) -> Option<Timestamp> {
+        self.import()
+            .and_then(|it| it.created)
+            .or(self.origin.as_ref().map(|it| it.created))
     }
 
     pub(crate) fn removal(&self) -> Option<&str> {
@@ -98,6 +120,8 @@ pub(crate) struct Head {
     pub(crate) rewritten: Option<Finding>,
     pub(crate) settings: Arc<Settings>,
     pub(crate) identity: Identity,
+    /// Where working folders were found, if nothing says where they are.
+    pub(crate) assumed: Option<Vec<String>>,
     pub(crate) findings: Vec<Finding>,
     /// How many records the ledger had.
     pub(crate) recorded: usize,

@@ -3,6 +3,7 @@
 
 mod depth;
 pub(crate) mod document;
+pub(crate) mod glob;
 pub(crate) mod gotemplate;
 pub(crate) mod jinja;
 pub(crate) mod json;

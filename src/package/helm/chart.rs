@@ -48,6 +48,16 @@ impl<'a> ChartReader<'a> {
         let chart = self
             .packaged("")
             .and_then(|files| self.chart("", files, Some(id)));
+        self.finish(chart)
+    }
+
+    /// Reads what `helm package` wrote, to which `.helmignore` no longer applies.
+    pub(super) fn read_packaged(mut self, id: Option<&VersionId>) -> Package {
+        let chart = self.chart("", self.folder.files.clone(), id);
+        self.finish(chart)
+    }
+
+    fn finish(self, chart: Option<Chart>) -> Package {
         let mut package = Package {
             findings: self.findings,
             ..Package::default()

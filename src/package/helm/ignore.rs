@@ -2,7 +2,7 @@
 
 use crate::{
     domain::{Files, Finding, Position, Rule},
-    syntax::text,
+    syntax::{glob::Glob, text},
 };
 
 const FILE: &str = ".helmignore";
@@ -16,17 +16,7 @@ struct Pattern {
     negated: bool,
     folders_only: bool,
     whole_path: bool,
-    parts: Vec<Part>,
-}
-
-enum Part {
-    Literal(char),
-    AnyOne,
-    AnyRun,
-    Class {
-        negated: bool,
-        ranges: Vec<(char, char)>,
-    },
+    glob: Glob,
 }
 
 impl Ignore {
@@ -97,7 +87,7 @@ impl Pattern {
         }
         let glob = rule.strip_prefix('!').unwrap_or(rule);
         let glob = glob.strip_suffix('/').unwrap_or(glob);
-        let parts = parse_glob(glob.strip_prefix('/').unwrap_or(glob)).ok_or_else(|| {
+        let parsed = Glob::parse(glob.strip_prefix('/').unwrap_or(glob)).ok_or_else(|| {
             let help = "close each `[`, and write `\\[` or `\\\\` for the character itself";
             fault(line, "this pattern is malformed".to_owned(), help)
         })?;
@@ -106,7 +96,7 @@ impl Pattern {
             negated: rule.starts_with('!'),
             folders_only: rule.ends_with('/'),
             whole_path: glob.contains('/'),
-            parts,
+            glob: parsed,
         })
     }
 
@@ -116,82 +106,8 @@ impl Pattern {
         } else {
             path.rsplit('/').next().unwrap_or(path)
         };
-        let matches = (is_folder || !self.folders_only) && glob_matches(&self.parts, subject);
+        let matches = (is_folder || !self.folders_only) && self.glob.matches(subject);
         matches != self.negated
-    }
-}
-
-/// The syntax of Go's `filepath.Match`.
-fn parse_glob(glob: &str) -> Option<Vec<Part>> {
-    let mut chars = glob.chars().peekable();
-    let mut parts = Vec::new();
-    while let Some(c) = chars.next() {
-        parts.push(match c {
-            '*' => Part::AnyRun,
-            '?' => Part::AnyOne,
-            '\\' => Part::Literal(chars.next()?),
-            '[' => {
-                let negated = chars.next_if_eq(&'^').is_some();
-                let mut ranges = Vec::new();
-                while ranges.is_empty() || chars.next_if_eq(&']').is_none() {
-                    let low = class_member(&mut chars)?;
-                    let is_range = chars.next_if_eq(&'-').is_some();
-                    ranges.push((
-                        low,
-                        if is_range {
-                            class_member(&mut chars)?
-                        } else {
-                            low
-                        },
-                    ));
-                }
-                Part::Class { negated, ranges }
-            }
-            _ => Part::Literal(c),
-        });
-    }
-    Some(parts)
-}
-
-fn class_member(chars: &mut impl Iterator<Item = char>) -> Option<char> {
-    match chars.next()? {
-        '-' | ']' => None,
-        '\\' => chars.next(),
-        c => Some(c),
-    }
-}
-
-fn glob_matches(mut parts: &[Part], mut text: &str) -> bool {
-    // Where to go on from if the last `*` has to take one more character.
-    let mut retry: Option<(&[Part], &str)> = None;
-    loop {
-        let mut chars = text.chars();
-        let fits = match (parts.first(), chars.next()) {
-            (None, None) => return true,
-            (Some(Part::AnyRun), _) => {
-                parts = &parts[1..];
-                retry = Some((parts, text));
-                continue;
-            }
-            (Some(Part::Literal(wanted)), Some(c)) => *wanted == c,
-            (Some(Part::AnyOne), Some(c)) => c != '/',
-            (Some(Part::Class { negated, ranges }), Some(c)) => {
-                ranges.iter().any(|(low, high)| (*low..=*high).contains(&c)) != *negated
-            }
-            _ => false,
-        };
-        if fits {
-            (parts, text) = (&parts[1..], chars.as_str());
-            continue;
-        }
-        let Some((after_star, rest)) = retry else {
-            return false;
-        };
-        let Some(rest) = rest.strip_prefix(|c| c != '/') else {
-            return false;
-        };
-        (parts, text) = (after_star, rest);
-        retry = Some((parts, text));
     }
 }
 

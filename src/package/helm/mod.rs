@@ -7,6 +7,7 @@ mod contract;
 mod crds;
 mod docs;
 mod ignore;
+pub(super) mod imported;
 mod manifest;
 mod model;
 mod nearby;

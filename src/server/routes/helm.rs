@@ -22,11 +22,13 @@ use crate::{
 )]
 pub(in crate::server) async fn archive(ask: Ask, request: HttpRequest) -> Reply {
     let (name, file): (Name, _) = (segment(&request, "name")?, segment_text(&request, "file"));
-    let version = file
+    let signed = file.strip_suffix(".prov");
+    let version = signed
+        .unwrap_or(&file)
         .strip_prefix(name.as_str())
         .and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".tgz"));
     let version = version
-        .and_then(|version| version.parse::<Version>().ok())
+        .and_then(|version| Version::parse_loosely(version).ok())
         .ok_or_else(|| {
             Problem::new(
                 Code::FileNotFound,
@@ -34,6 +36,22 @@ pub(in crate::server) async fn archive(ask: Ask, request: HttpRequest) -> Reply 
             )
         })?;
     let release = ask.api().release(ask.api().entry(&name, &version)?)?;
+    if signed.is_some() {
+        let provenance = release
+            .imported
+            .as_ref()
+            .and_then(|it| it.provenance.clone());
+        let provenance = provenance.ok_or_else(|| {
+            Problem::new(
+                Code::FileNotFound,
+                format!("{name}:{version} is not signed"),
+            )
+        })?;
+        return Ok(HttpResponse::Ok()
+            .content_type("text/plain; charset=utf-8")
+            .insert_header(reply::FOR_EVER)
+            .body(provenance));
+    }
     let bytes = match ask.snapshot.archives.cached(release) {
         Some(bytes) => bytes,
         None => {
@@ -56,7 +74,7 @@ pub(in crate::server) async fn archive(ask: Ask, request: HttpRequest) -> Reply 
 )]
 pub(in crate::server) async fn get(ask: Ask, request: HttpRequest) -> Reply {
     let entry = ask.api().find(&segment(&request, "ref")?)?;
-    let location = format!("{}{}", ask.root, archive_path(&entry.record.id));
+    let location = format!("{}{}", ask.root, archive_path(entry.record));
     Ok(HttpResponse::Found()
         .insert_header((header::LOCATION, location))
         .finish())

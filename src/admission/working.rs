@@ -1,0 +1,74 @@
+//! Whether an edit of a working folder changes its version.
+
+use std::collections::BTreeSet;
+
+use super::Judge;
+use crate::{
+    domain::{Files, Finding, Rule, VersionId, selection::some_of},
+    history::{Edit, Folder, Node, Origin, Unreadable, settings::Settings},
+    package,
+};
+
+impl Judge<'_> {
+    /// The edits from `was` to `is` that would show in the archive, but for those that are exempt.
+    pub(crate) fn edits_that_count(
+        &self,
+        id: &VersionId,
+        (was, is): (Node, Node),
+        settings: &Settings,
+    ) -> Result<Vec<Edit>, Unreadable> {
+        let mut edits = self.objects.edits(Some(was), Some(is))?;
+        edits.retain(|edit| !settings.exempts(&edit.path));
+        if edits.is_empty() {
+            return Ok(edits);
+        }
+        let [old, new] =
+            [was, is].map(|node| package::read(id, Folder::read(self.objects, node), &self.memo));
+        if [&old, &new]
+            .iter()
+            .any(|it| it.findings.iter().any(Finding::withholds))
+        {
+            return Ok(edits);
+        }
+        let digest = |files: &Files, path: &String| files.get(path).map(|blob| blob.digest());
+        let changed: BTreeSet<&String> = (old.files.keys().chain(new.files.keys()))
+            .filter(|path| {
+                digest(&old.files, path) != digest(&new.files, path) && !settings.exempts(path)
+            })
+            .collect();
+        // A file may reach the archive under another path, as one in a subchart's `.tgz` does.
+        if changed.is_empty() || edits.iter().any(|edit| changed.contains(&edit.path)) {
+            edits.retain(|edit| changed.contains(&edit.path));
+        }
+        Ok(edits)
+    }
+
+    /// The findings for the working folders that have the number of `id` and other content.
+    pub(crate) fn working_drift(&self, id: &VersionId, origin: &Origin) -> Vec<Finding> {
+        let Some(history) = self.timeline.types.get(&id.name) else {
+            return Vec::new();
+        };
+        let claims = history
+            .working_folders()
+            .filter(|(_, version, _)| **version == id.version);
+        let drifts = claims.filter_map(|(path, _, node)| {
+            let what = match self.edits_that_count(
+                id,
+                (Node::tree(origin.tree), node),
+                &self.timeline.settings,
+            ) {
+                Ok(edits) if edits.is_empty() => return None,
+                Ok(edits) => format!(": {}", some_of(edits.iter())),
+                Err(_) => String::new(),
+            };
+            let message =
+                format!("this folder was changed after {id} landed, and kept its number{what}");
+            let help = format!(
+                "set the version to {} to publish the change",
+                history.next_free(&id.version)
+            );
+            Some(Finding::new(Rule::VersionMutated, path, message, help).about(id))
+        });
+        drifts.collect()
+    }
+}

@@ -1,0 +1,153 @@
+//! `vendor/`: other publishers' charts, at `vendor/<upstream>/<name>/<name>-<version>.tgz`.
+
+use std::collections::BTreeMap;
+
+use super::tree::Node;
+use crate::domain::{Finding, Rule, Version, comparable_url};
+
+pub(crate) const VENDOR: &str = "vendor";
+
+/// The first archive that was vendored under an upstream, a name and a version. It is the one for good.
+#[derive(Clone, Debug)]
+pub(crate) struct Vendored {
+    pub(crate) path: String,
+    pub(crate) name: String,
+    pub(crate) version: Version,
+    pub(crate) node: Node,
+    /// The place of its commit in first-parent history.
+    pub(crate) seq: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Vendor {
+    /// By the folder of a chart.
+    landed: BTreeMap<String, BTreeMap<Version, Vendored>>,
+    /// The archives that are there now, by path.
+    present: BTreeMap<String, Node>,
+}
+
+/// The folder for the chart `name` of `repository`, as a manifest spells that.
+fn folder(repository: &str, name: &str) -> String {
+    let upstream = match repository.strip_prefix("alias:") {
+        Some(alias) => format!("@{alias}"),
+        None => comparable_url(repository.split(['?', '#']).next().unwrap_or_default()),
+    };
+    let (host, path) = upstream.split_once('/').unwrap_or((&upstream, ""));
+    let host = host
+        .rsplit_once('@')
+        .filter(|(user, _)| !user.is_empty())
+        .map_or(host, |(_, host)| host);
+    let steps = [host]
+        .into_iter()
+        .chain(path.split('/'))
+        .chain([name])
+        .filter(|step| !step.is_empty());
+    steps.fold(VENDOR.to_owned(), |folder, step| {
+        format!("{folder}/{}", portable(step))
+    })
+}
+
+/// `step` as a name that every file system takes, and that is neither hidden nor `..`.
+fn portable(step: &str) -> String {
+    let keeps =
+        |index, c: char| c.is_ascii_alphanumeric() || "_-@".contains(c) || (c == '.' && index > 0);
+    step.chars()
+        .enumerate()
+        .map(|(index, c)| if keeps(index, c) { c } else { '_' })
+        .collect()
+}
+
+/// The folder, the chart's name and the version that a path in `vendor/` stands for.
+fn parse(path: &str) -> Option<(&str, &str, Version)> {
+    let (folder, file) = path.rsplit_once('/')?;
+    let (_, name) = folder.rsplit_once('/')?;
+    let version = file
+        .strip_prefix(name)?
+        .strip_prefix('-')?
+        .strip_suffix(".tgz")?;
+    Some((folder, name, Version::parse_loosely(version).ok()?))
+}
+
+impl Vendor {
+    /// Where a version of the chart `name` of `repository` belongs, from the registry's root.
+    pub(crate) fn path(repository: &str, name: &str, version: &Version) -> String {
+        format!(
+            "{}/{}-{version}.tgz",
+            folder(repository, name),
+            portable(name)
+        )
+    }
+
+    pub(super) fn set(&mut self, path: String, node: Option<Node>, seq: usize) {
+        let Some(node) = node else {
+            return drop(self.present.remove(&path));
+        };
+        if let Some((folder, name, version)) = parse(&path) {
+            let first = Vendored {
+                path: path.clone(),
+                name: name.to_owned(),
+                version: version.clone(),
+                node,
+                seq,
+            };
+            self.landed
+                .entry(folder.to_owned())
+                .or_default()
+                .entry(version)
+                .or_insert(first);
+        }
+        self.present.insert(path, node);
+    }
+
+    /// Every version of one chart that was ever vendored, lowest first.
+    pub(crate) fn versions(
+        &self,
+        repository: &str,
+        name: &str,
+    ) -> impl DoubleEndedIterator<Item = &Vendored> {
+        self.landed
+            .get(&folder(repository, name))
+            .into_iter()
+            .flat_map(BTreeMap::values)
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Vendored> {
+        self.landed.values().flat_map(BTreeMap::values)
+    }
+
+    /// The archives that are not what was first vendored under their name, or have no such name.
+    pub(super) fn findings(&self) -> impl Iterator<Item = Finding> {
+        self.present.iter().filter_map(|(path, node)| {
+            let Some((folder, name, version)) = parse(path) else {
+                let message = "this archive is not at vendor/<upstream>/<name>/<name>-<version>.tgz, so it is not used";
+                return Some(Finding::new(Rule::VendorInvalid, path, message, "delete it, and run `charthouse vendor`"));
+            };
+            (self.landed.get(folder)?.get(&version)?.node.id != node.id).then(|| {
+                let message = format!("{name} {version} was vendored before with other bytes, and those stay in use");
+                Finding::new(Rule::VendorMutated, path, message, "put the file back as it was, or depend on another version")
+            })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Vendor;
+
+    #[test]
+    fn each_upstream_has_a_folder_that_stays_inside_vendor() {
+        for (repository, folder) in [
+            ("https://Example.com/charts/", "example.com/charts"),
+            (
+                "oci://user:secret@example.com:5000/a?token=b",
+                "example.com_5000/a",
+            ),
+            ("https://example.com/../../x", "example.com/_./_./x"),
+            ("@stable", "@stable"),
+            ("alias:stable", "@stable"),
+        ] {
+            let path = Vendor::path(repository, "db", &"1.0.0+a".parse().unwrap());
+            assert_eq!(path, format!("vendor/{folder}/db/db-1.0.0+a.tgz"));
+        }
+    }
+}
