@@ -53,6 +53,7 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
         )
     })?;
     let proposal = Proposal::new(&repository, request)?;
+    crate::history::say_assumed(proposal.after.assumed().as_ref());
     let before = Survey::new(&proposal.objects, &proposal.before);
     let after = Survey::new(&proposal.objects, &proposal.after);
 

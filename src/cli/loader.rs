@@ -8,7 +8,7 @@ use super::Context;
 use crate::{
     client::{Operand, Registry},
     domain::{Reference, Version},
-    history::{TYPES, settings::SETTINGS_FILE},
+    history,
 };
 
 pub(super) enum Source<'a> {
@@ -64,9 +64,8 @@ impl<'a> Loader<'a> {
     }
 
     fn has_registry(&mut self) -> bool {
-        let is_root = |it: &Path| it.join(SETTINGS_FILE).is_file() || it.join(TYPES).is_dir();
         self.context.registry.is_some()
-            || (env::current_dir().is_ok_and(|here| here.ancestors().any(is_root))
+            || (env::current_dir().is_ok_and(|here| here.ancestors().any(history::looks_like_root))
                 && self.registry().is_ok())
     }
 

@@ -16,7 +16,7 @@ use crate::{
         TypeList, VersionDetail,
     },
     domain::{Digest, Name, Reference, Rule, VersionId},
-    history::{Repository, Source, TYPES},
+    history::{self, Repository, Source},
     indexer::{Indexer, Memory},
     snapshot::{Entry, Search, Snapshot},
     store::{Release, Store, WhenBusy},
@@ -35,7 +35,7 @@ impl Local {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let source = match Repository::discover(path)? {
             Some(_) => Source::git(path, None)?,
-            None if path.join(TYPES).is_dir() => Source::disk(path)?,
+            None if history::looks_like_root(path) => Source::disk(path)?,
             None => bail!(
                 "{} is not a registry; pass --registry with a server's URL or a registry's path",
                 path.display()
@@ -68,6 +68,7 @@ impl Local {
             .snapshot()
             .context("the registry was not indexed")?
             .clone();
+        history::say_assumed(snapshot.head.assumed.as_ref());
         for broken in snapshot
             .problems()
             .filter(|it| it.rule == Rule::SettingsInvalid)

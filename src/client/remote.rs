@@ -135,7 +135,7 @@ impl Registry for Remote {
             .archive
             .sha256;
         // The answer's own link may lead to another host, which must not get the credentials.
-        let bytes = self.download(&self.base.join(&crate::snapshot::archive_path(id))?)?;
+        let bytes = self.download(&self.base.join(&crate::snapshot::plain_archive_path(id))?)?;
         anyhow::ensure!(
             crate::domain::Digest::of(&bytes) == expected,
             "the archive of {id} does not have the digest {expected}; try again, and check any proxy on the way"

@@ -28,5 +28,23 @@ pub(crate) use tree::{Mode, Node};
 pub(crate) use type_history::{Landing, Origin, TypeHistory};
 pub(crate) use vendor::{Vendor, Vendored};
 
+/// Tells the user where working folders were found, if nothing said where they are.
+pub(crate) fn say_assumed(sources: Option<&Vec<String>>) {
+    if let Some(sources) = sources {
+        let sources = sources.join(", ");
+        tracing::info!(
+            "there are no settings and no version folders, so `sources: [{sources}]` is assumed; `charthouse init` writes it down"
+        );
+    }
+}
+
+/// Whether the folder at `path` on disk is likely to be a registry's root.
+pub(crate) fn looks_like_root(path: &std::path::Path) -> bool {
+    let is_a_chart = path.join("Chart.yaml").exists();
+    path.join(settings::SETTINGS_FILE).is_file()
+        || path.join(TYPES).is_dir()
+        || (path.join("charts").is_dir() && !is_a_chart)
+}
+
 /// The folder that holds a registry's types.
 pub(crate) const TYPES: &str = "types";

@@ -97,7 +97,12 @@ fn publish(app: &App, snapshot: &Arc<Snapshot>, started: Instant) {
         tracing::error!("search is behind: {error:#}");
     }
     app.progress.synced();
-    app.snapshot.store(Some(snapshot.clone()));
+    let previous = app.snapshot.swap(Some(snapshot.clone()));
+    if !app.progress.is_ready()
+        || previous.is_none_or(|it| it.head.assumed != snapshot.head.assumed)
+    {
+        crate::history::say_assumed(snapshot.head.assumed.as_ref());
+    }
     let commit = snapshot
         .head
         .commit
@@ -105,6 +110,8 @@ fn publish(app: &App, snapshot: &Arc<Snapshot>, started: Instant) {
     let (types, problems) = (snapshot.types().count(), snapshot.problems().count());
     tracing::info!(%commit, types, problems, took = ?started.elapsed(), "serving");
     if types == 0 {
-        tracing::warn!("there are no versions; commit one at types/<name>/<version>/");
+        tracing::warn!(
+            "there are no versions; commit one at types/<name>/<version>/, or set `sources` in charthouse.yaml"
+        );
     }
 }

@@ -17,11 +17,15 @@ pub(crate) enum IndexView<'a> {
 
 /// Where a version's archive is, from the server's root.
 pub(crate) fn archive_path(record: &Record) -> String {
-    let VersionId { name, version } = &record.id;
     match record.import() {
-        Some(import) => format!("archives/{name}/{}", import.file),
-        None => format!("archives/{name}/{name}-{version}.tgz"),
+        Some(import) => format!("archives/{}/{}", record.id.name, import.file),
+        None => plain_archive_path(&record.id),
     }
+}
+
+/// A path at which a server has the archive, whatever name it was imported under.
+pub(crate) fn plain_archive_path(VersionId { name, version }: &VersionId) -> String {
+    format!("archives/{name}/{name}-{version}.tgz")
 }
 
 #[derive(Serialize)]

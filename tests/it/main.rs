@@ -34,3 +34,4 @@ mod search;
 mod serve;
 mod states;
 mod validate;
+mod working;

@@ -1,0 +1,207 @@
+//! Working folders, and what `vendor/` means for admission.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const SETTINGS: &str = "sources: [charts/*]\nmerges: squash\nexempt: [docs/]\n";
+const UPSTREAM: &str = "https://upstream.invalid/charts";
+
+fn release<'a>(repo: &'a Repo, name: &str, version: &str) -> &'a Repo {
+    repo.chart_at(&format!("charts/{name}"), name, version, "")
+}
+
+fn depending(repo: &Repo, name: &str, version: &str, on: &[(&str, &str)]) {
+    let on: Vec<Value> = (0..).zip(on).map(|(index, (range, from))| json!({"name": "db", "alias": format!("db{index}"), "version": range, "repository": from})).collect();
+    repo.chart_at(
+        &format!("charts/{name}"),
+        name,
+        version,
+        &format!("dependencies: {}\n", json!(on)),
+    );
+}
+
+fn vendor(repo: &Repo, upstream: &str, version: &str, mark: &str) {
+    let manifest = format!("apiVersion: v2\nname: db\nversion: {version}\ndescription: {mark}\n");
+    repo.write(
+        &format!("vendor/{upstream}/db/db-{version}.tgz"),
+        pack(&[("db/Chart.yaml", &manifest)]),
+    );
+}
+
+fn versions(server: &Server, name: &str) -> Vec<String> {
+    column(
+        &server.json(&format!("/api/v1/types/{name}"))["versions"],
+        "version",
+    )
+}
+
+/// The rules of the errors that checking the work tree finds.
+fn errors(repo: &Repo) -> Vec<String> {
+    let report = charthouse(&["check", repo.arg(), "--base", "HEAD", "--format", "json"]).json();
+    let mut findings = report["findings"].as_array().unwrap().clone();
+    findings.retain(|finding| finding["level"] == "error");
+    column(&findings.into(), "rule")
+}
+
+fn assert_a_fresh_replica_agrees(repo: &Repo, server: &Server) {
+    let (old, fresh) = (server.sync(), Server::start(repo).json("/api/v1/status"));
+    assert_eq!(
+        (&old["ledger"], &old["rewritten"]),
+        (&fresh["ledger"], &json!(false))
+    );
+}
+
+#[test]
+fn every_number_in_history_is_served_wherever_its_folder_goes() {
+    let repo = Repo::new();
+    release(&repo, "db", "1.0.0").commit("first");
+    repo.write("charts/db/values.yaml", "late: true\n")
+        .commit("an edit that keeps the number");
+    release(&repo, "db", "1.1.0").commit("second");
+    let server = Server::start(&repo);
+    assert_says(server.log(), &["sources: [charts/*]"]);
+    assert_eq!(versions(&server, "db"), ["1.1.0", "1.0.0"]);
+    assert!(
+        !server
+            .get("/api/v1/types/db/1.0.0/files/values.yaml")
+            .text()
+            .contains("late")
+    );
+
+    repo.write("charthouse.yaml", "merges: squash\n");
+    assert_eq!(errors(&repo), ["history-rewritten"]);
+    repo.write("charthouse.yaml", SETTINGS);
+    assert_eq!(errors(&repo), [""; 0]);
+    repo.commit("settings");
+    repo.git(&["mv", "charts/db", "charts/moved"]);
+    assert_eq!(errors(&repo), [""; 0]);
+    repo.commit("move");
+    repo.remove("charts").chart("db", "2.0.0");
+    assert_eq!(errors(&repo), [""; 0]);
+    repo.commit("version folders from here on");
+    assert_eq!(server.sync()["versions"]["drifted"], 0);
+    assert_eq!(versions(&server, "db"), ["2.0.0", "1.1.0", "1.0.0"]);
+    assert_a_fresh_replica_agrees(&repo, &server);
+}
+
+#[test]
+fn an_edit_that_keeps_the_number_fails_only_if_it_reaches_the_archive() {
+    let repo = Repo::new();
+    release(&repo, "db", "1.0.0").write("charts/db/.helmignore", "OWNERS\n");
+    repo.write("charthouse.yaml", SETTINGS).commit("first");
+    let server = Server::start(&repo);
+
+    repo.write("charts/db/OWNERS", "a")
+        .write("charts/db/docs/a.md", "a");
+    assert_eq!(errors(&repo), [""; 0]);
+    repo.commit("ignored and exempt");
+    assert_eq!(server.sync()["versions"]["drifted"], 0);
+
+    repo.write("charts/db/templates/new.yaml", "a: 1\n")
+        .write("charthouse.yaml", SETTINGS.replace("docs/", "templates"));
+    assert_eq!(
+        errors(&repo),
+        ["version-mutated"],
+        "exemptions are the base's"
+    );
+    repo.write("charthouse.yaml", SETTINGS)
+        .commit("lands all the same");
+    assert_eq!(server.sync()["versions"]["drifted"], 1);
+    repo.write("charts/db/docs/a.md", "b");
+    assert_eq!(errors(&repo), [""; 0], "it had drifted before");
+
+    release(&repo, "db", "1.0.1").commit("bump");
+    assert_eq!(server.sync()["versions"]["drifted"], 0);
+    release(&repo, "db", "1.0.0");
+    assert_eq!(errors(&repo), ["version-mutated"], "an old number is used");
+    repo.write("charts/db/Chart.yaml", "name: db\nversion: one\n");
+    assert_eq!(errors(&repo), ["version-invalid"]);
+}
+
+#[test]
+fn a_new_pattern_takes_in_history_and_changes_no_pin() {
+    let repo = Repo::new();
+    repo.write("charthouse.yaml", SETTINGS)
+        .chart_at("old/db", "db", "1.5.0", "");
+    release(&repo, "db", "1.0.0");
+    depending(&repo, "app", "1.0.0", &[("^1", "file://../db")]);
+    repo.commit("first");
+    let server = Server::start(&repo);
+    repo.write("charthouse.yaml", "sources: [old/*]\n")
+        .commit("another pattern");
+    server.sync();
+    assert_eq!(versions(&server, "db"), ["1.5.0", "1.0.0"]);
+    assert_a_fresh_replica_agrees(&repo, &server);
+}
+
+#[test]
+fn a_later_commit_meets_only_an_exact_pin_and_the_first_archive_stays() {
+    let repo = Repo::new();
+    repo.write("charthouse.yaml", SETTINGS);
+    depending(
+        &repo,
+        "exact",
+        "1.0.0",
+        &[("1.0.0", UPSTREAM), ("2.0.0", "oci://other.invalid")],
+    );
+    depending(&repo, "ranged", "1.0.0", &[("^1", UPSTREAM)]);
+    repo.commit("before vendoring");
+    let server = Server::start(&repo);
+    assert_says(
+        &server.version("exact", "1.0.0")["findings"],
+        &["charthouse vendor", "`urls`"],
+    );
+
+    vendor(&repo, "upstream.invalid/charts", "1.0.0", "first");
+    vendor(&repo, "other.invalid", "2.0.0", "other");
+    repo.commit("vendor");
+    server.sync();
+    let exact = server.version("exact", "1.0.0");
+    assert_eq!(
+        column(&exact["dependencies"], "source"),
+        ["vendor", "vendor"]
+    );
+    assert_eq!(
+        [&exact["state"], &server.version("ranged", "1.0.0")["state"]],
+        ["published", "withheld"]
+    );
+
+    vendor(&repo, "upstream.invalid/charts", "1.0.0", "second");
+    repo.write(
+        "vendor/upstream.invalid/charts/db/db-3.0.0.tgz",
+        "not an archive",
+    );
+    let mut found = errors(&repo);
+    found.sort();
+    assert_eq!(found, ["vendor-invalid", "vendor-mutated"]);
+    depending(&repo, "ranged", "1.0.1", &[("^1", UPSTREAM)]);
+    repo.commit("lands all the same");
+    server.sync();
+    assert_says(
+        server
+            .get("/api/v1/types/ranged/1.0.1/files/charts/db-1.0.0/Chart.yaml")
+            .text(),
+        &["first"],
+    );
+    assert_a_fresh_replica_agrees(&repo, &server);
+}
+
+#[test]
+fn taking_a_vendored_upstream_into_urls_changes_no_pin() {
+    let repo = Repo::new();
+    release(&repo, "db", "1.0.0").write("charthouse.yaml", SETTINGS);
+    vendor(&repo, "upstream.invalid/charts", "1.0.0", "vendored");
+    depending(&repo, "app", "1.0.0", &[("1.0.0", UPSTREAM)]);
+    repo.commit("first");
+    let server = Server::start(&repo);
+    repo.write("charthouse.yaml", format!("{SETTINGS}urls: [{UPSTREAM}]\n"));
+    depending(&repo, "app", "1.0.1", &[("1.0.0", UPSTREAM)]);
+    repo.commit("it is ours now");
+    assert_a_fresh_replica_agrees(&repo, &server);
+    let source = |version| column(&server.version("app", version)["dependencies"], "source");
+    assert_eq!(
+        [source("1.0.0"), source("1.0.1")],
+        [["vendor"], ["registry"]]
+    );
+}
