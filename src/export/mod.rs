@@ -55,7 +55,13 @@ impl Export<'_> {
         for entry in self.snapshot.types().flat_map(|it| it.versions()) {
             if let Some(release) = entry.record.release() {
                 let bytes = self.snapshot.archives.read(release)?;
-                put(&archive_path(&entry.record.id), &bytes)?;
+                let path = archive_path(entry.record);
+                put(&path, &bytes)?;
+                if let Some(provenance) =
+                    entry.record.import().and_then(|it| it.provenance.as_ref())
+                {
+                    put(&format!("{path}.prov"), provenance.as_bytes())?;
+                }
                 archives += 1;
             }
         }

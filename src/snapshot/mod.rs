@@ -13,8 +13,8 @@ use std::{
 
 pub(crate) use closure::{Edge, Obstacle};
 pub(crate) use entry::{Entry, Type};
-pub(crate) use search::{Hit, Search, searchable};
 pub(crate) use helm_index::{IndexView, archive_path, plain_archive_path};
+pub(crate) use search::{Hit, Search, searchable};
 
 use crate::{
     domain::{
