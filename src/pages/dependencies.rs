@@ -104,6 +104,7 @@ fn need(site: Site<'_>, it: &ResolvedDependency) -> Need {
         (_, Some(state), _) => (state.to_string(), "warn"),
         (.., DependencySource::External) => ("external".to_owned(), "outside"),
         (.., DependencySource::Bundled) => ("bundled".to_owned(), "outside"),
+        (.., DependencySource::Vendor) => ("vendored".to_owned(), "outside"),
         (.., DependencySource::Registry) => (String::new(), "outside"),
     };
     let version = it.version.iter().map(ToString::to_string);
@@ -119,6 +120,9 @@ fn need(site: Site<'_>, it: &ResolvedDependency) -> Need {
             (DependencySource::Registry, true) => "this registry, pinned and embedded".to_owned(),
             (DependencySource::Registry, false) => "this registry, not pinned".to_owned(),
             (DependencySource::External, _) => shorten(&it.repository, 300),
+            (DependencySource::Vendor, _) => {
+                format!("vendored from {}", shorten(&it.repository, 300))
+            }
         },
         problem: it.problem.as_ref().map(|it| shorten(&it.detail, 2000)),
         node: Node {
