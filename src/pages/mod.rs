@@ -27,8 +27,6 @@ pub(crate) use address::{Address, Page, Tab};
 pub(crate) use assets::{ASSETS, POLICY};
 pub(crate) use crawl::{Crawl, Sources, is_plain_path};
 pub(crate) use search_index::search_index;
-pub(crate) use timeline::compared_pairs;
-pub(crate) use tree::row_link;
 
 use crate::{
     api::{Api, Code, Problem},

@@ -46,7 +46,7 @@ pub(super) fn view<'a>(site: Site<'a>, entry: Entry<'a>) -> Result<View, Problem
         findings: Findings::new(&detail.summary.findings),
         snippets: Vec::new(),
         readme: None,
-        download: format!("{}{}", site.root, archive_path(id)),
+        download: format!("{}{}", site.root, archive_path(entry.record)),
         facts: facts(site, &detail),
     };
     if let Some(release) = entry.record.release() {

@@ -56,13 +56,6 @@ fn with_bases(of: &Type) -> Vec<(Entry<'_>, Option<Entry<'_>>)> {
     paired.collect()
 }
 
-/// The comparisons that the timeline links to, as old and new.
-pub(crate) fn compared_pairs(of: &Type) -> Vec<(Version, Version)> {
-    (with_bases(of).into_iter())
-        .filter_map(|(new, old)| Some((old?.version().clone(), new.version().clone())))
-        .collect()
-}
-
 pub(super) fn view(site: Site<'_>, name: &Name, part: usize) -> Result<View, Problem> {
     let of = site.api.get(name)?;
     let mut all = with_bases(of);

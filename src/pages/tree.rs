@@ -34,21 +34,6 @@ const FRAGMENT: &AsciiSet = &CONTROLS
     .add(b'>')
     .add(b'`');
 
-/// The link from the site's root to the model `model` of `models`, or to its row `path`.
-pub(crate) fn row_link(
-    id: &VersionId,
-    models: &[Model],
-    model: &str,
-    path: Option<&str>,
-) -> String {
-    let page = page_of(id, model);
-    let found = path.and_then(|path| Some((models.iter().find(|it| it.id == model)?, path)));
-    match found {
-        Some((model, path)) => Layout::of(model).link(page, path),
-        None => Address::from(page).to_string(),
-    }
-}
-
 pub(super) fn page_of(id: &VersionId, model: &str) -> Page {
     let tab = match model {
         PARAMETERS => Tab::Parameters,
