@@ -9,7 +9,7 @@ use super::{
     loader::{Loader, Source},
     output::{Text, say},
 };
-use crate::diff::{self, Certainty, Change, Impact};
+use crate::diff::{self, Change, Gravity};
 
 /// Show what changed between two versions, and the bump that it needs
 #[derive(clap::Args)]
@@ -28,43 +28,6 @@ pub(super) struct Diff {
     /// Exit with 1 if a change is this grave, or graver
     #[arg(long, value_enum, value_name = "IMPACT")]
     fail_on: Option<Gravity>,
-}
-
-/// Impact and certainty as one scale, the gravest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub(super) enum Gravity {
-    /// A proven break
-    Breaking,
-    /// A likely break
-    Likely,
-    /// A change that can't be decided
-    Unknown,
-    /// Something new
-    Feature,
-    #[value(skip)]
-    Fix,
-}
-
-impl Gravity {
-    pub(super) fn of(change: &Change) -> Self {
-        match (change.impact, change.certainty) {
-            (Impact::Breaking, Certainty::Proven) => Self::Breaking,
-            (Impact::Breaking, Certainty::Likely) => Self::Likely,
-            (Impact::Unknown, _) => Self::Unknown,
-            (Impact::Feature, _) => Self::Feature,
-            (Impact::Fix, _) => Self::Fix,
-        }
-    }
-
-    pub(super) fn title(self) -> &'static str {
-        match self {
-            Self::Breaking => "Breaking",
-            Self::Likely => "Likely breaking",
-            Self::Unknown => "Unknown",
-            Self::Feature => "Feature",
-            Self::Fix => "Fix",
-        }
-    }
 }
 
 impl Diff {

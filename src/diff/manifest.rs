@@ -71,7 +71,7 @@ fn kube_version(old: &str, new: &str) -> Option<Change> {
     let managed = releases
         .iter()
         .filter_map(|it| format!("{it}-gke.1").parse().ok());
-    let lost = (releases.iter().cloned().filter(is_lost).max())
+    let lost = (releases.iter().filter(|it| is_lost(it)).max().cloned())
         .or_else(|| managed.filter(is_lost).max())?;
     let old = if old.is_empty() { "any version" } else { old };
     let message = format!("goes from {old} to {new}, so Kubernetes {lost} is refused");

@@ -3,6 +3,7 @@
 mod change;
 mod compare;
 mod defaults;
+mod gravity;
 mod manifest;
 mod models;
 mod renames;
@@ -10,3 +11,4 @@ mod schema;
 
 pub(crate) use change::{Bump, Certainty, Change, ChangeRule, Diff, Impact};
 pub(crate) use compare::{Side, compare, is_within};
+pub(crate) use gravity::Gravity;

@@ -80,7 +80,8 @@ impl Vendor {
 
     pub(super) fn set(&mut self, path: String, node: Option<Node>, seq: usize) {
         let Some(node) = node else {
-            return drop(self.present.remove(&path));
+            self.present.remove(&path);
+            return;
         };
         if let Some((folder, name, version)) = parse(&path) {
             let first = Vendored {

@@ -5,7 +5,7 @@ use askama::Template;
 use super::{Page, Site, Tab, View, pager::Pager};
 use crate::{
     api::Problem,
-    diff::{Bump, Certainty, Change, Impact},
+    diff::{Bump, Change, Gravity},
     domain::{Name, Version, shorten},
     snapshot::Entry,
     syntax::patch::{self, Patch},
@@ -21,24 +21,13 @@ const LINE_CHARS: usize = 1000;
 /// A file that shows more lines starts closed.
 const OPEN_LINES: usize = 200;
 
-/// How a change is labelled.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Gravity {
-    pub(super) title: &'static str,
-    /// A class of the style sheet.
-    pub(super) tone: &'static str,
-}
-
-impl Gravity {
-    pub(super) fn of(change: &Change) -> Self {
-        let (title, tone) = match (change.impact, change.certainty) {
-            (Impact::Breaking, Certainty::Proven) => ("Breaking", "bad"),
-            (Impact::Breaking, Certainty::Likely) => ("Likely breaking", "warn"),
-            (Impact::Unknown, _) => ("Unknown", "warn"),
-            (Impact::Feature, _) => ("Feature", "good"),
-            (Impact::Fix, _) => ("Fix", "plain"),
-        };
-        Self { title, tone }
+/// The class of the style sheet for a change's label.
+pub(super) fn tone(gravity: Gravity) -> &'static str {
+    match gravity {
+        Gravity::Breaking => "bad",
+        Gravity::Likely | Gravity::Unknown => "warn",
+        Gravity::Feature => "good",
+        Gravity::Fix => "plain",
     }
 }
 

@@ -3,10 +3,10 @@
 use askama::Template;
 use rayon::prelude::*;
 
-use super::{Page, Site, Tab, View, compare::Gravity, pager::Pager};
+use super::{Page, Site, Tab, View, compare::tone, pager::Pager};
 use crate::{
     api::Problem,
-    diff::Impact,
+    diff::{Gravity, Impact},
     domain::{Name, Range, Reference, State, Version, shorten},
     snapshot::{Entry, Type},
 };

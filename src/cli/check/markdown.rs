@@ -8,10 +8,10 @@ use super::text::{MOST_CHANGES, count, label, more_changes, reach, verdict};
 use crate::{
     check::{Dependent, NewVersion, Report},
     cli::{
-        diff::Gravity,
         output::{Colour, harmless, one_line},
         snippets,
     },
+    diff::Gravity,
     domain::shorten,
     syntax::patch::Patch,
 };

@@ -2,11 +2,9 @@
 
 use crate::{
     check::{Dependent, NewVersion, Report},
-    cli::{
-        diff::Gravity,
-        output::{Text, or_blank},
-    },
+    cli::output::{Text, or_blank},
     diff::Change,
+    diff::Gravity,
     domain::Level,
 };
 

@@ -1,5 +1,7 @@
 //! A registry's history, replayed commit by commit along first parents.
 
+mod sources;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -16,7 +18,7 @@ use super::{
     tree::Node,
     type_history::Moment,
     vendor::Vendor,
-    working::{Content, Pattern, Scanner},
+    working::{Pattern, Scanner},
 };
 use crate::domain::{Finding, Identity, Name, ObjectId, Rule, VersionId, limits};
 
@@ -131,23 +133,6 @@ impl Timeline {
         let mut past = [&from_the_first].into_iter().chain(&self.past_identities);
         past.find(|(_, identity)| identity.covers(repository))
             .map(|(seq, _)| *seq)
-    }
-
-    /// The `sources` that would give the same versions, if nothing says where packages are.
-    pub(crate) fn assumed(&self) -> Option<Vec<String>> {
-        let mut used: Vec<String> = Vec::new();
-        for landing in self.landings().take_while(|_| !self.is_declared) {
-            let first = self
-                .sources
-                .iter()
-                .find(|it| it.covers(&landing.origin.folder));
-            used.extend(
-                first
-                    .map(|it| it.text.clone())
-                    .filter(|text| !used.contains(text)),
-            );
-        }
-        Some(used).filter(|used| !used.is_empty())
     }
 
     /// Grows whenever something arrives that could admit a version which was withheld.
@@ -329,65 +314,6 @@ impl Timeline {
         self.set_working(working, moment, touched);
         self.steps.push(step);
         Ok(())
-    }
-
-    fn root_before(&self, seq: usize) -> Option<Node> {
-        self.steps[self.first..seq].last()?.root
-    }
-
-    /// Lands what the earlier commits had under those of `sources` that are new.
-    fn take_in_sources(
-        &mut self,
-        scanner: &mut Scanner<'_>,
-        touched: &mut BTreeSet<Name>,
-    ) -> Result<()> {
-        let unseen = self
-            .settings
-            .sources
-            .iter()
-            .filter(|text| !self.sources.iter().any(|it| it.text == **text));
-        let new: Vec<Pattern> = unseen.filter_map(|text| Pattern::parse(text)).collect();
-        let known_at = self.steps.len();
-        for seq in (self.first..known_at).take_while(|_| !new.is_empty()) {
-            let Step { commit, root } = self.steps[seq].clone();
-            let working = scanner.changes(&new, self.root_before(seq), root)?;
-            self.set_working(
-                working,
-                Moment {
-                    commit: &commit,
-                    seq,
-                    known_at,
-                },
-                touched,
-            );
-        }
-        self.sources.extend(new);
-        Ok(())
-    }
-
-    fn set_working(
-        &mut self,
-        changes: Vec<(String, Content)>,
-        moment: Moment<'_>,
-        touched: &mut BTreeSet<Name>,
-    ) {
-        for (path, content) in changes {
-            self.strays.remove(&path);
-            if let Some(name) = self.working.remove(&path) {
-                self.touch(&name, touched).drop_working(&path);
-            }
-            match content {
-                Content::Version(id, node) => {
-                    self.working.insert(path.clone(), id.name.clone());
-                    self.touch(&id.name, touched)
-                        .set_working(id, &path, node, moment);
-                }
-                Content::Nameless(fault) => {
-                    drop(self.strays.insert(path.clone(), fault.within(&path)))
-                }
-                Content::Nothing => {}
-            }
-        }
     }
 
     fn touch(&mut self, name: &Name, touched: &mut BTreeSet<Name>) -> &mut TypeHistory {
