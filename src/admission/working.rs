@@ -43,6 +43,19 @@ impl Judge<'_> {
         Ok(edits)
     }
 
+    /// What a working folder with the number of `id` has to hold. Where history starts with an
+    /// imported archive beside its source, the two never look alike, so the source counts as it was.
+    pub(crate) fn baseline(&self, id: &VersionId, origin: &Origin) -> Node {
+        let history = self.timeline.types.get(&id.name);
+        let is_imported = || {
+            let landing = self.timeline.landing(id);
+            landing.is_some_and(|it| self.package(it).imported.is_some())
+        };
+        (history.and_then(|it| it.twin(&id.version)))
+            .filter(|_| self.timeline.start == Some(origin.commit) && is_imported())
+            .unwrap_or(Node::tree(origin.tree))
+    }
+
     /// The findings for the working folders that have the number of `id` and other content.
     pub(crate) fn working_drift(&self, id: &VersionId, origin: &Origin) -> Vec<Finding> {
         let Some(history) = self.timeline.types.get(&id.name) else {
@@ -54,7 +67,7 @@ impl Judge<'_> {
         let drifts = claims.filter_map(|(path, _, node)| {
             let what = match self.edits_that_count(
                 id,
-                (Node::tree(origin.tree), node),
+                (self.baseline(id, origin), node),
                 &self.timeline.settings,
             ) {
                 Ok(edits) if edits.is_empty() => return None,

@@ -44,11 +44,19 @@ impl Add {
             let id = self.identify(&content)?;
             manifest::stamp(&mut content, &id)?;
             let skipped = trim(&mut content, &id)?;
-            workspace.place(&id, content, &mut changes)?;
-            anyhow::Ok(skipped)
+            let mut folders = workspace.working_folders(&id.name).into_iter();
+            let note = match folders.find(|it| it.id < id) {
+                Some(place) => workspace.replace(&place, &id, content, &mut changes)?,
+                None => workspace
+                    .settle(&id, content, &mut changes)
+                    .map(|()| None)?,
+            };
+            anyhow::Ok((skipped, note))
         };
-        let skipped = plan().with_context(|| format!("can't add {}", self.path.display()))?;
+        let (skipped, note) =
+            plan().with_context(|| format!("can't add {}", self.path.display()))?;
         let mut outcome = workspace.apply(changes)?;
+        outcome.notes.extend(note);
         outcome.notes.extend(skipped.first().map(|first| {
             format!(
                 "Left out {} of the files that .helmignore drops, such as {first}.",

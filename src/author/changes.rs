@@ -9,7 +9,10 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use tempfile::TempDir;
 
-use super::{content::Content, workspace::shown};
+use super::{
+    content::{Content, Entry},
+    workspace::shown,
+};
 use crate::domain::VersionId;
 
 /// One file or folder that was changed.
@@ -22,6 +25,11 @@ pub(crate) struct Written {
 
 enum Change {
     Folder(Content),
+    /// A file or a link that git has, and so can be lost without harm.
+    Tracked {
+        was: Option<Entry>,
+        is: Option<Entry>,
+    },
     File {
         was: Option<Vec<u8>>,
         is: Option<String>,
@@ -40,6 +48,35 @@ impl Changes {
         self.versions
             .push((id.clone(), content.0.keys().cloned().collect()));
         self.planned.push((path, Change::Folder(content)));
+    }
+
+    /// Has `id` judged, though its folder is not new.
+    pub(super) fn expect_version(&mut self, id: &VersionId, files: Vec<String>) {
+        self.versions.push((id.clone(), files));
+    }
+
+    /// Plans the differences from `was` to `is`. Other files in the folder stay.
+    pub(super) fn replace_folder(
+        &mut self,
+        top: &Path,
+        mut was: Content,
+        is: Content,
+    ) -> Result<()> {
+        let mut written = Vec::new();
+        for (path, is) in is.0 {
+            let (was, is) = (was.0.remove(&path), Some(is.loaded()?));
+            if was != is {
+                written.push((top.join(path), Change::Tracked { was, is }));
+            }
+        }
+        // These go first, since a folder may take the name of one.
+        for (path, was) in was.0 {
+            let (was, is) = (Some(was), None);
+            self.planned
+                .push((top.join(path), Change::Tracked { was, is }));
+        }
+        self.planned.extend(written);
+        Ok(())
     }
 
     /// Each new version, with the paths of its files.
@@ -125,7 +162,19 @@ fn set_file(path: &Path, bytes: Option<&[u8]>) -> Result<()> {
     })
 }
 
+fn set_entry(path: &Path, entry: Option<Entry>) -> Result<()> {
+    let Some(entry) = entry else {
+        fs::remove_file(path)?;
+        // As in git, an emptied folder goes too.
+        let _kept = path.ancestors().skip(1).try_for_each(fs::remove_dir);
+        return Ok(());
+    };
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    stage(path, |draft| Ok(entry.write(draft)?))
+}
+
 enum Done {
+    Tracked(Option<Entry>),
     Parent,
     Folder,
     File(Option<Vec<u8>>),
@@ -146,11 +195,24 @@ impl Undo {
             fs::create_dir(parent)?;
             self.0.push((parent.to_owned(), Done::Parent));
         }
-        let is_new = !matches!(change, Change::File { was: Some(_), .. });
+        let is_new = !matches!(
+            change,
+            Change::File { was: Some(_), .. } | Change::Tracked { was: Some(_), .. }
+        );
         if is_new && path.symlink_metadata().is_ok() {
             bail!("it exists already; move it away");
         }
+        let action = |remains: bool| match remains {
+            _ if is_new => "created",
+            true => "edited",
+            false => "deleted",
+        };
         let (action, done) = match change {
+            Change::Tracked { was, is } => {
+                let action = action(is.is_some());
+                set_entry(&path, is)?;
+                (action, Done::Tracked(was))
+            }
             Change::Folder(content) => {
                 stage(&path, |draft| content.write(draft))?;
                 ("created", Done::Folder)
@@ -160,12 +222,7 @@ impl Undo {
                     bail!("it changed meanwhile; run the command again");
                 }
                 set_file(&path, is.as_ref().map(String::as_bytes))?;
-                let action = match is {
-                    _ if is_new => "created",
-                    Some(_) => "edited",
-                    None => "deleted",
-                };
-                (action, Done::File(was))
+                (action(is.is_some()), Done::File(was))
             }
         };
         self.0.push((path, done));
@@ -177,6 +234,8 @@ impl Drop for Undo {
     fn drop(&mut self) {
         for (path, done) in self.0.drain(..).rev() {
             let result = match done {
+                Done::Tracked(was) => set_entry(&path, was),
+                Done::Parent if !path.exists() => Ok(()),
                 Done::Parent => fs::remove_dir(&path).map_err(Into::into),
                 Done::Folder => fs::remove_dir_all(&path).map_err(Into::into),
                 Done::File(was) => set_file(&path, was.as_deref()),

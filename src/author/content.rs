@@ -17,6 +17,7 @@ use crate::{
     history::{Mode, Node, Objects},
 };
 
+#[derive(PartialEq)]
 pub(super) enum Entry {
     File {
         bytes: Bytes,
@@ -29,6 +30,40 @@ pub(super) enum Entry {
         executable: bool,
     },
     Link(PathBuf),
+}
+
+impl Entry {
+    pub(super) fn loaded(self) -> Result<Self> {
+        let Self::OnDisk {
+            path, executable, ..
+        } = self
+        else {
+            return Ok(self);
+        };
+        let bytes = fs::read(&path).with_context(|| format!("can't read {}", shown(&path)))?;
+        Ok(Self::File {
+            bytes: bytes.into(),
+            executable,
+        })
+    }
+
+    pub(super) fn write(&self, to: &Path) -> std::io::Result<()> {
+        let create = |executable: bool| {
+            let mode = if executable { 0o777 } else { 0o666 };
+            fs::File::options()
+                .write(true)
+                .create_new(true)
+                .mode(mode)
+                .open(to)
+        };
+        match self {
+            Self::File { bytes, executable } => create(*executable)?.write_all(bytes),
+            Self::OnDisk {
+                path, executable, ..
+            } => std::io::copy(&mut fs::File::open(path)?, &mut create(*executable)?).map(drop),
+            Self::Link(target) => symlink(target, to),
+        }
+    }
 }
 
 /// Entries by their path from the version's folder.
@@ -175,22 +210,7 @@ impl Content {
             fs::create_dir_all(top.join(folder))?;
         }
         for (name, entry) in &self.0 {
-            let create = |executable: bool| {
-                let mode = if executable { 0o777 } else { 0o666 };
-                fs::File::options()
-                    .write(true)
-                    .create_new(true)
-                    .mode(mode)
-                    .open(top.join(name))
-            };
-            let write = || match entry {
-                Entry::File { bytes, executable } => create(*executable)?.write_all(bytes),
-                Entry::OnDisk {
-                    path, executable, ..
-                } => std::io::copy(&mut fs::File::open(path)?, &mut create(*executable)?).map(drop),
-                Entry::Link(target) => symlink(target, top.join(name)),
-            };
-            write().with_context(|| name.clone())?;
+            entry.write(&top.join(name)).with_context(|| name.clone())?;
         }
         Ok(())
     }

@@ -6,14 +6,14 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 
 use super::{
-    Outcome,
+    Outcome, Workspace,
     changes::Changes,
     edit::scalar,
     workspace::{committed, git_setting, shown},
 };
 use crate::{
     history::{
-        Repository, Timeline,
+        Repository, Timeline, looks_like_root,
         settings::{Merges, SETTINGS_FILE},
     },
     syntax::{
@@ -44,6 +44,10 @@ pub(crate) struct Init {
     /// An address that it is served at; may be repeated
     #[arg(long = "url", value_name = "URL")]
     urls: Vec<String>,
+
+    /// Where working folders are, such as 'charts/*'; may be repeated. Those that are found without settings are added
+    #[arg(long = "source", value_name = "GLOB")]
+    sources: Vec<String>,
 
     /// How pull requests are merged [default: rebase, the strictest]
     #[arg(long, value_enum)]
@@ -77,9 +81,13 @@ impl Init {
 
         let (mut changes, mut notes) = (Changes::default(), Vec::new());
         let settings = root.join(SETTINGS_FILE);
-        if settings.symlink_metadata().is_ok() {
-            let has_flags =
-                self.adopt || self.name.is_some() || self.merges.is_some() || !self.urls.is_empty();
+        let is_kept = settings.symlink_metadata().is_ok();
+        if is_kept {
+            let has_flags = self.adopt
+                || self.name.is_some()
+                || self.merges.is_some()
+                || !self.urls.is_empty()
+                || !self.sources.is_empty();
             let advice = if has_flags {
                 " To change a setting, edit it."
             } else {
@@ -87,8 +95,32 @@ impl Init {
             };
             notes.push(format!("Kept {}.{advice}", shown(&settings)));
         } else {
-            let adopts = self.adopts(&committed(&root)?, &mut notes)?;
-            changes.create_file(settings, self.settings(adopts)?);
+            let history = committed(&root)?;
+            let adopts = self.adopts(&history, &mut notes)?;
+            let mut found = history.assumed().unwrap_or_default();
+            if root.is_dir() && (repository.is_some() || looks_like_root(&root)) {
+                found.extend(
+                    Workspace::at(root.clone())?
+                        .timeline
+                        .assumed()
+                        .into_iter()
+                        .flatten(),
+                );
+            }
+            let mut sources: Vec<String> = Vec::new();
+            for source in found.iter().chain(&self.sources).map(|it| scalar(it)) {
+                if !sources.contains(&source) {
+                    sources.push(source);
+                }
+            }
+            let listed = sources.join(", ");
+            if !sources.is_empty() {
+                notes.push(match adopts {
+                    true => format!("The working folders in {listed} start with their present numbers. Earlier ones are not served."),
+                    false => format!("Every number that the working folders in {listed} have had is a version."),
+                });
+            }
+            changes.create_file(settings, self.settings(adopts, &listed)?);
         }
         let ci = self.ci.unwrap_or_else(|| guess_ci(top));
         if ci == Ci::None && self.ci.is_none() {
@@ -104,7 +136,10 @@ impl Init {
             "run `git init`, "
         };
         Ok(Outcome {
-            written: changes.apply(|| Ok(()))?,
+            written: changes.apply(|| match is_kept || self.sources.is_empty() {
+                true => Ok(()),
+                false => require_patterns(&root),
+            })?,
             notes,
             next: format!(
                 "{first}commit, and start a type with `charthouse new NAME` in the registry's folder"
@@ -131,7 +166,13 @@ impl Init {
         Ok(self.adopt || !drifted.is_empty())
     }
 
-    fn settings(&self, adopts: bool) -> Result<String> {
+    fn settings(&self, adopts: bool, sources: &str) -> Result<String> {
+        let sources = match sources {
+            "" => String::new(),
+            list => format!(
+                "\n# Working folders are edited in place. Each new number in a manifest is a version.\nsources: [{list}]\n"
+            ),
+        };
         let name = self
             .name
             .as_ref()
@@ -162,7 +203,7 @@ impl Init {
 # A chart that depends on \"@<name>\", or on one of these URLs, depends on this registry.
 {name}
 {urls}
-
+{sources}
 # How pull requests are merged: squash, merge or rebase. A rebase puts each of their commits on the
 # branch, so `charthouse check` then wants every new version to be final in its first commit.
 merges: {merges}{start}
@@ -181,6 +222,15 @@ merges: {merges}{start}
             );
         }
         Ok(text)
+    }
+}
+
+/// Fails if the settings that were just written have a pattern that a server would refuse.
+fn require_patterns(root: &Path) -> Result<()> {
+    let findings = Workspace::at(root.to_owned())?.timeline.findings();
+    match findings.iter().find(|it| it.path == SETTINGS_FILE) {
+        Some(fault) => bail!("--source: {}; {}", fault.message, fault.help),
+        None => Ok(()),
     }
 }
 

@@ -4,12 +4,15 @@
 mod add;
 mod changes;
 mod content;
+mod dependents;
 mod edit;
 mod init;
+mod lock;
 mod manifest;
 mod new;
 mod numbers;
 mod skeleton;
+mod working;
 mod workspace;
 mod yank;
 

@@ -8,10 +8,12 @@ use super::{
     Outcome, Workspace,
     changes::Changes,
     content::Content,
+    dependents,
     edit::scalar,
     manifest::{self, Manifest},
     numbers::{self, Step},
     skeleton,
+    working::Place,
     workspace::git_setting,
 };
 use crate::{
@@ -62,14 +64,28 @@ pub(crate) struct New {
     /// Who answers for a new type [default: git's user.name]
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     owner: Option<String>,
+
+    /// Instead, give every chart that embeds an older NAME a patch version with the latest
+    #[arg(long, conflicts_with_all = ["version", "kind", "from", "owner"])]
+    dependents: bool,
+
+    /// With --dependents, extend a range that does not take the new version
+    #[arg(long, requires = "dependents")]
+    widen: bool,
 }
 
 impl New {
     pub(crate) fn run(&self, workspace: &Workspace) -> Result<Outcome> {
+        if self.dependents {
+            return dependents::run(workspace, &self.name, self.widen);
+        }
         let mut changes = Changes::default();
         let mut notes = Vec::new();
         let history = workspace.history(&self.name);
         let source = self.source(workspace, history)?;
+        if let Some(place) = self.working_folder(workspace, source) {
+            return self.bump(workspace, &place);
+        }
         let version = match (&self.version, history) {
             (Number::Exactly(version), _) => version.clone(),
             (Number::Next(step), Some(history)) => {
@@ -86,11 +102,86 @@ impl New {
             Some(source) => self.copy(workspace, source, &id, &mut notes)?,
             None => self.skeleton(workspace, &id, &mut changes, &mut notes),
         };
-        workspace.place(&id, content, &mut changes)?;
+        workspace.settle(&id, content, &mut changes)?;
         let mut outcome = workspace.apply(changes)?;
         outcome.notes.splice(0..0, notes);
         outcome.next = format!("edit {id}, run `charthouse check`, and commit");
         Ok(outcome)
+    }
+
+    /// The working folder to give the new number, unless it is behind `source` or ahead of that number.
+    fn working_folder(&self, workspace: &Workspace, source: Option<&Landing>) -> Option<Place> {
+        let mut folders = workspace.working_folders(&self.name).into_iter();
+        folders.find(|Place { id, .. }| {
+            let is_below = match &self.version {
+                Number::Exactly(wanted) => {
+                    id.version < *wanted
+                        || !workspace.is_committed(id) && {
+                            let history = workspace.committed.types.get(&id.name);
+                            history.is_none_or(|it| numbers::used(it).all(|used| used < wanted))
+                        }
+                }
+                Number::Next(_) => true,
+            };
+            is_below
+                && match &self.from {
+                    Some(from) => id.version == *from,
+                    None => source.is_none_or(|it| it.id <= *id),
+                }
+        })
+    }
+
+    fn bump(&self, workspace: &Workspace, place: &Place) -> Result<Outcome> {
+        let (old, folder) = (&place.id, &place.folder);
+        let mut content = Content::from_disk(&workspace.root.join(folder))?;
+        self.require_kind(&content)?;
+        let is_bumped = !workspace.is_committed(old);
+        let version = match &self.version {
+            Number::Exactly(version) => version.clone(),
+            Number::Next(step) if is_bumped => {
+                // The step counts from the committed number, so that asking twice takes it once.
+                let history = workspace
+                    .committed
+                    .types
+                    .get(&old.name)
+                    .cloned()
+                    .unwrap_or_default();
+                let before = history.landed.range(..&old.version).next_back();
+                let zero = Version::new(0, 0, 0);
+                let next = numbers::next(&history, before.map_or(&zero, |it| it.0), *step)?;
+                next.max(old.version.clone())
+            }
+            Number::Next(step) => {
+                numbers::next(&workspace.timeline.types[&old.name], &old.version, *step)?
+            }
+        };
+        let id = VersionId::new(&self.name, &version);
+        let mut changes = Changes::default();
+        let note = if id == *old {
+            format!("./{folder} is {id} already, and that is not committed yet.")
+        } else {
+            workspace.require_free(&id)?;
+            manifest::stamp(&mut content, &id).with_context(|| format!("can't edit ./{folder}"))?;
+            workspace.edit_in_place(place, &id, &content, &mut changes)?;
+            match workspace.survey().state(workspace.landing(old)?) {
+                State::Published => format!("./{folder} was {old}, and is {id} now."),
+                state => format!("./{folder} was {old}, which is {state}, and is {id} now."),
+            }
+        };
+        let mut outcome = workspace.apply(changes)?;
+        outcome.notes.insert(0, note);
+        outcome.next = format!("edit {id}, run `charthouse check`, and commit");
+        Ok(outcome)
+    }
+
+    fn require_kind(&self, content: &Content) -> Result<()> {
+        match (self.kind, Manifest::of(content, &self.name)) {
+            (Some(wanted), Some(Manifest { kind, .. })) if wanted != kind => bail!(
+                "{} exists, and its kind is {kind}; drop --kind, or choose another name",
+                self.name
+            ),
+            _ => Ok(()),
+        }
     }
 
     /// The version to copy. A removed one never is: it may hold a secret.
@@ -142,23 +233,16 @@ impl New {
         });
         // Whoever edited a landed folder by mistake comes here to give the edits a number.
         let now = workspace.timeline.node(&workspace.objects, folder);
-        if now.is_some_and(|now| now != source.node) {
+        let is_own = !source.origin.is_working && !workspace.is_imported(source);
+        if is_own && now.is_some_and(|now| now != source.node) {
             notes.push(format!("The copy has the edits made to {folder} since it was committed. If {from} is published, put that folder back."));
         }
         let path = workspace.root.join(folder);
-        let mut content = match path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+        let mut content = match is_own && path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
             true => Content::from_disk(&path)?,
-            false => Content::from_git(&workspace.objects, source.node)?,
+            false => workspace.landed_content(source)?,
         };
-        if let (Some(wanted), Some(Manifest { kind, .. })) =
-            (self.kind, Manifest::of(&content, &id.name))
-            && wanted != kind
-        {
-            bail!(
-                "{} exists, and its kind is {kind}; drop --kind, or choose another name",
-                id.name
-            );
-        }
+        self.require_kind(&content)?;
         manifest::stamp(&mut content, id).with_context(|| format!("can't copy {folder}"))?;
         Ok(content)
     }

@@ -45,22 +45,21 @@ pub(super) fn next(history: &TypeHistory, from: &Version, step: Step) -> Result<
 
 /// The folder for `version`, spelled like that of its nearest sibling: after `v1` come `v1.1` and `v2`.
 pub(super) fn spell(history: Option<&TypeHistory>, version: &Version) -> String {
-    let sibling = history.and_then(|it| {
-        it.landed
-            .range(..version)
-            .next_back()
-            .or(it.landed.first_key_value())
-    });
+    let siblings = || {
+        let all = history.into_iter().flat_map(|it| it.landed.values());
+        all.filter(|it| !it.origin.is_working)
+    };
+    let below = siblings().rfind(|it| it.id.version < *version);
+    let sibling = below.or_else(|| siblings().next());
     let folder = sibling
-        .and_then(|(_, it)| it.origin.folder.rsplit('/').next())
+        .and_then(|it| it.origin.folder.rsplit('/').next())
         .unwrap_or("0.0.0");
     let prefix = if folder.starts_with('v') { "v" } else { "" };
     let mut text = format!("{prefix}{version}");
     if !version.is_prerelease() && version.build().is_empty() {
         // `v1.0.1` can't show that its type omits zeros, so the shortest sibling tells.
         let dots = |path: &str| path.rsplit('/').next().unwrap_or(path).matches('.').count();
-        let siblings = history.into_iter().flat_map(|it| it.landed.values());
-        let fewest = siblings
+        let fewest = siblings()
             .map(|it| dots(&it.origin.folder))
             .min()
             .unwrap_or(2);

@@ -13,6 +13,7 @@ use crate::{
     domain::{Name, Version, VersionId, selection, suggest},
     history::{
         Landing, Objects, Repository, Source, TYPES, Timeline, TypeHistory, WorkTree,
+        looks_like_root,
         settings::{NOTES_FILE, SETTINGS_FILE},
     },
 };
@@ -35,10 +36,35 @@ impl Workspace {
             Some(_) => bail!(
                 "this command edits files, so --registry has to be a folder; pass a clone's path"
             ),
-            None => find_root(&env::current_dir()?).context(
-                "no registry is in or above this folder; run `charthouse init`, or pass --registry",
-            )?,
+            None => {
+                let here = env::current_dir()?;
+                return match find_root(&here) {
+                    Some(root) => Self::at(root),
+                    None => Self::assumed(&here)?.context(
+                        "no registry is in or above this folder; run `charthouse init`, or pass --registry",
+                    ),
+                };
+            }
         };
+        Self::at(root)
+    }
+
+    /// The repository around `here`, if working folders are found in it without settings.
+    fn assumed(here: &Path) -> Result<Option<Self>> {
+        let top = here.ancestors().find(|it| it.join(".git").exists());
+        let nearest = (here.ancestors())
+            .take_while(|it| top.map_or(*it == here, |top| it.starts_with(top)))
+            .filter(|it| looks_like_root(it) && Some(*it) != top);
+        for root in top.into_iter().chain(nearest) {
+            let workspace = Self::at(root.to_owned())?;
+            if workspace.timeline.assumed().is_some() {
+                return Ok(Some(workspace));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn at(root: PathBuf) -> Result<Self> {
         let committed = committed(&root)?;
         Self::on_top_of(root, committed)
     }
@@ -113,6 +139,16 @@ impl Workspace {
         self.root.join(TYPES).join(name.as_str()).join(NOTES_FILE)
     }
 
+    pub(super) fn require_free(&self, id: &VersionId) -> Result<()> {
+        if let Some(history) = self.history(&id.name)
+            && numbers::used(history).any(|used| *used == id.version)
+        {
+            let free = numbers::next(history, &id.version, numbers::Step::Patch)?;
+            bail!("{id} is taken, and a number is never used twice; give it version {free}");
+        }
+        Ok(())
+    }
+
     /// Plans `content` as the version `id`, in a folder that is spelled like its siblings.
     pub(super) fn place(
         &self,
@@ -120,14 +156,13 @@ impl Workspace {
         content: Content,
         changes: &mut Changes,
     ) -> Result<()> {
-        let history = self.history(&id.name);
-        if let Some(history) = history
-            && numbers::used(history).any(|used| *used == id.version)
-        {
-            let free = numbers::next(history, &id.version, numbers::Step::Patch)?;
-            bail!("{id} is taken, and a number is never used twice; give it version {free}");
+        self.require_free(id)?;
+        if self.timeline.assumed().is_some() {
+            bail!(
+                "{id} needs a version folder, which would hide the working folders until `sources` names them; run `charthouse init` first"
+            );
         }
-        let folder = numbers::spell(history, &id.version);
+        let folder = numbers::spell(self.history(&id.name), &id.version);
         let path = self.root.join(TYPES).join(id.name.as_str()).join(folder);
         changes.create_version(path, id, content);
         Ok(())

@@ -7,7 +7,6 @@ use anyhow::{Context, Result, bail};
 use super::{
     Outcome, Workspace,
     changes::Changes,
-    content::Content,
     edit::{Editor, Language},
     manifest,
     numbers::{self, Step},
@@ -156,9 +155,14 @@ fn roll_forward(workspace: &Workspace, bad: &VersionId, changes: &mut Changes) -
         &numbers::next(history, &bad.version, Step::Patch)?,
     );
     // What was published, even if its folder has been edited since.
-    let mut content = Content::from_git(&workspace.objects, good.node)?;
+    let mut content = workspace.landed_content(good)?;
     manifest::stamp(&mut content, &id)
         .with_context(|| format!("can't copy {}", good.origin.folder))?;
-    workspace.place(&id, content, changes)?;
-    Ok(format!("{id} has the content of {}.", good.id))
+    let mut folders = workspace.working_folders(&bad.name).into_iter();
+    let why = match folders.find(|it| it.id == *bad) {
+        Some(place) => workspace.replace(&place, &id, content, changes)?,
+        None => workspace.place(&id, content, changes).map(|()| None)?,
+    };
+    let why = why.map(|it| format!(" {it}")).unwrap_or_default();
+    Ok(format!("{id} has the content of {}.{why}", good.id))
 }

@@ -61,6 +61,9 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
     findings.extend(immutability::findings(&before, &after, request.all)?);
     findings.extend(working::findings(&proposal, &after, request.all)?);
     findings.extend(working::vendored(&proposal, &after, request.all));
+    if request.head.is_none() {
+        findings.extend(working::ignored(path, &after));
+    }
     findings.extend(notes::findings(&before, &after, request.all));
 
     let admitted = admitted_at_last(&before, &after);

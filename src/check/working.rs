@@ -1,14 +1,14 @@
 //! What a change does to working folders and to `vendor/`.
 
-use std::sync::Arc;
+use std::{fs, path::Path, sync::Arc};
 
 use anyhow::Result;
 
 use super::{Proposal, immutability::first_difference};
 use crate::{
     admission::Survey,
-    domain::{Finding, Rule, VersionId, selection::some_of},
-    history::{Landing, Node, Timeline, settings::SETTINGS_FILE},
+    domain::{Finding, Rule, State, Version, VersionId, selection::some_of},
+    history::{Landing, Node, TYPES, Timeline, Vendor, settings::SETTINGS_FILE},
 };
 
 /// The edits that keep the number of a version that the base has. With `all`, earlier ones too.
@@ -40,7 +40,7 @@ pub(super) fn findings(proposal: &Proposal, after: &Survey<'_>, all: bool) -> Re
             if held.any(|held| differs(held).is_ok_and(|edits| edits.is_empty())) {
                 continue;
             }
-            let edits = differs(landing.node)?;
+            let edits = differs(after.judge().baseline(&landing.id, &landing.origin))?;
             let Some(first) = edits.first() else { continue };
             let Landing { id, origin, .. } = &**landing;
             let message = match proposal.is_from_the_past(landing) {
@@ -125,4 +125,83 @@ pub(super) fn vendored(proposal: &Proposal, after: &Survey<'_>, all: bool) -> Ve
         ))
     })
     .collect()
+}
+
+/// The archives that a version needs, and that are below `root` on disk but would not be committed.
+pub(super) fn ignored(root: &Path, after: &Survey<'_>) -> Vec<Finding> {
+    let Ok(git) = git2::Repository::discover(root) else {
+        return Vec::new();
+    };
+    let timeline = after.timeline;
+    let left_out = |top: &str, depth: usize| {
+        let mut paths = archives(root, top, depth);
+        paths.retain(|path| {
+            timeline.node(after.objects, path).is_none()
+                && git.is_path_ignored(Path::new(timeline.root()).join(path)) == Ok(true)
+        });
+        paths
+    };
+    let vendored = left_out("vendor", usize::MAX);
+    let vendored = vendored.iter().filter_map(|path| {
+        let (name, version) = named(path, 1)?;
+        let needs = |landing: &&Landing| {
+            let is_met = |it: &crate::package::Requirement| {
+                let wanted = &it.dependency;
+                Vendor::path(&wanted.repository, &wanted.name, &version) == *path
+                    && wanted.range.matches(&version)
+                    && it.locked.as_ref().is_none_or(|locked| *locked == version)
+            };
+            after.requirements(landing).iter().any(is_met)
+                && after.state(landing) == State::Withheld
+        };
+        let needy = timeline.landings().find(needs)?;
+        Some((
+            path,
+            "vendor",
+            format!("{} needs {name} {version}", needy.id),
+        ))
+    });
+    let imported = left_out(TYPES, 2);
+    let imported = imported.iter().filter_map(|path| {
+        let (name, version) = named(path, 2)?;
+        // Beside a manifest, it is what `helm package` left behind.
+        let is_alone = !root.join(path).with_file_name("Chart.yaml").exists();
+        is_alone.then(|| (path, TYPES, format!("this is {name}:{version}")))
+    });
+    let finding = |(path, top, need): (&String, &str, String)| {
+        let message = format!("{need}, but git ignores the archive, so it would not be committed");
+        let help = format!(
+            "end .gitignore with the lines `!{top}/` and `!**/{top}/**/*.tgz`, or use `git add --force`"
+        );
+        Finding::new(Rule::VendorIgnored, path, message, help)
+    };
+    vendored.chain(imported).map(finding).collect()
+}
+
+/// The chart and the version of `<name>-<version>.tgz`, if the folder `up` steps above has that name.
+fn named(path: &str, up: usize) -> Option<(&str, Version)> {
+    let (file, name) = (path.rsplit('/').next()?, path.rsplit('/').nth(up)?);
+    let number = file
+        .strip_prefix(name)?
+        .strip_prefix('-')?
+        .strip_suffix(".tgz")?;
+    Some((name, Version::parse_loosely(number).ok()?))
+}
+
+/// Each `.tgz` on disk that is at most `depth` folders below `folder`, told from `root`.
+fn archives(root: &Path, folder: &str, depth: usize) -> Vec<String> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(root.join(folder))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        let path = format!("{folder}/{}", entry.file_name().to_string_lossy());
+        match entry.file_type() {
+            Ok(it) if it.is_dir() && depth > 0 => found.extend(archives(root, &path, depth - 1)),
+            Ok(it) if it.is_file() && path.ends_with(".tgz") => found.push(path),
+            _ => {}
+        }
+    }
+    found
 }

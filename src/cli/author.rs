@@ -11,6 +11,7 @@ pub(super) enum Author {
     #[command(after_help = "\
 Examples:
   charthouse init --merges squash
+  charthouse init --source 'stable/*'
   charthouse init registry --name stable --url https://charts.example.com --ci gitlab")]
     Init(Init),
 
@@ -19,7 +20,8 @@ Examples:
 Examples:
   charthouse new queue --kind helm
   charthouse new redis minor
-  charthouse new redis 1.0.4")]
+  charthouse new redis 1.0.4
+  charthouse new --dependents common")]
     New(New),
 
     /// Copy a package's folder or .tgz into its place in the registry

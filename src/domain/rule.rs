@@ -71,6 +71,7 @@ rules! {
         VersionRestaged = "version-restaged", Error;
         VendorMutated = "vendor-mutated", Error;
         VendorInvalid = "vendor-invalid", Error;
+        VendorIgnored = "vendor-ignored", Error;
         HistoryRewritten = "history-rewritten", Error;
         SettingsInvalid = "settings-invalid", Error;
     }

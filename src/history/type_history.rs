@@ -60,6 +60,8 @@ pub(crate) struct TypeHistory {
     folders: BTreeMap<String, Node>,
     /// Its working folders now, with the number that each has.
     working: BTreeMap<String, (Version, Node)>,
+    /// What a working folder held in the commit in which a version folder landed with its number.
+    twins: BTreeMap<Version, Node>,
 }
 
 impl TypeHistory {
@@ -104,7 +106,15 @@ impl TypeHistory {
     ) {
         self.working
             .insert(path.to_owned(), (id.version.clone(), node));
+        let landed = self.landed.get(&id.version);
+        if landed.is_some_and(|it| !it.origin.is_working && it.seq == moment.seq) {
+            self.twins.entry(id.version.clone()).or_insert(node);
+        }
         self.land(id, path.to_owned(), node, moment, true);
+    }
+
+    pub(crate) fn twin(&self, version: &Version) -> Option<Node> {
+        self.twins.get(version).copied()
     }
 
     pub(super) fn drop_working(&mut self, path: &str) {

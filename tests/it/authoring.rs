@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn run_in(folder: &Path, line: &str) -> Run {
+pub(crate) fn run_in(folder: &Path, line: &str) -> Run {
     let args: Vec<&str> = line.split(' ').collect();
     charthouse_with(&args, |command| command.current_dir(folder))
 }
 
 #[track_caller]
-fn ok(repo: &Repo, line: &str) -> Value {
+pub(crate) fn ok(repo: &Repo, line: &str) -> Value {
     run_in(repo.path(), &format!("{line} --format json"))
         .exits(0)
         .json()
@@ -20,7 +20,7 @@ fn ok(repo: &Repo, line: &str) -> Value {
 
 /// The command has to say `parts`, and leave no trace.
 #[track_caller]
-fn refused(repo: &Repo, line: &str, parts: &[&str]) {
+pub(crate) fn refused(repo: &Repo, line: &str, parts: &[&str]) {
     let state = || {
         [
             repo.git(&["status", "--porcelain", "--ignored", "-uall"]),
@@ -32,11 +32,11 @@ fn refused(repo: &Repo, line: &str, parts: &[&str]) {
     assert_eq!(state(), before);
 }
 
-fn read(repo: &Repo, path: &str) -> String {
+pub(crate) fn read(repo: &Repo, path: &str) -> String {
     fs::read_to_string(repo.path().join(path)).unwrap()
 }
 
-fn written(outcome: &Value) -> Vec<String> {
+pub(crate) fn written(outcome: &Value) -> Vec<String> {
     column(&outcome["written"], "path")
 }
 

@@ -5,6 +5,7 @@ mod support;
 
 mod archives;
 mod authoring;
+mod authoring_in_place;
 mod bad_input;
 mod browser;
 mod bump;

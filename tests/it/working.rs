@@ -205,3 +205,62 @@ fn taking_a_vendored_upstream_into_urls_changes_no_pin() {
         [["vendor"], ["registry"]]
     );
 }
+
+#[test]
+fn a_needed_archive_that_git_ignores_fails_with_the_fix() {
+    let repo = Repo::new();
+    repo.write("charthouse.yaml", SETTINGS)
+        .write(".gitignore", "*.tgz\n")
+        .commit("first");
+    vendor(&repo, "upstream.invalid/charts", "1.0.0", "needed");
+    vendor(&repo, "upstream.invalid/charts", "2.0.0", "not needed");
+    assert_eq!(errors(&repo), [""; 0]);
+    depending(&repo, "app", "1.0.0", &[("^1", UPSTREAM)]);
+    import(&repo, "old");
+    let ignored = errors(&repo)
+        .into_iter()
+        .filter(|it| it == "vendor-ignored");
+    assert_eq!(ignored.count(), 2);
+    let fixes = ["!**/vendor/**/*.tgz", "!**/types/**/*.tgz"];
+    assert_says(
+        charthouse(&["check", repo.arg(), "--base", "HEAD"])
+            .exits(1)
+            .stdout,
+        &fixes,
+    );
+    repo.write(".gitignore", format!("*.tgz\n{}\n", fixes.join("\n")));
+    assert_eq!(errors(&repo), [""; 0]);
+}
+
+pub(crate) fn import(repo: &Repo, name: &str) {
+    let manifest =
+        format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\ndescription: Packaged.\n");
+    let archive = pack(&[(&format!("{name}/Chart.yaml"), &manifest)]);
+    repo.write(&format!("types/{name}/1.0.0/{name}-1.0.0.tgz"), archive);
+}
+
+#[test]
+fn history_may_start_with_an_imported_archive_beside_its_source() {
+    let repo = Repo::new();
+    release(&repo, "db", "1.0.0").commit("first");
+    import(&repo, "db");
+    repo.write(
+        "charthouse.yaml",
+        format!("{SETTINGS}historyStartsHere: true\n"),
+    );
+    repo.write("charts/db/templates/late.yaml", "a: 1\n");
+    assert_eq!(errors(&repo), [""; 0]);
+    repo.commit("adopt");
+    let server = Server::start(&repo);
+    repo.write("charts/db/docs/a.md", "a").commit("exempt");
+    assert_eq!(server.sync()["versions"]["drifted"], 0);
+
+    repo.write("charts/db/templates/late.yaml", "a: 2\n");
+    assert_eq!(errors(&repo), ["version-mutated"]);
+    repo.commit("lands all the same");
+    assert_eq!(server.sync()["versions"]["drifted"], 1);
+    release(&repo, "db", "1.1.0").commit("bump");
+    assert_eq!(server.sync()["versions"]["drifted"], 0);
+    assert_eq!(versions(&server, "db"), ["1.1.0", "1.0.0"]);
+    assert_a_fresh_replica_agrees(&repo, &server);
+}
