@@ -11,6 +11,8 @@ mod syntax;
 
 mod net;
 
+mod upstream;
+
 mod history;
 
 mod model;

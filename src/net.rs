@@ -8,6 +8,7 @@ use ureq::{
     tls::{RootCerts, TlsConfig},
     typestate::AgentScope,
 };
+use url::{Host, Url};
 
 /// An agent's settings: it trusts what the system trusts, and takes any status for an answer.
 pub(crate) fn config(timeout: Duration) -> ConfigBuilder<AgentScope> {
@@ -21,4 +22,13 @@ pub(crate) fn config(timeout: Duration) -> ConfigBuilder<AgentScope> {
         .timeout_global(Some(timeout))
         .user_agent(concat!("charthouse/", env!("CARGO_PKG_VERSION")))
         .tls_config(tls.build())
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
 }

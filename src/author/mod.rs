@@ -6,20 +6,24 @@ mod changes;
 mod content;
 mod dependents;
 mod edit;
+mod import;
 mod init;
 mod lock;
 mod manifest;
 mod new;
 mod numbers;
 mod skeleton;
+mod vendor;
 mod working;
 mod workspace;
 mod yank;
 
 pub(crate) use add::{Add, template_name};
+pub(crate) use import::Import;
 pub(crate) use init::Init;
 pub(crate) use new::New;
 use serde::Serialize;
+pub(crate) use vendor::{Downloads, Vendoring};
 pub(crate) use workspace::Workspace;
 pub(crate) use yank::Yank;
 

@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output, and all else to standard error.
 
+mod adopt;
 mod author;
 mod check;
 mod diff;
@@ -64,6 +65,8 @@ enum Command {
     Diff(diff::Diff),
     #[command(flatten)]
     Author(author::Author),
+    #[command(flatten)]
+    Adopt(adopt::Adopt),
     Validate(validate::Validate),
     Resolve(lookup::Resolve),
     Search(lookup::Search),
@@ -121,6 +124,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         )),
         Command::Serve(command) => command.run(),
         Command::Diff(command) => command.run(&context),
+        Command::Adopt(command) => command.run(&context),
         Command::Author(command) => command.run(&context),
         Command::Validate(command) => command.run(&context),
         Command::Resolve(command) => command.run(&context),

@@ -8,7 +8,7 @@ mod kcl;
 mod memo;
 mod surface;
 
-pub(crate) use helm::imported::{Imported, read_vendored};
+pub(crate) use helm::imported::{IMPORT_NOTE, Imported, read_vendored};
 pub(crate) use images::{Image, ImageUse};
 pub(crate) use memo::Memo;
 use serde_json::Value;

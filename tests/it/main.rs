@@ -34,5 +34,6 @@ mod rules;
 mod search;
 mod serve;
 mod states;
+mod upstream;
 mod validate;
 mod working;

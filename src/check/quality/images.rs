@@ -1,21 +1,19 @@
 //! Asking container registries, without credentials, whether images exist.
 
-use std::{collections::HashMap, sync::LazyLock, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
-use regex::Regex;
-use serde_json::Value;
 use ureq::{Agent, Body, http::Response};
-use url::{Host, Url};
+use url::Url;
 
 use crate::{
     domain::{Finding, Level, Rule, shorten},
-    net,
+    net::{self, is_loopback},
     package::{Image, ImageUse},
+    upstream::bearer::{token, token_url},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(20);
-const LARGEST_TOKEN: u64 = 1 << 20;
 const MANIFESTS: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, \
@@ -92,7 +90,7 @@ fn exists(image: &Image) -> Result<bool> {
             is_local == is_loopback(&token_url),
             "the registry sends for its token across the bounds of this machine"
         );
-        if let Some(token) = token(&agent, &token_url)? {
+        if let Some(token) = token(agent.get(token_url.as_str()).call()?)? {
             answer = manifest(&agent, &url, Some(&token))?;
         }
     }
@@ -101,15 +99,6 @@ fn exists(image: &Image) -> Result<bool> {
         404 => Ok(false),
         401 | 403 => bail!("it is private, or its repository does not exist"),
         status => bail!("the registry answered {status}"),
-    }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }
 
@@ -129,39 +118,4 @@ fn manifest(agent: &Agent, url: &Url, token: Option<&str>) -> Result<Response<Bo
         405 | 501 => call(agent.get(url.as_str())),
         _ => Ok(answer),
     }
-}
-
-/// Where a bearer challenge says that a token to pull `repository` is to be had.
-fn token_url(refusal: &Response<Body>, repository: &str) -> Option<Url> {
-    static FIELD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(\w+)=(?:"([^"]*)"|([^\s,]*))"#).expect("a fixed pattern"));
-    let challenges = refusal.headers().get_all("WWW-Authenticate").iter();
-    let (_, fields) = challenges
-        .filter_map(|challenge| challenge.to_str().ok()?.split_once(' '))
-        .find(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))?;
-    let field = |name: &str| {
-        let found = FIELD
-            .captures_iter(fields)
-            .find(|it| it[1].eq_ignore_ascii_case(name))?;
-        Some(found.get(2).or(found.get(3))?.as_str())
-    };
-    let mut url = Url::parse(field("realm")?).ok()?;
-    url.query_pairs_mut()
-        .extend_pairs(field("service").map(|service| ("service", service)))
-        .append_pair("scope", &format!("repository:{repository}:pull"));
-    Some(url)
-}
-
-fn token(agent: &Agent, url: &Url) -> Result<Option<String>, ureq::Error> {
-    let mut answer = agent.get(url.as_str()).call()?;
-    let body = answer
-        .body_mut()
-        .with_config()
-        .limit(LARGEST_TOKEN)
-        .read_to_vec()?;
-    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-    Ok(body["token"]
-        .as_str()
-        .or(body["access_token"].as_str())
-        .map(str::to_owned))
 }

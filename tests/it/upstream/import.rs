@@ -1,0 +1,209 @@
+//! `import`.
+
+use super::*;
+
+#[test]
+fn import_says_why_it_skips_and_resumes() {
+    let (source, repo) = (Repo::new(), Repo::new());
+    let entry = |name: &str, version: &str, extra: &str| {
+        let (file, bytes) = (
+            format!("{name}-{version}.tgz"),
+            packaged(name, version, extra),
+        );
+        source.write(&file, &bytes);
+        json!({"version": version, "urls": [file], "digest": sha256(bytes)})
+    };
+    let index = json!({"entries": {
+        "Bad": [entry("Bad", "1.0.0", "")],
+        "db": [
+            entry("db", "v1.0.0", ""), entry("db", "1.0.0+b", ""), entry("db", "one", ""),
+            entry("db", "2.0.0", ""), entry("db", "3.0.0", ""), entry("db", "4.0.0", ""),
+            entry("db", "5.0.0", &needs("lib", "1.0.0", "")), {"version": "6.0.0", "urls": ["../x.tgz"]},
+        ],
+    }});
+    source
+        .write("index.yaml", index.to_string())
+        .write("db-2.0.0.tgz", "cut")
+        .remove("db-4.0.0.tgz");
+    repo.chart("db", "3.0.0").commit("Publish");
+    let dry = run(&repo, &["import", source.arg(), "--dry-run"])
+        .exits(1)
+        .json();
+    assert!(!repo.path().join("types/db/1.0.0").exists());
+    let done = run(&repo, &["import", source.arg()]).exits(1).json();
+    assert_eq!(
+        (&dry["written"], &dry["skipped"]),
+        (&done["written"], &done["skipped"])
+    );
+    assert!(repo.path().join("types/db/1.0.0/db-v1.0.0.tgz").is_file());
+    let expected = [
+        "`Bad` is not",
+        "same precedence",
+        "`one` is not",
+        "digest mismatch",
+        "already used",
+        "no file",
+        "would be withheld",
+        "leaves the folder",
+    ];
+    let reasons = column(&done["skipped"], "reason");
+    assert_eq!(reasons.len(), expected.len());
+    reasons
+        .iter()
+        .zip(expected)
+        .for_each(|(reason, part)| assert_says(reason, &[part]));
+
+    entry("db", "4.0.0", "");
+    let again = run(&repo, &["import", source.arg(), "--only", "db"])
+        .exits(1)
+        .json();
+    assert_eq!(
+        (
+            &again["present"],
+            again["written"].as_array().unwrap().len()
+        ),
+        (&json!(1), 1)
+    );
+    assert!(!again["skipped"].to_string().contains("Bad"));
+    run(&repo, &["import", source.arg(), "--only", "dc"]).exits(2);
+}
+
+#[test]
+fn imported_bytes_win_over_working_history_only_if_history_starts_with_them() {
+    let (source, repo) = (Repo::new(), Repo::new());
+    let versions = ["1.0.0", "1.1.0"];
+    for version in versions {
+        repo.chart_at("charts/app", "app", version, "")
+            .commit("Release");
+        source.write(&format!("app-{version}.tgz"), packaged("app", version, ""));
+    }
+    assert_says(
+        run(&repo, &["import", source.arg()]).exits(2).stderr,
+        &["charthouse init"],
+    );
+    repo.write("charthouse.yaml", "sources: [charts/*]\n");
+    let kept = run(&repo, &["import", source.arg()]).exits(1).json();
+    assert_eq!(
+        column(&kept["skipped"], "reason"),
+        ["the number is already used, by charts/app"; 2]
+    );
+
+    repo.write(
+        "charthouse.yaml",
+        "sources: [charts/*]\nhistoryStartsHere: true\n",
+    );
+    run(&repo, &["import", source.arg()]).exits(0);
+    repo.commit("Import");
+    charthouse(&["check", repo.arg(), "--base", "HEAD~1"]).exits(0);
+    repo.chart_at("charts/app", "app", "1.2.0", "")
+        .commit("Release");
+    let server = Server::start(&repo);
+    for version in versions {
+        assert_eq!(
+            server.archive("app", version).body,
+            packaged("app", version, "")
+        );
+    }
+    server.archive("app", "1.2.0").is(200);
+}
+
+#[test]
+fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
+    let Some(program) = tool("gpg") else { return };
+    let home = temp_dir();
+    let gpg = |args: &[&str]| {
+        let mut command = isolated(&program, home.path());
+        command.env("GNUPGHOME", home.path());
+        Run::of(
+            command
+                .args(["--batch", "--pinentry-mode=loopback", "--passphrase="])
+                .args(args),
+        )
+        .exits(0)
+    };
+    gpg(&[
+        "--quick-generate-key",
+        "Test <test@example.com>",
+        "rsa2048",
+        "sign",
+        "never",
+    ]);
+    gpg(&["--output", "secret.gpg", "--export-secret-keys"]);
+    gpg(&["--output", "public.gpg", "--export"]);
+    Run::of(
+        isolated("gpgconf", home.path())
+            .env("GNUPGHOME", home.path())
+            .args(["--kill", "gpg-agent"]),
+    );
+    let (secret, public) = (
+        home.path().join("secret.gpg"),
+        home.path().join("public.gpg"),
+    );
+
+    for helm in helms() {
+        let (source, repo, folder) = (Repo::new(), Repo::new(), temp_dir());
+        let versions = ["1.0.0", "v1.1.0", "2.0.0-rc.1+b"];
+        for version in versions {
+            source.chart_at("db", "db", version, "");
+            let chart = source.path().join("db");
+            helm.run(&[
+                "package",
+                arg(&chart),
+                "--sign",
+                "--key",
+                "Test",
+                "--keyring",
+                arg(&secret),
+                "-d",
+                arg(folder.path()),
+            ])
+            .exits(0);
+        }
+        helm.run(&["repo", "index", arg(folder.path())]).exits(0);
+        let theirs: Value =
+            serde_yaml::from_slice(&fs::read(folder.path().join("index.yaml")).unwrap()).unwrap();
+        let files = folder.path().to_owned();
+        let host = mock(move |path, _| {
+            fs::read(files.join(&path[1..])).map_or_else(|_| status("404 No"), ok)
+        });
+        run(&repo, &["import", &format!("http://{host}")]).exits(0);
+        assert_eq!(
+            run(&repo, &["import", arg(folder.path())]).exits(0).json()["present"],
+            3
+        );
+        repo.commit("Import");
+
+        let server = Server::start(&repo);
+        let ours = server.json("/index.yaml");
+        let time = |it: &Value| {
+            it["created"]
+                .as_str()
+                .unwrap()
+                .parse::<jiff::Timestamp>()
+                .unwrap()
+        };
+        for version in versions {
+            let was = find(&theirs["entries"]["db"], "version", version);
+            let is = find(
+                &ours["entries"]["db"],
+                "digest",
+                was["digest"].as_str().unwrap(),
+            );
+            assert_eq!(time(is), time(was));
+            helm.run(&[
+                "pull",
+                "db",
+                "--repo",
+                &server.url,
+                "--version",
+                version,
+                "--verify",
+                "--keyring",
+                arg(&public),
+            ])
+            .exits(0);
+            let pulled = fs::read(helm.folder().join(format!("db-{version}.tgz"))).unwrap();
+            assert_eq!(sha256(pulled), was["digest"]);
+        }
+    }
+}
