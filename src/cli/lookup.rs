@@ -27,7 +27,8 @@ pub(super) struct Resolve {
 
 impl Resolve {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let found = context.registry()?.resolve(&self.reference)?;
+        let (registry, reference) = context.registry_for(&self.reference)?;
+        let found = registry.resolve(&reference)?;
         context.out.print(&found, |text| {
             text.line(format_args!("{}:{}", found.name, found.version));
             fields(
@@ -185,15 +186,10 @@ struct Shown {
 
 impl Show {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let (registry, reference) = (context.registry()?, &self.reference);
-        let version = match reference
-            .spec
-            .range()
-            .exact()
-            .filter(|_| reference.registry.is_none())
-        {
+        let (registry, reference) = context.registry_for(&self.reference)?;
+        let version = match reference.spec.range().exact() {
             Some(version) => version.clone(),
-            None => registry.resolve(reference)?.version,
+            None => registry.resolve(&reference)?.version,
         };
         let id = VersionId::new(&reference.name, &version);
         let (version, mut models) = (registry.version_detail(&id)?, Vec::new());

@@ -18,6 +18,7 @@ use std::{
     ffi::OsString,
     io::{self, IsTerminal},
     process::ExitCode,
+    rc::Rc,
 };
 
 use anyhow::Result;
@@ -25,7 +26,7 @@ use clap::{Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use self::output::{Format, Output};
-use crate::api::Problem;
+use crate::{api::Problem, client::Registry, domain::Reference};
 
 /// A registry for Helm charts, Deployment Manager templates and KCL modules, kept in git.
 #[derive(Parser)]
@@ -95,8 +96,18 @@ struct Context {
 }
 
 impl Context {
-    fn registry(&self) -> Result<Box<dyn crate::client::Registry>> {
+    fn registry(&self) -> Result<Box<dyn Registry>> {
         crate::client::open(self.registry.as_deref().unwrap_or("."))
+    }
+
+    /// The registry that the prefix names, or else the chosen one, and the reference without its prefix.
+    fn registry_for(&self, reference: &Reference) -> Result<(Rc<dyn Registry>, Reference)> {
+        let mut reference = reference.clone();
+        let registry = match reference.registry.take() {
+            Some(prefix) => crate::client::open(&prefix)?,
+            None => self.registry()?,
+        };
+        Ok((registry.into(), reference))
     }
 }
 
