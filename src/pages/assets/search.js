@@ -200,8 +200,8 @@
       more.addEventListener("click", () => list(Math.min(limit * 4, LONGEST_PAGE)));
       const rows = found.map((it) => element("li", "", typeLink(it), element("p", "", it.description), ...(it.matches ?? []).map(matchLink)));
       results.replaceChildren(
-        element("h2", "", status.textContent),
-        total ? element("ul", "types found", ...rows) : element("p", "muted", "Nothing matches. Try fewer words."),
+        element("p", "muted", status.textContent),
+        total ? element("ul", "found", ...rows) : element("p", "muted", "Nothing matches. Try fewer words."),
         total > limit && limit < LONGEST_PAGE ? more : "",
       );
     }, (why) => {
