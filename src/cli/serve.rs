@@ -12,6 +12,7 @@ use url::Url;
 
 use super::Answer;
 use crate::{
+    domain::Name,
     history::Source,
     indexer::{Indexer, Memory},
     server::{self, Options},
@@ -50,6 +51,10 @@ pub(super) struct Serve {
     #[arg(long, env = "CHARTHOUSE_PUBLIC_URL", value_name = "URL")]
     public_url: Option<Url>,
 
+    /// Also serve each OCI repository below this path, such as `charts`
+    #[arg(long, env = "CHARTHOUSE_OCI_PREFIX", value_name = "PATH", value_parser = oci_prefix)]
+    oci_prefix: Option<String>,
+
     /// Serve the built-in example registry
     #[arg(long, env = "CHARTHOUSE_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
@@ -65,6 +70,14 @@ fn seconds(text: &str) -> Result<Duration> {
         .ok()
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.context("give a number of seconds, such as 30 or 0.5")
+}
+
+fn oci_prefix(text: &str) -> Result<String> {
+    let path = text.trim_matches('/');
+    for part in path.split('/') {
+        part.parse::<Name>()?;
+    }
+    Ok(path.to_owned())
 }
 
 impl Serve {
@@ -99,6 +112,7 @@ impl Serve {
             public_url: self
                 .public_url
                 .map(|url| format!("{}/", url.as_str().trim_end_matches('/'))),
+            oci_prefix: self.oci_prefix,
             is_preview: self.preview,
         };
         let store = Store::open(data, WhenBusy::Refuse)?;

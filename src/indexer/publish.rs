@@ -10,9 +10,10 @@ use super::Removals;
 use crate::{
     admission::{Contents, Judge, Verdict},
     archive,
-    domain::{Digest, VersionId, files},
+    domain::{Digest, Kind, VersionId, files},
     history::{Landing, Objects, Timeline},
     package::Imported,
+    snapshot::kcl_sum,
     store::{Import, Outcome, Record, Release, Store},
 };
 
@@ -106,6 +107,7 @@ impl<'a> Publisher<'a> {
             digest: files::content_digest(&contents.files),
             sha256,
             size: bytes.len() as u64,
+            kcl_sum: (contents.kind == Kind::Kcl).then(|| kcl_sum(&contents.files)),
             embeds: contents.embeds.iter().cloned().collect(),
             imported: imported.map(
                 |Imported {

@@ -16,6 +16,7 @@ use crate::{
     api::{Api, Code, Filter, Links, Problem},
     domain::{Invalid, Kind, Reference, VersionId, limits},
     snapshot::{Entry, Snapshot},
+    store::Release,
 };
 
 /// A request's view of the registry. It sees one snapshot from start to end.
@@ -67,6 +68,17 @@ impl Ask {
         web::block(move || work(&self))
             .await
             .map_err(|error| Problem::new(Code::Internal, error))?
+    }
+
+    /// An archive's bytes, from memory or else from the disk.
+    pub(super) async fn archive(self, release: Release) -> Result<Bytes, Problem> {
+        match self.snapshot.archives.cached(&release) {
+            Some(bytes) => Ok(bytes),
+            None => {
+                self.aside(move |ask| Ok(ask.snapshot.archives.read(&release)?))
+                    .await
+            }
+        }
     }
 
     /// As [`Self::aside`], on the version that the request's path names.

@@ -24,6 +24,8 @@ pub(crate) struct Options {
     pub(crate) poll: Option<Duration>,
     /// Ends in a slash.
     pub(crate) public_url: Option<String>,
+    /// A path below which OCI repositories are found as well. It has no slash at either end.
+    pub(crate) oci_prefix: Option<String>,
     /// Whether a version may change, so that nothing may be cached.
     pub(crate) is_preview: bool,
 }

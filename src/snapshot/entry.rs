@@ -23,6 +23,7 @@ pub(crate) struct Type {
     ledger: OnceLock<Option<Digest>>,
     /// Its part of each view of the Helm index.
     pub(super) index_parts: [OnceLock<Bytes>; 3],
+    pub(super) artifacts: OnceLock<super::oci::Artifacts>,
 }
 
 /// One version of a type.
@@ -59,6 +60,7 @@ impl Type {
             standing,
             ledger: OnceLock::new(),
             index_parts: Default::default(),
+            artifacts: OnceLock::new(),
         }
     }
 

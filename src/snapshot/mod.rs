@@ -4,6 +4,7 @@ mod closure;
 mod entry;
 mod helm_index;
 mod models;
+mod oci;
 mod search;
 
 use std::{
@@ -14,6 +15,7 @@ use std::{
 pub(crate) use closure::{Edge, Obstacle};
 pub(crate) use entry::{Entry, Type};
 pub(crate) use helm_index::{IndexView, archive_path, plain_archive_path};
+pub(crate) use oci::{Content, MANIFEST_TYPE, kcl_sum, tag_order};
 pub(crate) use search::{Hit, Search, searchable};
 
 use crate::{

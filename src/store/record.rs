@@ -49,6 +49,9 @@ pub(crate) struct Release {
     pub(crate) embeds: Vec<VersionId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) imported: Option<Box<Import>>,
+    /// A KCL module's checksum, as kpm computes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) kcl_sum: Option<Digest>,
 }
 
 /// What is kept of the first publication of an imported archive.

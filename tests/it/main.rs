@@ -24,6 +24,7 @@ mod immutability;
 mod kcl;
 mod layers;
 mod models;
+mod oci;
 mod pages_history;
 mod pages_home;
 mod pages_models;

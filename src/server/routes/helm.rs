@@ -52,14 +52,8 @@ pub(in crate::server) async fn archive(ask: Ask, request: HttpRequest) -> Reply 
             .insert_header(reply::FOR_EVER)
             .body(provenance));
     }
-    let bytes = match ask.snapshot.archives.cached(release) {
-        Some(bytes) => bytes,
-        None => {
-            let release = release.clone();
-            ask.aside(move |ask| Ok(ask.snapshot.archives.read(&release)?))
-                .await?
-        }
-    };
+    let release = release.clone();
+    let bytes = ask.archive(release).await?;
     Ok(HttpResponse::Ok()
         .content_type("application/gzip")
         .insert_header(reply::FOR_EVER)

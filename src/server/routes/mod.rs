@@ -2,15 +2,15 @@
 
 pub(super) mod catalog;
 pub(super) mod helm;
+mod oci;
 pub(super) mod operations;
 mod pages;
 
 use actix_web::{
-    FromRequest, Handler, HttpRequest, HttpResponse, Resource, Responder, ResponseError, guard,
+    FromRequest, Handler, HttpResponse, Resource, Responder, ResponseError, guard,
     http::header::{self, HeaderValue},
     web::{self, ServiceConfig},
 };
-use serde_json::json;
 
 use super::openapi;
 use crate::api::{Code, Problem};
@@ -25,6 +25,7 @@ pub(super) fn all(routes: &mut ServiceConfig) {
         .service(get(VERSION, catalog::version))
         .service(get("/api/v1/types/{name}", catalog::one_type))
         .service(get("/get/{ref:.*}", helm::get))
+        .service(web::resource("/v2{path:(?:/.*)?}").to(oci::any))
         .service(get("/index.yaml", helm::index))
         .service(get("/unyanked/index.yaml", helm::unyanked_index))
         .service(get("/helm/{name}/index.yaml", helm::chart_index))
@@ -93,11 +94,7 @@ fn only(path: &str, route: actix_web::Route, allowed: &'static str) -> Resource 
         }))
 }
 
-async fn not_found(request: HttpRequest) -> HttpResponse {
-    if request.path() == "/v2" || request.path().starts_with("/v2/") {
-        let error = json!({"code": "NAME_UNKNOWN", "message": "there is nothing at this path"});
-        return HttpResponse::NotFound().json(json!({"errors": [error]}));
-    }
+async fn not_found() -> HttpResponse {
     Problem::new(
         Code::NotFound,
         "there is nothing at this path; /api/v1/openapi.json lists the routes",

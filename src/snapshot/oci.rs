@@ -1,0 +1,216 @@
+//! Versions as OCI artifacts.
+//!
+//! People pin manifests by digest, so their bytes are a frozen format. The structs here serve
+//! nothing else, and hold only what a version's own files decide.
+
+use std::collections::{BTreeMap, HashMap};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use bytes::Bytes;
+use serde::Serialize;
+
+use super::{Entry, Type};
+use crate::{
+    domain::{Digest, Files, Kind, Name, State, Version},
+    store::{Record, Release},
+};
+
+pub(crate) const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
+const HELM_CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
+const HELM_CHART: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+const HELM_PROVENANCE: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
+const EMPTY_CONFIG: &str = "application/vnd.oci.empty.v1+json";
+const PLAIN_LAYER: &str = "application/vnd.oci.image.layer.v1.tar+gzip";
+const DM_TEMPLATE: &str = "application/vnd.charthouse.dm.template.v1";
+const TITLE: &str = "org.opencontainers.image.title";
+
+/// All that one type's repository holds.
+#[derive(Default)]
+pub(crate) struct Artifacts {
+    /// In lexical order, without yanked versions.
+    pub(crate) tags: Vec<String>,
+    pub(crate) digests: HashMap<Version, Digest>,
+    pub(crate) manifests: HashMap<Digest, Bytes>,
+    pub(crate) blobs: HashMap<Digest, Content>,
+}
+
+/// Where a blob's bytes are.
+pub(crate) enum Content {
+    Held(Bytes),
+    ArchiveOf(Version),
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Manifest {
+    schema_version: u8,
+    media_type: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    artifact_type: Option<&'static str>,
+    config: Descriptor,
+    layers: Vec<Descriptor>,
+    annotations: BTreeMap<&'static str, String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Descriptor {
+    media_type: &'static str,
+    digest: String,
+    size: u64,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    annotations: BTreeMap<&'static str, String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ChartConfig<'a> {
+    name: &'a Name,
+    version: &'a Version,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    api_version: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'a str,
+    #[serde(rename = "type", skip_serializing_if = "str::is_empty")]
+    chart_type: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    app_version: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    kube_version: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    home: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    sources: &'a [String],
+}
+
+impl Type {
+    pub(crate) fn artifacts(&self) -> &Artifacts {
+        self.artifacts.get_or_init(|| {
+            let mut all = Artifacts::default();
+            self.versions().for_each(|entry| all.add(entry));
+            all.tags.sort_by_cached_key(|tag| tag_order(tag));
+            all
+        })
+    }
+}
+
+/// The spec orders tags without regard to case. Case only breaks ties.
+pub(crate) fn tag_order(tag: &str) -> (String, String) {
+    (tag.to_ascii_lowercase(), tag.to_owned())
+}
+
+impl Artifacts {
+    fn add(&mut self, entry: Entry<'_>) {
+        let Some(release) = entry.record.release() else {
+            return;
+        };
+        let version = entry.version();
+        let manifest = json(&self.manifest(entry.record, release));
+        let digest = Digest::of(&manifest);
+        self.manifests.insert(digest, manifest);
+        self.digests.insert(version.clone(), digest);
+        self.blobs
+            .insert(release.sha256, Content::ArchiveOf(version.clone()));
+        if entry.state == State::Published {
+            self.tags.push(version.to_string().replace('+', "_"));
+        }
+    }
+
+    fn manifest(&mut self, record: &Record, release: &Release) -> Manifest {
+        let (name, version) = (&record.id.name, &record.id.version);
+        let description = &record.metadata.description;
+        let mut annotations = BTreeMap::from([
+            (TITLE, name.to_string()),
+            ("org.opencontainers.image.version", version.to_string()),
+            ("org.opencontainers.image.description", description.clone()),
+        ]);
+        let mut file =
+            (record.import()).map_or_else(|| format!("{name}-{version}.tgz"), |it| it.file.clone());
+        let (artifact_type, layer_type) = match release.kind {
+            Kind::Helm => (None, HELM_CHART),
+            Kind::Dm => (Some(DM_TEMPLATE), PLAIN_LAYER),
+            Kind::Kcl => {
+                file = format!("{name}_{version}.tgz");
+                annotations = BTreeMap::from([
+                    ("org.kcllang.package.name", name.to_string()),
+                    ("org.kcllang.package.version", version.to_string()),
+                    ("org.kcllang.package.description", description.clone()),
+                ]);
+                let sum = release.kcl_sum.map(|sum| STANDARD.encode(sum.as_bytes()));
+                annotations.extend(sum.map(|sum| ("org.kcllang.package.sum", sum)));
+                (Some(PLAIN_LAYER), PLAIN_LAYER)
+            }
+        };
+        annotations.retain(|_, value| !value.is_empty());
+        let config = match release.kind {
+            Kind::Helm => self.hold(HELM_CONFIG, chart_config(record)),
+            Kind::Dm | Kind::Kcl => self.hold(EMPTY_CONFIG, Bytes::from_static(b"{}")),
+        };
+        let mut layers =
+            vec![Descriptor::new(layer_type, release.sha256, release.size).titled(&file)];
+        if let Some(provenance) = record.import().and_then(|it| it.provenance.clone()) {
+            let layer = self.hold(HELM_PROVENANCE, provenance.into());
+            layers.push(layer.titled(&format!("{file}.prov")));
+        }
+        Manifest {
+            schema_version: 2,
+            media_type: MANIFEST_TYPE,
+            artifact_type,
+            config,
+            layers,
+            annotations,
+        }
+    }
+
+    fn hold(&mut self, media_type: &'static str, bytes: Bytes) -> Descriptor {
+        let (digest, size) = (Digest::of(&bytes), bytes.len() as u64);
+        self.blobs.insert(digest, Content::Held(bytes));
+        Descriptor::new(media_type, digest, size)
+    }
+}
+
+impl Descriptor {
+    fn new(media_type: &'static str, digest: Digest, size: u64) -> Self {
+        Self {
+            media_type,
+            digest: format!("sha256:{digest}"),
+            size,
+            annotations: BTreeMap::new(),
+        }
+    }
+
+    /// oras and kpm save a layer under its title, and skip one that has none.
+    fn titled(mut self, file: &str) -> Self {
+        self.annotations.insert(TITLE, file.to_owned());
+        self
+    }
+}
+
+fn chart_config(Record { id, metadata, .. }: &Record) -> Bytes {
+    json(&ChartConfig {
+        name: &id.name,
+        version: &id.version,
+        api_version: &metadata.api_version,
+        description: &metadata.description,
+        chart_type: &metadata.chart_type,
+        app_version: &metadata.app_version,
+        kube_version: &metadata.kube_version,
+        home: &metadata.home,
+        sources: &metadata.sources,
+    })
+}
+
+fn json(value: &impl Serialize) -> Bytes {
+    let bytes = serde_json::to_vec(value);
+    bytes.expect("strings and numbers are always JSON").into()
+}
+
+/// kpm's checksum of a module. It walks folder by folder, so `a/b.k` comes before `a.k`.
+pub(crate) fn kcl_sum(files: &Files) -> Digest {
+    let mut counted: Vec<_> = files
+        .iter()
+        .filter(|(path, _)| !path.contains(".git") && !path.contains(".tar"))
+        .collect();
+    counted.sort_by(|(a, _), (b, _)| a.split('/').cmp(b.split('/')));
+    Digest::of_parts(counted.into_iter().map(|(_, blob)| blob.bytes()))
+}
