@@ -144,7 +144,14 @@ fn manifests_are_frozen() {
                 .body,
         )
     });
-    assert_eq!(digests, ["GOLD1", "GOLD2", "GOLD3"]);
+    assert_eq!(
+        digests,
+        [
+            "sha256:13894f32e257eb9282c95e5439352108b11b7cdc0d2bc4088312927aca59bd23",
+            "sha256:8cafad34e3d3fc9b75f402338442fc2a39a5d2e223ea55768d79669baaaf77e6",
+            "sha256:8cfc2f678fe1d7794c8cbf196dbf67605d39c3e5fd0c3d6f86c2b6c255c7b509"
+        ]
+    );
 }
 
 #[test]
