@@ -21,6 +21,8 @@ mod package;
 
 mod values;
 
+mod render;
+
 mod diff;
 
 mod admission;

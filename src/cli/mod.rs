@@ -9,6 +9,7 @@ mod loader;
 mod lookup;
 mod output;
 mod parameters;
+mod render;
 mod serve;
 mod snippets;
 mod validate;
@@ -69,6 +70,7 @@ enum Command {
     #[command(flatten)]
     Adopt(adopt::Adopt),
     Validate(validate::Validate),
+    Render(render::Render),
     Resolve(lookup::Resolve),
     Search(lookup::Search),
     List(lookup::List),
@@ -138,6 +140,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Adopt(command) => command.run(&context),
         Command::Author(command) => command.run(&context),
         Command::Validate(command) => command.run(&context),
+        Command::Render(command) => command.run(&context),
         Command::Resolve(command) => command.run(&context),
         Command::Search(command) => command.run(&context),
         Command::List(command) => command.run(&context),

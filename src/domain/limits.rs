@@ -45,6 +45,14 @@ pub(crate) const MERGED_VALUES_BYTES: usize = 32 * MIB;
 pub(crate) const EXPANSION_STEPS: u64 = 1_000_000;
 /// What one Jinja template may write when it is expanded.
 pub(crate) const EXPANSION_BYTES: usize = 4 * MIB;
+/// Templates inside templates, in one rendering.
+pub(crate) const RENDER_DEPTH: usize = 32;
+/// Templates that one rendering may expand, or modules that it may take in.
+pub(crate) const RENDER_TEMPLATES: usize = 2000;
+/// Primitives that one rendering of a DM template may give.
+pub(crate) const RENDER_RESOURCES: usize = 10_000;
+/// What all the templates of one rendering, or one run of another program, may write.
+pub(crate) const RENDER_BYTES: usize = 32 * MIB;
 
 /// A size for a message, such as "5 MiB".
 pub(crate) fn size(bytes: usize) -> String {

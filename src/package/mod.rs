@@ -8,8 +8,10 @@ mod kcl;
 mod memo;
 mod surface;
 
+pub(crate) use dm::{Templates, TypeUse};
 pub(crate) use helm::imported::{IMPORT_NOTE, Imported, read_vendored};
 pub(crate) use images::{Image, ImageUse};
+pub(crate) use kcl::dependency as kcl_dependency;
 pub(crate) use memo::Memo;
 use serde_json::Value;
 pub(crate) use surface::{Read, Surface};

@@ -102,15 +102,7 @@ impl<'a> Target<'a> {
         let format = package::format(self.kind);
         let given = match Given::read(inputs, format.dialect()) {
             Ok(given) => given,
-            Err(fault) => {
-                return (
-                    Validation::of(vec![Objection {
-                        finding: *fault,
-                        parameter: String::new(),
-                    }]),
-                    Value::Null,
-                );
-            }
+            Err(fault) => return unreadable(*fault),
         };
         // A KCL schema is closed, so it lets no typo through, and its module may be huge.
         let models = if self.kind == Kind::Kcl {
@@ -126,6 +118,22 @@ impl<'a> Target<'a> {
             given.values,
         )
     }
+}
+
+/// As [`Target::validate`], for a version that has no model to hold `inputs` to.
+pub(crate) fn read_unchecked(kind: Kind, inputs: &[Input<'_>]) -> (Validation, Value) {
+    match Given::read(inputs, package::format(kind).dialect()) {
+        Ok(given) => (Validation::of(Vec::new()), given.values),
+        Err(fault) => unreadable(*fault),
+    }
+}
+
+fn unreadable(finding: Finding) -> (Validation, Value) {
+    let parameter = String::new();
+    (
+        Validation::of(vec![Objection { finding, parameter }]),
+        Value::Null,
+    )
 }
 
 /// Holds `given` to `contract`. `model` and `files` only serve to notice typos that it lets through.

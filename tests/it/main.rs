@@ -30,6 +30,7 @@ mod pages_home;
 mod pages_models;
 mod quality;
 mod references;
+mod render;
 mod routes;
 mod rules;
 mod search;

@@ -11,8 +11,10 @@ mod references;
 mod review;
 mod schema;
 mod source;
+mod template;
 
 use serde_json::Value;
+pub(crate) use template::{Templates, TypeUse};
 
 use self::schema::TemplateSchema;
 use super::{Format, ImageUse, Memo, Package, Resolver, Subject};

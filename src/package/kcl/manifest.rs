@@ -79,7 +79,7 @@ pub(super) fn imported_modules(files: &Files) -> HashMap<String, String> {
         .collect()
 }
 
-fn dependency(key: &str, source: &Value) -> Dependency {
+pub(crate) fn dependency(key: &str, source: &Value) -> Dependency {
     let field = |name: &str| source.get(name).and_then(Value::as_str);
     // kpm knows no ranges: a version is exact, however few parts it has.
     let range = match source.as_str().or(field("version")).or(field("tag")) {

@@ -12,6 +12,7 @@ mod scope;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use manifest::dependency;
 use serde_json::Value;
 
 use self::module::Module;

@@ -1,0 +1,128 @@
+//! `charthouse render`.
+
+use std::{cell::RefCell, time::Duration};
+
+use anyhow::{Result, anyhow};
+use serde_json::Value;
+
+use super::{
+    Answer, Context,
+    loader::{Loader, Source},
+    output::{self, Format, say},
+    values::ValueFlags,
+};
+use crate::{
+    client::Operand,
+    domain::{Dependency, Kind, Reference},
+    render::{self, Failure, Options, Renderable},
+    syntax::yaml::{self, Dialect},
+    values::Target,
+};
+
+/// Validate values, then print the resources that a version makes of them
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  charthouse render 'redis:~1.0' -f production.yaml --name cache
+  charthouse render redis:v1 --allow-python --manifests | kubectl apply -f -")]
+pub(super) struct Render {
+    /// A reference, a folder or a .tgz
+    #[arg(value_name = "REF")]
+    version: String,
+
+    #[command(flatten)]
+    values: ValueFlags,
+
+    /// The name of the release or the deployment
+    #[arg(long, default_value_t = Options::default().release)]
+    name: String,
+
+    /// Run Python templates, which can run any code
+    #[arg(long)]
+    allow_python: bool,
+
+    /// Of a DM template's resources, print only the Kubernetes objects
+    #[arg(long)]
+    manifests: bool,
+
+    /// The time limit
+    #[arg(long, value_name = "SECONDS", default_value_t = Options::default().time_limit.as_secs())]
+    timeout: u64,
+}
+
+impl Render {
+    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+        let given = self.values.read()?;
+        let mut loader = Loader::new(context);
+        let version = loader.load(&Source::of(&self.version, None)?)?;
+        if let Some(lacking) = version.lacks.first() {
+            let name = &lacking.dependency.name;
+            anyhow::bail!("the dependency {name} is not at hand; pass a --registry that has it");
+        }
+        let what = renderable(&version);
+        let (verdict, values) = match Target::new(what.kind, &what.name, &what.files, None) {
+            Ok(target) => target.validate(&given.inputs()),
+            // A KCL module need not have one model that its options are held to.
+            Err(_) => crate::values::read_unchecked(what.kind, &given.inputs()),
+        };
+        verdict.findings.iter().for_each(|it| say(&it.finding));
+        if !verdict.ok {
+            say(format_args!("{} refuses these values.", what.label));
+            return Ok(Answer::No);
+        }
+        let loader = RefCell::new(loader);
+        let resolve = |dependency: &Dependency| {
+            let found = reference(dependency)
+                .and_then(|it| loader.borrow_mut().load(&Source::Registry(it)));
+            (found.map(|it| renderable(&it))).map_err(|error| format!("{error:#}"))
+        };
+        let options = Options {
+            release: self.name,
+            allow_python: self.allow_python,
+            time_limit: Duration::from_secs(self.timeout),
+        };
+        let mut text = match render::render(&what, &values, &resolve, &options) {
+            Ok(text) => text,
+            Err(Failure::Refused(why)) => {
+                format!("error: {why}").lines().for_each(say);
+                return Ok(Answer::No);
+            }
+            Err(unavailable) => return Err(unavailable.into()),
+        };
+        if self.manifests && what.kind == Kind::Dm {
+            let objects: Vec<Value> = (resources(&text)?.iter_mut())
+                .map(|it| it["properties"].take())
+                .filter(|it| it["apiVersion"].is_string() && it["kind"].is_string())
+                .collect();
+            text = render::documents(&objects);
+        }
+        match context.out.format {
+            Format::Json => context.out.print(&resources(&text)?, |_| {})?,
+            _ => output::write(text.as_bytes())?,
+        }
+        Ok(Answer::Yes)
+    }
+}
+
+fn resources(text: &str) -> Result<Vec<Value>> {
+    let documents = yaml::parse_all(text, Dialect::Helm).map_err(|it| anyhow!(it.message))?;
+    Ok(documents.into_iter().map(|it| it.value).collect())
+}
+
+fn renderable(version: &Operand) -> Renderable {
+    let side = version.side();
+    Renderable {
+        name: side.name.clone(),
+        label: version.label.clone(),
+        kind: side.kind,
+        files: side.files.clone(),
+    }
+}
+
+fn reference(dependency: &Dependency) -> Result<Reference> {
+    Ok(Reference {
+        registry: Some(dependency.repository.clone()).filter(|it| !it.is_empty()),
+        name: dependency.name.parse()?,
+        spec: dependency.range.to_string().parse()?,
+    })
+}

@@ -1,0 +1,134 @@
+//! Rendering each kind.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn render(repo: &Repo, args: &[&str]) -> Run {
+    charthouse(&[&["render", "-r", repo.arg()], args].concat())
+}
+
+fn templates(files: &[(&str, &str)]) -> Repo {
+    let repo = Repo::new();
+    for (path, text) in files {
+        repo.write(&format!("types/{path}"), text);
+    }
+    repo.commit("Add templates");
+    repo
+}
+
+#[test]
+fn jinja_expands_through_references_with_defaults() {
+    let repo = templates(&[
+        (
+            "app/v1/app.jinja",
+            "resources:\n- {name: a, type: 'web:v1', properties: {port: x}}\n",
+        ),
+        (
+            "web/v1/web.jinja.schema",
+            "properties:\n  port: {type: integer}\n  size: {default: 3}\n",
+        ),
+        (
+            "web/v1/web.jinja",
+            "resources:\n- {name: disk, type: compute.v1.disk}\n- name: {{ env.name }}\n  type: Service\n  properties: {apiVersion: v1, kind: Service, spec: [{size: {{ properties.size }}, tls: 'on'}]}\n",
+        ),
+    ]);
+    let run = render(&repo, &["app:v1", "--format", "json"]).exits(0);
+    assert_eq!(column(&run.json(), "name"), ["disk", "a"]);
+    assert_says(&run.stderr, &["port", "web.jinja"]);
+    assert_eq!(
+        render(&repo, &["app:v1", "--manifests"]).exits(0).stdout,
+        "---\napiVersion: v1\nkind: Service\nspec:\n  - size: 3\n    tls: \"on\"\n"
+    );
+    let refused = render(&repo, &["web:v1", "--set", "port=x"]).exits(1);
+    assert_eq!(refused.stdout, "");
+}
+
+#[test]
+fn a_failure_names_the_line_and_the_chain() {
+    let repo = templates(&[
+        (
+            "app/v1/app.jinja",
+            "resources:\n- {name: a, type: part.jinja}\n",
+        ),
+        ("app/v1/part.jinja", "resources:\n{{ absent() }}\n"),
+        (
+            "deep/v1/deep.jinja",
+            "resources:\n- {name: a, type: deep.jinja}\n",
+        ),
+        (
+            "twice/v1/twice.jinja",
+            "resources:\n- {name: a, type: A}\n- {name: a, type: B}\n",
+        ),
+    ]);
+    let complaint = |name| render(&repo, &[name]).exits(1).stderr;
+    assert_says(complaint("app"), &["part.jinja:2", "app.jinja) > `a`"]);
+    assert_says(complaint("deep"), &["levels"]);
+    assert_says(complaint("twice"), &["two resources are named `a`"]);
+}
+
+#[test]
+fn python_runs_only_when_allowed() {
+    let code = "import names\ndef generate_config(c):\n  print('noise')\n  return {'resources': [{'name': names.A * c.properties['n'], 'type': 'A'}]}\n";
+    let repo = templates(&[("app/v1/app.py", code), ("app/v1/names.py", "A = 'a'\n")]);
+    assert_says(render(&repo, &["app"]).exits(2).stderr, &["--allow-python"]);
+    if tool("python3").is_some() {
+        let run = render(&repo, &["app", "--allow-python", "--set", "n=2"]).exits(0);
+        assert_eq!(run.stdout, "---\nname: aa\ntype: A\nproperties: {}\n");
+        let run = render(&repo, &["app", "--allow-python"]).exits(1);
+        assert_says(run.stderr, &["app.py:4: KeyError"]);
+    }
+}
+
+#[test]
+fn a_chart_goes_through_helm() {
+    let repo = Repo::new();
+    repo.chart("db", "1.0.0").commit("Add a chart");
+    if tool("helm").is_some() {
+        let run = render(&repo, &["db", "--set", "greeting=hi", "--format", "json"]).exits(0);
+        assert_eq!(run.json()[0]["data"]["greeting"], "hi");
+    }
+}
+
+/// A script stands in for `kcl`, so this tests only how it is called.
+#[test]
+fn kcl_gets_local_dependencies_options_and_a_time_limit() {
+    let manifest = |name| format!("[package]\nname = \"{name}\"\nversion = \"1.0.0\"\n");
+    let repo = templates(&[
+        ("base/1.0.0/kcl.mod", &manifest("base")),
+        ("base/1.0.0/main.k", "a = 1\n"),
+        (
+            "app/1.0.0/kcl.mod",
+            &(manifest("app") + "[dependencies]\nbase = \"1.0.0\"\n"),
+        ),
+        ("app/1.0.0/main.k", "b = option(\"n\")\n"),
+    ]);
+    let folder = temp_dir();
+    let kcl = folder.path().join("kcl");
+    let run = |script: &str, limit| {
+        fs::write(&kcl, format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(&kcl, fs::Permissions::from_mode(0o755)).unwrap();
+        let args = [
+            "render",
+            "app",
+            "--set=n=2",
+            "--format=json",
+            limit,
+            "-r",
+            repo.arg(),
+        ];
+        charthouse_with(&args, |it| it.env("CHARTHOUSE_KCL", &kcl))
+    };
+    let script = r#"echo "called: $* $CHARTHOUSE_KCL"
+echo "base: $(cat "$(sed -n 's/.*path = "\(.*\)".*/\1/p' kcl.mod)/main.k")""#;
+    assert_eq!(
+        run(script, "--timeout=60").exits(0).json(),
+        json!([{"called": "run --quiet -D n=2", "base": "a = 1"}])
+    );
+    assert_says(
+        run("sleep 600", "--timeout=1").exits(1).stderr,
+        &["time limit"],
+    );
+}
