@@ -27,6 +27,8 @@ mod diff;
 
 mod admission;
 
+mod cases;
+
 mod check;
 
 mod author;

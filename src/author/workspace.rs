@@ -96,7 +96,7 @@ impl Workspace {
         })
     }
 
-    pub(super) fn survey(&self) -> Survey<'_> {
+    pub(crate) fn survey(&self) -> Survey<'_> {
         Survey::new(&self.objects, &self.timeline)
     }
 

@@ -7,6 +7,7 @@ mod immutability;
 mod notes;
 mod proposal;
 mod quality;
+mod rendered;
 mod report;
 mod working;
 
@@ -18,6 +19,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
+pub(crate) use rendered::{Rendered, Rendering};
 pub(crate) use report::{Dependent, NewVersion, Report};
 
 use self::proposal::Proposal;
@@ -43,6 +45,8 @@ pub(crate) struct Request {
     pub(crate) online: bool,
     /// Whether the report should say how each new version differs from the one before.
     pub(crate) patches: bool,
+    /// Whether and how to expand the new versions.
+    pub(crate) render: Option<Rendering>,
 }
 
 pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
@@ -94,6 +98,18 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
         diffs.insert(&landing.id, diff);
     }
 
+    let mut rendered = Vec::new();
+    if let Some(rendering) = &request.render {
+        let is_written = |it: &&Landing| {
+            let is_history = it.origin.is_working && proposal.is_from_the_past(it);
+            request.all || !(is_history || proposal.is_adopted_as_it_is(it))
+        };
+        let written: Vec<&Landing> = new.iter().copied().filter(is_written).collect();
+        let found;
+        (found, rendered) = rendered::run(&after, &written, rendering)?;
+        findings.extend(found);
+    }
+
     let settings = proposal.settings();
     let mut report = Report::new(
         &proposal,
@@ -101,6 +117,7 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
             .into_iter()
             .filter_map(|it| weigh(settings, &after, it)),
     );
+    report.rendered = rendered;
     report.checked = judged.len();
     report.versions = new
         .par_iter()

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde::Serialize;
 
-use super::Proposal;
+use super::{Proposal, Rendered};
 use crate::{
     diff::{Bump, Change},
     domain::{Blob, Finding, Kind, Level, Name, ObjectId, Range, Version, limits},
@@ -26,6 +26,9 @@ pub(crate) struct Report {
     pub(crate) checked: usize,
     pub(crate) versions: Vec<NewVersion>,
     pub(crate) dependents: Vec<Dependent>,
+    /// What `--render` compared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) rendered: Vec<Rendered>,
     /// The files that findings with a line point into.
     #[serde(skip)]
     pub(crate) sources: BTreeMap<String, Blob>,
@@ -85,6 +88,7 @@ impl Report {
             checked: 0,
             versions: Vec::new(),
             dependents: Vec::new(),
+            rendered: Vec::new(),
             sources: BTreeMap::new(),
         }
     }

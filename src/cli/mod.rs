@@ -12,6 +12,7 @@ mod parameters;
 mod render;
 mod serve;
 mod snippets;
+mod test;
 mod validate;
 mod values;
 
@@ -64,6 +65,7 @@ struct Arguments {
 enum Command {
     Serve(serve::Serve),
     Check(check::Check),
+    Test(test::Test),
     Diff(diff::Diff),
     #[command(flatten)]
     Author(author::Author),
@@ -136,6 +138,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
             "only `check` has that format; use `--format text` or `--format json`"
         )),
         Command::Serve(command) => command.run(),
+        Command::Test(command) => command.run(&context),
         Command::Diff(command) => command.run(&context),
         Command::Adopt(command) => command.run(&context),
         Command::Author(command) => command.run(&context),

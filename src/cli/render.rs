@@ -109,7 +109,7 @@ fn resources(text: &str) -> Result<Vec<Value>> {
     Ok(documents.into_iter().map(|it| it.value).collect())
 }
 
-fn renderable(version: &Operand) -> Renderable {
+pub(super) fn renderable(version: &Operand) -> Renderable {
     let side = version.side();
     Renderable {
         name: side.name.clone(),

@@ -125,6 +125,8 @@ rules! {
         DocsMissing = "docs-missing", Advice;
         UnionUndiscriminated = "union-undiscriminated", Advice;
         DependencyUnlocked = "dependency-unlocked", Advice;
+        RenderFailed = "render-failed", Error;
+        CaseFailed = "case-failed", Error;
         ImageMissing = "image-missing", Error;
     }
 }

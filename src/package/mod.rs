@@ -23,6 +23,7 @@ use crate::{
     history::Folder,
     model::{Contract, Model},
     syntax::{
+        SyntaxError,
         schema::{Violation, ViolationKind},
         yaml::Dialect,
     },
@@ -93,6 +94,9 @@ impl Subject<'_> {
 /// Gives the version of this registry that a dependency means, and its files.
 pub(crate) type Resolver<'a> = &'a dyn Fn(&Dependency) -> Option<(VersionId, Files)>;
 
+/// The path of an example, and the values that it gives.
+pub(crate) type Example = (String, Result<Value, SyntaxError>);
+
 /// What the rest of the program needs from a kind of package.
 pub(crate) trait Format: Sync {
     fn kind(&self) -> Kind;
@@ -150,6 +154,11 @@ pub(crate) trait Format: Sync {
     /// What users can depend on in an admitted version, besides its models.
     fn surface(&self, _files: &Files, _metadata: &Metadata) -> Surface {
         Surface::default()
+    }
+
+    /// The examples in a version's own `folder`.
+    fn examples(&self, _name: &Name, _folder: &Files) -> Vec<Example> {
+        Vec::new()
     }
 
     /// How its tool reads a user's values.
@@ -252,6 +261,18 @@ fn mismatches(id: &VersionId, path: &str, name: Claim<'_>, version: Claim<'_>) -
         findings.push(mismatch("version", version, id.version.to_string()));
     }
     findings
+}
+
+/// Why a version can't be expanded with no values, if that is by design.
+pub(crate) fn left_to_user(kind: Kind, name: &Name, files: &Files) -> Option<String> {
+    let Some(contract) = format(kind).contract(name, files, None) else {
+        return (kind == Kind::Kcl).then(|| "a library has no output of its own".to_owned());
+    };
+    let nothing = Value::Object(serde_json::Map::new());
+    let (rejections, defaults) = (contract.rejections(&nothing), contract.merged(&nothing));
+    let first = rejections.first()?;
+    (rejections.iter().all(|it| is_left_to_user(it, &defaults)))
+        .then(|| format!("a value is left to the user: {}", first.message))
 }
 
 /// Whether a default breaks the schema only because it is left for the user to fill in.

@@ -13,6 +13,7 @@ macro_rules! shape {
 
 shape!(SETTINGS, "charthouse.schema.json");
 shape!(TYPE_NOTES, "type.schema.json");
+shape!(CASES, "cases.schema.json");
 shape!(CHART, "chart.schema.json");
 shape!(REQUIREMENTS, "requirements.schema.json");
 shape!(KCL_MOD, "kcl-mod.schema.json");

@@ -4,9 +4,11 @@
 
 use std::slice;
 
-use super::text::{MOST_CHANGES, count, label, more_changes, reach, verdict};
+use super::text::{
+    MOST_CHANGES, compared, count, details, effect, label, more_changes, reach, verdict,
+};
 use crate::{
-    check::{Dependent, NewVersion, Report},
+    check::{Dependent, NewVersion, Rendered, Report},
     cli::{
         output::{Colour, harmless, one_line},
         snippets,
@@ -21,6 +23,7 @@ const LIMIT: usize = 60_000;
 /// What the parts before the diffs may take. The diffs get all that is left.
 const FINDINGS_ROOM: usize = 30_000;
 const LIST_ROOM: usize = 6_000;
+const RENDERED_ROOM: usize = 14_000;
 /// A diff gets at least this much room, or is left out.
 const LEAST_DIFF_ROOM: usize = 4_000;
 /// Kept free in each part, to say what was cut.
@@ -46,6 +49,9 @@ pub(super) fn render(report: &Report) -> String {
         report.dependents.iter().map(dependent),
         LIST_ROOM,
     );
+    let share = ((RENDERED_ROOM - 2 * NOTE_ROOM) / report.rendered.len().max(1)).max(LIST_ROOM / 3);
+    let outputs = report.rendered.iter().map(|it| rendered(it, share));
+    page += &section("Rendered output", outputs, RENDERED_ROOM);
     page += &diffs(&report.versions, LIMIT - page.len());
     page
 }
@@ -99,6 +105,18 @@ fn dependent(it: &Dependent) -> String {
     )
 }
 
+fn rendered(it: &Rendered, room: usize) -> String {
+    let title = format!("{}: {}\n\n", code(&shorten(&compared(it), 300)), effect(it));
+    match details(it) {
+        "" => title,
+        whole => folded(
+            &format!("{title}<details><summary>Details</summary>\n\n"),
+            whole,
+            room,
+        ),
+    }
+}
+
 /// Shares `room` out, so that one huge diff does not hide the others.
 fn diffs(versions: &[NewVersion], room: usize) -> String {
     let changed: Vec<_> = versions
@@ -128,6 +146,11 @@ fn diff(version: &NewVersion, room: usize) -> String {
         count(version.patches.len(), "file", "files")
     );
     let whole: String = version.patches.iter().map(unified).collect();
+    folded(&start, &whole, room)
+}
+
+/// `start`, which opens a `<details>`, and as much of the diff `whole` as fits in `room`.
+fn folded(start: &str, whole: &str, room: usize) -> String {
     let (mut shown, mut fence, mut note) = (String::new(), 0, String::new());
     let mut lines = whole.lines();
     while let Some(line) = lines.next().map(code_line) {

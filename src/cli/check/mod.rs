@@ -13,7 +13,10 @@ use super::{
     Answer, Context,
     output::{self, Format},
 };
-use crate::check::{self, Request};
+use crate::{
+    check::{self, Rendering, Request},
+    render::Options,
+};
 
 /// Judge what merging a pull request would do to the registry
 #[derive(clap::Args)]
@@ -22,6 +25,7 @@ Examples:
   charthouse check
   charthouse check --base origin/main --head my-branch --format markdown
   charthouse check --format github --summary \"$GITHUB_STEP_SUMMARY\"
+  charthouse check --render --dependents
   charthouse check --all")]
 pub(super) struct Check {
     /// The registry's root
@@ -48,6 +52,18 @@ pub(super) struct Check {
     #[arg(long)]
     online: bool,
 
+    /// Run the cases of each new version, and show how its output differs from its predecessor's
+    #[arg(long)]
+    render: bool,
+
+    /// Also show the difference for each chart that would take a new version up
+    #[arg(long, requires = "render")]
+    dependents: bool,
+
+    /// Run Python templates, which can do whatever a program can
+    #[arg(long, requires = "render")]
+    allow_python: bool,
+
     /// Also append the report to FILE, as Markdown
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
@@ -62,6 +78,9 @@ impl Check {
             push,
             all,
             online,
+            render,
+            dependents,
+            allow_python,
             summary,
         } = self;
         let format = context.out.format;
@@ -73,6 +92,13 @@ impl Check {
                 push,
                 all,
                 online,
+                render: render.then(|| Rendering {
+                    options: Options {
+                        allow_python,
+                        ..Options::default()
+                    },
+                    dependents,
+                }),
                 patches: format == Format::Markdown || summary.is_some(),
             },
         )?;

@@ -1,7 +1,8 @@
 //! The report for a terminal, and the wording that the other formats share.
 
 use crate::{
-    check::{Dependent, NewVersion, Report},
+    cases::Effect,
+    check::{Dependent, NewVersion, Rendered, Report},
     cli::output::{Text, or_blank},
     diff::Change,
     diff::Gravity,
@@ -46,7 +47,48 @@ pub(super) fn describe(report: &Report, text: &mut Text) {
         text.table("  ", report.dependents.iter().map(row));
         text.line("");
     }
+    for it in &report.rendered {
+        text.line(format_args!("Output of {}: {}", compared(it), effect(it)));
+        details(it)
+            .lines()
+            .for_each(|line| text.line(format_args!("  {line}")));
+        text.line("");
+    }
     text.line(verdict(report));
+}
+
+/// Which output is compared with which.
+pub(super) fn compared(it: &Rendered) -> String {
+    let Rendered {
+        name,
+        version,
+        case,
+        from,
+        to,
+        ..
+    } = it;
+    match &it.dependency {
+        Some(dependency) => format!("{name}:{version} with {dependency} {to} for {from} ({case})"),
+        None => format!("{name}:{version} after {from} ({case})"),
+    }
+}
+
+pub(super) fn effect(it: &Rendered) -> &'static str {
+    match it.difference.effect {
+        Effect::Same => "no change",
+        Effect::Relabelled => "no change but for version labels",
+        Effect::Changed => "changed",
+        Effect::NewlyAccepted => "these values were refused before",
+        Effect::NewlyRefused => "these values are now refused",
+    }
+}
+
+/// The diff, or the refusal.
+pub(super) fn details(it: &Rendered) -> &str {
+    it.difference
+        .refusal
+        .as_deref()
+        .unwrap_or(&it.difference.diff)
 }
 
 pub(super) fn more_changes(version: &NewVersion) -> Option<String> {

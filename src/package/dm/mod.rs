@@ -104,6 +104,16 @@ impl Format for Dm {
         passed::check(subject.name, subject.files, resolve)
     }
 
+    fn examples(&self, name: &Name, folder: &Files) -> Vec<super::Example> {
+        let template = template_path(name, folder);
+        let of_file = |path: String| {
+            let file = folder.get(&path).map(|blob| (path.clone(), blob.clone()));
+            let uses = example::properties(name, &template, &file.into_iter().collect());
+            uses.into_iter().map(move |it| (path.clone(), Ok(it)))
+        };
+        example::paths(name).into_iter().flat_map(of_file).collect()
+    }
+
     fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {
         review::images(subject)
     }

@@ -66,6 +66,14 @@ impl Format for Helm {
         surface::of(files, metadata)
     }
 
+    fn examples(&self, _: &Name, folder: &Files) -> Vec<super::Example> {
+        let read = |bytes: &[u8]| crate::syntax::read_yaml(bytes, Dialect::Helm).map(|it| it.value);
+        let examples = values::examples(folder).into_iter();
+        examples
+            .map(|(path, blob)| (path, read(blob.bytes())))
+            .collect()
+    }
+
     fn dialect(&self) -> Dialect {
         Dialect::Helm
     }

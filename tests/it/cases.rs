@@ -1,0 +1,205 @@
+//! `charthouse test` and `check --render`.
+
+use crate::support::*;
+
+const TEMPLATE: &str = "\
+resources:
+- name: web
+  type: Service
+  properties:
+    ports: [{{ properties['port'] }}]
+    labels: {a.b/c: front}
+";
+const CASES: &str = "\
+cases:
+  - name: sets the port
+    values: {port: 81}
+    assert:
+      - {select: {type: Service, name: web}, count: 1}
+      - {path: 'properties.ports[0]', equals: 81}
+      - {path: 'properties.labels.\"a.b/c\"', matches: ^fr}
+      - {path: properties.host, exists: false}
+  - name: wants a number
+    values: {port: many}
+    refused: port
+";
+
+fn registry(cases: &str) -> Repo {
+    let repo = Repo::new();
+    let schema = "info: {title: Web, description: A service.}\nrequired: [port]\nproperties:\n  port: {type: integer}\n";
+    let example = "resources:\n- {name: x, type: web.jinja, properties: {port: 80}}\n";
+    repo.write("types/web/1.0.0/web.jinja", TEMPLATE)
+        .write("types/web/1.0.0/web.jinja.schema", schema)
+        .write("types/web/1.0.0/example.yaml", example)
+        .write(
+            "types/web/1.0.0/tests/other_test.yaml",
+            "suite: x\ntests: [{it: y}]\n",
+        )
+        .write("types/web/1.0.0/tests/cases.yaml", cases);
+    repo
+}
+
+fn run(repo: &Repo, args: &[&str]) -> Run {
+    charthouse_with(args, |it| it.current_dir(repo.path()))
+}
+
+#[test]
+fn runs_defaults_examples_and_cases_of_uncommitted_versions() {
+    let repo = registry(CASES);
+    for what in ["--all", "web:1.0.0", "./types/web/1.0.0"] {
+        let report = run(&repo, &["test", what, "--format", "json"])
+            .exits(0)
+            .json();
+        let cases = &report["versions"][0]["cases"];
+        assert_eq!(
+            column(cases, "case"),
+            [
+                "defaults",
+                "example.yaml",
+                "sets the port",
+                "wants a number"
+            ]
+        );
+        assert_eq!(
+            column(cases, "status"),
+            ["skipped", "passed", "passed", "passed"]
+        );
+        assert_says(&cases[0]["reason"], &["port"]);
+    }
+}
+
+#[test]
+fn each_false_or_malformed_claim_fails_on_its_line() {
+    for (right, wrong, line, words) in [
+        ("count: 1", "count: 2", 5, "the count is 1, not 2"),
+        ("equals: 81", "equals: 82", 6, "is 81, but should be 82"),
+        ("^fr", "^back", 7, "should match"),
+        ("exists: false", "exists: true", 8, "should exist"),
+        (
+            "{path: properties.host",
+            "{select: {name: x}, path: a",
+            8,
+            "nothing is selected",
+        ),
+        ("port: many", "port: 1", 9, "are accepted"),
+        ("refused: port", "refused: colour", 9, "does not say"),
+        ("equals: 81", "equal: 81", 6, "equal"),
+        (", equals: 81", "", 6, "exactly one claim"),
+        ("^fr", "'('", 7, "not a regular expression"),
+        ("properties.host", "a..b", 8, "not a path"),
+    ] {
+        let said = run(&registry(&CASES.replace(right, wrong)), &["test"])
+            .exits(1)
+            .stdout;
+        assert_says(
+            said,
+            &["case-failed", &format!("tests/cases.yaml:{line}:"), words],
+        );
+    }
+}
+
+#[test]
+fn deploy_gets_each_expansion_and_a_missing_tool_is_no_pass() {
+    let repo = registry(CASES);
+    run(&repo, &["test", "--deploy", "grep -q Service"]).exits(0);
+    let said = run(&repo, &["test", "--deploy", "grep -q 81"])
+        .exits(1)
+        .stdout;
+    assert_says(
+        said,
+        &[
+            "example.yaml: the --deploy command failed",
+            "2 passed, 1 failed",
+        ],
+    );
+    run(&repo, &["test", "--deploy", "./absent"]).exits(2);
+    repo.chart("app", "1.0.0");
+    charthouse_with(&["test"], |it| {
+        it.current_dir(repo.path())
+            .env("CHARTHOUSE_HELM", "/absent/helm")
+    })
+    .exits(2);
+}
+
+#[test]
+fn a_library_s_change_shows_in_each_user() {
+    let Some(_) = tool("helm") else { return };
+    let repo = Repo::new();
+    let library = |version: &str, body: &str| {
+        let folder = format!("types/common/{version}");
+        repo.chart_at(&folder, "common", version, "type: library\n")
+            .remove(&format!("{folder}/templates"))
+            .write(
+                &format!("{folder}/templates/_team.tpl"),
+                format!("{{{{ define \"team\" }}}}{body}{{{{ end }}}}"),
+            );
+    };
+    let user = |name: &str, version: &str, range: &str| {
+        let secret = "kind: Secret\napiVersion: v1\nmetadata: {name: s}\nstringData:\n  team: {{ include \"team\" . }}\n  key: x{{ randAlpha 20 }}\n";
+        repo.chart_with(name, version, &[("common", range)]).write(
+            &format!("types/{name}/{version}/templates/secret.yaml"),
+            secret,
+        );
+    };
+    let check = |format| {
+        run(
+            &repo,
+            &[
+                "check",
+                "--base",
+                "main",
+                "--render",
+                "--dependents",
+                "--format",
+                format,
+            ],
+        )
+    };
+    library("1.0.0", "red");
+    user("api", "1.0.0", "^1.0.0");
+    user("web", "1.0.0", "1.0.0");
+    repo.commit("Start");
+
+    library("1.0.1", "blue");
+    let rendered = &check("json").exits(0).json()["rendered"];
+    assert_eq!(column(rendered, "name"), ["api", "web"]);
+    assert_eq!(column(rendered, "effect"), ["changed", "changed"]);
+    for diff in column(rendered, "diff") {
+        assert_says(
+            diff,
+            &["-  team: red\n+  team: blue\n   key: (differs each time)"],
+        );
+    }
+    for format in ["text", "markdown"] {
+        assert_says(
+            check(format).stdout,
+            &["web:1.0.0 with common 1.0.1", "+  team: blue"],
+        );
+    }
+
+    library("1.0.1", "{{ fail \"no team\" }}");
+    assert_says(
+        check("text").exits(1).stdout,
+        &["render-failed", "api:1.0.0 no longer renders"],
+    );
+
+    repo.remove("types/common/1.0.1");
+    user("web", "1.0.1", "1.0.0");
+    let rendered = &check("json").exits(0).json()["rendered"];
+    assert_eq!(column(rendered, "effect"), ["relabelled"]);
+    assert_says(&rendered[0]["diff"], &["+  chart: web-1.0.1"]);
+
+    repo.write(
+        "types/web/1.0.1/templates/host.yaml",
+        "# {{ required \"give a host\" .Values.host }}\n",
+    )
+    .write("types/web/1.0.1/.helmignore", "ci/\n")
+    .write("types/web/1.0.1/ci/host-values.yaml", "host: a\n");
+    let report = run(&repo, &["test", "web", "--format", "json"])
+        .exits(0)
+        .json();
+    assert_eq!(
+        column(&report["versions"][0]["cases"], "status"),
+        ["skipped", "passed"]
+    );
+}
