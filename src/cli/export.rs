@@ -1,17 +1,13 @@
 //! `export`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use url::Url;
 
 use super::{Answer, Context};
-use crate::{
-    client::{Local, is_server},
-    export,
-    pages::Sources,
-};
+use crate::{export, pages::Sources};
 
 /// Write a registry as a static site: pages, search, Helm indexes and archives
 #[derive(clap::Args)]
@@ -44,12 +40,7 @@ fn site_url(text: &str) -> Result<Url, &'static str> {
 
 impl Export {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let registry = context.registry.as_deref().unwrap_or(".");
-        ensure!(
-            !is_server(registry),
-            "`export` reads a registry on this machine; clone it, and pass its path to --registry"
-        );
-        let local = Local::open(Path::new(registry))?;
+        let local = context.registries.chosen_local()?;
         let progress = ProgressBar::new_spinner()
             .with_style(ProgressStyle::with_template(
                 "{spinner} {human_pos} files, {elapsed}",

@@ -1,6 +1,6 @@
 //! Arguments that may be a reference, a folder or a `.tgz`.
 
-use std::{env, path::Path};
+use std::{path::Path, rc::Rc};
 
 use anyhow::{Result, bail};
 
@@ -23,10 +23,23 @@ impl<'a> Source<'a> {
         if path.exists() {
             return Ok(Self::Disk(path));
         }
-        if text.starts_with(['.', '/']) || text.ends_with('/') || text.ends_with(".tgz") {
+        let reference = text.parse::<Reference>();
+        let prefix = reference
+            .as_ref()
+            .ok()
+            .and_then(|it| it.registry.as_deref());
+        let is_in_registry = prefix
+            .filter(|it| *it != ".")
+            .map(Path::new)
+            .is_some_and(|it| {
+                it.is_file() || history::looks_like_root(it) || it.join("HEAD").is_file()
+            });
+        if (text.starts_with(['.', '/']) && !is_in_registry)
+            || text.ends_with('/')
+            || text.ends_with(".tgz")
+        {
             bail!("there is no folder or file {text}; check the path");
         }
-        let reference = text.parse::<Reference>();
         if let Some(Self::Registry(before)) = before
             && (reference.is_err() || text == "latest" || Version::parse_loosely(text).is_ok())
             && let Ok(spec) = text.parse()
@@ -44,7 +57,7 @@ impl<'a> Source<'a> {
 /// Opens the registry when it is first needed.
 pub(super) struct Loader<'a> {
     context: &'a Context,
-    registry: Option<Box<dyn Registry>>,
+    registry: Option<Rc<dyn Registry>>,
 }
 
 impl<'a> Loader<'a> {
@@ -65,14 +78,16 @@ impl<'a> Loader<'a> {
 
     fn has_registry(&mut self) -> bool {
         self.context.registry.is_some()
-            || (env::current_dir().is_ok_and(|here| here.ancestors().any(history::looks_like_root))
-                && self.registry().is_ok())
+            || (matches!(self.context.registries.choice(), Ok(Some(_))) && self.registry().is_ok())
     }
 
     pub(super) fn load(&mut self, source: &Source<'_>) -> Result<Operand> {
         let mut operand = match source {
             Source::Disk(path) => Operand::read(path)?,
-            Source::Registry(reference) => Operand::fetch(self.registry()?, reference)?,
+            Source::Registry(reference) => {
+                let (registry, reference) = self.context.registry_for(reference)?;
+                Operand::fetch(&*registry, &reference)?
+            }
         };
         if !operand.lacks.is_empty() && self.has_registry() {
             operand.complete(self.registry()?)?;

@@ -10,6 +10,7 @@ mod lookup;
 mod output;
 mod parameters;
 mod render;
+mod registries;
 mod serve;
 mod snippets;
 mod test;
@@ -50,7 +51,7 @@ struct Arguments {
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
 
-    /// The registry to ask: a server's URL or a path [default: the current folder]
+    /// The registry to ask: a name, a server's URL, a git URL, a path or a bundle [default: the current folder's, or else the default one]
     #[arg(
         long,
         short,
@@ -59,6 +60,10 @@ struct Arguments {
         hide_env_values = true
     )]
     registry: Option<String>,
+
+    /// Answer from the cache, and contact no registry
+    #[arg(long, global = true, env = "CHARTHOUSE_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
+    offline: bool,
 }
 
 #[derive(Subcommand)]
@@ -77,6 +82,7 @@ enum Command {
     Search(lookup::Search),
     List(lookup::List),
     Show(lookup::Show),
+    Registry(registries::Registries),
     Export(export::Export),
 }
 
@@ -96,22 +102,18 @@ impl From<bool> for Answer {
 /// What every command is given.
 struct Context {
     out: Output,
+    registries: crate::client::Registries,
     registry: Option<String>,
 }
 
 impl Context {
-    fn registry(&self) -> Result<Box<dyn Registry>> {
-        crate::client::open(self.registry.as_deref().unwrap_or("."))
+    fn registry(&self) -> Result<Rc<dyn Registry>> {
+        self.registries.chosen()
     }
 
     /// The registry that the prefix names, or else the chosen one, and the reference without its prefix.
     fn registry_for(&self, reference: &Reference) -> Result<(Rc<dyn Registry>, Reference)> {
-        let mut reference = reference.clone();
-        let registry = match reference.registry.take() {
-            Some(prefix) => crate::client::open(&prefix)?,
-            None => self.registry()?,
-        };
-        Ok((registry.into(), reference))
+        self.registries.of(reference)
     }
 }
 
@@ -120,6 +122,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         command,
         format,
         registry,
+        offline,
     } = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         Err(error) => {
@@ -130,6 +133,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
     start_logs(matches!(command, Command::Serve(_)));
     let context = Context {
         out: Output::new(format),
+        registries: crate::client::Registries::new(registry.clone(), offline),
         registry,
     };
     let answer = match command {
@@ -148,6 +152,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Search(command) => command.run(&context),
         Command::List(command) => command.run(&context),
         Command::Show(command) => command.run(&context),
+        Command::Registry(command) => command.run(&context),
         Command::Export(command) => command.run(&context),
     };
     ExitCode::from(match answer {

@@ -1,7 +1,6 @@
 //! A registry on this machine, indexed as a server would index it, into a cache.
 
 use std::{
-    env,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -42,7 +41,7 @@ impl Local {
             ),
         };
         let key = Digest::of(format!("{source:?}"));
-        let cached = cache_folder().map(|cache| {
+        let cached = super::cache::folder().map(|cache| {
             let folder = cache.join(format!("indexes/{key:.32}"));
             Store::open(&folder, WhenBusy::Wait).map(|store| (store, folder))
         });
@@ -118,19 +117,11 @@ impl Local {
     }
 }
 
-fn cache_folder() -> Option<PathBuf> {
-    let variable = |name| {
-        env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    variable("CHARTHOUSE_CACHE").or_else(|| {
-        let shared = variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-        Some(shared?.join("charthouse"))
-    })
-}
-
 impl Registry for Local {
+    fn is_called(&self, prefix: &str) -> bool {
+        self.snapshot.head.identity.covers(prefix)
+    }
+
     fn resolve(&self, reference: &Reference) -> Result<Resolution> {
         self.mend(self.api().find(reference)?)?;
         Ok(self.api().resolve(reference)?)

@@ -1,25 +1,37 @@
 //! Asking a registry questions, wherever it is.
 
+mod cache;
+mod config;
 mod local;
+mod location;
 mod operand;
+mod registries;
 mod remote;
 
-use std::path::Path;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail, ensure};
+pub(crate) use config::{Config, Named};
 pub(crate) use local::Local;
+pub(crate) use location::Location;
 pub(crate) use operand::Operand;
+pub(crate) use registries::Registries;
 
 use crate::{
     api::{
         Filter, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeList,
         VersionDetail,
     },
-    domain::{Name, Reference, VersionId},
+    domain::{Digest, Name, Reference, VersionId},
+    history::{Mirror, redact},
 };
 
 /// A registry. A question that it refuses fails with an [`crate::api::Problem`].
 pub(crate) trait Registry {
+    /// Whether `prefix` is its own name, or one of its URLs.
+    fn is_called(&self, _prefix: &str) -> bool {
+        false
+    }
     fn resolve(&self, reference: &Reference) -> Result<Resolution>;
     fn types(&self, filter: &Filter) -> Result<TypeList>;
     fn search(&self, words: &str, filter: &Filter) -> Result<SearchResults>;
@@ -34,11 +46,41 @@ pub(crate) fn is_server(location: &str) -> bool {
     location.starts_with("http://") || location.starts_with("https://")
 }
 
-/// Opens a server's URL or a path.
-pub(crate) fn open(location: &str) -> Result<Box<dyn Registry>> {
-    if is_server(location) {
-        Ok(Box::new(remote::Remote::new(location)?))
+const LONGEST_FETCH: Duration = Duration::from_secs(600);
+
+/// How a registry may be reached.
+struct Access {
+    token: Option<String>,
+    is_offline: bool,
+}
+
+fn open(location: &str, access: &Access) -> Result<Box<dyn Registry>> {
+    if let Location::Server(url) = Location::parse(location)? {
+        Ok(Box::new(remote::Remote::new(url, access)?))
     } else {
-        Ok(Box::new(Local::open(Path::new(location))?))
+        Ok(Box::new(open_local(location, access)?))
     }
+}
+
+fn open_local(location: &str, access: &Access) -> Result<Local> {
+    let (url, folder) = match Location::parse(location)? {
+        Location::Path(path) => return Local::open(path),
+        Location::Git { url, folder } => (url, folder),
+        Location::Server(_) => bail!(
+            "this command reads a registry's files; clone it, and pass its path or its git URL to --registry"
+        ),
+    };
+    let cache = cache::folder().context("there is no home folder; set CHARTHOUSE_CACHE")?;
+    let copy = cache.join(format!("git/{:.32}", Digest::of(&url)));
+    let mirror = Mirror::new(&url, copy.clone());
+    if !access.is_offline {
+        mirror.update(LONGEST_FETCH)?;
+    }
+    ensure!(
+        mirror.is_fetched(),
+        "{} is not cached; run this once without --offline",
+        redact(&url)
+    );
+    Local::open(&copy.join(folder.trim_start_matches('/')))
+        .with_context(|| format!("can't read {}", redact(location)))
 }

@@ -1,20 +1,20 @@
 //! A registry behind a server.
 
-use std::time::Duration;
+use std::{cell::RefCell, collections::BTreeSet, time::Duration};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::{Agent, http::StatusCode};
 use url::Url;
 
-use super::Registry;
+use super::{Access, Registry, cache};
 use crate::{
     api::{
-        Filter, ModelFilter, ModelList, Problem, Resolution, SearchResults, TypeDetail, TypeList,
-        VersionDetail,
+        Code, Filter, ModelFilter, ModelList, Problem, Resolution, SearchResults, TypeDetail,
+        TypeList, VersionDetail,
     },
-    domain::{Name, Reference, VersionId},
+    domain::{Digest, Name, Reference, VersionId, selection},
     net,
 };
 
@@ -24,20 +24,27 @@ pub(super) struct Remote {
     agent: Agent,
     /// Ends in a slash.
     base: Url,
+    token: Option<String>,
+    is_offline: bool,
+    /// The types whose versions this command has cached.
+    listed: RefCell<BTreeSet<Name>>,
 }
 
 impl Remote {
-    pub(super) fn new(location: &str) -> Result<Self> {
+    pub(super) fn new(location: &str, access: &Access) -> Result<Self> {
         let base = Url::parse(&format!("{}/", location.trim_end_matches('/')))
             .context("the registry's URL is malformed")?;
         let config = net::config(Duration::from_secs(300));
         Ok(Self {
             agent: config.build().into(),
             base,
+            token: access.token.clone(),
+            is_offline: access.is_offline,
+            listed: RefCell::default(),
         })
     }
 
-    fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, String)]) -> Result<T> {
+    fn url(&self, path: &str, query: &[(&str, String)]) -> Result<Url> {
         let mut url = self.base.join(&format!("api/v1/{path}"))?;
         if !query.is_empty() {
             let pairs = form_urlencoded::Serializer::new(String::new())
@@ -46,18 +53,78 @@ impl Remote {
             // The server would have to guess whether a `+` is a space.
             url.set_query(Some(&pairs.replace('+', "%20")));
         }
-        let body = self.download(&url)?;
+        Ok(url)
+    }
+
+    fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, String)]) -> Result<T> {
+        let url = self.url(path, query)?;
+        let body = self.answer(&url)?;
         let strange = || self.strange(StatusCode::OK);
         let mut answer: Value = serde_json::from_slice(&body).map_err(|_| strange())?;
         make_links_absolute(&mut answer, &without_credentials(&url));
         serde_json::from_value(answer).with_context(strange)
     }
 
+    /// Asks the server and keeps what it says, a no included, or else recalls what it said.
+    fn answer(&self, url: &Url) -> Result<Vec<u8>> {
+        if self.is_offline {
+            let kept = cache::read(&answer_key(url))
+                .filter(|it| serde_json::from_slice::<Value>(it).is_ok());
+            let body = kept.with_context(|| not_cached(without_credentials(url)))?;
+            return serde_json::from_slice::<Problem>(&body).map_or(Ok(body), |no| Err(no.into()));
+        }
+        let answer = self.download(url);
+        match answer
+            .as_ref()
+            .map_err(anyhow::Error::downcast_ref::<Problem>)
+        {
+            Ok(body) => cache::keep(&answer_key(url), body),
+            Err(Some(no)) if no.status < 500 => {
+                cache::keep(&answer_key(url), &serde_json::to_vec(no)?)
+            }
+            Err(_) => {}
+        }
+        answer
+    }
+
+    fn ask(&self, reference: impl ToString) -> Result<Resolution> {
+        self.get("resolve", &[("ref", reference.to_string())])
+    }
+
+    /// Chooses among the cached versions, which are at least as fresh as any cached resolution.
+    fn resolve_offline(&self, reference: &Reference) -> Result<Resolution> {
+        let (name, range) = (&reference.name, reference.spec.range());
+        let Ok(known) = self.type_detail(name) else {
+            return self.ask(reference);
+        };
+        let ascending = known
+            .versions
+            .iter()
+            .rev()
+            .map(|it| (&it.version, it.state, it));
+        match selection::select(range, ascending) {
+            Ok(chosen) => Ok(Resolution {
+                range: range.clone(),
+                state: chosen.state,
+                reason: chosen.reason.clone(),
+                ..(self.ask(format!("{name}:={}", chosen.version)))
+                    .map_err(|_| anyhow!(not_cached(VersionId::new(name, &chosen.version))))?
+            }),
+            Err(miss) => Err(match self.ask(reference) {
+                Err(no) if no.is::<Problem>() => no,
+                _ => Problem::new(Code::NoMatch, miss.explain(name, range)).into(),
+            }),
+        }
+    }
+
     fn download(&self, url: &Url) -> Result<Vec<u8>> {
         let server = without_credentials(&self.base);
-        let mut response = self
-            .agent
-            .get(url.as_str())
+        // The agent drops this header when it follows a redirect.
+        let mut request = self.agent.get(url.as_str());
+        if let Some(token) = &self.token {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        let mut response = request
             .call()
             .with_context(|| format!("can't reach {server}"))?;
         let body = response
@@ -68,6 +135,14 @@ impl Remote {
         let body = body.with_context(|| format!("{server} broke off its answer"))?;
         match response.status() {
             status if status.is_success() => Ok(body),
+            StatusCode::UNAUTHORIZED => bail!(
+                "{server} {}; give one with `charthouse registry add NAME URL --token-stdin`, or set CHARTHOUSE_TOKEN and pass the URL to --registry",
+                if self.token.is_some() {
+                    "refuses the token"
+                } else {
+                    "needs a token"
+                }
+            ),
             status => Err(serde_json::from_slice::<Problem>(&body)
                 .map_or_else(|_| self.strange(status), Into::into)),
         }
@@ -77,6 +152,14 @@ impl Remote {
         let server = without_credentials(&self.base);
         anyhow!("{server} answered {status}, and not as Charthouse does; check the URL")
     }
+}
+
+fn answer_key(url: &Url) -> String {
+    format!("answers/{}", Digest::of(without_credentials(url).as_str()))
+}
+
+fn not_cached(what: impl std::fmt::Display) -> String {
+    format!("{what} is not cached; run this once without --offline")
 }
 
 fn without_credentials(url: &Url) -> Url {
@@ -114,8 +197,35 @@ fn filter_query(filter: &Filter) -> Vec<(&'static str, String)> {
 }
 
 impl Registry for Remote {
+    fn is_called(&self, prefix: &str) -> bool {
+        // Another registry's credentials, and this machine's paths, are not for this server.
+        if prefix.contains('@') || prefix.starts_with(['/', '.']) {
+            return false;
+        }
+        // The server looks at the prefix before the name, so any name will do.
+        self.ask(format!("{prefix}/any")).map_or_else(
+            |error| error.downcast_ref().is_some_and(Problem::is_a_no),
+            |_| true,
+        )
+    }
+
     fn resolve(&self, reference: &Reference) -> Result<Resolution> {
-        self.get("resolve", &[("ref", reference.to_string())])
+        if self.is_offline {
+            return self.resolve_offline(reference);
+        }
+        let found = self.ask(reference)?;
+        // With these two, other ranges that lead to this version resolve offline.
+        let exact = self.url(
+            "resolve",
+            &[("ref", format!("{}:={}", found.name, found.version))],
+        )?;
+        cache::keep(&answer_key(&exact), &serde_json::to_vec(&found)?);
+        if self.listed.borrow_mut().insert(found.name.clone())
+            && let Err(error) = self.type_detail(&found.name)
+        {
+            tracing::warn!("the versions of {} are not cached: {error:#}", found.name);
+        }
+        Ok(found)
     }
 
     fn types(&self, filter: &Filter) -> Result<TypeList> {
@@ -134,12 +244,20 @@ impl Registry for Remote {
             .resolve(&format!("{}:={}", id.name, id.version).parse()?)?
             .archive
             .sha256;
+        let key = format!("archives/{expected}.tgz");
+        if let Some(bytes) = cache::read(&key).filter(|it| Digest::of(it) == expected) {
+            return Ok(bytes.into());
+        }
+        if self.is_offline {
+            bail!(not_cached(format_args!("an intact archive of {id}")));
+        }
         // The answer's own link may lead to another host, which must not get the credentials.
         let bytes = self.download(&self.base.join(&crate::snapshot::plain_archive_path(id))?)?;
         anyhow::ensure!(
-            crate::domain::Digest::of(&bytes) == expected,
+            Digest::of(&bytes) == expected,
             "the archive of {id} does not have the digest {expected}; try again, and check any proxy on the way"
         );
+        cache::keep(&key, &bytes);
         Ok(bytes.into())
     }
 

@@ -32,6 +32,7 @@ mod pages_models;
 mod quality;
 mod references;
 mod render;
+mod registries;
 mod routes;
 mod rules;
 mod search;

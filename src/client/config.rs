@@ -1,0 +1,80 @@
+//! The user's named registries.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::ErrorKind,
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use super::cache;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub(crate) default: Option<String>,
+    pub(crate) registries: BTreeMap<String, Named>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Named {
+    pub(crate) location: String,
+    pub(crate) token: Option<String>,
+    /// The variable that holds the token.
+    pub(crate) token_env: Option<String>,
+}
+
+fn path() -> Option<PathBuf> {
+    let usual = || Some(cache::user_folder("XDG_CONFIG_HOME", ".config")?.join("registries.toml"));
+    std::path::absolute(cache::path_in("CHARTHOUSE_CONFIG").or_else(usual)?).ok()
+}
+
+impl Config {
+    pub(crate) fn read() -> Result<Self> {
+        let Some(path) = path() else {
+            return Ok(Self::default());
+        };
+        let text = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
+            text => text.with_context(|| format!("can't read {}", path.display()))?,
+        };
+        // The parser's own message quotes the line, which may hold a token.
+        toml::from_str(&text).map_err(|error| {
+            let before = text.bytes().take(error.span().map_or(0, |it| it.start));
+            anyhow!(
+                "{}:{}: this is malformed; the file holds `default`, and [registries.NAME] tables with `location`, and `token` or `token-env`",
+                path.display(),
+                before.filter(|it| *it == b'\n').count() + 1
+            )
+        })
+    }
+
+    /// Changes the file, while no other process does.
+    pub(crate) fn edit(change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let path = path().context("there is no home folder; set CHARTHOUSE_CONFIG")?;
+        // A link to the file stays one.
+        let path = path.canonicalize().unwrap_or(path);
+        let failed = || format!("can't write {}", path.display());
+        path.parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .with_context(failed)?;
+        let lock = File::create(path.with_added_extension("lock")).with_context(failed)?;
+        lock.lock().with_context(failed)?;
+        let mut config = Self::read()?;
+        change(&mut config)?;
+        let draft =
+            cache::draft(&path, toml::to_string(&config)?.as_bytes()).with_context(failed)?;
+        draft.as_file().sync_all().with_context(failed)?;
+        draft.persist(&path).map(drop).with_context(failed)
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Result<&Named> {
+        self.registries.get(name).with_context(|| {
+            format!("no registry is named `{name}`; see `charthouse registry list`, and add it with `charthouse registry add`")
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! Named registries, the kinds of location, and the cache.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    net::TcpListener,
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    sync::mpsc,
+    thread,
+};
+
+use crate::support::*;
+
+fn registry() -> Repo {
+    let repo = Repo::new();
+    repo.write("charthouse.yaml", "name: own\n")
+        .chart("redis", "1.0.0")
+        .chart("redis", "1.1.0")
+        .commit("Publish");
+    repo
+}
+
+fn run(home: &Path, line: &str) -> Run {
+    Run::of(isolated(PROGRAM, home).args(line.split(' ')))
+}
+
+#[test]
+fn names_defaults_and_prefixes_choose_a_registry() {
+    let (repo, home) = (registry(), temp_dir());
+    let run = |line: &str| run(home.path(), line);
+    run("registry default").exits(1);
+    run(&format!(
+        "registry add work file://{} --default",
+        repo.arg()
+    ))
+    .exits(0);
+    for reference in [
+        "redis",
+        "work/redis",
+        "own/redis",
+        &format!("{}/redis", repo.arg()),
+    ] {
+        assert_says(
+            run(&format!("show {reference}")).exits(0).stdout,
+            &["redis:1.1.0"],
+        );
+    }
+    repo.chart("redis", "1.2.0").commit("More");
+    assert_says(
+        run("resolve redis --offline").exits(0).stdout,
+        &["redis:1.1.0"],
+    );
+    assert_says(run("resolve redis").exits(0).stdout, &["redis:1.2.0"]);
+    run("registry remove work").exits(0);
+    run("registry default").exits(1);
+    assert_says(run("resolve work/redis").exits(2).stderr, &["registry add"]);
+    let failed = run("list -r file://me:hunter2@/nowhere").exits(2).stderr;
+    assert!(!failed.contains("hunter2"), "{failed}");
+}
+
+#[test]
+fn a_token_goes_to_its_server_and_is_never_printed() {
+    let (listener, home) = (TcpListener::bind("127.0.0.1:0").unwrap(), temp_dir());
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let (heard, requests) = mpsc::channel();
+    thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            heard
+                .send(lines.take_while(|it| !it.is_empty()).collect::<String>())
+                .unwrap();
+            stream
+                .write_all(b"HTTP/1.1 401 No\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")
+                .unwrap();
+        }
+    });
+    let run = |line: &str| run(home.path(), line);
+    run(&format!("registry add work {url}/a --token hunter2")).exits(0);
+    let file = home.path().join(".config/charthouse/registries.toml");
+    assert_eq!(
+        fs::metadata(&file).unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+    assert_says(run("list -r work").exits(2).stderr, &["refuses the token"]);
+    assert_says(requests.recv().unwrap(), &["Bearer hunter2"]);
+    assert_says(
+        run(&format!("list -r {url}/b")).exits(2).stderr,
+        &["CHARTHOUSE_TOKEN"],
+    );
+    assert!(!requests.recv().unwrap().contains("Bearer"));
+    assert_says(
+        run("list -r work --offline").exits(2).stderr,
+        &["not cached"],
+    );
+    assert!(requests.try_recv().is_err());
+    assert!(
+        !run("registry list --format json")
+            .exits(0)
+            .stdout
+            .contains("hunter2")
+    );
+    fs::write(&file, "\ntoken = hunter2").unwrap();
+    let broken = run("registry list").exits(2).stderr;
+    assert!(
+        broken.contains("registries.toml:2") && !broken.contains("hunter2"),
+        "{broken}"
+    );
+}
+
+#[test]
+fn the_cache_is_verified_and_answers_offline() {
+    let (repo, home) = (registry(), temp_dir());
+    let mut server = Server::start(&repo);
+    let url = server.url.clone();
+    let run = |line: &str| run(home.path(), &format!("{line} -r {url}"));
+    run("validate own/redis").exits(0);
+    let archive = fs::read_dir(home.path().join("cache/archives"))
+        .unwrap()
+        .next();
+    fs::write(archive.unwrap().unwrap().path(), "damaged").unwrap();
+    assert_says(
+        run("validate redis --offline").exits(2).stderr,
+        &["not cached"],
+    );
+    run("validate redis").exits(0);
+    server.stop();
+    run("validate own/redis:^1 --offline").exits(0);
+    run("resolve redis:9 --offline").exits(1);
+    assert_says(
+        run("resolve redis:~1.0 --offline").exits(2).stderr,
+        &["redis:1.0.0", "not cached"],
+    );
+}
+
+#[test]
+fn twenty_processes_share_an_empty_cache_for_each_kind_of_location() {
+    let repo = registry();
+    let server = Server::start(&repo);
+    let answers = [
+        server.url.clone(),
+        repo.arg().to_owned(),
+        format!("file://{}", repo.arg()),
+    ]
+    .map(|location| {
+        let home = temp_dir();
+        let line = format!("diff redis:1.0.0 1.1.0 --format json -r {location}");
+        thread::scope(|scope| {
+            let runs = [(); 20].map(|()| scope.spawn(|| run(home.path(), &line).exits(0).stdout));
+            runs.map(|it| it.join().unwrap())
+        })
+    });
+    assert!(answers.iter().flatten().all(|it| *it == answers[0][0]));
+}
