@@ -77,8 +77,19 @@ impl<'a> Loader<'a> {
     }
 
     fn has_registry(&mut self) -> bool {
-        self.context.registry.is_some()
+        self.registry.is_some()
+            || self.context.registry.is_some()
             || (matches!(self.context.registries.choice(), Ok(Some(_))) && self.registry().is_ok())
+    }
+
+    /// What a package refers to. Its prefix is never followed, so a package can't choose a host.
+    pub(super) fn load_declared(&mut self, reference: &Reference) -> Result<Operand> {
+        let registry = self.registry()?;
+        let mut operand = Operand::fetch(registry, reference)?;
+        if !operand.lacks.is_empty() {
+            operand.complete(registry)?;
+        }
+        Ok(operand)
     }
 
     pub(super) fn load(&mut self, source: &Source<'_>) -> Result<Operand> {
@@ -86,6 +97,7 @@ impl<'a> Loader<'a> {
             Source::Disk(path) => Operand::read(path)?,
             Source::Registry(reference) => {
                 let (registry, reference) = self.context.registry_for(reference)?;
+                self.registry.get_or_insert_with(|| registry.clone());
                 Operand::fetch(&*registry, &reference)?
             }
         };

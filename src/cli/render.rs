@@ -72,8 +72,7 @@ impl Render {
         }
         let loader = RefCell::new(loader);
         let resolve = |dependency: &Dependency| {
-            let found = reference(dependency)
-                .and_then(|it| loader.borrow_mut().load(&Source::Registry(it)));
+            let found = reference(dependency).and_then(|it| loader.borrow_mut().load_declared(&it));
             (found.map(|it| renderable(&it))).map_err(|error| format!("{error:#}"))
         };
         let options = Options {

@@ -158,11 +158,11 @@ impl Test {
                 .and_then(|name| {
                     let registry = Some(it.repository.clone()).filter(|it| !it.is_empty());
                     let spec = it.range.to_string().parse()?;
-                    loader.borrow_mut().load(&Source::Registry(Reference {
+                    loader.borrow_mut().load_declared(&Reference {
                         registry,
                         name,
                         spec,
-                    }))
+                    })
                 });
             found
                 .map(|it| renderable(&it))
