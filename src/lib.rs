@@ -39,6 +39,8 @@ mod store;
 
 mod snapshot;
 
+mod bundle;
+
 mod indexer;
 
 mod api;

@@ -1,6 +1,7 @@
 //! The answers to questions about a snapshot. The server sends them as JSON, and the commands
 //! print them, so both say the same. Their fields are a promise.
 
+mod bundle;
 mod catalog;
 mod diff;
 mod models;

@@ -35,6 +35,7 @@ codes! {
     BodyTooLarge = "body-too-large", 413, "The body is too large";
     DependencyMissing = "dependency-missing", 422, "A dependency does not resolve";
     DependencyCycle = "dependency-cycle", 422, "Dependencies form a cycle";
+    LockMismatch = "lock-mismatch", 422, "The lock and the registry differ";
     Internal = "internal", 500, "The server failed";
     NotReady = "not-ready", 503, "The registry is still being indexed";
     ArchiveDamaged = "archive-damaged", 503, "The stored archive is damaged";

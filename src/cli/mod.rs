@@ -5,6 +5,7 @@ mod author;
 mod check;
 mod diff;
 mod export;
+mod fetch;
 mod loader;
 mod lookup;
 mod output;
@@ -83,6 +84,8 @@ enum Command {
     List(lookup::List),
     Show(lookup::Show),
     Registry(registries::Registries),
+    Fetch(fetch::Fetch),
+    Bundle(fetch::Bundle),
     Export(export::Export),
 }
 
@@ -153,6 +156,8 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::List(command) => command.run(&context),
         Command::Show(command) => command.run(&context),
         Command::Registry(command) => command.run(&context),
+        Command::Fetch(command) => command.run(&context),
+        Command::Bundle(command) => command.run(&context),
         Command::Export(command) => command.run(&context),
     };
     ExitCode::from(match answer {

@@ -12,10 +12,11 @@ use url::Url;
 
 use super::Answer;
 use crate::{
+    bundle::Bundle,
     domain::Name,
     history::Source,
     indexer::{Indexer, Memory},
-    server::{self, Options},
+    server::{self, Feed, Options},
     store::{Store, WhenBusy},
 };
 
@@ -27,7 +28,7 @@ Examples:
   charthouse serve ~/charts --data /var/lib/charthouse
   charthouse serve --preview")]
 pub(super) struct Serve {
-    /// A git repository, bare or not, or a folder in one
+    /// A git repository, bare or not, a folder in one, or a bundle
     #[arg(env = "CHARTHOUSE_SOURCE", hide_env_values = true, default_value = ".")]
     source: String,
 
@@ -82,6 +83,21 @@ fn oci_prefix(text: &str) -> Result<String> {
 
 impl Serve {
     pub(super) fn run(self) -> Result<Answer> {
+        let options = Options {
+            listen: self.listen,
+            poll: Some(self.poll).filter(|poll| !poll.is_zero() && !self.demo),
+            public_url: self
+                .public_url
+                .map(|url| format!("{}/", url.as_str().trim_end_matches('/'))),
+            oci_prefix: self.oci_prefix,
+            is_preview: self.preview,
+        };
+        if !self.demo && !self.preview && Path::new(&self.source).is_file() {
+            let bundle = Bundle::read(Path::new(&self.source))?;
+            let scratch = TempDir::with_prefix("charthouse-")?;
+            let snapshot = bundle.load(&mut Store::open(scratch.path(), WhenBusy::Refuse)?)?;
+            return server::serve(Feed::Fixed(snapshot), options).map(|()| Answer::Yes);
+        }
         let source = match (self.demo, self.preview) {
             (true, true) => anyhow::bail!("choose one of --demo and --preview"),
             (true, false) if self.source != "." => {
@@ -106,16 +122,8 @@ impl Serve {
                 scratch.path()
             }
         };
-        let options = Options {
-            listen: self.listen,
-            poll: Some(self.poll).filter(|poll| !poll.is_zero() && !self.demo),
-            public_url: self
-                .public_url
-                .map(|url| format!("{}/", url.as_str().trim_end_matches('/'))),
-            oci_prefix: self.oci_prefix,
-            is_preview: self.preview,
-        };
         let store = Store::open(data, WhenBusy::Refuse)?;
-        server::serve(Indexer::new(source, store, Memory::Permanent), options).map(|()| Answer::Yes)
+        let indexer = Box::new(Indexer::new(source, store, Memory::Permanent));
+        server::serve(Feed::Following(indexer), options).map(|()| Answer::Yes)
     }
 }

@@ -14,6 +14,7 @@ use crate::{
         Api, Filter, Links, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail,
         TypeList, VersionDetail,
     },
+    bundle::Bundle,
     domain::{Digest, Name, Reference, Rule, VersionId},
     history::{self, Repository, Source},
     indexer::{Indexer, Memory},
@@ -23,7 +24,8 @@ use crate::{
 
 pub(crate) struct Local {
     snapshot: Arc<Snapshot>,
-    source: Source,
+    /// A bundle has none: its archives are all put anew when it is opened.
+    source: Option<Source>,
     /// Where the store is. It is open only while it is written, so that commands can share it.
     folder: PathBuf,
     /// Stands in for a cache folder that can't be used.
@@ -32,6 +34,16 @@ pub(crate) struct Local {
 
 impl Local {
     pub(crate) fn open(path: &Path) -> Result<Self> {
+        if path.is_file() {
+            let bundle = Bundle::read(path)?;
+            let (mut store, folder, scratch) = open_store(bundle.sha256)?;
+            return Ok(Self {
+                snapshot: bundle.load(&mut store)?,
+                source: None,
+                folder,
+                _scratch: scratch,
+            });
+        }
         let source = match Repository::discover(path)? {
             Some(_) => Source::git(path, None)?,
             None if history::looks_like_root(path) => Source::disk(path)?,
@@ -41,24 +53,7 @@ impl Local {
             ),
         };
         let key = Digest::of(format!("{source:?}"));
-        let cached = super::cache::folder().map(|cache| {
-            let folder = cache.join(format!("indexes/{key:.32}"));
-            Store::open(&folder, WhenBusy::Wait).map(|store| (store, folder))
-        });
-        let (store, folder, scratch) = match cached {
-            Some(Ok((store, folder))) => (store, folder, None),
-            unusable => {
-                if let Some(Err(error)) = unusable {
-                    tracing::warn!("nothing is cached: {error:#}");
-                }
-                let scratch = TempDir::new()?;
-                (
-                    Store::open(scratch.path(), WhenBusy::Refuse)?,
-                    scratch.path().to_owned(),
-                    Some(scratch),
-                )
-            }
-        };
+        let (store, folder, scratch) = open_store(key)?;
         let mut indexer = Indexer::new(source.clone(), store, Memory::Cache);
         if !indexer.is_current()? {
             indexer.sync(|_| {})?;
@@ -82,7 +77,7 @@ impl Local {
         }
         Ok(Self {
             snapshot,
-            source,
+            source: Some(source),
             folder,
             _scratch: scratch,
         })
@@ -91,13 +86,15 @@ impl Local {
     /// Builds the archive of `entry` again if the cache has lost it, as a server's next sync would.
     fn mend(&self, entry: Entry<'_>) -> Result<()> {
         let is_damaged = |it: &&Release| self.snapshot.archives.read(it).is_err();
-        let Some(release) = entry.record.release().filter(is_damaged) else {
+        let (Some(release), Some(source)) =
+            (entry.record.release().filter(is_damaged), &self.source)
+        else {
             return Ok(());
         };
         let store = Store::open(&self.folder, WhenBusy::Wait)?;
         // Reading it is what marks it for repair, unless another command has mended it by now.
         if store.archives().read(release).is_err() {
-            Indexer::new(self.source.clone(), store, Memory::Cache).sync(|_| {})?;
+            Indexer::new(source.clone(), store, Memory::Cache).sync(|_| {})?;
         }
         Ok(())
     }
@@ -115,6 +112,28 @@ impl Local {
             links: Links::Files,
         }
     }
+}
+
+/// The cache's store for `key` and its folder, or a temporary one.
+fn open_store(key: Digest) -> Result<(Store, PathBuf, Option<TempDir>)> {
+    let cached = super::cache::folder().map(|cache| {
+        let folder = cache.join(format!("indexes/{key:.32}"));
+        Store::open(&folder, WhenBusy::Wait).map(|store| (store, folder))
+    });
+    Ok(match cached {
+        Some(Ok((store, folder))) => (store, folder, None),
+        unusable => {
+            if let Some(Err(error)) = unusable {
+                tracing::warn!("nothing is cached: {error:#}");
+            }
+            let scratch = TempDir::new()?;
+            (
+                Store::open(scratch.path(), WhenBusy::Refuse)?,
+                scratch.path().to_owned(),
+                Some(scratch),
+            )
+        }
+    })
 }
 
 impl Registry for Local {
@@ -139,6 +158,17 @@ impl Registry for Local {
         let entry = self.api().entry(&id.name, &id.version)?;
         self.mend(entry)?;
         Ok(self.snapshot.archives.read(self.api().release(entry)?)?)
+    }
+
+    fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>> {
+        // Which archives it takes is known only once it is made, so mend after a failure.
+        match self.api().bundle(references) {
+            Err(problem) if problem.status == 503 => {
+                self.whole()?;
+                Ok(self.api().bundle(references)?)
+            }
+            other => Ok(other?),
+        }
     }
 
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {

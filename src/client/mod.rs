@@ -2,8 +2,10 @@
 
 mod cache;
 mod config;
+mod fetch;
 mod local;
 mod location;
+mod lock;
 mod operand;
 mod registries;
 mod remote;
@@ -12,8 +14,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 pub(crate) use config::{Config, Named};
+pub(crate) use fetch::{Plan, write_whole};
 pub(crate) use local::Local;
 pub(crate) use location::Location;
+pub(crate) use lock::Lock;
 pub(crate) use operand::Operand;
 pub(crate) use registries::Registries;
 
@@ -39,6 +43,8 @@ pub(crate) trait Registry {
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail>;
     /// The `.tgz` of a version, verified against its digest.
     fn archive(&self, id: &VersionId) -> Result<bytes::Bytes>;
+    /// The bundle of `references`. [`crate::bundle::Bundle`] verifies it.
+    fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>>;
     fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList>;
 }
 

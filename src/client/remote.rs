@@ -261,6 +261,18 @@ impl Registry for Remote {
         Ok(bytes.into())
     }
 
+    fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>> {
+        anyhow::ensure!(
+            !self.is_offline,
+            "the server makes the bundle; run this without --offline"
+        );
+        let query: Vec<_> = references
+            .iter()
+            .map(|it| ("ref", it.to_string()))
+            .collect();
+        self.download(&self.url("bundle", &query)?)
+    }
+
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
         self.get(&format!("types/{name}"), &[])
     }

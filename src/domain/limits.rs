@@ -27,6 +27,12 @@ pub(crate) const NAME_BYTES: usize = 128;
 pub(crate) const REFERENCE_BYTES: usize = 512;
 /// The body of a request.
 pub(crate) const BODY_BYTES: usize = MIB;
+/// The references that one bundle is made of.
+pub(crate) const BUNDLE_REFERENCES: usize = 100;
+/// The versions in one bundle.
+pub(crate) const BUNDLE_VERSIONS: usize = 10_000;
+/// The files of one bundle. It is unpacked as a version is, so this is under [`VERSION_BYTES`].
+pub(crate) const BUNDLE_BYTES: usize = 96 * MIB;
 /// Nesting in YAML, JSON and templates.
 pub(crate) const NESTING: usize = 128;
 /// Operators and brackets in one chain of Jinja or Python. Their own tools give up sooner.

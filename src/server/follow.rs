@@ -12,7 +12,7 @@ use anyhow::Result;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::oneshot;
 
-use super::App;
+use super::{App, Feed};
 use crate::{api::SyncStatus, domain::Timestamp, indexer::Indexer, snapshot::Snapshot};
 
 /// What requests may know of the thread, and ask of it.
@@ -60,12 +60,18 @@ impl Progress {
 }
 
 /// Starts the thread. The error that it may send means that there is nothing to serve.
-pub(super) fn start(indexer: Indexer, app: Arc<App>) -> Result<oneshot::Receiver<anyhow::Error>> {
+pub(super) fn start(feed: Feed, app: Arc<App>) -> Result<oneshot::Receiver<anyhow::Error>> {
     let (fail, failure) = oneshot::channel();
     let thread = std::thread::Builder::new()
         .name("sync".to_owned())
         .stack_size(crate::STACK_BYTES);
-    thread.spawn(move || drop(fail.send(follow(indexer, &app))))?;
+    thread.spawn(move || match feed {
+        Feed::Following(indexer) => drop(fail.send(follow(*indexer, &app))),
+        Feed::Fixed(snapshot) => {
+            publish(&app, &snapshot, Instant::now());
+            app.progress.is_ready.store(true, Ordering::Release);
+        }
+    })?;
     Ok(failure)
 }
 

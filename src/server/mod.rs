@@ -30,6 +30,13 @@ pub(crate) struct Options {
     pub(crate) is_preview: bool,
 }
 
+/// Where the snapshots come from.
+pub(crate) enum Feed {
+    Following(Box<Indexer>),
+    /// One that nothing follows, such as a bundle's.
+    Fixed(Arc<Snapshot>),
+}
+
 /// What the routes and the thread that follows the source share.
 struct App {
     options: Options,
@@ -39,7 +46,7 @@ struct App {
 }
 
 /// Serves until the process is told to stop, or until the first sync fails with nothing to serve.
-pub(crate) fn serve(indexer: Indexer, options: Options) -> Result<()> {
+pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
     let listener = TcpListener::bind(&options.listen).with_context(|| {
         format!(
             "can't listen on {}; choose another --listen",
@@ -49,7 +56,10 @@ pub(crate) fn serve(indexer: Indexer, options: Options) -> Result<()> {
     let address = listener.local_addr()?;
     let app = Arc::new(App {
         options,
-        snapshot: ArcSwapOption::new(indexer.snapshot().cloned()),
+        snapshot: ArcSwapOption::new(match &feed {
+            Feed::Following(indexer) => indexer.snapshot().cloned(),
+            Feed::Fixed(_) => None,
+        }),
         search: Search::default(),
         progress: Progress::default(),
     });
@@ -67,7 +77,7 @@ pub(crate) fn serve(indexer: Indexer, options: Options) -> Result<()> {
             .listen(listener)?
             .run();
         tracing::info!("listening on http://{address}");
-        let (handle, failure) = (server.handle(), follow::start(indexer, app)?);
+        let (handle, failure) = (server.handle(), follow::start(feed, app)?);
         tokio::select! {
             stopped = server => Ok(stopped?),
             Ok(error) = failure => {

@@ -18,7 +18,7 @@ use crate::{
     servers((url = "../..")),
     paths(
         catalog::resolve, catalog::types, catalog::search, catalog::one_type, catalog::version,
-        catalog::diff,
+        catalog::diff, catalog::bundle,
         catalog::schema, catalog::models, catalog::dependents, catalog::file, catalog::validate,
         helm::archive, helm::get, helm::index, helm::unyanked_index, helm::chart_index,
         operations::status, operations::problems, operations::sync, operations::health, operations::readiness,

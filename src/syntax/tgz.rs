@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 
-use crate::domain::{Blob, Files, Kind, files, limits};
+use crate::domain::{Blob, Digest, Files, Kind, files, limits};
 
 /// Whether an archive's files are under one folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +42,27 @@ pub(crate) enum Refusal {
     TooLarge,
     #[error("it holds more than the limit of {} files", limits::VERSION_FILES)]
     TooManyFiles,
+    #[error("it does not have the SHA-256 {0}; get it again")]
+    OtherBytes(Digest),
+    #[error("its files do not have the digest {0}; get it again")]
+    OtherFiles(Digest),
+}
+
+/// Unpacks a version's archive, if its bytes have `sha256` and its files have `digest`.
+pub(crate) fn unpack_verified(
+    archive: &[u8],
+    kind: Kind,
+    sha256: Digest,
+    digest: Digest,
+) -> Result<Files, Refusal> {
+    if Digest::of(archive) != sha256 {
+        return Err(Refusal::OtherBytes(sha256));
+    }
+    let files = unpack(archive, kind.into())?;
+    match files::content_digest(&files) == digest {
+        true => Ok(files),
+        false => Err(Refusal::OtherFiles(digest)),
+    }
 }
 
 /// Unpacks an archive of either layout.

@@ -9,6 +9,7 @@ mod authoring_in_place;
 mod bad_input;
 mod browser;
 mod bump;
+mod bundles;
 mod cases;
 mod commands;
 mod data_folder;

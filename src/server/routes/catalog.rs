@@ -44,6 +44,20 @@ pub(in crate::server) async fn diff(ask: Ask, request: HttpRequest) -> Reply {
     answer.await.map(reply::encoded)
 }
 
+/// Packs versions, with all that they depend on, into one file.
+#[utoipa::path(
+    get, path = "/api/v1/bundle",
+    params(("ref" = String, Query, description = "A reference; repeat it for more", example = "redis:~1.0")),
+    responses((status = 200, description = "The bundle", content_type = "application/gzip")),
+)]
+pub(in crate::server) async fn bundle(ask: Ask, request: HttpRequest) -> Reply {
+    let references = Query::of(&request).references("ref")?;
+    let bytes = ask.aside(move |ask| ask.api().bundle(&references)).await?;
+    Ok(HttpResponse::Ok()
+        .content_type("application/gzip")
+        .body(bytes))
+}
+
 /// Lists types by name.
 #[utoipa::path(
     get, path = "/api/v1/types", params(Paging),

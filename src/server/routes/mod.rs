@@ -31,6 +31,7 @@ pub(super) fn all(routes: &mut ServiceConfig) {
         .service(get("/helm/{name}/index.yaml", helm::chart_index))
         .service(get("/api/v1/types", catalog::types))
         .service(get("/api/v1/diff", catalog::diff))
+        .service(get("/api/v1/bundle", catalog::bundle))
         .service(get("/api/v1/search", catalog::search))
         .service(get(&format!("{VERSION}/schema"), catalog::schema))
         .service(get(&format!("{VERSION}/models"), catalog::models))

@@ -1,0 +1,117 @@
+//! Reading a bundle, whoever made it.
+
+use std::{fs::File, io::Read, path::Path, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use serde::Deserialize;
+
+use super::{FORMAT, MANIFEST, Manifest};
+use crate::{
+    domain::{Digest, Files, State, limits},
+    snapshot::Snapshot,
+    store::{Store, Summary},
+    syntax::tgz::{self, Layout},
+};
+
+/// A bundle in which every archive has both of its digests.
+pub(crate) struct Bundle {
+    /// Of the whole file.
+    pub(crate) sha256: Digest,
+    manifest: Manifest,
+    /// In the order of the manifest's versions.
+    archives: Vec<Bytes>,
+}
+
+/// The part of `bundle.json` that every format has.
+#[derive(Deserialize)]
+struct Header {
+    format: u64,
+}
+
+impl Bundle {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            // Anything that is cut short here is refused as not whole.
+            let most = 2 * limits::BUNDLE_BYTES as u64;
+            let mut bytes = Vec::new();
+            File::open(path)?.take(most).read_to_end(&mut bytes)?;
+            Self::parse(&bytes)
+        };
+        read().with_context(|| format!("can't use {} as a bundle", path.display()))
+    }
+
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut files: Files = tgz::unpack(bytes, Layout::Flat)?;
+        let json = files
+            .remove(MANIFEST)
+            .context("it has no bundle.json; make one with `charthouse bundle`")?;
+        let Header { format } = serde_json::from_slice(json.bytes()).context(MANIFEST)?;
+        ensure!(
+            format == FORMAT,
+            "its format is {format} and this release reads {FORMAT}; upgrade Charthouse"
+        );
+        let manifest: Manifest = serde_json::from_slice(json.bytes()).context(MANIFEST)?;
+        let mut archives = Vec::new();
+        for item in &manifest.versions {
+            let path = item.path();
+            let archive = files
+                .remove(&path)
+                .with_context(|| format!("{path} is missing, or is listed twice"))?;
+            let (archive, release) = (archive.bytes(), &item.release);
+            ensure!(
+                archive.len() as u64 == release.size,
+                "{path} does not have the size {}; get the bundle again",
+                release.size
+            );
+            tgz::unpack_verified(archive, release.kind, release.sha256, release.digest)
+                .with_context(|| format!("{path} is refused"))?;
+            ensure!(
+                matches!(item.state, State::Published | State::Yanked),
+                "{} is neither published nor yanked",
+                item.id
+            );
+            archives.push(archive.clone());
+        }
+        if let Some(stray) = files.keys().next() {
+            anyhow::bail!("it holds {stray:?}, which bundle.json does not list");
+        }
+        Ok(Self {
+            sha256: Digest::of(bytes),
+            manifest,
+            archives,
+        })
+    }
+
+    /// The versions in it, as `name:version`.
+    pub(crate) fn versions(&self) -> Vec<String> {
+        let versions = self.manifest.versions.iter();
+        versions.map(|it| it.id.to_string()).collect()
+    }
+
+    /// Fills `store`, which has to be this bundle's alone, and gives the registry that it then is.
+    pub(crate) fn load(self, store: &mut Store) -> Result<Arc<Snapshot>> {
+        let mut summary = Summary::default();
+        summary.head.identity = self.manifest.identity;
+        let mut records = Vec::new();
+        for (item, archive) in self.manifest.versions.into_iter().zip(self.archives) {
+            store.archives().put(item.release.sha256, &archive)?;
+            let standing = summary.types.entry(item.id.name.clone()).or_default();
+            let notes = Arc::make_mut(&mut Arc::make_mut(standing).notes);
+            notes.deprecated.clone_from(&item.deprecated);
+            if item.state == State::Yanked {
+                let reason = item.reason.clone().unwrap_or_default();
+                notes.yanked.insert(item.id.version.clone(), reason);
+            }
+            records.push(item.into_record());
+        }
+        summary.head.time = records.iter().filter_map(|it| it.created()).max();
+        store.replace_all(records)?;
+        Ok(Arc::new(Snapshot::new(
+            None,
+            store,
+            &summary,
+            store.names(),
+        )))
+    }
+}

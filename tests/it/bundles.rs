@@ -1,0 +1,235 @@
+//! `fetch`, its lock, and bundles.
+
+use std::{fs, io::Read, path::Path, thread};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn run_in(folder: &Path, registry: &str, args: &str) -> Run {
+    let mut command = isolated(PROGRAM, folder);
+    Run::of(command.args(args.split(' ')).args(["--registry", registry]))
+}
+
+fn templates() -> Repo {
+    let repo = Repo::new();
+    repo.template("leaf", "1.0.0", &[])
+        .template("middle", "1.0.0", &["leaf:v1"])
+        .template("top", "1.0.0", &["middle:v1"])
+        .commit("Publish");
+    repo
+}
+
+#[test]
+fn a_lock_holds_at_any_depth_until_it_is_updated() {
+    let (repo, home) = (templates(), temp_dir());
+    let fetch = |args: &str| run_in(home.path(), repo.arg(), &format!("fetch {args}"));
+    let lock = home.path().join("lock");
+    fetch("top:v1 --lock lock --locked").exits(1);
+    assert!(!lock.exists());
+    let first = fetch("top:v1 --lock lock -o out").exits(0).stdout;
+    assert_eq!(
+        first,
+        "out/leaf-1.0.0.tgz\nout/middle-1.0.0.tgz\nout/top-1.0.0.tgz\n"
+    );
+    let written = fs::read_to_string(&lock).unwrap();
+    repo.template("leaf", "1.0.1", &[])
+        .template("top", "1.0.1", &["middle:v1"])
+        .write("types/leaf/type.yaml", "yanked:\n  1.0.0: It leaks.\n")
+        .commit("Move on");
+    let again = fetch("--lock lock --locked -o out").exits(0);
+    assert_eq!(again.stdout, first);
+    assert_says(again.stderr, &["leaf:1.0.0 is yanked", "It leaks."]);
+    assert_says(
+        fetch("top:v1 leaf --lock lock --locked").exits(1).stderr,
+        &["adds leaf at 1.0.1"],
+    );
+    assert_eq!(fs::read_to_string(&lock).unwrap(), written);
+
+    for (pointer, value, words) in [
+        (
+            "/references/top:v1/digest",
+            "0".repeat(64),
+            "the lock has the digest",
+        ),
+        (
+            "/references/top:v1/version",
+            "2.0.0".to_owned(),
+            "which is not top",
+        ),
+        (
+            "/references/top:v1/name",
+            "leaf".to_owned(),
+            "which is not top",
+        ),
+        (
+            "/dependencies/middle:1.0.0/leaf:>=1.0.0 <1.1.0/digest",
+            "0".repeat(64),
+            "middle:1.0.0 → leaf",
+        ),
+    ] {
+        let mut tampered: Value = serde_json::from_str(&written).unwrap();
+        *tampered.pointer_mut(pointer).unwrap() = json!(value);
+        fs::write(home.path().join("bad"), tampered.to_string()).unwrap();
+        assert_says(fetch("--lock bad -o never").exits(1).stderr, &[words]);
+        assert!(!home.path().join("never").exists());
+    }
+
+    let updated = fetch("--lock lock --update").exits(0).stdout;
+    assert_says(updated, &["leaf-1.0.1.tgz", "top-1.0.1.tgz"]);
+    assert_says(
+        fetch("--lock lock --locked").exits(0).stdout,
+        &["leaf-1.0.1.tgz"],
+    );
+}
+
+#[test]
+fn a_missing_dependency_or_a_cycle_fails_with_its_path() {
+    let (repo, home) = (Repo::new(), temp_dir());
+    repo.template("a", "1.0.0", &["b:v1"])
+        .template("b", "1.0.0", &["gone:v1"])
+        .template("c", "1.0.0", &["d:v1"])
+        .template("d", "1.0.0", &["c:v1"])
+        .commit("Publish");
+    for command in ["fetch", "bundle"] {
+        for (name, path) in [
+            ("a", "a:1.0.0 → b:1.0.0 → gone"),
+            ("c", "c:1.0.0 → d:1.0.0 → c:1.0.0"),
+        ] {
+            let run = run_in(home.path(), repo.arg(), &format!("{command} {name} -o out"));
+            assert_says(run.exits(1).stderr, &[path]);
+        }
+    }
+    assert!(!home.path().join("out").exists());
+}
+
+#[test]
+fn twenty_fetches_share_an_empty_cache_and_a_folder() {
+    let repo = templates();
+    let server = Server::start(&repo);
+    for registry in [repo.arg(), &server.url] {
+        let home = temp_dir();
+        let home = home.path();
+        thread::scope(|scope| {
+            for unpack in ["", " --unpack"].repeat(10) {
+                let args = format!("fetch top --lock lock -o out{unpack}");
+                scope.spawn(move || run_in(home, registry, &args).exits(0));
+            }
+        });
+        assert_eq!(fs::read_dir(home.join("out")).unwrap().count(), 6);
+        let leaf = fs::read(home.join("out/leaf-1.0.0.tgz")).unwrap();
+        assert_eq!(leaf, server.archive("leaf", "1.0.0").body);
+        fs::write(home.join("out/top-1.0.0/top.jinja"), "edited").unwrap();
+        let refused = run_in(home, registry, "fetch top -o out --unpack").exits(2);
+        assert_says(refused.stderr, &["move it away"]);
+    }
+}
+
+#[test]
+fn a_bundle_has_the_same_bytes_from_every_source() {
+    let (repo, home) = (templates(), temp_dir());
+    let server = Server::start(&repo);
+    let served = server
+        .get("/api/v1/bundle?ref=top:v1&ref=leaf")
+        .is(200)
+        .body;
+    repo.chart("other", "1.0.0").commit("Move the tip");
+    for registry in [repo.arg(), &server.url, "./b.tgz"] {
+        run_in(home.path(), registry, "bundle leaf top:v1 -o b.tgz").exits(0);
+        assert_eq!(fs::read(home.path().join("b.tgz")).unwrap(), served);
+    }
+    // The bytes are a format. If this fails, fix the cause and not the value.
+    assert_eq!(
+        sha256(&served),
+        "ad0a085dec96e6514284293cc876bb2cc97bf4ba47ab83de8d7de5a93b17fe25"
+    );
+    let many = format!("/api/v1/bundle?{}", "ref=leaf&".repeat(101));
+    assert_says(
+        server.get(&many).problem(400, "invalid-request"),
+        &["100 references"],
+    );
+}
+
+#[test]
+fn a_bundle_stands_in_for_a_registry_that_is_gone() {
+    let home = temp_dir();
+    let mut demo = Server::demo();
+    run_in(
+        home.path(),
+        &demo.url,
+        "bundle guestbook web-stack redis:=1.0.3 -o b.tgz",
+    )
+    .exits(0);
+    demo.stop();
+    let run = |args| run_in(home.path(), "b.tgz", args).exits(0);
+    let resolved = run("resolve guestbook --format json").json();
+    assert_eq!(resolved["dependencies"][0]["state"], "published");
+    assert_eq!(
+        run("resolve redis:=1.0.3 --format json").json()["state"],
+        "yanked"
+    );
+    assert_says(
+        run("fetch guestbook web-stack").stdout,
+        &["web-service-1.0.0.tgz"],
+    );
+    let server = Server::serve(&[arg(&home.path().join("b.tgz"))], &[]);
+    for page in ["/", "/index.yaml", "/types/redis", "/api/v1/search?q=redis"] {
+        assert_says(server.get(page).is(200).text(), &["redis"]);
+    }
+    let file = home.path().join("guestbook-1.0.0.tgz");
+    for helm in helms() {
+        for chart in [arg(&file), &format!("{}/get/guestbook", server.url)] {
+            let rendered = helm.run(&["template", "db", chart]).exits(0);
+            assert_says(rendered.stdout, &["kind: Deployment", "kind: StatefulSet"]);
+        }
+    }
+}
+
+#[test]
+fn a_tampered_bundle_is_refused() {
+    let (repo, home) = (templates(), temp_dir());
+    run_in(home.path(), repo.arg(), "bundle leaf -o b.tgz").exits(0);
+    let good = fs::read(home.path().join("b.tgz")).unwrap();
+    let mut tar = tar::Archive::new(flate2::read::GzDecoder::new(&good[..]));
+    let read = |mut entry: tar::Entry<'_, _>| {
+        let mut bytes = Vec::new();
+        entry.read_to_end(&mut bytes).unwrap();
+        bytes
+    };
+    let files: Vec<_> = tar.entries().unwrap().map(|it| read(it.unwrap())).collect();
+    let manifest: Value = serde_json::from_slice(&files[1]).unwrap();
+    let path = "archives/leaf/leaf-1.0.0.tgz";
+    for (pointer, value, path, words) in [
+        ("/format", json!(2), path, "its format is 2"),
+        ("/versions/0/sha256", json!("0".repeat(64)), path, "SHA-256"),
+        (
+            "/versions/0/digest",
+            json!("0".repeat(64)),
+            path,
+            "its files do not have",
+        ),
+        ("/versions/0/size", json!(1), path, "size"),
+        ("/versions", json!([]), path, "does not list"),
+        ("/format", json!(1), "other.tgz", "is missing"),
+        ("/format", json!(1), "../leaf.tgz", "does not stay inside"),
+    ] {
+        let mut manifest = manifest.clone();
+        *manifest.pointer_mut(pointer).unwrap() = value;
+        let gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        let mut tar = tar::Builder::new(gzip);
+        for (path, bytes) in [
+            (path, &files[0][..]),
+            ("bundle.json", manifest.to_string().as_bytes()),
+        ] {
+            let mut header = tar::Header::new_old();
+            header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
+            header.set_size(bytes.len() as u64);
+            header.set_cksum();
+            tar.append(&header, bytes).unwrap();
+        }
+        let bad = tar.into_inner().unwrap().finish().unwrap();
+        fs::write(home.path().join("bad.tgz"), bad).unwrap();
+        let refused = run_in(home.path(), "bad.tgz", "fetch leaf").exits(2);
+        assert_says(refused.stderr, &["bad.tgz", words]);
+    }
+}
