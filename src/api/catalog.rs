@@ -311,20 +311,14 @@ impl<'a> Api<'a> {
             .map(|it| self.snapshot.archives.files(it))
             .transpose()?;
         let mut summary = self.version_summary(entry);
-        if let (Some(files), Some(kind), Some(origin)) = (&files, record.kind, &record.origin) {
-            let notes = &entry.of.standing.notes;
-            let found = package::format(kind).review(package::Subject {
-                name: &entry.of.name,
-                files,
-                metadata: &record.metadata,
-                has_owners: !notes.owners.is_empty(),
-            });
-            let placed = found
-                .into_iter()
-                .map(|it| it.within(&origin.folder).about(&record.id));
-            summary
-                .findings
-                .extend(placed.filter_map(|it| self.snapshot.head.settings.weigh(notes, it)));
+        if let Some(files) = &files {
+            let (settings, notes) = (&self.snapshot.head.settings, &entry.of.standing.notes);
+            let review = entry.review(files);
+            summary.findings.extend(
+                review
+                    .iter()
+                    .filter_map(|it| settings.weigh(notes, it.clone())),
+            );
         }
         let files = files.iter().flat_map(|files| files.iter());
         Ok(VersionDetail {

@@ -6,12 +6,14 @@ use std::{
 };
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use crate::{
     domain::{
-        Digest, Finding, Name, Range, Rule, State, Version,
+        Digest, Files, Finding, Name, Range, Rule, State, Version,
         selection::{self, Miss},
     },
+    package::{self, Subject},
     store::{Outcome, Record, Standing},
 };
 
@@ -21,6 +23,8 @@ pub(crate) struct Type {
     /// Lowest first.
     versions: Vec<(Arc<Record>, State)>,
     ledger: OnceLock<Option<Digest>>,
+    /// Of the versions that were asked about. Reviewing a large one takes seconds.
+    reviews: Mutex<BTreeMap<Version, Arc<[Finding]>>>,
     /// Its part of each view of the Helm index.
     pub(super) index_parts: [OnceLock<Bytes>; 3],
     pub(super) artifacts: OnceLock<super::oci::Artifacts>,
@@ -59,6 +63,7 @@ impl Type {
             versions: by_version.into_iter().map(with_state).collect(),
             standing,
             ledger: OnceLock::new(),
+            reviews: Mutex::default(),
             index_parts: Default::default(),
             artifacts: OnceLock::new(),
         }
@@ -159,6 +164,28 @@ impl<'a> Entry<'a> {
 
     pub(crate) fn findings(self) -> impl Iterator<Item = &'a Finding> {
         self.folder_findings().chain(&self.record.findings)
+    }
+
+    /// What the quality rules find in `files`, which are those of its archive.
+    pub(crate) fn review(self, files: &Files) -> Arc<[Finding]> {
+        let (Self { of, record, .. }, version) = (self, self.version());
+        let known = of.reviews.lock().get(version).cloned();
+        let (None, Some(kind), Some(origin)) = (&known, record.kind, &record.origin) else {
+            return known.unwrap_or_default();
+        };
+        let has_owners = !of.standing.notes.owners.is_empty();
+        let found = package::format(kind).review(Subject {
+            name: &of.name,
+            files,
+            metadata: &record.metadata,
+            has_owners,
+        });
+        let found: Arc<[Finding]> = found
+            .into_iter()
+            .map(|it| it.within(&origin.folder).about(&record.id))
+            .collect();
+        of.reviews.lock().insert(version.clone(), found.clone());
+        found
     }
 
     fn folder_findings(self) -> impl Iterator<Item = &'a Finding> {
