@@ -71,10 +71,7 @@ impl Render {
             return Ok(Answer::No);
         }
         let loader = RefCell::new(loader);
-        let resolve = |dependency: &Dependency| {
-            let found = reference(dependency).and_then(|it| loader.borrow_mut().load_declared(&it));
-            (found.map(|it| renderable(&it))).map_err(|error| format!("{error:#}"))
-        };
+        let resolve = |it: &Dependency| resolve(&mut loader.borrow_mut(), it);
         let options = Options {
             release: self.name,
             allow_python: self.allow_python,
@@ -116,6 +113,17 @@ pub(super) fn renderable(version: &Operand) -> Renderable {
         kind: side.kind,
         files: side.files.clone(),
     }
+}
+
+/// The version that a package's dependency means, in the registry that the package came from.
+pub(super) fn resolve(
+    loader: &mut Loader<'_>,
+    dependency: &Dependency,
+) -> Result<Renderable, String> {
+    let found = reference(dependency).and_then(|it| loader.load_declared(&it));
+    found
+        .map(|it| renderable(&it))
+        .map_err(|error| format!("{error:#}"))
 }
 
 fn reference(dependency: &Dependency) -> Result<Reference> {

@@ -16,7 +16,7 @@ use super::{
     Answer, Context,
     loader::{Loader, Source},
     output::Text,
-    render::renderable,
+    render::{self, renderable},
 };
 use crate::{
     admission::Survey,
@@ -150,24 +150,7 @@ impl Test {
             }
             _ => (operand.label.as_str(), operand.side().files.clone()),
         };
-        let resolve = |it: &Dependency| {
-            let found = it
-                .name
-                .parse()
-                .map_err(anyhow::Error::from)
-                .and_then(|name| {
-                    let registry = Some(it.repository.clone()).filter(|it| !it.is_empty());
-                    let spec = it.range.to_string().parse()?;
-                    loader.borrow_mut().load_declared(&Reference {
-                        registry,
-                        name,
-                        spec,
-                    })
-                });
-            found
-                .map(|it| renderable(&it))
-                .map_err(|error| format!("{error:#}"))
-        };
+        let resolve = |it: &Dependency| render::resolve(&mut loader.borrow_mut(), it);
         let suite = Suite::new(renderable(&operand), operand.side().metadata, &files);
         self.suite(&suite, &resolve, place, &files)
     }
