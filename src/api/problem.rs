@@ -23,6 +23,7 @@ codes! {
     InvalidRequest = "invalid-request", 400, "The request is malformed";
     InvalidReference = "invalid-reference", 400, "The reference is malformed";
     ForeignRegistry = "foreign-registry", 400, "The reference names another registry";
+    Unauthorized = "unauthorized", 401, "The request needs a token or the secret";
     NotFound = "not-found", 404, "There is no such route";
     TypeNotFound = "type-not-found", 404, "There is no such type";
     VersionNotFound = "version-not-found", 404, "There is no such version";

@@ -6,17 +6,18 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use tempfile::TempDir;
 use url::Url;
 
 use super::Answer;
 use crate::{
     bundle::Bundle,
+    client::Location,
     domain::Name,
-    history::Source,
+    history::{Mirror, Source},
     indexer::{Indexer, Memory},
-    server::{self, Feed, Options},
+    server::{self, Feed, Options, Tokens},
     store::{Store, WhenBusy},
 };
 
@@ -28,7 +29,7 @@ Examples:
   charthouse serve ~/charts --data /var/lib/charthouse
   charthouse serve --preview")]
 pub(super) struct Serve {
-    /// A git repository, bare or not, a folder in one, or a bundle
+    /// A git URL, a repository (bare or not), a folder in one, or a bundle
     #[arg(env = "CHARTHOUSE_SOURCE", hide_env_values = true, default_value = ".")]
     source: String,
 
@@ -44,9 +45,26 @@ pub(super) struct Serve {
     #[arg(long, env = "CHARTHOUSE_BRANCH")]
     branch: Option<String>,
 
-    /// How often to look for new commits; 0 looks only on POST /api/v1/sync
-    #[arg(long, env = "CHARTHOUSE_POLL", value_name = "SECONDS", value_parser = seconds, default_value = "1")]
-    poll: Duration,
+    /// How often to look for new commits; 0 looks only on POST /api/v1/sync [default: 1, or 30 for a URL]
+    #[arg(long, env = "CHARTHOUSE_POLL", value_name = "SECONDS", value_parser = seconds)]
+    poll: Option<Duration>,
+
+    /// How long one fetch from a URL may take
+    #[arg(
+        long,
+        env = "CHARTHOUSE_FETCH_TIMEOUT",
+        value_name = "SECONDS",
+        default_value_t = 600
+    )]
+    fetch_timeout: u32,
+
+    /// A file with one name:token on each line; every route but health then needs one of them
+    #[arg(long, env = "CHARTHOUSE_TOKENS", value_name = "FILE")]
+    tokens: Option<PathBuf>,
+
+    /// What a webhook has to know; prefer the variable, which other users can't see
+    #[arg(long, env = "CHARTHOUSE_WEBHOOK_SECRET", hide_env_values = true, value_name = "SECRET", value_parser = NonEmptyStringValueParser::new())]
+    webhook_secret: Option<String>,
 
     /// The URL at which clients reach the server, to make links absolute
     #[arg(long, env = "CHARTHOUSE_PUBLIC_URL", value_name = "URL")]
@@ -83,9 +101,19 @@ fn oci_prefix(text: &str) -> Result<String> {
 
 impl Serve {
     pub(super) fn run(self) -> Result<Answer> {
+        let remote = match Location::parse(&self.source)? {
+            Location::Git { url, folder } => Some((url, folder)),
+            Location::Server(url) => Some((url.to_owned(), "")),
+            Location::Path(_) => None,
+        };
+        let poll = self
+            .poll
+            .unwrap_or(Duration::from_secs(if remote.is_some() { 30 } else { 1 }));
         let options = Options {
+            tokens: self.tokens.map(Tokens::follow).transpose()?,
+            webhook_secret: self.webhook_secret,
             listen: self.listen,
-            poll: Some(self.poll).filter(|poll| !poll.is_zero() && !self.demo),
+            poll: Some(poll).filter(|poll| !poll.is_zero() && !self.demo),
             public_url: self
                 .public_url
                 .map(|url| format!("{}/", url.as_str().trim_end_matches('/'))),
@@ -98,12 +126,26 @@ impl Serve {
             let snapshot = bundle.load(&mut Store::open(scratch.path(), WhenBusy::Refuse)?)?;
             return server::serve(Feed::Fixed(snapshot), options).map(|()| Answer::Yes);
         }
+        // Not in the data folder, where git's objects would keep a secret that was removed.
+        let copy;
         let source = match (self.demo, self.preview) {
             (true, true) => anyhow::bail!("choose one of --demo and --preview"),
             (true, false) if self.source != "." => {
                 anyhow::bail!("--demo takes no SOURCE; drop one of them")
             }
             (true, false) => Source::Demo,
+            (false, true) if remote.is_some() => {
+                anyhow::bail!("--preview takes a folder, not a URL")
+            }
+            (false, false) if let Some((url, folder)) = remote => {
+                copy = TempDir::with_prefix("charthouse-")?;
+                Source::Remote {
+                    mirror: Mirror::new(&url, copy.path().to_owned()),
+                    root: copy.path().join(folder),
+                    branch: self.branch,
+                    time_limit: Duration::from_secs(self.fetch_timeout.into()),
+                }
+            }
             (false, true) => Source::disk(Path::new(&self.source))?,
             (false, false) => Source::git(Path::new(&self.source), self.branch.as_deref())?,
         };

@@ -33,6 +33,8 @@ pub(crate) const BUNDLE_REFERENCES: usize = 100;
 pub(crate) const BUNDLE_VERSIONS: usize = 10_000;
 /// The files of one bundle. It is unpacked as a version is, so this is under [`VERSION_BYTES`].
 pub(crate) const BUNDLE_BYTES: usize = 96 * MIB;
+/// The body of a webhook, which lists the files of a push.
+pub(crate) const WEBHOOK_BYTES: usize = 8 * MIB;
 /// Nesting in YAML, JSON and templates.
 pub(crate) const NESTING: usize = 128;
 /// Operators and brackets in one chain of Jinja or Python. Their own tools give up sooner.

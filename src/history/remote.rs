@@ -17,9 +17,16 @@ use regex::Regex;
 const FETCHED: &str = "charthouse-fetched";
 
 /// A bare repository with the branches of the one at a URL. The URL is not stored in it.
+#[derive(Clone)]
 pub(crate) struct Mirror {
     url: String,
     folder: PathBuf,
+}
+
+impl std::fmt::Debug for Mirror {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&redact(&self.url))
+    }
 }
 
 impl Mirror {

@@ -1,10 +1,13 @@
 //! Where a registry's files come from.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context, Result, bail};
 
-use super::{Objects, Repository, loose};
+use super::{Mirror, Objects, Repository, loose};
 use crate::domain::ObjectId;
 
 /// Something that can be indexed.
@@ -14,6 +17,14 @@ pub(crate) enum Source {
     Git {
         repository: Repository,
         branch: String,
+    },
+    /// A repository elsewhere, which is fetched for each tip.
+    Remote {
+        mirror: Mirror,
+        /// The registry's root in the mirror.
+        root: PathBuf,
+        branch: Option<String>,
+        time_limit: Duration,
     },
     /// Files as they are on disk, with no history.
     Disk(PathBuf),
@@ -60,7 +71,7 @@ impl Source {
 
     /// Whether one tip follows from the last, so that versions can be held to what they were.
     pub(crate) fn has_history(&self) -> bool {
-        matches!(self, Self::Git { .. })
+        matches!(self, Self::Git { .. } | Self::Remote { .. })
     }
 
     pub(crate) fn tip(&self) -> Result<Tip> {
@@ -79,6 +90,15 @@ impl Source {
                 objects: repository.objects()?,
                 root: repository.root().to_owned(),
             }),
+            Self::Remote {
+                mirror,
+                root,
+                branch,
+                time_limit,
+            } => {
+                mirror.update(*time_limit)?;
+                Self::git(root, branch.as_deref())?.tip()
+            }
             Self::Disk(folder) => loose_tip(&|objects| loose::commit_disk(objects, folder)),
             Self::Demo => loose_tip(&loose::commit_demo),
         }

@@ -64,6 +64,10 @@ impl Indexer {
         self.snapshot.as_ref()
     }
 
+    pub(crate) fn is_remote(&self) -> bool {
+        matches!(self.source, Source::Remote { .. })
+    }
+
     /// Whether the last snapshot is whole and is of the source's tip. No history is read.
     pub(crate) fn is_current(&self) -> Result<bool> {
         let (head, tip) = (&self.summary.head, self.source.tip()?);

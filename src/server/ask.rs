@@ -203,18 +203,16 @@ impl<'a> Query<'a> {
 
 /// A request's body, within the limit.
 pub(super) async fn body(payload: web::Payload) -> Result<Bytes, Problem> {
+    body_within(payload, limits::BODY_BYTES).await
+}
+
+pub(super) async fn body_within(payload: web::Payload, limit: usize) -> Result<Bytes, Problem> {
     let over = |_| {
         Problem::new(
             Code::BodyTooLarge,
-            format!(
-                "the body is over the limit of {}",
-                limits::size(limits::BODY_BYTES)
-            ),
+            format!("the body is over the limit of {}", limits::size(limit)),
         )
     };
-    let body = payload
-        .to_bytes_limited(limits::BODY_BYTES)
-        .await
-        .map_err(over)?;
+    let body = payload.to_bytes_limited(limit).await.map_err(over)?;
     body.map_err(|error| Problem::new(Code::InvalidRequest, error))
 }

@@ -15,6 +15,9 @@ use tokio::sync::oneshot;
 use super::{App, Feed};
 use crate::{api::SyncStatus, domain::Timestamp, indexer::Indexer, snapshot::Snapshot};
 
+/// Between attempts on a remote that keeps failing.
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+
 /// What requests may know of the thread, and ask of it.
 #[derive(Default)]
 pub(super) struct Progress {
@@ -77,23 +80,42 @@ pub(super) fn start(feed: Feed, app: Arc<App>) -> Result<oneshot::Receiver<anyho
 
 fn follow(mut indexer: Indexer, app: &App) -> anyhow::Error {
     let progress = &app.progress;
-    progress
-        .is_ready
-        .store(indexer.is_current().unwrap_or(false), Ordering::Release);
+    // A remote may be down or hanging, so what was stored is served without asking it.
+    let is_remote = indexer.is_remote();
+    let is_ready = if is_remote {
+        indexer.snapshot().is_some()
+    } else {
+        indexer.is_current().unwrap_or(false)
+    };
+    progress.is_ready.store(is_ready, Ordering::Release);
+    let mut pause = app.options.poll;
     loop {
         let started = Instant::now();
         match indexer.sync(|snapshot| publish(app, snapshot, started)) {
-            Ok(()) => progress.synced(),
-            Err(error) if indexer.snapshot().is_none() => return error,
+            Ok(()) => {
+                progress.synced();
+                pause = app.options.poll;
+            }
+            Err(error) if indexer.snapshot().is_none() && !is_remote => return error,
             Err(error) => {
+                if is_remote {
+                    let longest = LONGEST_PAUSE.max(app.options.poll.unwrap_or_default());
+                    pause = Some(
+                        pause
+                            .map_or(Duration::from_secs(1), |it| it.saturating_mul(2))
+                            .min(longest),
+                    );
+                }
                 let reason = format!("{error:#}");
                 if progress.status.lock().sync_error.replace(reason.clone()) != Some(reason) {
                     tracing::error!("the last snapshot stays, because the sync failed: {error:#}");
                 }
             }
         }
-        progress.is_ready.store(true, Ordering::Release);
-        progress.wait(app.options.poll);
+        progress
+            .is_ready
+            .store(indexer.snapshot().is_some(), Ordering::Release);
+        progress.wait(pause);
     }
 }
 

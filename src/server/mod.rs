@@ -1,5 +1,6 @@
 //! The HTTP server. Its workers read snapshots; git, parsing and the disk are left to other threads.
 
+mod access;
 mod ask;
 mod follow;
 mod openapi;
@@ -12,6 +13,7 @@ use actix_web::{HttpServer, middleware, rt::System, web::Data};
 use anyhow::{Context, Result};
 use arc_swap::ArcSwapOption;
 
+pub(crate) use self::access::Tokens;
 use self::follow::Progress;
 use crate::{
     indexer::Indexer,
@@ -28,6 +30,9 @@ pub(crate) struct Options {
     pub(crate) oci_prefix: Option<String>,
     /// Whether a version may change, so that nothing may be cached.
     pub(crate) is_preview: bool,
+    /// `None` lets anyone ask.
+    pub(crate) tokens: Option<Arc<Tokens>>,
+    pub(crate) webhook_secret: Option<String>,
 }
 
 /// Where the snapshots come from.
@@ -54,6 +59,11 @@ pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
         )
     })?;
     let address = listener.local_addr()?;
+    if !address.ip().is_loopback() && options.tokens.is_none() {
+        tracing::warn!(
+            "anyone who reaches {address} can read the registry; --tokens restricts that"
+        );
+    }
     let app = Arc::new(App {
         options,
         snapshot: ArcSwapOption::new(match &feed {
@@ -69,6 +79,7 @@ pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
             actix_web::App::new()
                 .app_data(data.clone())
                 .wrap(middleware::from_fn(reply::finish))
+                .wrap(middleware::from_fn(access::guard))
                 .configure(routes::all)
         });
         let server = server

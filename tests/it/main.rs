@@ -30,6 +30,7 @@ mod oci;
 mod pages_history;
 mod pages_home;
 mod pages_models;
+mod production;
 mod quality;
 mod references;
 mod registries;

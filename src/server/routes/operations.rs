@@ -1,12 +1,17 @@
 //! Routes for those who run the server.
 
-use actix_web::{HttpResponse, web::Data};
+use actix_web::{
+    HttpMessage, HttpRequest, HttpResponse,
+    web::{Data, Payload},
+};
 
 use crate::{
     api::{Code, Problem, Problems, Status},
+    domain::limits,
     server::{
         App,
-        ask::Ask,
+        access::{Admitted, knows_secret},
+        ask::{Ask, body_within},
         reply::{self, Reply},
     },
 };
@@ -30,9 +35,27 @@ pub(in crate::server) async fn problems(ask: Ask) -> Reply {
 
 /// Has the server look at its source now.
 #[utoipa::path(post, path = "/api/v1/sync", responses((status = 202, description = "A sync will follow")))]
-pub(in crate::server) async fn sync(app: Data<App>) -> HttpResponse {
+pub(in crate::server) async fn sync(
+    app: Data<App>,
+    request: HttpRequest,
+    payload: Payload,
+) -> Reply {
+    let body = body_within(payload, limits::WEBHOOK_BYTES).await?;
+    let has_token = request.extensions().contains::<Admitted>();
+    if !has_token
+        && app
+            .options
+            .webhook_secret
+            .as_ref()
+            .is_some_and(|it| !knows_secret(it, request.headers(), &body))
+    {
+        return Err(Problem::new(
+            Code::Unauthorized,
+            "set the webhook's secret to the server's",
+        ));
+    }
     app.progress.ask_for_sync();
-    HttpResponse::Accepted().finish()
+    Ok(HttpResponse::Accepted().finish())
 }
 
 /// Answers as long as the process runs.

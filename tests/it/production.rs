@@ -1,0 +1,126 @@
+//! Following a remote, webhooks and tokens.
+
+use std::fs;
+
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_remote_is_followed_and_its_last_snapshot_outlives_it() {
+    let (repo, data, away) = (Repo::new(), temp_dir(), temp_dir());
+    repo.chart("db", "1.0.0").commit("first");
+    let url = format!("file://{}", repo.arg());
+    let serve = || Server::serve(&[&url, "--data", arg(data.path()), "--poll", "0.1"], &[]);
+    let mut server = serve();
+    let tip = repo.chart("db", "1.0.1").commit("second");
+    wait_for("the new commit", || {
+        (server.json("/api/v1/status")["commit"] == *tip).then_some(())
+    });
+    let archive = server.archive("db", "1.0.1").is(200).body;
+    server.stop();
+
+    let (git, hidden) = (repo.path().join(".git"), away.path().join("git"));
+    fs::rename(&git, &hidden).unwrap();
+    let server = serve();
+    let error = || {
+        server.json("/api/v1/status")["syncError"]
+            .as_str()
+            .map(str::to_owned)
+    };
+    assert_says(wait_for("the failure", error), &["can't fetch"]);
+    assert_eq!(server.archive("db", "1.0.1").is(200).body, archive);
+
+    fs::rename(&hidden, &git).unwrap();
+    server.post("/api/v1/sync", "").is(202);
+    wait_for("the recovery", || error().is_none().then_some(()));
+    assert_eq!(server.json("/api/v1/status")["rewritten"], false);
+}
+
+#[test]
+fn a_webhook_has_to_know_the_secret() {
+    let server = Server::serve(&["--demo"], &[("CHARTHOUSE_WEBHOOK_SECRET", "secret")]);
+    let mac = Hmac::<sha2::Sha256>::new_from_slice(b"secret").unwrap();
+    let signature = hex::encode(mac.chain_update(b"{}").finalize().into_bytes());
+    let github = format!("sha256={signature}");
+    for (header, value, body, status) in [
+        ("X-Hub-Signature-256", github.as_str(), "{}", 202),
+        ("X-Hub-Signature-256", &github, "{ }", 401),
+        ("X-Gitea-Signature", &signature, "{}", 202),
+        ("X-Gitea-Signature", "", "{}", 401),
+        ("X-Gitlab-Token", "secret", "{}", 202),
+        ("X-Gitlab-Token", "secre", "{}", 401),
+        ("X-Other", "secret", "{}", 401),
+    ] {
+        request(
+            "POST",
+            &format!("{}/api/v1/sync", server.url),
+            &[(header, value)],
+            body.as_bytes(),
+        )
+        .is(status);
+    }
+}
+
+#[test]
+fn tokens_cover_every_route_but_health_and_are_reloaded() {
+    let folder = temp_dir();
+    let file = folder.path().join("tokens");
+    fs::write(&file, "# deploys\nci: first-token\n").unwrap();
+    let server = Server::serve(&["--demo", "--tokens", arg(&file)], &[]);
+    let with = |token: &str, path: &str| {
+        request(
+            "GET",
+            &format!("{}{path}", server.url),
+            &[("Authorization", token)],
+            &[],
+        )
+    };
+    let archive = "/archives/redis/redis-1.0.2.tgz";
+    for path in ["/", "/index.yaml", "/v2/", "/api/v1/status", archive] {
+        assert_says(
+            server.get(path).is(401).header("www-authenticate"),
+            &["Basic"],
+        );
+        with("Bearer first-toke", path).is(401);
+        assert!(
+            with("Bearer first-token", path)
+                .is(200)
+                .header("cache-control")
+                .starts_with("private")
+        );
+    }
+    assert_eq!(
+        server.get("/v2/").json()["errors"][0]["code"],
+        json!("UNAUTHORIZED")
+    );
+    server.post("/api/v1/sync", "").is(401);
+    server.get("/healthz").is(200);
+    for helm in helms() {
+        let login = ["--username", "any", "--password", "first-token"];
+        helm.run(&[&["pull", "redis", "--repo", &server.url], &login[..]].concat())
+            .exits(0);
+    }
+    assert_says(server.log(), &["\"ci\""]);
+    assert!(!server.log().contains("first-token"));
+
+    fs::write(&file, "ci:second-token\n").unwrap();
+    wait_for("the new token", || {
+        (with("Bearer second-token", archive).status == 200).then_some(())
+    });
+    with("Bearer first-token", archive).is(401);
+
+    fs::write(&file, "a-secret-with-no-name\n").unwrap();
+    let refused = charthouse(&[
+        "serve",
+        "--demo",
+        "--listen",
+        "127.0.0.1:0",
+        "--tokens",
+        arg(&file),
+    ])
+    .exits(2);
+    assert_says(&refused.stderr, &["tokens:1", "name:token"]);
+    assert!(!refused.stderr.contains("a-secret"));
+}
