@@ -17,6 +17,10 @@ impl Timestamp {
         Self(jiff::Timestamp::from_second(readable).unwrap_or_default())
     }
 
+    pub(crate) fn seconds(self) -> i64 {
+        self.0.as_second()
+    }
+
     pub(crate) fn now() -> Self {
         Self::from_seconds(jiff::Timestamp::now().as_second())
     }

@@ -3,6 +3,7 @@
 mod access;
 mod ask;
 mod follow;
+mod metrics;
 mod openapi;
 mod reply;
 mod routes;
@@ -48,6 +49,7 @@ struct App {
     snapshot: ArcSwapOption<Snapshot>,
     search: Search,
     progress: Progress,
+    metrics: metrics::Metrics,
 }
 
 /// Serves until the process is told to stop, or until the first sync fails with nothing to serve.
@@ -72,6 +74,7 @@ pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
         }),
         search: Search::default(),
         progress: Progress::default(),
+        metrics: metrics::Metrics::default(),
     });
     System::new().block_on(async move {
         let data = Data::from(app.clone());
@@ -80,6 +83,7 @@ pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
                 .app_data(data.clone())
                 .wrap(middleware::from_fn(reply::finish))
                 .wrap(middleware::from_fn(access::guard))
+                .wrap(middleware::from_fn(metrics::observe))
                 .configure(routes::all)
         });
         let server = server

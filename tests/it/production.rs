@@ -124,3 +124,31 @@ fn tokens_cover_every_route_but_health_and_are_reloaded() {
     assert_says(&refused.stderr, &["tokens:1", "name:token"]);
     assert!(!refused.stderr.contains("a-secret"));
 }
+
+#[test]
+fn requests_are_counted_and_their_ids_reach_the_log() {
+    let server = Server::serve(&["--demo"], &[("CHARTHOUSE_LOG", "charthouse=debug")]);
+    let id = |given| {
+        request(
+            "GET",
+            &format!("{}/get/nothing", server.url),
+            &[("X-Request-Id", given)],
+            &[],
+        )
+        .is(404)
+        .header("x-request-id")
+        .to_owned()
+    };
+    assert_eq!(id("from-proxy-1"), "from-proxy-1");
+    let made = id("not plain");
+    assert_eq!(made.len(), 16);
+    assert_says(server.log(), &["from-proxy-1", &made]);
+    assert_says(
+        server.get("/metrics").is(200).text(),
+        &[
+            "charthouse_http_requests_total{route=\"get\",status=\"404\"} 2\n",
+            "charthouse_versions{state=\"yanked\"} 1\n",
+            "charthouse_ready 1\n",
+        ],
+    );
+}

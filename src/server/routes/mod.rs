@@ -42,6 +42,7 @@ pub(super) fn all(routes: &mut ServiceConfig) {
         .service(get("/api/v1/problems", operations::problems))
         .service(post("/api/v1/sync", operations::sync))
         .service(get("/api/v1/openapi.json", openapi::document))
+        .service(get("/metrics", super::metrics::scrape))
         .service(get("/healthz", operations::health))
         .service(get("/readyz", operations::readiness))
         .service(get("/assets/{file}", pages::asset))
