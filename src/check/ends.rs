@@ -119,6 +119,15 @@ fn event_field(pointer: &str) -> Option<String> {
     event.pointer(pointer)?.as_str().map(str::to_owned)
 }
 
+/// A run outside any pull request: a push onto `before` of the default branch, or else another branch.
+fn branch_run(before: Option<String>, default: &str) -> Hint {
+    Hint {
+        is_push: before.is_some(),
+        bases: before.map_or_else(|| branch(default), |before| vec![before]),
+        head: None,
+    }
+}
+
 fn github(checkout: Option<ObjectId>) -> Option<Hint> {
     let field = event_field;
     if let Some(base) = field("/merge_group/base_sha") {
@@ -148,17 +157,8 @@ fn github(checkout: Option<ObjectId>) -> Option<Hint> {
     let default = field("/repository/default_branch")?;
     let is_on_default =
         variable("GITHUB_REF").or_else(|| field("/ref")) == Some(format!("refs/heads/{default}"));
-    Some(match field("/before").filter(|_| is_on_default) {
-        Some(before) => Hint {
-            bases: vec![before],
-            head: None,
-            is_push: true,
-        },
-        None => Hint {
-            bases: branch(&default),
-            ..Hint::default()
-        },
-    })
+    let before = field("/before").filter(|_| is_on_default);
+    Some(branch_run(before, &default))
 }
 
 fn gitlab(checkout: Option<ObjectId>) -> Option<Hint> {
@@ -180,17 +180,6 @@ fn gitlab(checkout: Option<ObjectId>) -> Option<Hint> {
     }
     let default = variable("CI_DEFAULT_BRANCH")?;
     let before = variable("CI_COMMIT_BEFORE_SHA").filter(|before| !is_no_commit(before));
-    Some(
-        match before.filter(|_| variable("CI_COMMIT_BRANCH").as_ref() == Some(&default)) {
-            Some(before) => Hint {
-                bases: vec![before],
-                head: None,
-                is_push: true,
-            },
-            None => Hint {
-                bases: branch(&default),
-                ..Hint::default()
-            },
-        },
-    )
+    let is_on_default = variable("CI_COMMIT_BRANCH").as_ref() == Some(&default);
+    Some(branch_run(before.filter(|_| is_on_default), &default))
 }

@@ -17,17 +17,6 @@ const VALUES: &str = "values.yaml";
 const SCHEMA: &str = "values.schema.json";
 const TEMPLATE: &str = "templates/a.yaml";
 
-fn write(repo: &Repo, folder: &str, files: &[(&str, &str)]) {
-    for (path, _) in files {
-        let text: String = files
-            .iter()
-            .filter(|it| it.0 == *path)
-            .map(|it| it.1)
-            .collect();
-        repo.write(&format!("{folder}/{path}"), text);
-    }
-}
-
 fn run(repo: &Repo, arguments: &[&str]) -> Run {
     charthouse_with(&[&["diff"], arguments].concat(), |it| {
         it.current_dir(repo.path())
@@ -36,8 +25,8 @@ fn run(repo: &Repo, arguments: &[&str]) -> Run {
 
 fn diff(both: Fixture<'_>, old: Fixture<'_>, new: Fixture<'_>) -> Value {
     let repo = Repo::new();
-    write(&repo, "old", &[both, old].concat());
-    write(&repo, "new", &[both, new].concat());
+    repo.write_parts("old", &[both, old].concat());
+    repo.write_parts("new", &[both, new].concat());
     let same = run(&repo, &["new", "new", "--format", "json"])
         .exits(0)
         .json();
@@ -253,8 +242,8 @@ fn a_folder_takes_its_dependencies_from_the_registry_or_does_without() {
         "types/db/1.0.0/values.schema.json",
         r#"{"properties": {"size": {"type": "integer"}}}"#,
     );
-    write(&repo, "types/app/1.0.0", &[CHART, (CHART.0, &on("^1"))]);
-    write(&repo, "next", &[CHART, (CHART.0, &on("^2"))]);
+    repo.write_parts("types/app/1.0.0", &[CHART, (CHART.0, &on("^1"))]);
+    repo.write_parts("next", &[CHART, (CHART.0, &on("^2"))]);
     repo.commit("Add charts");
     let found = run(&repo, &["app", "next", "--format", "json"]).exits(0);
     assert_eq!(found.stderr, "");
@@ -320,7 +309,7 @@ fn a_server_its_route_and_a_path_agree() {
 #[test]
 fn what_is_no_package_is_refused() {
     let repo = Repo::new();
-    write(&repo, "bad", &[CHART, (VALUES, "a: [")]);
+    repo.write_parts("bad", &[CHART, (VALUES, "a: [")]);
     repo.write("empty/README.md", "").write("cut.tgz", "no");
     for (path, says) in [
         ("bad", "bad/values.yaml:"),

@@ -67,7 +67,7 @@ fn tightenings(logic: &Logic, (old, old_schemas): Read, (new, new_schemas): Read
         let mut switches = switches(new, pointer);
         // A subchart that both versions have is compared while it is on in both.
         if old_schemas.iter().any(|(at, _)| at == pointer) && !is_enabled(old, pointer, &switches) {
-            place::overlay(&mut switches, &witness::switches(old, pointer));
+            place::fill_in(&mut switches, &witness::switches(old, pointer));
         }
         let applies = |at: &String| at == pointer || is_enabled(old, at, &switches);
         let sure: Vec<_> = old_schemas

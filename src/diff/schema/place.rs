@@ -125,7 +125,7 @@ impl<'a> Place<'a> {
             Some(key) => json!({key: inner}),
             None => json!([inner]),
         });
-        overlay(&mut whole, &self.versions.switches);
+        fill_in(&mut whole, &self.versions.switches);
         let kept = self.versions.contracts.map(|contract| {
             let mut merged = contract.merged(&whole);
             let found = self
@@ -156,10 +156,10 @@ fn drop_null_defaults(merged: &mut Value, given: &Value) {
 }
 
 /// Adds to `values` the keys of `more` that it lacks.
-pub(super) fn overlay(values: &mut Value, more: &Value) {
+pub(super) fn fill_in(values: &mut Value, more: &Value) {
     if let (Value::Object(values), Value::Object(more)) = (values, more) {
         for (key, more) in more {
-            overlay(values.entry(key).or_insert_with(|| more.clone()), more);
+            fill_in(values.entry(key).or_insert_with(|| more.clone()), more);
         }
     }
 }

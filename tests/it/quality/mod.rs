@@ -47,14 +47,7 @@ fn registry(files: Fixture<'_>) -> Repo {
     repo.write("types/db/type.yaml", "yanked: {1.0.1: Loses data.}")
         .write("types/web/type.yaml", "yanked: {1.0.1: Loses data.}")
         .commit("Add dependencies");
-    for (path, _) in files {
-        let text: String = files
-            .iter()
-            .filter(|it| it.0 == *path)
-            .map(|it| it.1)
-            .collect();
-        repo.write(&format!("types/app/1.0.0/{path}"), text);
-    }
+    repo.write_parts("types/app/1.0.0", files);
     repo
 }
 

@@ -95,6 +95,17 @@ impl Repo {
         self.write(&format!("types/{name}/{version}/{name}.jinja"), text)
     }
 
+    /// Writes `files` below `folder`. Those that share a path are joined, in order.
+    pub(crate) fn write_parts(&self, folder: &str, files: &[(&str, &str)]) {
+        for (path, _) in files {
+            let parts = files.iter().filter(|it| it.0 == *path);
+            self.write(
+                &format!("{folder}/{path}"),
+                parts.map(|it| it.1).collect::<String>(),
+            );
+        }
+    }
+
     /// Deletes a file or a folder.
     pub(crate) fn remove(&self, path: &str) -> &Self {
         let path = self.path().join(path);
