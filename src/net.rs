@@ -1,4 +1,4 @@
-//! What every outgoing HTTP request has in common.
+//! What every outgoing HTTP request has in common, and the cryptography of TLS.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,12 +10,16 @@ use ureq::{
 };
 use url::{Host, Url};
 
+#[expect(deprecated, reason = "the other provider takes minutes to build")]
+pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 /// An agent's settings: it trusts what the system trusts, and takes any status for an answer.
 pub(crate) fn config(timeout: Duration) -> ConfigBuilder<AgentScope> {
-    #[expect(deprecated, reason = "the other provider takes minutes to build")]
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        .unversioned_rustls_crypto_provider(Arc::new(cryptography()));
     Agent::config_builder()
         .http_status_as_error(false)
         .timeout_connect(Some(Duration::from_secs(10)))

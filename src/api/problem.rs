@@ -32,13 +32,17 @@ codes! {
     NoMatch = "no-match", 404, "No version matches";
     VersionWithheld = "version-withheld", 404, "The version failed admission";
     MethodNotAllowed = "method-not-allowed", 405, "The route does not take this method";
+    TooSlow = "too-slow", 408, "The request took too long to send";
     VersionRemoved = "version-removed", 410, "The version was removed";
     BodyTooLarge = "body-too-large", 413, "The body is too large";
+    UrlTooLong = "url-too-long", 414, "The URL is too long";
+    InvalidRange = "invalid-range", 416, "The byte range is past the end";
     DependencyMissing = "dependency-missing", 422, "A dependency does not resolve";
     DependencyCycle = "dependency-cycle", 422, "Dependencies form a cycle";
     LockMismatch = "lock-mismatch", 422, "The lock and the registry differ";
     Internal = "internal", 500, "The server failed";
     NotReady = "not-ready", 503, "The registry is still being indexed";
+    Busy = "busy", 503, "The server has too much of this work";
     ArchiveDamaged = "archive-damaged", 503, "The stored archive is damaged";
 }
 

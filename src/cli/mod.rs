@@ -7,6 +7,7 @@ mod diff;
 mod export;
 mod fetch;
 mod loader;
+mod logs;
 mod lookup;
 mod output;
 mod parameters;
@@ -18,16 +19,10 @@ mod test;
 mod validate;
 mod values;
 
-use std::{
-    ffi::OsString,
-    io::{self, IsTerminal},
-    process::ExitCode,
-    rc::Rc,
-};
+use std::{ffi::OsString, process::ExitCode, rc::Rc};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
 
 use self::output::{Format, Output};
 use crate::{api::Problem, client::Registry, domain::Reference};
@@ -69,7 +64,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     Check(check::Check),
     Test(test::Test),
     Diff(diff::Diff),
@@ -133,7 +128,11 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
         }
     };
-    start_logs(matches!(command, Command::Serve(_)));
+    let server_logs = match &command {
+        Command::Serve(serve) => Some(serve.log_format),
+        _ => None,
+    };
+    logs::start(server_logs);
     let context = Context {
         out: Output::new(format),
         registries: crate::client::Registries::new(registry.clone(), offline),
@@ -163,6 +162,10 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
     ExitCode::from(match answer {
         Ok(Answer::Yes) => 0,
         Ok(Answer::No) => 1,
+        Err(error) if server_logs == Some(logs::Format::Json) => {
+            tracing::error!("{error:#}");
+            2
+        }
         Err(error) => {
             output::say(format_args!("error: {error:#}"));
             let no = error
@@ -173,21 +176,4 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
             })
         }
     })
-}
-
-fn start_logs(is_server: bool) {
-    let filter =
-        EnvFilter::try_from_env("CHARTHOUSE_LOG").unwrap_or_else(|_| "warn,charthouse=info".into());
-    let logs = tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(io::stderr);
-    let logs = logs
-        .with_target(false)
-        .with_ansi(io::stderr().is_terminal());
-    // It fails only if the program that embeds us has logs of its own.
-    drop(if is_server {
-        logs.try_init()
-    } else {
-        logs.without_time().try_init()
-    });
 }

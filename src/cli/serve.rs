@@ -10,7 +10,7 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use tempfile::TempDir;
 use url::Url;
 
-use super::Answer;
+use super::{Answer, logs};
 use crate::{
     bundle::Bundle,
     client::Location,
@@ -66,6 +66,36 @@ pub(super) struct Serve {
     #[arg(long, env = "CHARTHOUSE_WEBHOOK_SECRET", hide_env_values = true, value_name = "SECRET", value_parser = NonEmptyStringValueParser::new())]
     webhook_secret: Option<String>,
 
+    /// Speak HTTPS, with this PEM certificate chain; it is read again when it changes
+    #[arg(
+        long,
+        env = "CHARTHOUSE_TLS_CERT",
+        value_name = "FILE",
+        requires = "tls_key"
+    )]
+    tls_cert: Option<PathBuf>,
+
+    /// The certificate's private key, in PEM
+    #[arg(
+        long,
+        env = "CHARTHOUSE_TLS_KEY",
+        value_name = "FILE",
+        requires = "tls_cert"
+    )]
+    tls_key: Option<PathBuf>,
+
+    /// How long a client may take to send a request's head or its body, and may pause in reading
+    #[arg(long, env = "CHARTHOUSE_CLIENT_TIMEOUT", value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u16).range(1..))]
+    client_timeout: u16,
+
+    /// How long to go on serving after SIGTERM, with /readyz at 503
+    #[arg(long, env = "CHARTHOUSE_DRAIN", value_name = "SECONDS", default_value = "0", value_parser = seconds)]
+    drain: Duration,
+
+    /// How to write the log
+    #[arg(long, env = "CHARTHOUSE_LOG_FORMAT", value_enum, default_value_t)]
+    pub(super) log_format: logs::Format,
+
     /// The URL at which clients reach the server, to make links absolute
     #[arg(long, env = "CHARTHOUSE_PUBLIC_URL", value_name = "URL")]
     public_url: Option<Url>,
@@ -112,6 +142,11 @@ impl Serve {
         let options = Options {
             tokens: self.tokens.map(Tokens::follow).transpose()?,
             webhook_secret: self.webhook_secret,
+            tls: (self.tls_cert.zip(self.tls_key))
+                .map(|(chain, key)| server::follow_certificate(chain, key))
+                .transpose()?,
+            client_timeout: Duration::from_secs(self.client_timeout.into()),
+            drain: self.drain,
             listen: self.listen,
             poll: Some(poll).filter(|poll| !poll.is_zero() && !self.demo),
             public_url: self

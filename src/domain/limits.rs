@@ -27,6 +27,18 @@ pub(crate) const NAME_BYTES: usize = 128;
 pub(crate) const REFERENCE_BYTES: usize = 512;
 /// The body of a request.
 pub(crate) const BODY_BYTES: usize = MIB;
+/// The path and query of a request.
+pub(crate) const URL_BYTES: usize = 16 * 1024;
+/// Connections that are open at once. Further ones wait to be accepted.
+pub(crate) const CONNECTIONS: usize = 10_000;
+/// Requests for pages, search and a version's contents that are worked on at once.
+pub(crate) const DESCRIBING_AT_ONCE: usize = 8;
+/// The same, with those that wait.
+pub(crate) const DESCRIBING_IN_ALL: usize = 1024;
+/// Comparisons, validations and bundles that are worked on at once.
+pub(crate) const COMPUTING_AT_ONCE: usize = 2;
+/// The same, with those that wait.
+pub(crate) const COMPUTING_IN_ALL: usize = 64;
 /// The references that one bundle is made of.
 pub(crate) const BUNDLE_REFERENCES: usize = 100;
 /// The versions in one bundle.

@@ -1,37 +1,23 @@
 //! Who may ask: holders of a token, and webhooks that know the secret.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{path::PathBuf, sync::Arc};
 
-use actix_web::{
-    Error, HttpMessage, HttpResponse, ResponseError,
-    body::{EitherBody, MessageBody},
-    dev::{ServiceRequest, ServiceResponse},
-    http::header::{self, HeaderMap, HeaderValue},
-    middleware::Next,
-    web::Data,
-};
+use actix_web::http::header::{self, HeaderMap};
 use anyhow::{Context, Result, bail};
 use arc_swap::ArcSwap;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
-use serde_json::json;
 use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
-use super::App;
-use crate::{
-    api::{Code, Problem},
-    domain::Digest,
-    syntax::text,
-};
+use super::{Options, reload};
+use crate::{domain::Digest, syntax::text};
 
-/// The tokens of a file, each with its name. Digests are compared, since they have one length.
-pub(crate) struct Tokens(ArcSwap<Vec<(String, Digest)>>);
+/// A token's name and digest. Digests are compared, since they have one length.
+type Named = (Arc<str>, Digest);
+
+/// The tokens of a file.
+pub(crate) struct Tokens(Arc<ArcSwap<Vec<Named>>>);
 
 /// On a request that came with a good token.
 pub(super) struct Admitted;
@@ -41,10 +27,9 @@ fn is_same(one: Digest, other: Digest) -> bool {
 }
 
 /// Never quotes the file, whose lines are secrets.
-fn read(path: &Path) -> Result<Vec<(String, Digest)>> {
+fn parse([path]: &[PathBuf; 1], [bytes]: &[Vec<u8>; 1]) -> Result<Vec<Named>> {
     let shown = path.display();
-    let bytes = fs::read(path).with_context(|| format!("can't read the tokens in {shown}"))?;
-    let text = text::decode(&bytes).with_context(|| format!("can't read the tokens in {shown}"))?;
+    let text = text::decode(bytes).with_context(|| format!("can't read the tokens in {shown}"))?;
     let lines = (1..).zip(text.lines().map(str::trim));
     (lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')))
         .map(|(number, line)| {
@@ -53,7 +38,7 @@ fn read(path: &Path) -> Result<Vec<(String, Digest)>> {
                 .map(|(name, token)| (name.trim(), token.trim()))
             {
                 Some((name, token)) if !name.is_empty() && !token.is_empty() => {
-                    Ok((name.to_owned(), Digest::of(token)))
+                    Ok((name.into(), Digest::of(token)))
                 }
                 _ => bail!("{shown}:{number}: this is not a token; write it as name:token"),
             }
@@ -62,28 +47,12 @@ fn read(path: &Path) -> Result<Vec<(String, Digest)>> {
 }
 
 impl Tokens {
-    /// Reads the file now, and then every second. While it is broken, its last good content applies.
-    pub(crate) fn follow(path: PathBuf) -> Result<Arc<Self>> {
-        let tokens = Arc::new(Self(ArcSwap::from_pointee(read(&path)?)));
-        let followed = Arc::downgrade(&tokens);
-        std::thread::Builder::new()
-            .name("tokens".to_owned())
-            .spawn(move || {
-                let mut was_good = true;
-                while let Some(tokens) = followed.upgrade() {
-                    let now = read(&path).map(|now| tokens.0.store(Arc::new(now)));
-                    if let (Err(error), true) = (&now, was_good) {
-                        tracing::error!("the last good tokens still apply: {error:#}");
-                    }
-                    was_good = now.is_ok();
-                    std::thread::sleep(Duration::from_secs(1));
-                }
-            })?;
-        Ok(tokens)
+    pub(crate) fn follow(path: PathBuf) -> Result<Self> {
+        reload::follow("tokens", [path], parse).map(Self)
     }
 
     /// The name of the token that `headers` give as a bearer token, or as a password.
-    fn holder(&self, headers: &HeaderMap) -> Option<String> {
+    pub(super) fn holder(&self, headers: &HeaderMap) -> Option<Arc<str>> {
         let (scheme, given) = headers
             .get(header::AUTHORIZATION)?
             .to_str()
@@ -129,59 +98,9 @@ pub(super) fn knows_secret(secret: &str, headers: &HeaderMap, body: &[u8]) -> bo
             .is_some_and(|token| is_same(Digest::of(token), Digest::of(secret)))
 }
 
-/// With tokens on, refuses each request without one, but for health and what a webhook may ask.
-pub(super) async fn guard(
-    request: ServiceRequest,
-    next: Next<impl MessageBody>,
-) -> Result<ServiceResponse<EitherBody<impl MessageBody>>, Error> {
-    let app = request.app_data::<Data<App>>().cloned();
-    let Some((tokens, options)) = app
-        .as_ref()
-        .and_then(|app| Some((app.options.tokens.as_ref()?, &app.options)))
-    else {
-        return Ok(next.call(request).await?.map_into_left_body());
-    };
-    let path = request.path();
+/// With tokens on, every route needs one, but for health and what a webhook may ask.
+pub(super) fn needs_token(options: &Options, path: &str) -> bool {
     let is_open = matches!(path, "/healthz" | "/readyz")
         || (path == "/api/v1/sync" && options.webhook_secret.is_some());
-    match tokens.holder(request.headers()) {
-        Some(name) => {
-            tracing::info!(token = name, method = %request.method(), path, "request");
-            request.extensions_mut().insert(Admitted);
-        }
-        None if is_open => {}
-        None => {
-            let response = refusal(path);
-            return Ok(request.into_response(response).map_into_right_body());
-        }
-    }
-    let mut response = next.call(request).await?;
-    let rule = response
-        .headers()
-        .get(header::CACHE_CONTROL)
-        .and_then(|rule| rule.to_str().ok());
-    let private = format!(
-        "private, {}",
-        rule.unwrap_or("no-cache").trim_start_matches("public, ")
-    );
-    response
-        .headers_mut()
-        .insert(header::CACHE_CONTROL, HeaderValue::try_from(private)?);
-    Ok(response.map_into_left_body())
-}
-
-fn refusal(path: &str) -> HttpResponse {
-    let detail = "give a token, as a bearer token or as the password of any user";
-    let mut response = match path == "/v2" || path.starts_with("/v2/") {
-        true => HttpResponse::Unauthorized()
-            .json(json!({"errors": [{"code": "UNAUTHORIZED", "message": detail}]})),
-        false => Problem::new(Code::Unauthorized, detail).error_response(),
-    };
-    let headers = response.headers_mut();
-    headers.insert(
-        header::WWW_AUTHENTICATE,
-        HeaderValue::from_static("Basic realm=\"charthouse\""),
-    );
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    response
+    options.tokens.is_some() && !is_open
 }

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use clap::ValueEnum;
 use percent_encoding::percent_decode_str;
 
-use super::App;
+use super::{App, lanes::Work};
 use crate::{
     api::{Api, Code, Filter, Links, Problem},
     domain::{Invalid, Kind, Reference, VersionId, limits},
@@ -60,14 +60,14 @@ impl Ask {
         }
     }
 
-    /// Runs `work` off the worker, because it reads the disk or takes long.
+    /// Runs `work` off the worker, in the lane for its kind.
     pub(super) async fn aside<T: Send + 'static>(
         self,
+        kind: Work,
         work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
-        web::block(move || work(&self))
-            .await
-            .map_err(|error| Problem::new(Code::Internal, error))?
+        let app = self.app.clone();
+        app.lanes.of(kind).run(move || work(&self)).await
     }
 
     /// An archive's bytes, from memory or else from the disk.
@@ -75,8 +75,10 @@ impl Ask {
         match self.snapshot.archives.cached(&release) {
             Some(bytes) => Ok(bytes),
             None => {
-                self.aside(move |ask| Ok(ask.snapshot.archives.read(&release)?))
-                    .await
+                self.aside(Work::Reading, move |ask| {
+                    Ok(ask.snapshot.archives.read(&release)?)
+                })
+                .await
             }
         }
     }
@@ -84,6 +86,7 @@ impl Ask {
     /// As [`Self::aside`], on the version that the request's path names.
     pub(super) async fn on_version<T: Send + 'static>(
         self,
+        kind: Work,
         request: &HttpRequest,
         work: impl for<'a> FnOnce(Api<'a>, Entry<'a>) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
@@ -91,8 +94,10 @@ impl Ask {
             name: segment(request, "name")?,
             version: segment(request, "version")?,
         };
-        self.aside(move |ask| work(ask.api(), ask.api().entry(&id.name, &id.version)?))
-            .await
+        self.aside(kind, move |ask| {
+            work(ask.api(), ask.api().entry(&id.name, &id.version)?)
+        })
+        .await
     }
 }
 
@@ -201,18 +206,18 @@ impl<'a> Query<'a> {
     }
 }
 
-/// A request's body, within the limit.
-pub(super) async fn body(payload: web::Payload) -> Result<Bytes, Problem> {
-    body_within(payload, limits::BODY_BYTES).await
-}
-
-pub(super) async fn body_within(payload: web::Payload, limit: usize) -> Result<Bytes, Problem> {
-    let over = |_| {
-        Problem::new(
-            Code::BodyTooLarge,
-            format!("the body is over the limit of {}", limits::size(limit)),
-        )
-    };
-    let body = payload.to_bytes_limited(limit).await.map_err(over)?;
-    body.map_err(|error| Problem::new(Code::InvalidRequest, error))
+/// A request's body, if it is within `limit` and comes in time.
+pub(super) async fn body(app: &App, payload: web::Payload, limit: usize) -> Result<Bytes, Problem> {
+    let patience = app.options.client_timeout;
+    match tokio::time::timeout(patience, payload.to_bytes_limited(limit)).await {
+        Ok(Ok(body)) => body.map_err(|error| Problem::new(Code::InvalidRequest, error)),
+        Ok(Err(_)) => {
+            let detail = format!("the body is over the limit of {}", limits::size(limit));
+            Err(Problem::new(Code::BodyTooLarge, detail))
+        }
+        Err(_) => {
+            let detail = format!("sending the body is over the limit of {patience:?}");
+            Err(Problem::new(Code::TooSlow, detail))
+        }
+    }
 }

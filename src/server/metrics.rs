@@ -2,17 +2,10 @@
 
 use std::{
     sync::atomic::{AtomicU64, Ordering},
-    time::Instant,
+    time::Duration,
 };
 
-use actix_web::{
-    Error, HttpResponse,
-    body::MessageBody,
-    dev::{ServiceRequest, ServiceResponse},
-    http::header::{HeaderName, HeaderValue},
-    middleware::Next,
-    web::{self, Data},
-};
+use actix_web::{HttpResponse, http::header::HeaderValue, web::Data};
 use prometheus_client::{
     encoding::{EncodeLabelSet, text::encode},
     metrics::{
@@ -23,15 +16,12 @@ use prometheus_client::{
     },
     registry::Registry,
 };
-use tracing::Instrument;
 
-use super::{App, reply::Reply};
+use super::{App, lanes::Work, reply::Reply};
 use crate::{
     api::{Api, Code, Links, Problem},
     domain::Timestamp,
 };
-
-const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
 /// The beginning of a path, and its label. Labels are fixed, so no client can add a series.
 const ROUTES: [(&str, &str); 10] = [
@@ -74,62 +64,29 @@ impl Default for Metrics {
     }
 }
 
-/// Counts and times each request, and gives it an id unless a proxy has.
-pub(super) async fn observe(
-    request: ServiceRequest,
-    next: Next<impl MessageBody>,
-) -> Result<ServiceResponse<impl MessageBody>, Error> {
-    let Some(app) = request.app_data::<Data<App>>().cloned() else {
-        return next.call(request).await;
-    };
-    let (metrics, started, path) = (&app.metrics, Instant::now(), request.path());
-    let route = match ROUTES.iter().find(|(start, _)| path.starts_with(start)) {
-        Some((_, label)) => *label,
-        None if path.ends_with("/index.yaml") => "index",
-        None => "other",
-    };
-    let is_plain = |id: &&str| {
-        (1..=64).contains(&id.len()) && id.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
-    };
-    let given = request
-        .headers()
-        .get(REQUEST_ID)
-        .and_then(|id| id.to_str().ok())
-        .filter(is_plain);
-    let id = given.map_or_else(
-        || format!("{:016x}", metrics.next_id.fetch_add(1, Ordering::Relaxed)),
-        str::to_owned,
-    );
-    let span = tracing::info_span!("request", id);
-    let mut response = next.call(request).instrument(span.clone()).await?;
-
-    let (status, took, path) = (
-        response.status().as_u16(),
-        started.elapsed(),
-        response.request().path(),
-    );
-    match status {
-        500 => tracing::error!(parent: &span, status, path, ?took, "failed"),
-        _ => tracing::debug!(parent: &span, status, path, ?took, "answered"),
+impl Metrics {
+    pub(super) fn new_id(&self) -> HeaderValue {
+        let mut digits = [0; 16];
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        hex::encode_to_slice(id.to_be_bytes(), &mut digits).expect("a byte takes two digits");
+        HeaderValue::from_bytes(&digits).expect("digits may be in a header")
     }
-    metrics
-        .requests
-        .get_or_create(&Answered { route, status })
-        .inc();
-    metrics
-        .durations
-        .get_or_create(&[("route", route)])
-        .observe(took.as_secs_f64());
-    response
-        .headers_mut()
-        .insert(REQUEST_ID, HeaderValue::try_from(id)?);
-    Ok(response)
+
+    pub(super) fn count(&self, path: &str, status: u16, took: Duration) {
+        let route = match ROUTES.iter().find(|(start, _)| path.starts_with(start)) {
+            Some((_, label)) => *label,
+            None if path.ends_with("/index.yaml") => "index",
+            None => "other",
+        };
+        (self.requests.get_or_create(&Answered { route, status })).inc();
+        (self.durations.get_or_create(&[("route", route)])).observe(took.as_secs_f64());
+    }
 }
 
 pub(super) async fn scrape(app: Data<App>) -> Reply {
-    let text = web::block(move || render(&app)).await;
-    let text = text.map_err(|error| Problem::new(Code::Internal, error))?;
-    let text = text.map_err(|error| Problem::new(Code::Internal, error))?;
+    let shared = app.clone();
+    let text = move || render(&shared).map_err(|error| Problem::new(Code::Internal, error));
+    let text = app.lanes.of(Work::Reading).run(text).await?;
     Ok(HttpResponse::Ok()
         .content_type("application/openmetrics-text; version=1.0.0; charset=utf-8")
         .body(text))

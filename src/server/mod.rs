@@ -2,24 +2,42 @@
 
 mod access;
 mod ask;
+mod content;
 mod follow;
+mod front;
+mod lanes;
+mod memo;
 mod metrics;
 mod openapi;
+mod process;
+mod reload;
 mod reply;
 mod routes;
+mod tls;
 
-use std::{net::TcpListener, sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use actix_web::{HttpServer, middleware, rt::System, web::Data};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use arc_swap::ArcSwapOption;
 
-pub(crate) use self::access::Tokens;
-use self::follow::Progress;
+pub(crate) use self::{access::Tokens, tls::follow_certificate};
+use self::{follow::Progress, lanes::Lanes, memo::Memo, metrics::Metrics};
 use crate::{
     indexer::Indexer,
     snapshot::{Search, Snapshot},
 };
+
+/// Longer than the minute for which load balancers keep an idle connection, so that they close it.
+const KEEP_ALIVE: Duration = Duration::from_secs(75);
+/// For the requests that are under way when the server stops.
+const LAST_REQUESTS_SECONDS: u64 = 20;
 
 pub(crate) struct Options {
     pub(crate) listen: String,
@@ -32,8 +50,13 @@ pub(crate) struct Options {
     /// Whether a version may change, so that nothing may be cached.
     pub(crate) is_preview: bool,
     /// `None` lets anyone ask.
-    pub(crate) tokens: Option<Arc<Tokens>>,
+    pub(crate) tokens: Option<Tokens>,
     pub(crate) webhook_secret: Option<String>,
+    pub(crate) tls: Option<rustls::ServerConfig>,
+    /// How long a client may take to send a head or a body, and may pause in reading.
+    pub(crate) client_timeout: Duration,
+    /// How long to go on serving after SIGTERM, while load balancers learn of it.
+    pub(crate) drain: Duration,
 }
 
 /// Where the snapshots come from.
@@ -49,17 +72,21 @@ struct App {
     snapshot: ArcSwapOption<Snapshot>,
     search: Search,
     progress: Progress,
-    metrics: metrics::Metrics,
+    metrics: Metrics,
+    memo: Memo,
+    lanes: Lanes,
+    is_stopping: AtomicBool,
+}
+
+impl App {
+    fn is_stopping(&self) -> bool {
+        self.is_stopping.load(Ordering::Relaxed)
+    }
 }
 
 /// Serves until the process is told to stop, or until the first sync fails with nothing to serve.
 pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
-    let listener = TcpListener::bind(&options.listen).with_context(|| {
-        format!(
-            "can't listen on {}; choose another --listen",
-            options.listen
-        )
-    })?;
+    let listener = process::listen(&options)?;
     let address = listener.local_addr()?;
     if !address.ip().is_loopback() && options.tokens.is_none() {
         tracing::warn!(
@@ -74,24 +101,37 @@ pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
         }),
         search: Search::default(),
         progress: Progress::default(),
-        metrics: metrics::Metrics::default(),
+        metrics: Metrics::default(),
+        memo: Memo::default(),
+        lanes: Lanes::new()?,
+        is_stopping: AtomicBool::new(false),
     });
     System::new().block_on(async move {
-        let data = Data::from(app.clone());
+        let shared = app.clone();
         let server = HttpServer::new(move || {
+            let app = shared.clone();
             actix_web::App::new()
-                .app_data(data.clone())
-                .wrap(middleware::from_fn(reply::finish))
-                .wrap(middleware::from_fn(access::guard))
-                .wrap(middleware::from_fn(metrics::observe))
+                .app_data(Data::from(app.clone()))
+                .wrap(middleware::from_fn(move |request, next| {
+                    front::handle(app.clone(), request, next)
+                }))
                 .configure(routes::all)
         });
+        let workers = std::thread::available_parallelism().map_or(1, usize::from);
         let server = server
+            .workers(workers)
+            .max_connections(process::room_for_connections().div_ceil(workers))
             .tcp_nodelay(true)
-            .shutdown_timeout(20)
-            .listen(listener)?
-            .run();
-        tracing::info!("listening on http://{address}");
+            .keep_alive(KEEP_ALIVE)
+            .client_request_timeout(app.options.client_timeout)
+            .tls_handshake_timeout(app.options.client_timeout)
+            .shutdown_signal(process::time_to_stop(app.clone())?)
+            .shutdown_timeout(LAST_REQUESTS_SECONDS);
+        let (scheme, server) = match app.options.tls.clone() {
+            Some(tls) => ("https", server.listen_rustls_0_23(listener, tls)?.run()),
+            None => ("http", server.listen(listener)?.run()),
+        };
+        tracing::info!("listening on {scheme}://{address}");
         let (handle, failure) = (server.handle(), follow::start(feed, app)?);
         tokio::select! {
             stopped = server => Ok(stopped?),

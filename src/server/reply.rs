@@ -1,4 +1,4 @@
-//! Making responses, and the headers that all of them get.
+//! Making responses and refusals.
 
 use std::{
     convert::Infallible,
@@ -7,20 +7,14 @@ use std::{
 };
 
 use actix_web::{
-    Error, HttpResponse, ResponseError,
+    HttpResponse, HttpResponseBuilder, ResponseError,
     body::{BodySize, MessageBody},
-    dev::{ServiceRequest, ServiceResponse},
-    http::{
-        StatusCode,
-        header::{self, HeaderValue},
-    },
-    middleware::Next,
-    web::Data,
+    http::{StatusCode, header},
 };
 use bytes::Bytes;
 use serde::Serialize;
+use serde_json::json;
 
-use super::App;
 use crate::api::{Code, Problem};
 
 pub(super) type Reply = Result<HttpResponse, Problem>;
@@ -34,17 +28,49 @@ impl ResponseError for Problem {
     }
 
     fn error_response(&self) -> HttpResponse {
-        let mut response = HttpResponse::build(self.status_code());
-        if self.status_code() == StatusCode::SERVICE_UNAVAILABLE {
-            response.insert_header((header::RETRY_AFTER, "2"));
+        (refusing(self.status_code()).content_type("application/problem+json")).json(self)
+    }
+}
+
+/// A response with the headers that go with `status`.
+fn refusing(status: StatusCode) -> HttpResponseBuilder {
+    let mut response = HttpResponse::build(status);
+    match status {
+        StatusCode::SERVICE_UNAVAILABLE => response.insert_header((header::RETRY_AFTER, "2")),
+        StatusCode::METHOD_NOT_ALLOWED => response.insert_header((header::ALLOW, "GET, HEAD")),
+        StatusCode::UNAUTHORIZED => {
+            response.insert_header((header::WWW_AUTHENTICATE, "Basic realm=\"charthouse\""))
         }
-        response.content_type("application/problem+json").json(self)
+        _ => &mut response,
+    };
+    response
+}
+
+/// A problem as the OCI distribution spec writes one, under its `code`.
+pub(super) fn oci_error(code: &str, problem: &Problem) -> HttpResponse {
+    // The spec has no 410, and clients take only a 404 to mean that something is absent.
+    let status = match problem.status_code() {
+        StatusCode::GONE => StatusCode::NOT_FOUND,
+        status => status,
+    };
+    let detail = json!({"code": problem.code});
+    refusing(status)
+        .json(json!({"errors": [{"code": code, "message": problem.detail, "detail": detail}]}))
+}
+
+/// A problem that any route can have, in the form that the clients of `path` read.
+pub(super) fn refusal(path: &str, problem: Problem) -> HttpResponse {
+    match problem.status_code() {
+        _ if path != "/v2" && !path.starts_with("/v2/") => problem.error_response(),
+        StatusCode::UNAUTHORIZED => oci_error("UNAUTHORIZED", &problem),
+        StatusCode::RANGE_NOT_SATISFIABLE => oci_error("SIZE_INVALID", &problem),
+        _ => oci_error("UNSUPPORTED", &problem),
     }
 }
 
 pub(super) fn encode(value: &impl Serialize) -> Result<Bytes, Problem> {
     serde_json::to_vec(value)
-        .map(Bytes::from)
+        .map(|json| json.into_boxed_slice().into())
         .map_err(|error| Problem::new(Code::Internal, error))
 }
 
@@ -104,25 +130,4 @@ impl MessageBody for Pieces {
     ) -> Poll<Option<Result<Bytes, Infallible>>> {
         Poll::Ready(self.1.next().map(Ok))
     }
-}
-
-/// Unless its route says otherwise, an answer may change with the next commit.
-pub(super) async fn finish(
-    request: ServiceRequest,
-    next: Next<impl MessageBody>,
-) -> Result<ServiceResponse<impl MessageBody>, Error> {
-    let is_preview = request
-        .app_data::<Data<App>>()
-        .is_some_and(|app| app.options.is_preview);
-    let mut response = next.call(request).await?;
-    let headers = response.headers_mut();
-    if is_preview || !headers.contains_key(header::CACHE_CONTROL) {
-        let rule = if is_preview { "no-store" } else { "no-cache" };
-        headers.insert(header::CACHE_CONTROL, HeaderValue::from_static(rule));
-    }
-    headers.insert(
-        header::X_CONTENT_TYPE_OPTIONS,
-        HeaderValue::from_static("nosniff"),
-    );
-    Ok(response)
 }

@@ -22,6 +22,7 @@ mod gate_ci;
 mod gate_merges;
 mod helm;
 mod hook;
+mod http;
 mod immutability;
 mod kcl;
 mod layers;

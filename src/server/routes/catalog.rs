@@ -7,8 +7,10 @@ use crate::{
         Dependents, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeList,
         VersionDetail,
     },
+    domain::limits,
     server::{
         ask::{Ask, Query, body, segment, segment_text},
+        lanes::Work::{Computing, Describing},
         openapi::{Paging, TypePath, VersionPath},
         reply::{self, Reply},
     },
@@ -37,7 +39,7 @@ pub(in crate::server) async fn resolve(ask: Ask, request: HttpRequest) -> Reply 
 pub(in crate::server) async fn diff(ask: Ask, request: HttpRequest) -> Reply {
     let query = Query::of(&request);
     let (old, new) = (query.reference("old")?, query.reference("new")?);
-    let answer = ask.aside(move |ask| {
+    let answer = ask.aside(Computing, move |ask| {
         let api = ask.api();
         reply::encode(&api.diff(api.find_to_compare(&old)?, api.find_to_compare(&new)?)?)
     });
@@ -52,7 +54,9 @@ pub(in crate::server) async fn diff(ask: Ask, request: HttpRequest) -> Reply {
 )]
 pub(in crate::server) async fn bundle(ask: Ask, request: HttpRequest) -> Reply {
     let references = Query::of(&request).references("ref")?;
-    let bytes = ask.aside(move |ask| ask.api().bundle(&references)).await?;
+    let bytes = ask
+        .aside(Computing, move |ask| ask.api().bundle(&references))
+        .await?;
     Ok(HttpResponse::Ok()
         .content_type("application/gzip")
         .body(bytes))
@@ -77,8 +81,10 @@ pub(in crate::server) async fn search(ask: Ask, request: HttpRequest) -> Reply {
     let query = Query::of(&request);
     let (words, filter) = (query.text("q").unwrap_or_default(), query.filter(20)?);
     reply::json(
-        &ask.aside(move |ask| ask.api().search(&ask.app.search, &words, &filter))
-            .await?,
+        &ask.aside(Describing, move |ask| {
+            ask.api().search(&ask.app.search, &words, &filter)
+        })
+        .await?,
     )
 }
 
@@ -97,7 +103,7 @@ pub(in crate::server) async fn one_type(ask: Ask, request: HttpRequest) -> Reply
     responses((status = 200, description = "The version", body = VersionDetail)),
 )]
 pub(in crate::server) async fn version(ask: Ask, request: HttpRequest) -> Reply {
-    let answer = ask.on_version(&request, |api, entry| {
+    let answer = ask.on_version(Describing, &request, |api, entry| {
         reply::encode(&api.version_detail(entry)?)
     });
     answer.await.map(reply::encoded)
@@ -110,7 +116,9 @@ pub(in crate::server) async fn version(ask: Ask, request: HttpRequest) -> Reply 
 )]
 pub(in crate::server) async fn schema(ask: Ask, request: HttpRequest) -> Reply {
     let schema = ask
-        .on_version(&request, |api, entry| reply::encode(&api.schema(entry)?))
+        .on_version(Describing, &request, |api, entry| {
+            reply::encode(&api.schema(entry)?)
+        })
         .await?;
     Ok(HttpResponse::Ok()
         .content_type("application/schema+json")
@@ -136,7 +144,7 @@ pub(in crate::server) async fn models(ask: Ask, request: HttpRequest) -> Reply {
         offset: paging.offset,
         limit: paging.limit,
     };
-    let answer = ask.on_version(&request, move |api, entry| {
+    let answer = ask.on_version(Describing, &request, move |api, entry| {
         reply::encode(&api.models(entry, &filter)?)
     });
     answer.await.map(reply::encoded)
@@ -149,7 +157,7 @@ pub(in crate::server) async fn models(ask: Ask, request: HttpRequest) -> Reply {
 )]
 pub(in crate::server) async fn dependents(ask: Ask, request: HttpRequest) -> Reply {
     reply::json(
-        &ask.on_version(&request, |api, entry| Ok(api.dependents(entry)))
+        &ask.on_version(Describing, &request, |api, entry| Ok(api.dependents(entry)))
             .await?,
     )
 }
@@ -164,7 +172,9 @@ pub(in crate::server) async fn file(ask: Ask, request: HttpRequest) -> Reply {
     let path = segment_text(&request, "path");
     let wanted = path.clone();
     let blob = ask
-        .on_version(&request, move |api, entry| api.file(entry, &wanted))
+        .on_version(Describing, &request, move |api, entry| {
+            api.file(entry, &wanted)
+        })
         .await?;
     Ok(reply::raw_file(&path, blob.bytes().clone()))
 }
@@ -177,8 +187,11 @@ pub(in crate::server) async fn file(ask: Ask, request: HttpRequest) -> Reply {
     responses((status = 200, description = "The verdict, whichever it is", body = Validation)),
 )]
 pub(in crate::server) async fn validate(ask: Ask, request: HttpRequest, payload: Payload) -> Reply {
-    let (model, values) = (Query::of(&request).text("model"), body(payload).await?);
-    let verdict = ask.on_version(&request, move |api, entry| {
+    let (model, values) = (
+        Query::of(&request).text("model"),
+        body(&ask.app, payload, limits::BODY_BYTES).await?,
+    );
+    let verdict = ask.on_version(Computing, &request, move |api, entry| {
         api.validate(entry, model.as_deref(), &values)
     });
     reply::json(&verdict.await?)

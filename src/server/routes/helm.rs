@@ -8,6 +8,8 @@ use crate::{
     domain::{Name, Version},
     server::{
         ask::{Ask, segment, segment_text},
+        content::tag_of,
+        lanes::Work::Reading,
         openapi::TypePath,
         reply::{self, Pieces, Reply},
     },
@@ -52,10 +54,11 @@ pub(in crate::server) async fn archive(ask: Ask, request: HttpRequest) -> Reply 
             .insert_header(reply::FOR_EVER)
             .body(provenance));
     }
-    let release = release.clone();
+    let (tag, release) = (tag_of(release.sha256), release.clone());
     let bytes = ask.archive(release).await?;
     Ok(HttpResponse::Ok()
         .content_type("application/gzip")
+        .insert_header((header::ETAG, tag))
         .insert_header(reply::FOR_EVER)
         .body(bytes))
 }
@@ -77,17 +80,21 @@ pub(in crate::server) async fn get(ask: Ask, request: HttpRequest) -> Reply {
 /// Gives the Helm index of every chart, yanked versions included.
 #[utoipa::path(get, path = "/index.yaml", responses((status = 200, description = "The index", body = Object)))]
 pub(in crate::server) async fn index(ask: Ask) -> Reply {
-    ask.aside(|ask| Ok(ask.snapshot.helm_index(IndexView::Whole, &ask.root)))
-        .await
-        .map(send_index)
+    ask.aside(Reading, |ask| {
+        Ok(ask.snapshot.helm_index(IndexView::Whole, &ask.root))
+    })
+    .await
+    .map(send_index)
 }
 
 /// Gives the Helm index without yanked versions.
 #[utoipa::path(get, path = "/unyanked/index.yaml", responses((status = 200, description = "The index", body = Object)))]
 pub(in crate::server) async fn unyanked_index(ask: Ask) -> Reply {
-    ask.aside(|ask| Ok(ask.snapshot.helm_index(IndexView::Unyanked, &ask.root)))
-        .await
-        .map(send_index)
+    ask.aside(Reading, |ask| {
+        Ok(ask.snapshot.helm_index(IndexView::Unyanked, &ask.root))
+    })
+    .await
+    .map(send_index)
 }
 
 /// Gives the Helm index of one chart.
@@ -97,7 +104,7 @@ pub(in crate::server) async fn unyanked_index(ask: Ask) -> Reply {
 )]
 pub(in crate::server) async fn chart_index(ask: Ask, request: HttpRequest) -> Reply {
     let name: Name = segment(&request, "name")?;
-    let pieces = ask.aside(move |ask| {
+    let pieces = ask.aside(Reading, move |ask| {
         Ok(ask
             .snapshot
             .helm_index(IndexView::Chart(ask.api().get(&name)?), &ask.root))

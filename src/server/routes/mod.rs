@@ -12,7 +12,7 @@ use actix_web::{
     web::{self, ServiceConfig},
 };
 
-use super::openapi;
+use super::{memo::Repeatable, openapi};
 use crate::api::{Code, Problem};
 
 const VERSION: &str = "/api/v1/types/{name}/{version}";
@@ -20,32 +20,42 @@ const VERSION: &str = "/api/v1/types/{name}/{version}";
 /// Routes are tried in order, so those that every deploy asks for come first.
 pub(super) fn all(routes: &mut ServiceConfig) {
     routes
-        .service(get("/api/v1/resolve", catalog::resolve))
-        .service(get("/archives/{name}/{file}", helm::archive))
-        .service(get(VERSION, catalog::version))
-        .service(get("/api/v1/types/{name}", catalog::one_type))
-        .service(get("/get/{ref:.*}", helm::get))
-        .service(web::resource("/v2{path:(?:/.*)?}").to(oci::any))
-        .service(get("/index.yaml", helm::index))
-        .service(get("/unyanked/index.yaml", helm::unyanked_index))
-        .service(get("/helm/{name}/index.yaml", helm::chart_index))
-        .service(get("/api/v1/types", catalog::types))
-        .service(get("/api/v1/diff", catalog::diff))
+        .service(repeatable("/api/v1/resolve", catalog::resolve))
+        .service(repeatable("/archives/{name}/{file}", helm::archive))
+        .service(repeatable(VERSION, catalog::version))
+        .service(repeatable("/api/v1/types/{name}", catalog::one_type))
+        .service(repeatable("/get/{ref:.*}", helm::get))
+        .service(
+            web::resource("/v2{path:(?:/.*)?}")
+                .app_data(Repeatable)
+                .to(oci::any),
+        )
+        .service(repeatable("/index.yaml", helm::index))
+        .service(repeatable("/unyanked/index.yaml", helm::unyanked_index))
+        .service(repeatable("/helm/{name}/index.yaml", helm::chart_index))
+        .service(repeatable("/api/v1/types", catalog::types))
+        .service(repeatable("/api/v1/diff", catalog::diff))
         .service(get("/api/v1/bundle", catalog::bundle))
         .service(get("/api/v1/search", catalog::search))
-        .service(get(&format!("{VERSION}/schema"), catalog::schema))
-        .service(get(&format!("{VERSION}/models"), catalog::models))
-        .service(get(&format!("{VERSION}/dependents"), catalog::dependents))
-        .service(get(&format!("{VERSION}/files/{{path:.*}}"), catalog::file))
+        .service(repeatable(&format!("{VERSION}/schema"), catalog::schema))
+        .service(repeatable(&format!("{VERSION}/models"), catalog::models))
+        .service(repeatable(
+            &format!("{VERSION}/dependents"),
+            catalog::dependents,
+        ))
+        .service(repeatable(
+            &format!("{VERSION}/files/{{path:.*}}"),
+            catalog::file,
+        ))
         .service(post(&format!("{VERSION}/validate"), catalog::validate))
         .service(get("/api/v1/status", operations::status))
-        .service(get("/api/v1/problems", operations::problems))
+        .service(repeatable("/api/v1/problems", operations::problems))
         .service(post("/api/v1/sync", operations::sync))
-        .service(get("/api/v1/openapi.json", openapi::document))
+        .service(repeatable("/api/v1/openapi.json", openapi::document))
         .service(get("/metrics", super::metrics::scrape))
         .service(get("/healthz", operations::health))
         .service(get("/readyz", operations::readiness))
-        .service(get("/assets/{file}", pages::asset))
+        .service(repeatable("/assets/{file}", pages::asset))
         .service(
             post("/types/{name}/{version}/try{slash:/?}", pages::page).route(reading(pages::page)),
         )
@@ -62,6 +72,15 @@ where
     Args: FromRequest + 'static,
 {
     only(path, reading(handler), "GET, HEAD")
+}
+
+/// As [`get`], for an answer that may be given again while the snapshot lasts.
+fn repeatable<F, Args>(path: &str, handler: F) -> Resource
+where
+    F: Handler<Args, Output: Responder + 'static>,
+    Args: FromRequest + 'static,
+{
+    get(path, handler).app_data(Repeatable)
 }
 
 fn reading<F, Args>(handler: F) -> actix_web::Route

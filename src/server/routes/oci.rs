@@ -1,10 +1,10 @@
 //! The pull and tag-listing parts of the OCI distribution spec.
 
 use actix_web::{
-    HttpRequest, HttpResponse, HttpResponseBuilder, ResponseError,
+    HttpRequest, HttpResponse, HttpResponseBuilder,
     http::{
-        Method, StatusCode,
-        header::{self, ContentRangeSpec, Header, HeaderValue},
+        Method,
+        header::{self, HeaderValue},
     },
 };
 use serde_json::json;
@@ -14,6 +14,7 @@ use crate::{
     domain::{Digest, Name, Range, State, Version},
     server::{
         ask::{Ask, Query, segment_text},
+        content::tag_of,
         reply,
     },
     snapshot::{Content, Entry, MANIFEST_TYPE, Type, tag_order},
@@ -23,26 +24,6 @@ use crate::{
 struct Refusal(&'static str, Problem);
 
 type Answer = Result<HttpResponse, Refusal>;
-
-impl Refusal {
-    fn response(self) -> HttpResponse {
-        let Self(code, problem) = self;
-        // The spec has no 410, and clients take only a 404 to mean that something is absent.
-        let status = match problem.status_code() {
-            StatusCode::GONE => StatusCode::NOT_FOUND,
-            status => status,
-        };
-        let mut response = HttpResponse::build(status);
-        match status {
-            StatusCode::SERVICE_UNAVAILABLE => response.insert_header((header::RETRY_AFTER, "2")),
-            StatusCode::METHOD_NOT_ALLOWED => response.insert_header((header::ALLOW, "GET, HEAD")),
-            _ => &mut response,
-        };
-        let detail = json!({"code": problem.code});
-        response
-            .json(json!({"errors": [{"code": code, "message": problem.detail, "detail": detail}]}))
-    }
-}
 
 fn absent(code: &'static str, detail: impl ToString) -> Refusal {
     Refusal(code, Problem::new(Code::NotFound, detail))
@@ -54,7 +35,8 @@ fn unavailable(problem: Problem) -> Refusal {
 
 /// Answers everything under `/v2`, since a repository's name may hold slashes.
 pub(super) async fn any(ask: Result<Ask, Problem>, request: HttpRequest) -> HttpResponse {
-    let mut response = route(ask, &request).await.unwrap_or_else(Refusal::response);
+    let mut response = (route(ask, &request).await)
+        .unwrap_or_else(|Refusal(code, problem)| reply::oci_error(code, &problem));
     response.headers_mut().insert(
         header::HeaderName::from_static("docker-distribution-api-version"),
         HeaderValue::from_static("registry/2.0"),
@@ -75,7 +57,7 @@ async fn route(ask: Result<Ask, Problem>, request: &HttpRequest) -> Answer {
         [""] => Ok(HttpResponse::Ok().json(json!({}))),
         ["list", "tags", name] => tags(repository(&ask, name)?, name, request),
         [reference, "manifests", name] => manifest(&ask, repository(&ask, name)?, reference),
-        [digest, "blobs", name] => blob(ask, name, digest, request).await,
+        [digest, "blobs", name] => blob(ask, name, digest).await,
         _ => Err(absent("NAME_UNKNOWN", "there is nothing at this path")),
     }
 }
@@ -150,7 +132,7 @@ fn tagged<'a>(ask: &'a Ask, of: &'a Type, tag: &str) -> Result<Entry<'a>, Proble
     (ask.snapshot.resolve(of.name.as_str(), &range)).map_err(|it| Problem::new(Code::NoMatch, it))
 }
 
-async fn blob(ask: Ask, name: &str, reference: &str, request: &HttpRequest) -> Answer {
+async fn blob(ask: Ask, name: &str, reference: &str) -> Answer {
     let (of, digest) = (repository(&ask, name)?, parse_digest(reference)?);
     let unknown = || absent("BLOB_UNKNOWN", format!("{name} has no blob {reference}"));
     let bytes = match of.artifacts().blobs.get(&digest).ok_or_else(unknown)? {
@@ -162,36 +144,7 @@ async fn blob(ask: Ask, name: &str, reference: &str, request: &HttpRequest) -> A
         }
     };
     let mut response = content(digest, "application/octet-stream");
-    response
-        .insert_header(reply::FOR_EVER)
-        .insert_header((header::ACCEPT_RANGES, "bytes"));
-    // HTTP lets a server ignore a range, as this does with several, or one that is malformed.
-    let wanted = match header::Range::parse(request) {
-        Ok(header::Range::Bytes(ranges))
-            if ranges.len() == 1 && request.method() == Method::GET =>
-        {
-            ranges[0].clone()
-        }
-        _ => return Ok(response.body(bytes)),
-    };
-    let size = bytes.len() as u64;
-    let range = wanted.to_satisfiable_range(size);
-    let span = header::ContentRange(ContentRangeSpec::Bytes {
-        range,
-        instance_length: Some(size),
-    });
-    Ok(match range {
-        Some((first, last)) => response
-            .status(StatusCode::PARTIAL_CONTENT)
-            .insert_header(span)
-            .body(bytes.slice(first as usize..=last as usize)),
-        None => {
-            let message = format!("the blob has {size} bytes");
-            HttpResponse::RangeNotSatisfiable()
-                .insert_header(span)
-                .json(json!({"errors": [{"code": "SIZE_INVALID", "message": message}]}))
-        }
-    })
+    Ok(response.insert_header(reply::FOR_EVER).body(bytes))
 }
 
 fn parse_digest(text: &str) -> Result<Digest, Refusal> {
@@ -206,6 +159,7 @@ fn content(digest: Digest, media_type: &'static str) -> HttpResponseBuilder {
     let mut response = HttpResponse::Ok();
     response
         .content_type(media_type)
+        .insert_header((header::ETAG, tag_of(digest)))
         .insert_header(("docker-content-digest", format!("sha256:{digest}")));
     response
 }

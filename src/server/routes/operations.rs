@@ -11,7 +11,8 @@ use crate::{
     server::{
         App,
         access::{Admitted, knows_secret},
-        ask::{Ask, body_within},
+        ask::{Ask, body},
+        lanes::Work::Reading,
         reply::{self, Reply},
     },
 };
@@ -20,15 +21,17 @@ use crate::{
 #[utoipa::path(get, path = "/api/v1/status", responses((status = 200, description = "The status", body = Status)))]
 pub(in crate::server) async fn status(ask: Ask) -> Reply {
     reply::json(
-        &ask.aside(|ask| Ok(ask.api().status(ask.app.progress.status())))
-            .await?,
+        &ask.aside(Reading, |ask| {
+            Ok(ask.api().status(ask.app.progress.status()))
+        })
+        .await?,
     )
 }
 
 /// Lists the findings behind withheld and drifted versions, and those on the registry's own files.
 #[utoipa::path(get, path = "/api/v1/problems", responses((status = 200, description = "The findings", body = Problems)))]
 pub(in crate::server) async fn problems(ask: Ask) -> Reply {
-    ask.aside(|ask| reply::encode(&ask.api().problems()))
+    ask.aside(Reading, |ask| reply::encode(&ask.api().problems()))
         .await
         .map(reply::encoded)
 }
@@ -40,7 +43,7 @@ pub(in crate::server) async fn sync(
     request: HttpRequest,
     payload: Payload,
 ) -> Reply {
-    let body = body_within(payload, limits::WEBHOOK_BYTES).await?;
+    let body = body(&app, payload, limits::WEBHOOK_BYTES).await?;
     let has_token = request.extensions().contains::<Admitted>();
     if !has_token
         && app
@@ -64,10 +67,11 @@ pub(in crate::server) async fn health() -> &'static str {
     "ok\n"
 }
 
-/// Answers 200 once the first snapshot is complete.
+/// Answers 200 once the first snapshot is complete, and until the server is told to stop.
 #[utoipa::path(get, path = "/readyz", responses((status = 200, description = "Ready", body = String)))]
 pub(in crate::server) async fn readiness(app: Data<App>) -> Result<&'static str, Problem> {
     match app.progress.is_ready() {
+        _ if app.is_stopping() => Err(Problem::new(Code::NotReady, "the server is stopping")),
         true => Ok("ok\n"),
         false => Err(Problem::new(Code::NotReady, "the first sync is under way")),
     }

@@ -11,10 +11,11 @@ use percent_encoding::percent_decode_str;
 
 use crate::{
     api::{Code, Problem},
-    domain::Invalid,
-    pages::{ASSETS, Address, Live, POLICY, Page, Site},
+    domain::{Invalid, limits},
+    pages::{ASSETS, Address, Live, POLICY, Page, Site, Tab},
     server::{
         ask::{Ask, body, way_up},
+        lanes::Work,
         reply::{self, Reply},
     },
 };
@@ -27,7 +28,7 @@ enum Answer {
 
 /// Any page. A form that is posted to one changes nothing: it only carries more than a URL can.
 pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Payload) -> Reply {
-    let form = body(payload).await?;
+    let form = body(&ask.app, payload, limits::BODY_BYTES).await?;
     let path = percent_decode_str(request.uri().path())
         .decode_utf8_lossy()
         .into_owned();
@@ -46,7 +47,12 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
     };
     // Pages link to each other relatively even where archives don't, to stay on the origin that the policy allows.
     let root = way_up(&request);
-    let rendered = ask.aside(move |ask| {
+    let address = Address::parse(&path);
+    let work = match address.as_ref().map(|it| &it.page) {
+        Some(Page::Compare { .. } | Page::Version(_, Tab::Try)) => Work::Computing,
+        _ => Work::Describing,
+    };
+    let rendered = ask.aside(work, move |ask| {
         let live = Some(Live {
             search: &ask.app.search,
             fields: &fields,
@@ -62,7 +68,7 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
             if let Some(to) = destination(site, &path, &query)? {
                 return Ok(Answer::Elsewhere(format!("{root}{to}")));
             }
-            let address = Address::parse(&path).ok_or_else(no_page)?;
+            let address = address.ok_or_else(no_page)?;
             Ok(Answer::Page(StatusCode::OK, site.render(&address)?))
         };
         answer().or_else(|it: Problem| Ok(Answer::Page(it.status_code(), site.explain(&it)?)))

@@ -89,6 +89,10 @@ impl Server {
             let rest = log.split_once("listening on ")?.1;
             Some(rest[..rest.find(['\n', ' ', '"'])?].to_owned())
         });
+        // Our own requests trust no certificate.
+        if self.url.starts_with("https:") {
+            return wait_for("a snapshot", || self.log().find("serving").map(drop));
+        }
         wait_for("/readyz", || {
             (self.get("/readyz").status == 200).then_some(())
         });
@@ -98,6 +102,17 @@ impl Server {
     pub(crate) fn stop(&mut self) {
         drop(self.child.kill());
         drop(self.child.wait());
+    }
+
+    /// Asks the process to stop, as Kubernetes does.
+    pub(crate) fn terminate(&self) {
+        let process = rustix::process::Pid::from_child(&self.child);
+        rustix::process::kill_process(process, rustix::process::Signal::TERM).unwrap();
+    }
+
+    /// Waits until the process ends by itself.
+    pub(crate) fn exit_status(&mut self) -> Option<i32> {
+        wait_for("the server's end", || self.child.try_wait().unwrap()).code()
     }
 
     /// Starts again, with the same arguments and data folder.

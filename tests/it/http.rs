@@ -1,0 +1,321 @@
+//! The protocol: conditional, partial and compressed answers, TLS, slow clients and stopping.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpStream,
+    path::Path,
+};
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::support::*;
+
+const ARCHIVE: &str = "/archives/redis/redis-1.0.2.tgz";
+
+fn get_with(server: &Server, path: &str, headers: &[(&str, &str)]) -> Response {
+    server.request("GET", path, headers, &[])
+}
+
+/// A connection that has sent `start`.
+fn connect(server: &Server, start: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.write_all(start.as_bytes()).unwrap();
+    stream
+}
+
+fn rest_of(mut stream: impl Read) -> String {
+    let mut text = String::new();
+    stream.read_to_string(&mut text).unwrap();
+    text
+}
+
+#[test]
+fn a_tag_is_the_digest_of_the_body_and_saves_sending_it() {
+    let server = Server::demo();
+    for path in [
+        ARCHIVE,
+        "/index.yaml",
+        "/api/v1/resolve?ref=redis",
+        "/api/v1/types/redis/1.0.2",
+        "/v2/redis/manifests/1.0.2",
+        "/types/redis/1.0.2/",
+    ] {
+        let whole = server.get(path).is(200);
+        let tag = whole.header("etag");
+        assert_eq!(
+            tag,
+            format!("\"{}\"", hex::encode(Sha256::digest(&whole.body)))
+        );
+        for held in [tag, &format!("\"other\", W/{tag}"), "*"] {
+            let same = get_with(&server, path, &[("If-None-Match", held)]).is(304);
+            assert_eq!((same.header("etag"), same.body.len()), (tag, 0));
+            assert_eq!(same.header("cache-control"), whole.header("cache-control"));
+        }
+        let other = get_with(&server, path, &[("If-None-Match", "\"other\"")]);
+        assert_eq!(other.is(200).body, whole.body);
+    }
+    get_with(&server, "/get/redis", &[("If-None-Match", "*")]).is(302);
+    get_with(&server, "/get/nothing", &[("If-None-Match", "*")]).is(404);
+}
+
+#[test]
+fn no_answer_outlives_its_snapshot() {
+    let repo = Repo::new();
+    repo.chart("db", "1.0.0").commit("first");
+    let server = Server::start(&repo);
+    let paths = [
+        "/api/v1/resolve?ref=db",
+        "/api/v1/types",
+        "/api/v1/types/db",
+        "/api/v1/types/db/1.0.0",
+        "/index.yaml",
+        "/v2/db/manifests/latest",
+    ];
+    let before = paths.map(|path| server.get(path).is(200));
+    assert_says(server.get("/get/db").header("location"), &["1.0.0"]);
+    repo.chart("db", "1.0.1").commit("second");
+    server.sync();
+    for (path, before) in paths.iter().zip(before) {
+        let now = get_with(&server, path, &[("If-None-Match", before.header("etag"))]);
+        assert_says(now.is(200).text(), &["1.0.1"]);
+    }
+    assert_says(server.get("/get/db").header("location"), &["1.0.1"]);
+}
+
+#[test]
+fn a_page_names_the_host_that_each_request_came_to() {
+    let server = Server::demo();
+    for host in ["one.example", "two.example"] {
+        let page = get_with(
+            &server,
+            "/types/redis/1.0.2/",
+            &[("X-Forwarded-Host", host)],
+        );
+        assert_says(page.is(200).text(), &[host]);
+    }
+}
+
+#[test]
+fn a_download_can_be_resumed() {
+    let server = Server::demo();
+    let whole = server.get(ARCHIVE).is(200);
+    let size = whole.body.len();
+    assert_eq!(whole.header("accept-ranges"), "bytes");
+    for (range, first, last) in [
+        ("0-9", 0, 9),
+        ("10-", 10, size - 1),
+        ("-5", size - 5, size - 1),
+        ("3-99999999", 3, size - 1),
+    ] {
+        let headers = [
+            ("Range", &*format!("bytes={range}")),
+            ("If-Range", whole.header("etag")),
+        ];
+        let part = get_with(&server, ARCHIVE, &headers).is(206);
+        assert_eq!(part.body, whole.body[first..=last]);
+        assert_eq!(
+            part.header("content-range"),
+            format!("bytes {first}-{last}/{size}")
+        );
+    }
+    let past = get_with(&server, ARCHIVE, &[("Range", &format!("bytes={size}-"))]);
+    assert_eq!(past.header("content-range"), format!("bytes */{size}"));
+    past.problem(416, "invalid-range");
+    for ignored in [
+        &[("Range", "bytes=0-1,4-5")][..],
+        &[("Range", "bytes=x")],
+        &[("Range", "bytes=0-1"), ("If-Range", "\"other\"")],
+    ] {
+        assert_eq!(get_with(&server, ARCHIVE, ignored).is(200).body, whole.body);
+    }
+}
+
+#[test]
+fn only_text_is_compressed_and_only_when_asked() {
+    let server = Server::demo();
+    let asking = |path, codings| get_with(&server, path, &[("Accept-Encoding", codings)]).is(200);
+    for path in ["/index.yaml", "/api/v1/types/redis", "/"] {
+        let (plain, packed) = (server.get(path).is(200), asking(path, "br, gzip;q=0.5"));
+        assert_eq!(plain.header("content-encoding"), "");
+        assert_eq!(plain.header("vary"), "accept-encoding");
+        assert_eq!(packed.header("content-encoding"), "gzip");
+        assert_eq!(packed.header("etag"), format!("W/{}", plain.header("etag")));
+        assert_eq!(
+            rest_of(flate2::read::GzDecoder::new(&*packed.body)),
+            plain.text()
+        );
+        for codings in ["gzip;q=0", "br", "identity"] {
+            assert_eq!(asking(path, codings).body, plain.body, "{codings}");
+        }
+    }
+    for path in [ARCHIVE, "/v2/redis/manifests/1.0.2", "/healthz"] {
+        assert_eq!(asking(path, "gzip").body, server.get(path).body);
+    }
+}
+
+#[test]
+fn a_long_url_is_refused_in_the_form_of_its_route() {
+    let server = Server::demo();
+    let long = "a".repeat(16 * 1024);
+    let detail = server
+        .get(&format!("/api/v1/search?q={long}"))
+        .problem(414, "url-too-long");
+    assert_says(detail, &["16 KiB"]);
+    let refusal = server.get(&format!("/v2/{long}/tags/list")).is(414).json();
+    assert_says(&refusal["errors"][0]["message"], &["16 KiB"]);
+}
+
+const VALIDATE: &str =
+    "POST /api/v1/types/redis/1.0.2/validate HTTP/1.1\r\nHost: x\r\nContent-Length: 2\r\n";
+
+#[test]
+fn a_client_that_stops_sending_is_dropped() {
+    let server = Server::serve(&["--demo", "--client-timeout", "1"], &[]);
+    let head = connect(&server, "GET /healthz HTTP/1.1\r\nHo");
+    let body = connect(&server, &format!("{VALIDATE}\r\n{{"));
+    server.get("/healthz").is(200);
+    assert_says(rest_of(head), &["HTTP/1.1 408"]);
+    assert_says(rest_of(body), &["HTTP/1.1 408", "too-slow", "limit of 1s"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_client_that_stops_reading_is_dropped() {
+    let server = Server::serve(&["--demo", "--client-timeout", "1"], &[]);
+    let mut stream = connect(&server, "");
+    stream.set_write_timeout(Some(PATIENCE)).unwrap();
+    let requests = "GET /index.yaml HTTP/1.1\r\nHost: x\r\n\r\n".repeat(20);
+    // Answers fill the buffers, and then the connection is reset.
+    let error = wait_for("the reset", || stream.write_all(requests.as_bytes()).err());
+    assert_says(
+        format!("{:?}", error.kind()).replace("BrokenPipe", "ConnectionReset"),
+        &["ConnectionReset"],
+    );
+}
+
+#[test]
+fn after_sigterm_it_drains_and_then_finishes_what_it_began() {
+    let mut server = Server::serve(&["--demo", "--drain", "3600"], &[]);
+    let mut under_way = BufReader::new(connect(
+        &server,
+        &format!("{VALIDATE}Expect: 100-continue\r\n\r\n"),
+    ));
+    let mut line = String::new();
+    under_way.read_line(&mut line).unwrap();
+    assert_says(line, &["100 Continue"]);
+
+    server.terminate();
+    wait_for("the drain", || {
+        (server.get("/readyz").status == 503).then_some(())
+    });
+    assert_eq!(server.get(ARCHIVE).is(200).header("connection"), "close");
+    server.get("/healthz").is(200);
+
+    // A second signal cuts the drain short.
+    server.terminate();
+    let address = server.url.trim_start_matches("http://").to_owned();
+    wait_for("the port to close", || TcpStream::connect(&address).err());
+    under_way.get_mut().write_all(b"{}").unwrap();
+    assert_says(rest_of(under_way), &["HTTP/1.1 200"]);
+    assert_eq!(server.exit_status(), Some(0));
+}
+
+#[test]
+fn the_log_can_be_json() {
+    let folder = temp_dir();
+    let tokens = folder.path().join("tokens");
+    fs::write(&tokens, "ci:a-token\n").unwrap();
+    let json = ["--log-format", "json"];
+    let server = Server::serve(
+        &[&["--demo", "--tokens", arg(&tokens)], &json[..]].concat(),
+        &[],
+    );
+    let headers = [("Authorization", "Bearer a-token"), ("X-Request-Id", "r1")];
+    get_with(&server, ARCHIVE, &headers).is(200);
+    let lines = |log: &str| -> Value {
+        log.lines()
+            .map(|it| serde_json::from_str::<Value>(it).unwrap())
+            .collect()
+    };
+    let logged = lines(&server.log());
+    let line = find(&logged, "id", "r1");
+    assert_eq!(
+        (&line["token"], &line["path"], &line["status"]),
+        (&"ci".into(), &ARCHIVE.into(), &200.into())
+    );
+
+    let failed = charthouse(&[&["serve", "nowhere"], &json[..]].concat()).exits(2);
+    assert_says(
+        &find(&lines(&failed.stderr), "level", "ERROR")["message"],
+        &["nowhere"],
+    );
+}
+
+/// Writes `NAME.crt` and `NAME.key` for 127.0.0.1.
+fn certify(openssl: &Path, folder: &Path, name: &str) {
+    let arguments = format!(
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={name} \
+         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -out {name}.crt -keyout {name}.key"
+    );
+    Run::of(isolated(openssl, folder).args(arguments.split_whitespace())).exits(0);
+}
+
+#[test]
+fn it_speaks_tls_and_takes_up_a_renewed_certificate() {
+    let Some(openssl) = tool("openssl") else {
+        return;
+    };
+    let folder = temp_dir();
+    let file = |name: &str| arg(&folder.path().join(name)).to_owned();
+    ["tls", "renewed"]
+        .into_iter()
+        .for_each(|name| certify(&openssl, folder.path(), name));
+    let (chain, key) = (file("tls.crt"), file("tls.key"));
+    let server = Server::serve(&["--demo", "--tls-cert", &chain, "--tls-key", &key], &[]);
+    let url = server.url.as_str();
+    for helm in helms() {
+        let pull = ["pull", "redis", "--repo", url];
+        assert_says(helm.run(&pull).exits(1).stderr, &["certificate"]);
+        helm.run(&[&pull[..], &["--ca-file", &chain]].concat())
+            .exits(0);
+        let oci = format!("{}/redis", url.replace("https", "oci"));
+        helm.run(&["pull", &oci, "--version", "1.0.2", "--ca-file", &chain])
+            .exits(0);
+    }
+
+    for (chain, key, says) in [
+        (&chain, &file("renewed.key"), "is not a usable key for"),
+        (&key, &key, "tls.key has no certificate"),
+        (&chain, &chain, "tls.crt has no private key"),
+    ] {
+        let refused = charthouse(&[
+            "serve",
+            "--demo",
+            "--listen",
+            "127.0.0.1:0",
+            "--tls-cert",
+            chain,
+            "--tls-key",
+            key,
+        ]);
+        assert_says(refused.exits(2).stderr, &[says]);
+    }
+
+    let trusts = |authority: &str| {
+        let asked = charthouse_with(&["resolve", "redis", "--registry", url], |command| {
+            command.env("SSL_CERT_FILE", file(authority))
+        });
+        asked.status == 0
+    };
+    fs::copy(&chain, file("first.crt")).unwrap();
+    fs::copy(file("renewed.crt"), &chain).unwrap();
+    wait_for("the complaint", || {
+        server.log().find("keeping the last good TLS")
+    });
+    assert!(trusts("first.crt") && !trusts("renewed.crt"));
+    fs::copy(file("renewed.key"), &key).unwrap();
+    wait_for("the renewal", || trusts("renewed.crt").then_some(()));
+}
