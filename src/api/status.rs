@@ -28,6 +28,10 @@ pub(crate) struct Status {
 pub(crate) struct SyncStatus {
     /// When the source was last read in full, by the server's clock.
     pub(crate) last_sync: Option<Timestamp>,
+    /// How long ago that was.
+    pub(crate) seconds_since_sync: Option<u64>,
+    /// When the attempt that is under way began, if one is.
+    pub(crate) syncing_since: Option<Timestamp>,
     /// Why the last attempt failed, if it did.
     pub(crate) sync_error: Option<String>,
 }

@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
-use tempfile::TempDir;
 use url::Url;
 
 use super::{Answer, logs};
@@ -15,7 +14,7 @@ use crate::{
     bundle::Bundle,
     client::Location,
     domain::Name,
-    history::{Mirror, Source},
+    history::{Mirror, Remote, Scratch, Source},
     indexer::{Indexer, Memory},
     server::{self, Feed, Options, Tokens},
     store::{Store, WhenBusy},
@@ -157,7 +156,7 @@ impl Serve {
         };
         if !self.demo && !self.preview && Path::new(&self.source).is_file() {
             let bundle = Bundle::read(Path::new(&self.source))?;
-            let scratch = TempDir::with_prefix("charthouse-")?;
+            let scratch = Scratch::new()?;
             let snapshot = bundle.load(&mut Store::open(scratch.path(), WhenBusy::Refuse)?)?;
             return server::serve(Feed::Fixed(snapshot), options).map(|()| Answer::Yes);
         }
@@ -173,13 +172,10 @@ impl Serve {
                 anyhow::bail!("--preview takes a folder, not a URL")
             }
             (false, false) if let Some((url, folder)) = remote => {
-                copy = TempDir::with_prefix("charthouse-")?;
-                Source::Remote {
-                    mirror: Mirror::new(&url, copy.path().to_owned()),
-                    root: copy.path().join(folder),
-                    branch: self.branch,
-                    time_limit: Duration::from_secs(self.fetch_timeout.into()),
-                }
+                copy = Scratch::new()?;
+                let mirror = Mirror::new(&url, copy.path().join("git"))?;
+                let limit = Duration::from_secs(self.fetch_timeout.into());
+                Source::Remote(Remote::new(mirror, folder, self.branch, limit).into())
             }
             (false, true) => Source::disk(Path::new(&self.source))?,
             (false, false) => Source::git(Path::new(&self.source), self.branch.as_deref())?,
@@ -195,7 +191,7 @@ impl Serve {
                         "without --data, a restart forgets what was published before a force-push"
                     );
                 }
-                scratch = TempDir::with_prefix("charthouse-")?;
+                scratch = Scratch::new()?;
                 scratch.path()
             }
         };

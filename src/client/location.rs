@@ -41,8 +41,10 @@ impl<'a> Location<'a> {
         }
         if let Some((scheme, rest)) = text.split_once("://") {
             let host = rest.split('/').next().unwrap_or_default();
-            let is_git =
-                text.trim_end_matches('/').ends_with(".git") || host.ends_with("@github.com");
+            let ends_in_git = |it: &str| it.trim_end_matches('/').ends_with(".git");
+            let is_git = ends_in_git(text)
+                || text.split_once('?').is_some_and(|it| ends_in_git(it.0))
+                || host.ends_with("@github.com");
             if is_server(text) && !is_git {
                 return Ok(Self::Server(text));
             }
@@ -58,6 +60,12 @@ impl<'a> Location<'a> {
             .split_once(':')
             .is_some_and(|(host, _)| host.len() > 1 && !host.contains('/'));
         let path = Path::new(text);
+        // What is taken for a path is quoted in errors.
+        let has_login = (text.split_once('/')).is_some_and(|it| it.0.contains('@'));
+        ensure!(
+            is_scp || !has_login || path.iter().next().is_some_and(|it| Path::new(it).exists()),
+            "there is no such folder; if this is a URL with a user, start it with https:// or ssh://"
+        );
         Ok(if is_scp && !path.exists() {
             git(text)
         } else {
@@ -82,6 +90,7 @@ mod tests {
             ),
             ("git+https://example.com/a", "https://example.com/a", ""),
             ("https://example.com/a.git", "https://example.com/a.git", ""),
+            ("https://h/a.git?k=v", "https://h/a.git?k=v", ""),
             ("git@example.com:a/b", "git@example.com:a/b", ""),
             ("ssh://example.com/a", "ssh://example.com/a", ""),
         ] {

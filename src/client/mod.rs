@@ -78,7 +78,7 @@ fn open_local(location: &str, access: &Access) -> Result<Local> {
     };
     let cache = cache::folder().context("there is no home folder; set CHARTHOUSE_CACHE")?;
     let copy = cache.join(format!("git/{:.32}", Digest::of(&url)));
-    let mirror = Mirror::new(&url, copy.clone());
+    let mirror = Mirror::new(&url, copy.clone())?;
     if !access.is_offline {
         mirror.update(LONGEST_FETCH)?;
     }

@@ -2,12 +2,12 @@
 
 use std::{
     path::{Path, PathBuf},
-    time::Duration,
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, bail};
 
-use super::{Mirror, Objects, Repository, loose};
+use super::{Objects, Remote, Repository, loose};
 use crate::domain::ObjectId;
 
 /// Something that can be indexed.
@@ -19,13 +19,7 @@ pub(crate) enum Source {
         branch: String,
     },
     /// A repository elsewhere, which is fetched for each tip.
-    Remote {
-        mirror: Mirror,
-        /// The registry's root in the mirror.
-        root: PathBuf,
-        branch: Option<String>,
-        time_limit: Duration,
-    },
+    Remote(Arc<Remote>),
     /// Files as they are on disk, with no history.
     Disk(PathBuf),
     /// The example registry that is built into the program.
@@ -71,7 +65,7 @@ impl Source {
 
     /// Whether one tip follows from the last, so that versions can be held to what they were.
     pub(crate) fn has_history(&self) -> bool {
-        matches!(self, Self::Git { .. } | Self::Remote { .. })
+        matches!(self, Self::Git { .. } | Self::Remote(_))
     }
 
     pub(crate) fn tip(&self) -> Result<Tip> {
@@ -90,15 +84,7 @@ impl Source {
                 objects: repository.objects()?,
                 root: repository.root().to_owned(),
             }),
-            Self::Remote {
-                mirror,
-                root,
-                branch,
-                time_limit,
-            } => {
-                mirror.update(*time_limit)?;
-                Self::git(root, branch.as_deref())?.tip()
-            }
+            Self::Remote(remote) => remote.tip(),
             Self::Disk(folder) => loose_tip(&|objects| loose::commit_disk(objects, folder)),
             Self::Demo => loose_tip(&loose::commit_demo),
         }

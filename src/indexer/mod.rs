@@ -64,8 +64,12 @@ impl Indexer {
         self.snapshot.as_ref()
     }
 
-    pub(crate) fn is_remote(&self) -> bool {
-        matches!(self.source, Source::Remote { .. })
+    pub(crate) fn source(&self) -> &Source {
+        &self.source
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
     }
 
     /// Whether the last snapshot is whole and is of the source's tip. No history is read.

@@ -1,6 +1,10 @@
 //! The thread that keeps the snapshot up with the source.
 
 use std::{
+    fs::{self, OpenOptions},
+    io::Write,
+    panic::{self, AssertUnwindSafe},
+    path::Path,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -8,12 +12,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::oneshot;
 
 use super::{App, Feed};
-use crate::{api::SyncStatus, domain::Timestamp, indexer::Indexer, snapshot::Snapshot};
+use crate::{
+    api::SyncStatus, domain::Timestamp, history::Source, indexer::Indexer, snapshot::Snapshot,
+};
 
 /// Between attempts on a remote that keeps failing.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
@@ -33,7 +39,10 @@ impl Progress {
     }
 
     pub(super) fn status(&self) -> SyncStatus {
-        self.status.lock().clone()
+        let mut status = self.status.lock().clone();
+        let age = |it: Timestamp| u64::try_from(Timestamp::now().seconds() - it.seconds());
+        status.seconds_since_sync = status.last_sync.map(|it| age(it).unwrap_or(0));
+        status
     }
 
     /// Has a sync start soon. However many ask while one runs, one more follows it.
@@ -45,8 +54,15 @@ impl Progress {
     fn synced(&self) {
         *self.status.lock() = SyncStatus {
             last_sync: Some(Timestamp::now()),
-            sync_error: None,
+            ..SyncStatus::default()
         };
+    }
+
+    /// Returns whether the reason is a new one.
+    fn failed(&self, reason: String) -> bool {
+        let mut status = self.status.lock();
+        status.syncing_since = None;
+        status.sync_error.replace(reason.clone()) != Some(reason)
     }
 
     fn wait(&self, pause: Option<Duration>) {
@@ -62,52 +78,68 @@ impl Progress {
     }
 }
 
-/// Starts the thread. The error that it may send means that there is nothing to serve.
+/// Starts the thread. The error that it may send means that the server has to stop.
 pub(super) fn start(feed: Feed, app: Arc<App>) -> Result<oneshot::Receiver<anyhow::Error>> {
     let (fail, failure) = oneshot::channel();
     let thread = std::thread::Builder::new()
         .name("sync".to_owned())
         .stack_size(crate::STACK_BYTES);
-    thread.spawn(move || match feed {
-        Feed::Following(indexer) => drop(fail.send(follow(*indexer, &app))),
-        Feed::Fixed(snapshot) => {
-            publish(&app, &snapshot, Instant::now());
-            app.progress.is_ready.store(true, Ordering::Release);
-        }
+    thread.spawn(move || {
+        let ended = catching_panics(|| match feed {
+            Feed::Following(indexer) => Err(follow(*indexer, &app)),
+            Feed::Fixed(snapshot) => {
+                publish(&app, &snapshot, Instant::now());
+                app.progress.is_ready.store(true, Ordering::Release);
+                Ok(())
+            }
+        });
+        drop(ended.map_err(|error| fail.send(error)));
     })?;
     Ok(failure)
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("Charthouse has a bug, and the log has the place; please report it")]
+struct Panicked;
+
+fn catching_panics(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!(Panicked)))
+}
+
 fn follow(mut indexer: Indexer, app: &App) -> anyhow::Error {
     let progress = &app.progress;
-    // A remote may be down or hanging, so what was stored is served without asking it.
-    let is_remote = indexer.is_remote();
-    let is_ready = if is_remote {
-        indexer.snapshot().is_some()
-    } else {
-        indexer.is_current().unwrap_or(false)
+    let remote = match indexer.source() {
+        Source::Remote(remote) => Some(remote.clone()),
+        _ => None,
     };
+    let last_sync_file = indexer.store().last_sync_file();
+    // A remote may be down or hanging, so what was stored is served without asking it.
+    let is_ready = match remote {
+        Some(_) => indexer.snapshot().is_some(),
+        None => indexer.is_current().unwrap_or(false),
+    };
+    if is_ready && remote.is_some() {
+        progress.status.lock().last_sync = recall(&last_sync_file);
+    }
     progress.is_ready.store(is_ready, Ordering::Release);
     let mut pause = app.options.poll;
     loop {
         let started = Instant::now();
-        match indexer.sync(|snapshot| publish(app, snapshot, started)) {
+        progress.status.lock().syncing_since = Some(Timestamp::now());
+        // A commit that makes one replica panic does so to all, and reads must go on.
+        match catching_panics(|| indexer.sync(|snapshot| publish(app, snapshot, started))) {
             Ok(()) => {
+                // The note is a convenience, and a full disk fails the next sync by itself.
+                drop(remote.as_ref().map(|_| note_now(&last_sync_file)));
                 progress.synced();
                 pause = app.options.poll;
             }
-            Err(error) if indexer.snapshot().is_none() && !is_remote => return error,
+            Err(error) if indexer.snapshot().is_none() && remote.is_none() => return error,
             Err(error) => {
-                if is_remote {
-                    let longest = LONGEST_PAUSE.max(app.options.poll.unwrap_or_default());
-                    pause = Some(
-                        pause
-                            .map_or(Duration::from_secs(1), |it| it.saturating_mul(2))
-                            .min(longest),
-                    );
+                if remote.is_some() || error.is::<Panicked>() {
+                    pause = Some(longer(pause, app.options.poll));
                 }
-                let reason = format!("{error:#}");
-                if progress.status.lock().sync_error.replace(reason.clone()) != Some(reason) {
+                if progress.failed(format!("{error:#}")) {
                     tracing::error!("the last snapshot stays, because the sync failed: {error:#}");
                 }
             }
@@ -115,8 +147,28 @@ fn follow(mut indexer: Indexer, app: &App) -> anyhow::Error {
         progress
             .is_ready
             .store(indexer.snapshot().is_some(), Ordering::Release);
+        if let Some(Err(error)) = remote.as_ref().map(|it| it.tidy()) {
+            tracing::warn!("can't repack the copy of the remote: {error:#}");
+        }
         progress.wait(pause);
     }
+}
+
+/// The pause that follows `pause` after one more failure.
+fn longer(pause: Option<Duration>, poll: Option<Duration>) -> Duration {
+    let doubled = pause.map_or(Duration::from_secs(1), |it| it.saturating_mul(2));
+    doubled.min(LONGEST_PAUSE.max(poll.unwrap_or_default()))
+}
+
+fn recall(file: &Path) -> Option<Timestamp> {
+    fs::read_to_string(file).ok()?.lines().next()?.parse().ok()
+}
+
+/// Writes over the last time, which is as long. Some file systems flush a file that is truncated
+/// or replaced.
+fn note_now(file: &Path) -> std::io::Result<()> {
+    let mut file = (OpenOptions::new().write(true).create(true).truncate(false)).open(file)?;
+    file.write_all(format!("{}\n", Timestamp::now()).as_bytes())
 }
 
 fn publish(app: &App, snapshot: &Arc<Snapshot>, started: Instant) {
@@ -141,5 +193,29 @@ fn publish(app: &App, snapshot: &Arc<Snapshot>, started: Instant) {
         tracing::warn!(
             "there are no versions; commit one at types/<name>/<version>/, or set `sources` in charthouse.yaml"
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_a_failure() {
+        let error = catching_panics(|| panic::resume_unwind(Box::new(()))).unwrap_err();
+        assert!(error.is::<Panicked>());
+    }
+
+    #[test]
+    fn pauses_double_up_to_five_minutes_or_the_poll() {
+        let seconds = |it| Some(Duration::from_secs(it));
+        for (pause, poll, next) in [
+            (None, None, 1),
+            (seconds(30), seconds(30), 60),
+            (seconds(240), seconds(30), 300),
+            (seconds(900), seconds(900), 900),
+        ] {
+            assert_eq!(longer(pause, poll).as_secs(), next);
+        }
     }
 }

@@ -24,6 +24,7 @@ use crate::domain::{Name, Version, VersionId};
 
 const FORMAT: &str = "charthouse-data 1";
 const SUMMARY: &str = "state.json";
+const LAST_SYNC: &str = "last-sync";
 
 /// What to do when another process has the folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,6 +88,11 @@ impl Store {
             .entry(name)
             .or_default()
             .insert(version, record);
+    }
+
+    /// Where a server notes when it last reached its remote.
+    pub(crate) fn last_sync_file(&self) -> PathBuf {
+        self.folder.join(LAST_SYNC)
     }
 
     pub(crate) fn archives(&self) -> &Arc<Archives> {
@@ -193,6 +199,7 @@ fn check_format(folder: &Path) -> Result<bool> {
             "lock",
             "ledger",
             SUMMARY,
+            LAST_SYNC,
             "archives",
             "lost+found",
             ".",

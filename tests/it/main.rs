@@ -35,6 +35,7 @@ mod production;
 mod quality;
 mod references;
 mod registries;
+mod remotes;
 mod render;
 mod routes;
 mod rules;

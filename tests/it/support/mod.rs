@@ -4,6 +4,7 @@
 mod archive;
 mod browser;
 mod command;
+mod git_host;
 mod http;
 mod nginx;
 mod proxy;
@@ -14,6 +15,7 @@ mod tools;
 pub(crate) use archive::*;
 pub(crate) use browser::*;
 pub(crate) use command::*;
+pub(crate) use git_host::*;
 pub(crate) use http::*;
 pub(crate) use nginx::*;
 pub(crate) use proxy::*;

@@ -1,0 +1,161 @@
+//! A git URL, kept apart from the credentials in it.
+
+use std::{fmt, process::Command, sync::LazyLock};
+
+use anyhow::{Result, ensure};
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+
+/// Answers git from the environment, which other users can't read as they can a command line.
+const HELPER: &str = r#"!f() { printf 'username=%s\npassword=%s\n' "$CHARTHOUSE_GIT_USER" "$CHARTHOUSE_GIT_PASSWORD"; }; f"#;
+
+/// Hiding anything shorter would garble a message, and show by the gaps what was hidden.
+const SHORTEST_SECRET: usize = 4;
+
+pub(super) struct Address {
+    /// Has no password, and over HTTP no user either.
+    url: String,
+    login: Option<Login>,
+    /// Each spelling that a server might echo, the longest first.
+    secrets: Vec<String>,
+}
+
+struct Login {
+    /// The scheme, host and port, so that a redirect to another host gets nothing.
+    origin: String,
+    user: String,
+    password: Option<String>,
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+impl Address {
+    /// No error quotes `text`.
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        const NO_PASSWORD: &str = "only an http(s):// URL takes a password; for SSH, use a key";
+        let mut address = Self {
+            url: text.to_owned(),
+            login: None,
+            secrets: Vec::new(),
+        };
+        let Some((scheme, rest)) = text.split_once("://") else {
+            let user = text.split_once('@').map_or("", |it| it.0);
+            ensure!(!user.contains(':'), NO_PASSWORD);
+            return Ok(address);
+        };
+        let (login, place) = match rest.rsplit_once('@') {
+            Some(parts) if !rest.starts_with('/') => parts,
+            _ => ("", rest),
+        };
+        // To guess where the host starts could send the password to another one.
+        ensure!(
+            !login.contains(['/', '?', '#']) && !decoded(login).contains(char::is_control),
+            "the URL's host is unclear; in a user or password, write / as %2F, ? as %3F and # as \
+             %23, and leave out line breaks; after the host, write @ as %40"
+        );
+        let (user, password) = match login.split_once(':') {
+            Some((user, password)) => (user, Some(password)),
+            None => (login, None),
+        };
+        let query = place.split_once('?').map_or("", |it| it.1);
+        let values = (query.split('&')).map(|it| it.split_once('=').map_or(it, |it| it.1));
+        let mut secrets: Vec<&str> = values.chain(password).collect();
+        match scheme {
+            "ssh" | "git" => ensure!(password.is_none(), NO_PASSWORD),
+            _ if login.is_empty() => {}
+            _ => {
+                secrets.push(user);
+                let host = place.split(['/', '?']).next().unwrap_or_default();
+                address.url = format!("{scheme}://{place}");
+                address.login = Some(Login {
+                    origin: format!("{scheme}://{host}"),
+                    user: decoded(user),
+                    password: password.map(decoded),
+                });
+            }
+        }
+        address.secrets = (secrets.into_iter())
+            .flat_map(|it| [it.to_owned(), decoded(it)])
+            .filter(|it| it.len() >= SHORTEST_SECRET)
+            .collect();
+        (address.secrets).sort_by_key(|it| std::cmp::Reverse(it.len()));
+        Ok(address)
+    }
+
+    /// What to put on git's command line.
+    pub(super) fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Gives `git` the credentials. It must not have its subcommand yet.
+    pub(super) fn log_in(&self, git: &mut Command) {
+        let Some(login) = &self.login else { return };
+        let key = format!("credential.{}", login.origin);
+        // A user alone is a token, unless one of the user's own helpers has its password.
+        if login.password.is_some() {
+            git.args(["-c", "credential.helper="]);
+        }
+        git.arg(format!("--config-env={key}.username=CHARTHOUSE_GIT_USER"))
+            .args(["-c", &format!("{key}.helper={HELPER}")])
+            .env("CHARTHOUSE_GIT_USER", &login.user)
+            .env(
+                "CHARTHOUSE_GIT_PASSWORD",
+                login.password.as_deref().unwrap_or_default(),
+            );
+    }
+
+    /// What git printed, without these credentials or those of any other URL.
+    pub(super) fn scrub(&self, text: &str) -> String {
+        static URL: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"://(?:[^/\s]*@)?([^\s?']*)(?:\?[^\s']*)?").expect("the pattern is valid")
+        });
+        let hide = |text: String, secret: &String| text.replace(secret, "***");
+        let text = self.secrets.iter().fold(text.to_owned(), hide);
+        URL.replace_all(&text, "://$1").into_owned()
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&redact(&self.url))
+    }
+}
+
+/// `location` without its user, password and query, even if it is malformed.
+pub(crate) fn redact(location: &str) -> String {
+    match location.split_once("://") {
+        Some((scheme, rest)) if !rest.starts_with('/') => {
+            let start = rest.rfind('@').map_or(0, |at| at + 1);
+            let end = rest.find('?').unwrap_or(rest.len());
+            format!("{scheme}://{}", rest.get(start..end).unwrap_or("***"))
+        }
+        _ => location.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Address, redact};
+
+    #[test]
+    fn no_spelling_shows_a_secret() {
+        for (location, shown) in [
+            ("https://me:s@e/c ret@h:1/a.git", "https://h:1/a.git"),
+            ("https://secret@h/a.git?key=secret", "https://h/a.git"),
+            ("https://me:sec?ret@h/a.git", "https://***"),
+            ("https://h/a.git?key=sec@ret", "https://***"),
+            ("file:///a@b/c", "file:///a@b/c"),
+            ("git@h:a/b", "git@h:a/b"),
+        ] {
+            assert_eq!(redact(location), shown);
+        }
+        let address = Address::parse("https://me:a%2Fb c@h/a?key=hunter2").unwrap();
+        assert_eq!(address.url(), "https://h/a?key=hunter2");
+        assert_eq!(
+            address.scrub("a/b c, a%2Fb c, hunter2, 'https://x:y@mirror/a?k=v'"),
+            "***, ***, ***, 'https://mirror/a'"
+        );
+    }
+}

@@ -1,0 +1,195 @@
+//! Running `git` so that neither it nor what it starts can hang, or outlive this process.
+
+use std::{
+    fs::{self, File},
+    io::{Read, Seek},
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::{LazyLock, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail};
+use regex::Regex;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::address::Address;
+use crate::domain::shorten;
+
+/// How often a git that is still running is looked at.
+const GLANCE: Duration = Duration::from_millis(500);
+
+/// Runs git on one bare repository.
+pub(super) struct Git<'a> {
+    pub(super) address: &'a Address,
+    pub(super) folder: &'a Path,
+    /// On the repository. It is held until git has ended, even if this process ends first.
+    pub(super) lock: File,
+    pub(super) started: Instant,
+    /// For all commands together.
+    pub(super) time_limit: Duration,
+    /// For a time in which git neither prints nor stores anything.
+    pub(super) silence_limit: Duration,
+}
+
+impl Git<'_> {
+    /// What git prints, if it succeeds.
+    pub(super) fn run(&self, args: &[&str]) -> Result<String> {
+        // Unlike a pipe, a file never fills up, and is not held open by what git leaves running.
+        let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let group = Group::new(self.lock.try_clone()?)?;
+        let child = (self.command().args(args))
+            .stdout(out.try_clone()?)
+            .stderr(errors.try_clone()?)
+            .process_group(group.id().as_raw_pid())
+            .spawn()
+            .context("can't run `git`; install it")?;
+        let status = self.wait(child, &group, &errors)?;
+        if status.success() {
+            return text_of(out);
+        }
+        group.kill();
+        match self.address.scrub(&complaint(&text_of(errors)?)) {
+            said if said.is_empty() => bail!("git failed with {status}"),
+            said => bail!("{}", shorten(&said, 2000)),
+        }
+    }
+
+    fn command(&self) -> Command {
+        let mut git = Command::new("git");
+        for setting in [
+            // Repacking would take objects from under a reader.
+            "gc.auto=0",
+            "maintenance.auto=false",
+            // These would keep what a force-push scrubbed.
+            "core.logAllRefUpdates=false",
+            "fetch.writeCommitGraph=false",
+        ] {
+            git.args(["-c", setting]);
+        }
+        self.address.log_in(&mut git);
+        git.env("GIT_DIR", self.folder)
+            // A hook's environment points at another repository.
+            .env_remove("GIT_WORK_TREE")
+            .env_remove("GIT_COMMON_DIR")
+            .env_remove("GIT_OBJECT_DIRECTORY")
+            .env_remove("GIT_ALTERNATE_OBJECT_DIRECTORIES")
+            .env_remove("GIT_QUARANTINE_PATH")
+            .envs([
+                ("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh"),
+                ("GIT_TERMINAL_PROMPT", "0"),
+                ("GIT_ASKPASS", ""),
+                ("GCM_INTERACTIVE", "never"),
+                ("SSH_ASKPASS", "false"),
+                ("SSH_ASKPASS_REQUIRE", "force"),
+                // Progress is told from complaints by its words.
+                ("LC_ALL", "C"),
+            ])
+            .stdin(Stdio::null());
+        git
+    }
+
+    fn wait(&self, mut child: Child, group: &Group, errors: &File) -> Result<ExitStatus> {
+        let (send, ended) = mpsc::channel();
+        let waiter = thread::Builder::new().spawn(move || send.send(child.wait()));
+        waiter.inspect_err(|_| group.kill())?;
+        let (mut last_sizes, mut last_sign) = ((0, 0), Instant::now());
+        let fault = loop {
+            if let Ok(status) = ended.recv_timeout(GLANCE) {
+                return Ok(status?);
+            }
+            let size = |it: std::io::Result<fs::Metadata>| it.map_or(0, |it| it.len());
+            let stored = files_in(self.folder).into_iter();
+            let stored: u64 = stored.map(|it| size(it.metadata())).sum();
+            let sizes = (size(errors.metadata()), stored);
+            if sizes != last_sizes {
+                (last_sizes, last_sign) = (sizes, Instant::now());
+            }
+            if self.started.elapsed() > self.time_limit {
+                break format!("git did not finish in {:?}", self.time_limit);
+            }
+            if last_sign.elapsed() > self.silence_limit {
+                break format!("nothing arrived for {:?}", self.silence_limit);
+            }
+        };
+        group.kill();
+        drop(ended.recv());
+        bail!("{fault}; check the network and the remote")
+    }
+}
+
+/// A process group for git, ssh and remote helpers. Its leader ends it when a pipe from this
+/// process closes, which is the one notice that even SIGKILL gives.
+struct Group(Child);
+
+impl Group {
+    fn new(lock: File) -> Result<Self> {
+        let leader = Command::new("/bin/sh")
+            .args(["-c", "read -r line; kill -s KILL 0"])
+            .stdin(Stdio::piped())
+            .stdout(lock)
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn();
+        leader.map(Self).context("can't run /bin/sh")
+    }
+
+    fn id(&self) -> Pid {
+        Pid::from_child(&self.0)
+    }
+
+    fn kill(&self) {
+        kill_process_group(self.id(), Signal::KILL).ok();
+    }
+}
+
+impl Drop for Group {
+    /// Ends only the leader, since a credential cache that git started is meant to stay.
+    fn drop(&mut self) {
+        drop(self.0.kill());
+        drop(self.0.wait());
+    }
+}
+
+/// Every file below `folder` that can be listed.
+pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let files = entries.flat_map(|entry| match entry.file_type() {
+        Ok(kind) if kind.is_dir() => files_in(&entry.path()),
+        _ => vec![entry.path()],
+    });
+    files.collect()
+}
+
+fn text_of(mut file: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Git's standard error on one line, without progress and without a remote's control characters.
+fn complaint(errors: &str) -> String {
+    static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(remote: )?(\w+ (objects|deltas): +\d|Total \d)")
+            .expect("the pattern is valid")
+    });
+    let lines = errors.split(char::is_control).map(str::trim);
+    let lines = lines.filter(|line| !line.is_empty() && !PROGRESS.is_match(line));
+    lines.collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_complaint_has_no_progress() {
+        let errors = "remote: Counting objects:  50% (1/2)   \rremote: Total 2 (delta 0)\n\
+                      Receiving objects:  50% (1/2)\rerror: RPC failed\r\nfatal: early EOF\n";
+        assert_eq!(
+            super::complaint(errors),
+            "error: RPC failed fatal: early EOF"
+        );
+    }
+}

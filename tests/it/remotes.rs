@@ -1,0 +1,341 @@
+//! Following a remote over HTTPS and SSH, through outages, without showing credentials.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use crate::support::*;
+
+const LOGIN: &str = "deploy:hunter2";
+
+fn registry() -> Repo {
+    let repo = Repo::new();
+    repo.chart("db", "1.0.0").commit("first");
+    repo
+}
+
+/// Returns once the first sync is over.
+fn follow(repo: &Repo, host: &GitHost, url: &str, env: &[(&str, &str)]) -> Server {
+    let server = Server::start_with(repo, &[url], &[&[host.trust()], env].concat());
+    status_when(&server, "the first sync", |it| it["syncingSince"].is_null());
+    server
+}
+
+#[track_caller]
+fn status_when(server: &Server, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+    wait_for(what, || Some(server.json("/api/v1/status")).filter(&holds))
+}
+
+#[track_caller]
+fn failure(server: &Server) -> Value {
+    status_when(server, "a failure", |it| it["syncError"].is_string())
+}
+
+fn until_waiting(host: &GitHost, count: usize) {
+    wait_for("connections to open or close", || {
+        (host.state().waiting == count).then_some(())
+    });
+}
+
+/// The copies of remotes in a server's temporary folder.
+fn copies(server: &Server) -> Vec<PathBuf> {
+    let entries = fs::read_dir(server.data().parent().unwrap()).unwrap();
+    let copies = entries.map(|it| it.unwrap().path().join("git"));
+    copies.filter(|it| it.join("objects").exists()).collect()
+}
+
+fn git_in(copy: &Path, args: &str) -> Run {
+    Run::of(isolated("git", copy).args(args.split(' ')))
+}
+
+#[test]
+fn https_takes_a_password_a_token_or_a_credential_helper() {
+    let repo = registry();
+    let Some(host) = GitHost::https(&repo, "") else {
+        return;
+    };
+    let settings = host.file("gitconfig");
+    let helper = "[credential]\nhelper = \"!echo username=deploy; echo password=helped; :\"\n";
+    fs::write(&settings, helper).unwrap();
+    let helped = [("GIT_CONFIG_GLOBAL", arg(&settings))];
+    for (patch, (url, login, env)) in (1..).zip([
+        (
+            host.url_with("me:p@s s'$x%2F%25"),
+            "me:p@s s'$x/%",
+            &helped[..],
+        ),
+        (host.url_with("a-token"), "a-token:", &[]),
+        (host.url_with("deploy"), "deploy:helped", &helped),
+        (host.url.clone(), "deploy:helped", &helped),
+    ]) {
+        host.state().login = login.to_owned();
+        let server = follow(&repo, &host, &url, env);
+        let version = format!("1.0.{patch}");
+        repo.chart("db", &version).commit("next");
+        server.sync();
+        server.archive("db", &version).is(200);
+    }
+    let list = ["list", "-r", &host.url_with("deploy:helped")];
+    let trusting = charthouse_with(&list, |it| it.envs([host.trust()]));
+    assert_says(trusting.exits(0).stdout, &["db", "1.0.4"]);
+    assert_says(charthouse(&list).exits(2).stderr, &["certificate"]);
+}
+
+#[test]
+fn ssh_takes_a_key_and_never_asks_about_a_host() {
+    let repo = registry();
+    let Some(host) = GitHost::ssh(&repo) else {
+        return;
+    };
+    let server = follow(&repo, &host, &host.url, &[]);
+    let before = host.state().connections;
+    repo.chart("db", "1.0.1").commit("second");
+    server.sync();
+    server.archive("db", "1.0.1").is(200);
+    assert_eq!(host.state().connections, before + 1);
+
+    fs::write(host.file("known_hosts"), "").unwrap();
+    server.post("/api/v1/sync", "").is(202);
+    assert_says(&failure(&server)["syncError"], &["Host key verification"]);
+}
+
+#[test]
+fn credentials_are_shown_nowhere() {
+    let repo = registry();
+    let Some(host) = GitHost::https(&repo, "") else {
+        return;
+    };
+    let data = temp_dir();
+    let stored = ("CHARTHOUSE_DATA", arg(data.path()));
+    drop(Server::start_with(&repo, &[repo.arg()], &[stored]));
+    host.state().login = "nobody:nothing".to_owned();
+    for (url, is_in_query) in [
+        (host.url_with("me:HUSH@HUSH HUSH%2FHUSH"), false),
+        (host.url_with("HUSH"), false),
+        (host.url_with("HUSH:x-oauth-basic"), false),
+        (format!("{}?token=HUSH", host.url), true),
+    ] {
+        // Git's trace has each command line.
+        let trace = host.file("trace");
+        let env = [stored, ("GIT_TRACE", arg(&trace))];
+        let server = follow(&repo, &host, &url, &env);
+        assert_says(&failure(&server)["syncError"], &[&host.url, "may not read"]);
+        let routes = ["/", "/problems", "/metrics", "/api/v1/status"];
+        let mut shown = routes.map(|it| server.get(it).text().to_owned()).concat() + &server.log();
+        for args in [["serve", "--help"], ["list", "--offline"], ["list", "db"]] {
+            let env = [("CHARTHOUSE_SOURCE", &url), ("CHARTHOUSE_REGISTRY", &url)];
+            let run = charthouse_with(&args, |it| it.envs(env).envs([host.trust()]));
+            shown += &(run.stdout + &run.stderr);
+        }
+        let trace = fs::read_to_string(trace).unwrap();
+        assert_says(&trace, &["remote-https"]);
+        assert!(is_in_query || !trace.contains("HUSH"), "{trace}");
+        assert!(!shown.contains("HUSH"), "{shown}");
+    }
+    for (url, fix) in [
+        (host.url_with("me:HUSH/HUSH"), "%2F"),
+        (host.url_with("me:HUSH?HUSH"), "%3F"),
+        (host.url_with("me:HUSH%0A"), "line breaks"),
+        ("ssh://me:HUSH@127.0.0.1:1/a".to_owned(), "use a key"),
+        ("me:HUSH@127.0.0.1/a".to_owned(), "use a key"),
+        ("HUSH@127.0.0.1/a".to_owned(), "https://"),
+    ] {
+        for args in [["serve", "--", &url], ["list", "-r", &url]] {
+            let said = charthouse(&args).exits(2).stderr;
+            assert!(said.contains(fix) && !said.contains("HUSH"), "{said}");
+        }
+    }
+}
+
+#[test]
+fn status_says_how_stale_it_is_across_a_restart_and_during_a_hang() {
+    let repo = registry();
+    let Some(host) = GitHost::https(&repo, LOGIN) else {
+        return;
+    };
+    let mut server = follow(&repo, &host, &host.url_with(LOGIN), &[]);
+    let note = server.data().join("last-sync");
+    let noted = wait_for("the note", || {
+        fs::read_to_string(&note).ok().filter(|it| !it.is_empty())
+    });
+    let archive = server.archive("db", "1.0.0").is(200).body;
+
+    host.state().health = Health::Hanging;
+    server.restart();
+    until_waiting(&host, 1);
+    let status = status_when(&server, "a second to pass", |it| {
+        it["secondsSinceSync"].as_u64() > Some(0)
+    });
+    assert_eq!(status["lastSync"], noted.trim());
+    assert!(status["syncingSince"].is_string(), "{status}");
+    assert_eq!(server.archive("db", "1.0.0").is(200).body, archive);
+    assert_eq!(server.json("/api/v1/search?q=db")["total"], 1);
+
+    host.state().health = Health::Down;
+    server.restart();
+    assert_eq!(failure(&server)["lastSync"], noted.trim());
+    assert_eq!(copies(&server).len(), 1);
+
+    host.state().health = Health::Up;
+    repo.chart("db", "1.0.1").commit("second");
+    let status = server.sync();
+    assert!(status["syncError"].is_null() && status["lastSync"] != noted.trim());
+}
+
+#[test]
+fn a_stalled_or_slow_fetch_is_ended_and_wedges_nothing() {
+    let repo = registry();
+    let (Some(https), Some(ssh)) = (GitHost::https(&repo, LOGIN), GitHost::ssh(&repo)) else {
+        return;
+    };
+    let cases = [
+        (
+            &https,
+            https.url_with(LOGIN),
+            "100",
+            "nothing arrived for 10s",
+        ),
+        (&ssh, ssh.url.clone(), "8", "did not finish in 8s"),
+    ];
+    let hanging = cases.map(|(host, url, limit, error)| {
+        let server = follow(&repo, host, &url, &[("CHARTHOUSE_FETCH_TIMEOUT", limit)]);
+        host.state().health = Health::Hanging;
+        server.post("/api/v1/sync", "").is(202);
+        until_waiting(host, 1);
+        // What git would have left, had the stall come later.
+        let left = ["refs/heads/fetched.lock", "objects/pack/tmp_pack_x"];
+        let left = left.map(|it| copies(&server)[0].join(it));
+        left.iter().for_each(|it| fs::write(it, "").unwrap());
+        (host, server, error, left)
+    });
+    for (host, server, error, _) in &hanging {
+        assert_says(&failure(server)["syncError"], &[error]);
+        until_waiting(host, 0);
+    }
+    repo.chart("db", "1.0.1").commit("second");
+    for (host, server, _, left) in &hanging {
+        host.state().health = Health::Up;
+        server.sync();
+        assert!(!left.iter().any(|it| it.exists()));
+    }
+}
+
+#[test]
+fn git_and_its_helpers_end_with_the_server() {
+    let repo = registry();
+    for host in [GitHost::https(&repo, LOGIN), GitHost::ssh(&repo)] {
+        let Some(host) = host else { continue };
+        let home = temp_dir();
+        host.state().health = Health::Hanging;
+        for signal in [Signal::KILL, Signal::TERM] {
+            let mut server = isolated(PROGRAM, home.path())
+                .args(["serve", &host.url, "--listen", "127.0.0.1:0"])
+                .envs([host.trust(), ("TMPDIR", arg(home.path()))])
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap();
+            until_waiting(&host, 1);
+            kill_process(Pid::from_child(&server), signal).unwrap();
+            server.wait().unwrap();
+            until_waiting(&host, 0);
+        }
+        // The second server removed the first one's folders, and then its own.
+        assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn a_burst_of_webhooks_is_one_fetch_and_cuts_backoff_short() {
+    let repo = registry();
+    let Some(host) = GitHost::https(&repo, LOGIN) else {
+        return;
+    };
+    let env = [("CHARTHOUSE_POLL", "3600")];
+    let server = follow(&repo, &host, &host.url_with(LOGIN), &env);
+    let before = host.state().listings;
+    host.state().health = Health::Hanging;
+    server.post("/api/v1/sync", "").is(202);
+    until_waiting(&host, 1);
+    for _ in 0..50 {
+        server.post("/api/v1/sync", "").is(202);
+    }
+    host.state().health = Health::Up;
+    status_when(&server, "the second fetch", |it| {
+        host.state().listings >= before + 2 && it["syncingSince"].is_null()
+    });
+
+    host.state().health = Health::Down;
+    server.post("/api/v1/sync", "").is(202);
+    failure(&server);
+    host.state().health = Health::Up;
+    repo.chart("db", "1.0.1").commit("second");
+    server.sync();
+    // The one that hung, one for the burst, and the last.
+    assert_eq!(host.state().listings, before + 3);
+}
+
+#[test]
+fn the_copy_has_one_branch_is_repacked_and_forgets_what_was_scrubbed() {
+    let repo = registry();
+    repo.git(&["switch", "--quiet", "--create", "draft"]);
+    let draft = repo.write("draft", "unreviewed").commit("draft");
+    repo.git(&["switch", "--quiet", "main"]);
+    let server = Server::start_with(&repo, &[&format!("file://{}", repo.arg())], &[]);
+    let copy = copies(&server).remove(0);
+    let has = |id: &str| git_in(&copy, &format!("cat-file -e {id}")).status == 0;
+    assert!(!has(&draft));
+
+    repo.write("notes", "a secret").commit("leak");
+    let secret = repo.git(&["rev-parse", "HEAD:notes"]);
+    server.sync();
+    assert!(has(&secret));
+    repo.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    repo.chart("db", "1.0.1").commit("scrubbed");
+    server.sync();
+    wait_for("the secret to go", || (!has(&secret)).then_some(()));
+
+    for _ in 0..32 {
+        repo.commit("more");
+        server.sync();
+    }
+    wait_for("one pack", || {
+        let counts = git_in(&copy, "count-objects -v").stdout;
+        (counts.starts_with("count: 0\n") && counts.contains("\npacks: 1\n")).then_some(())
+    });
+    repo.chart("db", "1.0.2").commit("after the repack");
+    server.sync();
+    server.archive("db", "1.0.2").is(200);
+}
+
+#[test]
+fn the_branch_is_the_given_one_or_the_default_and_may_come_later() {
+    let repo = Repo::new();
+    let url = format!("file://{}", repo.arg());
+    let early = Server::start_with(&repo, &[&url], &[]);
+    repo.chart("db", "1.0.0").commit("first");
+    repo.git(&["switch", "--quiet", "--create", "next"]);
+    repo.chart("db", "2.0.0").commit("second");
+    assert_says(
+        charthouse(&["list", "-r", &url]).exits(0).stdout,
+        &["2.0.0"],
+    );
+    let shallow = repo.cloned(&["--depth=1"]);
+    let refused = charthouse(&["list", "-r", &format!("file://{}", shallow.arg())]);
+    assert_says(refused.exits(2).stderr, &["shallow"]);
+
+    repo.git(&["symbolic-ref", "HEAD", "refs/heads/never-pushed"]);
+    early.sync();
+    early.archive("db", "2.0.0").is(404);
+    let chosen = Server::serve(&[&url, "--branch", "next"], &[]);
+    chosen.archive("db", "2.0.0").is(200);
+
+    repo.git(&["branch", "--quiet", "-D", "next"]);
+    chosen.post("/api/v1/sync", "").is(202);
+    assert_says(&failure(&chosen)["syncError"], &["refs/heads/next"]);
+    chosen.archive("db", "2.0.0").is(200);
+}
