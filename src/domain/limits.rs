@@ -82,3 +82,48 @@ pub(crate) fn size(bytes: usize) -> String {
         format!("{} KiB", bytes.div_ceil(1024))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use regex::Regex;
+
+    /// The value of `100 * MIB - 1` and of "under 100 MiB" alike. A duration is in seconds.
+    fn amount(text: &str) -> u64 {
+        let text = text.replace("Duration::from_secs", "");
+        let text = text.replace(['_', ',', '(', ')'], "");
+        let (text, less) = match text.strip_prefix("under ").or(text.strip_suffix(" - 1")) {
+            Some(rest) => (rest, 1),
+            None => (text.as_str(), 0),
+        };
+        let factors = text.split(' ').map(|word| match word {
+            "MIB" | "MiB" => 1 << 20,
+            "KiB" => 1 << 10,
+            "*" | "bytes" | "s" => 1,
+            number => number.parse().expect(text),
+        });
+        factors.product::<u64>() - less
+    }
+
+    fn amounts<'a>(pattern: &str, text: &'a str) -> BTreeMap<&'a str, u64> {
+        let pattern = Regex::new(pattern).unwrap();
+        (pattern.captures_iter(text))
+            .map(|it| (it.name("name").unwrap().as_str(), amount(&it["value"])))
+            .collect()
+    }
+
+    #[test]
+    fn the_manual_states_every_limit() {
+        let constants = amounts(
+            r"(?m)^pub\(crate\) const (?<name>\w+):[^=]+=\s+(?<value>[^;]+);",
+            include_str!("limits.rs"),
+        );
+        let rows = amounts(
+            r"(?m)^\|[^|]+\| (?<value>[^|]+) \|[^|]+\| `(?<name>\w+)` \|$",
+            include_str!("../../docs/limits.md"),
+        );
+        assert_eq!(constants["VERSION_BYTES"], super::VERSION_BYTES as u64);
+        assert_eq!(rows, constants, "docs/limits.md differs from the constants");
+    }
+}
