@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 
-use crate::domain::{Blob, Digest, Files, Kind, files, limits};
+use crate::domain::{Blob, Digest, Files, Kind, files, limits, shorten};
 
 /// Whether an archive's files are under one folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,23 +77,35 @@ pub(crate) fn unpack(archive: &[u8], layout: Layout) -> Result<Files, Refusal> {
     // Headers and long names are read into memory too, so the stream is capped as a whole.
     let most = limits::VERSION_BYTES + limits::VERSION_FILES * 4 * limits::PATH_BYTES;
     let mut tar = tar::Archive::new(MultiGzDecoder::new(archive).take(most as u64));
+    let files = entries(&mut tar, layout);
+    let mut rest = tar.into_inner();
+    // The checksum comes after the last entry.
+    let files = files.and_then(|files| Ok(io::copy(&mut rest, &mut io::sink()).map(|_| files)?));
+    match rest.limit() {
+        0 => Err(Refusal::TooLarge),
+        _ => files,
+    }
+}
+
+fn entries(tar: &mut tar::Archive<impl Read>, layout: Layout) -> Result<Files, Refusal> {
     let mut files = Files::new();
     let mut room = limits::VERSION_BYTES;
     for (index, entry) in tar.entries()?.enumerate() {
         let mut entry = entry?;
         let full = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let shown = || shorten(&full, 200);
         if index >= limits::VERSION_FILES {
             return Err(Refusal::TooManyFiles);
         }
         match entry.header().entry_type() {
             EntryType::Regular => {}
             EntryType::Directory | EntryType::XGlobalHeader => continue,
-            _ => return Err(Refusal::NotAFile(full)),
+            _ => return Err(Refusal::NotAFile(shown())),
         }
         let path = match (layout, full.split_once('/')) {
             (Layout::Flat, _) => full.as_str(),
             (Layout::TopFolder, Some((top, path))) if !matches!(top, "" | "." | "..") => path,
-            (Layout::TopFolder, _) => return Err(Refusal::NoTopFolder(full)),
+            (Layout::TopFolder, _) => return Err(Refusal::NoTopFolder(shown())),
         };
         let is_text = std::str::from_utf8(&entry.path_bytes()).is_ok();
         let fault = if is_text {
@@ -103,7 +115,7 @@ pub(crate) fn unpack(archive: &[u8], layout: Layout) -> Result<Files, Refusal> {
         };
         if let Some(fault) = fault {
             return Err(Refusal::UnsafePath {
-                path: crate::domain::shorten(&full, 200),
+                path: shown(),
                 fault,
             });
         }
@@ -113,8 +125,6 @@ pub(crate) fn unpack(archive: &[u8], layout: Layout) -> Result<Files, Refusal> {
         entry.read_exact(&mut bytes)?;
         files.insert(path.to_owned(), Blob::new(bytes));
     }
-    // The checksum comes after the last entry.
-    io::copy(&mut tar.into_inner(), &mut io::sink())?;
     Ok(files)
 }
 
@@ -123,7 +133,7 @@ mod tests {
     use std::io::Write;
 
     use flate2::{Compression, write::GzEncoder};
-    use tar::{EntryType, Header};
+    use tar::{Builder, EntryType, Header};
 
     use super::{Layout, unpack};
 
@@ -133,11 +143,7 @@ mod tests {
         header.set_entry_type(kind);
         header.set_size(size);
         header.set_cksum();
-        let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
-        gzip.write_all(header.as_bytes()).unwrap();
-        unpack(&gzip.finish().unwrap(), Layout::TopFolder)
-            .unwrap_err()
-            .to_string()
+        why(&gzip(header.as_bytes()))
     }
 
     #[test]
@@ -147,5 +153,38 @@ mod tests {
         assert!(refusal("x/link", EntryType::Symlink, 0).contains("not a regular file"));
         assert!(refusal("x/bomb", EntryType::Regular, 1 << 32).contains("limit of 100 MiB"));
         assert!(refusal("x/cut", EntryType::Regular, 10).contains("not a whole .tgz"));
+    }
+
+    fn gzip(bytes: &[u8]) -> Vec<u8> {
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
+        gzip.write_all(bytes).unwrap();
+        gzip.finish().unwrap()
+    }
+
+    fn entry(path: &str, kind: EntryType) -> Vec<u8> {
+        let (mut tar, mut header) = (Builder::new(Vec::new()), Header::new_gnu());
+        header.set_entry_type(kind);
+        header.set_size(0);
+        tar.append_data(&mut header, path, &[][..]).unwrap();
+        tar.get_ref().clone()
+    }
+
+    fn why(archive: &[u8]) -> String {
+        unpack(archive, Layout::TopFolder).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_refusal_quotes_little_of_a_long_path() {
+        for kind in [EntryType::Regular, EntryType::Symlink] {
+            assert!(why(&gzip(&entry(&"a".repeat(100_000), kind))).len() < 300);
+        }
+    }
+
+    #[test]
+    fn the_limits_hold_for_what_is_no_file() {
+        let folder = gzip(&entry("x/a", EntryType::Directory));
+        assert!(why(&folder.repeat(20_001)).contains("limit of 20000 files"));
+        let padding = gzip(&vec![0; 1 << 20]).repeat(200);
+        assert!(why(&[folder, padding].concat()).contains("limit of 100 MiB"));
     }
 }
