@@ -3,6 +3,7 @@
 
 mod depth;
 pub(crate) mod document;
+mod error;
 pub(crate) mod glob;
 pub(crate) mod gotemplate;
 pub(crate) mod jinja;
@@ -17,23 +18,9 @@ pub(crate) mod tgz;
 pub(crate) mod toml;
 pub(crate) mod yaml;
 
+pub(crate) use self::error::SyntaxError;
 pub(crate) use crate::domain::Position;
 use crate::domain::{Finding, Rule};
-
-/// Why a file can't be read.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub(crate) struct SyntaxError {
-    pub(crate) at: Option<Position>,
-    pub(crate) message: String,
-    pub(crate) help: String,
-}
-
-impl SyntaxError {
-    pub(crate) fn finding(self, rule: Rule, path: &str) -> Finding {
-        Finding::new(rule, path, self.message, self.help).at(self.at)
-    }
-}
 
 impl schema::Violation {
     /// The violation as a finding on the line of `document` that it points to.
