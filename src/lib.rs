@@ -57,17 +57,23 @@ mod cli;
 
 use std::{ffi::OsString, process::ExitCode};
 
-/// For each thread that reads packages. Nesting is limited, but parsers take a lot for each level.
-const STACK_BYTES: usize = 64 << 20;
+use domain::limits::STACK_BYTES;
+use syntax::jinja::worker;
 
 /// Runs the command line. The first of `arguments` is the program's name.
+///
+/// To expand Jinja, it starts the running program again with the one argument `--jinja-worker`,
+/// which that program has to pass on to this function.
 ///
 /// ```
 /// let status = charthouse::run(["charthouse", "--version"]);
 /// assert_eq!(status, std::process::ExitCode::SUCCESS);
 /// ```
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    let arguments = arguments.into_iter().map(Into::into).collect();
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    if matches!(&arguments[..], [_, only] if only == worker::ARGUMENT) {
+        return worker::serve();
+    }
     // It fails only if there is a pool already.
     drop(
         rayon::ThreadPoolBuilder::new()

@@ -65,6 +65,12 @@ pub(crate) const MERGED_VALUES_BYTES: usize = 32 * MIB;
 pub(crate) const EXPANSION_STEPS: u64 = 1_000_000;
 /// What one Jinja template may write when it is expanded.
 pub(crate) const EXPANSION_BYTES: usize = 4 * MIB;
+/// The memory of the process that expands a Jinja template, with its stack.
+pub(crate) const EXPANSION_MEMORY_BYTES: usize = 512 * MIB;
+/// How long one Jinja template may take. Its steps run out far sooner, unless one never ends.
+pub(crate) const EXPANSION_SECONDS: u64 = 10;
+/// For each thread that reads packages. Nesting is limited, but parsers take a lot for each level.
+pub(crate) const STACK_BYTES: usize = 64 * MIB;
 /// Templates inside templates, in one rendering.
 pub(crate) const RENDER_DEPTH: usize = 32;
 /// Templates that one rendering may expand, or modules that it may take in.

@@ -123,6 +123,11 @@ pub(crate) trait Format: Sync {
         model: Option<&str>,
     ) -> Option<Box<dyn Contract>>;
 
+    /// The limit that leaves the version without a contract, if one does.
+    fn limit_on_contract(&self, _files: &Files) -> Option<String> {
+        None
+    }
+
     /// The contract of each of `ids`. A kind with many models reads its files only once for them.
     fn contracts(
         &self,

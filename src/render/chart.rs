@@ -44,7 +44,9 @@ fn write_chart(folder: &Path, files: &Files) -> Result<(), Failure> {
             unpacked += files::total_bytes(&inner);
             if unpacked > limits::VERSION_BYTES {
                 let limit = limits::size(limits::VERSION_BYTES);
-                return Err(refused(format!("the subcharts are over {limit}")));
+                return Err(refused(format!(
+                    "the subcharts are over the limit of {limit}"
+                )));
             }
             pending.push((folder.join(format!("{path}.d")), inner));
         }

@@ -88,7 +88,11 @@ impl Walk<'_> {
         }
         let text = self.run(what, templates, path, instance)?;
         self.bytes += text.len();
-        within(self.bytes, limits::RENDER_BYTES, "bytes")?;
+        within(
+            self.bytes.div_ceil(1 << 20),
+            limits::RENDER_BYTES >> 20,
+            "MiB",
+        )?;
         let mut siblings = HashSet::new();
         for resource in resources(path, &text)? {
             let (Some(name), Some(kind)) = (

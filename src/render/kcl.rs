@@ -46,7 +46,10 @@ pub(super) fn render(
                 let place = match json["path"].as_str() {
                     Some(path) if dependency.embedded.is_some() => path.to_owned(),
                     _ if places.len() > limits::RENDER_TEMPLATES => {
-                        return Err(refused("there are too many dependencies".to_owned()));
+                        let limit = limits::RENDER_TEMPLATES;
+                        return Err(refused(format!(
+                            "it needs more than the limit of {limit} modules"
+                        )));
                     }
                     _ => {
                         let found = resolve(&dependency).map_err(refused)?;

@@ -69,6 +69,9 @@ impl<'a> Target<'a> {
     ) -> Result<Self, UnknownModel> {
         let format = package::format(kind);
         let contract = format.contract(name, files, model).ok_or_else(|| {
+            if let Some(why) = format.limit_on_contract(files) {
+                return UnknownModel(format!("values can't be held to {name}: {why}"));
+            }
             let models = format.models(name, files);
             let ids: Vec<&str> = models
                 .iter()

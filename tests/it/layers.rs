@@ -44,3 +44,25 @@ fn no_module_imports_from_a_later_one() {
         }
     }
 }
+
+/// A package's code runs only through these, so the server can't run any.
+#[test]
+fn only_commands_reach_what_runs_templates() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let runs = Regex::new(
+        r"\b(render|cases|check)::|crate::(render|cases|check)\b|check_passed_values|\.jinja\(|jinja::worker",
+    )
+    .unwrap();
+    let allowed = [
+        "lib", "syntax", "package", "render", "cases", "check", "cli",
+    ];
+    for entry in fs::read_dir(&src).unwrap() {
+        let module = entry.unwrap().path();
+        if !allowed.iter().any(|it| module.file_stem().unwrap() == *it) {
+            for text in sources(&module) {
+                assert_eq!(runs.find(&text).map(|it| it.as_str()), None, "{module:?}");
+            }
+        }
+    }
+    assert!(sources(&src.join("cli")).iter().any(|it| runs.is_match(it)));
+}

@@ -26,6 +26,7 @@ mod http;
 mod immutability;
 mod kcl;
 mod layers;
+mod limits;
 mod models;
 mod oci;
 mod pages_history;

@@ -15,7 +15,10 @@ pub(super) fn fill(schema: &Value, properties: &Value) -> Result<Value, Violatio
         budget: limits::SCHEMA_STEPS,
     };
     filler.fill(schema, &mut filled, 0).ok_or_else(|| {
-        let message = "the defaults never end, or are too large to fill in".to_owned();
+        let message = format!(
+            "the defaults never end, or take more than the limit of {} steps to fill in",
+            limits::SCHEMA_STEPS
+        );
         let help = "delete the `default` of any property whose `$ref` leads back to it";
         Violation::other("", message, help)
     })?;

@@ -1,29 +1,31 @@
 //! Expanding one Jinja template, within limits. Commands do this; the server never does.
+//!
+//! It happens in a process of its own, for the reasons that [`jinja::worker`] gives.
 
 use std::{
     collections::BTreeMap,
-    io,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    env,
+    io::{self, BufReader, Read},
+    process::{Child, ChildStdin, ChildStdout, Command, Stdio},
 };
 
-use minijinja::{Error, ErrorKind};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::imports::Imports;
 use crate::{
-    domain::{Blob, Files, limits},
-    syntax::{jinja, text},
+    domain::{Blob, Files, limits, shorten},
+    syntax::{
+        jinja::{
+            self,
+            worker::{self, Expansion, Failure, Reply, Request, Source},
+        },
+        text,
+    },
 };
 
-/// What a template wrote.
-pub(super) struct Expansion {
-    pub(super) text: String,
-    /// Whether it printed something undefined, which comes out as nothing.
-    pub(super) has_gaps: bool,
-}
+/// Workers are kept, since one rendering may expand thousands of templates. They end when we do.
+static IDLE: Mutex<Vec<Worker>> = Mutex::new(Vec::new());
 
 /// Runs the template at `path`. `properties` has the defaults filled in already.
 pub(super) fn expand(
@@ -32,72 +34,95 @@ pub(super) fn expand(
     path: &str,
     env: &Value,
     properties: &Value,
-) -> Result<Expansion, Error> {
-    let named: Files = imports
-        .named()
-        .map(|(name, path)| (name.to_owned(), files[path].clone()))
+) -> Result<Expansion, Failure> {
+    let named: BTreeMap<&str, &Blob> = (imports.named())
+        .map(|(name, path)| (name, &files[path]))
         .collect();
-    let lossy = |blob: &Blob| String::from_utf8_lossy(blob.bytes()).into_owned();
-    let contents: BTreeMap<&String, String> = named
-        .iter()
-        .map(|(name, blob)| (name, lossy(blob)))
+    let contents: BTreeMap<_, _> = (named.iter())
+        .map(|(name, blob)| (name, String::from_utf8_lossy(blob.bytes())))
         .collect();
-    let context = json!({"env": env, "properties": properties, "imports": contents});
-
-    let mut environment = jinja::environment();
-    environment.set_fuel(Some(limits::EXPANSION_STEPS));
-    let sources: Files = files.clone().into_iter().chain(named).collect();
-    environment.set_loader(move |name| sources.get(name).map(source).transpose());
-    let has_gaps = Arc::new(AtomicBool::new(false));
-    let noted = has_gaps.clone();
-    environment.set_formatter(move |out, state, value| {
-        noted.fetch_or(value.is_undefined(), Ordering::Relaxed);
-        minijinja::escape_formatter(out, state, value)
-    });
-    let mut output = Bounded(Vec::new());
-    environment
-        .get_template(path)?
-        .render_captured_to(convert(&context), &mut output)?;
-    Ok(Expansion {
-        text: String::from_utf8_lossy(&output.0).into_owned(),
-        has_gaps: has_gaps.load(Ordering::Relaxed),
-    })
+    let request = Request {
+        path: path.to_owned(),
+        context: json!({"env": env, "properties": properties, "imports": contents}),
+    };
+    let source = |name: &str| -> Source {
+        let blob = named.get(name).copied().or(files.get(name))?;
+        let source = text::decode(blob.bytes()).and_then(jinja::respell);
+        Some(source.map_err(|error| error.message))
+    };
+    let idle = IDLE.lock().pop();
+    let mut worker = idle.map_or_else(Worker::start, Ok).map_err(|error| {
+        Failure::Stopped(format!("{path}: can't start a process for it: {error}"))
+    })?;
+    let outcome = (worker.ask(&request, source))
+        .unwrap_or_else(|_| Err(Failure::Stopped(format!("{path}: {}", worker.end()))));
+    match outcome {
+        Err(Failure::Stopped(_)) => drop(worker),
+        _ => IDLE.lock().push(worker),
+    }
+    outcome
 }
 
-fn convert(value: &Value) -> minijinja::Value {
-    match value {
-        Value::Null => ().into(),
-        Value::Bool(flag) => (*flag).into(),
-        Value::Number(number) => number
-            .as_i128()
-            .map_or_else(|| number.as_f64().into(), Into::into),
-        Value::String(text) => text.as_str().into(),
-        Value::Array(items) => items.iter().map(convert).collect(),
-        Value::Object(keys) => {
-            minijinja::Value::from_pairs(keys.iter().map(|(key, it)| (key.as_str(), convert(it))))
+struct Worker {
+    process: Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+}
+
+impl Worker {
+    fn start() -> io::Result<Self> {
+        let mut process = Command::new(env::current_exe()?)
+            .arg(worker::ARGUMENT)
+            // The allocator would reserve a gigabyte at once, which counts against the limit.
+            .env("MIMALLOC_ARENA_RESERVE", "32MiB")
+            .env("RUST_BACKTRACE", "0")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        Ok(Self {
+            input: process.stdin.take().expect("it is piped"),
+            output: BufReader::new(process.stdout.take().expect("it is piped")),
+            process,
+        })
+    }
+
+    fn ask(
+        &mut self,
+        request: &Request,
+        source: impl Fn(&str) -> Source,
+    ) -> io::Result<Result<Expansion, Failure>> {
+        worker::send(&mut self.input, request)?;
+        loop {
+            match worker::receive(&mut self.output)? {
+                Reply::Load(name) => worker::send(&mut self.input, &source(&name))?,
+                Reply::Done(outcome) => return Ok(outcome),
+            }
+        }
+    }
+
+    /// Why it gave no answer, told from the last words of Rust's runtime.
+    fn end(&mut self) -> String {
+        self.process.kill().ok();
+        let mut words = String::new();
+        if let Some(stderr) = &mut self.process.stderr {
+            stderr.read_to_string(&mut words).ok();
+        }
+        if words.contains("memory allocation of") || words.contains("capacity overflow") {
+            let limit = limits::size(limits::EXPANSION_MEMORY_BYTES);
+            format!("it takes more than the limit of {limit} of memory")
+        } else if words.contains("overflowed its stack") {
+            let limit = limits::size(limits::STACK_BYTES);
+            format!("a value holds itself, or is nested too deeply for the {limit} of stack")
+        } else {
+            format!("its process ended early. {}", shorten(words.trim(), 400))
         }
     }
 }
 
-fn source(blob: &Blob) -> Result<String, Error> {
-    (text::decode(blob.bytes()).and_then(jinja::respell))
-        .map_err(|error| Error::new(ErrorKind::SyntaxError, error.message))
-}
-
-struct Bounded(Vec<u8>);
-
-impl io::Write for Bounded {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.len() + bytes.len() > limits::EXPANSION_BYTES {
-            let limit = limits::size(limits::EXPANSION_BYTES);
-            return Err(io::Error::other(format!(
-                "the output is over the limit of {limit}"
-            )));
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.process.kill().ok();
+        self.process.wait().ok();
     }
 }

@@ -13,6 +13,7 @@ use crate::{
     package::{Resolver, is_left_to_user},
     syntax::{
         document,
+        jinja::worker::Failure,
         schema::{Violation, ViolationKind},
         yaml::{self, Dialect},
     },
@@ -68,8 +69,14 @@ pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Fi
         };
         let env =
             json!({"deployment": "example", "project": "example", "name": instance, "type": path});
-        let Some((resources, basis)) = resources(files, &imports, path, &env, given, basis) else {
-            continue;
+        let (resources, basis) = match resources(files, &imports, path, &env, given, basis) {
+            Some(Ok(both)) => both,
+            Some(Err(why)) => {
+                let why = why.replace(char::is_control, " ");
+                tracing::warn!("{name}: the properties that it passes on are not checked: {why}");
+                break;
+            }
+            None => continue,
         };
         let code = source::code(files, path);
         for (index, resource) in resources.iter().enumerate().take(source::MOST_FINDINGS) {
@@ -125,7 +132,7 @@ pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Fi
 }
 
 /// What the template makes of `given`. One that can't be expanded here proves nothing, since it
-/// may use what only Deployment Manager has.
+/// may use what only Deployment Manager has. An error is a limit that it went over.
 fn resources(
     files: &Files,
     imports: &Imports<'_>,
@@ -133,7 +140,7 @@ fn resources(
     env: &Value,
     given: Value,
     basis: Basis,
-) -> Option<(Vec<Value>, Basis)> {
+) -> Option<Result<(Vec<Value>, Basis), String>> {
     path.ends_with(".jinja").then_some(())?;
     let (properties, is_valid) = match TemplateSchema::load(path, files, &mut Vec::new()) {
         Some(schema) => (
@@ -142,19 +149,16 @@ fn resources(
         ),
         None => (given, basis == Basis::Example),
     };
-    let expansion = expand(files, imports, path, env, &properties).ok()?;
+    let expansion = match expand(files, imports, path, env, &properties) {
+        Err(Failure::Stopped(why)) => return Some(Err(why)),
+        other => other.ok()?,
+    };
     let mut output = yaml::parse(&expansion.text, Dialect::Python).ok()?.value;
     let Value::Array(resources) = output.get_mut("resources")?.take() else {
         return None;
     };
-    Some((
-        resources,
-        if is_valid && !expansion.has_gaps {
-            basis
-        } else {
-            Basis::Gaps
-        },
-    ))
+    let is_whole = is_valid && !expansion.has_gaps;
+    Some(Ok((resources, if is_whole { basis } else { Basis::Gaps })))
 }
 
 /// Where the template most likely writes the property: after the resource's `type`, and before the next.

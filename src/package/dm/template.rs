@@ -66,25 +66,6 @@ impl<'a> Templates<'a> {
         properties: &Value,
     ) -> Result<String, String> {
         let expansion = expand(self.files, &self.imports, path, env, properties);
-        expansion.map(|it| it.text).map_err(|outer| {
-            let (mut error, mut cause) = (&outer, String::new());
-            while let Some(inner) = std::error::Error::source(error) {
-                let Some(inner) = inner.downcast_ref() else {
-                    cause = format!(": {inner}");
-                    break;
-                };
-                error = inner;
-            }
-            let line = error.line().map(|it| format!(":{it}")).unwrap_or_default();
-            let problem = match (error.kind(), error.detail()) {
-                (minijinja::ErrorKind::OutOfFuel, _) => format!(
-                    "it runs over the limit of {} steps",
-                    crate::domain::limits::EXPANSION_STEPS
-                ),
-                (kind, Some(detail)) => format!("{kind}: {detail}"),
-                (kind, None) => kind.to_string(),
-            };
-            format!("{}{line}: {problem}{cause}", error.name().unwrap_or(path))
-        })
+        expansion.map(|it| it.text).map_err(|it| it.to_string())
     }
 }

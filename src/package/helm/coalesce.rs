@@ -60,6 +60,15 @@ struct Instance<'a> {
 impl Chart {
     /// Reads the files of an archive. `None` if they were not admitted, or are too much to merge.
     pub(super) fn load(files: &Files) -> Option<Self> {
+        Self::read(files).filter(|chart| !chart.is_too_heavy())
+    }
+
+    pub(super) fn is_too_heavy(&self) -> bool {
+        self.weight > limits::MERGED_VALUES_BYTES
+    }
+
+    /// As [`Self::load`], whatever merging would cost.
+    pub(super) fn read(files: &Files) -> Option<Self> {
         let Manifest {
             name,
             version,
@@ -74,14 +83,14 @@ impl Chart {
             .filter_map(|(path, _)| path.strip_suffix(CHART)?.strip_suffix('/'));
         let present: Vec<Arc<Self>> = (folders.filter(|folder| !folder.contains('/')))
             .map(|folder| {
-                Self::load(&files::subfolder(files, &format!("charts/{folder}/"))).map(Arc::new)
+                Self::read(&files::subfolder(files, &format!("charts/{folder}/"))).map(Arc::new)
             })
             .collect::<Option<_>>()?;
         let subcharts = declare(&metadata.dependencies, &present);
         let weight = (subcharts.iter()).fold(text.len() + 4096, |sum, (_, it)| {
             it.weight.saturating_add(sum)
         });
-        (weight <= limits::MERGED_VALUES_BYTES).then(|| Self {
+        Some(Self {
             schema: ValuesSchema::load(files, &mut Vec::new()),
             name,
             version,

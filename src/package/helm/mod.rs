@@ -24,7 +24,7 @@ use serde_json::Value;
 use self::{chart::ChartReader, schema::ValuesSchema};
 use super::{Format, ImageUse, Memo, Package, Resolver, Subject};
 use crate::{
-    domain::{Files, Finding, Kind, Name, VersionId},
+    domain::{Files, Finding, Kind, Name, VersionId, limits},
     history::Folder,
     model::{Contract, Model, PARAMETERS},
     syntax::yaml::Dialect,
@@ -92,6 +92,13 @@ impl Format for Helm {
             Some(id) => Some(Box::new(crds::Resource::load(files, id)?)),
             None => Some(Box::new(coalesce::Chart::load(files)?)),
         }
+    }
+
+    fn limit_on_contract(&self, files: &Files) -> Option<String> {
+        let limit = limits::size(limits::MERGED_VALUES_BYTES);
+        (coalesce::Chart::read(files)?.is_too_heavy()).then(|| {
+            format!("its defaults and its subcharts', counted for each alias, are over the limit of {limit}")
+        })
     }
 
     fn schema(&self, _: &Name, files: &Files) -> Value {

@@ -1,6 +1,7 @@
 //! Jinja, as Deployment Manager runs it.
 
 mod respell;
+pub(crate) mod worker;
 
 use minijinja::{AutoEscape, Environment};
 pub(crate) use respell::respell;
@@ -8,7 +9,7 @@ pub(crate) use respell::respell;
 use super::{Position, SyntaxError, text};
 
 /// An environment that reads templates as Jinja2 does, with Python's methods on strings and maps.
-pub(crate) fn environment<'source>() -> Environment<'source> {
+fn environment<'source>() -> Environment<'source> {
     let mut environment = Environment::new();
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);

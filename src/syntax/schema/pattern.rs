@@ -168,7 +168,7 @@ mod tests {
             compile(r"(\pL{1000}){1000}")
                 .unwrap_err()
                 .0
-                .contains("limit")
+                .contains("limit of 4 MiB")
         );
     }
 }

@@ -1,0 +1,207 @@
+//! What goes over a limit of `docs/limits.md` is refused in words that name the limit. Those on
+//! YAML, schemas and archives are tested beside their readers.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use crate::support::*;
+
+const MIB: usize = 1 << 20;
+
+#[test]
+fn a_version_over_a_limit_is_withheld() {
+    let repo = Repo::new();
+    let write = |name: &str, path: &str, content: &[u8]| {
+        repo.write(&format!("types/{name}/1.0.0/{path}"), content);
+    };
+    for name in ["good", "subcharts", "long", "deep"] {
+        repo.chart(name, "1.0.0");
+    }
+    for name in ["file", "bytes", "files", "chain"] {
+        repo.template(name, "1.0.0", &["Service"]);
+    }
+    write("file", "data", &vec![0; 16 * MIB + 1]);
+    write("bytes", "data", &vec![0; MIB]);
+    for n in 0..100 {
+        repo.link(&format!("types/bytes/1.0.0/copy{n}"), "data");
+    }
+    for n in 0..150 {
+        write("files", &format!("data/{n}"), b"");
+        repo.link(&format!("types/files/1.0.0/copy{n}"), "data");
+    }
+    for n in 0..501 {
+        let manifest = format!("apiVersion: v2\nname: c{n}\nversion: 1.0.0\n");
+        write(
+            "subcharts",
+            &format!("charts/c{n}/Chart.yaml"),
+            manifest.as_bytes(),
+        );
+    }
+    write("long", &vec!["a".repeat(210); 5].join("/"), b"");
+    write("deep", &format!("{}a", "a/".repeat(65)), b"");
+    write(
+        "chain",
+        "chain.jinja",
+        format!("{{{{ {}1 }}}}", "1+".repeat(4001)).as_bytes(),
+    );
+    let manifest = "apiVersion: v2\nname: signed\nversion: 1.0.0\n";
+    write(
+        "signed",
+        "signed-1.0.0.tgz",
+        &pack(&[("signed/Chart.yaml", manifest)]),
+    );
+    write(
+        "signed",
+        "signed-1.0.0.tgz.prov",
+        &vec![b'a'; (256 << 10) + 1],
+    );
+    repo.chart(&"n".repeat(129), "1.0.0")
+        .chart("number", &format!("1.0.0-{}", "a".repeat(123)))
+        .commit("Publish");
+
+    let server = Server::start(&repo);
+    let problems = server.json("/api/v1/problems");
+    for (name, rule, limit) in [
+        ("file/", "too-large", "limit of 16 MiB"),
+        ("bytes/", "too-large", "limit of 100 MiB"),
+        ("files/", "too-large", "limit of 20000 files"),
+        ("subcharts/", "too-large", "limit of 500 charts"),
+        ("signed/", "too-large", "limit of 256 KiB"),
+        ("long/", "path-unsafe", "limit of 1024 bytes"),
+        ("deep/", "path-unsafe", "limit of 64 folders"),
+        ("chain/", "template-syntax", "more than 4000"),
+        ("nnn", "name-invalid", "within 128 characters"),
+        ("number/", "version-invalid", "within 128 characters"),
+    ] {
+        let mut findings = problems["findings"].as_array().unwrap().iter();
+        let folder = format!("types/{name}");
+        let finding = findings.find(|it| it["path"].as_str().unwrap().starts_with(&folder));
+        assert_says(finding.expect(name), &[rule, limit]);
+    }
+    assert_eq!(server.json("/api/v1/status")["versions"]["published"], 1);
+    for spec in ["1".repeat(512), "1 ".repeat(300)] {
+        let refusal = server.resolve(&format!("good:{spec}")).is(400);
+        assert_says(refusal.text(), &["within 512 characters"]);
+    }
+}
+
+#[test]
+fn values_are_not_held_to_defaults_over_a_limit() {
+    let repo = Repo::new();
+    let aliases = (0..40).map(|n| format!("- {{name: part, version: 1.0.0, alias: a{n}}}\n"));
+    let dependencies = format!("dependencies:\n{}", aliases.collect::<String>());
+    let endless = "properties:\n  a: {default: {}, properties: {b: {$ref: '#/properties/a'}}}\n";
+    repo.chart_at("types/app/1.0.0", "app", "1.0.0", &dependencies)
+        .chart_at("types/app/1.0.0/charts/part", "part", "1.0.0", "")
+        .write(
+            "types/app/1.0.0/charts/part/values.yaml",
+            format!("a: 1\n#{}\n", "x".repeat(MIB)),
+        )
+        .template("endless", "v1", &["Service"])
+        .write("types/endless/v1/endless.jinja.schema", endless)
+        .commit("Publish");
+    let server = Server::start(&repo);
+    let answer = |name| {
+        server
+            .post(&format!("/api/v1/types/{name}/1.0.0/validate"), "{}")
+            .text()
+    };
+    assert_says(answer("app"), &["limit of 32 MiB"]);
+    assert_says(answer("endless"), &["limit of 1000000 steps"]);
+}
+
+/// Renders each template, which has to be refused with its words.
+fn assert_refused(cases: &[(&str, &str)]) {
+    let repo = Repo::new();
+    for (n, (template, _)) in cases.iter().enumerate() {
+        repo.write(
+            &format!("types/t{n}/v1/t{n}.jinja"),
+            template.replace("SELF", &format!("t{n}.jinja")),
+        );
+    }
+    repo.commit("Publish");
+    for (n, (_, words)) in cases.iter().enumerate() {
+        let run = charthouse(&["render", &format!("t{n}"), "-r", repo.arg()]).exits(1);
+        assert_says(run.stderr, &[&format!("t{n}.jinja"), words]);
+    }
+}
+
+#[test]
+fn one_template_is_stopped_at_each_limit() {
+    const STEPS: &str = "limit of 1000000 steps";
+    assert_refused(&[
+        (
+            "{% set n = namespace(a='x') %}{% for _ in range(40) %}{% set n.a = n.a ~ n.a %}{% endfor %}",
+            STEPS,
+        ),
+        ("{{ 'x' * 10**10 }}", STEPS),
+        ("{{ 'a\nb' | indent(9000000000) }}", STEPS),
+        ("{{ 'x' * 5000000 }}", "limit of 4 MiB"),
+        (
+            "{% set n = namespace() %}{% set n.a = n %}{{ n | string }}",
+            "64 MiB of stack",
+        ),
+    ]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_one_step_allocates_is_limited() {
+    const MEMORY: &str = "limit of 512 MiB of memory";
+    assert_refused(&[
+        ("{{ '{:>9000000000}'.format(1) }}", MEMORY),
+        ("{{ ''.join(['x' * 10**6] * 10**5) }}", MEMORY),
+        ("{{ ('{0}' * 10**5).format('x' * 10**6) }}", MEMORY),
+    ]);
+}
+
+#[test]
+fn a_step_that_never_ends_is_stopped() {
+    let template = "{% set n = namespace(a=[], b=[]) %}{% for _ in range(60) %}\
+        {% set n.a = [n.a, n.a] %}{% set n.b = [n.b, n.b] %}{% endfor %}{{ n.a == n.b }}";
+    assert_refused(&[(template, "limit of 10 seconds")]);
+}
+
+#[test]
+fn a_rendering_is_stopped_at_each_limit() {
+    let each = |count: usize, kind: &str| {
+        format!(
+            "resources:\n{{% for n in range({count} if env.name == 'release' else 0) %}}- {{name: r{{{{ n }}}}, type: {kind}}}\n{{% endfor %}}"
+        )
+    };
+    // Nothing reads past the first document, so the padding costs no parsing.
+    let padded = each(9, "SELF") + "---\n{{ ' ' * 4000000 }}";
+    assert_refused(&[
+        ("resources:\n- {name: a, type: SELF}", "limit of 32 levels"),
+        (&each(2000, "SELF"), "limit of 2000 templates"),
+        (&each(10_001, "A"), "limit of 10000 resources"),
+        (&padded, "limit of 32 MiB"),
+    ]);
+}
+
+#[test]
+fn a_program_that_writes_too_much_is_stopped() {
+    let (repo, folder) = (Repo::new(), temp_dir());
+    repo.chart("db", "1.0.0").commit("Publish");
+    let helm = folder.path().join("helm");
+    fs::write(&helm, "#!/bin/sh\nhead -c 34000000 /dev/zero\n").unwrap();
+    fs::set_permissions(&helm, fs::Permissions::from_mode(0o755)).unwrap();
+    let run = charthouse_with(&["render", "db", "-r", repo.arg()], |it| {
+        it.env("CHARTHOUSE_HELM", &helm)
+    });
+    assert_says(run.exits(1).stderr, &["limit of 32 MiB"]);
+}
+
+#[test]
+fn check_outlives_a_template_and_the_server_does_not_run_it() {
+    let repo = Repo::new();
+    let template = "resources: []\n{{ 'x' * 10**10 }}";
+    repo.write("types/wide/v1/wide.jinja", template)
+        .commit("Publish");
+    let run = charthouse(&["check", repo.arg(), "--all"]);
+    assert_says(run.stderr, &["wide.jinja:2", "limit of 1000000 steps"]);
+    let server = Server::start(&repo);
+    assert_eq!(server.version("wide", "1.0.0")["state"], "published");
+    server.get("/types/wide/1.0.0").is(200);
+    server.post("/api/v1/types/wide/1.0.0/validate", "{}");
+    assert!(!server.log().contains("limit of"));
+}
