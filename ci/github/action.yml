@@ -15,14 +15,24 @@ runs:
     - name: Look for charthouse
       id: program
       shell: bash
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
       run: |
         if command -v charthouse; then exit 0; fi
+        echo "$RUNNER_TEMP/charthouse/bin" >>"$GITHUB_PATH"
+        if [[ $ACTION_REF == v[0-9]* ]]; then
+          release="$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download/$ACTION_REF"
+          status=0
+          sh "$GITHUB_ACTION_PATH/../download" "$release" "$RUNNER_TEMP/charthouse/bin" || status=$?
+          # Only a release that has no binary for this runner is built.
+          if ((status != 2)); then exit "$status"; fi
+        fi
         # The key is the source, since a ref such as `main` moves and hashFiles sees only the workspace.
         cd "$GITHUB_ACTION_PATH/../.."
         key="$(find . \( -name .git -o -path ./target \) -prune -o -type f -print0 |
           LC_ALL=C sort -z | xargs -0 git hash-object --no-filters | git hash-object --stdin)"
         echo "key=charthouse-$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-}-$key" >>"$GITHUB_OUTPUT"
-        echo "$RUNNER_TEMP/charthouse/bin" >>"$GITHUB_PATH"
 
     - name: Restore an earlier build
       id: cache

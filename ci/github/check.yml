@@ -21,6 +21,6 @@ jobs:
           fetch-depth: 0 # Only the whole history tells what each version first held.
           persist-credentials: false
       # Replace OWNER with the account that holds your copy of Charthouse.
-      - uses: OWNER/charthouse/ci/github@main
+      - uses: OWNER/charthouse/ci/github@v0.1.0
         with:
           path: .

@@ -29,7 +29,7 @@ jobs:
           fetch-depth: 0 # Only the whole history tells what each version first held.
           persist-credentials: false
       # It puts charthouse on PATH. Replace OWNER with the account that holds your copy of Charthouse.
-      - uses: OWNER/charthouse/ci/github@main
+      - uses: OWNER/charthouse/ci/github@v0.1.0
         # What has landed is published whatever the check finds, or a finding could hold up a removal.
         continue-on-error: true
         with:

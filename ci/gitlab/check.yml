@@ -1,25 +1,27 @@
 # Include this from .gitlab-ci.yml, and turn on "Pipelines must succeed".
 charthouse:
-  # An image that has `charthouse` and `git` on its PATH skips the build.
-  image: rust:1
+  # An image that has `charthouse` and `git` on its PATH skips the download.
+  image: buildpack-deps:trixie-scm
   variables:
     GIT_DEPTH: "0" # Only the whole history tells what each version first held.
     # Replace OWNER with the account that holds your copy of Charthouse.
-    CHARTHOUSE_GIT_URL: https://github.com/OWNER/charthouse.git
+    RELEASE_URL: https://github.com/OWNER/charthouse/releases/download/v0.1.0
     CHECK_PATH: .
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
-  cache:
-    key: charthouse
-    paths: [.charthouse-build/]
-    when: always
   script:
     - |
       if ! command -v charthouse; then
-        # In the checkout, the merge request's own Cargo and rustup settings would apply.
-        (cd / && cargo install --locked --git "$CHARTHOUSE_GIT_URL" --root "$CI_PROJECT_DIR/.charthouse-build" charthouse)
-        export PATH="$CI_PROJECT_DIR/.charthouse-build/bin:$PATH"
+        folder=$(mktemp -d)
+        asset="charthouse-$(uname -s)-$(uname -m).tar.gz"
+        (
+          cd "$folder" &&
+            curl --fail --silent --show-error --location --retry 3 --remote-name-all "$RELEASE_URL/$asset" "$RELEASE_URL/SHA256SUMS" &&
+            sha256sum --check --ignore-missing SHA256SUMS &&
+            tar -xzf "$asset" charthouse
+        ) || exit 1
+        export PATH="$folder:$PATH"
       fi
     - |
       target="${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-}"

@@ -11,11 +11,13 @@ use serde_json::Value;
 
 use crate::support::*;
 
-fn ci(path: &str) -> PathBuf {
+pub(crate) const RELEASE: &str = "../.github/workflows/release.yml";
+
+pub(crate) fn ci(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("ci").join(path)
 }
 
-fn yaml(path: &str) -> Value {
+pub(crate) fn yaml(path: &str) -> Value {
     serde_yaml::from_str(&fs::read_to_string(ci(path)).unwrap()).unwrap()
 }
 
@@ -154,13 +156,13 @@ fn without_the_program_the_hook_refuses() {
     assert_says(Run::of(&mut git).exits(1).stderr, &["install charthouse"]);
 }
 
-fn action_scripts() -> Vec<String> {
+pub(crate) fn action_scripts() -> Vec<String> {
     let mut scripts = column(&yaml("github/action.yml")["runs"]["steps"], "run");
     scripts.retain(|script| script != "null");
     scripts
 }
 
-fn gitlab_script() -> String {
+pub(crate) fn gitlab_script() -> String {
     let lines = yaml("gitlab/check.yml")["charthouse"]["script"].take();
     serde_json::from_value::<Vec<String>>(lines)
         .unwrap()
@@ -215,7 +217,12 @@ fn the_scripts_pass_shellcheck() {
     };
     let repo = Repo::new();
     let lint = |path: &Path| Run::of(isolated(&shellcheck, repo.path()).arg(path)).exits(0);
-    lint(&ci("pre-receive"));
+    let mut files = isolated(&shellcheck, repo.path());
+    files
+        .current_dir(ci(".."))
+        .args(["ci/pre-receive", "ci/download", "ci/image/ssh"])
+        .args(["tests/demo.sh", "tests/installed", "tests/schemathesis"]);
+    Run::of(&mut files).exits(0);
     let scripts = action_scripts()
         .into_iter()
         .map(|it| format!("#!/bin/bash -e\n{it}"));
@@ -234,11 +241,12 @@ fn the_workflow_and_the_action_pass_actionlint() {
     let workflow = read("github/check.yml");
     let repo = Repo::new();
     // Only of a local action does it check the metadata and the inputs.
-    let local = workflow.replace("OWNER/charthouse/ci/github@main", "./action");
+    let local = workflow.replace("OWNER/charthouse/ci/github@v0.1.0", "./action");
     assert_ne!(local, workflow);
     repo.write(".github/workflows/check.yml", workflow)
         .write(".github/workflows/pages.yml", read("github/pages.yml"))
         .write(".github/workflows/local.yml", local)
+        .write(".github/workflows/release.yml", read(RELEASE))
         .write("action/action.yml", read("github/action.yml"));
     Run::of(&mut isolated(actionlint, repo.path())).exits(0);
 }

@@ -36,6 +36,7 @@ mod production;
 mod quality;
 mod references;
 mod registries;
+mod release;
 mod remotes;
 mod render;
 mod routes;

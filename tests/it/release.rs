@@ -1,0 +1,131 @@
+//! The release workflow's own scripts make a release, and the CI recipes install from it.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
+
+use tempfile::TempDir;
+
+use crate::{
+    hook::{RELEASE, action_scripts, ci, gitlab_script, yaml},
+    support::*,
+};
+
+const TAG: &str = concat!("v", env!("CARGO_PKG_VERSION"));
+
+fn step(job: &str, name: &str) -> String {
+    let workflow = yaml(RELEASE);
+    let step = find(&workflow["jobs"][job]["steps"], "name", name);
+    step["run"].as_str().unwrap().to_owned()
+}
+
+/// A forge, as a folder, with one release of a script that stands in for the program.
+struct Forge {
+    folder: TempDir,
+    release: PathBuf,
+}
+
+impl Forge {
+    fn new() -> Option<Self> {
+        tool("curl")?;
+        tool("sha256sum")?;
+        let folder = temp_dir();
+        let releases = folder.path().join("team/charthouse/releases/download");
+        let program = folder.path().join("target/release/charthouse");
+        fs::create_dir_all(&releases).unwrap();
+        fs::create_dir_all(program.parent().unwrap()).unwrap();
+        fs::write(&program, "#!/bin/sh\necho released\n").unwrap();
+        fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
+        fs::write(folder.path().join("LICENSE"), "").unwrap();
+        let release = releases.join(TAG);
+        let forge = Self { folder, release };
+        for (job, name) in [
+            ("binaries", "Pack the binary"),
+            ("publish", "Write the checksums"),
+        ] {
+            Run::of(&mut forge.script(&step(job, name))).exits(0);
+        }
+        fs::rename(forge.folder.path().join("dist"), &forge.release).unwrap();
+        Some(forge)
+    }
+
+    /// With only the system's own programs, among which is no Charthouse.
+    fn script(&self, script: &str) -> Command {
+        let mut bash = isolated("bash", self.folder.path());
+        bash.args(["-ec", script])
+            .env("PATH", "/usr/bin:/bin:/sbin")
+            .env("TMPDIR", self.folder.path());
+        bash
+    }
+
+    fn spoil_checksums(&self) {
+        let file = self.release.join("SHA256SUMS");
+        let sums = fs::read_to_string(&file).unwrap();
+        fs::write(file, "0".repeat(64) + &sums[64..]).unwrap();
+    }
+}
+
+#[test]
+fn the_action_downloads_a_release_and_builds_anything_else() {
+    let Some(forge) = Forge::new() else { return };
+    // The exit status, whether the program is on the job's PATH, and whether a build would follow.
+    let run = |reference: &str| {
+        let job = temp_dir();
+        let action = job.path().join("action/ci/github");
+        fs::create_dir_all(&action).unwrap();
+        fs::copy(ci("download"), action.join("../download")).unwrap();
+        let server = format!("file://{}", arg(forge.folder.path()));
+        let mut step = forge.script(&action_scripts()[0]);
+        step.env("ACTION_REPOSITORY", "team/charthouse")
+            .env("ACTION_REF", reference)
+            .env("GITHUB_SERVER_URL", server)
+            .env("GITHUB_ACTION_PATH", action)
+            .env("GITHUB_PATH", job.path().join("path"))
+            .env("GITHUB_OUTPUT", job.path().join("output"))
+            .env("RUNNER_TEMP", job.path());
+        let status = Run::of(&mut step).status;
+        let path = fs::read_to_string(job.path().join("path")).unwrap();
+        let is_installed = PathBuf::from(path.trim()).join("charthouse").exists();
+        (status, is_installed, job.path().join("output").exists())
+    };
+    assert_eq!(run(TAG), (0, true, false));
+    assert_eq!(run("main"), (0, false, true));
+    assert_eq!(run("v99.0.0"), (0, false, true));
+    forge.spoil_checksums();
+    assert_eq!(run(TAG), (1, false, false));
+}
+
+#[test]
+fn the_gitlab_job_downloads_a_release() {
+    let Some(forge) = Forge::new() else { return };
+    let mut job = forge.script(&gitlab_script());
+    job.env("RELEASE_URL", format!("file://{}", arg(&forge.release)));
+    Run::of(&mut job).exits(0);
+    let report = fs::read_to_string(forge.folder.path().join("charthouse.xml"));
+    assert_eq!(report.unwrap(), "released\n");
+    forge.spoil_checksums();
+    assert_says(Run::of(&mut job).exits(1).stdout, &["FAILED"]);
+}
+
+#[test]
+fn a_tag_has_to_be_the_version() {
+    let script = step("test", "Hold the tag to Cargo.toml");
+    for (tag, status) in [(TAG, 0), ("v99.0.0", 1)] {
+        // Not isolated, since Cargo needs its home.
+        let mut bash = Command::new("bash");
+        bash.args(["-ec", &script]).current_dir(ci(".."));
+        Run::of(bash.env("GITHUB_REF_NAME", tag)).exits(status);
+    }
+}
+
+#[test]
+fn the_recipes_name_this_release_and_the_builds_its_rust() {
+    let rust = env!("CARGO_PKG_RUST_VERSION");
+    for (file, says) in [
+        ("github/check.yml", format!("ci/github@{TAG}\n")),
+        ("github/pages.yml", format!("ci/github@{TAG}\n")),
+        ("gitlab/check.yml", format!("releases/download/{TAG}\n")),
+        ("../Dockerfile", format!("FROM rust:{rust}-")),
+        (RELEASE, format!("RUSTUP_TOOLCHAIN: \"{rust}\"")),
+    ] {
+        assert_says(fs::read_to_string(ci(file)).unwrap(), &[&says]);
+    }
+}
