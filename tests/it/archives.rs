@@ -11,6 +11,7 @@ use crate::support::*;
 fn the_archives_of_the_demo_are_frozen() {
     const FROZEN: &str = "\
 c6890bd370a01548e77edaae0412f0c4e89a57962fa2d4098008dc5cb31faf6f  app-model-0.1.0
+1e0948328fdc3971eec79500510d836db45d99df0220a113e7898590e5b4cfe2  charthouse-0.1.0
 6bbb01b621d69d81d64b9a0d38aebcb453324cdfaef545b1f0aa98c75e2df19b  guestbook-1.0.0
 40705dc04b73347a937996c3e7d2c9f860aa69c8f46f29d072697da61ed163a6  redis-2.0.0
 92edd522a1a8e6ee0870dc3e73072078801fd19769b60540948fe930b555a630  redis-1.1.0
@@ -24,6 +25,7 @@ a9f79cb33d623ab9f53304601da2a99957c27e9e223192a06953de8b1525ef75  web-service-1.
     let mut found = String::new();
     for name in [
         "app-model",
+        "charthouse",
         "guestbook",
         "redis",
         "web-service",

@@ -29,8 +29,11 @@ fn helm_adds_searches_pulls_and_renders_behind_a_prefix() {
             .run(&["search", "repo", "all/", "--output", "json"])
             .exits(0)
             .json();
-        assert_eq!(column(&found, "name"), ["all/guestbook", "all/redis"]);
-        assert_eq!(column(&found, "version"), ["1.0.0", "2.0.0"]);
+        assert_eq!(
+            column(&found, "name"),
+            ["all/charthouse", "all/guestbook", "all/redis"]
+        );
+        assert_eq!(column(&found, "version"), ["0.1.0", "1.0.0", "2.0.0"]);
         let rendered = helm
             .run(&["template", "db", &format!("{root}/get/guestbook:~1.0")])
             .exits(0);

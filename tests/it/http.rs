@@ -255,7 +255,7 @@ fn the_log_can_be_json() {
 }
 
 /// Writes `NAME.crt` and `NAME.key` for 127.0.0.1.
-fn certify(openssl: &Path, folder: &Path, name: &str) {
+pub(crate) fn certify(openssl: &Path, folder: &Path, name: &str) {
     let arguments = format!(
         "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={name} \
          -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -out {name}.crt -keyout {name}.key"

@@ -11,6 +11,7 @@ mod browser;
 mod bump;
 mod bundles;
 mod cases;
+mod chart;
 mod commands;
 mod data_folder;
 mod dependencies;

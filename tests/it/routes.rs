@@ -99,7 +99,7 @@ fn the_catalog_describes_the_demo() {
             .cloned()
             .collect::<Vec<_>>()
     };
-    assert_eq!(charts("/index.yaml"), ["guestbook", "redis"]);
+    assert_eq!(charts("/index.yaml"), ["charthouse", "guestbook", "redis"]);
     assert_eq!(charts("/helm/redis/index.yaml"), ["redis"]);
 }
 
@@ -109,9 +109,9 @@ fn pages_follow_each_other_to_the_end() {
     for (route, key) in [("/api/v1/types", "types"), ("/api/v1/search", "results")] {
         let (mut names, mut offset) = (Vec::new(), json!(0));
         while !offset.is_null() {
-            let mut page = server.json(&format!("{route}?limit=2&offset={offset}"));
-            assert_eq!(page["total"], 5);
-            assert!(column(&page[key], "name").len() <= 2);
+            let mut page = server.json(&format!("{route}?limit=4&offset={offset}"));
+            assert_eq!(page["total"], 6);
+            assert!(column(&page[key], "name").len() <= 4);
             names.extend(column(&page[key], "name"));
             offset = page["nextOffset"].take();
         }
@@ -119,6 +119,7 @@ fn pages_follow_each_other_to_the_end() {
             names,
             [
                 "app-model",
+                "charthouse",
                 "guestbook",
                 "redis",
                 "web-service",

@@ -1,0 +1,1 @@
+owners: [platform-team]
