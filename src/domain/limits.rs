@@ -55,6 +55,8 @@ pub(crate) const EXPRESSION_DEPTH: usize = 4000;
 pub(crate) const ALIAS_NODES: usize = 250_000;
 /// Text that aliases may add to one YAML file.
 pub(crate) const ALIAS_BYTES: usize = 16 * MIB;
+/// The handles and prefixes that one YAML document declares with `%TAG`.
+pub(crate) const TAG_DIRECTIVE_BYTES: usize = 256;
 /// One compiled `pattern` of a schema.
 pub(crate) const REGEX_BYTES: usize = 4 * MIB;
 /// Subschemas that a schema's references may fan out to.

@@ -19,6 +19,9 @@ use crate::syntax::{Position, SyntaxError};
 use ast::Tree;
 use source::Locator;
 
+/// Looking for the function that was meant is slow, and a file may name half a million.
+const MOST_UNKNOWN_FUNCTIONS: usize = 50;
+
 /// One template file that parses.
 #[derive(Debug)]
 pub(crate) struct Template<'a> {
@@ -51,7 +54,7 @@ pub(crate) fn parse(source: &[u8]) -> Result<Template<'_>, SyntaxError> {
 }
 
 impl Template<'_> {
-    /// The first call to each function that neither Helm 3 nor Helm 4 has.
+    /// The first call to each function that neither Helm 3 nor Helm 4 has, up to a screenful.
     pub(crate) fn unknown_functions(&self) -> Vec<SyntaxError> {
         let mut locator = Locator::new(self.source);
         let mut seen = HashSet::new();
@@ -59,6 +62,7 @@ impl Template<'_> {
             .calls
             .iter()
             .filter(|(name, _)| !functions::is_known(name) && seen.insert(*name))
+            .take(MOST_UNKNOWN_FUNCTIONS)
             .map(|&(name, offset)| functions::unknown(name, offset).locate(&mut locator))
             .collect()
     }

@@ -313,3 +313,11 @@ fn places_a_use_at_its_operand() {
         .collect();
     assert_eq!(places, [(1, 8), (2, 12)]);
 }
+
+#[test]
+fn reports_only_the_first_unknown_functions() {
+    let source: String = (0..1000).map(|n| format!("{{{{ f{n} }}}}")).collect();
+    let unknown = super::parse(source.as_bytes()).unwrap().unknown_functions();
+    assert_eq!(unknown.len(), super::MOST_UNKNOWN_FUNCTIONS);
+    assert_eq!(unknown[0].message, "unknown function `f0`");
+}

@@ -11,7 +11,7 @@ use libyaml_safer::{
 use regex::Regex;
 
 use super::{Dialect, explain};
-use crate::domain::limits::NESTING;
+use crate::domain::limits::{NESTING, TAG_DIRECTIVE_BYTES};
 use crate::syntax::{Position, SyntaxError, text};
 
 /// The parser panics when the input ends inside a block scalar's line or right after a backslash.
@@ -36,7 +36,7 @@ fn input(text: &str) -> Input<'_> {
 pub(super) struct Source<'a>(Cow<'a, str>);
 
 impl<'a> Source<'a> {
-    pub(super) fn new(text: &'a str, dialect: Dialect) -> Self {
+    pub(super) fn new(text: &'a str, dialect: Dialect) -> Result<Self, SyntaxError> {
         let mut text = Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text));
         if dialect == Dialect::Helm && (text.contains(r"\'") || text.contains(r"\/")) {
             text = Cow::Owned(with_helm_escapes(&text));
@@ -46,8 +46,31 @@ impl<'a> Source<'a> {
         if !commas.is_empty() {
             text = Cow::Owned(insert_before(&text, &commas, '^'));
         }
-        Self(text)
+        if text.contains("%TAG") {
+            measure_directives(&text)?;
+        }
+        Ok(Self(text))
     }
+}
+
+/// The parser compares each `%TAG` with all before it, and copies its prefix into each tag.
+fn measure_directives(text: &str) -> Result<(), SyntaxError> {
+    let mut bytes = 0;
+    for token in tokens(text) {
+        match token.data {
+            TokenData::TagDirective { handle, prefix } => bytes += handle.len() + prefix.len(),
+            TokenData::DocumentStart => bytes = 0,
+            _ => {}
+        }
+        if bytes > TAG_DIRECTIVE_BYTES {
+            return Err(super::error(
+                position(text, token.start_mark),
+                format!("the `%TAG` lines are over the limit of {TAG_DIRECTIVE_BYTES} bytes"),
+                "remove them, along with the tags that use them",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// The tokens of `text` up to the first error, or up to where the parser would refuse to go.

@@ -67,7 +67,7 @@ pub(crate) fn helm_string(value: &Value) -> Option<String> {
 }
 
 fn read(text: &str, dialect: Dialect, limit: usize) -> Result<Vec<Document>, SyntaxError> {
-    let source = Source::new(text, dialect);
+    let source = Source::new(text, dialect)?;
     let mut events = Events::new(&source);
     let mut budget = Budget::default();
     let mut documents = Vec::new();

@@ -152,6 +152,18 @@ fn limits_are_named() {
 }
 
 #[test]
+fn tag_directives_are_limited_in_each_document() {
+    let many: String = (0..1000).map(|n| format!("%TAG !a{n}! x\n")).collect();
+    for directives in [many, format!("%TAG ! {}\n", "x".repeat(256))] {
+        let error = refusal(&format!("{directives}---\na: 1"));
+        assert!(error.message.contains("limit of 256 bytes"), "{error}");
+    }
+    let stream = "%TAG !y! tag:yaml.org,2002:\n---\n!y!str 1\n...\n".repeat(100);
+    let documents = super::parse_all(&stream, Dialect::Python).unwrap();
+    assert_eq!(documents[99].value, "1");
+}
+
+#[test]
 fn explains_common_mistakes() {
     for (text, line, message) in [
         ("a:\n\tb: 1\n", 2, "tab"),
