@@ -118,7 +118,7 @@ fn credentials_are_shown_nowhere() {
         (host.url_with("me:HUSH@HUSH HUSH%2FHUSH"), false),
         (host.url_with("HUSH"), false),
         (host.url_with("HUSH:x-oauth-basic"), false),
-        (format!("{}?token=HUSH", host.url), true),
+        (host.url_with("me:it") + "?token=HUSH", true),
     ] {
         // Git's trace has each command line.
         let trace = host.file("trace");
