@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Outcome, assertion::Assertion};
 use crate::{
-    domain::{Files, Finding, Position, Rule, files, shorten},
+    domain::{Files, Finding, Position, Rule, shorten},
     package,
     render::Renderable,
     syntax::{document::Document, read_yaml, shapes, yaml::Dialect},
@@ -79,27 +79,34 @@ pub(super) fn cases(version: &Renderable, folder: &Files) -> (Vec<Case>, Vec<Out
             )),
         }
     }
-    for (name, blob) in files::below(folder, "tests/") {
-        if !name.contains('/') && (name.ends_with(".yaml") || name.ends_with(".yml")) {
-            let path = format!("tests/{name}");
-            match file(&path, blob.bytes(), format.dialect()) {
+    for (path, blob) in folder {
+        let lower = path.to_ascii_lowercase();
+        if let Some(name) = lower.strip_prefix("tests/")
+            && !name.contains('/')
+            && (name.ends_with(".yaml") || name.ends_with(".yml"))
+        {
+            match file(path, blob.bytes(), format.dialect()) {
                 Ok(found) => cases.extend(found),
-                Err(findings) => unreadable.push(Outcome::of(&path, findings)),
+                Err(findings) => unreadable.push(Outcome::of(path, findings)),
             }
         }
     }
     (cases, unreadable)
 }
 
+/// Whether a line starts with `cases:`, whatever the encoding and its byte order mark.
+fn seems_to_have_cases(bytes: &[u8]) -> bool {
+    let ascii = bytes.iter().filter(|it| matches!(it, 1..=0x7F));
+    let ascii: Vec<u8> = ascii.map(u8::to_ascii_lowercase).collect();
+    (ascii.split(|it| b"\r\n".contains(it))).any(|line| line.starts_with(b"cases:"))
+}
+
 /// The cases in one file. That of another tool has none, even if it is not YAML.
 fn file(path: &str, bytes: &[u8], dialect: Dialect) -> Result<Vec<Case>, Vec<Finding>> {
+    let is_ours = |key: &String| key.eq_ignore_ascii_case("cases");
     let document = match read_yaml(bytes, dialect) {
-        Ok(document) if document.value.get("cases").is_some() => document,
-        Err(error)
-            if bytes
-                .split(|it| *it == b'\n')
-                .any(|line| line.starts_with(b"cases:")) =>
-        {
+        Ok(it) if (it.value.as_object()).is_some_and(|map| map.keys().any(is_ours)) => it,
+        Err(error) if seems_to_have_cases(bytes) => {
             return Err(vec![error.finding(Rule::CaseFailed, path)]);
         }
         _ => return Ok(Vec::new()),

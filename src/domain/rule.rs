@@ -115,6 +115,8 @@ rules! {
         PythonSyntax = "python-syntax", Error;
         MetadataIncomplete = "metadata-incomplete", Warning;
         SchemaMissing = "schema-missing", Warning;
+        FileIgnored = "file-ignored", Warning;
+        KeyIgnored = "key-ignored", Warning;
         ImportMissing = "import-missing", Error;
         ReferenceMissing = "reference-missing", Error;
         ReferenceYanked = "reference-yanked", Error;

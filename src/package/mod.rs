@@ -3,6 +3,7 @@
 mod closed;
 mod dm;
 mod helm;
+mod ignored;
 mod images;
 mod kcl;
 mod memo;
@@ -226,12 +227,12 @@ fn unknown_kind(name: &Name, files: &Files) -> Finding {
         .flat_map(|format| format.markers(name))
         .collect();
     let near_miss = files.keys().find_map(|path| {
-        let file = path.rsplit('/').next()?.replace(".yml", ".yaml");
+        let file = path.rsplit('/').next()?;
         Some((
             path,
             markers
                 .iter()
-                .find(|marker| marker.eq_ignore_ascii_case(&file))?,
+                .find(|marker| ignored::is_meant_as(file, marker))?,
         ))
     });
     let help = match near_miss {

@@ -30,7 +30,7 @@ fn is_same(one: Digest, other: Digest) -> bool {
 fn parse([path]: &[PathBuf; 1], [bytes]: &[Vec<u8>; 1]) -> Result<Vec<Named>> {
     let shown = path.display();
     let text = text::decode(bytes).with_context(|| format!("can't read the tokens in {shown}"))?;
-    let lines = (1..).zip(text.lines().map(str::trim));
+    let lines = (1..).zip(text::lines(text).map(str::trim));
     (lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')))
         .map(|(number, line)| {
             match line

@@ -34,6 +34,11 @@ fn wide_encoding(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
+/// As [`str::lines`], but a CR alone ends a line too, as it does in YAML.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
+}
+
 /// The position of the character that holds `byte_offset`, or of the end of the text.
 pub(crate) fn position(text: &str, byte_offset: usize) -> Position {
     let before = &text[..text.floor_char_boundary(byte_offset)];

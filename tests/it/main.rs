@@ -42,6 +42,7 @@ mod remotes;
 mod render;
 mod routes;
 mod rules;
+mod saved_files;
 mod search;
 mod serve;
 mod states;

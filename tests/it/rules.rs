@@ -49,6 +49,7 @@ fn each_rule_about_one_file_has_a_failing_and_a_passing_fixture() {
         ("function-unknown", "templates/a.yaml", b"{{ toYml . }}", b"{{ toYaml . }}", "toYaml"),
         ("defaults-invalid", SCHEMA, br#"{"properties": {"greeting": {"type": "integer"}}}"#, br#"{"required": ["password"]}"#, "integer"),
         ("example-invalid", "ci/a-values.yaml", b"greeting: 1", b"greeting: hi", "string"),
+        ("key-ignored", SCHEMA, br#"{"properties": {"a": {"Type": "string"}}}"#, br#"{"properties": {"Type": {"type": "string"}}}"#, "write `type`"),
         ("schema-ref-file", SCHEMA, br#"{"$ref": "./library.json"}"#, br##"{"$ref": "#/$defs/a", "$defs": {"a": {}}}"##, "Helm"),
         ("schema-ref-remote", SCHEMA, br#"{"$ref": "https://example.invalid/s.json"}"#, b"{}", "never fetched"),
         ("schema-forbids-global", SCHEMA, br#"{"additionalProperties": false}"#, br#"{"properties": {"global": {}}, "additionalProperties": false}"#, "subchart"),
@@ -106,6 +107,7 @@ const TOGETHER: &[Case] = &[
     ("settings-invalid", |repo, name, fails| put(repo, name, "type.yaml", pick(fails, "owner: [a]", "owners: [a]"))),
     ("name-invalid", |repo, name, fails| _ = repo.chart(&format!("{name}{}", pick(fails, "X", "x")), "1.0.0")),
     ("version-invalid", |repo, name, fails| _ = repo.chart(name, pick(fails, "two", "v2"))),
+    ("file-ignored", |repo, name, fails| put(repo.chart(name, "1.0.1"), name, pick(fails, "1.0.1/Crds/a.md", "1.0.1/crds/a.md"), "")),
     ("kind-unknown", |repo, name, fails| put(repo, name, &format!("v2/{name}.{}", pick(fails, "txt", "jinja")), "")),
     ("path-unsafe", |repo, name, fails| {
         repo.chart(name, "v2").link(&format!("types/{name}/v2/link"), pick(fails, "../1.0.0/README.md", "README.md"));

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{imports::Imports, schema::TemplateSchema, source, template_path};
+use super::{example, imports::Imports, schema::TemplateSchema, source, template_path};
 use crate::{
     domain::{Files, Finding, Level, Rule},
-    package::{ImageUse, Subject, closed, images},
-    syntax::{schema::Draft, text},
+    package::{ImageUse, Subject, closed, ignored, images},
+    syntax::{read_yaml, schema::Draft, text, yaml::Dialect},
 };
 
 pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
@@ -37,7 +37,27 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
             .flat_map(|path| undeclared(files, path)),
     );
     findings.extend(imports.missing);
+    findings.extend(misspelled(files, &schema, &example::paths(name)));
     findings
+}
+
+fn misspelled(files: &Files, schema: &str, examples: &[String]) -> Vec<Finding> {
+    let read = |path: &str| read_yaml(files.get(path)?.bytes(), Dialect::Python).ok();
+    let examples = examples.iter().map(String::as_str);
+    let mut found = ignored::files(files, examples.clone().chain([schema]));
+    if let Some(document) = read(schema) {
+        let places = [("", "info imports"), ("/info", "title description author")];
+        found.extend(ignored::keys(schema, &document, &places));
+        found.extend(ignored::keywords(schema, &document));
+    }
+    for (path, document) in examples.filter_map(|path| Some((path, read(path)?))) {
+        found.extend(ignored::keys(path, &document, &[("", "imports resources")]));
+        for index in 0..document.value["resources"].as_array().map_or(0, Vec::len) {
+            let place = (&*format!("/resources/{index}"), "name type properties");
+            found.extend(ignored::keys(path, &document, &[place]));
+        }
+    }
+    found
 }
 
 fn undeclared(files: &Files, template: &str) -> Vec<Finding> {

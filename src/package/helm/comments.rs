@@ -50,7 +50,7 @@ fn lines(text: &str) -> Vec<Line<'_>> {
     let mut scalar: Option<(usize, Option<usize>)> = None;
     let mut in_schema = false;
     let mut lines = Vec::new();
-    for text in text.trim_start_matches('\u{feff}').lines() {
+    for text in crate::syntax::text::lines(text.trim_start_matches('\u{feff}')) {
         if let Some((outer, inner)) = scalar.as_mut().filter(|_| !text.trim().is_empty()) {
             let least = *inner.get_or_insert(indent(text).max(*outer + 1));
             scalar.take_if(|_| indent(text) < least);

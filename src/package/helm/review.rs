@@ -6,14 +6,14 @@ use serde_json::Value;
 
 use super::{
     coalesce::Chart,
-    manifest::CHART,
-    schema::{SCHEMA, ValuesSchema},
+    manifest::{self, CHART},
+    schema::{SCHEMA, ValuesSchema, read_json},
     templates,
     values::{self, VALUES},
 };
 use crate::{
     domain::{Files, Finding, Rule, files},
-    package::{ImageUse, Subject, closed, images},
+    package::{ImageUse, Subject, closed, ignored, images},
     syntax::{
         document::Document,
         gotemplate,
@@ -48,6 +48,14 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
         ));
     }
     findings.extend(undeclared(subject));
+    let names = [VALUES, SCHEMA, "templates", "charts", "crds"];
+    findings.extend(ignored::files(
+        files,
+        manifest::FILES.into_iter().chain(names),
+    ));
+    if let Some(Ok(schema)) = files.get(SCHEMA).map(|it| read_json(it.bytes())) {
+        findings.extend(ignored::keywords(SCHEMA, &schema));
+    }
     findings
 }
 

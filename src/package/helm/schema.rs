@@ -21,7 +21,7 @@ pub(super) struct ValuesSchema {
     pub(super) compiled: Schema,
 }
 
-fn read_json(bytes: &[u8]) -> Result<Document, SyntaxError> {
+pub(super) fn read_json(bytes: &[u8]) -> Result<Document, SyntaxError> {
     json::parse(text::decode(bytes)?)
 }
 

@@ -8,7 +8,7 @@ use crate::{
     domain::{
         Dependency, DependencySource, Files, Finding, Range, Rule, Version, VersionId, files,
     },
-    package::{Claim, Package, Requirement, mismatches},
+    package::{Claim, Package, Requirement, ignored::Keys, mismatches},
     syntax::{document, shapes, text, toml::Table},
 };
 
@@ -64,6 +64,27 @@ pub(super) fn read(id: &VersionId, package: &mut Package) {
             Some(at),
         ));
     }
+}
+
+/// The keys that are in another letter case.
+pub(super) fn miscased(files: &Files) -> Vec<Finding> {
+    let read = |bytes| text::decode(bytes).and_then(Table::parse);
+    let Some(Ok(table)) = files.get(MANIFEST).map(|it| read(it.bytes())) else {
+        return Vec::new();
+    };
+    let file = Keys {
+        path: MANIFEST,
+        value: &table.value,
+        position: &|pointer| table.position(pointer),
+    };
+    let mut found = file.miscased("", "dependencies profile");
+    found.extend(file.miscased("/package", "description edition include exclude"));
+    let sources = table.value["dependencies"].as_object();
+    for name in sources.into_iter().flat_map(|it| it.keys()) {
+        let known = "version oci git tag commit branch path package";
+        found.extend(file.miscased(&document::push("/dependencies", name), known));
+    }
+    found
 }
 
 /// The name of the module behind each dependency of the version, by the name that code imports.

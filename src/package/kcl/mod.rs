@@ -53,6 +53,8 @@ impl Format for Kcl {
             subject.undescribed(manifest::MANIFEST, "add `description` under `[package]`");
         undescribed
             .into_iter()
+            .chain(manifest::miscased(subject.files))
+            .chain(module::unread(subject.files))
             .chain(imports::check(subject.files))
             .chain(docs::check(&Module::read(subject.files)))
             .collect()

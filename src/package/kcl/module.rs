@@ -7,7 +7,8 @@ use super::{
     scope::{Scopes, Target, folder_of},
 };
 use crate::{
-    domain::Files,
+    domain::{Files, Finding, Rule},
+    package::ignored,
     syntax::{
         kcl::{self, Declaration},
         text,
@@ -47,6 +48,23 @@ impl Item<'_> {
 struct Package {
     path: String,
     dependency: Option<String>,
+}
+
+/// A finding for each source file whose declarations [`Module::read`] can't see.
+pub(super) fn unread(files: &Files) -> Vec<Finding> {
+    let finding = |path: &str, bytes| match path.rsplit_once('.')? {
+        (stem, "K") => Some(ignored::misnamed(path, &format!("{stem}.k"))),
+        (_, "k") => match text::decode(bytes) {
+            Err(error) => Some(error.finding(Rule::FileIgnored, path)),
+            Ok(text) => (text.trim_end().contains('\r') && !text.contains('\n')).then(|| {
+                let (message, help) = ("its lines end in CR alone", "end them in LF or CRLF");
+                Finding::new(Rule::FileIgnored, path, message, help)
+            }),
+        },
+        _ => None,
+    };
+    let found = files.iter().filter_map(|it| finding(it.0, it.1.bytes()));
+    found.collect()
 }
 
 impl<'a> Module<'a> {

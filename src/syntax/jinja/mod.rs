@@ -22,6 +22,12 @@ pub(crate) fn check(source: &str) -> Result<(), SyntaxError> {
     let Err(error) = environment.template_from_str(source) else {
         return Ok(());
     };
+    if error.detail() == Some("unexpected character")
+        && let Some(range) = error.range()
+        && let Some(damage) = text::paste_damage(source, range.start)
+    {
+        return Err(damage);
+    }
     let line = error.line().and_then(|line| u32::try_from(line).ok());
     Err(SyntaxError {
         at: (error
@@ -75,6 +81,13 @@ mod tests {
             assert!(error.message.contains("chained or nested"), "{link}");
             assert_eq!(error.at.unwrap().line, 2);
         }
+    }
+
+    #[test]
+    fn names_a_no_break_space() {
+        let error = check("a\u{a0}b\n{% set\u{a0}a = 1 %}").unwrap_err();
+        assert!(error.message.contains("no-break"), "{error:?}");
+        assert_eq!(error.at.unwrap().line, 2);
     }
 
     #[test]

@@ -1,0 +1,296 @@
+//! Each kind of file, as people really save it, gives the clean file's result or names the cause.
+
+use std::{collections::BTreeMap, fs};
+
+use serde_json::Value;
+
+use crate::{gate::check, support::*};
+
+const PLAIN: &str = "Plain words";
+const FOREIGN: &str = "Café Привет 日本語 👩‍💻";
+
+/// A file, in which `NAME` stands for its type's name and `TEXT` for some prose.
+struct Sample {
+    path: &'static str,
+    text: &'static str,
+    /// The key that is written in another letter case.
+    key: &'static str,
+    /// What the result has only if the file was understood.
+    shows: &'static str,
+    /// The variants that may be refused, besides those that every file may.
+    refuses: &'static [&'static str],
+}
+
+struct Variant {
+    name: &'static str,
+    path: String,
+    bytes: Vec<u8>,
+    /// What a refusal has to say. Without it, the result has to be the clean one.
+    cause: Option<String>,
+}
+
+impl Sample {
+    /// The clean file comes first. `name` gives the type's name for each variant.
+    fn variants(&self, name: impl Fn(&str) -> String) -> Vec<Variant> {
+        let all = "clean bom crlf cr tabs marker foreign latin1 utf16 name key".split(' ');
+        let is_yaml = ![".json", ".mod", ".k", "tokens"]
+            .iter()
+            .any(|it| self.path.ends_with(it));
+        let all = all.filter(|it| match *it {
+            "marker" => is_yaml,
+            "key" => !self.key.is_empty(),
+            "tabs" => self.text.contains("  "),
+            _ => true,
+        });
+        all.map(|it| self.variant(it, &name(it))).collect()
+    }
+
+    fn variant(&self, variant: &'static str, name: &str) -> Variant {
+        let with = |prose| self.text.replace("NAME", name).replace("TEXT", prose);
+        let (text, mut path) = (with(PLAIN), self.path.replace("NAME", name));
+        let upper = self.key.to_uppercase();
+        let (bytes, cause): (Vec<u8>, &str) = match variant {
+            "bom" => (format!("\u{feff}{text}").into(), ""),
+            "crlf" => (text.replace('\n', "\r\n").into(), ""),
+            "cr" => (
+                text.replace('\n', "\r").into(),
+                if path.ends_with(".k") {
+                    "CR"
+                } else {
+                    "carriage return"
+                },
+            ),
+            "tabs" => (text.replace("  ", "\t").into(), "a tab is used"),
+            "marker" => (format!("---\n{text}").into(), ""),
+            "foreign" => (with(FOREIGN).into(), ""),
+            "latin1" => (with("Café").chars().map(|it| it as u8).collect(), "Latin-1"),
+            "utf16" => {
+                let marked = format!("\u{feff}{text}");
+                (
+                    marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+                    "UTF-16",
+                )
+            }
+            "key" => (text.replacen(self.key, &upper, 1).into(), &upper),
+            _ => (text.into(), ""),
+        };
+        let mut cause = cause.to_owned();
+        if variant == "name" {
+            let (stem, ending) = path.rsplit_once('.').unwrap_or((&path, ""));
+            path = format!("{stem}.{}", ending.to_uppercase());
+            cause = path.rsplit('/').next().unwrap().to_owned();
+        }
+        let may_refuse = ["latin1", "utf16"].contains(&variant) || self.refuses.contains(&variant);
+        Variant {
+            name: variant,
+            path,
+            bytes,
+            cause: may_refuse.then_some(cause),
+        }
+    }
+
+    /// `outcome` gives the result for a variant, and all that was said about it.
+    fn judge(
+        &self,
+        variants: &[Variant],
+        outcome: impl Fn(&Variant) -> (String, String),
+    ) -> Vec<String> {
+        let (clean, _) = outcome(&variants[0]);
+        assert_says(&clean, &[self.shows]);
+        let fault = |variant: &Variant| {
+            let (result, said) = outcome(variant);
+            let is_right = match &variant.cause {
+                Some(cause) => said.contains(cause),
+                None => result.replace(FOREIGN, PLAIN) == clean,
+            };
+            (!is_right).then(|| format!("{} as {}: {said}\n{result}", self.path, variant.name))
+        };
+        variants.iter().filter_map(fault).collect()
+    }
+
+    /// For a file that is not in a version's folder.
+    fn assert_each(&self, outcome: impl Fn(&Variant) -> (String, String)) {
+        let faults = self.judge(&self.variants(|_| "app".to_owned()), outcome);
+        assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+    }
+}
+
+const DEPENDENCY: &str = "# TEXT\ndependencies:\n  - name: db\n    version: ^1\n";
+const LOCK: &str = "# TEXT\ndependencies:\n  - name: db\n    version: 1.0.0\n";
+
+/// The files of one version each, told from the type's folder.
+#[rustfmt::skip]
+const PACKAGES: [&[Sample]; 4] = [
+    &[
+        Sample { path: "v1/Chart.yaml", text: "apiVersion: v2\nname: NAME\nversion: 1.0.0\ndescription: TEXT\ndependencies:\n  - {name: db, version: ^1}\n", key: "description", shows: PLAIN, refuses: &["tabs", "name"] },
+        Sample { path: "v1/Chart.lock", text: LOCK, key: "version", shows: "db 1.0.0", refuses: &["tabs", "name"] },
+        Sample { path: "v1/values.yaml", text: "server:\n  # TEXT, in a comment.\n  port: 80\n", key: "", shows: "in a comment", refuses: &["tabs", "name"] },
+        Sample { path: "v1/values.schema.json", text: "{\n  \"properties\": {\"size\": {\"description\": \"TEXT, in a schema\"}}\n}\n", key: "description", shows: "in a schema", refuses: &["name", "key"] },
+        Sample { path: "type.yaml", text: "deprecated: TEXT, in a note\nowners:\n  - team\n", key: "deprecated", shows: "in a note", refuses: &["tabs", "name", "key"] },
+    ],
+    &[
+        Sample { path: "v1/Chart.yaml", text: "name: NAME\nversion: 1.0.0\ndescription: TEXT\n", key: "version", shows: PLAIN, refuses: &["name"] },
+        Sample { path: "v1/requirements.yaml", text: DEPENDENCY, key: "dependencies", shows: "db 1.0.0", refuses: &["tabs", "name"] },
+        Sample { path: "v1/requirements.lock", text: LOCK, key: "dependencies", shows: "db 1.0.0", refuses: &["tabs", "name"] },
+    ],
+    &[
+        Sample { path: "v1/NAME.jinja", text: "# TEXT\nresources:\n  - name: a\n    type: part:v1\n", key: "", shows: "part 1.0.0", refuses: &["name"] },
+        Sample { path: "v1/NAME.jinja.schema", text: "info: {description: A template}\nproperties:\n  size:\n    description: TEXT\n", key: "properties", shows: PLAIN, refuses: &["tabs", "name", "key"] },
+    ],
+    &[
+        Sample { path: "v1/kcl.mod", text: "[package]\n  name = \"NAME\"\n  version = \"1.0.0\"\n  description = \"TEXT, in a manifest\"\n", key: "description", shows: "in a manifest", refuses: &["cr", "name", "key"] },
+        Sample { path: "v1/main.k", text: "schema App:\n  \"\"\"TEXT,\n  in a docstring.\n  \"\"\"\n  size: int = 1\n  check:\n    size > 0\n", key: "", shows: "in a docstring", refuses: &["cr", "name"] },
+    ],
+];
+
+fn about(findings: &Value, folder: &str) -> String {
+    let all = findings.as_array().unwrap().iter();
+    let all = all.filter(|it| it["path"].as_str().unwrap().starts_with(folder));
+    all.map(|it| format!("{} {} {}\n", it["path"], it["message"], it["help"]))
+        .collect()
+}
+
+#[test]
+fn the_files_of_a_version() {
+    let repo = Repo::new();
+    repo.chart("db", "1.0.0")
+        .chart("db", "1.1.0")
+        .template("part", "v1", &["Service"]);
+    let mut cases = Vec::new();
+    for package in PACKAGES {
+        for sample in package {
+            let number = cases.len();
+            let name = move |variant: &str| format!("type{number}-{variant}");
+            let variants = sample.variants(name);
+            for variant in &variants {
+                let name = name(variant.name);
+                let others = package.iter().filter(|it| it.path != sample.path);
+                let others: Vec<_> = others.map(|it| it.variant("clean", &name)).collect();
+                for file in others.iter().chain([variant]) {
+                    repo.write(&format!("types/{name}/{}", file.path), &file.bytes);
+                }
+            }
+            cases.push((sample, variants, name));
+        }
+    }
+    repo.commit("Publish");
+    let (report, server) = (check(&repo, &["--all"]), Server::start(&repo));
+    let faults = cases.iter().flat_map(|(sample, variants, name)| {
+        sample.judge(variants, |variant| {
+            let name = name(variant.name);
+            let at = format!("/api/v1/types/{name}/1.0.0");
+            let version = server.get(&at).json();
+            let said = about(&report["findings"], &format!("types/{name}/"));
+            let mut result = ["state", "metadata", "deprecated"]
+                .map(|it| version[it].to_string())
+                .concat();
+            for it in version["dependencies"].as_array().into_iter().flatten() {
+                result += &format!("{} {}", it["name"], it["version"]).replace('"', "");
+            }
+            result += &(server.get(&format!("{at}/models")).json()["models"].to_string() + &said);
+            // A marker moves every line down by one.
+            let lines = regex::Regex::new(r#""line":\d+"#).unwrap();
+            (lines.replace_all(&result, "").replace(&name, "NAME"), said)
+        })
+    });
+    let faults: Vec<_> = faults.collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+}
+
+#[test]
+fn the_settings() {
+    let sample = Sample {
+        path: "charthouse.yaml",
+        text: "# TEXT\nrules:\n  schema-missing: error\n",
+        key: "rules",
+        shows: "\"schema-missing\": \"error\"",
+        refuses: &["tabs", "name", "key"],
+    };
+    sample.assert_each(|variant| {
+        let repo = Repo::new();
+        repo.chart("db", "1.0.0")
+            .write(&variant.path, &variant.bytes)
+            .commit("Publish");
+        let findings = &check(&repo, &["--all"])["findings"];
+        let levels = column(findings, "rule")
+            .into_iter()
+            .zip(column(findings, "level"));
+        (
+            format!("{:?}", BTreeMap::from_iter(levels)),
+            about(findings, ""),
+        )
+    });
+}
+
+/// Runs the program beside `app`, a template that repeats its property `note`, and `variant`.
+fn beside_a_template(variant: &Variant, args: &[&str]) -> (String, String) {
+    let repo = Repo::new();
+    let template = "resources:\n- {name: a, type: Note, properties: {{ properties | tojson }} }\n";
+    repo.write("app/app.jinja", template)
+        .write(&variant.path, &variant.bytes);
+    let run = charthouse_with(args, |it| it.current_dir(repo.path()));
+    (run.stdout.clone(), run.stdout + &run.stderr)
+}
+
+#[test]
+fn a_users_values() {
+    let sample = Sample {
+        path: "mine.yaml",
+        text: "note:\n  text: TEXT\n",
+        key: "",
+        shows: PLAIN,
+        refuses: &["tabs"],
+    };
+    sample.assert_each(|variant| {
+        beside_a_template(
+            variant,
+            &["render", "./app", "--format", "json", "-f", &variant.path],
+        )
+    });
+}
+
+#[test]
+fn test_cases() {
+    let sample = Sample {
+        path: "app/tests/a.yaml",
+        text: "cases:\n  - name: TEXT\n    values: {note: 1}\n    assert: [{path: properties.note, equals: 1}]\n",
+        key: "cases",
+        shows: "2 passed",
+        refuses: &["tabs", "key"],
+    };
+    sample.assert_each(|variant| {
+        let (result, said) = beside_a_template(variant, &["test", "./app"]);
+        (
+            result.split_whitespace().collect::<Vec<_>>().join(" "),
+            said,
+        )
+    });
+}
+
+#[test]
+fn the_tokens() {
+    let sample = Sample {
+        path: "tokens",
+        text: "# TEXT\nci:  first\nTEXT:second\n",
+        key: "",
+        shows: "[200, 200, 401]",
+        refuses: &[],
+    };
+    sample.assert_each(|variant| {
+        let folder = temp_dir();
+        let file = folder.path().join(&variant.path);
+        fs::write(&file, &variant.bytes).unwrap();
+        let args = [arg(folder.path()), "--preview", "--tokens", arg(&file)];
+        if variant.cause.is_some() {
+            let args = [&["serve", "--listen", "127.0.0.1:0"], &args[..]].concat();
+            return (String::new(), charthouse(&args).exits(2).stderr);
+        }
+        let server = Server::serve(&args, &[]);
+        let statuses = ["Bearer first", "Bearer second", "Bearer third"].map(|it| {
+            server
+                .request("GET", "/metrics", &[("Authorization", it)], &[])
+                .status
+        });
+        (format!("{statuses:?}"), String::new())
+    });
+}
