@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use regex::Regex;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpgid};
 
 use super::address::Address;
 use crate::domain::shorten;
@@ -39,14 +39,14 @@ impl Git<'_> {
     pub(super) fn run(&self, args: &[&str]) -> Result<String> {
         // Unlike a pipe, a file never fills up, and is not held open by what git leaves running.
         let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
-        let group = Group::new(self.lock.try_clone()?)?;
+        let mut group = Group::new(self.lock.try_clone()?)?;
         let child = (self.command().args(args))
             .stdout(out.try_clone()?)
             .stderr(errors.try_clone()?)
             .process_group(group.id().as_raw_pid())
             .spawn()
             .context("can't run `git`; install it")?;
-        let status = self.wait(child, &group, &errors)?;
+        let status = self.wait(child, &mut group, &errors)?;
         if status.success() {
             return text_of(out);
         }
@@ -91,7 +91,7 @@ impl Git<'_> {
         git
     }
 
-    fn wait(&self, mut child: Child, group: &Group, errors: &File) -> Result<ExitStatus> {
+    fn wait(&self, mut child: Child, group: &mut Group, errors: &File) -> Result<ExitStatus> {
         let (send, ended) = mpsc::channel();
         let waiter = thread::Builder::new().spawn(move || send.send(child.wait()));
         waiter.inspect_err(|_| group.kill())?;
@@ -122,7 +122,10 @@ impl Git<'_> {
 
 /// A process group for git, ssh and remote helpers. Its leader ends it when a pipe from this
 /// process closes, which is the one notice that even SIGKILL gives.
-struct Group(Child);
+struct Group {
+    leader: Child,
+    is_killed: bool,
+}
 
 impl Group {
     fn new(lock: File) -> Result<Self> {
@@ -133,14 +136,18 @@ impl Group {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn();
-        leader.map(Self).context("can't run /bin/sh")
+        Ok(Self {
+            leader: leader.context("can't run /bin/sh")?,
+            is_killed: false,
+        })
     }
 
     fn id(&self) -> Pid {
-        Pid::from_child(&self.0)
+        Pid::from_child(&self.leader)
     }
 
-    fn kill(&self) {
+    fn kill(&mut self) {
+        self.is_killed = true;
         kill_process_group(self.id(), Signal::KILL).ok();
     }
 }
@@ -148,8 +155,10 @@ impl Group {
 impl Drop for Group {
     /// Ends only the leader, since a credential cache that git started is meant to stay.
     fn drop(&mut self) {
-        drop(self.0.kill());
-        drop(self.0.wait());
+        drop(self.leader.kill());
+        drop(self.leader.wait());
+        // The first process of a container inherits git's orphans, which would stay as zombies.
+        while self.is_killed && waitpgid(self.id(), WaitOptions::empty()).is_ok() {}
     }
 }
 
