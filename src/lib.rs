@@ -7,6 +7,8 @@
 // In the order in which data flows. Each module imports only from those above it.
 mod domain;
 
+mod disk;
+
 mod syntax;
 
 mod net;
@@ -52,6 +54,8 @@ mod export;
 mod server;
 
 mod client;
+
+mod audit;
 
 mod cli;
 

@@ -9,7 +9,8 @@ use super::{Answer, Context, output::say};
 use crate::{
     api::{Code, Problem},
     bundle,
-    client::{Lock, Plan, write_whole},
+    client::{Lock, Plan},
+    disk::write_whole,
     domain::Reference,
 };
 

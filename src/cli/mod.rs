@@ -18,6 +18,7 @@ mod snippets;
 mod test;
 mod validate;
 mod values;
+mod verify;
 
 use std::{ffi::OsString, process::ExitCode, rc::Rc};
 
@@ -82,6 +83,7 @@ enum Command {
     Fetch(fetch::Fetch),
     Bundle(fetch::Bundle),
     Export(export::Export),
+    Verify(verify::Verify),
 }
 
 /// How a command that could run ended.
@@ -158,6 +160,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Fetch(command) => command.run(&context),
         Command::Bundle(command) => command.run(&context),
         Command::Export(command) => command.run(&context),
+        Command::Verify(command) => command.run(&context),
     };
     ExitCode::from(match answer {
         Ok(Answer::Yes) => 0,

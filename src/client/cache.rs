@@ -1,13 +1,11 @@
 //! The user's own folders, and files in them that several processes write at once.
 
 use std::{
-    env, fs,
-    io::Write,
+    env, fs, io,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use crate::disk::{self, Draft};
 
 pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
     env::var_os(variable)
@@ -25,13 +23,9 @@ pub(super) fn folder() -> Option<PathBuf> {
     path_in("CHARTHOUSE_CACHE").or_else(|| user_folder("XDG_CACHE_HOME", ".cache"))
 }
 
-/// A file beside `path`, for its owner's eyes only, that is ready to be renamed to it.
-pub(super) fn draft(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
-    let folder = path.parent().context("it is not a file's path")?;
-    fs::create_dir_all(folder)?;
-    let mut draft = NamedTempFile::new_in(folder)?;
-    draft.write_all(bytes)?;
-    Ok(draft)
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(disk::parent(path))?;
+    Draft::private(disk::parent(path), bytes)?.place(path)
 }
 
 pub(super) fn read(key: &str) -> Option<Vec<u8>> {
@@ -41,7 +35,7 @@ pub(super) fn read(key: &str) -> Option<Vec<u8>> {
 /// A command goes on without a cache that it can't write.
 pub(super) fn keep(key: &str, bytes: &[u8]) {
     if let Some(path) = folder().map(|it| it.join(key))
-        && let Err(error) = draft(&path, bytes).and_then(|it| Ok(it.persist(&path)?))
+        && let Err(error) = write(&path, bytes)
     {
         tracing::warn!("can't cache {}: {error:#}", path.display());
     }

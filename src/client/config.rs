@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::cache;
+use crate::disk::{self, Draft};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -66,10 +67,9 @@ impl Config {
         lock.lock().with_context(failed)?;
         let mut config = Self::read()?;
         change(&mut config)?;
-        let draft =
-            cache::draft(&path, toml::to_string(&config)?.as_bytes()).with_context(failed)?;
-        draft.as_file().sync_all().with_context(failed)?;
-        draft.persist(&path).map(drop).with_context(failed)
+        Draft::private(disk::parent(&path), toml::to_string(&config)?.as_bytes())
+            .and_then(|draft| draft.place_durably(&path))
+            .with_context(failed)
     }
 
     pub(crate) fn named(&self, name: &str) -> Result<&Named> {

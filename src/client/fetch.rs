@@ -2,8 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, File},
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -16,6 +15,7 @@ use super::{
 };
 use crate::{
     api::{Code, Problem, Resolution, ResolvedDependency},
+    disk::{parent, write_whole},
     domain::{DependencySource, Digest, Files, Range, Reference, State, VersionId, limits},
     syntax::tgz,
 };
@@ -210,23 +210,6 @@ fn current(
 
 fn stuck(code: Code, path: &[String], last: &str, reason: &str) -> anyhow::Error {
     Problem::new(code, format!("{} → {last}: {reason}", path.join(" → "))).into()
-}
-
-fn parent(path: &Path) -> &Path {
-    let parent = path.parent().filter(|it| !it.as_os_str().is_empty());
-    parent.unwrap_or(Path::new("."))
-}
-
-/// Replaces a file so that no reader, and no other writer, sees a part of it.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let mut draft =
-            tempfile::Builder::new().make_in(parent(path), |path| File::create_new(path))?;
-        draft.write_all(bytes)?;
-        draft.as_file().sync_all()?;
-        draft.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().with_context(|| format!("can't write {}", path.display()))
 }
 
 /// Makes the folder whole. One that is there already may hold edits, so it is never replaced.

@@ -5,8 +5,10 @@ use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::fetch::write_whole;
-use crate::domain::{Digest, Name, Version};
+use crate::{
+    disk::write_whole,
+    domain::{Digest, Name, Version},
+};
 
 const FORMAT: u64 = 1;
 

@@ -14,12 +14,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 pub(crate) use config::{Config, Named};
-pub(crate) use fetch::{Plan, write_whole};
+pub(crate) use fetch::Plan;
 pub(crate) use local::Local;
 pub(crate) use location::Location;
 pub(crate) use lock::Lock;
 pub(crate) use operand::Operand;
 pub(crate) use registries::Registries;
+pub(crate) use remote::Remote;
 
 use crate::{
     api::{

@@ -46,6 +46,15 @@ impl Registries {
         super::open_local(&location, &access)
     }
 
+    /// The registry that `text` names, if it is a server.
+    pub(crate) fn server(&self, text: &str) -> Result<Option<super::Remote>> {
+        let (location, access) = self.locate(text)?;
+        match Location::parse(&location)? {
+            Location::Server(url) => super::Remote::new(url, &access).map(Some),
+            _ => Ok(None),
+        }
+    }
+
     pub(crate) fn of(&self, reference: &Reference) -> Result<(Rc<dyn Registry>, Reference)> {
         let mut reference = reference.clone();
         let Some(prefix) = reference.registry.take() else {

@@ -20,7 +20,7 @@ use crate::{
 
 const LARGEST_ANSWER: u64 = 256 << 20;
 
-pub(super) struct Remote {
+pub(crate) struct Remote {
     agent: Agent,
     /// Ends in a slash.
     base: Url,
@@ -42,6 +42,15 @@ impl Remote {
             is_offline: access.is_offline,
             listed: RefCell::default(),
         })
+    }
+
+    /// What the server has at `path` now. The cache has no part in it.
+    pub(crate) fn fresh(&self, path: &str) -> Result<Vec<u8>> {
+        anyhow::ensure!(
+            !self.is_offline,
+            "this asks the server; run it without --offline"
+        );
+        self.download(&self.base.join(path)?)
     }
 
     fn url(&self, path: &str, query: &[(&str, String)]) -> Result<Url> {

@@ -13,7 +13,10 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
 
-use crate::{domain::Digest, pages::is_plain_path};
+use crate::{
+    disk::{Draft, unless_absent},
+    pages::is_plain_path,
+};
 
 const MANIFEST: &str = ".charthouse-export";
 const HEADING: &str = "# The files that `charthouse export` wrote here, and may erase.\n";
@@ -147,7 +150,7 @@ impl Folder {
             let erase =
                 || Ok::<_, anyhow::Error>(unless_absent(fs::remove_file(self.locate(path)?))?);
             let was_there = erase().with_context(|| format!("can't erase {path}"))?;
-            run.tally.erased += usize::from(was_there);
+            run.tally.erased += usize::from(was_there.is_some());
             for folder in self.folders_of(path) {
                 // It fails at the first folder that holds something else.
                 if unless_absent(fs::remove_dir(folder)).is_err() {
@@ -161,18 +164,8 @@ impl Folder {
     }
 }
 
-/// Whether there was something to remove.
-fn unless_absent(removal: io::Result<()>) -> io::Result<bool> {
-    match removal {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-        other => other.map(|()| true),
-    }
-}
-
 fn replace(root: &Path, path: &str, bytes: &[u8]) -> io::Result<()> {
-    let draft = root.join(DRAFTS).join(format!("{:.32}", Digest::of(path)));
-    fs::write(&draft, bytes)?;
-    fs::rename(draft, root.join(path))
+    Draft::new(&root.join(DRAFTS), bytes)?.place(&root.join(path))
 }
 
 fn read_manifest(text: &str) -> Result<BTreeSet<String>> {

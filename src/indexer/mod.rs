@@ -2,12 +2,14 @@
 
 mod publish;
 mod removals;
+mod repair;
+mod settle;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
-use self::{publish::Publisher, removals::Removals};
+use self::{publish::Publisher, removals::Removals, repair::Repairs, settle::Stored};
 use crate::{
     admission::Judge,
     domain::{DependencySource, Finding, Name, Rule},
@@ -35,28 +37,54 @@ pub(crate) struct Indexer {
     /// At the summary's commit. `None` until history has been read, and after a failure.
     timeline: Option<Timeline>,
     snapshot: Option<Arc<Snapshot>>,
+    stored: Stored,
+    /// Whether the store may hold archives that have to go.
+    must_sweep: bool,
+    repairs: Repairs,
 }
 
 impl Indexer {
     pub(crate) fn new(source: Source, store: Store, memory: Memory) -> Self {
-        let summary = store.summary();
-        let snapshot = summary.as_ref().map(|summary| {
-            let names = store.names().chain(summary.types.keys());
-            Arc::new(Snapshot::new(None, &store, summary, names))
-        });
         let memory = if source.has_history() {
             memory
         } else {
             Memory::Cache
         };
-        Self {
+        let summary = store.summary();
+        let lost = (summary.as_ref()).map(|it| it.head.recorded.saturating_sub(store.count()));
+        let is_complete = lost == Some(0);
+        let mut summary = summary.unwrap_or_default();
+        summary.head.rewritten = summary.head.rewritten.or_else(|| store.rewritten());
+        if memory == Memory::Permanent {
+            store.inspect();
+            if let Some(lost @ 1..) = lost {
+                tracing::error!(
+                    "the ledger has lost {lost} of its versions, and nothing is served until git is read; \
+                     if history was ever rewritten, restore the data folder from a replica or a backup"
+                );
+            }
+        }
+        let mut indexer = Self {
+            // A crash may have come in the middle of a removal.
+            must_sweep: memory == Memory::Permanent
+                && is_complete
+                && !store.tombstones().is_empty(),
             source,
             store,
             memory,
-            summary: summary.unwrap_or_default(),
+            summary,
             timeline: None,
-            snapshot,
+            snapshot: None,
+            stored: Stored::Current,
+            repairs: Repairs::default(),
+        };
+        indexer.forget_removed();
+        if is_complete {
+            let Self { store, summary, .. } = &indexer;
+            let names = store.names().chain(summary.types.keys());
+            indexer.snapshot = Some(Arc::new(Snapshot::new(None, store, summary, names)));
         }
+        indexer
     }
 
     /// The last snapshot, which after a restart is the one that was stored.
@@ -72,17 +100,37 @@ impl Indexer {
         &self.store
     }
 
+    /// Whether there is a snapshot, and none of its archives is known to be damaged.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.snapshot.is_some() && self.store.archives().damaged().is_empty()
+    }
+
     /// Whether the last snapshot is whole and is of the source's tip. No history is read.
     pub(crate) fn is_current(&self) -> Result<bool> {
         let (head, tip) = (&self.summary.head, self.source.tip()?);
-        Ok(self.snapshot.is_some()
+        Ok(self.is_whole()
             && (head.commit, &head.root) == (tip.commit, &tip.root)
             && (head.program.as_str(), head.recorded) == (PROGRAM, self.store.count()))
     }
 
     /// Indexes what is new. A new snapshot goes to `publish` as soon as it is safe to serve.
-    pub(crate) fn sync(&mut self, publish: impl FnOnce(&Arc<Snapshot>)) -> Result<()> {
-        let tip = self.source.tip()?;
+    pub(crate) fn sync(&mut self, mut publish: impl FnMut(&Arc<Snapshot>)) -> Result<()> {
+        // A removal that a crash or a panic broke off does not wait for a source that may hang.
+        if self.must_sweep {
+            self.withdraw_removed(&mut publish);
+            drop(self.settle());
+        }
+        let followed = self.source.tip().and_then(|tip| self.follow(&tip, publish));
+        followed.and(self.settle())
+    }
+
+    /// The snapshot at `tip`, which may be earlier than the source's own.
+    pub(crate) fn snapshot_at(&mut self, tip: &Tip) -> Result<Arc<Snapshot>> {
+        self.follow(tip, |_| {})?;
+        self.snapshot.clone().context("the source was not indexed")
+    }
+
+    fn follow(&mut self, tip: &Tip, mut publish: impl FnMut(&Arc<Snapshot>)) -> Result<()> {
         if tip.commit.is_none()
             && self.summary.head.commit.is_some()
             && self.memory == Memory::Permanent
@@ -91,10 +139,11 @@ impl Indexer {
         }
         let timeline = match self.timeline.take() {
             Some(timeline) if tip.commit == self.summary.head.commit => timeline,
-            known => self.index(&tip, known, publish)?,
+            known => (self.index(tip, known, &mut publish))
+                .inspect_err(|_| self.withdraw_removed(publish))?,
         };
         let timeline = self.timeline.insert(timeline);
-        Publisher::new(&tip.objects, timeline, &self.store).repair()
+        self.repairs.run(&tip.objects, timeline, &self.store)
     }
 
     fn index(
@@ -114,13 +163,24 @@ impl Indexer {
             .transpose()?;
         let rewrite = self.rewrite(tip, &timeline, epoch != Some(timeline.epoch()));
         let forgets = rewrite.is_some() && self.memory == Memory::Cache;
+        if self.snapshot.is_none() {
+            // Its count of versions must not come to fit a ledger that is half restored.
+            self.store.discard_summary()?;
+        }
         if forgets {
             self.forget_what_differs(&timeline)?;
         }
         let removals = Removals::new(&timeline, &self.store);
-        let tombstones = removals.tombstones(&timeline, &self.store);
+        let tombstones = removals.tombstones(&timeline, &self.store, is_first);
         let removes = !tombstones.is_empty();
-        self.store.record(tombstones)?;
+        self.must_sweep |= forgets || removes || (is_first && !removals.is_empty());
+        self.store.bury(tombstones);
+        self.forget_removed();
+        if is_first {
+            self.store.inspect();
+        }
+        // Now, in case what follows fails. Its own failure is reported when it runs again.
+        drop(self.repairs.run(&tip.objects, &timeline, &self.store));
 
         // Anything that could admit a withheld version has them all judged again.
         let withheld = || {
@@ -158,8 +218,9 @@ impl Indexer {
         let new: Vec<_> = landings
             .filter(|it| self.store.get(&it.id).is_none() && !judged.contains(&it.id))
             .collect();
-        let records =
-            Publisher::new(&tip.objects, &timeline, &self.store).publish(&new, &removals)?;
+        let publisher = Publisher::new(&tip.objects, &timeline, &self.store);
+        let records = publisher.publish(&new, &removals)?;
+        (self.repairs).insist(&publisher.unshelved(), &tip.objects, &timeline, &self.store)?;
         let (refused, lasting) = records
             .into_iter()
             .partition(|r| matches!(r.outcome, Outcome::Withheld));
@@ -174,15 +235,10 @@ impl Indexer {
             withheld,
         );
         let snapshot = Snapshot::new(self.snapshot.as_deref(), &self.store, &self.summary, &names);
+        self.stored = self.stored.max(Stored::Behind);
+        // A full disk must not hold back a yank or a removal. `settle` tries again, and reports.
+        drop(self.save());
         publish(self.snapshot.insert(Arc::new(snapshot)));
-        self.store.save_summary(&self.summary)?;
-        if forgets || removes || (is_first && !removals.is_empty()) {
-            self.store.sweep()?;
-        }
-        if is_first {
-            let releases = self.store.all().filter_map(|record| record.release());
-            releases.for_each(|release| self.store.archives().inspect(release));
-        }
         Ok(timeline)
     }
 

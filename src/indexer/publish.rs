@@ -1,9 +1,10 @@
 //! Judging landed versions and storing the archives of those that are admitted.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
 use bytes::Bytes;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::Removals;
@@ -21,6 +22,8 @@ pub(super) struct Publisher<'a> {
     objects: &'a Objects,
     timeline: &'a Timeline,
     store: &'a Store,
+    /// The published versions that had to be taken from git, since their archives are damaged.
+    unshelved: Mutex<BTreeSet<VersionId>>,
 }
 
 impl<'a> Publisher<'a> {
@@ -29,12 +32,20 @@ impl<'a> Publisher<'a> {
             objects,
             timeline,
             store,
+            unshelved: Mutex::default(),
         }
+    }
+
+    pub(super) fn unshelved(self) -> BTreeSet<VersionId> {
+        self.unshelved.into_inner()
     }
 
     fn published_contents(&self, id: &VersionId) -> Option<Contents> {
         let release = self.store.get(id)?.release()?;
-        let files = self.store.archives().files_once(release).ok()?;
+        let Ok(files) = self.store.archives().files_once(release) else {
+            self.unshelved.lock().insert(id.clone());
+            return None;
+        };
         Some(Contents {
             kind: release.kind,
             files,
@@ -126,35 +137,25 @@ impl<'a> Publisher<'a> {
         })
     }
 
-    /// Builds damaged archives again from git, and keeps each only if it has the recorded digest.
-    pub(super) fn repair(&self) -> Result<()> {
+    /// Builds archives again from git, and stores each only if it has the recorded digest.
+    pub(super) fn rebuild(&self, releases: &[(&VersionId, &Release)]) -> Result<()> {
         let archives = self.store.archives();
-        let damaged = archives.take_damaged();
-        if damaged.is_empty() {
-            return Ok(());
-        }
         let shelf = |id: &VersionId| self.published_contents(id);
         let judge = Judge::new(self.objects, self.timeline, &shelf);
-        let releases = self
-            .store
-            .all()
-            .filter_map(|record| Some((&record.id, record.release()?)));
-        let releases: Vec<_> = releases
-            .filter(|(_, release)| damaged.contains(&release.sha256))
-            .collect();
-        releases.into_par_iter().try_for_each(|(id, release)| {
-            let verdict = self.timeline.landing(id).map(|landing| judge.verdict(landing));
-            let bytes = verdict.and_then(|it| Some(bytes_of(id, it.contents.as_deref()?, it.imported.as_ref()))).transpose()?;
-            match bytes.filter(|bytes| Digest::of(bytes) == release.sha256) {
-                Some(bytes) => {
-                    archives.put(release.sha256, &bytes)?;
-                    tracing::warn!(version = %id, "a damaged archive was built again from git");
-                }
-                None => tracing::error!(
-                    version = %id,
-                    "an archive is damaged and git no longer gives its bytes; copy {} from a replica or a backup",
-                    archives.path(release.sha256).display()
-                ),
+        releases.par_iter().try_for_each(|(id, release)| {
+            let verdict = self.timeline.landing(id).map(|it| judge.verdict(it));
+            let Some(Verdict {
+                contents: Some(contents),
+                imported,
+                ..
+            }) = verdict
+            else {
+                return Ok(());
+            };
+            let bytes = bytes_of(id, &contents, imported.as_ref())?;
+            if Digest::of(&bytes) == release.sha256 {
+                archives.put(release.sha256, &bytes)?;
+                tracing::warn!(version = %id, "a damaged archive was built again from git");
             }
             anyhow::Ok(())
         })?;

@@ -42,8 +42,13 @@ impl Removals {
         Some(format!("It embeds {id}, which was removed: {reason}"))
     }
 
-    /// The tombstones that `store` lacks.
-    pub(super) fn tombstones(&self, timeline: &Timeline, store: &Store) -> Vec<Arc<Record>> {
+    /// The tombstones that `store` lacks. One that `may_be_torn` may have only a part of a removal.
+    pub(super) fn tombstones(
+        &self,
+        timeline: &Timeline,
+        store: &Store,
+        may_be_torn: bool,
+    ) -> Vec<Arc<Record>> {
         let mut tombstones = Vec::new();
         for (id, (_, reason)) in &self.0 {
             let stored = store.get(id);
@@ -59,7 +64,7 @@ impl Removals {
                 tombstones.push(Record::tombstone(id, origin, reason.clone()));
             }
         }
-        if !tombstones.is_empty() {
+        if may_be_torn || !tombstones.is_empty() {
             tombstones.extend(
                 store
                     .all()

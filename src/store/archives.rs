@@ -3,9 +3,9 @@
 use std::{
     collections::HashSet,
     fs::{self, File},
-    io::{self, Write},
+    io,
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use anyhow::{Context, Result};
@@ -13,8 +13,9 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use quick_cache::{Weighter, sync::Cache};
 
-use super::{Release, disk};
+use super::Release;
 use crate::{
+    disk::{self, Draft, unless_absent},
     domain::{Digest, Files, files},
     syntax::tgz,
 };
@@ -44,20 +45,39 @@ pub(crate) struct Archives {
     folder: PathBuf,
     packed: Cache<Digest, Bytes, BySize>,
     unpacked: Cache<Digest, Arc<Files>, BySize>,
-    unflushed: Mutex<Vec<PathBuf>>,
+    unflushed: Mutex<Unflushed>,
+    /// Each stays here until it is stored or read whole, or is erased.
     damaged: Mutex<HashSet<Digest>>,
+    alarm: OnceLock<Box<dyn Fn() + Send + Sync>>,
+}
+
+#[derive(Default)]
+struct Unflushed {
+    archives: HashSet<Digest>,
+    /// After a flush has failed, a file may read well from memory and not be on the disk.
+    has_failed: bool,
 }
 
 impl Archives {
-    pub(super) fn open(folder: PathBuf) -> io::Result<Self> {
-        fs::create_dir_all(&folder)?;
-        Ok(Self {
+    /// It writes nothing.
+    pub(super) fn at(folder: PathBuf) -> Self {
+        Self {
             folder,
             packed: Cache::with_weighter(512, 24 << 20, BySize),
             unpacked: Cache::with_weighter(64, 16 << 20, BySize),
             unflushed: Mutex::default(),
             damaged: Mutex::default(),
-        })
+            alarm: OnceLock::new(),
+        }
+    }
+
+    /// Has `alarm` called when an archive is first found damaged, and not for each read of it.
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "for the server to ask for a sync")
+    )]
+    pub(crate) fn on_damage(&self, alarm: impl Fn() + Send + Sync + 'static) {
+        self.alarm.get_or_init(|| Box::new(alarm));
     }
 
     pub(crate) fn path(&self, sha256: Digest) -> PathBuf {
@@ -68,30 +88,42 @@ impl Archives {
     pub(crate) fn put(&self, sha256: Digest, bytes: &[u8]) -> Result<()> {
         let path = self.path(sha256);
         let write = || -> io::Result<()> {
-            let folder = path.parent().unwrap_or(&self.folder);
-            fs::create_dir_all(folder)?;
-            let mut draft =
-                tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-            draft.write_all(bytes)?;
-            draft.persist(&path).map(drop).map_err(|error| error.error)
+            // Two versions may share an archive, and one that is safe must not become unsafe.
+            let is_trusted = !self.unflushed.lock().has_failed;
+            if is_trusted && fs::read(&path).is_ok_and(|stored| stored == bytes) {
+                return Ok(());
+            }
+            fs::create_dir_all(disk::parent(&path))?;
+            Draft::new(&self.folder, bytes)?.place(&path)
         };
         write().with_context(|| format!("can't write {}", path.display()))?;
-        self.unflushed.lock().push(path);
+        self.unflushed.lock().archives.insert(sha256);
+        self.damaged.lock().remove(&sha256);
         Ok(())
     }
 
     pub(crate) fn flush(&self) -> Result<()> {
-        let paths = std::mem::take(&mut *self.unflushed.lock());
+        let mut unflushed = self.unflushed.lock();
+        unflushed.has_failed = true;
+        (self.sync(&unflushed.archives))
+            .with_context(|| format!("can't flush {}", self.folder.display()))?;
+        *unflushed = Unflushed::default();
+        Ok(())
+    }
+
+    fn sync(&self, archives: &HashSet<Digest>) -> io::Result<()> {
         // One flush of the file system is far quicker than thousands of flushes of a file.
         #[cfg(target_os = "linux")]
-        if paths.len() > 16 {
+        if archives.len() > 16 {
             return Ok(rustix::fs::syncfs(File::open(&self.folder)?)?);
         }
-        for path in &paths {
-            File::options().write(true).open(path)?.sync_all()?;
-            path.parent().map_or(Ok(()), disk::sync_folder)?;
+        for path in archives.iter().map(|sha256| self.path(*sha256)) {
+            if let Some(file) = unless_absent(File::open(&path))? {
+                file.sync_all()?;
+                disk::sync_folder(disk::parent(&path))?;
+            }
         }
-        Ok(disk::sync_folder(&self.folder)?)
+        disk::sync_folder(&self.folder)
     }
 
     /// The archive, if it can be had without touching the disk.
@@ -104,13 +136,24 @@ impl Archives {
             .get_or_insert_with(&release.sha256, || self.read_verified(release))
     }
 
-    fn read_verified(&self, release: &Release) -> Result<Bytes, Damaged> {
+    /// The archive as the disk has it now.
+    pub(crate) fn read_verified(&self, release: &Release) -> Result<Bytes, Damaged> {
         match fs::read(self.path(release.sha256)) {
-            Ok(bytes) if Digest::of(&bytes) == release.sha256 => Ok(bytes.into()),
+            Ok(bytes) if Digest::of(&bytes) == release.sha256 => {
+                self.damaged.lock().remove(&release.sha256);
+                Ok(bytes.into())
+            }
             _ => {
-                self.damaged.lock().insert(release.sha256);
+                self.note_damage(release.sha256);
                 Err(Damaged(release.sha256))
             }
+        }
+    }
+
+    fn note_damage(&self, sha256: Digest) {
+        let is_news = self.damaged.lock().insert(sha256);
+        if is_news && let Some(alarm) = self.alarm.get() {
+            alarm();
         }
     }
 
@@ -128,19 +171,29 @@ impl Archives {
     }
 
     /// Notes the archive as damaged unless it is there at its size. Its content is not read.
-    pub(crate) fn inspect(&self, release: &Release) {
+    pub(super) fn inspect(&self, release: &Release) {
         if !fs::metadata(self.path(release.sha256)).is_ok_and(|file| file.len() == release.size) {
-            self.damaged.lock().insert(release.sha256);
+            self.note_damage(release.sha256);
         }
     }
 
-    /// The archives that were found damaged since this was last asked.
-    pub(crate) fn take_damaged(&self) -> HashSet<Digest> {
-        std::mem::take(&mut self.damaged.lock())
+    /// The archives that were found damaged, and have not been mended since.
+    pub(crate) fn damaged(&self) -> HashSet<Digest> {
+        self.damaged.lock().clone()
     }
 
-    pub(super) fn keep_only(&self, named: &HashSet<Digest>) -> io::Result<()> {
-        for folder in fs::read_dir(&self.folder)? {
+    /// Forgets the damage to an archive that no version has any more.
+    pub(crate) fn write_off(&self, sha256: Digest) {
+        self.damaged.lock().remove(&sha256);
+    }
+
+    /// The files among the archives that are not one of `named`.
+    pub(super) fn strays(&self, named: &HashSet<Digest>) -> io::Result<Vec<PathBuf>> {
+        let mut strays = Vec::new();
+        for folder in unless_absent(fs::read_dir(&self.folder))?
+            .into_iter()
+            .flatten()
+        {
             let folder = folder?;
             if !folder.file_type()?.is_dir() {
                 continue;
@@ -151,12 +204,64 @@ impl Archives {
                     .file_stem()
                     .and_then(|stem| stem.to_str()?.parse().ok());
                 if !sha256.is_some_and(|sha256| named.contains(&sha256)) {
-                    fs::remove_file(path)?;
+                    strays.push(path);
                 }
             }
         }
+        Ok(strays)
+    }
+
+    pub(super) fn keep_only(&self, named: &HashSet<Digest>) -> io::Result<()> {
         self.packed.retain(|sha256, _| named.contains(sha256));
         self.unpacked.retain(|sha256, _| named.contains(sha256));
-        Ok(())
+        // One that can't be deleted must not keep the others.
+        let deleted: Vec<_> = self.strays(named)?.iter().map(fs::remove_file).collect();
+        deleted.into_iter().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+    use crate::domain::Kind;
+
+    #[test]
+    fn a_failed_flush_forgets_nothing() {
+        let home = tempfile::tempdir().unwrap();
+        let archives = Archives::at(home.path().join("archives"));
+        let (sha256, away) = (Digest::of("a"), home.path().join("away"));
+        archives.put(sha256, b"a").unwrap();
+        fs::rename(&archives.folder, &away).unwrap();
+        archives.flush().unwrap_err();
+        assert!(archives.unflushed.lock().archives.contains(&sha256));
+        fs::rename(&away, &archives.folder).unwrap();
+        archives.flush().unwrap();
+        assert!(archives.unflushed.lock().archives.is_empty());
+    }
+
+    #[test]
+    fn damage_raises_one_alarm_until_it_is_mended() {
+        static ALARMS: AtomicUsize = AtomicUsize::new(0);
+        let home = tempfile::tempdir().unwrap();
+        let archives = Archives::at(home.path().to_owned());
+        archives.on_damage(|| _ = ALARMS.fetch_add(1, Ordering::Relaxed));
+        let release = Release {
+            kind: Kind::Helm,
+            digest: Digest::of(""),
+            sha256: Digest::of("a"),
+            size: 1,
+            embeds: Vec::new(),
+            imported: None,
+            kcl_sum: None,
+        };
+        for round in 1..=2 {
+            archives.read(&release).unwrap_err();
+            archives.read(&release).unwrap_err();
+            assert_eq!(ALARMS.load(Ordering::Relaxed), round);
+            archives.put(release.sha256, b"a").unwrap();
+            fs::write(archives.path(release.sha256), "b").unwrap();
+        }
     }
 }

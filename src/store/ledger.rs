@@ -5,8 +5,8 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, OpenOptions},
-    io::{ErrorKind, Write},
+    fs::{self, File},
+    io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -14,64 +14,124 @@ use std::{
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::{Record, disk};
+use super::Record;
+use crate::{
+    disk::{self, unless_absent},
+    domain::VersionId,
+};
 
 pub(super) struct Ledger {
     copies: [PathBuf; 2],
+    /// Of each copy. `None` while either may differ from the records in memory.
+    length: Option<u64>,
 }
 
 impl Ledger {
-    /// Reads every line that is whole in either copy, and mends the copies if they differ.
-    pub(super) fn open(folder: &Path) -> Result<(Self, Vec<Arc<Record>>)> {
-        let ledger = Self {
-            copies: ["ledger", "ledger.copy"].map(|name| folder.join(name)),
+    /// Reads every line that is whole in either copy. It writes nothing.
+    pub(super) fn read(folder: &Path) -> Result<(Self, Vec<Arc<Record>>)> {
+        let copies = ["ledger", "ledger.copy"].map(|name| folder.join(name));
+        let [first, second] = match copies.each_ref().map(|path| content(path)) {
+            [Ok(only), Err(_)] | [Err(_), Ok(only)] if !only.is_empty() => [only, Vec::new()],
+            [first, second] => [first?, second?],
         };
-        let [first, second] = ledger.copies.each_ref().map(|path| match fs::read(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-            other => other.with_context(|| format!("can't read {}", path.display())),
-        });
-        let (first, second) = (first?, second?);
         let (mut records, is_whole) = decode(&first)?;
-        if is_whole && first == second && !first.is_empty() {
-            return Ok((ledger, records));
+        let length = (is_whole && first == second).then_some(first.len() as u64);
+        if length.is_none() {
+            records.extend(decode(&second)?.0);
+            records = merge(records).into_values().collect();
         }
-        if !first.is_empty() || !second.is_empty() {
-            tracing::warn!("the ledger was cut short or damaged, and is being mended");
-        }
-        records.extend(decode(&second)?.0);
-        let mut by_id: BTreeMap<_, Arc<Record>> = BTreeMap::new();
-        for record in records {
-            // A removal that reached only one copy still stands.
-            if record.removal().is_some() || !by_id.contains_key(&record.id) {
-                by_id.insert(record.id.clone(), record);
+        Ok((Self { copies, length }, records))
+    }
+
+    /// Whether both copies are as they should be, even if somebody has cut one short meanwhile.
+    pub(super) fn is_whole(&self) -> bool {
+        let has_length = |path| fs::metadata(path).is_ok_and(|it| Some(it.len()) == self.length);
+        self.copies.iter().all(has_length)
+    }
+
+    /// Notes that the records in memory have changed.
+    pub(super) fn outdate(&mut self) {
+        self.length = None;
+    }
+
+    /// Adds to both copies of a whole ledger, or to neither.
+    pub(super) fn append(&mut self, records: &[Arc<Record>]) -> Result<()> {
+        let lines = encode(records)?;
+        let length = self.length.take().context("the ledger is not whole")?;
+        let open = |path| File::options().append(true).open(path);
+        for path in &self.copies {
+            let append = |mut file: File| file.write_all(&lines).and_then(|()| file.sync_data());
+            if let Err(error) = open(path).and_then(append) {
+                // These versions were not served, and the next attempt may find others in git.
+                let undo = |path| open(path).and_then(|file| file.set_len(length));
+                self.length = self.copies.iter().try_for_each(undo).ok().map(|()| length);
+                return Err(error).with_context(|| format!("can't write {}", path.display()));
             }
         }
-        let records: Vec<_> = by_id.into_values().collect();
-        ledger.rewrite(&records)?;
-        Ok((ledger, records))
+        self.length = Some(length + lines.len() as u64);
+        Ok(())
     }
 
-    pub(super) fn append(&self, records: &[Arc<Record>]) -> Result<()> {
+    pub(super) fn rewrite(&mut self, records: &[Arc<Record>]) -> Result<()> {
         let lines = encode(records)?;
-        self.copies.iter().try_for_each(|path| {
-            let append = || {
-                let mut file = OpenOptions::new().append(true).create(true).open(path)?;
-                let length = file.metadata()?.len();
-                // Half a line, left by a full disk, would spoil the one that is written after it.
-                file.write_all(&lines)
-                    .inspect_err(|_| drop(file.set_len(length)))?;
-                file.sync_data()
-            };
-            append().with_context(|| format!("can't write {}", path.display()))
-        })
+        self.length = None;
+        let [first, second] = &self.copies;
+        let written =
+            [(first, second), (second, first)].map(|(it, other)| replace(it, other, &lines));
+        written.into_iter().collect::<Result<()>>()?;
+        self.length = Some(lines.len() as u64);
+        Ok(())
     }
+}
 
-    pub(super) fn rewrite(&self, records: &[Arc<Record>]) -> Result<()> {
-        let lines = encode(records)?;
-        self.copies
-            .iter()
-            .try_for_each(|path| disk::replace(path, &lines))
+/// Replaces one copy. On a full disk it gives up its own room, if `other` can stand in for it.
+fn replace(path: &Path, other: &Path, lines: &[u8]) -> Result<()> {
+    if content(path).is_ok_and(|it| it == lines)
+        && File::open(path).and_then(|it| it.sync_all()).is_ok()
+    {
+        return Ok(());
     }
+    let is_full = |error: &anyhow::Error| {
+        let kind = error.downcast_ref().map(io::Error::kind);
+        matches!(
+            kind,
+            Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+        )
+    };
+    match disk::write_whole(path, lines) {
+        Err(error) if is_full(&error) && covers(other, path)? => {
+            unless_absent(fs::remove_file(path))?;
+            disk::write_whole(path, lines)
+        }
+        written => written,
+    }
+}
+
+/// Whether the copy at `path` knows of every version and removal that the one at `other` does.
+fn covers(path: &Path, other: &Path) -> Result<bool> {
+    let known = merge(decode(&content(path)?)?.0);
+    Ok(decode(&content(other)?)?.0.iter().all(|record| {
+        (known.get(&record.id))
+            .is_some_and(|it| it.removal().is_some() || record.removal().is_none())
+    }))
+}
+
+/// The first record of each version, but a removal stands even if it reached only one copy.
+fn merge(records: Vec<Arc<Record>>) -> BTreeMap<VersionId, Arc<Record>> {
+    let mut by_id = BTreeMap::new();
+    for record in records {
+        if record.removal().is_some() || !by_id.contains_key(&record.id) {
+            by_id.insert(record.id.clone(), record);
+        }
+    }
+    by_id
+}
+
+fn content(path: &Path) -> Result<Vec<u8>> {
+    let bytes = unless_absent(fs::read(path));
+    Ok(bytes
+        .with_context(|| format!("can't read {}", path.display()))?
+        .unwrap_or_default())
 }
 
 fn checksum(json: &[u8]) -> String {
@@ -99,4 +159,50 @@ fn decode(bytes: &[u8]) -> Result<(Vec<Arc<Record>>, bool)> {
         .context("the ledger has a record that this release can't read; upgrade Charthouse")?;
     let is_whole = records.len() == lines.len();
     Ok((records, is_whole))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn record(name: &str) -> Arc<Record> {
+        let id = VersionId::new(&name.parse().unwrap(), &"1.0.0".parse().unwrap());
+        Arc::new(Record::tombstone(&id, None, String::new()))
+    }
+
+    #[test]
+    fn an_append_that_fails_on_the_second_copy_leaves_the_first_as_it_was() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut ledger = Ledger::read(folder.path()).unwrap().0;
+        ledger.rewrite(&[record("a")]).unwrap();
+        fs::remove_file(&ledger.copies[1]).unwrap();
+        fs::create_dir(&ledger.copies[1]).unwrap();
+        ledger.append(&[record("b")]).unwrap_err();
+        assert!(!ledger.is_whole());
+        let records = Ledger::read(folder.path()).unwrap().1;
+        assert_eq!(encode(&records).unwrap(), encode(&[record("a")]).unwrap());
+    }
+
+    #[test]
+    fn a_copy_stands_in_only_for_one_that_knows_no_more() {
+        let folder = tempfile::tempdir().unwrap();
+        let withheld = Record {
+            outcome: crate::store::Outcome::Withheld,
+            ..Record::clone(&record("a"))
+        };
+        let growing = [
+            vec![],
+            vec![Arc::new(withheld)],
+            vec![record("a")],
+            vec![record("a"), record("b")],
+        ];
+        let path = |index: usize| folder.path().join(index.to_string());
+        for (index, records) in growing.iter().enumerate() {
+            fs::write(path(index), encode(records).unwrap()).unwrap();
+        }
+        for index in 1..growing.len() {
+            assert!(covers(&path(index), &path(index - 1)).unwrap());
+            assert!(!covers(&path(index - 1), &path(index)).unwrap());
+        }
+    }
 }

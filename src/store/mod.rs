@@ -3,28 +3,31 @@
 //! `docs/data-folder.md` describes the files.
 
 mod archives;
-mod disk;
 mod ledger;
 mod record;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     fs::{self, File, TryLockError},
-    io::ErrorKind,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 pub(crate) use archives::{Archives, Damaged};
 use ledger::Ledger;
 pub(crate) use record::{Head, Import, Outcome, Record, Release, Standing, Summary};
 
-use crate::domain::{Name, Version, VersionId};
+use crate::{
+    disk::{self, unless_absent},
+    domain::{Digest, Finding, Name, Version, VersionId},
+};
 
 const FORMAT: &str = "charthouse-data 1";
 const SUMMARY: &str = "state.json";
 const LAST_SYNC: &str = "last-sync";
+const REWRITTEN: &str = "rewritten.json";
+const ARCHIVES: &str = "archives";
 
 /// What to do when another process has the folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +36,7 @@ pub(crate) enum WhenBusy {
     Wait,
 }
 
-/// An open data folder, which no other process can have.
+/// A data folder. While it is open, no other process can open it.
 pub(crate) struct Store {
     folder: PathBuf,
     ledger: Ledger,
@@ -41,7 +44,35 @@ pub(crate) struct Store {
     /// The removed among the records, since each sync asks for them.
     tombstones: Vec<Arc<Record>>,
     archives: Arc<Archives>,
-    _lock: File,
+    _lock: Option<File>,
+}
+
+/// A data folder as it was at one moment, which a server may be using. Nothing can be recorded in it.
+pub(crate) struct Glimpse {
+    store: Store,
+    pub(crate) summary: Option<Summary>,
+}
+
+impl Glimpse {
+    /// It writes nothing and takes no lock.
+    pub(crate) fn of(folder: &Path) -> Result<Self> {
+        let read = || {
+            let is_ours = !check_format(folder)? || folder.join(ARCHIVES).is_dir();
+            ensure!(
+                is_ours,
+                "no server has used it; name the folder that `serve --data` has"
+            );
+            // A server writes the summary last, so the ledger that is read after it has all its versions.
+            let summary = read_json(&folder.join(SUMMARY));
+            let store = Store::read(folder, None)?;
+            Ok(Self { store, summary })
+        };
+        read().with_context(|| format!("can't read {} as a data folder", folder.display()))
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
 }
 
 impl Store {
@@ -61,16 +92,27 @@ impl Store {
             }
             other => other?,
         }
+        let archives = folder.join(ARCHIVES);
+        fs::create_dir_all(&archives)?;
+        disk::discard_drafts(folder)?;
+        disk::discard_drafts(&archives)?;
         if is_new {
-            disk::replace(&folder.join("format"), format!("{FORMAT}\n").as_bytes())?;
+            disk::write_whole(&folder.join("format"), format!("{FORMAT}\n").as_bytes())?;
         }
-        let (ledger, records) = Ledger::open(folder)?;
+        let mut store = Self::read(folder, Some(lock))?;
+        // What is there can be served from a full disk. Each sync tries again, and reports.
+        drop(store.mend_ledger());
+        Ok(store)
+    }
+
+    fn read(folder: &Path, lock: Option<File>) -> Result<Self> {
+        let (ledger, records) = Ledger::read(folder)?;
         let mut store = Self {
             folder: folder.to_owned(),
             ledger,
             records: BTreeMap::new(),
             tombstones: Vec::new(),
-            archives: Arc::new(Archives::open(folder.join("archives"))?),
+            archives: Arc::new(Archives::at(folder.join(ARCHIVES))),
             _lock: lock,
         };
         records
@@ -132,7 +174,7 @@ impl Store {
             return Ok(());
         }
         self.archives.flush()?;
-        if records.iter().any(|record| self.get(&record.id).is_some()) {
+        if !self.ledger.is_whole() || records.iter().any(|record| self.get(&record.id).is_some()) {
             let mut merged: BTreeMap<_, _> =
                 self.all().map(|r| (r.id.clone(), r.clone())).collect();
             merged.extend(
@@ -147,6 +189,31 @@ impl Store {
         Ok(())
     }
 
+    /// Removes versions at once, whatever the disk does. [`Self::mend_ledger`] makes it last.
+    pub(crate) fn bury(&mut self, tombstones: Vec<Arc<Record>>) {
+        for tombstone in tombstones {
+            self.remember(tombstone);
+            self.ledger.outdate();
+        }
+    }
+
+    pub(crate) fn has_whole_ledger(&self) -> bool {
+        self.ledger.is_whole()
+    }
+
+    /// Makes both copies of the ledger hold what is in memory, unless they do.
+    pub(crate) fn mend_ledger(&mut self) -> Result<()> {
+        if self.ledger.is_whole() {
+            return Ok(());
+        }
+        let records: Vec<_> = self.all().cloned().collect();
+        self.ledger.rewrite(&records)?;
+        if !records.is_empty() {
+            tracing::info!(versions = records.len(), "the ledger was written anew");
+        }
+        Ok(())
+    }
+
     /// Writes the ledger anew, so that no byte of what it no longer holds is left in it.
     pub(crate) fn replace_all(&mut self, records: Vec<Arc<Record>>) -> Result<()> {
         self.ledger.rewrite(&records)?;
@@ -156,33 +223,63 @@ impl Store {
         Ok(())
     }
 
-    /// Deletes each archive that no record names.
-    pub(crate) fn sweep(&self) -> Result<()> {
-        let named = self
-            .all()
-            .filter_map(|record| Some(record.release()?.sha256))
-            .collect();
-        self.archives
-            .keep_only(&named)
-            .context("can't erase archives")
+    fn releases(&self) -> impl Iterator<Item = &Release> {
+        self.all().filter_map(|record| record.release())
     }
 
-    /// What the last sync knew beyond the ledger. All of it can be found again from git.
+    fn named(&self) -> HashSet<Digest> {
+        self.releases().map(|release| release.sha256).collect()
+    }
+
+    /// Notes each archive that is absent or has another size as damaged.
+    pub(crate) fn inspect(&self) {
+        self.releases().for_each(|it| self.archives.inspect(it));
+    }
+
+    /// The archives that no record names.
+    pub(crate) fn strays(&self) -> Result<Vec<PathBuf>> {
+        (self.archives.strays(&self.named())).context("can't list archives")
+    }
+
+    /// Deletes each archive that no record names.
+    pub(crate) fn sweep(&self) -> Result<()> {
+        (self.archives.keep_only(&self.named())).context("can't erase archives")
+    }
+
+    /// What the last sync knew beyond the ledger.
     pub(crate) fn summary(&self) -> Option<Summary> {
-        serde_json::from_slice(&fs::read(self.folder.join(SUMMARY)).ok()?).ok()
+        read_json(&self.folder.join(SUMMARY))
+    }
+
+    /// The one part of the summary that git can't tell again, and that is therefore kept twice.
+    pub(crate) fn rewritten(&self) -> Option<Finding> {
+        read_json(&self.folder.join(REWRITTEN))
     }
 
     pub(crate) fn save_summary(&self, summary: &Summary) -> Result<()> {
-        disk::replace(&self.folder.join(SUMMARY), &serde_json::to_vec(summary)?)
+        if let Some(finding) = &summary.head.rewritten {
+            let (path, json) = (self.folder.join(REWRITTEN), serde_json::to_vec(finding)?);
+            if !fs::read(&path).is_ok_and(|stored| stored == json) {
+                disk::write_whole(&path, &json)?;
+            }
+        }
+        disk::write_whole(&self.folder.join(SUMMARY), &serde_json::to_vec(summary)?)
     }
+
+    pub(crate) fn discard_summary(&self) -> Result<()> {
+        let path = self.folder.join(SUMMARY);
+        let deleted = unless_absent(fs::remove_file(&path)).map(drop);
+        deleted.with_context(|| format!("can't delete {}", path.display()))
+    }
+}
+
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
 /// Refuses a folder that is not ours or is too new. Returns whether it lacks its `format` file.
 fn check_format(folder: &Path) -> Result<bool> {
-    let found = match fs::read(folder.join("format")) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        other => other?,
-    };
+    let found = unless_absent(fs::read(folder.join("format")))?.unwrap_or_default();
     let found = String::from_utf8_lossy(&found);
     if found.trim() == FORMAT {
         return Ok(false);
@@ -200,7 +297,8 @@ fn check_format(folder: &Path) -> Result<bool> {
             "ledger",
             SUMMARY,
             LAST_SYNC,
-            "archives",
+            REWRITTEN,
+            ARCHIVES,
             "lost+found",
             ".",
         ];

@@ -4,6 +4,7 @@
 mod archive;
 mod browser;
 mod command;
+mod faults;
 mod git_host;
 mod http;
 mod nginx;
@@ -15,6 +16,7 @@ mod tools;
 pub(crate) use archive::*;
 pub(crate) use browser::*;
 pub(crate) use command::*;
+pub(crate) use faults::*;
 pub(crate) use git_host::*;
 pub(crate) use http::*;
 pub(crate) use nginx::*;

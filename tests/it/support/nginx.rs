@@ -1,4 +1,4 @@
-//! A plain web server for an export.
+//! A plain web server for an export, or a load balancer.
 
 use std::{
     fs,
@@ -9,7 +9,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{arg, isolated, temp_dir, tool, wait_for};
+use super::{Server, arg, isolated, temp_dir, tool, wait_for};
 
 /// Dropping it ends the process.
 pub(crate) struct Nginx {
@@ -22,6 +22,24 @@ pub(crate) struct Nginx {
 impl Nginx {
     /// Serves `site`, if nginx is installed.
     pub(crate) fn serve(site: &Path) -> Option<Self> {
+        Self::run("", &format!("alias {}/;", site.display()))
+    }
+
+    /// Shares requests among `servers`, and tries the next if one is down or not ready.
+    pub(crate) fn balance(servers: &[Server]) -> Option<Self> {
+        let addresses = servers
+            .iter()
+            .map(|it| it.url.trim_start_matches("http://"));
+        let list: String = addresses
+            .map(|it| format!("server {it} max_fails=0;"))
+            .collect();
+        Self::run(
+            &format!("upstream replicas {{ {list} }}"),
+            "proxy_pass http://replicas/; proxy_next_upstream error timeout http_503;",
+        )
+    }
+
+    fn run(upstream: &str, location: &str) -> Option<Self> {
         let (program, home) = (tool("nginx")?, temp_dir());
         let address = TcpListener::bind("127.0.0.1:0")
             .and_then(|it| it.local_addr())
@@ -30,13 +48,12 @@ impl Nginx {
             .map(|it| format!("{it}_temp_path {it};"))
             .concat();
         let settings = format!(
-            "daemon off; master_process off; pid pid; events {{}}
+            "daemon off; master_process off; pid pid; error_log stderr crit; events {{}}
              http {{
-               access_log off; {scratch}
+               access_log off; {scratch} {upstream}
                types {{ text/html html; text/css css; text/javascript js; application/json json; }}
-               server {{ listen {address}; location /some/prefix/ {{ alias {}/; }} }}
-             }}",
-            site.display()
+               server {{ listen {address}; location /some/prefix/ {{ {location} }} }}
+             }}"
         );
         fs::write(home.path().join("nginx.conf"), settings).unwrap();
         let mut command = isolated(program, home.path());

@@ -82,13 +82,17 @@ impl Server {
         server
     }
 
-    fn wait_until_ready(&mut self) {
+    fn wait_until_listening(&mut self) {
         self.url = wait_for("the server's address", || {
             let log = self.log();
             assert!(self.child.try_wait().unwrap().is_none(), "the server ended");
             let rest = log.split_once("listening on ")?.1;
             Some(rest[..rest.find(['\n', ' ', '"'])?].to_owned())
         });
+    }
+
+    pub(crate) fn wait_until_ready(&mut self) {
+        self.wait_until_listening();
         // Our own requests trust no certificate.
         if self.url.starts_with("https:") {
             return wait_for("a snapshot", || self.log().find("serving").map(drop));
@@ -117,9 +121,15 @@ impl Server {
 
     /// Starts again, with the same arguments and data folder.
     pub(crate) fn restart(&mut self) {
+        self.relaunch();
+        self.wait_until_ready();
+    }
+
+    /// As [`Self::restart`], but it may not be ready yet.
+    pub(crate) fn relaunch(&mut self) {
         self.stop();
         self.child = spawn(&mut self.command, &self.home);
-        self.wait_until_ready();
+        self.wait_until_listening();
     }
 
     pub(crate) fn data(&self) -> PathBuf {

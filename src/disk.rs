@@ -1,0 +1,93 @@
+//! Writing a file so that a reader, or a crash, finds the old content or the new and nothing between.
+
+use std::{
+    fs::{self, File, Permissions},
+    io::{self, ErrorKind, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+const PREFIX: &str = ".draft-";
+
+/// A file that is written and has yet to get its name. Dropping it deletes it.
+pub(crate) struct Draft(NamedTempFile);
+
+impl Draft {
+    /// `folder` has to be on the file system where the draft will be placed.
+    pub(crate) fn new(folder: &Path, bytes: &[u8]) -> io::Result<Self> {
+        Self::with_mode(folder, bytes, 0o666)
+    }
+
+    /// A draft for its owner's eyes only.
+    pub(crate) fn private(folder: &Path, bytes: &[u8]) -> io::Result<Self> {
+        Self::with_mode(folder, bytes, 0o600)
+    }
+
+    fn with_mode(folder: &Path, bytes: &[u8], mode: u32) -> io::Result<Self> {
+        let mut file = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(folder)?;
+        // The wrapper's errors name the draft, so the same failure would never read the same twice.
+        file.as_file_mut().write_all(bytes)?;
+        Ok(Self(file))
+    }
+
+    /// Takes the place of whatever is at `path`.
+    pub(crate) fn place(self, path: &Path) -> io::Result<()> {
+        self.0.persist(path).map(drop).map_err(|error| error.error)
+    }
+
+    /// As [`Self::place`], and returns once the change is on the disk.
+    pub(crate) fn place_durably(self, path: &Path) -> io::Result<()> {
+        self.0.as_file().sync_all()?;
+        self.place(path)?;
+        sync_folder(parent(path))
+    }
+}
+
+/// Replaces the file at `path`, and returns once the change is on the disk.
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    Draft::new(parent(path), bytes)
+        .and_then(|draft| draft.place_durably(path))
+        .with_context(|| format!("can't write {}", path.display()))
+}
+
+/// Deletes what killed processes left in `folder`, where nobody may be writing now.
+pub(crate) fn discard_drafts(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().starts_with(PREFIX) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes the names in `folder` durable, where the file system has a way to.
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+            Ok(())
+        }
+        other => other,
+    }
+}
+
+/// The folder that holds `path`, even if that is a bare name.
+pub(crate) fn parent(path: &Path) -> &Path {
+    let parent = path.parent().filter(|it| !it.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
+
+/// `None` if the file is not there.
+pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

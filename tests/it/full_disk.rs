@@ -1,0 +1,200 @@
+//! A data folder on a small file system that fills up.
+
+use std::{
+    fs::{self, File},
+    io::{BufRead, BufReader, ErrorKind, Write},
+    path::PathBuf,
+    process::{Child, Stdio},
+};
+
+use tempfile::TempDir;
+
+use crate::support::*;
+
+const FULL: &str = "No space left";
+const SECRET: &str = "swordfish";
+
+/// One MiB of tmpfs, which lasts as long as the process in whose namespace it is mounted.
+struct Disk {
+    root: PathBuf,
+    holder: Child,
+    _mount: TempDir,
+}
+
+impl Disk {
+    fn new() -> Option<Self> {
+        let (program, mount) = (tool("bwrap")?, temp_dir());
+        let mut holder = isolated(program, mount.path())
+            .args([
+                "--unshare-user",
+                "--dev-bind",
+                "/",
+                "/",
+                "--size",
+                "1048576",
+            ])
+            .args([
+                "--tmpfs",
+                arg(mount.path()),
+                "sh",
+                "-c",
+                "echo $$; exec cat",
+            ])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let pid = BufReader::new(holder.stdout.as_mut().unwrap())
+            .lines()
+            .next();
+        let pid = pid.expect("bwrap can't make a user namespace").unwrap();
+        Some(Self {
+            root: format!("/proc/{pid}/root{}", arg(mount.path())).into(),
+            holder,
+            _mount: mount,
+        })
+    }
+
+    fn data(&self) -> PathBuf {
+        self.root.join("data")
+    }
+
+    fn serve(&self, repo: &Repo) -> Server {
+        Server::start_with(repo, &[repo.arg(), "--data", arg(&self.data())], &[])
+    }
+
+    /// Takes all the room but so many pages of 4 KiB.
+    fn fill(&self, spare: u64) {
+        let path = self.root.join("filler");
+        let mut file = File::options()
+            .append(true)
+            .create(true)
+            .open(path)
+            .unwrap();
+        let error = file.write_all(&vec![1; 2 << 20]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::StorageFull);
+        file.set_len(file.metadata().unwrap().len() - spare * 4096)
+            .unwrap();
+    }
+
+    fn free(&self) {
+        fs::remove_file(self.root.join("filler")).unwrap();
+    }
+}
+
+impl Drop for Disk {
+    fn drop(&mut self) {
+        // That closes its input, which ends it.
+        drop(self.holder.wait());
+    }
+}
+
+#[test]
+fn reads_go_on_at_whichever_write_the_disk_fills_and_nothing_is_lost() {
+    let Some(disk) = Disk::new() else { return };
+    let repo = Repo::new();
+    repo.chart("lib", "1.0.0").commit("Start");
+    let (calm, mut server) = (Server::start(&repo), disk.serve(&repo));
+    // A round needs five pages: two archives, one in each ledger, and the summary.
+    for spare in 0..5 {
+        let before = server.everything();
+        disk.fill(spare);
+        let (version, long) = (
+            format!("1.1.{spare}"),
+            format!("keywords: [{}]\n", "k".repeat(4096)),
+        );
+        repo.chart_at(&format!("types/lib/{version}"), "lib", &version, &long)
+            .chart_with("app", &version, &[("lib", "^1")])
+            .commit("Publish");
+        calm.sync();
+        for _ in 0..2 {
+            server.sync_fails(FULL);
+            let served = server.everything();
+            assert!(
+                served == before || served == calm.everything(),
+                "{spare}: {served:#?}"
+            );
+            server.restart();
+        }
+        disk.free();
+        server.sync();
+        assert_eq!(server.everything(), calm.everything(), "{spare}");
+        server.restart();
+        assert_eq!(server.everything(), calm.everything(), "{spare}");
+    }
+    let report = verify_folder(&repo, &disk.data()).exits(0).json();
+    assert_eq!(report["notes"], serde_json::json!([]));
+    assert!(!format!("{:?}", files_in(&disk.data())).contains("draft"));
+}
+
+#[test]
+fn a_removal_and_a_yank_take_effect_on_a_full_disk() {
+    let Some(disk) = Disk::new() else { return };
+    let (repo, mut dice) = (Repo::new(), Dice(3));
+    // Erasing the archives then frees too little for a draft of the ledger, or of the summary.
+    let [long, secret] =
+        [dice.noise(40_000), SECRET.to_owned()].map(|it| format!("keywords: [k{it}]\n"));
+    repo.chart_at("types/lib/1.0.0", "lib", "1.0.0", &long)
+        .chart_at("types/lib/1.0.1", "lib", "1.0.1", &secret)
+        .chart_with("app", "1.0.0", &[("lib", "1.0.1")]);
+    for (version, extra) in [("1.0.2", &secret), ("1.0.3", &long)] {
+        repo.chart_at(&format!("types/lib/{version}"), "lib", version, extra)
+            .write(&format!("types/lib/{version}/values.yaml"), "a: [\n");
+    }
+    repo.commit("Publish");
+    let mut server = disk.serve(&repo);
+    assert_eq!(keepers(&disk.data(), SECRET).len(), 5);
+
+    disk.fill(0);
+    repo.write("types/lib/type.yaml", "yanked: {1.0.0: Bad.}\n")
+        .commit("Yank");
+    assert_eq!(server.sync()["versions"]["yanked"], 1);
+    server.sync_fails(FULL);
+
+    repo.write(
+        "types/lib/type.yaml",
+        "removed: {1.0.1: Leaked., 1.0.2: Leaked.}\n",
+    )
+    .chart("lib", "2.0.0")
+    .write("types/lib/2.0.0/noise.txt", dice.noise(400_000))
+    .commit("Remove, and publish what does not fit");
+    server.sync_until("the erasure", || {
+        keepers(&disk.data(), SECRET).is_empty().then_some(())
+    });
+    for (name, version) in [("lib", "1.0.1"), ("lib", "1.0.2"), ("app", "1.0.0")] {
+        server.archive(name, version).is(410);
+    }
+    server.archive("lib", "1.0.0").is(200);
+    server.archive("lib", "2.0.0").is(404);
+
+    disk.free();
+    server.sync();
+    server.restart();
+    assert_eq!(server.everything(), Server::start(&repo).everything());
+}
+
+#[test]
+fn damage_that_a_full_disk_keeps_from_being_mended_is_mended_later() {
+    let Some(disk) = Disk::new() else { return };
+    let repo = Repo::new();
+    repo.chart("lib", "1.0.0")
+        .chart("lib", "1.0.1")
+        .commit("Publish");
+    let mut server = disk.serve(&repo);
+    let archive = server.archive_file("lib", "1.0.0");
+    let archive = disk
+        .data()
+        .join(archive.strip_prefix(server.data()).unwrap());
+    server.stop();
+    fs::remove_file(&archive).unwrap();
+    fs::remove_file(disk.data().join("ledger.copy")).unwrap();
+    disk.fill(0);
+    server.restart();
+    server.sync_fails(FULL);
+    server.archive("lib", "1.0.1").is(200);
+    disk.free();
+    server.sync_until("the repair", || {
+        (archive.exists() && disk.data().join("ledger.copy").exists()).then_some(())
+    });
+    verify_folder(&repo, &disk.data()).exits(0);
+}

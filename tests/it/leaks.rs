@@ -1,0 +1,263 @@
+//! Rewritten history loses nothing that was published, and a removed secret is gone from everywhere.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+use url::Url;
+
+use crate::support::*;
+
+const SECRET: &str = "swordfish";
+const VERSIONS: [(&str, &str); 7] = [
+    ("db", "1.0.0"),
+    ("db", "1.0.1"),
+    ("db", "1.0.2"),
+    ("db", "2.0.0"),
+    ("app", "1.0.0"),
+    ("app", "1.0.1"),
+    ("suite", "1.0.0"),
+];
+
+fn follow(origin: &Repo) -> Server {
+    Server::start_with(origin, &[&format!("file://{}", origin.arg())], &[])
+}
+
+fn force_push(repo: &Repo, origin: &Repo) {
+    let old = origin.git(&["rev-parse", "main"]);
+    repo.git(&["push", "--force", origin.arg(), "main"]);
+    origin.prune();
+    assert!(
+        !origin
+            .git(&["cat-file", "--batch-all-objects", "--batch-check"])
+            .contains(&old)
+    );
+}
+
+#[test]
+fn every_version_outlasts_a_force_push_and_a_pruning_unchanged() {
+    let repo = history(true);
+    repo.template("vm", "v1", &[])
+        .write("types/db/type.yaml", "owners: [data]\n")
+        .commit("Add");
+    let origin = repo.cloned(&["--bare"]);
+    let mut server = follow(&origin);
+    let mut published = server.everything();
+    published.retain(|_, facts| facts.contains("published"));
+    assert_eq!(published.len(), 7);
+
+    let other = Repo::new();
+    other
+        .chart("db", "1.0.0")
+        .write("types/db/1.0.0/values.yaml", "greeting: forced\n")
+        .commit("Start again");
+    force_push(&other, &origin);
+    for _ in 0..2 {
+        assert_eq!(server.sync()["rewritten"], true);
+        assert_eq!(server.everything(), published);
+        find(
+            &server.json("/api/v1/problems")["findings"],
+            "rule",
+            "history-rewritten",
+        );
+        assert_says(server.get("/metrics").text(), &["charthouse_rewritten 1"]);
+        server.restart();
+    }
+
+    // A replica that starts from a copy of the folder has what git has not.
+    let copy = temp_dir();
+    Run::of(isolated("cp", copy.path()).args(["-a", arg(&server.data()), "data"])).exits(0);
+    let data = copy.path().join("data");
+    let replica = Server::start_with(&origin, &[origin.arg(), "--data", arg(&data)], &[]);
+    assert_eq!(replica.everything(), published);
+}
+
+/// With `leaks`, `db:1.0.1` has the secret, `app:1.0.0` embeds that and `suite:1.0.0` both, and the
+/// withheld `db:2.0.0` has it too. Without, it is the same history with those two folders filtered out.
+fn history(leaks: bool) -> Repo {
+    let repo = Repo::new();
+    repo.chart("db", "1.0.0").commit("Start");
+    for version in ["1.0.1", "2.0.0"].into_iter().filter(|_| leaks) {
+        let folder = format!("types/db/{version}");
+        let manifest = format!(
+            "apiVersion: v2\nname: db\nversion: {version}\ndescription: The password is {SECRET}.\n"
+        );
+        let end = if version == "2.0.0" { "a: [\n" } else { "" };
+        repo.chart("db", version)
+            .write(&format!("{folder}/Chart.yaml"), manifest)
+            .write(
+                &format!("{folder}/README.md"),
+                format!("Log in with {SECRET}.\n"),
+            )
+            .write(
+                &format!("{folder}/values.yaml"),
+                format!("# Or {SECRET}.\npassword: {SECRET}\n{end}"),
+            );
+    }
+    repo.chart_with("app", "1.0.0", &[("db", "~1.0")])
+        .chart_with("suite", "1.0.0", &[("app", "1.0.0")])
+        .commit("Leak");
+    repo.chart("db", "1.0.2")
+        .chart_with("app", "1.0.1", &[("db", "~1.0")])
+        .commit("Go on");
+    repo
+}
+
+/// Removes the versions as `docs/recovery.md` says to, but for those that embed them.
+fn remove(repo: &Repo) {
+    repo.git(&[
+        "rm",
+        "-rq",
+        "--ignore-unmatch",
+        "types/db/1.0.1",
+        "types/db/2.0.0",
+    ]);
+    repo.write(
+        "types/db/type.yaml",
+        "removed: {1.0.1: Leaked., 2.0.0: Leaked.}\n",
+    )
+    .commit("Remove");
+}
+
+/// Each GET route of the OpenAPI document and of OCI for each version, and the home page.
+fn routes(server: &Server) -> BTreeSet<String> {
+    let document = server.json("/api/v1/openapi.json");
+    let paths = document["paths"].as_object().unwrap().iter();
+    let mut patterns: Vec<_> = paths
+        .filter(|it| it.1["get"].is_object())
+        .map(|it| it.0.as_str())
+        .collect();
+    patterns.extend([
+        "/",
+        "/types/{name}/{version}/",
+        "/api/v1/resolve?ref={ref}",
+        "/api/v1/bundle?ref={ref}",
+        "/api/v1/diff?old={name}:=1.0.0&new={ref}",
+        "/api/v1/search?q={name}",
+        "/api/v1/search?q=password",
+        "/v2/_catalog",
+        "/v2/{name}/tags/list",
+        "/v2/{name}/manifests/{version}",
+    ]);
+    let filled = patterns.iter().flat_map(|pattern| {
+        VERSIONS.map(|(name, version)| {
+            (pattern.replace("{ref}", "{name}:={version}"))
+                .replace("{file}", "{name}-{version}.tgz")
+                .replace("{path}", "values.yaml")
+                .replace("{name}", name)
+                .replace("{version}", version)
+        })
+    });
+    filled
+        .inspect(|it| assert!(!it.contains('{'), "{it}"))
+        .collect()
+}
+
+/// Asks for each of `paths` and adds all that they link to. Gives those that reveal the secret.
+fn crawl(server: &Server, paths: &mut BTreeSet<String>) -> Vec<String> {
+    let link = Regex::new(r##"(?:href|src|data-index)="([^"#]+)"##).unwrap();
+    let blob = Regex::new("sha256:[0-9a-f]{64}").unwrap();
+    let (mut queue, mut revealing) = (Vec::from_iter(paths.clone()), Vec::new());
+    while let Some(path) = queue.pop() {
+        let answer = server.get(&path);
+        assert!(answer.status < 500, "{path}: {}", answer.text());
+        if reveals(&answer.body, SECRET) || format!("{:?}", answer.headers).contains(SECRET) {
+            revealing.push(path.clone());
+        }
+        let (text, here) = (
+            answer.text(),
+            Url::parse(&format!("{}{path}", server.url)).unwrap(),
+        );
+        let mut links = vec![answer.header("location").to_owned()];
+        if answer.header("content-type").starts_with("text/html") {
+            let found = link.captures_iter(&text);
+            links.extend(found.map(|it| it[1].replace("&#38;", "&").replace("&amp;", "&")));
+        } else if path.contains("/manifests/") {
+            links.extend(
+                blob.find_iter(&text)
+                    .map(|it| format!("../blobs/{}", it.as_str())),
+            );
+            links.push(format!("./{}", answer.header("docker-content-digest")));
+        }
+        for url in links.iter().filter_map(|it| here.join(it).ok()) {
+            if let Some(path) = url.as_str().strip_prefix(&format!("{}/", server.url))
+                && paths.insert(format!("/{path}"))
+            {
+                queue.push(format!("/{path}"));
+            }
+        }
+    }
+    revealing
+}
+
+#[test]
+fn a_removed_secret_is_in_no_route_archive_or_file_and_a_fresh_replica_agrees() {
+    let repo = history(true);
+    let origin = repo.cloned(&["--bare"]);
+    let mut server = follow(&origin);
+    let mut paths = routes(&server);
+    // This also fills every cache that could keep the secret.
+    let revealing = crawl(&server, &mut paths).join("\n");
+    assert_says(
+        format!("\n{revealing}"),
+        &[
+            "\n/index.yaml",
+            "/archives/suite/",
+            "/v2/app/blobs/",
+            "/bundle?ref=app",
+            "/compare/",
+            "/files/values.yaml",
+            "/models",
+            "\n/types/db/1.0.1/",
+            "/api/v1/types/db/2.0.0",
+        ],
+    );
+    // Three archives, two ledgers and the summary.
+    assert_eq!(keepers(&server.data(), SECRET).len(), 6);
+    let mut survivors = server.everything();
+    survivors.retain(|id, _| ["db:1.0.0", "db:1.0.2", "app:1.0.1"].contains(&id.as_str()));
+
+    let mut assert_gone = |server: &Server| {
+        assert_eq!(crawl(server, &mut paths), [""; 0]);
+        wait_for("the erasure", || {
+            keepers(&server.data(), SECRET).is_empty().then_some(())
+        });
+        let mut left = server.everything();
+        left.retain(|_, facts| !facts.contains("removed"));
+        assert_eq!(left, survivors);
+    };
+    remove(&repo);
+    repo.git(&["push", origin.arg(), "main"]);
+    assert_eq!(server.sync()["versions"]["removed"], 4);
+    assert_gone(&server);
+
+    let scrubbed = history(false);
+    remove(&scrubbed);
+    force_push(&scrubbed, &origin);
+    assert!(!origin.git(&["log", "--all", "--patch"]).contains(SECRET));
+    assert_eq!(server.sync()["rewritten"], true);
+    // Without the leak in history, git would now publish the two that embedded it.
+    let faults = verify_folder(&origin, &server.data()).exits(1).json()["faults"].take();
+    assert_eq!(column(&faults, "name"), ["app", "suite"]);
+    assert_says(&faults[0]["help"], &["`removed` in types/app/type.yaml"]);
+    for name in ["app", "suite"] {
+        scrubbed.write(
+            &format!("types/{name}/type.yaml"),
+            "removed: {1.0.0: Leaked.}\n",
+        );
+    }
+    scrubbed.commit("Remove what embedded it");
+    scrubbed.git(&["push", origin.arg(), "main"]);
+    server.restart();
+    let ledger = server.sync()["ledger"].take();
+    assert_gone(&server);
+    verify_folder(&origin, &server.data()).exits(0);
+
+    let fresh = follow(&origin);
+    assert_gone(&fresh);
+    assert_eq!(fresh.json("/api/v1/status")["ledger"], ledger);
+    println!(
+        "{} paths crawled, of which {} had the secret",
+        paths.len(),
+        revealing.lines().count()
+    );
+}

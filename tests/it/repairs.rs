@@ -1,0 +1,72 @@
+//! A damaged archive is mended only with the bytes that were published.
+
+use std::fs;
+
+use crate::support::*;
+
+/// A server that has published `lib:1.0.0`, which git now has with other content.
+fn rewritten() -> (Repo, Server) {
+    let repo = Repo::new();
+    repo.commit("Start");
+    repo.chart("lib", "1.0.0").commit("Publish");
+    repo.git(&["branch", "original"]);
+    let server = Server::start(&repo);
+    repo.git(&["reset", "--hard", "HEAD~"]);
+    repo.chart("lib", "1.0.0")
+        .write("types/lib/1.0.0/values.yaml", "greeting: forced\n")
+        .commit("Force");
+    server.sync();
+    (repo, server)
+}
+
+#[test]
+fn an_archive_that_git_no_longer_gives_is_mended_once_it_does() {
+    let (repo, mut server) = rewritten();
+    let file = server.archive_file("lib", "1.0.0");
+    let original = fs::read(&file).unwrap();
+    fs::remove_file(&file).unwrap();
+    server.restart();
+    assert_says(server.log(), &["from a replica or a backup", arg(&file)]);
+    assert!(!file.exists());
+
+    repo.git(&["reset", "--hard", "original"]);
+    server.sync_until("the repair", || file.exists().then_some(()));
+    assert_eq!(server.archive("lib", "1.0.0").is(200).body, original);
+}
+
+#[test]
+fn a_new_version_never_embeds_what_git_has_in_place_of_a_damaged_archive() {
+    let (repo, server) = rewritten();
+    let file = server.archive_file("lib", "1.0.0");
+    let original = fs::read(&file).unwrap();
+    fs::remove_file(&file).unwrap();
+    repo.chart_with("app", "1.0.0", &[("lib", "^1")])
+        .commit("Depend");
+    server.sync_fails("embeds lib:1.0.0");
+    server.archive("app", "1.0.0").is(404);
+
+    fs::write(&file, original).unwrap();
+    server.sync();
+    let app = unpack(&server.archive("app", "1.0.0").is(200).body);
+    assert_says(&app["app/charts/lib-1.0.0/values.yaml"], &["hello"]);
+}
+
+#[test]
+fn a_chain_is_mended_when_only_its_top_is_known_to_be_damaged() {
+    let repo = Repo::new();
+    repo.chart("lib", "1.0.0")
+        .chart_with("app", "1.0.0", &[("lib", "^1")])
+        .chart_with("suite", "1.0.0", &[("app", "^1")])
+        .commit("Publish");
+    let server = Server::start(&repo);
+    let files = ["lib", "app", "suite"].map(|name| server.archive_file(name, "1.0.0"));
+    let read = || files.each_ref().map(|it| fs::read(it).unwrap());
+    let originals = read();
+    for (file, bytes) in files.iter().zip(&originals) {
+        fs::write(file, vec![0; bytes.len()]).unwrap();
+    }
+    server
+        .archive("suite", "1.0.0")
+        .problem(503, "archive-damaged");
+    server.sync_until("the repair", || (read() == originals).then_some(()));
+}

@@ -1,0 +1,142 @@
+//! Three replicas behind nginx, which share nothing but a git remote.
+
+use std::{
+    collections::BTreeMap,
+    net::TcpListener,
+    process,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    thread,
+};
+
+use crate::support::*;
+
+const COMMITS: usize = 100;
+
+/// The version that lands in commit `index`. Each `app` embeds the `lib` before it.
+fn version(index: usize) -> (&'static str, String) {
+    (["lib", "app"][index % 2], format!("1.{index}.0"))
+}
+
+#[derive(Default)]
+struct Load {
+    /// The last commit that has landed.
+    landed: AtomicUsize,
+    /// The last commit that every replica has published.
+    everywhere: AtomicUsize,
+    requests: AtomicUsize,
+    /// The SHA-256 of the first answer at each path.
+    answers: Mutex<BTreeMap<String, String>>,
+    failures: Mutex<Vec<String>>,
+}
+
+impl Load {
+    /// Asks about a version, half the time about one of the newest.
+    fn ask(&self, url: &str, dice: &mut Dice) {
+        let (everywhere, landed) = (self.everywhere.load(SeqCst), self.landed.load(SeqCst));
+        let oldest = [0, everywhere.saturating_sub(1)][dice.below(2)];
+        let index = oldest + dice.below(landed + 1 - oldest);
+        let (name, version) = version(index);
+        let path = match dice.below(4) {
+            0 => format!("/api/v1/resolve?ref={name}:={version}"),
+            1 => format!("/v2/{name}/manifests/{version}"),
+            _ => format!("/archives/{name}/{name}-{version}.tgz"),
+        };
+        self.check(url, path, index <= everywhere);
+    }
+
+    fn check(&self, url: &str, path: String, is_everywhere: bool) {
+        let answer = request("GET", &format!("{url}{path}"), &[], &[]);
+        let failure = match answer.status {
+            200 => {
+                let (mut answers, hash) = (self.answers.lock().unwrap(), sha256(&answer.body));
+                let first = answers.entry(path.clone()).or_insert_with(|| hash.clone());
+                (*first != hash).then(|| format!("{path} has two answers"))
+            }
+            404 if !is_everywhere => None,
+            status => Some(format!("{path}: {status} {}", answer.text())),
+        };
+        self.failures.lock().unwrap().extend(failure);
+        self.requests.fetch_add(1, SeqCst);
+    }
+}
+
+/// Free addresses below the ports that the system hands out, so that they are free at a restart too.
+fn addresses() -> impl Iterator<Item = String> {
+    let first = 20_000 + process::id() % 1000 * 10;
+    let all = (first..32_000).map(|port| format!("127.0.0.1:{port}"));
+    all.filter(|it| TcpListener::bind(it).is_ok())
+}
+
+#[test]
+fn no_download_fails_or_differs_while_commits_land_and_replicas_restart() {
+    let repo = Repo::new();
+    repo.chart("lib", "1.0.0").commit("Start");
+    let url = format!("file://{}", repo.arg());
+    let start = |address: String| {
+        Server::start_with(&repo, &[&url, "--listen", &address, "--poll", "0.2"], &[])
+    };
+    let mut replicas: Vec<_> = addresses().take(3).map(start).collect();
+    let Some(nginx) = Nginx::balance(&replicas) else {
+        return;
+    };
+    let mut commits = vec![repo.git(&["rev-parse", "main"])];
+    let (load, front) = (&Load::default(), nginx.url.as_str());
+
+    thread::scope(|scope| {
+        // The clients stop when this is dropped, by a panic too.
+        let running = Arc::new(());
+        for seed in [1 << 32, 2 << 32] {
+            let (running, mut dice) = (Arc::downgrade(&running), Dice(seed));
+            scope.spawn(move || {
+                while running.strong_count() > 0 {
+                    load.ask(front, &mut dice);
+                }
+            });
+        }
+        for index in 1..=COMMITS {
+            let (name, version) = version(index);
+            repo.chart_with(name, &version, &[("lib", "^1")][..index % 2]);
+            commits.push(repo.commit("Publish"));
+            load.landed.store(index, SeqCst);
+            if index % 10 == 5 {
+                replicas[index / 10 % 3].restart();
+            }
+            let reached = replicas.iter().map(|it| {
+                let status = it.json("/api/v1/status");
+                commits
+                    .iter()
+                    .position(|it| status["commit"] == *it)
+                    .unwrap()
+            });
+            load.everywhere.fetch_max(reached.min().unwrap(), SeqCst);
+            wait_for("the load", || {
+                (load.requests.load(SeqCst) >= 20 * index).then_some(())
+            });
+        }
+    });
+
+    let ledgers: Vec<_> = replicas
+        .iter()
+        .map(|it| it.sync()["ledger"].take())
+        .collect();
+    assert!(ledgers.iter().all(|it| *it == ledgers[0]), "{ledgers:?}");
+    for (name, version) in (0..=COMMITS).map(version) {
+        for replica in &replicas {
+            load.check(
+                &replica.url,
+                format!("/archives/{name}/{name}-{version}.tgz"),
+                true,
+            );
+        }
+    }
+    assert_eq!(*load.failures.lock().unwrap(), [""; 0]);
+    assert!(load.everywhere.load(SeqCst) > 0, "no replica followed");
+    charthouse(&["verify", &url, "--registry", front]).exits(0);
+    println!(
+        "{:?} requests; {:?} commits were everywhere under load",
+        load.requests, load.everywhere
+    );
+}

@@ -1,0 +1,126 @@
+//! For tests that break things: seeded choices, and looking into a data folder.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use flate2::read::GzDecoder;
+
+use super::{Repo, Run, Server, arg, charthouse, column, sha256, wait_for};
+
+/// The same seed gives the same choices.
+pub(crate) struct Dice(pub(crate) u64);
+
+impl Dice {
+    pub(crate) fn below(&mut self, limit: usize) -> usize {
+        self.0 += 1;
+        usize::from_str_radix(&sha256(self.0.to_le_bytes())[..7], 16).unwrap() % limit
+    }
+
+    /// Text that does not compress to less than half.
+    pub(crate) fn noise(&mut self, bytes: usize) -> String {
+        let seed = self.below(1 << 24);
+        (0..bytes / 64)
+            .map(|it| sha256(format!("{seed} {it}")))
+            .collect()
+    }
+}
+
+/// Each file below `folder`, with its size. Files may come and go meanwhile.
+pub(crate) fn files_in(folder: &Path) -> BTreeMap<PathBuf, u64> {
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        match entry.metadata() {
+            Ok(it) if it.is_dir() => files.extend(files_in(&entry.path())),
+            Ok(it) => drop(files.insert(entry.path(), it.len())),
+            Err(_) => {}
+        }
+    }
+    files
+}
+
+/// Whether `bytes` hold `secret`, in archives within archives too.
+pub(crate) fn reveals(bytes: &[u8], secret: &str) -> bool {
+    if !bytes.starts_with(&[0x1f, 0x8b]) {
+        return String::from_utf8_lossy(bytes).contains(secret);
+    }
+    let mut tar = tar::Archive::new(GzDecoder::new(bytes));
+    tar.entries().unwrap().any(|entry| {
+        let mut bytes = Vec::new();
+        entry.unwrap().read_to_end(&mut bytes).unwrap();
+        reveals(&bytes, secret)
+    })
+}
+
+/// The files below `folder` that hold `secret`.
+pub(crate) fn keepers(folder: &Path, secret: &str) -> Vec<PathBuf> {
+    let keeps = |path: &PathBuf| fs::read(path).is_ok_and(|bytes| reveals(&bytes, secret));
+    files_in(folder).into_keys().filter(keeps).collect()
+}
+
+/// Runs `verify` on a data folder.
+pub(crate) fn verify_folder(repo: &Repo, data: &Path) -> Run {
+    charthouse(&[
+        "verify",
+        repo.arg(),
+        "--data",
+        arg(data),
+        "--format",
+        "json",
+    ])
+}
+
+impl Repo {
+    /// Makes git forget all that no branch leads to.
+    pub(crate) fn prune(&self) {
+        self.git(&["reflog", "expire", "--expire=now", "--all"]);
+        self.git(&["gc", "--quiet", "--prune=now"]);
+    }
+}
+
+impl Server {
+    /// Where the archive of a version is in [`Self::data`].
+    pub(crate) fn archive_file(&self, name: &str, version: &str) -> PathBuf {
+        let found = self.resolve(&format!("{name}:={version}")).is(200).json();
+        let sha256 = found["archive"]["sha256"].as_str().unwrap();
+        self.data()
+            .join(format!("archives/{}/{sha256}.tgz", &sha256[..2]))
+    }
+
+    /// The state and the digest of each `name:version`, and the SHA-256 of its download if it has one.
+    pub(crate) fn everything(&self) -> BTreeMap<String, String> {
+        let mut all = BTreeMap::new();
+        for name in column(&self.json("/api/v1/types")["types"], "name") {
+            let detail = self.json(&format!("/api/v1/types/{name}"));
+            for it in detail["versions"].as_array().unwrap() {
+                let version = it["version"].as_str().unwrap();
+                let download = (!it["archive"].is_null())
+                    .then(|| sha256(self.archive(&name, version).is(200).body));
+                let facts = format!("{} {} {download:?}", it["state"], it["digest"]);
+                all.insert(format!("{name}:{version}"), facts);
+            }
+        }
+        all
+    }
+
+    /// Asks for syncs until `probe` has an answer.
+    #[track_caller]
+    pub(crate) fn sync_until<T>(&self, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+        wait_for(what, || {
+            self.post("/api/v1/sync", "").is(202);
+            probe()
+        })
+    }
+
+    /// Asks for syncs until one fails with `words`.
+    #[track_caller]
+    pub(crate) fn sync_fails(&self, words: &str) {
+        self.sync_until(words, || {
+            let status = self.json("/api/v1/status");
+            status["syncError"].as_str()?.contains(words).then_some(())
+        });
+    }
+}

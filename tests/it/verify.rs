@@ -1,0 +1,185 @@
+//! `charthouse verify`, on a data folder and on a running server.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Has a version in each state.
+fn registry() -> Repo {
+    let repo = Repo::new();
+    repo.commit("Start");
+    for version in ["1.0.0", "1.0.1", "1.0.2", "1.0.3"] {
+        repo.chart("lib", version);
+    }
+    repo.write("types/lib/1.0.3/values.yaml", "a: [\n")
+        .write(
+            "types/lib/type.yaml",
+            "yanked: {1.0.1: Bad.}\nremoved: {1.0.2: Leaked.}\n",
+        )
+        .chart_with("app", "1.0.0+build", &[("lib", "1.0.0")])
+        .commit("Publish");
+    repo
+}
+
+/// The reports on the folder of `server`, and on `server` itself.
+#[track_caller]
+fn both(repo: &Repo, server: &Server, status: i32) -> [Value; 2] {
+    let by_url = charthouse(&["verify", repo.arg(), "-r", &server.url, "--format", "json"]);
+    [verify_folder(repo, &server.data()), by_url].map(|run| run.exits(status).json())
+}
+
+fn faults(report: &Value) -> Vec<String> {
+    let columns = ["kind", "name", "version"].map(|key| column(&report["faults"], key));
+    let rows = 0..columns[0].len();
+    rows.map(|row| columns.each_ref().map(|it| it[row].as_str()).join(" "))
+        .collect()
+}
+
+#[test]
+fn a_sound_server_passes_even_when_it_is_behind_and_its_folder_is_untouched() {
+    let repo = registry();
+    let server = Server::start(&repo);
+    let (commit, files) = (repo.git(&["rev-parse", "main"]), files_in(&server.data()));
+    for report in both(&repo, &server, 0) {
+        let expected = json!({
+            "ok": true, "commit": commit, "sourceCommit": commit, "behind": 0, "rewritten": false,
+            "versions": 5, "archives": 3, "faults": [], "notes": [],
+        });
+        assert_eq!(report, expected);
+    }
+    repo.chart("lib", "1.1.0").commit("Publish");
+    repo.write("types/lib/type.yaml", "removed: {1.0.0: Leaked.}\n")
+        .commit("Remove");
+    for report in both(&repo, &server, 0) {
+        assert_eq!(report["behind"], 2);
+        assert_says(&report["notes"], &["2 behind"]);
+    }
+    assert_eq!(files_in(&server.data()), files);
+}
+
+#[test]
+fn what_a_rewrite_changed_is_named_before_and_after_the_server_sees_it() {
+    let repo = registry();
+    let server = Server::start(&repo);
+    repo.remove("types/app")
+        .write("types/lib/1.0.0/values.yaml", "greeting: forced\n")
+        .write("types/lib/type.yaml", "removed: {1.0.2: Leaked.}\n")
+        .chart("new", "1.0.0");
+    repo.git(&["add", "--all"]);
+    repo.git(&["commit", "--amend", "--message", "Force"]);
+    let lasting = ["extra app 1.0.0+build", "differing lib 1.0.0"];
+    for report in both(&repo, &server, 1) {
+        assert_eq!(
+            faults(&report),
+            [&lasting[..], &["differing lib 1.0.1", "missing new 1.0.0"]].concat()
+        );
+        assert_eq!(report["behind"], Value::Null);
+        assert_says(
+            &report["faults"][2]["message"],
+            &["is yanked, and is published in git"],
+        );
+    }
+    server.sync();
+    for report in both(&repo, &server, 1) {
+        assert_eq!(
+            (faults(&report), &report["rewritten"]),
+            (lasting.map(String::from).into(), &json!(true))
+        );
+        let fault = &report["faults"][1];
+        assert_eq!(
+            fault["found"]["digest"],
+            server.version("lib", "1.0.0")["digest"]
+        );
+        assert_ne!(fault["found"]["sha256"], fault["expected"]["sha256"]);
+        assert_says(&fault["help"], &["a copy of this data folder"]);
+    }
+    let text = charthouse(&["verify", repo.arg(), "-r", &server.url])
+        .exits(1)
+        .stdout;
+    assert_says(
+        text,
+        &[
+            "extra: app:1.0.0+build is published, and is not in git\n  help: ",
+            "faults: 2",
+        ],
+    );
+}
+
+#[test]
+fn damaged_bytes_and_files_are_named_and_left_as_they_are() {
+    let repo = registry();
+    let mut server = Server::start(&repo);
+    let (file, data) = (server.archive_file("lib", "1.0.1"), server.data());
+    let zeros = vec![0; fs::read(&file).unwrap().len()];
+    fs::write(&file, &zeros).unwrap();
+    for report in both(&repo, &server, 1) {
+        assert_eq!(faults(&report), ["damaged lib 1.0.1"]);
+        assert_says(&report["faults"][0]["help"], &["builds it again"]);
+    }
+    server.sync_until("the repair", || {
+        (fs::read(&file).unwrap() != zeros).then_some(())
+    });
+    both(&repo, &server, 0);
+
+    server.stop();
+    let damage = |name: &str| {
+        fs::write(data.join(name), "").unwrap();
+        let before = files_in(&data);
+        let report = verify_folder(&repo, &data).exits(1).json();
+        assert_eq!(files_in(&data), before);
+        report
+    };
+    let report = damage("ledger");
+    assert_eq!(faults(&report), ["damaged null null"]);
+    let report = damage("ledger.copy");
+    assert_says(&report["faults"][0]["message"], &["have lost 4"]);
+    assert_says(faults(&report).join(","), &["missing lib 1.0.0"]);
+    assert_says(&report["notes"], &["no version has 3 of the archives"]);
+    server.restart();
+    server.stop();
+    assert_eq!(faults(&damage("state.json")), ["damaged null null"]);
+}
+
+#[test]
+fn a_server_is_asked_with_the_token_and_never_through_the_cache() {
+    let (repo, home) = (registry(), temp_dir());
+    let tokens = home.path().join("tokens");
+    fs::write(&tokens, "audit:0d5c0a0f4b7e4c59a3a1c6f2e8b9d7a4\n").unwrap();
+    let server = Server::start_with(&repo, &[repo.arg(), "--tokens", arg(&tokens)], &[]);
+    let args = ["verify", repo.arg(), "--registry", &server.url];
+    assert_says(charthouse(&args).exits(2).stderr, &["needs a token"]);
+    let cache = home.path().join("cache");
+    charthouse_with(&args, |it| {
+        it.env("CHARTHOUSE_TOKEN", "0d5c0a0f4b7e4c59a3a1c6f2e8b9d7a4")
+            .env("CHARTHOUSE_CACHE", &cache)
+    })
+    .exits(0);
+    assert!(!cache.exists());
+    // As in the server's own container.
+    charthouse_with(&["verify"], |it| {
+        it.env("CHARTHOUSE_SOURCE", repo.arg())
+            .env("CHARTHOUSE_DATA", server.data())
+    })
+    .exits(0);
+}
+
+#[test]
+fn it_says_why_it_could_not_run() {
+    let (repo, empty) = (registry(), temp_dir());
+    let (source, empty) = (repo.arg(), arg(empty.path()));
+    for (args, words) in [
+        (&[source][..], "give either"),
+        (&[source, "-r", source], "give either"),
+        (&[source, "--data", empty, "-r", source], "give either"),
+        (&[source, "--data", empty], "no server has used it"),
+        (&[source, "--data", source], "not Charthouse's"),
+        (&[empty, "--data", empty], "not in a git repository"),
+    ] {
+        let run = charthouse(&[&["verify"], args].concat()).exits(2);
+        assert_eq!(run.stdout, "");
+        assert_says(run.stderr, &[words]);
+    }
+    assert_eq!(fs::read_dir(empty).unwrap().count(), 0);
+}
