@@ -1,6 +1,9 @@
 //! KCL modules, through the user's `kcl run`.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use serde_json::Value;
 
@@ -18,7 +21,24 @@ pub(super) fn render(
 ) -> Result<String, Failure> {
     let kcl = tool::find("kcl", "CHARTHOUSE_KCL")?;
     let scratch = tempfile::tempdir()?;
-    let top = scratch.path().join("module");
+    let top = write_modules(scratch.path(), what, resolve)?;
+    let given = values.as_object().into_iter().flatten();
+    let given = given.flat_map(|(key, value)| ["-D".to_owned(), format!("{key}={value}")]);
+    let arguments = ["run", "--quiet"]
+        .map(String::from)
+        .into_iter()
+        .chain(given);
+    tool::run_tool(&kcl, arguments, &top, options.time_limit)
+        .map_err(|failure| failure.reworded(|text| format!("{}: {text}", what.label)))
+}
+
+/// Writes the module and all that it needs, and gives the module's folder.
+fn write_modules(
+    scratch: &Path,
+    what: &Renderable,
+    resolve: Resolve<'_>,
+) -> Result<PathBuf, Failure> {
+    let top = scratch.join("module");
     let mut places: HashMap<String, PathBuf> = HashMap::from([(what.label.clone(), top.clone())]);
     let mut pending = vec![(top.clone(), what.clone())];
     while let Some((
@@ -53,7 +73,7 @@ pub(super) fn render(
                     }
                     _ => {
                         let found = resolve(&dependency).map_err(refused)?;
-                        let fresh = scratch.path().join(format!("dependency{}", places.len()));
+                        let fresh = scratch.join(format!("dependency{}", places.len()));
                         let place = places.entry(found.label.clone()).or_insert_with(|| {
                             pending.push((fresh.clone(), found));
                             fresh
@@ -67,12 +87,27 @@ pub(super) fn render(
         }
         tool::write_files(&folder, &files)?;
     }
-    let given = values.as_object().into_iter().flatten();
-    let given = given.flat_map(|(key, value)| ["-D".to_owned(), format!("{key}={value}")]);
-    let arguments = ["run", "--quiet"]
-        .map(String::from)
-        .into_iter()
-        .chain(given);
-    tool::run_tool(&kcl, arguments, &top, options.time_limit)
-        .map_err(|failure| failure.reworded(|text| format!("{}: {text}", what.label)))
+    Ok(top)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Blob, Renderable, write_modules};
+    use crate::domain::{Dependency, Kind};
+
+    #[test]
+    fn the_modules_of_one_rendering_are_limited() {
+        let module = |name: &str, manifest: String| Renderable {
+            name: name.parse().unwrap(),
+            label: name.to_owned(),
+            kind: Kind::Kcl,
+            files: [("kcl.mod".to_owned(), Blob::new(manifest))].into(),
+        };
+        let needs: String = (0..2001).map(|n| format!("m{n} = \"1.0.0\"\n")).collect();
+        let top = module("top", format!("[dependencies]\n{needs}"));
+        let resolve = |it: &Dependency| Ok(module(&it.name.to_string(), String::new()));
+        let scratch = tempfile::tempdir().unwrap();
+        let refusal = write_modules(scratch.path(), &top, &resolve).unwrap_err();
+        assert!(refusal.to_string().contains("limit of 2000 modules"));
+    }
 }

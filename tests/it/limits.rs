@@ -78,10 +78,40 @@ fn a_version_over_a_limit_is_withheld() {
         assert_says(finding.expect(name), &[rule, limit]);
     }
     assert_eq!(server.json("/api/v1/status")["versions"]["published"], 1);
-    for spec in ["1".repeat(512), "1 ".repeat(300)] {
+    for spec in ["1".repeat(512), "1,".repeat(300)] {
         let refusal = server.resolve(&format!("good:{spec}")).is(400);
         assert_says(refusal.text(), &["within 512 characters"]);
     }
+    let search = server.get(&format!("/api/v1/search?q={}", "a".repeat(513)));
+    assert_says(search.is(400).text(), &["limit of 512 bytes"]);
+}
+
+#[test]
+fn a_chain_of_dependencies_is_limited() {
+    let repo = Repo::new();
+    for n in 0..66 {
+        repo.template(&format!("t{n}"), "v1", &[&format!("t{}:v1", n + 1)]);
+    }
+    for n in 0..34 {
+        repo.chart_with(
+            &format!("c{n}"),
+            "1.0.0",
+            &[(&format!("c{}", n + 1), "1.0.0")],
+        );
+    }
+    repo.template("t66", "v1", &["Service"])
+        .chart("c34", "1.0.0")
+        .commit("Publish");
+    let server = Server::start(&repo);
+    assert_says(
+        server.resolve("t0").text(),
+        &["chain is over the limit of 64"],
+    );
+    assert_says(
+        &server.version("c0", "1.0.0")["findings"],
+        &["limit of 64 folders"],
+    );
+    assert_eq!(server.version("c10", "1.0.0")["state"], "published");
 }
 
 #[test]
