@@ -90,7 +90,7 @@ impl From<Damaged> for Problem {
     fn from(damaged: Damaged) -> Self {
         Self::new(
             Code::ArchiveDamaged,
-            format!("{damaged}; it is built again at the next sync"),
+            format!("{damaged}; it is being built again from git, so try again"),
         )
     }
 }

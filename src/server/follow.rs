@@ -106,7 +106,14 @@ fn catching_panics(work: impl FnOnce() -> Result<()>) -> Result<()> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!(Panicked)))
 }
 
-fn follow(mut indexer: Indexer, app: &App) -> anyhow::Error {
+fn follow(mut indexer: Indexer, app: &Arc<App>) -> anyhow::Error {
+    // The app holds the archives, so they must not hold the app.
+    let server = Arc::downgrade(app);
+    indexer.store().archives().on_damage(move || {
+        if let Some(app) = server.upgrade() {
+            app.progress.ask_for_sync();
+        }
+    });
     let progress = &app.progress;
     let remote = match indexer.source() {
         Source::Remote(remote) => Some(remote.clone()),

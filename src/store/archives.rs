@@ -72,10 +72,6 @@ impl Archives {
     }
 
     /// Has `alarm` called when an archive is first found damaged, and not for each read of it.
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "for the server to ask for a sync")
-    )]
     pub(crate) fn on_damage(&self, alarm: impl Fn() + Send + Sync + 'static) {
         self.alarm.get_or_init(|| Box::new(alarm));
     }

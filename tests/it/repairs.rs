@@ -68,5 +68,6 @@ fn a_chain_is_mended_when_only_its_top_is_known_to_be_damaged() {
     server
         .archive("suite", "1.0.0")
         .problem(503, "archive-damaged");
-    server.sync_until("the repair", || (read() == originals).then_some(()));
+    // No poll and no webhook: the failed read starts it.
+    wait_for("the repair", || (read() == originals).then_some(()));
 }
