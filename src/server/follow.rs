@@ -122,10 +122,10 @@ fn follow(mut indexer: Indexer, app: &Arc<App>) -> anyhow::Error {
     let last_sync_file = indexer.store().last_sync_file();
     // A remote may be down or hanging, so what was stored is served without asking it.
     let is_ready = match remote {
-        Some(_) => indexer.snapshot().is_some(),
+        Some(_) => indexer.is_whole(),
         None => indexer.is_current().unwrap_or(false),
     };
-    if is_ready && remote.is_some() {
+    if indexer.snapshot().is_some() && remote.is_some() {
         progress.status.lock().last_sync = recall(&last_sync_file);
     }
     progress.is_ready.store(is_ready, Ordering::Release);

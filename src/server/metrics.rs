@@ -146,6 +146,11 @@ fn render(app: &App) -> Result<String, std::fmt::Error> {
             counts.drifted as i64,
         ));
         gauges.push((
+            "damaged_archives",
+            "Archives that were found damaged and are not mended",
+            snapshot.archives.damaged().len() as i64,
+        ));
+        gauges.push((
             "rewritten",
             "Whether history was ever rewritten",
             i64::from(status.rewritten),

@@ -28,6 +28,7 @@ fn an_archive_that_git_no_longer_gives_is_mended_once_it_does() {
     server.restart();
     assert_says(server.log(), &["from a replica or a backup", arg(&file)]);
     assert!(!file.exists());
+    assert_says(server.get("/metrics").text(), &["damaged_archives 1\n"]);
 
     repo.git(&["reset", "--hard", "original"]);
     server.sync_until("the repair", || file.exists().then_some(()));

@@ -26,8 +26,10 @@ fn registry() -> Repo {
 /// The reports on the folder of `server`, and on `server` itself.
 #[track_caller]
 fn both(repo: &Repo, server: &Server, status: i32) -> [Value; 2] {
+    // First, because the server mends what the other reads.
+    let by_folder = verify_folder(repo, &server.data());
     let by_url = charthouse(&["verify", repo.arg(), "-r", &server.url, "--format", "json"]);
-    [verify_folder(repo, &server.data()), by_url].map(|run| run.exits(status).json())
+    [by_folder, by_url].map(|run| run.exits(status).json())
 }
 
 fn faults(report: &Value) -> Vec<String> {
