@@ -134,9 +134,10 @@ fn insert_before(text: &str, offsets: &[usize], character: char) -> String {
 /// Between double quotes Helm accepts `\'` and refuses `\/`; the parser does the opposite, and
 /// also refuses `\q`. The strings are found in a copy of the same length that is harmless to scan.
 fn with_helm_escapes(text: &str) -> String {
-    let harmless = TAG_THEN_COMMA
-        .replace_all(text, |found: &regex::Captures| found[0].replace('!', "0"))
-        .replace(r"\'", "0'");
+    // The escapes go first, since a tag that one of them cut short may then reach a comma.
+    let plain = text.replace(r"\'", "0'");
+    let harmless =
+        TAG_THEN_COMMA.replace_all(&plain, |found: &regex::Captures| found[0].replace('!', "0"));
     let mut result = String::new();
     let mut copied = 0;
     for token in tokens(&harmless) {

@@ -164,6 +164,13 @@ fn tag_directives_are_limited_in_each_document() {
 }
 
 #[test]
+fn an_escape_in_a_tag_does_not_hide_the_strings_before_it() {
+    // If the scanner panics at the tag, the string's `\'` is left in and gets the blame.
+    let error = refusal(r#"["a\'", !\'c,]"#);
+    assert!(error.at.unwrap().column > 6, "{error:?}");
+}
+
+#[test]
 fn explains_common_mistakes() {
     for (text, line, message) in [
         ("a:\n\tb: 1\n", 2, "tab"),
