@@ -18,6 +18,7 @@ use self::events::{Events, Source};
 use self::tree::Tree;
 use super::document::Document;
 use super::{Position, SyntaxError};
+use crate::domain::shorten;
 
 /// Whose reading of YAML to follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +83,8 @@ fn read(text: &str, dialect: Dialect, limit: usize) -> Result<Vec<Document>, Syn
 fn error(at: Position, message: impl Into<String>, help: impl Into<String>) -> SyntaxError {
     SyntaxError {
         at: Some(at),
-        message: message.into(),
-        help: help.into(),
+        // Either may quote a key, a tag or an alias, which can be of any length.
+        message: shorten(&message.into(), 400),
+        help: shorten(&help.into(), 400),
     }
 }

@@ -171,6 +171,12 @@ fn an_escape_in_a_tag_does_not_hide_the_strings_before_it() {
 }
 
 #[test]
+fn an_error_quotes_little_of_a_long_name() {
+    let error = refusal(&format!("a: *{}", "x".repeat(5000)));
+    assert!(error.message.len() + error.help.len() < 1000);
+}
+
+#[test]
 fn explains_common_mistakes() {
     for (text, line, message) in [
         ("a:\n\tb: 1\n", 2, "tab"),
