@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::shorten,
-    model::{Contract, Model, Parameter, Role},
+    model::{Contract, Model, Parameter, Role, is_blank},
     package::Surface,
     syntax::document,
 };
@@ -255,7 +255,6 @@ impl Walk<'_> {
     /// Whether values of the old default's shape are likely to stop working.
     fn is_reshaped(&self, keys: &[String], was: &Value, is: &Value) -> bool {
         // Such as `tolerations: {}` put right: the templates take what they took before.
-        let is_blank = |it: &Value| [json!({}), json!([]), json!("")].contains(it);
         let is_read_alike = self.old.reads_of(keys).eq(self.new.reads_of(keys));
         if !self.old.is_read(keys) || (is_blank(was) && is_blank(is) && is_read_alike) {
             return false;

@@ -16,3 +16,12 @@ pub(crate) trait Contract: Send + Sync {
     /// Why `given` is refused. Pointers lead into the merged values.
     fn rejections(&self, given: &Value) -> Vec<Violation>;
 }
+
+/// Gives each map in `values` the keys that it lacks and its counterpart in `below` has.
+pub(crate) fn underlay(values: &mut Value, below: &Value) {
+    if let (Value::Object(values), Value::Object(below)) = (values, below) {
+        for (key, below) in below {
+            underlay(values.entry(key).or_insert_with(|| below.clone()), below);
+        }
+    }
+}

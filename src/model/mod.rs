@@ -8,7 +8,7 @@ mod union;
 mod view;
 
 pub(crate) use build::{Built, Sources};
-pub(crate) use contract::Contract;
+pub(crate) use contract::{Contract, underlay};
 pub(crate) use note::{Note, Written, is_blank};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

@@ -1,7 +1,9 @@
 //! From a version's folder to a package: one description, whatever the kind.
 
+mod claim;
 mod closed;
 mod dm;
+mod gaps;
 mod helm;
 mod ignored;
 mod images;
@@ -10,6 +12,7 @@ mod memo;
 mod surface;
 
 pub(crate) use dm::{Templates, TypeUse};
+pub(crate) use gaps::left_to_user;
 pub(crate) use helm::imported::{IMPORT_NOTE, Imported, read_vendored};
 pub(crate) use images::{Image, ImageUse};
 pub(crate) use kcl::dependency as kcl_dependency;
@@ -23,11 +26,7 @@ use crate::{
     },
     history::Folder,
     model::{Contract, Model},
-    syntax::{
-        SyntaxError,
-        schema::{Violation, ViolationKind},
-        yaml::Dialect,
-    },
+    syntax::{SyntaxError, yaml::Dialect},
 };
 
 /// A version, read and checked by itself. Paths are told from its folder.
@@ -241,54 +240,4 @@ fn unknown_kind(name: &Name, files: &Files) -> Finding {
     };
     let message = "this folder is not a chart, a DM template or a KCL module";
     Finding::new(Rule::KindUnknown, "", message, help)
-}
-
-/// The name or the version in a manifest, as its own tool reads it.
-struct Claim<'a> {
-    text: &'a str,
-    at: Option<Position>,
-}
-
-/// Findings for a manifest that does not agree with the folder that it landed in.
-fn mismatches(id: &VersionId, path: &str, name: Claim<'_>, version: Claim<'_>) -> Vec<Finding> {
-    let mismatch = |key: &str, claim: Claim<'_>, wanted: String| {
-        let claimed = crate::domain::shorten(claim.text, 80);
-        let message = format!("the {key} is `{claimed}`, but the folder says {wanted}");
-        let help = format!("set the {key} to \"{wanted}\", or rename the folder");
-        Finding::new(Rule::ManifestMismatch, path, message, help).at(claim.at)
-    };
-    let mut findings = Vec::new();
-    if name.text != id.name.as_str() {
-        findings.push(mismatch("name", name, id.name.to_string()));
-    }
-    let claimed = Version::parse_loosely(version.text);
-    if !claimed.is_ok_and(|claimed| claimed == id.version && claimed.build() == id.version.build())
-    {
-        findings.push(mismatch("version", version, id.version.to_string()));
-    }
-    findings
-}
-
-/// Why a version can't be expanded with no values, if that is by design.
-pub(crate) fn left_to_user(kind: Kind, name: &Name, files: &Files) -> Option<String> {
-    let Some(contract) = format(kind).contract(name, files, None) else {
-        return (kind == Kind::Kcl).then(|| "a library has no output of its own".to_owned());
-    };
-    let nothing = Value::Object(serde_json::Map::new());
-    let (rejections, defaults) = (contract.rejections(&nothing), contract.merged(&nothing));
-    let first = rejections.first()?;
-    (rejections.iter().all(|it| is_left_to_user(it, &defaults)))
-        .then(|| format!("a value is left to the user: {}", first.message))
-}
-
-/// Whether a default breaks the schema only because it is left for the user to fill in.
-fn is_left_to_user(violation: &Violation, defaults: &Value) -> bool {
-    match defaults.pointer(&violation.pointer) {
-        _ if violation.kind == ViolationKind::Unknown => false,
-        None | Some(Value::Null) => true,
-        Some(Value::String(text)) => text.is_empty() && violation.kind != ViolationKind::Type,
-        Some(Value::Array(items)) => items.is_empty() && violation.kind != ViolationKind::Type,
-        Some(Value::Object(keys)) => keys.is_empty() && violation.kind != ViolationKind::Type,
-        Some(_) => false,
-    }
 }

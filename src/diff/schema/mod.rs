@@ -26,7 +26,7 @@ use self::{
     witness::{COMPARISON_FUEL, Prover, Witness, is_enabled, switches},
 };
 use super::{Certainty, Change, ChangeRule, Impact};
-use crate::model::Contract;
+use crate::model::{Contract, underlay};
 
 /// A contract, and its schemas by their pointers.
 type Read<'a> = (&'a dyn Contract, &'a [(String, Node)]);
@@ -67,7 +67,7 @@ fn tightenings(logic: &Logic, (old, old_schemas): Read, (new, new_schemas): Read
         let mut switches = switches(new, pointer);
         // A subchart that both versions have is compared while it is on in both.
         if old_schemas.iter().any(|(at, _)| at == pointer) && !is_enabled(old, pointer, &switches) {
-            place::fill_in(&mut switches, &witness::switches(old, pointer));
+            underlay(&mut switches, &witness::switches(old, pointer));
         }
         let applies = |at: &String| at == pointer || is_enabled(old, at, &switches);
         let sure: Vec<_> = old_schemas
@@ -101,18 +101,14 @@ fn change(
     certainty: Certainty,
     what: &str,
 ) -> Change {
-    let message = match path.is_empty() {
-        true => format!("the top level {what}"),
-        false => format!("`{path}` {what}"),
+    let subject = if path.is_empty() {
+        "the top level "
+    } else {
+        ""
     };
     Change {
-        rule,
-        model: None,
-        path,
-        impact,
         certainty,
-        message,
-        witness: None,
+        ..Change::new(rule, &path, impact, format!("{subject}{what}"))
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::model::Contract;
+use crate::model::{Contract, underlay};
 
 /// The version that has to accept a witness, or the one that has to refuse it.
 pub(super) type Side = usize;
@@ -125,7 +125,7 @@ impl<'a> Place<'a> {
             Some(key) => json!({key: inner}),
             None => json!([inner]),
         });
-        fill_in(&mut whole, &self.versions.switches);
+        underlay(&mut whole, &self.versions.switches);
         let kept = self.versions.contracts.map(|contract| {
             let mut merged = contract.merged(&whole);
             let found = self
@@ -152,14 +152,5 @@ fn drop_null_defaults(merged: &mut Value, given: &Value) {
             drop_null_defaults(value, &given[key]);
             !value.is_null() || given.get(key).is_some()
         });
-    }
-}
-
-/// Adds to `values` the keys of `more` that it lacks.
-pub(super) fn fill_in(values: &mut Value, more: &Value) {
-    if let (Value::Object(values), Value::Object(more)) = (values, more) {
-        for (key, more) in more {
-            fill_in(values.entry(key).or_insert_with(|| more.clone()), more);
-        }
     }
 }

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::{
     logic::{Logic, Node, OBJECT},
     need::Need,
-    place::{NEW, OLD, Place, Versions, fill_in},
+    place::{NEW, OLD, Place, Versions},
     solve::{Failure, Found, Solver},
 };
 use crate::{
-    model::Contract,
+    model::{Contract, underlay},
     syntax::document::{push, steps},
 };
 
@@ -102,7 +102,7 @@ impl<'a> Prover<'a> {
 
     fn confirm(&self, mut values: Value, goal: &[Need]) -> Found {
         self.spend(500);
-        fill_in(&mut values, &self.versions.switches);
+        underlay(&mut values, &self.versions.switches);
         let contracts = self.versions.contracts;
         let is_witness = |values: &Value| {
             let merged = contracts.map(|contract| contract.merged(values));
@@ -121,7 +121,7 @@ impl<'a> Prover<'a> {
             .flatten()
             .filter_map(|(_, it)| it.get("global"));
         for global in globals.cloned().collect::<Vec<_>>() {
-            fill_in(&mut values, &json!({"global": global}));
+            underlay(&mut values, &json!({"global": global}));
         }
         is_witness(&values)
             .then_some(values)
@@ -132,7 +132,7 @@ impl<'a> Prover<'a> {
 /// Whether the schema at `pointer` applies. Only an enabled subchart is handed the globals.
 pub(super) fn is_enabled(contract: &dyn Contract, pointer: &str, given: &Value) -> bool {
     let mut given = given.clone();
-    fill_in(&mut given, &json!({"global": {"\0": true}}));
+    underlay(&mut given, &json!({"global": {"\0": true}}));
     pointer.is_empty()
         || contract
             .merged(&given)
@@ -156,7 +156,7 @@ pub(super) fn switches(contract: &dyn Contract, pointer: &str) -> Value {
                 .into_iter()
                 .rev()
                 .fold(json!(true), |inner, key| json!({key: inner}));
-            fill_in(&mut values, &given);
+            underlay(&mut values, &given);
             values
         };
         let found = flags

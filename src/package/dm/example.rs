@@ -12,16 +12,14 @@ pub(super) fn paths(name: &Name) -> [String; 2] {
     ["example.yaml".to_owned(), format!("{name}.yaml")]
 }
 
-/// The properties of each use that the examples make of the template.
-pub(super) fn properties(name: &Name, template: &str, files: &Files) -> Vec<Value> {
-    let read = |path: String| read_yaml(files.get(&path)?.bytes(), Dialect::Python).ok();
+/// Each use that an example makes of the template: the example's path, and the properties.
+pub(super) fn properties(name: &Name, template: &str, files: &Files) -> Vec<(String, Value)> {
+    let read = |path: &str| read_yaml(files.get(path)?.bytes(), Dialect::Python).ok();
     let mut found = Vec::new();
-    for example in paths(name).into_iter().filter_map(read) {
-        found.extend(
-            uses(name, template, &example.value)
-                .into_iter()
-                .map(|(_, it)| it.clone()),
-        );
+    for path in paths(name) {
+        let Some(example) = read(&path) else { continue };
+        let uses = uses(name, template, &example.value).into_iter();
+        found.extend(uses.map(|(_, it)| (path.clone(), it.clone())));
     }
     found
 }

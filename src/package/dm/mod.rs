@@ -17,7 +17,7 @@ use serde_json::Value;
 pub(crate) use template::{Templates, TypeUse};
 
 use self::schema::TemplateSchema;
-use super::{Format, ImageUse, Memo, Package, Resolver, Subject};
+use super::{Example, Format, ImageUse, Memo, Package, Resolver, Subject};
 use crate::{
     domain::{Files, Finding, Kind, Name, Rule, VersionId},
     history::Folder,
@@ -78,7 +78,7 @@ impl Format for Dm {
             ));
         }
         let template = template_path(&id.name, &files);
-        let schema = TemplateSchema::load(&template, &files, &mut findings);
+        let schema = TemplateSchema::check(&template, &files, &mut findings);
         if let Some(schema) = &schema {
             package.metadata = schema.metadata();
             findings.extend(schema.check_defaults());
@@ -104,14 +104,9 @@ impl Format for Dm {
         passed::check(subject.name, subject.files, resolve)
     }
 
-    fn examples(&self, name: &Name, folder: &Files) -> Vec<super::Example> {
-        let template = template_path(name, folder);
-        let of_file = |path: String| {
-            let file = folder.get(&path).map(|blob| (path.clone(), blob.clone()));
-            let uses = example::properties(name, &template, &file.into_iter().collect());
-            uses.into_iter().map(move |it| (path.clone(), Ok(it)))
-        };
-        example::paths(name).into_iter().flat_map(of_file).collect()
+    fn examples(&self, name: &Name, folder: &Files) -> Vec<Example> {
+        let uses = example::properties(name, &template_path(name, folder), folder);
+        uses.into_iter().map(|(path, it)| (path, Ok(it))).collect()
     }
 
     fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {
@@ -129,15 +124,14 @@ impl Format for Dm {
         model: Option<&str>,
     ) -> Option<Box<dyn Contract>> {
         model.is_none_or(|id| id == PARAMETERS).then_some(())?;
-        Some(Box::new(TemplateSchema::load(
+        Some(Box::new(TemplateSchema::of(
             &template_path(name, files),
             files,
-            &mut Vec::new(),
         )))
     }
 
     fn schema(&self, name: &Name, files: &Files) -> Value {
-        let schema = TemplateSchema::load(&template_path(name, files), files, &mut Vec::new());
+        let schema = TemplateSchema::of(&template_path(name, files), files);
         schema.map_or_else(schema::open, |schema| schema.json)
     }
 }

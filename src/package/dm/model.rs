@@ -9,7 +9,7 @@ use crate::{
 };
 
 fn load(name: &Name, files: &Files) -> Option<(TemplateSchema, Built)> {
-    let schema = TemplateSchema::load(&template_path(name, files), files, &mut Vec::new())?;
+    let schema = TemplateSchema::of(&template_path(name, files), files)?;
     let file = Written {
         path: &schema.path,
         document: &schema.document,

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::{Files, Finding, Name, Position, Rule, shorten},
-    package::{Resolver, is_left_to_user},
+    package::{Resolver, gaps::is_left_to_user},
     syntax::{
         document,
         jinja::worker::Failure,
@@ -53,10 +53,10 @@ impl Basis {
 pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Finding> {
     let imports = Imports::of(name, files);
     let top = template_path(name, files);
-    let load = |path: &str, files: &Files| TemplateSchema::load(path, files, &mut Vec::new());
+
     let given = example::properties(name, &top, files).into_iter();
     let mut pending: VecDeque<_> = given
-        .map(|it| (top.as_str(), name.to_string(), it, Basis::Example))
+        .map(|(_, it)| (top.as_str(), name.to_string(), it, Basis::Example))
         .collect();
     if pending.is_empty() {
         pending.push_back((&top, name.to_string(), json!({}), Basis::Defaults));
@@ -92,12 +92,12 @@ pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Fi
             let target = schemas
                 .entry((path, kind.to_owned()))
                 .or_insert_with(|| match local {
-                    Some(local) => Some((local.to_owned(), load(local, files)?)),
+                    Some(local) => Some((local.to_owned(), TemplateSchema::of(local, files)?)),
                     None => {
                         let (id, files) = resolve(&references::dependency(kind)?)?;
                         Some((
                             id.to_string(),
-                            load(&template_path(&id.name, &files), &files)?,
+                            TemplateSchema::of(&template_path(&id.name, &files), &files)?,
                         ))
                     }
                 });
@@ -142,7 +142,7 @@ fn resources(
     basis: Basis,
 ) -> Option<Result<(Vec<Value>, Basis), String>> {
     path.ends_with(".jinja").then_some(())?;
-    let (properties, is_valid) = match TemplateSchema::load(path, files, &mut Vec::new()) {
+    let (properties, is_valid) = match TemplateSchema::of(path, files) {
         Some(schema) => (
             schema.with_defaults(&given).ok()?,
             schema.violations(&given).is_empty(),

@@ -61,7 +61,7 @@ fn misspelled(files: &Files, schema: &str, examples: &[String]) -> Vec<Finding> 
 }
 
 fn undeclared(files: &Files, template: &str) -> Vec<Finding> {
-    let Some(schema) = TemplateSchema::load(template, files, &mut Vec::new()) else {
+    let Some(schema) = TemplateSchema::of(template, files) else {
         return Vec::new();
     };
     let code = source::code(files, template);
@@ -80,8 +80,7 @@ fn undeclared(files: &Files, template: &str) -> Vec<Finding> {
 }
 
 pub(super) fn images(Subject { name, files, .. }: Subject<'_>) -> Vec<ImageUse> {
-    let Some(schema) = TemplateSchema::load(&template_path(name, files), files, &mut Vec::new())
-    else {
+    let Some(schema) = TemplateSchema::of(&template_path(name, files), files) else {
         return Vec::new();
     };
     let defaults = schema.with_defaults(&Value::Null).unwrap_or_default();

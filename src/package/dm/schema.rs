@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::defaults;
 use crate::{
     domain::{Files, Finding, Maintainer, Metadata, Rule},
-    package::is_left_to_user,
+    package::gaps::is_left_to_user,
     syntax::{
         document::{self, Document},
         read_yaml,
@@ -32,7 +32,16 @@ pub(super) struct TemplateSchema {
 
 impl TemplateSchema {
     /// The schema of `template`, if it has one that can be used.
-    pub(super) fn load(template: &str, files: &Files, findings: &mut Vec<Finding>) -> Option<Self> {
+    pub(super) fn of(template: &str, files: &Files) -> Option<Self> {
+        Self::check(template, files, &mut Vec::new())
+    }
+
+    /// As [`Self::of`], and adds what is wrong with the schema to `findings`.
+    pub(super) fn check(
+        template: &str,
+        files: &Files,
+        findings: &mut Vec<Finding>,
+    ) -> Option<Self> {
         let path = format!("{template}.schema");
         let mut document = read_yaml(files.get(&path)?.bytes(), Dialect::Python)
             .map_err(|error| findings.push(error.finding(Rule::SchemaInvalid, &path)))

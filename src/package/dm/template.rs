@@ -48,7 +48,7 @@ impl<'a> Templates<'a> {
 
     /// `given` with the defaults of the template at `path`, and what its schema has against it.
     pub(crate) fn properties(&self, path: &str, given: &Value) -> (Value, Vec<Violation>) {
-        let schema = TemplateSchema::load(path, self.files, &mut Vec::new());
+        let schema = TemplateSchema::of(path, self.files);
         let contract: &dyn crate::model::Contract = &schema;
         (contract.merged(given), contract.rejections(given))
     }

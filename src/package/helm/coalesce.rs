@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::{
     manifest::{CHART, Manifest},
     schema::ValuesSchema,
-    values::{self, VALUES},
+    values,
 };
 use crate::{
     domain::{ChartDependency, Files, Metadata, Range, Version, files, limits},
@@ -75,7 +75,7 @@ impl Chart {
             metadata,
             ..
         } = Manifest::read(files, None, &mut Vec::new())?;
-        let text = files.get(VALUES).map_or(&[][..], |blob| blob.bytes());
+        let text = values::bytes(files);
         let Value::Object(defaults) = values::read(text).ok()?.value else {
             return None;
         };
@@ -91,7 +91,7 @@ impl Chart {
             it.weight.saturating_add(sum)
         });
         Some(Self {
-            schema: ValuesSchema::load(files, &mut Vec::new()),
+            schema: ValuesSchema::of(files),
             name,
             version,
             metadata,

@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::coalesce::Chart;
-use crate::{model::Contract, syntax::schema::Violation};
+use crate::{
+    model::Contract,
+    syntax::{document, schema::Violation},
+};
 
 impl Contract for Chart {
     fn schemas(&self) -> Vec<(String, &Value)> {
@@ -12,7 +15,7 @@ impl Contract for Chart {
             .iter()
             .map(|schema| (String::new(), &schema.bundled));
         let below = self.subcharts.iter().flat_map(|(declared, subchart)| {
-            let key = crate::syntax::document::push("", declared.key());
+            let key = document::push("", declared.key());
             subchart
                 .schemas()
                 .into_iter()

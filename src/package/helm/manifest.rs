@@ -9,7 +9,7 @@ use crate::{
         ChartDependency, Dependency, Files, Finding, Maintainer, Metadata, Range, Rule, Version,
         VersionId,
     },
-    package::{Claim, Requirement, mismatches},
+    package::{Requirement, claim::Claim},
     syntax::{
         document::Document,
         read_yaml,
@@ -43,26 +43,19 @@ impl Manifest {
         let chart = load(files, CHART, &shapes::CHART, findings)?;
         let (name, version) = (text(&chart.value["name"]), text(&chart.value["version"]));
         let claim = |text, key| Claim {
+            path: CHART,
             text,
-            at: Some(chart.position(key)),
+            at: chart.position(key),
         };
         if let Some(id) = expected {
-            let mut found = mismatches(
-                id,
-                CHART,
-                claim(&name, "/name"),
-                claim(&version, "/version"),
-            );
-            let quoting = |key: &str| misread(&chart, key);
-            for finding in found
-                .iter_mut()
-                .filter(|one| one.message.starts_with("the version"))
-            {
-                if let Some(misread) = quoting("version") {
-                    (finding.message, finding.help) = (misread.message, misread.help);
+            findings.extend(claim(&name, "/name").against_name(&id.name));
+            if let Some(mut mismatch) = claim(&version, "/version").against_version(&id.version) {
+                if let Some(cause) = misread(&chart, "version") {
+                    (mismatch.message, mismatch.help) = (cause.message, cause.help);
                 }
+                findings.push(mismatch);
             }
-            findings.extend(found.into_iter().chain(quoting("appVersion")));
+            findings.extend(misread(&chart, "appVersion"));
         }
         let version = Version::parse_loosely(&version).inspect_err(|bad| {
             if expected.is_none() {

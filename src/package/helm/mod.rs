@@ -102,7 +102,7 @@ impl Format for Helm {
     }
 
     fn schema(&self, _: &Name, files: &Files) -> Value {
-        match ValuesSchema::load(files, &mut Vec::new()) {
+        match ValuesSchema::of(files) {
             Some(schema) => schema.bundled,
             None => model::open_schema(files),
         }

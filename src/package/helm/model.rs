@@ -4,18 +4,13 @@ use serde_json::{Map, Value, json};
 
 use super::{
     comments::Comments,
-    schema::{SCHEMA, ValuesSchema},
+    schema::{SCHEMA, ValuesSchema, read_json},
     values::{self, VALUES},
 };
 use crate::{
     domain::Files,
     model::{Built, Model, Note, PARAMETERS, Place, Sources, Written},
-    syntax::{
-        document::Document,
-        json,
-        schema::{self, Draft},
-        text,
-    },
+    syntax::{document::Document, text},
 };
 
 pub(super) struct Values<'a> {
@@ -26,7 +21,7 @@ pub(super) struct Values<'a> {
 
 impl<'a> Values<'a> {
     pub(super) fn read(files: &'a Files) -> Option<Self> {
-        let bytes = files.get(VALUES).map_or(&[][..], |blob| blob.bytes());
+        let bytes = values::bytes(files);
         let defaults = values::read(bytes).ok()?;
         Some(Self {
             comments: Comments::read(text::decode(bytes).ok()?, &defaults),
@@ -41,15 +36,11 @@ impl<'a> Values<'a> {
             document,
             root: "",
         };
-        let loaded = ValuesSchema::load(self.files, &mut Vec::new()).and_then(|schema| {
-            let text = text::decode(self.files.get(SCHEMA)?.bytes()).ok()?;
-            Some((schema.bundled, json::parse(text).ok()?))
-        });
+        let loaded = ValuesSchema::of(self.files)
+            .and_then(|schema| Some((schema, read_json(self.files.get(SCHEMA)?.bytes()).ok()?)));
         let sources = Sources {
-            schema: loaded.as_ref().map(|(bundled, document)| {
-                let draft = schema::draft_of(bundled, Draft::Draft202012);
-                (bundled, draft, written(SCHEMA, document))
-            }),
+            schema: (loaded.as_ref())
+                .map(|(it, document)| (&it.bundled, it.draft, written(SCHEMA, document))),
             defaults: Some((written(VALUES, &self.defaults), &self.comments.notes)),
         };
         sources.build()

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::{Files, Finding, Rule},
-    package::is_left_to_user,
+    package::gaps::is_left_to_user,
     syntax::document,
 };
 

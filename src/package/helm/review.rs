@@ -14,11 +14,7 @@ use super::{
 use crate::{
     domain::{Files, Finding, Rule, files},
     package::{ImageUse, Subject, closed, ignored, images},
-    syntax::{
-        document::Document,
-        gotemplate,
-        schema::{self, Draft},
-    },
+    syntax::{document::Document, gotemplate},
 };
 
 pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
@@ -68,10 +64,10 @@ fn undeclared(
         files, metadata, ..
     }: Subject<'_>,
 ) -> Vec<Finding> {
-    let Some(ValuesSchema { bundled, .. }) = ValuesSchema::load(files, &mut Vec::new()) else {
+    let Some(ValuesSchema { bundled, draft, .. }) = ValuesSchema::of(files) else {
         return Vec::new();
     };
-    let draft = schema::draft_of(&bundled, Draft::Draft202012);
+
     let is_helms =
         |key: &String| key == "global" || metadata.dependencies.iter().any(|one| one.key() == key);
     let mut found = Vec::new();

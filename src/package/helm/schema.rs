@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    domain::{Files, Finding, Rule},
+    domain::{Files, Finding, Rule, shorten},
     syntax::{
         SyntaxError,
         document::Document,
@@ -18,6 +18,7 @@ pub(super) const SCHEMA: &str = "values.schema.json";
 pub(super) struct ValuesSchema {
     /// With the files that it refers to taken in.
     pub(super) bundled: Value,
+    pub(super) draft: Draft,
     pub(super) compiled: Schema,
 }
 
@@ -27,7 +28,12 @@ pub(super) fn read_json(bytes: &[u8]) -> Result<Document, SyntaxError> {
 
 impl ValuesSchema {
     /// The chart's schema, if it has one that can be used.
-    pub(super) fn load(files: &Files, findings: &mut Vec<Finding>) -> Option<Self> {
+    pub(super) fn of(files: &Files) -> Option<Self> {
+        Self::check(files, &mut Vec::new())
+    }
+
+    /// As [`Self::of`], and adds what is wrong with the schema to `findings`.
+    pub(super) fn check(files: &Files, findings: &mut Vec<Finding>) -> Option<Self> {
         let document = read_json(files.get(SCHEMA)?.bytes())
             .map_err(|error| findings.push(error.finding(Rule::SchemaInvalid, SCHEMA)))
             .ok()?;
@@ -58,6 +64,7 @@ impl ValuesSchema {
         }
         Some(Self {
             bundled: bundled.schema,
+            draft,
             compiled,
         })
     }
@@ -81,9 +88,6 @@ fn reference_finding(note: &RefNote, document: &Document) -> Finding {
             "add the file, or correct the path",
         ),
     };
-    let message = format!(
-        "`{}` {problem}",
-        crate::domain::shorten(&note.reference, 200)
-    );
+    let message = format!("`{}` {problem}", shorten(&note.reference, 200));
     Finding::new(rule, SCHEMA, message, help).at(document.position(&note.pointer))
 }

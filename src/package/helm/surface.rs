@@ -2,7 +2,11 @@
 
 use serde_json::Value;
 
-use super::values::{self, VALUES};
+use super::{
+    manifest::CHART,
+    templates::is_helper,
+    values::{self, VALUES},
+};
 use crate::{
     domain::{Files, Metadata},
     package::{Read, Surface},
@@ -10,7 +14,7 @@ use crate::{
 };
 
 pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
-    let defaults = values::read(files.get(VALUES).map_or(&[], |blob| blob.bytes()));
+    let defaults = values::read(values::bytes(files));
     let mut surface = Surface {
         is_library: metadata.chart_type == "library",
         ..Surface::default()
@@ -20,7 +24,7 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
         let subchart = path
             .strip_prefix("charts/")
             .and_then(|it| it.split_once('/'));
-        if let Some((folder, "Chart.yaml")) = subchart {
+        if let Some((folder, CHART)) = subchart {
             handed_on.extend([folder.to_owned(), "global".to_owned()]);
         }
         let text = String::from_utf8_lossy(blob.bytes());
@@ -37,12 +41,8 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
         }
         // Any file of the chart's own may be given to `tpl`, and a subchart's helpers may be
         // called with the chart's context.
-        let is_helper = path
-            .rsplit('/')
-            .next()
-            .is_some_and(|it| it.starts_with('_'));
         let may_run = match subchart {
-            Some(_) => is_helper,
+            Some(_) => is_helper(path),
             None => path != VALUES && !path.starts_with("ci/") && !path.starts_with("README"),
         };
         if !may_run || !text.contains("{{") {

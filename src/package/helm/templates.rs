@@ -6,17 +6,19 @@ use crate::{
     syntax::gotemplate,
 };
 
+/// Whether the file at `path` only defines named templates, and gives no output.
+pub(super) fn is_helper(path: &str) -> bool {
+    let name = path.rsplit('/').next();
+    name.is_some_and(|name| name.starts_with('_'))
+}
+
 /// The files that Helm parses as templates. Of a library, those are only the helpers.
 pub(super) fn all<'a>(
     files: &'a Files,
     metadata: &Metadata,
 ) -> impl Iterator<Item = (&'a String, &'a Blob)> {
     let is_library = metadata.chart_type == "library";
-    let is_helper = |path: &str| {
-        path.rsplit('/')
-            .next()
-            .is_some_and(|name| name.starts_with('_'))
-    };
+
     (files.iter())
         .filter(move |(path, _)| path.starts_with("templates/") && (!is_library || is_helper(path)))
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::{coalesce, schema::ValuesSchema};
 use crate::{
     domain::{Files, Finding, Metadata, Rule, files},
-    package::{Memo, is_left_to_user},
+    package::{Memo, gaps::is_left_to_user},
     syntax::{
         SyntaxError,
         document::{self, Document},
@@ -16,6 +16,11 @@ use crate::{
 };
 
 pub(super) const VALUES: &str = "values.yaml";
+
+/// The content of `values.yaml`. A chart without one has no defaults.
+pub(super) fn bytes(files: &Files) -> &[u8] {
+    files.get(VALUES).map_or(&[], |blob| blob.bytes())
+}
 
 /// Reads a file of values, which is a map. An empty file is an empty one.
 pub(super) fn read(bytes: &[u8]) -> Result<Document, SyntaxError> {
@@ -66,10 +71,10 @@ pub(super) fn check(
         };
         findings.extend(memo.findings(rule, path, blob, parses));
     }
-    let Some(schema) = ValuesSchema::load(files, &mut findings) else {
+    let Some(schema) = ValuesSchema::check(files, &mut findings) else {
         return findings;
     };
-    let Ok(defaults) = read(files.get(VALUES).map_or(&[], |blob| blob.bytes())) else {
+    let Ok(defaults) = read(bytes(files)) else {
         return findings;
     };
     for violation in schema.compiled.violations(&defaults.value) {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::limits,
-    model::Contract,
+    model::{Contract, underlay},
     syntax::schema::{Draft, Schema, Violation},
 };
 
@@ -133,13 +133,4 @@ impl Filler<'_> {
 fn may_hold(form: &Value, value: &Value) -> bool {
     let wanted = if value.is_array() { "array" } else { "object" };
     form.get("enum").is_none() && form.get("type").is_none_or(|it| it == wanted)
-}
-
-/// Gives a dict the keys of its default that it lacks.
-fn underlay(given: &mut Value, default: &Value) {
-    if let (Value::Object(given), Value::Object(default)) = (given, default) {
-        for (key, default) in default {
-            underlay(given.entry(key).or_insert_with(|| default.clone()), default);
-        }
-    }
 }

@@ -8,11 +8,16 @@ use crate::{
     domain::{
         Dependency, DependencySource, Files, Finding, Range, Rule, Version, VersionId, files,
     },
-    package::{Claim, Package, Requirement, ignored::Keys, mismatches},
+    package::{Package, Requirement, claim::Claim, ignored::Keys},
     syntax::{document, shapes, text, toml::Table},
 };
 
 pub(super) const MANIFEST: &str = "kcl.mod";
+
+/// The manifest or the lock at `path`, if it is there and is TOML.
+pub(super) fn table<'a>(files: &'a Files, path: &str) -> Option<Table<'a>> {
+    Table::parse(text::decode(files.get(path)?.bytes()).ok()?).ok()
+}
 
 /// Fills in `package` from the manifest among its files.
 pub(super) fn read(id: &VersionId, package: &mut Package) {
@@ -42,15 +47,13 @@ pub(super) fn read(id: &VersionId, package: &mut Package) {
             .unwrap_or("")
     };
     let claim = |pointer| Claim {
+        path: MANIFEST,
         text: field(pointer),
-        at: Some(table.position(pointer)),
+        at: table.position(pointer),
     };
-    package.findings.extend(mismatches(
-        id,
-        MANIFEST,
-        claim("/package/name"),
-        claim("/package/version"),
-    ));
+    let name = claim("/package/name").against_name(&id.name);
+    let version = claim("/package/version").against_version(&id.version);
+    package.findings.extend(name.into_iter().chain(version));
     package.metadata.description = field("/package/description").trim().to_owned();
     for (name, source) in table.value["dependencies"]
         .as_object()
@@ -68,8 +71,7 @@ pub(super) fn read(id: &VersionId, package: &mut Package) {
 
 /// The keys that are in another letter case.
 pub(super) fn miscased(files: &Files) -> Vec<Finding> {
-    let read = |bytes| text::decode(bytes).and_then(Table::parse);
-    let Some(Ok(table)) = files.get(MANIFEST).map(|it| read(it.bytes())) else {
+    let Some(table) = table(files, MANIFEST) else {
         return Vec::new();
     };
     let file = Keys {
@@ -89,9 +91,7 @@ pub(super) fn miscased(files: &Files) -> Vec<Finding> {
 
 /// The name of the module behind each dependency of the version, by the name that code imports.
 pub(super) fn imported_modules(files: &Files) -> HashMap<String, String> {
-    let table = files
-        .get(MANIFEST)
-        .and_then(|blob| text::decode(blob.bytes()).and_then(Table::parse).ok());
+    let table = table(files, MANIFEST);
     let declared = table
         .iter()
         .filter_map(|it| it.value["dependencies"].as_object());

@@ -2,11 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::manifest::MANIFEST;
-use crate::{
-    domain::{Files, files},
-    syntax::{text, toml::Table},
-};
+use super::manifest::{self, MANIFEST};
+use crate::domain::{Files, files};
 
 const SYSTEM: [&str; 17] = [
     "base32",
@@ -36,14 +33,7 @@ struct Scope {
 
 impl Scope {
     fn read(files: &Files, root: &str) -> Self {
-        let read = |path: String| {
-            Some(
-                text::decode(files.get(&path)?.bytes())
-                    .and_then(Table::parse)
-                    .ok()?
-                    .value,
-            )
-        };
+        let read = |path: String| manifest::table(files, &path).map(|it| it.value);
         let manifest = read(format!("{root}{MANIFEST}")).unwrap_or_default();
         // The lock also lists the dependencies of dependencies, which can be imported too.
         let lock = read(format!("{root}{MANIFEST}.lock")).unwrap_or_default();
