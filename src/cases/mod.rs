@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::{
     admission::Survey,
-    domain::{Dependency, DependencySource, Files, Finding, Kind, Metadata, Rule},
+    domain::{Dependency, DependencySource, Files, Finding, Metadata, Rule},
     history::Landing,
     package,
     render::{self, Failure, Options, Renderable, Resolve},
@@ -99,10 +99,10 @@ impl Suite {
     pub(crate) fn new(version: Renderable, metadata: &Metadata, folder: &Files) -> Self {
         let (cases, unreadable) = read::cases(&version, folder);
         Self {
+            is_library: package::format(version.kind).is_library(metadata),
             version,
             cases,
             unreadable,
-            is_library: metadata.chart_type == "library",
         }
     }
 
@@ -120,12 +120,10 @@ impl Suite {
         let Renderable {
             kind, name, files, ..
         } = &self.version;
+        let format = package::format(*kind);
         let is_defaults = matches!(case.expect, Expect::Defaults);
         if self.is_library && case.expect.is_implied() {
-            return Ok(Outcome::skipped(
-                case,
-                "a library has no output of its own".to_owned(),
-            ));
+            return Ok(Outcome::skipped(case, package::LIBRARY.to_owned()));
         }
         if is_defaults && let Some(reason) = package::left_to_user(*kind, name, files) {
             return Ok(Outcome::skipped(case, reason));
@@ -143,7 +141,7 @@ impl Suite {
                 "tighten the schema, or drop `refused`",
             ),
             (_, Err(reason))
-                if is_defaults && let Some(words) = required(&self.version, reason) =>
+                if is_defaults && let Some(words) = format.demand_in(reason, files) =>
             {
                 return Ok(Outcome::skipped(
                     case,
@@ -156,7 +154,7 @@ impl Suite {
                 "correct the template, or the values",
             )],
             (Expect::Output(assertions), Ok(output)) => {
-                match yaml::parse_all(output, package::format(*kind).dialect()) {
+                match yaml::parse_all(output, format.dialect()) {
                     Ok(documents) => (assertions.iter())
                         .filter_map(|it| {
                             let (fault, help) = (
@@ -180,19 +178,6 @@ impl Suite {
             ..Outcome::of(&case.name, findings)
         })
     }
-}
-
-/// The words of the call of Helm's `required` that `refusal` comes from, if it comes from one.
-fn required<'a>(version: &Renderable, refusal: &'a str) -> Option<&'a str> {
-    let (_, rest) = refusal.split_once("execution error at (")?;
-    let words = rest.split_once("): ")?.1.lines().next()?.trim();
-    let call =
-        regex::Regex::new(&format!(r#"\brequired\s+["`]\s*{}"#, regex::escape(words))).ok()?;
-    let mut sources = version
-        .files
-        .values()
-        .filter_map(|it| str::from_utf8(it.bytes()).ok());
-    (version.kind == Kind::Helm && sources.any(|it| call.is_match(it))).then_some(words)
 }
 
 /// The version as it is served, or why it is withheld.

@@ -10,6 +10,11 @@ pub(crate) trait Contract: Send + Sync {
     /// values that it covers: "" for the package's own, and a subchart's key for that subchart's.
     fn schemas(&self) -> Vec<(String, &Value)>;
 
+    /// Whether the schema at `pointer` applies to `given`, which may turn a subchart off.
+    fn applies(&self, _pointer: &str, _given: &Value) -> bool {
+        true
+    }
+
     /// `given` with the defaults merged in, which is what the schemas see.
     fn merged(&self, given: &Value) -> Value;
 

@@ -9,10 +9,15 @@ use crate::{
     syntax::schema::{Violation, ViolationKind},
 };
 
+/// Why a library is not expanded by itself.
+pub(crate) const LIBRARY: &str = "a library has no output of its own";
+
 /// Why a version can't be expanded with no values, if that is by design.
 pub(crate) fn left_to_user(kind: Kind, name: &Name, files: &Files) -> Option<String> {
     let Some(contract) = format(kind).contract(name, files, None) else {
-        return (kind == Kind::Kcl).then(|| "a library has no output of its own".to_owned());
+        return format(kind)
+            .is_library_without_contract()
+            .then(|| LIBRARY.to_owned());
     };
     let nothing = json!({});
     let (rejections, defaults) = (contract.rejections(&nothing), contract.merged(&nothing));

@@ -12,8 +12,8 @@ mod memo;
 mod surface;
 
 pub(crate) use dm::{Templates, TypeUse};
-pub(crate) use gaps::left_to_user;
-pub(crate) use helm::imported::{IMPORT_NOTE, Imported, read_vendored};
+pub(crate) use gaps::{LIBRARY, left_to_user};
+pub(crate) use helm::{IMPORT_NOTE, Imported, path_in_own_chart, read_vendored};
 pub(crate) use images::{Image, ImageUse};
 pub(crate) use kcl::dependency as kcl_dependency;
 pub(crate) use memo::Memo;
@@ -109,11 +109,22 @@ pub(crate) trait Format: Sync {
 
     fn read(&self, id: &VersionId, folder: Folder, memo: &Memo) -> Package;
 
+    /// Reads a folder without a marker, if it holds an archive that was packaged elsewhere.
+    fn read_imported(&self, _id: &VersionId, _folder: &Folder, _memo: &Memo) -> Option<Package> {
+        None
+    }
+
     /// A self-contained JSON Schema for the parameters of an admitted version.
     fn schema(&self, name: &Name, files: &Files) -> Value;
 
     /// The documented parameters of an admitted version, the package's own first.
     fn models(&self, name: &Name, files: &Files) -> Vec<Model>;
+
+    /// The model `id`, to notice the misspelled keys that its contract lets through. `None` if
+    /// there is no such model, or its contract lets none through.
+    fn model_for_typos(&self, name: &Name, files: &Files, id: &str) -> Option<Model> {
+        self.models(name, files).into_iter().find(|it| it.id == id)
+    }
 
     /// What the model with the id `model` accepts, or by default the package itself.
     fn contract(
@@ -161,6 +172,21 @@ pub(crate) trait Format: Sync {
         Surface::default()
     }
 
+    /// Whether its manifest says that a version only serves others.
+    fn is_library(&self, _metadata: &Metadata) -> bool {
+        false
+    }
+
+    /// Whether a version is taken for a library if it has no contract of its own.
+    fn is_library_without_contract(&self) -> bool {
+        false
+    }
+
+    /// The words in which the version asks for a value, if that is all that its tool's `refusal` is.
+    fn demand_in<'a>(&self, _refusal: &'a str, _files: &Files) -> Option<&'a str> {
+        None
+    }
+
     /// The examples in a version's own `folder`.
     fn examples(&self, _name: &Name, _folder: &Files) -> Vec<Example> {
         Vec::new()
@@ -188,27 +214,27 @@ pub(crate) fn format(kind: Kind) -> &'static dyn Format {
 }
 
 pub(crate) fn read(id: &VersionId, folder: Folder, memo: &Memo) -> Package {
+    let of_kind = |format: &dyn Format, package| Package {
+        kind: Some(format.kind()),
+        ..package
+    };
     let has = |marker: &String| folder.files.contains_key(marker);
-    match FORMATS
-        .iter()
-        .find(|format| format.markers(&id.name).iter().any(has))
-    {
-        Some(format) => Package {
-            kind: Some(format.kind()),
-            ..format.read(id, folder, memo)
-        },
-        None if let Some(file) = helm::imported::archive_of(id, &folder.files) => Package {
-            kind: Some(Kind::Helm),
-            ..helm::imported::read_imported(id, &folder, file, memo)
-        },
-        None if folder.faults.is_empty() => Package {
-            findings: vec![unknown_kind(&id.name, &folder.files)],
-            ..Package::default()
-        },
-        None => Package {
-            findings: folder.faults,
-            ..Package::default()
-        },
+    let is_marked = |format: &&dyn Format| format.markers(&id.name).iter().any(has);
+    if let Some(format) = FORMATS.into_iter().find(is_marked) {
+        return of_kind(format, format.read(id, folder, memo));
+    }
+    for format in FORMATS {
+        if let Some(package) = format.read_imported(id, &folder, memo) {
+            return of_kind(format, package);
+        }
+    }
+    let mut findings = folder.faults;
+    if findings.is_empty() {
+        findings.push(unknown_kind(&id.name, &folder.files));
+    }
+    Package {
+        findings,
+        ..Package::default()
     }
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Failure, Options, Renderable, tool};
 use crate::{
     domain::{Files, files, limits},
+    package::path_in_own_chart,
     syntax::tgz,
 };
 
@@ -31,9 +32,14 @@ fn write_chart(folder: &Path, files: &Files) -> Result<(), Failure> {
     let mut pending = vec![(folder.to_owned(), files.clone())];
     let mut unpacked = 0;
     while let Some((folder, mut files)) = pending.pop() {
-        files.retain(|path, _| !matches!(own_path(path), "values.schema.json" | ".helmignore"));
+        files.retain(|path, _| {
+            !matches!(
+                path_in_own_chart(path),
+                "values.schema.json" | ".helmignore"
+            )
+        });
         let is_packed = |path: &String| {
-            let name = own_path(path).strip_prefix("charts/");
+            let name = path_in_own_chart(path).strip_prefix("charts/");
             name.is_some_and(|it| it.ends_with(".tgz") && !it.contains('/'))
         };
         let (packed, plain): (Files, Files) = files.into_iter().partition(|it| is_packed(&it.0));
@@ -52,12 +58,4 @@ fn write_chart(folder: &Path, files: &Files) -> Result<(), Failure> {
         }
     }
     Ok(())
-}
-
-/// `path`, told from the innermost subchart that holds it.
-fn own_path(mut path: &str) -> &str {
-    while let Some((_, rest)) = (path.strip_prefix("charts/")).and_then(|it| it.split_once('/')) {
-        path = rest;
-    }
-    path
 }

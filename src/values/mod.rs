@@ -107,19 +107,10 @@ impl<'a> Target<'a> {
             Ok(given) => given,
             Err(fault) => return unreadable(*fault),
         };
-        // A KCL schema is closed, so it lets no typo through, and its module may be huge.
-        let models = if self.kind == Kind::Kcl {
-            Vec::new()
-        } else {
-            format.models(self.name, self.files)
-        };
-        let model = models
-            .iter()
-            .find(|it| it.id == self.model.unwrap_or(PARAMETERS));
-        (
-            judge(&*self.contract, model, self.files, &given),
-            given.values,
-        )
+        let id = self.model.unwrap_or(PARAMETERS);
+        let model = format.model_for_typos(self.name, self.files, id);
+        let verdict = judge(&*self.contract, model.as_ref(), self.files, &given);
+        (verdict, given.values)
     }
 }
 

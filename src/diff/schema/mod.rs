@@ -23,7 +23,7 @@ use self::{
     logic::{Logic, Node},
     place::{Place, Versions},
     walk::{Finding, Olds, Walk, What},
-    witness::{COMPARISON_FUEL, Prover, Witness, is_enabled, switches},
+    witness::{COMPARISON_FUEL, Prover, Witness, switches},
 };
 use super::{Certainty, Change, ChangeRule, Impact};
 use crate::model::{Contract, underlay};
@@ -66,10 +66,10 @@ fn tightenings(logic: &Logic, (old, old_schemas): Read, (new, new_schemas): Read
     for (pointer, schema) in new_schemas {
         let mut switches = switches(new, pointer);
         // A subchart that both versions have is compared while it is on in both.
-        if old_schemas.iter().any(|(at, _)| at == pointer) && !is_enabled(old, pointer, &switches) {
+        if old_schemas.iter().any(|(at, _)| at == pointer) && !old.applies(pointer, &switches) {
             underlay(&mut switches, &witness::switches(old, pointer));
         }
-        let applies = |at: &String| at == pointer || is_enabled(old, at, &switches);
+        let applies = |at: &String| at == pointer || old.applies(at, &switches);
         let sure: Vec<_> = old_schemas
             .iter()
             .filter(|(at, _)| applies(at))

@@ -129,23 +129,12 @@ impl<'a> Prover<'a> {
     }
 }
 
-/// Whether the schema at `pointer` applies. Only an enabled subchart is handed the globals.
-pub(super) fn is_enabled(contract: &dyn Contract, pointer: &str, given: &Value) -> bool {
-    let mut given = given.clone();
-    underlay(&mut given, &json!({"global": {"\0": true}}));
-    pointer.is_empty()
-        || contract
-            .merged(&given)
-            .pointer(&format!("{pointer}/global/\0"))
-            .is_some()
-}
-
 /// Values that turn on the subchart at `pointer` and those above it, if a flag for each is found.
 pub(super) fn switches(contract: &dyn Contract, pointer: &str) -> Value {
     let (mut given, mut above) = (json!({}), String::new());
     for step in steps(pointer) {
         above = push(&above, &step);
-        if is_enabled(contract, &above, &given) {
+        if contract.applies(&above, &given) {
             continue;
         }
         let mut flags = vec![push(&above, "enabled")];
@@ -163,7 +152,7 @@ pub(super) fn switches(contract: &dyn Contract, pointer: &str) -> Value {
             .iter()
             .take(FLAGS)
             .map(with)
-            .find(|values| is_enabled(contract, &above, values));
+            .find(|values| contract.applies(&above, values));
         given = found.unwrap_or(given);
     }
     given

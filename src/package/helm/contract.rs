@@ -24,6 +24,10 @@ impl Contract for Chart {
         own.chain(below).collect()
     }
 
+    fn applies(&self, pointer: &str, given: &Value) -> bool {
+        pointer.is_empty() || self.merge(given).charts.iter().any(|(at, _)| at == pointer)
+    }
+
     fn merged(&self, given: &Value) -> Value {
         self.merge(given).values
     }

@@ -24,14 +24,8 @@ struct Served<'a> {
     file: Written<'a>,
 }
 
-fn is_definition(mut path: &str) -> bool {
-    while let Some((_, inner)) = path
-        .strip_prefix("charts/")
-        .and_then(|it| it.split_once('/'))
-    {
-        path = inner;
-    }
-    path.starts_with("crds/")
+fn is_definition(path: &str) -> bool {
+    super::path_in_own_chart(path).starts_with("crds/")
         && [".yaml", ".yml", ".json"]
             .iter()
             .any(|it| path.ends_with(it))

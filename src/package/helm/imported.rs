@@ -26,7 +26,7 @@ pub(crate) struct Imported {
 }
 
 /// The name of the archive in `files` that is the version `id`, however its number is spelled.
-pub(in crate::package) fn archive_of<'a>(id: &VersionId, files: &'a Files) -> Option<&'a String> {
+pub(super) fn archive_of<'a>(id: &VersionId, files: &'a Files) -> Option<&'a String> {
     files.keys().find(|path| {
         let number = path
             .strip_prefix(id.name.as_str())
@@ -66,12 +66,7 @@ fn refused(finding: Finding) -> Package {
 }
 
 /// Reads a version folder that holds the archive `file`.
-pub(in crate::package) fn read_imported(
-    id: &VersionId,
-    folder: &Folder,
-    file: &str,
-    memo: &Memo,
-) -> Package {
+pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, memo: &Memo) -> Package {
     let archive = folder.files[file].clone();
     let mut package = match unpack(&archive) {
         Err(fault) => refused(*fault),

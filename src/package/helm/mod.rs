@@ -7,7 +7,7 @@ mod contract;
 mod crds;
 mod docs;
 mod ignore;
-pub(super) mod imported;
+mod imported;
 mod manifest;
 mod model;
 mod nearby;
@@ -19,15 +19,16 @@ mod surface;
 mod templates;
 mod values;
 
+pub(crate) use imported::{IMPORT_NOTE, Imported, read_vendored};
 use serde_json::Value;
 
 use self::{chart::ChartReader, schema::ValuesSchema};
-use super::{Format, ImageUse, Memo, Package, Resolver, Subject};
+use super::{Example, Format, ImageUse, Memo, Package, Resolver, Subject, Surface};
 use crate::{
-    domain::{Files, Finding, Kind, Name, VersionId, limits},
+    domain::{Files, Finding, Kind, Metadata, Name, VersionId, limits},
     history::Folder,
     model::{Contract, Model, PARAMETERS},
-    syntax::yaml::Dialect,
+    syntax::{read_yaml, yaml::Dialect},
 };
 
 pub(super) struct Helm;
@@ -49,6 +50,11 @@ impl Format for Helm {
         ChartReader::new(&folder, memo).read_version(id)
     }
 
+    fn read_imported(&self, id: &VersionId, folder: &Folder, memo: &Memo) -> Option<Package> {
+        let file = imported::archive_of(id, &folder.files)?;
+        Some(imported::read_imported(id, folder, file, memo))
+    }
+
     fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
         [review::review(subject), docs::review(subject)].concat()
     }
@@ -62,12 +68,20 @@ impl Format for Helm {
         passed::check(subject.files, &values::examples(folder))
     }
 
-    fn surface(&self, files: &Files, metadata: &crate::domain::Metadata) -> super::Surface {
+    fn surface(&self, files: &Files, metadata: &Metadata) -> Surface {
         surface::of(files, metadata)
     }
 
-    fn examples(&self, _: &Name, folder: &Files) -> Vec<super::Example> {
-        let read = |bytes: &[u8]| crate::syntax::read_yaml(bytes, Dialect::Helm).map(|it| it.value);
+    fn is_library(&self, metadata: &Metadata) -> bool {
+        is_library(metadata)
+    }
+
+    fn demand_in<'a>(&self, refusal: &'a str, files: &Files) -> Option<&'a str> {
+        templates::required(refusal, files)
+    }
+
+    fn examples(&self, _: &Name, folder: &Files) -> Vec<Example> {
+        let read = |bytes: &[u8]| read_yaml(bytes, Dialect::Helm).map(|it| it.value);
         let examples = values::examples(folder).into_iter();
         examples
             .map(|(path, blob)| (path, read(blob.bytes())))
@@ -85,6 +99,13 @@ impl Format for Helm {
     fn models(&self, _: &Name, files: &Files) -> Vec<Model> {
         let own = model::Values::read(files).map(|values| values.model());
         own.into_iter().chain(crds::models(files)).collect()
+    }
+
+    fn model_for_typos(&self, _: &Name, files: &Files, id: &str) -> Option<Model> {
+        match id {
+            PARAMETERS => Some(model::Values::read(files)?.model()),
+            _ => crds::models(files).into_iter().find(|it| it.id == id),
+        }
     }
 
     fn contract(&self, _: &Name, files: &Files, model: Option<&str>) -> Option<Box<dyn Contract>> {
@@ -107,4 +128,16 @@ impl Format for Helm {
             None => model::open_schema(files),
         }
     }
+}
+
+fn is_library(metadata: &Metadata) -> bool {
+    metadata.chart_type == "library"
+}
+
+/// `path`, told from the innermost subchart that holds it.
+pub(crate) fn path_in_own_chart(mut path: &str) -> &str {
+    while let Some((_, rest)) = (path.strip_prefix("charts/")).and_then(|it| it.split_once('/')) {
+        path = rest;
+    }
+    path
 }

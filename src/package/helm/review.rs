@@ -34,7 +34,7 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
     let has_values = || {
         defaults(files).is_some_and(|it| it.value.as_object().is_some_and(|keys| !keys.is_empty()))
     };
-    if !files.contains_key(SCHEMA) && metadata.chart_type != "library" && has_values() {
+    if !files.contains_key(SCHEMA) && !super::is_library(metadata) && has_values() {
         let message = "these values have no schema, so a user's mistakes go unnoticed";
         findings.push(Finding::new(
             Rule::SchemaMissing,

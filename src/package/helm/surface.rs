@@ -16,7 +16,7 @@ use crate::{
 pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
     let defaults = values::read(values::bytes(files));
     let mut surface = Surface {
-        is_library: metadata.chart_type == "library",
+        is_library: super::is_library(metadata),
         ..Surface::default()
     };
     let mut handed_on: Vec<String> = vec!["exports".to_owned()];

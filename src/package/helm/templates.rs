@@ -1,5 +1,7 @@
 //! A chart's templates.
 
+use regex::Regex;
+
 use crate::{
     domain::{Blob, Files, Finding, Metadata, Rule},
     package::Memo,
@@ -17,7 +19,7 @@ pub(super) fn all<'a>(
     files: &'a Files,
     metadata: &Metadata,
 ) -> impl Iterator<Item = (&'a String, &'a Blob)> {
-    let is_library = metadata.chart_type == "library";
+    let is_library = super::is_library(metadata);
 
     (files.iter())
         .filter(move |(path, _)| path.starts_with("templates/") && (!is_library || is_helper(path)))
@@ -33,4 +35,15 @@ pub(super) fn check(files: &Files, metadata: &Metadata, memo: &Memo) -> Vec<Find
     all(files, metadata)
         .flat_map(|(path, blob)| memo.findings(Rule::FunctionUnknown, path, blob, check))
         .collect()
+}
+
+/// The words of the call of `required` that Helm's `refusal` comes from, if it comes from one.
+pub(super) fn required<'a>(refusal: &'a str, files: &Files) -> Option<&'a str> {
+    let (_, rest) = refusal.split_once("execution error at (")?;
+    let words = rest.split_once("): ")?.1.lines().next()?.trim();
+    let call = Regex::new(&format!(r#"\brequired\s+["`]\s*{}"#, regex::escape(words))).ok()?;
+    let mut sources = files
+        .values()
+        .filter_map(|it| str::from_utf8(it.bytes()).ok());
+    sources.any(|it| call.is_match(it)).then_some(words)
 }

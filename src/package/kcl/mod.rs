@@ -64,6 +64,15 @@ impl Format for Kcl {
         models::all(&Module::read(files))
     }
 
+    /// A schema is closed, and its module may be huge.
+    fn model_for_typos(&self, _: &Name, _: &Files, _: &str) -> Option<Model> {
+        None
+    }
+
+    fn is_library_without_contract(&self) -> bool {
+        true
+    }
+
     fn contract(&self, _: &Name, files: &Files, model: Option<&str>) -> Option<Box<dyn Contract>> {
         contract::of(&Module::read(files), model)
     }
