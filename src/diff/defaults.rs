@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::shorten,
-    model::{Contract, Model, Parameter, Role, is_blank},
+    model::{Contract, Model, Parameter, Role, is_blank, path_below},
     package::Surface,
     syntax::document,
 };
@@ -169,7 +169,7 @@ impl Walk<'_> {
         if was == is {
             return Vec::new();
         }
-        let path = document::dotted(&pointer(keys));
+        let path = (keys.iter()).fold(String::new(), |above, key| path_below(&above, key));
         let is_decided = |wanted: &dyn Fn(&Change) -> bool| {
             self.decided.iter().any(|it| it.path == path && wanted(it))
         };

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{
     Alternative, Note, Parameter, Place, Written, is_blank,
     note::deprecation,
-    type_of,
+    path_below, type_of,
     union::{Form, Union},
     view::{Root, View},
     weight,
@@ -84,10 +84,11 @@ struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    fn step(&self, name: &str, spelled: &str, view: View<'a>) -> Self {
-        let is_joined = self.path.is_empty() || spelled.starts_with('[');
+    /// The node below this one that `*` or an index stands for.
+    fn step(&self, name: &str, view: View<'a>) -> Self {
+        let is_joined = self.path.is_empty() || name.starts_with('[');
         Self {
-            path: [&*self.path, if is_joined { "" } else { "." }, spelled].concat(),
+            path: [&*self.path, if is_joined { "" } else { "." }, name].concat(),
             name: name.to_owned(),
             depth: self.depth + 1,
             view,
@@ -97,16 +98,12 @@ impl<'a> Node<'a> {
     }
 
     fn key(&self, key: &str, view: View<'a>, required: &HashSet<&str>) -> Self {
-        let is_unclear = |c: char| ".[]\"*".contains(c) || c.is_whitespace() || c.is_control();
-        let spelled = match key.is_empty() || key.contains(is_unclear) {
-            true => Value::from(key).to_string(),
-            false => key.to_owned(),
-        };
         Self {
             value: self.value.and_then(|value| value.as_object()?.get(key)),
             pointer: push(&self.pointer, key),
             is_required: required.contains(key),
-            ..self.step(key, &spelled, view)
+            path: path_below(&self.path, key),
+            ..self.step(key, view)
         }
     }
 
@@ -236,13 +233,13 @@ impl<'a> Builder<'a> {
         }
         children.extend(any_keys.into_iter().map(|(key_pattern, view)| Node {
             key_pattern,
-            ..node.step("*", "*", view)
+            ..node.step("*", view)
         }));
         for (index, view) in root.tuple(common).into_iter().enumerate() {
             let name = format!("[{index}]");
-            children.push(node.step(&name, &name, view));
+            children.push(node.step(&name, view));
         }
-        let items = node.step(Note::ITEMS, Note::ITEMS, root.items(common));
+        let items = node.step(Note::ITEMS, root.items(common));
         if !items.view.says_nothing() || items.note.is_some() {
             children.push(items);
         }

@@ -3,6 +3,7 @@
 mod build;
 mod contract;
 mod note;
+mod path;
 mod review;
 mod union;
 mod view;
@@ -10,6 +11,7 @@ mod view;
 pub(crate) use build::{Built, Sources};
 pub(crate) use contract::{Contract, underlay};
 pub(crate) use note::{Note, Written, is_blank};
+pub(crate) use path::path_below;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;

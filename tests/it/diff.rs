@@ -320,3 +320,24 @@ fn what_is_no_package_is_refused() {
         assert_says(run(&repo, &[path, path]).exits(2).stderr, &[says]);
     }
 }
+
+#[test]
+fn a_key_that_is_a_number_is_not_taken_for_an_index() {
+    let template = (TEMPLATE, "{{ toYaml .Values.tcp }}");
+    let old = [(VALUES, "tcp: {80: a, 443: a}")];
+    let found = diff(
+        &[CHART, template],
+        &old,
+        &[(VALUES, "tcp: {80: b, 443: a}")],
+    );
+    is(&found, "patch", &["default-changed tcp.80"]);
+    let found = diff(
+        &[CHART, template],
+        &old,
+        &[(VALUES, "tcp: {80: b, 443: b}")],
+    );
+    assert_eq!(
+        found["changes"][0]["message"],
+        "`tcp` has other defaults for 80, 443"
+    );
+}

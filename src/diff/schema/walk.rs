@@ -11,10 +11,7 @@ use super::{
     solve::{DEPTH, Failure},
     witness::{Prover, Witness},
 };
-use crate::{
-    diff::ChangeRule,
-    syntax::document::{dotted, push},
-};
+use crate::{diff::ChangeRule, model::path_below};
 
 /// One way in which the new schema differs.
 pub(super) struct Finding {
@@ -322,13 +319,12 @@ impl<'a> Walk<'a> {
     fn report(&mut self, steps: Option<usize>, what: What) {
         let mut path = String::new();
         for (_, step) in self.trail.iter().take(steps.unwrap_or(usize::MAX)) {
-            let dot = if path.is_empty() { "" } else { "." };
-            path += &match step {
-                Step::Key(key) if key.parse::<usize>().is_ok() => format!("{dot}{key}"),
-                Step::Key(key) => format!("{dot}{}", dotted(&push("", key))),
-                Step::Other(..) => format!("{dot}*"),
-                Step::Item { .. } => "[]".to_owned(),
-            };
+            match step {
+                Step::Key(key) => path = path_below(&path, key),
+                Step::Other(..) if path.is_empty() => path.push('*'),
+                Step::Other(..) => path.push_str(".*"),
+                Step::Item { .. } => path.push_str("[]"),
+            }
         }
         self.findings.push(Finding { path, what });
     }
