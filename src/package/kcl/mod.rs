@@ -11,6 +11,7 @@ mod schema;
 mod scope;
 #[cfg(test)]
 mod tests;
+mod unread;
 
 pub(crate) use manifest::dependency;
 use serde_json::Value;
@@ -54,7 +55,7 @@ impl Format for Kcl {
         undescribed
             .into_iter()
             .chain(manifest::miscased(subject.files))
-            .chain(module::unread(subject.files))
+            .chain(unread::check(subject.files))
             .chain(imports::check(subject.files))
             .chain(docs::check(&Module::read(subject.files)))
             .collect()

@@ -7,8 +7,7 @@ use super::{
     scope::{Scopes, Target, folder_of},
 };
 use crate::{
-    domain::{Files, Finding, Rule},
-    package::ignored,
+    domain::{Files, files},
     syntax::{
         kcl::{self, Declaration},
         text,
@@ -50,32 +49,13 @@ struct Package {
     dependency: Option<String>,
 }
 
-/// A finding for each source file whose declarations [`Module::read`] can't see.
-pub(super) fn unread(files: &Files) -> Vec<Finding> {
-    let finding = |path: &str, bytes| match path.rsplit_once('.')? {
-        (stem, "K") => Some(ignored::misnamed(path, &format!("{stem}.k"))),
-        (_, "k") => match text::decode(bytes) {
-            Err(error) => Some(error.finding(Rule::FileIgnored, path)),
-            Ok(text) => (text.trim_end().contains('\r') && !text.contains('\n')).then(|| {
-                let (message, help) = ("its lines end in CR alone", "end them in LF or CRLF");
-                Finding::new(Rule::FileIgnored, path, message, help)
-            }),
-        },
-        _ => None,
-    };
-    let found = files.iter().filter_map(|it| finding(it.0, it.1.bytes()));
-    found.collect()
-}
-
 impl<'a> Module<'a> {
     pub(super) fn read(files: &'a Files) -> Self {
         let (scopes, modules) = (Scopes::read(files), manifest::imported_modules(files));
         let package = |target: Target<'_>| match target {
             // A single file can be imported too. Its schemas go by the name of its folder.
             Target::Local(path) => {
-                let is_folder = crate::domain::files::below(files, &format!("{path}/"))
-                    .next()
-                    .is_some();
+                let is_folder = files::below(files, &format!("{path}/")).next().is_some();
                 let path = if is_folder { &path } else { folder_of(&path) };
                 Some(Package {
                     path: path.to_owned(),

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{contract, models, module::Module};
+use super::{contract, models, module::Module, unread};
 use crate::domain::{Blob, Files};
 
 const MAIN: &str = r#"import base as b
@@ -126,4 +126,31 @@ fn loops_and_long_chains_of_inheritance_end() {
     )]);
     let models = models::all(&Module::read(&files));
     assert!(models.iter().all(|it| it.parameters.len() == 65));
+}
+
+#[test]
+fn a_keyword_in_another_case_is_named() {
+    let code = r#"Schema App:
+    size: int
+schema Fine:
+    """
+Schema Quoted:
+    """
+Type = 1
+TYPE Size = int
+"#;
+    let found = |code: String| -> Vec<String> {
+        let findings = unread::check(&[("main.k".to_owned(), Blob::new(code))].into());
+        let told = findings
+            .iter()
+            .map(|it| format!("{} {}", it.place(), it.help));
+        told.collect()
+    };
+    let expected = ["main.k:1:1 write `schema`", "main.k:8:1 write `type`"];
+    assert_eq!(found(code.to_owned()), expected);
+    assert_eq!(
+        found(format!("\u{feff}{}", code.replace('\n', "\r\n"))),
+        expected
+    );
+    assert!(found(MAIN.to_owned()).is_empty());
 }
