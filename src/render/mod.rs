@@ -83,7 +83,13 @@ pub(crate) fn render(
 ) -> Result<String, Failure> {
     let nothing = Value::Object(serde_json::Map::new());
     let values = if values.is_null() { &nothing } else { values };
-    let contract = package::format(what.kind).contract(&what.name, &what.files, None);
+    let format = package::format(what.kind);
+    let contract = format.contract(&what.name, &what.files, None);
+    if contract.is_none()
+        && let Some(why) = format.limit_on_contract(&what.files)
+    {
+        tracing::warn!("{}: the values are not validated: {why}", what.label);
+    }
     let rejections = contract.iter().flat_map(|it| it.rejections(values));
     let reasons: Vec<String> = rejections.map(|it| it.message).collect();
     if !reasons.is_empty() {

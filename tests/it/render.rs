@@ -132,3 +132,21 @@ echo "base: $(cat "$(sed -n 's/.*path = "\(.*\)".*/\1/p' kcl.mod)/main.k")""#;
         &["time limit"],
     );
 }
+
+#[test]
+fn a_chart_too_heavy_to_validate_says_so() {
+    let repo = Repo::new();
+    let aliases: String = (0..40)
+        .map(|n| format!("- {{name: db, version: 1.0.0, alias: db{n}}}\n"))
+        .collect();
+    repo.chart_at("app", "app", "1.0.0", &format!("dependencies:\n{aliases}"))
+        .chart_at("app/charts/db", "db", "1.0.0", "")
+        .write(
+            "app/charts/db/values.yaml",
+            format!("# {}\n", "x".repeat(1 << 20)),
+        );
+    let run = charthouse_with(&["render", "./app"], |it| {
+        it.current_dir(repo.path()).env("CHARTHOUSE_HELM", "true")
+    });
+    assert_says(run.exits(0).stderr, &["not validated", "32 MiB"]);
+}
