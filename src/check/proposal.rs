@@ -94,15 +94,13 @@ impl Proposal {
         }
 
         let mut findings = Vec::new();
-        let merges = if before.has_settings() {
-            before.settings.merges
-        } else {
-            after.settings.merges
-        };
-        if is_push || (merges == Merges::Rebase && !own.is_empty()) {
+        let mut starts_anew = before.start != after.start;
+        let is_rebased = settings(&before, &after).merges == Merges::Rebase && !own.is_empty();
+        if is_push || is_rebased {
             let mut stepwise = None;
             if is_push || fork == base {
                 let pushed = merger.replay(tip)?;
+                starts_anew |= before.start.is_none() && pushed.start.is_some();
                 findings = match base.filter(|base| !pushed.passed_through(*base)) {
                     Some(base) => vec![rewritten(base, fork == Some(base))],
                     None => restaged(&objects, &before, &pushed),
@@ -112,6 +110,7 @@ impl Proposal {
             // A branch that could be fast-forwarded may be rebased too, which unfolds its merges.
             if !is_push && base.is_some() && findings.is_empty() {
                 let mut rebased = merger.replay(merger.rebase(&own)?)?;
+                starts_anew |= before.start != rebased.start;
                 findings = disturbed(&before, &rebased, &after);
                 let last = rebased.tip().map(|commit| commit.id);
                 rebased.advance(&objects, objects.put_commit(merged, last, 0)?)?;
@@ -123,16 +122,8 @@ impl Proposal {
                 after = stepwise;
             }
         }
-        if before.has_settings() && before.start != after.start {
-            let message = "this would make history start anew, and let every version change";
-            let help =
-                "drop `historyStartsHere`: it belongs only in a repository's first charthouse.yaml";
-            findings.push(Finding::new(
-                Rule::HistoryRewritten,
-                SETTINGS_FILE,
-                message,
-                help,
-            ));
+        if starts_anew && before.ever_had_settings() {
+            findings.push(started_anew());
             after.start = before.start;
         }
         let fork = tree_of(fork)?
@@ -152,13 +143,8 @@ impl Proposal {
         })
     }
 
-    /// The base's settings, so that a pull request can't switch its own checks off.
     pub(super) fn settings(&self) -> &Settings {
-        if self.before.has_settings() {
-            &self.before.settings
-        } else {
-            &self.after.settings
-        }
+        settings(&self.before, &self.after)
     }
 
     /// Whether `landing` is in the base's history, even if only the head's `sources` take it in.
@@ -175,6 +161,16 @@ impl Proposal {
     pub(super) fn is_adopted_as_it_is(&self, landing: &Landing) -> bool {
         let was = self.before.node(&self.objects, &landing.origin.folder);
         self.before.start != self.after.start && was == Some(landing.node)
+    }
+}
+
+/// The base's settings, so that a pull request can't switch its own checks off. Only a repository's
+/// first settings apply at once: deleting the file earns no second turn.
+fn settings<'a>(before: &'a Timeline, after: &'a Timeline) -> &'a Settings {
+    if before.ever_had_settings() {
+        &before.settings
+    } else {
+        &after.settings
     }
 }
 
@@ -226,6 +222,12 @@ fn rewritten(base: ObjectId, is_still_an_ancestor: bool) -> Finding {
         ),
     };
     Finding::new(Rule::HistoryRewritten, "", message, help)
+}
+
+fn started_anew() -> Finding {
+    let message = "this would make history start anew, and let every version change";
+    let help = "drop `historyStartsHere`: it belongs only in a repository's first charthouse.yaml";
+    Finding::new(Rule::HistoryRewritten, SETTINGS_FILE, message, help)
 }
 
 const SQUASH: &str = "squash the commits into one; if pull requests are never rebased, set `merges` in charthouse.yaml";

@@ -23,6 +23,7 @@ mod full_disk;
 mod gate;
 mod gate_ci;
 mod gate_merges;
+mod gate_settings;
 mod helm;
 mod hook;
 mod http;

@@ -52,6 +52,7 @@ pub(crate) struct Timeline {
     /// Whether there were ever settings or a version folder, either of which ends assuming.
     is_declared: bool,
     has_settings: bool,
+    ever_had_settings: bool,
     settings_findings: Vec<Finding>,
     /// Faults that belong to no type, by path.
     strays: BTreeMap<String, Finding>,
@@ -110,6 +111,11 @@ impl Timeline {
     /// Whether the tip has a `charthouse.yaml`, even a broken one.
     pub(crate) fn has_settings(&self) -> bool {
         self.has_settings
+    }
+
+    /// Whether any commit up to the tip had one.
+    pub(crate) fn ever_had_settings(&self) -> bool {
+        self.ever_had_settings
     }
 
     /// What is wrong with the settings, and with folders that are not a type.
@@ -239,6 +245,7 @@ impl Timeline {
             if let Change::Settings(node) = change {
                 let (settings, findings) = read(objects, *node, SETTINGS_FILE, Settings::parse)?;
                 self.has_settings = node.is_some();
+                self.ever_had_settings |= self.has_settings;
                 self.settings_findings = findings;
                 self.settings = settings.map_or_else(|| self.settings.clone(), Arc::new);
             }

@@ -15,7 +15,8 @@ use crate::{
 };
 
 impl Timeline {
-    /// The `sources` that would give the same versions, if nothing says where packages are.
+    /// The `sources` that would keep every version, if nothing says where packages are. They may
+    /// add some: only an assumed `*/*` leaves charts out.
     pub(crate) fn assumed(&self) -> Option<Vec<String>> {
         let mut used: Vec<String> = Vec::new();
         for landing in self.landings().take_while(|_| !self.is_declared) {
