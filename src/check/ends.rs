@@ -129,24 +129,25 @@ fn branch_run(before: Option<String>, default: &str) -> Hint {
 }
 
 fn github(checkout: Option<ObjectId>) -> Option<Hint> {
-    let field = event_field;
-    if let Some(base) = field("/merge_group/base_sha") {
+    if let Some(base) = event_field("/merge_group/base_sha") {
         return Some(Hint {
             bases: vec![base],
             head: None,
             is_push: true,
         });
     }
-    if let Some(target) = variable("GITHUB_BASE_REF").or_else(|| field("/pull_request/base/ref")) {
+    if let Some(target) =
+        variable("GITHUB_BASE_REF").or_else(|| event_field("/pull_request/base/ref"))
+    {
         let is_trial = variable("GITHUB_REF").is_some_and(|it| it.ends_with("/merge"))
             && is_checked_out("GITHUB_SHA", checkout);
         // This event checks out the base, and the base against itself would always pass.
         let is_on_base =
             variable("GITHUB_EVENT_NAME").is_some_and(|it| it == "pull_request_target");
-        let tip = field("/pull_request/head/sha").filter(|_| is_on_base);
+        let tip = event_field("/pull_request/head/sha").filter(|_| is_on_base);
         let bases = branch(&target)
             .into_iter()
-            .chain(field("/pull_request/base/sha"))
+            .chain(event_field("/pull_request/base/sha"))
             .collect();
         return Some(Hint {
             bases,
@@ -154,10 +155,10 @@ fn github(checkout: Option<ObjectId>) -> Option<Hint> {
             is_push: false,
         });
     }
-    let default = field("/repository/default_branch")?;
-    let is_on_default =
-        variable("GITHUB_REF").or_else(|| field("/ref")) == Some(format!("refs/heads/{default}"));
-    let before = field("/before").filter(|_| is_on_default);
+    let default = event_field("/repository/default_branch")?;
+    let is_on_default = variable("GITHUB_REF").or_else(|| event_field("/ref"))
+        == Some(format!("refs/heads/{default}"));
+    let before = event_field("/before").filter(|_| is_on_default);
     Some(branch_run(before, &default))
 }
 

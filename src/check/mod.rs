@@ -1,5 +1,6 @@
 //! The pull request gate: what merging a head into a base would do to the registry.
 
+mod arrival;
 mod bump;
 mod ends;
 mod fixes;
@@ -101,8 +102,7 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
     let mut rendered = Vec::new();
     if let Some(rendering) = &request.render {
         let is_written = |it: &&Landing| {
-            let is_history = it.origin.is_working && proposal.is_from_the_past(it);
-            request.all || !(is_history || proposal.is_adopted_as_it_is(it))
+            request.all || !(proposal.is_working_history(it) || proposal.is_adopted_as_it_is(it))
         };
         let written: Vec<&Landing> = new.iter().copied().filter(is_written).collect();
         let found;
@@ -156,8 +156,7 @@ fn judge(
     }
     let verdict = after.verdict(landing);
     let mut findings = verdict.findings.clone();
-    let is_history = landing.origin.is_working && proposal.is_from_the_past(landing);
-    if (is_history && (is_gone || !request.all))
+    if (proposal.is_working_history(landing) && (is_gone || !request.all))
         || (proposal.is_adopted_as_it_is(landing) && !request.all)
     {
         // The pull request did not write it, so it only has to know what won't be served.

@@ -48,7 +48,7 @@ fn on_line(
     rule: Rule,
     id: &VersionId,
     section: &str,
-    words: (String, &str),
+    (message, help): (String, &str),
 ) -> Finding {
     let path = format!("{TYPES}/{}/{NOTES_FILE}", id.name);
     let position = || -> Option<Position> {
@@ -61,7 +61,7 @@ fn on_line(
         let key = keys.find(|key| key.parse::<Version>().is_ok_and(|it| it == id.version))?;
         Some(file.position(&document::push(&format!("/{section}"), key)))
     };
-    Finding::new(rule, &path, words.0, words.1)
+    Finding::new(rule, &path, message, help)
         .at(position())
         .about(id)
 }

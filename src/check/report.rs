@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Proposal, Rendered};
 use crate::{
     diff::{Bump, Change},
-    domain::{Blob, Finding, Kind, Level, Name, ObjectId, Range, Version, limits},
+    domain::{Blob, Class, Finding, Kind, Level, Name, ObjectId, Range, Version, limits},
     syntax::patch::Patch,
 };
 
@@ -94,36 +94,9 @@ impl Report {
     }
 
     pub(super) fn told_from_the_top(mut self, proposal: &Proposal) -> Self {
-        let (objects, root) = (&proposal.objects, proposal.after.root());
-        let read = |finding: &Finding| {
-            // A version is judged as it landed, which need not be what its folder holds now.
-            let landed = proposal
-                .after
-                .landing_of(finding)
-                .filter(|_| finding.rule.class() != crate::domain::Class::Immutability);
-            let inside = landed.and_then(|it| {
-                Some((
-                    it.node.id,
-                    finding
-                        .path
-                        .strip_prefix(&it.origin.folder)?
-                        .strip_prefix('/')?,
-                ))
-            });
-            let (tree, path) =
-                inside.or_else(|| Some((proposal.after.root_node()?.id, &finding.path)))?;
-            let node = objects
-                .find(tree, path)
-                .ok()?
-                .filter(|node| node.mode.is_file())?;
-            objects
-                .size(node.id)
-                .ok()
-                .filter(|size| *size <= limits::FILE_BYTES)?;
-            objects.blob(node.id).ok()
-        };
+        let root = proposal.after.root();
         for finding in &mut self.findings {
-            let source = finding.line.and_then(|_| read(finding));
+            let source = finding.line.and_then(|_| source_of(proposal, finding));
             *finding = finding.clone().within(root);
             self.sources
                 .extend(source.map(|source| (finding.path.clone(), source)));
@@ -133,4 +106,22 @@ impl Report {
         }
         self
     }
+}
+
+/// The file that `finding` points into, unless it is too large to show.
+fn source_of(proposal: &Proposal, finding: &Finding) -> Option<Blob> {
+    let Proposal { objects, after, .. } = proposal;
+    // A version is judged as it landed, which need not be what its folder holds now.
+    let landed =
+        (after.landing_of(finding)).filter(|_| finding.rule.class() != Class::Immutability);
+    let inside = landed.and_then(|it| {
+        let path = finding.path.strip_prefix(&it.origin.folder)?;
+        Some((it.node.id, path.strip_prefix('/')?))
+    });
+    let (tree, path) = inside.or_else(|| Some((after.root_node()?.id, &finding.path)))?;
+    let node = objects.find(tree, path).ok()??;
+    if !node.mode.is_file() || objects.size(node.id).ok()? > limits::FILE_BYTES {
+        return None;
+    }
+    objects.blob(node.id).ok()
 }
