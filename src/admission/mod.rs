@@ -12,8 +12,8 @@ pub(crate) use survey::Survey;
 
 use self::embed::Obstacle;
 use crate::{
-    domain::{Dependency, Files, Finding, Kind, Metadata, Rule, VersionId, files, limits},
-    history::{Folder, Landing, Objects, Timeline, Vendored},
+    domain::{Blob, Dependency, Files, Finding, Kind, Metadata, Rule, VersionId, files, limits},
+    history::{Folder, Landing, Objects, Timeline, Unreadable, Vendored},
     package::{self, Imported, Memo, Package, Requirement},
 };
 
@@ -64,13 +64,12 @@ pub(crate) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub(crate) fn new(objects: &'a Objects, timeline: &'a Timeline, shelf: Shelf<'a>) -> Self {
-        let embedded = Cache::with_weighter(256, 32 << 20, BySize);
         Self {
             objects,
             timeline,
             shelf,
             memo: Memo::default(),
-            embedded,
+            embedded: Cache::with_weighter(256, 32 << 20, BySize),
             vendored: Cache::with_weighter(64, 32 << 20, BySize),
         }
     }
@@ -140,29 +139,7 @@ impl<'a> Judge<'a> {
 
     /// A vendored archive by itself.
     pub(crate) fn vendored(&self, it: &Vendored) -> Package {
-        let read = || match self
-            .objects
-            .size(it.node.id)
-            .map_err(|error| error.finding(""))?
-        {
-            size if size <= limits::FILE_BYTES && it.node.mode.is_file() => self
-                .objects
-                .blob(it.node.id)
-                .map_err(|error| error.finding("")),
-            _ => {
-                let message = format!(
-                    "this is not a regular file within the limit of {}",
-                    limits::size(limits::FILE_BYTES)
-                );
-                Err(Box::new(Finding::new(
-                    Rule::TooLarge,
-                    "",
-                    message,
-                    "replace it",
-                )))
-            }
-        };
-        match read() {
+        match self.vendored_archive(it) {
             Ok(archive) => Package {
                 kind: Some(Kind::Helm),
                 ..package::read_vendored(&archive, &it.name, &it.version, &self.memo)
@@ -172,6 +149,17 @@ impl<'a> Judge<'a> {
                 ..Package::default()
             },
         }
+    }
+
+    fn vendored_archive(&self, it: &Vendored) -> Result<Blob, Box<Finding>> {
+        let unreadable = |error: Unreadable| error.finding("");
+        let size = self.objects.size(it.node.id).map_err(unreadable)?;
+        if size > limits::FILE_BYTES || !it.node.mode.is_file() {
+            let limit = limits::size(limits::FILE_BYTES);
+            let message = format!("this is not a regular file within the limit of {limit}");
+            return Err(Finding::new(Rule::TooLarge, "", message, "replace it").into());
+        }
+        self.objects.blob(it.node.id).map_err(unreadable)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::embed::Obstacle;
 use crate::{
     domain::{Dependency, Range, Rule, State, Version, selection, suggest},
-    history::{Landing, Timeline, Vendor, Vendored},
+    history::{Landing, Timeline, TypeHistory, Vendor, Vendored},
     package::Requirement,
 };
 
@@ -88,13 +88,10 @@ fn in_registry<'a>(
     let Dependency { name, range, .. } = &requirement.dependency;
     let by_then =
         |landing: &Landing| landing.seq <= parent.seq && landing.known_at <= parent.known_at;
+    let existed = |history: &TypeHistory| history.landed.values().any(|it| by_then(it));
     let known = timeline.types.get_key_value(name.as_str());
-    let Some((name, history)) = known.filter(|(_, it)| it.landed.values().any(|one| by_then(one)))
-    else {
-        let others = timeline
-            .types
-            .iter()
-            .filter(|(_, it)| it.landed.values().any(|one| by_then(one)));
+    let Some((name, history)) = known.filter(|(_, it)| existed(it)) else {
+        let others = timeline.types.iter().filter(|(_, it)| existed(it));
         let help = match suggest::nearest(name, others.map(|(name, _)| name.as_str())) {
             Some(nearest) => format!("did you mean {nearest}?"),
             None => format!("add {name} first, or in the same commit"),
@@ -108,11 +105,9 @@ fn in_registry<'a>(
         true => State::Removed,
         false => history.state_at(version, parent.seq),
     };
-    let candidates = (history
-        .landed
-        .iter()
-        .filter(|(_, landing)| by_then(landing)))
-    .map(|(version, landing)| (version, state(version), &**landing));
+    let candidates = (history.landed.iter())
+        .filter(|(_, landing)| by_then(landing))
+        .map(|(version, landing)| (version, state(version), &**landing));
     let wanted = requirement
         .locked
         .as_ref()

@@ -73,23 +73,17 @@ impl<'a> Survey<'a> {
     }
 
     pub(crate) fn state(&self, landing: &Landing) -> State {
-        let (noted, known) = (
-            self.noted_state(&landing.id),
-            self.states.lock().get(&landing.id).copied(),
-        );
-        if let Some(state) = known.or(Some(noted).filter(|state| *state == State::Removed)) {
-            return state;
+        if let Some(known) = self.states.lock().get(&landing.id) {
+            return *known;
         }
+        let noted = self.noted_state(&landing.id);
+        if noted == State::Removed {
+            return noted;
+        }
+        let is_removed = |id: &VersionId| self.noted_state(id) == State::Removed;
         let state = match &self.verdict(landing).contents {
             None => State::Withheld,
-            Some(it)
-                if it
-                    .embeds
-                    .iter()
-                    .any(|id| self.noted_state(id) == State::Removed) =>
-            {
-                State::Removed
-            }
+            Some(it) if it.embeds.iter().any(is_removed) => State::Removed,
             Some(_) => noted,
         };
         self.states.lock().insert(landing.id.clone(), state);
