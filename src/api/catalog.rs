@@ -233,6 +233,11 @@ impl<'a> Api<'a> {
         }
     }
 
+    /// Every type, by name.
+    pub(crate) fn all_types(self) -> Vec<TypeSummary> {
+        self.snapshot.types().map(TypeSummary::of).collect()
+    }
+
     pub(crate) fn search(
         self,
         search: &Search,
@@ -281,14 +286,14 @@ impl<'a> Api<'a> {
         })
     }
 
+    /// A finding on `entry` at the registry's level, unless it is off or waived.
+    fn weigh(self, entry: Entry<'_>, finding: &Finding) -> Option<Finding> {
+        let settings = &self.snapshot.head.settings;
+        settings.weigh(&entry.of.standing.notes, finding.clone())
+    }
+
     fn version_summary(self, entry: Entry<'_>) -> VersionSummary {
         let (record, origin) = (entry.record, entry.record.origin.as_ref());
-        let weigh = |finding: &Finding| {
-            self.snapshot
-                .head
-                .settings
-                .weigh(&entry.of.standing.notes, finding.clone())
-        };
         VersionSummary {
             version: entry.version().clone(),
             state: entry.state,
@@ -300,7 +305,10 @@ impl<'a> Api<'a> {
             commit: origin.map(|origin| origin.commit),
             digest: record.release().map(|release| release.digest),
             archive: self.archive(entry),
-            findings: entry.findings().filter_map(weigh).collect(),
+            findings: entry
+                .findings()
+                .filter_map(|it| self.weigh(entry, it))
+                .collect(),
         }
     }
 
@@ -312,13 +320,9 @@ impl<'a> Api<'a> {
             .transpose()?;
         let mut summary = self.version_summary(entry);
         if let Some(files) = &files {
-            let (settings, notes) = (&self.snapshot.head.settings, &entry.of.standing.notes);
             let review = entry.review(files);
-            summary.findings.extend(
-                review
-                    .iter()
-                    .filter_map(|it| settings.weigh(notes, it.clone())),
-            );
+            let weighed = review.iter().filter_map(|it| self.weigh(entry, it));
+            summary.findings.extend(weighed);
         }
         let files = files.iter().flat_map(|files| files.iter());
         Ok(VersionDetail {

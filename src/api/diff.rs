@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use quick_cache::{Weighter, sync::Cache};
 
-use super::{Api, Code, Problem};
+use super::{Api, Problem};
 use crate::{
     diff::{self, Change, Diff, Side},
     domain::{Digest, Files, Kind, Reference},
@@ -26,13 +26,6 @@ impl Weighter<[Digest; 2], Arc<Diff>> for BySize {
                 + it.witness.as_ref().map_or(0, |it| 8 * it.to_string().len())
         };
         200 + diff.changes.iter().map(size).sum::<usize>() as u64
-    }
-}
-
-impl Problem {
-    /// Whether a type has no version that the reference could mean, in any state.
-    pub(crate) fn is_no_match(&self) -> bool {
-        self.code == Self::new(Code::NoMatch, "").code
     }
 }
 

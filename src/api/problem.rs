@@ -82,7 +82,16 @@ impl Problem {
 
     /// Whether the question was understood, and the answer is no.
     pub(crate) fn is_a_no(&self) -> bool {
-        matches!(self.status, 404 | 410 | 422) && *self.code != *Code::NotFound.row().0
+        matches!(self.status, 404 | 410 | 422) && !self.is(Code::NotFound)
+    }
+
+    /// Whether a type has no version that the reference could mean, in any state.
+    pub(crate) fn is_no_match(&self) -> bool {
+        self.is(Code::NoMatch)
+    }
+
+    fn is(&self, code: Code) -> bool {
+        *self.code == *code.row().0
     }
 }
 

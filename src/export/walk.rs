@@ -1,6 +1,6 @@
 //! Visits each page that links lead to, once, on every core.
 //!
-//! It has threads of its own: a page may wait for a model that rayon's pool is building.
+//! It has threads of its own: they block while they wait for links, and pages need rayon's pool.
 
 use std::{collections::HashSet, num::NonZero, thread};
 

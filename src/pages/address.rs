@@ -52,6 +52,16 @@ pub(crate) enum Tab {
     Try,
 }
 
+impl Page {
+    /// Whether it goes on in further parts when it is long. The others are cut.
+    pub(super) fn has_parts(&self) -> bool {
+        !matches!(
+            self,
+            Self::Compare { .. } | Self::Version(_, Tab::Overview | Tab::Dependencies | Tab::Try)
+        )
+    }
+}
+
 impl From<Page> for Address {
     fn from(page: Page) -> Self {
         Self { page, part: 1 }

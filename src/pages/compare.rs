@@ -2,7 +2,10 @@
 
 use askama::Template;
 
-use super::{Page, Site, Tab, View, pager::Pager};
+use super::{
+    Page, Site, Tab, View,
+    budget::{escaped_len, spend},
+};
 use crate::{
     api::Problem,
     diff::{Bump, Change, Gravity},
@@ -66,23 +69,11 @@ struct Line {
     text: String,
 }
 
-/// The most bytes that `text` takes in HTML.
-pub(super) fn escaped_len(text: &str) -> usize {
-    text.len() + 5 * text.matches(['<', '>', '&', '"', '\'']).count()
-}
-
-/// Takes `cost` from what is `left`, if that is enough.
-pub(super) fn spend(left: &mut usize, cost: usize) -> bool {
-    left.checked_sub(cost).map(|rest| *left = rest).is_some()
-}
-
 pub(super) fn view(
     site: Site<'_>,
     name: &Name,
     [old, new]: [&Version; 2],
-    part: usize,
 ) -> Result<View, Problem> {
-    Pager::new(site, &Page::Home, part, 1)?;
     let api = site.api;
     let (old, new) = (api.entry(name, old)?, api.entry(name, new)?);
     let diff = api.diff(old, new)?;

@@ -4,9 +4,8 @@ use askama::Template;
 
 use super::{
     Page, Site, Tab, View,
-    compare::{escaped_len, spend},
+    budget::{escaped_len, spend},
     graph::{Graph, Node},
-    pager::Pager,
 };
 use crate::{
     api::{Dependent, Problem, ResolvedDependency},
@@ -48,8 +47,7 @@ struct Users<'a> {
     shown: Vec<(&'a Dependent, String, String)>,
 }
 
-pub(super) fn view<'a>(site: Site<'a>, entry: Entry<'a>, part: usize) -> Result<View, Problem> {
-    Pager::new(site, &Page::Home, part, 1)?;
+pub(super) fn view<'a>(site: Site<'a>, entry: Entry<'a>) -> Result<View, Problem> {
     site.api.release(entry)?;
     let id = &entry.record.id;
     let all = site.api.dependencies(entry);

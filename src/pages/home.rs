@@ -143,13 +143,7 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
         let offset = &next.to_string();
         Query { offset, ..query }.link(site)
     });
-    let all = site
-        .api
-        .types(&Filter {
-            limit: usize::MAX,
-            ..Filter::default()
-        })
-        .types;
+    let all = site.api.all_types();
     let query = Query {
         offset: "",
         ..query
@@ -247,7 +241,7 @@ fn keywords(site: Site<'_>, query: Query<'_>, all: &[TypeSummary]) -> Vec<Choice
 fn recent(site: Site<'_>) -> Vec<(Entry<'_>, Timestamp)> {
     let newest = site.api.snapshot.types().filter_map(|it| {
         (it.versions().filter(|it| it.state == State::Published))
-            .filter_map(|it| Some((it, it.record.origin.as_ref()?.created)))
+            .filter_map(|it| Some((it, it.record.created()?)))
             .max_by_key(|(_, created)| *created)
     });
     let mut newest: Vec<_> = newest.collect();

@@ -2,6 +2,7 @@
 
 mod address;
 mod assets;
+mod budget;
 mod compare;
 mod crawl;
 mod dependencies;
@@ -31,6 +32,7 @@ pub(crate) use search_index::search_index;
 use crate::{
     api::{Api, Code, Problem},
     domain::VersionId,
+    model::PARAMETERS,
     snapshot::{Entry, Search},
 };
 
@@ -110,43 +112,33 @@ impl<'a> Site<'a> {
 
     /// The whole document at `address`.
     pub(crate) fn render(self, address: &Address) -> Result<String, Problem> {
-        let entry = match &address.page {
-            Page::Version(id, _) => Some(self.api.entry(&id.name, &id.version)?),
-            _ => None,
+        let Address { page, part } = address;
+        if *part > 1 && !page.has_parts() {
+            return Err(Problem::new(Code::NotFound, "there is no such page"));
+        }
+        let (entry, view) = match page {
+            Page::Home => (None, home::view(self, *part)),
+            Page::Problems => (None, problems::view(self, *part)),
+            Page::Versions(name) => (None, timeline::view(self, name, *part)),
+            Page::Compare { name, old, new } => (None, compare::view(self, name, [old, new])),
+            Page::Version(id, tab) => {
+                let entry = self.api.entry(&id.name, &id.version)?;
+                (Some(entry), self.tab(entry, tab, *part))
+            }
         };
-        let view = self.view(address, entry)?;
-        frame::around(self, Some(&address.page), entry, &view)
+        frame::around(self, Some(page), entry, &view?)
     }
 
-    fn view(self, address: &Address, entry: Option<Entry<'a>>) -> Result<View, Problem> {
-        match (&address.page, entry) {
-            (Page::Versions(name), _) => timeline::view(self, name, address.part),
-            (Page::Compare { name, old, new }, _) => {
-                compare::view(self, name, [old, new], address.part)
-            }
-            (Page::Version(_, Tab::Dependencies), Some(entry)) => {
-                dependencies::view(self, entry, address.part)
-            }
-            (Page::Version(_, Tab::Files), Some(entry)) => source::tree(self, entry, address.part),
-            (Page::Version(_, Tab::Source(path)), Some(entry)) => {
-                source::file(self, entry, path, address.part)
-            }
-            // Each page has one line here, such as:
-            // (Page::Version(_, Tab::Files), Some(entry)) => source::list(self, entry, address.part),
-            (Page::Version(_, Tab::Parameters), Some(entry)) => {
-                model::page(self, entry, crate::model::PARAMETERS, address.part)
-            }
-            (Page::Version(_, Tab::Model(id)), Some(entry)) => {
-                model::page(self, entry, id, address.part)
-            }
-            (Page::Version(_, Tab::Models), Some(entry)) => models::list(self, entry, address.part),
-            (Page::Version(_, Tab::Try), Some(entry)) => trial::page(self, entry),
-            (Page::Home, _) => home::view(self, address.part),
-            (Page::Problems, _) => problems::view(self, address.part),
-            (Page::Version(_, Tab::Overview), Some(entry)) if address.part == 1 => {
-                overview::view(self, entry)
-            }
-            _ => Err(Problem::new(Code::NotFound, "there is no such page")),
+    fn tab(self, entry: Entry<'a>, tab: &Tab, part: usize) -> Result<View, Problem> {
+        match tab {
+            Tab::Overview => overview::view(self, entry),
+            Tab::Parameters => model::page(self, entry, PARAMETERS, part),
+            Tab::Models => models::list(self, entry, part),
+            Tab::Model(id) => model::page(self, entry, id, part),
+            Tab::Dependencies => dependencies::view(self, entry),
+            Tab::Files => source::tree(self, entry, part),
+            Tab::Source(path) => source::file(self, entry, path, part),
+            Tab::Try => trial::page(self, entry),
         }
     }
 

@@ -4,8 +4,9 @@ use askama::Template;
 
 use super::{
     Address, Page, Site, Tab, View,
+    budget::{self, cost},
     pager::Pager,
-    prose::{self, cost, gist},
+    prose::{self, gist},
     tree::{NAME, page_of},
 };
 use crate::{
@@ -78,7 +79,7 @@ pub(super) fn list(site: Site<'_>, entry: Entry<'_>, part: usize) -> Result<View
     found.sort_by_cached_key(|&it| (!it.name.eq_ignore_ascii_case(query), group(it), &it.id));
 
     let size = |it: &&Model| 250 + 3 * cost(&it.id, usize::MAX) + cost(&it.description, 140);
-    let parts = prose::split(found.iter().map(size), BUDGET);
+    let parts = budget::split(found.iter().map(size), BUDGET);
     let page = Page::Version(id.clone(), Tab::Models);
     // Links between parts carry no query, so a search has one part.
     let parts = &parts[..if query.is_empty() { parts.len() } else { 1 }];

@@ -1,6 +1,4 @@
-//! A package's plain text as HTML, and how much of it fits on a page.
-
-use std::ops::Range;
+//! A package's plain text as HTML.
 
 use askama::filters::{Html, escape};
 
@@ -29,31 +27,6 @@ pub(super) fn gist(text: &str) -> String {
     let paragraph = text.trim().split("\n\n").next().unwrap_or_default();
     let line = shorten(paragraph, 400).replace('\n', " ");
     prose(line.split_inclusive(". ").next().unwrap_or_default(), 140)
-}
-
-/// No fewer than the bytes that the first `most` characters of `text` take in HTML or in a link.
-pub(super) fn cost(text: &str, most: usize) -> usize {
-    let of = |it: char| match it {
-        '`' | '<' | '>' | '&' | '"' | '\'' => 7,
-        it if it.is_ascii_alphanumeric() || it == '.' => 1,
-        it => 3 * it.len_utf8(),
-    };
-    text.chars().take(most).map(of).sum()
-}
-
-/// Runs of items that each cost at most `budget`, or are one item. There is always a run.
-pub(super) fn split(costs: impl Iterator<Item = usize>, budget: usize) -> Vec<Range<usize>> {
-    let (mut runs, mut run, mut spent) = (Vec::new(), 0..0, 0);
-    for cost in costs {
-        if spent + cost > budget && !run.is_empty() {
-            runs.push(run.clone());
-            (run.start, spent) = (run.end, 0);
-        }
-        run.end += 1;
-        spent += cost;
-    }
-    runs.push(run);
-    runs
 }
 
 /// Whether each word of `query` is in one of `texts`, in any case.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::tree::Layout;
 use crate::{
-    api::{Api, Code, Filter, Problem},
+    api::{Api, Code, Problem},
     package,
     snapshot::{Entry, searchable},
 };
@@ -18,11 +18,7 @@ struct Indexed(String, String, BTreeMap<usize, Vec<String>>);
 
 /// Paths from the site's root, and contents: the types, then their models and parameters.
 pub(crate) fn search_index(api: Api<'_>) -> Result<Vec<(String, Vec<u8>)>, Problem> {
-    let everything = Filter {
-        limit: usize::MAX,
-        ..Filter::default()
-    };
-    let mut types = api.types(&everything).types;
+    let mut types = api.all_types();
     types.retain(|it| it.version.is_some());
     let latest: Vec<_> = api.snapshot.types().filter_map(|it| it.latest()).collect();
     let models = latest

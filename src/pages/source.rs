@@ -1,12 +1,14 @@
 //! The files of a version: their tree, and each one's text.
 
-use std::ops::Range;
-
 use askama::Template;
 use percent_encoding::utf8_percent_encode;
 
 use super::{
-    Address, Page, Site, Tab, View, address::ESCAPED, compare::escaped_len, highlight, pager::Pager,
+    Address, Page, Site, Tab, View,
+    address::ESCAPED,
+    budget::{self, escaped_len},
+    highlight,
+    pager::Pager,
 };
 use crate::{api::Problem, snapshot::Entry, syntax::patch};
 
@@ -55,22 +57,6 @@ struct Source<'a> {
     pager: Pager,
 }
 
-/// Divides rows that take `costs` bytes each into parts. There is always one.
-fn parts(costs: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
-    let (mut parts, mut open, mut used) = (Vec::new(), 0..0, 0);
-    for cost in costs {
-        if used + cost > PART_BYTES && !open.is_empty() {
-            let next = open.end..open.end;
-            parts.push(std::mem::replace(&mut open, next));
-            used = 0;
-        }
-        open.end += 1;
-        used += cost;
-    }
-    parts.push(open);
-    parts
-}
-
 pub(super) fn tree<'a>(site: Site<'a>, entry: Entry<'a>, part: usize) -> Result<View, Problem> {
     let id = &entry.record.id;
     let files = site.api.snapshot.archives.files(site.api.release(entry)?)?;
@@ -84,10 +70,9 @@ pub(super) fn tree<'a>(site: Site<'a>, entry: Entry<'a>, part: usize) -> Result<
         .collect();
     // A folder's own files come before its folders.
     all.sort_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));
-    let parts = parts(
-        (all.iter())
-            .map(|(folders, _, page, _)| 60 + 3 * page.to_string().len() + 70 * folders.len()),
-    );
+    let costs = (all.iter())
+        .map(|(folders, _, page, _)| 60 + 3 * page.to_string().len() + 70 * folders.len());
+    let parts = budget::split(costs, PART_BYTES);
     let page = Page::Version(id.clone(), Tab::Files);
     let pager = Pager::new(site, &page, part, parts.len())?;
     let mut open: &[&str] = &[];
@@ -132,7 +117,8 @@ pub(super) fn file<'a>(
     let text = patch::text_at(&files, path);
     let all = || text.unwrap_or_default().lines();
     let cut = |line: &str| line.floor_char_boundary(LINE_BYTES);
-    let parts = parts(all().map(|line| 80 + escaped_len(&line[..cut(line)])));
+    let costs = all().map(|line| 80 + escaped_len(&line[..cut(line)]));
+    let parts = budget::split(costs, PART_BYTES);
     let page = Page::Version(id.clone(), Tab::Source(path.to_owned()));
     let pager = Pager::new(site, &page, part, parts.len())?;
     let shown = parts[part - 1].clone();

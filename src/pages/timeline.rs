@@ -3,7 +3,7 @@
 use askama::Template;
 use rayon::prelude::*;
 
-use super::{Page, Site, Tab, View, compare::tone, pager::Pager};
+use super::{Page, Site, Tab, View, compare::tone, home::day, pager::Pager};
 use crate::{
     api::Problem,
     diff::{Gravity, Impact},
@@ -102,11 +102,10 @@ fn row<'a>(site: Site<'a>, entry: Entry<'a>, base: Option<Entry<'a>>) -> Row<'a>
         let alike = diff.changes.iter().filter(|it| Gravity::of(it) == gravity);
         Some((gravity, alike.count()))
     });
-    let created = entry.record.origin.iter().map(|it| it.created.to_string());
     Row {
         entry,
         link: site.tab_link(&entry.record.id, Tab::Overview),
-        date: created.map(|time| format!("{time:.10}")).collect(),
+        date: entry.record.created().map(day).unwrap_or_default(),
         is_latest: (entry.of.latest()).is_some_and(|it| it.version() == entry.version()),
         base: base.map(|base| {
             let page = Page::Compare {

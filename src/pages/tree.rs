@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::{
     Address, Page, Tab,
-    prose::{self, cost},
+    budget::{self, cost},
+    prose,
 };
 use crate::{
     domain::{VersionId, shorten},
@@ -76,7 +77,7 @@ impl<'a> Layout<'a> {
     }
 
     fn new(rows: Vec<&'a Parameter>) -> Self {
-        let parts = prose::split(rows.iter().map(|it| size(it)), BUDGET);
+        let parts = budget::split(rows.iter().map(|it| size(it)), BUDGET);
         Self { rows, parts }
     }
 

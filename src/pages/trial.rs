@@ -4,7 +4,8 @@ use askama::Template;
 
 use super::{
     Site, Tab, View,
-    prose::{cost, prose},
+    budget::cost,
+    prose::prose,
     tree::{Layout, NAME, page_of},
 };
 use crate::{

@@ -43,6 +43,39 @@ fn the_timeline_marks_a_break_against_the_last_release_that_is_not_yanked() {
 }
 
 #[test]
+fn a_page_that_is_never_divided_has_no_second_part() {
+    let (_repo, server) = history();
+    for path in [
+        "1.0.0",
+        "1.0.0/dependencies",
+        "1.0.0/try",
+        "compare/1.0.0/2.0.0",
+    ] {
+        page(&server, &format!("/types/app/{path}/"));
+        server.get(&format!("/types/app/{path}/~2/")).is(404);
+    }
+}
+
+#[test]
+fn an_imported_version_has_its_first_date_on_every_page() {
+    let repo = Repo::new();
+    let manifest = "apiVersion: v2\nname: db\nversion: 1.0.0\n";
+    repo.write(
+        "types/db/1.0.0/db-1.0.0.tgz",
+        pack(&[("db/Chart.yaml", manifest)]),
+    )
+    .write(
+        "types/db/1.0.0/imported.yaml",
+        "created: 2019-03-04T05:06:07Z\n",
+    )
+    .commit("Import");
+    let server = Server::start(&repo);
+    for path in ["/", "/types/db/", "/types/db/1.0.0/"] {
+        assert_says(page(&server, path), &[">2019-03-04<"]);
+    }
+}
+
+#[test]
 fn the_box_resolves_a_range_or_says_why_not() {
     let (_repo, server) = history();
     let ask = |spec| page(&server, &format!("/types/app/?range={}", encode(spec)));
