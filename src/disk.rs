@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 const PREFIX: &str = ".draft-";
 
@@ -41,6 +41,12 @@ impl Draft {
         self.0.persist(path).map(drop).map_err(|error| error.error)
     }
 
+    /// As [`Self::place`], but fails if something is at `path`.
+    pub(crate) fn place_new(self, path: &Path) -> io::Result<()> {
+        self.0.persist_noclobber(path)?;
+        Ok(())
+    }
+
     /// As [`Self::place`], and returns once the change is on the disk.
     pub(crate) fn place_durably(self, path: &Path) -> io::Result<()> {
         self.0.as_file().sync_all()?;
@@ -54,6 +60,14 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     Draft::new(parent(path), bytes)
         .and_then(|draft| draft.place_durably(path))
         .with_context(|| format!("can't write {}", path.display()))
+}
+
+/// Has `make` create a folder, a link or a file beside `path`, and then moves that there.
+pub(crate) fn stage(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let stage = TempDir::with_prefix_in(".charthouse-", parent(path))?;
+    let draft = stage.path().join("draft");
+    make(&draft)?;
+    Ok(fs::rename(draft, path)?)
 }
 
 /// Deletes what killed processes left in `folder`, where nobody may be writing now.

@@ -36,3 +36,10 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
         None => false,
     }
 }
+
+pub(crate) fn without_credentials(url: &Url) -> Url {
+    let mut url = url.clone();
+    // Both fail only on a URL that can have no credentials.
+    let _ = (url.set_username(""), url.set_password(None));
+    url
+}

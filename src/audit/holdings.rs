@@ -22,7 +22,7 @@ const RESTORE: &str =
 
 /// What is compared of a version.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-pub(crate) struct Facts {
+pub(super) struct Facts {
     pub(super) state: State,
     pub(super) digest: Option<Digest>,
     pub(super) sha256: Option<Digest>,

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::{
     Outcome, Workspace,
@@ -15,7 +15,7 @@ use super::{
     manifest::{self, Manifest},
 };
 use crate::{
-    domain::{Blob, Finding, Kind, Name, Rule, Version, VersionId, files, limits},
+    domain::{Blob, Files, Finding, Kind, Name, Rule, Version, VersionId, files, limits},
     history::Folder,
     package::{self, Memo},
     syntax::tgz,
@@ -95,19 +95,24 @@ impl Add {
     }
 }
 
-fn read(path: &Path) -> Result<Content> {
+/// The files in a package's `.tgz`, whoever made it.
+pub(crate) fn read_archive(path: &Path) -> Result<Files> {
     let about = fs::metadata(path)?;
-    if about.is_dir() {
-        return Content::from_disk(path);
-    }
     if !about.is_file() || about.len() > limits::VERSION_BYTES as u64 {
         bail!(
             "it is neither a folder nor a .tgz of at most {}",
             limits::size(limits::VERSION_BYTES)
         );
     }
-    let mut files = tgz::unpack_any(&fs::read(path)?)
-        .map_err(|refusal| anyhow::anyhow!("{refusal}; pass a folder, or package it again"))?;
+    tgz::unpack_any(&fs::read(path)?)
+        .map_err(|refusal| anyhow!("{refusal}; pass a folder, or package it again"))
+}
+
+fn read(path: &Path) -> Result<Content> {
+    if path.is_dir() {
+        return Content::from_disk(path);
+    }
+    let mut files = read_archive(path)?;
     files.retain(|path, _| {
         !path
             .split('/')

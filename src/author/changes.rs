@@ -7,13 +7,15 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
-use tempfile::TempDir;
 
 use super::{
     content::{Content, Entry},
     workspace::shown,
 };
-use crate::domain::VersionId;
+use crate::{
+    disk::{parent, stage},
+    domain::VersionId,
+};
 
 /// One file or folder that was changed.
 #[derive(Debug, Serialize)]
@@ -142,14 +144,6 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// Makes something beside `path` and moves it there, so that it appears whole.
-fn stage(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let stage = TempDir::with_prefix_in(".charthouse-", path.parent().unwrap_or(path))?;
-    let draft = stage.path().join("draft");
-    make(&draft)?;
-    Ok(fs::rename(draft, path)?)
-}
-
 fn set_file(path: &Path, bytes: Option<&[u8]>) -> Result<()> {
     let Some(bytes) = bytes else {
         return Ok(fs::remove_file(path)?);
@@ -169,7 +163,7 @@ fn set_entry(path: &Path, entry: Option<Entry>) -> Result<()> {
         let _kept = path.ancestors().skip(1).try_for_each(fs::remove_dir);
         return Ok(());
     };
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    fs::create_dir_all(parent(path))?;
     stage(path, |draft| Ok(entry.write(draft)?))
 }
 

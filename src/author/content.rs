@@ -11,7 +11,10 @@ use std::{
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 
-use super::workspace::shown;
+use super::{
+    edit::{Editor, Language},
+    workspace::shown,
+};
 use crate::{
     domain::{Files, files, limits},
     history::{Mode, Node, Objects},
@@ -200,6 +203,20 @@ impl Content {
                 executable,
             },
         );
+    }
+
+    /// Replaces the scalar at `pointer` in the file at `path`, and leaves its other bytes alone.
+    pub(super) fn set_scalar(
+        &mut self,
+        path: &str,
+        language: Language,
+        pointer: &str,
+        value: &str,
+    ) -> Result<()> {
+        let bytes = self.read(path)?.unwrap_or_default();
+        let edited = Editor::new(&bytes, language).and_then(|file| file.set(pointer, value));
+        self.set(path, edited.with_context(|| path.to_owned())?);
+        Ok(())
     }
 
     /// Makes the folder `top`.

@@ -201,12 +201,8 @@ impl<'a> Plan<'a> {
         };
         for (index, range) in ranges {
             let pointer = format!("/dependencies/{index}/version");
-            lock::set(
-                &mut content,
-                &chart.requirements[index].path,
-                &pointer,
-                &range,
-            )?;
+            let path = &chart.requirements[index].path;
+            content.set_scalar(path, lock::YAML, &pointer, &range)?;
             declared[index].version = range;
         }
         lock::update(&mut content, &declared, &moved)?;

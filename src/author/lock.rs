@@ -12,15 +12,7 @@ use crate::{
     syntax::yaml::Dialect,
 };
 
-const YAML: Language = Language::Yaml(Dialect::Helm);
-
-/// Replaces one scalar in the YAML file at `path`.
-pub(super) fn set(content: &mut Content, path: &str, pointer: &str, value: &str) -> Result<()> {
-    let bytes = content.read(path)?.unwrap_or_default();
-    let edited = Editor::new(&bytes, YAML).and_then(|file| file.set(pointer, value));
-    content.set(path, edited.context(path.to_owned())?);
-    Ok(())
-}
+pub(super) const YAML: Language = Language::Yaml(Dialect::Helm);
 
 /// Locks each of `moved`, by its place in `declared`. A chart without a lock gets none.
 pub(super) fn update(
@@ -58,10 +50,10 @@ pub(super) fn update(
     for (index, version) in moved {
         locked[*index].version = version.to_string();
         let pointer = format!("/dependencies/{index}/version");
-        set(content, path, &pointer, &locked[*index].version)?;
+        content.set_scalar(path, YAML, &pointer, &locked[*index].version)?;
     }
     match file.get("/digest") {
-        Some(_) => set(content, path, "/digest", &digest(declared, locked)?),
+        Some(_) => content.set_scalar(path, YAML, "/digest", &digest(declared, locked)?),
         None => Ok(()),
     }
 }

@@ -67,10 +67,7 @@ impl Manifest {
     }
 
     fn set(&self, content: &mut Content, pointer: &str, value: &str) -> Result<()> {
-        let bytes = content.read(&self.path)?.unwrap_or_default();
-        let edited = Editor::new(&bytes, self.language).and_then(|file| file.set(pointer, value));
-        content.set(&self.path, edited.with_context(|| self.path.clone())?);
-        Ok(())
+        content.set_scalar(&self.path, self.language, pointer, value)
     }
 }
 

@@ -18,7 +18,7 @@ mod working;
 mod workspace;
 mod yank;
 
-pub(crate) use add::{Add, template_name};
+pub(crate) use add::{Add, read_archive, template_name};
 pub(crate) use import::Import;
 pub(crate) use init::Init;
 pub(crate) use new::New;

@@ -2,9 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    fs::{self, Permissions},
-    io::Write,
-    os::unix::fs::PermissionsExt,
+    fs, io,
     path::Path,
 };
 
@@ -15,6 +13,7 @@ use serde::Serialize;
 use super::{Workspace, workspace::shown};
 use crate::{
     admission::Survey,
+    disk::{Draft, parent},
     domain::{Blob, Dependency, Range, State, Version, VersionId},
     history::{Landing, Vendor},
     package::{self, Memo, Package, Requirement},
@@ -303,13 +302,7 @@ impl Run<'_> {
 }
 
 /// Makes a file appear whole, and never in place of another.
-fn create(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)?;
-    draft.write_all(bytes)?;
-    draft.persist_noclobber(path)?;
-    Ok(())
+fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(parent(path))?;
+    Draft::new(parent(path), bytes)?.place_new(path)
 }

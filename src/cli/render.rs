@@ -55,10 +55,7 @@ impl Render {
         let given = self.values.read()?;
         let mut loader = Loader::new(context);
         let version = loader.load(&Source::of(&self.version, None)?)?;
-        if let Some(lacking) = version.lacks.first() {
-            let name = &lacking.dependency.name;
-            anyhow::bail!("the dependency {name} is not at hand; pass a --registry that has it");
-        }
+        version.require_complete()?;
         let what = renderable(&version);
         let (verdict, values) = match Target::new(what.kind, &what.name, &what.files, None) {
             Ok(target) => target.validate(&given.inputs()),

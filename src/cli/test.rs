@@ -138,12 +138,7 @@ impl Test {
     fn loaded(&self, context: &Context, source: &Source<'_>) -> Result<Tested> {
         let loader = RefCell::new(Loader::new(context));
         let operand = loader.borrow_mut().load(source)?;
-        if let Some(lacking) = operand.lacks.first() {
-            bail!(
-                "the dependency {} is not at hand; pass the --registry that has it",
-                lacking.dependency.name
-            );
-        }
+        operand.require_complete()?;
         let (place, files) = match source {
             Source::Disk(path) if Path::is_dir(path) => {
                 (operand.label.as_str(), Folder::from_disk(path)?.files)

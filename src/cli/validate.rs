@@ -52,7 +52,7 @@ impl Validate {
     }
 }
 
-pub(super) fn describe(text: &mut Text, verdict: &Validation, values: &Values, label: &str) {
+fn describe(text: &mut Text, verdict: &Validation, values: &Values, label: &str) {
     let findings: Vec<Finding> = verdict
         .findings
         .iter()

@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::ErrorKind,
     path::PathBuf,
 };
 
@@ -39,9 +38,9 @@ impl Config {
         let Some(path) = path() else {
             return Ok(Self::default());
         };
-        let text = match fs::read_to_string(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
-            text => text.with_context(|| format!("can't read {}", path.display()))?,
+        let text = disk::unless_absent(fs::read_to_string(&path));
+        let Some(text) = text.with_context(|| format!("can't read {}", path.display()))? else {
+            return Ok(Self::default());
         };
         // The parser's own message quotes the line, which may hold a token.
         toml::from_str(&text).map_err(|error| {
@@ -60,9 +59,7 @@ impl Config {
         // A link to the file stays one.
         let path = path.canonicalize().unwrap_or(path);
         let failed = || format!("can't write {}", path.display());
-        path.parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .with_context(failed)?;
+        fs::create_dir_all(disk::parent(&path)).with_context(failed)?;
         let lock = File::create(path.with_added_extension("lock")).with_context(failed)?;
         lock.lock().with_context(failed)?;
         let mut config = Self::read()?;

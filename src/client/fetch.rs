@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::{Code, Problem, Resolution, ResolvedDependency},
-    disk::{parent, write_whole},
+    disk::{parent, stage, write_whole},
     domain::{DependencySource, Digest, Files, Range, Reference, State, VersionId, limits},
     syntax::tgz,
 };
@@ -178,7 +178,7 @@ fn pinned(registry: &dyn Registry, pin: &Pin, name: &str, range: &Range) -> Resu
     if pin.name.as_str() != name || !range.spans(&pin.version) {
         return refuse(format!("the lock has {id}, which is not {name} {range}"));
     }
-    let found = registry.resolve(&format!("{}:={}", id.name, id.version).parse()?)?;
+    let found = registry.resolve_exactly(&id)?;
     if found.digest != pin.digest {
         return refuse(format!(
             "the lock has the digest {} for {id}, and the registry has {}",
@@ -196,7 +196,7 @@ fn current(
 ) -> Result<Resolution> {
     let name = &dependency.name;
     if let Some(version) = &dependency.version {
-        return registry.resolve(&format!("{name}:={version}").parse()?);
+        return registry.resolve_exactly(&VersionId::new(&name.parse()?, version));
     }
     // The problem's own path starts at the version that declares the dependency.
     let above = &path[..path.len().saturating_sub(1)];
@@ -214,29 +214,30 @@ fn stuck(code: Code, path: &[String], last: &str, reason: &str) -> anyhow::Error
 
 /// Makes the folder whole. One that is there already may hold edits, so it is never replaced.
 fn write_folder(path: &Path, files: &Files) -> Result<()> {
-    let write = || -> Result<()> {
-        let scratch = tempfile::tempdir_in(parent(path))?;
-        let draft = scratch.path().join("draft");
+    let written = stage(path, |draft| {
         for (name, blob) in files {
             let file = draft.join(name);
             fs::create_dir_all(parent(&file))?;
             fs::write(file, blob.bytes())?;
         }
-        match fs::rename(&draft, path) {
-            Err(_) if path.is_dir() => {
-                let is_same = files.iter().all(|(name, blob)| {
-                    fs::read(path.join(name)).is_ok_and(|bytes| bytes == *blob.bytes())
-                });
-                ensure!(
-                    is_same && count_files(path)? == files.len(),
-                    "it is there already, with other files; move it away"
-                );
-                Ok(())
-            }
-            other => Ok(other?),
-        }
-    };
-    write().with_context(|| format!("can't write {}", path.display()))
+        Ok(())
+    });
+    match written {
+        Err(_) if path.is_dir() => require_same(path, files),
+        other => other,
+    }
+    .with_context(|| format!("can't write {}", path.display()))
+}
+
+fn require_same(folder: &Path, files: &Files) -> Result<()> {
+    let has_each = files
+        .iter()
+        .all(|(name, blob)| fs::read(folder.join(name)).is_ok_and(|bytes| bytes == *blob.bytes()));
+    ensure!(
+        has_each && count_files(folder)? == files.len(),
+        "it is there already, with other files; move it away"
+    );
+    Ok(())
 }
 
 fn count_files(folder: &Path) -> io::Result<usize> {

@@ -4,8 +4,6 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::is_server;
-
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Location<'a> {
     Server(&'a str),
@@ -45,7 +43,7 @@ impl<'a> Location<'a> {
             let is_git = ends_in_git(text)
                 || text.split_once('?').is_some_and(|it| ends_in_git(it.0))
                 || host.ends_with("@github.com");
-            if is_server(text) && !is_git {
+            if matches!(scheme, "http" | "https") && !is_git {
                 return Ok(Self::Server(text));
             }
             let scheme = scheme.strip_prefix("git+").unwrap_or(scheme);

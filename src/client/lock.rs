@@ -1,12 +1,12 @@
 //! The lock of `fetch`. Its JSON is a format, and names no registry and no time.
 
-use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    disk::write_whole,
+    disk::{unless_absent, write_whole},
     domain::{Digest, Name, Version},
 };
 
@@ -48,9 +48,8 @@ impl Lock {
     /// `None` if there is no such file.
     pub(crate) fn read(path: &Path) -> Result<Option<Self>> {
         let read = || {
-            let bytes = match fs::read(path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-                other => other?,
+            let Some(bytes) = unless_absent(fs::read(path))? else {
+                return Ok(None);
             };
             let json: serde_json::Value = serde_json::from_slice(&bytes)?;
             let format = json["format"].as_u64().context("it has no `format`")?;

@@ -38,6 +38,9 @@ pub(crate) trait Registry {
         false
     }
     fn resolve(&self, reference: &Reference) -> Result<Resolution>;
+    fn resolve_exactly(&self, id: &VersionId) -> Result<Resolution> {
+        self.resolve(&format!("{}:={}", id.name, id.version).parse()?)
+    }
     fn types(&self, filter: &Filter) -> Result<TypeList>;
     fn search(&self, words: &str, filter: &Filter) -> Result<SearchResults>;
     fn type_detail(&self, name: &Name) -> Result<TypeDetail>;
@@ -47,10 +50,6 @@ pub(crate) trait Registry {
     /// The bundle of `references`. [`crate::bundle::Bundle`] verifies it.
     fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>>;
     fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList>;
-}
-
-pub(crate) fn is_server(location: &str) -> bool {
-    location.starts_with("http://") || location.starts_with("https://")
 }
 
 const LONGEST_FETCH: Duration = Duration::from_secs(600);
@@ -63,7 +62,7 @@ struct Access {
 
 fn open(location: &str, access: &Access) -> Result<Box<dyn Registry>> {
     if let Location::Server(url) = Location::parse(location)? {
-        Ok(Box::new(remote::Remote::new(url, access)?))
+        Ok(Box::new(Remote::new(url, access)?))
     } else {
         Ok(Box::new(open_local(location, access)?))
     }

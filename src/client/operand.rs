@@ -1,17 +1,15 @@
-//! A version to compare: from a registry, a folder or an archive.
+//! A version to compare, validate or render: from a registry, a folder or an archive.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{collections::BTreeSet, path::Path};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use super::Registry;
 use crate::{
     api::Problem,
     author,
     diff::Side,
-    domain::{
-        Dependency, Files, Kind, Metadata, Name, Range, Reference, Rule, Version, VersionId, limits,
-    },
+    domain::{Dependency, Files, Kind, Metadata, Name, Range, Reference, Rule, Version, VersionId},
     history::Folder,
     package::{self, Memo, Requirement},
     syntax::{read_yaml, tgz, yaml::Dialect},
@@ -151,6 +149,17 @@ impl Operand {
         Ok(())
     }
 
+    /// Fails if it lacks a dependency, without which it can't be expanded.
+    pub(crate) fn require_complete(&self) -> Result<()> {
+        match self.lacks.first() {
+            Some(lacking) => bail!(
+                "the dependency {} is not at hand; pass a --registry that has it",
+                lacking.dependency.name
+            ),
+            None => Ok(()),
+        }
+    }
+
     /// Takes out the embedded copies of the dependencies called `names`.
     pub(crate) fn leave_out(&mut self, names: &BTreeSet<String>) {
         let copies = self.files.iter().filter_map(|(path, blob)| {
@@ -179,23 +188,11 @@ impl Operand {
 }
 
 fn folder(path: &Path) -> Result<Folder> {
-    let about = fs::metadata(path).with_context(|| format!("can't read {}", path.display()))?;
-    if about.is_dir() {
+    if path.is_dir() {
         return Folder::from_disk(path);
     }
-    if !about.is_file() || about.len() > limits::VERSION_BYTES as u64 {
-        bail!(
-            "{} is neither a folder nor a .tgz of at most {}",
-            path.display(),
-            limits::size(limits::VERSION_BYTES)
-        );
-    }
-    let files = tgz::unpack_any(&fs::read(path)?).map_err(|refusal| {
-        anyhow!(
-            "{}: {refusal}; pass a folder, or package it again",
-            path.display()
-        )
-    })?;
+    let files =
+        author::read_archive(path).with_context(|| format!("can't read {}", path.display()))?;
     Ok(Folder {
         files,
         faults: Vec::new(),

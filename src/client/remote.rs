@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, collections::BTreeSet, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::{Agent, http::StatusCode};
@@ -15,7 +15,8 @@ use crate::{
         TypeList, VersionDetail,
     },
     domain::{Digest, Name, Reference, VersionId, selection},
-    net,
+    net::{self, without_credentials},
+    snapshot::plain_archive_path,
 };
 
 const LARGEST_ANSWER: u64 = 256 << 20;
@@ -46,7 +47,7 @@ impl Remote {
 
     /// What the server has at `path` now. The cache has no part in it.
     pub(crate) fn fresh(&self, path: &str) -> Result<Vec<u8>> {
-        anyhow::ensure!(
+        ensure!(
             !self.is_offline,
             "this asks the server; run it without --offline"
         );
@@ -171,13 +172,6 @@ fn not_cached(what: impl std::fmt::Display) -> String {
     format!("{what} is not cached; run this once without --offline")
 }
 
-fn without_credentials(url: &Url) -> Url {
-    let mut url = url.clone();
-    // Both fail only on a URL that can have no credentials.
-    let _ = (url.set_username(""), url.set_password(None));
-    url
-}
-
 fn make_links_absolute(value: &mut Value, asked: &Url) {
     if let Some(Value::String(link)) = value.pointer_mut("/archive/url")
         && let Ok(absolute) = asked.join(link)
@@ -249,10 +243,7 @@ impl Registry for Remote {
     }
 
     fn archive(&self, id: &VersionId) -> Result<bytes::Bytes> {
-        let expected = self
-            .resolve(&format!("{}:={}", id.name, id.version).parse()?)?
-            .archive
-            .sha256;
+        let expected = self.resolve_exactly(id)?.archive.sha256;
         let key = format!("archives/{expected}.tgz");
         if let Some(bytes) = cache::read(&key).filter(|it| Digest::of(it) == expected) {
             return Ok(bytes.into());
@@ -261,8 +252,8 @@ impl Registry for Remote {
             bail!(not_cached(format_args!("an intact archive of {id}")));
         }
         // The answer's own link may lead to another host, which must not get the credentials.
-        let bytes = self.download(&self.base.join(&crate::snapshot::plain_archive_path(id))?)?;
-        anyhow::ensure!(
+        let bytes = self.download(&self.base.join(&plain_archive_path(id))?)?;
+        ensure!(
             Digest::of(&bytes) == expected,
             "the archive of {id} does not have the digest {expected}; try again, and check any proxy on the way"
         );
@@ -271,7 +262,7 @@ impl Registry for Remote {
     }
 
     fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>> {
-        anyhow::ensure!(
+        ensure!(
             !self.is_offline,
             "the server makes the bundle; run this without --offline"
         );

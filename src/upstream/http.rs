@@ -10,7 +10,7 @@ use url::{Origin, Position, Url};
 
 use crate::{
     domain::{limits, shorten},
-    net::{self, is_loopback},
+    net::{self, is_loopback, without_credentials},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(300);
@@ -46,7 +46,7 @@ impl Http {
                 decode(url.username()),
                 decode(url.password().unwrap_or_default()),
             );
-            strip_credentials(url);
+            *url = without_credentials(url);
             (!user.is_empty() || !password.is_empty())
                 .then(|| (url.origin(), basic(&user, &password)))
         });
@@ -94,7 +94,7 @@ impl Http {
     ) -> Result<Response<Body>> {
         let mut url = first.clone();
         for _ in 0..=REDIRECTS {
-            strip_credentials(&mut url);
+            url = without_credentials(&url);
             let place = shown(&url);
             ensure!(
                 matches!(url.scheme(), "http" | "https"),
@@ -165,11 +165,6 @@ pub(super) fn body(url: &Url, mut answer: Response<Body>, limit: usize) -> Resul
 
 fn basic(user: &str, password: &str) -> String {
     format!("Basic {}", STANDARD.encode(format!("{user}:{password}")))
-}
-
-fn strip_credentials(url: &mut Url) {
-    // These fail only for a URL that can't have any.
-    let _ = (url.set_username(""), url.set_password(None));
 }
 
 /// `url` without the parts that may be secret.
