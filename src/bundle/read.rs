@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{FORMAT, MANIFEST, Manifest};
 use crate::{
-    domain::{Digest, Files, State, limits},
+    domain::{Digest, Files, State, VersionId, limits},
     snapshot::Snapshot,
     store::{Store, Summary},
     syntax::tgz::{self, Layout},
@@ -83,10 +83,8 @@ impl Bundle {
         })
     }
 
-    /// The versions in it, as `name:version`.
-    pub(crate) fn versions(&self) -> Vec<String> {
-        let versions = self.manifest.versions.iter();
-        versions.map(|it| it.id.to_string()).collect()
+    pub(crate) fn versions(&self) -> impl Iterator<Item = &VersionId> {
+        self.manifest.versions.iter().map(|it| &it.id)
     }
 
     /// Fills `store`, which has to be this bundle's alone, and gives the registry that it then is.

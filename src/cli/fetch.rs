@@ -42,9 +42,13 @@ pub(super) struct Fetch {
     #[arg(long, requires = "lock", conflicts_with = "update")]
     locked: bool,
 
-    /// Move the lock to the versions that its references mean now
+    /// Move the lock to the versions that the references mean now
     #[arg(long, requires = "lock")]
     update: bool,
+
+    /// Drop from the lock the references that are not named
+    #[arg(long, requires_all = ["lock", "references"])]
+    prune: bool,
 }
 
 impl Fetch {
@@ -66,6 +70,9 @@ impl Fetch {
         let mut plan = Plan::honouring(if self.update { &none } else { before });
         for (registry, reference) in &asked {
             plan.add(&**registry, reference)?;
+        }
+        if !self.prune {
+            plan.lock.keep_rest_of(before);
         }
         let changes = before.changes(&plan.lock);
         if self.locked && !changes.is_empty() {
@@ -130,7 +137,8 @@ impl Bundle {
         let bytes = registry.bundle(&references)?;
         let bundle = bundle::Bundle::parse(&bytes).context("the registry's bundle is refused")?;
         write_whole(&self.output, &bytes)?;
-        let (path, versions) = (self.output.display().to_string(), bundle.versions());
+        let path = self.output.display().to_string();
+        let versions: Vec<_> = bundle.versions().collect();
         let result = json!({"path": path, "sha256": bundle.sha256, "size": bytes.len(), "versions": versions});
         context.out.print(&result, |text| {
             text.line(format_args!("{}  {path}", bundle.sha256));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     disk::{unless_absent, write_whole},
-    domain::{Digest, Name, Version},
+    domain::{Digest, Name, Version, VersionId},
 };
 
 const FORMAT: u64 = 1;
@@ -71,6 +71,24 @@ impl Lock {
 
     pub(crate) fn references(&self) -> impl Iterator<Item = &String> {
         self.references.keys()
+    }
+
+    /// Takes over the references of `older` that this lock lacks, with all that they depend on.
+    /// Where both have pins for one version's dependencies, this lock's stay.
+    pub(crate) fn keep_rest_of(&mut self, older: &Self) {
+        for (key, pin) in &older.references {
+            (self.references.entry(key.clone())).or_insert_with(|| pin.clone());
+        }
+        let mut pending: Vec<Pin> = self.references.values().cloned().collect();
+        while let Some(pin) = pending.pop() {
+            let user = VersionId::new(&pin.name, &pin.version).to_string();
+            if !self.dependencies.contains_key(&user)
+                && let Some(pins) = older.dependencies.get(&user)
+            {
+                pending.extend(pins.values().cloned());
+                self.dependencies.insert(user, pins.clone());
+            }
+        }
     }
 
     /// What `newer` adds, drops and moves, in words.

@@ -84,6 +84,31 @@ fn a_lock_holds_at_any_depth_until_it_is_updated() {
 }
 
 #[test]
+fn a_lock_keeps_what_a_run_does_not_name_until_it_is_pruned() {
+    let (repo, home) = (templates(), temp_dir());
+    let fetch = |args: &str| {
+        let line = format!("fetch --lock lock -o out {args}");
+        run_in(home.path(), repo.arg(), line.trim_end())
+    };
+    fetch("top:v1").exits(0);
+    repo.template("leaf", "1.0.1", &[]).commit("Move on");
+    assert_eq!(fetch("leaf").exits(0).stdout, "out/leaf-1.0.1.tgz\n");
+    fetch("leaf --update").exits(0);
+    fetch("leaf --locked").exits(0);
+    assert_eq!(
+        fetch("--locked").exits(0).stdout,
+        "out/leaf-1.0.0.tgz\nout/leaf-1.0.1.tgz\nout/middle-1.0.0.tgz\nout/top-1.0.0.tgz\n"
+    );
+    fetch("--prune").exits(2);
+    fetch("leaf --prune --locked").exits(1);
+    assert_says(
+        fetch("leaf --prune").exits(0).stderr,
+        &["drops top:v1", "drops middle:1.0.0 → leaf"],
+    );
+    assert_eq!(fetch("").exits(0).stdout, "out/leaf-1.0.1.tgz\n");
+}
+
+#[test]
 fn a_missing_dependency_or_a_cycle_fails_with_its_path() {
     let (repo, home) = (Repo::new(), temp_dir());
     repo.template("a", "1.0.0", &["b:v1"])
