@@ -39,7 +39,7 @@ jobs:
       - name: Export the registry
         env:
           SITE_URL: ${{ steps.site.outputs.base_url }}
-        run: charthouse export "$RUNNER_TEMP/site" --registry . --url "$SITE_URL"
+        run: charthouse export "$RUNNER_TEMP/site" --registry . --public-url "$SITE_URL"
       # Version 4 leaves out the pages of files such as .helmignore.
       - uses: actions/upload-pages-artifact@v3
         with:

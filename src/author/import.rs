@@ -143,7 +143,7 @@ impl<'a> Run<'a> {
                 changes.create_version(folder.clone(), &id, files.into());
                 changes.apply(|| Ok(()))?;
             }
-            self.done.written.push(shown(&folder));
+            self.done.note_created(&folder);
         }
         self.done.note_if_ignored(&path);
         self.taken.insert(id, &entry.version);

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::{Workspace, workspace::shown};
+use super::{Workspace, changes::Written, workspace::shown};
 use crate::{
     admission::Survey,
     disk::{Draft, parent},
@@ -44,7 +44,7 @@ pub(crate) struct Vendoring {
 pub(crate) struct Downloads {
     pub(crate) dry_run: bool,
     /// In a dry run, what would be.
-    pub(crate) written: Vec<String>,
+    pub(crate) written: Vec<Written>,
     /// How many were there already.
     pub(crate) present: usize,
     pub(crate) skipped: Vec<Skipped>,
@@ -63,6 +63,13 @@ pub(crate) struct Skipped {
 impl Downloads {
     pub(super) fn skip(&mut self, chart: String, reason: String) {
         self.skipped.push(Skipped { chart, reason });
+    }
+
+    pub(super) fn note_created(&mut self, path: &Path) {
+        self.written.push(Written {
+            path: shown(path),
+            action: "created",
+        });
     }
 
     /// Chart repositories often ignore `*.tgz`, and `git add` then leaves ours out without a word.
@@ -275,7 +282,7 @@ impl Run<'_> {
                 create(&path, archive.bytes())
                     .with_context(|| format!("can't write {}", shown(&path)))?;
             }
-            self.done.written.push(shown(&path));
+            self.done.note_created(&path);
         }
         self.done.note_if_ignored(&path);
         Ok(package.requirements)

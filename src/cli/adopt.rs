@@ -51,7 +51,7 @@ fn describe(done: &Downloads, text: &mut Text) {
         "",
         done.written
             .iter()
-            .map(|path| [action.to_owned(), path.clone()]),
+            .map(|it| [action.to_owned(), it.path.clone()]),
     );
     text.line(format_args!(
         "{} new, {} there already, {} skipped.",

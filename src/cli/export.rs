@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use url::Url;
 
-use super::{Answer, Context};
+use super::{Answer, Context, parse};
 use crate::{export, pages::Sources};
 
 /// Write a registry as a static site: pages, search, Helm indexes and archives
@@ -14,28 +14,18 @@ use crate::{export, pages::Sources};
 #[command(after_help = "\
 Examples:
   charthouse export ../site
-  charthouse export /srv/www/charts --registry /srv/git/charts.git --url https://example.com/charts")]
+  charthouse export /srv/www/charts --registry /srv/git/charts.git --public-url https://example.com/charts")]
 pub(super) struct Export {
     /// A new or empty folder, or one that holds an earlier export
     dir: PathBuf,
 
     /// Where the site will be, for the commands that pages show and the links of 404.html
-    #[arg(long, value_parser = site_url)]
-    url: Option<Url>,
+    #[arg(long, value_name = "URL", value_parser = parse::public_url)]
+    public_url: Option<Url>,
 
     /// Whose source files get pages
-    #[arg(long, value_enum, default_value_t)]
-    sources: Sources,
-}
-
-fn site_url(text: &str) -> Result<Url, &'static str> {
-    let is_plain = |url: &Url| {
-        matches!(url.scheme(), "http" | "https")
-            && url.username().is_empty()
-            && [url.password(), url.query(), url.fragment()] == [None; 3]
-    };
-    (Url::parse(text).ok().filter(is_plain))
-        .ok_or("write it as https://example.com/charts, with no user, query or fragment")
+    #[arg(long, value_enum, value_name = "WHOSE", default_value_t)]
+    source_pages: Sources,
 }
 
 impl Export {
@@ -48,8 +38,8 @@ impl Export {
             .with_finish(ProgressFinish::AndClear);
         let export = export::Export {
             snapshot: local.whole()?,
-            url: self.url.as_ref(),
-            sources: self.sources,
+            url: self.public_url.as_ref(),
+            sources: self.source_pages,
             progress: &progress,
         };
         let dir = self.dir.display();

@@ -3,19 +3,25 @@
 mod adopt;
 mod author;
 mod check;
+mod completions;
+mod deploy;
 mod diff;
 mod export;
 mod fetch;
+mod followed;
 mod loader;
 mod logs;
 mod lookup;
 mod output;
 mod parameters;
+mod parse;
 mod registries;
 mod render;
 mod serve;
 mod snippets;
 mod test;
+#[cfg(test)]
+mod tests;
 mod validate;
 mod values;
 mod verify;
@@ -23,7 +29,10 @@ mod verify;
 use std::{ffi::OsString, process::ExitCode, rc::Rc};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{
+    ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind,
+    parser::ValueSource,
+};
 
 use self::output::{Format, Output};
 use crate::{api::Problem, client::Registry, domain::Reference};
@@ -61,6 +70,48 @@ struct Arguments {
     /// Answer from the cache, and contact no registry
     #[arg(long, global = true, env = "CHARTHOUSE_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
     offline: bool,
+
+    #[arg(skip)]
+    is_registry_typed: bool,
+}
+
+impl Arguments {
+    /// As clap parses them, but a global flag is refused where it would be ignored.
+    fn read(
+        words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+    ) -> Result<Self, clap::Error> {
+        let matches = Self::command().try_get_matches_from(words)?;
+        let mut arguments = Self::from_arg_matches(&matches)?;
+        arguments.is_registry_typed = is_typed(&matches, "registry");
+        let refusal = match &arguments.command {
+            Command::Check(_) => None,
+            Command::Serve(_) if is_typed(&matches, "format") => {
+                Some("`serve` prints no result; for its log, use --log-format")
+            }
+            Command::Serve(_) if arguments.is_registry_typed => {
+                Some("`serve` takes no --registry; give what to serve as SOURCE")
+            }
+            Command::Serve(_) if is_typed(&matches, "offline") => {
+                Some("`serve` has no cache to answer from; drop --offline")
+            }
+            Command::Completions(_) if arguments.format != Format::Text => {
+                Some("`completions` prints only a script; drop --format")
+            }
+            _ if arguments.format.is_only_for_check() => {
+                Some("only `check` has that format; use `--format text` or `--format json`")
+            }
+            _ => None,
+        };
+        match refusal {
+            Some(why) => Err(Self::command().error(ErrorKind::ArgumentConflict, why)),
+            None => Ok(arguments),
+        }
+    }
+}
+
+/// Whether the flag is on the command line. A variable may be meant for other commands.
+fn is_typed(matches: &ArgMatches, flag: &str) -> bool {
+    matches.value_source(flag) == Some(ValueSource::CommandLine)
 }
 
 #[derive(Subcommand)]
@@ -84,6 +135,7 @@ enum Command {
     Bundle(fetch::Bundle),
     Export(export::Export),
     Verify(verify::Verify),
+    Completions(completions::Completions),
 }
 
 /// How a command that could run ended.
@@ -104,6 +156,9 @@ struct Context {
     out: Output,
     registries: crate::client::Registries,
     registry: Option<String>,
+    /// Whether `registry` comes from the flag, and not from its variable.
+    is_registry_typed: bool,
+    is_offline: bool,
 }
 
 impl Context {
@@ -123,7 +178,8 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         format,
         registry,
         offline,
-    } = match Arguments::try_parse_from(arguments) {
+        is_registry_typed,
+    } = match Arguments::read(arguments) {
         Ok(arguments) => arguments,
         Err(error) => {
             drop(error.print());
@@ -139,12 +195,11 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         out: Output::new(format),
         registries: crate::client::Registries::new(registry.clone(), offline),
         registry,
+        is_registry_typed,
+        is_offline: offline,
     };
     let answer = match command {
         Command::Check(command) => command.run(&context),
-        _ if format.is_only_for_check() => Err(anyhow::anyhow!(
-            "only `check` has that format; use `--format text` or `--format json`"
-        )),
         Command::Serve(command) => command.run(),
         Command::Test(command) => command.run(&context),
         Command::Diff(command) => command.run(&context),
@@ -161,6 +216,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Bundle(command) => command.run(&context),
         Command::Export(command) => command.run(&context),
         Command::Verify(command) => command.run(&context),
+        Command::Completions(command) => command.run(),
     };
     ExitCode::from(match answer {
         Ok(Answer::Yes) => 0,
@@ -175,7 +231,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
                 .downcast_ref::<Problem>()
                 .filter(|problem| problem.is_a_no());
             no.map_or(2, |problem| {
-                context.out.print(problem, |_| {}).map_or(2, |()| 1)
+                context.out.print_json(problem).map_or(2, |()| 1)
             })
         }
     })

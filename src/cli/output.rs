@@ -74,6 +74,11 @@ impl Output {
         }
         write(text.0.as_bytes())
     }
+
+    /// Prints `result` if JSON is asked for, and otherwise nothing.
+    pub(super) fn print_json(&self, result: &impl Serialize) -> Result<()> {
+        self.print(result, |_| {})
+    }
 }
 
 pub(super) fn write(bytes: &[u8]) -> Result<()> {

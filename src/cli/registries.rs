@@ -4,8 +4,12 @@ use std::{fs, io};
 
 use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
+use serde_json::json;
 
-use super::{Answer, Context, output::say};
+use super::{
+    Answer, Context,
+    output::{Format, say},
+};
 use crate::{
     client::{Config, Location, Named},
     domain::Name,
@@ -27,17 +31,42 @@ pub(super) struct Registries {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Name a registry, or replace the one of that name
+    #[command(after_help = "\
+Examples:
+  charthouse registry add work https://charts.example.com --token-stdin --default
+  charthouse registry add platform git@example.com:platform/charts.git")]
     Add(Add),
+
     /// Forget a registry and its token
-    Remove { name: String },
+    #[command(after_help = "\
+Examples:
+  charthouse registry remove work")]
+    Remove {
+        /// The registry to forget
+        name: String,
+    },
+
     /// List the named registries
+    #[command(after_help = "\
+Examples:
+  charthouse registry list
+  charthouse registry list --format json")]
     List,
+
     /// Print the registry that is asked outside any other, or set it
-    Default { name: Option<String> },
+    #[command(after_help = "\
+Examples:
+  charthouse registry default
+  charthouse registry default work")]
+    Default {
+        /// The registry to make the default
+        name: Option<String>,
+    },
 }
 
 #[derive(clap::Args)]
 struct Add {
+    /// What --registry and the prefix of a reference will call it
     name: Name,
     /// A server's URL, a git URL, github.com/OWNER/REPOSITORY, a path or a bundle
     location: String,
@@ -74,26 +103,35 @@ impl Registries {
                 config.default.take_if(|it| *it == name);
                 Ok(())
             })?,
-            Action::List => list(context)?,
-            Action::Default { name: Some(name) } => Config::edit(|config| {
-                config.named(&name)?;
-                config.default = Some(name);
-                Ok(())
-            })?,
-            Action::Default { name: None } => {
-                let name = Config::read()?.default;
-                let answer = serde_json::json!({ "default": name });
-                context
-                    .out
-                    .print(&answer, |text| name.iter().for_each(|it| text.line(it)))?;
-                if name.is_none() {
-                    say("there is no default; set one with `charthouse registry default NAME`");
-                    return Ok(Answer::No);
-                }
-            }
+            Action::List => return list(context),
+            Action::Default { name } => return default(context, name),
         }
-        Ok(Answer::Yes)
+        // An edit has nothing to tell a person, but a program is owed a document.
+        match context.out.format {
+            Format::Json => list(context),
+            _ => Ok(Answer::Yes),
+        }
     }
+}
+
+fn default(context: &Context, wanted: Option<String>) -> Result<Answer> {
+    if let Some(name) = &wanted {
+        Config::edit(|config| {
+            config.named(name)?;
+            config.default = Some(name.clone());
+            Ok(())
+        })?;
+        context.out.print_json(&json!({ "default": name }))?;
+        return Ok(Answer::Yes);
+    }
+    let name = Config::read()?.default;
+    context.out.print(&json!({ "default": name }), |text| {
+        name.iter().for_each(|it| text.line(it));
+    })?;
+    if name.is_none() {
+        say("there is no default; set one with `charthouse registry default NAME`");
+    }
+    Ok(name.is_some().into())
 }
 
 impl Add {
@@ -143,7 +181,7 @@ impl Add {
     }
 }
 
-fn list(context: &Context) -> Result<()> {
+fn list(context: &Context) -> Result<Answer> {
     let config = Config::read()?;
     let rows: Vec<_> = (config.registries.iter())
         .map(|(name, it)| Row {
@@ -165,8 +203,9 @@ fn list(context: &Context) -> Result<()> {
         .map(str::to_owned)
     });
     let titles = ["NAME", "LOCATION", "TOKEN", "DEFAULT"].map(str::to_owned);
-    let answer = serde_json::json!({ "registries": rows });
+    let answer = json!({ "registries": rows });
     context.out.print(&answer, |text| {
         text.table("", [titles].into_iter().chain(cells))
-    })
+    })?;
+    Ok(Answer::Yes)
 }

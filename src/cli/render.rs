@@ -3,6 +3,7 @@
 use std::{cell::RefCell, time::Duration};
 
 use anyhow::{Result, anyhow};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{
@@ -13,10 +14,10 @@ use super::{
 };
 use crate::{
     client::Operand,
-    domain::{Dependency, Kind, Reference},
+    domain::{Dependency, Finding, Kind, Reference, Rule},
     render::{self, Failure, Options, Renderable},
     syntax::yaml::{self, Dialect},
-    values::Target,
+    values::{Objection, Target, Validation},
 };
 
 /// Validate values, then print the resources that a version makes of them
@@ -37,17 +38,42 @@ pub(super) struct Render {
     #[arg(long, default_value_t = Options::default().release)]
     name: String,
 
-    /// Run Python templates, which can run any code
-    #[arg(long)]
-    allow_python: bool,
+    #[command(flatten)]
+    expansion: ExpansionFlags,
 
     /// Of a DM template's resources, print only the Kubernetes objects
     #[arg(long)]
     manifests: bool,
+}
 
-    /// The time limit
-    #[arg(long, value_name = "SECONDS", default_value_t = Options::default().time_limit.as_secs())]
+/// The flags of every command that expands templates.
+#[derive(clap::Args)]
+pub(super) struct ExpansionFlags {
+    /// Run Python templates, which can do whatever a program can
+    #[arg(long)]
+    allow_python: bool,
+
+    /// The time limit for one expansion, and for each program that is run
+    #[arg(long, value_name = "SECONDS", default_value_t = Options::default().time_limit.as_secs(), value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
     timeout: u64,
+}
+
+impl ExpansionFlags {
+    pub(super) fn options(&self) -> Options {
+        Options {
+            allow_python: self.allow_python,
+            time_limit: Duration::from_secs(self.timeout),
+            ..Options::default()
+        }
+    }
+}
+
+/// The result as JSON. If it is not `ok`, it has no resources.
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    verdict: Validation,
+    resources: Vec<Value>,
 }
 
 impl Render {
@@ -57,7 +83,7 @@ impl Render {
         let version = loader.load(&Source::of(&self.version, None)?)?;
         version.require_complete()?;
         let what = renderable(&version);
-        let (verdict, values) = match Target::new(what.kind, &what.name, &what.files, None) {
+        let (mut verdict, values) = match Target::new(what.kind, &what.name, &what.files, None) {
             Ok(target) => target.validate(&given.inputs()),
             // A KCL module need not have one model that its options are held to.
             Err(_) => crate::values::read_unchecked(what.kind, &given.inputs()),
@@ -65,20 +91,25 @@ impl Render {
         verdict.findings.iter().for_each(|it| say(&it.finding));
         if !verdict.ok {
             say(format_args!("{} refuses these values.", what.label));
-            return Ok(Answer::No);
+            return print(context, verdict, "");
         }
         let loader = RefCell::new(loader);
         let resolve = |it: &Dependency| resolve(&mut loader.borrow_mut(), it);
         let options = Options {
             release: self.name,
-            allow_python: self.allow_python,
-            time_limit: Duration::from_secs(self.timeout),
+            ..self.expansion.options()
         };
         let mut text = match render::render(&what, &values, &resolve, &options) {
             Ok(text) => text,
             Err(Failure::Refused(why)) => {
                 format!("error: {why}").lines().for_each(say);
-                return Ok(Answer::No);
+                let help = "correct the values, or the template";
+                verdict.ok = false;
+                verdict.findings.push(Objection {
+                    finding: Finding::new(Rule::RenderFailed, &what.label, why, help),
+                    parameter: String::new(),
+                });
+                return print(context, verdict, "");
             }
             Err(unavailable) => return Err(unavailable.into()),
         };
@@ -89,12 +120,19 @@ impl Render {
                 .collect();
             text = render::documents(&objects);
         }
-        match context.out.format {
-            Format::Json => context.out.print(&resources(&text)?, |_| {})?,
-            _ => output::write(text.as_bytes())?,
-        }
-        Ok(Answer::Yes)
+        print(context, verdict, &text)
     }
+}
+
+fn print(context: &Context, verdict: Validation, documents: &str) -> Result<Answer> {
+    let answer = verdict.ok.into();
+    if context.out.format == Format::Json {
+        let resources = resources(documents)?;
+        context.out.print_json(&Report { verdict, resources })?;
+    } else {
+        output::write(documents.as_bytes())?;
+    }
+    Ok(answer)
 }
 
 fn resources(text: &str) -> Result<Vec<Value>> {

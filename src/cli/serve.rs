@@ -5,32 +5,30 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail, ensure};
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use url::Url;
 
-use super::{Answer, logs};
+use super::{Answer, followed::Followed, logs, parse};
 use crate::{
     bundle::Bundle,
-    client::Location,
-    domain::Name,
-    history::{Mirror, Remote, Scratch, Source},
+    history::{Scratch, Source},
     indexer::{Indexer, Memory},
     server::{self, Feed, Options, Tokens},
     store::{Store, WhenBusy},
 };
 
-/// Serve a registry, and follow it as commits land
+/// Serve a registry and follow it as commits land, or serve a bundle
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   charthouse serve --demo
   charthouse serve ~/charts --data /var/lib/charthouse
+  charthouse serve site.tgz
   charthouse serve --preview")]
 pub(super) struct Serve {
-    /// A git URL, a repository (bare or not), a folder in one, or a bundle
-    #[arg(env = "CHARTHOUSE_SOURCE", hide_env_values = true, default_value = ".")]
-    source: String,
+    #[command(flatten)]
+    followed: Followed,
 
     /// The address and port to listen on
     #[arg(long, env = "CHARTHOUSE_LISTEN", default_value = "127.0.0.1:8080")]
@@ -40,22 +38,9 @@ pub(super) struct Serve {
     #[arg(long, env = "CHARTHOUSE_DATA", value_name = "DIR")]
     data: Option<PathBuf>,
 
-    /// The branch to publish [default: the one that HEAD is on at start-up]
-    #[arg(long, env = "CHARTHOUSE_BRANCH")]
-    branch: Option<String>,
-
     /// How often to look for new commits; 0 looks only on POST /api/v1/sync [default: 1, or 30 for a URL]
-    #[arg(long, env = "CHARTHOUSE_POLL", value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, env = "CHARTHOUSE_POLL", value_name = "SECONDS", value_parser = parse::seconds)]
     poll: Option<Duration>,
-
-    /// How long one fetch from a URL may take
-    #[arg(
-        long,
-        env = "CHARTHOUSE_FETCH_TIMEOUT",
-        value_name = "SECONDS",
-        default_value_t = 600
-    )]
-    fetch_timeout: u32,
 
     /// A file with one name:token on each line; every route but health then needs one of them
     #[arg(long, env = "CHARTHOUSE_TOKENS", value_name = "FILE")]
@@ -88,7 +73,7 @@ pub(super) struct Serve {
     client_timeout: u16,
 
     /// How long to go on serving after SIGTERM, with /readyz at 503
-    #[arg(long, env = "CHARTHOUSE_DRAIN", value_name = "SECONDS", default_value = "0", value_parser = seconds)]
+    #[arg(long, env = "CHARTHOUSE_DRAIN", value_name = "SECONDS", default_value = "0", value_parser = parse::seconds)]
     drain: Duration,
 
     /// How to write the log
@@ -96,11 +81,11 @@ pub(super) struct Serve {
     pub(super) log_format: logs::Format,
 
     /// The URL at which clients reach the server, to make links absolute
-    #[arg(long, env = "CHARTHOUSE_PUBLIC_URL", value_name = "URL")]
+    #[arg(long, env = "CHARTHOUSE_PUBLIC_URL", value_name = "URL", value_parser = parse::public_url)]
     public_url: Option<Url>,
 
     /// Also serve each OCI repository below this path, such as `charts`
-    #[arg(long, env = "CHARTHOUSE_OCI_PREFIX", value_name = "PATH", value_parser = oci_prefix)]
+    #[arg(long, env = "CHARTHOUSE_OCI_PREFIX", value_name = "PATH", value_parser = parse::oci_prefix)]
     oci_prefix: Option<String>,
 
     /// Serve the built-in example registry
@@ -112,91 +97,104 @@ pub(super) struct Serve {
     preview: bool,
 }
 
-fn seconds(text: &str) -> Result<Duration> {
-    let seconds = text
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.context("give a number of seconds, such as 30 or 0.5")
-}
-
-fn oci_prefix(text: &str) -> Result<String> {
-    let path = text.trim_matches('/');
-    for part in path.split('/') {
-        part.parse::<Name>()?;
-    }
-    Ok(path.to_owned())
+/// What is served.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Repository,
+    Remote,
+    Bundle,
+    Demo,
+    Preview,
 }
 
 impl Serve {
     pub(super) fn run(self) -> Result<Answer> {
-        let remote = match Location::parse(&self.source)? {
-            Location::Git { url, folder } => Some((url, folder)),
-            Location::Server(url) => Some((url.to_owned(), "")),
-            Location::Path(_) => None,
-        };
-        let poll = self
-            .poll
-            .unwrap_or(Duration::from_secs(if remote.is_some() { 30 } else { 1 }));
-        let options = Options {
-            tokens: self.tokens.map(Tokens::follow).transpose()?,
-            webhook_secret: self.webhook_secret,
-            tls: (self.tls_cert.zip(self.tls_key))
-                .map(|(chain, key)| server::follow_certificate(chain, key))
-                .transpose()?,
-            client_timeout: Duration::from_secs(self.client_timeout.into()),
-            drain: self.drain,
-            listen: self.listen,
-            poll: Some(poll).filter(|poll| !poll.is_zero() && !self.demo),
-            public_url: self
-                .public_url
-                .map(|url| format!("{}/", url.as_str().trim_end_matches('/'))),
-            oci_prefix: self.oci_prefix,
-            is_preview: self.preview,
-        };
-        if !self.demo && !self.preview && Path::new(&self.source).is_file() {
-            let bundle = Bundle::read(Path::new(&self.source))?;
-            let scratch = Scratch::new()?;
-            let snapshot = bundle.load(&mut Store::open(scratch.path(), WhenBusy::Refuse)?)?;
-            return server::serve(Feed::Fixed(snapshot), options).map(|()| Answer::Yes);
-        }
-        // Not in the data folder, where git's objects would keep a secret that was removed.
-        let copy;
-        let source = match (self.demo, self.preview) {
-            (true, true) => anyhow::bail!("choose one of --demo and --preview"),
-            (true, false) if self.source != "." => {
-                anyhow::bail!("--demo takes no SOURCE; drop one of them")
-            }
-            (true, false) => Source::Demo,
-            (false, true) if remote.is_some() => {
-                anyhow::bail!("--preview takes a folder, not a URL")
-            }
-            (false, false) if let Some((url, folder)) = remote => {
-                copy = Scratch::new()?;
-                let mirror = Mirror::new(&url, copy.path().join("git"))?;
-                let limit = Duration::from_secs(self.fetch_timeout.into());
-                Source::Remote(Remote::new(mirror, folder, self.branch, limit).into())
-            }
-            (false, true) => Source::disk(Path::new(&self.source))?,
-            (false, false) => Source::git(Path::new(&self.source), self.branch.as_deref())?,
-        };
-        // What has no history must never reach a folder that holds published versions.
-        let data = self.data.filter(|_| source.has_history());
+        let mode = self.mode()?;
+        let options = self.options(mode)?;
         let scratch;
-        let data = match &data {
+        let data = match self.data_folder(mode) {
             Some(data) => data,
             None => {
-                if source.has_history() {
-                    tracing::warn!(
-                        "without --data, a restart forgets what was published before a force-push"
-                    );
-                }
                 scratch = Scratch::new()?;
                 scratch.path()
             }
         };
-        let store = Store::open(data, WhenBusy::Refuse)?;
-        let indexer = Box::new(Indexer::new(source, store, Memory::Permanent));
+        let store = || Store::open(data, WhenBusy::Refuse);
+        let path = Path::new(&self.followed.source);
+        let (source, _copy) = match mode {
+            Mode::Bundle => {
+                let snapshot = Bundle::read(path)?.load(&mut store()?)?;
+                return server::serve(Feed::Fixed(snapshot), options).map(|()| Answer::Yes);
+            }
+            Mode::Demo => (Source::Demo, None),
+            Mode::Preview => (Source::disk(path)?, None),
+            Mode::Repository | Mode::Remote => self.followed.open()?,
+        };
+        let indexer = Box::new(Indexer::new(source, store()?, Memory::Permanent));
         server::serve(Feed::Following(indexer), options).map(|()| Answer::Yes)
+    }
+
+    fn mode(&self) -> Result<Mode> {
+        let (source, is_remote) = (&self.followed.source, self.followed.is_remote()?);
+        Ok(match (self.demo, self.preview) {
+            (true, true) => bail!("choose one of --demo and --preview"),
+            (true, false) => {
+                ensure!(source == ".", "--demo takes no SOURCE; drop one of them");
+                Mode::Demo
+            }
+            (false, true) => {
+                ensure!(!is_remote, "--preview takes a folder, not a URL");
+                Mode::Preview
+            }
+            (false, false) if is_remote => Mode::Remote,
+            (false, false) if Path::new(source).is_file() => Mode::Bundle,
+            (false, false) => Mode::Repository,
+        })
+    }
+
+    /// What has no history must never reach a folder that holds published versions. That is no
+    /// error, since the image and the chart set `CHARTHOUSE_DATA` whatever they serve.
+    fn data_folder(&self, mode: Mode) -> Option<&Path> {
+        let served = match mode {
+            Mode::Repository | Mode::Remote => {
+                if self.data.is_none() {
+                    tracing::warn!(
+                        "without --data, a restart forgets what was published before a force-push"
+                    );
+                }
+                return self.data.as_deref();
+            }
+            Mode::Bundle => "a bundle",
+            Mode::Demo => "the demo",
+            Mode::Preview => "a preview",
+        };
+        if let Some(data) = &self.data {
+            let data = data.display();
+            tracing::warn!("{served} keeps nothing, so the data folder {data} is not used");
+        }
+        if let Some(branch) = &self.followed.branch {
+            tracing::warn!("{served} has no history, so the branch {branch} is not used");
+        }
+        None
+    }
+
+    fn options(&self, mode: Mode) -> Result<Options> {
+        let usual_poll = Duration::from_secs(if mode == Mode::Remote { 30 } else { 1 });
+        let poll = self.poll.unwrap_or(usual_poll);
+        Ok(Options {
+            tokens: self.tokens.clone().map(Tokens::follow).transpose()?,
+            webhook_secret: self.webhook_secret.clone(),
+            tls: (self.tls_cert.clone().zip(self.tls_key.clone()))
+                .map(|(chain, key)| server::follow_certificate(chain, key))
+                .transpose()?,
+            client_timeout: Duration::from_secs(self.client_timeout.into()),
+            drain: self.drain,
+            listen: self.listen.clone(),
+            poll: Some(poll).filter(|poll| !poll.is_zero() && mode != Mode::Demo),
+            public_url: (self.public_url.as_ref())
+                .map(|url| format!("{}/", url.as_str().trim_end_matches('/'))),
+            oci_prefix: self.oci_prefix.clone(),
+            is_preview: mode == Mode::Preview,
+        })
     }
 }

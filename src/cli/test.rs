@@ -1,30 +1,25 @@
 //! `charthouse test`.
 
-use std::{
-    cell::RefCell,
-    collections::BTreeMap,
-    io::{Seek, Write},
-    path::Path,
-    process::Command,
-};
+use std::{cell::RefCell, collections::BTreeMap, path::Path};
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, bail};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
-    Answer, Context,
+    Answer, Context, deploy,
     loader::{Loader, Source},
     output::Text,
-    render::{self, renderable},
+    render::{self, ExpansionFlags, renderable},
 };
 use crate::{
     admission::Survey,
+    api::{Code, Problem},
     author::Workspace,
     cases::{self, Outcome, Runner, Status, Suite},
     domain::{Blob, Dependency, Files, Finding, Range, Reference, Rule, State},
     history::{Folder, Landing},
-    render::{Options, Resolve},
+    render::Resolve,
 };
 
 /// Expand versions with their defaults and examples, and run their own cases
@@ -43,9 +38,8 @@ pub(super) struct Test {
     #[arg(long, conflicts_with = "version")]
     all: bool,
 
-    /// Run Python templates, which can do whatever a program can
-    #[arg(long)]
-    allow_python: bool,
+    #[command(flatten)]
+    expansion: ExpansionFlags,
 
     /// Pipe each expansion to this shell command, which has to succeed
     #[arg(long, value_name = "COMMAND")]
@@ -60,7 +54,8 @@ struct Report {
 
 #[derive(Serialize)]
 struct Tested {
-    version: String,
+    /// `name:version`, or the path that was given.
+    label: String,
     cases: Vec<Outcome>,
     /// The files that findings point into.
     #[serde(skip)]
@@ -157,16 +152,13 @@ impl Test {
         place: &str,
         files: &Files,
     ) -> Result<Tested> {
-        let options = &Options {
-            allow_python: self.allow_python,
-            ..Options::default()
-        };
+        let options = &self.expansion.options();
         let mut outcomes = suite.unreadable.clone();
         for case in &suite.cases {
             let mut outcome = suite.run(case, Runner { resolve, options })?;
             if let (Some(output), Some(command), Status::Passed) =
                 (outcome.output.take(), &self.deploy, outcome.status)
-                && let Some(fault) = deploy(command, &output)?
+                && let Some(fault) = deploy::objection(command, &output, options.time_limit)?
             {
                 let finding = case.finding(
                     Rule::CaseFailed,
@@ -191,7 +183,7 @@ impl Test {
 
 impl Tested {
     /// `files` are those of the folder at `place`.
-    fn new(version: String, cases: Vec<Outcome>, place: &str, files: &Files) -> Self {
+    fn new(label: String, cases: Vec<Outcome>, place: &str, files: &Files) -> Self {
         let source = |it: &Finding| {
             let inside = it.path.strip_prefix(place)?.trim_start_matches('/');
             Some((it.path.clone(), files.get(inside)?.clone()))
@@ -202,7 +194,7 @@ impl Tested {
             .filter_map(source)
             .collect();
         Self {
-            version,
+            label,
             cases,
             sources,
         }
@@ -216,32 +208,16 @@ fn find<'a>(survey: &Survey<'a>, reference: &Reference) -> Result<&'a Landing> {
         .as_ref()
         .map(|it| it.spec.range())
         .and_then(Range::exact);
-    let landed = version.and_then(|it| survey.timeline.types.get(&reference.name)?.landed.get(it));
-    match landed {
-        Some(landing) => Ok(landing),
-        None => survey
-            .resolve(reference.name.as_str(), reference.spec.range())
-            .map_err(|miss| anyhow!(miss)),
+    let history = survey.timeline.types.get(&reference.name);
+    if let Some(landing) = version.and_then(|it| history?.landed.get(it)) {
+        return Ok(landing);
     }
-}
-
-/// What `command` has against `expansion`, which reaches it only as its standard input.
-fn deploy(command: &str, expansion: &str) -> Result<Option<String>> {
-    let mut input = tempfile::tempfile()?;
-    input.write_all(expansion.as_bytes())?;
-    input.rewind()?;
-    let run = Command::new("sh")
-        .args(["-c", command])
-        .stdin(input)
-        .output();
-    let run = run.context("can't run `sh` for --deploy")?;
-    let said = [run.stderr, run.stdout].concat();
-    let said = String::from_utf8_lossy(&said);
-    if matches!(run.status.code(), Some(126 | 127)) {
-        bail!("can't run the --deploy command: {}", said.trim());
-    }
-    Ok((!run.status.success())
-        .then(|| format!("the --deploy command failed ({}): {said}", run.status)))
+    let code = match history {
+        Some(_) => Code::NoMatch,
+        None => Code::TypeNotFound,
+    };
+    let found = survey.resolve(reference.name.as_str(), reference.spec.range());
+    found.map_err(|miss| Problem::new(code, miss).into())
 }
 
 fn describe(report: &Report, text: &mut Text) {
@@ -259,7 +235,7 @@ fn describe(report: &Report, text: &mut Text) {
         };
         [
             status.to_owned(),
-            version.version.clone(),
+            version.label.clone(),
             it.case.clone(),
             it.reason.clone().unwrap_or_default(),
         ]

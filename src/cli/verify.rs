@@ -3,17 +3,12 @@
 use std::{
     env,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 
-use super::{Answer, Context, output::Text};
-use crate::{
-    audit::{Holdings, Report, audit},
-    client::Location,
-    history::{Mirror, Remote, Scratch, Source},
-};
+use super::{Answer, Context, followed::Followed, output::Text};
+use crate::audit::{Holdings, Report, audit};
 
 const CHOOSE: &str = "give either --data with a data folder, or --registry with a server";
 
@@ -24,32 +19,21 @@ Examples:
   charthouse verify ~/charts --data /var/lib/charthouse
   charthouse verify git@example.com:platform/charts.git --registry https://charts.example.com")]
 pub(super) struct Verify {
-    /// What the server follows: a git URL, a repository (bare or not), or a folder in one
-    #[arg(env = "CHARTHOUSE_SOURCE", hide_env_values = true, default_value = ".")]
-    source: String,
+    #[command(flatten)]
+    followed: Followed,
 
     /// The data folder, which is only read and may be in use [default without --registry: $CHARTHOUSE_DATA]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
-
-    /// The branch that is published [default: the one that HEAD is on]
-    #[arg(long, env = "CHARTHOUSE_BRANCH")]
-    branch: Option<String>,
-
-    /// How long one fetch from a URL may take
-    #[arg(
-        long,
-        env = "CHARTHOUSE_FETCH_TIMEOUT",
-        value_name = "SECONDS",
-        default_value_t = 600
-    )]
-    fetch_timeout: u32,
 }
 
 impl Verify {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let copy = Scratch::new()?;
-        let source = self.source(copy.path())?;
+        ensure!(
+            !(context.is_offline && self.followed.is_remote()?),
+            "this fetches SOURCE; run it without --offline, or pass a clone's path"
+        );
+        let (source, _copy) = self.followed.open()?;
         // A source that can't be read should say so before every archive has been.
         source.tip()?;
         let report = audit(self.holdings(context)?, source)?;
@@ -57,25 +41,10 @@ impl Verify {
         Ok(report.ok.into())
     }
 
-    fn source(&self, copy: &Path) -> Result<Source> {
-        let (url, folder) = match Location::parse(&self.source)? {
-            Location::Path(path) => return Source::git(path, self.branch.as_deref()),
-            Location::Git { url, folder } => (url, folder),
-            Location::Server(url) => (url.to_owned(), ""),
-        };
-        let mirror = Mirror::new(&url, copy.join("git"))?;
-        let limit = Duration::from_secs(self.fetch_timeout.into());
-        Ok(Source::Remote(
-            Remote::new(mirror, folder, self.branch.clone(), limit).into(),
-        ))
-    }
-
     /// A flag counts for more than a variable.
     fn holdings(&self, context: &Context) -> Result<Holdings> {
         match (&self.data, &context.registry) {
-            (Some(_), Some(it)) if env::var("CHARTHOUSE_REGISTRY").as_ref() != Ok(it) => {
-                bail!(CHOOSE)
-            }
+            (Some(_), Some(_)) if context.is_registry_typed => bail!(CHOOSE),
             (Some(folder), _) => Holdings::of_folder(folder),
             (None, Some(it)) => {
                 Holdings::of_server(&context.registries.server(it)?.context(CHOOSE)?)

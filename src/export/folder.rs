@@ -47,6 +47,7 @@ pub(crate) struct Tally {
     pub(crate) unchanged: usize,
     pub(crate) erased: usize,
     /// The size of the whole site.
+    #[serde(rename = "size")]
     pub(crate) bytes: usize,
 }
 

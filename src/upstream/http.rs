@@ -22,6 +22,9 @@ pub(crate) struct Access {
     /// Do without TLS for OCI registries and for CHARTHOUSE_UPSTREAM_PASSWORD
     #[arg(long)]
     pub(super) plain_http: bool,
+
+    #[arg(from_global)]
+    offline: bool,
 }
 
 /// A client for one upstream.
@@ -92,6 +95,11 @@ impl Http {
         accept: &str,
         token: Option<&str>,
     ) -> Result<Response<Body>> {
+        ensure!(
+            !self.access.offline,
+            "this downloads {}; run it without --offline",
+            shown(first)
+        );
         let mut url = first.clone();
         for _ in 0..=REDIRECTS {
             url = without_credentials(&url);

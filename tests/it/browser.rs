@@ -139,7 +139,7 @@ fn the_exported_pages_work_under_a_prefix() {
     let (Some(browser), Some(nginx)) = (Browser::start(), Nginx::serve(site.path())) else {
         return;
     };
-    // Without `--url`, the pages have to find out where they are.
+    // Without `--public-url`, the pages have to find out where they are.
     charthouse(&["export", arg(site.path()), "-r", repo.arg()]).exits(0);
     tour(&browser, &nginx.url);
 }

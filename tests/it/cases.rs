@@ -122,6 +122,29 @@ fn deploy_gets_each_expansion_and_a_missing_tool_is_no_pass() {
 }
 
 #[test]
+fn a_deploy_command_that_hangs_fails_its_case_and_leaves_nothing_running() {
+    let (repo, folder) = (registry("cases: []\n"), temp_dir());
+    let pid = folder.path().join("pid");
+    let command = format!("echo waiting; sleep 600 & echo $! > {}; wait", arg(&pid));
+    let hung = run(&repo, &["test", "--deploy", &command, "--timeout", "5"]);
+    assert_says(hung.exits(1).stdout, &["time limit of 5s", "waiting"]);
+    let pid = std::fs::read_to_string(pid).unwrap();
+    wait_for("the command's child to end", || {
+        let about = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
+        (!about.is_ok_and(|it| it.contains("(sleep) S"))).then_some(())
+    });
+}
+
+#[test]
+fn a_reference_without_a_match_is_a_no() {
+    let repo = registry(CASES);
+    for (reference, code) in [("web:9", "no-match"), ("wbe", "type-not-found")] {
+        let missed = run(&repo, &["test", reference, "--format", "json"]);
+        assert_eq!(missed.exits(1).json()["code"], code);
+    }
+}
+
+#[test]
 fn a_library_s_change_shows_in_each_user() {
     let Some(_) = tool("helm") else { return };
     let repo = Repo::new();

@@ -67,7 +67,7 @@ fn no_link_is_dead_and_no_file_is_raw_whichever_sources_are_written() {
         ("none", [false, false]),
     ] {
         let site = temp_dir();
-        export(&repo, site.path(), &["--sources", sources]).exits(0);
+        export(&repo, site.path(), &["--source-pages", sources]).exits(0);
         let page = |version| format!("types/redis/{version}/source/values.yaml/index.html");
         assert_eq!(
             ["1.0.0", "1.1.0+a"].map(|it| site.path().join(page(it)).exists()),
@@ -177,7 +177,10 @@ fn what_is_not_ours_is_refused() {
     fs::write(&kept, "").unwrap();
     refused(export(&repo, outer.path(), &[]), "not empty");
     refused(export(&repo.cloned(&["--depth=1"]), &site, &[]), "shallow");
-    refused(export(&repo, &site, &["--url", "example.com"]), "https://");
+    refused(
+        export(&repo, &site, &["--public-url", "example.com"]),
+        "https://",
+    );
     fs::create_dir(&site).unwrap();
     std::os::unix::fs::symlink("..", site.join("up")).unwrap();
     for (line, words) in [("../kept\n", "line 1"), ("up/kept\n", "symbolic link")] {
@@ -193,7 +196,7 @@ fn helm_pulls_from_an_export_that_nginx_serves_under_a_prefix() {
     let Some(nginx) = Nginx::serve(site.path()) else {
         return;
     };
-    export(&repo, site.path(), &["--url", &nginx.url]).exits(0);
+    export(&repo, site.path(), &["--public-url", &nginx.url]).exits(0);
     let read = |path| fs::read(site.path().join(path)).unwrap();
     assert_says(
         String::from_utf8_lossy(&read("404.html")),

@@ -12,6 +12,7 @@ mod bump;
 mod bundles;
 mod cases;
 mod chart;
+mod command_line;
 mod commands;
 mod crashes;
 mod data_folder;

@@ -36,7 +36,7 @@ fn jinja_expands_through_references_with_defaults() {
         ),
     ]);
     let run = render(&repo, &["app:v1", "--format", "json"]).exits(0);
-    assert_eq!(column(&run.json(), "name"), ["disk", "a"]);
+    assert_eq!(column(&run.json()["resources"], "name"), ["disk", "a"]);
     assert_says(&run.stderr, &["port", "web.jinja"]);
     assert_eq!(
         render(&repo, &["app:v1", "--manifests"]).exits(0).stdout,
@@ -44,6 +44,13 @@ fn jinja_expands_through_references_with_defaults() {
     );
     let refused = render(&repo, &["web:v1", "--set", "port=x"]).exits(1);
     assert_eq!(refused.stdout, "");
+    let refused = render(&repo, &["web:v1", "--set", "port=x", "--format", "json"]);
+    let refused = refused.exits(1).json();
+    assert_eq!(
+        (&refused["ok"], &refused["resources"]),
+        (&json!(false), &json!([]))
+    );
+    assert_eq!(column(&refused["findings"], "parameter"), ["port"]);
 }
 
 #[test]
@@ -65,6 +72,9 @@ fn a_failure_names_the_line_and_the_chain() {
     ]);
     let complaint = |name| render(&repo, &[name]).exits(1).stderr;
     assert_says(complaint("app"), &["part.jinja:2", "app.jinja) > `a`"]);
+    let failed = render(&repo, &["app", "--format", "json"]).exits(1).json();
+    assert_eq!(failed["ok"], false);
+    assert_says(&failed["findings"], &["render-failed", "part.jinja:2"]);
     assert_says(complaint("deep"), &["levels"]);
     assert_says(complaint("twice"), &["two resources are named `a`"]);
 }
@@ -88,7 +98,7 @@ fn a_chart_goes_through_helm() {
     repo.chart("db", "1.0.0").commit("Add a chart");
     if tool("helm").is_some() {
         let run = render(&repo, &["db", "--set", "greeting=hi", "--format", "json"]).exits(0);
-        assert_eq!(run.json()[0]["data"]["greeting"], "hi");
+        assert_eq!(run.json()["resources"][0]["data"]["greeting"], "hi");
     }
 }
 
@@ -124,7 +134,7 @@ fn kcl_gets_local_dependencies_options_and_a_time_limit() {
     let script = r#"echo "called: $* $CHARTHOUSE_KCL"
 echo "base: $(cat "$(sed -n 's/.*path = "\(.*\)".*/\1/p' kcl.mod)/main.k")""#;
     assert_eq!(
-        run(script, "--timeout=60").exits(0).json(),
+        run(script, "--timeout=60").exits(0).json()["resources"],
         json!([{"called": "run --quiet -D n=2", "base": "a = 1"}])
     );
     assert_says(

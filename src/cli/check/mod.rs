@@ -5,21 +5,24 @@ mod junit;
 mod markdown;
 mod text;
 
-use std::{fs::File, io::Write, path::PathBuf};
+use std::{
+    fs::File,
+    io::Write,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 
 use super::{
     Answer, Context,
     output::{self, Format},
+    render::ExpansionFlags,
 };
-use crate::{
-    check::{self, Rendering, Request},
-    render::Options,
-};
+use crate::check::{self, Rendering, Request};
 
 /// Judge what merging a pull request would do to the registry
 #[derive(clap::Args)]
+#[command(mut_group("ExpansionFlags", |it| it.requires("render")))]
 #[command(after_help = "\
 Examples:
   charthouse check
@@ -28,9 +31,8 @@ Examples:
   charthouse check --render --dependents
   charthouse check --all")]
 pub(super) struct Check {
-    /// The registry's root
-    #[arg(default_value = ".")]
-    path: PathBuf,
+    /// The registry's root [default: --registry, or the current folder]
+    path: Option<PathBuf>,
 
     /// The branch to merge into [default: what the CI system says, or the remote's default branch]
     #[arg(long, value_name = "REV")]
@@ -60,9 +62,8 @@ pub(super) struct Check {
     #[arg(long, requires = "render")]
     dependents: bool,
 
-    /// Run Python templates, which can do whatever a program can
-    #[arg(long, requires = "render")]
-    allow_python: bool,
+    #[command(flatten)]
+    expansion: ExpansionFlags,
 
     /// Also append the report to FILE, as Markdown
     #[arg(long, value_name = "FILE")]
@@ -80,9 +81,20 @@ impl Check {
             online,
             render,
             dependents,
-            allow_python,
+            expansion,
             summary,
         } = self;
+        ensure!(
+            !(online && context.is_offline),
+            "--online asks container registries; run it without --offline"
+        );
+        // The variable names a registry to ask, which is seldom the clone that is being checked.
+        let typed = (context.registry.as_deref()).filter(|_| context.is_registry_typed);
+        ensure!(
+            typed.is_none_or(|it| Path::new(it).is_dir()),
+            "`check` reads a clone, so --registry has to be a folder; pass a clone's path"
+        );
+        let path = path.unwrap_or_else(|| typed.unwrap_or(".").into());
         let format = context.out.format;
         let report = check::run(
             &path,
@@ -93,10 +105,7 @@ impl Check {
                 all,
                 online,
                 render: render.then(|| Rendering {
-                    options: Options {
-                        allow_python,
-                        ..Options::default()
-                    },
+                    options: expansion.options(),
                     dependents,
                 }),
                 patches: format == Format::Markdown || summary.is_some(),

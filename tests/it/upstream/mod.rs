@@ -84,9 +84,15 @@ fn two_upstreams_with_one_name_are_vendored_served_and_rendered() {
     assert!(!repo.path().join("vendor").exists());
 
     let alias = format!("two={}", two.url);
+    let offline = run(&repo, &["vendor", "--repo", &alias, "--offline"]);
+    assert_says(&offline.exits(1).json()["skipped"], &["without --offline"]);
+    assert!(!repo.path().join("vendor").exists());
     let done = run(&repo, &["vendor", "--repo", &alias]).exits(0).json();
     assert_eq!(done["written"].as_array().unwrap().len(), 2);
-    assert_eq!(done["ignored"], done["written"]);
+    assert_eq!(
+        done["ignored"],
+        serde_json::json!(column(&done["written"], "path"))
+    );
     let vendored = fs::read(repo.path().join("vendor/@two/db/db-1.2.0.tgz")).unwrap();
     assert_eq!(vendored, two.archive("db", "1.2.0").body);
     repo.commit("Publish");

@@ -1,0 +1,35 @@
+//! Parsers for the values of flags.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use url::Url;
+
+use crate::domain::Name;
+
+pub(super) fn seconds(text: &str) -> Result<Duration> {
+    let seconds = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.context("give a number of seconds, such as 30 or 0.5")
+}
+
+/// Links are made by appending to it, and everybody sees them.
+pub(super) fn public_url(text: &str) -> Result<Url> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && [url.password(), url.query(), url.fragment()] == [None; 3]
+    };
+    (Url::parse(text).ok().filter(is_plain))
+        .context("write it as https://example.com/charts, with no user, query or fragment")
+}
+
+pub(super) fn oci_prefix(text: &str) -> Result<String> {
+    let path = text.trim_matches('/');
+    for part in path.split('/') {
+        part.parse::<Name>()?;
+    }
+    Ok(path.to_owned())
+}

@@ -1,0 +1,89 @@
+//! Promises about every command, held against clap's own tree.
+
+use clap::{Command, CommandFactory};
+
+use super::Arguments;
+
+/// Each command at any depth, with the words that call it.
+fn all_commands() -> Vec<(String, Command)> {
+    let (mut pending, mut all) = (
+        vec![("charthouse".to_owned(), Arguments::command())],
+        Vec::new(),
+    );
+    while let Some((call, command)) = pending.pop() {
+        let below = command.get_subcommands();
+        pending.extend(below.map(|it| (format!("{call} {}", it.get_name()), it.clone())));
+        all.push((call, command));
+    }
+    all
+}
+
+fn examples(command: &Command) -> Vec<String> {
+    let help = command
+        .get_after_help()
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    let lines = help.lines().skip_while(|it| *it != "Examples:").skip(1);
+    lines
+        .take_while(|it| !it.is_empty())
+        .map(|it| it.trim().to_owned())
+        .collect()
+}
+
+#[test]
+fn every_command_has_examples_and_each_parses() {
+    for (call, command) in all_commands() {
+        let examples = examples(&command);
+        assert!(
+            examples.iter().any(|it| it.starts_with(&call)),
+            "`{call}` has no example of itself"
+        );
+        for example in examples {
+            let mut words = shlex::split(&example).unwrap_or_else(|| panic!("{example}"));
+            let end = words.iter().position(|it| it == "|" || it == ">");
+            words.truncate(end.unwrap_or(words.len()));
+            assert_eq!(words[0], "charthouse", "{example}");
+            if let Err(error) = Arguments::read(words) {
+                panic!("{example}\n{error}");
+            }
+        }
+    }
+}
+
+#[test]
+fn every_argument_has_help() {
+    for (call, command) in all_commands() {
+        for argument in command.get_arguments() {
+            assert!(
+                argument.get_help().is_some(),
+                "{call}: {}",
+                argument.get_id()
+            );
+        }
+    }
+}
+
+#[test]
+fn every_server_flag_has_a_variable_of_its_name() {
+    let top = Arguments::command();
+    let flags: Vec<_> = top
+        .find_subcommand("serve")
+        .unwrap()
+        .get_arguments()
+        .collect();
+    assert!(!flags.is_empty());
+    for flag in flags {
+        let name = flag.get_long().unwrap_or(flag.get_id().as_str());
+        let variable = format!("CHARTHOUSE_{}", name.to_uppercase().replace('-', "_"));
+        assert_eq!(flag.get_env(), Some(variable.as_ref()), "{name}");
+    }
+}
+
+#[test]
+fn the_manual_lists_every_command() {
+    let manual = std::fs::read_to_string("docs/commands.md").unwrap();
+    for command in Arguments::command().get_subcommands() {
+        let name = command.get_name();
+        assert!(manual.contains(&format!("\n| `{name} ")), "{name}");
+    }
+}
