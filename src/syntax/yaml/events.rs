@@ -164,7 +164,10 @@ fn offset(mark: Mark) -> usize {
 /// Where `mark` is, never beyond the end of `text`.
 pub(super) fn position(text: &str, mark: Mark) -> Position {
     if offset(mark) > text.len() {
-        return text::position(text, text.len());
+        // The parser's marks count each of these as the end of a line.
+        let breaks = ['\r', '\u{85}', '\u{2028}', '\u{2029}'];
+        let text = text.replace("\r\n", "\n").replace(breaks, "\n");
+        return text::position(&text, text.len());
     }
     let ordinal = |index: u64| u32::try_from(index + 1).unwrap_or(u32::MAX);
     Position {

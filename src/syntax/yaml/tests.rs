@@ -204,3 +204,16 @@ fn explains_common_mistakes() {
         assert_eq!(error.at.map(|at| at.line), Some(line), "{text:?}");
     }
 }
+
+#[test]
+fn the_end_is_on_the_last_line_however_lines_end() {
+    for end in ["\n", "\r\n", "\r", "\u{85}", "\u{2028}"] {
+        let error = parse(&["a:", "  - [", "    1,"].join(end), Dialect::Helm).unwrap_err();
+        assert_eq!(
+            error.at,
+            parse("a:\n  - [\n    1,", Dialect::Helm).unwrap_err().at
+        );
+        let all = parse_all(&["---", "---", "#"].join(end), Dialect::Helm).unwrap();
+        assert_eq!(all[1].position("").line, 3, "{end:?}");
+    }
+}
