@@ -9,6 +9,8 @@ mod domain;
 
 mod disk;
 
+mod process;
+
 mod syntax;
 
 mod net;

@@ -3,18 +3,18 @@
 use std::{
     env,
     ffi::OsStr,
-    fs::{self, File},
-    os::unix::{fs::PermissionsExt, process::CommandExt},
+    fs,
+    os::unix::fs::PermissionsExt,
     path::{self, Path, PathBuf},
     process::{Command, Stdio},
-    thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
-
 use super::Failure;
-use crate::domain::{Files, files, limits, shorten};
+use crate::{
+    domain::{Files, files, shorten},
+    process,
+};
 
 /// The program that `variable` names, or else `name` on `PATH`.
 pub(super) fn find(name: &str, variable: &str) -> Result<PathBuf, Failure> {
@@ -58,48 +58,24 @@ pub(super) fn run_tool(
     time_limit: Duration,
 ) -> Result<String, Failure> {
     let name = program.file_name().unwrap_or_default().display();
-    // Files, unlike pipes, can't keep us waiting for a process that the program leaves behind.
-    let streams = tempfile::tempdir()?;
-    let (out, err) = (streams.path().join("out"), streams.path().join("err"));
-    let mut child = Command::new(program)
+    let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut command = Command::new(program);
+    command
         .args(arguments)
         .env_clear()
         .env("PATH", "/usr/local/bin:/usr/bin:/bin")
         .env("HOME", folder)
         .env("TMPDIR", folder)
         .current_dir(folder)
-        .stdin(Stdio::null())
-        .stdout(File::create(&out)?)
-        .stderr(File::create(&err)?)
-        .process_group(0)
-        .spawn()
-        .map_err(|error| Failure::Unavailable(format!("can't run {name}: {error}")))?;
-    let started = Instant::now();
-    let is_large = |path| fs::metadata(path).is_ok_and(|it| it.len() > limits::RENDER_BYTES as u64);
-    let status = loop {
-        let status = child.try_wait()?;
-        let fault = if is_large(&out) || is_large(&err) {
-            let limit = limits::size(limits::RENDER_BYTES);
-            format!("{name} wrote more than the limit of {limit}")
-        } else if let Some(status) = status {
-            break status;
-        } else if started.elapsed() > time_limit {
-            format!("{name} ran over the time limit of {time_limit:?}")
-        } else {
-            thread::sleep(Duration::from_millis(5));
-            continue;
-        };
-        if status.is_none() {
-            kill_process_group(Pid::from_child(&child), Signal::KILL).ok();
-            child.wait()?;
-        }
-        return Err(Failure::Refused(fault));
-    };
+        .stdin(Stdio::null());
+    let status = process::run_within(&mut command, [&out, &errors], time_limit)
+        .map_err(|error| Failure::Unavailable(format!("can't run {name}: {error}")))?
+        .map_err(|excess| Failure::Refused(format!("{name} {excess}")))?;
     if status.success() {
-        return String::from_utf8(fs::read(out)?)
+        return String::from_utf8(process::written_to(&out)?)
             .map_err(|_| Failure::Refused(format!("the output of {name} is not UTF-8")));
     }
-    let complaint = fs::read(err)?;
+    let complaint = process::written_to(&errors)?;
     Err(Failure::Refused(
         match String::from_utf8_lossy(&complaint).trim() {
             "" => format!("{name} failed with {status}"),

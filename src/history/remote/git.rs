@@ -2,8 +2,6 @@
 
 use std::{
     fs::{self, File},
-    io::{Read, Seek},
-    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
     sync::{LazyLock, mpsc},
@@ -13,10 +11,12 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use regex::Regex;
-use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpgid};
 
 use super::address::Address;
-use crate::domain::shorten;
+use crate::{
+    domain::shorten,
+    process::{self, Group},
+};
 
 /// How often a git that is still running is looked at.
 const GLANCE: Duration = Duration::from_millis(500);
@@ -40,12 +40,9 @@ impl Git<'_> {
         // Unlike a pipe, a file never fills up, and is not held open by what git leaves running.
         let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let mut group = Group::new(self.lock.try_clone()?)?;
-        let child = (self.command().args(args))
-            .stdout(out.try_clone()?)
-            .stderr(errors.try_clone()?)
-            .process_group(group.id().as_raw_pid())
-            .spawn()
-            .context("can't run `git`; install it")?;
+        let mut git = self.command();
+        (git.args(args).stdout(out.try_clone()?)).stderr(errors.try_clone()?);
+        let child = (group.spawn(&mut git)).context("can't run `git`; install it")?;
         let status = self.wait(child, &mut group, &errors)?;
         if status.success() {
             return text_of(out);
@@ -120,48 +117,6 @@ impl Git<'_> {
     }
 }
 
-/// A process group for git, ssh and remote helpers. Its leader ends it when a pipe from this
-/// process closes, which is the one notice that even SIGKILL gives.
-struct Group {
-    leader: Child,
-    is_killed: bool,
-}
-
-impl Group {
-    fn new(lock: File) -> Result<Self> {
-        let leader = Command::new("/bin/sh")
-            .args(["-c", "read -r line; kill -s KILL 0"])
-            .stdin(Stdio::piped())
-            .stdout(lock)
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn();
-        Ok(Self {
-            leader: leader.context("can't run /bin/sh")?,
-            is_killed: false,
-        })
-    }
-
-    fn id(&self) -> Pid {
-        Pid::from_child(&self.leader)
-    }
-
-    fn kill(&mut self) {
-        self.is_killed = true;
-        kill_process_group(self.id(), Signal::KILL).ok();
-    }
-}
-
-impl Drop for Group {
-    /// Ends only the leader, since a credential cache that git started is meant to stay.
-    fn drop(&mut self) {
-        drop(self.leader.kill());
-        drop(self.leader.wait());
-        // The first process of a container inherits git's orphans, which would stay as zombies.
-        while self.is_killed && waitpgid(self.id(), WaitOptions::empty()).is_ok() {}
-    }
-}
-
 /// Every file below `folder` that can be listed.
 pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -172,11 +127,8 @@ pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
     files.collect()
 }
 
-fn text_of(mut file: File) -> Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+fn text_of(file: File) -> Result<String> {
+    Ok(String::from_utf8_lossy(&process::written_to(&file)?).into_owned())
 }
 
 /// Git's standard error on one line, without progress and without a remote's control characters.
