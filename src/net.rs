@@ -28,6 +28,17 @@ pub(crate) fn config(timeout: Duration) -> ConfigBuilder<AgentScope> {
         .tls_config(tls.build())
 }
 
+/// Why a request had no answer, said once, and with the fix if there is a usual one.
+pub(crate) fn explain(error: ureq::Error) -> anyhow::Error {
+    let reason = error.to_string();
+    match reason.contains("UnknownIssuer") {
+        true => {
+            anyhow::anyhow!("{reason}; to trust a private CA, set SSL_CERT_FILE to its certificate")
+        }
+        false => anyhow::anyhow!(reason),
+    }
+}
+
 pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",

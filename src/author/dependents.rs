@@ -63,7 +63,9 @@ pub(super) fn run(workspace: &Workspace, library: &Name, widen: bool) -> Result<
             .push(format!("No chart is behind {}.", release.id));
     }
     outcome.notes.splice(0..0, plan.notes);
-    outcome.next = "run `charthouse check`, and commit".to_owned();
+    if !outcome.written.is_empty() {
+        outcome.next = "run `charthouse check`, and commit".to_owned();
+    }
     Ok(outcome)
 }
 
@@ -177,6 +179,10 @@ impl<'a> Plan<'a> {
                     self.notes.push(format!(
                         "Skipped {name}:{new} for {old}, which asks for {range}. Change that, or pass --widen."
                     ));
+                    // A fix may have been ported back to the line that it asks for.
+                    let best = self.survey.resolve(name, range).map(|it| &it.id.version);
+                    let best = best.ok().filter(|best| pinned.is_some_and(|it| it < *best));
+                    moved.extend(best.map(|best| (index, best.clone())));
                     continue;
                 }
             }

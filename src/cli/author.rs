@@ -73,7 +73,9 @@ fn print(context: &Context, mut outcome: Outcome) -> Result<Answer> {
             text.heading("As it is, it would be withheld:");
             text.table("  ", outcome.findings.iter().map(|it| [it.to_string()]));
         }
-        text.heading(&format!("Next: {}.", outcome.next));
+        if !outcome.next.is_empty() {
+            text.heading(&format!("Next: {}.", outcome.next));
+        }
     })?;
     Ok(outcome.findings.is_empty().into())
 }

@@ -25,7 +25,7 @@ use crate::{
 #[command(after_help = "\
 Examples:
   charthouse render 'redis:~1.0' -f production.yaml --name cache
-  charthouse render redis:v1 --allow-python --manifests | kubectl apply -f -")]
+  charthouse render web-service:v1 --set image=nginx --allow-python --manifests | kubectl apply -f -")]
 pub(super) struct Render {
     /// A reference, a folder or a .tgz
     #[arg(value_name = "REF")]

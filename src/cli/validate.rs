@@ -17,7 +17,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  charthouse validate 'redis:~1.0' -f base.yaml -f production.yaml --set replicas=3
+  charthouse validate 'redis:~1.0' -f base.yaml -f production.yaml --set cacheSize=1gb
   charthouse validate app-model --model Server -f server.yaml")]
 pub(super) struct Validate {
     /// A reference, a folder or a .tgz

@@ -136,6 +136,7 @@ impl Remote {
         }
         let mut response = request
             .call()
+            .map_err(net::explain)
             .with_context(|| format!("can't reach {server}"))?;
         let body = response
             .body_mut()

@@ -93,6 +93,9 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}; {}", self.place(), self.message, self.help)
+        if !self.path.is_empty() {
+            write!(f, "{}: ", self.place())?;
+        }
+        write!(f, "{}; {}", self.message, self.help)
     }
 }

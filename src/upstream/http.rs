@@ -130,6 +130,7 @@ impl Http {
             }
             let answer = request
                 .call()
+                .map_err(net::explain)
                 .with_context(|| format!("download failed: {place}"))?;
             match header(&answer, "Location").filter(|_| answer.status().is_redirection()) {
                 Some(next) => {

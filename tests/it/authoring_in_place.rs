@@ -137,6 +137,27 @@ fn dependents_move_in_order_in_both_layouts() {
 }
 
 #[test]
+fn a_dependent_on_an_older_line_takes_a_backport() {
+    let repo = Repo::new();
+    repo.chart("lib", "1.0.0").chart("lib", "2.0.0");
+    using(&repo, "types/app/1.0.0", "app", &[("lib", "~1.0")]);
+    repo.commit("first");
+    repo.chart("lib", "1.0.1").commit("backport");
+    let outcome = ok(&repo, "new --dependents lib");
+    assert_eq!(written(&outcome), ["types/app/1.0.1"]);
+    assert_says(
+        &outcome["notes"],
+        &["Skipped lib:2.0.0", "app:1.0.1 takes lib:1.0.1"],
+    );
+    repo.commit("dependents");
+    let again = ok(&repo, "new --dependents lib");
+    assert_eq!(
+        (&again["written"], &again["next"]),
+        (&json!([]), &json!(""))
+    );
+}
+
+#[test]
 fn helm_builds_from_the_new_locks() {
     for helm in helms() {
         let repo = Repo::new();

@@ -20,6 +20,16 @@ fn templates(files: &[(&str, &str)]) -> Repo {
 }
 
 #[test]
+fn a_missing_value_is_named_though_it_is_in_no_file() {
+    let server = Server::demo();
+    let refused = charthouse(&["render", "web-service:v1", "-r", &server.url]).exits(1);
+    assert!(
+        refused.stderr.starts_with("`image` is required"),
+        "{refused:?}"
+    );
+}
+
+#[test]
 fn jinja_expands_through_references_with_defaults() {
     let repo = templates(&[
         (
