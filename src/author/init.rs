@@ -149,7 +149,7 @@ impl Init {
     }
 
     fn adopts(&self, history: &Timeline, notes: &mut Vec<String>) -> Result<bool> {
-        if history.has_settings() || history.start.is_some() {
+        if history.ever_had_settings() || history.start.is_some() {
             bail!("{SETTINGS_FILE} was committed and then deleted; bring it back with git");
         }
         let drifted = history

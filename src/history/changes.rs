@@ -1,6 +1,8 @@
-//! What one commit changed in a registry's layout.
+//! What commits changed in a registry's layout.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+
+use rayon::prelude::*;
 
 use super::{
     TYPES,
@@ -36,7 +38,54 @@ pub(super) enum Change {
     },
 }
 
-/// Compares one root after another.
+/// A change at the top of a root.
+enum Outline {
+    Known(Change),
+    /// Something in a type's folder, which was one node and is another.
+    Type(String, Option<Node>, Option<Node>),
+}
+
+/// The changes from each of `roots` to the next, in byte order of path.
+///
+/// Reading trees is the bulk of a replay. Git stores a folder as a delta against an earlier or
+/// later state of itself, so all states of one type's folder are read in a row, while they are cached.
+pub(super) fn between(
+    objects: &Objects,
+    roots: &[Option<Node>],
+) -> Result<Vec<Vec<Change>>, Unreadable> {
+    let outlines = (roots.par_windows(2).with_min_len(256))
+        .map_init(
+            || Comparer::new(objects),
+            |comparer, pair| comparer.outline(pair[0], pair[1]),
+        )
+        .collect::<Result<Vec<_>, _>>()?;
+    let mut by_type = BTreeMap::<&str, Vec<_>>::new();
+    for (place, outline) in outlines.iter().flatten().enumerate() {
+        if let Outline::Type(folder, was, is) = outline {
+            by_type.entry(folder).or_default().push((place, *was, *is));
+        }
+    }
+    let within_types = by_type.into_par_iter().flat_map_iter(|(folder, steps)| {
+        let mut comparer = Comparer::new(objects);
+        (steps.into_iter())
+            .map(move |(place, was, is)| Ok((place, comparer.within_type(folder, was, is)?)))
+    });
+    let mut within_types = within_types.collect::<Result<Vec<_>, _>>()?;
+    within_types.sort_unstable_by_key(|(place, _)| *place);
+    let mut within_types = within_types.into_iter().map(|(_, changes)| changes);
+    let mut fill_in = |outline| match outline {
+        Outline::Known(change) => vec![change],
+        Outline::Type(..) => within_types.next().unwrap_or_default(),
+    };
+    let of_commit = |outlines: Vec<Outline>| {
+        let mut changes = Vec::with_capacity(outlines.len());
+        changes.extend(outlines.into_iter().flat_map(&mut fill_in));
+        changes
+    };
+    Ok(outlines.into_iter().map(of_commit).collect())
+}
+
+/// Compares one folder after another.
 pub(super) struct Comparer<'a> {
     objects: &'a Objects,
     /// The new side of a comparison is the old side of a later one.
@@ -66,50 +115,57 @@ impl<'a> Comparer<'a> {
         Ok(trees)
     }
 
-    /// The changes from the root `old` to the root `new`, in byte order of path.
-    pub(super) fn changes(
+    fn outline(
         &mut self,
         old: Option<Node>,
         new: Option<Node>,
-    ) -> Result<Vec<Change>, Unreadable> {
-        let mut changes = Vec::new();
+    ) -> Result<Vec<Outline>, Unreadable> {
+        let mut changes = Vec::with_capacity(1);
         if old == new {
             return Ok(changes);
         }
         let [old, new] = self.trees(old, new)?;
         for (name, was, is) in old.differences(&new) {
             match &*String::from_utf8_lossy(name) {
-                SETTINGS_FILE => changes.push(Change::Settings(is)),
+                SETTINGS_FILE => changes.push(Outline::Known(Change::Settings(is))),
                 VENDOR => {
                     let archives = self
                         .objects
                         .edits(was, is)?
                         .into_iter()
                         .filter(|it| it.path.ends_with(".tgz"));
-                    changes.extend(archives.map(|it| Change::Vendored {
-                        path: format!("{VENDOR}/{}", it.path),
-                        node: it.is,
-                    }));
+                    changes.extend(
+                        archives
+                            .map(|it| Change::Vendored {
+                                path: format!("{VENDOR}/{}", it.path),
+                                node: it.is,
+                            })
+                            .map(Outline::Known),
+                    );
                 }
                 TYPES => {
                     let [old, new] = self.trees(was, is)?;
                     for (name, was, is) in old.differences(&new) {
-                        self.compare_type(&String::from_utf8_lossy(name), was, is, &mut changes)?;
+                        changes.push(Outline::Type(
+                            String::from_utf8_lossy(name).into_owned(),
+                            was,
+                            is,
+                        ));
                     }
                 }
-                name => changes.extend(misnamed("", name, SETTINGS_FILE, is)),
+                name => changes.extend(misnamed("", name, SETTINGS_FILE, is).map(Outline::Known)),
             }
         }
         Ok(changes)
     }
 
-    fn compare_type(
+    fn within_type(
         &mut self,
         type_folder: &str,
         was: Option<Node>,
         is: Option<Node>,
-        changes: &mut Vec<Change>,
-    ) -> Result<(), Unreadable> {
+    ) -> Result<Vec<Change>, Unreadable> {
+        let mut changes = Vec::with_capacity(1);
         let [old, new] = self.trees(was, is)?;
         for (name, was, is) in old.differences(&new) {
             let name = String::from_utf8_lossy(name).into_owned();
@@ -135,7 +191,7 @@ impl<'a> Comparer<'a> {
                 });
             }
         }
-        Ok(())
+        Ok(changes)
     }
 }
 

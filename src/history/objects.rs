@@ -73,6 +73,8 @@ impl Objects {
     pub(crate) fn new(folders: Vec<String>) -> Self {
         // Hashing each object again would take a third of the time of reading history.
         git2::opts::strict_hash_verification(false);
+        // A replay reads each commit and tree once, and libgit2 would keep up to 256 MB of them.
+        git2::opts::enable_caching(false);
         Self {
             folders,
             idle: Mutex::default(),

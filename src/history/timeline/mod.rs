@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::{
     Landing, TYPES, TypeHistory,
-    changes::{Change, Comparer},
+    changes::{self, Change},
     objects::{Commit, Objects, Unreadable},
     settings::{NOTES_FILE, Notes, Parsed, SETTINGS_FILE, Settings},
     tree::Node,
@@ -51,7 +51,6 @@ pub(crate) struct Timeline {
     working: BTreeMap<String, Name>,
     /// Whether there were ever settings or a version folder, either of which ends assuming.
     is_declared: bool,
-    has_settings: bool,
     ever_had_settings: bool,
     settings_findings: Vec<Finding>,
     /// Faults that belong to no type, by path.
@@ -106,11 +105,6 @@ impl Timeline {
     /// What is at `path`, told from the root, at the tip.
     pub(crate) fn node(&self, objects: &Objects, path: &str) -> Option<Node> {
         objects.find(self.root_node()?.as_tree()?, path).ok()?
-    }
-
-    /// Whether the tip has a `charthouse.yaml`, even a broken one.
-    pub(crate) fn has_settings(&self) -> bool {
-        self.has_settings
     }
 
     /// Whether any commit up to the tip had one.
@@ -172,7 +166,7 @@ impl Timeline {
             );
         }
         commits.reverse();
-        let compared = self.compare(objects, &commits)?;
+        let compared = self.compare(objects, commits)?;
         let declares =
             |change: &Change| matches!(change, Change::Settings(_) | Change::VersionFolder { .. });
         if !self.is_declared
@@ -201,36 +195,16 @@ impl Timeline {
         Ok(touched)
     }
 
-    /// What each of `commits` changed. Reading trees is the bulk of a replay, so it is shared out.
-    fn compare(&self, objects: &Objects, commits: &[Commit]) -> Result<Vec<(Step, Vec<Change>)>> {
-        let share = commits
-            .len()
-            .div_ceil(rayon::current_num_threads())
-            .max(256);
-        let shares = commits.par_chunks(share).map(|commits| {
-            let mut comparer = Comparer::new(objects);
-            let mut before = match commits[0].parents.first() {
-                Some(parent) => objects.find(objects.commit(*parent)?.tree, &self.root)?,
-                None => None,
-            };
-            let compared = commits.iter().map(|commit| {
-                let root = objects.find(commit.tree, &self.root)?;
-                let changes = comparer.changes(std::mem::replace(&mut before, root), root)?;
-                Ok((
-                    Step {
-                        commit: commit.clone(),
-                        root,
-                    },
-                    changes,
-                ))
-            });
-            compared.collect::<Result<Vec<_>, Unreadable>>()
-        });
-        Ok(shares
-            .collect::<Result<Vec<_>, _>>()?
-            .into_iter()
-            .flatten()
-            .collect())
+    /// What each of `commits` changed. The first follows the tip.
+    fn compare(&self, objects: &Objects, commits: Vec<Commit>) -> Result<Vec<(Step, Vec<Change>)>> {
+        let roots =
+            (commits.par_iter().with_min_len(256)).map(|it| objects.find(it.tree, &self.root));
+        let mut roots = roots.collect::<Result<Vec<_>, _>>()?;
+        roots.insert(0, self.root_node());
+        let changes = changes::between(objects, &roots)?;
+        let steps =
+            (commits.into_iter().zip(&roots[1..])).map(|(commit, &root)| Step { commit, root });
+        Ok(steps.zip(changes).collect())
     }
 
     fn apply(
@@ -244,14 +218,13 @@ impl Timeline {
         for change in &changes {
             if let Change::Settings(node) = change {
                 let (settings, findings) = read(objects, *node, SETTINGS_FILE, Settings::parse)?;
-                self.has_settings = node.is_some();
-                self.ever_had_settings |= self.has_settings;
+                self.ever_had_settings |= node.is_some();
                 self.settings_findings = findings;
                 self.settings = settings.map_or_else(|| self.settings.clone(), Arc::new);
             }
         }
         if self.settings.history_starts_here && self.start.is_none() {
-            changes = Comparer::new(objects).changes(None, step.root)?;
+            changes = changes::between(objects, &[None, step.root])?.remove(0);
             touched.extend(std::mem::take(&mut self.types).into_keys());
             self.strays.clear();
             self.identity = Identity::default();

@@ -1,0 +1,172 @@
+//! One server's life: a cold start, requests, new commits and restarts, on all cores.
+
+use std::{
+    path::Path,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::Value;
+
+use crate::{
+    Bench, gate,
+    process::{median_of, percentile, timed},
+    registry::{Folder, Registry},
+    server::{Chart, Server, agent},
+};
+
+/// Memory is in megabytes.
+pub(crate) struct Life {
+    pub(crate) versions: usize,
+    pub(crate) ledger: String,
+    pub(crate) cold_start: Duration,
+    pub(crate) peak_memory: f64,
+    pub(crate) resolve: Duration,
+    pub(crate) search: Duration,
+    pub(crate) sync: Duration,
+    pub(crate) slowest_during_sync: Duration,
+    pub(crate) memory: f64,
+    pub(crate) restart: Duration,
+    pub(crate) check: Duration,
+}
+
+pub(crate) fn measure(bench: &Bench, registry: &Registry, data: &Path) -> Result<(Server, Life)> {
+    let start = || Server::start(bench, registry, data, None);
+    let started = Instant::now();
+    let server = start()?;
+    let (cold_start, peak_memory) = (started.elapsed(), server.process.memory("VmHWM")?);
+    let status: Value = server.json("/api/v1/status")?;
+    let charts = server.charts()?;
+
+    let resolve = percentile(time_each(&server, unseen_ranges(&charts))?, 0.5);
+    let search = percentile(time_each(&server, searches(&charts))?, 0.99);
+    // Work on a type may grow with its versions, so the new ones go to the type that has most.
+    let largest = charts.iter().max_by_key(|versions| versions.len());
+    let largest = &largest.context("no chart is published")?[0];
+    let original = registry.folder(&largest.name, &largest.version);
+    let original = original.with_context(|| format!("{} is not in types/", largest.name))?;
+    let (sync, slowest_during_sync) = syncs(&server, registry, &original, &largest.resolve())?;
+    for latest in charts.iter().map(|versions| &versions[0]) {
+        let version = format!("types/{}/{}", latest.name, latest.version);
+        let paths = [
+            latest.resolve(),
+            latest.archive(),
+            format!("/api/v1/{version}"),
+            format!("/{version}/"),
+        ];
+        time_each(&server, paths)?;
+    }
+    let memory = server.process.memory("VmRSS")?;
+    drop(server);
+
+    let restart = median_of(5, |_| {
+        let started = Instant::now();
+        start().map(|_server| started.elapsed())
+    })?;
+    registry.commit("proposal", |import| {
+        import.copy(&original, &patched(&original, 100))
+    })?;
+    let life = Life {
+        versions: charts.iter().map(Vec::len).sum(),
+        ledger: status["ledger"].as_str().unwrap_or_default().to_owned(),
+        check: gate::check(bench, &registry.folder)?,
+        cold_start,
+        peak_memory,
+        resolve,
+        search,
+        sync,
+        slowest_during_sync,
+        memory,
+        restart,
+    };
+    Ok((start()?, life))
+}
+
+fn time_each(server: &Server, paths: impl IntoIterator<Item = String>) -> Result<Vec<Duration>> {
+    (paths.into_iter())
+        .map(|path| timed(|| server.get(&path)))
+        .collect()
+}
+
+/// At most `count` of `items`, evenly spread.
+pub(crate) fn spread<T>(items: Vec<T>, count: usize) -> impl Iterator<Item = T> {
+    let step = items.len().div_ceil(count).max(1);
+    items.into_iter().step_by(step)
+}
+
+/// Each is asked for once, so that the server has to work out every answer.
+fn unseen_ranges(charts: &[Vec<Chart>]) -> impl Iterator<Item = String> {
+    spread(charts.iter().flatten().collect(), 3000).map(Chart::resolve)
+}
+
+/// For each chart: its name, a beginning of it, a typo, words of its description and a parameter.
+fn searches(charts: &[Vec<Chart>]) -> impl Iterator<Item = String> {
+    let queries = charts.iter().flat_map(|versions| {
+        let Chart {
+            name, description, ..
+        } = &versions[0];
+        let words: Vec<_> = description.split_whitespace().skip(1).take(3).collect();
+        [
+            name.clone(),
+            name.chars().take(3).collect(),
+            format!("{}x", &name[..name.len() - 1]),
+            words.join(" "),
+            format!("{name} enabled"),
+        ]
+    });
+    queries.map(|words| {
+        let words: String = form_urlencoded::byte_serialize(words.as_bytes()).collect();
+        format!("/api/v1/search?q={words}")
+    })
+}
+
+fn patched(original: &Folder, by: u64) -> semver::Version {
+    let version = &original.version;
+    semver::Version::new(version.major, version.minor, version.patch + by)
+}
+
+/// The median time from a webhook until its version resolves, and the slowest answer to `path` meanwhile.
+fn syncs(
+    server: &Server,
+    registry: &Registry,
+    original: &Folder,
+    path: &str,
+) -> Result<(Duration, Duration)> {
+    let (is_done, url) = (AtomicBool::new(false), format!("{}{path}", server.url));
+    let keep_asking = || {
+        let (agent, mut slowest) = (agent(), Duration::ZERO);
+        while !is_done.load(Ordering::Relaxed) {
+            let ask = || Ok(agent.get(&url).call()?.body_mut().read_to_vec()?);
+            slowest = slowest.max(timed(ask)?);
+            thread::sleep(Duration::from_millis(1));
+        }
+        anyhow::Ok(slowest)
+    };
+    let publish = |round: usize| {
+        let version = patched(original, round as u64 + 1);
+        registry.commit("main", |import| import.copy(original, &version))?;
+        // Commits come minutes apart, so the server has finished with the one before.
+        thread::sleep(Duration::from_millis(500));
+        let (wanted, started) = (
+            format!("/api/v1/types/{}/{version}/files/Chart.yaml", original.name),
+            Instant::now(),
+        );
+        server.webhook()?;
+        while server.get(&wanted).is_err() {
+            ensure!(started.elapsed().as_secs() < 60, "{wanted} is never served");
+            thread::sleep(Duration::from_millis(1));
+        }
+        Ok(started.elapsed())
+    };
+    thread::scope(|scope| {
+        let asking = scope.spawn(keep_asking);
+        let median = median_of(21, publish);
+        is_done.store(true, Ordering::Relaxed);
+        Ok((
+            median?,
+            asking.join().map_err(|_| anyhow!("a thread failed"))??,
+        ))
+    })
+}

@@ -1,0 +1,82 @@
+//! Runs Charthouse and its peers side by side, and prints the ratios. `docs/performance.md` has the method.
+
+mod gate;
+mod generate;
+mod helm;
+mod life;
+mod load;
+mod peers;
+mod process;
+mod registry;
+mod report;
+mod server;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use tempfile::TempDir;
+
+use crate::{registry::Registry, server::Server};
+
+/// Run Charthouse and its peers side by side. A peer that is not on PATH is left out.
+#[derive(Parser)]
+#[command(bin_name = "cargo bench --")]
+struct Bench {
+    /// A git repository with charts in `types/`, which is only read [default: a generated one]
+    registry: Option<PathBuf>,
+
+    /// Leave out some parts
+    #[arg(long, value_enum, value_delimiter = ',')]
+    skip: Vec<Part>,
+
+    /// How long each load test lasts
+    #[arg(long, default_value_t = 5)]
+    seconds: u32,
+
+    /// The program to measure
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_charthouse"))]
+    program: PathBuf,
+
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Part {
+    /// Helm's lint, package and index, and ct
+    Helm,
+    /// Requests a second, against nginx and Distribution
+    Load,
+    /// All again with ten times the versions and commits
+    Scale,
+}
+
+fn main() -> Result<()> {
+    let bench = Bench::parse();
+    let has = |part| !bench.skip.contains(&part);
+    let work = TempDir::with_prefix("charthouse-bench-")?;
+    let folder = |name: &str| work.path().join(name);
+    let registry = match &bench.registry {
+        Some(source) => Registry::borrow(source, folder("registry.git"))?,
+        None => generate::registry(folder("registry.git"), 100, 20)?,
+    };
+
+    let (server, base) = life::measure(&bench, &registry, &folder("data"))?;
+    report::life(&base);
+    if has(Part::Helm) {
+        helm::against_cold_start(&server, base.cold_start, &folder("helm"))?;
+        gate::against_ct(&bench, &folder("small"))?;
+    }
+    drop(server);
+    if has(Part::Load) {
+        let server = Server::start(&bench, &registry, &folder("data"), Some(load::SERVER_CORE))?;
+        load::against_peers(&bench, &server, &folder("load"))?;
+    }
+    if has(Part::Scale) {
+        let larger = registry.multiplied(10, folder("larger.git"))?;
+        report::growth(&base, &life::measure(&bench, &larger, &folder("larger"))?.1);
+    }
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! nginx and Distribution, each loaded with the bytes that Charthouse serves.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::{
+    load::SERVER_CORE,
+    process::{Daemon, free_address, is_installed, on_core},
+    server::{Server, agent},
+};
+
+pub(crate) const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
+
+pub(crate) struct Peer {
+    pub(crate) url: String,
+    _process: Daemon,
+}
+
+/// Serves the files in `folder/files`, tuned for that and with no log, as Charthouse has none.
+pub(crate) fn nginx(folder: &Path) -> Result<Option<Peer>> {
+    if !is_installed("nginx") {
+        return Ok(None);
+    }
+    let address = free_address()?;
+    let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|it| format!("{it}_temp_path scratch;"));
+    let settings = format!(
+        "daemon off; worker_processes 1; pid nginx.pid; error_log stderr; events {{}}
+         http {{ access_log off; sendfile on; tcp_nopush on; keepalive_requests 100000000; {}
+           server {{ listen {address}; root files; location = /ready {{ return 200; }} }} }}",
+        scratch.join(" ")
+    );
+    fs::write(folder.join("nginx.conf"), settings)?;
+    // Started by root, the worker runs as another user.
+    for folder in folder.ancestors().take(2) {
+        fs::set_permissions(folder, fs::Permissions::from_mode(0o755))?;
+    }
+    let mut command = on_core(Some(SERVER_CORE), "nginx");
+    command
+        .args(["-e", "stderr", "-c", "nginx.conf", "-p"])
+        .arg(folder);
+    let url = format!("http://{address}");
+    let _process = Daemon::start(
+        &mut command,
+        &folder.join("nginx.log"),
+        &format!("{url}/ready"),
+    )?;
+    Ok(Some(Peer { url, _process }))
+}
+
+/// The CNCF's registry, on the file system.
+pub(crate) fn distribution(folder: &Path) -> Result<Option<Peer>> {
+    if !is_installed("docker-registry") {
+        return Ok(None);
+    }
+    let (address, settings) = (free_address()?, folder.join("distribution.yaml"));
+    let text = serde_json::json!({
+        "version": "0.1",
+        "log": {"level": "error", "accesslog": {"disabled": true}},
+        "storage": {"filesystem": {"rootdirectory": folder.join("blobs")}, "cache": {"blobdescriptor": "inmemory"}},
+        "http": {"addr": address},
+    });
+    fs::write(&settings, text.to_string())?;
+    let mut command = on_core(Some(SERVER_CORE), "docker-registry");
+    command.arg("serve").arg(settings);
+    let url = format!("http://{address}");
+    let _process = Daemon::start(
+        &mut command,
+        &folder.join("distribution.log"),
+        &format!("{url}/v2/"),
+    )?;
+    Ok(Some(Peer { url, _process }))
+}
+
+/// Copies the manifest at `path` and its blobs to Distribution, and gives the path of its archive.
+pub(crate) fn push(from: &Server, to: &Peer, path: &str) -> Result<String> {
+    let (repository, _) = path.split_once("/manifests/").context("not a manifest")?;
+    let (agent, bytes) = (agent(), from.get(path)?);
+    let manifest: Value = serde_json::from_slice(&bytes)?;
+    let digest = |of: &Value| of["digest"].as_str().unwrap_or_default().to_owned();
+    let layers = manifest["layers"].as_array().into_iter().flatten();
+    for digest in layers.chain([&manifest["config"]]).map(digest) {
+        let started = agent
+            .post(format!("{}{repository}/blobs/uploads/", to.url))
+            .send_empty()?;
+        let place = started
+            .headers()
+            .get("location")
+            .context("no place to upload")?;
+        let blob = from.get(&format!("{repository}/blobs/{digest}"))?;
+        agent
+            .put(format!("{}&digest={digest}", place.to_str()?))
+            .send(&blob)?;
+    }
+    agent
+        .put(format!("{}{path}", to.url))
+        .content_type(MANIFEST_TYPE)
+        .send(&bytes)?;
+    Ok(format!(
+        "{repository}/blobs/{}",
+        digest(&manifest["layers"][0])
+    ))
+}

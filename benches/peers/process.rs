@@ -1,0 +1,103 @@
+//! Running other programs.
+
+use std::{
+    env,
+    ffi::OsStr,
+    fs::{self, File},
+    net::TcpListener,
+    path::Path,
+    process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use rustix::process::{Pid, Signal, kill_process};
+
+/// Whether `program` is on `PATH`. If it isn't, says what is left out.
+pub(crate) fn is_installed(program: &str) -> bool {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let is_there = env::split_paths(&folders).any(|folder| folder.join(program).is_file());
+    if !is_there {
+        eprintln!("{program} is not on PATH, so what needs it is left out");
+    }
+    is_there
+}
+
+/// A command that runs on one core, or on all.
+pub(crate) fn on_core(core: Option<&str>, program: impl AsRef<OsStr>) -> Command {
+    let Some(core) = core else {
+        return Command::new(program);
+    };
+    let mut command = Command::new("taskset");
+    command.args(["-c", core]).arg(program);
+    command
+}
+
+/// The standard output of a command that has to succeed.
+pub(crate) fn output(command: &mut Command) -> Result<String> {
+    let done = command.output().with_context(|| format!("{command:?}"))?;
+    let [out, errors] = [&done.stdout, &done.stderr].map(|it| String::from_utf8_lossy(it));
+    ensure!(done.status.success(), "{command:?}: {out}{errors}");
+    Ok(out.into_owned())
+}
+
+pub(crate) fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<Duration> {
+    let started = Instant::now();
+    work().map(|_| started.elapsed())
+}
+
+/// The time that the share `part` of `times` stay within.
+pub(crate) fn percentile(mut times: Vec<Duration>, part: f64) -> Duration {
+    times.sort();
+    let index = (times.len() as f64 * part) as usize;
+    (times.get(index).or(times.last()).copied()).unwrap_or_default()
+}
+
+pub(crate) fn median_of(
+    runs: usize,
+    run: impl FnMut(usize) -> Result<Duration>,
+) -> Result<Duration> {
+    Ok(percentile((0..runs).map(run).collect::<Result<_>>()?, 0.5))
+}
+
+pub(crate) fn free_address() -> Result<String> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string())
+}
+
+/// A server's process, which ends when this is dropped.
+pub(crate) struct Daemon(Child);
+
+impl Daemon {
+    /// Starts `command`, and returns once `url` answers 200.
+    pub(crate) fn start(command: &mut Command, log: &Path, url: &str) -> Result<Self> {
+        let command = command.stdout(Stdio::null()).stderr(File::create(log)?);
+        let mut daemon = Self(command.spawn().with_context(|| format!("{command:?}"))?);
+        let (agent, started) = (crate::server::agent(), Instant::now());
+        while agent.get(url).call().is_err() {
+            if daemon.0.try_wait()?.is_some() {
+                bail!("{command:?} ended: {}", fs::read_to_string(log)?);
+            }
+            // Often enough to time it to a hundredth, and seldom enough not to slow it.
+            thread::sleep((started.elapsed() / 100).max(Duration::from_millis(2)));
+        }
+        Ok(daemon)
+    }
+
+    /// A line of `/proc/PID/status`, such as `VmRSS`, in megabytes.
+    pub(crate) fn memory(&self, key: &str) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
+        let line = status.lines().find_map(|line| line.strip_prefix(key));
+        let kib = line.and_then(|line| line.split_whitespace().nth(1)?.parse::<f64>().ok());
+        Ok(kib.context("the system gives no memory figures")? * 1024.0 / 1e6)
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        // nginx has to end its worker itself.
+        if kill_process(Pid::from_child(&self.0), Signal::TERM).is_ok() {
+            drop(self.0.wait());
+        }
+    }
+}

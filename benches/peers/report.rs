@@ -1,0 +1,81 @@
+//! Printing the figures.
+
+use std::time::Duration;
+
+use crate::life::Life;
+
+pub(crate) fn heading(text: &str) {
+    println!("\n{text}");
+}
+
+fn row(what: &str, figure: &str, comparison: &str) {
+    println!(
+        "{}",
+        format!("  {what:<40}{figure:>10}   {comparison}").trim_end()
+    );
+}
+
+fn time(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds if seconds >= 1.0 => format!("{seconds:.1} s"),
+        seconds if seconds >= 0.01 => format!("{:.0} ms", seconds * 1e3),
+        seconds => format!("{:.2} ms", seconds * 1e3),
+    }
+}
+
+fn times(life: &Life) -> [(&'static str, Duration); 7] {
+    [
+        ("cold start", life.cold_start),
+        ("restart", life.restart),
+        ("webhook to served", life.sync),
+        ("slowest request during 21 syncs", life.slowest_during_sync),
+        ("check of a one-version pull request", life.check),
+        ("resolve, first asking", life.resolve),
+        ("search, 99th percentile", life.search),
+    ]
+}
+
+fn memory(life: &Life) -> [(&'static str, f64); 2] {
+    [
+        ("memory at the cold start's peak", life.peak_memory),
+        ("memory, serving", life.memory),
+    ]
+}
+
+pub(crate) fn life(life: &Life) {
+    heading(&format!(
+        "{} chart versions, ledger {:.12}",
+        life.versions, life.ledger
+    ));
+    for (what, took) in times(life) {
+        row(what, &time(took), "");
+    }
+    for (what, size) in memory(life) {
+        row(what, &format!("{size:.0} MB"), "");
+    }
+}
+
+pub(crate) fn growth(base: &Life, larger: &Life) {
+    heading(&format!("{} chart versions", larger.versions));
+    let factor = |factor: f64| format!("{factor:.1} times as much");
+    for ((what, took), (_, before)) in times(larger).into_iter().zip(times(base)) {
+        row(what, &time(took), &factor(took.div_duration_f64(before)));
+    }
+    for ((what, size), (_, before)) in memory(larger).into_iter().zip(memory(base)) {
+        row(what, &format!("{size:.0} MB"), &factor(size / before));
+    }
+}
+
+pub(crate) fn race(peer: &str, ours: Duration, theirs: Duration) {
+    row(peer, &time(theirs), "");
+    let ratio = format!("{:.1} times as fast", theirs.div_duration_f64(ours));
+    row("Charthouse", &time(ours), &ratio);
+}
+
+pub(crate) fn rates(what: &str, ours: f64, peers: [(&str, Option<f64>); 2]) {
+    let compare = |(peer, rate): (_, Option<f64>)| {
+        Some(format!("{:.2} times {peer} ({:.0})", ours / rate?, rate?))
+    };
+    let ratios: Vec<_> = peers.into_iter().filter_map(compare).collect();
+    row(what, &format!("{ours:.0}"), &ratios.join(", "));
+}

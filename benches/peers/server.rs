@@ -1,0 +1,98 @@
+//! A running Charthouse, and what it serves.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, de::DeserializeOwned};
+use ureq::Agent;
+
+use crate::{
+    Bench,
+    process::{Daemon, free_address, on_core},
+    registry::Registry,
+};
+
+pub(crate) struct Server {
+    pub(crate) url: String,
+    pub(crate) process: Daemon,
+    agent: Agent,
+}
+
+/// One version of a chart.
+#[derive(Deserialize)]
+pub(crate) struct Chart {
+    pub(crate) name: String,
+    pub(crate) version: String,
+    #[serde(default)]
+    pub(crate) description: String,
+    /// Leads from the index to the archive.
+    pub(crate) urls: [String; 1],
+}
+
+/// It keeps its connection, and takes any status but success for an error.
+pub(crate) fn agent() -> Agent {
+    Agent::config_builder().proxy(None).build().into()
+}
+
+impl Server {
+    /// Returns once the server is ready.
+    pub(crate) fn start(
+        bench: &Bench,
+        registry: &Registry,
+        data: &Path,
+        core: Option<&str>,
+    ) -> Result<Self> {
+        let address = free_address()?;
+        let mut command = on_core(core, &bench.program);
+        (command.arg("serve").arg(&registry.folder))
+            .args(["--poll", "0", "--listen", &address, "--data"])
+            .arg(data);
+        let url = format!("http://{address}");
+        let process = Daemon::start(
+            &mut command,
+            &data.with_extension("log"),
+            &format!("{url}/readyz"),
+        )?;
+        Ok(Self {
+            url,
+            process,
+            agent: agent(),
+        })
+    }
+
+    pub(crate) fn get(&self, path: &str) -> Result<Vec<u8>> {
+        let response = self.agent.get(format!("{}{path}", self.url)).call();
+        let mut body = response.with_context(|| path.to_owned())?.into_body();
+        Ok(body.with_config().limit(u64::MAX).read_to_vec()?)
+    }
+
+    pub(crate) fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        Ok(serde_json::from_slice(&self.get(path)?)?)
+    }
+
+    pub(crate) fn webhook(&self) -> Result<()> {
+        let response = self.agent.post(format!("{}/api/v1/sync", self.url));
+        Ok(response.send_empty().map(drop)?)
+    }
+
+    /// The versions of each chart, highest first.
+    pub(crate) fn charts(&self) -> Result<Vec<Vec<Chart>>> {
+        #[derive(Deserialize)]
+        struct Index {
+            entries: std::collections::BTreeMap<String, Vec<Chart>>,
+        }
+        let Index { entries } = self.json("/index.yaml")?;
+        Ok(entries.into_values().collect())
+    }
+}
+
+impl Chart {
+    pub(crate) fn archive(&self) -> String {
+        format!("/{}", self.urls[0])
+    }
+
+    /// The path that resolves its line of patches.
+    pub(crate) fn resolve(&self) -> String {
+        format!("/api/v1/resolve?ref={}:~{}", self.name, self.version)
+    }
+}
