@@ -105,3 +105,25 @@ pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         other => other.map(Some),
     }
 }
+
+/// The file's content, if it has `size` bytes and the kernel has all of them in memory. It never waits.
+#[cfg(target_os = "linux")]
+pub(crate) fn read_from_memory(path: &Path, size: u64) -> Option<Vec<u8>> {
+    use rustix::{
+        fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
+        io::{ReadWriteFlags, preadv2},
+    };
+    let flags = OFlags::RDONLY | OFlags::CLOEXEC;
+    let file = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::CACHED).ok()?;
+    let mut bytes = vec![0; usize::try_from(size).ok()?];
+    // A file that is too long spills into the second.
+    let mut spill = [0];
+    let places = &mut [&mut bytes[..], &mut spill].map(io::IoSliceMut::new);
+    let read = preadv2(file, places, 0, ReadWriteFlags::NOWAIT).ok()?;
+    (read == bytes.len()).then_some(bytes)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn read_from_memory(_: &Path, _: u64) -> Option<Vec<u8>> {
+    None
+}

@@ -333,7 +333,7 @@ impl<'a> Api<'a> {
             deprecated: entry.of.deprecation().map(str::to_owned),
             owners: entry.of.standing.notes.owners.clone(),
             folder: record.origin.as_ref().map(|origin| origin.folder.clone()),
-            metadata: record.metadata.clone(),
+            metadata: Metadata::clone(&record.metadata),
             dependencies: self.dependencies(entry),
             files: files
                 .map(|(path, blob)| FileSummary {

@@ -53,7 +53,7 @@ pub(crate) struct Item {
     reason: Option<String>,
     /// Why its type is deprecated.
     deprecated: Option<String>,
-    metadata: Metadata,
+    metadata: Arc<Metadata>,
     dependencies: Vec<Dependency>,
 }
 

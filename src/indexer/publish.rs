@@ -91,7 +91,7 @@ impl<'a> Publisher<'a> {
                 id,
                 origin,
                 kind,
-                metadata,
+                metadata: Arc::new(metadata),
                 dependencies,
                 findings,
                 outcome,
@@ -100,7 +100,9 @@ impl<'a> Publisher<'a> {
         landings
             .par_iter()
             .with_max_len(64)
-            .map(|landing| record(landing).map(Arc::new))
+            .map_init(Arc::default, |last, landing| {
+                record(landing).map(|it| it.sharing_with(last))
+            })
             .collect()
     }
 

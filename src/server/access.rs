@@ -78,24 +78,36 @@ impl Tokens {
     }
 }
 
-/// Whether a webhook of GitHub, Gitea or GitLab shows that it knows `secret`.
-pub(super) fn knows_secret(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
-    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-    let signs = |signature: &str| {
-        let (Ok(signature), Ok(mac)) = (
-            hex::decode(signature),
-            Hmac::<Sha256>::new_from_slice(secret.as_bytes()),
-        ) else {
-            return false;
+/// What a webhook of GitHub, Gitea or GitLab has to show. The body is signed as it arrives, so
+/// that no stranger's is ever held.
+pub(super) struct Proof {
+    secret: Digest,
+    body: Hmac<Sha256>,
+}
+
+impl Proof {
+    pub(super) fn of(secret: &str) -> Self {
+        Self {
+            secret: Digest::of(secret),
+            body: Hmac::new_from_slice(secret.as_bytes()).expect("a key may have any length"),
+        }
+    }
+
+    pub(super) fn take(&mut self, piece: &[u8]) {
+        self.body.update(piece);
+    }
+
+    pub(super) fn is_in(&self, headers: &HeaderMap) -> bool {
+        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        let signs = |signature: &str| {
+            hex::decode(signature).is_ok_and(|it| self.body.clone().verify_slice(&it).is_ok())
         };
-        mac.chain_update(body).verify_slice(&signature).is_ok()
-    };
-    header("x-hub-signature-256")
-        .and_then(|it| it.strip_prefix("sha256="))
-        .is_some_and(signs)
-        || header("x-gitea-signature").is_some_and(signs)
-        || header("x-gitlab-token")
-            .is_some_and(|token| is_same(Digest::of(token), Digest::of(secret)))
+        header("x-hub-signature-256")
+            .and_then(|it| it.strip_prefix("sha256="))
+            .is_some_and(signs)
+            || header("x-gitea-signature").is_some_and(signs)
+            || header("x-gitlab-token").is_some_and(|token| is_same(Digest::of(token), self.secret))
+    }
 }
 
 /// With tokens on, every route needs one, but for health and what a webhook may ask.

@@ -1,12 +1,18 @@
 //! Reading a request: its snapshot, its path and its query.
 
 use std::{
-    future::{Ready, ready},
+    future::{Ready, poll_fn, ready},
+    pin::pin,
     str::FromStr,
     sync::Arc,
 };
 
-use actix_web::{FromRequest, HttpRequest, dev::Payload, web};
+use actix_web::{
+    FromRequest, HttpRequest,
+    body::{BodyStream, MessageBody},
+    dev::Payload,
+    web,
+};
 use bytes::Bytes;
 use clap::ValueEnum;
 use percent_encoding::percent_decode_str;
@@ -70,17 +76,12 @@ impl Ask {
         app.lanes.of(kind).run(move || work(&self)).await
     }
 
-    /// An archive's bytes, from memory or else from the disk.
     pub(super) async fn archive(self, release: Release) -> Result<Bytes, Problem> {
-        match self.snapshot.archives.cached(&release) {
-            Some(bytes) => Ok(bytes),
-            None => {
-                self.aside(Work::Reading, move |ask| {
-                    Ok(ask.snapshot.archives.read(&release)?)
-                })
-                .await
-            }
+        if let Some(bytes) = self.snapshot.archives.read_at_once(&release) {
+            return Ok(bytes);
         }
+        let read = move |ask: &Self| Ok(ask.snapshot.archives.read(&release)?);
+        self.aside(Work::Reading, read).await
     }
 
     /// As [`Self::aside`], on the version that the request's path names.
@@ -206,18 +207,37 @@ impl<'a> Query<'a> {
     }
 }
 
-/// A request's body, if it is within `limit` and comes in time.
-pub(super) async fn body(app: &App, payload: web::Payload, limit: usize) -> Result<Bytes, Problem> {
+/// A request's body, for a route that keeps it.
+pub(super) async fn body(app: &App, payload: web::Payload) -> Result<Bytes, Problem> {
+    let mut body = Vec::new();
+    let keep = |piece: &[u8]| body.extend_from_slice(piece);
+    receive(app, payload, limits::BODY_BYTES, keep).await?;
+    Ok(body.into())
+}
+
+/// Hands a request's body to `take` piece by piece, if it is within `limit` and comes in time.
+pub(super) async fn receive(
+    app: &App,
+    payload: web::Payload,
+    limit: usize,
+    mut take: impl FnMut(&[u8]),
+) -> Result<(), Problem> {
+    let all = async {
+        let (mut body, mut size) = (pin!(BodyStream::new(payload)), 0);
+        while let Some(piece) = poll_fn(|context| body.as_mut().poll_next(context)).await {
+            let piece = piece.map_err(|error| Problem::new(Code::InvalidRequest, error))?;
+            size += piece.len();
+            if size > limit {
+                let detail = format!("the body is over the limit of {}", limits::size(limit));
+                return Err(Problem::new(Code::BodyTooLarge, detail));
+            }
+            take(&piece);
+        }
+        Ok(())
+    };
     let patience = app.options.client_timeout;
-    match tokio::time::timeout(patience, payload.to_bytes_limited(limit)).await {
-        Ok(Ok(body)) => body.map_err(|error| Problem::new(Code::InvalidRequest, error)),
-        Ok(Err(_)) => {
-            let detail = format!("the body is over the limit of {}", limits::size(limit));
-            Err(Problem::new(Code::BodyTooLarge, detail))
-        }
-        Err(_) => {
-            let detail = format!("sending the body is over the limit of {patience:?}");
-            Err(Problem::new(Code::TooSlow, detail))
-        }
-    }
+    tokio::time::timeout(patience, all).await.map_err(|_| {
+        let detail = format!("sending the body is over the limit of {patience:?}");
+        Problem::new(Code::TooSlow, detail)
+    })?
 }

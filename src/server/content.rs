@@ -70,7 +70,7 @@ impl Content {
         while let Some(piece) = poll_fn(|context| body.as_mut().poll_next(context)).await {
             pieces.push(piece.map_err(|error| Problem::new(Code::Internal, error))?);
         }
-        let size: usize = pieces.iter().map(Bytes::len).sum();
+        let size = size_of_all(&pieces);
         let (pieces, status): (Arc<[Bytes]>, _) = (pieces.into(), head.status());
         let headers = head.headers_mut();
         let tag = match headers.remove(header::ETAG).next() {
@@ -104,7 +104,7 @@ impl Content {
 
     /// About how much memory keeping it takes. A body in pieces shares them with its snapshot.
     pub(super) fn weight(&self) -> usize {
-        let size: usize = self.pieces.iter().map(Bytes::len).sum();
+        let size = size_of_all(&self.pieces);
         let own = if self.pieces.len() == 1 { size } else { 0 };
         512 + own + self.gzip.as_ref().map_or(0, |_| size / 6)
     }
@@ -127,11 +127,15 @@ impl Content {
         if let Some(gzip) = gzip {
             let pieces = self.pieces.clone();
             let compress = move || compress(&pieces).map_err(|it| Problem::new(Code::Internal, it));
+            // What a deploy asks for is short, and must not wait behind pages.
+            let is_short = size_of_all(&self.pieces) <= SHORT_BYTES;
+            let work = if is_short {
+                Work::Reading
+            } else {
+                Work::Describing
+            };
             // A server too busy to compress can still send.
-            if let Ok(bytes) = gzip
-                .get_or_try_init(|| lanes.of(Work::Describing).run(compress))
-                .await
-            {
+            if let Ok(bytes) = gzip.get_or_try_init(|| lanes.of(work).run(compress)).await {
                 let mut response = self.response(self.status, weak.as_ref(), bytes.clone().boxed());
                 (response.headers_mut())
                     .insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
@@ -198,6 +202,10 @@ impl Content {
         }
         response
     }
+}
+
+fn size_of_all(pieces: &[Bytes]) -> usize {
+    pieces.iter().map(Bytes::len).sum()
 }
 
 fn takes_gzip(request: &HttpRequest) -> bool {

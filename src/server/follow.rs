@@ -24,6 +24,9 @@ use crate::{
 /// Between attempts on a remote that keeps failing.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
+/// A shorter one has left too little memory behind to be worth collecting.
+const LONG_SYNC: Duration = Duration::from_millis(100);
+
 /// What requests may know of the thread, and ask of it.
 #[derive(Default)]
 pub(super) struct Progress {
@@ -49,6 +52,12 @@ impl Progress {
     pub(super) fn ask_for_sync(&self) {
         *self.is_wanted.lock() = true;
         self.wake.notify_one();
+    }
+
+    /// The source's tip is served, though the sync has more to do.
+    fn caught_up(&self) {
+        let mut status = self.status.lock();
+        (status.last_sync, status.sync_error) = (Some(Timestamp::now()), None);
     }
 
     fn synced(&self) {
@@ -157,8 +166,17 @@ fn follow(mut indexer: Indexer, app: &Arc<App>) -> anyhow::Error {
         if let Some(Err(error)) = remote.as_ref().map(|it| it.tidy()) {
             tracing::warn!("can't repack the copy of the remote: {error:#}");
         }
+        if started.elapsed() > LONG_SYNC {
+            give_memory_back();
+        }
         progress.wait(pause);
     }
+}
+
+/// The allocator keeps what a thread has freed until that thread works again, which may be never.
+fn give_memory_back() {
+    rayon::broadcast(|_| mimalloc::collect(true));
+    mimalloc::collect(true);
 }
 
 /// The pause that follows `pause` after one more failure.
@@ -179,11 +197,11 @@ fn note_now(file: &Path) -> std::io::Result<()> {
 }
 
 fn publish(app: &App, snapshot: &Arc<Snapshot>, started: Instant) {
-    // First, so that whatever resolves can be found.
-    if let Err(error) = app.search.follow(snapshot) {
-        tracing::error!("search is behind: {error:#}");
+    // A removal may be served while the rest of its commit fails.
+    let served = app.snapshot.load_full();
+    if served.is_none_or(|it| it.head.commit != snapshot.head.commit) {
+        app.progress.caught_up();
     }
-    app.progress.synced();
     let previous = app.snapshot.swap(Some(snapshot.clone()));
     if !app.progress.is_ready()
         || previous.is_none_or(|it| it.head.assumed != snapshot.head.assumed)
@@ -200,6 +218,10 @@ fn publish(app: &App, snapshot: &Arc<Snapshot>, started: Instant) {
         tracing::warn!(
             "there are no versions; commit one at types/<name>/<version>/, or set `sources` in charthouse.yaml"
         );
+    }
+    // Last, since reading a version's models may take longer than all the rest.
+    if let Err(error) = app.search.follow(snapshot) {
+        tracing::error!("search is behind: {error:#}");
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use actix_web::{
-    Error, HttpMessage, HttpRequest, HttpResponse,
+    Error, HttpMessage, HttpRequest, HttpResponse, ResponseError,
     body::BoxBody,
     dev::{ServiceRequest, ServiceResponse},
     http::{
@@ -43,11 +43,11 @@ pub(super) async fn handle(
     let (request, mut response) = match admit(&app, &request, token.is_some()) {
         Ok(()) => answer(&app, request, next, id).await?,
         Err(problem) => {
-            let mut refusal = reply::refusal(request.path(), problem);
-            label(&app, refusal.headers_mut());
+            let refusal = reply::refusal(request.path(), problem);
             (request.into_parts().0, refusal)
         }
     };
+    label(&app, response.headers_mut());
 
     let (status, took) = (response.status().as_u16(), started.elapsed());
     let (method, path) = (request.method().as_str(), request.path());
@@ -108,12 +108,14 @@ async fn answer(
     let routed = next
         .call(request)
         .instrument(tracing::info_span!("request", id));
-    let (request, mut response) = routed.await?.into_parts();
-    label(app, response.headers_mut());
+    let (request, response) = routed.await?.into_parts();
     if !reads || response.status().as_u16() >= 400 {
         return Ok((request, response));
     }
-    let content = Arc::new(Content::of(response, &app.lanes).await?);
+    let content = match Content::of(response, &app.lanes).await {
+        Ok(content) => Arc::new(content),
+        Err(problem) => return Ok((request, problem.error_response())),
+    };
     if let (Some(shelf), Some(Repeatable)) = (shelf, request.app_data()) {
         shelf.keep(target(&request), content.clone());
     }

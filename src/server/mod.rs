@@ -9,10 +9,10 @@ mod lanes;
 mod memo;
 mod metrics;
 mod openapi;
-mod process;
 mod reload;
 mod reply;
 mod routes;
+mod system;
 mod tls;
 
 use std::{
@@ -86,7 +86,7 @@ impl App {
 
 /// Serves until the process is told to stop, or until the first sync fails with nothing to serve.
 pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
-    let listener = process::listen(&options)?;
+    let listener = system::listen(&options)?;
     let address = listener.local_addr()?;
     if !address.ip().is_loopback() && options.tokens.is_none() {
         tracing::warn!(
@@ -120,12 +120,12 @@ pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
         let server = server
             .workers(workers)
-            .max_connections(process::room_for_connections().div_ceil(workers))
+            .max_connections(system::room_for_connections().div_ceil(workers))
             .tcp_nodelay(true)
             .keep_alive(KEEP_ALIVE)
             .client_request_timeout(app.options.client_timeout)
             .tls_handshake_timeout(app.options.client_timeout)
-            .shutdown_signal(process::time_to_stop(app.clone())?)
+            .shutdown_signal(system::time_to_stop(app.clone())?)
             .shutdown_timeout(LAST_REQUESTS_SECONDS);
         let (scheme, server) = match app.options.tls.clone() {
             Some(tls) => ("https", server.listen_rustls_0_23(listener, tls)?.run()),

@@ -80,7 +80,7 @@ fn part(one: &Type, view: IndexView<'_>, root: &str) -> Bytes {
             let release = record
                 .release()
                 .filter(|release| release.kind == Kind::Helm)?;
-            let mut metadata = record.metadata.clone();
+            let mut metadata = Metadata::clone(&record.metadata);
             metadata.deprecated |= one.standing.notes.deprecated.is_some();
             if let Some(reason) = entry.reason() {
                 metadata
@@ -98,7 +98,10 @@ fn part(one: &Type, view: IndexView<'_>, root: &str) -> Bytes {
         })
         .collect();
     match serde_json::to_string(&entries) {
-        Ok(json) if !entries.is_empty() => format!(",\"{}\":{}", one.name, also_yaml(&json)).into(),
+        Ok(json) if !entries.is_empty() => format!(",\"{}\":{}", one.name, also_yaml(&json))
+            .into_boxed_str()
+            .into_boxed_bytes()
+            .into(),
         _ => Bytes::new(),
     }
 }

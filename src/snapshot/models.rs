@@ -1,7 +1,11 @@
 //! Models, parsed once. The cache passes from each snapshot to the next.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::Arc,
+};
 
+use parking_lot::Mutex;
 use quick_cache::{Weighter, sync::Cache};
 
 use super::{Snapshot, Type};
@@ -12,25 +16,38 @@ use crate::{
     store::{Damaged, Release},
 };
 
-/// Enough for the largest KCL module known, which is the one that most needs it.
-const CAPACITY_BYTES: u64 = 384 << 20;
+const CAPACITY_BYTES: u64 = 8 << 20;
+/// Larger models would drive out all others, and take too long to parse for each page.
+const LARGE_BYTES: u64 = CAPACITY_BYTES / 2;
+/// Enough to page through one KCL module of hundreds of megabytes while another is looked at.
+const MOST_LARGE: usize = 2;
+
+type Models = Arc<Vec<Model>>;
 
 #[derive(Clone)]
 struct BySize;
 
-impl Weighter<Digest, (u64, Arc<Vec<Model>>)> for BySize {
-    fn weight(&self, _: &Digest, (weight, _): &(u64, Arc<Vec<Model>>)) -> u64 {
+impl Weighter<Digest, (u64, Models)> for BySize {
+    fn weight(&self, _: &Digest, (weight, _): &(u64, Models)) -> u64 {
         *weight
     }
 }
 
-/// By the archive's SHA-256, each with its weight.
-pub(super) struct ModelCache(Cache<Digest, (u64, Arc<Vec<Model>>), BySize>);
+/// By the archive's SHA-256.
+pub(super) struct ModelCache {
+    /// Each with its weight.
+    small: Cache<Digest, (u64, Models), BySize>,
+    /// The newest first.
+    large: Mutex<VecDeque<(Digest, Models)>>,
+}
 
 impl Default for ModelCache {
     fn default() -> Self {
-        // So low an estimate of the entries gives one shard, and an entry has to fit in its shard.
-        Self(Cache::with_weighter(32, CAPACITY_BYTES, BySize))
+        Self {
+            // So low an estimate of the entries gives one shard, and an entry has to fit in its shard.
+            small: Cache::with_weighter(32, CAPACITY_BYTES, BySize),
+            large: Mutex::default(),
+        }
     }
 }
 
@@ -42,7 +59,8 @@ impl ModelCache {
             releases.map(|release| release.sha256).collect()
         };
         for sha256 in archives(before).difference(&archives(after)) {
-            self.0.remove(sha256);
+            self.small.remove(sha256);
+            self.large.lock().retain(|(held, _)| held != sha256);
         }
     }
 }
@@ -54,14 +72,27 @@ impl Snapshot {
         name: &Name,
         release: &Release,
     ) -> Result<Arc<Vec<Model>>, Damaged> {
+        let (ModelCache { small, large }, key) = (&*self.models, release.sha256);
+        if let Some((_, models)) = large.lock().iter().find(|(held, _)| *held == key) {
+            return Ok(models.clone());
+        }
         let parse = || {
             let files = self.archives.files(release)?;
-            let models = package::format(release.kind).models(name, &files);
+            let models = Arc::new(package::format(release.kind).models(name, &files));
             let rows: usize = models.iter().map(|it| it.parameters.capacity()).sum();
             let fixed = models.len() * size_of::<Model>() + rows * size_of::<Parameter>();
-            Ok(((fixed + model::weight(&models)) as u64, Arc::new(models)))
+            let weight = (fixed + model::weight(&models)) as u64;
+            if weight < LARGE_BYTES {
+                return Ok((weight, models));
+            }
+            let mut large = large.lock();
+            large.push_front((key, models.clone()));
+            large.truncate(MOST_LARGE);
+            // The other cache hands it to those who wait, and keeps nothing as heavy as itself.
+            Ok((CAPACITY_BYTES + 1, models))
         };
-        let cached = self.models.0.get_or_insert_with(&release.sha256, parse);
-        cached.map(|(_, models)| models)
+        small
+            .get_or_insert_with(&key, parse)
+            .map(|(_, models)| models)
     }
 }

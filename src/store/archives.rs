@@ -1,16 +1,16 @@
 //! The stored archives, each under its SHA-256.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     fs::{self, File},
     io,
     path::PathBuf,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, Weak},
 };
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use quick_cache::{Weighter, sync::Cache};
 
 use super::Release;
@@ -20,19 +20,23 @@ use crate::{
     syntax::tgz,
 };
 
+const LARGE_BYTES: u64 = 1 << 20;
+
 /// The archive is absent, or does not have its digest.
 #[derive(Debug, thiserror::Error)]
 #[error("the stored archive {0} is missing or damaged")]
 pub(crate) struct Damaged(Digest);
 
-#[derive(Clone)]
-struct BySize;
+struct Shared(Arc<Vec<u8>>);
 
-impl Weighter<Digest, Bytes> for BySize {
-    fn weight(&self, _: &Digest, bytes: &Bytes) -> u64 {
-        bytes.len() as u64 + 1
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
     }
 }
+
+#[derive(Clone)]
+struct BySize;
 
 impl Weighter<Digest, Arc<Files>> for BySize {
     fn weight(&self, _: &Digest, files: &Arc<Files>) -> u64 {
@@ -43,7 +47,10 @@ impl Weighter<Digest, Arc<Files>> for BySize {
 /// Shared between the indexer, which adds archives, and requests, which read them.
 pub(crate) struct Archives {
     folder: PathBuf,
-    packed: Cache<Digest, Bytes, BySize>,
+    /// The large ones that are being read, so that slow clients hold one copy between them.
+    in_use: Mutex<HashMap<Digest, Weak<Vec<u8>>>>,
+    /// The CRC-32 of each that has been read with its digest. It finds damage ten times as fast.
+    checksums: RwLock<HashMap<Digest, u32>>,
     unpacked: Cache<Digest, Arc<Files>, BySize>,
     unflushed: Mutex<Unflushed>,
     /// Each stays here until it is stored or read whole, or is erased.
@@ -63,8 +70,9 @@ impl Archives {
     pub(super) fn at(folder: PathBuf) -> Self {
         Self {
             folder,
-            packed: Cache::with_weighter(512, 24 << 20, BySize),
-            unpacked: Cache::with_weighter(64, 16 << 20, BySize),
+            in_use: Mutex::default(),
+            checksums: RwLock::default(),
+            unpacked: Cache::with_weighter(32, 8 << 20, BySize),
             unflushed: Mutex::default(),
             damaged: Mutex::default(),
             alarm: OnceLock::new(),
@@ -122,22 +130,34 @@ impl Archives {
         disk::sync_folder(&self.folder)
     }
 
-    /// The archive, if it can be had without touching the disk.
-    pub(crate) fn cached(&self, release: &Release) -> Option<Bytes> {
-        self.packed.get(&release.sha256)
+    /// The archive, if it has been read before and can be again without waiting for the disk.
+    pub(crate) fn read_at_once(&self, release: &Release) -> Option<Bytes> {
+        let checksum = *self.checksums.read().get(&release.sha256)?;
+        let bytes = disk::read_from_memory(&self.path(release.sha256), release.size)?;
+        (crc32fast::hash(&bytes) == checksum).then(|| bytes.into())
     }
 
     pub(crate) fn read(&self, release: &Release) -> Result<Bytes, Damaged> {
-        self.packed
-            .get_or_insert_with(&release.sha256, || self.read_verified(release))
+        if release.size < LARGE_BYTES {
+            let bytes = self.read_verified(release)?;
+            let checksum = crc32fast::hash(&bytes);
+            self.checksums.write().insert(release.sha256, checksum);
+            return Ok(bytes.into());
+        }
+        let known = (self.in_use.lock().get(&release.sha256)).and_then(Weak::upgrade);
+        let bytes = known.map_or_else(|| self.read_verified(release).map(Arc::new), Ok)?;
+        let mut in_use = self.in_use.lock();
+        in_use.retain(|_, it| it.strong_count() > 0);
+        in_use.insert(release.sha256, Arc::downgrade(&bytes));
+        Ok(Bytes::from_owner(Shared(bytes)))
     }
 
     /// The archive as the disk has it now.
-    pub(crate) fn read_verified(&self, release: &Release) -> Result<Bytes, Damaged> {
+    pub(crate) fn read_verified(&self, release: &Release) -> Result<Vec<u8>, Damaged> {
         match fs::read(self.path(release.sha256)) {
             Ok(bytes) if Digest::of(&bytes) == release.sha256 => {
                 self.damaged.lock().remove(&release.sha256);
-                Ok(bytes.into())
+                Ok(bytes)
             }
             _ => {
                 self.note_damage(release.sha256);
@@ -160,9 +180,7 @@ impl Archives {
 
     /// The files, for a reader that won't come back for them.
     pub(crate) fn files_once(&self, release: &Release) -> Result<Files, Damaged> {
-        let bytes = self
-            .cached(release)
-            .map_or_else(|| self.read_verified(release), Ok)?;
+        let bytes = self.read_verified(release)?;
         tgz::unpack(&bytes, release.kind.into()).map_err(|_| Damaged(release.sha256))
     }
 
@@ -208,7 +226,6 @@ impl Archives {
     }
 
     pub(super) fn keep_only(&self, named: &HashSet<Digest>) -> io::Result<()> {
-        self.packed.retain(|sha256, _| named.contains(sha256));
         self.unpacked.retain(|sha256, _| named.contains(sha256));
         // One that can't be deleted must not keep the others.
         let deleted: Vec<_> = self.strays(named)?.iter().map(fs::remove_file).collect();
@@ -237,21 +254,56 @@ mod tests {
         assert!(archives.unflushed.lock().archives.is_empty());
     }
 
+    fn release_of(bytes: &[u8]) -> Release {
+        Release {
+            kind: Kind::Helm,
+            digest: Digest::of(""),
+            sha256: Digest::of(bytes),
+            size: bytes.len() as u64,
+            embeds: Vec::new(),
+            imported: None,
+            kcl_sum: None,
+        }
+    }
+
+    #[test]
+    fn readers_of_a_large_archive_share_it_while_any_holds_it() {
+        let home = tempfile::tempdir().unwrap();
+        let archives = Archives::at(home.path().to_owned());
+        let bytes = vec![1; LARGE_BYTES as usize];
+        let release = release_of(&bytes);
+        archives.put(release.sha256, &bytes).unwrap();
+        let held = archives.read(&release).unwrap();
+        fs::remove_file(archives.path(release.sha256)).unwrap();
+        assert_eq!(archives.read(&release).unwrap().as_ptr(), held.as_ptr());
+        drop(held);
+        archives.read(&release).unwrap_err();
+    }
+
+    #[test]
+    fn only_what_was_verified_and_is_unchanged_is_read_at_once() {
+        let home = tempfile::tempdir().unwrap();
+        let (archives, release) = (Archives::at(home.path().to_owned()), release_of(b"ab"));
+        let path = archives.path(release.sha256);
+        archives.put(release.sha256, b"ab").unwrap();
+        assert_eq!(archives.read_at_once(&release), None);
+        archives.read(&release).unwrap();
+        // Not every file system can say what is in memory.
+        let expected = disk::read_from_memory(&path, 2).map(|_| Bytes::from("ab"));
+        assert_eq!(archives.read_at_once(&release), expected);
+        for damaged in ["ac", "a", "abc"] {
+            fs::write(&path, damaged).unwrap();
+            assert_eq!(archives.read_at_once(&release), None, "{damaged}");
+        }
+    }
+
     #[test]
     fn damage_raises_one_alarm_until_it_is_mended() {
         static ALARMS: AtomicUsize = AtomicUsize::new(0);
         let home = tempfile::tempdir().unwrap();
         let archives = Archives::at(home.path().to_owned());
         archives.on_damage(|| _ = ALARMS.fetch_add(1, Ordering::Relaxed));
-        let release = Release {
-            kind: Kind::Helm,
-            digest: Digest::of(""),
-            sha256: Digest::of("a"),
-            size: 1,
-            embeds: Vec::new(),
-            imported: None,
-            kcl_sum: None,
-        };
+        let release = release_of(b"a");
         for round in 1..=2 {
             archives.read(&release).unwrap_err();
             archives.read(&release).unwrap_err();

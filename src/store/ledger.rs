@@ -152,9 +152,12 @@ fn decode(bytes: &[u8]) -> Result<(Vec<Arc<Record>>, bool)> {
     let lines: Vec<&[u8]> = bytes.split_inclusive(|&b| b == b'\n').collect();
     let whole = lines.par_iter().filter_map(|line| {
         let (sum, json) = line.strip_suffix(b"\n")?.split_at_checked(9)?;
-        (sum == checksum(json).as_bytes()).then(|| serde_json::from_slice(json))
+        (sum == checksum(json).as_bytes()).then_some(json)
     });
     let records: Vec<_> = whole
+        .map_init(Arc::default, |last, json| {
+            serde_json::from_slice(json).map(|record: Record| record.sharing_with(last))
+        })
         .collect::<Result<_, _>>()
         .context("the ledger has a record that this release can't read; upgrade Charthouse")?;
     let is_whole = records.len() == lines.len();

@@ -16,6 +16,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 pub(crate) use archives::{Archives, Damaged};
 use ledger::Ledger;
+use rayon::prelude::*;
 pub(crate) use record::{Head, Import, Outcome, Record, Release, Standing, Summary};
 
 use crate::{
@@ -233,7 +234,8 @@ impl Store {
 
     /// Notes each archive that is absent or has another size as damaged.
     pub(crate) fn inspect(&self) {
-        self.releases().for_each(|it| self.archives.inspect(it));
+        let releases: Vec<_> = self.releases().collect();
+        (releases.into_par_iter()).for_each(|it| self.archives.inspect(it));
     }
 
     /// The archives that no record names.

@@ -21,7 +21,7 @@ pub(crate) struct Record {
     /// `None` for a removed version that history no longer has.
     pub(crate) origin: Option<Origin>,
     pub(crate) kind: Option<Kind>,
-    pub(crate) metadata: Metadata,
+    pub(crate) metadata: Arc<Metadata>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) dependencies: Vec<Dependency>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -70,11 +70,21 @@ impl Record {
             id: id.clone(),
             origin: origin.cloned(),
             kind: None,
-            metadata: Metadata::default(),
+            metadata: Arc::default(),
             dependencies: Vec::new(),
             findings: Vec::new(),
             outcome: Outcome::Removed { reason },
         }
+    }
+
+    /// Most versions say of themselves what the one before did, and then hold one copy of it.
+    pub(crate) fn sharing_with(mut self, last: &mut Arc<Metadata>) -> Arc<Self> {
+        if self.metadata == *last {
+            self.metadata = last.clone();
+        } else {
+            *last = self.metadata.clone();
+        }
+        Arc::new(self)
     }
 
     pub(crate) fn release(&self) -> Option<&Release> {

@@ -123,6 +123,7 @@ fn a_download_can_be_resumed() {
     }
     let past = get_with(&server, ARCHIVE, &[("Range", &format!("bytes={size}-"))]);
     assert_eq!(past.header("content-range"), format!("bytes */{size}"));
+    assert_eq!(past.header("cache-control"), "no-cache");
     past.problem(416, "invalid-range");
     for ignored in [
         &[("Range", "bytes=0-1,4-5")][..],
@@ -308,6 +309,11 @@ fn it_speaks_tls_and_takes_up_a_renewed_certificate() {
         let asked = charthouse_with(&["resolve", "redis", "--registry", url], |command| {
             command.env("SSL_CERT_FILE", file(authority))
         });
+        assert_eq!(
+            asked.stderr.matches("SSL_CERT_FILE").count(),
+            usize::from(asked.status != 0),
+            "{asked:?}"
+        );
         asked.status == 0
     };
     fs::copy(&chain, file("first.crt")).unwrap();

@@ -64,6 +64,17 @@ fn a_webhook_has_to_know_the_secret() {
 }
 
 #[test]
+fn a_webhook_over_its_limit_is_refused() {
+    let body = vec![b' '; 8 * 1024 * 1024 + 1];
+    let server = Server::demo();
+    server.post("/api/v1/sync", &body[1..]).is(202);
+    let detail = server
+        .post("/api/v1/sync", body)
+        .problem(413, "body-too-large");
+    assert_says(detail, &["8 MiB"]);
+}
+
+#[test]
 fn tokens_cover_every_route_but_health_and_are_reloaded() {
     let folder = temp_dir();
     let file = folder.path().join("tokens");

@@ -7,7 +7,6 @@ use crate::{
         Dependents, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeList,
         VersionDetail,
     },
-    domain::limits,
     server::{
         ask::{Ask, Query, body, segment, segment_text},
         lanes::Work::{Computing, Describing},
@@ -71,7 +70,7 @@ pub(in crate::server) async fn types(ask: Ask, request: HttpRequest) -> Reply {
     reply::json(&ask.api().types(&Query::of(&request).filter(100)?))
 }
 
-/// Searches names, then keywords, descriptions and READMEs.
+/// Searches names, then keywords, descriptions, parameters, models and READMEs.
 #[utoipa::path(
     get, path = "/api/v1/search",
     params(("q" = Option<String>, Query, description = "Words, or their beginnings", example = "redis"), Paging),
@@ -189,7 +188,7 @@ pub(in crate::server) async fn file(ask: Ask, request: HttpRequest) -> Reply {
 pub(in crate::server) async fn validate(ask: Ask, request: HttpRequest, payload: Payload) -> Reply {
     let (model, values) = (
         Query::of(&request).text("model"),
-        body(&ask.app, payload, limits::BODY_BYTES).await?,
+        body(&ask.app, payload).await?,
     );
     let verdict = ask.on_version(Computing, &request, move |api, entry| {
         api.validate(entry, model.as_deref(), &values)

@@ -57,7 +57,12 @@ pub(super) fn all(routes: &mut ServiceConfig) {
         .service(get("/readyz", operations::readiness))
         .service(repeatable("/assets/{file}", pages::asset))
         .service(
-            post("/types/{name}/{version}/try{slash:/?}", pages::page).route(reading(pages::page)),
+            only(
+                "/types/{name}/{version}/try{slash:/?}",
+                reading(pages::page),
+                "GET, HEAD, POST",
+            )
+            .route(web::post().to(pages::page)),
         )
         .service(get(
             "/{page:(?:(?:types|problems|~[0-9]+)(?:/.*)?)?}",

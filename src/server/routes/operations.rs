@@ -10,8 +10,8 @@ use crate::{
     domain::limits,
     server::{
         App,
-        access::{Admitted, knows_secret},
-        ask::{Ask, body},
+        access::{Admitted, Proof},
+        ask::{Ask, receive},
         lanes::Work::Reading,
         reply::{self, Reply},
     },
@@ -43,15 +43,12 @@ pub(in crate::server) async fn sync(
     request: HttpRequest,
     payload: Payload,
 ) -> Reply {
-    let body = body(&app, payload, limits::WEBHOOK_BYTES).await?;
     let has_token = request.extensions().contains::<Admitted>();
-    if !has_token
-        && app
-            .options
-            .webhook_secret
-            .as_ref()
-            .is_some_and(|it| !knows_secret(it, request.headers(), &body))
-    {
+    let secret = app.options.webhook_secret.as_deref().filter(|_| !has_token);
+    let mut proof = secret.map(Proof::of);
+    let sign = |piece: &[u8]| proof.iter_mut().for_each(|proof| proof.take(piece));
+    receive(&app, payload, limits::WEBHOOK_BYTES, sign).await?;
+    if proof.is_some_and(|proof| !proof.is_in(request.headers())) {
         return Err(Problem::new(
             Code::Unauthorized,
             "set the webhook's secret to the server's",

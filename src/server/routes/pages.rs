@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::{
     api::{Code, Problem},
-    domain::{Invalid, limits},
+    domain::Invalid,
     pages::{ASSETS, Address, Live, POLICY, Page, Site, Tab},
     server::{
         ask::{Ask, body, way_up},
@@ -28,7 +28,7 @@ enum Answer {
 
 /// Any page. A form that is posted to one changes nothing: it only carries more than a URL can.
 pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Payload) -> Reply {
-    let form = body(&ask.app, payload, limits::BODY_BYTES).await?;
+    let form = body(&ask.app, payload).await?;
     let path = percent_decode_str(request.uri().path())
         .decode_utf8_lossy()
         .into_owned();
@@ -49,7 +49,9 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
     let root = way_up(&request);
     let address = Address::parse(&path);
     let work = match address.as_ref().map(|it| &it.page) {
-        Some(Page::Compare { .. } | Page::Version(_, Tab::Try)) => Work::Computing,
+        Some(Page::Versions(_) | Page::Compare { .. } | Page::Version(_, Tab::Try)) => {
+            Work::Computing
+        }
         _ => Work::Describing,
     };
     let rendered = ask.aside(work, move |ask| {

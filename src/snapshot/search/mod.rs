@@ -229,7 +229,11 @@ impl Engine {
         outlines.extend(added.collect::<Result<Vec<_>>>()?);
         writer.commit()?;
         writer.wait_merging_threads()?;
-        indexed.extend(written);
+        // A type whose archive could not be read is indexed again the next time.
+        let damaged = snapshot.archives.damaged();
+        for (name, (number, archive)) in written {
+            indexed.insert(name, (number, archive.filter(|it| !damaged.contains(it))));
+        }
         self.outlines.write().extend(outlines);
         Ok(self.reader.reload()?)
     }

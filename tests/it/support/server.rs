@@ -153,7 +153,8 @@ impl Server {
         let tip = Run::of(git.args(["rev-parse", "main"])).exits(0).stdout;
         self.post("/api/v1/sync", "").is(202);
         wait_for("the sync", || {
-            Some(self.json("/api/v1/status")).filter(|status| status["commit"] == tip.trim())
+            let status = self.json("/api/v1/status");
+            (status["commit"] == tip.trim() && status["syncingSince"].is_null()).then_some(status)
         })
     }
 
