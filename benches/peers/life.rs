@@ -58,6 +58,10 @@ pub(crate) fn measure(bench: &Bench, registry: &Registry, data: &Path) -> Result
         ];
         time_each(&server, paths)?;
     }
+    time_each(
+        &server,
+        spread(charts.iter().flatten().collect(), 12_000).map(Chart::archive),
+    )?;
     let memory = server.process.memory("VmRSS")?;
     drop(server);
 

@@ -102,11 +102,23 @@ impl Content {
         })
     }
 
-    /// About how much memory keeping it takes. A body in pieces shares them with its snapshot.
+    /// Whether it is bytes from the disk, which cost little to read again.
+    pub(super) fn is_archive(&self) -> bool {
+        let is_binary =
+            |it: &HeaderValue| it == "application/gzip" || it == "application/octet-stream";
+        (self.headers.iter()).any(|(name, value)| name == header::CONTENT_TYPE && is_binary(value))
+    }
+
+    /// About how much memory keeping it takes.
     pub(super) fn weight(&self) -> usize {
         let size = size_of_all(&self.pieces);
-        let own = if self.pieces.len() == 1 { size } else { 0 };
-        512 + own + self.gzip.as_ref().map_or(0, |_| size / 6)
+        let body = match self.pieces.len() {
+            // Bodies of all sizes leave gaps between them, and may be held compressed too.
+            1 => 2 * size,
+            // An index shares its pieces with the snapshot, and has to be kept however large it is.
+            _ => (size / 6).min(2 << 20),
+        };
+        512 + body
     }
 
     pub(super) async fn answer(&self, request: &HttpRequest, lanes: &Lanes) -> HttpResponse {

@@ -47,6 +47,8 @@ impl Lanes {
         let threads = Builder::new_current_thread()
             .thread_name("lane")
             .thread_stack_size(crate::STACK_BYTES)
+            // A thread ends when its lanes have been idle for a while.
+            .on_thread_stop(|| mimalloc::collect(true))
             .build()?;
         let lane = |running, limit| Lane {
             threads: threads.handle().clone(),

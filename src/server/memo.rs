@@ -1,6 +1,12 @@
 //! Answers that were given from the present snapshot. The next snapshot starts with none.
 
-use std::sync::{Arc, Weak};
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 use arc_swap::ArcSwapOption;
 use quick_cache::{Weighter, sync::Cache};
@@ -8,7 +14,9 @@ use quick_cache::{Weighter, sync::Cache};
 use super::content::Content;
 use crate::snapshot::Snapshot;
 
-const CAPACITY_BYTES: u64 = 32 << 20;
+const CAPACITY_BYTES: u64 = 20 << 20;
+/// How many downloads back an archive must have been asked for, to be worth keeping.
+const RECENT_DOWNLOADS: usize = 1024;
 
 /// On a route whose answer depends on the snapshot, the path and the query, and on nothing else.
 pub(super) struct Repeatable;
@@ -21,6 +29,8 @@ pub(super) struct Shelf {
     /// While this is held, no other snapshot can have the same address.
     of: Weak<Snapshot>,
     answers: Cache<Box<str>, Arc<Content>, BySize>,
+    /// The hashes of archives that were asked for lately and not kept, each at its own place.
+    asked_once: [AtomicU64; RECENT_DOWNLOADS],
 }
 
 #[derive(Clone)]
@@ -43,6 +53,7 @@ impl Memo {
                 of: Arc::downgrade(snapshot),
                 // So low an estimate of the entries gives few shards, and an answer has to fit in one.
                 answers: Cache::with_weighter(128, CAPACITY_BYTES, BySize),
+                asked_once: [const { AtomicU64::new(0) }; RECENT_DOWNLOADS],
             });
             self.0.store(Some(shelf.clone()));
             Some(shelf)
@@ -56,6 +67,14 @@ impl Shelf {
     }
 
     pub(super) fn keep(&self, target: &str, content: Arc<Content>) {
+        // A mirror asks for every archive once. The kernel caches those better than we can.
+        if content.is_archive() {
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(target);
+            let place = &self.asked_once[hash as usize % RECENT_DOWNLOADS];
+            if place.swap(hash, Ordering::Relaxed) != hash {
+                return;
+            }
+        }
         self.answers.insert(target.into(), content);
     }
 }
