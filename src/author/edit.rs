@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::{Map, Value};
 
 use crate::syntax::{
-    Position, SyntaxError,
+    SyntaxError,
     document::{self, Document},
     text,
     toml::Table,
@@ -217,20 +217,10 @@ impl<'a> Editor<'a> {
 
     /// Where the key at `pointer` starts.
     fn offset(&self, pointer: &str) -> usize {
-        let Position { line, column } = match &self.document {
-            Some(document) => document.position(pointer),
-            None => Table::parse(self.text)
-                .map_or(Position { line: 1, column: 1 }, |it| it.position(pointer)),
-        };
-        let lines = self
-            .text
-            .split_inclusive('\n')
-            .take(line.saturating_sub(1) as usize);
-        let start: usize = lines.map(str::len).sum();
-        let before = self.text[start..]
-            .chars()
-            .take(column.saturating_sub(1) as usize);
-        start + before.map(char::len_utf8).sum::<usize>()
+        match &self.document {
+            Some(document) => yaml::offset(self.text, document.position(pointer)),
+            None => Table::parse(self.text).map_or(0, |it| it.offset(pointer)),
+        }
     }
 
     fn find(&self, from: usize, part: &str) -> impl Iterator<Item = usize> {
@@ -241,12 +231,14 @@ impl<'a> Editor<'a> {
     }
 
     fn line_start(&self, offset: usize) -> usize {
-        self.text[..offset].rfind('\n').map_or(0, |at| at + 1)
+        let starts = yaml::lines(&self.text[..offset]).map(|(start, _)| start);
+        starts.last().unwrap_or(0)
     }
 
     fn line_ends(&self, from: usize) -> impl Iterator<Item = usize> {
-        self.find(from, "\n")
-            .map(|at| at + 1)
+        let later = yaml::lines(&self.text[from..]).skip(1).take(TRIES);
+        later
+            .map(move |(start, _)| from + start)
             .chain([self.text.len()])
     }
 
@@ -260,11 +252,8 @@ impl<'a> Editor<'a> {
     }
 
     fn newline(&self) -> &'static str {
-        if self.text.contains("\r\n") {
-            "\r\n"
-        } else {
-            "\n"
-        }
+        let mut ends = ["\r\n", "\n", "\r"].into_iter();
+        ends.find(|end| self.text.contains(end)).unwrap_or("\n")
     }
 }
 
@@ -309,6 +298,8 @@ mod tests {
                 "\u{feff}a: 1.0.0\r\nv: '1.0.0' # 1.0.0\r\n",
                 "\u{feff}a: 1.0.0\r\nv: '2.0.0' # 1.0.0\r\n",
             ),
+            ("a: 1.0.0\rv: 1.0.0\r", "a: 1.0.0\rv: 2.0.0\r"),
+            ("a: 'b\u{2028}c'\nv: 1.0.0\n", "a: 'b\u{2028}c'\nv: 2.0.0\n"),
             ("v: # 1.10\n  1.10", "v: # 1.10\n  2.0.0"),
             (r#"{"é": "1", "v": "1"}"#, r#"{"é": "1", "v": "2.0.0"}"#),
             ("a: &a 1.0.0\nv: *a\n", "a: &a 1.0.0\nv: 2.0.0\n"),
@@ -327,6 +318,7 @@ mod tests {
                 "# c\r\no: [a]\r\ny:\r\n  2.0.0: Bad.\r\n",
             ),
             ("y: # c\no: a\n", "y: # c\n  2.0.0: Bad.\no: a\n"),
+            ("o: a\ry:\r  v1: a\r", "o: a\ry:\r  v1: a\r  2.0.0: Bad.\r"),
             ("y: {v1: a} # c\n", "y: {v1: a, 2.0.0: Bad.} # c\n"),
             (
                 "y:\n    v1: |\n      a\n      b\n# c\n",

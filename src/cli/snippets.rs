@@ -61,15 +61,20 @@ struct Excerpt {
 impl Excerpt {
     fn of(source: &[u8], line: u32, column: Option<u32>) -> Option<Self> {
         let source = source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source);
-        let line = (source.split(|&byte| byte == b'\n')).nth(line.checked_sub(1)? as usize)?;
+        // Only YAML takes a CR alone for the end of a line. To the other readers, a file without
+        // LF is all one line, so a later line in such a file is one of YAML's.
+        let ends_in_cr = line > 1 && !source.contains(&b'\n');
+        let end = if ends_in_cr { b'\r' } else { b'\n' };
+        let line = (source.split(|&byte| byte == end)).nth(line.checked_sub(1)? as usize)?;
         let line = String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line));
         let at = column.unwrap_or(1).saturating_sub(1) as usize;
-        let mut characters = line.chars().map(harmless);
-        let mut text: String = characters.by_ref().take(at).collect();
+        let mut characters = line.chars();
+        let mut text: String = characters.by_ref().take(at).map(harmless).collect();
         let start = text.len();
-        text.extend(characters.next());
+        text.extend(characters.next().map(harmless));
         let fault = start..text.len();
-        text.extend(characters.take(2 * WIDTH).chain(['\n']));
+        let after = characters.take_while(|&c| c != '\r').take(2 * WIDTH);
+        text.extend(after.map(harmless).chain(['\n']));
         Some(Self { text, fault })
     }
 }
@@ -90,9 +95,11 @@ mod tests {
     #[test]
     fn the_caret_is_under_the_fault() {
         let long = format!("{}X{}", "é".repeat(5000), "b".repeat(5000));
-        let cases: [(&[u8], u32, u32); 6] = [
+        let cases: [(&[u8], u32, u32); 8] = [
             (b"\xEF\xBB\xBFa X", 1, 3),
             (b"a\r\n\t\tX\r\n", 2, 3),
+            (b"a\rb X\rc\r", 2, 3),
+            (b"a\rb X\rc\r", 1, 5),
             ("éü X".as_bytes(), 1, 4),
             (b"caf\xE9 X", 1, 6),
             (b"\x1b[2J X", 1, 6),

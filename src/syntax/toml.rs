@@ -31,6 +31,11 @@ impl<'a> Table<'a> {
 
     /// Where the key at `pointer` is written, or else the nearest one above it.
     pub(crate) fn position(&self, pointer: &str) -> Position {
+        text::position(self.source, self.offset(pointer))
+    }
+
+    /// As [`Self::position`], in bytes.
+    pub(crate) fn offset(&self, pointer: &str) -> usize {
         let (mut table, mut offset) = (Some(&self.spans), 0);
         for step in document::steps(pointer) {
             let entry =
@@ -39,6 +44,6 @@ impl<'a> Table<'a> {
             offset = key.span().start;
             table = DeValue::as_table(value.get_ref());
         }
-        text::position(self.source, offset)
+        offset
     }
 }

@@ -10,9 +10,9 @@ use libyaml_safer::{
 };
 use regex::Regex;
 
-use super::{Dialect, explain};
+use super::{Dialect, explain, lines};
 use crate::domain::limits::{NESTING, TAG_DIRECTIVE_BYTES};
-use crate::syntax::{Position, SyntaxError, text};
+use crate::syntax::{Position, SyntaxError};
 
 /// The parser panics when the input ends inside a block scalar's line or right after a backslash.
 /// It takes this character for a line break but keeps it as it is, so it can be taken off again.
@@ -163,16 +163,16 @@ fn offset(mark: Mark) -> usize {
 
 /// Where `mark` is, never beyond the end of `text`.
 pub(super) fn position(text: &str, mark: Mark) -> Position {
-    if offset(mark) > text.len() {
-        // The parser's marks count each of these as the end of a line.
-        let breaks = ['\r', '\u{85}', '\u{2028}', '\u{2029}'];
-        let text = text.replace("\r\n", "\n").replace(breaks, "\n");
-        return text::position(&text, text.len());
-    }
+    let (line, column) = if offset(mark) > text.len() {
+        let (index, (_, last)) = (0..).zip(lines(text)).last().unwrap_or_default();
+        (index, last.chars().count() as u64)
+    } else {
+        (mark.line, mark.column)
+    };
     let ordinal = |index: u64| u32::try_from(index + 1).unwrap_or(u32::MAX);
     Position {
-        line: ordinal(mark.line),
-        column: ordinal(mark.column),
+        line: ordinal(line),
+        column: ordinal(column),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use libyaml_safer::Error;
 
-use super::{error, events};
+use super::{error, events, lines};
 use crate::domain::limits::NESTING;
 use crate::syntax::{Position, SyntaxError, text};
 
@@ -38,7 +38,10 @@ pub(super) fn parser_error(text: &str, cause: &Error) -> SyntaxError {
     if let Some(damage) = text::paste_damage(text, no_break_after_key(text, at).unwrap_or(0)) {
         return damage;
     }
-    let line = |at: Position| text.lines().nth(at.line as usize - 1).unwrap_or_default();
+    let line = |at: Position| {
+        let (_, line) = lines(text).nth(at.line as usize - 1).unwrap_or_default();
+        line
+    };
     let found = line(at).chars().nth(at.column as usize - 1);
     let problem = cause.problem();
     let context = cause.context().unwrap_or_default();
@@ -153,13 +156,8 @@ pub(super) fn parser_error(text: &str, cause: &Error) -> SyntaxError {
 
 /// The offset of a no-break space after a key. The parser stumbles there or on the next entry.
 fn no_break_after_key(text: &str, at: Position) -> Option<usize> {
-    let mut offset = 0;
-    let lines = text.split_inclusive('\n').take(at.line as usize);
-    let entries: Vec<_> = lines
-        .map(|line| {
-            offset += line.len();
-            (offset - line.len(), line)
-        })
+    let entries: Vec<_> = lines(text)
+        .take(at.line as usize)
         .filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
         .collect();
     entries.iter().rev().take(2).find_map(|(start, line)| {

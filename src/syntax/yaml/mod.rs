@@ -6,6 +6,7 @@
 mod compose;
 mod events;
 mod explain;
+mod lines;
 mod scalar;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 use self::compose::Budget;
 use self::events::{Events, Source};
+pub(crate) use self::lines::{lines, offset};
 use self::tree::Tree;
 use super::document::Document;
 use super::{Position, SyntaxError};

@@ -217,3 +217,12 @@ fn the_end_is_on_the_last_line_however_lines_end() {
         assert_eq!(all[1].position("").line, 3, "{end:?}");
     }
 }
+
+#[test]
+fn a_mistake_is_explained_alike_however_lines_end() {
+    for text in ["a: 1\nb: @c\n", "a: 1\nb: {{ c }} d\n", "a: 1\nb: 'c' d\n"] {
+        for end in ["\r\n", "\r", "\u{85}", "\u{2028}", "\u{2029}"] {
+            assert_eq!(refusal(&text.replace('\n', end)), refusal(text), "{end:?}");
+        }
+    }
+}
