@@ -93,7 +93,7 @@ fn own(after: &Survey<'_>, landing: &Landing, runner: Runner<'_>) -> Result<Foun
     let mut rendered = Vec::new();
     if let Some(previous) = after.predecessor(&landing.id)
         && let Ok(old) = cases::renderable(after, previous)
-        && after.verdict(landing).metadata.chart_type != "library"
+        && !package::format(suite.version.kind).is_library(&after.verdict(landing).metadata)
     {
         let old = (&old, &previous.id.version);
         rendered = compare(

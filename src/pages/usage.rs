@@ -7,6 +7,7 @@ use crate::{
     api::Problem,
     domain::{Kind, State, VersionId},
     model::{PARAMETERS, Parameter},
+    package,
     snapshot::Entry,
 };
 
@@ -62,7 +63,7 @@ pub(super) fn snippets(site: Site<'_>, entry: Entry<'_>) -> Result<Vec<Snippet>,
         return Ok(vec![snippet("Add to a configuration", text)]);
     }
     let mut snippets = Vec::new();
-    if entry.record.metadata.chart_type != "library" {
+    if !package::format(Kind::Helm).is_library(&entry.record.metadata) {
         let settings = &site.api.snapshot.head.settings;
         let repo = (settings.name.as_deref())
             .filter(|it| it.starts_with(char::is_alphanumeric) && !it.contains('/'))
