@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 
 use super::output::{Colour, harmless, one_line};
-use crate::domain::{Blob, Finding, Level};
+use crate::{
+    domain::{Blob, Finding, Level},
+    syntax::text::without_mark,
+};
 
 /// A longer source line is cut down to the part around the fault.
 const WIDTH: usize = 120;
@@ -60,7 +63,7 @@ struct Excerpt {
 
 impl Excerpt {
     fn of(source: &[u8], line: u32, column: Option<u32>) -> Option<Self> {
-        let source = source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source);
+        let source = without_mark(source);
         // Only YAML takes a CR alone for the end of a line. To the other readers, a file without
         // LF is all one line, so a later line in such a file is one of YAML's.
         let ends_in_cr = line > 1 && !source.contains(&b'\n');

@@ -75,6 +75,10 @@ impl Invalid {
             help: help.into(),
         }
     }
+
+    fn too_long(text: &str, what: &str, most: usize) -> Self {
+        Self::new(text, what, format!("keep it within {most} characters"))
+    }
 }
 
 /// `text`, cut to `most` characters so that it can be quoted in a message.

@@ -20,17 +20,18 @@ impl FromStr for Name {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
+        const WHAT: &str = "a valid name";
         let is_word = |part: &str| {
             !part.is_empty() && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9'))
         };
-        let help = if text.len() > limits::NAME_BYTES {
-            format!("keep it within {} characters", limits::NAME_BYTES)
-        } else if text.split(['.', '_', '-']).all(is_word) {
-            return Ok(Self(text.into()));
-        } else {
-            "use lower-case letters and digits, with one `-`, `_` or `.` between words".to_owned()
-        };
-        Err(Invalid::new(text, "a valid name", help))
+        if text.len() > limits::NAME_BYTES {
+            return Err(Invalid::too_long(text, WHAT, limits::NAME_BYTES));
+        }
+        if !text.split(['.', '_', '-']).all(is_word) {
+            let help = "use lower-case letters and digits, with one `-`, `_` or `.` between words";
+            return Err(Invalid::new(text, WHAT, help));
+        }
+        Ok(Self(text.into()))
     }
 }
 

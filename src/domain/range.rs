@@ -138,10 +138,10 @@ impl FromStr for Range {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let invalid = |help: &str| Invalid::new(text, "a valid range", help);
+        const WHAT: &str = "a valid range";
+        let invalid = |help: &str| Invalid::new(text, WHAT, help);
         if text.len() > limits::REFERENCE_BYTES {
-            let help = format!("keep it within {} characters", limits::REFERENCE_BYTES);
-            return Err(invalid(&help));
+            return Err(Invalid::too_long(text, WHAT, limits::REFERENCE_BYTES));
         }
         let text = if text.is_empty() { "*" } else { text };
         let alternatives = without_hyphens(text)

@@ -67,10 +67,10 @@ impl FromStr for Reference {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let invalid = |help: &str| Invalid::new(text, "a valid reference", help);
+        const WHAT: &str = "a valid reference";
+        let invalid = |help: &str| Invalid::new(text, WHAT, help);
         if text.len() > limits::REFERENCE_BYTES {
-            let help = format!("keep it within {} characters", limits::REFERENCE_BYTES);
-            return Err(invalid(&help));
+            return Err(Invalid::too_long(text, WHAT, limits::REFERENCE_BYTES));
         }
         let (registry, local) = match text.trim().rsplit_once('/') {
             Some(("", _)) => return Err(invalid("name a registry before the `/`, or drop it")),

@@ -28,7 +28,8 @@ impl Version {
     }
 
     fn parse(text: &str, zeros_allowed: bool) -> Result<Self, Invalid> {
-        let invalid = |help: &str| Invalid::new(text, "a valid version", help);
+        const WHAT: &str = "a valid version";
+        let invalid = |help: &str| Invalid::new(text, WHAT, help);
         let malformed = || invalid("write it as 1.2.3 or 1.2.3-rc.1; v1 and 1.2 will do too");
         let bare = text.strip_prefix('v').unwrap_or(text);
         let (core, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
@@ -45,8 +46,7 @@ impl Version {
         let [major, minor, patch] = numbers;
         let whole = format!("{major}.{minor}.{patch}{suffix}");
         if whole.len() > limits::NAME_BYTES {
-            let help = format!("keep it within {} characters", limits::NAME_BYTES);
-            return Err(invalid(&help));
+            return Err(Invalid::too_long(text, WHAT, limits::NAME_BYTES));
         }
         semver::Version::parse(&whole)
             .map(Self)

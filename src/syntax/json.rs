@@ -64,10 +64,7 @@ fn explain(text: &str, error: &serde_json::Error) -> SyntaxError {
             "write a number, or remove the key",
         )
     } else if rest.starts_with("<<<<<<<") {
-        (
-            "the file holds a merge conflict marker",
-            "resolve the conflict and remove the markers",
-        )
+        return text::conflict_marker(text::position(text, offset));
     } else if rest.starts_with('\'') || problem == "key must be a string" {
         (problem, "put keys and strings in double quotes")
     } else if problem.starts_with("expected `,`") {

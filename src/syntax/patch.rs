@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use similar::TextDiff;
 
-use crate::domain::Files;
+use crate::domain::{Blob, Files};
 
 /// How one file differs.
 #[derive(Clone, Debug)]
@@ -32,17 +32,16 @@ pub(crate) fn text_at<'a>(files: &'a Files, path: &str) -> Option<&'a str> {
 }
 
 pub(crate) fn between(old: &Files, new: &Files) -> Vec<Patch> {
-    let paths: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
-    let bytes = |files: &Files, path: &String| files.get(path).map(|blob| blob.bytes().clone());
-    (paths
+    let mut paths: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+    paths.retain(|path| old.get(*path).map(Blob::bytes) != new.get(*path).map(Blob::bytes));
+    paths
         .into_iter()
-        .filter(|path| bytes(old, path) != bytes(new, path)))
-    .map(|path| Patch {
-        path: path.clone(),
-        was_there: old.contains_key(path),
-        is_there: new.contains_key(path),
-        hunks: (text_at(old, path).zip(text_at(new, path)))
-            .map(|(old, new)| lines(old, new).unified_diff().to_string()),
-    })
-    .collect()
+        .map(|path| Patch {
+            path: path.clone(),
+            was_there: old.contains_key(path),
+            is_there: new.contains_key(path),
+            hunks: (text_at(old, path).zip(text_at(new, path)))
+                .map(|(old, new)| lines(old, new).unified_diff().to_string()),
+        })
+        .collect()
 }

@@ -13,7 +13,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<&str, SyntaxError> {
         let message = format!("the file is encoded as {encoding}, not UTF-8");
         return Err(refuse(None, message));
     }
-    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+    let bytes = without_mark(bytes);
     str::from_utf8(bytes).map_err(|_| {
         let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
         refuse(
@@ -21,6 +21,11 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<&str, SyntaxError> {
             "the file is not UTF-8, perhaps Latin-1/Windows-1252".to_owned(),
         )
     })
+}
+
+/// `bytes` without UTF-8's byte order mark, which no position counts.
+pub(crate) fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
 }
 
 /// Without a byte order mark, the zero bytes around leading ASCII give the encoding away.
@@ -47,6 +52,15 @@ pub(crate) fn position(text: &str, byte_offset: usize) -> Position {
     Position {
         line: ordinal(before.bytes().filter(|&byte| byte == b'\n').count()),
         column: ordinal(line.chars().count()),
+    }
+}
+
+/// The error for the marker that a merge left at `at`.
+pub(super) fn conflict_marker(at: Position) -> SyntaxError {
+    SyntaxError {
+        at: Some(at),
+        message: "the file holds a merge conflict marker".to_owned(),
+        help: "resolve the conflict and remove the markers".to_owned(),
     }
 }
 

@@ -4,8 +4,7 @@ use crate::{
     cases::Effect,
     check::{Dependent, NewVersion, Rendered, Report},
     cli::output::{Text, or_blank},
-    diff::Change,
-    diff::Gravity,
+    diff::{Change, Gravity},
     domain::Level,
 };
 
@@ -33,9 +32,9 @@ pub(super) fn describe(report: &Report, text: &mut Text) {
         text.line(format_args!("Changes in {}", label(version)));
         let row = |it: &Change| [Gravity::of(it).title().to_owned(), it.summary()];
         text.table("  ", version.changes.iter().take(MOST_CHANGES).map(row));
-        more_changes(version)
-            .into_iter()
-            .for_each(|more| text.line(format_args!("  {more}")));
+        if let Some(more) = more_changes(version) {
+            text.line(format_args!("  {more}"));
+        }
         text.line("");
     }
     if !report.dependents.is_empty() {
@@ -49,9 +48,9 @@ pub(super) fn describe(report: &Report, text: &mut Text) {
     }
     for it in &report.rendered {
         text.line(format_args!("Output of {}: {}", compared(it), effect(it)));
-        details(it)
-            .lines()
-            .for_each(|line| text.line(format_args!("  {line}")));
+        for line in details(it).lines() {
+            text.line(format_args!("  {line}"));
+        }
         text.line("");
     }
     text.line(verdict(report));

@@ -15,7 +15,7 @@ mod tests;
 
 use std::collections::HashSet;
 
-use crate::syntax::{Position, SyntaxError};
+use crate::syntax::{Position, SyntaxError, text};
 use ast::Tree;
 use source::Locator;
 
@@ -46,7 +46,7 @@ pub(crate) struct ValueUse {
 ///
 /// It takes bytes because Go allows invalid UTF-8 in text, comments and strings.
 pub(crate) fn parse(source: &[u8]) -> Result<Template<'_>, SyntaxError> {
-    let source = source.strip_prefix(b"\xef\xbb\xbf").unwrap_or(source);
+    let source = text::without_mark(source);
     match parser::parse(source) {
         Ok(tree) => Ok(Template { source, tree }),
         Err(fault) => Err(fault.locate(&mut Locator::new(source))),

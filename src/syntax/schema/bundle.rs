@@ -8,6 +8,7 @@ use url::Url;
 
 use super::refs::{self, Index, Site, Target, object_at};
 use super::{Draft, draft_of};
+use crate::domain::files;
 use crate::syntax::document::{push, steps};
 
 /// A schema whose references all stay inside it.
@@ -234,17 +235,6 @@ fn dangling(home: &str, fragment: &str) -> String {
 /// The path that `address` has when seen from the file at `path`, if it is in the package.
 fn beside(path: &str, address: &str) -> Option<String> {
     let address = percent_decode_str(address).decode_utf8_lossy();
-    if address.starts_with('/') {
-        return None;
-    }
-    let mut parts: Vec<_> = path.split('/').collect();
-    parts.pop();
-    for part in address.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop()?,
-            name => parts.push(name),
-        }
-    }
-    Some(parts.join("/"))
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    files::join(folder, &address)
 }

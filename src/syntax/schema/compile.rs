@@ -15,12 +15,11 @@ use super::graph::Graph;
 use super::refs::{self, Index, Site, Target, object_at};
 use super::violation::{self, Glossary, MOST};
 use super::{Draft, Violation, declared_draft, describe, meta, pattern};
-use crate::domain::limits::REGEX_BYTES;
+use crate::domain::limits::{REGEX_BYTES, STACK_BYTES};
 use crate::syntax::document::{push, steps};
 
 /// How many subschemas may be open at once on the caller's own stack.
 const SHALLOW: usize = 48;
-const LARGE_STACK: usize = 64 << 20;
 
 static DURATION: LazyLock<Validator> = LazyLock::new(|| format_check("duration"));
 static UUID: LazyLock<Validator> = LazyLock::new(|| format_check("uuid"));
@@ -119,7 +118,7 @@ impl Schema {
 /// The validator recurses with large frames: what the limits allow would overflow a usual stack.
 fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Violation> {
     thread::scope(|scope| {
-        let builder = thread::Builder::new().stack_size(LARGE_STACK);
+        let builder = thread::Builder::new().stack_size(STACK_BYTES);
         builder.spawn_scoped(scope, work).ok()?.join().ok()
     })
     .ok_or_else(|| {

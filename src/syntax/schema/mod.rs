@@ -7,7 +7,6 @@ mod graph;
 mod meta;
 mod pattern;
 mod refs;
-mod regex;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -19,7 +18,7 @@ use serde_json::Value;
 
 pub(crate) use self::bundle::{RefKind, RefNote, bundle};
 pub(crate) use self::compile::Schema;
-pub(crate) use self::regex::regex;
+pub(crate) use self::pattern::regex;
 pub(crate) use self::targets::targets;
 pub(crate) use self::violation::{Violation, ViolationKind};
 

@@ -2,7 +2,12 @@
 
 use regex::{Regex, RegexBuilder};
 
-use crate::domain::limits::REGEX_BYTES;
+use crate::domain::limits::{self, REGEX_BYTES};
+
+/// A pattern as the validator reads it. Its `as_str` is in the syntax of the `regex` crate.
+pub(crate) fn regex(pattern: &str) -> Option<Regex> {
+    compile(pattern).ok()
+}
 
 /// Compiles an RE2 pattern, or says what is wrong with it and how to fix that.
 pub(super) fn compile(pattern: &str) -> Result<Regex, (String, &'static str)> {
@@ -12,8 +17,8 @@ pub(super) fn compile(pattern: &str) -> Result<Regex, (String, &'static str)> {
     built.map_err(|error| {
         if matches!(error, regex::Error::CompiledTooBig(_)) {
             let reason = format!(
-                "it compiles to more than the limit of {} MiB",
-                REGEX_BYTES >> 20
+                "it compiles to more than the limit of {}",
+                limits::size(REGEX_BYTES)
             );
             return (
                 reason,

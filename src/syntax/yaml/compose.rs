@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::tree::{Kind, Tree};
 use super::{Dialect, error, explain, scalar};
-use crate::domain::limits::{ALIAS_BYTES, ALIAS_NODES, NESTING};
+use crate::domain::limits::{self, ALIAS_BYTES, ALIAS_NODES, NESTING};
 use crate::syntax::document::{Document, Inside, Span};
 use crate::syntax::{Position, SyntaxError};
 
@@ -191,7 +191,7 @@ impl Composer<'_> {
         let limit = if self.budget.nodes > ALIAS_NODES {
             format!("{ALIAS_NODES} values")
         } else if self.budget.bytes > ALIAS_BYTES {
-            format!("{} MiB of text", ALIAS_BYTES >> 20)
+            format!("{} of text", limits::size(ALIAS_BYTES))
         } else {
             return Ok(());
         };

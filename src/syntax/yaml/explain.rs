@@ -177,11 +177,7 @@ fn starts_template(line: &str) -> bool {
 fn conflict_marker(text: &str) -> Option<SyntaxError> {
     let is_marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
     let (line, _) = (1..).zip(text.lines()).find(|(_, line)| is_marker(line))?;
-    Some(error(
-        Position { line, column: 1 },
-        "the file holds a merge conflict marker",
-        "resolve the conflict and remove the markers",
-    ))
+    Some(text::conflict_marker(Position { line, column: 1 }))
 }
 
 fn control_character(text: &str) -> Option<SyntaxError> {
