@@ -7,14 +7,27 @@ use sha2::{Digest, Sha256};
 
 /// An archive's files as text, by path.
 pub(crate) fn unpack(archive: &[u8]) -> BTreeMap<String, String> {
+    let as_text =
+        |(path, bytes): (_, Vec<u8>)| (path, String::from_utf8_lossy(&bytes).into_owned());
+    entries(archive).into_iter().map(as_text).collect()
+}
+
+/// Whether `bytes` hold `secret`, in archives within archives too.
+pub(crate) fn reveals(bytes: &[u8], secret: &str) -> bool {
+    if !bytes.starts_with(&[0x1f, 0x8b]) {
+        return String::from_utf8_lossy(bytes).contains(secret);
+    }
+    entries(bytes)
+        .iter()
+        .any(|(_, bytes)| reveals(bytes, secret))
+}
+
+fn entries(archive: &[u8]) -> Vec<(String, Vec<u8>)> {
     let mut tar = tar::Archive::new(GzDecoder::new(archive));
     let files = tar.entries().unwrap().map(|entry| {
         let (mut entry, mut bytes) = (entry.unwrap(), Vec::new());
         entry.read_to_end(&mut bytes).unwrap();
-        (
-            entry.path().unwrap().display().to_string(),
-            String::from_utf8_lossy(&bytes).into_owned(),
-        )
+        (entry.path().unwrap().display().to_string(), bytes)
     });
     files.collect()
 }

@@ -3,13 +3,10 @@
 use std::{
     collections::BTreeMap,
     fs,
-    io::Read,
     path::{Path, PathBuf},
 };
 
-use flate2::read::GzDecoder;
-
-use super::{Repo, Run, Server, arg, charthouse, column, sha256, wait_for};
+use super::{Repo, Run, Server, arg, charthouse, column, reveals, sha256, wait_for};
 
 /// The same seed gives the same choices.
 pub(crate) struct Dice(pub(crate) u64);
@@ -40,19 +37,6 @@ pub(crate) fn files_in(folder: &Path) -> BTreeMap<PathBuf, u64> {
         }
     }
     files
-}
-
-/// Whether `bytes` hold `secret`, in archives within archives too.
-pub(crate) fn reveals(bytes: &[u8], secret: &str) -> bool {
-    if !bytes.starts_with(&[0x1f, 0x8b]) {
-        return String::from_utf8_lossy(bytes).contains(secret);
-    }
-    let mut tar = tar::Archive::new(GzDecoder::new(bytes));
-    tar.entries().unwrap().any(|entry| {
-        let mut bytes = Vec::new();
-        entry.unwrap().read_to_end(&mut bytes).unwrap();
-        reveals(&bytes, secret)
-    })
 }
 
 /// The files below `folder` that hold `secret`.

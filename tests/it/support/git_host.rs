@@ -17,7 +17,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tempfile::TempDir;
 
-use super::{Repo, Run, arg, isolated, temp_dir, tool};
+use super::{Repo, Run, arg, isolated, read_head, temp_dir, tool};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Health {
@@ -193,8 +193,7 @@ fn answer(
     root: &Path,
     state: &Mutex<HostState>,
 ) -> io::Result<(&'static str, Vec<u8>)> {
-    let lines = stream.lines().map_while(Result::ok);
-    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let head = read_head(&mut *stream);
     let header = |name: &str| {
         let mut fields = head.iter().filter_map(|line| line.split_once(": "));
         (fields.find(|it| it.0.eq_ignore_ascii_case(name))).map_or("", |it| it.1)

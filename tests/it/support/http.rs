@@ -1,5 +1,7 @@
 //! Plain HTTP requests: no proxy, no redirects, and any status is an answer.
 
+use std::io::BufRead;
+
 use serde_json::Value;
 use ureq::{
     Agent,
@@ -41,6 +43,12 @@ pub(crate) fn request(method: &str, url: &str, headers: &[(&str, &str)], body: &
         body: body.with_config().limit(u64::MAX).read_to_vec().unwrap(),
         url: url.to_owned(),
     }
+}
+
+/// For a server of the tests' own: the request line and the headers that a client sent.
+pub(crate) fn read_head(client: impl BufRead) -> Vec<String> {
+    let lines = client.lines().map_while(Result::ok);
+    lines.take_while(|line| !line.is_empty()).collect()
 }
 
 /// Percent-encodes a path segment or a query value.

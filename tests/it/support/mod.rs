@@ -12,6 +12,7 @@ mod proxy;
 mod repo;
 mod server;
 mod tools;
+mod waiting;
 
 pub(crate) use archive::*;
 pub(crate) use browser::*;
@@ -24,6 +25,7 @@ pub(crate) use proxy::*;
 pub(crate) use repo::*;
 pub(crate) use server::*;
 pub(crate) use tools::*;
+pub(crate) use waiting::*;
 
 use serde_json::Value;
 

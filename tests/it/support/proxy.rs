@@ -1,12 +1,12 @@
 //! A reverse proxy that puts a server under a path prefix.
 
 use std::{
-    io::{self, BufRead, BufReader, Write},
+    io::{self, BufReader, Write},
     net::{TcpListener, TcpStream},
     thread,
 };
 
-use super::Server;
+use super::{Server, read_head};
 
 /// Serves `server` under `prefix`, such as `/a/b`, until the tests end. Gives its URL there.
 pub(crate) fn proxy(server: &Server, prefix: &'static str) -> String {
@@ -24,8 +24,7 @@ pub(crate) fn proxy(server: &Server, prefix: &'static str) -> String {
 
 /// Passes on one request that has no body.
 fn forward(mut client: &TcpStream, upstream: &str, prefix: &str) -> io::Result<()> {
-    let lines = BufReader::new(client).lines().map_while(Result::ok);
-    let mut head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let mut head = read_head(BufReader::new(client));
     let Some((method, rest)) = head
         .first()
         .and_then(|line| line.split_once(&format!(" {prefix}/")))

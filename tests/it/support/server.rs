@@ -5,29 +5,12 @@ use std::{
     path::PathBuf,
     process::{Child, Command, Stdio},
     thread,
-    time::{Duration, Instant},
 };
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{PROGRAM, Repo, Response, Run, encode, isolated, request, temp_dir};
-
-/// Ends a test that would otherwise hang. No test asserts that anything is quick.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(180);
-
-/// Asks `probe` until it has an answer.
-#[track_caller]
-pub(crate) fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        if let Some(found) = probe() {
-            return found;
-        }
-        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
-        thread::sleep(Duration::from_millis(10));
-    }
-}
+use super::{PROGRAM, Repo, Response, Run, encode, isolated, request, temp_dir, wait_for};
 
 /// A server on a free port, with a data folder of its own. Dropping it ends the process.
 pub(crate) struct Server {
