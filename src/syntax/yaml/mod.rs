@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use self::compose::Budget;
 use self::events::{Events, Source};
-pub(crate) use self::lines::{lines, offset};
+pub(crate) use self::lines::lines;
 use self::tree::Tree;
 use super::document::Document;
 use super::{Position, SyntaxError};
@@ -67,6 +67,15 @@ pub(crate) fn helm_string(value: &Value) -> Option<String> {
         Value::Number(number) => Some(number.to_string()),
         Value::Null | Value::Array(_) | Value::Object(_) => None,
     }
+}
+
+/// The offset of `at`, or of the end of its line or of the text if it lies beyond them.
+pub(crate) fn offset(text: &str, at: Position) -> usize {
+    let Some((start, line)) = lines(text).nth(at.line.saturating_sub(1) as usize) else {
+        return text.len();
+    };
+    let before = line.chars().take(at.column.saturating_sub(1) as usize);
+    start + before.map(char::len_utf8).sum::<usize>()
 }
 
 fn read(text: &str, dialect: Dialect, limit: usize) -> Result<Vec<Document>, SyntaxError> {
