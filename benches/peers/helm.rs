@@ -52,9 +52,13 @@ pub(crate) fn against_cold_start(server: &Server, ours: Duration, folder: &Path)
             anyhow::Ok(())
         })
     })?;
+    let packaged = fs::read_dir(&packed).map_or(0, Iterator::count);
     let index = timed(|| output(helm().args(["repo", "index"]).arg(&archives)))?;
     let theirs = sample.mul_f64(charts.len() as f64 / sources.len() as f64) + index;
-    report::heading("cold start");
+    report::heading(&format!(
+        "cold start; Helm packaged {packaged} of a sample of {}",
+        sources.len()
+    ));
     report::race("helm lint, package and repo index", ours, theirs);
     Ok(())
 }

@@ -43,11 +43,11 @@ pub(crate) fn measure(bench: &Bench, registry: &Registry, data: &Path) -> Result
     let resolve = percentile(time_each(&server, unseen_ranges(&charts))?, 0.5);
     let search = percentile(time_each(&server, searches(&charts))?, 0.99);
     // Work on a type may grow with its versions, so the new ones go to the type that has most.
-    let largest = charts.iter().max_by_key(|versions| versions.len());
-    let largest = &largest.context("no chart is published")?[0];
-    let original = registry.folder(&largest.name, &largest.version);
-    let original = original.with_context(|| format!("{} is not in types/", largest.name))?;
-    let (sync, slowest_during_sync) = syncs(&server, registry, &original, &largest.resolve())?;
+    let copyable =
+        (charts.iter()).filter_map(|it| Some((it, registry.folder(&it[0].name, &it[0].version)?)));
+    let (largest, original) = (copyable.max_by_key(|(versions, _)| versions.len()))
+        .context("no chart has its latest version in a folder like types/<name>/1.2.3")?;
+    let (sync, slowest_during_sync) = syncs(&server, registry, &original, &largest[0].resolve())?;
     for latest in charts.iter().map(|versions| &versions[0]) {
         let version = format!("types/{}/{}", latest.name, latest.version);
         let paths = [

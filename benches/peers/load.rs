@@ -31,7 +31,7 @@ fn rate(bench: &Bench, folder: &Path, url: &str, paths: &[String]) -> Result<f64
     let run = |seconds: u32| {
         let mut wrk = on_core(Some(CLIENT_CORE), "wrk");
         (wrk.current_dir(folder)
-            .args(["-t1", "-c32", "-s", "round.lua"]))
+            .args(["-t1", "-c32", "--timeout=30", "-s", "round.lua"]))
         .args([
             format!("-d{seconds}"),
             format!("-HAccept: {MANIFEST_TYPE}, */*"),
@@ -40,7 +40,10 @@ fn rate(bench: &Bench, folder: &Path, url: &str, paths: &[String]) -> Result<f64
     };
     run(1)?;
     let said = run(bench.seconds)?;
-    ensure!(!said.contains("Non-2xx"), "{url} failed requests: {said}");
+    ensure!(
+        !said.contains("Non-2xx") && !said.contains("Socket errors"),
+        "{url} failed requests: {said}"
+    );
     let rate = said
         .lines()
         .find_map(|line| line.strip_prefix("Requests/sec:"));
@@ -74,7 +77,9 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
         of_manifests = Some(rate(bench, folder, &peer.url, &manifests)?);
     }
     let nginx = peers::nginx(folder)?;
-    report::heading("requests a second");
+    report::heading(
+        "requests a second; for resolve and metadata, Distribution serves its manifests",
+    );
     let rounds = [
         ("resolve", of_latest(Chart::resolve), of_manifests),
         (

@@ -27,8 +27,9 @@ pub(crate) fn nginx(folder: &Path) -> Result<Option<Peer>> {
     let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|it| format!("{it}_temp_path scratch;"));
     let settings = format!(
-        "daemon off; worker_processes 1; pid nginx.pid; error_log stderr; events {{}}
-         http {{ access_log off; sendfile on; tcp_nopush on; keepalive_requests 100000000; {}
+        "daemon off; worker_processes 1; worker_rlimit_nofile 16384; pid nginx.pid; error_log stderr; events {{}}
+         http {{ access_log off; sendfile on; tcp_nopush on; keepalive_requests 100000000;
+           open_file_cache max=16000; {}
            server {{ listen {address}; root files; location = /ready {{ return 200; }} }} }}",
         scratch.join(" ")
     );

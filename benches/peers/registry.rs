@@ -121,7 +121,7 @@ impl Registry {
     }
 
     /// A copy whose history is replayed until there are `times` as many versions of the same
-    /// types. Each lands in a commit of its own, under a higher major number.
+    /// types, counting those in folders like `1.2.3`. Each lands in a commit of its own, under a higher major number.
     pub(crate) fn multiplied(&self, times: u64, folder: PathBuf) -> Result<Self> {
         let larger = Self::borrow(&self.folder, folder)?;
         let folders = larger.folders()?;

@@ -1,6 +1,6 @@
 //! A running Charthouse, and what it serves.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -25,6 +25,8 @@ pub(crate) struct Chart {
     pub(crate) version: String,
     #[serde(default)]
     pub(crate) description: String,
+    #[serde(default)]
+    annotations: BTreeMap<String, String>,
     /// Leads from the index to the archive.
     pub(crate) urls: [String; 1],
 }
@@ -75,14 +77,19 @@ impl Server {
         Ok(response.send_empty().map(drop)?)
     }
 
-    /// The versions of each chart, highest first.
+    /// The versions of each chart that are not yanked, highest first.
     pub(crate) fn charts(&self) -> Result<Vec<Vec<Chart>>> {
         #[derive(Deserialize)]
         struct Index {
-            entries: std::collections::BTreeMap<String, Vec<Chart>>,
+            entries: BTreeMap<String, Vec<Chart>>,
         }
         let Index { entries } = self.json("/index.yaml")?;
-        Ok(entries.into_values().collect())
+        let mut charts: Vec<_> = entries.into_values().collect();
+        for versions in &mut charts {
+            versions.retain(|it| !it.annotations.contains_key("charthouse/yanked"));
+        }
+        charts.retain(|versions| !versions.is_empty());
+        Ok(charts)
     }
 }
 

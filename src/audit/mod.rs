@@ -10,8 +10,9 @@ use serde::Serialize;
 pub(crate) use self::holdings::Holdings;
 use self::holdings::{Facts, Versions, versions_of};
 use crate::{
+    disk::Scratch,
     domain::{Name, ObjectId, State, Version, VersionId},
-    history::{Scratch, Source, Tip},
+    history::{Source, Tip},
     indexer::{Indexer, Memory},
     store::{Store, WhenBusy},
 };

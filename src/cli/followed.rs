@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use crate::{
     client::Location,
-    history::{Mirror, Remote, Scratch, Source},
+    disk::Scratch,
+    history::{Mirror, Remote, Source},
 };
 
 #[derive(clap::Args)]

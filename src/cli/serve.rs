@@ -12,7 +12,8 @@ use url::Url;
 use super::{Answer, followed::Followed, logs, parse};
 use crate::{
     bundle::Bundle,
-    history::{Scratch, Source},
+    disk::Scratch,
+    history::Source,
     indexer::{Indexer, Memory},
     server::{self, Feed, Options, Tokens},
     store::{Store, WhenBusy},

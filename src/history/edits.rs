@@ -29,6 +29,7 @@ impl fmt::Display for Edit {
 
 impl Objects {
     /// The files that differ between the folders `was` and `is`, by their path from there.
+    /// It stops once there are more than a version may have, since a few trees can name billions.
     pub(crate) fn edits(
         &self,
         was: Option<Node>,

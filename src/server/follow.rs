@@ -98,6 +98,7 @@ pub(super) fn start(feed: Feed, app: Arc<App>) -> Result<oneshot::Receiver<anyho
             Feed::Following(indexer) => Err(follow(*indexer, &app)),
             Feed::Fixed(snapshot) => {
                 publish(&app, &snapshot, Instant::now());
+                update_search(&app, &snapshot);
                 app.progress.is_ready.store(true, Ordering::Release);
                 Ok(())
             }
@@ -143,7 +144,14 @@ fn follow(mut indexer: Indexer, app: &Arc<App>) -> anyhow::Error {
         let started = Instant::now();
         progress.status.lock().syncing_since = Some(Timestamp::now());
         // A commit that makes one replica panic does so to all, and reads must go on.
-        match catching_panics(|| indexer.sync(|snapshot| publish(app, snapshot, started))) {
+        let sync = || {
+            let mut newest = None;
+            let synced =
+                indexer.sync(|snapshot| publish(app, newest.insert(snapshot.clone()), started));
+            newest.inspect(|snapshot| update_search(app, snapshot));
+            synced
+        };
+        match catching_panics(sync) {
             Ok(()) => {
                 // The note is a convenience, and a full disk fails the next sync by itself.
                 drop(remote.as_ref().map(|_| note_now(&last_sync_file)));
@@ -219,7 +227,10 @@ fn publish(app: &App, snapshot: &Arc<Snapshot>, started: Instant) {
             "there are no versions; commit one at types/<name>/<version>/, or set `sources` in charthouse.yaml"
         );
     }
-    // Last, since reading a version's models may take longer than all the rest.
+}
+
+/// It comes after serving and erasing, since reading a version's models may take longer than both.
+fn update_search(app: &App, snapshot: &Snapshot) {
     if let Err(error) = app.search.follow(snapshot) {
         tracing::error!("search is behind: {error:#}");
     }

@@ -1,7 +1,11 @@
 //! The threads that do a request's slow work. Each kind of work has its own places, so that a
 //! flood of one kind never holds up another, and never takes all memory.
 
-use std::{io, sync::Arc};
+use std::{
+    io,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tokio::{
     runtime::{Builder, Handle, Runtime},
@@ -15,6 +19,7 @@ use crate::{
 
 /// Enough to keep a disk busy.
 const READS_AT_ONCE: usize = 16;
+const LONG_WORK: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy)]
 pub(super) enum Work {
@@ -47,8 +52,6 @@ impl Lanes {
         let threads = Builder::new_current_thread()
             .thread_name("lane")
             .thread_stack_size(crate::STACK_BYTES)
-            // A thread ends when its lanes have been idle for a while.
-            .on_thread_stop(|| mimalloc::collect(true))
             .build()?;
         let lane = |running, limit| Lane {
             threads: threads.handle().clone(),
@@ -99,7 +102,13 @@ impl Lane {
         // The work goes on if the client leaves, so it is the work that holds the places.
         let done = self.threads.spawn_blocking(move || {
             let _held = (place, turn);
-            span.in_scope(work)
+            let started = Instant::now();
+            let done = span.in_scope(work);
+            // Long work has parsed much, and the allocator would keep what that took.
+            if started.elapsed() > LONG_WORK {
+                mimalloc::collect(true);
+            }
+            done
         });
         (done.await).map_err(|error| Problem::new(Code::Internal, error))?
     }

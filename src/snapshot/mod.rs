@@ -1,4 +1,4 @@
-//! The registry at one commit. Requests read it and nothing else, and it never changes.
+//! The registry at one commit. It never changes, and only the search index lives beside it.
 
 mod closure;
 mod entry;

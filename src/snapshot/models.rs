@@ -37,7 +37,7 @@ impl Weighter<Digest, (u64, Models)> for BySize {
 pub(super) struct ModelCache {
     /// Each with its weight.
     small: Cache<Digest, (u64, Models), BySize>,
-    /// The newest first.
+    /// The last used first.
     large: Mutex<VecDeque<(Digest, Models)>>,
 }
 
@@ -52,6 +52,14 @@ impl Default for ModelCache {
 }
 
 impl ModelCache {
+    fn use_large(&self, sha256: Digest) -> Option<Models> {
+        let mut large = self.large.lock();
+        let place = large.iter().position(|(held, _)| *held == sha256)?;
+        let found = large.remove(place)?;
+        large.push_front(found.clone());
+        Some(found.1)
+    }
+
     /// Forgets the versions that a type had `before` and has lost.
     pub(super) fn drop_removed(&self, before: &Type, after: &Type) {
         let archives = |of: &Type| -> HashSet<Digest> {
@@ -73,8 +81,8 @@ impl Snapshot {
         release: &Release,
     ) -> Result<Arc<Vec<Model>>, Damaged> {
         let (ModelCache { small, large }, key) = (&*self.models, release.sha256);
-        if let Some((_, models)) = large.lock().iter().find(|(held, _)| *held == key) {
-            return Ok(models.clone());
+        if let Some(models) = self.models.use_large(key) {
+            return Ok(models);
         }
         let parse = || {
             let files = self.archives.files(release)?;

@@ -79,7 +79,10 @@ impl Record {
 
     /// Most versions say of themselves what the one before did, and then hold one copy of it.
     pub(crate) fn sharing_with(mut self, last: &mut Arc<Metadata>) -> Arc<Self> {
-        if self.metadata == *last {
+        // Equal objects may have their keys in another order, which an index would show.
+        let has_objects =
+            (self.metadata.dependencies.iter()).any(|it| !it.import_values.is_empty());
+        if !has_objects && self.metadata == *last {
             self.metadata = last.clone();
         } else {
             *last = self.metadata.clone();
@@ -147,4 +150,31 @@ pub(crate) struct Standing {
     /// On `type.yaml`, and on folders that are not what landed.
     pub(crate) findings: Vec<Finding>,
     pub(crate) withheld: Vec<Arc<Record>>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sharing_changes_no_byte_of_a_record() {
+        let imports = [
+            "[]",
+            "[]",
+            r#"[{"child":"a","parent":"b"}]"#,
+            r#"[{"parent":"b","child":"a"}]"#,
+        ];
+        let mut last = Arc::default();
+        let records = imports.map(|imports| {
+            let json = format!(
+                r#"{{"id":{{"name":"a","version":"1.0.0"}},"metadata":{{"dependencies":[{{"import-values":{imports}}}]}},"outcome":"withheld"}}"#
+            );
+            let record: Record = serde_json::from_str(&json).unwrap();
+            let alone = serde_json::to_string(&record).unwrap();
+            let shared = record.sharing_with(&mut last);
+            assert_eq!(serde_json::to_string(&shared).unwrap(), alone);
+            shared
+        });
+        assert!(Arc::ptr_eq(&records[0].metadata, &records[1].metadata));
+    }
 }

@@ -22,7 +22,7 @@ use tantivy::{
 
 use super::{Entry, Snapshot};
 use crate::{
-    domain::{Digest, Name, files},
+    domain::{Digest, Name, State, Version, files},
     package,
 };
 
@@ -74,7 +74,8 @@ struct Engine {
     fields: Fields,
     /// By document number.
     names: RwLock<Vec<Name>>,
-    outlines: RwLock<HashMap<Name, Arc<Outline>>>,
+    /// Each with the version that it and the type's document were made from.
+    outlines: RwLock<HashMap<Name, (Version, Arc<Outline>)>>,
     /// Each type's document number, and the archive that its document was made from.
     indexed: Mutex<HashMap<Name, (u64, Option<Digest>)>>,
 }
@@ -116,11 +117,11 @@ impl Search {
             return Ok(all.filter(|_| words.is_empty()).collect());
         }
         let engine = self.engine(snapshot)?;
-        let mut scores = engine.hits(&phrase, false)?;
         let outlines = engine.outlines.read();
+        let mut scores = engine.hits(&phrase, false)?;
         let mut fits = HashMap::new();
         if !words.contains(char::is_whitespace) {
-            for (name, outline) in outlines.iter() {
+            for (name, (_, outline)) in outlines.iter() {
                 if let Some(&(fit, _)) = outline.find(words).first() {
                     fits.insert(name, fit);
                     // Tantivy leaves out long words, and some models' names are long.
@@ -131,7 +132,14 @@ impl Search {
         if scores.is_empty() {
             scores = engine.hits(&phrase, true)?;
         }
+        // The index follows a snapshot only after that is served.
+        let tells_of_removed = |name: &Name| {
+            let indexed = outlines.get(name).zip(snapshot.types.get(name));
+            let indexed = indexed.and_then(|((version, _), of)| of.version(version));
+            indexed.is_some_and(|it| it.state == State::Removed)
+        };
         let mut ranked: Vec<_> = (scores.into_iter())
+            .filter(|(name, _)| !tells_of_removed(name))
             .filter_map(|(name, score)| Some((score, snapshot.types.get(&name)?.latest()?)))
             .collect();
         // Scores are whole numbers that owe nothing to the index's past, so replicas agree.
@@ -151,7 +159,7 @@ impl Search {
         });
         let hit = |(_, entry): (_, Entry<'a>)| Hit {
             entry,
-            outline: outlines.get(&entry.of.name).cloned(),
+            outline: outlines.get(&entry.of.name).map(|(_, it)| it.clone()),
         };
         Ok(ranked.into_iter().map(hit).collect())
     }
@@ -206,7 +214,7 @@ impl Engine {
         }
         // A writer holds threads and megabytes, so none is kept between syncs.
         let mut writer: IndexWriter = self.index.writer_with_num_threads(1, 15_000_000)?;
-        let (mut written, mut outlines) = (Vec::new(), Vec::new());
+        let (mut written, mut gone) = (Vec::new(), Vec::new());
         let mut numbered = Vec::new();
         for (name, latest) in stale {
             let number = indexed.get(name).map(|it| it.0).unwrap_or_else(|| {
@@ -217,16 +225,19 @@ impl Engine {
             writer.delete_term(Term::from_field_u64(self.fields.number, number));
             match latest {
                 Some(latest) => numbered.push((number, latest)),
-                None => outlines.push((name.clone(), Arc::default())),
+                None => gone.push(name),
             }
             written.push((name.clone(), (number, archive_of(latest))));
         }
         let added = numbered.into_par_iter().map(|(number, latest)| {
             let (document, outline) = self.document(snapshot, number, latest);
             writer.add_document(document)?;
-            Ok((latest.of.name.clone(), Arc::new(outline)))
+            Ok((
+                latest.of.name.clone(),
+                (latest.version().clone(), Arc::new(outline)),
+            ))
         });
-        outlines.extend(added.collect::<Result<Vec<_>>>()?);
+        let added = added.collect::<Result<Vec<_>>>()?;
         writer.commit()?;
         writer.wait_merging_threads()?;
         // A type whose archive could not be read is indexed again the next time.
@@ -234,7 +245,9 @@ impl Engine {
         for (name, (number, archive)) in written {
             indexed.insert(name, (number, archive.filter(|it| !damaged.contains(it))));
         }
-        self.outlines.write().extend(outlines);
+        let mut outlines = self.outlines.write();
+        outlines.retain(|name, _| !gone.contains(&name));
+        outlines.extend(added);
         Ok(self.reader.reload()?)
     }
 
@@ -338,5 +351,47 @@ impl Engine {
                 ))
             });
         Ok(hits.collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::store::{Record, Store, Summary, WhenBusy};
+
+    #[test]
+    fn an_index_that_is_behind_tells_nothing_of_a_removed_version() {
+        let [old, new] = [("1.0.0", "harmless"), ("1.0.1", "swordfish")].map(|(version, word)| {
+            let release = json!({"kind": "helm", "digest": Digest::of(word), "sha256": Digest::of(word), "size": 1});
+            let record = json!({
+                "id": {"name": "app", "version": version},
+                "metadata": {"description": word},
+                "outcome": {"published": release},
+            });
+            Arc::new(serde_json::from_value::<Record>(record).unwrap())
+        });
+        let folder = tempfile::tempdir().unwrap();
+        let mut store = Store::open(folder.path(), WhenBusy::Refuse).unwrap();
+        let snapshot =
+            |store: &Store| Snapshot::new(None, store, &Summary::default(), store.names());
+        let search = Search::default();
+        let count = |snapshot: &Snapshot, word| search.find(snapshot, word).unwrap().len();
+        store.record(vec![old, new.clone()]).unwrap();
+        assert_eq!(count(&snapshot(&store), "swordfish"), 1);
+
+        store.bury(vec![Arc::new(Record::tombstone(
+            &new.id,
+            None,
+            String::new(),
+        ))]);
+        let after = snapshot(&store);
+        assert_eq!(count(&after, "swordfish"), 0);
+        search.follow(&after).unwrap();
+        assert_eq!(
+            (count(&after, "swordfish"), count(&after, "harmless")),
+            (0, 1)
+        );
     }
 }

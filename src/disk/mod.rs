@@ -1,5 +1,7 @@
 //! Writing a file so that a reader, or a crash, finds the old content or the new and nothing between.
 
+mod scratch;
+
 use std::{
     fs::{self, File, Permissions},
     io::{self, ErrorKind, Write},
@@ -11,6 +13,8 @@ use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempDir};
 
 const PREFIX: &str = ".draft-";
+
+pub(crate) use self::scratch::Scratch;
 
 /// A file that is written and has yet to get its name. Dropping it deletes it.
 pub(crate) struct Draft(NamedTempFile);
