@@ -143,15 +143,12 @@ fn replicas_agree_whatever_their_zone_their_checkout_or_their_start() {
 
 /// Spoils each file under `path` that holds `bytes`, and counts them.
 fn spoil(path: &Path, bytes: &[u8]) -> usize {
-    match fs::read_dir(path) {
-        Ok(entries) => entries
-            .map(|entry| spoil(&entry.unwrap().path(), bytes))
-            .sum(),
-        Err(_) if fs::read(path).unwrap() == bytes => {
-            fs::write(path, vec![0; bytes.len()]).map(|()| 1).unwrap()
-        }
-        Err(_) => 0,
+    let mut copies = files_in(path);
+    copies.retain(|file, _| fs::read(file).unwrap() == bytes);
+    for file in copies.keys() {
+        fs::write(file, vec![0; bytes.len()]).unwrap();
     }
+    copies.len()
 }
 
 #[test]

@@ -8,7 +8,6 @@ use std::{
 };
 
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
@@ -45,10 +44,7 @@ fn a_tag_is_the_digest_of_the_body_and_saves_sending_it() {
     ] {
         let whole = server.get(path).is(200);
         let tag = whole.header("etag");
-        assert_eq!(
-            tag,
-            format!("\"{}\"", hex::encode(Sha256::digest(&whole.body)))
-        );
+        assert_eq!(tag, format!("\"{}\"", sha256(&whole.body)));
         for held in [tag, &format!("\"other\", W/{tag}"), "*"] {
             let same = get_with(&server, path, &[("If-None-Match", held)]).is(304);
             assert_eq!((same.header("etag"), same.body.len()), (tag, 0));

@@ -11,7 +11,7 @@ use crate::support::*;
 const DIGEST: &str = "docker-content-digest";
 
 fn digest_of(bytes: &[u8]) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
+    format!("sha256:{}", sha256(bytes))
 }
 
 fn registry() -> (Repo, Server) {

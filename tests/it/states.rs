@@ -43,14 +43,11 @@ fn a_yanked_version_is_skipped_by_ranges_and_still_served() {
 
 /// Whether a file under `path` is one of `archives` or holds `secret`.
 fn keeps(path: &Path, archives: &[Vec<u8>], secret: &str) -> bool {
-    match fs::read_dir(path) {
-        Ok(entries) => entries
-            .flatten()
-            .any(|entry| keeps(&entry.path(), archives, secret)),
-        Err(_) => fs::read(path).is_ok_and(|bytes| {
-            archives.contains(&bytes) || String::from_utf8_lossy(&bytes).contains(secret)
-        }),
-    }
+    let mut contents = files_in(path)
+        .into_keys()
+        .filter_map(|it| fs::read(it).ok());
+    contents
+        .any(|bytes| archives.contains(&bytes) || String::from_utf8_lossy(&bytes).contains(secret))
 }
 
 #[test]
