@@ -218,9 +218,15 @@ impl Indexer {
         let new: Vec<_> = landings
             .filter(|it| self.store.get(&it.id).is_none() && !judged.contains(&it.id))
             .collect();
-        let publisher = Publisher::new(&tip.objects, &timeline, &self.store);
-        let records = publisher.publish(&new, &removals)?;
-        (self.repairs).insist(&publisher.unshelved(), &tip.objects, &timeline, &self.store)?;
+        let attempt =
+            || Publisher::new(&tip.objects, &timeline, &self.store).publish(&new, &removals);
+        let records = match attempt()? {
+            Ok(records) => records,
+            Err(damaged) => {
+                (self.repairs).insist(&damaged, &tip.objects, &timeline, &self.store)?;
+                attempt()??
+            }
+        };
         let (refused, lasting) = records
             .into_iter()
             .partition(|r| matches!(r.outcome, Outcome::Withheld));

@@ -11,12 +11,17 @@ use super::Removals;
 use crate::{
     admission::{Contents, Judge, Verdict},
     archive,
-    domain::{Digest, Kind, VersionId, files},
+    domain::{Digest, Kind, VersionId, files, selection::some_of},
     history::{Landing, Objects, Timeline},
     package::Imported,
     snapshot::kcl_sum,
     store::{Import, Outcome, Record, Release, Store},
 };
+
+/// The published versions that new ones embed, and whose archives can't be read.
+#[derive(Debug, thiserror::Error)]
+#[error("the stored archives of {} can't be read; check the data folder's disk", some_of(.0.iter()))]
+pub(super) struct Unshelved(pub(super) BTreeSet<VersionId>);
 
 pub(super) struct Publisher<'a> {
     objects: &'a Objects,
@@ -36,10 +41,6 @@ impl<'a> Publisher<'a> {
         }
     }
 
-    pub(super) fn unshelved(self) -> BTreeSet<VersionId> {
-        self.unshelved.into_inner()
-    }
-
     fn published_contents(&self, id: &VersionId) -> Option<Contents> {
         let release = self.store.get(id)?.release()?;
         let Ok(files) = self.store.archives().files_once(release) else {
@@ -54,11 +55,13 @@ impl<'a> Publisher<'a> {
     }
 
     /// The record of each of `landings`. Neighbours share most of their files, so keep types together.
+    ///
+    /// There is none if git had to stand in for a stored archive, since it may have been rewritten.
     pub(super) fn publish(
         &self,
         landings: &[&Arc<Landing>],
         removals: &Removals,
-    ) -> Result<Vec<Arc<Record>>> {
+    ) -> Result<Result<Vec<Arc<Record>>, Unshelved>> {
         if landings.len() > 100 {
             tracing::info!(versions = landings.len(), "indexing");
         }
@@ -97,13 +100,18 @@ impl<'a> Publisher<'a> {
                 outcome,
             })
         };
-        landings
+        let records = landings
             .par_iter()
             .with_max_len(64)
             .map_init(Arc::default, |last, landing| {
                 record(landing).map(|it| it.sharing_with(last))
             })
-            .collect()
+            .collect::<Result<_>>()?;
+        let unshelved = self.unshelved.lock().clone();
+        Ok(match unshelved.is_empty() {
+            true => Ok(records),
+            false => Err(Unshelved(unshelved)),
+        })
     }
 
     fn release(

@@ -1,15 +1,12 @@
 //! Mending damaged archives from git, for as long as it takes.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    time::Instant,
-};
+use std::{collections::HashSet, time::Instant};
 
 use anyhow::{Result, bail};
 
-use super::Publisher;
+use super::publish::{Publisher, Unshelved};
 use crate::{
-    domain::{Digest, VersionId},
+    domain::Digest,
     history::{Objects, Timeline},
     store::Store,
 };
@@ -64,18 +61,14 @@ impl Repairs {
         Ok(())
     }
 
-    /// Fails unless the archives of `embedded` can be mended. That proves that git still gives
-    /// what was published, and so that the versions which took them from git are right.
+    /// Fails unless the archives of `embedded` can be mended now.
     pub(super) fn insist(
         &mut self,
-        embedded: &BTreeSet<VersionId>,
+        Unshelved(embedded): &Unshelved,
         objects: &Objects,
         timeline: &Timeline,
         store: &Store,
     ) -> Result<()> {
-        if embedded.is_empty() {
-            return Ok(());
-        }
         self.rests_until = None;
         self.run(objects, timeline, store)?;
         let mut releases = (embedded.iter()).filter_map(|id| Some((id, store.get(id)?.release()?)));

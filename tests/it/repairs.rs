@@ -1,6 +1,8 @@
 //! A damaged archive is mended only with the bytes that were published.
 
-use std::fs;
+use std::{fs, process::Command};
+
+use rustix::fs::{Mode, OFlags};
 
 use crate::support::*;
 
@@ -47,6 +49,32 @@ fn a_new_version_never_embeds_what_git_has_in_place_of_a_damaged_archive() {
     server.archive("app", "1.0.0").is(404);
 
     fs::write(&file, original).unwrap();
+    server.sync();
+    let app = unpack(&server.archive("app", "1.0.0").is(200).body);
+    assert_says(&app["app/charts/lib-1.0.0/values.yaml"], &["hello"]);
+}
+
+#[test]
+fn an_archive_that_is_put_back_during_a_sync_is_the_one_that_gets_embedded() {
+    let (repo, server) = rewritten();
+    let file = server.archive_file("lib", "1.0.0");
+    let backup = file.with_extension("backup");
+    fs::rename(&file, &backup).unwrap();
+    // A pipe holds up the first reader, which then finds it empty.
+    Run::of(Command::new("mkfifo").arg(&file)).exits(0);
+    repo.chart_with("app", "1.0.0", &[("lib", "^1")])
+        .commit("Depend");
+    let pipe = server.sync_until("a reader", || {
+        rustix::fs::open(
+            &file,
+            OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC,
+            Mode::empty(),
+        )
+        .ok()
+    });
+    fs::rename(&backup, &file).unwrap();
+    drop(pipe);
+
     server.sync();
     let app = unpack(&server.archive("app", "1.0.0").is(200).body);
     assert_says(&app["app/charts/lib-1.0.0/values.yaml"], &["hello"]);
