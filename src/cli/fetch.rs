@@ -53,10 +53,16 @@ pub(super) struct Fetch {
 
 impl Fetch {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
+        while !self.attempt(context)? {}
+        Ok(Answer::Yes)
+    }
+
+    /// False if another process changed the lock meanwhile, so that the plan has to be made again.
+    fn attempt(&self, context: &Context) -> Result<bool> {
         let found = self.lock.as_deref().map(Lock::read).transpose()?.flatten();
         let none = Lock::default();
         let before = found.as_ref().unwrap_or(&none);
-        let mut references = self.references;
+        let mut references = self.references.clone();
         if references.is_empty() {
             let locked = before.references().map(|it| it.parse());
             references = locked.collect::<Result<_, _>>().context("in the lock")?;
@@ -83,8 +89,10 @@ impl Fetch {
             return Err(Problem::new(Code::LockMismatch, detail).into());
         }
         let fetched = plan.download(&self.output, self.unpack)?;
-        if let Some(path) = self.lock.filter(|_| !changes.is_empty()) {
-            plan.lock.write(&path)?;
+        if let Some(path) = self.lock.as_deref().filter(|_| !changes.is_empty()) {
+            if !plan.lock.replace(found.as_ref(), path)? {
+                return Ok(false);
+            }
             for change in &changes {
                 say(format_args!("{}: {change}", path.display()));
             }
@@ -99,7 +107,7 @@ impl Fetch {
         context.out.print(&result, |text| {
             fetched.iter().for_each(|it| text.line(it.path.display()));
         })?;
-        Ok(Answer::Yes)
+        Ok(true)
     }
 }
 

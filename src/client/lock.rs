@@ -1,12 +1,16 @@
 //! The lock of `fetch`. Its JSON is a format, and names no registry and no time.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    path::Path,
+};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    disk::{unless_absent, write_whole},
+    disk::{parent, unless_absent, write_whole},
     domain::{Digest, Name, Version, VersionId},
 };
 
@@ -62,11 +66,18 @@ impl Lock {
         read().with_context(|| format!("can't use {} as a lock", path.display()))
     }
 
-    pub(crate) fn write(&self, path: &Path) -> Result<()> {
+    /// Writes this in place of `found`. False if another process has changed the file since.
+    pub(crate) fn replace(&self, found: Option<&Self>, path: &Path) -> Result<bool> {
+        // The file is replaced, so its folder is what lasts. Some file systems can't lock one.
+        let _turn = File::open(parent(path)).and_then(|it| it.lock().map(|()| it));
+        if Self::read(path)?.as_ref() != found {
+            return Ok(false);
+        }
         write_whole(
             path,
             (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
-        )
+        )?;
+        Ok(true)
     }
 
     pub(crate) fn references(&self) -> impl Iterator<Item = &String> {

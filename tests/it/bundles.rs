@@ -151,6 +151,29 @@ fn twenty_fetches_share_an_empty_cache_and_a_folder() {
 }
 
 #[test]
+fn fetches_that_share_a_lock_keep_each_others_references() {
+    let (repo, home) = (templates(), temp_dir());
+    let (server, home) = (Server::start(&repo), home.path());
+    let mut references: Vec<_> = (2..14).map(|major| format!("leaf:<{major}")).collect();
+    thread::scope(|scope| {
+        for reference in &references {
+            let (args, url) = (format!("fetch {reference} --lock lock"), &server.url);
+            scope.spawn(move || run_in(home, url, &args).exits(0));
+        }
+    });
+    let lock: Value = serde_json::from_slice(&fs::read(home.join("lock")).unwrap()).unwrap();
+    let mut locked: Vec<_> = lock["references"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .cloned()
+        .collect();
+    locked.sort();
+    references.sort();
+    assert_eq!(locked, references);
+}
+
+#[test]
 fn a_bundle_has_the_same_bytes_from_every_source() {
     let (repo, home) = (templates(), temp_dir());
     let server = Server::start(&repo);
