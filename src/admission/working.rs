@@ -17,7 +17,7 @@ impl Judge<'_> {
         (was, is): (Node, Node),
         settings: &Settings,
     ) -> Result<Vec<Edit>, Unreadable> {
-        let mut edits = self.objects.edits(Some(was), Some(is))?;
+        let mut edits = self.objects.edits(Some(was), Some(is))?.files;
         edits.retain(|edit| !settings.exempts(&edit.path));
         if edits.is_empty() {
             return Ok(edits);

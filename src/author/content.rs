@@ -128,7 +128,14 @@ impl Content {
 
     pub(super) fn from_git(objects: &Objects, folder: Node) -> Result<Self> {
         let mut content = Self::default();
-        for edit in objects.edits(None, Some(folder))? {
+        let edits = objects.edits(None, Some(folder))?;
+        if !edits.is_whole {
+            bail!(
+                "it is over the limit of {} files; start from another version",
+                limits::VERSION_FILES
+            );
+        }
+        for edit in edits.files {
             let Some(node) = edit.is.filter(|node| node.mode != Mode::Submodule) else {
                 continue;
             };

@@ -96,7 +96,7 @@ fn mutated(
     now: Node,
 ) -> Result<Finding> {
     let Landing { id, origin, .. } = landing;
-    let edits = objects.edits(Some(landing.node), Some(now))?;
+    let edits = objects.edits(Some(landing.node), Some(now))?.files;
     let how = if then.is_none() {
         "would be added again, with other content"
     } else {

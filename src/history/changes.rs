@@ -6,12 +6,13 @@ use rayon::prelude::*;
 
 use super::{
     TYPES,
+    edits::Edits,
     objects::{Objects, Unreadable},
     settings::{NOTES_FILE, SETTINGS_FILE},
     tree::{Node, Tree},
     vendor::VENDOR,
 };
-use crate::domain::{ObjectId, Version};
+use crate::domain::{Finding, ObjectId, Rule, Version, limits};
 
 /// One change. A `None` means that the thing is gone.
 #[derive(Debug)]
@@ -30,10 +31,9 @@ pub(super) enum Change {
         path: String,
         node: Option<Node>,
     },
-    /// A file such as `type.yml`, which was surely meant to be `wanted`.
-    Misnamed {
-        path: String,
-        wanted: &'static str,
+    /// Something that is not read, though it was surely meant to be.
+    Stray {
+        finding: Box<Finding>,
         present: bool,
     },
 }
@@ -129,19 +129,7 @@ impl<'a> Comparer<'a> {
             match &*String::from_utf8_lossy(name) {
                 SETTINGS_FILE => changes.push(Outline::Known(Change::Settings(is))),
                 VENDOR => {
-                    let archives = self
-                        .objects
-                        .edits(was, is)?
-                        .into_iter()
-                        .filter(|it| it.path.ends_with(".tgz"));
-                    changes.extend(
-                        archives
-                            .map(|it| Change::Vendored {
-                                path: format!("{VENDOR}/{}", it.path),
-                                node: it.is,
-                            })
-                            .map(Outline::Known),
-                    );
+                    changes.extend(vendored(self.objects.edits(was, is)?).map(Outline::Known));
                 }
                 TYPES => {
                     let [old, new] = self.trees(was, is)?;
@@ -195,11 +183,35 @@ impl<'a> Comparer<'a> {
     }
 }
 
-fn misnamed(parent: &str, name: &str, wanted: &'static str, is: Option<Node>) -> Option<Change> {
+fn vendored(edits: Edits) -> impl Iterator<Item = Change> {
+    let message = format!(
+        "one commit changes more than the limit of {} files here, and the rest are not read",
+        limits::VERSION_FILES
+    );
+    let help = "add the archives in several commits, and merge each by itself";
+    let excess = Change::Stray {
+        finding: Box::new(Finding::new(Rule::VendorInvalid, VENDOR, message, help)),
+        present: !edits.is_whole,
+    };
+    (edits.files.into_iter())
+        .filter(|it| it.path.ends_with(".tgz"))
+        .map(|it| Change::Vendored {
+            path: format!("{VENDOR}/{}", it.path),
+            node: it.is,
+        })
+        .chain([excess])
+}
+
+/// A file such as `type.yml`, which was surely meant to be `wanted`.
+fn misnamed(parent: &str, name: &str, wanted: &str, is: Option<Node>) -> Option<Change> {
     let meant = name != wanted && name.to_ascii_lowercase().replace(".yml", ".yaml") == wanted;
-    meant.then(|| Change::Misnamed {
-        path: format!("{parent}{name}"),
-        wanted,
+    meant.then(|| Change::Stray {
+        finding: Box::new(Finding::new(
+            Rule::SettingsInvalid,
+            format!("{parent}{name}"),
+            "this file is not read",
+            format!("name it {wanted}"),
+        )),
         present: is.is_some(),
     })
 }

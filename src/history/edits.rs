@@ -27,19 +27,19 @@ impl fmt::Display for Edit {
     }
 }
 
+/// The files that differ between two folders, by their path from there.
+pub(crate) struct Edits {
+    pub(crate) files: Vec<Edit>,
+    /// The search stops at more than a version may have, since a few trees can name billions.
+    pub(crate) is_whole: bool,
+}
+
 impl Objects {
-    /// The files that differ between the folders `was` and `is`, by their path from there.
-    /// It stops once there are more than a version may have, since a few trees can name billions.
-    pub(crate) fn edits(
-        &self,
-        was: Option<Node>,
-        is: Option<Node>,
-    ) -> Result<Vec<Edit>, Unreadable> {
+    pub(crate) fn edits(&self, was: Option<Node>, is: Option<Node>) -> Result<Edits, Unreadable> {
         let mut edits = Vec::new();
         let mut pending = vec![(String::new(), was, is)];
-        while let Some((folder, was, is)) = pending
-            .pop()
-            .filter(|_| edits.len() + pending.len() <= limits::VERSION_FILES)
+        while edits.len() + pending.len() <= limits::VERSION_FILES
+            && let Some((folder, was, is)) = pending.pop()
         {
             let (old, new) = (
                 self.tree(was.and_then(Node::as_tree))?,
@@ -57,6 +57,9 @@ impl Objects {
             }
         }
         edits.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(edits)
+        Ok(Edits {
+            files: edits,
+            is_whole: pending.is_empty(),
+        })
     }
 }

@@ -86,6 +86,69 @@ fn a_version_over_a_limit_is_withheld() {
     assert_says(search.is(400).text(), &["limit of 512 bytes"]);
 }
 
+/// Commits 25,600 files below `folder`, and writes few of them to the disk.
+fn commit_a_crowd(repo: &Repo, folder: &str) {
+    for n in 0..100 {
+        repo.write(&format!("{folder}/{n}"), "");
+    }
+    repo.git(&["add", "--all"]);
+    for n in 0..8 {
+        let tree = repo.git(&["write-tree", &format!("--prefix={folder}/")]);
+        repo.git(&["read-tree", &format!("--prefix={folder}/copy{n}/"), &tree]);
+    }
+    repo.git(&["commit", "--quiet", "--message", "Add a crowd"]);
+}
+
+#[test]
+fn a_commit_that_vendors_too_much_is_refused() {
+    let repo = Repo::new();
+    repo.chart("db", "1.0.0").commit("Publish");
+    commit_a_crowd(&repo, "vendor");
+    let check = charthouse(&["check", repo.arg(), "--base", "HEAD^", "--head", "HEAD"]);
+    assert_says(
+        check.exits(1).stdout,
+        &["vendor-invalid", "limit of 20000 files"],
+    );
+}
+
+#[test]
+fn a_version_with_too_many_files_is_not_copied_in_part() {
+    let repo = Repo::new();
+    commit_a_crowd(repo.chart("db", "1.0.0"), "types/db/1.0.0/data");
+    repo.remove("types/db/1.0.0").write("charthouse.yaml", "");
+    let new = Run::of(isolated(PROGRAM, repo.path()).args(["new", "db", "patch"]));
+    assert_says(new.exits(2).stderr, &["limit of 20000 files"]);
+    assert!(!repo.path().join("types/db/1.0.1").exists());
+}
+
+#[test]
+fn a_bundle_over_a_limit_is_refused() {
+    let repo = Repo::new();
+    // It repeats farther apart than deflate looks back, so it does not compress.
+    let mut dice = Dice(1);
+    let noise: Vec<u8> = (0..1 << 16).map(|_| dice.below(256) as u8).collect();
+    let noise = noise.repeat(14 * 16);
+    for n in 0..7 {
+        repo.template("large", &format!("1.0.{n}"), &["Service"])
+            .write(&format!("types/large/1.0.{n}/data"), &noise);
+    }
+    let mut parts = Vec::new();
+    for n in 0..10_000 {
+        let (name, version) = (format!("part{}", n / 100), format!("1.0.{}", n % 100));
+        repo.template(&name, &version, &[]);
+        parts.push(format!("{name}:={version}"));
+    }
+    let parts: Vec<_> = parts.iter().map(String::as_str).collect();
+    repo.template("whole", "1.0.0", &parts).commit("Publish");
+
+    let server = Server::start(&repo);
+    let large: String = (0..7).map(|n| format!("ref=large:=1.0.{n}&")).collect();
+    for (query, limit) in [(&*large, "96 MiB"), ("ref=whole", "10000 versions")] {
+        let refusal = server.get(&format!("/api/v1/bundle?{query}"));
+        assert_says(refusal.problem(400, "invalid-request"), &[limit]);
+    }
+}
+
 #[test]
 fn a_chain_of_dependencies_is_limited() {
     let repo = Repo::new();

@@ -277,17 +277,7 @@ impl Timeline {
                     }
                 },
                 Change::Vendored { path, node } => self.vendor.set(path, node, seq),
-                Change::Misnamed {
-                    path,
-                    wanted,
-                    present,
-                } => {
-                    let (message, help) = ("this file is not read", format!("name it {wanted}"));
-                    self.set_stray(
-                        Finding::new(Rule::SettingsInvalid, path, message, help),
-                        present,
-                    );
-                }
+                Change::Stray { finding, present } => self.set_stray(*finding, present),
             }
         }
         let working = scanner.changes(&self.sources, self.root_before(seq), step.root)?;
