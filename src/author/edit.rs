@@ -100,7 +100,7 @@ impl<'a> Editor<'a> {
             ]
         });
         self.first(splices, &wanted).with_context(|| {
-            let key = document::dotted(pointer);
+            let key = document::dotted(&wanted, pointer);
             format!(
                 "`{key}` can't be changed by itself; write it as a plain value, without an anchor"
             )

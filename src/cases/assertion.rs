@@ -101,7 +101,7 @@ impl Assertion {
                 Some(format!(
                     "in {}, `{}` is {found}, but should {wanted}",
                     label(it),
-                    document::dotted(pointer)
+                    document::dotted(it, pointer)
                 ))
             }),
         }

@@ -30,7 +30,7 @@ impl Undeclared {
             .fold(String::new(), |above, key| document::push(&above, key));
         let message = format!(
             "this reads `{}`, which nobody can set: {schema} forbids it",
-            shorten(&document::dotted(&pointer), 200)
+            shorten(&document::dotted_keys(&pointer), 200)
         );
         let help = match &self.nearest {
             Some(nearest) => format!("did you mean `{nearest}`? If not, declare it in the schema"),

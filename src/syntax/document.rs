@@ -91,11 +91,27 @@ pub(crate) fn steps(pointer: &str) -> Vec<String> {
     pointer.split('/').skip(1).map(unescape).collect()
 }
 
-/// `pointer` as people write it: `a.b[0]."c.d"`. The root is empty.
-pub(crate) fn dotted(pointer: &str) -> String {
+/// The place of `pointer` in `root` as people write it: `a.b[0]."c.d"`. The root is empty.
+/// A number is an index, unless `root` has a map there.
+pub(crate) fn dotted(root: &Value, pointer: &str) -> String {
+    let mut at = Some(root);
+    spell(pointer, |step| {
+        let index = step.parse().ok().filter(|n: &usize| n.to_string() == step);
+        let index = index.filter(|_| !at.is_some_and(Value::is_object));
+        at = at.and_then(|it| index.map_or_else(|| it.get(step), |n| it.get(n)));
+        index.is_some()
+    })
+}
+
+/// As [`dotted`], for a pointer that leads through maps alone.
+pub(crate) fn dotted_keys(pointer: &str) -> String {
+    spell(pointer, |_| false)
+}
+
+fn spell(pointer: &str, mut is_index: impl FnMut(&str) -> bool) -> String {
     let mut path = String::new();
     for step in steps(pointer) {
-        if step.parse::<usize>().is_ok_and(|n| n.to_string() == step) {
+        if is_index(&step) {
             path.extend(["[", &step, "]"]);
             continue;
         }
@@ -126,9 +142,17 @@ mod tests {
 
     #[test]
     fn dotted_paths_quote_unclear_keys() {
+        let dotted = |pointer| dotted(&Value::Null, pointer);
         assert_eq!(dotted("/a/b/0/c"), "a.b[0].c");
         assert_eq!(dotted("/labels/k8s.io~1app"), r#"labels."k8s.io/app""#);
         assert_eq!(dotted("/a//007"), r#"a."".007"#);
         assert_eq!(dotted(""), "");
+    }
+
+    #[test]
+    fn a_number_is_a_key_in_a_map_and_an_index_in_a_list() {
+        let root = serde_json::json!({"tcp": {"80": [{}]}});
+        assert_eq!(dotted(&root, "/tcp/80/0/443"), "tcp.80[0].443");
+        assert_eq!(dotted_keys("/tcp/80"), "tcp.80");
     }
 }

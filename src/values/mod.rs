@@ -140,7 +140,7 @@ fn judge(
     let known = typos::Known::new(contract, model);
     let objection = |rule, pointer: &str, message, help| Objection {
         finding: given.locate(pointer, Finding::new(rule, "", message, help)),
-        parameter: document::dotted(pointer),
+        parameter: document::dotted(&given.values, pointer),
     };
     let rejections = contract.rejections(&given.values);
     let mut findings = Vec::new();
@@ -168,7 +168,7 @@ fn judge(
         {
             let message = format!(
                 "`{}` is not a parameter, so it has no effect",
-                document::dotted(&pointer)
+                document::dotted(&given.values, &pointer)
             );
             findings.push(objection(
                 Rule::ValueUnknown,

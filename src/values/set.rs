@@ -87,7 +87,9 @@ fn slot<'a>(
 ) -> Result<(&'a mut Value, String), SyntaxError> {
     const STOPS: [char; 4] = ['=', '[', ',', '.'];
     let (mut pointer, mut sign) = (String::new(), '.');
+    let whole = *text;
     for _ in 0..limits::NESTING {
+        let above = &whole[..(whole.len() - text.len()).saturating_sub(1)];
         let (step, stop) = take(text, if sign == '[' { &[']'] } else { &STOPS });
         if slot.is_null() {
             *slot = if sign == '[' {
@@ -122,8 +124,7 @@ fn slot<'a>(
             _ => {
                 let wanted = if sign == '[' { "a list" } else { "a map" };
                 return Err(malformed(format!(
-                    "`{}` was given before, and not as {wanted}",
-                    document::dotted(&pointer)
+                    "`{above}` was given before, and not as {wanted}"
                 )));
             }
         };

@@ -119,6 +119,28 @@ fn errors_point_at_the_last_place_that_sets_the_value() {
 }
 
 #[test]
+fn a_numeric_key_is_named_as_set_would_take_it() {
+    let repo = Repo::new();
+    let schema =
+        json!({"properties": {"tcp": {"additionalProperties": {"items": {"type": "string"}}}}});
+    repo.chart("proxy", "1.0.0")
+        .write("types/proxy/1.0.0/values.schema.json", schema.to_string())
+        .commit("Publish");
+    let validate = |set| {
+        let args = ["validate", "proxy", "--format", "json", "--set", set];
+        let run = charthouse(&[&args[..], &["-r", repo.arg()]].concat());
+        run.exits(1).json()["findings"][0].take()
+    };
+    let finding = validate("tcp.80[0]=1");
+    assert_eq!(finding["parameter"], "tcp.80[0]");
+    assert_says(&finding["message"], &["`tcp.80[0]` is a number"]);
+    assert_says(
+        &validate("tcp.80[0]=a,tcp.80.b=c")["message"],
+        &["`tcp.80` was given before, and not as a map"],
+    );
+}
+
+#[test]
 fn the_route_takes_yaml_or_json_and_notices_typos_without_a_schema() {
     let server = Server::start(&registry());
     let verdict = |values: &str| {

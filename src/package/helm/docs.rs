@@ -15,7 +15,7 @@ use crate::{
     model::{Built, Note, Place, is_blank, type_of},
     package::Subject,
     syntax::{
-        document::{dotted, push},
+        document::{dotted_keys, push},
         gotemplate,
     },
 };
@@ -96,7 +96,7 @@ fn stale(
 
 fn mismatches(note: &Note, value: &Value, pointer: &str, findings: &mut Vec<Finding>) {
     let mut report = |what: &str, actual: &str, claimed: &str| {
-        let (path, actual) = (dotted(pointer), shorten(actual, 60));
+        let (path, actual) = (dotted_keys(pointer), shorten(actual, 60));
         let claimed = shorten(claimed, 60);
         let message = format!("the {what} of `{path}` is {actual}, but its comment says {claimed}");
         findings.push(at(note.line).finding(

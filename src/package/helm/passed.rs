@@ -62,7 +62,7 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
             known.extend((!is_example).then_some(key));
             violation.message = format!(
                 "for the subchart `{}`, {}",
-                document::dotted(&chart),
+                document::dotted_keys(&chart),
                 violation.message
             );
             if let Some(global) = violation

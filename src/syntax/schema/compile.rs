@@ -78,7 +78,8 @@ impl Schema {
         for pointer in subschemas.iter().rev() {
             translate(&mut copy, pointer);
         }
-        let validator = build(&copy, draft).map_err(|error| violation::explain([error], &()))?;
+        let validator =
+            build(&copy, draft).map_err(|error| violation::explain(&copy, [error], &()))?;
         Ok(Self {
             validator,
             nodes: graph.pointers().map(translate_pointer).zip(0..).collect(),
@@ -97,7 +98,7 @@ impl Schema {
 
     /// What is wrong with `value`; empty exactly when it is valid.
     pub(crate) fn violations(&self, value: &Value) -> Vec<Violation> {
-        let explain = || violation::explain(self.validator.iter_errors(value), self);
+        let explain = || violation::explain(value, self.validator.iter_errors(value), self);
         self.within_limits(value, explain)
             .unwrap_or_else(|failure| vec![failure])
     }

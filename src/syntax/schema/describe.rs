@@ -16,11 +16,11 @@ pub(super) fn cut(text: &str) -> String {
     }
 }
 
-pub(super) fn subject(pointer: &str) -> String {
+pub(super) fn subject(root: &Value, pointer: &str) -> String {
     if pointer.is_empty() {
         "the top level".to_owned()
     } else {
-        format!("`{}`", dotted(pointer))
+        format!("`{}`", dotted(root, pointer))
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) fn check(schema: &Value, draft: Draft) -> Vec<Violation> {
                     other,
                 ));
             } else if matches!(draft, Draft::Draft6 | Draft::Draft7) {
-                violations.extend(repeated_option(&format!("{home}{pointer}"), object));
+                violations.extend(repeated_option(schema, &format!("{home}{pointer}"), object));
             }
         });
         let meta = match draft {
@@ -35,7 +35,7 @@ pub(super) fn check(schema: &Value, draft: Draft) -> Vec<Violation> {
         // Patterns and references have their own checks, which follow Helm more closely.
         let errors = meta.iter_errors(&part);
         let errors = errors.filter(|e| !matches!(e.kind(), ValidationErrorKind::Format { .. }));
-        for mut violation in violation::explain(errors, &()) {
+        for mut violation in violation::explain(&part, errors, &()) {
             if let Some(help) = draft_help(&part, &violation.pointer) {
                 help.clone_into(&mut violation.help);
             }
@@ -66,14 +66,14 @@ fn draft_help(schema: &Value, pointer: &str) -> Option<&'static str> {
 }
 
 /// Helm's copies of the draft 6 and 7 meta-schemas want the options of an `enum` to be unique.
-fn repeated_option(pointer: &str, schema: &Map<String, Value>) -> Option<Violation> {
+fn repeated_option(root: &Value, pointer: &str, schema: &Map<String, Value>) -> Option<Violation> {
     let mut seen = HashSet::new();
     let options = schema.get("enum")?.as_array()?;
     let repeated = options.iter().find(|&option| !seen.insert(option))?;
     let pointer = push(pointer, "enum");
     let message = format!(
         "{} lists {} twice",
-        describe::subject(&pointer),
+        describe::subject(root, &pointer),
         describe::literal(repeated)
     );
     Some(Violation::other(&pointer, message, "remove the duplicate"))

@@ -58,7 +58,9 @@ pub(super) trait Glossary {
 
 impl Glossary for () {}
 
+/// Words the `errors` that were found in `root`.
 pub(super) fn explain<'a>(
+    root: &Value,
     errors: impl IntoIterator<Item = ValidationError<'a>>,
     glossary: &dyn Glossary,
 ) -> Vec<Violation> {
@@ -66,7 +68,7 @@ pub(super) fn explain<'a>(
     errors
         .into_iter()
         .flat_map(|error| faults(&error, glossary))
-        .map(|fault| fault.violation(glossary))
+        .map(|fault| fault.violation(root, glossary))
         .filter(|violation| seen.insert(violation.message.clone()))
         .take(MOST)
         .collect()
@@ -134,7 +136,7 @@ fn faults(error: &ValidationError, glossary: &dyn Glossary) -> Vec<Fault> {
             let reason = faults(error, glossary)
                 .into_iter()
                 .next()
-                .map(|f| f.words(glossary).0);
+                .map(|f| f.words(error.instance(), glossary).0);
             let problem = format!("has a name that {}", reason.unwrap_or_default());
             return vec![at_key(
                 key,
@@ -273,8 +275,8 @@ impl Fault {
         }
     }
 
-    fn violation(self, glossary: &dyn Glossary) -> Violation {
-        let (problem, help) = self.words(glossary);
+    fn violation(self, root: &Value, glossary: &dyn Glossary) -> Violation {
+        let (problem, help) = self.words(root, glossary);
         Violation {
             kind: match &self.problem {
                 Problem::Missing(_) => ViolationKind::Missing,
@@ -282,18 +284,18 @@ impl Fault {
                 Problem::Mismatch(mismatch) if mismatch.is_of_type() => ViolationKind::Type,
                 Problem::Mismatch(_) | Problem::Rule(..) => ViolationKind::Other,
             },
-            message: format!("{} {problem}", subject(&self.pointer)),
+            message: format!("{} {problem}", subject(root, &self.pointer)),
             pointer: self.pointer,
             help,
         }
     }
 
     /// What is wrong, to follow the value's name, and the fix.
-    fn words(&self, glossary: &dyn Glossary) -> (String, String) {
+    fn words(&self, root: &Value, glossary: &dyn Glossary) -> (String, String) {
         match &self.problem {
             Problem::Missing(others) => {
                 let pointers = std::iter::once(&self.pointer).chain(others);
-                let keys: Vec<_> = pointers.map(|pointer| subject(pointer)).collect();
+                let keys: Vec<_> = pointers.map(|pointer| subject(root, pointer)).collect();
                 (
                     "is required, but missing".to_owned(),
                     format!("set {}", either(&keys)),
