@@ -14,7 +14,7 @@ use crate::{
     Bench, gate,
     process::{median_of, percentile, timed},
     registry::{Folder, Registry},
-    server::{Chart, Server, agent},
+    server::{Chart, Server, agent, download},
 };
 
 /// Memory is in megabytes.
@@ -142,8 +142,7 @@ fn syncs(
     let keep_asking = || {
         let (agent, mut slowest) = (agent(), Duration::ZERO);
         while !is_done.load(Ordering::Relaxed) {
-            let ask = || Ok(agent.get(&url).call()?.body_mut().read_to_vec()?);
-            slowest = slowest.max(timed(ask)?);
+            slowest = slowest.max(timed(|| download(&agent, &url))?);
             thread::sleep(Duration::from_millis(1));
         }
         anyhow::Ok(slowest)

@@ -54,7 +54,7 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
     if !is_installed("wrk") {
         return Ok(());
     }
-    fs::create_dir_all(folder.join("files"))?;
+    fs::create_dir_all(folder)?;
     let charts = server.charts()?;
     let latest: Vec<_> =
         spread(charts.iter().map(|versions| &versions[0]).collect(), 300).collect();
@@ -100,17 +100,11 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
             None,
         ),
     ];
-    for (what, paths, of_distribution) in rounds {
-        let mut files = Vec::new();
-        for (number, path) in paths.iter().enumerate() {
-            fs::write(folder.join(format!("files/{number}")), server.get(path)?)?;
-            files.push(format!("/{number}"));
-        }
-        // Or the disk would be written during the first run.
-        rustix::fs::sync();
-        let of_nginx = nginx
-            .as_ref()
-            .map(|peer| rate(bench, folder, &peer.url, &files));
+    for (round, (what, paths, of_distribution)) in rounds.into_iter().enumerate() {
+        let of_nginx = nginx.as_ref().map(|peer| {
+            let copies = peers::copy(server, &paths, peer, folder, round)?;
+            rate(bench, folder, &peer.url, &copies)
+        });
         let ours = rate(bench, folder, &server.url, &paths)?;
         report::rates(
             what,

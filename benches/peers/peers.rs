@@ -2,13 +2,13 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::{
     load::SERVER_CORE,
     process::{Daemon, free_address, is_installed, on_core},
-    server::{Server, agent},
+    server::{Server, agent, download},
 };
 
 pub(crate) const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
@@ -49,6 +49,29 @@ pub(crate) fn nginx(folder: &Path) -> Result<Option<Peer>> {
         &format!("{url}/ready"),
     )?;
     Ok(Some(Peer { url, _process }))
+}
+
+/// Has the [`nginx`] of `folder` serve the answers to `paths`, and gives their paths there.
+/// It keeps files open, so each `round` needs names of its own.
+pub(crate) fn copy(
+    from: &Server,
+    paths: &[String],
+    to: &Peer,
+    folder: &Path,
+    round: usize,
+) -> Result<Vec<String>> {
+    fs::create_dir_all(folder.join(format!("files/{round}")))?;
+    let (agent, mut copies) = (agent(), Vec::new());
+    for (number, path) in paths.iter().enumerate() {
+        let (copy, bytes) = (format!("/{round}/{number}"), from.get(path)?);
+        fs::write(folder.join(format!("files{copy}")), &bytes)?;
+        let served = download(&agent, &format!("{}{copy}", to.url))?;
+        ensure!(served == bytes, "nginx has other bytes for {path}");
+        copies.push(copy);
+    }
+    // Or the disk would be written during the first run.
+    rustix::fs::sync();
+    Ok(copies)
 }
 
 /// The CNCF's registry, on the file system.

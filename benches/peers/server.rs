@@ -36,6 +36,12 @@ pub(crate) fn agent() -> Agent {
     Agent::config_builder().proxy(None).build().into()
 }
 
+pub(crate) fn download(agent: &Agent, url: &str) -> Result<Vec<u8>> {
+    let response = agent.get(url).call().with_context(|| url.to_owned())?;
+    let body = response.into_body().into_with_config();
+    Ok(body.limit(u64::MAX).read_to_vec()?)
+}
+
 impl Server {
     /// Returns once the server is ready.
     pub(crate) fn start(
@@ -63,9 +69,7 @@ impl Server {
     }
 
     pub(crate) fn get(&self, path: &str) -> Result<Vec<u8>> {
-        let response = self.agent.get(format!("{}{path}", self.url)).call();
-        let mut body = response.with_context(|| path.to_owned())?.into_body();
-        Ok(body.with_config().limit(u64::MAX).read_to_vec()?)
+        download(&self.agent, &format!("{}{path}", self.url))
     }
 
     pub(crate) fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
