@@ -25,21 +25,17 @@ end
 function request() at = at % #requests + 1; return requests[at] end
 ";
 
-fn rate(bench: &Bench, folder: &Path, url: &str, paths: &[String]) -> Result<f64> {
-    fs::write(folder.join("round.lua"), SCRIPT)?;
+/// A server's URL, and the paths to ask it for.
+type Load<'a> = (&'a str, &'a [String]);
+
+/// The requests that are answered in one second.
+fn run(folder: &Path, (url, paths): Load<'_>) -> Result<f64> {
     fs::write(folder.join("paths"), paths.join("\n"))?;
-    let run = |seconds: u32| {
-        let mut wrk = on_core(Some(CLIENT_CORE), "wrk");
-        (wrk.current_dir(folder)
-            .args(["-t1", "-c32", "--timeout=30", "-s", "round.lua"]))
-        .args([
-            format!("-d{seconds}"),
-            format!("-HAccept: {MANIFEST_TYPE}, */*"),
-        ]);
-        output(wrk.args([url, "--", "paths"]))
-    };
-    run(1)?;
-    let said = run(bench.seconds)?;
+    let mut wrk = on_core(Some(CLIENT_CORE), "wrk");
+    wrk.current_dir(folder)
+        .args(["-t1", "-c32", "-d1", "--timeout=30", "-s", "round.lua"])
+        .arg(format!("-HAccept: {MANIFEST_TYPE}, */*"));
+    let said = output(wrk.args([url, "--", "paths"]))?;
     ensure!(
         !said.contains("Non-2xx") && !said.contains("Socket errors"),
         "{url} failed requests: {said}"
@@ -50,11 +46,32 @@ fn rate(bench: &Bench, folder: &Path, url: &str, paths: &[String]) -> Result<f64
     Ok(rate.context("wrk gave no rate")?.trim().parse()?)
 }
 
+/// The median rate of each server. They take turns, so that a slow spell of the machine hits all alike.
+fn rates<const N: usize>(
+    bench: &Bench,
+    folder: &Path,
+    loads: [Option<Load<'_>>; N],
+) -> Result<[Option<f64>; N]> {
+    let mut rates = loads.map(|_| Vec::new());
+    for second in 0..=bench.seconds {
+        for (load, rates) in loads.iter().zip(&mut rates) {
+            let rate = load.map(|load| run(folder, load)).transpose()?;
+            // The first second only warms the caches.
+            rates.extend(rate.filter(|_| second > 0));
+        }
+    }
+    Ok(rates.map(|mut rates| {
+        rates.sort_by(f64::total_cmp);
+        rates.get(rates.len() / 2).copied()
+    }))
+}
+
 pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Result<()> {
     if !is_installed("wrk") {
         return Ok(());
     }
     fs::create_dir_all(folder)?;
+    fs::write(folder.join("round.lua"), SCRIPT)?;
     let charts = server.charts()?;
     let latest: Vec<_> =
         spread(charts.iter().map(|versions| &versions[0]).collect(), 300).collect();
@@ -63,19 +80,15 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
     let manifests =
         of_latest(|it| format!("/v2/{}/manifests/{}", it.name, it.version.replace('+', "_")));
 
-    let (mut of_manifests, mut of_blobs) = (None, None);
-    if let Some(peer) = peers::distribution(folder)? {
-        let blobs = manifests
-            .iter()
-            .map(|path| peers::push(server, &peer, path));
-        of_blobs = Some(rate(
-            bench,
-            folder,
-            &peer.url,
-            &blobs.collect::<Result<Vec<_>>>()?,
-        )?);
-        of_manifests = Some(rate(bench, folder, &peer.url, &manifests)?);
+    let distribution = peers::distribution(folder)?;
+    let mut blobs = Vec::new();
+    if let Some(peer) = &distribution {
+        for path in &manifests {
+            blobs.push(peers::push(server, peer, path)?);
+        }
     }
+    let [of_manifests, of_blobs] =
+        [&manifests, &blobs].map(|paths| Some((distribution.as_ref()?.url.as_str(), &paths[..])));
     let nginx = peers::nginx(folder)?;
     report::heading(
         "requests a second; for resolve and metadata, Distribution serves its manifests",
@@ -88,7 +101,7 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
             of_manifests,
         ),
         ("archive", of_latest(Chart::archive), of_blobs),
-        ("OCI manifest", manifests, of_manifests),
+        ("OCI manifest", manifests.clone(), of_manifests),
         (
             "resolve, of every version",
             charts.iter().flatten().map(Chart::resolve).collect(),
@@ -101,18 +114,17 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
         ),
     ];
     for (round, (what, paths, of_distribution)) in rounds.into_iter().enumerate() {
-        let of_nginx = nginx.as_ref().map(|peer| {
-            let copies = peers::copy(server, &paths, peer, folder, round)?;
-            rate(bench, folder, &peer.url, &copies)
-        });
-        let ours = rate(bench, folder, &server.url, &paths)?;
+        let copies = (nginx.as_ref())
+            .map(|peer| peers::copy(server, &paths, peer, folder, round))
+            .transpose()?;
+        let of_nginx = nginx.as_ref().map(|it| &*it.url).zip(copies.as_deref());
+        let loads = [Some((&*server.url, &*paths)), of_nginx, of_distribution];
+        let [ours, nginx, distribution] = rates(bench, folder, loads)?;
+        let ours = ours.context("nothing was measured; pass --seconds 1 or more")?;
         report::rates(
             what,
             ours,
-            [
-                ("nginx", of_nginx.transpose()?),
-                ("Distribution", of_distribution),
-            ],
+            [("nginx", nginx), ("Distribution", distribution)],
         );
     }
     Ok(())

@@ -30,8 +30,8 @@ struct Bench {
     #[arg(long, value_enum, value_delimiter = ',')]
     skip: Vec<Part>,
 
-    /// How long each load test lasts
-    #[arg(long, default_value_t = 5)]
+    /// How long each server is under each load
+    #[arg(long, default_value_t = 9)]
     seconds: u32,
 
     /// The program to measure
