@@ -1,21 +1,20 @@
 //! Answers that were given from the present snapshot. The next snapshot starts with none.
 
 use std::{
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    sync::{
-        Arc, Weak,
-        atomic::{AtomicU64, Ordering},
-    },
+    collections::HashSet,
+    hash::BuildHasher,
+    sync::{Arc, Weak},
 };
 
 use arc_swap::ArcSwapOption;
+use parking_lot::Mutex;
 use quick_cache::{Weighter, sync::Cache};
 
 use super::content::Content;
 use crate::snapshot::Snapshot;
 
 const CAPACITY_BYTES: u64 = 20 << 20;
-/// How many downloads back an archive must have been asked for, to be worth keeping.
+/// An archive is worth keeping if it is asked for twice within about this many others.
 const RECENT_DOWNLOADS: usize = 1024;
 
 /// On a route whose answer depends on the snapshot, the path and the query, and on nothing else.
@@ -29,8 +28,21 @@ pub(super) struct Shelf {
     /// While this is held, no other snapshot can have the same address.
     of: Weak<Snapshot>,
     answers: Cache<Box<str>, Arc<Content>, BySize>,
-    /// The hashes of archives that were asked for lately and not kept, each at its own place.
-    asked_once: [AtomicU64; RECENT_DOWNLOADS],
+    downloads: Mutex<Recent>,
+}
+
+/// The hashes of the archives that were asked for lately and not kept.
+#[derive(Default)]
+struct Recent(HashSet<u64>);
+
+impl Recent {
+    /// Notes `target`, and tells whether it was noted already.
+    fn repeats(&mut self, target: &str) -> bool {
+        if self.0.len() == RECENT_DOWNLOADS {
+            self.0.clear();
+        }
+        !self.0.insert(self.0.hasher().hash_one(target))
+    }
 }
 
 #[derive(Clone)]
@@ -53,7 +65,7 @@ impl Memo {
                 of: Arc::downgrade(snapshot),
                 // So low an estimate of the entries gives few shards, and an answer has to fit in one.
                 answers: Cache::with_weighter(128, CAPACITY_BYTES, BySize),
-                asked_once: [const { AtomicU64::new(0) }; RECENT_DOWNLOADS],
+                downloads: Mutex::default(),
             });
             self.0.store(Some(shelf.clone()));
             Some(shelf)
@@ -68,13 +80,23 @@ impl Shelf {
 
     pub(super) fn keep(&self, target: &str, content: Arc<Content>) {
         // A mirror asks for every archive once. The kernel caches those better than we can.
-        if content.is_archive() {
-            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(target);
-            let place = &self.asked_once[hash as usize % RECENT_DOWNLOADS];
-            if place.swap(hash, Ordering::Relaxed) != hash {
-                return;
-            }
+        if !content.is_archive() || self.downloads.lock().repeats(target) {
+            self.answers.insert(target.into(), content);
         }
-        self.answers.insert(target.into(), content);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_of_a_short_round_of_downloads_repeat_and_none_of_a_long_one() {
+        for (archives, expected) in [(500, 500), (5000, 0)] {
+            let mut recent = Recent::default();
+            let twice = (0..archives).chain(0..archives);
+            let repeats = twice.filter(|n| recent.repeats(&format!("/{n}.tgz")));
+            assert_eq!(repeats.count(), expected);
+        }
     }
 }
