@@ -8,7 +8,7 @@ use crate::{
     Bench,
     life::spread,
     peers::{self, MANIFEST_TYPE},
-    process::{is_installed, on_core, output},
+    process::{is_installed, on_core, output, percentile},
     report,
     server::{Chart, Server},
 };
@@ -60,10 +60,7 @@ fn rates<const N: usize>(
             rates.extend(rate.filter(|_| second > 0));
         }
     }
-    Ok(rates.map(|mut rates| {
-        rates.sort_by(f64::total_cmp);
-        rates.get(rates.len() / 2).copied()
-    }))
+    Ok(rates.map(|rates| (!rates.is_empty()).then(|| percentile(rates, 0.5))))
 }
 
 pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Result<()> {

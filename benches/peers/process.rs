@@ -47,11 +47,11 @@ pub(crate) fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<Duration> {
     work().map(|_| started.elapsed())
 }
 
-/// The time that the share `part` of `times` stay within.
-pub(crate) fn percentile(mut times: Vec<Duration>, part: f64) -> Duration {
-    times.sort();
-    let index = (times.len() as f64 * part) as usize;
-    (times.get(index).or(times.last()).copied()).unwrap_or_default()
+/// The figure that the share `part` of `figures` stay within.
+pub(crate) fn percentile<T: Copy + Default + PartialOrd>(mut figures: Vec<T>, part: f64) -> T {
+    figures.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+    let index = (figures.len() as f64 * part) as usize;
+    (figures.get(index).or(figures.last()).copied()).unwrap_or_default()
 }
 
 pub(crate) fn median_of(

@@ -1,16 +1,12 @@
 //! The lock of `fetch`. Its JSON is a format, and names no registry and no time.
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, File},
-    path::Path,
-};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    disk::{parent, unless_absent, write_whole},
+    disk::{lock_folder, parent, unless_absent, write_whole},
     domain::{Digest, Name, Version, VersionId},
 };
 
@@ -69,7 +65,7 @@ impl Lock {
     /// Writes this in place of `found`. False if another process has changed the file since.
     pub(crate) fn replace(&self, found: Option<&Self>, path: &Path) -> Result<bool> {
         // The file is replaced, so its folder is what lasts. Some file systems can't lock one.
-        let _turn = File::open(parent(path)).and_then(|it| it.lock().map(|()| it));
+        let _turn = lock_folder(parent(path));
         if Self::read(path)?.as_ref() != found {
             return Ok(false);
         }

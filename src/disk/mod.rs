@@ -96,6 +96,13 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     }
 }
 
+/// Waits until no other process has locked `folder`. The lock lasts until the result is dropped.
+pub(crate) fn lock_folder(folder: &Path) -> io::Result<File> {
+    let folder = File::open(folder)?;
+    folder.lock()?;
+    Ok(folder)
+}
+
 /// The folder that holds `path`, even if that is a bare name.
 pub(crate) fn parent(path: &Path) -> &Path {
     let parent = path.parent().filter(|it| !it.as_os_str().is_empty());

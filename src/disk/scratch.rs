@@ -34,7 +34,7 @@ impl Scratch {
             let folder = (tempfile::Builder::new().prefix(PREFIX))
                 .permissions(Permissions::from_mode(0o700))
                 .tempdir_in(parent)?;
-            let lock = File::open(folder.path()).and_then(|it| it.lock().map(|()| it));
+            let lock = super::lock_folder(folder.path());
             // Until it was locked, another process could take it for abandoned.
             if folder.path().exists() {
                 let _lock = lock?;
