@@ -23,6 +23,7 @@ pub(crate) struct Survey<'a> {
     judge: Judge<'a>,
     verdicts: Cache<VersionId, Arc<Verdict>>,
     states: Mutex<HashMap<VersionId, State>>,
+    predecessors: Mutex<HashMap<VersionId, Option<&'a Landing>>>,
 }
 
 impl<'a> Survey<'a> {
@@ -34,6 +35,7 @@ impl<'a> Survey<'a> {
             judge,
             verdicts: Cache::new(64),
             states: Mutex::default(),
+            predecessors: Mutex::default(),
         }
     }
 
@@ -127,12 +129,18 @@ impl<'a> Survey<'a> {
             .landed
             .range(..&id.version)
             .rev();
-        let mut releases = lower
-            .filter(|(version, _)| !version.is_prerelease())
-            .map(|(_, it)| &**it);
-        releases.find(|it| {
-            self.noted_state(&it.id) == State::Published && self.state(it) == State::Published
-        })
+        let found = lower.map(|(_, it)| &**it).find_map(|it| {
+            let is_offered = !it.id.version.is_prerelease()
+                && self.noted_state(&it.id) == State::Published
+                && self.state(it) == State::Published;
+            match is_offered {
+                true => Some(Some(it)),
+                // A run of versions that are passed over is walked once.
+                false => self.predecessors.lock().get(&it.id).copied(),
+            }
+        });
+        self.predecessors.lock().insert(id.clone(), found.flatten());
+        found.flatten()
     }
 
     /// The served versions that embed one of `ids`, at any depth.

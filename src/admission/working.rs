@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::Judge;
 use crate::{
-    domain::{Files, Finding, Rule, VersionId, selection::some_of},
-    history::{Edit, Folder, Node, Origin, Unreadable, settings::Settings},
+    domain::{Files, Finding, Rule, VersionId},
+    history::{Edit, Edits, Folder, Node, Origin, Unreadable, settings::Settings},
     package,
 };
 
@@ -16,9 +16,9 @@ impl Judge<'_> {
         id: &VersionId,
         (was, is): (Node, Node),
         settings: &Settings,
-    ) -> Result<Vec<Edit>, Unreadable> {
-        let mut edits = self.objects.edits(Some(was), Some(is))?.files;
-        edits.retain(|edit| !settings.exempts(&edit.path));
+    ) -> Result<Edits, Unreadable> {
+        let is_exempt = |path: &str| settings.exempts(path);
+        let mut edits = self.objects.edits_except(Some(was), Some(is), is_exempt)?;
         if edits.is_empty() {
             return Ok(edits);
         }
@@ -37,9 +37,11 @@ impl Judge<'_> {
             })
             .collect();
         // A file may reach the archive under another path, as one in a subchart's `.tgz` does.
-        if changed.is_empty() || edits.iter().any(|edit| changed.contains(&edit.path)) {
-            edits.retain(|edit| changed.contains(&edit.path));
+        let shows = |edit: &Edit| changed.contains(&edit.path);
+        if changed.is_empty() || edits.files.iter().any(shows) {
+            edits.files.retain(shows);
         }
+        edits.is_whole |= changed.is_empty();
         Ok(edits)
     }
 
@@ -65,17 +67,17 @@ impl Judge<'_> {
             .working_folders()
             .filter(|(_, version, _)| **version == id.version);
         let drifts = claims.filter_map(|(path, _, node)| {
-            let what = match self.edits_that_count(
+            let edits = match self.edits_that_count(
                 id,
                 (self.baseline(id, origin), node),
                 &self.timeline.settings,
             ) {
                 Ok(edits) if edits.is_empty() => return None,
-                Ok(edits) => format!(": {}", some_of(edits.iter())),
-                Err(_) => String::new(),
+                Ok(edits) => edits,
+                Err(unreadable) => return Some(unreadable.finding(path).about(id)),
             };
             let message =
-                format!("this folder was changed after {id} landed, and kept its number{what}");
+                format!("this folder was changed after {id} landed, and kept its number: {edits}");
             let help = format!(
                 "set the version to {} to publish the change",
                 history.next_free(&id.version)

@@ -24,15 +24,10 @@ pub(super) fn judge(survey: &Survey<'_>, landing: &Landing) -> Option<(Diff, Vec
         return Some((diff, Vec::new()));
     }
     let history = &survey.timeline.types[&landing.id.name];
-    let breaking = free(
-        history,
-        from,
-        if from.major() == 0 {
-            Bump::Minor
-        } else {
-            Bump::Major
-        },
-    );
+    let breaking = LazyCell::new(|| match from.major() {
+        0 => free(history, from, Bump::Minor),
+        _ => free(history, from, Bump::Major),
+    });
     let is_patch = from.major() > 0 && to.minor() == from.minor();
     let rule_of = |change: &Change| match change.impact {
         Impact::Breaking if change.bump() == Bump::Major => Some(Rule::BumpTooSmall),
@@ -47,6 +42,7 @@ pub(super) fn judge(survey: &Survey<'_>, landing: &Landing) -> Option<(Diff, Vec
         let Some(rule) = rule_of(&group[0]) else {
             continue;
         };
+        let breaking = &*breaking;
         let (verb, help) = match rule {
             Rule::BumpTooSmall => (
                 "breaks users of",

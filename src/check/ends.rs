@@ -1,12 +1,16 @@
 //! Finding the base and the head when they are not given: from the CI system, or from the clone.
 
-use std::{env, fs};
-
 use anyhow::{Context, Result, bail};
-use serde_json::Value;
 
-use super::Request;
-use crate::{domain::ObjectId, history::Repository};
+use super::{
+    Request,
+    branch::{Destination, Published},
+    ci::{self, Event, Run, is_no_commit},
+};
+use crate::{
+    domain::ObjectId,
+    history::{Repository, settings},
+};
 
 pub(super) struct Ends {
     /// `None` if the branch has no commit yet.
@@ -16,19 +20,10 @@ pub(super) struct Ends {
     /// Whether the work tree goes on top of the head.
     pub(super) with_work_tree: bool,
     pub(super) is_push: bool,
+    pub(super) destination: Destination,
 }
 
-/// What a CI system says about its run.
-#[derive(Default)]
-struct Hint {
-    /// The first of these that exists is the base.
-    bases: Vec<String>,
-    /// The pull request's own tip, where the checkout is a trial merge of it.
-    head: Option<String>,
-    is_push: bool,
-}
-
-/// The published branch of an ordinary clone. A fork's `origin` is not where it will be merged.
+/// The default branch of an ordinary clone. A fork's `origin` is not where it will be merged.
 const USUAL_BASES: [&str; 9] = [
     "upstream/HEAD",
     "upstream/main",
@@ -43,144 +38,175 @@ const USUAL_BASES: [&str; 9] = [
 
 pub(super) fn find(repository: &Repository, request: &Request) -> Result<Ends> {
     let checkout = repository.commit("HEAD")?;
-    // The variables describe one checkout. A job may well check another repository too.
-    let is_here = |id: &String| repository.commit(id).is_ok_and(|id| id.is_some());
-    let is_theirs = |name| variable(name).as_ref().is_none_or(is_here);
-    // A job that checks out the pull request's own tip lacks the trial merge.
-    let has_tip = || {
-        event_field("/pull_request/head/sha")
-            .as_ref()
-            .is_some_and(is_here)
+    let run = Run::find(repository, checkout)?;
+    let finder = Finder {
+        repository,
+        request,
+        run: run.as_ref(),
     };
-    let hint = (github(checkout).filter(|_| is_theirs("GITHUB_SHA") || has_tip()))
-        .or_else(|| gitlab(checkout).filter(|_| is_theirs("CI_COMMIT_SHA")))
-        .unwrap_or_default();
-    let named = |flag: &str, revision: &str| {
-        let fix = "check its spelling, or run `git fetch`";
-        repository
-            .commit(revision)?
-            .with_context(|| format!("the {flag} `{revision}` is not in this repository; {fix}"))
+    let given_head = request.head.as_ref().or(match finder.event() {
+        Some(Event::PullRequest { head, .. }) => head.as_ref(),
+        _ => None,
+    });
+    let head = given_head.map(|it| finder.require("head", it));
+    let head = head.transpose()?.or(checkout);
+    let published = finder.published(head)?;
+    let (base, is_push) = finder.base(&published, checkout)?;
+    let target = match &request.base {
+        Some(base) => repository.branch_behind(base)?,
+        None => run.and_then(|it| it.target),
     };
-    let given_head = request.head.as_ref().or(hint.head.as_ref());
-    let head = given_head
-        .map(|head| named("head", head))
-        .transpose()?
-        .or(checkout);
-    let first_of = |names: &[String]| names.iter().find_map(|name| repository.commit(name).ok()?);
-    let (base, is_push) = match (&request.base, hint.bases.first()) {
-        (Some(base), _) if is_no_commit(base) => (None, false),
-        (Some(base), _) => (Some(named("base", base)?), false),
-        (None, Some(base)) if is_no_commit(base) => (None, hint.is_push),
-        (None, Some(base)) if hint.is_push && !is_here(base) => bail!(
-            "the branch was at {base}, which this clone lacks, so its history was probably \
-             rewritten; run `git fetch origin {base}` first"
-        ),
-        (None, Some(base)) => (
-            Some(first_of(&hint.bases).map_or_else(|| named("base", base), Ok)?),
-            hint.is_push,
-        ),
-        (None, None) => match first_of(&USUAL_BASES.map(str::to_owned)) {
-            None if request.all || checkout.is_none() || repository.has_one_branch()? => {
-                (checkout, false)
-            }
-            None => bail!("can't tell which branch is published; pass --base"),
-            base => (base, false),
-        },
-    };
+    let is_push = is_push || request.push;
     Ok(Ends {
         base,
         head,
         with_work_tree: given_head.is_none(),
-        is_push: is_push || request.push,
+        is_push,
+        destination: Destination {
+            published,
+            target,
+            is_push,
+        },
     })
 }
 
-/// Git and the CI systems name the commit before a branch's first with zeros.
-fn is_no_commit(revision: &str) -> bool {
-    revision.len() == 40 && revision.bytes().all(|b| b == b'0')
+struct Finder<'a> {
+    repository: &'a Repository,
+    request: &'a Request,
+    run: Option<&'a Run>,
 }
 
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-fn is_checked_out(name: &str, checkout: Option<ObjectId>) -> bool {
-    checkout.is_some() && variable(name).and_then(|id| id.parse().ok()) == checkout
-}
-
-fn branch(name: &str) -> Vec<String> {
-    vec![format!("origin/{name}"), name.to_owned()]
-}
-
-/// A string in the event that started a GitHub Actions run.
-fn event_field(pointer: &str) -> Option<String> {
-    let json = fs::read(variable("GITHUB_EVENT_PATH")?).ok()?;
-    let event: Value = serde_json::from_slice(&json).ok()?;
-    event.pointer(pointer)?.as_str().map(str::to_owned)
-}
-
-/// A run outside any pull request: a push onto `before` of the default branch, or else another branch.
-fn branch_run(before: Option<String>, default: &str) -> Hint {
-    Hint {
-        is_push: before.is_some(),
-        bases: before.map_or_else(|| branch(default), |before| vec![before]),
-        head: None,
+impl<'a> Finder<'a> {
+    fn event(&self) -> Option<&'a Event> {
+        self.run.map(|it| &it.event)
     }
-}
 
-fn github(checkout: Option<ObjectId>) -> Option<Hint> {
-    if let Some(base) = event_field("/merge_group/base_sha") {
-        return Some(Hint {
-            bases: vec![base],
-            head: None,
-            is_push: true,
-        });
+    fn require(&self, role: &str, revision: &str) -> Result<ObjectId> {
+        let fix = "check its spelling, or run `git fetch`";
+        (self.repository.commit(revision)?)
+            .with_context(|| format!("the {role} `{revision}` is not in this repository; {fix}"))
     }
-    if let Some(target) =
-        variable("GITHUB_BASE_REF").or_else(|| event_field("/pull_request/base/ref"))
-    {
-        let is_trial = variable("GITHUB_REF").is_some_and(|it| it.ends_with("/merge"))
-            && is_checked_out("GITHUB_SHA", checkout);
-        // This event checks out the base, and the base against itself would always pass.
-        let is_on_base =
-            variable("GITHUB_EVENT_NAME").is_some_and(|it| it == "pull_request_target");
-        let tip = event_field("/pull_request/head/sha").filter(|_| is_on_base);
-        let bases = branch(&target)
-            .into_iter()
-            .chain(event_field("/pull_request/base/sha"))
-            .collect();
-        return Some(Hint {
-            bases,
-            head: is_trial.then(|| "HEAD^2".to_owned()).or(tip),
-            is_push: false,
-        });
-    }
-    let default = event_field("/repository/default_branch")?;
-    let is_on_default = variable("GITHUB_REF").or_else(|| event_field("/ref"))
-        == Some(format!("refs/heads/{default}"));
-    let before = event_field("/before").filter(|_| is_on_default);
-    Some(branch_run(before, &default))
-}
 
-fn gitlab(checkout: Option<ObjectId>) -> Option<Hint> {
-    if let Some(target) = variable("CI_MERGE_REQUEST_TARGET_BRANCH_NAME") {
-        // Set only where the pipeline runs on a trial merge.
-        let source = variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA")
-            .filter(|_| is_checked_out("CI_COMMIT_SHA", checkout));
-        let bases = variable("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
-            .into_iter()
-            .chain(branch(&target));
-        let bases = bases
-            .chain(variable("CI_MERGE_REQUEST_DIFF_BASE_SHA"))
-            .collect();
-        return Some(Hint {
-            bases,
-            head: source,
-            is_push: false,
-        });
+    /// The commit of the first of `revisions` that exists.
+    fn first_of(&self, revisions: &[impl AsRef<str>]) -> Result<Option<ObjectId>> {
+        let revisions = revisions.iter().map(AsRef::as_ref);
+        let mut commits = (revisions.filter(|it| !is_no_commit(it)))
+            .filter_map(|it| self.repository.commit(it).transpose());
+        commits.next().transpose()
     }
-    let default = variable("CI_DEFAULT_BRANCH")?;
-    let before = variable("CI_COMMIT_BEFORE_SHA").filter(|before| !is_no_commit(before));
-    let is_on_default = variable("CI_COMMIT_BRANCH").as_ref() == Some(&default);
-    Some(branch_run(before.filter(|_| is_on_default), &default))
+
+    /// The revisions that may be the target before the change, by what is given.
+    fn given_bases(&self) -> &'a [String] {
+        match (&self.request.base, self.event()) {
+            (Some(base), _)
+            | (None, Some(Event::Queue { base } | Event::Branch { before: Some(base) })) => {
+                std::slice::from_ref(base)
+            }
+            (None, Some(Event::PullRequest { bases, .. })) => bases,
+            (None, _) => &[],
+        }
+    }
+
+    /// The base's settings come first, and those of a pushed head don't count, so that no change
+    /// can escape its check by naming another branch.
+    fn published(&self, head: Option<ObjectId>) -> Result<Published> {
+        if let Some(name) = &self.request.branch {
+            let name = name.strip_prefix("refs/heads/").unwrap_or(name);
+            return Ok(Published::Named(name.to_owned()));
+        }
+        let default = match self.run.and_then(|it| it.default_branch.clone()) {
+            Some(name) => Some(name),
+            None => match self.repository.branch_behind("upstream/HEAD")? {
+                Some(name) => Some(name),
+                None => self.repository.branch_behind("origin/HEAD")?,
+            },
+        };
+        let default_tip = match &default {
+            Some(name) => self.first_of(&self.places(name))?,
+            None => self.first_of(&USUAL_BASES)?,
+        };
+        let is_pushed = self.request.push || matches!(self.event(), Some(Event::Branch { .. }));
+        let target = self.run.and_then(|it| it.target.as_ref());
+        let is_pushed_to_default = is_pushed && target.is_some() && target == default.as_ref();
+        let commits = [
+            self.first_of(self.given_bases())?,
+            default_tip.filter(|_| !is_pushed_to_default),
+            head.filter(|_| !is_pushed),
+        ];
+        let (objects, root) = (self.repository.objects()?, self.repository.root());
+        for commit in commits.into_iter().flatten() {
+            if let Some(name) = settings::published_branch(&objects, commit, root)? {
+                return Ok(Published::Named(name));
+            }
+        }
+        Ok(default.map_or(Published::Unknown, Published::Default))
+    }
+
+    /// The names under which this clone may have the branch `name`.
+    fn places(&self, name: &str) -> Vec<String> {
+        let upstream = self.run.is_none().then(|| format!("upstream/{name}"));
+        upstream.into_iter().chain(ci::branch(name)).collect()
+    }
+
+    fn require_one(&self, role: &str, revisions: &[String]) -> Result<ObjectId> {
+        match self.first_of(revisions)? {
+            Some(commit) => Ok(commit),
+            None => self.require(role, revisions.first().map_or("", String::as_str)),
+        }
+    }
+
+    /// The base, and whether the CI system says that the head replaces it.
+    fn base(
+        &self,
+        published: &Published,
+        checkout: Option<ObjectId>,
+    ) -> Result<(Option<ObjectId>, bool)> {
+        let commit = match (&self.request.base, self.event(), published) {
+            (Some(base), ..) if is_no_commit(base) => None,
+            (Some(base), ..) => Some(self.require("base", base)?),
+            (None, Some(Event::PullRequest { bases, .. }), _) => {
+                Some(self.require_one("base", bases)?)
+            }
+            (None, Some(Event::Queue { base }), _) => return self.pushed_onto(base),
+            (None, Some(Event::Branch { before: Some(it) }), _)
+                if self.may_publish(published, it)? =>
+            {
+                return self.pushed_onto(it);
+            }
+            (None, Some(_), Published::Default(name)) | (None, _, Published::Named(name)) => {
+                Some(self.require_one("published branch", &self.places(name))?)
+            }
+            (None, ..) => match self.first_of(&USUAL_BASES)? {
+                None if self.request.all
+                    || checkout.is_none()
+                    || self.repository.has_one_branch()? =>
+                {
+                    checkout
+                }
+                None => bail!("can't tell which branch is published; pass --branch or --base"),
+                base => base,
+            },
+        };
+        Ok((commit, false))
+    }
+
+    /// Whether the push onto `before` may be to the published branch. If nothing names that, a
+    /// push that adds to any branch may be.
+    fn may_publish(&self, published: &Published, before: &str) -> Result<bool> {
+        let Some(target) = self.run.and_then(|it| it.target.as_deref()) else {
+            return Ok(false);
+        };
+        Ok(published.name() == Some(target)
+            || (!matches!(published, Published::Named(_)) && self.first_of(&[before])?.is_some()))
+    }
+
+    fn pushed_onto(&self, before: &str) -> Result<(Option<ObjectId>, bool)> {
+        match self.first_of(&[before])? {
+            None if !is_no_commit(before) => bail!(
+                "the branch was at {before}, which this clone lacks, so its history was probably \
+                 rewritten; run `git fetch origin {before}` first"
+            ),
+            base => Ok((base, true)),
+        }
+    }
 }

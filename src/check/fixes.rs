@@ -48,14 +48,10 @@ pub(super) fn missing(proposal: &Proposal, after: &Survey<'_>, new: &Landing) ->
 
 /// Once the branch has been rebased, only the dates still tell.
 fn landed_meanwhile(proposal: &Proposal, landing: &Landing) -> bool {
-    let was_at_fork = |fork| {
-        proposal
-            .objects
-            .find(fork, &landing.origin.folder)
-            .is_ok_and(|it| it.is_some())
-    };
+    let was_at_fork =
+        || (proposal.find(proposal.fork, &landing.origin.folder)).is_ok_and(|it| it.is_some());
     proposal.before.landing(&landing.id).is_some()
-        && (!proposal.fork.is_some_and(was_at_fork)
+        && (!was_at_fork()
             || proposal
                 .opened
                 .is_some_and(|opened| landing.origin.created > opened))

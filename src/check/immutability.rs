@@ -1,29 +1,36 @@
 //! That no version which has landed would change.
 
-use std::sync::Arc;
+use std::{cell::LazyCell, collections::HashMap, sync::Arc};
 
 use anyhow::Result;
 
 use crate::{
     admission::Survey,
-    domain::{Finding, Position, Rule, State, selection::some_of},
+    domain::{Finding, ObjectId, Position, Rule, State},
     history::{Edit, Landing, Node, Objects, TypeHistory},
 };
 
 /// The landed versions whose folder the change touches. With `all`, those that differ already too.
 pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Result<Vec<Finding>> {
-    // Where history starts anew, nothing has landed before.
-    let past = if before.timeline.start == after.timeline.start {
-        before
-    } else {
-        after
-    };
+    let mut findings = changed(before, after, all && is_same_history(before, after))?;
+    if all && !is_same_history(before, after) {
+        findings.extend(changed(after, after, all)?);
+    }
+    Ok(findings)
+}
+
+fn is_same_history(before: &Survey<'_>, after: &Survey<'_>) -> bool {
+    before.timeline.start == after.timeline.start
+}
+
+fn changed(past: &Survey<'_>, after: &Survey<'_>, all: bool) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for (name, was) in &past.timeline.types {
         let is = after.timeline.types.get(name).cloned().unwrap_or_default();
         if Arc::ptr_eq(was, &is) && !all {
             continue;
         }
+        let added = LazyCell::new(|| added_folders(was, &is));
         for landing in was.landed.values().filter(|it| !it.origin.is_working) {
             let (then, now) = (
                 was.folder(&landing.origin.folder),
@@ -33,29 +40,40 @@ pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Re
             if (is_intact && then.is_some()) || (now == then && !all) {
                 continue;
             }
-            let state = after
-                .timeline
-                .landing(&landing.id)
-                .map_or_else(|| past.state(landing), |it| after.state(it));
+            let state = match after.timeline.landing(&landing.id) {
+                Some(it) if is_same_history(past, after) => after.state(it),
+                _ if is.removed.contains_key(&landing.id.version) => State::Removed,
+                _ => past.state(landing),
+            };
+            // Nobody has received a withheld version, so a new start of history may mend it.
+            if state == State::Withheld && !is_same_history(past, after) {
+                continue;
+            }
             findings.extend(match now {
                 None if matches!(state, State::Withheld | State::Removed) => None,
-                None => Some(deleted(landing, was, &is)),
+                None => Some(deleted(landing, added.get(&landing.node.id).copied())),
                 Some(_) if is_intact => added_in_vain(landing, state, &is),
                 Some(_) if state == State::Removed && now == then => None,
-                Some(now) => Some(mutated(before.objects, landing, state, &is, then, now)?),
+                Some(now) => Some(mutated(after.objects, landing, state, &is, then, now)?),
             });
         }
     }
     Ok(findings)
 }
 
-fn deleted(landing: &Landing, was: &TypeHistory, is: &TypeHistory) -> Finding {
+/// The first path of each folder that a type gains, by its content.
+fn added_folders<'a>(was: &TypeHistory, is: &'a TypeHistory) -> HashMap<ObjectId, &'a String> {
+    let mut added = HashMap::new();
+    for (path, node) in is.folders().filter(|(path, _)| was.folder(path).is_none()) {
+        added.entry(node.id).or_insert(path);
+    }
+    added
+}
+
+fn deleted(landing: &Landing, moved_to: Option<&String>) -> Finding {
     let Landing { id, origin, .. } = landing;
-    let moved = is
-        .folders()
-        .find(|(path, node)| *node == landing.node && was.folder(path).is_none());
-    let (message, instead) = match moved {
-        Some((path, _)) => (
+    let (message, instead) = match moved_to {
+        Some(path) => (
             format!("{id} is published, and its folder would be renamed to {path}"),
             "copy the folder".to_owned(),
         ),
@@ -96,23 +114,22 @@ fn mutated(
     now: Node,
 ) -> Result<Finding> {
     let Landing { id, origin, .. } = landing;
-    let edits = objects.edits(Some(landing.node), Some(now))?.files;
+    let edits = objects.edits(Some(landing.node), Some(now))?;
     let how = if then.is_none() {
         "would be added again, with other content"
     } else {
         "would change"
     };
     let message = format!(
-        "{id} landed in commit {:.12}, and {how}: {}",
-        origin.commit,
-        some_of(edits.iter())
+        "{id} landed in commit {:.12}, and {how}: {edits}",
+        origin.commit
     );
     let put_back = match state {
         State::Withheld | State::Removed => "delete this folder",
         _ => "put this folder back as it was",
     };
     let help = format!("copy it to {}, and {put_back}", is.next_free(&id.version));
-    let shown = edits.iter().find(|edit| edit.is.is_some());
+    let shown = edits.files.iter().find(|edit| edit.is.is_some());
     let finding = Finding::new(
         Rule::VersionMutated,
         shown.map_or("", |edit| &edit.path),

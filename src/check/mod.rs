@@ -1,15 +1,20 @@
 //! The pull request gate: what merging a head into a base would do to the registry.
 
 mod arrival;
+mod branch;
 mod bump;
+mod ci;
 mod ends;
 mod fixes;
 mod immutability;
 mod notes;
+mod paths;
 mod proposal;
 mod quality;
 mod rendered;
 mod report;
+mod reverts;
+mod start;
 mod working;
 
 use std::{
@@ -27,7 +32,7 @@ use self::proposal::Proposal;
 use crate::{
     admission::Survey,
     diff::Diff,
-    domain::{Finding, Level, Name, State, VersionId},
+    domain::{Finding, Level, Name, State, Version, VersionId},
     history::{Landing, Repository, settings::Settings},
     syntax::patch,
 };
@@ -38,6 +43,8 @@ pub(crate) struct Request {
     pub(crate) base: Option<String>,
     /// `None` is the work tree.
     pub(crate) head: Option<String>,
+    /// The published branch.
+    pub(crate) branch: Option<String>,
     /// The head replaces the base as it is, and is not merged into it.
     pub(crate) push: bool,
     /// Every version, and not only the new ones.
@@ -67,13 +74,17 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
     findings.extend(working::findings(&proposal, &after, request.all)?);
     findings.extend(working::vendored(&proposal, &after, request.all));
     if request.head.is_none() {
-        findings.extend(working::ignored(path, &after));
+        findings.extend(working::ignored(path, &proposal, &after));
     }
-    findings.extend(notes::findings(&before, &after, request.all));
+    findings.extend(notes::findings(&proposal, &before, &after, request.all)?);
+    findings.extend(reverts::findings(&before, &after, request.all));
+    findings.extend(start::findings(&proposal, &before, &after));
 
     let admitted = admitted_at_last(&before, &after);
     let is_new = |landing: &&Landing| {
-        before.timeline.landing(&landing.id).is_none() || admitted.contains(&landing.id)
+        let removed = &after.timeline.types[&landing.id.name].removed;
+        (before.timeline.landing(&landing.id).is_none() || admitted.contains(&landing.id))
+            && !removed.contains_key(&landing.id.version)
     };
     let new: Vec<&Landing> = after.timeline.landings().filter(is_new).collect();
     let judged = after
@@ -151,7 +162,7 @@ fn judge(
     let history = &after.timeline.types[&landing.id.name];
     let is_old = proposal.before.landing(&landing.id).is_some();
     let is_gone = history.present(landing).is_none();
-    if is_old && (is_gone || history.removed.contains_key(&landing.id.version)) {
+    if (is_old && is_gone) || history.removed.contains_key(&landing.id.version) {
         return Vec::new();
     }
     let verdict = after.verdict(landing);
@@ -222,15 +233,20 @@ fn dependents(before: &Survey<'_>, after: &Survey<'_>, new: &[&Landing]) -> Vec<
     if names.is_empty() {
         return Vec::new();
     }
+    let mut gained = BTreeMap::<&str, Vec<&Version>>::new();
+    for Landing { id, .. } in new {
+        gained
+            .entry(id.name.as_str())
+            .or_default()
+            .push(&id.version);
+    }
     let found = after
         .dependents(&names)
         .into_iter()
         .map(|(landing, requirement)| {
             let (on, range) = (requirement.dependency.name, requirement.dependency.range);
-            let in_range = new
-                .iter()
-                .filter(|it| it.id.name.as_str() == on && range.matches(&it.id.version));
-            let in_range = in_range.map(|it| it.id.version.clone()).collect();
+            let versions = gained.get(on.as_str()).into_iter().flatten().copied();
+            let in_range = versions.filter(|it| range.matches(it)).cloned().collect();
             Dependent {
                 name: landing.id.name.clone(),
                 version: landing.id.version.clone(),

@@ -1,139 +1,231 @@
 //! What a change does to the registry's own files, and to folders that are not a version.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
+use anyhow::Result;
+
+use super::Proposal;
 use crate::{
     admission::Survey,
-    domain::{Finding, Name, Position, Rule, Version, VersionId},
-    history::{TYPES, TypeHistory, settings::NOTES_FILE},
+    domain::{Finding, Identity, Name, Position, Rule, State, Version, VersionId},
+    history::{
+        Landing, TYPES, TypeHistory,
+        settings::{NOTES_FILE, SETTINGS_FILE},
+    },
     syntax::{document, read_yaml, yaml::Dialect},
 };
 
 /// The faults that the change brings. With `all`, those that were there before too.
-pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Vec<Finding> {
+pub(super) fn findings(
+    proposal: &Proposal,
+    before: &Survey<'_>,
+    after: &Survey<'_>,
+    all: bool,
+) -> Result<Vec<Finding>> {
     let (mut old, mut new) = (before.timeline.findings(), after.timeline.findings());
+    let embedders = embedders(before, after);
     for (name, is) in &after.timeline.types {
         let was = before.timeline.types.get(name).cloned().unwrap_or_default();
         if all || !Arc::ptr_eq(&was, is) {
-            old.extend(
-                was.findings(name)
-                    .into_iter()
-                    .chain(unknown_versions(before, name, &was)),
-            );
-            new.extend(
-                is.findings(name)
-                    .into_iter()
-                    .chain(unknown_versions(after, name, is)),
-            );
-            new.extend(removals(before, after, name, &was, is));
+            let file = NotesFile::read(proposal, name)?;
+            old.extend(was.findings(name));
+            old.extend(unknown_versions(&file, &was));
+            new.extend(is.findings(name));
+            new.extend(unknown_versions(&file, is));
+            new.extend(removals(&file, &was, is, &embedders));
+            new.extend(reused(proposal, after, &was, is));
         }
     }
-    // An edit to a file that is broken would be ignored, so it can't pass.
-    let is_untouched = |finding: &Finding| {
-        before.timeline.node(before.objects, &finding.path)
-            == after.timeline.node(after.objects, &finding.path)
-    };
-    let is_old = |finding: &Finding| {
-        old.iter().any(|it| {
-            (it.rule, &it.path, &it.message) == (finding.rule, &finding.path, &finding.message)
-        }) && (finding.rule != Rule::SettingsInvalid || is_untouched(finding))
-    };
-    new.retain(|finding| all || !is_old(finding));
-    new
+    new.extend(dropped_settings(proposal));
+    let old: BTreeSet<_> = (old.iter())
+        .map(|it| (it.rule, &it.path, &it.message))
+        .collect();
+    let mut brought = Vec::new();
+    for it in new {
+        // An edit to a file that is broken would be ignored, so it can't pass.
+        let is_old = old.contains(&(it.rule, &it.path, &it.message))
+            && (it.rule != Rule::SettingsInvalid
+                || proposal.in_base(&it.path)? == proposal.in_result(&it.path)?);
+        brought.extend((all || !is_old).then_some(it));
+    }
+    Ok(brought)
 }
 
-/// A finding on the line of `type.yaml` that has `version` under `section`.
-fn on_line(
-    survey: &Survey<'_>,
-    rule: Rule,
-    id: &VersionId,
-    section: &str,
-    (message, help): (String, &str),
-) -> Finding {
-    let path = format!("{TYPES}/{}/{NOTES_FILE}", id.name);
-    let position = || -> Option<Position> {
-        let blob = survey
-            .objects
-            .blob(survey.timeline.node(survey.objects, &path)?.id)
-            .ok()?;
-        let file = read_yaml(blob.bytes(), Dialect::Core).ok()?;
-        let mut keys = file.value[section].as_object()?.keys();
-        let key = keys.find(|key| key.parse::<Version>().is_ok_and(|it| it == id.version))?;
-        Some(file.position(&document::push(&format!("/{section}"), key)))
-    };
-    Finding::new(rule, &path, message, help)
-        .at(position())
-        .about(id)
+/// A `type.yaml` as the merge would leave it.
+struct NotesFile<'a> {
+    name: &'a Name,
+    path: String,
+    /// Where each version is listed, in each section.
+    lines: BTreeMap<(&'static str, Version), Position>,
+}
+
+impl<'a> NotesFile<'a> {
+    fn read(proposal: &Proposal, name: &'a Name) -> Result<Self> {
+        let path = format!("{TYPES}/{name}/{NOTES_FILE}");
+        let mut lines = BTreeMap::new();
+        // A file that doesn't parse has a finding of its own.
+        if let Some(blob) = proposal.source(proposal.after.root_node(), &path)?
+            && let Ok(file) = read_yaml(blob.bytes(), Dialect::Core)
+        {
+            for section in ["yanked", "removed", "waivers"] {
+                let keys = file.value[section].as_object().into_iter().flatten();
+                lines.extend(keys.filter_map(|(key, _)| {
+                    let at = file.position(&document::push(&format!("/{section}"), key));
+                    Some(((section, key.parse().ok()?), at))
+                }));
+            }
+        }
+        Ok(Self { name, path, lines })
+    }
+
+    /// A finding on the line that has `version` under `section`.
+    fn finding(
+        &self,
+        rule: Rule,
+        (section, version): (&'static str, &Version),
+        message: String,
+        help: &str,
+    ) -> Finding {
+        Finding::new(rule, &self.path, message, help)
+            .at(self.lines.get(&(section, version.clone())).copied())
+            .about(&VersionId::new(self.name, version))
+    }
 }
 
 /// A slip in a number would leave the bad version in service, and nobody would know.
-fn unknown_versions(survey: &Survey<'_>, name: &Name, history: &TypeHistory) -> Vec<Finding> {
-    let notes = &history.notes;
+fn unknown_versions(file: &NotesFile<'_>, history: &TypeHistory) -> Vec<Finding> {
+    let (name, notes) = (file.name, &history.notes);
     let listed = (notes.yanked.keys().map(|version| ("yanked", version)))
         .chain(notes.removed.keys().map(|version| ("removed", version)))
         .chain(notes.waivers.keys().map(|version| ("waivers", version)));
     (listed.filter(|(_, version)| !history.landed.contains_key(version)))
-        .map(|(section, version)| {
-            let id = VersionId::new(name, version);
+        .map(|line @ (section, version)| {
             let message = format!("`{section}` lists {version}, and {name} has no such version");
-            on_line(
-                survey,
-                Rule::VersionUnknown,
-                &id,
-                section,
-                (message, "correct the number, or delete the line"),
-            )
+            let help = match section {
+                "removed" => "correct the number, or delete the line; once this line is merged, that number can never be published",
+                _ => "correct the number, or delete the line",
+            };
+            file.finding(Rule::VersionUnknown, line, message, help)
         })
         .collect()
 }
 
+/// The versions that embed each of those that the change removes.
+fn embedders(before: &Survey<'_>, after: &Survey<'_>) -> BTreeMap<VersionId, Vec<String>> {
+    let is_removed = |survey: &Survey<'_>, id: &VersionId| {
+        let history = survey.timeline.types.get(&id.name);
+        history.is_some_and(|it| it.removed.contains_key(&id.version))
+    };
+    let removed: BTreeSet<VersionId> = (after.timeline.landings().map(|it| &it.id))
+        .filter(|id| is_removed(after, id) && !is_removed(before, id))
+        .cloned()
+        .collect();
+    let mut embedders = BTreeMap::<_, Vec<_>>::new();
+    if removed.is_empty() {
+        return embedders;
+    }
+    let old = before.embedders(&removed).into_iter();
+    // An earlier commit of the pull request may have added one more.
+    let added = (after.timeline.landings()).filter(|it| before.timeline.landing(&it.id).is_none());
+    for (survey, landing) in (old.map(|it| (before, it))).chain(added.map(|it| (after, it))) {
+        let verdict = survey.verdict(landing);
+        let embeds = verdict.contents.iter().flat_map(|it| &it.embeds);
+        for id in embeds.filter(|id| removed.contains(id)) {
+            let users = embedders.entry(id.clone()).or_default();
+            users.push(landing.id.to_string());
+        }
+    }
+    embedders
+}
+
 fn removals(
-    before: &Survey<'_>,
-    after: &Survey<'_>,
-    name: &Name,
+    file: &NotesFile<'_>,
     was: &TypeHistory,
     is: &TypeHistory,
+    embedders: &BTreeMap<VersionId, Vec<String>>,
 ) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for version in is.removed.keys() {
-        let id = VersionId::new(name, version);
-        let words =
+    let finding = |version: &Version| {
+        let id = VersionId::new(file.name, version);
+        is.landed.get(version)?;
+        let (message, help) =
             if was.notes.removed.contains_key(version) && !is.notes.removed.contains_key(version) {
                 (
                     format!("{id} stays removed without its line"),
                     "keep the line, so that readers know",
                 )
-            } else if !was.removed.contains_key(version) && is.landed.contains_key(version) {
-                let embedders = before.embedders(&BTreeSet::from([id.clone()]));
-                // An earlier commit of the pull request may have added one more.
-                let added = after.timeline.landings().filter(|it| {
-                    before.timeline.landing(&it.id).is_none()
-                        && (after.verdict(it).contents.as_ref())
-                            .is_some_and(|it| it.embeds.contains(&id))
-                });
-                let embedders = embedders.into_iter().chain(added);
-                let embedders: Vec<String> = embedders.map(|it| it.id.to_string()).collect();
-                let along = match embedders.is_empty() {
-                    true => String::new(),
-                    false => format!(
+            } else if !was.removed.contains_key(version) {
+                let along = (embedders.get(&id)).map(|it| {
+                    format!(
                         ", and so would the versions that embed it: {}",
-                        embedders.join(", ")
-                    ),
-                };
+                        it.join(", ")
+                    )
+                });
                 (
-                    format!("{id} would be erased for good{along}"),
+                    format!("{id} would be erased for good{}", along.unwrap_or_default()),
                     "unless it holds a secret, yank it instead",
                 )
             } else {
-                continue;
+                return None;
             };
-        findings.push(on_line(
-            after,
-            Rule::RemovalPermanent,
-            &id,
-            "removed",
-            words,
-        ));
-    }
-    findings
+        Some(file.finding(Rule::RemovalPermanent, ("removed", version), message, help))
+    };
+    is.removed.keys().filter_map(finding).collect()
+}
+
+/// The versions that the change brings with a number that is, or ever was, listed as removed.
+fn reused(
+    proposal: &Proposal,
+    after: &Survey<'_>,
+    was: &TypeHistory,
+    is: &TypeHistory,
+) -> Vec<Finding> {
+    let finding = |version: &Version| {
+        let landing: &Landing = is.landed.get(version)?;
+        let id = &landing.id;
+        let (message, help) = if is.removed.contains_key(version) {
+            let is_written = !was.landed.contains_key(version)
+                && !proposal.is_working_history(landing)
+                && !proposal.is_adopted_as_it_is(landing);
+            is_written.then_some(())?;
+            (
+                format!("`removed` lists {version} or once did, so {id} would never be served"),
+                format!("number it {}", is.next_free(version)),
+            )
+        } else {
+            // Only a new start of history forgets a removal.
+            matches!(after.state(landing), State::Published | State::Yanked).then_some(())?;
+            (
+                format!("{id} was removed, and would be served once history starts anew"),
+                format!(
+                    "list it under `removed` in {TYPES}/{}/{NOTES_FILE}",
+                    id.name
+                ),
+            )
+        };
+        Some(Finding::new(Rule::VersionReused, &landing.origin.folder, message, help).about(id))
+    };
+    let ever_removed: BTreeSet<&Version> = was.removed.keys().chain(is.removed.keys()).collect();
+    ever_removed.into_iter().filter_map(finding).collect()
+}
+
+/// The values of `name`, `urls` and `sources` that the change drops, and that go on applying.
+fn dropped_settings(proposal: &Proposal) -> Vec<Finding> {
+    let (was, is) = (&proposal.before.settings, &proposal.after.settings);
+    let mut written = Identity::default();
+    written.extend(is.name.as_deref(), &is.urls);
+    let addresses = (was.name.iter().chain(&was.urls))
+        .filter(|it| !written.covers(it))
+        .map(|it| (it, "dependencies on it still mean this registry"));
+    let sources = (was.sources.iter())
+        .filter(|it| !is.sources.contains(it))
+        .map(|it| (it, "each new number in those folders is still published"));
+    let finding = |(value, effect)| {
+        let message = format!("dropping `{value}` changes nothing: {effect}");
+        let help = "keep it in the file, so that readers know";
+        Finding::new(Rule::SettingPermanent, SETTINGS_FILE, message, help)
+    };
+    addresses.chain(sources).map(finding).collect()
 }

@@ -5,12 +5,14 @@ use anyhow::{Result, bail};
 use super::{
     Request,
     arrival::{Arrival, Merger},
+    branch::Destination,
     ends::{self, Ends},
+    paths::Paths,
 };
 use crate::{
-    domain::{Finding, ObjectId, Rule, Timestamp},
+    domain::{Blob, Finding, ObjectId, Rule, Timestamp, limits},
     history::{
-        Landing, Objects, Repository, Timeline, WorkTree, merge,
+        Landing, Node, Objects, Repository, Timeline, Unreadable, WorkTree, merge,
         settings::{Merges, SETTINGS_FILE, Settings},
     },
 };
@@ -24,8 +26,10 @@ pub(super) struct Proposal {
     /// What is wrong with the way in which the commits would arrive.
     pub(super) findings: Vec<Finding>,
     /// The registry's root where the head left the base, and when its first commit was written.
-    pub(super) fork: Option<ObjectId>,
+    pub(super) fork: Option<Node>,
     pub(super) opened: Option<Timestamp>,
+    pub(super) destination: Destination,
+    paths: Paths,
     _work_tree: Option<WorkTree>,
 }
 
@@ -36,6 +40,7 @@ impl Proposal {
             head,
             with_work_tree,
             is_push,
+            destination,
         } = ends::find(repository, request)?;
         let work_tree = if with_work_tree {
             repository.work_tree()?
@@ -118,18 +123,50 @@ impl Proposal {
         Ok(Self {
             base,
             head: head.filter(|_| draft.is_none()),
-            fork: fork.map(|node| node.id),
+            fork,
             opened: commits.iter().map(|(_, written)| *written).min(),
             objects,
             before,
             after,
             findings,
+            destination,
+            paths: Paths::default(),
             _work_tree: work_tree,
         })
     }
 
     pub(super) fn settings(&self) -> &Settings {
         settings(&self.before, &self.after)
+    }
+
+    /// What is at `path` below `top`.
+    pub(super) fn find(&self, top: Option<Node>, path: &str) -> Result<Option<Node>, Unreadable> {
+        self.paths.find(&self.objects, top, path)
+    }
+
+    /// The file at `path` below `top`, unless it is over the limit.
+    pub(super) fn source(&self, top: Option<Node>, path: &str) -> Result<Option<Blob>, Unreadable> {
+        match self.find(top, path)?.filter(|it| it.mode.is_file()) {
+            Some(file) if self.objects.size(file.id)? <= limits::FILE_BYTES => {
+                self.objects.blob(file.id).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// What the base has at `path`, which starts at the registry's root.
+    pub(super) fn in_base(&self, path: &str) -> Result<Option<Node>, Unreadable> {
+        self.find(self.before.root_node(), path)
+    }
+
+    /// What the result of the merge has at `path`, which starts at the registry's root.
+    pub(super) fn in_result(&self, path: &str) -> Result<Option<Node>, Unreadable> {
+        self.find(self.after.root_node(), path)
+    }
+
+    /// Whether a repository's first settings make history start anew.
+    pub(super) fn starts_anew(&self) -> bool {
+        self.before.start != self.after.start
     }
 
     /// Whether `landing` is in the base's history, even if only the head's `sources` take it in.
@@ -144,13 +181,13 @@ impl Proposal {
 
     /// Whether the pull request starts history anew, and `landing` with it.
     pub(super) fn relands(&self, landing: &Landing) -> bool {
-        self.before.start != self.after.start && self.before.landing(&landing.id).is_some()
+        self.starts_anew() && self.before.landing(&landing.id).is_some()
     }
 
     /// Whether `landing` lands only because history starts anew, with its folder untouched.
     pub(super) fn is_adopted_as_it_is(&self, landing: &Landing) -> bool {
-        let was = self.before.node(&self.objects, &landing.origin.folder);
-        self.before.start != self.after.start && was == Some(landing.node)
+        self.starts_anew()
+            && (self.in_base(&landing.origin.folder)).is_ok_and(|was| was == Some(landing.node))
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Proposal, Rendered};
 use crate::{
     diff::{Bump, Change},
-    domain::{Blob, Class, Finding, Kind, Level, Name, ObjectId, Range, Version, limits},
+    domain::{Blob, Class, Finding, Kind, Level, Name, ObjectId, Range, Version},
     syntax::patch::Patch,
 };
 
@@ -22,6 +22,12 @@ pub(crate) struct Report {
     pub(crate) base: Option<ObjectId>,
     /// `None` if the work tree differs from its commit.
     pub(crate) head: Option<ObjectId>,
+    /// The published branch, if anything says which it is.
+    pub(crate) branch: Option<String>,
+    /// False if the change goes to a branch that is not published.
+    pub(crate) publishes: bool,
+    /// What a reader has to know about that branch.
+    pub(crate) notes: Vec<String>,
     /// How many versions were judged.
     pub(crate) checked: usize,
     pub(crate) versions: Vec<NewVersion>,
@@ -34,7 +40,7 @@ pub(crate) struct Report {
     pub(crate) sources: BTreeMap<String, Blob>,
 }
 
-/// A version that the merge would publish.
+/// A version that is new in the change.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct NewVersion {
@@ -85,6 +91,9 @@ impl Report {
             findings,
             base: proposal.base,
             head: proposal.head,
+            branch: proposal.destination.published().map(str::to_owned),
+            publishes: proposal.destination.publishes(),
+            notes: Vec::from_iter(proposal.destination.note()),
             checked: 0,
             versions: Vec::new(),
             dependents: Vec::new(),
@@ -110,18 +119,15 @@ impl Report {
 
 /// The file that `finding` points into, unless it is too large to show.
 fn source_of(proposal: &Proposal, finding: &Finding) -> Option<Blob> {
-    let Proposal { objects, after, .. } = proposal;
+    let after = &proposal.after;
     // A version is judged as it landed, which need not be what its folder holds now.
     let landed =
         (after.landing_of(finding)).filter(|_| finding.rule.class() != Class::Immutability);
     let inside = landed.and_then(|it| {
         let path = finding.path.strip_prefix(&it.origin.folder)?;
-        Some((it.node.id, path.strip_prefix('/')?))
+        Some((Some(it.node), path.strip_prefix('/')?))
     });
-    let (tree, path) = inside.or_else(|| Some((after.root_node()?.id, &finding.path)))?;
-    let node = objects.find(tree, path).ok()??;
-    if !node.mode.is_file() || objects.size(node.id).ok()? > limits::FILE_BYTES {
-        return None;
-    }
-    objects.blob(node.id).ok()
+    let (top, path) = inside.unwrap_or((after.root_node(), &finding.path));
+    // A finding about a file that can't be read is shown without its line.
+    proposal.source(top, path).ok()?
 }

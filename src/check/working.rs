@@ -1,6 +1,6 @@
 //! What a change does to working folders and to `vendor/`.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 
 use anyhow::Result;
 
@@ -20,6 +20,10 @@ pub(super) fn findings(proposal: &Proposal, after: &Survey<'_>, all: bool) -> Re
         if was.is_some_and(|was| Arc::ptr_eq(was, is)) && !all {
             continue;
         }
+        let mut held = BTreeMap::<&Version, Vec<Node>>::new();
+        for (_, version, node) in was.iter().flat_map(|was| was.working_folders()) {
+            held.entry(version).or_default().push(node);
+        }
         for (path, version, node) in is.working_folders() {
             let Some(landing) = is.landed.get(version).filter(|it| it.node != node) else {
                 continue;
@@ -30,42 +34,35 @@ pub(super) fn findings(proposal: &Proposal, after: &Survey<'_>, all: bool) -> Re
                     .edits_that_count(&landing.id, (from, node), proposal.settings())
             };
             // A folder that had drifted may be left so, and may be moved.
-            let claims = was.iter().flat_map(|was| was.working_folders());
-            let held = claims
-                .filter(|(_, claimed, _)| *claimed == version)
-                .map(|(.., node)| node);
-            let mut held = held
-                .chain(before.node(after.objects, path))
+            let mut held = (held.get(version).into_iter().flatten().copied())
+                .chain(proposal.in_base(path)?)
                 .filter(|_| !all);
             if held.any(|held| differs(held).is_ok_and(|edits| edits.is_empty())) {
                 continue;
             }
             let edits = differs(after.judge().baseline(&landing.id, &landing.origin))?;
-            let Some(first) = edits.first() else { continue };
+            if edits.is_empty() {
+                continue;
+            }
             let Landing { id, origin, .. } = &**landing;
             let message = match proposal.is_from_the_past(landing) {
                 true => format!(
-                    "{id} landed in commit {:.12}, and would change: {}",
-                    origin.commit,
-                    some_of(edits.iter())
+                    "{id} landed in commit {:.12}, and would change: {edits}",
+                    origin.commit
                 ),
                 false => format!(
-                    "{id} is in {} too, with other content: {}",
-                    origin.folder,
-                    some_of(edits.iter())
+                    "{id} is in {} too, with other content: {edits}",
+                    origin.folder
                 ),
             };
             let help = format!(
                 "set the version to {}, as `charthouse new {name}` does",
                 is.next_free(version)
             );
-            let shown = if first.is.is_some() {
-                first.path.as_str()
-            } else {
-                ""
-            };
+            let first = edits.files.first().filter(|it| it.is.is_some());
+            let shown = first.map_or("", |it| &it.path);
             let finding = Finding::new(Rule::VersionMutated, shown, message, help)
-                .at(first_difference(after.objects, first));
+                .at(first.and_then(|it| first_difference(after.objects, it)));
             findings.push(finding.within(path).about(id));
         }
     }
@@ -128,7 +125,7 @@ pub(super) fn vendored(proposal: &Proposal, after: &Survey<'_>, all: bool) -> Ve
 }
 
 /// The archives that a version needs, and that are below `root` on disk but would not be committed.
-pub(super) fn ignored(root: &Path, after: &Survey<'_>) -> Vec<Finding> {
+pub(super) fn ignored(root: &Path, proposal: &Proposal, after: &Survey<'_>) -> Vec<Finding> {
     let Ok(git) = git2::Repository::discover(root) else {
         return Vec::new();
     };
@@ -136,7 +133,7 @@ pub(super) fn ignored(root: &Path, after: &Survey<'_>) -> Vec<Finding> {
     let left_out = |top: &str, depth: usize| {
         let mut paths = archives(root, top, depth);
         paths.retain(|path| {
-            timeline.node(after.objects, path).is_none()
+            matches!(proposal.in_result(path), Ok(None))
                 && git.is_path_ignored(Path::new(timeline.root()).join(path)) == Ok(true)
         });
         paths

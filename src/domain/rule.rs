@@ -68,6 +68,7 @@ rules! {
         VersionMutated = "version-mutated", Error;
         VersionDeleted = "version-deleted", Error;
         VersionDuplicate = "version-duplicate", Error;
+        VersionReused = "version-reused", Error;
         VersionRestaged = "version-restaged", Error;
         VendorMutated = "vendor-mutated", Error;
         VendorInvalid = "vendor-invalid", Error;
@@ -96,6 +97,10 @@ rules! {
     Quality {
         VersionUnknown = "version-unknown", Error;
         RemovalPermanent = "removal-permanent", Warning;
+        SettingPermanent = "setting-permanent", Warning;
+        VersionReverted = "version-reverted", Error;
+        VersionReplaced = "version-replaced", Warning;
+        FolderDeleted = "folder-deleted", Warning;
         BumpTooSmall = "bump-too-small", Error;
         BreakLikely = "break-likely", Warning;
         BreakUnknown = "break-unknown", Warning;
@@ -108,6 +113,10 @@ rules! {
         SchemaRefRemote = "schema-ref-remote", Warning;
         SchemaForbidsGlobal = "schema-forbids-global", Warning;
         ManifestUnquoted = "manifest-unquoted", Warning;
+        ManifestUnusable = "manifest-unusable", Error;
+        LockStale = "lock-stale", Warning;
+        DependencyInvalid = "dependency-invalid", Error;
+        DependencyUnportable = "dependency-unportable", Warning;
         SubchartOutOfRange = "subchart-out-of-range", Error;
         FunctionUnknown = "function-unknown", Error;
         ValueRefused = "value-refused", Error;

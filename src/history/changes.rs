@@ -12,7 +12,7 @@ use super::{
     tree::{Node, Tree},
     vendor::VENDOR,
 };
-use crate::domain::{Finding, ObjectId, Rule, Version, limits};
+use crate::domain::{Finding, ObjectId, Rule, Version};
 
 /// One change. A `None` means that the thing is gone.
 #[derive(Debug)]
@@ -30,6 +30,11 @@ pub(super) enum Change {
     Vendored {
         path: String,
         node: Option<Node>,
+    },
+    /// Follows a commit's `Vendored` changes, which are all of them only if `is_whole`.
+    VendorFolder {
+        node: Option<Node>,
+        is_whole: bool,
     },
     /// Something that is not read, though it was surely meant to be.
     Stray {
@@ -129,7 +134,7 @@ impl<'a> Comparer<'a> {
             match &*String::from_utf8_lossy(name) {
                 SETTINGS_FILE => changes.push(Outline::Known(Change::Settings(is))),
                 VENDOR => {
-                    changes.extend(vendored(self.objects.edits(was, is)?).map(Outline::Known));
+                    changes.extend(vendored(self.objects.edits(was, is)?, is).map(Outline::Known));
                 }
                 TYPES => {
                     let [old, new] = self.trees(was, is)?;
@@ -183,23 +188,15 @@ impl<'a> Comparer<'a> {
     }
 }
 
-fn vendored(edits: Edits) -> impl Iterator<Item = Change> {
-    let message = format!(
-        "one commit changes more than the limit of {} files here, and the rest are not read",
-        limits::VERSION_FILES
-    );
-    let help = "add the archives in several commits, and merge each by itself";
-    let excess = Change::Stray {
-        finding: Box::new(Finding::new(Rule::VendorInvalid, VENDOR, message, help)),
-        present: !edits.is_whole,
-    };
+fn vendored(edits: Edits, node: Option<Node>) -> impl Iterator<Item = Change> {
+    let is_whole = edits.is_whole;
     (edits.files.into_iter())
         .filter(|it| it.path.ends_with(".tgz"))
         .map(|it| Change::Vendored {
             path: format!("{VENDOR}/{}", it.path),
             node: it.is,
         })
-        .chain([excess])
+        .chain([Change::VendorFolder { node, is_whole }])
 }
 
 /// A file such as `type.yml`, which was surely meant to be `wanted`.

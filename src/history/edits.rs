@@ -6,7 +6,7 @@ use super::{
     objects::{Objects, Unreadable},
     tree::Node,
 };
-use crate::domain::limits;
+use crate::domain::{limits, selection::some_of};
 
 /// One file that differs.
 pub(crate) struct Edit {
@@ -34,11 +34,43 @@ pub(crate) struct Edits {
     pub(crate) is_whole: bool,
 }
 
+impl Edits {
+    /// Whether it is certain that nothing differs.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.is_whole && self.files.is_empty()
+    }
+}
+
+impl fmt::Display for Edits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.is_whole {
+            true => f.write_str(&some_of(self.files.iter())),
+            false => write!(
+                f,
+                "more than the limit of {} files differ",
+                limits::VERSION_FILES
+            ),
+        }
+    }
+}
+
 impl Objects {
     pub(crate) fn edits(&self, was: Option<Node>, is: Option<Node>) -> Result<Edits, Unreadable> {
-        let mut edits = Vec::new();
+        self.edits_except(was, is, |_| false)
+    }
+
+    /// Leaves out the files and folders whose path `is_left_out`. Such a folder is not read.
+    pub(crate) fn edits_except(
+        &self,
+        was: Option<Node>,
+        is: Option<Node>,
+        is_left_out: impl Fn(&str) -> bool,
+    ) -> Result<Edits, Unreadable> {
+        let (mut edits, mut left_out) = (Vec::new(), 0);
         let mut pending = vec![(String::new(), was, is)];
         while edits.len() + pending.len() <= limits::VERSION_FILES
+            // Two folders that are both within the limit can't differ in more places.
+            && left_out <= 2 * limits::VERSION_FILES
             && let Some((folder, was, is)) = pending.pop()
         {
             let (old, new) = (
@@ -47,6 +79,10 @@ impl Objects {
             );
             for (name, was, is) in old.differences(&new) {
                 let path = format!("{folder}{}", String::from_utf8_lossy(name));
+                if is_left_out(&path) {
+                    left_out += 1;
+                    continue;
+                }
                 if was.iter().chain(&is).any(|node| node.as_tree().is_some()) {
                     pending.push((format!("{path}/"), was, is));
                 }

@@ -5,6 +5,7 @@ mod edits;
 mod folder;
 mod loose;
 mod merge;
+mod numbers;
 mod objects;
 mod remote;
 mod repository;
@@ -17,7 +18,7 @@ mod type_history;
 mod vendor;
 mod working;
 
-pub(crate) use edits::Edit;
+pub(crate) use edits::{Edit, Edits};
 pub(crate) use folder::Folder;
 pub(crate) use merge::merge;
 pub(crate) use objects::{Objects, Unreadable};

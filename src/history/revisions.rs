@@ -27,6 +27,25 @@ impl Repository {
         }
     }
 
+    /// The branch that `revision` names, without its remote: `main` for `origin/main`, and for
+    /// `origin/HEAD` if that points there. `HEAD`, a tag and a commit name none.
+    pub(crate) fn branch_behind(&self, revision: &str) -> Result<Option<String>> {
+        let git = self.open()?;
+        let found = git.resolve_reference_from_short_name(revision);
+        let reference = match found {
+            Ok(reference) if revision != "HEAD" => reference,
+            Err(error)
+                if ![ErrorCode::NotFound, ErrorCode::InvalidSpec].contains(&error.code()) =>
+            {
+                return Err(error.into());
+            }
+            _ => return Ok(None),
+        };
+        let name = str::from_utf8(reference.name_bytes())?;
+        let remote = || Some(name.strip_prefix("refs/remotes/")?.split_once('/')?.1);
+        Ok((name.strip_prefix("refs/heads/").or_else(remote)).map(str::to_owned))
+    }
+
     /// The commits that `head` has and `base` lacks, parents first, each with when it was written.
     pub(crate) fn commits_between(
         &self,

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::working::Pattern;
+use super::{Objects, Unreadable, working::Pattern};
 use crate::{
-    domain::{Class, Finding, Level, Rule, Version},
+    domain::{Class, Finding, Level, ObjectId, Rule, Version, limits},
     syntax::{
         document::{self, Document},
         glob::Glob,
@@ -114,6 +114,27 @@ impl Settings {
         }
         Some(finding)
     }
+}
+
+/// The `branch` in the settings of the registry at `root` in `commit`.
+///
+/// It is read by itself, since it says which history to replay. So a fault in another line leaves it in force.
+pub(crate) fn published_branch(
+    objects: &Objects,
+    commit: ObjectId,
+    root: &str,
+) -> Result<Option<String>, Unreadable> {
+    let tree = objects.commit(commit)?.tree;
+    let file = objects.find(tree, &format!("{root}/{SETTINGS_FILE}"))?;
+    let Some(file) = file.filter(|it| it.mode.is_file()) else {
+        return Ok(None);
+    };
+    if objects.size(file.id)? > limits::FILE_BYTES {
+        return Ok(None);
+    }
+    // The replay reports a file that doesn't parse.
+    let settings = read_yaml(objects.blob(file.id)?.bytes(), Dialect::Core).ok();
+    Ok(settings.and_then(|it| Some(it.value.get("branch")?.as_str()?.to_owned())))
 }
 
 /// One of `exempt`, and whether it is told from the top of the folder and not at any depth.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     TYPES,
+    numbers::UsedNumbers,
     objects::Commit,
     settings::{Notes, Parsed},
     tree::Node,
@@ -62,6 +63,8 @@ pub(crate) struct TypeHistory {
     working: BTreeMap<String, (Version, Node)>,
     /// What a working folder held in the commit in which a version folder landed with its number.
     twins: BTreeMap<Version, Node>,
+    /// The keys of `landed`.
+    numbers: UsedNumbers,
 }
 
 impl TypeHistory {
@@ -134,6 +137,7 @@ impl TypeHistory {
             seq,
             known_at,
         } = moment;
+        self.numbers.insert(&id.version);
         self.landed.entry(id.version.clone()).or_insert_with(|| {
             let origin = Origin {
                 folder,
@@ -160,12 +164,9 @@ impl TypeHistory {
 
     /// What the folder in which `landing` landed holds now, if that still has its number.
     pub(crate) fn present(&self, Landing { id, origin, .. }: &Landing) -> Option<Node> {
-        let mut claims = self
-            .working_folders()
-            .filter(|(_, version, _)| **version == id.version);
-        let working = claims
-            .find(|(path, ..)| **path == origin.folder)
-            .map(|(.., node)| node);
+        let working = (self.working.get(&origin.folder))
+            .filter(|(version, _)| *version == id.version)
+            .map(|(_, node)| *node);
         working.or_else(|| self.folder(&origin.folder))
     }
 
@@ -224,10 +225,12 @@ impl TypeHistory {
 
     /// The first number from `version` on, in its line of patches, that has never been used.
     pub(crate) fn next_free(&self, version: &Version) -> Version {
-        let patches = version.patch()..=u64::MAX;
-        patches
-            .map(|patch| Version::new(version.major(), version.minor(), patch))
-            .find(|next| !self.landed.contains_key(next) && !self.removed.contains_key(next))
+        let after = |it: &Version| {
+            let next = Version::new(it.major(), it.minor(), it.patch().checked_add(1)?);
+            self.numbers.next_free(&next)
+        };
+        std::iter::successors(self.numbers.next_free(version), after)
+            .find(|next| !self.removed.contains_key(next))
             .unwrap_or_else(|| version.release())
     }
 

@@ -1,9 +1,12 @@
 //! `vendor/`: other publishers' charts, at `vendor/<upstream>/<name>/<name>-<version>.tgz`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use super::tree::Node;
-use crate::domain::{Finding, Rule, Version, comparable_url};
+use super::{
+    objects::{Objects, Unreadable},
+    tree::Node,
+};
+use crate::domain::{Finding, ObjectId, Rule, Version, comparable_url, limits};
 
 pub(crate) const VENDOR: &str = "vendor";
 
@@ -24,6 +27,52 @@ pub(crate) struct Vendor {
     landed: BTreeMap<String, BTreeMap<Version, Vendored>>,
     /// The archives that are there now, by path.
     present: BTreeMap<String, Node>,
+    /// How many commits changed more files here than are read.
+    commits_over_limit: usize,
+    /// One of the archives that they left unread, for as long as any is there.
+    unread: Option<String>,
+}
+
+/// Compares `vendor/` with the archives that were read.
+struct Comparison<'a> {
+    objects: &'a Objects,
+    read: &'a BTreeMap<String, Node>,
+    /// The archives that are in both.
+    found: BTreeMap<String, Node>,
+    /// A few trees can name billions of files, so one without an archive is opened only once.
+    without_archives: HashSet<ObjectId>,
+}
+
+impl Comparison<'_> {
+    /// The first archive at or below `path` that was not read.
+    fn first_unread(&mut self, path: &str, node: Node) -> Result<Option<String>, Unreadable> {
+        let Some(id) = node.as_tree() else {
+            if path.ends_with(".tgz") {
+                if self.read.get(path) != Some(&node) {
+                    return Ok(Some(path.to_owned()));
+                }
+                self.found.insert(path.to_owned(), node);
+            }
+            return Ok(None);
+        };
+        if self.without_archives.contains(&id) {
+            return Ok(None);
+        }
+        if path.matches('/').count() > limits::PATH_DEPTH {
+            return Ok(Some(path.to_owned()));
+        }
+        let found_before = self.found.len();
+        for (name, node) in self.objects.tree(id)?.entries() {
+            let path = format!("{path}/{}", String::from_utf8_lossy(name));
+            if let Some(unread) = self.first_unread(&path, node)? {
+                return Ok(Some(unread));
+            }
+        }
+        if self.found.len() == found_before {
+            self.without_archives.insert(id);
+        }
+        Ok(None)
+    }
 }
 
 /// The folder for the chart `name` of `repository`, as a manifest spells that.
@@ -100,6 +149,49 @@ impl Vendor {
         self.present.insert(path, node);
     }
 
+    /// Ends a commit that left `vendor/` as `node`. `is_whole` says whether all its changes were set.
+    pub(super) fn look_for_unread(
+        &mut self,
+        objects: &Objects,
+        node: Option<Node>,
+        is_whole: bool,
+    ) -> Result<(), Unreadable> {
+        if is_whole && self.unread.is_none() {
+            return Ok(());
+        }
+        let mut comparison = Comparison {
+            objects,
+            read: &self.present,
+            found: BTreeMap::new(),
+            without_archives: HashSet::new(),
+        };
+        let unread = node.map(|node| comparison.first_unread(VENDOR, node));
+        self.unread = unread.transpose()?.flatten();
+        self.commits_over_limit += usize::from(!is_whole);
+        if self.unread.is_none() {
+            // Deletions may have gone unread too.
+            self.present = comparison.found;
+            self.commits_over_limit = 0;
+        }
+        Ok(())
+    }
+
+    fn unread_finding(&self) -> Option<Finding> {
+        let first = self.unread.as_ref()?;
+        let commits = match self.commits_over_limit {
+            1 => "one commit changes".to_owned(),
+            several => format!("{several} commits each change"),
+        };
+        let message = format!(
+            "{commits} more than the limit of {} files here, so some archives are not read",
+            limits::VERSION_FILES
+        );
+        let help = format!(
+            "delete them, and add them again in smaller commits that are merged one by one; the first is {first}"
+        );
+        Some(Finding::new(Rule::VendorInvalid, VENDOR, message, help))
+    }
+
     /// Every version of one chart that was ever vendored, lowest first.
     pub(crate) fn versions(
         &self,
@@ -116,7 +208,7 @@ impl Vendor {
         self.landed.values().flat_map(BTreeMap::values)
     }
 
-    /// The archives that are not what was first vendored under their name, or have no such name.
+    /// The archives that are not what was first vendored under their name, have no such name, or were not read.
     pub(super) fn findings(&self) -> impl Iterator<Item = Finding> {
         self.present.iter().filter_map(|(path, node)| {
             let Some((folder, name, version)) = parse(path) else {
@@ -127,7 +219,7 @@ impl Vendor {
                 let message = format!("{name} {version} was vendored before with other bytes, and those stay in use");
                 Finding::new(Rule::VendorMutated, path, message, "put the file back as it was, or depend on another version")
             })
-        })
+        }).chain(self.unread_finding())
     }
 }
 

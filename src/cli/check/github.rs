@@ -12,7 +12,9 @@ use crate::{
 
 pub(super) fn render(report: &Report) -> String {
     let annotations: String = report.findings.iter().map(annotation).collect();
-    format!("{annotations}{}\n", verdict(report))
+    let notice = |note: &String| format!("::notice title=branch::{}\n", data(note));
+    let notes: String = report.notes.iter().map(notice).collect();
+    format!("{annotations}{notes}{}\n", verdict(report))
 }
 
 fn annotation(finding: &Finding) -> String {

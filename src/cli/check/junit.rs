@@ -54,11 +54,12 @@ pub(super) fn render(report: &Report) -> String {
         r#"tests="{}" failures="{failures}" errors="0""#,
         cases.len()
     );
+    let notes: String = report.notes.iter().map(|it| escape(it) + "\n").collect();
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <testsuites {counts}>
   <testsuite name="charthouse" {counts}>
-{}    <system-out>{}</system-out>
+{}    <system-out>{notes}{}</system-out>
   </testsuite>
 </testsuites>
 "#,

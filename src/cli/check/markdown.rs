@@ -6,6 +6,7 @@ use std::slice;
 
 use super::text::{
     MOST_CHANGES, compared, count, details, effect, label, more_changes, reach, verdict,
+    versions_title,
 };
 use crate::{
     check::{Dependent, NewVersion, Rendered, Report},
@@ -33,6 +34,8 @@ const LONGEST_LINE: usize = 1_000;
 
 pub(super) fn render(report: &Report) -> String {
     let mut page = format!("## Charthouse check\n\n**{}**\n\n", verdict(report));
+    // A branch's name is not ours either.
+    page.extend(report.notes.iter().map(|it| fenced("text", &code_line(it))));
     let findings = report.findings.iter().map(|finding| {
         let snippet = snippets::render(slice::from_ref(finding), &report.sources, Colour::Off);
         let lines: String = snippet.trim_end().lines().map(code_line).collect();
@@ -40,7 +43,7 @@ pub(super) fn render(report: &Report) -> String {
     });
     page += &section("Findings", findings, FINDINGS_ROOM);
     page += &section(
-        "New versions",
+        versions_title(report),
         report.versions.iter().map(version),
         LIST_ROOM,
     );

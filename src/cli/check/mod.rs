@@ -34,13 +34,17 @@ pub(super) struct Check {
     /// The registry's root [default: --registry, or the current folder]
     path: Option<PathBuf>,
 
-    /// The branch to merge into [default: what the CI system says, or the remote's default branch]
+    /// The branch to merge into [default: what the CI system says, or the published branch]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
 
     /// What to merge [default: the work tree, untracked files included]
     #[arg(long, value_name = "REV")]
     head: Option<String>,
+
+    /// The branch that is published [default: `branch` in charthouse.yaml, or the default branch]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    branch: Option<String>,
 
     /// The head replaces the base as in a push, and is not merged into it
     #[arg(long)]
@@ -76,6 +80,7 @@ impl Check {
             path,
             base,
             head,
+            branch,
             push,
             all,
             online,
@@ -101,6 +106,7 @@ impl Check {
             &Request {
                 base,
                 head,
+                branch,
                 push,
                 all,
                 online,

@@ -14,7 +14,7 @@ pub(super) const MOST_CHANGES: usize = 15;
 pub(super) fn describe(report: &Report, text: &mut Text) {
     text.findings(&report.findings, &report.sources);
     if !report.versions.is_empty() {
-        text.line("New versions");
+        text.line(versions_title(report));
         let row = |it: &NewVersion| {
             let previous = it.previous.as_ref().map(|it| format!("after {it}"));
             [
@@ -53,7 +53,15 @@ pub(super) fn describe(report: &Report, text: &mut Text) {
         }
         text.line("");
     }
+    report.notes.iter().for_each(|note| text.line(note));
     text.line(verdict(report));
+}
+
+pub(super) fn versions_title(report: &Report) -> &'static str {
+    match report.publishes {
+        true => "New versions",
+        false => "New versions, once they reach the published branch",
+    }
 }
 
 /// Which output is compared with which.

@@ -277,6 +277,9 @@ impl Timeline {
                     }
                 },
                 Change::Vendored { path, node } => self.vendor.set(path, node, seq),
+                Change::VendorFolder { node, is_whole } => {
+                    self.vendor.look_for_unread(objects, node, is_whole)?;
+                }
                 Change::Stray { finding, present } => self.set_stray(*finding, present),
             }
         }
