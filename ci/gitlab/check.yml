@@ -9,7 +9,7 @@ charthouse:
     CHECK_PATH: .
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH # the published branch
   script:
     - |
       if ! command -v charthouse; then

@@ -6,13 +6,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{
     Outcome, Workspace,
     changes::Changes,
     content::{Content, Entry},
     manifest::{self, Manifest},
+    signed::Signed,
 };
 use crate::{
     domain::{Blob, Files, Finding, Kind, Name, Rule, Version, VersionId, files, limits},
@@ -24,7 +25,7 @@ use crate::{
 /// What to add.
 #[derive(clap::Args)]
 pub(crate) struct Add {
-    /// A chart's, KCL module's or DM template's folder, or a .tgz of one
+    /// A chart's, KCL module's or DM template's folder, or a .tgz of one. A .prov beside a .tgz is kept
     path: PathBuf,
 
     /// The type's name [default: the manifest's, or the template's]
@@ -42,6 +43,16 @@ impl Add {
         let mut plan = || {
             let mut content = read(&self.path)?;
             let id = self.identify(&content)?;
+            if self.path.is_file()
+                && let Some(signed) = Signed::read(&self.path)?
+            {
+                require_as_signed(&content, &id)?;
+                workspace.place(&id, signed.into_files(&id)?.into(), &mut changes)?;
+                let note = format!(
+                    "{id} is signed, so its archive is kept byte for byte, with the signature."
+                );
+                return Ok((Vec::new(), Some(note)));
+            }
             manifest::stamp(&mut content, &id)?;
             let skipped = trim(&mut content, &id)?;
             let mut folders = workspace.working_folders(&id.name).into_iter();
@@ -93,6 +104,21 @@ impl Add {
         };
         Ok(VersionId { name, version })
     }
+}
+
+/// Fails unless `content` is a chart that can be `id` without an edit.
+fn require_as_signed(content: &Content, id: &VersionId) -> Result<()> {
+    let manifest = Manifest::of(content, &id.name).filter(|it| it.kind == Kind::Helm);
+    let manifest = manifest.context("only a chart's signature can be kept; move the .prov away")?;
+    let [name, version] = manifest.claims(content)?;
+    let is_same = |text: String| {
+        Version::parse_loosely(&text).is_ok_and(|it| it.to_string() == id.version.to_string())
+    };
+    ensure!(
+        name.as_deref() == Some(id.name.as_str()) && version.is_some_and(is_same),
+        "making it {id} would void its signature; drop --name and --version, or move the .prov away"
+    );
+    Ok(())
 }
 
 /// The files in a package's `.tgz`, whoever made it.

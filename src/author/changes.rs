@@ -1,7 +1,7 @@
 //! Writing several files and folders, all or none, and never over a user's work.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -140,7 +140,8 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>> {
         Ok(_) => Ok(Some(
             fs::read(path).with_context(|| format!("can't read {}", shown(path)))?,
         )),
-        Err(_) => Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("can't read {}", shown(path))),
     }
 }
 

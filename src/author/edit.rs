@@ -8,12 +8,15 @@ use std::ops::Range;
 use anyhow::{Context, Result, anyhow};
 use serde_json::{Map, Value};
 
-use crate::syntax::{
-    SyntaxError,
-    document::{self, Document},
-    text,
-    toml::Table,
-    yaml::{self, Dialect},
+use crate::{
+    package,
+    syntax::{
+        SyntaxError,
+        document::{self, Document},
+        text,
+        toml::Table,
+        yaml::{self, Dialect},
+    },
 };
 
 /// Places to try for one kind of splice.
@@ -67,8 +70,17 @@ impl<'a> Editor<'a> {
         })
     }
 
+    /// `pointer` as this file spells it. Helm takes the keys of its own files in any letter case.
+    fn as_spelled(&self, pointer: &str) -> String {
+        match self.language {
+            Language::Yaml(Dialect::Helm) => package::as_spelled(&self.value, pointer),
+            _ => pointer.to_owned(),
+        }
+    }
+
     /// The scalar at `pointer` as it is written, so that `1.10` stays `1.10`.
     pub(super) fn get(&self, pointer: &str) -> Option<&str> {
+        let pointer = &self.as_spelled(pointer);
         let plain = self.document.as_ref().and_then(|it| it.plain_text(pointer));
         plain.or_else(|| self.value.pointer(pointer)?.as_str())
     }
@@ -83,6 +95,7 @@ impl<'a> Editor<'a> {
 
     /// The file with the scalar at `pointer` replaced, in the quotes that it had.
     pub(super) fn set(&self, pointer: &str, new: &str) -> Result<String> {
+        let pointer = &self.as_spelled(pointer);
         let mut wanted = self.value.clone();
         if let Some(value) = wanted.pointer_mut(pointer) {
             *value = new.into();

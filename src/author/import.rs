@@ -200,15 +200,6 @@ impl<'a> Run<'a> {
 
 /// The name that the archive was published under, which its signature covers, if that names `id`.
 fn file_name(id: &VersionId, entry: &Entry) -> String {
-    let prefix = format!("{}-", id.name);
-    let names_it = |file: &String| {
-        let number = file
-            .strip_prefix(&prefix)
-            .and_then(|it| it.strip_suffix(".tgz"));
-        number.is_some_and(|it| Version::parse_loosely(it).is_ok_and(|it| it == id.version))
-    };
-    entry
-        .file()
-        .filter(names_it)
-        .unwrap_or_else(|| format!("{prefix}{}.tgz", entry.version))
+    let published = entry.file().filter(|it| package::is_archive_of(id, it));
+    published.unwrap_or_else(|| format!("{}-{}.tgz", id.name, entry.version))
 }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     history::{
         Repository, Timeline, looks_like_root,
-        settings::{Merges, SETTINGS_FILE},
+        settings::{Merges, SETTINGS_FILE, published_branch},
     },
     syntax::{
         shapes,
@@ -23,6 +23,7 @@ use crate::{
 };
 
 const GITLAB_MAIN: &str = ".gitlab-ci.yml";
+const GITLAB_DEFAULT: &str = "$CI_DEFAULT_BRANCH";
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Ci {
@@ -48,6 +49,10 @@ pub(crate) struct Init {
     /// Where working folders are, such as 'charts/*'; may be repeated. Those that are found without settings are added
     #[arg(long = "source", value_name = "GLOB")]
     sources: Vec<String>,
+
+    /// The branch that is published [default: the repository's default branch]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
 
     /// How pull requests are merged [default: rebase, the strictest]
     #[arg(long, value_enum)]
@@ -85,6 +90,7 @@ impl Init {
         if is_kept {
             let has_flags = self.adopt
                 || self.name.is_some()
+                || self.branch.is_some()
                 || self.merges.is_some()
                 || !self.urls.is_empty()
                 || !self.sources.is_empty();
@@ -128,7 +134,18 @@ impl Init {
                 "No CI system was recognised. To add a check, run this again with --ci.".to_owned(),
             );
         }
-        plan_ci(ci, top, repository.as_ref(), &mut changes, &mut notes);
+        let branch = match &self.branch {
+            None => repository.as_ref().map(named_branch).transpose()?.flatten(),
+            given => given.clone(),
+        };
+        plan_ci(
+            ci,
+            top,
+            repository.as_ref(),
+            branch.as_deref(),
+            &mut changes,
+            &mut notes,
+        );
 
         let first = if repository.is_some() {
             ""
@@ -189,6 +206,9 @@ impl Init {
             urls if urls.is_empty() => "# urls: [https://charts.example.com]".to_owned(),
             urls => format!("urls: [{urls}]"),
         };
+        let branch = (self.branch.as_ref()).map_or("# branch: release".to_owned(), |it| {
+            format!("branch: {}", scalar(it))
+        });
         let merges = serde_yaml::to_string(&self.merges.unwrap_or_default())?;
         let start = match adopts {
             true => {
@@ -204,6 +224,9 @@ impl Init {
 {name}
 {urls}
 {sources}
+# The branch that is published, if it is not the repository's default branch.
+{branch}
+
 # How pull requests are merged: squash, merge or rebase. A rebase puts each of their commits on the
 # branch, so `charthouse check` then wants every new version to be final in its first commit.
 merges: {merges}{start}
@@ -217,7 +240,7 @@ merges: {merges}{start}
             .first()
         {
             bail!(
-                "{}; --name takes a word without a slash, and --url an http, https or oci URL",
+                "{}; --name takes a word without a slash, --branch the name of a branch, and --url an http, https or oci URL",
                 fault.message
             );
         }
@@ -271,6 +294,7 @@ fn plan_ci(
     ci: Ci,
     top: &Path,
     repository: Option<&Repository>,
+    named_branch: Option<&str>,
     changes: &mut Changes,
     notes: &mut Vec<String>,
 ) {
@@ -295,13 +319,15 @@ fn plan_ci(
         .map(Repository::root)
         .filter(|it| !it.is_empty())
         .unwrap_or(".");
-    let branch = repository.and_then(|it| published_branch(it, top));
+    let branch = (named_branch.map(str::to_owned)).or_else(|| default_branch(repository?, top));
+    let gitlab_branch = named_branch.map_or(GITLAB_DEFAULT.to_owned(), |it| format!("{it:?}"));
     // The first line says where to copy the file, which is done.
     let text = (template.split_once('\n').map_or(template, |(_, rest)| rest))
         .replace(
             &format!(" {key}: .\n"),
             &format!(" {key}: {}\n", scalar(root)),
         )
+        .replace(GITLAB_DEFAULT, &gitlab_branch)
         .replace(
             "[main]",
             &format!("[{}]", scalar(branch.as_deref().unwrap_or("main"))),
@@ -324,8 +350,20 @@ fn plan_ci(
     }
 }
 
+/// The branch that the committed settings name.
+fn named_branch(repository: &Repository) -> Result<Option<String>> {
+    let Some(head) = repository.commit("HEAD")? else {
+        return Ok(None);
+    };
+    Ok(published_branch(
+        &repository.objects()?,
+        head,
+        repository.root(),
+    )?)
+}
+
 /// The remote's default branch, or else one with a usual name, or else the current one.
-fn published_branch(repository: &Repository, top: &Path) -> Option<String> {
+fn default_branch(repository: &Repository, top: &Path) -> Option<String> {
     let git = git2::Repository::open(top).ok()?;
     let target = |name: &str, prefix: &str| {
         let reference = git.find_reference(name).ok()?;

@@ -12,6 +12,7 @@ mod lock;
 mod manifest;
 mod new;
 mod numbers;
+mod signed;
 mod skeleton;
 mod vendor;
 mod working;

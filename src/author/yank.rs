@@ -96,11 +96,14 @@ impl Yank {
             });
         match successor {
             // Older content on top would take the successor's fixes away.
-            Some(it) if self.roll_forward => notes.push(format!("Nothing is rolled forward: ranges get {} already.", it.id)),
+            Some(it) if self.roll_forward => notes.push(format!(
+                "Nothing is rolled forward: ranges get {} already.",
+                it.id
+            )),
             None if self.roll_forward => notes.push(roll_forward(workspace, id, &mut changes)?),
-            None if !self.undo && survey.verdict(landing).kind == Some(Kind::Helm) => notes.push(
-                "Helm resolves ranges by itself, and can still choose it. Publish a fix, or pass --roll-forward.".to_owned(),
-            ),
+            None if !self.undo && survey.verdict(landing).kind == Some(Kind::Helm) => {
+                notes.push(unlisted(id))
+            }
             _ => {}
         }
         let embedders = match self.undo {
@@ -123,6 +126,20 @@ impl Yank {
         outcome.next = "run `charthouse check`, and commit".to_owned();
         Ok(outcome)
     }
+}
+
+/// What Helm's users see of a yanked chart that has no higher patch.
+fn unlisted(id: &VersionId) -> String {
+    let version = &id.version;
+    let roll_forward = match version.is_prerelease() {
+        true => "",
+        false => " Pass --roll-forward to publish one now.",
+    };
+    format!(
+        "/index.yaml leaves {id} out until a higher patch of {}.{} is published, so until then Helm users who pin it need OCI or /get.{roll_forward}",
+        version.major(),
+        version.minor()
+    )
 }
 
 /// `type.yaml` with `version` yanked for `reason`, or not yanked if there is none.
@@ -159,7 +176,9 @@ fn roll_forward(workspace: &Workspace, bad: &VersionId, changes: &mut Changes) -
     manifest::stamp(&mut content, &id)
         .with_context(|| format!("can't copy {}", good.origin.folder))?;
     let mut folders = workspace.working_folders(&bad.name).into_iter();
-    let why = match folders.find(|it| it.id == *bad) {
+    // After a revert, the folder that published it has a lower number again.
+    let home = &workspace.landing(bad)?.origin.folder;
+    let why = match folders.find(|it| it.id == *bad || (it.id < *bad && it.folder == *home)) {
         Some(place) => workspace.replace(&place, &id, content, changes)?,
         None => workspace.place(&id, content, changes).map(|()| None)?,
     };

@@ -16,7 +16,6 @@ pub(super) struct Destination {
     pub(super) published: Published,
     /// The branch that it is merged into or pushed to, if that is known.
     pub(super) target: Option<String>,
-    /// Whether it is a push that is judged as if `target` were published.
     pub(super) is_push: bool,
 }
 
@@ -36,19 +35,23 @@ impl Destination {
         both.filter(|(target, published)| target != published)
     }
 
+    fn is_in_doubt(&self) -> bool {
+        self.is_push && matches!(self.published, Published::Default(_))
+    }
+
     pub(super) fn published(&self) -> Option<&str> {
         self.published.name()
     }
 
     pub(super) fn publishes(&self) -> bool {
-        self.elsewhere().is_none()
+        self.elsewhere().is_none() || self.is_in_doubt()
     }
 
     pub(super) fn note(&self) -> Option<String> {
         let (target, published) = self.elsewhere()?;
         let fact = format!("This change publishes nothing: it goes to `{target}`, and");
         Some(match self.published {
-            Published::Default(_) if self.is_push => format!(
+            _ if self.is_in_doubt() => format!(
                 "Nothing says whether `{target}` or the default branch `{published}` is published, so this push is judged as if `{target}` were. Set `branch` in {SETTINGS_FILE}."
             ),
             Published::Default(_) => format!(

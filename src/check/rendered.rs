@@ -11,7 +11,10 @@ use crate::{
     history::Landing,
     package::{self, Requirement},
     render::{Options, Renderable},
-    syntax::{read_yaml, yaml::Dialect},
+    syntax::{
+        read_yaml,
+        yaml::{Dialect, helm_string},
+    },
 };
 
 /// What `--render` asks for.
@@ -167,14 +170,15 @@ fn taken_up(
 fn repin(files: &mut Files, requirement: &Requirement, from: &Version, to: &Version) -> Option<()> {
     let manifest = files.get_mut(&requirement.path)?;
     let mut value = read_yaml(manifest.bytes(), Dialect::Helm).ok()?.value;
-    for declared in value.get_mut("dependencies")?.as_array_mut()? {
-        let range = declared["version"]
-            .as_str()
-            .and_then(|it| it.parse::<Range>().ok());
-        if declared["name"] == requirement.dependency.name
+    let list = package::as_spelled(&value, "/dependencies");
+    for declared in value.pointer_mut(&list)?.as_array_mut()? {
+        let [name, version] = ["/name", "/version"].map(|it| package::as_spelled(declared, it));
+        let text = |pointer| declared.pointer(pointer).and_then(helm_string);
+        let range = text(&version).and_then(|it| it.parse::<Range>().ok());
+        if text(&name).as_ref() == Some(&requirement.dependency.name)
             && range.is_none_or(|it| it.matches(from))
         {
-            declared["version"] = to.to_string().into();
+            declared[&version[1..]] = to.to_string().into();
         }
     }
     *manifest = Blob::new(value.to_string());

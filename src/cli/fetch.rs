@@ -30,7 +30,7 @@ pub(super) struct Fetch {
     #[arg(long, short, value_name = "DIR", default_value = ".")]
     output: PathBuf,
 
-    /// Write a folder for each version, and no archive
+    /// Write a folder for each version, and no archive. KCL modules then refer to each other by path
     #[arg(long)]
     unpack: bool,
 

@@ -16,7 +16,11 @@ use super::{
 use crate::{
     api::{Code, Problem, Resolution, ResolvedDependency},
     disk::{parent, stage, write_whole},
-    domain::{DependencySource, Digest, Files, Range, Reference, State, VersionId, limits},
+    domain::{
+        Dependency, DependencySource, Digest, Files, Kind, Range, Reference, State, VersionId,
+        limits,
+    },
+    package,
     syntax::tgz,
 };
 
@@ -27,6 +31,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) lock: Lock,
     pub(crate) external: BTreeSet<External>,
     versions: BTreeMap<VersionId, (&'a dyn Registry, Resolution)>,
+    /// What each version's dependencies on this registry resolved to.
+    links: BTreeMap<VersionId, Vec<(Dependency, VersionId)>>,
 }
 
 /// A dependency on somewhere else, which is not followed.
@@ -57,6 +63,7 @@ impl<'a> Plan<'a> {
             lock: Lock::default(),
             external: BTreeSet::new(),
             versions: BTreeMap::new(),
+            links: BTreeMap::new(),
         }
     }
 
@@ -121,6 +128,11 @@ impl<'a> Plan<'a> {
                 continue;
             }
             let key = format!("{}:{}", dependency.name, dependency.range);
+            let declared = Dependency::new(
+                &dependency.name,
+                dependency.range.clone(),
+                &dependency.repository,
+            );
             let locked = self.honoured.dependencies.get(&user);
             let below = match locked.and_then(|pins| pins.get(&key)) {
                 Some(pin) => pinned(registry, pin, &dependency.name, &dependency.range)
@@ -128,6 +140,8 @@ impl<'a> Plan<'a> {
                 None => current(registry, dependency, path)?,
             };
             let below = self.follow(registry, below, path)?;
+            let links = self.links.entry(id.clone()).or_default();
+            links.push((declared, VersionId::new(&below.name, &below.version)));
             let pins = self.lock.dependencies.entry(user.clone()).or_default();
             pins.insert(key, below);
         }
@@ -140,7 +154,7 @@ impl<'a> Plan<'a> {
     pub(crate) fn download(&self, folder: &Path, unpack: bool) -> Result<Vec<Fetched>> {
         let mut stems = BTreeMap::new();
         for id in self.versions.keys() {
-            if let Some(other) = stems.insert(format!("{}-{}", id.name, id.version), id) {
+            if let Some(other) = stems.insert(stem(id), id) {
                 anyhow::bail!("{other} and {id} have one file name; fetch them into two folders");
             }
         }
@@ -149,8 +163,12 @@ impl<'a> Plan<'a> {
             let (registry, found) = &self.versions[id];
             let (digest, sha256) = (found.digest, found.archive.sha256);
             let archive = registry.archive(id)?;
-            let files = tgz::unpack_verified(&archive, found.kind, sha256, digest)
+            let mut files = tgz::unpack_verified(&archive, found.kind, sha256, digest)
                 .with_context(|| format!("the archive of {id} is refused"))?;
+            if unpack && found.kind == Kind::Kcl {
+                package::point_at_folders(&mut files, |it| self.folder_of(id, it))
+                    .with_context(|| format!("can't point {id} at its dependencies"))?;
+            }
             let path = folder.join(if unpack { stem } else { stem + ".tgz" });
             match unpack {
                 true => write_folder(&path, &files)?,
@@ -166,6 +184,21 @@ impl<'a> Plan<'a> {
         };
         stems.into_iter().map(download).collect()
     }
+
+    /// The path from the unpacked folder of `user` to that of its `dependency`, if that is fetched.
+    fn folder_of(&self, user: &VersionId, dependency: &Dependency) -> Option<String> {
+        // A server may have indexed the version with another release, which read its range otherwise.
+        let same_source = (self.links.get(user)?.iter()).filter(|(it, _)| {
+            (&it.name, &it.repository) == (&dependency.name, &dependency.repository)
+        });
+        let (_, target) = same_source.max_by_key(|(it, _)| it.range == dependency.range)?;
+        Some(format!("../{}", stem(target)))
+    }
+}
+
+/// The name of a version's folder, and of its archive without `.tgz`.
+fn stem(id: &VersionId) -> String {
+    format!("{}-{}", id.name, id.version)
 }
 
 /// The version that a lock names, if it is one that `name` and `range` allow and has its digest.

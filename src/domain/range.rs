@@ -73,6 +73,11 @@ impl Range {
         }
     }
 
+    /// The range that holds no version. It stands for a requirement that can't be read.
+    pub(crate) fn nothing() -> Self {
+        "<0.0.0-0".parse().expect("a fixed range")
+    }
+
     /// The range that holds `version` alone.
     pub(crate) fn exactly(version: &Version) -> Self {
         let comparison = Comparison {

@@ -74,7 +74,10 @@ pub(crate) fn select<'a, T>(
 impl Miss {
     /// One sentence on what exists and what was skipped.
     pub(crate) fn explain(&self, name: &Name, range: &Range) -> String {
-        let mut parts = vec![format!("no version of {name} matches {range}")];
+        let mut parts = vec![match *range == Range::nothing() {
+            true => format!("the manifest does not give a valid version of {name}"),
+            false => format!("no version of {name} matches {range}"),
+        }];
         if !self.skipped.is_empty() {
             let skipped = self
                 .skipped

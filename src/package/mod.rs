@@ -13,9 +13,11 @@ mod surface;
 
 pub(crate) use dm::{Templates, TypeUse};
 pub(crate) use gaps::{LIBRARY, left_to_user};
-pub(crate) use helm::{IMPORT_NOTE, Imported, path_in_own_chart, read_vendored};
+pub(crate) use helm::{
+    IMPORT_NOTE, Imported, as_spelled, is_archive_of, path_in_own_chart, read_vendored,
+};
 pub(crate) use images::{Image, ImageUse};
-pub(crate) use kcl::dependency as kcl_dependency;
+pub(crate) use kcl::{dependency as kcl_dependency, point_at_folders};
 pub(crate) use memo::Memo;
 use serde_json::Value;
 pub(crate) use surface::{Read, Surface};

@@ -39,6 +39,12 @@ pub(crate) fn errors(report: &Value) -> Vec<String> {
     errors
 }
 
+/// The findings of one rule.
+pub(crate) fn of_rule(report: &Value, rule: &str) -> Value {
+    let findings = report["findings"].as_array().unwrap().iter();
+    findings.filter(|it| it["rule"] == rule).cloned().collect()
+}
+
 /// `name:version` for each version that would be published.
 pub(crate) fn listed(report: &Value) -> Vec<String> {
     let [names, versions] = ["name", "version"].map(|key| column(&report["versions"], key));

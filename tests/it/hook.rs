@@ -143,6 +143,26 @@ fn the_branch_and_the_root_are_settings() {
 }
 
 #[test]
+fn the_branch_that_the_settings_name_is_guarded_too() {
+    for settings in ["branch: live\n", "name: a\r\nbranch:  'live' # ours\r\n"] {
+        let (remote, author) = guarded();
+        author
+            .write("charthouse.yaml", settings)
+            .chart("web", "1.0.0")
+            .commit("Add web");
+        for refspec in ["main", "main:live"] {
+            push(&author, &remote, refspec).exits(0);
+        }
+        mutate(&author);
+        assert_says(
+            push(&author, &remote, "main:live").exits(1).stderr,
+            &["version-mutated"],
+        );
+        push(&author, &remote, "main:other").exits(0);
+    }
+}
+
+#[test]
 fn without_the_program_the_hook_refuses() {
     let (remote, author) = guarded();
     author.chart("web", "1.0.0").commit("Add web");

@@ -103,7 +103,7 @@ fn commit_a_crowd(repo: &Repo, folder: &str) {
 fn a_commit_that_vendors_too_much_is_refused() {
     let repo = Repo::new();
     repo.chart("db", "1.0.0").commit("Publish");
-    commit_a_crowd(&repo, "vendor");
+    commit_a_crowd(repo.write("vendor/a/db/db-1.0.0.tgz", ""), "vendor/z");
     let check = charthouse(&["check", repo.arg(), "--base", "HEAD^", "--head", "HEAD"]);
     assert_says(
         check.exits(1).stdout,

@@ -53,7 +53,11 @@ pub(super) fn findings(survey: &Survey<'_>, landing: &Landing, verdict: &Verdict
             findings.extend(unlocked(&requirement, &target.id));
         }
         // Admission has followed a chart's dependencies already.
+        let is_invalid = |it: &Finding| {
+            it.rule == Rule::DependencyInvalid && it.line == requirement.at.map(|at| at.line)
+        };
         if dependency.embedded.is_none()
+            && !verdict.findings.iter().any(is_invalid)
             && let Err((message, help)) =
                 follow(survey, dependency, &mut vec![&landing.id], &mut followed)
         {

@@ -4,7 +4,7 @@ use super::{chart::ChartReader, manifest::CHART};
 use crate::{
     domain::{Blob, Files, Finding, Rule, Timestamp, Version, VersionId, limits},
     history::Folder,
-    package::{Memo, Package},
+    package::{Memo, Package, ignored},
     syntax::{
         read_yaml, text,
         tgz::{self, Layout},
@@ -25,16 +25,16 @@ pub(crate) struct Imported {
     pub(crate) created: Option<Timestamp>,
 }
 
-/// The name of the archive in `files` that is the version `id`, however its number is spelled.
+/// Whether `file` is named like the archive of `id`, however its number is spelled.
+pub(crate) fn is_archive_of(id: &VersionId, file: &str) -> bool {
+    let number = (file.strip_prefix(id.name.as_str()))
+        .and_then(|it| it.strip_prefix('-')?.strip_suffix(".tgz"));
+    number.is_some_and(|it| Version::parse_loosely(it).is_ok_and(|it| it == id.version))
+}
+
+/// The name of the archive in `files` that is the version `id`.
 pub(super) fn archive_of<'a>(id: &VersionId, files: &'a Files) -> Option<&'a String> {
-    files.keys().find(|path| {
-        let number = path
-            .strip_prefix(id.name.as_str())
-            .and_then(|it| it.strip_prefix('-')?.strip_suffix(".tgz"));
-        number.is_some_and(|number| {
-            Version::parse_loosely(number).is_ok_and(|version| version == id.version)
-        })
-    })
+    files.keys().find(|path| is_archive_of(id, path))
 }
 
 fn unpack(archive: &Blob) -> Result<Folder, Box<Finding>> {
@@ -105,6 +105,7 @@ pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, memo: &
         .map(|finding| finding.within(file))
         .collect();
     package.findings.extend(folder.faults.iter().cloned());
+    package.findings.extend(unread(&folder.files, file));
     let provenance = provenance(&folder.files, file).map_err(|fault| package.findings.push(*fault));
     let created = created(&folder.files).map_err(|fault| package.findings.push(*fault));
     let (provenance, created) = (provenance.ok().flatten(), created.ok().flatten());
@@ -117,6 +118,19 @@ pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, memo: &
         }),
         ..package
     }
+}
+
+/// What lies beside `archive` and was surely meant to be read, but is spelled otherwise.
+fn unread(files: &Files, archive: &str) -> Vec<Finding> {
+    let mut findings = ignored::files(files, [IMPORT_NOTE]);
+    let signature = format!("{archive}.prov");
+    let others = (files.keys()).filter(|path| path.ends_with(".prov") && **path != signature);
+    findings.extend(others.map(|path| ignored::misnamed(path, &signature)));
+    if let Some(Ok(note)) = (files.get(IMPORT_NOTE)).map(|it| read_yaml(it.bytes(), Dialect::Core))
+    {
+        findings.extend(ignored::keys(IMPORT_NOTE, &note, &[("", "created")]));
+    }
+    findings
 }
 
 fn provenance(files: &Files, archive: &str) -> Result<Option<String>, Box<Finding>> {

@@ -11,7 +11,7 @@ use crate::{
     },
     package::{Requirement, claim::Claim},
     syntax::{
-        document::Document,
+        document::{self, Document},
         read_yaml,
         schema::Schema,
         shapes,
@@ -20,9 +20,9 @@ use crate::{
 };
 
 pub(super) const CHART: &str = "Chart.yaml";
-const REQUIREMENTS: &str = "requirements.yaml";
+pub(super) const REQUIREMENTS: &str = "requirements.yaml";
 /// Helm loads files in this order, so the second wins.
-const LOCKS: [&str; 2] = ["Chart.lock", "requirements.lock"];
+pub(super) const LOCKS: [&str; 2] = ["Chart.lock", "requirements.lock"];
 
 pub(super) const FILES: [&str; 4] = [CHART, REQUIREMENTS, LOCKS[0], LOCKS[1]];
 
@@ -88,7 +88,7 @@ impl Manifest {
     }
 }
 
-fn load(
+pub(super) fn load(
     files: &Files,
     path: &str,
     shape: &Schema,
@@ -132,6 +132,17 @@ fn fold_case(value: &mut Value) {
     }
 }
 
+/// `pointer` into a manifest or a lock, with each key spelled like the one that Helm reads in `root`.
+pub(crate) fn as_spelled(root: &Value, pointer: &str) -> String {
+    let steps = document::steps(pointer).into_iter();
+    steps.fold(String::new(), |above, step| {
+        let fields = root.pointer(&above).and_then(Value::as_object);
+        let keys = fields.into_iter().flat_map(Map::keys);
+        let last = keys.filter(|key| key.eq_ignore_ascii_case(&step)).max();
+        document::push(&above, last.unwrap_or(&step))
+    })
+}
+
 /// The finding for an unquoted field that YAML turns into something else, as it does `1.10`.
 fn misread(chart: &Document, key: &str) -> Option<Finding> {
     let pointer = format!("/{key}");
@@ -144,7 +155,7 @@ fn misread(chart: &Document, key: &str) -> Option<Finding> {
 }
 
 /// A field as Helm has it after loading: a string on one line.
-fn text(value: &Value) -> String {
+pub(super) fn text(value: &Value) -> String {
     let text = helm_string(value).unwrap_or_default();
     let spaced = text
         .chars()
@@ -183,7 +194,7 @@ fn metadata(chart: &Value) -> Metadata {
     }
 }
 
-fn dependencies(file: &Value) -> Vec<ChartDependency> {
+pub(super) fn dependencies(file: &Value) -> Vec<ChartDependency> {
     list(&file["dependencies"], |one| ChartDependency {
         name: text(&one["name"]),
         version: text(&one["version"]),

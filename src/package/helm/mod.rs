@@ -3,6 +3,7 @@
 mod chart;
 mod coalesce;
 mod comments;
+mod companions;
 mod contract;
 mod crds;
 mod docs;
@@ -19,7 +20,8 @@ mod surface;
 mod templates;
 mod values;
 
-pub(crate) use imported::{IMPORT_NOTE, Imported, read_vendored};
+pub(crate) use imported::{IMPORT_NOTE, Imported, is_archive_of, read_vendored};
+pub(crate) use manifest::as_spelled;
 use serde_json::Value;
 
 use self::{chart::ChartReader, schema::ValuesSchema};

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{
     coalesce::Chart,
+    companions,
     manifest::{self, CHART},
     schema::{SCHEMA, ValuesSchema, read_json},
     templates,
@@ -43,6 +44,8 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
             format!("add {SCHEMA}"),
         ));
     }
+    findings.extend(companions::unusable(files));
+    findings.extend(companions::stale_lock(files, &metadata.dependencies));
     findings.extend(undeclared(subject));
     let names = [VALUES, SCHEMA, "templates", "charts", "crds"];
     findings.extend(ignored::files(

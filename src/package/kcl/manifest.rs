@@ -4,15 +4,15 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::dependencies::{self, dependency};
 use crate::{
-    domain::{
-        Dependency, DependencySource, Files, Finding, Range, Rule, Version, VersionId, files,
-    },
+    domain::{Files, Finding, Rule, VersionId},
     package::{Package, Requirement, claim::Claim, ignored::Keys},
     syntax::{document, shapes, text, toml::Table},
 };
 
 pub(super) const MANIFEST: &str = "kcl.mod";
+pub(super) const LOCK: &str = "kcl.mod.lock";
 
 /// The manifest or the lock at `path`, if it is there and is TOML.
 pub(super) fn table<'a>(files: &'a Files, path: &str) -> Option<Table<'a>> {
@@ -55,6 +55,7 @@ pub(super) fn read(id: &VersionId, package: &mut Package) {
     let version = claim("/package/version").against_version(&id.version);
     package.findings.extend(name.into_iter().chain(version));
     package.metadata.description = field("/package/description").trim().to_owned();
+    package.findings.extend(dependencies::invalid(&table));
     for (name, source) in table.value["dependencies"]
         .as_object()
         .into_iter()
@@ -69,8 +70,16 @@ pub(super) fn read(id: &VersionId, package: &mut Package) {
     }
 }
 
-/// The keys that are in another letter case.
-pub(super) fn miscased(files: &Files) -> Vec<Finding> {
+/// The finding for a lock that is not TOML.
+pub(super) fn unusable_lock(files: &Files) -> Option<Finding> {
+    let error = text::decode(files.get(LOCK)?.bytes())
+        .and_then(Table::parse)
+        .err()?;
+    Some(error.finding(Rule::ManifestUnusable, LOCK))
+}
+
+/// The keys that have no effect: those in another letter case, and the lists of files.
+pub(super) fn ignored_keys(files: &Files) -> Vec<Finding> {
     let Some(table) = table(files, MANIFEST) else {
         return Vec::new();
     };
@@ -83,8 +92,17 @@ pub(super) fn miscased(files: &Files) -> Vec<Finding> {
     found.extend(file.miscased("/package", "description edition include exclude"));
     let sources = table.value["dependencies"].as_object();
     for name in sources.into_iter().flat_map(|it| it.keys()) {
-        let known = "version oci git tag commit branch path package";
-        found.extend(file.miscased(&document::push("/dependencies", name), known));
+        found.extend(file.miscased(&document::push("/dependencies", name), dependencies::KEYS));
+    }
+    for key in ["include", "exclude"] {
+        let patterns = table.value["package"][key].as_array();
+        if patterns.is_some_and(|it| !it.is_empty()) {
+            let message =
+                format!("`{key}` has no effect here: every file in this folder is published");
+            let help = "keep the files that must not be published outside the folder";
+            let at = table.position(&document::push("/package", key));
+            found.push(Finding::new(Rule::KeyIgnored, MANIFEST, message, help).at(at));
+        }
     }
     found
 }
@@ -98,34 +116,4 @@ pub(super) fn imported_modules(files: &Files) -> HashMap<String, String> {
     (declared.flatten())
         .map(|(key, source)| (key.replace('-', "_"), dependency(key, source).name))
         .collect()
-}
-
-pub(crate) fn dependency(key: &str, source: &Value) -> Dependency {
-    let field = |name: &str| source.get(name).and_then(Value::as_str);
-    // kpm knows no ranges: a version is exact, however few parts it has.
-    let range = match source.as_str().or(field("version")).or(field("tag")) {
-        Some(text) => Version::parse_loosely(text)
-            .map(|v| Range::exactly(&v))
-            .or_else(|_| text.parse()),
-        None => Ok(Range::any()),
-    };
-    let range = range.unwrap_or_else(|_| Range::any());
-    // The key is the name that code imports. The last part of a place is the name of the module.
-    let last_part = |place: &str| {
-        place
-            .trim_end_matches('/')
-            .rsplit('/')
-            .next()
-            .unwrap_or(key)
-            .to_owned()
-    };
-    match (field("path"), field("oci"), field("git")) {
-        (Some(path), ..) if files::join("", path).is_some() => Dependency {
-            embedded: Some(DependencySource::Bundled),
-            ..Dependency::new(key, range, format!("file://{path}"))
-        },
-        (Some(path), ..) => Dependency::new(key, range, format!("file://{path}")),
-        (_, Some(oci), _) => Dependency::new(last_part(oci), range, oci),
-        (_, _, git) => Dependency::new(field("package").unwrap_or(key), range, git.unwrap_or("")),
-    }
 }

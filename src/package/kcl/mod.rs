@@ -1,6 +1,7 @@
 //! KCL modules.
 
 mod contract;
+mod dependencies;
 mod docs;
 mod fields;
 mod imports;
@@ -13,7 +14,7 @@ mod scope;
 mod tests;
 mod unread;
 
-pub(crate) use manifest::dependency;
+pub(crate) use dependencies::{dependency, point_at_folders};
 use serde_json::Value;
 
 use self::module::Module;
@@ -54,7 +55,9 @@ impl Format for Kcl {
             subject.undescribed(manifest::MANIFEST, "add `description` under `[package]`");
         undescribed
             .into_iter()
-            .chain(manifest::miscased(subject.files))
+            .chain(manifest::ignored_keys(subject.files))
+            .chain(manifest::unusable_lock(subject.files))
+            .chain(dependencies::unfollowable(subject.files))
             .chain(unread::check(subject.files))
             .chain(imports::check(subject.files))
             .chain(docs::check(&Module::read(subject.files)))

@@ -1,0 +1,142 @@
+//! What Helm reads in a chart's locks and its `requirements.yaml`, besides the list of dependencies.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::{
+    manifest::{self, CHART, LOCKS, REQUIREMENTS},
+    path_in_own_chart,
+};
+use crate::{
+    domain::{ChartDependency, Files, Finding, Range, Rule, Version, shorten},
+    syntax::{
+        document::{self, Document},
+        schema::Schema,
+        shapes,
+    },
+};
+
+/// Admission has refused a file that doesn't load.
+fn load(files: &Files, path: &str, shape: &Schema) -> Option<Document> {
+    manifest::load(files, path, shape, &mut Vec::new())
+}
+
+/// What keeps Helm from loading the chart as it is published. A subchart's fault does that too.
+pub(super) fn unusable(files: &Files) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for path in files.keys() {
+        match path_in_own_chart(path) {
+            REQUIREMENTS => findings.extend(overrides(files, path).into_iter().flatten()),
+            file if LOCKS.contains(&file) => findings.extend(unusable_lock(files, path)),
+            _ => {}
+        }
+    }
+    findings
+}
+
+fn unusable_lock(files: &Files, path: &str) -> Vec<Finding> {
+    let Some(lock) = load(files, path, &shapes::REQUIREMENTS) else {
+        return Vec::new();
+    };
+    let (generated, digest) = (&lock.value["generated"], &lock.value["digest"]);
+    let checks = [
+        (
+            "generated",
+            generated.is_null() || generated.as_str().is_some_and(is_time),
+            "a time such as \"2024-05-01T12:00:00Z\"",
+        ),
+        (
+            "digest",
+            !digest.is_array() && !digest.is_object(),
+            "a string",
+        ),
+    ];
+    let finding = |(key, _, wanted): (&str, bool, &str)| {
+        let value = shorten(&lock.value[key].to_string(), 80);
+        let message =
+            format!("Helm can't load this chart, because `{key}` is {value} and not {wanted}");
+        let help = "correct it, or run `helm dependency update`";
+        Finding::new(Rule::ManifestUnusable, path, message, help)
+            .at(lock.position(&document::push("", key)))
+    };
+    let failed = checks.into_iter().filter(|(_, holds, _)| !holds);
+    failed.map(finding).collect()
+}
+
+/// Whether Helm takes `text` for a time: RFC 3339, with the few liberties that Helm allows.
+fn is_time(text: &str) -> bool {
+    static TIME: LazyLock<Regex> = LazyLock::new(|| {
+        let clock = r"([01]?[0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.,][0-9]+)?";
+        let zone = r"(Z|[+-]([01][0-9]|2[0-4]):([0-5][0-9]|60))";
+        Regex::new(&format!(
+            r"^([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}})T{clock}{zone}$"
+        ))
+        .expect("a fixed pattern")
+    });
+    (TIME.captures(text)).is_some_and(|it| it[1].parse::<jiff::civil::Date>().is_ok())
+}
+
+/// Helm reads `requirements.yaml` on top of `Chart.yaml`, so any field there replaces the chart's.
+fn overrides(files: &Files, path: &str) -> Option<Vec<Finding>> {
+    let file = load(files, path, &shapes::REQUIREMENTS)?;
+    let folder = path.strip_suffix(REQUIREMENTS)?;
+    let chart = load(files, &format!("{folder}{CHART}"), &shapes::CHART)?.value;
+    let mut merged = chart.clone();
+    let fields = file.value.as_object()?.clone().into_iter();
+    (merged.as_object_mut()?).extend(fields.filter(|(_, value)| !value.is_null()));
+    let violations = shapes::CHART.violations(&merged).into_iter();
+    let mut findings: Vec<Finding> = violations
+        .map(|it| it.finding(Rule::ManifestUnusable, path, &file))
+        .collect();
+    for key in ["name", "version"] {
+        let [own, other] = [&chart, &merged].map(|it: &Value| manifest::text(&it[key]));
+        if own != other {
+            let other = shorten(&other, 80);
+            let message =
+                format!("Helm takes the {key} `{other}` from here, and not that of {CHART}");
+            let finding = Finding::new(Rule::ManifestUnusable, path, message, "delete this line");
+            findings.push(finding.at(file.position(&document::push("", key))));
+        }
+    }
+    Some(findings)
+}
+
+/// The ranges among `declared` that the chart's lock seems to pin, and doesn't.
+pub(super) fn stale_lock(files: &Files, declared: &[ChartDependency]) -> Vec<Finding> {
+    let mut locks = LOCKS.into_iter().rev();
+    let Some((path, lock)) =
+        locks.find_map(|it| Some((it, load(files, it, &shapes::REQUIREMENTS)?)))
+    else {
+        return Vec::new();
+    };
+    let locked = manifest::dependencies(&lock.value);
+    let finding = |one: &ChartDependency| {
+        let range = one
+            .version
+            .parse::<Range>()
+            .ok()
+            .filter(|it| it.exact().is_none())?;
+        let entries = || (0..).zip(&locked).filter(|(_, it)| it.name == one.name);
+        let pins = |it: &ChartDependency| {
+            Version::parse_loosely(&it.version).is_ok_and(|it| range.matches(&it))
+        };
+        let (index, entry): (usize, _) = entries()
+            .next()
+            .filter(|_| !entries().any(|(_, it)| pins(it)))?;
+        let message = format!(
+            "`{}` is not a version in the range {range} of {}, so this entry pins nothing",
+            shorten(&entry.version, 80),
+            shorten(&one.name, 80)
+        );
+        let finding = Finding::new(
+            Rule::LockStale,
+            path,
+            message,
+            "run `helm dependency update`",
+        );
+        Some(finding.at(lock.position(&format!("/dependencies/{index}/version"))))
+    };
+    declared.iter().filter_map(finding).collect()
+}

@@ -1,0 +1,41 @@
+//! `add` keeps the signature that lies beside an archive.
+
+use crate::{authoring::*, support::*};
+
+#[test]
+fn a_signed_archive_is_added_byte_for_byte_with_its_signature() {
+    let (repo, from) = (Repo::new(), Repo::new());
+    ok(&repo, "init --source charts/*");
+    repo.chart_at("charts/app", "app", "1.0.0", "")
+        .commit("Start");
+    let archive = pack(&[(
+        "app/Chart.yaml",
+        "apiVersion: v2\nname: app\nversion: v2.0.0\n",
+    )]);
+    let signature = |sum: String| {
+        format!(
+            "-----BEGIN PGP SIGNED MESSAGE-----\n\n...\nfiles:\n  app-v2.0.0.tgz: sha256:{sum}\n"
+        )
+    };
+    let add = format!("add {}/download.tgz", from.arg());
+    from.write("download.tgz", &archive)
+        .write("download.tgz.prov", signature(sha256("other bytes")));
+    refused(&repo, &add, &["does not sign these bytes"]);
+    from.write("download.tgz.prov", signature(sha256(&archive)));
+    for flags in ["--version 2.0.1", "--name other"] {
+        refused(&repo, &format!("{add} {flags}"), &["void its signature"]);
+    }
+
+    assert_eq!(written(&ok(&repo, &add)), ["types/app/2.0.0"]);
+    ok(&repo, "check");
+    repo.commit("Add");
+    let server = Server::start(&repo);
+    assert_eq!(
+        server.version("app", "2.0.0")["archive"]["sha256"],
+        sha256(&archive)
+    );
+    assert_eq!(
+        server.get("/charts/app/app-v2.0.0.tgz.prov").text(),
+        signature(sha256(&archive))
+    );
+}

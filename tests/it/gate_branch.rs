@@ -1,0 +1,170 @@
+//! `check` knows which branch is published.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::{
+    authoring::{ok, read},
+    gate::*,
+    support::*,
+};
+
+const DELETED: [&str; 1] = ["version-deleted db:1.0.1"];
+
+/// A repository on `release`, which has `settings` and a version that `main` lacks.
+fn with_release(settings: &str) -> (Repo, String) {
+    let repo = Repo::new();
+    repo.write("charthouse.yaml", format!("merges: squash\n{settings}"));
+    repo.chart("db", "1.0.0").commit("Publish");
+    repo.git(&["switch", "--create", "release"]);
+    let tip = repo.chart("db", "1.0.1").commit("Release");
+    (repo, tip)
+}
+
+/// Runs `check` as GitHub Actions does for `event` on `reference`. The default branch is `main`.
+fn on_github(repo: &Repo, reference: &str, mut event: Value, args: &[&str]) -> Run {
+    let folder = temp_dir();
+    let file = folder.path().join("event.json");
+    event["repository"] = json!({"default_branch": "main"});
+    fs::write(&file, event.to_string()).unwrap();
+    charthouse_with(&[&["check", repo.arg()], args].concat(), |it| {
+        it.env("GITHUB_EVENT_PATH", &file)
+            .env("GITHUB_REF", reference)
+    })
+}
+
+/// The reports of GitHub and of GitLab for a push to `branch`.
+fn pushed(repo: &Repo, branch: &str, before: &str, args: &[&str]) -> [Value; 2] {
+    let variables = [
+        ("CI_DEFAULT_BRANCH", "main"),
+        ("CI_COMMIT_BRANCH", branch),
+        ("CI_COMMIT_BEFORE_SHA", before),
+    ];
+    let (reference, as_json) = (
+        format!("refs/heads/{branch}"),
+        [args, &["--format", "json"]].concat(),
+    );
+    [
+        on_github(repo, &reference, json!({"before": before}), &as_json).json(),
+        check_in(repo.arg(), args, &variables),
+    ]
+}
+
+#[test]
+fn a_push_to_the_published_branch_is_judged_though_another_is_the_default() {
+    for (settings, args, is_in_doubt) in [
+        ("branch: release\n", &[][..], false),
+        ("", &["--branch", "release"], false),
+        ("", &[], true),
+    ] {
+        let (repo, before) = with_release(settings);
+        // Naming another branch in the same push doesn't help.
+        repo.write("charthouse.yaml", "branch: main\n");
+        repo.remove("types/db/1.0.1").commit("Delete");
+        for report in pushed(&repo, "release", &before, args) {
+            assert_eq!(errors(&report), DELETED, "{settings} {args:?}");
+            assert_eq!(report["publishes"], true);
+            assert_eq!(report["notes"] != json!([]), is_in_doubt);
+        }
+    }
+}
+
+#[test]
+fn a_push_to_another_branch_is_compared_with_the_published_one() {
+    let (repo, tip) = with_release("branch: release\n");
+    repo.git(&["switch", "--create", "topic"]);
+    let draft = repo.chart("db", "1.0.2").commit("Draft");
+    edit(&repo, "db/1.0.2", "bye").commit("Review");
+    for report in pushed(&repo, "topic", &draft, &[]) {
+        assert_eq!(errors(&report), NONE);
+        assert_eq!(listed(&report), ["db:1.0.2"]);
+        assert_eq!(
+            (&report["base"], &report["publishes"]),
+            (&json!(tip), &json!(false))
+        );
+    }
+}
+
+#[test]
+fn a_pull_request_against_another_branch_says_that_it_publishes_nothing() {
+    for (settings, published, other) in [
+        ("", "main", "release"),
+        ("branch: release\n", "release", "main"),
+    ] {
+        let (repo, _) = with_release(settings);
+        repo.git(&["switch", "--create", "pr", "main"]);
+        repo.chart("db", "2.17.1").commit("Add");
+        let run = |target: &str, format| {
+            let event = json!({"pull_request": {"base": {"ref": target}}});
+            on_github(&repo, "refs/pull/1/head", event, &["--format", format]).exits(0)
+        };
+        let report = run(other, "json").json();
+        assert_eq!(
+            (&report["branch"], &report["publishes"]),
+            (&json!(published), &json!(false))
+        );
+        assert_eq!(run(published, "json").json()["publishes"], true);
+        for format in ["text", "markdown", "github", "junit"] {
+            let says = format!("publishes nothing: it goes to `{other}`");
+            assert_says(run(other, format).stdout, &[&says]);
+            assert!(!run(published, format).stdout.contains("publishes nothing"));
+        }
+        let variables = [
+            ("CI_DEFAULT_BRANCH", "main"),
+            ("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", other),
+        ];
+        assert_eq!(check_in(repo.arg(), &[], &variables)["publishes"], false);
+    }
+}
+
+#[test]
+fn a_clone_is_judged_against_the_branch_that_the_settings_name() {
+    let (origin, tip) = with_release("branch: release\n");
+    origin.git(&["switch", "main"]);
+    let clone = origin.cloned(&[]);
+    clone.git(&["switch", "--create", "pr", "origin/release"]);
+    let report = check(clone.remove("types/db/1.0.1"), &[]);
+    assert_eq!(errors(&report), DELETED);
+    assert_eq!(report["base"], tip);
+    for (base, publishes) in [
+        ("origin/main", false),
+        ("origin/HEAD", false),
+        ("origin/release", true),
+        ("HEAD", true),
+    ] {
+        assert_eq!(
+            check(&clone, &["--base", base])["publishes"],
+            publishes,
+            "{base}"
+        );
+    }
+    let missing = charthouse(&["check", clone.arg(), "--branch", "relaese"]);
+    assert_says(missing.exits(2).stderr, &["published branch", "relaese"]);
+}
+
+#[test]
+fn an_event_that_can_not_be_read_is_an_error() {
+    let (repo, _) = with_release("");
+    let run = charthouse_with(&["check", repo.arg()], |it| {
+        it.env("GITHUB_EVENT_PATH", "absent.json")
+    });
+    assert_says(run.exits(2).stderr, &["absent.json", "--base"]);
+}
+
+#[test]
+fn init_writes_the_branch_into_the_settings_and_both_checks() {
+    let repo = Repo::new();
+    ok(&repo, "init --branch release --ci github");
+    assert_says(read(&repo, "charthouse.yaml"), &["\nbranch: release\n"]);
+    assert_says(
+        read(&repo, ".github/workflows/charthouse.yml"),
+        &["branches: [release]"],
+    );
+    repo.commit("Start");
+    ok(&repo, "init --ci gitlab");
+    assert_says(
+        read(&repo, ".gitlab/charthouse.yml"),
+        &["$CI_COMMIT_BRANCH == \"release\""],
+    );
+}

@@ -1,0 +1,149 @@
+//! `[dependencies]` in `kcl.mod`: what an entry resolves to, and what `fetch` makes of it.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::{gate::*, support::*};
+
+fn module<'a>(repo: &'a Repo, name: &str, version: &str, rest: &str) -> &'a Repo {
+    let manifest = format!(
+        "[package]\nname = \"{name}\"\nversion = \"{version}\"\ndescription = \"A module.\"\n{rest}\n"
+    );
+    repo.write(&format!("types/{name}/{version}/kcl.mod"), manifest)
+        .write(&format!("types/{name}/{version}/main.k"), "a = 1\n")
+}
+
+/// `lib` at 1.0.0 and 2.0.0, and `app` with `entry` on line 6 of its manifest.
+fn depending(entry: &str) -> Repo {
+    let repo = Repo::new();
+    repo.write("charthouse.yaml", "urls: [oci://example.com]\n");
+    module(module(&repo, "lib", "1.0.0", ""), "lib", "2.0.0", "").commit("Publish");
+    module(&repo, "app", "1.0.0", &format!("[dependencies]\n{entry}"));
+    repo
+}
+
+#[test]
+fn a_version_that_can_not_be_read_is_a_finding_and_resolves_to_nothing() {
+    for (entry, rule, says) in [
+        (
+            "lib = \"1.0.O\"",
+            "dependency-invalid",
+            "`1.0.O` is not a valid version",
+        ),
+        ("lib = { version = \"one\" }", "dependency-invalid", "`one`"),
+        (
+            "lib = { vesion = \"1.0.0\" }",
+            "dependency-invalid",
+            "did you mean `version`?",
+        ),
+        (
+            "lib = { oci = \"oci://example.com/lib\", tag = \"1.0.O\" }",
+            "reference-missing",
+            "valid version of lib",
+        ),
+    ] {
+        let repo = depending(entry);
+        let report = check(&repo, &[]);
+        assert_eq!(errors(&report), [format!("{rule} app:1.0.0")], "{entry}");
+        assert_eq!(report["findings"][0]["line"], 6);
+        assert_says(&report["findings"][0], &[says]);
+
+        repo.commit("Lands all the same");
+        let app = Server::start(&repo).version("app", "1.0.0");
+        assert_eq!(app["state"], "published");
+        assert_eq!(app["dependencies"][0]["version"], json!(null));
+        let fetch = charthouse(&["fetch", "app", "--registry", repo.arg()]);
+        assert_says(
+            fetch.exits(1).stderr,
+            &["does not give a valid version of lib"],
+        );
+    }
+}
+
+#[test]
+fn a_tag_elsewhere_need_not_be_a_version() {
+    for entry in [
+        "lib = { oci = \"oci://other.invalid/lib\", tag = \"main\" }",
+        "lib = { git = \"https://other.invalid/lib\", tag = \"first-release\" }",
+        "lib = \"latest\"",
+    ] {
+        assert_eq!(
+            check(&depending(entry), &[])["findings"],
+            json!([]),
+            "{entry}"
+        );
+    }
+}
+
+#[test]
+fn what_kpm_can_not_follow_is_reported() {
+    for (entry, rule) in [
+        ("lib = { path = \"../lib\" }", "dependency-unportable"),
+        ("lib = { path = \"/opt/lib\" }", "dependency-unportable"),
+        ("lib = \"^1\"", "dependency-unportable"),
+        ("lib = { path = \"third/lib\" }", "dependency-invalid"),
+    ] {
+        let report = check(&depending(entry), &[]);
+        assert_eq!(column(&report["findings"], "rule"), [rule], "{entry}");
+        assert_eq!(report["findings"][0]["line"], 6);
+    }
+    let repo = depending("lib = { path = \"third/lib\" }");
+    repo.write("types/app/1.0.0/third/lib/main.k", "a = 1\n");
+    assert_eq!(check(&repo, &[])["findings"], json!([]));
+    module(&repo, "app", "1.0.0", "exclude = [\"secrets/\"]")
+        .write("types/app/1.0.0/kcl.mod.lock", "[");
+    let report = check(&repo, &[]);
+    assert_eq!(
+        column(&report["findings"], "rule"),
+        ["manifest-unusable", "key-ignored"]
+    );
+}
+
+#[test]
+fn an_unpacked_module_finds_its_dependencies_beside_it() {
+    for (source, version) in [
+        ("{ path = \"../lib\" }", "2.0.0"),
+        ("{ path = \"./../../lib/1.0.0/\" }", "1.0.0"),
+        ("\"1.0.0\"", "1.0.0"),
+        (
+            "{ oci = \"oci://example.com/lib\", tag = \"1.0.0\" }",
+            "1.0.0",
+        ),
+    ] {
+        let other = "other = { oci = \"oci://other.invalid/other\", tag = \"1.0.0\" }";
+        let (repo, folder) = (depending(&format!("lib = {source}\n{other}")), temp_dir());
+        repo.write(
+            "types/app/1.0.0/kcl.mod.lock",
+            "[dependencies.lib]\nname = \"lib\"\n",
+        )
+        .commit("Add app");
+        // The second run finds what it would write.
+        for _ in 0..2 {
+            charthouse(&[
+                "fetch",
+                "app",
+                "--unpack",
+                "-r",
+                repo.arg(),
+                "-o",
+                arg(folder.path()),
+            ])
+            .exits(0);
+        }
+        let app = folder.path().join("app-1.0.0");
+        let manifest: toml::Table = fs::read_to_string(app.join("kcl.mod"))
+            .unwrap()
+            .parse()
+            .unwrap();
+        let path = format!("../lib-{version}");
+        let expected = json!({"lib": {"path": path}, "other": {"oci": "oci://other.invalid/other", "tag": "1.0.0"}});
+        assert_eq!(json!(manifest["dependencies"]), expected, "{source}");
+        assert!(!app.join("kcl.mod.lock").exists());
+        let published = repo.path().join(format!("types/lib/{version}/kcl.mod"));
+        assert_eq!(
+            fs::read(app.join(path).join("kcl.mod")).unwrap(),
+            fs::read(published).unwrap()
+        );
+    }
+}
