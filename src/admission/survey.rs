@@ -23,7 +23,7 @@ pub(crate) struct Survey<'a> {
     judge: Judge<'a>,
     verdicts: Cache<VersionId, Arc<Verdict>>,
     states: Mutex<HashMap<VersionId, State>>,
-    predecessors: Mutex<HashMap<VersionId, Option<&'a Landing>>>,
+    predecessors: Mutex<HashMap<VersionId, Option<VersionId>>>,
 }
 
 impl<'a> Survey<'a> {
@@ -134,13 +134,14 @@ impl<'a> Survey<'a> {
                 && self.noted_state(&it.id) == State::Published
                 && self.state(it) == State::Published;
             match is_offered {
-                true => Some(Some(it)),
+                true => Some(Some(it.id.clone())),
                 // A run of versions that are passed over is walked once.
-                false => self.predecessors.lock().get(&it.id).copied(),
+                false => self.predecessors.lock().get(&it.id).cloned(),
             }
         });
-        self.predecessors.lock().insert(id.clone(), found.flatten());
-        found.flatten()
+        let found = found.flatten();
+        self.predecessors.lock().insert(id.clone(), found.clone());
+        self.timeline.landing(&found?).map(|it| &**it)
     }
 
     /// The served versions that embed one of `ids`, at any depth.

@@ -54,7 +54,7 @@ pub(super) fn find(repository: &Repository, request: &Request) -> Result<Ends> {
     let (base, is_push) = finder.base(&published, checkout)?;
     let target = match &request.base {
         Some(base) => repository.branch_behind(base)?,
-        None => run.and_then(|it| it.target),
+        None => finder.run.and_then(|it| it.target.clone()),
     };
     let is_push = is_push || request.push;
     Ok(Ends {

@@ -297,7 +297,9 @@ fn an_old_repository_is_adopted_once() {
         );
 
         edit(&repo, "db/1.0.0", "later").commit("Edit after the start");
-        assert_eq!(check(&repo, &[])["ok"], merges != "rebase", "{merges}");
+        let is_mutated =
+            errors(&check(&repo, &[])).contains(&"version-mutated db:1.0.0".to_owned());
+        assert!(is_mutated, "{merges}");
         assert_eq!(
             errors(&check(&repo, &["--base", "pr^"])),
             ["version-mutated db:1.0.0"]

@@ -114,7 +114,11 @@ fn an_edit_that_keeps_the_number_fails_only_if_it_reaches_the_archive() {
     release(&repo, "db", "1.0.1").commit("bump");
     assert_eq!(server.sync()["versions"]["drifted"], 0);
     release(&repo, "db", "1.0.0");
-    assert_eq!(errors(&repo), ["version-mutated"], "an old number is used");
+    assert_eq!(
+        errors(&repo),
+        ["version-mutated", "version-reverted"],
+        "an old number is used"
+    );
     repo.write("charts/db/Chart.yaml", "name: db\nversion: one\n");
     assert_eq!(errors(&repo), ["version-invalid"]);
 }
