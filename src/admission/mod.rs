@@ -92,6 +92,7 @@ impl<'a> Judge<'a> {
             mut findings,
             imported,
         } = self.package(landing);
+        findings.extend(self.timeline.gap_before(landing).map(|it| *it.finding("")));
         let mut contents = kind.map(|kind| Contents {
             kind,
             files,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::embed::Obstacle;
 use crate::{
-    domain::{Dependency, Range, Rule, State, Version, selection, suggest},
+    domain::{Dependency, Finding, Range, Rule, State, Version, selection, suggest},
     history::{Landing, Timeline, TypeHistory, Vendor, Vendored},
     package::Requirement,
 };
@@ -46,6 +46,15 @@ pub(super) fn pin<'a>(
             .map(Pin::Vendor)
             .ok_or_else(|| missing(not_vendored(&timeline.vendor, requirement)));
     };
+    if let Some(gap) = timeline.gap_by(parent.seq) {
+        let Finding { rule, help, .. } = *gap.finding("");
+        return Err(Box::new(Obstacle {
+            rule,
+            path: vec![format!("{name} {range}")],
+            reason: format!("the versions that had landed by then are not all known, since {gap}"),
+            help,
+        }));
+    }
     match (
         in_registry(timeline, parent, requirement, taken_along),
         vendored,

@@ -12,12 +12,24 @@ use crate::domain::{Digest, Finding, ObjectId, State, Timestamp};
 pub(crate) struct Status {
     /// The last commit that was indexed.
     pub(crate) commit: Option<ObjectId>,
+    /// The branch that it is on. A bundle, a preview and the demo have none.
+    pub(crate) branch: Option<String>,
     pub(crate) types: usize,
     pub(crate) versions: VersionCounts,
     /// A hash of every name, version and digest. Replicas that agree have the same.
     pub(crate) ledger: Digest,
     /// Whether history was ever rewritten under this data folder.
     pub(crate) rewritten: bool,
+    /// How many findings `/api/v1/problems` has.
+    #[serde(default)]
+    pub(crate) problems: usize,
+    /// How many of them are errors in `charthouse.yaml` or a `type.yaml`, which may keep a yank or a
+    /// removal from applying.
+    #[serde(default)]
+    pub(crate) settings_errors: usize,
+    /// How many archives the data folder keeps without serving them, since its ledger does not name them.
+    #[serde(default)]
+    pub(crate) archives_set_aside: usize,
     #[serde(flatten)]
     pub(crate) sync: SyncStatus,
 }
@@ -67,10 +79,15 @@ impl Api<'_> {
         }
         Status {
             commit: self.snapshot.head.commit,
+            branch: self.snapshot.head.branch.as_ref().map(ToString::to_string),
             types: self.snapshot.types().count(),
             versions,
             ledger: self.snapshot.ledger(),
             rewritten: self.snapshot.head.rewritten.is_some(),
+            problems: self.snapshot.problems().count(),
+            settings_errors: self.snapshot.settings_errors().count(),
+            // A folder that can't be listed fails the sync, which says why.
+            archives_set_aside: self.snapshot.archives.set_aside().map_or(0, |it| it.len()),
             sync,
         }
     }

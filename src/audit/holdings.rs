@@ -1,6 +1,11 @@
 //! What a data folder or a server has published, and whether it really has the bytes.
 
-use std::{collections::BTreeMap, path::Path, thread, time::Duration};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -11,8 +16,9 @@ use crate::{
     api::{Filter, Problem, Status, TypeDetail, TypeList},
     client::Remote,
     domain::{Digest, ObjectId, State, VersionId},
+    history::BranchChoice,
     snapshot::{Snapshot, plain_archive_path},
-    store::Glimpse,
+    store::{self, Glimpse},
 };
 
 /// How often something is read that a sync may be changing meanwhile.
@@ -44,6 +50,30 @@ pub(super) fn versions_of(snapshot: &Snapshot) -> Versions {
     facts.collect()
 }
 
+/// What is audited.
+pub(crate) enum Holder {
+    Folder(PathBuf),
+    Server(Box<Remote>),
+}
+
+impl Holder {
+    /// The branch that it follows.
+    pub(crate) fn branch(&self) -> Result<BranchChoice> {
+        Ok(match self {
+            Self::Folder(folder) => store::branch_of(folder),
+            Self::Server(server) => (ask::<Status>(server, "status")?.branch)
+                .map_or(BranchChoice::Default, BranchChoice::Named),
+        })
+    }
+
+    pub(crate) fn holdings(&self) -> Result<Holdings> {
+        match self {
+            Self::Folder(folder) => Holdings::of_folder(folder),
+            Self::Server(server) => Holdings::of_server(server),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Holdings {
     pub(super) commit: Option<ObjectId>,
@@ -59,7 +89,7 @@ pub(crate) struct Holdings {
 }
 
 impl Holdings {
-    pub(crate) fn of_folder(folder: &Path) -> Result<Self> {
+    fn of_folder(folder: &Path) -> Result<Self> {
         let mut glimpse = Glimpse::of(folder)?;
         for _ in 1..ATTEMPTS {
             if glimpse.store().has_whole_ledger() {
@@ -119,20 +149,31 @@ impl Holdings {
         }
         if let strays @ [first, ..] = store.strays()?.as_slice() {
             holdings.notes.push(format!(
-                "no version has {} of the archives, such as {}; a sync is under way or broke off, and the next removal erases them",
+                "no version has {} of the archives, such as {}; a sync is under way or broke off, and the next start sets them aside",
                 strays.len(),
                 first.display()
             ));
         }
+        holdings.note_set_aside(store.archives().set_aside()?.len());
         Ok(holdings)
     }
 
-    pub(crate) fn of_server(server: &Remote) -> Result<Self> {
+    fn note_set_aside(&mut self, count: usize) {
+        if count > 0 {
+            self.notes.push(format!(
+                "the data folder's `set-aside` has {count} archives that the ledger does not name; {RESTORE}, and otherwise delete them"
+            ));
+        }
+    }
+
+    fn of_server(server: &Remote) -> Result<Self> {
         let mut holdings = Self::default();
         for _ in 0..ATTEMPTS {
             let status: Status = ask(server, "status")?;
             (holdings.commit, holdings.is_rewritten) = (status.commit, status.rewritten);
             holdings.versions = list(server)?;
+            holdings.notes.clear();
+            holdings.note_set_aside(status.archives_set_aside);
             if ask::<Status>(server, "status")?.commit == status.commit {
                 break;
             }

@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-pub(crate) use self::holdings::Holdings;
-use self::holdings::{Facts, Versions, versions_of};
+pub(crate) use self::holdings::Holder;
+use self::holdings::{Facts, Holdings, Versions, versions_of};
 use crate::{
     disk::Scratch,
     domain::{Name, ObjectId, State, Version, VersionId},
-    history::{Source, Tip},
+    history::Source,
     indexer::{Indexer, Memory},
     store::{Store, WhenBusy},
 };
@@ -42,6 +42,7 @@ pub(crate) enum FaultKind {
     Extra,
     Differing,
     Damaged,
+    Settings,
 }
 
 impl FaultKind {
@@ -51,6 +52,7 @@ impl FaultKind {
             Self::Extra => "extra",
             Self::Differing => "differing",
             Self::Damaged => "damaged",
+            Self::Settings => "settings",
         }
     }
 }
@@ -106,7 +108,7 @@ pub(crate) fn audit(mut held: Holdings, source: Source) -> Result<Report> {
         .context("the source has no commit on that branch")?;
     let behind = held
         .commit
-        .map(|it| distance(&tip, it))
+        .map(|it| tip.objects.distance(tip.commit, it))
         .transpose()?
         .flatten();
 
@@ -115,13 +117,21 @@ pub(crate) fn audit(mut held: Holdings, source: Source) -> Result<Report> {
     let mut indexer = Indexer::new(source, store, Memory::Cache);
     let mut rebuild = |commit| {
         tip.commit = commit;
-        indexer.snapshot_at(&tip).map(|it| versions_of(&it))
+        indexer.snapshot_at(&tip)
     };
-    let then = rebuild(behind.and(held.commit).or(Some(source_commit)))?;
+    let then = versions_of(&*rebuild(behind.and(held.commit).or(Some(source_commit)))?);
     let now = rebuild(Some(source_commit))?;
 
     let mut faults = std::mem::take(&mut held.faults);
-    faults.extend(compare(&held, behind.is_some(), &then, &now));
+    faults.extend(compare(&held, behind.is_some(), &then, &versions_of(&now)));
+    faults.extend(now.settings_errors().map(|it| Fault {
+        name: it.name.clone(),
+        ..Fault::new(
+            FaultKind::Settings,
+            format!("{}: {}", it.place(), it.message),
+            &it.help,
+        )
+    }));
     let mut notes = std::mem::take(&mut held.notes);
     match (held.commit, behind) {
         (Some(commit), Some(count @ 1..)) => notes.push(format!(
@@ -146,16 +156,6 @@ pub(crate) fn audit(mut held: Holdings, source: Source) -> Result<Report> {
         faults,
         notes,
     })
-}
-
-/// How many first parents lead from the tip to `commit`, if they do.
-fn distance(tip: &Tip, commit: ObjectId) -> Result<Option<usize>> {
-    let (mut next, mut count) = (tip.commit, 0);
-    while let Some(id) = next.filter(|id| *id != commit) {
-        next = tip.objects.commit(id)?.parents.first().copied();
-        count += 1;
-    }
-    Ok(next.map(|_| count))
 }
 
 /// A version may be as it was `then`, at the holder's commit, or as it is `now`, since a sync may
@@ -215,8 +215,7 @@ fn difference(
         (None, None) => return None,
         (None, Some(git)) => {
             let message = format!("{id} is absent, and is {} in git", git.state);
-            let help =
-                "check the source, then restart the server, which reads all of history again";
+            let help = "check the source; then stop the server, delete `state.json`, and start it, so that it reads all of history again";
             return Some(Fault::new(FaultKind::Missing, message, help));
         }
         (Some(it), None) => (

@@ -1,12 +1,11 @@
 //! What a change does to the registry's own files, and to folders that are not a version.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{cell::LazyCell, collections::BTreeSet, sync::Arc};
 
 use crate::{
     admission::Survey,
-    domain::{Finding, Name, Position, Rule, Version, VersionId},
-    history::{TYPES, TypeHistory, settings::NOTES_FILE},
-    syntax::{document, read_yaml, yaml::Dialect},
+    domain::{Finding, Name, Rule, VersionId},
+    history::TypeHistory,
 };
 
 /// The faults that the change brings. With `all`, those that were there before too.
@@ -18,12 +17,12 @@ pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Ve
             old.extend(
                 was.findings(name)
                     .into_iter()
-                    .chain(unknown_versions(before, name, &was)),
+                    .chain(before.timeline.unknown_versions(before.objects, name)),
             );
             new.extend(
                 is.findings(name)
                     .into_iter()
-                    .chain(unknown_versions(after, name, is)),
+                    .chain(after.timeline.unknown_versions(after.objects, name)),
             );
             new.extend(removals(before, after, name, &was, is));
         }
@@ -42,51 +41,6 @@ pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Ve
     new
 }
 
-/// A finding on the line of `type.yaml` that has `version` under `section`.
-fn on_line(
-    survey: &Survey<'_>,
-    rule: Rule,
-    id: &VersionId,
-    section: &str,
-    (message, help): (String, &str),
-) -> Finding {
-    let path = format!("{TYPES}/{}/{NOTES_FILE}", id.name);
-    let position = || -> Option<Position> {
-        let blob = survey
-            .objects
-            .blob(survey.timeline.node(survey.objects, &path)?.id)
-            .ok()?;
-        let file = read_yaml(blob.bytes(), Dialect::Core).ok()?;
-        let mut keys = file.value[section].as_object()?.keys();
-        let key = keys.find(|key| key.parse::<Version>().is_ok_and(|it| it == id.version))?;
-        Some(file.position(&document::push(&format!("/{section}"), key)))
-    };
-    Finding::new(rule, &path, message, help)
-        .at(position())
-        .about(id)
-}
-
-/// A slip in a number would leave the bad version in service, and nobody would know.
-fn unknown_versions(survey: &Survey<'_>, name: &Name, history: &TypeHistory) -> Vec<Finding> {
-    let notes = &history.notes;
-    let listed = (notes.yanked.keys().map(|version| ("yanked", version)))
-        .chain(notes.removed.keys().map(|version| ("removed", version)))
-        .chain(notes.waivers.keys().map(|version| ("waivers", version)));
-    (listed.filter(|(_, version)| !history.landed.contains_key(version)))
-        .map(|(section, version)| {
-            let id = VersionId::new(name, version);
-            let message = format!("`{section}` lists {version}, and {name} has no such version");
-            on_line(
-                survey,
-                Rule::VersionUnknown,
-                &id,
-                section,
-                (message, "correct the number, or delete the line"),
-            )
-        })
-        .collect()
-}
-
 fn removals(
     before: &Survey<'_>,
     after: &Survey<'_>,
@@ -94,10 +48,11 @@ fn removals(
     was: &TypeHistory,
     is: &TypeHistory,
 ) -> Vec<Finding> {
+    let section = LazyCell::new(|| after.timeline.notes_section(after.objects, name, "removed"));
     let mut findings = Vec::new();
     for version in is.removed.keys() {
         let id = VersionId::new(name, version);
-        let words =
+        let (message, help) =
             if was.notes.removed.contains_key(version) && !is.notes.removed.contains_key(version) {
                 (
                     format!("{id} stays removed without its line"),
@@ -127,13 +82,7 @@ fn removals(
             } else {
                 continue;
             };
-        findings.push(on_line(
-            after,
-            Rule::RemovalPermanent,
-            &id,
-            "removed",
-            words,
-        ));
+        findings.push(section.finding(Rule::RemovalPermanent, &id, message, help));
     }
     findings
 }

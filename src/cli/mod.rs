@@ -4,6 +4,7 @@ mod adopt;
 mod author;
 mod check;
 mod completions;
+mod data_folder;
 mod deploy;
 mod diff;
 mod export;
@@ -191,6 +192,9 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         _ => None,
     };
     logs::start(server_logs);
+    if offline {
+        crate::history::stay_offline();
+    }
     let context = Context {
         out: Output::new(format),
         registries: crate::client::Registries::new(registry.clone(), offline),

@@ -9,14 +9,15 @@ use anyhow::{Result, bail, ensure};
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use url::Url;
 
-use super::{Answer, followed::Followed, logs, parse};
+use super::{Answer, data_folder, followed::SourceFlags, logs, parse};
 use crate::{
     bundle::Bundle,
     disk::Scratch,
+    domain::ObjectId,
     history::Source,
     indexer::{Indexer, Memory},
     server::{self, Feed, Options, Tokens},
-    store::{Store, WhenBusy},
+    store::{self, Store, WhenBusy},
 };
 
 /// Serve a registry and follow it as commits land, or serve a bundle
@@ -29,15 +30,19 @@ Examples:
   charthouse serve --preview")]
 pub(super) struct Serve {
     #[command(flatten)]
-    followed: Followed,
+    followed: SourceFlags,
 
     /// The address and port to listen on
     #[arg(long, env = "CHARTHOUSE_LISTEN", default_value = "127.0.0.1:8080")]
     listen: String,
 
-    /// Where to keep what is published [default: a temporary folder]
+    /// Where to keep what is published [default: a folder for this source and branch, in ~/.local/share/charthouse]
     #[arg(long, env = "CHARTHOUSE_DATA", value_name = "DIR")]
     data: Option<PathBuf>,
+
+    /// Apply the history that has this commit, though it has none in common with what the data folder published
+    #[arg(long, env = "CHARTHOUSE_ACCEPT_HISTORY", value_name = "COMMIT")]
+    accept_history: Option<ObjectId>,
 
     /// How often to look for new commits; 0 looks only on POST /api/v1/sync [default: 1, or 30 for a URL]
     #[arg(long, env = "CHARTHOUSE_POLL", value_name = "SECONDS", value_parser = parse::seconds)]
@@ -112,27 +117,35 @@ impl Serve {
     pub(super) fn run(self) -> Result<Answer> {
         let mode = self.mode()?;
         let options = self.options(mode)?;
-        let scratch;
-        let data = match self.data_folder(mode) {
-            Some(data) => data,
-            None => {
-                scratch = Scratch::new()?;
-                scratch.path()
-            }
-        };
-        let store = || Store::open(data, WhenBusy::Refuse);
         let path = Path::new(&self.followed.source);
-        let (source, _copy) = match mode {
-            Mode::Bundle => {
-                let snapshot = Bundle::read(path)?.load(&mut store()?)?;
-                return server::serve(Feed::Fixed(snapshot), options).map(|()| Answer::Yes);
-            }
-            Mode::Demo => (Source::Demo, None),
-            Mode::Preview => (Source::disk(path)?, None),
-            Mode::Repository | Mode::Remote => self.followed.open()?,
+        if matches!(mode, Mode::Repository | Mode::Remote) {
+            let data =
+                (self.data.clone()).map_or_else(|| data_folder::default_for(&self.followed), Ok)?;
+            let (source, _mirror) = self.followed.open(store::branch_of(&data))?;
+            let (store, _copy) = match self.data {
+                Some(_) => (Store::open(&data, WhenBusy::Refuse)?, None),
+                None => data_folder::open_or_copy(&data)?,
+            };
+            tracing::info!("the data folder is {}", store.folder().display());
+            let indexer =
+                Indexer::new(source, store, Memory::Permanent).accepting(self.accept_history);
+            return server::serve(Feed::Following(Box::new(indexer)), options)
+                .map(|()| Answer::Yes);
+        }
+        let scratch = Scratch::new()?;
+        let mut store = Store::open(scratch.path(), WhenBusy::Refuse)?;
+        let following =
+            |source, store| Feed::Following(Box::new(Indexer::new(source, store, Memory::Cache)));
+        let (served, feed) = match mode {
+            Mode::Bundle => (
+                "a bundle",
+                Feed::Fixed(Bundle::read(path)?.load(&mut store)?),
+            ),
+            Mode::Demo => ("the demo", following(Source::Demo, store)),
+            _ => ("a preview", following(Source::disk(path)?, store)),
         };
-        let indexer = Box::new(Indexer::new(source, store()?, Memory::Permanent));
-        server::serve(Feed::Following(indexer), options).map(|()| Answer::Yes)
+        self.warn_of_unused_flags(served);
+        server::serve(feed, options).map(|()| Answer::Yes)
     }
 
     fn mode(&self) -> Result<Mode> {
@@ -155,20 +168,7 @@ impl Serve {
 
     /// What has no history must never reach a folder that holds published versions. That is no
     /// error, since the image and the chart set `CHARTHOUSE_DATA` whatever they serve.
-    fn data_folder(&self, mode: Mode) -> Option<&Path> {
-        let served = match mode {
-            Mode::Repository | Mode::Remote => {
-                if self.data.is_none() {
-                    tracing::warn!(
-                        "without --data, a restart forgets what was published before a force-push"
-                    );
-                }
-                return self.data.as_deref();
-            }
-            Mode::Bundle => "a bundle",
-            Mode::Demo => "the demo",
-            Mode::Preview => "a preview",
-        };
+    fn warn_of_unused_flags(&self, served: &str) {
         if let Some(data) = &self.data {
             let data = data.display();
             tracing::warn!("{served} keeps nothing, so the data folder {data} is not used");
@@ -176,7 +176,6 @@ impl Serve {
         if let Some(branch) = &self.followed.branch {
             tracing::warn!("{served} has no history, so the branch {branch} is not used");
         }
-        None
     }
 
     fn options(&self, mode: Mode) -> Result<Options> {

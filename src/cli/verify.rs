@@ -1,14 +1,11 @@
 //! `verify`.
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-};
+use std::{env, path::PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::{Answer, Context, followed::Followed, output::Text};
-use crate::audit::{Holdings, Report, audit};
+use super::{Answer, Context, data_folder, followed::SourceFlags, output::Text};
+use crate::audit::{Holder, Report, audit};
 
 const CHOOSE: &str = "give either --data with a data folder, or --registry with a server";
 
@@ -20,9 +17,9 @@ Examples:
   charthouse verify git@example.com:platform/charts.git --registry https://charts.example.com")]
 pub(super) struct Verify {
     #[command(flatten)]
-    followed: Followed,
+    followed: SourceFlags,
 
-    /// The data folder, which is only read and may be in use [default without --registry: $CHARTHOUSE_DATA]
+    /// The data folder, which is only read and may be in use [default without --registry: the one that `serve` would use]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
 }
@@ -33,27 +30,30 @@ impl Verify {
             !(context.is_offline && self.followed.is_remote()?),
             "this fetches SOURCE; run it without --offline, or pass a clone's path"
         );
-        let (source, _copy) = self.followed.open()?;
+        let holder = self.holder(context)?;
+        let (source, _copy) = self.followed.open(holder.branch()?)?;
         // A source that can't be read should say so before every archive has been.
         source.tip()?;
-        let report = audit(self.holdings(context)?, source)?;
+        let report = audit(holder.holdings()?, source)?;
         context.out.print(&report, |text| describe(&report, text))?;
         Ok(report.ok.into())
     }
 
     /// A flag counts for more than a variable.
-    fn holdings(&self, context: &Context) -> Result<Holdings> {
-        match (&self.data, &context.registry) {
+    fn holder(&self, context: &Context) -> Result<Holder> {
+        Ok(match (&self.data, &context.registry) {
             (Some(_), Some(_)) if context.is_registry_typed => bail!(CHOOSE),
-            (Some(folder), _) => Holdings::of_folder(folder),
+            (Some(folder), _) => Holder::Folder(folder.clone()),
             (None, Some(it)) => {
-                Holdings::of_server(&context.registries.server(it)?.context(CHOOSE)?)
+                Holder::Server(Box::new(context.registries.server(it)?.context(CHOOSE)?))
             }
-            (None, None) => {
-                let folder = env::var_os("CHARTHOUSE_DATA").context(CHOOSE)?;
-                Holdings::of_folder(Path::new(&folder))
-            }
-        }
+            (None, None) => Holder::Folder(match env::var_os("CHARTHOUSE_DATA") {
+                Some(folder) => folder.into(),
+                None => Some(data_folder::default_for(&self.followed)?)
+                    .filter(|it| it.exists())
+                    .context(CHOOSE)?,
+            }),
+        })
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
 }
 
 /// Ours under the folder that `variable` names, or else under `fallback` in the home folder.
-pub(super) fn user_folder(variable: &str, fallback: &str) -> Option<PathBuf> {
+pub(crate) fn user_folder(variable: &str, fallback: &str) -> Option<PathBuf> {
     let shared = path_in(variable).or_else(|| Some(env::home_dir()?.join(fallback)));
     Some(shared?.join("charthouse"))
 }

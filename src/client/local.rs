@@ -15,8 +15,8 @@ use crate::{
         TypeList, VersionDetail,
     },
     bundle::Bundle,
-    domain::{Digest, Name, Reference, Rule, VersionId},
-    history::{self, Repository, Source},
+    domain::{Digest, Name, Reference, VersionId},
+    history::{self, BranchChoice, Repository, Source},
     indexer::{Indexer, Memory},
     snapshot::{Entry, Search, Snapshot},
     store::{Release, Store, WhenBusy},
@@ -45,7 +45,7 @@ impl Local {
             });
         }
         let source = match Repository::discover(path)? {
-            Some(_) => Source::git(path, None)?,
+            Some(_) => Source::git(path, &BranchChoice::Current)?,
             None if history::looks_like_root(path) => Source::disk(path)?,
             None => bail!(
                 "{} is not a registry; pass --registry with a server's URL or a registry's path",
@@ -55,18 +55,13 @@ impl Local {
         let key = Digest::of(format!("{source:?}"));
         let (store, folder, scratch) = open_store(key)?;
         let mut indexer = Indexer::new(source.clone(), store, Memory::Cache);
-        if !indexer.is_current()? {
-            indexer.sync(|_| {})?;
-        }
+        indexer.sync(|_| {})?;
         let snapshot = indexer
             .snapshot()
             .context("the registry was not indexed")?
             .clone();
         history::say_assumed(snapshot.head.assumed.as_ref());
-        for broken in snapshot
-            .problems()
-            .filter(|it| it.rule == Rule::SettingsInvalid)
-        {
+        for broken in snapshot.settings_errors() {
             tracing::warn!("{broken}");
         }
         if snapshot.types().next().is_none() {

@@ -13,6 +13,7 @@ mod remote;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+pub(crate) use cache::user_folder;
 pub(crate) use config::{Config, Named};
 pub(crate) use fetch::Plan;
 pub(crate) use local::Local;

@@ -1,14 +1,17 @@
 //! From git history to landed versions: which version arrived in which commit, holding what.
 
+mod branch;
 mod changes;
 mod edits;
 mod folder;
 mod loose;
 mod merge;
 mod objects;
+mod partial;
 mod remote;
 mod repository;
 mod revisions;
+mod salvage;
 pub(crate) mod settings;
 mod source;
 mod timeline;
@@ -17,10 +20,12 @@ mod type_history;
 mod vendor;
 mod working;
 
+pub(crate) use branch::{Branch, BranchChoice};
 pub(crate) use edits::Edit;
 pub(crate) use folder::Folder;
 pub(crate) use merge::merge;
 pub(crate) use objects::{Objects, Unreadable};
+pub(crate) use partial::{FetchFailed, stay_offline};
 pub(crate) use remote::{Mirror, Remote, redact};
 pub(crate) use repository::Repository;
 pub(crate) use revisions::WorkTree;
@@ -29,6 +34,7 @@ pub(crate) use timeline::Timeline;
 pub(crate) use tree::{Mode, Node};
 pub(crate) use type_history::{Landing, Origin, TypeHistory};
 pub(crate) use vendor::{Vendor, Vendored};
+pub(crate) use working::declared_versions;
 
 /// Tells the user where working folders were found, if nothing said where they are.
 pub(crate) fn say_assumed(sources: Option<&Vec<String>>) {

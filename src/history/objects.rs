@@ -1,17 +1,23 @@
 //! Reading git objects, from many threads at once.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    path::PathBuf,
+};
 
 use bytes::Bytes;
 use git2::{ObjectType, Odb, Oid};
 use parking_lot::{Mutex, RwLock};
 use quick_cache::{Weighter, sync::Cache};
 
-use super::tree::{Node, Tree};
+use super::{
+    partial::{FetchFailed, Promisor},
+    tree::{Node, Tree},
+};
 use crate::domain::{Blob, Finding, ObjectId, Rule, Timestamp};
 
 /// An object that is absent or damaged.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("git object {id} can't be read: {reason}")]
 pub(crate) struct Unreadable {
     id: ObjectId,
@@ -20,7 +26,7 @@ pub(crate) struct Unreadable {
 
 impl Unreadable {
     pub(crate) fn finding(&self, path: &str) -> Box<Finding> {
-        let help = "use a complete clone, made without --filter";
+        let help = "run `git fsck`, and restore the object from another clone";
         Box::new(Finding::new(
             Rule::ObjectMissing,
             path,
@@ -66,6 +72,9 @@ pub(crate) struct Objects {
     unstored: RwLock<HashMap<ObjectId, Unstored>>,
     /// Most files of a version are those of the version before it.
     blobs: Cache<ObjectId, Blob, BySize>,
+    promisor: Option<Promisor>,
+    /// Those that were asked for and could not be read.
+    unreadable: Mutex<BTreeSet<ObjectId>>,
 }
 
 impl Objects {
@@ -80,27 +89,69 @@ impl Objects {
             idle: Mutex::default(),
             unstored: RwLock::default(),
             blobs: Cache::with_weighter(4096, 32 << 20, BySize),
+            promisor: None,
+            unreadable: Mutex::default(),
         }
     }
 
+    pub(super) fn supplied_by(self, promisor: Option<Promisor>) -> Self {
+        Self { promisor, ..self }
+    }
+
+    /// Fails if an object could not be read only because this is a partial clone.
+    pub(crate) fn ensure_fetched(&self) -> Result<(), FetchFailed> {
+        self.promisor.as_ref().map_or(Ok(()), Promisor::outcome)
+    }
+
+    /// The objects that were asked for so far and could not be read.
+    pub(crate) fn unreadable(&self) -> BTreeSet<ObjectId> {
+        self.unreadable.lock().clone()
+    }
+
+    pub(crate) fn can_read(&self, id: ObjectId) -> bool {
+        self.read(id).is_ok()
+    }
+
+    /// Whether the repository has the object. Nothing is fetched.
+    pub(super) fn has(&self, id: ObjectId) -> bool {
+        self.unstored.read().contains_key(&id)
+            || (self.in_database(id, |database, oid| Ok(database.exists(oid)))) == Ok(true)
+    }
+
+    fn in_database<T>(
+        &self,
+        id: ObjectId,
+        read: impl Fn(&Odb<'static>, Oid) -> Result<T, git2::Error>,
+    ) -> Result<T, git2::Error> {
+        let idle = self.idle.lock().pop();
+        let database = idle.map_or_else(|| self.open_database(), Ok)?;
+        let result = read(&database, Oid::from_bytes(id.as_bytes())?);
+        self.idle.lock().push(database);
+        result
+    }
+
+    /// As [`Self::in_database`], but a partial clone fetches the object if it lacks it.
     fn with_database<T>(
         &self,
         id: ObjectId,
-        read: impl FnOnce(&Odb<'static>, Oid) -> Result<T, git2::Error>,
+        read: impl Fn(&Odb<'static>, Oid) -> Result<T, git2::Error>,
     ) -> Result<T, Unreadable> {
-        let attempt = || {
-            let idle = self.idle.lock().pop();
-            let database = idle.map_or_else(|| self.open_database(), Ok)?;
-            let result = read(&database, Oid::from_bytes(id.as_bytes())?);
-            self.idle.lock().push(database);
-            result
+        let refuse = |reason| {
+            self.unreadable.lock().insert(id);
+            Unreadable { id, reason }
         };
-        attempt().map_err(|error| Unreadable {
-            id,
-            reason: match error.code() {
-                git2::ErrorCode::NotFound => "it is not in the repository".to_owned(),
-                _ => error.message().to_owned(),
-            },
+        let is_absent = |error: &git2::Error| error.code() == git2::ErrorCode::NotFound;
+        let mut result = self.in_database(id, &read);
+        if let Some(promisor) = &self.promisor
+            && result.as_ref().is_err_and(is_absent)
+        {
+            let stored = Self::new(self.folders.clone());
+            (promisor.supply(id, &stored)).map_err(|error| refuse(error.to_string()))?;
+            result = self.in_database(id, &read);
+        }
+        result.map_err(|error| match is_absent(&error) {
+            true => refuse("it is not in the repository".to_owned()),
+            false => refuse(error.message().to_owned()),
         })
     }
 
@@ -182,12 +233,58 @@ impl Objects {
             }
         }
         let reason = "it is not a commit".to_owned();
+        let tree = tree.ok_or(Unreadable { id, reason })?;
+        if let Some(promisor) = &self.promisor
+            && !self.unstored.read().contains_key(&id)
+        {
+            promisor.note_commit(tree);
+        }
         Ok(Commit {
             id,
-            tree: tree.ok_or(Unreadable { id, reason })?,
+            tree,
             parents,
             time: Timestamp::from_seconds(seconds),
         })
+    }
+
+    /// How many first parents lead from `tip` to `commit`, if they do.
+    pub(crate) fn distance(
+        &self,
+        tip: Option<ObjectId>,
+        commit: ObjectId,
+    ) -> Result<Option<usize>, Unreadable> {
+        let (mut next, mut count) = (tip, 0);
+        while let Some(id) = next.filter(|id| *id != commit) {
+            next = self.commit(id)?.parents.first().copied();
+            count += 1;
+        }
+        Ok(next.map(|_| count))
+    }
+
+    /// The commit at which the first parents of `tip` end.
+    pub(crate) fn first_commit(&self, tip: ObjectId) -> Result<ObjectId, Unreadable> {
+        let mut first = tip;
+        while let Some(parent) = self.commit(first)?.parents.first() {
+            first = *parent;
+        }
+        Ok(first)
+    }
+
+    /// Whether `tip`, or a commit that it descends from through any parent, is one of `commits`.
+    pub(crate) fn reaches(
+        &self,
+        tip: ObjectId,
+        commits: &HashSet<ObjectId>,
+    ) -> Result<bool, Unreadable> {
+        let (mut pending, mut seen) = (vec![tip], HashSet::new());
+        while let Some(id) = pending.pop() {
+            if commits.contains(&id) {
+                return Ok(true);
+            }
+            let parents = self.commit(id)?.parents.into_iter().rev();
+            pending.extend(parents.filter(|parent| seen.insert(*parent)));
+        }
+        Ok(false)
     }
 
     pub(super) fn hold(&self, id: ObjectId, object: Unstored) {

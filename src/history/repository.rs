@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::{
     WorkTree,
     objects::{Objects, object_id},
+    partial::Promisor,
 };
 use crate::domain::ObjectId;
 
@@ -53,6 +54,11 @@ impl Repository {
         &self.root
     }
 
+    /// The registry's place on this machine, which is the same from each linked worktree.
+    pub(crate) fn location(&self) -> Result<PathBuf> {
+        Ok(self.open()?.commondir().canonicalize()?.join(&self.root))
+    }
+
     /// Opens the repository afresh, so that nothing that libgit2 caches can be stale.
     pub(super) fn open(&self) -> Result<git2::Repository> {
         let git = git2::Repository::open(&self.git_dir).map_err(|e| explain(&self.git_dir, &e))?;
@@ -61,7 +67,8 @@ impl Repository {
             .iter()
             .try_for_each(|folder| database.add_disk_alternate(folder))?;
         drop(database);
-        if git.is_shallow() {
+        // libgit2 does not look in the folder that a linked worktree shares with its clone.
+        if (git.commondir().join("shallow").metadata()).is_ok_and(|it| it.len() > 0) {
             bail!(
                 "this is a shallow clone, so it can't tell what each version first held; run \
                  `git fetch --unshallow` (in GitHub Actions set `fetch-depth: 0`, in GitLab CI \
@@ -86,7 +93,8 @@ impl Repository {
     pub(crate) fn objects_with(&self, work_tree: Option<&WorkTree>) -> Result<Objects> {
         let mut folders = self.object_folders()?;
         folders.extend(work_tree.map(|it| text_of(it.objects.path())).transpose()?);
-        Ok(Objects::new(folders))
+        let promisor = Promisor::of(&self.open()?, &self.root)?;
+        Ok(Objects::new(folders).supplied_by(promisor))
     }
 
     pub(crate) fn has_one_branch(&self) -> Result<bool> {
@@ -95,28 +103,6 @@ impl Repository {
             .branches(Some(git2::BranchType::Local))?
             .count()
             == 1)
-    }
-
-    /// The full name of the branch to publish: `wanted`, or else the one that `HEAD` is on.
-    pub(crate) fn branch(&self, wanted: Option<&str>) -> Result<String> {
-        let git = self.open()?;
-        let exists = |name: &String| git.find_reference(name).is_ok();
-        if let Some(wanted) = wanted {
-            let places = ["refs/heads/", "refs/remotes/origin/", "refs/remotes/", ""];
-            return (places
-                .iter()
-                .map(|place| format!("{place}{wanted}"))
-                .find(exists))
-            .or_else(|| is_unborn(&git).then(|| format!("refs/heads/{wanted}")))
-            .with_context(|| format!("there is no branch `{wanted}`; see `git branch --all`"));
-        }
-        let head = git.find_reference("HEAD")?;
-        let current = String::from_utf8_lossy(head.symbolic_target_bytes().unwrap_or(b"HEAD"));
-        // A bare repository's HEAD often names a default branch that nobody pushed.
-        let candidates = [&current, "refs/heads/main", "refs/heads/master"].map(str::to_owned);
-        (candidates.into_iter().find(exists))
-            .or_else(|| is_unborn(&git).then(|| current.to_string()))
-            .with_context(|| format!("HEAD is on {current}, which has no commits; pass --branch"))
     }
 
     /// The commit that `revision` names, or `None` if nothing has that name.
@@ -147,11 +133,6 @@ fn quarantine(git: &git2::Repository) -> Option<String> {
         .ok()?;
     let is_ours = folder.starts_with(git.commondir().canonicalize().ok()?);
     text_of(&folder).ok().filter(|_| is_ours)
-}
-
-fn is_unborn(git: &git2::Repository) -> bool {
-    git.references()
-        .is_ok_and(|mut references| references.next().is_none())
 }
 
 fn explain(path: &Path, error: &git2::Error) -> anyhow::Error {

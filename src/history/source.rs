@@ -7,16 +7,16 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use super::{Objects, Remote, Repository, loose};
+use super::{Branch, BranchChoice, Objects, Remote, Repository, loose};
 use crate::domain::ObjectId;
 
 /// Something that can be indexed.
 #[derive(Clone, Debug)]
 pub(crate) enum Source {
-    /// A branch, by its full name.
+    /// A branch of a repository on this machine.
     Git {
         repository: Repository,
-        branch: String,
+        branch: Branch,
     },
     /// A repository elsewhere, which is fetched for each tip.
     Remote(Arc<Remote>),
@@ -31,26 +31,31 @@ pub(crate) struct Tip {
     pub(crate) objects: Objects,
     /// `None` before the first commit.
     pub(crate) commit: Option<ObjectId>,
+    /// `None` for files without a history.
+    pub(crate) branch: Option<Branch>,
     /// The registry's folder in each commit.
     pub(crate) root: String,
 }
 
 impl Source {
-    /// The branch `branch`, or the current one, of the repository that holds `path`.
-    pub(crate) fn git(path: &Path, branch: Option<&str>) -> Result<Self> {
-        let shown = path.display();
-        let advice = match path.exists() {
-            true => "commit it, or pass --preview to serve the files as they are",
-            false => "check the path",
-        };
-        let repository = Repository::discover(path)?
-            .with_context(|| format!("{shown} is not in a git repository; {advice}"))?;
-        let branch = repository.branch(branch)?;
-        if let Some(commit) = repository.commit(&branch)? {
+    /// The repository that holds `path`.
+    pub(crate) fn repository(path: &Path) -> Result<Repository> {
+        Repository::discover(path)?.with_context(|| {
+            let (shown, advice) = (path.display(), advice(path));
+            format!("{shown} is not in a git repository; {advice}")
+        })
+    }
+
+    /// A branch of the repository that holds `path`.
+    pub(crate) fn git(path: &Path, choice: &BranchChoice) -> Result<Self> {
+        let repository = Self::repository(path)?;
+        let branch = repository.branch(choice)?;
+        if let Some(commit) = repository.commit(branch.full_name())? {
             let objects = repository.objects()?;
             let root = objects.find(objects.commit(commit)?.tree, repository.root())?;
             if root.and_then(|node| node.as_tree()).is_none() {
-                bail!("{shown} is not a folder on {branch}; {advice}");
+                let (shown, advice) = (path.display(), advice(path));
+                bail!("{shown} is not a folder on the branch {branch}; {advice}");
             }
         }
         Ok(Self::Git { repository, branch })
@@ -75,12 +80,14 @@ impl Source {
             Ok(Tip {
                 objects,
                 commit,
+                branch: None,
                 root: String::new(),
             })
         };
         match self {
             Self::Git { repository, branch } => Ok(Tip {
-                commit: repository.commit(branch)?,
+                commit: repository.commit(branch.full_name())?,
+                branch: Some(branch.clone()),
                 objects: repository.objects()?,
                 root: repository.root().to_owned(),
             }),
@@ -88,5 +95,12 @@ impl Source {
             Self::Disk(folder) => loose_tip(&|objects| loose::commit_disk(objects, folder)),
             Self::Demo => loose_tip(&loose::commit_demo),
         }
+    }
+}
+
+fn advice(path: &Path) -> &'static str {
+    match path.exists() {
+        true => "commit it, or pass --preview to serve the files as they are",
+        false => "check the path",
     }
 }

@@ -49,12 +49,14 @@ pub(super) struct Moment<'a> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TypeHistory {
     pub(crate) landed: BTreeMap<Version, Arc<Landing>>,
-    /// The last good `type.yaml`.
+    /// What `type.yaml` says now. Of a broken one, the lines that can be understood count.
     pub(crate) notes: Arc<Notes>,
     /// Every version that was ever listed as removed, with when and why.
     pub(crate) removed: BTreeMap<Version, (usize, String)>,
-    /// Each good `type.yaml`, oldest first, with the place of its commit.
+    /// Each good `type.yaml`, oldest first, with the place of its commit. Pins go by these alone.
     past_notes: Vec<(usize, Arc<Notes>)>,
+    /// When a good `type.yaml` first listed each version as removed.
+    removed_for_pins: BTreeMap<Version, usize>,
     notes_findings: Vec<Finding>,
     /// The folders that the type has now, by their path from the root.
     folders: BTreeMap<String, Node>,
@@ -65,18 +67,28 @@ pub(crate) struct TypeHistory {
 }
 
 impl TypeHistory {
-    pub(super) fn set_notes(&mut self, seq: usize, (notes, findings): Parsed<Notes>) {
+    /// `salvaged` is what could be understood of a file that is broken.
+    pub(super) fn set_notes(
+        &mut self,
+        seq: usize,
+        (good, findings): Parsed<Notes>,
+        salvaged: Option<Notes>,
+    ) {
         self.notes_findings = findings;
-        let Some(notes) = notes.map(Arc::new) else {
-            return;
-        };
-        for (version, reason) in &notes.removed {
+        if let Some(good) = good.map(Arc::new) {
+            for version in good.removed.keys() {
+                self.removed_for_pins.entry(version.clone()).or_insert(seq);
+            }
+            self.past_notes.push((seq, good.clone()));
+            self.notes = good;
+        } else if let Some(salvaged) = salvaged {
+            self.notes = Arc::new(salvaged);
+        }
+        for (version, reason) in &self.notes.removed {
             self.removed
                 .entry(version.clone())
                 .or_insert_with(|| (seq, reason.clone()));
         }
-        self.past_notes.push((seq, notes.clone()));
-        self.notes = notes;
     }
 
     pub(super) fn set_folder(
@@ -178,7 +190,7 @@ impl TypeHistory {
         self.folders.iter().map(|(path, node)| (path, *node))
     }
 
-    /// What `type.yaml` said of `version` at the commit `seq`. Admission is not looked at.
+    /// What the last good `type.yaml` said of `version` at the commit `seq`. Admission is not looked at.
     pub(crate) fn state_at(&self, version: &Version, seq: usize) -> State {
         let then = self
             .past_notes
@@ -186,9 +198,9 @@ impl TypeHistory {
             .rev()
             .find(|(since, _)| *since <= seq);
         if self
-            .removed
+            .removed_for_pins
             .get(version)
-            .is_some_and(|(since, _)| *since <= seq)
+            .is_some_and(|since| *since <= seq)
         {
             State::Removed
         } else if then.is_some_and(|(_, notes)| notes.yanked.contains_key(version)) {
@@ -229,6 +241,21 @@ impl TypeHistory {
             .map(|patch| Version::new(version.major(), version.minor(), patch))
             .find(|next| !self.landed.contains_key(next) && !self.removed.contains_key(next))
             .unwrap_or_else(|| version.release())
+    }
+
+    /// The versions that are never served, since their number was listed as removed before they landed.
+    pub(crate) fn landed_after_removal(&self) -> impl Iterator<Item = Finding> {
+        self.removed.iter().filter_map(|(version, (seq, _))| {
+            let Landing { id, origin, .. } =
+                &**self.landed.get(version).filter(|it| it.seq > *seq)?;
+            let message =
+                format!("{id} is not served, since `removed` listed its number before it landed");
+            let help = format!("give it a new number, such as {}", self.next_free(version));
+            let is_present = self.present(&self.landed[version]).is_some();
+            is_present.then(|| {
+                Finding::new(Rule::VersionDuplicate, &origin.folder, message, help).about(id)
+            })
+        })
     }
 
     /// What is wrong with `type.yaml`, and with folders that are not a version.

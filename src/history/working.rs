@@ -1,6 +1,6 @@
 //! Working folders: packages that are edited in place, where each new number is a version.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map::Entry};
 
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ use super::{
     vendor::VENDOR,
 };
 use crate::{
-    domain::{Finding, Invalid, ObjectId, Rule, Version, VersionId, limits},
+    domain::{Blob, Files, Finding, Invalid, ObjectId, Rule, Version, VersionId, limits},
     syntax::{
         SyntaxError,
         glob::Glob,
@@ -24,6 +24,7 @@ use crate::{
 
 const CHART: &str = "Chart.yaml";
 const MODULE: &str = "kcl.mod";
+pub(super) const MANIFESTS: [&str; 2] = [CHART, MODULE];
 
 /// One of `sources`.
 #[derive(Clone, Debug)]
@@ -42,7 +43,7 @@ impl Pattern {
         Some(Self {
             text: text.to_owned(),
             steps: steps.collect::<Option<_>>()?,
-            manifests: &[CHART, MODULE],
+            manifests: &MANIFESTS,
         })
     }
 
@@ -78,15 +79,20 @@ pub(super) enum Content {
     Version(VersionId, Node),
     /// A package whose manifest does not say which version it is.
     Nameless(Box<Finding>),
+    /// It may be any version, or none.
+    Unreadable(Unreadable),
     Nothing,
 }
+
+/// The version that a manifest says it is of, or why it does not say.
+type Claim = Result<VersionId, Box<Finding>>;
 
 /// Finds the working folders that differ from one root to the next.
 pub(super) struct Scanner<'a> {
     objects: &'a Objects,
     comparer: Comparer<'a>,
     /// By the id of the manifest, which most edits leave alone.
-    claims: HashMap<ObjectId, Result<VersionId, Box<Finding>>>,
+    claims: HashMap<ObjectId, Claim>,
 }
 
 impl<'a> Scanner<'a> {
@@ -139,7 +145,7 @@ impl<'a> Scanner<'a> {
             let folder = path.join("/");
             let content = self
                 .content(manifests, is)
-                .unwrap_or_else(Content::Nameless);
+                .unwrap_or_else(Content::Unreadable);
             found.push((folder, content));
         }
         if deeper.is_empty() {
@@ -162,38 +168,47 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    fn content(&mut self, manifests: &[&str], node: Option<Node>) -> Result<Content, Box<Finding>> {
+    fn content(&mut self, manifests: &[&str], node: Option<Node>) -> Result<Content, Unreadable> {
         let Some(node) = node else {
             return Ok(Content::Nothing);
         };
-        let tree = self
-            .objects
-            .tree(node.id)
-            .map_err(|error| error.finding(""))?;
+        let tree = self.objects.tree(node.id)?;
         let manifest = manifests
             .iter()
             .find_map(|name| Some((*name, tree.get(name)?)));
         let Some((file, manifest)) = manifest else {
             return Ok(Content::Nothing);
         };
-        let claim = self
-            .claims
-            .entry(manifest.id)
-            .or_insert_with(|| claim(self.objects, file, manifest));
-        claim.clone().map(|id| Content::Version(id, node))
+        let claim = match self.claims.entry(manifest.id) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(read_claim(self.objects, file, manifest)?),
+        };
+        Ok((claim.clone()).map_or_else(Content::Nameless, |id| Content::Version(id, node)))
     }
 }
 
-/// The name and the version in a manifest. The rest of it is for admission to judge.
-fn claim(objects: &Objects, file: &str, node: Node) -> Result<VersionId, Box<Finding>> {
-    let size = objects.size(node.id).map_err(|error| error.finding(file))?;
-    if !node.mode.is_file() || size > limits::CHART_FILE_BYTES {
+fn read_claim(objects: &Objects, file: &str, node: Node) -> Result<Claim, Unreadable> {
+    if !node.mode.is_file() || objects.size(node.id)? > limits::CHART_FILE_BYTES {
         let message = "this manifest is not a regular file of a sensible size";
-        return Err(
-            Finding::new(Rule::ManifestInvalid, file, message, "replace it with one").into(),
-        );
+        let fault = Finding::new(Rule::ManifestInvalid, file, message, "replace it with one");
+        return Ok(Err(fault.into()));
     }
-    let blob = objects.blob(node.id).map_err(|error| error.finding(file))?;
+    Ok(claim(file, &objects.blob(node.id)?))
+}
+
+/// The versions that the manifests among `files` say they are of, those of subcharts included.
+pub(crate) fn declared_versions(files: &Files) -> impl Iterator<Item = VersionId> {
+    files.iter().filter_map(|(path, blob)| {
+        let file = path
+            .rsplit('/')
+            .next()
+            .filter(|it| MANIFESTS.contains(it))?;
+        claim(file, blob).ok()
+    })
+}
+
+/// The name and the version in a manifest. The rest of it is for admission to judge.
+fn claim(file: &str, blob: &Blob) -> Claim {
     let broken = |error: SyntaxError| error.finding(Rule::ManifestInvalid, file);
     let [name, version] = match file {
         CHART => {

@@ -1,24 +1,32 @@
 //! Drives the flow: brings a store up to a source's tip, and makes the snapshot of it.
 
+mod lineage;
 mod publish;
 mod removals;
 mod repair;
 mod settle;
+mod strays;
+mod summary;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::{Context, Result, bail};
 
-use self::{publish::Publisher, removals::Removals, repair::Repairs, settle::Stored};
+use self::{
+    lineage::OtherHistory, publish::Publisher, removals::Removals, repair::Repairs, settle::Stored,
+};
 use crate::{
-    admission::Judge,
-    domain::{DependencySource, Finding, Name, Rule},
-    history::{Source, Timeline, Tip},
+    domain::{Name, ObjectId, Rule},
+    history::{Landing, Source, Timeline, Tip},
     snapshot::Snapshot,
-    store::{Head, Outcome, Record, Standing, Store, Summary},
+    store::{Outcome, Record, Store, Summary},
 };
 
-const PROGRAM: &str = env!("CARGO_PKG_VERSION");
+/// Another build may judge a version otherwise, even under the same release number.
+const PROGRAM: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));
+
+/// Judging more than this takes long enough to be noticed.
+const MANY_VERSIONS: usize = 100;
 
 /// What becomes of published versions when history is rewritten.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,7 +48,15 @@ pub(crate) struct Indexer {
     stored: Stored,
     /// Whether the store may hold archives that have to go.
     must_sweep: bool,
+    /// Whether it may hold archives that no record names.
+    must_sort_strays: bool,
     repairs: Repairs,
+    /// Whether a tip has been followed since the store was opened.
+    has_followed: bool,
+    /// A commit that the user says is of this registry, though its history is not the published one.
+    accepted: Option<ObjectId>,
+    /// The last tip that was refused.
+    refused: Option<(Option<ObjectId>, OtherHistory)>,
 }
 
 impl Indexer {
@@ -76,7 +92,11 @@ impl Indexer {
             timeline: None,
             snapshot: None,
             stored: Stored::Current,
+            must_sort_strays: memory == Memory::Permanent,
             repairs: Repairs::default(),
+            has_followed: false,
+            accepted: None,
+            refused: None,
         };
         indexer.forget_removed();
         if is_complete {
@@ -85,6 +105,14 @@ impl Indexer {
             indexer.snapshot = Some(Arc::new(Snapshot::new(None, store, summary, names)));
         }
         indexer
+    }
+
+    /// Applies a history that has `commit`, even if it has no commit in common with the published one.
+    pub(crate) fn accepting(self, commit: Option<ObjectId>) -> Self {
+        Self {
+            accepted: commit,
+            ..self
+        }
     }
 
     /// The last snapshot, which after a restart is the one that was stored.
@@ -107,61 +135,112 @@ impl Indexer {
 
     /// Whether the last snapshot is whole and is of the source's tip. No history is read.
     pub(crate) fn is_current(&self) -> Result<bool> {
-        let (head, tip) = (&self.summary.head, self.source.tip()?);
-        Ok(self.is_whole()
-            && (head.commit, &head.root) == (tip.commit, &tip.root)
-            && (head.program.as_str(), head.recorded) == (PROGRAM, self.store.count()))
+        Ok(self.is_whole() && self.is_at(&self.source.tip()?))
     }
 
-    /// Indexes what is new. A new snapshot goes to `publish` as soon as it is safe to serve.
+    /// Whether indexing `tip` would give the summary that there is.
+    fn is_at(&self, tip: &Tip) -> bool {
+        let head = &self.summary.head;
+        (head.commit, &head.branch) == (tip.commit, &tip.branch)
+            && !head.has_later_notes
+            && self.verdicts_stand(tip)
+    }
+
+    /// Whether the withheld versions would be judged as they were, but for what later commits bring.
+    fn verdicts_stand(&self, tip: &Tip) -> bool {
+        let head = &self.summary.head;
+        self.snapshot.is_some()
+            && (head.program.as_str(), &head.root) == (PROGRAM, &tip.root)
+            && head.recorded == self.store.count()
+            && !head.unreadable.iter().any(|id| tip.objects.can_read(*id))
+    }
+
+    /// Indexes what is new. A snapshot goes to `publish` as soon as it is safe to serve. After a
+    /// restart, the first is the stored one without what the source has removed since.
     pub(crate) fn sync(&mut self, mut publish: impl FnMut(&Arc<Snapshot>)) -> Result<()> {
         // A removal that a crash or a panic broke off does not wait for a source that may hang.
         if self.must_sweep {
-            self.withdraw_removed(&mut publish);
+            self.withdraw(None);
             drop(self.settle());
         }
-        let followed = self.source.tip().and_then(|tip| self.follow(&tip, publish));
+        let followed = (self.source.tip()).and_then(|tip| self.follow(&tip, &mut publish));
+        if followed.is_err() {
+            self.snapshot.iter().for_each(publish);
+        }
         followed.and(self.settle())
     }
 
     /// The snapshot at `tip`, which may be earlier than the source's own.
     pub(crate) fn snapshot_at(&mut self, tip: &Tip) -> Result<Arc<Snapshot>> {
-        self.follow(tip, |_| {})?;
+        self.follow(tip, &mut |_| {})?;
         self.snapshot.clone().context("the source was not indexed")
     }
 
-    fn follow(&mut self, tip: &Tip, mut publish: impl FnMut(&Arc<Snapshot>)) -> Result<()> {
-        if tip.commit.is_none()
-            && self.summary.head.commit.is_some()
-            && self.memory == Memory::Permanent
-        {
-            bail!("the published branch is gone; put it back, or pass --branch");
+    fn follow(&mut self, tip: &Tip, publish: &mut impl FnMut(&Arc<Snapshot>)) -> Result<()> {
+        if tip.commit.is_none() && self.has_published() {
+            let branch = tip.branch.as_ref().map(|it| format!(" `{it}`"));
+            bail!(
+                "the published branch{} is gone; put it back, or pass --branch",
+                branch.unwrap_or_default()
+            );
         }
-        let timeline = match self.timeline.take() {
-            Some(timeline) if tip.commit == self.summary.head.commit => timeline,
-            known => (self.index(tip, known, &mut publish))
-                .inspect_err(|_| self.withdraw_removed(publish))?,
-        };
-        let timeline = self.timeline.insert(timeline);
-        self.repairs.run(&tip.objects, timeline, &self.store)
+        let is_first = !self.has_followed;
+        if !self.is_at(tip) {
+            self.index_unless_refused(tip, publish)?;
+        } else if is_first {
+            self.snapshot.iter().for_each(publish);
+        }
+        self.has_followed = true;
+        if self.must_sort_strays {
+            let archives = self.store.archives();
+            self.must_sort_strays = self.store.strays()?.len() + archives.set_aside()?.len() > 0;
+        }
+        // A restart is done before history is read. The next sync reads it, ready for a new commit.
+        if !is_first || self.must_sort_strays || !self.is_whole() {
+            let timeline = match &mut self.timeline {
+                Some(timeline) => timeline,
+                none => none.insert(replay(tip, tip.commit)?),
+            };
+            self.repairs.run(&tip.objects, timeline, &self.store)?;
+            if self.must_sort_strays && !timeline.has_gaps() {
+                strays::sort(&self.store, &tip.objects, timeline)?;
+                self.must_sort_strays = false;
+            }
+        }
+        let findings = &self.summary.head.findings;
+        match findings.iter().find(|it| it.rule == Rule::ObjectMissing) {
+            Some(gap) => bail!(
+                "what may depend on an unreadable manifest is withheld until it can be read: {gap}"
+            ),
+            None => Ok(()),
+        }
     }
 
-    fn index(
+    /// Remembers a refusal, since finding it takes all of history and each poll would ask again.
+    fn index_unless_refused(
         &mut self,
         tip: &Tip,
-        known: Option<Timeline>,
-        publish: impl FnOnce(&Arc<Snapshot>),
-    ) -> Result<Timeline> {
-        let is_first = known.is_none();
+        publish: &mut impl FnMut(&Arc<Snapshot>),
+    ) -> Result<()> {
+        if let Some((_, refusal)) = self.refused.as_ref().filter(|it| it.0 == tip.commit) {
+            return Err(refusal.clone().into());
+        }
+        self.index(tip, publish).inspect_err(|error| {
+            self.refused = (error.downcast_ref().cloned()).map(|refusal| (tip.commit, refusal));
+        })
+    }
+
+    fn index(&mut self, tip: &Tip, publish: &mut impl FnMut(&Arc<Snapshot>)) -> Result<()> {
+        self.ensure_related(tip)?;
+        let known = self.known_timeline(tip)?;
         let epoch = known.as_ref().map(Timeline::epoch);
-        let mut timeline = known
-            .filter(|_| tip.commit.is_some())
-            .unwrap_or_else(|| Timeline::new(&tip.root));
-        let touched = tip
-            .commit
-            .map(|commit| timeline.advance(&tip.objects, commit))
+        let mut timeline = known.unwrap_or_else(|| Timeline::new(&tip.root));
+        let touched = (tip.commit)
+            .map(|commit| timeline.advance_with_gaps(&tip.objects, commit))
             .transpose()?;
-        let rewrite = self.rewrite(tip, &timeline, epoch != Some(timeline.epoch()));
+        self.ensure_same_registry(tip, &timeline)?;
+        let is_new_epoch = epoch != Some(timeline.epoch());
+        let rewrite = self.rewrite(tip, &timeline, is_new_epoch);
         let forgets = rewrite.is_some() && self.memory == Memory::Cache;
         if self.snapshot.is_none() {
             // Its count of versions must not come to fit a ledger that is half restored.
@@ -169,194 +248,125 @@ impl Indexer {
         }
         if forgets {
             self.forget_what_differs(&timeline)?;
+            self.must_sweep = true;
         }
         let removals = Removals::new(&timeline, &self.store);
-        let tombstones = removals.tombstones(&timeline, &self.store, is_first);
-        let removes = !tombstones.is_empty();
-        self.must_sweep |= forgets || removes || (is_first && !removals.is_empty());
-        self.store.bury(tombstones);
-        self.forget_removed();
-        if is_first {
+        let removes = self.remove(&removals, &timeline);
+        if epoch.is_none() {
             self.store.inspect();
         }
         // Now, in case what follows fails. Its own failure is reported when it runs again.
         drop(self.repairs.run(&tip.objects, &timeline, &self.store));
 
         // Anything that could admit a withheld version has them all judged again.
-        let withheld = || {
-            self.summary
-                .types
-                .values()
-                .flat_map(|standing| &standing.withheld)
-        };
-        let lacks_objects = |record: &Arc<Record>| {
-            record
-                .findings
-                .iter()
-                .any(|f| f.rule == Rule::ObjectMissing)
-        };
-        let looks_at_all = epoch != Some(timeline.epoch())
-            || timeline.settings.exempt != self.summary.head.settings.exempt
+        let head = &self.summary.head;
+        let judges_all = is_new_epoch
             || removes
             || rewrite.is_some()
-            || timeline.identity != self.summary.head.identity
-            || withheld().any(lacks_objects);
+            || timeline.settings.exempt != head.settings.exempt
+            || timeline.identity != head.identity;
         let mut names: BTreeSet<Name> = touched.unwrap_or_default();
-        if looks_at_all {
+        let (mut withheld, mut unreadable) = (Vec::new(), BTreeSet::new());
+        if judges_all {
             let stored = self.store.names().chain(self.summary.types.keys());
             names.extend(timeline.types.keys().chain(stored).cloned());
+        } else {
+            names.extend(self.with_other_notes(&timeline));
+            let standings = names.iter().filter_map(|it| self.summary.types.get(it));
+            withheld.extend(standings.flat_map(|it| &it.withheld).cloned());
+            unreadable.clone_from(&head.unreadable);
         }
-        let mut withheld: Vec<Arc<Record>> = withheld()
-            .filter(|r| !looks_at_all && names.contains(&r.id.name))
-            .cloned()
-            .collect();
-        let judged: BTreeSet<_> = withheld.iter().map(|record| &record.id).collect();
-        let landings = names
-            .iter()
-            .filter_map(|name| timeline.types.get(name))
-            .flat_map(|it| it.landed.values());
-        let new: Vec<_> = landings
-            .filter(|it| self.store.get(&it.id).is_none() && !judged.contains(&it.id))
-            .collect();
-        let attempt =
-            || Publisher::new(&tip.objects, &timeline, &self.store).publish(&new, &removals);
-        let records = match attempt()? {
-            Ok(records) => records,
-            Err(damaged) => {
-                (self.repairs).insist(&damaged, &tip.objects, &timeline, &self.store)?;
-                attempt()??
-            }
-        };
-        let (refused, lasting) = records
-            .into_iter()
-            .partition(|r| matches!(r.outcome, Outcome::Withheld));
-        self.store.record(lasting)?;
-        withheld.extend::<Vec<_>>(refused);
+        let new = self.unjudged(&timeline, &names, &withheld);
 
-        self.summarise(
-            tip,
-            &timeline,
-            rewrite.filter(|_| !forgets),
-            &names,
-            withheld,
-        );
+        // A yank or a removal waits neither for a long sync, nor for one that fails.
+        if !self.has_followed || new.len() > MANY_VERSIONS {
+            self.withdraw(Some(&timeline));
+            self.snapshot.iter().for_each(&mut *publish);
+        }
+        let refused = self.admit(tip, &timeline, &new, &removals);
+        withheld.extend(refused.inspect_err(|_| self.withdraw(Some(&timeline)))?);
+
+        self.summarise(tip, &timeline, &names, withheld);
+        unreadable.extend(tip.objects.unreadable());
+        self.summary.head = self.head(tip, &timeline, rewrite.filter(|_| !forgets), unreadable);
         let snapshot = Snapshot::new(self.snapshot.as_deref(), &self.store, &self.summary, &names);
         self.stored = self.stored.max(Stored::Behind);
         // A full disk must not hold back a yank or a removal. `settle` tries again, and reports.
         drop(self.save());
         publish(self.snapshot.insert(Arc::new(snapshot)));
-        Ok(timeline)
+        self.timeline = Some(timeline);
+        Ok(())
     }
 
-    /// How `timeline` fails to follow from what was indexed before, if it does.
-    fn rewrite(&self, tip: &Tip, timeline: &Timeline, compares_all: bool) -> Option<Finding> {
-        let head = &self.summary.head;
-        let landed_otherwise = |record: &&Arc<Record>| {
-            record.release().is_some()
-                && timeline.landing(&record.id).map(|it| &it.origin) != record.origin.as_ref()
-        };
-        let message = match head.commit {
-            Some(last) if !timeline.passed_through(last) => {
-                format!(
-                    "commit {last:.12} was published, and is no longer in the branch's first-parent history"
-                )
-            }
-            Some(_) if head.root != tip.root => {
-                format!("the registry's root moved from ./{}", head.root)
-            }
-            Some(_) if head.start != timeline.start => "the start of history moved".to_owned(),
-            // The summary may have been lost, or working folders may no longer be assumed.
-            _ if compares_all && head.rewritten.is_none() => {
-                format!(
-                    "{} was published from another history",
-                    self.store.all().find(landed_otherwise)?.id
-                )
-            }
-            _ => return None,
-        };
-        let help = "published versions are served as before; start each new replica from a copy of a data folder";
-        Some(Finding::new(Rule::HistoryRewritten, ".", message, help))
+    /// The timeline at the summary's commit, if the summary can be built on.
+    fn known_timeline(&mut self, tip: &Tip) -> Result<Option<Timeline>> {
+        let (known, last) = (self.timeline.take(), self.summary.head.commit);
+        Ok(
+            match last.filter(|_| tip.commit.is_some() && self.verdicts_stand(tip)) {
+                Some(_) if known.is_some() => known,
+                Some(commit) if tip.objects.distance(tip.commit, commit)?.is_some() => {
+                    Some(replay(tip, last)?)
+                }
+                _ => None,
+            },
+        )
     }
 
-    /// Drops from a cache every version that `timeline` might build otherwise.
-    fn forget_what_differs(&mut self, timeline: &Timeline) -> Result<()> {
-        let kept = self.store.all().filter_map(|record| {
-            let origin = &timeline.landing(&record.id)?.origin;
-            let was = record.origin.as_ref()?;
-            let is_same = (was.tree, &was.folder) == (origin.tree, &origin.folder)
-                && record.release()?.embeds.is_empty()
-                && record
-                    .dependencies
-                    .iter()
-                    .all(|it| it.embedded != Some(DependencySource::Vendor));
-            is_same.then(|| {
-                Arc::new(Record {
-                    origin: Some(origin.clone()),
-                    ..Record::clone(record)
-                })
-            })
-        });
-        self.store.replace_all(kept.collect())
+    /// Removes the versions that the store still serves and must not. Returns whether there were any.
+    fn remove(&mut self, removals: &Removals, timeline: &Timeline) -> bool {
+        let tombstones = removals.tombstones(timeline, &self.store, !self.has_followed);
+        let removes = !tombstones.is_empty();
+        self.must_sweep |= removes || (!self.has_followed && !removals.is_empty());
+        self.must_sort_strays |= removes && self.memory == Memory::Permanent;
+        self.store.bury(tombstones);
+        self.forget_removed();
+        removes
     }
 
-    fn summarise(
+    /// The versions of the types `names` that are neither recorded nor among `withheld`.
+    fn unjudged<'a>(
+        &self,
+        timeline: &'a Timeline,
+        names: &BTreeSet<Name>,
+        withheld: &[Arc<Record>],
+    ) -> Vec<&'a Arc<Landing>> {
+        let judged: BTreeSet<_> = withheld.iter().map(|record| &record.id).collect();
+        (names.iter().filter_map(|name| timeline.types.get(name)))
+            .flat_map(|it| it.landed.values())
+            .filter(|it| self.store.get(&it.id).is_none() && !judged.contains(&it.id))
+            .collect()
+    }
+
+    /// Judges `new`, records what lasts, and returns the versions that are withheld.
+    fn admit(
         &mut self,
         tip: &Tip,
         timeline: &Timeline,
-        rewrite: Option<Finding>,
-        names: &BTreeSet<Name>,
-        mut withheld: Vec<Arc<Record>>,
-    ) {
-        withheld.sort_by(|a, b| a.id.cmp(&b.id));
-        let mut withheld = withheld.into_iter().peekable();
-        let judge = Judge::new(&tip.objects, timeline, &|_| None);
-        for name in names {
-            let history = timeline.types.get(name).cloned().unwrap_or_default();
-            let withheld: Vec<_> =
-                std::iter::from_fn(|| withheld.next_if(|r| r.id.name == *name)).collect();
-            let drifts = self
-                .store
-                .of_type(name)
-                .chain(&withheld)
-                .filter_map(|record| {
-                    let drift = history.drift(&record.id, record.origin.as_ref()?)?;
-                    match record.outcome {
-                        Outcome::Published(_) => Some(drift),
-                        Outcome::Withheld => (drift.rule != Rule::VersionDeleted).then_some(drift),
-                        Outcome::Removed { .. } => None,
-                    }
-                });
-            let served = self
-                .store
-                .of_type(name)
-                .chain(&withheld)
-                .filter(|it| it.removal().is_none());
-            let edited = served.flat_map(|it| {
-                it.origin
-                    .iter()
-                    .flat_map(|origin| judge.working_drift(&it.id, origin))
-            });
-            let drifts = drifts.chain(edited);
-            let findings = history.findings(name).into_iter().chain(drifts).collect();
-            let standing = Standing {
-                notes: history.notes.clone(),
-                findings,
-                withheld,
-            };
-            self.summary.types.insert(name.clone(), Arc::new(standing));
-        }
-        self.summary.head = Head {
-            program: PROGRAM.to_owned(),
-            commit: tip.commit,
-            time: timeline.tip().map(|commit| commit.time),
-            root: tip.root.clone(),
-            start: timeline.start,
-            rewritten: rewrite.or(self.summary.head.rewritten.take()),
-            settings: timeline.settings.clone(),
-            identity: timeline.identity.clone(),
-            assumed: timeline.assumed(),
-            findings: timeline.findings(),
-            recorded: self.store.count(),
+        new: &[&Arc<Landing>],
+        removals: &Removals,
+    ) -> Result<Vec<Arc<Record>>> {
+        self.note_followed(tip, timeline)?;
+        let attempt = || Publisher::new(&tip.objects, timeline, &self.store).publish(new, removals);
+        let records = match attempt()? {
+            Ok(records) => records,
+            Err(damaged) => {
+                (self.repairs).insist(&damaged, &tip.objects, timeline, &self.store)?;
+                attempt()??
+            }
         };
+        tip.objects.ensure_fetched()?;
+        let (withheld, lasting) =
+            (records.into_iter()).partition(|it| matches!(it.outcome, Outcome::Withheld));
+        self.store.record(lasting)?;
+        Ok(withheld)
     }
+}
+
+/// The history of the source of `tip`, up to `commit`.
+fn replay(tip: &Tip, commit: Option<ObjectId>) -> Result<Timeline> {
+    let mut timeline = Timeline::new(&tip.root);
+    if let Some(commit) = commit {
+        timeline.advance_with_gaps(&tip.objects, commit)?;
+    }
+    Ok(timeline)
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::Removals;
+use super::{MANY_VERSIONS, Removals};
 use crate::{
     admission::{Contents, Judge, Verdict},
     archive,
@@ -62,7 +62,7 @@ impl<'a> Publisher<'a> {
         landings: &[&Arc<Landing>],
         removals: &Removals,
     ) -> Result<Result<Vec<Arc<Record>>, Unshelved>> {
-        if landings.len() > 100 {
+        if landings.len() > MANY_VERSIONS {
             tracing::info!(versions = landings.len(), "indexing");
         }
         let shelf = |id: &VersionId| self.published_contents(id);

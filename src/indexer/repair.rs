@@ -42,6 +42,7 @@ impl Repairs {
             .collect();
         let named: HashSet<_> = releases.iter().map(|(_, it)| it.sha256).collect();
         (damaged.difference(&named)).for_each(|sha256| archives.write_off(*sha256));
+        (releases.iter()).try_for_each(|(_, release)| archives.take_back(release))?;
         // Somebody may have put the file back.
         releases.retain(|(_, release)| archives.read_verified(release).is_err());
         Publisher::new(objects, timeline, store).rebuild(&releases)?;

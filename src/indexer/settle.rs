@@ -1,11 +1,19 @@
 //! Bringing the disk up to what is served. It is tried after every sync, whether that failed or not.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use anyhow::Result;
 
-use super::Indexer;
-use crate::{domain::State, snapshot::Snapshot};
+use super::{Indexer, Memory, strays};
+use crate::{
+    domain::{Name, State},
+    history::Timeline,
+    snapshot::Snapshot,
+    store::Standing,
+};
 
 /// How the stored summary compares with the one in memory, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,19 +37,40 @@ impl Indexer {
         }
     }
 
-    /// Stops serving what is removed, though the rest of its commit could not be published.
-    pub(super) fn withdraw_removed(&mut self, publish: impl FnOnce(&Arc<Snapshot>)) {
-        let Some(last) = &self.snapshot else { return };
-        let names: BTreeSet<_> = (self.store.tombstones().iter())
-            .filter(|it| {
-                last.entry(&it.id)
-                    .is_some_and(|it| it.state != State::Removed)
-            })
-            .map(|it| &it.id.name)
-            .collect();
+    /// The types whose notes in `timeline` are not those in the summary.
+    pub(super) fn with_other_notes(&self, timeline: &Timeline) -> Vec<Name> {
+        let differs = |(name, standing): &(&Name, &Arc<Standing>)| {
+            let notes = timeline.types.get(*name).map(|it| it.notes.clone());
+            notes.unwrap_or_default() != standing.notes
+        };
+        let changed = self.summary.types.iter().filter(differs);
+        changed.map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Takes removals, and the yanks and other notes of `timeline`, into the snapshot. They need no
+    /// room on the disk, so they apply while the new versions of their commits are not published.
+    pub(super) fn withdraw(&mut self, timeline: Option<&Timeline>) {
+        let Some(last) = self.snapshot.clone() else {
+            return;
+        };
+        let mut names = BTreeSet::new();
+        if let Some(timeline) = timeline {
+            names.extend(self.with_other_notes(timeline));
+            for (name, standing) in &mut self.summary.types {
+                if names.contains(name) {
+                    let notes = timeline.types.get(name).map(|it| it.notes.clone());
+                    Arc::make_mut(standing).notes = notes.unwrap_or_default();
+                    self.summary.head.has_later_notes = true;
+                    self.stored = self.stored.max(Stored::Behind);
+                }
+            }
+        }
+        let is_served = |id| last.entry(id).is_some_and(|it| it.state != State::Removed);
+        let removed = (self.store.tombstones().iter()).filter(|it| is_served(&it.id));
+        names.extend(removed.map(|it| it.id.name.clone()));
         if !names.is_empty() {
-            let next = Snapshot::new(Some(last), &self.store, &self.summary, names);
-            publish(self.snapshot.insert(Arc::new(next)));
+            let next = Snapshot::new(Some(&last), &self.store, &self.summary, &names);
+            self.snapshot = Some(Arc::new(next));
         }
     }
 
@@ -57,10 +86,12 @@ impl Indexer {
 
     /// Erasing comes first, since it needs no room and makes some.
     pub(super) fn settle(&mut self) -> Result<()> {
-        let swept = if self.must_sweep {
-            self.store.sweep()
-        } else {
-            Ok(())
+        let swept = match self.memory {
+            _ if !self.must_sweep => Ok(()),
+            Memory::Cache => self.store.sweep(),
+            Memory::Permanent => {
+                (self.store.erase_buried()).and(strays::erase_removed(&self.store, &HashSet::new()))
+            }
         };
         self.must_sweep = swept.is_err();
         if self.stored == Stored::Tainted && self.save().is_err() {

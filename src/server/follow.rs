@@ -1,6 +1,7 @@
 //! The thread that keeps the snapshot up with the source.
 
 use std::{
+    collections::HashSet,
     fs::{self, OpenOptions},
     io::Write,
     panic::{self, AssertUnwindSafe},
@@ -18,7 +19,11 @@ use tokio::sync::oneshot;
 
 use super::{App, Feed};
 use crate::{
-    api::SyncStatus, domain::Timestamp, history::Source, indexer::Indexer, snapshot::Snapshot,
+    api::SyncStatus,
+    domain::Timestamp,
+    history::{FetchFailed, Source},
+    indexer::Indexer,
+    snapshot::Snapshot,
 };
 
 /// Between attempts on a remote that keeps failing.
@@ -27,6 +32,12 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 /// A shorter one has left too little memory behind to be worth collecting.
 const LONG_SYNC: Duration = Duration::from_millis(100);
 
+/// How long a start waits to learn of new removals, before it serves what is stored.
+const FIRST_LOOK: Duration = Duration::from_secs(5);
+
+/// A source on this machine is polled too often for each sync to be noted on the disk.
+const BETWEEN_NOTES: Duration = Duration::from_secs(60);
+
 /// What requests may know of the thread, and ask of it.
 #[derive(Default)]
 pub(super) struct Progress {
@@ -34,6 +45,9 @@ pub(super) struct Progress {
     status: Mutex<SyncStatus>,
     is_wanted: Mutex<bool>,
     wake: Condvar,
+    /// Whether the source was searched for new removals since the start, or could not be.
+    has_looked: Mutex<bool>,
+    looked: Condvar,
 }
 
 impl Progress {
@@ -52,6 +66,22 @@ impl Progress {
     pub(super) fn ask_for_sync(&self) {
         *self.is_wanted.lock() = true;
         self.wake.notify_one();
+    }
+
+    /// Waits until what is stored is known to hold no removed version, or for a few seconds.
+    pub(super) fn wait_for_first_look(&self) {
+        let mut has_looked = self.has_looked.lock();
+        let waited = (self.looked).wait_while_for(&mut has_looked, |it| !*it, FIRST_LOOK);
+        if waited.timed_out() {
+            tracing::warn!(
+                "the source was not read in {FIRST_LOOK:?}, so the stored snapshot is served until it is"
+            );
+        }
+    }
+
+    fn has_now_looked(&self) {
+        *self.has_looked.lock() = true;
+        self.looked.notify_all();
     }
 
     /// The source's tip is served, though the sync has more to do.
@@ -97,7 +127,7 @@ pub(super) fn start(feed: Feed, app: Arc<App>) -> Result<oneshot::Receiver<anyho
         let ended = catching_panics(|| match feed {
             Feed::Following(indexer) => Err(follow(*indexer, &app)),
             Feed::Fixed(snapshot) => {
-                publish(&app, &snapshot, Instant::now());
+                publish(&app, &snapshot, &mut None, Instant::now());
                 update_search(&app, &snapshot);
                 app.progress.is_ready.store(true, Ordering::Release);
                 Ok(())
@@ -130,47 +160,57 @@ fn follow(mut indexer: Indexer, app: &Arc<App>) -> anyhow::Error {
         _ => None,
     };
     let last_sync_file = indexer.store().last_sync_file();
-    // A remote may be down or hanging, so what was stored is served without asking it.
+    // A remote may be down or hanging, so what was stored is ready whatever it answers.
     let is_ready = match remote {
         Some(_) => indexer.is_whole(),
         None => indexer.is_current().unwrap_or(false),
     };
-    if indexer.snapshot().is_some() && remote.is_some() {
+    if indexer.snapshot().is_some() {
         progress.status.lock().last_sync = recall(&last_sync_file);
     }
     progress.is_ready.store(is_ready, Ordering::Release);
-    let mut pause = app.options.poll;
+    let (mut pause, mut last_note) = (app.options.poll, None::<Instant>);
+    let (mut announced, mut searched) = (None, None);
     loop {
         let started = Instant::now();
         progress.status.lock().syncing_since = Some(Timestamp::now());
         // A commit that makes one replica panic does so to all, and reads must go on.
         let sync = || {
-            let mut newest = None;
-            let synced =
-                indexer.sync(|snapshot| publish(app, newest.insert(snapshot.clone()), started));
-            newest.inspect(|snapshot| update_search(app, snapshot));
-            synced
+            indexer.sync(|snapshot| {
+                publish(app, snapshot, &mut announced, started);
+                progress.has_now_looked();
+            })
         };
         match catching_panics(sync) {
             Ok(()) => {
-                // The note is a convenience, and a full disk fails the next sync by itself.
-                drop(remote.as_ref().map(|_| note_now(&last_sync_file)));
+                if remote.is_some() || last_note.is_none_or(|it| it.elapsed() > BETWEEN_NOTES) {
+                    // The note is a convenience, and a full disk fails the next sync by itself.
+                    drop(note_now(&last_sync_file));
+                    last_note = Some(Instant::now());
+                }
                 progress.synced();
                 pause = app.options.poll;
             }
             Err(error) if indexer.snapshot().is_none() && remote.is_none() => return error,
             Err(error) => {
-                if remote.is_some() || error.is::<Panicked>() {
+                if remote.is_some() || error.is::<Panicked>() || error.is::<FetchFailed>() {
                     pause = Some(longer(pause, app.options.poll));
                 }
                 if progress.failed(format!("{error:#}")) {
-                    tracing::error!("the last snapshot stays, because the sync failed: {error:#}");
+                    tracing::error!("the sync failed, and will be tried again: {error:#}");
                 }
             }
         }
         progress
             .is_ready
             .store(indexer.snapshot().is_some(), Ordering::Release);
+        progress.has_now_looked();
+        if let Some(snapshot) = announced
+            .as_ref()
+            .filter(|it| !searched.as_ref().is_some_and(|last| Arc::ptr_eq(last, it)))
+        {
+            update_search(app, searched.insert(snapshot.clone()));
+        }
         if let Some(Err(error)) = remote.as_ref().map(|it| it.tidy()) {
             tracing::warn!("can't repack the copy of the remote: {error:#}");
         }
@@ -204,24 +244,41 @@ fn note_now(file: &Path) -> std::io::Result<()> {
     file.write_all(format!("{}\n", Timestamp::now()).as_bytes())
 }
 
-fn publish(app: &App, snapshot: &Arc<Snapshot>, started: Instant) {
-    // A removal may be served while the rest of its commit fails.
+/// Serves `snapshot`, and logs what is new in it since the one that was `announced`.
+fn publish(
+    app: &App,
+    snapshot: &Arc<Snapshot>,
+    announced: &mut Option<Arc<Snapshot>>,
+    started: Instant,
+) {
+    // A yank or a removal may be served while the rest of its commit fails.
     let served = app.snapshot.load_full();
     if served.is_none_or(|it| it.head.commit != snapshot.head.commit) {
         app.progress.caught_up();
     }
-    let previous = app.snapshot.swap(Some(snapshot.clone()));
-    if !app.progress.is_ready()
-        || previous.is_none_or(|it| it.head.assumed != snapshot.head.assumed)
+    app.snapshot.store(Some(snapshot.clone()));
+    let previous = announced.replace(snapshot.clone());
+    if previous
+        .as_ref()
+        .is_some_and(|it| Arc::ptr_eq(it, snapshot))
     {
-        crate::history::say_assumed(snapshot.head.assumed.as_ref());
+        return;
     }
-    let commit = snapshot
-        .head
-        .commit
-        .map_or("none".to_owned(), |id| format!("{id:.12}"));
+    let head = &snapshot.head;
+    if (previous.as_ref()).is_none_or(|it| it.head.assumed != head.assumed) {
+        crate::history::say_assumed(head.assumed.as_ref());
+    }
+    let logged = previous.iter().flat_map(|it| it.settings_errors());
+    let logged: HashSet<_> = logged.map(|it| (&it.path, &it.message)).collect();
+    for error in
+        (snapshot.settings_errors()).filter(|it| !logged.contains(&(&it.path, &it.message)))
+    {
+        tracing::error!("{error}");
+    }
+    let commit = (head.commit).map_or("none".to_owned(), |id| format!("{id:.12}"));
+    let branch = head.branch.as_ref().map(tracing::field::display);
     let (types, problems) = (snapshot.types().count(), snapshot.problems().count());
-    tracing::info!(%commit, types, problems, took = ?started.elapsed(), "serving");
+    tracing::info!(branch, %commit, types, problems, took = ?started.elapsed(), "serving");
     if types == 0 {
         tracing::warn!(
             "there are no versions; commit one at types/<name>/<version>/, or set `sources` in charthouse.yaml"
@@ -231,7 +288,7 @@ fn publish(app: &App, snapshot: &Arc<Snapshot>, started: Instant) {
 
 /// It comes after serving and erasing, since reading a version's models may take longer than both.
 fn update_search(app: &App, snapshot: &Snapshot) {
-    if let Err(error) = app.search.follow(snapshot) {
+    if let Err(error) = catching_panics(|| app.search.follow(snapshot)) {
         tracing::error!("search is behind: {error:#}");
     }
 }

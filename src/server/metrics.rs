@@ -151,6 +151,16 @@ fn render(app: &App) -> Result<String, std::fmt::Error> {
             snapshot.archives.damaged().len() as i64,
         ));
         gauges.push((
+            "settings_errors",
+            "Errors in charthouse.yaml and type.yaml files",
+            status.settings_errors as i64,
+        ));
+        gauges.push((
+            "archives_set_aside",
+            "Archives that are kept and not served, since the ledger does not name them",
+            status.archives_set_aside as i64,
+        ));
+        gauges.push((
             "rewritten",
             "Whether history was ever rewritten",
             i64::from(status.rewritten),

@@ -127,12 +127,18 @@ pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
             .tls_handshake_timeout(app.options.client_timeout)
             .shutdown_signal(system::time_to_stop(app.clone())?)
             .shutdown_timeout(LAST_REQUESTS_SECONDS);
+        let is_restart = app.snapshot.load().is_some();
+        let failure = follow::start(feed, app.clone())?;
+        // The folder may be a backup from before a removal. Meanwhile, connections wait in the queue.
+        if is_restart {
+            app.progress.wait_for_first_look();
+        }
         let (scheme, server) = match app.options.tls.clone() {
             Some(tls) => ("https", server.listen_rustls_0_23(listener, tls)?.run()),
             None => ("http", server.listen(listener)?.run()),
         };
         tracing::info!("listening on {scheme}://{address}");
-        let (handle, failure) = (server.handle(), follow::start(feed, app)?);
+        let handle = server.handle();
         tokio::select! {
             stopped = server => Ok(stopped?),
             Ok(error) = failure => {

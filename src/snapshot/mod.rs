@@ -20,7 +20,7 @@ pub(crate) use search::{Hit, Search, searchable};
 
 use crate::{
     domain::{
-        Digest, Finding, Name, Range, VersionId,
+        Digest, Finding, Name, Range, Rule, VersionId,
         selection::{self, Miss},
         suggest,
     },
@@ -137,6 +137,12 @@ impl Snapshot {
                     .map(|digest| *digest.as_bytes()),
             )
         })
+    }
+
+    /// What is wrong with `charthouse.yaml` and with each `type.yaml`.
+    pub(crate) fn settings_errors(&self) -> impl Iterator<Item = &Finding> {
+        let of_types = self.types.values().flat_map(|it| &it.standing.findings);
+        (self.head.findings.iter().chain(of_types)).filter(|it| it.rule == Rule::SettingsInvalid)
     }
 
     /// What keeps a folder from being served as it is.

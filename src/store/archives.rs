@@ -4,7 +4,7 @@ use std::{
     collections::{HashMap, HashSet},
     fs::{self, File},
     io,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, OnceLock, Weak},
 };
 
@@ -82,6 +82,10 @@ impl Archives {
     /// Has `alarm` called when an archive is first found damaged, and not for each read of it.
     pub(crate) fn on_damage(&self, alarm: impl Fn() + Send + Sync + 'static) {
         self.alarm.get_or_init(|| Box::new(alarm));
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub(crate) fn path(&self, sha256: Digest) -> PathBuf {
@@ -223,6 +227,15 @@ impl Archives {
             }
         }
         Ok(strays)
+    }
+
+    pub(super) fn erase<'a>(&self, digests: impl Iterator<Item = &'a Digest>) -> io::Result<()> {
+        let erase = |sha256: &Digest| {
+            self.unpacked.remove(sha256);
+            unless_absent(fs::remove_file(self.path(*sha256))).map(drop)
+        };
+        // One that can't be deleted must not keep the others.
+        digests.map(erase).collect::<Vec<_>>().into_iter().collect()
     }
 
     pub(super) fn keep_only(&self, named: &HashSet<Digest>) -> io::Result<()> {

@@ -3,8 +3,10 @@
 //! `docs/data-folder.md` describes the files.
 
 mod archives;
+mod folder;
 mod ledger;
 mod record;
+mod set_aside;
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -15,6 +17,8 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 pub(crate) use archives::{Archives, Damaged};
+use folder::{ARCHIVES, FOLLOWED, FORMAT, LAST_SYNC, REWRITTEN, SUMMARY, check_format, read_json};
+pub(crate) use folder::{Followed, branch_of, copy_folder};
 use ledger::Ledger;
 use rayon::prelude::*;
 pub(crate) use record::{Head, Import, Outcome, Record, Release, Standing, Summary};
@@ -24,11 +28,10 @@ use crate::{
     domain::{Digest, Finding, Name, Version, VersionId},
 };
 
-const FORMAT: &str = "charthouse-data 1";
-const SUMMARY: &str = "state.json";
-const LAST_SYNC: &str = "last-sync";
-const REWRITTEN: &str = "rewritten.json";
-const ARCHIVES: &str = "archives";
+/// Another process has the data folder.
+#[derive(Debug, thiserror::Error)]
+#[error("another server is using it; give each server a folder of its own")]
+pub(crate) struct Busy;
 
 /// What to do when another process has the folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +47,8 @@ pub(crate) struct Store {
     records: BTreeMap<Name, BTreeMap<Version, Arc<Record>>>,
     /// The removed among the records, since each sync asks for them.
     tombstones: Vec<Arc<Record>>,
+    /// The archives of versions that were removed, until they are erased.
+    buried: HashSet<Digest>,
     archives: Arc<Archives>,
     _lock: Option<File>,
 }
@@ -88,9 +93,7 @@ impl Store {
         let lock = File::create(folder.join("lock"))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) if when_busy == WhenBusy::Wait => lock.lock()?,
-            Err(TryLockError::WouldBlock) => {
-                bail!("another server is using it; give each server a folder of its own")
-            }
+            Err(TryLockError::WouldBlock) => bail!(Busy),
             other => other?,
         }
         let archives = folder.join(ARCHIVES);
@@ -113,6 +116,7 @@ impl Store {
             ledger,
             records: BTreeMap::new(),
             tombstones: Vec::new(),
+            buried: HashSet::new(),
             archives: Arc::new(Archives::at(folder.join(ARCHIVES))),
             _lock: lock,
         };
@@ -133,9 +137,13 @@ impl Store {
             .insert(version, record);
     }
 
-    /// Where a server notes when it last reached its remote.
+    /// Where a server notes when it last read its source.
     pub(crate) fn last_sync_file(&self) -> PathBuf {
         self.folder.join(LAST_SYNC)
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub(crate) fn archives(&self) -> &Arc<Archives> {
@@ -193,9 +201,28 @@ impl Store {
     /// Removes versions at once, whatever the disk does. [`Self::mend_ledger`] makes it last.
     pub(crate) fn bury(&mut self, tombstones: Vec<Arc<Record>>) {
         for tombstone in tombstones {
+            let release = self.get(&tombstone.id).and_then(|it| it.release());
+            self.buried.extend(release.map(|it| it.sha256));
             self.remember(tombstone);
             self.ledger.outdate();
         }
+    }
+
+    /// Deletes the archives of the versions that were removed, unless another version has the same.
+    pub(crate) fn erase_buried(&mut self) -> Result<()> {
+        if !self.buried.is_empty() {
+            let erased = self.archives.erase(self.buried.difference(&self.named()));
+            erased.context("can't erase archives")?;
+            self.buried.clear();
+        }
+        Ok(())
+    }
+
+    /// Only the ledger's old lines say whose the archives of removed versions are, so those go first.
+    fn rewrite_ledger(&mut self, records: &[Arc<Record>]) -> Result<()> {
+        // The removal has to last even so. The end of the sync tries again, and reports.
+        drop(self.erase_buried());
+        self.ledger.rewrite(records)
     }
 
     pub(crate) fn has_whole_ledger(&self) -> bool {
@@ -208,7 +235,7 @@ impl Store {
             return Ok(());
         }
         let records: Vec<_> = self.all().cloned().collect();
-        self.ledger.rewrite(&records)?;
+        self.rewrite_ledger(&records)?;
         if !records.is_empty() {
             tracing::info!(versions = records.len(), "the ledger was written anew");
         }
@@ -217,7 +244,7 @@ impl Store {
 
     /// Writes the ledger anew, so that no byte of what it no longer holds is left in it.
     pub(crate) fn replace_all(&mut self, records: Vec<Arc<Record>>) -> Result<()> {
-        self.ledger.rewrite(&records)?;
+        self.rewrite_ledger(&records)?;
         self.records.clear();
         self.tombstones.clear();
         records.into_iter().for_each(|record| self.remember(record));
@@ -243,7 +270,7 @@ impl Store {
         (self.archives.strays(&self.named())).context("can't list archives")
     }
 
-    /// Deletes each archive that no record names.
+    /// Deletes each archive that no record names, which only a cache may do.
     pub(crate) fn sweep(&self) -> Result<()> {
         (self.archives.keep_only(&self.named())).context("can't erase archives")
     }
@@ -258,14 +285,28 @@ impl Store {
         read_json(&self.folder.join(REWRITTEN))
     }
 
+    pub(crate) fn followed(&self) -> Option<Followed> {
+        read_json(&self.folder.join(FOLLOWED))
+    }
+
+    pub(crate) fn save_followed(&self, followed: &Followed) -> Result<()> {
+        self.update(FOLLOWED, followed)
+    }
+
     pub(crate) fn save_summary(&self, summary: &Summary) -> Result<()> {
         if let Some(finding) = &summary.head.rewritten {
-            let (path, json) = (self.folder.join(REWRITTEN), serde_json::to_vec(finding)?);
-            if !fs::read(&path).is_ok_and(|stored| stored == json) {
-                disk::write_whole(&path, &json)?;
-            }
+            self.update(REWRITTEN, finding)?;
         }
         disk::write_whole(&self.folder.join(SUMMARY), &serde_json::to_vec(summary)?)
+    }
+
+    /// Writes `content` to the file `name`, unless that holds it already.
+    fn update(&self, name: &str, content: &impl serde::Serialize) -> Result<()> {
+        let (path, json) = (self.folder.join(name), serde_json::to_vec(content)?);
+        match fs::read(&path).is_ok_and(|stored| stored == json) {
+            true => Ok(()),
+            false => disk::write_whole(&path, &json),
+        }
     }
 
     pub(crate) fn discard_summary(&self) -> Result<()> {
@@ -273,40 +314,4 @@ impl Store {
         let deleted = unless_absent(fs::remove_file(&path)).map(drop);
         deleted.with_context(|| format!("can't delete {}", path.display()))
     }
-}
-
-fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
-}
-
-/// Refuses a folder that is not ours or is too new. Returns whether it lacks its `format` file.
-fn check_format(folder: &Path) -> Result<bool> {
-    let found = unless_absent(fs::read(folder.join("format")))?.unwrap_or_default();
-    let found = String::from_utf8_lossy(&found);
-    if found.trim() == FORMAT {
-        return Ok(false);
-    }
-    if !FORMAT.starts_with(found.trim()) {
-        let found = crate::domain::shorten(found.trim(), 40);
-        bail!("its format is `{found}` and this release reads `{FORMAT}`; upgrade Charthouse");
-    }
-    for entry in fs::read_dir(folder)? {
-        let name = entry?.file_name();
-        let name = name.to_string_lossy();
-        let ours = [
-            "format",
-            "lock",
-            "ledger",
-            SUMMARY,
-            LAST_SYNC,
-            REWRITTEN,
-            ARCHIVES,
-            "lost+found",
-            ".",
-        ];
-        if !ours.iter().any(|ours| name.starts_with(ours)) {
-            bail!("it holds `{name}`, which is not Charthouse's; choose an empty folder");
-        }
-    }
-    Ok(true)
 }

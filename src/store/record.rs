@@ -1,6 +1,9 @@
 //! What the store keeps. The JSON of these types is a format.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +12,7 @@ use crate::{
         Dependency, Digest, Finding, Identity, Kind, Metadata, Name, ObjectId, Timestamp, VersionId,
     },
     history::{
-        Origin,
+        Branch, Origin,
         settings::{Notes, Settings},
     },
 };
@@ -126,9 +129,10 @@ pub(crate) struct Summary {
 /// The registry as a whole, at the last commit that was indexed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Head {
-    /// The release that wrote this. A later one may admit more.
+    /// The build that wrote this. A later one may admit more.
     pub(crate) program: String,
     pub(crate) commit: Option<ObjectId>,
+    pub(crate) branch: Option<Branch>,
     pub(crate) time: Option<Timestamp>,
     pub(crate) root: String,
     pub(crate) start: Option<ObjectId>,
@@ -141,6 +145,12 @@ pub(crate) struct Head {
     pub(crate) findings: Vec<Finding>,
     /// How many records the ledger had.
     pub(crate) recorded: usize,
+    /// The git objects that could not be read. Once one can be, withheld versions are judged again.
+    #[serde(default)]
+    pub(crate) unreadable: BTreeSet<ObjectId>,
+    /// Whether some types have the notes of a later commit, which could not be published in full.
+    #[serde(default)]
+    pub(crate) has_later_notes: bool,
 }
 
 /// What may still change about a type.

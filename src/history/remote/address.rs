@@ -59,15 +59,19 @@ impl Address {
             Some((user, password)) => (user, Some(password)),
             None => (login, None),
         };
-        let query = place.split_once('?').map_or("", |it| it.1);
-        let values = (query.split('&')).map(|it| it.split_once('=').map_or(it, |it| it.1));
-        let mut secrets: Vec<&str> = values.chain(password).collect();
+        // Git hands the whole URL to another program, on a command line that all users can read.
+        ensure!(
+            scheme == "file" || !place.contains('?'),
+            "a git URL can't have a query, since it would show on git's command line; give a token \
+             as https://TOKEN@host/path or through a credential helper"
+        );
+        let mut secrets = Vec::from_iter(password);
         match scheme {
             "ssh" | "git" => ensure!(password.is_none(), NO_PASSWORD),
             _ if login.is_empty() => {}
             _ => {
                 secrets.push(user);
-                let host = place.split(['/', '?']).next().unwrap_or_default();
+                let host = place.split('/').next().unwrap_or_default();
                 address.url = format!("{scheme}://{place}");
                 address.login = Some(Login {
                     origin: format!("{scheme}://{host}"),
@@ -108,13 +112,17 @@ impl Address {
 
     /// What git printed, without these credentials or those of any other URL.
     pub(super) fn scrub(&self, text: &str) -> String {
-        static URL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"://(?:[^/\s]*@)?([^\s?']*)(?:\?[^\s']*)?").expect("the pattern is valid")
-        });
         let hide = |text: String, secret: &String| text.replace(secret, "***");
-        let text = self.secrets.iter().fold(text.to_owned(), hide);
-        URL.replace_all(&text, "://$1").into_owned()
+        scrub_urls(&self.secrets.iter().fold(text.to_owned(), hide))
     }
+}
+
+/// `text` without the user, the password and the query of any URL in it.
+pub(in crate::history) fn scrub_urls(text: &str) -> String {
+    static URL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"://(?:[^/\s]*@)?([^\s?']*)(?:\?[^\s']*)?").expect("the pattern is valid")
+    });
+    URL.replace_all(text, "://$1").into_owned()
 }
 
 impl fmt::Display for Address {
@@ -151,11 +159,11 @@ mod tests {
         ] {
             assert_eq!(redact(location), shown);
         }
-        let address = Address::parse("https://me:a%2Fb c@h/a?key=hunter2").unwrap();
-        assert_eq!(address.url(), "https://h/a?key=hunter2");
+        let address = Address::parse("https://me:a%2Fb c@h/a").unwrap();
+        assert_eq!(address.url(), "https://h/a");
         assert_eq!(
-            address.scrub("a/b c, a%2Fb c, hunter2, 'https://x:y@mirror/a?k=v'"),
-            "***, ***, ***, 'https://mirror/a'"
+            address.scrub("a/b c, a%2Fb c, 'https://x:y@mirror/a?k=v'"),
+            "***, ***, 'https://mirror/a'"
         );
     }
 }

@@ -45,10 +45,10 @@ impl Git<'_> {
         let child = (group.spawn(&mut git)).context("can't run `git`; install it")?;
         let status = self.wait(child, &mut group, &errors)?;
         if status.success() {
-            return text_of(out);
+            return text_of(&out);
         }
         group.kill();
-        match self.address.scrub(&complaint(&text_of(errors)?)) {
+        match self.address.scrub(&complaint(&errors)?) {
             said if said.is_empty() => bail!("git failed with {status}"),
             said => bail!("{}", shorten(&said, 2000)),
         }
@@ -67,24 +67,7 @@ impl Git<'_> {
             git.args(["-c", setting]);
         }
         self.address.log_in(&mut git);
-        git.env("GIT_DIR", self.folder)
-            // A hook's environment points at another repository.
-            .env_remove("GIT_WORK_TREE")
-            .env_remove("GIT_COMMON_DIR")
-            .env_remove("GIT_OBJECT_DIRECTORY")
-            .env_remove("GIT_ALTERNATE_OBJECT_DIRECTORIES")
-            .env_remove("GIT_QUARANTINE_PATH")
-            .envs([
-                ("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh"),
-                ("GIT_TERMINAL_PROMPT", "0"),
-                ("GIT_ASKPASS", ""),
-                ("GCM_INTERACTIVE", "never"),
-                ("SSH_ASKPASS", "false"),
-                ("SSH_ASKPASS_REQUIRE", "force"),
-                // Progress is told from complaints by its words.
-                ("LC_ALL", "C"),
-            ])
-            .stdin(Stdio::null());
+        isolate(&mut git, self.folder);
         git
     }
 
@@ -117,6 +100,28 @@ impl Git<'_> {
     }
 }
 
+/// Points `git` at the repository in `git_dir` alone, and keeps it from prompting.
+pub(in crate::history) fn isolate(git: &mut Command, git_dir: &Path) {
+    git.env("GIT_DIR", git_dir)
+        // A hook's environment points at another repository.
+        .env_remove("GIT_WORK_TREE")
+        .env_remove("GIT_COMMON_DIR")
+        .env_remove("GIT_OBJECT_DIRECTORY")
+        .env_remove("GIT_ALTERNATE_OBJECT_DIRECTORIES")
+        .env_remove("GIT_QUARANTINE_PATH")
+        .envs([
+            ("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh"),
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("GIT_ASKPASS", ""),
+            ("GCM_INTERACTIVE", "never"),
+            ("SSH_ASKPASS", "false"),
+            ("SSH_ASKPASS_REQUIRE", "force"),
+            // Progress is told from complaints by its words.
+            ("LC_ALL", "C"),
+        ])
+        .stdin(Stdio::null());
+}
+
 /// Every file below `folder` that can be listed.
 pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -127,12 +132,16 @@ pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
     files.collect()
 }
 
-fn text_of(file: File) -> Result<String> {
-    Ok(String::from_utf8_lossy(&process::written_to(&file)?).into_owned())
+fn text_of(file: &File) -> Result<String> {
+    Ok(String::from_utf8_lossy(&process::written_to(file)?).into_owned())
 }
 
 /// Git's standard error on one line, without progress and without a remote's control characters.
-fn complaint(errors: &str) -> String {
+pub(in crate::history) fn complaint(errors: &File) -> Result<String> {
+    Ok(without_progress(&text_of(errors)?))
+}
+
+fn without_progress(errors: &str) -> String {
     static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(remote: )?(\w+ (objects|deltas): +\d|Total \d)")
             .expect("the pattern is valid")
@@ -149,7 +158,7 @@ mod tests {
         let errors = "remote: Counting objects:  50% (1/2)   \rremote: Total 2 (delta 0)\n\
                       Receiving objects:  50% (1/2)\rerror: RPC failed\r\nfatal: early EOF\n";
         assert_eq!(
-            super::complaint(errors),
+            super::without_progress(errors),
             "error: RPC failed fatal: early EOF"
         );
     }

@@ -189,7 +189,9 @@ fn choose_branch<'a>(listed: &'a str, wanted: Option<&str>) -> Result<Option<(&'
         return Ok(None);
     }
     let found = match wanted {
-        Some(wanted) => find(wanted).with_context(|| format!("there is no branch `{wanted}`")),
+        Some(wanted) => find(wanted).with_context(|| {
+            format!("there is no branch `{wanted}`; put it back, or pass --branch with another")
+        }),
         None => {
             let head = rows().find(|it| it.1 == "HEAD");
             let default = head.and_then(|it| it.0.strip_prefix("ref: "));

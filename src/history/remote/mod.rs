@@ -7,11 +7,13 @@ mod mirror;
 use std::{fmt, time::Duration};
 
 pub(crate) use address::redact;
+pub(super) use address::scrub_urls;
 use anyhow::{Result, ensure};
+pub(super) use git::{complaint, isolate};
 pub(crate) use mirror::Mirror;
 use parking_lot::Mutex;
 
-use super::Tip;
+use super::{Branch, BranchChoice, Tip};
 use crate::domain::ObjectId;
 
 /// Each fetch that brings commits adds a pack or loose objects, which slow down reading.
@@ -48,17 +50,21 @@ impl fmt::Debug for Remote {
 }
 
 impl Remote {
-    /// Follows `branch`, or the one that is the default at the first fetch.
+    /// The branch is chosen at the first fetch. What a remote has checked out is its default.
     pub(crate) fn new(
         mirror: Mirror,
         root: &str,
-        branch: Option<String>,
+        choice: &BranchChoice,
         time_limit: Duration,
     ) -> Self {
         Self {
             mirror,
             root: root.trim_matches('/').to_owned(),
-            wanted: branch,
+            wanted: match choice {
+                BranchChoice::Named(name) => Some(name.clone()),
+                BranchChoice::Remembered(branch) => Some(branch.name().to_owned()),
+                BranchChoice::Default | BranchChoice::Continuing(_) | BranchChoice::Current => None,
+            },
             time_limit,
             state: Mutex::default(),
         }
@@ -85,6 +91,7 @@ impl Remote {
         Ok(Tip {
             objects,
             commit,
+            branch: state.branch.clone().map(Branch::new),
             root: self.root.clone(),
         })
     }

@@ -1,5 +1,7 @@
 //! A registry's history, replayed commit by commit along first parents.
 
+mod gaps;
+mod notes;
 mod sources;
 
 use std::{
@@ -7,13 +9,15 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rayon::prelude::*;
 
+use self::gaps::Gap;
 use super::{
     Landing, TYPES, TypeHistory,
     changes::{self, Change},
     objects::{Commit, Objects, Unreadable},
+    salvage::salvage,
     settings::{NOTES_FILE, Notes, Parsed, SETTINGS_FILE, Settings},
     tree::Node,
     type_history::Moment,
@@ -55,6 +59,8 @@ pub(crate) struct Timeline {
     settings_findings: Vec<Finding>,
     /// Faults that belong to no type, by path.
     strays: BTreeMap<String, Finding>,
+    /// By the path of the working folder.
+    gaps: BTreeMap<String, Gap>,
 }
 
 impl Timeline {
@@ -118,6 +124,7 @@ impl Timeline {
             .iter()
             .chain(self.strays.values())
             .cloned()
+            .chain(self.gap_findings())
             .chain(self.vendor.findings())
             .collect()
     }
@@ -135,20 +142,40 @@ impl Timeline {
             .map(|(seq, _)| *seq)
     }
 
-    /// Grows whenever something arrives that could admit a version which was withheld.
-    pub(crate) fn epoch(&self) -> (usize, usize, bool) {
+    /// Grows whenever something arrives that could change the verdict on a withheld version.
+    pub(crate) fn epoch(&self) -> (usize, usize, usize, bool) {
         (
+            self.types.values().map(|it| it.removed.len()).sum(),
             self.vendor.all().count(),
             self.sources.len(),
             self.is_declared,
         )
     }
 
-    /// Moves to `tip`, and returns the types that changed on the way.
+    /// The first commit of all.
+    pub(crate) fn first_commit(&self) -> Option<ObjectId> {
+        self.steps.first().map(|step| step.commit.id)
+    }
+
+    /// As [`Self::advance_with_gaps`], but fails unless every version can be told.
+    pub(crate) fn advance(&mut self, objects: &Objects, tip: ObjectId) -> Result<BTreeSet<Name>> {
+        let touched = self.advance_with_gaps(objects, tip)?;
+        match self.gap_findings().next() {
+            Some(gap) => bail!("{gap}"),
+            None => Ok(touched),
+        }
+    }
+
+    /// Moves to `tip`, and returns the types that changed on the way. A manifest that can't be read
+    /// leaves a gap, which [`Self::findings`] has.
     ///
     /// If `tip` does not follow from the present one, history is replayed from its beginning.
     /// After an error, the timeline is at a commit in between.
-    pub(crate) fn advance(&mut self, objects: &Objects, tip: ObjectId) -> Result<BTreeSet<Name>> {
+    pub(crate) fn advance_with_gaps(
+        &mut self,
+        objects: &Objects,
+        tip: ObjectId,
+    ) -> Result<BTreeSet<Name>> {
         let known = self.tip().map(|commit| commit.id);
         let mut commits = Vec::new();
         let mut next = Some(tip);
@@ -180,7 +207,7 @@ impl Timeline {
                         .types
                         .into_keys(),
                 );
-                touched.extend(self.advance(objects, tip)?);
+                touched.extend(self.advance_with_gaps(objects, tip)?);
                 return Ok(touched);
             }
             self.is_declared = true;
@@ -192,6 +219,7 @@ impl Timeline {
         for (step, changes) in compared {
             self.apply(objects, &mut scanner, step, changes, &mut touched)?;
         }
+        objects.ensure_fetched()?;
         Ok(touched)
     }
 
@@ -227,6 +255,7 @@ impl Timeline {
             changes = changes::between(objects, &[None, step.root])?.remove(0);
             touched.extend(std::mem::take(&mut self.types).into_keys());
             self.strays.clear();
+            self.gaps.clear();
             self.identity = Identity::default();
             self.past_identities.clear();
             self.vendor = Vendor::default();
@@ -256,9 +285,24 @@ impl Timeline {
                 }
                 Change::Notes { type_folder, node } => {
                     let path = format!("{TYPES}/{type_folder}/{NOTES_FILE}");
-                    if let Ok(name) = type_folder.parse() {
-                        let notes = read(objects, node, &path, |bytes| Notes::parse(bytes, &path))?;
-                        self.touch(&name, touched).set_notes(seq, notes);
+                    match type_folder.parse() {
+                        Ok(name) => {
+                            let history = self.touch(&name, touched);
+                            let mut salvaged = None;
+                            let notes = read(objects, node, &path, |bytes| {
+                                let parsed = Notes::parse(bytes, &path);
+                                salvaged =
+                                    parsed.0.is_none().then(|| salvage(bytes, &history.notes));
+                                parsed
+                            })?;
+                            history.set_notes(seq, notes, salvaged);
+                        }
+                        Err(bad) => {
+                            let message = format!("this file is not read, since {}", bad.message);
+                            let stray =
+                                Finding::new(Rule::SettingsInvalid, path, message, bad.help);
+                            self.set_stray(stray, node.is_some());
+                        }
                     }
                 }
                 Change::VersionFolder {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Step, Timeline};
+use super::{Gap, Step, Timeline};
 use crate::{
     domain::Name,
     history::{
@@ -86,6 +86,11 @@ impl Timeline {
                 }
                 Content::Nameless(fault) => {
                     drop(self.strays.insert(path.clone(), fault.within(&path)))
+                }
+                Content::Unreadable(cause) => {
+                    let seq = moment.seq;
+                    let gap = self.gaps.entry(path).or_insert(Gap { seq, cause });
+                    gap.seq = gap.seq.min(seq);
                 }
                 Content::Nothing => {}
             }

@@ -1,0 +1,139 @@
+//! Which branch of a repository is published.
+
+use std::fmt;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::Repository;
+use crate::domain::ObjectId;
+
+const LOCAL: &str = "refs/heads/";
+const ORIGIN: &str = "refs/remotes/origin/";
+const USUAL: [&str; 2] = ["main", "master"];
+
+/// A branch, by the full name of its ref.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Branch(String);
+
+impl Branch {
+    pub(super) fn new(full_name: impl Into<String>) -> Self {
+        Self(full_name.into())
+    }
+
+    pub(super) fn full_name(&self) -> &str {
+        &self.0
+    }
+
+    /// The name that it has in every clone, and in the repository that they were cloned from.
+    pub(crate) fn name(&self) -> &str {
+        let short = [LOCAL, ORIGIN].map(|prefix| self.0.strip_prefix(prefix));
+        short.into_iter().flatten().next().unwrap_or(&self.0)
+    }
+}
+
+impl fmt::Display for Branch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// How the branch to publish is found.
+#[derive(Clone, Debug)]
+pub(crate) enum BranchChoice {
+    /// The user named it.
+    Named(String),
+    /// A data folder has followed it so far. If it is gone, no other takes its place.
+    Remembered(Branch),
+    /// The repository's default branch, or else the current one.
+    Default,
+    /// As `Default`, unless a data folder's last commit shows that it followed the current one.
+    Continuing(ObjectId),
+    /// The one that `HEAD` is on.
+    Current,
+}
+
+impl Repository {
+    pub(crate) fn branch(&self, choice: &BranchChoice) -> Result<Branch> {
+        let git = self.open()?;
+        match choice {
+            BranchChoice::Named(name) => find(&git, name)
+                .or_else(|| is_unborn(&git).then(|| Branch(format!("{LOCAL}{name}"))))
+                .with_context(|| format!("there is no branch `{name}`; see `git branch --all`")),
+            BranchChoice::Remembered(branch) if exists(&git, branch) => Ok(branch.clone()),
+            BranchChoice::Remembered(branch) => {
+                Ok(find(&git, branch.name()).unwrap_or_else(|| branch.clone()))
+            }
+            BranchChoice::Default => default(&git)?.map_or_else(|| current(&git), Ok),
+            BranchChoice::Continuing(last) => self.continuing(&git, *last),
+            BranchChoice::Current => current(&git),
+        }
+    }
+
+    fn continuing(&self, git: &git2::Repository, last: ObjectId) -> Result<Branch> {
+        let (Some(default), Ok(current)) = (default(git)?, current(git)) else {
+            return self.branch(&BranchChoice::Default);
+        };
+        let objects = self.objects()?;
+        // The lower, the better: the branch is at that commit, has passed it, or never had it.
+        let fit = |branch: &Branch| -> Result<u8> {
+            Ok(match objects.distance(self.commit(&branch.0)?, last)? {
+                Some(0) => 0,
+                Some(_) => 1,
+                None => 2,
+            })
+        };
+        Ok(if fit(&current)? < fit(&default)? {
+            current
+        } else {
+            default
+        })
+    }
+}
+
+fn exists(git: &git2::Repository, branch: &Branch) -> bool {
+    git.find_reference(&branch.0).is_ok()
+}
+
+fn find(git: &git2::Repository, name: &str) -> Option<Branch> {
+    [LOCAL, ORIGIN, "refs/remotes/", ""]
+        .map(|prefix| Branch(format!("{prefix}{name}")))
+        .into_iter()
+        .find(|branch| exists(git, branch))
+}
+
+/// The branch that the symbolic ref `name` points to.
+fn target(git: &git2::Repository, name: &str) -> Result<Option<Branch>> {
+    let reference = match git.find_reference(name) {
+        Err(error) if error.code() == git2::ErrorCode::NotFound => return Ok(None),
+        found => found?,
+    };
+    let target = reference.symbolic_target_bytes().map(str::from_utf8);
+    let target = (target.transpose()).context("a branch's name is not UTF-8; rename it")?;
+    Ok(target.map(Branch::new))
+}
+
+/// In a bare repository `HEAD` names the default branch. In a clone it only says what is checked out.
+fn default(git: &git2::Repository) -> Result<Option<Branch>> {
+    let head = target(git, "HEAD")?;
+    let of_origin = target(git, &format!("{ORIGIN}HEAD"))?;
+    let stated = [head.clone().filter(|_| git.is_bare()), of_origin];
+    let usual_head = head.filter(|it| USUAL.contains(&it.name()));
+    let candidates = stated.iter().chain([&usual_head]).flatten();
+    let mut names = candidates.map(Branch::name).chain(USUAL);
+    Ok(names.find_map(|name| find(git, name)))
+}
+
+fn current(git: &git2::Repository) -> Result<Branch> {
+    let head = target(git, "HEAD")?.unwrap_or_else(|| Branch::new("HEAD"));
+    if exists(git, &head) || is_unborn(git) {
+        return Ok(head);
+    }
+    // A bare repository's HEAD often names a default branch that nobody pushed.
+    default(git)?.with_context(|| format!("HEAD is on {head}, which has no commits; pass --branch"))
+}
+
+fn is_unborn(git: &git2::Repository) -> bool {
+    git.references()
+        .is_ok_and(|mut references| references.next().is_none())
+}

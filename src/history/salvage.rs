@@ -1,0 +1,163 @@
+//! Reading what can be understood of a broken `type.yaml`, so that a slip elsewhere in the file
+//! does not hold up a yank or a removal.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::settings::Notes;
+use crate::{
+    domain::Version,
+    syntax::{read_yaml, text, yaml::Dialect},
+};
+
+const NO_REASON: &str = "No reason was given.";
+const SECTIONS: [&str; 2] = ["yanked", "removed"];
+
+/// `before`, changed by each line of `bytes` that can be understood. A key that seems to be gone
+/// may only be misspelt, so it keeps its value.
+pub(super) fn salvage(bytes: &[u8], before: &Notes) -> Notes {
+    let (keys, is_yaml) = match yaml(bytes) {
+        Some(Value::Object(keys)) => (keys, true),
+        _ => (by_line(bytes), false),
+    };
+    let versions = |section: &str, before: &BTreeMap<Version, String>| {
+        let Some(value) = keys.get(section) else {
+            return before.clone();
+        };
+        let entries = entries(value);
+        let mut listed: BTreeMap<Version, String> = (entries.iter())
+            .filter_map(|(key, reason)| Some((key.parse().ok()?, reason_of(reason))))
+            .collect();
+        // A line that is not understood may be the one that listed a version before.
+        if !is_yaml || listed.len() < entries.len() {
+            for (version, reason) in before {
+                listed.entry(version.clone()).or_insert(reason.clone());
+            }
+        }
+        listed
+    };
+    Notes {
+        owners: field(&keys, "owners", &before.owners),
+        deprecated: field(&keys, "deprecated", &before.deprecated),
+        waivers: field(&keys, "waivers", &before.waivers),
+        yanked: versions("yanked", &before.yanked),
+        removed: versions("removed", &before.removed),
+    }
+}
+
+fn yaml(bytes: &[u8]) -> Option<Value> {
+    read_yaml(bytes, Dialect::Core).ok().map(|it| it.value)
+}
+
+fn field<T: DeserializeOwned + Clone>(keys: &Map<String, Value>, key: &str, before: &T) -> T {
+    let understood = keys.get(key).and_then(|value| T::deserialize(value).ok());
+    understood.unwrap_or_else(|| before.clone())
+}
+
+/// The numbers in a section, each with its reason: from a map, a list, or a number by itself.
+fn entries(section: &Value) -> Vec<(String, Value)> {
+    match section {
+        Value::Null => Vec::new(),
+        Value::Object(map) => map.clone().into_iter().collect(),
+        Value::Array(items) => items.iter().flat_map(entries).collect(),
+        Value::String(number) => vec![(number.clone(), Value::Null)],
+        // YAML reads 1.10 as 1.1, so an unquoted number can't be trusted. No version is empty.
+        _ => vec![(String::new(), Value::Null)],
+    }
+}
+
+fn reason_of(value: &Value) -> String {
+    let given = value.as_str().filter(|text| !text.is_empty());
+    given.unwrap_or(NO_REASON).to_owned()
+}
+
+/// The sections of a file that is not YAML as a whole, read one line at a time.
+fn by_line(bytes: &[u8]) -> Map<String, Value> {
+    let mut sections: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
+    // The section that a line is in, and the indent of its entries. Deeper lines continue a reason.
+    let (mut section, mut depth) = (None, None);
+    // Numbers are ASCII, so a reason in another encoding need not hide them.
+    let text = String::from_utf8_lossy(text::without_mark(bytes));
+    for line in text::lines(&text) {
+        let content = line.trim();
+        let indent = line.len() - line.trim_start().len();
+        let (key, rest) = content.split_once(':').unwrap_or((content, ""));
+        if content.is_empty() || content.starts_with(['#', '<', '=', '>', '|']) {
+            // A comment, or a marker of a merge conflict.
+        } else if indent == 0 && !content.starts_with("- ") {
+            (section, depth) = (SECTIONS.into_iter().find(|it| *it == key), None);
+            if let Some(section) = section {
+                let inline = yaml(rest.as_bytes());
+                sections.entry(section).or_default().extend(inline);
+            }
+        } else if let Some(section) = section.filter(|_| indent <= *depth.get_or_insert(indent)) {
+            // The usual slip is a reason with a colon in it.
+            let split = || serde_json::json!({ key.trim_matches(['"', '\'']): rest.trim() });
+            let entry = yaml(content.as_bytes()).unwrap_or_else(split);
+            sections.entry(section).or_default().push(entry);
+        }
+    }
+    (sections.into_iter())
+        .map(|(name, entries)| (name.to_owned(), entries.into()))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listed(versions: &BTreeMap<Version, String>) -> String {
+        let numbers: Vec<_> = versions.keys().map(Version::to_string).collect();
+        numbers.join(" ")
+    }
+
+    #[test]
+    fn each_line_that_is_understood_applies() {
+        let before = salvage(b"yanked: {0.1.0: old}", &Notes::default());
+        for (file, yanked, removed) in [
+            (
+                "owner: [a]\nyanked: {1.0.3: x}\nremoved: {1.0.4: y}",
+                "1.0.3",
+                "1.0.4",
+            ),
+            ("yanked: {1.0.3: }", "1.0.3", ""),
+            ("yanked: [1.0.3, 1.0.4]", "1.0.3 1.0.4", ""),
+            ("yanked: 1.0.3", "1.0.3", ""),
+            ("yanked: [1.10]", "0.1.0", ""),
+            ("yanked: {1.0.3: x, 1.0.x: y}", "0.1.0 1.0.3", ""),
+            ("yank: {1.0.3: x}", "0.1.0", ""),
+            (
+                "removed:\n  1.0.3: leak: a key\n  '1.0.4': b: c",
+                "0.1.0",
+                "1.0.3 1.0.4",
+            ),
+            (
+                "yanked:\n  1.0.3: a\nyanked:\n  1.0.4: b\nowners: [",
+                "0.1.0 1.0.3 1.0.4",
+                "",
+            ),
+            ("yanked:\r\n\t1.0.3: a\r\nowners: [", "0.1.0 1.0.3", ""),
+            (
+                "removed:\n  1.0.3: >\n    1.0.4: is fine\n  # 1.0.5: no\nowners: [",
+                "0.1.0",
+                "1.0.3",
+            ),
+            (
+                "removed:\n  1.0.3: a: b\nwaivers:\n  1.0.4:\n    x: y",
+                "0.1.0",
+                "1.0.3",
+            ),
+            (
+                "yanked:\n<<<<<<< a\n  1.0.3: a\n=======\n  1.0.4: b\n>>>>>>> b",
+                "0.1.0 1.0.3 1.0.4",
+                "",
+            ),
+        ] {
+            let notes = salvage(file.as_bytes(), &before);
+            let found = (listed(&notes.yanked), listed(&notes.removed));
+            assert_eq!(found, (yanked.to_owned(), removed.to_owned()), "{file}");
+        }
+    }
+}

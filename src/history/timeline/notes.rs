@@ -1,0 +1,84 @@
+//! Findings on single lines of a `type.yaml`.
+
+use std::collections::BTreeMap;
+
+use super::Timeline;
+use crate::{
+    domain::{Finding, Name, Position, Rule, Version, VersionId},
+    history::{Objects, TYPES, settings::NOTES_FILE},
+    syntax::{document, read_yaml, yaml::Dialect},
+};
+
+/// Where each version is listed in one section of a `type.yaml`.
+pub(crate) struct NotesSection {
+    path: String,
+    positions: BTreeMap<Version, Position>,
+}
+
+impl NotesSection {
+    /// A finding on the line that lists `id`, or on the whole file if that line can't be found.
+    pub(crate) fn finding(
+        &self,
+        rule: Rule,
+        id: &VersionId,
+        message: String,
+        help: &str,
+    ) -> Finding {
+        Finding::new(rule, &self.path, message, help)
+            .at(self.positions.get(&id.version).copied())
+            .about(id)
+    }
+}
+
+impl Timeline {
+    pub(crate) fn notes_section(&self, objects: &Objects, name: &Name, key: &str) -> NotesSection {
+        let path = format!("{TYPES}/{name}/{NOTES_FILE}");
+        let positions = || {
+            let blob = objects.blob(self.node(objects, &path)?.id).ok()?;
+            let file = read_yaml(blob.bytes(), Dialect::Core).ok()?;
+            let position = |number| file.position(&document::push(&format!("/{key}"), number));
+            let numbers = file.value[key].as_object()?.keys();
+            Some((numbers.filter_map(|it| Some((it.parse().ok()?, position(it))))).collect())
+        };
+        NotesSection {
+            positions: positions().unwrap_or_default(),
+            path,
+        }
+    }
+
+    /// The lines that name a version which the type never had. A slip in a number would leave the
+    /// bad version in service, and nobody would know.
+    pub(crate) fn unknown_versions(&self, objects: &Objects, name: &Name) -> Vec<Finding> {
+        let Some(history) = self.types.get(name) else {
+            return Vec::new();
+        };
+        let notes = &history.notes;
+        let sections: [(_, Vec<_>, _); 3] = [
+            ("yanked", notes.yanked.keys().collect(), ""),
+            (
+                "removed",
+                notes.removed.keys().collect(),
+                ", so that number can never be published",
+            ),
+            ("waivers", notes.waivers.keys().collect(), ""),
+        ];
+        let mut findings = Vec::new();
+        for (key, mut versions, effect) in sections {
+            versions.retain(|version| !history.landed.contains_key(version));
+            if versions.is_empty() {
+                continue;
+            }
+            let section = self.notes_section(objects, name, key);
+            findings.extend(versions.into_iter().map(|version| {
+                let message =
+                    format!("`{key}` lists {version}, and {name} has no such version{effect}");
+                let (id, help) = (
+                    VersionId::new(name, version),
+                    "correct the number, or delete the line",
+                );
+                section.finding(Rule::VersionUnknown, &id, message, help)
+            }));
+        }
+        findings
+    }
+}
