@@ -20,6 +20,8 @@ pub(super) struct Obstacle {
     pub(super) path: Vec<String>,
     pub(super) reason: String,
     pub(super) help: String,
+    /// Whether a chart of another repository is all that is missing.
+    pub(super) needs_vendoring: bool,
 }
 
 type Attempt<T> = Result<T, Box<Obstacle>>;
@@ -30,6 +32,7 @@ fn refuse<T>(rule: Rule, reason: impl Into<String>, help: &str) -> Attempt<T> {
         path: Vec::new(),
         reason: reason.into(),
         help: help.to_owned(),
+        needs_vendoring: false,
     }))
 }
 

@@ -35,6 +35,8 @@ pub(crate) struct Verdict {
     pub(crate) findings: Vec<Finding>,
     /// `None` if the version is withheld.
     pub(crate) contents: Option<Arc<Contents>>,
+    /// Whether it is withheld only because a dependency has not been vendored.
+    pub(crate) is_waiting: bool,
     /// The archive, if the version brings its own.
     pub(crate) imported: Option<Imported>,
 }
@@ -98,6 +100,7 @@ impl<'a> Judge<'a> {
             files,
             embeds: BTreeSet::new(),
         });
+        let mut unvendored = 0;
         if let Some(contents) = &mut contents {
             for requirement in &mut requirements {
                 let mut above = vec![landing.id.clone()];
@@ -107,7 +110,9 @@ impl<'a> Judge<'a> {
                         path,
                         reason,
                         help,
+                        needs_vendoring,
                     } = *obstacle;
+                    unvendored += usize::from(needs_vendoring);
                     let message = format!("{} → {}: {reason}", landing.id, path.join(" → "));
                     findings.push(requirement.finding(rule, message, help));
                     if rule == Rule::TooLarge {
@@ -126,7 +131,9 @@ impl<'a> Judge<'a> {
             }
         }
         let place = |finding: Finding| finding.within(&landing.origin.folder).about(&landing.id);
+        let faults = findings.iter().filter(|it| it.withholds()).count();
         Verdict {
+            is_waiting: faults > 0 && faults == unvendored,
             contents: contents
                 .filter(|_| !findings.iter().any(Finding::withholds))
                 .map(Arc::new),

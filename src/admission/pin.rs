@@ -38,13 +38,16 @@ pub(super) fn pin<'a>(
             path,
             reason,
             help,
+            needs_vendoring: false,
         })
     };
     let vendored = in_vendor(&timeline.vendor, parent, requirement);
     let Some(since) = timeline.covered_since(repository) else {
-        return vendored
-            .map(Pin::Vendor)
-            .ok_or_else(|| missing(not_vendored(&timeline.vendor, requirement)));
+        return vendored.map(Pin::Vendor).ok_or_else(|| {
+            let mut obstacle = missing(not_vendored(&timeline.vendor, requirement));
+            obstacle.needs_vendoring = !repository.starts_with("file://");
+            obstacle
+        });
     };
     if let Some(gap) = timeline.gap_by(parent.seq) {
         let Finding { rule, help, .. } = *gap.finding("");
@@ -53,6 +56,7 @@ pub(super) fn pin<'a>(
             path: vec![format!("{name} {range}")],
             reason: format!("the versions that had landed by then are not all known, since {gap}"),
             help,
+            needs_vendoring: false,
         }));
     }
     match (

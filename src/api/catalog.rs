@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Api, Archive, Code, Problem, ResolvedDependency};
+use super::{Api, Archive, Code, Problem, ResolvedDependency, Span};
 use crate::{
     domain::{
         Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, State, Timestamp, Version, limits,
@@ -45,15 +45,9 @@ impl Filter {
                     .as_ref()
                     .is_none_or(|wanted| keywords.any(|it| it.eq_ignore_ascii_case(wanted)))
         };
-        let all: Vec<T> = types.filter(passes).collect();
-        let page: Vec<_> = all
-            .iter()
-            .skip(self.offset)
-            .take(self.limit)
-            .map(summary)
-            .collect();
-        let next = self.offset.saturating_add(page.len());
-        (all.len(), page, (next < all.len()).then_some(next))
+        let Self { offset, limit, .. } = *self;
+        let page = Span { offset, limit }.of(types.filter(passes), |it| summary(&it));
+        (page.total, page.items, page.next_offset)
     }
 }
 
@@ -135,6 +129,9 @@ pub(crate) struct TypeSummary {
     pub(crate) name: Name,
     /// The latest version. Null if none is served.
     pub(crate) version: Option<Version>,
+    /// A higher version that is not served until a dependency is vendored.
+    #[serde(default, rename = "newerWaiting")]
+    pub(crate) newer_waiting: Option<Version>,
     pub(crate) kind: Option<Kind>,
     pub(crate) description: String,
     pub(crate) keywords: Vec<String>,
@@ -150,6 +147,7 @@ impl TypeSummary {
         Self {
             name: of.name.clone(),
             version: latest.map(|entry| entry.version().clone()),
+            newer_waiting: of.newer_waiting().map(|entry| entry.version().clone()),
             kind: record.and_then(|record| record.kind),
             description: record
                 .map(|it| it.metadata.description.clone())
@@ -163,14 +161,17 @@ impl TypeSummary {
     }
 }
 
-/// A type with all its versions.
+/// A type, with a page of its versions.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct TypeDetail {
     #[serde(flatten)]
     pub(crate) summary: TypeSummary,
     pub(crate) owners: Vec<String>,
     /// Highest first.
     pub(crate) versions: Vec<VersionSummary>,
+    /// The `offset` of the next page of versions, if there is one.
+    pub(crate) next_offset: Option<usize>,
     /// On `type.yaml`, and on folders that are not a version.
     pub(crate) findings: Vec<Finding>,
 }
@@ -181,6 +182,9 @@ pub(crate) struct TypeDetail {
 pub(crate) struct VersionSummary {
     pub(crate) version: Version,
     pub(crate) state: State,
+    /// Whether it is withheld only until a dependency is vendored.
+    #[serde(default)]
+    pub(crate) waiting: bool,
     /// Why it is yanked or removed.
     pub(crate) reason: Option<String>,
     /// Whether its folder was changed or deleted after it landed.
@@ -266,21 +270,24 @@ impl<'a> Api<'a> {
         })
     }
 
-    pub(crate) fn type_detail(self, name: &Name) -> Result<TypeDetail, Problem> {
+    pub(crate) fn type_detail(self, name: &Name, span: Span) -> Result<TypeDetail, Problem> {
         let found = self.get(name)?;
+        let page = span.of(found.versions().rev(), |entry| self.version_summary(entry));
         Ok(TypeDetail {
             summary: TypeSummary::of(found),
             owners: found.standing.notes.owners.clone(),
-            versions: found
-                .versions()
-                .rev()
-                .map(|entry| self.version_summary(entry))
-                .collect(),
+            versions: page.items,
+            next_offset: page.next_offset,
             findings: found
                 .standing
                 .findings
                 .iter()
-                .filter(|it| it.version.is_none())
+                .filter(|it| {
+                    it.version
+                        .as_ref()
+                        .and_then(|it| found.version(it))
+                        .is_none()
+                })
                 .cloned()
                 .collect(),
         })
@@ -297,6 +304,7 @@ impl<'a> Api<'a> {
         VersionSummary {
             version: entry.version().clone(),
             state: entry.state,
+            waiting: entry.is_waiting(),
             reason: entry.reason().map(str::to_owned),
             drifted: entry.is_drifted(),
             kind: record.kind,

@@ -7,19 +7,22 @@ use quick_cache::{Weighter, sync::Cache};
 use super::{Api, Problem};
 use crate::{
     diff::{self, Change, Diff, Side},
-    domain::{Digest, Files, Kind, Reference},
+    domain::{Digest, Files, Kind, Reference, VersionId},
     snapshot::Entry,
 };
 
-/// Digests tell contents, so an answer holds for every snapshot.
-static DIFFS: LazyLock<Cache<[Digest; 2], Arc<Diff>, BySize>> =
+/// Each side's version and content. The name counts too, since it says which file is a template's schema.
+type Key = [(VersionId, Digest); 2];
+
+/// An answer holds for every snapshot.
+static DIFFS: LazyLock<Cache<Key, Arc<Diff>, BySize>> =
     LazyLock::new(|| Cache::with_weighter(256, 16 << 20, BySize));
 
 #[derive(Clone)]
 struct BySize;
 
-impl Weighter<[Digest; 2], Arc<Diff>> for BySize {
-    fn weight(&self, _: &[Digest; 2], diff: &Arc<Diff>) -> u64 {
+impl Weighter<Key, Arc<Diff>> for BySize {
+    fn weight(&self, _: &Key, diff: &Arc<Diff>) -> u64 {
         let size = |it: &Change| {
             300 + it.path.len()
                 + it.message.len()
@@ -41,7 +44,9 @@ impl<'a> Api<'a> {
 
     pub(crate) fn diff(self, old: Entry<'a>, new: Entry<'a>) -> Result<Arc<Diff>, Problem> {
         let (was, is) = (self.release(old)?, self.release(new)?);
-        DIFFS.get_or_insert_with(&[was.digest, is.digest], || {
+        let key =
+            [(old, was), (new, is)].map(|(it, release)| (it.record.id.clone(), release.digest));
+        DIFFS.get_or_insert_with(&key, || {
             let archives = &self.snapshot.archives;
             let (before, after) = (archives.files(was)?, archives.files(is)?);
             Ok(Arc::new(diff::compare(

@@ -5,6 +5,7 @@ mod bundle;
 mod catalog;
 mod diff;
 mod models;
+mod paging;
 mod problem;
 mod resolution;
 mod status;
@@ -12,12 +13,13 @@ mod validation;
 
 pub(crate) use catalog::*;
 pub(crate) use models::*;
+pub(crate) use paging::Span;
 pub(crate) use problem::{Code, Problem};
 pub(crate) use resolution::*;
 pub(crate) use status::*;
 
 use crate::{
-    domain::{Name, State, Version},
+    domain::{Name, Range, State, Version},
     snapshot::{Entry, Snapshot, Type, Unresolved, archive_path},
     store::Release,
 };
@@ -90,9 +92,29 @@ impl<'a> Api<'a> {
             })
     }
 
+    /// The version that `range` means now.
+    pub(crate) fn select(self, name: &Name, range: &Range) -> Result<Entry<'a>, Problem> {
+        (self.snapshot.resolve(name.as_str(), range)).map_err(|it| self.unresolved(&it))
+    }
+
+    /// The version that stands for the type, unless a newer major only waits for `vendor`.
+    pub(crate) fn latest(self, of: &'a Type) -> Result<Option<Entry<'a>>, Problem> {
+        let latest = of.latest().map(|it| it.standing_in(&Range::any()));
+        latest.transpose().map_err(|it| self.unresolved(&it))
+    }
+
     fn unresolved(self, unresolved: &Unresolved) -> Problem {
-        let Unresolved::NoVersion { name, range, .. } = unresolved else {
-            return Problem::new(Code::TypeNotFound, unresolved.to_string());
+        let (name, range) = match unresolved {
+            Unresolved::NoType { .. } => return Problem::new(Code::TypeNotFound, unresolved),
+            Unresolved::Waiting { awaited, .. } => {
+                let why = self
+                    .snapshot
+                    .entry(awaited)
+                    .and_then(|it| self.release(it).err());
+                let findings = why.map(|it| it.findings).unwrap_or_default();
+                return Problem::new(Code::VersionWithheld, unresolved).with(findings);
+            }
+            Unresolved::NoVersion { name, range, .. } => (name, range),
         };
         let named = range
             .exact()

@@ -3,9 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Api, Code, Problem};
+use super::{Api, Code, Problem, Span};
 use crate::{
-    domain::{DependencySource, Digest, Kind, Name, Range, Reference, State, Version, limits},
+    domain::{
+        DependencySource, Digest, Kind, Name, Range, Reference, State, Version, limits,
+        selection::{Skipped, some_of_many},
+    },
     snapshot::{Edge, Entry, Obstacle},
 };
 
@@ -25,8 +28,32 @@ pub(crate) struct Resolution {
     /// The SHA-256 of the files, whatever the compression.
     pub(crate) digest: Digest,
     pub(crate) archive: Archive,
+    /// The higher versions in the range, which could not be chosen. Highest first, and at most 100.
+    #[serde(default)]
+    pub(crate) skipped: Vec<Skipped>,
+    /// How many there are in all.
+    #[serde(default, rename = "skippedTotal")]
+    pub(crate) skipped_total: usize,
     /// At any depth, each after the version that declares it.
     pub(crate) dependencies: Vec<ResolvedDependency>,
+}
+
+impl Resolution {
+    /// The first few that were skipped, and how many more. It is empty if none was.
+    pub(crate) fn skipped_in_words(&self) -> String {
+        some_of_many(self.skipped.iter(), self.skipped_total)
+    }
+
+    pub(crate) fn skipping(self, mut skipped: Vec<Skipped>) -> Self {
+        const LISTED: usize = 100;
+        let skipped_total = skipped.len();
+        skipped.truncate(LISTED);
+        Self {
+            skipped,
+            skipped_total,
+            ..self
+        }
+    }
 }
 
 /// A version's `.tgz`.
@@ -62,9 +89,12 @@ pub(crate) struct ResolvedDependency {
 
 /// Who uses a version.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Dependents {
     pub(crate) total: usize,
     pub(crate) dependents: Vec<Dependent>,
+    /// The `offset` of the next page, if there is one.
+    pub(crate) next_offset: Option<usize>,
 }
 
 /// A version that uses another.
@@ -89,15 +119,13 @@ impl<'a> Api<'a> {
             let detail = format!("`{other}` is not this registry; ask it, or drop the prefix");
             return Err(Problem::new(Code::ForeignRegistry, detail));
         }
-        let found = self
-            .snapshot
-            .resolve(reference.name.as_str(), reference.spec.range());
-        found.map_err(|unresolved| self.unresolved(&unresolved))
+        self.select(&reference.name, reference.spec.range())
     }
 
     pub(crate) fn resolve(self, reference: &Reference) -> Result<Resolution, Problem> {
         let entry = self.find(reference)?;
         let release = self.release(entry)?;
+        let skipped = (entry.of).skipped(reference.spec.range(), Some(entry.version()));
         Ok(Resolution {
             name: entry.of.name.clone(),
             version: entry.version().clone(),
@@ -108,8 +136,11 @@ impl<'a> Api<'a> {
             deprecated: entry.of.deprecation().map(str::to_owned),
             digest: release.digest,
             archive: self.archive_of(entry, release),
+            skipped: Vec::new(),
+            skipped_total: 0,
             dependencies: self.dependencies(entry),
-        })
+        }
+        .skipping(skipped))
     }
 
     pub(crate) fn dependencies(self, entry: Entry<'a>) -> Vec<ResolvedDependency> {
@@ -162,19 +193,21 @@ impl<'a> Api<'a> {
         }
     }
 
-    pub(crate) fn dependents(self, entry: Entry<'_>) -> Dependents {
-        let dependents: Vec<_> = (self.snapshot.dependents(&entry.record.id).into_iter())
-            .map(|(user, dependency)| Dependent {
+    pub(crate) fn dependents(self, entry: Entry<'_>, span: Span) -> Dependents {
+        let page = span.of(
+            self.snapshot.dependents(&entry.record.id),
+            |(user, dependency)| Dependent {
                 name: user.of.name.clone(),
                 version: user.version().clone(),
                 state: user.state,
                 range: dependency.map(|it| it.range.clone()),
                 embedded: dependency.is_none_or(|it| it.embedded.is_some()),
-            })
-            .collect();
+            },
+        );
         Dependents {
-            total: dependents.len(),
-            dependents,
+            total: page.total,
+            dependents: page.items,
+            next_offset: page.next_offset,
         }
     }
 }

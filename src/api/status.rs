@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Api;
-use crate::domain::{Digest, Finding, ObjectId, State, Timestamp};
+use super::{Api, Span};
+use crate::domain::{Digest, Finding, Name, ObjectId, State, Timestamp};
 
 /// What is being served.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -55,14 +55,20 @@ pub(crate) struct VersionCounts {
     pub(crate) yanked: usize,
     pub(crate) removed: usize,
     pub(crate) withheld: usize,
+    /// Those of the withheld that only wait for a dependency to be vendored.
+    #[serde(default)]
+    pub(crate) waiting: usize,
     pub(crate) drifted: usize,
 }
 
-/// All that keeps a folder from being served as it is.
+/// A page of what keeps folders from being served as they are.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Problems {
     pub(crate) total: usize,
     pub(crate) findings: Vec<Finding>,
+    /// The `offset` of the next page, if there is one.
+    pub(crate) next_offset: Option<usize>,
 }
 
 impl Api<'_> {
@@ -75,6 +81,7 @@ impl Api<'_> {
                 State::Removed => &mut versions.removed,
                 State::Withheld => &mut versions.withheld,
             } += 1;
+            versions.waiting += usize::from(entry.is_waiting());
             versions.drifted += usize::from(entry.is_drifted());
         }
         Status {
@@ -92,11 +99,14 @@ impl Api<'_> {
         }
     }
 
-    pub(crate) fn problems(self) -> Problems {
-        let findings: Vec<_> = self.snapshot.problems().cloned().collect();
+    pub(crate) fn problems(self, name: Option<&Name>, span: Span) -> Problems {
+        let all =
+            (self.snapshot.problems()).filter(|it| name.is_none() || it.name.as_ref() == name);
+        let page = span.of(all, Finding::clone);
         Problems {
-            total: findings.len(),
-            findings,
+            total: page.total,
+            findings: page.items,
+            next_offset: page.next_offset,
         }
     }
 }

@@ -13,7 +13,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Fault, FaultKind};
 use crate::{
-    api::{Filter, Problem, Status, TypeDetail, TypeList},
+    api::{Filter, Problem, Status, TypeList},
     client::Remote,
     domain::{Digest, ObjectId, State, VersionId},
     history::BranchChoice,
@@ -214,7 +214,13 @@ fn list(server: &Remote) -> Result<Versions> {
         let page: TypeList = ask(server, &path)?;
         next = page.next_offset.filter(|next| *next > offset);
         for name in page.types.iter().map(|it| &it.name) {
-            for it in ask::<TypeDetail>(server, &format!("types/{name}"))?.versions {
+            let page = |query: &[(&str, String)]| {
+                let query = form_urlencoded::Serializer::new(String::new())
+                    .extend_pairs(query)
+                    .finish();
+                ask(server, &format!("types/{name}?{query}"))
+            };
+            for it in Remote::all_pages(page)?.versions {
                 let facts = Facts {
                     state: it.state,
                     digest: it.digest,

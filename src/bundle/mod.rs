@@ -84,6 +84,8 @@ impl Item {
             metadata: self.metadata,
             dependencies: self.dependencies,
             findings: Vec::new(),
+            is_waiting: false,
+            spelling: None,
             outcome: Outcome::Published(self.release),
         })
     }

@@ -105,6 +105,7 @@ impl Bundle {
         }
         summary.head.time = records.iter().filter_map(|it| it.created()).max();
         store.replace_all(records)?;
+        store.fill_in_spellings()?;
         Ok(Arc::new(Snapshot::new(
             None,
             store,

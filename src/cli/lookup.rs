@@ -35,6 +35,7 @@ impl Resolve {
                 text,
                 [
                     ("range", found.range.to_string()),
+                    ("skipped", found.skipped_in_words()),
                     ("kind", found.kind.to_string()),
                     ("digest", found.digest.to_string()),
                     ("archive", found.archive.url.clone()),
@@ -128,7 +129,10 @@ impl List {
                     .reason
                     .clone()
                     .or(withheld_for.map(|finding| finding.message.clone()));
-                let state = format!("{}{}", it.state, if it.drifted { ", drifted" } else { "" });
+                let state = [(it.waiting, ", waiting"), (it.drifted, ", drifted")]
+                    .into_iter()
+                    .filter_map(|(applies, mark)| applies.then_some(mark))
+                    .fold(it.state.to_string(), |state, mark| state + mark);
                 [
                     it.version.to_string(),
                     state,
@@ -310,7 +314,15 @@ fn types<'a>(text: &mut Text, all: impl ExactSizeIterator<Item = &'a TypeSummary
         } else {
             ""
         };
-        let description = format!("{mark}{}", shorten(&it.description, 80));
+        let waiting = it
+            .newer_waiting
+            .as_ref()
+            .map(|it| format!("({it} is waiting for `vendor`) "));
+        let description = format!(
+            "{}{mark}{}",
+            or_blank(waiting),
+            shorten(&it.description, 80)
+        );
         [
             it.name.to_string(),
             or_blank(it.version.as_ref()),

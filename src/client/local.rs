@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use super::Registry;
 use crate::{
     api::{
-        Api, Filter, Links, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail,
+        Api, Filter, Links, ModelFilter, ModelList, Resolution, SearchResults, Span, TypeDetail,
         TypeList, VersionDetail,
     },
     bundle::Bundle,
@@ -136,7 +136,7 @@ impl Registry for Local {
         self.snapshot.head.identity.covers(prefix)
     }
 
-    fn resolve(&self, reference: &Reference) -> Result<Resolution> {
+    fn resolve_quietly(&self, reference: &Reference) -> Result<Resolution> {
         self.mend(self.api().find(reference)?)?;
         Ok(self.api().resolve(reference)?)
     }
@@ -167,7 +167,7 @@ impl Registry for Local {
     }
 
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
-        Ok(self.api().type_detail(name)?)
+        Ok(self.api().type_detail(name, Span::ALL)?)
     }
 
     fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList> {

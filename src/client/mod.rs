@@ -28,7 +28,7 @@ use crate::{
         Filter, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeList,
         VersionDetail,
     },
-    domain::{Digest, Name, Reference, VersionId},
+    domain::{Digest, Name, Reference, State, VersionId},
     history::{Mirror, redact},
 };
 
@@ -38,7 +38,18 @@ pub(crate) trait Registry {
     fn is_called(&self, _prefix: &str) -> bool {
         false
     }
-    fn resolve(&self, reference: &Reference) -> Result<Resolution>;
+    fn resolve_quietly(&self, reference: &Reference) -> Result<Resolution>;
+    /// Warns if a higher version was skipped that its owners have not taken back.
+    fn resolve(&self, reference: &Reference) -> Result<Resolution> {
+        let found = self.resolve_quietly(reference)?;
+        if found.skipped.iter().any(|it| it.state == State::Withheld) {
+            let (name, version, skipped) = (&found.name, &found.version, found.skipped_in_words());
+            tracing::warn!(
+                "{reference} is {name}:{version}, after skipping {skipped}; `charthouse list {name}` says why"
+            );
+        }
+        Ok(found)
+    }
     fn resolve_exactly(&self, id: &VersionId) -> Result<Resolution> {
         self.resolve(&format!("{}:={}", id.name, id.version).parse()?)
     }

@@ -11,8 +11,8 @@ use url::Url;
 use super::{Access, Registry, cache};
 use crate::{
     api::{
-        Code, Filter, ModelFilter, ModelList, Problem, Resolution, SearchResults, TypeDetail,
-        TypeList, VersionDetail,
+        Archive, Code, Filter, ModelFilter, ModelList, Problem, Resolution, SearchResults,
+        TypeDetail, TypeList, VersionDetail,
     },
     domain::{Digest, Name, Reference, VersionId, selection},
     net::{self, without_credentials},
@@ -67,12 +67,35 @@ impl Remote {
     }
 
     fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, String)]) -> Result<T> {
-        let url = self.url(path, query)?;
-        let body = self.answer(&url)?;
-        let strange = || self.strange(StatusCode::OK);
-        let mut answer: Value = serde_json::from_slice(&body).map_err(|_| strange())?;
-        make_links_absolute(&mut answer, &without_credentials(&url));
-        serde_json::from_value(answer).with_context(strange)
+        let body = self.answer(&self.url(path, query)?)?;
+        serde_json::from_slice(&body).with_context(|| self.strange(StatusCode::OK))
+    }
+
+    /// Makes the links of the answer from `path` absolute.
+    fn link<'a>(
+        &self,
+        path: &str,
+        archives: impl IntoIterator<Item = &'a mut Archive>,
+    ) -> Result<()> {
+        let asked = without_credentials(&self.url(path, &[])?);
+        for archive in archives {
+            archive.url = (asked.join(&archive.url).map(String::from))
+                .with_context(|| self.strange(StatusCode::OK))?;
+        }
+        Ok(())
+    }
+
+    /// A type with all its versions, from as many pages as that takes.
+    pub(crate) fn all_pages(
+        mut page: impl FnMut(&[(&str, String)]) -> Result<TypeDetail>,
+    ) -> Result<TypeDetail> {
+        let mut whole = page(&[])?;
+        while whole.next_offset == Some(whole.versions.len()) {
+            let next = page(&[("offset", whole.versions.len().to_string())])?;
+            whole.next_offset = next.next_offset.filter(|_| !next.versions.is_empty());
+            whole.versions.extend(next.versions);
+        }
+        Ok(whole)
     }
 
     /// Asks the server and keeps what it says, a no included, or else recalls what it said.
@@ -98,7 +121,10 @@ impl Remote {
     }
 
     fn ask(&self, reference: impl ToString) -> Result<Resolution> {
-        self.get("resolve", &[("ref", reference.to_string())])
+        let mut found: Resolution = self.get("resolve", &[("ref", reference.to_string())])?;
+        let below = found.dependencies.iter_mut().flat_map(|it| &mut it.archive);
+        self.link("resolve", below.chain([&mut found.archive]))?;
+        Ok(found)
     }
 
     /// Chooses among the cached versions, which are at least as fresh as any cached resolution.
@@ -112,19 +138,25 @@ impl Remote {
             .iter()
             .rev()
             .map(|it| (&it.version, it.state, it));
-        match selection::select(range, ascending) {
-            Ok(chosen) => Ok(Resolution {
-                range: range.clone(),
-                state: chosen.state,
-                reason: chosen.reason.clone(),
-                ..(self.ask(format!("{name}:={}", chosen.version)))
-                    .map_err(|_| anyhow!(not_cached(VersionId::new(name, &chosen.version))))?
-            }),
-            Err(miss) => Err(match self.ask(reference) {
+        let chosen =
+            selection::select(range, ascending).map_err(|miss| match self.ask(reference) {
                 Err(no) if no.is::<Problem>() => no,
                 _ => Problem::new(Code::NoMatch, miss.explain(name, range)).into(),
-            }),
+            })?;
+        let descending = (known.versions.iter()).map(|it| (&it.version, it.state, it.waiting));
+        let skipped = selection::skipped(range, Some(&chosen.version), descending);
+        if let Some(awaited) = selection::awaited(&chosen.version, &skipped) {
+            let detail = selection::explain_wait(name, awaited, &chosen.version);
+            bail!(Problem::new(Code::VersionWithheld, detail));
         }
+        let found = Resolution {
+            range: range.clone(),
+            state: chosen.state,
+            reason: chosen.reason.clone(),
+            ..(self.ask(format!("{name}:={}", chosen.version)))
+                .map_err(|_| anyhow!(not_cached(VersionId::new(name, &chosen.version))))?
+        };
+        Ok(found.skipping(skipped))
     }
 
     fn download(&self, url: &Url) -> Result<Vec<u8>> {
@@ -173,23 +205,6 @@ fn not_cached(what: impl std::fmt::Display) -> String {
     format!("{what} is not cached; run this once without --offline")
 }
 
-fn make_links_absolute(value: &mut Value, asked: &Url) {
-    if let Some(Value::String(link)) = value.pointer_mut("/archive/url")
-        && let Ok(absolute) = asked.join(link)
-    {
-        *link = absolute.into();
-    }
-    match value {
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| make_links_absolute(item, asked)),
-        Value::Object(fields) => fields
-            .values_mut()
-            .for_each(|field| make_links_absolute(field, asked)),
-        _ => {}
-    }
-}
-
 fn filter_query(filter: &Filter) -> Vec<(&'static str, String)> {
     let mut query = vec![
         ("offset", filter.offset.to_string()),
@@ -213,7 +228,7 @@ impl Registry for Remote {
         )
     }
 
-    fn resolve(&self, reference: &Reference) -> Result<Resolution> {
+    fn resolve_quietly(&self, reference: &Reference) -> Result<Resolution> {
         if self.is_offline {
             return self.resolve_offline(reference);
         }
@@ -275,7 +290,13 @@ impl Registry for Remote {
     }
 
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
-        self.get(&format!("types/{name}"), &[])
+        let path = format!("types/{name}");
+        let mut found = Self::all_pages(|query| self.get(&path, query))?;
+        self.link(
+            &path,
+            found.versions.iter_mut().flat_map(|it| &mut it.archive),
+        )?;
+        Ok(found)
     }
 
     fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList> {
@@ -288,6 +309,10 @@ impl Registry for Remote {
     }
 
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {
-        self.get(&format!("types/{}/{}", id.name, id.version), &[])
+        let path = format!("types/{}/{}", id.name, id.version);
+        let mut found: VersionDetail = self.get(&path, &[])?;
+        let below = found.dependencies.iter_mut().flat_map(|it| &mut it.archive);
+        self.link(&path, below.chain(&mut found.summary.archive))?;
+        Ok(found)
     }
 }

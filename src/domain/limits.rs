@@ -35,6 +35,10 @@ pub(crate) const CONNECTIONS: usize = 10_000;
 pub(crate) const DESCRIBING_AT_ONCE: usize = 8;
 /// The same, with those that wait.
 pub(crate) const DESCRIBING_IN_ALL: usize = 1024;
+/// Answers that were computed and that their clients have not read yet, all together.
+pub(crate) const UNSENT_BYTES: usize = 256 * MIB;
+/// The versions of a type, or the dependents of a version, in one answer.
+pub(crate) const LISTED_VERSIONS: usize = 10_000;
 /// Comparisons, validations and bundles that are worked on at once.
 pub(crate) const COMPUTING_AT_ONCE: usize = 2;
 /// The same, with those that wait.

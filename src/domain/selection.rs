@@ -43,6 +43,59 @@ pub(crate) struct Miss {
     pub(crate) available: Vec<Version>,
 }
 
+/// A version in a range that is higher than the one that was chosen.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Skipped {
+    pub(crate) version: Version,
+    pub(crate) state: State,
+    /// Whether it is withheld only until a dependency is vendored.
+    pub(crate) waiting: bool,
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.waiting {
+            true => write!(f, "{} (waiting for `vendor`)", self.version),
+            false => write!(f, "{} ({})", self.version, self.state),
+        }
+    }
+}
+
+/// The versions that `range` skips on its way down to `chosen`, or to the end. Each of `descending`
+/// says whether it is waiting.
+pub(crate) fn skipped<'a>(
+    range: &Range,
+    chosen: Option<&Version>,
+    descending: impl Iterator<Item = (&'a Version, State, bool)>,
+) -> Vec<Skipped> {
+    (descending.take_while(|(version, ..)| Some(*version) > chosen))
+        .filter(|(version, ..)| range.matches(version))
+        .map(|(version, state, waiting)| Skipped {
+            version: version.clone(),
+            state,
+            waiting,
+        })
+        .collect()
+}
+
+/// The highest of `skipped` that only waits for `vendor`, and for which `chosen` can't stand in.
+/// An older major may be years behind, and takes other values.
+pub(crate) fn awaited<'a>(chosen: &Version, skipped: &'a [Skipped]) -> Option<&'a Version> {
+    let waiting = skipped.iter().find(|it| it.waiting).map(|it| &it.version);
+    waiting.filter(|it| it.may_break(chosen))
+}
+
+/// One sentence on why `chosen` is not given in place of `awaited`, and on what to do.
+pub(crate) fn explain_wait(name: &Name, awaited: &Version, chosen: &Version) -> String {
+    format!(
+        "{name}:{awaited} is waiting for a dependency to be vendored, and {chosen} is too old to \
+         stand in for it; {VENDOR_IT}, or ask for {name}:={chosen}"
+    )
+}
+
+pub(crate) const VENDOR_IT: &str =
+    "run `charthouse vendor --history` in the registry and merge the result";
+
 /// The highest of `ascending` that `range` may have: a published one, or a yanked one by its
 /// exact number.
 pub(crate) fn select<'a, T>(
@@ -112,8 +165,17 @@ pub(crate) fn no_type(name: &str, nearest: Option<&str>) -> String {
 
 /// The first few of `items`, and how many more there are.
 pub(crate) fn some_of<T: fmt::Display>(items: impl ExactSizeIterator<Item = T>) -> String {
+    let total = items.len();
+    some_of_many(items, total)
+}
+
+/// As [`some_of`], where `items` are only the first of `total`.
+pub(crate) fn some_of_many<T: fmt::Display>(
+    items: impl Iterator<Item = T>,
+    total: usize,
+) -> String {
     const SHOWN: usize = 8;
-    let more = items.len().saturating_sub(SHOWN);
+    let more = total.saturating_sub(SHOWN);
     let shown: Vec<String> = items.take(SHOWN).map(|item| item.to_string()).collect();
     match more {
         0 => shown.join(", "),

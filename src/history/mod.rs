@@ -34,7 +34,7 @@ pub(crate) use timeline::Timeline;
 pub(crate) use tree::{Mode, Node};
 pub(crate) use type_history::{Landing, Origin, TypeHistory};
 pub(crate) use vendor::{Vendor, Vendored};
-pub(crate) use working::declared_versions;
+pub(crate) use working::{declared_versions, short_spelling};
 
 /// Tells the user where working folders were found, if nothing said where they are.
 pub(crate) fn say_assumed(sources: Option<&Vec<String>>) {

@@ -12,7 +12,7 @@ use super::{
     vendor::VENDOR,
 };
 use crate::{
-    domain::{Blob, Files, Finding, Invalid, ObjectId, Rule, Version, VersionId, limits},
+    domain::{Blob, Files, Finding, Invalid, ObjectId, Position, Rule, Version, VersionId, limits},
     syntax::{
         SyntaxError,
         glob::Glob,
@@ -207,10 +207,22 @@ pub(crate) fn declared_versions(files: &Files) -> impl Iterator<Item = VersionId
     })
 }
 
+/// The number of `version` as the manifest among its `files` has it, if that leaves parts out.
+pub(crate) fn short_spelling(version: &Version, files: &Files) -> Option<Box<str>> {
+    let mut manifests = MANIFESTS.iter().filter(|_| version.patch() == 0);
+    let (file, blob) = manifests.find_map(|file| Some((file, files.get(*file)?)))?;
+    let [_, (text, _)] = fields(file, blob).ok()?;
+    let is_short = |text: &String| text.matches('.').count() < 2 && !text.contains(['-', '+']);
+    text.filter(is_short).map(Into::into)
+}
+
+/// The text of a manifest's key, and where it is.
+type Field = (Option<String>, Position);
+
 /// The name and the version in a manifest. The rest of it is for admission to judge.
-fn claim(file: &str, blob: &Blob) -> Claim {
+fn fields(file: &str, blob: &Blob) -> Result<[Field; 2], Box<Finding>> {
     let broken = |error: SyntaxError| error.finding(Rule::ManifestInvalid, file);
-    let [name, version] = match file {
+    Ok(match file {
         CHART => {
             let chart = read_yaml(blob.bytes(), Dialect::Helm).map_err(broken)?;
             ["name", "version"].map(|key| {
@@ -240,7 +252,11 @@ fn claim(file: &str, blob: &Blob) -> Claim {
                 )
             })
         }
-    };
+    })
+}
+
+fn claim(file: &str, blob: &Blob) -> Claim {
+    let [name, version] = fields(file, blob)?;
     let invalid =
         |rule, at| move |bad: Invalid| Finding::new(rule, file, bad.message, bad.help).at(at);
     Ok(VersionId {

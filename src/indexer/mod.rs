@@ -346,6 +346,9 @@ impl Indexer {
         removals: &Removals,
     ) -> Result<Vec<Arc<Record>>> {
         self.note_followed(tip, timeline)?;
+        if self.summary.head.program != PROGRAM {
+            self.store.fill_in_spellings()?;
+        }
         let attempt = || Publisher::new(&tip.objects, timeline, &self.store).publish(new, removals);
         let records = match attempt()? {
             Ok(records) => records,

@@ -12,7 +12,7 @@ use crate::{
     admission::{Contents, Judge, Verdict},
     archive,
     domain::{Digest, Kind, VersionId, files, selection::some_of},
-    history::{Landing, Objects, Timeline},
+    history::{self, Landing, Objects, Timeline},
     package::Imported,
     snapshot::kcl_sum,
     store::{Import, Outcome, Record, Release, Store},
@@ -74,8 +74,11 @@ impl<'a> Publisher<'a> {
                 dependencies,
                 findings,
                 contents,
+                is_waiting,
                 imported,
             } = judge.verdict(landing);
+            let spelling = (contents.as_ref())
+                .and_then(|it| history::short_spelling(&landing.id.version, &it.files));
             let outcome = match contents {
                 None => Outcome::Withheld,
                 Some(contents) => match removals.taken_along(&contents.embeds) {
@@ -97,6 +100,8 @@ impl<'a> Publisher<'a> {
                 metadata: Arc::new(metadata),
                 dependencies,
                 findings,
+                is_waiting,
+                spelling,
                 outcome,
             })
         };

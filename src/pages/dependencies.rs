@@ -8,7 +8,7 @@ use super::{
     graph::{Graph, Node},
 };
 use crate::{
-    api::{Dependent, Problem, ResolvedDependency},
+    api::{Dependent, Problem, ResolvedDependency, Span},
     domain::{DependencySource, State, VersionId, shorten},
     snapshot::Entry,
 };
@@ -70,7 +70,7 @@ pub(super) fn view<'a>(site: Site<'a>, entry: Entry<'a>) -> Result<View, Problem
         let edges = needs.iter().map(|it| (&*it.by, &*it.range, &it.node));
         Graph::new(&root, edges)
     });
-    let dependents = site.api.dependents(entry).dependents;
+    let dependents = site.api.dependents(entry, Span::ALL).dependents;
     let by_type = dependents.chunk_by(|a, b| a.name == b.name);
     let mut left = LIST_BYTES;
     let users = by_type

@@ -19,6 +19,8 @@ struct Frame<'a> {
     entry: Option<Entry<'a>>,
     /// A newer version, and the link to it.
     latest: Option<(Entry<'a>, String)>,
+    /// A newer version that only waits for `vendor`, and the link to it.
+    waiting: Option<(Entry<'a>, String)>,
     /// Each with its link, and whether it is the one that is open.
     tabs: Vec<(&'static str, String, bool)>,
 }
@@ -49,6 +51,13 @@ pub(super) fn around<'a>(
             .latest()
             .filter(|latest| latest.version() > entry.version())
     });
+    let waiting = entry.and_then(|entry| {
+        entry
+            .of
+            .newer_waiting()
+            .filter(|it| it.version() > entry.version())
+    });
+    let linked = |it: Entry<'a>| (it, site.tab_link(&it.record.id, Tab::Overview));
     let frame = Frame {
         site,
         registry: site
@@ -62,7 +71,8 @@ pub(super) fn around<'a>(
         view,
         is_home: page == Some(&Page::Home),
         entry,
-        latest: latest.map(|latest| (latest, site.tab_link(&latest.record.id, Tab::Overview))),
+        latest: latest.map(linked),
+        waiting: waiting.map(linked),
         tabs: match (page, entry) {
             (Some(Page::Version(_, open)), Some(entry)) => tabs(site, entry, open),
             _ => Vec::new(),

@@ -59,7 +59,7 @@ impl Section {
         match self {
             Self::Settings => (
                 "Settings and history",
-                "While a settings file is broken, its last good content applies.",
+                "While charthouse.yaml is broken, its last good content applies.",
             ),
             Self::Withheld => (
                 "Withheld versions",

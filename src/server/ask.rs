@@ -11,15 +11,22 @@ use actix_web::{
     FromRequest, HttpRequest,
     body::{BodyStream, MessageBody},
     dev::Payload,
+    http::Method,
     web,
 };
 use bytes::Bytes;
 use clap::ValueEnum;
 use percent_encoding::percent_decode_str;
+use serde::Serialize;
 
-use super::{App, lanes::Work};
+use super::{
+    App,
+    lanes::{Job, Subject, Work},
+    reply::{self, Reply},
+    sharing::Computed,
+};
 use crate::{
-    api::{Api, Code, Filter, Links, Problem},
+    api::{Api, Code, Filter, Links, Problem, Span},
     domain::{Invalid, Kind, Reference, VersionId, limits},
     snapshot::{Entry, Snapshot},
     store::Release,
@@ -84,21 +91,56 @@ impl Ask {
         self.aside(Work::Reading, read).await
     }
 
-    /// As [`Self::aside`], on the version that the request's path names.
-    pub(super) async fn on_version<T: Send + 'static>(
+    /// As [`Self::aside`], but equal requests share one run, and `subject` can't take the whole lane.
+    pub(super) async fn shared<T: Into<Computed>>(
         self,
         kind: Work,
         request: &HttpRequest,
-        work: impl for<'a> FnOnce(Api<'a>, Entry<'a>) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
+        subject: Option<Subject>,
+        work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<Computed, Problem> {
+        // The work holds the snapshot, so no other has its address meanwhile. A page names the host.
+        let key = (request.method() != Method::POST).then(|| {
+            let (connection, snapshot) = (request.connection_info(), Arc::as_ptr(&self.snapshot));
+            let (scheme, host) = (connection.scheme(), connection.host());
+            format!("{snapshot:p} {scheme:?} {host:?} {}", request.uri())
+        });
+        let lanes = self.app.lanes.clone();
+        let work = move || work(&self).map(Into::into);
+        lanes.share(Job { kind, key, subject }, work).await
+    }
+
+    /// As [`Self::shared`], on the version that the request's path names.
+    pub(super) async fn on_version(
+        self,
+        kind: Work,
+        request: &HttpRequest,
+        work: impl for<'a> FnOnce(Api<'a>, Entry<'a>) -> Result<Bytes, Problem> + Send + 'static,
+    ) -> Result<Bytes, Problem> {
         let id = VersionId {
             name: segment(request, "name")?,
             version: segment(request, "version")?,
         };
-        self.aside(kind, move |ask| {
-            work(ask.api(), ask.api().entry(&id.name, &id.version)?)
-        })
-        .await
+        let subject = Subject {
+            name: id.name.clone(),
+            version: Some(id.version.clone()),
+        };
+        let work = move |ask: &Self| work(ask.api(), ask.api().entry(&id.name, &id.version)?);
+        Ok(self.shared(kind, request, Some(subject), work).await?.body)
+    }
+
+    /// As [`Self::shared`], for an answer in JSON.
+    pub(super) async fn json<T: Serialize>(
+        self,
+        kind: Work,
+        request: &HttpRequest,
+        subject: Option<Subject>,
+        work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
+    ) -> Reply {
+        let work = move |ask: &Self| reply::encode(&work(ask)?);
+        Ok(reply::encoded(
+            self.shared(kind, request, subject, work).await?.body,
+        ))
     }
 }
 
@@ -196,13 +238,21 @@ impl<'a> Query<'a> {
             .text("kind")
             .map(|kind| Kind::from_str(&kind, true))
             .transpose();
+        let Span { offset, limit } = self.span(default_limit, Filter::LONGEST_PAGE)?;
         Ok(Filter {
             kind: kind.map_err(|_| {
                 Problem::new(Code::InvalidRequest, "`kind` has to be helm, dm or kcl")
             })?,
             keyword: self.text("keyword"),
+            offset,
+            limit,
+        })
+    }
+
+    pub(super) fn span(&self, default_limit: usize, longest: usize) -> Result<Span, Problem> {
+        Ok(Span {
             offset: self.number("offset", 0, 0..=u32::MAX as usize)?,
-            limit: self.number("limit", default_limit, 1..=Filter::LONGEST_PAGE)?,
+            limit: self.number("limit", default_limit, 1..=longest)?,
         })
     }
 }

@@ -147,7 +147,8 @@ impl Content {
                 Work::Describing
             };
             // A server too busy to compress can still send.
-            if let Ok(bytes) = gzip.get_or_try_init(|| lanes.of(work).run(compress)).await {
+            let compress = async || lanes.unsent.count(lanes.of(work).run(compress).await?);
+            if let Ok(bytes) = gzip.get_or_try_init(compress).await {
                 let mut response = self.response(self.status, weak.as_ref(), bytes.clone().boxed());
                 (response.headers_mut())
                     .insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));

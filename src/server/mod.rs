@@ -12,6 +12,7 @@ mod openapi;
 mod reload;
 mod reply;
 mod routes;
+mod sharing;
 mod system;
 mod tls;
 
@@ -74,7 +75,7 @@ struct App {
     progress: Progress,
     metrics: Metrics,
     memo: Memo,
-    lanes: Lanes,
+    lanes: Arc<Lanes>,
     is_stopping: AtomicBool,
 }
 
@@ -103,7 +104,7 @@ pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
         progress: Progress::default(),
         metrics: Metrics::default(),
         memo: Memo::default(),
-        lanes: Lanes::new()?,
+        lanes: Arc::new(Lanes::new()?),
         is_stopping: AtomicBool::new(false),
     });
     System::new().block_on(async move {

@@ -57,6 +57,15 @@ pub(super) struct Paging {
     limit: Option<u32>,
 }
 
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+#[expect(dead_code, reason = "it only describes parameters")]
+pub(super) struct VersionPaging {
+    offset: Option<u32>,
+    #[param(minimum = 1, maximum = 10_000, default = 10_000)]
+    limit: Option<u32>,
+}
+
 pub(super) async fn document() -> Reply {
     let mut document = serde_json::to_value(Routes::openapi())
         .map_err(|error| Problem::new(Code::Internal, error))?;

@@ -15,7 +15,11 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::api::{Code, Problem};
+use crate::{
+    api::{Code, Problem},
+    domain::{Range, selection::some_of},
+    snapshot::Entry,
+};
 
 pub(super) type Reply = Result<HttpResponse, Problem>;
 
@@ -66,6 +70,16 @@ pub(super) fn refusal(path: &str, problem: Problem) -> HttpResponse {
         StatusCode::RANGE_NOT_SATISFIABLE => oci_error("SIZE_INVALID", &problem),
         _ => oci_error("UNSUPPORTED", &problem),
     }
+}
+
+/// The header that names the higher versions in `range` than `chosen`, for an answer without a body for it.
+pub(super) fn warn_of_skipped(
+    chosen: Entry<'_>,
+    range: &Range,
+) -> Option<(header::HeaderName, String)> {
+    let skipped = chosen.of.skipped(range, Some(chosen.version()));
+    let text = || format!("299 - \"skipped {}\"", some_of(skipped.iter()));
+    (!skipped.is_empty()).then(|| (header::WARNING, text()))
 }
 
 pub(super) fn encode(value: &impl Serialize) -> Result<Bytes, Problem> {

@@ -1,7 +1,7 @@
 //! A type and its versions, as a snapshot holds them.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{Arc, OnceLock},
 };
 
@@ -11,17 +11,22 @@ use parking_lot::Mutex;
 use crate::{
     domain::{
         Digest, Files, Finding, Name, Range, Rule, State, Version,
-        selection::{self, Miss},
+        selection::{self, Miss, Skipped},
     },
     package::{self, Subject},
     store::{Outcome, Record, Standing},
 };
+
+/// For each type. The lowest versions make room, since they are seldom asked about.
+const KEPT_REVIEWS: usize = 16;
 
 pub(crate) struct Type {
     pub(crate) name: Name,
     pub(crate) standing: Arc<Standing>,
     /// Lowest first.
     versions: Vec<(Arc<Record>, State)>,
+    /// The places in the standing of the findings on each version.
+    findings: BTreeMap<Version, Vec<usize>>,
     ledger: OnceLock<Option<Digest>>,
     /// Of the versions that were asked about. Reviewing a large one takes seconds.
     reviews: Mutex<BTreeMap<Version, Arc<[Finding]>>>,
@@ -58,8 +63,15 @@ impl Type {
             };
             (record, state)
         };
+        let mut findings = BTreeMap::<_, Vec<_>>::new();
+        for (place, finding) in standing.findings.iter().enumerate() {
+            if let Some(version) = &finding.version {
+                findings.entry(version.clone()).or_default().push(place);
+            }
+        }
         Self {
             name: name.clone(),
+            findings,
             versions: by_version.into_iter().map(with_state).collect(),
             standing,
             ledger: OnceLock::new(),
@@ -93,6 +105,38 @@ impl Type {
             record,
             state: *state,
         })
+    }
+
+    /// The versions that `range` skips on its way down to `chosen`, or all that it has.
+    pub(crate) fn skipped(&self, range: &Range, chosen: Option<&Version>) -> Vec<Skipped> {
+        let descending =
+            (self.versions().rev()).map(|it| (it.version(), it.state, it.is_waiting()));
+        selection::skipped(range, chosen, descending)
+    }
+
+    /// The highest release that is waiting, if it is above the latest version.
+    pub(crate) fn newer_waiting(&self) -> Option<Entry<'_>> {
+        let latest = self.latest().map(Entry::version);
+        let mut newer = (self.versions().rev()).take_while(|it| Some(it.version()) > latest);
+        newer.find(|it| it.is_waiting() && !it.version().is_prerelease())
+    }
+
+    /// The waiting versions to list for a client that resolves ranges by itself, so that its download
+    /// fails and it takes no older major: the highest of each major that has nothing published.
+    pub(super) fn waiting_to_list(&self) -> BTreeSet<&Version> {
+        let mut listed = BTreeSet::new();
+        let mut published: Option<&Version> = None;
+        for entry in self.versions().filter(|it| !it.version().is_prerelease()) {
+            let (version, is_published) = (entry.version(), entry.state == State::Published);
+            let is_needed = entry.is_waiting() && published.is_some_and(|it| version.may_break(it));
+            if (is_published || is_needed) && listed.last().is_some_and(|it| !version.may_break(it))
+            {
+                listed.pop_last();
+            }
+            published = is_published.then_some(version).or(published);
+            listed.extend(is_needed.then_some(version));
+        }
+        listed
     }
 
     pub(super) fn select(&self, range: &Range) -> Result<Entry<'_>, Miss> {
@@ -142,6 +186,11 @@ impl<'a> Entry<'a> {
         &self.record.id.version
     }
 
+    /// Whether it is withheld only until a dependency is vendored, and is not yanked.
+    pub(crate) fn is_waiting(self) -> bool {
+        self.record.is_waiting && !self.of.standing.notes.yanked.contains_key(self.version())
+    }
+
     /// Why it is yanked or removed.
     pub(crate) fn reason(self) -> Option<&'a str> {
         match self.state {
@@ -184,15 +233,16 @@ impl<'a> Entry<'a> {
             .into_iter()
             .map(|it| it.within(&origin.folder).about(&record.id))
             .collect();
-        of.reviews.lock().insert(version.clone(), found.clone());
+        let mut reviews = of.reviews.lock();
+        if reviews.len() == KEPT_REVIEWS {
+            reviews.pop_first();
+        }
+        reviews.insert(version.clone(), found.clone());
         found
     }
 
     fn folder_findings(self) -> impl Iterator<Item = &'a Finding> {
-        self.of
-            .standing
-            .findings
-            .iter()
-            .filter(move |it| it.version.as_ref() == Some(self.version()))
+        let places = self.of.findings.get(self.version()).into_iter().flatten();
+        places.map(move |place| &self.of.standing.findings[*place])
     }
 }

@@ -4,7 +4,9 @@ use bytes::Bytes;
 use serde::Serialize;
 
 use super::{Snapshot, Type};
-use crate::domain::{Digest, Kind, Metadata, Name, State, Timestamp, Version, VersionId};
+use crate::domain::{
+    Digest, Kind, Metadata, Name, State, Timestamp, Version, VersionId, selection::VENDOR_IT,
+};
 use crate::store::Record;
 
 /// Which index is wanted.
@@ -31,13 +33,15 @@ pub(crate) fn plain_archive_path(VersionId { name, version }: &VersionId) -> Str
 #[derive(Serialize)]
 struct IndexEntry<'a> {
     name: &'a Name,
-    version: &'a Version,
+    /// Helm prefers a version that is spelled as it was asked for to the highest in that range.
+    version: String,
     #[serde(flatten)]
     metadata: Metadata,
     urls: [String; 1],
     #[serde(skip_serializing_if = "Option::is_none")]
     created: Option<Timestamp>,
-    digest: Digest,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    digest: Option<Digest>,
 }
 
 impl Snapshot {
@@ -70,16 +74,32 @@ impl Snapshot {
 
 /// `,"name":[…]`, or nothing if the type has no chart to list.
 fn part(one: &Type, view: IndexView<'_>, root: &str) -> Bytes {
-    let listed = one
-        .versions()
-        .rev()
-        .filter(|it| !matches!((view, it.state), (IndexView::Unyanked, State::Yanked)));
-    let entries: Vec<IndexEntry<'_>> = listed
-        .filter_map(|entry| {
+    let waiting = one.waiting_to_list();
+    // Helm knows no yanks, so one is listed only where a range would pass over it for a higher patch.
+    let mut higher: Vec<&Version> = Vec::new();
+    let listed = one.versions().rev().filter(|entry| {
+        let version = entry.version();
+        let minor = |it: &Version| (it.major(), it.minor());
+        higher.retain(|it| minor(it) == minor(version));
+        match entry.state {
+            State::Published => {
+                let is_news = higher
+                    .iter()
+                    .all(|it| it.is_prerelease() != version.is_prerelease());
+                higher.extend(is_news.then_some(version));
+                true
+            }
+            State::Yanked if matches!(view, IndexView::Unyanked) => false,
+            State::Yanked => {
+                (higher.iter()).any(|it| version.is_prerelease() || !it.is_prerelease())
+            }
+            State::Withheld => waiting.contains(version),
+            State::Removed => false,
+        }
+    });
+    let entries: Vec<IndexEntry<'_>> = (listed.filter(|it| it.record.kind == Some(Kind::Helm)))
+        .map(|entry| {
             let record = entry.record;
-            let release = record
-                .release()
-                .filter(|release| release.kind == Kind::Helm)?;
             let mut metadata = Metadata::clone(&record.metadata);
             metadata.deprecated |= one.standing.notes.deprecated.is_some();
             if let Some(reason) = entry.reason() {
@@ -87,14 +107,22 @@ fn part(one: &Type, view: IndexView<'_>, root: &str) -> Bytes {
                     .annotations
                     .insert("charthouse/yanked".to_owned(), reason.to_owned());
             }
-            Some(IndexEntry {
+            if entry.is_waiting() {
+                let note =
+                    format!("It can't be downloaded until a dependency is vendored; {VENDOR_IT}.");
+                metadata
+                    .annotations
+                    .insert("charthouse/waiting".to_owned(), note);
+            }
+            IndexEntry {
                 name: &one.name,
-                version: entry.version(),
+                version: (record.spelling.as_deref())
+                    .map_or_else(|| entry.version().to_string(), str::to_owned),
                 metadata,
                 urls: [format!("{root}{}", archive_path(record))],
                 created: record.created(),
-                digest: release.sha256,
-            })
+                digest: record.release().map(|it| it.sha256),
+            }
         })
         .collect();
     match serde_json::to_string(&entries) {

@@ -20,7 +20,7 @@ pub(crate) use search::{Hit, Search, searchable};
 
 use crate::{
     domain::{
-        Digest, Finding, Name, Range, Rule, VersionId,
+        Digest, Finding, Name, Range, Rule, Version, VersionId,
         selection::{self, Miss},
         suggest,
     },
@@ -46,6 +46,13 @@ pub(crate) enum Unresolved {
         name: Name,
         range: Range,
         miss: Miss,
+        /// The highest version in the range that only waits for `vendor`.
+        waiting: Option<Version>,
+    },
+    /// The range has a published version, but only in an older major than one that is waiting.
+    Waiting {
+        awaited: VersionId,
+        older: Version,
     },
 }
 
@@ -56,8 +63,40 @@ impl std::fmt::Display for Unresolved {
                 name,
                 nearest.as_ref().map(Name::as_str),
             )),
-            Self::NoVersion { name, range, miss } => f.write_str(&miss.explain(name, range)),
+            Self::NoVersion {
+                name,
+                range,
+                miss,
+                waiting,
+            } => {
+                f.write_str(&miss.explain(name, range))?;
+                waiting.iter().try_for_each(|version| {
+                    let fix = selection::VENDOR_IT;
+                    write!(
+                        f,
+                        "; {version} is waiting for a dependency to be vendored, so {fix}"
+                    )
+                })
+            }
+            Self::Waiting { awaited, older } => f.write_str(&selection::explain_wait(
+                &awaited.name,
+                &awaited.version,
+                older,
+            )),
         }
+    }
+}
+
+impl Entry<'_> {
+    /// This version, unless `range` has a newer major that only waits for `vendor`.
+    pub(crate) fn standing_in(self, range: &Range) -> Result<Self, Box<Unresolved>> {
+        let skipped = self.of.skipped(range, Some(self.version()));
+        selection::awaited(self.version(), &skipped).map_or(Ok(self), |awaited| {
+            Err(Box::new(Unresolved::Waiting {
+                awaited: VersionId::new(&self.of.name, awaited),
+                older: self.version().clone(),
+            }))
+        })
     }
 }
 
@@ -119,13 +158,16 @@ impl Snapshot {
 
     pub(crate) fn resolve(&self, name: &str, range: &Range) -> Result<Entry<'_>, Box<Unresolved>> {
         let found = self.get(name)?;
-        found.select(range).map_err(|miss| {
+        let chosen = found.select(range).map_err(|miss| {
+            let waiting = found.skipped(range, None).into_iter().find(|it| it.waiting);
             Box::new(Unresolved::NoVersion {
                 name: found.name.clone(),
                 range: range.clone(),
                 miss,
+                waiting: waiting.map(|it| it.version),
             })
-        })
+        })?;
+        chosen.standing_in(range)
     }
 
     /// A hash of every name, version and digest that is served. Replicas that agree have the same.

@@ -27,7 +27,7 @@ const TITLE: &str = "org.opencontainers.image.title";
 /// All that one type's repository holds.
 #[derive(Default)]
 pub(crate) struct Artifacts {
-    /// In lexical order, without yanked versions.
+    /// In lexical order, without yanked versions, and with the waiting ones that an index lists.
     pub(crate) tags: Vec<String>,
     pub(crate) digests: HashMap<Version, Digest>,
     pub(crate) manifests: HashMap<Digest, Bytes>,
@@ -88,10 +88,16 @@ impl Type {
         self.artifacts.get_or_init(|| {
             let mut all = Artifacts::default();
             self.versions().for_each(|entry| all.add(entry));
+            all.tags
+                .extend(self.waiting_to_list().into_iter().map(tag_of));
             all.tags.sort_by_cached_key(|tag| tag_order(tag));
             all
         })
     }
+}
+
+fn tag_of(version: &Version) -> String {
+    version.to_string().replace('+', "_")
 }
 
 /// The spec orders tags without regard to case. Case only breaks ties.
@@ -112,7 +118,7 @@ impl Artifacts {
         self.blobs
             .insert(release.sha256, Content::ArchiveOf(version.clone()));
         if entry.state == State::Published {
-            self.tags.push(version.to_string().replace('+', "_"));
+            self.tags.push(tag_of(version));
         }
     }
 

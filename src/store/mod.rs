@@ -26,6 +26,7 @@ pub(crate) use record::{Head, Import, Outcome, Record, Release, Standing, Summar
 use crate::{
     disk::{self, unless_absent},
     domain::{Digest, Finding, Name, Version, VersionId},
+    history,
 };
 
 /// Another process has the data folder.
@@ -196,6 +197,22 @@ impl Store {
         self.ledger.append(&records)?;
         records.into_iter().for_each(|record| self.remember(record));
         Ok(())
+    }
+
+    /// Reads from the archives how versions spell their numbers, for records that came without that.
+    pub(crate) fn fill_in_spellings(&mut self) -> Result<()> {
+        let lacks = |it: &&Arc<Record>| it.spelling.is_none() && it.id.version.patch() == 0;
+        let records: Vec<_> = self.all().filter(lacks).collect();
+        let spelled = records.into_par_iter().filter_map(|record| {
+            let files = self.archives.files_once(record.release()?).ok()?;
+            let spelling = Some(history::short_spelling(&record.id.version, &files)?);
+            Some(Arc::new(Record {
+                spelling,
+                ..Record::clone(record)
+            }))
+        });
+        let spelled = spelled.collect();
+        self.record(spelled)
     }
 
     /// Removes versions at once, whatever the disk does. [`Self::mend_ledger`] makes it last.

@@ -29,6 +29,16 @@ pub(crate) struct Record {
     pub(crate) dependencies: Vec<Dependency>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) findings: Vec<Finding>,
+    /// Whether it is withheld only because a dependency has not been vendored.
+    #[serde(
+        default,
+        rename = "waiting",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub(crate) is_waiting: bool,
+    /// The number as its manifest has it, if that leaves parts out, as `1.2` does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) spelling: Option<Box<str>>,
     pub(crate) outcome: Outcome,
 }
 
@@ -76,6 +86,8 @@ impl Record {
             metadata: Arc::default(),
             dependencies: Vec::new(),
             findings: Vec::new(),
+            is_waiting: false,
+            spelling: None,
             outcome: Outcome::Removed { reason },
         }
     }

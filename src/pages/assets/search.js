@@ -1,7 +1,7 @@
 // Search as you type: in place on the home page, and in a dropdown elsewhere.
 (() => {
   /** @typedef {{model: string, path: ?string, url: string}} Match */
-  /** @typedef {{name: string, version: string, kind: string, description: string, keywords: string[],
+  /** @typedef {{name: string, version: string, newerWaiting: ?string, kind: string, description: string, keywords: string[],
    *   deprecated: ?string, matches?: Match[]}} Result */
   /** @typedef {{q: string, kind: string, keyword: string}} Query */
   /** @typedef {{total: number, results: Result[]}} Answer */
@@ -169,9 +169,11 @@
   const link = (url, className, ...children) => Object.assign(element("a", className, ...children), { href: root + url });
 
   /** @param {Result} type */
-  const typeLink = ({ name, version, kind, deprecated }) => link(
+  const typeLink = ({ name, version, newerWaiting, kind, deprecated }) => link(
     `types/${name}/${version ? `${version}/` : ""}`, "found-type", element("strong", "", name), " ",
-    element("span", "muted", version ?? ""), " ", kind ? element("span", "badge", kind) : "", " ",
+    element("span", "muted", version ?? ""), " ",
+    newerWaiting ? element("span", "badge warn", `${newerWaiting} is waiting`) : "", " ",
+    kind ? element("span", "badge", kind) : "", " ",
     deprecated === null ? "" : element("span", "badge warn", "deprecated"),
   );
 

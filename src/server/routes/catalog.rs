@@ -1,16 +1,21 @@
 //! Routes that look up types and versions.
 
 use actix_web::{HttpRequest, HttpResponse, web::Payload};
+use bytes::Bytes;
 
 use crate::{
     api::{
-        Dependents, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeList,
-        VersionDetail,
+        Dependents, ModelFilter, ModelList, Problem, Resolution, SearchResults, Span, TypeDetail,
+        TypeList, VersionDetail,
     },
+    domain::limits,
     server::{
         ask::{Ask, Query, body, segment, segment_text},
-        lanes::Work::{Computing, Describing},
-        openapi::{Paging, TypePath, VersionPath},
+        lanes::{
+            Subject,
+            Work::{Computing, Describing, Reading},
+        },
+        openapi::{Paging, TypePath, VersionPaging, VersionPath},
         reply::{self, Reply},
     },
     values::Validation,
@@ -38,11 +43,15 @@ pub(in crate::server) async fn resolve(ask: Ask, request: HttpRequest) -> Reply 
 pub(in crate::server) async fn diff(ask: Ask, request: HttpRequest) -> Reply {
     let query = Query::of(&request);
     let (old, new) = (query.reference("old")?, query.reference("new")?);
-    let answer = ask.aside(Computing, move |ask| {
+    let subject = Subject {
+        name: new.name.clone(),
+        version: None,
+    };
+    let compare = move |ask: &Ask| {
         let api = ask.api();
-        reply::encode(&api.diff(api.find_to_compare(&old)?, api.find_to_compare(&new)?)?)
-    });
-    answer.await.map(reply::encoded)
+        api.diff(api.find_to_compare(&old)?, api.find_to_compare(&new)?)
+    };
+    ask.json(Computing, &request, Some(subject), compare).await
 }
 
 /// Packs versions, with all that they depend on, into one file.
@@ -53,12 +62,11 @@ pub(in crate::server) async fn diff(ask: Ask, request: HttpRequest) -> Reply {
 )]
 pub(in crate::server) async fn bundle(ask: Ask, request: HttpRequest) -> Reply {
     let references = Query::of(&request).references("ref")?;
-    let bytes = ask
-        .aside(Computing, move |ask| ask.api().bundle(&references))
-        .await?;
+    let pack = move |ask: &Ask| ask.api().bundle(&references).map(Bytes::from);
+    let bundle = ask.shared(Computing, &request, None, pack).await?;
     Ok(HttpResponse::Ok()
         .content_type("application/gzip")
-        .body(bytes))
+        .body(bundle.body))
 }
 
 /// Lists types by name.
@@ -67,7 +75,9 @@ pub(in crate::server) async fn bundle(ask: Ask, request: HttpRequest) -> Reply {
     responses((status = 200, description = "One page, of 100 by default", body = TypeList)),
 )]
 pub(in crate::server) async fn types(ask: Ask, request: HttpRequest) -> Reply {
-    reply::json(&ask.api().types(&Query::of(&request).filter(100)?))
+    let filter = Query::of(&request).filter(100)?;
+    let list = move |ask: &Ask| Ok(ask.api().types(&filter));
+    ask.json(Reading, &request, None, list).await
 }
 
 /// Searches names, then keywords, descriptions, parameters, models and READMEs.
@@ -79,21 +89,23 @@ pub(in crate::server) async fn types(ask: Ask, request: HttpRequest) -> Reply {
 pub(in crate::server) async fn search(ask: Ask, request: HttpRequest) -> Reply {
     let query = Query::of(&request);
     let (words, filter) = (query.text("q").unwrap_or_default(), query.filter(20)?);
-    reply::json(
-        &ask.aside(Describing, move |ask| {
-            ask.api().search(&ask.app.search, &words, &filter)
-        })
-        .await?,
-    )
+    let search = move |ask: &Ask| ask.api().search(&ask.app.search, &words, &filter);
+    ask.json(Describing, &request, None, search).await
 }
 
 /// Describes a type and lists its versions.
 #[utoipa::path(
-    get, path = "/api/v1/types/{name}", params(TypePath),
-    responses((status = 200, description = "The type", body = TypeDetail)),
+    get, path = "/api/v1/types/{name}", params(TypePath, VersionPaging),
+    responses((status = 200, description = "The type, with one page of its versions", body = TypeDetail)),
 )]
 pub(in crate::server) async fn one_type(ask: Ask, request: HttpRequest) -> Reply {
-    reply::json(&ask.api().type_detail(&segment(&request, "name")?)?)
+    let (name, span) = (segment(&request, "name")?, versions_span(&request)?);
+    let describe = move |ask: &Ask| ask.api().type_detail(&name, span);
+    ask.json(Reading, &request, None, describe).await
+}
+
+fn versions_span(request: &HttpRequest) -> Result<Span, Problem> {
+    Query::of(request).span(limits::LISTED_VERSIONS, limits::LISTED_VERSIONS)
 }
 
 /// Describes one exact version, whatever its state.
@@ -151,14 +163,15 @@ pub(in crate::server) async fn models(ask: Ask, request: HttpRequest) -> Reply {
 
 /// Lists the versions that use a version.
 #[utoipa::path(
-    get, path = "/api/v1/types/{name}/{version}/dependents", params(VersionPath),
-    responses((status = 200, description = "Its users", body = Dependents)),
+    get, path = "/api/v1/types/{name}/{version}/dependents", params(VersionPath, VersionPaging),
+    responses((status = 200, description = "One page of its users", body = Dependents)),
 )]
 pub(in crate::server) async fn dependents(ask: Ask, request: HttpRequest) -> Reply {
-    reply::json(
-        &ask.on_version(Describing, &request, |api, entry| Ok(api.dependents(entry)))
-            .await?,
-    )
+    let span = versions_span(&request)?;
+    let answer = ask.on_version(Describing, &request, move |api, entry| {
+        reply::encode(&api.dependents(entry, span))
+    });
+    answer.await.map(reply::encoded)
 }
 
 /// Gives one file of a version's archive.
@@ -170,12 +183,12 @@ pub(in crate::server) async fn dependents(ask: Ask, request: HttpRequest) -> Rep
 pub(in crate::server) async fn file(ask: Ask, request: HttpRequest) -> Reply {
     let path = segment_text(&request, "path");
     let wanted = path.clone();
-    let blob = ask
+    let bytes = ask
         .on_version(Describing, &request, move |api, entry| {
-            api.file(entry, &wanted)
+            Ok(api.file(entry, &wanted)?.bytes().clone())
         })
         .await?;
-    Ok(reply::raw_file(&path, blob.bytes().clone()))
+    Ok(reply::raw_file(&path, bytes))
 }
 
 /// Holds values to a version, merged as its own tool merges them.
@@ -191,7 +204,7 @@ pub(in crate::server) async fn validate(ask: Ask, request: HttpRequest, payload:
         body(&ask.app, payload).await?,
     );
     let verdict = ask.on_version(Computing, &request, move |api, entry| {
-        api.validate(entry, model.as_deref(), &values)
+        reply::encode(&api.validate(entry, model.as_deref(), &values)?)
     });
-    reply::json(&verdict.await?)
+    verdict.await.map(reply::encoded)
 }

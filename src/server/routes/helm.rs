@@ -5,7 +5,7 @@ use bytes::Bytes;
 
 use crate::{
     api::{Code, Problem},
-    domain::{Name, Version},
+    domain::{Name, Reference, Version},
     server::{
         ask::{Ask, segment, segment_text},
         content::tag_of,
@@ -70,14 +70,19 @@ pub(in crate::server) async fn archive(ask: Ask, request: HttpRequest) -> Reply 
     responses((status = 302, description = "The archive is at `Location`")),
 )]
 pub(in crate::server) async fn get(ask: Ask, request: HttpRequest) -> Reply {
-    let entry = ask.api().find(&segment(&request, "ref")?)?;
+    let reference: Reference = segment(&request, "ref")?;
+    let entry = ask.api().find(&reference)?;
+    let mut response = HttpResponse::Found();
+    if let Some(warning) = reply::warn_of_skipped(entry, reference.spec.range()) {
+        response.insert_header(warning);
+    }
     let location = format!("{}{}", ask.root, archive_path(entry.record));
-    Ok(HttpResponse::Found()
+    Ok(response
         .insert_header((header::LOCATION, location))
         .finish())
 }
 
-/// Gives the Helm index of every chart, yanked versions included.
+/// Gives the Helm index of every chart. It has a yanked version once a higher patch is published.
 #[utoipa::path(get, path = "/index.yaml", responses((status = 200, description = "The index", body = Object)))]
 pub(in crate::server) async fn index(ask: Ask) -> Reply {
     ask.aside(Reading, |ask| {

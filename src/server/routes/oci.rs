@@ -93,10 +93,13 @@ fn tags(of: &Type, name: &str, request: &HttpRequest) -> Answer {
 fn manifest(ask: &Ask, of: &Type, reference: &str) -> Answer {
     let artifacts = of.artifacts();
     let is_digest = reference.contains(':');
+    let mut warning = None;
     let digest = if is_digest {
         Some(parse_digest(reference)?)
     } else {
-        let entry = tagged(ask, of, reference).map_err(|it| Refusal("MANIFEST_UNKNOWN", it))?;
+        let (entry, range) =
+            tagged(ask, of, reference).map_err(|it| Refusal("MANIFEST_UNKNOWN", it))?;
+        warning = reply::warn_of_skipped(entry, &range);
         artifacts.digests.get(entry.version()).copied()
     };
     let found = digest.and_then(|digest| artifacts.manifests.get_key_value(&digest));
@@ -108,28 +111,41 @@ fn manifest(ask: &Ask, of: &Type, reference: &str) -> Answer {
     if is_digest {
         response.insert_header(reply::FOR_EVER);
     }
+    if let Some(warning) = warning {
+        response.insert_header(warning);
+    }
     Ok(response.body(bytes.clone()))
 }
 
 /// Helm sends `1.2`, `1` and `v1.0.0` as they are typed, so tags that no list shows resolve too.
-fn tagged<'a>(ask: &'a Ask, of: &'a Type, tag: &str) -> Result<Entry<'a>, Problem> {
+/// The range is what the tag was read as.
+fn tagged<'a>(ask: &'a Ask, of: &'a Type, tag: &str) -> Result<(Entry<'a>, Range), Problem> {
     let unknown = || {
         let detail = format!("{} has no tag {tag}; tags are versions", of.name);
         Problem::new(Code::VersionNotFound, detail)
     };
     if tag == "latest" {
-        let latest = of.latest().filter(|it| it.state == State::Published);
-        return latest.ok_or_else(unknown);
+        let latest = ask
+            .api()
+            .latest(of)?
+            .filter(|it| it.state == State::Published);
+        return Ok((latest.ok_or_else(unknown)?, Range::any()));
     }
     let text = tag.replace('_', "+");
     let version = Version::parse_loosely(&text).map_err(|_| unknown())?;
     let numbers = text.split(['-', '+']).next().unwrap_or_default();
-    if numbers.split('.').count() == 3 {
+    let spelling = of
+        .version(&version)
+        .and_then(|it| it.record.spelling.as_deref());
+    if numbers.split('.').count() == 3 || spelling == Some(tag) {
         let entry = ask.api().entry(&of.name, &version)?;
-        return ask.api().release(entry).map(|_| entry);
+        return ask
+            .api()
+            .release(entry)
+            .map(|_| (entry, Range::exactly(&version)));
     }
     let range: Range = text.parse().map_err(|_| unknown())?;
-    (ask.snapshot.resolve(of.name.as_str(), &range)).map_err(|it| Problem::new(Code::NoMatch, it))
+    Ok((ask.api().select(&of.name, &range)?, range))
 }
 
 async fn blob(ask: Ask, name: &str, reference: &str) -> Answer {

@@ -6,12 +6,12 @@ use actix_web::{
 };
 
 use crate::{
-    api::{Code, Problem, Problems, Status},
-    domain::limits,
+    api::{Code, Filter, Problem, Problems, Status},
+    domain::{Name, limits},
     server::{
         App,
         access::{Admitted, Proof},
-        ask::{Ask, receive},
+        ask::{Ask, Query, receive},
         lanes::Work::Reading,
         reply::{self, Reply},
     },
@@ -29,11 +29,22 @@ pub(in crate::server) async fn status(ask: Ask) -> Reply {
 }
 
 /// Lists the findings behind withheld and drifted versions, and those on the registry's own files.
-#[utoipa::path(get, path = "/api/v1/problems", responses((status = 200, description = "The findings", body = Problems)))]
-pub(in crate::server) async fn problems(ask: Ask) -> Reply {
-    ask.aside(Reading, |ask| reply::encode(&ask.api().problems()))
-        .await
-        .map(reply::encoded)
+#[utoipa::path(
+    get, path = "/api/v1/problems",
+    params(
+        ("name" = Option<String>, Query, description = "Only the findings on this type"),
+        ("offset" = Option<usize>, Query, description = "How many to skip"),
+        ("limit" = Option<usize>, Query, description = "How many to give", minimum = 1, maximum = 1000),
+    ),
+    responses((status = 200, description = "One page, of 100 by default", body = Problems)),
+)]
+pub(in crate::server) async fn problems(ask: Ask, request: HttpRequest) -> Reply {
+    let query = Query::of(&request);
+    let span = query.span(100, Filter::LONGEST_PAGE)?;
+    let name = (query.text("name").map(|it| it.parse::<Name>()).transpose())
+        .map_err(|invalid| Problem::new(Code::InvalidRequest, invalid))?;
+    let list = move |ask: &Ask| Ok(ask.api().problems(name.as_ref(), span));
+    ask.json(Reading, &request, None, list).await
 }
 
 /// Has the server look at its source now.

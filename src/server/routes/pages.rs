@@ -15,16 +15,11 @@ use crate::{
     pages::{ASSETS, Address, Live, POLICY, Page, Site, Tab},
     server::{
         ask::{Ask, body, way_up},
-        lanes::Work,
+        lanes::{Subject, Work},
         reply::{self, Reply},
+        sharing::Computed,
     },
 };
-
-enum Answer {
-    Page(StatusCode, String),
-    /// A relative link.
-    Elsewhere(String),
-}
 
 /// Any page. A form that is posted to one changes nothing: it only carries more than a URL can.
 pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Payload) -> Reply {
@@ -54,7 +49,8 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
         }
         _ => Work::Describing,
     };
-    let rendered = ask.aside(work, move |ask| {
+    let subject = address.as_ref().and_then(|it| subject_of(&it.page));
+    let rendered = ask.shared(work, &request, subject, move |ask| {
         let live = Some(Live {
             search: &ask.app.search,
             fields: &fields,
@@ -68,21 +64,22 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
         };
         let answer = || {
             if let Some(to) = destination(site, &path, &query)? {
-                return Ok(Answer::Elsewhere(format!("{root}{to}")));
+                return Ok((StatusCode::FOUND, format!("{root}{to}")));
             }
             let address = address.ok_or_else(no_page)?;
-            Ok(Answer::Page(StatusCode::OK, site.render(&address)?))
+            Ok((StatusCode::OK, site.render(&address)?))
         };
-        answer().or_else(|it: Problem| Ok(Answer::Page(it.status_code(), site.explain(&it)?)))
+        let explain = |it: Problem| site.explain(&it).map(|page| (it.status_code(), page));
+        let (status, text) = answer().or_else(explain)?;
+        let body = text.into_bytes().into_boxed_slice().into();
+        Ok(Computed { status, body })
     });
-    let (status, page) = match rendered.await? {
-        Answer::Page(status, page) => (status, page),
-        Answer::Elsewhere(link) => {
-            return Ok(HttpResponse::Found()
-                .insert_header((header::LOCATION, link))
-                .finish());
-        }
-    };
+    let Computed { status, body } = rendered.await?;
+    if status == StatusCode::FOUND {
+        return Ok(HttpResponse::Found()
+            .insert_header((header::LOCATION, &*body))
+            .finish());
+    }
     Ok(HttpResponse::build(status)
         .content_type("text/html; charset=utf-8")
         .insert_header((
@@ -90,7 +87,16 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
             format!("{POLICY}; frame-ancestors 'none'"),
         ))
         .insert_header((header::REFERRER_POLICY, "no-referrer"))
-        .body(page))
+        .body(body))
+}
+
+fn subject_of(page: &Page) -> Option<Subject> {
+    let (name, version) = match page {
+        Page::Home | Page::Problems => return None,
+        Page::Versions(name) | Page::Compare { name, .. } => (name.clone(), None),
+        Page::Version(id, _) => (id.name.clone(), Some(id.version.clone())),
+    };
+    Some(Subject { name, version })
 }
 
 fn no_page() -> Problem {
@@ -102,9 +108,12 @@ fn destination(site: Site<'_>, path: &str, query: &str) -> Result<Option<String>
     let steps: Vec<_> = path.split('/').filter(|step| !step.is_empty()).collect();
     match (steps.as_slice(), site.field("old"), site.field("new")) {
         (["types", name, "latest", rest @ ..], ..) => {
-            let latest = site.api.get(&read(name)?)?.latest().ok_or_else(|| {
-                Problem::new(Code::NoMatch, format!("{name} has no published version"))
-            })?;
+            let latest = site
+                .api
+                .latest(site.api.get(&read(name)?)?)?
+                .ok_or_else(|| {
+                    Problem::new(Code::NoMatch, format!("{name} has no published version"))
+                })?;
             let path = format!("types/{name}/{}/{}", latest.version(), rest.join("/"));
             let address = Address::parse(&path).ok_or_else(no_page)?;
             let mark = if query.is_empty() { "" } else { "?" };
