@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::embed::Obstacle;
 use crate::{
-    domain::{Dependency, Range, Rule, State, Version, selection, suggest},
+    domain::{Dependency, Finding, Range, Rule, State, Version, selection, suggest},
     history::{Landing, Timeline, TypeHistory, Vendor, Vendored},
     package::Requirement,
 };
@@ -38,14 +38,27 @@ pub(super) fn pin<'a>(
             path,
             reason,
             help,
+            needs_vendoring: false,
         })
     };
     let vendored = in_vendor(&timeline.vendor, parent, requirement);
     let Some(since) = timeline.covered_since(repository) else {
-        return vendored
-            .map(Pin::Vendor)
-            .ok_or_else(|| missing(not_vendored(&timeline.vendor, requirement)));
+        return vendored.map(Pin::Vendor).ok_or_else(|| {
+            let mut obstacle = missing(not_vendored(&timeline.vendor, requirement));
+            obstacle.needs_vendoring = !repository.starts_with("file://");
+            obstacle
+        });
     };
+    if let Some(gap) = timeline.gap_by(parent.seq) {
+        let Finding { rule, help, .. } = *gap.finding("");
+        return Err(Box::new(Obstacle {
+            rule,
+            path: vec![format!("{name} {range}")],
+            reason: format!("the versions that had landed by then are not all known, since {gap}"),
+            help,
+            needs_vendoring: false,
+        }));
+    }
     match (
         in_registry(timeline, parent, requirement, taken_along),
         vendored,

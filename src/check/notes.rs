@@ -1,6 +1,7 @@
 //! What a change does to the registry's own files, and to folders that are not a version.
 
 use std::{
+    cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -10,12 +11,11 @@ use anyhow::Result;
 use super::Proposal;
 use crate::{
     admission::Survey,
-    domain::{Finding, Identity, Name, Position, Rule, State, Version, VersionId},
+    domain::{Finding, Identity, Name, Rule, State, Version, VersionId},
     history::{
         Landing, TYPES, TypeHistory,
         settings::{NOTES_FILE, SETTINGS_FILE},
     },
-    syntax::{document, read_yaml, yaml::Dialect},
 };
 
 /// The faults that the change brings. With `all`, those that were there before too.
@@ -30,12 +30,11 @@ pub(super) fn findings(
     for (name, is) in &after.timeline.types {
         let was = before.timeline.types.get(name).cloned().unwrap_or_default();
         if all || !Arc::ptr_eq(&was, is) {
-            let file = NotesFile::read(proposal, name)?;
             old.extend(was.findings(name));
-            old.extend(unknown_versions(&file, &was));
+            old.extend(before.timeline.unknown_versions(before.objects, name));
             new.extend(is.findings(name));
-            new.extend(unknown_versions(&file, is));
-            new.extend(removals(&file, &was, is, &embedders));
+            new.extend(after.timeline.unknown_versions(after.objects, name));
+            new.extend(removals(after, name, &was, is, &embedders));
             new.extend(reused(proposal, after, &was, is));
         }
     }
@@ -52,65 +51,6 @@ pub(super) fn findings(
         brought.extend((all || !is_old).then_some(it));
     }
     Ok(brought)
-}
-
-/// A `type.yaml` as the merge would leave it.
-struct NotesFile<'a> {
-    name: &'a Name,
-    path: String,
-    /// Where each version is listed, in each section.
-    lines: BTreeMap<(&'static str, Version), Position>,
-}
-
-impl<'a> NotesFile<'a> {
-    fn read(proposal: &Proposal, name: &'a Name) -> Result<Self> {
-        let path = format!("{TYPES}/{name}/{NOTES_FILE}");
-        let mut lines = BTreeMap::new();
-        // A file that doesn't parse has a finding of its own.
-        if let Some(blob) = proposal.source(proposal.after.root_node(), &path)?
-            && let Ok(file) = read_yaml(blob.bytes(), Dialect::Core)
-        {
-            for section in ["yanked", "removed", "waivers"] {
-                let keys = file.value[section].as_object().into_iter().flatten();
-                lines.extend(keys.filter_map(|(key, _)| {
-                    let at = file.position(&document::push(&format!("/{section}"), key));
-                    Some(((section, key.parse().ok()?), at))
-                }));
-            }
-        }
-        Ok(Self { name, path, lines })
-    }
-
-    /// A finding on the line that has `version` under `section`.
-    fn finding(
-        &self,
-        rule: Rule,
-        (section, version): (&'static str, &Version),
-        message: String,
-        help: &str,
-    ) -> Finding {
-        Finding::new(rule, &self.path, message, help)
-            .at(self.lines.get(&(section, version.clone())).copied())
-            .about(&VersionId::new(self.name, version))
-    }
-}
-
-/// A slip in a number would leave the bad version in service, and nobody would know.
-fn unknown_versions(file: &NotesFile<'_>, history: &TypeHistory) -> Vec<Finding> {
-    let (name, notes) = (file.name, &history.notes);
-    let listed = (notes.yanked.keys().map(|version| ("yanked", version)))
-        .chain(notes.removed.keys().map(|version| ("removed", version)))
-        .chain(notes.waivers.keys().map(|version| ("waivers", version)));
-    (listed.filter(|(_, version)| !history.landed.contains_key(version)))
-        .map(|line @ (section, version)| {
-            let message = format!("`{section}` lists {version}, and {name} has no such version");
-            let help = match section {
-                "removed" => "correct the number, or delete the line; once this line is merged, that number can never be published",
-                _ => "correct the number, or delete the line",
-            };
-            file.finding(Rule::VersionUnknown, line, message, help)
-        })
-        .collect()
 }
 
 /// The versions that embed each of those that the change removes.
@@ -142,13 +82,15 @@ fn embedders(before: &Survey<'_>, after: &Survey<'_>) -> BTreeMap<VersionId, Vec
 }
 
 fn removals(
-    file: &NotesFile<'_>,
+    after: &Survey<'_>,
+    name: &Name,
     was: &TypeHistory,
     is: &TypeHistory,
     embedders: &BTreeMap<VersionId, Vec<String>>,
 ) -> Vec<Finding> {
+    let section = LazyCell::new(|| after.timeline.notes_section(after.objects, name, "removed"));
     let finding = |version: &Version| {
-        let id = VersionId::new(file.name, version);
+        let id = VersionId::new(name, version);
         is.landed.get(version)?;
         let (message, help) =
             if was.notes.removed.contains_key(version) && !is.notes.removed.contains_key(version) {
@@ -170,7 +112,7 @@ fn removals(
             } else {
                 return None;
             };
-        Some(file.finding(Rule::RemovalPermanent, ("removed", version), message, help))
+        Some(section.finding(Rule::RemovalPermanent, &id, message, help))
     };
     is.removed.keys().filter_map(finding).collect()
 }

@@ -10,7 +10,7 @@ use super::{
     paths::Paths,
 };
 use crate::{
-    domain::{Blob, Finding, ObjectId, Rule, Timestamp, limits},
+    domain::{Finding, ObjectId, Rule, Timestamp},
     history::{
         Landing, Node, Objects, Repository, Timeline, Unreadable, WorkTree, merge,
         settings::{Merges, SETTINGS_FILE, Settings},
@@ -142,16 +142,6 @@ impl Proposal {
     /// What is at `path` below `top`.
     pub(super) fn find(&self, top: Option<Node>, path: &str) -> Result<Option<Node>, Unreadable> {
         self.paths.find(&self.objects, top, path)
-    }
-
-    /// The file at `path` below `top`, unless it is over the limit.
-    pub(super) fn source(&self, top: Option<Node>, path: &str) -> Result<Option<Blob>, Unreadable> {
-        match self.find(top, path)?.filter(|it| it.mode.is_file()) {
-            Some(file) if self.objects.size(file.id)? <= limits::FILE_BYTES => {
-                self.objects.blob(file.id).map(Some)
-            }
-            _ => Ok(None),
-        }
     }
 
     /// What the base has at `path`, which starts at the registry's root.

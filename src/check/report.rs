@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Proposal, Rendered};
 use crate::{
     diff::{Bump, Change},
-    domain::{Blob, Class, Finding, Kind, Level, Name, ObjectId, Range, Version},
+    domain::{Blob, Class, Finding, Kind, Level, Name, ObjectId, Range, Version, limits},
     syntax::patch::Patch,
 };
 
@@ -119,7 +119,7 @@ impl Report {
 
 /// The file that `finding` points into, unless it is too large to show.
 fn source_of(proposal: &Proposal, finding: &Finding) -> Option<Blob> {
-    let after = &proposal.after;
+    let Proposal { objects, after, .. } = proposal;
     // A version is judged as it landed, which need not be what its folder holds now.
     let landed =
         (after.landing_of(finding)).filter(|_| finding.rule.class() != Class::Immutability);
@@ -129,5 +129,9 @@ fn source_of(proposal: &Proposal, finding: &Finding) -> Option<Blob> {
     });
     let (top, path) = inside.unwrap_or((after.root_node(), &finding.path));
     // A finding about a file that can't be read is shown without its line.
-    proposal.source(top, path).ok()?
+    let node = proposal.find(top, path).ok()??;
+    if !node.mode.is_file() || objects.size(node.id).ok()? > limits::FILE_BYTES {
+        return None;
+    }
+    objects.blob(node.id).ok()
 }

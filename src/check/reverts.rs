@@ -64,7 +64,7 @@ fn reverted(after: &Survey<'_>, was: &TypeHistory, is: &TypeHistory, all: bool) 
             .range((Bound::Excluded(version), Bound::Unbounded));
         findings.extend(higher.map(|(_, it)| it).filter(is_left_behind).map(|it| {
             let message = format!(
-                "this folder goes back to {version}, but a revert unpublishes nothing: ranges would still choose {}",
+                "this folder goes back to {version}, but a revert unpublishes nothing: {} would stay published",
                 it.id
             );
             let help = format!(
@@ -96,7 +96,7 @@ fn deleted(
     }
     let id = &landing.id;
     let message = format!(
-        "no folder would hold {id} any more, but that unpublishes nothing: ranges would still choose it"
+        "no folder would hold {id} any more, but that unpublishes nothing: it would still be served"
     );
     let help = format!(
         "if it is bad, run {}; if the type is retired, set `deprecated` in types/{}/type.yaml",

@@ -33,15 +33,16 @@ pub(super) fn findings(proposal: &Proposal, after: &Survey<'_>, all: bool) -> Re
                     .judge()
                     .edits_that_count(&landing.id, (from, node), proposal.settings())
             };
-            // A folder that had drifted may be left so, and may be moved.
-            let mut held = (held.get(version).into_iter().flatten().copied())
-                .chain(proposal.in_base(path)?)
-                .filter(|_| !all);
-            if held.any(|held| differs(held).is_ok_and(|edits| edits.is_empty())) {
-                continue;
-            }
-            let edits = differs(after.judge().baseline(&landing.id, &landing.origin))?;
-            if edits.is_empty() {
+            let baseline = after.judge().baseline(&landing.id, &landing.origin);
+            let edits = differs(baseline)?;
+            // A folder that had drifted may be left so, may be moved, and may be reverted to.
+            let mut earlier = held.get(version).cloned().unwrap_or_default();
+            earlier.extend(was.and_then(|was| was.last_held(version)));
+            earlier.extend(proposal.in_base(path)?);
+            earlier.retain(|it| *it != baseline && !all);
+            earlier.dedup();
+            let is_same = |it: &Node| differs(*it).is_ok_and(|edits| edits.is_empty());
+            if edits.is_empty() || earlier.iter().any(is_same) {
                 continue;
             }
             let Landing { id, origin, .. } = &**landing;

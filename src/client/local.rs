@@ -11,12 +11,12 @@ use tempfile::TempDir;
 use super::Registry;
 use crate::{
     api::{
-        Api, Filter, Links, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail,
+        Api, Filter, Links, ModelFilter, ModelList, Resolution, SearchResults, Span, TypeDetail,
         TypeList, VersionDetail,
     },
     bundle::Bundle,
-    domain::{Digest, Name, Reference, Rule, VersionId},
-    history::{self, Repository, Source},
+    domain::{Digest, Name, Reference, VersionId},
+    history::{self, BranchChoice, Repository, Source},
     indexer::{Indexer, Memory},
     snapshot::{Entry, Search, Snapshot},
     store::{Release, Store, WhenBusy},
@@ -45,7 +45,7 @@ impl Local {
             });
         }
         let source = match Repository::discover(path)? {
-            Some(_) => Source::git(path, None)?,
+            Some(_) => Source::git(path, &BranchChoice::Current)?,
             None if history::looks_like_root(path) => Source::disk(path)?,
             None => bail!(
                 "{} is not a registry; pass --registry with a server's URL or a registry's path",
@@ -55,18 +55,13 @@ impl Local {
         let key = Digest::of(format!("{source:?}"));
         let (store, folder, scratch) = open_store(key)?;
         let mut indexer = Indexer::new(source.clone(), store, Memory::Cache);
-        if !indexer.is_current()? {
-            indexer.sync(|_| {})?;
-        }
+        indexer.sync(|_| {})?;
         let snapshot = indexer
             .snapshot()
             .context("the registry was not indexed")?
             .clone();
         history::say_assumed(snapshot.head.assumed.as_ref());
-        for broken in snapshot
-            .problems()
-            .filter(|it| it.rule == Rule::SettingsInvalid)
-        {
+        for broken in snapshot.settings_errors() {
             tracing::warn!("{broken}");
         }
         if snapshot.types().next().is_none() {
@@ -141,7 +136,7 @@ impl Registry for Local {
         self.snapshot.head.identity.covers(prefix)
     }
 
-    fn resolve(&self, reference: &Reference) -> Result<Resolution> {
+    fn resolve_quietly(&self, reference: &Reference) -> Result<Resolution> {
         self.mend(self.api().find(reference)?)?;
         Ok(self.api().resolve(reference)?)
     }
@@ -172,7 +167,7 @@ impl Registry for Local {
     }
 
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
-        Ok(self.api().type_detail(name)?)
+        Ok(self.api().type_detail(name, Span::ALL)?)
     }
 
     fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList> {

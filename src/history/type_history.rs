@@ -50,12 +50,16 @@ pub(super) struct Moment<'a> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TypeHistory {
     pub(crate) landed: BTreeMap<Version, Arc<Landing>>,
-    /// The last good `type.yaml`.
+    /// What `type.yaml` says now. Of a broken one, the lines that can be understood count.
     pub(crate) notes: Arc<Notes>,
     /// Every version that was ever listed as removed, with when and why.
     pub(crate) removed: BTreeMap<Version, (usize, String)>,
-    /// Each good `type.yaml`, oldest first, with the place of its commit.
+    /// Each good `type.yaml`, oldest first, with the place of its commit. Pins go by these alone.
     past_notes: Vec<(usize, Arc<Notes>)>,
+    /// When a good `type.yaml` first listed each version as removed.
+    removed_for_pins: BTreeMap<Version, usize>,
+    /// `type.yaml` as it is now.
+    pub(super) notes_file: Option<Node>,
     notes_findings: Vec<Finding>,
     /// The folders that the type has now, by their path from the root.
     folders: BTreeMap<String, Node>,
@@ -63,23 +67,35 @@ pub(crate) struct TypeHistory {
     working: BTreeMap<String, (Version, Node)>,
     /// What a working folder held in the commit in which a version folder landed with its number.
     twins: BTreeMap<Version, Node>,
+    /// What a working folder last held under each number.
+    last_held: BTreeMap<Version, Node>,
     /// The keys of `landed`.
     numbers: UsedNumbers,
 }
 
 impl TypeHistory {
-    pub(super) fn set_notes(&mut self, seq: usize, (notes, findings): Parsed<Notes>) {
+    /// `salvaged` is what could be understood of a file that is broken.
+    pub(super) fn set_notes(
+        &mut self,
+        seq: usize,
+        (good, findings): Parsed<Notes>,
+        salvaged: Option<Notes>,
+    ) {
         self.notes_findings = findings;
-        let Some(notes) = notes.map(Arc::new) else {
-            return;
-        };
-        for (version, reason) in &notes.removed {
+        if let Some(good) = good.map(Arc::new) {
+            for version in good.removed.keys() {
+                self.removed_for_pins.entry(version.clone()).or_insert(seq);
+            }
+            self.past_notes.push((seq, good.clone()));
+            self.notes = good;
+        } else if let Some(salvaged) = salvaged {
+            self.notes = Arc::new(salvaged);
+        }
+        for (version, reason) in &self.notes.removed {
             self.removed
                 .entry(version.clone())
                 .or_insert_with(|| (seq, reason.clone()));
         }
-        self.past_notes.push((seq, notes.clone()));
-        self.notes = notes;
     }
 
     pub(super) fn set_folder(
@@ -109,6 +125,7 @@ impl TypeHistory {
     ) {
         self.working
             .insert(path.to_owned(), (id.version.clone(), node));
+        self.last_held.insert(id.version.clone(), node);
         let landed = self.landed.get(&id.version);
         if landed.is_some_and(|it| !it.origin.is_working && it.seq == moment.seq) {
             self.twins.entry(id.version.clone()).or_insert(node);
@@ -118,6 +135,10 @@ impl TypeHistory {
 
     pub(crate) fn twin(&self, version: &Version) -> Option<Node> {
         self.twins.get(version).copied()
+    }
+
+    pub(crate) fn last_held(&self, version: &Version) -> Option<Node> {
+        self.last_held.get(version).copied()
     }
 
     pub(super) fn drop_working(&mut self, path: &str) {
@@ -179,7 +200,7 @@ impl TypeHistory {
         self.folders.iter().map(|(path, node)| (path, *node))
     }
 
-    /// What `type.yaml` said of `version` at the commit `seq`. Admission is not looked at.
+    /// What the last good `type.yaml` said of `version` at the commit `seq`. Admission is not looked at.
     pub(crate) fn state_at(&self, version: &Version, seq: usize) -> State {
         let then = self
             .past_notes
@@ -187,9 +208,9 @@ impl TypeHistory {
             .rev()
             .find(|(since, _)| *since <= seq);
         if self
-            .removed
+            .removed_for_pins
             .get(version)
-            .is_some_and(|(since, _)| *since <= seq)
+            .is_some_and(|since| *since <= seq)
         {
             State::Removed
         } else if then.is_some_and(|(_, notes)| notes.yanked.contains_key(version)) {
@@ -232,6 +253,21 @@ impl TypeHistory {
         std::iter::successors(self.numbers.next_free(version), after)
             .find(|next| !self.removed.contains_key(next))
             .unwrap_or_else(|| version.release())
+    }
+
+    /// The versions that are never served, since their number was listed as removed before they landed.
+    pub(crate) fn landed_after_removal(&self) -> impl Iterator<Item = Finding> {
+        self.removed.iter().filter_map(|(version, (seq, _))| {
+            let Landing { id, origin, .. } =
+                &**self.landed.get(version).filter(|it| it.seq > *seq)?;
+            let message =
+                format!("{id} is not served, since `removed` listed its number before it landed");
+            let help = format!("give it a new number, such as {}", self.next_free(version));
+            let is_present = self.present(&self.landed[version]).is_some();
+            is_present.then(|| {
+                Finding::new(Rule::VersionDuplicate, &origin.folder, message, help).about(id)
+            })
+        })
     }
 
     /// What is wrong with `type.yaml`, and with folders that are not a version.

@@ -1,6 +1,9 @@
 //! What the store keeps. The JSON of these types is a format.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +12,7 @@ use crate::{
         Dependency, Digest, Finding, Identity, Kind, Metadata, Name, ObjectId, Timestamp, VersionId,
     },
     history::{
-        Origin,
+        Branch, Origin,
         settings::{Notes, Settings},
     },
 };
@@ -26,6 +29,16 @@ pub(crate) struct Record {
     pub(crate) dependencies: Vec<Dependency>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) findings: Vec<Finding>,
+    /// Whether it is withheld only because a dependency has not been vendored.
+    #[serde(
+        default,
+        rename = "waiting",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub(crate) is_waiting: bool,
+    /// The number as its manifest has it, if that leaves parts out, as `1.2` does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) spelling: Option<Box<str>>,
     pub(crate) outcome: Outcome,
 }
 
@@ -73,6 +86,8 @@ impl Record {
             metadata: Arc::default(),
             dependencies: Vec::new(),
             findings: Vec::new(),
+            is_waiting: false,
+            spelling: None,
             outcome: Outcome::Removed { reason },
         }
     }
@@ -126,9 +141,10 @@ pub(crate) struct Summary {
 /// The registry as a whole, at the last commit that was indexed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Head {
-    /// The release that wrote this. A later one may admit more.
+    /// The build that wrote this. A later one may admit more.
     pub(crate) program: String,
     pub(crate) commit: Option<ObjectId>,
+    pub(crate) branch: Option<Branch>,
     pub(crate) time: Option<Timestamp>,
     pub(crate) root: String,
     pub(crate) start: Option<ObjectId>,
@@ -141,6 +157,12 @@ pub(crate) struct Head {
     pub(crate) findings: Vec<Finding>,
     /// How many records the ledger had.
     pub(crate) recorded: usize,
+    /// The git objects that could not be read. Once one can be, withheld versions are judged again.
+    #[serde(default)]
+    pub(crate) unreadable: BTreeSet<ObjectId>,
+    /// Whether some types have the notes of a later commit, which could not be published in full.
+    #[serde(default)]
+    pub(crate) has_later_notes: bool,
 }
 
 /// What may still change about a type.

@@ -35,7 +35,7 @@ fn a_signed_archive_is_added_byte_for_byte_with_its_signature() {
         sha256(&archive)
     );
     assert_eq!(
-        server.get("/charts/app/app-v2.0.0.tgz.prov").text(),
+        server.get("/archives/app/app-v2.0.0.tgz.prov").text(),
         signature(sha256(&archive))
     );
 }

@@ -99,6 +99,21 @@ fn a_revert_fails_unless_it_comes_with_a_yank() {
 }
 
 #[test]
+fn a_revert_may_go_back_to_a_folder_that_had_drifted() {
+    let repo = released(&["1.0.0"]);
+    repo.write("charts/db/templates/late.yaml", "a: 1\n")
+        .commit("Keep the number");
+    release(&repo, "1.1.0").commit("Release");
+    repo.git(&["branch", "--force", "main"]);
+    repo.git(&["revert", "HEAD"]);
+    assert_eq!(errors(&check(&repo, &[])), ["version-reverted db:1.1.0"]);
+    ok(&repo, "yank db:1.1.0 --reason Bad.");
+    assert_eq!(errors(&check(&repo, &[])), NONE);
+    repo.write("charts/db/templates/late.yaml", "a: 2\n");
+    assert_eq!(errors(&check(&repo, &[])), ["version-mutated db:1.0.0"]);
+}
+
+#[test]
 fn each_version_that_a_revert_passes_over_needs_its_yank() {
     let repo = released(&["0.9.0", "1.0.0", "1.1.0", "1.2.0"]);
     release(&repo, "1.0.0").write("types/db/type.yaml", "yanked: {1.2.0: Bad.}\n");
