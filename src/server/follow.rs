@@ -15,6 +15,7 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use parking_lot::{Condvar, Mutex};
+use prometheus_client::metrics::counter::Counter;
 use tokio::sync::oneshot;
 
 use super::{App, Feed};
@@ -42,6 +43,7 @@ const BETWEEN_NOTES: Duration = Duration::from_secs(60);
 #[derive(Default)]
 pub(super) struct Progress {
     is_ready: AtomicBool,
+    pub(super) syncs: Counter,
     status: Mutex<SyncStatus>,
     is_wanted: Mutex<bool>,
     wake: Condvar,
@@ -204,6 +206,7 @@ fn follow(mut indexer: Indexer, app: &Arc<App>) -> anyhow::Error {
         progress
             .is_ready
             .store(indexer.snapshot().is_some(), Ordering::Release);
+        progress.syncs.inc();
         progress.has_now_looked();
         if let Some(snapshot) = announced
             .as_ref()

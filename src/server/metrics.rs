@@ -104,6 +104,11 @@ fn render(app: &App) -> Result<String, std::fmt::Error> {
         "Time until the response starts",
         app.metrics.durations.clone(),
     );
+    registry.register(
+        "syncs",
+        "Syncs that have ended, well or not",
+        app.progress.syncs.clone(),
+    );
     let sync = app.progress.status();
     let mut gauges = vec![
         (

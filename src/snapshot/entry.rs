@@ -124,7 +124,7 @@ impl Type {
     /// The waiting versions to list for a client that resolves ranges by itself, so that its download
     /// fails and it takes no older major: the highest of each major that has nothing published.
     pub(super) fn waiting_to_list(&self) -> BTreeSet<&Version> {
-        let mut listed = BTreeSet::new();
+        let mut listed = BTreeSet::<&Version>::new();
         let mut published: Option<&Version> = None;
         for entry in self.versions().filter(|it| !it.version().is_prerelease()) {
             let (version, is_published) = (entry.version(), entry.state == State::Published);

@@ -156,3 +156,44 @@ fn a_path_mends_an_archive_that_its_cache_has_lost() {
         assert_eq!(std::fs::read(path).unwrap(), original);
     }
 }
+
+#[test]
+fn a_value_that_looks_like_a_link_to_an_archive_stays_as_it_is() {
+    let (repo, values) = (Repo::new(), "targets: [{archive: {url: backups/daily}}]\n");
+    repo.chart("app", "1.0.0")
+        .write("types/app/1.0.0/values.yaml", values)
+        .commit("Publish");
+    let server = Server::start(&repo);
+    let shown = charthouse(&["show", "app", "-r", &server.url, "--format", "json"])
+        .exits(0)
+        .json();
+    assert_says(
+        &shown["models"],
+        &[r#"[{"archive":{"url":"backups/daily"}}]"#],
+    );
+    assert_eq!(
+        shown["archive"]["url"],
+        format!("{}/archives/app/app-1.0.0.tgz", server.url)
+    );
+}
+
+#[test]
+fn templates_with_equal_folders_each_have_their_own_diff() {
+    let repo = Repo::new();
+    for (version, of_b) in [("1.0.0", ""), ("2.0.0", "required: [size]\n")] {
+        for folder in ["a", "b"] {
+            for (name, more) in [("a", ""), ("b", of_b)] {
+                let path = format!("types/{folder}/{version}/{name}.jinja");
+                let schema = format!("properties: {{size: {{type: integer}}}}\n{more}");
+                repo.write(&path, "resources: []\n")
+                    .write(&format!("{path}.schema"), schema);
+            }
+        }
+    }
+    repo.commit("Publish");
+    let server = Server::start(&repo);
+    let bump = |name: &str| {
+        server.json(&format!("/api/v1/diff?old={name}:1.0.0&new={name}:2.0.0"))["bump"].take()
+    };
+    assert_eq!(["a", "b"].map(bump), ["patch", "major"]);
+}

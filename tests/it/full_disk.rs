@@ -174,6 +174,31 @@ fn a_removal_and_a_yank_take_effect_on_a_full_disk() {
 }
 
 #[test]
+fn a_yank_takes_effect_behind_a_version_that_does_not_fit() {
+    let Some(disk) = Disk::new() else { return };
+    let repo = Repo::new();
+    repo.chart("lib", "1.0.0")
+        .chart("lib", "1.0.1")
+        .commit("Publish");
+    let mut server = disk.serve(&repo);
+    disk.fill(0);
+    repo.chart("lib", "2.0.0")
+        .commit("Publish what does not fit");
+    repo.write("types/lib/type.yaml", "yanked: {1.0.1: Bad.}\n")
+        .commit("Yank");
+    for _ in 0..2 {
+        server.sync_fails(FULL);
+        assert_eq!(server.resolve("lib").is(200).json()["version"], "1.0.0");
+        server.restart();
+    }
+    // The yank goes with its commit, though that was never published in full.
+    repo.git(&["reset", "--quiet", "--hard", "HEAD~2"]);
+    server.sync_until("the yank's end", || {
+        (server.resolve("lib").json()["version"] == "1.0.1").then_some(())
+    });
+}
+
+#[test]
 fn damage_that_a_full_disk_keeps_from_being_mended_is_mended_later() {
     let Some(disk) = Disk::new() else { return };
     let repo = Repo::new();

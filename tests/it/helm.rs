@@ -10,9 +10,9 @@ fn helm_adds_searches_pulls_and_renders_behind_a_prefix() {
     let root = proxy(&server, "/a/b");
     for helm in helms() {
         for (name, path, version) in [
-            ("all", "", "1.0.3"),
+            ("all", "", "1.0.2"),
             ("unyanked", "/unyanked", "1.0.2"),
-            ("one", "/helm/redis", "1.0.3"),
+            ("one", "/helm/redis", "1.0.2"),
         ] {
             helm.run(&["repo", "add", name, &format!("{root}{path}")])
                 .exits(0);

@@ -57,7 +57,30 @@ pub(crate) fn verify_folder(repo: &Repo, data: &Path) -> Run {
     ])
 }
 
+/// A git object that is out of its repository until this is dropped.
+pub(crate) struct Hidden(PathBuf);
+
+impl Drop for Hidden {
+    fn drop(&mut self) {
+        fs::rename(self.0.with_extension("hidden"), &self.0).unwrap();
+    }
+}
+
 impl Repo {
+    /// `None` if the object is packed.
+    pub(crate) fn try_hide(&self, id: &str) -> Option<Hidden> {
+        let path = format!("objects/{}/{}", &id[..2], &id[2..]);
+        let path = self
+            .path()
+            .join(self.git(&["rev-parse", "--git-path", &path]));
+        fs::rename(&path, path.with_extension("hidden")).ok()?;
+        Some(Hidden(path))
+    }
+
+    pub(crate) fn hide(&self, id: &str) -> Hidden {
+        self.try_hide(id).unwrap()
+    }
+
     /// Makes git forget all that no branch leads to.
     pub(crate) fn prune(&self) {
         self.git(&["reflog", "expire", "--expire=now", "--all"]);

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     thread,
 };
@@ -42,6 +42,18 @@ impl Server {
 
     /// Runs `serve` with `args` and `env`, and waits until it is ready.
     pub(crate) fn serve(args: &[&str], env: &[(&str, &str)]) -> Self {
+        Self::launch(args, |command| command.envs(env.iter().copied()))
+    }
+
+    /// As [`Self::serve`], but the server chooses its own data folder, below `data_home`.
+    pub(crate) fn without_data(args: &[&str], data_home: &Path) -> Self {
+        Self::launch(args, |it| {
+            it.env_remove("CHARTHOUSE_DATA")
+                .env("XDG_DATA_HOME", data_home)
+        })
+    }
+
+    fn launch(args: &[&str], adjust: impl FnOnce(&mut Command) -> &mut Command) -> Self {
         let home = temp_dir();
         let mut command = isolated(PROGRAM, home.path());
         command
@@ -51,8 +63,8 @@ impl Server {
             .env("CHARTHOUSE_DATA", home.path().join("data"))
             // A server that is killed can't clear up after itself.
             .env("TMPDIR", home.path())
-            .envs(env.iter().copied())
             .stdout(Stdio::null());
+        adjust(&mut command);
         let child = spawn(&mut command, &home);
         let mut server = Self {
             url: String::new(),

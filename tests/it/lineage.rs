@@ -1,0 +1,276 @@
+//! A data folder follows one history on one branch, and is permanent without being asked for.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::*;
+
+const OTHER_HISTORY: &str = "no commit in common";
+
+fn registry() -> Repo {
+    let repo = Repo::new();
+    repo.commit("Start");
+    repo.chart("web", "1.0.0").commit("Publish");
+    repo
+}
+
+/// Serves `source` with the data folder of `server`, which is stopped.
+fn take_over(server: &mut Server, source: &str, more: &[&str]) -> Server {
+    server.stop();
+    let data = server.data();
+    Server::serve(&[&[source, "--data", arg(&data)], more].concat(), &[])
+}
+
+#[test]
+fn another_repository_is_not_applied_unless_it_is_accepted() {
+    let (ours, theirs) = (registry(), Repo::new());
+    let first = (theirs.chart("other", "1.0.0"))
+        .write("types/web/type.yaml", "removed: {1.0.0: Not ours.}\n")
+        .commit("Another start");
+    let mut server = Server::start(&ours);
+    let before = server.everything();
+    for source in [theirs.arg(), &format!("file://{}", theirs.arg())] {
+        let wrong = take_over(&mut server, source, &[]);
+        wrong.sync_fails(OTHER_HISTORY);
+        assert_eq!(wrong.everything(), before);
+        assert_eq!(wrong.json("/api/v1/status")["rewritten"], false);
+        let flag = format!("--accept-history {first}");
+        wait_for("the log", || wrong.log().find(&flag));
+    }
+    // The refusal does not rest on the one file that git can make again.
+    fs::remove_file(server.data().join("state.json")).unwrap();
+    let data = server.data();
+    let refused = charthouse(&[
+        "serve",
+        theirs.arg(),
+        "--data",
+        arg(&data),
+        "--listen",
+        "127.0.0.1:0",
+    ]);
+    assert_says(refused.exits(2).stderr, &[OTHER_HISTORY]);
+
+    let moved = ours.cloned(&["--bare"]);
+    let url = format!("file://{}", moved.arg());
+    let same = take_over(&mut server, &url, &[]);
+    assert_eq!(same.everything(), before);
+    assert_eq!(same.json("/api/v1/status")["syncError"], json!(null));
+    drop(same);
+
+    let accepted = take_over(&mut server, theirs.arg(), &["--accept-history", &first]);
+    accepted.archive("other", "1.0.0").is(200);
+    accepted.archive("web", "1.0.0").is(410);
+    assert_eq!(accepted.json("/api/v1/status")["rewritten"], true);
+}
+
+#[test]
+fn another_folder_of_the_repository_is_applied_only_if_the_registry_moved_there() {
+    let repo = Repo::new();
+    repo.chart_at("a/types/web/1.0.0", "web", "1.0.0", "")
+        .chart_at("b/types/other/1.0.0", "other", "1.0.0", "")
+        .commit("Two registries");
+    let folder = |name| format!("{}/{name}", repo.arg());
+    let mut server = Server::serve(&[&folder("a")], &[]);
+    let wrong = take_over(&mut server, &folder("b"), &[]);
+    wrong.sync_fails("./b has none of the versions");
+    wrong.archive("other", "1.0.0").is(404);
+    drop(wrong);
+
+    repo.git(&["mv", "a", "c"]);
+    repo.chart_at("c/types/web/1.0.1", "web", "1.0.1", "")
+        .commit("Move");
+    take_over(&mut server, &folder("c"), &[])
+        .archive("web", "1.0.1")
+        .is(200);
+}
+
+#[test]
+fn a_restart_on_a_feature_branch_publishes_no_draft() {
+    let repo = registry();
+    // With no usual name and no remote, only the data folder knows which branch it was.
+    repo.git(&["branch", "--move", "production"]);
+    let mut server = Server::serve(&[repo.arg()], &[]);
+    repo.git(&["switch", "--quiet", "--create", "draft"]);
+    repo.chart("web", "2.0.0").commit("Draft");
+    for lost in ["last-sync", "state.json"] {
+        server.stop();
+        drop(fs::remove_file(server.data().join(lost)));
+        server.restart();
+        server.archive("web", "2.0.0").is(404);
+        assert_eq!(server.json("/api/v1/status")["branch"], "production");
+        assert_says(server.log(), &["branch=production"]);
+    }
+    verify_folder(&repo, &server.data()).exits(0);
+
+    repo.git(&["branch", "--delete", "production"]);
+    server.restart();
+    server.sync_fails("the published branch `production` is gone");
+    server.archive("web", "1.0.0").is(200);
+    server.archive("web", "2.0.0").is(404);
+
+    drop(take_over(&mut server, repo.arg(), &["--branch", "draft"]));
+    server.restart();
+    assert_eq!(server.json("/api/v1/status")["branch"], "draft");
+}
+
+#[test]
+fn a_first_start_takes_the_default_branch() {
+    let (named_main, origin) = (registry(), registry());
+    origin.git(&["branch", "--move", "stable"]);
+    for (repo, default) in [(&named_main, "main"), (&origin.cloned(&[]), "stable")] {
+        repo.git(&["switch", "--quiet", "--create", "draft"]);
+        repo.chart("web", "2.0.0").commit("Draft");
+        let server = Server::serve(&[repo.arg()], &[]);
+        assert_eq!(server.json("/api/v1/status")["branch"], default);
+        server.archive("web", "2.0.0").is(404);
+    }
+}
+
+#[test]
+fn a_remote_that_changes_its_default_branch_is_not_followed_there() {
+    let repo = registry();
+    let mut server = Server::serve(&[&format!("file://{}", repo.arg())], &[]);
+    repo.git(&["switch", "--quiet", "--create", "draft"]);
+    repo.chart("web", "2.0.0").commit("Draft");
+    server.restart();
+    assert_eq!(server.json("/api/v1/status")["branch"], "main");
+    server.archive("web", "2.0.0").is(404);
+}
+
+#[test]
+fn without_a_data_flag_a_restart_keeps_what_was_published() {
+    let (repo, other, home) = (registry(), registry(), temp_dir());
+    repo.git(&["branch", "next"]);
+    let serve = |args: &[&str]| Server::without_data(args, home.path());
+    let mut server = serve(&[repo.arg()]);
+    let before = server.everything();
+    server.stop();
+    repo.write("types/web/1.0.0/values.yaml", "greeting: changed\n");
+    repo.git(&["commit", "--quiet", "--all", "--amend", "--no-edit"]);
+    server.restart();
+    assert_eq!(server.everything(), before);
+    assert_eq!(server.json("/api/v1/status")["rewritten"], true);
+    assert_says(
+        server.log(),
+        &[&format!("{}/charthouse/", arg(home.path()))],
+    );
+
+    for args in [&[repo.arg()][..], &[repo.arg(), "--branch", "main"]] {
+        let second = serve(args);
+        assert_eq!(second.everything(), before);
+        assert_says(second.log(), &["temporary copy"]);
+    }
+    for args in [&[other.arg()][..], &[repo.arg(), "--branch", "next"]] {
+        let own = serve(args);
+        assert_eq!(own.json("/api/v1/status")["rewritten"], false);
+        assert!(!own.log().contains("temporary copy"));
+    }
+    let audit = charthouse_with(&["verify", repo.arg()], |it| {
+        it.env("XDG_DATA_HOME", home.path())
+    });
+    assert_says(audit.exits(1).stdout, &["differing: web:1.0.0"]);
+}
+
+#[test]
+fn archives_that_no_ledger_names_are_set_aside_and_removed_ones_are_erased() {
+    const SECRET: &str = "swordfish";
+    let repo = registry();
+    repo.chart("leak", "1.0.0")
+        .template("part", "1.0.0", &[SECRET])
+        .write("types/leak/1.0.0/secret.txt", SECRET)
+        .chart_with("user", "1.0.0", &[("leak", "1.0.0")])
+        .commit("Leak");
+    repo.chart("only", "1.0.0")
+        .commit("Publish what is rewritten away");
+    let mut server = Server::start(&repo);
+    let only = server.archive("only", "1.0.0").is(200).body;
+    server.stop();
+    repo.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    for name in ["leak", "part"] {
+        repo.write(
+            &format!("types/{name}/type.yaml"),
+            "removed: {1.0.0: Leaked.}\n",
+        );
+    }
+    repo.commit("Remove");
+    let [ledger, copy] = ["ledger", "ledger.copy"].map(|it| server.data().join(it));
+    let backup = fs::read(&ledger).unwrap();
+    fs::remove_file(&ledger)
+        .and_then(|()| fs::remove_file(&copy))
+        .unwrap();
+
+    for _ in 0..2 {
+        server.restart();
+        assert_eq!(server.sync()["archivesSetAside"], 1);
+        let kept = server
+            .data()
+            .join(format!("set-aside/{}.tgz", sha256(&only)));
+        assert_eq!(fs::read(kept).unwrap(), only);
+        server.archive("only", "1.0.0").is(404);
+        assert_eq!(
+            keepers(&server.data(), SECRET),
+            [""; 0].map(std::path::PathBuf::from)
+        );
+        assert_says(server.log(), &["set-aside"]);
+        assert_says(
+            server.get("/metrics").text(),
+            &["charthouse_archives_set_aside 1"],
+        );
+    }
+    let report = verify_folder(&repo, &server.data()).exits(0).json();
+    assert_says(&report["notes"], &["set-aside"]);
+
+    server.stop();
+    fs::write(&ledger, &backup)
+        .and_then(|()| fs::write(&copy, &backup))
+        .unwrap();
+    server.restart();
+    let served = || Some(server.archive("only", "1.0.0")).filter(|it| it.status == 200);
+    assert_eq!(server.sync_until("the repair", served).body, only);
+    server.archive("leak", "1.0.0").is(410);
+    assert_eq!(server.sync()["archivesSetAside"], 0);
+}
+
+#[test]
+fn a_restored_backup_never_serves_what_was_removed_since() {
+    let repo = registry();
+    let url = format!("file://{}", repo.arg());
+    let mut servers = [repo.arg(), &url].map(|source| Server::start_with(&repo, &[source], &[]));
+    servers.iter_mut().for_each(Server::stop);
+    repo.write("types/web/type.yaml", "removed: {1.0.0: Leaked.}\n");
+    // Publishing these takes long enough for a request to come first.
+    for patch in 0..150 {
+        repo.chart("web", &format!("2.0.{patch}"));
+    }
+    repo.commit("Remove");
+    for server in &mut servers {
+        server.relaunch();
+        // A start waits only so long, and says so if a slow machine needed longer.
+        if !server.log().contains("the source was not read") {
+            server.archive("web", "1.0.0").is(410);
+        }
+    }
+    assert!(servers.iter().any(|it| !it.log().contains("was not read")));
+}
+
+#[test]
+fn a_restart_judges_only_what_is_new() {
+    let repo = registry();
+    for patch in 0..101 {
+        let version = format!("1.0.{patch}");
+        repo.chart_with("app", &version, &[("absent", "1.0.0")]);
+    }
+    repo.commit("Publish what is withheld");
+    let mut server = Server::start(&repo);
+    assert_says(server.log(), &["indexing", "versions=102"]);
+    for published in 1..=2 {
+        server.restart();
+        let status = server.sync();
+        assert_eq!(status["versions"]["withheld"], 101);
+        assert_eq!(status["versions"]["published"], published);
+        assert!(!server.log().contains("indexing"), "{}", server.log());
+        server.stop();
+        repo.chart("app", "2.0.0").commit("Publish");
+    }
+}

@@ -1,0 +1,135 @@
+//! Git objects that can't be read, for a while or because the clone is partial.
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// `lib` at 1.0.0 and then 1.1.0, edited in place.
+fn library() -> Repo {
+    let repo = Repo::new();
+    repo.git(&["config", "uploadpack.allowFilter", "true"]);
+    repo.write("charthouse.yaml", "sources: [charts/*]\n")
+        .write("docs/large.txt", "not part of any package")
+        .chart_at("charts/lib", "lib", "1.0.0", "")
+        .write("charts/lib/values.yaml", "greeting: first\n")
+        .commit("Publish");
+    repo.write("docs/large.txt", "nor is this");
+    repo.chart_at("charts/lib", "lib", "1.1.0", "")
+        .commit("Publish");
+    repo
+}
+
+#[test]
+fn nothing_that_depends_on_an_unreadable_manifest_is_published() {
+    let repo = library();
+    let mut server = Server::start(&repo);
+    repo.chart_at("charts/lib", "lib", "1.2.0", "")
+        .commit("Publish");
+    let manifest = repo.git(&["rev-parse", "HEAD:charts/lib/Chart.yaml"]);
+    let needs_lib = "dependencies: [{name: lib, version: ^1}]\n";
+    repo.chart_at("charts/app", "app", "1.0.0", needs_lib)
+        .chart_at("charts/alone", "alone", "1.0.0", "")
+        .write("types/lib/type.yaml", "yanked: {1.0.0: Bad.}\n")
+        .commit("Publish");
+    repo.chart_at("charts/lib", "lib", "1.2.0", "keywords: [edited]\n")
+        .commit("Edit");
+    let hidden = repo.hide(&manifest);
+    for _ in 0..2 {
+        server.sync_fails(&manifest);
+        server
+            .archive("app", "1.0.0")
+            .problem(404, "version-withheld");
+        server
+            .archive("lib", "1.2.0")
+            .problem(404, "version-withheld");
+        server.archive("alone", "1.0.0").is(200);
+        assert_eq!(server.version("lib", "1.0.0")["state"], "yanked");
+        server.restart();
+    }
+    for command in [&["list", "lib", "-r"][..], &["check", "--all"]] {
+        let run = charthouse(&[command, &[repo.arg()]].concat());
+        assert_says(run.exits(2).stderr, &["charts/lib", &manifest, "git fsck"]);
+    }
+    drop(hidden);
+    server.sync_until("the retry", || {
+        server.json("/api/v1/status")["syncError"].as_null()
+    });
+    assert_eq!(server.everything(), Server::start(&repo).everything());
+    assert_eq!(
+        server.resolve("app").json()["dependencies"][0]["version"],
+        "1.2.0"
+    );
+    assert_eq!(server.sync()["rewritten"], false);
+}
+
+#[test]
+fn a_missing_file_holds_up_its_own_version_until_it_is_back() {
+    let repo = library();
+    let hidden = repo.hide(&repo.git(&["rev-parse", "HEAD~:charts/lib/values.yaml"]));
+    let server = Server::start(&repo);
+    assert_eq!(server.sync()["syncError"], json!(null));
+    let why = server
+        .archive("lib", "1.0.0")
+        .problem(404, "version-withheld");
+    assert_says(why, &["values.yaml", "can't be read"]);
+    server.archive("lib", "1.1.0").is(200);
+    drop(hidden);
+    server.sync_until("the retry", || {
+        (server.archive("lib", "1.0.0").status == 200).then_some(())
+    });
+}
+
+#[test]
+fn a_partial_clone_gives_the_answers_of_a_full_one() {
+    let repo = library();
+    let digests = |repo: &Repo| {
+        let list = charthouse(&["list", "lib", "-r", repo.arg(), "--format", "json"]);
+        column(&list.exits(0).json()["versions"], "digest")
+    };
+    for filter in ["--filter=blob:none", "--filter=tree:0"] {
+        let clone = repo.cloned(&[filter]);
+        assert_eq!(digests(&clone), digests(&repo), "{filter}");
+        let missing = clone.git(&["rev-list", "--objects", "--all", "--missing=print"]);
+        let outside = repo.git(&["rev-parse", "HEAD~:docs/large.txt"]);
+        assert_says(missing, &[&format!("?{outside}")]);
+
+        let clone = repo.cloned(&[filter]);
+        clone.git(&["switch", "--quiet", "--create", "reuse"]);
+        clone
+            .chart_at("charts/lib", "lib", "1.0.0", "keywords: [other]\n")
+            .commit("Reuse");
+        let checked = charthouse(&["check", clone.arg()]);
+        assert_says(checked.exits(1).stdout, &["version-mutated"]);
+    }
+}
+
+#[test]
+fn a_partial_clone_that_cannot_fetch_gives_no_answer() {
+    let (in_place, folders) = (library(), Repo::new());
+    folders.git(&["config", "uploadpack.allowFilter", "true"]);
+    folders.chart("lib", "1.0.0").commit("Publish");
+    folders
+        .write("types/lib/1.0.0/values.yaml", "a: 1\n")
+        .commit("Edit");
+    for repo in [in_place, folders] {
+        let clone = repo.cloned(&["--filter=blob:none"]);
+        let offline = charthouse(&["list", "--offline", "-r", clone.arg()]);
+        assert_says(offline.exits(2).stderr, &["partial clone", "--offline"]);
+        drop(repo);
+        for command in [&["list", "-r"][..], &["check", "--all"]] {
+            let run = charthouse(&[command, &[clone.arg()]].concat());
+            assert_says(run.exits(2).stderr, &["partial clone", "without --filter"]);
+        }
+    }
+}
+
+#[test]
+fn a_linked_worktree_of_a_shallow_clone_is_called_shallow() {
+    let (clone, folder) = (library().cloned(&["--depth=1"]), temp_dir());
+    clone.git(&["worktree", "add", "--quiet", "--detach", arg(folder.path())]);
+    let run = charthouse(&["list", "-r", arg(folder.path())]);
+    assert_says(
+        run.exits(2).stderr,
+        &["shallow clone", "git fetch --unshallow"],
+    );
+}

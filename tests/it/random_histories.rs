@@ -1,0 +1,154 @@
+//! A server that follows a random history, through outages and restarts, ends as a new replica starts.
+
+use crate::support::*;
+
+const SEEDS: u64 = 12;
+const STEPS: usize = 24;
+/// Each may depend on those before it.
+const NAMES: [&str; 3] = ["base", "lib", "app"];
+
+struct History {
+    repo: Repo,
+    dice: Dice,
+    /// The highest minor of each of [`NAMES`].
+    minors: [usize; 3],
+}
+
+impl History {
+    fn publish(&mut self, index: usize, minor: usize) {
+        let (name, version) = (NAMES[index], format!("1.{minor}.0"));
+        let mut extra = format!("keywords: [k{}]\n", self.dice.below(1000));
+        if index > 0 {
+            let range = ["^1", "^1", "~1.0", "1.1.0"][self.dice.below(4)];
+            let needed = NAMES[self.dice.below(index)];
+            extra += &format!("dependencies: [{{name: {needed}, version: \"{range}\"}}]\n");
+        }
+        let folder = match self.dice.below(4) {
+            0 => format!("types/{name}/{version}"),
+            _ => format!("charts/{name}"),
+        };
+        self.repo.chart_at(&folder, name, &version, &extra);
+        let values = format!("greeting: {}\n", self.dice.below(1000));
+        self.repo.write(&format!("{folder}/values.yaml"), values);
+    }
+
+    fn take_back(&mut self, index: usize) {
+        let section = ["yanked", "yanked", "removed"][self.dice.below(3)];
+        // It may be a number that has not landed yet.
+        let version = format!("1.{}.0", self.dice.below(self.minors[index] + 2));
+        let text = match self.dice.below(6) {
+            0 => format!("owner: [a]\n{section}: {{{version}: Bad.}}\n"),
+            1 => format!("{section}:\n  {version}: Bad: very.\n"),
+            2 => format!("{section}: {{{version}: }}\n"),
+            3 => String::new(),
+            _ => format!("{section}: {{{version}: Bad.}}\n"),
+        };
+        self.repo
+            .write(&format!("types/{}/type.yaml", NAMES[index]), text);
+    }
+
+    fn change(&mut self) {
+        let index = self.dice.below(NAMES.len());
+        match self.dice.below(10) {
+            0 => {
+                let settings = ["sources: [", "sources: [charts/*]\n", "source: []\n"];
+                self.repo
+                    .write("charthouse.yaml", settings[self.dice.below(3)]);
+            }
+            1 => {
+                let minor = self.dice.below(self.minors[index] + 1);
+                self.publish(index, minor);
+            }
+            2 | 3 => self.take_back(index),
+            _ => {
+                self.minors[index] += 1;
+                self.publish(index, self.minors[index]);
+            }
+        }
+    }
+
+    /// One of the objects that the last commit brought.
+    fn new_object(&mut self) -> Option<String> {
+        let listed = self.repo.git(&["rev-list", "--objects", "HEAD~..HEAD"]);
+        let named = listed.lines().filter_map(|line| line.split_once(' '));
+        let ids: Vec<_> = named.filter(|it| !it.1.is_empty()).map(|it| it.0).collect();
+        (!ids.is_empty()).then(|| ids[self.dice.below(ids.len())].to_owned())
+    }
+}
+
+/// Waits for a whole sync that began after this call, however that ends.
+fn attempt_sync(server: &Server) {
+    let finished = || {
+        let metrics = server.get("/metrics").text();
+        let count = metrics
+            .lines()
+            .find_map(|it| it.strip_prefix("charthouse_syncs_total "));
+        count.unwrap().parse::<u64>().unwrap()
+    };
+    let before = finished();
+    server.sync_until("two syncs", || (finished() >= before + 2).then_some(()));
+}
+
+#[test]
+fn a_follower_and_a_new_replica_agree_on_every_digest() {
+    let mut states = String::new();
+    for seed in 0..SEEDS {
+        let mut history = History {
+            repo: Repo::new(),
+            dice: Dice(seed << 32),
+            minors: [0; 3],
+        };
+        history
+            .repo
+            .write("charthouse.yaml", "sources: [charts/*]\n");
+        (0..NAMES.len()).for_each(|index| history.publish(index, 0));
+        history.repo.commit("Start");
+        // The follower has a repository of its own, so that objects can go missing there alone.
+        let copy = history.repo.cloned(&["--bare"]);
+        let mut follower = Server::start(&copy);
+        let mut pending = Vec::new();
+        for _ in 0..STEPS {
+            for _ in 0..=history.dice.below(2) {
+                history.change();
+            }
+            history.repo.commit("Change");
+            if history.dice.below(3) == 0 {
+                pending.extend(history.new_object());
+            }
+            if history.dice.below(3) == 0 {
+                continue;
+            }
+            copy.git(&["fetch", "--quiet", history.repo.arg(), "main:next"]);
+            let hidden: Vec<_> = pending
+                .drain(..)
+                .filter_map(|id| copy.try_hide(&id))
+                .collect();
+            copy.git(&["update-ref", "refs/heads/main", "next"]);
+            if history.dice.below(4) == 0 {
+                follower.relaunch();
+            }
+            attempt_sync(&follower);
+            drop(hidden);
+        }
+        copy.git(&["fetch", "--quiet", history.repo.arg(), "main:main"]);
+        attempt_sync(&follower);
+        let replica = Server::start(&history.repo);
+        let everything = replica.everything();
+        assert_eq!(follower.everything(), everything, "seed {seed}");
+        for path in ["/api/v1/problems?limit=1000", "/index.yaml"] {
+            assert_eq!(
+                follower.json(path),
+                replica.json(path),
+                "seed {seed}: {path}"
+            );
+        }
+        let status = follower.json("/api/v1/status");
+        assert_eq!(status["ledger"], replica.json("/api/v1/status")["ledger"]);
+        assert!(
+            status["syncError"].is_null() && status["rewritten"] == false,
+            "{status}"
+        );
+        states.extend(everything.into_values());
+    }
+    assert_says(states, &["published", "yanked", "removed", "withheld"]);
+}

@@ -1,0 +1,113 @@
+//! A yank or a removal takes effect for every client, or the failure is loud.
+
+use crate::support::*;
+
+fn registry() -> Repo {
+    let repo = Repo::new();
+    for version in ["1.0.0", "1.0.1", "1.0.2"] {
+        repo.chart("lib", version);
+    }
+    repo.commit("Publish");
+    repo
+}
+
+#[test]
+fn a_broken_type_file_applies_what_it_can_and_shows_everywhere() {
+    let repo = registry();
+    let server = Server::start(&repo);
+    let notes = "owner: [a]\nyanked: {1.0.2: Bad.}\nremoved: {1.0.0: Leaked.}\n";
+    repo.write("types/lib/type.yaml", notes).commit("Take back");
+    repo.chart_with("app", "1.0.0", &[("lib", "^1")])
+        .commit("Publish");
+    assert_eq!(server.sync()["settingsErrors"], 1);
+    assert_eq!(server.resolve("lib").json()["version"], "1.0.1");
+    server.archive("lib", "1.0.0").is(410);
+    // A pin goes by good files alone, since archives were built that way.
+    assert_eq!(
+        server.resolve("app").json()["dependencies"][0]["version"],
+        "1.0.2"
+    );
+    assert_says(server.log(), &["ERROR", "types/lib/type.yaml:1:1"]);
+    assert_says(
+        server.get("/metrics").text(),
+        &["charthouse_settings_errors 1"],
+    );
+    let report = verify_folder(&repo, &server.data()).exits(1).json();
+    assert_eq!(column(&report["faults"], "kind"), ["settings"]);
+
+    repo.write("types/lib/type.yaml", "owners: [a]\n")
+        .commit("Mend");
+    assert_eq!(server.sync()["settingsErrors"], 0);
+    assert_eq!(server.resolve("lib").json()["version"], "1.0.2");
+    server.archive("lib", "1.0.0").is(410);
+    assert_eq!(server.everything(), Server::start(&repo).everything());
+    verify_folder(&repo, &server.data()).exits(0);
+}
+
+#[test]
+fn a_yank_needs_no_reason_to_apply() {
+    let repo = registry();
+    repo.write("types/lib/type.yaml", "yanked: {1.0.2: }\n")
+        .commit("Yank");
+    let server = Server::start(&repo);
+    assert_eq!(server.resolve("lib").json()["version"], "1.0.1");
+    assert_eq!(
+        server.version("lib", "1.0.2")["reason"],
+        "No reason was given."
+    );
+}
+
+#[test]
+fn a_line_that_reaches_no_version_is_a_problem() {
+    let repo = registry();
+    repo.write(
+        "types/lib/type.yaml",
+        "yanked: {1.0.20: Bad.}\nremoved:\n  1.0.3: Leaked.\n",
+    )
+    .write("types/lob/type.yaml", "yanked: {1.0.2: Bad.}\n")
+    .write("types/Lib/type.yaml", "yanked: {1.0.2: Bad.}\n")
+    .commit("Slip");
+    let server = Server::start(&repo);
+    let problems = |key| column(&server.json("/api/v1/problems")["findings"], key);
+    let paths = ["Lib", "lib", "lib", "lob"].map(|it| format!("types/{it}/type.yaml"));
+    assert_eq!(problems("path"), paths);
+    assert_eq!(problems("line"), ["null", "1", "3", "1"]);
+    assert_says(
+        &problems("message")[2],
+        &["1.0.3", "can never be published"],
+    );
+
+    repo.chart("lib", "1.0.3").commit("Publish");
+    server.sync();
+    server.archive("lib", "1.0.3").is(410);
+    assert_says(&problems("message")[2], &["lib:1.0.3 is not served"]);
+}
+
+#[test]
+fn an_index_lists_a_yanked_version_once_a_range_would_pass_over_it() {
+    let repo = registry();
+    repo.chart("lib", "1.1.0")
+        .chart("lib", "1.0.3-rc.1")
+        .write(
+            "types/lib/type.yaml",
+            "yanked: {1.0.0: Old., 1.0.2: Bad.}\n",
+        )
+        .commit("Yank");
+    let server = Server::start(&repo);
+    let listed = |path| column(&server.json(path)["entries"]["lib"], "version");
+    for path in ["/index.yaml", "/helm/lib/index.yaml"] {
+        assert_eq!(listed(path), ["1.1.0", "1.0.3-rc.1", "1.0.1", "1.0.0"]);
+    }
+    server.get("/get/lib:=1.0.2").is(302);
+    server.get("/v2/lib/manifests/1.0.2").is(200);
+    repo.chart("lib", "1.0.3").commit("Roll forward");
+    server.sync();
+    assert_eq!(
+        listed("/index.yaml")[1..4],
+        ["1.0.3", "1.0.3-rc.1", "1.0.2"]
+    );
+    assert_eq!(
+        listed("/unyanked/index.yaml"),
+        ["1.1.0", "1.0.3", "1.0.3-rc.1", "1.0.1"]
+    );
+}
