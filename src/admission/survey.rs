@@ -69,9 +69,7 @@ impl<'a> Survey<'a> {
     /// What `type.yaml` says of a version now.
     fn noted_state(&self, id: &VersionId) -> State {
         let history = self.timeline.types.get(&id.name);
-        history.map_or(State::Published, |history| {
-            history.state_at(&id.version, usize::MAX)
-        })
+        history.map_or(State::Published, |history| history.state_now(&id.version))
     }
 
     pub(crate) fn state(&self, landing: &Landing) -> State {

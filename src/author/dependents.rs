@@ -73,7 +73,7 @@ impl<'a> Plan<'a> {
     fn latest(&self, name: &Name) -> Option<Chart<'a>> {
         let workspace = self.workspace;
         let history = workspace.history(name)?;
-        let is_offered = |it: &Version| history.state_at(it, usize::MAX) == State::Published;
+        let is_offered = |it: &Version| history.state_now(it) == State::Published;
         let highest = (history.landed.keys())
             .filter(|it| is_offered(it))
             .max_by_key(|it| (!it.is_prerelease(), *it))?;

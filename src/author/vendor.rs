@@ -121,16 +121,37 @@ impl Vendoring {
             let version = &landing.id.version;
             let is_present = history.present(landing).is_some()
                 || history.working_folders().any(|(_, it, _)| it == version);
-            let is_removed = history.state_at(version, usize::MAX) == State::Removed;
+            let is_removed = history.state_now(version) == State::Removed;
             ((is_present || self.history) && !is_removed).then_some((landing, is_present))
         });
-        let wanted: Vec<_> = wanted.collect();
+        let edited = edited_folders(workspace);
+        let wanted: Vec<_> = wanted.chain(edited.iter().map(|it| (it, true))).collect();
         progress.set_length(wanted.len() as u64);
         for (landing, is_present) in progress.wrap_iter(wanted.into_iter()) {
             run.supply(landing, is_present);
         }
         Ok(run.done)
     }
+}
+
+/// The working folders that differ from the version whose number they have, as if each landed now.
+/// One may have a new dependency before it gets its new number.
+fn edited_folders(workspace: &Workspace) -> Vec<Landing> {
+    let now = workspace.committed.length();
+    let types = workspace.timeline.types.values();
+    let edited = types.flat_map(|history| {
+        history.working_folders().filter_map(|(_, version, node)| {
+            let landed = history.landed.get(version).filter(|it| it.node != node)?;
+            Some(Landing {
+                id: landed.id.clone(),
+                origin: landed.origin.clone(),
+                node,
+                seq: now,
+                known_at: now,
+            })
+        })
+    });
+    edited.collect()
 }
 
 struct Run<'a> {

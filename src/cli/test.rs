@@ -107,7 +107,7 @@ impl Test {
         }
         let latest = survey.timeline.types.values().filter_map(|history| {
             let mut descending = history.landed.values().rev().map(|it| &**it);
-            descending.find(|it| history.state_at(&it.id.version, usize::MAX) == State::Published)
+            descending.find(|it| history.state_now(&it.id.version) == State::Published)
         });
         latest.collect()
     }

@@ -200,6 +200,17 @@ impl TypeHistory {
         self.folders.iter().map(|(path, node)| (path, *node))
     }
 
+    /// What `type.yaml` says of `version` now, even if it is broken. Admission is not looked at.
+    pub(crate) fn state_now(&self, version: &Version) -> State {
+        if self.removed.contains_key(version) {
+            State::Removed
+        } else if self.notes.yanked.contains_key(version) {
+            State::Yanked
+        } else {
+            State::Published
+        }
+    }
+
     /// What the last good `type.yaml` said of `version` at the commit `seq`. Admission is not looked at.
     pub(crate) fn state_at(&self, version: &Version, seq: usize) -> State {
         let then = self

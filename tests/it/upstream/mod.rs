@@ -112,6 +112,25 @@ fn two_upstreams_with_one_name_are_vendored_served_and_rendered() {
 }
 
 #[test]
+fn a_dependency_is_vendored_before_its_chart_gets_a_new_number() {
+    let (theirs, repo) = (Repo::new(), Repo::new());
+    theirs.chart("db", "1.0.0").commit("Publish");
+    let upstream = Server::start(&theirs);
+    repo.write("charthouse.yaml", "sources: [charts/*]\n");
+    repo.chart_at("charts/app", "app", "1.0.0", "")
+        .commit("Publish");
+    repo.chart_at(
+        "charts/app",
+        "app",
+        "1.0.0",
+        &needs("db", "^1", &upstream.url),
+    );
+    let done = run(&repo, &["vendor"]).exits(0).json();
+    assert_says(&done["written"], &["db/db-1.0.0.tgz"]);
+    assert_eq!(done["unlocked"], json!([]));
+}
+
+#[test]
 fn history_admits_an_old_version_unless_its_range_had_no_lock() {
     let (theirs, repo) = (Repo::new(), Repo::new());
     theirs
