@@ -114,6 +114,7 @@ fn an_edit_that_keeps_the_number_fails_only_if_it_reaches_the_archive() {
     release(&repo, "db", "1.0.1").commit("bump");
     assert_eq!(server.sync()["versions"]["drifted"], 0);
     release(&repo, "db", "1.0.0");
+    repo.write("charts/db/templates/new.yaml", "a: 2\n");
     assert_eq!(
         errors(&repo),
         ["version-mutated", "version-reverted"],
