@@ -82,9 +82,7 @@ impl<'a> Finder<'a> {
     }
 
     fn require(&self, role: &str, revision: &str) -> Result<ObjectId> {
-        let fix = "check its spelling, or run `git fetch`";
-        (self.repository.commit(revision)?)
-            .with_context(|| format!("the {role} `{revision}` is not in this repository; {fix}"))
+        self.require_any(role, revision, &[revision])
     }
 
     /// The commit of the first of `revisions` that exists.
@@ -148,11 +146,16 @@ impl<'a> Finder<'a> {
         upstream.into_iter().chain(ci::branch(name)).collect()
     }
 
-    fn require_one(&self, role: &str, revisions: &[String]) -> Result<ObjectId> {
-        match self.first_of(revisions)? {
-            Some(commit) => Ok(commit),
-            None => self.require(role, revisions.first().map_or("", String::as_str)),
-        }
+    /// The commit of the first of `revisions`, which are all names of `wanted`.
+    fn require_any(
+        &self,
+        role: &str,
+        wanted: &str,
+        revisions: &[impl AsRef<str>],
+    ) -> Result<ObjectId> {
+        let fix = "check its spelling, or run `git fetch`";
+        (self.first_of(revisions)?)
+            .with_context(|| format!("the {role} `{wanted}` is not in this repository; {fix}"))
     }
 
     /// The base, and whether the CI system says that the head replaces it.
@@ -165,7 +168,8 @@ impl<'a> Finder<'a> {
             (Some(base), ..) if is_no_commit(base) => None,
             (Some(base), ..) => Some(self.require("base", base)?),
             (None, Some(Event::PullRequest { bases, .. }), _) => {
-                Some(self.require_one("base", bases)?)
+                let target = self.run.and_then(|it| it.target.as_deref());
+                Some(self.require_any("base", target.unwrap_or_default(), bases)?)
             }
             (None, Some(Event::Queue { base }), _) => return self.pushed_onto(base),
             (None, Some(Event::Branch { before: Some(it) }), _)
@@ -174,7 +178,7 @@ impl<'a> Finder<'a> {
                 return self.pushed_onto(it);
             }
             (None, Some(_), Published::Default(name)) | (None, _, Published::Named(name)) => {
-                Some(self.require_one("published branch", &self.places(name))?)
+                Some(self.require_any("published branch", name, &self.places(name))?)
             }
             (None, ..) => match self.first_of(&USUAL_BASES)? {
                 None if self.request.all

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::{gate::*, support::*};
 
 /// Stages 25,600 files with `extension` below `folder`, and writes few of them to the disk.
-fn stage_many(repo: &Repo, folder: &str, extension: &str) {
+pub(crate) fn stage_many(repo: &Repo, folder: &str, extension: &str) {
     for n in 0..100 {
         repo.write(&format!("{folder}/{n}.{extension}"), "");
     }

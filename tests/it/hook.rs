@@ -144,7 +144,11 @@ fn the_branch_and_the_root_are_settings() {
 
 #[test]
 fn the_branch_that_the_settings_name_is_guarded_too() {
-    for settings in ["branch: live\n", "name: a\r\nbranch:  'live' # ours\r\n"] {
+    for settings in [
+        "\u{feff}branch: live\n",
+        "{\"name\": \"a\", \"branch\": live}",
+        "name: a\r\nbranch:  'live' # ours\r\n",
+    ] {
         let (remote, author) = guarded();
         author
             .write("charthouse.yaml", settings)

@@ -88,14 +88,7 @@ fn a_version_over_a_limit_is_withheld() {
 
 /// Commits 25,600 files below `folder`, and writes few of them to the disk.
 fn commit_a_crowd(repo: &Repo, folder: &str) {
-    for n in 0..100 {
-        repo.write(&format!("{folder}/{n}"), "");
-    }
-    repo.git(&["add", "--all"]);
-    for n in 0..8 {
-        let tree = repo.git(&["write-tree", &format!("--prefix={folder}/")]);
-        repo.git(&["read-tree", &format!("--prefix={folder}/copy{n}/"), &tree]);
-    }
+    crate::gate_scale::stage_many(repo, folder, "txt");
     repo.git(&["commit", "--quiet", "--message", "Add a crowd"]);
 }
 
