@@ -71,6 +71,10 @@ impl Indexer {
         let is_complete = lost == Some(0);
         let mut summary = summary.unwrap_or_default();
         summary.head.rewritten = summary.head.rewritten.or_else(|| store.rewritten());
+        let stored = match summary.head.rewritten == store.rewritten() || !is_complete {
+            true => Stored::Current,
+            false => Stored::Behind,
+        };
         if memory == Memory::Permanent {
             store.inspect();
             if let Some(lost @ 1..) = lost {
@@ -91,7 +95,7 @@ impl Indexer {
             summary,
             timeline: None,
             snapshot: None,
-            stored: Stored::Current,
+            stored,
             must_sort_strays: memory == Memory::Permanent,
             repairs: Repairs::default(),
             has_followed: false,
@@ -151,7 +155,7 @@ impl Indexer {
         let head = &self.summary.head;
         self.snapshot.is_some()
             && (head.program.as_str(), &head.root) == (PROGRAM, &tip.root)
-            && head.recorded == self.store.count()
+            && (head.recorded, head.removed) == (self.store.count(), self.store.tombstones().len())
             && !head.unreadable.iter().any(|id| tip.objects.can_read(*id))
     }
 
@@ -185,7 +189,9 @@ impl Indexer {
             );
         }
         let is_first = !self.has_followed;
-        if !self.is_at(tip) {
+        let lacks_lineage =
+            || tip.commit.and(tip.branch.as_ref()).is_some() && self.store.followed().is_none();
+        if !self.is_at(tip) || (is_first && lacks_lineage()) {
             self.index_unless_refused(tip, publish)?;
         } else if is_first {
             self.snapshot.iter().for_each(publish);

@@ -81,6 +81,7 @@ impl Indexer {
             assumed: timeline.assumed(),
             findings: timeline.findings(),
             recorded: self.store.count(),
+            removed: self.store.tombstones().len(),
             unreadable,
             has_later_notes: false,
         }

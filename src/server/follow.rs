@@ -172,16 +172,24 @@ fn follow(mut indexer: Indexer, app: &Arc<App>) -> anyhow::Error {
     }
     progress.is_ready.store(is_ready, Ordering::Release);
     let (mut pause, mut last_note) = (app.options.poll, None::<Instant>);
-    let (mut announced, mut searched) = (None, None);
+    let mut announced = None;
     loop {
         let started = Instant::now();
         progress.status.lock().syncing_since = Some(Timestamp::now());
         // A commit that makes one replica panic does so to all, and reads must go on.
         let sync = || {
-            indexer.sync(|snapshot| {
-                publish(app, snapshot, &mut announced, started);
+            let mut newest = None;
+            let synced = indexer.sync(|snapshot| {
+                publish(
+                    app,
+                    newest.insert(snapshot.clone()),
+                    &mut announced,
+                    started,
+                );
                 progress.has_now_looked();
-            })
+            });
+            newest.inspect(|snapshot| update_search(app, snapshot));
+            synced
         };
         match catching_panics(sync) {
             Ok(()) => {
@@ -208,12 +216,6 @@ fn follow(mut indexer: Indexer, app: &Arc<App>) -> anyhow::Error {
             .store(indexer.snapshot().is_some(), Ordering::Release);
         progress.syncs.inc();
         progress.has_now_looked();
-        if let Some(snapshot) = announced
-            .as_ref()
-            .filter(|it| !searched.as_ref().is_some_and(|last| Arc::ptr_eq(last, it)))
-        {
-            update_search(app, searched.insert(snapshot.clone()));
-        }
         if let Some(Err(error)) = remote.as_ref().map(|it| it.tidy()) {
             tracing::warn!("can't repack the copy of the remote: {error:#}");
         }
@@ -291,7 +293,7 @@ fn publish(
 
 /// It comes after serving and erasing, since reading a version's models may take longer than both.
 fn update_search(app: &App, snapshot: &Snapshot) {
-    if let Err(error) = catching_panics(|| app.search.follow(snapshot)) {
+    if let Err(error) = app.search.follow(snapshot) {
         tracing::error!("search is behind: {error:#}");
     }
 }

@@ -157,6 +157,9 @@ pub(crate) struct Head {
     pub(crate) findings: Vec<Finding>,
     /// How many records the ledger had.
     pub(crate) recorded: usize,
+    /// How many of them were of removed versions. With fewer, the ledger is older than this.
+    #[serde(default)]
+    pub(crate) removed: usize,
     /// The git objects that could not be read. Once one can be, withheld versions are judged again.
     #[serde(default)]
     pub(crate) unreadable: BTreeSet<ObjectId>,

@@ -193,7 +193,8 @@ fn templates_with_equal_folders_each_have_their_own_diff() {
     repo.commit("Publish");
     let server = Server::start(&repo);
     let bump = |name: &str| {
-        server.json(&format!("/api/v1/diff?old={name}:1.0.0&new={name}:2.0.0"))["bump"].take()
+        server.json(&format!("/api/v1/diff?old={name}:1.0.0&new={name}:2.0.0"))["requiredBump"]
+            .take()
     };
     assert_eq!(["a", "b"].map(bump), ["patch", "major"]);
 }

@@ -203,11 +203,7 @@ fn helm_pulls_from_an_export_that_nginx_serves_under_a_prefix() {
         &["\"/some/prefix/assets/"],
     );
     for helm in helms() {
-        for (name, below, yanked) in [
-            ("all", "", 0),
-            ("un", "/unyanked", 1),
-            ("one", "/helm/redis", 0),
-        ] {
+        for (name, below) in [("all", ""), ("un", "/unyanked"), ("one", "/helm/redis")] {
             helm.run(&["repo", "add", name, &format!("{}{below}", nginx.url)])
                 .exits(0);
             let chart = format!("{name}/redis");
@@ -218,8 +214,7 @@ fn helm_pulls_from_an_export_that_nginx_serves_under_a_prefix() {
                 read("archives/redis/redis-1.1.0+a.tgz")
             );
             fs::remove_file(pulled).unwrap();
-            helm.run(&["pull", &chart, "--version", "1.0.1"])
-                .exits(yanked);
+            helm.run(&["pull", &chart, "--version", "1.0.1"]).exits(1);
         }
     }
 }

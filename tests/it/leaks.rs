@@ -40,16 +40,17 @@ fn every_version_outlasts_a_force_push_and_a_pruning_unchanged() {
         .write("types/db/type.yaml", "owners: [data]\n")
         .commit("Add");
     let origin = repo.cloned(&["--bare"]);
-    let mut server = follow(&origin);
+    let other = Repo::new();
+    let start = other
+        .chart("db", "1.0.0")
+        .write("types/db/1.0.0/values.yaml", "greeting: forced\n")
+        .commit("Start again");
+    let url = format!("file://{}", origin.arg());
+    let mut server = Server::start_with(&origin, &[&url, "--accept-history", &start], &[]);
     let mut published = server.everything();
     published.retain(|_, facts| facts.contains("published"));
     assert_eq!(published.len(), 7);
 
-    let other = Repo::new();
-    other
-        .chart("db", "1.0.0")
-        .write("types/db/1.0.0/values.yaml", "greeting: forced\n")
-        .commit("Start again");
     force_push(&other, &origin);
     for _ in 0..2 {
         assert_eq!(server.sync()["rewritten"], true);

@@ -57,6 +57,7 @@ mod saved_files;
 mod search;
 mod serve;
 mod states;
+mod stored_by_releases;
 mod upstream;
 mod validate;
 mod verify;

@@ -114,12 +114,8 @@ fn credentials_are_shown_nowhere() {
     let stored = ("CHARTHOUSE_DATA", arg(data.path()));
     drop(Server::start_with(&repo, &[repo.arg()], &[stored]));
     host.state().login = "nobody:nothing".to_owned();
-    for (url, is_in_query) in [
-        (host.url_with("me:HUSH@HUSH HUSH%2FHUSH"), false),
-        (host.url_with("HUSH"), false),
-        (host.url_with("HUSH:x-oauth-basic"), false),
-        (host.url_with("me:it") + "?token=HUSH", true),
-    ] {
+    for login in ["me:HUSH@HUSH HUSH%2FHUSH", "HUSH", "HUSH:x-oauth-basic"] {
+        let url = host.url_with(login);
         // Git's trace has each command line.
         let trace = host.file("trace");
         let env = [stored, ("GIT_TRACE", arg(&trace))];
@@ -134,12 +130,13 @@ fn credentials_are_shown_nowhere() {
         }
         let trace = fs::read_to_string(trace).unwrap();
         assert_says(&trace, &["remote-https"]);
-        assert!(is_in_query || !trace.contains("HUSH"), "{trace}");
+        assert!(!trace.contains("HUSH"), "{trace}");
         assert!(!shown.contains("HUSH"), "{shown}");
     }
     for (url, fix) in [
         (host.url_with("me:HUSH/HUSH"), "%2F"),
         (host.url_with("me:HUSH?HUSH"), "%3F"),
+        (host.url_with("me:it") + "?token=HUSH", "https://TOKEN@"),
         (host.url_with("me:HUSH%0A"), "line breaks"),
         ("ssh://me:HUSH@127.0.0.1:1/a".to_owned(), "use a key"),
         ("me:HUSH@127.0.0.1/a".to_owned(), "use a key"),
@@ -230,11 +227,12 @@ fn git_and_its_helpers_end_with_the_server() {
     let repo = registry();
     for host in [GitHost::https(&repo, LOGIN), GitHost::ssh(&repo)] {
         let Some(host) = host else { continue };
-        let home = temp_dir();
+        let (home, data) = (temp_dir(), temp_dir());
         host.state().health = Health::Hanging;
         for signal in [Signal::KILL, Signal::TERM] {
             let mut server = isolated(PROGRAM, home.path())
                 .args(["serve", &host.url, "--listen", "127.0.0.1:0"])
+                .args(["--data", arg(data.path())])
                 .envs([host.trust(), ("TMPDIR", arg(home.path()))])
                 .stderr(Stdio::null())
                 .spawn()

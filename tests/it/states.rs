@@ -33,7 +33,7 @@ fn a_yanked_version_is_skipped_by_ranges_and_still_served() {
         &["yanked", "1.0.1"],
     );
     server.archive("redis", "1.0.1").is(200);
-    assert_eq!(indexed(&server, "/index.yaml"), ["1.0.1", "1.0.0"]);
+    assert_eq!(indexed(&server, "/index.yaml"), ["1.0.0"]);
     assert_eq!(indexed(&server, "/unyanked/index.yaml"), ["1.0.0"]);
 
     repo.remove(NOTES).commit("Take the yank back");
