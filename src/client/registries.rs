@@ -67,10 +67,13 @@ impl Registries {
         let may_be_own = self.flag.is_some()
             || enclosing().is_some()
             || (self.choice()?.is_some() && Config::read()?.named(&prefix).is_err());
-        let own = may_be_own.then(|| self.chosen().ok()).flatten();
-        let registry = match own.filter(|it| it.is_called(&prefix)) {
-            Some(own) => own,
-            None => self.open(&prefix)?,
+        let registry = match may_be_own.then(|| self.chosen()) {
+            Some(Ok(own)) if own.is_called(&prefix) => own,
+            // The prefix may be the name of the registry that can't be read.
+            Some(Err(cause)) => self.open(&prefix).map_err(|error| {
+                error.context(format!("the default registry can't be read ({cause:#})"))
+            })?,
+            _ => self.open(&prefix)?,
         };
         self.prefixes.borrow_mut().insert(prefix, registry.clone());
         Ok((registry, reference))
