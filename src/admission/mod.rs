@@ -124,12 +124,7 @@ impl<'a> Judge<'a> {
                 findings.extend(unfit(&contents.files));
             }
         }
-        let mut dependencies: Vec<Dependency> = Vec::new();
-        for Requirement { dependency, .. } in requirements {
-            if !dependencies.contains(&dependency) {
-                dependencies.push(dependency);
-            }
-        }
+        let dependencies = distinct_dependencies(requirements);
         let place = |finding: Finding| finding.within(&landing.origin.folder).about(&landing.id);
         let faults = findings.iter().filter(|it| it.withholds()).count();
         Verdict {
@@ -169,6 +164,17 @@ impl<'a> Judge<'a> {
         }
         self.objects.blob(it.node.id).map_err(unreadable)
     }
+}
+
+/// Two aliases of one chart are one dependency.
+pub(crate) fn distinct_dependencies(requirements: Vec<Requirement>) -> Vec<Dependency> {
+    let mut dependencies = Vec::new();
+    for Requirement { dependency, .. } in requirements {
+        if !dependencies.contains(&dependency) {
+            dependencies.push(dependency);
+        }
+    }
+    dependencies
 }
 
 /// Why `files` can't be one archive, if they can't.

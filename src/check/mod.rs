@@ -135,6 +135,7 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
         .map(|landing| describe(&after, landing, diffs.get(&landing.id), request.patches))
         .collect();
     report.dependents = dependents(&before, &after, &new);
+    proposal.objects.ensure_fetched()?;
     Ok(report.told_from_the_top(&proposal))
 }
 

@@ -92,7 +92,7 @@ fn open_local(location: &str, access: &Access) -> Result<Local> {
     let copy = cache.join(format!("git/{:.32}", Digest::of(&url)));
     let mirror = Mirror::new(&url, copy.clone())?;
     if !access.is_offline {
-        mirror.update(LONGEST_FETCH)?;
+        mirror.update(folder, LONGEST_FETCH)?;
     }
     ensure!(
         mirror.is_fetched(),

@@ -5,7 +5,10 @@ use std::fmt;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Repository;
+use super::{
+    Repository,
+    settings::{SETTINGS_FILE, published_branch},
+};
 use crate::domain::ObjectId;
 
 const LOCAL: &str = "refs/heads/";
@@ -45,7 +48,7 @@ pub(crate) enum BranchChoice {
     Named(String),
     /// A data folder has followed it so far. If it is gone, no other takes its place.
     Remembered(Branch),
-    /// The repository's default branch, or else the current one.
+    /// The one that the default branch's settings name, or else the default branch, or else the current one.
     Default,
     /// As `Default`, unless a data folder's last commit shows that it followed the current one.
     Continuing(ObjectId),
@@ -64,14 +67,27 @@ impl Repository {
             BranchChoice::Remembered(branch) => {
                 Ok(find(&git, branch.name()).unwrap_or_else(|| branch.clone()))
             }
-            BranchChoice::Default => default(&git)?.map_or_else(|| current(&git), Ok),
+            BranchChoice::Default => self.published(&git)?.map_or_else(|| current(&git), Ok),
             BranchChoice::Continuing(last) => self.continuing(&git, *last),
             BranchChoice::Current => current(&git),
         }
     }
 
+    fn published(&self, git: &git2::Repository) -> Result<Option<Branch>> {
+        let Some(default) = default(git)? else {
+            return Ok(None);
+        };
+        let named = match self.commit(&default.0)? {
+            Some(tip) => published_branch(&self.objects()?, tip, self.root())?,
+            None => None,
+        };
+        (named.map_or(Ok(default), |name| self.branch(&BranchChoice::Named(name))))
+            .map(Some)
+            .with_context(|| format!("can't follow the `branch` in {SETTINGS_FILE}"))
+    }
+
     fn continuing(&self, git: &git2::Repository, last: ObjectId) -> Result<Branch> {
-        let (Some(default), Ok(current)) = (default(git)?, current(git)) else {
+        let (Some(default), Ok(current)) = (self.published(git)?, current(git)) else {
             return self.branch(&BranchChoice::Default);
         };
         let objects = self.objects()?;

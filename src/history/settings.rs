@@ -26,6 +26,7 @@ pub(crate) const NOTES_FILE: &str = "type.yaml";
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Settings {
     pub(crate) name: Option<String>,
+    pub(crate) branch: Option<String>,
     pub(crate) urls: Vec<String>,
     pub(crate) sources: Vec<String>,
     pub(crate) exempt: Vec<String>,

@@ -4,6 +4,7 @@ mod lineage;
 mod publish;
 mod removals;
 mod repair;
+mod reread;
 mod settle;
 mod strays;
 mod summary;
@@ -353,7 +354,7 @@ impl Indexer {
     ) -> Result<Vec<Arc<Record>>> {
         self.note_followed(tip, timeline)?;
         if self.summary.head.program != PROGRAM {
-            self.store.fill_in_spellings()?;
+            reread::reread(&mut self.store)?;
         }
         let attempt = || Publisher::new(&tip.objects, timeline, &self.store).publish(new, removals);
         let records = match attempt()? {

@@ -273,6 +273,14 @@ fn publish(
     if (previous.as_ref()).is_none_or(|it| it.head.assumed != head.assumed) {
         crate::history::say_assumed(head.assumed.as_ref());
     }
+    if let (Some(named), Some(followed)) = (&head.settings.branch, &head.branch)
+        && named != followed.name()
+        && (previous.as_ref()).is_none_or(|it| it.head.settings.branch != head.settings.branch)
+    {
+        tracing::warn!(
+            "the settings say that `{named}` is published, and this server follows `{followed}`; to change that, restart it with --branch"
+        );
+    }
     let logged = previous.iter().flat_map(|it| it.settings_errors());
     let logged: HashSet<_> = logged.map(|it| (&it.path, &it.message)).collect();
     for error in

@@ -25,7 +25,7 @@ pub(crate) use record::{Head, Import, Outcome, Record, Release, Standing, Summar
 
 use crate::{
     disk::{self, unless_absent},
-    domain::{Digest, Finding, Name, Version, VersionId},
+    domain::{Digest, Files, Finding, Name, Version, VersionId},
     history,
 };
 
@@ -201,18 +201,28 @@ impl Store {
 
     /// Reads from the archives how versions spell their numbers, for records that came without that.
     pub(crate) fn fill_in_spellings(&mut self) -> Result<()> {
-        let lacks = |it: &&Arc<Record>| it.spelling.is_none() && it.id.version.patch() == 0;
-        let records: Vec<_> = self.all().filter(lacks).collect();
-        let spelled = records.into_par_iter().filter_map(|record| {
-            let files = self.archives.files_once(record.release()?).ok()?;
-            let spelling = Some(history::short_spelling(&record.id.version, &files)?);
-            Some(Arc::new(Record {
-                spelling,
-                ..Record::clone(record)
-            }))
+        let lacks = |it: &Record| it.spelling.is_none() && it.id.version.patch() == 0;
+        self.amend(lacks, |record, files| {
+            Some(Record {
+                spelling: Some(history::short_spelling(&record.id.version, &files)?),
+                ..record.clone()
+            })
+        })
+    }
+
+    /// Replaces each published record that is `wanted` with what `amend` makes of it and its files,
+    /// if anything. A damaged archive is noted as such, and its record stays.
+    pub(crate) fn amend(
+        &mut self,
+        wanted: impl Fn(&Record) -> bool,
+        amend: impl Fn(&Record, Files) -> Option<Record> + Sync,
+    ) -> Result<()> {
+        let records: Vec<_> = self.all().filter(|it| wanted(it)).collect();
+        let amended = records.into_par_iter().filter_map(|record| {
+            amend(record, self.archives.files_once(record.release()?).ok()?).map(Arc::new)
         });
-        let spelled = spelled.collect();
-        self.record(spelled)
+        let amended = amended.collect();
+        self.record(amended)
     }
 
     /// Removes versions at once, whatever the disk does. [`Self::mend_ledger`] makes it last.

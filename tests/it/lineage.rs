@@ -128,6 +128,27 @@ fn a_first_start_takes_the_default_branch() {
 }
 
 #[test]
+fn a_first_start_takes_the_branch_that_the_settings_name() {
+    let repo = registry();
+    repo.write("charthouse.yaml", "branch: release\n")
+        .commit("Name the branch");
+    repo.git(&["branch", "release"]);
+    repo.chart("web", "2.0.0").commit("Not released yet");
+    let url = format!("file://{}", repo.arg());
+    for source in [repo.arg(), &url] {
+        let server = Server::serve(&[source], &[]);
+        assert_eq!(server.json("/api/v1/status")["branch"], "release");
+        server.archive("web", "2.0.0").is(404);
+    }
+    assert_says(
+        charthouse(&["resolve", "web", "-r", &url]).exits(0).stdout,
+        &["web:1.0.0"],
+    );
+    let other = Server::serve(&[repo.arg(), "--branch", "main"], &[]);
+    assert_says(other.log(), &["`release` is published", "follows `main`"]);
+}
+
+#[test]
 fn a_remote_that_changes_its_default_branch_is_not_followed_there() {
     let repo = registry();
     let mut server = Server::serve(&[&format!("file://{}", repo.arg())], &[]);

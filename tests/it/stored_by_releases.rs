@@ -95,6 +95,11 @@ fn a_data_folder_serves_the_same_bytes_and_goes_on_following_its_branch() {
                 assert_eq!(server.version(name, version)["state"], *state, "{id}");
             }
             assert_eq!(server.version("app", "1.1.0")["waiting"], true);
+            let slip = server.resolve("slip").is(200).json();
+            assert_eq!(
+                slip["dependencies"][0]["problem"]["code"],
+                "dependency-missing"
+            );
             assert_own_spellings_win(&server);
             server.restart();
         }

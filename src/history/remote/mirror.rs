@@ -13,8 +13,9 @@ use super::{
     git::{Git, files_in},
 };
 use crate::{
+    disk::unless_absent,
     domain::ObjectId,
-    history::{Objects, objects::object_id},
+    history::{Objects, objects::object_id, settings::published_branch},
 };
 
 /// Written after a fetch, so that one that broke off is not taken for an empty repository.
@@ -22,8 +23,10 @@ const FETCHED: &str = "charthouse-fetched";
 /// There while git runs, and after it has failed or been killed.
 const UNFINISHED: &str = "charthouse-unfinished";
 const LOCK: &str = "charthouse-lock";
-/// The copy's only ref. Nothing packs it, so it is always a file.
+/// The copy's only lasting ref. Nothing packs it, so it is always a file.
 const BRANCH: &str = "refs/heads/fetched";
+/// Holds a branch until its settings have been read.
+const CANDIDATE: &str = "refs/candidate";
 
 const SHORTEST_SILENCE: Duration = Duration::from_secs(10);
 
@@ -43,33 +46,60 @@ impl Mirror {
         self.folder.join(FETCHED).exists()
     }
 
-    /// Fetches the remote's default branch.
-    pub(crate) fn update(&self, limit: Duration) -> Result<()> {
-        self.choose(None, limit).map(drop)
+    /// Fetches the branch that the registry in the folder `root` publishes.
+    pub(crate) fn update(&self, root: &str, limit: Duration) -> Result<()> {
+        self.choose(None, root, limit).map(drop)
     }
 
-    /// Fetches `wanted`, or the default branch, and gives its full name. An empty remote has none.
-    pub(super) fn choose(&self, wanted: Option<&str>, limit: Duration) -> Result<Option<String>> {
+    /// Fetches `wanted`, or else the branch that the default one's settings name, or else the default
+    /// one, and gives its full name. An empty remote has none.
+    pub(super) fn choose(
+        &self,
+        wanted: Option<&str>,
+        root: &str,
+        limit: Duration,
+    ) -> Result<Option<String>> {
         self.ask(limit, |git| {
             let url = self.address.url();
             let listed = git.run(&["ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*"])?;
-            let Some((branch, commit)) = choose_branch(&listed, wanted)? else {
+            let Some(mut chosen) = choose_branch(&listed, wanted)? else {
                 drop(fs::remove_file(self.folder.join(BRANCH)));
                 return Ok(None);
             };
-            if self.commit().is_none_or(|it| it.to_string() != commit) {
-                self.fetch_with(git, branch)?;
+            // Another process may be reading the copy, and must never see a branch that is not published.
+            let mut tip = self.bring(git, chosen)?;
+            if wanted.is_none()
+                && let Some(name) = published_branch(&self.objects()?, tip, root)?
+            {
+                chosen = choose_branch(&listed, Some(&name))?.unwrap_or(chosen);
+                tip = self.bring(git, chosen)?;
             }
-            Ok(Some(branch.to_owned()))
+            if self.commit() != Some(tip) {
+                git.run(&["update-ref", BRANCH, &tip.to_string()])?;
+            }
+            unless_absent(fs::remove_file(self.folder.join(CANDIDATE)))?;
+            Ok(Some(chosen.0.to_owned()))
         })
+    }
+
+    /// Makes sure that the copy has a branch which was listed with that commit, and gives its tip.
+    fn bring(&self, git: &Git, (branch, listed): (&str, &str)) -> Result<ObjectId> {
+        let mut known = [BRANCH, CANDIDATE]
+            .into_iter()
+            .filter_map(|it| self.tip_of(it));
+        if let Some(tip) = known.find(|it| it.to_string() == listed) {
+            return Ok(tip);
+        }
+        self.fetch_with(git, branch, CANDIDATE)?;
+        self.tip_of(CANDIDATE).context("git fetched no commit")
     }
 
     /// Fetches a branch whose full name is known, which takes one connection.
     pub(super) fn fetch(&self, branch: &str, limit: Duration) -> Result<()> {
-        self.ask(limit, |git| self.fetch_with(git, branch))
+        self.ask(limit, |git| self.fetch_with(git, branch, BRANCH))
     }
 
-    fn fetch_with(&self, git: &Git, branch: &str) -> Result<()> {
+    fn fetch_with(&self, git: &Git, branch: &str, into: &str) -> Result<()> {
         git.run(&[
             "fetch",
             // It is how a slow remote is told from a stalled one.
@@ -82,7 +112,7 @@ impl Mirror {
             "--update-shallow",
             "--",
             self.address.url(),
-            &format!("+{branch}:{BRANCH}"),
+            &format!("+{branch}:{into}"),
         ])?;
         if self.folder.join("shallow").exists() {
             fs::remove_dir_all(&self.folder)?;
@@ -94,7 +124,11 @@ impl Mirror {
     }
 
     pub(super) fn commit(&self) -> Option<ObjectId> {
-        let text = fs::read_to_string(self.folder.join(BRANCH)).ok()?;
+        self.tip_of(BRANCH)
+    }
+
+    fn tip_of(&self, name: &str) -> Option<ObjectId> {
+        let text = fs::read_to_string(self.folder.join(name)).ok()?;
         object_id(text.trim().parse().ok()?).ok()
     }
 

@@ -74,8 +74,10 @@ impl Remote {
         let state = &mut *self.state.lock();
         let fetched = match &state.branch {
             Some(branch) => self.mirror.fetch(branch, self.time_limit),
-            None => (self.mirror.choose(self.wanted.as_deref(), self.time_limit))
-                .map(|branch| state.branch = branch),
+            None => (self
+                .mirror
+                .choose(self.wanted.as_deref(), &self.root, self.time_limit))
+            .map(|branch| state.branch = branch),
         };
         fetched.inspect_err(|_| state.has_failed = true)?;
         let (objects, commit) = (self.mirror.objects()?, self.mirror.commit());
