@@ -55,7 +55,7 @@ pub(crate) struct Skipped {
 impl fmt::Display for Skipped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.waiting {
-            true => write!(f, "{} (waiting for `vendor`)", self.version),
+            true => write!(f, "{} (waiting)", self.version),
             false => write!(f, "{} ({})", self.version, self.state),
         }
     }

@@ -121,10 +121,7 @@ impl Ask {
             name: segment(request, "name")?,
             version: segment(request, "version")?,
         };
-        let subject = Subject {
-            name: id.name.clone(),
-            version: Some(id.version.clone()),
-        };
+        let subject = Subject::Version(id.clone());
         let work = move |ask: &Self| work(ask.api(), ask.api().entry(&id.name, &id.version)?);
         Ok(self.shared(kind, request, Some(subject), work).await?.body)
     }

@@ -18,7 +18,7 @@ use tracing::Instrument;
 use super::sharing::{Computation, Computed, InFlight, Unsent};
 use crate::{
     api::{Code, Problem},
-    domain::{Name, Version, limits},
+    domain::{Name, VersionId, limits},
 };
 
 /// Enough to keep a disk busy.
@@ -35,11 +35,13 @@ pub(super) enum Work {
     Computing,
 }
 
-/// What a request is about: a version, or else a whole type.
+/// What a request is about.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Subject {
-    pub(super) name: Name,
-    pub(super) version: Option<Version>,
+pub(super) enum Subject {
+    Version(VersionId),
+    Type(Name),
+    /// The page of problems, whose cost grows with the registry.
+    Problems,
 }
 
 /// A request's work, as far as it bears on that of others.
@@ -284,10 +286,7 @@ mod tests {
         let job = Job {
             kind: Work::Describing,
             key: Some(format!("{name}/{key}")),
-            subject: Some(Subject {
-                name: name.parse().unwrap(),
-                version: None,
-            }),
+            subject: Some(Subject::Type(name.parse().unwrap())),
         };
         let (lanes, slow) = (lanes.clone(), slow.clone());
         let work = move || {

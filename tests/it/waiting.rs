@@ -103,7 +103,7 @@ fn an_answer_lists_the_higher_matches_that_it_skipped() {
     ]);
     assert_eq!(server.resolve("app:^1").is(200).json()["skipped"], skipped);
     assert_eq!(server.resolve("app:=1.0.0").json()["skipped"], json!([]));
-    let words = "1.1.0 (waiting for `vendor`), 1.0.1 (yanked)";
+    let words = "1.1.0 (waiting), 1.0.1 (yanked)";
     for path in ["/get/app:%5E1", "/v2/app/manifests/1"] {
         assert_eq!(
             server.get(path).header("warning"),

@@ -43,10 +43,7 @@ pub(in crate::server) async fn resolve(ask: Ask, request: HttpRequest) -> Reply 
 pub(in crate::server) async fn diff(ask: Ask, request: HttpRequest) -> Reply {
     let query = Query::of(&request);
     let (old, new) = (query.reference("old")?, query.reference("new")?);
-    let subject = Subject {
-        name: new.name.clone(),
-        version: None,
-    };
+    let subject = Subject::Type(new.name.clone());
     let compare = move |ask: &Ask| {
         let api = ask.api();
         api.diff(api.find_to_compare(&old)?, api.find_to_compare(&new)?)

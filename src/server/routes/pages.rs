@@ -91,12 +91,12 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
 }
 
 fn subject_of(page: &Page) -> Option<Subject> {
-    let (name, version) = match page {
-        Page::Home | Page::Problems => return None,
-        Page::Versions(name) | Page::Compare { name, .. } => (name.clone(), None),
-        Page::Version(id, _) => (id.name.clone(), Some(id.version.clone())),
-    };
-    Some(Subject { name, version })
+    match page {
+        Page::Home => None,
+        Page::Problems => Some(Subject::Problems),
+        Page::Versions(name) | Page::Compare { name, .. } => Some(Subject::Type(name.clone())),
+        Page::Version(id, _) => Some(Subject::Version(id.clone())),
+    }
 }
 
 fn no_page() -> Problem {
