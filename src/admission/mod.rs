@@ -1,6 +1,7 @@
 //! From a package to a verdict: whether it can work, with its dependencies pinned and embedded.
 
 mod embed;
+mod outside;
 mod pin;
 mod survey;
 mod working;

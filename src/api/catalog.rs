@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{Api, Archive, Code, Problem, ResolvedDependency};
@@ -344,10 +344,11 @@ impl<'a> Api<'a> {
         })
     }
 
-    pub(crate) fn schema(self, entry: Entry<'a>) -> Result<Value, Problem> {
+    pub(crate) fn schema(self, entry: Entry<'a>) -> Result<Box<RawValue>, Problem> {
         let release = self.release(entry)?;
         let files = self.snapshot.archives.files(release)?;
-        Ok(package::format(release.kind).schema(&entry.of.name, &files))
+        let schema = package::format(release.kind).schema(&entry.of.name, &files);
+        schema.map_err(|error| Problem::new(Code::Internal, error))
     }
 
     pub(crate) fn file(self, entry: Entry<'a>, path: &str) -> Result<Blob, Problem> {

@@ -36,12 +36,14 @@ impl Diff {
         let second = Source::of(&self.new, Some(&first))?;
         let mut loader = Loader::new(context);
         let (mut old, mut new) = (loader.load(&first)?, loader.load(&second)?);
-        let lacking = old.lacks.iter().chain(&new.lacks);
-        let lacking: BTreeSet<String> = lacking.map(|it| it.dependency.name.clone()).collect();
-        for name in &lacking {
-            say(format_args!(
-                "note: the dependency {name} is not at hand, so it is left out of both versions; put it in charts/, or pass --registry"
-            ));
+        let mut lacking = BTreeSet::new();
+        for lack in old.lacks.iter().chain(&new.lacks) {
+            let (name, why) = (&lack.wanted.dependency.name, &lack.why);
+            if lacking.insert(name.clone()) {
+                say(format_args!(
+                    "note: the dependency {name} is not at hand, so it is left out of both versions; {why}"
+                ));
+            }
         }
         old.leave_out(&lacking);
         new.leave_out(&lacking);

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::Context;
 use crate::{
+    author::Workspace,
     client::{Operand, Registry},
     domain::{Reference, Version},
     history,
@@ -58,6 +59,8 @@ impl<'a> Source<'a> {
 pub(super) struct Loader<'a> {
     context: &'a Context,
     registry: Option<Rc<dyn Registry>>,
+    /// Whether the prefix of a reference has said which registry is meant.
+    is_named_by_reference: bool,
 }
 
 impl<'a> Loader<'a> {
@@ -65,6 +68,7 @@ impl<'a> Loader<'a> {
         Self {
             context,
             registry: None,
+            is_named_by_reference: false,
         }
     }
 
@@ -76,33 +80,39 @@ impl<'a> Loader<'a> {
         Ok(&**self.registry.insert(registry))
     }
 
-    fn has_registry(&mut self) -> bool {
-        self.registry.is_some()
-            || self.context.registry.is_some()
-            || (matches!(self.context.registries.choice(), Ok(Some(_))) && self.registry().is_ok())
+    /// Embeds the dependencies that a folder or an archive lacks, if a registry is chosen.
+    fn complete(&mut self, operand: &mut Operand) -> Result<()> {
+        let choice = self.context.registries.choice()?;
+        let root = choice
+            .as_deref()
+            .filter(|it| history::looks_like_root(Path::new(it)));
+        match root {
+            Some(root) if !self.is_named_by_reference => {
+                operand.complete_from_files(Workspace::open(Some(root))?.survey().judge());
+                Ok(())
+            }
+            _ if self.registry.is_some() || choice.is_some() => operand.complete(self.registry()?),
+            _ => Ok(()),
+        }
     }
 
     /// What a package refers to. Its prefix is never followed, so a package can't choose a host.
     pub(super) fn load_declared(&mut self, reference: &Reference) -> Result<Operand> {
-        let registry = self.registry()?;
-        let mut operand = Operand::fetch(registry, reference)?;
-        if !operand.lacks.is_empty() {
-            operand.complete(registry)?;
-        }
-        Ok(operand)
+        Operand::fetch(self.registry()?, reference)
     }
 
     pub(super) fn load(&mut self, source: &Source<'_>) -> Result<Operand> {
         let mut operand = match source {
             Source::Disk(path) => Operand::read(path)?,
             Source::Registry(reference) => {
+                self.is_named_by_reference |= reference.registry.is_some();
                 let (registry, reference) = self.context.registry_for(reference)?;
                 self.registry.get_or_insert_with(|| registry.clone());
                 Operand::fetch(&*registry, &reference)?
             }
         };
-        if !operand.lacks.is_empty() && self.has_registry() {
-            operand.complete(self.registry()?)?;
+        if !operand.lacks.is_empty() {
+            self.complete(&mut operand)?;
         }
         Ok(operand)
     }

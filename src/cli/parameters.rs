@@ -17,7 +17,11 @@ pub(super) fn describe(text: &mut Text, models: &[Model], are_chosen: bool) {
         Role::Schema | Role::Alias => are_chosen || models.len() <= FEW,
     });
     for model in whole {
-        if are_chosen || model.role != Role::Parameters || !model.parameters.is_empty() {
+        if are_chosen
+            || model.role != Role::Parameters
+            || !model.parameters.is_empty()
+            || model.truncated
+        {
             one(text, model);
         }
     }
@@ -43,6 +47,9 @@ fn one(text: &mut Text, model: &Model) {
             .deprecated
             .as_ref()
             .map(|why| format!("deprecated {why}")),
+        model
+            .truncated
+            .then(|| "It is over a limit, so some of its parameters are not listed.".to_owned()),
         model.aliased.as_ref().map(|it| format!("stands for {it}")),
         (!model.extends.is_empty()).then(|| format!("extends {}", model.extends.join(", "))),
     ];

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     client::Operand,
     domain::{Dependency, Finding, Kind, Reference, Rule},
-    render::{self, Failure, Options, Renderable},
+    render::{self, Failure, Options, PythonUse, Renderable},
     syntax::yaml::{self, Dialect},
     values::{Objection, Target, Validation},
 };
@@ -49,9 +49,13 @@ pub(super) struct Render {
 /// The flags of every command that expands templates.
 #[derive(clap::Args)]
 pub(super) struct ExpansionFlags {
-    /// Run Python templates, which can do whatever a program can
+    /// Run Python templates, confined by bubblewrap
     #[arg(long)]
     allow_python: bool,
+
+    /// If bubblewrap does not work, run them anyway, with access to your files and your network
+    #[arg(long, requires = "allow_python")]
+    allow_unconfined: bool,
 
     /// The time limit for one expansion, and for each program that is run
     #[arg(long, value_name = "SECONDS", default_value_t = Options::default().time_limit.as_secs(), value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
@@ -61,7 +65,11 @@ pub(super) struct ExpansionFlags {
 impl ExpansionFlags {
     pub(super) fn options(&self) -> Options {
         Options {
-            allow_python: self.allow_python,
+            python: match (self.allow_python, self.allow_unconfined) {
+                (false, _) => PythonUse::Forbidden,
+                (true, false) => PythonUse::Confined,
+                (true, true) => PythonUse::EvenUnconfined,
+            },
             time_limit: Duration::from_secs(self.timeout),
             ..Options::default()
         }
@@ -83,7 +91,7 @@ impl Render {
         let version = loader.load(&Source::of(&self.version, None)?)?;
         version.require_complete()?;
         let what = renderable(&version);
-        let (mut verdict, values) = match Target::new(what.kind, &what.name, &what.files, None) {
+        let (mut verdict, given) = match Target::new(what.kind, &what.name, &what.files, None) {
             Ok(target) => target.validate(&given.inputs()),
             // A KCL module need not have one model that its options are held to.
             Err(_) => crate::values::read_unchecked(what.kind, &given.inputs()),
@@ -97,9 +105,10 @@ impl Render {
         let resolve = |it: &Dependency| resolve(&mut loader.borrow_mut(), it);
         let options = Options {
             release: self.name,
+            integers: given.integer_flags(),
             ..self.expansion.options()
         };
-        let mut text = match render::render(&what, &values, &resolve, &options) {
+        let mut text = match render::render(&what, &given.values, &resolve, &options) {
             Ok(text) => text,
             Err(Failure::Refused(why)) => {
                 format!("error: {why}").lines().for_each(say);

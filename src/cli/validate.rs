@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{
     Answer, Context,
     loader::{Loader, Source},
-    output::{Text, say},
+    output::Text,
     values::{ValueFlags, Values},
 };
 use crate::{
@@ -36,12 +36,7 @@ impl Validate {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
         let values = self.values.read()?;
         let version = Loader::new(context).load(&Source::of(&self.version, None)?)?;
-        for lacking in &version.lacks {
-            let name = &lacking.dependency.name;
-            say(format_args!(
-                "note: the dependency {name} is not at hand, so its values go unchecked"
-            ));
-        }
+        version.require_complete()?;
         let side = version.side();
         let target = Target::new(side.kind, side.name, side.files, self.model.as_deref())?;
         let (verdict, _) = target.validate(&values.inputs());

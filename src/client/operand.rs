@@ -6,10 +6,13 @@ use anyhow::{Context, Result, bail};
 
 use super::Registry;
 use crate::{
+    admission::Judge,
     api::Problem,
     author,
     diff::Side,
-    domain::{Dependency, Files, Kind, Metadata, Name, Range, Reference, Rule, Version, VersionId},
+    domain::{
+        Dependency, Files, Kind, Metadata, Name, Range, Reference, Rule, Version, VersionId, files,
+    },
     history::Folder,
     package::{self, Memo, Requirement},
     syntax::{read_yaml, tgz, yaml::Dialect},
@@ -19,13 +22,20 @@ use crate::{
 pub(crate) struct Operand {
     /// What to call it.
     pub(crate) label: String,
-    name: Name,
+    id: VersionId,
     kind: Kind,
     metadata: Metadata,
     files: Files,
     dependencies: Vec<Dependency>,
     /// The dependencies that its archive would embed, and that it lacks.
-    pub(crate) lacks: Vec<Requirement>,
+    pub(crate) lacks: Vec<Lack>,
+}
+
+/// A dependency of which a version has no copy.
+pub(crate) struct Lack {
+    pub(crate) wanted: Requirement,
+    /// The reason, and the fix.
+    pub(crate) why: String,
 }
 
 impl Operand {
@@ -55,7 +65,7 @@ impl Operand {
                 })
                 .collect(),
             lacks: Vec::new(),
-            name: id.name,
+            id,
         })
     }
 
@@ -80,11 +90,8 @@ impl Operand {
             .find(is_marked)
             .or_else(|| author::template_name(folder.files.keys()));
         let name = name.map_or_else(|| "name".parse(), Ok)?;
-        let package = package::read(
-            &VersionId::new(&name, &Version::new(0, 0, 0)),
-            folder,
-            &Memo::default(),
-        );
+        let assumed = VersionId::new(&name, &Version::new(0, 0, 0));
+        let package = package::read(&assumed, folder, &Memo::default());
         let fault = package
             .findings
             .into_iter()
@@ -94,7 +101,7 @@ impl Operand {
         }
         Ok(Self {
             label: path.display().to_string(),
-            name,
+            id: package::chart_id(&package.files).unwrap_or(assumed),
             kind: package.kind.context("it is of no known kind")?,
             metadata: package.metadata,
             files: package.files,
@@ -107,54 +114,85 @@ impl Operand {
                 .requirements
                 .into_iter()
                 .filter(|it| it.embed_in.is_some())
+                .map(|wanted| Lack {
+                    wanted,
+                    why: "put it in charts/, or pass a --registry that has it".to_owned(),
+                })
                 .collect(),
         })
     }
 
-    /// Embeds what it lacks, as far as `registry` has it.
-    pub(crate) fn complete(&mut self, registry: &dyn Registry) -> Result<()> {
-        for wanted in std::mem::take(&mut self.lacks) {
-            let found = match reference(&wanted).map(|it| registry.resolve(&it)) {
-                Some(Ok(found)) if found.kind == self.kind => found,
-                Some(Err(error))
-                    if error
-                        .downcast_ref::<Problem>()
-                        .is_none_or(|it| it.status >= 500) =>
-                {
-                    return Err(error);
-                }
-                _ => {
-                    self.lacks.push(wanted);
-                    continue;
-                }
-            };
-            let archive = registry.archive(&VersionId::new(&found.name, &found.version))?;
-            let folder = format!(
-                "{}{}-{}/",
-                wanted.embed_in.unwrap_or_default(),
-                found.name,
-                found.version
-            );
-            let copy = tgz::unpack(&archive, found.kind.into())?.into_iter();
-            self.files
-                .extend(copy.map(|(path, blob)| (format!("{folder}{path}"), blob)));
-            for declared in self
-                .dependencies
-                .iter_mut()
-                .filter(|it| **it == wanted.dependency)
-            {
-                declared.pinned = Some(found.version.clone());
+    /// Embeds what it lacks as the registry of `judge` would, from its versions and its `vendor/`.
+    pub(crate) fn complete_from_files(&mut self, judge: &Judge<'_>) {
+        for Lack { wanted, .. } in std::mem::take(&mut self.lacks) {
+            let mut met = wanted.clone();
+            match judge.embed_outside(&self.id, &mut met, &mut self.files) {
+                Ok(()) => self.pin(&wanted, met.dependency.pinned),
+                Err(why) => self.lacks.push(Lack { wanted, why }),
             }
+        }
+    }
+
+    /// Embeds what it lacks, as far as the published versions of `registry` have it.
+    ///
+    /// The copy in its own published version comes first, so that both give the same answers.
+    /// What the registry has only in `vendor/` can be had from the latest version of the chart.
+    pub(crate) fn complete(&mut self, registry: &dyn Registry) -> Result<()> {
+        let VersionId { name, version } = &self.id;
+        let fetch = |reference: Option<Reference>| match reference {
+            Some(reference) => unless_absent(Self::fetch(registry, &reference)),
+            None => Ok(None),
+        };
+        let same = fetch(Some(format!("{name}:={version}").parse()?))?;
+        let latest: Reference = name.as_str().parse()?;
+        for Lack { wanted, why } in std::mem::take(&mut self.lacks) {
+            let mut copy = same.as_ref().and_then(|it| it.copy_for(&wanted));
+            if copy.is_none() {
+                let found = fetch(reference(&wanted))?.filter(|it| it.kind == self.kind);
+                copy = found.map(|it| (it.id.version, it.files));
+            }
+            if copy.is_none() {
+                copy = fetch(Some(latest.clone()))?.and_then(|it| it.copy_for(&wanted));
+            }
+            let Some((version, files)) = copy else {
+                self.lacks.push(Lack { wanted, why });
+                continue;
+            };
+            let folder = folder_for(&wanted, &version);
+            let placed = files
+                .into_iter()
+                .map(|(path, blob)| (format!("{folder}{path}"), blob));
+            self.files.extend(placed);
+            self.pin(&wanted, Some(version));
         }
         Ok(())
     }
 
-    /// Fails if it lacks a dependency, without which it can't be expanded.
+    /// The copy that it embeds for a dependency that is declared as `wanted` is.
+    fn copy_for(&self, wanted: &Requirement) -> Option<(Version, Files)> {
+        self.dependencies.iter().find_map(|own| {
+            let version = own.pinned.as_ref()?;
+            let is_same = Dependency::new(&own.name, own.range.clone(), &own.repository)
+                == wanted.dependency
+                && wanted.locked.as_ref().is_none_or(|it| it == version);
+            let copy = files::subfolder(&self.files, &folder_for(wanted, version));
+            (is_same && !copy.is_empty()).then(|| (version.clone(), copy))
+        })
+    }
+
+    fn pin(&mut self, wanted: &Requirement, version: Option<Version>) {
+        let declared = self.dependencies.iter_mut();
+        for declared in declared.filter(|it| **it == wanted.dependency) {
+            declared.pinned.clone_from(&version);
+        }
+    }
+
+    /// Fails if it lacks a dependency, without which values can be neither checked nor expanded.
     pub(crate) fn require_complete(&self) -> Result<()> {
         match self.lacks.first() {
-            Some(lacking) => bail!(
-                "the dependency {} is not at hand; pass a --registry that has it",
-                lacking.dependency.name
+            Some(Lack { wanted, why }) => bail!(
+                "the dependency {} is not at hand; {why}",
+                wanted.dependency.name
             ),
             None => Ok(()),
         }
@@ -178,13 +216,32 @@ impl Operand {
 
     pub(crate) fn side(&self) -> Side<'_> {
         Side {
-            name: &self.name,
+            name: &self.id.name,
             kind: self.kind,
             metadata: &self.metadata,
             files: &self.files,
             dependencies: &self.dependencies,
         }
     }
+}
+
+/// `None` if the registry answers that it has no such version.
+fn unless_absent(fetched: Result<Operand>) -> Result<Option<Operand>> {
+    match fetched {
+        Err(error)
+            if (error.downcast_ref::<Problem>())
+                .is_some_and(|it| matches!(it.status, 400 | 404 | 410 | 422)) =>
+        {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+/// Where an archive has the copy of `version` that meets `wanted`.
+fn folder_for(wanted: &Requirement, version: &Version) -> String {
+    let above = wanted.embed_in.as_deref().unwrap_or_default();
+    format!("{above}{}-{version}/", wanted.dependency.name)
 }
 
 fn folder(path: &Path) -> Result<Folder> {

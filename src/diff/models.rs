@@ -9,7 +9,11 @@ use super::{
     compare::{Reading, is_within},
     defaults, schema,
 };
-use crate::model::{Contract, Model, PARAMETERS, Parameter, Role};
+use crate::{
+    domain::{files, limits, shorten},
+    model::{Contract, Model, PARAMETERS, Parameter, Role},
+    syntax::document,
+};
 
 pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
     let (was, is) = (by_id(old), by_id(new));
@@ -26,14 +30,29 @@ pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
     let kept = was
         .values()
         .filter_map(|was| Some((*was, *is.get(was.id.as_str())?)));
-    let pairs: Vec<_> = kept
+    let mut pairs: Vec<_> = kept
         .filter(|(was, is)| may_differ((old, was), (new, is)))
         .collect();
+    pairs.sort_by_key(|(was, _)| &was.id);
     let ids: Vec<&str> = pairs.iter().map(|(was, _)| was.id.as_str()).collect();
-    let [before, after] =
+    let [mut before, mut after] =
         [old.side, new.side].map(|it| it.format().contracts(it.name, it.files, &ids));
-    let contracts = before.into_iter().zip(after);
-    for ((was, is), (before, after)) in pairs.into_iter().zip(contracts) {
+    // A contract holds all that its model refers to, so their sum can be the square of the input.
+    let bytes = files::total_bytes(old.side.files) + files::total_bytes(new.side.files);
+    let mut room = limits::COMPARED_VALUES + bytes / 8;
+    for (index, &(was, is)) in pairs.iter().enumerate() {
+        if room == 0 {
+            changes.push(undecided(format!(
+                "{} more changed models, from `{}` on, are not compared: their schemas are over the limit of {} values",
+                pairs.len() - index,
+                shorten(&was.id, 200),
+                limits::COMPARED_VALUES
+            )));
+            break;
+        }
+        let (before, after) = (before(&was.id), after(&was.id));
+        let schemas = before.iter().chain(&after).flat_map(|it| it.schemas());
+        room = room.saturating_sub(schemas.map(|(_, it)| document::count(it)).sum());
         let mut found = accepted(before.as_deref(), after.as_deref());
         found.extend(defaults::of_models(was, is));
         if was.role == Role::Schema {
@@ -62,10 +81,11 @@ fn parameters(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
         return Vec::new();
     }
     let mut changes = accepted(before.as_deref(), after.as_deref());
-    match (&old.surface.defaults, was.zip(is)) {
-        (Some(_), _) => defaults::of_values(old, new, after.as_deref(), &mut changes),
-        (None, Some((was, is))) => changes.extend(defaults::of_models(was, is)),
-        (None, None) => {}
+    // Defaults that are over the limit on one side would look as if all were added or removed.
+    match (&old.surface.defaults, &new.surface.defaults, was.zip(is)) {
+        (Some(_), Some(_), _) => defaults::of_values(old, new, after.as_deref(), &mut changes),
+        (None, None, Some((was, is))) => changes.extend(defaults::of_models(was, is)),
+        _ => {}
     }
     changes
         .into_iter()
@@ -77,15 +97,21 @@ fn parameters(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
 fn accepted(old: Option<&dyn Contract>, new: Option<&dyn Contract>) -> Vec<Change> {
     let Some((old, new)) = old.zip(new) else {
         let message = "what it accepts can't be worked out for both versions".to_owned();
-        return vec![
-            Change::new(ChangeRule::SchemaUndecided, "", Impact::Unknown, message).likely(),
-        ];
+        return vec![undecided(message)];
     };
+    if let Some(defect) = new.defect().or_else(|| old.defect()) {
+        let message = format!("what it accepts can't be worked out: {}", defect.message);
+        return vec![undecided(message)];
+    }
     let nothing = Value::Object(Default::default());
     if old.schemas() == new.schemas() && old.merged(&nothing) == new.merged(&nothing) {
         return Vec::new();
     }
     schema::compare(old, new)
+}
+
+fn undecided(message: String) -> Change {
+    Change::new(ChangeRule::SchemaUndecided, "", Impact::Unknown, message).likely()
 }
 
 fn noun(model: &Model) -> &'static str {
@@ -185,9 +211,9 @@ fn checks(was: &Model, is: &Model) -> Vec<Change> {
     new.map(|check| {
         let message = format!(
             "the check `{}` is new, and may refuse values that passed",
-            crate::domain::shorten(check, 120)
+            shorten(check, 120)
         );
-        Change::new(ChangeRule::SchemaUndecided, "", Impact::Unknown, message).likely()
+        undecided(message)
     })
     .collect()
 }

@@ -59,10 +59,31 @@ pub(crate) const ALIAS_BYTES: usize = 16 * MIB;
 pub(crate) const TAG_DIRECTIVE_BYTES: usize = 256;
 /// One compiled `pattern` of a schema.
 pub(crate) const REGEX_BYTES: usize = 4 * MIB;
+/// All different patterns of a version's schemas, in ranges of characters, with each repetition
+/// written out. A range takes about 100 bytes once it is compiled.
+pub(crate) const PATTERN_RANGES: usize = 500_000;
 /// Subschemas that a schema's references may fan out to.
 pub(crate) const SCHEMA_STEPS: usize = 1_000_000;
 /// The defaults of a chart and its subcharts, counted once for each alias, that are merged.
 pub(crate) const MERGED_VALUES_BYTES: usize = 32 * MIB;
+/// The same defaults, as a number of values.
+pub(crate) const MERGED_VALUES: usize = 500_000;
+/// The values of all examples of a chart that are checked, each counted with the defaults.
+pub(crate) const EXAMPLE_VALUES: usize = 5_000_000;
+/// The schemas that one KCL schema inherits from or mixes in, at any depth.
+pub(crate) const KCL_ANCESTORS: usize = 64;
+/// The source that inheritance copies in one KCL module.
+pub(crate) const KCL_INHERITED_BYTES: usize = 32 * MIB;
+/// The listed parameters of a chart's values or a DM template. A chart's CRDs share as much, and
+/// eight times the size of their files.
+pub(crate) const MODEL_BYTES: usize = 32 * MIB;
+/// Levels of listed parameters.
+pub(crate) const MODEL_DEPTH: usize = 48;
+/// The values in the schemas of all changed CRDs or KCL schemas that one comparison reads. It may
+/// read one more for each 8 bytes of the two versions.
+pub(crate) const COMPARED_VALUES: usize = 500_000;
+/// The files of the versions that one request for a timeline compares.
+pub(crate) const TIMELINE_BYTES: usize = 4 * MIB;
 /// Instructions that one Jinja template may run when it is expanded.
 pub(crate) const EXPANSION_STEPS: u64 = 1_000_000;
 /// What one Jinja template may write when it is expanded.

@@ -107,6 +107,7 @@ rules! {
         SchemaRefFile = "schema-ref-file", Warning;
         SchemaRefRemote = "schema-ref-remote", Warning;
         SchemaForbidsGlobal = "schema-forbids-global", Warning;
+        TooCostly = "too-costly", Error;
         ManifestUnquoted = "manifest-unquoted", Warning;
         SubchartOutOfRange = "subchart-out-of-range", Error;
         FunctionUnknown = "function-unknown", Error;

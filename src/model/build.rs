@@ -12,13 +12,15 @@ use super::{
     view::{Root, View},
     weight,
 };
-use crate::syntax::{document::push, schema::Draft};
+use crate::{
+    domain::limits::{MODEL_BYTES, MODEL_DEPTH},
+    syntax::{document::push, schema::Draft},
+};
 
 /// From this many bytes of rows on, a form that is listed once is not listed again.
 const REPEAT_BYTES: usize = 4 << 20;
-/// From this many on, nothing more is listed.
-const MOST_BYTES: usize = 32 << 20;
-const DEEPEST: usize = 48;
+/// About what a row takes in memory, besides its texts.
+const ROW_BYTES: usize = 400;
 
 /// What parameters are read from.
 #[derive(Clone, Copy, Default)]
@@ -34,6 +36,8 @@ pub(crate) struct Sources<'a> {
 pub(crate) struct Built {
     pub(crate) description: String,
     pub(crate) parameters: Vec<Parameter>,
+    /// Whether a limit has left some out.
+    pub(crate) is_truncated: bool,
     /// The first path of each union whose forms can't be told apart.
     pub(super) ambiguous: Vec<(String, Place)>,
     /// The index of each parameter whose schema claims another default, and that default.
@@ -42,6 +46,11 @@ pub(crate) struct Built {
 
 impl Sources<'_> {
     pub(crate) fn build(self) -> Built {
+        self.build_within(&mut { MODEL_BYTES })
+    }
+
+    /// Lists parameters until they have taken the bytes of `room`, and takes those from it.
+    pub(crate) fn build_within(self, room: &mut usize) -> Built {
         let (schema, draft) =
             (self.schema).map_or((&Value::Null, Draft::Draft4), |it| (it.0, it.1));
         let root = Root::new(schema, draft);
@@ -58,10 +67,13 @@ impl Sources<'_> {
             open: Vec::new(),
             listed: HashMap::new(),
             spent: 0,
+            room: *room,
         };
         builder.built.description = top.view.description().to_owned();
         let union = Union::of(&builder.root, top.view.clone());
         builder.descend(&top, &union);
+        *room = builder.room_left();
+        builder.built.parameters.shrink_to_fit();
         builder.built
     }
 }
@@ -133,16 +145,25 @@ struct Builder<'a> {
     /// The first path of each shape.
     listed: HashMap<Vec<String>, String>,
     spent: usize,
+    room: usize,
 }
 
 impl<'a> Builder<'a> {
+    fn room_left(&self) -> usize {
+        (self.room).saturating_sub(self.spent + ROW_BYTES * self.built.parameters.len())
+    }
+
     fn add(&mut self, node: Node<'a>) {
-        if self.spent > MOST_BYTES || node.note.is_some_and(|note| note.is_hidden) {
+        if node.note.is_some_and(|note| note.is_hidden) {
+            return;
+        }
+        if self.room_left() == 0 {
+            self.built.is_truncated = true;
             return;
         }
         let union = Union::of(&self.root, node.view.clone());
         let index = self.built.parameters.len();
-        let is_spread = node.depth < DEEPEST
+        let is_spread = node.depth < MODEL_DEPTH
             && node.value.is_some_and(|it| it.is_object() && !is_blank(it))
             && !node.is_free_form(&union, !self.root.any_keys(&union.common).is_empty());
         let row = self.row(&node, &union, is_spread);
@@ -175,12 +196,14 @@ impl<'a> Builder<'a> {
             let place = self.schema_place(&node.view).filter(|_| union.is_ambiguous);
             (self.built.ambiguous).extend(place.map(|place| (node.path.clone(), place)));
         }
-        if node.depth < DEEPEST {
+        if node.depth < MODEL_DEPTH {
             self.open.push((shape, node.path.clone()));
             for child in self.children(node, union) {
                 self.add(child);
             }
             self.open.pop();
+        } else {
+            self.built.is_truncated |= !self.children(node, union).is_empty();
         }
         None
     }
@@ -202,7 +225,12 @@ impl<'a> Builder<'a> {
         let mut children = Vec::new();
         let mut seen = HashSet::new();
         let declared = root.properties(common).into_iter().map(|(key, _)| key);
+        // More than these can't be listed, and one more shows that some are left out.
+        let most = self.room_left() / ROW_BYTES + 2;
         for key in given.chain(declared).chain(noted.map(|(key, _)| &**key)) {
+            if children.len() >= most {
+                break;
+            }
             if !seen.insert(key) {
                 continue;
             }

@@ -1,5 +1,7 @@
 //! What a version accepts, as its own tool would decide it.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::syntax::schema::Violation;
@@ -20,6 +22,16 @@ pub(crate) trait Contract: Send + Sync {
 
     /// Why `given` is refused. Pointers lead into the merged values.
     fn rejections(&self, given: &Value) -> Vec<Violation>;
+
+    /// What keeps it from checking any values, such as a limit. It then refuses them all.
+    fn defect(&self) -> Option<Violation> {
+        None
+    }
+
+    /// The URLs that the schemas for `given` refer to. What they cover is not checked.
+    fn unfetched(&self, _given: &Value) -> BTreeSet<&String> {
+        BTreeSet::new()
+    }
 }
 
 /// Gives each map in `values` the keys that it lacks and its counterpart in `below` has.

@@ -46,6 +46,9 @@ pub(crate) struct Model {
     pub(crate) source: Option<Place>,
     /// Depth first: each is followed by those below it.
     pub(crate) parameters: Vec<Parameter>,
+    /// Whether it is over a limit, so that some parameters are not listed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) truncated: bool,
 }
 
 /// What a model describes.

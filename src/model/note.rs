@@ -42,6 +42,16 @@ pub(crate) struct Note {
 impl Note {
     pub(crate) const ITEMS: &str = "[]";
 
+    /// Whether no comment says anything about the value, or about one below it.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.description.is_empty()
+            && self.type_name.is_none()
+            && self.default.is_none()
+            && self.examples.is_empty()
+            && !self.is_hidden
+            && self.below.is_empty()
+    }
+
     pub(super) fn describes_below(&self) -> bool {
         (self.below.values()).any(|it| !it.description.is_empty() || it.describes_below())
     }

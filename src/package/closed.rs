@@ -1,12 +1,15 @@
 //! Whether a schema rules out a parameter that a template reads.
 
-use serde_json::{Value, json};
+use std::collections::HashMap;
+
+use regex::Regex;
+use serde_json::Value;
 
 use crate::{
-    domain::{Finding, Rule, limits, shorten, suggest},
+    domain::{Finding, Position, Rule, limits, shorten, suggest},
     syntax::{
         document,
-        schema::{Draft, Schema},
+        schema::{self, Draft},
     },
 };
 
@@ -15,52 +18,112 @@ const ELEMENT: &str = "*";
 /// Subschemas to look at for one path. Past that, the path counts as allowed.
 const STEPS: usize = 10_000;
 
+/// The reads of one version that get a finding each. Looking for the key that was meant takes a
+/// pass over the schema's keys, so the rest are only counted.
+const MOST_FINDINGS: usize = 100;
+
 /// A key that no valid value can have.
-pub(super) struct Undeclared {
+pub(super) struct Undeclared<'a> {
     /// From the top down to that key.
     pub(super) path: Vec<String>,
-    nearest: Option<String>,
+    /// The `properties` of the map that lacks it.
+    declared: &'a Value,
 }
 
-impl Undeclared {
-    pub(super) fn finding(&self, template: &str, schema: &str) -> Finding {
-        let pointer = self
-            .path
-            .iter()
-            .fold(String::new(), |above, key| document::push(&above, key));
+/// The findings for the reads of undeclared keys in one version.
+#[derive(Default)]
+pub(super) struct Report {
+    findings: Vec<Finding>,
+    /// The file and the line of the first read that has no finding, and how many have none.
+    further: Option<(String, Position, usize)>,
+}
+
+impl Report {
+    pub(super) fn add(
+        &mut self,
+        key: &Undeclared<'_>,
+        (template, schema): (&str, &str),
+        at: impl FnOnce() -> Position,
+    ) {
+        if self.findings.len() >= MOST_FINDINGS {
+            self.further
+                .get_or_insert_with(|| (template.to_owned(), at(), 0))
+                .2 += 1;
+            return;
+        }
+        let pointer =
+            (key.path.iter()).fold(String::new(), |above, key| document::push(&above, key));
         let message = format!(
             "this reads `{}`, which nobody can set: {schema} forbids it",
             shorten(&document::dotted_keys(&pointer), 200)
         );
-        let help = match &self.nearest {
+        let known = key
+            .declared
+            .as_object()
+            .into_iter()
+            .flat_map(|it| it.keys());
+        let nearest =
+            (key.path.last()).and_then(|last| suggest::nearest(last, known.map(String::as_str)));
+        let help = match nearest {
             Some(nearest) => format!("did you mean `{nearest}`? If not, declare it in the schema"),
             None => "declare it in the schema, or stop reading it".to_owned(),
         };
-        Finding::new(Rule::ParameterUndeclared, template, message, help)
+        let finding = Finding::new(Rule::ParameterUndeclared, template, message, help);
+        self.findings.push(finding.at(at()));
+    }
+
+    pub(super) fn findings(mut self) -> Vec<Finding> {
+        self.findings.extend(self.further.map(|(template, at, count)| {
+            let message = format!("from here on, the reads of parameters that nobody can set are not listed: {count} more");
+            let help = "correct the others, and check again";
+            Finding::new(Rule::ParameterUndeclared, template, message, help).at(at)
+        }));
+        self.findings
     }
 }
 
-/// The key of `path` that the self-contained `root` certainly forbids, if there is one.
-pub(super) fn undeclared(root: &Value, draft: Draft, path: &[String]) -> Option<Undeclared> {
-    Walk {
-        root,
-        draft,
-        path,
-        budget: STEPS,
-    }
-    .forbids(root, 0, 0)
-}
-
-struct Walk<'a> {
+/// A self-contained schema, which has to be within the limit on patterns.
+pub(super) struct Closed<'a> {
     root: &'a Value,
     draft: Draft,
-    path: &'a [String],
+    /// Those that have been needed so far.
+    patterns: HashMap<&'a str, Option<Regex>>,
+}
+
+impl<'a> Closed<'a> {
+    pub(super) fn new(root: &'a Value, draft: Draft) -> Self {
+        let patterns = HashMap::new();
+        Self {
+            root,
+            draft,
+            patterns,
+        }
+    }
+
+    /// The key of `path` that the schema certainly forbids, if there is one.
+    pub(super) fn undeclared(&mut self, path: &[String]) -> Option<Undeclared<'a>> {
+        let mut walk = Walk {
+            root: self.root,
+            draft: self.draft,
+            patterns: &mut self.patterns,
+            path,
+            budget: STEPS,
+        };
+        walk.forbids(self.root, 0, 0)
+    }
+}
+
+struct Walk<'a, 'w> {
+    root: &'a Value,
+    draft: Draft,
+    patterns: &'w mut HashMap<&'a str, Option<Regex>>,
+    path: &'w [String],
     budget: usize,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a, '_> {
     /// `schema` applies to the value that holds the key at `step`.
-    fn forbids(&mut self, schema: &Value, step: usize, depth: usize) -> Option<Undeclared> {
+    fn forbids(&mut self, schema: &'a Value, step: usize, depth: usize) -> Option<Undeclared<'a>> {
         self.budget = self.budget.checked_sub(1)?;
         (step < self.path.len() && depth < limits::NESTING).then_some(())?;
         if let Some(reference) = schema["$ref"].as_str() {
@@ -96,10 +159,10 @@ impl Walk<'_> {
 
     fn forbids_by_itself(
         &mut self,
-        schema: &Value,
+        schema: &'a Value,
         step: usize,
         depth: usize,
-    ) -> Option<Undeclared> {
+    ) -> Option<Undeclared<'a>> {
         let key = self.path[step].as_str();
         let has = |keywords: &[&str]| keywords.iter().any(|it| schema.get(it).is_some());
         if key == ELEMENT {
@@ -115,7 +178,11 @@ impl Walk<'_> {
             .into_iter()
             .flatten();
         let matching = patterns
-            .filter(|(pattern, _)| may_match(pattern, key))
+            .filter(|(pattern, _)| {
+                let known = self.patterns.entry(pattern);
+                let compiled = known.or_insert_with(|| schema::regex(pattern));
+                compiled.as_ref().is_none_or(|it| it.is_match(key))
+            })
             .map(|(_, it)| it);
         let declared: Vec<&Value> = schema["properties"]
             .get(key)
@@ -143,21 +210,9 @@ impl Walk<'_> {
         if *others != false {
             return self.forbids(others, step + 1, depth);
         }
-        let known = schema["properties"]
-            .as_object()
-            .into_iter()
-            .flat_map(|it| it.keys());
         Some(Undeclared {
             path: self.path[..=step].to_vec(),
-            nearest: suggest::nearest(key, known.map(String::as_str)).map(str::to_owned),
+            declared: &schema["properties"],
         })
     }
-}
-
-/// Asks the validator, so that a pattern means here what it means there.
-fn may_match(pattern: &str, key: &str) -> bool {
-    let schema = Schema::compile(&json!({"pattern": pattern}), Draft::Draft7);
-    schema
-        .ok()
-        .is_none_or(|schema| schema.is_valid(&key.into()))
 }

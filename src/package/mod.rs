@@ -13,11 +13,11 @@ mod surface;
 
 pub(crate) use dm::{Templates, TypeUse};
 pub(crate) use gaps::{LIBRARY, left_to_user};
-pub(crate) use helm::{IMPORT_NOTE, Imported, path_in_own_chart, read_vendored};
+pub(crate) use helm::{IMPORT_NOTE, Imported, chart_id, path_in_own_chart, read_vendored};
 pub(crate) use images::{Image, ImageUse};
 pub(crate) use kcl::dependency as kcl_dependency;
 pub(crate) use memo::Memo;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 pub(crate) use surface::{Read, Surface};
 
 use crate::{
@@ -94,6 +94,9 @@ impl Subject<'_> {
 /// Gives the version of this registry that a dependency means, and its files.
 pub(crate) type Resolver<'a> = &'a dyn Fn(&Dependency) -> Option<(VersionId, Files)>;
 
+/// Makes the contract of a model, given its id. Each id may be asked for once.
+pub(crate) type Contracts<'a> = Box<dyn FnMut(&str) -> Option<Box<dyn Contract>> + 'a>;
+
 /// The path of an example, and the values that it gives.
 pub(crate) type Example = (String, Result<Value, SyntaxError>);
 
@@ -114,8 +117,8 @@ pub(crate) trait Format: Sync {
         None
     }
 
-    /// A self-contained JSON Schema for the parameters of an admitted version.
-    fn schema(&self, name: &Name, files: &Files) -> Value;
+    /// A self-contained JSON Schema for the parameters of an admitted version, as JSON text.
+    fn schema(&self, name: &Name, files: &Files) -> serde_json::Result<Box<RawValue>>;
 
     /// The documented parameters of an admitted version, the package's own first.
     fn models(&self, name: &Name, files: &Files) -> Vec<Model>;
@@ -139,16 +142,9 @@ pub(crate) trait Format: Sync {
         None
     }
 
-    /// The contract of each of `ids`. A kind with many models reads its files only once for them.
-    fn contracts(
-        &self,
-        name: &Name,
-        files: &Files,
-        ids: &[&str],
-    ) -> Vec<Option<Box<dyn Contract>>> {
-        ids.iter()
-            .map(|id| self.contract(name, files, Some(id)))
-            .collect()
+    /// The contracts of the models `ids`. A kind with many models reads its files only once for them.
+    fn contracts<'a>(&'a self, name: &'a Name, files: &'a Files, _ids: &[&str]) -> Contracts<'a> {
+        Box::new(|id| self.contract(name, files, Some(id)))
     }
 
     /// What the quality rules find in the version's own files. None of its code is run.

@@ -7,14 +7,14 @@ use super::{Page, Site, Tab, View, compare::tone, home::day, pager::Pager};
 use crate::{
     api::Problem,
     diff::{Gravity, Impact},
-    domain::{Name, Range, Reference, State, Version, shorten},
+    domain::{Name, Range, Reference, State, Version, files, limits, shorten},
     snapshot::{Entry, Type},
 };
 
 const ROWS: usize = 50;
 /// How many versions the form offers to compare.
 const CHOICES: usize = 1000;
-/// Comparing a page of larger archives would keep the reader waiting.
+/// Larger archives are compared only on the page of that comparison.
 const MARKED_BYTES: u64 = 512 << 10;
 
 #[derive(Template)]
@@ -40,7 +40,18 @@ struct Row<'a> {
     base: Option<(&'a Version, String)>,
     /// Its gravest break, and how many changes are as grave.
     mark: Option<(Gravity, usize)>,
-    is_too_large: bool,
+    check: Check,
+}
+
+/// Whether a version was checked for breaks.
+#[derive(Clone, Copy, PartialEq)]
+enum Check {
+    /// It was, or there is nothing to compare it with.
+    Done,
+    /// It is left to another request, since this one has compared enough.
+    Later,
+    /// An archive is too large or is damaged.
+    Impossible,
 }
 
 /// Each version, lowest first. One that is served has the nearest lower release that is not yanked.
@@ -63,14 +74,15 @@ pub(super) fn view(site: Site<'_>, name: &Name, part: usize) -> Result<View, Pro
     let page = Page::Versions(name.clone());
     let pager = Pager::new(site, &page, part, all.len().div_ceil(ROWS))?;
     let shown = all.chunks(ROWS).nth(part - 1).unwrap_or_default();
+    let checks = plan(site, shown);
     let spec = site.field("range");
     let served = of.versions().filter(|it| it.record.release().is_some());
     let timeline = Timeline {
         site,
         of,
         total: all.len(),
-        rows: (shown.par_iter())
-            .map(|&(entry, base)| row(site, entry, base))
+        rows: (shown.par_iter().zip(checks))
+            .map(|(&(entry, base), check)| row(site, entry, base, check))
             .collect(),
         pager,
         spec: spec.unwrap_or_default(),
@@ -91,11 +103,55 @@ fn resolve<'a>(site: Site<'a>, name: &Name, spec: &str) -> Result<(Entry<'a>, Ra
     Ok((found, reference.spec.range().clone()))
 }
 
-fn row<'a>(site: Site<'a>, entry: Entry<'a>, base: Option<Entry<'a>>) -> Row<'a> {
-    let is_large = |it: Entry<'_>| it.record.release().is_some_and(|it| it.size > MARKED_BYTES);
-    let is_too_large = base.is_some_and(|base| is_large(base) || is_large(entry));
-    // A damaged archive costs a row its mark. Its comparison says what is wrong.
-    let diff = (base.filter(|_| !is_too_large)).and_then(|base| site.api.diff(base, entry).ok());
+/// Which of `rows` to check. A server checks those that fit in the limit, from the top. If the
+/// field `check` names a row, it starts there, and checks that one whatever its size.
+fn plan(site: Site<'_>, rows: &[(Entry<'_>, Option<Entry<'_>>)]) -> Vec<Check> {
+    let asked = (site.field("check")).and_then(|asked| {
+        rows.iter()
+            .position(|(it, _)| it.version().to_string() == asked)
+    });
+    let mut room = Some(limits::TIMELINE_BYTES);
+    let check = |(index, (entry, base)): (usize, &(Entry<'_>, Option<Entry<'_>>))| {
+        let Some(base) = base else {
+            return Check::Done;
+        };
+        let releases = [base, entry]
+            .into_iter()
+            .filter_map(|it| it.record.release());
+        if releases.clone().any(|it| it.size > MARKED_BYTES) {
+            return Check::Impossible;
+        }
+        if site.live.is_none() {
+            return Check::Done;
+        }
+        let Some(left) = room.filter(|_| asked.is_none_or(|asked| index >= asked)) else {
+            return Check::Later;
+        };
+        let sizes = releases.map(|it| {
+            site.api
+                .snapshot
+                .archives
+                .files(it)
+                .map(|it| files::total_bytes(&it))
+        });
+        let Ok(bytes) = sizes.sum::<Result<usize, _>>() else {
+            return Check::Impossible;
+        };
+        room = left.checked_sub(bytes);
+        match room.is_some() || asked == Some(index) {
+            true => Check::Done,
+            false => Check::Later,
+        }
+    };
+    rows.iter().enumerate().map(check).collect()
+}
+
+fn row<'a>(site: Site<'a>, entry: Entry<'a>, base: Option<Entry<'a>>, check: Check) -> Row<'a> {
+    let diff = (base.filter(|_| check == Check::Done)).map(|base| site.api.diff(base, entry));
+    // The page of the comparison says what is wrong with a damaged archive.
+    let (diff, check) = diff
+        .transpose()
+        .map_or((None, Check::Impossible), |diff| (diff, check));
     let mark = diff.and_then(|diff| {
         let gravest = diff.changes.first();
         let gravity = Gravity::of(gravest.filter(|it| it.impact == Impact::Breaking)?);
@@ -116,12 +172,12 @@ fn row<'a>(site: Site<'a>, entry: Entry<'a>, base: Option<Entry<'a>>) -> Row<'a>
             (base.version(), site.link(page))
         }),
         mark,
-        is_too_large,
+        check,
     }
 }
 
 impl Timeline<'_> {
     fn has_unmarked(&self) -> bool {
-        self.rows.iter().any(|row| row.is_too_large)
+        self.rows.iter().any(|row| row.check == Check::Impossible)
     }
 }

@@ -21,7 +21,9 @@ pub(super) fn render(
     write_chart(&scratch.path().join("chart"), &what.files)?;
     fs::write(scratch.path().join("values.json"), values.to_string())?;
     let release = options.release.as_str();
-    let arguments = ["template", "--values=values.json", "--", release, "./chart"];
+    let arguments = (["template", "--values=values.json"].into_iter())
+        .chain(options.integers.iter().map(String::as_str))
+        .chain(["--", release, "./chart"]);
     tool::run_tool(&helm, arguments, scratch.path(), options.time_limit)
         .map_err(|failure| failure.reworded(|text| format!("{}: {text}", what.label)))
 }

@@ -152,7 +152,9 @@ impl Walk<'_> {
         path: &str,
         instance: &Value,
     ) -> Result<String, Failure> {
-        let (properties, violations) = templates.properties(path, &instance["properties"]);
+        let (properties, violations) = templates
+            .properties(path, &instance["properties"])
+            .or_else(refuse)?;
         // Published templates break each other's schemas and work, and their users can't mend that.
         for violation in violations {
             let words = format!("{}; in {}", violation.message, self.chain.join(" > "));

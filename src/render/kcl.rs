@@ -11,6 +11,7 @@ use super::{Failure, Options, Renderable, Resolve, tool};
 use crate::{
     domain::{Blob, limits},
     package::kcl_dependency,
+    syntax::text,
 };
 
 pub(super) fn render(
@@ -52,8 +53,10 @@ fn write_modules(
         files.retain(|path, _| !is_named(path, "kcl.mod.lock"));
         for (path, blob) in files.iter_mut().filter(|it| is_named(it.0, "kcl.mod")) {
             let refused = |why: String| Failure::Refused(format!("{label}, {path}: {why}"));
-            let mut manifest: toml::Table = toml::from_str(&String::from_utf8_lossy(blob.bytes()))
-                .map_err(|error| refused(error.to_string()))?;
+            let source =
+                text::decode(blob.bytes()).map_err(|it| refused(format!("{it}; {}", it.help)))?;
+            let mut manifest: toml::Table =
+                toml::from_str(source).map_err(|error| refused(error.to_string()))?;
             let declared = manifest.get_mut("dependencies");
             // Each becomes a path, so that kcl has nothing to download.
             for (key, source) in declared
@@ -61,7 +64,7 @@ fn write_modules(
                 .into_iter()
                 .flatten()
             {
-                let json = serde_json::to_value(&*source).unwrap_or_default();
+                let json = serde_json::to_value(&*source).map_err(|it| refused(it.to_string()))?;
                 let dependency = kcl_dependency(key, &json);
                 let place = match json["path"].as_str() {
                     Some(path) if dependency.embedded.is_some() => path.to_owned(),

@@ -30,11 +30,23 @@ pub(crate) struct Renderable {
 /// Gives a dependency of a DM template or a KCL module, or explains why not.
 pub(crate) type Resolve<'a> = &'a dyn Fn(&Dependency) -> Result<Renderable, String>;
 
+/// Whether Python templates may run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PythonUse {
+    Forbidden,
+    /// Only in bubblewrap.
+    Confined,
+    /// In bubblewrap if that works, and otherwise without it.
+    EvenUnconfined,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
     /// The name of the release or the deployment.
     pub(crate) release: String,
-    pub(crate) allow_python: bool,
+    pub(crate) python: PythonUse,
+    /// The `--set` flags that give Helm the user's integers, since a file gives it only floats.
+    pub(crate) integers: Vec<String>,
     /// For each run of another program, and for the expansion of a DM template as a whole.
     pub(crate) time_limit: Duration,
 }
@@ -43,7 +55,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             release: "release".to_owned(),
-            allow_python: false,
+            python: PythonUse::Forbidden,
+            integers: Vec::new(),
             time_limit: Duration::from_secs(60),
         }
     }
@@ -88,7 +101,10 @@ pub(crate) fn render(
     if contract.is_none()
         && let Some(why) = format.limit_on_contract(&what.files)
     {
-        tracing::warn!("{}: the values are not validated: {why}", what.label);
+        let label = &what.label;
+        return Err(Failure::Unavailable(format!(
+            "values can't be held to {label}: {why}; render it with its own tool"
+        )));
     }
     let rejections = contract.iter().flat_map(|it| it.rejections(values));
     let reasons: Vec<String> = rejections.map(|it| it.message).collect();

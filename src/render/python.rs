@@ -1,4 +1,4 @@
-//! Python templates, through the user's `python3`, in bubblewrap if that works here.
+//! Python templates, through the user's `python3`, in bubblewrap.
 
 use std::{
     ffi::OsString,
@@ -7,9 +7,9 @@ use std::{
     time::Duration,
 };
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{Failure, Options, tool};
+use super::{Failure, Options, PythonUse, tool};
 use crate::{domain::Files, package::Templates};
 
 const SYSTEM: [&str; 6] = [
@@ -30,7 +30,7 @@ pub(super) struct Python {
 
 impl Python {
     pub(super) fn find(options: &Options) -> Result<Self, Failure> {
-        if !options.allow_python {
+        if options.python == PythonUse::Forbidden {
             let why = "a Python template can run any code; pass --allow-python if you trust it";
             return Err(Failure::Unavailable(why.to_owned()));
         }
@@ -48,13 +48,22 @@ impl Python {
             shared.extend(["--ro-bind-try", folder, folder]);
         }
         let shared = shared.into_iter().map(OsString::from).collect();
-        let bwrap = tool::find("bwrap", "CHARTHOUSE_BWRAP").ok();
         let mut python = Self {
             program,
-            sandbox: bwrap.map(|it| (it, shared)),
+            sandbox: None,
             time_limit,
         };
-        if python.sandbox.is_none() || python.run(&["-c", ""], scratch.path()).is_err() {
+        let trial = tool::find("bwrap", "CHARTHOUSE_BWRAP").and_then(|bwrap| {
+            python.sandbox = Some((bwrap, shared));
+            python.run(&["-c", ""], scratch.path())
+        });
+        if let Err(why) = trial {
+            if options.python != PythonUse::EvenUnconfined {
+                return Err(Failure::Unavailable(format!(
+                    "Python templates run in bubblewrap, which does not work here ({why}); \
+                     to let them use your files and your network, add --allow-unconfined"
+                )));
+            }
             tracing::warn!("bubblewrap is missing or does not work, so Python runs unconfined");
             python.sandbox = None;
         }
@@ -87,9 +96,7 @@ impl Python {
         let mut named: Files = (templates.imports())
             .map(|(name, path)| (name.to_owned(), files[path].clone()))
             .collect();
-        let imports: Map<String, Value> = (named.iter())
-            .map(|(name, blob)| (name.clone(), String::from_utf8_lossy(blob.bytes()).into()))
-            .collect();
+        let imports = templates.import_texts().map_err(Failure::Refused)?;
         named.retain(|name, _| name.ends_with(".py") && !name.starts_with(['.', '/']));
         tool::write_files(&folder.join("files"), files)?;
         tool::write_files(&folder.join("imports"), &named)?;

@@ -1,7 +1,5 @@
 //! A parsed value that remembers where its parts are written, and the JSON pointers into it.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
 use super::Position;
@@ -25,15 +23,29 @@ pub(super) enum Inside {
     Nothing,
     /// The source text of an unquoted number or boolean.
     Plain(Box<str>),
-    Items(Vec<Span>),
-    Keys(BTreeMap<Box<str>, Span>),
+    Items(Box<[Span]>),
+    /// Sorted by key.
+    Keys(Box<[(Box<str>, Span)]>),
+}
+
+impl Inside {
+    /// Of equal keys, the last counts.
+    pub(super) fn keys(mut keys: Vec<(Box<str>, Span)>) -> Self {
+        keys.reverse();
+        keys.sort_by(|a, b| a.0.cmp(&b.0));
+        keys.dedup_by(|a, b| a.0 == b.0);
+        Self::Keys(keys.into())
+    }
 }
 
 impl Span {
     fn child(&self, step: &str) -> Option<&Self> {
         match &self.inside {
             Inside::Items(items) => items.get(step.parse::<usize>().ok()?),
-            Inside::Keys(keys) => keys.get(step),
+            Inside::Keys(keys) => {
+                let found = keys.binary_search_by(|(key, _)| (**key).cmp(step));
+                found.ok().map(|index| &keys[index].1)
+            }
             Inside::Nothing | Inside::Plain(_) => None,
         }
     }
@@ -73,6 +85,22 @@ impl Document {
             Inside::Plain(text) => Some(text),
             _ => None,
         }
+    }
+}
+
+/// How much a value holds: itself and all values inside it, and the bytes of its texts and keys.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Size {
+    pub(crate) values: usize,
+    pub(crate) bytes: usize,
+}
+
+/// The number of values in `value`, itself included.
+pub(crate) fn count(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(count).sum(),
+        Value::Object(keys) => keys.values().map(count).sum(),
+        _ => 0,
     }
 }
 

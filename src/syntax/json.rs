@@ -1,7 +1,5 @@
 //! Strict JSON with positions.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
 use super::document::{Document, Inside, Span};
@@ -135,14 +133,14 @@ impl<'a> Scan<'a> {
         let inside = match self.rest.bytes().next() {
             Some(b'{') => {
                 self.take(1);
-                let mut keys = BTreeMap::new();
+                let mut keys = Vec::new();
                 while self.more() {
                     let at = self.at;
                     let key = serde_json::from_str(self.string()).unwrap_or_default();
-                    keys.insert(key, Span { at, ..self.value() });
+                    keys.push((key, Span { at, ..self.value() }));
                 }
                 self.take(1);
-                Inside::Keys(keys)
+                Inside::keys(keys)
             }
             Some(b'[') => {
                 self.take(1);
@@ -151,7 +149,7 @@ impl<'a> Scan<'a> {
                     items.push(self.value());
                 }
                 self.take(1);
-                Inside::Items(items)
+                Inside::Items(items.into())
             }
             Some(b'"') => {
                 self.string();

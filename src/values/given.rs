@@ -6,7 +6,7 @@ use super::set::{self, Typing};
 use crate::{
     domain::{Finding, Rule},
     syntax::{
-        document::Document,
+        document::{self, Document},
         text,
         yaml::{self, Dialect},
     },
@@ -20,15 +20,16 @@ pub(crate) enum Input<'a> {
 }
 
 /// What a user gave, before a package's defaults are merged in.
-pub(super) struct Given {
-    pub(super) values: Value,
+#[derive(Default)]
+pub(crate) struct Given {
+    pub(crate) values: Value,
     layers: Vec<Layer>,
 }
 
 enum Layer {
     File(String, Document),
     /// The flag as it was typed, and the pointers that it sets.
-    Set(String, Vec<String>),
+    Set(String, Vec<String>, Typing),
 }
 
 impl Given {
@@ -45,7 +46,7 @@ impl Given {
                     let pointers = set::apply(&mut given.values, text, typing);
                     let pointers =
                         pointers.map_err(|error| error.finding(Rule::ValuesInvalid, &flag))?;
-                    given.layers.push(Layer::Set(flag, pointers));
+                    given.layers.push(Layer::Set(flag, pointers, typing));
                 }
             }
         }
@@ -74,6 +75,29 @@ impl Given {
         Ok(())
     }
 
+    /// A `--set` flag for each integer that a `--set` gave. Helm takes any other number for a float.
+    pub(crate) fn integer_flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        for layer in &self.layers {
+            let Layer::Set(_, pointers, Typing::Guessed) = layer else {
+                continue;
+            };
+            for pointer in pointers {
+                // `--set` gives a scalar or a list of scalars, and no later flag gives a number.
+                let items = self.values.pointer(pointer).and_then(Value::as_array);
+                let items = (0..items.map_or(0, Vec::len))
+                    .map(|index| document::push(pointer, &index.to_string()));
+                for pointer in items.chain([pointer.clone()]) {
+                    if let Some(number) = self.values.pointer(&pointer).and_then(Value::as_i64) {
+                        let path = set::path_of(&self.values, &pointer);
+                        flags.push(format!("--set={path}={number}"));
+                    }
+                }
+            }
+        }
+        flags
+    }
+
     /// Places `finding` where the user last set the value at `pointer`, or else what holds it.
     pub(super) fn locate(&self, pointer: &str, mut finding: Finding) -> Finding {
         let mut above = std::iter::successors(Some(pointer), |at| Some(at.rsplit_once('/')?.0));
@@ -84,7 +108,7 @@ impl Given {
                 finding.path.clone_from(name);
                 finding.at(Some(document.position(at)).filter(|_| !at.is_empty()))
             }
-            Some((Layer::Set(flag, _), at)) if !at.is_empty() => Finding {
+            Some((Layer::Set(flag, ..), at)) if !at.is_empty() => Finding {
                 path: flag.clone(),
                 ..finding
             },
@@ -102,7 +126,7 @@ impl Layer {
         };
         match self {
             Self::File(_, document) => document.value.pointer(pointer).is_some(),
-            Self::Set(_, set) => {
+            Self::Set(_, set, _) => {
                 !pointer.is_empty()
                     && set
                         .iter()

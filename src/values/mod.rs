@@ -4,10 +4,8 @@ mod given;
 mod set;
 mod typos;
 
-use given::Given;
-pub(crate) use given::Input;
+pub(crate) use given::{Given, Input};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 pub(crate) use set::Typing;
 use utoipa::ToSchema;
 
@@ -69,7 +67,9 @@ impl<'a> Target<'a> {
     ) -> Result<Self, UnknownModel> {
         let format = package::format(kind);
         let contract = format.contract(name, files, model).ok_or_else(|| {
-            if let Some(why) = format.limit_on_contract(files) {
+            if model.is_none_or(|id| id == PARAMETERS)
+                && let Some(why) = format.limit_on_contract(files)
+            {
                 return UnknownModel(format!("values can't be held to {name}: {why}"));
             }
             let models = format.models(name, files);
@@ -101,7 +101,7 @@ impl<'a> Target<'a> {
     }
 
     /// The verdict on `inputs`, and what they add up to before any default is merged in.
-    pub(crate) fn validate(&self, inputs: &[Input<'_>]) -> (Validation, Value) {
+    pub(crate) fn validate(&self, inputs: &[Input<'_>]) -> (Validation, Given) {
         let format = package::format(self.kind);
         let given = match Given::read(inputs, format.dialect()) {
             Ok(given) => given,
@@ -110,23 +110,23 @@ impl<'a> Target<'a> {
         let id = self.model.unwrap_or(PARAMETERS);
         let model = format.model_for_typos(self.name, self.files, id);
         let verdict = judge(&*self.contract, model.as_ref(), self.files, &given);
-        (verdict, given.values)
+        (verdict, given)
     }
 }
 
 /// As [`Target::validate`], for a version that has no model to hold `inputs` to.
-pub(crate) fn read_unchecked(kind: Kind, inputs: &[Input<'_>]) -> (Validation, Value) {
+pub(crate) fn read_unchecked(kind: Kind, inputs: &[Input<'_>]) -> (Validation, Given) {
     match Given::read(inputs, package::format(kind).dialect()) {
-        Ok(given) => (Validation::of(Vec::new()), given.values),
+        Ok(given) => (Validation::of(Vec::new()), given),
         Err(fault) => unreadable(*fault),
     }
 }
 
-fn unreadable(finding: Finding) -> (Validation, Value) {
+fn unreadable(finding: Finding) -> (Validation, Given) {
     let parameter = String::new();
     (
         Validation::of(vec![Objection { finding, parameter }]),
-        Value::Null,
+        Given::default(),
     )
 }
 
@@ -146,9 +146,7 @@ fn judge(
     let mut findings = Vec::new();
     for violation in &rejections {
         let elsewhere = Some(&violation.pointer)
-            .filter(|_| {
-                violation.kind == ViolationKind::Unknown && !violation.help.contains("did you mean")
-            })
+            .filter(|_| violation.kind == ViolationKind::Unknown)
             .and_then(|pointer| known.elsewhere(pointer));
         let help = elsewhere.map_or_else(
             || violation.help.clone(),
@@ -177,6 +175,14 @@ fn judge(
                 format!("did you mean `{meant}`?"),
             ));
         }
+    }
+    for url in contract.unfetched(&given.values) {
+        let url = shorten(url, 200);
+        let message = format!(
+            "the schema refers to `{url}`, which is never fetched, so the values that it covers are not checked"
+        );
+        let help = "check those with the package's own tool".to_owned();
+        findings.push(objection(Rule::SchemaRefRemote, "", message, help));
     }
     Validation::of(findings)
 }

@@ -66,6 +66,25 @@ pub(super) fn apply(
     Ok(pointers)
 }
 
+/// The path by which `--set` names what is at `pointer` in `values`.
+pub(super) fn path_of(values: &Value, pointer: &str) -> String {
+    let (mut path, mut at) = (String::new(), values);
+    for step in document::steps(pointer) {
+        if let (Value::Array(_), Ok(index)) = (at, step.parse::<usize>()) {
+            path.extend(["[", &step, "]"]);
+            at = &at[index];
+            continue;
+        }
+        path.extend((!path.is_empty()).then_some('.'));
+        for character in step.chars() {
+            path.extend(r"\=[,.".contains(character).then_some('\\'));
+            path.push(character);
+        }
+        at = &at[&step];
+    }
+    path
+}
+
 /// The text up to the first of `stops` that has no backslash, and that stop.
 fn take(text: &mut &str, stops: &[char]) -> (String, Option<char>) {
     let (mut chars, mut taken) = (text.chars(), String::new());

@@ -12,6 +12,8 @@ use crate::{
 
 /// Keys after these are not looked at: each costs a search of the package.
 const MOST_SLIPS: usize = 50;
+/// Nor are those after so many comparisons of an unknown key with a known one.
+const MOST_COMPARISONS: usize = 1_000_000;
 
 /// The keys that a package is known to take, by the dotted path of the map that holds them.
 pub(super) struct Known(BTreeMap<String, BTreeSet<String>>);
@@ -99,15 +101,20 @@ impl Known {
                 regex::bytes::Regex::new(&format!(r"(?-u:\b){}(?-u:\b)", regex::escape(key)));
             word.is_ok_and(|word| files.values().any(|blob| word.is_match(blob.bytes())))
         };
-        let (mut slips, mut searches) = (Vec::new(), 0);
+        let (mut slips, mut searches, mut comparisons) = (Vec::new(), 0, 0);
         walk(values, "", &mut |map, key| {
             let parent = general(values, map);
-            let Some(siblings) = self.0.get(&parent).filter(|_| searches < MOST_SLIPS) else {
+            let Some(siblings) = self
+                .0
+                .get(&parent)
+                .filter(|_| searches < MOST_SLIPS && comparisons < MOST_COMPARISONS)
+            else {
                 return false;
             };
             if siblings.contains(key) || siblings.contains("*") {
                 return true;
             }
+            comparisons += siblings.len();
             if let Some(meant) = suggest::nearest(key, siblings.iter().map(String::as_str)) {
                 searches += 1;
                 // `port2` beside `port` is an entry of the user's own, not a slip.

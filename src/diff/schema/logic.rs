@@ -50,7 +50,7 @@ pub(super) enum Test {
         limit: usize,
         is_lower: bool,
     },
-    Pattern(Regex),
+    Pattern(Rc<Regex>),
     Format(String),
     Required(String),
     /// Always passes. It tells apart schemas that do and don't default the key that its kid requires.
@@ -99,6 +99,8 @@ pub(super) struct Logic {
     pub(super) nodes: Vec<Vec<AtomId>>,
     pub(super) atoms: Vec<Atom>,
     pub(super) formats: HashMap<String, Rc<Schema>>,
+    /// By their text, since a schema may repeat one thousands of times.
+    pub(super) patterns: HashMap<String, Option<Rc<Regex>>>,
     /// Equal for nodes that differ only in wording, order and references.
     pub(super) node_class: Vec<usize>,
     pub(super) atom_class: Vec<usize>,

@@ -1,5 +1,7 @@
 //! The properties that a template accepts.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::schema::TemplateSchema;
@@ -24,5 +26,13 @@ impl Contract for Option<TemplateSchema> {
         self.iter()
             .flat_map(|schema| schema.violations(given))
             .collect()
+    }
+
+    fn defect(&self) -> Option<Violation> {
+        self.as_ref()?.compiled.excess().cloned()
+    }
+
+    fn unfetched(&self, _: &Value) -> BTreeSet<&String> {
+        self.iter().flat_map(|schema| &schema.urls).collect()
     }
 }

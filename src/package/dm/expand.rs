@@ -12,7 +12,7 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::imports::Imports;
+use super::{imports::Imports, template::in_words};
 use crate::{
     domain::{Blob, Files, limits, shorten},
     syntax::{
@@ -38,9 +38,9 @@ pub(super) fn expand(
     let named: BTreeMap<&str, &Blob> = (imports.named())
         .map(|(name, path)| (name, &files[path]))
         .collect();
-    let contents: BTreeMap<_, _> = (named.iter())
-        .map(|(name, blob)| (name, String::from_utf8_lossy(blob.bytes())))
-        .collect();
+    let contents = imports
+        .texts()
+        .map_err(|it| Failure::Template(in_words(&it)))?;
     let request = Request {
         path: path.to_owned(),
         context: json!({"env": env, "properties": properties, "imports": contents}),

@@ -74,6 +74,21 @@ impl<'a> Imports<'a> {
             .filter_map(|(name, path)| Some((name.as_str(), (*path)?)))
     }
 
+    /// The text of each import by its name, or a finding for each that is not text.
+    pub(super) fn texts(&self) -> Result<BTreeMap<&str, &'a str>, Vec<Finding>> {
+        let (mut texts, mut faults) = (BTreeMap::new(), BTreeMap::new());
+        for (name, path) in self.named() {
+            match text::decode(self.files[path].bytes()) {
+                Ok(text) => _ = texts.insert(name, text),
+                Err(error) => drop(faults.insert(path, error.finding(Rule::ImportMissing, path))),
+            }
+        }
+        match faults.is_empty() {
+            true => Ok(texts),
+            false => Err(faults.into_values().collect()),
+        }
+    }
+
     /// Clients differ on whether a path is told from the importing file or from the top.
     fn file(&self, from: &str, path: &str) -> Option<&'a str> {
         let folder = from.rsplit_once('/').map_or("", |(folder, _)| folder);

@@ -13,7 +13,7 @@ mod schema;
 mod source;
 mod template;
 
-use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 pub(crate) use template::{Templates, TypeUse};
 
 use self::schema::TemplateSchema;
@@ -22,7 +22,7 @@ use crate::{
     domain::{Files, Finding, Kind, Name, Rule, VersionId},
     history::Folder,
     model::{Contract, Model, PARAMETERS},
-    syntax::{jinja, python, text},
+    syntax::{jinja, python, schema::Patterns, text},
 };
 
 pub(super) struct Dm;
@@ -78,11 +78,13 @@ impl Format for Dm {
             ));
         }
         let template = template_path(&id.name, &files);
-        let schema = TemplateSchema::check(&template, &files, &mut findings);
+        let schema =
+            TemplateSchema::check(&template, &files, &mut Patterns::default(), &mut findings);
         if let Some(schema) = &schema {
             package.metadata = schema.metadata();
-            findings.extend(schema.check_defaults());
         }
+        let schema = schema.filter(|it| it.compiled.excess().is_none());
+        findings.extend(schema.iter().flat_map(TemplateSchema::check_defaults));
         findings.extend(example::check(&id.name, &template, &files, schema.as_ref()));
         Package {
             files,
@@ -130,9 +132,9 @@ impl Format for Dm {
         )))
     }
 
-    fn schema(&self, name: &Name, files: &Files) -> Value {
+    fn schema(&self, name: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
         let schema = TemplateSchema::of(&template_path(name, files), files);
-        schema.map_or_else(schema::open, |schema| schema.json)
+        to_raw_value(&schema.map_or_else(schema::open, |schema| schema.json))
     }
 }
 

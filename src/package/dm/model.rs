@@ -32,6 +32,7 @@ pub(super) fn model(name: &Name, files: &Files) -> Model {
     if let Some((schema, built)) = load(name, files) {
         model.description = built.description;
         model.parameters = built.parameters;
+        model.truncated = built.is_truncated;
         model.source = Some(Place {
             path: schema.path,
             line: 1,

@@ -14,7 +14,7 @@ use crate::{
     syntax::{
         document,
         jinja::worker::Failure,
-        schema::{Violation, ViolationKind},
+        schema::{Patterns, Violation, ViolationKind},
         yaml::{self, Dialect},
     },
 };
@@ -62,11 +62,22 @@ pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Fi
         pending.push_back((&top, name.to_string(), json!({}), Basis::Defaults));
     }
     let mut schemas = HashMap::new();
+    let mut patterns = Patterns::default();
+    // A schema that can't be used has a finding of its own.
+    let mut schema_of = |path: &str, files: &Files| {
+        TemplateSchema::check(path, files, &mut patterns, &mut Vec::new())
+            .filter(|it| it.compiled.excess().is_none())
+    };
     let mut findings: Vec<Finding> = Vec::new();
-    for _ in 0..MOST_EXPANSIONS {
-        let Some((path, instance, given, basis)) = pending.pop_front() else {
+    let mut expansions = 0;
+    while let Some((path, instance, given, basis)) = pending.pop_front() {
+        expansions += 1;
+        if expansions > MOST_EXPANSIONS {
+            tracing::warn!(
+                "{name}: the properties that it passes on are checked only for its first {MOST_EXPANSIONS} templates"
+            );
             break;
-        };
+        }
         let env =
             json!({"deployment": "example", "project": "example", "name": instance, "type": path});
         let (resources, basis) = match resources(files, &imports, path, &env, given, basis) {
@@ -92,12 +103,12 @@ pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Fi
             let target = schemas
                 .entry((path, kind.to_owned()))
                 .or_insert_with(|| match local {
-                    Some(local) => Some((local.to_owned(), TemplateSchema::of(local, files)?)),
+                    Some(local) => Some((local.to_owned(), schema_of(local, files)?)),
                     None => {
                         let (id, files) = resolve(&references::dependency(kind)?)?;
                         Some((
                             id.to_string(),
-                            TemplateSchema::of(&template_path(&id.name, &files), &files)?,
+                            schema_of(&template_path(&id.name, &files), &files)?,
                         ))
                     }
                 });

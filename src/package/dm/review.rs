@@ -5,8 +5,17 @@ use serde_json::Value;
 use super::{example, imports::Imports, schema::TemplateSchema, source, template_path};
 use crate::{
     domain::{Files, Finding, Level, Rule},
-    package::{ImageUse, Subject, closed, ignored, images},
-    syntax::{read_yaml, schema::Draft, text, yaml::Dialect},
+    package::{
+        ImageUse, Subject,
+        closed::{Closed, Report},
+        ignored, images,
+    },
+    syntax::{
+        read_yaml,
+        schema::{Draft, Patterns},
+        text,
+        yaml::Dialect,
+    },
 };
 
 pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
@@ -30,12 +39,8 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
         }
     });
     let imports = Imports::of(name, files);
-    findings.extend(
-        imports
-            .reached
-            .iter()
-            .flat_map(|path| undeclared(files, path)),
-    );
+    findings.extend(templates(&imports, files, &template));
+    findings.extend(imports.texts().err().into_iter().flatten());
     findings.extend(imports.missing);
     findings.extend(misspelled(files, &schema, &example::paths(name)));
     findings
@@ -60,23 +65,37 @@ fn misspelled(files: &Files, schema: &str, examples: &[String]) -> Vec<Finding> 
     found
 }
 
-fn undeclared(files: &Files, template: &str) -> Vec<Finding> {
-    let Some(schema) = TemplateSchema::of(template, files) else {
-        return Vec::new();
-    };
-    let code = source::code(files, template);
-    let finding = |(keys, offset): (Vec<String>, usize)| {
-        let key = closed::undeclared(&schema.json, Draft::Draft4, &keys)?;
-        Some(
-            key.finding(template, &schema.path)
-                .at(text::position(&code, offset)),
-        )
-    };
-    let reads = source::property_reads(template, &code).into_iter();
-    reads
-        .filter_map(finding)
-        .take(source::MOST_FINDINGS)
-        .collect()
+/// The reads of undeclared properties in each template, and the faults in the schemas of all but
+/// the `top` one, whose schema admission has checked.
+fn templates(imports: &Imports<'_>, files: &Files, top: &str) -> Vec<Finding> {
+    let (mut findings, mut report) = (Vec::new(), Report::default());
+    let mut patterns = Patterns::default();
+    let others = imports.reached.iter().copied().filter(|it| *it != top);
+    for template in [top].into_iter().chain(others) {
+        let mut faults = Vec::new();
+        let schema = TemplateSchema::check(template, files, &mut patterns, &mut faults);
+        for fault in faults.into_iter().filter(|_| template != top) {
+            if fault.withholds() {
+                let rule = Rule::ImportMissing;
+                findings.push(Finding { rule, ..fault });
+            } else if fault.rule == Rule::TooCostly {
+                findings.push(fault);
+            }
+        }
+        let Some(schema) = schema.filter(|it| it.compiled.excess().is_none()) else {
+            continue;
+        };
+        let mut closed = Closed::new(&schema.json, Draft::Draft4);
+        let code = source::code(files, template);
+        for (keys, offset) in source::property_reads(template, &code) {
+            if let Some(key) = closed.undeclared(&keys) {
+                report.add(&key, (template, &schema.path), || {
+                    text::position(&code, offset)
+                });
+            }
+        }
+    }
+    [findings, report.findings()].concat()
 }
 
 pub(super) fn images(Subject { name, files, .. }: Subject<'_>) -> Vec<ImageUse> {

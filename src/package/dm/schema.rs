@@ -1,5 +1,7 @@
 //! A template's `.schema`: JSON Schema draft 4, as Deployment Manager bends it.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 
 use super::defaults;
@@ -9,7 +11,7 @@ use crate::{
     syntax::{
         document::{self, Document},
         read_yaml,
-        schema::{self, Draft, RefKind, Schema, Violation, walk},
+        schema::{self, Draft, Patterns, RefKind, Schema, Violation, walk},
         shapes,
         yaml::{Dialect, helm_string},
     },
@@ -27,19 +29,22 @@ pub(super) struct TemplateSchema {
     pub(super) document: Document,
     /// Plain, self-contained draft 4.
     pub(super) json: Value,
-    compiled: Schema,
+    pub(super) compiled: Schema,
+    /// Those that it refers to.
+    pub(super) urls: BTreeSet<String>,
 }
 
 impl TemplateSchema {
     /// The schema of `template`, if it has one that can be used.
     pub(super) fn of(template: &str, files: &Files) -> Option<Self> {
-        Self::check(template, files, &mut Vec::new())
+        Self::check(template, files, &mut Patterns::default(), &mut Vec::new())
     }
 
     /// As [`Self::of`], and adds what is wrong with the schema to `findings`.
     pub(super) fn check(
         template: &str,
         files: &Files,
+        patterns: &mut Patterns,
         findings: &mut Vec<Finding>,
     ) -> Option<Self> {
         let path = format!("{template}.schema");
@@ -94,7 +99,7 @@ impl TemplateSchema {
             );
         }
         let compiled = match violations.is_empty() {
-            true => Schema::compile(&bundled.schema, Draft::Draft4),
+            true => Schema::compile_with(&bundled.schema, Draft::Draft4, patterns),
             false => Err(violations),
         };
         let compiled = compiled.map_err(|violations| {
@@ -104,8 +109,12 @@ impl TemplateSchema {
                     .map(|v| v.finding(Rule::SchemaInvalid, &path, &document)),
             );
         });
+        let compiled = compiled.ok()?;
+        let excess = compiled.excess().cloned();
+        findings.extend(excess.map(|it| it.finding(Rule::TooCostly, &path, &document)));
         Some(Self {
-            compiled: compiled.ok()?,
+            compiled,
+            urls: bundled.urls(),
             json: bundled.schema,
             path,
             document,

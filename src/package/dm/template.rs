@@ -1,13 +1,15 @@
 //! A version's templates, as a renderer needs them.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::{
     expand::expand, imports::Imports, references, schema::TemplateSchema, source, template_path,
 };
 use crate::{
-    domain::{Dependency, Files, Name},
-    syntax::schema::Violation,
+    domain::{Dependency, Files, Finding, Name},
+    syntax::schema::{Patterns, Violation},
 };
 
 pub(crate) struct Templates<'a> {
@@ -47,10 +49,30 @@ impl<'a> Templates<'a> {
     }
 
     /// `given` with the defaults of the template at `path`, and what its schema has against it.
-    pub(crate) fn properties(&self, path: &str, given: &Value) -> (Value, Vec<Violation>) {
-        let schema = TemplateSchema::of(path, self.files);
-        let contract: &dyn crate::model::Contract = &schema;
-        (contract.merged(given), contract.rejections(given))
+    /// It fails if the schema can't be used, since the defaults are then unknown.
+    pub(crate) fn properties(
+        &self,
+        path: &str,
+        given: &Value,
+    ) -> Result<(Value, Vec<Violation>), String> {
+        let mut faults = Vec::new();
+        let schema = TemplateSchema::check(path, self.files, &mut Patterns::default(), &mut faults);
+        faults.retain(Finding::withholds);
+        if !faults.is_empty() {
+            return Err(in_words(&faults));
+        }
+        let Some(schema) = schema else {
+            return Ok((given.clone(), Vec::new()));
+        };
+        let filled = schema.with_defaults(given);
+        let filled =
+            filled.map_err(|it| format!("{}: {}; {}", schema.path, it.message, it.help))?;
+        Ok((filled, schema.violations(given)))
+    }
+
+    /// The text of each import by its name. An error starts with the file that is not text.
+    pub(crate) fn import_texts(&self) -> Result<BTreeMap<&str, &'a str>, String> {
+        self.imports.texts().map_err(|faults| in_words(&faults))
     }
 
     /// The path of each import by its name.
@@ -68,4 +90,10 @@ impl<'a> Templates<'a> {
         let expansion = expand(self.files, &self.imports, path, env, properties);
         expansion.map(|it| it.text).map_err(|it| it.to_string())
     }
+}
+
+/// Each finding with its place and its fix, on a line of its own.
+pub(super) fn in_words(findings: &[Finding]) -> String {
+    let lines: Vec<String> = findings.iter().map(ToString::to_string).collect();
+    lines.join("\n")
 }

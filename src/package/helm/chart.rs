@@ -11,7 +11,10 @@ use crate::{
     domain::{DependencySource, Files, Finding, Rule, VersionId, files, limits, shorten},
     history::Folder,
     package::{Memo, Package, Requirement},
-    syntax::tgz::{self, Layout},
+    syntax::{
+        schema::Patterns,
+        tgz::{self, Layout},
+    },
 };
 
 /// One chart, with its own subcharts unpacked among its files.
@@ -25,6 +28,7 @@ struct Chart {
 pub(super) struct ChartReader<'a> {
     folder: &'a Folder,
     memo: &'a Memo,
+    patterns: Patterns,
     findings: Vec<Finding>,
     /// Where the charts being read are, outermost first.
     open: Vec<String>,
@@ -37,6 +41,7 @@ impl<'a> ChartReader<'a> {
         Self {
             folder,
             memo,
+            patterns: Patterns::default(),
             findings: Vec::new(),
             open: Vec::new(),
             subcharts: 0,
@@ -111,10 +116,14 @@ impl<'a> ChartReader<'a> {
             None
         };
         if let Some(Manifest { metadata, .. }) = &manifest {
-            let examples = id
-                .map(|_| values::examples(&self.folder.files))
-                .unwrap_or_default();
-            findings.extend(values::check(&files, &examples, metadata, self.memo));
+            let schema =
+                values::check_readable(&files, &mut self.patterns, self.memo, &mut findings);
+            if id.is_some() {
+                let examples = values::examples(&self.folder.files);
+                findings.extend(values::check(
+                    &files, schema, &examples, metadata, self.memo,
+                ));
+            }
             findings.extend(templates::check(&files, metadata, self.memo));
         }
         // The style of a subchart is not for the author of its parent to mend.

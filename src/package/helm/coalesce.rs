@@ -1,18 +1,14 @@
 //! Merging values as Helm does, and validating the result.
 //!
-//! A default of null is kept, as in Helm 3. Helm 4 drops it.
+//! Nulls are treated as in Helm 3. Helm 4 also drops those in the top chart's own defaults.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use super::{
-    manifest::{CHART, Manifest},
-    schema::ValuesSchema,
-    values,
-};
+pub(super) use super::defaults::Chart;
 use crate::{
-    domain::{ChartDependency, Files, Metadata, Range, Version, files, limits},
+    domain::{ChartDependency, limits},
     syntax::{
         document,
         schema::{Violation, ViolationKind},
@@ -22,19 +18,6 @@ use crate::{
 type Table = Map<String, Value>;
 
 const GLOBAL: &str = "global";
-
-/// A chart with its subcharts, as far as they bear on values.
-pub(super) struct Chart {
-    name: String,
-    version: Version,
-    pub(super) metadata: Metadata,
-    defaults: Table,
-    pub(super) schema: Option<ValuesSchema>,
-    /// One for each alias. A subchart that is not declared has a declaration with only its name.
-    pub(super) subcharts: Vec<(ChartDependency, Arc<Chart>)>,
-    /// What merging has to copy, in bytes. Aliases multiply it at each level.
-    weight: usize,
-}
 
 /// The values of one release.
 pub(super) struct Merged<'a> {
@@ -50,63 +33,36 @@ pub(super) struct Breach {
     pub(super) violation: Violation,
 }
 
+impl Breach {
+    /// The violation. If it is in a global that `written` sets for all charts, it points there.
+    pub(super) fn as_written_in(mut self, written: &Value) -> Violation {
+        let inside = self.violation.pointer.strip_prefix(&self.chart);
+        if let Some(global) =
+            inside.filter(|it| it.starts_with("/global/") && written.pointer(it).is_some())
+        {
+            self.violation.pointer = global.to_owned();
+        }
+        self.violation
+    }
+}
+
 /// A chart as one release uses it.
 struct Instance<'a> {
     chart: &'a Chart,
-    defaults: Table,
+    defaults: Cow<'a, Table>,
     subcharts: Vec<(&'a ChartDependency, Instance<'a>)>,
 }
 
 impl Chart {
-    /// Reads the files of an archive. `None` if they were not admitted, or are too much to merge.
-    pub(super) fn load(files: &Files) -> Option<Self> {
-        Self::read(files).filter(|chart| !chart.is_too_heavy())
-    }
-
-    pub(super) fn is_too_heavy(&self) -> bool {
-        self.weight > limits::MERGED_VALUES_BYTES
-    }
-
-    /// As [`Self::load`], whatever merging would cost.
-    pub(super) fn read(files: &Files) -> Option<Self> {
-        let Manifest {
-            name,
-            version,
-            metadata,
-            ..
-        } = Manifest::read(files, None, &mut Vec::new())?;
-        let text = values::bytes(files);
-        let Value::Object(defaults) = values::read(text).ok()?.value else {
-            return None;
-        };
-        let folders = files::below(files, "charts/")
-            .filter_map(|(path, _)| path.strip_suffix(CHART)?.strip_suffix('/'));
-        let present: Vec<Arc<Self>> = (folders.filter(|folder| !folder.contains('/')))
-            .map(|folder| {
-                Self::read(&files::subfolder(files, &format!("charts/{folder}/"))).map(Arc::new)
-            })
-            .collect::<Option<_>>()?;
-        let subcharts = declare(&metadata.dependencies, &present);
-        let weight = (subcharts.iter()).fold(text.len() + 4096, |sum, (_, it)| {
-            it.weight.saturating_add(sum)
-        });
-        Some(Self {
-            schema: ValuesSchema::of(files),
-            name,
-            version,
-            metadata,
-            defaults,
-            subcharts,
-            weight,
-        })
-    }
-
     /// What the templates see when a user gives `given`.
     pub(super) fn merge(&self, given: &Value) -> Merged<'_> {
         let given = given.as_object().cloned().unwrap_or_default();
         let mut release = Instance::of(self);
-        let everything = release.coalesced(given.clone(), Nulls::Delete);
-        release.drop_disabled(&everything, &table(everything.get("tags")));
+        if !self.subcharts.is_empty() {
+            let everything = release.coalesced(given.clone(), Nulls::Delete);
+            release.drop_disabled(&everything, &table(everything.get("tags")));
+        }
+        release.adopt_nulls();
         release.import_values();
         let mut charts = Vec::new();
         release.list(String::new(), &mut charts);
@@ -117,65 +73,29 @@ impl Chart {
     }
 }
 
-/// Pairs each declaration with the first chart in its range. Other charts go by their own name.
-fn declare(
-    declared: &[ChartDependency],
-    present: &[Arc<Chart>],
-) -> Vec<(ChartDependency, Arc<Chart>)> {
-    let fits = |one: &ChartDependency, chart: &Chart| {
-        one.name == chart.name
-            && one
-                .version
-                .parse::<Range>()
-                .is_ok_and(|range| range.matches(&chart.version))
-    };
-    let mut pairs: Vec<_> = (declared.iter())
-        .filter_map(|one| {
-            Some((
-                one.clone(),
-                present.iter().find(|chart| fits(one, chart))?.clone(),
-            ))
-        })
-        .collect();
-    for chart in present
-        .iter()
-        .filter(|chart| !declared.iter().any(|one| fits(one, chart)))
-    {
-        let by_name = declared.iter().find(|one| one.key() == chart.name).cloned();
-        let bare = ChartDependency {
-            name: chart.name.clone(),
-            ..ChartDependency::default()
-        };
-        pairs.push((by_name.unwrap_or(bare), chart.clone()));
-    }
-    pairs
-}
-
 impl Merged<'_> {
     /// What the schema of the chart, and that of each enabled subchart, has against the values.
     pub(super) fn breaches(&self) -> Vec<Breach> {
         let mut breaches = Vec::new();
         for (pointer, chart) in &self.charts {
             let found = match (self.values.pointer(pointer), &chart.schema) {
-                (Some(values @ Value::Object(_)), Some(schema)) => {
-                    schema.compiled.violations(values)
+                (Some(Value::Object(_)), Some(schema)) => {
+                    schema.compiled.violations_at(&self.values, pointer)
                 }
                 (Some(Value::Object(_)) | None, _) => continue,
-                (Some(_), _) => vec![Violation {
-                    kind: ViolationKind::Type,
-                    ..Violation::other(
-                        "",
-                        "its values have to be a map".to_owned(),
-                        "write them as `key: value`",
-                    )
-                }],
-            };
-            breaches.extend(found.into_iter().map(|mut violation| {
-                violation.pointer.insert_str(0, pointer);
-                Breach {
-                    chart: pointer.clone(),
-                    violation,
+                (Some(_), _) => {
+                    let path = document::dotted_keys(pointer);
+                    let message =
+                        format!("`{path}` holds the values of a subchart, so it has to be a map");
+                    vec![Violation {
+                        kind: ViolationKind::Type,
+                        ..Violation::other(pointer, message, "write them as `key: value`")
+                    }]
                 }
+            };
+            breaches.extend(found.into_iter().map(|violation| Breach {
+                chart: pointer.clone(),
+                violation,
             }));
         }
         breaches
@@ -186,7 +106,7 @@ impl<'a> Instance<'a> {
     fn of(chart: &'a Chart) -> Self {
         Self {
             chart,
-            defaults: chart.defaults.clone(),
+            defaults: Cow::Borrowed(&chart.defaults),
             subcharts: chart
                 .subcharts
                 .iter()
@@ -203,7 +123,7 @@ impl<'a> Instance<'a> {
     }
 
     fn coalesced(&self, mut values: Table, nulls: Nulls) -> Table {
-        for (key, default) in &self.defaults {
+        for (key, default) in &*self.defaults {
             // A null for a subchart has to reach the subchart's own defaults.
             let is_handed_on = values.get(key).is_some_and(Value::is_object)
                 && self.subcharts.iter().any(|(one, _)| one.key() == key);
@@ -246,8 +166,29 @@ impl<'a> Instance<'a> {
             by_condition.or_else(by_tags).unwrap_or(true)
         });
         for (one, subchart) in &mut self.subcharts {
-            subchart.drop_disabled(&table(values.get(one.key())), &tags);
+            let own = values.get(one.key()).and_then(Value::as_object);
+            subchart.drop_disabled(own.unwrap_or(&Table::new()), &tags);
         }
+    }
+
+    /// A chart that declares a dependency passes each subchart the nulls among the subchart's own
+    /// defaults, which then delete those defaults. Gives the nulls of the chart and all below it.
+    fn adopt_nulls(&mut self) -> Table {
+        let mut below = Table::new();
+        for (one, subchart) in &mut self.subcharts {
+            let nulls = subchart.adopt_nulls();
+            if !nulls.is_empty() {
+                below.insert(one.key().to_owned(), nulls.into());
+            }
+        }
+        let declared = &self.chart.metadata.dependencies;
+        if !below.is_empty() && self.subcharts.iter().any(|(one, _)| declared.contains(one)) {
+            fill(self.defaults.to_mut(), &below, Nulls::Keep);
+        }
+        let mut nulls = nulls_in(&self.defaults);
+        drop_overridden(&mut below, &self.defaults);
+        fill(&mut nulls, &below, Nulls::Keep);
+        nulls
     }
 
     /// Adds what `import-values` names to the defaults. It sees no values of the user's.
@@ -281,7 +222,7 @@ impl<'a> Instance<'a> {
                 let placed = steps.fold(found.clone(), |inner, step| {
                     Table::from_iter([(step.to_owned(), inner.into())])
                 });
-                fill(&mut self.defaults, &placed, Nulls::Keep);
+                fill(self.defaults.to_mut(), &placed, Nulls::Keep);
             }
         }
     }
@@ -299,6 +240,29 @@ pub(super) fn with_defaults(given: &Value, defaults: &Value) -> Value {
     let mut values = table(Some(given));
     fill(&mut values, &table(Some(defaults)), Nulls::Delete);
     values.into()
+}
+
+/// The nulls of `values`, in the maps that lead to them.
+fn nulls_in(values: &Table) -> Table {
+    let only_nulls = |(key, value): (&String, &Value)| match value {
+        Value::Null => Some((key.clone(), Value::Null)),
+        Value::Object(inner) => Some(nulls_in(inner))
+            .filter(|it| !it.is_empty())
+            .map(|it| (key.clone(), it.into())),
+        _ => None,
+    };
+    values.iter().filter_map(only_nulls).collect()
+}
+
+/// Takes out of `nulls` those that `above` has a value for.
+fn drop_overridden(nulls: &mut Table, above: &Table) {
+    nulls.retain(|key, value| match (value, above.get(key)) {
+        (Value::Object(inner), Some(Value::Object(above))) => {
+            drop_overridden(inner, above);
+            true
+        }
+        (_, other) => other.is_none(),
+    });
 }
 
 fn fill(values: &mut Table, defaults: &Table, nulls: Nulls) {

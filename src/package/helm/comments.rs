@@ -185,7 +185,7 @@ fn take_named(lines: &mut [Line<'_>], defaults: &Value) -> Vec<Named> {
             .filter_map(|it| it.comment)
             .collect();
         let key = name.rsplit('.').next().unwrap_or(&name);
-        describe(&mut note, Some(first), &block, key, None);
+        describe(&mut note, Opening::Named(first), &block, key, None);
         rest.iter_mut().for_each(|it| it.is_taken = true);
         note.line = u32::try_from(index + 1).unwrap_or(u32::MAX);
         named.push(Named {
@@ -237,52 +237,97 @@ pub(super) fn typed<'a>(text: &'a str, note: &mut Note) -> &'a str {
     rest
 }
 
-/// Reads a block of comment lines about `key`. After a `first` line, all of them are about it.
+/// The comment lines of a block, without the annotations, and each annotation with the number of
+/// those lines that come before it.
+fn split_annotations<'a>(block: &[&'a str]) -> (Vec<&'a str>, Vec<(usize, &'a str, &'a str)>) {
+    let (mut kept, mut annotations) = (Vec::new(), Vec::new());
+    for line in block {
+        let annotation = line.trim_start().strip_prefix('@');
+        match annotation.map(|it| it.split_once(' ').unwrap_or((it, ""))) {
+            Some(("deprecated", _)) | None => kept.push(*line),
+            Some((name, text)) => annotations.push((kept.len(), name, text)),
+        }
+    }
+    (kept, annotations)
+}
+
+/// How a block of comment lines starts.
+#[derive(Clone, Copy)]
+pub(super) enum Opening<'a> {
+    Plain,
+    /// With helm-docs' `--` and this text, which is about the next key, commented out or not.
+    Marked(&'a str),
+    /// With the name of its value and this text, so that all of it is about that value.
+    Named(&'a str),
+}
+
+/// Whether the YAML `lines`, which follow a marked text, are a key that the text is about instead.
+fn is_other_key(words: &[&str], lines: &[&str], key: &str, value: Option<&Value>) -> bool {
+    let Some(other) = prose::key_of(lines[0]).filter(|_| indent(lines[0]) == 0) else {
+        return false;
+    };
+    let text = words.join("").to_lowercase().replace([' ', '-', '_'], "");
+    let mentions = |name: &str| text.contains(&name.to_lowercase().replace(['-', '_'], ""));
+    let is_inside = lines[0].starts_with('-') || value.is_some_and(|it| it.get(other).is_some());
+    !is_inside && (mentions(other) || !mentions(key))
+}
+
+/// Reads a block of comment lines about `key`.
 pub(super) fn describe(
     note: &mut Note,
-    first: Option<&str>,
+    opening: Opening<'_>,
     block: &[&str],
     key: &str,
     value: Option<&Value>,
 ) {
-    let mut kept = Vec::new();
-    for line in block {
-        let annotation = line.trim_start().strip_prefix('@');
-        match annotation.map(|it| it.split_once(' ').unwrap_or((it, ""))) {
-            Some(("default", text)) => {
+    let (kept, mut annotations) = split_annotations(block);
+    let mut words = match opening {
+        Opening::Plain => Vec::new(),
+        Opening::Marked(first) | Opening::Named(first) => vec![first],
+    };
+    let runs = prose::runs(kept);
+    let mut passed = 0;
+    for (index, run) in runs.iter().enumerate() {
+        let lines = match run {
+            Run::Prose(line) => {
+                words.push(line);
+                passed += 1;
+                continue;
+            }
+            Run::Yaml(lines) => lines,
+        };
+        let last = words.iter().rfind(|it| !it.trim().is_empty());
+        let is_list = lines[0].trim_start().starts_with('-');
+        let is_announced = last.is_some_and(|it| prose::introduces(it.trim()));
+        let fits = value.is_some_and(|it| match is_list {
+            true => it.is_array(),
+            false => it.is_object() && is_blank(it) && index + 1 == runs.len(),
+        });
+        let is_about_other = || match opening {
+            Opening::Plain => !words.iter().any(|it| it.starts_with(key)),
+            Opening::Marked(_) => is_other_key(&words, lines, key, value),
+            Opening::Named(_) => false,
+        };
+        if is_list && last.is_some() && !fits && value.is_some_and(|it| !it.is_null()) {
+            // A list above a value that is none gives its choices.
+            words.extend(lines);
+        } else if prose::key_of(lines[0]) == Some(key) || is_announced || (last.is_some() && fits) {
+            note.examples.push(prose::example(lines, key));
+        } else if is_about_other() {
+            // Another key, commented out, and all that stands above it was about that one.
+            words.clear();
+            annotations.retain(|(before, ..)| *before > passed);
+            note.type_name = None;
+        }
+        passed += lines.len();
+    }
+    for (_, name, text) in annotations {
+        match name {
+            "default" => {
                 note.default = Some(text.trim().trim_start_matches("--").trim().to_owned())
             }
-            Some(("ignored" | "ignore", _)) => note.is_hidden = true,
-            Some(("deprecated", _)) | None => kept.push(*line),
-            Some(_) => {}
-        }
-    }
-    let mut words = Vec::from_iter(first);
-    let runs = prose::runs(kept);
-    for (index, run) in runs.iter().enumerate() {
-        match run {
-            Run::Prose(line) => words.push(line),
-            Run::Yaml(lines) => {
-                let last = words.iter().rfind(|it| !it.trim().is_empty());
-                let is_list = lines[0].trim_start().starts_with('-');
-                let is_announced = last.is_some_and(|it| prose::introduces(it.trim()));
-                let fits = value.is_some_and(|it| match is_list {
-                    true => it.is_array(),
-                    false => it.is_object() && is_blank(it) && index + 1 == runs.len(),
-                });
-                if is_list && last.is_some() && !fits && value.is_some_and(|it| !it.is_null()) {
-                    // A list above a value that is none gives its choices.
-                    words.extend(lines);
-                } else if prose::key_of(lines[0]) == Some(key)
-                    || is_announced
-                    || (last.is_some() && fits)
-                {
-                    note.examples.push(prose::example(lines, key));
-                } else if first.is_none() && !words.iter().any(|it| it.starts_with(key)) {
-                    // Another key, commented out, and the words above were about that one.
-                    words.clear();
-                }
-            }
+            "ignored" | "ignore" => note.is_hidden = true,
+            _ => {}
         }
     }
     note.examples.retain(|it| !is_blank(it));

@@ -1,5 +1,7 @@
 //! The values that a chart accepts.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::coalesce::Chart;
@@ -36,7 +38,23 @@ impl Contract for Chart {
         self.merge(given)
             .breaches()
             .into_iter()
-            .map(|breach| breach.violation)
+            .map(|breach| breach.as_written_in(given))
+            .collect()
+    }
+
+    fn defect(&self) -> Option<Violation> {
+        let own = self
+            .schema
+            .as_ref()
+            .and_then(|it| it.compiled.excess().cloned());
+        own.or_else(|| self.subcharts.iter().find_map(|(_, it)| it.defect()))
+    }
+
+    fn unfetched(&self, given: &Value) -> BTreeSet<&String> {
+        let enabled = self.merge(given).charts.into_iter();
+        enabled
+            .flat_map(|(_, it)| &it.schema)
+            .flat_map(|it| &it.urls)
             .collect()
     }
 }

@@ -1,14 +1,14 @@
 //! The custom resources that a chart and its subcharts define in `crds/`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
 use crate::{
-    domain::Files,
+    domain::{Blob, Files, Finding, Rule, limits},
     model::{Contract, Model, Role, Sources, Written},
     syntax::{
-        schema::{Draft, Schema, Violation, walk},
+        schema::{Draft, Patterns, Schema, Violation, walk},
         text,
         yaml::{self, Dialect},
     },
@@ -31,15 +31,33 @@ fn is_definition(path: &str) -> bool {
             .any(|it| path.ends_with(it))
 }
 
-/// Visits each id once. Kubernetes keeps the first definition, and Helm sends a chart's own first.
-fn for_each(files: &Files, mut visit: impl FnMut(Served<'_>)) {
+/// The files of definitions. Helm sends a chart's own first.
+fn sources(files: &Files) -> Vec<(&String, &Blob)> {
     let mut found: Vec<_> = files
         .iter()
         .filter(|(path, _)| is_definition(path))
         .collect();
     found.sort_by_key(|(path, _)| path.starts_with("charts/"));
+    found
+}
+
+/// A finding for each of the chart's own files of definitions that gives no model, as it can't be read.
+pub(super) fn unreadable(files: &Files) -> Vec<Finding> {
+    let own = sources(files)
+        .into_iter()
+        .filter(|(path, _)| path.starts_with("crds/"));
+    own.filter_map(|(path, blob)| {
+        let measured =
+            text::decode(blob.bytes()).and_then(|it| yaml::measure_all(it, Dialect::Helm));
+        Some(measured.err()?.finding(Rule::FileIgnored, path))
+    })
+    .collect()
+}
+
+/// Visits each id once. Kubernetes keeps the first definition.
+fn for_each(files: &Files, mut visit: impl FnMut(Served<'_>)) {
     let mut seen = HashSet::new();
-    for (path, blob) in found {
+    for (path, blob) in sources(files) {
         let documents =
             text::decode(blob.bytes()).and_then(|it| yaml::parse_all(it, Dialect::Helm));
         for document in &documents.unwrap_or_default() {
@@ -105,13 +123,13 @@ impl Served<'_> {
         schema
     }
 
-    fn model(self) -> Model {
+    fn model(self, room: &mut usize) -> Model {
         let schema = self.schema();
         let sources = Sources {
             schema: Some((&schema, Draft::Draft4, self.file)),
             defaults: None,
         };
-        let built = sources.build();
+        let built = sources.build_within(room);
         let warning = self.entry["deprecationWarning"]
             .as_str()
             .unwrap_or_default();
@@ -123,6 +141,7 @@ impl Served<'_> {
             deprecated: (self.entry["deprecated"] == true).then(|| warning.to_owned()),
             source: Some(self.file.place("")),
             parameters: built.parameters,
+            truncated: built.is_truncated,
             ..Model::default()
         }
     }
@@ -130,28 +149,50 @@ impl Served<'_> {
 
 pub(super) fn models(files: &Files) -> Vec<Model> {
     let mut models = Vec::new();
-    for_each(files, |served| models.push(served.model()));
+    let bytes: usize = sources(files)
+        .iter()
+        .map(|(_, blob)| blob.bytes().len())
+        .sum();
+    let mut room = limits::MODEL_BYTES + 8 * bytes;
+    for_each(files, |served| models.push(served.model(&mut room)));
     models
 }
 
 /// The objects that one version of a custom resource accepts. CEL rules are not run.
 pub(super) struct Resource {
     json: Value,
-    compiled: Schema,
+    /// Or the first fault of the schema.
+    compiled: Result<Schema, Violation>,
 }
 
-impl Resource {
-    pub(super) fn load(files: &Files, id: &str) -> Option<Self> {
-        let mut found = None;
-        for_each(files, |served| {
-            if served.id == id {
-                found = Some(served.schema());
-            }
-        });
-        let mut json = found?;
+/// The schemas of some of a chart's custom resources, which are compiled one by one.
+pub(super) struct Resources {
+    by_id: HashMap<String, Value>,
+    patterns: Patterns,
+}
+
+impl Resources {
+    pub(super) fn read(files: &Files, ids: &[&str]) -> Self {
+        let (wanted, mut by_id) = (HashSet::<&&str>::from_iter(ids), HashMap::new());
+        if !wanted.is_empty() {
+            for_each(files, |served| {
+                if wanted.contains(&served.id.as_str()) {
+                    by_id.insert(served.id.clone(), served.schema());
+                }
+            });
+        }
+        let patterns = Patterns::default();
+        Self { by_id, patterns }
+    }
+
+    pub(super) fn take(&mut self, id: &str) -> Option<Resource> {
+        let mut json = self.by_id.remove(id)?;
         json["$schema"] = json!("http://json-schema.org/draft-04/schema#");
-        let compiled = Schema::compile(&json, Draft::Draft4).ok()?;
-        Some(Self { json, compiled })
+        let compiled = match Schema::compile_with(&json, Draft::Draft4, &mut self.patterns) {
+            Ok(schema) => Ok(schema),
+            Err(faults) => Err(faults.into_iter().next()?),
+        };
+        Some(Resource { json, compiled })
     }
 }
 
@@ -191,6 +232,16 @@ impl Contract for Resource {
     }
 
     fn rejections(&self, given: &Value) -> Vec<Violation> {
-        self.compiled.violations(&self.merged(given))
+        match &self.compiled {
+            Ok(schema) => schema.violations(&self.merged(given)),
+            Err(fault) => vec![fault.unusable()],
+        }
+    }
+
+    fn defect(&self) -> Option<Violation> {
+        self.compiled
+            .as_ref()
+            .map_or_else(Some, Schema::excess)
+            .cloned()
     }
 }

@@ -5,6 +5,7 @@ mod coalesce;
 mod comments;
 mod contract;
 mod crds;
+mod defaults;
 mod docs;
 mod ignore;
 mod imported;
@@ -17,15 +18,16 @@ mod review;
 mod schema;
 mod surface;
 mod templates;
+mod undeclared;
 mod values;
 
 pub(crate) use imported::{IMPORT_NOTE, Imported, read_vendored};
-use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use self::{chart::ChartReader, schema::ValuesSchema};
-use super::{Example, Format, ImageUse, Memo, Package, Resolver, Subject, Surface};
+use super::{Contracts, Example, Format, ImageUse, Memo, Package, Resolver, Subject, Surface};
 use crate::{
-    domain::{Files, Finding, Kind, Metadata, Name, VersionId, limits},
+    domain::{Files, Finding, Kind, Metadata, Name, VersionId},
     history::Folder,
     model::{Contract, Model, PARAMETERS},
     syntax::{read_yaml, yaml::Dialect},
@@ -56,7 +58,12 @@ impl Format for Helm {
     }
 
     fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
-        [review::review(subject), docs::review(subject)].concat()
+        [
+            review::review(subject),
+            docs::review(subject),
+            crds::unreadable(subject.files),
+        ]
+        .concat()
     }
 
     fn check_passed_values(
@@ -97,37 +104,57 @@ impl Format for Helm {
     }
 
     fn models(&self, _: &Name, files: &Files) -> Vec<Model> {
-        let own = model::Values::read(files).map(|values| values.model());
-        own.into_iter().chain(crds::models(files)).collect()
+        [model::of(files)]
+            .into_iter()
+            .chain(crds::models(files))
+            .collect()
     }
 
     fn model_for_typos(&self, _: &Name, files: &Files, id: &str) -> Option<Model> {
         match id {
-            PARAMETERS => Some(model::Values::read(files)?.model()),
+            PARAMETERS => Some(model::of(files)),
             _ => crds::models(files).into_iter().find(|it| it.id == id),
         }
     }
 
-    fn contract(&self, _: &Name, files: &Files, model: Option<&str>) -> Option<Box<dyn Contract>> {
+    fn contract(
+        &self,
+        name: &Name,
+        files: &Files,
+        model: Option<&str>,
+    ) -> Option<Box<dyn Contract>> {
         match model.filter(|id| *id != PARAMETERS) {
-            Some(id) => Some(Box::new(crds::Resource::load(files, id)?)),
+            Some(id) => self.contracts(name, files, &[id])(id),
             None => Some(Box::new(coalesce::Chart::load(files)?)),
         }
     }
 
-    fn limit_on_contract(&self, files: &Files) -> Option<String> {
-        let limit = limits::size(limits::MERGED_VALUES_BYTES);
-        (coalesce::Chart::read(files)?.is_too_heavy()).then(|| {
-            format!("its defaults and its subcharts', counted for each alias, are over the limit of {limit}")
-        })
+    fn contracts<'a>(&'a self, _: &'a Name, files: &'a Files, ids: &[&str]) -> Contracts<'a> {
+        let mut resources = crds::Resources::read(files, ids);
+        Box::new(move |id| Some(Box::new(resources.take(id)?)))
     }
 
-    fn schema(&self, _: &Name, files: &Files) -> Value {
-        match ValuesSchema::of(files) {
+    fn limit_on_contract(&self, files: &Files) -> Option<String> {
+        coalesce::Chart::read(files)
+            .err()
+            .map(|why| why.to_string())
+    }
+
+    fn schema(&self, _: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
+        to_raw_value(&match ValuesSchema::of(files) {
             Some(schema) => schema.bundled,
             None => model::open_schema(files),
-        }
+        })
     }
+}
+
+/// The name and the version that a chart's manifest gives, if a registry could have them.
+pub(crate) fn chart_id(files: &Files) -> Option<VersionId> {
+    let manifest = manifest::Manifest::read(files, None, &mut Vec::new())?;
+    Some(VersionId::new(
+        &manifest.name.parse().ok()?,
+        &manifest.version,
+    ))
 }
 
 fn is_library(metadata: &Metadata) -> bool {

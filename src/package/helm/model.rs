@@ -22,7 +22,7 @@ pub(super) struct Values<'a> {
 impl<'a> Values<'a> {
     pub(super) fn read(files: &'a Files) -> Option<Self> {
         let bytes = values::bytes(files);
-        let defaults = values::read(bytes).ok()?;
+        let defaults = values::defaults(files)?;
         Some(Self {
             comments: Comments::read(text::decode(bytes).ok()?, &defaults),
             defaults,
@@ -45,22 +45,26 @@ impl<'a> Values<'a> {
         };
         sources.build()
     }
+}
 
-    pub(super) fn model(&self) -> Model {
-        let built = self.build();
-        let mut paths = [VALUES, SCHEMA].into_iter();
-        let path = paths.find(|path| self.files.contains_key(*path));
-        Model {
-            id: PARAMETERS.to_owned(),
-            name: "Values".to_owned(),
-            description: built.description,
-            source: path.map(|path| Place {
-                path: path.to_owned(),
-                line: 1,
-            }),
-            parameters: built.parameters,
-            ..Model::default()
-        }
+/// The model of an admitted chart's values. Defaults that are over the limit give no parameters.
+pub(super) fn of(files: &Files) -> Model {
+    let built = Values::read(files).map(|it| it.build());
+    let truncated = built.as_ref().is_none_or(|it| it.is_truncated);
+    let built = built.unwrap_or_default();
+    let mut paths = [VALUES, SCHEMA].into_iter();
+    let path = paths.find(|path| files.contains_key(*path));
+    Model {
+        id: PARAMETERS.to_owned(),
+        name: "Values".to_owned(),
+        description: built.description,
+        source: path.map(|path| Place {
+            path: path.to_owned(),
+            line: 1,
+        }),
+        parameters: built.parameters,
+        truncated,
+        ..Model::default()
     }
 }
 

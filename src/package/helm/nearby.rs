@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
-    comments::{Line, describe, typed},
+    comments::{Line, Opening, describe, typed},
     prose::{self, Run, indent},
 };
 use crate::{
@@ -30,7 +30,7 @@ struct Reader<'a> {
     seen: HashSet<u32>,
 }
 
-impl<'a> Reader<'a> {
+impl Reader<'_> {
     fn below(&mut self, pointer: &str, value: &Value) -> Note {
         let mut parent = Note::default();
         for (key, value) in value.as_object().into_iter().flatten() {
@@ -44,7 +44,9 @@ impl<'a> Reader<'a> {
             }
             note.line = at.line;
             note.below = self.below(&pointer, value).below;
-            parent.below.insert(key.clone(), note);
+            if !note.is_empty() {
+                parent.below.insert(key.clone(), note);
+            }
         }
         parent
     }
@@ -79,27 +81,20 @@ impl<'a> Reader<'a> {
         block.retain(|it| !it.starts_with("yaml-language-server:") && !it.starts_with("renovate:"));
 
         let mut note = Note::default();
-        let marker = |it: &'a str| {
-            it.trim_start()
-                .strip_prefix("--")
-                .filter(|it| !it.starts_with('-'))
-        };
-        let marked = block
-            .iter()
-            .rposition(|it| marker(it).is_some_and(|it| it.is_empty() || it.starts_with(' ')));
+        let marked = block.iter().rposition(|it| marked_text(it).is_some());
         if let Some(start) = marked {
-            describe(&mut note, None, &block[..start], key, None);
+            describe(&mut note, Opening::Plain, &block[..start], key, None);
             note.examples.clear();
-            let first = typed(marker(block[start]).unwrap_or("").trim(), &mut note);
+            let first = typed(marked_text(block[start]).unwrap_or(""), &mut note);
             describe(
                 &mut note,
-                Some(first),
+                Opening::Marked(first),
                 &block[start + 1..],
                 key,
                 Some(value),
             );
         } else {
-            describe(&mut note, None, &block, key, Some(value));
+            describe(&mut note, Opening::Plain, &block, key, Some(value));
         }
         let after = self.after(index, key, value, &mut note);
         if note.description.is_empty() {
@@ -143,8 +138,17 @@ impl<'a> Reader<'a> {
         note.examples.retain(|it| !is_blank(it));
         let taken = self.lines[index + 1..].iter_mut().take(count + words.len());
         taken.for_each(|it| it.is_taken = true);
+        // From a marker on, the text is about a key that is commented out.
+        let marker = words.iter().position(|it| marked_text(it).is_some());
+        words.truncate(marker.filter(|_| count > 0).unwrap_or(usize::MAX));
         prose::text(&words, count > 0)
     }
+}
+
+/// What follows helm-docs' `--`, if `comment` starts with it.
+fn marked_text(comment: &str) -> Option<&str> {
+    let rest = comment.trim_start().strip_prefix("--")?;
+    (rest.is_empty() || rest.starts_with(' ')).then(|| rest.trim())
 }
 
 /// The prose at the end of a key's line.

@@ -5,36 +5,71 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
-    coalesce::{Breach, Chart},
+    coalesce::Chart,
+    defaults::Unmerged,
+    manifest::CHART,
     values::{self, VALUES},
 };
 use crate::{
     domain::{Files, Finding, Rule},
+    model::Contract,
     package::gaps::is_left_to_user,
     syntax::document,
 };
 
 pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
-    let Some(chart) = Chart::load(files).filter(|chart| !chart.subcharts.is_empty()) else {
-        return Vec::new();
+    let too_costly = |why: String, help: &str| {
+        let path = if files.contains_key(VALUES) {
+            VALUES
+        } else {
+            CHART
+        };
+        let message = format!("no values can be checked against this chart: {why}");
+        vec![Finding::new(Rule::TooCostly, path, message, help)]
     };
+    let chart = match Chart::read(files) {
+        Ok(chart) => chart,
+        Err(Unmerged::NotAdmitted) => return Vec::new(),
+        Err(excess) => {
+            return too_costly(
+                excess.to_string(),
+                "move large data to files of its own, or split the chart",
+            );
+        }
+    };
+    // Admission has reported the chart's own schema.
+    let is_reported = chart
+        .schema
+        .as_ref()
+        .is_some_and(|it| it.compiled.excess().is_some());
+    if is_reported || chart.subcharts.is_empty() {
+        return Vec::new();
+    }
+    if let Some(excess) = chart.defect() {
+        return too_costly(excess.message, &excess.help);
+    }
     // What is wrong with a subchart by itself is not for the author of its parent to mend.
     let mut known = HashSet::new();
     for (declared, subchart) in &chart.subcharts {
         let alone = subchart.merge(&Value::Null);
         let faults = alone.breaches().into_iter().map(|it| it.violation);
-        let faults = faults.filter(|it| !is_left_to_user(it, &alone.values));
-        known.extend(
-            faults.map(|it| (document::push("", declared.key()) + &it.pointer, it.message)),
-        );
+        for fault in faults.filter(|it| !is_left_to_user(it, &alone.values)) {
+            let value = alone.values.pointer(&fault.pointer).cloned();
+            known.insert((document::push("", declared.key()) + &fault.pointer, value));
+        }
     }
     let mut findings = Vec::new();
-    let examples = examples
-        .iter()
-        .map(|(path, blob)| (path.as_str(), Some(blob)));
-    for (path, blob) in [(VALUES, files.get(VALUES))].into_iter().chain(examples) {
-        let Ok(file) = values::read(blob.map_or(&[], |blob| blob.bytes())) else {
-            continue;
+    let defaults = values::defaults(files).map(|it| Ok((VALUES, it)));
+    for file in defaults
+        .into_iter()
+        .chain(values::read_examples(examples, chart.weight.values))
+    {
+        let (path, file) = match file {
+            Ok(read) => read,
+            Err(excess) => {
+                findings.push(*excess);
+                break;
+            }
         };
         let is_example = path != VALUES;
         let merged = chart.merge(if is_example {
@@ -42,46 +77,29 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
         } else {
             &Value::Null
         });
-        for Breach {
-            chart,
-            mut violation,
-        } in merged.breaches()
-        {
-            let key = (violation.pointer.clone(), violation.message.clone());
+        let mut reported = Vec::new();
+        for breach in merged.breaches() {
+            let pointer = &breach.violation.pointer;
+            let key = (pointer.clone(), merged.values.pointer(pointer).cloned());
             let is_excused = match is_example {
                 // Helm 4 drops a default that is null.
-                true => {
-                    merged.values.pointer(&key.0) == Some(&Value::Null)
-                        && file.value.pointer(&key.0).is_none()
-                }
-                false => is_left_to_user(&violation, &merged.values),
+                true => key.1 == Some(Value::Null) && file.value.pointer(pointer).is_none(),
+                false => is_left_to_user(&breach.violation, &merged.values),
             };
-            if chart.is_empty() || is_excused || known.contains(&key) {
+            if breach.chart.is_empty() || is_excused || known.contains(&key) {
                 continue;
             }
-            known.extend((!is_example).then_some(key));
-            violation.message = format!(
-                "for the subchart `{}`, {}",
-                document::dotted_keys(&chart),
-                violation.message
-            );
-            if let Some(global) = violation
-                .pointer
-                .strip_prefix(&chart)
-                .filter(|rest| rest.starts_with("/global/") && file.value.pointer(rest).is_some())
-            {
-                violation.pointer = global.to_owned();
-            }
-            findings.push(match blob {
-                Some(_) => violation.finding(Rule::DependencyValuesInvalid, path, &file),
-                None => Finding::new(
-                    Rule::DependencyValuesInvalid,
-                    "",
-                    violation.message,
-                    violation.help,
-                ),
+            reported.extend((!is_example).then_some(key));
+            let subchart = document::dotted_keys(&breach.chart);
+            let mut violation = breach.as_written_in(&file.value);
+            violation.message = format!("for the subchart `{subchart}`, {}", violation.message);
+            let rule = Rule::DependencyValuesInvalid;
+            findings.push(match is_example || files.contains_key(VALUES) {
+                true => violation.finding(rule, path, &file),
+                false => Finding::new(rule, "", violation.message, violation.help),
             });
         }
+        known.extend(reported);
     }
     findings
 }

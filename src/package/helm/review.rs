@@ -1,20 +1,17 @@
 //! The quality rules that read one chart's own files.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::{
     coalesce::Chart,
     manifest::{self, CHART},
-    schema::{SCHEMA, ValuesSchema, read_json},
-    templates,
+    schema::{SCHEMA, read_json},
     values::{self, VALUES},
 };
 use crate::{
     domain::{Files, Finding, Rule, files},
-    package::{ImageUse, Subject, closed, ignored, images},
-    syntax::{document::Document, gotemplate},
+    package::{ImageUse, Subject, ignored, images},
+    syntax::document::Document,
 };
 
 pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
@@ -43,7 +40,7 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
             format!("add {SCHEMA}"),
         ));
     }
-    findings.extend(undeclared(subject));
+    findings.extend(super::undeclared::review(subject));
     let names = [VALUES, SCHEMA, "templates", "charts", "crds"];
     findings.extend(ignored::files(
         files,
@@ -56,74 +53,7 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
 }
 
 fn defaults(files: &Files) -> Option<Document> {
-    values::read(files.get(VALUES)?.bytes()).ok()
-}
-
-fn undeclared(
-    Subject {
-        files, metadata, ..
-    }: Subject<'_>,
-) -> Vec<Finding> {
-    let Some(ValuesSchema { bundled, draft, .. }) = ValuesSchema::of(files) else {
-        return Vec::new();
-    };
-
-    let is_helms =
-        |key: &String| key == "global" || metadata.dependencies.iter().any(|one| one.key() == key);
-    let mut found = Vec::new();
-    for (path, blob) in templates::all(files, metadata) {
-        let uses = gotemplate::parse(blob.bytes())
-            .map(|it| it.value_uses())
-            .unwrap_or_default();
-        let mut seen = BTreeSet::new();
-        for one in uses
-            .iter()
-            .filter(|it| it.certain && !it.path.first().is_some_and(is_helms))
-        {
-            let key = closed::undeclared(&bundled, draft, &one.path)
-                .filter(|key| seen.insert(key.path.clone()));
-            found.extend(key.map(|key| (key.finding(path, SCHEMA).at(one.at), one.path.clone())));
-        }
-    }
-    if !found.is_empty() {
-        let set = set_by_templates(files, found.iter().map(|(_, path)| path));
-        found.retain(|(_, path)| !set.contains(path));
-    }
-    found.into_iter().map(|(finding, _)| finding).collect()
-}
-
-/// Those of `paths` that some template writes to, a subchart's helpers included.
-///
-/// A file that writes to a path makes its own reads of it uncertain, so each is made to read them.
-fn set_by_templates<'a>(
-    files: &Files,
-    paths: impl Iterator<Item = &'a Vec<String>>,
-) -> BTreeSet<Vec<String>> {
-    let read = |path: &Vec<String>| {
-        let keys: String = path
-            .iter()
-            .map(|key| format!(" {}", Value::from(key.as_str())))
-            .collect();
-        format!("{{{{ index $.Values{keys} }}}}")
-    };
-    let reads: String = BTreeSet::from_iter(paths).into_iter().map(read).collect();
-    let mut set = BTreeSet::new();
-    for (_, blob) in files
-        .iter()
-        .filter(|(path, _)| path.split('/').any(|step| step == "templates"))
-    {
-        let source = [&blob.bytes()[..], b"\n", reads.as_bytes()].concat();
-        let uses = gotemplate::parse(&source)
-            .map(|it| it.value_uses())
-            .unwrap_or_default();
-        let last = uses.last().map(|it| it.at.line);
-        set.extend(
-            uses.into_iter()
-                .filter(|it| Some(it.at.line) == last && !it.certain)
-                .map(|it| it.path),
-        );
-    }
-    set
+    values::defaults(files).filter(|_| files.contains_key(VALUES))
 }
 
 /// The images that the defaults name, for the chart and for its enabled subcharts.

@@ -1,5 +1,7 @@
 //! `values.schema.json`.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::{
@@ -8,7 +10,7 @@ use crate::{
         SyntaxError,
         document::Document,
         json,
-        schema::{self, Draft, RefKind, RefNote, Schema, ViolationKind},
+        schema::{self, Draft, Patterns, RefKind, RefNote, Schema, ViolationKind},
         text,
     },
 };
@@ -20,6 +22,8 @@ pub(super) struct ValuesSchema {
     pub(super) bundled: Value,
     pub(super) draft: Draft,
     pub(super) compiled: Schema,
+    /// Those that it refers to.
+    pub(super) urls: BTreeSet<String>,
 }
 
 pub(super) fn read_json(bytes: &[u8]) -> Result<Document, SyntaxError> {
@@ -29,11 +33,15 @@ pub(super) fn read_json(bytes: &[u8]) -> Result<Document, SyntaxError> {
 impl ValuesSchema {
     /// The chart's schema, if it has one that can be used.
     pub(super) fn of(files: &Files) -> Option<Self> {
-        Self::check(files, &mut Vec::new())
+        Self::check(files, &mut Patterns::default(), &mut Vec::new())
     }
 
     /// As [`Self::of`], and adds what is wrong with the schema to `findings`.
-    pub(super) fn check(files: &Files, findings: &mut Vec<Finding>) -> Option<Self> {
+    pub(super) fn check(
+        files: &Files,
+        patterns: &mut Patterns,
+        findings: &mut Vec<Finding>,
+    ) -> Option<Self> {
         let document = read_json(files.get(SCHEMA)?.bytes())
             .map_err(|error| findings.push(error.finding(Rule::SchemaInvalid, SCHEMA)))
             .ok()?;
@@ -47,11 +55,15 @@ impl ValuesSchema {
         );
 
         let draft = schema::draft_of(&document.value, Draft::Draft202012);
-        let compiled = Schema::compile(&bundled.schema, draft).map_err(|violations| {
-            let found = violations.into_iter();
-            findings.extend(found.map(|one| one.finding(Rule::SchemaInvalid, SCHEMA, &document)));
-        });
+        let compiled =
+            Schema::compile_with(&bundled.schema, draft, patterns).map_err(|violations| {
+                let found = violations.into_iter();
+                findings
+                    .extend(found.map(|one| one.finding(Rule::SchemaInvalid, SCHEMA, &document)));
+            });
         let compiled = compiled.ok()?;
+        let excess = compiled.excess().cloned();
+        findings.extend(excess.map(|it| it.finding(Rule::TooCostly, SCHEMA, &document)));
         let violations = compiled.violations(&json!({"global": {}}));
         if violations
             .iter()
@@ -63,6 +75,7 @@ impl ValuesSchema {
             findings.push(finding.at(document.position("/additionalProperties")));
         }
         Some(Self {
+            urls: bundled.urls(),
             bundled: bundled.schema,
             draft,
             compiled,

@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
-    let defaults = values::read(values::bytes(files));
+    let defaults = values::defaults(files);
     let mut surface = Surface {
         is_library: super::is_library(metadata),
         ..Surface::default()
@@ -81,7 +81,7 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
         path: vec![key],
         whole: true,
     }));
-    if let Ok(defaults) = defaults {
+    if let Some(defaults) = defaults {
         reads_in_text(&defaults.value, &mut surface);
         surface.defaults = Some(defaults.value);
     }

@@ -31,14 +31,20 @@ pub(super) fn of(module: &Module<'_>, model: Option<&str>) -> Option<Box<dyn Con
             .filter(is_meant);
         meant.next().filter(|_| meant.next().is_none())
     })?;
+    let (json, excess) = schema::rooted(module, item);
+    let defect = excess.or_else(|| module.unreadable.clone());
     Some(Box::new(Instances {
-        json: schema::rooted(module, item),
+        json,
+        defect: defect
+            .map(|it| Violation::other("", format!("{}: {}", it.place(), it.message), &it.help)),
         compiled: OnceLock::new(),
     }))
 }
 
 struct Instances {
     json: Value,
+    /// What may have kept attributes out of `json`.
+    defect: Option<Violation>,
     /// Most contracts are only compared, and compiling is the dear part.
     compiled: OnceLock<Result<Schema, Vec<Violation>>>,
 }
@@ -66,21 +72,17 @@ impl Contract for Instances {
     }
 
     fn rejections(&self, given: &Value) -> Vec<Violation> {
-        match self
-            .compiled
-            .get_or_init(|| Schema::compile(&self.json, Draft::Draft202012))
-        {
-            Ok(schema) => schema.violations(&self.merged(given)),
-            Err(faults) => (faults.iter())
-                .map(|it| {
-                    Violation::other(
-                        "",
-                        format!("the schema can't be used: {}", it.message),
-                        &it.help,
-                    )
-                })
-                .collect(),
+        if let Some(defect) = &self.defect {
+            return vec![defect.unusable()];
         }
+        match (self.compiled).get_or_init(|| Schema::compile(&self.json, Draft::Draft202012)) {
+            Ok(schema) => schema.violations(&self.merged(given)),
+            Err(faults) => faults.iter().map(Violation::unusable).collect(),
+        }
+    }
+
+    fn defect(&self) -> Option<Violation> {
+        self.defect.clone()
     }
 }
 

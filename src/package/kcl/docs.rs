@@ -58,7 +58,7 @@ pub(super) fn check(module: &Module<'_>) -> Vec<Finding> {
             ));
         }
     }
-    [stale, wrong, missing].concat()
+    [stale, wrong, missing, Vec::from_iter(module.excess())].concat()
 }
 
 fn finding(rule: Rule, item: &Item<'_>, line: u32, message: String, help: &str) -> Finding {

@@ -13,11 +13,13 @@ mod scope;
 mod tests;
 mod unread;
 
+use std::cell::LazyCell;
+
 pub(crate) use manifest::dependency;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use self::module::Module;
-use super::{Format, Memo, Package, Subject};
+use super::{Contracts, Format, Memo, Package, Subject};
 use crate::{
     domain::{Files, Finding, Kind, Name, VersionId},
     history::Folder,
@@ -78,14 +80,12 @@ impl Format for Kcl {
         contract::of(&Module::read(files), model)
     }
 
-    fn contracts(&self, _: &Name, files: &Files, ids: &[&str]) -> Vec<Option<Box<dyn Contract>>> {
-        let module = Module::read(files);
-        ids.iter()
-            .map(|id| contract::of(&module, Some(id)))
-            .collect()
+    fn contracts<'a>(&'a self, _: &'a Name, files: &'a Files, _: &[&str]) -> Contracts<'a> {
+        let module = LazyCell::new(|| Module::read(files));
+        Box::new(move |id| contract::of(&module, Some(id)))
     }
 
-    fn schema(&self, _: &Name, files: &Files) -> Value {
+    fn schema(&self, _: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
         schema::whole(&Module::read(files))
     }
 }

@@ -58,6 +58,7 @@ fn model(module: &Module<'_>, item: &Item<'_>) -> Model {
         deprecated: declaration.deprecated.clone(),
         source: place(item, declaration.line),
         parameters,
+        truncated: item.is_over_limit(),
     }
 }
 

@@ -7,17 +7,12 @@ use super::{
     scope::{Scopes, Target, folder_of},
 };
 use crate::{
-    domain::{Files, files},
+    domain::{Files, Finding, Position, Rule, files, limits, shorten},
     syntax::{
         kcl::{self, Declaration},
         text,
     },
 };
-
-/// How many schemas one may inherit from or mix in, at any depth.
-const MOST_ANCESTORS: usize = 64;
-/// Inheritance copies attributes. This bounds the source that is copied in one version.
-const MOST_INHERITED_BYTES: usize = 32 << 20;
 
 pub(super) struct Module<'a> {
     /// In the order of their files' paths.
@@ -25,6 +20,8 @@ pub(super) struct Module<'a> {
     by_id: HashMap<String, usize>,
     /// For each file, by the name that it uses.
     imports: Vec<HashMap<String, Package>>,
+    /// The first file that is not text, so that what it declares is unknown.
+    pub(super) unreadable: Option<Finding>,
 }
 
 pub(super) struct Item<'a> {
@@ -35,12 +32,53 @@ pub(super) struct Item<'a> {
     lineage: Vec<usize>,
     /// Whether all that it inherits is known.
     pub(super) is_complete: bool,
+    /// The limit that kept some of its ancestors from being followed.
+    excess: Option<Excess>,
     file: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Excess {
+    Ancestors,
+    Bytes,
+}
+
+/// The ancestors of one item, as far as they have been followed.
+#[derive(Default)]
+struct Trace {
+    seen: HashSet<usize>,
+    lineage: Vec<usize>,
+    excess: Option<Excess>,
 }
 
 impl Item<'_> {
     pub(super) fn is_public(&self) -> bool {
         !self.declaration.name.starts_with('_')
+    }
+
+    /// The finding for an item that inherits more than a limit allows.
+    pub(super) fn excess(&self) -> Option<Finding> {
+        let name = shorten(&self.id, 200);
+        let message = match self.excess? {
+            Excess::Ancestors => format!(
+                "`{name}` inherits from more than the limit of {} schemas",
+                limits::KCL_ANCESTORS
+            ),
+            Excess::Bytes => format!(
+                "with `{name}`, the schemas inherit more than the limit of {} of source",
+                limits::size(limits::KCL_INHERITED_BYTES)
+            ),
+        };
+        let line = self.declaration.line;
+        let help = "inherit from fewer schemas";
+        Some(
+            Finding::new(Rule::TooCostly, self.path, message, help)
+                .at(Position { line, column: 1 }),
+        )
+    }
+
+    pub(super) fn is_over_limit(&self) -> bool {
+        self.excess.is_some()
     }
 }
 
@@ -72,10 +110,19 @@ impl<'a> Module<'a> {
             items: Vec::new(),
             by_id: HashMap::new(),
             imports: Vec::new(),
+            unreadable: None,
         };
         let is_source = |path: &str| path.ends_with(".k") && !path.ends_with("_test.k");
         for (path, blob) in files.iter().filter(|(path, _)| is_source(path)) {
-            let file = kcl::parse(text::decode(blob.bytes()).unwrap_or_default());
+            let file = match text::decode(blob.bytes()) {
+                Ok(code) => kcl::parse(code),
+                Err(error) => {
+                    module
+                        .unreadable
+                        .get_or_insert(error.finding(Rule::FileIgnored, path));
+                    continue;
+                }
+            };
             for declaration in file.declarations {
                 let id = id(folder_of(path), &declaration.name);
                 let next = module.items.len();
@@ -86,6 +133,7 @@ impl<'a> Module<'a> {
                         declaration,
                         lineage: vec![next],
                         is_complete: false,
+                        excess: None,
                         file: module.imports.len(),
                     });
                 }
@@ -99,30 +147,38 @@ impl<'a> Module<'a> {
         module
     }
 
+    /// An item that is over a limit is left with only what it declares itself.
     fn inherit(&mut self) {
-        let mut budget = MOST_INHERITED_BYTES;
+        let mut budget = limits::KCL_INHERITED_BYTES;
         for index in 0..self.items.len() {
-            let mut lineage = Vec::new();
-            let is_complete = self.trace(index, &mut HashSet::new(), &mut lineage);
-            let ancestors = lineage.iter().filter(|&&it| it != index);
-            let size = ancestors.map(|&it| self.items[it].declaration.size).sum();
-            if let Some(left) = budget.checked_sub(size) {
-                budget = left;
-                (self.items[index].lineage, self.items[index].is_complete) = (lineage, is_complete);
+            let mut trace = Trace::default();
+            let is_complete = self.trace(index, &mut trace);
+            let ancestors = trace.lineage.iter().filter(|&&it| it != index);
+            let size: usize = ancestors.map(|&it| self.items[it].declaration.size).sum();
+            let item = &mut self.items[index];
+            item.excess = trace.excess.or((size > budget).then_some(Excess::Bytes));
+            if item.excess.is_none() {
+                budget -= size;
+                (item.lineage, item.is_complete) = (trace.lineage, is_complete);
             }
         }
     }
 
-    /// Adds an item's base, the item and its mixins to `lineage`, and tells whether all were found.
-    fn trace(&self, index: usize, seen: &mut HashSet<usize>, lineage: &mut Vec<usize>) -> bool {
-        if seen.len() > MOST_ANCESTORS || !seen.insert(index) {
-            return seen.contains(&index);
+    /// Adds an item's base, the item and its mixins to `trace`, and tells whether all were found.
+    fn trace(&self, index: usize, trace: &mut Trace) -> bool {
+        if trace.seen.contains(&index) {
+            return true;
         }
         let item = &self.items[index];
+        if trace.seen.len().max(item.declaration.mixins.len()) > limits::KCL_ANCESTORS {
+            trace.excess = Some(Excess::Ancestors);
+            return false;
+        }
+        trace.seen.insert(index);
         let aliased = item.declaration.aliased.as_ref().map(|it| it.text);
-        let mut follow = |name: &str, lineage: &mut Vec<usize>| {
+        let follow = |name: &str, trace: &mut Trace| {
             let found = self.position(item, name);
-            found.is_some_and(|found| self.trace(found, seen, lineage))
+            found.is_some_and(|found| self.trace(found, trace))
         };
         // A schema can inherit through an alias, but an alias has no attributes of its own.
         let base = item
@@ -130,12 +186,22 @@ impl<'a> Module<'a> {
             .base
             .as_deref()
             .or(aliased.filter(|it| it.len() < 256));
-        let mut is_complete = base.is_none_or(|base| follow(base, lineage));
-        lineage.push(index);
-        for mixin in item.declaration.mixins.iter().take(MOST_ANCESTORS) {
-            is_complete &= follow(mixin, lineage);
+        let mut is_complete = base.is_none_or(|base| follow(base, trace));
+        trace.lineage.push(index);
+        for mixin in &item.declaration.mixins {
+            is_complete &= follow(mixin, trace);
         }
-        is_complete && item.declaration.mixins.len() <= MOST_ANCESTORS
+        is_complete
+    }
+
+    /// One finding for all items that are over a limit, at the first of them.
+    pub(super) fn excess(&self) -> Option<Finding> {
+        let mut over = self.items.iter().filter(|it| it.is_over_limit());
+        let mut finding = over.next()?.excess()?;
+        if let more @ 1.. = over.count() {
+            finding.message += &format!(", and {more} more are over a limit");
+        }
+        Some(finding)
     }
 
     pub(super) fn lineage(&self, item: &Item<'_>) -> impl DoubleEndedIterator<Item = &Item<'a>> {

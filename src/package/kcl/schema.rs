@@ -2,29 +2,53 @@
 
 use std::{collections::HashSet, fmt::Write};
 
-use serde_json::{Map, Value, json};
+use serde::{Serialize, Serializer};
+use serde_json::{
+    Value, json,
+    value::{RawValue, to_raw_value},
+};
 
 use super::{
     fields::{Field, Fields},
     module::{Item, Module},
 };
-use crate::syntax::kcl::{self, Type};
+use crate::{
+    domain::Finding,
+    syntax::kcl::{self, Type},
+};
 
 const DRAFT: &str = "https://json-schema.org/draft/2020-12/schema";
 
-/// Every public schema and alias under `$defs`.
-pub(super) fn whole(module: &Module<'_>) -> Value {
-    let public = module.items.iter().filter(|item| item.is_public());
-    let mut schema = json!({"$schema": DRAFT, "type": "object"});
-    schema["$defs"] = definitions(module, public.collect());
-    schema
+/// Every public schema and alias under `$defs`. A module can have so many that each is written
+/// and dropped before the next is made.
+pub(super) fn whole(module: &Module<'_>) -> serde_json::Result<Box<RawValue>> {
+    #[derive(Serialize)]
+    struct Whole<'m> {
+        #[serde(rename = "$schema")]
+        draft: &'static str,
+        #[serde(rename = "type")]
+        kind: &'static str,
+        #[serde(rename = "$defs", serialize_with = "write_public")]
+        module: &'m Module<'m>,
+    }
+    fn write_public<S: Serializer>(module: &&Module<'_>, serializer: S) -> Result<S::Ok, S::Error> {
+        let public = module.items.iter().filter(|item| item.is_public());
+        serializer.collect_map(Writer::new(module, public.collect()))
+    }
+    to_raw_value(&Whole {
+        draft: DRAFT,
+        kind: "object",
+        module,
+    })
 }
 
-/// The schema of one item, with the definitions that it reaches.
-pub(super) fn rooted(module: &Module<'_>, item: &Item<'_>) -> Value {
+/// The schema of one item, with the definitions that it reaches, and the finding for the first of
+/// those that is over a limit.
+pub(super) fn rooted(module: &Module<'_>, item: &Item<'_>) -> (Value, Option<Finding>) {
     let mut schema = json!({"$schema": DRAFT, "$ref": reference(&item.id)});
-    schema["$defs"] = definitions(module, vec![item]);
-    schema
+    let mut writer = Writer::new(module, vec![item]);
+    schema["$defs"] = writer.by_ref().collect();
+    (schema, writer.wanted.iter().find_map(|it| it.excess()))
 }
 
 /// The definition in `root` that `schema` refers to.
@@ -48,33 +72,45 @@ fn key(id: &str) -> String {
     })
 }
 
-fn definitions<'m>(module: &'m Module<'m>, wanted: Vec<&'m Item<'m>>) -> Value {
-    let seen = wanted.iter().map(|item| item.id.as_str()).collect();
-    let mut writer = Writer {
-        module,
-        wanted,
-        seen,
-    };
-    let mut definitions = Map::new();
-    while let Some(&item) = writer.wanted.get(definitions.len()) {
-        definitions.insert(key(&item.id), writer.definition(item));
-    }
-    definitions.into()
-}
-
+/// Gives the key and the definition of each item that is wanted, and of each that those refer to.
 struct Writer<'m> {
     module: &'m Module<'m>,
     wanted: Vec<&'m Item<'m>>,
+    /// How many of them it has given.
+    written: usize,
     seen: HashSet<&'m str>,
 }
 
+impl Iterator for Writer<'_> {
+    type Item = (String, Value);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let item = *self.wanted.get(self.written)?;
+        self.written += 1;
+        Some((key(&item.id), self.definition(item)))
+    }
+}
+
 impl<'m> Writer<'m> {
+    fn new(module: &'m Module<'m>, wanted: Vec<&'m Item<'m>>) -> Self {
+        Self {
+            module,
+            seen: wanted.iter().map(|item| item.id.as_str()).collect(),
+            wanted,
+            written: 0,
+        }
+    }
+
     fn definition(&mut self, item: &'m Item<'m>) -> Value {
         let fields = Fields::of(self.module, item);
         let mut schema = match &item.declaration.aliased {
             Some(aliased) => self.of_type(item, &aliased.parsed),
             None => self.object(item, &fields),
         };
+        if let Some(excess) = item.excess() {
+            schema["$comment"] =
+                format!("{}, so what it inherits is left out", excess.message).into();
+        }
         annotate(
             &mut schema,
             &fields.description,

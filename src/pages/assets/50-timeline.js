@@ -20,3 +20,17 @@
     }
   });
 }
+
+// The server checks only so many versions for breaks at a time. This asks for the rest, as their links would.
+(async () => {
+  for (let link; (link = document.querySelector(".timeline a.unchecked")); ) {
+    const answer = await fetch(link.href).catch(() => null);
+    if (!answer?.ok) return;
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    for (const waiting of document.querySelectorAll(".timeline li:has(a.unchecked)")) {
+      const row = page.getElementById(waiting.id);
+      if (row && !row.querySelector("a.unchecked")) waiting.replaceWith(row);
+    }
+    if (link.isConnected) return;
+  }
+})();

@@ -76,9 +76,12 @@ struct Engine {
     names: RwLock<Vec<Name>>,
     /// Each with the version that it and the type's document were made from.
     outlines: RwLock<HashMap<Name, (Version, Arc<Outline>)>>,
-    /// Each type's document number, and the archive that its document was made from.
-    indexed: Mutex<HashMap<Name, (u64, Option<Digest>)>>,
+    /// Each type's document number, and what its document was made from.
+    indexed: Mutex<HashMap<Name, (u64, Option<Indexed>)>>,
 }
+
+/// A version and its archive. Two versions of a DM template may have the same archive.
+type Indexed = (Version, Digest);
 
 struct Fields {
     number: Field,
@@ -205,9 +208,13 @@ impl Engine {
 
     fn follow(&self, snapshot: &Snapshot) -> Result<()> {
         let mut indexed = self.indexed.lock();
-        let archive_of = |entry: Option<Entry<'_>>| Some(entry?.record.release()?.sha256);
+        let archive_of = |entry: Option<Entry<'_>>| {
+            Some((entry?.version().clone(), entry?.record.release()?.sha256))
+        };
         let stale: Vec<_> = (snapshot.types.values().map(|it| (&it.name, it.latest())))
-            .filter(|(name, latest)| indexed.get(*name).and_then(|it| it.1) != archive_of(*latest))
+            .filter(|(name, latest)| {
+                indexed.get(*name).and_then(|it| it.1.clone()) != archive_of(*latest)
+            })
             .collect();
         if stale.is_empty() {
             return Ok(());
@@ -243,7 +250,10 @@ impl Engine {
         // A type whose archive could not be read is indexed again the next time.
         let damaged = snapshot.archives.damaged();
         for (name, (number, archive)) in written {
-            indexed.insert(name, (number, archive.filter(|it| !damaged.contains(it))));
+            indexed.insert(
+                name,
+                (number, archive.filter(|it| !damaged.contains(&it.1))),
+            );
         }
         let mut outlines = self.outlines.write();
         outlines.retain(|name, _| !gone.contains(&name));

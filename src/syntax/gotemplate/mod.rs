@@ -84,4 +84,9 @@ impl Template<'_> {
     pub(crate) fn value_uses(&self) -> Vec<ValueUse> {
         usage::value_uses(&self.tree, Locator::new(self.source))
     }
+
+    /// The paths below `.Values` at and below which the file may add keys, with `set` or `merge`.
+    pub(crate) fn value_writes(&self) -> HashSet<Vec<String>> {
+        usage::value_writes(&self.tree)
+    }
 }

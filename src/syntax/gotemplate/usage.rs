@@ -17,7 +17,7 @@ const LONGEST_KEY: usize = 128;
 
 const ELEMENT: &str = "*";
 
-pub(super) fn value_uses(tree: &Tree<'_>, mut locator: Locator<'_>) -> Vec<ValueUse> {
+fn walk<'a>(tree: &'a Tree<'a>) -> Walker<'a> {
     let mut walker = Walker {
         dot: Value::Root,
         scope: Scope::new(Value::Root),
@@ -29,9 +29,18 @@ pub(super) fn value_uses(tree: &Tree<'_>, mut locator: Locator<'_>) -> Vec<Value
         (walker.dot, walker.scope) = (Value::Unknown, Scope::new(Value::Unknown));
         walker.nodes(&definition.body);
     }
+    walker
+}
+
+pub(super) fn value_writes(tree: &Tree<'_>) -> HashSet<Vec<String>> {
+    let owned = |path: Vec<&str>| path.into_iter().map(str::to_owned).collect();
+    walk(tree).written.into_iter().map(owned).collect()
+}
+
+pub(super) fn value_uses(tree: &Tree<'_>, mut locator: Locator<'_>) -> Vec<ValueUse> {
     let Walker {
         mut reads, written, ..
-    } = walker;
+    } = walk(tree);
     reads.sort();
     reads.dedup();
     let is_written = |path: &[&str]| (0..=path.len()).any(|end| written.contains(&path[..end]));

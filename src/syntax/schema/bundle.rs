@@ -1,6 +1,6 @@
 //! Makes a schema self-contained, without ever leaving its package.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
@@ -16,6 +16,16 @@ use crate::syntax::document::{push, steps};
 pub(crate) struct Bundled {
     pub(crate) schema: Value,
     pub(crate) notes: Vec<RefNote>,
+}
+
+impl Bundled {
+    /// Each URL that it refers to, once.
+    pub(crate) fn urls(&self) -> BTreeSet<String> {
+        let remote = self.notes.iter().filter(|it| it.kind == RefKind::Remote);
+        remote
+            .map(|it| refs::split(&it.reference).0.to_owned())
+            .collect()
+    }
 }
 
 /// A reference that left its file.

@@ -7,14 +7,16 @@ use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 use std::thread;
 
-use jsonschema::{PatternOptions, PatternSyntax, Registry, ValidationError, Validator};
-use regex::Regex;
+use jsonschema::{
+    PatternCache, PatternOptions, PatternSyntax, Registry, ValidationError, Validator,
+};
 use serde_json::{Value, json};
 
 use super::graph::Graph;
+use super::patterns::{self, Patterns};
 use super::refs::{self, Index, Site, Target, object_at};
 use super::violation::{self, Glossary, MOST};
-use super::{Draft, Violation, declared_draft, describe, meta, pattern};
+use super::{Draft, Violation, declared_draft, meta, pattern};
 use crate::domain::limits::{REGEX_BYTES, STACK_BYTES};
 use crate::syntax::document::{push, steps};
 
@@ -27,7 +29,8 @@ static UUID: LazyLock<Validator> = LazyLock::new(|| format_check("uuid"));
 /// A schema that is ready to check values.
 #[derive(Debug)]
 pub(crate) struct Schema {
-    validator: Validator,
+    /// Or else the limit on patterns that kept it from being built.
+    validator: Result<Validator, Violation>,
     graph: Graph,
     /// The graph's nodes, by their pointer in the validator's copy.
     nodes: HashMap<String, usize>,
@@ -38,17 +41,32 @@ pub(crate) struct Schema {
 impl Schema {
     /// Compiles a self-contained schema. Violations point into `schema`.
     pub(crate) fn compile(schema: &Value, draft: Draft) -> Result<Self, Vec<Violation>> {
-        on_large_stack(|| Self::compile_here(schema, draft)).map_err(|failure| vec![failure])?
+        Self::compile_with(schema, draft, &mut Patterns::default())
     }
 
-    fn compile_here(schema: &Value, draft: Draft) -> Result<Self, Vec<Violation>> {
+    /// As [`Self::compile`], for one of several schemas of a version, which share `patterns`.
+    pub(crate) fn compile_with(
+        schema: &Value,
+        draft: Draft,
+        patterns: &mut Patterns,
+    ) -> Result<Self, Vec<Violation>> {
+        on_large_stack(|| Self::compile_here(schema, draft, patterns))
+            .map_err(|failure| vec![failure])?
+    }
+
+    fn compile_here(
+        schema: &Value,
+        draft: Draft,
+        patterns: &mut Patterns,
+    ) -> Result<Self, Vec<Violation>> {
         let mut index = Index::new(draft);
         let sites = index.scan(schema, "");
         let mut subschemas: Vec<_> = index.schemas().collect();
         subschemas.sort_unstable();
 
         let mut violations = meta::check(schema, draft);
-        let patterns = compile_patterns(schema, &subschemas, &mut violations);
+        let written = patterns::written(schema, &subschemas);
+        let within_limit = patterns.add(&written, &mut violations);
         let mut targets: HashMap<_, Vec<_>> = HashMap::new();
         for site in &sites {
             if let Target::Local(target) = &site.target {
@@ -58,7 +76,7 @@ impl Schema {
                     .push(target.as_str());
             }
         }
-        let graph = Graph::new(schema, &targets, &patterns);
+        let graph = Graph::new(schema, &targets, &patterns.compiled);
         // Like Helm, overlook a broken reference in a definition that nothing uses.
         let used: HashSet<_> = graph.pointers().collect();
         let used_sites = sites
@@ -78,40 +96,59 @@ impl Schema {
         for pointer in subschemas.iter().rev() {
             translate(&mut copy, pointer);
         }
-        let validator =
-            build(&copy, draft).map_err(|error| violation::explain(&copy, [error], &()))?;
+        let validator = match within_limit {
+            Ok(()) => Ok(build(&copy, draft, &patterns.cache)
+                .map_err(|error| violation::explain(&copy, "", [error], &()))?),
+            Err(excess) => Err(excess),
+        };
         Ok(Self {
             validator,
             nodes: graph.pointers().map(translate_pointer).zip(0..).collect(),
-            patterns: patterns
-                .into_keys()
-                .map(|p| (pattern::translate(&p), p))
+            patterns: (written.into_iter())
+                .map(|(text, _)| (pattern::translate(text), text.to_owned()))
                 .collect(),
             graph,
         })
     }
 
+    /// The limit that keeps it from checking any value. The violation points into the schema.
+    pub(crate) fn excess(&self) -> Option<&Violation> {
+        self.validator.as_ref().err()
+    }
+
     pub(crate) fn is_valid(&self, value: &Value) -> bool {
-        self.within_limits(value, || self.validator.is_valid(value))
+        self.within_limits(value, |validator| validator.is_valid(value))
             .unwrap_or(false)
     }
 
     /// What is wrong with `value`; empty exactly when it is valid.
     pub(crate) fn violations(&self, value: &Value) -> Vec<Violation> {
-        let explain = || violation::explain(value, self.validator.iter_errors(value), self);
+        self.violations_at(value, "")
+    }
+
+    /// What is wrong with the part of `root` at `pointer`. Places are named from the top of `root`.
+    pub(crate) fn violations_at(&self, root: &Value, pointer: &str) -> Vec<Violation> {
+        let value = root.pointer(pointer).unwrap_or(&Value::Null);
+        let explain = |validator: &Validator| {
+            violation::explain(root, pointer, validator.iter_errors(value), self)
+        };
         self.within_limits(value, explain)
-            .unwrap_or_else(|failure| vec![failure])
+            .unwrap_or_else(|failure| {
+                let pointer = pointer.to_owned();
+                vec![Violation { pointer, ..failure }]
+            })
     }
 
     fn within_limits<T: Send>(
         &self,
         value: &Value,
-        validate: impl FnOnce() -> T + Send,
+        validate: impl FnOnce(&Validator) -> T + Send,
     ) -> Result<T, Violation> {
+        let validator = self.validator.as_ref().map_err(Violation::unusable)?;
         if self.graph.admit(value)? <= SHALLOW {
-            Ok(validate())
+            Ok(validate(validator))
         } else {
-            on_large_stack(validate)
+            on_large_stack(|| validate(validator))
         }
     }
 }
@@ -150,7 +187,11 @@ impl Glossary for Schema {
 
 /// The copy is reached through a reference, because the validator would check a schema given to
 /// it directly once more, and hold the translated patterns to ECMAScript's syntax.
-fn build(copy: &Value, draft: Draft) -> Result<Validator, ValidationError<'static>> {
+fn build(
+    copy: &Value,
+    draft: Draft,
+    patterns: &PatternCache,
+) -> Result<Validator, ValidationError<'static>> {
     const ADDRESS: &str = "json-schema:///copy";
     let registry = Registry::new()
         .draft(draft)
@@ -162,8 +203,9 @@ fn build(copy: &Value, draft: Draft) -> Result<Validator, ValidationError<'stati
         .with_registry(&registry)
         .with_draft(draft)
         .with_pattern_options(engine.size_limit(REGEX_BYTES))
+        .with_pattern_cache(patterns.clone())
         .should_validate_formats(draft <= Draft::Draft7)
-        .with_format("regex", |text: &str| pattern::compile(text).is_ok())
+        .with_format("regex", |text: &str| pattern::ranges(text).is_ok())
         // Helm knows these two in drafts that predate them.
         .with_format("duration", |text: &str| DURATION.is_valid(&text.into()))
         .with_format("uuid", |text: &str| UUID.is_valid(&text.into()))
@@ -175,42 +217,6 @@ fn format_check(name: &str) -> Validator {
     options
         .build(&json!({"format": name}))
         .expect("a valid schema")
-}
-
-fn compile_patterns(
-    schema: &Value,
-    subschemas: &[&str],
-    violations: &mut Vec<Violation>,
-) -> HashMap<String, Regex> {
-    let mut compiled = HashMap::new();
-    for &pointer in subschemas {
-        let Some(subschema) = schema.pointer(pointer) else {
-            continue;
-        };
-        let own = subschema["pattern"]
-            .as_str()
-            .map(|text| (text, push(pointer, "pattern")));
-        let keys = subschema["patternProperties"]
-            .as_object()
-            .into_iter()
-            .flatten();
-        let keys =
-            keys.map(|(key, _)| (key.as_str(), push(&push(pointer, "patternProperties"), key)));
-        for (text, at) in own.into_iter().chain(keys) {
-            if compiled.contains_key(text) || violations.len() >= MOST {
-                continue;
-            }
-            match pattern::compile(text) {
-                Ok(regex) => _ = compiled.insert(text.to_owned(), regex),
-                Err((reason, help)) => {
-                    let message =
-                        format!("the pattern `{}` is invalid: {reason}", describe::cut(text));
-                    violations.push(Violation::other(&at, message, help));
-                }
-            }
-        }
-    }
-    compiled
 }
 
 fn broken_reference(site: &Site) -> Option<Violation> {

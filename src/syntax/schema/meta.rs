@@ -35,7 +35,7 @@ pub(super) fn check(schema: &Value, draft: Draft) -> Vec<Violation> {
         // Patterns and references have their own checks, which follow Helm more closely.
         let errors = meta.iter_errors(&part);
         let errors = errors.filter(|e| !matches!(e.kind(), ValidationErrorKind::Format { .. }));
-        for mut violation in violation::explain(&part, errors, &()) {
+        for mut violation in violation::explain(&part, "", errors, &()) {
             if let Some(help) = draft_help(&part, &violation.pointer) {
                 help.clone_into(&mut violation.help);
             }

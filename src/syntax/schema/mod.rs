@@ -6,6 +6,7 @@ mod describe;
 mod graph;
 mod meta;
 mod pattern;
+mod patterns;
 mod refs;
 mod targets;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use serde_json::Value;
 pub(crate) use self::bundle::{RefKind, RefNote, bundle};
 pub(crate) use self::compile::Schema;
 pub(crate) use self::pattern::regex;
+pub(crate) use self::patterns::Patterns;
 pub(crate) use self::targets::targets;
 pub(crate) use self::violation::{Violation, ViolationKind};
 

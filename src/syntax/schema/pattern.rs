@@ -1,35 +1,73 @@
 //! Patterns are written for Go's RE2, which differs from the `regex` crate in small ways.
 
+use std::fmt::Display;
+
 use regex::{Regex, RegexBuilder};
+use regex_syntax::{
+    hir::{Class, Hir, HirKind},
+    utf8::Utf8Sequences,
+};
 
 use crate::domain::limits::{self, REGEX_BYTES};
+
+/// What even the shortest pattern counts as, since each has tables of its own.
+const LEAST_RANGES: usize = 100;
+
+/// What is wrong with a pattern, and how to fix that.
+pub(super) type Fault = (String, &'static str);
 
 /// A pattern as the validator reads it. Its `as_str` is in the syntax of the `regex` crate.
 pub(crate) fn regex(pattern: &str) -> Option<Regex> {
     compile(pattern).ok()
 }
 
-/// Compiles an RE2 pattern, or says what is wrong with it and how to fix that.
-pub(super) fn compile(pattern: &str) -> Result<Regex, (String, &'static str)> {
+/// Compiles an RE2 pattern.
+pub(super) fn compile(pattern: &str) -> Result<Regex, Fault> {
     let built = RegexBuilder::new(&translate(pattern))
         .size_limit(REGEX_BYTES)
         .build();
-    built.map_err(|error| {
-        if matches!(error, regex::Error::CompiledTooBig(_)) {
-            let reason = format!(
+    built.map_err(|error| match error {
+        regex::Error::CompiledTooBig(_) => (
+            format!(
                 "it compiles to more than the limit of {}",
                 limits::size(REGEX_BYTES)
-            );
-            return (
-                reason,
-                "use smaller repetition counts, and `maxLength` to bound the length",
-            );
-        }
-        let report = error.to_string();
-        let reason = report.rsplit("error: ").next().unwrap_or_default();
-        let help = r"use RE2 syntax: no lookaround, no backreferences, and `\x{41}` for `\u0041`";
-        (reason.to_owned(), help)
+            ),
+            SHORTEN,
+        ),
+        other => malformed(other),
     })
+}
+
+pub(super) const SHORTEN: &str =
+    "use smaller repetition counts, and `maxLength` to bound the length";
+
+fn malformed(error: impl Display) -> Fault {
+    let report = error.to_string();
+    let reason = report.rsplit("error: ").next().unwrap_or_default();
+    let help = r"use RE2 syntax: no lookaround, no backreferences, and `\x{41}` for `\u0041`";
+    (reason.to_owned(), help)
+}
+
+/// The ranges of characters that an RE2 pattern would compile to. It is only parsed, which is quick.
+pub(super) fn ranges(pattern: &str) -> Result<usize, Fault> {
+    let parsed = regex_syntax::parse(&translate(pattern)).map_err(malformed)?;
+    Ok(ranges_in(&parsed).max(LEAST_RANGES))
+}
+
+fn ranges_in(part: &Hir) -> usize {
+    let inside = (part.kind().subs().iter().map(ranges_in)).fold(0, usize::saturating_add);
+    match part.kind() {
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Class(Class::Bytes(class)) => class.ranges().len(),
+        HirKind::Class(Class::Unicode(class)) => (class.iter())
+            .map(|range| Utf8Sequences::new(range.start(), range.end()).count())
+            .sum(),
+        HirKind::Repetition(repeated) => {
+            let times = repeated.max.unwrap_or(repeated.min).max(1);
+            inside.saturating_add(1).saturating_mul(times as usize)
+        }
+        _ => inside.saturating_add(1),
+    }
 }
 
 /// The same pattern in the syntax of the `regex` crate.

@@ -42,6 +42,12 @@ impl Violation {
             help: help.to_owned(),
         }
     }
+
+    /// The refusal of any values by a schema that has this fault.
+    pub(crate) fn unusable(&self) -> Self {
+        let message = format!("no values can be checked: {}", self.message);
+        Self::other("", message, &self.help)
+    }
 }
 
 /// What messages need to know about the schema. `()` knows nothing.
@@ -58,9 +64,10 @@ pub(super) trait Glossary {
 
 impl Glossary for () {}
 
-/// Words the `errors` that were found in `root`.
+/// Words the `errors` that were found in the part of `root` at `pointer`.
 pub(super) fn explain<'a>(
     root: &Value,
+    pointer: &str,
     errors: impl IntoIterator<Item = ValidationError<'a>>,
     glossary: &dyn Glossary,
 ) -> Vec<Violation> {
@@ -68,7 +75,7 @@ pub(super) fn explain<'a>(
     errors
         .into_iter()
         .flat_map(|error| faults(&error, glossary))
-        .map(|fault| fault.violation(root, glossary))
+        .map(|fault| fault.below(pointer).violation(root, glossary))
         .filter(|violation| seen.insert(violation.message.clone()))
         .take(MOST)
         .collect()
@@ -268,6 +275,15 @@ fn common_mismatch(pointer: &str, branches: &[Vec<Fault>]) -> Option<Fault> {
 }
 
 impl Fault {
+    /// The same fault, in a value that lies at `pointer` of a larger one.
+    fn below(mut self, pointer: &str) -> Self {
+        self.pointer.insert_str(0, pointer);
+        if let Problem::Missing(others) = &mut self.problem {
+            others.iter_mut().for_each(|it| it.insert_str(0, pointer));
+        }
+        self
+    }
+
     fn mismatch(&self) -> Option<&Mismatch> {
         match &self.problem {
             Problem::Mismatch(mismatch) => Some(mismatch),

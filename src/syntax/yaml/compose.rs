@@ -1,30 +1,43 @@
 //! Turns a tree into a value: types keys, applies `<<`, and expands aliases within a budget.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
 use super::tree::{Kind, Tree};
 use super::{Dialect, error, explain, scalar};
 use crate::domain::limits::{self, ALIAS_BYTES, ALIAS_NODES, NESTING};
-use crate::syntax::document::{Document, Inside, Span};
+use crate::syntax::document::{Document, Inside, Size, Span};
 use crate::syntax::{Position, SyntaxError};
 
-/// What aliases have added to one file so far.
+/// What has been read of one file so far.
 #[derive(Default)]
 pub(super) struct Budget {
+    /// What aliases have added.
     nodes: usize,
     bytes: usize,
+    /// All of it, with what aliases have added.
+    pub(super) size: Size,
+}
+
+/// What becomes of the values inside lists and maps.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Parts {
+    Kept,
+    /// Each is dropped once it has been checked, so lists and maps come out empty.
+    Dropped,
 }
 
 pub(super) fn document(
     tree: &Tree,
     dialect: Dialect,
+    parts: Parts,
     budget: &mut Budget,
 ) -> Result<Document, SyntaxError> {
     let mut composer = Composer {
         tree,
         dialect,
+        parts,
         budget,
     };
     let (value, span) = composer.value(0, 0, None)?;
@@ -34,13 +47,13 @@ pub(super) fn document(
 struct Composer<'a> {
     tree: &'a Tree,
     dialect: Dialect,
+    parts: Parts,
     budget: &'a mut Budget,
 }
 
-#[derive(Default)]
 struct Entries {
     values: Map<String, Value>,
-    spans: BTreeMap<Box<str>, Span>,
+    spans: Vec<(Box<str>, Span)>,
 }
 
 impl Composer<'_> {
@@ -51,91 +64,111 @@ impl Composer<'_> {
         depth: usize,
         alias: Option<Position>,
     ) -> Result<(Value, Span), SyntaxError> {
-        let node = &self.tree.nodes[index];
-        let at = node.at;
-        self.charge(&node.kind, alias)?;
-        let (value, inside) = match &node.kind {
+        let (kind, at) = (self.tree.kind(index), self.tree.position(index));
+        self.charge(kind, alias)?;
+        self.budget.size.values += usize::from(!matches!(kind, Kind::Alias(_)));
+        let (value, inside) = match kind {
             Kind::Alias(target) => {
-                let (value, span) = self.value(*target, depth, alias.or(Some(at)))?;
+                let (value, span) = self.value(target, depth, alias.or(Some(at)))?;
                 (value, span.inside)
             }
             Kind::Scalar(source) => match scalar::value(source, self.dialect, at)? {
                 value @ (Value::Number(_) | Value::Bool(_)) if source.plain => {
-                    (value, Inside::Plain(source.text.as_str().into()))
+                    (value, Inside::Plain(source.text.into()))
                 }
                 value => (value, Inside::Nothing),
             },
             _ if depth >= NESTING => return Err(explain::too_deep(alias.unwrap_or(at))),
-            Kind::List(items) => {
-                let items = items.iter().map(|&item| self.value(item, depth + 1, alias));
-                let (values, spans) = items.collect::<Result<_, _>>()?;
-                (Value::Array(values), Inside::Items(spans))
+            Kind::List => {
+                let room = self.room(index);
+                let (mut values, mut spans) = (Vec::with_capacity(room), Vec::with_capacity(room));
+                for item in self.tree.children(index) {
+                    let (value, span) = self.value(item, depth + 1, alias)?;
+                    if self.parts == Parts::Kept {
+                        values.push(value);
+                        spans.push(span);
+                    }
+                }
+                (Value::Array(values), Inside::Items(spans.into()))
             }
-            Kind::Map(children) => {
-                let entries = self.entries(children, depth + 1, alias)?;
-                (Value::Object(entries.values), Inside::Keys(entries.spans))
+            Kind::Map => {
+                let entries = self.entries(index, depth + 1, alias)?;
+                (Value::Object(entries.values), Inside::keys(entries.spans))
             }
         };
         Ok((value, Span { at, inside }))
     }
 
+    /// How many children of the node at `index` are kept.
+    fn room(&self, index: usize) -> usize {
+        match self.parts {
+            Parts::Kept => self.tree.children(index).count(),
+            Parts::Dropped => 0,
+        }
+    }
+
     fn entries(
         &mut self,
-        children: &[usize],
+        index: usize,
         depth: usize,
         alias: Option<Position>,
     ) -> Result<Entries, SyntaxError> {
-        let mut entries = Entries::default();
-        let (pairs, _) = children.as_chunks();
+        let room = self.room(index) / 2;
+        let mut entries = Entries {
+            values: Map::with_capacity(room),
+            spans: Vec::with_capacity(room),
+        };
+        let pairs = self.tree.entries(index);
         // In Helm a merge overrides the keys above it; in PyYAML written keys always win.
         let merges_first = self.dialect == Dialect::Python;
-        for &[key, value] in pairs {
-            if merges_first && self.is_merge(key) {
+        for (key, value) in pairs.clone().filter(|_| merges_first) {
+            if self.is_merge(key) {
                 self.merge(&mut entries, value, depth, alias)?;
             }
         }
-        for &[key, value] in pairs {
+        let mut lines = HashMap::new();
+        for (key, value) in pairs {
             if self.is_merge(key) {
                 if !merges_first {
                     self.merge(&mut entries, value, depth, alias)?;
                 }
                 continue;
             }
-            let at = self.tree.nodes[key].at;
+            let at = self.tree.position(key);
             let key = self.key(key, alias)?;
             let (value, span) = self.value(value, depth, alias)?;
-            let earlier = entries
-                .spans
-                .insert(key.as_str().into(), Span { at, ..span });
-            if let (Dialect::Core, Some(earlier)) = (self.dialect, earlier) {
+            if self.dialect == Dialect::Core
+                && let Some(earlier) = lines.insert(key.clone(), at.line)
+            {
                 return Err(error(
                     at,
                     format!("the key `{key}` is written twice"),
-                    format!(
-                        "remove it, or join it with the one on line {}",
-                        earlier.at.line
-                    ),
+                    format!("remove it, or join it with the one on line {earlier}"),
                 ));
             }
-            entries.values.insert(key, value);
+            if self.parts == Parts::Kept {
+                entries
+                    .spans
+                    .push((key.as_str().into(), Span { at, ..span }));
+                entries.values.insert(key, value);
+            }
         }
         Ok(entries)
     }
 
     fn key(&mut self, index: usize, alias: Option<Position>) -> Result<String, SyntaxError> {
-        let written = &self.tree.nodes[index];
-        let kind = &self.tree.resolved(index).kind;
-        let own_alias = matches!(written.kind, Kind::Alias(_)).then_some(written.at);
+        let (kind, at) = (self.tree.resolved(index), self.tree.position(index));
+        let own_alias = matches!(self.tree.kind(index), Kind::Alias(_)).then_some(at);
         self.charge(kind, alias.or(own_alias))?;
         match kind {
-            Kind::Scalar(source) => scalar::key(source, self.dialect, written.at),
-            Kind::Map(_) => Err(error(
-                written.at,
+            Kind::Scalar(source) => scalar::key(source, self.dialect, at),
+            Kind::Map => Err(error(
+                at,
                 "a map is used as a key, which is how YAML reads an unquoted `{{`",
                 explain::QUOTE_TEMPLATE,
             )),
             _ => Err(error(
-                written.at,
+                at,
                 "a list is used as a key",
                 "put the key in quotes",
             )),
@@ -144,7 +177,18 @@ impl Composer<'_> {
 
     fn is_merge(&self, key: usize) -> bool {
         self.dialect != Dialect::Core
-            && matches!(&self.tree.nodes[key].kind, Kind::Scalar(key) if scalar::is_merge(key))
+            && matches!(self.tree.kind(key), Kind::Scalar(key) if scalar::is_merge(key))
+    }
+
+    /// Whether the node at `index` is what `<<` takes.
+    fn can_merge(&self, index: usize) -> bool {
+        let is_map = |index| matches!(self.tree.resolved(index), Kind::Map);
+        let list = match self.tree.kind(index) {
+            Kind::Alias(target) if self.dialect == Dialect::Python => target,
+            _ => index,
+        };
+        is_map(index)
+            || (matches!(self.tree.kind(list), Kind::List) && self.tree.children(list).all(is_map))
     }
 
     fn merge(
@@ -154,18 +198,16 @@ impl Composer<'_> {
         depth: usize,
         alias: Option<Position>,
     ) -> Result<(), SyntaxError> {
-        let node = &self.tree.nodes[index];
-        let refuse = || {
-            error(
-                node.at,
+        let (value, span) = self.value(index, depth, alias)?;
+        if !self.can_merge(index) {
+            return Err(error(
+                self.tree.position(index),
                 "`<<` can only merge a map or a list of maps",
                 "write `<<: *name` or `<<: [*first, *second]`, where each anchor is on a map",
-            )
-        };
-        let (value, span) = self.value(index, depth, alias)?;
-        let list_allowed = self.dialect == Dialect::Python || matches!(node.kind, Kind::List(_));
+            ));
+        }
         let sources = match (value, span.inside) {
-            (Value::Array(values), Inside::Items(spans)) if list_allowed => {
+            (Value::Array(values), Inside::Items(spans)) => {
                 let insides = spans.into_iter().map(|span| span.inside);
                 values.into_iter().zip(insides).collect()
             }
@@ -173,21 +215,23 @@ impl Composer<'_> {
         };
         // The first source wins, so it is applied last.
         for source in sources.into_iter().rev() {
-            let (Value::Object(values), Inside::Keys(spans)) = source else {
-                return Err(refuse());
-            };
-            entries.values.extend(values);
-            entries.spans.extend(spans);
+            if let (Value::Object(values), Inside::Keys(spans)) = source {
+                entries.values.extend(values);
+                entries.spans.extend(spans);
+            }
         }
         Ok(())
     }
 
-    fn charge(&mut self, kind: &Kind, alias: Option<Position>) -> Result<(), SyntaxError> {
+    fn charge(&mut self, kind: Kind<'_>, alias: Option<Position>) -> Result<(), SyntaxError> {
+        let bytes = match kind {
+            Kind::Scalar(source) => source.text.len(),
+            _ => 0,
+        };
+        self.budget.size.bytes += bytes;
         let Some(at) = alias else { return Ok(()) };
         self.budget.nodes += 1;
-        if let Kind::Scalar(source) = kind {
-            self.budget.bytes += source.text.len();
-        }
+        self.budget.bytes += bytes;
         let limit = if self.budget.nodes > ALIAS_NODES {
             format!("{ALIAS_NODES} values")
         } else if self.budget.bytes > ALIAS_BYTES {

@@ -14,11 +14,11 @@ mod tree;
 
 use serde_json::Value;
 
-use self::compose::Budget;
+use self::compose::{Budget, Parts};
 use self::events::{Events, Source};
 pub(crate) use self::lines::lines;
 use self::tree::Tree;
-use super::document::Document;
+use super::document::{Document, Size};
 use super::{Position, SyntaxError};
 use crate::domain::shorten;
 
@@ -36,12 +36,28 @@ pub(crate) enum Dialect {
 /// Parses the first document; an empty file is null. Only [`Dialect::Core`] looks any further,
 /// to refuse content that would be ignored.
 pub(crate) fn parse(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
+    first(text, dialect, Parts::Kept).map(|(document, _)| document)
+}
+
+/// Finds the errors that [`parse`] would, in a fraction of its memory. It gives the document with
+/// nothing inside its top value, and the size that the whole would have.
+pub(crate) fn measure(text: &str, dialect: Dialect) -> Result<(Document, Size), SyntaxError> {
+    first(text, dialect, Parts::Dropped)
+}
+
+/// As [`measure`], for every document.
+pub(crate) fn measure_all(text: &str, dialect: Dialect) -> Result<Size, SyntaxError> {
+    read(text, dialect, usize::MAX, Parts::Dropped).map(|(_, size)| size)
+}
+
+fn first(text: &str, dialect: Dialect, parts: Parts) -> Result<(Document, Size), SyntaxError> {
     let limit = if dialect == Dialect::Core {
         usize::MAX
     } else {
         1
     };
-    let mut documents = read(text, dialect, limit)?.into_iter();
+    let (documents, size) = read(text, dialect, limit, parts)?;
+    let mut documents = documents.into_iter();
     let first = documents.next().unwrap_or_else(Document::empty);
     match documents.find(|document| !document.value.is_null()) {
         Some(second) => Err(error(
@@ -49,13 +65,13 @@ pub(crate) fn parse(text: &str, dialect: Dialect) -> Result<Document, SyntaxErro
             "the file holds more than one YAML document",
             "remove the `---` line and join the documents",
         )),
-        None => Ok(first),
+        None => Ok((first, size)),
     }
 }
 
 /// Parses every document, empty ones included.
 pub(crate) fn parse_all(text: &str, dialect: Dialect) -> Result<Vec<Document>, SyntaxError> {
-    read(text, dialect, usize::MAX)
+    read(text, dialect, usize::MAX, Parts::Kept).map(|(documents, _)| documents)
 }
 
 /// The text that Helm stores when a string field of `Chart.yaml` holds `value`.
@@ -78,7 +94,12 @@ pub(crate) fn offset(text: &str, at: Position) -> usize {
     start + before.map(char::len_utf8).sum::<usize>()
 }
 
-fn read(text: &str, dialect: Dialect, limit: usize) -> Result<Vec<Document>, SyntaxError> {
+fn read(
+    text: &str,
+    dialect: Dialect,
+    limit: usize,
+    parts: Parts,
+) -> Result<(Vec<Document>, Size), SyntaxError> {
     let source = Source::new(text, dialect)?;
     let mut events = Events::new(&source);
     let mut budget = Budget::default();
@@ -86,9 +107,9 @@ fn read(text: &str, dialect: Dialect, limit: usize) -> Result<Vec<Document>, Syn
     while documents.len() < limit
         && let Some(tree) = Tree::read(&mut events, dialect)?
     {
-        documents.push(compose::document(&tree, dialect, &mut budget)?);
+        documents.push(compose::document(&tree, dialect, parts, &mut budget)?);
     }
-    Ok(documents)
+    Ok((documents, budget.size))
 }
 
 fn error(at: Position, message: impl Into<String>, help: impl Into<String>) -> SyntaxError {

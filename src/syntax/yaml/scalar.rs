@@ -30,15 +30,19 @@ enum Typed {
     Text(String),
 }
 
-pub(super) fn is_merge(key: &Scalar) -> bool {
+pub(super) fn is_merge(key: Scalar<'_>) -> bool {
     key.text == "<<"
-        && match &key.tag {
+        && match key.tag {
             Some(tag) => tag.strip_prefix(STANDARD_TAGS) == Some("merge"),
             None => key.plain,
         }
 }
 
-pub(super) fn value(source: &Scalar, dialect: Dialect, at: Position) -> Result<Value, SyntaxError> {
+pub(super) fn value(
+    source: Scalar<'_>,
+    dialect: Dialect,
+    at: Position,
+) -> Result<Value, SyntaxError> {
     Ok(match typed(source, dialect, at)? {
         Typed::Null => Value::Null,
         Typed::Bool(flag) => Value::Bool(flag),
@@ -54,9 +58,13 @@ pub(super) fn value(source: &Scalar, dialect: Dialect, at: Position) -> Result<V
     })
 }
 
-pub(super) fn key(source: &Scalar, dialect: Dialect, at: Position) -> Result<String, SyntaxError> {
+pub(super) fn key(
+    source: Scalar<'_>,
+    dialect: Dialect,
+    at: Position,
+) -> Result<String, SyntaxError> {
     if dialect == Dialect::Core {
-        return Ok(source.text.clone());
+        return Ok(source.text.to_owned());
     }
     let helm = dialect == Dialect::Helm;
     let refuse = |what| {
@@ -96,10 +104,10 @@ pub(super) fn go_float(float: f64) -> String {
     single.to_string()
 }
 
-fn typed(source: &Scalar, dialect: Dialect, at: Position) -> Result<Typed, SyntaxError> {
-    let text = source.text.as_str();
+fn typed(source: Scalar<'_>, dialect: Dialect, at: Position) -> Result<Typed, SyntaxError> {
+    let text = source.text;
     let string = || Typed::Text(text.to_owned());
-    let Some(tag) = &source.tag else {
+    let Some(tag) = source.tag else {
         let implied = source.plain.then(|| implicit(text, dialect));
         return Ok(implied.flatten().unwrap_or_else(string));
     };

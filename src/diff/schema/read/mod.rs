@@ -46,6 +46,12 @@ impl Logic {
         self.node(vec![atom])
     }
 
+    fn pattern(&mut self, text: &str) -> Option<Test> {
+        let known = self.patterns.entry(text.to_owned());
+        let compiled = known.or_insert_with(|| regex(text).map(Rc::new));
+        compiled.clone().map(Test::Pattern)
+    }
+
     /// Adds `schema`, and returns a node that holds the values at `pointer` to it.
     pub(super) fn read(&mut self, pointer: &str, schema: &Value) -> Node {
         let draft = draft_of(schema, Draft::Draft202012);
@@ -330,7 +336,7 @@ impl<'a> Reader<'a> {
             "minItems" | "maxItems" => size(ARRAY),
             "minProperties" | "maxProperties" => size(OBJECT),
             "uniqueItems" if value == true => Some(Test::Unique),
-            "pattern" => regex(value.as_str()?).map(Test::Pattern),
+            "pattern" => self.logic.pattern(value.as_str()?),
             "format" if self.draft <= Draft::Draft7 => {
                 let name = value.as_str()?.to_owned();
                 if !self.logic.formats.contains_key(&name) {
@@ -346,9 +352,8 @@ impl<'a> Reader<'a> {
     }
 
     fn pattern(&mut self, pattern: &str) -> Node {
-        regex(pattern).map_or(NOTHING, |it| {
-            self.logic.single(Test::Pattern(it), Vec::new())
-        })
+        let test = self.logic.pattern(pattern);
+        test.map_or(NOTHING, |it| self.logic.single(it, Vec::new()))
     }
 
     /// Accepts the keys that none of `schemas` declares.
