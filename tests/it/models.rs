@@ -301,3 +301,74 @@ labels: {}
         ]
     );
 }
+
+#[test]
+fn the_comment_of_a_key_that_is_commented_out_describes_no_other() {
+    let values = "\
+# -- (string) A fixed address.
+# @default -- none
+# address: 10.0.0.1
+weight: 2
+# @ignored
+# secret: a
+shown: 1
+# -- Another address.
+# @default -- none
+# backup: 10.0.0.2
+# -- The port.
+port: 80
+# -- How long the timeout is.
+# unit: seconds
+timeout: 5
+tls: {}
+  # -- Whether to verify.
+  # verify: true
+";
+    let repo = Repo::new();
+    repo.chart("app", "1.0.0")
+        .write("types/app/1.0.0/values.yaml", values)
+        .commit("Publish");
+    let shown = charthouse(&["show", "app", "-r", repo.arg(), "--format=json"])
+        .exits(0)
+        .json();
+    let rows = &shown["models"][0]["parameters"];
+    assert_eq!(
+        column(rows, "path"),
+        ["weight", "shown", "port", "timeout", "tls"]
+    );
+    assert_eq!(
+        column(rows, "description"),
+        ["", "", "The port.", "How long the timeout is.", ""]
+    );
+    assert_eq!(column(rows, "defaultExpression"), ["null"; 5]);
+    assert_eq!(rows[0]["type"], "integer");
+}
+
+#[test]
+fn a_definition_or_a_kcl_file_that_cannot_be_read_is_named() {
+    let definition = "kind: CustomResourceDefinition\nspec:\n  group: x\n  names: {kind: A}\n  versions: [{name: v1, schema: {openAPIV3Schema: {pattern: '('}}}]\n";
+    let repo = Repo::new();
+    repo.chart("app", "1.0.0")
+        .write("types/app/1.0.0/crds/a.yaml", definition)
+        .write("types/app/1.0.0/crds/b.yaml", "a: 1\n---\nb: c: d\n")
+        .write(
+            "types/lib/1.0.0/kcl.mod",
+            "[package]\nname = \"lib\"\nversion = \"1.0.0\"\n",
+        )
+        .write("types/lib/1.0.0/a.k", "schema A:\n    b: B\n")
+        .write("types/lib/1.0.0/b.k", b"# caf\xe9\nschema B:\n    c: int\n")
+        .commit("Publish");
+    let run = |args: &[&str]| charthouse(&[args, &["-r", repo.arg()]].concat());
+    assert_says(
+        run(&["check", "--all"]).stdout,
+        &["file-ignored", "crds/b.yaml:3"],
+    );
+    assert_says(
+        run(&["validate", "app", "--model=A.v1.x"]).exits(1).stdout,
+        &["the pattern `(` is invalid"],
+    );
+    assert_says(
+        run(&["validate", "lib", "--set=b=1"]).exits(1).stdout,
+        &["b.k:1:6", "not UTF-8"],
+    );
+}

@@ -94,7 +94,7 @@ fn python_runs_only_when_allowed() {
     let code = "import names\ndef generate_config(c):\n  print('noise')\n  return {'resources': [{'name': names.A * c.properties['n'], 'type': 'A'}]}\n";
     let repo = templates(&[("app/v1/app.py", code), ("app/v1/names.py", "A = 'a'\n")]);
     assert_says(render(&repo, &["app"]).exits(2).stderr, &["--allow-python"]);
-    if tool("python3").is_some() {
+    if tool("python3").is_some() && tool("bwrap").is_some() {
         let run = render(&repo, &["app", "--allow-python", "--set", "n=2"]).exits(0);
         assert_eq!(run.stdout, "---\nname: aa\ntype: A\nproperties: {}\n");
         let run = render(&repo, &["app", "--allow-python"]).exits(1);
@@ -154,7 +154,7 @@ echo "base: $(cat "$(sed -n 's/.*path = "\(.*\)".*/\1/p' kcl.mod)/main.k")""#;
 }
 
 #[test]
-fn a_chart_too_heavy_to_validate_says_so() {
+fn a_chart_too_heavy_to_validate_is_not_rendered() {
     let repo = Repo::new();
     let aliases: String = (0..40)
         .map(|n| format!("- {{name: db, version: 1.0.0, alias: db{n}}}\n"))
@@ -168,5 +168,131 @@ fn a_chart_too_heavy_to_validate_says_so() {
     let run = charthouse_with(&["render", "./app"], |it| {
         it.current_dir(repo.path()).env("CHARTHOUSE_HELM", "true")
     });
-    assert_says(run.exits(0).stderr, &["not validated", "32 MiB"]);
+    assert_says(run.exits(2).stderr, &["can't be held to", "32 MiB"]);
+}
+
+#[test]
+fn python_runs_unconfined_only_with_a_second_flag() {
+    let outside = temp_dir();
+    let mark = outside.path().join("mark");
+    let code = format!(
+        "def generate_config(c):\n  open({mark:?}, 'w').close()\n  return {{'resources': []}}\n"
+    );
+    let repo = templates(&[("app/v1/app.py", &code)]);
+    if tool("python3").is_none() {
+        return;
+    }
+    let run = |bwrap: &str, command: &[&str]| {
+        let args = [command, &["--allow-python", "-r", repo.arg()]].concat();
+        charthouse_with(&args, |it| it.env("CHARTHOUSE_BWRAP", bwrap))
+    };
+    for bwrap in ["no-such-bubblewrap", "false"] {
+        for command in ["render", "test"] {
+            assert_says(
+                run(bwrap, &[command, "app"]).exits(2).stderr,
+                &["bubblewrap", "--allow-unconfined"],
+            );
+        }
+    }
+    let unconfined = ["render", "app", "--allow-unconfined"];
+    if tool("bwrap").is_some() {
+        run("bwrap", &unconfined).exits(1);
+    }
+    assert!(!mark.exists());
+    run("false", &unconfined).exits(0);
+    assert!(mark.exists());
+}
+
+#[test]
+fn an_import_that_is_not_text_is_an_error_that_names_it() {
+    let repo = Repo::new();
+    for (template, code) in [
+        (
+            "a/v1/a.jinja",
+            "resources:\n- {name: '{{ imports['motd.txt'] }}', type: A}\n",
+        ),
+        (
+            "b/v1/b.py",
+            "def generate_config(c):\n  return {'resources': []}\n",
+        ),
+    ] {
+        repo.write(&format!("types/{template}"), code)
+            .write(
+                &format!("types/{template}.schema"),
+                "imports: [{path: motd.txt}]\n",
+            )
+            .write(
+                &format!("types/{}/motd.txt", &template[..4]),
+                b"hello\ncaf\xe9",
+            );
+    }
+    repo.commit("Publish");
+    let words = ["motd.txt:2:4", "save the file as UTF-8"];
+    assert_says(render(&repo, &["a"]).exits(1).stderr, &words);
+    if tool("python3").is_some() {
+        assert_says(
+            render(&repo, &["b", "--allow-python", "--allow-unconfined"])
+                .exits(1)
+                .stderr,
+            &words,
+        );
+    }
+    assert_says(
+        charthouse(&["check", repo.arg(), "--all"]).exits(1).stdout,
+        &words,
+    );
+}
+
+#[test]
+fn an_imported_template_is_not_expanded_without_its_schema() {
+    let repo = templates(&[
+        (
+            "app/v1/app.jinja",
+            "resources:\n- {name: a, type: part.jinja}\n",
+        ),
+        (
+            "app/v1/part.jinja",
+            "resources:\n- {name: 'n{{ properties.size }}', type: A}\n",
+        ),
+        (
+            "app/v1/part.jinja.schema",
+            "properties:\n  size: {type: integr, default: 3}\n",
+        ),
+    ]);
+    assert_says(
+        render(&repo, &["app"]).exits(1).stderr,
+        &["part.jinja.schema:2", "integr"],
+    );
+    let check = charthouse(&["check", repo.arg(), "--all"]).exits(1);
+    assert_says(check.stdout, &["import-missing", "part.jinja.schema:2"]);
+}
+
+#[test]
+fn an_integer_from_set_is_an_integer_for_helm() {
+    let repo = Repo::new();
+    repo.chart("db", "1.0.0")
+        .write(
+            "types/db/1.0.0/templates/configmap.yaml",
+            "all: '{{ .Values.given }}'\n",
+        )
+        .commit("Publish");
+    let flags = [
+        r"--set=given.a=12345678,given.b\.c[1].d=12345678,given.e={12345678,x},given.f=1",
+        "--set-json=given.g=12345678",
+        "--set-string=given.f=2",
+    ];
+    for helm in helms() {
+        let folder = repo.path().join("types/db/1.0.0");
+        let expected = helm
+            .run(&[&["template", arg(&folder)], &flags[..]].concat())
+            .exits(0)
+            .stdout;
+        assert_says(&expected, &["a:12345678"]);
+        assert_eq!(
+            render(&repo, &[&["db"], &flags[..]].concat())
+                .exits(0)
+                .stdout,
+            expected
+        );
+    }
 }

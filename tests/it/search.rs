@@ -152,3 +152,21 @@ fn a_match_opens_the_part_of_a_long_page_that_has_its_row() {
     assert!(has_row(page));
     assert!(!has_row("types/big/1.0.0/parameters/"));
 }
+
+#[test]
+fn a_type_is_found_after_the_removal_of_an_equal_version() {
+    let repo = Repo::new();
+    repo.template("disk", "1.0.0", &["Service"])
+        .commit("Publish");
+    let server = Server::start(&repo);
+    let total = || server.json("/api/v1/search?q=disk")["total"].take();
+    assert_eq!(total(), 1);
+    repo.template("disk", "1.0.1", &["Service"])
+        .commit("Publish the same files");
+    server.sync();
+    repo.write("types/disk/type.yaml", "removed: {1.0.0: A mistake.}\n")
+        .commit("Remove");
+    server.sync();
+    assert_eq!(server.version("disk", "1.0.0")["state"], "removed");
+    wait_for("the type to be found", || (total() == 1).then_some(()));
+}

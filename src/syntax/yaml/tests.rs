@@ -226,3 +226,27 @@ fn a_mistake_is_explained_alike_however_lines_end() {
         }
     }
 }
+
+#[test]
+fn measuring_finds_what_parsing_finds_and_keeps_nothing() {
+    let text = "a: &a {b: [1, two]}\nc: *a\nd: {<<: [*a]}\n";
+    let (top, size) = super::measure(text, Dialect::Helm).unwrap();
+    assert_eq!(top.value, json!({}));
+    assert_eq!((size.values, size.bytes), (15, 18));
+    for dialect in [Dialect::Helm, Dialect::Python, Dialect::Core] {
+        for text in [
+            "a: {<<: [1]}",
+            "a: &a [{}]\nb: {<<: *a}",
+            "a: [.inf]",
+            "a: {b: 1, b: 2}",
+            "a: {[]: 1}",
+            "a: [*b]",
+        ] {
+            assert_eq!(
+                super::measure(text, dialect).err(),
+                super::parse(text, dialect).err(),
+                "{text}"
+            );
+        }
+    }
+}
