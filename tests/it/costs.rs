@@ -38,9 +38,9 @@ fn patterns_over_their_limit_are_a_finding_and_the_version_is_served() {
     let repo = Repo::new();
     repo.chart("app", "1.0.0")
         .chart("app", "1.0.1")
-        .write("types/app/1.0.1/values.schema.json", patterns(0..3000))
+        .write("types/app/1.0.1/values.schema.json", patterns(0..500))
         .template("disk", "1.0.0", &["Service"])
-        .write("types/disk/1.0.0/disk.jinja.schema", patterns(0..500))
+        .write("types/disk/1.0.0/disk.jinja.schema", patterns(0..20))
         .commit("Publish");
     let findings = check(&repo);
     assert_eq!(messages(&findings, "too-costly").len(), 2);
@@ -72,10 +72,11 @@ fn patterns_over_their_limit_are_a_finding_and_the_version_is_served() {
 fn the_schemas_of_subcharts_share_the_limit_on_patterns() {
     let repo = Repo::new();
     repo.chart("app", "1.0.0");
-    for n in 0..2 {
+    // The second is at the limit by itself, since a pattern counts as at least 100 ranges.
+    for (n, count) in [(0, 1), (1, 5000)] {
         let folder = format!("types/app/1.0.0/charts/c{n}");
-        let property = |at| (format!("p{at}"), json!({"pattern": format!("^{n}{at}")}));
-        let schema = json!({"properties": (1000..4000).map(property).collect::<Map<_, _>>()});
+        let property = |at| (format!("p{at}"), json!({"pattern": format!("^{n}-{at}")}));
+        let schema = json!({"properties": (0..count).map(property).collect::<Map<_, _>>()});
         repo.chart_at(&folder, &format!("c{n}"), "1.0.0", "")
             .write(&format!("{folder}/values.schema.json"), schema.to_string());
     }

@@ -29,10 +29,12 @@ fn validate(repo: &Repo, set: &str) -> Run {
 #[test]
 fn a_null_among_the_defaults_of_a_subchart_is_no_value() {
     let integer = json!({"type": "integer"});
-    let schema = json!({"properties": {"port": integer, "tls": {"properties": {"port": integer}}}});
+    let schema = json!({"properties": {"port": integer}});
+    let nested = json!({"properties": {"tls": schema}});
     let needs_port = json!({"required": ["port"]});
     for (schema, set, is_accepted) in [
         (&schema, "a=1", true),
+        (&nested, "a=1", true),
         (&schema, "orders.port=1", true),
         (&schema, "orders.port=x", false),
         (&needs_port, "a=1", false),

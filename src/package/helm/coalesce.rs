@@ -1,6 +1,6 @@
 //! Merging values as Helm does, and validating the result.
 //!
-//! Nulls are treated as in Helm 3. Helm 4 also drops those in the top chart's own defaults.
+//! Nulls among the defaults are treated as in Helm 3, which drops only those of declared subcharts.
 
 use std::borrow::Cow;
 
