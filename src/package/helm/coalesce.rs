@@ -35,7 +35,7 @@ pub(super) struct Breach {
 
 impl Breach {
     /// The violation. If it is in a global that `written` sets for all charts, it points there.
-    pub(super) fn as_written_in(mut self, written: &Value) -> Violation {
+    pub(super) fn placed_in(mut self, written: &Value) -> Violation {
         let inside = self.violation.pointer.strip_prefix(&self.chart);
         if let Some(global) =
             inside.filter(|it| it.starts_with("/global/") && written.pointer(it).is_some())

@@ -38,7 +38,7 @@ impl Contract for Chart {
         self.merge(given)
             .breaches()
             .into_iter()
-            .map(|breach| breach.as_written_in(given))
+            .map(|breach| breach.placed_in(given))
             .collect()
     }
 

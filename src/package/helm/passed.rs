@@ -91,7 +91,7 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
             }
             reported.extend((!is_example).then_some(key));
             let subchart = document::dotted_keys(&breach.chart);
-            let mut violation = breach.as_written_in(&file.value);
+            let mut violation = breach.placed_in(&file.value);
             violation.message = format!("for the subchart `{subchart}`, {}", violation.message);
             let rule = Rule::DependencyValuesInvalid;
             findings.push(match is_example || files.contains_key(VALUES) {

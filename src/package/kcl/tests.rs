@@ -125,7 +125,11 @@ fn loops_and_long_chains_of_inheritance_end() {
         Blob::new((0..200).map(link).collect::<String>()),
     )]);
     let models = models::all(&Module::read(&files));
-    assert!(models.iter().all(|it| it.truncated && it.parameters.len() == 1));
+    assert!(
+        models
+            .iter()
+            .all(|it| it.truncated && it.parameters.len() == 1)
+    );
 }
 
 #[test]
