@@ -112,6 +112,7 @@ rules! {
         SchemaRefFile = "schema-ref-file", Warning;
         SchemaRefRemote = "schema-ref-remote", Warning;
         SchemaForbidsGlobal = "schema-forbids-global", Warning;
+        TooCostly = "too-costly", Error;
         ManifestUnquoted = "manifest-unquoted", Warning;
         ManifestUnusable = "manifest-unusable", Error;
         LockStale = "lock-stale", Warning;
