@@ -17,7 +17,7 @@ pub(crate) use helm::{
     IMPORT_NOTE, Imported, as_spelled, chart_id, is_archive_of, path_in_own_chart, read_vendored,
 };
 pub(crate) use images::{Image, ImageUse};
-pub(crate) use kcl::{dependency as kcl_dependency, point_at_folders};
+pub(crate) use kcl::{point_at_folders, with_paths};
 pub(crate) use memo::Memo;
 use serde_json::{Value, value::RawValue};
 pub(crate) use surface::{Read, Surface};

@@ -5,13 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anyhow::ensure;
 use serde_json::Value;
 
 use super::{Failure, Options, Renderable, Resolve, tool};
 use crate::{
-    domain::{Blob, limits},
-    package::kcl_dependency,
-    syntax::text,
+    domain::{Dependency, limits},
+    package::with_paths,
 };
 
 pub(super) fn render(
@@ -52,41 +52,32 @@ fn write_modules(
         let is_named = |path: &str, name| path.rsplit('/').next() == Some(name);
         files.retain(|path, _| !is_named(path, "kcl.mod.lock"));
         for (path, blob) in files.iter_mut().filter(|it| is_named(it.0, "kcl.mod")) {
-            let refused = |why: String| Failure::Refused(format!("{label}, {path}: {why}"));
-            let source =
-                text::decode(blob.bytes()).map_err(|it| refused(format!("{it}; {}", it.help)))?;
-            let mut manifest: toml::Table =
-                toml::from_str(source).map_err(|error| refused(error.to_string()))?;
-            let declared = manifest.get_mut("dependencies");
-            // Each becomes a path, so that kcl has nothing to download.
-            for (key, source) in declared
-                .and_then(|it| it.as_table_mut())
-                .into_iter()
-                .flatten()
-            {
-                let json = serde_json::to_value(&*source).map_err(|it| refused(it.to_string()))?;
-                let dependency = kcl_dependency(key, &json);
-                let place = match json["path"].as_str() {
-                    Some(path) if dependency.embedded.is_some() => path.to_owned(),
-                    _ if places.len() > limits::RENDER_TEMPLATES => {
-                        let limit = limits::RENDER_TEMPLATES;
-                        return Err(refused(format!(
-                            "it needs more than the limit of {limit} modules"
-                        )));
-                    }
-                    _ => {
-                        let found = resolve(&dependency).map_err(refused)?;
-                        let fresh = scratch.join(format!("dependency{}", places.len()));
-                        let place = places.entry(found.label.clone()).or_insert_with(|| {
-                            pending.push((fresh.clone(), found));
-                            fresh
-                        });
-                        place.display().to_string()
-                    }
-                };
-                *source = toml::Table::from_iter([("path".to_owned(), place.into())]).into();
+            // Each dependency becomes a path, so that kcl has nothing to download.
+            let place = |dependency: &Dependency| {
+                if dependency.embedded.is_some() {
+                    return Ok(dependency
+                        .repository
+                        .strip_prefix("file://")
+                        .map(Into::into));
+                }
+                let limit = limits::RENDER_TEMPLATES;
+                ensure!(
+                    places.len() <= limit,
+                    "it needs more than the limit of {limit} modules"
+                );
+                let found = resolve(dependency).map_err(anyhow::Error::msg)?;
+                let fresh = scratch.join(format!("dependency{}", places.len()));
+                let place = places.entry(found.label.clone()).or_insert_with(|| {
+                    pending.push((fresh.clone(), found));
+                    fresh
+                });
+                Ok(Some(place.display().to_string()))
+            };
+            let rewritten = with_paths(blob, place)
+                .map_err(|why| Failure::Refused(format!("{label}, {path}: {why}")))?;
+            if let Some(rewritten) = rewritten {
+                *blob = rewritten;
             }
-            *blob = Blob::new(manifest.to_string());
         }
         tool::write_files(&folder, &files)?;
     }
@@ -95,8 +86,8 @@ fn write_modules(
 
 #[cfg(test)]
 mod tests {
-    use super::{Blob, Renderable, write_modules};
-    use crate::domain::{Dependency, Kind};
+    use super::{Renderable, write_modules};
+    use crate::domain::{Blob, Dependency, Kind};
 
     #[test]
     fn the_modules_of_one_rendering_are_limited() {

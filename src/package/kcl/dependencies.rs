@@ -147,7 +147,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub(crate) fn dependency(key: &str, source: &Value) -> Dependency {
+pub(super) fn dependency(key: &str, source: &Value) -> Dependency {
     Entry { key, source }.dependency()
 }
 
@@ -184,7 +184,20 @@ pub(crate) fn point_at_folders(
     let Some(blob) = files.get(MANIFEST) else {
         return Ok(());
     };
-    let mut manifest: toml::Table = toml::from_str(text::decode(blob.bytes())?)?;
+    if let Some(manifest) = with_paths(blob, |dependency| Ok(folder_of(dependency)))? {
+        files.insert(MANIFEST.to_owned(), manifest);
+        files.remove(manifest::LOCK);
+    }
+    Ok(())
+}
+
+/// `manifest` with a path in place of each dependency for which `folder_of` has one, if any has.
+pub(crate) fn with_paths(
+    manifest: &Blob,
+    mut folder_of: impl FnMut(&Dependency) -> anyhow::Result<Option<String>>,
+) -> anyhow::Result<Option<Blob>> {
+    let text = text::decode(manifest.bytes()).map_err(|it| anyhow::anyhow!("{it}; {}", it.help))?;
+    let mut manifest: toml::Table = toml::from_str(text)?;
     let declared = manifest.get_mut("dependencies");
     let mut is_changed = false;
     for (key, source) in declared
@@ -192,14 +205,10 @@ pub(crate) fn point_at_folders(
         .into_iter()
         .flatten()
     {
-        if let Some(folder) = folder_of(&dependency(key, &serde_json::to_value(&*source)?)) {
+        if let Some(folder) = folder_of(&dependency(key, &serde_json::to_value(&*source)?))? {
             *source = toml::Table::from_iter([("path".to_owned(), folder.into())]).into();
             is_changed = true;
         }
     }
-    if is_changed {
-        files.insert(MANIFEST.to_owned(), Blob::new(manifest.to_string()));
-        files.remove(manifest::LOCK);
-    }
-    Ok(())
+    Ok(is_changed.then(|| Blob::new(manifest.to_string())))
 }

@@ -16,7 +16,7 @@ mod unread;
 
 use std::cell::LazyCell;
 
-pub(crate) use dependencies::{dependency, point_at_folders};
+pub(crate) use dependencies::{point_at_folders, with_paths};
 use serde_json::value::RawValue;
 
 use self::module::Module;
