@@ -52,8 +52,9 @@ pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
         }
         let (before, after) = (before(&was.id), after(&was.id));
         let schemas = before.iter().chain(&after).flat_map(|it| it.schemas());
-        room = room.saturating_sub(schemas.map(|(_, it)| document::count(it)).sum());
-        let mut found = accepted(before.as_deref(), after.as_deref());
+        let values: usize = schemas.map(|(_, it)| document::count(it)).sum();
+        let (mut found, effort) = accepted(before.as_deref(), after.as_deref());
+        room = room.saturating_sub(values * effort);
         found.extend(defaults::of_models(was, is));
         if was.role == Role::Schema {
             found.retain(|change| is_declared_here(change, was, is));
@@ -80,7 +81,7 @@ fn parameters(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
     if before.is_none() && after.is_none() && was.is_none() {
         return Vec::new();
     }
-    let mut changes = accepted(before.as_deref(), after.as_deref());
+    let (mut changes, _) = accepted(before.as_deref(), after.as_deref());
     // Defaults that are over the limit on one side would look as if all were added or removed.
     match (&old.surface.defaults, &new.surface.defaults, was.zip(is)) {
         (Some(_), Some(_), _) => defaults::of_values(old, new, after.as_deref(), &mut changes),
@@ -93,19 +94,19 @@ fn parameters(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
         .collect()
 }
 
-/// How what the two accept differs.
-fn accepted(old: Option<&dyn Contract>, new: Option<&dyn Contract>) -> Vec<Change> {
+/// How what the two accept differs, and how many times their size counts against the limit.
+fn accepted(old: Option<&dyn Contract>, new: Option<&dyn Contract>) -> (Vec<Change>, usize) {
     let Some((old, new)) = old.zip(new) else {
         let message = "what it accepts can't be worked out for both versions".to_owned();
-        return vec![undecided(message)];
+        return (vec![undecided(message)], 1);
     };
     if let Some(defect) = new.defect().or_else(|| old.defect()) {
         let message = format!("what it accepts can't be worked out: {}", defect.message);
-        return vec![undecided(message)];
+        return (vec![undecided(message)], 1);
     }
     let nothing = Value::Object(Default::default());
     if old.schemas() == new.schemas() && old.merged(&nothing) == new.merged(&nothing) {
-        return Vec::new();
+        return (Vec::new(), 1);
     }
     schema::compare(old, new)
 }

@@ -268,3 +268,15 @@ fn a_timeline_checks_what_fits_in_its_limit_and_links_to_the_rest() {
         assert_eq!(browser.texts(".timeline a.unchecked"), [""; 0]);
     }
 }
+
+#[test]
+fn a_long_chain_of_references_counts_more_against_the_limit_on_a_comparison() {
+    let repo = Repo::new();
+    for (version, kind) in [("1.0.0", "int"), ("1.0.1", "str")] {
+        let link = |n| format!("schema S{n}:\n    a?: {kind}\n    next?: S{}\n", n + 1);
+        module(&repo, version, &(1000..1400).map(link).collect::<String>());
+    }
+    repo.commit("Publish");
+    let run = charthouse(&["diff", "app:1.0.0", "1.0.1", "-r", repo.arg()]).exits(0);
+    assert_says(run.stdout, &["398 more changed models", "in S1000, `a`"]);
+}

@@ -110,10 +110,11 @@ pub(super) struct Logic {
 
 impl Logic {
     /// Splits the nodes into classes until their atoms tell no more apart, so recursion is no matter.
-    pub(super) fn classify(&mut self) {
+    /// Gives the number of rounds, which grows with the depth of the schemas.
+    pub(super) fn classify(&mut self) -> usize {
         let labels = number(self.atoms.iter().map(|atom| format!("{:?}", atom.test)));
         self.node_class = vec![0; self.nodes.len()];
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
             self.atom_class = number(self.atoms.iter().zip(&labels).map(|(atom, label)| {
                 let mut kids: Vec<_> = atom.kids.iter().map(|&kid| self.node_class[kid]).collect();
                 if matches!(atom.test, Test::AnyOf | Test::OneOf) {
@@ -128,12 +129,13 @@ impl Logic {
                 set
             }));
             if classes == self.node_class {
-                return;
+                return round;
             }
             self.node_class = classes;
         }
         self.node_class = (0..self.nodes.len()).collect();
         self.atom_class = (0..self.atoms.len()).collect();
+        ROUNDS
     }
 
     pub(super) fn atoms_of(&self, node: Node) -> impl Iterator<Item = &Atom> {

@@ -31,8 +31,12 @@ use crate::model::{Contract, underlay};
 /// A contract, and its schemas by their pointers.
 type Read<'a> = (&'a dyn Contract, &'a [(String, Node)]);
 
-/// How the values that `new` accepts differ from those that `old` does.
-pub(super) fn compare(old: &dyn Contract, new: &dyn Contract) -> Vec<Change> {
+/// Schemas of a usual depth are classified within so many rounds.
+const USUAL_ROUNDS: usize = 64;
+
+/// How the values that `new` accepts differ from those that `old` does. The number says how many
+/// times the work was that of schemas of the same size and a usual depth.
+pub(super) fn compare(old: &dyn Contract, new: &dyn Contract) -> (Vec<Change>, usize) {
     let mut logic = Logic::new();
     let [old_schemas, new_schemas] = [old, new].map(|contract| {
         let read = |(pointer, schema): (String, _)| {
@@ -41,7 +45,7 @@ pub(super) fn compare(old: &dyn Contract, new: &dyn Contract) -> Vec<Change> {
         };
         contract.schemas().into_iter().map(read).collect::<Vec<_>>()
     });
-    logic.classify();
+    let effort = 1 + logic.classify().saturating_sub(USUAL_ROUNDS) / 8;
     let (old, new) = ((old, &old_schemas[..]), (new, &new_schemas[..]));
 
     let mut changes: Vec<_> = tightenings(&logic, old, new)
@@ -57,7 +61,7 @@ pub(super) fn compare(old: &dyn Contract, new: &dyn Contract) -> Vec<Change> {
         (a.impact, &a.path, a.rule, a.certainty).cmp(&(b.impact, &b.path, b.rule, b.certainty))
     });
     changes.dedup_by(|a, b| (a.rule, &a.path) == (b.rule, &b.path));
-    changes
+    (changes, effort)
 }
 
 fn tightenings(logic: &Logic, (old, old_schemas): Read, (new, new_schemas): Read) -> Vec<Finding> {

@@ -33,7 +33,7 @@ fn chart(schema: &Value, defaults: &Value) -> Box<dyn Contract> {
 }
 
 fn confirmed(old: &dyn Contract, new: &dyn Contract) -> Vec<Change> {
-    let changes = compare(old, new);
+    let (changes, _) = compare(old, new);
     for witness in changes.iter().filter_map(|change| change.witness.as_ref()) {
         assert!(old.rejections(witness).is_empty() && !new.rejections(witness).is_empty());
     }
@@ -132,7 +132,7 @@ fn what_breaks_nobody_is_not_a_break() {
 #[test]
 fn what_is_not_understood_is_unknown() {
     let schema = |last: bool| json!({"properties": {"a": {"contains": {"const": 1}, "unevaluatedItems": last}}});
-    let changes = compare(
+    let (changes, _) = compare(
         &*chart(&schema(true), &json!({})),
         &*chart(&schema(false), &json!({})),
     );
