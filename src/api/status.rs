@@ -27,6 +27,9 @@ pub(crate) struct Status {
     /// removal from applying.
     #[serde(default)]
     pub(crate) settings_errors: usize,
+    /// How many git objects could not be read. Each sync tries them again.
+    #[serde(default)]
+    pub(crate) unreadable_objects: usize,
     /// How many archives the data folder keeps without serving them, since its ledger does not name them.
     #[serde(default)]
     pub(crate) archives_set_aside: usize,
@@ -93,6 +96,7 @@ impl Api<'_> {
             rewritten: self.snapshot.head.rewritten.is_some(),
             problems: self.snapshot.problems().count(),
             settings_errors: self.snapshot.settings_errors().count(),
+            unreadable_objects: self.snapshot.head.unreadable.len(),
             // A folder that can't be listed fails the sync, which says why.
             archives_set_aside: self.snapshot.archives.set_aside().map_or(0, |it| it.len()),
             sync,

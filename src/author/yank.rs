@@ -75,6 +75,8 @@ impl Yank {
             _ if self.undo => {}
             _ if reason == Some("") => bail!("the reason is empty; say what is wrong with {id}"),
             State::Published | State::Yanked => {}
+            // It keeps ranges from going back to an older major until it is yanked.
+            State::Withheld if survey.verdict(landing).is_waiting => {}
             state => bail!("{id} is {state}, so nobody gets it, and there is nothing to yank"),
         }
 
@@ -101,7 +103,10 @@ impl Yank {
                 it.id
             )),
             None if self.roll_forward => notes.push(roll_forward(workspace, id, &mut changes)?),
-            None if !self.undo && survey.verdict(landing).kind == Some(Kind::Helm) => {
+            None if !self.undo
+                && (survey.verdict(landing).contents.as_ref())
+                    .is_some_and(|it| it.kind == Kind::Helm) =>
+            {
                 notes.push(unlisted(id))
             }
             _ => {}

@@ -13,6 +13,8 @@ pub(super) struct Run {
     /// The branch that the change is merged into or pushed to. A tag has none.
     pub(super) target: Option<String>,
     pub(super) default_branch: Option<String>,
+    /// Whether the host protects the branch that the run is on.
+    pub(super) is_protected: bool,
 }
 
 pub(super) enum Event {
@@ -33,10 +35,13 @@ impl Run {
     pub(super) fn find(
         repository: &Repository,
         checkout: Option<ObjectId>,
+        is_base_given: bool,
     ) -> Result<Option<Self>> {
         let has = |id: Option<String>| id.map(|id| repository.commit(&id)).transpose();
         let is_theirs = |name| anyhow::Ok(has(variable(name))? != Some(None));
-        let event = github_event()?;
+        // A container may get the variables without the file, which is needed only to find the base.
+        let event =
+            github_event().or_else(|error| is_base_given.then_some(Value::Null).ok_or(error))?;
         // A job that checks out the pull request's own tip lacks the trial merge.
         let tip = has(field(&event, "/pull_request/head/sha"))?.flatten();
         if let Some(run) = github(&event, checkout)
@@ -65,6 +70,10 @@ fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+fn is_true(name: &str) -> bool {
+    variable(name).is_some_and(|value| value == "true")
+}
+
 fn is_checked_out(name: &str, checkout: Option<ObjectId>) -> bool {
     checkout.is_some() && variable(name).and_then(|id| id.parse().ok()) == checkout
 }
@@ -76,7 +85,7 @@ fn github_event() -> Result<Value> {
     };
     let read = || anyhow::Ok(serde_json::from_slice(&fs::read(&path)?)?);
     read().with_context(|| {
-        format!("can't read the event in {path}; make it readable, or unset GITHUB_EVENT_PATH and pass --base")
+        format!("can't read the event in {path}; make it readable, or pass --base")
     })
 }
 
@@ -114,6 +123,7 @@ fn github(event: &Value, checkout: Option<ObjectId>) -> Option<Run> {
         event,
         target,
         default_branch,
+        is_protected: is_true("GITHUB_REF_PROTECTED"),
     })
 }
 
@@ -138,5 +148,6 @@ fn gitlab(checkout: Option<ObjectId>) -> Option<Run> {
         event,
         target,
         default_branch,
+        is_protected: is_true("CI_COMMIT_REF_PROTECTED"),
     })
 }

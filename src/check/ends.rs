@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     domain::ObjectId,
-    history::{Repository, settings},
+    history::{Repository, is_lasting_branch, settings},
 };
 
 pub(super) struct Ends {
@@ -38,7 +38,7 @@ const USUAL_BASES: [&str; 9] = [
 
 pub(super) fn find(repository: &Repository, request: &Request) -> Result<Ends> {
     let checkout = repository.commit("HEAD")?;
-    let run = Run::find(repository, checkout)?;
+    let run = Run::find(repository, checkout, request.base.is_some())?;
     let finder = Finder {
         repository,
         request,
@@ -129,13 +129,19 @@ impl<'a> Finder<'a> {
         let commits = [
             self.first_of(self.given_bases())?,
             default_tip.filter(|_| !is_pushed_to_default),
-            head.filter(|_| !is_pushed),
         ];
         let (objects, root) = (self.repository.objects()?, self.repository.root());
         for commit in commits.into_iter().flatten() {
             if let Some(name) = settings::published_branch(&objects, commit, root)? {
                 return Ok(Published::Named(name));
             }
+        }
+        // The change may name a branch that is made only after the merge.
+        if let Some(head) = head.filter(|_| !is_pushed)
+            && let Some(name) = settings::published_branch(&objects, head, root)?
+            && self.first_of(&self.places(&name))?.is_some()
+        {
+            return Ok(Published::Named(name));
         }
         Ok(default.map_or(Published::Unknown, Published::Default))
     }
@@ -194,14 +200,16 @@ impl<'a> Finder<'a> {
         Ok((commit, false))
     }
 
-    /// Whether the push onto `before` may be to the published branch. If nothing names that, a
-    /// push that adds to any branch may be.
+    /// Whether the run is on the published branch. If nothing names that, a branch that is protected
+    /// or has a usual name may be it. Any other is a topic branch, whose drafts are free to change.
     fn may_publish(&self, published: &Published, before: &str) -> Result<bool> {
-        let Some(target) = self.run.and_then(|it| it.target.as_deref()) else {
+        let Some((run, target)) = self.run.and_then(|it| Some((it, it.target.as_deref()?))) else {
             return Ok(false);
         };
+        let is_lasting = run.is_protected || is_lasting_branch(target);
+        let is_unnamed = !matches!(published, Published::Named(_));
         Ok(published.name() == Some(target)
-            || (!matches!(published, Published::Named(_)) && self.first_of(&[before])?.is_some()))
+            || (is_unnamed && is_lasting && self.first_of(&[before])?.is_some()))
     }
 
     fn pushed_onto(&self, before: &str) -> Result<(Option<ObjectId>, bool)> {

@@ -56,6 +56,8 @@ fn reverted(after: &Survey<'_>, was: &TypeHistory, is: &TypeHistory, all: bool) 
                 || previous == Some(&it.id.version);
             is_of_this_folder
                 && it.origin.is_working
+                // No range of releases would go on choosing a prerelease.
+                && !it.id.version.is_prerelease()
                 && !holds.contains(&it.id.version)
                 && after.state(it) == State::Published
         };

@@ -1,6 +1,9 @@
 //! The data folder that `serve` uses when it is given none.
 
-use std::path::{Path, PathBuf};
+use std::{
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 
@@ -26,17 +29,28 @@ pub(super) fn default_for(flags: &SourceFlags) -> Result<PathBuf> {
         .context("there is no home folder to keep published versions in; pass --data")?
         .join(folder_name(last_step.unwrap_or_default(), place));
     let usual = of_source.join("default");
+    let own = |branch: &str| of_source.join(folder_name(branch, branch));
     let Some(branch) = &flags.branch else {
+        // Each start so far has named its branch, and one may have named the default one.
+        if of_source.exists() && !usual.exists() {
+            let (source, _mirror) = flags.open(BranchChoice::Default)?;
+            let named = source.tip()?.branch.map(|it| own(it.name()));
+            if let Some(name) = named
+                .as_ref()
+                .filter(|it| it.exists())
+                .and_then(|it| it.file_name())
+            {
+                symlink(name, &usual)
+                    .with_context(|| format!("can't write {}", usual.display()))?;
+            }
+        }
         return Ok(usual);
     };
-    let own = of_source.join(folder_name(branch, branch));
     let is_usual =
         matches!(store::branch_of(&usual), BranchChoice::Remembered(it) if it.name() == branch);
-    Ok(if is_usual && !own.exists() {
-        usual
-    } else {
-        own
-    })
+    Ok(Some(own(branch))
+        .filter(|own| !is_usual || own.exists())
+        .unwrap_or(usual))
 }
 
 /// A token may change, and is no part of which repository a URL means.

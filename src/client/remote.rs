@@ -35,6 +35,10 @@ impl Remote {
     pub(super) fn new(location: &str, access: &Access) -> Result<Self> {
         let base = Url::parse(&format!("{}/", location.trim_end_matches('/')))
             .context("the registry's URL is malformed")?;
+        ensure!(
+            base.query().is_none(),
+            "a server's URL can't have a query; give a token with `charthouse registry add`, or in CHARTHOUSE_TOKEN"
+        );
         let config = net::config(Duration::from_secs(300));
         Ok(Self {
             agent: config.build().into(),

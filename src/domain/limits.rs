@@ -65,7 +65,7 @@ pub(crate) const TAG_DIRECTIVE_BYTES: usize = 256;
 pub(crate) const REGEX_BYTES: usize = 4 * MIB;
 /// All different patterns of a version's schemas, in ranges of characters, with each repetition
 /// written out. A range takes about 100 bytes once it is compiled.
-pub(crate) const PATTERN_RANGES: usize = 500_000;
+pub(crate) const PATTERN_RANGES: usize = 2_000_000;
 /// Subschemas that a schema's references may fan out to.
 pub(crate) const SCHEMA_STEPS: usize = 1_000_000;
 /// The defaults of a chart and its subcharts, counted once for each alias, that are merged.

@@ -89,7 +89,7 @@ pub(crate) fn awaited<'a>(chosen: &Version, skipped: &'a [Skipped]) -> Option<&'
 pub(crate) fn explain_wait(name: &Name, awaited: &Version, chosen: &Version) -> String {
     format!(
         "{name}:{awaited} is waiting for a dependency to be vendored, and {chosen} is too old to \
-         stand in for it; {VENDOR_IT}, or ask for {name}:={chosen}"
+         stand in for it; {VENDOR_IT}, or yank {awaited} there, or ask for {name}:={chosen}"
     )
 }
 

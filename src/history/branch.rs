@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -16,12 +16,17 @@ const ORIGIN: &str = "refs/remotes/origin/";
 const USUAL: [&str; 2] = ["main", "master"];
 
 /// A branch, by the full name of its ref.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Branch(String);
 
 impl Branch {
     pub(super) fn new(full_name: impl Into<String>) -> Self {
         Self(full_name.into())
+    }
+
+    /// Whether it stands for whatever is checked out.
+    fn is_head(&self) -> bool {
+        self.0 == "HEAD"
     }
 
     pub(super) fn full_name(&self) -> &str {
@@ -32,6 +37,14 @@ impl Branch {
     pub(crate) fn name(&self) -> &str {
         let short = [LOCAL, ORIGIN].map(|prefix| self.0.strip_prefix(prefix));
         short.into_iter().flatten().next().unwrap_or(&self.0)
+    }
+}
+
+/// This text is part of the name of a client's cached index. Under another name, the index that
+/// is there would never be opened again, and would keep versions that are removed later.
+impl fmt::Debug for Branch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.0, f)
     }
 }
 
@@ -63,11 +76,15 @@ impl Repository {
             BranchChoice::Named(name) => find(&git, name)
                 .or_else(|| is_unborn(&git).then(|| Branch(format!("{LOCAL}{name}"))))
                 .with_context(|| format!("there is no branch `{name}`; see `git branch --all`")),
+            BranchChoice::Remembered(branch) if branch.is_head() => only_choice(&git)
+                .ok()
+                .filter(Branch::is_head)
+                .context("the data folder followed a detached HEAD, and now there are branches; pass --branch"),
             BranchChoice::Remembered(branch) if exists(&git, branch) => Ok(branch.clone()),
             BranchChoice::Remembered(branch) => {
                 Ok(find(&git, branch.name()).unwrap_or_else(|| branch.clone()))
             }
-            BranchChoice::Default => self.published(&git)?.map_or_else(|| current(&git), Ok),
+            BranchChoice::Default => self.published(&git)?.map_or_else(|| only_choice(&git), Ok),
             BranchChoice::Continuing(last) => self.continuing(&git, *last),
             BranchChoice::Current => current(&git),
         }
@@ -86,24 +103,57 @@ impl Repository {
             .with_context(|| format!("can't follow the `branch` in {SETTINGS_FILE}"))
     }
 
+    /// Which branch a data folder that names none followed up to the commit `last`.
     fn continuing(&self, git: &git2::Repository, last: ObjectId) -> Result<Branch> {
-        let (Some(default), Ok(current)) = (self.published(git)?, current(git)) else {
-            return self.branch(&BranchChoice::Default);
+        let default = self.branch(&BranchChoice::Default)?;
+        let current = current(git)
+            .ok()
+            .filter(|it| !it.is_head() && *it != default);
+        let Some(current) = current else {
+            return Ok(default);
         };
         let objects = self.objects()?;
-        // The lower, the better: the branch is at that commit, has passed it, or never had it.
-        let fit = |branch: &Branch| -> Result<u8> {
-            Ok(match objects.distance(self.commit(&branch.0)?, last)? {
-                Some(0) => 0,
-                Some(_) => 1,
-                None => 2,
-            })
-        };
-        Ok(if fit(&current)? < fit(&default)? {
-            current
-        } else {
-            default
-        })
+        let ahead = |branch: &Branch| anyhow::Ok(objects.distance(self.commit(&branch.0)?, last)?);
+        match (ahead(&current)?, ahead(&default)?) {
+            (Some(_), None) => Ok(current),
+            (Some(_), Some(_)) if is_lasting_branch(current.name()) => Ok(current),
+            // It may be a branch that releases lag on, or one that was made for a draft.
+            (Some(0), Some(1..)) => bail!(
+                "the data folder may have followed `{current}` or `{default}`; pass --branch once, and it remembers"
+            ),
+            _ => Ok(default),
+        }
+    }
+}
+
+/// Whether teams publish from a branch of that name, and keep no drafts on it.
+pub(crate) fn is_lasting_branch(name: &str) -> bool {
+    const OTHERS: [&str; 9] = [
+        "release",
+        "releases",
+        "stable",
+        "production",
+        "prod",
+        "publish",
+        "published",
+        "live",
+        "trunk",
+    ];
+    USUAL.contains(&name) || OTHERS.contains(&name)
+}
+
+/// The branch to follow where there is no default one. A detached `HEAD` goes wherever the next
+/// checkout does, so it is followed only in a repository that has no branch.
+fn only_choice(git: &git2::Repository) -> Result<Branch> {
+    let current = current(git)?;
+    if !current.is_head() {
+        return Ok(current);
+    }
+    let mut local = git.references_glob(&format!("{LOCAL}*"))?;
+    match local.names().collect::<Result<Vec<_>, _>>()?[..] {
+        [] => Ok(current),
+        [only] => Ok(Branch::new(only)),
+        _ => bail!("HEAD is on no branch, and there is no default one; pass --branch"),
     }
 }
 

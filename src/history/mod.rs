@@ -21,7 +21,7 @@ mod type_history;
 mod vendor;
 mod working;
 
-pub(crate) use branch::{Branch, BranchChoice};
+pub(crate) use branch::{Branch, BranchChoice, is_lasting_branch};
 pub(crate) use edits::{Edit, Edits};
 pub(crate) use folder::Folder;
 pub(crate) use merge::merge;

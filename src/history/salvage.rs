@@ -15,6 +15,9 @@ use crate::{
 const NO_REASON: &str = "No reason was given.";
 const SECTIONS: [&str; 2] = ["yanked", "removed"];
 
+/// What should be a version and its reason.
+type Entry = (String, Value);
+
 /// `before`, changed by each line of `bytes` that can be understood. A key that seems to be gone
 /// may only be misspelt, so it keeps its value.
 pub(super) fn salvage(bytes: &[u8], before: &Notes) -> Notes {
@@ -22,11 +25,22 @@ pub(super) fn salvage(bytes: &[u8], before: &Notes) -> Notes {
         Some(Value::Object(keys)) => (keys, true),
         _ => (by_line(bytes), false),
     };
-    let versions = |section: &str, before: &BTreeMap<Version, String>| {
-        let Some(value) = keys.get(section) else {
+    let [mut yanked, mut removed] = SECTIONS.map(|section| keys.get(section).map(entries));
+    // A removal can't be undone. After a line that may be the heading of another section, or where
+    // the layout is in doubt, a version is only yanked.
+    let is_heading = |(key, value): &Entry| value.is_null() && key.parse::<Version>().is_err();
+    if let Some(removed) = &mut removed
+        && let Some(place) = removed.iter().position(is_heading)
+    {
+        yanked
+            .get_or_insert_default()
+            .extend_from_slice(&removed[place..]);
+        removed.truncate(place + 1);
+    }
+    let versions = |entries: Option<Vec<Entry>>, before: &BTreeMap<Version, String>| {
+        let Some(entries) = entries else {
             return before.clone();
         };
-        let entries = entries(value);
         let mut listed: BTreeMap<Version, String> = (entries.iter())
             .filter_map(|(key, reason)| Some((key.parse().ok()?, reason_of(reason))))
             .collect();
@@ -42,8 +56,8 @@ pub(super) fn salvage(bytes: &[u8], before: &Notes) -> Notes {
         owners: field(&keys, "owners", &before.owners),
         deprecated: field(&keys, "deprecated", &before.deprecated),
         waivers: field(&keys, "waivers", &before.waivers),
-        yanked: versions("yanked", &before.yanked),
-        removed: versions("removed", &before.removed),
+        yanked: versions(yanked, &before.yanked),
+        removed: versions(removed, &before.removed),
     }
 }
 
@@ -57,7 +71,7 @@ fn field<T: DeserializeOwned + Clone>(keys: &Map<String, Value>, key: &str, befo
 }
 
 /// The numbers in a section, each with its reason: from a map, a list, or a number by itself.
-fn entries(section: &Value) -> Vec<(String, Value)> {
+fn entries(section: &Value) -> Vec<Entry> {
     match section {
         Value::Null => Vec::new(),
         Value::Object(map) => map.clone().into_iter().collect(),
@@ -84,7 +98,16 @@ fn by_line(bytes: &[u8]) -> Map<String, Value> {
         let content = line.trim();
         let indent = line.len() - line.trim_start().len();
         let (key, rest) = content.split_once(':').unwrap_or((content, ""));
-        if content.is_empty() || content.starts_with(['#', '<', '=', '>', '|']) {
+        let is_marker = content.starts_with(['<', '=', '>', '|']);
+        if let Some(section) = section
+            && !content.is_empty()
+            && !content.starts_with('#')
+            && (is_marker || (indent > 0 && depth.is_some_and(|depth| indent < depth)))
+        {
+            // This entry is no version, and so casts doubt on those after it.
+            sections.entry(section).or_default().push("".into());
+        }
+        if content.is_empty() || content.starts_with('#') || is_marker {
             // A comment, or a marker of a merge conflict.
         } else if indent == 0 && !content.starts_with("- ") {
             (section, depth) = (SECTIONS.into_iter().find(|it| *it == key), None);
@@ -121,6 +144,27 @@ mod tests {
                 "owner: [a]\nyanked: {1.0.3: x}\nremoved: {1.0.4: y}",
                 "1.0.3",
                 "1.0.4",
+            ),
+            ("removed: {1.0.x: a, 1.0.3: b}", "0.1.0", "1.0.3"),
+            (
+                "removed:\n  1.0.1: a\n yanked:\n  1.0.3: b",
+                "0.1.0 1.0.3",
+                "1.0.1",
+            ),
+            (
+                "removed:\n  1.0.1: a\n  waivers:\n  1.0.3: {x: y}",
+                "0.1.0 1.0.3",
+                "1.0.1",
+            ),
+            (
+                "removed:\n    1.0.1: \"a, use\n  1.0.2\n  instead",
+                "0.1.0 1.0.2",
+                "1.0.1",
+            ),
+            (
+                "yanked:\n<<<<<<< a\nremoved:\n  1.0.2: a\n=======\n  1.0.3: b\n>>>>>>> b",
+                "0.1.0 1.0.3",
+                "1.0.2",
             ),
             ("yanked: {1.0.3: }", "1.0.3", ""),
             ("yanked: [1.0.3, 1.0.4]", "1.0.3 1.0.4", ""),

@@ -281,11 +281,16 @@ impl TypeHistory {
         })
     }
 
+    /// What is wrong with `type.yaml`.
+    pub(crate) fn notes_errors(&self, name: &Name) -> impl Iterator<Item = Finding> {
+        (self.notes_findings.iter()).map(|it| it.clone().about_type(name))
+    }
+
     /// What is wrong with `type.yaml`, and with folders that are not a version.
     pub(crate) fn findings(&self, name: &Name) -> Vec<Finding> {
         let strays = self.folders.keys().filter_map(|path| self.stray(path));
-        let all = self.notes_findings.iter().cloned().chain(strays);
-        all.map(|finding| finding.about_type(name)).collect()
+        let strays = strays.map(|finding| finding.about_type(name));
+        self.notes_errors(name).chain(strays).collect()
     }
 
     fn stray(&self, path: &str) -> Option<Finding> {

@@ -196,14 +196,13 @@ fn read_claim(objects: &Objects, file: &str, node: Node) -> Result<Claim, Unread
     Ok(claim(file, &objects.blob(node.id)?))
 }
 
-/// The versions that the manifests among `files` say they are of, those of subcharts included.
+/// The version that an archive's manifest says it is of, and those that may have been embedded in it.
 pub(crate) fn declared_versions(files: &Files) -> impl Iterator<Item = VersionId> {
     files.iter().filter_map(|(path, blob)| {
-        let file = path
-            .rsplit('/')
-            .next()
-            .filter(|it| MANIFESTS.contains(it))?;
-        claim(file, blob).ok()
+        let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
+        let id = claim(MANIFESTS.into_iter().find(|it| *it == file)?, blob).ok()?;
+        let embedded_at = format!("charts/{}-{}", id.name, id.version);
+        (folder.is_empty() || folder.ends_with(&embedded_at)).then_some(id)
     })
 }
 

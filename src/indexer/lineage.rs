@@ -26,7 +26,10 @@ pub(super) struct OtherHistory {
 impl Indexer {
     /// Whether another history could do harm, which it can't in a cache or before anything is published.
     pub(super) fn has_published(&self) -> bool {
-        self.memory == Memory::Permanent && self.store.count() + self.summary.head.recorded > 0
+        // Without its ledger and its summary, a folder can't tell what it has published.
+        let may_have_lost_all = || self.snapshot.is_none() && self.store.followed().is_some();
+        self.memory == Memory::Permanent
+            && (self.store.count() + self.summary.head.recorded > 0 || may_have_lost_all())
     }
 
     /// Refuses a history that has no commit in common with the published one.

@@ -323,6 +323,12 @@ impl Indexer {
     fn remove(&mut self, removals: &Removals, timeline: &Timeline) -> bool {
         let tombstones = removals.tombstones(timeline, &self.store, !self.has_followed);
         let removes = !tombstones.is_empty();
+        for removed in tombstones
+            .iter()
+            .filter(|it| self.store.get(&it.id).is_some())
+        {
+            tracing::warn!(version = %removed.id, "a published version is removed for good");
+        }
         self.must_sweep |= removes || (!self.has_followed && !removals.is_empty());
         self.must_sort_strays |= removes && self.memory == Memory::Permanent;
         self.store.bury(tombstones);

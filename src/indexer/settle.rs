@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::{Indexer, Memory, strays};
 use crate::{
-    domain::{Name, State},
+    domain::{Finding, Name, Rule, State},
     history::Timeline,
     snapshot::Snapshot,
     store::Standing,
@@ -37,11 +37,12 @@ impl Indexer {
         }
     }
 
-    /// The types whose notes in `timeline` are not those in the summary.
+    /// The types whose notes in `timeline`, or the errors in them, are not those in the summary.
     pub(super) fn with_other_notes(&self, timeline: &Timeline) -> Vec<Name> {
         let differs = |(name, standing): &(&Name, &Arc<Standing>)| {
-            let notes = timeline.types.get(*name).map(|it| it.notes.clone());
-            notes.unwrap_or_default() != standing.notes
+            let history = timeline.types.get(*name).cloned().unwrap_or_default();
+            let stored = standing.findings.iter().filter(|it| is_on_notes(it));
+            history.notes != standing.notes || !history.notes_errors(name).eq(stored.cloned())
         };
         let changed = self.summary.types.iter().filter(differs);
         changed.map(|(name, _)| name.clone()).collect()
@@ -58,8 +59,11 @@ impl Indexer {
             names.extend(self.with_other_notes(timeline));
             for (name, standing) in &mut self.summary.types {
                 if names.contains(name) {
-                    let notes = timeline.types.get(name).map(|it| it.notes.clone());
-                    Arc::make_mut(standing).notes = notes.unwrap_or_default();
+                    let history = timeline.types.get(name).cloned().unwrap_or_default();
+                    let standing = Arc::make_mut(standing);
+                    standing.notes = history.notes.clone();
+                    standing.findings.retain(|it| !is_on_notes(it));
+                    standing.findings.splice(0..0, history.notes_errors(name));
                     self.summary.head.has_later_notes = true;
                     self.stored = self.stored.max(Stored::Behind);
                 }
@@ -100,4 +104,8 @@ impl Indexer {
         }
         swept.and(self.save())
     }
+}
+
+fn is_on_notes(finding: &Finding) -> bool {
+    finding.rule == Rule::SettingsInvalid
 }

@@ -1,6 +1,6 @@
 //! Archives that no record names: those of removed versions are erased, and the others are kept.
 
-use std::{collections::HashSet, fs};
+use std::{collections::HashSet, fs, path::PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -19,13 +19,14 @@ pub(super) fn erase_removed(store: &Store, digests: &HashSet<Digest>) -> Result<
         return Ok(());
     }
     let is_removed = |id| store.get(&id).is_some_and(|it| it.removal().is_some());
-    let erase = |path| {
+    let erase = |path: &PathBuf| {
         // One that can't be unpacked is kept, since nothing shows whose it is.
         if let Ok(files) = tgz::unpack_any(&fs::read(path)?)
             && (history::declared_versions(&files).any(is_removed)
                 || digests.contains(&files::content_digest(&files)))
         {
             fs::remove_file(path)?;
+            tracing::warn!("{} held a removed version, and is erased", path.display());
         }
         std::io::Result::Ok(())
     };

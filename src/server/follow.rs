@@ -281,6 +281,14 @@ fn publish(
             "the settings say that `{named}` is published, and this server follows `{followed}`; to change that, restart it with --branch"
         );
     }
+    if let Some(first) = head.unreadable.first()
+        && (previous.as_ref()).is_none_or(|it| it.head.unreadable != head.unreadable)
+    {
+        tracing::error!(
+            "{} git objects can't be read, such as {first}; the versions that need them are withheld until they can be, and /api/v1/problems names those",
+            head.unreadable.len()
+        );
+    }
     let logged = previous.iter().flat_map(|it| it.settings_errors());
     let logged: HashSet<_> = logged.map(|it| (&it.path, &it.message)).collect();
     for error in

@@ -161,6 +161,11 @@ fn render(app: &App) -> Result<String, std::fmt::Error> {
             status.settings_errors as i64,
         ));
         gauges.push((
+            "unreadable_objects",
+            "Git objects that could not be read",
+            status.unreadable_objects as i64,
+        ));
+        gauges.push((
             "archives_set_aside",
             "Archives that are kept and not served, since the ledger does not name them",
             status.archives_set_aside as i64,

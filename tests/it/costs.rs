@@ -34,13 +34,13 @@ fn module(repo: &Repo, version: &str, code: &str) {
 
 #[test]
 fn patterns_over_their_limit_are_a_finding_and_the_version_is_served() {
-    const LIMIT: &str = "limit of 500000 ranges";
+    const LIMIT: &str = "limit of 2000000 ranges";
     let repo = Repo::new();
     repo.chart("app", "1.0.0")
         .chart("app", "1.0.1")
         .write("types/app/1.0.1/values.schema.json", patterns(0..500))
         .template("disk", "1.0.0", &["Service"])
-        .write("types/disk/1.0.0/disk.jinja.schema", patterns(0..20))
+        .write("types/disk/1.0.0/disk.jinja.schema", patterns(0..60))
         .commit("Publish");
     let findings = check(&repo);
     assert_eq!(messages(&findings, "too-costly").len(), 2);
@@ -72,7 +72,7 @@ fn patterns_over_their_limit_are_a_finding_and_the_version_is_served() {
 fn the_schemas_of_subcharts_share_the_limit_on_patterns() {
     let repo = Repo::new();
     repo.chart("app", "1.0.0");
-    // The second is at the limit by itself, since a pattern counts as at least 100 ranges.
+    // The second is at the limit by itself, since a pattern counts as at least 400 ranges.
     for (n, count) in [(0, 1), (1, 5000)] {
         let folder = format!("types/app/1.0.0/charts/c{n}");
         let property = |at| (format!("p{at}"), json!({"pattern": format!("^{n}-{at}")}));
@@ -83,7 +83,7 @@ fn the_schemas_of_subcharts_share_the_limit_on_patterns() {
     repo.commit("Publish");
     assert_says(
         &messages(&check(&repo), "too-costly")[0],
-        &["limit of 500000 ranges"],
+        &["limit of 2000000 ranges"],
     );
 }
 

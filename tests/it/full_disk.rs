@@ -184,11 +184,12 @@ fn a_yank_takes_effect_behind_a_version_that_does_not_fit() {
     disk.fill(0);
     repo.chart("lib", "2.0.0")
         .commit("Publish what does not fit");
-    repo.write("types/lib/type.yaml", "yanked: {1.0.1: Bad.}\n")
+    repo.write("types/lib/type.yaml", "yanked: {1.0.1: }\n")
         .commit("Yank");
     for _ in 0..2 {
         server.sync_fails(FULL);
         assert_eq!(server.resolve("lib").is(200).json()["version"], "1.0.0");
+        assert_eq!(server.json("/api/v1/status")["settingsErrors"], 1);
         server.restart();
     }
     // The yank goes with its commit, though that was never published in full.

@@ -87,6 +87,36 @@ fn a_push_to_another_branch_is_compared_with_the_published_one() {
 }
 
 #[test]
+fn where_nothing_names_the_branch_a_push_to_a_topic_branch_is_compared_with_the_default_one() {
+    let (repo, _) = with_release("");
+    repo.git(&["switch", "--create", "topic", "main"]);
+    repo.chart("db", "1.1.0");
+    let before = edit(&repo, "db/1.0.0", "bye").commit("Draft, and a slip");
+    edit(&repo, "db/1.1.0", "bye").commit("Review");
+    for report in pushed(&repo, "topic", &before, &[]) {
+        assert_eq!(errors(&report), ["version-mutated db:1.0.0"]);
+        assert_eq!(report["publishes"], false);
+    }
+    let protected = [
+        ("CI_DEFAULT_BRANCH", "main"),
+        ("CI_COMMIT_BRANCH", "topic"),
+        ("CI_COMMIT_BEFORE_SHA", &before),
+        ("CI_COMMIT_REF_PROTECTED", "true"),
+    ];
+    let report = check_in(repo.arg(), &[], &protected);
+    assert_eq!(errors(&report), ["version-mutated db:1.1.0"]);
+}
+
+#[test]
+fn a_change_may_name_a_branch_that_does_not_exist_yet() {
+    let (repo, _) = with_release("");
+    repo.git(&["switch", "--create", "pr", "main"]);
+    repo.write("charthouse.yaml", "merges: squash\nbranch: later\n")
+        .commit("Name it");
+    assert_eq!(errors(&check(&repo, &[])), NONE);
+}
+
+#[test]
 fn a_pull_request_against_another_branch_says_that_it_publishes_nothing() {
     for (settings, published, other) in [
         ("", "main", "release"),
@@ -150,6 +180,8 @@ fn an_event_that_can_not_be_read_is_an_error() {
         it.env("GITHUB_EVENT_PATH", "absent.json")
     });
     assert_says(run.exits(2).stderr, &["absent.json", "--base"]);
+    let with_base = ["check", repo.arg(), "--base", "main"];
+    charthouse_with(&with_base, |it| it.env("GITHUB_EVENT_PATH", "absent.json")).exits(0);
 }
 
 #[test]

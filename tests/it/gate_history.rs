@@ -114,6 +114,13 @@ fn a_revert_may_go_back_to_a_folder_that_had_drifted() {
 }
 
 #[test]
+fn a_prerelease_may_be_given_up_without_a_yank() {
+    let repo = released(&["1.0.0", "1.1.0-rc.1"]);
+    repo.git(&["revert", "HEAD"]);
+    assert_eq!(errors(&check(&repo, &[])), NONE);
+}
+
+#[test]
 fn each_version_that_a_revert_passes_over_needs_its_yank() {
     let repo = released(&["0.9.0", "1.0.0", "1.1.0", "1.2.0"]);
     release(&repo, "1.0.0").write("types/db/type.yaml", "yanked: {1.2.0: Bad.}\n");

@@ -105,6 +105,7 @@ fn an_unpacked_module_finds_its_dependencies_beside_it() {
     for (source, version) in [
         ("{ path = \"../lib\" }", "2.0.0"),
         ("{ path = \"./../../lib/1.0.0/\" }", "1.0.0"),
+        ("{ path = \"../lib_1.0.0\" }", "1.0.0"),
         ("\"1.0.0\"", "1.0.0"),
         (
             "{ oci = \"oci://example.com/lib\", tag = \"1.0.0\" }",

@@ -51,6 +51,19 @@ fn another_repository_is_not_applied_unless_it_is_accepted() {
     ]);
     assert_says(refused.exits(2).stderr, &[OTHER_HISTORY]);
 
+    // Nor does it rest on the ledger.
+    let bare = temp_dir();
+    fs::copy(data.join("source.json"), bare.path().join("source.json")).unwrap();
+    let refused = charthouse(&[
+        "serve",
+        theirs.arg(),
+        "--data",
+        arg(bare.path()),
+        "--listen",
+        "127.0.0.1:0",
+    ]);
+    assert_says(refused.exits(2).stderr, &[OTHER_HISTORY]);
+
     let moved = ours.cloned(&["--bare"]);
     let url = format!("file://{}", moved.arg());
     let same = take_over(&mut server, &url, &[]);
@@ -112,6 +125,31 @@ fn a_restart_on_a_feature_branch_publishes_no_draft() {
     drop(take_over(&mut server, repo.arg(), &["--branch", "draft"]));
     server.restart();
     assert_eq!(server.json("/api/v1/status")["branch"], "draft");
+}
+
+#[test]
+fn a_detached_head_is_not_taken_for_a_branch() {
+    let repo = registry();
+    repo.git(&["branch", "--move", "production"]);
+    repo.git(&["switch", "--quiet", "--detach"]);
+    let mut server = Server::serve(&[repo.arg()], &[]);
+    repo.git(&["switch", "--quiet", "--create", "draft"]);
+    repo.chart("web", "2.0.0").commit("Draft");
+    server.restart();
+    assert_eq!(server.json("/api/v1/status")["branch"], "production");
+    server.archive("web", "2.0.0").is(404);
+}
+
+#[test]
+fn naming_the_default_branch_makes_no_other_data_folder() {
+    let (repo, home) = (registry(), temp_dir());
+    let before = Server::without_data(&[repo.arg(), "--branch", "main"], home.path()).everything();
+    repo.write("types/web/1.0.0/values.yaml", "greeting: changed\n");
+    repo.git(&["commit", "--quiet", "--all", "--amend", "--no-edit"]);
+    assert_eq!(
+        Server::without_data(&[repo.arg()], home.path()).everything(),
+        before
+    );
 }
 
 #[test]
@@ -203,6 +241,8 @@ fn archives_that_no_ledger_names_are_set_aside_and_removed_ones_are_erased() {
         .chart_with("user", "1.0.0", &[("leak", "1.0.0")])
         .commit("Leak");
     repo.chart("only", "1.0.0")
+        // Another publisher's chart may have the name and the number of a removed version.
+        .chart_at("types/only/1.0.0/charts/leak", "leak", "1.0.0", "")
         .commit("Publish what is rewritten away");
     let mut server = Server::start(&repo);
     let only = server.archive("only", "1.0.0").is(200).body;

@@ -68,6 +68,8 @@ fn a_missing_file_holds_up_its_own_version_until_it_is_back() {
     let hidden = repo.hide(&repo.git(&["rev-parse", "HEAD~:charts/lib/values.yaml"]));
     let server = Server::start(&repo);
     assert_eq!(server.sync()["syncError"], json!(null));
+    assert_eq!(server.sync()["unreadableObjects"], 1);
+    assert_says(server.log(), &["ERROR", "1 git objects can't be read"]);
     let why = server
         .archive("lib", "1.0.0")
         .problem(404, "version-withheld");

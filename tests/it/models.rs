@@ -320,6 +320,9 @@ port: 80
 # -- How long the timeout is.
 # unit: seconds
 timeout: 5
+# -- Which nodes the pods run on.
+# disktype: ssd
+selector:
 tls: {}
   # -- Whether to verify.
   # verify: true
@@ -334,13 +337,20 @@ tls: {}
     let rows = &shown["models"][0]["parameters"];
     assert_eq!(
         column(rows, "path"),
-        ["weight", "shown", "port", "timeout", "tls"]
+        ["weight", "shown", "port", "timeout", "selector", "tls"]
     );
     assert_eq!(
         column(rows, "description"),
-        ["", "", "The port.", "How long the timeout is.", ""]
+        [
+            "",
+            "",
+            "The port.",
+            "How long the timeout is.",
+            "Which nodes the pods run on.",
+            ""
+        ]
     );
-    assert_eq!(column(rows, "defaultExpression"), ["null"; 5]);
+    assert_eq!(column(rows, "defaultExpression"), ["null"; 6]);
     assert_eq!(rows[0]["type"], "integer");
 }
 

@@ -42,6 +42,8 @@ fn home_lists_filters_searches_and_pages() {
     assert_says(results("/"), &["53 types", ">c49<", "~2/"]);
     assert_lacks(&results("/"), &[">c50<"]);
     assert_says(results("/~2/"), &["\"../types/c50/1.0.0/\""]);
+    let with_body = server.request("GET", "/", &[], b"q=redis");
+    assert_eq!(with_body.text(), server.get("/").text());
     assert_says(results("/?kind=dm"), &[">1 type<", ">web<"]);
     assert_says(results("/?keyword=cache"), &[">1 type<", ">redis<"]);
     assert_says(results("/?q=redi"), &[">1 type<", ">redis<"]);

@@ -137,6 +137,7 @@ fn credentials_are_shown_nowhere() {
         (host.url_with("me:HUSH/HUSH"), "%2F"),
         (host.url_with("me:HUSH?HUSH"), "%3F"),
         (host.url_with("me:it") + "?token=HUSH", "https://TOKEN@"),
+        ("http://127.0.0.1:1/a?token=HUSH".to_owned(), "a query"),
         (host.url_with("me:HUSH%0A"), "line breaks"),
         ("ssh://me:HUSH@127.0.0.1:1/a".to_owned(), "use a key"),
         ("me:HUSH@127.0.0.1/a".to_owned(), "use a key"),

@@ -127,7 +127,21 @@ fn a_data_folder_that_names_no_source_knows_its_history_and_its_branch() {
         // It followed the branch that is checked out, and the default one has moved on.
         let repo = release.repository();
         repo.git(&["branch", "production"]);
+        repo.git(&["branch", "unclear"]);
         repo.chart("draft", "1.0.0").commit("Draft");
+        repo.git(&["switch", "--quiet", "unclear"]);
+        let refused = charthouse(&[
+            "serve",
+            repo.arg(),
+            "--data",
+            arg(data.path()),
+            "--listen",
+            "127.0.0.1:0",
+        ]);
+        assert_says(
+            refused.exits(2).stderr,
+            &["`unclear` or `main`", "--branch"],
+        );
         repo.git(&["switch", "--quiet", "production"]);
         let status = serve(repo.arg(), &data).json("/api/v1/status");
         assert_eq!(status["branch"], "production");

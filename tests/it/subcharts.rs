@@ -86,3 +86,61 @@ fn values_that_a_schema_at_a_url_covers_are_said_to_go_unchecked() {
     assert_eq!(column(findings, "rule"), ["schema-ref-remote"]);
     assert_says(findings, &["https://example.invalid/a.json", "not checked"]);
 }
+
+#[test]
+fn a_null_global_of_a_subchart_reaches_the_chart_below_it() {
+    let repo = chart("", &json!({}));
+    let schema = json!({"properties": {"global": {"properties": {"size": {"type": "integer"}}}}});
+    let leaf = "types/app/1.0.0/charts/db/charts/leaf";
+    let needs = "dependencies: [{name: leaf, version: 1.0.0}]\n";
+    repo.chart_at("types/app/1.0.0/charts/db", "db", "1.0.0", needs)
+        .write(
+            "types/app/1.0.0/charts/db/values.yaml",
+            "global: {size: }\n",
+        )
+        .chart_at(leaf, "leaf", "1.0.0", "")
+        .write(&format!("{leaf}/values.schema.json"), schema.to_string());
+    for (set, status) in [("a=1", 1), ("global.size=1", 0)] {
+        validate(&repo, set).exits(status);
+        for helm in helms() {
+            helm.run(&["template", &folder(&repo), "--set", set])
+                .exits(status);
+        }
+    }
+}
+
+#[test]
+fn a_fault_that_a_subchart_has_by_itself_is_not_its_parents() {
+    let either = json!({"oneOf": [{"required": ["a"]}, {"required": ["b"]}]});
+    let repo = chart(
+        "auth: {a: 1, b: 1}\n",
+        &json!({"properties": {"auth": either}}),
+    );
+    repo.write(
+        "types/app/1.0.0/values.yaml",
+        "greeting: hi\norders: {auth: {user: me}}\n",
+    );
+    let report = charthouse(&["check", repo.arg()]).stdout;
+    assert_says(&report, &["1 version checked"]);
+    assert!(!report.contains("dependency-values-invalid"), "{report}");
+}
+
+#[test]
+fn an_import_costs_only_what_it_copies() {
+    let group: serde_json::Map<_, _> = (0..100).map(|n| (format!("k{n}"), n.into())).collect();
+    let groups: serde_json::Map<_, _> = (0..80)
+        .map(|n| (format!("g{n}"), group.clone().into()))
+        .collect();
+    let imports: Vec<_> = (groups.keys())
+        .map(|it| json!({"child": it, "parent": it}))
+        .collect();
+    let needs = json!([{"name": "db", "version": "1.0.0", "import-values": imports}]);
+    let repo = chart(&Value::from(groups).to_string(), &json!({}));
+    repo.chart_at(
+        "types/app/1.0.0",
+        "app",
+        "1.0.0",
+        &format!("dependencies: {needs}\n"),
+    );
+    validate(&repo, "a=1").exits(0);
+}

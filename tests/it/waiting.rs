@@ -64,8 +64,10 @@ fn no_older_major_stands_in_for_a_version_that_is_waiting() {
         assert_says(run.exits(1).stderr, &["app:3.1.0", FIX]);
     }
 
-    let notes = "yanked: {2.0.0: Given up., 3.0.0: Given up., 3.1.0: Given up.}\n";
-    repo.write("types/app/type.yaml", notes).commit("Yank");
+    for version in ["2.0.0", "3.0.0", "3.1.0"] {
+        crate::authoring::ok(&repo, &format!("yank app:{version} --reason Abandoned."));
+    }
+    repo.commit("Yank");
     server.sync();
     assert_eq!(server.resolve("app").is(200).json()["version"], "1.0.0");
 }

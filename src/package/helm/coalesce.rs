@@ -171,24 +171,17 @@ impl<'a> Instance<'a> {
         }
     }
 
-    /// A chart that declares a dependency passes each subchart the nulls among the subchart's own
-    /// defaults, which then delete those defaults. Gives the nulls of the chart and all below it.
-    fn adopt_nulls(&mut self) -> Table {
-        let mut below = Table::new();
-        for (one, subchart) in &mut self.subcharts {
-            let nulls = subchart.adopt_nulls();
+    /// A chart that declares a dependency takes over the nulls among its subcharts' defaults, and the
+    /// copies that globals make of them. Each then deletes the default beneath it, if there is one.
+    fn adopt_nulls(&mut self) {
+        (self.subcharts.iter_mut()).for_each(|(_, it)| it.adopt_nulls());
+        let declared = &self.chart.metadata.dependencies;
+        if self.subcharts.iter().any(|(one, _)| declared.contains(one)) {
+            let nulls = nulls_in(&self.coalesced(Table::new(), Nulls::Keep));
             if !nulls.is_empty() {
-                below.insert(one.key().to_owned(), nulls.into());
+                fill(self.defaults.to_mut(), &nulls, Nulls::Keep);
             }
         }
-        let declared = &self.chart.metadata.dependencies;
-        if !below.is_empty() && self.subcharts.iter().any(|(one, _)| declared.contains(one)) {
-            fill(self.defaults.to_mut(), &below, Nulls::Keep);
-        }
-        let mut nulls = nulls_in(&self.defaults);
-        drop_overridden(&mut below, &self.defaults);
-        fill(&mut nulls, &below, Nulls::Keep);
-        nulls
     }
 
     /// Adds what `import-values` names to the defaults. It sees no values of the user's.
@@ -206,11 +199,7 @@ impl<'a> Instance<'a> {
         let defaults = self.coalesced(Table::new(), Nulls::Keep);
         for (one, _) in &self.subcharts {
             for import in &one.import_values {
-                let field = |name: &str| import[name].as_str().unwrap_or_default();
-                let (child, parent) = match import {
-                    Value::String(name) => (format!("exports.{name}"), "."),
-                    _ => (field("child").to_owned(), field("parent")),
-                };
+                let (child, parent) = ends_of(import);
                 let Some(Value::Object(found)) = at(&defaults, &format!("{}.{child}", one.key()))
                 else {
                     continue;
@@ -225,6 +214,15 @@ impl<'a> Instance<'a> {
                 fill(self.defaults.to_mut(), &placed, Nulls::Keep);
             }
         }
+    }
+}
+
+/// The path in the subchart that one of `import-values` copies, and the path that it copies it to.
+pub(super) fn ends_of(import: &Value) -> (String, &str) {
+    let field = |name: &str| import[name].as_str().unwrap_or_default();
+    match import {
+        Value::String(name) => (format!("exports.{name}"), "."),
+        _ => (field("child").to_owned(), field("parent")),
     }
 }
 
@@ -252,17 +250,6 @@ fn nulls_in(values: &Table) -> Table {
         _ => None,
     };
     values.iter().filter_map(only_nulls).collect()
-}
-
-/// Takes out of `nulls` those that `above` has a value for.
-fn drop_overridden(nulls: &mut Table, above: &Table) {
-    nulls.retain(|key, value| match (value, above.get(key)) {
-        (Value::Object(inner), Some(Value::Object(above))) => {
-            drop_overridden(inner, above);
-            true
-        }
-        (_, other) => other.is_none(),
-    });
 }
 
 fn fill(values: &mut Table, defaults: &Table, nulls: Nulls) {
@@ -307,7 +294,7 @@ fn table(value: Option<&Value>) -> Table {
 }
 
 /// The value at a path such as `a.b`.
-fn at<'a>(values: &'a Table, path: &str) -> Option<&'a Value> {
+pub(super) fn at<'a>(values: &'a Table, path: &str) -> Option<&'a Value> {
     let mut steps = path.split('.');
     let first = values.get(steps.next()?)?;
     steps.try_fold(first, |value, step| value.get(step))

@@ -269,7 +269,9 @@ fn is_other_key(words: &[&str], lines: &[&str], key: &str, value: Option<&Value>
     let text = words.join("").to_lowercase().replace([' ', '-', '_'], "");
     let mentions = |name: &str| text.contains(&name.to_lowercase().replace(['-', '_'], ""));
     let is_inside = lines[0].starts_with('-') || value.is_some_and(|it| it.get(other).is_some());
-    !is_inside && (mentions(other) || !mentions(key))
+    // Above a map, or a value that is left open, the key may be an example of an entry.
+    let takes_entries = value.is_some_and(|it| it.is_null() || it.is_object());
+    !is_inside && (mentions(other) || !(takes_entries || mentions(key)))
 }
 
 /// Reads a block of comment lines about `key`.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::{
+    coalesce::{at, ends_of},
     manifest::{CHART, Manifest},
     schema::ValuesSchema,
     values,
@@ -118,8 +119,25 @@ impl Chart {
             ..Weight::default()
         };
         for (declared, subchart) in &subcharts {
-            // Each import may copy all of the subchart's values, and each chart gets the globals.
-            weight.add(subchart.weight, 1 + declared.import_values.len())?;
+            weight.add(subchart.weight, 1)?;
+            let own = subchart.defaults.values().map(document::count).sum();
+            for import in &declared.import_values {
+                // It copies what either chart has at its path, and maybe what the subchart got from others.
+                let path = ends_of(import).0;
+                let above = defaults.get(declared.key()).and_then(Value::as_object);
+                let found = [Some(&subchart.defaults), above].map(|it| at(it?, &path));
+                let copied = Weight {
+                    values: found
+                        .into_iter()
+                        .flatten()
+                        .map(document::count)
+                        .sum::<usize>()
+                        + subchart.weight.values.saturating_sub(own),
+                    ..Weight::default()
+                };
+                weight.add(copied, 1)?;
+            }
+            // Each chart gets the globals.
             weight.add(globals, subchart.weight.charts)?;
         }
         let Value::Object(defaults) = defaults else {

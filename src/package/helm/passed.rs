@@ -14,7 +14,10 @@ use crate::{
     domain::{Files, Finding, Rule},
     model::Contract,
     package::gaps::is_left_to_user,
-    syntax::document,
+    syntax::{
+        document,
+        schema::{Violation, ViolationKind},
+    },
 };
 
 pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
@@ -54,8 +57,8 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
         let alone = subchart.merge(&Value::Null);
         let faults = alone.breaches().into_iter().map(|it| it.violation);
         for fault in faults.filter(|it| !is_left_to_user(it, &alone.values)) {
-            let value = alone.values.pointer(&fault.pointer).cloned();
-            known.insert((document::push("", declared.key()) + &fault.pointer, value));
+            let (pointer, kind, value) = identity(&fault, &alone.values);
+            known.insert((document::push("", declared.key()) + &pointer, kind, value));
         }
     }
     let mut findings = Vec::new();
@@ -80,10 +83,10 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
         let mut reported = Vec::new();
         for breach in merged.breaches() {
             let pointer = &breach.violation.pointer;
-            let key = (pointer.clone(), merged.values.pointer(pointer).cloned());
+            let key = identity(&breach.violation, &merged.values);
             let is_excused = match is_example {
                 // Helm 4 drops a default that is null.
-                true => key.1 == Some(Value::Null) && file.value.pointer(pointer).is_none(),
+                true => key.2 == Some(Value::Null) && file.value.pointer(pointer).is_none(),
                 false => is_left_to_user(&breach.violation, &merged.values),
             };
             if breach.chart.is_empty() || is_excused || known.contains(&key) {
@@ -102,4 +105,12 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
         known.extend(reported);
     }
     findings
+}
+
+/// What tells one fault from another. That of a map or a list stays the same while its entries change.
+fn identity(fault: &Violation, values: &Value) -> (String, ViolationKind, Option<Value>) {
+    let scalar = values
+        .pointer(&fault.pointer)
+        .filter(|it| !it.is_object() && !it.is_array());
+    (fault.pointer.clone(), fault.kind, scalar.cloned())
 }

@@ -71,6 +71,11 @@ impl<'a> Entry<'a> {
         let folder = self.field("path").filter(|_| !self.is_bundled());
         let folder = folder
             .map(last_step)
+            .map(|it| {
+                (it.strip_prefix(self.key)
+                    .and_then(|rest| rest.strip_prefix(['_', '-'])))
+                .unwrap_or(it)
+            })
             .filter(|it| it.parse::<Version>().is_ok());
         folder.map_or(Ok(Range::any()), str::parse)
     }

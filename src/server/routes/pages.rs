@@ -4,9 +4,10 @@ use std::str::FromStr;
 
 use actix_web::{
     HttpRequest, HttpResponse, ResponseError,
-    http::{StatusCode, header},
+    http::{Method, StatusCode, header},
     web::Payload,
 };
+use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 
 use crate::{
@@ -23,7 +24,11 @@ use crate::{
 
 /// Any page. A form that is posted to one changes nothing: it only carries more than a URL can.
 pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Payload) -> Reply {
-    let form = body(&ask.app, payload).await?;
+    // Requests of other methods share their answers, so nothing but the URL may go into those.
+    let form = match *request.method() {
+        Method::POST => body(&ask.app, payload).await?,
+        _ => Bytes::new(),
+    };
     let path = percent_decode_str(request.uri().path())
         .decode_utf8_lossy()
         .into_owned();

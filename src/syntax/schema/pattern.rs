@@ -11,7 +11,7 @@ use regex_syntax::{
 use crate::domain::limits::{self, REGEX_BYTES};
 
 /// What even the shortest pattern counts as, since each has tables of its own.
-const LEAST_RANGES: usize = 100;
+const LEAST_RANGES: usize = 400;
 
 /// What is wrong with a pattern, and how to fix that.
 pub(super) type Fault = (String, &'static str);

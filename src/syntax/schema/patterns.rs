@@ -119,7 +119,7 @@ mod tests {
         assert!(
             schema.violations(&json!({}))[0]
                 .message
-                .contains("limit of 500000 ranges")
+                .contains("limit of 2000000 ranges")
         );
     }
 
@@ -127,10 +127,10 @@ mod tests {
     fn schemas_share_the_limit_and_pay_once_for_a_pattern() {
         let mut patterns = Patterns::default();
         let mut is_over = |letter: char| {
-            let texts = (0..8).map(|n| format!("{letter}{n}a{{20000}}"));
+            let texts = (0..32).map(|n| format!("{letter}{n}a{{20000}}"));
             compile(&mut patterns, texts).excess().is_some()
         };
         assert_eq!(['a', 'a', 'b'].map(&mut is_over), [false, false, true]);
-        assert_eq!(patterns.compiled.len(), 8);
+        assert_eq!(patterns.compiled.len(), 32);
     }
 }

@@ -23,7 +23,7 @@ pub(crate) struct Violation {
     pub(crate) help: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ViolationKind {
     /// A required key is absent; the pointer is the one it would have.
     Missing,
