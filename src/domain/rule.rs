@@ -122,6 +122,7 @@ rules! {
         FunctionUnknown = "function-unknown", Error;
         ValueRefused = "value-refused", Error;
         ValueUnknown = "value-unknown", Warning;
+        CheckUnevaluated = "check-unevaluated", Warning;
         PythonSyntax = "python-syntax", Error;
         MetadataIncomplete = "metadata-incomplete", Warning;
         SchemaMissing = "schema-missing", Warning;

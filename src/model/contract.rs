@@ -32,6 +32,11 @@ pub(crate) trait Contract: Send + Sync {
     fn unfetched(&self, _given: &Value) -> BTreeSet<&String> {
         BTreeSet::new()
     }
+
+    /// The conditions in the package's own language that only its own tool can evaluate.
+    fn unenforced(&self) -> Vec<&str> {
+        Vec::new()
+    }
 }
 
 /// Gives each map in `values` the keys that it lacks and its counterpart in `below` has.

@@ -184,5 +184,18 @@ fn judge(
         let help = "check those with the package's own tool".to_owned();
         findings.push(objection(Rule::SchemaRefRemote, "", message, help));
     }
+    let unenforced = contract.unenforced();
+    if !unenforced.is_empty() {
+        let checks = some_of(
+            unenforced
+                .iter()
+                .map(|it| format!("`{}`", shorten(it, 100))),
+        );
+        let message = format!(
+            "the values are not held to these checks, which only KCL can evaluate: {checks}"
+        );
+        let help = "run them through `kcl` as well".to_owned();
+        findings.push(objection(Rule::CheckUnevaluated, "", message, help));
+    }
     Validation::of(findings)
 }

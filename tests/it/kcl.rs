@@ -117,3 +117,33 @@ fn counts_undescribed_attributes_once_a_file_and_caps_the_rest() {
     let stale = (0..30).map(|n| documented(&format!("S{n}"), "gone : int", "a: int"));
     assert_eq!(findings(&stale.collect::<String>()).len(), 20);
 }
+
+#[test]
+fn a_verdict_names_the_checks_that_it_does_not_cover() {
+    let repo = Repo::new();
+    let manifest = "[package]\nname = \"m\"\nversion = \"1.0.0\"\n";
+    repo.write("types/m/1.0.0/kcl.mod", manifest);
+    let folder = format!("{}/types/m/1.0.0", repo.arg());
+    for (check, is_covered) in [
+        ("1 <= low <= 9 and high == 2, \"why\"", true),
+        ("low <= 9 if low", true),
+        ("low <= high", false),
+        ("0 < low < high", false),
+        ("low > 0 and name.startswith(\"a\")", false),
+        ("low > 0 or high > 0", false),
+        ("len(name) >= 3", false),
+    ] {
+        let code = format!(
+            "schema A:\n    low: int = 1\n    high: int = 2\n    name: str = \"abc\"\n    check:\n        {check}\n"
+        );
+        repo.write("types/m/1.0.0/main.k", code);
+        let run = charthouse(&["validate", &folder, "--set", "low=1", "--format=json"]);
+        let findings = &run.exits(0).json()["findings"];
+        assert_eq!(
+            column(findings, "rule"),
+            ["check-unevaluated"][usize::from(is_covered)..],
+            "{check}"
+        );
+        assert!(is_covered || column(findings, "message")[0].contains(check));
+    }
+}

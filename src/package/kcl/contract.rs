@@ -1,6 +1,6 @@
 //! The values that one KCL schema accepts.
 
-use std::sync::OnceLock;
+use std::{collections::BTreeSet, sync::OnceLock};
 
 use serde_json::{Value, json};
 
@@ -31,10 +31,15 @@ pub(super) fn of(module: &Module<'_>, model: Option<&str>) -> Option<Box<dyn Con
             .filter(is_meant);
         meant.next().filter(|_| meant.next().is_none())
     })?;
-    let (json, excess) = schema::rooted(module, item);
+    let schema::Rooted {
+        json,
+        excess,
+        unenforced,
+    } = schema::rooted(module, item);
     let defect = excess.or_else(|| module.unreadable.clone());
     Some(Box::new(Instances {
         json,
+        unenforced,
         defect: defect
             .map(|it| Violation::other("", format!("{}: {}", it.place(), it.message), &it.help)),
         compiled: OnceLock::new(),
@@ -43,6 +48,7 @@ pub(super) fn of(module: &Module<'_>, model: Option<&str>) -> Option<Box<dyn Con
 
 struct Instances {
     json: Value,
+    unenforced: BTreeSet<String>,
     /// What may have kept attributes out of `json`.
     defect: Option<Violation>,
     /// Most contracts are only compared, and compiling is the dear part.
@@ -83,6 +89,10 @@ impl Contract for Instances {
 
     fn defect(&self) -> Option<Violation> {
         self.defect.clone()
+    }
+
+    fn unenforced(&self) -> Vec<&str> {
+        self.unenforced.iter().map(String::as_str).collect()
     }
 }
 

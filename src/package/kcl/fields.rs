@@ -43,14 +43,16 @@ impl<'m> Field<'m> {
             .map_or("any", |it| it.text)
     }
 
-    fn limit(&mut self, bound: &Bound) {
+    /// Returns whether JSON Schema can state `bound`.
+    fn limit(&mut self, bound: &Bound) -> bool {
         let Some((keyword, limit)) = self.keyword(bound) else {
-            return;
+            return false;
         };
         let known = self.bounds.get(keyword).and_then(Value::as_f64);
         if known.is_none_or(|known| (limit.as_f64() > Some(known)) == bound.is_lower) {
             self.bounds.insert(keyword.to_owned(), limit);
         }
+        true
     }
 
     fn keyword(&self, bound: &Bound) -> Option<(&'static str, Value)> {
@@ -95,11 +97,14 @@ pub(super) struct Fields<'m> {
     pub(super) description: String,
     /// Also those that are private, or only assigned under an `if`.
     pub(super) names: HashSet<&'m str>,
+    /// The lines of `check` blocks that ask for more than the fields' bounds do.
+    pub(super) unenforced: Vec<&'m str>,
 }
 
 impl<'m> Fields<'m> {
     pub(super) fn of(module: &'m Module<'m>, item: &'m Item<'m>) -> Self {
         let mut fields = Self {
+            unenforced: Vec::new(),
             list: Vec::new(),
             index: None,
             docstring: Docstring::default(),
@@ -138,14 +143,14 @@ impl<'m> Fields<'m> {
             {
                 fields.list[place].is_conditional = true;
             }
-            for bound in declaration
-                .checks
-                .iter()
-                .flat_map(|check| bounds::of(check))
-            {
-                if let Some(&place) = places.get(bound.attribute.as_str()) {
-                    fields.list[place].limit(&bound);
+            for check in &declaration.checks {
+                let bounds = bounds::of(check);
+                let mut is_enforced = bounds::are_all_of(check, &bounds);
+                for bound in bounds {
+                    let place = places.get(bound.attribute.as_str());
+                    is_enforced &= place.is_some_and(|&place| fields.list[place].limit(&bound));
                 }
+                fields.unenforced.extend((!is_enforced).then_some(*check));
             }
             let (text, line) = declaration.docstring.unwrap_or_default();
             let docstring = docstring::parse(text, line, |name| fields.names.contains(name));

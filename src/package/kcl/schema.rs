@@ -1,6 +1,9 @@
 //! KCL schemas as JSON Schema.
 
-use std::{collections::HashSet, fmt::Write};
+use std::{
+    collections::{BTreeSet, HashSet},
+    fmt::Write,
+};
 
 use serde::{Serialize, Serializer};
 use serde_json::{
@@ -42,13 +45,24 @@ pub(super) fn whole(module: &Module<'_>) -> serde_json::Result<Box<RawValue>> {
     })
 }
 
-/// The schema of one item, with the definitions that it reaches, and the finding for the first of
-/// those that is over a limit.
-pub(super) fn rooted(module: &Module<'_>, item: &Item<'_>) -> (Value, Option<Finding>) {
-    let mut schema = json!({"$schema": DRAFT, "$ref": reference(&item.id)});
+/// The schema of one item, with the definitions that it reaches.
+pub(super) struct Rooted {
+    pub(super) json: Value,
+    /// The finding for the first of those that is over a limit.
+    pub(super) excess: Option<Finding>,
+    /// Their checks that JSON Schema can't state.
+    pub(super) unenforced: BTreeSet<String>,
+}
+
+pub(super) fn rooted(module: &Module<'_>, item: &Item<'_>) -> Rooted {
+    let mut json = json!({"$schema": DRAFT, "$ref": reference(&item.id)});
     let mut writer = Writer::new(module, vec![item]);
-    schema["$defs"] = writer.by_ref().collect();
-    (schema, writer.wanted.iter().find_map(|it| it.excess()))
+    json["$defs"] = writer.by_ref().collect();
+    Rooted {
+        json,
+        excess: writer.wanted.iter().find_map(|it| it.excess()),
+        unenforced: writer.unenforced.into_iter().map(str::to_owned).collect(),
+    }
 }
 
 /// The definition in `root` that `schema` refers to.
@@ -79,6 +93,7 @@ struct Writer<'m> {
     /// How many of them it has given.
     written: usize,
     seen: HashSet<&'m str>,
+    unenforced: BTreeSet<&'m str>,
 }
 
 impl Iterator for Writer<'_> {
@@ -98,11 +113,13 @@ impl<'m> Writer<'m> {
             seen: wanted.iter().map(|item| item.id.as_str()).collect(),
             wanted,
             written: 0,
+            unenforced: BTreeSet::new(),
         }
     }
 
     fn definition(&mut self, item: &'m Item<'m>) -> Value {
         let fields = Fields::of(self.module, item);
+        self.unenforced.extend(&fields.unenforced);
         let mut schema = match &item.declaration.aliased {
             Some(aliased) => self.of_type(item, &aliased.parsed),
             None => self.object(item, &fields),

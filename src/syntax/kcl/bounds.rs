@@ -68,6 +68,22 @@ pub(crate) fn of(check: &str) -> Vec<Bound> {
     bounds
 }
 
+/// Whether `bounds`, which are those of `check`, are all that it asks for.
+pub(crate) fn are_all_of(check: &str, bounds: &[Bound]) -> bool {
+    let tokens = lexer::tokens(check);
+    let condition = split(split(&tokens, &[","]).0, &["if"]).0;
+    let asked = |part: &[Token<'_>]| {
+        let weights = part.iter().map(|token| match token.text {
+            "<" | "<=" | ">" | ">=" => 1,
+            "==" => 2,
+            _ => 0,
+        });
+        weights.sum::<usize>().max(1)
+    };
+    let parts = condition.split(|token| token.text == "and");
+    parts.map(asked).sum::<usize>() == bounds.len()
+}
+
 enum Term<'a> {
     Number(Number),
     /// A name, and whether its length is taken.
