@@ -23,7 +23,8 @@
 
 // The server checks only so many versions for breaks at a time. This asks for the rest, as their links would.
 (async () => {
-  for (let link; (link = document.querySelector(".timeline a.unchecked")); ) {
+  const next = () => document.querySelector(".timeline a.unchecked");
+  for (let link = next(); link; link = next()) {
     const answer = await fetch(link.href).catch(() => null);
     if (!answer?.ok) return;
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
