@@ -175,6 +175,8 @@ pub(crate) fn distinct_dependencies(requirements: Vec<Requirement>) -> Vec<Depen
             dependencies.push(dependency);
         }
     }
+    // It is kept for as long as the version is served.
+    dependencies.shrink_to_fit();
     dependencies
 }
 

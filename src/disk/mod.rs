@@ -4,12 +4,13 @@ mod scratch;
 
 use std::{
     fs::{self, File, Permissions},
-    io::{self, ErrorKind, Write},
+    io::{self, BufWriter, ErrorKind, Write},
     os::unix::fs::PermissionsExt,
     path::Path,
 };
 
 use anyhow::{Context, Result};
+use serde::Serialize;
 use tempfile::{NamedTempFile, TempDir};
 
 const PREFIX: &str = ".draft-";
@@ -64,6 +65,18 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     Draft::new(parent(path), bytes)
         .and_then(|draft| draft.place_durably(path))
         .with_context(|| format!("can't write {}", path.display()))
+}
+
+/// As [`write_whole`], for content in JSON that is too large to be held in memory twice.
+pub(crate) fn write_json(path: &Path, content: &impl Serialize) -> Result<()> {
+    let write = || {
+        let draft = Draft::new(parent(path), &[])?;
+        let mut file = BufWriter::with_capacity(1 << 16, draft.0.as_file());
+        serde_json::to_writer(&mut file, content)?;
+        file.into_inner()?;
+        draft.place_durably(path)
+    };
+    write().with_context(|| format!("can't write {}", path.display()))
 }
 
 /// Has `make` create a folder, a link or a file beside `path`, and then moves that there.

@@ -72,11 +72,12 @@ impl<'a> Publisher<'a> {
                 kind,
                 metadata,
                 dependencies,
-                findings,
+                mut findings,
                 contents,
                 is_waiting,
                 imported,
             } = judge.verdict(landing);
+            findings.shrink_to_fit();
             let spelling = (contents.as_ref())
                 .and_then(|it| history::short_spelling(&landing.id.version, &it.files));
             let outcome = match contents {

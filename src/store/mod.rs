@@ -324,7 +324,7 @@ impl Store {
         if let Some(finding) = &summary.head.rewritten {
             self.update(REWRITTEN, finding)?;
         }
-        disk::write_whole(&self.folder.join(SUMMARY), &serde_json::to_vec(summary)?)
+        disk::write_json(&self.folder.join(SUMMARY), summary)
     }
 
     /// Writes `content` to the file `name`, unless that holds it already.
