@@ -35,6 +35,8 @@ pub(crate) const CONNECTIONS: usize = 10_000;
 pub(crate) const DESCRIBING_AT_ONCE: usize = 8;
 /// The same, with those that wait.
 pub(crate) const DESCRIBING_IN_ALL: usize = 1024;
+/// The largest archive whose pages count among those. Those of a larger one count as comparisons do.
+pub(crate) const LARGE_ARCHIVE_BYTES: usize = 2 * MIB;
 /// Answers that were computed and that their clients have not read yet, all together.
 pub(crate) const UNSENT_BYTES: usize = 256 * MIB;
 /// The versions of a type, or the dependents of a version, in one answer.

@@ -105,6 +105,15 @@ impl Ask {
             let (scheme, host) = (connection.scheme(), connection.host());
             format!("{snapshot:p} {scheme:?} {host:?} {}", request.uri())
         });
+        let release = match &subject {
+            Some(Subject::Version(id)) => {
+                self.snapshot.entry(id).and_then(|it| it.record.release())
+            }
+            _ => None,
+        };
+        // Reading a large version takes hundreds of megabytes, so few may be read at once.
+        let is_large = release.is_some_and(|it| it.size > limits::LARGE_ARCHIVE_BYTES as u64);
+        let kind = if is_large { Work::Computing } else { kind };
         let lanes = self.app.lanes.clone();
         let work = move || work(&self).map(Into::into);
         lanes.share(Job { kind, key, subject }, work).await
