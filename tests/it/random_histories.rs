@@ -91,7 +91,7 @@ fn attempt_sync(server: &Server) {
 
 #[test]
 fn a_follower_and_a_new_replica_agree_on_every_digest() {
-    let mut states = String::new();
+    let (mut states, mut failures) = (String::new(), String::new());
     for seed in 0..SEEDS {
         let mut history = History {
             repo: Repo::new(),
@@ -128,6 +128,7 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
                 follower.relaunch();
             }
             attempt_sync(&follower);
+            failures += &follower.json("/api/v1/status")["syncError"].to_string();
             drop(hidden);
         }
         copy.git(&["fetch", "--quiet", history.repo.arg(), "main:main"]);
@@ -151,4 +152,5 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
         states.extend(everything.into_values());
     }
     assert_says(states, &["published", "yanked", "removed", "withheld"]);
+    assert_says(failures, &["an unreadable manifest"]);
 }
