@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Api, Code, Problem};
+use super::{Api, Code, Problem, Span};
 use crate::{
     domain::{shorten, suggest},
     model::Model,
@@ -52,12 +52,12 @@ impl<'a> Api<'a> {
             let detail = format!("{} has no model {wanted}{hint}", entry.record.id);
             return Err(Problem::new(Code::ModelNotFound, detail));
         }
-        let page = found.iter().skip(filter.offset).take(filter.limit);
-        let end = filter.offset.saturating_add(filter.limit);
+        let ModelFilter { offset, limit, .. } = *filter;
+        let page = Span { offset, limit }.of(found, Model::clone);
         Ok(ModelList {
-            total: found.len(),
-            models: page.map(|model| (*model).clone()).collect(),
-            next_offset: (end < found.len()).then_some(end),
+            total: page.total,
+            models: page.items,
+            next_offset: page.next_offset,
         })
     }
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     history::{
-        Repository, Timeline, looks_like_root,
+        BranchChoice, Repository, Timeline, looks_like_root,
         settings::{Merges, SETTINGS_FILE, published_branch},
     },
     syntax::{
@@ -319,7 +319,7 @@ fn plan_ci(
         .map(Repository::root)
         .filter(|it| !it.is_empty())
         .unwrap_or(".");
-    let branch = (named_branch.map(str::to_owned)).or_else(|| default_branch(repository?, top));
+    let branch = (named_branch.map(str::to_owned)).or_else(|| default_branch(repository?));
     let gitlab_branch = named_branch.map_or(GITLAB_DEFAULT.to_owned(), |it| format!("{it:?}"));
     // The first line says where to copy the file, which is done.
     let text = (template.split_once('\n').map_or(template, |(_, rest)| rest))
@@ -362,21 +362,8 @@ fn named_branch(repository: &Repository) -> Result<Option<String>> {
     )?)
 }
 
-/// The remote's default branch, or else one with a usual name, or else the current one.
-fn default_branch(repository: &Repository, top: &Path) -> Option<String> {
-    let git = git2::Repository::open(top).ok()?;
-    let target = |name: &str, prefix: &str| {
-        let reference = git.find_reference(name).ok()?;
-        let target = str::from_utf8(reference.symbolic_target_bytes()?).ok()?;
-        target.strip_prefix(prefix).map(str::to_owned)
-    };
-    let exists = |name: &String| repository.commit(name).is_ok_and(|it| it.is_some());
-    target("refs/remotes/origin/HEAD", "refs/remotes/origin/")
-        .or_else(|| {
-            ["main", "master"]
-                .map(str::to_owned)
-                .into_iter()
-                .find(exists)
-        })
-        .or_else(|| target("HEAD", "refs/heads/"))
+/// The branch that a server would follow, if that can be told.
+fn default_branch(repository: &Repository) -> Option<String> {
+    let branch = repository.branch(&BranchChoice::Default).ok()?;
+    (!branch.is_head()).then(|| branch.name().to_owned())
 }

@@ -25,7 +25,7 @@ impl Branch {
     }
 
     /// Whether it stands for whatever is checked out.
-    fn is_head(&self) -> bool {
+    pub(crate) fn is_head(&self) -> bool {
         self.0 == "HEAD"
     }
 

@@ -173,13 +173,18 @@ fn a_removal_and_a_yank_take_effect_on_a_full_disk() {
     assert_eq!(server.everything(), Server::start(&repo).everything());
 }
 
-#[test]
-fn a_yank_takes_effect_behind_a_version_that_does_not_fit() {
-    let Some(disk) = Disk::new() else { return };
+fn two_versions() -> Repo {
     let repo = Repo::new();
     repo.chart("lib", "1.0.0")
         .chart("lib", "1.0.1")
         .commit("Publish");
+    repo
+}
+
+#[test]
+fn a_yank_takes_effect_behind_a_version_that_does_not_fit() {
+    let Some(disk) = Disk::new() else { return };
+    let repo = two_versions();
     let mut server = disk.serve(&repo);
     disk.fill(0);
     repo.chart("lib", "2.0.0")
@@ -202,10 +207,7 @@ fn a_yank_takes_effect_behind_a_version_that_does_not_fit() {
 #[test]
 fn damage_that_a_full_disk_keeps_from_being_mended_is_mended_later() {
     let Some(disk) = Disk::new() else { return };
-    let repo = Repo::new();
-    repo.chart("lib", "1.0.0")
-        .chart("lib", "1.0.1")
-        .commit("Publish");
+    let repo = two_versions();
     let mut server = disk.serve(&repo);
     let archive = server.archive_file("lib", "1.0.0");
     let archive = disk
