@@ -307,7 +307,9 @@ impl Indexer {
 
     /// The timeline at the summary's commit, if the summary can be built on.
     fn known_timeline(&mut self, tip: &Tip) -> Result<Option<Timeline>> {
-        let (known, last) = (self.timeline.take(), self.summary.head.commit);
+        // One with gaps is read again, so that this sync learns which objects to wait for.
+        let known = self.timeline.take().filter(|it| !it.has_gaps());
+        let last = self.summary.head.commit;
         Ok(
             match last.filter(|_| tip.commit.is_some() && self.verdicts_stand(tip)) {
                 Some(_) if known.is_some() => known,

@@ -30,6 +30,8 @@ fn a_lock_or_requirements_file_fails_exactly_if_helm_refuses_it() {
         ),
         ("Chart.lock", "generated:", true),
         ("files/Chart.lock", "generated: yesterday", true),
+        ("requirements.yaml", "apiVersion: foo", true),
+        ("requirements.yaml", "version: v1.0.0", true),
         (
             "requirements.yaml",
             "generated: yesterday\nversion: 1.0.0",

@@ -148,3 +148,15 @@ fn an_unpacked_module_finds_its_dependencies_beside_it() {
         );
     }
 }
+
+#[test]
+fn a_path_means_the_module_in_its_folder_whatever_the_key() {
+    let repo = depending("app = { path = \"../lib\" }");
+    repo.commit("Add app");
+    let found = charthouse(&["resolve", "app", "-r", repo.arg(), "--format=json"]);
+    let dependency = &found.exits(0).json()["dependencies"][0];
+    assert_eq!(
+        [&dependency["name"], &dependency["version"]],
+        ["lib", "2.0.0"]
+    );
+}

@@ -63,6 +63,21 @@ fn nothing_that_depends_on_an_unreadable_manifest_is_published() {
 }
 
 #[test]
+fn a_manifest_that_was_unreadable_only_after_a_restart_holds_up_nothing_once_it_is_back() {
+    let repo = library();
+    let mut server = Server::start(&repo);
+    let hidden = repo.hide(&repo.git(&["rev-parse", "HEAD~:charts/lib/Chart.yaml"]));
+    server.restart();
+    // The second sync reads history.
+    server.await_sync();
+    drop(hidden);
+    repo.chart_at("charts/lib", "lib", "1.2.0", "")
+        .commit("Publish");
+    assert_eq!(server.sync()["syncError"], json!(null));
+    server.archive("lib", "1.2.0").is(200);
+}
+
+#[test]
 fn a_missing_file_holds_up_its_own_version_until_it_is_back() {
     let repo = library();
     let hidden = repo.hide(&repo.git(&["rev-parse", "HEAD~:charts/lib/values.yaml"]));

@@ -323,6 +323,9 @@ timeout: 5
 # -- Which nodes the pods run on.
 # disktype: ssd
 selector:
+# -- A fixed address, which overrides the size.
+# loadBalancerIP: 10.0.0.1
+size: 2
 tls: {}
   # -- Whether to verify.
   # verify: true
@@ -337,7 +340,9 @@ tls: {}
     let rows = &shown["models"][0]["parameters"];
     assert_eq!(
         column(rows, "path"),
-        ["weight", "shown", "port", "timeout", "selector", "tls"]
+        [
+            "weight", "shown", "port", "timeout", "selector", "size", "tls"
+        ]
     );
     assert_eq!(
         column(rows, "description"),
@@ -347,10 +352,11 @@ tls: {}
             "The port.",
             "How long the timeout is.",
             "Which nodes the pods run on.",
+            "",
             ""
         ]
     );
-    assert_eq!(column(rows, "defaultExpression"), ["null"; 6]);
+    assert_eq!(column(rows, "defaultExpression"), ["null"; 7]);
     assert_eq!(rows[0]["type"], "integer");
 }
 

@@ -76,19 +76,6 @@ impl History {
     }
 }
 
-/// Waits for a whole sync that began after this call, however that ends.
-fn attempt_sync(server: &Server) {
-    let finished = || {
-        let metrics = server.get("/metrics").text();
-        let count = metrics
-            .lines()
-            .find_map(|it| it.strip_prefix("charthouse_syncs_total "));
-        count.unwrap().parse::<u64>().unwrap()
-    };
-    let before = finished();
-    server.sync_until("two syncs", || (finished() >= before + 2).then_some(()));
-}
-
 #[test]
 fn a_follower_and_a_new_replica_agree_on_every_digest() {
     let (mut states, mut failures) = (String::new(), String::new());
@@ -127,12 +114,12 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
             if history.dice.below(4) == 0 {
                 follower.relaunch();
             }
-            attempt_sync(&follower);
+            follower.await_sync();
             failures += &follower.json("/api/v1/status")["syncError"].to_string();
             drop(hidden);
         }
         copy.git(&["fetch", "--quiet", history.repo.arg(), "main:main"]);
-        attempt_sync(&follower);
+        follower.await_sync();
         let replica = Server::start(&history.repo);
         let everything = replica.everything();
         assert_eq!(follower.everything(), everything, "seed {seed}");

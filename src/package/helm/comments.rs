@@ -267,11 +267,13 @@ fn is_other_key(words: &[&str], lines: &[&str], key: &str, value: Option<&Value>
         return false;
     };
     let text = words.join("").to_lowercase().replace([' ', '-', '_'], "");
-    let mentions = |name: &str| text.contains(&name.to_lowercase().replace(['-', '_'], ""));
+    let has = |text: &str, name: &str| text.contains(&name.to_lowercase().replace(['-', '_'], ""));
+    // A text names its own subject first. After a comma or a full stop, it may speak of any key.
+    let subject = text.split([',', '.', ';']).next().unwrap_or_default();
     let is_inside = lines[0].starts_with('-') || value.is_some_and(|it| it.get(other).is_some());
     // Above a map, or a value that is left open, the key may be an example of an entry.
     let takes_entries = value.is_some_and(|it| it.is_null() || it.is_object());
-    !is_inside && (mentions(other) || !(takes_entries || mentions(key)))
+    !is_inside && (has(&text, other) || !(takes_entries || has(subject, key)))
 }
 
 /// Reads a block of comment lines about `key`.

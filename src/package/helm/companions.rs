@@ -87,12 +87,18 @@ fn overrides(files: &Files, path: &str) -> Option<Vec<Finding>> {
     let fields = file.value.as_object()?.clone().into_iter();
     (merged.as_object_mut()?).extend(fields.filter(|(_, value)| !value.is_null()));
     let violations = shapes::CHART.violations(&merged).into_iter();
-    let mut findings: Vec<Finding> = violations
+    // Helm has settled on the API version before it reads this file.
+    let mut findings: Vec<Finding> = (violations.filter(|it| it.pointer != "/apiVersion"))
         .map(|it| it.finding(Rule::ManifestUnusable, path, &file))
         .collect();
     for key in ["name", "version"] {
         let [own, other] = [&chart, &merged].map(|it: &Value| manifest::text(&it[key]));
-        if own != other {
+        let number = |text| {
+            Version::parse_loosely(text)
+                .ok()
+                .filter(|_| key == "version")
+        };
+        if own != other && number(&own).is_none_or(|own| Some(own) != number(&other)) {
             let other = shorten(&other, 80);
             let message =
                 format!("Helm takes the {key} `{other}` from here, and not that of {CHART}");

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::manifest::{self, MANIFEST};
 use crate::{
     domain::{
-        Blob, Dependency, DependencySource, Files, Finding, Invalid, Range, Rule, Version, files,
-        shorten, suggest,
+        Blob, Dependency, DependencySource, Files, Finding, Invalid, Name, Range, Rule, Version,
+        files, shorten, suggest,
     },
     syntax::{document, text, toml::Table},
 };
@@ -80,6 +80,22 @@ impl<'a> Entry<'a> {
         folder.map_or(Ok(Range::any()), str::parse)
     }
 
+    /// The module in the folder at `path`. The key is only what code imports it as, so it counts
+    /// only where the folder has the same name, perhaps with a version after it.
+    fn module_at(self, path: &'a str) -> &'a str {
+        let is_version = |text: &str| text.parse::<Version>().is_ok();
+        let mut steps = path.rsplit('/').filter(|step| !step.is_empty());
+        let folder = steps.find(|step| !is_version(step));
+        let is_of_key = |folder: &&str| {
+            let rest = folder.strip_prefix(self.key);
+            rest.is_some_and(|it| it.strip_prefix(['_', '-']).is_some_and(is_version))
+        };
+        let is_name = |folder: &&str| folder.parse::<Name>().is_ok();
+        folder
+            .filter(|it| is_name(it) && !is_of_key(it))
+            .unwrap_or(self.key)
+    }
+
     fn is_bundled(self) -> bool {
         (self.field("path")).is_some_and(|path| files::join("", path).is_some())
     }
@@ -93,7 +109,7 @@ impl<'a> Entry<'a> {
             },
             (Some(path), ..) => {
                 let path = path.trim_start_matches("./");
-                Dependency::new(key, range, format!("file://{path}"))
+                Dependency::new(self.module_at(path), range, format!("file://{path}"))
             }
             // The last step of an address is the name of the module.
             (_, Some(oci), _) => Dependency::new(last_step(oci), range, oci),

@@ -122,6 +122,19 @@ impl Server {
         })
     }
 
+    /// Waits for a whole sync that began after this call, however that ends.
+    pub(crate) fn await_sync(&self) {
+        let finished = || {
+            let metrics = self.get("/metrics").text();
+            let count = metrics
+                .lines()
+                .find_map(|it| it.strip_prefix("charthouse_syncs_total "));
+            count.unwrap().parse::<u64>().unwrap()
+        };
+        let before = finished();
+        self.sync_until("two syncs", || (finished() >= before + 2).then_some(()));
+    }
+
     /// Asks for syncs until one fails with `words`.
     #[track_caller]
     pub(crate) fn sync_fails(&self, words: &str) {
