@@ -82,18 +82,7 @@ impl Settings {
 
     /// Whether the file at `path` in a working folder may change without a new version.
     pub(crate) fn exempts(&self, path: &str) -> bool {
-        let above = || {
-            path.match_indices('/')
-                .map(|(end, _)| &path[..end])
-                .chain([path])
-        };
-        self.exempt
-            .iter()
-            .filter_map(|text| exemption(text))
-            .any(|(glob, is_anchored)| match is_anchored {
-                true => above().any(|path| glob.matches(path)),
-                false => path.split('/').any(|name| glob.matches(name)),
-            })
+        any_matches(self.exempt.iter().map(String::as_str), path)
     }
 
     /// `finding` at the level that this registry gives it, or `None` if it is off or waived.
@@ -136,6 +125,21 @@ pub(crate) fn published_branch(
     // The replay reports a file that doesn't parse.
     let settings = read_yaml(objects.blob(file.id)?.bytes(), Dialect::Core).ok();
     Ok(settings.and_then(|it| Some(it.value.get("branch")?.as_str()?.to_owned())))
+}
+
+/// Whether one of `patterns`, which are written as those of `exempt` are, has the file at `path`.
+pub(crate) fn any_matches<'a>(patterns: impl Iterator<Item = &'a str>, path: &str) -> bool {
+    let above = || {
+        path.match_indices('/')
+            .map(|(end, _)| &path[..end])
+            .chain([path])
+    };
+    patterns
+        .filter_map(exemption)
+        .any(|(glob, is_anchored)| match is_anchored {
+            true => above().any(|path| glob.matches(path)),
+            false => path.split('/').any(|name| glob.matches(name)),
+        })
 }
 
 /// One of `exempt`, and whether it is told from the top of the folder and not at any depth.

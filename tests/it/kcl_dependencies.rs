@@ -160,3 +160,24 @@ fn a_path_means_the_module_in_its_folder_whatever_the_key() {
         ["lib", "2.0.0"]
     );
 }
+
+#[test]
+fn a_file_that_the_manifest_would_leave_out_fails_the_check() {
+    for (line, fails) in [
+        ("exclude = [\"secrets/\"]", true),
+        ("exclude = [\"*.pem\"]", true),
+        ("include = [\"*.k\", \"README.md\"]", true),
+        ("exclude = [\"target/\"]", false),
+        ("include = [\"*.k\", \"README.md\", \"./secrets\"]", false),
+    ] {
+        let repo = Repo::new();
+        module(&repo, "app", "1.0.0", line).write("types/app/1.0.0/secrets/key.pem", "a");
+        let report = check(&repo, &[]);
+        let finding = find(&report["findings"], "rule", "key-ignored");
+        assert_eq!(finding["level"] == "error", fails, "{line}");
+        assert_eq!(
+            finding["message"].to_string().contains("secrets/key.pem"),
+            fails
+        );
+    }
+}

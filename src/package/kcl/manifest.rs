@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::dependencies::{self, dependency};
 use crate::{
-    domain::{Files, Finding, Rule, VersionId},
+    domain::{Files, Finding, Level, Rule, VersionId, selection::some_of},
+    history::settings::any_matches,
     package::{Package, Requirement, claim::Claim, ignored::Keys},
     syntax::{document, shapes, text, toml::Table},
 };
@@ -95,14 +96,27 @@ pub(super) fn ignored_keys(files: &Files) -> Vec<Finding> {
         found.extend(file.miscased(&document::push("/dependencies", name), dependencies::KEYS));
     }
     for key in ["include", "exclude"] {
-        let patterns = table.value["package"][key].as_array();
-        if patterns.is_some_and(|it| !it.is_empty()) {
-            let message =
-                format!("`{key}` has no effect here: every file in this folder is published");
-            let help = "keep the files that must not be published outside the folder";
-            let at = table.position(&document::push("/package", key));
-            found.push(Finding::new(Rule::KeyIgnored, MANIFEST, message, help).at(at));
+        let Some(patterns) = table.value["package"][key]
+            .as_array()
+            .filter(|it| !it.is_empty())
+        else {
+            continue;
+        };
+        let is_left_out = |path: &&String| {
+            let patterns = patterns.iter().filter_map(Value::as_str);
+            let is_listed = any_matches(patterns.map(|it| it.trim_start_matches("./")), path);
+            is_listed == (key == "exclude") && ![MANIFEST, LOCK].contains(&path.as_str())
+        };
+        let left_out: Vec<_> = files.keys().filter(is_left_out).collect();
+        let message = format!("`{key}` has no effect here: every file in this folder is published");
+        let help = "keep the files that must not be published outside the folder";
+        let mut finding = Finding::new(Rule::KeyIgnored, MANIFEST, message, help);
+        // Applying the list would change archives, so the files are kept from landing instead.
+        if !left_out.is_empty() {
+            finding.level = Level::Error;
+            finding.message += &format!(", and so would be {}", some_of(left_out.iter()));
         }
+        found.push(finding.at(table.position(&document::push("/package", key))));
     }
     found
 }
