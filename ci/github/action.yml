@@ -25,10 +25,10 @@ runs:
           release="$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download/$ACTION_REF"
           status=0
           sh "$GITHUB_ACTION_PATH/../download" "$release" "$RUNNER_TEMP/charthouse/bin" || status=$?
-          # Only a release that has no binary for this runner is built.
+          # Build from source only if the release has no binary for this runner.
           if ((status != 2)); then exit "$status"; fi
         fi
-        # The key is the source, since a ref such as `main` moves and hashFiles sees only the workspace.
+        # Hash the source for the cache key: a ref such as `main` moves, and hashFiles sees only the workspace.
         cd "$GITHUB_ACTION_PATH/../.."
         key="$(find . \( -name .git -o -path ./target \) -prune -o -type f -print0 |
           LC_ALL=C sort -z | xargs -0 git hash-object --no-filters | git hash-object --stdin)"
@@ -47,11 +47,11 @@ runs:
       if: steps.program.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: |
-        # In the workspace, the pull request's own Cargo and rustup settings would apply.
+        # Build outside the workspace, where the pull request's own Cargo and rustup settings would apply.
         cd "$GITHUB_ACTION_PATH/../.."
         cargo install --locked --path . --root "$RUNNER_TEMP/charthouse" --target-dir "$RUNNER_TEMP/charthouse-build"
 
-    # Saved now, because a job that fails the check saves nothing at its end.
+    # Save the cache now, because a job that fails the check saves nothing when it ends.
     - name: Save the build
       if: steps.build.outcome == 'success'
       uses: actions/cache/save@v4

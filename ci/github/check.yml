@@ -1,7 +1,7 @@
 # Copy this to .github/workflows/, and make `charthouse` a required status check.
 name: Charthouse
 
-# There is no path filter: a required check that never starts blocks its pull request for ever.
+# Don't add a path filter: a required check that never starts blocks the pull request.
 on:
   pull_request:
   merge_group:
@@ -18,7 +18,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # Only the whole history tells what each version first held.
+          fetch-depth: 0 # Charthouse needs the full history to find each version's original content.
           persist-credentials: false
       # Replace OWNER with the account that holds your copy of Charthouse.
       - uses: OWNER/charthouse/ci/github@v0.1.0

@@ -11,7 +11,7 @@ permissions:
   pages: write
   id-token: write
 
-# One at a time, so that an older site never replaces a newer one.
+# Run one deployment at a time, so that an older site never replaces a newer one.
 concurrency:
   group: pages
   cancel-in-progress: false
@@ -26,11 +26,11 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # Only the whole history tells what each version first held.
+          fetch-depth: 0 # Charthouse needs the full history to find each version's original content.
           persist-credentials: false
-      # It puts charthouse on PATH. Replace OWNER with the account that holds your copy of Charthouse.
+      # This step puts charthouse on PATH. Replace OWNER with the account that holds your copy of Charthouse.
       - uses: OWNER/charthouse/ci/github@v0.1.0
-        # What has landed is published whatever the check finds, or a finding could hold up a removal.
+        # Publish even if the check fails. Otherwise a finding could delay the removal of a version.
         continue-on-error: true
         with:
           path: .
@@ -40,7 +40,7 @@ jobs:
         env:
           SITE_URL: ${{ steps.site.outputs.base_url }}
         run: charthouse export "$RUNNER_TEMP/site" --registry . --public-url "$SITE_URL"
-      # Version 4 leaves out the pages of files such as .helmignore.
+      # Version 4 of this action would leave out the pages for files such as .helmignore.
       - uses: actions/upload-pages-artifact@v3
         with:
           path: ${{ runner.temp }}/site

@@ -1,9 +1,9 @@
 # Include this from .gitlab-ci.yml, and turn on "Pipelines must succeed".
 charthouse:
-  # An image that has `charthouse` and `git` on its PATH skips the download.
+  # If the image has `charthouse` and `git` on its PATH, the job skips the download.
   image: buildpack-deps:trixie-scm
   variables:
-    GIT_DEPTH: "0" # Only the whole history tells what each version first held.
+    GIT_DEPTH: "0" # Charthouse needs the full history to find each version's original content.
     # Replace OWNER with the account that holds your copy of Charthouse.
     RELEASE_URL: https://github.com/OWNER/charthouse/releases/download/v0.1.0
     CHECK_PATH: .
@@ -26,7 +26,7 @@ charthouse:
     - |
       target="${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-}"
       if [ -n "$target" ]; then
-        # A fork's own branch of that name is not what the change will be merged into.
+        # For a fork, fetch the target branch from the target project, not from the fork.
         remote=origin
         [ "$CI_MERGE_REQUEST_PROJECT_ID" = "$CI_PROJECT_ID" ] || remote="$CI_MERGE_REQUEST_PROJECT_URL.git"
         git fetch "$remote" "+refs/heads/$target:refs/remotes/origin/$target"
