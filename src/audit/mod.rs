@@ -1,253 +1,208 @@
-//! Holding what a data folder or a server has published to what git gives when it is indexed afresh.
+//! Audits a data folder or a server by comparing what it has published against a fresh index of
+//! git.
 
-mod holdings;
+mod inventory;
+mod report;
 
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use serde::Serialize;
 
-pub(crate) use self::holdings::Holder;
-use self::holdings::{Facts, Holdings, Versions, versions_of};
+pub(crate) use self::{inventory::AuditTarget, report::AuditReport};
+use self::{
+    inventory::{Inventory, VersionMap, versions_of},
+    report::{AuditFinding, AuditFindingKind, VersionFacts},
+};
 use crate::{
     disk::Scratch,
-    domain::{Name, ObjectId, State, Version, VersionId},
+    domain::{State, VersionId},
     history::Source,
     indexer::{Indexer, Memory},
     store::{Store, WhenBusy},
 };
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Report {
-    pub(crate) ok: bool,
-    /// The last commit that the folder or the server indexed.
-    pub(crate) commit: Option<ObjectId>,
-    pub(crate) source_commit: ObjectId,
-    /// How many commits the source has after `commit`. `None` if its history lacks that one.
-    pub(crate) behind: Option<usize>,
-    /// Whether the folder or the server says that history was ever rewritten.
-    pub(crate) rewritten: bool,
-    pub(crate) versions: usize,
-    /// How many archives were read.
-    pub(crate) archives: usize,
-    pub(crate) faults: Vec<Fault>,
-    /// What is worth knowing, and is not wrong.
-    pub(crate) notes: Vec<String>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum FaultKind {
-    Missing,
-    Extra,
-    Differing,
-    Damaged,
-    Settings,
-}
-
-impl FaultKind {
-    pub(crate) fn id(self) -> &'static str {
-        match self {
-            Self::Missing => "missing",
-            Self::Extra => "extra",
-            Self::Differing => "differing",
-            Self::Damaged => "damaged",
-            Self::Settings => "settings",
-        }
-    }
-}
-
-impl Serialize for FaultKind {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.id())
-    }
-}
-
-#[derive(Serialize)]
-pub(crate) struct Fault {
-    pub(crate) kind: FaultKind,
-    /// `None` for one of the data folder's own files.
-    name: Option<Name>,
-    version: Option<Version>,
-    found: Option<Facts>,
-    /// What git gives.
-    expected: Option<Facts>,
-    pub(crate) message: String,
-    pub(crate) help: String,
-}
-
-impl Fault {
-    fn new(kind: FaultKind, message: String, help: impl Into<String>) -> Self {
-        Self {
-            kind,
-            name: None,
-            version: None,
-            found: None,
-            expected: None,
-            message,
-            help: help.into(),
-        }
-    }
-
-    fn about(self, id: &VersionId, found: Option<Facts>, expected: Option<Facts>) -> Self {
-        Self {
-            name: Some(id.name.clone()),
-            version: Some(id.version.clone()),
-            found,
-            expected,
-            ..self
-        }
-    }
-}
-
-/// Reads `source` now, after `held` was read, so that it is not the one that is behind.
-pub(crate) fn audit(mut held: Holdings, source: Source) -> Result<Report> {
-    let mut tip = source.tip()?;
-    let source_commit = tip
+/// Compares `inventory` against a fresh index of `source`. The source is read after the inventory,
+/// so it can't be the older of the two.
+pub(crate) fn audit(mut inventory: Inventory, source: Source) -> Result<AuditReport> {
+    let mut head = source.tip()?;
+    let source_commit = head
         .commit
         .context("the source has no commit on that branch")?;
-    let behind = held
+    let behind = inventory
         .commit
-        .map(|it| tip.objects.distance(tip.commit, it))
+        .map(|commit| head.objects.distance(head.commit, commit))
         .transpose()?
         .flatten();
 
-    let scratch = Scratch::new()?;
-    let store = Store::open(scratch.path(), WhenBusy::Refuse)?;
+    let temporary = Scratch::new()?;
+    let store = Store::open(temporary.path(), WhenBusy::Refuse)?;
     let mut indexer = Indexer::new(source, store, Memory::Cache);
     let mut rebuild = |commit| {
-        tip.commit = commit;
-        indexer.snapshot_at(&tip)
+        head.commit = commit;
+        indexer.snapshot_at(&head)
     };
-    let then = versions_of(&*rebuild(behind.and(held.commit).or(Some(source_commit)))?);
-    let now = rebuild(Some(source_commit))?;
+    let at_inventory_commit = versions_of(&*rebuild(
+        behind.and(inventory.commit).or(Some(source_commit)),
+    )?);
+    let at_head = rebuild(Some(source_commit))?;
 
-    let mut faults = std::mem::take(&mut held.faults);
-    faults.extend(compare(&held, behind.is_some(), &then, &versions_of(&now)));
-    faults.extend(now.settings_errors().map(|it| Fault {
-        name: it.name.clone(),
-        ..Fault::new(
-            FaultKind::Settings,
-            format!("{}: {}", it.place(), it.message),
-            &it.help,
+    let mut findings = std::mem::take(&mut inventory.findings);
+    findings.extend(compare(
+        &inventory,
+        behind.is_some(),
+        &at_inventory_commit,
+        &versions_of(&at_head),
+    ));
+    findings.extend(at_head.settings_errors().map(|error| AuditFinding {
+        name: error.name.clone(),
+        ..AuditFinding::new(
+            AuditFindingKind::Settings,
+            format!("{}: {}", error.place(), error.message),
+            &error.help,
         )
     }));
-    let mut notes = std::mem::take(&mut held.notes);
-    match (held.commit, behind) {
+    let mut notes = std::mem::take(&mut inventory.notes);
+    match (inventory.commit, behind) {
         (Some(commit), Some(count @ 1..)) => notes.push(format!(
-            "it is at commit {commit:.12}, {count} behind the source, and is held to that commit"
+            "the registry is at commit {commit:.12}, {count} behind the source, so it was compared against that commit"
         )),
         (Some(commit), None) => notes.push(format!(
-            "it is at commit {commit:.12}, which is not in the source's first-parent history; either history was rewritten, or the source is out of date or another one"
+            "the registry is at commit {commit:.12}, which is not in the source's first-parent history; either history was rewritten, or the source is out of date or is a different repository"
         )),
         _ => {}
     }
-    if held.is_rewritten {
-        notes.push("it reports that history was rewritten".to_owned());
+    if inventory.is_rewritten {
+        notes.push("the registry reports that history was rewritten".to_owned());
     }
-    Ok(Report {
-        ok: faults.is_empty(),
-        commit: held.commit,
+    Ok(AuditReport {
+        ok: findings.is_empty(),
+        commit: inventory.commit,
         source_commit,
         behind,
-        rewritten: held.is_rewritten,
-        versions: held.versions.len(),
-        archives: held.versions.values().filter_map(|it| it.sha256).count(),
-        faults,
+        rewritten: inventory.is_rewritten,
+        versions: inventory.versions.len(),
+        archives: inventory
+            .versions
+            .values()
+            .filter_map(|facts| facts.sha256)
+            .count(),
+        findings,
         notes,
     })
 }
 
-/// A version may be as it was `then`, at the holder's commit, or as it is `now`, since a sync may
-/// have been under way.
-fn compare(held: &Holdings, is_on_branch: bool, then: &Versions, now: &Versions) -> Vec<Fault> {
-    let seen = |facts: Option<&Facts>| match facts.copied()? {
-        it if held.lacks_states && it.state == State::Withheld => None,
-        it if held.lacks_states && it.state == State::Yanked => Some(Facts {
-            state: State::Published,
-            ..it
-        }),
-        it => Some(it),
+/// Compares each version against git. A version may match either the inventory's commit or the head
+/// commit, since a sync may have been running while the inventory was read.
+fn compare(
+    inventory: &Inventory,
+    is_on_branch: bool,
+    at_inventory_commit: &VersionMap,
+    at_head: &VersionMap,
+) -> Vec<AuditFinding> {
+    let comparable = |facts: Option<&VersionFacts>| match facts.copied()? {
+        facts if inventory.is_state_file_missing && facts.state == State::Withheld => None,
+        facts if inventory.is_state_file_missing && facts.state == State::Yanked => {
+            Some(VersionFacts {
+                state: State::Published,
+                ..facts
+            })
+        }
+        facts => Some(facts),
     };
-    let cause = match (held.is_rewritten, is_on_branch) {
+    let default_help = match (inventory.is_rewritten, is_on_branch) {
         (true, _) => {
-            "history was rewritten, so git can't vouch for it: keep backups, and start new replicas from a copy of this data folder"
+            "history was rewritten, so git can't confirm this version; keep backups, and start new replicas from a copy of this data folder"
         }
         (false, false) => {
             "check the source and --branch, and fetch; if history was rewritten, keep backups, and start new replicas from a copy of this data folder"
         }
         (false, true) => {
-            "check the source's folder and that both sides run the same release; if they do, replace the data folder with a sound replica's"
+            "check the source's folder, and that the server runs this release of Charthouse; if both are right, replace the data folder with a copy from a healthy replica"
         }
     };
-    let ids: BTreeSet<_> = held.versions.keys().chain(then.keys()).collect();
-    let mut faults = Vec::new();
+    let ids: BTreeSet<_> = inventory
+        .versions
+        .keys()
+        .chain(at_inventory_commit.keys())
+        .collect();
+    let mut findings = Vec::new();
     for id in ids {
-        let (found, latest) = (held.versions.get(id).copied(), seen(now.get(id)));
+        let (found, latest) = (
+            inventory.versions.get(id).copied(),
+            comparable(at_head.get(id)),
+        );
         let expected = if found == latest {
             latest
         } else {
-            seen(then.get(id))
+            comparable(at_inventory_commit.get(id))
         };
-        faults
-            .extend(difference(id, found, expected, cause).map(|it| it.about(id, found, expected)));
-        if let Some(why) = held.damaged.get(id) {
-            let help = match found.and_then(|it| it.sha256) == latest.and_then(|it| it.sha256) {
+        findings.extend(
+            compare_version(id, found, expected, default_help)
+                .map(|finding| finding.for_version(id, found, expected)),
+        );
+        if let Some(reason) = inventory.damaged.get(id) {
+            let help = match found.and_then(|facts| facts.sha256)
+                == latest.and_then(|facts| facts.sha256)
+            {
                 true => {
-                    "ask the server for the archive and then for a sync, and it builds it again from git; check any proxy on the way"
+                    "request the archive from the server and then trigger a sync, which rebuilds it from git; also check any proxy in between"
                 }
-                false => "git no longer gives its bytes; copy the file from a replica or a backup",
+                false => {
+                    "the archive can no longer be rebuilt from git; copy the file from a replica or a backup"
+                }
             };
-            let fault = Fault::new(FaultKind::Damaged, format!("{id}: {why}"), help);
-            faults.push(fault.about(id, found, expected));
+            let finding =
+                AuditFinding::new(AuditFindingKind::Damaged, format!("{id}: {reason}"), help);
+            findings.push(finding.for_version(id, found, expected));
         }
     }
-    faults
+    findings
 }
 
-fn difference(
+fn compare_version(
     id: &VersionId,
-    found: Option<Facts>,
-    expected: Option<Facts>,
-    cause: &str,
-) -> Option<Fault> {
+    found: Option<VersionFacts>,
+    expected: Option<VersionFacts>,
+    default_help: &str,
+) -> Option<AuditFinding> {
     let (kind, message) = match (found, expected) {
         (None, None) => return None,
         (None, Some(git)) => {
-            let message = format!("{id} is absent, and is {} in git", git.state);
-            let help = "check the source; then stop the server, delete `state.json`, and start it, so that it reads all of history again";
-            return Some(Fault::new(FaultKind::Missing, message, help));
+            let message = format!("{id} is missing, but is {} in git", git.state);
+            let help = "check the source; then stop the server, delete `state.json`, and start it, so that it reads the whole history again";
+            return Some(AuditFinding::new(AuditFindingKind::Missing, message, help));
         }
-        (Some(it), None) => (
-            FaultKind::Extra,
-            format!("{id} is {}, and is not in git", it.state),
+        (Some(actual), None) => (
+            AuditFindingKind::Extra,
+            format!("{id} is {}, but is not in git", actual.state),
         ),
-        (Some(it), Some(git)) if it == git => return None,
-        (Some(it), Some(git)) => {
+        (Some(actual), Some(git)) if actual == git => return None,
+        (Some(actual), Some(git)) => {
             let pairs = [
-                ("digest", it.digest, git.digest),
-                ("archive SHA-256", it.sha256, git.sha256),
+                ("digest", actual.digest, git.digest),
+                ("archive SHA-256", actual.sha256, git.sha256),
             ];
-            let hashes = pairs.into_iter().find_map(|(what, ours, theirs)| {
-                let (ours, theirs) = ours.zip(theirs).filter(|(a, b)| a != b)?;
+            let hashes = pairs.into_iter().find_map(|(what, actual_hash, git_hash)| {
+                let (actual_hash, git_hash) = actual_hash.zip(git_hash).filter(|(a, b)| a != b)?;
                 Some(format!(
-                    "{id} has the {what} {ours:.12}, and git gives {theirs:.12}"
+                    "{id} has the {what} {actual_hash:.12}, but git gives {git_hash:.12}"
                 ))
             });
-            let states = || format!("{id} is {}, and is {} in git", it.state, git.state);
-            (FaultKind::Differing, hashes.unwrap_or_else(states))
+            let states = || format!("{id} is {}, but is {} in git", actual.state, git.state);
+            (AuditFindingKind::Differing, hashes.unwrap_or_else(states))
         }
     };
-    let is_removed = |facts: Option<Facts>| facts.is_some_and(|it| it.state == State::Removed);
+    let is_removed =
+        |facts: Option<VersionFacts>| facts.is_some_and(|facts| facts.state == State::Removed);
     let help = if is_removed(found) {
         format!(
-            "list it under `removed` in types/{}/type.yaml, so that a new replica has it removed too",
+            "list it under `removed` in types/{}/type.yaml, so that new replicas remove it too",
             id.name
         )
     } else if is_removed(expected) {
-        "have the server sync, which removes it".to_owned()
+        "trigger a sync on the server, which removes it".to_owned()
     } else {
-        cause.to_owned()
+        default_help.to_owned()
     };
-    Some(Fault::new(kind, message, help))
+    Some(AuditFinding::new(kind, message, help))
 }

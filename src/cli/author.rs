@@ -1,4 +1,4 @@
-//! `charthouse init`, `new`, `add` and `yank`.
+//! The `init`, `new`, `add` and `yank` commands, which edit a registry's work tree.
 
 use anyhow::Result;
 
@@ -7,7 +7,7 @@ use crate::author::{Add, Init, New, Outcome, Workspace, Yank};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Author {
-    /// Make a folder a registry: write its settings and its CI check
+    /// Set up a folder as a registry, with a settings file and a CI check
     #[command(after_help = "\
 Examples:
   charthouse init --merges squash
@@ -15,7 +15,7 @@ Examples:
   charthouse init registry --name stable --url https://charts.example.com --ci gitlab")]
     Init(Init),
 
-    /// Start a type from a skeleton, or a version from a copy of the one before
+    /// Create a new chart, template or module from a skeleton, or a new version of an existing one
     #[command(after_help = "\
 Examples:
   charthouse new queue --kind helm
@@ -24,14 +24,14 @@ Examples:
   charthouse new --dependents common")]
     New(New),
 
-    /// Copy a package's folder or .tgz into its place in the registry
+    /// Copy a package folder or .tgz archive into the registry
     #[command(after_help = "\
 Examples:
   charthouse add ../redis-1.2.0.tgz
   charthouse add ../web-service --version 1.0.0")]
     Add(Add),
 
-    /// Take a version out of ranges; exact references still get it
+    /// Stop version ranges from selecting a version; exact references still work
     #[command(after_help = "\
 Examples:
   charthouse yank redis:1.0.3 --reason 'Loses data on failover.' --roll-forward
@@ -62,16 +62,16 @@ fn print(context: &Context, mut outcome: Outcome) -> Result<Answer> {
             outcome
                 .written
                 .iter()
-                .map(|it| [it.action.to_owned(), it.path.clone()]),
+                .map(|file| [file.action.to_owned(), file.path.clone()]),
         );
         outcome.notes.iter().for_each(|note| text.line(note));
         if !outcome.embedders.is_empty() {
-            text.heading("These versions embed it, and keep it until they get a new version:");
+            text.heading("These versions embed it, and are unchanged; publish new versions of them to replace it:");
             text.table("  ", outcome.embedders.iter().map(|id| [id.to_string()]));
         }
         if !outcome.findings.is_empty() {
-            text.heading("As it is, it would be withheld:");
-            text.table("  ", outcome.findings.iter().map(|it| [it.to_string()]));
+            text.heading("This version would be withheld because of these findings:");
+            text.table("  ", outcome.findings.iter().map(|finding| [finding.to_string()]));
         }
         if !outcome.next.is_empty() {
             text.heading(&format!("Next: {}.", outcome.next));

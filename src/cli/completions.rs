@@ -1,12 +1,11 @@
-//! `charthouse completions`.
+//! The `completions` command.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Answer, Arguments, output};
+use super::{Answer, output};
 
-/// Print a script that completes commands and flags in your shell
+/// Print a shell completion script
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -14,21 +13,17 @@ Examples:
   charthouse completions zsh > ~/.zfunc/_charthouse
   charthouse completions fish > ~/.config/fish/completions/charthouse.fish")]
 pub(super) struct Completions {
-    /// The shell that will read the script
+    /// The shell to generate the script for
     shell: Shell,
 }
 
 impl Completions {
-    pub(super) fn run(self) -> Result<Answer> {
-        // The generator panics if it can't write, as when its reader is `head`.
+    /// Prints the completion script for `program`, the top-level command.
+    pub(super) fn run(self, mut program: clap::Command) -> Result<Answer> {
+        // The generator panics if a write fails, as in a pipe to `head`, so it writes to a buffer.
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut Arguments::command(),
-            "charthouse",
-            &mut script,
-        );
+        clap_complete::generate(self.shell, &mut program, "charthouse", &mut script);
         output::write(&script)?;
-        Ok(Answer::Yes)
+        Ok(Answer::Success)
     }
 }

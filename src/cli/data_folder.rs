@@ -1,4 +1,4 @@
-//! The data folder that `serve` uses when it is given none.
+//! Chooses and opens the data folder that `serve` uses when `--data` is not given.
 
 use std::{
     os::unix::fs::symlink,
@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::followed::SourceFlags;
+use super::source_flags::SourceFlags;
 use crate::{
     client::{self, Location},
     disk::Scratch,
@@ -16,50 +16,55 @@ use crate::{
     store::{self, Busy, Store, WhenBusy},
 };
 
-/// There is one for each source and branch, in the user's data directory.
+/// Returns the default data folder. Each source and branch has its own, in the user's data
+/// directory.
 pub(super) fn default_for(flags: &SourceFlags) -> Result<PathBuf> {
-    let place = match Location::parse(&flags.source)? {
+    let location = match Location::parse(&flags.source)? {
         Location::Path(path) => (Source::repository(path)?.location()?.display()).to_string(),
-        Location::Git { url, folder } => format!("{}/{folder}", without_login(&url)),
-        Location::Server(url) => without_login(url),
+        Location::Git { url, folder } => format!("{}/{folder}", repository_identity(&url)),
+        Location::Server(url) => repository_identity(url),
     };
-    let place = place.trim_end_matches('/');
-    let last_step = place.trim_end_matches("/.git").rsplit(['/', ':']).next();
-    let of_source = client::user_folder("XDG_DATA_HOME", ".local/share")
-        .context("there is no home folder to keep published versions in; pass --data")?
-        .join(folder_name(last_step.unwrap_or_default(), place));
-    let usual = of_source.join("default");
-    let own = |branch: &str| of_source.join(folder_name(branch, branch));
+    let location = location.trim_end_matches('/');
+    let last_step = location.trim_end_matches("/.git").rsplit(['/', ':']).next();
+    let source_folder = client::user_folder("XDG_DATA_HOME", ".local/share")
+        .context("there is no home folder in which to store published versions; pass --data")?
+        .join(folder_name(last_step.unwrap_or_default(), location));
+    let default_folder = source_folder.join("default");
+    let branch_folder = |branch: &str| source_folder.join(folder_name(branch, branch));
     let Some(branch) = &flags.branch else {
-        // Each start so far has named its branch, and one may have named the default one.
-        if of_source.exists() && !usual.exists() {
+        // Every earlier run named its branch. If one of them named the default branch, reuse its
+        // folder.
+        if source_folder.exists() && !default_folder.exists() {
             let (source, _mirror) = flags.open(BranchChoice::Default)?;
-            let named = source.tip()?.branch.map(|it| own(it.name()));
+            let named = source
+                .tip()?
+                .branch
+                .map(|branch| branch_folder(branch.name()));
             if let Some(name) = named
                 .as_ref()
-                .filter(|it| it.exists())
-                .and_then(|it| it.file_name())
+                .filter(|folder| folder.exists())
+                .and_then(|folder| folder.file_name())
             {
-                symlink(name, &usual)
-                    .with_context(|| format!("can't write {}", usual.display()))?;
+                symlink(name, &default_folder)
+                    .with_context(|| format!("can't write {}", default_folder.display()))?;
             }
         }
-        return Ok(usual);
+        return Ok(default_folder);
     };
-    let is_usual =
-        matches!(store::branch_of(&usual), BranchChoice::Remembered(it) if it.name() == branch);
-    Ok(Some(own(branch))
-        .filter(|own| !is_usual || own.exists())
-        .unwrap_or(usual))
+    let is_default_branch = matches!(store::branch_of(&default_folder), BranchChoice::Remembered(remembered) if remembered.name() == branch);
+    Ok(Some(branch_folder(branch))
+        .filter(|folder| !is_default_branch || folder.exists())
+        .unwrap_or(default_folder))
 }
 
-/// A token may change, and is no part of which repository a URL means.
-fn without_login(url: &str) -> String {
+/// Removes the parts of a URL that don't identify the repository, such as a token, which may
+/// change.
+fn repository_identity(url: &str) -> String {
     let url = history::redact(url);
     (url.trim_end_matches('/').trim_end_matches(".git")).to_owned()
 }
 
-/// A name that people recognise by `label`, and that only `key` has.
+/// Returns a folder name that people can recognize by `label` and that is unique to `key`.
 fn folder_name(label: &str, key: &str) -> String {
     let label = label.chars().take(40);
     let label: String = label
@@ -68,12 +73,13 @@ fn folder_name(label: &str, key: &str) -> String {
     format!("{label}-{:.16}", Digest::of(key))
 }
 
-/// Opens `folder`. If another server has it, this one serves the same bytes from a temporary copy.
+/// Opens the store in `folder`. If another server is using it, opens a temporary copy, which serves
+/// the same bytes.
 pub(super) fn open_or_copy(folder: &Path) -> Result<(Store, Option<Scratch>)> {
     match Store::open(folder, WhenBusy::Refuse) {
         Err(error) if error.is::<Busy>() => {
             tracing::warn!(
-                "another server is using {}, so this one works on a temporary copy; --data gives it a permanent folder",
+                "another server is using {}, so this one uses a temporary copy; pass --data to give it a permanent folder",
                 folder.display()
             );
             let copy = Scratch::new()?;

@@ -1,4 +1,4 @@
-//! The command of `test --deploy`.
+//! Runs the shell command of `test --deploy`.
 
 use std::{
     io::{Seek, Write},
@@ -10,8 +10,9 @@ use anyhow::{Context, Result, bail};
 
 use crate::{domain::shorten, process};
 
-/// What `command` has against `expansion`, which reaches it only as its standard input.
-pub(super) fn objection(
+/// Runs `command` with `expansion` as its standard input, and returns a description of the failure
+/// if it fails. The expansion never becomes part of the command line.
+pub(super) fn run_command(
     command: &str,
     expansion: &str,
     time_limit: Duration,
@@ -21,18 +22,20 @@ pub(super) fn objection(
     input.rewind()?;
     let mut shell = Command::new("sh");
     shell.args(["-c", command]).stdin(input);
-    let ending = process::run_within(&mut shell, [&output; 2], time_limit)
+    let result = process::run_within(&mut shell, [&output; 2], time_limit)
         .context("can't run `sh` for --deploy")?;
-    let said = shorten(
+    let printed = shorten(
         String::from_utf8_lossy(&process::written_to(&output)?).trim(),
         4000,
     );
-    let fault = match ending.map(|status| (status, status.code())) {
-        Err(excess) => excess.to_string(),
+    let failure = match result.map(|status| (status, status.code())) {
+        Err(exceeded) => exceeded.to_string(),
         Ok((_, Some(0))) => return Ok(None),
-        Ok((_, Some(126 | 127))) => bail!("can't run the --deploy command: {said}"),
+        Ok((_, Some(126 | 127))) => bail!("can't run the --deploy command: {printed}"),
         Ok((status, _)) => format!("failed ({status})"),
     };
-    let colon = if said.is_empty() { "" } else { ": " };
-    Ok(Some(format!("the --deploy command {fault}{colon}{said}")))
+    let colon = if printed.is_empty() { "" } else { ": " };
+    Ok(Some(format!(
+        "the --deploy command {failure}{colon}{printed}"
+    )))
 }

@@ -1,4 +1,4 @@
-//! `diff`: what changed between two versions, and the bump that it needs.
+//! The `diff` command.
 
 use std::collections::BTreeSet;
 
@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use super::{
     Answer, Context,
-    loader::{Loader, Source},
-    output::{Text, say},
+    loader::{VersionLoader, VersionSource},
+    output::{Text, print_stderr},
 };
 use crate::diff::{self, Change, Gravity};
 
-/// Show what changed between two versions, and the bump that it needs
+/// Show what changed between two versions, and whether it is a major, minor or patch change
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -19,34 +19,35 @@ Examples:
   charthouse diff redis ./charts/redis --fail-on breaking
   charthouse diff app-1.0.0.tgz app-1.1.0.tgz --format json")]
 pub(super) struct Diff {
-    /// A reference, a folder or a .tgz; a bare version means exactly that version if it exists
+    /// The old version: a reference, a folder or a .tgz. A plain version number means exactly that
+    /// version, if it exists
     old: String,
 
-    /// The same, or only a version of OLD's type
+    /// The new version, in the same forms, or just a version number of the same type as OLD
     new: String,
 
-    /// Exit with 1 if a change is this grave, or graver
+    /// Exit with status 1 if any change is at least this severe
     #[arg(long, value_enum, value_name = "IMPACT")]
     fail_on: Option<Gravity>,
 }
 
 impl Diff {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let first = Source::of(&self.old, None)?;
-        let second = Source::of(&self.new, Some(&first))?;
-        let mut loader = Loader::new(context);
-        let (mut old, mut new) = (loader.load(&first)?, loader.load(&second)?);
-        let mut lacking = BTreeSet::new();
-        for lack in old.lacks.iter().chain(&new.lacks) {
-            let (name, why) = (&lack.wanted.dependency.name, &lack.why);
-            if lacking.insert(name.clone()) {
-                say(format_args!(
-                    "note: the dependency {name} is not at hand, so it is left out of both versions; {why}"
+        let old_source = VersionSource::parse(&self.old, None)?;
+        let new_source = VersionSource::parse(&self.new, Some(&old_source))?;
+        let mut loader = VersionLoader::new(context);
+        let (mut old, mut new) = (loader.load(&old_source)?, loader.load(&new_source)?);
+        let mut missing_names = BTreeSet::new();
+        for dependency in old.missing.iter().chain(&new.missing) {
+            let (name, reason) = (&dependency.requirement.dependency.name, &dependency.reason);
+            if missing_names.insert(name.clone()) {
+                print_stderr(format_args!(
+                    "note: the dependency {name} is not available, so it is left out of both versions; {reason}"
                 ));
             }
         }
-        old.leave_out(&lacking);
-        new.leave_out(&lacking);
+        old.remove_dependencies(&missing_names);
+        new.remove_dependencies(&missing_names);
 
         let found = diff::compare(old.side(), new.side());
         context.out.print(&found, |text| {
@@ -61,17 +62,25 @@ impl Diff {
             if found.changes.is_empty() {
                 text.heading("Nothing that users depend on has changed.");
             }
-            text.heading(&format!("Required bump: {}", found.required_bump));
+            text.heading(&format!(
+                "Overall, this is a {} change.",
+                found.required_bump
+            ));
         })?;
-        let fails = |limit| found.changes.iter().any(|it| Gravity::of(it) <= limit);
-        Ok((!self.fail_on.is_some_and(fails)).into())
+        let reaches = |threshold| {
+            found
+                .changes
+                .iter()
+                .any(|change| Gravity::of(change) <= threshold)
+        };
+        Ok((!self.fail_on.is_some_and(reaches)).into())
     }
 }
 
 fn describe(change: &Change, text: &mut Text) {
     text.line(format_args!("  {}", change.summary()));
     if let Some(witness) = &change.witness {
-        text.line("    The old version accepts this, and the new one does not:");
+        text.line("    The old version accepts these values, but the new one rejects them:");
         let yaml = serde_yaml::to_string(witness).unwrap_or_else(|_| witness.to_string());
         yaml.lines()
             .for_each(|line| text.line(format_args!("      {line}")));

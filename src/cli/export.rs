@@ -1,4 +1,4 @@
-//! `export`.
+//! The `export` command.
 
 use std::path::PathBuf;
 
@@ -9,35 +9,36 @@ use url::Url;
 use super::{Answer, Context, parse};
 use crate::{export, pages::Sources};
 
-/// Write a registry as a static site: pages, search, Helm indexes and archives
+/// Export a registry as a static site, with pages, search, Helm indexes and archives
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   charthouse export ../site
   charthouse export /srv/www/charts --registry /srv/git/charts.git --public-url https://example.com/charts")]
 pub(super) struct Export {
-    /// A new or empty folder, or one that holds an earlier export
+    /// The folder to write to. It must be new or empty, or contain an earlier export
     dir: PathBuf,
 
-    /// Where the site will be, for the commands that pages show and the links of 404.html
+    /// The URL at which the site will be hosted, used in the commands that pages show and in the
+    /// links of 404.html
     #[arg(long, value_name = "URL", value_parser = parse::public_url)]
     public_url: Option<Url>,
 
-    /// Whose source files get pages
+    /// Which versions get pages for their source files
     #[arg(long, value_enum, value_name = "WHOSE", default_value_t)]
     source_pages: Sources,
 }
 
 impl Export {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let local = context.registries.chosen_local()?;
+        let local = context.registries.selected_local()?;
         let progress = ProgressBar::new_spinner()
             .with_style(ProgressStyle::with_template(
                 "{spinner} {human_pos} files, {elapsed}",
             )?)
             .with_finish(ProgressFinish::AndClear);
         let export = export::Export {
-            snapshot: local.whole()?,
+            snapshot: local.repaired_snapshot()?,
             url: self.public_url.as_ref(),
             sources: self.source_pages,
             progress: &progress,
@@ -56,6 +57,6 @@ impl Export {
                 files.written, files.unchanged, files.erased
             ));
         })?;
-        Ok(Answer::Yes)
+        Ok(Answer::Success)
     }
 }

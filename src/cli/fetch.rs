@@ -1,20 +1,20 @@
-//! `charthouse fetch` and `charthouse bundle`.
+//! The `fetch` and `bundle` commands.
 
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 
-use super::{Answer, Context, output::say};
+use super::{Answer, Context, output::print_stderr};
 use crate::{
     api::{Code, Problem},
     bundle,
-    client::{Lock, Plan},
+    client::{FetchPlan, Lock},
     disk::write_whole,
     domain::Reference,
 };
 
-/// Download versions with all that they depend on, and verify them
+/// Download and verify versions and all their dependencies
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -22,7 +22,7 @@ Examples:
   charthouse fetch web-stack:v1 --lock charthouse.lock
   charthouse fetch --lock charthouse.lock --locked --unpack")]
 pub(super) struct Fetch {
-    /// References, such as redis:~1.0 [default: those in the lock]
+    /// The references to fetch, such as redis:~1.0 [default: the references in the lock file]
     #[arg(value_name = "REF", required_unless_present = "lock")]
     references: Vec<Reference>,
 
@@ -30,23 +30,24 @@ pub(super) struct Fetch {
     #[arg(long, short, value_name = "DIR", default_value = ".")]
     output: PathBuf,
 
-    /// Write a folder for each version, and no archive. KCL modules then refer to each other by path
+    /// Write each version as a folder instead of an archive. KCL modules then refer to each other
+    /// by path
     #[arg(long)]
     unpack: bool,
 
-    /// Keep to the versions in this file, and write it if it is absent
+    /// Use the versions pinned in this lock file, and create the file if it does not exist
     #[arg(long, value_name = "FILE")]
     lock: Option<PathBuf>,
 
-    /// Fail if the lock would have to change
+    /// Fail if the lock file would have to change
     #[arg(long, requires = "lock", conflicts_with = "update")]
     locked: bool,
 
-    /// Move the lock to the versions that the references mean now
+    /// Update the lock file to the versions that the references resolve to now
     #[arg(long, requires = "lock")]
     update: bool,
 
-    /// Drop from the lock the references that are not named
+    /// Remove the references that are not on the command line from the lock file
     #[arg(long, requires_all = ["lock", "references"])]
     prune: bool,
 }
@@ -54,64 +55,71 @@ pub(super) struct Fetch {
 impl Fetch {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
         while !self.attempt(context)? {}
-        Ok(Answer::Yes)
+        Ok(Answer::Success)
     }
 
-    /// False if another process changed the lock meanwhile, so that the plan has to be made again.
+    /// Plans and downloads once. Returns false if another process changed the lock file meanwhile,
+    /// in which case the caller must try again.
     fn attempt(&self, context: &Context) -> Result<bool> {
-        let found = self.lock.as_deref().map(Lock::read).transpose()?.flatten();
-        let none = Lock::default();
-        let before = found.as_ref().unwrap_or(&none);
+        let existing = self.lock.as_deref().map(Lock::read).transpose()?.flatten();
+        let empty = Lock::default();
+        let before = existing.as_ref().unwrap_or(&empty);
         let mut references = self.references.clone();
         if references.is_empty() {
-            let locked = before.references().map(|it| it.parse());
-            references = locked.collect::<Result<_, _>>().context("in the lock")?;
+            let locked = before.references().map(|key| key.parse());
+            references = locked
+                .collect::<Result<_, _>>()
+                .context("in the lock file")?;
         }
         ensure!(
             !references.is_empty(),
-            "the lock is absent or empty; name a reference to fetch"
+            "the lock file is missing or empty; name a reference to fetch"
         );
-        let asked = references.iter().map(|it| context.registry_for(it));
-        let asked: Vec<_> = asked.collect::<Result<_>>()?;
-        let mut plan = Plan::honouring(if self.update { &none } else { before });
-        for (registry, reference) in &asked {
+        let requests = references
+            .iter()
+            .map(|reference| context.registry_for(reference));
+        let requests: Vec<_> = requests.collect::<Result<_>>()?;
+        let mut plan = FetchPlan::new(if self.update { &empty } else { before });
+        for (registry, reference) in &requests {
             plan.add(&**registry, reference)?;
         }
         if !self.prune {
-            plan.lock.keep_rest_of(before);
+            plan.lock.retain_others_from(before);
         }
         let changes = before.changes(&plan.lock);
         if self.locked && !changes.is_empty() {
             let detail = format!(
-                "the lock would have to change: this {}; run it without --locked",
+                "the lock file would have to change: this fetch {}; run it without --locked to allow that",
                 changes.join(", ")
             );
             return Err(Problem::new(Code::LockMismatch, detail).into());
         }
         let fetched = plan.download(&self.output, self.unpack)?;
         if let Some(path) = self.lock.as_deref().filter(|_| !changes.is_empty()) {
-            if !plan.lock.replace(found.as_ref(), path)? {
+            if !plan.lock.replace(existing.as_ref(), path)? {
                 return Ok(false);
             }
             for change in &changes {
-                say(format_args!("{}: {change}", path.display()));
+                print_stderr(format_args!("{}: {change}", path.display()));
             }
         }
-        for it in &plan.external {
-            say(format_args!(
+        for external in &plan.external {
+            print_stderr(format_args!(
                 "not fetched: {} needs {} {} from {}",
-                it.by, it.name, it.range, it.repository
+                external.by, external.name, external.range, external.repository
             ));
         }
         let result = json!({"fetched": serde_json::to_value(&fetched)?, "external": plan.external});
         context.out.print(&result, |text| {
-            fetched.iter().for_each(|it| text.line(it.path.display()));
+            fetched
+                .iter()
+                .for_each(|version| text.line(version.path.display()));
         })?;
         Ok(true)
     }
 }
 
-/// Pack versions with all that they depend on into one file, which is itself a registry
+/// Pack versions and all their dependencies into one file that works as a registry
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -119,7 +127,7 @@ Examples:
   charthouse resolve guestbook --registry site.tgz
   charthouse serve site.tgz")]
 pub(super) struct Bundle {
-    /// References into one registry, such as redis:~1.0
+    /// The references to include, such as redis:~1.0. All must be in the same registry
     #[arg(value_name = "REF", required = true)]
     references: Vec<Reference>,
 
@@ -134,8 +142,8 @@ impl Bundle {
         ensure!(
             self.references
                 .iter()
-                .all(|it| it.registry == first.registry),
-            "a bundle is of one registry; give every reference the same prefix, or none"
+                .all(|reference| reference.registry == first.registry),
+            "a bundle can hold versions from only one registry; give every reference the same prefix, or none"
         );
         let (registry, _) = context.registry_for(first)?;
         let mut references = self.references;
@@ -143,7 +151,8 @@ impl Bundle {
             reference.registry = None;
         }
         let bytes = registry.bundle(&references)?;
-        let bundle = bundle::Bundle::parse(&bytes).context("the registry's bundle is refused")?;
+        let bundle =
+            bundle::Bundle::parse(&bytes).context("the registry's bundle failed verification")?;
         write_whole(&self.output, &bytes)?;
         let path = self.output.display().to_string();
         let versions: Vec<_> = bundle.versions().collect();
@@ -152,8 +161,8 @@ impl Bundle {
             text.line(format_args!("{}  {path}", bundle.sha256));
             versions
                 .iter()
-                .for_each(|it| text.line(format_args!("  {it}")));
+                .for_each(|id| text.line(format_args!("  {id}")));
         })?;
-        Ok(Answer::Yes)
+        Ok(Answer::Success)
     }
 }

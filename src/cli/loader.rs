@@ -1,4 +1,4 @@
-//! Arguments that may be a reference, a folder or a `.tgz`.
+//! Loads the version that an argument names, which may be a reference, a folder or a `.tgz`.
 
 use std::{path::Path, rc::Rc};
 
@@ -12,14 +12,16 @@ use crate::{
     history,
 };
 
-pub(super) enum Source<'a> {
+pub(super) enum VersionSource<'a> {
     Disk(&'a Path),
     Registry(Reference),
 }
 
-impl<'a> Source<'a> {
-    /// A path wins, but a registry's own `redis:1.0` is never one.
-    pub(super) fn of(text: &'a str, before: Option<&Self>) -> Result<Self> {
+impl<'a> VersionSource<'a> {
+    /// Interprets an argument. An existing path takes priority. A reference whose prefix is the
+    /// path of a registry, such as `./registry/redis:1.0`, is not treated as a missing file. If
+    /// `previous` is a reference, `text` may be just a version of the same type.
+    pub(super) fn parse(text: &'a str, previous: Option<&Self>) -> Result<Self> {
         let path = Path::new(text);
         if path.exists() {
             return Ok(Self::Disk(path));
@@ -28,12 +30,12 @@ impl<'a> Source<'a> {
         let prefix = reference
             .as_ref()
             .ok()
-            .and_then(|it| it.registry.as_deref());
+            .and_then(|reference| reference.registry.as_deref());
         let is_in_registry = prefix
-            .filter(|it| *it != ".")
+            .filter(|prefix| *prefix != ".")
             .map(Path::new)
-            .is_some_and(|it| {
-                it.is_file() || history::looks_like_root(it) || it.join("HEAD").is_file()
+            .is_some_and(|root| {
+                root.is_file() || history::looks_like_root(root) || root.join("HEAD").is_file()
             });
         if (text.starts_with(['.', '/']) && !is_in_registry)
             || text.ends_with('/')
@@ -41,29 +43,29 @@ impl<'a> Source<'a> {
         {
             bail!("there is no folder or file {text}; check the path");
         }
-        if let Some(Self::Registry(before)) = before
+        if let Some(Self::Registry(previous)) = previous
             && (reference.is_err() || text == "latest" || Version::parse_loosely(text).is_ok())
             && let Ok(spec) = text.parse()
             && !text.trim().is_empty()
         {
             return Ok(Self::Registry(Reference {
                 spec,
-                ..before.clone()
+                ..previous.clone()
             }));
         }
         Ok(Self::Registry(reference?))
     }
 }
 
-/// Opens the registry when it is first needed.
-pub(super) struct Loader<'a> {
+/// Loads versions, and opens the registry only when it is first needed.
+pub(super) struct VersionLoader<'a> {
     context: &'a Context,
     registry: Option<Rc<dyn Registry>>,
-    /// Whether the prefix of a reference has said which registry is meant.
+    /// Whether the prefix of a reference has selected the registry.
     is_named_by_reference: bool,
 }
 
-impl<'a> Loader<'a> {
+impl<'a> VersionLoader<'a> {
     pub(super) fn new(context: &'a Context) -> Self {
         Self {
             context,
@@ -80,39 +82,42 @@ impl<'a> Loader<'a> {
         Ok(&**self.registry.insert(registry))
     }
 
-    /// Embeds the dependencies that a folder or an archive lacks, if a registry is chosen.
-    fn complete(&mut self, operand: &mut Operand) -> Result<()> {
-        let choice = self.context.registries.choice()?;
+    /// Embeds the dependencies that a folder or an archive is missing, if a registry is selected.
+    fn embed_missing(&mut self, operand: &mut Operand) -> Result<()> {
+        let choice = self.context.registries.selected_location()?;
         let root = choice
             .as_deref()
-            .filter(|it| history::looks_like_root(Path::new(it)));
+            .filter(|location| history::looks_like_root(Path::new(location)));
         match root {
             Some(root) if !self.is_named_by_reference => {
-                operand.complete_from_files(Workspace::open(Some(root))?.survey().judge());
+                operand.embed_from_workspace(Workspace::open(Some(root))?.survey().judge());
                 Ok(())
             }
-            _ if self.registry.is_some() || choice.is_some() => operand.complete(self.registry()?),
+            _ if self.registry.is_some() || choice.is_some() => {
+                operand.embed_from_registry(self.registry()?)
+            }
             _ => Ok(()),
         }
     }
 
-    /// What a package refers to. Its prefix is never followed, so a package can't choose a host.
+    /// Loads a dependency that a package declares. The reference's prefix never selects a registry,
+    /// so a package can't make the client contact another host.
     pub(super) fn load_declared(&mut self, reference: &Reference) -> Result<Operand> {
         Operand::fetch(self.registry()?, reference)
     }
 
-    pub(super) fn load(&mut self, source: &Source<'_>) -> Result<Operand> {
+    pub(super) fn load(&mut self, source: &VersionSource<'_>) -> Result<Operand> {
         let mut operand = match source {
-            Source::Disk(path) => Operand::read(path)?,
-            Source::Registry(reference) => {
+            VersionSource::Disk(path) => Operand::read(path)?,
+            VersionSource::Registry(reference) => {
                 self.is_named_by_reference |= reference.registry.is_some();
                 let (registry, reference) = self.context.registry_for(reference)?;
                 self.registry.get_or_insert_with(|| registry.clone());
                 Operand::fetch(&*registry, &reference)?
             }
         };
-        if !operand.lacks.is_empty() {
-            self.complete(&mut operand)?;
+        if !operand.missing.is_empty() {
+            self.embed_missing(&mut operand)?;
         }
         Ok(operand)
     }

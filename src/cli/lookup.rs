@@ -1,10 +1,10 @@
-//! Commands that look things up: `resolve`, `search`, `list` and `show`.
+//! The `resolve`, `search`, `list` and `show` commands, which query a registry.
 
 use anyhow::Result;
 
 use super::{
     Answer, Context,
-    output::{Text, or_blank, say},
+    output::{Text, or_blank, print_stderr},
     parameters,
 };
 use crate::{
@@ -13,14 +13,14 @@ use crate::{
     model::Model,
 };
 
-/// Find the version that a reference means, and all that it depends on
+/// Show the version that a reference resolves to, and its dependencies
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   charthouse resolve 'redis:~1.0'
   charthouse resolve redis:v1 --registry https://charts.example.com --format json")]
 pub(super) struct Resolve {
-    /// NAME, or NAME:SPEC
+    /// NAME or NAME:SPEC, where SPEC is a version or a range, such as redis:~1.0
     #[arg(value_name = "REF")]
     reference: Reference,
 }
@@ -31,7 +31,7 @@ impl Resolve {
         let found = registry.resolve(&reference)?;
         context.out.print(&found, |text| {
             text.line(format_args!("{}:{}", found.name, found.version));
-            fields(
+            print_fields(
                 text,
                 [
                     ("range", found.range.to_string()),
@@ -41,16 +41,16 @@ impl Resolve {
                     ("archive", found.archive.url.clone()),
                 ],
             );
-            dependencies(text, &found.dependencies);
+            print_dependencies(text, &found.dependencies);
         })?;
         if let Some(reason) = &found.reason {
-            say(format_args!(
+            print_stderr(format_args!(
                 "warning: {}:{} is yanked: {reason}",
                 found.name, found.version
             ));
         }
         if let Some(reason) = &found.deprecated {
-            say(format_args!(
+            print_stderr(format_args!(
                 "warning: {} is deprecated: {reason}",
                 found.name
             ));
@@ -58,8 +58,8 @@ impl Resolve {
         let problems = found
             .dependencies
             .iter()
-            .filter_map(|it| it.problem.as_ref());
-        let problems = problems.inspect(|problem| say(format_args!("error: {problem}")));
+            .filter_map(|dependency| dependency.problem.as_ref());
+        let problems = problems.inspect(|problem| print_stderr(format_args!("error: {problem}")));
         Ok((problems.count() == 0).into())
     }
 }
@@ -70,15 +70,15 @@ impl Resolve {
     after_help = "Examples:\n  charthouse search key value store --kind helm\n  charthouse search persistence.storageClass"
 )]
 pub(super) struct Search {
-    /// Words, or their beginnings
+    /// The words to search for. The beginning of a word also matches
     #[arg(required = true)]
     words: Vec<String>,
 
-    /// Only types of this kind
+    /// Show only types of this kind
     #[arg(long, value_enum)]
     kind: Option<Kind>,
 
-    /// The most results to print
+    /// The maximum number of results to print
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=1000))]
     limit: u16,
 }
@@ -92,28 +92,28 @@ impl Search {
         };
         let found = context.registry()?.search(&self.words.join(" "), &filter)?;
         context.out.print(&found, |text| {
-            types(text, found.results.iter().map(|it| &it.summary));
-            matches(text, &found.results);
+            print_types(text, found.results.iter().map(|result| &result.summary));
+            print_matches(text, &found.results);
         })?;
         match found.total {
-            0 => say("nothing matches"),
-            total if total > found.results.len() => {
-                say(format_args!("{total} match; --limit shows more"))
-            }
+            0 => print_stderr("nothing matches"),
+            total if total > found.results.len() => print_stderr(format_args!(
+                "{total} types match; raise --limit to see more"
+            )),
             _ => {}
         }
         Ok((found.total > 0).into())
     }
 }
 
-/// List the types, or the versions of one
+/// List a registry's types (its charts, templates and modules), or the versions of one type
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  charthouse list --kind kcl\n  charthouse list redis")]
 pub(super) struct List {
     /// The type whose versions to list
     name: Option<Name>,
 
-    /// Only types of this kind
+    /// Show only types of this kind
     #[arg(long, value_enum, conflicts_with = "name")]
     kind: Option<Kind>,
 }
@@ -123,21 +123,24 @@ impl List {
         let registry = context.registry()?;
         if let Some(name) = &self.name {
             let found = registry.type_detail(name)?;
-            let rows = found.versions.iter().map(|it| {
-                let withheld_for = it.findings.iter().find(|finding| finding.withholds());
-                let note = it
+            let rows = found.versions.iter().map(|summary| {
+                let withheld_for = summary.findings.iter().find(|finding| finding.withholds());
+                let note = summary
                     .reason
                     .clone()
                     .or(withheld_for.map(|finding| finding.message.clone()));
-                let state = [(it.waiting, ", waiting"), (it.drifted, ", drifted")]
-                    .into_iter()
-                    .filter_map(|(applies, mark)| applies.then_some(mark))
-                    .fold(it.state.to_string(), |state, mark| state + mark);
+                let state = [
+                    (summary.waiting, ", waiting"),
+                    (summary.drifted, ", drifted"),
+                ]
+                .into_iter()
+                .filter_map(|(applies, mark)| applies.then_some(mark))
+                .fold(summary.state.to_string(), |state, mark| state + mark);
                 [
-                    it.version.to_string(),
+                    summary.version.to_string(),
                     state,
-                    or_blank(it.created),
-                    it.app_version.clone(),
+                    or_blank(summary.created),
+                    summary.app_version.clone(),
                     or_blank(note),
                 ]
             });
@@ -145,7 +148,7 @@ impl List {
             context.out.print(&found, |text| {
                 text.table("", [titles].into_iter().chain(rows))
             })?;
-            return Ok(Answer::Yes);
+            return Ok(Answer::Success);
         }
         let mut filter = Filter {
             kind: self.kind,
@@ -161,18 +164,18 @@ impl List {
         }
         context
             .out
-            .print(&all, |text| types(text, all.types.iter()))
-            .map(|()| Answer::Yes)
+            .print(&all, |text| print_types(text, all.types.iter()))
+            .map(|()| Answer::Success)
     }
 }
 
-/// Describe a version, with its parameters, dependencies and findings
+/// Show a version's details, parameters, dependencies and findings
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  charthouse show redis\n  charthouse show redis:=1.0.3\n  charthouse show redis --model parameters"
 )]
 pub(super) struct Show {
-    /// NAME, or NAME:SPEC. An exact one may be withheld or removed
+    /// NAME or NAME:SPEC. An exact version, such as redis:=1.0.3, may also be withheld or removed
     #[arg(value_name = "REF")]
     reference: Reference,
 
@@ -182,7 +185,7 @@ pub(super) struct Show {
 }
 
 #[derive(serde::Serialize)]
-struct Shown {
+struct ShowResult {
     #[serde(flatten)]
     version: VersionDetail,
     models: Vec<Model>,
@@ -197,7 +200,8 @@ impl Show {
         };
         let id = VersionId::new(&reference.name, &version);
         let (version, mut models) = (registry.version_detail(&id)?, Vec::new());
-        // A version without an archive has no models, and says why if one is asked for.
+        // A version without an archive has no models. If one was requested, the registry's error
+        // explains why.
         let mut next = (version.summary.archive.is_some() || self.model.is_some()).then_some(0);
         while let Some(offset) = next {
             let filter = ModelFilter {
@@ -209,23 +213,23 @@ impl Show {
             models.extend(page.models);
             next = page.next_offset.filter(|next| *next > offset);
         }
-        let shown = Shown { version, models };
-        context.out.print(&shown, |text| match self.model {
+        let result = ShowResult { version, models };
+        context.out.print(&result, |text| match self.model {
             Some(_) => {
                 text.line(&id);
-                parameters::describe(text, &shown.models, true);
+                parameters::describe(text, &result.models, true);
             }
-            None => describe(text, &shown),
+            None => describe(text, &result),
         })?;
-        Ok(Answer::Yes)
+        Ok(Answer::Success)
     }
 }
 
-fn describe(text: &mut Text, shown: &Shown) {
-    let found = &shown.version;
+fn describe(text: &mut Text, result: &ShowResult) {
+    let found = &result.version;
     let (summary, metadata) = (&found.summary, &found.metadata);
     text.line(format_args!("{}:{}", found.name, summary.version));
-    fields(
+    print_fields(
         text,
         [
             ("description", found.description.clone()),
@@ -247,8 +251,8 @@ fn describe(text: &mut Text, shown: &Shown) {
             ),
         ],
     );
-    parameters::describe(text, &shown.models, false);
-    dependencies(text, &found.dependencies);
+    parameters::describe(text, &result.models, false);
+    print_dependencies(text, &found.dependencies);
     if !summary.findings.is_empty() {
         text.heading("Findings");
     }
@@ -260,73 +264,82 @@ fn describe(text: &mut Text, shown: &Shown) {
     }
 }
 
-/// Labelled values, but for those that are empty.
-fn fields<const N: usize>(text: &mut Text, fields: [(&str, String); N]) {
-    let filled = fields.into_iter().filter(|(_, value)| !value.is_empty());
+/// Prints labelled values, omitting the empty ones.
+fn print_fields<const N: usize>(text: &mut Text, rows: [(&str, String); N]) {
+    let filled = rows.into_iter().filter(|(_, value)| !value.is_empty());
     text.table("  ", filled.map(|(label, value)| [label.to_owned(), value]));
 }
 
-fn dependencies(text: &mut Text, all: &[ResolvedDependency]) {
+fn print_dependencies(text: &mut Text, all: &[ResolvedDependency]) {
     if !all.is_empty() {
         text.heading("Dependencies");
     }
     text.table(
         "",
-        all.iter().map(|it| {
-            let version = or_blank(it.version.as_ref().map(|version| format!(":{version}")));
-            let how = match (&it.problem, it.embedded) {
+        all.iter().map(|dependency| {
+            let version = or_blank(
+                dependency
+                    .version
+                    .as_ref()
+                    .map(|version| format!(":{version}")),
+            );
+            let source = match (&dependency.problem, dependency.embedded) {
                 (Some(problem), _) => problem.code.to_string(),
                 (None, true) => "embedded".to_owned(),
-                (None, false) => it.repository.clone(),
+                (None, false) => dependency.repository.clone(),
             };
             [
-                format!("{}{}{version}", "  ".repeat(it.path.len()), it.name),
-                it.range.to_string(),
-                how,
+                format!(
+                    "{}{}{version}",
+                    "  ".repeat(dependency.path.len()),
+                    dependency.name
+                ),
+                dependency.range.to_string(),
+                source,
             ]
         }),
     );
 }
 
-fn matches(text: &mut Text, results: &[SearchResult]) {
-    if results.iter().any(|it| !it.matches.is_empty()) {
+fn print_matches(text: &mut Text, results: &[SearchResult]) {
+    if results.iter().any(|result| !result.matches.is_empty()) {
         text.heading("Parameters and models");
     }
     let rows = results.iter().flat_map(|result| {
         let name = &result.summary.name;
-        (result.matches.iter()).map(|it| {
+        (result.matches.iter()).map(|found| {
             [
                 name.to_string(),
-                it.model.clone(),
-                or_blank(it.path.as_ref()),
+                found.model.clone(),
+                or_blank(found.path.as_ref()),
             ]
         })
     });
     text.table("  ", rows);
 }
 
-fn types<'a>(text: &mut Text, all: impl ExactSizeIterator<Item = &'a TypeSummary>) {
+fn print_types<'a>(text: &mut Text, all: impl ExactSizeIterator<Item = &'a TypeSummary>) {
     let has_any = all.len() > 0;
     let titles = ["NAME", "VERSION", "KIND", "DESCRIPTION"].map(str::to_owned);
-    let rows = all.map(|it| {
-        let mark = if it.deprecated.is_some() {
+    let rows = all.map(|summary| {
+        let mark = if summary.deprecated.is_some() {
             "(deprecated) "
         } else {
             ""
         };
-        let waiting = it
+        let waiting = summary
             .newer_waiting
             .as_ref()
-            .map(|it| format!("({it} is waiting for `vendor`) "));
+            .map(|newer| format!("({newer} is waiting for `vendor`) "));
         let description = format!(
             "{}{mark}{}",
             or_blank(waiting),
-            shorten(&it.description, 80)
+            shorten(&summary.description, 80)
         );
         [
-            it.name.to_string(),
-            or_blank(it.version.as_ref()),
-            or_blank(it.kind),
+            summary.name.to_string(),
+            or_blank(summary.version.as_ref()),
+            or_blank(summary.kind),
             description,
         ]
     });

@@ -1,15 +1,14 @@
-//! The command line. Results go to standard output, and all else to standard error.
+//! The command line. Results go to standard output, and everything else goes to standard error.
 
-mod adopt;
 mod author;
 mod check;
 mod completions;
+mod context;
 mod data_folder;
 mod deploy;
 mod diff;
 mod export;
 mod fetch;
-mod followed;
 mod loader;
 mod logs;
 mod lookup;
@@ -20,14 +19,17 @@ mod registries;
 mod render;
 mod serve;
 mod snippets;
+mod source_flags;
+mod terminal;
 mod test;
 #[cfg(test)]
 mod tests;
+mod upstream;
 mod validate;
 mod values;
 mod verify;
 
-use std::{ffi::OsString, process::ExitCode, rc::Rc};
+use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::Result;
 use clap::{
@@ -35,10 +37,13 @@ use clap::{
     parser::ValueSource,
 };
 
-use self::output::{Format, Output};
-use crate::{api::Problem, client::Registry, domain::Reference};
+use self::{
+    context::{Answer, Context},
+    output::{Format, Output},
+};
+use crate::{api::Problem, client::RegistrySelector};
 
-/// A registry for Helm charts, Deployment Manager templates and KCL modules, kept in git.
+/// A git-backed registry for Helm charts, Deployment Manager templates and KCL modules
 #[derive(Parser)]
 #[command(
     name = "charthouse",
@@ -48,17 +53,22 @@ Examples:
   charthouse serve --demo
   charthouse resolve 'redis:~1.0' --registry http://127.0.0.1:8080
 
-Exit status: 0 fine; 1 the answer is no; 2 could not run."
+Exit status:
+  0  success
+  1  a negative result, such as a failed check or no matching version
+  2  the command could not run"
 )]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
 
-    /// How to print the result
+    /// The output format
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
 
-    /// The registry to ask: a name, a server's URL, a git URL, a path or a bundle [default: the current folder's, or else the default one]
+    /// The registry to use: a name from `charthouse registry add`, a server URL, a git URL, a path
+    /// or a bundle [default: the registry that contains the current folder, or else the default
+    /// registry]
     #[arg(
         long,
         short,
@@ -68,50 +78,51 @@ struct Arguments {
     )]
     registry: Option<String>,
 
-    /// Answer from the cache, and contact no registry
+    /// Use only cached data, and don't contact any registry
     #[arg(long, global = true, env = "CHARTHOUSE_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
     offline: bool,
 
     #[arg(skip)]
-    is_registry_typed: bool,
+    has_registry_flag: bool,
 }
 
 impl Arguments {
-    /// As clap parses them, but a global flag is refused where it would be ignored.
+    /// Parses the arguments, and rejects a global flag that the command would ignore.
     fn read(
-        words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+        command_line: impl IntoIterator<Item = impl Into<OsString> + Clone>,
     ) -> Result<Self, clap::Error> {
-        let matches = Self::command().try_get_matches_from(words)?;
+        let matches = Self::command().try_get_matches_from(command_line)?;
         let mut arguments = Self::from_arg_matches(&matches)?;
-        arguments.is_registry_typed = is_typed(&matches, "registry");
-        let refusal = match &arguments.command {
+        arguments.has_registry_flag = is_on_command_line(&matches, "registry");
+        let conflict = match &arguments.command {
             Command::Check(_) => None,
-            Command::Serve(_) if is_typed(&matches, "format") => {
-                Some("`serve` prints no result; for its log, use --log-format")
+            Command::Serve(_) if is_on_command_line(&matches, "format") => {
+                Some("`serve` prints no result; to set the format of its log, use --log-format")
             }
-            Command::Serve(_) if arguments.is_registry_typed => {
-                Some("`serve` takes no --registry; give what to serve as SOURCE")
-            }
-            Command::Serve(_) if is_typed(&matches, "offline") => {
-                Some("`serve` has no cache to answer from; drop --offline")
+            Command::Serve(_) if arguments.has_registry_flag => Some(
+                "`serve` takes no --registry; pass the repository or bundle to serve as SOURCE",
+            ),
+            Command::Serve(_) if is_on_command_line(&matches, "offline") => {
+                Some("`serve` does not use the cache; remove --offline")
             }
             Command::Completions(_) if arguments.format != Format::Text => {
-                Some("`completions` prints only a script; drop --format")
+                Some("`completions` prints only a script; remove --format")
             }
             _ if arguments.format.is_only_for_check() => {
-                Some("only `check` has that format; use `--format text` or `--format json`")
+                Some("only `check` supports that format; use `--format text` or `--format json`")
             }
             _ => None,
         };
-        match refusal {
-            Some(why) => Err(Self::command().error(ErrorKind::ArgumentConflict, why)),
+        match conflict {
+            Some(message) => Err(Self::command().error(ErrorKind::ArgumentConflict, message)),
             None => Ok(arguments),
         }
     }
 }
 
-/// Whether the flag is on the command line. A variable may be meant for other commands.
-fn is_typed(matches: &ArgMatches, flag: &str) -> bool {
+/// Returns whether `flag` was given on the command line. A value from an environment variable does
+/// not count, since it may be meant for other commands.
+fn is_on_command_line(matches: &ArgMatches, flag: &str) -> bool {
     matches.value_source(flag) == Some(ValueSource::CommandLine)
 }
 
@@ -124,7 +135,7 @@ enum Command {
     #[command(flatten)]
     Author(author::Author),
     #[command(flatten)]
-    Adopt(adopt::Adopt),
+    Upstream(upstream::Upstream),
     Validate(validate::Validate),
     Render(render::Render),
     Resolve(lookup::Resolve),
@@ -139,47 +150,13 @@ enum Command {
     Completions(completions::Completions),
 }
 
-/// How a command that could run ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Answer {
-    Yes,
-    No,
-}
-
-impl From<bool> for Answer {
-    fn from(is_fine: bool) -> Self {
-        if is_fine { Self::Yes } else { Self::No }
-    }
-}
-
-/// What every command is given.
-struct Context {
-    out: Output,
-    registries: crate::client::Registries,
-    registry: Option<String>,
-    /// Whether `registry` comes from the flag, and not from its variable.
-    is_registry_typed: bool,
-    is_offline: bool,
-}
-
-impl Context {
-    fn registry(&self) -> Result<Rc<dyn Registry>> {
-        self.registries.chosen()
-    }
-
-    /// The registry that the prefix names, or else the chosen one, and the reference without its prefix.
-    fn registry_for(&self, reference: &Reference) -> Result<(Rc<dyn Registry>, Reference)> {
-        self.registries.of(reference)
-    }
-}
-
 pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
     let Arguments {
         command,
         format,
         registry,
         offline,
-        is_registry_typed,
+        has_registry_flag,
     } = match Arguments::read(arguments) {
         Ok(arguments) => arguments,
         Err(error) => {
@@ -197,17 +174,17 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
     }
     let context = Context {
         out: Output::new(format),
-        registries: crate::client::Registries::new(registry.clone(), offline),
+        registries: RegistrySelector::new(registry.clone(), offline),
         registry,
-        is_registry_typed,
+        is_registry_typed: has_registry_flag,
         is_offline: offline,
     };
-    let answer = match command {
+    let result = match command {
         Command::Check(command) => command.run(&context),
         Command::Serve(command) => command.run(),
         Command::Test(command) => command.run(&context),
         Command::Diff(command) => command.run(&context),
-        Command::Adopt(command) => command.run(&context),
+        Command::Upstream(command) => command.run(&context),
         Command::Author(command) => command.run(&context),
         Command::Validate(command) => command.run(&context),
         Command::Render(command) => command.run(&context),
@@ -220,21 +197,21 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Bundle(command) => command.run(&context),
         Command::Export(command) => command.run(&context),
         Command::Verify(command) => command.run(&context),
-        Command::Completions(command) => command.run(),
+        Command::Completions(command) => command.run(Arguments::command()),
     };
-    ExitCode::from(match answer {
-        Ok(Answer::Yes) => 0,
-        Ok(Answer::No) => 1,
+    ExitCode::from(match result {
+        Ok(Answer::Success) => 0,
+        Ok(Answer::Failure) => 1,
         Err(error) if server_logs == Some(logs::Format::Json) => {
             tracing::error!("{error:#}");
             2
         }
         Err(error) => {
-            output::say(format_args!("error: {error:#}"));
-            let no = error
+            output::print_stderr(format_args!("error: {error:#}"));
+            let negative = error
                 .downcast_ref::<Problem>()
                 .filter(|problem| problem.is_a_no());
-            no.map_or(2, |problem| {
+            negative.map_or(2, |problem| {
                 context.out.print_json(problem).map_or(2, |()| 1)
             })
         }

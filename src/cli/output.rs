@@ -1,54 +1,37 @@
-//! Printing. Text from a package must not be able to drive the terminal.
+//! Prints results and messages. All text is sanitized, so that a package can't control the
+//! terminal.
 
 use std::{
     collections::BTreeMap,
-    env,
     fmt::Display,
-    io::{self, ErrorKind, IsTerminal, Write},
+    io::{self, ErrorKind, Write},
 };
 
 use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::snippets;
+pub(super) use super::terminal::{Colour, harmless, one_line};
 use crate::domain::{Blob, Finding};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {
-    /// For people
+    /// Human-readable text
     #[default]
     Text,
-    /// For programs
+    /// JSON, for scripts
     Json,
     /// Annotations for GitHub Actions (`check` only)
     Github,
     /// JUnit XML, for GitLab and other CI systems (`check` only)
     Junit,
-    /// A summary for a pull request (`check` only)
+    /// A Markdown summary for a pull request (`check` only)
     Markdown,
 }
 
 impl Format {
     pub(super) fn is_only_for_check(self) -> bool {
         !matches!(self, Self::Text | Self::Json)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Colour {
-    On,
-    Off,
-}
-
-impl Colour {
-    fn of_stdout() -> Self {
-        let is_unwanted = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
-            || env::var_os("TERM").is_some_and(|name| name == "dumb");
-        if io::stdout().is_terminal() && !is_unwanted {
-            Self::On
-        } else {
-            Self::Off
-        }
     }
 }
 
@@ -61,7 +44,8 @@ impl Output {
         Self { format }
     }
 
-    /// Prints `result` as JSON, or else what `describe` writes.
+    /// Prints `result` as JSON if that format was requested, and otherwise the text that `describe`
+    /// writes.
     pub(super) fn print(
         &self,
         result: &impl Serialize,
@@ -75,7 +59,7 @@ impl Output {
         write(text.0.as_bytes())
     }
 
-    /// Prints `result` if JSON is asked for, and otherwise nothing.
+    /// Prints `result` if JSON was requested, and otherwise prints nothing.
     pub(super) fn print_json(&self, result: &impl Serialize) -> Result<()> {
         self.print(result, |_| {})
     }
@@ -84,7 +68,7 @@ impl Output {
 pub(super) fn write(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        // A reader such as `head` has all that it wants.
+        // A broken pipe is not an error: a reader such as `head` has read all that it needs.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             bail!("can't print the result: {error}")
         }
@@ -92,31 +76,12 @@ pub(super) fn write(bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// Tells the user something that is not the result.
-pub(super) fn say(words: impl Display) {
-    drop(writeln!(io::stderr(), "{}", one_line(words)));
+/// Prints a one-line note, warning or error to standard error.
+pub(super) fn print_stderr(message: impl Display) {
+    drop(writeln!(io::stderr(), "{}", one_line(message)));
 }
 
-/// `text` with each control character made harmless.
-pub(super) fn one_line(text: impl Display) -> String {
-    let flat = |c: char| match c {
-        '\n' | '\r' | '\t' => ' ',
-        _ => harmless(c),
-    };
-    text.to_string().chars().map(flat).collect()
-}
-
-/// Replaces a character that could drive a terminal, end a line, or reorder the text around it.
-pub(super) fn harmless(c: char) -> char {
-    let moves_text = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if moves_text || (c.is_control() && c != '\t') {
-        char::REPLACEMENT_CHARACTER
-    } else {
-        c
-    }
-}
-
-/// Output for people, built line by line.
+/// Human-readable output, built line by line.
 #[derive(Default)]
 pub(super) struct Text(String);
 
@@ -126,18 +91,18 @@ impl Text {
         self.0.push('\n');
     }
 
-    /// Each finding with its source line, if `sources` has its path, and a blank line after it.
+    /// Adds each finding followed by a blank line, with its source line if `sources` has the file.
     pub(super) fn findings(&mut self, findings: &[Finding], sources: &BTreeMap<String, Blob>) {
-        self.0 += &snippets::render(findings, sources, Colour::of_stdout());
+        self.0 += &snippets::render(findings, sources, Colour::for_stdout());
     }
 
-    /// Starts a part with a blank line and a title.
+    /// Starts a section with a blank line and a title.
     pub(super) fn heading(&mut self, title: &str) {
         self.line("");
         self.line(title);
     }
 
-    /// Rows with their columns lined up.
+    /// Adds rows with aligned columns.
     pub(super) fn table<const N: usize>(
         &mut self,
         indent: &str,
@@ -161,7 +126,7 @@ impl Text {
     }
 }
 
-/// The text of `value`, or nothing.
+/// Returns `value` as text, or an empty string for `None`.
 pub(super) fn or_blank(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }

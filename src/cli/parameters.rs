@@ -1,4 +1,4 @@
-//! Models as text, for `show`.
+//! Formats models and their parameters as text for `show`.
 
 use super::output::Text;
 use crate::{
@@ -6,86 +6,112 @@ use crate::{
     model::{Model, Parameter, Role},
 };
 
-/// Up to this many KCL models are printed whole. A CRD has too many rows to print unasked.
-const FEW: usize = 5;
+/// The maximum number of KCL models that are printed in full. A CRD is too long to print unless it
+/// is requested.
+const MAX_EXPANDED_MODELS: usize = 5;
 
-/// Prints those that `are_chosen` or are few, and lists the rest.
-pub(super) fn describe(text: &mut Text, models: &[Model], are_chosen: bool) {
-    let (whole, listed): (Vec<_>, Vec<_>) = models.iter().partition(|it| match it.role {
+/// Prints the models in full if they were requested or there are few, and otherwise lists them.
+pub(super) fn describe(text: &mut Text, models: &[Model], are_requested: bool) {
+    let (expanded, listed): (Vec<_>, Vec<_>) = models.iter().partition(|model| match model.role {
         Role::Parameters => true,
-        Role::Crd => are_chosen,
-        Role::Schema | Role::Alias => are_chosen || models.len() <= FEW,
+        Role::Crd => are_requested,
+        Role::Schema | Role::Alias => are_requested || models.len() <= MAX_EXPANDED_MODELS,
     });
-    for model in whole {
-        if are_chosen
+    for model in expanded {
+        if are_requested
             || model.role != Role::Parameters
             || !model.parameters.is_empty()
             || model.truncated
         {
-            one(text, model);
+            describe_model(text, model);
         }
     }
     if !listed.is_empty() {
         text.heading("Models (--model ID prints one)");
     }
-    let row = |it: &Model| [it.id.clone(), shorten(&flat(&it.description), 80)];
+    let row = |model: &Model| {
+        [
+            model.id.clone(),
+            shorten(&collapse_whitespace(&model.description), 80),
+        ]
+    };
     text.table("  ", listed.into_iter().map(row));
 }
 
-fn flat(text: &str) -> String {
+fn collapse_whitespace(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn one(text: &mut Text, model: &Model) {
+fn describe_model(text: &mut Text, model: &Model) {
     text.heading(match model.role {
         Role::Parameters => &model.name,
         _ => &model.id,
     });
-    let facts = [
-        Some(flat(&model.description)).filter(|it| !it.is_empty()),
+    let details = [
+        Some(collapse_whitespace(&model.description)).filter(|description| !description.is_empty()),
         model
             .deprecated
             .as_ref()
-            .map(|why| format!("deprecated {why}")),
+            .map(|reason| format!("deprecated {reason}")),
+        model.truncated.then(|| {
+            "This model is over a size limit, so some of its parameters are not listed.".to_owned()
+        }),
         model
-            .truncated
-            .then(|| "It is over a limit, so some of its parameters are not listed.".to_owned()),
-        model.aliased.as_ref().map(|it| format!("stands for {it}")),
+            .aliased
+            .as_ref()
+            .map(|target| format!("alias of {target}")),
         (!model.extends.is_empty()).then(|| format!("extends {}", model.extends.join(", "))),
     ];
-    let checks = model.checks.iter().map(|it| format!("check: {}", flat(it)));
-    for fact in facts.into_iter().flatten().chain(checks) {
-        text.line(format_args!("  {fact}"));
+    let checks = model
+        .checks
+        .iter()
+        .map(|check| format!("check: {}", collapse_whitespace(check)));
+    for detail in details.into_iter().flatten().chain(checks) {
+        text.line(format_args!("  {detail}"));
     }
-    // Paths are too long, and descriptions too wide, for columns.
+    // A table is not used, because paths and descriptions are too wide for columns.
     for parameter in &model.parameters {
         text.line(format_args!("  {}", headline(parameter)));
         for line in parameter
             .description
             .lines()
-            .filter(|it| !it.trim().is_empty())
+            .filter(|line| !line.trim().is_empty())
         {
             text.line(format_args!("      {line}"));
         }
     }
 }
 
-/// Such as `port: integer = 80 (minimum 1)`.
-fn headline(it: &Parameter) -> String {
-    let default = (it.default_expression.as_deref().map(flat))
-        .or_else(|| it.default.as_ref().map(ToString::to_string))
-        .map(|default| format!(" = {}", shorten(&default, 80)))
-        .unwrap_or_default();
+/// Returns a summary line, such as `port: integer = 80 (minimum 1)`.
+fn headline(parameter: &Parameter) -> String {
+    let default = (parameter
+        .default_expression
+        .as_deref()
+        .map(collapse_whitespace))
+    .or_else(|| parameter.default.as_ref().map(ToString::to_string))
+    .map(|default| format!(" = {}", shorten(&default, 80)))
+    .unwrap_or_default();
     let mut notes = Vec::new();
-    notes.extend(it.required.then(|| "required".to_owned()));
-    notes.extend(it.deprecated.as_ref().map(|_| "deprecated".to_owned()));
-    notes.extend(it.alternative.as_ref().map(|label| format!("for {label}")));
-    notes.extend(it.same_as.as_ref().map(|path| match path.as_str() {
-        "" => "same as the top".to_owned(),
+    notes.extend(parameter.required.then(|| "required".to_owned()));
+    notes.extend(
+        parameter
+            .deprecated
+            .as_ref()
+            .map(|_| "deprecated".to_owned()),
+    );
+    notes.extend(
+        parameter
+            .alternative
+            .as_ref()
+            .map(|label| format!("for {label}")),
+    );
+    notes.extend(parameter.same_as.as_ref().map(|path| match path.as_str() {
+        "" => "same as the top level".to_owned(),
         path => format!("same as {path}"),
     }));
     notes.extend(
-        it.constraints
+        parameter
+            .constraints
             .iter()
             .map(|(keyword, value)| match &**keyword {
                 "additionalProperties" => "closed".to_owned(),
@@ -96,5 +122,8 @@ fn headline(it: &Parameter) -> String {
         true => String::new(),
         false => format!(" ({})", notes.join("; ")),
     };
-    format!("{}: {}{default}{notes}", it.path, it.type_name)
+    format!(
+        "{}: {}{default}{notes}",
+        parameter.path, parameter.type_name
+    )
 }

@@ -15,7 +15,8 @@ pub(super) fn seconds(text: &str) -> Result<Duration> {
     seconds.context("give a number of seconds, such as 30 or 0.5")
 }
 
-/// Links are made by appending to it, and everybody sees them.
+/// Parses a public base URL. Paths are appended to it and everyone can see it, so it may not have
+/// credentials, a query or a fragment.
 pub(super) fn public_url(text: &str) -> Result<Url> {
     let is_plain = |url: &Url| {
         matches!(url.scheme(), "http" | "https")

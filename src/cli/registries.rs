@@ -1,4 +1,4 @@
-//! `registry`: names for the registries that a user asks.
+//! The `registry` command, which manages the user's named registries.
 
 use std::{fs, io};
 
@@ -8,15 +8,15 @@ use serde_json::json;
 
 use super::{
     Answer, Context,
-    output::{Format, say},
+    output::{Format, print_stderr},
 };
 use crate::{
-    client::{Config, Location, Named},
+    client::{Config, Location, RegistryConfig},
     domain::Name,
     history::redact,
 };
 
-/// Name the registries that you use, and keep their tokens
+/// Manage named registries and their tokens
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -30,19 +30,19 @@ pub(super) struct Registries {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Name a registry, or replace the one of that name
+    /// Add a named registry, or replace the one with that name
     #[command(after_help = "\
 Examples:
   charthouse registry add work https://charts.example.com --token-stdin --default
   charthouse registry add platform git@example.com:platform/charts.git")]
     Add(Add),
 
-    /// Forget a registry and its token
+    /// Remove a named registry and its token
     #[command(after_help = "\
 Examples:
   charthouse registry remove work")]
     Remove {
-        /// The registry to forget
+        /// The name of the registry to remove
         name: String,
     },
 
@@ -53,7 +53,7 @@ Examples:
   charthouse registry list --format json")]
     List,
 
-    /// Print the registry that is asked outside any other, or set it
+    /// Show or set the default registry, which is used when the current folder is not in a registry
     #[command(after_help = "\
 Examples:
   charthouse registry default
@@ -66,20 +66,21 @@ Examples:
 
 #[derive(clap::Args)]
 struct Add {
-    /// What --registry and the prefix of a reference will call it
+    /// The name to use with --registry and as the prefix of a reference
     name: Name,
-    /// A server's URL, a git URL, github.com/OWNER/REPOSITORY, a path or a bundle
+    /// A server URL, a git URL, github.com/OWNER/REPOSITORY, a path or a bundle
     location: String,
-    /// The server's token. Other users of this machine can see arguments
+    /// The server's token. Other users of this machine can see command-line arguments, so prefer
+    /// --token-stdin or --token-env
     #[arg(long, group = "secret")]
     token: Option<String>,
     /// Read the token from standard input
     #[arg(long, group = "secret")]
     token_stdin: bool,
-    /// Read the token from this variable at each use
+    /// Read the token from this environment variable each time it is needed
     #[arg(long, group = "secret", value_name = "VAR")]
     token_env: Option<String>,
-    /// Make it the default
+    /// Make this the default registry
     #[arg(long)]
     default: bool,
 }
@@ -89,7 +90,7 @@ struct Row<'a> {
     name: &'a str,
     location: String,
     default: bool,
-    /// Where the token is, and never what.
+    /// Where the token is kept. The token itself is never printed.
     token: Option<String>,
 }
 
@@ -100,16 +101,16 @@ impl Registries {
             Action::Remove { name } => Config::edit(|config| {
                 config.named(&name)?;
                 config.registries.remove(&name);
-                config.default.take_if(|it| *it == name);
+                config.default.take_if(|default| *default == name);
                 Ok(())
             })?,
             Action::List => return list(context),
             Action::Default { name } => return default(context, name),
         }
-        // An edit has nothing to tell a person, but a program is owed a document.
+        // An edit prints nothing as text, but `--format json` must always print a document.
         match context.out.format {
             Format::Json => list(context),
-            _ => Ok(Answer::Yes),
+            _ => Ok(Answer::Success),
         }
     }
 }
@@ -122,14 +123,16 @@ fn default(context: &Context, wanted: Option<String>) -> Result<Answer> {
             Ok(())
         })?;
         context.out.print_json(&json!({ "default": name }))?;
-        return Ok(Answer::Yes);
+        return Ok(Answer::Success);
     }
     let name = Config::read()?.default;
     context.out.print(&json!({ "default": name }), |text| {
-        name.iter().for_each(|it| text.line(it));
+        name.iter().for_each(|name| text.line(name));
     })?;
     if name.is_none() {
-        say("there is no default; set one with `charthouse registry default NAME`");
+        print_stderr(
+            "there is no default registry; set one with `charthouse registry default NAME`",
+        );
     }
     Ok(name.is_some().into())
 }
@@ -143,8 +146,8 @@ impl Add {
         ensure!(
             token
                 .iter()
-                .all(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_graphic())),
-            "the token is empty, or holds more than printable ASCII; give it alone, on one line"
+                .all(|token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic())),
+            "the token is empty, or contains characters other than printable ASCII; give it alone, on one line"
         );
         let parsed = Location::parse(&self.location)?;
         ensure!(
@@ -153,12 +156,17 @@ impl Add {
         );
         let location = match parsed {
             Location::Path(path) => (fs::canonicalize(path).ok())
-                .and_then(|it| it.into_os_string().into_string().ok())
-                .with_context(|| format!("there is no {}; check the path", path.display()))?,
+                .and_then(|path| path.into_os_string().into_string().ok())
+                .with_context(|| {
+                    format!(
+                        "there is no folder or file {}; check the path",
+                        path.display()
+                    )
+                })?,
             _ => self.location,
         };
         Config::edit(|config| {
-            let named = Named {
+            let named = RegistryConfig {
                 location,
                 token,
                 token_env: self.token_env,
@@ -168,8 +176,8 @@ impl Add {
                 .insert(self.name.to_string(), named)
                 .is_some()
             {
-                say(format_args!(
-                    "note: this replaces the earlier {}",
+                print_stderr(format_args!(
+                    "note: replaced the existing registry named {}",
                     self.name
                 ));
             }
@@ -184,28 +192,28 @@ impl Add {
 fn list(context: &Context) -> Result<Answer> {
     let config = Config::read()?;
     let rows: Vec<_> = (config.registries.iter())
-        .map(|(name, it)| Row {
+        .map(|(name, entry)| Row {
             name,
-            location: redact(&it.location),
+            location: redact(&entry.location),
             default: config.default.as_ref() == Some(name),
-            token: (it.token.as_ref().map(|_| "stored".to_owned()))
-                .or_else(|| Some(format!("${}", it.token_env.as_ref()?))),
+            token: (entry.token.as_ref().map(|_| "stored".to_owned()))
+                .or_else(|| Some(format!("${}", entry.token_env.as_ref()?))),
         })
         .collect();
-    let cells = rows.iter().map(|it| {
-        let default = if it.default { "yes" } else { "" };
+    let cells = rows.iter().map(|row| {
+        let default = if row.default { "yes" } else { "" };
         [
-            it.name,
-            &it.location,
-            it.token.as_deref().unwrap_or_default(),
+            row.name,
+            &row.location,
+            row.token.as_deref().unwrap_or_default(),
             default,
         ]
         .map(str::to_owned)
     });
     let titles = ["NAME", "LOCATION", "TOKEN", "DEFAULT"].map(str::to_owned);
-    let answer = json!({ "registries": rows });
-    context.out.print(&answer, |text| {
+    let result = json!({ "registries": rows });
+    context.out.print(&result, |text| {
         text.table("", [titles].into_iter().chain(cells))
     })?;
-    Ok(Answer::Yes)
+    Ok(Answer::Success)
 }

@@ -1,4 +1,4 @@
-//! `charthouse render`.
+//! The `render` command.
 
 use std::{cell::RefCell, time::Duration};
 
@@ -8,56 +8,57 @@ use serde_json::Value;
 
 use super::{
     Answer, Context,
-    loader::{Loader, Source},
-    output::{self, Format, say},
+    loader::{VersionLoader, VersionSource},
+    output::{self, Format, print_stderr},
     values::ValueFlags,
 };
 use crate::{
     client::Operand,
     domain::{Dependency, Finding, Kind, Reference, Rule},
-    render::{self, Failure, Options, PythonUse, Renderable},
+    render::{self, Failure, Options, PythonPolicy, Renderable},
     syntax::yaml::{self, Dialect},
     values::{Objection, Target, Validation},
 };
 
-/// Validate values, then print the resources that a version makes of them
+/// Validate values, then render a version and print the resulting resources
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   charthouse render 'redis:~1.0' -f production.yaml --name cache
   charthouse render web-service:v1 --set image=nginx --allow-python --manifests | kubectl apply -f -")]
 pub(super) struct Render {
-    /// A reference, a folder or a .tgz
+    /// The version to render: a reference, a folder or a .tgz
     #[arg(value_name = "REF")]
     version: String,
 
     #[command(flatten)]
     values: ValueFlags,
 
-    /// The name of the release or the deployment
+    /// The name of the Helm release or the Deployment Manager deployment
     #[arg(long, default_value_t = Options::default().release)]
     name: String,
 
     #[command(flatten)]
     expansion: ExpansionFlags,
 
-    /// Of a DM template's resources, print only the Kubernetes objects
+    /// For a Deployment Manager template, print only the Kubernetes objects among its resources
     #[arg(long)]
     manifests: bool,
 }
 
-/// The flags of every command that expands templates.
+/// The flags that every command that renders templates shares.
 #[derive(clap::Args)]
 pub(super) struct ExpansionFlags {
-    /// Run Python templates, confined by bubblewrap
+    /// Allow Python templates to run, inside a bubblewrap sandbox
     #[arg(long)]
     allow_python: bool,
 
-    /// If bubblewrap does not work, run them anyway, with access to your files and your network
+    /// If bubblewrap does not work, run Python templates without a sandbox, with access to your
+    /// files and network
     #[arg(long, requires = "allow_python")]
     allow_unconfined: bool,
 
-    /// The time limit for one expansion, and for each program that is run
+    /// The time limit for rendering one version, and for each external program that is run
     #[arg(long, value_name = "SECONDS", default_value_t = Options::default().time_limit.as_secs(), value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
     timeout: u64,
 }
@@ -66,9 +67,9 @@ impl ExpansionFlags {
     pub(super) fn options(&self) -> Options {
         Options {
             python: match (self.allow_python, self.allow_unconfined) {
-                (false, _) => PythonUse::Forbidden,
-                (true, false) => PythonUse::Confined,
-                (true, true) => PythonUse::EvenUnconfined,
+                (false, _) => PythonPolicy::Forbidden,
+                (true, false) => PythonPolicy::Confined,
+                (true, true) => PythonPolicy::AllowUnconfined,
             },
             time_limit: Duration::from_secs(self.timeout),
             ..Options::default()
@@ -76,77 +77,87 @@ impl ExpansionFlags {
     }
 }
 
-/// The result as JSON. If it is not `ok`, it has no resources.
+/// The JSON output. It has no resources if validation or rendering failed.
 #[derive(Serialize)]
-struct Report {
+struct RenderReport {
     #[serde(flatten)]
-    verdict: Validation,
+    validation: Validation,
     resources: Vec<Value>,
 }
 
 impl Render {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let given = self.values.read()?;
-        let mut loader = Loader::new(context);
-        let version = loader.load(&Source::of(&self.version, None)?)?;
+        let supplied = self.values.read()?;
+        let mut loader = VersionLoader::new(context);
+        let version = loader.load(&VersionSource::parse(&self.version, None)?)?;
         version.require_complete()?;
-        let what = renderable(&version);
-        let (mut verdict, given) = match Target::new(what.kind, &what.name, &what.files, None) {
-            Ok(target) => target.validate(&given.inputs()),
-            // A KCL module need not have one model that its options are held to.
-            Err(_) => crate::values::read_unchecked(what.kind, &given.inputs()),
+        let input = renderable(&version);
+        let (mut validation, given) = match Target::new(input.kind, &input.name, &input.files, None)
+        {
+            Ok(target) => target.validate(&supplied.inputs()),
+            // A KCL module may have no single model to validate its options against.
+            Err(_) => crate::values::read_unchecked(input.kind, &supplied.inputs()),
         };
-        verdict.findings.iter().for_each(|it| say(&it.finding));
-        if !verdict.ok {
-            say(format_args!("{} refuses these values.", what.label));
-            return print(context, verdict, "");
+        validation
+            .findings
+            .iter()
+            .for_each(|entry| print_stderr(&entry.finding));
+        if !validation.ok {
+            print_stderr(format_args!("{} rejects these values.", input.label));
+            return print(context, validation, "");
         }
         let loader = RefCell::new(loader);
-        let resolve = |it: &Dependency| resolve(&mut loader.borrow_mut(), it);
+        let resolve = |dependency: &Dependency| resolve(&mut loader.borrow_mut(), dependency);
         let options = Options {
             release: self.name,
-            integers: given.integer_flags(),
+            integer_flags: given.integer_flags(),
             ..self.expansion.options()
         };
-        let mut text = match render::render(&what, &given.values, &resolve, &options) {
+        let mut text = match render::render(&input, &given.values, &resolve, &options) {
             Ok(text) => text,
-            Err(Failure::Refused(why)) => {
-                format!("error: {why}").lines().for_each(say);
+            Err(Failure::Refused(reason)) => {
+                format!("error: {reason}").lines().for_each(print_stderr);
                 let help = "correct the values, or the template";
-                verdict.ok = false;
-                verdict.findings.push(Objection {
-                    finding: Finding::new(Rule::RenderFailed, &what.label, why, help),
+                validation.ok = false;
+                validation.findings.push(Objection {
+                    finding: Finding::new(Rule::RenderFailed, &input.label, reason, help),
                     parameter: String::new(),
                 });
-                return print(context, verdict, "");
+                return print(context, validation, "");
             }
             Err(unavailable) => return Err(unavailable.into()),
         };
-        if self.manifests && what.kind == Kind::Dm {
+        if self.manifests && input.kind == Kind::Dm {
             let objects: Vec<Value> = (resources(&text)?.iter_mut())
-                .map(|it| it["properties"].take())
-                .filter(|it| it["apiVersion"].is_string() && it["kind"].is_string())
+                .map(|resource| resource["properties"].take())
+                .filter(|object| object["apiVersion"].is_string() && object["kind"].is_string())
                 .collect();
             text = render::documents(&objects);
         }
-        print(context, verdict, &text)
+        print(context, validation, &text)
     }
 }
 
-fn print(context: &Context, verdict: Validation, documents: &str) -> Result<Answer> {
-    let answer = verdict.ok.into();
+fn print(context: &Context, validation: Validation, documents: &str) -> Result<Answer> {
+    let status = validation.ok.into();
     if context.out.format == Format::Json {
         let resources = resources(documents)?;
-        context.out.print_json(&Report { verdict, resources })?;
+        context.out.print_json(&RenderReport {
+            validation,
+            resources,
+        })?;
     } else {
         output::write(documents.as_bytes())?;
     }
-    Ok(answer)
+    Ok(status)
 }
 
 fn resources(text: &str) -> Result<Vec<Value>> {
-    let documents = yaml::parse_all(text, Dialect::Helm).map_err(|it| anyhow!(it.message))?;
-    Ok(documents.into_iter().map(|it| it.value).collect())
+    let documents = yaml::parse_all(text, Dialect::Helm).map_err(|error| anyhow!(error.message))?;
+    Ok(documents
+        .into_iter()
+        .map(|document| document.value)
+        .collect())
 }
 
 pub(super) fn renderable(version: &Operand) -> Renderable {
@@ -159,20 +170,20 @@ pub(super) fn renderable(version: &Operand) -> Renderable {
     }
 }
 
-/// The version that a package's dependency means, in the registry that the package came from.
+/// Resolves a package's dependency in the registry that the package came from.
 pub(super) fn resolve(
-    loader: &mut Loader<'_>,
+    loader: &mut VersionLoader<'_>,
     dependency: &Dependency,
 ) -> Result<Renderable, String> {
-    let found = reference(dependency).and_then(|it| loader.load_declared(&it));
+    let found = reference(dependency).and_then(|reference| loader.load_declared(&reference));
     found
-        .map(|it| renderable(&it))
+        .map(|operand| renderable(&operand))
         .map_err(|error| format!("{error:#}"))
 }
 
 fn reference(dependency: &Dependency) -> Result<Reference> {
     Ok(Reference {
-        registry: Some(dependency.repository.clone()).filter(|it| !it.is_empty()),
+        registry: Some(dependency.repository.clone()).filter(|repository| !repository.is_empty()),
         name: dependency.name.parse()?,
         spec: dependency.range.to_string().parse()?,
     })

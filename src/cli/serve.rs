@@ -1,4 +1,4 @@
-//! `charthouse serve`.
+//! The `serve` command.
 
 use std::{
     path::{Path, PathBuf},
@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use url::Url;
 
-use super::{Answer, data_folder, followed::SourceFlags, logs, parse};
+use super::{Answer, data_folder, logs, parse, source_flags::SourceFlags};
 use crate::{
     bundle::Bundle,
     disk::Scratch,
@@ -20,7 +20,7 @@ use crate::{
     store::{self, Store, WhenBusy},
 };
 
-/// Serve a registry and follow it as commits land, or serve a bundle
+/// Serve a registry from git and publish new commits as they arrive, or serve a bundle
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -30,33 +30,38 @@ Examples:
   charthouse serve --preview")]
 pub(super) struct Serve {
     #[command(flatten)]
-    followed: SourceFlags,
+    source_flags: SourceFlags,
 
     /// The address and port to listen on
     #[arg(long, env = "CHARTHOUSE_LISTEN", default_value = "127.0.0.1:8080")]
     listen: String,
 
-    /// Where to keep what is published [default: a folder for this source and branch, in ~/.local/share/charthouse]
+    /// The data folder, where published versions are stored [default: a folder for this source and
+    /// branch in ~/.local/share/charthouse]
     #[arg(long, env = "CHARTHOUSE_DATA", value_name = "DIR")]
     data: Option<PathBuf>,
 
-    /// Apply the history that has this commit, though it has none in common with what the data folder published
+    /// Accept the history that contains this commit, even though it shares no commit with the
+    /// history that the data folder published
     #[arg(long, env = "CHARTHOUSE_ACCEPT_HISTORY", value_name = "COMMIT")]
     accept_history: Option<ObjectId>,
 
-    /// How often to look for new commits; 0 looks only on POST /api/v1/sync [default: 1, or 30 for a URL]
+    /// How often to check for new commits; with 0, check only on POST /api/v1/sync [default: 1, or
+    /// 30 for a URL]
     #[arg(long, env = "CHARTHOUSE_POLL", value_name = "SECONDS", value_parser = parse::seconds)]
     poll: Option<Duration>,
 
-    /// A file with one name:token on each line; every route but health then needs one of them
+    /// Require a token from this file, which has one name:token per line, on every route except
+    /// health checks
     #[arg(long, env = "CHARTHOUSE_TOKENS", value_name = "FILE")]
     tokens: Option<PathBuf>,
 
-    /// What a webhook has to know; prefer the variable, which other users can't see
+    /// The secret that webhook requests must use. Prefer the environment variable, which other
+    /// users can't see
     #[arg(long, env = "CHARTHOUSE_WEBHOOK_SECRET", hide_env_values = true, value_name = "SECRET", value_parser = NonEmptyStringValueParser::new())]
     webhook_secret: Option<String>,
 
-    /// Speak HTTPS, with this PEM certificate chain; it is read again when it changes
+    /// Serve HTTPS with this PEM certificate chain, which is reloaded when it changes
     #[arg(
         long,
         env = "CHARTHOUSE_TLS_CERT",
@@ -65,7 +70,7 @@ pub(super) struct Serve {
     )]
     tls_cert: Option<PathBuf>,
 
-    /// The certificate's private key, in PEM
+    /// The certificate's private key, in PEM format
     #[arg(
         long,
         env = "CHARTHOUSE_TLS_KEY",
@@ -74,23 +79,24 @@ pub(super) struct Serve {
     )]
     tls_key: Option<PathBuf>,
 
-    /// How long a client may take to send a request's head or its body, and may pause in reading
+    /// How long a client may take to send a request's headers or body, or may pause while reading a
+    /// response
     #[arg(long, env = "CHARTHOUSE_CLIENT_TIMEOUT", value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u16).range(1..))]
     client_timeout: u16,
 
-    /// How long to go on serving after SIGTERM, with /readyz at 503
+    /// How long to keep serving after SIGTERM, while /readyz returns 503
     #[arg(long, env = "CHARTHOUSE_DRAIN", value_name = "SECONDS", default_value = "0", value_parser = parse::seconds)]
     drain: Duration,
 
-    /// How to write the log
+    /// The log format
     #[arg(long, env = "CHARTHOUSE_LOG_FORMAT", value_enum, default_value_t)]
     pub(super) log_format: logs::Format,
 
-    /// The URL at which clients reach the server, to make links absolute
+    /// The URL at which clients reach the server, used to make links absolute
     #[arg(long, env = "CHARTHOUSE_PUBLIC_URL", value_name = "URL", value_parser = parse::public_url)]
     public_url: Option<Url>,
 
-    /// Also serve each OCI repository below this path, such as `charts`
+    /// Also serve each OCI repository under this path, such as `charts`
     #[arg(long, env = "CHARTHOUSE_OCI_PREFIX", value_name = "PATH", value_parser = parse::oci_prefix)]
     oci_prefix: Option<String>,
 
@@ -98,12 +104,12 @@ pub(super) struct Serve {
     #[arg(long, env = "CHARTHOUSE_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
 
-    /// Serve the files on disk as they are, and reload when they change
+    /// Serve the files on disk, including uncommitted changes, and reload when they change
     #[arg(long, env = "CHARTHOUSE_PREVIEW", value_parser = BoolishValueParser::new())]
     preview: bool,
 }
 
-/// What is served.
+/// The kind of source that the server serves.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
     Repository,
@@ -117,11 +123,11 @@ impl Serve {
     pub(super) fn run(self) -> Result<Answer> {
         let mode = self.mode()?;
         let options = self.options(mode)?;
-        let path = Path::new(&self.followed.source);
+        let path = Path::new(&self.source_flags.source);
         if matches!(mode, Mode::Repository | Mode::Remote) {
-            let data =
-                (self.data.clone()).map_or_else(|| data_folder::default_for(&self.followed), Ok)?;
-            let (source, _mirror) = self.followed.open(store::branch_of(&data))?;
+            let data = (self.data.clone())
+                .map_or_else(|| data_folder::default_for(&self.source_flags), Ok)?;
+            let (source, _mirror) = self.source_flags.open(store::branch_of(&data))?;
             let (store, _copy) = match self.data {
                 Some(_) => (Store::open(&data, WhenBusy::Refuse)?, None),
                 None => data_folder::open_or_copy(&data)?,
@@ -130,10 +136,10 @@ impl Serve {
             let indexer =
                 Indexer::new(source, store, Memory::Permanent).accepting(self.accept_history);
             return server::serve(Feed::Following(Box::new(indexer)), options)
-                .map(|()| Answer::Yes);
+                .map(|()| Answer::Success);
         }
-        let scratch = Scratch::new()?;
-        let mut store = Store::open(scratch.path(), WhenBusy::Refuse)?;
+        let temporary = Scratch::new()?;
+        let mut store = Store::open(temporary.path(), WhenBusy::Refuse)?;
         let following =
             |source, store| Feed::Following(Box::new(Indexer::new(source, store, Memory::Cache)));
         let (served, feed) = match mode {
@@ -144,16 +150,16 @@ impl Serve {
             Mode::Demo => ("the demo", following(Source::Demo, store)),
             _ => ("a preview", following(Source::disk(path)?, store)),
         };
-        self.warn_of_unused_flags(served);
-        server::serve(feed, options).map(|()| Answer::Yes)
+        self.warn_about_unused_flags(served);
+        server::serve(feed, options).map(|()| Answer::Success)
     }
 
     fn mode(&self) -> Result<Mode> {
-        let (source, is_remote) = (&self.followed.source, self.followed.is_remote()?);
+        let (source, is_remote) = (&self.source_flags.source, self.source_flags.is_remote()?);
         Ok(match (self.demo, self.preview) {
             (true, true) => bail!("choose one of --demo and --preview"),
             (true, false) => {
-                ensure!(source == ".", "--demo takes no SOURCE; drop one of them");
+                ensure!(source == ".", "--demo takes no SOURCE; remove one of them");
                 Mode::Demo
             }
             (false, true) => {
@@ -166,21 +172,24 @@ impl Serve {
         })
     }
 
-    /// What has no history must never reach a folder that holds published versions. That is no
-    /// error, since the image and the chart set `CHARTHOUSE_DATA` whatever they serve.
-    fn warn_of_unused_flags(&self, served: &str) {
+    /// Warns about flags that don't apply to a source without history. Such a source must never
+    /// write to a folder of published versions. This is not an error, because the container image
+    /// and the chart always set `CHARTHOUSE_DATA`.
+    fn warn_about_unused_flags(&self, served: &str) {
         if let Some(data) = &self.data {
             let data = data.display();
-            tracing::warn!("{served} keeps nothing, so the data folder {data} is not used");
+            tracing::warn!(
+                "{served} stores nothing permanently, so the data folder {data} is not used"
+            );
         }
-        if let Some(branch) = &self.followed.branch {
+        if let Some(branch) = &self.source_flags.branch {
             tracing::warn!("{served} has no history, so the branch {branch} is not used");
         }
     }
 
     fn options(&self, mode: Mode) -> Result<Options> {
-        let usual_poll = Duration::from_secs(if mode == Mode::Remote { 30 } else { 1 });
-        let poll = self.poll.unwrap_or(usual_poll);
+        let default_poll = Duration::from_secs(if mode == Mode::Remote { 30 } else { 1 });
+        let poll = self.poll.unwrap_or(default_poll);
         Ok(Options {
             tokens: self.tokens.clone().map(Tokens::follow).transpose()?,
             webhook_secret: self.webhook_secret.clone(),

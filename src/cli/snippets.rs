@@ -1,19 +1,19 @@
-//! Findings for people: the place, the source line and the fix.
+//! Formats findings for people, each with its location, its source line and the suggested fix.
 
 use std::collections::BTreeMap;
 
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 
-use super::output::{Colour, harmless, one_line};
+use super::terminal::{Colour, harmless, one_line};
 use crate::{
     domain::{Blob, Finding, Level},
     syntax::text::without_mark,
 };
 
-/// A longer source line is cut down to the part around the fault.
+/// Longer source lines are shortened to the part around the finding's column.
 const WIDTH: usize = 120;
 
-/// Each finding, and a blank line after it. `sources` holds files by the findings' paths.
+/// Formats each finding followed by a blank line. `sources` holds the files by the findings' paths.
 pub(super) fn render(
     findings: &[Finding],
     sources: &BTreeMap<String, Blob>,
@@ -40,32 +40,32 @@ fn group(finding: &Finding, source: Option<&Blob>) -> Group<'static> {
     let title = level.primary_title(one_line(&finding.message));
     let path = one_line(&finding.path);
     let snippet = finding.line.zip(source).and_then(|(line, source)| {
-        let Excerpt { text, fault } = Excerpt::of(source.bytes(), line, finding.column)?;
+        let Excerpt { text, span } = Excerpt::of(source.bytes(), line, finding.column)?;
         let snippet = Snippet::source(text)
             .path(path.clone())
             .line_start(line as usize);
-        Some(snippet.annotation(AnnotationKind::Primary.span(fault)))
+        Some(snippet.annotation(AnnotationKind::Primary.span(span)))
     });
-    let place =
+    let origin =
         (snippet.is_none() && !path.is_empty()).then(|| Origin::path(one_line(finding.place())));
     Group::with_title(title.id(finding.rule.id()))
-        .elements(place)
+        .elements(origin)
         .elements(snippet)
         .element(Style::HELP.message(one_line(&finding.help)))
 }
 
-/// One line, with each character made harmless and left in its column.
+/// One source line, sanitized so that every character stays in its column.
 struct Excerpt {
     text: String,
-    /// The bytes of `text` to point at.
-    fault: std::ops::Range<usize>,
+    /// The byte range of `text` to underline.
+    span: std::ops::Range<usize>,
 }
 
 impl Excerpt {
     fn of(source: &[u8], line: u32, column: Option<u32>) -> Option<Self> {
         let source = without_mark(source);
-        // Only YAML takes a CR alone for the end of a line. To the other readers, a file without
-        // LF is all one line, so a later line in such a file is one of YAML's.
+        // Only YAML treats a lone CR as a line ending. Other parsers see a file without LF as one
+        // line, so a later line number in such a file must come from the YAML parser.
         let ends_in_cr = line > 1 && !source.contains(&b'\n');
         let end = if ends_in_cr { b'\r' } else { b'\n' };
         let line = (source.split(|&byte| byte == end)).nth(line.checked_sub(1)? as usize)?;
@@ -75,10 +75,10 @@ impl Excerpt {
         let mut text: String = characters.by_ref().take(at).map(harmless).collect();
         let start = text.len();
         text.extend(characters.next().map(harmless));
-        let fault = start..text.len();
+        let span = start..text.len();
         let after = characters.take_while(|&c| c != '\r').take(2 * WIDTH);
         text.extend(after.map(harmless).chain(['\n']));
-        Some(Self { text, fault })
+        Some(Self { text, span })
     }
 }
 
@@ -96,7 +96,7 @@ mod tests {
     }
 
     #[test]
-    fn the_caret_is_under_the_fault() {
+    fn the_caret_is_under_the_reported_column() {
         let long = format!("{}X{}", "é".repeat(5000), "b".repeat(5000));
         let cases: [(&[u8], u32, u32); 8] = [
             (b"\xEF\xBB\xBFa X", 1, 3),
@@ -110,7 +110,8 @@ mod tests {
         ];
         for (source, line, column) in cases {
             let text = show(source, line, column, Colour::Off);
-            let offset = |mark| (text.lines()).find_map(|it| it.chars().position(|c| c == mark));
+            let offset =
+                |mark| (text.lines()).find_map(|line| line.chars().position(|c| c == mark));
             assert!(
                 offset('X').is_some() && offset('X') == offset('^'),
                 "{text}"
@@ -125,7 +126,7 @@ mod tests {
     }
 
     #[test]
-    fn colour_is_there_when_asked_for() {
+    fn colour_is_used_when_requested() {
         assert!(show(b"a", 1, 1, Colour::On).contains("\x1b["));
     }
 
@@ -133,7 +134,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn any_place_in_any_source_is_harmless(
+        fn output_never_contains_control_characters(
             source in "[a\t\r\n\0\x1b\u{9b}é漢\u{301}\u{200d}\u{202e}]{0,30}[a\t漢\u{301}]{0,200}",
             line in 0..5u32,
             column in 0..250u32,

@@ -1,4 +1,4 @@
-//! `charthouse test`.
+//! The `test` command.
 
 use std::{cell::RefCell, collections::BTreeMap, path::Path};
 
@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{
     Answer, Context, deploy,
-    loader::{Loader, Source},
+    loader::{VersionLoader, VersionSource},
     output::Text,
     render::{self, ExpansionFlags, renderable},
 };
@@ -22,7 +22,7 @@ use crate::{
     render::Resolve,
 };
 
-/// Expand versions with their defaults and examples, and run their own cases
+/// Render versions with their default and example values, and run their test cases
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -30,34 +30,35 @@ Examples:
   charthouse test redis:1.2.0 --deploy 'kubectl apply --dry-run=server -f -'
   charthouse test ./charts/web")]
 pub(super) struct Test {
-    /// A reference, a folder or a .tgz [default: the latest version of each type]
+    /// The version to test: a reference, a folder or a .tgz [default: the latest version of each
+    /// type]
     #[arg(value_name = "REF")]
     version: Option<String>,
 
-    /// Test every served version
+    /// Test every version that the registry serves, including yanked ones
     #[arg(long, conflicts_with = "version")]
     all: bool,
 
     #[command(flatten)]
     expansion: ExpansionFlags,
 
-    /// Pipe each expansion to this shell command, which has to succeed
+    /// Pipe each rendered output to this shell command, and fail the case if the command fails
     #[arg(long, value_name = "COMMAND")]
     deploy: Option<String>,
 }
 
 #[derive(Serialize)]
-struct Report {
+struct TestReport {
     ok: bool,
-    versions: Vec<Tested>,
+    versions: Vec<TestedVersion>,
 }
 
 #[derive(Serialize)]
-struct Tested {
-    /// `name:version`, or the path that was given.
+struct TestedVersion {
+    /// The version's `name:version`, or the path that the user gave.
     label: String,
     cases: Vec<Outcome>,
-    /// The files that findings point into.
+    /// The files that the findings refer to.
     #[serde(skip)]
     sources: BTreeMap<String, Blob>,
 }
@@ -67,130 +68,150 @@ impl Test {
         let source = self
             .version
             .as_deref()
-            .map(|it| Source::of(it, None))
+            .map(|text| VersionSource::parse(text, None))
             .transpose()?;
         let workspace = || Workspace::open(context.registry.as_deref());
         let versions = match &source {
             None => {
                 let workspace =
                     workspace().context("with no REF, `test` needs a registry's work tree")?;
-                let survey = workspace.survey();
-                self.surveyed(&survey, &self.chosen(&survey))?
+                let registry = workspace.survey();
+                self.test_in_registry(&registry, &self.select_versions(&registry))?
             }
-            Some(Source::Registry(reference))
+            Some(VersionSource::Registry(reference))
                 if reference.registry.is_none()
                     && let Ok(workspace) = workspace() =>
             {
-                let survey = workspace.survey();
-                self.surveyed(&survey, &[find(&survey, reference)?])?
+                let registry = workspace.survey();
+                self.test_in_registry(&registry, &[find_version(&registry, reference)?])?
             }
-            Some(source) => vec![self.loaded(context, source)?],
+            Some(source) => vec![self.test_loaded(context, source)?],
         };
         if versions.is_empty() {
-            bail!("this registry has no version to test; add one with `charthouse new`");
+            bail!("this registry has no versions to test; add one with `charthouse new`");
         }
         let ok = versions
             .iter()
-            .flat_map(|it| &it.cases)
-            .all(|it| it.status != Status::Failed);
-        let report = Report { ok, versions };
+            .flat_map(|version| &version.cases)
+            .all(|outcome| outcome.status != Status::Failed);
+        let report = TestReport { ok, versions };
         context.out.print(&report, |text| describe(&report, text))?;
         Ok(ok.into())
     }
 
-    /// A withheld version that would be the latest is chosen too, so that it fails.
-    fn chosen<'a>(&self, survey: &Survey<'a>) -> Vec<&'a Landing> {
+    /// Selects the versions to test. A withheld version that would otherwise be the latest is
+    /// included, so that it is reported as a failure.
+    fn select_versions<'a>(&self, registry: &Survey<'a>) -> Vec<&'a Landing> {
         if self.all {
-            let is_served =
-                |it: &&Landing| matches!(survey.state(it), State::Published | State::Yanked);
-            return survey.timeline.landings().filter(is_served).collect();
+            let is_served = |landing: &&Landing| {
+                matches!(registry.state(landing), State::Published | State::Yanked)
+            };
+            return registry.timeline.landings().filter(is_served).collect();
         }
-        let latest = survey.timeline.types.values().filter_map(|history| {
-            let mut descending = history.landed.values().rev().map(|it| &**it);
-            descending.find(|it| history.state_now(&it.id.version) == State::Published)
+        let latest = registry.timeline.types.values().filter_map(|history| {
+            let mut descending = history.landed.values().rev().map(|landing| &**landing);
+            descending.find(|landing| history.state_now(&landing.id.version) == State::Published)
         });
         latest.collect()
     }
 
-    fn surveyed(&self, survey: &Survey<'_>, landings: &[&Landing]) -> Result<Vec<Tested>> {
-        let one = |landing: &&Landing| {
-            let (place, files) = (&landing.origin.folder, survey.folder(landing).files);
-            let Ok(suite) = Suite::of(survey, landing) else {
-                let mut faults = survey.verdict(landing).findings.clone();
-                faults.retain(Finding::withholds);
-                let cases = vec![Outcome::of("admission", faults)];
-                return Ok(Tested::new(landing.id.to_string(), cases, place, &files));
+    fn test_in_registry(
+        &self,
+        registry: &Survey<'_>,
+        versions: &[&Landing],
+    ) -> Result<Vec<TestedVersion>> {
+        let test_one = |committed: &&Landing| {
+            let (folder, files) = (&committed.origin.folder, registry.folder(committed).files);
+            let Ok(suite) = Suite::of(registry, committed) else {
+                let mut errors = registry.verdict(committed).findings.clone();
+                errors.retain(Finding::withholds);
+                let cases = vec![Outcome::of("admission", errors)];
+                return Ok(TestedVersion::new(
+                    committed.id.to_string(),
+                    cases,
+                    folder,
+                    &files,
+                ));
             };
-            self.suite(&suite, &|it| cases::resolve(survey, it), place, &files)
+            self.run_suite(
+                &suite,
+                &|dependency| cases::resolve(registry, dependency),
+                folder,
+                &files,
+            )
         };
-        // The user's command may install something, so two never run at once.
+        // The user's command may install something, so versions are then tested one at a time.
         match self.deploy {
-            Some(_) => landings.iter().map(one).collect(),
-            None => landings.par_iter().map(one).collect(),
+            Some(_) => versions.iter().map(test_one).collect(),
+            None => versions.par_iter().map(test_one).collect(),
         }
     }
 
-    fn loaded(&self, context: &Context, source: &Source<'_>) -> Result<Tested> {
-        let loader = RefCell::new(Loader::new(context));
+    fn test_loaded(&self, context: &Context, source: &VersionSource<'_>) -> Result<TestedVersion> {
+        let loader = RefCell::new(VersionLoader::new(context));
         let operand = loader.borrow_mut().load(source)?;
         operand.require_complete()?;
-        let (place, files) = match source {
-            Source::Disk(path) if Path::is_dir(path) => {
+        let (folder, files) = match source {
+            VersionSource::Disk(path) if Path::is_dir(path) => {
                 (operand.label.as_str(), Folder::from_disk(path)?.files)
             }
             _ => (operand.label.as_str(), operand.side().files.clone()),
         };
-        let resolve = |it: &Dependency| render::resolve(&mut loader.borrow_mut(), it);
+        let resolve =
+            |dependency: &Dependency| render::resolve(&mut loader.borrow_mut(), dependency);
         let suite = Suite::new(renderable(&operand), operand.side().metadata, &files);
-        self.suite(&suite, &resolve, place, &files)
+        self.run_suite(&suite, &resolve, folder, &files)
     }
 
-    fn suite(
+    fn run_suite(
         &self,
         suite: &Suite,
         resolve: Resolve<'_>,
-        place: &str,
+        folder: &str,
         files: &Files,
-    ) -> Result<Tested> {
+    ) -> Result<TestedVersion> {
         let options = &self.expansion.options();
         let mut outcomes = suite.unreadable.clone();
         for case in &suite.cases {
             let mut outcome = suite.run(case, Runner { resolve, options })?;
             if let (Some(output), Some(command), Status::Passed) =
                 (outcome.output.take(), &self.deploy, outcome.status)
-                && let Some(fault) = deploy::objection(command, &output, options.time_limit)?
+                && let Some(failure) = deploy::run_command(command, &output, options.time_limit)?
             {
                 let finding = case.finding(
                     Rule::CaseFailed,
-                    &fault,
-                    "correct what the command objects to",
+                    &failure,
+                    "fix the error that the command reports",
                 );
                 outcome = Outcome::of(&case.name, vec![finding]);
             }
             outcomes.push(outcome);
         }
-        for finding in outcomes.iter_mut().flat_map(|it| &mut it.findings) {
-            *finding = finding.clone().within(place);
+        for finding in outcomes
+            .iter_mut()
+            .flat_map(|outcome| &mut outcome.findings)
+        {
+            *finding = finding.clone().within(folder);
         }
-        Ok(Tested::new(
+        Ok(TestedVersion::new(
             suite.version.label.clone(),
             outcomes,
-            place,
+            folder,
             files,
         ))
     }
 }
 
-impl Tested {
-    /// `files` are those of the folder at `place`.
-    fn new(label: String, cases: Vec<Outcome>, place: &str, files: &Files) -> Self {
-        let source = |it: &Finding| {
-            let inside = it.path.strip_prefix(place)?.trim_start_matches('/');
-            Some((it.path.clone(), files.get(inside)?.clone()))
+impl TestedVersion {
+    /// `files` are the files in `folder`, keyed by their paths relative to it.
+    fn new(label: String, cases: Vec<Outcome>, folder: &str, files: &Files) -> Self {
+        let source = |finding: &Finding| {
+            let inside = finding.path.strip_prefix(folder)?.trim_start_matches('/');
+            Some((finding.path.clone(), files.get(inside)?.clone()))
         };
         let sources = cases
             .iter()
-            .flat_map(|it| &it.findings)
+            .flat_map(|outcome| &outcome.findings)
             .filter_map(source)
             .collect();
         Self {
@@ -201,34 +222,35 @@ impl Tested {
     }
 }
 
-/// A bare version means exactly that version, if there is one, even if it is withheld.
-fn find<'a>(survey: &Survey<'a>, reference: &Reference) -> Result<&'a Landing> {
+/// Finds the version that `reference` selects. A plain version number means exactly that version if
+/// it exists, even if it is withheld.
+fn find_version<'a>(registry: &Survey<'a>, reference: &Reference) -> Result<&'a Landing> {
     let exact = reference.as_exact();
     let version = exact
         .as_ref()
-        .map(|it| it.spec.range())
+        .map(|exact| exact.spec.range())
         .and_then(Range::exact);
-    let history = survey.timeline.types.get(&reference.name);
-    if let Some(landing) = version.and_then(|it| history?.landed.get(it)) {
-        return Ok(landing);
+    let history = registry.timeline.types.get(&reference.name);
+    if let Some(committed) = version.and_then(|version| history?.landed.get(version)) {
+        return Ok(committed);
     }
     let code = match history {
         Some(_) => Code::NoMatch,
         None => Code::TypeNotFound,
     };
-    let found = survey.resolve(reference.name.as_str(), reference.spec.range());
+    let found = registry.resolve(reference.name.as_str(), reference.spec.range());
     found.map_err(|miss| Problem::new(code, miss).into())
 }
 
-fn describe(report: &Report, text: &mut Text) {
+fn describe(report: &TestReport, text: &mut Text) {
     let all = || {
         report
             .versions
             .iter()
-            .flat_map(|version| version.cases.iter().map(move |it| (version, it)))
+            .flat_map(|version| version.cases.iter().map(move |outcome| (version, outcome)))
     };
-    let row = |(version, it): (&Tested, &Outcome)| {
-        let status = match it.status {
+    let row = |(version, outcome): (&TestedVersion, &Outcome)| {
+        let status = match outcome.status {
             Status::Passed => "ok",
             Status::Failed => "FAILED",
             Status::Skipped => "skipped",
@@ -236,15 +258,19 @@ fn describe(report: &Report, text: &mut Text) {
         [
             status.to_owned(),
             version.label.clone(),
-            it.case.clone(),
-            it.reason.clone().unwrap_or_default(),
+            outcome.case.clone(),
+            outcome.reason.clone().unwrap_or_default(),
         ]
     };
     text.table("", all().map(row));
     text.line("");
-    all().for_each(|(version, it)| text.findings(&it.findings, &version.sources));
-    let [passed, failed, skipped] = [Status::Passed, Status::Failed, Status::Skipped]
-        .map(|status| all().filter(|(_, it)| it.status == status).count());
+    all().for_each(|(version, outcome)| text.findings(&outcome.findings, &version.sources));
+    let [passed, failed, skipped] =
+        [Status::Passed, Status::Failed, Status::Skipped].map(|status| {
+            all()
+                .filter(|(_, outcome)| outcome.status == status)
+                .count()
+        });
     text.line(format_args!(
         "{passed} passed, {failed} failed, {skipped} skipped."
     ));

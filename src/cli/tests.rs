@@ -1,19 +1,24 @@
-//! Promises about every command, held against clap's own tree.
+//! Checks properties that every command must have, by walking clap's command tree.
 
 use clap::{Command, CommandFactory};
 
 use super::Arguments;
 
-/// Each command at any depth, with the words that call it.
+/// Returns every command and subcommand, each with the words that invoke it.
 fn all_commands() -> Vec<(String, Command)> {
     let (mut pending, mut all) = (
         vec![("charthouse".to_owned(), Arguments::command())],
         Vec::new(),
     );
-    while let Some((call, command)) = pending.pop() {
-        let below = command.get_subcommands();
-        pending.extend(below.map(|it| (format!("{call} {}", it.get_name()), it.clone())));
-        all.push((call, command));
+    while let Some((invocation, command)) = pending.pop() {
+        let subcommands = command.get_subcommands();
+        pending.extend(subcommands.map(|subcommand| {
+            (
+                format!("{invocation} {}", subcommand.get_name()),
+                subcommand.clone(),
+            )
+        }));
+        all.push((invocation, command));
     }
     all
 }
@@ -23,24 +28,26 @@ fn examples(command: &Command) -> Vec<String> {
         .get_after_help()
         .map(ToString::to_string)
         .unwrap_or_default();
-    let lines = help.lines().skip_while(|it| *it != "Examples:").skip(1);
+    let lines = help.lines().skip_while(|line| *line != "Examples:").skip(1);
     lines
-        .take_while(|it| !it.is_empty())
-        .map(|it| it.trim().to_owned())
+        .take_while(|line| !line.is_empty())
+        .map(|line| line.trim().to_owned())
         .collect()
 }
 
 #[test]
 fn every_command_has_examples_and_each_parses() {
-    for (call, command) in all_commands() {
+    for (invocation, command) in all_commands() {
         let examples = examples(&command);
         assert!(
-            examples.iter().any(|it| it.starts_with(&call)),
-            "`{call}` has no example of itself"
+            examples
+                .iter()
+                .any(|example| example.starts_with(&invocation)),
+            "`{invocation}` has no example of itself"
         );
         for example in examples {
             let mut words = shlex::split(&example).unwrap_or_else(|| panic!("{example}"));
-            let end = words.iter().position(|it| it == "|" || it == ">");
+            let end = words.iter().position(|word| word == "|" || word == ">");
             words.truncate(end.unwrap_or(words.len()));
             assert_eq!(words[0], "charthouse", "{example}");
             if let Err(error) = Arguments::read(words) {
@@ -52,11 +59,11 @@ fn every_command_has_examples_and_each_parses() {
 
 #[test]
 fn every_argument_has_help() {
-    for (call, command) in all_commands() {
+    for (invocation, command) in all_commands() {
         for argument in command.get_arguments() {
             assert!(
                 argument.get_help().is_some(),
-                "{call}: {}",
+                "{invocation}: {}",
                 argument.get_id()
             );
         }
@@ -64,7 +71,7 @@ fn every_argument_has_help() {
 }
 
 #[test]
-fn every_server_flag_has_a_variable_of_its_name() {
+fn every_serve_flag_has_a_matching_environment_variable() {
     let top = Arguments::command();
     let flags: Vec<_> = top
         .find_subcommand("serve")

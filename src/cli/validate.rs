@@ -1,33 +1,33 @@
-//! `charthouse validate`.
+//! The `validate` command.
 
 use anyhow::Result;
 
 use super::{
     Answer, Context,
-    loader::{Loader, Source},
+    loader::{VersionLoader, VersionSource},
     output::Text,
-    values::{ValueFlags, Values},
+    values::{LoadedValues, ValueFlags},
 };
 use crate::{
     domain::Finding,
     values::{Target, Validation},
 };
 
-/// Try values against a version, merged as its own tool merges them
+/// Validate values against a version, after merging them with its defaults as its own tool would
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   charthouse validate 'redis:~1.0' -f base.yaml -f production.yaml --set cacheSize=1gb
   charthouse validate app-model --model Server -f server.yaml")]
 pub(super) struct Validate {
-    /// A reference, a folder or a .tgz
+    /// The version to validate against: a reference, a folder or a .tgz
     #[arg(value_name = "REF")]
     version: String,
 
     #[command(flatten)]
     values: ValueFlags,
 
-    /// Hold the values to this KCL schema or CRD
+    /// Validate against this KCL schema or CRD instead of the version's parameters
     #[arg(long, value_name = "ID")]
     model: Option<String>,
 }
@@ -35,27 +35,28 @@ pub(super) struct Validate {
 impl Validate {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
         let values = self.values.read()?;
-        let version = Loader::new(context).load(&Source::of(&self.version, None)?)?;
+        let version =
+            VersionLoader::new(context).load(&VersionSource::parse(&self.version, None)?)?;
         version.require_complete()?;
         let side = version.side();
         let target = Target::new(side.kind, side.name, side.files, self.model.as_deref())?;
-        let (verdict, _) = target.validate(&values.inputs());
-        context.out.print(&verdict, |text| {
-            describe(text, &verdict, &values, &version.label)
+        let (validation, _) = target.validate(&values.inputs());
+        context.out.print(&validation, |text| {
+            describe(text, &validation, &values, &version.label)
         })?;
-        Ok(verdict.ok.into())
+        Ok(validation.ok.into())
     }
 }
 
-fn describe(text: &mut Text, verdict: &Validation, values: &Values, label: &str) {
-    let findings: Vec<Finding> = verdict
+fn describe(text: &mut Text, validation: &Validation, values: &LoadedValues, label: &str) {
+    let findings: Vec<Finding> = validation
         .findings
         .iter()
-        .map(|it| it.finding.clone())
+        .map(|entry| entry.finding.clone())
         .collect();
     text.findings(&findings, &values.sources());
     text.line(format_args!(
         "{label} {} these values.",
-        if verdict.ok { "accepts" } else { "refuses" }
+        if validation.ok { "accepts" } else { "rejects" }
     ));
 }

@@ -1,4 +1,4 @@
-//! The flags by which a user gives values.
+//! The `--values` and `--set` flags, with which a user supplies values.
 
 use std::{collections::BTreeMap, fs, io::Read, path::PathBuf};
 
@@ -6,36 +6,37 @@ use anyhow::{Context, Result};
 
 use crate::{
     domain::Blob,
-    values::{Input, Typing},
+    values::{Input, SetMode},
 };
 
 #[derive(clap::Args)]
 pub(super) struct ValueFlags {
-    /// A YAML or JSON file, or - for standard input; later files win
+    /// Read values from a YAML or JSON file, or from standard input with -. Later files override
+    /// earlier ones
     #[arg(long = "values", short = 'f', value_name = "FILE")]
     files: Vec<PathBuf>,
 
-    /// Values as Helm takes them, such as image.tag=1.2,hosts[0]=a
+    /// Set values with Helm's syntax, such as image.tag=1.2,hosts[0]=a
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
 
-    /// The same, but each value is a string
+    /// Like --set, but every value is a string
     #[arg(long, value_name = "KEY=VALUE")]
     set_string: Vec<String>,
 
-    /// The same, but each value is JSON
+    /// Like --set, but every value is JSON
     #[arg(long, value_name = "KEY=JSON")]
     set_json: Vec<String>,
 }
 
-/// The flags, with their files read.
-pub(super) struct Values {
+/// The value flags, together with the contents of the files that they name.
+pub(super) struct LoadedValues {
     flags: ValueFlags,
     files: Vec<(String, Blob)>,
 }
 
 impl ValueFlags {
-    pub(super) fn read(self) -> Result<Values> {
+    pub(super) fn read(self) -> Result<LoadedValues> {
         let read = |path: &PathBuf| {
             let name = path.display().to_string();
             let mut bytes = Vec::new();
@@ -46,24 +47,25 @@ impl ValueFlags {
             result.with_context(|| format!("can't read {name}"))?;
             Ok((name, Blob::new(bytes)))
         };
-        Ok(Values {
+        Ok(LoadedValues {
             files: self.files.iter().map(read).collect::<Result<_>>()?,
             flags: self,
         })
     }
 }
 
-impl Values {
-    /// In the order in which Helm applies them, whatever their order on the command line.
+impl LoadedValues {
+    /// Returns the inputs in the order in which Helm applies them, regardless of their order on the
+    /// command line.
     pub(super) fn inputs(&self) -> Vec<Input<'_>> {
         let flags = [
-            (Typing::Json, &self.flags.set_json),
-            (Typing::Guessed, &self.flags.set),
-            (Typing::Text, &self.flags.set_string),
+            (SetMode::Json, &self.flags.set_json),
+            (SetMode::Inferred, &self.flags.set),
+            (SetMode::Text, &self.flags.set_string),
         ];
         let sets = flags
             .into_iter()
-            .flat_map(|(typing, all)| all.iter().map(move |text| Input::Set(typing, text)));
+            .flat_map(|(mode, all)| all.iter().map(move |text| Input::Set(mode, text)));
         self.files
             .iter()
             .map(|(name, blob)| Input::File(name, blob.bytes()))

@@ -1,15 +1,15 @@
-//! `verify`.
+//! The `verify` command.
 
 use std::{env, path::PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::{Answer, Context, data_folder, followed::SourceFlags, output::Text};
-use crate::audit::{Holder, Report, audit};
+use super::{Answer, Context, data_folder, output::Text, source_flags::SourceFlags};
+use crate::audit::{AuditReport, AuditTarget, audit};
 
-const CHOOSE: &str = "give either --data with a data folder, or --registry with a server";
+const NO_SINGLE_TARGET: &str = "give either --data with a data folder, or --registry with a server";
 
-/// Audit a data folder or a running server against git
+/// Check that a data folder or a running server matches what is in git
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -17,9 +17,10 @@ Examples:
   charthouse verify git@example.com:platform/charts.git --registry https://charts.example.com")]
 pub(super) struct Verify {
     #[command(flatten)]
-    followed: SourceFlags,
+    source_flags: SourceFlags,
 
-    /// The data folder, which is only read and may be in use [default without --registry: the one that `serve` would use]
+    /// The data folder to check. It is only read, so a server may be using it [default without
+    /// --registry: the folder that `serve` would use]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
 }
@@ -27,48 +28,51 @@ pub(super) struct Verify {
 impl Verify {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
         ensure!(
-            !(context.is_offline && self.followed.is_remote()?),
-            "this fetches SOURCE; run it without --offline, or pass a clone's path"
+            !(context.is_offline && self.source_flags.is_remote()?),
+            "`verify` has to fetch SOURCE; run it without --offline, or pass the path of a clone"
         );
-        let holder = self.holder(context)?;
-        let (source, _copy) = self.followed.open(holder.branch()?)?;
-        // A source that can't be read should say so before every archive has been.
+        let target = self.target(context)?;
+        let (source, _copy) = self.source_flags.open(target.branch()?)?;
+        // Report an unreadable source now, before the time is spent to read every archive.
         source.tip()?;
-        let report = audit(holder.holdings()?, source)?;
+        let report = audit(target.inventory()?, source)?;
         context.out.print(&report, |text| describe(&report, text))?;
         Ok(report.ok.into())
     }
 
-    /// A flag counts for more than a variable.
-    fn holder(&self, context: &Context) -> Result<Holder> {
+    /// Selects what to audit. A flag takes priority over an environment variable.
+    fn target(&self, context: &Context) -> Result<AuditTarget> {
         Ok(match (&self.data, &context.registry) {
-            (Some(_), Some(_)) if context.is_registry_typed => bail!(CHOOSE),
-            (Some(folder), _) => Holder::Folder(folder.clone()),
-            (None, Some(it)) => {
-                Holder::Server(Box::new(context.registries.server(it)?.context(CHOOSE)?))
-            }
-            (None, None) => Holder::Folder(match env::var_os("CHARTHOUSE_DATA") {
+            (Some(_), Some(_)) if context.is_registry_typed => bail!(NO_SINGLE_TARGET),
+            (Some(folder), _) => AuditTarget::Folder(folder.clone()),
+            (None, Some(location)) => AuditTarget::Server(Box::new(
+                context
+                    .registries
+                    .server(location)?
+                    .context(NO_SINGLE_TARGET)?,
+            )),
+            (None, None) => AuditTarget::Folder(match env::var_os("CHARTHOUSE_DATA") {
                 Some(folder) => folder.into(),
-                None => Some(data_folder::default_for(&self.followed)?)
-                    .filter(|it| it.exists())
-                    .context(CHOOSE)?,
+                None => Some(data_folder::default_for(&self.source_flags)?)
+                    .filter(|folder| folder.exists())
+                    .context(NO_SINGLE_TARGET)?,
             }),
         })
     }
 }
 
-fn describe(report: &Report, text: &mut Text) {
-    for fault in &report.faults {
-        text.line(format_args!("{}: {}", fault.kind.id(), fault.message));
-        text.line(format_args!("  help: {}", fault.help));
+fn describe(report: &AuditReport, text: &mut Text) {
+    for finding in &report.findings {
+        text.line(format_args!("{}: {}", finding.kind.id(), finding.message));
+        text.line(format_args!("  help: {}", finding.help));
     }
     for note in &report.notes {
         text.line(format_args!("note: {note}"));
     }
     text.line(format_args!(
-        "versions: {}, archives read: {}, faults: {}",
+        "versions: {}, archives read: {}, findings: {}",
         report.versions,
         report.archives,
-        report.faults.len()
+        report.findings.len()
     ));
 }

@@ -1,4 +1,4 @@
-//! The user's named registries.
+//! The configuration file that holds the user's named registries.
 
 use std::{
     collections::BTreeMap,
@@ -16,21 +16,22 @@ use crate::disk::{self, Draft};
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     pub(crate) default: Option<String>,
-    pub(crate) registries: BTreeMap<String, Named>,
+    pub(crate) registries: BTreeMap<String, RegistryConfig>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub(crate) struct Named {
+pub(crate) struct RegistryConfig {
     pub(crate) location: String,
     pub(crate) token: Option<String>,
-    /// The variable that holds the token.
+    /// The environment variable that holds the token.
     pub(crate) token_env: Option<String>,
 }
 
 fn path() -> Option<PathBuf> {
-    let usual = || Some(cache::user_folder("XDG_CONFIG_HOME", ".config")?.join("registries.toml"));
-    std::path::absolute(cache::path_in("CHARTHOUSE_CONFIG").or_else(usual)?).ok()
+    let default_path =
+        || Some(cache::user_folder("XDG_CONFIG_HOME", ".config")?.join("registries.toml"));
+    std::path::absolute(cache::path_from_env("CHARTHOUSE_CONFIG").or_else(default_path)?).ok()
 }
 
 impl Config {
@@ -42,21 +43,21 @@ impl Config {
         let Some(text) = text.with_context(|| format!("can't read {}", path.display()))? else {
             return Ok(Self::default());
         };
-        // The parser's own message quotes the line, which may hold a token.
+        // The parser's own message is not shown, because it quotes a line that may hold a token.
         toml::from_str(&text).map_err(|error| {
-            let before = text.bytes().take(error.span().map_or(0, |it| it.start));
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
             anyhow!(
-                "{}:{}: this is malformed; the file holds `default`, and [registries.NAME] tables with `location`, and `token` or `token-env`",
+                "{}:{}: this line is malformed; the file may contain `default`, and [registries.NAME] tables with `location`, and `token` or `token-env`",
                 path.display(),
-                before.filter(|it| *it == b'\n').count() + 1
+                before.filter(|byte| *byte == b'\n').count() + 1
             )
         })
     }
 
-    /// Changes the file, while no other process does.
+    /// Applies `change` to the file while holding a lock that excludes other processes.
     pub(crate) fn edit(change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let path = path().context("there is no home folder; set CHARTHOUSE_CONFIG")?;
-        // A link to the file stays one.
+        // Resolve a symbolic link, so that its target is replaced and the link is kept.
         let path = path.canonicalize().unwrap_or(path);
         let failed = || format!("can't write {}", path.display());
         fs::create_dir_all(disk::parent(&path)).with_context(failed)?;
@@ -65,11 +66,11 @@ impl Config {
         let mut config = Self::read()?;
         change(&mut config)?;
         Draft::private(disk::parent(&path), toml::to_string(&config)?.as_bytes())
-            .and_then(|draft| draft.place_durably(&path))
+            .and_then(|temporary| temporary.place_durably(&path))
             .with_context(failed)
     }
 
-    pub(crate) fn named(&self, name: &str) -> Result<&Named> {
+    pub(crate) fn named(&self, name: &str) -> Result<&RegistryConfig> {
         self.registries.get(name).with_context(|| {
             format!("no registry is named `{name}`; see `charthouse registry list`, and add it with `charthouse registry add`")
         })

@@ -1,4 +1,4 @@
-//! Downloading references with all that they depend on.
+//! Downloads the versions that references resolve to, with their transitive dependencies.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -24,20 +24,20 @@ use crate::{
     syntax::tgz,
 };
 
-/// What is to be downloaded. Making it writes nothing.
-pub(crate) struct Plan<'a> {
-    honoured: &'a Lock,
-    /// The lock that describes the plan.
+/// The versions to download. Building a plan writes nothing to the output folder or the lock file.
+pub(crate) struct FetchPlan<'a> {
+    existing_lock: &'a Lock,
+    /// The lock that records the planned versions.
     pub(crate) lock: Lock,
-    pub(crate) external: BTreeSet<External>,
+    pub(crate) external: BTreeSet<ExternalDependency>,
     versions: BTreeMap<VersionId, (&'a dyn Registry, Resolution)>,
-    /// What each version's dependencies on this registry resolved to.
+    /// The version that each dependency on the same registry resolved to, by dependent version.
     links: BTreeMap<VersionId, Vec<(Dependency, VersionId)>>,
 }
 
-/// A dependency on somewhere else, which is not followed.
+/// A dependency on another repository, which is reported but not fetched.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(crate) struct External {
+pub(crate) struct ExternalDependency {
     pub(crate) name: String,
     pub(crate) range: String,
     pub(crate) repository: String,
@@ -45,9 +45,9 @@ pub(crate) struct External {
     pub(crate) by: String,
 }
 
-/// A version that is on the disk.
+/// A version that has been written to disk.
 #[derive(Serialize)]
-pub(crate) struct Fetched {
+pub(crate) struct FetchedVersion {
     #[serde(flatten)]
     id: VersionId,
     state: State,
@@ -56,10 +56,11 @@ pub(crate) struct Fetched {
     pub(crate) path: PathBuf,
 }
 
-impl<'a> Plan<'a> {
-    pub(crate) fn honouring(honoured: &'a Lock) -> Self {
+impl<'a> FetchPlan<'a> {
+    /// Creates an empty plan that will use the versions pinned in `existing_lock`.
+    pub(crate) fn new(existing_lock: &'a Lock) -> Self {
         Self {
-            honoured,
+            existing_lock,
             lock: Lock::default(),
             external: BTreeSet::new(),
             versions: BTreeMap::new(),
@@ -68,62 +69,80 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn add(&mut self, registry: &'a dyn Registry, reference: &Reference) -> Result<()> {
-        let mut bare = reference.clone();
-        bare.registry = None;
-        let key = bare.to_string();
-        let found = match self.honoured.references.get(&key) {
-            Some(pin) => pinned(registry, pin, bare.name.as_str(), bare.spec.range())?,
+        let mut unprefixed = reference.clone();
+        unprefixed.registry = None;
+        let key = unprefixed.to_string();
+        let resolution = match self.existing_lock.references.get(&key) {
+            Some(pin) => resolve_pinned(
+                registry,
+                pin,
+                unprefixed.name.as_str(),
+                unprefixed.spec.range(),
+            )?,
             None => registry.resolve(reference)?,
         };
-        let pin = self.follow(registry, found, &mut Vec::new())?;
+        let pin = self.add_with_dependencies(registry, resolution, &mut Vec::new())?;
         let before = self.lock.references.insert(key.clone(), pin.clone());
         ensure!(
-            before.is_none_or(|it| it == pin),
-            "two registries give different versions for {key}; fetch from one at a time"
+            before.is_none_or(|before| before == pin),
+            "two registries resolve {key} to different versions; fetch from one at a time"
         );
         Ok(())
     }
 
-    fn follow(
+    fn add_with_dependencies(
         &mut self,
         registry: &'a dyn Registry,
-        mut found: Resolution,
+        mut resolution: Resolution,
         path: &mut Vec<String>,
     ) -> Result<Pin> {
-        let id = VersionId::new(&found.name, &found.version);
+        let id = VersionId::new(&resolution.name, &resolution.version);
         let pin = Pin {
             name: id.name.clone(),
             version: id.version.clone(),
-            digest: found.digest,
+            digest: resolution.digest,
         };
-        let user = id.to_string();
-        if path.contains(&user) {
-            return Err(stuck(Code::DependencyCycle, path, &user, "this is a cycle"));
+        let dependent = id.to_string();
+        if path.contains(&dependent) {
+            return Err(dependency_error(
+                Code::DependencyCycle,
+                path,
+                &dependent,
+                "this is a cycle",
+            ));
         }
         if path.len() > limits::PATH_DEPTH {
             let reason = format!("this chain is over the limit of {}", limits::PATH_DEPTH);
-            return Err(stuck(Code::DependencyMissing, path, &user, &reason));
+            return Err(dependency_error(
+                Code::DependencyMissing,
+                path,
+                &dependent,
+                &reason,
+            ));
         }
         if let Some((_, planned)) = self.versions.get(&id) {
             ensure!(
                 planned.digest == pin.digest,
-                "two registries give different files for {id}; fetch from one at a time"
+                "two registries have different files for {id}; fetch from one at a time"
             );
             return Ok(pin);
         }
-        if let Some(reason) = found.reason.as_ref() {
+        if let Some(reason) = resolution.reason.as_ref() {
             tracing::warn!("{id} is yanked: {reason:?}");
         }
-        path.push(user.clone());
-        // Only its own: a lock may choose other versions than those whose dependencies follow.
-        let dependencies = std::mem::take(&mut found.dependencies).into_iter();
-        for dependency in dependencies.filter(|it| it.path.len() == 1 && !it.embedded) {
+        path.push(dependent.clone());
+        // Follow only direct dependencies. The lock may pin other versions than the registry chose,
+        // and those have different transitive dependencies.
+        let dependencies = std::mem::take(&mut resolution.dependencies).into_iter();
+        for dependency in
+            dependencies.filter(|dependency| dependency.path.len() == 1 && !dependency.embedded)
+        {
             if dependency.source != DependencySource::Registry {
-                self.external.insert(External {
+                self.external.insert(ExternalDependency {
                     name: dependency.name,
                     range: dependency.range.to_string(),
                     repository: dependency.repository,
-                    by: user.clone(),
+                    by: dependent.clone(),
                 });
                 continue;
             }
@@ -133,50 +152,54 @@ impl<'a> Plan<'a> {
                 dependency.range.clone(),
                 &dependency.repository,
             );
-            let locked = self.honoured.dependencies.get(&user);
-            let below = match locked.and_then(|pins| pins.get(&key)) {
-                Some(pin) => pinned(registry, pin, &dependency.name, &dependency.range)
+            let locked = self.existing_lock.dependencies.get(&dependent);
+            let resolved = match locked.and_then(|pins| pins.get(&key)) {
+                Some(pin) => resolve_pinned(registry, pin, &dependency.name, &dependency.range)
                     .with_context(|| format!("{} → {key}", path.join(" → ")))?,
-                None => current(registry, dependency, path)?,
+                None => resolve_current(registry, dependency, path)?,
             };
-            let below = self.follow(registry, below, path)?;
+            let resolved = self.add_with_dependencies(registry, resolved, path)?;
             let links = self.links.entry(id.clone()).or_default();
-            links.push((declared, VersionId::new(&below.name, &below.version)));
-            let pins = self.lock.dependencies.entry(user.clone()).or_default();
-            pins.insert(key, below);
+            links.push((declared, VersionId::new(&resolved.name, &resolved.version)));
+            let pins = self.lock.dependencies.entry(dependent.clone()).or_default();
+            pins.insert(key, resolved);
         }
         path.pop();
-        self.versions.insert(id, (registry, found));
+        self.versions.insert(id, (registry, resolution));
         Ok(pin)
     }
 
-    /// Writes each version into `folder`, as an archive or, with `unpack`, as a folder.
-    pub(crate) fn download(&self, folder: &Path, unpack: bool) -> Result<Vec<Fetched>> {
+    /// Writes each version into `folder`, as an archive or, if `unpack` is set, as a folder.
+    pub(crate) fn download(&self, folder: &Path, unpack: bool) -> Result<Vec<FetchedVersion>> {
         let mut stems = BTreeMap::new();
         for id in self.versions.keys() {
             if let Some(other) = stems.insert(stem(id), id) {
-                anyhow::bail!("{other} and {id} have one file name; fetch them into two folders");
+                anyhow::bail!(
+                    "{other} and {id} have the same file name; fetch them into separate folders"
+                );
             }
         }
-        fs::create_dir_all(folder).with_context(|| format!("can't make {}", folder.display()))?;
+        fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))?;
         let download = |(stem, id): (String, &VersionId)| {
-            let (registry, found) = &self.versions[id];
-            let (digest, sha256) = (found.digest, found.archive.sha256);
+            let (registry, resolution) = &self.versions[id];
+            let (digest, sha256) = (resolution.digest, resolution.archive.sha256);
             let archive = registry.archive(id)?;
-            let mut files = tgz::unpack_verified(&archive, found.kind, sha256, digest)
-                .with_context(|| format!("the archive of {id} is refused"))?;
-            if unpack && found.kind == Kind::Kcl {
-                package::point_at_folders(&mut files, |it| self.folder_of(id, it))
-                    .with_context(|| format!("can't point {id} at its dependencies"))?;
+            let mut files = tgz::unpack_verified(&archive, resolution.kind, sha256, digest)
+                .with_context(|| format!("the archive of {id} failed verification"))?;
+            if unpack && resolution.kind == Kind::Kcl {
+                package::point_at_folders(&mut files, |dependency| self.folder_of(id, dependency))
+                    .with_context(|| {
+                        format!("can't rewrite the dependencies of {id} as local paths")
+                    })?;
             }
             let path = folder.join(if unpack { stem } else { stem + ".tgz" });
             match unpack {
                 true => write_folder(&path, &files)?,
                 false => write_whole(&path, &archive)?,
             }
-            Ok(Fetched {
+            Ok(FetchedVersion {
                 id: id.clone(),
-                state: found.state,
+                state: resolution.state,
                 digest,
                 sha256,
                 path,
@@ -185,44 +208,54 @@ impl<'a> Plan<'a> {
         stems.into_iter().map(download).collect()
     }
 
-    /// The path from the unpacked folder of `user` to that of its `dependency`, if that is fetched.
-    fn folder_of(&self, user: &VersionId, dependency: &Dependency) -> Option<String> {
-        // A server may have indexed the version with another release, which read its range otherwise.
-        let same_source = (self.links.get(user)?.iter()).filter(|(it, _)| {
-            (&it.name, &it.repository) == (&dependency.name, &dependency.repository)
+    /// Returns the relative path from the unpacked folder of `dependent` to that of `dependency`,
+    /// if the dependency is part of the plan.
+    fn folder_of(&self, dependent: &VersionId, dependency: &Dependency) -> Option<String> {
+        // The ranges may differ if the server's release of Charthouse parses them differently.
+        let same_source = (self.links.get(dependent)?.iter()).filter(|(declared, _)| {
+            (&declared.name, &declared.repository) == (&dependency.name, &dependency.repository)
         });
-        let (_, target) = same_source.max_by_key(|(it, _)| it.range == dependency.range)?;
+        let (_, target) =
+            same_source.max_by_key(|(declared, _)| declared.range == dependency.range)?;
         Some(format!("../{}", stem(target)))
     }
 }
 
-/// The name of a version's folder, and of its archive without `.tgz`.
+/// Returns the name of a version's folder, which is also the name of its archive without `.tgz`.
 fn stem(id: &VersionId) -> String {
     format!("{}-{}", id.name, id.version)
 }
 
-/// The version that a lock names, if it is one that `name` and `range` allow and has its digest.
-fn pinned(registry: &dyn Registry, pin: &Pin, name: &str, range: &Range) -> Result<Resolution> {
+/// Resolves a pin from a lock, and checks its name, range and digest.
+fn resolve_pinned(
+    registry: &dyn Registry,
+    pin: &Pin,
+    name: &str,
+    range: &Range,
+) -> Result<Resolution> {
     let id = VersionId::new(&pin.name, &pin.version);
-    let refuse = |reason: String| {
-        let detail = format!("{reason}; restore the lock, or pass --update to trust the registry");
+    let mismatch = |reason: String| {
+        let detail =
+            format!("{reason}; restore the lock file, or pass --update to trust the registry");
         Err(Problem::new(Code::LockMismatch, detail).into())
     };
     if pin.name.as_str() != name || !range.spans(&pin.version) {
-        return refuse(format!("the lock has {id}, which is not {name} {range}"));
-    }
-    let found = registry.resolve_exactly(&id)?;
-    if found.digest != pin.digest {
-        return refuse(format!(
-            "the lock has the digest {} for {id}, and the registry has {}",
-            pin.digest, found.digest
+        return mismatch(format!(
+            "the lock file has {id}, which does not match {name} {range}"
         ));
     }
-    Ok(found)
+    let resolution = registry.resolve_exactly(&id)?;
+    if resolution.digest != pin.digest {
+        return mismatch(format!(
+            "the lock file has the digest {} for {id}, but the registry has {}",
+            pin.digest, resolution.digest
+        ));
+    }
+    Ok(resolution)
 }
 
-/// The version that `dependency` means now.
-fn current(
+/// Returns the version that `dependency` currently resolves to.
+fn resolve_current(
     registry: &dyn Registry,
     dependency: ResolvedDependency,
     path: &[String],
@@ -231,25 +264,26 @@ fn current(
     if let Some(version) = &dependency.version {
         return registry.resolve_exactly(&VersionId::new(&name.parse()?, version));
     }
-    // The problem's own path starts at the version that declares the dependency.
-    let above = &path[..path.len().saturating_sub(1)];
-    let above: String = above.iter().map(|it| it.clone() + " → ").collect();
+    // The problem's message already starts at the version that declares the dependency.
+    let ancestors = &path[..path.len().saturating_sub(1)];
+    let ancestors: String = ancestors.iter().map(|step| step.clone() + " → ").collect();
     let mut problem = dependency
         .problem
-        .with_context(|| format!("the registry gave no version for {name}"))?;
-    problem.detail.insert_str(0, &above);
+        .with_context(|| format!("the registry returned no version for {name}"))?;
+    problem.detail.insert_str(0, &ancestors);
     Err(problem.into())
 }
 
-fn stuck(code: Code, path: &[String], last: &str, reason: &str) -> anyhow::Error {
+fn dependency_error(code: Code, path: &[String], last: &str, reason: &str) -> anyhow::Error {
     Problem::new(code, format!("{} → {last}: {reason}", path.join(" → "))).into()
 }
 
-/// Makes the folder whole. One that is there already may hold edits, so it is never replaced.
+/// Writes the folder atomically. An existing folder may contain the user's edits, so it is never
+/// replaced.
 fn write_folder(path: &Path, files: &Files) -> Result<()> {
-    let written = stage(path, |draft| {
+    let written = stage(path, |temporary| {
         for (name, blob) in files {
-            let file = draft.join(name);
+            let file = temporary.join(name);
             fs::create_dir_all(parent(&file))?;
             fs::write(file, blob.bytes())?;
         }
@@ -268,7 +302,7 @@ fn require_same(folder: &Path, files: &Files) -> Result<()> {
         .all(|(name, blob)| fs::read(folder.join(name)).is_ok_and(|bytes| bytes == *blob.bytes()));
     ensure!(
         has_each && count_files(folder)? == files.len(),
-        "it is there already, with other files; move it away"
+        "the folder already exists with different files; move or delete it"
     );
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! A registry on this machine, indexed as a server would index it, into a cache.
+//! A registry on this machine, which is indexed into the cache in the same way as a server indexes
+//! it.
 
 use std::{
     path::{Path, PathBuf},
@@ -22,26 +23,26 @@ use crate::{
     store::{Release, Store, WhenBusy},
 };
 
-pub(crate) struct Local {
+pub(crate) struct LocalRegistry {
     snapshot: Arc<Snapshot>,
-    /// A bundle has none: its archives are all put anew when it is opened.
+    /// `None` for a bundle, whose archives are all stored again each time it is opened.
     source: Option<Source>,
-    /// Where the store is. It is open only while it is written, so that commands can share it.
+    /// The store's folder. The store is open only while it is written, so commands can share it.
     folder: PathBuf,
-    /// Stands in for a cache folder that can't be used.
-    _scratch: Option<TempDir>,
+    /// Keeps alive the temporary folder that is used when the cache folder is unusable.
+    _temporary: Option<TempDir>,
 }
 
-impl Local {
+impl LocalRegistry {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         if path.is_file() {
             let bundle = Bundle::read(path)?;
-            let (mut store, folder, scratch) = open_store(bundle.sha256)?;
+            let (mut store, folder, temporary) = open_store(bundle.sha256)?;
             return Ok(Self {
                 snapshot: bundle.load(&mut store)?,
                 source: None,
                 folder,
-                _scratch: scratch,
+                _temporary: temporary,
             });
         }
         let source = match Repository::discover(path)? {
@@ -53,7 +54,7 @@ impl Local {
             ),
         };
         let key = Digest::of(format!("{source:?}"));
-        let (store, folder, scratch) = open_store(key)?;
+        let (store, folder, temporary) = open_store(key)?;
         let mut indexer = Indexer::new(source.clone(), store, Memory::Cache);
         indexer.sync(|_| {})?;
         let snapshot = indexer
@@ -66,7 +67,7 @@ impl Local {
         }
         if snapshot.types().next().is_none() {
             tracing::warn!(
-                "{} has no committed version; to ask another registry, pass --registry",
+                "{} has no committed versions; to use another registry, pass --registry",
                 path.display()
             );
         }
@@ -74,30 +75,34 @@ impl Local {
             snapshot,
             source: Some(source),
             folder,
-            _scratch: scratch,
+            _temporary: temporary,
         })
     }
 
-    /// Builds the archive of `entry` again if the cache has lost it, as a server's next sync would.
-    fn mend(&self, entry: Entry<'_>) -> Result<()> {
-        let is_damaged = |it: &&Release| self.snapshot.archives.read(it).is_err();
+    /// Rebuilds the archive of `entry` if it is missing or damaged in the cache, as a server's next
+    /// sync would.
+    fn repair_archive(&self, entry: Entry<'_>) -> Result<()> {
+        let is_damaged = |release: &&Release| self.snapshot.archives.read(release).is_err();
         let (Some(release), Some(source)) =
             (entry.record.release().filter(is_damaged), &self.source)
         else {
             return Ok(());
         };
         let store = Store::open(&self.folder, WhenBusy::Wait)?;
-        // Reading it is what marks it for repair, unless another command has mended it by now.
+        // A failed read marks the archive for repair. Another command may have repaired it by now.
         if store.archives().read(release).is_err() {
             Indexer::new(source.clone(), store, Memory::Cache).sync(|_| {})?;
         }
         Ok(())
     }
 
-    /// The snapshot, with every archive in place.
-    pub(crate) fn whole(&self) -> Result<&Snapshot> {
-        let mut entries = self.snapshot.types().flat_map(|it| it.versions());
-        entries.try_for_each(|entry| self.mend(entry))?;
+    /// Returns the snapshot after repairing every missing or damaged archive.
+    pub(crate) fn repaired_snapshot(&self) -> Result<&Snapshot> {
+        let mut entries = self
+            .snapshot
+            .types()
+            .flat_map(|type_entry| type_entry.versions());
+        entries.try_for_each(|entry| self.repair_archive(entry))?;
         Ok(&self.snapshot)
     }
 
@@ -109,7 +114,7 @@ impl Local {
     }
 }
 
-/// The cache's store for `key` and its folder, or a temporary one.
+/// Opens the cached store for `key`, or else a temporary store. Also returns the store's folder.
 fn open_store(key: Digest) -> Result<(Store, PathBuf, Option<TempDir>)> {
     let cached = super::cache::folder().map(|cache| {
         let folder = cache.join(format!("indexes/{key:.32}"));
@@ -119,25 +124,25 @@ fn open_store(key: Digest) -> Result<(Store, PathBuf, Option<TempDir>)> {
         Some(Ok((store, folder))) => (store, folder, None),
         unusable => {
             if let Some(Err(error)) = unusable {
-                tracing::warn!("nothing is cached: {error:#}");
+                tracing::warn!("the cache can't be used: {error:#}");
             }
-            let scratch = TempDir::new()?;
+            let temporary = TempDir::new()?;
             (
-                Store::open(scratch.path(), WhenBusy::Refuse)?,
-                scratch.path().to_owned(),
-                Some(scratch),
+                Store::open(temporary.path(), WhenBusy::Refuse)?,
+                temporary.path().to_owned(),
+                Some(temporary),
             )
         }
     })
 }
 
-impl Registry for Local {
-    fn is_called(&self, prefix: &str) -> bool {
+impl Registry for LocalRegistry {
+    fn matches_prefix(&self, prefix: &str) -> bool {
         self.snapshot.head.identity.covers(prefix)
     }
 
-    fn resolve_quietly(&self, reference: &Reference) -> Result<Resolution> {
-        self.mend(self.api().find(reference)?)?;
+    fn resolve_without_warning(&self, reference: &Reference) -> Result<Resolution> {
+        self.repair_archive(self.api().find(reference)?)?;
         Ok(self.api().resolve(reference)?)
     }
 
@@ -151,15 +156,15 @@ impl Registry for Local {
 
     fn archive(&self, id: &VersionId) -> Result<bytes::Bytes> {
         let entry = self.api().entry(&id.name, &id.version)?;
-        self.mend(entry)?;
+        self.repair_archive(entry)?;
         Ok(self.snapshot.archives.read(self.api().release(entry)?)?)
     }
 
     fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>> {
-        // Which archives it takes is known only once it is made, so mend after a failure.
+        // The archives in a bundle are not known in advance, so they are repaired after a failure.
         match self.api().bundle(references) {
             Err(problem) if problem.status == 503 => {
-                self.whole()?;
+                self.repaired_snapshot()?;
                 Ok(self.api().bundle(references)?)
             }
             other => Ok(other?),
@@ -172,13 +177,13 @@ impl Registry for Local {
 
     fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList> {
         let entry = self.api().entry(&id.name, &id.version)?;
-        self.mend(entry)?;
+        self.repair_archive(entry)?;
         Ok(self.api().models(entry, filter)?)
     }
 
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {
         let entry = self.api().entry(&id.name, &id.version)?;
-        self.mend(entry)?;
+        self.repair_archive(entry)?;
         Ok(self.api().version_detail(entry)?)
     }
 }

@@ -1,4 +1,4 @@
-//! The ways to say where a registry is.
+//! Parses the location of a registry: a server's URL, a git URL or a path.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Location<'a> {
     Server(&'a str),
-    /// A repository, and the registry's folder in it.
+    /// A git repository, and the registry's folder inside it.
     Git {
         url: String,
         folder: &'a str,
@@ -30,7 +30,7 @@ impl<'a> Location<'a> {
             let mut steps = path.trim_end_matches('/').splitn(3, '/');
             let [owner, name, folder] = [(); 3].map(|()| steps.next().unwrap_or_default());
             ensure!(
-                !owner.is_empty() && !name.is_empty() && path.split('/').all(|it| it != ".."),
+                !owner.is_empty() && !name.is_empty() && path.split('/').all(|step| step != ".."),
                 "write a registry on GitHub as github.com/OWNER/REPOSITORY[/FOLDER]"
             );
             let name = name.strip_suffix(".git").unwrap_or(name);
@@ -39,9 +39,11 @@ impl<'a> Location<'a> {
         }
         if let Some((scheme, rest)) = text.split_once("://") {
             let host = rest.split('/').next().unwrap_or_default();
-            let ends_in_git = |it: &str| it.trim_end_matches('/').ends_with(".git");
+            let ends_in_git = |url: &str| url.trim_end_matches('/').ends_with(".git");
             let is_git = ends_in_git(text)
-                || text.split_once('?').is_some_and(|it| ends_in_git(it.0))
+                || text
+                    .split_once('?')
+                    .is_some_and(|(url, _)| ends_in_git(url))
                 || host.ends_with("@github.com");
             if matches!(scheme, "http" | "https") && !is_git {
                 return Ok(Self::Server(text));
@@ -53,16 +55,21 @@ impl<'a> Location<'a> {
             );
             return Ok(git(&format!("{scheme}://{rest}")));
         }
-        // As for git, a colon before the first slash ends a host.
+        // As in git, a colon before the first slash marks an scp-style `host:path`.
         let is_scp = text
             .split_once(':')
             .is_some_and(|(host, _)| host.len() > 1 && !host.contains('/'));
         let path = Path::new(text);
-        // What is taken for a path is quoted in errors.
-        let has_login = (text.split_once('/')).is_some_and(|it| it.0.contains('@'));
+        // Errors quote paths, so text that may be a URL with credentials must not become a path.
+        let has_login = (text.split_once('/')).is_some_and(|(host, _)| host.contains('@'));
         ensure!(
-            is_scp || !has_login || path.iter().next().is_some_and(|it| Path::new(it).exists()),
-            "there is no such folder; if this is a URL with a user, start it with https:// or ssh://"
+            is_scp
+                || !has_login
+                || path
+                    .iter()
+                    .next()
+                    .is_some_and(|first| Path::new(first).exists()),
+            "there is no such folder; if this is a URL with a user name, start it with https:// or ssh://"
         );
         Ok(if is_scp && !path.exists() {
             git(text)
@@ -77,7 +84,7 @@ mod tests {
     use super::Location;
 
     #[test]
-    fn each_spelling_has_its_kind() {
+    fn each_form_of_location_is_recognized() {
         for (text, url, folder) in [
             ("github.com/a/b", "https://github.com/a/b.git", ""),
             ("github.com/a/b/c/d/", "https://github.com/a/b.git", "c/d"),

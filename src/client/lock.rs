@@ -1,4 +1,5 @@
-//! The lock of `fetch`. Its JSON is a format, and names no registry and no time.
+//! The lock file of `fetch`. Its JSON format is stable, and contains no registry location and no
+//! timestamp.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
@@ -12,7 +13,7 @@ use crate::{
 
 const FORMAT: u64 = 1;
 
-/// Pins, by the reference that asks for each.
+/// Pins, keyed by the reference that resolved to each.
 pub(super) type Pins = BTreeMap<String, Pin>;
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -20,17 +21,18 @@ pub(super) type Pins = BTreeMap<String, Pin>;
 pub(crate) struct Lock {
     format: u64,
     pub(super) references: Pins,
-    /// By the `name:version` that declares them.
+    /// The pins of dependencies, keyed by the `name:version` that declares them.
     pub(super) dependencies: BTreeMap<String, Pins>,
 }
 
-/// One version, for good.
+/// An exact version and its content digest.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Pin {
     pub(super) name: Name,
     pub(super) version: Version,
-    /// Of the files, so it holds for a mirror that compresses them otherwise.
+    /// The digest of the files, not of the archive, so it also matches a mirror that compresses
+    /// them differently.
     pub(super) digest: Digest,
 }
 
@@ -45,7 +47,7 @@ impl Default for Lock {
 }
 
 impl Lock {
-    /// `None` if there is no such file.
+    /// Reads a lock file, or returns `None` if it does not exist.
     pub(crate) fn read(path: &Path) -> Result<Option<Self>> {
         let read = || {
             let Some(bytes) = unless_absent(fs::read(path))? else {
@@ -55,18 +57,20 @@ impl Lock {
             let format = json["format"].as_u64().context("it has no `format`")?;
             ensure!(
                 format == FORMAT,
-                "its format is {format} and this release reads {FORMAT}; upgrade Charthouse"
+                "its format is {format}, but this release reads {FORMAT}; upgrade Charthouse"
             );
             Ok(Some(serde_json::from_slice(&bytes)?))
         };
-        read().with_context(|| format!("can't use {} as a lock", path.display()))
+        read().with_context(|| format!("can't use {} as a lock file", path.display()))
     }
 
-    /// Writes this in place of `found`. False if another process has changed the file since.
-    pub(crate) fn replace(&self, found: Option<&Self>, path: &Path) -> Result<bool> {
-        // The file is replaced, so its folder is what lasts. Some file systems can't lock one.
-        let _turn = lock_folder(parent(path));
-        if Self::read(path)?.as_ref() != found {
+    /// Writes this lock to `path`, provided that the file still holds `expected`. Returns false if
+    /// another process has changed it.
+    pub(crate) fn replace(&self, expected: Option<&Self>, path: &Path) -> Result<bool> {
+        // The file is about to be replaced, so its folder is locked instead. A failure is ignored,
+        // because some file systems can't lock a folder.
+        let _guard = lock_folder(parent(path));
+        if Self::read(path)?.as_ref() != expected {
             return Ok(false);
         }
         write_whole(
@@ -80,36 +84,36 @@ impl Lock {
         self.references.keys()
     }
 
-    /// Takes over the references of `older` that this lock lacks, with all that they depend on.
-    /// Where both have pins for one version's dependencies, this lock's stay.
-    pub(crate) fn keep_rest_of(&mut self, older: &Self) {
+    /// Copies the references that only `older` has into this lock, with their transitive
+    /// dependencies. If both locks pin the dependencies of a version, this lock's pins are kept.
+    pub(crate) fn retain_others_from(&mut self, older: &Self) {
         for (key, pin) in &older.references {
             (self.references.entry(key.clone())).or_insert_with(|| pin.clone());
         }
         let mut pending: Vec<Pin> = self.references.values().cloned().collect();
         while let Some(pin) = pending.pop() {
-            let user = VersionId::new(&pin.name, &pin.version).to_string();
-            if !self.dependencies.contains_key(&user)
-                && let Some(pins) = older.dependencies.get(&user)
+            let dependent = VersionId::new(&pin.name, &pin.version).to_string();
+            if !self.dependencies.contains_key(&dependent)
+                && let Some(pins) = older.dependencies.get(&dependent)
             {
                 pending.extend(pins.values().cloned());
-                self.dependencies.insert(user, pins.clone());
+                self.dependencies.insert(dependent, pins.clone());
             }
         }
     }
 
-    /// What `newer` adds, drops and moves, in words.
+    /// Describes each pin that `newer` adds, changes or drops.
     pub(crate) fn changes(&self, newer: &Self) -> Vec<String> {
         let (old, new) = (self.edges(), newer.edges());
         let changed = new.iter().filter_map(|(edge, &pin)| match old.get(edge) {
             None => Some(format!("adds {edge} at {}", pin.version)),
-            Some(&was) if was == pin => None,
-            Some(was) if was.version == pin.version => {
+            Some(&old_pin) if old_pin == pin => None,
+            Some(old_pin) if old_pin.version == pin.version => {
                 Some(format!("changes the digest of {edge}"))
             }
-            Some(was) => Some(format!(
+            Some(old_pin) => Some(format!(
                 "moves {edge} from {} to {}",
-                was.version, pin.version
+                old_pin.version, pin.version
             )),
         });
         let dropped = old.keys().filter(|edge| !new.contains_key(*edge));
@@ -120,10 +124,10 @@ impl Lock {
 
     fn edges(&self) -> BTreeMap<String, &Pin> {
         let top = self.references.iter().map(|(key, pin)| (key.clone(), pin));
-        let below = self.dependencies.iter().flat_map(|(user, pins)| {
+        let dependencies = self.dependencies.iter().flat_map(|(dependent, pins)| {
             pins.iter()
-                .map(move |(key, pin)| (format!("{user} → {key}"), pin))
+                .map(move |(key, pin)| (format!("{dependent} → {key}"), pin))
         });
-        top.chain(below).collect()
+        top.chain(dependencies).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! A version to compare, validate or render: from a registry, a folder or an archive.
+//! Loads a version to compare, validate or render from a registry, a folder or an archive.
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -18,28 +18,29 @@ use crate::{
     syntax::{read_yaml, tgz, yaml::Dialect},
 };
 
-/// A version in memory.
+/// A version whose files are loaded in memory.
 pub(crate) struct Operand {
-    /// What to call it.
+    /// How messages refer to the version.
     pub(crate) label: String,
     id: VersionId,
     kind: Kind,
     metadata: Metadata,
     files: Files,
     dependencies: Vec<Dependency>,
-    /// The dependencies that its archive would embed, and that it lacks.
-    pub(crate) lacks: Vec<Lack>,
+    /// The dependencies that its published archive would embed, but that its files don't include.
+    pub(crate) missing: Vec<MissingDependency>,
 }
 
-/// A dependency of which a version has no copy.
-pub(crate) struct Lack {
-    pub(crate) wanted: Requirement,
-    /// The reason, and the fix.
-    pub(crate) why: String,
+/// A dependency that a version should embed but has no copy of.
+pub(crate) struct MissingDependency {
+    pub(crate) requirement: Requirement,
+    /// Why the dependency is missing, and how to supply it.
+    pub(crate) reason: String,
 }
 
 impl Operand {
-    /// A bare version means exactly that version, if there is one.
+    /// Loads a version from a registry. A plain version number means exactly that version if it
+    /// exists, and is otherwise treated as a range.
     pub(crate) fn fetch(registry: &dyn Registry, reference: &Reference) -> Result<Self> {
         let found = match reference.as_exact().map(|exact| registry.resolve(&exact)) {
             Some(Err(error)) if error.downcast_ref().is_some_and(Problem::is_no_match) => {
@@ -49,161 +50,188 @@ impl Operand {
             None => registry.resolve(reference),
         }?;
         let id = VersionId::new(&found.name, &found.version);
-        let own = found
+        let direct = found
             .dependencies
             .into_iter()
-            .filter(|it| it.path.len() == 1);
+            .filter(|dependency| dependency.path.len() == 1);
         Ok(Self {
             label: id.to_string(),
             kind: found.kind,
             metadata: registry.version_detail(&id)?.metadata,
             files: tgz::unpack(&registry.archive(&id)?, found.kind.into())?,
-            dependencies: own
-                .map(|it| Dependency {
-                    pinned: it.version.filter(|_| it.embedded),
-                    ..Dependency::new(it.name, it.range, it.repository)
+            dependencies: direct
+                .map(|dependency| Dependency {
+                    pinned: dependency.version.filter(|_| dependency.embedded),
+                    ..Dependency::new(dependency.name, dependency.range, dependency.repository)
                 })
                 .collect(),
-            lacks: Vec::new(),
+            missing: Vec::new(),
             id,
         })
     }
 
-    /// Reads a folder or a `.tgz`, whatever name and version it claims.
+    /// Reads a folder or a `.tgz`, and accepts whatever name and version its manifest declares.
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let folder = folder(path)?;
+        let folder = read_folder(path)?;
         let absolute = path.canonicalize()?;
-        // Only a DM template is found by its name, which its folder or the one above may have.
-        let above = absolute
+        // Only a DM template needs its name in order to be read. The name may be that of its folder
+        // or of the parent folder.
+        let parents = absolute
             .iter()
             .rev()
             .take(2)
-            .filter_map(|it| it.to_str()?.parse().ok());
-        let is_marked = |name: &Name| {
+            .filter_map(|component| component.to_str()?.parse().ok());
+        let has_template_named = |name: &Name| {
             package::format(Kind::Dm)
                 .markers(name)
                 .iter()
-                .any(|it| folder.files.contains_key(it))
+                .any(|marker| folder.files.contains_key(marker))
         };
-        let name = above
+        let name = parents
             .into_iter()
-            .find(is_marked)
+            .find(has_template_named)
             .or_else(|| author::template_name(folder.files.keys()));
         let name = name.map_or_else(|| "name".parse(), Ok)?;
         let assumed = VersionId::new(&name, &Version::new(0, 0, 0));
         let package = package::read(&assumed, folder, &Memo::default());
-        let fault = package
+        let error = package
             .findings
             .into_iter()
-            .find(|it| it.withholds() && it.rule != Rule::ManifestMismatch);
-        if let Some(fault) = fault {
-            bail!("{}", fault.within(&path.display().to_string()));
+            .find(|finding| finding.withholds() && finding.rule != Rule::ManifestMismatch);
+        if let Some(error) = error {
+            bail!("{}", error.within(&path.display().to_string()));
         }
         Ok(Self {
             label: path.display().to_string(),
             id: package::chart_id(&package.files).unwrap_or(assumed),
-            kind: package.kind.context("it is of no known kind")?,
+            kind: package
+                .kind
+                .context("this is not a Helm chart, a DM template or a KCL module")?,
             metadata: package.metadata,
             files: package.files,
             dependencies: package
                 .requirements
                 .iter()
-                .map(|it| it.dependency.clone())
+                .map(|requirement| requirement.dependency.clone())
                 .collect(),
-            lacks: package
+            missing: package
                 .requirements
                 .into_iter()
-                .filter(|it| it.embed_in.is_some())
-                .map(|wanted| Lack {
-                    wanted,
-                    why: "put it in charts/, or pass a --registry that has it".to_owned(),
+                .filter(|requirement| requirement.embed_in.is_some())
+                .map(|requirement| MissingDependency {
+                    requirement,
+                    reason: "put it in charts/, or pass a --registry that has it".to_owned(),
                 })
                 .collect(),
         })
     }
 
-    /// Embeds what it lacks as the registry of `judge` would, from its versions and its `vendor/`.
-    pub(crate) fn complete_from_files(&mut self, judge: &Judge<'_>) {
-        for Lack { wanted, .. } in std::mem::take(&mut self.lacks) {
-            let mut met = wanted.clone();
-            match judge.embed_outside(&self.id, &mut met, &mut self.files) {
-                Ok(()) => self.pin(&wanted, met.dependency.pinned),
-                Err(why) => self.lacks.push(Lack { wanted, why }),
+    /// Embeds the missing dependencies as admission would, from the versions and the `vendor/`
+    /// folder of the registry that `validator` reads.
+    pub(crate) fn embed_from_workspace(&mut self, validator: &Judge<'_>) {
+        for MissingDependency { requirement, .. } in std::mem::take(&mut self.missing) {
+            let mut satisfied = requirement.clone();
+            match validator.embed_outside(&self.id, &mut satisfied, &mut self.files) {
+                Ok(()) => self.pin(&requirement, satisfied.dependency.pinned),
+                Err(reason) => self.missing.push(MissingDependency {
+                    requirement,
+                    reason,
+                }),
             }
         }
     }
 
-    /// Embeds what it lacks, as far as the published versions of `registry` have it.
+    /// Embeds the missing dependencies that can be found in the published versions of `registry`.
     ///
-    /// The copy in its own published version comes first, so that both give the same answers.
-    /// What the registry has only in `vendor/` can be had from the latest version of the chart.
-    pub(crate) fn complete(&mut self, registry: &dyn Registry) -> Result<()> {
+    /// The copy embedded in this version's own published archive is preferred, so that both give
+    /// the same results. A dependency that the registry has only in `vendor/` is taken from the
+    /// latest published version of the chart.
+    pub(crate) fn embed_from_registry(&mut self, registry: &dyn Registry) -> Result<()> {
         let VersionId { name, version } = &self.id;
         let fetch = |reference: Option<Reference>| match reference {
-            Some(reference) => unless_absent(Self::fetch(registry, &reference)),
+            Some(reference) => none_if_not_found(Self::fetch(registry, &reference)),
             None => Ok(None),
         };
-        let same = fetch(Some(format!("{name}:={version}").parse()?))?;
+        let published = fetch(Some(format!("{name}:={version}").parse()?))?;
         let latest: Reference = name.as_str().parse()?;
-        for Lack { wanted, why } in std::mem::take(&mut self.lacks) {
-            let mut copy = same.as_ref().and_then(|it| it.copy_for(&wanted));
+        for MissingDependency {
+            requirement,
+            reason,
+        } in std::mem::take(&mut self.missing)
+        {
+            let mut copy = published
+                .as_ref()
+                .and_then(|operand| operand.embedded_copy(&requirement));
             if copy.is_none() {
-                let found = fetch(reference(&wanted))?.filter(|it| it.kind == self.kind);
-                copy = found.map(|it| (it.id.version, it.files));
+                let found =
+                    fetch(reference_for(&requirement))?.filter(|operand| operand.kind == self.kind);
+                copy = found.map(|operand| (operand.id.version, operand.files));
             }
             if copy.is_none() {
-                copy = fetch(Some(latest.clone()))?.and_then(|it| it.copy_for(&wanted));
+                copy = fetch(Some(latest.clone()))?
+                    .and_then(|operand| operand.embedded_copy(&requirement));
             }
             let Some((version, files)) = copy else {
-                self.lacks.push(Lack { wanted, why });
+                self.missing.push(MissingDependency {
+                    requirement,
+                    reason,
+                });
                 continue;
             };
-            let folder = folder_for(&wanted, &version);
-            let placed = files
+            let folder = embedded_folder(&requirement, &version);
+            let prefixed = files
                 .into_iter()
                 .map(|(path, blob)| (format!("{folder}{path}"), blob));
-            self.files.extend(placed);
-            self.pin(&wanted, Some(version));
+            self.files.extend(prefixed);
+            self.pin(&requirement, Some(version));
         }
         Ok(())
     }
 
-    /// The copy that it embeds for a dependency that is declared as `wanted` is.
-    fn copy_for(&self, wanted: &Requirement) -> Option<(Version, Files)> {
-        self.dependencies.iter().find_map(|own| {
-            let version = own.pinned.as_ref()?;
-            let is_same = Dependency::new(&own.name, own.range.clone(), &own.repository)
-                == wanted.dependency
-                && wanted.locked.as_ref().is_none_or(|it| it == version);
-            let copy = files::subfolder(&self.files, &folder_for(wanted, version));
+    /// Returns the copy that this version embeds for a dependency declared exactly like
+    /// `requirement`.
+    fn embedded_copy(&self, requirement: &Requirement) -> Option<(Version, Files)> {
+        self.dependencies.iter().find_map(|declared| {
+            let version = declared.pinned.as_ref()?;
+            let is_same =
+                Dependency::new(&declared.name, declared.range.clone(), &declared.repository)
+                    == requirement.dependency
+                    && requirement
+                        .locked
+                        .as_ref()
+                        .is_none_or(|locked| locked == version);
+            let copy = files::subfolder(&self.files, &embedded_folder(requirement, version));
             (is_same && !copy.is_empty()).then(|| (version.clone(), copy))
         })
     }
 
-    fn pin(&mut self, wanted: &Requirement, version: Option<Version>) {
+    fn pin(&mut self, requirement: &Requirement, version: Option<Version>) {
         let declared = self.dependencies.iter_mut();
-        for declared in declared.filter(|it| **it == wanted.dependency) {
+        for declared in declared.filter(|declared| **declared == requirement.dependency) {
             declared.pinned.clone_from(&version);
         }
     }
 
-    /// Fails if it lacks a dependency, without which values can be neither checked nor expanded.
+    /// Fails if a dependency is missing, since values can't be validated or rendered without it.
     pub(crate) fn require_complete(&self) -> Result<()> {
-        match self.lacks.first() {
-            Some(Lack { wanted, why }) => bail!(
-                "the dependency {} is not at hand; {why}",
-                wanted.dependency.name
+        match self.missing.first() {
+            Some(MissingDependency {
+                requirement,
+                reason,
+            }) => bail!(
+                "the dependency {} is not available; {reason}",
+                requirement.dependency.name
             ),
             None => Ok(()),
         }
     }
 
-    /// Takes out the embedded copies of the dependencies called `names`.
-    pub(crate) fn leave_out(&mut self, names: &BTreeSet<String>) {
+    /// Removes the embedded copies of the dependencies in `names`.
+    pub(crate) fn remove_dependencies(&mut self, names: &BTreeSet<String>) {
         let copies = self.files.iter().filter_map(|(path, blob)| {
             let folder = path
                 .strip_suffix("Chart.yaml")
-                .filter(|it| it.starts_with("charts/") && it.ends_with('/'))?;
+                .filter(|folder| folder.starts_with("charts/") && folder.ends_with('/'))?;
             let manifest = read_yaml(blob.bytes(), Dialect::Helm).ok()?;
             names
                 .contains(manifest.value["name"].as_str()?)
@@ -225,12 +253,12 @@ impl Operand {
     }
 }
 
-/// `None` if the registry answers that it has no such version.
-fn unless_absent(fetched: Result<Operand>) -> Result<Option<Operand>> {
+/// Converts an error that says that the registry has no such version into `None`.
+fn none_if_not_found(fetched: Result<Operand>) -> Result<Option<Operand>> {
     match fetched {
         Err(error)
             if (error.downcast_ref::<Problem>())
-                .is_some_and(|it| matches!(it.status, 400 | 404 | 410 | 422)) =>
+                .is_some_and(|problem| matches!(problem.status, 400 | 404 | 410 | 422)) =>
         {
             Ok(None)
         }
@@ -238,13 +266,13 @@ fn unless_absent(fetched: Result<Operand>) -> Result<Option<Operand>> {
     }
 }
 
-/// Where an archive has the copy of `version` that meets `wanted`.
-fn folder_for(wanted: &Requirement, version: &Version) -> String {
-    let above = wanted.embed_in.as_deref().unwrap_or_default();
-    format!("{above}{}-{version}/", wanted.dependency.name)
+/// Returns the folder in which an archive embeds `version` to satisfy `requirement`.
+fn embedded_folder(requirement: &Requirement, version: &Version) -> String {
+    let parent = requirement.embed_in.as_deref().unwrap_or_default();
+    format!("{parent}{}-{version}/", requirement.dependency.name)
 }
 
-fn folder(path: &Path) -> Result<Folder> {
+fn read_folder(path: &Path) -> Result<Folder> {
     if path.is_dir() {
         return Folder::from_disk(path);
     }
@@ -256,20 +284,21 @@ fn folder(path: &Path) -> Result<Folder> {
     })
 }
 
-/// The reference that means what a manifest means. A registry refuses one that names another.
-fn reference(wanted: &Requirement) -> Option<Reference> {
+/// Converts a manifest's dependency into the equivalent reference. A registry rejects the reference
+/// if its prefix names a different registry.
+fn reference_for(requirement: &Requirement) -> Option<Reference> {
     let Dependency {
         name,
         range,
         repository,
         ..
-    } = &wanted.dependency;
-    let range = wanted
+    } = &requirement.dependency;
+    let range = requirement
         .locked
         .as_ref()
         .map_or_else(|| range.clone(), Range::exactly);
     let reference = Reference {
-        registry: Some(repository.clone()).filter(|it| !it.is_empty()),
+        registry: Some(repository.clone()).filter(|repository| !repository.is_empty()),
         name: name.parse().ok()?,
         spec: match Version::parse_loosely(&range.to_string()) {
             Ok(_) => format!("={range}").parse().ok()?,

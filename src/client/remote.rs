@@ -1,4 +1,4 @@
-//! A registry behind a server.
+//! A registry that is reached over HTTP, with its responses cached for offline use.
 
 use std::{cell::RefCell, collections::BTreeSet, time::Duration};
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 use ureq::{Agent, http::StatusCode};
 use url::Url;
 
-use super::{Access, Registry, cache};
+use super::{Registry, cache, registry::AccessOptions};
 use crate::{
     api::{
         Archive, Code, Filter, ModelFilter, ModelList, Problem, Resolution, SearchResults,
@@ -19,20 +19,20 @@ use crate::{
     snapshot::plain_archive_path,
 };
 
-const LARGEST_ANSWER: u64 = 256 << 20;
+const MAX_RESPONSE_BYTES: u64 = 256 << 20;
 
-pub(crate) struct Remote {
+pub(crate) struct RemoteRegistry {
     agent: Agent,
-    /// Ends in a slash.
+    /// The server's URL, which ends with a slash.
     base: Url,
     token: Option<String>,
     is_offline: bool,
-    /// The types whose versions this command has cached.
-    listed: RefCell<BTreeSet<Name>>,
+    /// The types whose version lists this command has already cached.
+    cached_types: RefCell<BTreeSet<Name>>,
 }
 
-impl Remote {
-    pub(super) fn new(location: &str, access: &Access) -> Result<Self> {
+impl RemoteRegistry {
+    pub(super) fn new(location: &str, access: &AccessOptions) -> Result<Self> {
         let base = Url::parse(&format!("{}/", location.trim_end_matches('/')))
             .context("the registry's URL is malformed")?;
         ensure!(
@@ -45,15 +45,15 @@ impl Remote {
             base,
             token: access.token.clone(),
             is_offline: access.is_offline,
-            listed: RefCell::default(),
+            cached_types: RefCell::default(),
         })
     }
 
-    /// What the server has at `path` now. The cache has no part in it.
-    pub(crate) fn fresh(&self, path: &str) -> Result<Vec<u8>> {
+    /// Downloads `path` from the server without reading or writing the cache.
+    pub(crate) fn get_uncached(&self, path: &str) -> Result<Vec<u8>> {
         ensure!(
             !self.is_offline,
-            "this asks the server; run it without --offline"
+            "this command needs the server; run it without --offline"
         );
         self.download(&self.base.join(path)?)
     }
@@ -64,90 +64,97 @@ impl Remote {
             let pairs = form_urlencoded::Serializer::new(String::new())
                 .extend_pairs(query)
                 .finish();
-            // The server would have to guess whether a `+` is a space.
+            // Spaces are sent as `%20`, because the server can't tell whether a `+` means a space.
             url.set_query(Some(&pairs.replace('+', "%20")));
         }
         Ok(url)
     }
 
     fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, String)]) -> Result<T> {
-        let body = self.answer(&self.url(path, query)?)?;
-        serde_json::from_slice(&body).with_context(|| self.strange(StatusCode::OK))
+        let body = self.get_cached(&self.url(path, query)?)?;
+        serde_json::from_slice(&body).with_context(|| self.unexpected_response(StatusCode::OK))
     }
 
-    /// Makes the links of the answer from `path` absolute.
-    fn link<'a>(
+    /// Makes absolute the archive URLs in the response from `path`.
+    fn make_urls_absolute<'a>(
         &self,
         path: &str,
         archives: impl IntoIterator<Item = &'a mut Archive>,
     ) -> Result<()> {
-        let asked = without_credentials(&self.url(path, &[])?);
+        let request_url = without_credentials(&self.url(path, &[])?);
         for archive in archives {
-            archive.url = (asked.join(&archive.url).map(String::from))
-                .with_context(|| self.strange(StatusCode::OK))?;
+            archive.url = (request_url.join(&archive.url).map(String::from))
+                .with_context(|| self.unexpected_response(StatusCode::OK))?;
         }
         Ok(())
     }
 
-    /// A type with all its versions, from as many pages as that takes.
-    pub(crate) fn all_pages(
+    /// Returns a type with all its versions, calling `page` with the query for each page.
+    pub(crate) fn collect_pages(
         mut page: impl FnMut(&[(&str, String)]) -> Result<TypeDetail>,
     ) -> Result<TypeDetail> {
-        let mut whole = page(&[])?;
-        while whole.next_offset == Some(whole.versions.len()) {
-            let next = page(&[("offset", whole.versions.len().to_string())])?;
-            whole.next_offset = next.next_offset.filter(|_| !next.versions.is_empty());
-            whole.versions.extend(next.versions);
+        let mut detail = page(&[])?;
+        while detail.next_offset == Some(detail.versions.len()) {
+            let next = page(&[("offset", detail.versions.len().to_string())])?;
+            detail.next_offset = next.next_offset.filter(|_| !next.versions.is_empty());
+            detail.versions.extend(next.versions);
         }
-        Ok(whole)
+        Ok(detail)
     }
 
-    /// Asks the server and keeps what it says, a no included, or else recalls what it said.
-    fn answer(&self, url: &Url) -> Result<Vec<u8>> {
+    /// Requests `url` and caches the response, including a problem with a status below 500. When
+    /// offline, returns the cached response instead.
+    fn get_cached(&self, url: &Url) -> Result<Vec<u8>> {
         if self.is_offline {
-            let kept = cache::read(&answer_key(url))
-                .filter(|it| serde_json::from_slice::<Value>(it).is_ok());
-            let body = kept.with_context(|| not_cached(without_credentials(url)))?;
-            return serde_json::from_slice::<Problem>(&body).map_or(Ok(body), |no| Err(no.into()));
+            let cached = cache::read(&response_key(url))
+                .filter(|body| serde_json::from_slice::<Value>(body).is_ok());
+            let body = cached.with_context(|| not_cached(without_credentials(url)))?;
+            return serde_json::from_slice::<Problem>(&body)
+                .map_or(Ok(body), |problem| Err(problem.into()));
         }
-        let answer = self.download(url);
-        match answer
+        let response = self.download(url);
+        match response
             .as_ref()
             .map_err(anyhow::Error::downcast_ref::<Problem>)
         {
-            Ok(body) => cache::keep(&answer_key(url), body),
-            Err(Some(no)) if no.status < 500 => {
-                cache::keep(&answer_key(url), &serde_json::to_vec(no)?)
+            Ok(body) => cache::store_or_warn(&response_key(url), body),
+            Err(Some(problem)) if problem.status < 500 => {
+                cache::store_or_warn(&response_key(url), &serde_json::to_vec(problem)?)
             }
             Err(_) => {}
         }
-        answer
+        response
     }
 
-    fn ask(&self, reference: impl ToString) -> Result<Resolution> {
+    fn request_resolution(&self, reference: impl ToString) -> Result<Resolution> {
         let mut found: Resolution = self.get("resolve", &[("ref", reference.to_string())])?;
-        let below = found.dependencies.iter_mut().flat_map(|it| &mut it.archive);
-        self.link("resolve", below.chain([&mut found.archive]))?;
+        let dependency_archives = found
+            .dependencies
+            .iter_mut()
+            .flat_map(|dependency| &mut dependency.archive);
+        self.make_urls_absolute("resolve", dependency_archives.chain([&mut found.archive]))?;
         Ok(found)
     }
 
-    /// Chooses among the cached versions, which are at least as fresh as any cached resolution.
+    /// Resolves against the cached version list, which is at least as new as any cached resolution.
     fn resolve_offline(&self, reference: &Reference) -> Result<Resolution> {
         let (name, range) = (&reference.name, reference.spec.range());
         let Ok(known) = self.type_detail(name) else {
-            return self.ask(reference);
+            return self.request_resolution(reference);
         };
         let ascending = known
             .versions
             .iter()
             .rev()
-            .map(|it| (&it.version, it.state, it));
-        let chosen =
-            selection::select(range, ascending).map_err(|miss| match self.ask(reference) {
-                Err(no) if no.is::<Problem>() => no,
+            .map(|summary| (&summary.version, summary.state, summary));
+        let chosen = selection::select(range, ascending).map_err(|miss| {
+            match self.request_resolution(reference) {
+                Err(problem) if problem.is::<Problem>() => problem,
                 _ => Problem::new(Code::NoMatch, miss.explain(name, range)).into(),
-            })?;
-        let descending = (known.versions.iter()).map(|it| (&it.version, it.state, it.waiting));
+            }
+        })?;
+        let descending = (known.versions.iter())
+            .map(|summary| (&summary.version, summary.state, summary.waiting));
         let skipped = selection::skipped(range, Some(&chosen.version), descending);
         if let Some(awaited) = selection::awaited(&chosen.version, &skipped) {
             let detail = selection::explain_wait(name, awaited, &chosen.version);
@@ -157,7 +164,7 @@ impl Remote {
             range: range.clone(),
             state: chosen.state,
             reason: chosen.reason.clone(),
-            ..(self.ask(format!("{name}:={}", chosen.version)))
+            ..(self.request_resolution(format!("{name}:={}", chosen.version)))
                 .map_err(|_| anyhow!(not_cached(VersionId::new(name, &chosen.version))))?
         };
         Ok(found.skipping(skipped))
@@ -177,36 +184,38 @@ impl Remote {
         let body = response
             .body_mut()
             .with_config()
-            .limit(LARGEST_ANSWER)
+            .limit(MAX_RESPONSE_BYTES)
             .read_to_vec();
-        let body = body.with_context(|| format!("{server} broke off its answer"))?;
+        let body = body.with_context(|| format!("can't read the whole response from {server}"))?;
         match response.status() {
             status if status.is_success() => Ok(body),
             StatusCode::UNAUTHORIZED => bail!(
                 "{server} {}; give one with `charthouse registry add NAME URL --token-stdin`, or set CHARTHOUSE_TOKEN and pass the URL to --registry",
                 if self.token.is_some() {
-                    "refuses the token"
+                    "rejected the token"
                 } else {
                     "needs a token"
                 }
             ),
             status => Err(serde_json::from_slice::<Problem>(&body)
-                .map_or_else(|_| self.strange(status), Into::into)),
+                .map_or_else(|_| self.unexpected_response(status), Into::into)),
         }
     }
 
-    fn strange(&self, status: StatusCode) -> anyhow::Error {
+    fn unexpected_response(&self, status: StatusCode) -> anyhow::Error {
         let server = without_credentials(&self.base);
-        anyhow!("{server} answered {status}, and not as Charthouse does; check the URL")
+        anyhow!(
+            "{server} answered {status}, but does not look like a Charthouse server; check the URL"
+        )
     }
 }
 
-fn answer_key(url: &Url) -> String {
+fn response_key(url: &Url) -> String {
     format!("answers/{}", Digest::of(without_credentials(url).as_str()))
 }
 
 fn not_cached(what: impl std::fmt::Display) -> String {
-    format!("{what} is not cached; run this once without --offline")
+    format!("{what} is not cached; run the command once without --offline")
 }
 
 fn filter_query(filter: &Filter) -> Vec<(&'static str, String)> {
@@ -219,31 +228,33 @@ fn filter_query(filter: &Filter) -> Vec<(&'static str, String)> {
     query
 }
 
-impl Registry for Remote {
-    fn is_called(&self, prefix: &str) -> bool {
-        // Another registry's credentials, and this machine's paths, are not for this server.
+impl Registry for RemoteRegistry {
+    fn matches_prefix(&self, prefix: &str) -> bool {
+        // Never send another registry's credentials or this machine's paths to the server.
         if prefix.contains('@') || prefix.starts_with(['/', '.']) {
             return false;
         }
-        // The server looks at the prefix before the name, so any name will do.
-        self.ask(format!("{prefix}/any")).map_or_else(
-            |error| error.downcast_ref().is_some_and(Problem::is_a_no),
-            |_| true,
-        )
+        // The server checks the prefix before the name, so any name works here.
+        self.request_resolution(format!("{prefix}/any"))
+            .map_or_else(
+                |error| error.downcast_ref().is_some_and(Problem::is_a_no),
+                |_| true,
+            )
     }
 
-    fn resolve_quietly(&self, reference: &Reference) -> Result<Resolution> {
+    fn resolve_without_warning(&self, reference: &Reference) -> Result<Resolution> {
         if self.is_offline {
             return self.resolve_offline(reference);
         }
-        let found = self.ask(reference)?;
-        // With these two, other ranges that lead to this version resolve offline.
+        let found = self.request_resolution(reference)?;
+        // Caching the exact resolution and the version list lets other ranges that select this
+        // version resolve offline.
         let exact = self.url(
             "resolve",
             &[("ref", format!("{}:={}", found.name, found.version))],
         )?;
-        cache::keep(&answer_key(&exact), &serde_json::to_vec(&found)?);
-        if self.listed.borrow_mut().insert(found.name.clone())
+        cache::store_or_warn(&response_key(&exact), &serde_json::to_vec(&found)?);
+        if self.cached_types.borrow_mut().insert(found.name.clone())
             && let Err(error) = self.type_detail(&found.name)
         {
             tracing::warn!("the versions of {} are not cached: {error:#}", found.name);
@@ -265,40 +276,44 @@ impl Registry for Remote {
     fn archive(&self, id: &VersionId) -> Result<bytes::Bytes> {
         let expected = self.resolve_exactly(id)?.archive.sha256;
         let key = format!("archives/{expected}.tgz");
-        if let Some(bytes) = cache::read(&key).filter(|it| Digest::of(it) == expected) {
+        if let Some(bytes) = cache::read(&key).filter(|bytes| Digest::of(bytes) == expected) {
             return Ok(bytes.into());
         }
         if self.is_offline {
             bail!(not_cached(format_args!("an intact archive of {id}")));
         }
-        // The answer's own link may lead to another host, which must not get the credentials.
+        // The URL in the response is not used: it may point to another host, which must not receive
+        // the credentials.
         let bytes = self.download(&self.base.join(&plain_archive_path(id))?)?;
         ensure!(
             Digest::of(&bytes) == expected,
-            "the archive of {id} does not have the digest {expected}; try again, and check any proxy on the way"
+            "the archive of {id} does not have the digest {expected}; try again, and check any proxy in between"
         );
-        cache::keep(&key, &bytes);
+        cache::store_or_warn(&key, &bytes);
         Ok(bytes.into())
     }
 
     fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>> {
         ensure!(
             !self.is_offline,
-            "the server makes the bundle; run this without --offline"
+            "bundles are built by the server; run the command without --offline"
         );
         let query: Vec<_> = references
             .iter()
-            .map(|it| ("ref", it.to_string()))
+            .map(|reference| ("ref", reference.to_string()))
             .collect();
         self.download(&self.url("bundle", &query)?)
     }
 
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
         let path = format!("types/{name}");
-        let mut found = Self::all_pages(|query| self.get(&path, query))?;
-        self.link(
+        let mut found = Self::collect_pages(|query| self.get(&path, query))?;
+        self.make_urls_absolute(
             &path,
-            found.versions.iter_mut().flat_map(|it| &mut it.archive),
+            found
+                .versions
+                .iter_mut()
+                .flat_map(|summary| &mut summary.archive),
         )?;
         Ok(found)
     }
@@ -315,8 +330,11 @@ impl Registry for Remote {
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {
         let path = format!("types/{}/{}", id.name, id.version);
         let mut found: VersionDetail = self.get(&path, &[])?;
-        let below = found.dependencies.iter_mut().flat_map(|it| &mut it.archive);
-        self.link(&path, below.chain(&mut found.summary.archive))?;
+        let dependency_archives = found
+            .dependencies
+            .iter_mut()
+            .flat_map(|dependency| &mut dependency.archive);
+        self.make_urls_absolute(&path, dependency_archives.chain(&mut found.summary.archive))?;
         Ok(found)
     }
 }

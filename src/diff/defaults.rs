@@ -1,13 +1,10 @@
-//! Changed defaults, and what they tell about parameters that no schema decides.
+//! Compares default values, and infers changes to parameters that no schema describes.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
-use super::{
-    Change, ChangeRule, Impact,
-    compare::{Reading, is_within},
-};
+use super::{Change, ChangeRule, Impact, is_within, side::AnalyzedVersion};
 use crate::{
     domain::shorten,
     model::{Contract, Model, Parameter, Role, is_blank, path_below},
@@ -15,84 +12,101 @@ use crate::{
     syntax::document,
 };
 
-/// The defaults that differ among the parameters that both models have.
-pub(super) fn of_models(was: &Model, is: &Model) -> Vec<Change> {
-    let key = |it: &'_ Parameter| (it.path.clone(), it.alternative.clone());
-    let before: HashMap<_, _> = was.parameters.iter().map(|it| (key(it), it)).collect();
-    let written = |it: &Parameter| {
-        it.default
+/// Returns the changed defaults of the parameters that both models have.
+pub(super) fn compare_models(old: &Model, new: &Model) -> Vec<Change> {
+    let key = |parameter: &'_ Parameter| (parameter.path.clone(), parameter.alternative.clone());
+    let before: HashMap<_, _> = old
+        .parameters
+        .iter()
+        .map(|parameter| (key(parameter), parameter))
+        .collect();
+    let default_text = |parameter: &Parameter| {
+        parameter
+            .default
             .as_ref()
             .map(Value::to_string)
-            .or_else(|| it.default_expression.clone())
+            .or_else(|| parameter.default_expression.clone())
     };
     let mut changes: Vec<Change> = Vec::new();
-    for now in &is.parameters {
-        let Some(then) = before.get(&key(now)) else {
+    for new_parameter in &new.parameters {
+        let Some(old_parameter) = before.get(&key(new_parameter)) else {
             continue;
         };
-        let is_same = then.default == now.default
-            && (now.default.is_some() || then.default_expression == now.default_expression);
+        let is_same = old_parameter.default == new_parameter.default
+            && (new_parameter.default.is_some()
+                || old_parameter.default_expression == new_parameter.default_expression);
         if !is_same
             && !changes
                 .last()
-                .is_some_and(|last| is_within(&now.path, &last.path))
+                .is_some_and(|last| is_within(&new_parameter.path, &last.path))
         {
-            changes.push(changed(&now.path, written(then), written(now)));
+            changes.push(default_changed(
+                &new_parameter.path,
+                default_text(old_parameter),
+                default_text(new_parameter),
+            ));
         }
     }
     changes
 }
 
-fn changed(path: &str, was: Option<String>, is: Option<String>) -> Change {
-    let message = match [was, is].map(|it| it.map(|text| shorten(&text, 60))) {
-        [Some(was), Some(is)] => format!("now defaults to {is}, and not to {was}"),
-        [Some(was), None] => format!("no longer defaults to {was}"),
-        [None, is] => format!("now defaults to {}", is.unwrap_or_default()),
+fn default_changed(path: &str, old: Option<String>, new: Option<String>) -> Change {
+    let message = match [old, new].map(|default| default.map(|text| shorten(&text, 60))) {
+        [Some(old), Some(new)] => format!("now defaults to {new} instead of {old}"),
+        [Some(old), None] => format!("no longer defaults to {old}"),
+        [None, new] => format!("now defaults to {}", new.unwrap_or_default()),
     };
     Change::new(ChangeRule::DefaultChanged, path, Impact::Fix, message)
 }
 
-/// Adds what the two documents of defaults show to `changes`, which are those of the schemas.
-pub(super) fn of_values(
-    old: &Reading<'_>,
-    new: &Reading<'_>,
+/// Compares the two versions' default values, and merges the result into `changes`, which holds the
+/// changes found in their schemas.
+pub(super) fn compare_values(
+    old: &AnalyzedVersion<'_>,
+    new: &AnalyzedVersion<'_>,
     contract: Option<&dyn Contract>,
     changes: &mut Vec<Change>,
 ) {
-    // A schema that stops naming a key that the templates still read has broken nothing.
-    changes.retain(|it| {
+    // Removing a key from the schema breaks nothing if the templates still read it.
+    changes.retain(|change| {
         let keys = || {
-            it.path
+            change
+                .path
                 .replace("[]", ".*")
                 .split('.')
                 .map(str::to_owned)
                 .collect::<Vec<_>>()
         };
-        it.rule != ChangeRule::ParameterRemoved
-            || it.witness.is_some()
+        change.rule != ChangeRule::ParameterRemoved
+            || change.witness.is_some()
             || !new.surface.is_read(&keys())
     });
-    let own = old.models.iter().filter(|it| it.role == Role::Parameters);
-    let walk = Walk {
+    let own = old
+        .models
+        .iter()
+        .filter(|model| model.role == Role::Parameters);
+    let walk = DefaultsWalker {
         old: &old.surface,
         new: &new.surface,
-        known: own
-            .flat_map(|it| &it.parameters)
-            .map(|it| it.path.as_str())
+        old_parameters: own
+            .flat_map(|model| &model.parameters)
+            .map(|parameter| parameter.path.as_str())
             .collect(),
         contract,
-        decided: changes,
+        schema_changes: changes,
     };
-    let [was, is] = [old, new].map(|it| it.surface.defaults.as_ref().and_then(Value::as_object));
-    let found = walk.keys(&mut Vec::new(), was, is);
-    // A schema that only stops naming a key says less than templates that stop reading it.
+    let [old_value, new_value] =
+        [old, new].map(|version| version.surface.defaults.as_ref().and_then(Value::as_object));
+    let found = walk.compare_maps(&mut Vec::new(), old_value, new_value);
+    // That no template reads a key any more is more informative than its removal from the schema.
     let unread = || {
         found
             .iter()
-            .filter(|it| it.rule == ChangeRule::ParameterUnread)
+            .filter(|change| change.rule == ChangeRule::ParameterUnread)
     };
-    changes.retain(|it| {
-        it.witness.is_some() || !unread().any(|above| is_within(&it.path, &above.path))
+    changes.retain(|change| {
+        change.witness.is_some()
+            || !unread().any(|ancestor| is_within(&change.path, &ancestor.path))
     });
     changes.extend(found);
 }
@@ -123,79 +137,90 @@ impl Shape {
     }
 }
 
-struct Walk<'a> {
+/// Walks the old and the new default values together.
+struct DefaultsWalker<'a> {
     old: &'a Surface,
     new: &'a Surface,
     /// The paths of the old version's parameters, with or without a default.
-    known: HashSet<&'a str>,
-    /// The new version's.
+    old_parameters: HashSet<&'a str>,
+    /// The new version's contract.
     contract: Option<&'a dyn Contract>,
-    /// What the schemas have shown.
-    decided: &'a [Change],
+    /// The changes that the comparison of the schemas has already found.
+    schema_changes: &'a [Change],
 }
 
-type Table<'a> = Option<&'a Map<String, Value>>;
+type OptionalMap<'a> = Option<&'a Map<String, Value>>;
 
 fn pointer(keys: &[String]) -> String {
     keys.iter()
         .fold(String::new(), |pointer, key| document::push(&pointer, key))
 }
 
-impl Walk<'_> {
-    fn keys(&self, keys: &mut Vec<String>, was: Table<'_>, is: Table<'_>) -> Vec<Change> {
-        let added = is
+impl DefaultsWalker<'_> {
+    fn compare_maps(
+        &self,
+        keys: &mut Vec<String>,
+        old_map: OptionalMap<'_>,
+        new_map: OptionalMap<'_>,
+    ) -> Vec<Change> {
+        let added = new_map
             .into_iter()
             .flat_map(Map::keys)
-            .filter(|key| !was.is_some_and(|was| was.contains_key(*key)));
+            .filter(|key| !old_map.is_some_and(|old_map| old_map.contains_key(*key)));
         let mut changes = Vec::new();
-        for key in was.into_iter().flat_map(Map::keys).chain(added) {
+        for key in old_map.into_iter().flat_map(Map::keys).chain(added) {
             keys.push(key.clone());
-            changes.extend(self.value(
+            changes.extend(self.compare_value(
                 keys,
-                was.and_then(|it| it.get(key)),
-                is.and_then(|it| it.get(key)),
+                old_map.and_then(|map| map.get(key)),
+                new_map.and_then(|map| map.get(key)),
             ));
             keys.pop();
         }
         changes
     }
 
-    fn value(
+    fn compare_value(
         &self,
         keys: &mut Vec<String>,
-        was: Option<&Value>,
-        is: Option<&Value>,
+        old_value: Option<&Value>,
+        new_value: Option<&Value>,
     ) -> Vec<Change> {
-        if was == is {
+        if old_value == new_value {
             return Vec::new();
         }
-        let path = (keys.iter()).fold(String::new(), |above, key| path_below(&above, key));
-        let is_decided = |wanted: &dyn Fn(&Change) -> bool| {
-            self.decided.iter().any(|it| it.path == path && wanted(it))
+        let path = (keys.iter()).fold(String::new(), |parent, key| path_below(&parent, key));
+        let has_schema_change = |wanted: &dyn Fn(&Change) -> bool| {
+            self.schema_changes
+                .iter()
+                .any(|change| change.path == path && wanted(change))
         };
-        let is_retyped_or_refused = is_decided(&|it| {
-            it.impact == Impact::Breaking
+        let is_retyped_or_removed = has_schema_change(&|change| {
+            change.impact == Impact::Breaking
                 && matches!(
-                    it.rule,
+                    change.rule,
                     ChangeRule::ParameterRemoved | ChangeRule::TypeChanged
                 )
         });
-        let shapes = was
+        let shapes = old_value
             .and_then(Shape::of)
-            .zip(is.and_then(Shape::of))
-            .filter(|(was, is)| was != is);
-        match (was, is, shapes) {
+            .zip(new_value.and_then(Shape::of))
+            .filter(|(old_value, new_value)| old_value != new_value);
+        match (old_value, new_value, shapes) {
             (_, None, _) | (_, _, Some(_))
-                if is_retyped_or_refused && is_decided(&|it| it.witness.is_some()) =>
+                if is_retyped_or_removed
+                    && has_schema_change(&|change| change.witness.is_some()) =>
             {
                 return Vec::new();
             }
-            (None, _, _) if is_decided(&|it| it.rule == ChangeRule::ParameterAdded) => {
+            (None, _, _)
+                if has_schema_change(&|change| change.rule == ChangeRule::ParameterAdded) =>
+            {
                 return Vec::new();
             }
             (_, None, _) if self.old.is_read(keys) && !self.new.is_read(keys) => {
                 let message =
-                    "is gone from the defaults, and no template reads it any more".to_owned();
+                    "was removed from the defaults, and no template reads it any more".to_owned();
                 return vec![
                     Change::new(
                         ChangeRule::ParameterUnread,
@@ -206,7 +231,9 @@ impl Walk<'_> {
                     .likely(),
                 ];
             }
-            (None, _, _) if !self.old.is_read(keys) && !self.known.contains(path.as_str()) => {
+            (None, _, _)
+                if !self.old.is_read(keys) && !self.old_parameters.contains(path.as_str()) =>
+            {
                 let message = "is new".to_owned();
                 return vec![Change::new(
                     ChangeRule::ParameterAdded,
@@ -221,57 +248,74 @@ impl Walk<'_> {
                     Change::new(ChangeRule::TypeChanged, &path, Impact::Breaking, message).likely(),
                 ];
             }
-            (_, None, _) if is_retyped_or_refused => return Vec::new(),
+            (_, None, _) if is_retyped_or_removed => return Vec::new(),
             _ => {}
         }
-        let [before, after] = [was, is].map(|it| it.and_then(Value::as_object));
-        let whole = || changed(&path, was.map(Value::to_string), is.map(Value::to_string));
-        if shapes.is_some() || [before, after].into_iter().flatten().all(Map::is_empty) {
-            return vec![whole()];
-        }
-        let mut below = self.keys(keys, before, after);
-        // Changes of the keys of one map are one change. Those in maps further down stay apart.
-        let is_own = |it: &Change| {
-            it.rule == ChangeRule::DefaultChanged && !it.path[path.len() + 1..].contains(['.', '['])
+        let [before, after] = [old_value, new_value].map(|value| value.and_then(Value::as_object));
+        let whole_change = || {
+            default_changed(
+                &path,
+                old_value.map(Value::to_string),
+                new_value.map(Value::to_string),
+            )
         };
-        let names: Vec<&str> = below
+        if shapes.is_some() || [before, after].into_iter().flatten().all(Map::is_empty) {
+            return vec![whole_change()];
+        }
+        let mut nested = self.compare_maps(keys, before, after);
+        // Changed defaults among a map's direct children are reported as one change. Those in
+        // nested maps stay separate.
+        let is_direct_child = |change: &Change| {
+            change.rule == ChangeRule::DefaultChanged
+                && !change.path[path.len() + 1..].contains(['.', '['])
+        };
+        let names: Vec<&str> = nested
             .iter()
-            .filter(|it| is_own(it))
-            .map(|it| &it.path[path.len() + 1..])
+            .filter(|change| is_direct_child(change))
+            .map(|change| &change.path[path.len() + 1..])
             .collect();
         if names.len() > 1 {
-            let message = format!("has other defaults for {}", shorten(&names.join(", "), 120));
-            below.retain(|it| !is_own(it));
-            below.push(Change::new(
+            let message = format!(
+                "has different defaults for {}",
+                shorten(&names.join(", "), 120)
+            );
+            nested.retain(|change| !is_direct_child(change));
+            nested.push(Change::new(
                 ChangeRule::DefaultChanged,
                 &path,
                 Impact::Fix,
                 message,
             ));
         }
-        below
+        nested
     }
 
-    /// Whether values of the old default's shape are likely to stop working.
-    fn is_reshaped(&self, keys: &[String], was: &Value, is: &Value) -> bool {
-        // Such as `tolerations: {}` put right: the templates take what they took before.
-        let is_read_alike = self.old.reads_of(keys).eq(self.new.reads_of(keys));
-        if !self.old.is_read(keys) || (is_blank(was) && is_blank(is) && is_read_alike) {
+    /// Returns whether values with the shape of the old default are likely to stop working.
+    fn is_reshaped(&self, keys: &[String], old_value: &Value, new_value: &Value) -> bool {
+        // Correcting an empty default, such as `tolerations: {}` to `[]`, breaks nothing if the
+        // templates read the value as they did before.
+        let has_same_reads = self.old.reads_of(keys).eq(self.new.reads_of(keys));
+        if !self.old.is_read(keys) || (is_blank(old_value) && is_blank(new_value) && has_same_reads)
+        {
             return false;
         }
-        // A schema that refuses some shape here, and not the old one, has decided.
+        // If the new schema restricts the shape here but still allows the old one, nothing breaks.
         let at = pointer(keys);
-        let refuses = |value: &Value| {
+        let rejects = |value: &Value| {
             let given = keys
                 .iter()
                 .rev()
                 .fold(value.clone(), |inner, key| json!({key: inner}));
-            self.contract
-                .is_some_and(|it| it.rejections(&given).iter().any(|it| it.pointer == at))
+            self.contract.is_some_and(|contract| {
+                contract
+                    .rejections(&given)
+                    .iter()
+                    .any(|violation| violation.pointer == at)
+            })
         };
-        refuses(was)
+        rejects(old_value)
             || ![json!(0.5), json!("x"), json!([]), json!({})]
                 .iter()
-                .any(refuses)
+                .any(rejects)
     }
 }

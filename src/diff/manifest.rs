@@ -1,11 +1,11 @@
-//! Changes to what a version is, what it needs, and what it lends.
+//! Compares chart types, Kubernetes version ranges, dependencies and the helpers of library charts.
 
-use super::{Change, ChangeRule, Impact, compare::Reading};
+use super::{Change, ChangeRule, Impact, side::AnalyzedVersion};
 use crate::domain::{Dependency, Range, Version};
 
-pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
-    let mut changes = helpers(old, new);
-    let retyped = |message: &str| {
+pub(super) fn compare(old: &AnalyzedVersion<'_>, new: &AnalyzedVersion<'_>) -> Vec<Change> {
+    let mut changes = compare_helpers(old, new);
+    let type_change = |message: &str| {
         Change::new(
             ChangeRule::KindChanged,
             "type",
@@ -14,26 +14,27 @@ pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
         )
     };
     match (old.surface.is_library, new.surface.is_library) {
-        (false, true) => changes.push(retyped("is now library, which can't be installed")),
+        (false, true) => changes.push(type_change("is now `library`, so the chart can't be installed")),
         (true, false) => changes.push(
-            retyped(
-                "is no longer library, so the chart's templates render in each chart that uses it",
+            type_change(
+                "is no longer `library`, so the chart's templates render in each chart that uses it",
             )
             .likely(),
         ),
         _ => {}
     }
-    changes.extend(kube_version(
+    changes.extend(compare_kube_version(
         &old.side.metadata.kube_version,
         &new.side.metadata.kube_version,
     ));
     changes.extend(
-        (old.side.dependencies.iter()).filter_map(|was| dependency(was, new.side.dependencies)),
+        (old.side.dependencies.iter())
+            .filter_map(|declared| compare_dependency(declared, new.side.dependencies)),
     );
     changes
 }
 
-fn helpers(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
+fn compare_helpers(old: &AnalyzedVersion<'_>, new: &AnalyzedVersion<'_>) -> Vec<Change> {
     let (old, new) = (&old.surface, &new.surface);
     if !old.is_library {
         return Vec::new();
@@ -57,24 +58,35 @@ fn helpers(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
     removed.chain(added).collect()
 }
 
-fn kube_version(old: &str, new: &str) -> Option<Change> {
-    // With no range Helm takes any cluster, and with one that it can't read, none.
-    let read = |text: &str| if text.is_empty() { ">=0.0.0-0" } else { text }.parse::<Range>();
-    let (was, is) = (read(old).ok()?, read(new).ok());
-    let mut releases = was.edges();
-    releases.extend(is.iter().flat_map(Range::edges));
+fn compare_kube_version(old: &str, new: &str) -> Option<Change> {
+    // Helm accepts every cluster if there is no range, and none if it can't parse the range.
+    let parse_range =
+        |text: &str| if text.is_empty() { ">=0.0.0-0" } else { text }.parse::<Range>();
+    let (old_range, new_range) = (parse_range(old).ok()?, parse_range(new).ok());
+    let mut releases = old_range.edges();
+    releases.extend(new_range.iter().flat_map(Range::edges));
     releases.push(Version::new(1, 30, 0));
-    // Kubernetes has had no other major version.
-    releases.retain(|it| it.major() == 1);
-    let is_lost = |it: &Version| was.matches(it) && !is.as_ref().is_some_and(|is| is.matches(it));
+    // Kubernetes has only ever had major version 1.
+    releases.retain(|release| release.major() == 1);
+    let is_dropped = |release: &Version| {
+        old_range.matches(release)
+            && !new_range
+                .as_ref()
+                .is_some_and(|new_range| new_range.matches(release))
+    };
     // Managed clusters report versions with a suffix, which count as prereleases.
     let managed = releases
         .iter()
-        .filter_map(|it| format!("{it}-gke.1").parse().ok());
-    let lost = (releases.iter().filter(|it| is_lost(it)).max().cloned())
-        .or_else(|| managed.filter(is_lost).max())?;
+        .filter_map(|release| format!("{release}-gke.1").parse().ok());
+    let dropped = (releases
+        .iter()
+        .filter(|release| is_dropped(release))
+        .max()
+        .cloned())
+    .or_else(|| managed.filter(is_dropped).max())?;
     let old = if old.is_empty() { "any version" } else { old };
-    let message = format!("goes from {old} to {new}, so Kubernetes {lost} is refused");
+    let message =
+        format!("changed from {old} to {new}, so Kubernetes {dropped} is no longer supported");
     Some(Change::new(
         ChangeRule::KubeVersionNarrowed,
         "kubeVersion",
@@ -83,48 +95,52 @@ fn kube_version(old: &str, new: &str) -> Option<Change> {
     ))
 }
 
-/// The version of a dependency that is embedded, or else the lowest that it may be.
-fn floor(dependency: &Dependency) -> Option<Version> {
+/// Returns the embedded version of a dependency, or else the lowest version that its range allows.
+fn lowest_version(dependency: &Dependency) -> Option<Version> {
     let range = &dependency.range;
     (dependency.pinned.clone().or_else(|| range.exact().cloned())).or_else(|| {
         range
             .edges()
             .into_iter()
-            .filter(|it| range.matches(it))
+            .filter(|version| range.matches(version))
             .min()
     })
 }
 
-fn dependency(was: &Dependency, all: &[Dependency]) -> Option<Change> {
-    let from = floor(was)?;
-    let namesakes = all.iter().filter(|it| it.name == was.name);
+/// Returns a change if every new dependency with the name of `old` may be incompatible with it.
+fn compare_dependency(old: &Dependency, new_dependencies: &[Dependency]) -> Option<Change> {
+    let from = lowest_version(old)?;
+    let same_name = new_dependencies
+        .iter()
+        .filter(|candidate| candidate.name == old.name);
     let mut lowest: Option<(Version, &Dependency)> = None;
-    for is in namesakes {
-        let to = floor(is)?;
-        // Where a range is all that is known, it may well have meant the other side's version.
-        let may_be_same = (was.pinned.is_none() && was.range.matches(&to))
-            || (is.pinned.is_none() && is.range.matches(&from));
+    for new in same_name {
+        let to = lowest_version(new)?;
+        // An unpinned range may have resolved to the same version as the other side has.
+        let may_be_same = (old.pinned.is_none() && old.range.matches(&to))
+            || (new.pinned.is_none() && new.range.matches(&from));
         if may_be_same || !to.may_break(&from) {
             return None;
         }
-        if lowest.as_ref().is_none_or(|(it, _)| to < *it) {
-            lowest = Some((to, is));
+        if lowest.as_ref().is_none_or(|(version, _)| to < *version) {
+            lowest = Some((to, new));
         }
     }
-    let shown = |it: &Dependency| {
-        it.pinned
+    let version_text = |dependency: &Dependency| {
+        dependency
+            .pinned
             .as_ref()
-            .map_or_else(|| it.range.to_string(), Version::to_string)
+            .map_or_else(|| dependency.range.to_string(), Version::to_string)
     };
     let message = format!(
-        "is a dependency that goes from {} to {}",
-        shown(was),
-        shown(lowest?.1)
+        "is a dependency that changed from {} to {}",
+        version_text(old),
+        version_text(lowest?.1)
     );
     Some(
         Change::new(
             ChangeRule::DependencyMajorBump,
-            &was.name,
+            &old.name,
             Impact::Breaking,
             message,
         )

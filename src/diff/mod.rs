@@ -1,14 +1,18 @@
-//! What changed between two versions, and the bump that it needs. The JSON is a promise.
+//! Finds what changed between two versions, and the version bump that those changes require.
+//!
+//! The JSON form of [`Diff`] is a stable interface.
 
 mod change;
 mod compare;
 mod defaults;
-mod gravity;
 mod manifest;
 mod models;
 mod renames;
 mod schema;
+mod severity;
+mod side;
 
-pub(crate) use change::{Bump, Certainty, Change, ChangeRule, Diff, Impact};
-pub(crate) use compare::{Side, compare, is_within};
-pub(crate) use gravity::Gravity;
+pub(crate) use change::{Bump, Certainty, Change, ChangeRule, Diff, Impact, is_within};
+pub(crate) use compare::compare;
+pub(crate) use severity::Gravity;
+pub(crate) use side::Side;

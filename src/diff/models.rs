@@ -1,111 +1,148 @@
-//! Changes to models: which come and go, and what those that stay accept.
+//! Compares models: which were added or removed, and what the remaining ones accept.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{
-    Change, ChangeRule, Impact,
-    compare::{Reading, is_within},
-    defaults, schema,
-};
+use super::{Change, ChangeRule, Impact, defaults, is_within, schema, side::AnalyzedVersion};
 use crate::{
     domain::{files, limits, shorten},
     model::{Contract, Model, PARAMETERS, Parameter, Role},
     syntax::document,
 };
 
-pub(super) fn compare(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
-    let (was, is) = (by_id(old), by_id(new));
-    let mut changes = parameters(old, new);
-    let names: HashSet<&str> = is.values().map(|it| it.name.as_str()).collect();
-    let gone = was.values().filter(|it| !is.contains_key(it.id.as_str()));
-    changes.extend(gone.map(|model| removed(model, names.contains(model.name.as_str()), new)));
-    let added = is.values().filter(|it| !was.contains_key(it.id.as_str()));
+pub(super) fn compare(old: &AnalyzedVersion<'_>, new: &AnalyzedVersion<'_>) -> Vec<Change> {
+    let (old_models, new_models) = (models_by_id(old), models_by_id(new));
+    let mut changes = compare_parameters(old, new);
+    let names: HashSet<&str> = new_models
+        .values()
+        .map(|model| model.name.as_str())
+        .collect();
+    let removed_models = old_models
+        .values()
+        .filter(|model| !new_models.contains_key(model.id.as_str()));
+    changes.extend(
+        removed_models.map(|model| model_removed(model, names.contains(model.name.as_str()), new)),
+    );
+    let added = new_models
+        .values()
+        .filter(|model| !old_models.contains_key(model.id.as_str()));
     changes.extend(added.map(|model| {
         let message = format!("is a new {}", noun(model));
-        Change::new(ChangeRule::ModelAdded, &model.id, Impact::Feature, message).within(&model.id)
+        Change::new(ChangeRule::ModelAdded, &model.id, Impact::Feature, message).in_model(&model.id)
     }));
 
-    let kept = was
+    let kept = old_models
         .values()
-        .filter_map(|was| Some((*was, *is.get(was.id.as_str())?)));
+        .filter_map(|model| Some((*model, *new_models.get(model.id.as_str())?)));
     let mut pairs: Vec<_> = kept
-        .filter(|(was, is)| may_differ((old, was), (new, is)))
+        .filter(|(old_model, new_model)| may_differ((old, old_model), (new, new_model)))
         .collect();
-    pairs.sort_by_key(|(was, _)| &was.id);
-    let ids: Vec<&str> = pairs.iter().map(|(was, _)| was.id.as_str()).collect();
+    pairs.sort_by_key(|(old_model, _)| &old_model.id);
+    let ids: Vec<&str> = pairs
+        .iter()
+        .map(|(old_model, _)| old_model.id.as_str())
+        .collect();
     let [mut before, mut after] =
-        [old.side, new.side].map(|it| it.format().contracts(it.name, it.files, &ids));
-    // A contract holds all that its model refers to, so their sum can be the square of the input.
+        [old.side, new.side].map(|side| side.format().contracts(side.name, side.files, &ids));
+    // A contract includes every schema that its model refers to, so the total size of the contracts
+    // can be quadratic in the size of the input.
     let bytes = files::total_bytes(old.side.files) + files::total_bytes(new.side.files);
-    let mut room = limits::COMPARED_VALUES + bytes / 8;
-    for (index, &(was, is)) in pairs.iter().enumerate() {
-        if room == 0 {
+    let mut budget = limits::COMPARED_VALUES + bytes / 8;
+    for (index, &(old_model, new_model)) in pairs.iter().enumerate() {
+        if budget == 0 {
             changes.push(undecided(format!(
-                "{} more changed models, from `{}` on, are not compared: their schemas are over the limit of {} values",
+                "{} more changed models, starting with `{}`, were not compared: their schemas are over the limit of {} values",
                 pairs.len() - index,
-                shorten(&was.id, 200),
+                shorten(&old_model.id, 200),
                 limits::COMPARED_VALUES
             )));
             break;
         }
-        let (before, after) = (before(&was.id), after(&was.id));
-        let schemas = before.iter().chain(&after).flat_map(|it| it.schemas());
-        let values: usize = schemas.map(|(_, it)| document::count(it)).sum();
-        let (mut found, effort) = accepted(before.as_deref(), after.as_deref());
-        room = room.saturating_sub(values * effort);
-        found.extend(defaults::of_models(was, is));
-        if was.role == Role::Schema {
-            found.retain(|change| is_declared_here(change, was, is));
+        let (before, after) = (before(&old_model.id), after(&old_model.id));
+        let schemas = before
+            .iter()
+            .chain(&after)
+            .flat_map(|contract| contract.schemas());
+        let values: usize = schemas.map(|(_, schema)| document::count(schema)).sum();
+        let (mut found, effort) = compare_contracts(before.as_deref(), after.as_deref());
+        budget = budget.saturating_sub(values * effort);
+        found.extend(defaults::compare_models(old_model, new_model));
+        if old_model.role == Role::Schema {
+            found.retain(|change| is_declared_here(change, old_model, new_model));
         }
-        found.extend(checks(was, is));
-        changes.extend(found.into_iter().map(|it| it.within(&was.id)));
+        found.extend(added_checks(old_model, new_model));
+        changes.extend(
+            found
+                .into_iter()
+                .map(|change| change.in_model(&old_model.id)),
+        );
     }
     changes
 }
 
-/// The models other than the package's own parameters.
-fn by_id<'a>(reading: &'a Reading<'_>) -> HashMap<&'a str, &'a Model> {
-    let named = reading
+/// Returns the models by id, except the package's own parameters.
+fn models_by_id<'a>(version: &'a AnalyzedVersion<'_>) -> HashMap<&'a str, &'a Model> {
+    let named = version
         .models
         .iter()
-        .filter(|it| it.role != Role::Parameters);
-    named.map(|it| (it.id.as_str(), it)).collect()
+        .filter(|model| model.role != Role::Parameters);
+    named.map(|model| (model.id.as_str(), model)).collect()
 }
 
-fn parameters(old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
-    let [before, after] =
-        [old.side, new.side].map(|it| it.format().contract(it.name, it.files, Some(PARAMETERS)));
-    let [was, is] = [old, new].map(|it| it.models.iter().find(|it| it.role == Role::Parameters));
-    if before.is_none() && after.is_none() && was.is_none() {
+fn compare_parameters(old: &AnalyzedVersion<'_>, new: &AnalyzedVersion<'_>) -> Vec<Change> {
+    let [before, after] = [old.side, new.side].map(|side| {
+        side.format()
+            .contract(side.name, side.files, Some(PARAMETERS))
+    });
+    let [old_model, new_model] = [old, new].map(|version| {
+        version
+            .models
+            .iter()
+            .find(|model| model.role == Role::Parameters)
+    });
+    if before.is_none() && after.is_none() && old_model.is_none() {
         return Vec::new();
     }
-    let (mut changes, _) = accepted(before.as_deref(), after.as_deref());
-    // Defaults that are over the limit on one side would look as if all were added or removed.
-    match (&old.surface.defaults, &new.surface.defaults, was.zip(is)) {
-        (Some(_), Some(_), _) => defaults::of_values(old, new, after.as_deref(), &mut changes),
-        (None, None, Some((was, is))) => changes.extend(defaults::of_models(was, is)),
+    let (mut changes, _) = compare_contracts(before.as_deref(), after.as_deref());
+    // If only one side's defaults are over the size limit, all would appear added or removed.
+    match (
+        &old.surface.defaults,
+        &new.surface.defaults,
+        old_model.zip(new_model),
+    ) {
+        (Some(_), Some(_), _) => defaults::compare_values(old, new, after.as_deref(), &mut changes),
+        (None, None, Some((old_model, new_model))) => {
+            changes.extend(defaults::compare_models(old_model, new_model))
+        }
         _ => {}
     }
     changes
         .into_iter()
-        .map(|it| it.within(PARAMETERS))
+        .map(|change| change.in_model(PARAMETERS))
         .collect()
 }
 
-/// How what the two accept differs, and how many times their size counts against the limit.
-fn accepted(old: Option<&dyn Contract>, new: Option<&dyn Contract>) -> (Vec<Change>, usize) {
+/// Returns how the accepted values differ, and the factor by which the size of the contracts counts
+/// against the comparison limit.
+fn compare_contracts(
+    old: Option<&dyn Contract>,
+    new: Option<&dyn Contract>,
+) -> (Vec<Change>, usize) {
     let Some((old, new)) = old.zip(new) else {
-        let message = "what it accepts can't be worked out for both versions".to_owned();
+        let message =
+            "the accepted values can't be determined for at least one of the versions".to_owned();
         return (vec![undecided(message)], 1);
     };
     if let Some(defect) = new.defect().or_else(|| old.defect()) {
-        let message = format!("what it accepts can't be worked out: {}", defect.message);
+        let message = format!(
+            "the accepted values can't be determined: {}",
+            defect.message
+        );
         return (vec![undecided(message)], 1);
     }
-    let nothing = Value::Object(Default::default());
-    if old.schemas() == new.schemas() && old.merged(&nothing) == new.merged(&nothing) {
+    let no_values = Value::Object(Default::default());
+    if old.schemas() == new.schemas() && old.merged(&no_values) == new.merged(&no_values) {
         return (Vec::new(), 1);
     }
     schema::compare(old, new)
@@ -123,46 +160,47 @@ fn noun(model: &Model) -> &'static str {
     }
 }
 
-fn removed(model: &Model, has_namesake: bool, new: &Reading<'_>) -> Change {
+fn model_removed(model: &Model, is_name_still_used: bool, new: &AnalyzedVersion<'_>) -> Change {
     let rule = match model.role {
-        Role::Crd if has_namesake => ChangeRule::CrdVersionRemoved,
+        Role::Crd if is_name_still_used => ChangeRule::CrdVersionRemoved,
         _ => ChangeRule::ModelRemoved,
     };
-    let change = if !has_namesake && new.surface.generated.contains(&model.name) {
-        let message = "is now defined where it can't be compared".to_owned();
+    let change = if !is_name_still_used && new.surface.generated.contains(&model.name) {
+        let message = "is now generated by a template, so it can't be compared".to_owned();
         Change::new(rule, &model.id, Impact::Unknown, message).likely()
     } else {
         Change::new(
             rule,
             &model.id,
             Impact::Breaking,
-            format!("is a {} that is gone", noun(model)),
+            format!("is a {} that was removed", noun(model)),
         )
     };
-    change.within(&model.id)
+    change.in_model(&model.id)
 }
 
-/// What a declaration says of an attribute, wording and position aside.
-fn signature(it: &Parameter) -> impl PartialEq {
+/// Returns the parts of an attribute's declaration that affect which values it accepts.
+fn signature(parameter: &Parameter) -> impl PartialEq {
     (
-        &it.path,
-        &it.type_name,
-        it.required,
-        &it.default,
-        &it.default_expression,
-        &it.constraints,
-        &it.links,
+        &parameter.path,
+        &parameter.type_name,
+        parameter.required,
+        &parameter.default,
+        &parameter.default_expression,
+        &parameter.constraints,
+        &parameter.links,
     )
 }
 
-/// Whether the model's own declaration may have changed. What it only refers to has its own model.
-fn may_differ(old: (&Reading<'_>, &Model), new: (&Reading<'_>, &Model)) -> bool {
-    let (was, is) = (old.1, new.1);
-    if was.role == Role::Crd {
-        // Its parameters don't show all of its schema.
-        let file = |(reading, model): (&Reading<'_>, &Model)| {
+/// Returns whether the model's own declaration may have changed. The types that it refers to are
+/// compared as models of their own.
+fn may_differ(old: (&AnalyzedVersion<'_>, &Model), new: (&AnalyzedVersion<'_>, &Model)) -> bool {
+    let (old_model, new_model) = (old.1, new.1);
+    if old_model.role == Role::Crd {
+        // A CRD's parameters don't cover its whole schema, so its source file is compared.
+        let file = |(version, model): (&AnalyzedVersion<'_>, &Model)| {
             Some(
-                reading
+                version
                     .side
                     .files
                     .get(&model.source.as_ref()?.path)?
@@ -171,23 +209,31 @@ fn may_differ(old: (&Reading<'_>, &Model), new: (&Reading<'_>, &Model)) -> bool 
         };
         return file(old).is_none() || file(old) != file(new);
     }
-    let own = |it: &&Parameter| it.inherited_from.is_none();
-    (was.role, &was.extends, &was.aliased, &was.checks)
-        != (is.role, &is.extends, &is.aliased, &is.checks)
-        || !(was.parameters.iter().filter(own).map(signature)).eq(is
-            .parameters
-            .iter()
-            .filter(own)
-            .map(signature))
+    let own = |parameter: &&Parameter| parameter.inherited_from.is_none();
+    (
+        old_model.role,
+        &old_model.extends,
+        &old_model.aliased,
+        &old_model.checks,
+    ) != (
+        new_model.role,
+        &new_model.extends,
+        &new_model.aliased,
+        &new_model.checks,
+    ) || !(old_model.parameters.iter().filter(own).map(signature)).eq(new_model
+        .parameters
+        .iter()
+        .filter(own)
+        .map(signature))
 }
 
-/// Whether `change` comes from this schema, and not from one that it inherits from or refers to.
-fn is_declared_here(change: &Change, was: &Model, is: &Model) -> bool {
-    let [before, after] = [was, is].map(|model| {
+/// Returns whether `change` comes from this schema, not one that it inherits from or refers to.
+fn is_declared_here(change: &Change, old_model: &Model, new_model: &Model) -> bool {
+    let [before, after] = [old_model, new_model].map(|model| {
         model
             .parameters
             .iter()
-            .find(|it| is_within(&change.path, &it.path))
+            .find(|parameter| is_within(&change.path, &parameter.path))
     });
     if before.is_none() && after.is_none() {
         return true;
@@ -195,23 +241,26 @@ fn is_declared_here(change: &Change, was: &Model, is: &Model) -> bool {
     let is_inherited = [before, after]
         .into_iter()
         .flatten()
-        .all(|it| it.inherited_from.is_some());
+        .all(|parameter| parameter.inherited_from.is_some());
     let is_same = before.map(signature) == after.map(signature);
     let is_in_same_type = before.zip(after).is_some_and(|(before, after)| {
         change.path != before.path
             && (&before.type_name, &before.links) == (&after.type_name, &after.links)
     });
-    !(is_same || is_in_same_type || (is_inherited && was.extends == is.extends))
+    !(is_same || is_in_same_type || (is_inherited && old_model.extends == new_model.extends))
 }
 
-/// Conditions are code, so nothing can be proven about a new one.
-fn checks(was: &Model, is: &Model) -> Vec<Change> {
-    let bare = |check: &String| check.split_whitespace().collect::<String>();
-    let known: HashSet<String> = was.checks.iter().map(bare).collect();
-    let new = is.checks.iter().filter(|it| !known.contains(&bare(it)));
+/// Reports each new check as undecided. Checks are code, so nothing can be proven about them.
+fn added_checks(old_model: &Model, new_model: &Model) -> Vec<Change> {
+    let without_whitespace = |check: &String| check.split_whitespace().collect::<String>();
+    let known: HashSet<String> = old_model.checks.iter().map(without_whitespace).collect();
+    let new = new_model
+        .checks
+        .iter()
+        .filter(|check| !known.contains(&without_whitespace(check)));
     new.map(|check| {
         let message = format!(
-            "the check `{}` is new, and may refuse values that passed",
+            "the check `{}` is new, and may reject values that used to pass",
             shorten(check, 120)
         );
         undecided(message)

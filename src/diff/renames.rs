@@ -1,16 +1,21 @@
-//! Telling a removal and an addition that plainly belong together as one change.
+//! Reports a removed and an added parameter as one rename when they clearly correspond.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Change, ChangeRule, Impact, compare::Reading};
+use super::{Change, ChangeRule, Impact, side::AnalyzedVersion};
 use crate::model::Parameter;
 
-/// Pairs to look at in one model. Among more, no pairing is plain.
-const MOST_PAIRS: usize = 40_000;
+/// The maximum number of candidate pairs in one model. With more, no renames are detected.
+const MAX_PAIRS: usize = 40_000;
 
-pub(super) fn pair(mut changes: Vec<Change>, old: &Reading<'_>, new: &Reading<'_>) -> Vec<Change> {
+/// Replaces each unambiguous pair of a removal and an addition with one rename.
+pub(super) fn merge_renames(
+    mut changes: Vec<Change>,
+    old: &AnalyzedVersion<'_>,
+    new: &AnalyzedVersion<'_>,
+) -> Vec<Change> {
     let mut models: BTreeMap<&str, [Vec<usize>; 2]> = BTreeMap::new();
     for (index, change) in changes.iter().enumerate() {
         let side = match (change.rule, change.impact) {
@@ -25,87 +30,92 @@ pub(super) fn pair(mut changes: Vec<Change>, old: &Reading<'_>, new: &Reading<'_
     }
     let mut renames = Vec::new();
     for (id, [removed, added]) in models {
-        if !(1..=MOST_PAIRS).contains(&(removed.len() * added.len())) {
+        if !(1..=MAX_PAIRS).contains(&(removed.len() * added.len())) {
             continue;
         }
         let (removed, added) = (
-            find(old, id, &changes, &removed),
-            find(new, id, &changes, &added),
+            changed_parameters(old, id, &changes, &removed),
+            changed_parameters(new, id, &changes, &added),
         );
         let all = removed
             .iter()
-            .flat_map(|was| added.iter().map(move |is| (was, is)));
+            .flat_map(|removal| added.iter().map(move |addition| (removal, addition)));
         let pairs: Vec<_> = all
-            .filter(|(was, is)| is_same(was.1, is.1))
-            .map(|(was, is)| (was.0, is.0))
+            .filter(|(removal, addition)| is_likely_rename(removal.1, addition.1))
+            .map(|(removal, addition)| (removal.0, addition.0))
             .collect();
-        let is_alone = |one: &&(usize, usize)| {
+        let is_unambiguous = |candidate: &&(usize, usize)| {
             pairs
                 .iter()
-                .filter(|it| it.0 == one.0 || it.1 == one.1)
+                .filter(|other| other.0 == candidate.0 || other.1 == candidate.1)
                 .nth(1)
                 .is_none()
         };
-        renames.extend(pairs.iter().filter(is_alone));
+        renames.extend(pairs.iter().filter(is_unambiguous));
     }
-    let mut is_told = vec![false; changes.len()];
+    let mut is_merged = vec![false; changes.len()];
     for (removal, addition) in renames {
         changes[removal].message = format!(
             "{}; it seems to be `{}` now",
             changes[removal].message, changes[addition].path
         );
         changes[removal].rule = ChangeRule::ParameterRenamed;
-        is_told[addition] = true;
+        is_merged[addition] = true;
     }
-    let untold = changes
+    let remaining = changes
         .into_iter()
-        .zip(is_told)
-        .filter(|(_, is_told)| !is_told);
-    untold.map(|(change, _)| change).collect()
+        .zip(is_merged)
+        .filter(|(_, is_merged)| !is_merged);
+    remaining.map(|(change, _)| change).collect()
 }
 
-/// The parameter of the model `id` that each of the chosen changes is about.
-fn find<'a>(
-    reading: &'a Reading<'_>,
+/// Returns each index in `chosen` with the parameter of the model `id` that its change is about.
+fn changed_parameters<'a>(
+    version: &'a AnalyzedVersion<'_>,
     id: &str,
     changes: &[Change],
     chosen: &[usize],
 ) -> Vec<(usize, &'a Parameter)> {
-    let model = reading.models.iter().find(|it| it.id == id);
+    let model = version.models.iter().find(|model| model.id == id);
     let parameter = |index: &usize| {
         Some((
             *index,
             model?
                 .parameters
                 .iter()
-                .find(|it| it.path == changes[*index].path)?,
+                .find(|parameter| parameter.path == changes[*index].path)?,
         ))
     };
     chosen.iter().filter_map(parameter).collect()
 }
 
-fn is_same(was: &Parameter, is: &Parameter) -> bool {
-    let parent = |it: &Parameter| it.path.strip_suffix(&it.name).map(str::to_owned);
-    let bare = |text: &str| text.replace(['_', '-', '.'], "").to_lowercase();
-    let (from, to) = (bare(&was.name), bare(&is.name));
-    let has_same_default = was.default == is.default;
-    let is_telling = match &was.default {
+fn is_likely_rename(old: &Parameter, new: &Parameter) -> bool {
+    let parent = |parameter: &Parameter| {
+        parameter
+            .path
+            .strip_suffix(&parameter.name)
+            .map(str::to_owned)
+    };
+    let normalize = |text: &str| text.replace(['_', '-', '.'], "").to_lowercase();
+    let (from, to) = (normalize(&old.name), normalize(&new.name));
+    let has_same_default = old.default == new.default;
+    let has_distinctive_default = match &old.default {
         Some(Value::String(text)) => text.len() > 2,
-        Some(Value::Number(number)) => number.as_f64().is_some_and(|it| it > 10.0),
+        Some(Value::Number(number)) => number.as_f64().is_some_and(|float| float > 10.0),
         Some(Value::Array(items)) => !items.is_empty(),
         Some(Value::Object(keys)) => !keys.is_empty(),
         _ => false,
     };
-    let has_same_words = !was.description.is_empty() && was.description == is.description;
-    if bare(&was.path) == bare(&is.path) {
+    let has_same_description = !old.description.is_empty() && old.description == new.description;
+    if normalize(&old.path) == normalize(&new.path) {
         true
-    } else if was.type_name != is.type_name {
+    } else if old.type_name != new.type_name {
         false
-    } else if parent(was) == parent(is) {
-        let is_alike =
+    } else if parent(old) == parent(new) {
+        let has_similar_name =
             strsim::jaro_winkler(&from, &to) > 0.88 || from.contains(&to) || to.contains(&from);
-        has_same_default && (is_alike || is_telling || has_same_words)
+        has_same_default && (has_similar_name || has_distinctive_default || has_same_description)
     } else {
-        from == to && has_same_default && (is_telling || has_same_words)
+        from == to && has_same_default && (has_distinctive_default || has_same_description)
     }
 }

@@ -1,4 +1,4 @@
-//! Charts, through the user's `helm template`.
+//! Renders Helm charts by running the user's `helm template`.
 
 use std::{fs, path::Path};
 
@@ -12,24 +12,24 @@ use crate::{
 };
 
 pub(super) fn render(
-    what: &Renderable,
+    version: &Renderable,
     values: &Value,
     options: &Options,
 ) -> Result<String, Failure> {
     let helm = tool::find("helm", "CHARTHOUSE_HELM")?;
-    let scratch = tempfile::tempdir()?;
-    write_chart(&scratch.path().join("chart"), &what.files)?;
-    fs::write(scratch.path().join("values.json"), values.to_string())?;
+    let temporary = tempfile::tempdir()?;
+    write_chart(&temporary.path().join("chart"), &version.files)?;
+    fs::write(temporary.path().join("values.json"), values.to_string())?;
     let release = options.release.as_str();
     let arguments = (["template", "--values=values.json"].into_iter())
-        .chain(options.integers.iter().map(String::as_str))
+        .chain(options.integer_flags.iter().map(String::as_str))
         .chain(["--", release, "./chart"]);
-    tool::run_tool(&helm, arguments, scratch.path(), options.time_limit)
-        .map_err(|failure| failure.reworded(|text| format!("{}: {text}", what.label)))
+    tool::run_tool(&helm, arguments, temporary.path(), options.time_limit, None)
+        .map_err(|failure| failure.map_message(|text| format!("{}: {text}", version.label)))
 }
 
-/// Leaves out every schema. Helm would fetch their `$ref` and `$schema`, and the values have been
-/// held to them already.
+/// Writes the chart and its unpacked subcharts to `folder`, without their schemas. Helm would fetch
+/// the URLs in `$ref` and `$schema`, and the values have already been validated.
 fn write_chart(folder: &Path, files: &Files) -> Result<(), Failure> {
     let mut pending = vec![(folder.to_owned(), files.clone())];
     let mut unpacked = 0;
@@ -42,17 +42,19 @@ fn write_chart(folder: &Path, files: &Files) -> Result<(), Failure> {
         });
         let is_packed = |path: &String| {
             let name = path_in_own_chart(path).strip_prefix("charts/");
-            name.is_some_and(|it| it.ends_with(".tgz") && !it.contains('/'))
+            name.is_some_and(|name| name.ends_with(".tgz") && !name.contains('/'))
         };
-        let (packed, plain): (Files, Files) = files.into_iter().partition(|it| is_packed(&it.0));
+        let (packed, plain): (Files, Files) =
+            files.into_iter().partition(|(path, _)| is_packed(path));
         tool::write_files(&folder, &plain)?;
         for (path, blob) in packed {
-            let refused = |why: String| Failure::Refused(format!("{path}: {why}"));
-            let inner = tgz::unpack_any(blob.bytes()).map_err(|it| refused(it.to_string()))?;
+            let rejected = |reason: String| Failure::Refused(format!("{path}: {reason}"));
+            let inner =
+                tgz::unpack_any(blob.bytes()).map_err(|error| rejected(error.to_string()))?;
             unpacked += files::total_bytes(&inner);
             if unpacked > limits::VERSION_BYTES {
                 let limit = limits::size(limits::VERSION_BYTES);
-                return Err(refused(format!(
+                return Err(rejected(format!(
                     "the subcharts are over the limit of {limit}"
                 )));
             }

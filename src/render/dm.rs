@@ -1,4 +1,5 @@
-//! DM templates, expanded through imports and references until only primitives are left.
+//! Expands Deployment Manager templates through their imports and references until only primitive
+//! resources remain.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -14,14 +15,14 @@ use crate::{
     syntax::yaml::{self, Dialect},
 };
 
-/// The primitives, each with `name`, `type` and `properties`.
+/// Returns the primitive resources, each with a `name`, a `type` and `properties`.
 pub(super) fn render(
-    what: &Renderable,
+    version: &Renderable,
     values: &Value,
     resolve: Resolve<'_>,
     options: &Options,
 ) -> Result<Vec<Value>, Failure> {
-    let mut walk = Walk {
+    let mut expander = Expander {
         resolve,
         options,
         started: Instant::now(),
@@ -33,80 +34,84 @@ pub(super) fn render(
         names: HashSet::new(),
         primitives: Vec::new(),
     };
-    let templates = Templates::of(&what.name, &what.files);
+    let templates = Templates::of(&version.name, &version.files);
     let top = json!({"name": options.release, "type": templates.top, "properties": values});
-    match walk.expand(what, &templates, &templates.top, &top) {
-        Ok(()) => Ok(walk.primitives),
+    match expander.expand(version, &templates, &templates.top, &top) {
+        Ok(()) => Ok(expander.primitives),
         Err(failure) => {
-            Err(failure.reworded(|text| format!("{text}; in {}", walk.chain.join(" > "))))
+            Err(failure.map_message(|text| format!("{text}; in {}", expander.chain.join(" > "))))
         }
     }
 }
 
-struct Walk<'a> {
+struct Expander<'a> {
     resolve: Resolve<'a>,
     options: &'a Options,
     started: Instant,
     python: Option<Python>,
     resolved: HashMap<String, Renderable>,
-    /// The templates being expanded, outermost first. A failure leaves it as it stands.
+    /// The templates being expanded, outermost first. After an error, it shows where that occurred.
     chain: Vec<String>,
     expansions: usize,
     bytes: usize,
+    /// The names of the primitive resources, which must be unique in the whole deployment.
     names: HashSet<String>,
     primitives: Vec<Value>,
 }
 
-fn refuse<T>(why: String) -> Result<T, Failure> {
-    Err(Failure::Refused(why))
+fn reject<T>(reason: String) -> Result<T, Failure> {
+    Err(Failure::Refused(reason))
 }
 
-fn within(count: usize, limit: usize, unit: &str) -> Result<(), Failure> {
+fn check_limit(count: usize, limit: usize, unit: &str) -> Result<(), Failure> {
     if count > limit {
-        return refuse(format!("the expansion is over the limit of {limit} {unit}"));
+        return reject(format!("the expansion is over the limit of {limit} {unit}"));
     }
     Ok(())
 }
 
-impl Walk<'_> {
-    /// Expands `instance`, a resource whose type is the template at `path` of `what`.
+impl Expander<'_> {
+    /// Expands `instance`, a resource whose type is the template at `path` in `version`.
     fn expand(
         &mut self,
-        what: &Renderable,
+        version: &Renderable,
         templates: &Templates<'_>,
         path: &str,
         instance: &Value,
     ) -> Result<(), Failure> {
         let name = shorten(instance["name"].as_str().unwrap_or_default(), 80);
-        self.chain.push(format!("`{name}` ({} {path})", what.label));
+        self.chain
+            .push(format!("`{name}` ({} {path})", version.label));
         self.expansions += 1;
-        within(self.chain.len(), limits::RENDER_DEPTH, "levels")?;
-        within(self.expansions, limits::RENDER_TEMPLATES, "templates")?;
+        check_limit(self.chain.len(), limits::RENDER_DEPTH, "levels")?;
+        check_limit(self.expansions, limits::RENDER_TEMPLATES, "templates")?;
         let time_limit = self.options.time_limit;
         if self.started.elapsed() > time_limit {
-            return refuse(format!("it ran over the time limit of {time_limit:?}"));
+            return reject(format!(
+                "the expansion ran over the time limit of {time_limit:?}"
+            ));
         }
-        let text = self.run(what, templates, path, instance)?;
+        let text = self.run_template(version, templates, path, instance)?;
         self.bytes += text.len();
-        within(
+        check_limit(
             self.bytes.div_ceil(1 << 20),
             limits::RENDER_BYTES >> 20,
             "MiB",
         )?;
         let mut siblings = HashSet::new();
-        for resource in resources(path, &text)? {
+        for resource in parse_resources(path, &text)? {
             let (Some(name), Some(kind)) = (
-                yaml::helm_string(&resource["name"]).filter(|it| !it.is_empty()),
+                yaml::helm_string(&resource["name"]).filter(|name| !name.is_empty()),
                 resource["type"].as_str(),
             ) else {
-                return refuse(format!("{path}: each resource needs a `name` and a `type`"));
+                return reject(format!("{path}: each resource needs a `name` and a `type`"));
             };
-            let meaning = templates.meaning(path, kind);
-            let is_primitive = matches!(meaning, TypeUse::Primitive);
+            let type_use = templates.meaning(path, kind);
+            let is_primitive = matches!(type_use, TypeUse::Primitive);
             if !siblings.insert(name.clone()) || (is_primitive && !self.names.insert(name.clone()))
             {
                 let name = shorten(&name, 80);
-                return refuse(format!(
+                return reject(format!(
                     "{path}: two resources are named `{name}`; rename one"
                 ));
             }
@@ -115,24 +120,24 @@ impl Walk<'_> {
             if resource["properties"].is_null() {
                 resource["properties"] = json!({});
             }
-            match meaning {
+            match type_use {
                 TypeUse::Primitive => {
                     self.primitives.push(resource);
-                    within(self.primitives.len(), limits::RENDER_RESOURCES, "resources")?;
+                    check_limit(self.primitives.len(), limits::RENDER_RESOURCES, "resources")?;
                 }
-                TypeUse::Local(path) => self.expand(what, templates, path, &resource)?,
+                TypeUse::Local(path) => self.expand(version, templates, path, &resource)?,
                 TypeUse::Missing => {
                     let kind = shorten(kind, 200);
-                    return refuse(format!("{path}: `{kind}` is not a file of this version"));
+                    return reject(format!("{path}: `{kind}` is not a file of this version"));
                 }
                 TypeUse::Reference(dependency) => {
                     let found = match self.resolved.get(kind) {
                         Some(found) => found.clone(),
                         None => (self.resolve)(&dependency)
-                            .or_else(|why| refuse(format!("{path}: {why}")))?,
+                            .or_else(|reason| reject(format!("{path}: {reason}")))?,
                     };
                     if found.kind != Kind::Dm {
-                        return refuse(format!("{path}: {} is not a DM template", found.label));
+                        return reject(format!("{path}: {} is not a DM template", found.label));
                     }
                     self.resolved.insert(kind.to_owned(), found.clone());
                     let templates = Templates::of(&found.name, &found.files);
@@ -144,21 +149,22 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// What one template writes.
-    fn run(
+    /// Runs one template and returns its output.
+    fn run_template(
         &mut self,
-        what: &Renderable,
+        version: &Renderable,
         templates: &Templates<'_>,
         path: &str,
         instance: &Value,
     ) -> Result<String, Failure> {
         let (properties, violations) = templates
             .properties(path, &instance["properties"])
-            .or_else(refuse)?;
-        // Published templates break each other's schemas and work, and their users can't mend that.
+            .or_else(reject)?;
+        // Violations are only warnings: some published templates violate each other's schemas and
+        // still work, and their users can't fix that.
         for violation in violations {
-            let words = format!("{}; in {}", violation.message, self.chain.join(" > "));
-            tracing::warn!("{}", words.replace(char::is_control, " "));
+            let message = format!("{}; in {}", violation.message, self.chain.join(" > "));
+            tracing::warn!("{}", message.replace(char::is_control, " "));
         }
         let env = json!({
             "deployment": self.options.release,
@@ -167,22 +173,24 @@ impl Walk<'_> {
             "type": instance["type"],
         });
         if !path.ends_with(".py") {
-            return templates.jinja(path, &env, &properties).or_else(refuse);
+            return templates.jinja(path, &env, &properties).or_else(reject);
         }
         let python = (self.python.take()).map_or_else(|| Python::find(self.options), Ok)?;
-        (self.python.insert(python)).expand(&what.files, templates, path, &env, &properties)
+        (self.python.insert(python)).expand(&version.files, templates, path, &env, &properties)
     }
 }
 
-fn resources(path: &str, text: &str) -> Result<Vec<Value>, Failure> {
+fn parse_resources(path: &str, text: &str) -> Result<Vec<Value>, Failure> {
     let mut output = yaml::parse(text, Dialect::Python).or_else(|error| {
         let finding = error.finding(crate::domain::Rule::TemplateSyntax, "its output");
-        let (place, why) = (finding.place(), &finding.message);
-        refuse(format!("{path} does not write YAML: {place}: {why}"))
+        let (location, reason) = (finding.place(), &finding.message);
+        reject(format!(
+            "{path} does not produce valid YAML: {location}: {reason}"
+        ))
     })?;
     match output.value.get_mut("resources").map(Value::take) {
-        Some(Value::Array(resources)) => Ok(resources),
+        Some(Value::Array(parse_resources)) => Ok(parse_resources),
         Some(Value::Null) => Ok(Vec::new()),
-        _ => refuse(format!("{path}: its output has no list called `resources`")),
+        _ => reject(format!("{path}: its output has no list called `resources`")),
     }
 }

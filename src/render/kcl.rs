@@ -1,4 +1,4 @@
-//! KCL modules, through the user's `kcl run`.
+//! Renders KCL modules by running the user's `kcl run`.
 
 use std::{
     collections::HashMap,
@@ -15,33 +15,34 @@ use crate::{
 };
 
 pub(super) fn render(
-    what: &Renderable,
+    version: &Renderable,
     values: &Value,
     resolve: Resolve<'_>,
     options: &Options,
 ) -> Result<String, Failure> {
     let kcl = tool::find("kcl", "CHARTHOUSE_KCL")?;
-    let scratch = tempfile::tempdir()?;
-    let top = write_modules(scratch.path(), what, resolve)?;
+    let temporary = tempfile::tempdir()?;
+    let top = write_modules(temporary.path(), version, resolve)?;
     let given = values.as_object().into_iter().flatten();
     let given = given.flat_map(|(key, value)| ["-D".to_owned(), format!("{key}={value}")]);
     let arguments = ["run", "--quiet"]
         .map(String::from)
         .into_iter()
         .chain(given);
-    tool::run_tool(&kcl, arguments, &top, options.time_limit)
-        .map_err(|failure| failure.reworded(|text| format!("{}: {text}", what.label)))
+    tool::run_tool(&kcl, arguments, &top, options.time_limit, None)
+        .map_err(|failure| failure.map_message(|text| format!("{}: {text}", version.label)))
 }
 
-/// Writes the module and all that it needs, and gives the module's folder.
+/// Writes the module and its transitive dependencies, and returns the module's folder.
 fn write_modules(
-    scratch: &Path,
-    what: &Renderable,
+    temporary: &Path,
+    version: &Renderable,
     resolve: Resolve<'_>,
 ) -> Result<PathBuf, Failure> {
-    let top = scratch.join("module");
-    let mut places: HashMap<String, PathBuf> = HashMap::from([(what.label.clone(), top.clone())]);
-    let mut pending = vec![(top.clone(), what.clone())];
+    let top = temporary.join("module");
+    let mut folders: HashMap<String, PathBuf> =
+        HashMap::from([(version.label.clone(), top.clone())]);
+    let mut pending = vec![(top.clone(), version.clone())];
     while let Some((
         folder,
         Renderable {
@@ -51,9 +52,12 @@ fn write_modules(
     {
         let is_named = |path: &str, name| path.rsplit('/').next() == Some(name);
         files.retain(|path, _| !is_named(path, "kcl.mod.lock"));
-        for (path, blob) in files.iter_mut().filter(|it| is_named(it.0, "kcl.mod")) {
-            // Each dependency becomes a path, so that kcl has nothing to download.
-            let place = |dependency: &Dependency| {
+        for (path, blob) in files
+            .iter_mut()
+            .filter(|(path, _)| is_named(path, "kcl.mod"))
+        {
+            // Each dependency is rewritten as a local path, so that kcl downloads nothing.
+            let locate = |dependency: &Dependency| {
                 if dependency.embedded.is_some() {
                     return Ok(dependency
                         .repository
@@ -62,19 +66,19 @@ fn write_modules(
                 }
                 let limit = limits::RENDER_TEMPLATES;
                 ensure!(
-                    places.len() <= limit,
-                    "it needs more than the limit of {limit} modules"
+                    folders.len() <= limit,
+                    "the module needs more than the limit of {limit} modules"
                 );
                 let found = resolve(dependency).map_err(anyhow::Error::msg)?;
-                let fresh = scratch.join(format!("dependency{}", places.len()));
-                let place = places.entry(found.label.clone()).or_insert_with(|| {
-                    pending.push((fresh.clone(), found));
-                    fresh
+                let new_folder = temporary.join(format!("dependency{}", folders.len()));
+                let module_folder = folders.entry(found.label.clone()).or_insert_with(|| {
+                    pending.push((new_folder.clone(), found));
+                    new_folder
                 });
-                Ok(Some(place.display().to_string()))
+                Ok(Some(module_folder.display().to_string()))
             };
-            let rewritten = with_paths(blob, place)
-                .map_err(|why| Failure::Refused(format!("{label}, {path}: {why}")))?;
+            let rewritten = with_paths(blob, locate)
+                .map_err(|reason| Failure::Refused(format!("{label}, {path}: {reason}")))?;
             if let Some(rewritten) = rewritten {
                 *blob = rewritten;
             }
@@ -90,18 +94,19 @@ mod tests {
     use crate::domain::{Blob, Dependency, Kind};
 
     #[test]
-    fn the_modules_of_one_rendering_are_limited() {
+    fn the_number_of_modules_is_limited() {
         let module = |name: &str, manifest: String| Renderable {
             name: name.parse().unwrap(),
             label: name.to_owned(),
             kind: Kind::Kcl,
             files: [("kcl.mod".to_owned(), Blob::new(manifest))].into(),
         };
-        let needs: String = (0..2001).map(|n| format!("m{n} = \"1.0.0\"\n")).collect();
-        let top = module("top", format!("[dependencies]\n{needs}"));
-        let resolve = |it: &Dependency| Ok(module(&it.name.to_string(), String::new()));
-        let scratch = tempfile::tempdir().unwrap();
-        let refusal = write_modules(scratch.path(), &top, &resolve).unwrap_err();
-        assert!(refusal.to_string().contains("limit of 2000 modules"));
+        let dependencies: String = (0..2001).map(|n| format!("m{n} = \"1.0.0\"\n")).collect();
+        let top = module("top", format!("[dependencies]\n{dependencies}"));
+        let resolve =
+            |dependency: &Dependency| Ok(module(&dependency.name.to_string(), String::new()));
+        let temporary = tempfile::tempdir().unwrap();
+        let error = write_modules(temporary.path(), &top, &resolve).unwrap_err();
+        assert!(error.to_string().contains("limit of 2000 modules"));
     }
 }

@@ -1,4 +1,4 @@
-//! Python templates, through the user's `python3`, in bubblewrap.
+//! Runs Python templates with the user's `python3`, inside a bubblewrap sandbox.
 
 use std::{
     ffi::OsString,
@@ -9,10 +9,14 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Failure, Options, PythonUse, tool};
+use super::{Failure, Options, PythonPolicy, tool};
 use crate::{domain::Files, package::Templates};
 
-const SYSTEM: [&str; 6] = [
+/// The exit status with which `runner.py` reports that a module it should provide is not installed.
+const MISSING_MODULE_STATUS: i32 = 69;
+
+/// The paths that the sandbox mounts read-only, in addition to Python's own installation.
+const SYSTEM_PATHS: [&str; 6] = [
     "/usr",
     "/bin",
     "/lib",
@@ -23,28 +27,38 @@ const SYSTEM: [&str; 6] = [
 
 pub(super) struct Python {
     program: PathBuf,
-    /// Bubblewrap, and the arguments that every run shares.
+    /// The path of bubblewrap, and the arguments that every run shares.
     sandbox: Option<(PathBuf, Vec<OsString>)>,
     time_limit: Duration,
 }
 
 impl Python {
     pub(super) fn find(options: &Options) -> Result<Self, Failure> {
-        if options.python == PythonUse::Forbidden {
-            let why = "a Python template can run any code; pass --allow-python if you trust it";
-            return Err(Failure::Unavailable(why.to_owned()));
+        if options.python == PythonPolicy::Forbidden {
+            let reason = "a Python template can run any code; pass --allow-python if you trust it";
+            return Err(Failure::Unavailable(reason.to_owned()));
         }
-        let (scratch, time_limit) = (tempfile::tempdir()?, options.time_limit);
-        // What is on `PATH` may be a version manager's shim, which would not run in the sandbox.
-        let question = "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')";
+        let (temporary, time_limit) = (tempfile::tempdir()?, options.time_limit);
+        // `python3` on `PATH` may be a version manager's shim, which would not run in the sandbox,
+        // so ask it for the real interpreter.
+        let probe = "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')";
         let found = tool::find("python3", "CHARTHOUSE_PYTHON")?;
-        let answer = tool::run_tool(&found, ["-I", "-c", question], scratch.path(), time_limit)
-            .map_err(|why| Failure::Unavailable(format!("python3 does not work: {why}")))?;
-        let mut lines = answer.lines();
+        let probe_output = tool::run_tool(
+            &found,
+            ["-I", "-c", probe],
+            temporary.path(),
+            time_limit,
+            None,
+        )
+        .map_err(|reason| Failure::Unavailable(format!("python3 does not work: {reason}")))?;
+        let mut lines = probe_output.lines();
         let program = lines.next().map_or(found, PathBuf::from);
         let mut shared = vec!["--unshare-all", "--die-with-parent", "--new-session"];
         shared.extend(["--dev", "/dev"]);
-        for folder in SYSTEM.into_iter().chain(lines.filter(|it| *it != "/")) {
+        for folder in SYSTEM_PATHS
+            .into_iter()
+            .chain(lines.filter(|line| *line != "/"))
+        {
             shared.extend(["--ro-bind-try", folder, folder]);
         }
         let shared = shared.into_iter().map(OsString::from).collect();
@@ -53,15 +67,15 @@ impl Python {
             sandbox: None,
             time_limit,
         };
-        let trial = tool::find("bwrap", "CHARTHOUSE_BWRAP").and_then(|bwrap| {
+        let sandbox_check = tool::find("bwrap", "CHARTHOUSE_BWRAP").and_then(|bwrap| {
             python.sandbox = Some((bwrap, shared));
-            python.run(&["-c", ""], scratch.path())
+            python.run(&["-c", ""], temporary.path())
         });
-        if let Err(why) = trial {
-            if options.python != PythonUse::EvenUnconfined {
+        if let Err(reason) = sandbox_check {
+            if options.python != PythonPolicy::AllowUnconfined {
                 return Err(Failure::Unavailable(format!(
-                    "Python templates run in bubblewrap, which does not work here ({why}); \
-                     to let them use your files and your network, add --allow-unconfined"
+                    "Python templates run in bubblewrap, which does not work here ({reason}); \
+                     to run them with access to your files and network, add --allow-unconfined"
                 )));
             }
             tracing::warn!("bubblewrap is missing or does not work, so Python runs unconfined");
@@ -73,16 +87,28 @@ impl Python {
     fn run(&self, arguments: &[&str], folder: &Path) -> Result<String, Failure> {
         let arguments = ["-I", "-B", "-Xutf8"].iter().chain(arguments);
         let Some((bwrap, shared)) = &self.sandbox else {
-            return tool::run_tool(&self.program, arguments, folder, self.time_limit);
+            return tool::run_tool(
+                &self.program,
+                arguments,
+                folder,
+                self.time_limit,
+                Some(MISSING_MODULE_STATUS),
+            );
         };
         let mut all = shared.clone();
         all.extend(["--bind".into(), folder.into(), folder.into()]);
         all.extend(["--chdir".into(), folder.into(), self.program.clone().into()]);
         all.extend(arguments.map(OsString::from));
-        tool::run_tool(bwrap, all, folder, self.time_limit)
+        tool::run_tool(
+            bwrap,
+            all,
+            folder,
+            self.time_limit,
+            Some(MISSING_MODULE_STATUS),
+        )
     }
 
-    /// What the template at `path` returns, as text.
+    /// Runs the template at `path` and returns the configuration that it generates, as text.
     pub(super) fn expand(
         &self,
         files: &Files,
@@ -91,8 +117,8 @@ impl Python {
         env: &Value,
         properties: &Value,
     ) -> Result<String, Failure> {
-        let scratch = tempfile::tempdir()?;
-        let folder = scratch.path();
+        let temporary = tempfile::tempdir()?;
+        let folder = temporary.path();
         let mut named: Files = (templates.imports())
             .map(|(name, path)| (name.to_owned(), files[path].clone()))
             .collect();
@@ -104,11 +130,6 @@ impl Python {
         let request = json!({"path": path, "context": context});
         fs::write(folder.join("request.json"), request.to_string())?;
         fs::write(folder.join("runner.py"), include_str!("runner.py"))?;
-        self.run(&["runner.py"], folder).map_err(|it| match it {
-            Failure::Refused(why) if why.starts_with("python3 lacks the module") => {
-                Failure::Unavailable(format!("{why}; install it, or set CHARTHOUSE_PYTHON"))
-            }
-            other => other,
-        })
+        self.run(&["runner.py"], folder)
     }
 }

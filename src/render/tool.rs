@@ -1,4 +1,4 @@
-//! Running the user's own programs: in a scratch folder, with an empty environment, within limits.
+//! Runs the user's own tools in a temporary folder, with an empty environment and resource limits.
 
 use std::{
     env,
@@ -16,32 +16,35 @@ use crate::{
     process,
 };
 
-/// The program that `variable` names, or else `name` on `PATH`.
+/// Finds the program that the environment variable `variable` names, or else `name` on `PATH`.
 pub(super) fn find(name: &str, variable: &str) -> Result<PathBuf, Failure> {
-    let chosen = env::var_os(variable).filter(|it| !it.is_empty());
+    let chosen = env::var_os(variable).filter(|value| !value.is_empty());
     let wanted = PathBuf::from(chosen.unwrap_or_else(|| name.into()));
     let candidates: Vec<PathBuf> = if wanted.components().count() > 1 {
         vec![wanted.clone()]
     } else {
         let folders = env::var_os("PATH").unwrap_or_default();
-        (env::split_paths(&folders).map(|it| it.join(&wanted))).collect()
+        (env::split_paths(&folders).map(|folder| folder.join(&wanted))).collect()
     };
-    let runs = |path: &PathBuf| {
-        fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    let is_executable = |path: &PathBuf| {
+        fs::metadata(path)
+            .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
     };
-    let found = candidates.into_iter().find(runs);
-    found.and_then(|it| path::absolute(it).ok()).ok_or_else(|| {
-        Failure::Unavailable(format!(
-            "can't find `{}`; install {name}, or set {variable} to its path",
-            wanted.display()
-        ))
-    })
+    let found = candidates.into_iter().find(is_executable);
+    found
+        .and_then(|program| path::absolute(program).ok())
+        .ok_or_else(|| {
+            Failure::Unavailable(format!(
+                "can't find `{}`; install {name}, or set {variable} to its path",
+                wanted.display()
+            ))
+        })
 }
 
 pub(super) fn write_files(folder: &Path, files: &Files) -> Result<(), Failure> {
     for (path, blob) in files {
-        if let Some(fault) = files::path_fault(path) {
-            return Err(Failure::Refused(format!("the path {path} {fault}")));
+        if let Some(problem) = files::path_fault(path) {
+            return Err(Failure::Refused(format!("the path {path} {problem}")));
         }
         let path = folder.join(path);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
@@ -50,12 +53,14 @@ pub(super) fn write_files(folder: &Path, files: &Files) -> Result<(), Failure> {
     Ok(())
 }
 
-/// What `program` prints when it runs in `folder`, which is its home too.
+/// Runs `program` with `folder` as its working and home directory, and returns its standard output.
+/// If it exits with `unavailable_status`, the error blames the tool and not the package.
 pub(super) fn run_tool(
     program: &Path,
     arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
     folder: &Path,
     time_limit: Duration,
+    unavailable_status: Option<i32>,
 ) -> Result<String, Failure> {
     let name = program.file_name().unwrap_or_default().display();
     let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
@@ -70,16 +75,21 @@ pub(super) fn run_tool(
         .stdin(Stdio::null());
     let status = process::run_within(&mut command, [&out, &errors], time_limit)
         .map_err(|error| Failure::Unavailable(format!("can't run {name}: {error}")))?
-        .map_err(|excess| Failure::Refused(format!("{name} {excess}")))?;
+        .map_err(|exceeded| Failure::Refused(format!("{name} {exceeded}")))?;
     if status.success() {
         return String::from_utf8(process::written_to(&out)?)
             .map_err(|_| Failure::Refused(format!("the output of {name} is not UTF-8")));
     }
-    let complaint = process::written_to(&errors)?;
-    Err(Failure::Refused(
-        match String::from_utf8_lossy(&complaint).trim() {
-            "" => format!("{name} failed with {status}"),
-            complaint => shorten(complaint, 4000).to_string(),
-        },
-    ))
+    let stderr = process::written_to(&errors)?;
+    let message = match String::from_utf8_lossy(&stderr).trim() {
+        "" => format!("{name} failed with {status}"),
+        text => shorten(text, 4000).to_string(),
+    };
+    if status
+        .code()
+        .is_some_and(|code| Some(code) == unavailable_status)
+    {
+        return Err(Failure::Unavailable(message));
+    }
+    Err(Failure::Refused(message))
 }

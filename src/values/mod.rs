@@ -1,12 +1,12 @@
-//! A user's values: layered as Helm layers them, and held to what a version accepts.
+//! Merges a user's values as Helm does, and validates them against a version.
 
-mod given;
 mod set;
 mod typos;
+mod user_values;
 
-pub(crate) use given::{Given, Input};
 use serde::{Deserialize, Serialize};
-pub(crate) use set::Typing;
+pub(crate) use set::SetMode;
+pub(crate) use user_values::{Input, UserValues};
 use utoipa::ToSchema;
 
 use crate::{
@@ -16,35 +16,38 @@ use crate::{
     syntax::{document, schema::ViolationKind},
 };
 
-/// The verdict on values.
+/// The result of validating values.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Validation {
-    /// Whether no finding is an error.
+    /// True if no finding is an error.
     pub(crate) ok: bool,
-    /// In the order of the user's files and lines.
+    /// The findings, sorted by file and line.
     pub(crate) findings: Vec<Objection>,
 }
 
-/// A finding whose place is in the user's values.
+/// A finding about the supplied values.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Objection)]
 pub(crate) struct Objection {
     #[serde(flatten)]
     pub(crate) finding: Finding,
-    /// The path of the value concerned; empty for the values as a whole.
+    /// The path of the value that the finding is about, or empty for the values as a whole.
     pub(crate) parameter: String,
 }
 
 impl Validation {
     fn of(mut findings: Vec<Objection>) -> Self {
-        findings.sort_by_cached_key(|it| (it.finding.path.clone(), it.finding.line));
+        findings.sort_by_cached_key(|entry| (entry.finding.path.clone(), entry.finding.line));
         Self {
-            ok: findings.iter().all(|it| it.finding.level != Level::Error),
+            ok: findings
+                .iter()
+                .all(|entry| entry.finding.level != Level::Error),
             findings,
         }
     }
 }
 
-/// What values are held to: a version's own parameters, or one of its other models.
+/// What values are validated against: a version's own parameters, or one of its other models.
 pub(crate) struct Target<'a> {
     kind: Kind,
     name: &'a Name,
@@ -53,10 +56,10 @@ pub(crate) struct Target<'a> {
     contract: Box<dyn Contract>,
 }
 
-/// The version has no such model, or has several and none was chosen.
+/// The version does not have the requested model, or it has several and none was chosen.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub(crate) struct UnknownModel(String);
+pub(crate) struct UnknownModelError(String);
 
 impl<'a> Target<'a> {
     pub(crate) fn new(
@@ -64,19 +67,21 @@ impl<'a> Target<'a> {
         name: &'a Name,
         files: &'a Files,
         model: Option<&'a str>,
-    ) -> Result<Self, UnknownModel> {
+    ) -> Result<Self, UnknownModelError> {
         let format = package::format(kind);
         let contract = format.contract(name, files, model).ok_or_else(|| {
             if model.is_none_or(|id| id == PARAMETERS)
-                && let Some(why) = format.limit_on_contract(files)
+                && let Some(reason) = format.limit_on_contract(files)
             {
-                return UnknownModel(format!("values can't be held to {name}: {why}"));
+                return UnknownModelError(format!(
+                    "values can't be validated against {name}: {reason}"
+                ));
             }
             let models = format.models(name, files);
             let ids: Vec<&str> = models
                 .iter()
-                .filter(|it| it.role != Role::Alias)
-                .map(|it| it.id.as_str())
+                .filter(|model| model.role != Role::Alias)
+                .map(|model| model.id.as_str())
                 .collect();
             let choice = match model.and_then(|model| suggest::nearest(model, ids.iter().copied()))
             {
@@ -84,11 +89,14 @@ impl<'a> Target<'a> {
                 Some(nearest) => format!("did you mean {nearest}?"),
                 None => format!("choose a model: {}", some_of(ids.iter())),
             };
-            UnknownModel(match model {
+            UnknownModelError(match model {
                 Some(model) => {
-                    format!("{name} has no one model `{}`; {choice}", shorten(model, 80))
+                    format!(
+                        "{name} has no single model named `{}`; {choice}",
+                        shorten(model, 80)
+                    )
                 }
-                None => format!("{name} has no one model to hold values to; {choice}"),
+                None => format!("{name} has no single model to validate values against; {choice}"),
             })
         })?;
         Ok(Self {
@@ -100,102 +108,104 @@ impl<'a> Target<'a> {
         })
     }
 
-    /// The verdict on `inputs`, and what they add up to before any default is merged in.
-    pub(crate) fn validate(&self, inputs: &[Input<'_>]) -> (Validation, Given) {
+    /// Validates `inputs`. Also returns their merged values, without the package's defaults.
+    pub(crate) fn validate(&self, inputs: &[Input<'_>]) -> (Validation, UserValues) {
         let format = package::format(self.kind);
-        let given = match Given::read(inputs, format.dialect()) {
-            Ok(given) => given,
-            Err(fault) => return unreadable(*fault),
+        let user_values = match UserValues::read(inputs, format.dialect()) {
+            Ok(user_values) => user_values,
+            Err(finding) => return invalid_input(*finding),
         };
         let id = self.model.unwrap_or(PARAMETERS);
         let model = format.model_for_typos(self.name, self.files, id);
-        let verdict = judge(&*self.contract, model.as_ref(), self.files, &given);
-        (verdict, given)
+        let validation =
+            validate_against(&*self.contract, model.as_ref(), self.files, &user_values);
+        (validation, user_values)
     }
 }
 
-/// As [`Target::validate`], for a version that has no model to hold `inputs` to.
-pub(crate) fn read_unchecked(kind: Kind, inputs: &[Input<'_>]) -> (Validation, Given) {
-    match Given::read(inputs, package::format(kind).dialect()) {
-        Ok(given) => (Validation::of(Vec::new()), given),
-        Err(fault) => unreadable(*fault),
+/// Merges `inputs` like [`ValidationTarget::validate`], for a version that has no model to validate
+/// them against.
+pub(crate) fn read_unchecked(kind: Kind, inputs: &[Input<'_>]) -> (Validation, UserValues) {
+    match UserValues::read(inputs, package::format(kind).dialect()) {
+        Ok(user_values) => (Validation::of(Vec::new()), user_values),
+        Err(finding) => invalid_input(*finding),
     }
 }
 
-fn unreadable(finding: Finding) -> (Validation, Given) {
+fn invalid_input(finding: Finding) -> (Validation, UserValues) {
     let parameter = String::new();
     (
         Validation::of(vec![Objection { finding, parameter }]),
-        Given::default(),
+        UserValues::default(),
     )
 }
 
-/// Holds `given` to `contract`. `model` and `files` only serve to notice typos that it lets through.
-fn judge(
+/// Validates `user_values` against `contract`. `model` and `files` are used only to detect
+/// misspelled keys that the contract allows.
+fn validate_against(
     contract: &dyn Contract,
     model: Option<&Model>,
     files: &Files,
-    given: &Given,
+    user_values: &UserValues,
 ) -> Validation {
-    let known = typos::Known::new(contract, model);
-    let objection = |rule, pointer: &str, message, help| Objection {
-        finding: given.locate(pointer, Finding::new(rule, "", message, help)),
-        parameter: document::dotted(&given.values, pointer),
+    let known = typos::KnownKeys::new(contract, model);
+    let value_finding = |rule, pointer: &str, message, help| Objection {
+        finding: user_values.locate(pointer, Finding::new(rule, "", message, help)),
+        parameter: document::dotted(&user_values.values, pointer),
     };
-    let rejections = contract.rejections(&given.values);
+    let rejections = contract.rejections(&user_values.values);
     let mut findings = Vec::new();
     for violation in &rejections {
-        let elsewhere = Some(&violation.pointer)
+        let same_name_elsewhere = Some(&violation.pointer)
             .filter(|_| violation.kind == ViolationKind::Unknown)
-            .and_then(|pointer| known.elsewhere(pointer));
-        let help = elsewhere.map_or_else(
+            .and_then(|pointer| known.same_name_elsewhere(pointer));
+        let help = same_name_elsewhere.map_or_else(
             || violation.help.clone(),
             |path| format!("did you mean `{path}`?"),
         );
-        findings.push(objection(
+        findings.push(value_finding(
             Rule::ValueRefused,
             &violation.pointer,
             violation.message.clone(),
             help,
         ));
     }
-    for (pointer, meant) in known.slips(&given.values, files) {
+    for (pointer, intended) in known.typos(&user_values.values, files) {
         if !rejections
             .iter()
             .any(|violation| violation.pointer == pointer)
         {
             let message = format!(
                 "`{}` is not a parameter, so it has no effect",
-                document::dotted(&given.values, &pointer)
+                document::dotted(&user_values.values, &pointer)
             );
-            findings.push(objection(
+            findings.push(value_finding(
                 Rule::ValueUnknown,
                 &pointer,
                 message,
-                format!("did you mean `{meant}`?"),
+                format!("did you mean `{intended}`?"),
             ));
         }
     }
-    for url in contract.unfetched(&given.values) {
+    for url in contract.unfetched(&user_values.values) {
         let url = shorten(url, 200);
         let message = format!(
             "the schema refers to `{url}`, which is never fetched, so the values that it covers are not checked"
         );
-        let help = "check those with the package's own tool".to_owned();
-        findings.push(objection(Rule::SchemaRefRemote, "", message, help));
+        let help = "check those values with the package's own tool".to_owned();
+        findings.push(value_finding(Rule::SchemaRefRemote, "", message, help));
     }
     let unenforced = contract.unenforced();
     if !unenforced.is_empty() {
         let checks = some_of(
             unenforced
                 .iter()
-                .map(|it| format!("`{}`", shorten(it, 100))),
+                .map(|check| format!("`{}`", shorten(check, 100))),
         );
-        let message = format!(
-            "the values are not held to these checks, which only KCL can evaluate: {checks}"
-        );
-        let help = "run them through `kcl` as well".to_owned();
-        findings.push(objection(Rule::CheckUnevaluated, "", message, help));
+        let message =
+            format!("these checks were not run, because only KCL can evaluate them: {checks}");
+        let help = "also run the values through `kcl`".to_owned();
+        findings.push(value_finding(Rule::CheckUnevaluated, "", message, help));
     }
     Validation::of(findings)
 }

@@ -1,4 +1,4 @@
-//! Helm's `--set` syntax: `a.b=1,list[0].c={x,y}`.
+//! Parses Helm's `--set` syntax, such as `a.b=1,list[0].c={x,y}`.
 
 use serde_json::{Map, Value};
 
@@ -7,22 +7,24 @@ use crate::{
     syntax::{SyntaxError, document},
 };
 
-/// As Helm has it.
-const HIGHEST_INDEX: usize = 65_536;
+/// The highest list index that Helm allows.
+const MAX_INDEX: usize = 65_536;
 
-/// How the text after `=` becomes a value.
+/// How the text after `=` is converted to a value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Typing {
-    /// Booleans, null and whole numbers are recognised.
-    Guessed,
+pub(crate) enum SetMode {
+    /// `--set`: booleans, null and integers are recognized, and anything else is a string.
+    Inferred,
+    /// `--set-string`: every value is a string.
     Text,
+    /// `--set-json`: the value is JSON.
     Json,
 }
 
-impl Typing {
+impl SetMode {
     pub(super) fn flag(self) -> &'static str {
         match self {
-            Self::Guessed => "--set",
+            Self::Inferred => "--set",
             Self::Text => "--set-string",
             Self::Json => "--set-json",
         }
@@ -43,7 +45,7 @@ impl Typing {
 }
 
 fn malformed(message: impl Into<String>) -> SyntaxError {
-    let help = r"write it as a.b=value,list[0]=value, with \ before a comma or a dot that is text";
+    let help = r"write it as a.b=value,list[0]=value, with \ before a literal comma or dot";
     SyntaxError {
         at: None,
         message: message.into(),
@@ -51,22 +53,22 @@ fn malformed(message: impl Into<String>) -> SyntaxError {
     }
 }
 
-/// Makes each assignment of `text` in `values`, and returns the pointers that were set.
+/// Applies each assignment in `text` to `values`, and returns the JSON pointers that were set.
 pub(super) fn apply(
     values: &mut Value,
     mut text: &str,
-    typing: Typing,
+    mode: SetMode,
 ) -> Result<Vec<String>, SyntaxError> {
     let mut pointers = Vec::new();
     while !text.is_empty() {
-        let (slot, pointer) = slot(values, &mut text)?;
-        *slot = value(&mut text, typing)?;
+        let (slot, pointer) = parse_path(values, &mut text)?;
+        *slot = parse_value(&mut text, mode)?;
         pointers.push(pointer);
     }
     Ok(pointers)
 }
 
-/// The path by which `--set` names what is at `pointer` in `values`.
+/// Returns the `--set` path of the value at `pointer` in `values`.
 pub(super) fn path_of(values: &Value, pointer: &str) -> String {
     let (mut path, mut at) = (String::new(), values);
     for step in document::steps(pointer) {
@@ -85,8 +87,9 @@ pub(super) fn path_of(values: &Value, pointer: &str) -> String {
     path
 }
 
-/// The text up to the first of `stops` that has no backslash, and that stop.
-fn take(text: &mut &str, stops: &[char]) -> (String, Option<char>) {
+/// Consumes `text` through the first unescaped character in `stops`. Returns the unescaped text
+/// before that character, and the character.
+fn take_until(text: &mut &str, stops: &[char]) -> (String, Option<char>) {
     let (mut chars, mut taken) = (text.chars(), String::new());
     let stop = loop {
         match chars.next() {
@@ -99,19 +102,20 @@ fn take(text: &mut &str, stops: &[char]) -> (String, Option<char>) {
     (taken, stop)
 }
 
-/// Reads a path up to its `=`, and makes room for it.
-fn slot<'a>(
+/// Consumes a path and its `=`, and creates any missing containers. Returns the value to assign to
+/// and its JSON pointer.
+fn parse_path<'a>(
     mut slot: &'a mut Value,
     text: &mut &str,
 ) -> Result<(&'a mut Value, String), SyntaxError> {
     const STOPS: [char; 4] = ['=', '[', ',', '.'];
-    let (mut pointer, mut sign) = (String::new(), '.');
+    let (mut pointer, mut delimiter) = (String::new(), '.');
     let whole = *text;
     for _ in 0..limits::NESTING {
-        let above = &whole[..(whole.len() - text.len()).saturating_sub(1)];
-        let (step, stop) = take(text, if sign == '[' { &[']'] } else { &STOPS });
+        let parent = &whole[..(whole.len() - text.len()).saturating_sub(1)];
+        let (step, stop) = take_until(text, if delimiter == '[' { &[']'] } else { &STOPS });
         if slot.is_null() {
-            *slot = if sign == '[' {
+            *slot = if delimiter == '[' {
                 Value::Array(Vec::new())
             } else {
                 Value::Object(Map::new())
@@ -124,16 +128,16 @@ fn slot<'a>(
             return Err(malformed("a key or an index is empty"));
         }
         let (inner, stop) = match slot {
-            Value::Object(keys) if sign == '.' => (keys.entry(&step).or_insert(Value::Null), stop),
-            Value::Array(items) if sign == '[' => {
-                let index = step.parse().ok().filter(|index| *index <= HIGHEST_INDEX);
+            Value::Object(keys) if delimiter == '.' => {
+                (keys.entry(&step).or_insert(Value::Null), stop)
+            }
+            Value::Array(items) if delimiter == '[' => {
+                let index = step.parse().ok().filter(|index| *index <= MAX_INDEX);
                 let index: usize = index.ok_or_else(|| {
-                    malformed(format!(
-                        "`{step}` is not an index from 0 to {HIGHEST_INDEX}"
-                    ))
+                    malformed(format!("`{step}` is not an index from 0 to {MAX_INDEX}"))
                 })?;
                 items.resize(items.len().max(index + 1), Value::Null);
-                let (between, stop) = take(text, &STOPS);
+                let (between, stop) = take_until(text, &STOPS);
                 (
                     &mut items[index],
                     stop.filter(|stop| between.is_empty() && *stop != ','),
@@ -141,15 +145,15 @@ fn slot<'a>(
             }
 
             _ => {
-                let wanted = if sign == '[' { "a list" } else { "a map" };
+                let wanted = if delimiter == '[' { "a list" } else { "a map" };
                 return Err(malformed(format!(
-                    "`{above}` was given before, and not as {wanted}"
+                    "`{parent}` is already set to a value that is not {wanted}"
                 )));
             }
         };
         (slot, pointer) = (inner, document::push(&pointer, &step));
-        sign = stop.ok_or_else(|| malformed("`=`, `.` or `[` has to follow an index"))?;
-        if sign == '=' {
+        delimiter = stop.ok_or_else(|| malformed("`=`, `.` or `[` must follow an index"))?;
+        if delimiter == '=' {
             return Ok((slot, pointer));
         }
     }
@@ -159,8 +163,8 @@ fn slot<'a>(
     )))
 }
 
-fn value(text: &mut &str, typing: Typing) -> Result<Value, SyntaxError> {
-    let value = if typing == Typing::Json {
+fn parse_value(text: &mut &str, mode: SetMode) -> Result<Value, SyntaxError> {
+    let value = if mode == SetMode::Json {
         let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Value>();
         let value = stream
             .next()
@@ -172,14 +176,14 @@ fn value(text: &mut &str, typing: Typing) -> Result<Value, SyntaxError> {
         *text = rest;
         let mut items = Vec::new();
         loop {
-            let (item, stop) = take(text, &[',', '}']);
-            items.push(typing.scalar(item));
-            if stop.ok_or_else(|| malformed("a list lacks its `}`"))? == '}' {
+            let (item, stop) = take_until(text, &[',', '}']);
+            items.push(mode.scalar(item));
+            if stop.ok_or_else(|| malformed("a list is missing its closing `}`"))? == '}' {
                 break Value::Array(items);
             }
         }
     } else {
-        return Ok(typing.scalar(take(text, &[',']).0));
+        return Ok(mode.scalar(take_until(text, &[',']).0));
     };
     *text = text.strip_prefix(',').unwrap_or(text);
     Ok(value)
@@ -189,17 +193,17 @@ fn value(text: &mut &str, typing: Typing) -> Result<Value, SyntaxError> {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::{Typing, apply};
+    use super::{SetMode, apply};
 
-    fn set(text: &str, typing: Typing) -> Result<Value, String> {
+    fn set(text: &str, mode: SetMode) -> Result<Value, String> {
         let mut values = json!({});
-        apply(&mut values, text, typing)
+        apply(&mut values, text, mode)
             .map(|_| values)
             .map_err(|error| error.message)
     }
 
     #[test]
-    fn reads_what_helm_reads() {
+    fn parses_assignments_as_helm_does() {
         for (text, expected) in [
             (
                 "a.b=1,a.c=TRUE,d=null",
@@ -216,29 +220,29 @@ mod tests {
                 json!({"a": [null, {"b": 1}], "c": [["x"]]}),
             ),
         ] {
-            assert_eq!(set(text, Typing::Guessed), Ok(expected), "{text}");
+            assert_eq!(set(text, SetMode::Inferred), Ok(expected), "{text}");
         }
-        assert_eq!(set("a=1", Typing::Text), Ok(json!({"a": "1"})));
+        assert_eq!(set("a=1", SetMode::Text), Ok(json!({"a": "1"})));
         assert_eq!(
-            set(r#"a={"b":[1]},c=2.5"#, Typing::Json),
+            set(r#"a={"b":[1]},c=2.5"#, SetMode::Json),
             Ok(json!({"a": {"b": [1]}, "c": 2.5}))
         );
     }
 
     #[test]
-    fn says_what_is_malformed() {
-        for (text, words) in [
+    fn malformed_assignments_are_explained() {
+        for (text, message) in [
             ("a", "has no value"),
             ("a,b=1", "has no value"),
             ("a[x]=1", "not an index"),
             ("a[99999999]=1", "not an index"),
-            ("a[0]b=1", "has to follow an index"),
-            ("a={1", "lacks its `}`"),
-            ("a=1,a.b=2", "not as a map"),
+            ("a[0]b=1", "must follow an index"),
+            ("a={1", "is missing its closing `}`"),
+            ("a=1,a.b=2", "a value that is not a map"),
             (&"a.".repeat(200), "limit"),
         ] {
             assert!(
-                set(text, Typing::Guessed).unwrap_err().contains(words),
+                set(text, SetMode::Inferred).unwrap_err().contains(message),
                 "{text}"
             );
         }

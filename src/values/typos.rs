@@ -1,4 +1,4 @@
-//! Noticing a misspelled key where no schema refuses it.
+//! Detects misspelled keys that no schema rejects.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,16 +10,16 @@ use crate::{
     syntax::document,
 };
 
-/// Keys after these are not looked at: each costs a search of the package.
-const MOST_SLIPS: usize = 50;
-/// Nor are those after so many comparisons of an unknown key with a known one.
-const MOST_COMPARISONS: usize = 1_000_000;
+/// The maximum number of suspected typos to examine. Each one costs a search of the package.
+const MAX_SEARCHES: usize = 50;
+/// The maximum number of comparisons between an unknown key and a known one.
+const MAX_COMPARISONS: usize = 1_000_000;
 
-/// The keys that a package is known to take, by the dotted path of the map that holds them.
-pub(super) struct Known(BTreeMap<String, BTreeSet<String>>);
+/// The keys that a package is known to accept, by the dotted path of the map that contains them.
+pub(super) struct KnownKeys(BTreeMap<String, BTreeSet<String>>);
 
-/// The path of what is at `pointer`, with `[]` for each index, as models write it.
-fn general(values: &Value, pointer: &str) -> String {
+/// Converts `pointer` to a parameter path as models write it, with `[]` for each index.
+fn model_path(values: &Value, pointer: &str) -> String {
     let (mut path, mut at) = (String::new(), Some(values));
     for step in document::steps(pointer) {
         at = match at {
@@ -44,7 +44,8 @@ fn join(parent: &str, key: &str) -> String {
     }
 }
 
-/// Calls `visit` with the pointer of each map and each of its keys. It says whether to go below.
+/// Calls `visit` with the pointer of each map and each of its keys, and descends into the key's
+/// value if `visit` returns true.
 fn walk(value: &Value, pointer: &str, visit: &mut impl FnMut(&str, &str) -> bool) {
     match value {
         Value::Object(keys) => {
@@ -63,13 +64,13 @@ fn walk(value: &Value, pointer: &str, visit: &mut impl FnMut(&str, &str) -> bool
     }
 }
 
-impl Known {
+impl KnownKeys {
     pub(super) fn new(contract: &dyn Contract, model: Option<&Model>) -> Self {
         let mut keys: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-        // The merged defaults have the subcharts' keys too.
+        // The merged defaults include the keys of subcharts.
         let defaults = contract.merged(&json!({}));
         walk(&defaults, "", &mut |map, key| {
-            keys.entry(general(&defaults, map))
+            keys.entry(model_path(&defaults, map))
                 .or_default()
                 .insert(key.to_owned());
             true
@@ -84,30 +85,33 @@ impl Known {
         Self(keys)
     }
 
-    /// The one parameter that has the name of the key at `pointer`, at another depth.
-    pub(super) fn elsewhere(&self, pointer: &str) -> Option<String> {
+    /// Returns the path of the parameter that has the same name as the key at `pointer`, if exactly
+    /// one does.
+    pub(super) fn same_name_elsewhere(&self, pointer: &str) -> Option<String> {
         let key = document::steps(pointer).pop()?;
         let mut parents = self.0.iter().filter(|(_, keys)| keys.contains(&key));
         let (parent, _) = parents.next()?;
         parents.next().is_none().then(|| join(parent, &key))
     }
 
-    /// The pointer of each key of `values` that is a slip, and the parameter that was meant.
+    /// Returns the pointer of each misspelled key in `values`, with the parameter that was probably
+    /// intended.
     ///
-    /// A template may read a key that has no default, so one that the package mentions is no slip.
-    pub(super) fn slips(&self, values: &Value, files: &Files) -> Vec<(String, String)> {
+    /// A template may read a key that has no default, so a key that appears anywhere in the
+    /// package's files is not reported.
+    pub(super) fn typos(&self, values: &Value, files: &Files) -> Vec<(String, String)> {
         let is_mentioned = |key: &str| {
             let word =
                 regex::bytes::Regex::new(&format!(r"(?-u:\b){}(?-u:\b)", regex::escape(key)));
             word.is_ok_and(|word| files.values().any(|blob| word.is_match(blob.bytes())))
         };
-        let (mut slips, mut searches, mut comparisons) = (Vec::new(), 0, 0);
+        let (mut typos, mut searches, mut comparisons) = (Vec::new(), 0, 0);
         walk(values, "", &mut |map, key| {
-            let parent = general(values, map);
+            let parent = model_path(values, map);
             let Some(siblings) = self
                 .0
                 .get(&parent)
-                .filter(|_| searches < MOST_SLIPS && comparisons < MOST_COMPARISONS)
+                .filter(|_| searches < MAX_SEARCHES && comparisons < MAX_COMPARISONS)
             else {
                 return false;
             };
@@ -115,18 +119,19 @@ impl Known {
                 return true;
             }
             comparisons += siblings.len();
-            if let Some(meant) = suggest::nearest(key, siblings.iter().map(String::as_str)) {
+            if let Some(intended) = suggest::nearest(key, siblings.iter().map(String::as_str)) {
                 searches += 1;
-                // `port2` beside `port` is an entry of the user's own, not a slip.
-                if !(key.starts_with(meant) && key.len() > meant.len() + 1
+                // A key such as `port2` next to `port` is probably the user's own entry, not a
+                // typo.
+                if !(key.starts_with(intended) && key.len() > intended.len() + 1
                     || key.ends_with(|c: char| c.is_ascii_digit())
                     || is_mentioned(key))
                 {
-                    slips.push((document::push(map, key), join(&parent, meant)));
+                    typos.push((document::push(map, key), join(&parent, intended)));
                 }
             }
             false
         });
-        slips
+        typos
     }
 }

@@ -1,135 +1,154 @@
-//! Maps and lists that meet needs.
+//! The part of the solver that builds objects and arrays.
 
 use std::{collections::BTreeSet, rc::Rc};
 
 use serde_json::{Map, Value};
 
 use super::{
-    logic::{ANY_TYPE, ANYTHING, ARRAY, NULL, Node, OBJECT, STRING, Test, normal},
-    need::{Need, Step},
-    place::{NEW, OLD, Place, under},
-    solve::{Failure, Found, Solver, first},
+    constraint::{Constraint, Step},
+    graph::{ANY_TYPE, ANYTHING, ARRAY, NULL, Node, OBJECT, Predicate, STRING, normalize},
+    position::{NEW, OLD, ValuePosition, child_values},
+    solve::{SolveError, SolveResult, Solver, first_success},
 };
 
-/// The most items or keys that are made up to reach a size.
-const LARGEST: usize = 300;
+/// The maximum number of items or keys that are generated to reach a required size.
+const MAX_GENERATED_SIZE: usize = 300;
 
 impl Solver<'_> {
-    pub(super) fn object(&self, place: &Place, needs: &[Need]) -> Found {
-        for (index, need) in needs.iter().enumerate() {
-            if let Need::At(Step::Other(selector, except), inner) = need {
-                return self.with_some_key(place, needs, *selector, except, &|key| {
-                    let mut needs = needs.to_vec();
-                    needs[index] = Need::At(Step::Key(key.to_owned()), inner.clone());
-                    self.object(place, &needs)
+    /// Builds an object that satisfies `constraints` once it is merged with the defaults.
+    pub(super) fn solve_object(
+        &self,
+        position: &ValuePosition,
+        constraints: &[Constraint],
+    ) -> SolveResult {
+        for (index, constraint) in constraints.iter().enumerate() {
+            if let Constraint::At(Step::OtherKey(selector, except), inner) = constraint {
+                return self.with_some_key(position, constraints, *selector, except, &|key| {
+                    let mut constraints = constraints.to_vec();
+                    constraints[index] = Constraint::At(Step::Key(key.to_owned()), inner.clone());
+                    self.solve_object(position, &constraints)
                 });
             }
         }
-        let sizes =
-            [OLD, NEW].map(|one| self.sizes(needs, OBJECT, |side| place.is_alike || side == one));
+        let sizes = [OLD, NEW].map(|wanted_side| {
+            self.size_range(constraints, OBJECT, |side| {
+                position.has_same_default || side == wanted_side
+            })
+        });
         let sizes = [sizes[OLD]?, sizes[NEW]?];
 
         let (mut given, mut is_undecided) = (Map::new(), false);
         let mut done = BTreeSet::new();
-        // What has to fail is the likeliest to be impossible, so it goes first.
-        let wanted = needs.iter().filter_map(|need| match need {
-            Need::At(Step::Key(key), _) => Some(key),
-            _ => None,
-        });
-        let required = self
-            .tests(needs)
-            .filter_map(|(_, atom, passes)| match &atom.test {
-                Test::Required(key) => Some((key, passes)),
+        // A constraint that requires a failure is the most likely to be impossible, so it is tried
+        // first.
+        let wanted = constraints
+            .iter()
+            .filter_map(|constraint| match constraint {
+                Constraint::At(Step::Key(key), _) => Some(key),
                 _ => None,
             });
-        let (kept, lost): (Vec<_>, Vec<_>) = required.partition(|it| it.1);
-        let required = lost.into_iter().chain(kept).map(|it| it.0);
-        for key in wanted.chain(required).chain(place.default_keys()) {
+        let required = self
+            .constrained_atoms(constraints)
+            .filter_map(|(_, atom, passes)| match &atom.predicate {
+                Predicate::Required(key) => Some((key, passes)),
+                _ => None,
+            });
+        let (present, absent): (Vec<_>, Vec<_>) = required.partition(|&(_, passes)| passes);
+        let required = absent.into_iter().chain(present).map(|(key, _)| key);
+        for key in wanted.chain(required).chain(position.default_keys()) {
             if done.insert(key) {
-                match self.entry(place, key, self.needs_of_key(needs, key)) {
+                match self.solve_key(position, key, self.constraints_for_key(constraints, key)) {
                     Ok(value) => given.extend(value.map(|value| (key.clone(), value))),
-                    Err(Failure::Undecided) => is_undecided = true,
+                    Err(SolveError::Undecided) => is_undecided = true,
                     Err(impossible) => return Err(impossible),
                 }
             }
         }
         if is_undecided {
-            return Err(Failure::Undecided);
+            return Err(SolveError::Undecided);
         }
-        let is_loose = |test: &Test| {
+        let needs_whole_object = |predicate: &Predicate| {
             matches!(
-                test,
-                Test::Size { of: OBJECT, .. } | Test::Enum(_) | Test::Opaque(_)
+                predicate,
+                Predicate::Size { of: OBJECT, .. } | Predicate::Enum(_) | Predicate::Opaque(_)
             )
         };
         let given = Value::Object(given);
-        if !self.tests(needs).any(|(_, atom, _)| is_loose(&atom.test))
-            && !needs.iter().any(|it| matches!(it, Need::Unlike(_)))
+        if !self
+            .constrained_atoms(constraints)
+            .any(|(_, atom, _)| needs_whole_object(&atom.predicate))
+            && !constraints
+                .iter()
+                .any(|constraint| matches!(constraint, Constraint::NoneOf(_)))
         {
             return Ok(given);
         }
-        self.pick(place, needs, [given.clone()])
-            .or_else(|_| self.resize(place, needs, &given, sizes))
-            .or(Err(Failure::Undecided))
+        self.first_satisfying(position, constraints, [given.clone()])
+            .or_else(|_| self.resize(position, constraints, &given, sizes))
+            .or(Err(SolveError::Undecided))
     }
 
-    /// Tries again with one key fewer if there are too many, and otherwise with one more.
+    /// Tries again with one key fewer if `given` has too many, and otherwise with one key more.
     fn resize(
         &self,
-        place: &Place,
-        needs: &[Need],
+        position: &ValuePosition,
+        constraints: &[Constraint],
         given: &Value,
         sizes: [(usize, usize); 2],
-    ) -> Found {
-        self.burn(200)?;
-        let views = place.merge(given);
+    ) -> SolveResult {
+        self.consume_fuel(200)?;
+        let merged_values = position.merge(given);
         let keys = |side: usize| {
-            views.kept()[side]
+            merged_values.kept()[side]
                 .and_then(Value::as_object)
                 .into_iter()
                 .flat_map(Map::keys)
         };
-        let with = |key: &str, need: Need| {
-            let more = Need::At(Step::Key(key.to_owned()), Rc::from([need]));
-            self.object(place, &[needs, &[more]].concat())
+        let solve_with = |key: &str, constraint: Constraint| {
+            let extra = Constraint::At(Step::Key(key.to_owned()), Rc::from([constraint]));
+            self.solve_object(position, &[constraints, &[extra]].concat())
         };
-        if needs.len() > LARGEST {
-            return Err(Failure::Undecided);
+        if constraints.len() > MAX_GENERATED_SIZE {
+            return Err(SolveError::Undecided);
         }
         if let Some(side) = [OLD, NEW]
             .into_iter()
             .find(|&side| keys(side).count() > sizes[side].1)
         {
-            return first(keys(side).map(|key| with(key, Need::Present(side, false))));
+            return first_success(
+                keys(side).map(|key| solve_with(key, Constraint::Present(side, false))),
+            );
         }
-        let is_short = |&side: &usize| keys(side).count() < sizes[side].0;
-        let side = [OLD, NEW].into_iter().find(is_short);
+        let has_too_few_keys = |&side: &usize| keys(side).count() < sizes[side].0;
+        let side = [OLD, NEW].into_iter().find(has_too_few_keys);
         if side.is_none() && given.as_object().is_some_and(|map| map.len() > 2) {
-            return Err(Failure::Undecided);
+            return Err(SolveError::Undecided);
         }
         let side = side.unwrap_or(OLD);
         let taken: Vec<Value> = keys(side).map(|key| key.as_str().into()).collect();
-        self.with_some_key(place, needs, ANYTHING, &taken, &|key| {
-            with(key, Need::Present(side, true))
+        self.with_some_key(position, constraints, ANYTHING, &taken, &|key| {
+            solve_with(key, Constraint::Present(side, true))
         })
     }
 
-    fn needs_of_key(&self, needs: &[Need], key: &str) -> Vec<Need> {
+    fn constraints_for_key(&self, constraints: &[Constraint], key: &str) -> Vec<Constraint> {
         let mut found = Vec::new();
-        for need in needs {
-            match *need {
-                Need::At(Step::Key(ref name), ref inner) if name == key => {
+        for constraint in constraints {
+            match *constraint {
+                Constraint::At(Step::Key(ref name), ref inner) if name == key => {
                     found.extend_from_slice(inner)
                 }
-                Need::Atom(side, atom, passes) => {
-                    let atom = &self.logic.atoms[atom];
-                    found.extend(match &atom.test {
-                        Test::Required(name) if name == key => Some(Need::Present(side, passes)),
-                        Test::Property(name) if name == key => {
-                            Some(Need::Node(side, atom.kids[0], true))
+                Constraint::Atom(side, atom, passes) => {
+                    let atom = &self.graph.atoms[atom];
+                    found.extend(match &atom.predicate {
+                        Predicate::Required(name) if name == key => {
+                            Some(Constraint::Present(side, passes))
                         }
-                        Test::Keys if self.logic.selects(atom.kids[0], key) => {
-                            Some(Need::Node(side, atom.kids[1], true))
+                        Predicate::Property(name) if name == key => {
+                            Some(Constraint::Node(side, atom.children[0], true))
+                        }
+                        Predicate::Keys if self.graph.selects(atom.children[0], key) => {
+                            Some(Constraint::Node(side, atom.children[1], true))
                         }
                         _ => None,
                     });
@@ -140,141 +159,184 @@ impl Solver<'_> {
         found
     }
 
-    /// What to give for one key: nothing if that will do, else a value, else null.
-    fn entry(&self, place: &Place, key: &str, mut needs: Vec<Need>) -> Found<Option<Value>> {
-        self.burn(1)?;
-        let [kept, dropped] =
-            [place.inside().kept(), place.inside().dropped()].map(|seen| under(seen, key));
-        if needs
+    /// Returns the value to supply for one key. It prefers to omit the key (`None`), then a
+    /// non-null value, and then null.
+    fn solve_key(
+        &self,
+        position: &ValuePosition,
+        key: &str,
+        mut constraints: Vec<Constraint>,
+    ) -> SolveResult<Option<Value>> {
+        self.consume_fuel(1)?;
+        let [kept, dropped] = [
+            position.merged_empty_map().kept(),
+            position.merged_empty_map().dropped(),
+        ]
+        .map(|pair| child_values(pair, key));
+        if constraints
             .iter()
-            .all(|need| self.holds_in_both(need, kept, dropped))
+            .all(|constraint| self.holds_with_and_without_nulls(constraint, kept, dropped))
         {
             return Ok(None);
         }
-        if needs.iter().any(|need| matches!(need, Need::Omitted)) {
-            return Err(Failure::Impossible);
-        }
-        let below = place.below(Some(key));
-        if below.is_bare {
-            return self.solve(&below, needs).map(Some);
-        }
-        needs.push(Need::Types(ANY_TYPE & !NULL));
-        let failure = match self.solve(&below, needs.clone()) {
-            Ok(value) => return Ok(Some(value)),
-            Err(failure) => failure,
-        };
-        needs.pop();
-        let nulled = below.nulled().kept();
-        if !needs.iter().all(|need| need.holds(self.logic, nulled)) {
-            return Err(failure);
-        }
-        // Helm 4 has no null default to delete, so there the null stays.
-        let stays = [OLD, NEW].map(|side| kept[side].filter(|it| it.is_null()).or(nulled[side]));
-        let holds = needs
+        if constraints
             .iter()
-            .all(|need| self.holds_in_both(need, nulled, stays));
-        holds.then_some(Some(Value::Null)).ok_or(failure)
+            .any(|constraint| matches!(constraint, Constraint::Omitted))
+        {
+            return Err(SolveError::Impossible);
+        }
+        let child_position = position.child(Some(key));
+        if child_position.has_no_default {
+            return self.solve(&child_position, constraints).map(Some);
+        }
+        constraints.push(Constraint::Types(ANY_TYPE & !NULL));
+        let error = match self.solve(&child_position, constraints.clone()) {
+            Ok(value) => return Ok(Some(value)),
+            Err(error) => error,
+        };
+        constraints.pop();
+        let merged_null = child_position.merged_null().kept();
+        if !constraints
+            .iter()
+            .all(|constraint| constraint.holds(self.graph, merged_null))
+        {
+            return Err(error);
+        }
+        // Where null defaults are dropped, there is no default for this null to delete, so it
+        // stays.
+        let remaining = [OLD, NEW].map(|side| {
+            kept[side]
+                .filter(|value| value.is_null())
+                .or(merged_null[side])
+        });
+        let holds = constraints.iter().all(|constraint| {
+            self.holds_with_and_without_nulls(constraint, merged_null, remaining)
+        });
+        holds.then_some(Some(Value::Null)).ok_or(error)
     }
 
-    /// Tries each key that the needs or the defaults name, and one of each kind that they don't.
+    /// Calls `attempt` with candidate keys until it succeeds. The candidates are one new key for
+    /// each combination of key selectors, then each key that the constraints or the defaults name.
     fn with_some_key(
         &self,
-        place: &Place,
-        needs: &[Need],
+        position: &ValuePosition,
+        constraints: &[Constraint],
         selector: Node,
         except: &[Value],
-        attempt: &dyn Fn(&str) -> Found,
-    ) -> Found {
-        let mut named: BTreeSet<&String> = place.default_keys().collect();
-        let mut kinds = Vec::new();
-        let mut key_needs = vec![Need::Types(STRING), Need::Node(OLD, selector, true)];
-        for (_, atom, _) in self.tests(needs) {
-            match &atom.test {
-                Test::Property(key) | Test::Required(key) => _ = named.insert(key),
-                Test::Keys if self.logic.is_nothing(atom.kids[1]) => {
-                    key_needs.push(Need::Node(OLD, atom.kids[0], false))
+        attempt: &dyn Fn(&str) -> SolveResult,
+    ) -> SolveResult {
+        let mut named: BTreeSet<&String> = position.default_keys().collect();
+        let mut selectors = Vec::new();
+        let mut key_constraints = vec![
+            Constraint::Types(STRING),
+            Constraint::Node(OLD, selector, true),
+        ];
+        for (_, atom, _) in self.constrained_atoms(constraints) {
+            match &atom.predicate {
+                Predicate::Property(key) | Predicate::Required(key) => _ = named.insert(key),
+                Predicate::Keys if self.graph.is_nothing(atom.children[1]) => {
+                    key_constraints.push(Constraint::Node(OLD, atom.children[0], false))
                 }
-                Test::Keys => kinds.push(atom.kids[0]),
+                Predicate::Keys => selectors.push(atom.children[0]),
                 _ => {}
             }
         }
-        for need in needs {
-            match need {
-                Need::At(Step::Key(key), _) => _ = named.insert(key),
-                Need::At(Step::Other(other, _), _) if *other != selector => kinds.push(*other),
+        for constraint in constraints {
+            match constraint {
+                Constraint::At(Step::Key(key), _) => _ = named.insert(key),
+                Constraint::At(Step::OtherKey(other, _), _) if *other != selector => {
+                    selectors.push(*other)
+                }
                 _ => {}
             }
         }
         let taken = named.iter().map(|key| key.as_str().into());
-        key_needs.push(Need::Unlike(taken.chain(except.iter().cloned()).collect()));
-        let fresh = self.with_fresh_key(&place.below(None), key_needs, &kinds, attempt);
-        let named = named
-            .into_iter()
-            .filter(|&key| !except.iter().any(|it| it == key) && self.logic.selects(selector, key));
-        first(std::iter::once(fresh).chain(named.map(|key| attempt(key))))
+        key_constraints.push(Constraint::NoneOf(
+            taken.chain(except.iter().cloned()).collect(),
+        ));
+        let fresh =
+            self.with_fresh_key(&position.child(None), key_constraints, &selectors, attempt);
+        let named = named.into_iter().filter(|&key| {
+            !except.iter().any(|excluded| excluded == key) && self.graph.selects(selector, key)
+        });
+        first_success(std::iter::once(fresh).chain(named.map(|key| attempt(key))))
     }
 
     fn with_fresh_key(
         &self,
-        place: &Place,
-        needs: Vec<Need>,
-        kinds: &[Node],
-        attempt: &dyn Fn(&str) -> Found,
-    ) -> Found {
-        let key = self.split(place, needs.clone())?;
-        let Some((&kind, rest)) = kinds.split_first() else {
+        position: &ValuePosition,
+        constraints: Vec<Constraint>,
+        selectors: &[Node],
+        attempt: &dyn Fn(&str) -> SolveResult,
+    ) -> SolveResult {
+        let key = self.split(position, constraints.clone())?;
+        let Some((&selector, rest)) = selectors.split_first() else {
             return attempt(key.as_str().unwrap_or_default());
         };
-        first([false, true].into_iter().map(|is_of_kind| {
-            let needs = [&needs[..], &[Need::Node(OLD, kind, is_of_kind)]].concat();
-            self.with_fresh_key(place, needs, rest, attempt)
+        first_success([false, true].into_iter().map(|is_selected| {
+            let constraints = [
+                &constraints[..],
+                &[Constraint::Node(OLD, selector, is_selected)],
+            ]
+            .concat();
+            self.with_fresh_key(position, constraints, rest, attempt)
         }))
     }
 
-    pub(super) fn array(&self, place: &Place, needs: &[Need]) -> Found {
-        let (mut least, most) = self.sizes(needs, ARRAY, |_| true)?;
-        // Each holds for all of the items in a range, or for one of them.
-        let (mut all, mut some) = (Vec::new(), Vec::new());
-        let (mut is_unique, mut repeats) = (false, false);
-        for need in needs {
-            if let Need::At(Step::Item { from, to }, inner) = need {
-                some.push((*from..*to, inner.to_vec()));
+    /// Builds an array that satisfies `constraints`.
+    pub(super) fn solve_array(
+        &self,
+        position: &ValuePosition,
+        constraints: &[Constraint],
+    ) -> SolveResult {
+        let (mut min, max) = self.size_range(constraints, ARRAY, |_| true)?;
+        // Constraints in `for_all` apply to every item in their range, and those in `for_some` to
+        // at least one item in it.
+        let (mut for_all, mut for_some) = (Vec::new(), Vec::new());
+        let (mut is_unique, mut needs_duplicate) = (false, false);
+        for constraint in constraints {
+            if let Constraint::At(Step::Item { from, to }, inner) = constraint {
+                for_some.push((*from..*to, inner.to_vec()));
             }
         }
-        for (side, atom, passes) in self.tests(needs) {
-            let kid = |passes| Need::Node(side, atom.kids[0], passes);
-            match (&atom.test, passes) {
-                (&Test::Items { from, to }, _) => all.push((from..to, kid(true))),
-                (&Test::Contains { least, .. }, true) => {
-                    some.extend(vec![(0..usize::MAX, vec![kid(true)]); least.min(LARGEST)]);
+        for (side, atom, passes) in self.constrained_atoms(constraints) {
+            let child = |passes| Constraint::Node(side, atom.children[0], passes);
+            match (&atom.predicate, passes) {
+                (&Predicate::Items { from, to }, _) => for_all.push((from..to, child(true))),
+                (&Predicate::Contains { min, .. }, true) => {
+                    for_some.extend(vec![
+                        (0..usize::MAX, vec![child(true)]);
+                        min.min(MAX_GENERATED_SIZE)
+                    ]);
                 }
                 (
-                    Test::Contains {
-                        least: 1,
-                        most: usize::MAX,
+                    Predicate::Contains {
+                        min: 1,
+                        max: usize::MAX,
                     },
                     false,
-                ) => all.push((0..usize::MAX, kid(false))),
-                (Test::Unique, true) => is_unique = true,
-                (Test::Unique, false) => (repeats, least) = (true, least.max(2)),
+                ) => for_all.push((0..usize::MAX, child(false))),
+                (Predicate::Unique, true) => is_unique = true,
+                (Predicate::Unique, false) => (needs_duplicate, min) = (true, min.max(2)),
                 _ => {}
             }
         }
-        if least > most || (is_unique && repeats) {
-            return Err(Failure::Impossible);
+        if min > max || (is_unique && needs_duplicate) {
+            return Err(SolveError::Impossible);
         }
-        let below = place.below(None);
-        let item = |index: usize, more: &[Need]| {
-            let own = all.iter().filter(|(range, _)| range.contains(&index));
+        let item_position = position.child(None);
+        let item = |index: usize, extra: &[Constraint]| {
+            let applicable = for_all.iter().filter(|(range, _)| range.contains(&index));
             self.solve(
-                &below,
-                own.map(|(_, need)| need.clone())
-                    .chain(more.iter().cloned())
+                &item_position,
+                applicable
+                    .map(|(_, constraint)| constraint.clone())
+                    .chain(extra.iter().cloned())
                     .collect(),
             )
         };
-        // From this position on, all are held to the same.
-        let tail = all
+        // From this index on, all items have the same constraints.
+        let tail = for_all
             .iter()
             .map(|(range, _)| {
                 if range.end == usize::MAX {
@@ -285,39 +347,47 @@ impl Solver<'_> {
             })
             .max()
             .unwrap_or(0);
-        let mut slots: Vec<Vec<Need>> = Vec::new();
-        for (range, inner) in &some {
-            let positions = range.start..range.end.min(most).min(tail.max(range.start) + 1);
-            let mut index = first(positions.map(|index| item(index, inner).map(|_| index)))?;
+        let mut slots: Vec<Vec<Constraint>> = Vec::new();
+        for (range, inner) in &for_some {
+            let positions = range.start..range.end.min(max).min(tail.max(range.start) + 1);
+            let mut index =
+                first_success(positions.map(|index| item(index, inner).map(|_| index)))?;
             while slots.get(index).is_some_and(|slot| !slot.is_empty())
-                && index + 1 < range.end.min(most)
+                && index + 1 < range.end.min(max)
             {
                 index += 1;
             }
-            least = least.max(range.start + 1);
+            min = min.max(range.start + 1);
             slots.resize(slots.len().max(index + 1), Vec::new());
             slots[index].extend_from_slice(inner);
         }
-        for index in 0..least.min(tail + 1) {
+        for index in 0..min.min(tail + 1) {
             item(index, &[])?;
         }
         let mut items: Vec<Value> = Vec::new();
-        let length = least.max(slots.len());
-        // A list can still be one that is ruled out by name, and then a longer one may do.
-        for index in 0..=(length + 2).min(LARGEST) {
+        let length = min.max(slots.len());
+        // An array of the minimum length may be explicitly excluded, so slightly longer ones are
+        // tried too.
+        for index in 0..=(length + 2).min(MAX_GENERATED_SIZE) {
             if index >= length
-                && let Ok(found) = self.pick(place, needs, [items.clone().into()])
+                && let Ok(found) =
+                    self.first_satisfying(position, constraints, [items.clone().into()])
             {
                 return Ok(found);
             }
-            let mut more = slots.get(index).cloned().unwrap_or_default();
-            more.extend(is_unique.then(|| Need::Unlike(items.iter().map(normal).collect())));
-            let copy = items.last().filter(|_| repeats && more.is_empty()).cloned();
+            let mut extra = slots.get(index).cloned().unwrap_or_default();
+            extra.extend(
+                is_unique.then(|| Constraint::NoneOf(items.iter().map(normalize).collect())),
+            );
+            let copy = items
+                .last()
+                .filter(|_| needs_duplicate && extra.is_empty())
+                .cloned();
             items.push(
-                copy.map_or_else(|| item(index, &more), Ok)
-                    .or(Err(Failure::Undecided))?,
+                copy.map_or_else(|| item(index, &extra), Ok)
+                    .or(Err(SolveError::Undecided))?,
             );
         }
-        Err(Failure::Undecided)
+        Err(SolveError::Undecided)
     }
 }

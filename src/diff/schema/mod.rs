@@ -1,62 +1,62 @@
-//! Compares what two versions accept.
+//! Compares the values that two sets of JSON Schemas accept.
 //!
-//! `read` reduces both schemas to `logic`. `walk` finds what the new one newly asks, and for each such
-//! thing `solve` looks for values that only the old version accepts. The same with the versions
-//! swapped finds what was relaxed.
+//! `read` converts the schemas of both sides into one `graph`. `walk` finds each assertion that
+//! only the new side makes, and `solve` searches for a witness to it: values that the old side
+//! accepts and the new side rejects. The same steps with the sides swapped find what was relaxed.
 
+mod constraint;
 mod containers;
-mod logic;
-mod need;
-mod place;
+mod graph;
+mod patterns;
+mod position;
 mod read;
 mod scalars;
 mod solve;
 #[cfg(test)]
 mod tests;
-mod text;
 mod walk;
 mod witness;
 
 use std::{cell::Cell, collections::BTreeSet};
 
 use self::{
-    logic::{Logic, Node},
-    place::{Place, Versions},
-    walk::{Finding, Olds, Walk, What},
-    witness::{COMPARISON_FUEL, Prover, Witness, switches},
+    graph::{Node, SchemaGraph},
+    position::{ContractPair, ValuePosition},
+    walk::{Difference, DifferenceKind, OldSchemas, SchemaWalker},
+    witness::{COMPARISON_FUEL, Prover, Witness, enabling_values},
 };
 use super::{Certainty, Change, ChangeRule, Impact};
 use crate::model::{Contract, underlay};
 
-/// A contract, and its schemas by their pointers.
-type Read<'a> = (&'a dyn Contract, &'a [(String, Node)]);
+/// A contract, and the node of each of its schemas with the JSON pointer at which it applies.
+type ParsedContract<'a> = (&'a dyn Contract, &'a [(String, Node)]);
 
-/// Schemas of a usual depth are classified within so many rounds.
-const USUAL_ROUNDS: usize = 64;
+/// Schemas of typical depth are classified within this many rounds.
+const TYPICAL_ROUNDS: usize = 64;
 
-/// How the values that `new` accepts differ from those that `old` does. The number says how many
-/// times the work was that of schemas of the same size and a usual depth.
+/// Returns how the values that `new` accepts differ from those that `old` accepts, and a cost
+/// factor: the work done, as a multiple of that for schemas of the same size and typical depth.
 pub(super) fn compare(old: &dyn Contract, new: &dyn Contract) -> (Vec<Change>, usize) {
-    let mut logic = Logic::new();
+    let mut graph = SchemaGraph::new();
     let [old_schemas, new_schemas] = [old, new].map(|contract| {
         let read = |(pointer, schema): (String, _)| {
-            let node = logic.read(&pointer, schema);
+            let node = graph.read(&pointer, schema);
             (pointer, node)
         };
         contract.schemas().into_iter().map(read).collect::<Vec<_>>()
     });
-    let effort = 1 + logic.classify().saturating_sub(USUAL_ROUNDS) / 8;
+    let effort = 1 + graph.classify().saturating_sub(TYPICAL_ROUNDS) / 8;
     let (old, new) = ((old, &old_schemas[..]), (new, &new_schemas[..]));
 
-    let mut changes: Vec<_> = tightenings(&logic, old, new)
+    let mut changes: Vec<_> = find_tightenings(&graph, old, new)
         .into_iter()
-        .filter_map(forwards)
+        .filter_map(forward_change)
         .collect();
-    let told: BTreeSet<_> = changes.iter().map(|change| change.path.clone()).collect();
-    let relaxed = tightenings(&logic, new, old)
+    let reported_paths: BTreeSet<_> = changes.iter().map(|change| change.path.clone()).collect();
+    let relaxed = find_tightenings(&graph, new, old)
         .into_iter()
-        .filter_map(backwards);
-    changes.extend(relaxed.filter(|change| !told.contains(&change.path)));
+        .filter_map(reverse_change);
+    changes.extend(relaxed.filter(|change| !reported_paths.contains(&change.path)));
     changes.sort_by(|a, b| {
         (a.impact, &a.path, a.rule, a.certainty).cmp(&(b.impact, &b.path, b.rule, b.certainty))
     });
@@ -64,46 +64,56 @@ pub(super) fn compare(old: &dyn Contract, new: &dyn Contract) -> (Vec<Change>, u
     (changes, effort)
 }
 
-fn tightenings(logic: &Logic, (old, old_schemas): Read, (new, new_schemas): Read) -> Vec<Finding> {
+/// Finds the assertions of `new` that reject values which `old` accepts.
+fn find_tightenings(
+    graph: &SchemaGraph,
+    (old, old_schemas): ParsedContract,
+    (new, new_schemas): ParsedContract,
+) -> Vec<Difference> {
     let fuel = Cell::new(COMPARISON_FUEL);
-    let mut findings = Vec::new();
+    let mut differences = Vec::new();
     for (pointer, schema) in new_schemas {
-        let mut switches = switches(new, pointer);
-        // A subchart that both versions have is compared while it is on in both.
-        if old_schemas.iter().any(|(at, _)| at == pointer) && !old.applies(pointer, &switches) {
-            underlay(&mut switches, &witness::switches(old, pointer));
+        let mut enabling_values = enabling_values(new, pointer);
+        // An optional schema that both sides have is compared while it is enabled on both.
+        if old_schemas.iter().any(|(at, _)| at == pointer)
+            && !old.applies(pointer, &enabling_values)
+        {
+            underlay(
+                &mut enabling_values,
+                &witness::enabling_values(old, pointer),
+            );
         }
-        let applies = |at: &String| at == pointer || old.applies(at, &switches);
-        let sure: Vec<_> = old_schemas
+        let applies = |at: &String| at == pointer || old.applies(at, &enabling_values);
+        let definite: Vec<_> = old_schemas
             .iter()
             .filter(|(at, _)| applies(at))
-            .map(|it| it.1)
+            .map(|&(_, node)| node)
             .collect();
-        let olds = Olds {
-            possible: sure.clone(),
-            sure,
+        let top_schemas = OldSchemas {
+            possible: definite.clone(),
+            definite,
         };
-        let versions = Versions {
+        let pair = ContractPair {
             contracts: [old, new],
-            switches,
+            enabling_values,
         };
-        let top = Place::top(&versions);
-        let mut walk = Walk::new(
-            logic,
-            Prover::new(logic, &versions, &top, &olds.sure, &fuel),
+        let top = ValuePosition::top(&pair);
+        let mut walker = SchemaWalker::new(
+            graph,
+            Prover::new(graph, &pair, &top, &top_schemas.definite, &fuel),
         );
-        walk.node(&top, &olds, *schema);
-        findings.append(&mut walk.findings);
+        walker.visit_node(&top, &top_schemas, *schema);
+        differences.append(&mut walker.differences);
     }
-    findings
+    differences
 }
 
-fn change(
+fn schema_change(
     rule: ChangeRule,
     path: String,
     impact: Impact,
     certainty: Certainty,
-    what: &str,
+    description: &str,
 ) -> Change {
     let subject = if path.is_empty() {
         "the top level "
@@ -112,89 +122,100 @@ fn change(
     };
     Change {
         certainty,
-        ..Change::new(rule, &path, impact, format!("{subject}{what}"))
+        ..Change::new(rule, &path, impact, format!("{subject}{description}"))
     }
 }
 
-fn forwards(Finding { path, what }: Finding) -> Option<Change> {
-    Some(match what {
-        What::Declared { is_new: false, .. } => return None,
-        What::Declared { .. } => change(
+/// Converts a difference that was found from the old side to the new side.
+fn forward_change(Difference { path, kind }: Difference) -> Option<Change> {
+    Some(match kind {
+        DifferenceKind::Declared { is_new: false, .. } => return None,
+        DifferenceKind::Declared { .. } => schema_change(
             ChangeRule::ParameterAdded,
             path,
             Impact::Feature,
             Certainty::Proven,
             "is new",
         ),
-        What::Undecided(words) => {
-            let words = if words.is_empty() {
+        DifferenceKind::Undecided(keyword_text) => {
+            let keyword_text = if keyword_text.is_empty() {
                 "the new schema"
             } else {
-                &words
+                &keyword_text
             };
-            let what =
-                format!("may refuse values that it accepted: it can't be decided for {words}");
-            change(
+            let description = format!(
+                "may reject values that it used to accept: the effect of {keyword_text} can't be determined"
+            );
+            schema_change(
                 ChangeRule::SchemaUndecided,
                 path,
                 Impact::Unknown,
                 Certainty::Likely,
-                &what,
+                &description,
             )
         }
-        What::Tightened(
+        DifferenceKind::Tightened(
             rule,
-            words,
+            keyword_text,
             Witness {
                 values,
                 is_portable,
             },
         ) => {
-            let mut what = match rule {
+            let mut description = match rule {
                 ChangeRule::ParameterRemoved => "is no longer accepted".to_owned(),
                 ChangeRule::ObjectClosed => {
-                    "now refuses keys that its schema doesn't allow for".to_owned()
+                    "now rejects keys that its schema does not allow".to_owned()
                 }
                 ChangeRule::RequirementAdded => "is now required".to_owned(),
-                _ if words.is_empty() => "now refuses values that it accepted".to_owned(),
-                _ => format!("now has to satisfy {words}"),
+                _ if keyword_text.is_empty() => {
+                    "now rejects values that it used to accept".to_owned()
+                }
+                _ => format!("now has to satisfy {keyword_text}"),
             };
             if !is_portable {
-                what += " (the witness needs null defaults to be kept, as Helm 3 does)";
+                description +=
+                    " (the example applies only where null defaults are kept, as in Helm 3)";
             }
             Change {
                 witness: Some(values),
-                ..change(rule, path, Impact::Breaking, Certainty::Proven, &what)
+                ..schema_change(
+                    rule,
+                    path,
+                    Impact::Breaking,
+                    Certainty::Proven,
+                    &description,
+                )
             }
         }
     })
 }
 
-/// Reads a finding that was made with the versions swapped.
-fn backwards(Finding { path, what }: Finding) -> Option<Change> {
-    let (rule, impact, certainty, what) = match what {
-        What::Declared {
+/// Converts a difference that was found with the sides swapped.
+fn reverse_change(Difference { path, kind }: Difference) -> Option<Change> {
+    let (rule, impact, certainty, description) = match kind {
+        DifferenceKind::Declared {
             is_new: true,
             is_in_use: true,
         } => (
             ChangeRule::ParameterRemoved,
             Impact::Breaking,
             Certainty::Likely,
-            "is neither in the schema nor in the defaults any more",
+            "was removed from both the schema and the defaults",
         ),
-        What::Declared { .. } => return None,
-        What::Tightened(..) => (
+        DifferenceKind::Declared { .. } => return None,
+        DifferenceKind::Tightened(..) => (
             ChangeRule::ConstraintRelaxed,
             Impact::Feature,
             Certainty::Proven,
-            "accepts more than it did",
+            "accepts more values than before",
         ),
-        What::Undecided(_) => (
+        DifferenceKind::Undecided(_) => (
             ChangeRule::ConstraintRelaxed,
             Impact::Feature,
             Certainty::Likely,
-            "may accept more than it did",
+            "may accept more values than before",
         ),
     };
-    Some(change(rule, path, impact, certainty, what))
+    Some(schema_change(rule, path, impact, certainty, description))
 }

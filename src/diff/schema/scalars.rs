@@ -1,16 +1,16 @@
-//! Strings and numbers that meet needs.
+//! The part of the solver that builds strings and numbers.
 
 use serde_json::Value;
 
 use super::{
-    logic::{INTEGER, STRING, Test, divides, normal, type_of},
-    need::Need,
-    place::Place,
-    solve::{Failure, Found, Solver},
-    text,
+    constraint::Constraint,
+    graph::{INTEGER, Predicate, STRING, divides, normalize, type_of},
+    patterns,
+    position::ValuePosition,
+    solve::{SolveError, SolveResult, Solver},
 };
 
-/// Plain words first, then one for each format.
+/// Candidate strings: plain words first, then an example of each `format`.
 const SAMPLES: [&str; 15] = [
     "example",
     "other",
@@ -30,64 +30,85 @@ const SAMPLES: [&str; 15] = [
 ];
 
 impl Solver<'_> {
-    /// The values that the needs rule out by name.
-    fn excluded<'n>(&'n self, needs: &'n [Need]) -> impl Iterator<Item = &'n Value> {
-        needs.iter().flat_map(|need| match need {
-            Need::Unlike(values) => &values[..],
-            Need::Atom(_, atom, false) => match &self.logic.atoms[*atom].test {
-                Test::Enum(values) => &values[..],
+    /// Returns the specific values that `constraints` exclude.
+    fn excluded_values<'n>(
+        &'n self,
+        constraints: &'n [Constraint],
+    ) -> impl Iterator<Item = &'n Value> {
+        constraints.iter().flat_map(|constraint| match constraint {
+            Constraint::NoneOf(values) => &values[..],
+            Constraint::Atom(_, atom, false) => match &self.graph.atoms[*atom].predicate {
+                Predicate::Enum(values) => &values[..],
                 _ => &[],
             },
             _ => &[],
         })
     }
 
-    pub(super) fn string(&self, place: &Place, needs: &[Need]) -> Found {
-        let lengths = self.sizes(needs, STRING, |_| true)?;
-        let (mut patterns, mut formats) = (Vec::new(), Vec::new());
-        for (_, atom, passes) in self.tests(needs) {
-            match &atom.test {
-                Test::Pattern(regex) => patterns.push((regex.as_str(), passes)),
-                Test::Format(name) => formats.push((name.as_str(), passes)),
+    pub(super) fn solve_string(
+        &self,
+        position: &ValuePosition,
+        constraints: &[Constraint],
+    ) -> SolveResult {
+        let lengths = self.size_range(constraints, STRING, |_| true)?;
+        let (mut regexes, mut formats) = (Vec::new(), Vec::new());
+        for (_, atom, passes) in self.constrained_atoms(constraints) {
+            match &atom.predicate {
+                Predicate::Pattern(regex) => regexes.push((regex.as_str(), passes)),
+                Predicate::Format(name) => formats.push((name.as_str(), passes)),
                 _ => {}
             }
         }
-        let clash = |list: &[(&str, bool)]| {
+        let is_contradictory = |list: &[(&str, bool)]| {
             list.iter()
-                .any(|&(it, passes)| list.contains(&(it, !passes)))
+                .any(|&(name, passes)| list.contains(&(name, !passes)))
         };
-        if clash(&patterns) || clash(&formats) {
-            return Err(Failure::Impossible);
+        if is_contradictory(&regexes) || is_contradictory(&formats) {
+            return Err(SolveError::Impossible);
         }
         let samples = if formats.is_empty() {
             &SAMPLES[..2]
         } else {
             &SAMPLES
         };
-        if let Ok(found) = self.pick(place, needs, samples.iter().map(|&it| it.into())) {
+        if let Ok(found) = self.first_satisfying(
+            position,
+            constraints,
+            samples.iter().map(|&sample| sample.into()),
+        ) {
             return Ok(found);
         }
         let names: Vec<_> = self
-            .excluded(needs)
+            .excluded_values(constraints)
             .filter_map(Value::as_str)
             .map(regex::escape)
             .collect();
         let listed = format!("^(?:{})$", names.join("|"));
-        patterns.extend((!names.is_empty()).then_some((listed.as_str(), false)));
-        let found = text::shortest(&patterns, lengths, &|amount| self.burn(amount))?;
-        self.pick(place, needs, [found.into()])
-            .or(Err(Failure::Undecided))
+        regexes.extend((!names.is_empty()).then_some((listed.as_str(), false)));
+        let found =
+            patterns::shortest_match(&regexes, lengths, &|amount| self.consume_fuel(amount))?;
+        self.first_satisfying(position, constraints, [found.into()])
+            .or(Err(SolveError::Undecided))
     }
 
-    /// Bounds and lists cut the line into stretches. One number from each decides the matter.
-    pub(super) fn number(&self, place: &Place, needs: &[Need], kind: u8) -> Found {
-        let mut cuts: Vec<f64> = self.excluded(needs).filter_map(Value::as_f64).collect();
+    /// Builds an integer or a fraction, as `kind` says. Bounds and excluded values divide the
+    /// number line into intervals, so it is enough to try one number from each interval.
+    pub(super) fn solve_number(
+        &self,
+        position: &ValuePosition,
+        constraints: &[Constraint],
+        kind: u8,
+    ) -> SolveResult {
+        let mut boundaries: Vec<f64> = self
+            .excluded_values(constraints)
+            .filter_map(Value::as_f64)
+            .collect();
         let (mut steps, mut avoided) = (Vec::new(), Vec::new());
-        for (_, atom, passes) in self.tests(needs) {
-            match atom.test {
-                Test::Bound { limit, .. } => cuts.push(limit),
-                Test::MultipleOf(step) if passes => steps.push(step),
-                Test::MultipleOf(step) => avoided.push(step),
+        for (_, atom, passes) in self.constrained_atoms(constraints) {
+            match atom.predicate {
+                Predicate::Bound { limit, .. } => boundaries.push(limit),
+                Predicate::MultipleOf(step) if passes => steps.push(step),
+                Predicate::MultipleOf(step) => avoided.push(step),
                 _ => {}
             }
         }
@@ -98,54 +119,64 @@ impl Solver<'_> {
         }
         if avoided
             .iter()
-            .any(|&it| steps.iter().any(|&step| divides(it, step)))
+            .any(|&divisor| steps.iter().any(|&step| divides(divisor, step)))
         {
-            return Err(Failure::Impossible);
+            return Err(SolveError::Impossible);
         }
-        cuts.push(1.0);
-        cuts.sort_by(f64::total_cmp);
+        boundaries.push(1.0);
+        boundaries.sort_by(f64::total_cmp);
         let mut numbers = vec![1.0];
-        for (index, &cut) in cuts.iter().enumerate() {
-            let gap = cuts
+        for (index, &boundary) in boundaries.iter().enumerate() {
+            let gap = boundaries
                 .get(index + 1)
-                .map_or(1.0, |next| (next - cut).min(1.0));
+                .map_or(1.0, |next| (next - boundary).min(1.0));
             numbers.extend([
-                cut,
-                cut.floor() + 1.0,
-                cut.ceil() - 1.0,
-                cut + gap / 2.0,
-                cut + gap / 4.0,
-                cut - 0.5,
-                cut - 0.25,
+                boundary,
+                boundary.floor() + 1.0,
+                boundary.ceil() - 1.0,
+                boundary + gap / 2.0,
+                boundary + gap / 4.0,
+                boundary - 0.5,
+                boundary - 0.25,
             ]);
         }
         let values = |numbers: &[f64]| -> Vec<Value> {
-            let values = numbers.iter().map(|&number| normal(&number.into()));
+            let values = numbers.iter().map(|&number| normalize(&number.into()));
             values.filter(|value| type_of(value) == kind).collect()
         };
-        let is_step = |need: &&Need| matches!(need, Need::Atom(_, atom, _) if matches!(self.logic.atoms[*atom].test, Test::MultipleOf(_)));
-        let without_steps: Vec<_> = needs
+        let is_multiple_of = |constraint: &&Constraint| match constraint {
+            Constraint::Atom(_, atom, _) => {
+                matches!(self.graph.atoms[*atom].predicate, Predicate::MultipleOf(_))
+            }
+            _ => false,
+        };
+        let without_steps: Vec<_> = constraints
             .iter()
-            .filter(|need| !is_step(need))
+            .filter(|constraint| !is_multiple_of(constraint))
             .cloned()
             .collect();
-        // Beyond this, a float has no neighbour at a distance of one.
-
-        if cuts.iter().any(|cut| cut.abs() >= 9e15) {
-            numbers.extend(cuts.iter().flat_map(|cut| [cut * 2.0, cut / 2.0]));
+        // Above this magnitude, adding one to a float may not change it.
+        if boundaries.iter().any(|boundary| boundary.abs() >= 9e15) {
+            numbers.extend(
+                boundaries
+                    .iter()
+                    .flat_map(|boundary| [boundary * 2.0, boundary / 2.0]),
+            );
         }
-        let found = self.pick(place, &without_steps, values(&numbers))?;
-        if without_steps.len() == needs.len() {
+        let found = self.first_satisfying(position, &without_steps, values(&numbers))?;
+        if without_steps.len() == constraints.len() {
             return Ok(found);
         }
         steps.push(steps.iter().product());
-        for (cut, step) in cuts
+        for (boundary, step) in boundaries
             .iter()
-            .flat_map(|cut| steps.iter().map(move |step| (cut, step)))
+            .flat_map(|boundary| steps.iter().map(move |step| (boundary, step)))
         {
-            numbers.extend((-8..=8).map(|times| ((cut / step).floor() + f64::from(times)) * step));
+            numbers.extend(
+                (-8..=8).map(|times| ((boundary / step).floor() + f64::from(times)) * step),
+            );
         }
-        self.pick(place, needs, values(&numbers))
-            .or(Err(Failure::Undecided))
+        self.first_satisfying(position, constraints, values(&numbers))
+            .or(Err(SolveError::Undecided))
     }
 }

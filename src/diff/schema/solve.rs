@@ -1,6 +1,8 @@
-//! Finds a value to give that meets some needs once it is merged, or proves that there is none.
+//! Finds a value that satisfies constraints once it is merged with the defaults, or proves that
+//! there is none.
 //!
-//! Alternatives are put off: a value is built without them, and only one that it fails is split.
+//! Disjunctions are handled lazily. The solver builds a value without them, and branches only on a
+//! disjunction that this value fails.
 
 use std::{
     cell::{Cell, RefCell},
@@ -11,349 +13,423 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    logic::{
-        ANY_TYPE, ARRAY, Atom, AtomId, BOOLEAN, FRACTION, INTEGER, Logic, NULL, OBJECT, STRING,
-        Test, type_of,
+    constraint::{Constraint, Step},
+    graph::{
+        ANY_TYPE, ARRAY, Atom, AtomId, BOOLEAN, FRACTION, INTEGER, NULL, OBJECT, Predicate, STRING,
+        SchemaGraph, type_of,
     },
-    need::{Need, Step},
-    place::{OLD, Place, Seen, Side},
+    position::{OLD, SideIndex, ValuePair, ValuePosition},
 };
 
-/// How deep a witness may be.
-pub(super) const DEPTH: usize = 40;
-/// How many alternatives may be open at once.
-const SPLITS: usize = 400;
+/// The maximum nesting depth of a witness.
+pub(super) const MAX_DEPTH: usize = 40;
+/// The maximum number of disjunctions that may be branched on at once.
+const MAX_SPLITS: usize = 400;
 
-/// Why there is no value.
+/// Why the solver found no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Failure {
+pub(super) enum SolveError {
+    /// It is proven that no value exists.
     Impossible,
+    /// The solver ran out of fuel or reached a case that it can't handle.
     Undecided,
 }
 
-pub(super) type Found<T = Value> = Result<T, Failure>;
+pub(super) type SolveResult<T = Value> = Result<T, SolveError>;
 
-/// The first success. It is impossible only if each attempt is.
-pub(super) fn first<T>(attempts: impl IntoIterator<Item = Found<T>>) -> Found<T> {
-    let mut worst = Failure::Impossible;
+/// Returns the first success. The result is `Impossible` only if every attempt is impossible.
+pub(super) fn first_success<T>(
+    attempts: impl IntoIterator<Item = SolveResult<T>>,
+) -> SolveResult<T> {
+    let mut worst = SolveError::Impossible;
     for attempt in attempts {
         match attempt {
             Ok(found) => return Ok(found),
-            Err(failure) => worst = worst.max(failure),
+            Err(error) => worst = worst.max(error),
         }
     }
     Err(worst)
 }
 
 pub(super) struct Solver<'a> {
-    pub(super) logic: &'a Logic,
+    pub(super) graph: &'a SchemaGraph,
+    /// The number of steps that the solver may still take.
     pub(super) fuel: Cell<usize>,
-    /// Whether a value has to do both with null defaults and without.
+    /// Whether a value must satisfy the constraints both with and without null defaults.
     pub(super) is_portable: Cell<bool>,
-    /// Set when that ruled out a value.
-    pub(super) met_nulls: Cell<bool>,
-    /// The problems that are being solved, where no defaults bear on them.
-    open: RefCell<Vec<Vec<(usize, bool)>>>,
+    /// Set when `is_portable` caused a value to be rejected.
+    pub(super) rejected_for_nulls: Cell<bool>,
+    /// The stack of problems being solved at positions without defaults, to detect recursion.
+    in_progress: RefCell<Vec<Vec<(usize, bool)>>>,
     splits: Cell<usize>,
 }
 
 impl<'a> Solver<'a> {
-    pub(super) fn new(logic: &'a Logic) -> Self {
+    pub(super) fn new(graph: &'a SchemaGraph) -> Self {
         Self {
-            logic,
+            graph,
             fuel: Cell::new(0),
             is_portable: Cell::new(true),
-            met_nulls: Cell::new(false),
-            open: RefCell::default(),
+            rejected_for_nulls: Cell::new(false),
+            in_progress: RefCell::default(),
             splits: Cell::new(0),
         }
     }
 
-    pub(super) fn burn(&self, amount: usize) -> Found<()> {
+    pub(super) fn consume_fuel(&self, amount: usize) -> SolveResult<()> {
         let left = self.fuel.get().checked_sub(amount);
         self.fuel.set(left.unwrap_or(0));
-        left.map(drop).ok_or(Failure::Undecided)
+        left.map(drop).ok_or(SolveError::Undecided)
     }
 
-    /// A value to give at `place`.
-    pub(super) fn solve(&self, place: &Place, needs: Vec<Need>) -> Found {
-        if place.depth() > DEPTH {
-            return Err(Failure::Undecided);
+    /// Returns a value to supply at `position` that satisfies `constraints`.
+    pub(super) fn solve(
+        &self,
+        position: &ValuePosition,
+        constraints: Vec<Constraint>,
+    ) -> SolveResult {
+        if position.depth() > MAX_DEPTH {
+            return Err(SolveError::Undecided);
         }
-        let class = |need: &Need| match need {
-            Need::Node(_, node, passes) if place.is_bare => {
-                Some((self.logic.node_class[*node], *passes))
+        let class = |constraint: &Constraint| match constraint {
+            Constraint::Node(_, node, passes) if position.has_no_default => {
+                Some((self.graph.node_class[*node], *passes))
             }
             _ => None,
         };
-        let plain = needs
+        let plain = constraints
             .iter()
-            .filter(|need| !matches!(need, Need::Present(_, true)));
+            .filter(|constraint| !matches!(constraint, Constraint::Present(_, true)));
         let Some(mut problem) = plain.map(class).collect::<Option<Vec<_>>>() else {
-            return self.split(place, needs);
+            return self.split(position, constraints);
         };
         problem.sort_unstable();
         problem.dedup();
-        // The smallest solution doesn't hold another solution of the same problem.
-        if self.open.borrow().contains(&problem) {
-            return Err(Failure::Impossible);
+        // A minimal solution never contains another solution to the same problem.
+        if self.in_progress.borrow().contains(&problem) {
+            return Err(SolveError::Impossible);
         }
-        self.open.borrow_mut().push(problem);
-        let found = self.split(place, needs);
-        self.open.borrow_mut().pop();
+        self.in_progress.borrow_mut().push(problem);
+        let found = self.split(position, constraints);
+        self.in_progress.borrow_mut().pop();
         found
     }
 
-    pub(super) fn split(&self, place: &Place, needs: Vec<Need>) -> Found {
-        let (firm, mut choices) = self.expand(place, needs)?;
-        let failed = match self.build(place, &firm) {
-            Ok(value) if choices.is_empty() => return Ok(value),
-            Ok(value) => match self.first_unmet(place, &choices, &value) {
+    /// Builds a value, and branches on the first disjunction that the value does not satisfy.
+    pub(super) fn split(
+        &self,
+        position: &ValuePosition,
+        constraints: Vec<Constraint>,
+    ) -> SolveResult {
+        let (definite, mut disjunctions) = self.expand(position, constraints)?;
+        let failed = match self.build(position, &definite) {
+            Ok(value) if disjunctions.is_empty() => return Ok(value),
+            Ok(value) => match self.first_unsatisfied(position, &disjunctions, &value) {
                 Some(failed) => failed,
                 None => return Ok(value),
             },
-            Err(Failure::Undecided) if !choices.is_empty() => 0,
-            Err(failure) => return Err(failure),
+            Err(SolveError::Undecided) if !disjunctions.is_empty() => 0,
+            Err(error) => return Err(error),
         };
-        if self.splits.get() > SPLITS {
-            return Err(Failure::Undecided);
+        if self.splits.get() > MAX_SPLITS {
+            return Err(SolveError::Undecided);
         }
-        let ways = self.ways(&choices.remove(failed));
+        let branches = self.branches(&disjunctions.remove(failed));
         self.splits.set(self.splits.get() + 1);
-        let found = first(ways.into_iter().map(|way| {
-            self.burn(1)?;
-            self.split(place, [&firm[..], &choices, &way].concat())
+        let found = first_success(branches.into_iter().map(|branch| {
+            self.consume_fuel(1)?;
+            self.split(position, [&definite[..], &disjunctions, &branch].concat())
         }));
         self.splits.set(self.splits.get() - 1);
         found
     }
 
-    /// Sorts needs into those that leave no choice and those that do.
-    fn expand(&self, place: &Place, mut needs: Vec<Need>) -> Found<(Vec<Need>, Vec<Need>)> {
-        let logic = self.logic;
-        let (mut firm, mut choices, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    /// Flattens `constraints`, and returns the definite ones and the disjunctions separately.
+    fn expand(
+        &self,
+        position: &ValuePosition,
+        mut constraints: Vec<Constraint>,
+    ) -> SolveResult<(Vec<Constraint>, Vec<Constraint>)> {
+        let graph = self.graph;
+        let (mut definite, mut disjunctions, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         let key = |side, atom: AtomId, passes| {
             (
-                if place.is_alike { OLD } else { side },
-                logic.atom_class[atom],
+                if position.has_same_default { OLD } else { side },
+                graph.atom_class[atom],
                 passes,
             )
         };
-        needs.reverse();
-        while let Some(need) = needs.pop() {
-            self.burn(1)?;
-            match need {
-                Need::Node(side, node, true) => {
-                    needs.extend(
-                        logic.nodes[node]
+        constraints.reverse();
+        while let Some(constraint) = constraints.pop() {
+            self.consume_fuel(1)?;
+            match constraint {
+                Constraint::Node(side, node, true) => {
+                    constraints.extend(
+                        graph.nodes[node]
                             .iter()
                             .rev()
-                            .map(|&atom| Need::Atom(side, atom, true)),
+                            .map(|&atom| Constraint::Atom(side, atom, true)),
                     );
                 }
-                Need::Node(..) => choices.push(need),
-                Need::Atom(side, atom, passes) => {
+                Constraint::Node(..) => disjunctions.push(constraint),
+                Constraint::Atom(side, atom, passes) => {
                     if seen.contains(&key(side, atom, !passes)) {
-                        return Err(Failure::Impossible);
+                        return Err(SolveError::Impossible);
                     }
                     if !seen.insert(key(side, atom, passes)) {
                         continue;
                     }
-                    let Atom { test, kids, .. } = &logic.atoms[atom];
-                    let fails = |kid: usize| Rc::from([Need::Node(side, kids[kid], false)]);
-                    match (test, passes) {
-                        (Test::Not, _) => needs.push(Need::Node(side, kids[0], !passes)),
-                        (Test::AnyOf, false) => {
-                            needs.extend(kids.iter().map(|&kid| Need::Node(side, kid, false)))
+                    let Atom {
+                        predicate,
+                        children,
+                        ..
+                    } = &graph.atoms[atom];
+                    let fails =
+                        |child: usize| Rc::from([Constraint::Node(side, children[child], false)]);
+                    match (predicate, passes) {
+                        (Predicate::Not, _) => {
+                            constraints.push(Constraint::Node(side, children[0], !passes))
                         }
-                        (Test::AnyOf | Test::OneOf | Test::If, _) => choices.push(need),
-                        (Test::Property(name), false) => {
-                            firm.push(Need::At(Step::Key(name.clone()), fails(0)))
+                        (Predicate::AnyOf, false) => constraints.extend(
+                            children
+                                .iter()
+                                .map(|&child| Constraint::Node(side, child, false)),
+                        ),
+                        (Predicate::AnyOf | Predicate::OneOf | Predicate::If, _) => {
+                            disjunctions.push(constraint)
                         }
-                        (Test::Keys, false) => {
-                            firm.push(Need::At(Step::Other(kids[0], Rc::from([])), fails(1)))
+                        (Predicate::Property(name), false) => {
+                            definite.push(Constraint::At(Step::Key(name.clone()), fails(0)))
                         }
-                        (&Test::Items { from, to }, false) => {
-                            firm.push(Need::At(Step::Item { from, to }, fails(0)))
+                        (Predicate::Keys, false) => definite.push(Constraint::At(
+                            Step::OtherKey(children[0], Rc::from([])),
+                            fails(1),
+                        )),
+                        (&Predicate::Items { from, to }, false) => {
+                            definite.push(Constraint::At(Step::Item { from, to }, fails(0)))
                         }
-                        _ => firm.push(need),
+                        _ => definite.push(constraint),
                     }
                 }
-                Need::Present(_, true) => {}
-                Need::Present(_, false) | Need::Omitted => return Err(Failure::Impossible),
-                Need::At(..) | Need::Types(_) | Need::Unlike(_) => firm.push(need),
+                Constraint::Present(_, true) => {}
+                Constraint::Present(_, false) | Constraint::Omitted => {
+                    return Err(SolveError::Impossible);
+                }
+                Constraint::At(..) | Constraint::Types(_) | Constraint::NoneOf(_) => {
+                    definite.push(constraint)
+                }
             }
         }
-        let is_ruled_out = |choice: &Need| match *choice {
-            Need::Node(side, node, _) => logic.nodes[node]
+        let is_ruled_out = |disjunction: &Constraint| match *disjunction {
+            Constraint::Node(side, node, _) => graph.nodes[node]
                 .iter()
                 .all(|&atom| seen.contains(&key(side, atom, true))),
             _ => false,
         };
-        match choices.iter().any(is_ruled_out) {
-            true => Err(Failure::Impossible),
-            false => Ok((firm, choices)),
+        match disjunctions.iter().any(is_ruled_out) {
+            true => Err(SolveError::Impossible),
+            false => Ok((definite, disjunctions)),
         }
     }
 
-    /// The ways to meet a need that leaves a choice.
-    fn ways(&self, choice: &Need) -> Vec<Vec<Need>> {
-        let (side, Atom { test, kids, .. }, passes) = match *choice {
-            Need::Atom(side, atom, passes) => (side, &self.logic.atoms[atom], passes),
-            Need::Node(side, node, _) => {
-                return self.logic.nodes[node]
+    /// Returns the alternative sets of constraints that would each satisfy `disjunction`.
+    fn branches(&self, disjunction: &Constraint) -> Vec<Vec<Constraint>> {
+        let (
+            side,
+            Atom {
+                predicate,
+                children,
+                ..
+            },
+            passes,
+        ) = match *disjunction {
+            Constraint::Atom(side, atom, passes) => (side, &self.graph.atoms[atom], passes),
+            Constraint::Node(side, node, _) => {
+                return self.graph.nodes[node]
                     .iter()
-                    .map(|&atom| vec![Need::Atom(side, atom, false)])
+                    .map(|&atom| vec![Constraint::Atom(side, atom, false)])
                     .collect();
             }
             _ => return Vec::new(),
         };
-        let kid = |index: usize, passes| Need::Node(side, kids[index], passes);
-        let all = 0..kids.len();
-        if self.burn(kids.len().pow(2) / 8).is_err() {
+        let child = |index: usize, passes| Constraint::Node(side, children[index], passes);
+        let all = 0..children.len();
+        if self.consume_fuel(children.len().pow(2) / 8).is_err() {
             return vec![Vec::new()];
         }
-        match (test, passes) {
-            (Test::If, _) => vec![
-                vec![kid(0, false), kid(2, passes)],
-                vec![kid(0, true), kid(1, passes)],
+        match (predicate, passes) {
+            (Predicate::If, _) => vec![
+                vec![child(0, false), child(2, passes)],
+                vec![child(0, true), child(1, passes)],
             ],
-            (Test::OneOf, true) => all
+            (Predicate::OneOf, true) => all
                 .clone()
-                .map(|one| all.clone().map(|it| kid(it, it == one)).collect())
+                .map(|chosen| {
+                    all.clone()
+                        .map(|index| child(index, index == chosen))
+                        .collect()
+                })
                 .collect(),
-            (Test::OneOf, false) => {
-                let none = all.clone().map(|it| kid(it, false)).collect();
-                let two = all.flat_map(|a| (0..a).map(move |b| vec![kid(a, true), kid(b, true)]));
+            (Predicate::OneOf, false) => {
+                let none = all.clone().map(|index| child(index, false)).collect();
+                let two =
+                    all.flat_map(|a| (0..a).map(move |b| vec![child(a, true), child(b, true)]));
                 std::iter::once(none).chain(two).collect()
             }
-            _ => all.map(|one| vec![kid(one, true)]).collect(),
+            _ => all.map(|chosen| vec![child(chosen, true)]).collect(),
         }
     }
 
-    /// Meets needs that leave no choice.
-    fn build(&self, place: &Place, needs: &[Need]) -> Found {
-        let mut types = needs.iter().fold(ANY_TYPE, |types, need| {
+    /// Builds a value for constraints that contain no disjunctions.
+    fn build(&self, position: &ValuePosition, constraints: &[Constraint]) -> SolveResult {
+        let mut types = constraints.iter().fold(ANY_TYPE, |types, constraint| {
             types
-                & match *need {
-                    Need::Types(allowed) => allowed,
-                    Need::At(Step::Item { .. }, _) => ARRAY,
-                    Need::At(..) => OBJECT,
-                    Need::Atom(_, atom, passes) => match (&self.logic.atoms[atom].test, passes) {
-                        (Test::Type(allowed), true) => *allowed,
-                        (_, true) => ANY_TYPE,
-                        (test, false) => test.concerns(),
-                    },
+                & match *constraint {
+                    Constraint::Types(allowed) => allowed,
+                    Constraint::At(Step::Item { .. }, _) => ARRAY,
+                    Constraint::At(..) => OBJECT,
+                    Constraint::Atom(_, atom, passes) => {
+                        match (&self.graph.atoms[atom].predicate, passes) {
+                            (Predicate::Type(allowed), true) => *allowed,
+                            (_, true) => ANY_TYPE,
+                            (predicate, false) => predicate.affected_types(),
+                        }
+                    }
                     _ => ANY_TYPE,
                 }
         });
         let listed = self
-            .tests(needs)
-            .find_map(|(_, atom, passes)| match &atom.test {
-                Test::Enum(values) if passes => Some(values),
+            .constrained_atoms(constraints)
+            .find_map(|(_, atom, passes)| match &atom.predicate {
+                Predicate::Enum(values) if passes => Some(values),
                 _ => None,
             });
         if let Some(values) = listed {
             let fitting = values.iter().filter(|value| type_of(value) & types != 0);
-            let found = self.pick(place, needs, fitting.cloned());
-            // Defaults can make a listed map out of one that is not listed.
-            if found.is_ok() || place.is_bare || !values.iter().any(Value::is_object) {
+            let found = self.first_satisfying(position, constraints, fitting.cloned());
+            // An object that is not in the enum may equal one that is after the defaults are
+            // merged.
+            if found.is_ok() || position.has_no_default || !values.iter().any(Value::is_object) {
                 return found;
             }
             types &= OBJECT;
         }
         let kinds = [STRING, INTEGER, BOOLEAN, OBJECT, ARRAY, FRACTION, NULL];
-        first(
+        first_success(
             kinds
                 .into_iter()
                 .filter(|kind| kind & types != 0)
                 .map(|kind| match kind {
-                    STRING => self.string(place, needs),
-                    INTEGER | FRACTION => self.number(place, needs, kind),
-                    BOOLEAN => self.pick(place, needs, [true.into(), false.into()]),
-                    OBJECT => self.object(place, needs),
-                    ARRAY => self.array(place, needs),
-                    _ => self.pick(place, needs, [Value::Null]),
+                    STRING => self.solve_string(position, constraints),
+                    INTEGER | FRACTION => self.solve_number(position, constraints, kind),
+                    BOOLEAN => {
+                        self.first_satisfying(position, constraints, [true.into(), false.into()])
+                    }
+                    OBJECT => self.solve_object(position, constraints),
+                    ARRAY => self.solve_array(position, constraints),
+                    _ => self.first_satisfying(position, constraints, [Value::Null]),
                 }),
         )
     }
 
-    pub(super) fn tests<'n>(
+    /// Returns each atom that `constraints` name, with its side and whether it must pass.
+    pub(super) fn constrained_atoms<'n>(
         &'n self,
-        needs: &'n [Need],
-    ) -> impl Iterator<Item = (Side, &'a Atom, bool)> + 'n {
-        needs.iter().filter_map(|need| match *need {
-            Need::Atom(side, atom, passes) => Some((side, &self.logic.atoms[atom], passes)),
-            _ => None,
-        })
+        constraints: &'n [Constraint],
+    ) -> impl Iterator<Item = (SideIndex, &'a Atom, bool)> + 'n {
+        constraints
+            .iter()
+            .filter_map(|constraint| match *constraint {
+                Constraint::Atom(side, atom, passes) => {
+                    Some((side, &self.graph.atoms[atom], passes))
+                }
+                _ => None,
+            })
     }
 
-    /// The least and the greatest size that the sides which `counts` allow a value of the type `kind`.
-    pub(super) fn sizes(
+    /// Returns the minimum and maximum size of a value of type `kind`, considering only the sides
+    /// for which `includes_side` is true.
+    pub(super) fn size_range(
         &self,
-        needs: &[Need],
+        constraints: &[Constraint],
         kind: u8,
-        counts: impl Fn(Side) -> bool,
-    ) -> Found<(usize, usize)> {
-        let (mut least, mut most) = (0, usize::MAX);
-        for (side, atom, passes) in self.tests(needs) {
-            if let Test::Size {
+        includes_side: impl Fn(SideIndex) -> bool,
+    ) -> SolveResult<(usize, usize)> {
+        let (mut min, mut max) = (0, usize::MAX);
+        for (side, atom, passes) in self.constrained_atoms(constraints) {
+            if let Predicate::Size {
                 of,
                 limit,
                 is_lower,
-            } = atom.test
+            } = atom.predicate
                 && of == kind
-                && counts(side)
+                && includes_side(side)
             {
                 match (is_lower, passes) {
-                    (true, true) => least = least.max(limit),
-                    (false, true) => most = most.min(limit),
+                    (true, true) => min = min.max(limit),
+                    (false, true) => max = max.min(limit),
                     (true, false) => {
-                        most = most.min(limit.checked_sub(1).ok_or(Failure::Impossible)?)
+                        max = max.min(limit.checked_sub(1).ok_or(SolveError::Impossible)?)
                     }
-                    (false, false) => least = least.max(limit.saturating_add(1)),
+                    (false, false) => min = min.max(limit.saturating_add(1)),
                 }
             }
         }
-        (least <= most)
-            .then_some((least, most))
-            .ok_or(Failure::Impossible)
+        (min <= max)
+            .then_some((min, max))
+            .ok_or(SolveError::Impossible)
     }
 
-    /// The first of `values` that meets the needs.
-    pub(super) fn pick(
+    /// Returns the first of `values` that satisfies `constraints`.
+    pub(super) fn first_satisfying(
         &self,
-        place: &Place,
-        needs: &[Need],
+        position: &ValuePosition,
+        constraints: &[Constraint],
         values: impl IntoIterator<Item = Value>,
-    ) -> Found {
-        first(values.into_iter().map(|value| {
-            self.burn(1)?;
-            self.first_unmet(place, needs, &value)
-                .map_or(Ok(value), |_| Err(Failure::Impossible))
+    ) -> SolveResult {
+        first_success(values.into_iter().map(|value| {
+            self.consume_fuel(1)?;
+            self.first_unsatisfied(position, constraints, &value)
+                .map_or(Ok(value), |_| Err(SolveError::Impossible))
         }))
     }
 
-    fn first_unmet(&self, place: &Place, needs: &[Need], given: &Value) -> Option<usize> {
+    fn first_unsatisfied(
+        &self,
+        position: &ValuePosition,
+        constraints: &[Constraint],
+        given: &Value,
+    ) -> Option<usize> {
         if !given.is_object() && !given.is_array() {
-            return needs
+            return constraints
                 .iter()
-                .position(|need| !need.holds(self.logic, [Some(given); 2]));
+                .position(|constraint| !constraint.holds(self.graph, [Some(given); 2]));
         }
-        // Merging is the dearest step. Running dry shows at the next one.
-        _ = self.burn(100);
-        let views = place.merge(given);
-        needs
-            .iter()
-            .position(|need| !self.holds_in_both(need, views.kept(), views.dropped()))
+        // Merging is the most expensive step. If the fuel runs out here, the next step reports it.
+        _ = self.consume_fuel(100);
+        let merged_values = position.merge(given);
+        constraints.iter().position(|constraint| {
+            !self.holds_with_and_without_nulls(
+                constraint,
+                merged_values.kept(),
+                merged_values.dropped(),
+            )
+        })
     }
 
-    pub(super) fn holds_in_both(&self, need: &Need, kept: Seen, dropped: Seen) -> bool {
-        if !need.holds(self.logic, kept) {
+    pub(super) fn holds_with_and_without_nulls(
+        &self,
+        constraint: &Constraint,
+        kept: ValuePair,
+        dropped: ValuePair,
+    ) -> bool {
+        if !constraint.holds(self.graph, kept) {
             return false;
         }
-        let holds = !self.is_portable.get() || kept == dropped || need.holds(self.logic, dropped);
-        self.met_nulls.set(self.met_nulls.get() || !holds);
+        let holds =
+            !self.is_portable.get() || kept == dropped || constraint.holds(self.graph, dropped);
+        self.rejected_for_nulls
+            .set(self.rejected_for_nulls.get() || !holds);
         holds
     }
 }

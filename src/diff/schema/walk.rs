@@ -1,288 +1,380 @@
-//! Walks the new schema beside the old, and puts each thing that it newly asks to the solver.
+//! Walks the new schema alongside the old one, and asks the solver about each new assertion.
 
 use std::{collections::BTreeSet, rc::Rc};
 
 use serde_json::Value;
 
 use super::{
-    logic::{Atom, AtomId, Logic, Node, STRING, Test},
-    need::{Need, Step},
-    place::{NEW, OLD, Place},
-    solve::{DEPTH, Failure},
+    constraint::{Constraint, Step},
+    graph::{Atom, AtomId, Node, Predicate, STRING, SchemaGraph},
+    position::{NEW, OLD, ValuePosition},
+    solve::{MAX_DEPTH, SolveError},
     witness::{Prover, Witness},
 };
 use crate::{diff::ChangeRule, model::path_below};
 
-/// One way in which the new schema differs.
-pub(super) struct Finding {
+/// One way in which the new schema differs from the old one.
+pub(super) struct Difference {
     pub(super) path: String,
-    pub(super) what: What,
+    pub(super) kind: DifferenceKind,
 }
 
-pub(super) enum What {
-    /// With the keyword that refuses the witness.
+pub(super) enum DifferenceKind {
+    /// The new schema rejects the witness. The string is the keyword that rejects it.
     Tightened(ChangeRule, String, Witness),
+    /// The effect of this keyword could not be determined.
     Undecided(String),
     /// A key that only the new schema declares. `is_new` is false if the old defaults have it.
-    Declared {
-        is_new: bool,
-        is_in_use: bool,
-    },
+    Declared { is_new: bool, is_in_use: bool },
 }
 
-/// The old schemas of one place.
+/// The old side's schemas for one position.
 #[derive(Clone, Default)]
-pub(super) struct Olds {
-    /// Those that hold whatever the value is.
-    pub(super) sure: Vec<Node>,
-    /// Those that may hold.
+pub(super) struct OldSchemas {
+    /// The schemas that apply to every value.
+    pub(super) definite: Vec<Node>,
+    /// The schemas that may apply, including those in conditional branches.
     pub(super) possible: Vec<Node>,
 }
 
-pub(super) struct Walk<'a> {
-    logic: &'a Logic,
+pub(super) struct SchemaWalker<'a> {
+    graph: &'a SchemaGraph,
     prover: Prover<'a>,
-    /// The way here: what is assumed of each value, and the step from it to the next.
-    trail: Vec<(Vec<Need>, Step)>,
-    assumed: Vec<Need>,
-    /// The pairs that are being compared, so that recursion ends.
-    open: Vec<(BTreeSet<usize>, usize)>,
-    pub(super) findings: Vec<Finding>,
+    /// The path from the root: the assumptions about each ancestor, and the step to its child.
+    trail: Vec<(Vec<Constraint>, Step)>,
+    /// The assumptions about the current value, which come from the branches being visited.
+    assumed: Vec<Constraint>,
+    /// The pairs of old and new classes being compared, so that recursive schemas terminate.
+    in_progress: Vec<(BTreeSet<usize>, usize)>,
+    pub(super) differences: Vec<Difference>,
 }
 
-impl<'a> Walk<'a> {
-    pub(super) fn new(logic: &'a Logic, prover: Prover<'a>) -> Self {
+impl<'a> SchemaWalker<'a> {
+    pub(super) fn new(graph: &'a SchemaGraph, prover: Prover<'a>) -> Self {
         Self {
-            logic,
+            graph,
             prover,
             trail: Vec::new(),
             assumed: Vec::new(),
-            open: Vec::new(),
-            findings: Vec::new(),
+            in_progress: Vec::new(),
+            differences: Vec::new(),
         }
     }
 
-    pub(super) fn node(&mut self, place: &Place, olds: &Olds, new: Node) {
-        let logic = self.logic;
-        let old_atoms = olds.sure.iter().flat_map(|&old| &logic.nodes[old]);
-        let held: BTreeSet<_> = old_atoms.map(|&atom| logic.atom_class[atom]).collect();
-        let is_held = |atom: AtomId| place.is_alike && held.contains(&logic.atom_class[atom]);
-        let atoms: Vec<_> = logic.nodes[new]
+    pub(super) fn visit_node(
+        &mut self,
+        position: &ValuePosition,
+        old_schemas: &OldSchemas,
+        new: Node,
+    ) {
+        let graph = self.graph;
+        let old_atoms = old_schemas
+            .definite
+            .iter()
+            .flat_map(|&old| &graph.nodes[old]);
+        let old_classes: BTreeSet<_> = old_atoms.map(|&atom| graph.atom_class[atom]).collect();
+        let is_unchanged = |atom: AtomId| {
+            position.has_same_default && old_classes.contains(&graph.atom_class[atom])
+        };
+        let atoms: Vec<_> = graph.nodes[new]
             .iter()
             .copied()
-            .filter(|&atom| !is_held(atom))
+            .filter(|&atom| !is_unchanged(atom))
             .collect();
-        let pair = (held.clone(), logic.node_class[new]);
-        if atoms.is_empty() || (place.is_bare && self.open.contains(&pair)) {
+        let pair = (old_classes.clone(), graph.node_class[new]);
+        if atoms.is_empty() || (position.has_no_default && self.in_progress.contains(&pair)) {
             return;
         }
-        if place.depth() > DEPTH || !self.prover.spend(100) {
-            return self.report(Some(0), What::Undecided("a change this large".to_owned()));
+        if position.depth() > MAX_DEPTH || !self.prover.spend(100) {
+            return self.report(
+                Some(0),
+                DifferenceKind::Undecided("a change this large".to_owned()),
+            );
         }
-        let before = self.open.len();
-        self.open.extend(place.is_bare.then_some(pair));
-        let possible = applying(logic, &olds.possible);
+        let before = self.in_progress.len();
+        self.in_progress
+            .extend(position.has_no_default.then_some(pair));
+        let possible = reachable_atoms(graph, &old_schemas.possible);
         for atom in atoms {
-            self.atom(place, olds, &possible, atom);
+            self.visit_atom(position, old_schemas, &possible, atom);
         }
-        self.open.truncate(before);
+        self.in_progress.truncate(before);
     }
 
-    fn atom(&mut self, place: &Place, olds: &Olds, possible: &[&Atom], id: AtomId) {
-        let logic = self.logic;
-        let Atom { test, kids, words } = &logic.atoms[id];
-        let rule = match test {
-            Test::Supplied => return,
-            Test::Property(key) => return self.property(place, olds, possible, key, kids[0]),
-            Test::Keys => return self.keys(place, olds, possible, kids[0], kids[1]),
-            &Test::Items { from, to } => {
-                let below = self.olds_below(olds, possible, |atom, is_sure| match atom.test {
-                    Test::Items {
-                        from: start,
-                        to: end,
-                    } if is_sure => start <= from && to <= end,
-                    Test::Items {
-                        from: start,
-                        to: end,
-                    } => start < to && from < end,
-                    _ => false,
-                });
-                return self.down(Step::Item { from, to }, |walk| {
-                    walk.node(&place.below(None), &below, kids[0])
+    fn visit_atom(
+        &mut self,
+        position: &ValuePosition,
+        old_schemas: &OldSchemas,
+        possible: &[&Atom],
+        id: AtomId,
+    ) {
+        let graph = self.graph;
+        let Atom {
+            predicate,
+            children,
+            keyword_text,
+        } = &graph.atoms[id];
+        let rule = match predicate {
+            Predicate::HasDefault => return,
+            Predicate::Property(key) => {
+                return self.visit_property(position, old_schemas, possible, key, children[0]);
+            }
+            Predicate::Keys => {
+                return self.visit_keys(position, old_schemas, possible, children[0], children[1]);
+            }
+            &Predicate::Items { from, to } => {
+                let old_children =
+                    self.child_schemas(old_schemas, possible, |atom, is_definite| {
+                        match atom.predicate {
+                            Predicate::Items {
+                                from: start,
+                                to: end,
+                            } if is_definite => start <= from && to <= end,
+                            Predicate::Items {
+                                from: start,
+                                to: end,
+                            } => start < to && from < end,
+                            _ => false,
+                        }
+                    });
+                return self.descend(Step::Item { from, to }, |walker| {
+                    walker.visit_node(&position.child(None), &old_children, children[0])
                 });
             }
-            Test::If | Test::AnyOf | Test::OneOf => {
-                return self.branches(place, olds, possible, id);
+            Predicate::If | Predicate::AnyOf | Predicate::OneOf => {
+                return self.visit_branches(position, old_schemas, possible, id);
             }
-            Test::Type(0) => match self.trail.last() {
+            Predicate::Type(0) => match self.trail.last() {
                 Some((_, Step::Key(_))) => ChangeRule::ParameterRemoved,
-                Some((_, Step::Other(..))) => ChangeRule::ObjectClosed,
+                Some((_, Step::OtherKey(..))) => ChangeRule::ObjectClosed,
                 _ => ChangeRule::ConstraintAdded,
             },
-            Test::Type(_) => ChangeRule::TypeChanged,
-            Test::Enum(_) => ChangeRule::EnumNarrowed,
-            Test::Bound { .. } | Test::MultipleOf(_) | Test::Size { .. } => {
+            Predicate::Type(_) => ChangeRule::TypeChanged,
+            Predicate::Enum(_) => ChangeRule::EnumNarrowed,
+            Predicate::Bound { .. } | Predicate::MultipleOf(_) | Predicate::Size { .. } => {
                 ChangeRule::BoundTightened
             }
-            Test::Pattern(_) => ChangeRule::PatternChanged,
-            Test::Required(_) => ChangeRule::RequirementAdded,
-            Test::Format(_)
-            | Test::Contains { .. }
-            | Test::Unique
-            | Test::Not
-            | Test::Opaque(_) => ChangeRule::ConstraintAdded,
+            Predicate::Pattern(_) => ChangeRule::PatternChanged,
+            Predicate::Required(_) => ChangeRule::RequirementAdded,
+            Predicate::Format(_)
+            | Predicate::Contains { .. }
+            | Predicate::Unique
+            | Predicate::Not
+            | Predicate::Opaque(_) => ChangeRule::ConstraintAdded,
         };
-        let Some(what) = self.prove(vec![Need::Atom(NEW, id, false)], rule, words) else {
+        let Some(kind) = self.prove(vec![Constraint::Atom(NEW, id, false)], rule, keyword_text)
+        else {
             return;
         };
-        match test {
-            Test::Required(key) => {
-                self.down(Step::Key(key.clone()), |walk| walk.report(None, what))
+        match predicate {
+            Predicate::Required(key) => {
+                self.descend(Step::Key(key.clone()), |walker| walker.report(None, kind))
             }
-            _ if rule == ChangeRule::ObjectClosed => self.report(Some(self.trail.len() - 1), what),
-            _ => self.report(None, what),
+            _ if rule == ChangeRule::ObjectClosed => self.report(Some(self.trail.len() - 1), kind),
+            _ => self.report(None, kind),
         }
     }
 
-    fn property(&mut self, place: &Place, olds: &Olds, possible: &[&Atom], key: &str, new: Node) {
-        let logic = self.logic;
-        let below = self.olds_of_key(olds, possible, key);
-        let [old_default, new_default] = place.defaults(key);
-        let is_declared = declared(possible).any(|name| name == key);
-        let says_something = |&old: &Node| !logic.nodes[old].is_empty() && !logic.is_nothing(old);
+    fn visit_property(
+        &mut self,
+        position: &ValuePosition,
+        old_schemas: &OldSchemas,
+        possible: &[&Atom],
+        key: &str,
+        new: Node,
+    ) {
+        let graph = self.graph;
+        let old_children = self.schemas_for_key(old_schemas, possible, key);
+        let [old_default, new_default] = position.defaults(key);
+        let is_declared = declared_keys(possible).any(|name| name == key);
+        let is_meaningful = |&old: &Node| !graph.nodes[old].is_empty() && !graph.is_nothing(old);
         let is_known =
-            is_declared || old_default.is_some() || below.possible.iter().any(says_something);
-        self.down(Step::Key(key.to_owned()), |walk| {
-            if !is_declared && !logic.is_nothing(new) {
-                let is_in_use = new_default.is_some() || declared(possible).next().is_some();
-                walk.report(
+            is_declared || old_default.is_some() || old_children.possible.iter().any(is_meaningful);
+        self.descend(Step::Key(key.to_owned()), |walker| {
+            if !is_declared && !graph.is_nothing(new) {
+                let is_in_use = new_default.is_some() || declared_keys(possible).next().is_some();
+                walker.report(
                     None,
-                    What::Declared {
+                    DifferenceKind::Declared {
                         is_new: old_default.is_none(),
                         is_in_use,
                     },
                 );
             }
-            // Nobody had reason to give a key that was unknown, so only its default can break.
-            if !is_known && !logic.is_nothing(new) {
-                if new_default.is_none_or(|default| logic.accepts(new, default)) {
+            // Users had no reason to set a previously unknown key, so only its default can break
+            // them.
+            if !is_known && !graph.is_nothing(new) {
+                if new_default.is_none_or(|default| graph.accepts(new, default)) {
                     return;
                 }
-                let needs = vec![Need::Omitted, Need::Node(NEW, new, false)];
-                if let Some(what) = walk.prove(needs, ChangeRule::RequirementAdded, "") {
-                    walk.report(None, what);
+                let constraints = vec![Constraint::Omitted, Constraint::Node(NEW, new, false)];
+                if let Some(kind) = walker.prove(constraints, ChangeRule::RequirementAdded, "") {
+                    walker.report(None, kind);
                 }
             } else {
-                walk.node(&place.below(Some(key)), &below, new);
+                walker.visit_node(&position.child(Some(key)), &old_children, new);
             }
         });
     }
 
-    fn keys(&mut self, place: &Place, olds: &Olds, possible: &[&Atom], selector: Node, new: Node) {
-        let logic = self.logic;
-        if logic.nodes[new].is_empty() {
+    fn visit_keys(
+        &mut self,
+        position: &ValuePosition,
+        old_schemas: &OldSchemas,
+        possible: &[&Atom],
+        selector: Node,
+        new: Node,
+    ) {
+        let graph = self.graph;
+        if graph.nodes[new].is_empty() {
             return;
         }
-        let named: BTreeSet<_> = declared(possible).chain(place.default_keys()).collect();
-        for key in named.iter().filter(|key| logic.selects(selector, key)) {
-            let below = self.olds_of_key(olds, possible, key);
-            self.down(Step::Key((*key).clone()), |walk| {
-                walk.node(&place.below(Some(key)), &below, new)
+        let named: BTreeSet<_> = declared_keys(possible)
+            .chain(position.default_keys())
+            .collect();
+        for key in named.iter().filter(|key| graph.selects(selector, key)) {
+            let old_children = self.schemas_for_key(old_schemas, possible, key);
+            self.descend(Step::Key((*key).clone()), |walker| {
+                walker.visit_node(&position.child(Some(key)), &old_children, new)
             });
         }
         let except: Rc<[Value]> = named.iter().map(|key| key.as_str().into()).collect();
-        let can_be = |old: Node, is_selected| {
-            let needs = vec![
-                Need::Types(STRING),
-                Need::Unlike(except.clone()),
-                Need::Node(OLD, selector, true),
-                Need::Node(OLD, old, is_selected),
+        let can_select = |old: Node, is_selected| {
+            let constraints = vec![
+                Constraint::Types(STRING),
+                Constraint::NoneOf(except.clone()),
+                Constraint::Node(OLD, selector, true),
+                Constraint::Node(OLD, old, is_selected),
             ];
-            self.prover.is_possible(&place.below(None), needs)
+            self.prover.is_possible(&position.child(None), constraints)
         };
-        let below = self.olds_below(olds, possible, |atom, is_sure| {
-            matches!(atom.test, Test::Keys) && can_be(atom.kids[0], !is_sure) != is_sure
+        let old_children = self.child_schemas(old_schemas, possible, |atom, is_definite| {
+            matches!(atom.predicate, Predicate::Keys)
+                && can_select(atom.children[0], !is_definite) != is_definite
         });
-        // No default has any of these keys, so one that is no key at all can stand for them.
-        self.down(Step::Other(selector, except), |walk| {
-            walk.node(&place.below(Some("\0")), &below, new)
+        // None of these keys has a default, so a placeholder key can represent them all.
+        self.descend(Step::OtherKey(selector, except), |walker| {
+            walker.visit_node(&position.child(Some("\0")), &old_children, new)
         });
     }
 
-    /// The solver decides about the whole. The branches are walked to say where the change is.
-    fn branches(&mut self, place: &Place, olds: &Olds, possible: &[&Atom], id: AtomId) {
-        let logic = self.logic;
-        let Atom { test, kids, words } = &logic.atoms[id];
+    /// Compares an `if`, `anyOf` or `oneOf`. The solver decides whether it rejects more as a whole,
+    /// and its branches are visited only to locate the change.
+    fn visit_branches(
+        &mut self,
+        position: &ValuePosition,
+        old_schemas: &OldSchemas,
+        possible: &[&Atom],
+        id: AtomId,
+    ) {
+        let graph = self.graph;
+        let Atom {
+            predicate,
+            children,
+            keyword_text,
+        } = &graph.atoms[id];
         let whole = self.prove(
-            vec![Need::Atom(NEW, id, false)],
+            vec![Constraint::Atom(NEW, id, false)],
             ChangeRule::ConstraintAdded,
-            words,
+            keyword_text,
         );
-        let start = self.findings.len();
-        let mut visit = |assumed: Vec<Need>, olds: &Olds, new: Node| {
+        let start = self.differences.len();
+        let mut visit = |assumed: Vec<Constraint>, old_schemas: &OldSchemas, new: Node| {
             let before = self.assumed.len();
             self.assumed.extend(assumed);
-            self.node(place, olds, new);
+            self.visit_node(position, old_schemas, new);
             self.assumed.truncate(before);
         };
-        let alike = possible.iter().filter(|old| {
+        let old_combinators = possible.iter().filter(|old| {
             matches!(
-                (&old.test, test),
-                (Test::If, Test::If) | (Test::AnyOf | Test::OneOf, Test::AnyOf | Test::OneOf)
+                (&old.predicate, predicate),
+                (Predicate::If, Predicate::If)
+                    | (
+                        Predicate::AnyOf | Predicate::OneOf,
+                        Predicate::AnyOf | Predicate::OneOf
+                    )
             )
         });
-        let old_branches: Vec<Node> = alike.flat_map(|old| &old.kids).copied().collect();
-        let is_in = |list: &[Node], node: Node| {
+        let old_branches: Vec<Node> = old_combinators
+            .flat_map(|old| &old.children)
+            .copied()
+            .collect();
+        let contains_equivalent = |list: &[Node], node: Node| {
             list.iter()
-                .any(|&it| logic.node_class[it] == logic.node_class[node])
+                .any(|&other| graph.node_class[other] == graph.node_class[node])
         };
-        if matches!(test, Test::If) {
-            visit(vec![Need::Node(NEW, kids[0], true)], olds, kids[1]);
-            visit(vec![Need::Node(NEW, kids[0], false)], olds, kids[2]);
+        if matches!(predicate, Predicate::If) {
+            visit(
+                vec![Constraint::Node(NEW, children[0], true)],
+                old_schemas,
+                children[1],
+            );
+            visit(
+                vec![Constraint::Node(NEW, children[0], false)],
+                old_schemas,
+                children[2],
+            );
         } else {
-            for &new in kids
-                .iter()
-                .filter(|&&new| !place.is_alike || !is_in(&old_branches, new))
-            {
-                let mut assumed = vec![Need::Atom(NEW, id, false)];
-                let mut olds = olds.clone();
-                let nearest = old_branches
-                    .iter()
-                    .max_by_key(|&&old| (!is_in(kids, old), likeness(logic, old, new)));
-                assumed.extend(nearest.map(|&old| Need::Node(OLD, old, true)));
-                olds.sure.extend(nearest);
-                visit(assumed, &olds, new);
+            for &new in children.iter().filter(|&&new| {
+                !position.has_same_default || !contains_equivalent(&old_branches, new)
+            }) {
+                let mut assumed = vec![Constraint::Atom(NEW, id, false)];
+                let mut old_schemas = old_schemas.clone();
+                let nearest = old_branches.iter().max_by_key(|&&old| {
+                    (
+                        !contains_equivalent(children, old),
+                        similarity(graph, old, new),
+                    )
+                });
+                assumed.extend(nearest.map(|&old| Constraint::Node(OLD, old, true)));
+                old_schemas.definite.extend(nearest);
+                visit(assumed, &old_schemas, new);
             }
         }
-        let found = self.findings.split_off(start).into_iter();
-        self.findings
-            .extend(found.filter(|it| !matches!(it.what, What::Undecided(_))));
-        let explains = |it: &Finding| matches!(it.what, What::Tightened(..));
-        if let Some(what) = whole.filter(|_| !self.findings[start..].iter().any(explains)) {
-            self.report(None, what);
+        let found = self.differences.split_off(start).into_iter();
+        self.differences.extend(
+            found.filter(|difference| !matches!(difference.kind, DifferenceKind::Undecided(_))),
+        );
+        let explains =
+            |difference: &Difference| matches!(difference.kind, DifferenceKind::Tightened(..));
+        if let Some(kind) = whole.filter(|_| !self.differences[start..].iter().any(explains)) {
+            self.report(None, kind);
         }
     }
 
-    fn olds_of_key(&self, olds: &Olds, possible: &[&Atom], key: &str) -> Olds {
-        self.olds_below(olds, possible, |atom, _| match &atom.test {
-            Test::Property(name) => name == key,
-            Test::Keys => self.logic.selects(atom.kids[0], key),
+    fn schemas_for_key(
+        &self,
+        old_schemas: &OldSchemas,
+        possible: &[&Atom],
+        key: &str,
+    ) -> OldSchemas {
+        self.child_schemas(old_schemas, possible, |atom, _| match &atom.predicate {
+            Predicate::Property(name) => name == key,
+            Predicate::Keys => self.graph.selects(atom.children[0], key),
             _ => false,
         })
     }
 
-    /// `applies` is told whether it is asked about every child of the step, or about any.
-    fn olds_below(
+    /// Returns the old schemas of a child. The second argument of `applies` is true to ask whether
+    /// an atom applies to every child that the step selects, and false to ask about any.
+    fn child_schemas(
         &self,
-        olds: &Olds,
+        old_schemas: &OldSchemas,
         possible: &[&Atom],
         applies: impl Fn(&Atom, bool) -> bool,
-    ) -> Olds {
-        let sure = olds.sure.iter().flat_map(|&old| self.logic.atoms_of(old));
-        let child =
-            |atom: &Atom, is_sure| atom.kids.last().copied().filter(|_| applies(atom, is_sure));
-        Olds {
-            sure: sure.filter_map(|atom| child(atom, true)).collect(),
+    ) -> OldSchemas {
+        let definite = old_schemas
+            .definite
+            .iter()
+            .flat_map(|&old| self.graph.atoms_of(old));
+        let child = |atom: &Atom, is_definite| {
+            atom.children
+                .last()
+                .copied()
+                .filter(|_| applies(atom, is_definite))
+        };
+        OldSchemas {
+            definite: definite.filter_map(|atom| child(atom, true)).collect(),
             possible: possible
                 .iter()
                 .filter_map(|atom| child(atom, false))
@@ -290,7 +382,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn down(&mut self, step: Step, visit: impl FnOnce(&mut Self)) {
+    fn descend(&mut self, step: Step, visit: impl FnOnce(&mut Self)) {
         self.trail.push((std::mem::take(&mut self.assumed), step));
         visit(self);
         self.assumed = self
@@ -300,43 +392,56 @@ impl<'a> Walk<'a> {
             .unwrap_or_default();
     }
 
-    /// `None` if no values that the old version accepts meet `needs` here.
-    fn prove(&self, needs: Vec<Need>, rule: ChangeRule, words: &str) -> Option<What> {
+    /// Searches for values that the old side accepts and that satisfy `constraints` at the current
+    /// position. Returns `None` if it is proven that there are none.
+    fn prove(
+        &self,
+        constraints: Vec<Constraint>,
+        rule: ChangeRule,
+        keyword_text: &str,
+    ) -> Option<DifferenceKind> {
         let goal = self.trail.iter().rev().fold(
-            [needs, self.assumed.clone()].concat(),
+            [constraints, self.assumed.clone()].concat(),
             |inner, (assumed, step)| {
-                [&[Need::At(step.clone(), inner.into())], &assumed[..]].concat()
+                [&[Constraint::At(step.clone(), inner.into())], &assumed[..]].concat()
             },
         );
         match self.prover.witness(goal) {
-            Ok(witness) => Some(What::Tightened(rule, words.to_owned(), witness)),
-            Err(Failure::Undecided) => Some(What::Undecided(words.to_owned())),
-            Err(Failure::Impossible) => None,
+            Ok(witness) => Some(DifferenceKind::Tightened(
+                rule,
+                keyword_text.to_owned(),
+                witness,
+            )),
+            Err(SolveError::Undecided) => Some(DifferenceKind::Undecided(keyword_text.to_owned())),
+            Err(SolveError::Impossible) => None,
         }
     }
 
-    /// Reports at the end of the trail, or after that many of its steps.
-    fn report(&mut self, steps: Option<usize>, what: What) {
+    /// Records a difference at the current position, or at the first `steps` steps of its path.
+    fn report(&mut self, steps: Option<usize>, kind: DifferenceKind) {
         let mut path = String::new();
         for (_, step) in self.trail.iter().take(steps.unwrap_or(usize::MAX)) {
             match step {
                 Step::Key(key) => path = path_below(&path, key),
-                Step::Other(..) if path.is_empty() => path.push('*'),
-                Step::Other(..) => path.push_str(".*"),
+                Step::OtherKey(..) if path.is_empty() => path.push('*'),
+                Step::OtherKey(..) => path.push_str(".*"),
                 Step::Item { .. } => path.push_str("[]"),
             }
         }
-        self.findings.push(Finding { path, what });
+        self.differences.push(Difference { path, kind });
     }
 }
 
-/// The atoms of `nodes` and of all their branches.
-fn applying<'a>(logic: &'a Logic, nodes: &[Node]) -> Vec<&'a Atom> {
+/// Returns the atoms of `nodes` and of all their conditional branches.
+fn reachable_atoms<'a>(graph: &'a SchemaGraph, nodes: &[Node]) -> Vec<&'a Atom> {
     let (mut atoms, mut seen, mut pending) = (Vec::new(), BTreeSet::new(), nodes.to_vec());
     while let Some(node) = pending.pop() {
-        for atom in logic.atoms_of(node).filter(|_| !seen.contains(&node)) {
-            if matches!(atom.test, Test::AnyOf | Test::OneOf | Test::If) {
-                pending.extend(&atom.kids);
+        for atom in graph.atoms_of(node).filter(|_| !seen.contains(&node)) {
+            if matches!(
+                atom.predicate,
+                Predicate::AnyOf | Predicate::OneOf | Predicate::If
+            ) {
+                pending.extend(&atom.children);
             }
             atoms.push(atom);
         }
@@ -345,30 +450,30 @@ fn applying<'a>(logic: &'a Logic, nodes: &[Node]) -> Vec<&'a Atom> {
     atoms
 }
 
-fn declared<'a>(atoms: &[&'a Atom]) -> impl Iterator<Item = &'a String> {
-    atoms.iter().filter_map(|atom| match &atom.test {
-        Test::Property(key) | Test::Required(key) => Some(key),
+fn declared_keys<'a>(atoms: &[&'a Atom]) -> impl Iterator<Item = &'a String> {
+    atoms.iter().filter_map(|atom| match &atom.predicate {
+        Predicate::Property(key) | Predicate::Required(key) => Some(key),
         _ => None,
     })
 }
 
-/// How many atoms two branches share. A shared discriminator outweighs the rest.
-fn likeness(logic: &Logic, old: Node, new: Node) -> usize {
+/// Scores the atoms that two branches share. A shared discriminator outweighs other atoms.
+fn similarity(graph: &SchemaGraph, old: Node, new: Node) -> usize {
     let is_shared = |atom: &&AtomId| {
-        logic.nodes[old]
+        graph.nodes[old]
             .iter()
-            .any(|&it| logic.atom_class[it] == logic.atom_class[**atom])
+            .any(|&old_atom| graph.atom_class[old_atom] == graph.atom_class[**atom])
     };
     let weight = |&atom: &AtomId| {
-        let mut below = logic.atoms[atom]
-            .kids
+        let mut child_atoms = graph.atoms[atom]
+            .children
             .iter()
-            .flat_map(|&kid| logic.atoms_of(kid));
-        if below.any(|it| matches!(&it.test, Test::Enum(values) if values.len() == 1)) {
+            .flat_map(|&child| graph.atoms_of(child));
+        if child_atoms.any(|child_atom| matches!(&child_atom.predicate, Predicate::Enum(values) if values.len() == 1)) {
             100
         } else {
             1
         }
     };
-    logic.nodes[new].iter().filter(is_shared).map(weight).sum()
+    graph.nodes[new].iter().filter(is_shared).map(weight).sum()
 }

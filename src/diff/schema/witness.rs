@@ -1,146 +1,160 @@
-//! Turns what the solver finds into a witness that both versions have confirmed.
+//! Turns a result of the solver into a witness, and confirms it against both contracts.
 
 use std::cell::Cell;
 
 use serde_json::{Value, json};
 
 use super::{
-    logic::{Logic, Node, OBJECT},
-    need::Need,
-    place::{NEW, OLD, Place, Versions},
-    solve::{Failure, Found, Solver},
+    constraint::Constraint,
+    graph::{Node, OBJECT, SchemaGraph},
+    position::{ContractPair, NEW, OLD, ValuePosition},
+    solve::{SolveError, SolveResult, Solver},
 };
 use crate::{
     model::{Contract, underlay},
     syntax::document::{push, steps},
 };
 
-/// The solver's steps for one question, and for all of one comparison in one direction.
-const QUESTION_FUEL: usize = 60_000;
+/// The solver's step limit for one query.
+const QUERY_FUEL: usize = 60_000;
+/// The solver's step limit for all the queries of one comparison in one direction.
 pub(super) const COMPARISON_FUEL: usize = 6_000_000;
-/// How many flags are tried to turn on one subchart.
-const FLAGS: usize = 64;
+/// The maximum number of flags that are tried in order to enable one optional schema.
+const MAX_FLAGS: usize = 64;
 
+/// Values that the old side accepts and the new side rejects.
 pub(super) struct Witness {
     pub(super) values: Value,
-    /// Whether it also holds where null defaults are dropped.
+    /// Whether the values are still a witness when null defaults are dropped.
     pub(super) is_portable: bool,
 }
 
+/// Runs the solver within a shared fuel budget, and confirms what it finds.
 pub(super) struct Prover<'a> {
     solver: Solver<'a>,
-    versions: &'a Versions<'a>,
-    top: &'a Place<'a>,
-    olds: &'a [Node],
+    pair: &'a ContractPair<'a>,
+    top: &'a ValuePosition<'a>,
+    old_schemas: &'a [Node],
     fuel: &'a Cell<usize>,
 }
 
 impl<'a> Prover<'a> {
     pub(super) fn new(
-        logic: &'a Logic,
-        versions: &'a Versions<'a>,
-        top: &'a Place<'a>,
-        olds: &'a [Node],
+        graph: &'a SchemaGraph,
+        pair: &'a ContractPair<'a>,
+        top: &'a ValuePosition<'a>,
+        old_schemas: &'a [Node],
         fuel: &'a Cell<usize>,
     ) -> Self {
         Self {
-            solver: Solver::new(logic),
-            versions,
+            solver: Solver::new(graph),
+            pair,
             top,
-            olds,
+            old_schemas,
             fuel,
         }
     }
 
+    /// Subtracts `amount` from the comparison's fuel, and returns whether any is left.
     pub(super) fn spend(&self, amount: usize) -> bool {
         self.fuel.set(self.fuel.get().saturating_sub(amount));
         self.fuel.get() > 0
     }
 
-    fn solve(&self, place: &Place, needs: Vec<Need>) -> Found {
-        let Solver { logic, fuel, .. } = &self.solver;
-        let allowed = QUESTION_FUEL.min(self.fuel.get());
+    fn solve(&self, position: &ValuePosition, constraints: Vec<Constraint>) -> SolveResult {
+        let Solver { graph, fuel, .. } = &self.solver;
+        let allowed = QUERY_FUEL.min(self.fuel.get());
         fuel.set(allowed);
-        logic.guessed.set(false);
-        let found = self.solver.split(place, needs);
+        graph.used_opaque_atom.set(false);
+        let found = self.solver.split(position, constraints);
         self.spend(allowed - fuel.get());
-        found.map_err(|failure| {
-            if logic.guessed.get() {
-                Failure::Undecided
+        found.map_err(|error| {
+            if graph.used_opaque_atom.get() {
+                SolveError::Undecided
             } else {
-                failure
+                error
             }
         })
     }
 
-    pub(super) fn is_possible(&self, place: &Place, needs: Vec<Need>) -> bool {
-        self.solve(place, needs) != Err(Failure::Impossible)
+    pub(super) fn is_possible(
+        &self,
+        position: &ValuePosition,
+        constraints: Vec<Constraint>,
+    ) -> bool {
+        self.solve(position, constraints) != Err(SolveError::Impossible)
     }
 
-    /// Values that the old version accepts, and that meet `goal`, which the new version refuses.
-    pub(super) fn witness(&self, goal: Vec<Need>) -> Found<Witness> {
-        let mut needs = goal.clone();
-        needs.push(Need::Types(OBJECT));
-        needs.extend(self.olds.iter().map(|&old| Need::Node(OLD, old, true)));
+    /// Finds values that the old side accepts and that satisfy `goal`, which describes values that
+    /// the new side rejects.
+    pub(super) fn witness(&self, goal: Vec<Constraint>) -> SolveResult<Witness> {
+        let mut constraints = goal.clone();
+        constraints.push(Constraint::Types(OBJECT));
+        constraints.extend(
+            self.old_schemas
+                .iter()
+                .map(|&old| Constraint::Node(OLD, old, true)),
+        );
         let attempt = |is_portable| {
             self.solver.is_portable.set(is_portable);
-            let values = self.confirm(self.solve(self.top, needs.clone())?, &goal)?;
+            let values = self.confirm(self.solve(self.top, constraints.clone())?, &goal)?;
             Ok(Witness {
                 values,
                 is_portable,
             })
         };
-        self.solver.met_nulls.set(false);
-        attempt(true).or_else(|failure| {
-            if self.solver.met_nulls.get() {
+        self.solver.rejected_for_nulls.set(false);
+        attempt(true).or_else(|error| {
+            if self.solver.rejected_for_nulls.get() {
                 attempt(false)
             } else {
-                Err(failure)
+                Err(error)
             }
         })
     }
 
-    fn confirm(&self, mut values: Value, goal: &[Need]) -> Found {
+    fn confirm(&self, mut values: Value, goal: &[Constraint]) -> SolveResult {
         self.spend(500);
-        underlay(&mut values, &self.versions.switches);
-        let contracts = self.versions.contracts;
+        underlay(&mut values, &self.pair.enabling_values);
+        let contracts = self.pair.contracts;
         let is_witness = |values: &Value| {
             let merged = contracts.map(|contract| contract.merged(values));
             goal.iter()
-                .all(|need| need.holds(self.solver.logic, merged.each_ref().map(Some)))
+                .all(|constraint| constraint.holds(self.solver.graph, merged.each_ref().map(Some)))
                 && contracts[OLD].rejections(values).is_empty()
                 && !contracts[NEW].rejections(values).is_empty()
         };
         if is_witness(&values) {
             return Ok(values);
         }
-        // A parent's globals beat those given to a subchart, so they may have to be given at the top.
+        // A top-level `global` overrides a nested one, so the values may have to be supplied there.
         let globals = values
             .as_object()
             .into_iter()
             .flatten()
-            .filter_map(|(_, it)| it.get("global"));
+            .filter_map(|(_, nested)| nested.get("global"));
         for global in globals.cloned().collect::<Vec<_>>() {
             underlay(&mut values, &json!({"global": global}));
         }
         is_witness(&values)
             .then_some(values)
-            .ok_or(Failure::Undecided)
+            .ok_or(SolveError::Undecided)
     }
 }
 
-/// Values that turn on the subchart at `pointer` and those above it, if a flag for each is found.
-pub(super) fn switches(contract: &dyn Contract, pointer: &str) -> Value {
-    let (mut given, mut above) = (json!({}), String::new());
+/// Returns values that enable the optional schema at `pointer` and those that enclose it, as far as
+/// a flag can be found for each.
+pub(super) fn enabling_values(contract: &dyn Contract, pointer: &str) -> Value {
+    let (mut given, mut prefix) = (json!({}), String::new());
     for step in steps(pointer) {
-        above = push(&above, &step);
-        if contract.applies(&above, &given) {
+        prefix = push(&prefix, &step);
+        if contract.applies(&prefix, &given) {
             continue;
         }
-        let mut flags = vec![push(&above, "enabled")];
+        let mut flags = vec![push(&prefix, "enabled")];
         add_unset_flags(&contract.merged(&given), "", &mut flags);
         flags.sort_by_key(|flag| (!flag.contains(&step), !flag.starts_with("/tags/")));
-        let with = |flag: &String| {
+        let with_flag = |flag: &String| {
             let mut values = steps(flag)
                 .into_iter()
                 .rev()
@@ -150,9 +164,9 @@ pub(super) fn switches(contract: &dyn Contract, pointer: &str) -> Value {
         };
         let found = flags
             .iter()
-            .take(FLAGS)
-            .map(with)
-            .find(|values| contract.applies(&above, values));
+            .take(MAX_FLAGS)
+            .map(with_flag)
+            .find(|values| contract.applies(&prefix, values));
         given = found.unwrap_or(given);
     }
     given

@@ -1,62 +1,35 @@
-//! Turns the keywords of each draft into atoms.
+//! Converts the keywords of each JSON Schema draft into atoms.
 
 mod presence;
+mod reader;
 mod unevaluated;
 
-use std::{
-    collections::{HashMap, HashSet},
-    rc::Rc,
-};
+use std::{collections::HashMap, rc::Rc};
 
 use serde_json::{Value, json};
 
-use self::unevaluated::Applied;
-use super::logic::{
-    ANYTHING, ARRAY, Atom, AtomId, BOOLEAN, INTEGER, Logic, NOTHING, NULL, NUMBER, Node, OBJECT,
-    STRING, Test, normal,
+use self::{
+    reader::{SchemaReader, enum_of, keys},
+    unevaluated::InPlaceSchema,
+};
+use super::graph::{
+    ARRAY, BOOLEAN, INTEGER, NOTHING, NULL, NUMBER, Node, OBJECT, Predicate, STRING, SchemaGraph,
+    normalize,
 };
 use crate::{
     domain::shorten,
     syntax::{
         document::{push, steps},
-        schema::{Draft, Schema, draft_of, regex, targets},
+        schema::{Draft, Schema, draft_of, targets},
     },
 };
 
-impl Logic {
-    pub(super) fn new() -> Self {
-        let mut logic = Self::default();
-        logic.nodes.push(Vec::new());
-        logic.single(Test::Type(0), Vec::new());
-        logic
-    }
-
-    fn atom(&mut self, test: Test, kids: Vec<Node>, words: String) -> AtomId {
-        self.atoms.push(Atom { test, kids, words });
-        self.atoms.len() - 1
-    }
-
-    fn node(&mut self, atoms: Vec<AtomId>) -> Node {
-        self.nodes.push(atoms);
-        self.nodes.len() - 1
-    }
-
-    fn single(&mut self, test: Test, kids: Vec<Node>) -> Node {
-        let atom = self.atom(test, kids, String::new());
-        self.node(vec![atom])
-    }
-
-    fn pattern(&mut self, text: &str) -> Option<Test> {
-        let known = self.patterns.entry(text.to_owned());
-        let compiled = known.or_insert_with(|| regex(text).map(Rc::new));
-        compiled.clone().map(Test::Pattern)
-    }
-
-    /// Adds `schema`, and returns a node that holds the values at `pointer` to it.
+impl SchemaGraph {
+    /// Adds `schema` to the graph, and returns a node that applies it to the value at `pointer`.
     pub(super) fn read(&mut self, pointer: &str, schema: &Value) -> Node {
         let draft = draft_of(schema, Draft::Draft202012);
-        let mut reader = Reader {
-            logic: self,
+        let mut reader = SchemaReader {
+            graph: self,
             schema,
             draft,
             targets: targets(schema, draft),
@@ -64,33 +37,15 @@ impl Logic {
             pending: Vec::new(),
             parts: HashMap::new(),
         };
-        let root = reader.at(String::new());
+        let root = reader.node_at(String::new());
         while let Some((node, pointer)) = reader.pending.pop() {
-            reader.fill(node, &pointer);
+            reader.read_keywords(node, &pointer);
         }
         reader.flatten();
         (steps(pointer).into_iter().rev()).fold(root, |inner, key| {
-            self.single(Test::Property(key), vec![inner])
+            self.add_single(Predicate::Property(key), vec![inner])
         })
     }
-}
-
-struct Reader<'a> {
-    logic: &'a mut Logic,
-    schema: &'a Value,
-    draft: Draft,
-    targets: HashMap<String, String>,
-    known: HashMap<String, Node>,
-    pending: Vec<(Node, String)>,
-    /// What each node takes in through `$ref` and `allOf`.
-    parts: HashMap<Node, Vec<Node>>,
-}
-
-fn keys<'a>(schema: &'a Value, keyword: &str) -> impl Iterator<Item = &'a String> + use<'a> {
-    schema[keyword]
-        .as_object()
-        .into_iter()
-        .flat_map(|map| map.keys())
 }
 
 fn count(value: &Value) -> Option<usize> {
@@ -110,86 +65,38 @@ fn types(value: &Value) -> u8 {
     }
 }
 
-fn one_of(values: impl Iterator<Item = Value>) -> Test {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by_cached_key(Value::to_string);
-    values.dedup();
-    Test::Enum(values)
-}
-
-impl<'a> Reader<'a> {
-    fn get(&self, pointer: &str) -> &'a Value {
-        self.schema.pointer(pointer).unwrap_or(&Value::Null)
-    }
-
-    fn at(&mut self, pointer: String) -> Node {
-        match self.get(&pointer) {
-            Value::Bool(false) => NOTHING,
-            Value::Object(_) => *self.known.entry(pointer).or_insert_with_key(|pointer| {
-                let node = self.logic.node(Vec::new());
-                self.pending.push((node, pointer.clone()));
-                node
-            }),
-            _ => ANYTHING,
-        }
-    }
-
-    fn listed(&self, pointer: &str) -> Vec<String> {
-        let length = self.get(pointer).as_array().map_or(0, Vec::len);
-        (0..length)
-            .map(|index| format!("{pointer}/{index}"))
-            .collect()
-    }
-
-    fn all(&mut self, parts: Vec<Node>) -> Node {
-        let node = self.logic.node(Vec::new());
-        self.parts.insert(node, parts);
-        node
-    }
-
-    fn flatten(&mut self) {
-        let whole = |node: Node| {
-            let (mut atoms, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![node]);
-            while let Some(node) = pending.pop() {
-                if seen.insert(node) {
-                    atoms.extend(&self.logic.nodes[node]);
-                    pending.extend(self.parts.get(&node).into_iter().flatten());
-                }
-            }
-            atoms
-        };
-        let flat: Vec<_> = self.parts.keys().map(|&node| (node, whole(node))).collect();
-        for (node, atoms) in flat {
-            self.logic.nodes[node] = atoms;
-        }
-    }
-
-    fn fill(&mut self, node: Node, pointer: &str) {
-        let schema = self.get(pointer);
+impl SchemaReader<'_> {
+    fn read_keywords(&mut self, node: Node, pointer: &str) {
+        let schema = self.schema_at(pointer);
         let mut parts = Vec::from_iter(self.targets.get(pointer).cloned());
-        // Up to draft 7, a reference hides the keywords beside it.
+        // Up to draft 7, keywords next to a `$ref` are ignored.
         if self.draft > Draft::Draft7 || schema.get("$ref").is_none() {
-            parts.extend(self.listed(&push(pointer, "allOf")));
+            parts.extend(self.element_pointers(&push(pointer, "allOf")));
             for (keyword, value) in schema.as_object().into_iter().flatten() {
-                for (test, kids) in self.keyword(node, pointer, keyword) {
-                    let words = match kids.is_empty() {
+                for (predicate, children) in self.read_keyword(node, pointer, keyword) {
+                    let keyword_text = match children.is_empty() {
                         true => format!("`{keyword}: {}`", shorten(&value.to_string(), 120)),
                         false => format!("`{keyword}`"),
                     };
-                    let atom = self.logic.atom(test, kids, words);
-                    self.logic.nodes[node].push(atom);
+                    let atom = self.graph.add_atom(predicate, children, keyword_text);
+                    self.graph.nodes[node].push(atom);
                 }
             }
         }
         if !parts.is_empty() {
-            let parts = parts.into_iter().map(|part| self.at(part)).collect();
+            let parts = parts.into_iter().map(|part| self.node_at(part)).collect();
             self.parts.insert(node, parts);
         }
     }
 
-    fn keyword(&mut self, node: Node, holder: &str, keyword: &str) -> Vec<(Test, Vec<Node>)> {
-        let schema = self.get(holder);
-        let (value, here) = (&schema[keyword], push(holder, keyword));
+    fn read_keyword(
+        &mut self,
+        node: Node,
+        parent: &str,
+        keyword: &str,
+    ) -> Vec<(Predicate, Vec<Node>)> {
+        let schema = self.schema_at(parent);
+        let (value, here) = (&schema[keyword], push(parent, keyword));
         let first_draft = match keyword {
             "const" | "contains" | "propertyNames" => Draft::Draft6,
             "if" => Draft::Draft7,
@@ -207,165 +114,167 @@ impl<'a> Reader<'a> {
             Draft::Draft202012 => &schema["prefixItems"],
             _ => &schema["items"],
         };
-        let rest = Test::Items {
+        let rest = Predicate::Items {
             from: tuple.as_array().map_or(0, Vec::len),
             to: usize::MAX,
         };
-        let one = match keyword {
-            "required" => return self.required(schema),
+        let atom = match keyword {
+            "required" => return self.read_required(schema),
             "properties" => {
-                let each =
-                    |key: &String| (Test::Property(key.clone()), vec![self.at(push(&here, key))]);
+                let each = |key: &String| {
+                    (
+                        Predicate::Property(key.clone()),
+                        vec![self.node_at(push(&here, key))],
+                    )
+                };
                 return keys(schema, keyword).map(each).collect();
             }
             "patternProperties" => {
                 let each = |key: &String| {
                     (
-                        Test::Keys,
-                        vec![self.pattern(key), self.at(push(&here, key))],
+                        Predicate::Keys,
+                        vec![self.pattern(key), self.node_at(push(&here, key))],
                     )
                 };
                 return keys(schema, keyword).map(each).collect();
             }
             "dependencies" | "dependentRequired" | "dependentSchemas" => {
                 return keys(schema, keyword)
-                    .map(|key| self.dependency(&here, key))
+                    .map(|key| self.read_dependency(&here, key))
                     .collect();
             }
             "items" | "prefixItems" if value.is_array() => {
-                let each = |(from, item)| (Test::Items { from, to: from + 1 }, vec![self.at(item)]);
+                let each = |(from, item)| {
+                    (
+                        Predicate::Items { from, to: from + 1 },
+                        vec![self.node_at(item)],
+                    )
+                };
                 let items = (0..).zip(
                     (0..tuple.as_array().map_or(0, Vec::len))
                         .map(|index| format!("{here}/{index}")),
                 );
                 return items.map(each).collect();
             }
-            "unevaluatedProperties" => return self.unevaluated_keys(node, holder),
-            "items" => (rest, vec![self.at(here)]),
-            "additionalItems" if schema["items"].is_array() => (rest, vec![self.at(here)]),
+            "unevaluatedProperties" => return self.read_unevaluated_properties(node, parent),
+            "items" => (rest, vec![self.node_at(here)]),
+            "additionalItems" if schema["items"].is_array() => (rest, vec![self.node_at(here)]),
             "unevaluatedItems" => {
-                let applied = self.applied(holder);
-                let has = |it: &Applied, names: &[&str]| {
-                    names.iter().any(|name| it.schema.get(name).is_some())
+                let in_place = self.in_place_schemas(parent);
+                let has = |subschema: &InPlaceSchema, names: &[&str]| {
+                    names
+                        .iter()
+                        .any(|name| subschema.schema.get(name).is_some())
                 };
-                let all = ["items", "prefixItems", "contains"];
-                if applied[1..].iter().any(|it| has(it, &all))
-                    || has(&applied[0], &["contains", "additionalItems"])
+                let item_keywords = ["items", "prefixItems", "contains"];
+                if in_place[1..]
+                    .iter()
+                    .any(|subschema| has(subschema, &item_keywords))
+                    || has(&in_place[0], &["contains", "additionalItems"])
                 {
-                    (Test::Opaque(ARRAY), vec![self.at(here), node])
+                    (Predicate::Opaque(ARRAY), vec![self.node_at(here), node])
                 } else if schema.get("items").is_some_and(|items| !items.is_array()) {
                     return Vec::new();
                 } else {
-                    (rest, vec![self.at(here)])
+                    (rest, vec![self.node_at(here)])
                 }
             }
-            "additionalProperties" => (Test::Keys, vec![self.undeclared(&[schema]), self.at(here)]),
+            "additionalProperties" => (
+                Predicate::Keys,
+                vec![self.undeclared_keys(&[schema]), self.node_at(here)],
+            ),
             "propertyNames" => {
-                let allowed = self.at(here);
+                let allowed = self.node_at(here);
                 (
-                    Test::Keys,
-                    vec![self.logic.single(Test::Not, vec![allowed]), NOTHING],
+                    Predicate::Keys,
+                    vec![
+                        self.graph.add_single(Predicate::Not, vec![allowed]),
+                        NOTHING,
+                    ],
                 )
             }
             "contains" => {
                 let limit = |name| count(&schema[name]).filter(|_| self.draft > Draft::Draft7);
-                let (least, most) = (
+                let (min, max) = (
                     limit("minContains").unwrap_or(1),
                     limit("maxContains").unwrap_or(usize::MAX),
                 );
-                (Test::Contains { least, most }, vec![self.at(here)])
+                (Predicate::Contains { min, max }, vec![self.node_at(here)])
             }
             "anyOf" | "oneOf" => {
-                let test = if keyword == "anyOf" {
-                    Test::AnyOf
+                let predicate = if keyword == "anyOf" {
+                    Predicate::AnyOf
                 } else {
-                    Test::OneOf
+                    Predicate::OneOf
                 };
                 (
-                    test,
-                    self.listed(&here)
+                    predicate,
+                    self.element_pointers(&here)
                         .into_iter()
-                        .map(|it| self.at(it))
+                        .map(|branch| self.node_at(branch))
                         .collect(),
                 )
             }
-            "not" => (Test::Not, vec![self.at(here)]),
+            "not" => (Predicate::Not, vec![self.node_at(here)]),
             "if" => (
-                Test::If,
+                Predicate::If,
                 ["if", "then", "else"]
-                    .map(|it| self.at(push(holder, it)))
+                    .map(|name| self.node_at(push(parent, name)))
                     .into(),
             ),
             _ => {
                 return self
-                    .leaf(schema, keyword)
-                    .map(|test| (test, Vec::new()))
+                    .read_leaf(schema, keyword)
+                    .map(|predicate| (predicate, Vec::new()))
                     .into_iter()
                     .collect();
             }
         };
-        vec![one]
+        vec![atom]
     }
 
-    fn leaf(&mut self, schema: &Value, keyword: &str) -> Option<Test> {
+    fn read_leaf(&mut self, schema: &Value, keyword: &str) -> Option<Predicate> {
         let value = &schema[keyword];
         let is_lower = keyword.starts_with("min") || keyword == "exclusiveMinimum";
         let size = |of| {
-            Some(Test::Size {
+            Some(Predicate::Size {
                 of,
                 limit: count(value)?,
                 is_lower,
             })
         };
         let bound = |is_strict| {
-            Some(Test::Bound {
+            Some(Predicate::Bound {
                 limit: value.as_f64()?,
                 is_lower,
                 is_strict,
             })
         };
         match keyword {
-            "type" => Some(Test::Type(types(value))),
-            "enum" => Some(one_of(value.as_array()?.iter().map(normal))),
-            "const" => Some(Test::Enum(vec![normal(value)])),
+            "type" => Some(Predicate::Type(types(value))),
+            "enum" => Some(enum_of(value.as_array()?.iter().map(normalize))),
+            "const" => Some(Predicate::Enum(vec![normalize(value)])),
             "minimum" => bound(schema["exclusiveMinimum"] == true),
             "maximum" => bound(schema["exclusiveMaximum"] == true),
             "exclusiveMinimum" | "exclusiveMaximum" => bound(true),
-            "multipleOf" => value.as_f64().map(Test::MultipleOf),
+            "multipleOf" => value.as_f64().map(Predicate::MultipleOf),
             "minLength" | "maxLength" => size(STRING),
             "minItems" | "maxItems" => size(ARRAY),
             "minProperties" | "maxProperties" => size(OBJECT),
-            "uniqueItems" if value == true => Some(Test::Unique),
-            "pattern" => self.logic.pattern(value.as_str()?),
+            "uniqueItems" if value == true => Some(Predicate::Unique),
+            "pattern" => self.graph.pattern(value.as_str()?),
             "format" if self.draft <= Draft::Draft7 => {
                 let name = value.as_str()?.to_owned();
-                if !self.logic.formats.contains_key(&name) {
+                if !self.graph.formats.contains_key(&name) {
                     let check = Schema::compile(&json!({"format": name}), self.draft).ok()?;
-                    // An unknown format accepts anything, and every known one refuses this.
+                    // An unknown format accepts every string, and every known format rejects this
+                    // one.
                     (!check.is_valid(&"\\ ({[~@\u{0}".into())).then_some(())?;
-                    self.logic.formats.insert(name.clone(), Rc::new(check));
+                    self.graph.formats.insert(name.clone(), Rc::new(check));
                 }
-                Some(Test::Format(name))
+                Some(Predicate::Format(name))
             }
             _ => None,
         }
-    }
-
-    fn pattern(&mut self, pattern: &str) -> Node {
-        let test = self.logic.pattern(pattern);
-        test.map_or(NOTHING, |it| self.logic.single(it, Vec::new()))
-    }
-
-    /// Accepts the keys that none of `schemas` declares.
-    fn undeclared(&mut self, schemas: &[&Value]) -> Node {
-        let names = schemas.iter().flat_map(|schema| keys(schema, "properties"));
-        let names = one_of(names.map(|name| name.as_str().into()));
-        let mut declared = vec![self.logic.single(names, Vec::new())];
-        let patterns = schemas
-            .iter()
-            .flat_map(|schema| keys(schema, "patternProperties"));
-        declared.extend(patterns.map(|pattern| self.pattern(pattern)));
-        let declared = self.logic.single(Test::AnyOf, declared);
-        self.logic.single(Test::Not, vec![declared])
     }
 }

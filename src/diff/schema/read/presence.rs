@@ -1,34 +1,38 @@
-//! The keywords that ask for keys to be there.
+//! Reads the keywords that require keys to be present: `required` and the `dependent*` family.
 
 use serde_json::Value;
 
-use super::Reader;
+use super::reader::SchemaReader;
 use crate::{
-    diff::schema::logic::{ANYTHING, Node, OBJECT, Test},
+    diff::schema::graph::{ANYTHING, Node, OBJECT, Predicate},
     syntax::document::push,
 };
 
-impl Reader<'_> {
-    pub(super) fn having(&mut self, key: &str) -> Node {
-        let tests = [Test::Type(OBJECT), Test::Required(key.to_owned())];
-        let atoms = tests.map(|test| self.logic.atom(test, Vec::new(), String::new()));
-        self.logic.node(atoms.into())
+impl SchemaReader<'_> {
+    pub(super) fn object_with_key(&mut self, key: &str) -> Node {
+        let tests = [Predicate::Type(OBJECT), Predicate::Required(key.to_owned())];
+        let atoms =
+            tests.map(|predicate| self.graph.add_atom(predicate, Vec::new(), String::new()));
+        self.graph.add_node(atoms.into())
     }
 
-    pub(super) fn dependency(&mut self, keyword: &str, key: &str) -> (Test, Vec<Node>) {
+    pub(super) fn read_dependency(&mut self, keyword: &str, key: &str) -> (Predicate, Vec<Node>) {
         let pointer = push(keyword, key);
-        let then = match self.get(&pointer) {
+        let then = match self.schema_at(&pointer) {
             Value::Array(names) => {
                 let names = names.iter().filter_map(Value::as_str);
-                let parts = names.map(|name| self.having(name)).collect();
-                self.all(parts)
+                let parts = names.map(|name| self.object_with_key(name)).collect();
+                self.all_of(parts)
             }
-            _ => self.at(pointer),
+            _ => self.node_at(pointer),
         };
-        (Test::If, vec![self.having(key), then, ANYTHING])
+        (
+            Predicate::If,
+            vec![self.object_with_key(key), then, ANYTHING],
+        )
     }
 
-    pub(super) fn required(&mut self, schema: &Value) -> Vec<(Test, Vec<Node>)> {
+    pub(super) fn read_required(&mut self, schema: &Value) -> Vec<(Predicate, Vec<Node>)> {
         let mut atoms = Vec::new();
         for key in schema["required"]
             .as_array()
@@ -36,9 +40,9 @@ impl Reader<'_> {
             .flatten()
             .filter_map(Value::as_str)
         {
-            atoms.push((Test::Required(key.to_owned()), Vec::new()));
+            atoms.push((Predicate::Required(key.to_owned()), Vec::new()));
             if schema["properties"][key].get("default").is_some() {
-                atoms.push((Test::Supplied, vec![self.having(key)]));
+                atoms.push((Predicate::HasDefault, vec![self.object_with_key(key)]));
             }
         }
         atoms

@@ -1,29 +1,32 @@
-//! `unevaluatedProperties` depends on the subschemas that apply beside it.
+//! Reads `unevaluatedProperties`, whose meaning depends on the other subschemas that apply to the
+//! same value.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{Reader, keys};
+use super::reader::{SchemaReader, keys};
 use crate::{
-    diff::schema::logic::{Node, OBJECT, Test},
+    diff::schema::graph::{Node, OBJECT, Predicate},
     syntax::document::push,
 };
 
-/// A subschema that applies to the same value as its parent, if the guards accept that value.
-pub(super) struct Applied<'a> {
+/// A subschema that applies to the same value as its parent, provided that all its guards accept
+/// that value.
+pub(super) struct InPlaceSchema<'a> {
     pub(super) schema: &'a Value,
     guards: Vec<Node>,
 }
 
-impl<'a> Reader<'a> {
-    /// The subschema at `holder`, then all that apply in its place.
-    pub(super) fn applied(&mut self, holder: &str) -> Vec<Applied<'a>> {
+impl<'a> SchemaReader<'a> {
+    /// Returns the subschema at `parent`, followed by every subschema that applies to the same
+    /// value.
+    pub(super) fn in_place_schemas(&mut self, parent: &str) -> Vec<InPlaceSchema<'a>> {
         let mut found = Vec::new();
-        let mut pending = vec![(holder.to_owned(), Vec::new())];
+        let mut pending = vec![(parent.to_owned(), Vec::new())];
         let mut seen = HashSet::new();
         while let Some((pointer, guards)) = pending.pop() {
-            let schema = self.get(&pointer);
+            let schema = self.schema_at(&pointer);
             if !schema.is_object()
                 || guards.len() > 32
                 || !seen.insert((pointer.clone(), guards.clone()))
@@ -31,70 +34,83 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let mut always = Vec::from_iter(self.targets.get(&pointer).cloned());
-            always.extend(self.listed(&push(&pointer, "allOf")));
+            always.extend(self.element_pointers(&push(&pointer, "allOf")));
             pending.extend(always.into_iter().map(|part| (part, guards.clone())));
             let mut guarded = Vec::new();
             for branch in ["anyOf", "oneOf"]
-                .map(|it| self.listed(&push(&pointer, it)))
+                .map(|keyword| self.element_pointers(&push(&pointer, keyword)))
                 .concat()
             {
-                guarded.push((branch.clone(), self.at(branch)));
+                guarded.push((branch.clone(), self.node_at(branch)));
             }
             if schema.get("if").is_some() {
-                let holds = self.at(push(&pointer, "if"));
-                let fails = self.logic.single(Test::Not, vec![holds]);
+                let holds = self.node_at(push(&pointer, "if"));
+                let fails = self.graph.add_single(Predicate::Not, vec![holds]);
                 let branches = [("if", holds), ("then", holds), ("else", fails)];
-                guarded.extend(branches.map(|(it, guard)| (push(&pointer, it), guard)));
+                guarded.extend(branches.map(|(keyword, guard)| (push(&pointer, keyword), guard)));
             }
             for key in keys(schema, "dependentSchemas") {
                 guarded.push((
                     push(&push(&pointer, "dependentSchemas"), key),
-                    self.having(key),
+                    self.object_with_key(key),
                 ));
             }
             pending.extend(
                 (guarded.into_iter()).map(|(part, guard)| (part, [&guards[..], &[guard]].concat())),
             );
-            found.push(Applied { schema, guards });
+            found.push(InPlaceSchema { schema, guards });
         }
         found
     }
 
-    /// A key that only some branches declare is evaluated if one of those branches holds.
-    pub(super) fn unevaluated_keys(&mut self, node: Node, holder: &str) -> Vec<(Test, Vec<Node>)> {
-        let rest = self.at(push(holder, "unevaluatedProperties"));
-        let applied = self.applied(holder);
+    /// Converts `unevaluatedProperties` into atoms. A key that only some branches declare counts as
+    /// evaluated if one of those branches accepts the value.
+    pub(super) fn read_unevaluated_properties(
+        &mut self,
+        node: Node,
+        parent: &str,
+    ) -> Vec<(Predicate, Vec<Node>)> {
+        let rest = self.node_at(push(parent, "unevaluatedProperties"));
+        let in_place = self.in_place_schemas(parent);
         let mut guards: HashMap<&String, Vec<Node>> = HashMap::new();
         let mut is_opaque = false;
-        for (index, it) in applied.iter().enumerate() {
-            let takes_all = it.schema.get("additionalProperties").is_some()
-                || (index > 0 && it.schema.get("unevaluatedProperties").is_some());
-            if takes_all && it.guards.is_empty() {
+        for (index, subschema) in in_place.iter().enumerate() {
+            let evaluates_all = subschema.schema.get("additionalProperties").is_some()
+                || (index > 0 && subschema.schema.get("unevaluatedProperties").is_some());
+            if evaluates_all && subschema.guards.is_empty() {
                 return Vec::new();
             }
-            is_opaque |= !it.guards.is_empty()
-                && (takes_all || it.schema.get("patternProperties").is_some());
+            is_opaque |= !subschema.guards.is_empty()
+                && (evaluates_all || subschema.schema.get("patternProperties").is_some());
         }
         if is_opaque {
-            return vec![(Test::Opaque(OBJECT), vec![rest, node])];
+            return vec![(Predicate::Opaque(OBJECT), vec![rest, node])];
         }
-        let (always, sometimes): (Vec<_>, Vec<_>) =
-            applied.iter().partition(|it| it.guards.is_empty());
-        for it in &sometimes {
-            let guard = self.all(it.guards.clone());
-            keys(it.schema, "properties")
+        let (unconditional, conditional): (Vec<_>, Vec<_>) = in_place
+            .iter()
+            .partition(|subschema| subschema.guards.is_empty());
+        for subschema in &conditional {
+            let guard = self.all_of(subschema.guards.clone());
+            keys(subschema.schema, "properties")
                 .for_each(|key| guards.entry(key).or_default().push(guard));
         }
-        let schemas = |list: &[&Applied<'a>]| list.iter().map(|it| it.schema).collect::<Vec<_>>();
-        let left = self.undeclared(&schemas(&always));
-        let never = self.undeclared(&schemas(&[always, sometimes].concat()));
-        let mut atoms = vec![(Test::Keys, vec![never, rest])];
+        let schemas = |list: &[&InPlaceSchema<'a>]| {
+            list.iter()
+                .map(|subschema| subschema.schema)
+                .collect::<Vec<_>>()
+        };
+        let not_always_declared = self.undeclared_keys(&schemas(&unconditional));
+        let never_declared = self.undeclared_keys(&schemas(&[unconditional, conditional].concat()));
+        let mut atoms = vec![(Predicate::Keys, vec![never_declared, rest])];
         let mut guards: Vec<_> = guards.into_iter().collect();
         guards.sort();
-        for (key, mut ways) in guards {
-            if self.logic.selects(left, key) {
-                ways.push(self.logic.single(Test::Property(key.clone()), vec![rest]));
-                atoms.push((Test::AnyOf, ways));
+        for (key, mut alternatives) in guards {
+            if self.graph.selects(not_always_declared, key) {
+                alternatives.push(
+                    self.graph
+                        .add_single(Predicate::Property(key.clone()), vec![rest]),
+                );
+                atoms.push((Predicate::AnyOf, alternatives));
             }
         }
         atoms

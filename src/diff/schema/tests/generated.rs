@@ -1,8 +1,8 @@
-//! Seeded pairs of schemas, with the validator as the judge.
+//! Tests on seeded random pairs of schemas, which use the validator as the oracle.
 
 use serde_json::{Map, Value, json};
 
-use super::{chart, confirmed};
+use super::{chart, compare_and_confirm};
 use crate::{
     diff::{ChangeRule, Impact},
     syntax::schema::walk::for_each_mut,
@@ -15,10 +15,10 @@ const TYPES: [&str; 7] = [
     "string", "integer", "number", "boolean", "array", "object", "null",
 ];
 
-/// SplitMix64.
-struct Dice(u64);
+/// Generates schemas and values from a SplitMix64 random number generator.
+struct Generator(u64);
 
-impl Dice {
+impl Generator {
     fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -42,12 +42,12 @@ impl Dice {
             3 => (self.below(6) as f64 - 0.5).into(),
             4 | 5 => self.pick(&["", "a", "b", "ab", "x1", "12", "abcd"]).into(),
             6 | 7 => (0..self.below(4)).map(|_| self.value(depth - 1)).collect(),
-            _ => self.map(|dice| dice.value(depth - 1)),
+            _ => self.map(|generator| generator.value(depth - 1)),
         }
     }
 
     fn keyword(&mut self, depth: usize) -> Value {
-        let sub = |dice: &mut Self| dice.schema(depth.saturating_sub(1));
+        let sub = |generator: &mut Self| generator.schema(depth.saturating_sub(1));
         match self.below(if depth == 0 { 11 } else { 25 }) {
             0 | 1 => json!({"type": self.pick(&TYPES)}),
             2 => json!({"type": [self.pick(&TYPES[..3]), self.pick(&TYPES[3..])]}),
@@ -89,19 +89,19 @@ impl Dice {
         schema.into()
     }
 
-    /// A schema, and defaults for it.
+    /// Returns a schema and default values for it.
     fn version(&mut self) -> (Value, Value) {
         let schema =
             json!({"properties": {"a": self.schema(2), "b": self.schema(1), "c": self.schema(0)}});
         let defaults = if self.below(2) == 0 {
             json!({})
         } else {
-            self.map(|dice| dice.value(1))
+            self.map(|generator| generator.value(1))
         };
         (schema, defaults)
     }
 
-    /// Adds, replaces or drops a keyword of one subschema.
+    /// Adds, replaces or removes a keyword in one subschema.
     fn mutate(&mut self, schema: &mut Value) {
         let mut pointers = Vec::new();
         for_each_mut(schema, &mut |pointer, _| pointers.push(pointer.to_owned()));
@@ -121,30 +121,30 @@ impl Dice {
 }
 
 #[test]
-fn no_value_breaks_in_a_patch_and_breaks_get_witnesses() {
+fn breaking_changes_are_reported_and_nearly_all_have_witnesses() {
     let (mut breaks, mut witnessed, mut patches) = (0, 0, 0);
     for seed in 0..PAIRS {
-        let mut dice = Dice(seed);
-        let (before, defaults) = dice.version();
+        let mut generator = Generator(seed);
+        let (before, defaults) = generator.version();
         let (mut after, mut new_defaults) = (before.clone(), defaults.clone());
-        match dice.below(8) {
-            0 => new_defaults[dice.pick(&KEYS)] = dice.value(1),
-            _ => dice.mutate(&mut after),
+        match generator.below(8) {
+            0 => new_defaults[generator.pick(&KEYS)] = generator.value(1),
+            _ => generator.mutate(&mut after),
         }
         let (old, new) = (chart(&before, &defaults), chart(&after, &new_defaults));
-        let changes = confirmed(&*old, &*new);
+        let changes = compare_and_confirm(&*old, &*new);
         patches += usize::from(changes.is_empty());
-        let mut values = (0..VALUES).map(|_| dice.map(|dice| dice.value(2)));
-        let Some(broken) =
-            values.find(|it| old.rejections(it).is_empty() && !new.rejections(it).is_empty())
+        let mut values = (0..VALUES).map(|_| generator.map(|generator| generator.value(2)));
+        let Some(broken) = values
+            .find(|value| old.rejections(value).is_empty() && !new.rejections(value).is_empty())
         else {
             continue;
         };
-        let is_owned_up = changes
-            .iter()
-            .any(|it| it.impact != Impact::Feature || it.rule == ChangeRule::ParameterAdded);
+        let is_reported = changes.iter().any(|change| {
+            change.impact != Impact::Feature || change.rule == ChangeRule::ParameterAdded
+        });
         assert!(
-            is_owned_up,
+            is_reported,
             "seed {seed}: {broken} breaks\n{before} {defaults}\n{after} {new_defaults}"
         );
         breaks += 1;
@@ -155,10 +155,10 @@ fn no_value_breaks_in_a_patch_and_breaks_get_witnesses() {
 }
 
 #[test]
-fn wording_order_and_references_change_nothing() {
+fn annotations_order_and_references_are_not_changes() {
     for seed in 0..PAIRS / 4 {
-        let mut dice = Dice(seed);
-        let (before, defaults) = dice.version();
+        let mut generator = Generator(seed);
+        let (before, defaults) = generator.version();
         let mut after = before.clone();
         let mut pointers = Vec::new();
         for_each_mut(&mut after, &mut |pointer, schema| {
@@ -167,24 +167,24 @@ fn wording_order_and_references_change_nothing() {
                     .get_mut(keyword)
                     .and_then(Value::as_array_mut)
                     .into_iter()
-                    .for_each(|it| it.reverse());
+                    .for_each(|list| list.reverse());
             }
             *schema = std::mem::take(schema).into_iter().rev().collect();
             schema.insert("description".to_owned(), pointer.into());
             pointers.push(pointer.to_owned());
         });
-        // Children first, while the pointers to them still hold.
+        // Children are replaced first, while the pointers to them are still valid.
         for (index, pointer) in pointers.iter().enumerate().skip(1).rev() {
             let reference = json!({"$ref": format!("#/$defs/d{index}")});
-            let stand_in = match dice.below(4) {
+            let replacement = match generator.below(4) {
                 0 => reference,
                 1 => json!({"allOf": [reference]}),
                 _ => continue,
             };
             after["$defs"][format!("d{index}")] =
-                std::mem::replace(after.pointer_mut(pointer).unwrap(), stand_in);
+                std::mem::replace(after.pointer_mut(pointer).unwrap(), replacement);
         }
-        let changes = confirmed(&*chart(&before, &defaults), &*chart(&after, &defaults));
+        let changes = compare_and_confirm(&*chart(&before, &defaults), &*chart(&after, &defaults));
         assert_eq!(changes, [], "seed {seed}\n{before}\n{after}");
     }
 }

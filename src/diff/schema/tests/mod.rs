@@ -1,4 +1,4 @@
-//! The kinds of change, each on a small chart.
+//! Tests each kind of schema change on a small chart.
 
 mod generated;
 
@@ -32,7 +32,7 @@ fn chart(schema: &Value, defaults: &Value) -> Box<dyn Contract> {
     chart
 }
 
-fn confirmed(old: &dyn Contract, new: &dyn Contract) -> Vec<Change> {
+fn compare_and_confirm(old: &dyn Contract, new: &dyn Contract) -> Vec<Change> {
     let (changes, _) = compare(old, new);
     for witness in changes.iter().filter_map(|change| change.witness.as_ref()) {
         assert!(old.rejections(witness).is_empty() && !new.rejections(witness).is_empty());
@@ -40,8 +40,8 @@ fn confirmed(old: &dyn Contract, new: &dyn Contract) -> Vec<Change> {
     changes
 }
 
-/// One line for each change: its rule, its path and its witness.
-fn told(old: &dyn Contract, new: &dyn Contract) -> String {
+/// Returns one line for each change, with its rule, path and witness.
+fn summarize(old: &dyn Contract, new: &dyn Contract) -> String {
     let line = |change: &Change| {
         let witness = change
             .witness
@@ -55,15 +55,16 @@ fn told(old: &dyn Contract, new: &dyn Contract) -> String {
         );
         line.trim().to_owned()
     };
-    confirmed(old, new)
+    compare_and_confirm(old, new)
         .iter()
         .map(line)
         .collect::<Vec<_>>()
         .join("\n")
 }
 
-/// Each row has the old and the new schema of the key `a`, its default, and what is reported.
-fn check(rows: &[[&str; 4]]) {
+/// Checks rows of the old schema of the key `a`, its new schema, its default, and the expected
+/// summary.
+fn assert_changes(rows: &[[&str; 4]]) {
     let yaml = |text: &str| serde_yaml::from_str::<Value>(text).unwrap();
     let mut wrong = Vec::new();
     for [old, new, default, expected] in rows {
@@ -73,8 +74,8 @@ fn check(rows: &[[&str; 4]]) {
             json!({"a": yaml(default)})
         };
         let [before, after] =
-            [old, new].map(|it| chart(&json!({"properties": {"a": yaml(it)}}), &defaults));
-        let found = told(&*before, &*after);
+            [old, new].map(|schema| chart(&json!({"properties": {"a": yaml(schema)}}), &defaults));
+        let found = summarize(&*before, &*after);
         wrong.extend((found != *expected).then(|| format!("{old} to {new}:\n{found}")));
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -82,8 +83,8 @@ fn check(rows: &[[&str; 4]]) {
 
 #[test]
 #[rustfmt::skip]
-fn each_kind_of_break_has_a_witness() {
-    check(&[
+fn each_kind_of_breaking_change_has_a_witness() {
+    assert_changes(&[
         ["{type: object}", "{type: array}", "", r#"type-changed a {"a":{}}"#],
         ["{enum: [x, z]}", "{enum: [x]}", "x", r#"enum-narrowed a {"a":"z"}"#],
         ["{type: string}", "{type: string, enum: [x]}", "x", r#"enum-narrowed a {"a":"example"}"#],
@@ -115,8 +116,8 @@ fn each_kind_of_break_has_a_witness() {
 
 #[test]
 #[rustfmt::skip]
-fn what_breaks_nobody_is_not_a_break() {
-    check(&[
+fn compatible_changes_are_not_breaking() {
+    assert_changes(&[
         ["{enum: [x]}", "{enum: [x, z]}", "", "constraint-relaxed a"],
         ["{pattern: '^[a-c]+$'}", "{pattern: '^[a-z]*$'}", "", "constraint-relaxed a"],
         ["{pattern: '^[0-9]+$'}", "{pattern: '^\\d\\d*$'}", "", ""],
@@ -130,7 +131,7 @@ fn what_breaks_nobody_is_not_a_break() {
 }
 
 #[test]
-fn what_is_not_understood_is_unknown() {
+fn unsupported_keywords_have_unknown_impact() {
     let schema = |last: bool| json!({"properties": {"a": {"contains": {"const": 1}, "unevaluatedItems": last}}});
     let (changes, _) = compare(
         &*chart(&schema(true), &json!({})),
@@ -140,45 +141,45 @@ fn what_is_not_understood_is_unknown() {
 }
 
 #[test]
-fn a_witness_gives_what_the_old_defaults_lack() {
+fn a_witness_supplies_values_that_the_old_schema_requires() {
     let schema = |kinds| json!({"properties": {"mode": {"enum": ["solo"]}, "kind": {"enum": kinds}}, "required": ["mode"]});
     let [old, new] =
-        [json!(["x", "z"]), json!(["x"])].map(|it| chart(&schema(it), &json!({"mode": ""})));
+        [json!(["x", "z"]), json!(["x"])].map(|kinds| chart(&schema(kinds), &json!({"mode": ""})));
     assert_eq!(
-        told(&*old, &*new),
+        summarize(&*old, &*new),
         r#"enum-narrowed kind {"kind":"z","mode":"solo"}"#
     );
 }
 
 #[test]
-fn a_required_key_that_loses_its_default_breaks() {
+fn removing_the_default_of_a_required_key_is_breaking() {
     let schema = json!({"required": ["a"]});
-    let [old, new] = [json!({"a": 1}), json!({})].map(|it| chart(&schema, &it));
-    assert_eq!(told(&*old, &*new), "requirement-added a {}");
+    let [old, new] = [json!({"a": 1}), json!({})].map(|defaults| chart(&schema, &defaults));
+    assert_eq!(summarize(&*old, &*new), "requirement-added a {}");
 }
 
 #[test]
-fn a_parameter_gone_from_an_open_object_and_the_defaults_likely_breaks() {
+fn removing_a_parameter_from_an_open_schema_and_the_defaults_is_reported() {
     let old = chart(&json!({"properties": {"a": {}}}), &json!({"a": 1}));
     assert_eq!(
-        told(&*old, &*chart(&json!({}), &json!({}))),
+        summarize(&*old, &*chart(&json!({}), &json!({}))),
         "parameter-removed a"
     );
 }
 
 #[test]
-fn a_witness_turns_on_the_subchart() {
-    let [old, new] = [5, 4].map(|most| {
+fn a_witness_enables_the_subchart() {
+    let [old, new] = [5, 4].map(|max| {
         let top = "name: app\nversion: 1.0.0\ndependencies: [{name: db, version: 1.0.0, condition: useDb}]";
         load(&[
             ("Chart.yaml", top.to_owned()),
             ("values.yaml", "useDb: false".to_owned()),
             ("charts/db/Chart.yaml", "name: db\nversion: 1.0.0".to_owned()),
-            ("charts/db/values.schema.json", json!({"properties": {"size": {"maximum": most}}}).to_string()),
+            ("charts/db/values.schema.json", json!({"properties": {"size": {"maximum": max}}}).to_string()),
         ])
     });
     assert_eq!(
-        told(&*old, &*new),
+        summarize(&*old, &*new),
         r#"bound-tightened db.size {"db":{"size":5},"useDb":true}"#
     );
 }

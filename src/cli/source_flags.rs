@@ -1,4 +1,4 @@
-//! The flags that say which repository a server follows.
+//! The flags that `serve` and `verify` share to select a git repository and branch.
 
 use std::time::Duration;
 
@@ -12,15 +12,17 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(super) struct SourceFlags {
-    /// A git URL, a repository (bare or not), or a folder in one
+    /// The registry's repository: a git URL, a local repository (bare or not), or a folder inside
+    /// one
     #[arg(env = "CHARTHOUSE_SOURCE", hide_env_values = true, default_value = ".")]
     pub(super) source: String,
 
-    /// The branch that is published [default: the data folder's, or else the repository's default branch]
+    /// The branch to publish [default: the branch that the data folder follows, or else the
+    /// repository's default branch]
     #[arg(long, env = "CHARTHOUSE_BRANCH")]
     pub(super) branch: Option<String>,
 
-    /// How long one fetch from a URL may take
+    /// The time limit for one git fetch from a URL
     #[arg(long, env = "CHARTHOUSE_FETCH_TIMEOUT", value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
     fetch_timeout: u32,
 }
@@ -30,19 +32,20 @@ impl SourceFlags {
         Ok(!matches!(Location::parse(&self.source)?, Location::Path(_)))
     }
 
-    /// The branch, and for a URL the folder that it is fetched into, which has to outlive it.
-    /// `unless_named` applies without `--branch`.
-    pub(super) fn open(&self, unless_named: BranchChoice) -> Result<(Source, Option<Scratch>)> {
+    /// Opens the source at `--branch`, or else at `default_branch`. For a URL, also returns the
+    /// temporary folder that it is fetched into, which must outlive the source.
+    pub(super) fn open(&self, default_branch: BranchChoice) -> Result<(Source, Option<Scratch>)> {
         let choice = self
             .branch
             .clone()
-            .map_or(unless_named, BranchChoice::Named);
+            .map_or(default_branch, BranchChoice::Named);
         let (url, folder) = match Location::parse(&self.source)? {
             Location::Path(path) => return Ok((Source::git(path, &choice)?, None)),
             Location::Git { url, folder } => (url, folder),
             Location::Server(url) => (url.to_owned(), ""),
         };
-        // Not in the data folder, where git's objects would keep a secret that was removed.
+        // The mirror is kept out of the data folder, because git's objects would retain a secret
+        // after its version was removed.
         let copy = Scratch::new()?;
         let mirror = Mirror::new(&url, copy.path().join("git"))?;
         let limit = Duration::from_secs(self.fetch_timeout.into());

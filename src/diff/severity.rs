@@ -1,17 +1,18 @@
-//! How grave a change is, for sorting changes under titles and for failing on them.
+//! The severity of a change, which groups changes under headings and is the threshold of
+//! `--fail-on`.
 
 use super::{Certainty, Change, Impact};
 
-/// Impact and certainty as one scale, the gravest first.
+/// Impact and certainty combined into one scale, from most to least severe.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub(crate) enum Gravity {
-    /// A proven break
+    /// A change that is proven to break users
     Breaking,
-    /// A likely break
+    /// A change that is likely to break users
     Likely,
-    /// A change that can't be decided
+    /// A change whose impact can't be determined
     Unknown,
-    /// Something new
+    /// A backward-compatible addition
     Feature,
     #[value(skip)]
     Fix,

@@ -1,8 +1,8 @@
-//! Files of values and `--set` flags, merged, with a memory of where each value came from.
+//! Merges values files and `--set` flags, and records which of them set each value.
 
 use serde_json::{Map, Value};
 
-use super::set::{self, Typing};
+use super::set::{self, SetMode};
 use crate::{
     domain::{Finding, Rule},
     syntax::{
@@ -12,48 +12,49 @@ use crate::{
     },
 };
 
-/// One source of values. Later ones win.
+/// One source of values. Later sources override earlier ones.
 pub(crate) enum Input<'a> {
     /// A file's name and content.
     File(&'a str, &'a [u8]),
-    Set(Typing, &'a str),
+    /// The mode and the argument of a `--set` flag.
+    Set(SetMode, &'a str),
 }
 
-/// What a user gave, before a package's defaults are merged in.
+/// The values that a user supplied, before the package's defaults are merged in.
 #[derive(Default)]
-pub(crate) struct Given {
+pub(crate) struct UserValues {
     pub(crate) values: Value,
     layers: Vec<Layer>,
 }
 
 enum Layer {
     File(String, Document),
-    /// The flag as it was typed, and the pointers that it sets.
-    Set(String, Vec<String>, Typing),
+    /// The flag as the user wrote it, the JSON pointers that it sets, and its mode.
+    Set(String, Vec<String>, SetMode),
 }
 
-impl Given {
+impl UserValues {
     pub(super) fn read(inputs: &[Input<'_>], dialect: Dialect) -> Result<Self, Box<Finding>> {
-        let mut given = Self {
+        let mut user_values = Self {
             values: Value::Object(Map::new()),
             layers: Vec::new(),
         };
         for input in inputs {
             match *input {
-                Input::File(name, bytes) => given.add_file(name, bytes, dialect)?,
-                Input::Set(typing, text) => {
-                    let flag = format!("{} {text}", typing.flag());
-                    let pointers = set::apply(&mut given.values, text, typing);
+                Input::File(name, bytes) => user_values.add_file(name, bytes, dialect)?,
+                Input::Set(mode, text) => {
+                    let flag = format!("{} {text}", mode.flag());
+                    let pointers = set::apply(&mut user_values.values, text, mode);
                     let pointers =
                         pointers.map_err(|error| error.finding(Rule::ValuesInvalid, &flag))?;
-                    given.layers.push(Layer::Set(flag, pointers, typing));
+                    user_values.layers.push(Layer::Set(flag, pointers, mode));
                 }
             }
         }
-        Ok(given)
+        Ok(user_values)
     }
 
-    /// Every document of the file counts, as in Helm 4.
+    /// Merges every YAML document in the file, as Helm 4 does.
     fn add_file(&mut self, name: &str, bytes: &[u8], dialect: Dialect) -> Result<(), Box<Finding>> {
         let documents = text::decode(bytes).and_then(|text| yaml::parse_all(text, dialect));
         for document in documents.map_err(|error| error.finding(Rule::ValuesInvalid, name))? {
@@ -64,7 +65,7 @@ impl Given {
                     let finding = Finding::new(
                         Rule::ValuesInvalid,
                         name,
-                        "values have to be a map",
+                        "values must be a map",
                         "write them as `key: value`",
                     );
                     return Err(finding.at(document.position("")).into());
@@ -75,15 +76,16 @@ impl Given {
         Ok(())
     }
 
-    /// A `--set` flag for each integer that a `--set` gave. Helm takes any other number for a float.
+    /// Returns a `--set` flag for each integer that was given with `--set`. Helm treats numbers
+    /// from any other source as floats.
     pub(crate) fn integer_flags(&self) -> Vec<String> {
         let mut flags = Vec::new();
         for layer in &self.layers {
-            let Layer::Set(_, pointers, Typing::Guessed) = layer else {
+            let Layer::Set(_, pointers, SetMode::Inferred) = layer else {
                 continue;
             };
             for pointer in pointers {
-                // `--set` gives a scalar or a list of scalars, and no later flag gives a number.
+                // `--set` yields a scalar or a list of scalars, and no later flag yields a number.
                 let items = self.values.pointer(pointer).and_then(Value::as_array);
                 let items = (0..items.map_or(0, Vec::len))
                     .map(|index| document::push(pointer, &index.to_string()));
@@ -98,11 +100,12 @@ impl Given {
         flags
     }
 
-    /// Places `finding` where the user last set the value at `pointer`, or else what holds it.
+    /// Points `finding` at the input that last set the value at `pointer`, or else at the input
+    /// that set its nearest ancestor.
     pub(super) fn locate(&self, pointer: &str, mut finding: Finding) -> Finding {
-        let mut above = std::iter::successors(Some(pointer), |at| Some(at.rsplit_once('/')?.0));
-        let found =
-            above.find_map(|at| Some((self.layers.iter().rev().find(|layer| layer.has(at))?, at)));
+        let mut ancestors = std::iter::successors(Some(pointer), |at| Some(at.rsplit_once('/')?.0));
+        let found = ancestors
+            .find_map(|at| Some((self.layers.iter().rev().find(|layer| layer.sets(at))?, at)));
         match found {
             Some((Layer::File(name, document), at)) => {
                 finding.path.clone_from(name);
@@ -118,8 +121,8 @@ impl Given {
 }
 
 impl Layer {
-    fn has(&self, pointer: &str) -> bool {
-        let holds = |outer: &str, inner: &str| {
+    fn sets(&self, pointer: &str) -> bool {
+        let contains = |outer: &str, inner: &str| {
             inner
                 .strip_prefix(outer)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -130,20 +133,21 @@ impl Layer {
                 !pointer.is_empty()
                     && set
                         .iter()
-                        .any(|set| holds(pointer, set) || holds(set, pointer))
+                        .any(|set| contains(pointer, set) || contains(set, pointer))
             }
         }
     }
 }
 
-/// Maps merge and all else replaces. A null stays, to delete a default later.
-fn overlay(below: &mut Value, above: &Value) {
-    match (below, above) {
-        (Value::Object(below), Value::Object(above)) => {
-            for (key, value) in above {
-                overlay(below.entry(key).or_insert(Value::Null), value);
+/// Merges maps recursively and replaces all other values. A null is kept, so that it can delete a
+/// default later.
+fn overlay(base: &mut Value, overrides: &Value) {
+    match (base, overrides) {
+        (Value::Object(base), Value::Object(overrides)) => {
+            for (key, value) in overrides {
+                overlay(base.entry(key).or_insert(Value::Null), value);
             }
         }
-        (below, _) => *below = above.clone(),
+        (base, _) => *base = overrides.clone(),
     }
 }

@@ -1,0 +1,26 @@
+//! The ways in which rendering can fail.
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    /// The package rejects the values, or its templates fail.
+    #[error("{0}")]
+    Refused(String),
+    /// A required tool is missing or not allowed, so it is unknown whether the package renders.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl Failure {
+    pub(super) fn map_message(self, map: impl FnOnce(String) -> String) -> Self {
+        match self {
+            Self::Refused(text) => Self::Refused(map(text)),
+            Self::Unavailable(text) => Self::Unavailable(map(text)),
+        }
+    }
+}
+
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Self {
+        Self::Unavailable(format!("can't use a temporary folder: {error}"))
+    }
+}
