@@ -1,15 +1,14 @@
-//! From a JSON Schema, defaults and comments to a list of parameters.
+//! Builds the list of parameters from a JSON Schema, default values and comments.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
 use super::{
-    Alternative, Note, Parameter, Place, Written, is_blank,
-    note::deprecation,
-    path_below, type_of,
-    union::{Form, Union},
-    view::{Root, View},
+    Alternative, Parameter, Place, SourceFile, ValueDocs, is_blank, path_below, type_of,
+    union::{Union, Variant},
+    value_docs::parse_deprecation,
+    view::{RootSchema, SchemaView},
     weight,
 };
 use crate::{
@@ -17,276 +16,321 @@ use crate::{
     syntax::{document::push, schema::Draft},
 };
 
-/// From this many bytes of rows on, a form that is listed once is not listed again.
-const REPEAT_BYTES: usize = 4 << 20;
-/// About what a row takes in memory, besides its texts.
-const ROW_BYTES: usize = 400;
+/// Once the parameters take this many bytes, a structure that is already listed is not repeated.
+const MAX_REPEAT_BYTES: usize = 4 << 20;
+/// The approximate memory that a parameter uses, excluding its strings.
+const PARAMETER_BYTES: usize = 400;
 
-/// What parameters are read from.
+/// The inputs that parameters are read from.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Sources<'a> {
-    /// Self-contained, with the file that it was made from.
-    pub(crate) schema: Option<(&'a Value, Draft, Written<'a>)>,
-    /// Where defaults have a file of their own. The schema's then only describe, and fill nothing in.
-    pub(crate) defaults: Option<(Written<'a>, &'a Note)>,
+pub(crate) struct ParameterSources<'a> {
+    /// The self-contained schema, its draft, and the file that it was made from.
+    pub(crate) schema: Option<(&'a Value, Draft, SourceFile<'a>)>,
+    /// The file of default values and its comments, if there is one. The schema's defaults are then
+    /// only documentation, and fill nothing in.
+    pub(crate) defaults: Option<(SourceFile<'a>, &'a ValueDocs)>,
 }
 
-/// The parameters, and what the docs rules want to know about them.
+/// The parameters of a model, with the facts that the documentation rules need.
 #[derive(Default)]
-pub(crate) struct Built {
+pub(crate) struct ParameterList {
     pub(crate) description: String,
     pub(crate) parameters: Vec<Parameter>,
-    /// Whether a limit has left some out.
+    /// Whether some parameters were omitted because of a limit.
     pub(crate) is_truncated: bool,
-    /// The first path of each union whose forms can't be told apart.
-    pub(super) ambiguous: Vec<(String, Place)>,
-    /// The index of each parameter whose schema claims another default, and that default.
-    pub(super) contradicted: Vec<(usize, Value, Place)>,
+    /// The first path of each union whose variants are indistinguishable.
+    pub(super) ambiguous_unions: Vec<(String, Place)>,
+    /// Each parameter whose schema states a different default: its index, the schema's default, and
+    /// the location of that default.
+    pub(super) conflicting_defaults: Vec<(usize, Value, Place)>,
 }
 
-impl Sources<'_> {
-    pub(crate) fn build(self) -> Built {
+impl ParameterSources<'_> {
+    pub(crate) fn build(self) -> ParameterList {
         self.build_within(&mut { MODEL_BYTES })
     }
 
-    /// Lists parameters until they have taken the bytes of `room`, and takes those from it.
-    pub(crate) fn build_within(self, room: &mut usize) -> Built {
-        let (schema, draft) =
-            (self.schema).map_or((&Value::Null, Draft::Draft4), |it| (it.0, it.1));
-        let root = Root::new(schema, draft);
+    /// Lists parameters until they use `budget` bytes, and subtracts the bytes used from `budget`.
+    pub(crate) fn build_within(self, budget: &mut usize) -> ParameterList {
+        let (schema, draft) = (self.schema)
+            .map_or((&Value::Null, Draft::Draft4), |(schema, draft, _)| {
+                (schema, draft)
+            });
+        let root = RootSchema::new(schema, draft);
         let top = Node {
             view: root.view([String::new()]),
             value: self.defaults.map(|(file, _)| &file.document.value),
-            note: self.defaults.map(|(_, note)| note),
+            docs: self.defaults.map(|(_, docs)| docs),
             ..Node::default()
         };
         let mut builder = Builder {
             sources: self,
             root,
-            built: Built::default(),
-            open: Vec::new(),
+            list: ParameterList::default(),
+            ancestors: Vec::new(),
             listed: HashMap::new(),
-            spent: 0,
-            room: *room,
+            used_bytes: 0,
+            budget: *budget,
         };
-        builder.built.description = top.view.description().to_owned();
+        builder.list.description = top.view.description().to_owned();
         let union = Union::of(&builder.root, top.view.clone());
-        builder.descend(&top, &union);
-        *room = builder.room_left();
-        builder.built.parameters.shrink_to_fit();
-        builder.built
+        builder.add_children(&top, &union);
+        *budget = builder.remaining_budget();
+        builder.list.parameters.shrink_to_fit();
+        builder.list
     }
 }
 
-/// One value that may get a row.
+/// A value that may become a parameter.
 #[derive(Default)]
 struct Node<'a> {
     path: String,
     name: String,
-    /// That of the rows below it.
+    /// The depth of this node's child parameters.
     depth: usize,
-    view: View<'a>,
+    view: SchemaView<'a>,
     value: Option<&'a Value>,
-    /// Into the defaults.
+    /// The JSON pointer into the defaults.
     pointer: String,
-    note: Option<&'a Note>,
+    docs: Option<&'a ValueDocs>,
     is_required: bool,
     alternative: Option<String>,
     key_pattern: Option<&'a str>,
 }
 
 impl<'a> Node<'a> {
-    /// The node below this one that `*` or an index stands for.
-    fn step(&self, name: &str, view: View<'a>) -> Self {
+    /// Returns the child node called `name`, which may be `*` or a list index.
+    fn child(&self, name: &str, view: SchemaView<'a>) -> Self {
         let is_joined = self.path.is_empty() || name.starts_with('[');
         Self {
             path: [&*self.path, if is_joined { "" } else { "." }, name].concat(),
             name: name.to_owned(),
             depth: self.depth + 1,
             view,
-            note: self.note.and_then(|note| note.below.get(name)),
+            docs: self.docs.and_then(|docs| docs.children.get(name)),
             ..Self::default()
         }
     }
 
-    fn key(&self, key: &str, view: View<'a>, required: &HashSet<&str>) -> Self {
+    fn key(&self, key: &str, view: SchemaView<'a>, required: &HashSet<&str>) -> Self {
         Self {
             value: self.value.and_then(|value| value.as_object()?.get(key)),
             pointer: push(&self.pointer, key),
             is_required: required.contains(key),
             path: path_below(&self.path, key),
-            ..self.step(key, view)
+            ..self.child(key, view)
         }
     }
 
-    /// Whether its keys are data, such as labels, and not parameters.
-    fn is_free_form(&self, union: &Union<'_>, has_any_keys: bool) -> bool {
+    /// Returns whether the node's keys are user data, such as labels, rather than parameters.
+    fn is_free_form(&self, union: &Union<'_>, has_wildcard: bool) -> bool {
         let name = self.name.to_lowercase();
         let is_data = |key: &String| key.contains(['.', '/', ' ']);
         let keys = self.value.and_then(Value::as_object);
         self.depth > 0
-            && union.forms.is_empty()
+            && union.variants.is_empty()
             && union.common.keys().next().is_none()
-            && !self.note.is_some_and(Note::describes_below)
-            && (has_any_keys
+            && !self.docs.is_some_and(ValueDocs::has_described_descendant)
+            && (has_wildcard
                 || ["labels", "annotations", "selector"]
                     .iter()
-                    .any(|it| name.ends_with(it))
+                    .any(|suffix| name.ends_with(suffix))
                 || keys.is_some_and(|keys| keys.keys().any(is_data)))
     }
 }
 
 struct Builder<'a> {
-    sources: Sources<'a>,
-    root: Root<'a>,
-    built: Built,
-    /// The shapes that are being listed, with their paths.
-    open: Vec<(Vec<String>, String)>,
-    /// The first path of each shape.
+    sources: ParameterSources<'a>,
+    root: RootSchema<'a>,
+    list: ParameterList,
+    /// The shapes of the nodes that are currently being listed, with their paths.
+    ancestors: Vec<(Vec<String>, String)>,
+    /// The first path at which each shape was listed.
     listed: HashMap<Vec<String>, String>,
-    spent: usize,
-    room: usize,
+    used_bytes: usize,
+    budget: usize,
 }
 
 impl<'a> Builder<'a> {
-    fn room_left(&self) -> usize {
-        (self.room).saturating_sub(self.spent + ROW_BYTES * self.built.parameters.len())
+    fn remaining_budget(&self) -> usize {
+        (self.budget).saturating_sub(self.used_bytes + PARAMETER_BYTES * self.list.parameters.len())
     }
 
     fn add(&mut self, node: Node<'a>) {
-        if node.note.is_some_and(|note| note.is_hidden) {
+        if node.docs.is_some_and(|docs| docs.is_hidden) {
             return;
         }
-        if self.room_left() == 0 {
-            self.built.is_truncated = true;
+        if self.remaining_budget() == 0 {
+            self.list.is_truncated = true;
             return;
         }
         let union = Union::of(&self.root, node.view.clone());
-        let index = self.built.parameters.len();
-        let is_spread = node.depth < MODEL_DEPTH
-            && node.value.is_some_and(|it| it.is_object() && !is_blank(it))
-            && !node.is_free_form(&union, !self.root.any_keys(&union.common).is_empty());
-        let row = self.row(&node, &union, is_spread);
-        let merged = union.forms.iter().map(|it| it.view.0.len()).sum::<usize>();
-        self.spent += weight(&row) + 64 * (merged + union.common.0.len());
-        self.built.parameters.push(row);
+        let index = self.list.parameters.len();
+        let defaults_in_children = node.depth < MODEL_DEPTH
+            && node
+                .value
+                .is_some_and(|value| value.is_object() && !is_blank(value))
+            && !node.is_free_form(
+                &union,
+                !self.root.wildcard_properties(&union.common).is_empty(),
+            );
+        let parameter = self.to_parameter(&node, &union, defaults_in_children);
+        let merged = union
+            .variants
+            .iter()
+            .map(|variant| variant.view.0.len())
+            .sum::<usize>();
+        self.used_bytes += weight(&parameter) + 64 * (merged + union.common.0.len());
+        self.list.parameters.push(parameter);
         self.compare_defaults(&node, index);
 
-        let same_as = self.descend(&node, &union);
-        self.built.parameters[index].same_as = same_as;
+        let same_as = self.add_children(&node, &union);
+        self.list.parameters[index].same_as = same_as;
     }
 
-    /// Adds the rows below `node`, or gives the path under which they already are.
-    fn descend(&mut self, node: &Node<'a>, union: &Union<'a>) -> Option<String> {
-        let views = union.forms.iter().map(|form| &form.view);
-        let shape: Vec<_> = views.chain([&union.common]).flat_map(View::shape).collect();
-        let has_keys = node.value.is_some_and(|it| it.is_object() && !is_blank(it));
+    /// Adds the parameters below `node`. If they are already listed, returns the path under which
+    /// they are listed instead.
+    fn add_children(&mut self, node: &Node<'a>, union: &Union<'a>) -> Option<String> {
+        let views = union.variants.iter().map(|variant| &variant.view);
+        let shape: Vec<_> = views
+            .chain([&union.common])
+            .flat_map(SchemaView::shape)
+            .collect();
+        let has_keys = node
+            .value
+            .is_some_and(|value| value.is_object() && !is_blank(value));
         if !shape.is_empty() && !has_keys {
-            let open = self.open.iter().find(|(open, _)| *open == shape);
+            let recursive = self
+                .ancestors
+                .iter()
+                .find(|(ancestor, _)| *ancestor == shape);
             let listed = self
                 .listed
                 .get(&shape)
-                .filter(|_| self.spent > REPEAT_BYTES);
-            if let Some(path) = open.map(|(_, path)| path).or(listed) {
+                .filter(|_| self.used_bytes > MAX_REPEAT_BYTES);
+            if let Some(path) = recursive.map(|(_, path)| path).or(listed) {
                 return Some(path.clone());
             }
         }
         if !self.listed.contains_key(&shape) {
             self.listed.insert(shape.clone(), node.path.clone());
-            let place = self.schema_place(&node.view).filter(|_| union.is_ambiguous);
-            (self.built.ambiguous).extend(place.map(|place| (node.path.clone(), place)));
+            let location = self
+                .schema_location(&node.view)
+                .filter(|_| union.is_ambiguous);
+            (self.list.ambiguous_unions)
+                .extend(location.map(|location| (node.path.clone(), location)));
         }
         if node.depth < MODEL_DEPTH {
-            self.open.push((shape, node.path.clone()));
+            self.ancestors.push((shape, node.path.clone()));
             for child in self.children(node, union) {
                 self.add(child);
             }
-            self.open.pop();
+            self.ancestors.pop();
         } else {
-            self.built.is_truncated |= !self.children(node, union).is_empty();
+            self.list.is_truncated |= !self.children(node, union).is_empty();
         }
         None
     }
 
-    /// The keys of the defaults in their order, then what only the schema or a comment has.
+    /// Returns the children of `node`: the keys of the defaults in file order, then the keys that
+    /// only the schema or a comment mentions.
     fn children(&self, node: &Node<'a>, union: &Union<'a>) -> Vec<Node<'a>> {
         let (root, common) = (&self.root, &union.common);
-        let any_keys = root.any_keys(common);
+        let wildcard_properties = root.wildcard_properties(common);
         let required: HashSet<_> = common.required().collect();
-        let fits = |form: &&Form<'a>| node.value.is_none_or(|it| form.admits(it));
+        let matches_default =
+            |variant: &&Variant<'a>| node.value.is_none_or(|value| variant.accepts(value));
         let given = node.value.and_then(Value::as_object);
-        let given = given.filter(|_| !node.is_free_form(union, !any_keys.is_empty()));
+        let given = given.filter(|_| !node.is_free_form(union, !wildcard_properties.is_empty()));
         let given = given.into_iter().flat_map(Map::keys).map(String::as_str);
-        let noted = node.note.into_iter().flat_map(|note| &note.below);
-        let noted = noted.filter(|(key, it)| {
-            *key != Note::ITEMS && (!it.description.is_empty() || it.describes_below())
+        let documented = node.docs.into_iter().flat_map(|docs| &docs.children);
+        let documented = documented.filter(|(key, child)| {
+            *key != ValueDocs::ITEMS
+                && (!child.description.is_empty() || child.has_described_descendant())
         });
 
         let mut children = Vec::new();
         let mut seen = HashSet::new();
         let declared = root.properties(common).into_iter().map(|(key, _)| key);
-        // More than these can't be listed, and one more shows that some are left out.
-        let most = self.room_left() / ROW_BYTES + 2;
-        for key in given.chain(declared).chain(noted.map(|(key, _)| &**key)) {
-            if children.len() >= most {
+        // No more than this can be listed. The extra child reveals that the list is truncated.
+        let max_children = self.remaining_budget() / PARAMETER_BYTES + 2;
+        for key in given
+            .chain(declared)
+            .chain(documented.map(|(key, _)| &**key))
+        {
+            if children.len() >= max_children {
                 break;
             }
             if !seen.insert(key) {
                 continue;
             }
-            let view = match any_keys.as_slice() {
+            let view = match wildcard_properties.as_slice() {
                 _ if common.declares(key) => root.property(common, key),
                 _ if union
-                    .forms
+                    .variants
                     .iter()
-                    .filter(fits)
-                    .any(|it| it.view.declares(key)) =>
+                    .filter(matches_default)
+                    .any(|variant| variant.view.declares(key)) =>
                 {
                     continue;
                 }
                 [(None, view)] => view.clone(),
-                _ => View::default(),
+                _ => SchemaView::default(),
             };
             children.push(node.key(key, view, &required));
         }
-        for form in &union.forms {
-            let required = form.view.required().chain(common.required()).collect();
-            let own = root.properties(&form.view).into_iter();
+        for variant in &union.variants {
+            let required = variant.view.required().chain(common.required()).collect();
+            let own = root.properties(&variant.view).into_iter();
             for (key, view) in own.filter(|(key, _)| !common.declares(key)) {
                 let mut child = node.key(key, view, &required);
-                child.value.take_if(|_| !fits(&form));
-                child.alternative = Some(form.label.clone());
+                child.value.take_if(|_| !matches_default(&variant));
+                child.alternative = Some(variant.label.clone());
                 children.push(child);
             }
         }
-        children.extend(any_keys.into_iter().map(|(key_pattern, view)| Node {
-            key_pattern,
-            ..node.step("*", view)
-        }));
+        children.extend(
+            wildcard_properties
+                .into_iter()
+                .map(|(key_pattern, view)| Node {
+                    key_pattern,
+                    ..node.child("*", view)
+                }),
+        );
         for (index, view) in root.tuple(common).into_iter().enumerate() {
             let name = format!("[{index}]");
-            children.push(node.step(&name, view));
+            children.push(node.child(&name, view));
         }
-        let items = node.step(Note::ITEMS, root.items(common));
-        if !items.view.says_nothing() || items.note.is_some() {
+        let items = node.child(ValueDocs::ITEMS, root.items(common));
+        if !items.view.is_unconstrained() || items.docs.is_some() {
             children.push(items);
         }
         children
     }
 
-    /// With `is_spread`, the rows below it have the defaults of its keys.
-    fn row(&self, node: &Node<'a>, union: &Union<'a>, is_spread: bool) -> Parameter {
-        let (view, blank) = (&union.common, Note::default());
-        let note = node.note.unwrap_or(&blank);
-        let seen_type = node.value.filter(|it| !it.is_null()).map(type_of);
-        let noted_type = || {
-            let is_list = note.below.contains_key(Note::ITEMS);
-            (!note.below.is_empty()).then_some(if is_list { "array" } else { "object" })
+    /// Builds the parameter for `node`. If `defaults_in_children` is set, the default is omitted,
+    /// because the child parameters show it key by key.
+    fn to_parameter(
+        &self,
+        node: &Node<'a>,
+        union: &Union<'a>,
+        defaults_in_children: bool,
+    ) -> Parameter {
+        let (view, blank) = (&union.common, ValueDocs::default());
+        let docs = node.docs.unwrap_or(&blank);
+        let default_type = node.value.filter(|value| !value.is_null()).map(type_of);
+        let documented_type = || {
+            let is_list = docs.children.contains_key(ValueDocs::ITEMS);
+            (!docs.children.is_empty()).then_some(if is_list { "array" } else { "object" })
         };
         let type_name = match union.types.as_slice() {
-            [] => (note.type_name.as_deref().or(seen_type).or_else(noted_type))
-                .unwrap_or("any")
-                .to_owned(),
+            [] => (docs
+                .type_name
+                .as_deref()
+                .or(default_type)
+                .or_else(documented_type))
+            .unwrap_or("any")
+            .to_owned(),
             types => types.join(" | "),
         };
         let mut constraints = view.constraints();
@@ -299,21 +343,24 @@ impl<'a> Builder<'a> {
                 serde_json::json!({"pattern": pattern}),
             );
         }
-        // A title that only repeats the key is a generator's.
+        // A title that only repeats the key comes from a schema generator, and is ignored.
         let title = view.title().filter(|title| {
             let words = title.trim_start_matches("The ").trim_end_matches(" schema");
             !words
                 .trim_end_matches(" Schema")
                 .eq_ignore_ascii_case(&node.name)
         });
-        let texts = [view.description(), &note.description, title.unwrap_or("")];
-        let description = texts.into_iter().find(|it| !it.is_empty()).unwrap_or("");
+        let texts = [view.description(), &docs.description, title.unwrap_or("")];
+        let description = texts
+            .into_iter()
+            .find(|text| !text.is_empty())
+            .unwrap_or("");
         let default = node.value.or(view.get("default"));
         let filled = self.sources.defaults.map_or(default, |_| node.value);
         let file = self.sources.defaults.map(|(file, _)| file);
         let commented = || {
-            let path = file.filter(|_| note.line > 0)?.path.to_owned();
-            let line = note.line;
+            let path = file.filter(|_| docs.line > 0)?.path.to_owned();
+            let line = docs.line;
             Some(Place { path, line })
         };
         Parameter {
@@ -321,32 +368,37 @@ impl<'a> Builder<'a> {
             name: node.name.clone(),
             depth: node.depth - 1,
             type_name,
-            default: default.filter(|_| !is_spread).cloned(),
-            default_expression: note.default.clone(),
+            default: default.filter(|_| !defaults_in_children).cloned(),
+            default_expression: docs.default.clone(),
             required: node.is_required && filled.is_none_or(Value::is_null),
             constraints,
             description: description.to_owned(),
-            examples: view.examples().chain(&note.examples).cloned().collect(),
-            deprecated: (view.deprecation()).or_else(|| texts.into_iter().find_map(deprecation)),
-            alternatives: (union.forms.iter())
-                .map(|form| Alternative {
-                    label: form.label.clone(),
-                    description: form.view.description().to_owned(),
+            examples: view.examples().chain(&docs.examples).cloned().collect(),
+            deprecated: (view.deprecation())
+                .or_else(|| texts.into_iter().find_map(parse_deprecation)),
+            alternatives: (union.variants.iter())
+                .map(|variant| Alternative {
+                    label: variant.label.clone(),
+                    description: variant.view.description().to_owned(),
                 })
                 .collect(),
             alternative: node.alternative.clone(),
-            source: (node.value.and(file).map(|file| file.place(&node.pointer)))
-                .or_else(|| self.schema_place(&node.view))
-                .or_else(commented),
+            source: (node
+                .value
+                .and(file)
+                .map(|file| file.location(&node.pointer)))
+            .or_else(|| self.schema_location(&node.view))
+            .or_else(commented),
             ..Parameter::default()
         }
     }
 
-    fn schema_place(&self, view: &View<'a>) -> Option<Place> {
-        Some(self.sources.schema?.2.place(view.pointer()?))
+    fn schema_location(&self, view: &SchemaView<'a>) -> Option<Place> {
+        Some(self.sources.schema?.2.location(view.pointer()?))
     }
 
-    /// A default in a shared definition, or one for a value left blank, contradicts nothing.
+    /// Records a conflict between the schema's default and the actual default. A default in a
+    /// shared definition, or a default for a blank value, is never a conflict.
     fn compare_defaults(&mut self, node: &Node<'a>, index: usize) {
         let own = node
             .view
@@ -355,15 +407,15 @@ impl<'a> Builder<'a> {
             .filter(|(pointer, _)| pointer.replace("/properties/", "/") == node.pointer);
         if let (Some((pointer, keys)), Some(value), Some((.., file))) =
             (own, node.value, self.sources.schema)
-            && let Some(claimed) = keys.get("default")
-            && !(is_blank(value) || value.is_object() || is_blank(claimed))
-            && claimed != value
-            && (claimed.as_f64()).is_none_or(|number| Some(number) != value.as_f64())
+            && let Some(schema_default) = keys.get("default")
+            && !(is_blank(value) || value.is_object() || is_blank(schema_default))
+            && schema_default != value
+            && (schema_default.as_f64()).is_none_or(|number| Some(number) != value.as_f64())
         {
-            let place = file.place(&push(pointer, "default"));
-            self.built
-                .contradicted
-                .push((index, claimed.clone(), place));
+            let location = file.location(&push(pointer, "default"));
+            self.list
+                .conflicting_defaults
+                .push((index, schema_default.clone(), location));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What a version accepts, as its own tool would decide it.
+//! The values that a version accepts, as decided by the tool for its kind.
 
 use std::collections::BTreeSet;
 
@@ -8,42 +8,48 @@ use crate::syntax::schema::Violation;
 
 /// The values that one model of one version accepts.
 pub(crate) trait Contract: Send + Sync {
-    /// The self-contained JSON Schemas that merged values are held to, each with the pointer to the
-    /// values that it covers: "" for the package's own, and a subchart's key for that subchart's.
+    /// Returns the self-contained JSON Schemas that merged values are validated against. Each comes
+    /// with the pointer to the values that it covers: "" for the package's own schema, and the
+    /// subchart's key for a subchart's schema.
     fn schemas(&self) -> Vec<(String, &Value)>;
 
-    /// Whether the schema at `pointer` applies to `given`, which may turn a subchart off.
+    /// Returns whether the schema at `pointer` applies to `given`, which may disable a subchart.
     fn applies(&self, _pointer: &str, _given: &Value) -> bool {
         true
     }
 
-    /// `given` with the defaults merged in, which is what the schemas see.
+    /// Returns `given` merged with the defaults. The schemas validate this result.
     fn merged(&self, given: &Value) -> Value;
 
-    /// Why `given` is refused. Pointers lead into the merged values.
+    /// Returns the reasons why `given` is invalid. Their pointers refer to the merged values.
     fn rejections(&self, given: &Value) -> Vec<Violation>;
 
-    /// What keeps it from checking any values, such as a limit. It then refuses them all.
+    /// Returns the error, such as an exceeded limit, that prevents any validation. A contract with
+    /// such an error rejects all values.
     fn defect(&self) -> Option<Violation> {
         None
     }
 
-    /// The URLs that the schemas for `given` refer to. What they cover is not checked.
+    /// Returns the URLs that the schemas for `given` refer to. They are never fetched, so the
+    /// values that they cover are not validated.
     fn unfetched(&self, _given: &Value) -> BTreeSet<&String> {
         BTreeSet::new()
     }
 
-    /// The conditions in the package's own language that only its own tool can evaluate.
+    /// Returns the conditions in the package's own language that only its own tool can evaluate.
     fn unenforced(&self) -> Vec<&str> {
         Vec::new()
     }
 }
 
-/// Gives each map in `values` the keys that it lacks and its counterpart in `below` has.
-pub(crate) fn underlay(values: &mut Value, below: &Value) {
-    if let (Value::Object(values), Value::Object(below)) = (values, below) {
-        for (key, below) in below {
-            underlay(values.entry(key).or_insert_with(|| below.clone()), below);
+/// Recursively adds to each map in `values` the missing keys that the same map in `defaults` has.
+pub(crate) fn underlay(values: &mut Value, defaults: &Value) {
+    if let (Value::Object(values), Value::Object(defaults)) = (values, defaults) {
+        for (key, default) in defaults {
+            underlay(
+                values.entry(key).or_insert_with(|| default.clone()),
+                default,
+            );
         }
     }
 }

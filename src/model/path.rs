@@ -1,14 +1,14 @@
-//! How the path of a parameter is written, in models and in changes alike.
+//! The syntax of parameter paths, which models and diffs share.
 
 use serde_json::Value;
 
-/// The path of `key` in the map at `above`. A key that could be misread is quoted, and one that is
-/// a number stays a key: `ports.80`.
-pub(crate) fn path_below(above: &str, key: &str) -> String {
-    let dot = if above.is_empty() { "" } else { "." };
-    let is_unclear = |c: char| ".[]\"*".contains(c) || c.is_whitespace() || c.is_control();
-    match key.is_empty() || key.contains(is_unclear) {
-        true => format!("{above}{dot}{}", Value::from(key)),
-        false => format!("{above}{dot}{key}"),
+/// Returns the path of `key` in the map at `parent`. An ambiguous key is quoted. A numeric key is
+/// written like any other key, as in `ports.80`.
+pub(crate) fn path_below(parent: &str, key: &str) -> String {
+    let separator = if parent.is_empty() { "" } else { "." };
+    let needs_quotes = |c: char| ".[]\"*".contains(c) || c.is_whitespace() || c.is_control();
+    match key.is_empty() || key.contains(needs_quotes) {
+        true => format!("{parent}{separator}{}", Value::from(key)),
+        false => format!("{parent}{separator}{key}"),
     }
 }

@@ -1,87 +1,104 @@
-//! The docs rules that need only the parameters.
+//! The documentation rules that need only the list of parameters.
 
 use std::collections::BTreeMap;
 
-use super::{Built, Parameter, Place};
+use super::{Parameter, ParameterList};
 use crate::domain::{Finding, Rule, shorten};
 
-/// How many parameters one finding names.
-const NAMED: usize = 5;
+/// The maximum number of parameters that one finding names.
+const MAX_NAMES: usize = 5;
 
-impl Place {
-    pub(crate) fn finding(&self, rule: Rule, message: String, help: impl Into<String>) -> Finding {
-        Finding {
-            line: Some(self.line),
-            ..Finding::new(rule, &self.path, message, help)
-        }
-    }
-}
-
-impl Built {
-    /// `is_foreign` tells the top-level keys that another package documents.
-    pub(crate) fn review(&self, is_foreign: impl Fn(&str) -> bool, help: &str) -> Vec<Finding> {
+impl ParameterList {
+    /// Applies the documentation rules. `is_documented_elsewhere` identifies the top-level keys
+    /// that another package documents.
+    pub(crate) fn review(
+        &self,
+        is_documented_elsewhere: impl Fn(&str) -> bool,
+        help: &str,
+    ) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for (index, claimed, place) in &self.contradicted {
+        for (index, schema_default, location) in &self.conflicting_defaults {
             let parameter = &self.parameters[*index];
-            let [claimed, actual] = [claimed, parameter.default.as_ref().unwrap_or_default()]
-                .map(|value| shorten(&value.to_string(), 60));
+            let [schema_default, actual] = [
+                schema_default,
+                parameter.default.as_ref().unwrap_or_default(),
+            ]
+            .map(|value| shorten(&value.to_string(), 60));
             let path = &parameter.path;
-            let message =
-                format!("the default of `{path}` is {actual}, but the schema says {claimed}");
-            let help =
-                "make them agree, or remove the schema's `default`, which Helm never applies";
-            findings.push(place.finding(Rule::DocsMismatch, message, help));
+            let message = format!(
+                "the default of `{path}` is {actual}, but the schema says {schema_default}"
+            );
+            let help = "make the two defaults equal, or remove the schema's `default`, which Helm never applies";
+            findings.push(location.finding(Rule::DocsMismatch, message, help));
         }
-        for (path, place) in &self.ambiguous {
+        for (path, location) in &self.ambiguous_unions {
             let subject = match path.as_str() {
                 "" => "the parameters".to_owned(),
                 path => format!("`{path}`"),
             };
-            let message = format!("no key tells the forms of {subject} apart");
-            let help = "give each form a key with a `const` of its own, such as `kind`";
-            findings.push(place.finding(Rule::UnionUndiscriminated, message, help));
+            let message = format!("no key distinguishes the alternatives of {subject}");
+            let help = "give each alternative a key, such as `kind`, with a different `const`";
+            findings.push(location.finding(Rule::UnionUndiscriminated, message, help));
         }
         let mut by_file: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for parameter in self.undescribed(is_foreign) {
-            if let Some(place) = &parameter.source {
-                let named = format!("`{}`", shorten(&parameter.path, 80));
-                by_file.entry(&place.path).or_default().push((place, named));
+        for parameter in self.undescribed_parameters(is_documented_elsewhere) {
+            if let Some(location) = &parameter.source {
+                let name = format!("`{}`", shorten(&parameter.path, 80));
+                by_file
+                    .entry(&location.path)
+                    .or_default()
+                    .push((location, name));
             }
         }
-        for all in by_file.values() {
-            let names: Vec<_> = all.iter().take(NAMED).map(|(_, name)| &**name).collect();
+        for in_file in by_file.values() {
+            let names: Vec<_> = in_file
+                .iter()
+                .take(MAX_NAMES)
+                .map(|(_, name)| &**name)
+                .collect();
             let names = names.join(", ");
-            let message = match all.len() {
+            let message = match in_file.len() {
                 1 => format!("{names} has no description"),
-                ..=NAMED => format!("{names} have no description"),
-                count => format!("{names} and {} more have no description", count - NAMED),
+                ..=MAX_NAMES => format!("{names} have no description"),
+                count => format!("{names} and {} more have no description", count - MAX_NAMES),
             };
-            findings.push(all[0].0.finding(Rule::DocsMissing, message, help));
+            findings.push(in_file[0].0.finding(Rule::DocsMissing, message, help));
         }
         findings
     }
 
-    /// The outermost parameters with no description on, above or below them.
-    fn undescribed(&self, is_foreign: impl Fn(&str) -> bool) -> Vec<&Parameter> {
+    /// Returns the outermost parameters that have no description, and whose ancestors and
+    /// descendants have none either.
+    fn undescribed_parameters(
+        &self,
+        is_documented_elsewhere: impl Fn(&str) -> bool,
+    ) -> Vec<&Parameter> {
         let mut found = Vec::new();
         let mut rest = self.parameters.as_slice();
         while let [first, after @ ..] = rest {
-            let below = after.iter().take_while(|it| it.depth > first.depth).count();
-            // A discriminator explains itself.
+            let descendants = after
+                .iter()
+                .take_while(|parameter| parameter.depth > first.depth)
+                .count();
+            // A discriminator needs no description.
             let is_covered = !first.description.is_empty()
                 || first.constraints.contains_key("const")
                 || first.same_as.is_some()
                 || first
                     .alternatives
                     .iter()
-                    .any(|it| !it.description.is_empty())
-                || (first.depth == 0 && is_foreign(&first.name));
-            if !is_covered && after[..below].iter().any(|it| !it.description.is_empty()) {
+                    .any(|alternative| !alternative.description.is_empty())
+                || (first.depth == 0 && is_documented_elsewhere(&first.name));
+            if !is_covered
+                && after[..descendants]
+                    .iter()
+                    .any(|child| !child.description.is_empty())
+            {
                 rest = after;
                 continue;
             }
             found.extend((!is_covered).then_some(first));
-            rest = &after[below..];
+            rest = &after[descendants..];
         }
         found
     }

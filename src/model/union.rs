@@ -1,44 +1,45 @@
-//! `oneOf`, `anyOf`, and `if` on a key: what they add to a value's type, and its forms.
+//! Unions in a schema: `oneOf`, `anyOf`, and `if` on a key. They add types and alternatives to a
+//! value.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::view::{Root, View, WIDEST};
+use super::view::{MAX_SUBSCHEMAS, RootSchema, SchemaView};
 
-/// How many keys of a form are tried as the one that tells it from the others.
-const TRIED_KEYS: usize = 64;
+/// The maximum number of a variant's keys that are tried as its discriminator.
+const MAX_DISCRIMINATOR_KEYS: usize = 64;
 
-/// A view with its unions taken apart.
+/// A schema view, split into its common part and its variants.
 pub(super) struct Union<'a> {
-    /// What holds whichever form the value takes.
-    pub(super) common: View<'a>,
+    /// The subschemas that apply to every variant.
+    pub(super) common: SchemaView<'a>,
     pub(super) types: Vec<&'a str>,
-    /// What the branches allow between them, if each lists its values.
+    /// All values that the branches allow, if every branch lists its values.
     pub(super) choices: Option<Vec<Value>>,
-    pub(super) forms: Vec<Form<'a>>,
-    /// Whether two of the forms can't be told apart.
+    pub(super) variants: Vec<Variant<'a>>,
+    /// Whether two of the variants are indistinguishable.
     pub(super) is_ambiguous: bool,
 }
 
-/// A kind of object with keys of its own.
-pub(super) struct Form<'a> {
+/// One branch of a union: an object that declares keys of its own.
+pub(super) struct Variant<'a> {
     pub(super) label: String,
-    pub(super) view: View<'a>,
-    /// Its keys that allow only some values.
-    tags: Vec<(&'a str, &'a [Value])>,
+    pub(super) view: SchemaView<'a>,
+    /// The keys that allow only certain values, with those values.
+    discriminators: Vec<(&'a str, &'a [Value])>,
 }
 
 impl<'a> Union<'a> {
-    pub(super) fn of(root: &Root<'a>, mut common: View<'a>) -> Self {
+    pub(super) fn of(root: &RootSchema<'a>, mut common: SchemaView<'a>) -> Self {
         let branches = branches(root, &common);
         let mut types = common.types();
-        let typed = |it: &View<'a>| match it.types() {
-            none if none.is_empty() => it.implied_type().map(|it| vec![it]),
+        let types_of = |branch: &SchemaView<'a>| match branch.types() {
+            none if none.is_empty() => branch.implied_type().map(|name| vec![name]),
             some => Some(some),
         };
         if types.is_empty() {
-            let all: Option<Vec<_>> = branches.iter().map(typed).collect();
+            let all: Option<Vec<_>> = branches.iter().map(types_of).collect();
             types = all.unwrap_or_default().concat();
         }
         if types.is_empty() {
@@ -46,15 +47,20 @@ impl<'a> Union<'a> {
         }
         let mut seen = HashSet::new();
         types.retain(|name| seen.insert(*name));
-        let listed: Option<Vec<_>> = branches.iter().map(View::choices).collect();
-        let choices = listed.filter(|it| !it.is_empty()).map(|it| it.concat());
+        let per_branch: Option<Vec<_>> = branches.iter().map(SchemaView::choices).collect();
+        let choices = per_branch
+            .filter(|lists| !lists.is_empty())
+            .map(|lists| lists.concat());
 
-        let adds_keys = |it: &View<'a>, to: &View<'a>| it.keys().any(|key| !to.declares(key));
+        let adds_keys = |branch: &SchemaView<'a>, base: &SchemaView<'a>| {
+            branch.keys().any(|key| !base.declares(key))
+        };
         let (mut objects, mut others): (Vec<_>, Vec<_>) =
-            (branches.into_iter()).partition(|it| adds_keys(it, &common));
-        others.retain(|it| it.types() != ["null"]);
+            (branches.into_iter()).partition(|branch| adds_keys(branch, &common));
+        others.retain(|branch| branch.types() != ["null"]);
         let is_alone = objects.len() + others.len() == 1;
-        // One form of object, or of list, is no choice: what lies below it lies below the value.
+        // A single object or list branch is not a choice, so its children become the children of
+        // the value itself.
         if objects.len() == 1 {
             common.0.extend(objects.remove(0).0);
         }
@@ -64,38 +70,45 @@ impl<'a> Union<'a> {
                 common.0.extend(other.0);
             }
         }
-        let mut forms: Vec<_> = (objects.into_iter())
-            .map(|view| Form::new(root, &view.clone(), view))
+        let mut variants: Vec<_> = (objects.into_iter())
+            .map(|view| Variant::new(root, &view.clone(), view))
             .collect();
-        let is_ambiguous = (forms.iter().enumerate())
-            .any(|(index, one)| forms[..index].iter().any(|other| !one.differs(other)));
-        for (pointer, _) in common.holders("if") {
+        let is_ambiguous = (variants.iter().enumerate()).any(|(index, first)| {
+            variants[..index]
+                .iter()
+                .any(|other| !first.is_distinct_from(other))
+        });
+        for (pointer, _) in common.keyword_values("if") {
             let then = root.view([format!("{}then", pointer.trim_end_matches("if"))]);
             if adds_keys(&then, &common) {
-                forms.push(Form::new(root, &root.view([pointer]), then));
+                variants.push(Variant::new(root, &root.view([pointer]), then));
             }
         }
-        label(&mut forms);
+        assign_labels(&mut variants);
         Self {
             common,
             types,
             choices,
-            forms,
+            variants,
             is_ambiguous,
         }
     }
 }
 
-/// The branches of `view`, with a branch that is only a union itself replaced by its own.
-fn branches<'a>(root: &Root<'a>, view: &View<'a>) -> Vec<View<'a>> {
-    let of = |view: &View<'a>| view.listed(["oneOf", "anyOf"]).collect::<Vec<_>>();
-    let mut pending = of(view);
+/// Returns the branches of `view`. A branch that is only another union is replaced by that union's
+/// branches.
+fn branches<'a>(root: &RootSchema<'a>, view: &SchemaView<'a>) -> Vec<SchemaView<'a>> {
+    let branches_of = |view: &SchemaView<'a>| {
+        view.subschema_pointers(["oneOf", "anyOf"])
+            .collect::<Vec<_>>()
+    };
+    let mut pending = branches_of(view);
     pending.reverse();
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
-    while let Some(pointer) = pending.pop().filter(|_| seen.len() < WIDEST) {
+    while let Some(pointer) = pending.pop().filter(|_| seen.len() < MAX_SUBSCHEMAS) {
         if seen.insert(pointer.clone()) {
             let branch = root.view([pointer]);
-            match of(&branch) {
+            match branches_of(&branch) {
                 inner if inner.is_empty() || branch.get("properties").is_some() => {
                     found.push(branch)
                 }
@@ -106,60 +119,87 @@ fn branches<'a>(root: &Root<'a>, view: &View<'a>) -> Vec<View<'a>> {
     found
 }
 
-impl<'a> Form<'a> {
-    fn new(root: &Root<'a>, condition: &View<'a>, view: View<'a>) -> Self {
-        let tag = |key| Some((key, root.property(condition, key).choices()?));
+impl<'a> Variant<'a> {
+    fn new(root: &RootSchema<'a>, condition: &SchemaView<'a>, view: SchemaView<'a>) -> Self {
+        let discriminator = |key| Some((key, root.property(condition, key).choices()?));
         Self {
             label: String::new(),
-            tags: condition.keys().take(TRIED_KEYS).filter_map(tag).collect(),
+            discriminators: condition
+                .keys()
+                .take(MAX_DISCRIMINATOR_KEYS)
+                .filter_map(discriminator)
+                .collect(),
             view,
         }
     }
 
-    fn is_told_by(&self, key: &str, values: &[Value]) -> bool {
-        let is_apart = |own: &[Value]| !own.iter().take(WIDEST).any(|it| values.contains(it));
-        (self.tags.iter()).any(|(own_key, own)| *own_key == key && is_apart(own))
+    /// Returns whether this variant restricts `key` to values that are all outside `values`.
+    fn excludes(&self, key: &str, values: &[Value]) -> bool {
+        let is_disjoint = |own: &[Value]| {
+            !own.iter()
+                .take(MAX_SUBSCHEMAS)
+                .any(|value| values.contains(value))
+        };
+        (self.discriminators.iter())
+            .any(|(distinct_key, own)| *distinct_key == key && is_disjoint(own))
     }
 
-    fn own_key(&self, other: &Self) -> Option<&'a str> {
-        let mut required = self.view.required().take(TRIED_KEYS);
-        required.find(|key| !other.view.required().any(|it| it == *key))
+    /// Returns a key that this variant requires and `other` does not.
+    fn distinct_key(&self, other: &Self) -> Option<&'a str> {
+        let mut required = self.view.required().take(MAX_DISCRIMINATOR_KEYS);
+        required.find(|key| !other.view.required().any(|required| required == *key))
     }
 
-    fn differs(&self, other: &Self) -> bool {
-        (self.tags.iter()).any(|(key, values)| other.is_told_by(key, values))
-            || self.own_key(other).or(other.own_key(self)).is_some()
+    fn is_distinct_from(&self, other: &Self) -> bool {
+        (self.discriminators.iter()).any(|(key, values)| other.excludes(key, values))
+            || self
+                .distinct_key(other)
+                .or(other.distinct_key(self))
+                .is_some()
     }
 
-    /// Whether `value` can be of this form, as far as its tags say.
-    pub(super) fn admits(&self, value: &Value) -> bool {
-        (self.tags.iter()).all(|(key, values)| value.get(key).is_none_or(|it| values.contains(it)))
+    /// Returns whether `value` matches this variant's discriminators.
+    pub(super) fn accepts(&self, value: &Value) -> bool {
+        (self.discriminators.iter())
+            .all(|(key, values)| value.get(key).is_none_or(|actual| values.contains(actual)))
     }
 }
 
-fn label(forms: &mut [Form<'_>]) {
+/// Gives each variant a unique label: its discriminator, its title, a required key or its number.
+fn assign_labels(variants: &mut [Variant<'_>]) {
     let mut taken = HashSet::new();
-    for index in 0..forms.len() {
-        let form = &forms[index];
-        let tells = |(key, values): &&(&str, &[Value])| {
-            forms.iter().any(|other| other.is_told_by(key, values))
+    for index in 0..variants.len() {
+        let variant = &variants[index];
+        let distinguishes = |(key, values): &&(&str, &[Value])| {
+            variants.iter().any(|other| other.excludes(key, values))
         };
-        let single = form.tags.iter().find(|(_, values)| values.len() == 1);
-        let tagged = form
-            .tags
+        let single = variant
+            .discriminators
             .iter()
-            .find(tells)
+            .find(|(_, values)| values.len() == 1);
+        let by_discriminator = variant
+            .discriminators
+            .iter()
+            .find(distinguishes)
             .or(single)
             .map(|(key, values)| {
-                let text = |it: &Value| it.as_str().map_or_else(|| it.to_string(), str::to_owned);
+                let text = |value: &Value| {
+                    value
+                        .as_str()
+                        .map_or_else(|| value.to_string(), str::to_owned)
+                };
                 let values: Vec<_> = values.iter().take(8).map(text).collect();
                 format!("{key}: {}", values.join(" | "))
             });
-        let keyed = || forms.iter().find_map(|other| form.own_key(other));
-        let label = tagged
-            .or_else(|| form.view.title().map(str::to_owned))
-            .or_else(|| keyed().map(|key| format!("with {key}")))
+        let by_required_key = || {
+            variants
+                .iter()
+                .find_map(|other| variant.distinct_key(other))
+        };
+        let label = by_discriminator
+            .or_else(|| variant.view.title().map(str::to_owned))
+            .or_else(|| by_required_key().map(|key| format!("with {key}")))
             .filter(|label| taken.insert(label.clone()));
-        forms[index].label = label.unwrap_or_else(|| format!("form {}", index + 1));
+        variants[index].label = label.unwrap_or_else(|| format!("form {}", index + 1));
     }
 }

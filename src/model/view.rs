@@ -1,4 +1,5 @@
-//! All that a schema says about one value, with references followed and `allOf` merged.
+//! A view of everything that a schema says about one value, with references followed and `allOf`
+//! merged.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,10 +10,10 @@ use crate::syntax::{
     schema::{self, Draft},
 };
 
-/// The most subschemas that one view merges, and the most branches that it has.
-pub(super) const WIDEST: usize = 256;
+/// The maximum number of subschemas that one view merges, and of branches that it has.
+pub(super) const MAX_SUBSCHEMAS: usize = 256;
 
-const CONSTRAINTS: [&str; 15] = [
+const CONSTRAINT_KEYWORDS: [&str; 15] = [
     "const",
     "enum",
     "format",
@@ -30,8 +31,8 @@ const CONSTRAINTS: [&str; 15] = [
     "maxProperties",
 ];
 
-/// The keywords that put other values below a value.
-const STRUCTURE: [&str; 5] = [
+/// The keywords that describe the children of a value.
+const CHILD_KEYWORDS: [&str; 5] = [
     "properties",
     "patternProperties",
     "additionalProperties",
@@ -39,33 +40,33 @@ const STRUCTURE: [&str; 5] = [
     "prefixItems",
 ];
 
-/// A self-contained schema.
-pub(super) struct Root<'a> {
+/// A self-contained schema, with the target of each of its references.
+pub(super) struct RootSchema<'a> {
     schema: &'a Value,
     targets: HashMap<String, String>,
 }
 
-/// The subschemas that all apply to one value, nearest first, each with its pointer.
+/// The subschemas that apply to one value, nearest first, each with its pointer.
 #[derive(Clone, Default)]
-pub(super) struct View<'a>(pub(super) Vec<(String, &'a Map<String, Value>)>);
+pub(super) struct SchemaView<'a>(pub(super) Vec<(String, &'a Map<String, Value>)>);
 
-impl<'a> Root<'a> {
+impl<'a> RootSchema<'a> {
     pub(super) fn new(schema: &'a Value, draft: Draft) -> Self {
         let targets = schema::targets(schema, draft);
         Self { schema, targets }
     }
 
-    pub(super) fn view(&self, pointers: impl IntoIterator<Item = String>) -> View<'a> {
-        let mut pending: Vec<_> = pointers.into_iter().take(WIDEST).collect();
+    pub(super) fn view(&self, pointers: impl IntoIterator<Item = String>) -> SchemaView<'a> {
+        let mut pending: Vec<_> = pointers.into_iter().take(MAX_SUBSCHEMAS).collect();
         pending.reverse();
-        let mut view = View::default();
-        for _ in 0..WIDEST {
+        let mut view = SchemaView::default();
+        for _ in 0..MAX_SUBSCHEMAS {
             let Some(pointer) = pending.pop() else { break };
             let Some(Value::Object(keys)) = self.schema.pointer(&pointer) else {
                 continue;
             };
             if view.0.iter().all(|(seen, _)| *seen != pointer) {
-                pending.extend(listed(&pointer, keys, "allOf").rev());
+                pending.extend(subschema_pointers(&pointer, keys, "allOf").rev());
                 pending.extend(self.targets.get(&pointer).cloned());
                 view.0.push((pointer, keys));
             }
@@ -73,8 +74,9 @@ impl<'a> Root<'a> {
         view
     }
 
-    /// The views of the keys that `view` names, in the schema's order. A forbidden one is left out.
-    pub(super) fn properties(&self, view: &View<'a>) -> Vec<(&'a str, View<'a>)> {
+    /// Returns a view of each property that `view` declares, in schema order. Forbidden properties
+    /// are omitted.
+    pub(super) fn properties(&self, view: &SchemaView<'a>) -> Vec<(&'a str, SchemaView<'a>)> {
         let mut seen = HashSet::new();
         let declared = view
             .all("properties")
@@ -86,46 +88,53 @@ impl<'a> Root<'a> {
             .collect()
     }
 
-    pub(super) fn property(&self, view: &View<'a>, key: &str) -> View<'a> {
-        let holders = view.holders("properties");
-        self.view(holders.map(|(pointer, _)| push(&pointer, key)))
+    pub(super) fn property(&self, view: &SchemaView<'a>, key: &str) -> SchemaView<'a> {
+        let maps = view.keyword_values("properties");
+        self.view(maps.map(|(pointer, _)| push(&pointer, key)))
     }
 
-    pub(super) fn items(&self, view: &View<'a>) -> View<'a> {
-        self.view(view.holders("items").map(|(pointer, _)| pointer))
+    pub(super) fn items(&self, view: &SchemaView<'a>) -> SchemaView<'a> {
+        self.view(view.keyword_values("items").map(|(pointer, _)| pointer))
     }
 
-    /// The views of the first items of a list, where each has its own.
-    pub(super) fn tuple(&self, view: &View<'a>) -> Vec<View<'a>> {
-        let pointers = view.listed(["prefixItems", "items"]);
+    /// Returns a view of each leading list item that has its own schema.
+    pub(super) fn tuple(&self, view: &SchemaView<'a>) -> Vec<SchemaView<'a>> {
+        let pointers = view.subschema_pointers(["prefixItems", "items"]);
         pointers.map(|pointer| self.view([pointer])).collect()
     }
 
-    /// The views of keys that the user names, each with the pattern that such a key has to match.
-    pub(super) fn any_keys(&self, view: &View<'a>) -> Vec<(Option<&'a str>, View<'a>)> {
+    /// Returns the views that apply to user-defined keys, each with the pattern that the key must
+    /// match.
+    pub(super) fn wildcard_properties(
+        &self,
+        view: &SchemaView<'a>,
+    ) -> Vec<(Option<&'a str>, SchemaView<'a>)> {
         let mut found = Vec::new();
-        for (pointer, patterns) in view.holders("patternProperties") {
+        for (pointer, patterns) in view.keyword_values("patternProperties") {
             let patterns = patterns.as_object().into_iter().flat_map(Map::keys);
-            found.extend(patterns.map(|it| (Some(&**it), self.view([push(&pointer, it)]))));
+            found.extend(
+                patterns.map(|pattern| (Some(&**pattern), self.view([push(&pointer, pattern)]))),
+            );
         }
-        let others = view.holders("additionalProperties");
+        let others = view.keyword_values("additionalProperties");
         found.push((None, self.view(others.map(|(pointer, _)| pointer))));
-        found.retain(|(_, view)| !view.says_nothing());
+        found.retain(|(_, view)| !view.is_unconstrained());
         found
     }
 }
 
-fn listed<'b>(
+fn subschema_pointers<'b>(
     pointer: &'b str,
     keys: &Map<String, Value>,
     keyword: &'b str,
 ) -> impl DoubleEndedIterator<Item = String> + use<'b> {
     let count = keys.get(keyword).and_then(Value::as_array).map(Vec::len);
-    (0..count.unwrap_or(0).min(WIDEST)).map(move |index| format!("{pointer}/{keyword}/{index}"))
+    (0..count.unwrap_or(0).min(MAX_SUBSCHEMAS))
+        .map(move |index| format!("{pointer}/{keyword}/{index}"))
 }
 
-impl<'a> View<'a> {
-    pub(super) fn says_nothing(&self) -> bool {
+impl<'a> SchemaView<'a> {
+    pub(super) fn is_unconstrained(&self) -> bool {
         self.0.iter().all(|(_, keys)| keys.is_empty())
     }
 
@@ -141,19 +150,26 @@ impl<'a> View<'a> {
         self.all(keyword).next()
     }
 
-    /// Each value of `keyword`, with its pointer.
-    pub(super) fn holders(&self, keyword: &str) -> impl Iterator<Item = (String, &'a Value)> {
+    /// Returns each value of `keyword`, with its pointer.
+    pub(super) fn keyword_values(
+        &self,
+        keyword: &str,
+    ) -> impl Iterator<Item = (String, &'a Value)> {
         self.0.iter().filter_map(move |(pointer, keys)| {
-            keys.get(keyword).map(|it| (push(pointer, keyword), it))
+            keys.get(keyword)
+                .map(|value| (push(pointer, keyword), value))
         })
     }
 
-    /// The pointers to the subschemas in the lists under `keywords`.
-    pub(super) fn listed(&self, keywords: [&'static str; 2]) -> impl Iterator<Item = String> {
+    /// Returns the pointers to the subschemas in the lists under `keywords`.
+    pub(super) fn subschema_pointers(
+        &self,
+        keywords: [&'static str; 2],
+    ) -> impl Iterator<Item = String> {
         let all = self.0.iter().flat_map(move |(pointer, keys)| {
-            (keywords.into_iter()).flat_map(|keyword| listed(pointer, keys, keyword))
+            (keywords.into_iter()).flat_map(|keyword| subschema_pointers(pointer, keys, keyword))
         });
-        all.take(WIDEST)
+        all.take(MAX_SUBSCHEMAS)
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = &'a str> {
@@ -162,7 +178,8 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn declares(&self, key: &str) -> bool {
-        self.all("properties").any(|it| it.get(key).is_some())
+        self.all("properties")
+            .any(|properties| properties.get(key).is_some())
     }
 
     pub(super) fn required(&self) -> impl Iterator<Item = &'a str> {
@@ -170,29 +187,35 @@ impl<'a> View<'a> {
         lists.flatten().filter_map(Value::as_str)
     }
 
-    /// The subschemas that put values below this one. Views with the same have the same rows.
+    /// Returns the pointers to the subschemas that describe this value's children. Two views with
+    /// the same pointers have the same child parameters.
     pub(super) fn shape(&self) -> impl Iterator<Item = String> {
-        let is_structure = |it: &Value| it.is_object() || it.is_array();
+        let is_structure = |value: &Value| value.is_object() || value.is_array();
         let found = self.0.iter().filter(move |(_, keys)| {
-            (STRUCTURE.iter()).any(|keyword| keys.get(*keyword).is_some_and(is_structure))
+            (CHILD_KEYWORDS.iter()).any(|keyword| keys.get(*keyword).is_some_and(is_structure))
         });
         found.map(|(pointer, _)| pointer.clone())
     }
 
-    /// The only values that are allowed, if they are listed.
+    /// Returns the allowed values, if `const` or `enum` lists them.
     pub(super) fn choices(&self) -> Option<&'a [Value]> {
-        let listed = || Some(self.get("enum")?.as_array()?.as_slice());
-        self.get("const").map(std::slice::from_ref).or_else(listed)
+        let enumerated = || Some(self.get("enum")?.as_array()?.as_slice());
+        self.get("const")
+            .map(std::slice::from_ref)
+            .or_else(enumerated)
     }
 
-    /// The types that `type` allows, or that other keywords imply. Empty if nothing tells.
+    /// Returns the types that `type` allows, or that `const` or `enum` implies. The list is empty
+    /// if the type is unknown.
     pub(super) fn types(&self) -> Vec<&'a str> {
-        let names = |it: &'a Value| -> Vec<&'a str> {
-            let list = it.as_array().map_or(std::slice::from_ref(it), |it| it);
+        let names = |value: &'a Value| -> Vec<&'a str> {
+            let list = value
+                .as_array()
+                .map_or(std::slice::from_ref(value), |list| list);
             list.iter().filter_map(Value::as_str).collect()
         };
-        let both = |one: Vec<&'a str>, other: Vec<&'a str>| {
-            let narrowed = one.into_iter().filter_map(|name| match name {
+        let intersect = |left: Vec<&'a str>, other: Vec<&'a str>| {
+            let narrowed = left.into_iter().filter_map(|name| match name {
                 _ if other.contains(&name) => Some(name),
                 "number" if other.contains(&"integer") => Some("integer"),
                 "integer" if other.contains(&"number") => Some(name),
@@ -200,7 +223,10 @@ impl<'a> View<'a> {
             });
             narrowed.collect()
         };
-        match (self.all("type").map(names).reduce(both), self.choices()) {
+        match (
+            self.all("type").map(names).reduce(intersect),
+            self.choices(),
+        ) {
             (Some(declared), _) => declared,
             (None, Some(choices)) => choices.iter().map(type_of).collect(),
             (None, None) => Vec::new(),
@@ -214,34 +240,41 @@ impl<'a> View<'a> {
 
     pub(super) fn description(&self) -> &'a str {
         let texts = ["description", "markdownDescription"].into_iter();
-        let mut texts = texts.flat_map(|it| self.all(it)).filter_map(Value::as_str);
-        texts.find(|it| !it.trim().is_empty()).unwrap_or("").trim()
+        let mut texts = texts
+            .flat_map(|keyword| self.all(keyword))
+            .filter_map(Value::as_str);
+        texts
+            .find(|text| !text.trim().is_empty())
+            .unwrap_or("")
+            .trim()
     }
 
     pub(super) fn title(&self) -> Option<&'a str> {
-        self.get("title")?.as_str().filter(|it| !it.is_empty())
+        self.get("title")?
+            .as_str()
+            .filter(|title| !title.is_empty())
     }
 
     pub(super) fn constraints(&self) -> Map<String, Value> {
         let mut found = Map::new();
-        for keyword in CONSTRAINTS {
-            let size = |it: &&Value| it.as_f64().unwrap_or_default();
+        for keyword in CONSTRAINT_KEYWORDS {
+            let size = |limit: &&Value| limit.as_f64().unwrap_or_default();
             let all = self.all(keyword);
             let tightest = match keyword.to_lowercase() {
-                it if it.contains("min") => all.max_by(|a, b| size(a).total_cmp(&size(b))),
-                it if it.contains("max") => all.min_by(|a, b| size(a).total_cmp(&size(b))),
+                name if name.contains("min") => all.max_by(|a, b| size(a).total_cmp(&size(b))),
+                name if name.contains("max") => all.min_by(|a, b| size(a).total_cmp(&size(b))),
                 _ => self.get(keyword),
             };
-            found.extend(tightest.map(|it| (keyword.to_owned(), it.clone())));
+            found.extend(tightest.map(|value| (keyword.to_owned(), value.clone())));
         }
         if let Some(Value::Array(choices)) = found.get_mut("enum") {
             for other in self.all("enum").skip(1).filter_map(Value::as_array) {
                 let other: HashSet<_> = other.iter().collect();
-                choices.retain(|it| other.contains(it));
+                choices.retain(|choice| other.contains(choice));
             }
         }
         for (keyword, strict) in [("uniqueItems", true), ("additionalProperties", false)] {
-            if self.all(keyword).any(|it| *it == strict) {
+            if self.all(keyword).any(|value| *value == strict) {
                 found.insert(keyword.to_owned(), strict.into());
             }
         }
@@ -261,7 +294,7 @@ impl<'a> View<'a> {
     }
 }
 
-/// The JSON Schema type of `value`.
+/// Returns the JSON Schema type of `value`.
 pub(crate) fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",

@@ -1,4 +1,4 @@
-//! Files and keys that a package's own tool passes over in silence, for the way they are spelled.
+//! Finds files and keys that a package's own tool silently ignores because they are misspelled.
 
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use crate::{
     },
 };
 
-/// Those of any draft.
+/// The keywords of all JSON Schema drafts.
 const KEYWORDS: &str = "$defs $id $ref $schema additionalItems additionalProperties allOf anyOf \
     const contains default definitions dependencies dependentRequired dependentSchemas deprecated \
     description else enum examples exclusiveMaximum exclusiveMinimum format if items maxContains \
@@ -18,70 +18,86 @@ const KEYWORDS: &str = "$defs $id $ref $schema additionalItems additionalPropert
     multipleOf not oneOf pattern patternProperties prefixItems properties propertyNames required \
     then title type unevaluatedItems unevaluatedProperties uniqueItems";
 
-/// Whether `path` is `wanted` in some letter case, or with `.yml` for `.yaml`.
-pub(super) fn is_meant_as(path: &str, wanted: &str) -> bool {
-    (path.to_ascii_lowercase().replace(".yml", ".yaml")).eq_ignore_ascii_case(wanted)
+/// Returns whether `path` equals `expected`, ignoring letter case and treating `.yml` as `.yaml`.
+pub(super) fn is_near_name(path: &str, expected: &str) -> bool {
+    (path.to_ascii_lowercase().replace(".yml", ".yaml")).eq_ignore_ascii_case(expected)
 }
 
-pub(super) fn misnamed(path: &str, wanted: &str) -> Finding {
-    let message = format!("this is not read, because its name is not exactly {wanted}");
+pub(super) fn misnamed(path: &str, expected: &str) -> Finding {
+    let message = format!("this is ignored, because its name is not exactly {expected}");
     Finding::new(
         Rule::FileIgnored,
         path,
         message,
-        format!("name it {wanted}"),
+        format!("rename it to {expected}"),
     )
 }
 
-/// A finding for each of `wanted`, files or folders at the top, that is there only under a near name.
-pub(super) fn files<'a>(files: &Files, wanted: impl IntoIterator<Item = &'a str>) -> Vec<Finding> {
-    let tops = || files.keys().filter_map(|path| path.split('/').next());
-    (wanted.into_iter())
-        .filter(|wanted| !tops().any(|top| top == *wanted))
-        .filter_map(|wanted| Some(misnamed(tops().find(|it| is_meant_as(it, wanted))?, wanted)))
+/// Returns a finding for each `expected` top-level file or folder that exists only under a similar
+/// name.
+pub(super) fn misnamed_files<'a>(
+    files: &Files,
+    expected: impl IntoIterator<Item = &'a str>,
+) -> Vec<Finding> {
+    let top_level_names = || files.keys().filter_map(|path| path.split('/').next());
+    (expected.into_iter())
+        .filter(|expected| !top_level_names().any(|top| top == *expected))
+        .filter_map(|expected| {
+            Some(misnamed(
+                top_level_names().find(|top| is_near_name(top, expected))?,
+                expected,
+            ))
+        })
         .collect()
 }
 
-/// A file that has been read.
-pub(super) struct Keys<'a> {
+/// A parsed file whose keys are to be checked.
+pub(super) struct KeyChecker<'a> {
     pub(super) path: &'a str,
     pub(super) value: &'a Value,
     pub(super) position: &'a dyn Fn(&str) -> Position,
 }
 
-impl Keys<'_> {
-    /// A finding for each key at `pointer` that is one of the words of `known` in another case.
+impl KeyChecker<'_> {
+    /// Returns a finding for each key at `pointer` that differs only in letter case from one of the
+    /// space-separated `known` keys.
     pub(super) fn miscased(&self, pointer: &str, known: &str) -> Vec<Finding> {
         let keys = self.value.pointer(pointer).and_then(Value::as_object);
         let finding = |key: &String| {
             let mut known = known.split(' ');
-            let wanted = known.find(|it| it != key && it.eq_ignore_ascii_case(key))?;
-            let message = format!("`{key}` has no effect, because letter case counts");
-            let help = format!("write `{wanted}`");
+            let expected = known.find(|name| name != key && name.eq_ignore_ascii_case(key))?;
+            let message = format!("`{key}` has no effect, because keys are case-sensitive");
+            let help = format!("write `{expected}`");
             let at = (self.position)(&document::push(pointer, key));
             Some(Finding::new(Rule::KeyIgnored, self.path, message, help).at(at))
         };
-        let keys = keys.into_iter().flat_map(|it| it.keys());
+        let keys = keys.into_iter().flat_map(|map| map.keys());
         keys.filter_map(finding).collect()
     }
 }
 
-/// As [`Keys::miscased`], for each pointer and its keys.
-pub(super) fn keys(path: &str, document: &Document, places: &[(&str, &str)]) -> Vec<Finding> {
-    let file = Keys {
+/// Applies [`KeyChecker::miscased`] to each pair of a pointer and its known keys.
+pub(super) fn miscased_keys(
+    path: &str,
+    document: &Document,
+    sections: &[(&str, &str)],
+) -> Vec<Finding> {
+    let file = KeyChecker {
         path,
         value: &document.value,
         position: &|pointer| document.position(pointer),
     };
-    let found = places.iter().flat_map(|it| file.miscased(it.0, it.1));
+    let found = sections
+        .iter()
+        .flat_map(|(pointer, known)| file.miscased(pointer, known));
     found.collect()
 }
 
-/// The keywords of a JSON Schema that are in another letter case.
-pub(super) fn keywords(path: &str, schema: &Document) -> Vec<Finding> {
+/// Returns a finding for each JSON Schema keyword that is written in the wrong letter case.
+pub(super) fn miscased_keywords(path: &str, schema: &Document) -> Vec<Finding> {
     let mut found = Vec::new();
     walk::for_each_mut(&mut schema.value.clone(), &mut |pointer, _| {
-        found.extend(keys(path, schema, &[(pointer, KEYWORDS)]));
+        found.extend(miscased_keys(path, schema, &[(pointer, KEYWORDS)]));
     });
     found
 }

@@ -1,4 +1,4 @@
-//! The container images that default values name.
+//! Finds the container images that default values name.
 
 use std::{fmt, sync::LazyLock};
 
@@ -10,16 +10,16 @@ use crate::{
     syntax::{document, yaml::helm_string},
 };
 
-/// An image, in parts that are safe in a URL.
+/// An image reference, split into parts that are safe to use in a URL.
 #[derive(Debug)]
 pub(crate) struct Image {
     pub(crate) registry: String,
     pub(crate) repository: String,
-    /// A digest, or else a tag.
+    /// The digest, or the tag if there is no digest.
     pub(crate) reference: String,
 }
 
-/// An image, and where the defaults name it.
+/// An image, and the location in the defaults that names it.
 pub(crate) struct ImageUse {
     pub(crate) image: Image,
     pub(crate) path: String,
@@ -29,7 +29,7 @@ pub(crate) struct ImageUse {
 impl Image {
     pub(crate) const DOCKER_HUB: &str = "docker.io";
 
-    /// `[registry/]repository[:tag][@digest]`, with at least one of the last two.
+    /// Parses `[registry/]repository[:tag][@digest]`, which must have a tag or a digest.
     fn parse(text: &str) -> Option<Self> {
         static IMAGE: LazyLock<Regex> = LazyLock::new(|| {
             let registry =
@@ -42,7 +42,7 @@ impl Image {
             .expect("a fixed pattern")
         });
         let parts = IMAGE.captures(text)?;
-        let registry = parts.get(1).map_or(Self::DOCKER_HUB, |it| it.as_str());
+        let registry = parts.get(1).map_or(Self::DOCKER_HUB, |host| host.as_str());
         let is_official = registry == Self::DOCKER_HUB && !parts[2].contains('/');
         Some(Self {
             registry: registry.to_owned(),
@@ -54,48 +54,55 @@ impl Image {
 
 impl fmt::Display for Image {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mark = if self.reference.contains(':') {
+        let separator = if self.reference.contains(':') {
             '@'
         } else {
             ':'
         };
         write!(
             f,
-            "{}/{}{mark}{}",
+            "{}/{}{separator}{}",
             self.registry, self.repository, self.reference
         )
     }
 }
 
-/// The images in `values`, each with its pointer. A map with an empty tag means `app_version`.
-pub(super) fn named_in(values: &Value, app_version: &str) -> Vec<(String, Image)> {
+/// Returns the images in `values`, each with its JSON pointer. In an image given as a map, an empty
+/// tag defaults to `app_version`.
+pub(super) fn find_in_values(values: &Value, app_version: &str) -> Vec<(String, Image)> {
     let global = &values["global"];
-    let everywhere = text(&global["imageRegistry"]).or_else(|| text(&global["image"]["registry"]));
+    let global_registry = non_empty_string(&global["imageRegistry"])
+        .or_else(|| non_empty_string(&global["image"]["registry"]));
     let mut found = Vec::new();
     let mut pending = vec![(String::new(), values, &Value::Null)];
     while let Some((pointer, value, parent)) = pending.pop() {
         let lower = pointer.to_ascii_lowercase();
-        let (above, key) = lower.rsplit_once('/').unwrap_or_default();
-        let is_image = key.ends_with("image") || above.ends_with("images");
+        let (parent_pointer, key) = lower.rsplit_once('/').unwrap_or_default();
+        let is_image = key.ends_with("image") || parent_pointer.ends_with("images");
         let mut name = None;
         match value {
             Value::String(written) if is_image => {
-                let beside = text(&parent["imageTag"]).or_else(|| text(&parent["tag"]));
-                name = Some(with_tag(written.clone(), beside.filter(|_| key == "image")));
+                let sibling_tag = non_empty_string(&parent["imageTag"])
+                    .or_else(|| non_empty_string(&parent["tag"]));
+                name = Some(with_tag(
+                    written.clone(),
+                    sibling_tag.filter(|_| key == "image"),
+                ));
             }
             Value::Object(keys) => {
                 if is_image {
-                    name = from_parts(value, everywhere.as_deref(), app_version);
+                    name = from_parts(value, global_registry.as_deref(), app_version);
                 }
                 pending.extend(
                     keys.iter()
                         .rev()
-                        .map(|(key, it)| (document::push(&pointer, key), it, value)),
+                        .map(|(key, child)| (document::push(&pointer, key), child, value)),
                 );
             }
             Value::Array(items) => {
                 let items = items.iter().enumerate().rev();
-                pending.extend(items.map(|(index, it)| (format!("{pointer}/{index}"), it, value)));
+                pending
+                    .extend(items.map(|(index, item)| (format!("{pointer}/{index}"), item, value)));
             }
             _ => {}
         }
@@ -107,39 +114,42 @@ pub(super) fn named_in(values: &Value, app_version: &str) -> Vec<(String, Image)
     found
 }
 
-fn text(value: &Value) -> Option<String> {
+fn non_empty_string(value: &Value) -> Option<String> {
     helm_string(value).filter(|text| !text.is_empty())
 }
 
 fn with_tag(name: String, tag: Option<String>) -> String {
-    let has_one = name
+    let has_tag = name
         .rsplit('/')
         .next()
         .is_some_and(|last| last.contains(':'));
-    match tag.filter(|_| !has_one) {
+    match tag.filter(|_| !has_tag) {
         Some(tag) => format!("{name}:{tag}"),
         None => name,
     }
 }
 
-fn from_parts(parts: &Value, everywhere: Option<&str>, app_version: &str) -> Option<String> {
-    // With a further part of the name, only the templates know how they go together.
-    text(&parts["name"])
-        .or_else(|| text(&parts["image"]))
+fn from_parts(parts: &Value, global_registry: Option<&str>, app_version: &str) -> Option<String> {
+    // If the name has yet another part, only the templates know how the parts are joined.
+    non_empty_string(&parts["name"])
+        .or_else(|| non_empty_string(&parts["image"]))
         .is_none()
         .then_some(())?;
-    let mut name = text(&parts["repository"])?;
-    let own = parts.get("registry");
-    if let Some(registry) = own.and_then(|own| everywhere.map(str::to_owned).or_else(|| text(own)))
-    {
+    let mut name = non_empty_string(&parts["repository"])?;
+    let own_registry = parts.get("registry");
+    if let Some(registry) = own_registry.and_then(|own_registry| {
+        global_registry
+            .map(str::to_owned)
+            .or_else(|| non_empty_string(own_registry))
+    }) {
         name = format!("{}/{name}", registry.trim_end_matches('/'));
     }
-    if let Some(digest) = text(&parts["digest"]) {
+    if let Some(digest) = non_empty_string(&parts["digest"]) {
         return Some(format!("{name}@{digest}"));
     }
-    let tag = text(&parts["tag"])
-        .or_else(|| text(&parts["version"]))
-        .or_else(|| text(&app_version.into()));
+    let tag = non_empty_string(&parts["tag"])
+        .or_else(|| non_empty_string(&parts["version"]))
+        .or_else(|| non_empty_string(&app_version.into()));
     Some(with_tag(name, tag))
 }
 
@@ -147,10 +157,10 @@ fn from_parts(parts: &Value, everywhere: Option<&str>, app_version: &str) -> Opt
 mod tests {
     use serde_json::json;
 
-    use super::named_in;
+    use super::find_in_values;
 
     #[test]
-    fn reads_each_spelling_and_nothing_else() {
+    fn finds_each_image_notation_and_ignores_other_values() {
         let digest = format!("sha256:{}", "a".repeat(64));
         let values = json!({
             "image": "redis:7",
@@ -162,7 +172,7 @@ mod tests {
             "climbing": {"image": "example.com/../a:1"},
             "git": {"repository": "example.com/a", "tag": "1"},
         });
-        let found: Vec<String> = named_in(&values, "9")
+        let found: Vec<String> = find_in_values(&values, "9")
             .iter()
             .map(|(at, image)| format!("{at} {image}"))
             .collect();

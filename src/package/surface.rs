@@ -1,52 +1,58 @@
-//! What users can depend on in a version, besides its models.
+//! The parts of a version that users can depend on, apart from its models.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-/// The facts that only a kind knows, for comparing two versions.
+/// The kind-specific facts that are needed to compare two versions.
 #[derive(Debug, Default)]
 pub(crate) struct Surface {
-    /// The package's own defaults, if they are a document apart from its schema.
+    /// The package's own defaults, if they are in a separate file from its schema.
     pub(crate) defaults: Option<Value>,
-    /// The parameters that its code reads, or that it hands to a dependency.
-    pub(crate) reads: BTreeSet<Read>,
-    /// Whether it exists only to lend its helpers.
+    /// The parameters that the package's code reads or passes to a dependency.
+    pub(crate) reads: BTreeSet<ValueRead>,
+    /// Whether the package exists only to provide helpers.
     pub(crate) is_library: bool,
-    /// The named templates that it defines.
+    /// The named templates that the package defines.
     pub(crate) helpers: BTreeSet<String>,
-    /// Those that its embedded dependencies define.
+    /// The named templates that the package's embedded dependencies define.
     pub(crate) borrowed_helpers: BTreeSet<String>,
-    /// The names of models that it may still provide, in a form that can't be read.
+    /// The names of models that the package may still provide in a form that can't be parsed, such
+    /// as a templated CRD.
     pub(crate) generated: BTreeSet<String>,
 }
 
-/// A path into the parameters. `*` stands for any key.
+/// A read of the parameter at a path. `*` matches any key.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Read {
+pub(crate) struct ValueRead {
     pub(crate) path: Vec<String>,
-    /// Whether all below the path may be read too.
-    pub(crate) whole: bool,
+    /// Whether everything below the path may be read too.
+    pub(crate) includes_children: bool,
 }
 
 impl Surface {
-    /// The reads that may see the value at `path`, or a part of it.
-    pub(crate) fn reads_of<'a>(&'a self, path: &'a [String]) -> impl Iterator<Item = &'a Read> {
-        let under = move |top: &'a str| {
-            let from = Read {
+    /// Returns the reads that may access all or part of the value at `path`.
+    pub(crate) fn reads_of<'a>(
+        &'a self,
+        path: &'a [String],
+    ) -> impl Iterator<Item = &'a ValueRead> {
+        let starting_with = move |top: &'a str| {
+            let start = ValueRead {
                 path: vec![top.to_owned()],
-                whole: false,
+                includes_children: false,
             };
             self.reads
-                .range(from..)
-                .take_while(move |it| it.path[0] == top)
+                .range(start..)
+                .take_while(move |read| read.path[0] == top)
         };
-        let of_all = self.reads.iter().take_while(|it| it.path.is_empty());
-        let near = of_all
-            .chain(under("*"))
-            .chain(path.first().into_iter().flat_map(move |top| under(top)));
-        near.filter(move |read| {
-            (read.whole || read.path.len() >= path.len())
+        let root_reads = self.reads.iter().take_while(|read| read.path.is_empty());
+        let candidates = root_reads.chain(starting_with("*")).chain(
+            path.first()
+                .into_iter()
+                .flat_map(move |top| starting_with(top)),
+        );
+        candidates.filter(move |read| {
+            (read.includes_children || read.path.len() >= path.len())
                 && (read.path.iter().zip(path)).all(|(step, key)| step == "*" || step == key)
         })
     }

@@ -1,4 +1,4 @@
-//! The properties that a template accepts.
+//! The contract for a DM template's properties.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! The example configuration of a template.
+//! Reads and checks the example configuration of a template.
 
 use serde_json::Value;
 
@@ -12,14 +12,14 @@ pub(super) fn paths(name: &Name) -> [String; 2] {
     ["example.yaml".to_owned(), format!("{name}.yaml")]
 }
 
-/// Each use that an example makes of the template: the example's path, and the properties.
+/// Returns the example's path and the properties for each use of the template in an example.
 pub(super) fn properties(name: &Name, template: &str, files: &Files) -> Vec<(String, Value)> {
     let read = |path: &str| read_yaml(files.get(path)?.bytes(), Dialect::Python).ok();
     let mut found = Vec::new();
     for path in paths(name) {
         let Some(example) = read(&path) else { continue };
-        let uses = uses(name, template, &example.value).into_iter();
-        found.extend(uses.map(|(_, it)| (path.clone(), it.clone())));
+        let uses = template_uses(name, template, &example.value).into_iter();
+        found.extend(uses.map(|(_, properties)| (path.clone(), properties.clone())));
     }
     found
 }
@@ -42,7 +42,7 @@ pub(super) fn check(
                 continue;
             }
         };
-        for (index, properties) in uses(name, template, &example.value) {
+        for (index, properties) in template_uses(name, template, &example.value) {
             for mut violation in schema
                 .iter()
                 .flat_map(|schema| schema.violations(properties))
@@ -57,11 +57,11 @@ pub(super) fn check(
     findings
 }
 
-/// The place and the properties of each resource of `example` whose type is this template.
-fn uses<'a>(name: &Name, template: &str, example: &'a Value) -> Vec<(usize, &'a Value)> {
+/// Returns the index and the properties of each resource in `example` whose type is this template.
+fn template_uses<'a>(name: &Name, template: &str, example: &'a Value) -> Vec<(usize, &'a Value)> {
     let is_file = |path: &Value| {
         path.as_str()
-            .is_some_and(|p| p.rsplit('/').next() == Some(template))
+            .is_some_and(|path| path.rsplit('/').next() == Some(template))
     };
     let is_template = |kind: &Value| {
         let mut imports = example["imports"].as_array().into_iter().flatten();

@@ -1,6 +1,6 @@
-//! Expanding one Jinja template, within limits. Commands do this; the server never does.
+//! Expands one Jinja template within limits. Only commands do this; the server never does.
 //!
-//! It happens in a process of its own, for the reasons that [`jinja::worker`] gives.
+//! The expansion runs in a separate process, for the reasons given in [`jinja::worker`].
 
 use std::{
     collections::BTreeMap,
@@ -12,9 +12,9 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{imports::Imports, template::in_words};
+use super::imports::Imports;
 use crate::{
-    domain::{Blob, Files, limits, shorten},
+    domain::{Blob, Files, Finding, limits, shorten},
     syntax::{
         jinja::{
             self,
@@ -24,10 +24,11 @@ use crate::{
     },
 };
 
-/// Workers are kept, since one rendering may expand thousands of templates. They end when we do.
-static IDLE: Mutex<Vec<Worker>> = Mutex::new(Vec::new());
+/// Workers are reused, because one rendering may expand thousands of templates. They exit when this
+/// process does.
+static IDLE_WORKERS: Mutex<Vec<Worker>> = Mutex::new(Vec::new());
 
-/// Runs the template at `path`. `properties` has the defaults filled in already.
+/// Runs the template at `path`. `properties` must already include the defaults.
 pub(super) fn expand(
     files: &Files,
     imports: &Imports<'_>,
@@ -40,7 +41,7 @@ pub(super) fn expand(
         .collect();
     let contents = imports
         .texts()
-        .map_err(|it| Failure::Template(in_words(&it)))?;
+        .map_err(|findings| Failure::Template(format_findings(&findings)))?;
     let request = Request {
         path: path.to_owned(),
         context: json!({"env": env, "properties": properties, "imports": contents}),
@@ -50,15 +51,21 @@ pub(super) fn expand(
         let source = text::decode(blob.bytes()).and_then(jinja::respell);
         Some(source.map_err(|error| error.message))
     };
-    let idle = IDLE.lock().pop();
+    let idle = IDLE_WORKERS.lock().pop();
     let mut worker = idle.map_or_else(Worker::start, Ok).map_err(|error| {
-        Failure::Stopped(format!("{path}: can't start a process for it: {error}"))
+        Failure::Stopped(format!(
+            "{path}: can't start a process to expand this template: {error}"
+        ))
     })?;
-    let outcome = (worker.ask(&request, source))
-        .unwrap_or_else(|_| Err(Failure::Stopped(format!("{path}: {}", worker.end()))));
+    let outcome = (worker.run_request(&request, source)).unwrap_or_else(|_| {
+        Err(Failure::Stopped(format!(
+            "{path}: {}",
+            worker.kill_and_explain()
+        )))
+    });
     match outcome {
         Err(Failure::Stopped(_)) => drop(worker),
-        _ => IDLE.lock().push(worker),
+        _ => IDLE_WORKERS.lock().push(worker),
     }
     outcome
 }
@@ -73,7 +80,8 @@ impl Worker {
     fn start() -> io::Result<Self> {
         let mut process = Command::new(env::current_exe()?)
             .arg(worker::ARGUMENT)
-            // The allocator would reserve a gigabyte at once, which counts against the limit.
+            // By default the allocator reserves a gigabyte at once, which would count against the
+            // memory limit.
             .env("MIMALLOC_ARENA_RESERVE", "32MiB")
             .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())
@@ -87,7 +95,7 @@ impl Worker {
         })
     }
 
-    fn ask(
+    fn run_request(
         &mut self,
         request: &Request,
         source: impl Fn(&str) -> Source,
@@ -101,21 +109,25 @@ impl Worker {
         }
     }
 
-    /// Why it gave no answer, told from the last words of Rust's runtime.
-    fn end(&mut self) -> String {
+    /// Kills the worker and explains why it did not reply, based on what the Rust runtime printed
+    /// to standard error.
+    fn kill_and_explain(&mut self) -> String {
         self.process.kill().ok();
-        let mut words = String::new();
+        let mut output = String::new();
         if let Some(stderr) = &mut self.process.stderr {
-            stderr.read_to_string(&mut words).ok();
+            stderr.read_to_string(&mut output).ok();
         }
-        if words.contains("memory allocation of") || words.contains("capacity overflow") {
+        if output.contains("memory allocation of") || output.contains("capacity overflow") {
             let limit = limits::size(limits::EXPANSION_MEMORY_BYTES);
-            format!("it takes more than the limit of {limit} of memory")
-        } else if words.contains("overflowed its stack") {
+            format!("expanding it takes more than the limit of {limit} of memory")
+        } else if output.contains("overflowed its stack") {
             let limit = limits::size(limits::STACK_BYTES);
-            format!("a value holds itself, or is nested too deeply for the {limit} of stack")
+            format!("a value contains itself, or is nested too deeply for the {limit} of stack")
         } else {
-            format!("its process ended early. {}", shorten(words.trim(), 400))
+            format!(
+                "the process that expands it ended early. {}",
+                shorten(output.trim(), 400)
+            )
         }
     }
 }
@@ -125,4 +137,10 @@ impl Drop for Worker {
         self.process.kill().ok();
         self.process.wait().ok();
     }
+}
+
+/// Formats each finding, with its location and its help, on a separate line.
+pub(super) fn format_findings(findings: &[Finding]) -> String {
+    let lines: Vec<String> = findings.iter().map(ToString::to_string).collect();
+    lines.join("\n")
 }

@@ -1,4 +1,5 @@
-//! The files that a template needs, through its schema and those of what it imports.
+//! Collects the files that a template imports, through its own schema and the schemas of its
+//! imports.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,10 +16,10 @@ use crate::{
 
 pub(super) struct Imports<'a> {
     files: &'a Files,
-    /// The path of each import by its name. `None` if the version does not have it.
+    /// The path of each import, by name. It is `None` if the file is missing from the version.
     names: BTreeMap<String, Option<&'a str>>,
-    /// The top-level template and every file that it leads to.
-    pub(super) reached: BTreeSet<&'a str>,
+    /// The top-level template, and every file that it imports directly or indirectly.
+    pub(super) reachable: BTreeSet<&'a str>,
     pub(super) missing: Vec<Finding>,
 }
 
@@ -27,18 +28,19 @@ impl<'a> Imports<'a> {
         let mut imports = Self {
             files,
             names: BTreeMap::new(),
-            reached: BTreeSet::new(),
+            reachable: BTreeSet::new(),
             missing: Vec::new(),
         };
-        let mut pending = Vec::from_iter(imports.file("", &super::template_path(name, files)));
+        let mut pending =
+            Vec::from_iter(imports.resolve_path("", &source::template_path(name, files)));
         let mut unresolved = Vec::new();
         for example in example::paths(name) {
-            pending.extend(imports.declared_in(&example));
+            pending.extend(imports.register_declared(&example));
             unresolved.extend(imports.mentions(&example));
         }
         while let Some(path) = pending.pop() {
-            if imports.reached.insert(path) {
-                pending.extend(imports.declared_in(&format!("{path}.schema")));
+            if imports.reachable.insert(path) {
+                pending.extend(imports.register_declared(&format!("{path}.schema")));
                 if source::is_template(path) {
                     let mentions = imports.mentions(path);
                     pending.extend(
@@ -50,47 +52,49 @@ impl<'a> Imports<'a> {
                 }
             }
         }
-        // All imports share one set of names, so a name is missing only once all are known.
+        // All imports share one namespace, so a name can be reported as missing only after every
+        // import is known.
         for (from, name, at) in unresolved {
-            if !imports.names.contains_key(&name) && imports.file(&from, &name).is_none() {
-                imports.report(&from, &name, at);
+            if !imports.names.contains_key(&name) && imports.resolve_path(&from, &name).is_none() {
+                imports.report_missing(&from, &name, at);
             }
         }
         imports
     }
 
-    /// The file that `name` means in the template at `from`.
+    /// Returns the path of the file that `name` refers to in the template at `from`.
     pub(super) fn find(&self, from: &str, name: &str) -> Option<&'a str> {
         self.names
             .get(name)
             .copied()
-            .unwrap_or_else(|| self.file(from, name))
+            .unwrap_or_else(|| self.resolve_path(from, name))
     }
 
-    /// The path of each import by its name.
+    /// Returns the name and the path of each import.
     pub(super) fn named(&self) -> impl Iterator<Item = (&str, &'a str)> {
         self.names
             .iter()
             .filter_map(|(name, path)| Some((name.as_str(), (*path)?)))
     }
 
-    /// The text of each import by its name, or a finding for each that is not text.
+    /// Returns the text of each import by name, or a finding for each import that is not text.
     pub(super) fn texts(&self) -> Result<BTreeMap<&str, &'a str>, Vec<Finding>> {
-        let (mut texts, mut faults) = (BTreeMap::new(), BTreeMap::new());
+        let (mut texts, mut errors) = (BTreeMap::new(), BTreeMap::new());
         for (name, path) in self.named() {
             match text::decode(self.files[path].bytes()) {
                 Ok(text) => _ = texts.insert(name, text),
-                Err(error) => drop(faults.insert(path, error.finding(Rule::ImportMissing, path))),
+                Err(error) => drop(errors.insert(path, error.finding(Rule::ImportMissing, path))),
             }
         }
-        match faults.is_empty() {
+        match errors.is_empty() {
             true => Ok(texts),
-            false => Err(faults.into_values().collect()),
+            false => Err(errors.into_values().collect()),
         }
     }
 
-    /// Clients differ on whether a path is told from the importing file or from the top.
-    fn file(&self, from: &str, path: &str) -> Option<&'a str> {
+    /// Resolves `path` relative to the importing file, or else relative to the version's folder.
+    /// Deployment Manager's clients differ on which of these they use.
+    fn resolve_path(&self, from: &str, path: &str) -> Option<&'a str> {
         let folder = from.rsplit_once('/').map_or("", |(folder, _)| folder);
         let find = |folder| {
             Some(
@@ -103,8 +107,8 @@ impl<'a> Imports<'a> {
         find(folder).or_else(|| find(""))
     }
 
-    /// Takes in the `imports` of a schema or an example, and gives their files.
-    fn declared_in(&mut self, from: &str) -> Vec<&'a str> {
+    /// Registers the `imports` of a schema or an example, and returns their paths.
+    fn register_declared(&mut self, from: &str) -> Vec<&'a str> {
         let read = self
             .files
             .get(from)
@@ -122,9 +126,9 @@ impl<'a> Imports<'a> {
             let Some(path) = import["path"].as_str() else {
                 continue;
             };
-            let file = self.file(from, path);
+            let file = self.resolve_path(from, path);
             if file.is_none() && !path.contains("://") && !path.contains('*') {
-                self.report(
+                self.report_missing(
                     from,
                     path,
                     document.position(&format!("/imports/{index}/path")),
@@ -140,21 +144,21 @@ impl<'a> Imports<'a> {
         found
     }
 
-    /// The files that `from` names literally, in a Jinja statement or under `type:`.
+    /// Returns the files that `from` names literally, in a Jinja statement or under `type:`.
     fn mentions(&self, from: &str) -> Vec<(String, String, Position)> {
         static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = r#"\{%[-+]?\s*(?:include|import|from|extends)\s*["']([^"']*)["']\s*(?:[-+]?%\}|as\b|import\b|with)"#;
             Regex::new(pattern).expect("a fixed pattern")
         });
-        let code = source::code(self.files, from);
+        let code = source::read_code(self.files, from);
         let is_plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
         let mut found = references::types(&code);
         found.retain(|(name, _)| source::is_template(name) && name.chars().all(is_plain));
         if from.ends_with(".jinja") {
             let names = STATEMENT
                 .captures_iter(&code)
-                .filter_map(|it| it.get(1))
-                .take(source::MOST_FINDINGS);
+                .filter_map(|groups| groups.get(1))
+                .take(source::MAX_FINDINGS);
             found.extend(names.map(|name| (name.as_str(), text::position(&code, name.start()))));
         }
         found
@@ -163,9 +167,9 @@ impl<'a> Imports<'a> {
             .collect()
     }
 
-    fn report(&mut self, from: &str, name: &str, at: Position) {
-        if self.missing.len() < source::MOST_FINDINGS {
-            let message = format!("`{}` is not a file of this version", shorten(name, 200));
+    fn report_missing(&mut self, from: &str, name: &str, at: Position) {
+        if self.missing.len() < source::MAX_FINDINGS {
+            let message = format!("`{}` is not a file in this version", shorten(name, 200));
             let help = match suggest::nearest(name, self.files.keys().map(String::as_str)) {
                 Some(nearest) => format!("did you mean {nearest}?"),
                 None => "add the file to the version's folder, or correct the path".to_owned(),

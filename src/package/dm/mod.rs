@@ -2,11 +2,11 @@
 
 mod contract;
 mod defaults;
+mod dependency_values;
 mod example;
 mod expand;
 mod imports;
 mod model;
-mod passed;
 mod references;
 mod review;
 mod schema;
@@ -16,8 +16,8 @@ mod template;
 use serde_json::value::{RawValue, to_raw_value};
 pub(crate) use template::{Templates, TypeUse};
 
-use self::schema::TemplateSchema;
-use super::{Example, Format, ImageUse, Memo, Package, Resolver, Subject};
+use self::{schema::TemplateSchema, source::template_path};
+use super::{DependencyResolver, Example, Format, ImageUse, Memo, Package, Subject};
 use crate::{
     domain::{Files, Finding, Kind, Name, Rule, VersionId},
     history::Folder,
@@ -33,14 +33,14 @@ impl Format for Dm {
     }
 
     fn markers(&self, name: &Name) -> Vec<String> {
-        vec![format!("{name}.jinja"), format!("{name}.py")]
+        source::top_level_names(name)
     }
 
     fn may_declare_dependencies(&self, file: &str) -> bool {
         source::is_template(file)
     }
 
-    fn read(&self, id: &VersionId, folder: Folder, memo: &Memo) -> Package {
+    fn read(&self, id: &VersionId, folder: Folder, cache: &Memo) -> Package {
         let Folder {
             files,
             faults: mut findings,
@@ -65,13 +65,14 @@ impl Format for Dm {
                 Some((_, "py")) => (Rule::PythonSyntax, python::check),
                 _ => continue,
             };
-            findings.extend(memo.findings(rule, path, blob, |bytes| {
+            findings.extend(cache.get_or_check(rule, path, blob, |bytes| {
                 let error = text::decode(bytes).and_then(check).err();
                 error
                     .map(|error| error.finding(rule, ""))
                     .into_iter()
                     .collect()
             }));
+            // A Python file that is not UTF-8 is still published, so its references still count.
             package.requirements.extend(references::scan(
                 path,
                 &String::from_utf8_lossy(blob.bytes()),
@@ -83,7 +84,7 @@ impl Format for Dm {
         if let Some(schema) = &schema {
             package.metadata = schema.metadata();
         }
-        let schema = schema.filter(|it| it.compiled.excess().is_none());
+        let schema = schema.filter(|schema| schema.compiled.excess().is_none());
         findings.extend(schema.iter().flat_map(TemplateSchema::check_defaults));
         findings.extend(example::check(&id.name, &template, &files, schema.as_ref()));
         Package {
@@ -101,14 +102,16 @@ impl Format for Dm {
         &self,
         subject: Subject<'_>,
         _: &Files,
-        resolve: Resolver<'_>,
+        resolve: DependencyResolver<'_>,
     ) -> Vec<Finding> {
-        passed::check(subject.name, subject.files, resolve)
+        dependency_values::check(subject.name, subject.files, resolve)
     }
 
     fn examples(&self, name: &Name, folder: &Files) -> Vec<Example> {
         let uses = example::properties(name, &template_path(name, folder), folder);
-        uses.into_iter().map(|(path, it)| (path, Ok(it))).collect()
+        uses.into_iter()
+            .map(|(path, properties)| (path, Ok(properties)))
+            .collect()
     }
 
     fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {
@@ -134,14 +137,6 @@ impl Format for Dm {
 
     fn schema(&self, name: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
         let schema = TemplateSchema::of(&template_path(name, files), files);
-        to_raw_value(&schema.map_or_else(schema::open, |schema| schema.json))
+        to_raw_value(&schema.map_or_else(schema::permissive_schema, |schema| schema.json))
     }
-}
-
-/// The top-level template of a version.
-fn template_path(name: &Name, files: &Files) -> String {
-    Dm.markers(name)
-        .into_iter()
-        .find(|marker| files.contains_key(marker))
-        .unwrap_or_default()
 }

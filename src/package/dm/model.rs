@@ -1,26 +1,26 @@
-//! A template's properties as a model.
+//! Builds the model of a template's properties.
 
-use super::{schema::TemplateSchema, template_path};
+use super::{schema::TemplateSchema, source::template_path};
 use crate::{
     domain::{Files, Finding, Name},
-    model::{Built, Model, PARAMETERS, Place, Sources, Written},
+    model::{Model, PARAMETERS, ParameterList, ParameterSources, Place, SourceFile},
     package::Subject,
     syntax::schema::Draft,
 };
 
-fn load(name: &Name, files: &Files) -> Option<(TemplateSchema, Built)> {
+fn load(name: &Name, files: &Files) -> Option<(TemplateSchema, ParameterList)> {
     let schema = TemplateSchema::of(&template_path(name, files), files)?;
-    let file = Written {
+    let file = SourceFile {
         path: &schema.path,
         document: &schema.document,
         root: "",
     };
-    let sources = Sources {
+    let sources = ParameterSources {
         schema: Some((&schema.json, Draft::Draft4, file)),
         defaults: None,
     };
-    let built = sources.build();
-    Some((schema, built))
+    let list = sources.build();
+    Some((schema, list))
 }
 
 pub(super) fn model(name: &Name, files: &Files) -> Model {
@@ -29,10 +29,10 @@ pub(super) fn model(name: &Name, files: &Files) -> Model {
         name: "Properties".to_owned(),
         ..Model::default()
     };
-    if let Some((schema, built)) = load(name, files) {
-        model.description = built.description;
-        model.parameters = built.parameters;
-        model.truncated = built.is_truncated;
+    if let Some((schema, list)) = load(name, files) {
+        model.description = list.description;
+        model.parameters = list.parameters;
+        model.truncated = list.is_truncated;
         model.source = Some(Place {
             path: schema.path,
             line: 1,
@@ -43,6 +43,6 @@ pub(super) fn model(name: &Name, files: &Files) -> Model {
 
 pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
     load(subject.name, subject.files)
-        .map(|(_, built)| built.review(|_| false, "add a `description` to each"))
+        .map(|(_, list)| list.review(|_| false, "add a `description` to each property"))
         .unwrap_or_default()
 }

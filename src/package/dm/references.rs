@@ -1,4 +1,4 @@
-//! The other templates that a template names under `type:`.
+//! Finds the other templates that a template refers to under `type:`.
 
 use std::sync::LazyLock;
 
@@ -9,13 +9,13 @@ use crate::{
     package::Requirement,
 };
 
-/// The references that are spelled out in a Jinja or Python file. The file is not run.
+/// Returns the references that are written literally in a Jinja or Python file, without running it.
 pub(super) fn scan(path: &str, source: &str) -> Vec<Requirement> {
     let requirement = |(text, at)| Some(Requirement::new(dependency(text)?, path, Some(at)));
     types(source).into_iter().filter_map(requirement).collect()
 }
 
-/// What is written after each `type:`.
+/// Returns the text after each `type:`, with its position.
 pub(super) fn types(source: &str) -> Vec<(&str, Position)> {
     static TYPE: LazyLock<Regex> = LazyLock::new(|| {
         let pattern =
@@ -23,7 +23,7 @@ pub(super) fn types(source: &str) -> Vec<(&str, Position)> {
         Regex::new(pattern).expect("a fixed pattern")
     });
     let mut found = Vec::new();
-    // Jinja and Python both end a line at a lone carriage return too.
+    // Jinja and Python also treat a lone carriage return as the end of a line.
     let lines = source.lines().flat_map(|line| line.split('\r'));
     for (line, text) in (1..).zip(lines) {
         if text.trim_start().starts_with('#') || text.trim_start().starts_with("{#") {
@@ -32,7 +32,7 @@ pub(super) fn types(source: &str) -> Vec<(&str, Position)> {
         let (mut counted, mut column) = (0, 1);
         for value in TYPE
             .captures_iter(text)
-            .filter_map(|all| all.iter().skip(1).flatten().next())
+            .filter_map(|groups| groups.iter().skip(1).flatten().next())
         {
             column += text[counted..value.start()].chars().count();
             counted = value.start();
@@ -43,7 +43,8 @@ pub(super) fn types(source: &str) -> Vec<(&str, Position)> {
     found
 }
 
-/// What the `type` of a resource refers to, unless it is a primitive or an import.
+/// Parses the `type` of a resource as a dependency. Returns `None` for a primitive type or an
+/// import.
 pub(super) fn dependency(text: &str) -> Option<Dependency> {
     let reference = reference_in_url(text).or_else(|| {
         let has_spec = text.rsplit('/').next()?.contains(':');
@@ -59,7 +60,8 @@ pub(super) fn dependency(text: &str) -> Option<Dependency> {
     ))
 }
 
-/// `https://…/<name>/<version>/<name>.py`. Other URLs, such as disk types, are not references.
+/// Parses `https://…/<name>/<version>/<name>.py`. Other URLs, such as disk types, are not
+/// references.
 fn reference_in_url(text: &str) -> Option<Reference> {
     let mut parts = text.rsplitn(4, '/');
     let (file, version, name, base) = (parts.next()?, parts.next()?, parts.next()?, parts.next()?);
@@ -79,12 +81,15 @@ mod tests {
     #[test]
     fn reads_every_line_ending() {
         let found = scan("x.jinja", "# a\rtype: a:v1\r\ntype: b:v1\n");
-        let lines: Vec<u32> = found.iter().map(|one| one.at.unwrap().line).collect();
+        let lines: Vec<u32> = found
+            .iter()
+            .map(|requirement| requirement.at.unwrap().line)
+            .collect();
         assert_eq!(lines, [2, 3]);
     }
 
     #[test]
-    fn finds_each_spelling_and_no_primitive() {
+    fn finds_each_reference_notation_and_skips_primitives() {
         let source = r#"
 - type: web:v1  # comment
 - {name: a, type: "db:>=1 <3"}
@@ -99,8 +104,13 @@ mod tests {
   disktype: a:1
 "#;
         let found: Vec<String> = (scan("x.jinja", source).into_iter())
-            .map(|one| (one.at.unwrap().line, one.dependency))
-            .map(|(line, it)| format!("{line} {} {} {}", it.name, it.range, it.repository))
+            .map(|requirement| (requirement.at.unwrap().line, requirement.dependency))
+            .map(|(line, dependency)| {
+                format!(
+                    "{line} {} {} {}",
+                    dependency.name, dependency.range, dependency.repository
+                )
+            })
             .collect();
         let expected = [
             "2 web >=1.0.0 <1.1.0 ",

@@ -1,13 +1,18 @@
-//! The quality rules that read one template's own files.
+//! The quality rules that read a DM template's own files.
 
 use serde_json::Value;
 
-use super::{example, imports::Imports, schema::TemplateSchema, source, template_path};
+use super::{
+    example,
+    imports::Imports,
+    schema::TemplateSchema,
+    source::{self, template_path},
+};
 use crate::{
     domain::{Files, Finding, Level, Rule},
     package::{
         ImageUse, Subject,
-        closed::{Closed, Report},
+        forbidden_keys::{ForbiddenKeyFinder, ForbiddenReadReport},
         ignored, images,
     },
     syntax::{
@@ -23,9 +28,9 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
     let template = template_path(name, files);
     let schema = format!("{template}.schema");
     let mut findings = Vec::from_iter(match files.contains_key(&schema) {
-        true => subject.undescribed(&schema, "add `description` under `info`"),
+        true => subject.check_description(&schema, "add `description` under `info`"),
         false => {
-            let message = "this template has no schema, so nothing describes it or its properties";
+            let message = "this template has no schema, so it and its properties are undocumented";
             let finding = Finding::new(
                 Rule::SchemaMissing,
                 &template,
@@ -39,56 +44,64 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
         }
     });
     let imports = Imports::of(name, files);
-    findings.extend(templates(&imports, files, &template));
+    findings.extend(check_templates(&imports, files, &template));
     findings.extend(imports.texts().err().into_iter().flatten());
     findings.extend(imports.missing);
-    findings.extend(misspelled(files, &schema, &example::paths(name)));
+    findings.extend(check_spelling(files, &schema, &example::paths(name)));
     findings
 }
 
-fn misspelled(files: &Files, schema: &str, examples: &[String]) -> Vec<Finding> {
+fn check_spelling(files: &Files, schema: &str, examples: &[String]) -> Vec<Finding> {
     let read = |path: &str| read_yaml(files.get(path)?.bytes(), Dialect::Python).ok();
     let examples = examples.iter().map(String::as_str);
-    let mut found = ignored::files(files, examples.clone().chain([schema]));
+    let mut found = ignored::misnamed_files(files, examples.clone().chain([schema]));
     if let Some(document) = read(schema) {
-        let places = [("", "info imports"), ("/info", "title description author")];
-        found.extend(ignored::keys(schema, &document, &places));
-        found.extend(ignored::keywords(schema, &document));
+        let sections = [("", "info imports"), ("/info", "title description author")];
+        found.extend(ignored::miscased_keys(schema, &document, &sections));
+        found.extend(ignored::miscased_keywords(schema, &document));
     }
     for (path, document) in examples.filter_map(|path| Some((path, read(path)?))) {
-        found.extend(ignored::keys(path, &document, &[("", "imports resources")]));
+        found.extend(ignored::miscased_keys(
+            path,
+            &document,
+            &[("", "imports resources")],
+        ));
         for index in 0..document.value["resources"].as_array().map_or(0, Vec::len) {
-            let place = (&*format!("/resources/{index}"), "name type properties");
-            found.extend(ignored::keys(path, &document, &[place]));
+            let section = (&*format!("/resources/{index}"), "name type properties");
+            found.extend(ignored::miscased_keys(path, &document, &[section]));
         }
     }
     found
 }
 
-/// The reads of undeclared properties in each template, and the faults in the schemas of all but
-/// the `top` one, whose schema admission has checked.
-fn templates(imports: &Imports<'_>, files: &Files, top: &str) -> Vec<Finding> {
-    let (mut findings, mut report) = (Vec::new(), Report::default());
+/// Reports the reads of undeclared properties in each template, and the errors in each template's
+/// schema. The schema of `top` is skipped, because admission has already checked it.
+fn check_templates(imports: &Imports<'_>, files: &Files, top: &str) -> Vec<Finding> {
+    let (mut findings, mut report) = (Vec::new(), ForbiddenReadReport::default());
     let mut patterns = Patterns::default();
-    let others = imports.reached.iter().copied().filter(|it| *it != top);
+    let others = imports
+        .reachable
+        .iter()
+        .copied()
+        .filter(|path| *path != top);
     for template in [top].into_iter().chain(others) {
-        let mut faults = Vec::new();
-        let schema = TemplateSchema::check(template, files, &mut patterns, &mut faults);
-        for fault in faults.into_iter().filter(|_| template != top) {
-            if fault.withholds() {
+        let mut errors = Vec::new();
+        let schema = TemplateSchema::check(template, files, &mut patterns, &mut errors);
+        for error in errors.into_iter().filter(|_| template != top) {
+            if error.withholds() {
                 let rule = Rule::ImportMissing;
-                findings.push(Finding { rule, ..fault });
-            } else if fault.rule == Rule::TooCostly {
-                findings.push(fault);
+                findings.push(Finding { rule, ..error });
+            } else if error.rule == Rule::TooCostly {
+                findings.push(error);
             }
         }
-        let Some(schema) = schema.filter(|it| it.compiled.excess().is_none()) else {
+        let Some(schema) = schema.filter(|schema| schema.compiled.excess().is_none()) else {
             continue;
         };
-        let mut closed = Closed::new(&schema.json, Draft::Draft4);
-        let code = source::code(files, template);
+        let mut finder = ForbiddenKeyFinder::new(&schema.json, Draft::Draft4);
+        let code = source::read_code(files, template);
         for (keys, offset) in source::property_reads(template, &code) {
-            if let Some(key) = closed.undeclared(&keys) {
+            if let Some(key) = finder.forbidden_key(&keys) {
                 report.add(&key, (template, &schema.path), || {
                     text::position(&code, offset)
                 });
@@ -103,17 +116,17 @@ pub(super) fn images(Subject { name, files, .. }: Subject<'_>) -> Vec<ImageUse> 
         return Vec::new();
     };
     let defaults = schema.with_defaults(&Value::Null).unwrap_or_default();
-    let place = |(pointer, image): (String, _)| ImageUse {
+    let locate = |(pointer, image): (String, _)| ImageUse {
         image,
         path: schema.path.clone(),
         at: Some(
             schema
                 .document
-                .position(&super::schema::default_of(&pointer)),
+                .position(&super::schema::default_pointer(&pointer)),
         ),
     };
-    images::named_in(&defaults, "")
+    images::find_in_values(&defaults, "")
         .into_iter()
-        .map(place)
+        .map(locate)
         .collect()
 }

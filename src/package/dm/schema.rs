@@ -1,4 +1,4 @@
-//! A template's `.schema`: JSON Schema draft 4, as Deployment Manager bends it.
+//! Reads a template's `.schema` file, which is Deployment Manager's dialect of JSON Schema draft 4.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::defaults;
 use crate::{
     domain::{Files, Finding, Maintainer, Metadata, Rule},
-    package::gaps::is_left_to_user,
+    package::required_values::is_unset_required_value,
     syntax::{
         document::{self, Document},
         read_yaml,
@@ -19,28 +19,28 @@ use crate::{
 
 const DRAFT_4: &str = "http://json-schema.org/draft-04/schema#";
 
-/// The schema of a template that has none.
-pub(super) fn open() -> Value {
+/// Returns the schema for a template without a schema file, which accepts any object.
+pub(super) fn permissive_schema() -> Value {
     json!({"$schema": DRAFT_4, "type": "object"})
 }
 
 pub(super) struct TemplateSchema {
     pub(super) path: String,
     pub(super) document: Document,
-    /// Plain, self-contained draft 4.
+    /// The schema as standard, self-contained draft 4.
     pub(super) json: Value,
     pub(super) compiled: Schema,
-    /// Those that it refers to.
+    /// The URLs that the schema refers to.
     pub(super) urls: BTreeSet<String>,
 }
 
 impl TemplateSchema {
-    /// The schema of `template`, if it has one that can be used.
+    /// Returns the schema of `template`, if it has a usable one.
     pub(super) fn of(template: &str, files: &Files) -> Option<Self> {
         Self::check(template, files, &mut Patterns::default(), &mut Vec::new())
     }
 
-    /// As [`Self::of`], and adds what is wrong with the schema to `findings`.
+    /// Works like [`Self::of`], and also adds the schema's problems to `findings`.
     pub(super) fn check(
         template: &str,
         files: &Files,
@@ -64,7 +64,7 @@ impl TemplateSchema {
             keys.shift_insert(0, "$schema".to_owned(), DRAFT_4.into());
         }
         walk::for_each_mut(&mut json, &mut |pointer, keys| {
-            for (key, message, help) in straighten(keys) {
+            for (key, message, help) in normalize_dialect(keys) {
                 report(
                     Rule::SchemaDialect,
                     &format!("{pointer}{key}"),
@@ -77,7 +77,7 @@ impl TemplateSchema {
             let mut value = read_yaml(files.get(path)?.bytes(), Dialect::Python)
                 .ok()?
                 .value;
-            walk::for_each_mut(&mut value, &mut |_, keys| drop(straighten(keys)));
+            walk::for_each_mut(&mut value, &mut |_, keys| drop(normalize_dialect(keys)));
             Some(value)
         };
         let bundled = schema::bundle(&json, &path, &read);
@@ -86,7 +86,7 @@ impl TemplateSchema {
                 RefKind::File => continue,
                 RefKind::Remote => (
                     Rule::SchemaRefRemote,
-                    "is never fetched, so what it covers goes unchecked",
+                    "is never fetched, so the values that it covers are not validated",
                 ),
                 RefKind::MissingFile => (Rule::SchemaInvalid, "is not a schema in this version"),
             };
@@ -95,7 +95,7 @@ impl TemplateSchema {
                 rule,
                 &note.pointer,
                 message,
-                "copy what it points to under `definitions`",
+                "copy the referenced schema into `definitions`",
             );
         }
         let compiled = match violations.is_empty() {
@@ -106,12 +106,13 @@ impl TemplateSchema {
             findings.extend(
                 violations
                     .into_iter()
-                    .map(|v| v.finding(Rule::SchemaInvalid, &path, &document)),
+                    .map(|violation| violation.finding(Rule::SchemaInvalid, &path, &document)),
             );
         });
         let compiled = compiled.ok()?;
         let excess = compiled.excess().cloned();
-        findings.extend(excess.map(|it| it.finding(Rule::TooCostly, &path, &document)));
+        findings
+            .extend(excess.map(|violation| violation.finding(Rule::TooCostly, &path, &document)));
         Some(Self {
             compiled,
             urls: bundled.urls(),
@@ -137,7 +138,7 @@ impl TemplateSchema {
         }
     }
 
-    /// `properties` with the defaults filled in, as the template sees them.
+    /// Returns `properties` with the defaults filled in, as the template receives them.
     pub(super) fn with_defaults(&self, properties: &Value) -> Result<Value, Violation> {
         defaults::fill(&self.json, properties)
     }
@@ -145,22 +146,22 @@ impl TemplateSchema {
     pub(super) fn violations(&self, properties: &Value) -> Vec<Violation> {
         match self.with_defaults(properties) {
             Ok(filled) => self.compiled.violations(&filled),
-            Err(endless) => vec![endless],
+            Err(error) => vec![error],
         }
     }
 
     pub(super) fn check_defaults(&self) -> Vec<Finding> {
         let defaults = match self.with_defaults(&Value::Null) {
             Ok(defaults) => defaults,
-            Err(mut endless) => {
-                endless.pointer = "/properties".to_owned();
-                return vec![endless.finding(Rule::DefaultsInvalid, &self.path, &self.document)];
+            Err(mut error) => {
+                error.pointer = "/properties".to_owned();
+                return vec![error.finding(Rule::DefaultsInvalid, &self.path, &self.document)];
             }
         };
         let mut violations = self.compiled.violations(&defaults);
-        violations.retain(|violation| !is_left_to_user(violation, &defaults));
+        violations.retain(|violation| !is_unset_required_value(violation, &defaults));
         let finding = |mut violation: Violation| {
-            violation.pointer = default_of(&violation.pointer);
+            violation.pointer = default_pointer(&violation.pointer);
             violation.message = format!("by default, {}", violation.message);
             violation.finding(Rule::DefaultsInvalid, &self.path, &self.document)
         };
@@ -168,16 +169,17 @@ impl TemplateSchema {
     }
 }
 
-/// Where a schema has the default of the property at `pointer`.
-pub(super) fn default_of(pointer: &str) -> String {
-    let property = (document::steps(pointer).iter()).fold(String::new(), |above, step| {
-        document::push(&format!("{above}/properties"), step)
+/// Returns the pointer into the schema to the default of the property at `pointer`.
+pub(super) fn default_pointer(pointer: &str) -> String {
+    let property = (document::steps(pointer).iter()).fold(String::new(), |parent, step| {
+        document::push(&format!("{parent}/properties"), step)
     });
     format!("{property}/default")
 }
 
-/// Rewrites what DM accepts and JSON Schema doesn't. Returns the place and words of each change.
-fn straighten(keys: &mut Map<String, Value>) -> Vec<(String, &'static str, &'static str)> {
+/// Rewrites the constructs that DM accepts but JSON Schema does not. Returns the pointer, the
+/// message and the help for each change.
+fn normalize_dialect(keys: &mut Map<String, Value>) -> Vec<(String, &'static str, &'static str)> {
     let mut notes = Vec::new();
     if keys.get("properties").is_some_and(Value::is_null) {
         keys.shift_remove("properties");
@@ -206,7 +208,7 @@ fn straighten(keys: &mut Map<String, Value>) -> Vec<(String, &'static str, &'sta
         *name = "integer".into();
         notes.push((
             "/type".to_owned(),
-            "`int` is not a type of JSON Schema",
+            "`int` is not a JSON Schema type",
             "write `integer`",
         ));
     }
@@ -226,7 +228,11 @@ fn straighten(keys: &mut Map<String, Value>) -> Vec<(String, &'static str, &'sta
         required.extend(flag.then(|| Value::from(name.as_str())));
         let pointer = format!("{}/required", document::push("/properties", name));
         let help = "list the required names under the parent's `required`";
-        notes.push((pointer, "`required` on a property is not JSON Schema", help));
+        notes.push((
+            pointer,
+            "`required` on a property is not valid JSON Schema",
+            help,
+        ));
     }
     if !required.is_empty()
         && let Value::Array(list) = keys.entry("required").or_insert(json!([]))

@@ -1,11 +1,15 @@
-//! A version's templates, as a renderer needs them.
+//! The interface through which a renderer uses a version's templates.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use super::{
-    expand::expand, imports::Imports, references, schema::TemplateSchema, source, template_path,
+    expand::{expand, format_findings},
+    imports::Imports,
+    references,
+    schema::TemplateSchema,
+    source::{self, template_path},
 };
 use crate::{
     domain::{Dependency, Files, Finding, Name},
@@ -19,11 +23,11 @@ pub(crate) struct Templates<'a> {
     pub(crate) top: String,
 }
 
-/// What the `type` of a resource means.
+/// What the `type` of a resource refers to.
 pub(crate) enum TypeUse<'a> {
     Local(&'a str),
     Reference(Dependency),
-    /// A template that the version does not have.
+    /// A template that is missing from the version.
     Missing,
     Primitive,
 }
@@ -37,7 +41,7 @@ impl<'a> Templates<'a> {
         }
     }
 
-    /// What `kind` means in the template at `from`.
+    /// Resolves the resource type `kind` as it is used in the template at `from`.
     pub(crate) fn meaning(&self, from: &str, kind: &str) -> TypeUse<'a> {
         let local = self.imports.find(from, kind);
         match (local, references::dependency(kind)) {
@@ -48,39 +52,44 @@ impl<'a> Templates<'a> {
         }
     }
 
-    /// `given` with the defaults of the template at `path`, and what its schema has against it.
-    /// It fails if the schema can't be used, since the defaults are then unknown.
+    /// Returns `given` merged with the defaults of the template at `path`, and its schema
+    /// violations. Fails if the schema is unusable, because the defaults are then unknown.
     pub(crate) fn properties(
         &self,
         path: &str,
         given: &Value,
     ) -> Result<(Value, Vec<Violation>), String> {
-        let mut faults = Vec::new();
-        let schema = TemplateSchema::check(path, self.files, &mut Patterns::default(), &mut faults);
-        faults.retain(Finding::withholds);
-        if !faults.is_empty() {
-            return Err(in_words(&faults));
+        let mut errors = Vec::new();
+        let schema = TemplateSchema::check(path, self.files, &mut Patterns::default(), &mut errors);
+        errors.retain(Finding::withholds);
+        if !errors.is_empty() {
+            return Err(format_findings(&errors));
         }
         let Some(schema) = schema else {
             return Ok((given.clone(), Vec::new()));
         };
         let filled = schema.with_defaults(given);
-        let filled =
-            filled.map_err(|it| format!("{}: {}; {}", schema.path, it.message, it.help))?;
+        let filled = filled.map_err(|violation| {
+            format!("{}: {}; {}", schema.path, violation.message, violation.help)
+        })?;
         Ok((filled, schema.violations(given)))
     }
 
-    /// The text of each import by its name. An error starts with the file that is not text.
+    /// Returns the text of each import, by name. An error starts with the path of the file that is
+    /// not text.
     pub(crate) fn import_texts(&self) -> Result<BTreeMap<&str, &'a str>, String> {
-        self.imports.texts().map_err(|faults| in_words(&faults))
+        self.imports
+            .texts()
+            .map_err(|errors| format_findings(&errors))
     }
 
-    /// The path of each import by its name.
+    /// Returns the name and the path of each import.
     pub(crate) fn imports(&self) -> impl Iterator<Item = (&str, &'a str)> {
         self.imports.named()
     }
 
-    /// What the Jinja template at `path` writes. An error starts with the file and the line.
+    /// Returns the output of the Jinja template at `path`. An error starts with the file and the
+    /// line.
     pub(crate) fn jinja(
         &self,
         path: &str,
@@ -88,12 +97,8 @@ impl<'a> Templates<'a> {
         properties: &Value,
     ) -> Result<String, String> {
         let expansion = expand(self.files, &self.imports, path, env, properties);
-        expansion.map(|it| it.text).map_err(|it| it.to_string())
+        expansion
+            .map(|expansion| expansion.text)
+            .map_err(|failure| failure.to_string())
     }
-}
-
-/// Each finding with its place and its fix, on a line of its own.
-pub(super) fn in_words(findings: &[Finding]) -> String {
-    let lines: Vec<String> = findings.iter().map(ToString::to_string).collect();
-    lines.join("\n")
 }

@@ -1,11 +1,11 @@
-//! Reading a chart and the subcharts that it brings along.
+//! Reads a chart and the subcharts that it bundles.
 
 use std::collections::BTreeMap;
 
 use super::{
-    ignore::Ignore,
+    helmignore::HelmIgnore,
     manifest::{CHART, Manifest},
-    templates, values,
+    templates, values, values_check,
 };
 use crate::{
     domain::{DependencySource, Files, Finding, Rule, VersionId, files, limits, shorten},
@@ -17,33 +17,33 @@ use crate::{
     },
 };
 
-/// One chart, with its own subcharts unpacked among its files.
-struct Chart {
+/// A chart, with its bundled subcharts unpacked among its files.
+struct UnpackedChart {
     manifest: Manifest,
     files: Files,
-    /// What its subcharts still lack.
-    nested: Vec<Requirement>,
+    /// The dependencies of its subcharts that still have to be embedded.
+    nested_requirements: Vec<Requirement>,
 }
 
 pub(super) struct ChartReader<'a> {
     folder: &'a Folder,
-    memo: &'a Memo,
+    cache: &'a Memo,
     patterns: Patterns,
     findings: Vec<Finding>,
-    /// Where the charts being read are, outermost first.
-    open: Vec<String>,
+    /// The folders of the charts that are currently being read, outermost first.
+    ancestors: Vec<String>,
     subcharts: usize,
     unpacked_bytes: usize,
 }
 
 impl<'a> ChartReader<'a> {
-    pub(super) fn new(folder: &'a Folder, memo: &'a Memo) -> Self {
+    pub(super) fn new(folder: &'a Folder, cache: &'a Memo) -> Self {
         Self {
             folder,
-            memo,
+            cache,
             patterns: Patterns::default(),
             findings: Vec::new(),
-            open: Vec::new(),
+            ancestors: Vec::new(),
             subcharts: 0,
             unpacked_bytes: 0,
         }
@@ -51,65 +51,71 @@ impl<'a> ChartReader<'a> {
 
     pub(super) fn read_version(mut self, id: &VersionId) -> Package {
         let chart = self
-            .packaged("")
-            .and_then(|files| self.chart("", files, Some(id)));
+            .packaged_files("")
+            .and_then(|files| self.read_chart("", files, Some(id)));
         self.finish(chart)
     }
 
-    /// Reads what `helm package` wrote, to which `.helmignore` no longer applies.
+    /// Reads the contents of an archive from `helm package`, to which `.helmignore` no longer
+    /// applies.
     pub(super) fn read_packaged(mut self, id: Option<&VersionId>) -> Package {
-        let chart = self.chart("", self.folder.files.clone(), id);
+        let chart = self.read_chart("", self.folder.files.clone(), id);
         self.finish(chart)
     }
 
-    fn finish(self, chart: Option<Chart>) -> Package {
+    fn finish(self, chart: Option<UnpackedChart>) -> Package {
         let mut package = Package {
             findings: self.findings,
             ..Package::default()
         };
-        if let Some(Chart {
+        if let Some(UnpackedChart {
             manifest,
             files,
-            nested,
+            nested_requirements,
         }) = chart
         {
             package.metadata = manifest.metadata;
-            package.requirements = [manifest.requirements, nested].concat();
+            package.requirements = [manifest.requirements, nested_requirements].concat();
             package.files = files;
         }
         package
     }
 
-    fn report(&mut self, place: &str, findings: impl IntoIterator<Item = Finding>) {
+    fn report(&mut self, prefix: &str, findings: impl IntoIterator<Item = Finding>) {
         self.findings
-            .extend(findings.into_iter().map(|finding| finding.within(place)));
+            .extend(findings.into_iter().map(|finding| finding.within(prefix)));
     }
 
-    /// The files that `helm package` would take from the folder `place` of the version.
-    fn packaged(&mut self, place: &str) -> Option<Files> {
-        let mut files = files::subfolder(&self.folder.files, place);
-        let ignore = Ignore::read(&files)
-            .map_err(|fault| self.report(place, [*fault]))
+    /// Returns the files that `helm package` would take from the version's folder `prefix`.
+    fn packaged_files(&mut self, prefix: &str) -> Option<Files> {
+        let mut files = files::subfolder(&self.folder.files, prefix);
+        let ignore = HelmIgnore::read(&files)
+            .map_err(|problem| self.report(prefix, [*problem]))
             .ok()?;
-        let counts = |fault: &&Finding| {
-            fault
+        let applies = |problem: &&Finding| {
+            problem
                 .path
-                .strip_prefix(place)
+                .strip_prefix(prefix)
                 .is_some_and(|path| path.is_empty() || !ignore.drops(path))
         };
         self.findings
-            .extend(self.folder.faults.iter().filter(counts).cloned());
-        if let Some(protest) = ignore.protest(CHART) {
-            self.report(place, [protest]);
+            .extend(self.folder.faults.iter().filter(applies).cloned());
+        if let Some(error) = ignore.check_not_dropped(CHART) {
+            self.report(prefix, [error]);
             return None;
         }
         files.retain(|path, _| !ignore.drops(path));
         Some(files)
     }
 
-    /// Reads the chart at `place`, which is empty or ends in a slash.
-    fn chart(&mut self, place: &str, mut files: Files, id: Option<&VersionId>) -> Option<Chart> {
-        let mut findings: Vec<Finding> = oversized(&files).collect();
+    /// Reads the chart in the folder `prefix`, which is empty or ends in a slash.
+    fn read_chart(
+        &mut self,
+        prefix: &str,
+        mut files: Files,
+        id: Option<&VersionId>,
+    ) -> Option<UnpackedChart> {
+        let mut findings: Vec<Finding> = check_file_sizes(&files).collect();
         let manifest = if findings.is_empty() {
             Manifest::read(&files, id, &mut findings)
         } else {
@@ -117,36 +123,36 @@ impl<'a> ChartReader<'a> {
         };
         if let Some(Manifest { metadata, .. }) = &manifest {
             let schema =
-                values::check_readable(&files, &mut self.patterns, self.memo, &mut findings);
+                values_check::check_readable(&files, &mut self.patterns, self.cache, &mut findings);
             if id.is_some() {
                 let examples = values::examples(&self.folder.files);
-                findings.extend(values::check(
-                    &files, schema, &examples, metadata, self.memo,
+                findings.extend(values_check::check(
+                    &files, schema, &examples, metadata, self.cache,
                 ));
             }
-            findings.extend(templates::check(&files, metadata, self.memo));
+            findings.extend(templates::check(&files, metadata, self.cache));
         }
-        // The style of a subchart is not for the author of its parent to mend.
+        // The author of a parent chart is not responsible for a subchart's quality findings.
         findings.retain(|finding| id.is_some() || finding.withholds());
-        self.report(place, findings);
+        self.report(prefix, findings);
 
         let mut manifest = manifest?;
-        self.open.push(place.to_owned());
-        let mut subcharts = self.own_subcharts(place, &mut files);
+        self.ancestors.push(prefix.to_owned());
+        let mut subcharts = self.take_subcharts(prefix, &mut files);
         for requirement in &mut manifest.requirements {
-            requirement.path.insert_str(0, place);
-            self.meet(place, requirement, &mut subcharts);
+            requirement.path.insert_str(0, prefix);
+            self.satisfy(prefix, requirement, &mut subcharts);
         }
-        self.open.pop();
+        self.ancestors.pop();
 
-        let mut nested = Vec::new();
+        let mut nested_requirements = Vec::new();
         for (folder, subchart) in subcharts {
-            let unmet = subchart
+            let unsatisfied = subchart
                 .manifest
                 .requirements
                 .into_iter()
-                .chain(subchart.nested);
-            nested.extend(unmet.filter_map(|mut requirement| {
+                .chain(subchart.nested_requirements);
+            nested_requirements.extend(unsatisfied.filter_map(|mut requirement| {
                 requirement.embed_in.as_mut()?.insert_str(0, &folder);
                 Some(requirement)
             }));
@@ -154,20 +160,25 @@ impl<'a> ChartReader<'a> {
                 subchart
                     .files
                     .into_iter()
-                    .map(|(path, b)| (format!("{folder}{path}"), b)),
+                    .map(|(path, blob)| (format!("{folder}{path}"), blob)),
             );
         }
-        Some(Chart {
+        Some(UnpackedChart {
             manifest,
             files,
-            nested,
+            nested_requirements,
         })
     }
 
-    /// Takes what is in `charts/` out of `files`, and reads it. Keys are folders of the archive.
-    fn own_subcharts(&mut self, place: &str, files: &mut Files) -> BTreeMap<String, Chart> {
+    /// Removes the contents of `charts/` from `files`, and reads them as subcharts. The result is
+    /// keyed by folder in the archive.
+    fn take_subcharts(
+        &mut self,
+        prefix: &str,
+        files: &mut Files,
+    ) -> BTreeMap<String, UnpackedChart> {
         let mut folders: BTreeMap<String, Files> = BTreeMap::new();
-        let mut loose = Vec::new();
+        let mut archives = Vec::new();
         for (path, blob) in files::subfolder(files, "charts/") {
             if path.ends_with(".prov") {
                 continue;
@@ -181,18 +192,18 @@ impl<'a> ChartReader<'a> {
                         .or_default()
                         .insert(rest.into(), blob);
                 }
-                None => loose.push((format!("{place}charts/{path}"), blob)),
+                None => archives.push((format!("{prefix}charts/{path}"), blob)),
             }
         }
         let mut subcharts = BTreeMap::new();
         for (folder, files) in folders {
-            let subchart = self.subchart(&format!("{place}{folder}"), files);
+            let subchart = self.read_subchart(&format!("{prefix}{folder}"), files);
             subcharts.extend(subchart.map(|subchart| (folder, subchart)));
         }
-        for (path, blob) in loose {
+        for (path, blob) in archives {
             let files = self.unpack(&path, blob.bytes());
             if let Some(subchart) =
-                files.and_then(|files| self.subchart(&format!("{path}/"), files))
+                files.and_then(|files| self.read_subchart(&format!("{path}/"), files))
             {
                 self.add_unpacked(&path, subchart, &mut subcharts);
             }
@@ -203,12 +214,13 @@ impl<'a> ChartReader<'a> {
     fn unpack(&mut self, path: &str, bytes: &[u8]) -> Option<Files> {
         let (message, help) = match tgz::unpack(bytes, Layout::TopFolder) {
             _ if !path.ends_with(".tgz") => (
-                "Helm takes everything in charts/ for a chart, and this is none".to_owned(),
+                "Helm treats everything in charts/ as a chart, but this file is not a chart"
+                    .to_owned(),
                 "move it, or list it in .helmignore",
             ),
             Ok(files) => return Some(files),
-            Err(refusal) => (
-                format!("this subchart can't be used: {refusal}"),
+            Err(error) => (
+                format!("this subchart can't be used: {error}"),
                 "package it again",
             ),
         };
@@ -217,7 +229,7 @@ impl<'a> ChartReader<'a> {
         None
     }
 
-    fn subchart(&mut self, place: &str, files: Files) -> Option<Chart> {
+    fn read_subchart(&mut self, prefix: &str, files: Files) -> Option<UnpackedChart> {
         if self
             .findings
             .iter()
@@ -227,36 +239,42 @@ impl<'a> ChartReader<'a> {
         }
         self.subcharts += 1;
         self.unpacked_bytes += files::total_bytes(&files);
-        let over = |limit: String| {
+        let too_large = |limit: String| {
             let message = format!("the subcharts are over the limit of {limit}");
             Finding::new(Rule::TooLarge, "", message, "split the chart")
         };
-        let fault = if self.subcharts > limits::SUBCHARTS {
-            over(format!("{} charts", limits::SUBCHARTS))
+        let error = if self.subcharts > limits::SUBCHARTS {
+            too_large(format!("{} charts", limits::SUBCHARTS))
         } else if self.unpacked_bytes > limits::VERSION_BYTES {
-            over(limits::size(limits::VERSION_BYTES))
-        } else if 2 * self.open.len() > limits::PATH_DEPTH {
-            over(format!("{} folders deep", limits::PATH_DEPTH))
+            too_large(limits::size(limits::VERSION_BYTES))
+        } else if 2 * self.ancestors.len() > limits::PATH_DEPTH {
+            too_large(format!("{} folders deep", limits::PATH_DEPTH))
         } else if !files.contains_key(CHART) {
-            let message = format!("Helm takes this for a subchart, but it has no {CHART}");
+            let message = format!("Helm treats this folder as a subchart, but it has no {CHART}");
             Finding::new(
                 Rule::LayoutInvalid,
                 "",
                 message,
-                "add one, or move the folder",
+                "add that file, or move the folder",
             )
         } else {
-            return self.chart(place, files, None);
+            return self.read_chart(prefix, files, None);
         };
-        self.report(place, [fault]);
+        self.report(prefix, [error]);
         None
     }
 
-    fn add_unpacked(&mut self, from: &str, chart: Chart, subcharts: &mut BTreeMap<String, Chart>) {
+    fn add_unpacked(
+        &mut self,
+        from: &str,
+        chart: UnpackedChart,
+        subcharts: &mut BTreeMap<String, UnpackedChart>,
+    ) {
         let Manifest { name, version, .. } = &chart.manifest;
         let folder = format!("charts/{name}-{version}/");
-        let is_other =
-            |there: &Chart| there.manifest.name != *name || there.manifest.version != *version;
+        let is_other = |existing: &UnpackedChart| {
+            existing.manifest.name != *name || existing.manifest.version != *version
+        };
         if name.contains('/')
             || name.starts_with(['_', '.'])
             || subcharts.get(&folder).is_some_and(is_other)
@@ -276,40 +294,40 @@ impl<'a> ChartReader<'a> {
         }
     }
 
-    /// Meets `requirement` from the version's own files, or marks it as one to embed.
-    fn meet(
+    /// Satisfies `requirement` from the version's own files, or marks it to be embedded.
+    fn satisfy(
         &mut self,
-        place: &str,
+        prefix: &str,
         requirement: &mut Requirement,
-        subcharts: &mut BTreeMap<String, Chart>,
+        subcharts: &mut BTreeMap<String, UnpackedChart>,
     ) {
         let name = requirement.dependency.name.clone();
         let range = requirement.dependency.range.clone();
-        let best = |subcharts: &BTreeMap<String, Chart>| {
+        let best = |subcharts: &BTreeMap<String, UnpackedChart>| {
             let named = subcharts
                 .values()
                 .map(|chart| &chart.manifest)
-                .filter(|m| m.name == name);
+                .filter(|manifest| manifest.name == name);
             named
                 .map(|manifest| (range.matches(&manifest.version), manifest.version.clone()))
                 .max()
         };
-        let inside = (requirement.dependency.repository.strip_prefix("file://"))
-            .and_then(|path| files::join(place, path));
-        if let Some(inside) = inside
+        let local_path = (requirement.dependency.repository.strip_prefix("file://"))
+            .and_then(|path| files::join(prefix, path));
+        if let Some(local_path) = local_path
             && !best(subcharts).is_some_and(|(in_range, _)| in_range)
         {
-            let inside = if inside.is_empty() {
-                inside
+            let local_path = if local_path.is_empty() {
+                local_path
             } else {
-                format!("{inside}/")
+                format!("{local_path}/")
             };
-            if self.open.contains(&inside) {
+            if self.ancestors.contains(&local_path) {
                 let folders = self
-                    .open
+                    .ancestors
                     .iter()
-                    .chain([&inside])
-                    .map(|open| format!("./{open}"));
+                    .chain([&local_path])
+                    .map(|folder| format!("./{folder}"));
                 let message = format!(
                     "charts depend on each other: {}",
                     folders.collect::<Vec<_>>().join(" → ")
@@ -317,19 +335,25 @@ impl<'a> ChartReader<'a> {
                 return self.findings.push(requirement.finding(
                     Rule::DependencyCycle,
                     message,
-                    "drop one of them",
+                    "remove one of these dependencies",
                 ));
             }
-            if self.folder.files.contains_key(&format!("{inside}{CHART}")) {
-                let files = self.packaged(&inside);
-                let Some(chart) = files.and_then(|files| self.subchart(&inside, files)) else {
+            if self
+                .folder
+                .files
+                .contains_key(&format!("{local_path}{CHART}"))
+            {
+                let files = self.packaged_files(&local_path);
+                let Some(chart) = files.and_then(|files| self.read_subchart(&local_path, files))
+                else {
                     return;
                 };
-                let is_there = |there: &Chart| {
-                    there.manifest.name == name && there.manifest.version == chart.manifest.version
+                let is_same_chart = |existing: &UnpackedChart| {
+                    existing.manifest.name == name
+                        && existing.manifest.version == chart.manifest.version
                 };
-                if !subcharts.values().any(is_there) {
-                    self.add_unpacked(&inside, chart, subcharts);
+                if !subcharts.values().any(is_same_chart) {
+                    self.add_unpacked(&local_path, chart, subcharts);
                 }
             }
         }
@@ -337,11 +361,11 @@ impl<'a> ChartReader<'a> {
             requirement.embed_in = Some("charts/".to_owned());
             return;
         };
-        if !in_range && place.is_empty() {
+        if !in_range && prefix.is_empty() {
             let message = format!(
-                "the chart brings {name} {version}, which is not in {range}, so Helm drops its alias and condition"
+                "the chart bundles {name} {version}, which is not in {range}, so Helm ignores its alias and condition"
             );
-            let help = "change the range, or the subchart";
+            let help = "change the range, or replace the subchart";
             self.findings
                 .push(requirement.finding(Rule::SubchartOutOfRange, message, help));
         }
@@ -350,7 +374,7 @@ impl<'a> ChartReader<'a> {
     }
 }
 
-fn oversized(files: &Files) -> impl Iterator<Item = Finding> {
+fn check_file_sizes(files: &Files) -> impl Iterator<Item = Finding> {
     let large = files
         .iter()
         .filter(|(_, blob)| blob.bytes().len() > limits::CHART_FILE_BYTES);

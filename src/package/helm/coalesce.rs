@@ -1,12 +1,13 @@
-//! Merging values as Helm does, and validating the result.
+//! Merges values as Helm does, and validates the result.
 //!
-//! Nulls among the defaults are treated as in Helm 3, which drops only those of declared subcharts.
+//! Nulls in the defaults are treated as in Helm 3, which drops only the nulls of declared
+//! subcharts.
 
 use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-pub(super) use super::defaults::Chart;
+use super::chart_tree::{Chart, import_paths, value_at};
 use crate::{
     domain::{ChartDependency, limits},
     syntax::{
@@ -19,26 +20,27 @@ type Table = Map<String, Value>;
 
 const GLOBAL: &str = "global";
 
-/// The values of one release.
-pub(super) struct Merged<'a> {
+/// The merged values of one Helm release.
+pub(super) struct MergedValues<'a> {
     pub(super) values: Value,
-    /// The chart and each enabled subchart, outermost first, with the pointer to its values.
+    /// The chart and each enabled subchart, outermost first, each with the pointer to its values.
     pub(super) charts: Vec<(String, &'a Chart)>,
 }
 
-/// A violation of one chart's schema. Its pointer is told from the top of the release's values.
-pub(super) struct Breach {
-    /// The pointer to that chart's values, which is empty for the top chart.
+/// A violation of one chart's schema. Its pointer is relative to the root of the release's values.
+pub(super) struct ChartViolation {
+    /// The pointer to that chart's values, which is empty for the top-level chart.
     pub(super) chart: String,
     pub(super) violation: Violation,
 }
 
-impl Breach {
-    /// The violation. If it is in a global that `written` sets for all charts, it points there.
-    pub(super) fn placed_in(mut self, written: &Value) -> Violation {
+impl ChartViolation {
+    /// Returns the violation. If it concerns a global that `written` sets for all charts, the
+    /// pointer is changed to that global.
+    pub(super) fn into_violation(mut self, written: &Value) -> Violation {
         let inside = self.violation.pointer.strip_prefix(&self.chart);
-        if let Some(global) =
-            inside.filter(|it| it.starts_with("/global/") && written.pointer(it).is_some())
+        if let Some(global) = inside
+            .filter(|pointer| pointer.starts_with("/global/") && written.pointer(pointer).is_some())
         {
             self.violation.pointer = global.to_owned();
         }
@@ -46,37 +48,37 @@ impl Breach {
     }
 }
 
-/// A chart as one release uses it.
-struct Instance<'a> {
+/// A chart as one Helm release uses it.
+struct ChartInstance<'a> {
     chart: &'a Chart,
     defaults: Cow<'a, Table>,
-    subcharts: Vec<(&'a ChartDependency, Instance<'a>)>,
+    subcharts: Vec<(&'a ChartDependency, ChartInstance<'a>)>,
 }
 
 impl Chart {
-    /// What the templates see when a user gives `given`.
-    pub(super) fn merge(&self, given: &Value) -> Merged<'_> {
+    /// Returns the values that the templates receive when a user sets `given`.
+    pub(super) fn merge(&self, given: &Value) -> MergedValues<'_> {
         let given = given.as_object().cloned().unwrap_or_default();
-        let mut release = Instance::of(self);
+        let mut release = ChartInstance::of(self);
         if !self.subcharts.is_empty() {
-            let everything = release.coalesced(given.clone(), Nulls::Delete);
-            release.drop_disabled(&everything, &table(everything.get("tags")));
+            let all_values = release.coalesced(given.clone(), NullHandling::Delete);
+            release.drop_disabled(&all_values, &table_or_empty(all_values.get("tags")));
         }
         release.adopt_nulls();
         release.import_values();
         let mut charts = Vec::new();
-        release.list(String::new(), &mut charts);
-        Merged {
-            values: Value::Object(release.coalesced(given, Nulls::Delete)),
+        release.collect_charts(String::new(), &mut charts);
+        MergedValues {
+            values: Value::Object(release.coalesced(given, NullHandling::Delete)),
             charts,
         }
     }
 }
 
-impl Merged<'_> {
-    /// What the schema of the chart, and that of each enabled subchart, has against the values.
-    pub(super) fn breaches(&self) -> Vec<Breach> {
-        let mut breaches = Vec::new();
+impl MergedValues<'_> {
+    /// Validates the values against the schemas of the chart and of each enabled subchart.
+    pub(super) fn violations(&self) -> Vec<ChartViolation> {
+        let mut violations = Vec::new();
         for (pointer, chart) in &self.charts {
             let found = match (self.values.pointer(pointer), &chart.schema) {
                 (Some(Value::Object(_)), Some(schema)) => {
@@ -86,23 +88,23 @@ impl Merged<'_> {
                 (Some(_), _) => {
                     let path = document::dotted_keys(pointer);
                     let message =
-                        format!("`{path}` holds the values of a subchart, so it has to be a map");
+                        format!("`{path}` contains the values of a subchart, so it must be a map");
                     vec![Violation {
                         kind: ViolationKind::Type,
                         ..Violation::other(pointer, message, "write them as `key: value`")
                     }]
                 }
             };
-            breaches.extend(found.into_iter().map(|violation| Breach {
+            violations.extend(found.into_iter().map(|violation| ChartViolation {
                 chart: pointer.clone(),
                 violation,
             }));
         }
-        breaches
+        violations
     }
 }
 
-impl<'a> Instance<'a> {
+impl<'a> ChartInstance<'a> {
     fn of(chart: &'a Chart) -> Self {
         Self {
             chart,
@@ -110,97 +112,118 @@ impl<'a> Instance<'a> {
             subcharts: chart
                 .subcharts
                 .iter()
-                .map(|(one, it)| (one, Self::of(it)))
+                .map(|(dependency, subchart)| (dependency, Self::of(subchart)))
                 .collect(),
         }
     }
 
-    fn list(&self, pointer: String, charts: &mut Vec<(String, &'a Chart)>) {
+    fn collect_charts(&self, pointer: String, charts: &mut Vec<(String, &'a Chart)>) {
         charts.push((pointer.clone(), self.chart));
-        for (one, subchart) in &self.subcharts {
-            subchart.list(document::push(&pointer, one.key()), charts);
+        for (dependency, subchart) in &self.subcharts {
+            subchart.collect_charts(document::push(&pointer, dependency.key()), charts);
         }
     }
 
-    fn coalesced(&self, mut values: Table, nulls: Nulls) -> Table {
+    fn coalesced(&self, mut values: Table, nulls: NullHandling) -> Table {
         for (key, default) in &*self.defaults {
-            // A null for a subchart has to reach the subchart's own defaults.
-            let is_handed_on = values.get(key).is_some_and(Value::is_object)
-                && self.subcharts.iter().any(|(one, _)| one.key() == key);
+            // A null in a subchart's values must be kept until it reaches the subchart's own
+            // defaults.
+            let is_for_subchart = values.get(key).is_some_and(Value::is_object)
+                && self
+                    .subcharts
+                    .iter()
+                    .any(|(dependency, _)| dependency.key() == key);
             fill_key(
                 &mut values,
                 key,
                 default,
-                if is_handed_on { Nulls::Keep } else { nulls },
+                if is_for_subchart {
+                    NullHandling::Keep
+                } else {
+                    nulls
+                },
             );
         }
-        let globals = table(values.get(GLOBAL));
-        for (one, subchart) in &self.subcharts {
+        let globals = table_or_empty(values.get(GLOBAL));
+        for (dependency, subchart) in &self.subcharts {
             if let Value::Object(own) = values
-                .entry(one.key())
+                .entry(dependency.key())
                 .or_insert_with(|| Table::new().into())
             {
-                hand_down(&globals, own);
+                propagate_globals(&globals, own);
                 *own = subchart.coalesced(std::mem::take(own), nulls);
             }
         }
         values
     }
 
-    /// Conditions are told from this chart's `values`, and tags from the top chart's.
+    /// Removes the disabled subcharts. Conditions are relative to this chart's `values`, and tags
+    /// come from the top-level chart's values.
     fn drop_disabled(&mut self, values: &Table, tags: &Table) {
         let mut tags = tags.clone();
-        fill(&mut tags, &table(self.defaults.get("tags")), Nulls::Delete);
-        self.subcharts.retain(|(one, _)| {
-            let by_condition = one
+        fill(
+            &mut tags,
+            &table_or_empty(self.defaults.get("tags")),
+            NullHandling::Delete,
+        );
+        self.subcharts.retain(|(dependency, _)| {
+            let by_condition = dependency
                 .condition
                 .trim()
                 .split(',')
-                .find_map(|path| at(values, path)?.as_bool());
+                .find_map(|path| value_at(values, path)?.as_bool());
             let by_tags = || {
-                one.tags
+                dependency
+                    .tags
                     .iter()
                     .filter_map(|tag| tags.get(tag)?.as_bool())
                     .max()
             };
             by_condition.or_else(by_tags).unwrap_or(true)
         });
-        for (one, subchart) in &mut self.subcharts {
-            let own = values.get(one.key()).and_then(Value::as_object);
+        for (dependency, subchart) in &mut self.subcharts {
+            let own = values.get(dependency.key()).and_then(Value::as_object);
             subchart.drop_disabled(own.unwrap_or(&Table::new()), &tags);
         }
     }
 
-    /// A chart that declares a dependency takes over the nulls among its subcharts' defaults, and the
-    /// copies that globals make of them. Each then deletes the default beneath it, if there is one.
+    /// Copies nulls into the defaults of a chart that declares a dependency: the nulls in its
+    /// subcharts' defaults, and the copies of them that globals make. Each null then deletes the
+    /// default that it overrides, if there is one.
     fn adopt_nulls(&mut self) {
-        (self.subcharts.iter_mut()).for_each(|(_, it)| it.adopt_nulls());
+        (self.subcharts.iter_mut()).for_each(|(_, subchart)| subchart.adopt_nulls());
         let declared = &self.chart.metadata.dependencies;
-        if self.subcharts.iter().any(|(one, _)| declared.contains(one)) {
-            let nulls = nulls_in(&self.coalesced(Table::new(), Nulls::Keep));
+        if self
+            .subcharts
+            .iter()
+            .any(|(dependency, _)| declared.contains(dependency))
+        {
+            let nulls = nulls_in(&self.coalesced(Table::new(), NullHandling::Keep));
             if !nulls.is_empty() {
-                fill(self.defaults.to_mut(), &nulls, Nulls::Keep);
+                fill(self.defaults.to_mut(), &nulls, NullHandling::Keep);
             }
         }
     }
 
-    /// Adds what `import-values` names to the defaults. It sees no values of the user's.
+    /// Adds the values that `import-values` names to the defaults. The user's values have no effect
+    /// on this.
     fn import_values(&mut self) {
         self.subcharts
             .iter_mut()
-            .for_each(|(_, it)| it.import_values());
+            .for_each(|(_, subchart)| subchart.import_values());
         if self
             .subcharts
             .iter()
-            .all(|(one, _)| one.import_values.is_empty())
+            .all(|(dependency, _)| dependency.import_values.is_empty())
         {
             return;
         }
-        let defaults = self.coalesced(Table::new(), Nulls::Keep);
-        for (one, _) in &self.subcharts {
-            for import in &one.import_values {
-                let (child, parent) = ends_of(import);
-                let Some(Value::Object(found)) = at(&defaults, &format!("{}.{child}", one.key()))
+        let defaults = self.coalesced(Table::new(), NullHandling::Keep);
+        for (dependency, _) in &self.subcharts {
+            for import in &dependency.import_values {
+                let (child, parent) = import_paths(import);
+                let Some(Value::Object(found)) =
+                    value_at(&defaults, &format!("{}.{child}", dependency.key()))
                 else {
                     continue;
                 };
@@ -208,67 +231,63 @@ impl<'a> Instance<'a> {
                     .rsplit('.')
                     .filter(|step| !step.is_empty())
                     .take(limits::NESTING);
-                let placed = steps.fold(found.clone(), |inner, step| {
+                let nested = steps.fold(found.clone(), |inner, step| {
                     Table::from_iter([(step.to_owned(), inner.into())])
                 });
-                fill(self.defaults.to_mut(), &placed, Nulls::Keep);
+                fill(self.defaults.to_mut(), &nested, NullHandling::Keep);
             }
         }
     }
 }
 
-/// The path in the subchart that one of `import-values` copies, and the path that it copies it to.
-pub(super) fn ends_of(import: &Value) -> (String, &str) {
-    let field = |name: &str| import[name].as_str().unwrap_or_default();
-    match import {
-        Value::String(name) => (format!("exports.{name}"), "."),
-        _ => (field("child").to_owned(), field("parent")),
-    }
-}
-
-/// What a null does to the default beneath it.
+/// What a null does to the default that it overrides.
 #[derive(Clone, Copy, PartialEq)]
-enum Nulls {
+enum NullHandling {
     Delete,
     Keep,
 }
 
-/// `given` laid over the `defaults` of a chart that is taken by itself.
+/// Returns `given` merged over the `defaults` of a single chart, ignoring its subcharts.
 pub(super) fn with_defaults(given: &Value, defaults: &Value) -> Value {
-    let mut values = table(Some(given));
-    fill(&mut values, &table(Some(defaults)), Nulls::Delete);
+    let mut values = table_or_empty(Some(given));
+    fill(
+        &mut values,
+        &table_or_empty(Some(defaults)),
+        NullHandling::Delete,
+    );
     values.into()
 }
 
-/// The nulls of `values`, in the maps that lead to them.
+/// Returns only the nulls in `values`, nested in the maps that contain them.
 fn nulls_in(values: &Table) -> Table {
     let only_nulls = |(key, value): (&String, &Value)| match value {
         Value::Null => Some((key.clone(), Value::Null)),
         Value::Object(inner) => Some(nulls_in(inner))
-            .filter(|it| !it.is_empty())
-            .map(|it| (key.clone(), it.into())),
+            .filter(|nulls| !nulls.is_empty())
+            .map(|nulls| (key.clone(), nulls.into())),
         _ => None,
     };
     values.iter().filter_map(only_nulls).collect()
 }
 
-fn fill(values: &mut Table, defaults: &Table, nulls: Nulls) {
+fn fill(values: &mut Table, defaults: &Table, nulls: NullHandling) {
     for (key, default) in defaults {
         fill_key(values, key, default, nulls);
     }
 }
 
-fn fill_key(values: &mut Table, key: &str, default: &Value, nulls: Nulls) {
+fn fill_key(values: &mut Table, key: &str, default: &Value, nulls: NullHandling) {
     match (values.get_mut(key), default) {
         (None, _) => drop(values.insert(key.to_owned(), default.clone())),
-        (Some(Value::Null), _) if nulls == Nulls::Delete => drop(values.shift_remove(key)),
+        (Some(Value::Null), _) if nulls == NullHandling::Delete => drop(values.shift_remove(key)),
         (Some(Value::Object(inner)), Value::Object(default)) => fill(inner, default, nulls),
         (Some(_), _) => {}
     }
 }
 
-/// A parent's globals beat a subchart's, except where only one of the two is a map.
-fn hand_down(globals: &Table, subchart: &mut Table) {
+/// Copies a parent's globals into a subchart's values. The parent's value wins, unless exactly one
+/// of the two values is a map.
+fn propagate_globals(globals: &Table, subchart: &mut Table) {
     let Value::Object(own) = subchart
         .entry(GLOBAL)
         .or_insert_with(|| Table::new().into())
@@ -278,7 +297,9 @@ fn hand_down(globals: &Table, subchart: &mut Table) {
     for (key, global) in globals {
         let mut global = global.clone();
         match (&mut global, own.get(key)) {
-            (Value::Object(global), Some(Value::Object(below))) => fill(global, below, Nulls::Keep),
+            (Value::Object(global), Some(Value::Object(existing))) => {
+                fill(global, existing, NullHandling::Keep)
+            }
             (Value::Object(_), Some(_)) | (_, Some(Value::Object(_))) => continue,
             _ => {}
         }
@@ -286,18 +307,11 @@ fn hand_down(globals: &Table, subchart: &mut Table) {
     }
 }
 
-fn table(value: Option<&Value>) -> Table {
+fn table_or_empty(value: Option<&Value>) -> Table {
     value
         .and_then(Value::as_object)
         .cloned()
         .unwrap_or_default()
-}
-
-/// The value at a path such as `a.b`.
-pub(super) fn at<'a>(values: &'a Table, path: &str) -> Option<&'a Value> {
-    let mut steps = path.split('.');
-    let first = values.get(steps.next()?)?;
-    steps.try_fold(first, |value, step| value.get(step))
 }
 
 #[cfg(test)]
@@ -329,7 +343,11 @@ mod tests {
         let files = files.map(|(path, text)| (path.to_owned(), Blob::new(text)));
         let chart = Chart::load(&files.into()).unwrap();
         let merged = chart.merge(&json!({"a": {"gone": null}}));
-        let enabled: Vec<&str> = merged.charts.iter().map(|(at, _)| at.as_str()).collect();
+        let enabled: Vec<&str> = merged
+            .charts
+            .iter()
+            .map(|(pointer, _)| pointer.as_str())
+            .collect();
         assert_eq!(enabled, ["", "/a", "/a/leaf"]);
         let global = json!({"g": {"mid": 1, "both": 2}});
         let expected = json!({

@@ -1,10 +1,10 @@
-//! The values that a chart accepts.
+//! The contract for a chart's values.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::coalesce::Chart;
+use super::chart_tree::Chart;
 use crate::{
     model::Contract,
     syntax::{document, schema::Violation},
@@ -16,18 +16,23 @@ impl Contract for Chart {
             .schema
             .iter()
             .map(|schema| (String::new(), &schema.bundled));
-        let below = self.subcharts.iter().flat_map(|(declared, subchart)| {
+        let nested = self.subcharts.iter().flat_map(|(declared, subchart)| {
             let key = document::push("", declared.key());
             subchart
                 .schemas()
                 .into_iter()
                 .map(move |(pointer, schema)| (format!("{key}{pointer}"), schema))
         });
-        own.chain(below).collect()
+        own.chain(nested).collect()
     }
 
     fn applies(&self, pointer: &str, given: &Value) -> bool {
-        pointer.is_empty() || self.merge(given).charts.iter().any(|(at, _)| at == pointer)
+        pointer.is_empty()
+            || self
+                .merge(given)
+                .charts
+                .iter()
+                .any(|(enabled_at, _)| enabled_at == pointer)
     }
 
     fn merged(&self, given: &Value) -> Value {
@@ -36,9 +41,9 @@ impl Contract for Chart {
 
     fn rejections(&self, given: &Value) -> Vec<Violation> {
         self.merge(given)
-            .breaches()
+            .violations()
             .into_iter()
-            .map(|breach| breach.placed_in(given))
+            .map(|located| located.into_violation(given))
             .collect()
     }
 
@@ -46,15 +51,19 @@ impl Contract for Chart {
         let own = self
             .schema
             .as_ref()
-            .and_then(|it| it.compiled.excess().cloned());
-        own.or_else(|| self.subcharts.iter().find_map(|(_, it)| it.defect()))
+            .and_then(|schema| schema.compiled.excess().cloned());
+        own.or_else(|| {
+            self.subcharts
+                .iter()
+                .find_map(|(_, subchart)| subchart.defect())
+        })
     }
 
     fn unfetched(&self, given: &Value) -> BTreeSet<&String> {
         let enabled = self.merge(given).charts.into_iter();
         enabled
-            .flat_map(|(_, it)| &it.schema)
-            .flat_map(|it| &it.urls)
+            .flat_map(|(_, chart)| &chart.schema)
+            .flat_map(|schema| &schema.urls)
             .collect()
     }
 }

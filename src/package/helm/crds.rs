@@ -1,4 +1,5 @@
-//! The custom resources that a chart and its subcharts define in `crds/`.
+//! Reads the custom resource definitions (CRDs) in the `crds/` folders of a chart and its
+//! subcharts.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     domain::{Blob, Files, Finding, Rule, limits},
-    model::{Contract, Model, Role, Sources, Written},
+    model::{Contract, Model, ParameterSources, Role, SourceFile},
     syntax::{
         schema::{Draft, Patterns, Schema, Violation, walk},
         text,
@@ -14,52 +15,51 @@ use crate::{
     },
 };
 
-/// One served version of a definition.
-struct Served<'a> {
+/// One served version of a CRD.
+struct CrdVersion<'a> {
     id: String,
     kind: &'a str,
-    /// Its entry in `spec.versions`.
+    /// The version's entry in `spec.versions`.
     entry: &'a Value,
-    /// With the pointer to its OpenAPI schema.
-    file: Written<'a>,
+    /// The CRD's file, with the pointer to the version's OpenAPI schema.
+    file: SourceFile<'a>,
 }
 
-fn is_definition(path: &str) -> bool {
-    super::path_in_own_chart(path).starts_with("crds/")
+fn is_crd_file(path: &str) -> bool {
+    super::layout::path_in_own_chart(path).starts_with("crds/")
         && [".yaml", ".yml", ".json"]
             .iter()
-            .any(|it| path.ends_with(it))
+            .any(|extension| path.ends_with(extension))
 }
 
-/// The files of definitions. Helm sends a chart's own first.
-fn sources(files: &Files) -> Vec<(&String, &Blob)> {
-    let mut found: Vec<_> = files
-        .iter()
-        .filter(|(path, _)| is_definition(path))
-        .collect();
+/// Returns the CRD files in the order in which Helm applies them, with the chart's own files first.
+fn crd_files(files: &Files) -> Vec<(&String, &Blob)> {
+    let mut found: Vec<_> = files.iter().filter(|(path, _)| is_crd_file(path)).collect();
     found.sort_by_key(|(path, _)| path.starts_with("charts/"));
     found
 }
 
-/// A finding for each of the chart's own files of definitions that gives no model, as it can't be read.
-pub(super) fn unreadable(files: &Files) -> Vec<Finding> {
-    let own = sources(files)
+/// Returns a finding for each of the chart's own CRD files that can't be parsed, and so has no
+/// model.
+pub(super) fn check_readable(files: &Files) -> Vec<Finding> {
+    let own = crd_files(files)
         .into_iter()
         .filter(|(path, _)| path.starts_with("crds/"));
     own.filter_map(|(path, blob)| {
         let measured =
-            text::decode(blob.bytes()).and_then(|it| yaml::measure_all(it, Dialect::Helm));
+            text::decode(blob.bytes()).and_then(|text| yaml::measure_all(text, Dialect::Helm));
         Some(measured.err()?.finding(Rule::FileIgnored, path))
     })
     .collect()
 }
 
-/// Visits each id once. Kubernetes keeps the first definition.
-fn for_each(files: &Files, mut visit: impl FnMut(Served<'_>)) {
+/// Visits each served version once. If an id is defined twice, Kubernetes keeps the first
+/// definition.
+fn for_each_version(files: &Files, mut visit: impl FnMut(CrdVersion<'_>)) {
     let mut seen = HashSet::new();
-    for (path, blob) in sources(files) {
+    for (path, blob) in crd_files(files) {
         let documents =
-            text::decode(blob.bytes()).and_then(|it| yaml::parse_all(it, Dialect::Helm));
+            text::decode(blob.bytes()).and_then(|text| yaml::parse_all(text, Dialect::Helm));
         for document in &documents.unwrap_or_default() {
             let spec = &document.value["spec"];
             let (Some("CustomResourceDefinition"), Some(kind), Some(group)) = (
@@ -69,10 +69,17 @@ fn for_each(files: &Files, mut visit: impl FnMut(Served<'_>)) {
             ) else {
                 continue;
             };
-            // v1beta1 may name one version, and share one schema among several.
+            // A v1beta1 CRD may name a single version, and may share one schema among several
+            // versions.
             let only = [json!({"name": spec["version"]})];
-            let listed = spec["versions"].as_array().filter(|it| !it.is_empty());
-            for (index, entry) in listed.map_or(&only[..], |it| it).iter().enumerate() {
+            let listed = spec["versions"]
+                .as_array()
+                .filter(|versions| !versions.is_empty());
+            for (index, entry) in listed
+                .map_or(&only[..], |versions| versions)
+                .iter()
+                .enumerate()
+            {
                 let Some(version) = entry["name"].as_str().filter(|_| entry["served"] != false)
                 else {
                     continue;
@@ -83,12 +90,12 @@ fn for_each(files: &Files, mut visit: impl FnMut(Served<'_>)) {
                 };
                 let id = format!("{kind}.{version}.{group}");
                 if seen.insert(id.clone()) {
-                    let file = Written {
+                    let file = SourceFile {
                         path,
                         document,
                         root,
                     };
-                    visit(Served {
+                    visit(CrdVersion {
                         id,
                         kind,
                         entry,
@@ -100,17 +107,17 @@ fn for_each(files: &Files, mut visit: impl FnMut(Served<'_>)) {
     }
 }
 
-impl Served<'_> {
-    /// Its schema as plain draft 4.
+impl CrdVersion<'_> {
+    /// Returns the version's schema as standard JSON Schema draft 4.
     fn schema(&self) -> Value {
         let written = self.file.document.value.pointer(self.file.root);
-        let written = written.filter(|it| it.is_object());
+        let written = written.filter(|schema| schema.is_object());
         let mut schema = written.cloned().unwrap_or(json!({"type": "object"}));
         walk::for_each_mut(&mut schema, &mut |_, keys| {
-            let is_set = |key: &str| keys.get(key).is_some_and(|it| *it == true);
+            let is_set = |key: &str| keys.get(key).is_some_and(|flag| *flag == true);
             let mut types = match is_set("x-kubernetes-int-or-string") {
                 true => vec![json!("integer"), json!("string")],
-                false => Vec::from_iter(keys.get("type").filter(|it| it.is_string()).cloned()),
+                false => Vec::from_iter(keys.get("type").filter(|name| name.is_string()).cloned()),
             };
             if is_set("nullable") && !types.is_empty() {
                 types.push(json!("null"));
@@ -123,13 +130,13 @@ impl Served<'_> {
         schema
     }
 
-    fn model(self, room: &mut usize) -> Model {
+    fn model(self, budget: &mut usize) -> Model {
         let schema = self.schema();
-        let sources = Sources {
+        let sources = ParameterSources {
             schema: Some((&schema, Draft::Draft4, self.file)),
             defaults: None,
         };
-        let built = sources.build_within(room);
+        let list = sources.build_within(budget);
         let warning = self.entry["deprecationWarning"]
             .as_str()
             .unwrap_or_default();
@@ -137,11 +144,11 @@ impl Served<'_> {
             id: self.id,
             name: self.kind.to_owned(),
             role: Role::Crd,
-            description: built.description,
+            description: list.description,
             deprecated: (self.entry["deprecated"] == true).then(|| warning.to_owned()),
-            source: Some(self.file.place("")),
-            parameters: built.parameters,
-            truncated: built.is_truncated,
+            source: Some(self.file.location("")),
+            parameters: list.parameters,
+            truncated: list.is_truncated,
             ..Model::default()
         }
     }
@@ -149,33 +156,33 @@ impl Served<'_> {
 
 pub(super) fn models(files: &Files) -> Vec<Model> {
     let mut models = Vec::new();
-    let bytes: usize = sources(files)
+    let bytes: usize = crd_files(files)
         .iter()
         .map(|(_, blob)| blob.bytes().len())
         .sum();
-    let mut room = limits::MODEL_BYTES + 8 * bytes;
-    for_each(files, |served| models.push(served.model(&mut room)));
+    let mut budget = limits::MODEL_BYTES + 8 * bytes;
+    for_each_version(files, |served| models.push(served.model(&mut budget)));
     models
 }
 
-/// The objects that one version of a custom resource accepts. CEL rules are not run.
-pub(super) struct Resource {
+/// The contract for one version of a custom resource. CEL rules are not evaluated.
+pub(super) struct CrdContract {
     json: Value,
-    /// Or the first fault of the schema.
+    /// The compiled schema, or its first error.
     compiled: Result<Schema, Violation>,
 }
 
-/// The schemas of some of a chart's custom resources, which are compiled one by one.
-pub(super) struct Resources {
+/// The schemas of some of a chart's custom resources. Each is compiled only when it is requested.
+pub(super) struct CrdSchemas {
     by_id: HashMap<String, Value>,
     patterns: Patterns,
 }
 
-impl Resources {
+impl CrdSchemas {
     pub(super) fn read(files: &Files, ids: &[&str]) -> Self {
         let (wanted, mut by_id) = (HashSet::<&&str>::from_iter(ids), HashMap::new());
         if !wanted.is_empty() {
-            for_each(files, |served| {
+            for_each_version(files, |served| {
                 if wanted.contains(&served.id.as_str()) {
                     by_id.insert(served.id.clone(), served.schema());
                 }
@@ -185,56 +192,62 @@ impl Resources {
         Self { by_id, patterns }
     }
 
-    pub(super) fn take(&mut self, id: &str) -> Option<Resource> {
+    pub(super) fn take(&mut self, id: &str) -> Option<CrdContract> {
         let mut json = self.by_id.remove(id)?;
         json["$schema"] = json!("http://json-schema.org/draft-04/schema#");
         let compiled = match Schema::compile_with(&json, Draft::Draft4, &mut self.patterns) {
             Ok(schema) => Ok(schema),
-            Err(faults) => Err(faults.into_iter().next()?),
+            Err(errors) => Err(errors.into_iter().next()?),
         };
-        Some(Resource { json, compiled })
+        Some(CrdContract { json, compiled })
     }
 }
 
-/// As the API server does: drops each null that the schema doesn't allow, then fills in defaults.
-fn fill(schema: &Value, value: &mut Value) {
+/// Drops each null that the schema does not allow and then fills in defaults, as the Kubernetes API
+/// server does.
+fn apply_defaults(schema: &Value, value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|it| fill(&schema["items"], it)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| apply_defaults(&schema["items"], item)),
         Value::Object(keys) => {
-            let of = |key: &str| {
+            let schema_of = |key: &str| {
                 schema["properties"]
                     .get(key)
                     .unwrap_or(&schema["additionalProperties"])
             };
-            keys.retain(|key, it| {
-                !it.is_null() || !of(key).is_object() || of(key)["nullable"] == true
+            keys.retain(|key, child| {
+                !child.is_null()
+                    || !schema_of(key).is_object()
+                    || schema_of(key)["nullable"] == true
             });
             for (key, property) in schema["properties"].as_object().into_iter().flatten() {
                 if let Some(default) = property.get("default") {
                     keys.entry(key).or_insert_with(|| default.clone());
                 }
             }
-            keys.iter_mut().for_each(|(key, it)| fill(of(key), it));
+            keys.iter_mut()
+                .for_each(|(key, child)| apply_defaults(schema_of(key), child));
         }
         _ => {}
     }
 }
 
-impl Contract for Resource {
+impl Contract for CrdContract {
     fn schemas(&self) -> Vec<(String, &Value)> {
         vec![(String::new(), &self.json)]
     }
 
     fn merged(&self, given: &Value) -> Value {
         let mut merged = given.clone();
-        fill(&self.json, &mut merged);
+        apply_defaults(&self.json, &mut merged);
         merged
     }
 
     fn rejections(&self, given: &Value) -> Vec<Violation> {
         match &self.compiled {
             Ok(schema) => schema.violations(&self.merged(given)),
-            Err(fault) => vec![fault.unusable()],
+            Err(error) => vec![error.unusable()],
         }
     }
 

@@ -1,18 +1,16 @@
-//! The docs rules for a chart's values.
+//! The documentation rules for a chart's values.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
 use super::{
-    comments::{locate, type_named},
-    model::Values,
-    templates,
+    comment_block::json_type_for, comments::locate, model::DocumentedValues, templates,
     values::VALUES,
 };
 use crate::{
     domain::{Finding, Rule, shorten, suggest},
-    model::{Built, Note, Place, is_blank, type_of},
+    model::{ParameterList, Place, ValueDocs, is_blank, type_of},
     package::Subject,
     syntax::{
         document::{dotted_keys, push},
@@ -20,112 +18,129 @@ use crate::{
     },
 };
 
-/// Of one rule, for one chart.
-const MOST_FINDINGS: usize = 100;
+/// The maximum number of findings for each rule in one chart.
+const MAX_FINDINGS: usize = 100;
 
 pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
-    let Some(values) = Values::read(subject.files) else {
+    let Some(values) = DocumentedValues::read(subject.files) else {
         return Vec::new();
     };
-    let built = values.build();
+    let list = values.build();
     let dependencies = &subject.metadata.dependencies;
-    let is_foreign = |key: &str| {
+    let is_documented_elsewhere = |key: &str| {
         ["global", "tags", "exports"].contains(&key)
-            || dependencies.iter().any(|it| it.key() == key)
+            || dependencies
+                .iter()
+                .any(|dependency| dependency.key() == key)
     };
     let mut findings = Vec::new();
-    mismatches(
-        &values.comments.notes,
+    check_mismatches(
+        &values.comments.root,
         &values.defaults.value,
         "",
         &mut findings,
     );
-    findings.truncate(MOST_FINDINGS);
-    findings.extend(stale(subject, &values, &built, is_foreign));
-    let help = "put a comment above each in values.yaml, or a `description` in the schema";
-    findings.extend(built.review(is_foreign, help));
+    findings.truncate(MAX_FINDINGS);
+    findings.extend(check_stale_comments(
+        subject,
+        &values,
+        &list,
+        is_documented_elsewhere,
+    ));
+    let help = "put a comment above each value in values.yaml, or a `description` in the schema";
+    findings.extend(list.review(is_documented_elsewhere, help));
     findings
 }
 
-fn at(line: u32) -> Place {
+fn values_line(line: u32) -> Place {
     let path = VALUES.to_owned();
     Place { path, line }
 }
 
-fn stale(
+/// Reports the comments that describe a value which does not exist.
+fn check_stale_comments(
     subject: Subject<'_>,
-    values: &Values<'_>,
-    built: &Built,
-    is_foreign: impl Fn(&str) -> bool,
+    values: &DocumentedValues<'_>,
+    list: &ParameterList,
+    is_documented_elsewhere: impl Fn(&str) -> bool,
 ) -> Vec<Finding> {
     let comments = &values.comments;
-    if comments.unplaced.is_empty() {
+    if comments.unmatched.is_empty() {
         return Vec::new();
     }
     let read: HashSet<_> = templates::all(subject.files, subject.metadata)
         .filter_map(|(_, blob)| gotemplate::parse(blob.bytes()).ok())
         .flat_map(|template| template.value_uses())
-        .flat_map(|it| (1..=it.path.len()).map(move |count| it.path[..count].to_vec()))
+        .flat_map(|usage| (1..=usage.path.len()).map(move |count| usage.path[..count].to_vec()))
         .collect();
-    let real = built.parameters.iter().filter(|it| {
-        it.default.is_some() || it.source.as_ref().is_some_and(|it| it.path != VALUES)
+    let existing = list.parameters.iter().filter(|parameter| {
+        parameter.default.is_some()
+            || parameter
+                .source
+                .as_ref()
+                .is_some_and(|source| source.path != VALUES)
     });
-    let real: Vec<_> = real.map(|it| it.path.as_str()).collect();
-    let declared: HashSet<_> = real.iter().collect();
-    let gone = comments.unplaced.iter().filter(|it| {
-        let (steps, _) = locate(&it.name, &values.defaults.value);
-        !(steps.first().is_some_and(|key| is_foreign(key))
+    let existing: Vec<_> = existing.map(|parameter| parameter.path.as_str()).collect();
+    let declared: HashSet<_> = existing.iter().collect();
+    let stale_comments = comments.unmatched.iter().filter(|comment| {
+        let (steps, _) = locate(&comment.name, &values.defaults.value);
+        !(steps
+            .first()
+            .is_some_and(|key| is_documented_elsewhere(key))
             || steps
                 .last()
                 .is_some_and(|key| comments.commented_out.contains(key))
             || read.contains(&steps)
-            || declared.contains(&it.name.as_str()))
+            || declared.contains(&comment.name.as_str()))
     });
-    gone.take(MOST_FINDINGS)
-        .map(|it| {
-            let name = shorten(&it.name, 120);
-            let help = match suggest::nearest(&name, real.iter().copied()) {
+    stale_comments
+        .take(MAX_FINDINGS)
+        .map(|comment| {
+            let name = shorten(&comment.name, 120);
+            let help = match suggest::nearest(&name, existing.iter().copied()) {
                 Some(nearest) => format!("did you mean `{nearest}`?"),
                 None => "correct the name, or delete the comment".to_owned(),
             };
             let message = format!("this comment is about `{name}`, but there is no such value");
-            at(it.line).finding(Rule::DocsStale, message, help)
+            values_line(comment.line).finding(Rule::DocsStale, message, help)
         })
         .collect()
 }
 
-fn mismatches(note: &Note, value: &Value, pointer: &str, findings: &mut Vec<Finding>) {
-    let mut report = |what: &str, actual: &str, claimed: &str| {
+/// Reports the comments that state a different type or default than the value has.
+fn check_mismatches(docs: &ValueDocs, value: &Value, pointer: &str, findings: &mut Vec<Finding>) {
+    let mut report = |what: &str, actual: &str, documented: &str| {
         let (path, actual) = (dotted_keys(pointer), shorten(actual, 60));
-        let claimed = shorten(claimed, 60);
-        let message = format!("the {what} of `{path}` is {actual}, but its comment says {claimed}");
-        findings.push(at(note.line).finding(
+        let documented = shorten(documented, 60);
+        let message =
+            format!("the {what} of `{path}` is {actual}, but its comment says {documented}");
+        findings.push(values_line(docs.line).finding(
             Rule::DocsMismatch,
             message,
-            "correct the comment, or the value",
+            "correct the comment or the value",
         ));
     };
     let actual = type_of(value);
-    // An empty text stands for "not set" in a value of any type.
-    if let Some(claimed) = note.type_name.as_deref().and_then(type_named)
-        && !(value.is_null() || value == "" || claimed == actual)
-        && (claimed, actual) != ("number", "integer")
+    // An empty string means "not set" for a value of any type.
+    if let Some(documented) = docs.type_name.as_deref().and_then(json_type_for)
+        && !(value.is_null() || value == "" || documented == actual)
+        && (documented, actual) != ("number", "integer")
     {
-        report("type", actual, claimed);
+        report("type", actual, documented);
     }
-    // `@default` is mostly prose about what a template makes of an empty value.
-    if let Some(text) = note.default.as_deref().map(|it| it.trim_matches('`'))
-        && let Ok(claimed) = serde_json::from_str::<Value>(text)
+    // `@default` is usually prose that describes what a template does with an empty value.
+    if let Some(text) = docs.default.as_deref().map(|text| text.trim_matches('`'))
+        && let Ok(documented) = serde_json::from_str::<Value>(text)
         && !(is_blank(value) || *value == 0 || value.is_object() || value.is_array())
-        && !value.as_str().is_some_and(|it| it.contains("{{"))
-        && type_of(&claimed) == actual
-        && claimed != *value
+        && !value.as_str().is_some_and(|text| text.contains("{{"))
+        && type_of(&documented) == actual
+        && documented != *value
     {
         report("default", &value.to_string(), text);
     }
     for (key, value) in value.as_object().into_iter().flatten() {
-        if let Some(note) = note.below.get(key) {
-            mismatches(note, value, &push(pointer, key), findings);
+        if let Some(docs) = docs.children.get(key) {
+            check_mismatches(docs, value, &push(pointer, key), findings);
         }
     }
 }

@@ -1,10 +1,10 @@
-//! A chart that was packaged elsewhere: an imported version, or a vendored dependency.
+//! Reads a chart that was packaged elsewhere: an imported version, or a vendored dependency.
 
 use super::{chart::ChartReader, manifest::CHART};
 use crate::{
     domain::{Blob, Files, Finding, Rule, Timestamp, Version, VersionId, limits},
     history::Folder,
-    package::{Memo, Package, ignored},
+    package::{Imported, Memo, Package, ignored},
     syntax::{
         read_yaml, text,
         tgz::{self, Layout},
@@ -12,33 +12,25 @@ use crate::{
     },
 };
 
-/// Lies beside an imported archive, and holds the date on which it was first published.
+/// The file next to an imported archive that records when the archive was first published.
 pub(crate) const IMPORT_NOTE: &str = "imported.yaml";
 
-/// An archive that is served byte for byte.
-#[derive(Clone, Debug)]
-pub(crate) struct Imported {
-    pub(crate) archive: Blob,
-    /// The signature covers this name.
-    pub(crate) file: String,
-    pub(crate) provenance: Option<String>,
-    pub(crate) created: Option<Timestamp>,
-}
-
-/// Whether `file` is named like the archive of `id`, however its number is spelled.
+/// Returns whether `file` is the archive name of `id`, however the version number is written.
 pub(crate) fn is_archive_of(id: &VersionId, file: &str) -> bool {
     let number = (file.strip_prefix(id.name.as_str()))
-        .and_then(|it| it.strip_prefix('-')?.strip_suffix(".tgz"));
-    number.is_some_and(|it| Version::parse_loosely(it).is_ok_and(|it| it == id.version))
+        .and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".tgz"));
+    number.is_some_and(|number| {
+        Version::parse_loosely(number).is_ok_and(|version| version == id.version)
+    })
 }
 
-/// The name of the archive in `files` that is the version `id`.
+/// Returns the name of the archive of the version `id` in `files`.
 pub(super) fn archive_of<'a>(id: &VersionId, files: &'a Files) -> Option<&'a String> {
     files.keys().find(|path| is_archive_of(id, path))
 }
 
 fn unpack(archive: &Blob) -> Result<Folder, Box<Finding>> {
-    let refuse = |message| {
+    let invalid_layout = |message| {
         Finding::new(
             Rule::LayoutInvalid,
             "",
@@ -48,32 +40,33 @@ fn unpack(archive: &Blob) -> Result<Folder, Box<Finding>> {
     };
     let files = tgz::unpack(archive.bytes(), Layout::TopFolder);
     let files =
-        files.map_err(|refusal| refuse(format!("this archive can't be used: {refusal}")))?;
+        files.map_err(|error| invalid_layout(format!("this archive can't be used: {error}")))?;
     match files.contains_key(CHART) {
         true => Ok(Folder {
             files,
             faults: Vec::new(),
         }),
-        false => Err(refuse(format!("this archive has no {CHART}")).into()),
+        false => Err(invalid_layout(format!("this archive has no {CHART}")).into()),
     }
 }
 
-fn refused(finding: Finding) -> Package {
+fn failed_package(finding: Finding) -> Package {
     Package {
         findings: vec![finding],
         ..Package::default()
     }
 }
 
-/// Reads a version folder that holds the archive `file`.
-pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, memo: &Memo) -> Package {
+/// Reads a version folder that contains the archive `file`.
+pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, cache: &Memo) -> Package {
     let archive = folder.files[file].clone();
     let mut package = match unpack(&archive) {
-        Err(fault) => refused(*fault),
-        // The files are the archive's own, since nothing can be added to it or unpacked in it.
-        Ok(inside) => Package {
-            files: inside.files.clone(),
-            ..ChartReader::new(&inside, memo).read_packaged(Some(id))
+        Err(finding) => failed_package(*finding),
+        // The files are exactly those in the archive, because an imported archive is never
+        // modified.
+        Ok(contents) => Package {
+            files: contents.files.clone(),
+            ..ChartReader::new(&contents, cache).read_packaged(Some(id))
         },
     };
     for requirement in &mut package.requirements {
@@ -83,19 +76,19 @@ pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, memo: &
             .is_some_and(|folder| folder == "charts/")
         {
             let message = format!(
-                "the archive lacks its dependency {}, so Helm can't install it",
+                "the archive is missing its dependency {}, so Helm can't install it",
                 requirement.dependency.name
             );
             package.findings.push(requirement.finding(
                 Rule::DependencyMissing,
                 message,
-                "publish a version that has it",
+                "publish a version that includes the dependency",
             ));
         }
     }
     package
         .requirements
-        .retain(|it| it.dependency.embedded.is_some());
+        .retain(|requirement| requirement.dependency.embedded.is_some());
     for requirement in &mut package.requirements {
         requirement.path = format!("{file}/{}", requirement.path);
     }
@@ -105,9 +98,10 @@ pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, memo: &
         .map(|finding| finding.within(file))
         .collect();
     package.findings.extend(folder.faults.iter().cloned());
-    package.findings.extend(unread(&folder.files, file));
-    let provenance = provenance(&folder.files, file).map_err(|fault| package.findings.push(*fault));
-    let created = created(&folder.files).map_err(|fault| package.findings.push(*fault));
+    package.findings.extend(check_spelling(&folder.files, file));
+    let provenance =
+        read_provenance(&folder.files, file).map_err(|finding| package.findings.push(*finding));
+    let created = read_created(&folder.files).map_err(|finding| package.findings.push(*finding));
     let (provenance, created) = (provenance.ok().flatten(), created.ok().flatten());
     Package {
         imported: Some(Imported {
@@ -120,20 +114,25 @@ pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, memo: &
     }
 }
 
-/// What lies beside `archive` and was surely meant to be read, but is spelled otherwise.
-fn unread(files: &Files, archive: &str) -> Vec<Finding> {
-    let mut findings = ignored::files(files, [IMPORT_NOTE]);
+/// Reports the files and keys next to `archive` that are ignored because they are misspelled.
+fn check_spelling(files: &Files, archive: &str) -> Vec<Finding> {
+    let mut findings = ignored::misnamed_files(files, [IMPORT_NOTE]);
     let signature = format!("{archive}.prov");
     let others = (files.keys()).filter(|path| path.ends_with(".prov") && **path != signature);
     findings.extend(others.map(|path| ignored::misnamed(path, &signature)));
-    if let Some(Ok(note)) = (files.get(IMPORT_NOTE)).map(|it| read_yaml(it.bytes(), Dialect::Core))
+    if let Some(Ok(document)) =
+        (files.get(IMPORT_NOTE)).map(|blob| read_yaml(blob.bytes(), Dialect::Core))
     {
-        findings.extend(ignored::keys(IMPORT_NOTE, &note, &[("", "created")]));
+        findings.extend(ignored::miscased_keys(
+            IMPORT_NOTE,
+            &document,
+            &[("", "created")],
+        ));
     }
     findings
 }
 
-fn provenance(files: &Files, archive: &str) -> Result<Option<String>, Box<Finding>> {
+fn read_provenance(files: &Files, archive: &str) -> Result<Option<String>, Box<Finding>> {
     let path = format!("{archive}.prov");
     let Some(blob) = files.get(&path) else {
         return Ok(None);
@@ -152,16 +151,17 @@ fn provenance(files: &Files, archive: &str) -> Result<Option<String>, Box<Findin
         .into());
     }
     text::decode(blob.bytes()).map_err(|error| error.finding(Rule::LayoutInvalid, &path))?;
-    Ok(Some(String::from_utf8_lossy(blob.bytes()).into_owned()))
+    // `decode` strips a byte order mark, but the file must be served byte for byte.
+    Ok(str::from_utf8(blob.bytes()).ok().map(str::to_owned))
 }
 
-fn created(files: &Files) -> Result<Option<Timestamp>, Box<Finding>> {
+fn read_created(files: &Files) -> Result<Option<Timestamp>, Box<Finding>> {
     let Some(blob) = files.get(IMPORT_NOTE) else {
         return Ok(None);
     };
-    let note = read_yaml(blob.bytes(), Dialect::Core)
+    let document = read_yaml(blob.bytes(), Dialect::Core)
         .map_err(|error| error.finding(Rule::ManifestInvalid, IMPORT_NOTE))?;
-    let Some(created) = note.value.get("created") else {
+    let Some(created) = document.value.get("created") else {
         return Ok(None);
     };
     created
@@ -169,25 +169,37 @@ fn created(files: &Files) -> Result<Option<Timestamp>, Box<Finding>> {
         .unwrap_or_default()
         .parse()
         .map(Some)
-        .map_err(|bad: crate::domain::Invalid| {
-            Finding::new(Rule::ManifestInvalid, IMPORT_NOTE, bad.message, bad.help)
-                .at(note.position("/created"))
-                .into()
+        .map_err(|error: crate::domain::Invalid| {
+            Finding::new(
+                Rule::ManifestInvalid,
+                IMPORT_NOTE,
+                error.message,
+                error.help,
+            )
+            .at(document.position("/created"))
+            .into()
         })
 }
 
-/// Reads a vendored archive, which has to be the chart `name` at `version`.
-pub(crate) fn read_vendored(archive: &Blob, name: &str, version: &Version, memo: &Memo) -> Package {
-    let inside = match unpack(archive) {
-        Ok(inside) => inside,
-        Err(fault) => return refused(*fault),
+/// Reads a vendored archive, which must contain the chart `name` at `version`.
+pub(crate) fn read_vendored(
+    archive: &Blob,
+    name: &str,
+    version: &Version,
+    cache: &Memo,
+) -> Package {
+    let contents = match unpack(archive) {
+        Ok(contents) => contents,
+        Err(finding) => return failed_package(*finding),
     };
-    let mut package = ChartReader::new(&inside, memo).read_packaged(None);
-    let manifest = super::manifest::Manifest::read(&inside.files, None, &mut Vec::new());
-    if let Some(it) = manifest.filter(|it| it.name != name || it.version != *version) {
+    let mut package = ChartReader::new(&contents, cache).read_packaged(None);
+    let manifest = super::manifest::Manifest::read(&contents.files, None, &mut Vec::new());
+    if let Some(actual) =
+        manifest.filter(|manifest| manifest.name != name || manifest.version != *version)
+    {
         let message = format!(
-            "this archive holds {} {}, and not {name} {version}",
-            it.name, it.version
+            "this archive contains {} {}, not {name} {version}",
+            actual.name, actual.version
         );
         package.findings.push(Finding::new(
             Rule::ManifestMismatch,

@@ -1,4 +1,4 @@
-//! `Chart.yaml`, `requirements.yaml` and their locks, read as Helm reads them.
+//! Reads `Chart.yaml`, `requirements.yaml` and their lock files as Helm does.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::{
         ChartDependency, Dependency, Files, Finding, Maintainer, Metadata, Range, Rule, Version,
         VersionId,
     },
-    package::{Requirement, claim::Claim},
+    package::{Requirement, manifest_identity::IdentityField},
     syntax::{
         document::{self, Document},
         read_yaml,
@@ -21,7 +21,7 @@ use crate::{
 
 pub(super) const CHART: &str = "Chart.yaml";
 pub(super) const REQUIREMENTS: &str = "requirements.yaml";
-/// Helm loads files in this order, so the second wins.
+/// The lock files in the order in which Helm loads them, so the second one wins.
 pub(super) const LOCKS: [&str; 2] = ["Chart.lock", "requirements.lock"];
 
 pub(super) const FILES: [&str; 4] = [CHART, REQUIREMENTS, LOCKS[0], LOCKS[1]];
@@ -34,7 +34,8 @@ pub(super) struct Manifest {
 }
 
 impl Manifest {
-    /// Reads the manifest of a chart, which has to be the version `expected` if that is given.
+    /// Reads a chart's manifest. If `expected` is given, the manifest must have that name and
+    /// version.
     pub(super) fn read(
         files: &Files,
         expected: Option<&VersionId>,
@@ -42,31 +43,34 @@ impl Manifest {
     ) -> Option<Self> {
         let chart = load(files, CHART, &shapes::CHART, findings)?;
         let (name, version) = (text(&chart.value["name"]), text(&chart.value["version"]));
-        let claim = |text, key| Claim {
+        let identity_field = |text, key| IdentityField {
             path: CHART,
             text,
             at: chart.position(key),
         };
         if let Some(id) = expected {
-            findings.extend(claim(&name, "/name").against_name(&id.name));
-            if let Some(mut mismatch) = claim(&version, "/version").against_version(&id.version) {
-                if let Some(cause) = misread(&chart, "version") {
+            findings.extend(identity_field(&name, "/name").check_name(&id.name));
+            if let Some(mut mismatch) =
+                identity_field(&version, "/version").check_version(&id.version)
+            {
+                if let Some(cause) = check_unquoted(&chart, "version") {
                     (mismatch.message, mismatch.help) = (cause.message, cause.help);
                 }
                 findings.push(mismatch);
             }
-            findings.extend(misread(&chart, "appVersion"));
+            findings.extend(check_unquoted(&chart, "appVersion"));
         }
-        let version = Version::parse_loosely(&version).inspect_err(|bad| {
+        let version = Version::parse_loosely(&version).inspect_err(|error| {
             if expected.is_none() {
-                let finding = Finding::new(Rule::ManifestInvalid, CHART, &bad.message, &bad.help);
+                let finding =
+                    Finding::new(Rule::ManifestInvalid, CHART, &error.message, &error.help);
                 findings.push(finding.at(chart.position("/version")));
             }
         });
 
         let mut metadata = metadata(&chart.value);
-        let separate = load(files, REQUIREMENTS, &shapes::REQUIREMENTS, findings);
-        let (path, declared) = match &separate {
+        let requirements_file = load(files, REQUIREMENTS, &shapes::REQUIREMENTS, findings);
+        let (path, declared) = match &requirements_file {
             Some(file) if file.value.get("dependencies").is_some() => (REQUIREMENTS, file),
             _ => (CHART, &chart),
         };
@@ -106,22 +110,25 @@ pub(super) fn load(
     findings.extend(
         violations
             .into_iter()
-            .map(|v| v.finding(Rule::ManifestInvalid, path, &document)),
+            .map(|violation| violation.finding(Rule::ManifestInvalid, path, &document)),
     );
     is_valid.then_some(document)
 }
 
-/// Spells each field as the schema does, since Helm takes them in any letter case.
+/// Normalizes each field name to the schema's letter case, because Helm accepts any case.
 fn fold_case(value: &mut Value) {
-    const MIXED: [&str; 3] = ["apiVersion", "appVersion", "kubeVersion"];
+    const CAMEL_CASE_FIELDS: [&str; 3] = ["apiVersion", "appVersion", "kubeVersion"];
     match value {
         Value::Array(items) => items.iter_mut().for_each(fold_case),
         Value::Object(fields) => {
-            // Helm goes through the keys in order, and the last spelling wins.
+            // Helm processes the keys in sorted order, so the last variant of a key wins.
             fields.sort_keys();
             for (key, mut value) in std::mem::take(fields) {
-                let mixed = MIXED.iter().find(|known| known.eq_ignore_ascii_case(&key));
-                let key = mixed.map_or_else(|| key.to_ascii_lowercase(), |&known| known.to_owned());
+                let camel_case = CAMEL_CASE_FIELDS
+                    .iter()
+                    .find(|known| known.eq_ignore_ascii_case(&key));
+                let key =
+                    camel_case.map_or_else(|| key.to_ascii_lowercase(), |&known| known.to_owned());
                 if key == "maintainers" || key == "dependencies" {
                     fold_case(&mut value);
                 }
@@ -132,19 +139,20 @@ fn fold_case(value: &mut Value) {
     }
 }
 
-/// `pointer` into a manifest or a lock, with each key spelled like the one that Helm reads in `root`.
+/// Rewrites a `pointer` into a manifest or a lock file, so that each key has the letter case of the
+/// key that Helm reads in `root`.
 pub(crate) fn as_spelled(root: &Value, pointer: &str) -> String {
     let steps = document::steps(pointer).into_iter();
-    steps.fold(String::new(), |above, step| {
-        let fields = root.pointer(&above).and_then(Value::as_object);
+    steps.fold(String::new(), |parent, step| {
+        let fields = root.pointer(&parent).and_then(Value::as_object);
         let keys = fields.into_iter().flat_map(Map::keys);
         let last = keys.filter(|key| key.eq_ignore_ascii_case(&step)).max();
-        document::push(&above, last.unwrap_or(&step))
+        document::push(&parent, last.unwrap_or(&step))
     })
 }
 
-/// The finding for an unquoted field that YAML turns into something else, as it does `1.10`.
-fn misread(chart: &Document, key: &str) -> Option<Finding> {
+/// Returns a finding if YAML changes the value of an unquoted field, as it turns `1.10` into `1.1`.
+fn check_unquoted(chart: &Document, key: &str) -> Option<Finding> {
     let pointer = format!("/{key}");
     let (written, read) = (chart.plain_text(&pointer)?, text(&chart.value[key]));
     (written != read).then(|| {
@@ -154,7 +162,7 @@ fn misread(chart: &Document, key: &str) -> Option<Finding> {
     })
 }
 
-/// A field as Helm has it after loading: a string on one line.
+/// Returns a field as Helm stores it after loading: a string on a single line.
 pub(super) fn text(value: &Value) -> String {
     let text = helm_string(value).unwrap_or_default();
     let spaced = text
@@ -171,7 +179,7 @@ fn metadata(chart: &Value) -> Metadata {
     let annotations = chart["annotations"].as_object().into_iter().flatten();
     Metadata {
         api_version: Some(text(&chart["apiVersion"]))
-            .filter(|v| !v.is_empty())
+            .filter(|version| !version.is_empty())
             .unwrap_or("v1".into()),
         description: text(&chart["description"]),
         chart_type: text(&chart["type"]),
@@ -181,10 +189,10 @@ fn metadata(chart: &Value) -> Metadata {
         icon: text(&chart["icon"]),
         sources: list(&chart["sources"], text),
         keywords: list(&chart["keywords"], text),
-        maintainers: list(&chart["maintainers"], |one| Maintainer {
-            name: text(&one["name"]),
-            email: text(&one["email"]),
-            url: text(&one["url"]),
+        maintainers: list(&chart["maintainers"], |maintainer| Maintainer {
+            name: text(&maintainer["name"]),
+            email: text(&maintainer["email"]),
+            url: text(&maintainer["url"]),
         }),
         deprecated: chart["deprecated"] == true,
         annotations: annotations
@@ -195,15 +203,15 @@ fn metadata(chart: &Value) -> Metadata {
 }
 
 pub(super) fn dependencies(file: &Value) -> Vec<ChartDependency> {
-    list(&file["dependencies"], |one| ChartDependency {
-        name: text(&one["name"]),
-        version: text(&one["version"]),
-        repository: text(&one["repository"]),
-        condition: text(&one["condition"]),
-        tags: list(&one["tags"], text),
-        enabled: one["enabled"] == true,
-        import_values: list(&one["import-values"], Value::clone),
-        alias: text(&one["alias"]),
+    list(&file["dependencies"], |entry| ChartDependency {
+        name: text(&entry["name"]),
+        version: text(&entry["version"]),
+        repository: text(&entry["repository"]),
+        condition: text(&entry["condition"]),
+        tags: list(&entry["tags"], text),
+        enabled: entry["enabled"] == true,
+        import_values: list(&entry["import-values"], Value::clone),
+        alias: text(&entry["alias"]),
     })
 }
 
@@ -216,32 +224,37 @@ fn requirements(
 ) -> Vec<Requirement> {
     let mut keys = BTreeSet::new();
     let mut requirements = Vec::new();
-    for (index, one) in declared.iter().enumerate() {
+    for (index, entry) in declared.iter().enumerate() {
         let at = |field: &str| document.position(&format!("/dependencies/{index}{field}"));
         let mut invalid = |field, message: &str, help: &str| {
             findings.push(Finding::new(Rule::ManifestInvalid, path, message, help).at(at(field)));
         };
-        if !keys.insert(one.key()) {
-            let message = format!("`{}` is the name or alias of two dependencies", one.key());
-            invalid("", &message, "give one of them an alias of its own");
+        if !keys.insert(entry.key()) {
+            let message = format!("`{}` is the name or alias of two dependencies", entry.key());
+            invalid("", &message, "give one of them a different alias");
         }
-        let range: Range = match one.version.parse() {
+        let range: Range = match entry.version.parse() {
             Ok(range) => range,
-            Err(bad) => {
-                invalid("/version", &bad.message, &bad.help);
+            Err(error) => {
+                invalid("/version", &error.message, &error.help);
                 continue;
             }
         };
-        // A chart may be there twice, under two aliases. Then the entry in the same place is its.
+        // A chart may be listed twice under different aliases, so the lock entry at the same index
+        // is preferred.
         let locked = (lock.get(index).into_iter().chain(lock))
-            .filter(|locked| locked.name == one.name)
+            .filter(|locked| locked.name == entry.name)
             .filter_map(|locked| Version::parse_loosely(&locked.version).ok())
             .find(|locked| range.matches(locked));
-        let dependency = Dependency::new(&one.name, range, &one.repository);
+        let dependency = Dependency::new(&entry.name, range, &entry.repository);
         requirements.push(Requirement {
             locked,
             ..Requirement::new(dependency, path, Some(at("")))
         });
     }
     requirements
+}
+
+pub(super) fn is_library(metadata: &Metadata) -> bool {
+    metadata.chart_type == "library"
 }

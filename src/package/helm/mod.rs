@@ -1,19 +1,21 @@
 //! Helm charts.
 
+mod adjacent_comments;
 mod chart;
+mod chart_tree;
 mod coalesce;
+mod comment_block;
 mod comments;
-mod companions;
 mod contract;
 mod crds;
-mod defaults;
+mod dependency_files;
+mod dependency_values;
 mod docs;
-mod ignore;
+mod helmignore;
 mod imported;
+mod layout;
 mod manifest;
 mod model;
-mod nearby;
-mod passed;
 mod prose;
 mod review;
 mod schema;
@@ -21,13 +23,17 @@ mod surface;
 mod templates;
 mod undeclared;
 mod values;
+mod values_check;
 
-pub(crate) use imported::{IMPORT_NOTE, Imported, is_archive_of, read_vendored};
+pub(crate) use imported::{IMPORT_NOTE, is_archive_of, read_vendored};
+pub(crate) use layout::path_in_own_chart;
 pub(crate) use manifest::as_spelled;
 use serde_json::value::{RawValue, to_raw_value};
 
 use self::{chart::ChartReader, schema::ValuesSchema};
-use super::{Contracts, Example, Format, ImageUse, Memo, Package, Resolver, Subject, Surface};
+use super::{
+    Contracts, DependencyResolver, Example, Format, ImageUse, Memo, Package, Subject, Surface,
+};
 use crate::{
     domain::{Files, Finding, Kind, Metadata, Name, VersionId},
     history::Folder,
@@ -50,20 +56,20 @@ impl Format for Helm {
         manifest::FILES.contains(&file) || file == ".helmignore" || file.ends_with(".tgz")
     }
 
-    fn read(&self, id: &VersionId, folder: Folder, memo: &Memo) -> Package {
-        ChartReader::new(&folder, memo).read_version(id)
+    fn read(&self, id: &VersionId, folder: Folder, cache: &Memo) -> Package {
+        ChartReader::new(&folder, cache).read_version(id)
     }
 
-    fn read_imported(&self, id: &VersionId, folder: &Folder, memo: &Memo) -> Option<Package> {
+    fn read_imported(&self, id: &VersionId, folder: &Folder, cache: &Memo) -> Option<Package> {
         let file = imported::archive_of(id, &folder.files)?;
-        Some(imported::read_imported(id, folder, file, memo))
+        Some(imported::read_imported(id, folder, file, cache))
     }
 
     fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
         [
             review::review(subject),
             docs::review(subject),
-            crds::unreadable(subject.files),
+            crds::check_readable(subject.files),
         ]
         .concat()
     }
@@ -72,9 +78,9 @@ impl Format for Helm {
         &self,
         subject: Subject<'_>,
         folder: &Files,
-        _: Resolver<'_>,
+        _: DependencyResolver<'_>,
     ) -> Vec<Finding> {
-        passed::check(subject.files, &values::examples(folder))
+        dependency_values::check(subject.files, &values::examples(folder))
     }
 
     fn surface(&self, files: &Files, metadata: &Metadata) -> Surface {
@@ -82,15 +88,15 @@ impl Format for Helm {
     }
 
     fn is_library(&self, metadata: &Metadata) -> bool {
-        is_library(metadata)
+        manifest::is_library(metadata)
     }
 
-    fn demand_in<'a>(&self, refusal: &'a str, files: &Files) -> Option<&'a str> {
-        templates::required(refusal, files)
+    fn demand_in<'a>(&self, error: &'a str, files: &Files) -> Option<&'a str> {
+        templates::required_message(error, files)
     }
 
     fn examples(&self, _: &Name, folder: &Files) -> Vec<Example> {
-        let read = |bytes: &[u8]| read_yaml(bytes, Dialect::Helm).map(|it| it.value);
+        let read = |bytes: &[u8]| read_yaml(bytes, Dialect::Helm).map(|document| document.value);
         let examples = values::examples(folder).into_iter();
         examples
             .map(|(path, blob)| (path, read(blob.bytes())))
@@ -115,7 +121,7 @@ impl Format for Helm {
     fn model_for_typos(&self, _: &Name, files: &Files, id: &str) -> Option<Model> {
         match id {
             PARAMETERS => Some(model::of(files)),
-            _ => crds::models(files).into_iter().find(|it| it.id == id),
+            _ => crds::models(files).into_iter().find(|model| model.id == id),
         }
     }
 
@@ -127,46 +133,34 @@ impl Format for Helm {
     ) -> Option<Box<dyn Contract>> {
         match model.filter(|id| *id != PARAMETERS) {
             Some(id) => self.contracts(name, files, &[id])(id),
-            None => Some(Box::new(coalesce::Chart::load(files)?)),
+            None => Some(Box::new(chart_tree::Chart::load(files)?)),
         }
     }
 
     fn contracts<'a>(&'a self, _: &'a Name, files: &'a Files, ids: &[&str]) -> Contracts<'a> {
-        let mut resources = crds::Resources::read(files, ids);
+        let mut resources = crds::CrdSchemas::read(files, ids);
         Box::new(move |id| Some(Box::new(resources.take(id)?)))
     }
 
     fn limit_on_contract(&self, files: &Files) -> Option<String> {
-        coalesce::Chart::read(files)
+        chart_tree::Chart::read(files)
             .err()
-            .map(|why| why.to_string())
+            .map(|error| error.to_string())
     }
 
     fn schema(&self, _: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
         to_raw_value(&match ValuesSchema::of(files) {
             Some(schema) => schema.bundled,
-            None => model::open_schema(files),
+            None => model::permissive_schema(files),
         })
     }
 }
 
-/// The name and the version that a chart's manifest gives, if a registry could have them.
+/// Returns the name and the version in a chart's manifest, if they are valid in a registry.
 pub(crate) fn chart_id(files: &Files) -> Option<VersionId> {
     let manifest = manifest::Manifest::read(files, None, &mut Vec::new())?;
     Some(VersionId::new(
         &manifest.name.parse().ok()?,
         &manifest.version,
     ))
-}
-
-fn is_library(metadata: &Metadata) -> bool {
-    metadata.chart_type == "library"
-}
-
-/// `path`, told from the innermost subchart that holds it.
-pub(crate) fn path_in_own_chart(mut path: &str) -> &str {
-    while let Some((_, rest)) = (path.strip_prefix("charts/")).and_then(|it| it.split_once('/')) {
-        path = rest;
-    }
-    path
 }

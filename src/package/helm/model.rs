@@ -1,4 +1,4 @@
-//! A chart's values as a model: its schema, its defaults and their comments together.
+//! Builds the model of a chart's values from its schema, its defaults and their comments.
 
 use serde_json::{Map, Value, json};
 
@@ -9,17 +9,17 @@ use super::{
 };
 use crate::{
     domain::Files,
-    model::{Built, Model, Note, PARAMETERS, Place, Sources, Written},
+    model::{Model, PARAMETERS, ParameterList, ParameterSources, Place, SourceFile, ValueDocs},
     syntax::{document::Document, text},
 };
 
-pub(super) struct Values<'a> {
+pub(super) struct DocumentedValues<'a> {
     files: &'a Files,
     pub(super) defaults: Document,
     pub(super) comments: Comments,
 }
 
-impl<'a> Values<'a> {
+impl<'a> DocumentedValues<'a> {
     pub(super) fn read(files: &'a Files) -> Option<Self> {
         let bytes = values::bytes(files);
         let defaults = values::defaults(files)?;
@@ -30,87 +30,91 @@ impl<'a> Values<'a> {
         })
     }
 
-    pub(super) fn build(&self) -> Built {
-        let written = |path, document| Written {
+    pub(super) fn build(&self) -> ParameterList {
+        let source_file = |path, document| SourceFile {
             path,
             document,
             root: "",
         };
         let loaded = ValuesSchema::of(self.files)
             .and_then(|schema| Some((schema, read_json(self.files.get(SCHEMA)?.bytes()).ok()?)));
-        let sources = Sources {
-            schema: (loaded.as_ref())
-                .map(|(it, document)| (&it.bundled, it.draft, written(SCHEMA, document))),
-            defaults: Some((written(VALUES, &self.defaults), &self.comments.notes)),
+        let sources = ParameterSources {
+            schema: (loaded.as_ref()).map(|(schema, document)| {
+                (&schema.bundled, schema.draft, source_file(SCHEMA, document))
+            }),
+            defaults: Some((source_file(VALUES, &self.defaults), &self.comments.root)),
         };
         sources.build()
     }
 }
 
-/// The model of an admitted chart's values. Defaults that are over the limit give no parameters.
+/// Returns the model of an admitted chart's values. It has no parameters if the defaults exceed the
+/// limit.
 pub(super) fn of(files: &Files) -> Model {
-    let built = Values::read(files).map(|it| it.build());
-    let truncated = built.as_ref().is_none_or(|it| it.is_truncated);
-    let built = built.unwrap_or_default();
+    let list = DocumentedValues::read(files).map(|values| values.build());
+    let truncated = list.as_ref().is_none_or(|list| list.is_truncated);
+    let list = list.unwrap_or_default();
     let mut paths = [VALUES, SCHEMA].into_iter();
     let path = paths.find(|path| files.contains_key(*path));
     Model {
         id: PARAMETERS.to_owned(),
         name: "Values".to_owned(),
-        description: built.description,
+        description: list.description,
         source: path.map(|path| Place {
             path: path.to_owned(),
             line: 1,
         }),
-        parameters: built.parameters,
+        parameters: list.parameters,
         truncated,
         ..Model::default()
     }
 }
 
-/// For a chart without a schema: one that gives an editor descriptions and defaults, and refuses
-/// no values, since the chart refuses none.
-pub(super) fn open_schema(files: &Files) -> Value {
+/// Builds a schema for a chart that has none. It gives editors the descriptions and defaults, and
+/// accepts all values, as the chart itself does.
+pub(super) fn permissive_schema(files: &Files) -> Value {
     let mut schema = Map::new();
     schema.insert(
         "$schema".into(),
         json!("https://json-schema.org/draft/2020-12/schema"),
     );
     schema.insert("type".into(), json!("object"));
-    if let Some(values) = Values::read(files) {
+    if let Some(values) = DocumentedValues::read(files) {
         schema.extend(annotations(
             Some(&values.defaults.value),
-            Some(&values.comments.notes),
+            Some(&values.comments.root),
         ));
         schema.shift_remove("default");
     }
     schema.into()
 }
 
-fn annotations(value: Option<&Value>, note: Option<&Note>) -> Map<String, Value> {
+fn annotations(value: Option<&Value>, docs: Option<&ValueDocs>) -> Map<String, Value> {
     let mut schema = Map::new();
-    if let Some(note) = note {
-        if !note.description.is_empty() {
-            schema.insert("description".into(), json!(note.description));
+    if let Some(docs) = docs {
+        if !docs.description.is_empty() {
+            schema.insert("description".into(), json!(docs.description));
         }
-        if !note.examples.is_empty() {
-            schema.insert("examples".into(), json!(note.examples));
+        if !docs.examples.is_empty() {
+            schema.insert("examples".into(), json!(docs.examples));
         }
     }
-    let given = value.and_then(Value::as_object).filter(|it| !it.is_empty());
+    let given = value
+        .and_then(Value::as_object)
+        .filter(|map| !map.is_empty());
     if let (None, Some(value)) = (given, value) {
         schema.insert("default".into(), value.clone());
     }
-    let noted = note.into_iter().flat_map(|note| note.below.keys());
+    let documented = docs.into_iter().flat_map(|docs| docs.children.keys());
     let mut properties = Map::new();
-    for key in given.into_iter().flat_map(Map::keys).chain(noted) {
-        let note = note.and_then(|note| note.below.get(key));
-        if key != Note::ITEMS
+    for key in given.into_iter().flat_map(Map::keys).chain(documented) {
+        let docs = docs.and_then(|docs| docs.children.get(key));
+        if key != ValueDocs::ITEMS
             && !properties.contains_key(key)
-            && !note.is_some_and(|it| it.is_hidden)
+            && !docs.is_some_and(|docs| docs.is_hidden)
         {
-            let below = annotations(given.and_then(|it| it.get(key)), note);
-            properties.insert(key.clone(), below.into());
+            let children = annotations(given.and_then(|map| map.get(key)), docs);
+            properties.insert(key.clone(), children.into());
         }
     }
     if !properties.is_empty() {

@@ -1,4 +1,4 @@
-//! Telling a comment's prose from the YAML that is commented out in it.
+//! Separates the prose in a comment from commented-out YAML.
 
 use std::sync::LazyLock;
 
@@ -7,16 +7,17 @@ use serde_json::Value;
 
 use crate::syntax::yaml::{self, Dialect};
 
-pub(super) fn pattern(source: &str) -> Regex {
+pub(super) fn fixed_regex(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
 }
 
-static ENTRY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"^\s*(- +)?["']?([\w./-]+)["']?:(?:\s+(.*))?$"#));
-static INTRODUCTION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)(?:^|[\s(,]+)(?:for |an? )?(?:examples?|e\.?g\.?|ex)[:.]?$"));
+static KEY_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r#"^\s*(- +)?["']?([\w./-]+)["']?:(?:\s+(.*))?$"#));
+static INTRODUCTION: LazyLock<Regex> = LazyLock::new(|| {
+    fixed_regex(r"(?i)(?:^|[\s(,]+)(?:for |an? )?(?:examples?|e\.?g\.?|ex)[:.]?$")
+});
 
-/// Words that prose puts before a colon.
+/// Words that are followed by a colon in prose, and so are not YAML keys.
 const LABELS: [&str; 22] = [
     "default",
     "defaults",
@@ -42,8 +43,8 @@ const LABELS: [&str; 22] = [
     "warning",
 ];
 
-/// Lines of one sort, without their `#`.
-pub(super) enum Run<'a> {
+/// A line of prose, or consecutive lines of YAML, without the leading `#`.
+pub(super) enum Segment<'a> {
     Prose(&'a str),
     Yaml(Vec<&'a str>),
 }
@@ -52,9 +53,9 @@ pub(super) fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
-/// The key of a line such as `- name: web`.
+/// Returns the key of a line such as `- name: web`.
 pub(super) fn key_of(line: &str) -> Option<&str> {
-    Some(ENTRY.captures(line)?.get(2)?.as_str())
+    Some(KEY_VALUE.captures(line)?.get(2)?.as_str())
 }
 
 fn is_value(text: &str) -> bool {
@@ -62,52 +63,52 @@ fn is_value(text: &str) -> bool {
     !text.contains(' ') || text.starts_with(['"', '\'', '[', '{', '<', '|', '&', '#'])
 }
 
-fn opens_yaml(line: &str) -> bool {
-    let Some(entry) = ENTRY.captures(line) else {
+fn starts_yaml(line: &str) -> bool {
+    let Some(entry) = KEY_VALUE.captures(line) else {
         let item = line.trim_start().strip_prefix("- ");
-        return item.is_some_and(|it| is_value(it) && !it.starts_with("http"));
+        return item.is_some_and(|item| is_value(item) && !item.starts_with("http"));
     };
-    let (key, value) = (&entry[2], entry.get(3).map_or("", |it| it.as_str()));
+    let (key, value) = (&entry[2], entry.get(3).map_or("", |group| group.as_str()));
     let is_word =
         key.starts_with(char::is_uppercase) && key.chars().skip(1).all(char::is_lowercase);
     !is_word && !LABELS.contains(&key.to_lowercase().as_str()) && is_value(value)
 }
 
-pub(super) fn runs<'a>(lines: impl IntoIterator<Item = &'a str>) -> Vec<Run<'a>> {
-    let mut runs = Vec::new();
+pub(super) fn split_segments<'a>(lines: impl IntoIterator<Item = &'a str>) -> Vec<Segment<'a>> {
+    let mut segments = Vec::new();
     for line in lines {
-        match runs.last_mut() {
-            Some(Run::Yaml(yaml))
-                if opens_yaml(line)
+        match segments.last_mut() {
+            Some(Segment::Yaml(yaml))
+                if starts_yaml(line)
                     || indent(line) > indent(yaml[0])
                     || line.trim_start().starts_with(['#', '}', ']'])
                     || (line.trim_start().starts_with("- ") && !line.contains("://")) =>
             {
                 yaml.push(line)
             }
-            _ if opens_yaml(line) => runs.push(Run::Yaml(vec![line])),
-            _ => runs.push(Run::Prose(line)),
+            _ if starts_yaml(line) => segments.push(Segment::Yaml(vec![line])),
+            _ => segments.push(Segment::Prose(line)),
         }
     }
-    runs
+    segments
 }
 
-/// Whether `line` announces an example.
-pub(super) fn introduces(line: &str) -> bool {
+/// Returns whether `line` introduces an example.
+pub(super) fn introduces_example(line: &str) -> bool {
     line.ends_with(':') || INTRODUCTION.is_match(line)
 }
 
-/// Whether `line` is a new sentence, although what came `before` has no full stop.
+/// Returns whether `line` starts a new sentence, although the text `before` it has no full stop.
 fn starts_sentence(before: &str, line: &str) -> bool {
     let last = before.rsplit(char::is_whitespace).next().unwrap_or("");
-    // After a short word such as "the", the capital is a name's.
+    // After a short word such as "the", a capital letter starts a name rather than a sentence.
     last.len() > 4 && !last.ends_with(['.', ',']) && line.starts_with(char::is_uppercase)
 }
 
-/// Lines joined into paragraphs, without rules of dashes or the words that led to an example.
-pub(super) fn text(lines: &[&str], had_example: bool) -> String {
+/// Joins lines into paragraphs, omitting separator lines and the words that introduce an example.
+pub(super) fn join_paragraphs(lines: &[&str], had_example: bool) -> String {
     let mut text = String::new();
-    let mut gap = "";
+    let mut separator = "";
     for line in lines {
         let line = line.trim().trim_end_matches(" ##").trim_end_matches(" #");
         let line = if had_example {
@@ -116,30 +117,36 @@ pub(super) fn text(lines: &[&str], had_example: bool) -> String {
             line.into()
         };
         if !line.contains(char::is_alphanumeric) {
-            gap = "\n\n";
+            separator = "\n\n";
             continue;
         }
-        let is_apart = line.starts_with(['-', '*'])
+        let needs_new_line = line.starts_with(['-', '*'])
             || line.to_lowercase().starts_with("ref:")
             || starts_sentence(&text, &line);
         if !text.is_empty() {
-            text.push_str(if gap == " " && is_apart { "\n" } else { gap });
+            text.push_str(if separator == " " && needs_new_line {
+                "\n"
+            } else {
+                separator
+            });
         }
         text.push_str(&line);
-        gap = " ";
+        separator = " ";
     }
     text
 }
 
-/// Commented-out YAML as a value for the key `name`, or as text if it doesn't parse.
-pub(super) fn example(lines: &[&str], name: &str) -> Value {
+/// Parses commented-out YAML as a value for the key `name`. Returns it as a string if it does not
+/// parse.
+pub(super) fn parse_example(lines: &[&str], name: &str) -> Value {
     let margin = lines.iter().map(|line| indent(line)).min().unwrap_or(0);
     let text = lines
         .iter()
         .map(|line| &line[margin..])
         .collect::<Vec<_>>()
         .join("\n");
-    // Each alias could expand as far as a whole file's may.
+    // YAML with anchors is not parsed, because each example could otherwise expand as much as a
+    // whole file may.
     let parsed = (!text.contains(" &")).then(|| yaml::parse(&text, Dialect::Helm).ok());
     match parsed.flatten().map(|document| document.value) {
         Some(Value::Object(mut keys)) => keys.shift_remove(name).unwrap_or(keys.into()),

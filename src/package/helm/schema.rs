@@ -1,4 +1,4 @@
-//! `values.schema.json`.
+//! Reads and checks `values.schema.json`.
 
 use std::collections::BTreeSet;
 
@@ -18,11 +18,11 @@ use crate::{
 pub(super) const SCHEMA: &str = "values.schema.json";
 
 pub(super) struct ValuesSchema {
-    /// With the files that it refers to taken in.
+    /// The schema, with the files that it refers to inlined.
     pub(super) bundled: Value,
     pub(super) draft: Draft,
     pub(super) compiled: Schema,
-    /// Those that it refers to.
+    /// The URLs that the schema refers to.
     pub(super) urls: BTreeSet<String>,
 }
 
@@ -31,12 +31,12 @@ pub(super) fn read_json(bytes: &[u8]) -> Result<Document, SyntaxError> {
 }
 
 impl ValuesSchema {
-    /// The chart's schema, if it has one that can be used.
+    /// Returns the chart's schema, if it has a usable one.
     pub(super) fn of(files: &Files) -> Option<Self> {
         Self::check(files, &mut Patterns::default(), &mut Vec::new())
     }
 
-    /// As [`Self::of`], and adds what is wrong with the schema to `findings`.
+    /// Works like [`Self::of`], and also adds the schema's problems to `findings`.
     pub(super) fn check(
         files: &Files,
         patterns: &mut Patterns,
@@ -59,17 +59,19 @@ impl ValuesSchema {
             Schema::compile_with(&bundled.schema, draft, patterns).map_err(|violations| {
                 let found = violations.into_iter();
                 findings
-                    .extend(found.map(|one| one.finding(Rule::SchemaInvalid, SCHEMA, &document)));
+                    .extend(found.map(|violation| {
+                        violation.finding(Rule::SchemaInvalid, SCHEMA, &document)
+                    }));
             });
         let compiled = compiled.ok()?;
         let excess = compiled.excess().cloned();
-        findings.extend(excess.map(|it| it.finding(Rule::TooCostly, SCHEMA, &document)));
+        findings
+            .extend(excess.map(|violation| violation.finding(Rule::TooCostly, SCHEMA, &document)));
         let violations = compiled.violations(&json!({"global": {}}));
-        if violations
-            .iter()
-            .any(|one| one.kind == ViolationKind::Unknown && one.pointer == "/global")
-        {
-            let message = "this chart can't be a subchart: Helm gives each one a `global`, which the schema forbids";
+        if violations.iter().any(|violation| {
+            violation.kind == ViolationKind::Unknown && violation.pointer == "/global"
+        }) {
+            let message = "this chart can't be a subchart: its schema forbids `global`, which Helm passes to every subchart";
             let help = "add \"global\": {\"type\": \"object\"} to `properties`";
             let finding = Finding::new(Rule::SchemaForbidsGlobal, SCHEMA, message, help);
             findings.push(finding.at(document.position("/additionalProperties")));
@@ -87,17 +89,17 @@ fn reference_finding(note: &RefNote, document: &Document) -> Finding {
     let (rule, problem, help) = match note.kind {
         RefKind::File => (
             Rule::SchemaRefFile,
-            "is resolved here, but Helm itself can't follow a reference to a file of the chart",
-            "copy what it points to under `$defs`",
+            "is resolved by Charthouse, but Helm can't follow a reference to a file in the chart",
+            "copy the referenced schema into `$defs`",
         ),
         RefKind::Remote => (
             Rule::SchemaRefRemote,
-            "is never fetched here, so what it covers goes unchecked, and Helm fetches it on every install",
-            "copy what it points to under `$defs`",
+            "is never fetched by Charthouse, so the values that it covers are not validated, and Helm fetches it on every install",
+            "copy the referenced schema into `$defs`",
         ),
         RefKind::MissingFile => (
             Rule::SchemaInvalid,
-            "is not a JSON file of this chart",
+            "is not a JSON file in this chart",
             "add the file, or correct the path",
         ),
     };

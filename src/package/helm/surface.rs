@@ -1,51 +1,55 @@
-//! A chart's defaults and helpers, and the values that it reads.
+//! Collects a chart's defaults, its helpers, and the values that it reads.
 
+use memchr::memmem;
 use serde_json::Value;
 
 use super::{
-    manifest::CHART,
+    manifest::{CHART, is_library},
     templates::is_helper,
     values::{self, VALUES},
 };
 use crate::{
     domain::{Files, Metadata},
-    package::{Read, Surface},
+    package::{Surface, ValueRead},
     syntax::gotemplate::{self, Template},
 };
 
 pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
     let defaults = values::defaults(files);
     let mut surface = Surface {
-        is_library: super::is_library(metadata),
+        is_library: is_library(metadata),
         ..Surface::default()
     };
-    let mut handed_on: Vec<String> = vec!["exports".to_owned()];
+    let mut passed_keys: Vec<String> = vec!["exports".to_owned()];
     for (path, blob) in files {
         let subchart = path
             .strip_prefix("charts/")
-            .and_then(|it| it.split_once('/'));
+            .and_then(|rest| rest.split_once('/'));
         if let Some((folder, CHART)) = subchart {
-            handed_on.extend([folder.to_owned(), "global".to_owned()]);
+            passed_keys.extend([folder.to_owned(), "global".to_owned()]);
         }
-        let text = String::from_utf8_lossy(blob.bytes());
-        if text.contains("CustomResourceDefinition")
+        // Helm reads files as bytes, so they need not be UTF-8.
+        let contains = |text: &str| memmem::find(blob.bytes(), text.as_bytes()).is_some();
+        if contains("CustomResourceDefinition")
             && !path.starts_with("crds/")
             && !path.ends_with(".md")
         {
-            let kinds = text
-                .lines()
+            let kinds = blob
+                .bytes()
+                .split(|byte| *byte == b'\n')
+                .filter_map(|line| str::from_utf8(line).ok())
                 .filter_map(|line| line.trim().strip_prefix("kind:"));
             surface
                 .generated
                 .extend(kinds.map(|kind| kind.trim().trim_matches(['"', '\'']).to_owned()));
         }
-        // Any file of the chart's own may be given to `tpl`, and a subchart's helpers may be
+        // Any of the chart's own files may be passed to `tpl`, and a subchart's helpers may be
         // called with the chart's context.
         let may_run = match subchart {
             Some(_) => is_helper(path),
             None => path != VALUES && !path.starts_with("ci/") && !path.starts_with("README"),
         };
-        if !may_run || !text.contains("{{") {
+        if !may_run || !contains("{{") {
             continue;
         }
         let Ok(template) = gotemplate::parse(blob.bytes()) else {
@@ -53,7 +57,7 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
         };
         surface
             .reads
-            .extend(reads(&template).filter(|it| subchart.is_none() || !it.path.is_empty()));
+            .extend(reads(&template).filter(|read| subchart.is_none() || !read.path.is_empty()));
         let names = template.defines().into_iter().map(|(name, _)| name);
         match subchart {
             Some(_) => surface.borrowed_helpers.extend(names),
@@ -61,53 +65,61 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
             None => {}
         }
     }
-    for one in &metadata.dependencies {
-        handed_on.extend([one.key().to_owned(), "global".to_owned()]);
-        let tags = one
+    for dependency in &metadata.dependencies {
+        passed_keys.extend([dependency.key().to_owned(), "global".to_owned()]);
+        let tags = dependency
             .tags
             .iter()
             .map(|tag| vec!["tags".to_owned(), tag.clone()]);
-        let conditions = one
+        let conditions = dependency
             .condition
             .split(',')
-            .map(|it| it.trim().split('.').map(str::to_owned).collect());
-        surface.reads.extend(
-            conditions
-                .chain(tags)
-                .map(|path| Read { path, whole: false }),
-        );
+            .map(|condition| condition.trim().split('.').map(str::to_owned).collect());
+        surface
+            .reads
+            .extend(conditions.chain(tags).map(|path| ValueRead {
+                path,
+                includes_children: false,
+            }));
     }
-    surface.reads.extend(handed_on.into_iter().map(|key| Read {
-        path: vec![key],
-        whole: true,
-    }));
+    surface
+        .reads
+        .extend(passed_keys.into_iter().map(|key| ValueRead {
+            path: vec![key],
+            includes_children: true,
+        }));
     if let Some(defaults) = defaults {
-        reads_in_text(&defaults.value, &mut surface);
+        add_reads_in_defaults(&defaults.value, &mut surface);
         surface.defaults = Some(defaults.value);
     }
     surface
 }
 
-/// That `tpl` may read anything is left out: the texts that the chart gives it are read instead.
-fn reads(template: &Template<'_>) -> impl Iterator<Item = Read> {
+/// Returns the values that `template` reads. It ignores that `tpl` may read any value, because the
+/// strings that the chart can pass to `tpl` are analyzed instead.
+fn reads(template: &Template<'_>) -> impl Iterator<Item = ValueRead> {
     (template.value_uses().into_iter())
-        .filter(|it| it.certain || !it.path.is_empty())
-        .map(|it| Read {
-            path: it.path,
-            whole: it.whole,
+        .filter(|usage| usage.certain || !usage.path.is_empty())
+        .map(|usage| ValueRead {
+            path: usage.path,
+            includes_children: usage.whole,
         })
 }
 
-/// Notes what the defaults that are themselves templates read.
-fn reads_in_text(value: &Value, surface: &mut Surface) {
+/// Records the values that are read by defaults which are themselves templates.
+fn add_reads_in_defaults(value: &Value, surface: &mut Surface) {
     match value {
         Value::String(text) if text.contains("{{") => {
             if let Ok(template) = gotemplate::parse(text.as_bytes()) {
                 surface.reads.extend(reads(&template));
             }
         }
-        Value::Array(items) => items.iter().for_each(|it| reads_in_text(it, surface)),
-        Value::Object(keys) => keys.values().for_each(|it| reads_in_text(it, surface)),
+        Value::Array(items) => items
+            .iter()
+            .for_each(|item| add_reads_in_defaults(item, surface)),
+        Value::Object(keys) => keys
+            .values()
+            .for_each(|child| add_reads_in_defaults(child, surface)),
         _ => {}
     }
 }

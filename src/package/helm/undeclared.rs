@@ -1,4 +1,4 @@
-//! The values that a chart's templates read and its schema forbids.
+//! Reports the values that a chart's templates read but its schema forbids.
 
 use std::collections::HashSet;
 
@@ -10,7 +10,7 @@ use crate::{
     domain::{Files, Finding},
     package::{
         Subject,
-        closed::{Closed, Report},
+        forbidden_keys::{ForbiddenKeyFinder, ForbiddenReadReport},
     },
     syntax::gotemplate,
 };
@@ -20,35 +20,39 @@ pub(super) fn review(
         files, metadata, ..
     }: Subject<'_>,
 ) -> Vec<Finding> {
-    let Some(schema) = ValuesSchema::of(files).filter(|it| it.compiled.excess().is_none()) else {
+    let Some(schema) = ValuesSchema::of(files).filter(|schema| schema.compiled.excess().is_none())
+    else {
         return Vec::new();
     };
-    let mut closed = Closed::new(&schema.bundled, schema.draft);
-    let subcharts = metadata.dependencies.iter().map(|it| it.key());
+    let mut finder = ForbiddenKeyFinder::new(&schema.bundled, schema.draft);
+    let subcharts = metadata
+        .dependencies
+        .iter()
+        .map(|dependency| dependency.key());
     let added_by_helm: HashSet<&str> = subcharts.chain(["global"]).collect();
     let written = std::cell::LazyCell::new(|| written_by_templates(files));
-    let mut report = Report::default();
+    let mut report = ForbiddenReadReport::default();
     for (path, blob) in templates::all(files, metadata) {
-        // A template that does not parse has withheld its version.
-        let uses = gotemplate::parse(blob.bytes()).map(|it| it.value_uses());
+        // A template that does not parse has already caused the version to be withheld.
+        let uses = gotemplate::parse(blob.bytes()).map(|template| template.value_uses());
         let mut seen = HashSet::new();
-        for one in uses.iter().flatten().filter(|it| it.certain) {
-            if !one
+        for usage in uses.iter().flatten().filter(|usage| usage.certain) {
+            if !usage
                 .path
                 .first()
-                .is_some_and(|it| added_by_helm.contains(it.as_str()))
-                && let Some(key) = closed.undeclared(&one.path)
-                && !(0..=one.path.len()).any(|end| written.contains(&one.path[..end]))
+                .is_some_and(|key| added_by_helm.contains(key.as_str()))
+                && let Some(key) = finder.forbidden_key(&usage.path)
+                && !(0..=usage.path.len()).any(|end| written.contains(&usage.path[..end]))
                 && seen.insert(key.path.clone())
             {
-                report.add(&key, (path, SCHEMA), || one.at);
+                report.add(&key, (path, SCHEMA), || usage.at);
             }
         }
     }
     report.findings()
 }
 
-/// The paths that some template writes to, a subchart's helpers included.
+/// Returns the paths that any template writes to, including a subchart's helpers.
 fn written_by_templates(files: &Files) -> HashSet<Vec<String>> {
     (files.iter())
         .filter(|(path, _)| path.split('/').any(|step| step == "templates"))

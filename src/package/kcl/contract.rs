@@ -1,4 +1,4 @@
-//! The values that one KCL schema accepts.
+//! The contract for the values of one KCL schema.
 
 use std::{collections::BTreeSet, sync::OnceLock};
 
@@ -14,48 +14,55 @@ use crate::{
     syntax::schema::{Draft, Schema, Violation},
 };
 
-/// The contract of the model with this id or name, or else of the only schema.
+/// Returns the contract of the model with this id or name. Without a `model`, returns the contract
+/// of the module's only schema.
 pub(super) fn of(module: &Module<'_>, model: Option<&str>) -> Option<Box<dyn Contract>> {
-    let is_meant = |item: &&Item<'_>| match model {
+    let is_candidate = |item: &&Item<'_>| match model {
         Some(name) => item.declaration.name == name,
         None => item.declaration.aliased.is_none(),
     };
     let by_id = model
         .and_then(|id| module.get(id))
-        .filter(|it| it.is_public());
+        .filter(|item| item.is_public());
     let item = by_id.or_else(|| {
-        let mut meant = module
+        let mut candidates = module
             .items
             .iter()
-            .filter(|it| it.is_public())
-            .filter(is_meant);
-        meant.next().filter(|_| meant.next().is_none())
+            .filter(|item| item.is_public())
+            .filter(is_candidate);
+        candidates.next().filter(|_| candidates.next().is_none())
     })?;
-    let schema::Rooted {
+    let schema::ItemSchema {
         json,
         excess,
         unenforced,
-    } = schema::rooted(module, item);
+    } = schema::for_item(module, item);
     let defect = excess.or_else(|| module.unreadable.clone());
-    Some(Box::new(Instances {
+    Some(Box::new(SchemaContract {
         json,
         unenforced,
-        defect: defect
-            .map(|it| Violation::other("", format!("{}: {}", it.place(), it.message), &it.help)),
+        defect: defect.map(|finding| {
+            Violation::other(
+                "",
+                format!("{}: {}", finding.place(), finding.message),
+                &finding.help,
+            )
+        }),
         compiled: OnceLock::new(),
     }))
 }
 
-struct Instances {
+struct SchemaContract {
     json: Value,
     unenforced: BTreeSet<String>,
-    /// What may have kept attributes out of `json`.
+    /// The error that may have kept attributes out of `json`.
     defect: Option<Violation>,
-    /// Most contracts are only compared, and compiling is the dear part.
+    /// The schema is compiled lazily, because compiling is expensive and most contracts are only
+    /// compared.
     compiled: OnceLock<Result<Schema, Vec<Violation>>>,
 }
 
-impl Contract for Instances {
+impl Contract for SchemaContract {
     fn schemas(&self) -> Vec<(String, &Value)> {
         vec![(String::new(), &self.json)]
     }
@@ -66,11 +73,12 @@ impl Contract for Instances {
         } else {
             given.clone()
         };
-        let mut filler = Filler {
+        let mut filler = DefaultsFiller {
             root: &self.json,
             budget: limits::SCHEMA_STEPS,
         };
-        // Defaults that never end are left out. The schema requires nothing that has one.
+        // Infinitely recursive defaults are left out. The schema requires no attribute that has a
+        // default.
         match filler.fill(&self.json, &mut merged, 0) {
             Some(()) => merged,
             None => given.clone(),
@@ -83,7 +91,7 @@ impl Contract for Instances {
         }
         match (self.compiled).get_or_init(|| Schema::compile(&self.json, Draft::Draft202012)) {
             Ok(schema) => schema.violations(&self.merged(given)),
-            Err(faults) => faults.iter().map(Violation::unusable).collect(),
+            Err(errors) => errors.iter().map(Violation::unusable).collect(),
         }
     }
 
@@ -96,26 +104,26 @@ impl Contract for Instances {
     }
 }
 
-struct Filler<'a> {
+struct DefaultsFiller<'a> {
     root: &'a Value,
-    /// One unit pays for a subschema that is looked at, or for a byte that is added.
+    /// The remaining steps. Visiting a subschema costs one step, and so does adding a byte.
     budget: usize,
 }
 
-impl Filler<'_> {
+impl DefaultsFiller<'_> {
     fn fill(&mut self, schema: &Value, value: &mut Value, depth: usize) -> Option<()> {
         if !schema.is_object() || !(value.is_object() || value.is_array()) {
             return Some(());
         }
-        let forms = schema["anyOf"].as_array().map_or(&[][..], Vec::as_slice);
+        let members = schema["anyOf"].as_array().map_or(&[][..], Vec::as_slice);
         self.budget = self
             .budget
-            .checked_sub(1 + forms.len())
+            .checked_sub(1 + members.len())
             .filter(|_| depth <= limits::NESTING)?;
-        // Which member of a union is meant is clear only if no other can hold the value.
-        let mut forms = forms.iter().filter(|form| may_hold(form, value));
-        let only = forms.next().filter(|_| forms.next().is_none());
-        if let Some(inner) = schema::referred(self.root, schema).or(only) {
+        // A member of a union is chosen only if no other member can match the value.
+        let mut members = members.iter().filter(|member| may_match(member, value));
+        let only = members.next().filter(|_| members.next().is_none());
+        if let Some(inner) = schema::resolve_reference(self.root, schema).or(only) {
             return self.fill(inner, value, depth + 1);
         }
         if let Value::Object(given) = value {
@@ -142,7 +150,7 @@ impl Filler<'_> {
     }
 }
 
-fn may_hold(form: &Value, value: &Value) -> bool {
-    let wanted = if value.is_array() { "array" } else { "object" };
-    form.get("enum").is_none() && form.get("type").is_none_or(|it| it == wanted)
+fn may_match(member: &Value, value: &Value) -> bool {
+    let expected = if value.is_array() { "array" } else { "object" };
+    member.get("enum").is_none() && member.get("type").is_none_or(|name| name == expected)
 }

@@ -1,8 +1,8 @@
-//! The entries of `[dependencies]` in `kcl.mod`.
+//! Reads, checks and rewrites the entries of `[dependencies]` in `kcl.mod`.
 
 use serde_json::Value;
 
-use super::manifest::{self, MANIFEST};
+use super::mod_file::{self, MANIFEST};
 use crate::{
     domain::{
         Blob, Dependency, DependencySource, Files, Finding, Invalid, Name, Range, Rule, Version,
@@ -11,24 +11,25 @@ use crate::{
     syntax::{document, text, toml::Table},
 };
 
-/// The keys of an entry that is a table.
+/// The keys that an entry may have if it is a table.
 pub(super) const KEYS: &str = "version oci git tag commit branch path package";
 
-/// One entry: a version, or a table that names a source.
+/// One dependency, given as a version or as a table that names a source.
 #[derive(Clone, Copy)]
-struct Entry<'a> {
-    /// The name that code imports.
+struct DependencyEntry<'a> {
+    /// The name under which code imports the dependency.
     key: &'a str,
     source: &'a Value,
 }
 
-/// The last step of a path or a URL.
-fn last_step(place: &str) -> &str {
-    let place = place.trim_end_matches('/');
-    place.rsplit_once('/').map_or(place, |(_, last)| last)
+/// Returns the last segment of a path or a URL.
+fn last_segment(location: &str) -> &str {
+    let location = location.trim_end_matches('/');
+    location.rsplit_once('/').map_or(location, |(_, last)| last)
 }
 
-/// kpm knows no ranges: a version is exact, however few parts it has.
+/// Parses a version as a range. kpm has no ranges, so a version is exact even if it has fewer than
+/// three parts.
 fn range(text: &str) -> Result<Range, Invalid> {
     match Version::parse_loosely(text) {
         Ok(version) => Ok(Range::exactly(&version)),
@@ -37,7 +38,7 @@ fn range(text: &str) -> Result<Range, Invalid> {
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> DependencyEntry<'a> {
     fn field(self, name: &str) -> Option<&'a str> {
         self.source.get(name)?.as_str()
     }
@@ -46,53 +47,60 @@ impl<'a> Entry<'a> {
         self.source.as_str().or(self.field("version"))
     }
 
-    /// The versions that it allows, or why that can't be told.
+    /// Returns the versions that the entry allows, or the reason why they can't be determined.
     fn range(self) -> Result<Range, Invalid> {
         if let Some(version) = self.version() {
             return range(version);
         }
         if let Some(tag) = self.field("tag") {
-            // A tag need not be a version. One that isn't names nothing in this registry.
+            // A tag need not be a version. A tag that is not a version matches nothing in this
+            // registry.
             let other = self
                 .field("git")
                 .map_or_else(Range::nothing, |_| Range::any());
             return Ok(range(tag).unwrap_or(other));
         }
-        let keys = self.source.as_object().into_iter().flat_map(|it| it.keys());
+        let keys = self
+            .source
+            .as_object()
+            .into_iter()
+            .flat_map(|table| table.keys());
         for key in keys.filter(|key| !KEYS.split(' ').any(|known| known == *key)) {
-            if let Some(meant) = suggest::nearest(key, ["version", "tag"]) {
+            if let Some(suggestion) = suggest::nearest(key, ["version", "tag"]) {
                 return Err(Invalid {
                     message: format!("`{key}` is not a key of a dependency"),
-                    help: format!("did you mean `{meant}`?"),
+                    help: format!("did you mean `{suggestion}`?"),
                 });
             }
         }
-        // A folder that is named like a version holds that version, or that line of versions.
+        // A folder that is named like a version contains that version, or that series of versions.
         let folder = self.field("path").filter(|_| !self.is_bundled());
         let folder = folder
-            .map(last_step)
-            .map(|it| {
-                (it.strip_prefix(self.key)
+            .map(last_segment)
+            .map(|name| {
+                (name
+                    .strip_prefix(self.key)
                     .and_then(|rest| rest.strip_prefix(['_', '-'])))
-                .unwrap_or(it)
+                .unwrap_or(name)
             })
-            .filter(|it| it.parse::<Version>().is_ok());
+            .filter(|name| name.parse::<Version>().is_ok());
         folder.map_or(Ok(Range::any()), str::parse)
     }
 
-    /// The module in the folder at `path`. The key is only what code imports it as, so it counts
-    /// only where the folder has the same name, perhaps with a version after it.
+    /// Returns the name of the module in the folder at `path`. The key is only the import name, so
+    /// it is used only if the folder has the same name, optionally followed by a version, or has no
+    /// valid name.
     fn module_at(self, path: &'a str) -> &'a str {
         let is_version = |text: &str| text.parse::<Version>().is_ok();
         let mut steps = path.rsplit('/').filter(|step| !step.is_empty());
         let folder = steps.find(|step| !is_version(step));
-        let is_of_key = |folder: &&str| {
+        let is_versioned_key = |folder: &&str| {
             let rest = folder.strip_prefix(self.key);
-            rest.is_some_and(|it| it.strip_prefix(['_', '-']).is_some_and(is_version))
+            rest.is_some_and(|suffix| suffix.strip_prefix(['_', '-']).is_some_and(is_version))
         };
         let is_name = |folder: &&str| folder.parse::<Name>().is_ok();
         folder
-            .filter(|it| is_name(it) && !is_of_key(it))
+            .filter(|folder| is_name(folder) && !is_versioned_key(folder))
             .unwrap_or(self.key)
     }
 
@@ -111,8 +119,8 @@ impl<'a> Entry<'a> {
                 let path = path.trim_start_matches("./");
                 Dependency::new(self.module_at(path), range, format!("file://{path}"))
             }
-            // The last step of an address is the name of the module.
-            (_, Some(oci), _) => Dependency::new(last_step(oci), range, oci),
+            // The last segment of an OCI address is the module's name.
+            (_, Some(oci), _) => Dependency::new(last_segment(oci), range, oci),
             (_, _, git) => {
                 let name = self.field("package").unwrap_or(key);
                 Dependency::new(name, range, git.unwrap_or(""))
@@ -120,8 +128,8 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Why nobody can follow it.
-    fn invalid(self) -> Option<Finding> {
+    /// Returns a finding if the entry's version is invalid, so that no tool can resolve it.
+    fn check_version(self) -> Option<Finding> {
         let Invalid { message, help, .. } = self.range().err()?;
         let key = shorten(self.key, 80);
         let message = format!("the dependency `{key}` resolves to nothing: {message}");
@@ -133,23 +141,25 @@ impl<'a> Entry<'a> {
         ))
     }
 
-    /// Why kpm can't follow it in the published archive, which holds `files`.
-    fn unfollowable(self, files: &Files) -> Option<Finding> {
+    /// Returns a finding if kpm can't resolve the entry from the published archive, which contains
+    /// `files`.
+    fn check_resolvable(self, files: &Files) -> Option<Finding> {
         let key = shorten(self.key, 80);
         let finding = |rule, message, help| Some(Finding::new(rule, MANIFEST, message, help));
-        let exact = "write its exact version, with `oci` and `tag` if it is in this registry";
-        if let Some(path) = self.field("path").filter(|it| !it.contains("${")) {
+        let exact_version_help =
+            "write its exact version, with `oci` and `tag` if it is in this registry";
+        if let Some(path) = self.field("path").filter(|path| !path.contains("${")) {
             let shown = shorten(path, 200);
             let Some(folder) = files::join("", path) else {
                 let message = format!(
-                    "kpm's users can't follow the path {shown} of `{key}`, since it leaves the module"
+                    "kpm's users can't follow the path {shown} of `{key}`, because it leads outside the module"
                 );
-                return finding(Rule::DependencyUnportable, message, exact);
+                return finding(Rule::DependencyUnportable, message, exact_version_help);
             };
-            let is_there = folder.is_empty()
+            let exists = folder.is_empty()
                 || files.contains_key(&folder)
                 || files::below(files, &format!("{folder}/")).next().is_some();
-            (!is_there).then_some(())?;
+            (!exists).then_some(())?;
             let message = format!("the path {shown} of `{key}` is not in this module");
             return finding(
                 Rule::DependencyInvalid,
@@ -157,47 +167,53 @@ impl<'a> Entry<'a> {
                 "add it, or correct the path",
             );
         }
-        let version = self.version().filter(|it| !matches!(*it, "" | "latest"))?;
+        let version = self
+            .version()
+            .filter(|version| !matches!(*version, "" | "latest"))?;
         range(version)
             .ok()
             .filter(|_| Version::parse_loosely(version).is_err())?;
         let message = format!(
-            "kpm's users can't resolve the range {version} of `{key}`, since kpm has no ranges"
+            "kpm's users can't resolve the range {version} of `{key}`, because kpm has no ranges"
         );
-        finding(Rule::DependencyUnportable, message, exact)
+        finding(Rule::DependencyUnportable, message, exact_version_help)
     }
 }
 
 pub(super) fn dependency(key: &str, source: &Value) -> Dependency {
-    Entry { key, source }.dependency()
+    DependencyEntry { key, source }.dependency()
 }
 
-fn each_finding(table: &Table<'_>, find: impl Fn(Entry<'_>) -> Option<Finding>) -> Vec<Finding> {
+fn check_entries(
+    table: &Table<'_>,
+    find: impl Fn(DependencyEntry<'_>) -> Option<Finding>,
+) -> Vec<Finding> {
     let entries = table.value["dependencies"]
         .as_object()
         .into_iter()
         .flatten();
-    let placed = entries.filter_map(|(key, source)| {
-        let finding = find(Entry { key, source })?;
+    let findings = entries.filter_map(|(key, source)| {
+        let finding = find(DependencyEntry { key, source })?;
         Some(finding.at(table.position(&document::push("/dependencies", key))))
     });
-    placed.collect()
+    findings.collect()
 }
 
-/// The entries whose version can't be read.
-pub(super) fn invalid(table: &Table<'_>) -> Vec<Finding> {
-    each_finding(table, |entry| entry.invalid())
+/// Reports the entries whose version can't be parsed.
+pub(super) fn check_versions(table: &Table<'_>) -> Vec<Finding> {
+    check_entries(table, |entry| entry.check_version())
 }
 
-/// The entries that kpm can't follow from the published archive.
-pub(super) fn unfollowable(files: &Files) -> Vec<Finding> {
-    manifest::table(files, MANIFEST).map_or_else(Vec::new, |table| {
-        each_finding(&table, |entry| entry.unfollowable(files))
+/// Reports the entries that kpm can't resolve from the published archive.
+pub(super) fn check_resolvable(files: &Files) -> Vec<Finding> {
+    mod_file::read_table(files, MANIFEST).map_or_else(Vec::new, |table| {
+        check_entries(&table, |entry| entry.check_resolvable(files))
     })
 }
 
-/// Turns each dependency of the module in `files` for which `folder_of` has a folder into a path,
-/// so that kcl finds it on the disk. The lock goes too, since it would lead kcl back to a registry.
+/// Rewrites the manifest in `files`, turning each dependency for which `folder_of` returns a folder
+/// into a path dependency, so that kcl finds it on disk. Also removes the lock file, which would
+/// send kcl back to a registry.
 pub(crate) fn point_at_folders(
     files: &mut Files,
     folder_of: impl Fn(&Dependency) -> Option<String>,
@@ -207,22 +223,24 @@ pub(crate) fn point_at_folders(
     };
     if let Some(manifest) = with_paths(blob, |dependency| Ok(folder_of(dependency)))? {
         files.insert(MANIFEST.to_owned(), manifest);
-        files.remove(manifest::LOCK);
+        files.remove(mod_file::LOCK);
     }
     Ok(())
 }
 
-/// `manifest` with a path in place of each dependency for which `folder_of` has one, if any has.
+/// Returns `manifest` with a path in place of each dependency for which `folder_of` returns one.
+/// Returns `None` if nothing changes.
 pub(crate) fn with_paths(
     manifest: &Blob,
     mut folder_of: impl FnMut(&Dependency) -> anyhow::Result<Option<String>>,
 ) -> anyhow::Result<Option<Blob>> {
-    let text = text::decode(manifest.bytes()).map_err(|it| anyhow::anyhow!("{it}; {}", it.help))?;
+    let text = text::decode(manifest.bytes())
+        .map_err(|error| anyhow::anyhow!("{error}; {}", error.help))?;
     let mut manifest: toml::Table = toml::from_str(text)?;
     let declared = manifest.get_mut("dependencies");
     let mut is_changed = false;
     for (key, source) in declared
-        .and_then(|it| it.as_table_mut())
+        .and_then(|table| table.as_table_mut())
         .into_iter()
         .flatten()
     {

@@ -1,4 +1,4 @@
-//! Whether docstrings tell the truth about their schemas.
+//! Checks that docstrings match their schemas.
 
 use serde_json::Value;
 
@@ -11,24 +11,26 @@ use crate::{
     syntax::kcl::{self, Type, docstring::Entry},
 };
 
-/// How many findings of each rule one version gets. A generator repeats its faults.
-const MOST_FINDINGS: usize = 20;
-/// How many undescribed attributes a finding names.
-const MOST_NAMES: usize = 3;
-/// How many pairs of types one comparison may look at, since aliases can loop.
-const MOST_STEPS: usize = 200;
+/// The maximum number of findings for each rule in one version. Generated code repeats its
+/// mistakes.
+const MAX_FINDINGS: usize = 20;
+/// The maximum number of undescribed attributes that one finding names.
+const MAX_NAMES: usize = 3;
+/// The maximum number of type pairs that one comparison visits, because aliases can form a cycle.
+const MAX_STEPS: usize = 200;
 
 pub(super) fn check(module: &Module<'_>) -> Vec<Finding> {
-    let (mut stale, mut wrong, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut stale, mut mismatched, mut missing) = (Vec::new(), Vec::new(), Vec::new());
     for items in module.items.chunk_by(|a, b| a.path == b.path) {
         let mut undescribed = Vec::new();
         for item in items.iter().filter(|item| item.is_public()) {
             let fields = Fields::of(module, item);
-            stale.extend(stale_entries(item, &fields).take(MOST_FINDINGS - stale.len()));
+            stale.extend(stale_entries(item, &fields).take(MAX_FINDINGS - stale.len()));
             for field in &fields.list {
                 if let Some(entry) = fields.docstring.entries.get(field.attribute.name.as_str()) {
-                    wrong.extend(
-                        mismatches(module, item, field, entry).take(MOST_FINDINGS - wrong.len()),
+                    mismatched.extend(
+                        mismatches(module, item, field, entry)
+                            .take(MAX_FINDINGS - mismatched.len()),
                     );
                 }
                 if field.description.is_empty() && field.owner.id == item.id {
@@ -36,19 +38,20 @@ pub(super) fn check(module: &Module<'_>) -> Vec<Finding> {
                 }
             }
         }
-        if let Some((item, attribute)) = undescribed
-            .first()
-            .filter(|_| missing.len() < MOST_FINDINGS)
+        if let Some((item, attribute)) =
+            undescribed.first().filter(|_| missing.len() < MAX_FINDINGS)
         {
-            let first = undescribed.iter().take(MOST_NAMES);
+            let first = undescribed.iter().take(MAX_NAMES);
             let names: Vec<_> = first
-                .map(|(item, it)| quote(&format!("{}.{}", item.declaration.name, it.name)))
+                .map(|(item, attribute)| {
+                    quote(&format!("{}.{}", item.declaration.name, attribute.name))
+                })
                 .collect();
             let message = match (names.join(", "), undescribed.len() - names.len()) {
                 (names, 0) => format!("there is no description for {names}"),
                 (names, more) => format!("there is no description for {names} and {more} more"),
             };
-            let help = "describe each under `Attributes` in the schema's docstring, or in a comment above it";
+            let help = "describe each attribute under `Attributes` in the schema's docstring, or in a comment above it";
             missing.push(finding(
                 Rule::DocsMissing,
                 item,
@@ -58,7 +61,7 @@ pub(super) fn check(module: &Module<'_>) -> Vec<Finding> {
             ));
         }
     }
-    [stale, wrong, missing, Vec::from_iter(module.excess())].concat()
+    [stale, mismatched, missing, Vec::from_iter(module.excess())].concat()
 }
 
 fn finding(rule: Rule, item: &Item<'_>, line: u32, message: String, help: &str) -> Finding {
@@ -86,7 +89,10 @@ fn stale_entries(item: &Item<'_>, fields: &Fields<'_>) -> impl Iterator<Item = F
         );
         let help = match nearest(
             name,
-            fields.list.iter().map(|it| it.attribute.name.as_str()),
+            fields
+                .list
+                .iter()
+                .map(|field| field.attribute.name.as_str()),
         ) {
             Some(known) => format!("rename the entry to {}, or delete it", quote(known)),
             None => "delete the entry, or declare the attribute".to_owned(),
@@ -101,15 +107,15 @@ fn mismatches(
     field: &Field<'_>,
     entry: &Entry<'_>,
 ) -> impl Iterator<Item = Finding> {
-    let agrees = |said: &Type| {
-        Comparison {
+    let is_compatible = |documented: &Type| {
+        TypeComparison {
             module,
-            steps: MOST_STEPS,
+            steps: MAX_STEPS,
         }
-        .agrees((item, said), (field.owner, field.parsed_type()))
+        .is_compatible((item, documented), (field.owner, field.parsed_type()))
     };
     let wrong_type = Type::parse(entry.type_text)
-        .filter(|said| !agrees(said))
+        .filter(|documented| !is_compatible(documented))
         .map(|_| {
             format!(
                 "has the type {}, but it has {}",
@@ -119,14 +125,14 @@ fn mismatches(
         });
     let wrong_default = entry
         .default
-        .filter(|said| !default_agrees(said, field))
-        .map(|said| {
-            let real = field.default.map_or("it has none".to_owned(), |it| {
-                format!("it is {}", quote(it))
+        .filter(|documented| !default_matches(documented, field))
+        .map(|documented| {
+            let actual = field.default.map_or("it has none".to_owned(), |default| {
+                format!("it is {}", quote(default))
             });
-            format!("has the default {}, but {real}", quote(said))
+            format!("has the default {}, but {actual}", quote(documented))
         });
-    // With a default and no `?`, either word is fair.
+    // An attribute with a default and no `?` may be described as either optional or required.
     let wrong_optionality = match entry.optional {
         Some(true) if field.is_required() => Some("is optional, but it is required".to_owned()),
         Some(false) if field.attribute.optional => {
@@ -137,88 +143,99 @@ fn mismatches(
     [wrong_type, wrong_default, wrong_optionality]
         .into_iter()
         .flatten()
-        .map(|claim| {
+        .map(|difference| {
             let name = quote(&format!(
                 "{}.{}",
                 item.declaration.name, field.attribute.name
             ));
-            let help = "correct the docstring, or the attribute";
+            let help = "correct the docstring or the attribute";
             finding(
                 Rule::DocsMismatch,
                 item,
                 entry.line,
-                format!("the docstring says that {name} {claim}"),
+                format!("the docstring says that {name} {difference}"),
                 help,
             )
         })
 }
 
-/// Code and prose can't be compared, so only two plain values can disagree.
-fn default_agrees(said: &str, field: &Field<'_>) -> bool {
-    let said = match said.trim_matches('`') {
+/// Returns whether the documented default matches the actual default. Code and prose can't be
+/// compared, so only two literal values can differ.
+fn default_matches(documented: &str, field: &Field<'_>) -> bool {
+    let documented = match documented.trim_matches('`') {
         "true" => Some(true.into()),
         "false" => Some(false.into()),
         code => kcl::literal(code),
     };
-    let spelled = |value: &Value| match value {
+    let to_text = |value: &Value| match value {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };
-    match (said, field.default.map(kcl::literal)) {
+    match (documented, field.default.map(kcl::literal)) {
         (None, _) | (_, Some(None)) => true,
-        (Some(said), None) => said.is_null(),
-        (Some(said), Some(Some(real))) => {
-            said == real
-                || said.as_f64().is_some_and(|it| Some(it) == real.as_f64())
-                || (said.is_string() != real.is_string()
-                    && spelled(&said).eq_ignore_ascii_case(&spelled(&real)))
+        (Some(documented), None) => documented.is_null(),
+        (Some(documented), Some(Some(actual))) => {
+            documented == actual
+                || documented
+                    .as_f64()
+                    .is_some_and(|number| Some(number) == actual.as_f64())
+                || (documented.is_string() != actual.is_string()
+                    && to_text(&documented).eq_ignore_ascii_case(&to_text(&actual)))
         }
     }
 }
 
-/// A type, and the item in whose file its names are looked up.
-type Scoped<'m> = (&'m Item<'m>, &'m Type);
+/// A type, and the item whose file is used to resolve the names in it.
+type ScopedType<'m> = (&'m Item<'m>, &'m Type);
 
-struct Comparison<'m> {
+struct TypeComparison<'m> {
     module: &'m Module<'m>,
     steps: usize,
 }
 
-impl<'m> Comparison<'m> {
-    /// Whether `said` is a fair way to put `real`. It may be vaguer, as `str` is for `"a" | "b"`.
-    fn agrees(&mut self, said: Scoped<'m>, real: Scoped<'m>) -> bool {
+impl<'m> TypeComparison<'m> {
+    /// Returns whether `documented` correctly describes `actual`. It may be less specific, as `str`
+    /// is for `"a" | "b"`.
+    fn is_compatible(&mut self, documented: ScopedType<'m>, actual: ScopedType<'m>) -> bool {
         let Some(steps) = self.steps.checked_sub(1) else {
             return true;
         };
         self.steps = steps;
-        if let Some(said) = self.unalias(said) {
-            return self.agrees(said, real);
+        if let Some(documented) = self.unalias(documented) {
+            return self.is_compatible(documented, actual);
         }
-        if let Some(real) = self.unalias(real) {
-            return self.agrees(said, real);
+        if let Some(actual) = self.unalias(actual) {
+            return self.is_compatible(documented, actual);
         }
-        let is_local = |(from, _): Scoped<'_>, name: &str| self.module.find(from, name).is_some();
-        match (said.1, real.1) {
+        let is_local =
+            |(from, _): ScopedType<'_>, name: &str| self.module.find(from, name).is_some();
+        match (documented.1, actual.1) {
             (Type::Any, _) | (_, Type::Any) => true,
-            (Type::Union(members), _) => members.iter().all(|it| self.agrees((said.0, it), real)),
-            (_, Type::Union(members)) => members.iter().any(|it| self.agrees(said, (real.0, it))),
+            (Type::Union(members), _) => members
+                .iter()
+                .all(|member| self.is_compatible((documented.0, member), actual)),
+            (_, Type::Union(members)) => members
+                .iter()
+                .any(|member| self.is_compatible(documented, (actual.0, member))),
             (Type::List(a), Type::List(b)) | (Type::Dict(a), Type::Dict(b)) => {
-                self.agrees((said.0, a), (real.0, b))
+                self.is_compatible((documented.0, a), (actual.0, b))
             }
             (Type::Named(a), Type::Named(b)) if a.rsplit('.').next() == b.rsplit('.').next() => {
                 true
             }
-            // A type from a dependency may be an alias of anything.
-            (_, Type::Named(name)) if !is_local(real, name) => true,
+            // A type from a dependency may be an alias of any type.
+            (_, Type::Named(name)) if !is_local(actual, name) => true,
             (Type::Named(word), Type::Named(_)) if word.starts_with(char::is_uppercase) => false,
-            (Type::Named(word), other) if !is_local(said, word) => word_agrees(word, other),
+            (Type::Named(word), other) if !is_local(documented, word) => {
+                foreign_type_matches(word, other)
+            }
             (Type::Dict(_), Type::Named(_)) | (Type::Literal(Value::Null), _) => true,
             (Type::Literal(a), Type::Literal(b)) => a == b,
             (a, b) => widened(a) == widened(b),
         }
     }
 
-    fn unalias(&self, (from, parsed): Scoped<'m>) -> Option<Scoped<'m>> {
+    fn unalias(&self, (from, parsed): ScopedType<'m>) -> Option<ScopedType<'m>> {
         let Type::Named(name) = parsed else {
             return None;
         };
@@ -227,16 +244,17 @@ impl<'m> Comparison<'m> {
     }
 }
 
-/// Compares a type with a word from another language. A word that is not known agrees.
-fn word_agrees(word: &str, real: &Type) -> bool {
-    let real = widened(real);
+/// Returns whether a type name from another language matches `actual`. An unknown name always
+/// matches.
+fn foreign_type_matches(word: &str, actual: &Type) -> bool {
+    let actual = widened(actual);
     match word.to_ascii_lowercase().as_str() {
-        "string" => *real == Type::Str,
-        "integer" => *real == Type::Int,
-        "number" => matches!(real, Type::Int | Type::Float),
-        "boolean" => *real == Type::Bool,
-        "list" | "array" => matches!(real, Type::List(_)),
-        "dict" | "map" | "object" => matches!(real, Type::Dict(_) | Type::Named(_)),
+        "string" => *actual == Type::Str,
+        "integer" => *actual == Type::Int,
+        "number" => matches!(actual, Type::Int | Type::Float),
+        "boolean" => *actual == Type::Bool,
+        "list" | "array" => matches!(actual, Type::List(_)),
+        "dict" | "map" | "object" => matches!(actual, Type::Dict(_) | Type::Named(_)),
         _ => true,
     }
 }

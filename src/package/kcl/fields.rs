@@ -1,4 +1,4 @@
-//! The attributes that a schema ends up with, once inheritance and mixins are applied.
+//! Computes the attributes of a schema after inheritance and mixins are applied.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,15 +12,15 @@ use crate::syntax::kcl::{
 };
 
 pub(super) struct Field<'m> {
-    /// The last declaration that gives it a type, or else its first assignment.
+    /// The last declaration that gives the attribute a type, or else its first assignment.
     pub(super) attribute: &'m Attribute<'m>,
-    /// The schema that holds that declaration.
+    /// The schema that contains that declaration.
     pub(super) owner: &'m Item<'m>,
     pub(super) default: Option<&'m str>,
-    /// Whether the schema may assign it under an `if`.
+    /// Whether the schema may assign the attribute under an `if`.
     is_conditional: bool,
     pub(super) description: String,
-    /// From `check` blocks, by JSON Schema keyword.
+    /// The bounds from `check` blocks, keyed by JSON Schema keyword.
     pub(super) bounds: Map<String, Value>,
 }
 
@@ -33,18 +33,18 @@ impl<'m> Field<'m> {
         self.attribute
             .annotation
             .as_ref()
-            .map_or(&Type::Any, |it| &it.parsed)
+            .map_or(&Type::Any, |annotation| &annotation.parsed)
     }
 
     pub(super) fn type_text(&self) -> &'m str {
         self.attribute
             .annotation
             .as_ref()
-            .map_or("any", |it| it.text)
+            .map_or("any", |annotation| annotation.text)
     }
 
-    /// Returns whether JSON Schema can state `bound`.
-    fn limit(&mut self, bound: &Bound) -> bool {
+    /// Adds `bound` if JSON Schema can express it, and returns whether it can.
+    fn add_bound(&mut self, bound: &Bound) -> bool {
         let Some((keyword, limit)) = self.keyword(bound) else {
             return false;
         };
@@ -72,11 +72,18 @@ impl<'m> Field<'m> {
             limit.checked_sub(step)?
         };
         let keyword = match (self.parsed_type(), bound.is_lower) {
-            // KCL counts bytes and JSON Schema counts characters, of which there may be fewer.
+            // KCL counts bytes, whereas JSON Schema counts characters, of which there may be fewer.
             (Type::Str, true) if limit <= 1 => "minLength",
             (Type::Str, false) => "maxLength",
-            // A given list or dict may be merged with the default, and so grow.
-            (_, true) if self.default.is_some_and(|it| !matches!(it, "[]" | "{}")) => return None,
+            // A list or dict that the user sets may be merged with the default, and so become
+            // longer.
+            (_, true)
+                if self
+                    .default
+                    .is_some_and(|default| !matches!(default, "[]" | "{}")) =>
+            {
+                return None;
+            }
             (Type::List(_), true) => "minItems",
             (Type::List(_), false) => "maxItems",
             (Type::Dict(_), true) => "minProperties",
@@ -88,16 +95,17 @@ impl<'m> Field<'m> {
 }
 
 pub(super) struct Fields<'m> {
-    /// The public ones, in the order in which they are first declared.
+    /// The public attributes, in the order in which they are first declared.
     pub(super) list: Vec<Field<'m>>,
     pub(super) index: Option<(&'m Item<'m>, &'m Index<'m>)>,
-    /// The schema's own.
+    /// The schema's own docstring.
     pub(super) docstring: Docstring<'m>,
-    /// The item's description, from its docstring or else its comment.
+    /// The item's description, from its docstring or else from its comment.
     pub(super) description: String,
-    /// Also those that are private, or only assigned under an `if`.
+    /// The names of all attributes, including those that are private or only assigned under an
+    /// `if`.
     pub(super) names: HashSet<&'m str>,
-    /// The lines of `check` blocks that ask for more than the fields' bounds do.
+    /// The lines of `check` blocks that the fields' bounds do not fully enforce.
     pub(super) unenforced: Vec<&'m str>,
 }
 
@@ -113,13 +121,13 @@ impl<'m> Fields<'m> {
         };
         let is_alias = item.declaration.aliased.is_some();
         let lineage: Vec<_> = module.lineage(item).filter(|_| !is_alias).collect();
-        let mut places = HashMap::new();
+        let mut positions = HashMap::new();
         for &owner in &lineage {
             let declaration = &owner.declaration;
             fields.index = declaration
                 .index
                 .as_ref()
-                .map(|it| (owner, it))
+                .map(|index| (owner, index))
                 .or(fields.index);
             fields
                 .names
@@ -127,36 +135,40 @@ impl<'m> Fields<'m> {
             for attribute in &declaration.attributes {
                 fields.names.insert(&attribute.name);
                 if !attribute.name.starts_with('_') {
-                    let place = *places
+                    let position = *positions
                         .entry(attribute.name.as_str())
                         .or_insert(fields.list.len());
-                    fields.declare(place, owner, attribute);
+                    fields.declare(position, owner, attribute);
                 }
             }
         }
         for &owner in &lineage {
             let declaration = &owner.declaration;
-            for &place in declaration
+            for &position in declaration
                 .conditional
                 .iter()
-                .filter_map(|it| places.get(it.as_str()))
+                .filter_map(|name| positions.get(name.as_str()))
             {
-                fields.list[place].is_conditional = true;
+                fields.list[position].is_conditional = true;
             }
             for check in &declaration.checks {
                 let bounds = bounds::of(check);
                 let mut is_enforced = bounds::are_all_of(check, &bounds);
                 for bound in bounds {
-                    let place = places.get(bound.attribute.as_str());
-                    is_enforced &= place.is_some_and(|&place| fields.list[place].limit(&bound));
+                    let position = positions.get(bound.attribute.as_str());
+                    is_enforced &=
+                        position.is_some_and(|&position| fields.list[position].add_bound(&bound));
                 }
                 fields.unenforced.extend((!is_enforced).then_some(*check));
             }
             let (text, line) = declaration.docstring.unwrap_or_default();
             let docstring = docstring::parse(text, line, |name| fields.names.contains(name));
             for (name, entry) in &docstring.entries {
-                if let Some(&place) = places.get(name).filter(|_| !entry.description.is_empty()) {
-                    fields.list[place]
+                if let Some(&position) = positions
+                    .get(name)
+                    .filter(|_| !entry.description.is_empty())
+                {
+                    fields.list[position]
                         .description
                         .clone_from(&entry.description);
                 }
@@ -172,8 +184,8 @@ impl<'m> Fields<'m> {
         fields
     }
 
-    fn declare(&mut self, place: usize, owner: &'m Item<'m>, attribute: &'m Attribute<'m>) {
-        if place == self.list.len() {
+    fn declare(&mut self, position: usize, owner: &'m Item<'m>, attribute: &'m Attribute<'m>) {
+        if position == self.list.len() {
             self.list.push(Field {
                 attribute,
                 owner,
@@ -183,15 +195,15 @@ impl<'m> Fields<'m> {
                 bounds: Map::new(),
             });
         }
-        let field = &mut self.list[place];
+        let field = &mut self.list[position];
         if attribute.annotation.is_some() {
             (field.attribute, field.owner) = (attribute, owner);
         }
-        // Declaring an attribute again without a default keeps the inherited one.
+        // Redeclaring an attribute without a default keeps the inherited default.
         field.default = attribute
             .default
             .or(field.default)
-            .filter(|it| *it != "Undefined");
+            .filter(|default| *default != "Undefined");
         if !attribute.comment.is_empty() {
             field.description.clone_from(&attribute.comment);
         }

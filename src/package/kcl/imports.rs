@@ -1,4 +1,4 @@
-//! Whether what a module imports is there.
+//! Checks that everything a module imports exists.
 
 use super::scope::Scopes;
 use crate::{
@@ -6,19 +6,22 @@ use crate::{
     syntax::{kcl, text},
 };
 
-/// How many imports of one file are reported.
-const MOST_FINDINGS: usize = 100;
+/// The maximum number of imports that are reported for one file.
+const MAX_FINDINGS: usize = 100;
 
 pub(super) fn check(files: &Files) -> Vec<Finding> {
     let scopes = Scopes::read(files);
     let mut findings = Vec::new();
     for (path, blob) in files.iter().filter(|(path, _)| path.ends_with(".k")) {
-        let source = String::from_utf8_lossy(blob.bytes());
-        let imports = kcl::parse(&source).imports;
+        // A file that is not UTF-8 is reported by `skipped`.
+        let Ok(source) = text::decode(blob.bytes()) else {
+            continue;
+        };
+        let imports = kcl::parse(source).imports;
         let missing = imports
             .iter()
             .filter(|import| scopes.resolve(path, &import.path).is_none());
-        findings.extend(missing.take(MOST_FINDINGS).map(|import| {
+        findings.extend(missing.take(MAX_FINDINGS).map(|import| {
             let (problem, help) = if import.path.starts_with('.') {
                 (
                     "is not a file or a package of this module",
@@ -32,7 +35,7 @@ pub(super) fn check(files: &Files) -> Vec<Finding> {
             };
             let message = format!("`{}` {problem}", shorten(&import.path, 200));
             Finding::new(Rule::ImportMissing, path, message, help)
-                .at(text::position(&source, import.offset))
+                .at(text::position(source, import.offset))
         }));
     }
     findings

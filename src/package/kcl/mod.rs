@@ -6,13 +6,14 @@ mod docs;
 mod fields;
 mod imports;
 mod manifest;
+mod mod_file;
 mod models;
 mod module;
 mod schema;
 mod scope;
+mod skipped;
 #[cfg(test)]
 mod tests;
-mod unread;
 
 use std::cell::LazyCell;
 
@@ -35,11 +36,11 @@ impl Format for Kcl {
     }
 
     fn markers(&self, _: &Name) -> Vec<String> {
-        vec![manifest::MANIFEST.to_owned()]
+        vec![mod_file::MANIFEST.to_owned()]
     }
 
     fn may_declare_dependencies(&self, file: &str) -> bool {
-        file == manifest::MANIFEST
+        file == mod_file::MANIFEST
     }
 
     fn read(&self, id: &VersionId, folder: Folder, _: &Memo) -> Package {
@@ -54,13 +55,13 @@ impl Format for Kcl {
 
     fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
         let undescribed =
-            subject.undescribed(manifest::MANIFEST, "add `description` under `[package]`");
+            subject.check_description(mod_file::MANIFEST, "add `description` under `[package]`");
         undescribed
             .into_iter()
             .chain(manifest::ignored_keys(subject.files))
-            .chain(manifest::unusable_lock(subject.files))
-            .chain(dependencies::unfollowable(subject.files))
-            .chain(unread::check(subject.files))
+            .chain(manifest::check_lock_syntax(subject.files))
+            .chain(dependencies::check_resolvable(subject.files))
+            .chain(skipped::check(subject.files))
             .chain(imports::check(subject.files))
             .chain(docs::check(&Module::read(subject.files)))
             .collect()
@@ -70,7 +71,7 @@ impl Format for Kcl {
         models::all(&Module::read(files))
     }
 
-    /// A schema is closed, and its module may be huge.
+    /// A KCL schema already rejects unknown keys, and its module may be very large.
     fn model_for_typos(&self, _: &Name, _: &Files, _: &str) -> Option<Model> {
         None
     }
@@ -89,6 +90,6 @@ impl Format for Kcl {
     }
 
     fn schema(&self, _: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
-        schema::whole(&Module::read(files))
+        schema::for_module(&Module::read(files))
     }
 }

@@ -1,4 +1,4 @@
-//! A model for each schema and alias.
+//! Builds a model for each KCL schema and type alias.
 
 use std::collections::BTreeSet;
 
@@ -11,9 +11,13 @@ use crate::{
     syntax::kcl::{self, Type},
 };
 
-/// Those of the top package come first.
+/// Returns the models of all public declarations, starting with those in the root package.
 pub(super) fn all(module: &Module<'_>) -> Vec<Model> {
-    let mut items: Vec<_> = module.items.iter().filter(|it| it.is_public()).collect();
+    let mut items: Vec<_> = module
+        .items
+        .iter()
+        .filter(|item| item.is_public())
+        .collect();
     items.sort_by_key(|item| item.path.contains('/'));
     items.into_iter().map(|item| model(module, item)).collect()
 }
@@ -32,11 +36,13 @@ fn model(module: &Module<'_>, item: &Item<'_>) -> Model {
         type_name: one_line(index.value.text),
         links: links(module, owner, &index.value.parsed),
         inherited_from: inherited_from(item, owner),
-        source: place(owner, index.line),
+        source: location(owner, index.line),
         ..Parameter::default()
     }));
     let parents = declaration.base.iter().chain(&declaration.mixins);
-    let checks = module.lineage(item).flat_map(|it| &it.declaration.checks);
+    let checks = module
+        .lineage(item)
+        .flat_map(|ancestor| &ancestor.declaration.checks);
     Model {
         id: item.id.clone(),
         name: declaration.name.clone(),
@@ -49,14 +55,17 @@ fn model(module: &Module<'_>, item: &Item<'_>) -> Model {
         extends: parents
             .filter_map(|name| Some(link(module, item, name)?.model))
             .collect(),
-        aliased: declaration.aliased.as_ref().map(|it| one_line(it.text)),
+        aliased: declaration
+            .aliased
+            .as_ref()
+            .map(|aliased| one_line(aliased.text)),
         checks: checks.map(|&check| check.to_owned()).collect(),
         examples: Some(fields.docstring.examples)
             .into_iter()
-            .filter(|it| !it.is_empty())
+            .filter(|examples| !examples.is_empty())
             .collect(),
         deprecated: declaration.deprecated.clone(),
-        source: place(item, declaration.line),
+        source: location(item, declaration.line),
         parameters,
         truncated: item.is_over_limit(),
     }
@@ -87,7 +96,7 @@ fn parameter(module: &Module<'_>, item: &Item<'_>, field: &Field<'_>) -> Paramet
         deprecated: attribute.deprecated.clone(),
         links: links(module, field.owner, field.parsed_type()),
         inherited_from: inherited_from(item, field.owner),
-        source: place(field.owner, attribute.line),
+        source: location(field.owner, attribute.line),
         ..Parameter::default()
     }
 }
@@ -113,7 +122,7 @@ fn inherited_from(item: &Item<'_>, owner: &Item<'_>) -> Option<String> {
     (owner.id != item.id && owner.is_public()).then(|| owner.id.clone())
 }
 
-fn place(item: &Item<'_>, line: u32) -> Option<Place> {
+fn location(item: &Item<'_>, line: u32) -> Option<Place> {
     Some(Place {
         path: item.path.to_owned(),
         line,

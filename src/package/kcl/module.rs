@@ -1,10 +1,10 @@
-//! The declarations of all files of a version, and what their names refer to.
+//! Collects the declarations in all files of a version, and resolves the names that they use.
 
 use std::collections::{HashMap, HashSet};
 
 use super::{
     manifest,
-    scope::{Scopes, Target, folder_of},
+    scope::{ImportTarget, Scopes, folder_of},
 };
 use crate::{
     domain::{Files, Finding, Position, Rule, files, limits, shorten},
@@ -15,40 +15,43 @@ use crate::{
 };
 
 pub(super) struct Module<'a> {
-    /// In the order of their files' paths.
+    /// The declarations, ordered by the path of their file.
     pub(super) items: Vec<Item<'a>>,
     by_id: HashMap<String, usize>,
-    /// For each file, by the name that it uses.
-    imports: Vec<HashMap<String, Package>>,
-    /// The first file that is not text, so that what it declares is unknown.
+    /// The imports of each file, keyed by the name that the file uses for them.
+    imports: Vec<HashMap<String, ImportedPackage>>,
+    /// The finding for the first file that is not text, and whose declarations are therefore
+    /// unknown.
     pub(super) unreadable: Option<Finding>,
 }
 
+/// A schema, mixin, protocol or type alias.
 pub(super) struct Item<'a> {
     pub(super) id: String,
     pub(super) path: &'a str,
     pub(super) declaration: Declaration<'a>,
-    /// The items that make it up, itself included. A later one overrides an earlier one.
+    /// The indexes of the item, its ancestors and its mixins. A later item overrides an earlier
+    /// one.
     lineage: Vec<usize>,
-    /// Whether all that it inherits is known.
+    /// Whether everything that the item inherits is known.
     pub(super) is_complete: bool,
-    /// The limit that kept some of its ancestors from being followed.
-    excess: Option<Excess>,
+    /// The limit that prevented some of the item's ancestors from being followed.
+    excess: Option<ExceededLimit>,
     file: usize,
 }
 
 #[derive(Clone, Copy)]
-enum Excess {
+enum ExceededLimit {
     Ancestors,
     Bytes,
 }
 
-/// The ancestors of one item, as far as they have been followed.
+/// The ancestors of one item that have been visited so far.
 #[derive(Default)]
-struct Trace {
+struct LineageTrace {
     seen: HashSet<usize>,
     lineage: Vec<usize>,
-    excess: Option<Excess>,
+    excess: Option<ExceededLimit>,
 }
 
 impl Item<'_> {
@@ -56,15 +59,15 @@ impl Item<'_> {
         !self.declaration.name.starts_with('_')
     }
 
-    /// The finding for an item that inherits more than a limit allows.
+    /// Returns a finding if the item inherits more than a limit allows.
     pub(super) fn excess(&self) -> Option<Finding> {
         let name = shorten(&self.id, 200);
         let message = match self.excess? {
-            Excess::Ancestors => format!(
+            ExceededLimit::Ancestors => format!(
                 "`{name}` inherits from more than the limit of {} schemas",
                 limits::KCL_ANCESTORS
             ),
-            Excess::Bytes => format!(
+            ExceededLimit::Bytes => format!(
                 "with `{name}`, the schemas inherit more than the limit of {} of source",
                 limits::size(limits::KCL_INHERITED_BYTES)
             ),
@@ -82,7 +85,7 @@ impl Item<'_> {
     }
 }
 
-struct Package {
+struct ImportedPackage {
     path: String,
     dependency: Option<String>,
 }
@@ -90,21 +93,21 @@ struct Package {
 impl<'a> Module<'a> {
     pub(super) fn read(files: &'a Files) -> Self {
         let (scopes, modules) = (Scopes::read(files), manifest::imported_modules(files));
-        let package = |target: Target<'_>| match target {
-            // A single file can be imported too. Its schemas go by the name of its folder.
-            Target::Local(path) => {
+        let package = |target: ImportTarget<'_>| match target {
+            // A single file can be imported too. Its schemas are named after its folder.
+            ImportTarget::Local(path) => {
                 let is_folder = files::below(files, &format!("{path}/")).next().is_some();
                 let path = if is_folder { &path } else { folder_of(&path) };
-                Some(Package {
+                Some(ImportedPackage {
                     path: path.to_owned(),
                     dependency: None,
                 })
             }
-            Target::Dependency(name, path) => Some(Package {
+            ImportTarget::Dependency(name, path) => Some(ImportedPackage {
                 path: path.to_owned(),
                 dependency: Some(modules.get(name).map_or(name, String::as_str).to_owned()),
             }),
-            Target::System => None,
+            ImportTarget::System => None,
         };
         let mut module = Self {
             items: Vec::new(),
@@ -138,25 +141,33 @@ impl<'a> Module<'a> {
                     });
                 }
             }
-            let imports = (file.imports.iter()).filter_map(|it| {
-                Some((it.name.clone(), package(scopes.resolve(path, &it.path)?)?))
+            let imports = (file.imports.iter()).filter_map(|import| {
+                Some((
+                    import.name.clone(),
+                    package(scopes.resolve(path, &import.path)?)?,
+                ))
             });
             module.imports.push(imports.collect());
         }
-        module.inherit();
+        module.resolve_inheritance();
         module
     }
 
-    /// An item that is over a limit is left with only what it declares itself.
-    fn inherit(&mut self) {
+    /// Computes the lineage of each item. An item that exceeds a limit keeps only its own
+    /// attributes.
+    fn resolve_inheritance(&mut self) {
         let mut budget = limits::KCL_INHERITED_BYTES;
         for index in 0..self.items.len() {
-            let mut trace = Trace::default();
+            let mut trace = LineageTrace::default();
             let is_complete = self.trace(index, &mut trace);
-            let ancestors = trace.lineage.iter().filter(|&&it| it != index);
-            let size: usize = ancestors.map(|&it| self.items[it].declaration.size).sum();
+            let ancestors = trace.lineage.iter().filter(|&&ancestor| ancestor != index);
+            let size: usize = ancestors
+                .map(|&ancestor| self.items[ancestor].declaration.size)
+                .sum();
             let item = &mut self.items[index];
-            item.excess = trace.excess.or((size > budget).then_some(Excess::Bytes));
+            item.excess = trace
+                .excess
+                .or((size > budget).then_some(ExceededLimit::Bytes));
             if item.excess.is_none() {
                 budget -= size;
                 (item.lineage, item.is_complete) = (trace.lineage, is_complete);
@@ -164,20 +175,25 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// Adds an item's base, the item and its mixins to `trace`, and tells whether all were found.
-    fn trace(&self, index: usize, trace: &mut Trace) -> bool {
+    /// Adds an item's base, the item itself and its mixins to `trace`. Returns whether all were
+    /// found.
+    fn trace(&self, index: usize, trace: &mut LineageTrace) -> bool {
         if trace.seen.contains(&index) {
             return true;
         }
         let item = &self.items[index];
         if trace.seen.len().max(item.declaration.mixins.len()) > limits::KCL_ANCESTORS {
-            trace.excess = Some(Excess::Ancestors);
+            trace.excess = Some(ExceededLimit::Ancestors);
             return false;
         }
         trace.seen.insert(index);
-        let aliased = item.declaration.aliased.as_ref().map(|it| it.text);
-        let follow = |name: &str, trace: &mut Trace| {
-            let found = self.position(item, name);
+        let aliased = item
+            .declaration
+            .aliased
+            .as_ref()
+            .map(|aliased| aliased.text);
+        let follow = |name: &str, trace: &mut LineageTrace| {
+            let found = self.index_of(item, name);
             found.is_some_and(|found| self.trace(found, trace))
         };
         // A schema can inherit through an alias, but an alias has no attributes of its own.
@@ -185,7 +201,7 @@ impl<'a> Module<'a> {
             .declaration
             .base
             .as_deref()
-            .or(aliased.filter(|it| it.len() < 256));
+            .or(aliased.filter(|name| name.len() < 256));
         let mut is_complete = base.is_none_or(|base| follow(base, trace));
         trace.lineage.push(index);
         for mixin in &item.declaration.mixins {
@@ -194,9 +210,9 @@ impl<'a> Module<'a> {
         is_complete
     }
 
-    /// One finding for all items that are over a limit, at the first of them.
+    /// Returns one finding for all items that exceed a limit, located at the first of them.
     pub(super) fn excess(&self) -> Option<Finding> {
-        let mut over = self.items.iter().filter(|it| it.is_over_limit());
+        let mut over = self.items.iter().filter(|item| item.is_over_limit());
         let mut finding = over.next()?.excess()?;
         if let more @ 1.. = over.count() {
             finding.message += &format!(", and {more} more are over a limit");
@@ -212,7 +228,8 @@ impl<'a> Module<'a> {
         self.by_id.get(id).map(|&index| &self.items[index])
     }
 
-    /// The id that `name` has where `from` uses it, and the dependency that declares it, if one does.
+    /// Resolves `name` as it is used in `from`. Returns its id, and the dependency that declares
+    /// it, if any.
     pub(super) fn identify(&self, from: &Item<'_>, name: &str) -> Option<(String, Option<&str>)> {
         let Some((package, name)) = name.split_once('.') else {
             return Some((id(folder_of(from.path), name), None));
@@ -221,13 +238,15 @@ impl<'a> Module<'a> {
         Some((id(&package.path, name), package.dependency.as_deref()))
     }
 
-    /// What `name` means where `from` uses it, if this version declares it.
+    /// Returns the item that `name` refers to in `from`, if this version declares it.
     pub(super) fn find(&self, from: &Item<'_>, name: &str) -> Option<&Item<'a>> {
-        self.position(from, name).map(|index| &self.items[index])
+        self.index_of(from, name).map(|index| &self.items[index])
     }
 
-    fn position(&self, from: &Item<'_>, name: &str) -> Option<usize> {
-        let (id, _) = self.identify(from, name).filter(|it| it.1.is_none())?;
+    fn index_of(&self, from: &Item<'_>, name: &str) -> Option<usize> {
+        let (id, _) = self
+            .identify(from, name)
+            .filter(|(_, dependency)| dependency.is_none())?;
         self.by_id.get(&id).copied()
     }
 }

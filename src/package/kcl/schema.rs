@@ -1,4 +1,4 @@
-//! KCL schemas as JSON Schema.
+//! Converts KCL schemas to JSON Schema.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -22,11 +22,11 @@ use crate::{
 
 const DRAFT: &str = "https://json-schema.org/draft/2020-12/schema";
 
-/// Every public schema and alias under `$defs`. A module can have so many that each is written
-/// and dropped before the next is made.
-pub(super) fn whole(module: &Module<'_>) -> serde_json::Result<Box<RawValue>> {
+/// Returns a schema with every public KCL schema and alias under `$defs`. A module can be very
+/// large, so each definition is serialized and dropped before the next is built.
+pub(super) fn for_module(module: &Module<'_>) -> serde_json::Result<Box<RawValue>> {
     #[derive(Serialize)]
-    struct Whole<'m> {
+    struct ModuleSchema<'m> {
         #[serde(rename = "$schema")]
         draft: &'static str,
         #[serde(rename = "type")]
@@ -36,37 +36,41 @@ pub(super) fn whole(module: &Module<'_>) -> serde_json::Result<Box<RawValue>> {
     }
     fn write_public<S: Serializer>(module: &&Module<'_>, serializer: S) -> Result<S::Ok, S::Error> {
         let public = module.items.iter().filter(|item| item.is_public());
-        serializer.collect_map(Writer::new(module, public.collect()))
+        serializer.collect_map(Definitions::new(module, public.collect()))
     }
-    to_raw_value(&Whole {
+    to_raw_value(&ModuleSchema {
         draft: DRAFT,
         kind: "object",
         module,
     })
 }
 
-/// The schema of one item, with the definitions that it reaches.
-pub(super) struct Rooted {
+/// The JSON Schema of one item, with the definitions that it refers to.
+pub(super) struct ItemSchema {
     pub(super) json: Value,
-    /// The finding for the first of those that is over a limit.
+    /// The finding for the first of those definitions that exceeds a limit.
     pub(super) excess: Option<Finding>,
-    /// Their checks that JSON Schema can't state.
+    /// The checks in those definitions that JSON Schema can't express.
     pub(super) unenforced: BTreeSet<String>,
 }
 
-pub(super) fn rooted(module: &Module<'_>, item: &Item<'_>) -> Rooted {
+pub(super) fn for_item(module: &Module<'_>, item: &Item<'_>) -> ItemSchema {
     let mut json = json!({"$schema": DRAFT, "$ref": reference(&item.id)});
-    let mut writer = Writer::new(module, vec![item]);
-    json["$defs"] = writer.by_ref().collect();
-    Rooted {
+    let mut definitions = Definitions::new(module, vec![item]);
+    json["$defs"] = definitions.by_ref().collect();
+    ItemSchema {
         json,
-        excess: writer.wanted.iter().find_map(|it| it.excess()),
-        unenforced: writer.unenforced.into_iter().map(str::to_owned).collect(),
+        excess: definitions.queue.iter().find_map(|item| item.excess()),
+        unenforced: definitions
+            .unenforced
+            .into_iter()
+            .map(str::to_owned)
+            .collect(),
     }
 }
 
-/// The definition in `root` that `schema` refers to.
-pub(super) fn referred<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
+/// Returns the definition in `root` that `schema` refers to.
+pub(super) fn resolve_reference<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
     root["$defs"].get(schema["$ref"].as_str()?.strip_prefix("#/$defs/")?)
 }
 
@@ -74,7 +78,8 @@ fn reference(id: &str) -> String {
     format!("#/$defs/{}", key(id))
 }
 
-/// The id, with what a reference would have to escape spelled in hexadecimal.
+/// Returns the `$defs` key for `id`. Bytes that a reference would have to escape are written in
+/// hexadecimal.
 fn key(id: &str) -> String {
     id.bytes().fold(String::new(), |mut key, byte| {
         if byte.is_ascii_alphanumeric() || b"._-".contains(&byte) {
@@ -86,33 +91,33 @@ fn key(id: &str) -> String {
     })
 }
 
-/// Gives the key and the definition of each item that is wanted, and of each that those refer to.
-struct Writer<'m> {
+/// Yields the key and the definition of each queued item, and of each item that those refer to.
+struct Definitions<'m> {
     module: &'m Module<'m>,
-    wanted: Vec<&'m Item<'m>>,
-    /// How many of them it has given.
-    written: usize,
+    queue: Vec<&'m Item<'m>>,
+    /// The number of queued items that have been yielded.
+    yielded: usize,
     seen: HashSet<&'m str>,
     unenforced: BTreeSet<&'m str>,
 }
 
-impl Iterator for Writer<'_> {
+impl Iterator for Definitions<'_> {
     type Item = (String, Value);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let item = *self.wanted.get(self.written)?;
-        self.written += 1;
+        let item = *self.queue.get(self.yielded)?;
+        self.yielded += 1;
         Some((key(&item.id), self.definition(item)))
     }
 }
 
-impl<'m> Writer<'m> {
-    fn new(module: &'m Module<'m>, wanted: Vec<&'m Item<'m>>) -> Self {
+impl<'m> Definitions<'m> {
+    fn new(module: &'m Module<'m>, queue: Vec<&'m Item<'m>>) -> Self {
         Self {
             module,
-            seen: wanted.iter().map(|item| item.id.as_str()).collect(),
-            wanted,
-            written: 0,
+            seen: queue.iter().map(|item| item.id.as_str()).collect(),
+            queue,
+            yielded: 0,
             unenforced: BTreeSet::new(),
         }
     }
@@ -142,18 +147,18 @@ impl<'m> Writer<'m> {
         schema["properties"] = fields
             .list
             .iter()
-            .map(|it| (name(it), self.property(it)))
+            .map(|field| (name(field), self.property(field)))
             .collect();
         let required: Vec<_> = fields
             .list
             .iter()
-            .filter(|it| it.is_required())
+            .filter(|field| field.is_required())
             .map(name)
             .collect();
         if !required.is_empty() {
             schema["required"] = required.into();
         }
-        // A base from a dependency may declare any attribute.
+        // A base schema from a dependency may declare any attribute.
         if item.is_complete {
             schema["additionalProperties"] = match fields.index {
                 Some((owner, index)) => or_null(self.of_type(owner, &index.value.parsed)),
@@ -192,7 +197,7 @@ impl<'m> Writer<'m> {
             Type::Int => json!({"type": "integer"}),
             Type::Float => json!({"type": "number"}),
             Type::Bool => json!({"type": "boolean"}),
-            // KCL lets `None` stand for an item or a value of any type.
+            // KCL allows `None` as a list item or a dict value of any type.
             Type::List(item) => {
                 json!({"type": "array", "items": or_null(self.of_type(from, item))})
             }
@@ -200,12 +205,15 @@ impl<'m> Writer<'m> {
                 json!({"type": "object", "additionalProperties": or_null(self.of_type(from, value))})
             }
             Type::Union(members) => {
-                let members: Vec<_> = members.iter().map(|it| self.of_type(from, it)).collect();
+                let members: Vec<_> = members
+                    .iter()
+                    .map(|member| self.of_type(from, member))
+                    .collect();
                 json!({"anyOf": members})
             }
             Type::Named(name) => self.module.find(from, name).map_or(json!({}), |item| {
                 if self.seen.insert(&item.id) {
-                    self.wanted.push(item);
+                    self.queue.push(item);
                 }
                 json!({"$ref": reference(&item.id)})
             }),

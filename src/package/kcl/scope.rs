@@ -1,11 +1,11 @@
-//! What the path of an import leads to.
+//! Resolves the paths in KCL import statements.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::manifest::{self, MANIFEST};
+use super::mod_file::{self, MANIFEST};
 use crate::domain::{Files, files};
 
-const SYSTEM: [&str; 17] = [
+const SYSTEM_MODULES: [&str; 17] = [
     "base32",
     "base64",
     "collection",
@@ -25,7 +25,7 @@ const SYSTEM: [&str; 17] = [
     "yaml",
 ];
 
-/// The names that one `kcl.mod` brings into scope, spelled as code spells them.
+/// The names that one `kcl.mod` brings into scope, written as they are in code.
 struct Scope {
     name: String,
     dependencies: BTreeSet<String>,
@@ -33,35 +33,35 @@ struct Scope {
 
 impl Scope {
     fn read(files: &Files, root: &str) -> Self {
-        let read = |path: String| manifest::table(files, &path).map(|it| it.value);
+        let read = |path: String| mod_file::read_table(files, &path).map(|table| table.value);
         let manifest = read(format!("{root}{MANIFEST}")).unwrap_or_default();
-        // The lock also lists the dependencies of dependencies, which can be imported too.
+        // The lock file also lists transitive dependencies, which can be imported too.
         let lock = read(format!("{root}{MANIFEST}.lock")).unwrap_or_default();
         let tables = [&manifest, &lock]
             .into_iter()
-            .filter_map(|it| it["dependencies"].as_object());
+            .filter_map(|file| file["dependencies"].as_object());
         Self {
             name: manifest["package"]["name"]
                 .as_str()
                 .unwrap_or_default()
                 .replace('-', "_"),
             dependencies: tables
-                .flat_map(|it| it.keys())
+                .flat_map(|table| table.keys())
                 .map(|key| key.replace('-', "_"))
                 .collect(),
         }
     }
 }
 
-pub(super) enum Target<'a> {
-    /// A folder of the version, or a file without its `.k`.
+pub(super) enum ImportTarget<'a> {
+    /// A folder in the version, or a file without its `.k` extension.
     Local(String),
-    /// A dependency as code spells it, and the dotted path inside it.
+    /// A dependency's name as it is written in code, and the dotted path inside the dependency.
     Dependency(&'a str, &'a str),
     System,
 }
 
-/// The scope of each `kcl.mod` of a version, by its folder.
+/// The scope of each `kcl.mod` in a version, by folder.
 pub(super) struct Scopes<'a> {
     files: &'a Files,
     by_root: BTreeMap<&'a str, Scope>,
@@ -76,8 +76,8 @@ impl<'a> Scopes<'a> {
         Self { files, by_root }
     }
 
-    /// What `import name` means in the file at `importer`.
-    pub(super) fn resolve<'n>(&self, importer: &str, name: &'n str) -> Option<Target<'n>> {
+    /// Resolves `import name` in the file at `importer`.
+    pub(super) fn resolve<'n>(&self, importer: &str, name: &'n str) -> Option<ImportTarget<'n>> {
         let local = |from: &str, path: &str| {
             let path = files::join(from, path)?;
             let exists = path.is_empty()
@@ -85,15 +85,17 @@ impl<'a> Scopes<'a> {
                 || files::below(self.files, &format!("{path}/"))
                     .next()
                     .is_some();
-            exists.then_some(Target::Local(path))
+            exists.then_some(ImportTarget::Local(path))
         };
         let folder = folder_of(importer);
         let path = name.trim_start_matches('.').replace('.', "/");
-        if let Some(climbs) = (name.len() - path.len()).checked_sub(1) {
-            return local(folder, &format!("{}{path}", "../".repeat(climbs)));
+        if let Some(levels_up) = (name.len() - path.len()).checked_sub(1) {
+            return local(folder, &format!("{}{path}", "../".repeat(levels_up)));
         }
-        let above = importer.rmatch_indices('/').map(|(at, _)| &importer[..=at]);
-        let (root, scope) = above
+        let parents = importer
+            .rmatch_indices('/')
+            .map(|(index, _)| &importer[..=index]);
+        let (root, scope) = parents
             .chain([""])
             .find_map(|root| self.by_root.get_key_value(root))?;
         let (first, rest) = name.split_once('.').unwrap_or((name, ""));
@@ -102,9 +104,13 @@ impl<'a> Scopes<'a> {
                 scope
                     .dependencies
                     .contains(first)
-                    .then_some(Target::Dependency(first, rest))
+                    .then_some(ImportTarget::Dependency(first, rest))
             })
-            .or_else(|| SYSTEM.contains(&first).then_some(Target::System))
+            .or_else(|| {
+                SYSTEM_MODULES
+                    .contains(&first)
+                    .then_some(ImportTarget::System)
+            })
             .or_else(|| local(folder, &path))
             .or_else(|| local(root, &rest.replace('.', "/")).filter(|_| first == scope.name))
     }

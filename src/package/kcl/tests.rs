@@ -1,6 +1,8 @@
+//! Tests of the models, contracts and findings of KCL modules.
+
 use serde_json::{Value, json};
 
-use super::{contract, models, module::Module, unread};
+use super::{contract, models, module::Module, skipped};
 use crate::domain::{Blob, Files};
 
 const MAIN: &str = r#"import base as b
@@ -53,7 +55,7 @@ fn files() -> Files {
 #[test]
 fn models_inherit_and_link() {
     let models = models::all(&Module::read(&files()));
-    let ids: Vec<_> = models.iter().map(|it| it.id.as_str()).collect();
+    let ids: Vec<_> = models.iter().map(|model| model.id.as_str()).collect();
     assert_eq!(
         ids,
         ["Size", "App", "TagMixin", "Open", "base.Base", "base.Port"]
@@ -86,7 +88,7 @@ fn models_inherit_and_link() {
 }
 
 #[test]
-fn a_contract_fills_defaults_and_holds_values_to_the_schema() {
+fn a_contract_fills_in_defaults_and_validates_values() {
     let files = files();
     let module = Module::read(&files);
     let app = contract::of(&module, Some("App")).unwrap();
@@ -99,7 +101,7 @@ fn a_contract_fills_defaults_and_holds_values_to_the_schema() {
         app.merged(&json!({"ports": [{}], "tags": {"b": "2"}})),
         json!({"name": "app", "replicas": 1, "size": "s", "ports": [{"number": 80}], "tags": {"a": "1", "b": "2"}})
     );
-    for (given, is_fine) in [
+    for (given, is_valid) in [
         (json!({"meta": 1, "ports": [{"open": true}]}), true),
         (json!({"ports": null}), true),
         (json!({"ports": [{"open": 1}]}), false),
@@ -108,17 +110,17 @@ fn a_contract_fills_defaults_and_holds_values_to_the_schema() {
         (json!({"size": "m"}), false),
         (json!({"other": 1}), false),
     ] {
-        assert_eq!(app.rejections(&given).is_empty(), is_fine, "{given}");
+        assert_eq!(app.rejections(&given).is_empty(), is_valid, "{given}");
     }
-    let endless = contract::of(&module, Some("Open")).unwrap();
-    assert!(endless.rejections(&json!({"other": 1})).is_empty());
+    let recursive = contract::of(&module, Some("Open")).unwrap();
+    assert!(recursive.rejections(&json!({"other": 1})).is_empty());
     assert!(contract::of(&module, Some("Port")).is_some());
     assert!(contract::of(&module, Some("_Private")).is_none());
     assert!(contract::of(&module, None).is_none());
 }
 
 #[test]
-fn loops_and_long_chains_of_inheritance_end() {
+fn inheritance_cycles_and_long_chains_are_truncated() {
     let link = |n: usize| format!("schema S{n}(S{}):\n    a{n}: int\n", (n + 1) % 200);
     let files = Files::from([(
         "main.k".to_owned(),
@@ -128,12 +130,12 @@ fn loops_and_long_chains_of_inheritance_end() {
     assert!(
         models
             .iter()
-            .all(|it| it.truncated && it.parameters.len() == 1)
+            .all(|model| model.truncated && model.parameters.len() == 1)
     );
 }
 
 #[test]
-fn a_keyword_in_another_case_is_named() {
+fn reports_a_keyword_in_the_wrong_case() {
     let code = r#"Schema App:
     size: int
 schema Fine:
@@ -144,11 +146,11 @@ Type = 1
 TYPE Size = int
 "#;
     let found = |code: String| -> Vec<String> {
-        let findings = unread::check(&[("main.k".to_owned(), Blob::new(code))].into());
-        let told = findings
+        let findings = skipped::check(&[("main.k".to_owned(), Blob::new(code))].into());
+        let lines = findings
             .iter()
-            .map(|it| format!("{} {}", it.place(), it.help));
-        told.collect()
+            .map(|finding| format!("{} {}", finding.place(), finding.help));
+        lines.collect()
     };
     let expected = ["main.k:1:1 write `schema`", "main.k:8:1 write `type`"];
     assert_eq!(found(code.to_owned()), expected);

@@ -1,19 +1,18 @@
-//! The values that a chart passes to its subcharts, against their schemas.
+//! Validates the values that a chart passes to its subcharts against the subcharts' schemas.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
 use super::{
-    coalesce::Chart,
-    defaults::Unmerged,
+    chart_tree::{Chart, MergeError},
     manifest::CHART,
     values::{self, VALUES},
 };
 use crate::{
     domain::{Files, Finding, Rule},
     model::Contract,
-    package::gaps::is_left_to_user,
+    package::required_values::is_unset_required_value,
     syntax::{
         document,
         schema::{Violation, ViolationKind},
@@ -21,51 +20,56 @@ use crate::{
 };
 
 pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
-    let too_costly = |why: String, help: &str| {
+    let too_costly = |reason: String, help: &str| {
         let path = if files.contains_key(VALUES) {
             VALUES
         } else {
             CHART
         };
-        let message = format!("no values can be checked against this chart: {why}");
+        let message = format!("no values can be checked against this chart: {reason}");
         vec![Finding::new(Rule::TooCostly, path, message, help)]
     };
     let chart = match Chart::read(files) {
         Ok(chart) => chart,
-        Err(Unmerged::NotAdmitted) => return Vec::new(),
+        Err(MergeError::NotAdmitted) => return Vec::new(),
         Err(excess) => {
             return too_costly(
                 excess.to_string(),
-                "move large data to files of its own, or split the chart",
+                "move large data to separate files, or split the chart",
             );
         }
     };
-    // Admission has reported the chart's own schema.
+    // Admission has already reported that the chart's own schema exceeds a limit.
     let is_reported = chart
         .schema
         .as_ref()
-        .is_some_and(|it| it.compiled.excess().is_some());
+        .is_some_and(|schema| schema.compiled.excess().is_some());
     if is_reported || chart.subcharts.is_empty() {
         return Vec::new();
     }
     if let Some(excess) = chart.defect() {
         return too_costly(excess.message, &excess.help);
     }
-    // What is wrong with a subchart by itself is not for the author of its parent to mend.
+    // The author of a parent chart is not responsible for violations that a subchart has by itself.
     let mut known = HashSet::new();
     for (declared, subchart) in &chart.subcharts {
         let alone = subchart.merge(&Value::Null);
-        let faults = alone.breaches().into_iter().map(|it| it.violation);
-        for fault in faults.filter(|it| !is_left_to_user(it, &alone.values)) {
-            let (pointer, kind, value) = identity(&fault, &alone.values);
+        let violations = alone
+            .violations()
+            .into_iter()
+            .map(|located| located.violation);
+        for violation in
+            violations.filter(|violation| !is_unset_required_value(violation, &alone.values))
+        {
+            let (pointer, kind, value) = violation_key(&violation, &alone.values);
             known.insert((document::push("", declared.key()) + &pointer, kind, value));
         }
     }
     let mut findings = Vec::new();
-    let defaults = values::defaults(files).map(|it| Ok((VALUES, it)));
+    let defaults = values::defaults(files).map(|document| Ok((VALUES, document)));
     for file in defaults
         .into_iter()
-        .chain(values::read_examples(examples, chart.weight.values))
+        .chain(values::read_examples(examples, chart.size.values))
     {
         let (path, file) = match file {
             Ok(read) => read,
@@ -81,20 +85,20 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
             &Value::Null
         });
         let mut reported = Vec::new();
-        for breach in merged.breaches() {
-            let pointer = &breach.violation.pointer;
-            let key = identity(&breach.violation, &merged.values);
-            let is_excused = match is_example {
-                // Helm 4 drops a default that is null.
+        for located in merged.violations() {
+            let pointer = &located.violation.pointer;
+            let key = violation_key(&located.violation, &merged.values);
+            let is_expected = match is_example {
+                // Helm 4 drops a null default.
                 true => key.2 == Some(Value::Null) && file.value.pointer(pointer).is_none(),
-                false => is_left_to_user(&breach.violation, &merged.values),
+                false => is_unset_required_value(&located.violation, &merged.values),
             };
-            if breach.chart.is_empty() || is_excused || known.contains(&key) {
+            if located.chart.is_empty() || is_expected || known.contains(&key) {
                 continue;
             }
             reported.extend((!is_example).then_some(key));
-            let subchart = document::dotted_keys(&breach.chart);
-            let mut violation = breach.placed_in(&file.value);
+            let subchart = document::dotted_keys(&located.chart);
+            let mut violation = located.into_violation(&file.value);
             violation.message = format!("for the subchart `{subchart}`, {}", violation.message);
             let rule = Rule::DependencyValuesInvalid;
             findings.push(match is_example || files.contains_key(VALUES) {
@@ -107,10 +111,11 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
     findings
 }
 
-/// What tells one fault from another. That of a map or a list stays the same while its entries change.
-fn identity(fault: &Violation, values: &Value) -> (String, ViolationKind, Option<Value>) {
+/// Returns a key for recognizing the same violation in different values. For a map or a list, the
+/// key does not depend on the entries.
+fn violation_key(violation: &Violation, values: &Value) -> (String, ViolationKind, Option<Value>) {
     let scalar = values
-        .pointer(&fault.pointer)
-        .filter(|it| !it.is_object() && !it.is_array());
-    (fault.pointer.clone(), fault.kind, scalar.cloned())
+        .pointer(&violation.pointer)
+        .filter(|value| !value.is_object() && !value.is_array());
+    (violation.pointer.clone(), violation.kind, scalar.cloned())
 }

@@ -1,4 +1,4 @@
-//! `.helmignore`, with Helm's rules, which are not git's.
+//! Applies `.helmignore` with Helm's rules, which differ from git's.
 
 use crate::{
     domain::{Files, Finding, Position, Rule},
@@ -7,11 +7,11 @@ use crate::{
 
 const FILE: &str = ".helmignore";
 
-/// The patterns of one chart.
-pub(super) struct Ignore(Vec<Pattern>);
+/// The ignore patterns of one chart.
+pub(super) struct HelmIgnore(Vec<Pattern>);
 
 struct Pattern {
-    /// 0 for the pattern that Helm adds by itself.
+    /// The line number, or 0 for the pattern that Helm adds itself.
     line: u32,
     negated: bool,
     folders_only: bool,
@@ -19,20 +19,23 @@ struct Pattern {
     glob: Glob,
 }
 
-impl Ignore {
+impl HelmIgnore {
     pub(super) fn read(files: &Files) -> Result<Self, Box<Finding>> {
         let bytes = files.get(FILE).map_or(&[][..], |blob| blob.bytes());
-        // Helm matches bytes, so a comment in Latin-1 does no harm. UTF-16 would match nothing.
+        // Helm matches bytes, so a comment in Latin-1 is harmless. A file in UTF-16 would match
+        // nothing.
         let text = match text::decode(bytes) {
             Ok(text) => text.into(),
             Err(_) if !bytes.contains(&0) => String::from_utf8_lossy(bytes),
             Err(error) => return Err(error.finding(Rule::HelmignoreInvalid, FILE).into()),
         };
-        // Helm would take such a file for one pattern, and publish all that it was meant to drop.
+        // Helm would read such a file as one pattern, and publish everything that it was meant to
+        // exclude.
         if let Some(index) = text.lines().position(|line| line.trim().contains('\r')) {
             let line = u32::try_from(index + 1).unwrap_or(1);
-            let message = "lines end in a lone carriage return, which Helm does not take for the end of a line";
-            return Err(fault(
+            let message =
+                "lines end in a lone carriage return, which Helm does not treat as a line ending";
+            return Err(invalid_line(
                 line,
                 message.to_owned(),
                 "save the file with LF line endings",
@@ -47,49 +50,50 @@ impl Ignore {
         patterns.collect::<Result<_, _>>().map(Self)
     }
 
-    /// The first pattern that drops the file at `path` or a folder above it.
+    /// Returns the first pattern that excludes the file at `path` or one of its parent folders.
     fn dropped_by(&self, path: &str, is_folder: bool) -> Option<&Pattern> {
         let folders = path.match_indices('/').map(|(end, _)| (&path[..end], true));
-        (folders.chain([(path, is_folder)]))
-            .find_map(|(path, is_folder)| self.0.iter().find(|one| one.drops(path, is_folder)))
+        (folders.chain([(path, is_folder)])).find_map(|(path, is_folder)| {
+            self.0.iter().find(|pattern| pattern.drops(path, is_folder))
+        })
     }
 
     pub(super) fn drops(&self, path: &str) -> bool {
         self.dropped_by(path, false).is_some()
     }
 
-    /// The finding for a pattern that drops a file that the chart can't do without.
-    pub(super) fn protest(&self, path: &str) -> Option<Finding> {
+    /// Returns a finding if a pattern excludes `path`, a file that the chart requires.
+    pub(super) fn check_not_dropped(&self, path: &str) -> Option<Finding> {
         let pattern = self.dropped_by(path, false)?;
-        let help = match self.0.iter().any(|one| one.negated) {
+        let help = match self.0.iter().any(|pattern| pattern.negated) {
             true => {
-                "list only what to drop: unlike in git, `!` never brings a file back, and drops all that it doesn't match"
+                "list only the files to exclude: unlike in git, `!` never includes a file again, and it excludes everything that it doesn't match"
             }
-            false => "narrow the pattern",
+            false => "make the pattern more specific",
         };
-        Some(fault(
+        Some(invalid_line(
             pattern.line,
-            format!("this pattern drops {path}"),
+            format!("this pattern excludes {path}"),
             help,
         ))
     }
 }
 
-fn fault(line: u32, message: String, help: &str) -> Finding {
+fn invalid_line(line: u32, message: String, help: &str) -> Finding {
     Finding::new(Rule::HelmignoreInvalid, FILE, message, help).at(Position { line, column: 1 })
 }
 
 impl Pattern {
     fn parse(line: u32, rule: &str) -> Result<Self, Box<Finding>> {
         if rule.contains("**") {
-            let help = "drop the `**/`: a pattern without a slash matches at any depth";
-            return Err(fault(line, "Helm does not support `**`".to_owned(), help).into());
+            let help = "remove the `**/`: a pattern without a slash matches at any depth";
+            return Err(invalid_line(line, "Helm does not support `**`".to_owned(), help).into());
         }
         let glob = rule.strip_prefix('!').unwrap_or(rule);
         let glob = glob.strip_suffix('/').unwrap_or(glob);
         let parsed = Glob::parse(glob.strip_prefix('/').unwrap_or(glob)).ok_or_else(|| {
             let help = "close each `[`, and write `\\[` or `\\\\` for the character itself";
-            fault(line, "this pattern is malformed".to_owned(), help)
+            invalid_line(line, "this pattern is malformed".to_owned(), help)
         })?;
         Ok(Self {
             line,
@@ -113,11 +117,11 @@ impl Pattern {
 
 #[cfg(test)]
 mod tests {
-    use super::{FILE, Ignore};
+    use super::{FILE, HelmIgnore};
     use crate::domain::Blob;
 
-    fn read(rules: &'static str) -> Result<Ignore, Box<crate::domain::Finding>> {
-        Ignore::read(&[(FILE.to_owned(), Blob::new(rules))].into())
+    fn read(rules: &'static str) -> Result<HelmIgnore, Box<crate::domain::Finding>> {
+        HelmIgnore::read(&[(FILE.to_owned(), Blob::new(rules))].into())
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Remembering what was found in a file, since most files recur in many versions.
+//! A cache of the findings for each file, because most files are the same in many versions.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use quick_cache::sync::Cache;
 
 use crate::domain::{Blob, Digest, Finding, Rule};
 
-/// Findings by the check that made them and the content that it read.
+/// Findings, keyed by the check that produced them and the digest of the checked content.
 pub(crate) struct Memo(Cache<(Rule, Digest), Arc<[Finding]>>);
 
 impl Default for Memo {
@@ -16,10 +16,11 @@ impl Default for Memo {
 }
 
 impl Memo {
-    /// What `check` finds in `blob`, told as if it lay at `path`.
+    /// Returns the findings of `check` for `blob`, with their paths set to `path`.
     ///
-    /// `rule` stands for the check, which must read nothing else and leave each path empty.
-    pub(super) fn findings(
+    /// `rule` identifies the check in the cache key. The check must read nothing but its argument,
+    /// and must leave the path of each finding empty.
+    pub(super) fn get_or_check(
         &self,
         rule: Rule,
         path: &str,

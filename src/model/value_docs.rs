@@ -1,4 +1,5 @@
-//! What a package's files add to its schema: places, comments and defaults.
+//! The documentation that a package's files add to its schema: source locations, comments and
+//! defaults.
 
 use std::collections::BTreeMap;
 
@@ -7,57 +8,58 @@ use serde_json::Value;
 use super::Place;
 use crate::syntax::document::Document;
 
-/// A parsed file, and the pointer to the part of it that matters.
+/// A parsed file, with the JSON pointer to the relevant part of it.
 #[derive(Clone, Copy)]
-pub(crate) struct Written<'a> {
+pub(crate) struct SourceFile<'a> {
     pub(crate) path: &'a str,
     pub(crate) document: &'a Document,
     pub(crate) root: &'a str,
 }
 
-impl Written<'_> {
-    pub(crate) fn place(self, pointer: &str) -> Place {
-        let at = self.document.position(&format!("{}{pointer}", self.root));
+impl SourceFile<'_> {
+    pub(crate) fn location(self, pointer: &str) -> Place {
+        let position = self.document.position(&format!("{}{pointer}", self.root));
         Place {
             path: self.path.to_owned(),
-            line: at.line,
+            line: position.line,
         }
     }
 }
 
-/// What comments say about a value and those below it.
+/// The documentation that comments give for a value and its children.
 #[derive(Debug, Default)]
-pub(crate) struct Note {
+pub(crate) struct ValueDocs {
     pub(crate) description: String,
     pub(crate) type_name: Option<String>,
     pub(crate) default: Option<String>,
     pub(crate) examples: Vec<Value>,
-    /// Whether its author wants it left out of the docs.
+    /// Whether the author has asked to omit the value from the docs.
     pub(crate) is_hidden: bool,
     pub(crate) line: u32,
-    /// By key. The items of a list are under [`Note::ITEMS`].
-    pub(crate) below: BTreeMap<String, Note>,
+    /// The documentation of each child, by key. List items use the key [`ValueDocs::ITEMS`].
+    pub(crate) children: BTreeMap<String, ValueDocs>,
 }
 
-impl Note {
+impl ValueDocs {
     pub(crate) const ITEMS: &str = "[]";
 
-    /// Whether no comment says anything about the value, or about one below it.
+    /// Returns whether neither the value nor any of its children is documented.
     pub(crate) fn is_empty(&self) -> bool {
         self.description.is_empty()
             && self.type_name.is_none()
             && self.default.is_none()
             && self.examples.is_empty()
             && !self.is_hidden
-            && self.below.is_empty()
+            && self.children.is_empty()
     }
 
-    pub(super) fn describes_below(&self) -> bool {
-        (self.below.values()).any(|it| !it.description.is_empty() || it.describes_below())
+    pub(super) fn has_described_descendant(&self) -> bool {
+        (self.children.values())
+            .any(|child| !child.description.is_empty() || child.has_described_descendant())
     }
 }
 
-/// Whether `value` only holds a place: null, or an empty text, list or map.
+/// Returns whether `value` is a placeholder: null, or an empty string, list or map.
 pub(crate) fn is_blank(value: &Value) -> bool {
     match value {
         Value::Null => true,
@@ -68,8 +70,8 @@ pub(crate) fn is_blank(value: &Value) -> bool {
     }
 }
 
-/// The reason, if `description` opens by saying that its subject is deprecated.
-pub(super) fn deprecation(description: &str) -> Option<String> {
+/// Returns the reason for a deprecation, if `description` starts with a deprecation notice.
+pub(super) fn parse_deprecation(description: &str) -> Option<String> {
     let text = description.trim_start_matches(['(', '[', '*', '@']);
     let (word, rest) = text.split_at_checked("deprecated".len())?;
     let is_label = word == "DEPRECATED" || !rest.trim_start().starts_with(char::is_lowercase);

@@ -1,16 +1,20 @@
-//! The properties that a Jinja template passes to other templates, against their schemas.
+//! Validates the properties that a Jinja template passes to other templates against their schemas.
 
 use std::collections::{HashMap, VecDeque};
 
 use serde_json::{Value, json};
 
 use super::{
-    example, expand::expand, imports::Imports, references, schema::TemplateSchema, source,
-    template_path,
+    example,
+    expand::expand,
+    imports::Imports,
+    references,
+    schema::TemplateSchema,
+    source::{self, template_path},
 };
 use crate::{
     domain::{Files, Finding, Name, Position, Rule, shorten},
-    package::{Resolver, gaps::is_left_to_user},
+    package::{DependencyResolver, required_values::is_unset_required_value},
     syntax::{
         document,
         jinja::worker::Failure,
@@ -19,78 +23,90 @@ use crate::{
     },
 };
 
-/// Templates to expand for one version. They may use each other without end.
-const MOST_EXPANSIONS: usize = 100;
+/// The maximum number of expansions for one version, because templates may use each other
+/// recursively.
+const MAX_EXPANSIONS: usize = 100;
 
-/// How far properties are what a user would really give.
+/// Where properties come from, which determines how closely they match what a user would set.
 #[derive(Clone, Copy, PartialEq)]
-enum Basis {
+enum PropertyOrigin {
     Example,
     Defaults,
-    /// Defaults, in a template that needs more than those.
-    Gaps,
+    /// The defaults of a template that requires more values than its defaults provide.
+    IncompleteDefaults,
 }
 
-impl Basis {
-    /// Whether `violation` is the template's fault, whatever a user would add.
-    fn proves(self, violation: &Violation, properties: &Value) -> bool {
+impl PropertyOrigin {
+    /// Returns whether `violation` is an error in the template, whatever values a user adds.
+    fn is_template_error(self, violation: &Violation, properties: &Value) -> bool {
         let value = properties
             .pointer(&violation.pointer)
             .unwrap_or(&Value::Null);
         match self {
             _ if violation.kind == ViolationKind::Unknown => true,
-            // It is replaced when the resources are deployed.
+            // A `$(...)` reference is replaced when the resources are deployed.
             _ if value.as_str().is_some_and(|text| text.contains("$(")) => false,
             Self::Example => true,
             Self::Defaults => {
-                violation.kind == ViolationKind::Missing || !is_left_to_user(violation, properties)
+                violation.kind == ViolationKind::Missing
+                    || !is_unset_required_value(violation, properties)
             }
-            Self::Gaps => violation.kind == ViolationKind::Type && value.is_array(),
+            Self::IncompleteDefaults => violation.kind == ViolationKind::Type && value.is_array(),
         }
     }
 }
 
-pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Finding> {
+pub(super) fn check(name: &Name, files: &Files, resolve: DependencyResolver<'_>) -> Vec<Finding> {
     let imports = Imports::of(name, files);
     let top = template_path(name, files);
 
     let given = example::properties(name, &top, files).into_iter();
     let mut pending: VecDeque<_> = given
-        .map(|(_, it)| (top.as_str(), name.to_string(), it, Basis::Example))
+        .map(|(_, properties)| {
+            (
+                top.as_str(),
+                name.to_string(),
+                properties,
+                PropertyOrigin::Example,
+            )
+        })
         .collect();
     if pending.is_empty() {
-        pending.push_back((&top, name.to_string(), json!({}), Basis::Defaults));
+        pending.push_back((&top, name.to_string(), json!({}), PropertyOrigin::Defaults));
     }
     let mut schemas = HashMap::new();
     let mut patterns = Patterns::default();
-    // A schema that can't be used has a finding of its own.
+    // An unusable schema is reported separately.
     let mut schema_of = |path: &str, files: &Files| {
         TemplateSchema::check(path, files, &mut patterns, &mut Vec::new())
-            .filter(|it| it.compiled.excess().is_none())
+            .filter(|schema| schema.compiled.excess().is_none())
     };
     let mut findings: Vec<Finding> = Vec::new();
     let mut expansions = 0;
-    while let Some((path, instance, given, basis)) = pending.pop_front() {
+    while let Some((path, instance, given, origin)) = pending.pop_front() {
         expansions += 1;
-        if expansions > MOST_EXPANSIONS {
+        if expansions > MAX_EXPANSIONS {
             tracing::warn!(
-                "{name}: the properties that it passes on are checked only for its first {MOST_EXPANSIONS} templates"
+                "{name}: the properties that it passes to other templates are checked only for its first {MAX_EXPANSIONS} templates"
             );
             break;
         }
         let env =
             json!({"deployment": "example", "project": "example", "name": instance, "type": path});
-        let (resources, basis) = match resources(files, &imports, path, &env, given, basis) {
-            Some(Ok(both)) => both,
-            Some(Err(why)) => {
-                let why = why.replace(char::is_control, " ");
-                tracing::warn!("{name}: the properties that it passes on are not checked: {why}");
+        let (resources, origin) = match expand_resources(files, &imports, path, &env, given, origin)
+        {
+            Some(Ok(expanded)) => expanded,
+            Some(Err(reason)) => {
+                let reason = reason.replace(char::is_control, " ");
+                tracing::warn!(
+                    "{name}: the properties that it passes to other templates are not checked: {reason}"
+                );
                 break;
             }
             None => continue,
         };
-        let code = source::code(files, path);
-        for (index, resource) in resources.iter().enumerate().take(source::MOST_FINDINGS) {
+        let code = source::read_code(files, path);
+        for (index, resource) in resources.iter().enumerate().take(source::MAX_FINDINGS) {
             let (Some(kind), properties) = (resource["type"].as_str(), &resource["properties"])
             else {
                 continue;
@@ -98,8 +114,8 @@ pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Fi
             let instance = yaml::helm_string(&resource["name"]).unwrap_or_default();
             let local = imports
                 .find(path, kind)
-                .filter(|it| source::is_template(it));
-            pending.extend(local.map(|it| (it, instance.clone(), properties.clone(), basis)));
+                .filter(|file| source::is_template(file));
+            pending.extend(local.map(|file| (file, instance.clone(), properties.clone(), origin)));
             let target = schemas
                 .entry((path, kind.to_owned()))
                 .or_insert_with(|| match local {
@@ -118,13 +134,13 @@ pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Fi
             for violation in schema
                 .violations(properties)
                 .into_iter()
-                .filter(|it| basis.proves(it, properties))
+                .filter(|violation| origin.is_template_error(violation, properties))
             {
                 let earlier = resources[..index]
                     .iter()
-                    .filter(|it| it["type"] == kind)
+                    .filter(|other| other["type"] == kind)
                     .count();
-                let at = locate(&code, kind, earlier, &violation.pointer);
+                let at = locate_property(&code, kind, earlier, &violation.pointer);
                 let message = format!(
                     "for `{}`, a {target}, {}",
                     shorten(&instance, 80),
@@ -133,7 +149,7 @@ pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Fi
                 let finding =
                     Finding::new(Rule::DependencyValuesInvalid, path, message, violation.help)
                         .at(at);
-                if findings.len() < source::MOST_FINDINGS && !findings.contains(&finding) {
+                if findings.len() < source::MAX_FINDINGS && !findings.contains(&finding) {
                     findings.push(finding);
                 }
             }
@@ -142,38 +158,47 @@ pub(super) fn check(name: &Name, files: &Files, resolve: Resolver<'_>) -> Vec<Fi
     findings
 }
 
-/// What the template makes of `given`. One that can't be expanded here proves nothing, since it
-/// may use what only Deployment Manager has. An error is a limit that it went over.
-fn resources(
+/// Expands the template with `given`, and returns its resources. Returns `None` if the template
+/// can't be expanded here, which is not an error because it may use features that only Deployment
+/// Manager has. An `Err` describes a limit that the expansion exceeded.
+fn expand_resources(
     files: &Files,
     imports: &Imports<'_>,
     path: &str,
     env: &Value,
     given: Value,
-    basis: Basis,
-) -> Option<Result<(Vec<Value>, Basis), String>> {
+    origin: PropertyOrigin,
+) -> Option<Result<(Vec<Value>, PropertyOrigin), String>> {
     path.ends_with(".jinja").then_some(())?;
     let (properties, is_valid) = match TemplateSchema::of(path, files) {
         Some(schema) => (
             schema.with_defaults(&given).ok()?,
             schema.violations(&given).is_empty(),
         ),
-        None => (given, basis == Basis::Example),
+        None => (given, origin == PropertyOrigin::Example),
     };
     let expansion = match expand(files, imports, path, env, &properties) {
-        Err(Failure::Stopped(why)) => return Some(Err(why)),
+        Err(Failure::Stopped(reason)) => return Some(Err(reason)),
         other => other.ok()?,
     };
     let mut output = yaml::parse(&expansion.text, Dialect::Python).ok()?.value;
     let Value::Array(resources) = output.get_mut("resources")?.take() else {
         return None;
     };
-    let is_whole = is_valid && !expansion.has_gaps;
-    Some(Ok((resources, if is_whole { basis } else { Basis::Gaps })))
+    let is_complete = is_valid && !expansion.has_gaps;
+    Some(Ok((
+        resources,
+        if is_complete {
+            origin
+        } else {
+            PropertyOrigin::IncompleteDefaults
+        },
+    )))
 }
 
-/// Where the template most likely writes the property: after the resource's `type`, and before the next.
-fn locate(code: &str, kind: &str, earlier: usize, pointer: &str) -> Option<Position> {
+/// Returns the likely position of the property in the template: after the resource's `type`, and
+/// before the next resource's `type`.
+fn locate_property(code: &str, kind: &str, earlier: usize, pointer: &str) -> Option<Position> {
     let types = references::types(code);
     let (_, start) = *types
         .iter()

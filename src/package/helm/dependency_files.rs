@@ -1,4 +1,4 @@
-//! What Helm reads in a chart's locks and its `requirements.yaml`, besides the list of dependencies.
+//! Checks a chart's lock files and `requirements.yaml`, apart from their lists of dependencies.
 
 use std::sync::LazyLock;
 
@@ -6,8 +6,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{
+    layout::path_in_own_chart,
     manifest::{self, CHART, LOCKS, REQUIREMENTS},
-    path_in_own_chart,
 };
 use crate::{
     domain::{ChartDependency, Files, Finding, Range, Rule, Version, shorten},
@@ -18,25 +18,26 @@ use crate::{
     },
 };
 
-/// Admission has refused a file that doesn't load.
+/// Loads a file and discards its errors, which admission has already reported.
 fn load(files: &Files, path: &str, shape: &Schema) -> Option<Document> {
     manifest::load(files, path, shape, &mut Vec::new())
 }
 
-/// What keeps Helm from loading the chart as it is published. A subchart's fault does that too.
-pub(super) fn unusable(files: &Files) -> Vec<Finding> {
+/// Returns the errors that prevent Helm from loading the published chart, including errors in its
+/// subcharts.
+pub(super) fn check_loadable(files: &Files) -> Vec<Finding> {
     let mut findings = Vec::new();
     for path in files.keys() {
         match path_in_own_chart(path) {
-            REQUIREMENTS => findings.extend(overrides(files, path).into_iter().flatten()),
-            file if LOCKS.contains(&file) => findings.extend(unusable_lock(files, path)),
+            REQUIREMENTS => findings.extend(check_overrides(files, path).into_iter().flatten()),
+            file if LOCKS.contains(&file) => findings.extend(check_lock_fields(files, path)),
             _ => {}
         }
     }
     findings
 }
 
-fn unusable_lock(files: &Files, path: &str) -> Vec<Finding> {
+fn check_lock_fields(files: &Files, path: &str) -> Vec<Finding> {
     let Some(lock) = load(files, path, &shapes::REQUIREMENTS) else {
         return Vec::new();
     };
@@ -53,19 +54,20 @@ fn unusable_lock(files: &Files, path: &str) -> Vec<Finding> {
             "a string",
         ),
     ];
-    let finding = |(key, _, wanted): (&str, bool, &str)| {
+    let finding = |(key, _, expected): (&str, bool, &str)| {
         let value = shorten(&lock.value[key].to_string(), 80);
         let message =
-            format!("Helm can't load this chart, because `{key}` is {value} and not {wanted}");
+            format!("Helm can't load this chart, because `{key}` is {value} and not {expected}");
         let help = "correct it, or run `helm dependency update`";
         Finding::new(Rule::ManifestUnusable, path, message, help)
             .at(lock.position(&document::push("", key)))
     };
-    let failed = checks.into_iter().filter(|(_, holds, _)| !holds);
+    let failed = checks.into_iter().filter(|(_, is_valid, _)| !is_valid);
     failed.map(finding).collect()
 }
 
-/// Whether Helm takes `text` for a time: RFC 3339, with the few liberties that Helm allows.
+/// Returns whether Helm accepts `text` as a time: RFC 3339, with the few deviations that Helm
+/// allows.
 fn is_time(text: &str) -> bool {
     static TIME: LazyLock<Regex> = LazyLock::new(|| {
         let clock = r"([01]?[0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.,][0-9]+)?";
@@ -75,11 +77,12 @@ fn is_time(text: &str) -> bool {
         ))
         .expect("a fixed pattern")
     });
-    (TIME.captures(text)).is_some_and(|it| it[1].parse::<jiff::civil::Date>().is_ok())
+    (TIME.captures(text)).is_some_and(|groups| groups[1].parse::<jiff::civil::Date>().is_ok())
 }
 
-/// Helm reads `requirements.yaml` on top of `Chart.yaml`, so any field there replaces the chart's.
-fn overrides(files: &Files, path: &str) -> Option<Vec<Finding>> {
+/// Checks the fields of `requirements.yaml`. Helm reads that file on top of `Chart.yaml`, so any
+/// field in it replaces the chart's field.
+fn check_overrides(files: &Files, path: &str) -> Option<Vec<Finding>> {
     let file = load(files, path, &shapes::REQUIREMENTS)?;
     let folder = path.strip_suffix(REQUIREMENTS)?;
     let chart = load(files, &format!("{folder}{CHART}"), &shapes::CHART)?.value;
@@ -87,12 +90,13 @@ fn overrides(files: &Files, path: &str) -> Option<Vec<Finding>> {
     let fields = file.value.as_object()?.clone().into_iter();
     (merged.as_object_mut()?).extend(fields.filter(|(_, value)| !value.is_null()));
     let violations = shapes::CHART.violations(&merged).into_iter();
-    // Helm has settled on the API version before it reads this file.
-    let mut findings: Vec<Finding> = (violations.filter(|it| it.pointer != "/apiVersion"))
-        .map(|it| it.finding(Rule::ManifestUnusable, path, &file))
-        .collect();
+    // Helm determines the API version before it reads this file.
+    let mut findings: Vec<Finding> = (violations
+        .filter(|violation| violation.pointer != "/apiVersion"))
+    .map(|violation| violation.finding(Rule::ManifestUnusable, path, &file))
+    .collect();
     for key in ["name", "version"] {
-        let [own, other] = [&chart, &merged].map(|it: &Value| manifest::text(&it[key]));
+        let [own, other] = [&chart, &merged].map(|fields: &Value| manifest::text(&fields[key]));
         let number = |text| {
             Version::parse_loosely(text)
                 .ok()
@@ -101,7 +105,7 @@ fn overrides(files: &Files, path: &str) -> Option<Vec<Finding>> {
         if own != other && number(&own).is_none_or(|own| Some(own) != number(&other)) {
             let other = shorten(&other, 80);
             let message =
-                format!("Helm takes the {key} `{other}` from here, and not that of {CHART}");
+                format!("Helm takes the {key} `{other}` from this file instead of {CHART}");
             let finding = Finding::new(Rule::ManifestUnusable, path, message, "delete this line");
             findings.push(finding.at(file.position(&document::push("", key))));
         }
@@ -109,32 +113,37 @@ fn overrides(files: &Files, path: &str) -> Option<Vec<Finding>> {
     Some(findings)
 }
 
-/// The ranges among `declared` that the chart's lock seems to pin, and doesn't.
-pub(super) fn stale_lock(files: &Files, declared: &[ChartDependency]) -> Vec<Finding> {
+/// Reports each range in `declared` that has entries in the chart's lock file, none of which is
+/// within the range.
+pub(super) fn check_stale_lock(files: &Files, declared: &[ChartDependency]) -> Vec<Finding> {
     let mut locks = LOCKS.into_iter().rev();
     let Some((path, lock)) =
-        locks.find_map(|it| Some((it, load(files, it, &shapes::REQUIREMENTS)?)))
+        locks.find_map(|path| Some((path, load(files, path, &shapes::REQUIREMENTS)?)))
     else {
         return Vec::new();
     };
     let locked = manifest::dependencies(&lock.value);
-    let finding = |one: &ChartDependency| {
-        let range = one
+    let finding = |dependency: &ChartDependency| {
+        let range = dependency
             .version
             .parse::<Range>()
             .ok()
-            .filter(|it| it.exact().is_none())?;
-        let entries = || (0..).zip(&locked).filter(|(_, it)| it.name == one.name);
-        let pins = |it: &ChartDependency| {
-            Version::parse_loosely(&it.version).is_ok_and(|it| range.matches(&it))
+            .filter(|range| range.exact().is_none())?;
+        let entries = || {
+            (0..)
+                .zip(&locked)
+                .filter(|(_, entry)| entry.name == dependency.name)
+        };
+        let pins = |entry: &ChartDependency| {
+            Version::parse_loosely(&entry.version).is_ok_and(|version| range.matches(&version))
         };
         let (index, entry): (usize, _) = entries()
             .next()
-            .filter(|_| !entries().any(|(_, it)| pins(it)))?;
+            .filter(|_| !entries().any(|(_, entry)| pins(entry)))?;
         let message = format!(
             "`{}` is not a version in the range {range} of {}, so this entry pins nothing",
             shorten(&entry.version, 80),
-            shorten(&one.name, 80)
+            shorten(&dependency.name, 80)
         );
         let finding = Finding::new(
             Rule::LockStale,

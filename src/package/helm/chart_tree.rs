@@ -1,0 +1,228 @@
+//! Loads the parts of a chart and its subcharts that affect values, within the limits on their
+//! total size.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::{
+    manifest::{CHART, Manifest},
+    schema::ValuesSchema,
+    values,
+};
+use crate::{
+    domain::{ChartDependency, Files, Metadata, Range, Version, files, limits},
+    syntax::{document, schema::Patterns},
+};
+
+pub(super) struct Chart {
+    name: String,
+    version: Version,
+    pub(super) metadata: Metadata,
+    pub(super) defaults: Map<String, Value>,
+    pub(super) schema: Option<ValuesSchema>,
+    /// One entry for each alias. An undeclared subchart gets a declaration that has only its name.
+    pub(super) subcharts: Vec<(ChartDependency, Arc<Chart>)>,
+    pub(super) size: MergeSize,
+}
+
+/// The amount of data that merging has to copy. Aliases multiply it at each level.
+#[derive(Clone, Copy, Default)]
+pub(super) struct MergeSize {
+    bytes: usize,
+    pub(super) values: usize,
+    charts: usize,
+}
+
+/// The reason why a chart's defaults can't be merged.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum MergeError {
+    #[error("the chart was not admitted")]
+    NotAdmitted,
+    #[error(
+        "the defaults of the chart and its subcharts, counted once for each alias, are over the limit of {}",
+        limits::size(limits::MERGED_VALUES_BYTES)
+    )]
+    TooManyBytes,
+    #[error(
+        "the defaults of the chart and its subcharts, counted once for each alias, are over the limit of {} values",
+        limits::MERGED_VALUES
+    )]
+    TooManyValues,
+}
+
+impl MergeSize {
+    /// Adds `other`, counting its values `times` times. Fails if the sum exceeds a limit.
+    fn add(&mut self, other: Self, times: usize) -> Result<(), MergeError> {
+        self.bytes += other.bytes;
+        self.charts += other.charts;
+        self.values = self
+            .values
+            .saturating_add(other.values.saturating_mul(times));
+        if self.bytes > limits::MERGED_VALUES_BYTES {
+            Err(MergeError::TooManyBytes)
+        } else if self.values > limits::MERGED_VALUES {
+            Err(MergeError::TooManyValues)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Chart {
+    /// Reads the files of an archive. Returns `None` if they were not admitted, or are too large to
+    /// merge.
+    pub(super) fn load(files: &Files) -> Option<Self> {
+        Self::read(files).ok()
+    }
+
+    /// Works like [`Self::load`], but returns the reason for a failure. Every values file is
+    /// measured before any of them is loaded into memory.
+    pub(super) fn read(files: &Files) -> Result<Self, MergeError> {
+        Self::measure(files, &mut MergeSize::default())?;
+        Self::build(files, &mut Patterns::default())
+    }
+
+    fn measure(files: &Files, sum: &mut MergeSize) -> Result<(), MergeError> {
+        let text = values::bytes(files);
+        let measured = values::measure(text).map_err(|_| MergeError::NotAdmitted)?;
+        let own = MergeSize {
+            bytes: measured.bytes,
+            values: measured.values,
+            charts: 1,
+        };
+        sum.add(own, 1)?;
+        subchart_files(files).try_for_each(|subchart| Self::measure(&subchart, sum))
+    }
+
+    fn build(files: &Files, patterns: &mut Patterns) -> Result<Self, MergeError> {
+        let Manifest {
+            name,
+            version,
+            metadata,
+            ..
+        } = Manifest::read(files, None, &mut Vec::new()).ok_or(MergeError::NotAdmitted)?;
+        let text = values::bytes(files);
+        let defaults = values::read(text)
+            .map_err(|_| MergeError::NotAdmitted)?
+            .value;
+        let schema = ValuesSchema::check(files, patterns, &mut Vec::new());
+        let present =
+            subchart_files(files).map(|subchart| Self::build(&subchart, patterns).map(Arc::new));
+        let subcharts = pair_with_declarations(
+            &metadata.dependencies,
+            &present.collect::<Result<Vec<_>, _>>()?,
+        );
+        let mut size = MergeSize {
+            bytes: text.len() + 4096,
+            values: document::count(&defaults),
+            charts: 1,
+        };
+        let globals = MergeSize {
+            values: defaults.get("global").map_or(0, document::count),
+            ..MergeSize::default()
+        };
+        for (declared, subchart) in &subcharts {
+            size.add(subchart.size, 1)?;
+            let own = subchart.defaults.values().map(document::count).sum();
+            for import in &declared.import_values {
+                // An import copies what either chart has at its path, and possibly what the
+                // subchart received from its own subcharts.
+                let path = import_paths(import).0;
+                let in_parent = defaults.get(declared.key()).and_then(Value::as_object);
+                let found =
+                    [Some(&subchart.defaults), in_parent].map(|values| value_at(values?, &path));
+                let copied = MergeSize {
+                    values: found
+                        .into_iter()
+                        .flatten()
+                        .map(document::count)
+                        .sum::<usize>()
+                        + subchart.size.values.saturating_sub(own),
+                    ..MergeSize::default()
+                };
+                size.add(copied, 1)?;
+            }
+            // Every chart receives a copy of the globals.
+            size.add(globals, subchart.size.charts)?;
+        }
+        let Value::Object(defaults) = defaults else {
+            return Err(MergeError::NotAdmitted);
+        };
+        Ok(Self {
+            name,
+            version,
+            metadata,
+            defaults,
+            schema,
+            subcharts,
+            size,
+        })
+    }
+}
+
+/// Returns the files of each direct subchart.
+fn subchart_files(files: &Files) -> impl Iterator<Item = Files> {
+    files::below(files, "charts/")
+        .filter_map(|(path, _)| path.strip_suffix(CHART)?.strip_suffix('/'))
+        .filter(|folder| !folder.contains('/'))
+        .map(|folder| files::subfolder(files, &format!("charts/{folder}/")))
+}
+
+/// Pairs each declaration with the first chart in its range. The other charts use their own names.
+fn pair_with_declarations(
+    declared: &[ChartDependency],
+    present: &[Arc<Chart>],
+) -> Vec<(ChartDependency, Arc<Chart>)> {
+    let satisfies = |dependency: &ChartDependency, chart: &Chart| {
+        dependency.name == chart.name
+            && dependency
+                .version
+                .parse::<Range>()
+                .is_ok_and(|range| range.matches(&chart.version))
+    };
+    let mut pairs: Vec<_> = (declared.iter())
+        .filter_map(|dependency| {
+            Some((
+                dependency.clone(),
+                present
+                    .iter()
+                    .find(|chart| satisfies(dependency, chart))?
+                    .clone(),
+            ))
+        })
+        .collect();
+    for chart in present.iter().filter(|chart| {
+        !declared
+            .iter()
+            .any(|dependency| satisfies(dependency, chart))
+    }) {
+        let by_name = declared
+            .iter()
+            .find(|dependency| dependency.key() == chart.name)
+            .cloned();
+        let bare = ChartDependency {
+            name: chart.name.clone(),
+            ..ChartDependency::default()
+        };
+        pairs.push((by_name.unwrap_or(bare), chart.clone()));
+    }
+    pairs
+}
+
+/// Returns the source path in the subchart and the target path in the parent for one entry of
+/// `import-values`.
+pub(super) fn import_paths(import: &Value) -> (String, &str) {
+    let field = |name: &str| import[name].as_str().unwrap_or_default();
+    match import {
+        Value::String(name) => (format!("exports.{name}"), "."),
+        _ => (field("child").to_owned(), field("parent")),
+    }
+}
+
+/// Returns the value at a dotted path such as `a.b`.
+pub(super) fn value_at<'a>(values: &'a Map<String, Value>, path: &str) -> Option<&'a Value> {
+    let mut steps = path.split('.');
+    let first = values.get(steps.next()?)?;
+    steps.try_fold(first, |value, step| value.get(step))
+}

@@ -1,0 +1,17 @@
+//! Recognizes the required values that a package deliberately leaves for its user to set.
+
+use serde_json::Value;
+
+use crate::{
+    model::is_blank,
+    syntax::schema::{Violation, ViolationKind},
+};
+
+/// Returns whether a default violates the schema only because the user is expected to set it.
+pub(super) fn is_unset_required_value(violation: &Violation, defaults: &Value) -> bool {
+    match defaults.pointer(&violation.pointer) {
+        _ if violation.kind == ViolationKind::Unknown => false,
+        None | Some(Value::Null) => true,
+        Some(default) => is_blank(default) && violation.kind != ViolationKind::Type,
+    }
+}
