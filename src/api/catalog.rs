@@ -1,4 +1,4 @@
-//! Lists of types, one type, and one version.
+//! Queries that list and search types, and that describe one type or one version.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ use crate::{
     snapshot::{Entry, Hit, Search, Type},
 };
 
-/// Which part of a long list is wanted.
+/// Selects which types to list, and which page of them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Filter {
     pub(crate) kind: Option<Kind>,
@@ -28,36 +28,41 @@ pub(crate) struct Filter {
 impl Filter {
     pub(crate) const LONGEST_PAGE: usize = 1000;
 
-    /// How many of `types` pass, those on the page, and where the next page starts.
+    /// Filters `types`, and returns the number of matches, the summaries on the requested page, and
+    /// the offset of the next page.
     fn page<'a, T, S>(
         &self,
         types: impl Iterator<Item = T>,
         type_of: impl Fn(&T) -> &'a Type,
         summary: impl Fn(&T) -> S,
     ) -> (usize, Vec<S>, Option<usize>) {
-        let passes = |it: &T| {
-            let record = face(type_of(it)).map(|entry| entry.record);
+        let is_match = |item: &T| {
+            let record = representative_version(type_of(item)).map(|entry| entry.record);
             let mut keywords = record.iter().flat_map(|record| &record.metadata.keywords);
             self.kind
                 .is_none_or(|kind| record.and_then(|record| record.kind) == Some(kind))
-                && self
-                    .keyword
-                    .as_ref()
-                    .is_none_or(|wanted| keywords.any(|it| it.eq_ignore_ascii_case(wanted)))
+                && self.keyword.as_ref().is_none_or(|wanted| {
+                    keywords.any(|keyword| keyword.eq_ignore_ascii_case(wanted))
+                })
         };
         let Self { offset, limit, .. } = *self;
-        let page = Span { offset, limit }.of(types.filter(passes), |it| summary(&it));
+        let page = Span { offset, limit }.paginate(types.filter(is_match), |item| summary(&item));
         (page.total, page.items, page.next_offset)
     }
 }
 
-/// The version that describes a type, even if none is served.
-fn face(of: &Type) -> Option<Entry<'_>> {
-    of.latest()
-        .or_else(|| of.versions().rev().find(|it| it.record.kind.is_some()))
+/// Returns the version whose metadata describes a type: the latest, or if none is served, the
+/// highest whose kind is known.
+fn representative_version(package_type: &Type) -> Option<Entry<'_>> {
+    package_type.latest().or_else(|| {
+        package_type
+            .versions()
+            .rev()
+            .find(|entry| entry.record.kind.is_some())
+    })
 }
 
-/// A page of types, by name.
+/// A page of types, sorted by name.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct TypeList {
@@ -77,12 +82,12 @@ pub(crate) struct SearchResults {
     pub(crate) next_offset: Option<usize>,
 }
 
-/// A type that was found.
+/// A type that matches a search.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct SearchResult {
     #[serde(flatten)]
     pub(crate) summary: TypeSummary,
-    /// The few parameters and models that the words name best.
+    /// The parameters and models that best match the search words.
     #[serde(default)]
     pub(crate) matches: Vec<SearchMatch>,
 }
@@ -92,22 +97,23 @@ pub(crate) struct SearchResult {
 pub(crate) struct SearchMatch {
     /// The model's id.
     pub(crate) model: String,
-    /// The parameter's path. Null if the model itself matches.
+    /// The parameter's path, or null if the model itself matches.
     pub(crate) path: Option<String>,
-    /// Its page and row, from the site's root.
+    /// The URL of its documentation, relative to the site's root.
     pub(crate) url: String,
 }
 
 impl SearchResult {
-    fn of(hit: &Hit<'_>, words: &str) -> Self {
+    fn new(hit: &Hit<'_>, words: &str) -> Self {
         const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
         let version = format!("types/{}/{}", hit.entry.of.name, hit.entry.version());
-        let linked = |(model, path): (&str, Option<&str>)| {
+        let to_match = |(model, path): (&str, Option<&str>)| {
             let page = match model {
                 PARAMETERS => model.to_owned(),
                 _ => format!("models/{}", utf8_percent_encode(model, ESCAPED)),
             };
-            // A server never sees the fragment, and needs the row to pick the part of a long page.
+            // The fragment is not sent to the server, which needs `row` to choose the part of a
+            // long page.
             let row =
                 path.map(|path| format!("?row={0}#p-{0}", utf8_percent_encode(path, ESCAPED)));
             SearchMatch {
@@ -117,17 +123,17 @@ impl SearchResult {
             }
         };
         Self {
-            summary: TypeSummary::of(hit.entry.of),
-            matches: hit.matches(words).into_iter().map(linked).collect(),
+            summary: TypeSummary::new(hit.entry.of),
+            matches: hit.matches(words).into_iter().map(to_match).collect(),
         }
     }
 }
 
-/// A type, as its latest version describes it.
+/// A type, described by its latest version.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct TypeSummary {
     pub(crate) name: Name,
-    /// The latest version. Null if none is served.
+    /// The latest version, or null if no version is served.
     pub(crate) version: Option<Version>,
     /// A higher version that is not served until a dependency is vendored.
     #[serde(default, rename = "newerWaiting")]
@@ -135,27 +141,32 @@ pub(crate) struct TypeSummary {
     pub(crate) kind: Option<Kind>,
     pub(crate) description: String,
     pub(crate) keywords: Vec<String>,
-    /// Why the type is deprecated.
+    /// The deprecation message, if the type is deprecated.
     pub(crate) deprecated: Option<String>,
-    /// When the latest version landed.
+    /// When the latest version was committed.
     pub(crate) created: Option<Timestamp>,
 }
 
 impl TypeSummary {
-    fn of(of: &Type) -> Self {
-        let (latest, record) = (of.latest(), face(of).map(|entry| entry.record));
+    fn new(package_type: &Type) -> Self {
+        let (latest, record) = (
+            package_type.latest(),
+            representative_version(package_type).map(|entry| entry.record),
+        );
         Self {
-            name: of.name.clone(),
+            name: package_type.name.clone(),
             version: latest.map(|entry| entry.version().clone()),
-            newer_waiting: of.newer_waiting().map(|entry| entry.version().clone()),
+            newer_waiting: package_type
+                .newer_waiting()
+                .map(|entry| entry.version().clone()),
             kind: record.and_then(|record| record.kind),
             description: record
-                .map(|it| it.metadata.description.clone())
+                .map(|record| record.metadata.description.clone())
                 .unwrap_or_default(),
             keywords: record
-                .map(|it| it.metadata.keywords.clone())
+                .map(|record| record.metadata.keywords.clone())
                 .unwrap_or_default(),
-            deprecated: of.deprecation().map(str::to_owned),
+            deprecated: package_type.deprecation().map(str::to_owned),
             created: latest.and_then(|entry| entry.record.created()),
         }
     }
@@ -168,39 +179,39 @@ pub(crate) struct TypeDetail {
     #[serde(flatten)]
     pub(crate) summary: TypeSummary,
     pub(crate) owners: Vec<String>,
-    /// Highest first.
+    /// The versions, highest first.
     pub(crate) versions: Vec<VersionSummary>,
     /// The `offset` of the next page of versions, if there is one.
     pub(crate) next_offset: Option<usize>,
-    /// On `type.yaml`, and on folders that are not a version.
+    /// The findings for `type.yaml`, and for folders that are not versions.
     pub(crate) findings: Vec<Finding>,
 }
 
-/// One version, in brief.
+/// A summary of one version.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct VersionSummary {
     pub(crate) version: Version,
     pub(crate) state: State,
-    /// Whether it is withheld only until a dependency is vendored.
+    /// Whether the version is withheld only because a dependency has not been vendored.
     #[serde(default)]
     pub(crate) waiting: bool,
-    /// Why it is yanked or removed.
+    /// Why the version was yanked or removed.
     pub(crate) reason: Option<String>,
-    /// Whether its folder was changed or deleted after it landed.
+    /// Whether the version's folder was changed or deleted after it was committed.
     pub(crate) drifted: bool,
     pub(crate) kind: Option<Kind>,
     pub(crate) app_version: String,
-    /// The time of the commit in which it landed.
+    /// The time of the commit that added the version.
     pub(crate) created: Option<Timestamp>,
     pub(crate) commit: Option<ObjectId>,
-    /// The SHA-256 of the files, whatever the compression.
+    /// The SHA-256 of the version's files, which does not depend on compression.
     pub(crate) digest: Option<Digest>,
     pub(crate) archive: Option<Archive>,
     pub(crate) findings: Vec<Finding>,
 }
 
-/// One version, in full.
+/// The full description of one version.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct VersionDetail {
     pub(crate) name: Name,
@@ -209,17 +220,17 @@ pub(crate) struct VersionDetail {
     pub(crate) description: String,
     /// The type's latest version.
     pub(crate) latest: Option<Version>,
-    /// Why the type is deprecated.
+    /// The deprecation message, if the type is deprecated.
     pub(crate) deprecated: Option<String>,
     pub(crate) owners: Vec<String>,
-    /// Where it landed, from the registry's root.
+    /// The folder in which the version was committed, relative to the registry's root.
     pub(crate) folder: Option<String>,
     pub(crate) metadata: Metadata,
     pub(crate) dependencies: Vec<ResolvedDependency>,
     pub(crate) files: Vec<FileSummary>,
 }
 
-/// One entry of an archive.
+/// One file in an archive.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct FileSummary {
     pub(crate) path: String,
@@ -228,8 +239,11 @@ pub(crate) struct FileSummary {
 
 impl<'a> Api<'a> {
     pub(crate) fn types(self, filter: &Filter) -> TypeList {
-        let (total, types, next_offset) =
-            filter.page(self.snapshot.types(), |it| *it, |it| TypeSummary::of(it));
+        let (total, types, next_offset) = filter.page(
+            self.snapshot.types(),
+            |package_type| *package_type,
+            |package_type| TypeSummary::new(package_type),
+        );
         TypeList {
             total,
             types,
@@ -237,9 +251,9 @@ impl<'a> Api<'a> {
         }
     }
 
-    /// Every type, by name.
+    /// Returns every type, sorted by name.
     pub(crate) fn all_types(self) -> Vec<TypeSummary> {
-        self.snapshot.types().map(TypeSummary::of).collect()
+        self.snapshot.types().map(TypeSummary::new).collect()
     }
 
     pub(crate) fn search(
@@ -250,18 +264,18 @@ impl<'a> Api<'a> {
     ) -> Result<SearchResults, Problem> {
         if words.len() > limits::REFERENCE_BYTES {
             let detail = format!(
-                "the words are over the limit of {} bytes",
+                "the search text is over the limit of {} bytes",
                 limits::REFERENCE_BYTES
             );
             return Err(Problem::new(Code::InvalidRequest, detail));
         }
-        let found = search
+        let hits = search
             .find(self.snapshot, words)
             .map_err(|error| Problem::new(Code::Internal, error))?;
         let (total, results, next_offset) = filter.page(
-            found.into_iter(),
+            hits.into_iter(),
             |hit| hit.entry.of,
-            |hit| SearchResult::of(hit, words),
+            |hit| SearchResult::new(hit, words),
         );
         Ok(SearchResults {
             total,
@@ -271,21 +285,24 @@ impl<'a> Api<'a> {
     }
 
     pub(crate) fn type_detail(self, name: &Name, span: Span) -> Result<TypeDetail, Problem> {
-        let found = self.get(name)?;
-        let page = span.of(found.versions().rev(), |entry| self.version_summary(entry));
+        let package_type = self.get(name)?;
+        let page = span.paginate(package_type.versions().rev(), |entry| {
+            self.version_summary(entry)
+        });
         Ok(TypeDetail {
-            summary: TypeSummary::of(found),
-            owners: found.standing.notes.owners.clone(),
+            summary: TypeSummary::new(package_type),
+            owners: package_type.standing.notes.owners.clone(),
             versions: page.items,
             next_offset: page.next_offset,
-            findings: found
+            findings: package_type
                 .standing
                 .findings
                 .iter()
-                .filter(|it| {
-                    it.version
+                .filter(|finding| {
+                    finding
+                        .version
                         .as_ref()
-                        .and_then(|it| found.version(it))
+                        .and_then(|version| package_type.version(version))
                         .is_none()
                 })
                 .cloned()
@@ -293,8 +310,9 @@ impl<'a> Api<'a> {
         })
     }
 
-    /// A finding on `entry` at the registry's level, unless it is off or waived.
-    fn weigh(self, entry: Entry<'_>, finding: &Finding) -> Option<Finding> {
+    /// Returns `finding` with the level that the registry's settings give it, or `None` if its rule
+    /// is turned off or waived.
+    fn apply_rule_settings(self, entry: Entry<'_>, finding: &Finding) -> Option<Finding> {
         let settings = &self.snapshot.head.settings;
         settings.weigh(&entry.of.standing.notes, finding.clone())
     }
@@ -315,7 +333,7 @@ impl<'a> Api<'a> {
             archive: self.archive(entry),
             findings: entry
                 .findings()
-                .filter_map(|it| self.weigh(entry, it))
+                .filter_map(|finding| self.apply_rule_settings(entry, finding))
                 .collect(),
         }
     }
@@ -324,13 +342,15 @@ impl<'a> Api<'a> {
         let record = entry.record;
         let files = record
             .release()
-            .map(|it| self.snapshot.archives.files(it))
+            .map(|release| self.snapshot.archives.files(release))
             .transpose()?;
         let mut summary = self.version_summary(entry);
         if let Some(files) = &files {
             let review = entry.review(files);
-            let weighed = review.iter().filter_map(|it| self.weigh(entry, it));
-            summary.findings.extend(weighed);
+            let adjusted = review
+                .iter()
+                .filter_map(|finding| self.apply_rule_settings(entry, finding));
+            summary.findings.extend(adjusted);
         }
         let files = files.iter().flat_map(|files| files.iter());
         Ok(VersionDetail {

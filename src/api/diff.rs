@@ -1,4 +1,4 @@
-//! What changed between two versions of a snapshot.
+//! The query that compares two versions of a snapshot.
 
 use std::sync::{Arc, LazyLock};
 
@@ -11,29 +11,34 @@ use crate::{
     snapshot::Entry,
 };
 
-/// Each side's version and content. The name counts too, since it says which file is a template's schema.
-type Key = [(VersionId, Digest); 2];
+/// The id and content digest of the old and the new version. The name matters because it determines
+/// which file is a DM template's schema.
+type DiffKey = [(VersionId, Digest); 2];
 
-/// An answer holds for every snapshot.
-static DIFFS: LazyLock<Cache<Key, Arc<Diff>, BySize>> =
+/// A diff doesn't depend on the snapshot, so one cache serves all snapshots.
+static DIFFS: LazyLock<Cache<DiffKey, Arc<Diff>, BySize>> =
     LazyLock::new(|| Cache::with_weighter(256, 16 << 20, BySize));
 
 #[derive(Clone)]
 struct BySize;
 
-impl Weighter<Key, Arc<Diff>> for BySize {
-    fn weight(&self, _: &Key, diff: &Arc<Diff>) -> u64 {
-        let size = |it: &Change| {
-            300 + it.path.len()
-                + it.message.len()
-                + it.witness.as_ref().map_or(0, |it| 8 * it.to_string().len())
+impl Weighter<DiffKey, Arc<Diff>> for BySize {
+    fn weight(&self, _: &DiffKey, diff: &Arc<Diff>) -> u64 {
+        let size = |change: &Change| {
+            300 + change.path.len()
+                + change.message.len()
+                + change
+                    .witness
+                    .as_ref()
+                    .map_or(0, |witness| 8 * witness.to_string().len())
         };
         200 + diff.changes.iter().map(size).sum::<usize>() as u64
     }
 }
 
 impl<'a> Api<'a> {
-    /// As [`Self::find`], but a bare version means exactly that version, if there is one.
+    /// Resolves a reference like [`Self::find_version`], except that a bare version number means
+    /// exactly that version if it exists.
     pub(crate) fn find_to_compare(self, reference: &Reference) -> Result<Entry<'a>, Problem> {
         match reference.as_exact().map(|exact| self.find(&exact)) {
             Some(Err(problem)) if problem.is_no_match() => self.find(reference),
@@ -43,15 +48,16 @@ impl<'a> Api<'a> {
     }
 
     pub(crate) fn diff(self, old: Entry<'a>, new: Entry<'a>) -> Result<Arc<Diff>, Problem> {
-        let (was, is) = (self.release(old)?, self.release(new)?);
-        let key =
-            [(old, was), (new, is)].map(|(it, release)| (it.record.id.clone(), release.digest));
+        let (old_release, new_release) = (self.release(old)?, self.release(new)?);
+        let key = [(old, old_release), (new, new_release)]
+            .map(|(entry, release)| (entry.record.id.clone(), release.digest));
         DIFFS.get_or_insert_with(&key, || {
             let archives = &self.snapshot.archives;
-            let (before, after) = (archives.files(was)?, archives.files(is)?);
+            let (old_files, new_files) =
+                (archives.files(old_release)?, archives.files(new_release)?);
             Ok(Arc::new(diff::compare(
-                side(old, was.kind, &before),
-                side(new, is.kind, &after),
+                side(old, old_release.kind, &old_files),
+                side(new, new_release.kind, &new_files),
             )))
         })
     }

@@ -1,4 +1,4 @@
-//! The documented parameters of a version.
+//! The query that lists a version's models.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -10,16 +10,16 @@ use crate::{
     snapshot::Entry,
 };
 
-/// Which models of a version are wanted.
+/// Selects which of a version's models to list.
 #[derive(Clone, Debug)]
 pub(crate) struct ModelFilter {
-    /// An id, or a name, which several models may have.
+    /// A model's id or name. Several models may have the same name.
     pub(crate) model: Option<String>,
     pub(crate) offset: usize,
     pub(crate) limit: usize,
 }
 
-/// One page of a version's models, its own parameters first.
+/// A page of a version's models. The package's own parameters come first.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ModelList {
@@ -35,17 +35,20 @@ impl<'a> Api<'a> {
         entry: Entry<'a>,
         filter: &ModelFilter,
     ) -> Result<ModelList, Problem> {
-        let all = self.snapshot.models(&entry.of.name, self.release(entry)?)?;
-        let found: Vec<_> = match &filter.model {
-            None => all.iter().collect(),
-            Some(wanted) => match all.iter().find(|it| it.id == *wanted) {
+        let models = self.snapshot.models(&entry.of.name, self.release(entry)?)?;
+        let selected: Vec<_> = match &filter.model {
+            None => models.iter().collect(),
+            Some(wanted) => match models.iter().find(|model| model.id == *wanted) {
                 Some(model) => vec![model],
-                None => all.iter().filter(|it| it.name == *wanted).collect(),
+                None => models
+                    .iter()
+                    .filter(|model| model.name == *wanted)
+                    .collect(),
             },
         };
-        if let Some(wanted) = filter.model.as_ref().filter(|_| found.is_empty()) {
+        if let Some(wanted) = filter.model.as_ref().filter(|_| selected.is_empty()) {
             let wanted = shorten(wanted, 200);
-            let known = all.iter().flat_map(|it| [&*it.id, &*it.name]);
+            let known = models.iter().flat_map(|model| [&*model.id, &*model.name]);
             let hint = suggest::nearest(&wanted, known)
                 .map(|nearest| format!("; did you mean {nearest}?"))
                 .unwrap_or_default();
@@ -53,7 +56,7 @@ impl<'a> Api<'a> {
             return Err(Problem::new(Code::ModelNotFound, detail));
         }
         let ModelFilter { offset, limit, .. } = *filter;
-        let page = Span { offset, limit }.of(found, Model::clone);
+        let page = Span { offset, limit }.paginate(selected, Model::clone);
         Ok(ModelList {
             total: page.total,
             models: page.items,

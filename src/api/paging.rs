@@ -1,29 +1,29 @@
-//! Giving a long list one page at a time.
+//! Pagination of long lists.
 
-/// Which part of a list is wanted.
+/// The offset and size of a requested page.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Span {
     pub(crate) offset: usize,
     pub(crate) limit: usize,
 }
 
-/// The items in a [`Span`].
+/// One page of a list.
 pub(super) struct Paged<T> {
-    /// How many the whole list has.
+    /// The number of items in the whole list.
     pub(super) total: usize,
     pub(super) items: Vec<T>,
     pub(super) next_offset: Option<usize>,
 }
 
 impl Span {
-    /// The whole list, for a caller that is not a request.
+    /// Selects the whole list, for internal callers.
     pub(crate) const ALL: Self = Self {
         offset: 0,
         limit: usize::MAX,
     };
 
-    /// Only the items in the span go through `describe`.
-    pub(super) fn of<T, D>(
+    /// Counts all the items, and calls `describe` only for those on the page.
+    pub(super) fn paginate<T, D>(
         self,
         all: impl IntoIterator<Item = T>,
         mut describe: impl FnMut(T) -> D,

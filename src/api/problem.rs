@@ -1,4 +1,4 @@
-//! Refusals, as RFC 9457 problem documents.
+//! Errors, as RFC 9457 problem documents.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -7,12 +7,12 @@ use crate::{domain::Finding, store::Damaged};
 
 macro_rules! codes {
     ($($variant:ident = $id:literal, $status:literal, $title:literal;)*) => {
-        /// Each way in which a request can fail. Ids are stable.
+        /// The ways in which a request can fail. Their ids are stable.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Code { $($variant,)* }
 
         impl Code {
-            fn row(self) -> (&'static str, u16, &'static str) {
+            fn definition(self) -> (&'static str, u16, &'static str) {
                 match self { $(Self::$variant => ($id, $status, $title),)* }
             }
         }
@@ -23,7 +23,7 @@ codes! {
     InvalidRequest = "invalid-request", 400, "The request is malformed";
     InvalidReference = "invalid-reference", 400, "The reference is malformed";
     ForeignRegistry = "foreign-registry", 400, "The reference names another registry";
-    Unauthorized = "unauthorized", 401, "The request needs a token or the secret";
+    Unauthorized = "unauthorized", 401, "The request needs a token or the webhook secret";
     NotFound = "not-found", 404, "There is no such route";
     TypeNotFound = "type-not-found", 404, "There is no such type";
     VersionNotFound = "version-not-found", 404, "There is no such version";
@@ -31,7 +31,7 @@ codes! {
     ModelNotFound = "model-not-found", 404, "There is no such model";
     NoMatch = "no-match", 404, "No version matches";
     VersionWithheld = "version-withheld", 404, "The version failed admission";
-    MethodNotAllowed = "method-not-allowed", 405, "The route does not take this method";
+    MethodNotAllowed = "method-not-allowed", 405, "The route does not allow this method";
     TooSlow = "too-slow", 408, "The request took too long to send";
     VersionRemoved = "version-removed", 410, "The version was removed";
     BodyTooLarge = "body-too-large", 413, "The body is too large";
@@ -39,25 +39,25 @@ codes! {
     InvalidRange = "invalid-range", 416, "The byte range is past the end";
     DependencyMissing = "dependency-missing", 422, "A dependency does not resolve";
     DependencyCycle = "dependency-cycle", 422, "Dependencies form a cycle";
-    LockMismatch = "lock-mismatch", 422, "The lock and the registry differ";
+    LockMismatch = "lock-mismatch", 422, "The lock file does not match the registry";
     Internal = "internal", 500, "The server failed";
     NotReady = "not-ready", 503, "The registry is still being indexed";
-    Busy = "busy", 503, "The server has too much of this work";
+    Busy = "busy", 503, "The server is too busy";
     ArchiveDamaged = "archive-damaged", 503, "The stored archive is damaged";
 }
 
-/// Why there is no answer.
+/// An error response, as an RFC 9457 problem document.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
 #[error("{detail}")]
 pub(crate) struct Problem {
-    /// The code, as a URN.
+    /// The error code, as a URN.
     #[serde(rename = "type")]
     kind: Box<str>,
     title: Box<str>,
     pub(crate) status: u16,
-    /// Stable, for programs.
+    /// A stable error code for programs to check.
     pub(crate) code: Box<str>,
-    /// What happened and what to do, for people.
+    /// A message for people, which says what happened and what to do.
     pub(crate) detail: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) findings: Vec<Finding>,
@@ -65,7 +65,7 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub(crate) fn new(code: Code, detail: impl ToString) -> Self {
-        let (id, status, title) = code.row();
+        let (id, status, title) = code.definition();
         Self {
             kind: format!("urn:charthouse:problem:{id}").into(),
             title: title.into(),
@@ -76,22 +76,22 @@ impl Problem {
         }
     }
 
-    pub(crate) fn with(self, findings: Vec<Finding>) -> Self {
+    pub(crate) fn with_findings(self, findings: Vec<Finding>) -> Self {
         Self { findings, ..self }
     }
 
-    /// Whether the question was understood, and the answer is no.
+    /// Returns whether the request was valid but has a negative answer, such as a missing version.
     pub(crate) fn is_a_no(&self) -> bool {
-        matches!(self.status, 404 | 410 | 422) && !self.is(Code::NotFound)
+        matches!(self.status, 404 | 410 | 422) && !self.has_code(Code::NotFound)
     }
 
-    /// Whether a type has no version that the reference could mean, in any state.
+    /// Returns whether the type has no version, in any state, that matches the reference.
     pub(crate) fn is_no_match(&self) -> bool {
-        self.is(Code::NoMatch)
+        self.has_code(Code::NoMatch)
     }
 
-    fn is(&self, code: Code) -> bool {
-        *self.code == *code.row().0
+    fn has_code(&self, code: Code) -> bool {
+        *self.code == *code.definition().0
     }
 }
 
@@ -99,7 +99,7 @@ impl From<Damaged> for Problem {
     fn from(damaged: Damaged) -> Self {
         Self::new(
             Code::ArchiveDamaged,
-            format!("{damaged}; it is being built again from git, so try again"),
+            format!("{damaged}; it is being rebuilt from git, so try again"),
         )
     }
 }

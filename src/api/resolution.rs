@@ -1,9 +1,9 @@
-//! What a reference means, with all that it depends on.
+//! Queries that resolve a reference, and that list a version's dependencies and dependents.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Api, Code, Problem, Span};
+use super::{Api, Archive, Code, Problem, Span};
 use crate::{
     domain::{
         DependencySource, Digest, Kind, Name, Range, Reference, State, Version, limits,
@@ -12,42 +12,44 @@ use crate::{
     snapshot::{Edge, Entry, Obstacle},
 };
 
-/// The version that a reference means now.
+/// The version that a reference currently resolves to.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Resolution {
     pub(crate) name: Name,
     pub(crate) version: Version,
-    /// The range that the reference was read as.
+    /// The range that the reference was parsed as.
     pub(crate) range: Range,
     pub(crate) kind: Kind,
     pub(crate) state: State,
-    /// Why the version is yanked.
+    /// Why the version was yanked.
     pub(crate) reason: Option<String>,
-    /// Why the type is deprecated.
+    /// The deprecation message, if the type is deprecated.
     pub(crate) deprecated: Option<String>,
-    /// The SHA-256 of the files, whatever the compression.
+    /// The SHA-256 of the version's files, which does not depend on compression.
     pub(crate) digest: Digest,
     pub(crate) archive: Archive,
-    /// The higher versions in the range, which could not be chosen. Highest first, and at most 100.
+    /// The higher versions in the range that could not be chosen, highest first. At most 100 are
+    /// listed.
     #[serde(default)]
     pub(crate) skipped: Vec<Skipped>,
-    /// How many there are in all.
+    /// The total number of skipped versions.
     #[serde(default, rename = "skippedTotal")]
     pub(crate) skipped_total: usize,
-    /// At any depth, each after the version that declares it.
+    /// The direct and transitive dependencies. Each comes after the version that declares it.
     pub(crate) dependencies: Vec<ResolvedDependency>,
 }
 
 impl Resolution {
-    /// The first few that were skipped, and how many more. It is empty if none was.
+    /// Lists the first few skipped versions and counts the rest. The text is empty if none was
+    /// skipped.
     pub(crate) fn skipped_in_words(&self) -> String {
         some_of_many(self.skipped.iter(), self.skipped_total)
     }
 
     pub(crate) fn skipping(self, mut skipped: Vec<Skipped>) -> Self {
-        const LISTED: usize = 100;
+        const MAX_LISTED: usize = 100;
         let skipped_total = skipped.len();
-        skipped.truncate(LISTED);
+        skipped.truncate(MAX_LISTED);
         Self {
             skipped,
             skipped_total,
@@ -56,38 +58,30 @@ impl Resolution {
     }
 }
 
-/// A version's `.tgz`.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub(crate) struct Archive {
-    /// Relative to the request's URL, unless the server has a public URL.
-    pub(crate) url: String,
-    pub(crate) sha256: Digest,
-    pub(crate) size: u64,
-}
-
-/// One dependency of the version, or of a version below it.
+/// A direct or transitive dependency of a version.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct ResolvedDependency {
     pub(crate) name: String,
-    /// Null if it is external or does not resolve.
+    /// The resolved version, or null if the dependency is external or does not resolve.
     pub(crate) version: Option<Version>,
     pub(crate) range: Range,
     pub(crate) source: DependencySource,
-    /// As the package names it.
+    /// The repository, as written in the package's manifest.
     pub(crate) repository: String,
-    /// Whether the archive of the version that declares it holds a copy.
+    /// Whether a copy is embedded in the archive of the version that declares the dependency.
     pub(crate) embedded: bool,
-    /// The versions that lead here, as `name:version`. The last declares the dependency.
+    /// The chain of versions that leads to this dependency, each as `name:version`. The last one
+    /// declares it.
     pub(crate) path: Vec<String>,
     pub(crate) state: Option<State>,
     pub(crate) digest: Option<Digest>,
     pub(crate) archive: Option<Archive>,
-    /// Why it can't be followed.
+    /// Why the dependency can't be resolved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) problem: Option<Problem>,
 }
 
-/// Who uses a version.
+/// A page of the versions that depend on a version.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Dependents {
@@ -97,15 +91,16 @@ pub(crate) struct Dependents {
     pub(crate) next_offset: Option<usize>,
 }
 
-/// A version that uses another.
+/// A version that depends on another.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Dependent {
     pub(crate) name: Name,
     pub(crate) version: Version,
     pub(crate) state: State,
-    /// The range that it asks for. Null if it has the version only inside another chart.
+    /// The range that it requires, or null if it contains the version only inside another chart.
     pub(crate) range: Option<Range>,
-    /// Whether it holds a copy for good, or only resolves to the version at present.
+    /// Whether it embeds a permanent copy. If not, its range only resolves to the version at
+    /// present.
     pub(crate) embedded: bool,
 }
 
@@ -114,9 +109,11 @@ impl<'a> Api<'a> {
         if let Some(other) = reference
             .registry
             .as_ref()
-            .filter(|it| !self.snapshot.head.identity.covers(it))
+            .filter(|registry| !self.snapshot.head.identity.covers(registry))
         {
-            let detail = format!("`{other}` is not this registry; ask it, or drop the prefix");
+            let detail = format!(
+                "`{other}` is not this registry; query that registry, or remove the prefix"
+            );
             return Err(Problem::new(Code::ForeignRegistry, detail));
         }
         self.select(&reference.name, reference.spec.range())
@@ -194,14 +191,14 @@ impl<'a> Api<'a> {
     }
 
     pub(crate) fn dependents(self, entry: Entry<'_>, span: Span) -> Dependents {
-        let page = span.of(
+        let page = span.paginate(
             self.snapshot.dependents(&entry.record.id),
-            |(user, dependency)| Dependent {
-                name: user.of.name.clone(),
-                version: user.version().clone(),
-                state: user.state,
-                range: dependency.map(|it| it.range.clone()),
-                embedded: dependency.is_none_or(|it| it.embedded.is_some()),
+            |(dependent, dependency)| Dependent {
+                name: dependent.of.name.clone(),
+                version: dependent.version().clone(),
+                state: dependent.state,
+                range: dependency.map(|dependency| dependency.range.clone()),
+                embedded: dependency.is_none_or(|dependency| dependency.embedded.is_some()),
             },
         );
         Dependents {

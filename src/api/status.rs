@@ -1,4 +1,4 @@
-//! How the registry as a whole is doing.
+//! The queries for the registry's overall status and its list of problems.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -6,65 +6,67 @@ use utoipa::ToSchema;
 use super::{Api, Span};
 use crate::domain::{Digest, Finding, Name, ObjectId, State, Timestamp};
 
-/// What is being served.
+/// The status of the registry.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Status {
     /// The last commit that was indexed.
     pub(crate) commit: Option<ObjectId>,
-    /// The branch that it is on. A bundle, a preview and the demo have none.
+    /// The branch that is followed. It is null for a bundle, a preview and the demo.
     pub(crate) branch: Option<String>,
     pub(crate) types: usize,
     pub(crate) versions: VersionCounts,
-    /// A hash of every name, version and digest. Replicas that agree have the same.
+    /// A hash of every name, version and digest. Replicas that serve the same content have the same
+    /// hash.
     pub(crate) ledger: Digest,
-    /// Whether history was ever rewritten under this data folder.
+    /// Whether git history has been rewritten since this data folder was created.
     pub(crate) rewritten: bool,
-    /// How many findings `/api/v1/problems` has.
+    /// The number of findings that `/api/v1/problems` lists.
     #[serde(default)]
     pub(crate) problems: usize,
-    /// How many of them are errors in `charthouse.yaml` or a `type.yaml`, which may keep a yank or a
-    /// removal from applying.
+    /// How many of those findings are errors in `charthouse.yaml` or a `type.yaml`. Such an error
+    /// may stop a yank or a removal from taking effect.
     #[serde(default)]
     pub(crate) settings_errors: usize,
-    /// How many git objects could not be read. Each sync tries them again.
+    /// The number of git objects that could not be read. Each sync retries them.
     #[serde(default)]
     pub(crate) unreadable_objects: usize,
-    /// How many archives the data folder keeps without serving them, since its ledger does not name them.
+    /// The number of archives that are kept in the data folder but not served, because the ledger
+    /// does not list them.
     #[serde(default)]
     pub(crate) archives_set_aside: usize,
     #[serde(flatten)]
     pub(crate) sync: SyncStatus,
 }
 
-/// How following the source is going.
+/// The status of syncing with the source.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct SyncStatus {
-    /// When the source was last read in full, by the server's clock.
+    /// When the last successful sync happened, by the server's clock.
     pub(crate) last_sync: Option<Timestamp>,
-    /// How long ago that was.
+    /// The number of seconds since the last successful sync.
     pub(crate) seconds_since_sync: Option<u64>,
-    /// When the attempt that is under way began, if one is.
+    /// When the current sync started, if one is in progress.
     pub(crate) syncing_since: Option<Timestamp>,
-    /// Why the last attempt failed, if it did.
+    /// Why the last sync failed, if it did.
     pub(crate) sync_error: Option<String>,
 }
 
-/// Versions by state. One that has drifted is counted under its state too.
+/// The number of versions in each state. A drifted version is also counted under its state.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub(crate) struct VersionCounts {
     pub(crate) published: usize,
     pub(crate) yanked: usize,
     pub(crate) removed: usize,
     pub(crate) withheld: usize,
-    /// Those of the withheld that only wait for a dependency to be vendored.
+    /// How many of the withheld versions are only waiting for a dependency to be vendored.
     #[serde(default)]
     pub(crate) waiting: usize,
     pub(crate) drifted: usize,
 }
 
-/// A page of what keeps folders from being served as they are.
+/// A page of the findings that stop folders in git from being served as they are.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Problems {
@@ -77,7 +79,11 @@ pub(crate) struct Problems {
 impl Api<'_> {
     pub(crate) fn status(self, sync: SyncStatus) -> Status {
         let mut versions = VersionCounts::default();
-        for entry in self.snapshot.types().flat_map(|it| it.versions()) {
+        for entry in self
+            .snapshot
+            .types()
+            .flat_map(|package_type| package_type.versions())
+        {
             *match entry.state {
                 State::Published => &mut versions.published,
                 State::Yanked => &mut versions.yanked,
@@ -97,16 +103,20 @@ impl Api<'_> {
             problems: self.snapshot.problems().count(),
             settings_errors: self.snapshot.settings_errors().count(),
             unreadable_objects: self.snapshot.head.unreadable.len(),
-            // A folder that can't be listed fails the sync, which says why.
-            archives_set_aside: self.snapshot.archives.set_aside().map_or(0, |it| it.len()),
+            // If the folder can't be listed, the sync fails and reports the error.
+            archives_set_aside: self
+                .snapshot
+                .archives
+                .set_aside()
+                .map_or(0, |archives| archives.len()),
             sync,
         }
     }
 
     pub(crate) fn problems(self, name: Option<&Name>, span: Span) -> Problems {
-        let all =
-            (self.snapshot.problems()).filter(|it| name.is_none() || it.name.as_ref() == name);
-        let page = span.of(all, Finding::clone);
+        let findings = (self.snapshot.problems())
+            .filter(|finding| name.is_none() || finding.name.as_ref() == name);
+        let page = span.paginate(findings, Finding::clone);
         Problems {
             total: page.total,
             findings: page.items,

@@ -1,4 +1,4 @@
-//! The verdict on a user's values.
+//! The query that validates a user's values.
 
 use super::{Api, Code, Problem};
 use crate::{
@@ -7,7 +7,7 @@ use crate::{
 };
 
 impl<'a> Api<'a> {
-    /// Holds the YAML or JSON `values` to the version, or to its model `model`.
+    /// Validates the YAML or JSON `values` against the version, or against one of its models.
     pub(crate) fn validate(
         self,
         entry: Entry<'a>,

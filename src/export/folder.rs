@@ -1,7 +1,9 @@
-//! The folder that an export fills, and the manifest that tells our files from others in it.
+//! The output folder of an export, and the manifest that records which files in it the export
+//! wrote.
 //!
-//! A path enters the manifest before its file exists, and leaves it after the file is gone. So
-//! wherever a run stops, the next one knows every file that it may have to erase.
+//! A path is added to the manifest before its file is created, and removed only after the file is
+//! deleted. So wherever a run is interrupted, the next run knows every file that it may need to
+//! delete.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -15,169 +17,181 @@ use parking_lot::Mutex;
 
 use crate::{
     disk::{Draft, unless_absent},
-    pages::is_plain_path,
+    pages::is_safe_relative_path,
 };
 
 const MANIFEST: &str = ".charthouse-export";
-const HEADING: &str = "# The files that `charthouse export` wrote here, and may erase.\n";
-/// Files are written here and then moved, so that a web server never sends half of one.
-const DRAFTS: &str = ".charthouse-drafts";
+const MANIFEST_HEADER: &str = "# The files that `charthouse export` wrote here, and may erase.\n";
+/// Files are written in this temporary folder and then renamed, so that a web server never sends a
+/// partial file.
+const TEMP_FOLDER: &str = ".charthouse-drafts";
 
-pub(super) struct Folder {
+pub(super) struct OutputFolder {
     root: PathBuf,
-    /// What earlier runs wrote.
-    before: BTreeSet<String>,
+    /// The paths that earlier runs wrote.
+    previous_paths: BTreeSet<String>,
     ignores_case: bool,
-    run: Mutex<Run>,
+    run: Mutex<RunState>,
     _lock: File,
 }
 
-struct Run {
+struct RunState {
     manifest: File,
     paths: BTreeSet<String>,
-    /// `paths` in lower case, where the file system ignores case.
-    folded: HashSet<String>,
-    tally: Tally,
+    /// The lower-case forms of `paths`. It is filled only if the file system ignores case.
+    lowercase_paths: HashSet<String>,
+    counts: FileCounts,
 }
 
-/// What happened to the files.
+/// How many files an export wrote, left unchanged and deleted.
 #[derive(Clone, Copy, Default, serde::Serialize)]
-pub(crate) struct Tally {
+pub(crate) struct FileCounts {
     pub(crate) written: usize,
     pub(crate) unchanged: usize,
     pub(crate) erased: usize,
-    /// The size of the whole site.
+    /// The total size of the exported site, in bytes.
     #[serde(rename = "size")]
     pub(crate) bytes: usize,
 }
 
-impl Folder {
+impl OutputFolder {
     pub(super) fn open(root: &Path) -> Result<Self> {
         fs::create_dir_all(root)?;
         let lock = File::open(root)?;
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            bail!("another export is writing there; wait for it to end");
+            bail!("another export is writing to the folder; wait for it to finish");
         }
         let path = root.join(MANIFEST);
         let listed = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 ensure!(
                     fs::read_dir(root)?.next().is_none(),
-                    "it is not empty and has no {MANIFEST}; name a new folder or an empty one"
+                    "the folder is not empty and has no {MANIFEST}; choose a new or empty folder"
                 );
                 File::create_new(&path)?;
                 Vec::new()
             }
             read => read?,
         };
-        let before = read_manifest(&String::from_utf8_lossy(&listed))?;
-        unless_absent(fs::remove_dir_all(root.join(DRAFTS)))?;
-        fs::create_dir(root.join(DRAFTS))?;
-        write_manifest(root, &before)?;
+        let previous_paths = read_manifest(&listed)?;
+        unless_absent(fs::remove_dir_all(root.join(TEMP_FOLDER)))?;
+        fs::create_dir(root.join(TEMP_FOLDER))?;
+        write_manifest(root, &previous_paths)?;
         Ok(Self {
             root: root.to_owned(),
-            before,
+            previous_paths,
             ignores_case: root.join(MANIFEST.to_uppercase()).exists(),
-            run: Mutex::new(Run {
+            run: Mutex::new(RunState {
                 manifest: File::options().append(true).open(path)?,
                 paths: BTreeSet::new(),
-                folded: HashSet::new(),
-                tally: Tally::default(),
+                lowercase_paths: HashSet::new(),
+                counts: FileCounts::default(),
             }),
             _lock: lock,
         })
     }
 
-    /// Makes the file at `path` hold `bytes`, and leaves it alone if it does.
-    pub(super) fn put(&self, path: &str, bytes: &[u8]) -> Result<()> {
+    /// Writes `bytes` to `path`, unless the file already has that content.
+    pub(super) fn write_file(&self, path: &str, bytes: &[u8]) -> Result<()> {
         let write = || -> Result<bool> {
-            let target = self.locate(path)?;
-            let found = fs::symlink_metadata(&target).ok();
-            self.claim(path, found.is_some())?;
-            let is_alike = found.is_some_and(|it| it.is_file() && it.len() == bytes.len() as u64);
-            if is_alike && fs::read(&target)? == bytes {
+            let target = self.full_path(path)?;
+            let existing = fs::symlink_metadata(&target).ok();
+            self.register(path, existing.is_some())?;
+            let has_same_size = existing
+                .is_some_and(|metadata| metadata.is_file() && metadata.len() == bytes.len() as u64);
+            if has_same_size && fs::read(&target)? == bytes {
                 return Ok(false);
             }
             target.parent().map_or(Ok(()), fs::create_dir_all)?;
-            replace(&self.root, path, bytes)?;
+            write_atomically(&self.root, path, bytes)?;
             Ok(true)
         };
         let is_written = write().with_context(|| format!("can't write {path}"))?;
-        let tally = &mut self.run.lock().tally;
-        tally.written += usize::from(is_written);
-        tally.unchanged += usize::from(!is_written);
-        tally.bytes += bytes.len();
+        let counts = &mut self.run.lock().counts;
+        counts.written += usize::from(is_written);
+        counts.unchanged += usize::from(!is_written);
+        counts.bytes += bytes.len();
         Ok(())
     }
 
-    fn claim(&self, path: &str, exists: bool) -> Result<()> {
+    /// Adds `path` to the manifest. Fails if it collides with another path of this run, or with a
+    /// file that no export wrote.
+    fn register(&self, path: &str, exists: bool) -> Result<()> {
         let mut run = self.run.lock();
         ensure!(
             run.paths.insert(path.to_owned()),
-            "two files have that path"
+            "two exported files have the same path"
         );
         ensure!(
-            !self.ignores_case || run.folded.insert(path.to_lowercase()),
-            "another path differs from it only in case; export to a file system that tells them apart"
+            !self.ignores_case || run.lowercase_paths.insert(path.to_lowercase()),
+            "another path differs from it only in case; export to a case-sensitive file system"
         );
-        if !self.before.contains(path) {
+        if !self.previous_paths.contains(path) {
             ensure!(
                 !exists,
-                "no export wrote the file that is there; move it away"
+                "a file that no export wrote is already there; move it away"
             );
             run.manifest.write_all(format!("{path}\n").as_bytes())?;
         }
         Ok(())
     }
 
-    /// Where `path` is, if the way there stays in the folder.
-    fn locate(&self, path: &str) -> Result<PathBuf> {
-        ensure!(is_plain_path(path), "it is not a path inside the folder");
-        if let Some(link) = self.folders_of(path).find(|it| it.is_symlink()) {
+    /// Returns the full path for `path`. Fails if it could lead outside the folder.
+    fn full_path(&self, path: &str) -> Result<PathBuf> {
+        ensure!(
+            is_safe_relative_path(path),
+            "it is not a path inside the folder"
+        );
+        if let Some(link) = self.parent_folders(path).find(|folder| folder.is_symlink()) {
             bail!("{} is a symbolic link; move it away", link.display());
         }
         Ok(self.root.join(path))
     }
 
-    /// The folders between `path` and the root, innermost first.
-    fn folders_of(&self, path: &str) -> impl Iterator<Item = PathBuf> {
+    /// Returns the folders between `path` and the root, innermost first.
+    fn parent_folders(&self, path: &str) -> impl Iterator<Item = PathBuf> {
         (path.rmatch_indices('/')).map(move |(end, _)| self.root.join(&path[..end]))
     }
 
-    /// Erases what earlier runs wrote and this one didn't.
-    pub(super) fn finish(self) -> Result<Tally> {
+    /// Deletes the files that earlier runs wrote and this run didn't.
+    pub(super) fn finish(self) -> Result<FileCounts> {
         let mut run = self.run.lock();
-        for path in self.before.difference(&run.paths.clone()) {
+        for path in self.previous_paths.difference(&run.paths.clone()) {
             let erase =
-                || Ok::<_, anyhow::Error>(unless_absent(fs::remove_file(self.locate(path)?))?);
-            let was_there = erase().with_context(|| format!("can't erase {path}"))?;
-            run.tally.erased += usize::from(was_there.is_some());
-            for folder in self.folders_of(path) {
-                // It fails at the first folder that holds something else.
+                || Ok::<_, anyhow::Error>(unless_absent(fs::remove_file(self.full_path(path)?))?);
+            let removed = erase().with_context(|| format!("can't erase {path}"))?;
+            run.counts.erased += usize::from(removed.is_some());
+            for folder in self.parent_folders(path) {
+                // Removal fails at the first folder that isn't empty.
                 if unless_absent(fs::remove_dir(folder)).is_err() {
                     break;
                 }
             }
         }
         write_manifest(&self.root, &run.paths)?;
-        fs::remove_dir(self.root.join(DRAFTS))?;
-        Ok(run.tally)
+        fs::remove_dir(self.root.join(TEMP_FOLDER))?;
+        Ok(run.counts)
     }
 }
 
-fn replace(root: &Path, path: &str, bytes: &[u8]) -> io::Result<()> {
-    Draft::new(&root.join(DRAFTS), bytes)?.place(&root.join(path))
+fn write_atomically(root: &Path, path: &str, bytes: &[u8]) -> io::Result<()> {
+    Draft::new(&root.join(TEMP_FOLDER), bytes)?.place(&root.join(path))
 }
 
-fn read_manifest(text: &str) -> Result<BTreeSet<String>> {
-    // A line without its end was cut short, before its file was written.
-    let whole = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
-    let lines = whole.lines().zip(1..);
+fn read_manifest(bytes: &[u8]) -> Result<BTreeSet<String>> {
+    // A last line without a newline was interrupted before its file was written, so it is ignored.
+    let end = bytes
+        .iter()
+        .rposition(|&byte| byte == b'\n')
+        .map_or(0, |last| last + 1);
+    let text = str::from_utf8(&bytes[..end])
+        .with_context(|| format!("{MANIFEST} is not valid UTF-8; delete its damaged lines"))?;
+    let lines = text.lines().zip(1..);
     let paths = lines.filter(|(line, _)| !line.starts_with('#'));
     paths
         .map(|(path, number)| {
             ensure!(
-                is_plain_path(path),
+                is_safe_relative_path(path),
                 "line {number} of {MANIFEST} is not a path inside the folder; delete that line"
             );
             Ok(path.to_owned())
@@ -187,9 +201,9 @@ fn read_manifest(text: &str) -> Result<BTreeSet<String>> {
 
 fn write_manifest(root: &Path, paths: &BTreeSet<String>) -> io::Result<()> {
     let lines = paths.iter().flat_map(|path| [path.as_str(), "\n"]);
-    let text: String = [HEADING].into_iter().chain(lines).collect();
+    let text: String = [MANIFEST_HEADER].into_iter().chain(lines).collect();
     if fs::read(root.join(MANIFEST))? == text.as_bytes() {
         return Ok(());
     }
-    replace(root, MANIFEST, text.as_bytes())
+    write_atomically(root, MANIFEST, text.as_bytes())
 }

@@ -1,6 +1,7 @@
-//! A snapshot as plain files, for any web server and under any path prefix.
+//! Exports a snapshot as a static site, which any web server can host under any path prefix.
 //!
-//! A package's own files are never among them: a static host would run HTML and SVG as its origin.
+//! A package's own files are never exported as they are, because a static host would run their HTML
+//! and SVG in the site's origin.
 
 mod folder;
 mod walk;
@@ -12,26 +13,27 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 use url::Url;
 
-use self::folder::{Folder, Tally};
+use self::folder::{FileCounts, OutputFolder};
 use crate::{
     api::{Api, Code, Links, Problem},
     domain::Kind,
-    pages::{ASSETS, Address, Crawl, Page, Site, Sources, search_index},
+    pages::{ASSETS, Address, LinkCollector, Page, Site, Sources, search_index},
     snapshot::{IndexView, Snapshot, archive_path},
 };
 
-/// A host sends this at any depth, so without the site's URL it can link to nothing.
-const BARE_NOT_FOUND: &str = "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+/// The 404 page when the site's URL is unknown. A host serves it for paths of any depth, so it
+/// can't have relative links.
+const PLAIN_NOT_FOUND_PAGE: &str = "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
     <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
     <meta name=\"color-scheme\" content=\"light dark\">\n<title>Error 404</title>\n\
     <h1>Error 404</h1>\n<p>There is no such page.</p>\n</html>\n";
 
 pub(crate) struct Export<'a> {
     pub(crate) snapshot: &'a Snapshot,
-    /// Where the site will be.
+    /// The URL at which the site will be hosted.
     pub(crate) url: Option<&'a Url>,
     pub(crate) sources: Sources,
-    /// Counts files.
+    /// Advances by one for each file.
     pub(crate) progress: &'a ProgressBar,
 }
 
@@ -40,58 +42,68 @@ pub(crate) struct Report {
     pub(crate) pages: usize,
     pub(crate) archives: usize,
     #[serde(flatten)]
-    pub(crate) files: Tally,
+    pub(crate) files: FileCounts,
 }
 
 impl Export<'_> {
-    /// Each file is written after those that it names, but for links between pages.
+    /// Writes the site into `root`. Each file is written after the files that it refers to, except
+    /// for links between pages.
     pub(crate) fn write(&self, root: &Path) -> Result<Report> {
-        let folder = Folder::open(root)?;
-        let put = |path: &str, bytes: &[u8]| {
+        let folder = OutputFolder::open(root)?;
+        let write = |path: &str, bytes: &[u8]| {
             self.progress.inc(1);
-            folder.put(path, bytes)
+            folder.write_file(path, bytes)
         };
         let mut archives = 0;
-        for entry in self.snapshot.types().flat_map(|it| it.versions()) {
+        for entry in self
+            .snapshot
+            .types()
+            .flat_map(|package_type| package_type.versions())
+        {
             if let Some(release) = entry.record.release() {
                 let bytes = self.snapshot.archives.read(release)?;
                 let path = archive_path(entry.record);
-                put(&path, &bytes)?;
-                if let Some(provenance) =
-                    entry.record.import().and_then(|it| it.provenance.as_ref())
+                write(&path, &bytes)?;
+                if let Some(provenance) = entry
+                    .record
+                    .import()
+                    .and_then(|import| import.provenance.as_ref())
                 {
-                    put(&format!("{path}.prov"), provenance.as_bytes())?;
+                    write(&format!("{path}.prov"), provenance.as_bytes())?;
                 }
                 archives += 1;
             }
         }
         for (path, view) in self.indexes() {
-            let pieces = self.snapshot.helm_index(view, &way_up(&path));
-            put(&path, &pieces.concat())?;
+            let chunks = self.snapshot.helm_index(view, &relative_root(&path));
+            write(&path, &chunks.concat())?;
         }
         for asset in ASSETS.iter() {
-            put(&asset.path, asset.content.as_bytes())?;
+            write(&asset.path, asset.content.as_bytes())?;
         }
         let types = self.snapshot.types();
         let start = types
-            .map(|it| Page::Versions(it.name.clone()))
+            .map(|package_type| Page::Versions(package_type.name.clone()))
             .chain([Page::Problems, Page::Home]);
-        let pages = walk::walk(start.map(Address::from).collect(), |address| {
-            let (path, crawl) = (address.path() + "index.html", Crawl::new(self.sources));
+        let pages = walk::visit_all(start.map(Address::from).collect(), |address| {
+            let (path, crawl) = (
+                address.path() + "index.html",
+                LinkCollector::new(self.sources),
+            );
             let page = self.page(address, &crawl);
-            put(
+            write(
                 &path,
-                page.with_context(|| format!("can't make {path}"))?
+                page.with_context(|| format!("can't render {path}"))?
                     .as_bytes(),
             )?;
-            Ok(crawl.found())
+            Ok(crawl.into_links())
         })?;
         for (path, bytes) in search_index(self.site("", None).api)? {
-            put(&path, &bytes)?;
+            write(&path, &bytes)?;
         }
-        put("404.html", self.not_found()?.as_bytes())?;
-        // Or else GitHub Pages drops each path that starts with `_` or `.`.
-        put(".nojekyll", b"")?;
+        write("404.html", self.not_found_page()?.as_bytes())?;
+        // Without this file, GitHub Pages drops every path that starts with `_` or `.`.
+        write(".nojekyll", b"")?;
         Ok(Report {
             pages,
             archives,
@@ -100,19 +112,23 @@ impl Export<'_> {
     }
 
     fn indexes(&self) -> impl Iterator<Item = (String, IndexView<'_>)> {
-        let charts = self
-            .snapshot
-            .types()
-            .filter(|it| (it.versions()).any(|entry| entry.record.kind == Some(Kind::Helm)));
+        let charts = self.snapshot.types().filter(|package_type| {
+            (package_type.versions()).any(|entry| entry.record.kind == Some(Kind::Helm))
+        });
         charts
-            .map(|it| (format!("helm/{}/index.yaml", it.name), IndexView::Chart(it)))
+            .map(|chart| {
+                (
+                    format!("helm/{}/index.yaml", chart.name),
+                    IndexView::Chart(chart),
+                )
+            })
             .chain([
                 ("index.yaml".to_owned(), IndexView::Whole),
                 ("unyanked/index.yaml".to_owned(), IndexView::Unyanked),
             ])
     }
 
-    fn site<'a>(&'a self, root: &'a str, crawl: Option<&'a Crawl>) -> Site<'a> {
+    fn site<'a>(&'a self, root: &'a str, crawl: Option<&'a LinkCollector>) -> Site<'a> {
         Site {
             api: Api {
                 snapshot: self.snapshot,
@@ -125,26 +141,27 @@ impl Export<'_> {
         }
     }
 
-    /// What a server would send: the page, or why there is none, as for a removed version.
-    fn page(&self, address: &Address, crawl: &Crawl) -> Result<String, Problem> {
-        let root = way_up(&address.path());
+    /// Renders what a server would send: the page, or an error page, as for a removed version.
+    fn page(&self, address: &Address, crawl: &LinkCollector) -> Result<String, Problem> {
+        let root = relative_root(&address.path());
         let site = self.site(&root, Some(crawl));
         match site.render(address) {
-            Err(problem) if problem.status < 500 => site.explain(&problem),
+            Err(problem) if problem.status < 500 => site.render_error(&problem),
             page => page,
         }
     }
 
-    fn not_found(&self) -> Result<String, Problem> {
+    fn not_found_page(&self) -> Result<String, Problem> {
         let Some(url) = self.url else {
-            return Ok(BARE_NOT_FOUND.to_owned());
+            return Ok(PLAIN_NOT_FOUND_PAGE.to_owned());
         };
         let root = format!("{}/", url.path().trim_end_matches('/'));
-        (self.site(&root, None)).explain(&Problem::new(Code::NotFound, "there is no such page"))
+        (self.site(&root, None))
+            .render_error(&Problem::new(Code::NotFound, "there is no such page"))
     }
 }
 
-/// Leads from the file at `path` to the site's root.
-fn way_up(path: &str) -> String {
+/// Returns the relative URL from the file at `path` to the site's root.
+fn relative_root(path: &str) -> String {
     "../".repeat(path.matches('/').count())
 }

@@ -1,6 +1,7 @@
-//! Visits each page that links lead to, once, on every core.
+//! Visits every reachable page once, in parallel.
 //!
-//! It has threads of its own: they block while they wait for links, and pages need rayon's pool.
+//! It starts its own threads instead of using rayon's, because they block while waiting for links
+//! and rendering a page needs rayon's pool.
 
 use std::{collections::HashSet, num::NonZero, thread};
 
@@ -10,43 +11,46 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use crate::pages::Address;
 
 #[derive(Default)]
-struct Walk {
-    /// A stack, so that a version's pages are made while its files and models are cached.
-    waiting: Vec<Address>,
+struct WalkState {
+    /// A stack, so that a version's pages are rendered while its files and models are still cached.
+    pending: Vec<Address>,
     seen: HashSet<String>,
-    busy: usize,
+    in_progress: usize,
     failure: Option<anyhow::Error>,
 }
 
-impl Walk {
-    fn add(&mut self, found: Vec<Address>) {
-        let new = found.into_iter().filter(|it| self.seen.insert(it.path()));
-        self.waiting.extend(new);
+impl WalkState {
+    fn add(&mut self, links: Vec<Address>) {
+        let new = links
+            .into_iter()
+            .filter(|address| self.seen.insert(address.path()));
+        self.pending.extend(new);
     }
 }
 
-/// Calls `visit`, which gives a page's links, from `start` on. Gives the number of pages.
-pub(super) fn walk(
+/// Calls `visit` for each page in `start`, and for each page that the links it returns lead to.
+/// Returns the number of pages visited.
+pub(super) fn visit_all(
     start: Vec<Address>,
     visit: impl Fn(&Address) -> Result<Vec<Address>> + Sync,
 ) -> Result<usize> {
-    let (walk, changed) = (Mutex::new(Walk::default()), Condvar::new());
-    walk.lock().add(start);
+    let (state, changed) = (Mutex::new(WalkState::default()), Condvar::new());
+    state.lock().add(start);
     let work = || {
-        let mut walk = walk.lock();
-        while walk.failure.is_none() && (walk.busy > 0 || !walk.waiting.is_empty()) {
-            let Some(address) = walk.waiting.pop() else {
-                changed.wait(&mut walk);
+        let mut state = state.lock();
+        while state.failure.is_none() && (state.in_progress > 0 || !state.pending.is_empty()) {
+            let Some(address) = state.pending.pop() else {
+                changed.wait(&mut state);
                 continue;
             };
-            walk.busy += 1;
-            // A thread that died here would leave the others waiting for ever.
+            state.in_progress += 1;
+            // A thread that panicked here would leave the others waiting forever.
             let visit = std::panic::AssertUnwindSafe(|| visit(&address));
-            let found = MutexGuard::unlocked(&mut walk, || std::panic::catch_unwind(visit));
-            walk.busy -= 1;
-            match found.unwrap_or_else(|_| Err(anyhow!("can't make the page {address}"))) {
-                Ok(found) => walk.add(found),
-                Err(error) => walk.failure = Some(error),
+            let links = MutexGuard::unlocked(&mut state, || std::panic::catch_unwind(visit));
+            state.in_progress -= 1;
+            match links.unwrap_or_else(|_| Err(anyhow!("can't render the page {address}"))) {
+                Ok(links) => state.add(links),
+                Err(error) => state.failure = Some(error),
             }
             changed.notify_all();
         }
@@ -57,6 +61,6 @@ pub(super) fn walk(
             thread.spawn_scoped(scope, work).map(drop)
         })
     })?;
-    let Walk { seen, failure, .. } = walk.into_inner();
+    let WalkState { seen, failure, .. } = state.into_inner();
     failure.map_or(Ok(seen.len()), Err)
 }

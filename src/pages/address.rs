@@ -1,4 +1,5 @@
-//! Where each page is. A path ends in a slash, so that an export can put an `index.html` there.
+//! The URL of each page. Every path ends in a slash, so that an export can write an `index.html`
+//! there.
 
 use std::fmt;
 
@@ -6,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::domain::{Name, Version, VersionId};
 
-pub(super) const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+pub(super) const PATH_ESCAPES: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'.')
     .remove(b'-')
@@ -14,11 +15,11 @@ pub(super) const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'~')
     .remove(b'+');
 
-/// A page, and which part of it if it is too long for one.
+/// Identifies a page, and one of its parts if it is too long to show at once.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Address {
     pub(crate) page: Page,
-    /// From one.
+    /// The part's number, starting at 1.
     pub(crate) part: usize,
 }
 
@@ -26,7 +27,7 @@ pub(crate) struct Address {
 pub(crate) enum Page {
     Home,
     Problems,
-    /// A type's timeline.
+    /// The list of a type's versions.
     Versions(Name),
     Compare {
         name: Name,
@@ -41,19 +42,20 @@ pub(crate) enum Tab {
     Overview,
     /// The package's own parameters.
     Parameters,
-    /// The list of its other models.
+    /// The list of the package's other models.
     Models,
-    /// By id.
+    /// One model, by its id.
     Model(String),
     Dependencies,
     Files,
-    /// By path.
+    /// One source file, by its path.
     Source(String),
     Try,
 }
 
 impl Page {
-    /// Whether it goes on in further parts when it is long. The others are cut.
+    /// Returns whether the page is split into parts when it is long. Other pages are truncated
+    /// instead.
     pub(super) fn has_parts(&self) -> bool {
         !matches!(
             self,
@@ -69,15 +71,18 @@ impl From<Page> for Address {
 }
 
 impl Address {
-    /// Reads a decoded path from the site's root, with or without its last slash.
+    /// Parses a percent-decoded path relative to the site's root. The trailing slash is optional.
     pub(crate) fn parse(path: &str) -> Option<Self> {
-        let mut steps: Vec<&str> = path.split('/').filter(|step| !step.is_empty()).collect();
-        let part = steps
+        let mut segments: Vec<&str> = path
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .collect();
+        let part = segments
             .last()
             .and_then(|last| last.strip_prefix('~')?.parse().ok())
             .filter(|part| *part > 1);
-        steps.truncate(steps.len() - usize::from(part.is_some()));
-        let page = match steps.as_slice() {
+        segments.truncate(segments.len() - usize::from(part.is_some()));
+        let page = match segments.as_slice() {
             [] => Page::Home,
             ["problems"] => Page::Problems,
             ["types", name] => Page::Versions(name.parse().ok()?),
@@ -114,7 +119,7 @@ impl Address {
         })
     }
 
-    /// The path from the site's root, not encoded.
+    /// Returns the path relative to the site's root, without percent-encoding.
     pub(crate) fn path(&self) -> String {
         let page = match &self.page {
             Page::Home => String::new(),
@@ -143,10 +148,10 @@ impl Address {
     }
 }
 
-/// As a link from the site's root.
+/// Formats the address as a percent-encoded link relative to the site's root.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        utf8_percent_encode(&self.path(), ESCAPED).fmt(f)
+        utf8_percent_encode(&self.path(), PATH_ESCAPES).fmt(f)
     }
 }
 
@@ -155,7 +160,7 @@ mod tests {
     use super::Address;
 
     #[test]
-    fn a_path_leads_to_the_page_that_has_it() {
+    fn a_parsed_address_formats_as_the_same_path() {
         for path in [
             "",
             "problems/~2/",

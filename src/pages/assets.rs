@@ -1,4 +1,5 @@
-//! The style sheet and the script: each `.css` and `.js` file of `assets/`, joined in order of name.
+//! The site's style sheet and script. Each is the `.css` or `.js` files in `assets/`, concatenated
+//! in name order.
 
 use std::sync::LazyLock;
 
@@ -6,30 +7,35 @@ use include_dir::{Dir, include_dir};
 
 use crate::domain::Digest;
 
-/// Nothing inline runs or styles, and nothing is loaded from another host.
-pub(crate) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+/// The content security policy. It forbids inline scripts and styles, and loading from other hosts.
+pub(crate) const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'";
 
 pub(crate) struct Asset {
-    /// From the site's root. It holds a digest, so it can be cached for ever.
+    /// The path relative to the site's root. It contains a digest, so the asset can be cached
+    /// forever.
     pub(crate) path: String,
     pub(crate) content_type: &'static str,
     pub(crate) content: String,
 }
 
-/// The style sheet, then the script.
+/// The style sheet, followed by the script.
 pub(crate) static ASSETS: LazyLock<[Asset; 2]> = LazyLock::new(|| {
     [
-        joined("css", "text/css; charset=utf-8"),
-        joined("js", "text/javascript; charset=utf-8"),
+        concatenate("css", "text/css; charset=utf-8"),
+        concatenate("js", "text/javascript; charset=utf-8"),
     ]
 });
 
-fn joined(extension: &str, content_type: &'static str) -> Asset {
+fn concatenate(extension: &str, content_type: &'static str) -> Asset {
     static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/pages/assets");
     let mut files: Vec<_> = FILES
         .files()
-        .filter(|file| file.path().extension().is_some_and(|it| it == extension))
+        .filter(|file| {
+            file.path()
+                .extension()
+                .is_some_and(|actual| actual == extension)
+        })
         .collect();
     files.sort_by_key(|file| file.path());
     let content: String = files

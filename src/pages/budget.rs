@@ -1,38 +1,43 @@
-//! How much of a package's text fits on a page.
+//! Estimates of HTML size, which keep each page within its size limit.
 
 use std::ops::Range;
 
-/// The most bytes that `text` takes in HTML.
+/// Returns an upper bound on the size of `text` after HTML escaping.
 pub(super) fn escaped_len(text: &str) -> usize {
     text.len() + 5 * text.matches(['<', '>', '&', '"', '\'']).count()
 }
 
-/// Takes `cost` from what is `left`, if that is enough.
-pub(super) fn spend(left: &mut usize, cost: usize) -> bool {
-    left.checked_sub(cost).map(|rest| *left = rest).is_some()
+/// Subtracts `cost` from `remaining` and returns true, or returns false if too little remains.
+pub(super) fn try_spend(remaining: &mut usize, cost: usize) -> bool {
+    remaining
+        .checked_sub(cost)
+        .map(|rest| *remaining = rest)
+        .is_some()
 }
 
-/// No fewer than the bytes that the first `most` characters of `text` take in HTML or in a link.
-pub(super) fn cost(text: &str, most: usize) -> usize {
-    let of = |it: char| match it {
+/// Returns an upper bound on the size of the first `max_chars` characters of `text`, in HTML or in
+/// a link.
+pub(super) fn cost(text: &str, max_chars: usize) -> usize {
+    let char_cost = |character: char| match character {
         '`' | '<' | '>' | '&' | '"' | '\'' => 7,
-        it if it.is_ascii_alphanumeric() || it == '.' => 1,
-        it => 3 * it.len_utf8(),
+        character if character.is_ascii_alphanumeric() || character == '.' => 1,
+        character => 3 * character.len_utf8(),
     };
-    text.chars().take(most).map(of).sum()
+    text.chars().take(max_chars).map(char_cost).sum()
 }
 
-/// Runs of items that each cost at most `budget`, or are one item. There is always a run.
+/// Splits items into consecutive ranges that each cost at most `budget` or have a single item. It
+/// always returns at least one range.
 pub(super) fn split(costs: impl Iterator<Item = usize>, budget: usize) -> Vec<Range<usize>> {
-    let (mut runs, mut run, mut spent) = (Vec::new(), 0..0, 0);
+    let (mut ranges, mut range, mut spent) = (Vec::new(), 0..0, 0);
     for cost in costs {
-        if spent + cost > budget && !run.is_empty() {
-            runs.push(run.clone());
-            (run.start, spent) = (run.end, 0);
+        if spent + cost > budget && !range.is_empty() {
+            ranges.push(range.clone());
+            (range.start, spent) = (range.end, 0);
         }
-        run.end += 1;
+        range.end += 1;
         spent += cost;
     }
-    runs.push(run);
-    runs
+    ranges.push(range);
+    ranges
 }

@@ -1,10 +1,10 @@
-//! Two versions: what changes for their users, then what changes in their files.
+//! The page that compares two versions: the changes that affect users, then the changes to files.
 
 use askama::Template;
 
 use super::{
     Page, Site, Tab, View,
-    budget::{escaped_len, spend},
+    budget::{escaped_len, try_spend},
 };
 use crate::{
     api::Problem,
@@ -14,19 +14,19 @@ use crate::{
     syntax::patch::{self, Patch},
 };
 
-/// The most HTML for each of: the changes, the names of files, and their lines.
-const CHANGES_BYTES: usize = 250_000;
-const NAMES_BYTES: usize = 150_000;
-const LINES_BYTES: usize = 500_000;
-/// So that one generated file does not crowd out the rest.
-const FILE_BYTES: usize = 150_000;
-const LINE_CHARS: usize = 1000;
-/// A file that shows more lines starts closed.
-const OPEN_LINES: usize = 200;
+/// The maximum bytes of HTML for each section: the changes, the file names and the changed lines.
+const MAX_CHANGES_BYTES: usize = 250_000;
+const MAX_NAMES_BYTES: usize = 150_000;
+const MAX_LINES_BYTES: usize = 500_000;
+/// The maximum bytes of HTML for one file, so that a generated file doesn't crowd out the others.
+const MAX_FILE_BYTES: usize = 150_000;
+const MAX_LINE_CHARS: usize = 1000;
+/// A file that shows more lines than this starts collapsed.
+const MAX_EXPANDED_LINES: usize = 200;
 
-/// The class of the style sheet for a change's label.
-pub(super) fn tone(gravity: Gravity) -> &'static str {
-    match gravity {
+/// Returns the CSS class for the badge of a change with this severity.
+pub(super) fn css_class(severity: Gravity) -> &'static str {
+    match severity {
         Gravity::Breaking => "bad",
         Gravity::Likely | Gravity::Unknown => "warn",
         Gravity::Feature => "good",
@@ -36,33 +36,33 @@ pub(super) fn tone(gravity: Gravity) -> &'static str {
 
 #[derive(Template)]
 #[template(path = "compare.html")]
-struct Comparison<'a> {
+struct ComparePage<'a> {
     site: Site<'a>,
     old: Entry<'a>,
     new: Entry<'a>,
     bump: Bump,
-    groups: Vec<Group>,
+    groups: Vec<ChangeGroup>,
     changed_files: usize,
-    files: Vec<File>,
+    files: Vec<FileDiff>,
 }
 
-struct Group {
-    gravity: Gravity,
+struct ChangeGroup {
+    severity: Gravity,
     total: usize,
-    /// Each one's words, and its witness as YAML.
+    /// Each change's summary, and its witness as YAML.
     shown: Vec<(String, Option<String>)>,
 }
 
-struct File {
+struct FileDiff {
     patch: Patch,
     link: String,
     added: usize,
     removed: usize,
-    lines: Vec<Line>,
-    left_out: usize,
+    lines: Vec<DiffLine>,
+    omitted_lines: usize,
 }
 
-struct Line {
+struct DiffLine {
     class: &'static str,
     old: Option<usize>,
     new: Option<usize>,
@@ -78,17 +78,20 @@ pub(super) fn view(
     let (old, new) = (api.entry(name, old)?, api.entry(name, new)?);
     let diff = api.diff(old, new)?;
     let archives = &api.snapshot.archives;
-    let before = archives.files(api.release(old)?)?;
-    let patches = patch::between(&before, &*archives.files(api.release(new)?)?);
+    let old_files = archives.files(api.release(old)?)?;
+    let patches = patch::between(&old_files, &*archives.files(api.release(new)?)?);
     let changed_files = patches.len();
-    let (mut for_names, mut for_lines) = (NAMES_BYTES, LINES_BYTES);
+    let (mut names_budget, mut lines_budget) = (MAX_NAMES_BYTES, MAX_LINES_BYTES);
     let files = patches.into_iter().map_while(|patch| {
-        let holder = if patch.is_there { new } else { old };
-        let link = site.tab_link(&holder.record.id, Tab::Source(patch.path.clone()));
-        spend(&mut for_names, 450 + link.len() + escaped_len(&patch.path))
-            .then(|| file(patch, link, &mut for_lines))
+        let owner = if patch.is_there { new } else { old };
+        let link = site.tab_link(&owner.record.id, Tab::Source(patch.path.clone()));
+        try_spend(
+            &mut names_budget,
+            450 + link.len() + escaped_len(&patch.path),
+        )
+        .then(|| file_diff(patch, link, &mut lines_budget))
     });
-    let comparison = Comparison {
+    let comparison = ComparePage {
         site,
         old,
         new,
@@ -101,22 +104,24 @@ pub(super) fn view(
     View::new(title, &comparison)
 }
 
-fn groups(changes: &[Change]) -> Vec<Group> {
-    let mut left = CHANGES_BYTES;
-    let alike = changes.chunk_by(|a, b| Gravity::of(a) == Gravity::of(b));
-    let groups = alike.map(|group| {
+fn groups(changes: &[Change]) -> Vec<ChangeGroup> {
+    let mut remaining = MAX_CHANGES_BYTES;
+    let by_severity = changes.chunk_by(|a, b| Gravity::of(a) == Gravity::of(b));
+    let groups = by_severity.map(|group| {
         let shown = group.iter().map_while(|change| {
-            let words = shorten(&change.summary(), LINE_CHARS);
-            let witness = change.witness.as_ref().map(|it| {
-                let yaml = serde_yaml::to_string(it).unwrap_or_else(|_| it.to_string());
-                shorten(&yaml, 10 * LINE_CHARS)
+            let summary = shorten(&change.summary(), MAX_LINE_CHARS);
+            let witness = change.witness.as_ref().map(|witness| {
+                let yaml = serde_yaml::to_string(witness).unwrap_or_else(|_| witness.to_string());
+                shorten(&yaml, 10 * MAX_LINE_CHARS)
             });
-            let cost = 30 + escaped_len(&words) + 7 * words.matches('`').count();
-            let extra = witness.as_deref().map_or(0, |it| 150 + escaped_len(it));
-            spend(&mut left, cost + extra).then_some((words, witness))
+            let cost = 30 + escaped_len(&summary) + 7 * summary.matches('`').count();
+            let extra = witness
+                .as_deref()
+                .map_or(0, |witness| 150 + escaped_len(witness));
+            try_spend(&mut remaining, cost + extra).then_some((summary, witness))
         });
-        Group {
-            gravity: Gravity::of(&group[0]),
+        ChangeGroup {
+            severity: Gravity::of(&group[0]),
             total: group.len(),
             shown: shown.collect(),
         }
@@ -124,36 +129,36 @@ fn groups(changes: &[Change]) -> Vec<Group> {
     groups.collect()
 }
 
-fn file(patch: Patch, link: String, left: &mut usize) -> File {
-    let mut lines = numbered(patch.hunks.as_deref().unwrap_or_default());
-    let count = |class| lines.iter().filter(|it| it.class == class).count();
+fn file_diff(patch: Patch, link: String, remaining: &mut usize) -> FileDiff {
+    let mut lines = parse_hunks(patch.hunks.as_deref().unwrap_or_default());
+    let count = |class| lines.iter().filter(|line| line.class == class).count();
     let (added, removed, total) = (count("ins"), count("del"), lines.len());
-    let mut own = FILE_BYTES;
+    let mut file_budget = MAX_FILE_BYTES;
     let fitting = lines.iter().take_while(|line| {
         let cost = 75 + escaped_len(&line.text);
-        spend(&mut own, cost) && spend(left, cost)
+        try_spend(&mut file_budget, cost) && try_spend(remaining, cost)
     });
     lines.truncate(fitting.count());
-    File {
+    FileDiff {
         patch,
         link,
         added,
         removed,
-        left_out: total - lines.len(),
+        omitted_lines: total - lines.len(),
         lines,
     }
 }
 
-fn numbered(hunks: &str) -> Vec<Line> {
+fn parse_hunks(hunks: &str) -> Vec<DiffLine> {
     let (mut old, mut new) = (0, 0);
-    let take = |next: &mut usize| Some(std::mem::replace(next, *next + 1));
-    // The differ also ends a line at a lone carriage return.
+    let advance = |next: &mut usize| Some(std::mem::replace(next, *next + 1));
+    // The diff library also treats a lone carriage return as the end of a line.
     let lines = hunks.split(['\n', '\r']).filter(|text| !text.is_empty());
     let lines = lines.map(|text| {
         let (class, old, new) = match text.as_bytes()[0] {
-            b'+' => ("ins", None, take(&mut new)),
-            b'-' => ("del", take(&mut old), None),
-            b' ' => ("same", take(&mut old), take(&mut new)),
+            b'+' => ("ins", None, advance(&mut new)),
+            b'-' => ("del", advance(&mut old), None),
+            b' ' => ("same", advance(&mut old), advance(&mut new)),
             _ => {
                 let start = |sign| text.split_once(sign)?.1.split([',', ' ']).next();
                 let start = |sign: char| start(sign)?.parse().ok();
@@ -161,11 +166,11 @@ fn numbered(hunks: &str) -> Vec<Line> {
                 ("hunk", None, None)
             }
         };
-        Line {
+        DiffLine {
             class,
             old,
             new,
-            text: shorten(text, LINE_CHARS),
+            text: shorten(text, MAX_LINE_CHARS),
         }
     });
     lines.collect()

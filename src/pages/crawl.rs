@@ -1,62 +1,68 @@
-//! Which pages an export has. It finds them by noting where the pages that it has link to.
+//! Decides which pages an export has. The export discovers them by recording the links on each page
+//! that it renders.
 
 use parking_lot::Mutex;
 
 use super::{Address, Page, Tab};
 use crate::api::Api;
 
-/// Whose source files get pages.
+/// Which versions get pages for their source files.
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub(crate) enum Sources {
-    /// Every version's
+    /// All versions
     All,
-    /// Those of each type's latest version
+    /// Only the latest version of each type
     #[default]
     Latest,
-    /// No version's
+    /// No versions
     None,
 }
 
-/// The links of one exported page.
-pub(crate) struct Crawl {
+/// Collects the links on one exported page.
+pub(crate) struct LinkCollector {
     sources: Sources,
-    found: Mutex<Vec<Address>>,
+    links: Mutex<Vec<Address>>,
 }
 
-impl Crawl {
+impl LinkCollector {
     pub(crate) fn new(sources: Sources) -> Self {
         Self {
             sources,
-            found: Mutex::default(),
+            links: Mutex::default(),
         }
     }
 
-    pub(crate) fn found(self) -> Vec<Address> {
-        self.found.into_inner()
+    pub(crate) fn into_links(self) -> Vec<Address> {
+        self.links.into_inner()
     }
 
-    /// Notes and gives `to`, or the nearest page if the export leaves that one out.
-    pub(super) fn follow(&self, api: Api<'_>, to: Address) -> Address {
-        let to = self.stand_in(api, &to).map_or(to, Address::from);
-        self.found.lock().push(to.clone());
-        to
+    /// Records and returns `target`, or its substitute if the export leaves `target` out.
+    pub(super) fn record_link(&self, api: Api<'_>, target: Address) -> Address {
+        let target = self.substitute(api, &target).map_or(target, Address::from);
+        self.links.lock().push(target.clone());
+        target
     }
 
-    /// The page that takes the place of `to`, if the export leaves that out.
-    pub(super) fn stand_in(&self, api: Api<'_>, to: &Address) -> Option<Page> {
-        let Page::Version(id, tab) = &to.page else {
+    /// Returns the page to link to instead of `target`, if the export leaves `target` out.
+    pub(super) fn substitute(&self, api: Api<'_>, target: &Address) -> Option<Page> {
+        let Page::Version(id, tab) = &target.page else {
             return None;
         };
         let has_sources = || match self.sources {
             Sources::All => true,
-            Sources::Latest => (api.get(&id.name).ok().and_then(|it| it.latest()))
-                .is_some_and(|latest| *latest.version() == id.version),
+            Sources::Latest => (api
+                .get(&id.name)
+                .ok()
+                .and_then(|package_type| package_type.latest()))
+            .is_some_and(|latest| *latest.version() == id.version),
             Sources::None => false,
         };
         let tab = match tab {
-            Tab::Source(path) if !(has_sources() && fits_on_disk(to, path)) => Tab::Files,
-            // The list of models is itself an `index.html` there.
-            Tab::Model(id) if id.eq_ignore_ascii_case("index.html") || !fits_on_disk(to, id) => {
+            Tab::Source(path) if !(has_sources() && has_unique_folder(target, path)) => Tab::Files,
+            // A model with this id would collide with the `index.html` of the list of models.
+            Tab::Model(id)
+                if id.eq_ignore_ascii_case("index.html") || !has_unique_folder(target, id) =>
+            {
                 Tab::Models
             }
             Tab::Try => Tab::Overview,
@@ -66,19 +72,20 @@ impl Crawl {
     }
 }
 
-/// Whether `address`, in which a package chose `text`, names a folder that is its alone.
-fn fits_on_disk(address: &Address, text: &str) -> bool {
-    is_plain_path(text)
+/// Returns whether `address`, which contains the package-supplied `text`, maps to a valid folder
+/// that no other page uses.
+fn has_unique_folder(address: &Address, text: &str) -> bool {
+    is_safe_relative_path(text)
         && text.len() <= 512
         && Address::parse(&address.path()).as_ref() == Some(address)
 }
 
-/// Whether `path` stays below the folder that it is joined to, and out of git's own files.
-pub(crate) fn is_plain_path(path: &str) -> bool {
-    path.split('/').all(|step| {
-        !matches!(step, "" | "." | "..")
-            && !step.eq_ignore_ascii_case(".git")
-            && step.len() <= 255
-            && !step.contains(|c: char| c == '\\' || c.is_control())
+/// Returns whether `path` stays inside the folder that it is joined to, and outside `.git`.
+pub(crate) fn is_safe_relative_path(path: &str) -> bool {
+    path.split('/').all(|segment| {
+        !matches!(segment, "" | "." | "..")
+            && !segment.eq_ignore_ascii_case(".git")
+            && segment.len() <= 255
+            && !segment.contains(|c: char| c == '\\' || c.is_control())
     })
 }

@@ -1,10 +1,10 @@
-//! What a version depends on, and what depends on it.
+//! The page that shows a version's dependencies and dependents.
 
 use askama::Template;
 
 use super::{
     Page, Site, Tab, View,
-    budget::{escaped_len, spend},
+    budget::{escaped_len, try_spend},
     graph::{Graph, Node},
 };
 use crate::{
@@ -13,37 +13,37 @@ use crate::{
     snapshot::Entry,
 };
 
-/// A picture of more dependencies explains nothing.
-const DRAWN: usize = 60;
-/// The most HTML for each of the two lists.
-const LIST_BYTES: usize = 300_000;
-/// How many of a type's versions are named as dependents.
-const VERSIONS: usize = 40;
+/// A graph with more dependencies than this is unreadable, so it isn't drawn.
+const MAX_GRAPH_DEPENDENCIES: usize = 60;
+/// The maximum bytes of HTML for each of the two lists.
+const MAX_LIST_BYTES: usize = 300_000;
+/// The maximum number of versions of one type that are listed as dependents.
+const MAX_DEPENDENT_VERSIONS: usize = 40;
 
 #[derive(Template)]
 #[template(path = "dependencies.html")]
-struct Dependencies<'a> {
+struct DependenciesPage<'a> {
     graph: Option<Graph>,
     total: usize,
-    needs: Vec<Need>,
-    using_types: usize,
-    users: Vec<Users<'a>>,
+    rows: Vec<DependencyRow>,
+    dependent_types: usize,
+    groups: Vec<DependentGroup<'a>>,
 }
 
-/// One dependency, in words.
-struct Need {
-    by: String,
+/// One dependency in the list.
+struct DependencyRow {
+    declared_by: String,
     range: String,
     node: Node,
     origin: String,
     problem: Option<String>,
 }
 
-/// The versions of one type that use this version.
-struct Users<'a> {
+/// The versions of one type that depend on this version.
+struct DependentGroup<'a> {
     all: &'a [Dependent],
     link: String,
-    /// Each with its link and how it uses this one.
+    /// Each listed version, with its link and a description of its requirement.
     shown: Vec<(&'a Dependent, String, String)>,
 }
 
@@ -51,51 +51,56 @@ pub(super) fn view<'a>(site: Site<'a>, entry: Entry<'a>) -> Result<View, Problem
     site.api.release(entry)?;
     let id = &entry.record.id;
     let all = site.api.dependencies(entry);
-    let mut left = LIST_BYTES;
-    let needs = all.iter().map(|it| need(site, it)).take_while(|it| {
-        let texts = [&it.by, &it.range, &it.origin, &it.node.name];
-        let texts = texts.into_iter().chain(&it.problem).chain(&it.node.link);
-        let cost: usize = texts.map(|it| escaped_len(it)).sum();
-        spend(&mut left, 400 + cost)
-    });
-    let needs: Vec<_> = needs.collect();
-    let graph = (1..=DRAWN).contains(&all.len()).then(|| {
+    let mut remaining = MAX_LIST_BYTES;
+    let rows = all
+        .iter()
+        .map(|dependency| dependency_row(site, dependency))
+        .take_while(|row| {
+            let texts = [&row.declared_by, &row.range, &row.origin, &row.node.name];
+            let texts = texts.into_iter().chain(&row.problem).chain(&row.node.link);
+            let cost: usize = texts.map(|text| escaped_len(text)).sum();
+            try_spend(&mut remaining, 400 + cost)
+        });
+    let rows: Vec<_> = rows.collect();
+    let graph = (1..=MAX_GRAPH_DEPENDENCIES).contains(&all.len()).then(|| {
         let root = Node {
             key: Some(id.to_string()),
             name: id.name.to_string(),
             detail: id.version.to_string(),
             link: Some(site.tab_link(id, Tab::Overview)),
-            tone: "root",
+            css_class: "root",
         };
-        let edges = needs.iter().map(|it| (&*it.by, &*it.range, &it.node));
+        let edges = rows
+            .iter()
+            .map(|row| (&*row.declared_by, &*row.range, &row.node));
         Graph::new(&root, edges)
     });
     let dependents = site.api.dependents(entry, Span::ALL).dependents;
     let by_type = dependents.chunk_by(|a, b| a.name == b.name);
-    let mut left = LIST_BYTES;
-    let users = by_type
+    let mut remaining = MAX_LIST_BYTES;
+    let groups = by_type
         .clone()
-        .map(|all| users(site, all))
-        .take_while(|it| {
-            let cost =
-                (it.shown.iter()).map(|(_, link, how)| 100 + 2 * link.len() + escaped_len(how));
-            spend(&mut left, 400 + cost.sum::<usize>())
+        .map(|all| dependent_group(site, all))
+        .take_while(|group| {
+            let cost = (group.shown.iter())
+                .map(|(_, link, requirement)| 100 + 2 * link.len() + escaped_len(requirement));
+            try_spend(&mut remaining, 400 + cost.sum::<usize>())
         });
-    let page = Dependencies {
+    let page = DependenciesPage {
         graph,
         total: all.len(),
-        needs,
-        using_types: by_type.count(),
-        users: users.collect(),
+        rows,
+        dependent_types: by_type.count(),
+        groups: groups.collect(),
     };
     View::new(format!("{id} dependencies"), &page)
 }
 
-fn need(site: Site<'_>, it: &ResolvedDependency) -> Need {
-    // Only a version of this registry has a state.
-    let target = (it.state.and(it.version.as_ref()))
-        .and_then(|version| Some(VersionId::new(&it.name.parse().ok()?, version)));
-    let (remark, tone) = match (&it.problem, it.state, it.source) {
+fn dependency_row(site: Site<'_>, dependency: &ResolvedDependency) -> DependencyRow {
+    // Only a version in this registry has a state.
+    let target = (dependency.state.and(dependency.version.as_ref()))
+        .and_then(|version| Some(VersionId::new(&dependency.name.parse().ok()?, version)));
+    let (remark, css_class) = match (&dependency.problem, dependency.state, dependency.source) {
         (Some(_), None, _) => ("unresolved".to_owned(), "bad"),
         (Some(_), ..) => ("not followed".to_owned(), "bad"),
         (_, Some(State::Published), _) => (String::new(), "plain"),
@@ -105,44 +110,52 @@ fn need(site: Site<'_>, it: &ResolvedDependency) -> Need {
         (.., DependencySource::Vendor) => ("vendored".to_owned(), "outside"),
         (.., DependencySource::Registry) => (String::new(), "outside"),
     };
-    let version = it.version.iter().map(ToString::to_string);
+    let version = dependency.version.iter().map(ToString::to_string);
     let detail: Vec<_> = version
         .chain([remark])
-        .filter(|it| !it.is_empty())
+        .filter(|text| !text.is_empty())
         .collect();
-    Need {
-        by: it.path.last().cloned().unwrap_or_default(),
-        range: shorten(&it.range.to_string(), 200),
-        origin: match (it.source, it.embedded) {
+    DependencyRow {
+        declared_by: dependency.path.last().cloned().unwrap_or_default(),
+        range: shorten(&dependency.range.to_string(), 200),
+        origin: match (dependency.source, dependency.embedded) {
             (DependencySource::Bundled, _) => "a copy in the version's folder".to_owned(),
             (DependencySource::Registry, true) => "this registry, pinned and embedded".to_owned(),
             (DependencySource::Registry, false) => "this registry, not pinned".to_owned(),
-            (DependencySource::External, _) => shorten(&it.repository, 300),
+            (DependencySource::External, _) => shorten(&dependency.repository, 300),
             (DependencySource::Vendor, _) => {
-                format!("vendored from {}", shorten(&it.repository, 300))
+                format!("vendored from {}", shorten(&dependency.repository, 300))
             }
         },
-        problem: it.problem.as_ref().map(|it| shorten(&it.detail, 2000)),
+        problem: dependency
+            .problem
+            .as_ref()
+            .map(|problem| shorten(&problem.detail, 2000)),
         node: Node {
-            key: (target.as_ref().filter(|_| it.problem.is_none())).map(ToString::to_string),
-            name: shorten(&it.name, 100),
+            key: (target.as_ref().filter(|_| dependency.problem.is_none()))
+                .map(ToString::to_string),
+            name: shorten(&dependency.name, 100),
             detail: shorten(&detail.join(", "), 100),
             link: target.map(|id| site.tab_link(&id, Tab::Overview)),
-            tone,
+            css_class,
         },
     }
 }
 
-fn users<'a>(site: Site<'_>, all: &'a [Dependent]) -> Users<'a> {
-    let shown = all.iter().take(VERSIONS).map(|user| {
-        let id = VersionId::new(&user.name, &user.version);
-        let how = match &user.range {
+fn dependent_group<'a>(site: Site<'_>, all: &'a [Dependent]) -> DependentGroup<'a> {
+    let shown = all.iter().take(MAX_DEPENDENT_VERSIONS).map(|dependent| {
+        let id = VersionId::new(&dependent.name, &dependent.version);
+        let requirement = match &dependent.range {
             Some(range) => shorten(&range.to_string(), 60),
             None => "inside another chart".to_owned(),
         };
-        (user, site.tab_link(&id, Tab::Dependencies), how)
+        (
+            dependent,
+            site.tab_link(&id, Tab::Dependencies),
+            requirement,
+        )
     });
-    Users {
+    DependentGroup {
         link: site.link(Page::Versions(all[0].name.clone())),
         all,
         shown: shown.collect(),

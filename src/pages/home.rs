@@ -1,4 +1,4 @@
-//! The first page: search, filters, the types, and what was released lately.
+//! The home page: search, filters, the list of types and recent releases.
 
 use std::{
     cmp::Reverse,
@@ -15,11 +15,11 @@ use crate::{
     snapshot::Entry,
 };
 
-const PAGE: usize = 50;
-const RECENT: usize = 10;
-const KEYWORDS: usize = 12;
-const LONGEST_KEYWORD: usize = 30;
-const LONGEST_TEXT: usize = 240;
+const TYPES_PER_PAGE: usize = 50;
+const MAX_RECENT: usize = 10;
+const MAX_KEYWORDS: usize = 12;
+const MAX_KEYWORD_BYTES: usize = 30;
+const MAX_DESCRIPTION_CHARS: usize = 240;
 const KINDS: [(Kind, &str); 3] = [
     (Kind::Helm, "Helm charts"),
     (Kind::Dm, "DM templates"),
@@ -28,45 +28,45 @@ const KINDS: [(Kind, &str); 3] = [
 
 #[derive(Template)]
 #[template(path = "home.html")]
-struct Home<'a> {
+struct HomePage<'a> {
     site: Site<'a>,
-    query: Query<'a>,
+    query: HomeQuery<'a>,
     is_empty: bool,
-    kinds: Vec<Choice>,
-    keywords: Vec<Choice>,
+    kinds: Vec<FilterChip>,
+    keywords: Vec<FilterChip>,
     total: usize,
-    rows: Vec<Row>,
+    rows: Vec<TypeRow>,
     pager: Pager,
-    /// The link to the next results of a query.
+    /// The link to the next page of results for a query.
     more: Option<String>,
     recent: Vec<(Entry<'a>, Timestamp)>,
 }
 
-/// What was asked for. An empty field asks for nothing.
+/// The search and filter fields of the request. An empty field doesn't filter.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Query<'a> {
+struct HomeQuery<'a> {
     words: &'a str,
     kind: &'a str,
     keyword: &'a str,
     offset: &'a str,
 }
 
-/// A filter. The link of the one that is on turns it off.
-struct Choice {
+/// A filter button. The link of an active filter turns it off.
+struct FilterChip {
     value: String,
     label: String,
     count: usize,
     link: String,
-    is_on: bool,
+    is_active: bool,
 }
 
-struct Row {
+struct TypeRow {
     summary: TypeSummary,
     link: String,
     matches: Vec<SearchMatch>,
 }
 
-impl Query<'_> {
+impl HomeQuery<'_> {
     fn link(self, site: Site<'_>) -> String {
         let fields = [
             ("q", self.words),
@@ -77,8 +77,8 @@ impl Query<'_> {
         let query = form_urlencoded::Serializer::new(String::new())
             .extend_pairs(fields.iter().filter(|(_, value)| !value.is_empty()))
             .finish();
-        let mark = if query.is_empty() { "" } else { "?" };
-        format!("{}{mark}{query}", site.link(Page::Home))
+        let separator = if query.is_empty() { "" } else { "?" };
+        format!("{}{separator}{query}", site.link(Page::Home))
     }
 
     fn filter(self, part: usize) -> Result<Filter, Problem> {
@@ -89,32 +89,32 @@ impl Query<'_> {
         }
         Ok(Filter {
             kind: kind.map(|(kind, _)| *kind),
-            keyword: Some(self.keyword.to_owned()).filter(|it| !it.is_empty()),
+            keyword: Some(self.keyword.to_owned()).filter(|keyword| !keyword.is_empty()),
             offset: match self.offset {
-                "" => (part - 1).saturating_mul(PAGE),
+                "" => (part - 1).saturating_mul(TYPES_PER_PAGE),
                 offset => (offset.parse()).map_err(|_| invalid("the offset must be a number"))?,
             },
-            limit: PAGE,
+            limit: TYPES_PER_PAGE,
         })
     }
 }
 
 pub(super) fn keyword_link(site: Site<'_>, keyword: &str) -> String {
-    Query {
+    HomeQuery {
         keyword,
-        ..Query::default()
+        ..HomeQuery::default()
     }
     .link(site)
 }
 
-/// Such as `2024-05-01`.
-pub(super) fn day(time: Timestamp) -> String {
+/// Formats the date of `time`, such as `2024-05-01`.
+pub(super) fn format_date(time: Timestamp) -> String {
     time.to_string().chars().take_while(|c| *c != 'T').collect()
 }
 
 pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
     let field = |name| site.field(name).unwrap_or_default().trim();
-    let query = Query {
+    let query = HomeQuery {
         words: field("q"),
         kind: field("kind"),
         keyword: field("keyword"),
@@ -127,28 +127,35 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
             let rows = found
                 .results
                 .into_iter()
-                .map(|it| row(site, it.summary, it.matches));
+                .map(|result| row(site, result.summary, result.matches));
             (found.total, rows.collect(), found.next_offset)
         }
         None => {
             let list = site.api.types(&filter);
-            let rows = list.types.into_iter().map(|it| row(site, it, Vec::new()));
+            let rows = list
+                .types
+                .into_iter()
+                .map(|summary| row(site, summary, Vec::new()));
             (list.total, rows.collect(), list.next_offset)
         }
     };
-    // The pager's links have no query, so results go on by an offset.
-    let is_plain = query == Query::default();
-    let parts = if is_plain { total.div_ceil(PAGE) } else { 1 };
-    let more = next.filter(|_| !is_plain).map(|next| {
+    // The pager's links don't include the query, so filtered results are paged by offset.
+    let is_unfiltered = query == HomeQuery::default();
+    let parts = if is_unfiltered {
+        total.div_ceil(TYPES_PER_PAGE)
+    } else {
+        1
+    };
+    let more = next.filter(|_| !is_unfiltered).map(|next| {
         let offset = &next.to_string();
-        Query { offset, ..query }.link(site)
+        HomeQuery { offset, ..query }.link(site)
     });
     let all = site.api.all_types();
-    let query = Query {
+    let query = HomeQuery {
         offset: "",
         ..query
     };
-    let home = Home {
+    let home = HomePage {
         site,
         query,
         is_empty: all.is_empty(),
@@ -170,82 +177,89 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
     )
 }
 
-fn row(site: Site<'_>, mut summary: TypeSummary, matches: Vec<SearchMatch>) -> Row {
-    summary.description = shorten(&summary.description, LONGEST_TEXT);
+fn row(site: Site<'_>, mut summary: TypeSummary, matches: Vec<SearchMatch>) -> TypeRow {
+    summary.description = shorten(&summary.description, MAX_DESCRIPTION_CHARS);
     let name = summary.name.clone();
     let link = match summary.version.clone() {
         Some(version) => site.tab_link(&VersionId { name, version }, Tab::Overview),
         None => site.link(Page::Versions(name)),
     };
-    Row {
+    TypeRow {
         summary,
         link,
         matches,
     }
 }
 
-fn kinds(site: Site<'_>, query: Query<'_>, all: &[TypeSummary]) -> Vec<Choice> {
-    let choices = KINDS.iter().map(|&(it, label)| {
-        let is_on = query.kind == it.id();
-        let kind = if is_on { "" } else { it.id() };
-        Choice {
-            value: it.id().to_owned(),
+fn kinds(site: Site<'_>, query: HomeQuery<'_>, all: &[TypeSummary]) -> Vec<FilterChip> {
+    let chips = KINDS.iter().map(|&(listed_kind, label)| {
+        let is_active = query.kind == listed_kind.id();
+        let kind = if is_active { "" } else { listed_kind.id() };
+        FilterChip {
+            value: listed_kind.id().to_owned(),
             label: label.to_owned(),
-            count: all.iter().filter(|one| one.kind == Some(it)).count(),
-            link: Query { kind, ..query }.link(site),
-            is_on,
+            count: all
+                .iter()
+                .filter(|summary| summary.kind == Some(listed_kind))
+                .count(),
+            link: HomeQuery { kind, ..query }.link(site),
+            is_active,
         }
     });
-    choices.filter(|it| it.count > 0 || it.is_on).collect()
+    chips
+        .filter(|chip| chip.count > 0 || chip.is_active)
+        .collect()
 }
 
-/// The commonest, and the one that is on.
-fn keywords(site: Site<'_>, query: Query<'_>, all: &[TypeSummary]) -> Vec<Choice> {
-    let on = query.keyword.to_ascii_lowercase();
-    let mut counts = BTreeMap::from([(on.clone(), 0)]);
-    for one in all {
-        let distinct: BTreeSet<_> = one
+/// Returns the filters for the most common keywords, and for the active one.
+fn keywords(site: Site<'_>, query: HomeQuery<'_>, all: &[TypeSummary]) -> Vec<FilterChip> {
+    let active = query.keyword.to_ascii_lowercase();
+    let mut counts = BTreeMap::from([(active.clone(), 0)]);
+    for summary in all {
+        let distinct: BTreeSet<_> = summary
             .keywords
             .iter()
-            .map(|it| it.to_ascii_lowercase())
+            .map(|keyword| keyword.to_ascii_lowercase())
             .collect();
         for keyword in distinct
             .into_iter()
-            .filter(|it| it.len() <= LONGEST_KEYWORD || *it == on)
+            .filter(|keyword| keyword.len() <= MAX_KEYWORD_BYTES || *keyword == active)
         {
             *counts.entry(keyword).or_default() += 1;
         }
     }
     let mut counts: Vec<_> = counts
         .into_iter()
-        .filter(|it| !it.0.trim().is_empty())
+        .filter(|counted| !counted.0.trim().is_empty())
         .collect();
     counts.sort_by_key(|(_, count)| Reverse(*count));
-    let shown =
-        (counts.into_iter().enumerate()).filter(|(rank, it)| *rank < KEYWORDS || it.0 == on);
-    let choices = shown.map(|(_, (value, count))| {
-        let is_on = value == on;
-        let keyword = if is_on { "" } else { &value };
-        Choice {
-            link: Query { keyword, ..query }.link(site),
+    let shown = (counts.into_iter().enumerate())
+        .filter(|(rank, counted)| *rank < MAX_KEYWORDS || counted.0 == active);
+    let chips = shown.map(|(_, (value, count))| {
+        let is_active = value == active;
+        let keyword = if is_active { "" } else { &value };
+        FilterChip {
+            link: HomeQuery { keyword, ..query }.link(site),
             label: value.clone(),
             value,
             count,
-            is_on,
+            is_active,
         }
     });
-    choices.collect()
+    chips.collect()
 }
 
-/// One release of each type, so that a busy one does not fill the list.
+/// Returns the most recent releases, at most one for each type so that no type fills the list.
 fn recent(site: Site<'_>) -> Vec<(Entry<'_>, Timestamp)> {
-    let newest = site.api.snapshot.types().filter_map(|it| {
-        (it.versions().filter(|it| it.state == State::Published))
-            .filter_map(|it| Some((it, it.record.created()?)))
-            .max_by_key(|(_, created)| *created)
+    let newest = site.api.snapshot.types().filter_map(|package_type| {
+        (package_type
+            .versions()
+            .filter(|entry| entry.state == State::Published))
+        .filter_map(|entry| Some((entry, entry.record.created()?)))
+        .max_by_key(|(_, created)| *created)
     });
     let mut newest: Vec<_> = newest.collect();
     newest.sort_by_key(|(_, created)| Reverse(*created));
-    newest.truncate(RECENT);
+    newest.truncate(MAX_RECENT);
     newest
 }

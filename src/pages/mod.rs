@@ -1,4 +1,4 @@
-//! Pages for people. The server sends them and `export` writes them, from this one code.
+//! The HTML pages. The server and `export` both render them with this code.
 
 mod address;
 mod assets;
@@ -6,10 +6,10 @@ mod budget;
 mod compare;
 mod crawl;
 mod dependencies;
-mod frame;
 mod graph;
 mod highlight;
 mod home;
+mod layout;
 mod markdown;
 mod model;
 mod models;
@@ -18,99 +18,28 @@ mod pager;
 mod problems;
 mod prose;
 mod search_index;
+mod site;
 mod source;
 mod timeline;
 mod tree;
-mod trial;
+mod try_values;
 mod usage;
 
 pub(crate) use address::{Address, Page, Tab};
-pub(crate) use assets::{ASSETS, POLICY};
-pub(crate) use crawl::{Crawl, Sources, is_plain_path};
+pub(crate) use assets::{ASSETS, CONTENT_SECURITY_POLICY};
+pub(crate) use crawl::{LinkCollector, Sources, is_safe_relative_path};
 pub(crate) use search_index::search_index;
+pub(crate) use site::{LiveRequest, Site};
 
+use self::site::View;
 use crate::{
-    api::{Api, Code, Problem},
-    domain::VersionId,
+    api::{Code, Problem},
     model::PARAMETERS,
-    snapshot::{Entry, Search},
+    snapshot::Entry,
 };
 
-/// What a page is made from.
-#[derive(Clone, Copy)]
-pub(crate) struct Site<'a> {
-    pub(crate) api: Api<'a>,
-    /// Leads from the page to the site's root.
-    pub(crate) root: &'a str,
-    /// Where tools reach the registry, without a last slash, if that is known.
-    pub(crate) url: Option<&'a str>,
-    /// `None` in an export, where no server answers a form.
-    pub(crate) live: Option<Live<'a>>,
-    /// In an export, it decides which pages there are.
-    pub(crate) crawl: Option<&'a Crawl>,
-}
-
-/// What only a running server has.
-#[derive(Clone, Copy)]
-pub(crate) struct Live<'a> {
-    pub(crate) search: &'a Search,
-    /// The query string's fields, and those of a form that was posted.
-    pub(crate) fields: &'a [(String, String)],
-}
-
-/// The part of a page that is its own.
-struct View {
-    title: String,
-    /// HTML.
-    body: String,
-}
-
-impl View {
-    fn new(title: impl Into<String>, body: &impl askama::Template) -> Result<Self, Problem> {
-        let body = body
-            .render()
-            .map_err(|error| Problem::new(Code::Internal, error))?;
-        Ok(Self {
-            title: title.into(),
-            body,
-        })
-    }
-}
-
 impl<'a> Site<'a> {
-    /// The link from this page to `to`.
-    fn link(&self, to: impl Into<Address>) -> String {
-        let to = match self.crawl {
-            Some(crawl) => crawl.follow(self.api, to.into()),
-            None => to.into(),
-        };
-        let link = format!("{}{to}", self.root);
-        if link.is_empty() {
-            "./".to_owned()
-        } else {
-            link
-        }
-    }
-
-    /// Whether the site has that page. An export leaves some out.
-    fn has(&self, page: &Address) -> bool {
-        self.crawl
-            .is_none_or(|crawl| crawl.stand_in(self.api, page).is_none())
-    }
-
-    fn tab_link(&self, id: &VersionId, tab: Tab) -> String {
-        self.link(Page::Version(id.clone(), tab))
-    }
-
-    /// A field of the request, unless it is absent or blank.
-    pub(crate) fn field(&self, name: &str) -> Option<&'a str> {
-        let mut fields = self.live?.fields.iter();
-        fields
-            .find(|(key, value)| key == name && !value.trim().is_empty())
-            .map(|(_, value)| value.as_str())
-    }
-
-    /// The whole document at `address`.
+    /// Renders the complete HTML document at `address`.
     pub(crate) fn render(self, address: &Address) -> Result<String, Problem> {
         let Address { page, part } = address;
         if *part > 1 && !page.has_parts() {
@@ -123,27 +52,27 @@ impl<'a> Site<'a> {
             Page::Compare { name, old, new } => (None, compare::view(self, name, [old, new])),
             Page::Version(id, tab) => {
                 let entry = self.api.entry(&id.name, &id.version)?;
-                (Some(entry), self.tab(entry, tab, *part))
+                (Some(entry), self.tab_view(entry, tab, *part))
             }
         };
-        frame::around(self, Some(page), entry, &view?)
+        layout::render(self, Some(page), entry, &view?)
     }
 
-    fn tab(self, entry: Entry<'a>, tab: &Tab, part: usize) -> Result<View, Problem> {
+    fn tab_view(self, entry: Entry<'a>, tab: &Tab, part: usize) -> Result<View, Problem> {
         match tab {
             Tab::Overview => overview::view(self, entry),
-            Tab::Parameters => model::page(self, entry, PARAMETERS, part),
-            Tab::Models => models::list(self, entry, part),
-            Tab::Model(id) => model::page(self, entry, id, part),
+            Tab::Parameters => model::view(self, entry, PARAMETERS, part),
+            Tab::Models => models::view(self, entry, part),
+            Tab::Model(id) => model::view(self, entry, id, part),
             Tab::Dependencies => dependencies::view(self, entry),
-            Tab::Files => source::tree(self, entry, part),
-            Tab::Source(path) => source::file(self, entry, path, part),
-            Tab::Try => trial::page(self, entry),
+            Tab::Files => source::tree_view(self, entry, part),
+            Tab::Source(path) => source::file_view(self, entry, path, part),
+            Tab::Try => try_values::view(self, entry),
         }
     }
 
-    /// The document that says why there is no page.
-    pub(crate) fn explain(self, problem: &Problem) -> Result<String, Problem> {
-        frame::around(self, None, None, &frame::refusal(self, problem)?)
+    /// Renders the error page for `problem`.
+    pub(crate) fn render_error(self, problem: &Problem) -> Result<String, Problem> {
+        layout::render(self, None, None, &layout::error_view(self, problem)?)
     }
 }

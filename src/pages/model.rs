@@ -1,4 +1,4 @@
-//! The page of one model, which may be a package's own parameters.
+//! The page for one model, or for a package's own parameters.
 
 use std::{
     collections::HashMap,
@@ -11,8 +11,11 @@ use quick_cache::sync::Cache;
 use super::{
     Site, Tab, View,
     pager::Pager,
-    prose::{escaped, gist, prose},
-    tree::{LISTED, Layout, NAME, Row, TEXT, VALUE, page_of},
+    prose::{escaped, first_sentence, prose},
+    tree::{
+        MAX_LISTED, MAX_NAME_CHARS, MAX_TEXT_CHARS, MAX_VALUE_CHARS, ParameterRow, RowLayout,
+        model_page,
+    },
 };
 use crate::{
     api::{Code, Problem},
@@ -21,31 +24,35 @@ use crate::{
     snapshot::Entry,
 };
 
-/// How many checks, parents and users of a model are shown.
-const MOST: usize = 100;
+/// The maximum number of models that the "Used by" list shows.
+const MAX_USERS: usize = 100;
 
-/// By a model's id, its position and those of the models that name it.
-struct Index(HashMap<String, (usize, Vec<usize>)>);
+/// Maps a model's id to its position, and to the positions of the models that refer to it.
+struct ModelIndex(HashMap<String, (usize, Vec<usize>)>);
 
-/// By archive. Without it, exporting a module would read every model once for each model.
-static INDEXES: LazyLock<Cache<Digest, Arc<Index>>> = LazyLock::new(|| Cache::new(16));
+/// The indexes by archive digest. Without this cache, exporting a module would scan all of its
+/// models once for each model.
+static INDEXES: LazyLock<Cache<Digest, Arc<ModelIndex>>> = LazyLock::new(|| Cache::new(16));
 
-impl Index {
-    fn of(models: &[Model]) -> Self {
+impl ModelIndex {
+    fn new(models: &[Model]) -> Self {
         let all = models.iter().enumerate();
         let mut index: HashMap<_, _> = all
             .clone()
-            .map(|(at, it)| (it.id.clone(), (at, Vec::new())))
+            .map(|(position, model)| (model.id.clone(), (position, Vec::new())))
             .collect();
-        for (at, model) in all {
-            let links = model.parameters.iter().flat_map(|it| &it.links);
-            let own = links.filter(|it| it.dependency.is_none());
-            for id in own.map(|it| &it.model).chain(&model.extends) {
+        for (position, model) in all {
+            let links = model
+                .parameters
+                .iter()
+                .flat_map(|parameter| &parameter.links);
+            let local = links.filter(|link| link.dependency.is_none());
+            for id in local.map(|link| &link.model).chain(&model.extends) {
                 if let Some((used, users)) = index.get_mut(id)
-                    && *used != at
-                    && users.last() != Some(&at)
+                    && *used != position
+                    && users.last() != Some(&position)
                 {
-                    users.push(at);
+                    users.push(position);
                 }
             }
         }
@@ -59,19 +66,19 @@ struct ModelPage<'a> {
     site: Site<'a>,
     entry: Entry<'a>,
     model: &'a Model,
-    index: &'a Index,
-    /// The dependencies that this registry has, by name.
+    index: &'a ModelIndex,
+    /// The direct dependencies that are in this registry, by name.
     dependencies: HashMap<String, Entry<'a>>,
-    whole: &'a Layout<'a>,
-    rows: Vec<Row<'a>>,
+    layout: &'a RowLayout<'a>,
+    rows: Vec<ParameterRow<'a>>,
     users: Vec<&'a Model>,
-    /// What the server narrowed the rows to, and whether it left some off.
+    /// The filter that the server applied to the rows, and whether some matches were left out.
     query: Option<(&'a str, bool)>,
     part: usize,
     pager: Pager,
 }
 
-pub(super) fn page(
+pub(super) fn view(
     site: Site<'_>,
     entry: Entry<'_>,
     id: &str,
@@ -80,123 +87,130 @@ pub(super) fn page(
     let release = site.api.release(entry)?;
     let models = site.api.snapshot.models(&entry.of.name, release)?;
     let index = INDEXES.get_or_insert_with(&release.sha256, || {
-        Ok::<_, Problem>(Arc::new(Index::of(&models)))
+        Ok::<_, Problem>(Arc::new(ModelIndex::new(&models)))
     })?;
-    let none = Model {
+    let empty_model = Model {
         id: PARAMETERS.to_owned(),
         ..Model::default()
     };
     let (model, users) = match index.0.get(id) {
-        Some((at, users)) => (&models[*at], users.as_slice()),
-        None if id == PARAMETERS => (&none, [].as_slice()),
+        Some((position, users)) => (&models[*position], users.as_slice()),
+        None if id == PARAMETERS => (&empty_model, [].as_slice()),
         None => {
-            let detail = format!("{} has no model {}", entry.record.id, shorten(id, NAME));
+            let detail = format!(
+                "{} has no model {}",
+                entry.record.id,
+                shorten(id, MAX_NAME_CHARS)
+            );
             return Err(Problem::new(Code::ModelNotFound, detail));
         }
     };
-    let whole = Layout::of(model);
-    let part = (site.field("row").and_then(|path| whole.part_of(path))).unwrap_or(part);
+    let layout = RowLayout::from_model(model);
+    let part = (site.field("row").and_then(|path| layout.part_of(path))).unwrap_or(part);
     let pager = Pager::new(
         site,
-        &page_of(&entry.record.id, id),
+        &model_page(&entry.record.id, id),
         part,
-        whole.parts.len(),
+        layout.parts.len(),
     )?;
-    let found = site.field("q").map(|query| (query, whole.matching(query)));
+    let filtered = site.field("q").map(|query| (query, layout.matching(query)));
     let direct = site
         .api
         .snapshot
         .closure(entry)
         .into_iter()
-        .filter(|it| it.path.len() == 1);
+        .filter(|edge| edge.path.len() == 1);
     let page = ModelPage {
         site,
         entry,
         model,
         index: &index,
         dependencies: direct
-            .filter_map(|it| Some((it.dependency.name.replace('-', "_"), it.target?)))
+            .filter_map(|edge| Some((edge.dependency.name.replace('-', "_"), edge.target?)))
             .collect(),
-        whole: &whole,
-        rows: found
+        layout: &layout,
+        rows: filtered
             .as_ref()
-            .map_or_else(|| whole.part(part), |(_, found)| found.part(1)),
-        users: users.iter().map(|at| &models[*at]).collect(),
-        query: found
+            .map_or_else(|| layout.part(part), |(_, filtered)| filtered.part(1)),
+        users: users.iter().map(|position| &models[*position]).collect(),
+        query: filtered
             .as_ref()
-            .map(|(query, found)| (*query, found.parts.len() > 1)),
+            .map(|(query, filtered)| (*query, filtered.parts.len() > 1)),
         part,
         pager,
     };
     let name = match model.role {
         Role::Parameters => "Parameters".to_owned(),
-        _ => shorten(&model.name, NAME),
+        _ => shorten(&model.name, MAX_NAME_CHARS),
     };
     View::new(format!("{name} · {}", entry.record.id), &page)
 }
 
 impl ModelPage<'_> {
-    /// `text` as HTML, linked to the model `id` of `owner` if that has a page.
-    fn mention(&self, text: &str, id: &str, owner: Option<&str>) -> String {
+    /// Returns `text` as HTML, linked to the model `id` if that model has a page. `owner` names the
+    /// dependency that defines the model, if this version doesn't.
+    fn link_to_model(&self, text: &str, id: &str, owner: Option<&str>) -> String {
         let owner = match owner {
             None => Some(self.entry).filter(|_| self.index.0.contains_key(id)),
             Some(name) => self
                 .dependencies
                 .get(&name.replace('-', "_"))
                 .copied()
-                .filter(|it| self.has(*it, id)),
+                .filter(|dependency| self.has_model(*dependency, id)),
         };
-        let text = escaped(&shorten(text, NAME));
-        match owner.map(|it| self.site.link(page_of(&it.record.id, id))) {
+        let text = escaped(&shorten(text, MAX_NAME_CHARS));
+        match owner.map(|owner| self.site.link(model_page(&owner.record.id, id))) {
             Some(link) => format!("<a href=\"{}\">{text}</a>", escaped(&link)),
             None => text,
         }
     }
 
-    fn has(&self, entry: Entry<'_>, id: &str) -> bool {
+    fn has_model(&self, entry: Entry<'_>, id: &str) -> bool {
         let models = |release| self.site.api.snapshot.models(&entry.of.name, release).ok();
         let models = entry.record.release().and_then(models);
-        models.is_some_and(|models| models.iter().any(|it| it.id == id))
+        models.is_some_and(|models| models.iter().any(|model| model.id == id))
     }
 
-    fn named(&self, id: &str) -> String {
-        self.mention(id, id, None)
+    fn model_link(&self, id: &str) -> String {
+        self.link_to_model(id, id, None)
     }
 
-    /// The type as HTML, with each model that it names linked.
-    fn type_of(&self, it: &Parameter) -> String {
-        let is_edge = |it: char| !(it.is_alphanumeric() || matches!(it, '_' | '.' | '$'));
-        let mut links: Vec<&Link> = it.links.iter().take(LISTED).collect();
-        let text = shorten(&it.type_name, NAME);
-        let piece = |piece: &str| {
-            let word = piece.trim_end_matches(is_edge);
-            match links.iter().position(|it| it.text == word) {
-                Some(at) => {
-                    let link = links.remove(at);
-                    self.mention(word, &link.model, link.dependency.as_deref())
-                        + &escaped(&piece[word.len()..])
+    /// Returns the parameter's type as HTML, with a link for each model that it refers to.
+    fn type_html(&self, parameter: &Parameter) -> String {
+        let is_separator = |character: char| {
+            !(character.is_alphanumeric() || matches!(character, '_' | '.' | '$'))
+        };
+        let mut links: Vec<&Link> = parameter.links.iter().take(MAX_LISTED).collect();
+        let text = shorten(&parameter.type_name, MAX_NAME_CHARS);
+        let token = |token: &str| {
+            let word = token.trim_end_matches(is_separator);
+            match links.iter().position(|link| link.text == word) {
+                Some(position) => {
+                    let link = links.remove(position);
+                    self.link_to_model(word, &link.model, link.dependency.as_deref())
+                        + &escaped(&token[word.len()..])
                 }
-                None => escaped(piece),
+                None => escaped(token),
             }
         };
-        text.split_inclusive(is_edge).map(piece).collect()
+        text.split_inclusive(is_separator).map(token).collect()
     }
 
-    fn row(&self, path: &str) -> String {
-        let page = page_of(&self.entry.record.id, &self.model.id);
-        format!("{}{}", self.site.root, self.whole.link(page, path))
+    fn row_link(&self, path: &str) -> String {
+        let page = model_page(&self.entry.record.id, &self.model.id);
+        format!("{}{}", self.site.root, self.layout.link(page, path))
     }
 
-    fn source(&self, place: &Place) -> String {
+    fn source_link(&self, location: &Place) -> String {
         let file = self
             .site
-            .tab_link(&self.entry.record.id, Tab::Source(place.path.clone()));
-        format!("{file}#L{}", place.line)
+            .tab_link(&self.entry.record.id, Tab::Source(location.path.clone()));
+        format!("{file}#L{}", location.line)
     }
 
-    fn own_link(&self) -> String {
+    fn page_link(&self) -> String {
         self.site
-            .link(page_of(&self.entry.record.id, &self.model.id))
+            .link(model_page(&self.entry.record.id, &self.model.id))
     }
 
     fn try_link(&self) -> Option<String> {

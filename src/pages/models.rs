@@ -1,4 +1,5 @@
-//! The list of a version's models, by package or by the group of a custom resource.
+//! The page that lists a version's models, grouped by KCL package or by a custom resource's API
+//! group.
 
 use askama::Template;
 
@@ -6,8 +7,8 @@ use super::{
     Address, Page, Site, Tab, View,
     budget::{self, cost},
     pager::Pager,
-    prose::{self, gist},
-    tree::{NAME, page_of},
+    prose::{self, first_sentence},
+    tree::{MAX_NAME_CHARS, model_page},
 };
 use crate::{
     api::Problem,
@@ -16,27 +17,27 @@ use crate::{
     snapshot::Entry,
 };
 
-/// The bytes of the list in one part.
-const BUDGET: usize = 500_000;
-/// With more groups than this, the contents name only the first of each part.
-const CONTENTS: usize = 400;
+/// The maximum bytes of HTML in one part of the list.
+const MAX_PART_BYTES: usize = 500_000;
+/// With more groups than this, the table of contents lists only the first group of each part.
+const MAX_CONTENTS_ENTRIES: usize = 400;
 
 #[derive(Template)]
 #[template(path = "models.html")]
-struct List<'a> {
+struct ModelListPage<'a> {
     site: Site<'a>,
     id: &'a VersionId,
     query: &'a str,
     total: usize,
     shown: usize,
-    /// Each with its position in the whole list, and its name.
+    /// Each group's position in the whole list, its heading and its models.
     groups: Vec<(usize, String, Vec<&'a Model>)>,
-    /// The names of groups, with their links.
+    /// The table of contents: the heading and link of each group.
     contents: Vec<(String, String)>,
     pager: Pager,
 }
 
-/// The group of a custom resource, or the package of a schema.
+/// Returns the API group of a custom resource, or the package of a KCL schema.
 fn group(model: &Model) -> &str {
     match model.role {
         Role::Crd => model.id.splitn(3, '.').nth(2).unwrap_or_default(),
@@ -51,7 +52,7 @@ fn heading(model: &Model) -> String {
     }
 }
 
-/// What tells a model from the others of its group.
+/// Returns the text that distinguishes a model from the others in its group.
 fn label(model: &Model) -> String {
     let version = model
         .id
@@ -60,67 +61,80 @@ fn label(model: &Model) -> String {
         .filter(|_| model.role == Role::Crd);
     shorten(
         format!("{} {}", model.name, version.unwrap_or_default()).trim(),
-        NAME,
+        MAX_NAME_CHARS,
     )
 }
 
-pub(super) fn list(site: Site<'_>, entry: Entry<'_>, part: usize) -> Result<View, Problem> {
+pub(super) fn view(site: Site<'_>, entry: Entry<'_>, part: usize) -> Result<View, Problem> {
     let id = &entry.record.id;
     let models = site
         .api
         .snapshot
         .models(&id.name, site.api.release(entry)?)?;
     let query = site.field("q").unwrap_or_default().trim();
-    let is_found =
-        |it: &&Model| query.is_empty() || prose::matches(query, [&it.id, &it.description]);
-    let listed = models.iter().filter(|it| it.role != Role::Parameters);
-    let mut found: Vec<_> = listed.filter(is_found).collect();
-    // What has the very name comes first, so that the first part holds it.
-    found.sort_by_cached_key(|&it| (!it.name.eq_ignore_ascii_case(query), group(it), &it.id));
+    let is_match =
+        |model: &&Model| query.is_empty() || prose::matches(query, [&model.id, &model.description]);
+    let listed = models.iter().filter(|model| model.role != Role::Parameters);
+    let mut matching: Vec<_> = listed.filter(is_match).collect();
+    // Exact name matches sort first, so that they are in the first part.
+    matching.sort_by_cached_key(|&model| {
+        (
+            !model.name.eq_ignore_ascii_case(query),
+            group(model),
+            &model.id,
+        )
+    });
 
-    let size = |it: &&Model| 250 + 3 * cost(&it.id, usize::MAX) + cost(&it.description, 140);
-    let parts = budget::split(found.iter().map(size), BUDGET);
+    let size =
+        |model: &&Model| 250 + 3 * cost(&model.id, usize::MAX) + cost(&model.description, 140);
+    let parts = budget::split(matching.iter().map(size), MAX_PART_BYTES);
     let page = Page::Version(id.clone(), Tab::Models);
-    // Links between parts carry no query, so a search has one part.
+    // The links between parts don't include the query, so search results have only one part.
     let parts = &parts[..if query.is_empty() { parts.len() } else { 1 }];
     let pager = Pager::new(site, &page, part, parts.len())?;
-    let open = parts[part - 1].clone();
+    let current = parts[part - 1].clone();
 
-    let is_first = |at: &usize| *at == 0 || group(found[*at - 1]) != group(found[*at]);
-    let mut starts: Vec<_> = (0..found.len()).filter(is_first).collect();
-    if starts.len() > CONTENTS {
-        starts = parts.iter().map(|it| it.start).take(CONTENTS).collect();
+    let starts_group = |position: &usize| {
+        *position == 0 || group(matching[*position - 1]) != group(matching[*position])
+    };
+    let mut starts: Vec<_> = (0..matching.len()).filter(starts_group).collect();
+    if starts.len() > MAX_CONTENTS_ENTRIES {
+        starts = parts
+            .iter()
+            .map(|range| range.start)
+            .take(MAX_CONTENTS_ENTRIES)
+            .collect();
     }
     starts.retain(|_| query.is_empty());
-    let content = |at: usize| {
-        let part = parts.partition_point(|it| it.end <= at) + 1;
+    let contents_entry = |position: usize| {
+        let part = parts.partition_point(|range| range.end <= position) + 1;
         let link = site.link(Address {
             page: page.clone(),
             part,
         });
-        (heading(found[at]), format!("{link}#g-{at}"))
+        (heading(matching[position]), format!("{link}#g-{position}"))
     };
-    let mut next = open.start;
-    let runs = found[open.clone()].chunk_by(|a, b| group(a) == group(b));
-    let groups = runs.map(|run| {
-        next += run.len();
-        (next - run.len(), heading(run[0]), run.to_vec())
+    let mut next = current.start;
+    let chunks = matching[current.clone()].chunk_by(|a, b| group(a) == group(b));
+    let groups = chunks.map(|chunk| {
+        next += chunk.len();
+        (next - chunk.len(), heading(chunk[0]), chunk.to_vec())
     });
-    let list = List {
+    let list = ModelListPage {
         site,
         id,
         query,
-        total: found.len(),
-        shown: open.len(),
+        total: matching.len(),
+        shown: current.len(),
         groups: groups.collect(),
-        contents: starts.into_iter().map(content).collect(),
+        contents: starts.into_iter().map(contents_entry).collect(),
         pager,
     };
     View::new(format!("Models · {id}"), &list)
 }
 
-impl List<'_> {
+impl ModelListPage<'_> {
     fn link(&self, model: &Model) -> String {
-        self.site.link(page_of(self.id, &model.id))
+        self.site.link(model_page(self.id, &model.id))
     }
 }

@@ -1,35 +1,38 @@
-//! The links between the parts of a long page.
+//! The navigation links between the parts of a long page.
 
 use askama::Template;
 
 use super::{Address, Page, Site};
 use crate::api::{Code, Problem};
 
-/// Write it with `{{ pager|safe }}`. A page of one part shows nothing.
+/// The links to a page's parts. Templates insert it with `{{ pager|safe }}`. It is empty for a page
+/// with one part.
 #[derive(Template)]
 #[template(path = "pager.html")]
 pub(super) struct Pager {
-    open: usize,
-    /// The first, the last, and those near the open one.
+    current: usize,
+    /// The numbers and links of the first part, the last part and those near the current one.
     links: Vec<(usize, String)>,
 }
 
 impl Pager {
-    /// Fails if `page`, which has `parts`, has no part `open`.
+    /// Creates the pager for `page`, which has `parts` parts. Fails if part `current` doesn't
+    /// exist.
     pub(super) fn new(
         site: Site<'_>,
         page: &Page,
-        open: usize,
+        current: usize,
         parts: usize,
     ) -> Result<Self, Problem> {
-        if open > parts.max(1) {
+        if current > parts.max(1) {
             return Err(Problem::new(
                 Code::NotFound,
-                format!("this page has no part {open}"),
+                format!("this page has no part {current}"),
             ));
         }
-        let shown = (1..=parts)
-            .filter(|part| parts > 1 && (*part == 1 || *part == parts || part.abs_diff(open) <= 4));
+        let shown = (1..=parts).filter(|part| {
+            parts > 1 && (*part == 1 || *part == parts || part.abs_diff(current) <= 4)
+        });
         let links = shown.map(|part| {
             (
                 part,
@@ -40,7 +43,7 @@ impl Pager {
             )
         });
         Ok(Self {
-            open,
+            current,
             links: links.collect(),
         })
     }

@@ -1,4 +1,4 @@
-//! What keeps folders from being served as they are.
+//! The problems page, and the list of findings that other pages also use.
 
 use std::collections::BTreeMap;
 
@@ -10,13 +10,13 @@ use crate::{
     domain::{Finding, Level, State, VersionId, shorten},
 };
 
-/// Findings on a page.
-const PAGE: usize = 50;
-const LONGEST_TEXT: usize = 600;
-/// Of the text of one list of findings, which escaping can make five times as long.
-const LIST_BYTES: usize = 24_000;
+/// The number of findings on one page.
+const FINDINGS_PER_PAGE: usize = 50;
+const MAX_TEXT_CHARS: usize = 600;
+/// The maximum bytes of text in one list of findings. Escaping can make it five times as long.
+const MAX_LIST_BYTES: usize = 24_000;
 
-/// Write it with `{{ findings|safe }}`.
+/// A list of findings, errors first. Templates insert it with `{{ findings|safe }}`.
 #[derive(Template)]
 #[template(path = "findings.html")]
 pub(super) struct Findings {
@@ -27,16 +27,16 @@ pub(super) struct Findings {
 impl Findings {
     pub(super) fn new<'a>(all: impl IntoIterator<Item = &'a Finding>) -> Self {
         let mut all: Vec<_> = all.into_iter().collect();
-        all.sort_by_key(|it| it.level != Level::Error);
-        let short = all.iter().map(|&it| Finding {
-            message: shorten(&it.message, LONGEST_TEXT),
-            help: shorten(&it.help, LONGEST_TEXT),
-            ..it.clone()
+        all.sort_by_key(|finding| finding.level != Level::Error);
+        let shortened = all.iter().map(|&finding| Finding {
+            message: shorten(&finding.message, MAX_TEXT_CHARS),
+            help: shorten(&finding.help, MAX_TEXT_CHARS),
+            ..finding.clone()
         });
         let mut bytes = 0;
-        let shown = short.take(PAGE).take_while(|it| {
-            bytes += it.message.len() + it.help.len() + it.path.len();
-            bytes <= LIST_BYTES
+        let shown = shortened.take(FINDINGS_PER_PAGE).take_while(|finding| {
+            bytes += finding.message.len() + finding.help.len() + finding.path.len();
+            bytes <= MAX_LIST_BYTES
         });
         Self {
             shown: shown.collect(),
@@ -54,32 +54,32 @@ enum Section {
 }
 
 impl Section {
-    /// Its heading, and what it means.
-    fn words(self) -> (&'static str, &'static str) {
+    /// Returns the section's heading and its introduction.
+    fn heading_and_intro(self) -> (&'static str, &'static str) {
         match self {
             Self::Settings => (
                 "Settings and history",
-                "While charthouse.yaml is broken, its last good content applies.",
+                "While charthouse.yaml is broken, its last valid content stays in effect.",
             ),
             Self::Withheld => (
                 "Withheld versions",
-                "These failed admission and are not served. Publish the fix under a new number.",
+                "These versions failed admission and are not served. Publish the fix as a new version.",
             ),
             Self::Drifted => (
                 "Drifted versions",
-                "Their folders changed after they landed. The originals are still served.",
+                "These versions' folders changed after they were committed. The original files are still served.",
             ),
             Self::Folders => (
                 "Types and folders",
-                "Faults in the notes or the layout of a type.",
+                "Errors in a type's type.yaml or in its folder layout.",
             ),
         }
     }
 }
 
-struct Group {
-    /// If it is the page's first in this section.
-    opens: Option<Section>,
+struct FindingGroup {
+    /// The section whose heading comes before this group, if the group is the page's first in it.
+    starts_section: Option<Section>,
     title: String,
     link: Option<String>,
     findings: Findings,
@@ -87,14 +87,14 @@ struct Group {
 
 #[derive(Template)]
 #[template(path = "problems.html")]
-struct Problems {
-    groups: Vec<Group>,
+struct ProblemsPage {
+    groups: Vec<FindingGroup>,
     pager: Pager,
 }
 
 pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
     let snapshot = site.api.snapshot;
-    let mut all: BTreeMap<_, Vec<&Finding>> = BTreeMap::new();
+    let mut grouped: BTreeMap<_, Vec<&Finding>> = BTreeMap::new();
     for finding in snapshot.problems() {
         let entry = (finding.name.clone().zip(finding.version.clone()))
             .and_then(|(name, version)| snapshot.entry(&VersionId { name, version }));
@@ -104,14 +104,14 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
             _ if finding.name.is_none() && !finding.path.starts_with("types/") => Section::Settings,
             _ => Section::Folders,
         };
-        let key = (section, &finding.name, entry.map(|it| it.version()));
-        all.entry(key).or_default().push(finding);
+        let key = (section, &finding.name, entry.map(|entry| entry.version()));
+        grouped.entry(key).or_default().push(finding);
     }
-    // A group stays whole, so a page ends with the one that fills it.
-    let (mut parts, mut filled, mut last) = (1, 0, None);
+    // A group is never split, so a part ends after the group that fills it.
+    let (mut parts, mut filled, mut last_section) = (1, 0, None);
     let mut groups = Vec::new();
-    for ((section, name, version), findings) in all {
-        if filled >= PAGE {
+    for ((section, name, version), findings) in grouped {
+        if filled >= FINDINGS_PER_PAGE {
             (parts, filled) = (parts + 1, 0);
         }
         filled += findings.len();
@@ -129,13 +129,13 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
             ),
             (None, _) => (String::new(), None),
         };
-        groups.push(Group {
-            opens: (last.replace(section) != Some(section)).then_some(section),
+        groups.push(FindingGroup {
+            starts_section: (last_section.replace(section) != Some(section)).then_some(section),
             title,
             link,
             findings: Findings::new(findings),
         });
     }
     let pager = Pager::new(site, &Page::Problems, part, parts)?;
-    View::new("Problems", &Problems { groups, pager })
+    View::new("Problems", &ProblemsPage { groups, pager })
 }

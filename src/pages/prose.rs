@@ -1,4 +1,4 @@
-//! A package's plain text as HTML.
+//! Converts a package's plain text to HTML.
 
 use askama::filters::{Html, escape};
 
@@ -9,9 +9,9 @@ pub(super) fn escaped(text: &str) -> String {
     text.to_string()
 }
 
-/// At most `most` characters of `text`, with what is between backticks as code.
-pub(super) fn prose(text: &str, most: usize) -> String {
-    let text = escaped(&shorten(text.trim(), most)).replace("```", "`");
+/// Converts at most `max_chars` characters of `text` to HTML, with text in backticks as code.
+pub(super) fn prose(text: &str, max_chars: usize) -> String {
+    let text = escaped(&shorten(text.trim(), max_chars)).replace("```", "`");
     let (mut html, mut rest) = (String::new(), text.as_str());
     while let Some((before, after)) = rest.split_once('`')
         && let Some((code, after)) = after.split_once('`')
@@ -22,14 +22,14 @@ pub(super) fn prose(text: &str, most: usize) -> String {
     html + rest
 }
 
-/// The first sentence of `text`, as HTML.
-pub(super) fn gist(text: &str) -> String {
+/// Returns the first sentence of `text`, as HTML.
+pub(super) fn first_sentence(text: &str) -> String {
     let paragraph = text.trim().split("\n\n").next().unwrap_or_default();
     let line = shorten(paragraph, 400).replace('\n', " ");
     prose(line.split_inclusive(". ").next().unwrap_or_default(), 140)
 }
 
-/// Whether each word of `query` is in one of `texts`, in any case.
+/// Returns whether every word of `query` occurs in one of `texts`, ignoring case.
 pub(super) fn matches(query: &str, texts: [&str; 2]) -> bool {
     let text = texts.join(" ").to_lowercase();
     let mut words = query.split_whitespace().take(16);

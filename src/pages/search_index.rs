@@ -1,56 +1,63 @@
-//! The files that `assets/search.js` searches where no server answers.
+//! The index files that `assets/search.js` searches in an exported site, which has no server.
 
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::tree::Layout;
+use super::tree::RowLayout;
 use crate::{
     api::{Api, Code, Problem},
     package,
     snapshot::{Entry, searchable},
 };
 
-/// A model's id, its name unless that is the id's last step, and its paths by the part that has them.
+/// A model's id, its name (empty if it is the id's last segment), and its parameter paths grouped
+/// by page part.
 #[derive(Serialize)]
-struct Indexed(String, String, BTreeMap<usize, Vec<String>>);
+struct IndexedModel(String, String, BTreeMap<usize, Vec<String>>);
 
-/// Paths from the site's root, and contents: the types, then their models and parameters.
+/// Returns the path and content of each index file: one for types, and one for their models and
+/// parameters. The paths are relative to the site's root.
 pub(crate) fn search_index(api: Api<'_>) -> Result<Vec<(String, Vec<u8>)>, Problem> {
     let mut types = api.all_types();
-    types.retain(|it| it.version.is_some());
-    let latest: Vec<_> = api.snapshot.types().filter_map(|it| it.latest()).collect();
+    types.retain(|summary| summary.version.is_some());
+    let latest: Vec<_> = api
+        .snapshot
+        .types()
+        .filter_map(|package_type| package_type.latest())
+        .collect();
     let models = latest
         .into_par_iter()
-        .map(|entry| Ok((&entry.of.name, indexed(api, entry)?)))
+        .map(|entry| Ok((&entry.of.name, index_models(api, entry)?)))
         .collect::<Result<BTreeMap<_, _>, Problem>>()?;
     Ok(vec![
-        file("search.json", &types)?,
-        file("search-models.json", &models)?,
+        json_file("search.json", &types)?,
+        json_file("search-models.json", &models)?,
     ])
 }
 
-fn file(path: &str, content: &impl Serialize) -> Result<(String, Vec<u8>), Problem> {
+fn json_file(path: &str, content: &impl Serialize) -> Result<(String, Vec<u8>), Problem> {
     let json = serde_json::to_vec(content).map_err(|error| Problem::new(Code::Internal, error))?;
     Ok((path.to_owned(), json))
 }
 
-fn indexed(api: Api<'_>, entry: Entry<'_>) -> Result<Vec<Indexed>, Problem> {
+fn index_models(api: Api<'_>, entry: Entry<'_>) -> Result<Vec<IndexedModel>, Problem> {
     let release = api.release(entry)?;
     let files = api.snapshot.archives.files_once(release)?;
     let models = package::format(release.kind).models(&entry.of.name, &files);
     let mut all: Vec<_> = (models.iter())
-        .map(|it| {
-            let is_implied = it.id.rsplit('.').next() == Some(&it.name);
-            let name = if is_implied { "" } else { &it.name };
-            Indexed(it.id.clone(), name.to_owned(), BTreeMap::new())
+        .map(|model| {
+            let is_implied = model.id.rsplit('.').next() == Some(&model.name);
+            let name = if is_implied { "" } else { &model.name };
+            IndexedModel(model.id.clone(), name.to_owned(), BTreeMap::new())
         })
         .collect();
     let mut layouts = BTreeMap::new();
     for (index, path) in searchable(&models) {
         if let Some(path) = path {
-            let layout = (layouts.entry(index)).or_insert_with(|| Layout::of(&models[index]));
+            let layout =
+                (layouts.entry(index)).or_insert_with(|| RowLayout::from_model(&models[index]));
             let part = layout.part_of(path).unwrap_or(1);
             all[index].2.entry(part).or_default().push(path.to_owned());
         }

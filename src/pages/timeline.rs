@@ -1,9 +1,9 @@
-//! A type's versions, newest first, with those that break their users marked.
+//! The page that lists a type's versions, newest first, and marks those with breaking changes.
 
 use askama::Template;
 use rayon::prelude::*;
 
-use super::{Page, Site, Tab, View, compare::tone, home::day, pager::Pager};
+use super::{Page, Site, Tab, View, compare::css_class, home::format_date, pager::Pager};
 use crate::{
     api::Problem,
     diff::{Gravity, Impact},
@@ -11,53 +11,54 @@ use crate::{
     snapshot::{Entry, Type},
 };
 
-const ROWS: usize = 50;
-/// How many versions the form offers to compare.
-const CHOICES: usize = 1000;
-/// Larger archives are compared only on the page of that comparison.
-const MARKED_BYTES: u64 = 512 << 10;
+const ROWS_PER_PAGE: usize = 50;
+/// The maximum number of versions that the compare form offers.
+const MAX_CHOICES: usize = 1000;
+/// Versions with a larger archive are compared only on the compare page.
+const MAX_CHECKED_ARCHIVE_BYTES: u64 = 512 << 10;
 
 #[derive(Template)]
 #[template(path = "timeline.html")]
-struct Timeline<'a> {
+struct TimelinePage<'a> {
     site: Site<'a>,
-    of: &'a Type,
+    package_type: &'a Type,
     total: usize,
-    rows: Vec<Row<'a>>,
+    rows: Vec<VersionRow<'a>>,
     pager: Pager,
-    /// What was typed into the box, and what it means.
+    /// The range that the user typed. `resolved` is what it resolves to.
     spec: &'a str,
-    answer: Option<Result<(Entry<'a>, Range), String>>,
+    resolved: Option<Result<(Entry<'a>, Range), String>>,
     choices: Vec<&'a Version>,
 }
 
-struct Row<'a> {
+struct VersionRow<'a> {
     entry: Entry<'a>,
     link: String,
     date: String,
     is_latest: bool,
-    /// The version that it is compared with, and the link to that comparison.
+    /// The version that this one is compared with, and the link to the comparison.
     base: Option<(&'a Version, String)>,
-    /// Its gravest break, and how many changes are as grave.
-    mark: Option<(Gravity, usize)>,
-    check: Check,
+    /// The severity of its most severe breaking change, and how many changes have that severity.
+    breaking: Option<(Gravity, usize)>,
+    check: CheckStatus,
 }
 
-/// Whether a version was checked for breaks.
+/// Whether a version was checked for breaking changes.
 #[derive(Clone, Copy, PartialEq)]
-enum Check {
-    /// It was, or there is nothing to compare it with.
+enum CheckStatus {
+    /// The version was checked, or there is nothing to compare it with.
     Done,
-    /// It is left to another request, since this one has compared enough.
-    Later,
+    /// The check is left for a later request, because this one has reached its limit.
+    Deferred,
     /// An archive is too large or is damaged.
-    Impossible,
+    Unavailable,
 }
 
-/// Each version, lowest first. One that is served has the nearest lower release that is not yanked.
-fn with_bases(of: &Type) -> Vec<(Entry<'_>, Option<Entry<'_>>)> {
+/// Returns every version, lowest first. Each version that has an archive is paired with the nearest
+/// lower published version that is not a prerelease.
+fn with_bases(package_type: &Type) -> Vec<(Entry<'_>, Option<Entry<'_>>)> {
     let mut base = None;
-    let paired = of.versions().map(|entry| {
+    let paired = package_type.versions().map(|entry| {
         let pair = (entry, base.filter(|_| entry.record.release().is_some()));
         if entry.state == State::Published && !entry.version().is_prerelease() {
             base = Some(entry);
@@ -68,101 +69,120 @@ fn with_bases(of: &Type) -> Vec<(Entry<'_>, Option<Entry<'_>>)> {
 }
 
 pub(super) fn view(site: Site<'_>, name: &Name, part: usize) -> Result<View, Problem> {
-    let of = site.api.get(name)?;
-    let mut all = with_bases(of);
+    let package_type = site.api.get(name)?;
+    let mut all = with_bases(package_type);
     all.reverse();
     let page = Page::Versions(name.clone());
-    let pager = Pager::new(site, &page, part, all.len().div_ceil(ROWS))?;
-    let shown = all.chunks(ROWS).nth(part - 1).unwrap_or_default();
-    let checks = plan(site, shown);
+    let pager = Pager::new(site, &page, part, all.len().div_ceil(ROWS_PER_PAGE))?;
+    let shown = all.chunks(ROWS_PER_PAGE).nth(part - 1).unwrap_or_default();
+    let checks = plan_checks(site, shown);
     let spec = site.field("range");
-    let served = of.versions().filter(|it| it.record.release().is_some());
-    let timeline = Timeline {
+    let served = package_type
+        .versions()
+        .filter(|entry| entry.record.release().is_some());
+    let timeline = TimelinePage {
         site,
-        of,
+        package_type,
         total: all.len(),
         rows: (shown.par_iter().zip(checks))
             .map(|(&(entry, base), check)| row(site, entry, base, check))
             .collect(),
         pager,
         spec: spec.unwrap_or_default(),
-        answer: spec.map(|spec| resolve(site, name, spec)),
-        choices: served.rev().take(CHOICES).map(Entry::version).collect(),
+        resolved: spec.map(|spec| resolve(site, name, spec)),
+        choices: served.rev().take(MAX_CHOICES).map(Entry::version).collect(),
     };
     View::new(format!("{name} versions"), &timeline)
 }
 
 fn resolve<'a>(site: Site<'a>, name: &Name, spec: &str) -> Result<(Entry<'a>, Range), String> {
-    // In a reference, what stands before a slash would be read as a registry.
+    // In a reference, the text before a slash would be parsed as a registry.
     if spec.contains('/') {
-        return Err("Give only a version or a range, such as ^1.2".to_owned());
+        return Err("Enter only a version or a range, such as ^1.2".to_owned());
     }
     let reference = format!("{name}:{}", spec.trim()).parse::<Reference>();
     let reference = reference.map_err(|invalid| invalid.to_string())?;
-    let found = site.api.find(&reference).map_err(|it| it.detail)?;
+    let found = site
+        .api
+        .find(&reference)
+        .map_err(|problem| problem.detail)?;
     Ok((found, reference.spec.range().clone()))
 }
 
-/// Which of `rows` to check. A server checks those that fit in the limit, from the top. If the
-/// field `check` names a row, it starts there, and checks that one whatever its size.
-fn plan(site: Site<'_>, rows: &[(Entry<'_>, Option<Entry<'_>>)]) -> Vec<Check> {
-    let asked = (site.field("check")).and_then(|asked| {
+/// Decides which of `rows` to check for breaking changes. A server checks rows from the top until
+/// it reaches its limit. If the request's `check` field names a row, it starts there, and checks
+/// that row even if it exceeds the limit.
+fn plan_checks(site: Site<'_>, rows: &[(Entry<'_>, Option<Entry<'_>>)]) -> Vec<CheckStatus> {
+    let requested = (site.field("check")).and_then(|requested| {
         rows.iter()
-            .position(|(it, _)| it.version().to_string() == asked)
+            .position(|(entry, _)| entry.version().to_string() == requested)
     });
-    let mut room = Some(limits::TIMELINE_BYTES);
+    let mut budget = Some(limits::TIMELINE_BYTES);
     let check = |(index, (entry, base)): (usize, &(Entry<'_>, Option<Entry<'_>>))| {
         let Some(base) = base else {
-            return Check::Done;
+            return CheckStatus::Done;
         };
         let releases = [base, entry]
             .into_iter()
-            .filter_map(|it| it.record.release());
-        if releases.clone().any(|it| it.size > MARKED_BYTES) {
-            return Check::Impossible;
+            .filter_map(|entry| entry.record.release());
+        if releases
+            .clone()
+            .any(|release| release.size > MAX_CHECKED_ARCHIVE_BYTES)
+        {
+            return CheckStatus::Unavailable;
         }
         if site.live.is_none() {
-            return Check::Done;
+            return CheckStatus::Done;
         }
-        let Some(left) = room.filter(|_| asked.is_none_or(|asked| index >= asked)) else {
-            return Check::Later;
+        let Some(remaining) =
+            budget.filter(|_| requested.is_none_or(|requested| index >= requested))
+        else {
+            return CheckStatus::Deferred;
         };
-        let sizes = releases.map(|it| {
+        let sizes = releases.map(|release| {
             site.api
                 .snapshot
                 .archives
-                .files(it)
-                .map(|it| files::total_bytes(&it))
+                .files(release)
+                .map(|unpacked| files::total_bytes(&unpacked))
         });
         let Ok(bytes) = sizes.sum::<Result<usize, _>>() else {
-            return Check::Impossible;
+            return CheckStatus::Unavailable;
         };
-        room = left.checked_sub(bytes);
-        match room.is_some() || asked == Some(index) {
-            true => Check::Done,
-            false => Check::Later,
+        budget = remaining.checked_sub(bytes);
+        match budget.is_some() || requested == Some(index) {
+            true => CheckStatus::Done,
+            false => CheckStatus::Deferred,
         }
     };
     rows.iter().enumerate().map(check).collect()
 }
 
-fn row<'a>(site: Site<'a>, entry: Entry<'a>, base: Option<Entry<'a>>, check: Check) -> Row<'a> {
-    let diff = (base.filter(|_| check == Check::Done)).map(|base| site.api.diff(base, entry));
-    // The page of the comparison says what is wrong with a damaged archive.
+fn row<'a>(
+    site: Site<'a>,
+    entry: Entry<'a>,
+    base: Option<Entry<'a>>,
+    check: CheckStatus,
+) -> VersionRow<'a> {
+    let diff = (base.filter(|_| check == CheckStatus::Done)).map(|base| site.api.diff(base, entry));
+    // The compare page reports the error for a damaged archive.
     let (diff, check) = diff
         .transpose()
-        .map_or((None, Check::Impossible), |diff| (diff, check));
-    let mark = diff.and_then(|diff| {
-        let gravest = diff.changes.first();
-        let gravity = Gravity::of(gravest.filter(|it| it.impact == Impact::Breaking)?);
-        let alike = diff.changes.iter().filter(|it| Gravity::of(it) == gravity);
-        Some((gravity, alike.count()))
+        .map_or((None, CheckStatus::Unavailable), |diff| (diff, check));
+    let breaking = diff.and_then(|diff| {
+        let most_severe = diff.changes.first();
+        let severity = Gravity::of(most_severe.filter(|change| change.impact == Impact::Breaking)?);
+        let same_severity = diff
+            .changes
+            .iter()
+            .filter(|change| Gravity::of(change) == severity);
+        Some((severity, same_severity.count()))
     });
-    Row {
+    VersionRow {
         entry,
         link: site.tab_link(&entry.record.id, Tab::Overview),
-        date: entry.record.created().map(day).unwrap_or_default(),
-        is_latest: (entry.of.latest()).is_some_and(|it| it.version() == entry.version()),
+        date: entry.record.created().map(format_date).unwrap_or_default(),
+        is_latest: (entry.of.latest()).is_some_and(|latest| latest.version() == entry.version()),
         base: base.map(|base| {
             let page = Page::Compare {
                 name: entry.of.name.clone(),
@@ -171,13 +191,15 @@ fn row<'a>(site: Site<'a>, entry: Entry<'a>, base: Option<Entry<'a>>, check: Che
             };
             (base.version(), site.link(page))
         }),
-        mark,
+        breaking,
         check,
     }
 }
 
-impl Timeline<'_> {
-    fn has_unmarked(&self) -> bool {
-        self.rows.iter().any(|row| row.check == Check::Impossible)
+impl TimelinePage<'_> {
+    fn has_unchecked(&self) -> bool {
+        self.rows
+            .iter()
+            .any(|row| row.check == CheckStatus::Unavailable)
     }
 }

@@ -1,138 +1,96 @@
-//! The HTTP server. Its workers read snapshots; git, parsing and the disk are left to other threads.
+//! The HTTP server. Its workers only read snapshots; git, parsing and disk access run on other
+//! threads.
 
-mod access;
-mod ask;
-mod content;
-mod follow;
-mod front;
-mod lanes;
-mod memo;
+mod app;
+mod auth;
+mod buffered;
+mod cache;
+mod context;
 mod metrics;
+mod middleware;
 mod openapi;
+mod options;
+mod pools;
 mod reload;
 mod reply;
 mod routes;
-mod sharing;
+mod single_flight;
+mod sync_state;
+mod sync_thread;
 mod system;
 mod tls;
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, atomic::AtomicBool},
     time::Duration,
 };
 
-use actix_web::{HttpServer, middleware, rt::System, web::Data};
+use actix_web::{HttpServer, middleware::from_fn, rt::System, web::Data};
 use anyhow::Result;
 use arc_swap::ArcSwapOption;
 
-pub(crate) use self::{access::Tokens, tls::follow_certificate};
-use self::{follow::Progress, lanes::Lanes, memo::Memo, metrics::Metrics};
-use crate::{
-    indexer::Indexer,
-    snapshot::{Search, Snapshot},
+use self::{
+    app::AppState, cache::CurrentCache, metrics::Metrics, pools::Pools, sync_state::SyncState,
 };
+pub(crate) use self::{auth::Tokens, options::Options, sync_thread::Feed, tls::follow_certificate};
+use crate::snapshot::Search;
 
-/// Longer than the minute for which load balancers keep an idle connection, so that they close it.
+/// How long an idle connection stays open. Load balancers close theirs after a minute, and this is
+/// longer so that the load balancer closes first.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
-/// For the requests that are under way when the server stops.
-const LAST_REQUESTS_SECONDS: u64 = 20;
+/// How long requests in progress may take to finish when the server stops.
+const SHUTDOWN_TIMEOUT_SECONDS: u64 = 20;
 
-pub(crate) struct Options {
-    pub(crate) listen: String,
-    /// How long to wait between looks at the source. `None` looks only when asked to.
-    pub(crate) poll: Option<Duration>,
-    /// Ends in a slash.
-    pub(crate) public_url: Option<String>,
-    /// A path below which OCI repositories are found as well. It has no slash at either end.
-    pub(crate) oci_prefix: Option<String>,
-    /// Whether a version may change, so that nothing may be cached.
-    pub(crate) is_preview: bool,
-    /// `None` lets anyone ask.
-    pub(crate) tokens: Option<Tokens>,
-    pub(crate) webhook_secret: Option<String>,
-    pub(crate) tls: Option<rustls::ServerConfig>,
-    /// How long a client may take to send a head or a body, and may pause in reading.
-    pub(crate) client_timeout: Duration,
-    /// How long to go on serving after SIGTERM, while load balancers learn of it.
-    pub(crate) drain: Duration,
-}
-
-/// Where the snapshots come from.
-pub(crate) enum Feed {
-    Following(Box<Indexer>),
-    /// One that nothing follows, such as a bundle's.
-    Fixed(Arc<Snapshot>),
-}
-
-/// What the routes and the thread that follows the source share.
-struct App {
-    options: Options,
-    snapshot: ArcSwapOption<Snapshot>,
-    search: Search,
-    progress: Progress,
-    metrics: Metrics,
-    memo: Memo,
-    lanes: Arc<Lanes>,
-    is_stopping: AtomicBool,
-}
-
-impl App {
-    fn is_stopping(&self) -> bool {
-        self.is_stopping.load(Ordering::Relaxed)
-    }
-}
-
-/// Serves until the process is told to stop, or until the first sync fails with nothing to serve.
+/// Serves until the process receives a stop signal, or until the first sync fails and there is no
+/// stored snapshot to serve.
 pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
     let listener = system::listen(&options)?;
     let address = listener.local_addr()?;
     if !address.ip().is_loopback() && options.tokens.is_none() {
         tracing::warn!(
-            "anyone who reaches {address} can read the registry; --tokens restricts that"
+            "anyone who can reach {address} can read the registry; use --tokens to restrict access"
         );
     }
-    let app = Arc::new(App {
+    let app = Arc::new(AppState {
         options,
         snapshot: ArcSwapOption::new(match &feed {
             Feed::Following(indexer) => indexer.snapshot().cloned(),
             Feed::Fixed(_) => None,
         }),
         search: Search::default(),
-        progress: Progress::default(),
+        sync_state: SyncState::default(),
         metrics: Metrics::default(),
-        memo: Memo::default(),
-        lanes: Arc::new(Lanes::new()?),
+        cache: CurrentCache::default(),
+        pools: Arc::new(Pools::new()?),
         is_stopping: AtomicBool::new(false),
     });
     System::new().block_on(async move {
-        let shared = app.clone();
+        let worker_app = app.clone();
         let server = HttpServer::new(move || {
-            let app = shared.clone();
+            let app = worker_app.clone();
             actix_web::App::new()
                 .app_data(Data::from(app.clone()))
-                .wrap(middleware::from_fn(move |request, next| {
-                    front::handle(app.clone(), request, next)
+                .wrap(from_fn(move |request, next| {
+                    middleware::handle(app.clone(), request, next)
                 }))
-                .configure(routes::all)
+                .configure(routes::configure)
         });
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
         let server = server
             .workers(workers)
-            .max_connections(system::room_for_connections().div_ceil(workers))
+            .max_connections(system::max_connections().div_ceil(workers))
             .tcp_nodelay(true)
             .keep_alive(KEEP_ALIVE)
             .client_request_timeout(app.options.client_timeout)
             .tls_handshake_timeout(app.options.client_timeout)
-            .shutdown_signal(system::time_to_stop(app.clone())?)
-            .shutdown_timeout(LAST_REQUESTS_SECONDS);
+            .shutdown_signal(system::shutdown_signal(app.clone())?)
+            .shutdown_timeout(SHUTDOWN_TIMEOUT_SECONDS);
         let is_restart = app.snapshot.load().is_some();
-        let failure = follow::start(feed, app.clone())?;
-        // The folder may be a backup from before a removal. Meanwhile, connections wait in the queue.
+        let fatal_error = sync_thread::start(feed, app.clone())?;
+        // The data folder may be a backup that still has a removed version. Connections queue up
+        // until that has been checked.
         if is_restart {
-            app.progress.wait_for_first_look();
+            app.sync_state.wait_for_removal_check();
         }
         let (scheme, server) = match app.options.tls.clone() {
             Some(tls) => ("https", server.listen_rustls_0_23(listener, tls)?.run()),
@@ -142,7 +100,7 @@ pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
         let handle = server.handle();
         tokio::select! {
             stopped = server => Ok(stopped?),
-            Ok(error) = failure => {
+            Ok(error) = fatal_error => {
                 drop(handle.stop(false));
                 Err(error)
             }

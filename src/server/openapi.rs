@@ -1,16 +1,13 @@
-//! The OpenAPI document, made from the routes and the types that they send.
+//! The OpenAPI document, generated from the routes and their response types.
 
 use serde_json::{Value, json};
-use utoipa::{IntoParams, OpenApi};
+use utoipa::OpenApi;
 
 use super::{
     reply::{self, Reply},
     routes::{catalog, helm, operations},
 };
-use crate::{
-    api::{Code, Problem},
-    domain::Kind,
-};
+use crate::api::{Code, Problem};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -25,49 +22,11 @@ use crate::{
     ),
     components(schemas(Problem)),
 )]
-struct Routes;
+struct ApiDoc;
 
-#[derive(IntoParams)]
-#[into_params(parameter_in = Path)]
-#[expect(dead_code, reason = "it only describes parameters")]
-pub(super) struct TypePath {
-    #[param(example = "redis")]
-    name: String,
-}
-
-#[derive(IntoParams)]
-#[into_params(parameter_in = Path)]
-#[expect(dead_code, reason = "it only describes parameters")]
-pub(super) struct VersionPath {
-    #[param(example = "redis")]
-    name: String,
-    /// An exact version, in any spelling.
-    #[param(example = "1.0.2")]
-    version: String,
-}
-
-#[derive(IntoParams)]
-#[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "it only describes parameters")]
-pub(super) struct Paging {
-    kind: Option<Kind>,
-    keyword: Option<String>,
-    offset: Option<u32>,
-    #[param(minimum = 1, maximum = 1000)]
-    limit: Option<u32>,
-}
-
-#[derive(IntoParams)]
-#[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "it only describes parameters")]
-pub(super) struct VersionPaging {
-    offset: Option<u32>,
-    #[param(minimum = 1, maximum = 10_000, default = 10_000)]
-    limit: Option<u32>,
-}
-
+/// Serves the document, with a problem document as the default response of every operation.
 pub(super) async fn document() -> Reply {
-    let mut document = serde_json::to_value(Routes::openapi())
+    let mut document = serde_json::to_value(ApiDoc::openapi())
         .map_err(|error| Problem::new(Code::Internal, error))?;
     let paths = document["paths"]
         .as_object_mut()

@@ -1,48 +1,50 @@
-//! Settings in files that may change while the server runs.
+//! Reloads configuration files that may change while the server runs.
 
 use std::{fs, path::PathBuf, sync::Arc, thread, time::Duration};
 
 use anyhow::{Context, Result};
 use arc_swap::ArcSwap;
 
-/// What `parse` makes of the files at `paths`: now, and again within a second of any change.
-/// While they are broken, their last good content applies.
-pub(super) fn follow<T: Send + Sync + 'static, const N: usize>(
-    what: &'static str,
+/// Parses the files at `paths` now, and again within a second of any change. While the files are
+/// invalid or unreadable, the last valid value stays in use.
+pub(super) fn watch<T: Send + Sync + 'static, const N: usize>(
+    description: &'static str,
     paths: [PathBuf; N],
     parse: impl Fn(&[PathBuf; N], &[Vec<u8>; N]) -> Result<T> + Send + 'static,
 ) -> Result<Arc<ArcSwap<T>>> {
-    let mut seen = read(what, &paths)?;
-    let value = Arc::new(ArcSwap::from_pointee(parse(&paths, &seen)?));
-    let followed = Arc::downgrade(&value);
-    let mut look = move |value: &ArcSwap<T>| {
-        let now = read(what, &paths)?;
-        if now != seen {
-            value.store(Arc::new(parse(&paths, &now)?));
-            seen = now;
-            tracing::info!("reloaded the {what}");
+    let mut loaded = read(description, &paths)?;
+    let value = Arc::new(ArcSwap::from_pointee(parse(&paths, &loaded)?));
+    let weak_value = Arc::downgrade(&value);
+    let mut reload = move |value: &ArcSwap<T>| {
+        let current = read(description, &paths)?;
+        if current != loaded {
+            value.store(Arc::new(parse(&paths, &current)?));
+            loaded = current;
+            tracing::info!("reloaded the {description}");
         }
         anyhow::Ok(())
     };
-    thread::Builder::new().name(what.into()).spawn(move || {
-        let mut was_good = true;
-        while let Some(value) = followed.upgrade() {
-            let looked = look(&value);
-            if let (Err(error), true) = (&looked, was_good) {
-                tracing::error!("keeping the last good {what}: {error:#}");
+    thread::Builder::new()
+        .name(description.into())
+        .spawn(move || {
+            let mut was_valid = true;
+            while let Some(value) = weak_value.upgrade() {
+                let result = reload(&value);
+                if let (Err(error), true) = (&result, was_valid) {
+                    tracing::error!("keeping the last good {description}: {error:#}");
+                }
+                was_valid = result.is_ok();
+                thread::sleep(Duration::from_secs(1));
             }
-            was_good = looked.is_ok();
-            thread::sleep(Duration::from_secs(1));
-        }
-    })?;
+        })?;
     Ok(value)
 }
 
-fn read<const N: usize>(what: &str, paths: &[PathBuf; N]) -> Result<[Vec<u8>; N]> {
+fn read<const N: usize>(description: &str, paths: &[PathBuf; N]) -> Result<[Vec<u8>; N]> {
     let mut contents = [const { Vec::new() }; N];
     for (path, content) in paths.iter().zip(&mut contents) {
         *content = fs::read(path)
-            .with_context(|| format!("can't read the {what} in {}", path.display()))?;
+            .with_context(|| format!("can't read the {description} in {}", path.display()))?;
     }
     Ok(contents)
 }

@@ -1,4 +1,4 @@
-//! Making responses and refusals.
+//! Helpers that build responses, including error responses.
 
 use std::{
     convert::Infallible,
@@ -23,7 +23,8 @@ use crate::{
 
 pub(super) type Reply = Result<HttpResponse, Problem>;
 
-pub(super) const FOR_EVER: (header::HeaderName, &str) =
+/// The `Cache-Control` header for a response that never changes.
+pub(super) const CACHE_FOREVER: (header::HeaderName, &str) =
     (header::CACHE_CONTROL, "public, max-age=31536000, immutable");
 
 impl ResponseError for Problem {
@@ -32,12 +33,12 @@ impl ResponseError for Problem {
     }
 
     fn error_response(&self) -> HttpResponse {
-        (refusing(self.status_code()).content_type("application/problem+json")).json(self)
+        (error_builder(self.status_code()).content_type("application/problem+json")).json(self)
     }
 }
 
-/// A response with the headers that go with `status`.
-fn refusing(status: StatusCode) -> HttpResponseBuilder {
+/// Starts an error response, with the headers that `status` requires.
+fn error_builder(status: StatusCode) -> HttpResponseBuilder {
     let mut response = HttpResponse::build(status);
     match status {
         StatusCode::SERVICE_UNAVAILABLE => response.insert_header((header::RETRY_AFTER, "2")),
@@ -50,20 +51,21 @@ fn refusing(status: StatusCode) -> HttpResponseBuilder {
     response
 }
 
-/// A problem as the OCI distribution spec writes one, under its `code`.
+/// Formats a problem as an error of the OCI distribution spec, with that spec's `code`.
 pub(super) fn oci_error(code: &str, problem: &Problem) -> HttpResponse {
-    // The spec has no 410, and clients take only a 404 to mean that something is absent.
+    // The spec doesn't use 410, and clients treat only 404 as "not found".
     let status = match problem.status_code() {
         StatusCode::GONE => StatusCode::NOT_FOUND,
         status => status,
     };
     let detail = json!({"code": problem.code});
-    refusing(status)
+    error_builder(status)
         .json(json!({"errors": [{"code": code, "message": problem.detail, "detail": detail}]}))
 }
 
-/// A problem that any route can have, in the form that the clients of `path` read.
-pub(super) fn refusal(path: &str, problem: Problem) -> HttpResponse {
+/// Formats a problem that can occur on any route: as an OCI error under `/v2`, and as a problem
+/// document elsewhere.
+pub(super) fn error_for_path(path: &str, problem: Problem) -> HttpResponse {
     match problem.status_code() {
         _ if path != "/v2" && !path.starts_with("/v2/") => problem.error_response(),
         StatusCode::UNAUTHORIZED => oci_error("UNAUTHORIZED", &problem),
@@ -72,8 +74,9 @@ pub(super) fn refusal(path: &str, problem: Problem) -> HttpResponse {
     }
 }
 
-/// The header that names the higher versions in `range` than `chosen`, for an answer without a body for it.
-pub(super) fn warn_of_skipped(
+/// Returns a `Warning` header that lists the versions in `range` that are higher than `chosen` but
+/// were skipped. It is for responses whose body has no field for them.
+pub(super) fn skipped_versions_warning(
     chosen: Entry<'_>,
     range: &Range,
 ) -> Option<(header::HeaderName, String)> {
@@ -88,17 +91,18 @@ pub(super) fn encode(value: &impl Serialize) -> Result<Bytes, Problem> {
         .map_err(|error| Problem::new(Code::Internal, error))
 }
 
-pub(super) fn encoded(json: Bytes) -> HttpResponse {
+pub(super) fn json_response(json: Bytes) -> HttpResponse {
     HttpResponse::Ok()
         .content_type("application/json")
         .body(json)
 }
 
 pub(super) fn json(value: &impl Serialize) -> Reply {
-    encode(value).map(encoded)
+    encode(value).map(json_response)
 }
 
-/// A package's own file, sent so that no browser runs it as a page of ours.
+/// Sends a file from a package, with headers that stop a browser from running it as a page of this
+/// origin.
 pub(super) fn raw_file(path: &str, bytes: Bytes) -> HttpResponse {
     let extension = path
         .rsplit_once('.')
@@ -119,29 +123,32 @@ pub(super) fn raw_file(path: &str, bytes: Bytes) -> HttpResponse {
         .body(bytes)
 }
 
-/// A body in pieces, which are sent as they are and never joined.
-pub(super) struct Pieces(u64, std::vec::IntoIter<Bytes>);
+/// A response body whose chunks are sent one by one, without being copied into one buffer.
+pub(super) struct ChunkedBody {
+    len: u64,
+    chunks: std::vec::IntoIter<Bytes>,
+}
 
-impl From<Vec<Bytes>> for Pieces {
-    fn from(pieces: Vec<Bytes>) -> Self {
-        Self(
-            pieces.iter().map(|piece| piece.len() as u64).sum(),
-            pieces.into_iter(),
-        )
+impl From<Vec<Bytes>> for ChunkedBody {
+    fn from(chunks: Vec<Bytes>) -> Self {
+        Self {
+            len: chunks.iter().map(|chunk| chunk.len() as u64).sum(),
+            chunks: chunks.into_iter(),
+        }
     }
 }
 
-impl MessageBody for Pieces {
+impl MessageBody for ChunkedBody {
     type Error = Infallible;
 
     fn size(&self) -> BodySize {
-        BodySize::Sized(self.0)
+        BodySize::Sized(self.len)
     }
 
     fn poll_next(
         mut self: Pin<&mut Self>,
         _: &mut Context<'_>,
     ) -> Poll<Option<Result<Bytes, Infallible>>> {
-        Poll::Ready(self.1.next().map(Ok))
+        Poll::Ready(self.chunks.next().map(Ok))
     }
 }

@@ -1,4 +1,4 @@
-//! What the server asks of the operating system: a socket, open files, and word of when to stop.
+//! The server's use of the operating system: the listening socket, the open file limit and signals.
 
 use std::{
     io,
@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{App, Options};
+use super::{AppState, Options};
 use crate::domain::limits;
 
 pub(super) fn listen(options: &Options) -> Result<TcpListener> {
@@ -18,33 +18,35 @@ pub(super) fn listen(options: &Options) -> Result<TcpListener> {
             options.listen
         )
     })?;
-    // Each connection inherits this, and is closed if its client stops reading.
+    // Every connection inherits this timeout, and is closed if its client stops reading.
     #[cfg(target_os = "linux")]
     socket2::SockRef::from(&listener).set_tcp_user_timeout(Some(options.client_timeout))?;
     Ok(listener)
 }
 
-/// How many connections may be open, so that the store and git never run out of files.
-pub(super) fn room_for_connections() -> usize {
+/// Raises the open file limit if possible, and returns how many connections may be open. Half of
+/// the limit is left for the store and git.
+pub(super) fn max_connections() -> usize {
     #[cfg(unix)]
     {
         use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
-        let (limit, wanted) = (getrlimit(Nofile), 2 * limits::CONNECTIONS as u64);
-        if limit.current.is_some_and(|files| files < wanted) {
-            let current = Some(limit.maximum.map_or(wanted, |most| most.min(wanted)));
-            // If it fails, the old limit applies.
+        let (limit, needed) = (getrlimit(Nofile), 2 * limits::CONNECTIONS as u64);
+        if limit.current.is_some_and(|files| files < needed) {
+            let current = Some(limit.maximum.map_or(needed, |max| max.min(needed)));
+            // If this fails, the old limit still applies.
             let _ = setrlimit(Nofile, Rlimit { current, ..limit });
         }
-        if let Some(files) = getrlimit(Nofile).current.filter(|files| *files < wanted) {
+        if let Some(files) = getrlimit(Nofile).current.filter(|files| *files < needed) {
             return files as usize / 2;
         }
     }
     limits::CONNECTIONS
 }
 
-/// Ends when the server should take no more connections. It listens from this call on.
+/// Returns a future that completes when the server should stop accepting connections. The signal
+/// handlers are installed immediately.
 #[cfg(unix)]
-pub(super) fn time_to_stop(app: Arc<App>) -> io::Result<impl Future<Output = ()> + Send> {
+pub(super) fn shutdown_signal(app: Arc<AppState>) -> io::Result<impl Future<Output = ()> + Send> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
@@ -64,7 +66,7 @@ pub(super) fn time_to_stop(app: Arc<App>) -> io::Result<impl Future<Output = ()>
 }
 
 #[cfg(not(unix))]
-pub(super) fn time_to_stop(app: Arc<App>) -> io::Result<impl Future<Output = ()> + Send> {
+pub(super) fn shutdown_signal(app: Arc<AppState>) -> io::Result<impl Future<Output = ()> + Send> {
     Ok(async move {
         drop(tokio::signal::ctrl_c().await);
         app.is_stopping.store(true, Ordering::Relaxed);

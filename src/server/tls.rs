@@ -1,4 +1,4 @@
-//! The server's certificate, which may be renewed while it runs.
+//! The server's TLS certificate, which is reloaded when it is renewed.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -15,33 +15,34 @@ use super::reload;
 use crate::net::cryptography;
 
 #[derive(Debug)]
-struct Latest(Arc<ArcSwap<CertifiedKey>>);
+struct ReloadingResolver(Arc<ArcSwap<CertifiedKey>>);
 
-impl ResolvesServerCert for Latest {
+impl ResolvesServerCert for ReloadingResolver {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         Some(self.0.load_full())
     }
 }
 
-/// TLS 1.2 and 1.3, with the PEM files of a certificate chain and its key.
+/// Builds a TLS 1.2 and 1.3 configuration from the PEM files of a certificate chain and its key,
+/// and reloads them when they change.
 pub(crate) fn follow_certificate(chain: PathBuf, key: PathBuf) -> Result<ServerConfig> {
-    let latest = reload::follow("TLS certificate", [chain, key], parse)?;
+    let latest = reload::watch("TLS certificate", [chain, key], parse)?;
     Ok(
         ServerConfig::builder_with_provider(Arc::new(cryptography()))
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_cert_resolver(Arc::new(Latest(latest))),
+            .with_cert_resolver(Arc::new(ReloadingResolver(latest))),
     )
 }
 
-/// The PEM reader's errors are left out, because they quote the file.
+/// Parses the chain and the key. The PEM reader's errors are dropped, because they quote the file.
 fn parse(paths: &[PathBuf; 2], [chain, key]: &[Vec<u8>; 2]) -> Result<CertifiedKey> {
     let [chain_path, key_path] = paths.each_ref().map(|path| path.display());
     let chain: Option<Vec<_>> = CertificateDer::pem_slice_iter(chain)
         .map(Result::ok)
         .collect();
     let chain = chain.filter(|chain| !chain.is_empty()).with_context(|| {
-        format!("{chain_path} has no certificate; give the chain in PEM, the server's own first")
+        format!("{chain_path} has no certificate; give the chain in PEM format, starting with the server's own certificate")
     })?;
     let key = PrivateKeyDer::from_pem_slice(key).ok().with_context(|| {
         format!("{key_path} has no private key; give it in PEM, with no passphrase")

@@ -1,4 +1,4 @@
-// The tree of parameters and the list of models: filtering, folding, and links to rows.
+// Adds filtering, collapsing and links to rows to the parameter tree and the list of models.
 (() => {
   const input = document.querySelector(".tree-tools #filter");
   if (!input) return;
@@ -6,46 +6,46 @@
   /** @type {() => string[]} */
   const words = () => input.value.toLowerCase().split(/\s+/).filter(Boolean);
   /** @type {(key: string) => void} */
-  const remember = (key) => {
+  const saveInUrl = (key) => {
     const url = new URL(location.href);
     if (input.value) url.searchParams.set(key, input.value);
     else url.searchParams.delete(key);
     history.replaceState(null, "", url);
   };
 
-  /** @type {(narrow: () => void) => void} */
-  function watch(narrow) {
+  /** @type {(applyFilter: () => void) => void} */
+  function watchInput(applyFilter) {
     input.addEventListener("input", () => {
-      narrow();
-      remember("filter");
+      applyFilter();
+      saveInUrl("filter");
     });
     input.value = new URLSearchParams(location.search).get("filter") ?? "";
-    narrow();
+    applyFilter();
   }
 
   /** @param {HTMLElement} tree */
   function filterTree(tree) {
     const rows = [...tree.querySelectorAll(".row")];
-    const folds = [...tree.querySelectorAll("details")];
+    const sections = [...tree.querySelectorAll("details")];
     const texts = rows.map((row) =>
       `${row.id.slice(2)} ${row.querySelector(":scope > .doc > .prose")?.textContent ?? ""}`.toLowerCase());
-    const everywhere = document.getElementById("filter-all");
-    /** How the folds were before the filter opened them. @type {boolean[] | null} */
-    let before = null;
-    const narrow = () => {
+    const filterAllLink = document.getElementById("filter-all");
+    /** Which rows were expanded before the filter was applied. @type {boolean[] | null} */
+    let wasOpen = null;
+    const applyFilter = () => {
       const wanted = words();
-      const isAll = wanted.length === 0;
-      const found = rows.filter((_, at) => wanted.every((word) => texts[at].includes(word)));
-      for (const row of rows) row.hidden = !isAll;
-      if (isAll) {
-        before?.forEach((open, at) => { folds[at].open = open; });
-        before = null;
+      const isUnfiltered = wanted.length === 0;
+      const found = rows.filter((_, index) => wanted.every((word) => texts[index].includes(word)));
+      for (const row of rows) row.hidden = !isUnfiltered;
+      if (isUnfiltered) {
+        wasOpen?.forEach((open, index) => { sections[index].open = open; });
+        wasOpen = null;
       } else {
-        before ??= folds.map((fold) => fold.open);
+        wasOpen ??= sections.map((section) => section.open);
         for (const row of found) {
-          for (let it = row; it.hidden; it = it.parentElement) {
-            it.hidden = false;
-            if (it.parentElement !== tree) it.parentElement.open = true;
+          for (let node = row; node.hidden; node = node.parentElement) {
+            node.hidden = false;
+            if (node.parentElement !== tree) node.parentElement.open = true;
           }
         }
       }
@@ -55,36 +55,36 @@
         form.hidden = !next?.matches(".row");
       }
       document.getElementById("filter-count").textContent =
-        `${isAll ? "" : `${found.length} of `}${rows.length} parameter${rows.length === 1 ? "" : "s"}`;
-      if (everywhere) {
-        everywhere.hidden = isAll;
-        everywhere.search = new URLSearchParams({ q: input.value }).toString();
+        `${isUnfiltered ? "" : `${found.length} of `}${rows.length} parameter${rows.length === 1 ? "" : "s"}`;
+      if (filterAllLink) {
+        filterAllLink.hidden = isUnfiltered;
+        filterAllLink.search = new URLSearchParams({ q: input.value }).toString();
       }
     };
-    const reveal = () => {
-      const row = tree.querySelector(":target") ?? rows.find((it) => `#${it.id}` === location.hash);
+    const revealTarget = () => {
+      const row = tree.querySelector(":target") ?? rows.find(({ id }) => `#${id}` === location.hash);
       if (!row) return;
       if (row.hidden) {
         input.value = "";
         input.dispatchEvent(new Event("input"));
       }
-      for (let it = row.closest("details"); it; it = it.parentElement.closest("details")) it.open = true;
+      for (let node = row.closest("details"); node; node = node.parentElement.closest("details")) node.open = true;
       row.scrollIntoView();
     };
     for (const button of input.parentElement.querySelectorAll("[data-open]")) {
-      button.hidden = folds.length === 0;
-      button.addEventListener("click", () => folds.forEach((it) => { it.open = button.dataset.open === "true"; }));
+      button.hidden = sections.length === 0;
+      button.addEventListener("click", () => sections.forEach((section) => { section.open = button.dataset.open === "true"; }));
     }
-    input.addEventListener("keydown", (event) => event.key === "Enter" && input.value && everywhere?.click());
-    watch(narrow);
-    addEventListener("hashchange", reveal);
-    addEventListener("load", reveal);
-    reveal();
+    input.addEventListener("keydown", (event) => event.key === "Enter" && input.value && filterAllLink?.click());
+    watchInput(applyFilter);
+    addEventListener("hashchange", revealTarget);
+    addEventListener("load", revealTarget);
+    revealTarget();
   }
 
   function filterList() {
     input.form.addEventListener("submit", (event) => event.preventDefault());
-    watch(() => {
+    watchInput(() => {
       const wanted = words();
       for (const group of document.querySelectorAll(".model-group")) {
         const name = group.firstElementChild.textContent;
@@ -100,16 +100,16 @@
   function searchList() {
     let timer = 0;
     const search = async () => {
-      const asked = input.value;
-      const url = `${input.form.action}?${new URLSearchParams({ q: asked })}`;
-      // If the server is away, the form still says so when it is sent.
-      const html = await fetch(url).then((reply) => reply.text()).catch(() => "");
+      const query = input.value;
+      const url = `${input.form.action}?${new URLSearchParams({ q: query })}`;
+      // Errors are ignored here; submitting the form shows them.
+      const html = await fetch(url).then((response) => response.text()).catch(() => "");
       const found = new DOMParser().parseFromString(html, "text/html").getElementById("models");
-      if (!found || asked !== input.value) return;
-      // The links of the answer are relative to the first part.
+      if (!found || query !== input.value) return;
+      // The links in the response are relative to the first part.
       for (const link of found.querySelectorAll("a")) link.href = new URL(link.getAttribute("href"), url).href;
       document.getElementById("models").replaceWith(found);
-      if (!/\/~\d+\/?$/.test(location.pathname)) remember("q");
+      if (!/\/~\d+\/?$/.test(location.pathname)) saveInUrl("q");
     };
     input.addEventListener("input", () => {
       clearTimeout(timer);

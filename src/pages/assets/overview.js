@@ -1,14 +1,14 @@
-// Fills in the registry's URL where only the browser knows it, and adds copy buttons.
+// Fills in the registry's URL when only the browser knows it, and adds copy buttons.
 {
   const root = new URL(document.documentElement.dataset.root || ".", location.href);
   const path = root.pathname.replace(/\/$/, "");
-  // It goes into shell commands unquoted.
-  const place = root.host + path.replace(/[^\w/.%~+-]/g, (c) => `%${c.charCodeAt(0).toString(16)}`);
+  // The address goes into shell commands without quotes, so special characters are escaped.
+  const address = root.host + path.replace(/[^\w/.%~+-]/g, (c) => `%${c.charCodeAt(0).toString(16)}`);
   for (const code of document.querySelectorAll(".usage .snippet code")) {
     if (code.closest("[data-unknown-url]") && root.protocol.startsWith("http")) {
       code.textContent = code.textContent
-        .replaceAll("https://REGISTRY", `${root.protocol}//${place}`)
-        .replaceAll("oci://REGISTRY", `oci://${place}`);
+        .replaceAll("https://REGISTRY", `${root.protocol}//${address}`)
+        .replaceAll("oci://REGISTRY", `oci://${address}`);
     }
     const button = document.createElement("button");
     button.type = "button";
@@ -19,7 +19,7 @@
         await navigator.clipboard.writeText(code.textContent);
         button.textContent = "Copied";
       } catch {
-        // Plain HTTP has no clipboard interface.
+        // The clipboard API is not available over plain HTTP.
         getSelection()?.selectAllChildren(code);
         button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
       }

@@ -4,25 +4,25 @@
   /** @typedef {{name: string, version: string, newerWaiting: ?string, kind: string, description: string, keywords: string[],
    *   deprecated: ?string, matches?: Match[]}} Result */
   /** @typedef {{q: string, kind: string, keyword: string}} Query */
-  /** @typedef {{total: number, results: Result[]}} Answer */
-  /** A model's id, its name unless the id ends in it, and its paths by part.
-   * @typedef {[string, string, Record<string, string[]>]} Indexed */
-  /** `text` is a path or a model's name, and `key` its last step in lower case.
+  /** @typedef {{total: number, results: Result[]}} SearchResults */
+  /** A model's id, its name (empty if the id ends with it), and its parameter paths by page part.
+   * @typedef {[string, string, Record<string, string[]>]} IndexedModel */
+  /** `text` is a path or a model's name, and `key` is its last segment in lower case.
    * @typedef {{key: string, text: string, model: string, part: ?string}} Item */
 
   const input = /** @type {?HTMLInputElement} */ (document.querySelector("form[role=search] input[name=q]"));
   const { root = "", mode } = document.documentElement.dataset;
-  const [EXACT, STEPS, NAME, BEGINNING] = [0, 1, 2, 3];
-  const MOST_MATCHES = 3;
+  const [EXACT, SEGMENTS, NAME, PREFIX] = [0, 1, 2, 3];
+  const MAX_MATCHES = 3;
 
   /** @param {string} path @returns {Promise<any>} */
   async function get(path) {
     const response = await fetch(root + path);
-    if (!response.ok) throw new Error(`the answer was ${response.status}`);
+    if (!response.ok) throw new Error(`the server responded with ${response.status}`);
     return response.json();
   }
 
-  /** Loads once, unless it fails. @template T @param {() => Promise<T>} load @returns {() => Promise<T>} */
+  /** Caches the result of `load`, but retries after a failure. @template T @param {() => Promise<T>} load @returns {() => Promise<T>} */
   function once(load) {
     /** @type {?Promise<T>} */
     let loaded = null;
@@ -34,8 +34,8 @@
 
   /** @param {string} text */
   const split = (text) => text.toLowerCase().split(/[^\p{L}\p{N}]+/u).filter(Boolean);
-  /** From the last. @param {string} path */
-  const steps = (path) => path.toLowerCase().split(".").map((step) => step.replace(/[[\]]+$/, "")).reverse();
+  /** Returns the segments of a path, last first. @param {string} path */
+  const reversedSegments = (path) => path.toLowerCase().split(".").map((segment) => segment.replace(/[[\]]+$/, "")).reverse();
 
   const loadTypes = once(async () => /** @type {Result[]} */ (await get("search.json")).map((type) => ({
     type,
@@ -45,41 +45,41 @@
   })));
 
   const loadItems = once(async () => {
-    /** @type {[string, Indexed[]][]} */
+    /** @type {[string, IndexedModel[]][]} */
     const all = Object.entries(await get("search-models.json"));
     return new Map(all.map(([type, models]) => [type, models.flatMap(([model, name, parts]) => {
       /** @param {string} text @param {?string} part @returns {Item} */
-      const item = (text, part) => ({ key: steps(text)[0], text, model, part });
+      const item = (text, part) => ({ key: reversedSegments(text)[0], text, model, part });
       const rows = Object.entries(parts).flatMap(([part, paths]) => paths.map((path) => item(path, part)));
       return model === "parameters" ? rows : [item(name || model.slice(model.lastIndexOf(".") + 1), null), ...rows];
     })]));
   });
 
-  /** Whether `typed` is `word` with a slip or, if long, two. @param {string} typed @param {string} word */
+  /** Returns whether `typed` is within one edit of `word`, or two if it is long. @param {string} typed @param {string} word */
   function isTypo(typed, word) {
-    /** @param {string} a @param {string} b @param {number} slips @returns {boolean} */
-    const within = (a, b, slips) => {
+    /** @param {string} a @param {string} b @param {number} edits @returns {boolean} */
+    const within = (a, b, edits) => {
       if (a === b) return true;
-      if (slips === 0 || Math.abs(a.length - b.length) > slips) return false;
-      if (a[0] === b[0]) return within(a.slice(1), b.slice(1), slips);
+      if (edits === 0 || Math.abs(a.length - b.length) > edits) return false;
+      if (a[0] === b[0]) return within(a.slice(1), b.slice(1), edits);
       const cuts = [[1, 1], [1, 0], [0, 1], ...(a[0] === b[1] && a[1] === b[0] ? [[2, 2]] : [])];
-      return cuts.some(([i, j]) => within(a.slice(i), b.slice(j), slips - 1));
+      return cuts.some(([i, j]) => within(a.slice(i), b.slice(j), edits - 1));
     };
     return typed.length > 3 && within(typed, word, typed.length > 7 ? 2 : 1);
   }
 
-  /** What `word` names, as the server's outline weighs it. @param {Item[]} items @param {string} word */
-  function named(items, word) {
-    const [last, ...above] = steps(word);
-    const takesPrefix = above.length > 0 || last.length >= 3;
-    return items.filter(({ key }) => (takesPrefix ? key.startsWith(last) : key === last)).flatMap((item) => {
-      const isFinished = item.key === last;
-      if (above.length === 0) {
-        return [{ item, fit: !isFinished ? BEGINNING : !item.part && item.text === word ? EXACT : NAME }];
+  /** Returns the items that match `word`, graded as the server grades them. @param {Item[]} items @param {string} word */
+  function matchItems(items, word) {
+    const [last, ...parents] = reversedSegments(word);
+    const allowsPrefix = parents.length > 0 || last.length >= 3;
+    return items.filter(({ key }) => (allowsPrefix ? key.startsWith(last) : key === last)).flatMap((item) => {
+      const isComplete = item.key === last;
+      if (parents.length === 0) {
+        return [{ item, fit: !isComplete ? PREFIX : !item.part && item.text === word ? EXACT : NAME }];
       }
-      const rest = steps(item.part ? item.text : item.model).slice(1);
-      if (above.some((step, at) => rest[at] !== step)) return [];
-      return [{ item, fit: isFinished && rest.length === above.length ? EXACT : STEPS }];
+      const rest = reversedSegments(item.part ? item.text : item.model).slice(1);
+      if (parents.some((segment, index) => rest[index] !== segment)) return [];
+      return [{ item, fit: isComplete && rest.length === parents.length ? EXACT : SEGMENTS }];
     });
   }
 
@@ -90,79 +90,79 @@
     return { model, path: part && text, url: `types/${type.name}/${type.version}/${page}/${row}` };
   }
 
-  /** Ranks as the server does, but without READMEs.
+  /** Ranks types as the server does, except that READMEs are not searched.
    * @param {Query} query @param {Map<string, Item[]>} items @returns {Promise<Result[]>} */
   async function searchFiles({ q, kind, keyword }, items) {
     const words = q.split(/\s+/).map((word) => word.replace(/^\.+|\.+$/g, "")).filter((word) => split(word).length).slice(0, 8);
     if (q && !words.length) return [];
     const ranked = (await loadTypes()).flatMap(({ type, name, keywords, description }) => {
       if (kind && type.kind !== kind) return [];
-      if (keyword && !type.keywords.some((it) => it.toLowerCase() === keyword.toLowerCase())) return [];
+      if (keyword && !type.keywords.some((candidate) => candidate.toLowerCase() === keyword.toLowerCase())) return [];
       /** @type {[string[], number, number][]} */
       const fields = [[name, 22000, 21500], [keywords, 20200, 20100], [description, 20150, 20050]];
       /** @param {string} word */
       const weigh = (word) => Math.max(
-        name.some((it) => isTypo(word, it)) ? 20030 : 0,
-        ...fields.map(([all, whole, prefix]) => (all.includes(word) ? whole : all.some((it) => it.startsWith(word)) ? prefix : 0)),
+        name.some((nameWord) => isTypo(word, nameWord)) ? 20030 : 0,
+        ...fields.map(([all, whole, prefix]) => (all.includes(word) ? whole : all.some((candidate) => candidate.startsWith(word)) ? prefix : 0)),
       );
       let score = 0;
       /** @type {{item: Item, fit: number}[]} */
       let found = [];
       for (const word of words) {
-        const picksType = words.length > 1 && type.name.includes(word.toLowerCase());
-        const inside = picksType ? [] : named(items.get(type.name) ?? [], word);
+        const matchesTypeName = words.length > 1 && type.name.includes(word.toLowerCase());
+        const itemMatches = matchesTypeName ? [] : matchItems(items.get(type.name) ?? [], word);
         const weight = Math.min(...split(word).map(weigh));
-        if (!weight && !inside.length) return [];
-        score += weight || (inside.some(({ fit }) => fit < BEGINNING) ? 15 : 7);
-        found = found.concat(inside);
+        if (!weight && !itemMatches.length) return [];
+        score += weight || (itemMatches.some(({ fit }) => fit < PREFIX) ? 15 : 7);
+        found = found.concat(itemMatches);
       }
       found.sort((a, b) => a.fit - b.fit || Number(!!a.item.part) - Number(!!b.item.part) || a.item.text.length - b.item.text.length);
       const fit = words.length === 1 ? Math.min(found[0]?.fit ?? NAME, NAME) : NAME;
       const rank = q ? [Number(split(type.name).join() !== split(q).join()), fit, -score, Number(type.deprecated !== null), name.length] : [];
-      return [{ rank, result: { ...type, matches: found.slice(0, MOST_MATCHES).map(({ item }) => matchOf(type, item)) } }];
+      return [{ rank, result: { ...type, matches: found.slice(0, MAX_MATCHES).map(({ item }) => matchOf(type, item)) } }];
     });
-    ranked.sort((a, b) => a.rank.map((it, at) => it - b.rank[at]).find(Boolean) ?? 0);
+    ranked.sort((a, b) => a.rank.map((value, index) => value - b.rank[index]).find(Boolean) ?? 0);
     return ranked.map(({ result }) => result);
   }
 
   /** @param {Query} query */
   const fieldsOf = (query) => new URLSearchParams(Object.entries(query).filter(([, value]) => value));
 
-  let asked = 0;
+  let latestSearch = 0;
   let hasItems = false;
-  /** Shows the answer, or why there is none, unless something else has been asked since.
-   * @param {Query} query @param {number} limit @param {(answer: Answer) => void} show @param {(why: string) => void} fail */
-  async function ask(query, limit, show, fail) {
-    const number = ++asked;
-    /** @param {Answer} answer */
-    const offer = (answer) => number === asked && show(answer);
+  /** Runs a search and shows its results or its error, unless a newer search has started.
+   * @param {Query} query @param {number} limit @param {(body: SearchResults) => void} show @param {(message: string) => void} fail */
+  async function runSearch(query, limit, show, fail) {
+    const number = ++latestSearch;
+    /** @param {SearchResults} body */
+    const showIfLatest = (body) => number === latestSearch && show(body);
     /** @param {Result[]} all */
     const page = (all) => ({ total: all.length, results: all.slice(0, limit) });
     try {
       if (mode === "live") {
-        const answer = await get(`api/v1/${query.q ? "search" : "types"}?${fieldsOf(query)}&limit=${limit}`);
-        offer({ total: answer.total, results: answer.results ?? answer.types });
+        const body = await get(`api/v1/${query.q ? "search" : "types"}?${fieldsOf(query)}&limit=${limit}`);
+        showIfLatest({ total: body.total, results: body.results ?? body.types });
         return;
       }
       if (!hasItems) {
-        // The larger file is not waited for if there are types to show.
+        // Matching types are shown without waiting for the larger index of models.
         const types = await searchFiles(query, new Map());
-        if (types.length || query.q.length < 2) offer(page(types));
+        if (types.length || query.q.length < 2) showIfLatest(page(types));
         if (query.q.length < 2) return;
       }
       const items = await loadItems();
       hasItems = true;
-      if (number === asked) offer(page(await searchFiles(query, items)));
+      if (number === latestSearch) showIfLatest(page(await searchFiles(query, items)));
     } catch (error) {
-      if (number === asked) fail(`Search failed: ${/** @type {Error} */ (error).message}.`);
+      if (number === latestSearch) fail(`Search failed: ${/** @type {Error} */ (error).message}.`);
     }
   }
 
-  /** Strings become text nodes. @param {string} tag @param {string} className @param {...(Node|string)} children */
+  /** Creates an element. String children become text nodes. @param {string} tag @param {string} className @param {...(Node|string)} children */
   function element(tag, className, ...children) {
-    const made = Object.assign(document.createElement(tag), { className });
-    made.append(...children);
-    return made;
+    const created = Object.assign(document.createElement(tag), { className });
+    created.append(...children);
+    return created;
   }
 
   /** @param {string} url @param {string} className @param {...(Node|string)} children */
@@ -184,8 +184,8 @@
   );
 
   /** @param {HTMLInputElement} input @param {HTMLElement} results */
-  function inPlace(input, results) {
-    const [PAGE, LONGEST_PAGE] = [50, 1000];
+  function searchInPlace(input, results) {
+    const [PAGE_SIZE, MAX_PAGE_SIZE] = [50, 1000];
     const fields = new URLSearchParams(location.search);
     /** @type {Query} */
     const query = { q: fields.get("q")?.trim() ?? "", kind: fields.get("kind") ?? "", keyword: fields.get("keyword") ?? "" };
@@ -196,30 +196,30 @@
     input.after(status);
 
     /** @param {number} limit */
-    const list = (limit) => ask(query, limit, ({ total, results: found }) => {
+    const list = (limit) => runSearch(query, limit, ({ total, results: found }) => {
       status.textContent = `${total} ${total === 1 ? "type" : "types"}`;
       const more = element("button", "", "Show more");
-      more.addEventListener("click", () => list(Math.min(limit * 4, LONGEST_PAGE)));
-      const rows = found.map((it) => element("li", "", typeLink(it), element("p", "", it.description), ...(it.matches ?? []).map(matchLink)));
+      more.addEventListener("click", () => list(Math.min(limit * 4, MAX_PAGE_SIZE)));
+      const rows = found.map((type) => element("li", "", typeLink(type), element("p", "", type.description), ...(type.matches ?? []).map(matchLink)));
       results.replaceChildren(
         element("p", "muted", status.textContent),
         total ? element("ul", "found", ...rows) : element("p", "muted", "Nothing matches. Try fewer words."),
-        total > limit && limit < LONGEST_PAGE ? more : "",
+        total > limit && limit < MAX_PAGE_SIZE ? more : "",
       );
-    }, (why) => {
-      status.textContent = why;
-      results.replaceChildren(element("p", "banner bad", why));
+    }, (message) => {
+      status.textContent = message;
+      results.replaceChildren(element("p", "banner bad", message));
     });
 
     function update() {
       history.replaceState(null, "", isFiltered() ? `?${fieldsOf(query)}` : location.pathname);
       for (const key of /** @type {const} */ (["kind", "keyword"])) {
-        for (const it of document.querySelectorAll(`a[data-${key}]`)) {
-          it.ariaCurrent = it.getAttribute(`data-${key}`) === query[key] ? "true" : null;
+        for (const chip of document.querySelectorAll(`a[data-${key}]`)) {
+          chip.ariaCurrent = chip.getAttribute(`data-${key}`) === query[key] ? "true" : null;
         }
       }
-      if (isFiltered() || !unfiltered) return void list(PAGE);
-      asked++;
+      if (isFiltered() || !unfiltered) return void list(PAGE_SIZE);
+      latestSearch++;
       status.textContent = "";
       results.replaceChildren(...unfiltered);
     }
@@ -252,44 +252,44 @@
     let options = [];
     let active = -1;
 
-    /** @param {number} at -1 is the field itself. */
-    function select(at) {
-      active = at;
-      options.forEach((option, index) => { option.ariaSelected = String(index === at); });
-      options[at]?.scrollIntoView({ block: "nearest" });
-      if (options[at]) input.setAttribute("aria-activedescendant", options[at].id);
+    /** @param {number} index The option's index, or -1 for the input field. */
+    function select(index) {
+      active = index;
+      options.forEach((option, position) => { option.ariaSelected = String(position === index); });
+      options[index]?.scrollIntoView({ block: "nearest" });
+      if (options[index]) input.setAttribute("aria-activedescendant", options[index].id);
       else input.removeAttribute("aria-activedescendant");
     }
 
-    /** Closes the box if there is nothing to show. @param {HTMLElement[]} links @param {string} note */
+    /** Shows the links or else the note, and closes the box if there is neither. @param {HTMLElement[]} links @param {string} note */
     function show(links, note) {
-      options = links.map((it, at) => Object.assign(it, { id: `found-${at}`, role: "option", tabIndex: -1 }));
+      options = links.map((anchor, index) => Object.assign(anchor, { id: `found-${index}`, role: "option", tabIndex: -1 }));
       box.replaceChildren(...(options.length ? options : [element("p", "muted", note)]));
       box.hidden = !options.length && !note;
       input.ariaExpanded = String(!box.hidden);
       select(-1);
     }
 
-    const close = () => { asked++; show([], ""); };
+    const close = () => { latestSearch++; show([], ""); };
     function open() {
       const q = input.value.trim();
       if (!q) return close();
       select(-1);
-      void ask({ q, kind: "", keyword: "" }, 8, ({ results }) => show(
-        results.flatMap((it) => [typeLink(it), ...(it.matches ?? []).slice(0, 2).map(matchLink)]), "Nothing matches.",
-      ), (why) => show([], why));
+      void runSearch({ q, kind: "", keyword: "" }, 8, ({ results }) => show(
+        results.flatMap((type) => [typeLink(type), ...(type.matches ?? []).slice(0, 2).map(matchLink)]), "Nothing matches.",
+      ), (message) => show([], message));
     }
 
     input.addEventListener("input", open);
     input.addEventListener("blur", close);
-    // A press would otherwise take the focus, and close the box before the click.
+    // Otherwise a mouse press would blur the input, which closes the box before the click.
     box.addEventListener("mousedown", (event) => event.preventDefault());
     box.addEventListener("click", () => setTimeout(close));
     input.addEventListener("keydown", (event) => {
       if (event.isComposing) return;
-      const step = event.key === "ArrowDown" ? 1 : event.key === "ArrowUp" ? -1 : 0;
-      if (step && box.hidden) open();
-      else if (step) select((active + step + options.length + 2) % (options.length + 1) - 1);
+      const direction = event.key === "ArrowDown" ? 1 : event.key === "ArrowUp" ? -1 : 0;
+      if (direction && box.hidden) open();
+      else if (direction) select((active + direction + options.length + 2) % (options.length + 1) - 1);
       else if (event.key === "Enter" && options[active]) options[active].click();
       else if (event.key === "Escape" && !box.hidden) close();
       else return;
@@ -299,7 +299,7 @@
 
   if (!input) return;
   const results = document.getElementById("results");
-  if (results && !input.closest("header.top")) inPlace(input, results);
+  if (results && !input.closest("header.top")) searchInPlace(input, results);
   else dropdown(input);
   document.addEventListener("keydown", (event) => {
     const isTyping = /** @type {Element} */ (event.target).closest("input, textarea, select");

@@ -1,4 +1,4 @@
-//! Archives, and the routes of a classic Helm repository.
+//! The routes for archives and for the indexes of a classic Helm repository.
 
 use actix_web::{HttpRequest, HttpResponse, http::header};
 use bytes::Bytes;
@@ -7,11 +7,11 @@ use crate::{
     api::{Code, Problem},
     domain::{Name, Reference, Version},
     server::{
-        ask::{Ask, segment, segment_text},
-        content::tag_of,
-        lanes::Work::Reading,
-        openapi::TypePath,
-        reply::{self, Pieces, Reply},
+        buffered::strong_etag,
+        context::{RequestContext, path_param, path_param_text},
+        pools::Workload::Reading,
+        reply::{self, ChunkedBody, Reply},
+        routes::params::TypePath,
     },
     snapshot::{IndexView, archive_path},
 };
@@ -22,10 +22,13 @@ use crate::{
     params(TypePath, ("file" = String, Path, description = "`<name>-<version>.tgz`", example = "redis-1.0.2.tgz")),
     responses((status = 200, description = "The archive, which never changes", content_type = "application/gzip")),
 )]
-pub(in crate::server) async fn archive(ask: Ask, request: HttpRequest) -> Reply {
-    let (name, file): (Name, _) = (segment(&request, "name")?, segment_text(&request, "file"));
-    let signed = file.strip_suffix(".prov");
-    let version = signed
+pub(in crate::server) async fn archive(context: RequestContext, request: HttpRequest) -> Reply {
+    let (name, file): (Name, _) = (
+        path_param(&request, "name")?,
+        path_param_text(&request, "file")?,
+    );
+    let signed_file = file.strip_suffix(".prov");
+    let version = signed_file
         .unwrap_or(&file)
         .strip_prefix(name.as_str())
         .and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".tgz"));
@@ -37,12 +40,14 @@ pub(in crate::server) async fn archive(ask: Ask, request: HttpRequest) -> Reply 
                 format!("archives are named {name}-<version>.tgz"),
             )
         })?;
-    let release = ask.api().release(ask.api().entry(&name, &version)?)?;
-    if signed.is_some() {
+    let release = context
+        .api()
+        .release(context.api().entry(&name, &version)?)?;
+    if signed_file.is_some() {
         let provenance = release
             .imported
             .as_ref()
-            .and_then(|it| it.provenance.clone());
+            .and_then(|imported| imported.provenance.clone());
         let provenance = provenance.ok_or_else(|| {
             Problem::new(
                 Code::FileNotFound,
@@ -51,74 +56,79 @@ pub(in crate::server) async fn archive(ask: Ask, request: HttpRequest) -> Reply 
         })?;
         return Ok(HttpResponse::Ok()
             .content_type("text/plain; charset=utf-8")
-            .insert_header(reply::FOR_EVER)
+            .insert_header(reply::CACHE_FOREVER)
             .body(provenance));
     }
-    let (tag, release) = (tag_of(release.sha256), release.clone());
-    let bytes = ask.archive(release).await?;
+    let (etag, release) = (strong_etag(release.sha256), release.clone());
+    let bytes = context.read_archive(release).await?;
     Ok(HttpResponse::Ok()
         .content_type("application/gzip")
-        .insert_header((header::ETAG, tag))
-        .insert_header(reply::FOR_EVER)
+        .insert_header((header::ETAG, etag))
+        .insert_header(reply::CACHE_FOREVER)
         .body(bytes))
 }
 
-/// Redirects to the archive that a reference means now.
+/// Redirects to the archive of the version that a reference currently resolves to.
 #[utoipa::path(
     get, path = "/get/{ref}",
     params(("ref" = String, Path, description = "`name` or `name:spec`", example = "redis:~1.0")),
     responses((status = 302, description = "The archive is at `Location`")),
 )]
-pub(in crate::server) async fn get(ask: Ask, request: HttpRequest) -> Reply {
-    let reference: Reference = segment(&request, "ref")?;
-    let entry = ask.api().find(&reference)?;
+pub(in crate::server) async fn get(context: RequestContext, request: HttpRequest) -> Reply {
+    let reference: Reference = path_param(&request, "ref")?;
+    let entry = context.api().find(&reference)?;
     let mut response = HttpResponse::Found();
-    if let Some(warning) = reply::warn_of_skipped(entry, reference.spec.range()) {
+    if let Some(warning) = reply::skipped_versions_warning(entry, reference.spec.range()) {
         response.insert_header(warning);
     }
-    let location = format!("{}{}", ask.root, archive_path(entry.record));
+    let location = format!("{}{}", context.root, archive_path(entry.record));
     Ok(response
         .insert_header((header::LOCATION, location))
         .finish())
 }
 
-/// Gives the Helm index of every chart. It has a yanked version once a higher patch is published.
+/// Returns the Helm index of all charts. A yanked version is listed only once a higher patch
+/// version is published.
 #[utoipa::path(get, path = "/index.yaml", responses((status = 200, description = "The index", body = Object)))]
-pub(in crate::server) async fn index(ask: Ask) -> Reply {
-    ask.aside(Reading, |ask| {
-        Ok(ask.snapshot.helm_index(IndexView::Whole, &ask.root))
-    })
-    .await
-    .map(send_index)
+pub(in crate::server) async fn index(context: RequestContext) -> Reply {
+    context
+        .run_blocking(Reading, |context| {
+            Ok(context.snapshot.helm_index(IndexView::Whole, &context.root))
+        })
+        .await
+        .map(index_response)
 }
 
-/// Gives the Helm index without yanked versions.
+/// Returns the Helm index without any yanked versions.
 #[utoipa::path(get, path = "/unyanked/index.yaml", responses((status = 200, description = "The index", body = Object)))]
-pub(in crate::server) async fn unyanked_index(ask: Ask) -> Reply {
-    ask.aside(Reading, |ask| {
-        Ok(ask.snapshot.helm_index(IndexView::Unyanked, &ask.root))
-    })
-    .await
-    .map(send_index)
+pub(in crate::server) async fn unyanked_index(context: RequestContext) -> Reply {
+    context
+        .run_blocking(Reading, |context| {
+            Ok(context
+                .snapshot
+                .helm_index(IndexView::Unyanked, &context.root))
+        })
+        .await
+        .map(index_response)
 }
 
-/// Gives the Helm index of one chart.
+/// Returns the Helm index of one chart.
 #[utoipa::path(
     get, path = "/helm/{name}/index.yaml", params(TypePath),
     responses((status = 200, description = "The index", body = Object)),
 )]
-pub(in crate::server) async fn chart_index(ask: Ask, request: HttpRequest) -> Reply {
-    let name: Name = segment(&request, "name")?;
-    let pieces = ask.aside(Reading, move |ask| {
-        Ok(ask
+pub(in crate::server) async fn chart_index(context: RequestContext, request: HttpRequest) -> Reply {
+    let name: Name = path_param(&request, "name")?;
+    let chunks = context.run_blocking(Reading, move |context| {
+        Ok(context
             .snapshot
-            .helm_index(IndexView::Chart(ask.api().get(&name)?), &ask.root))
+            .helm_index(IndexView::Chart(context.api().get(&name)?), &context.root))
     });
-    pieces.await.map(send_index)
+    chunks.await.map(index_response)
 }
 
-fn send_index(pieces: Vec<Bytes>) -> HttpResponse {
+fn index_response(chunks: Vec<Bytes>) -> HttpResponse {
     HttpResponse::Ok()
         .content_type("application/json")
-        .body(Pieces::from(pieces))
+        .body(ChunkedBody::from(chunks))
 }

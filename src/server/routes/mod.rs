@@ -1,10 +1,12 @@
-//! The table of routes.
+//! The routing table.
 
 pub(super) mod catalog;
 pub(super) mod helm;
+mod metrics;
 mod oci;
 pub(super) mod operations;
 mod pages;
+mod params;
 
 use actix_web::{
     FromRequest, Handler, HttpResponse, Resource, Responder, ResponseError, guard,
@@ -12,54 +14,61 @@ use actix_web::{
     web::{self, ServiceConfig},
 };
 
-use super::{memo::Repeatable, openapi};
+use super::{cache::Cacheable, openapi};
 use crate::api::{Code, Problem};
 
-const VERSION: &str = "/api/v1/types/{name}/{version}";
+const VERSION_PATH: &str = "/api/v1/types/{name}/{version}";
 
-/// Routes are tried in order, so those that every deploy asks for come first.
-pub(super) fn all(routes: &mut ServiceConfig) {
+/// Registers every route. Routes are tried in order, so those that every deployment uses come
+/// first.
+pub(super) fn configure(routes: &mut ServiceConfig) {
     routes
-        .service(repeatable("/api/v1/resolve", catalog::resolve))
-        .service(repeatable("/archives/{name}/{file}", helm::archive))
-        .service(repeatable(VERSION, catalog::version))
-        .service(repeatable("/api/v1/types/{name}", catalog::one_type))
-        .service(repeatable("/get/{ref:.*}", helm::get))
+        .service(cached_get("/api/v1/resolve", catalog::resolve))
+        .service(cached_get("/archives/{name}/{file}", helm::archive))
+        .service(cached_get(VERSION_PATH, catalog::version))
+        .service(cached_get("/api/v1/types/{name}", catalog::one_type))
+        .service(cached_get("/get/{ref:.*}", helm::get))
         .service(
             web::resource("/v2{path:(?:/.*)?}")
-                .app_data(Repeatable)
-                .to(oci::any),
+                .app_data(Cacheable)
+                .to(oci::handle),
         )
-        .service(repeatable("/index.yaml", helm::index))
-        .service(repeatable("/unyanked/index.yaml", helm::unyanked_index))
-        .service(repeatable("/helm/{name}/index.yaml", helm::chart_index))
-        .service(repeatable("/api/v1/types", catalog::types))
-        .service(repeatable("/api/v1/diff", catalog::diff))
+        .service(cached_get("/index.yaml", helm::index))
+        .service(cached_get("/unyanked/index.yaml", helm::unyanked_index))
+        .service(cached_get("/helm/{name}/index.yaml", helm::chart_index))
+        .service(cached_get("/api/v1/types", catalog::types))
+        .service(cached_get("/api/v1/diff", catalog::diff))
         .service(get("/api/v1/bundle", catalog::bundle))
         .service(get("/api/v1/search", catalog::search))
-        .service(repeatable(&format!("{VERSION}/schema"), catalog::schema))
-        .service(repeatable(&format!("{VERSION}/models"), catalog::models))
-        .service(repeatable(
-            &format!("{VERSION}/dependents"),
+        .service(cached_get(
+            &format!("{VERSION_PATH}/schema"),
+            catalog::schema,
+        ))
+        .service(cached_get(
+            &format!("{VERSION_PATH}/models"),
+            catalog::models,
+        ))
+        .service(cached_get(
+            &format!("{VERSION_PATH}/dependents"),
             catalog::dependents,
         ))
-        .service(repeatable(
-            &format!("{VERSION}/files/{{path:.*}}"),
+        .service(cached_get(
+            &format!("{VERSION_PATH}/files/{{path:.*}}"),
             catalog::file,
         ))
-        .service(post(&format!("{VERSION}/validate"), catalog::validate))
+        .service(post(&format!("{VERSION_PATH}/validate"), catalog::validate))
         .service(get("/api/v1/status", operations::status))
-        .service(repeatable("/api/v1/problems", operations::problems))
+        .service(cached_get("/api/v1/problems", operations::problems))
         .service(post("/api/v1/sync", operations::sync))
-        .service(repeatable("/api/v1/openapi.json", openapi::document))
-        .service(get("/metrics", super::metrics::scrape))
+        .service(cached_get("/api/v1/openapi.json", openapi::document))
+        .service(get("/metrics", metrics::scrape))
         .service(get("/healthz", operations::health))
         .service(get("/readyz", operations::readiness))
-        .service(repeatable("/assets/{file}", pages::asset))
+        .service(cached_get("/assets/{file}", pages::asset))
         .service(
-            only(
+            resource(
                 "/types/{name}/{version}/try{slash:/?}",
-                reading(pages::page),
+                get_or_head(pages::page),
                 "GET, HEAD, POST",
             )
             .route(web::post().to(pages::page)),
@@ -76,19 +85,19 @@ where
     F: Handler<Args, Output: Responder + 'static>,
     Args: FromRequest + 'static,
 {
-    only(path, reading(handler), "GET, HEAD")
+    resource(path, get_or_head(handler), "GET, HEAD")
 }
 
-/// As [`get`], for an answer that may be given again while the snapshot lasts.
-fn repeatable<F, Args>(path: &str, handler: F) -> Resource
+/// Creates a route like [`get`], whose responses are cached until the snapshot changes.
+fn cached_get<F, Args>(path: &str, handler: F) -> Resource
 where
     F: Handler<Args, Output: Responder + 'static>,
     Args: FromRequest + 'static,
 {
-    get(path, handler).app_data(Repeatable)
+    get(path, handler).app_data(Cacheable)
 }
 
-fn reading<F, Args>(handler: F) -> actix_web::Route
+fn get_or_head<F, Args>(handler: F) -> actix_web::Route
 where
     F: Handler<Args, Output: Responder + 'static>,
     Args: FromRequest + 'static,
@@ -103,10 +112,11 @@ where
     F: Handler<Args, Output: Responder + 'static>,
     Args: FromRequest + 'static,
 {
-    only(path, web::post().to(handler), "POST")
+    resource(path, web::post().to(handler), "POST")
 }
 
-fn only(path: &str, route: actix_web::Route, allowed: &'static str) -> Resource {
+/// Creates a resource that responds 405 to any method other than the `allowed` ones.
+fn resource(path: &str, route: actix_web::Route, allowed: &'static str) -> Resource {
     web::resource(path)
         .route(route)
         .default_service(web::to(move || async move {

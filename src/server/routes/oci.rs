@@ -1,4 +1,4 @@
-//! The pull and tag-listing parts of the OCI distribution spec.
+//! The pull and tag listing endpoints of the OCI distribution spec.
 
 use actix_web::{
     HttpRequest, HttpResponse, HttpResponseBuilder,
@@ -13,30 +13,34 @@ use crate::{
     api::{Code, Problem},
     domain::{Digest, Name, Range, State, Version},
     server::{
-        ask::{Ask, Query, segment_text},
-        content::tag_of,
+        buffered::strong_etag,
+        context::{Query, RequestContext, path_param_text},
         reply,
     },
     snapshot::{Content, Entry, MANIFEST_TYPE, Type, tag_order},
 };
 
-/// A problem, and the spec's code for it.
-struct Refusal(&'static str, Problem);
+/// An error code of the OCI distribution spec, and the problem that it reports.
+struct OciError(&'static str, Problem);
 
-type Answer = Result<HttpResponse, Refusal>;
+type OciResult = Result<HttpResponse, OciError>;
 
-fn absent(code: &'static str, detail: impl ToString) -> Refusal {
-    Refusal(code, Problem::new(Code::NotFound, detail))
+fn not_found(code: &'static str, detail: impl ToString) -> OciError {
+    OciError(code, Problem::new(Code::NotFound, detail))
 }
 
-fn unavailable(problem: Problem) -> Refusal {
-    Refusal("UNAVAILABLE", problem)
+fn unavailable(problem: Problem) -> OciError {
+    OciError("UNAVAILABLE", problem)
 }
 
-/// Answers everything under `/v2`, since a repository's name may hold slashes.
-pub(super) async fn any(ask: Result<Ask, Problem>, request: HttpRequest) -> HttpResponse {
-    let mut response = (route(ask, &request).await)
-        .unwrap_or_else(|Refusal(code, problem)| reply::oci_error(code, &problem));
+/// Handles every path under `/v2`. One handler parses them all, because a repository name may
+/// contain slashes.
+pub(super) async fn handle(
+    context: Result<RequestContext, Problem>,
+    request: HttpRequest,
+) -> HttpResponse {
+    let mut response = (route(context, &request).await)
+        .unwrap_or_else(|OciError(code, problem)| reply::oci_error(code, &problem));
     response.headers_mut().insert(
         header::HeaderName::from_static("docker-distribution-api-version"),
         HeaderValue::from_static("registry/2.0"),
@@ -44,43 +48,50 @@ pub(super) async fn any(ask: Result<Ask, Problem>, request: HttpRequest) -> Http
     response
 }
 
-async fn route(ask: Result<Ask, Problem>, request: &HttpRequest) -> Answer {
+async fn route(context: Result<RequestContext, Problem>, request: &HttpRequest) -> OciResult {
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
-        let detail = "this registry takes no pushes or deletions; publish through git";
+        let detail = "this registry does not accept pushes or deletions; publish through git";
         let problem = Problem::new(Code::MethodNotAllowed, detail);
-        return Err(Refusal("UNSUPPORTED", problem));
+        return Err(OciError("UNSUPPORTED", problem));
     }
-    let ask = ask.map_err(unavailable)?;
-    let path = segment_text(request, "path");
+    let context = context.map_err(unavailable)?;
+    let path =
+        path_param_text(request, "path").map_err(|problem| not_found("NAME_UNKNOWN", problem))?;
     let path = path.strip_prefix('/').unwrap_or_default();
     match path.rsplitn(3, '/').collect::<Vec<_>>()[..] {
         [""] => Ok(HttpResponse::Ok().json(json!({}))),
-        ["list", "tags", name] => tags(repository(&ask, name)?, name, request),
-        [reference, "manifests", name] => manifest(&ask, repository(&ask, name)?, reference),
-        [digest, "blobs", name] => blob(ask, name, digest).await,
-        _ => Err(absent("NAME_UNKNOWN", "there is nothing at this path")),
+        ["list", "tags", name] => tags(repository(&context, name)?, name, request),
+        [reference, "manifests", name] => {
+            manifest(&context, repository(&context, name)?, reference)
+        }
+        [digest, "blobs", name] => blob(context, name, digest).await,
+        _ => Err(not_found("NAME_UNKNOWN", "there is nothing at this path")),
     }
 }
 
-fn repository<'a>(ask: &'a Ask, path: &str) -> Result<&'a Type, Refusal> {
-    let prefix = ask.app.options.oci_prefix.as_deref();
+fn repository<'a>(context: &'a RequestContext, path: &str) -> Result<&'a Type, OciError> {
+    let prefix = context.app.options.oci_prefix.as_deref();
     let name = prefix.and_then(|prefix| path.strip_prefix(prefix)?.strip_prefix('/'));
     let name: Name = name.unwrap_or(path).parse().map_err(|_| {
-        let place = prefix.map(|it| format!("{it}/")).unwrap_or_default();
-        let detail = format!("there is no repository {path}; they are named {place}<type>");
-        absent("NAME_UNKNOWN", detail)
+        let prefix = prefix
+            .map(|prefix| format!("{prefix}/"))
+            .unwrap_or_default();
+        let detail =
+            format!("there is no repository {path}; repositories are named {prefix}<type>");
+        not_found("NAME_UNKNOWN", detail)
     })?;
-    (ask.api().get(&name)).map_err(|problem| Refusal("NAME_UNKNOWN", problem))
+    (context.api().get(&name)).map_err(|problem| OciError("NAME_UNKNOWN", problem))
 }
 
-/// kpm reads only the last page of a list, so there is one page unless the client asks for more.
-fn tags(of: &Type, name: &str, request: &HttpRequest) -> Answer {
-    let query = Query::of(request);
+/// Lists a repository's tags. kpm reads only the last page of a list, so all tags are on one page
+/// unless the client sets a page size.
+fn tags(package_type: &Type, name: &str, request: &HttpRequest) -> OciResult {
+    let query = Query::new(request);
     let count = (query.number("n", usize::MAX, 0..=usize::MAX))
-        .map_err(|problem| Refusal("PAGINATION_NUMBER_INVALID", problem))?;
-    let all = &of.artifacts().tags;
+        .map_err(|problem| OciError("PAGINATION_NUMBER_INVALID", problem))?;
+    let all_tags = &package_type.artifacts().tags;
     let last = tag_order(&query.text("last").unwrap_or_default());
-    let rest = &all[all.partition_point(|tag| tag_order(tag) <= last)..];
+    let rest = &all_tags[all_tags.partition_point(|tag| tag_order(tag) <= last)..];
     let page = &rest[..count.min(rest.len())];
     let mut response = HttpResponse::Ok();
     if let Some(last) = page.last().filter(|_| page.len() < rest.len()) {
@@ -90,26 +101,26 @@ fn tags(of: &Type, name: &str, request: &HttpRequest) -> Answer {
     Ok(response.json(json!({"name": name, "tags": page})))
 }
 
-fn manifest(ask: &Ask, of: &Type, reference: &str) -> Answer {
-    let artifacts = of.artifacts();
+fn manifest(context: &RequestContext, package_type: &Type, reference: &str) -> OciResult {
+    let artifacts = package_type.artifacts();
     let is_digest = reference.contains(':');
     let mut warning = None;
     let digest = if is_digest {
         Some(parse_digest(reference)?)
     } else {
-        let (entry, range) =
-            tagged(ask, of, reference).map_err(|it| Refusal("MANIFEST_UNKNOWN", it))?;
-        warning = reply::warn_of_skipped(entry, &range);
+        let (entry, range) = resolve_tag(context, package_type, reference)
+            .map_err(|problem| OciError("MANIFEST_UNKNOWN", problem))?;
+        warning = reply::skipped_versions_warning(entry, &range);
         artifacts.digests.get(entry.version()).copied()
     };
     let found = digest.and_then(|digest| artifacts.manifests.get_key_value(&digest));
     let (digest, bytes) = found.ok_or_else(|| {
-        let detail = format!("{} has no manifest {reference}", of.name);
-        absent("MANIFEST_UNKNOWN", detail)
+        let detail = format!("{} has no manifest {reference}", package_type.name);
+        not_found("MANIFEST_UNKNOWN", detail)
     })?;
-    let mut response = content(*digest, MANIFEST_TYPE);
+    let mut response = content_response(*digest, MANIFEST_TYPE);
     if is_digest {
-        response.insert_header(reply::FOR_EVER);
+        response.insert_header(reply::CACHE_FOREVER);
     }
     if let Some(warning) = warning {
         response.insert_header(warning);
@@ -117,65 +128,77 @@ fn manifest(ask: &Ask, of: &Type, reference: &str) -> Answer {
     Ok(response.body(bytes.clone()))
 }
 
-/// Helm sends `1.2`, `1` and `v1.0.0` as they are typed, so tags that no list shows resolve too.
-/// The range is what the tag was read as.
-fn tagged<'a>(ask: &'a Ask, of: &'a Type, tag: &str) -> Result<(Entry<'a>, Range), Problem> {
+/// Resolves a tag to a version, and also returns the range that the tag was parsed as. Helm sends
+/// `1.2`, `1` and `v1.0.0` as the user typed them, so tags that are not in the tag list resolve
+/// too.
+fn resolve_tag<'a>(
+    context: &'a RequestContext,
+    package_type: &'a Type,
+    tag: &str,
+) -> Result<(Entry<'a>, Range), Problem> {
     let unknown = || {
-        let detail = format!("{} has no tag {tag}; tags are versions", of.name);
+        let detail = format!("{} has no tag {tag}; tags are versions", package_type.name);
         Problem::new(Code::VersionNotFound, detail)
     };
     if tag == "latest" {
-        let latest = ask
+        let latest = context
             .api()
-            .latest(of)?
-            .filter(|it| it.state == State::Published);
+            .latest(package_type)?
+            .filter(|entry| entry.state == State::Published);
         return Ok((latest.ok_or_else(unknown)?, Range::any()));
     }
     let text = tag.replace('_', "+");
     let version = Version::parse_loosely(&text).map_err(|_| unknown())?;
     let numbers = text.split(['-', '+']).next().unwrap_or_default();
-    let spelling = of
+    let written_as = package_type
         .version(&version)
-        .and_then(|it| it.record.spelling.as_deref());
-    if numbers.split('.').count() == 3 || spelling == Some(tag) {
-        let entry = ask.api().entry(&of.name, &version)?;
-        return ask
+        .and_then(|entry| entry.record.spelling.as_deref());
+    if numbers.split('.').count() == 3 || written_as == Some(tag) {
+        let entry = context.api().entry(&package_type.name, &version)?;
+        return context
             .api()
             .release(entry)
             .map(|_| (entry, Range::exactly(&version)));
     }
     let range: Range = text.parse().map_err(|_| unknown())?;
-    Ok((ask.api().select(&of.name, &range)?, range))
+    Ok((context.api().select(&package_type.name, &range)?, range))
 }
 
-async fn blob(ask: Ask, name: &str, reference: &str) -> Answer {
-    let (of, digest) = (repository(&ask, name)?, parse_digest(reference)?);
-    let unknown = || absent("BLOB_UNKNOWN", format!("{name} has no blob {reference}"));
-    let bytes = match of.artifacts().blobs.get(&digest).ok_or_else(unknown)? {
+async fn blob(context: RequestContext, name: &str, reference: &str) -> OciResult {
+    let (package_type, digest) = (repository(&context, name)?, parse_digest(reference)?);
+    let unknown = || not_found("BLOB_UNKNOWN", format!("{name} has no blob {reference}"));
+    let bytes = match package_type
+        .artifacts()
+        .blobs
+        .get(&digest)
+        .ok_or_else(unknown)?
+    {
         Content::Held(bytes) => bytes.clone(),
         Content::ArchiveOf(version) => {
-            let release = of.version(version).and_then(|it| it.record.release());
+            let release = package_type
+                .version(version)
+                .and_then(|entry| entry.record.release());
             let release = release.ok_or_else(unknown)?.clone();
-            ask.archive(release).await.map_err(unavailable)?
+            context.read_archive(release).await.map_err(unavailable)?
         }
     };
-    let mut response = content(digest, "application/octet-stream");
-    Ok(response.insert_header(reply::FOR_EVER).body(bytes))
+    let mut response = content_response(digest, "application/octet-stream");
+    Ok(response.insert_header(reply::CACHE_FOREVER).body(bytes))
 }
 
-fn parse_digest(text: &str) -> Result<Digest, Refusal> {
+fn parse_digest(text: &str) -> Result<Digest, OciError> {
     let digest = (text.strip_prefix("sha256:")).and_then(|digits| digits.parse().ok());
     digest.ok_or_else(|| {
         let detail = "write a digest as sha256: and 64 hexadecimal digits";
-        Refusal("DIGEST_INVALID", Problem::new(Code::InvalidRequest, detail))
+        OciError("DIGEST_INVALID", Problem::new(Code::InvalidRequest, detail))
     })
 }
 
-fn content(digest: Digest, media_type: &'static str) -> HttpResponseBuilder {
+fn content_response(digest: Digest, media_type: &'static str) -> HttpResponseBuilder {
     let mut response = HttpResponse::Ok();
     response
         .content_type(media_type)
-        .insert_header((header::ETAG, tag_of(digest)))
+        .insert_header((header::ETAG, strong_etag(digest)))
         .insert_header(("docker-content-digest", format!("sha256:{digest}")));
     response
 }

@@ -1,4 +1,4 @@
-//! Routes for those who run the server.
+//! The routes for operators: status, problems, sync and health checks.
 
 use actix_web::{
     HttpMessage, HttpRequest, HttpResponse,
@@ -9,78 +9,90 @@ use crate::{
     api::{Code, Filter, Problem, Problems, Status},
     domain::{Name, limits},
     server::{
-        App,
-        access::{Admitted, Proof},
-        ask::{Ask, Query, receive},
-        lanes::Work::Reading,
+        AppState,
+        auth::{Authenticated, WebhookVerifier},
+        context::{Query, RequestContext, stream_body},
+        pools::Workload::Reading,
         reply::{self, Reply},
     },
 };
 
-/// Says what is being served.
+/// Returns the status of the registry and of its last sync.
 #[utoipa::path(get, path = "/api/v1/status", responses((status = 200, description = "The status", body = Status)))]
-pub(in crate::server) async fn status(ask: Ask) -> Reply {
+pub(in crate::server) async fn status(context: RequestContext) -> Reply {
     reply::json(
-        &ask.aside(Reading, |ask| {
-            Ok(ask.api().status(ask.app.progress.status()))
-        })
-        .await?,
+        &context
+            .run_blocking(Reading, |context| {
+                Ok(context.api().status(context.app.sync_state.status()))
+            })
+            .await?,
     )
 }
 
-/// Lists the findings behind withheld and drifted versions, and those on the registry's own files.
+/// Lists the findings for withheld and drifted versions, and for the registry's configuration
+/// files.
 #[utoipa::path(
     get, path = "/api/v1/problems",
     params(
-        ("name" = Option<String>, Query, description = "Only the findings on this type"),
-        ("offset" = Option<usize>, Query, description = "How many to skip"),
-        ("limit" = Option<usize>, Query, description = "How many to give", minimum = 1, maximum = 1000),
+        ("name" = Option<String>, Query, description = "Return only the findings for this type"),
+        ("offset" = Option<usize>, Query, description = "The number of items to skip"),
+        ("limit" = Option<usize>, Query, description = "The maximum number of items to return", minimum = 1, maximum = 1000),
     ),
-    responses((status = 200, description = "One page, of 100 by default", body = Problems)),
+    responses((status = 200, description = "One page of results, 100 by default", body = Problems)),
 )]
-pub(in crate::server) async fn problems(ask: Ask, request: HttpRequest) -> Reply {
-    let query = Query::of(&request);
+pub(in crate::server) async fn problems(context: RequestContext, request: HttpRequest) -> Reply {
+    let query = Query::new(&request);
     let span = query.span(100, Filter::LONGEST_PAGE)?;
-    let name = (query.text("name").map(|it| it.parse::<Name>()).transpose())
-        .map_err(|invalid| Problem::new(Code::InvalidRequest, invalid))?;
-    let list = move |ask: &Ask| Ok(ask.api().problems(name.as_ref(), span));
-    ask.json(Reading, &request, None, list).await
+    let name = (query
+        .text("name")
+        .map(|name| name.parse::<Name>())
+        .transpose())
+    .map_err(|invalid| Problem::new(Code::InvalidRequest, invalid))?;
+    let list = move |context: &RequestContext| Ok(context.api().problems(name.as_ref(), span));
+    context.run_json(Reading, &request, None, list).await
 }
 
-/// Has the server look at its source now.
-#[utoipa::path(post, path = "/api/v1/sync", responses((status = 202, description = "A sync will follow")))]
+/// Asks the server to sync with its source now.
+#[utoipa::path(post, path = "/api/v1/sync", responses((status = 202, description = "A sync has been scheduled")))]
 pub(in crate::server) async fn sync(
-    app: Data<App>,
+    app: Data<AppState>,
     request: HttpRequest,
     payload: Payload,
 ) -> Reply {
-    let has_token = request.extensions().contains::<Admitted>();
+    let has_token = request.extensions().contains::<Authenticated>();
     let secret = app.options.webhook_secret.as_deref().filter(|_| !has_token);
-    let mut proof = secret.map(Proof::of);
-    let sign = |piece: &[u8]| proof.iter_mut().for_each(|proof| proof.take(piece));
-    receive(&app, payload, limits::WEBHOOK_BYTES, sign).await?;
-    if proof.is_some_and(|proof| !proof.is_in(request.headers())) {
+    let mut verifier = secret.map(WebhookVerifier::new);
+    let update = |chunk: &[u8]| {
+        verifier
+            .iter_mut()
+            .for_each(|verifier| verifier.update(chunk))
+    };
+    stream_body(&app, payload, limits::WEBHOOK_BYTES, update).await?;
+    if verifier.is_some_and(|verifier| !verifier.verify(request.headers())) {
         return Err(Problem::new(
             Code::Unauthorized,
-            "set the webhook's secret to the server's",
+            "the webhook's signature is missing or wrong; give the webhook the same secret as the server",
         ));
     }
-    app.progress.ask_for_sync();
+    app.sync_state.request_sync();
     Ok(HttpResponse::Accepted().finish())
 }
 
-/// Answers as long as the process runs.
+/// Responds with 200 as long as the process is running.
 #[utoipa::path(get, path = "/healthz", responses((status = 200, description = "Alive", body = String)))]
 pub(in crate::server) async fn health() -> &'static str {
     "ok\n"
 }
 
-/// Answers 200 once the first snapshot is complete, and until the server is told to stop.
+/// Responds with 200 from when the first snapshot is complete until the server begins to shut down.
 #[utoipa::path(get, path = "/readyz", responses((status = 200, description = "Ready", body = String)))]
-pub(in crate::server) async fn readiness(app: Data<App>) -> Result<&'static str, Problem> {
-    match app.progress.is_ready() {
+pub(in crate::server) async fn readiness(app: Data<AppState>) -> Result<&'static str, Problem> {
+    match app.sync_state.is_ready() {
         _ if app.is_stopping() => Err(Problem::new(Code::NotReady, "the server is stopping")),
         true => Ok("ok\n"),
-        false => Err(Problem::new(Code::NotReady, "the first sync is under way")),
+        false => Err(Problem::new(
+            Code::NotReady,
+            "the first sync is in progress",
+        )),
     }
 }

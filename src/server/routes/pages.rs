@@ -1,4 +1,4 @@
-//! The routes of the pages.
+//! The routes for the HTML pages and their assets.
 
 use std::str::FromStr;
 
@@ -13,73 +13,85 @@ use percent_encoding::percent_decode_str;
 use crate::{
     api::{Code, Problem},
     domain::Invalid,
-    pages::{ASSETS, Address, Live, POLICY, Page, Site, Tab},
+    pages::{ASSETS, Address, CONTENT_SECURITY_POLICY, LiveRequest, Page, Site, Tab},
     server::{
-        ask::{Ask, body, way_up},
-        lanes::{Subject, Work},
+        context::{RequestContext, read_body, relative_root},
+        pools::{Subject, Workload},
         reply::{self, Reply},
-        sharing::Computed,
+        single_flight::SharedResponse,
     },
 };
 
-/// Any page. A form that is posted to one changes nothing: it only carries more than a URL can.
-pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Payload) -> Reply {
-    // Requests of other methods share their answers, so nothing but the URL may go into those.
+/// Serves any page. A POST changes nothing; it is used only for a form that is too large for a URL.
+pub(in crate::server) async fn page(
+    context: RequestContext,
+    request: HttpRequest,
+    payload: Payload,
+) -> Reply {
+    // GET and HEAD responses are shared between requests, so they must depend only on the URL.
     let form = match *request.method() {
-        Method::POST => body(&ask.app, payload).await?,
+        Method::POST => read_body(&context.app, payload).await?,
         _ => Bytes::new(),
     };
     let path = percent_decode_str(request.uri().path())
-        .decode_utf8_lossy()
-        .into_owned();
+        .decode_utf8()
+        .map(String::from)
+        .ok();
     let query = request.query_string().to_owned();
     let fields = form_urlencoded::parse(request.query_string().as_bytes())
         .chain(form_urlencoded::parse(&form));
     let fields: Vec<_> = fields
         .map(|(key, value)| (key.into_owned(), value.into_owned()))
         .collect();
-    let url = match &ask.app.options.public_url {
+    let url = match &context.app.options.public_url {
         Some(url) => url.trim_end_matches('/').to_owned(),
         None => {
             let connection = request.connection_info();
             format!("{}://{}", connection.scheme(), connection.host())
         }
     };
-    // Pages link to each other relatively even where archives don't, to stay on the origin that the policy allows.
-    let root = way_up(&request);
-    let address = Address::parse(&path);
-    let work = match address.as_ref().map(|it| &it.page) {
+    // Links between pages are relative even when there is a public URL, so that they stay on the
+    // origin that the content security policy allows.
+    let root = relative_root(&request);
+    let address = path.as_deref().and_then(Address::parse);
+    let workload = match address.as_ref().map(|address| &address.page) {
         Some(Page::Versions(_) | Page::Compare { .. } | Page::Version(_, Tab::Try)) => {
-            Work::Computing
+            Workload::Computing
         }
-        _ => Work::Describing,
+        _ => Workload::Describing,
     };
-    let subject = address.as_ref().and_then(|it| subject_of(&it.page));
-    let rendered = ask.shared(work, &request, subject, move |ask| {
-        let live = Some(Live {
-            search: &ask.app.search,
+    let subject = address
+        .as_ref()
+        .and_then(|address| subject_of(&address.page));
+    let rendered = context.run_shared(workload, &request, subject, move |context| {
+        let live = Some(LiveRequest {
+            search: &context.app.search,
             fields: &fields,
         });
         let site = Site {
-            api: ask.api(),
+            api: context.api(),
             root: &root,
             url: Some(&url),
             live,
             crawl: None,
         };
-        let answer = || {
-            if let Some(to) = destination(site, &path, &query)? {
-                return Ok((StatusCode::FOUND, format!("{root}{to}")));
+        let render = || {
+            let path = path.ok_or_else(page_not_found)?;
+            if let Some(target) = redirect_target(site, &path, &query)? {
+                return Ok((StatusCode::FOUND, format!("{root}{target}")));
             }
-            let address = address.ok_or_else(no_page)?;
+            let address = address.ok_or_else(page_not_found)?;
             Ok((StatusCode::OK, site.render(&address)?))
         };
-        let explain = |it: Problem| site.explain(&it).map(|page| (it.status_code(), page));
-        let (status, text) = answer().or_else(explain)?;
+        let render_error = |problem: Problem| {
+            site.render_error(&problem)
+                .map(|page| (problem.status_code(), page))
+        };
+        let (status, text) = render().or_else(render_error)?;
         let body = text.into_bytes().into_boxed_slice().into();
-        Ok(Computed { status, body })
+        Ok(SharedResponse { status, body })
     });
-    let Computed { status, body } = rendered.await?;
+    let SharedResponse { status, body } = rendered.await?;
     if status == StatusCode::FOUND {
         return Ok(HttpResponse::Found()
             .insert_header((header::LOCATION, &*body))
@@ -89,7 +101,7 @@ pub(in crate::server) async fn page(ask: Ask, request: HttpRequest, payload: Pay
         .content_type("text/html; charset=utf-8")
         .insert_header((
             header::CONTENT_SECURITY_POLICY,
-            format!("{POLICY}; frame-ancestors 'none'"),
+            format!("{CONTENT_SECURITY_POLICY}; frame-ancestors 'none'"),
         ))
         .insert_header((header::REFERRER_POLICY, "no-referrer"))
         .body(body))
@@ -104,28 +116,32 @@ fn subject_of(page: &Page) -> Option<Subject> {
     }
 }
 
-fn no_page() -> Problem {
+fn page_not_found() -> Problem {
     Problem::new(Code::NotFound, "there is no such page")
 }
 
-/// Where `latest` or the form that compares leads, from the site's root.
-fn destination(site: Site<'_>, path: &str, query: &str) -> Result<Option<String>, Problem> {
-    let steps: Vec<_> = path.split('/').filter(|step| !step.is_empty()).collect();
-    match (steps.as_slice(), site.field("old"), site.field("new")) {
+/// Returns the redirect target, relative to the site's root, for a `latest` URL or for the compare
+/// form.
+fn redirect_target(site: Site<'_>, path: &str, query: &str) -> Result<Option<String>, Problem> {
+    let segments: Vec<_> = path
+        .split('/')
+        .filter(|segment| !segment.is_empty())
+        .collect();
+    match (segments.as_slice(), site.field("old"), site.field("new")) {
         (["types", name, "latest", rest @ ..], ..) => {
             let latest = site
                 .api
-                .latest(site.api.get(&read(name)?)?)?
+                .latest(site.api.get(&parse_field(name)?)?)?
                 .ok_or_else(|| {
                     Problem::new(Code::NoMatch, format!("{name} has no published version"))
                 })?;
             let path = format!("types/{name}/{}/{}", latest.version(), rest.join("/"));
-            let address = Address::parse(&path).ok_or_else(no_page)?;
-            let mark = if query.is_empty() { "" } else { "?" };
-            Ok(Some(format!("{address}{mark}{query}")))
+            let address = Address::parse(&path).ok_or_else(page_not_found)?;
+            let separator = if query.is_empty() { "" } else { "?" };
+            Ok(Some(format!("{address}{separator}{query}")))
         }
         (["types", name], Some(old), Some(new)) => {
-            let (name, old, new) = (read(name)?, read(old)?, read(new)?);
+            let (name, old, new) = (parse_field(name)?, parse_field(old)?, parse_field(new)?);
             Ok(Some(
                 Address::from(Page::Compare { name, old, new }).to_string(),
             ))
@@ -134,7 +150,7 @@ fn destination(site: Site<'_>, path: &str, query: &str) -> Result<Option<String>
     }
 }
 
-fn read<T: FromStr<Err = Invalid>>(text: &str) -> Result<T, Problem> {
+fn parse_field<T: FromStr<Err = Invalid>>(text: &str) -> Result<T, Problem> {
     (text.parse()).map_err(|invalid| Problem::new(Code::InvalidRequest, invalid))
 }
 
@@ -146,6 +162,6 @@ pub(in crate::server) async fn asset(request: HttpRequest) -> Reply {
         .ok_or_else(|| Problem::new(Code::NotFound, "there is no such asset; reload the page"))?;
     Ok(HttpResponse::Ok()
         .content_type(asset.content_type)
-        .insert_header(reply::FOR_EVER)
+        .insert_header(reply::CACHE_FOREVER)
         .body(asset.content.as_str()))
 }

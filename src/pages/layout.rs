@@ -1,8 +1,8 @@
-//! What surrounds each page: the site's header, and a version's title, banners and tabs.
+//! The layout around every page: the site's header, and a version's title, banners and tabs.
 
 use askama::Template;
 
-use super::{ASSETS, POLICY, Page, Site, Tab, View};
+use super::{ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View};
 use crate::{
     api::{Code, Problem},
     domain::{Kind, State},
@@ -10,36 +10,37 @@ use crate::{
 };
 
 #[derive(Template)]
-#[template(path = "frame.html")]
-struct Frame<'a> {
+#[template(path = "layout.html")]
+struct Layout<'a> {
     site: Site<'a>,
     registry: &'a str,
     view: &'a View,
     is_home: bool,
     entry: Option<Entry<'a>>,
-    /// A newer version, and the link to it.
+    /// The latest version and its link, if it is newer than this one.
     latest: Option<(Entry<'a>, String)>,
-    /// A newer version that only waits for `vendor`, and the link to it.
+    /// A newer version that is waiting for a dependency to be vendored, and its link.
     waiting: Option<(Entry<'a>, String)>,
-    /// Each with its link, and whether it is the one that is open.
+    /// The label and link of each tab, and whether it is the current one.
     tabs: Vec<(&'static str, String, bool)>,
 }
 
 #[derive(Template)]
-#[template(path = "refusal.html")]
-struct Refusal<'a> {
+#[template(path = "error.html")]
+struct ErrorPage<'a> {
     site: Site<'a>,
     problem: &'a Problem,
 }
 
-pub(super) fn refusal(site: Site<'_>, problem: &Problem) -> Result<View, Problem> {
+pub(super) fn error_view(site: Site<'_>, problem: &Problem) -> Result<View, Problem> {
     View::new(
         format!("Error {}", problem.status),
-        &Refusal { site, problem },
+        &ErrorPage { site, problem },
     )
 }
 
-pub(super) fn around<'a>(
+/// Renders `view` inside the layout, as a complete HTML document.
+pub(super) fn render<'a>(
     site: Site<'a>,
     page: Option<&Page>,
     entry: Option<Entry<'a>>,
@@ -55,10 +56,10 @@ pub(super) fn around<'a>(
         entry
             .of
             .newer_waiting()
-            .filter(|it| it.version() > entry.version())
+            .filter(|waiting| waiting.version() > entry.version())
     });
-    let linked = |it: Entry<'a>| (it, site.tab_link(&it.record.id, Tab::Overview));
-    let frame = Frame {
+    let with_link = |newer: Entry<'a>| (newer, site.tab_link(&newer.record.id, Tab::Overview));
+    let layout = Layout {
         site,
         registry: site
             .api
@@ -71,28 +72,28 @@ pub(super) fn around<'a>(
         view,
         is_home: page == Some(&Page::Home),
         entry,
-        latest: latest.map(linked),
-        waiting: waiting.map(linked),
+        latest: latest.map(with_link),
+        waiting: waiting.map(with_link),
         tabs: match (page, entry) {
-            (Some(Page::Version(_, open)), Some(entry)) => tabs(site, entry, open),
+            (Some(Page::Version(_, current)), Some(entry)) => tabs(site, entry, current),
             _ => Vec::new(),
         },
     };
-    frame
+    layout
         .render()
         .map_err(|error| Problem::new(Code::Internal, error))
 }
 
-fn tabs(site: Site<'_>, entry: Entry<'_>, open: &Tab) -> Vec<(&'static str, String, bool)> {
-    let open = match open {
+fn tabs(site: Site<'_>, entry: Entry<'_>, current: &Tab) -> Vec<(&'static str, String, bool)> {
+    let current = match current {
         Tab::Model(_) => &Tab::Models,
         Tab::Source(_) => &Tab::Files,
         other => other,
     };
     let release = entry.record.release();
-    let is_kcl = release.is_some_and(|it| it.kind == Kind::Kcl);
+    let is_kcl = release.is_some_and(|release| release.kind == Kind::Kcl);
     let has_crds = || {
-        let files = release.and_then(|it| site.api.snapshot.archives.files(it).ok());
+        let files = release.and_then(|release| site.api.snapshot.archives.files(release).ok());
         files.is_some_and(|files| {
             files
                 .keys()
@@ -116,7 +117,7 @@ fn tabs(site: Site<'_>, entry: Entry<'_>, open: &Tab) -> Vec<(&'static str, Stri
         (
             label,
             site.tab_link(&entry.record.id, tab.clone()),
-            tab == *open,
+            tab == *current,
         )
     });
     tabs.chain([(

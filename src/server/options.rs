@@ -1,0 +1,26 @@
+//! The server's configuration, as given on the command line.
+
+use std::time::Duration;
+
+use super::auth::Tokens;
+
+/// The server's configuration.
+pub(crate) struct Options {
+    pub(crate) listen: String,
+    /// How long to wait between polls of the source. With `None`, it syncs only on request.
+    pub(crate) poll: Option<Duration>,
+    /// The URL at which clients reach the server, with a trailing slash.
+    pub(crate) public_url: Option<String>,
+    /// An additional path prefix for OCI repositories, with no slash at either end.
+    pub(crate) oci_prefix: Option<String>,
+    /// Whether versions can change, in which case clients must not cache any response.
+    pub(crate) is_preview: bool,
+    /// The accepted tokens. With `None`, no authentication is required.
+    pub(crate) tokens: Option<Tokens>,
+    pub(crate) webhook_secret: Option<String>,
+    pub(crate) tls: Option<rustls::ServerConfig>,
+    /// How long a client may take to send its headers or body, and how long it may stop reading.
+    pub(crate) client_timeout: Duration,
+    /// How long to keep serving after SIGTERM, so that load balancers can notice the shutdown.
+    pub(crate) drain: Duration,
+}
