@@ -1,4 +1,4 @@
-//! What a version depends on, and whether that is in this registry.
+//! The dependencies of a version, and how to recognize those that refer to this registry.
 
 use std::collections::BTreeSet;
 
@@ -11,26 +11,27 @@ use super::{Range, Version};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum DependencySource {
-    /// The version's own folder.
+    /// The dependency is committed in the version's own folder.
     Bundled,
-    /// This registry.
+    /// The dependency is a type in this registry.
     Registry,
-    /// Another publisher, by way of `vendor/`.
+    /// The dependency belongs to another publisher and is copied into `vendor/`.
     Vendor,
-    /// Somewhere else, which the server never follows.
+    /// The dependency is hosted elsewhere. The server never fetches it.
     External,
 }
 
 /// One dependency of a version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Dependency {
-    /// Another publisher's name need not be a valid name here.
+    /// This is not a `Name`, because another publisher's name may not be valid in this registry.
     pub(crate) name: String,
     pub(crate) range: Range,
-    /// The repository, registry or URL that the package names; empty for a short name.
+    /// The repository, registry or URL that the package names. It is empty for a short name.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) repository: String,
-    /// Where the embedded copy is from. Without one, the dependency resolves when asked for.
+    /// Where the embedded copy comes from. A dependency that is not embedded is resolved on
+    /// request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) embedded: Option<DependencySource>,
     /// The version of the embedded copy.
@@ -62,7 +63,7 @@ impl Dependency {
     }
 }
 
-/// Every `name` and every one of `urls` that a registry has had.
+/// Every `name` and every entry of `urls` that a registry's settings have ever had.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Identity {
     names: BTreeSet<String>,
@@ -75,7 +76,7 @@ impl Identity {
         self.urls.extend(urls.iter().map(|url| comparable_url(url)));
     }
 
-    /// Whether `repository`, as a manifest or a reference spells it, means this registry.
+    /// Returns whether `repository`, as written in a manifest or a reference, means this registry.
     pub(crate) fn covers(&self, repository: &str) -> bool {
         if repository.is_empty() || repository.starts_with("file://../") {
             return true;
@@ -92,7 +93,7 @@ impl Identity {
     }
 }
 
-/// `url` without its scheme and last slash, and with its host in lower case.
+/// Removes the scheme and trailing slashes from `url` and lowercases its host, for comparison.
 pub(crate) fn comparable_url(url: &str) -> String {
     let rest = url
         .split_once("://")
@@ -107,7 +108,7 @@ mod tests {
     use super::Identity;
 
     #[test]
-    fn covers_its_names_and_what_is_under_its_urls() {
+    fn matches_its_own_names_and_urls_under_its_own() {
         let mut identity = Identity::default();
         identity.extend(Some("stable"), &["https://example.com/charts/".to_owned()]);
         for own in [

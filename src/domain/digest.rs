@@ -12,7 +12,7 @@ macro_rules! hash_type {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub(crate) struct $name([u8; $bytes]);
 
-        string_form!($name);
+        impl_as_string!($name);
 
         impl $name {
             pub(crate) fn as_bytes(&self) -> &[u8; $bytes] {
@@ -49,7 +49,7 @@ macro_rules! hash_type {
 }
 
 hash_type!(
-    /// A SHA-256.
+    /// A SHA-256 digest.
     Digest, 32, "a SHA-256"
 );
 hash_type!(
@@ -62,7 +62,7 @@ impl Digest {
         Self::of_parts([bytes])
     }
 
-    /// The digest of `parts`, one after the other.
+    /// Returns the digest of the concatenation of `parts`.
     pub(crate) fn of_parts(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
         let mut hasher = Sha256::new();
         for part in parts {

@@ -27,10 +27,11 @@ impl Blob {
     }
 }
 
-/// Files by their path from the version's folder, in byte order.
+/// Files keyed by their path relative to the version's folder, sorted in byte order.
 pub(crate) type Files = BTreeMap<String, Blob>;
 
-/// The files below `folder`, which is empty or ends in a slash, by their path from there.
+/// Iterates over the files under `folder`, with paths relative to it. `folder` must be empty or end
+/// in a slash.
 pub(crate) fn below<'a>(
     files: &'a Files,
     folder: &'a str,
@@ -39,30 +40,31 @@ pub(crate) fn below<'a>(
         .map_while(move |(path, blob)| Some((path.strip_prefix(folder)?, blob)))
 }
 
-/// A copy of the files below `folder`.
+/// Copies the files under `folder`, with paths relative to it.
 pub(crate) fn subfolder(files: &Files, folder: &str) -> Files {
     below(files, folder)
         .map(|(path, blob)| (path.to_owned(), blob.clone()))
         .collect()
 }
 
-/// The README at the top, however it is spelled.
+/// Finds the top-level README, in any letter case and with any of the usual extensions.
 pub(crate) fn readme(files: &Files) -> Option<(&String, &Blob)> {
-    let named = |name| {
+    let find_by_name = |name| {
         files
             .iter()
             .find(|(path, _)| path.eq_ignore_ascii_case(name))
     };
     ["README.md", "README.markdown", "README.txt", "README"]
         .into_iter()
-        .find_map(named)
+        .find_map(find_by_name)
 }
 
 pub(crate) fn total_bytes(files: &Files) -> usize {
     files.values().map(|blob| blob.bytes().len()).sum()
 }
 
-/// The digest that does not depend on compression: that of the output of `sha256sum` on the files.
+/// Returns the SHA-256 of what `sha256sum` would print for the files. Unlike the digest of an
+/// archive, it does not depend on compression.
 pub(crate) fn content_digest(files: &Files) -> Digest {
     Digest::of_parts(
         files
@@ -71,35 +73,38 @@ pub(crate) fn content_digest(files: &Files) -> Digest {
     )
 }
 
-/// `relative`, followed from `folder`. `None` if it is absolute or climbs out of the top.
+/// Resolves `relative` against `folder`. Returns `None` if it is absolute or escapes the root.
 pub(crate) fn join(folder: &str, relative: &str) -> Option<String> {
     if relative.starts_with('/') {
         return None;
     }
-    let mut steps = Vec::new();
-    for step in folder.split('/').chain(relative.split('/')) {
-        match step {
+    let mut segments = Vec::new();
+    for segment in folder.split('/').chain(relative.split('/')) {
+        match segment {
             "" | "." => {}
-            ".." => drop(steps.pop()?),
-            _ => steps.push(step),
+            ".." => drop(segments.pop()?),
+            _ => segments.push(segment),
         }
     }
-    Some(steps.join("/"))
+    Some(segments.join("/"))
 }
 
-/// Why `path` can't be an entry of an archive, worded to follow "the path".
+/// Returns the reason why `path` is not allowed in an archive, worded to follow "the path".
 pub(crate) fn path_fault(path: &str) -> Option<String> {
     if path.contains('\\') {
         Some("has a backslash".to_owned())
     } else if path.contains(char::is_control) {
         Some("has a control character".to_owned())
-    } else if path.split('/').any(|step| matches!(step, "" | "." | "..")) {
+    } else if path
+        .split('/')
+        .any(|segment| matches!(segment, "" | "." | ".."))
+    {
         Some("does not stay inside its folder".to_owned())
     } else if path.len() > limits::PATH_BYTES {
         Some(format!("is over the limit of {} bytes", limits::PATH_BYTES))
     } else if path.matches('/').count() > limits::PATH_DEPTH {
         Some(format!(
-            "is over the limit of {} folders deep",
+            "is nested deeper than the limit of {} folders",
             limits::PATH_DEPTH
         ))
     } else {
@@ -112,14 +117,14 @@ mod tests {
     use super::{join, path_fault};
 
     #[test]
-    fn joining_never_leaves_the_top() {
+    fn join_never_escapes_the_root() {
         assert_eq!(join("a/b/", "../c/./d").as_deref(), Some("a/c/d"));
         assert_eq!(join("a", "../../b"), None);
         assert_eq!(join("a", "/etc"), None);
     }
 
     #[test]
-    fn unsafe_paths_have_a_fault() {
+    fn unsafe_paths_are_rejected() {
         assert_eq!(path_fault("templates/é .yaml"), None);
         for bad in [
             "a\\b",

@@ -1,4 +1,4 @@
-//! What a rule has to say about a place in a registry.
+//! Findings: the problems that rules report, with their location in the registry.
 
 use std::fmt;
 
@@ -7,21 +7,21 @@ use utoipa::ToSchema;
 
 use super::{Class, Level, Name, Rule, Version, VersionId};
 
-/// A place in a file. Both count from one, and columns count characters.
+/// A position in a file. Lines and columns start at 1, and columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Position {
     pub(crate) line: u32,
     pub(crate) column: u32,
 }
 
-/// A fault, where it is, and how to fix it.
+/// A problem that a rule found, with its location and how to fix it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Finding {
     pub(crate) rule: Rule,
     pub(crate) level: Level,
     pub(crate) name: Option<Name>,
     pub(crate) version: Option<Version>,
-    /// The file or folder concerned.
+    /// The file or folder that has the problem.
     pub(crate) path: String,
     pub(crate) line: Option<u32>,
     pub(crate) column: Option<u32>,
@@ -51,8 +51,8 @@ impl Finding {
 
     pub(crate) fn at(mut self, position: impl Into<Option<Position>>) -> Self {
         let position = position.into();
-        self.line = position.map(|at| at.line);
-        self.column = position.map(|at| at.column);
+        self.line = position.map(|position| position.line);
+        self.column = position.map(|position| position.column);
         self
     }
 
@@ -66,7 +66,7 @@ impl Finding {
         self
     }
 
-    /// The same finding, with its path told from above `folder`.
+    /// Prefixes the path with `folder`.
     pub(crate) fn within(mut self, folder: &str) -> Self {
         let folder = folder.trim_end_matches('/');
         if self.path.is_empty() {
@@ -77,16 +77,16 @@ impl Finding {
         self
     }
 
-    /// Whether this keeps its version from being published.
+    /// Returns whether this finding prevents its version from being published.
     pub(crate) fn withholds(&self) -> bool {
         self.rule.class() == Class::Admission
     }
 
-    /// `path:line:column`, as far as they are known.
+    /// Formats the location as `path:line:column`, leaving out the numbers that are unknown.
     pub(crate) fn place(&self) -> String {
         let numbers = [self.line, self.column].into_iter().flatten();
-        numbers.fold(self.path.clone(), |place, number| {
-            format!("{place}:{number}")
+        numbers.fold(self.path.clone(), |location, number| {
+            format!("{location}:{number}")
         })
     }
 }

@@ -1,115 +1,121 @@
-//! Limits on what a package or a request may hold.
+//! Limits on the size and cost of packages and requests.
 //!
-//! Admission depends on these, and every replica has to admit the same versions, so they are
-//! constants. A release may raise one, and never lowers one.
+//! Admission depends on these limits, and every replica must admit the same versions, so they are
+//! not configurable. A release may raise a limit, but must never lower one.
 
 const MIB: usize = 1024 * 1024;
 
-/// One file of a chart. Helm refuses to load a larger one.
+/// The size of one file in a chart. Helm does not load a larger file.
 pub(crate) const CHART_FILE_BYTES: usize = 5 * MIB;
-/// One file of any other kind.
+/// The size of one file in a package of any other kind.
 pub(crate) const FILE_BYTES: usize = 16 * MIB;
-/// All files of a version, its subcharts included. Helm refuses 100 MiB.
+/// The total size of a version's files, including its subcharts. Helm rejects 100 MiB or more.
 pub(crate) const VERSION_BYTES: usize = 100 * MIB - 1;
-/// The signature of an imported archive.
+/// The size of the signature file of an imported archive.
 pub(crate) const PROVENANCE_BYTES: usize = 256 * 1024;
-/// Files and folders in a version, its subcharts included.
+/// The number of files and folders in a version, including its subcharts.
 pub(crate) const VERSION_FILES: usize = 20_000;
-/// Charts inside one version's own folder, at any depth.
+/// The number of charts inside one version's own folder, at any depth.
 pub(crate) const SUBCHARTS: usize = 500;
-/// A path inside a version.
+/// The length of a path inside a version.
 pub(crate) const PATH_BYTES: usize = 1024;
-/// Folders above a file inside a version. It bounds chains of dependencies too.
+/// The number of folders above a file inside a version. This also limits dependency chains.
 pub(crate) const PATH_DEPTH: usize = 64;
-/// A name, and a version number. An OCI tag can be no longer.
+/// The length of a name or a version number. This is also the maximum length of an OCI tag.
 pub(crate) const NAME_BYTES: usize = 128;
-/// A reference, a range, and the words of a search.
+/// The length of a reference, a range or a search query.
 pub(crate) const REFERENCE_BYTES: usize = 512;
-/// The body of a request.
+/// The size of a request body.
 pub(crate) const BODY_BYTES: usize = MIB;
-/// The path and query of a request.
+/// The length of a request's path and query.
 pub(crate) const URL_BYTES: usize = 16 * 1024;
-/// Connections that are open at once. Further ones wait to be accepted.
+/// The number of open connections. Further connections wait to be accepted.
 pub(crate) const CONNECTIONS: usize = 10_000;
-/// Requests for pages, search and a version's contents that are worked on at once.
+/// The number of requests for pages, search and a version's contents that run concurrently.
 pub(crate) const DESCRIBING_AT_ONCE: usize = 8;
-/// The same, with those that wait.
+/// The number of requests for pages, search and a version's contents that are running or queued.
 pub(crate) const DESCRIBING_IN_ALL: usize = 1024;
-/// The largest archive whose pages count among those. Those of a larger one count as comparisons do.
+/// The size of the largest archive whose pages count against [`DESCRIBING_AT_ONCE`]. The pages of a
+/// larger archive count against [`COMPUTING_AT_ONCE`].
 pub(crate) const LARGE_ARCHIVE_BYTES: usize = 2 * MIB;
-/// Answers that were computed and that their clients have not read yet, all together.
+/// The total size of the computed responses that clients have not read yet.
 pub(crate) const UNSENT_BYTES: usize = 256 * MIB;
-/// The versions of a type, or the dependents of a version, in one answer.
+/// The number of a type's versions, or of a version's dependents, in one response.
 pub(crate) const LISTED_VERSIONS: usize = 10_000;
-/// Comparisons, validations and bundles that are worked on at once.
+/// The number of comparisons, validations and bundle requests that run concurrently.
 pub(crate) const COMPUTING_AT_ONCE: usize = 2;
-/// The same, with those that wait.
+/// The number of comparisons, validations and bundle requests that are running or queued.
 pub(crate) const COMPUTING_IN_ALL: usize = 64;
-/// The references that one bundle is made of.
+/// The number of references that one bundle can be made from.
 pub(crate) const BUNDLE_REFERENCES: usize = 100;
-/// The versions in one bundle.
+/// The number of versions in one bundle.
 pub(crate) const BUNDLE_VERSIONS: usize = 10_000;
-/// The files of one bundle. It is unpacked as a version is, so this is under [`VERSION_BYTES`].
+/// The total size of a bundle's files. A bundle is unpacked by the same code as a version, so this
+/// must be less than [`VERSION_BYTES`].
 pub(crate) const BUNDLE_BYTES: usize = 96 * MIB;
-/// The body of a webhook, which lists the files of a push.
+/// The size of a webhook's body, which lists the files of a push.
 pub(crate) const WEBHOOK_BYTES: usize = 8 * MIB;
-/// Nesting in YAML, JSON and templates.
+/// The nesting depth of YAML, JSON and templates.
 pub(crate) const NESTING: usize = 128;
-/// Operators and brackets in one chain of Jinja or Python. Their own tools give up sooner.
+/// The number of operators and brackets in one chain of Jinja or Python. Jinja2 and Python
+/// themselves fail on shorter chains.
 pub(crate) const EXPRESSION_DEPTH: usize = 4000;
-/// Nodes that aliases may add to one YAML file.
+/// The number of nodes that aliases may add to one YAML file.
 pub(crate) const ALIAS_NODES: usize = 250_000;
-/// Text that aliases may add to one YAML file.
+/// The amount of text that aliases may add to one YAML file.
 pub(crate) const ALIAS_BYTES: usize = 16 * MIB;
-/// The handles and prefixes that one YAML document declares with `%TAG`.
+/// The total length of the handles and prefixes that one YAML document declares with `%TAG`.
 pub(crate) const TAG_DIRECTIVE_BYTES: usize = 256;
-/// One compiled `pattern` of a schema.
+/// The compiled size of one `pattern` in a schema.
 pub(crate) const REGEX_BYTES: usize = 4 * MIB;
-/// All different patterns of a version's schemas, in ranges of characters, with each repetition
-/// written out. A range takes about 100 bytes once it is compiled.
+/// The total number of character ranges in the distinct patterns of a version's schemas, with
+/// repetitions expanded. A compiled range takes about 100 bytes.
 pub(crate) const PATTERN_RANGES: usize = 2_000_000;
-/// Subschemas that a schema's references may fan out to.
+/// The number of subschemas that a schema's references may expand to.
 pub(crate) const SCHEMA_STEPS: usize = 1_000_000;
-/// The defaults of a chart and its subcharts, counted once for each alias, that are merged.
+/// The size of the merged defaults of a chart and its subcharts, counted once for each alias.
 pub(crate) const MERGED_VALUES_BYTES: usize = 32 * MIB;
-/// The same defaults, as a number of values.
+/// The number of values in the merged defaults of a chart and its subcharts.
 pub(crate) const MERGED_VALUES: usize = 500_000;
-/// The values of all examples of a chart that are checked, each counted with the defaults.
+/// The number of values that are checked in all examples of a chart. The defaults count once for
+/// each example.
 pub(crate) const EXAMPLE_VALUES: usize = 5_000_000;
-/// The schemas that one KCL schema inherits from or mixes in, at any depth.
+/// The number of schemas that one KCL schema inherits from or mixes in, at any depth.
 pub(crate) const KCL_ANCESTORS: usize = 64;
-/// The source that inheritance copies in one KCL module.
+/// The amount of source code that inheritance may copy in one KCL module.
 pub(crate) const KCL_INHERITED_BYTES: usize = 32 * MIB;
-/// The listed parameters of a chart's values or a DM template. A chart's CRDs share as much, and
-/// eight times the size of their files.
+/// The size of the parameter list of a chart's values or of a DM template. A chart's CRDs share a
+/// separate budget of this size plus eight times the size of their files.
 pub(crate) const MODEL_BYTES: usize = 32 * MIB;
-/// Levels of listed parameters.
+/// The nesting depth of listed parameters.
 pub(crate) const MODEL_DEPTH: usize = 48;
-/// The values in the schemas of all changed CRDs or KCL schemas that one comparison reads. It may
-/// read one more for each 8 bytes of the two versions.
+/// The number of values that one comparison reads in the schemas of changed CRDs or KCL schemas. It
+/// may read one more value for every 8 bytes of the two versions.
 pub(crate) const COMPARED_VALUES: usize = 500_000;
-/// The files of the versions that one request for a timeline compares.
+/// The total size of the versions that one timeline request compares.
 pub(crate) const TIMELINE_BYTES: usize = 4 * MIB;
-/// Instructions that one Jinja template may run when it is expanded.
+/// The number of instructions that expanding one Jinja template may run.
 pub(crate) const EXPANSION_STEPS: u64 = 1_000_000;
-/// What one Jinja template may write when it is expanded.
+/// The output size of one Jinja template.
 pub(crate) const EXPANSION_BYTES: usize = 4 * MIB;
-/// The memory of the process that expands a Jinja template, with its stack.
+/// The memory of the process that expands a Jinja template, including its stack.
 pub(crate) const EXPANSION_MEMORY_BYTES: usize = 512 * MIB;
-/// How long one Jinja template may take. Its steps run out far sooner, unless one never ends.
+/// The time to expand one Jinja template. The step limit is reached much sooner, unless a single
+/// step never finishes.
 pub(crate) const EXPANSION_SECONDS: u64 = 10;
-/// For each thread that reads packages. Nesting is limited, but parsers take a lot for each level.
+/// The stack size of each thread that reads packages. Nesting is limited, but the parsers use a lot
+/// of stack for each level.
 pub(crate) const STACK_BYTES: usize = 64 * MIB;
-/// Templates inside templates, in one rendering.
+/// The depth to which templates may include other templates in one rendering.
 pub(crate) const RENDER_DEPTH: usize = 32;
-/// Templates that one rendering may expand, or modules that it may take in.
+/// The number of templates that one rendering may expand, or of modules that it may load.
 pub(crate) const RENDER_TEMPLATES: usize = 2000;
-/// Primitives that one rendering of a DM template may give.
+/// The number of primitive resources that one rendering of a DM template may produce.
 pub(crate) const RENDER_RESOURCES: usize = 10_000;
-/// What all the templates of one rendering, or one run of another program, may write.
+/// The total output of the templates in one rendering, or of one run of an external program.
 pub(crate) const RENDER_BYTES: usize = 32 * MIB;
 
-/// A size for a message, such as "5 MiB".
+/// Formats a size for a message, such as "5 MiB".
 pub(crate) fn size(bytes: usize) -> String {
     if bytes >= MIB {
         format!("{} MiB", bytes.div_ceil(MIB))
@@ -124,11 +130,11 @@ mod tests {
 
     use regex::Regex;
 
-    /// The value of `100 * MIB - 1` and of "under 100 MiB" alike. A duration is in seconds.
-    fn amount(text: &str) -> u64 {
+    /// Evaluates an amount such as `100 * MIB - 1` or "under 100 MiB". Durations are in seconds.
+    fn parse_amount(text: &str) -> u64 {
         let text = text.replace("Duration::from_secs", "");
         let text = text.replace(['_', ',', '(', ')'], "");
-        let (text, less) = match text.strip_prefix("under ").or(text.strip_suffix(" - 1")) {
+        let (text, subtrahend) = match text.strip_prefix("under ").or(text.strip_suffix(" - 1")) {
             Some(rest) => (rest, 1),
             None => (text.as_str(), 0),
         };
@@ -138,23 +144,28 @@ mod tests {
             "*" | "bytes" | "s" => 1,
             number => number.parse().expect(text),
         });
-        factors.product::<u64>() - less
+        factors.product::<u64>() - subtrahend
     }
 
-    fn amounts<'a>(pattern: &str, text: &'a str) -> BTreeMap<&'a str, u64> {
+    fn parse_amounts<'a>(pattern: &str, text: &'a str) -> BTreeMap<&'a str, u64> {
         let pattern = Regex::new(pattern).unwrap();
         (pattern.captures_iter(text))
-            .map(|it| (it.name("name").unwrap().as_str(), amount(&it["value"])))
+            .map(|captures| {
+                (
+                    captures.name("name").unwrap().as_str(),
+                    parse_amount(&captures["value"]),
+                )
+            })
             .collect()
     }
 
     #[test]
     fn the_manual_states_every_limit() {
-        let constants = amounts(
+        let constants = parse_amounts(
             r"(?m)^pub\(crate\) const (?<name>\w+):[^=]+=\s+(?<value>[^;]+);",
             include_str!("limits.rs"),
         );
-        let rows = amounts(
+        let rows = parse_amounts(
             r"(?m)^\|[^|]+\| (?<value>[^|]+) \|[^|]+\| `(?<name>\w+)` \|$",
             include_str!("../../docs/limits.md"),
         );

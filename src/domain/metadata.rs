@@ -1,4 +1,4 @@
-//! What a package says about itself.
+//! The kind of a package and the metadata in its manifest.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -46,10 +46,11 @@ impl fmt::Display for Kind {
     }
 }
 
-/// The fields of `Chart.yaml` but the name and version. Other kinds fill in those that they have.
+/// The fields of `Chart.yaml`, except the name and version. Other kinds of package fill in the
+/// fields that apply to them.
 ///
-/// One wrongly typed field makes Helm refuse a whole index, so entries are written from this type
-/// and never from an author's YAML.
+/// Helm rejects a whole index if one field has the wrong type, so index entries are written from
+/// these typed fields and never copied from an author's YAML.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Metadata {
@@ -81,7 +82,7 @@ pub(crate) struct Metadata {
     pub(crate) dependencies: Vec<ChartDependency>,
 }
 
-/// Someone who looks after a package.
+/// A maintainer of a package.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub(crate) struct Maintainer {
@@ -93,7 +94,7 @@ pub(crate) struct Maintainer {
     pub(crate) url: String,
 }
 
-/// A dependency as a chart declares it. Fields are in the order that Helm hashes them in.
+/// A dependency as a chart declares it. The fields are in the order in which Helm hashes them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "kebab-case")]
 pub(crate) struct ChartDependency {
@@ -114,7 +115,7 @@ pub(crate) struct ChartDependency {
 }
 
 impl ChartDependency {
-    /// The key under which the parent passes values to it.
+    /// Returns the key under which the parent chart passes values to this dependency.
     pub(crate) fn key(&self) -> &str {
         if self.alias.is_empty() {
             &self.name

@@ -1,7 +1,8 @@
-//! Plain values that every stage speaks in. Nothing here does I/O.
+//! The basic value types that every other module uses. Nothing here does I/O.
 
-/// Makes a type with `Display` and `FromStr` a string in JSON and in the OpenAPI document.
-macro_rules! string_form {
+/// Represents a type as a string in JSON, in the OpenAPI document and in `Debug` output. The type
+/// must implement `Display` and `FromStr`.
+macro_rules! impl_as_string {
     ($type:ty) => {
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -60,7 +61,7 @@ pub(crate) use selection::State;
 pub(crate) use time::Timestamp;
 pub(crate) use version::{Version, VersionId};
 
-/// Text that is not the name, version, range or reference that it was meant to be.
+/// The error for text that is not a valid name, version, range, reference or similar value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}; {help}")]
 pub(crate) struct Invalid {
@@ -69,21 +70,25 @@ pub(crate) struct Invalid {
 }
 
 impl Invalid {
-    fn new(text: &str, what: &str, help: impl Into<String>) -> Self {
+    fn new(text: &str, expected: &str, help: impl Into<String>) -> Self {
         Self {
-            message: format!("`{}` is not {what}", shorten(text, 80)),
+            message: format!("`{}` is not {expected}", shorten(text, 80)),
             help: help.into(),
         }
     }
 
-    fn too_long(text: &str, what: &str, most: usize) -> Self {
-        Self::new(text, what, format!("keep it within {most} characters"))
+    fn too_long(text: &str, expected: &str, max_chars: usize) -> Self {
+        Self::new(
+            text,
+            expected,
+            format!("use at most {max_chars} characters"),
+        )
     }
 }
 
-/// `text`, cut to `most` characters so that it can be quoted in a message.
-pub(crate) fn shorten(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
+/// Truncates `text` to `max_chars` characters and an ellipsis, for quoting in a message.
+pub(crate) fn shorten(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }

@@ -4,11 +4,11 @@ use std::{borrow::Borrow, fmt, str::FromStr, sync::Arc};
 
 use super::{Invalid, limits};
 
-/// A name that matches `[a-z0-9]+([._-][a-z0-9]+)*`, and so is safe in a path, a URL and a header.
+/// A name that matches `[a-z0-9]+([._-][a-z0-9]+)*`, which is safe in paths, URLs and headers.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Name(Arc<str>);
 
-string_form!(Name);
+impl_as_string!(Name);
 
 impl Name {
     pub(crate) fn as_str(&self) -> &str {
@@ -20,16 +20,16 @@ impl FromStr for Name {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        const WHAT: &str = "a valid name";
+        const EXPECTED: &str = "a valid name";
         let is_word = |part: &str| {
             !part.is_empty() && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9'))
         };
         if text.len() > limits::NAME_BYTES {
-            return Err(Invalid::too_long(text, WHAT, limits::NAME_BYTES));
+            return Err(Invalid::too_long(text, EXPECTED, limits::NAME_BYTES));
         }
         if !text.split(['.', '_', '-']).all(is_word) {
             let help = "use lower-case letters and digits, with one `-`, `_` or `.` between words";
-            return Err(Invalid::new(text, WHAT, help));
+            return Err(Invalid::new(text, EXPECTED, help));
         }
         Ok(Self(text.into()))
     }

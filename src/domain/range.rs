@@ -1,4 +1,4 @@
-//! Version ranges, read exactly as Helm reads them, quirks included.
+//! Version ranges, parsed and matched exactly as Helm does it, including its quirks.
 
 use std::{fmt, str::FromStr, sync::LazyLock};
 
@@ -6,66 +6,66 @@ use regex::Regex;
 
 use super::{Invalid, Version, limits};
 
-/// Alternatives joined by `||`, each a list of comparisons that all have to hold.
+/// A version range: alternatives joined by `||`, each a list of comparisons that must all match.
 #[derive(Clone)]
 pub(crate) struct Range {
     text: String,
     alternatives: Vec<Vec<Comparison>>,
 }
 
-string_form!(Range);
+impl_as_string!(Range);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Operator {
     Equal,
     NotEqual,
-    Above,
-    Below,
-    AtLeast,
-    AtMost,
+    Greater,
+    Less,
+    GreaterOrEqual,
+    LessOrEqual,
     Tilde,
     Caret,
 }
 
-/// Longer spellings come first, so that the first that fits is the right one.
+/// Longer operators come first, so that the first matching prefix is the right one.
 const OPERATORS: [(&str, Operator); 11] = [
     ("!=", Operator::NotEqual),
-    (">=", Operator::AtLeast),
-    ("=>", Operator::AtLeast),
-    ("<=", Operator::AtMost),
-    ("=<", Operator::AtMost),
+    (">=", Operator::GreaterOrEqual),
+    ("=>", Operator::GreaterOrEqual),
+    ("<=", Operator::LessOrEqual),
+    ("=<", Operator::LessOrEqual),
     ("~>", Operator::Tilde),
     ("=", Operator::Equal),
-    (">", Operator::Above),
-    ("<", Operator::Below),
+    (">", Operator::Greater),
+    ("<", Operator::Less),
     ("~", Operator::Tilde),
     ("^", Operator::Caret),
 ];
 
-/// The first part of a version that is a wildcard or is left out.
+/// The first part of a version that is a wildcard or is omitted.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Open {
+enum Wildcard {
     Major,
     Minor,
     Patch,
-    Nothing,
+    Absent,
 }
 
 #[derive(Clone)]
 struct Comparison {
     operator: Operator,
-    /// Open parts are zero.
+    /// Wildcard and omitted parts are zero.
     bound: Version,
-    open: Open,
+    wildcard: Wildcard,
 }
 
 impl Range {
-    /// The range of every release.
+    /// Returns the range that matches every version except prereleases.
     pub(crate) fn any() -> Self {
         let comparison = Comparison {
             operator: Operator::Equal,
             bound: Version::new(0, 0, 0),
-            open: Open::Major,
+            wildcard: Wildcard::Major,
         };
         Self {
             text: "*".to_owned(),
@@ -73,17 +73,17 @@ impl Range {
         }
     }
 
-    /// The range that holds no version. It stands for a requirement that can't be read.
+    /// Returns a range that matches no version. It represents a requirement that can't be parsed.
     pub(crate) fn nothing() -> Self {
         "<0.0.0-0".parse().expect("a fixed range")
     }
 
-    /// The range that holds `version` alone.
+    /// Returns the range that matches only `version`.
     pub(crate) fn exactly(version: &Version) -> Self {
         let comparison = Comparison {
             operator: Operator::Equal,
             bound: version.clone(),
-            open: Open::Nothing,
+            wildcard: Wildcard::Absent,
         };
         Self {
             text: format!("={version}"),
@@ -92,25 +92,40 @@ impl Range {
     }
 
     pub(crate) fn matches(&self, version: &Version) -> bool {
-        self.alternatives.iter().any(|all| {
-            let wants_prereleases = || all.iter().any(|one| one.bound.is_prerelease());
-            (!version.is_prerelease() || wants_prereleases())
-                && all.iter().all(|one| one.holds(version))
+        self.alternatives.iter().any(|comparisons| {
+            let allows_prereleases = || {
+                comparisons
+                    .iter()
+                    .any(|comparison| comparison.bound.is_prerelease())
+            };
+            (!version.is_prerelease() || allows_prereleases())
+                && comparisons
+                    .iter()
+                    .all(|comparison| comparison.matches(version))
         })
     }
 
-    /// Whether `version` would match if the range asked for prereleases.
+    /// Returns whether `version` would match if the range allowed prereleases.
     pub(crate) fn spans(&self, version: &Version) -> bool {
-        let holds = |version: &Version| {
-            (self.alternatives.iter()).any(|all| all.iter().all(|one| one.holds(version)))
+        let matches = |version: &Version| {
+            (self.alternatives.iter()).any(|comparisons| {
+                comparisons
+                    .iter()
+                    .all(|comparison| comparison.matches(version))
+            })
         };
-        holds(version) || holds(&version.release())
+        matches(version) || matches(&version.release())
     }
 
-    /// The releases at and next to each bound. If two ranges differ, they do at an edge of one.
+    /// Returns the stable versions at and next to each bound. If two ranges differ, they differ on
+    /// a boundary version of one of them.
     pub(crate) fn edges(&self) -> Vec<Version> {
-        let around = |one: &Comparison| {
-            let (major, minor, patch) = (one.bound.major(), one.bound.minor(), one.bound.patch());
+        let neighbours = |comparison: &Comparison| {
+            let (major, minor, patch) = (
+                comparison.bound.major(),
+                comparison.bound.minor(),
+                comparison.bound.patch(),
+            );
             [
                 (0, 0, 0),
                 (major, minor.saturating_sub(1), 0),
@@ -125,17 +140,20 @@ impl Range {
         self.alternatives
             .iter()
             .flatten()
-            .flat_map(around)
+            .flat_map(neighbours)
             .collect()
     }
 
-    /// The one version that the range names, if it is written as one.
+    /// Returns the version, if the range is written as one exact version.
     pub(crate) fn exact(&self) -> Option<&Version> {
-        let [all] = self.alternatives.as_slice() else {
+        let [comparisons] = self.alternatives.as_slice() else {
             return None;
         };
-        let [one] = all.as_slice() else { return None };
-        (one.operator == Operator::Equal && one.open == Open::Nothing).then_some(&one.bound)
+        let [comparison] = comparisons.as_slice() else {
+            return None;
+        };
+        (comparison.operator == Operator::Equal && comparison.wildcard == Wildcard::Absent)
+            .then_some(&comparison.bound)
     }
 }
 
@@ -143,17 +161,19 @@ impl FromStr for Range {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        const WHAT: &str = "a valid range";
-        let invalid = |help: &str| Invalid::new(text, WHAT, help);
+        const EXPECTED: &str = "a valid range";
+        let invalid = |help: &str| Invalid::new(text, EXPECTED, help);
         if text.len() > limits::REFERENCE_BYTES {
-            return Err(Invalid::too_long(text, WHAT, limits::REFERENCE_BYTES));
+            return Err(Invalid::too_long(text, EXPECTED, limits::REFERENCE_BYTES));
         }
         let text = if text.is_empty() { "*" } else { text };
-        let alternatives = without_hyphens(text)
+        let alternatives = expand_hyphen_ranges(text)
             .split("||")
             .map(parse_alternative)
             .collect::<Option<_>>()
-            .ok_or_else(|| invalid("write it like ~1.0, ^1, 1.x, >=1 <3, 1 - 2 or 1.x || 2.x"))?;
+            .ok_or_else(|| {
+                invalid("write a range such as ~1.0, ^1, 1.x, >=1 <3, 1 - 2 or 1.x || 2.x")
+            })?;
         Ok(Self {
             text: text.to_owned(),
             alternatives,
@@ -173,12 +193,12 @@ impl fmt::Display for Range {
     }
 }
 
-/// Turns `A - B` into two comparisons.
+/// Rewrites `A - B` as two comparisons.
 ///
-/// Helm does this on the text, takes `|` for a digit, and swallows the space before `A`. So
-/// `>0.1 1 - 2` and `1 - 2||3 - 4` come out malformed, there and here.
-fn without_hyphens(text: &str) -> String {
-    static SPAN: LazyLock<Regex> = LazyLock::new(|| {
+/// Helm does this by text substitution, treats `|` as a digit, and removes the space before `A`. As
+/// a result `>0.1 1 - 2` and `1 - 2||3 - 4` are malformed, both in Helm and here.
+fn expand_hyphen_ranges(text: &str) -> String {
+    static HYPHEN_RANGE: LazyLock<Regex> = LazyLock::new(|| {
         let (number, word, space) = ("[0-9xX*|]+", "[0-9A-Za-z-]+", "[ \t\n\r\x0c]");
         let words = format!(r"{word}(?:\.{word})*");
         let end = format!(r"(v?{number}(?:\.{number}){{0,2}}(?:-{words})?(?:\+{words})?)");
@@ -188,7 +208,7 @@ fn without_hyphens(text: &str) -> String {
     if !text.contains('-') {
         return text.to_owned();
     }
-    SPAN.replace_all(text, ">= $1, <= $2 ").into_owned()
+    HYPHEN_RANGE.replace_all(text, ">= $1, <= $2 ").into_owned()
 }
 
 fn skip_space(text: &str) -> &str {
@@ -196,20 +216,20 @@ fn skip_space(text: &str) -> &str {
 }
 
 fn parse_alternative(text: &str) -> Option<Vec<Comparison>> {
-    let mut all = Vec::new();
+    let mut comparisons = Vec::new();
     let mut rest = skip_space(text);
     loop {
         let (operator, after) = OPERATORS
             .iter()
-            .find_map(|(sign, operator)| Some((*operator, rest.strip_prefix(sign)?)))
+            .find_map(|(symbol, operator)| Some((*operator, rest.strip_prefix(symbol)?)))
             .unwrap_or((Operator::Equal, rest));
         let after = skip_space(after);
         let end = after.find(|c: char| c == ',' || c.is_ascii_whitespace());
         let (word, after) = after.split_at(end.unwrap_or(after.len()));
-        all.push(Comparison::parse(operator, word)?);
+        comparisons.push(Comparison::parse(operator, word)?);
         rest = skip_space(after);
         if rest.is_empty() {
-            return Some(all);
+            return Some(comparisons);
         }
         rest = skip_space(rest.strip_prefix(',').unwrap_or(rest));
     }
@@ -225,55 +245,62 @@ impl Comparison {
         if parts.len() > 3 || !parts.iter().all(is_part) {
             return None;
         }
-        let given = parts
+        let specified = parts
             .iter()
             .take_while(|part| !matches!(**part, "x" | "X" | "*"))
             .count();
-        let numbers = if given == 0 {
+        let numbers = if specified == 0 {
             "0".to_owned()
         } else {
-            parts[..given].join(".")
+            parts[..specified].join(".")
         };
         Some(Self {
             operator,
             bound: Version::parse_loosely(&format!("{numbers}{suffix}")).ok()?,
-            open: [Open::Major, Open::Minor, Open::Patch, Open::Nothing][given],
+            wildcard: [
+                Wildcard::Major,
+                Wildcard::Minor,
+                Wildcard::Patch,
+                Wildcard::Absent,
+            ][specified],
         })
     }
 
-    fn holds(&self, version: &Version) -> bool {
+    fn matches(&self, version: &Version) -> bool {
         let bound = &self.bound;
-        let line = |of: &Version| (of.major(), of.minor());
+        let major_minor = |version: &Version| (version.major(), version.minor());
         let same_major = version.major() == bound.major();
-        let same_line = line(version) == line(bound);
-        match (self.operator, self.open) {
-            (Operator::Below, _) => version < bound,
-            (Operator::AtLeast, _) => version >= bound,
+        let same_minor = major_minor(version) == major_minor(bound);
+        match (self.operator, self.wildcard) {
+            (Operator::Less, _) => version < bound,
+            (Operator::GreaterOrEqual, _) => version >= bound,
 
-            (Operator::Above, Open::Minor) => version.major() > bound.major(),
-            (Operator::Above, Open::Patch) => line(version) > line(bound),
-            (Operator::Above, _) => version > bound,
+            (Operator::Greater, Wildcard::Minor) => version.major() > bound.major(),
+            (Operator::Greater, Wildcard::Patch) => major_minor(version) > major_minor(bound),
+            (Operator::Greater, _) => version > bound,
 
-            (Operator::AtMost, Open::Nothing) => version <= bound,
-            (Operator::AtMost, Open::Minor) => version.major() <= bound.major(),
-            (Operator::AtMost, _) => line(version) <= line(bound),
+            (Operator::LessOrEqual, Wildcard::Absent) => version <= bound,
+            (Operator::LessOrEqual, Wildcard::Minor) => version.major() <= bound.major(),
+            (Operator::LessOrEqual, _) => major_minor(version) <= major_minor(bound),
 
-            (Operator::NotEqual, Open::Minor) => !same_major,
-            (Operator::NotEqual, Open::Patch) => {
-                !same_line || version.prerelease() != bound.prerelease()
+            (Operator::NotEqual, Wildcard::Minor) => !same_major,
+            (Operator::NotEqual, Wildcard::Patch) => {
+                !same_minor || version.prerelease() != bound.prerelease()
             }
             (Operator::NotEqual, _) => version != bound,
 
-            (Operator::Equal, Open::Nothing) => version == bound,
+            (Operator::Equal, Wildcard::Absent) => version == bound,
             _ if version < bound => false,
-            (_, Open::Minor) => same_major,
+            (_, Wildcard::Minor) => same_major,
 
             (Operator::Caret, _) if bound.major() > 0 => same_major,
-            (Operator::Caret, open) if bound.minor() > 0 || open == Open::Patch => same_line,
+            (Operator::Caret, wildcard) if bound.minor() > 0 || wildcard == Wildcard::Patch => {
+                same_minor
+            }
             (Operator::Caret, _) => version.release() == bound.release(),
 
-            (_, Open::Patch) => same_line,
-            _ => same_line || bound.release() == Version::new(0, 0, 0),
+            (_, Wildcard::Patch) => same_minor,
+            _ => same_minor || bound.release() == Version::new(0, 0, 0),
         }
     }
 }
@@ -285,7 +312,7 @@ mod tests {
     use super::{Range, Version};
 
     #[derive(Deserialize)]
-    struct Answers {
+    struct HelmResults {
         sets: Vec<Vec<String>>,
         cases: Vec<Case>,
     }
@@ -299,15 +326,15 @@ mod tests {
     }
 
     #[test]
-    fn gives_the_answers_that_helm_gives() {
-        let answers: Answers =
+    fn matches_the_same_versions_as_helm() {
+        let results: HelmResults =
             serde_json::from_str(include_str!("../../tests/data/ranges.json")).unwrap();
-        assert_eq!(answers.cases.len(), 245);
-        for mut case in answers.cases {
+        assert_eq!(results.cases.len(), 245);
+        for mut case in results.cases {
             let range = case.range.parse::<Range>();
             assert_eq!(range.is_err(), case.invalid, "{:?}", case.range);
             let Ok(range) = range else { continue };
-            let mut matches = answers.sets[case.set].clone();
+            let mut matches = results.sets[case.set].clone();
             matches.retain(|text| range.matches(&Version::parse_loosely(text).unwrap()));
             matches.sort();
             case.matches.sort();
@@ -316,7 +343,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_whole_version_is_exact() {
+    fn only_a_complete_version_is_exact() {
         let exact = |text: &str| {
             text.parse::<Range>()
                 .unwrap()

@@ -1,37 +1,36 @@
-//! References: `[registry/]name[:spec]`.
+//! References to versions, written as `[registry/]name[:spec]`.
 
 use std::{fmt, str::FromStr};
 
 use super::{Invalid, Name, Range, Version, limits};
 
-/// What a user writes to ask for a version.
+/// A user's request for a version, such as `redis:~1.0`.
 #[derive(Clone)]
 pub(crate) struct Reference {
     pub(crate) registry: Option<String>,
     pub(crate) name: Name,
-    pub(crate) spec: Spec,
+    pub(crate) spec: VersionSpec,
 }
 
-string_form!(Reference);
+impl_as_string!(Reference);
 
-/// The part after the colon.
+/// The part of a reference after the colon.
 #[derive(Clone, Debug)]
-pub(crate) struct Spec {
-    written: String,
+pub(crate) struct VersionSpec {
+    source: String,
     range: Range,
 }
 
-impl Spec {
-    /// The range that the spec is read as.
+impl VersionSpec {
     pub(crate) fn range(&self) -> &Range {
         &self.range
     }
 }
 
 impl Reference {
-    /// The reference to exactly that version, if its spec is a bare one.
+    /// Converts `name:1.2.3` to `name:=1.2.3`. Returns `None` if the spec is not a plain version.
     pub(crate) fn as_exact(&self) -> Option<Self> {
-        let version = Version::parse_loosely(&self.spec.written).ok()?;
+        let version = Version::parse_loosely(&self.spec.source).ok()?;
         let spec = format!("={version}").parse().ok()?;
         Some(Self {
             spec,
@@ -40,7 +39,7 @@ impl Reference {
     }
 }
 
-impl FromStr for Spec {
+impl FromStr for VersionSpec {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
@@ -57,7 +56,7 @@ impl FromStr for Spec {
             Err(_) => text.parse()?,
         };
         Ok(Self {
-            written: text.to_owned(),
+            source: text.to_owned(),
             range,
         })
     }
@@ -67,19 +66,21 @@ impl FromStr for Reference {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        const WHAT: &str = "a valid reference";
-        let invalid = |help: &str| Invalid::new(text, WHAT, help);
+        const EXPECTED: &str = "a valid reference";
+        let invalid = |help: &str| Invalid::new(text, EXPECTED, help);
         if text.len() > limits::REFERENCE_BYTES {
-            return Err(Invalid::too_long(text, WHAT, limits::REFERENCE_BYTES));
+            return Err(Invalid::too_long(text, EXPECTED, limits::REFERENCE_BYTES));
         }
         let (registry, local) = match text.trim().rsplit_once('/') {
-            Some(("", _)) => return Err(invalid("name a registry before the `/`, or drop it")),
+            Some(("", _)) => {
+                return Err(invalid("name a registry before the `/`, or remove the `/`"));
+            }
             Some((registry, local)) => (Some(registry.to_owned()), local),
             None => (None, text.trim()),
         };
         let (name, spec) = match local.split_once(':') {
             // An unset shell variable must not turn `redis:$VERSION` into the latest version.
-            Some((_, "")) => return Err(invalid("put a version after the `:`, or drop it")),
+            Some((_, "")) => return Err(invalid("put a version after the `:`, or remove the `:`")),
             Some(both) => both,
             None if local.contains('@') => {
                 return Err(invalid("put `:` before the version, not `@`"));
@@ -104,7 +105,7 @@ impl fmt::Display for Reference {
         if let Some(registry) = &self.registry {
             write!(f, "{registry}/")?;
         }
-        match self.spec.written.as_str() {
+        match self.spec.source.as_str() {
             "" => write!(f, "{}", self.name),
             spec => write!(f, "{}:{spec}", self.name),
         }
@@ -116,7 +117,7 @@ mod tests {
     use super::Reference;
 
     #[test]
-    fn each_spec_states_its_range() {
+    fn each_spec_parses_to_its_range() {
         for (text, range) in [
             ("redis", "*"),
             ("redis:latest", "*"),
@@ -135,14 +136,14 @@ mod tests {
     }
 
     #[test]
-    fn a_registry_may_hold_colons_and_slashes() {
+    fn a_registry_may_contain_colons_and_slashes() {
         let reference: Reference = "http://host:8080/a/redis:~1.0".parse().unwrap();
         assert_eq!(reference.registry.as_deref(), Some("http://host:8080/a"));
         assert_eq!(reference.name.as_str(), "redis");
     }
 
     #[test]
-    fn malformed_references_are_refused() {
+    fn malformed_references_are_rejected() {
         for bad in [
             "",
             ":1",

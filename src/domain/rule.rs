@@ -1,4 +1,4 @@
-//! The table of rules. Ids are stable, and each has a heading in `docs/rules.md`.
+//! The table of rules. Rule ids are stable, and each has a heading in `docs/rules.md`.
 
 use std::{fmt, str::FromStr};
 
@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::{Invalid, suggest};
 
-/// How much a finding matters. Only an error fails a check.
+/// The severity of a finding. Only an error fails a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Level {
@@ -26,20 +26,22 @@ impl fmt::Display for Level {
     }
 }
 
-/// What a rule protects, which decides whether a registry may lower or waive it.
+/// The class of a rule, which determines whether a registry may lower or waive it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Class {
-    /// That a version never changes, and the files that say so. Fixed.
+    /// The rule protects published versions from change, or protects the files that record them.
+    /// Its level is fixed.
     Immutability,
-    /// That a package can work. A finding withholds the version. Fixed.
+    /// The rule checks that a package can work. A finding withholds the version, and the level is
+    /// fixed.
     Admission,
-    /// Everything else. Settings choose the level, and a version may be waived.
+    /// Any other rule. The registry's settings choose the level, and can waive it for a version.
     Quality,
 }
 
 macro_rules! rules {
     ($($class:ident { $($variant:ident = $id:literal, $level:ident;)* })*) => {
-        /// One thing that can be wrong.
+        /// A kind of problem that is checked for.
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub(crate) enum Rule {
             $($($variant,)*)*
@@ -144,7 +146,7 @@ rules! {
     }
 }
 
-string_form!(Rule);
+impl_as_string!(Rule);
 
 impl FromStr for Rule {
     type Err = Invalid;
@@ -157,7 +159,7 @@ impl FromStr for Rule {
             .ok_or_else(|| {
                 let help = match suggest::nearest(text, Self::ALL.iter().map(|rule| rule.id())) {
                     Some(nearest) => format!("did you mean `{nearest}`?"),
-                    None => "use an id from docs/rules.md".to_owned(),
+                    None => "use a rule id from docs/rules.md".to_owned(),
                 };
                 Invalid::new(text, "a rule", help)
             })

@@ -1,4 +1,4 @@
-//! Choosing a version for a range, and explaining why none can be chosen.
+//! Selects a version for a range, or explains why no version can be selected.
 
 use std::fmt;
 
@@ -7,17 +7,17 @@ use utoipa::ToSchema;
 
 use super::{Name, Range, Version};
 
-/// What may be done with a version.
+/// The state of a version, which determines whether it can be resolved and downloaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum State {
-    /// Listed, matched by ranges and downloadable.
+    /// The version is listed, matched by ranges and available for download.
     Published,
-    /// Skipped by ranges, but served to an exact reference.
+    /// Ranges skip the version, but an exact reference still resolves to it.
     Yanked,
-    /// Erased for good.
+    /// The version was permanently deleted.
     Removed,
-    /// Never served, because it failed admission.
+    /// The version failed admission and is never served.
     Withheld,
 }
 
@@ -32,23 +32,23 @@ impl fmt::Display for State {
     }
 }
 
-/// Why a range has no answer. Each list is highest first.
+/// The reasons why no version was selected for a range. Each list is in descending order.
 #[derive(Debug, Default)]
 pub(crate) struct Miss {
-    /// Versions in the range that can't be chosen.
+    /// The versions that match the range but can't be selected.
     pub(crate) skipped: Vec<(Version, State)>,
-    /// Published prereleases that lie in the range, which did not ask for any.
+    /// The published prereleases that would match if the range allowed prereleases.
     pub(crate) prereleases: Vec<Version>,
-    /// Every published version.
+    /// All published versions.
     pub(crate) available: Vec<Version>,
 }
 
-/// A version in a range that is higher than the one that was chosen.
+/// A version that matches the range and is higher than the selected one, but was skipped.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Skipped {
     pub(crate) version: Version,
     pub(crate) state: State,
-    /// Whether it is withheld only until a dependency is vendored.
+    /// Whether the version is withheld only until one of its dependencies is vendored.
     pub(crate) waiting: bool,
 }
 
@@ -61,8 +61,9 @@ impl fmt::Display for Skipped {
     }
 }
 
-/// The versions that `range` skips on its way down to `chosen`, or to the end. Each of `descending`
-/// says whether it is waiting.
+/// Returns the versions that match `range` and are higher than `chosen`, or all that match if none
+/// was chosen. The flag in each item of `descending` is whether that version is waiting for a
+/// dependency to be vendored.
 pub(crate) fn skipped<'a>(
     range: &Range,
     chosen: Option<&Version>,
@@ -78,54 +79,58 @@ pub(crate) fn skipped<'a>(
         .collect()
 }
 
-/// The highest of `skipped` that only waits for `vendor`, and for which `chosen` can't stand in.
-/// An older major may be years behind, and takes other values.
+/// Returns the highest skipped version that is waiting for `vendor`, if `chosen` is not a
+/// compatible substitute for it. An older major version may be years behind and take different
+/// values.
 pub(crate) fn awaited<'a>(chosen: &Version, skipped: &'a [Skipped]) -> Option<&'a Version> {
-    let waiting = skipped.iter().find(|it| it.waiting).map(|it| &it.version);
-    waiting.filter(|it| it.may_break(chosen))
+    let waiting = skipped.iter().find(|skipped| skipped.waiting)?;
+    waiting
+        .version
+        .may_break(chosen)
+        .then_some(&waiting.version)
 }
 
-/// One sentence on why `chosen` is not given in place of `awaited`, and on what to do.
+/// Explains in one sentence why `chosen` is not returned instead of `awaited`, and what to do.
 pub(crate) fn explain_wait(name: &Name, awaited: &Version, chosen: &Version) -> String {
     format!(
         "{name}:{awaited} is waiting for a dependency to be vendored, and {chosen} is too old to \
-         stand in for it; {VENDOR_IT}, or yank {awaited} there, or ask for {name}:={chosen}"
+         replace it; {VENDOR_IT}, or yank {awaited} there, or ask for {name}:={chosen}"
     )
 }
 
 pub(crate) const VENDOR_IT: &str =
     "run `charthouse vendor --history` in the registry and merge the result";
 
-/// The highest of `ascending` that `range` may have: a published one, or a yanked one by its
-/// exact number.
+/// Selects the highest version in `ascending` that matches `range`. It must be published, or yanked
+/// and requested by its exact number.
 pub(crate) fn select<'a, T>(
     range: &Range,
     ascending: impl DoubleEndedIterator<Item = (&'a Version, State, T)> + Clone,
 ) -> Result<T, Miss> {
-    let may_have =
+    let is_selectable =
         |state| state == State::Published || (state == State::Yanked && range.exact().is_some());
     let mut descending = ascending.clone().rev();
     if let Some((.., chosen)) =
-        descending.find(|(v, state, _)| may_have(*state) && range.matches(v))
+        descending.find(|(version, state, _)| is_selectable(*state) && range.matches(version))
     {
         return Ok(chosen);
     }
-    let mut miss = Miss::default();
+    let mut error = Miss::default();
     for (version, state, _) in ascending.rev() {
         if range.matches(version) {
-            miss.skipped.push((version.clone(), state));
+            error.skipped.push((version.clone(), state));
         } else if state == State::Published {
             if version.is_prerelease() && range.spans(version) {
-                miss.prereleases.push(version.clone());
+                error.prereleases.push(version.clone());
             }
-            miss.available.push(version.clone());
+            error.available.push(version.clone());
         }
     }
-    Err(miss)
+    Err(error)
 }
 
 impl Miss {
-    /// One sentence on what exists and what was skipped.
+    /// Explains in one sentence which versions exist and which were skipped.
     pub(crate) fn explain(&self, name: &Name, range: &Range) -> String {
         let mut parts = vec![match *range == Range::nothing() {
             true => format!("the manifest does not give a valid version of {name}"),
@@ -135,7 +140,7 @@ impl Miss {
             let skipped = self
                 .skipped
                 .iter()
-                .map(|(v, state)| format!("{v} ({state})"));
+                .map(|(version, state)| format!("{version} ({state})"));
             parts.push(format!("skipped {}", some_of(skipped)));
         }
         if let Some((yanked, _)) = self
@@ -144,7 +149,7 @@ impl Miss {
             .find(|(_, state)| *state == State::Yanked)
         {
             parts.push(format!(
-                "{name}:={yanked} gets the yanked version all the same"
+                "ask for {name}:={yanked} to get the yanked version anyway"
             ));
         }
         parts.push(
@@ -158,7 +163,7 @@ impl Miss {
     }
 }
 
-/// One sentence on a name that the registry lacks.
+/// Returns the message for a type that is not in the registry.
 pub(crate) fn no_type(name: &str, nearest: Option<&str>) -> String {
     match nearest {
         Some(nearest) => format!("there is no type {name}; did you mean {nearest}?"),
@@ -166,20 +171,20 @@ pub(crate) fn no_type(name: &str, nearest: Option<&str>) -> String {
     }
 }
 
-/// The first few of `items`, and how many more there are.
+/// Lists the first few `items`, followed by the number of those left out.
 pub(crate) fn some_of<T: fmt::Display>(items: impl ExactSizeIterator<Item = T>) -> String {
     let total = items.len();
     some_of_many(items, total)
 }
 
-/// As [`some_of`], where `items` are only the first of `total`.
+/// Works like [`abbreviate_list`], where `items` are only the first of `total` items.
 pub(crate) fn some_of_many<T: fmt::Display>(
     items: impl Iterator<Item = T>,
     total: usize,
 ) -> String {
-    const SHOWN: usize = 8;
-    let more = total.saturating_sub(SHOWN);
-    let shown: Vec<String> = items.take(SHOWN).map(|item| item.to_string()).collect();
+    const MAX_SHOWN: usize = 8;
+    let more = total.saturating_sub(MAX_SHOWN);
+    let shown: Vec<String> = items.take(MAX_SHOWN).map(|item| item.to_string()).collect();
     match more {
         0 => shown.join(", "),
         _ => format!("{} and {more} more", shown.join(", ")),

@@ -1,22 +1,22 @@
-//! "Did you mean", for names and keys.
+//! "Did you mean" suggestions for names and keys.
 
-/// The known word that `word` is most likely a slip for.
+/// Returns the known word that `word` is most likely a typo of.
 pub(crate) fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    const LONGEST: usize = 200;
-    if word.len() > LONGEST {
+    const MAX_LENGTH: usize = 200;
+    if word.len() > MAX_LENGTH {
         return None;
     }
     let word = word.to_lowercase();
-    let allowed = (word.chars().count() / 3).clamp(1, 3);
+    let max_distance = (word.chars().count() / 3).clamp(1, 3);
     known
         .into_iter()
-        .filter(|candidate| candidate.len() <= LONGEST)
+        .filter(|candidate| candidate.len() <= MAX_LENGTH)
         .filter_map(|candidate| {
             let lower = candidate.to_lowercase();
             let distance = strsim::osa_distance(&word, &lower);
-            let shares_stem = word.len().min(lower.len()) >= 4
+            let shares_prefix = word.len().min(lower.len()) >= 4
                 && (lower.starts_with(&word) || word.starts_with(&lower));
-            (distance <= allowed || shares_stem).then_some((distance, candidate))
+            (distance <= max_distance || shares_prefix).then_some((distance, candidate))
         })
         .min()
         .map(|(_, candidate)| candidate)
@@ -27,7 +27,7 @@ mod tests {
     use super::nearest;
 
     #[test]
-    fn finds_slips_and_nothing_else() {
+    fn suggests_only_for_likely_typos() {
         let known = ["redis", "redis-ha", "postgresql", "yanked"];
         assert_eq!(nearest("reids", known), Some("redis"));
         assert_eq!(nearest("Redis", known), Some("redis"));

@@ -1,20 +1,21 @@
-//! Points in time.
+//! Timestamps.
 
 use std::{fmt, str::FromStr};
 
 use super::Invalid;
 
-/// A time, always written in UTC as RFC 3339.
+/// A point in time, always formatted as RFC 3339 in UTC.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Timestamp(jiff::Timestamp);
 
-string_form!(Timestamp);
+impl_as_string!(Timestamp);
 
 impl Timestamp {
-    /// A commit may claim any time, and one that Helm can't read would break the whole index.
+    /// Clamps the time to the supported range. A commit can have any timestamp, and one that Helm
+    /// can't parse would break the whole index.
     pub(crate) fn from_seconds(seconds: i64) -> Self {
-        let readable = seconds.clamp(0, jiff::Timestamp::MAX.as_second());
-        Self(jiff::Timestamp::from_second(readable).unwrap_or_default())
+        let clamped = seconds.clamp(0, jiff::Timestamp::MAX.as_second());
+        Self(jiff::Timestamp::from_second(clamped).unwrap_or_default())
     }
 
     pub(crate) fn seconds(self) -> i64 {

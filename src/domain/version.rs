@@ -11,26 +11,26 @@ use serde::{Deserialize, Serialize};
 
 use super::{Invalid, Name, limits};
 
-/// A SemVer version. Two of equal precedence are one version: build metadata is only shown.
+/// A SemVer version. Versions with equal precedence are equal, so build metadata is only displayed.
 #[derive(Clone)]
 pub(crate) struct Version(semver::Version);
 
-string_form!(Version);
+impl_as_string!(Version);
 
 impl Version {
     pub(crate) fn new(major: u64, minor: u64, patch: u64) -> Self {
         Self(semver::Version::new(major, minor, patch))
     }
 
-    /// Reads a version as Helm does, which lets numbers have leading zeros.
+    /// Parses a version as Helm does, which allows leading zeros in numbers.
     pub(crate) fn parse_loosely(text: &str) -> Result<Self, Invalid> {
         Self::parse(text, true)
     }
 
     fn parse(text: &str, zeros_allowed: bool) -> Result<Self, Invalid> {
-        const WHAT: &str = "a valid version";
-        let invalid = |help: &str| Invalid::new(text, WHAT, help);
-        let malformed = || invalid("write it as 1.2.3 or 1.2.3-rc.1; v1 and 1.2 will do too");
+        const EXPECTED: &str = "a valid version";
+        let invalid = |help: &str| Invalid::new(text, EXPECTED, help);
+        let malformed = || invalid("write it as 1.2.3 or 1.2.3-rc.1; v1 and 1.2 are also accepted");
         let bare = text.strip_prefix('v').unwrap_or(text);
         let (core, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
         let mut numbers = [0_u64; 3];
@@ -39,16 +39,16 @@ impl Version {
                 return Err(malformed());
             }
             if !zeros_allowed && part.len() > 1 && part.starts_with('0') {
-                return Err(invalid("drop the leading zeros"));
+                return Err(invalid("remove the leading zeros"));
             }
             numbers[index] = part.parse().map_err(|_| malformed())?;
         }
         let [major, minor, patch] = numbers;
-        let whole = format!("{major}.{minor}.{patch}{suffix}");
-        if whole.len() > limits::NAME_BYTES {
-            return Err(Invalid::too_long(text, WHAT, limits::NAME_BYTES));
+        let normalized = format!("{major}.{minor}.{patch}{suffix}");
+        if normalized.len() > limits::NAME_BYTES {
+            return Err(Invalid::too_long(text, EXPECTED, limits::NAME_BYTES));
         }
-        semver::Version::parse(&whole)
+        semver::Version::parse(&normalized)
             .map(Self)
             .map_err(|_| malformed())
     }
@@ -77,13 +77,23 @@ impl Version {
         self.0.build.as_str()
     }
 
-    /// Whether its number allows it to break users of `older`: a new major, or a new minor below 1.0.0.
+    /// Returns whether SemVer allows this version to break users of `older`: it is a new major
+    /// version, or a new minor version below 1.0.0.
     pub(crate) fn may_break(&self, older: &Self) -> bool {
-        let line = |it: &Self| (it.major(), if it.major() == 0 { it.minor() } else { 0 });
-        line(self) > line(older)
+        let series = |version: &Self| {
+            (
+                version.major(),
+                if version.major() == 0 {
+                    version.minor()
+                } else {
+                    0
+                },
+            )
+        };
+        series(self) > series(older)
     }
 
-    /// The release that this version is, or leads up to.
+    /// Returns this version without its prerelease and build metadata.
     pub(crate) fn release(&self) -> Self {
         Self::new(self.major(), self.minor(), self.patch())
     }
@@ -92,7 +102,7 @@ impl Version {
 impl FromStr for Version {
     type Err = Invalid;
 
-    /// Reads SemVer, with an optional `v`, and with parts omitted from the right taken as zero.
+    /// Parses SemVer with an optional `v`. An omitted minor or patch number is zero.
     fn from_str(text: &str) -> Result<Self, Invalid> {
         Self::parse(text, false)
     }
@@ -130,7 +140,7 @@ impl Hash for Version {
     }
 }
 
-/// One version of one type.
+/// The name and version number that identify one version of a type.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct VersionId {
     pub(crate) name: Name,
@@ -161,14 +171,14 @@ mod tests {
     }
 
     #[test]
-    fn spellings_become_canonical() {
-        for (spelled, canonical) in [
+    fn versions_are_normalized() {
+        for (written, canonical) in [
             ("v1", "1.0.0"),
             ("1.10", "1.10.0"),
             ("3.0-beta", "3.0.0-beta"),
             ("v1.0.0+a", "1.0.0+a"),
         ] {
-            assert_eq!(version(spelled).to_string(), canonical);
+            assert_eq!(version(written).to_string(), canonical);
         }
     }
 
@@ -179,7 +189,7 @@ mod tests {
     }
 
     #[test]
-    fn malformed_versions_are_refused() {
+    fn malformed_versions_are_rejected() {
         let huge = "99999999999999999999";
         for bad in [
             "", "v", "V1", "1.", "1.2.3.4", "01.2", "1.0.0-01", "1+a_b", "+1", huge,

@@ -1,64 +1,67 @@
-//! An upper bound on the depth of an expression's tree, told from its tokens.
+//! Computes an upper bound on the depth of an expression's syntax tree from its tokens.
 //!
 //! The Jinja and Python parsers build, walk and drop their trees recursively, and a chain such as
-//! `a + b + …` is as deep as it is long. So it is measured before they see it.
+//! `a + b + …` is as deep as it is long. Measuring the depth before parsing prevents a stack
+//! overflow.
 
 use super::{SyntaxError, text};
 use crate::domain::limits;
 
+/// The role that a token has in the shape of the tree.
 #[derive(Clone, Copy)]
 pub(super) enum Token {
     Open,
     Close,
-    /// Ends an item: the next is its sibling.
+    /// A comma ends an item, and the next item is its sibling.
     Comma,
     Operator,
-    /// An operator whose operand may hold commas, as `lambda` does.
+    /// An operator whose operand may contain commas, such as `lambda`.
     Prefix,
 }
 
-/// What is inside one pair of brackets.
+/// The depths inside one pair of brackets.
 #[derive(Clone, Copy, Default)]
-struct Level {
-    /// The depth at which the current item starts, and that which its operators have reached.
+struct BracketLevel {
+    /// The depth at which the current item starts. Its operators have brought it to `reached`.
     start: usize,
     reached: usize,
-    /// The height of the tallest closed brackets in the current item.
-    below: usize,
-    deepest: usize,
+    /// The height of the tallest bracketed subexpression that has ended in the current item.
+    child_height: usize,
+    max_depth: usize,
 }
 
+/// Tracks the depth of one expression as its tokens are read.
 #[derive(Default)]
-pub(super) struct Gauge {
-    level: Level,
-    outer: Vec<Level>,
+pub(super) struct DepthTracker {
+    level: BracketLevel,
+    outer: Vec<BracketLevel>,
 }
 
-impl Gauge {
-    /// Takes the next token, and tells whether the expression is still within the limit.
-    pub(super) fn admits(&mut self, token: Token) -> bool {
+impl DepthTracker {
+    /// Records the next token, and returns whether the expression is still within the limit.
+    pub(super) fn record(&mut self, token: Token) -> bool {
         let level = &mut self.level;
         match token {
             Token::Open => {
                 level.reached += 1;
                 self.outer.push(*level);
-                (level.start, level.below, level.deepest) = (level.reached, 0, 0);
+                (level.start, level.child_height, level.max_depth) = (level.reached, 0, 0);
             }
             Token::Close => {
                 if let Some(mut outer) = self.outer.pop() {
-                    outer.below = outer.below.max(level.deepest - outer.reached);
+                    outer.child_height = outer.child_height.max(level.max_depth - outer.reached);
                     *level = outer;
                 }
             }
-            Token::Comma => (level.reached, level.below) = (level.start, 0),
+            Token::Comma => (level.reached, level.child_height) = (level.start, 0),
             Token::Operator => level.reached += 1,
             Token::Prefix => {
                 level.reached += 1;
                 level.start = level.reached;
             }
         }
-        level.deepest = level.deepest.max(level.reached + level.below);
-        level.deepest <= limits::EXPRESSION_DEPTH
+        level.max_depth = level.max_depth.max(level.reached + level.child_height);
+        level.max_depth <= limits::EXPRESSION_DEPTH
     }
 
     pub(super) fn is_in_brackets(&self) -> bool {

@@ -1,4 +1,4 @@
-//! A parsed value that remembers where its parts are written, and the JSON pointers into it.
+//! Parsed values with their source positions, and helpers for JSON pointers.
 
 use serde_json::Value;
 
@@ -11,25 +11,26 @@ pub(crate) struct Document {
     span: Span,
 }
 
-/// Where one value is written. Spans carry their own keys, so they outlive edits to the value.
+/// The source position of one value. A span has its own copy of the keys, so it stays usable after
+/// the value is edited.
 #[derive(Clone, Debug)]
 pub(super) struct Span {
     pub(super) at: Position,
-    pub(super) inside: Inside,
+    pub(super) content: SpanContent,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Inside {
-    Nothing,
+pub(super) enum SpanContent {
+    Empty,
     /// The source text of an unquoted number or boolean.
     Plain(Box<str>),
     Items(Box<[Span]>),
-    /// Sorted by key.
+    /// The entries of a map, sorted by key.
     Keys(Box<[(Box<str>, Span)]>),
 }
 
-impl Inside {
-    /// Of equal keys, the last counts.
+impl SpanContent {
+    /// Builds the content of a map. If a key is repeated, the last entry wins.
     pub(super) fn keys(mut keys: Vec<(Box<str>, Span)>) -> Self {
         keys.reverse();
         keys.sort_by(|a, b| a.0.cmp(&b.0));
@@ -39,14 +40,14 @@ impl Inside {
 }
 
 impl Span {
-    fn child(&self, step: &str) -> Option<&Self> {
-        match &self.inside {
-            Inside::Items(items) => items.get(step.parse::<usize>().ok()?),
-            Inside::Keys(keys) => {
-                let found = keys.binary_search_by(|(key, _)| (**key).cmp(step));
+    fn child(&self, segment: &str) -> Option<&Self> {
+        match &self.content {
+            SpanContent::Items(items) => items.get(segment.parse::<usize>().ok()?),
+            SpanContent::Keys(keys) => {
+                let found = keys.binary_search_by(|(key, _)| (**key).cmp(segment));
                 found.ok().map(|index| &keys[index].1)
             }
-            Inside::Nothing | Inside::Plain(_) => None,
+            SpanContent::Empty | SpanContent::Plain(_) => None,
         }
     }
 }
@@ -56,20 +57,21 @@ impl Document {
         Self { value, span }
     }
 
-    /// What a file without content holds.
+    /// Returns the document of an empty file.
     pub(super) fn empty() -> Self {
         let span = Span {
             at: Position { line: 1, column: 1 },
-            inside: Inside::Nothing,
+            content: SpanContent::Empty,
         };
         Self::new(Value::Null, span)
     }
 
-    /// Where the key or list item at `pointer` is written, or else its nearest ancestor.
+    /// Returns the position of the key or list item at `pointer`, or of its nearest existing
+    /// ancestor.
     pub(crate) fn position(&self, pointer: &str) -> Position {
         let mut span = &self.span;
-        for step in steps(pointer) {
-            match span.child(&step) {
+        for segment in steps(pointer) {
+            match span.child(&segment) {
                 Some(child) => span = child,
                 None => break,
             }
@@ -77,25 +79,28 @@ impl Document {
         span.at
     }
 
-    /// The source text of an unquoted scalar that was typed as a number or a boolean.
+    /// Returns the source text of an unquoted scalar that was parsed as a number or a boolean.
     pub(crate) fn plain_text(&self, pointer: &str) -> Option<&str> {
         let steps = steps(pointer);
-        let span = steps.iter().try_fold(&self.span, |span, s| span.child(s))?;
-        match &span.inside {
-            Inside::Plain(text) => Some(text),
+        let span = steps
+            .iter()
+            .try_fold(&self.span, |span, segment| span.child(segment))?;
+        match &span.content {
+            SpanContent::Plain(text) => Some(text),
             _ => None,
         }
     }
 }
 
-/// How much a value holds: itself and all values inside it, and the bytes of its texts and keys.
+/// The size of a value: the number of values in it, including itself, and the bytes in its strings
+/// and keys.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Size {
     pub(crate) values: usize,
     pub(crate) bytes: usize,
 }
 
-/// The number of values in `value`, itself included.
+/// Counts the values in `value`, including itself.
 pub(crate) fn count(value: &Value) -> usize {
     1 + match value {
         Value::Array(items) => items.iter().map(count).sum(),
@@ -104,7 +109,7 @@ pub(crate) fn count(value: &Value) -> usize {
     }
 }
 
-/// `pointer` with one more step.
+/// Appends `key` to `pointer`, with escaping.
 pub(crate) fn push(pointer: &str, key: &str) -> String {
     if key.contains(['~', '/']) {
         [pointer, &key.replace('~', "~0").replace('/', "~1")].join("/")
@@ -113,44 +118,48 @@ pub(crate) fn push(pointer: &str, key: &str) -> String {
     }
 }
 
-/// The unescaped steps of `pointer`.
+/// Splits `pointer` into unescaped segments.
 pub(crate) fn steps(pointer: &str) -> Vec<String> {
-    let unescape = |step: &str| step.replace("~1", "/").replace("~0", "~");
+    let unescape = |segment: &str| segment.replace("~1", "/").replace("~0", "~");
     pointer.split('/').skip(1).map(unescape).collect()
 }
 
-/// The place of `pointer` in `root` as people write it: `a.b[0]."c.d"`. The root is empty.
-/// A number is an index, unless `root` has a map there.
+/// Formats `pointer` as a dotted path such as `a.b[0]."c.d"`, which is empty for the root. A number
+/// is shown as an index unless `root` has a map at that point.
 pub(crate) fn dotted(root: &Value, pointer: &str) -> String {
-    let mut at = Some(root);
-    spell(pointer, |step| {
-        let index = step.parse().ok().filter(|n: &usize| n.to_string() == step);
-        let index = index.filter(|_| !at.is_some_and(Value::is_object));
-        at = at.and_then(|it| index.map_or_else(|| it.get(step), |n| it.get(n)));
+    let mut current = Some(root);
+    format_path(pointer, |segment| {
+        let index = segment
+            .parse()
+            .ok()
+            .filter(|n: &usize| n.to_string() == segment);
+        let index = index.filter(|_| !current.is_some_and(Value::is_object));
+        current =
+            current.and_then(|value| index.map_or_else(|| value.get(segment), |n| value.get(n)));
         index.is_some()
     })
 }
 
-/// As [`dotted`], for a pointer that leads through maps alone.
+/// Works like [`dotted_path`], for a pointer whose segments are all map keys.
 pub(crate) fn dotted_keys(pointer: &str) -> String {
-    spell(pointer, |_| false)
+    format_path(pointer, |_| false)
 }
 
-fn spell(pointer: &str, mut is_index: impl FnMut(&str) -> bool) -> String {
+fn format_path(pointer: &str, mut is_index: impl FnMut(&str) -> bool) -> String {
     let mut path = String::new();
-    for step in steps(pointer) {
-        if is_index(&step) {
-            path.extend(["[", &step, "]"]);
+    for segment in steps(pointer) {
+        if is_index(&segment) {
+            path.extend(["[", &segment, "]"]);
             continue;
         }
         if !path.is_empty() {
             path.push('.');
         }
-        let unclear = |c: char| ".[]\"".contains(c) || c.is_whitespace() || c.is_control();
-        if step.is_empty() || step.contains(unclear) {
-            path.push_str(&Value::String(step).to_string());
+        let needs_quotes = |c: char| ".[]\"".contains(c) || c.is_whitespace() || c.is_control();
+        if segment.is_empty() || segment.contains(needs_quotes) {
+            path.push_str(&Value::String(segment).to_string());
         } else {
-            path.push_str(&step);
+            path.push_str(&segment);
         }
     }
     path
@@ -161,7 +170,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn steps_undo_push() {
+    fn splitting_a_pointer_reverses_escaping() {
         let pointer = push(&push("", "a/b"), "~1");
         assert_eq!(pointer, "/a~1b/~01");
         assert_eq!(steps(&pointer), ["a/b", "~1"]);
@@ -169,7 +178,7 @@ mod tests {
     }
 
     #[test]
-    fn dotted_paths_quote_unclear_keys() {
+    fn dotted_paths_quote_ambiguous_keys() {
         let dotted = |pointer| dotted(&Value::Null, pointer);
         assert_eq!(dotted("/a/b/0/c"), "a.b[0].c");
         assert_eq!(dotted("/labels/k8s.io~1app"), r#"labels."k8s.io/app""#);

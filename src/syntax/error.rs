@@ -1,8 +1,8 @@
-//! The error that every reader gives.
+//! The error type that all parsers share.
 
 use crate::domain::{Finding, Position, Rule};
 
-/// Why a file can't be read.
+/// The reason why a file can't be parsed, with its position and how to fix it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub(crate) struct SyntaxError {

@@ -1,14 +1,14 @@
-//! Patterns of file names, with the syntax of Go's `filepath.Match`.
+//! File name patterns, with the syntax of Go's `filepath.Match`.
 
-/// `*` and `?` stop at a slash.
+/// A parsed pattern. `*` and `?` don't match a slash.
 #[derive(Clone, Debug)]
 pub(crate) struct Glob(Vec<Part>);
 
 #[derive(Clone, Debug)]
 enum Part {
     Literal(char),
-    AnyOne,
-    AnyRun,
+    AnyCharacter,
+    AnySequence,
     Class {
         negated: bool,
         ranges: Vec<(char, char)>,
@@ -16,7 +16,7 @@ enum Part {
 }
 
 impl Glob {
-    /// `None` if it is malformed.
+    /// Returns `None` if the pattern is malformed.
     pub(crate) fn parse(glob: &str) -> Option<Self> {
         parse_glob(glob).map(Self)
     }
@@ -35,8 +35,8 @@ fn parse_glob(glob: &str) -> Option<Vec<Part>> {
     let mut parts = Vec::new();
     while let Some(c) = chars.next() {
         parts.push(match c {
-            '*' => Part::AnyRun,
-            '?' => Part::AnyOne,
+            '*' => Part::AnySequence,
+            '?' => Part::AnyCharacter,
             '\\' => Part::Literal(chars.next()?),
             '[' => {
                 let negated = chars.next_if_eq(&'^').is_some();
@@ -70,25 +70,25 @@ fn class_member(chars: &mut impl Iterator<Item = char>) -> Option<char> {
 }
 
 fn glob_matches(mut parts: &[Part], mut text: &str) -> bool {
-    // Where to go on from if the last `*` has to take one more character.
+    // This is where matching resumes if the last `*` has to consume one more character.
     let mut retry: Option<(&[Part], &str)> = None;
     loop {
         let mut chars = text.chars();
-        let fits = match (parts.first(), chars.next()) {
+        let is_match = match (parts.first(), chars.next()) {
             (None, None) => return true,
-            (Some(Part::AnyRun), _) => {
+            (Some(Part::AnySequence), _) => {
                 parts = &parts[1..];
                 retry = Some((parts, text));
                 continue;
             }
-            (Some(Part::Literal(wanted)), Some(c)) => *wanted == c,
-            (Some(Part::AnyOne), Some(c)) => c != '/',
+            (Some(Part::Literal(expected)), Some(c)) => *expected == c,
+            (Some(Part::AnyCharacter), Some(c)) => c != '/',
             (Some(Part::Class { negated, ranges }), Some(c)) => {
                 ranges.iter().any(|(low, high)| (*low..=*high).contains(&c)) != *negated
             }
             _ => false,
         };
-        if fits {
+        if is_match {
             (parts, text) = (&parts[1..], chars.as_str());
             continue;
         }

@@ -1,19 +1,21 @@
-//! Strict JSON with positions.
+//! Parses strict JSON and records the position of each value.
 
 use serde_json::Value;
 
-use super::document::{Document, Inside, Span};
+use super::document::{Document, Span, SpanContent};
+use super::text::{LineBreaks, Locator};
 use super::{Position, SyntaxError, text};
 use crate::domain::limits::NESTING;
 
-/// Parses one JSON value. Of duplicate keys, the last wins.
+/// Parses one JSON value. If a key is repeated, the last entry wins.
 pub(crate) fn parse(text: &str) -> Result<Document, SyntaxError> {
     let value: Value = serde_json::from_str(text).map_err(|error| explain(text, &error))?;
-    let mut scan = Scan {
+    let mut scanner = SpanScanner {
         rest: text,
-        at: Position { line: 1, column: 1 },
+        offset: 0,
+        locator: Locator::new(text.as_bytes()),
     };
-    Ok(Document::new(value, scan.value()))
+    Ok(Document::new(value, scanner.value()))
 }
 
 fn explain(text: &str, error: &serde_json::Error) -> SyntaxError {
@@ -23,12 +25,12 @@ fn explain(text: &str, error: &serde_json::Error) -> SyntaxError {
         .map(str::len)
         .sum();
     let offset = text.floor_char_boundary((start + error.column()).saturating_sub(1));
-    if let Some(damage) = text::paste_damage(text, offset) {
-        return damage;
+    if let Some(error) = text::paste_error(text, offset, LineBreaks::Lf) {
+        return error;
     }
     let (before, rest) = text.split_at(offset);
-    let full = error.to_string();
-    let problem = full.split(" at line ").next().unwrap_or_default();
+    let full_message = error.to_string();
+    let problem = full_message.split(" at line ").next().unwrap_or_default();
     let too_deep = format!("values are nested {NESTING} levels deep, which is the limit");
 
     let mut at = offset;
@@ -48,7 +50,7 @@ fn explain(text: &str, error: &serde_json::Error) -> SyntaxError {
         (problem, r"write a backslash in a string as `\\`")
     } else if problem.starts_with("control character") {
         (
-            "a string holds a line break or another control character",
+            "a string contains a line break or another control character",
             r"close the string, or write the character as an escape such as `\n`",
         )
     } else if ["//", "/*", "#"].iter().any(|mark| rest.starts_with(mark)) {
@@ -62,7 +64,7 @@ fn explain(text: &str, error: &serde_json::Error) -> SyntaxError {
             "write a number, or remove the key",
         )
     } else if rest.starts_with("<<<<<<<") {
-        return text::conflict_marker(text::position(text, offset));
+        return text::conflict_marker_error(text::position(text, offset));
     } else if rest.starts_with('\'') || problem == "key must be a string" {
         (problem, "put keys and strings in double quotes")
     } else if problem.starts_with("expected `,`") {
@@ -85,32 +87,30 @@ fn explain(text: &str, error: &serde_json::Error) -> SyntaxError {
     }
 }
 
-/// Finds positions in text that is known to be valid JSON, of bounded depth.
-struct Scan<'a> {
+/// Finds the positions of values in text that is known to be valid JSON of limited depth.
+struct SpanScanner<'a> {
     rest: &'a str,
-    at: Position,
+    offset: usize,
+    locator: Locator<'a>,
 }
 
-impl<'a> Scan<'a> {
+impl<'a> SpanScanner<'a> {
+    fn position(&mut self) -> Position {
+        self.locator.locate(self.offset)
+    }
+
     fn take(&mut self, length: usize) -> &'a str {
         let (taken, rest) = self
             .rest
             .split_at_checked(length)
             .unwrap_or((self.rest, ""));
-        for character in taken.chars() {
-            if character == '\n' {
-                self.at.line = self.at.line.saturating_add(1);
-                self.at.column = 1;
-            } else {
-                self.at.column = self.at.column.saturating_add(1);
-            }
-        }
+        self.offset += taken.len();
         self.rest = rest;
         taken
     }
 
-    /// Skips white space and separators, and tells whether a key or a value follows.
-    fn more(&mut self) -> bool {
+    /// Skips whitespace and separators, and returns whether a key or a value follows.
+    fn skip_to_next(&mut self) -> bool {
         let next = self
             .rest
             .trim_start_matches([' ', '\t', '\r', '\n', ',', ':']);
@@ -128,42 +128,42 @@ impl<'a> Scan<'a> {
     }
 
     fn value(&mut self) -> Span {
-        self.more();
-        let at = self.at;
-        let inside = match self.rest.bytes().next() {
+        self.skip_to_next();
+        let at = self.position();
+        let content = match self.rest.bytes().next() {
             Some(b'{') => {
                 self.take(1);
                 let mut keys = Vec::new();
-                while self.more() {
-                    let at = self.at;
+                while self.skip_to_next() {
+                    let at = self.position();
                     let key = serde_json::from_str(self.string()).unwrap_or_default();
                     keys.push((key, Span { at, ..self.value() }));
                 }
                 self.take(1);
-                Inside::keys(keys)
+                SpanContent::keys(keys)
             }
             Some(b'[') => {
                 self.take(1);
                 let mut items = Vec::new();
-                while self.more() {
+                while self.skip_to_next() {
                     items.push(self.value());
                 }
                 self.take(1);
-                Inside::Items(items.into())
+                SpanContent::Items(items.into())
             }
             Some(b'"') => {
                 self.string();
-                Inside::Nothing
+                SpanContent::Empty
             }
             _ => {
                 let end = self.rest.find([',', ']', '}']).unwrap_or(self.rest.len());
                 match self.take(end).trim_end() {
-                    "null" => Inside::Nothing,
-                    word => Inside::Plain(word.into()),
+                    "null" => SpanContent::Empty,
+                    word => SpanContent::Plain(word.into()),
                 }
             }
         };
-        Span { at, inside }
+        Span { at, content }
     }
 }
 

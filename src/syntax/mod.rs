@@ -1,5 +1,5 @@
-//! Readers for the languages that packages are written in. Each turns text into a value or into
-//! an error with a position, and knows nothing of registries.
+//! Parsers for the languages that packages are written in. Each turns text into a value or into an
+//! error with a position. None of them depends on registries.
 
 mod depth;
 pub(crate) mod document;
@@ -23,13 +23,13 @@ pub(crate) use crate::domain::Position;
 use crate::domain::{Finding, Rule};
 
 impl schema::Violation {
-    /// The violation as a finding on the line of `document` that it points to.
+    /// Converts the violation to a finding at the position in `document` that it points to.
     pub(crate) fn finding(self, rule: Rule, path: &str, document: &document::Document) -> Finding {
         Finding::new(rule, path, self.message, self.help).at(document.position(&self.pointer))
     }
 }
 
-/// The first YAML document of a file as it is saved.
+/// Decodes a file and parses its first YAML document.
 pub(crate) fn read_yaml(
     bytes: &[u8],
     dialect: yaml::Dialect,

@@ -6,24 +6,25 @@ use similar::TextDiff;
 
 use crate::domain::{Blob, Files};
 
-/// How one file differs.
+/// The change to one file.
 #[derive(Clone, Debug)]
 pub(crate) struct Patch {
     pub(crate) path: String,
     pub(crate) was_there: bool,
     pub(crate) is_there: bool,
-    /// Unified hunks, without the header of file names. `None` if either side is not text.
+    /// The unified diff, without the file name header. It is `None` if either file is not text.
     pub(crate) hunks: Option<String>,
 }
 
 pub(crate) fn lines<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
-    // Past this time the differences are still right, but may not be the fewest.
+    // After the timeout the diff is still correct, but may not be minimal.
     TextDiff::configure()
         .timeout(Duration::from_millis(500))
         .diff_lines(old, new)
 }
 
-/// The text of the file at `path`; empty if it is absent.
+/// Returns the text of the file at `path`, an empty string if it is missing, or `None` if it is
+/// binary.
 pub(crate) fn text_at<'a>(files: &'a Files, path: &str) -> Option<&'a str> {
     let bytes = files.get(path).map_or(&[][..], |blob| blob.bytes());
     std::str::from_utf8(bytes)

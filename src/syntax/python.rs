@@ -1,11 +1,11 @@
-//! Python syntax.
+//! Checks the syntax of Python templates.
 
 use ruff_python_ast::token::TokenKind;
 use ruff_python_parser::{Mode, lexer};
 
 use super::{
     SyntaxError,
-    depth::{self, Gauge, Token},
+    depth::{self, DepthTracker, Token},
     text,
 };
 
@@ -29,12 +29,12 @@ pub(crate) fn check(source: &str) -> Result<(), SyntaxError> {
 
 fn check_depth(source: &str) -> Result<(), SyntaxError> {
     let mut lexer = lexer::lex(source, Mode::Module);
-    let mut gauge = Gauge::default();
+    let mut tracker = DepthTracker::default();
     loop {
         let token = match lexer.next_token() {
             TokenKind::EndOfFile => return Ok(()),
             TokenKind::Newline => {
-                gauge = Gauge::default();
+                tracker = DepthTracker::default();
                 continue;
             }
             TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace => Token::Open,
@@ -44,8 +44,8 @@ fn check_depth(source: &str) -> Result<(), SyntaxError> {
             kind if kind.is_operator() || kind.is_keyword() => Token::Operator,
             _ => continue,
         };
-        if !gauge.admits(token) {
-            // The lexer keeps its position to itself.
+        if !tracker.record(token) {
+            // The lexer does not expose its position.
             return Err(depth::too_deep(source, None));
         }
     }
@@ -56,7 +56,7 @@ mod tests {
     use super::check;
 
     #[test]
-    fn refuses_what_would_overflow_the_stack() {
+    fn rejects_expressions_that_would_overflow_the_stack() {
         for link in ["(", "[", "-", "a+", "a.", "a()", "lambda a,b:", "yield a,"] {
             let error = check(&format!("{}a", link.repeat(100_000))).unwrap_err();
             assert!(error.message.contains("chained or nested"), "{link}");
@@ -70,7 +70,7 @@ mod tests {
     }
 
     #[test]
-    fn accepts_what_is_long_but_flat() {
+    fn accepts_long_but_flat_code() {
         assert_eq!(
             check(&format!("a = [{}]", "{1: -b.c()},".repeat(5000))),
             Ok(())
@@ -79,7 +79,7 @@ mod tests {
     }
 
     #[test]
-    fn names_the_print_statement() {
+    fn reports_the_python_2_print_statement() {
         assert!(check("print 'a'").unwrap_err().message.contains("Python 2"));
     }
 }

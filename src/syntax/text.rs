@@ -1,74 +1,133 @@
-//! Bytes to text, and byte offsets to positions.
+//! Decodes files as UTF-8, and converts byte offsets to lines and columns.
 
 use super::{Position, SyntaxError};
 
-/// Reads `bytes` as UTF-8 without its byte order mark, or says which encoding they are in.
+/// Decodes `bytes` as UTF-8 and removes the byte order mark.
 pub(crate) fn decode(bytes: &[u8]) -> Result<&str, SyntaxError> {
-    let refuse = |at, message| SyntaxError {
-        at,
-        message,
+    let content = without_mark(bytes);
+    let not_utf8 = |offset| SyntaxError {
+        at: Some(Locator::new(content).locate(offset)),
+        message: "the file is not UTF-8 (it may be UTF-16 or Latin-1)".to_owned(),
         help: "save the file as UTF-8".to_owned(),
     };
-    if let Some(encoding) = wide_encoding(bytes) {
-        let message = format!("the file is encoded as {encoding}, not UTF-8");
-        return Err(refuse(None, message));
+    let text = str::from_utf8(content).map_err(|error| not_utf8(error.valid_up_to()))?;
+    // ASCII that is saved as UTF-16 or UTF-32 without a byte order mark is also valid UTF-8.
+    // Formats that allow NUL, such as `.helmignore` and Jinja, would silently misread it.
+    match bytes {
+        [1..=0x7F, 0, ..] => Err(not_utf8(1)),
+        [0, 1..=0x7F, ..] | [0, 0, 0, 1..=0x7F, ..] => Err(not_utf8(0)),
+        _ => Ok(text),
     }
-    let bytes = without_mark(bytes);
-    str::from_utf8(bytes).map_err(|_| {
-        let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        refuse(
-            Some(position(valid, valid.len())),
-            "the file is not UTF-8, perhaps Latin-1/Windows-1252".to_owned(),
-        )
-    })
 }
 
-/// `bytes` without UTF-8's byte order mark, which no position counts.
+/// Removes the UTF-8 byte order mark, which does not count towards any position.
 pub(crate) fn without_mark(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
 }
 
-/// Without a byte order mark, the zero bytes around leading ASCII give the encoding away.
-fn wide_encoding(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0xFF, 0xFE, 0, 0, ..] | [1..=0x7F, 0, 0, 0, ..] => Some("UTF-32 LE"),
-        [0, 0, 0xFE, 0xFF, ..] | [0, 0, 0, 1..=0x7F, ..] => Some("UTF-32 BE"),
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => Some("UTF-16 LE"),
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => Some("UTF-16 BE"),
-        _ => None,
-    }
-}
-
-/// As [`str::lines`], but a CR alone ends a line too, as it does in YAML.
+/// Works like [`str::lines`], but a lone CR also ends a line, as it does in YAML.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().flat_map(|line| line.split('\r'))
 }
 
-/// The position of the character that holds `byte_offset`, or of the end of the text.
-pub(crate) fn position(text: &str, byte_offset: usize) -> Position {
-    let before = &text[..text.floor_char_boundary(byte_offset)];
-    let line = before.rsplit('\n').next().unwrap_or_default();
-    let ordinal = |count: usize| u32::try_from(count + 1).unwrap_or(u32::MAX);
-    Position {
-        line: ordinal(before.bytes().filter(|&byte| byte == b'\n').count()),
-        column: ordinal(line.chars().count()),
+/// The characters that end a line. Positions follow the convention of the file's own parser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LineBreaks {
+    /// Only LF ends a line, as in Go templates, JSON, TOML and git. CR is an ordinary character.
+    Lf,
+    /// LF, CR, NEL and the Unicode line and paragraph separators end a line, as in YAML 1.1.
+    Yaml,
+}
+
+impl LineBreaks {
+    /// Returns the characters that end a line. CR LF always counts as one line break.
+    pub(super) fn characters(self) -> &'static [char] {
+        match self {
+            Self::Lf => &['\n'],
+            Self::Yaml => &['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'],
+        }
+    }
+
+    /// Returns the position of the character that contains `byte_offset`, or of the end of `text`.
+    pub(super) fn position(self, text: &str, byte_offset: usize) -> Position {
+        let mut locator = Locator {
+            breaks: self,
+            ..Locator::new(text.as_bytes())
+        };
+        locator.locate(text.floor_char_boundary(byte_offset))
     }
 }
 
-/// The error for the marker that a merge left at `at`.
-pub(super) fn conflict_marker(at: Position) -> SyntaxError {
+/// Converts ascending byte offsets to positions in a single pass over the source.
+pub(crate) struct Locator<'a> {
+    source: &'a [u8],
+    breaks: LineBreaks,
+    offset: usize,
+    position: Position,
+    after_cr: bool,
+}
+
+impl<'a> Locator<'a> {
+    /// Creates a locator for which only LF ends a line.
+    pub(crate) fn new(source: &'a [u8]) -> Self {
+        Self {
+            source,
+            breaks: LineBreaks::Lf,
+            offset: 0,
+            position: Position { line: 1, column: 1 },
+            after_cr: false,
+        }
+    }
+
+    /// Returns the position of `offset`, which must not be less than the previous offset. An
+    /// invalid UTF-8 sequence counts as one column.
+    pub(crate) fn locate(&mut self, offset: usize) -> Position {
+        let skipped = self.source.get(self.offset..offset).unwrap_or_default();
+        for chunk in skipped.utf8_chunks() {
+            for character in chunk.valid().chars() {
+                self.advance(character);
+            }
+            if !chunk.invalid().is_empty() {
+                self.advance(char::REPLACEMENT_CHARACTER);
+            }
+        }
+        self.offset = offset;
+        self.position
+    }
+
+    fn advance(&mut self, character: char) {
+        let is_break = self.breaks.characters().contains(&character);
+        let Position { line, column } = &mut self.position;
+        if !is_break {
+            *column = column.saturating_add(1);
+        } else if !(self.after_cr && character == '\n') {
+            (*line, *column) = (line.saturating_add(1), 1);
+        }
+        self.after_cr = is_break && character == '\r';
+    }
+}
+
+/// Returns the position of the character that contains `byte_offset`, or of the end of `text`.
+/// Only LF ends a line.
+pub(crate) fn position(text: &str, byte_offset: usize) -> Position {
+    LineBreaks::Lf.position(text, byte_offset)
+}
+
+/// Returns the error for a merge conflict marker.
+pub(super) fn conflict_marker_error(at: Position) -> SyntaxError {
     SyntaxError {
         at: Some(at),
-        message: "the file holds a merge conflict marker".to_owned(),
+        message: "the file contains a merge conflict marker".to_owned(),
         help: "resolve the conflict and remove the markers".to_owned(),
     }
 }
 
-/// What copying from a page left in `text`, if that explains a syntax error at `offset`.
-pub(super) fn paste_damage(text: &str, offset: usize) -> Option<SyntaxError> {
-    const NO_BREAK: char = '\u{a0}';
+/// Returns a more specific error if the syntax error at `offset` was caused by text that was
+/// pasted from a web page.
+pub(super) fn paste_error(text: &str, offset: usize, breaks: LineBreaks) -> Option<SyntaxError> {
+    const NO_BREAK_SPACE: char = '\u{a0}';
     let error = |offset, message: &str, help: &str| SyntaxError {
-        at: Some(position(text, offset)),
+        at: Some(breaks.position(text, offset)),
         message: message.to_owned(),
         help: help.to_owned(),
     };
@@ -77,8 +136,8 @@ pub(super) fn paste_damage(text: &str, offset: usize) -> Option<SyntaxError> {
         return Some(error(0, "the file starts with a Markdown code fence", help));
     }
     let offset = text.floor_char_boundary(offset);
-    text[offset..].starts_with(NO_BREAK).then(|| {
-        let message = "a no-break space (U+00A0) stands where a space belongs";
+    text[offset..].starts_with(NO_BREAK_SPACE).then(|| {
+        let message = "a no-break space (U+00A0) is used instead of a space";
         error(offset, message, "replace it with a plain space")
     })
 }
@@ -93,18 +152,56 @@ mod tests {
     }
 
     #[test]
-    fn names_wide_encodings() {
-        let cases: [(&[u8], &str); 6] = [
-            (b"\xFF\xFE{\0", "UTF-16 LE"),
-            (b"{\0}\0", "UTF-16 LE"),
-            (b"\xFE\xFF\0{", "UTF-16 BE"),
-            (b"\0{\0}", "UTF-16 BE"),
-            (b"\xFF\xFE\0\0{\0\0\0", "UTF-32 LE"),
-            (b"\0\0\0{", "UTF-32 BE"),
+    fn rejects_utf16_and_utf32_with_or_without_a_byte_order_mark() {
+        let cases: [(&[u8], u32); 8] = [
+            (b"\xFF\xFE{\0", 1),
+            (b"{\0}\0", 2),
+            (b"\xFE\xFF\0{", 1),
+            (b"\0{\0}", 1),
+            (b"\xFF\xFE\0\0{\0\0\0", 1),
+            (b"{\0\0\0", 2),
+            (b"\0\0\xFE\xFF\0\0\0{", 3),
+            (b"\0\0\0{", 1),
         ];
-        for (bytes, name) in cases {
-            assert!(decode(bytes).unwrap_err().message.contains(name), "{name}");
+        for (bytes, column) in cases {
+            let error = decode(bytes).unwrap_err();
+            assert!(error.message.contains("not UTF-8"), "{bytes:?}");
+            assert!(error.message.contains("UTF-16"), "{bytes:?}");
+            assert_eq!(error.at, Some(Position { line: 1, column }), "{bytes:?}");
         }
+    }
+
+    #[test]
+    fn accepts_a_nul_elsewhere() {
+        for text in ["ab\0", "\0", "\0\0a", "é\0"] {
+            assert_eq!(decode(text.as_bytes()), Ok(text));
+        }
+    }
+
+    #[test]
+    fn a_lone_cr_ends_a_line_only_in_yaml() {
+        for (text, lf, yaml) in [
+            ("a\nb", (2, 2), (2, 2)),
+            ("a\r\nb", (2, 2), (2, 2)),
+            ("a\rb", (1, 4), (2, 2)),
+            ("a\r\r\n\nb", (3, 2), (4, 2)),
+            ("a\u{85}\u{2028}\u{2029}b", (1, 6), (4, 2)),
+        ] {
+            let end = |breaks: LineBreaks| {
+                let Position { line, column } = breaks.position(text, text.len());
+                (line, column)
+            };
+            assert_eq!(end(LineBreaks::Lf), lf, "{text:?}");
+            assert_eq!(end(LineBreaks::Yaml), yaml, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_locator_resumes_and_counts_an_invalid_byte_as_one_column() {
+        let mut locator = Locator::new(b"a\xFFb\r\nc");
+        let positions = [2, 2, 4, 6].map(|offset| locator.locate(offset));
+        let expected = [(1, 3), (1, 3), (1, 5), (2, 2)];
+        assert_eq!(positions.map(|at| (at.line, at.column)), expected);
     }
 
     #[test]
@@ -115,7 +212,7 @@ mod tests {
     }
 
     #[test]
-    fn every_reader_names_what_pasting_left() {
+    fn every_parser_recognizes_pasted_text() {
         use crate::syntax::{json, toml::Table, yaml};
         let yaml = |text| yaml::parse(text, yaml::Dialect::Python).err();
         for (error, cause, line) in [

@@ -1,4 +1,4 @@
-//! Reading a `.tgz` into memory, whoever made it.
+//! Unpacks an untrusted `.tgz` archive into memory.
 
 use std::io::{self, Read};
 
@@ -18,19 +18,19 @@ impl From<Kind> for Layout {
     fn from(kind: Kind) -> Self {
         match kind {
             Kind::Helm | Kind::Dm => Self::TopFolder,
-            // kpm looks for `kcl.mod` at the top.
+            // kpm expects `kcl.mod` at the root of the archive.
             Kind::Kcl => Self::Flat,
         }
     }
 }
 
-/// Why an archive is refused.
+/// The reason why an archive is rejected.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Refusal {
     #[error("it is not a whole .tgz ({0})")]
-    Damaged(#[from] io::Error),
-    #[error("the path {path:?} {fault}")]
-    UnsafePath { path: String, fault: String },
+    Corrupt(#[from] io::Error),
+    #[error("the path {path:?} {reason}")]
+    UnsafePath { path: String, reason: String },
     #[error("{0:?} is not a regular file")]
     NotAFile(String),
     #[error("{0:?} is not in a top folder")]
@@ -40,15 +40,16 @@ pub(crate) enum Refusal {
         limits::size(limits::VERSION_BYTES)
     )]
     TooLarge,
-    #[error("it holds more than the limit of {} files", limits::VERSION_FILES)]
+    #[error("it contains more than the limit of {} files", limits::VERSION_FILES)]
     TooManyFiles,
-    #[error("it does not have the SHA-256 {0}; get it again")]
-    OtherBytes(Digest),
-    #[error("its files do not have the digest {0}; get it again")]
-    OtherFiles(Digest),
+    #[error("it does not have the SHA-256 {0}; download it again")]
+    ChecksumMismatch(Digest),
+    #[error("its files do not have the digest {0}; download it again")]
+    ContentDigestMismatch(Digest),
 }
 
-/// Unpacks a version's archive, if its bytes have `sha256` and its files have `digest`.
+/// Unpacks a version's archive, and verifies `sha256` against its bytes and `digest` against its
+/// files.
 pub(crate) fn unpack_verified(
     archive: &[u8],
     kind: Kind,
@@ -56,12 +57,12 @@ pub(crate) fn unpack_verified(
     digest: Digest,
 ) -> Result<Files, Refusal> {
     if Digest::of(archive) != sha256 {
-        return Err(Refusal::OtherBytes(sha256));
+        return Err(Refusal::ChecksumMismatch(sha256));
     }
     let files = unpack(archive, kind.into())?;
     match files::content_digest(&files) == digest {
         true => Ok(files),
-        false => Err(Refusal::OtherFiles(digest)),
+        false => Err(Refusal::ContentDigestMismatch(digest)),
     }
 }
 
@@ -74,12 +75,12 @@ pub(crate) fn unpack_any(archive: &[u8]) -> Result<Files, Refusal> {
 }
 
 pub(crate) fn unpack(archive: &[u8], layout: Layout) -> Result<Files, Refusal> {
-    // Headers and long names are read into memory too, so the stream is capped as a whole.
-    let most = limits::VERSION_BYTES + limits::VERSION_FILES * 4 * limits::PATH_BYTES;
-    let mut tar = tar::Archive::new(MultiGzDecoder::new(archive).take(most as u64));
-    let files = entries(&mut tar, layout);
+    // Headers and long names are also read into memory, so the whole stream is limited.
+    let max_stream_bytes = limits::VERSION_BYTES + limits::VERSION_FILES * 4 * limits::PATH_BYTES;
+    let mut tar = tar::Archive::new(MultiGzDecoder::new(archive).take(max_stream_bytes as u64));
+    let files = read_entries(&mut tar, layout);
     let mut rest = tar.into_inner();
-    // The checksum comes after the last entry.
+    // The gzip checksum comes after the last entry, so the stream must be read to its end.
     let files = files.and_then(|files| Ok(io::copy(&mut rest, &mut io::sink()).map(|_| files)?));
     match rest.limit() {
         0 => Err(Refusal::TooLarge),
@@ -87,40 +88,37 @@ pub(crate) fn unpack(archive: &[u8], layout: Layout) -> Result<Files, Refusal> {
     }
 }
 
-fn entries(tar: &mut tar::Archive<impl Read>, layout: Layout) -> Result<Files, Refusal> {
+fn read_entries(tar: &mut tar::Archive<impl Read>, layout: Layout) -> Result<Files, Refusal> {
     let mut files = Files::new();
-    let mut room = limits::VERSION_BYTES;
+    let mut remaining_bytes = limits::VERSION_BYTES;
     for (index, entry) in tar.entries()?.enumerate() {
         let mut entry = entry?;
-        let full = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let shown = || shorten(&full, 200);
+        let raw_path = entry.path_bytes().into_owned();
+        let display_path = || shorten(&String::from_utf8_lossy(&raw_path), 200);
         if index >= limits::VERSION_FILES {
             return Err(Refusal::TooManyFiles);
         }
         match entry.header().entry_type() {
             EntryType::Regular => {}
             EntryType::Directory | EntryType::XGlobalHeader => continue,
-            _ => return Err(Refusal::NotAFile(shown())),
+            _ => return Err(Refusal::NotAFile(display_path())),
         }
-        let path = match (layout, full.split_once('/')) {
-            (Layout::Flat, _) => full.as_str(),
+        let unsafe_path = |reason| Refusal::UnsafePath {
+            path: display_path(),
+            reason,
+        };
+        let full_path =
+            str::from_utf8(&raw_path).map_err(|_| unsafe_path("is not UTF-8".to_owned()))?;
+        let path = match (layout, full_path.split_once('/')) {
+            (Layout::Flat, _) => full_path,
             (Layout::TopFolder, Some((top, path))) if !matches!(top, "" | "." | "..") => path,
-            (Layout::TopFolder, _) => return Err(Refusal::NoTopFolder(shown())),
+            (Layout::TopFolder, _) => return Err(Refusal::NoTopFolder(display_path())),
         };
-        let is_text = std::str::from_utf8(&entry.path_bytes()).is_ok();
-        let fault = if is_text {
-            files::path_fault(path)
-        } else {
-            Some("is not UTF-8".to_owned())
-        };
-        if let Some(fault) = fault {
-            return Err(Refusal::UnsafePath {
-                path: shown(),
-                fault,
-            });
+        if let Some(reason) = files::path_fault(path) {
+            return Err(unsafe_path(reason));
         }
         let size = usize::try_from(entry.size()).map_err(|_| Refusal::TooLarge)?;
-        room = room.checked_sub(size).ok_or(Refusal::TooLarge)?;
+        remaining_bytes = remaining_bytes.checked_sub(size).ok_or(Refusal::TooLarge)?;
         let mut bytes = vec![0; size];
         entry.read_exact(&mut bytes)?;
         files.insert(path.to_owned(), Blob::new(bytes));
@@ -137,22 +135,22 @@ mod tests {
 
     use super::{Layout, unpack};
 
-    fn refusal(path: &str, kind: EntryType, size: u64) -> String {
+    fn entry_error(path: &str, kind: EntryType, size: u64) -> String {
         let mut header = Header::new_old();
         header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
         header.set_entry_type(kind);
         header.set_size(size);
         header.set_cksum();
-        why(&gzip(header.as_bytes()))
+        unpack_error(&gzip(header.as_bytes()))
     }
 
     #[test]
-    fn each_refusal_says_why() {
-        assert!(refusal("x/../../y", EntryType::Regular, 0).contains("does not stay inside"));
-        assert!(refusal("/etc/y", EntryType::Regular, 0).contains("top folder"));
-        assert!(refusal("x/link", EntryType::Symlink, 0).contains("not a regular file"));
-        assert!(refusal("x/bomb", EntryType::Regular, 1 << 32).contains("limit of 100 MiB"));
-        assert!(refusal("x/cut", EntryType::Regular, 10).contains("not a whole .tgz"));
+    fn each_error_gives_its_reason() {
+        assert!(entry_error("x/../../y", EntryType::Regular, 0).contains("does not stay inside"));
+        assert!(entry_error("/etc/y", EntryType::Regular, 0).contains("top folder"));
+        assert!(entry_error("x/link", EntryType::Symlink, 0).contains("not a regular file"));
+        assert!(entry_error("x/bomb", EntryType::Regular, 1 << 32).contains("limit of 100 MiB"));
+        assert!(entry_error("x/cut", EntryType::Regular, 10).contains("not a whole .tgz"));
     }
 
     fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -169,22 +167,22 @@ mod tests {
         tar.get_ref().clone()
     }
 
-    fn why(archive: &[u8]) -> String {
+    fn unpack_error(archive: &[u8]) -> String {
         unpack(archive, Layout::TopFolder).unwrap_err().to_string()
     }
 
     #[test]
-    fn a_refusal_quotes_little_of_a_long_path() {
+    fn errors_truncate_long_paths() {
         for kind in [EntryType::Regular, EntryType::Symlink] {
-            assert!(why(&gzip(&entry(&"a".repeat(100_000), kind))).len() < 300);
+            assert!(unpack_error(&gzip(&entry(&"a".repeat(100_000), kind))).len() < 300);
         }
     }
 
     #[test]
-    fn the_limits_hold_for_what_is_no_file() {
+    fn limits_also_apply_to_folders_and_padding() {
         let folder = gzip(&entry("x/a", EntryType::Directory));
-        assert!(why(&folder.repeat(20_001)).contains("limit of 20000 files"));
+        assert!(unpack_error(&folder.repeat(20_001)).contains("limit of 20000 files"));
         let padding = gzip(&vec![0; 1 << 20]).repeat(200);
-        assert!(why(&[folder, padding].concat()).contains("limit of 100 MiB"));
+        assert!(unpack_error(&[folder, padding].concat()).contains("limit of 100 MiB"));
     }
 }

@@ -1,11 +1,14 @@
-//! TOML.
+//! Parses TOML and finds the positions of its keys.
 
 use ::toml::de::{DeTable, DeValue};
 use serde_json::Value;
 
-use super::{Position, SyntaxError, document, text};
+use super::{
+    Position, SyntaxError, document,
+    text::{self, LineBreaks},
+};
 
-/// A TOML file as JSON.
+/// A parsed TOML file, with its content converted to a JSON value.
 pub(crate) struct Table<'a> {
     pub(crate) value: Value,
     source: &'a str,
@@ -16,10 +19,12 @@ impl<'a> Table<'a> {
     pub(crate) fn parse(source: &'a str) -> Result<Self, SyntaxError> {
         let explain = |error: ::toml::de::Error| {
             let offset = error.span().map(|span| span.start);
-            text::paste_damage(source, offset.unwrap_or(0)).unwrap_or_else(|| SyntaxError {
-                at: offset.map(|offset| text::position(source, offset)),
-                message: format!("this is not valid TOML: {}", error.message().trim()),
-                help: "write each entry as key = \"value\", once".to_owned(),
+            text::paste_error(source, offset.unwrap_or(0), LineBreaks::Lf).unwrap_or_else(|| {
+                SyntaxError {
+                    at: offset.map(|offset| text::position(source, offset)),
+                    message: format!("this is not valid TOML: {}", error.message().trim()),
+                    help: "write each entry as key = \"value\", and do not repeat a key".to_owned(),
+                }
             })
         };
         Ok(Self {
@@ -29,12 +34,12 @@ impl<'a> Table<'a> {
         })
     }
 
-    /// Where the key at `pointer` is written, or else the nearest one above it.
+    /// Returns the position of the key at `pointer`, or of its nearest existing ancestor.
     pub(crate) fn position(&self, pointer: &str) -> Position {
         text::position(self.source, self.offset(pointer))
     }
 
-    /// As [`Self::position`], in bytes.
+    /// Works like [`Self::position`], but returns a byte offset.
     pub(crate) fn offset(&self, pointer: &str) -> usize {
         let (mut table, mut offset) = (Some(&self.spans), 0);
         for step in document::steps(pointer) {

@@ -1,11 +1,11 @@
-//! The parsed form of a template. Text and comments are left out, as nothing is rendered.
+//! The syntax tree of a template. It omits text and comments, because nothing is rendered.
 
 use std::borrow::Cow;
 
 #[derive(Debug)]
 pub(super) struct Tree<'a> {
     pub(super) body: Vec<Node<'a>>,
-    /// In source order.
+    /// The named templates, in source order.
     pub(super) definitions: Vec<Definition<'a>>,
     /// The name and offset of every function call, in source order.
     pub(super) calls: Vec<(&'a str, usize)>,
@@ -25,11 +25,12 @@ pub(super) enum Node<'a> {
     Action(Pipeline<'a>),
     /// A `template` or `block` call, with the context that it passes.
     Invoke(Option<Pipeline<'a>>),
-    /// An `else if` or `else with` chain is a flat list of branches, so its length costs no stack.
+    /// An `if`, `with` or `range`. A chain of `else if` or `else with` is a flat list of branches,
+    /// so a long chain does not cause deep recursion.
     Control {
         kind: Control,
         branches: Vec<Branch<'a>>,
-        otherwise: Vec<Node<'a>>,
+        else_body: Vec<Node<'a>>,
     },
 }
 
@@ -58,9 +59,9 @@ pub(super) struct Branch<'a> {
 
 #[derive(Debug, Default)]
 pub(super) struct Pipeline<'a> {
-    /// The variables that it sets: two only in a `range`.
+    /// The variables that the pipeline sets. Only a `range` can set two.
     pub(super) variables: Vec<&'a str>,
-    /// They are set with `=` rather than declared with `:=`.
+    /// Whether the variables are assigned with `=` rather than declared with `:=`.
     pub(super) reassigns: bool,
     pub(super) commands: Vec<Command<'a>>,
 }
@@ -75,7 +76,7 @@ pub(super) struct Command<'a> {
 pub(super) struct Operand<'a> {
     pub(super) offset: usize,
     pub(super) term: Term<'a>,
-    /// The fields selected from the term as written, such as `.Values.image`; may be empty.
+    /// The fields selected from the term, as written, such as `.Values.image`. It may be empty.
     pub(super) fields: &'a str,
 }
 

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use super::source::{Fault, excerpt};
+use super::error::{OffsetError, excerpt};
 use crate::domain::suggest::nearest;
 
-/// Go's built-ins, Sprig without `env` and `expandenv`, and what Helm 3 or Helm 4 adds.
-/// That includes the duration helpers merged after Helm 4.2, as a missing name withholds a chart.
+/// Go's built-in functions, Sprig without `env` and `expandenv`, and those that Helm 3 or Helm 4
+/// adds. The duration helpers merged after Helm 4.2 are included, because a missing name would
+/// report an error in a valid chart.
 const NAMES: &str = "\
     abbrev abbrevboth add add1 add1f addf adler32sum ago all and any append atoi b32dec b32enc \
     b64dec b64enc base bcrypt biggest buildCustomCert call camelcase cat ceil chunk clean \
@@ -41,11 +42,12 @@ pub(super) fn is_known(name: &str) -> bool {
     KNOWN.contains(name)
 }
 
-/// The fault for a call to `name`, which isn't known.
-pub(super) fn unknown(name: &str, offset: usize) -> Fault {
+/// Returns the error for a call to the unknown function `name`.
+pub(super) fn unknown(name: &str, offset: usize) -> OffsetError {
     let help = match name {
         "env" | "expandenv" => {
-            "pass the setting as a value, as Helm hides the environment".to_owned()
+            "pass the setting as a value, because Helm does not let templates read the environment"
+                .to_owned()
         }
         "Values" | "Release" | "Chart" | "Capabilities" | "Files" | "Template" => {
             format!("write `.{name}`, with a leading dot")
@@ -55,7 +57,7 @@ pub(super) fn unknown(name: &str, offset: usize) -> Fault {
             None => "call a function that Helm has, or put the text in double quotes".to_owned(),
         },
     };
-    Fault::new(
+    OffsetError::new(
         offset,
         format!("unknown function `{}`", excerpt(name.as_bytes())),
         help,

@@ -1,17 +1,17 @@
 //! Finds the actions in a template and splits them into tokens.
 
+use super::error::{OffsetError, ParseResult, excerpt};
 use super::literal;
-use super::source::{Fault, Parsed, excerpt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind<'a> {
+pub(super) enum TokenKind<'a> {
     /// A keyword, a function's name, `true`, `false` or `nil`.
     Word(&'a str),
     Variable(&'a str),
     /// One or more fields with nothing between them, such as `.Values.image`.
     Fields(&'a str),
     Dot,
-    /// A quoted or raw string, whose escapes are still unchecked.
+    /// A quoted or raw string. Its escapes have not been checked yet.
     String,
     /// A valid number or character constant.
     Number,
@@ -27,28 +27,28 @@ pub(super) enum Kind<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Token<'a> {
-    pub(super) kind: Kind<'a>,
+    pub(super) kind: TokenKind<'a>,
     pub(super) offset: usize,
     pub(super) text: &'a [u8],
-    /// White space comes before it.
-    pub(super) spaced: bool,
+    /// Whether whitespace precedes the token.
+    pub(super) follows_space: bool,
 }
 
 impl Token<'_> {
-    pub(super) fn unexpected(&self, help: impl Into<String>) -> Fault {
+    pub(super) fn unexpected(&self, help: impl Into<String>) -> OffsetError {
         let message = format!("unexpected `{}`", excerpt(self.text.trim_ascii()));
-        Fault::new(self.offset, message, help)
+        OffsetError::new(self.offset, message, help)
     }
 }
 
-/// A cursor over the source; a copy of it serves to look further ahead.
+/// A cursor over the source. Copy it to look ahead by more than one token.
 #[derive(Clone, Copy)]
 pub(super) struct Lexer<'a> {
     source: &'a [u8],
     offset: usize,
-    /// Where the current action opened.
+    /// The offset of the current action's `{{`.
     action: usize,
-    /// Where the last text that isn't just white space ended.
+    /// The offset at which the last text other than whitespace ended.
     text_end: usize,
     peeked: Option<Token<'a>>,
 }
@@ -65,7 +65,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Skips text and comments, enters the next action and returns the offset of its `{{`.
-    pub(super) fn next_action(&mut self) -> Parsed<Option<usize>> {
+    pub(super) fn next_action(&mut self) -> ParseResult<Option<usize>> {
         while let Some(length) = find(self.rest(), *b"{{") {
             self.action = self.offset + length;
             if !is_blank(&self.rest()[..length]) {
@@ -83,18 +83,18 @@ impl<'a> Lexer<'a> {
         Ok(None)
     }
 
-    /// Whether any text other than white space has been skipped since `offset`.
+    /// Returns whether any text other than whitespace has been skipped since `offset`.
     pub(super) fn has_text_since(&self, offset: usize) -> bool {
         self.text_end > offset
     }
 
-    pub(super) fn peek(&mut self) -> Parsed<Token<'a>> {
+    pub(super) fn peek(&mut self) -> ParseResult<Token<'a>> {
         let token = self.next()?;
         self.peeked = Some(token);
         Ok(token)
     }
 
-    pub(super) fn next(&mut self) -> Parsed<Token<'a>> {
+    pub(super) fn next(&mut self) -> ParseResult<Token<'a>> {
         if let Some(token) = self.peeked.take() {
             return Ok(token);
         }
@@ -103,32 +103,32 @@ impl<'a> Lexer<'a> {
             self.offset += 1;
         }
         let (offset, rest) = (self.offset, self.rest());
-        let spaced = offset > before;
+        let follows_space = offset > before;
         let (kind, length) = match rest {
-            [b'}', b'}', ..] => (Kind::Close, 2),
-            [b'-', b'}', b'}', ..] if spaced => (Kind::Close, 3),
-            [b':', b'=', ..] => (Kind::Declare, 2),
-            [b'=', ..] => (Kind::Assign, 1),
-            [b',', ..] => (Kind::Comma, 1),
-            [b'|', ..] => (Kind::Pipe, 1),
-            [b'(', ..] => (Kind::OpenParen, 1),
-            [b')', ..] => (Kind::CloseParen, 1),
-            [quote @ (b'"' | b'`'), ..] => (Kind::String, self.quoted(*quote)?),
-            [b'\'', ..] => (Kind::Number, self.character()?),
+            [b'}', b'}', ..] => (TokenKind::Close, 2),
+            [b'-', b'}', b'}', ..] if follows_space => (TokenKind::Close, 3),
+            [b':', b'=', ..] => (TokenKind::Declare, 2),
+            [b'=', ..] => (TokenKind::Assign, 1),
+            [b',', ..] => (TokenKind::Comma, 1),
+            [b'|', ..] => (TokenKind::Pipe, 1),
+            [b'(', ..] => (TokenKind::OpenParen, 1),
+            [b')', ..] => (TokenKind::CloseParen, 1),
+            [quote @ (b'"' | b'`'), ..] => (TokenKind::String, self.quoted(*quote)?),
+            [b'\'', ..] => (TokenKind::Number, self.character()?),
             [b'+' | b'-' | b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-                (Kind::Number, self.number()?)
+                (TokenKind::Number, self.number()?)
             }
             [b'.', ..] => match self.name(fields_length(rest).max(1))? {
-                "." => (Kind::Dot, 1),
-                fields => (Kind::Fields(fields), fields.len()),
+                "." => (TokenKind::Dot, 1),
+                fields => (TokenKind::Fields(fields), fields.len()),
             },
             [b'$', name @ ..] => {
                 let name = self.name(1 + word_length(name))?;
-                (Kind::Variable(name), name.len())
+                (TokenKind::Variable(name), name.len())
             }
             _ => match word_length(rest) {
-                0 => return Err(self.stray(offset)),
-                length => (Kind::Word(self.name(length)?), length),
+                0 => return Err(self.unexpected_character(offset)),
+                length => (TokenKind::Word(self.name(length)?), length),
             },
         };
         self.offset += length;
@@ -136,7 +136,7 @@ impl<'a> Lexer<'a> {
             kind,
             offset,
             text: &rest[..length],
-            spaced,
+            follows_space,
         })
     }
 
@@ -144,10 +144,10 @@ impl<'a> Lexer<'a> {
         &self.source[self.offset..]
     }
 
-    fn comment(&mut self) -> Parsed<()> {
+    fn comment(&mut self) -> ParseResult<()> {
         self.offset += 2;
         let Some(length) = find(self.rest(), *b"*/") else {
-            return Err(Fault::new(
+            return Err(OffsetError::new(
                 self.action,
                 "unclosed comment",
                 "close it with `*/}}`",
@@ -158,7 +158,7 @@ impl<'a> Lexer<'a> {
             [b'}', b'}', ..] => 2,
             [space, b'-', b'}', b'}', ..] if is_space(*space) => 4,
             _ => {
-                return Err(Fault::new(
+                return Err(OffsetError::new(
                     self.offset - 2,
                     "comment ends before the closing braces",
                     "end it with exactly `*/}}` or `*/ -}}`",
@@ -168,8 +168,8 @@ impl<'a> Lexer<'a> {
         Ok(())
     }
 
-    /// The name of this length at the cursor, provided that what follows may end a name.
-    fn name(&self, length: usize) -> Parsed<&'a str> {
+    /// Returns the name of `length` bytes at the cursor, if the next character can end a name.
+    fn name(&self, length: usize) -> ParseResult<&'a str> {
         let (name, after) = self.rest().split_at(length);
         let ended = match after {
             [b'.' | b',' | b'|' | b':' | b'(' | b')', ..] | [b'}', b'}', ..] => true,
@@ -177,12 +177,12 @@ impl<'a> Lexer<'a> {
         };
         match str::from_utf8(name) {
             Ok(name) if ended => Ok(name),
-            _ => Err(self.stray(self.offset + length)),
+            _ => Err(self.unexpected_character(self.offset + length)),
         }
     }
 
-    /// The length of the literal at the cursor, with both of its quotes.
-    fn quoted(&self, quote: u8) -> Parsed<usize> {
+    /// Returns the length of the literal at the cursor, including both quotes.
+    fn quoted(&self, quote: u8) -> ParseResult<usize> {
         let raw = quote == b'`';
         let mut escaped = false;
         for (index, &byte) in self.rest().iter().enumerate().skip(1) {
@@ -198,28 +198,28 @@ impl<'a> Lexer<'a> {
             b'"' => ("string", "close it with `\"` on the same line"),
             _ => ("character constant", "close it with `'` on the same line"),
         };
-        Err(Fault::new(
+        Err(OffsetError::new(
             self.offset,
             format!("unterminated {what}"),
             help,
         ))
     }
 
-    fn character(&self) -> Parsed<usize> {
+    fn character(&self) -> ParseResult<usize> {
         let length = self.quoted(b'\'')?;
         let text = &self.rest()[..length];
         if literal::is_character(text) {
             return Ok(length);
         }
         let message = format!("malformed character constant `{}`", excerpt(text));
-        Err(Fault::new(
+        Err(OffsetError::new(
             self.offset,
             message,
             "put strings in double quotes",
         ))
     }
 
-    fn number(&self) -> Parsed<usize> {
+    fn number(&self) -> ParseResult<usize> {
         let rest = self.rest();
         let (length, valid) = literal::number(rest);
         let suffix = word_length(&rest[length..]);
@@ -236,16 +236,16 @@ impl<'a> Lexer<'a> {
                 "write a number that fits in 64 bits, or put the text in double quotes",
             ),
         };
-        Err(Fault::new(self.offset, message, help))
+        Err(OffsetError::new(self.offset, message, help))
     }
 
-    /// The fault for a character that can't stand at `offset`.
-    fn stray(&self, offset: usize) -> Fault {
+    /// Returns the error for a character that is not allowed at `offset`.
+    fn unexpected_character(&self, offset: usize) -> OffsetError {
         let rest = &self.source[offset..];
         let help = match rest {
             [] | [b'{', b'{', ..] => {
                 let help = "close it with `}}`; to nest a call, use parentheses";
-                return Fault::new(self.action, "unclosed action", help);
+                return OffsetError::new(self.action, "unclosed action", help);
             }
             [b'}', ..] => "close the action with `}}`",
             [b'-', b'}', b'}', ..] => "put a space before `-}}`",
@@ -260,12 +260,29 @@ impl<'a> Lexer<'a> {
         } else {
             format!("U+{:04X}", u32::from(character))
         };
-        Fault::new(
+        OffsetError::new(
             offset,
             format!("unexpected character {shown} in an action"),
             help,
         )
     }
+}
+
+/// Returns whether `word` is a keyword, which is only allowed at the start of an action.
+pub(super) fn is_keyword(word: &str) -> bool {
+    matches!(
+        word,
+        "block"
+            | "break"
+            | "continue"
+            | "define"
+            | "else"
+            | "end"
+            | "if"
+            | "range"
+            | "template"
+            | "with"
+    )
 }
 
 fn find(text: &[u8], pair: [u8; 2]) -> Option<usize> {
@@ -291,7 +308,7 @@ fn first_char(text: &[u8]) -> Option<char> {
         .next()
 }
 
-/// The length of the letters, digits and underscores at the start of `text`.
+/// Returns the length of the letters, digits and underscores at the start of `text`.
 ///
 /// Outside ASCII this allows a little more than Go does (`²`, some combining marks), because the
 /// standard library doesn't expose Unicode's general categories.
@@ -311,7 +328,8 @@ fn word_length(text: &[u8]) -> usize {
     length
 }
 
-/// The length of the run of `.name` at the start of `text`. A digit after a dot starts a number.
+/// Returns the length of the `.name` sequence at the start of `text`. A digit after a dot starts a
+/// number instead.
 fn fields_length(text: &[u8]) -> usize {
     let mut length = 0;
     while let [b'.', name @ ..] = &text[length..]

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-/// The value of a quoted or raw string, given with its quotes; `None` if an escape is invalid.
+/// Returns the value of a quoted or raw string, or `None` if an escape is invalid. `text` includes
+/// the quotes.
 pub(super) fn string(text: &[u8]) -> Option<Cow<'_, str>> {
     let [quote, body @ .., _] = text else {
         return None;
@@ -27,13 +28,13 @@ pub(super) fn string(text: &[u8]) -> Option<Cow<'_, str>> {
     Some(Cow::Owned(String::from_utf8_lossy(&value).into_owned()))
 }
 
-/// Whether `text`, given with its single quotes, holds exactly one character.
+/// Returns whether `text`, which includes its single quotes, contains exactly one character.
 pub(super) fn is_character(text: &[u8]) -> bool {
     match text {
         [_, b'\\', escape @ .., _] => {
             unescape(escape, b'\'', &mut Vec::new()).is_some_and(<[u8]>::is_empty)
         }
-        // Go takes a lone byte that isn't UTF-8 as the replacement character.
+        // Go treats a single byte that isn't UTF-8 as the replacement character.
         [_, _, _] => true,
         _ => str::from_utf8(text).is_ok_and(|text| text.chars().count() == 3),
     }
@@ -73,7 +74,7 @@ fn code(text: &[u8], count: usize, radix: u32) -> Option<(u32, &[u8])> {
     Some((code, rest))
 }
 
-/// The length of the number at the start of `text`, and whether Go can represent it.
+/// Returns the length of the number at the start of `text`, and whether Go can represent it.
 pub(super) fn number(text: &[u8]) -> (usize, bool) {
     let first = Numeral::scan(text);
     if matches!(text.get(first.length), Some(b'+' | b'-')) {
@@ -89,11 +90,11 @@ pub(super) fn number(text: &[u8]) -> (usize, bool) {
     (first.length, valid)
 }
 
-/// The parts of something shaped like a number. Runs of digits still have their underscores.
+/// The parts of a number literal that has not been validated. The digits still include underscores.
 struct Numeral<'a> {
     length: usize,
     sign: Option<u8>,
-    /// As a `0x`, `0o` or `0b` prefix gives it, and otherwise 10.
+    /// This is 10 unless there is a `0x`, `0o` or `0b` prefix.
     radix: u32,
     integer: &'a [u8],
     fraction: Option<&'a [u8]>,
@@ -133,7 +134,7 @@ impl<'a> Numeral<'a> {
         }
     }
 
-    /// An underscore may only separate two digits, or a prefix from a digit.
+    /// Checks that each underscore separates two digits, or a prefix from a digit.
     fn has_valid_underscores(&self) -> bool {
         let integer = match self.integer {
             [b'_', digits @ ..] if self.radix != 10 && !digits.is_empty() => digits,
@@ -160,16 +161,21 @@ impl<'a> Numeral<'a> {
             Some(_) => i64::MAX.unsigned_abs(),
         };
         self.has_valid_underscores()
-            && u64::from_str_radix(&plain(self.integer), radix).is_ok_and(|value| value <= largest)
+            && u64::from_str_radix(&without_underscores(self.integer), radix)
+                .is_ok_and(|value| value <= largest)
     }
 
     fn is_float(&self) -> bool {
-        let integer = plain(self.integer);
-        let fraction = plain(self.fraction.unwrap_or_default());
+        let integer = without_underscores(self.integer);
+        let fraction = without_underscores(self.fraction.unwrap_or_default());
         let exponent = match self.exponent {
             Some((_, [])) => return false,
             Some((sign, digits)) => {
-                format!("{}{}", char::from(sign.unwrap_or(b'+')), plain(digits))
+                format!(
+                    "{}{}",
+                    char::from(sign.unwrap_or(b'+')),
+                    without_underscores(digits)
+                )
             }
             None if self.radix == 10 => "0".to_owned(),
             None => return false,
@@ -182,7 +188,7 @@ impl<'a> Numeral<'a> {
                 .parse()
                 .is_ok_and(f64::is_finite);
         }
-        // A hexadecimal float overflows when its highest bit lies beyond what an f64 can hold.
+        // A hexadecimal float overflows if its highest bit is beyond the range of an `f64`.
         let digits = integer
             .chars()
             .chain(fraction.chars())
@@ -211,13 +217,13 @@ fn take(rest: &mut &[u8], any_of: &[u8]) -> Option<u8> {
 }
 
 fn take_digits<'a>(rest: &mut &'a [u8], radix: u32) -> &'a [u8] {
-    let belongs = |byte: &&u8| **byte == b'_' || char::from(**byte).is_digit(radix);
+    let is_digit = |byte: &&u8| **byte == b'_' || char::from(**byte).is_digit(radix);
     let digits;
-    (digits, *rest) = rest.split_at(rest.iter().take_while(belongs).count());
+    (digits, *rest) = rest.split_at(rest.iter().take_while(is_digit).count());
     digits
 }
 
-fn plain(digits: &[u8]) -> String {
+fn without_underscores(digits: &[u8]) -> String {
     digits
         .iter()
         .filter(|byte| **byte != b'_')

@@ -1,13 +1,14 @@
-//! Go's `text/template` language, as Helm parses it. Nothing is ever executed.
+//! Parses Go's `text/template` language as Helm does. Templates are never executed.
 
 mod ast;
+mod error;
 mod functions;
 mod lexer;
 mod literal;
 mod parser;
 mod pipeline;
 mod scope;
-mod source;
+mod state;
 mod usage;
 
 #[cfg(test)]
@@ -15,46 +16,37 @@ mod tests;
 
 use std::collections::HashSet;
 
-use crate::syntax::{Position, SyntaxError, text};
+use crate::syntax::{
+    Position, SyntaxError,
+    text::{self, Locator},
+};
 use ast::Tree;
-use source::Locator;
+pub(crate) use usage::ValueUse;
 
-/// Looking for the function that was meant is slow, and a file may name half a million.
-const MOST_UNKNOWN_FUNCTIONS: usize = 50;
+/// Finding a suggestion for an unknown function is slow, and a file may have half a million of
+/// them.
+const MAX_UNKNOWN_FUNCTIONS: usize = 50;
 
-/// One template file that parses.
+/// A parsed template file.
 #[derive(Debug)]
 pub(crate) struct Template<'a> {
     source: &'a [u8],
     tree: Tree<'a>,
 }
 
-/// One place where a template reads from `.Values`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct ValueUse {
-    /// The keys below `.Values`; `*` stands for any element of a list or map.
-    pub(crate) path: Vec<String>,
-    pub(crate) at: Position,
-    /// The value is handed on, so anything beneath it may be read too.
-    pub(crate) whole: bool,
-    /// False where the context is only assumed to be the chart's root, and where the file itself
-    /// writes to the path with `set` or `merge`, so that the key need not come from the user.
-    pub(crate) certain: bool,
-}
-
-/// Parses one file, accepting calls to any function: see [`Template::unknown_functions`].
+/// Parses one file. Calls to any function are accepted; see [`Template::unknown_functions`].
 ///
-/// It takes bytes because Go allows invalid UTF-8 in text, comments and strings.
+/// The source is bytes because Go allows invalid UTF-8 in text, comments and strings.
 pub(crate) fn parse(source: &[u8]) -> Result<Template<'_>, SyntaxError> {
     let source = text::without_mark(source);
     match parser::parse(source) {
         Ok(tree) => Ok(Template { source, tree }),
-        Err(fault) => Err(fault.locate(&mut Locator::new(source))),
+        Err(error) => Err(error.locate(&mut Locator::new(source))),
     }
 }
 
 impl Template<'_> {
-    /// The first call to each function that neither Helm 3 nor Helm 4 has, up to a screenful.
+    /// Reports the first call to each function that neither Helm 3 nor Helm 4 has, up to a limit.
     pub(crate) fn unknown_functions(&self) -> Vec<SyntaxError> {
         let mut locator = Locator::new(self.source);
         let mut seen = HashSet::new();
@@ -62,30 +54,36 @@ impl Template<'_> {
             .calls
             .iter()
             .filter(|(name, _)| !functions::is_known(name) && seen.insert(*name))
-            .take(MOST_UNKNOWN_FUNCTIONS)
+            .take(MAX_UNKNOWN_FUNCTIONS)
             .map(|&(name, offset)| functions::unknown(name, offset).locate(&mut locator))
             .collect()
     }
 
-    /// The templates that `define` and `block` name, in source order, each at its opening `{{`.
+    /// Returns the names from `define` and `block` in source order, with the position of each `{{`.
     pub(crate) fn defines(&self) -> Vec<(String, Position)> {
         let mut locator = Locator::new(self.source);
         self.tree
             .definitions
             .iter()
-            .map(|definition| (definition.name.to_string(), locator.at(definition.offset)))
+            .map(|definition| {
+                (
+                    definition.name.to_string(),
+                    locator.locate(definition.offset),
+                )
+            })
             .collect()
     }
 
-    /// The paths below `.Values` that the file reads, in source order.
+    /// Returns the paths below `.Values` that the file reads, in source order.
     ///
-    /// A value that can't be followed further counts as read whole. In particular, text given to
-    /// `tpl` may read anything, which shows as an uncertain, whole use of the empty path.
+    /// A value that can't be tracked any further counts as read whole. In particular, text passed
+    /// to `tpl` may read anything, which is reported as an uncertain, whole use of the empty path.
     pub(crate) fn value_uses(&self) -> Vec<ValueUse> {
         usage::value_uses(&self.tree, Locator::new(self.source))
     }
 
-    /// The paths below `.Values` at and below which the file may add keys, with `set` or `merge`.
+    /// Returns the paths below `.Values` at or under which the file may add keys with `set` or
+    /// `merge`.
     pub(crate) fn value_writes(&self) -> HashSet<Vec<String>> {
         usage::value_writes(&self.tree)
     }

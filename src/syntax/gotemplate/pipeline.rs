@@ -1,26 +1,30 @@
-//! The inside of an action: variables being set, then commands joined by `|`.
+//! Parses the inside of an action: variable declarations, followed by commands joined by `|`.
 
 use std::borrow::Cow;
 
 use super::ast::{Command, Operand, Pipeline, Term};
-use super::lexer::{Kind, Token};
+use super::error::{OffsetError, ParseResult, excerpt};
+use super::lexer::{Token, TokenKind, is_keyword};
 use super::literal;
-use super::parser::{Parser, is_keyword};
-use super::source::{Fault, Parsed, excerpt};
+use super::state::Parser;
 use crate::domain::suggest::nearest;
 
 impl<'a> Parser<'a> {
     /// Parses a pipeline up to and including `end`, which is `}}` or `)`.
-    pub(super) fn pipeline(&mut self, is_range: bool, end: Kind<'a>) -> Parsed<Pipeline<'a>> {
+    pub(super) fn pipeline(
+        &mut self,
+        is_range: bool,
+        end: TokenKind<'a>,
+    ) -> ParseResult<Pipeline<'a>> {
         let mut pipeline = Pipeline::default();
         self.declarations(is_range, &mut pipeline)?;
         loop {
             let token = self.lexer.peek()?;
             match token.kind {
-                Kind::Close | Kind::CloseParen => {
+                TokenKind::Close | TokenKind::CloseParen => {
                     self.lexer.next()?;
                     return match misplaced_end(&token, end, &pipeline) {
-                        Some(fault) => Err(fault),
+                        Some(error) => Err(error),
                         None => Ok(pipeline),
                     };
                 }
@@ -35,33 +39,37 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Like Go, this brings a variable into scope before its value is read, and even with `=`:
-    /// both mistakes only show when the template runs.
-    fn declarations(&mut self, is_range: bool, pipeline: &mut Pipeline<'a>) -> Parsed<()> {
-        while let Kind::Variable(name) = self.lexer.peek()?.kind {
+    /// Parses the variables that a pipeline sets. Like Go, this brings a variable into scope before
+    /// its value is parsed, and does so even for `=`. Go only reports those two mistakes when the
+    /// template runs.
+    fn declarations(&mut self, is_range: bool, pipeline: &mut Pipeline<'a>) -> ParseResult<()> {
+        while let TokenKind::Variable(name) = self.lexer.peek()?.kind {
             let mut ahead = self.lexer;
             ahead.next()?;
             let operator = ahead.next()?;
-            if !matches!(operator.kind, Kind::Declare | Kind::Assign | Kind::Comma) {
+            if !matches!(
+                operator.kind,
+                TokenKind::Declare | TokenKind::Assign | TokenKind::Comma
+            ) {
                 break;
             }
             self.lexer = ahead;
             self.scope.declare(name, ());
             pipeline.variables.push(name);
-            if operator.kind != Kind::Comma {
-                pipeline.reassigns = operator.kind == Kind::Assign;
+            if operator.kind != TokenKind::Comma {
+                pipeline.reassigns = operator.kind == TokenKind::Assign;
                 break;
             }
             if !is_range || pipeline.variables.len() > 1 {
                 let help = "set one variable, or two in a `range`";
-                return Err(Fault::new(
+                return Err(OffsetError::new(
                     operator.offset,
                     "too many variables are declared",
                     help,
                 ));
             }
             let second = self.lexer.peek()?;
-            if !matches!(second.kind, Kind::Variable(_)) {
+            if !matches!(second.kind, TokenKind::Variable(_)) {
                 return Err(second.unexpected("name two variables, as in `range $key, $value :=`"));
             }
         }
@@ -69,48 +77,52 @@ impl<'a> Parser<'a> {
     }
 
     /// Parses one command and the `|` after it, if any. Go allows a `|` after the last one too.
-    fn command(&mut self) -> Parsed<Command<'a>> {
+    fn command(&mut self) -> ParseResult<Command<'a>> {
         let head = self.operand()?;
         let mut arguments = Vec::new();
         loop {
             let token = self.lexer.peek()?;
             match token.kind {
-                Kind::Close | Kind::CloseParen => break,
-                Kind::Pipe => {
+                TokenKind::Close | TokenKind::CloseParen => break,
+                TokenKind::Pipe => {
                     self.lexer.next()?;
                     break;
                 }
-                Kind::Comma | Kind::Declare | Kind::Assign => return Err(not_a_value(&token)),
-                _ if token.spaced => arguments.push(self.operand()?),
+                TokenKind::Comma | TokenKind::Declare | TokenKind::Assign => {
+                    return Err(not_a_value(&token));
+                }
+                _ if token.follows_space => arguments.push(self.operand()?),
                 _ => return Err(token.unexpected("put a space between arguments")),
             }
         }
         Ok(Command { head, arguments })
     }
 
-    fn operand(&mut self) -> Parsed<Operand<'a>> {
+    fn operand(&mut self) -> ParseResult<Operand<'a>> {
         let token = self.lexer.next()?;
         let offset = token.offset;
         let term = match token.kind {
-            Kind::Fields(fields) => {
+            TokenKind::Fields(fields) => {
                 return Ok(Operand {
                     offset,
                     term: Term::Dot,
                     fields,
                 });
             }
-            Kind::Dot => Term::Dot,
-            Kind::Number => Term::Number,
-            Kind::String => Term::String(string(&token)?),
-            Kind::Word("true" | "false" | "nil") => Term::Constant,
-            Kind::Word(name) if !is_keyword(name) => {
+            TokenKind::Dot => Term::Dot,
+            TokenKind::Number => Term::Number,
+            TokenKind::String => Term::String(string(&token)?),
+            TokenKind::Word("true" | "false" | "nil") => Term::Constant,
+            TokenKind::Word(name) if !is_keyword(name) => {
                 self.calls.push((name, offset));
                 Term::Function(name)
             }
-            Kind::Variable(name) if self.scope.find(name).is_some() => Term::Variable(name),
-            Kind::Variable(name) => return Err(self.undefined(name, offset)),
-            Kind::OpenParen => {
-                let inner = self.nested(offset, |parser| parser.pipeline(false, Kind::CloseParen));
+            TokenKind::Variable(name) if self.scope.find(name).is_some() => Term::Variable(name),
+            TokenKind::Variable(name) => return Err(self.undefined(name, offset)),
+            TokenKind::OpenParen => {
+                let inner = self.nested(offset, |parser| {
+                    parser.pipeline(false, TokenKind::CloseParen)
+                });
                 Term::Group(Box::new(inner?))
             }
             _ => return Err(not_a_value(&token)),
@@ -121,8 +133,8 @@ impl<'a> Parser<'a> {
             fields: "",
         };
         let next = self.lexer.peek()?;
-        if let Kind::Fields(fields) = next.kind
-            && !next.spaced
+        if let TokenKind::Fields(fields) = next.kind
+            && !next.follows_space
         {
             if !is_executable(&operand) {
                 return Err(next.unexpected("put a space before it, or remove what precedes it"));
@@ -133,7 +145,7 @@ impl<'a> Parser<'a> {
         Ok(operand)
     }
 
-    fn undefined(&self, name: &str, offset: usize) -> Fault {
+    fn undefined(&self, name: &str, offset: usize) -> OffsetError {
         let help = match nearest(name, self.scope.names()) {
             Some(known) => format!(
                 "use `{}`, or declare it with `:=`",
@@ -141,7 +153,7 @@ impl<'a> Parser<'a> {
             ),
             None => "declare it with `:=` earlier in this block or one around it".to_owned(),
         };
-        Fault::new(
+        OffsetError::new(
             offset,
             format!("undefined variable `{}`", excerpt(name.as_bytes())),
             help,
@@ -149,11 +161,11 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// The value of a string token.
-pub(super) fn string<'a>(token: &Token<'a>) -> Parsed<Cow<'a, str>> {
+/// Returns the value of a string token.
+pub(super) fn string<'a>(token: &Token<'a>) -> ParseResult<Cow<'a, str>> {
     literal::string(token.text).ok_or_else(|| {
         let message = format!("invalid escape in the string `{}`", excerpt(token.text));
-        Fault::new(
+        OffsetError::new(
             token.offset,
             message,
             "double the backslash, or put the string in backticks",
@@ -161,7 +173,7 @@ pub(super) fn string<'a>(token: &Token<'a>) -> Parsed<Cow<'a, str>> {
     })
 }
 
-/// Whether the operand could be called or have fields, which literals and a bare dot can't.
+/// Returns whether the operand can be called or have fields. Literals and a bare dot can't.
 fn is_executable(operand: &Operand<'_>) -> bool {
     match operand.term {
         Term::Dot => !operand.fields.is_empty(),
@@ -170,32 +182,40 @@ fn is_executable(operand: &Operand<'_>) -> bool {
     }
 }
 
-/// Why `token` can't end the pipeline, if it can't.
-fn misplaced_end(token: &Token<'_>, end: Kind<'_>, pipeline: &Pipeline<'_>) -> Option<Fault> {
+/// Returns an error if `token` can't end the pipeline.
+fn misplaced_end(
+    token: &Token<'_>,
+    end: TokenKind<'_>,
+    pipeline: &Pipeline<'_>,
+) -> Option<OffsetError> {
     let (message, help) = match token.kind {
-        Kind::Close if end != Kind::Close => ("unclosed `(`", "add the missing `)`"),
-        Kind::CloseParen if end == Kind::Close => ("unmatched `)`", "remove it, or add its `(`"),
+        TokenKind::Close if end != TokenKind::Close => ("unclosed `(`", "add the missing `)`"),
+        TokenKind::CloseParen if end == TokenKind::Close => {
+            ("unmatched `)`", "remove it, or add its `(`")
+        }
         _ if pipeline.commands.is_empty() => ("missing value", "add a value or a call here"),
         _ => return None,
     };
-    Some(Fault::new(token.offset, message, help))
+    Some(OffsetError::new(token.offset, message, help))
 }
 
-fn not_executable(token: &Token<'_>, stage: usize) -> Fault {
+fn not_executable(token: &Token<'_>, stage: usize) -> OffsetError {
     let message = format!("non-executable command in pipeline stage {stage}");
-    Fault::new(
+    OffsetError::new(
         token.offset,
         message,
         "put a function after `|`, such as `default`",
     )
 }
 
-fn not_a_value(token: &Token<'_>) -> Fault {
+fn not_a_value(token: &Token<'_>) -> OffsetError {
     token.unexpected(match token.kind {
-        Kind::Word("template") => "use `include` to get a template's output as a value",
-        Kind::Word(_) => "start a new action for this keyword",
-        Kind::Comma => "separate arguments with spaces only",
-        Kind::Declare | Kind::Assign => "set a variable as `$name := value`, or compare with `eq`",
+        TokenKind::Word("template") => "use `include` to get a template's output as a value",
+        TokenKind::Word(_) => "start a new action for this keyword",
+        TokenKind::Comma => "separate arguments with spaces only",
+        TokenKind::Declare | TokenKind::Assign => {
+            "set a variable as `$name := value`, or compare with `eq`"
+        }
         _ => "put a value or a call before it; for a logical or, call `or`",
     })
 }

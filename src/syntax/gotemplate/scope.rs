@@ -1,15 +1,15 @@
-//! Template variables, which shadow each other and end with their block.
+//! Tracks template variables, which can shadow each other and go out of scope with their block.
 
 use std::collections::HashMap;
 
-/// The variables in scope, each holding a `T`. Lookups don't slow down as their number grows.
+/// The variables in scope, each with a value of type `T`. A lookup takes constant time.
 pub(super) struct Scope<'a, T> {
     values: HashMap<&'a str, Vec<T>>,
     declared: Vec<&'a str>,
 }
 
 impl<'a, T> Scope<'a, T> {
-    /// The scope at the start of a template, where only `$` exists.
+    /// Creates the scope at the start of a template, where only `$` exists.
     pub(super) fn new(context: T) -> Self {
         Self {
             values: HashMap::from([("$", vec![context])]),
@@ -30,7 +30,7 @@ impl<'a, T> Scope<'a, T> {
         self.declared.iter().copied()
     }
 
-    /// A point that [`Self::unwind`] can return to.
+    /// Returns a checkpoint that [`Self::unwind`] can restore.
     pub(super) fn mark(&self) -> usize {
         self.declared.len()
     }

@@ -1,4 +1,4 @@
-//! The expected verdicts are those of Go's parser, apart from the limit on nesting.
+//! Tests of the template parser. The expected results are Go's, except for the limit on nesting.
 
 use super::parse;
 use crate::domain::limits::NESTING;
@@ -9,7 +9,7 @@ fn describe(error: &SyntaxError) -> String {
     format!("{line}:{column} {}", error.message)
 }
 
-fn rejection(source: impl AsRef<[u8]>) -> Option<String> {
+fn parse_error(source: impl AsRef<[u8]>) -> Option<String> {
     parse(source.as_ref()).err().as_ref().map(describe)
 }
 
@@ -34,9 +34,9 @@ fn accepts_what_go_accepts() {
         "{{define `a`}}x{{end}}{{define `a`}} {{/* empty */}}\n{{end}}",
         "{{template `a`}}{{template `a`.}}{{if 1}}{{block `b` .}}{{end}}{{end}}",
     ] {
-        assert_eq!(rejection(source), None, "{source}");
+        assert_eq!(parse_error(source), None, "{source}");
     }
-    assert_eq!(rejection(b"\xff{{/*\xff*/}}{{\"\xff\"}}"), None);
+    assert_eq!(parse_error(b"\xff{{/*\xff*/}}{{\"\xff\"}}"), None);
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn rejects_bad_tokens() {
         ),
         ("{{ 'ab' }}", "1:4 malformed character constant `'ab'`"),
     ] {
-        assert_eq!(rejection(source).as_deref(), Some(expected), "{source}");
+        assert_eq!(parse_error(source).as_deref(), Some(expected), "{source}");
     }
 }
 
@@ -96,7 +96,7 @@ fn rejects_bad_pipelines() {
             "1:29 undefined variable `$x`",
         ),
     ] {
-        assert_eq!(rejection(source).as_deref(), Some(expected), "{source}");
+        assert_eq!(parse_error(source).as_deref(), Some(expected), "{source}");
     }
 }
 
@@ -110,7 +110,7 @@ fn rejects_bad_blocks() {
         ),
         (
             "{{if 1}}{{end}}{{end}}",
-            "1:16 `end` has no open block to belong to",
+            "1:16 `end` is not inside any block",
         ),
         ("{{if 1}}{{end 1}}", "1:15 unexpected `1`"),
         (
@@ -139,7 +139,7 @@ fn rejects_bad_blocks() {
             "2:1 template `a` is defined twice",
         ),
     ] {
-        assert_eq!(rejection(source).as_deref(), Some(expected), "{source}");
+        assert_eq!(parse_error(source).as_deref(), Some(expected), "{source}");
     }
 }
 
@@ -148,18 +148,18 @@ fn checks_numbers_as_go_does() {
     let valid = "+1 0_7 08.5 09i 0x_1 0b1 0o7 .5 5. 1e1_0 1e-999 0x1.8p1 0x1p1023 1e3-.5i \
                  18446744073709551615 -9223372036854775808";
     for number in valid.split(' ') {
-        assert_eq!(rejection(format!("{{{{ {number} }}}}")), None);
+        assert_eq!(parse_error(format!("{{{{ {number} }}}}")), None);
     }
     let invalid = "08 0x 0b2 1__0 1_.0 1e 1e999 0x1.8 0x1p1024 0x1i 0b1.1 1+2 1i+2i 1a \
                    18446744073709551616 +9223372036854775808 -9223372036854775809";
     for number in invalid.split(' ') {
         let expected = format!("1:4 invalid number `{number}`");
-        assert_eq!(rejection(format!("{{{{ {number} }}}}")), Some(expected));
+        assert_eq!(parse_error(format!("{{{{ {number} }}}}")), Some(expected));
     }
 }
 
 #[test]
-fn bounds_nesting_but_not_chains() {
+fn limits_nesting_but_not_chains() {
     let blocks = |depth| "{{with .Values}}".repeat(depth) + &"{{end}}".repeat(depth);
     let groups = |depth| {
         format!(
@@ -174,10 +174,13 @@ fn bounds_nesting_but_not_chains() {
     let too_deep =
         |column| format!("1:{column} blocks and parentheses nest more than {NESTING} deep");
     assert_eq!(
-        rejection(blocks(NESTING + 1)),
+        parse_error(blocks(NESTING + 1)),
         Some(too_deep(16 * NESTING + 1))
     );
-    assert_eq!(rejection(groups(100_000)), Some(too_deep(5 * NESTING + 3)));
+    assert_eq!(
+        parse_error(groups(100_000)),
+        Some(too_deep(5 * NESTING + 3))
+    );
     let chain = format!(
         "{{{{if 1}}}}{}{{{{end}}}}",
         "{{else if .Values.a}}".repeat(20_000)
@@ -186,7 +189,7 @@ fn bounds_nesting_but_not_chains() {
 }
 
 #[test]
-fn names_each_unknown_function_once() {
+fn reports_each_unknown_function_once() {
     let template =
         parse(b"{{ toYAML . | nindent 2 }}\n{{ toYAML (env `A`) | mustToYaml }}").unwrap();
     let errors = template.unknown_functions();
@@ -208,19 +211,19 @@ fn lists_definitions_in_source_order() {
     assert_eq!(template.defines(), [named("a", 1, 1), named("b", 2, 2)]);
 }
 
-/// The uses as paths, with `!` after one that is whole and `?` after one that is uncertain.
+/// Formats the uses as paths, with `!` after a whole use and `?` after an uncertain one.
 fn uses(source: &str) -> String {
     let uses = parse(source.as_bytes()).unwrap().value_uses();
     let shown = uses.iter().map(|found| {
         let whole = if found.whole { "!" } else { "" };
-        let doubt = if found.certain { "" } else { "?" };
-        format!(".{}{whole}{doubt}", found.path.join("."))
+        let uncertain = if found.certain { "" } else { "?" };
+        format!(".{}{whole}{uncertain}", found.path.join("."))
     });
     shown.collect::<Vec<_>>().join(" ")
 }
 
 #[test]
-fn follows_values() {
+fn tracks_values() {
     for (source, expected) in [
         (
             "{{.Values.a.b}}{{$.Values.c | quote}}{{.Release.Name}}",
@@ -259,7 +262,7 @@ fn follows_values() {
 }
 
 #[test]
-fn reads_whole_what_it_cannot_follow() {
+fn untrackable_values_count_as_read_whole() {
     for (source, expected) in [
         ("{{index .Values.a .Values.key `b`}}", ".a! .key!"),
         ("{{with or .Values.a .Values.b}}{{.c}}{{end}}", ".a! .b!"),
@@ -279,7 +282,7 @@ fn reads_whole_what_it_cannot_follow() {
 }
 
 #[test]
-fn doubts_assumed_contexts_and_written_keys() {
+fn assumed_contexts_and_written_keys_are_uncertain() {
     for (source, expected) in [
         (
             "{{define `a`}}{{.Values.a}}{{$.Values.b}}{{end}}{{.Values.c}}",
@@ -304,20 +307,20 @@ fn doubts_assumed_contexts_and_written_keys() {
 }
 
 #[test]
-fn places_a_use_at_its_operand() {
+fn a_use_has_the_position_of_its_operand() {
     let template = parse("{{with .Values.a}}\né {{ quote .b }}{{end}}".as_bytes()).unwrap();
-    let places: Vec<_> = template
+    let positions: Vec<_> = template
         .value_uses()
         .iter()
-        .map(|u| (u.at.line, u.at.column))
+        .map(|value_use| (value_use.at.line, value_use.at.column))
         .collect();
-    assert_eq!(places, [(1, 8), (2, 12)]);
+    assert_eq!(positions, [(1, 8), (2, 12)]);
 }
 
 #[test]
 fn reports_only_the_first_unknown_functions() {
     let source: String = (0..1000).map(|n| format!("{{{{ f{n} }}}}")).collect();
     let unknown = super::parse(source.as_bytes()).unwrap().unknown_functions();
-    assert_eq!(unknown.len(), super::MOST_UNKNOWN_FUNCTIONS);
+    assert_eq!(unknown.len(), super::MAX_UNKNOWN_FUNCTIONS);
     assert_eq!(unknown[0].message, "unknown function `f0`");
 }

@@ -1,32 +1,46 @@
-//! Follows `.Values` through dot, variables and lookups to find the paths that a file reads.
+//! Tracks `.Values` through dot, variables and lookups to find the paths that a file reads.
 //!
-//! Two promises keep rules built on it from raising false alarms: a certain use is really what
-//! the template reads, and a value that can't be followed any further is reported as read whole.
+//! Two guarantees prevent false positives in the rules that use this analysis. A use that is marked
+//! as certain is really read by the template, and a value that can't be tracked any further is
+//! reported as read whole.
 
 use std::collections::HashSet;
 use std::mem;
 
-use super::ValueUse;
 use super::ast::{Branch, Command, Control, Node, Operand, Pipeline, Term, Tree};
 use super::scope::Scope;
-use super::source::Locator;
+use crate::syntax::{Position, text::Locator};
 
-/// Each use copies its path, so without these bounds memory could grow quadratically.
-const DEEPEST_PATH: usize = 16;
-const LONGEST_KEY: usize = 128;
+/// Each use copies its path, so memory could grow quadratically without these limits.
+const MAX_PATH_DEPTH: usize = 16;
+const MAX_KEY_BYTES: usize = 128;
 
-const ELEMENT: &str = "*";
+const ANY_ELEMENT: &str = "*";
+
+/// One occurrence of a template reading from `.Values`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ValueUse {
+    /// The keys below `.Values`. `*` represents any element of a list or map.
+    pub(crate) path: Vec<String>,
+    pub(crate) at: Position,
+    /// Whether the value is printed or passed on, so that anything inside it may also be read.
+    pub(crate) whole: bool,
+    /// This is false if the context is only assumed to be the chart's root. It is also false if the
+    /// file writes to the path with `set` or `merge`, since the key may then not come from the
+    /// user.
+    pub(crate) certain: bool,
+}
 
 fn walk<'a>(tree: &'a Tree<'a>) -> Walker<'a> {
     let mut walker = Walker {
-        dot: Value::Root,
-        scope: Scope::new(Value::Root),
+        dot: AbstractValue::Root,
+        scope: Scope::new(AbstractValue::Root),
         reads: Vec::new(),
         written: HashSet::new(),
     };
     walker.nodes(&tree.body);
     for definition in &tree.definitions {
-        (walker.dot, walker.scope) = (Value::Unknown, Scope::new(Value::Unknown));
+        (walker.dot, walker.scope) = (AbstractValue::Unknown, Scope::new(AbstractValue::Unknown));
         walker.nodes(&definition.body);
     }
     walker
@@ -46,18 +60,18 @@ pub(super) fn value_uses(tree: &Tree<'_>, mut locator: Locator<'_>) -> Vec<Value
     let is_written = |path: &[&str]| (0..=path.len()).any(|end| written.contains(&path[..end]));
     reads
         .into_iter()
-        .map(|(place, whole)| ValueUse {
-            at: locator.at(place.offset),
+        .map(|(tracked, whole)| ValueUse {
+            at: locator.locate(tracked.offset),
             whole,
-            certain: place.certain && !is_written(&place.path),
-            path: place.path.into_iter().map(str::to_owned).collect(),
+            certain: tracked.certain && !is_written(&tracked.path),
+            path: tracked.path.into_iter().map(str::to_owned).collect(),
         })
         .collect()
 }
 
-/// A path below `.Values`, and where the source last mentioned it.
+/// A path below `.Values`, with the offset at which the source last mentioned it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Place<'a> {
+struct ValuesPath<'a> {
     offset: usize,
     path: Vec<&'a str>,
     certain: bool,
@@ -65,22 +79,22 @@ struct Place<'a> {
 
 /// What is known about a value without running the template.
 #[derive(Clone)]
-enum Value<'a> {
+enum AbstractValue<'a> {
     /// The chart's root context.
     Root,
-    Values(Place<'a>),
-    /// A literal, as the step that it selects when used as a key.
+    Values(ValuesPath<'a>),
+    /// A literal, represented by the path segment that it selects when used as a key.
     Key(&'a str),
-    /// Anything else. It may be a root context, so its `.Values` are followed as uncertain.
+    /// Any other value. It may be a root context, so its `.Values` are tracked as uncertain.
     Unknown,
 }
 
 struct Walker<'a> {
-    dot: Value<'a>,
-    scope: Scope<'a, Value<'a>>,
-    /// Each with whether it is read whole.
-    reads: Vec<(Place<'a>, bool)>,
-    /// The paths at and below which the file may add keys of its own.
+    dot: AbstractValue<'a>,
+    scope: Scope<'a, AbstractValue<'a>>,
+    /// The paths that are read, each with whether it is read whole.
+    reads: Vec<(ValuesPath<'a>, bool)>,
+    /// The paths at or under which the file may add its own keys.
     written: HashSet<Vec<&'a str>>,
 }
 
@@ -100,13 +114,13 @@ impl<'a> Walker<'a> {
                 Node::Control {
                     kind,
                     branches,
-                    otherwise,
+                    else_body,
                 } => {
                     let mark = self.scope.mark();
                     for branch in branches {
                         self.branch(*kind, branch);
                     }
-                    self.nodes(otherwise);
+                    self.nodes(else_body);
                     self.scope.unwind(mark);
                 }
             }
@@ -118,7 +132,7 @@ impl<'a> Walker<'a> {
         self.read(&value, false);
         if kind == Control::Range {
             // The loop sees every key, even if its body ignores the elements.
-            value = self.step(value, ELEMENT);
+            value = self.descend(value, ANY_ELEMENT);
             self.read(&value, false);
         }
         self.bind(subject, &value);
@@ -131,36 +145,38 @@ impl<'a> Walker<'a> {
         self.scope.unwind(mark);
     }
 
-    /// `tested` says that only the truth of the result matters.
-    fn pipeline(&mut self, pipeline: &'a Pipeline<'a>, tested: bool) -> Value<'a> {
-        let value = self.commands(pipeline, tested);
+    /// Evaluates a pipeline. `is_condition` means that only the truth of the result matters.
+    fn pipeline(&mut self, pipeline: &'a Pipeline<'a>, is_condition: bool) -> AbstractValue<'a> {
+        let value = self.commands(pipeline, is_condition);
         self.bind(pipeline, &value);
         value
     }
 
-    fn commands(&mut self, pipeline: &'a Pipeline<'a>, tested: bool) -> Value<'a> {
-        let tested = tested && pipeline.variables.is_empty();
+    fn commands(&mut self, pipeline: &'a Pipeline<'a>, is_condition: bool) -> AbstractValue<'a> {
+        let is_condition = is_condition && pipeline.variables.is_empty();
         let mut piped = None;
         for (index, command) in pipeline.commands.iter().enumerate() {
             let is_last = index + 1 == pipeline.commands.len();
-            piped = Some(self.command(command, piped, tested && is_last));
+            piped = Some(self.command(command, piped, is_condition && is_last));
         }
-        piped.unwrap_or(Value::Unknown)
+        piped.unwrap_or(AbstractValue::Unknown)
     }
 
-    fn bind(&mut self, pipeline: &'a Pipeline<'a>, value: &Value<'a>) {
+    fn bind(&mut self, pipeline: &'a Pipeline<'a>, value: &AbstractValue<'a>) {
         for (index, name) in pipeline.variables.iter().rev().enumerate() {
             if pipeline.reassigns {
-                // Which of the two it holds later depends on the branches taken, so give up both.
+                // Which value the variable has later depends on the branches taken, so stop
+                // tracking both.
                 let old = self
                     .scope
                     .find(name)
-                    .map(|old| mem::replace(old, Value::Unknown));
-                self.read(&old.unwrap_or(Value::Unknown), true);
+                    .map(|old| mem::replace(old, AbstractValue::Unknown));
+                self.read(&old.unwrap_or(AbstractValue::Unknown), true);
                 self.read(value, true);
-            } else if index > 0 || matches!(value, Value::Key(_)) {
-                // Neither a loop's key nor a literal, which a loop may reassign, names one step.
-                self.scope.declare(name, Value::Unknown);
+            } else if index > 0 || matches!(value, AbstractValue::Key(_)) {
+                // A loop's key is not one fixed segment, and neither is a literal, since a loop may
+                // reassign the variable.
+                self.scope.declare(name, AbstractValue::Unknown);
             } else {
                 self.scope.declare(name, value.clone());
             }
@@ -170,43 +186,50 @@ impl<'a> Walker<'a> {
     fn command(
         &mut self,
         command: &'a Command<'a>,
-        piped: Option<Value<'a>>,
-        tested: bool,
-    ) -> Value<'a> {
+        piped: Option<AbstractValue<'a>>,
+        is_condition: bool,
+    ) -> AbstractValue<'a> {
         let Command { head, arguments } = command;
         let function = match head.term {
             Term::Function(name) if head.fields.is_empty() => name,
-            _ if arguments.is_empty() && piped.is_none() => return self.operand(head, tested),
+            _ if arguments.is_empty() && piped.is_none() => {
+                return self.operand(head, is_condition);
+            }
             _ => {
-                // A method call, such as `.Files.Get "name"`.
+                // This is a method call, such as `.Files.Get "name"`.
                 let method = self.operand(head, false);
                 self.read(&method, true);
                 ""
             }
         };
-        let only_tests = match function {
+        let only_tests_truth = match function {
             "not" | "empty" => true,
-            // These return one of their arguments.
-            "and" | "or" => tested,
+            // These functions return one of their arguments.
+            "and" | "or" => is_condition,
             _ => false,
         };
         let mut values: Vec<_> = arguments
             .iter()
-            .map(|argument| self.operand(argument, only_tests))
+            .map(|argument| self.operand(argument, only_tests_truth))
             .collect();
         values.extend(piped);
         if let Some(found) = self.lookup(function, &values, head.offset) {
             return found;
         }
-        self.note_effects(function, &values, head.offset);
+        self.record_effects(function, &values, head.offset);
         for value in &values {
-            self.read(value, !only_tests);
+            self.read(value, !only_tests_truth);
         }
-        Value::Unknown
+        AbstractValue::Unknown
     }
 
-    /// The result of the call, if the function selects from a collection by key.
-    fn lookup(&mut self, function: &str, values: &[Value<'a>], offset: usize) -> Option<Value<'a>> {
+    /// Returns the result of the call if the function selects from a collection by key.
+    fn lookup(
+        &mut self,
+        function: &str,
+        values: &[AbstractValue<'a>],
+        offset: usize,
+    ) -> Option<AbstractValue<'a>> {
         let (collection, keys) = match (function, values) {
             ("index" | "get" | "hasKey", [collection, keys @ ..]) => (collection, keys),
             ("dig", [keys @ .., fallback, collection]) => {
@@ -217,23 +240,23 @@ impl<'a> Walker<'a> {
         };
         let mut found = collection.clone();
         for key in keys {
-            found = if let Value::Key(key) = key {
+            found = if let AbstractValue::Key(key) = key {
                 self.select(found, key, offset)
             } else {
                 self.read(key, true);
                 self.read(&found, true);
-                Value::Unknown
+                AbstractValue::Unknown
             };
         }
         if function == "hasKey" {
             self.read(&found, false);
-            return Some(Value::Unknown);
+            return Some(AbstractValue::Unknown);
         }
         Some(found)
     }
 
-    /// Records what a function reads or writes beyond the values that it is given.
-    fn note_effects(&mut self, function: &str, values: &[Value<'a>], offset: usize) {
+    /// Records what a function reads or writes in addition to its arguments.
+    fn record_effects(&mut self, function: &str, values: &[AbstractValue<'a>], offset: usize) {
         let merges = matches!(
             function,
             "merge" | "mergeOverwrite" | "mustMerge" | "mustMergeOverwrite"
@@ -246,7 +269,7 @@ impl<'a> Walker<'a> {
         );
         let everything = |certain| {
             (
-                Place {
+                ValuesPath {
                     offset,
                     path: Vec::new(),
                     certain,
@@ -256,41 +279,46 @@ impl<'a> Walker<'a> {
         };
         match (function, values) {
             ("tpl", _) => self.reads.push(everything(false)),
-            (_, [Value::Root]) if serializes => self.reads.push(everything(true)),
-            ("set", [Value::Values(place), Value::Key(key), ..]) => {
-                self.written.insert([&place.path[..], &[*key]].concat());
+            (_, [AbstractValue::Root]) if serializes => self.reads.push(everything(true)),
+            ("set", [AbstractValue::Values(tracked), AbstractValue::Key(key), ..]) => {
+                self.written.insert([&tracked.path[..], &[*key]].concat());
             }
-            ("set", [Value::Root, Value::Key(key), ..]) if *key != "Values" => {}
-            (_, [Value::Values(place), ..]) if merges || function == "set" => {
-                self.written.insert(place.path.clone());
+            ("set", [AbstractValue::Root, AbstractValue::Key(key), ..]) if *key != "Values" => {}
+            (_, [AbstractValue::Values(tracked), ..]) if merges || function == "set" => {
+                self.written.insert(tracked.path.clone());
             }
-            (_, [Value::Root, ..]) if merges || function == "set" => {
+            (_, [AbstractValue::Root, ..]) if merges || function == "set" => {
                 self.written.insert(Vec::new());
             }
             _ => {}
         }
     }
 
-    fn operand(&mut self, operand: &'a Operand<'a>, tested: bool) -> Value<'a> {
+    fn operand(&mut self, operand: &'a Operand<'a>, is_condition: bool) -> AbstractValue<'a> {
         let mut value = match &operand.term {
             Term::Dot => self.dot.clone(),
-            Term::Variable(name) => self.scope.find(name).cloned().unwrap_or(Value::Unknown),
-            Term::Group(inner) => self.pipeline(inner, tested && operand.fields.is_empty()),
-            Term::String(text) => Value::Key(text),
-            Term::Number => Value::Key(ELEMENT),
-            Term::Function(_) | Term::Constant => Value::Unknown,
+            Term::Variable(name) => self
+                .scope
+                .find(name)
+                .cloned()
+                .unwrap_or(AbstractValue::Unknown),
+            Term::Group(inner) => self.pipeline(inner, is_condition && operand.fields.is_empty()),
+            Term::String(text) => AbstractValue::Key(text),
+            Term::Number => AbstractValue::Key(ANY_ELEMENT),
+            Term::Function(_) | Term::Constant => AbstractValue::Unknown,
         };
-        if let Value::Values(place) = &mut value {
-            place.offset = operand.offset;
+        if let AbstractValue::Values(tracked) = &mut value {
+            tracked.offset = operand.offset;
         }
         for field in operand.fields.split('.').skip(1) {
-            // `.Values` itself has methods, which win over keys of the same name.
-            let is_top = matches!(&value, Value::Values(place) if place.path.is_empty());
+            // `.Values` itself has methods, which take precedence over keys of the same name.
+            let is_top =
+                matches!(&value, AbstractValue::Values(tracked) if tracked.path.is_empty());
             match field {
                 "AsMap" if is_top => {}
                 "Encode" | "PathValue" | "Table" | "YAML" if is_top => {
                     self.read(&value, true);
-                    value = Value::Unknown;
+                    value = AbstractValue::Unknown;
                 }
                 _ => value = self.select(value, field, operand.offset),
             }
@@ -299,38 +327,43 @@ impl<'a> Walker<'a> {
     }
 
     /// Selects a key from a context or from a value.
-    fn select(&mut self, value: Value<'a>, key: &'a str, offset: usize) -> Value<'a> {
+    fn select(
+        &mut self,
+        value: AbstractValue<'a>,
+        key: &'a str,
+        offset: usize,
+    ) -> AbstractValue<'a> {
         match value {
-            Value::Root | Value::Unknown if key == "Values" => {
-                let certain = matches!(value, Value::Root);
-                Value::Values(Place {
+            AbstractValue::Root | AbstractValue::Unknown if key == "Values" => {
+                let certain = matches!(value, AbstractValue::Root);
+                AbstractValue::Values(ValuesPath {
                     offset,
                     path: Vec::new(),
                     certain,
                 })
             }
-            _ => self.step(value, key),
+            _ => self.descend(value, key),
         }
     }
 
-    fn step(&mut self, value: Value<'a>, key: &'a str) -> Value<'a> {
+    fn descend(&mut self, value: AbstractValue<'a>, key: &'a str) -> AbstractValue<'a> {
         match value {
-            Value::Values(mut place)
-                if place.path.len() < DEEPEST_PATH && key.len() <= LONGEST_KEY =>
+            AbstractValue::Values(mut tracked)
+                if tracked.path.len() < MAX_PATH_DEPTH && key.len() <= MAX_KEY_BYTES =>
             {
-                place.path.push(key);
-                Value::Values(place)
+                tracked.path.push(key);
+                AbstractValue::Values(tracked)
             }
             _ => {
                 self.read(&value, true);
-                Value::Unknown
+                AbstractValue::Unknown
             }
         }
     }
 
-    fn read(&mut self, value: &Value<'a>, whole: bool) {
-        if let Value::Values(place) = value {
-            self.reads.push((place.clone(), whole));
+    fn read(&mut self, value: &AbstractValue<'a>, whole: bool) {
+        if let AbstractValue::Values(tracked) = value {
+            self.reads.push((tracked.clone(), whole));
         }
     }
 }

@@ -1,14 +1,17 @@
-//! Jinja, as Deployment Manager runs it.
+//! Checks and expands Jinja templates in the way that Deployment Manager does.
 
-mod respell;
+mod compat;
 pub(crate) mod worker;
 
+pub(crate) use compat::respell;
 use minijinja::{AutoEscape, Environment};
-pub(crate) use respell::respell;
 
-use super::{Position, SyntaxError, text};
+use super::{
+    Position, SyntaxError,
+    text::{self, LineBreaks},
+};
 
-/// An environment that reads templates as Jinja2 does, with Python's methods on strings and maps.
+/// Creates an environment that behaves like Jinja2, with Python's methods on strings and maps.
 fn environment<'source>() -> Environment<'source> {
     let mut environment = Environment::new();
     environment.set_auto_escape_callback(|_| AutoEscape::None);
@@ -24,9 +27,9 @@ pub(crate) fn check(source: &str) -> Result<(), SyntaxError> {
     };
     if error.detail() == Some("unexpected character")
         && let Some(range) = error.range()
-        && let Some(damage) = text::paste_damage(source, range.start)
+        && let Some(paste_error) = text::paste_error(source, range.start, LineBreaks::Lf)
     {
-        return Err(damage);
+        return Err(paste_error);
     }
     let line = error.line().and_then(|line| u32::try_from(line).ok());
     Err(SyntaxError {
@@ -38,7 +41,7 @@ pub(crate) fn check(source: &str) -> Result<(), SyntaxError> {
             .detail()
             .unwrap_or("this is not valid Jinja")
             .to_owned(),
-        help: "correct the Jinja here, and see that every block and `{{` above is closed"
+        help: "correct the Jinja here, and check that every block and `{{` above is closed"
             .to_owned(),
     })
 }
@@ -48,7 +51,7 @@ mod tests {
     use super::{check, environment, respell};
 
     #[test]
-    fn renders_the_spellings_of_jinja2() {
+    fn renders_syntax_that_only_jinja2_has() {
         for (source, output) in [
             ("{% if 0: %}a{% elif 1 : -%} b{% else: %}c{% endif %}", "b"),
             ("{% for a in 1, 2, 3 if a > 1: %}{{ a }}{% endfor %}", "23"),
@@ -65,7 +68,7 @@ mod tests {
     }
 
     #[test]
-    fn refuses_what_would_overflow_the_stack() {
+    fn rejects_expressions_that_would_overflow_the_stack() {
         let links = [
             "(",
             "-",
@@ -84,14 +87,14 @@ mod tests {
     }
 
     #[test]
-    fn names_a_no_break_space() {
+    fn reports_a_no_break_space() {
         let error = check("a\u{a0}b\n{% set\u{a0}a = 1 %}").unwrap_err();
         assert!(error.message.contains("no-break"), "{error:?}");
         assert_eq!(error.at.unwrap().line, 2);
     }
 
     #[test]
-    fn accepts_what_is_long_but_flat() {
+    fn accepts_long_but_flat_templates() {
         assert_eq!(
             check(&format!("{{{{ [{}] }}}}", "a.b(),".repeat(5000))),
             Ok(())

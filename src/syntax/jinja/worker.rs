@@ -1,8 +1,10 @@
-//! The process that runs Jinja templates, and the lines of JSON that it exchanges with its parent.
+//! The worker process that runs Jinja templates, and the JSON lines that it exchanges with its
+//! parent.
 //!
-//! Fuel bounds the steps and most data, but not what one step may do: format a number to a width
-//! of gigabytes, compare lists that share their halves, or print a namespace that holds itself.
-//! None of that can be stopped inside a process, so this one is made to be lost.
+//! MiniJinja's fuel limits the number of steps and most data, but not the cost of a single step.
+//! One step can format a number to a width of gigabytes, compare lists with exponentially shared
+//! elements, or print a namespace that contains itself. None of these can be interrupted within a
+//! process, so templates run in a separate process that can be killed.
 
 use std::{
     io::{self, BufRead, Write},
@@ -23,39 +25,41 @@ use serde_json::Value;
 
 use crate::domain::{limits, shorten};
 
-/// The one argument that makes the program a worker.
+/// The command-line argument that starts the program as a worker.
 pub(crate) const ARGUMENT: &str = "--jinja-worker";
 
+/// A request from the parent to expand the template at `path`.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Request {
     pub(crate) path: String,
     pub(crate) context: Value,
 }
 
+/// A message from the worker to its parent.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Reply {
-    /// Asks for the [`Source`] of a template.
+    /// The worker asks for the [`LoadResult`] of a template.
     Load(String),
     Done(Result<Expansion, Failure>),
 }
 
-/// A template's text or why it can't be read, if there is one of that name.
+/// A template's text or the reason why it can't be read. It is `None` if there is no such template.
 pub(crate) type Source = Option<Result<String, String>>;
 
-/// What a template wrote.
+/// The output of a template.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Expansion {
     pub(crate) text: String,
-    /// Whether it printed something undefined, which comes out as nothing.
+    /// Whether the template printed an undefined value, which renders as an empty string.
     pub(crate) has_gaps: bool,
 }
 
-/// Each starts with the file, and the line if that is known.
+/// The reason why expansion failed. Each message starts with the file, and the line if it is known.
 #[derive(Debug, Serialize, Deserialize, thiserror::Error)]
 pub(crate) enum Failure {
     #[error("{0}")]
     Template(String),
-    /// It went over a limit, or the worker failed. That worker is not to be used again.
+    /// The template exceeded a limit, or the worker failed. The worker must not be used again.
     #[error("{0}")]
     Stopped(String),
 }
@@ -75,38 +79,43 @@ pub(crate) fn receive<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Resul
 
 /// Answers requests until standard input is closed.
 pub(crate) fn serve() -> ExitCode {
-    lower(Resource::Core, 0);
-    lower(Resource::Data, limits::EXPANSION_MEMORY_BYTES as u64);
+    lower_limit(Resource::Core, 0);
+    lower_limit(Resource::Data, limits::EXPANSION_MEMORY_BYTES as u64);
     let (requests, pending) = mpsc::channel();
     let (finished, outcomes) = mpsc::channel();
-    let work = move || (pending.iter()).try_for_each(|it| finished.send(expand(&it)));
+    let work = move || (pending.iter()).try_for_each(|request| finished.send(expand(&request)));
     let runner = thread::Builder::new().stack_size(limits::STACK_BYTES);
-    let ending = runner.spawn(work).and_then(|_| -> io::Result<()> {
+    let result = runner.spawn(work).and_then(|_| -> io::Result<()> {
         loop {
             let request: Request = receive(&mut io::stdin().lock())?;
             let (path, seconds) = (request.path.clone(), limits::EXPANSION_SECONDS);
             requests.send(request).map_err(io::Error::other)?;
             let outcome = match outcomes.recv_timeout(Duration::from_secs(seconds)) {
                 Err(RecvTimeoutError::Timeout) => Err(Failure::Stopped(format!(
-                    "{path}: it runs over the limit of {seconds} seconds"
+                    "{path}: the template runs longer than the limit of {seconds} seconds"
                 ))),
                 other => other.map_err(io::Error::other)?,
             };
             send(&mut io::stdout().lock(), &Reply::Done(outcome))?;
         }
     });
-    if let Err(error) = ending {
+    if let Err(error) = result {
         writeln!(io::stderr(), "{error}").ok();
     }
     ExitCode::from(2)
 }
 
-/// Only Linux counts mapped memory as data, and other systems may refuse. Time is limited on all.
-fn lower(resource: Resource, most: u64) {
-    let most = Some(getrlimit(resource).current.map_or(most, |it| it.min(most)));
+/// Lowers a resource limit where possible. Only Linux counts mapped memory as data, and other
+/// systems may reject the call. The time limit applies on every system.
+fn lower_limit(resource: Resource, max: u64) {
+    let max = Some(
+        getrlimit(resource)
+            .current
+            .map_or(max, |current| current.min(max)),
+    );
     let limit = Rlimit {
-        current: most,
-        maximum: most,
+        current: max,
+        maximum: max,
     };
     setrlimit(resource, limit).ok();
 }
@@ -116,24 +125,25 @@ fn expand(Request { path, context }: &Request) -> Result<Expansion, Failure> {
     environment.set_fuel(Some(limits::EXPANSION_STEPS));
     environment.set_loader(load);
     let has_gaps = Arc::new(AtomicBool::new(false));
-    let noted = has_gaps.clone();
+    let flag = has_gaps.clone();
     environment.set_formatter(move |out, state, value| {
-        noted.fetch_or(value.is_undefined(), Ordering::Relaxed);
+        flag.fetch_or(value.is_undefined(), Ordering::Relaxed);
         minijinja::escape_formatter(out, state, value)
     });
-    let mut output = Bounded(Vec::new());
+    let mut output = LimitedWriter(Vec::new());
     (environment.get_template(path))
-        .and_then(|template| template.render_captured_to(convert(context), &mut output))
+        .and_then(|template| template.render_captured_to(to_jinja_value(context), &mut output))
         .map_err(|error| explain(path, &error))?;
     Ok(Expansion {
-        text: String::from_utf8_lossy(&output.0).into_owned(),
+        text: String::from_utf8(output.0)
+            .map_err(|_| Failure::Template(format!("{path}: the output is not UTF-8")))?,
         has_gaps: has_gaps.load(Ordering::Relaxed),
     })
 }
 
 fn load(name: &str) -> Result<Option<String>, Error> {
-    let asked = send(&mut io::stdout().lock(), &Reply::Load(name.to_owned()));
-    let source: Source = (asked.and_then(|()| receive(&mut io::stdin().lock())))
+    let sent = send(&mut io::stdout().lock(), &Reply::Load(name.to_owned()));
+    let source: Source = (sent.and_then(|()| receive(&mut io::stdin().lock())))
         .unwrap_or_else(|error| Some(Err(error.to_string())));
     (source.transpose()).map_err(|message| Error::new(ErrorKind::SyntaxError, message))
 }
@@ -147,25 +157,29 @@ fn explain(path: &str, mut error: &Error) -> Failure {
         };
         error = inner;
     }
-    let line = error.line().map(|it| format!(":{it}")).unwrap_or_default();
-    let place = format!("{}{line}", error.name().unwrap_or(path));
+    let line = error
+        .line()
+        .map(|line| format!(":{line}"))
+        .unwrap_or_default();
+    let location = format!("{}{line}", error.name().unwrap_or(path));
     match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => Failure::Stopped(format!(
-            "{place}: it runs over the limit of {} steps",
+            "{location}: the template takes more than the limit of {} steps",
             limits::EXPANSION_STEPS
         )),
         (ErrorKind::WriteFailure, _) => Failure::Stopped(format!(
-            "{place}: its output is over the limit of {}",
+            "{location}: the output is over the limit of {}",
             limits::size(limits::EXPANSION_BYTES)
         )),
-        (kind, Some(detail)) => {
-            Failure::Template(format!("{place}: {kind}: {}{cause}", shorten(detail, 1000)))
-        }
-        (kind, None) => Failure::Template(format!("{place}: {kind}{cause}")),
+        (kind, Some(detail)) => Failure::Template(format!(
+            "{location}: {kind}: {}{cause}",
+            shorten(detail, 1000)
+        )),
+        (kind, None) => Failure::Template(format!("{location}: {kind}{cause}")),
     }
 }
 
-fn convert(value: &Value) -> minijinja::Value {
+fn to_jinja_value(value: &Value) -> minijinja::Value {
     match value {
         Value::Null => ().into(),
         Value::Bool(flag) => (*flag).into(),
@@ -173,16 +187,17 @@ fn convert(value: &Value) -> minijinja::Value {
             .as_i128()
             .map_or_else(|| number.as_f64().into(), Into::into),
         Value::String(text) => text.as_str().into(),
-        Value::Array(items) => items.iter().map(convert).collect(),
-        Value::Object(keys) => {
-            minijinja::Value::from_pairs(keys.iter().map(|(key, it)| (key.as_str(), convert(it))))
-        }
+        Value::Array(items) => items.iter().map(to_jinja_value).collect(),
+        Value::Object(keys) => minijinja::Value::from_pairs(
+            keys.iter()
+                .map(|(key, value)| (key.as_str(), to_jinja_value(value))),
+        ),
     }
 }
 
-struct Bounded(Vec<u8>);
+struct LimitedWriter(Vec<u8>);
 
-impl Write for Bounded {
+impl Write for LimitedWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.0.len() + bytes.len() > limits::EXPANSION_BYTES {
             return Err(io::ErrorKind::FileTooLarge.into());

@@ -1,4 +1,4 @@
-//! The limits that a line of a `check` block puts on single attributes.
+//! Extracts the numeric bounds that a line of a `check` block puts on individual attributes.
 
 use serde_json::Number;
 
@@ -10,7 +10,7 @@ use super::{
 #[derive(Debug, PartialEq)]
 pub(crate) struct Bound {
     pub(crate) attribute: String,
-    /// Whether it limits `len(attribute)`.
+    /// Whether the bound applies to `len(attribute)`.
     pub(crate) on_length: bool,
     pub(crate) is_lower: bool,
     pub(crate) is_strict: bool,
@@ -18,22 +18,23 @@ pub(crate) struct Bound {
 }
 
 impl Bound {
-    fn admits_zero(&self) -> bool {
+    fn allows_zero(&self) -> bool {
         let limit = self.limit.as_f64().unwrap_or_default();
-        let room = if self.is_lower { -limit } else { limit };
-        room > 0.0 || (room == 0.0 && !self.is_strict)
+        let margin = if self.is_lower { -limit } else { limit };
+        margin > 0.0 || (margin == 0.0 && !self.is_strict)
     }
 
-    /// Whether it holds for every value, although it is only checked under `guard`.
-    fn holds_despite(&self, guard: &[Token<'_>]) -> bool {
+    /// Returns whether the bound applies to every value, although it is only checked if `guard` is
+    /// true.
+    fn applies_despite_guard(&self, guard: &[Token<'_>]) -> bool {
         let mut cursor = Cursor(guard);
         if cursor.name() != Some(&self.attribute) || cursor.0.len() > 8 {
             return false;
         }
         let words: Vec<_> = cursor.0.iter().map(|token| token.text).collect();
         match words[..] {
-            // Zero and what is empty are false, and so go unchecked.
-            [] => self.admits_zero(),
+            // Zero and empty values are false, so the guard skips the check for them.
+            [] => self.allows_zero(),
             ["!=", "None" | "Undefined"]
             | ["is", "not", "None" | "Undefined"]
             | [
@@ -50,7 +51,7 @@ impl Bound {
     }
 }
 
-/// Bounds that every value meets if it passes `check`. The check may ask for more.
+/// Returns bounds that every value satisfies if it passes `check`. The check may require more.
 pub(crate) fn of(check: &str) -> Vec<Bound> {
     let tokens = lexer::tokens(check);
     let (condition, guard) = split(split(&tokens, &[","]).0, &["if"]);
@@ -61,18 +62,19 @@ pub(crate) fn of(check: &str) -> Vec<Bound> {
     let mut rest = Some(condition);
     while let Some(tokens) = rest {
         let (part, after) = split(tokens, &["and"]);
-        bounds.extend(chain(Cursor(part)).unwrap_or_default());
+        bounds.extend(comparison_chain(Cursor(part)).unwrap_or_default());
         rest = after;
     }
-    bounds.retain(|bound| guard.is_none_or(|guard| bound.holds_despite(guard)));
+    bounds.retain(|bound| guard.is_none_or(|guard| bound.applies_despite_guard(guard)));
     bounds
 }
 
-/// Whether `bounds`, which are those of `check`, are all that it asks for.
+/// Returns whether `bounds`, which were extracted from `check`, express everything that it
+/// requires.
 pub(crate) fn are_all_of(check: &str, bounds: &[Bound]) -> bool {
     let tokens = lexer::tokens(check);
     let condition = split(split(&tokens, &[","]).0, &["if"]).0;
-    let asked = |part: &[Token<'_>]| {
+    let expected_bounds = |part: &[Token<'_>]| {
         let weights = part.iter().map(|token| match token.text {
             "<" | "<=" | ">" | ">=" => 1,
             "==" => 2,
@@ -81,17 +83,17 @@ pub(crate) fn are_all_of(check: &str, bounds: &[Bound]) -> bool {
         weights.sum::<usize>().max(1)
     };
     let parts = condition.split(|token| token.text == "and");
-    parts.map(asked).sum::<usize>() == bounds.len()
+    parts.map(expected_bounds).sum::<usize>() == bounds.len()
 }
 
 enum Term<'a> {
     Number(Number),
-    /// A name, and whether its length is taken.
+    /// An attribute's name, and whether it is wrapped in `len()`.
     Attribute(&'a str, bool),
 }
 
-/// Comparisons such as `1 <= port <= 65535`.
-fn chain(mut cursor: Cursor<'_, '_>) -> Option<Vec<Bound>> {
+/// Parses a chain of comparisons such as `1 <= port <= 65535`.
+fn comparison_chain(mut cursor: Cursor<'_, '_>) -> Option<Vec<Bound>> {
     let mut bounds = Vec::new();
     let mut left = term(&mut cursor)?;
     while let Some(operator) = cursor.take() {

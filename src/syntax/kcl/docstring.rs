@@ -1,4 +1,4 @@
-//! Docstrings in the numpy style.
+//! Parses docstrings in the NumPy style.
 
 use std::collections::HashMap;
 
@@ -8,11 +8,12 @@ use super::Type;
 pub(crate) struct Docstring<'a> {
     pub(crate) description: String,
     pub(crate) examples: String,
-    /// By the name of the attribute.
+    /// The documented attributes, by name.
     pub(crate) entries: HashMap<&'a str, Entry<'a>>,
 }
 
-/// What a line such as `port : int, default is 80, optional` says, and the lines below it.
+/// The documentation of one attribute: a line such as `port : int, default is 80, optional`, and
+/// the description below it.
 #[derive(Debug, Default)]
 pub(crate) struct Entry<'a> {
     pub(crate) line: u32,
@@ -25,13 +26,13 @@ pub(crate) struct Entry<'a> {
 #[derive(Clone, Copy)]
 enum Section {
     Description,
-    /// With the indentation of its title.
+    /// The `Attributes` section, with the indentation of its title.
     Attributes(usize),
     Examples,
 }
 
-/// Reads a docstring that starts on `first_line`. Descriptions run on at any indentation, so a line
-/// such as `Note: see below` is an entry only if `is_attribute` knows its name.
+/// Parses a docstring that starts on `first_line`. A description can continue at any indentation,
+/// so a line such as `Note: see below` starts an entry only if `is_attribute` accepts its name.
 pub(crate) fn parse(
     text: &str,
     first_line: u32,
@@ -42,17 +43,17 @@ pub(crate) fn parse(
     let (mut section, mut current) = (Section::Description, None);
     let mut lines = text.lines().zip(first_line..=u32::MAX).peekable();
     while let Some((line, number)) = lines.next() {
-        let words = line.trim();
-        let is_rule = |(next, _): &(&str, u32)| {
-            next.contains("---") && next.trim().bytes().all(|it| it == b'-')
+        let trimmed = line.trim();
+        let is_underline = |(next, _): &(&str, u32)| {
+            next.contains("---") && next.trim().bytes().all(|byte| byte == b'-')
         };
         let is_title = matches!(
-            words,
+            trimmed,
             "Attributes" | "Examples" | "Example" | "Parameters" | "Notes" | "See Also"
         );
-        if is_title && let Some((rule, _)) = lines.next_if(is_rule) {
-            section = match words {
-                "Attributes" => Section::Attributes(indent(rule)),
+        if is_title && let Some((underline, _)) = lines.next_if(is_underline) {
+            section = match trimmed {
+                "Attributes" => Section::Attributes(indent(underline)),
                 "Examples" | "Example" => Section::Examples,
                 _ => {
                     description.extend(["", line]);
@@ -67,15 +68,17 @@ pub(crate) fn parse(
             Section::Attributes(margin) => {
                 // Some authors indent the whole list below its title.
                 let margin = current.map_or(usize::MAX, |(_, last)| margin.max(last));
-                let found = (indent(line) <= margin).then(|| entry(words, number, &is_attribute));
-                if let Some((name, entry)) =
-                    found.flatten().filter(|it| !entries.contains_key(it.0))
+                let found =
+                    (indent(line) <= margin).then(|| parse_entry(trimmed, number, &is_attribute));
+                if let Some((name, entry)) = found
+                    .flatten()
+                    .filter(|(name, _)| !entries.contains_key(*name))
                 {
                     entries.insert(name, entry);
                     current = Some((name, indent(line)));
                 } else if let Some(entry) = current.and_then(|(name, _)| entries.get_mut(name)) {
                     entry.description.push('\n');
-                    entry.description.push_str(words);
+                    entry.description.push_str(trimmed);
                 }
             }
         }
@@ -83,7 +86,7 @@ pub(crate) fn parse(
     for entry in entries.values_mut() {
         entry.description = entry.description.trim().to_owned();
     }
-    // The first line starts at the quotes, so its indentation says nothing.
+    // The first line starts right after the quotes, so its indentation is meaningless.
     let first = description
         .first_mut()
         .map(std::mem::take)
@@ -95,16 +98,16 @@ pub(crate) fn parse(
     }
 }
 
-fn entry<'a>(
-    words: &'a str,
+fn parse_entry<'a>(
+    trimmed: &'a str,
     line: u32,
     is_attribute: impl Fn(&str) -> bool,
 ) -> Option<(&'a str, Entry<'a>)> {
-    let (name, rest) = words
+    let (name, rest) = trimmed
         .split_once(" : ")
-        .filter(|it| !it.0.contains(' '))
-        .or(words.split_once(':'))
-        .unwrap_or((words, ""));
+        .filter(|(name, _)| !name.contains(' '))
+        .or(trimmed.split_once(':'))
+        .unwrap_or((trimmed, ""));
     let name = name
         .trim()
         .trim_end_matches('?')
@@ -129,17 +132,20 @@ fn entry<'a>(
     };
     signature = strip_optionality(signature);
     let markers = ["default is ", "defaults to ", "Default is "];
-    if let Some((before, default)) = markers.iter().find_map(|it| signature.split_once(it)) {
+    if let Some((before, default)) = markers
+        .iter()
+        .find_map(|marker| signature.split_once(marker))
+    {
         signature = strip_optionality(before.trim_end().trim_end_matches(','));
         entry.default = Some(default.trim());
     }
     let is_type = match Type::parse(signature) {
-        // By itself, one word is as likely to be prose.
+        // A single word could just as well be prose, so more evidence is needed.
         Some(Type::Named(_) | Type::Literal(_)) => {
             is_attribute(name)
                 || entry.optional.is_some()
                 || entry.default.is_some()
-                || words.contains(" : ")
+                || trimmed.contains(" : ")
         }
         parsed => parsed.is_some(),
     };
@@ -158,8 +164,8 @@ fn indent(line: &str) -> usize {
 }
 
 fn dedent(lines: &[&str]) -> String {
-    let written = lines.iter().filter(|line| !line.trim().is_empty());
-    let margin = written.map(|line| indent(line)).min().unwrap_or(0);
+    let non_blank = lines.iter().filter(|line| !line.trim().is_empty());
+    let margin = non_blank.map(|line| indent(line)).min().unwrap_or(0);
     let lines = lines
         .iter()
         .map(|line| line.get(margin..).unwrap_or("").trim_end());

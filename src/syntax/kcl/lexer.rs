@@ -1,16 +1,16 @@
-//! Tokens, grouped into logical lines.
+//! Splits KCL source into tokens and groups them into logical lines.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum TokenKind {
     Name,
     Number,
-    Text,
+    String,
     Symbol,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Token<'a> {
-    pub(super) kind: Kind,
+    pub(super) kind: TokenKind,
     pub(super) text: &'a str,
     pub(super) start: usize,
 }
@@ -21,121 +21,122 @@ impl Token<'_> {
     }
 }
 
-/// A line, with those that brackets or backslashes join to it. It has at least one token.
+/// A logical line, including the lines joined to it by brackets or backslashes. It has at least one
+/// token.
 pub(super) struct Statement<'a> {
     pub(super) indent: usize,
     pub(super) line: u32,
     pub(super) tokens: Vec<Token<'a>>,
-    /// The comments right above it, or else the one at its end.
+    /// The comments directly above the statement or, if there are none, the comment at its end.
     pub(super) comments: Vec<&'a str>,
 }
 
 pub(super) struct Lexer<'a> {
     source: &'a str,
-    at: usize,
+    offset: usize,
     line: u32,
     line_start: usize,
 }
 
 impl<'a> Lexer<'a> {
     pub(super) fn new(source: &'a str) -> Self {
-        let at = source.len() - source.trim_start_matches('\u{feff}').len();
+        let offset = source.len() - source.trim_start_matches('\u{feff}').len();
         Self {
             source,
-            at,
+            offset,
             line: 1,
-            line_start: at,
+            line_start: offset,
         }
     }
 
     fn peek(&self, ahead: usize) -> Option<u8> {
-        self.source.as_bytes().get(self.at + ahead).copied()
+        self.source.as_bytes().get(self.offset + ahead).copied()
     }
 
-    fn skip_while(&mut self, wanted: impl Fn(u8) -> bool) {
-        while self.peek(0).is_some_and(&wanted) {
-            self.at += 1;
+    fn skip_while(&mut self, predicate: impl Fn(u8) -> bool) {
+        while self.peek(0).is_some_and(&predicate) {
+            self.offset += 1;
         }
     }
 
-    /// Steps over the newline that comes next.
+    /// Consumes the newline at the cursor.
     fn newline(&mut self) {
-        self.at += 1;
+        self.offset += 1;
         self.line = self.line.saturating_add(1);
-        self.line_start = self.at;
+        self.line_start = self.offset;
     }
 
-    /// Whether a schema starts here, which ends a bracket that was left open.
+    /// Returns whether a schema starts at the cursor. A schema ends any bracket that was left open.
     fn at_schema(&self) -> bool {
-        let rest = self.source[self.at..].strip_prefix("schema ");
+        let rest = self.source[self.offset..].strip_prefix("schema ");
         rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()))
     }
 
     fn string(&mut self, quote: u8) {
-        let is_triple = |it: &Self| it.peek(1) == Some(quote) && it.peek(2) == Some(quote);
-        let long = is_triple(self);
-        let width = if long { 3 } else { 1 };
-        self.at += width;
+        let is_triple = |lexer: &Self| lexer.peek(1) == Some(quote) && lexer.peek(2) == Some(quote);
+        let is_multiline = is_triple(self);
+        let width = if is_multiline { 3 } else { 1 };
+        self.offset += width;
         while let Some(byte) = self.peek(0) {
             match byte {
-                b'\n' if long => self.newline(),
+                b'\n' if is_multiline => self.newline(),
                 b'\n' => return,
                 b'\\' => {
-                    self.at += 1;
+                    self.offset += 1;
                     match self.peek(0) {
                         Some(b'\n') => self.newline(),
-                        Some(b'\\' | b'"' | b'\'') => self.at += 1,
+                        Some(b'\\' | b'"' | b'\'') => self.offset += 1,
                         _ => {}
                     }
                 }
-                _ if byte == quote && (!long || is_triple(self)) => {
-                    self.at += width;
+                _ if byte == quote && (!is_multiline || is_triple(self)) => {
+                    self.offset += width;
                     return;
                 }
-                _ => self.at += 1,
+                _ => self.offset += 1,
             }
         }
     }
 
     fn token(&mut self, first: u8) -> Token<'a> {
         let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
-        let start = self.at;
+        let start = self.offset;
         let kind = match (first, self.peek(1)) {
             (b'"' | b'\'', _) => {
                 self.string(first);
-                Kind::Text
+                TokenKind::String
             }
             (b'r' | b'R', Some(quote @ (b'"' | b'\''))) => {
-                self.at += 1;
+                self.offset += 1;
                 self.string(quote);
-                Kind::Text
+                TokenKind::String
             }
             (b'0'..=b'9', _) => {
                 self.skip_while(|byte| is_word(byte) || byte == b'.');
-                let in_exponent = self.source[..self.at].ends_with(['e', 'E']);
+                let in_exponent = self.source[..self.offset].ends_with(['e', 'E']);
                 if in_exponent && matches!(self.peek(0), Some(b'+' | b'-')) {
-                    self.at += 1;
+                    self.offset += 1;
                     self.skip_while(is_word);
                 }
-                Kind::Number
+                TokenKind::Number
             }
             _ if first == b'$' || is_word(first) => {
-                self.at += 1;
+                self.offset += 1;
                 self.skip_while(is_word);
-                Kind::Name
+                TokenKind::Name
             }
             (b'=' | b'!' | b'<' | b'>' | b'|' | b'+', Some(b'=')) | (b'-', Some(b'>')) => {
-                self.at += 2;
-                Kind::Symbol
+                self.offset += 2;
+                TokenKind::Symbol
             }
             _ => {
-                self.at += 1;
-                Kind::Symbol
+                self.offset += 1;
+                TokenKind::Symbol
             }
         };
         Token {
             kind,
-            text: &self.source[start..self.at],
+            text: &self.source[start..self.offset],
             start,
         }
     }
@@ -160,22 +161,26 @@ impl<'a> Iterator for Lexer<'a> {
                     }
                     (is_blank, is_joined) = (true, false);
                 }
-                b' ' | b'\t' | b'\r' => self.at += 1,
+                b' ' | b'\t' | b'\r' => self.offset += 1,
                 b'\\' => {
-                    self.at += 1;
+                    self.offset += 1;
                     is_joined = true;
                 }
                 b'#' => {
-                    let start = self.at;
+                    let start = self.offset;
                     self.skip_while(|byte| byte != b'\n');
                     if tokens.is_empty() || (depth == 0 && comments.is_empty()) {
-                        comments.push(self.source[start..self.at].trim_start_matches('#').trim());
+                        comments.push(
+                            self.source[start..self.offset]
+                                .trim_start_matches('#')
+                                .trim(),
+                        );
                     }
                     is_blank = false;
                 }
                 _ => {
                     if tokens.is_empty() {
-                        (indent, line) = (self.at - self.line_start, self.line);
+                        (indent, line) = (self.offset - self.line_start, self.line);
                     }
                     match byte {
                         b'(' | b'[' | b'{' => depth += 1,
@@ -196,12 +201,14 @@ impl<'a> Iterator for Lexer<'a> {
     }
 }
 
-/// All tokens of a piece of code.
+/// Returns all tokens in `source`.
 pub(super) fn tokens(source: &str) -> Vec<Token<'_>> {
-    Lexer::new(source).flat_map(|it| it.tokens).collect()
+    Lexer::new(source)
+        .flat_map(|statement| statement.tokens)
+        .collect()
 }
 
-/// The tokens before and after the first of `words` that is outside all brackets.
+/// Splits `tokens` at the first of `words` that is outside all brackets.
 pub(super) fn split<'t, 'a>(
     tokens: &'t [Token<'a>],
     words: &[&str],
@@ -220,7 +227,7 @@ pub(super) fn split<'t, 'a>(
     (tokens, None)
 }
 
-/// The tokens that are still to be read.
+/// The tokens that have not been read yet.
 pub(super) struct Cursor<'t, 'a>(pub(super) &'t [Token<'a>]);
 
 impl<'a> Cursor<'_, 'a> {
@@ -232,18 +239,20 @@ impl<'a> Cursor<'_, 'a> {
         self.0.first().is_some_and(|token| token.text == word)
     }
 
-    /// Steps over `word` if it comes next.
+    /// Consumes `word` if it is the next token.
     pub(super) fn eat(&mut self, word: &str) -> bool {
         self.at(word) && self.take().is_some()
     }
 
-    /// The name that comes next, without its `$`.
+    /// Consumes a name and returns it without its `$` escape.
     pub(super) fn name(&mut self) -> Option<&'a str> {
-        self.0.first().filter(|token| token.kind == Kind::Name)?;
+        self.0
+            .first()
+            .filter(|token| token.kind == TokenKind::Name)?;
         Some(self.take()?.text.trim_start_matches('$'))
     }
 
-    /// Names with dots between them.
+    /// Consumes a sequence of names separated by dots.
     pub(super) fn dotted(&mut self) -> Option<String> {
         let mut path = self.name()?.to_owned();
         while self.eat(".") {

@@ -1,36 +1,44 @@
-//! Expressions that are plain data, as JSON.
+//! Converts KCL expressions that are plain data to JSON.
 
 use serde_json::{Map, Number, Value};
 
-use super::lexer::{self, Cursor, Kind, Token};
+use super::lexer::{self, Cursor, Token, TokenKind};
 
-/// Deeper data counts as code. JSON readers stop at 128, and a default is served inside a document.
-const DEPTH: usize = 64;
+/// Data that is nested deeper than this is treated as code. JSON parsers stop at 128 levels, and a
+/// default is served nested inside another document.
+const MAX_DEPTH: usize = 64;
 
-/// The value of `code`, unless it has to be evaluated.
+/// Returns the value of `code`, or `None` if it would have to be evaluated.
 pub(crate) fn literal(code: &str) -> Option<Value> {
-    whole(&lexer::tokens(code))
+    parse_all(&lexer::tokens(code))
 }
 
-/// As [`literal`], but `Port {number = 80}` gives what is between its braces.
+/// Works like [`literal`], but also accepts an instance such as `Port {number = 80}`, for which it
+/// returns the map in the braces.
 pub(crate) fn instance(code: &str) -> Option<Value> {
     let tokens = lexer::tokens(code);
     let mut cursor = Cursor(&tokens);
     let is_instance = cursor.dotted().is_some() && cursor.at("{");
-    whole(if is_instance { cursor.0 } else { &tokens })
+    parse_all(if is_instance { cursor.0 } else { &tokens })
 }
 
-fn whole(tokens: &[Token<'_>]) -> Option<Value> {
+fn parse_all(tokens: &[Token<'_>]) -> Option<Value> {
     let mut cursor = Cursor(tokens);
     value(&mut cursor, 0).filter(|_| cursor.0.is_empty())
 }
 
 pub(super) fn value(cursor: &mut Cursor<'_, '_>, depth: usize) -> Option<Value> {
-    let token = cursor.take().filter(|_| depth < DEPTH)?;
+    let token = cursor.take().filter(|_| depth < MAX_DEPTH)?;
     match (token.kind, token.text) {
-        (Kind::Text, text) => string(text).map(Value::String),
-        (Kind::Number, text) => number(text, 1),
-        (_, "-") => number(cursor.take().filter(|it| it.kind == Kind::Number)?.text, -1),
+        (TokenKind::String, text) => string(text).map(Value::String),
+        (TokenKind::Number, text) => number(text, 1),
+        (_, "-") => number(
+            cursor
+                .take()
+                .filter(|token| token.kind == TokenKind::Number)?
+                .text,
+            -1,
+        ),
         (_, "True") => Some(Value::Bool(true)),
         (_, "False") => Some(Value::Bool(false)),
         (_, "None") => Some(Value::Null),
@@ -47,7 +55,7 @@ pub(super) fn value(cursor: &mut Cursor<'_, '_>, depth: usize) -> Option<Value> 
             while !cursor.eat("}") {
                 let key = key(cursor)?;
                 (cursor.eat(":") || cursor.eat("=")).then_some(())?;
-                // Two entries with one key are merged, which takes evaluation.
+                // KCL merges two entries with the same key, which requires evaluation.
                 entries
                     .insert(key, value(cursor, depth + 1)?)
                     .is_none()
@@ -60,12 +68,13 @@ pub(super) fn value(cursor: &mut Cursor<'_, '_>, depth: usize) -> Option<Value> 
     }
 }
 
-/// A newline may stand for the comma, but `1 - 2` and `[1][0]` are not two items.
+/// Consumes the separator after an item. A newline may replace the comma, but `1 - 2` and `[1][0]`
+/// are not two items.
 fn end_item(cursor: &mut Cursor<'_, '_>) -> Option<()> {
     (cursor.eat(",") || !(cursor.at("-") || cursor.at("["))).then_some(())
 }
 
-/// A name, bare or quoted.
+/// Consumes a bare or quoted name.
 pub(super) fn key(cursor: &mut Cursor<'_, '_>) -> Option<String> {
     match cursor.name() {
         Some(name) => Some(name.to_owned()),
@@ -82,19 +91,19 @@ fn number(text: &str, sign: i8) -> Option<Value> {
         _ => (text.as_str(), 10),
     };
     match i64::from_str_radix(digits, radix) {
-        Ok(whole) => whole.checked_mul(sign.into()).map(Value::from),
+        Ok(integer) => integer.checked_mul(sign.into()).map(Value::from),
         Err(_) => Number::from_f64(text.parse::<f64>().ok()? * f64::from(sign)).map(Value::Number),
     }
 }
 
-/// What is between the quotes of a string token.
+/// Returns the text between the quotes of a string token.
 pub(super) fn unquoted(token: &str) -> Option<&str> {
     let token = token.strip_prefix(['r', 'R']).unwrap_or(token);
     let inside = |quote| token.strip_prefix(quote)?.strip_suffix(quote);
     ["\"\"\"", "'''", "\"", "'"].into_iter().find_map(inside)
 }
 
-/// The value of a string token, unless it interpolates.
+/// Returns the value of a string token, or `None` if it uses interpolation.
 pub(super) fn string(token: &str) -> Option<String> {
     let inside = unquoted(token)?;
     if token.starts_with(['r', 'R']) {
@@ -116,7 +125,8 @@ pub(super) fn string(token: &str) -> Option<String> {
                     text.push(char::from_u32(u32::from_str_radix(digits, 16).ok()?)?);
                     chars = rest.chars();
                 }
-                // The rarer escapes are shown as they are written.
+                // A string with one of the rarer escapes is not converted, so it is shown as source
+                // code.
                 'a' | 'b' | 'f' | 'v' | 'x' | 'N' | 'U' | '0'..='7' => return None,
                 other => text.extend(['\\', other]),
             },

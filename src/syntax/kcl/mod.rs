@@ -1,5 +1,5 @@
-//! The declarations of a KCL file: imports, schemas and aliases. Nothing is evaluated, and what is
-//! not understood is skipped, so reading never fails.
+//! Parses the declarations in a KCL file: imports, schemas and aliases. Nothing is evaluated, and
+//! unrecognized code is skipped, so parsing never fails.
 
 pub(crate) mod bounds;
 pub(crate) mod docstring;
@@ -16,6 +16,7 @@ pub(crate) use self::{
     types::Type,
 };
 
+/// The imports and declarations of one KCL file.
 #[derive(Debug, Default)]
 pub(crate) struct File<'a> {
     pub(crate) imports: Vec<Import>,
@@ -24,11 +25,11 @@ pub(crate) struct File<'a> {
 
 #[derive(Debug)]
 pub(crate) struct Import {
-    /// With its leading dots, and without `$` escapes.
+    /// The imported path, with its leading dots and without `$` escapes.
     pub(crate) path: String,
-    /// What the file calls the package.
+    /// The name by which the file refers to the package.
     pub(crate) name: String,
-    /// Where the path starts, in bytes.
+    /// The byte offset of the path.
     pub(crate) offset: usize,
 }
 
@@ -37,21 +38,21 @@ pub(crate) struct Import {
 pub(crate) struct Declaration<'a> {
     pub(crate) name: String,
     pub(crate) line: u32,
-    /// How many bytes of the file it takes.
+    /// The length of the declaration in bytes.
     pub(crate) size: usize,
-    /// What an alias stands for.
+    /// The target type, if this is an alias.
     pub(crate) aliased: Option<Annotation<'a>>,
     pub(crate) base: Option<String>,
     pub(crate) mixins: Vec<String>,
     pub(crate) comment: String,
-    /// The text between the quotes, and the line that it starts on.
+    /// The text between the docstring's quotes, and the line on which it starts.
     pub(crate) docstring: Option<(&'a str, u32)>,
     pub(crate) deprecated: Option<String>,
     pub(crate) attributes: Vec<Attribute<'a>>,
     /// The names that are assigned under an `if`.
     pub(crate) conditional: Vec<String>,
     pub(crate) index: Option<Index<'a>>,
-    /// Each line of the `check` block, as it is written.
+    /// The source text of each line in the `check` block.
     pub(crate) checks: Vec<&'a str>,
 }
 
@@ -59,9 +60,9 @@ pub(crate) struct Declaration<'a> {
 pub(crate) struct Attribute<'a> {
     pub(crate) name: String,
     pub(crate) line: u32,
-    /// Whether it has a `?`.
+    /// Whether the name is followed by `?`.
     pub(crate) optional: bool,
-    /// `None` for a plain assignment.
+    /// This is `None` for a plain assignment.
     pub(crate) annotation: Option<Annotation<'a>>,
     pub(crate) default: Option<&'a str>,
     pub(crate) comment: String,
@@ -75,7 +76,7 @@ pub(crate) struct Index<'a> {
     pub(crate) value: Annotation<'a>,
 }
 
-/// A type, and how it is written.
+/// A type annotation, with its source text.
 #[derive(Debug)]
 pub(crate) struct Annotation<'a> {
     pub(crate) text: &'a str,

@@ -1,8 +1,8 @@
-//! From logical lines to declarations.
+//! Builds declarations from the lexer's logical lines.
 
 use super::{
     Annotation, Attribute, Declaration, File, Import, Index, Type,
-    lexer::{Cursor, Kind, Lexer, Statement, Token, split},
+    lexer::{Cursor, Lexer, Statement, Token, TokenKind, split},
     literal,
 };
 
@@ -41,19 +41,21 @@ pub(crate) fn parse(source: &str) -> File<'_> {
             }
             declaration.aliased = Some(annotation(source, cursor.0));
         } else {
-            // Splitting passes over the arguments, which are in square brackets.
-            declaration.base = split(cursor.0, &["("]).1.and_then(|it| Cursor(it).dotted());
-            let mut body = Body {
+            // Splitting skips the schema's arguments, which are in square brackets.
+            declaration.base = split(cursor.0, &["("])
+                .1
+                .and_then(|tokens| Cursor(tokens).dotted());
+            let mut body = SchemaBody {
                 source,
                 indent: None,
                 in_check: false,
                 preamble: Preamble::default(),
             };
-            while let Some(statement) = statements.next_if(|it| it.indent > 0) {
+            while let Some(statement) = statements.next_if(|next| next.indent > 0) {
                 declaration.size = statement
                     .tokens
                     .last()
-                    .map_or(0, |it| it.end() - keyword.start);
+                    .map_or(0, |token| token.end() - keyword.start);
                 body.read(&statement, &mut declaration);
             }
         }
@@ -81,7 +83,7 @@ fn import(mut cursor: Cursor<'_, '_>) -> Option<Import> {
     })
 }
 
-/// The comments and decorators that lead up to a declaration or an attribute.
+/// The comments and decorators that precede a declaration or an attribute.
 #[derive(Default)]
 struct Preamble<'a> {
     comments: Vec<&'a str>,
@@ -89,20 +91,21 @@ struct Preamble<'a> {
 }
 
 impl<'a> Preamble<'a> {
-    /// Takes the statement's comments, and tells whether it is a decorator.
+    /// Collects the statement's comments, and returns whether the statement is a decorator.
     fn read(&mut self, statement: &Statement<'a>) -> bool {
         self.comments.extend(&statement.comments);
         let mut cursor = Cursor(&statement.tokens);
         let is_decorator = cursor.eat("@");
         if is_decorator && cursor.eat("deprecated") {
-            let reason = cursor
-                .0
-                .windows(3)
-                .find_map(|it| match (it[0].text, it[1].text) {
-                    ("reason", "=") => literal::string(it[2].text),
-                    _ => None,
-                });
-            // By position, the version comes first and the reason second.
+            let reason =
+                cursor
+                    .0
+                    .windows(3)
+                    .find_map(|window| match (window[0].text, window[1].text) {
+                        ("reason", "=") => literal::string(window[2].text),
+                        _ => None,
+                    });
+            // With positional arguments, the version is first and the reason is second.
             let second = || literal::string(split(cursor.0.get(1..)?, &[","]).1?.first()?.text);
             self.deprecated = Some(reason.or_else(second).unwrap_or_default());
         }
@@ -110,23 +113,23 @@ impl<'a> Preamble<'a> {
     }
 }
 
-struct Body<'a> {
+struct SchemaBody<'a> {
     source: &'a str,
-    /// That of the first statement.
+    /// The indentation of the first statement.
     indent: Option<usize>,
     in_check: bool,
     preamble: Preamble<'a>,
 }
 
-impl<'a> Body<'a> {
+impl<'a> SchemaBody<'a> {
     fn read(&mut self, statement: &Statement<'a>, schema: &mut Declaration<'a>) {
         let tokens = statement.tokens.as_slice();
         let is_first = self.indent.is_none();
         if statement.indent > *self.indent.get_or_insert(statement.indent) {
             if self.in_check {
-                schema.checks.push(span(self.source, tokens));
+                schema.checks.push(source_text(self.source, tokens));
             } else {
-                schema.conditional.extend(assigned(tokens));
+                schema.conditional.extend(assigned_name(tokens));
             }
             return;
         }
@@ -136,7 +139,7 @@ impl<'a> Body<'a> {
         }
         let preamble = std::mem::take(&mut self.preamble);
         match (tokens[0].text, &tokens[1..]) {
-            (text, []) if is_first && tokens[0].kind == Kind::Text => {
+            (text, []) if is_first && tokens[0].kind == TokenKind::String => {
                 schema.docstring = literal::unquoted(text).map(|text| (text, statement.line));
             }
             ("check", [colon]) if colon.text == ":" => self.in_check = true,
@@ -150,7 +153,7 @@ impl<'a> Body<'a> {
             ("if" | "elif" | "else", rest) => {
                 schema
                     .conditional
-                    .extend(split(rest, &[":"]).1.and_then(assigned));
+                    .extend(split(rest, &[":"]).1.and_then(assigned_name));
             }
             ("[", _) => {
                 if let Some(rest) = split(tokens, &[":"]).1 {
@@ -175,28 +178,28 @@ impl<'a> Body<'a> {
         let (head, default) = split(&statement.tokens, &["=", "|="]);
         let mut cursor = Cursor(head);
         let mut name = literal::key(&mut cursor)?;
-        // Some generators leave out the quotes of a name such as `tls.verify`.
-        while let [joint, part, rest @ ..] = cursor.0
-            && matches!(joint.text, "." | "-")
+        // Some generators omit the quotes around a name such as `tls.verify`.
+        while let [separator, part, rest @ ..] = cursor.0
+            && matches!(separator.text, "." | "-")
             && rest.iter().take(16).any(|token| token.text == ":")
         {
-            name.extend([joint.text, part.text]);
+            name.extend([separator.text, part.text]);
             cursor.0 = rest;
         }
         let optional = cursor.eat("?");
         let annotation = cursor.eat(":").then(|| annotation(self.source, cursor.0));
         (annotation.is_some() || (cursor.0.is_empty() && default.is_some())).then_some(())?;
-        // A required attribute whose type is one value has that value.
+        // A required attribute whose type is a single literal defaults to that literal.
         let implied = annotation
             .as_ref()
-            .filter(|it| !optional && matches!(it.parsed, Type::Literal(_)));
+            .filter(|annotation| !optional && matches!(annotation.parsed, Type::Literal(_)));
         Some(Attribute {
             name,
             line: statement.line,
             optional,
             default: default
-                .map(|tokens| span(self.source, tokens))
-                .or(implied.map(|it| it.text)),
+                .map(|tokens| source_text(self.source, tokens))
+                .or(implied.map(|annotation| annotation.text)),
             annotation,
             comment: preamble.comments.join("\n"),
             deprecated: preamble.deprecated,
@@ -204,8 +207,8 @@ impl<'a> Body<'a> {
     }
 }
 
-/// The name that a statement gives a value to.
-fn assigned(tokens: &[Token<'_>]) -> Option<String> {
+/// Returns the name that a statement assigns to.
+fn assigned_name(tokens: &[Token<'_>]) -> Option<String> {
     let mut cursor = Cursor(tokens);
     let name = cursor.name().filter(|_| tokens[0].text != "else")?;
     (cursor.at("=") || cursor.at(":")).then(|| name.to_owned())
@@ -213,12 +216,12 @@ fn assigned(tokens: &[Token<'_>]) -> Option<String> {
 
 fn annotation<'a>(source: &'a str, tokens: &[Token<'a>]) -> Annotation<'a> {
     Annotation {
-        text: span(source, tokens),
-        parsed: Type::of(tokens).unwrap_or(Type::Any),
+        text: source_text(source, tokens),
+        parsed: Type::from_tokens(tokens).unwrap_or(Type::Any),
     }
 }
 
-fn span<'a>(source: &'a str, tokens: &[Token<'a>]) -> &'a str {
+fn source_text<'a>(source: &'a str, tokens: &[Token<'a>]) -> &'a str {
     let ends = tokens.first().zip(tokens.last());
     ends.map_or("", |(first, last)| &source[first.start..last.end()])
 }

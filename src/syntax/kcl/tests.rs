@@ -1,3 +1,5 @@
+//! Tests of the KCL parser.
+
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
@@ -57,7 +59,14 @@ fn reads_declarations_and_skips_the_rest() {
         let found: Vec<_> = a
             .attributes
             .iter()
-            .map(|it| (&*it.name, it.line, it.optional, &*it.comment))
+            .map(|attribute| {
+                (
+                    &*attribute.name,
+                    attribute.line,
+                    attribute.optional,
+                    &*attribute.comment,
+                )
+            })
             .collect();
         assert_eq!(
             found,
@@ -82,7 +91,9 @@ fn reads_declarations_and_skips_the_rest() {
 fn a_required_literal_type_is_its_own_default() {
     let file = parse("schema A:\n    kind: 'A'\n    tls.mode?: 'on'\n    c: 1 | 2");
     let attributes = file.declarations[0].attributes.iter();
-    let found: Vec<_> = attributes.map(|it| (&*it.name, it.default)).collect();
+    let found: Vec<_> = attributes
+        .map(|attribute| (&*attribute.name, attribute.default))
+        .collect();
     assert_eq!(
         found,
         [("kind", Some("'A'")), ("tls.mode", None), ("c", None)]
@@ -112,7 +123,7 @@ fn only_plain_data_is_a_literal() {
 }
 
 #[test]
-fn only_sound_bounds_are_taken() {
+fn only_bounds_that_always_apply_are_extracted() {
     for (check, count) in [
         ("1 <= a < 9, \"a, or b\"", 2),
         ("len(a) == 2 and f(a)", 2),
@@ -140,7 +151,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn damage_never_panics(edits in prop::collection::vec((0..SOURCE.len(), "[\"'\\\\\n\r\\[\\](){}:=@$#r1é\u{feff} ]"), 1..30)) {
+    fn corrupted_source_never_causes_a_panic(edits in prop::collection::vec((0..SOURCE.len(), "[\"'\\\\\n\r\\[\\](){}:=@$#r1é\u{feff} ]"), 1..30)) {
         let mut source = SOURCE.to_owned();
         for (at, text) in edits {
             source.insert_str(source.floor_char_boundary(at), &text);

@@ -1,18 +1,18 @@
-//! Type annotations.
+//! Parses KCL type annotations.
 
 use serde_json::Value;
 
 use super::{
-    lexer::{self, Cursor, Kind, Token},
+    lexer::{self, Cursor, Token, TokenKind},
     literal,
 };
 
-/// A type that is nested deeper reads as `any`.
-const DEPTH: usize = 16;
+/// A type that is nested deeper than this is treated as `any`.
+const MAX_DEPTH: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Type {
-    /// `any`, and what is not data, such as a function.
+    /// `any`, or a type that is not data, such as a function.
     Any,
     Str,
     Int,
@@ -20,7 +20,7 @@ pub(crate) enum Type {
     Bool,
     Literal(Value),
     List(Box<Type>),
-    /// With the type of its values.
+    /// A dict, with the type of its values.
     Dict(Box<Type>),
     Union(Vec<Type>),
     /// A schema or an alias, such as `v1.ObjectMeta`.
@@ -28,17 +28,17 @@ pub(crate) enum Type {
 }
 
 impl Type {
-    /// `None` unless all of `text` is a type.
+    /// Returns `None` unless all of `text` is a type.
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        Self::of(&lexer::tokens(text))
+        Self::from_tokens(&lexer::tokens(text))
     }
 
-    pub(super) fn of(tokens: &[Token<'_>]) -> Option<Self> {
+    pub(super) fn from_tokens(tokens: &[Token<'_>]) -> Option<Self> {
         let mut cursor = Cursor(tokens);
         union(&mut cursor, 0).filter(|_| cursor.0.is_empty())
     }
 
-    /// The members of a union, or else the type itself.
+    /// Returns the members of a union, or just this type if it is not a union.
     pub(crate) fn members(&self) -> &[Self] {
         match self {
             Self::Union(members) => members,
@@ -46,7 +46,7 @@ impl Type {
         }
     }
 
-    /// The values that it allows, if it lists them all.
+    /// Returns the allowed values if the type consists only of literals.
     pub(crate) fn literals(&self) -> Option<Vec<Value>> {
         let value = |member: &Self| match member {
             Self::Literal(value) => Some(value.clone()),
@@ -55,7 +55,7 @@ impl Type {
         self.members().iter().map(value).collect()
     }
 
-    /// The schemas and aliases that it names.
+    /// Returns the names of the schemas and aliases that the type refers to.
     pub(crate) fn names(&self) -> Vec<&str> {
         match self {
             Self::Named(name) => vec![name],
@@ -67,7 +67,7 @@ impl Type {
 }
 
 fn union(cursor: &mut Cursor<'_, '_>, depth: usize) -> Option<Type> {
-    (depth < DEPTH).then_some(())?;
+    (depth < MAX_DEPTH).then_some(())?;
     let first = member(cursor, depth)?;
     if !cursor.at("|") {
         return Some(first);
@@ -80,7 +80,7 @@ fn union(cursor: &mut Cursor<'_, '_>, depth: usize) -> Option<Type> {
 }
 
 fn member(cursor: &mut Cursor<'_, '_>, depth: usize) -> Option<Type> {
-    // A type that may be left out, as in `[]` and `{str:}`, and the symbol after it.
+    // This parses a type that may be omitted, as in `[]` and `{str:}`, and the symbol after it.
     let until = |cursor: &mut Cursor<'_, '_>, end: &str| {
         let inner = if cursor.at(end) {
             Type::Any
@@ -97,7 +97,7 @@ fn member(cursor: &mut Cursor<'_, '_>, depth: usize) -> Option<Type> {
         return until(cursor, "}").map(Type::Dict);
     }
     let first = cursor.0.first()?;
-    if first.kind != Kind::Name || matches!(first.text, "True" | "False" | "None") {
+    if first.kind != TokenKind::Name || matches!(first.text, "True" | "False" | "None") {
         return literal::value(cursor, 0).map(Type::Literal);
     }
     let name = cursor.dotted()?;

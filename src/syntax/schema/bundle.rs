@@ -1,4 +1,4 @@
-//! Makes a schema self-contained, without ever leaving its package.
+//! Makes a schema self-contained by inlining the files of its package that it refers to.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
@@ -6,12 +6,12 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::refs::{self, Index, Site, Target, object_at};
+use super::refs::{self, RefIndex, RefSite, RefTarget, object_at};
 use super::{Draft, draft_of};
 use crate::domain::files;
 use crate::syntax::document::{push, steps};
 
-/// A schema whose references all stay inside it.
+/// A schema that has only internal references.
 #[derive(Clone, Debug)]
 pub(crate) struct Bundled {
     pub(crate) schema: Value,
@@ -19,19 +19,22 @@ pub(crate) struct Bundled {
 }
 
 impl Bundled {
-    /// Each URL that it refers to, once.
+    /// Returns the distinct URLs that the original schema refers to.
     pub(crate) fn urls(&self) -> BTreeSet<String> {
-        let remote = self.notes.iter().filter(|it| it.kind == RefKind::Remote);
+        let remote = self
+            .notes
+            .iter()
+            .filter(|external| external.kind == RefKind::Remote);
         remote
-            .map(|it| refs::split(&it.reference).0.to_owned())
+            .map(|external| refs::split(&external.reference).0.to_owned())
             .collect()
     }
 }
 
-/// A reference that left its file.
+/// A reference to something outside its own file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct RefNote {
-    /// The `$ref` key in the root file that is, or that led to, the reference.
+    /// The pointer to the `$ref` key in the root file that is this reference or leads to it.
     pub(crate) pointer: String,
     pub(crate) reference: String,
     pub(crate) kind: RefKind,
@@ -39,15 +42,15 @@ pub(crate) struct RefNote {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RefKind {
-    /// A file of the package, now inlined.
+    /// The target is a file in the package, and was inlined.
     File,
-    /// A file that the package does not have; the reference now accepts anything.
+    /// The target file is not in the package, so the reference now accepts any value.
     MissingFile,
-    /// A URL, which is never fetched; the reference now accepts anything.
+    /// The target is a URL. It is never fetched, so the reference now accepts any value.
     Remote,
 }
 
-/// Inlines the files that `root` refers to. `read` is given normalised paths in the package.
+/// Inlines the files that `root` refers to. `read` is called with normalized paths in the package.
 pub(crate) fn bundle(
     root: &Value,
     root_path: &str,
@@ -57,7 +60,7 @@ pub(crate) fn bundle(
     let mut bundler = Bundler {
         read,
         draft,
-        shelf: if draft <= Draft::Draft7 {
+        definitions_keyword: if draft <= Draft::Draft7 {
             "definitions"
         } else {
             "$defs"
@@ -72,7 +75,7 @@ pub(crate) fn bundle(
     let mut edits = Vec::new();
     while let Some((file, site, origin)) = bundler.pending.pop_front() {
         let origin = origin.unwrap_or_else(|| push(&site.holder, site.keyword));
-        let (target, kind) = bundler.follow(file, &site, &origin);
+        let (target, kind) = bundler.resolve_reference(file, &site, &origin);
         notes.extend(kind.map(|kind| RefNote {
             pointer: origin,
             reference: site.reference.clone(),
@@ -84,33 +87,40 @@ pub(crate) fn bundle(
     Bundled { schema, notes }
 }
 
-struct File {
+struct SchemaFile {
     path: String,
-    /// The pointer of the file in the bundle.
-    home: String,
+    /// The pointer at which the file is inlined in the bundle.
+    bundle_pointer: String,
     schema: Value,
-    index: Index,
+    index: RefIndex,
 }
 
 struct Bundler<'a> {
     read: &'a dyn Fn(&str) -> Option<Value>,
     draft: Draft,
     /// The keyword under which files are inlined.
-    shelf: &'static str,
-    /// The root comes first.
-    files: Vec<File>,
+    definitions_keyword: &'static str,
+    /// The root file is first.
+    files: Vec<SchemaFile>,
     by_path: HashMap<String, Option<usize>>,
-    /// References to follow: the file, the reference, and the root's reference that led there.
-    pending: VecDeque<(usize, Site, Option<String>)>,
+    /// The references to resolve. Each has its file's index and the root file's reference that led
+    /// to it.
+    pending: VecDeque<(usize, RefSite, Option<String>)>,
 }
 
 impl Bundler<'_> {
-    fn add(&mut self, path: &str, home: String, schema: Value, origin: Option<&str>) -> usize {
+    fn add(
+        &mut self,
+        path: &str,
+        bundle_pointer: String,
+        schema: Value,
+        origin: Option<&str>,
+    ) -> usize {
         let file = self.files.len();
-        self.files.push(File {
+        self.files.push(SchemaFile {
             path: path.to_owned(),
-            home,
-            index: Index::new(draft_of(&schema, self.draft)),
+            bundle_pointer,
+            index: RefIndex::new(draft_of(&schema, self.draft)),
             schema,
         });
         self.scan(file, "", origin);
@@ -118,7 +128,7 @@ impl Bundler<'_> {
     }
 
     fn scan(&mut self, file: usize, pointer: &str, origin: Option<&str>) {
-        let File { schema, index, .. } = &mut self.files[file];
+        let SchemaFile { schema, index, .. } = &mut self.files[file];
         let origin = origin.filter(|_| file != 0);
         let sites = index.scan(schema, pointer).into_iter();
         self.pending
@@ -130,53 +140,55 @@ impl Bundler<'_> {
             return known;
         }
         let file = (self.read)(path).map(|schema| {
-            let mut home = push(&push("", self.shelf), path);
-            while self.files[0].schema.pointer(&home).is_some() {
-                home.push('_');
+            let mut bundle_pointer = push(&push("", self.definitions_keyword), path);
+            while self.files[0].schema.pointer(&bundle_pointer).is_some() {
+                bundle_pointer.push('_');
             }
-            self.add(path, home, schema, Some(origin))
+            self.add(path, bundle_pointer, schema, Some(origin))
         });
         self.by_path.insert(path.to_owned(), file);
         file
     }
 
-    /// The pointer in the bundle that `site` refers to, and what to note about it.
-    fn follow(
+    /// Returns the pointer in the bundle that `site` refers to, and its kind if it is external.
+    fn resolve_reference(
         &mut self,
         file: usize,
-        site: &Site,
+        site: &RefSite,
         origin: &str,
     ) -> (Option<String>, Option<RefKind>) {
         let (address, fragment) = refs::split(&site.reference);
         let from = &self.files[file];
         match &site.target {
-            Target::Local(pointer) => return (Some(format!("{}{pointer}", from.home)), None),
-            Target::Dangling => return (Some(dangling(&from.home, &fragment)), None),
-            Target::Outside if address.starts_with("//") || Url::parse(address).is_ok() => {
+            RefTarget::Local(pointer) => {
+                return (Some(format!("{}{pointer}", from.bundle_pointer)), None);
+            }
+            RefTarget::Dangling => return (Some(dangling(&from.bundle_pointer, &fragment)), None),
+            RefTarget::Outside if address.starts_with("//") || Url::parse(address).is_ok() => {
                 return (None, Some(RefKind::Remote));
             }
-            Target::Outside => {}
+            RefTarget::Outside => {}
         }
-        let path = beside(&from.path, address);
+        let path = resolve_path(&from.path, address);
         let Some(other) = path.and_then(|path| self.load(&path, origin)) else {
             return (None, Some(RefKind::MissingFile));
         };
         let to = &self.files[other];
         let local = site.reference.strip_prefix(address).unwrap_or_default();
         let target = match to.index.resolve(&to.schema, "", local) {
-            Target::Local(pointer) => {
-                let target = format!("{}{pointer}", to.home);
+            RefTarget::Local(pointer) => {
+                let target = format!("{}{pointer}", to.bundle_pointer);
                 self.scan(other, &pointer, Some(origin));
                 target
             }
-            Target::Dangling | Target::Outside => dangling(&to.home, &fragment),
+            RefTarget::Dangling | RefTarget::Outside => dangling(&to.bundle_pointer, &fragment),
         };
         (Some(target), (other != file).then_some(RefKind::File))
     }
 
-    fn assemble(mut self, edits: &[(usize, Site, Option<String>)]) -> Value {
-        // A lone file keeps its names, and so the references that already work.
-        let inlines = self.files.len() > 1;
+    fn assemble(mut self, edits: &[(usize, RefSite, Option<String>)]) -> Value {
+        // If nothing is inlined, the file keeps its ids, anchors and working references unchanged.
+        let has_inlined_files = self.files.len() > 1;
         for (file, site, target) in edits {
             let Some(holder) = object_at(&mut self.files[*file].schema, &site.holder) else {
                 continue;
@@ -184,39 +196,42 @@ impl Bundler<'_> {
             match target {
                 None => {
                     holder.shift_remove(site.keyword);
-                    // The missing schema may be the one that evaluates the keys.
+                    // The missing schema might be the one that evaluates the keys.
                     holder.shift_remove("unevaluatedProperties");
                 }
-                Some(target) if inlines || matches!(site.target, Target::Outside) => {
-                    holder.insert(site.keyword.to_owned(), refs::to(target));
+                Some(target) if has_inlined_files || matches!(site.target, RefTarget::Outside) => {
+                    holder.insert(site.keyword.to_owned(), refs::local_reference(target));
                 }
                 Some(_) => {}
             }
         }
-        for file in self.files.iter_mut().filter(|_| inlines) {
-            file.index.strip_names(&mut file.schema);
+        for file in self.files.iter_mut().filter(|_| has_inlined_files) {
+            file.index.strip_identifiers(&mut file.schema);
         }
         for (file, site, _) in edits.iter().rev().filter(|edit| edit.2.is_none()) {
-            relax(&mut self.files[*file].schema, &site.holder);
+            relax_parent(&mut self.files[*file].schema, &site.holder);
         }
 
         let mut files = self.files.into_iter();
         let mut root = files.next().map(|file| file.schema).unwrap_or_default();
-        if inlines
+        if has_inlined_files
             && let Some(root) = root.as_object_mut()
-            && let Value::Object(shelf) = root.entry(self.shelf).or_insert(Map::new().into())
+            && let Value::Object(definitions) = root
+                .entry(self.definitions_keyword)
+                .or_insert(Map::new().into())
         {
             for file in files {
-                let name = steps(&file.home).pop();
-                shelf.insert(name.unwrap_or_default(), file.schema);
+                let name = steps(&file.bundle_pointer).pop();
+                definitions.insert(name.unwrap_or_default(), file.schema);
             }
         }
         root
     }
 }
 
-/// A schema that accepts anything would make the `not` or `oneOf` around it refuse good values.
-fn relax(schema: &mut Value, holder: &str) {
+/// Adjusts the `not` or `oneOf` around a subschema that now accepts any value. Otherwise it would
+/// reject valid values.
+fn relax_parent(schema: &mut Value, holder: &str) {
     let Some((parent, step)) = holder.rsplit_once('/') else {
         return;
     };
@@ -233,17 +248,17 @@ fn relax(schema: &mut Value, holder: &str) {
     }
 }
 
-/// A pointer that still dangles in the bundle, so that compiling reports it.
-fn dangling(home: &str, fragment: &str) -> String {
+/// Returns a pointer that is still dangling in the bundle, so that compiling reports it.
+fn dangling(bundle_pointer: &str, fragment: &str) -> String {
     if fragment.is_empty() || fragment.starts_with('/') {
-        format!("{home}{fragment}")
+        format!("{bundle_pointer}{fragment}")
     } else {
-        push(home, &format!("#{fragment}"))
+        push(bundle_pointer, &format!("#{fragment}"))
     }
 }
 
-/// The path that `address` has when seen from the file at `path`, if it is in the package.
-fn beside(path: &str, address: &str) -> Option<String> {
+/// Resolves `address` relative to the file at `path`. Returns `None` if it leaves the package.
+fn resolve_path(path: &str, address: &str) -> Option<String> {
     let address = percent_decode_str(address).decode_utf8_lossy();
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     files::join(folder, &address)

@@ -1,7 +1,7 @@
 //! Checks a schema and compiles it.
 //!
-//! The validator is given a copy in which every reference is a pointer from the root and every
-//! pattern is translated, so it follows exactly the graph whose cost was checked.
+//! The validator receives a copy in which every reference is a pointer from the root and every
+//! pattern is translated. It therefore follows exactly the graph whose cost was checked.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
@@ -13,63 +13,63 @@ use jsonschema::{
 use serde_json::{Value, json};
 
 use super::graph::Graph;
-use super::patterns::{self, Patterns};
-use super::refs::{self, Index, Site, Target, object_at};
-use super::violation::{self, Glossary, MOST};
+use super::pattern_set::{self, Patterns};
+use super::refs::{self, RefIndex, RefSite, RefTarget, object_at};
+use super::violation::{self, MAX_VIOLATIONS, SchemaInfo};
 use super::{Draft, Violation, declared_draft, meta, pattern};
 use crate::domain::limits::{REGEX_BYTES, STACK_BYTES};
 use crate::syntax::document::{push, steps};
 
-/// How many subschemas may be open at once on the caller's own stack.
-const SHALLOW: usize = 48;
+/// The deepest nesting of subschemas that is validated on the caller's own stack.
+const MAX_INLINE_DEPTH: usize = 48;
 
 static DURATION: LazyLock<Validator> = LazyLock::new(|| format_check("duration"));
 static UUID: LazyLock<Validator> = LazyLock::new(|| format_check("uuid"));
 
-/// A schema that is ready to check values.
+/// A compiled schema that can validate values.
 #[derive(Debug)]
 pub(crate) struct Schema {
-    /// Or else the limit on patterns that kept it from being built.
+    /// This is an error if the limit on patterns prevented the validator from being built.
     validator: Result<Validator, Violation>,
     graph: Graph,
-    /// The graph's nodes, by their pointer in the validator's copy.
+    /// The indices of the graph's nodes, by their pointer in the validator's copy.
     nodes: HashMap<String, usize>,
-    /// The patterns as written, by their translation.
+    /// The original text of each pattern, by its translation.
     patterns: HashMap<String, String>,
 }
 
 impl Schema {
-    /// Compiles a self-contained schema. Violations point into `schema`.
+    /// Compiles a self-contained schema. The returned violations point into `schema`.
     pub(crate) fn compile(schema: &Value, draft: Draft) -> Result<Self, Vec<Violation>> {
         Self::compile_with(schema, draft, &mut Patterns::default())
     }
 
-    /// As [`Self::compile`], for one of several schemas of a version, which share `patterns`.
+    /// Works like [`Self::compile`], for one of several schemas of a version that share `patterns`.
     pub(crate) fn compile_with(
         schema: &Value,
         draft: Draft,
         patterns: &mut Patterns,
     ) -> Result<Self, Vec<Violation>> {
-        on_large_stack(|| Self::compile_here(schema, draft, patterns))
+        on_large_stack(|| Self::compile_on_current_thread(schema, draft, patterns))
             .map_err(|failure| vec![failure])?
     }
 
-    fn compile_here(
+    fn compile_on_current_thread(
         schema: &Value,
         draft: Draft,
         patterns: &mut Patterns,
     ) -> Result<Self, Vec<Violation>> {
-        let mut index = Index::new(draft);
+        let mut index = RefIndex::new(draft);
         let sites = index.scan(schema, "");
         let mut subschemas: Vec<_> = index.schemas().collect();
         subschemas.sort_unstable();
 
         let mut violations = meta::check(schema, draft);
-        let written = patterns::written(schema, &subschemas);
-        let within_limit = patterns.add(&written, &mut violations);
+        let originals = pattern_set::occurrences(schema, &subschemas);
+        let within_limit = patterns.add(&originals, &mut violations);
         let mut targets: HashMap<_, Vec<_>> = HashMap::new();
         for site in &sites {
-            if let Target::Local(target) = &site.target {
+            if let RefTarget::Local(target) = &site.target {
                 targets
                     .entry(site.holder.as_str())
                     .or_default()
@@ -77,22 +77,22 @@ impl Schema {
             }
         }
         let graph = Graph::new(schema, &targets, &patterns.compiled);
-        // Like Helm, overlook a broken reference in a definition that nothing uses.
+        // Like Helm, ignore a broken reference in an unused definition.
         let used: HashSet<_> = graph.pointers().collect();
         let used_sites = sites
             .iter()
             .filter(|site| used.contains(site.holder.as_str()));
         violations.extend(used_sites.filter_map(broken_reference));
-        violations.extend(graph.check().err());
+        violations.extend(graph.check_schema().err());
         if !violations.is_empty() {
-            violations.truncate(MOST);
+            violations.truncate(MAX_VIOLATIONS);
             return Err(violations);
         }
 
         let mut copy = schema.clone();
-        index.strip_names(&mut copy);
+        index.strip_identifiers(&mut copy);
         flatten_references(&mut copy, &sites);
-        // Children first, while the pointers to them still hold.
+        // Translate children first, while the pointers to them are still valid.
         for pointer in subschemas.iter().rev() {
             translate(&mut copy, pointer);
         }
@@ -104,14 +104,15 @@ impl Schema {
         Ok(Self {
             validator,
             nodes: graph.pointers().map(translate_pointer).zip(0..).collect(),
-            patterns: (written.into_iter())
+            patterns: (originals.into_iter())
                 .map(|(text, _)| (pattern::translate(text), text.to_owned()))
                 .collect(),
             graph,
         })
     }
 
-    /// The limit that keeps it from checking any value. The violation points into the schema.
+    /// Returns the exceeded limit that prevents this schema from validating any value. The
+    /// violation points into the schema.
     pub(crate) fn excess(&self) -> Option<&Violation> {
         self.validator.as_ref().err()
     }
@@ -121,12 +122,12 @@ impl Schema {
             .unwrap_or(false)
     }
 
-    /// What is wrong with `value`; empty exactly when it is valid.
+    /// Validates `value`. The result is empty if and only if it is valid.
     pub(crate) fn violations(&self, value: &Value) -> Vec<Violation> {
         self.violations_at(value, "")
     }
 
-    /// What is wrong with the part of `root` at `pointer`. Places are named from the top of `root`.
+    /// Validates the part of `root` at `pointer`. Paths in the result are relative to `root`.
     pub(crate) fn violations_at(&self, root: &Value, pointer: &str) -> Vec<Violation> {
         let value = root.pointer(pointer).unwrap_or(&Value::Null);
         let explain = |validator: &Validator| {
@@ -145,7 +146,7 @@ impl Schema {
         validate: impl FnOnce(&Validator) -> T + Send,
     ) -> Result<T, Violation> {
         let validator = self.validator.as_ref().map_err(Violation::unusable)?;
-        if self.graph.admit(value)? <= SHALLOW {
+        if self.graph.check_value(value)? <= MAX_INLINE_DEPTH {
             Ok(validate(validator))
         } else {
             on_large_stack(|| validate(validator))
@@ -153,7 +154,8 @@ impl Schema {
     }
 }
 
-/// The validator recurses with large frames: what the limits allow would overflow a usual stack.
+/// Runs `work` on a thread with a large stack. The validator recurses with large frames, and would
+/// overflow a normal stack on input that the limits allow.
 fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Violation> {
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
@@ -164,12 +166,12 @@ fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Violati
         Violation::other(
             "",
             message,
-            "try again, and simplify the schema if it recurs",
+            "try again, and simplify the schema if this happens again",
         )
     })
 }
 
-impl Glossary for Schema {
+impl SchemaInfo for Schema {
     fn known_keys(&self, keyword: &str) -> Vec<&str> {
         let (holder, keyword) = keyword.rsplit_once('/').unwrap_or_default();
         let applied = keyword == "unevaluatedProperties";
@@ -180,13 +182,13 @@ impl Glossary for Schema {
         keys.unwrap_or_default()
     }
 
-    fn written_pattern(&self, translated: &str) -> Option<&str> {
+    fn original_pattern(&self, translated: &str) -> Option<&str> {
         self.patterns.get(translated).map(String::as_str)
     }
 }
 
-/// The copy is reached through a reference, because the validator would check a schema given to
-/// it directly once more, and hold the translated patterns to ECMAScript's syntax.
+/// Builds a validator that reaches `copy` through a reference. If it were passed directly, the
+/// validator would check it again, and would validate the translated patterns as ECMAScript.
 fn build(
     copy: &Value,
     draft: Draft,
@@ -205,8 +207,8 @@ fn build(
         .with_pattern_options(engine.size_limit(REGEX_BYTES))
         .with_pattern_cache(patterns.clone())
         .should_validate_formats(draft <= Draft::Draft7)
-        .with_format("regex", |text: &str| pattern::ranges(text).is_ok())
-        // Helm knows these two in drafts that predate them.
+        .with_format("regex", |text: &str| pattern::count_ranges(text).is_ok())
+        // Helm supports these two formats even in drafts that predate them.
         .with_format("duration", |text: &str| DURATION.is_valid(&text.into()))
         .with_format("uuid", |text: &str| UUID.is_valid(&text.into()))
         .build(&json!({"$ref": ADDRESS}))
@@ -219,14 +221,17 @@ fn format_check(name: &str) -> Validator {
         .expect("a valid schema")
 }
 
-fn broken_reference(site: &Site) -> Option<Violation> {
+fn broken_reference(site: &RefSite) -> Option<Violation> {
     let (problem, help) = match site.target {
-        Target::Local(_) => return None,
-        Target::Dangling => (
-            "points to no schema",
+        RefTarget::Local(_) => return None,
+        RefTarget::Dangling => (
+            "does not point to a schema",
             "correct the reference, or add the definition",
         ),
-        Target::Outside => ("leaves the schema", "copy the definition into this schema"),
+        RefTarget::Outside => (
+            "points outside the schema",
+            "copy the definition into this schema",
+        ),
     };
     let message = format!("the reference `{}` {problem}", site.reference);
     Some(Violation::other(
@@ -236,17 +241,18 @@ fn broken_reference(site: &Site) -> Option<Violation> {
     ))
 }
 
-/// Dynamic references become static ones, which only differs where one `$id` extends another.
-fn flatten_references(schema: &mut Value, sites: &[Site]) {
+/// Rewrites every reference as a static pointer from the root. This changes the meaning of a
+/// dynamic reference only where one `$id` extends another.
+fn flatten_references(schema: &mut Value, sites: &[RefSite]) {
     for site in sites {
         let Some(holder) = object_at(schema, &site.holder) else {
             continue;
         };
         holder.swap_remove(site.keyword);
-        let Target::Local(target) = &site.target else {
+        let RefTarget::Local(target) = &site.target else {
             continue;
         };
-        let reference = refs::to(&translate_pointer(target));
+        let reference = refs::local_reference(&translate_pointer(target));
         if site.keyword == "$ref" {
             holder.insert("$ref".to_owned(), reference);
         } else if let Value::Array(all) = holder.entry("allOf").or_insert(json!([])) {
@@ -263,7 +269,7 @@ fn translate(schema: &mut Value, pointer: &str) {
     if pointer.is_empty() || declared_draft(object.get("$schema")).is_none() {
         object.swap_remove("$schema");
     }
-    // Helm takes these for annotations in every draft.
+    // Helm treats these keywords as annotations in every draft.
     for keyword in ["contentEncoding", "contentMediaType"] {
         if object.get(keyword).is_some_and(Value::is_string) {
             object.swap_remove(keyword);
@@ -273,12 +279,12 @@ fn translate(schema: &mut Value, pointer: &str) {
         *text = pattern::translate(text);
     }
     if let Some(Value::Object(patterns)) = object.get_mut("patternProperties") {
-        let written = std::mem::take(patterns).into_iter();
-        patterns.extend(written.map(|(key, schema)| (pattern::translate(&key), schema)));
+        let originals = std::mem::take(patterns).into_iter();
+        patterns.extend(originals.map(|(key, schema)| (pattern::translate(&key), schema)));
     }
 }
 
-/// Where `pointer` leads once the keys of `patternProperties` are translated.
+/// Returns the equivalent of `pointer` after the keys of `patternProperties` are translated.
 fn translate_pointer(pointer: &str) -> String {
     if !pointer.contains("/patternProperties/") {
         return pointer.to_owned();

@@ -1,4 +1,4 @@
-//! The words for values, types and broken rules.
+//! Describes values, types and failed constraints for use in messages.
 
 use jsonschema::JsonType;
 use jsonschema::error::ValidationErrorKind as Kind;
@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use crate::syntax::document::dotted;
 
-const LONGEST_TEXT: usize = 60;
-const LONGEST_LIST: usize = 12;
+const MAX_TEXT_CHARS: usize = 60;
+const MAX_LISTED_OPTIONS: usize = 12;
 
-pub(super) fn cut(text: &str) -> String {
-    match text.char_indices().nth(LONGEST_TEXT) {
+pub(super) fn truncate(text: &str) -> String {
+    match text.char_indices().nth(MAX_TEXT_CHARS) {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text.to_owned(),
     }
@@ -26,12 +26,12 @@ pub(super) fn subject(root: &Value, pointer: &str) -> String {
 
 pub(super) fn literal(value: &Value) -> String {
     match value {
-        Value::String(text) => Value::String(cut(text)).to_string(),
-        other => cut(&other.to_string()),
+        Value::String(text) => Value::String(truncate(text)).to_string(),
+        other => truncate(&other.to_string()),
     }
 }
 
-/// A value with its type, as in "a number (1.1)".
+/// Describes a value with its type, as in "a number (1.1)".
 pub(super) fn typed(value: &Value) -> String {
     match value {
         Value::Null => "null".to_owned(),
@@ -55,16 +55,19 @@ pub(super) fn type_name(kind: JsonType) -> &'static str {
     }
 }
 
-/// "a, b or c".
-pub(super) fn either(options: &[String]) -> String {
+/// Joins `options` as in "a, b or c".
+pub(super) fn join_with_or(options: &[String]) -> String {
     match options {
         [] => "absent".to_owned(),
         [only] => only.clone(),
-        _ if options.len() > LONGEST_LIST => {
-            let more = options.len() - LONGEST_LIST;
-            format!("{} or {more} more", options[..LONGEST_LIST].join(", "))
+        _ if options.len() > MAX_LISTED_OPTIONS => {
+            let more = options.len() - MAX_LISTED_OPTIONS;
+            format!(
+                "{} or {more} more",
+                options[..MAX_LISTED_OPTIONS].join(", ")
+            )
         }
-        [most @ .., last] => format!("{} or {last}", most.join(", ")),
+        [leading @ .., last] => format!("{} or {last}", leading.join(", ")),
     }
 }
 
@@ -74,8 +77,8 @@ fn count(number: impl ToString, noun: &str) -> String {
     format!("{number} {noun}{plural}")
 }
 
-/// What is wrong with `value`, to follow its name, and the fix.
-pub(super) fn broken_rule(kind: &Kind, value: &Value) -> (String, String) {
+/// Returns what is wrong with `value`, worded to follow its name, and how to fix it.
+pub(super) fn failed_constraint(kind: &Kind, value: &Value) -> (String, String) {
     let must = |rule: String| {
         let problem = format!("is {}, but must be {rule}", literal(value));
         (problem, format!("use a value that is {rule}"))
@@ -88,7 +91,7 @@ pub(super) fn broken_rule(kind: &Kind, value: &Value) -> (String, String) {
         };
         let rule = format!("{bound} {}", count(limit, noun));
         let problem = format!("has {}, but must have {rule}", count(size, noun));
-        (problem, format!("give it {rule}"))
+        (problem, format!("change it to have {rule}"))
     };
     let plain = |problem: &str, help: &str| (problem.to_owned(), help.to_owned());
     match kind {
@@ -106,35 +109,35 @@ pub(super) fn broken_rule(kind: &Kind, value: &Value) -> (String, String) {
         }
         Kind::AdditionalItems { limit } => sized("at most", *limit as u64),
         Kind::UnevaluatedItems { .. } => plain(
-            "has items that the schema does not provide for",
+            "has items that the schema does not allow",
             "remove the extra items",
         ),
-        Kind::UniqueItems => plain("holds the same item twice", "remove the duplicate"),
+        Kind::UniqueItems => plain("contains the same item twice", "remove the duplicate"),
         Kind::Contains => plain(
-            "has no item of the kind that the schema asks for",
-            "add an item that fits the schema's `contains`",
+            "has no item that matches the schema's `contains`",
+            "add an item that matches the schema's `contains`",
         ),
         Kind::MinContains { limit } => (
             format!(
-                "must have at least {} fitting `contains`",
+                "must have at least {} matching `contains`",
                 count(limit, "item")
             ),
-            "add such items".to_owned(),
+            "add matching items".to_owned(),
         ),
         Kind::MaxContains { limit } => (
             format!(
-                "must have at most {} fitting `contains`",
+                "must have at most {} matching `contains`",
                 count(limit, "item")
             ),
-            "remove some of those items".to_owned(),
+            "remove some of the matching items".to_owned(),
         ),
         Kind::FalseSchema => plain("is not allowed", "remove it"),
         Kind::Not { schema } => (
-            format!("is {}, which the schema rules out", typed(value)),
-            format!("change it so that it does not fit {}", literal(schema)),
+            format!("is {}, which the schema forbids", typed(value)),
+            format!("change it so that it does not match {}", literal(schema)),
         ),
         Kind::OneOfMultipleValid { .. } => plain(
-            "fits several alternatives of a `oneOf`, but must fit exactly one",
+            "matches several alternatives of a `oneOf`, but must match exactly one",
             "keep the settings of one alternative, or use `anyOf` in the schema",
         ),
         Kind::Referencing(error) => (
@@ -143,7 +146,7 @@ pub(super) fn broken_rule(kind: &Kind, value: &Value) -> (String, String) {
         ),
         other => (
             format!("does not satisfy the schema's `{}`", other.keyword()),
-            "change the value to fit the schema".to_owned(),
+            "change the value to match the schema".to_owned(),
         ),
     }
 }

@@ -1,4 +1,4 @@
-//! Which subschema applies which, to bound the work of validating before it starts.
+//! The graph of which subschemas apply which others. It limits the cost of validation in advance.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,35 +6,37 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::Violation;
-use super::walk::{self, Place};
+use super::walk::{self, ChildKey};
 use crate::domain::limits::{NESTING, SCHEMA_STEPS};
 
-/// How many subschemas may be open at once: a few for each level of the deepest value.
-const OPEN_SUBSCHEMAS: usize = 4 * NESTING;
+/// The deepest nesting of subschemas during validation. It allows a few for each level of a value.
+const MAX_VALIDATION_DEPTH: usize = 4 * NESTING;
 
-/// The subschemas that can be reached from the root, which comes first.
+/// The subschemas that are reachable from the root, which is the first node.
 #[derive(Debug)]
 pub(super) struct Graph {
     nodes: Vec<Node>,
 }
 
-/// One subschema, and by index those that it applies to the same value or to its parts.
+/// One subschema, with the indices of the subschemas that it applies to the same value or to the
+/// value's children.
 #[derive(Debug, Default)]
 struct Node {
     pointer: String,
-    same: Vec<usize>,
+    in_place: Vec<usize>,
     properties: HashMap<String, usize>,
     patterns: Vec<(Regex, usize)>,
-    other_properties: Vec<usize>,
-    names: Option<usize>,
+    additional_properties: Vec<usize>,
+    property_names: Option<usize>,
     prefix: Vec<usize>,
     items: Vec<usize>,
-    /// An `unevaluated...` keyword runs the subschemas beside it a second time.
-    repeats: bool,
+    /// An `unevaluated...` keyword evaluates its sibling subschemas a second time.
+    evaluates_twice: bool,
 }
 
 impl Graph {
-    /// `refs` holds the targets of each subschema's references, all by pointer.
+    /// Builds the graph. `refs` maps each subschema's pointer to the pointers of its references'
+    /// targets.
     pub(super) fn new(
         root: &Value,
         refs: &HashMap<&str, Vec<&str>>,
@@ -52,7 +54,7 @@ impl Graph {
             };
             let mut node = Node::default();
             for &target in refs.get(pointer.as_str()).into_iter().flatten() {
-                node.same.extend(
+                node.in_place.extend(
                     root.pointer(target)
                         .map(|schema| link(target.to_owned(), schema)),
                 );
@@ -62,20 +64,20 @@ impl Graph {
                     continue;
                 }
                 let index = link(child.pointer(&pointer), child.schema);
-                node.repeats |= child.keyword.starts_with("unevaluated");
-                match (child.keyword, child.place) {
-                    ("properties", Place::Name(name)) => {
+                node.evaluates_twice |= child.keyword.starts_with("unevaluated");
+                match (child.keyword, child.key) {
+                    ("properties", ChildKey::Name(name)) => {
                         node.properties.insert(name.to_owned(), index);
                     }
-                    ("patternProperties", Place::Name(pattern)) => {
+                    ("patternProperties", ChildKey::Name(pattern)) => {
                         node.patterns
-                            .extend(patterns.get(pattern).map(|r| (r.clone(), index)));
+                            .extend(patterns.get(pattern).map(|regex| (regex.clone(), index)));
                     }
                     ("additionalProperties" | "unevaluatedProperties", _) => {
-                        node.other_properties.push(index);
+                        node.additional_properties.push(index);
                     }
-                    ("propertyNames", _) => node.names = Some(index),
-                    ("items" | "prefixItems", Place::Index(at)) if at == node.prefix.len() => {
+                    ("propertyNames", _) => node.property_names = Some(index),
+                    ("items" | "prefixItems", ChildKey::Index(at)) if at == node.prefix.len() => {
                         node.prefix.push(index);
                     }
                     (
@@ -83,7 +85,7 @@ impl Graph {
                         | "contains",
                         _,
                     ) => node.items.push(index),
-                    _ => node.same.push(index),
+                    _ => node.in_place.push(index),
                 }
             }
             nodes.push(Node { pointer, ..node });
@@ -95,8 +97,9 @@ impl Graph {
         self.nodes.iter().map(|node| node.pointer.as_str())
     }
 
-    /// The keys that the subschema at `index` declares, itself or through those it applies.
-    pub(super) fn declared_keys(&self, index: usize, applied: bool) -> Vec<&str> {
+    /// Returns the keys that the subschema at `index` declares. With `include_applied`, it includes
+    /// the keys of the subschemas that apply to the same value.
+    pub(super) fn declared_keys(&self, index: usize, include_applied: bool) -> Vec<&str> {
         let mut seen = HashSet::new();
         let mut pending = vec![index];
         let mut keys = Vec::new();
@@ -104,7 +107,7 @@ impl Graph {
             if seen.insert(index) {
                 let node = &self.nodes[index];
                 keys.extend(node.properties.keys().map(String::as_str));
-                pending.extend(node.same.iter().filter(|_| applied));
+                pending.extend(node.in_place.iter().filter(|_| include_applied));
             }
         }
         keys.sort_unstable();
@@ -112,13 +115,14 @@ impl Graph {
         keys
     }
 
-    /// Refuses a schema that is too costly even for a value without parts.
-    pub(super) fn check(&self) -> Result<(), Violation> {
+    /// Rejects a schema that is too expensive even for a scalar value.
+    pub(super) fn check_schema(&self) -> Result<(), Violation> {
         let mut costs = vec![Cost::Unknown; self.nodes.len()];
         (0..self.nodes.len()).try_for_each(|index| self.cost(index, 0, &mut costs).map(drop))
     }
 
-    /// The steps that a subschema takes on one value, and its longest chain of subschemas.
+    /// Returns the number of steps that a subschema takes on one value, and the length of its
+    /// longest chain of subschemas.
     fn cost(
         &self,
         index: usize,
@@ -126,9 +130,9 @@ impl Graph {
         costs: &mut [Cost],
     ) -> Result<(usize, usize), Violation> {
         let node = &self.nodes[index];
-        let refuse = |message: String, help| Violation::other(&node.pointer, message, help);
+        let error = |message: String, help| Violation::other(&node.pointer, message, help);
         let too_long = || {
-            refuse(
+            error(
                 format!(
                     "references lead through more than the limit of {NESTING} subschemas in a row"
                 ),
@@ -137,24 +141,24 @@ impl Graph {
         };
         match costs[index] {
             Cost::Known(steps, chain) => return Ok((steps, chain)),
-            Cost::Open => {
-                return Err(refuse(
+            Cost::InProgress => {
+                return Err(error(
                     format!(
-                        "the schema refers back to itself for the same value, so it would pass the limit of {SCHEMA_STEPS} steps"
+                        "the schema refers back to itself for the same value, so it would exceed the limit of {SCHEMA_STEPS} steps"
                     ),
                     "remove the loop, or move the `$ref` under `properties` or `items`",
                 ));
             }
             Cost::Unknown if depth > NESTING => return Err(too_long()),
-            Cost::Unknown => costs[index] = Cost::Open,
+            Cost::Unknown => costs[index] = Cost::InProgress,
         }
         let (mut steps, mut chain) = (1, 0);
-        for &next in &node.same {
+        for &next in &node.in_place {
             let (next_steps, next_chain) = self.cost(next, depth + 1, costs)?;
-            steps += next_steps * node.runs();
+            steps += next_steps * node.evaluations();
             chain = chain.max(next_chain + 1);
             if steps > SCHEMA_STEPS {
-                return Err(refuse(
+                return Err(error(
                     format!(
                         "references multiply to more than the limit of {SCHEMA_STEPS} steps for one value"
                     ),
@@ -169,12 +173,12 @@ impl Graph {
         Ok((steps, chain))
     }
 
-    /// Refuses a value on which the schema is too costly. A recursive schema can double its work
-    /// at each level of the value, which no check of the schema alone could bound.
-    /// Otherwise tells how many subschemas will be open at once.
-    pub(super) fn admit(&self, value: &Value) -> Result<usize, Violation> {
+    /// Returns how deeply subschemas will nest while `value` is validated, or an error if
+    /// validation would be too expensive. A recursive schema can double its work at each level of
+    /// the value, so checking the schema alone is not enough.
+    pub(super) fn check_value(&self, value: &Value) -> Result<usize, Violation> {
         let mut work = Work::default();
-        self.rehearse(0, value, 0, &mut work).map_err(|limit| {
+        self.simulate(0, value, 0, &mut work).map_err(|limit| {
             let message = format!("checking the values takes more than the limit of {limit}");
             let help = "nest the values less deeply, or simplify the schema's references";
             Violation::other("", message, help)
@@ -182,8 +186,8 @@ impl Graph {
         Ok(work.depth)
     }
 
-    /// Takes every branch that validation could take.
-    fn rehearse(
+    /// Follows every branch that validation could take, and counts the work.
+    fn simulate(
         &self,
         index: usize,
         value: &Value,
@@ -195,15 +199,17 @@ impl Graph {
         if work.steps > SCHEMA_STEPS {
             return Err(format!("{SCHEMA_STEPS} steps"));
         }
-        if depth > OPEN_SUBSCHEMAS {
-            return Err(format!("{OPEN_SUBSCHEMAS} nested subschemas"));
+        if depth > MAX_VALIDATION_DEPTH {
+            return Err(format!("{MAX_VALIDATION_DEPTH} nested subschemas"));
         }
         let node = &self.nodes[index];
-        let mut apply = |&next: &usize, value: &Value| self.rehearse(next, value, depth + 1, work);
-        for _ in 0..node.runs() {
-            node.same.iter().try_for_each(|next| apply(next, value))?;
+        let mut apply = |&next: &usize, value: &Value| self.simulate(next, value, depth + 1, work);
+        for _ in 0..node.evaluations() {
+            node.in_place
+                .iter()
+                .try_for_each(|next| apply(next, value))?;
         }
-        for (key, part) in value.as_object().into_iter().flatten() {
+        for (key, child) in value.as_object().into_iter().flatten() {
             let matching = node
                 .patterns
                 .iter()
@@ -211,26 +217,26 @@ impl Graph {
             let named = node.properties.get(key).into_iter();
             let mut declared = named.chain(matching.map(|(_, next)| next)).peekable();
             if declared.peek().is_none() {
-                node.other_properties
+                node.additional_properties
                     .iter()
-                    .try_for_each(|next| apply(next, part))?;
+                    .try_for_each(|next| apply(next, child))?;
             }
-            declared.try_for_each(|next| apply(next, part))?;
-            node.names
+            declared.try_for_each(|next| apply(next, child))?;
+            node.property_names
                 .iter()
                 .try_for_each(|next| apply(next, &Value::Null))?;
         }
-        for (at, part) in value.as_array().into_iter().flatten().enumerate() {
+        for (at, child) in value.as_array().into_iter().flatten().enumerate() {
             let mut applied = node.prefix.get(at).into_iter().chain(&node.items);
-            applied.try_for_each(|next| apply(next, part))?;
+            applied.try_for_each(|next| apply(next, child))?;
         }
         Ok(())
     }
 }
 
 impl Node {
-    fn runs(&self) -> usize {
-        1 + usize::from(self.repeats)
+    fn evaluations(&self) -> usize {
+        1 + usize::from(self.evaluates_twice)
     }
 }
 
@@ -243,6 +249,6 @@ struct Work {
 #[derive(Clone, Copy)]
 enum Cost {
     Unknown,
-    Open,
+    InProgress,
     Known(usize, usize),
 }

@@ -8,21 +8,26 @@ use serde_json::{Map, Value};
 use super::{Draft, Violation, declared_draft, describe, violation, walk};
 use crate::syntax::document::push;
 
-/// Checks `schema` against its draft, and each part that declares another draft against that.
+/// Validates `schema` against `draft`. A subschema that declares another draft is validated against
+/// that draft instead.
 pub(super) fn check(schema: &Value, draft: Draft) -> Vec<Violation> {
     let mut violations = Vec::new();
     let mut parts = vec![(String::new(), schema.clone(), draft)];
-    while let Some((home, mut part, draft)) = parts.pop() {
+    while let Some((base_pointer, mut part, draft)) = parts.pop() {
         walk::for_each_mut(&mut part, &mut |pointer, object| {
             let declared = declared_draft(object.get("$schema"));
             if let Some(other) = declared.filter(|&other| other != draft && !pointer.is_empty()) {
                 parts.push((
-                    format!("{home}{pointer}"),
+                    format!("{base_pointer}{pointer}"),
                     std::mem::take(object).into(),
                     other,
                 ));
             } else if matches!(draft, Draft::Draft6 | Draft::Draft7) {
-                violations.extend(repeated_option(schema, &format!("{home}{pointer}"), object));
+                violations.extend(duplicate_enum_value(
+                    schema,
+                    &format!("{base_pointer}{pointer}"),
+                    object,
+                ));
             }
         });
         let meta = match draft {
@@ -32,21 +37,22 @@ pub(super) fn check(schema: &Value, draft: Draft) -> Vec<Violation> {
             Draft::Draft201909 => jsonschema::draft201909::meta::validator(),
             _ => jsonschema::draft202012::meta::validator(),
         };
-        // Patterns and references have their own checks, which follow Helm more closely.
+        // Patterns and references are checked separately, in a way that is closer to Helm's.
         let errors = meta.iter_errors(&part);
-        let errors = errors.filter(|e| !matches!(e.kind(), ValidationErrorKind::Format { .. }));
+        let errors =
+            errors.filter(|error| !matches!(error.kind(), ValidationErrorKind::Format { .. }));
         for mut violation in violation::explain(&part, "", errors, &()) {
             if let Some(help) = draft_help(&part, &violation.pointer) {
                 help.clone_into(&mut violation.help);
             }
-            violation.pointer.insert_str(0, &home);
+            violation.pointer.insert_str(0, &base_pointer);
             violations.push(violation);
         }
     }
     violations
 }
 
-/// The fix for a keyword that is written as another draft would have it.
+/// Returns help for a keyword that is written in the syntax of a different draft.
 fn draft_help(schema: &Value, pointer: &str) -> Option<&'static str> {
     Some(
         match (pointer.rsplit('/').next()?, schema.pointer(pointer)?) {
@@ -57,7 +63,7 @@ fn draft_help(schema: &Value, pointer: &str) -> Option<&'static str> {
                 "list the key in the `required` of the enclosing object"
             }
             ("exclusiveMinimum" | "exclusiveMaximum", Value::Bool(_)) => {
-                "write the bound itself here"
+                "write the bound as a number here"
             }
             ("$id", Value::String(_)) => "remove the `$id`, or declare draft 7 in `$schema`",
             _ => return None,
@@ -65,8 +71,12 @@ fn draft_help(schema: &Value, pointer: &str) -> Option<&'static str> {
     )
 }
 
-/// Helm's copies of the draft 6 and 7 meta-schemas want the options of an `enum` to be unique.
-fn repeated_option(root: &Value, pointer: &str, schema: &Map<String, Value>) -> Option<Violation> {
+/// Reports a duplicate in an `enum`, which Helm's copies of the draft 6 and 7 meta-schemas forbid.
+fn duplicate_enum_value(
+    root: &Value,
+    pointer: &str,
+    schema: &Map<String, Value>,
+) -> Option<Violation> {
     let mut seen = HashSet::new();
     let options = schema.get("enum")?.as_array()?;
     let repeated = options.iter().find(|&option| !seen.insert(option))?;

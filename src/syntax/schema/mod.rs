@@ -1,4 +1,4 @@
-//! JSON Schema: bundling, compiling within limits, and violations that people can act on.
+//! JSON Schema support: bundling, compiling within limits, and readable validation errors.
 
 mod bundle;
 mod compile;
@@ -6,7 +6,7 @@ mod describe;
 mod graph;
 mod meta;
 mod pattern;
-mod patterns;
+mod pattern_set;
 mod refs;
 mod targets;
 #[cfg(test)]
@@ -20,18 +20,19 @@ use serde_json::Value;
 pub(crate) use self::bundle::{RefKind, RefNote, bundle};
 pub(crate) use self::compile::Schema;
 pub(crate) use self::pattern::regex;
-pub(crate) use self::patterns::Patterns;
+pub(crate) use self::pattern_set::Patterns;
 pub(crate) use self::targets::targets;
 pub(crate) use self::violation::{Violation, ViolationKind};
 
-/// The draft that `schema` declares, or `default` if it declares none that is known.
+/// Returns the draft that `schema` declares, or `default` if it declares no known draft.
 pub(crate) fn draft_of(schema: &Value, default: Draft) -> Draft {
     declared_draft(schema.get("$schema")).unwrap_or(default)
 }
 
 fn declared_draft(url: Option<&Value>) -> Option<Draft> {
     let url = url?.as_str()?;
-    // The unversioned URL means "the latest that the reader knows", which is the caller's default.
+    // The unversioned URL means the latest draft that the tool supports, which is the caller's
+    // default.
     let draft = url.contains("/draft").then(|| Draft::from_schema_uri(url));
     draft.filter(|&draft| draft != Draft::Unknown)
 }

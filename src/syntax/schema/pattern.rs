@@ -1,4 +1,5 @@
-//! Patterns are written for Go's RE2, which differs from the `regex` crate in small ways.
+//! Translates and compiles patterns. They are written for Go's RE2 syntax, which differs slightly
+//! from that of the `regex` crate.
 
 use std::fmt::Display;
 
@@ -10,19 +11,19 @@ use regex_syntax::{
 
 use crate::domain::limits::{self, REGEX_BYTES};
 
-/// What even the shortest pattern counts as, since each has tables of its own.
-const LEAST_RANGES: usize = 400;
+/// The minimum cost of a pattern, since even the shortest one has its own tables.
+const MIN_RANGES: usize = 400;
 
-/// What is wrong with a pattern, and how to fix that.
-pub(super) type Fault = (String, &'static str);
+/// The reason why a pattern is invalid, and how to fix it.
+pub(super) type PatternError = (String, &'static str);
 
-/// A pattern as the validator reads it. Its `as_str` is in the syntax of the `regex` crate.
+/// Compiles a pattern as the validator does. The result's `as_str` is the translated pattern.
 pub(crate) fn regex(pattern: &str) -> Option<Regex> {
     compile(pattern).ok()
 }
 
 /// Compiles an RE2 pattern.
-pub(super) fn compile(pattern: &str) -> Result<Regex, Fault> {
+pub(super) fn compile(pattern: &str) -> Result<Regex, PatternError> {
     let built = RegexBuilder::new(&translate(pattern))
         .size_limit(REGEX_BYTES)
         .build();
@@ -32,30 +33,31 @@ pub(super) fn compile(pattern: &str) -> Result<Regex, Fault> {
                 "it compiles to more than the limit of {}",
                 limits::size(REGEX_BYTES)
             ),
-            SHORTEN,
+            TOO_LARGE_HELP,
         ),
         other => malformed(other),
     })
 }
 
-pub(super) const SHORTEN: &str =
+pub(super) const TOO_LARGE_HELP: &str =
     "use smaller repetition counts, and `maxLength` to bound the length";
 
-fn malformed(error: impl Display) -> Fault {
+fn malformed(error: impl Display) -> PatternError {
     let report = error.to_string();
     let reason = report.rsplit("error: ").next().unwrap_or_default();
     let help = r"use RE2 syntax: no lookaround, no backreferences, and `\x{41}` for `\u0041`";
     (reason.to_owned(), help)
 }
 
-/// The ranges of characters that an RE2 pattern would compile to. It is only parsed, which is quick.
-pub(super) fn ranges(pattern: &str) -> Result<usize, Fault> {
+/// Counts the character ranges that an RE2 pattern would compile to. This only parses the pattern,
+/// which is fast.
+pub(super) fn count_ranges(pattern: &str) -> Result<usize, PatternError> {
     let parsed = regex_syntax::parse(&translate(pattern)).map_err(malformed)?;
-    Ok(ranges_in(&parsed).max(LEAST_RANGES))
+    Ok(count_hir_ranges(&parsed).max(MIN_RANGES))
 }
 
-fn ranges_in(part: &Hir) -> usize {
-    let inside = (part.kind().subs().iter().map(ranges_in)).fold(0, usize::saturating_add);
+fn count_hir_ranges(part: &Hir) -> usize {
+    let inside = (part.kind().subs().iter().map(count_hir_ranges)).fold(0, usize::saturating_add);
     match part.kind() {
         HirKind::Literal(literal) => literal.0.len(),
         HirKind::Class(Class::Bytes(class)) => class.ranges().len(),
@@ -70,7 +72,7 @@ fn ranges_in(part: &Hir) -> usize {
     }
 }
 
-/// The same pattern in the syntax of the `regex` crate.
+/// Translates an RE2 pattern to the syntax of the `regex` crate.
 pub(super) fn translate(pattern: &str) -> String {
     let mut out = String::new();
     let mut rest = pattern;
@@ -81,8 +83,8 @@ pub(super) fn translate(pattern: &str) -> String {
                 out.push_str(&regex::escape(literal));
                 rest = after;
             }
-            '\\' => _ = escape(&mut rest, &mut out),
-            '[' => class(&mut rest, &mut out),
+            '\\' => _ = translate_escape(&mut rest, &mut out),
+            '[' => translate_class(&mut rest, &mut out),
             '{' if !starts_repetition(rest) => out.push_str(r"\{"),
             _ => out.push(character),
         }
@@ -97,7 +99,8 @@ fn take(rest: &mut &str) -> Option<char> {
     first
 }
 
-/// In RE2, a brace that starts no `{n}`, `{n,}` or `{n,m}` is an ordinary character.
+/// Returns whether `rest`, which follows a brace, completes `{n}`, `{n,}` or `{n,m}`. In RE2 any
+/// other brace is an ordinary character.
 fn starts_repetition(rest: &str) -> bool {
     let digit = |c: char| c.is_ascii_digit();
     let after = rest.trim_start_matches(digit);
@@ -105,13 +108,13 @@ fn starts_repetition(rest: &str) -> bool {
     rest.starts_with(digit) && after.trim_start_matches(digit).starts_with('}')
 }
 
-/// Translates what follows a backslash, and tells whether it stands for a single character.
-fn escape(rest: &mut &str, out: &mut String) -> bool {
+/// Translates what follows a backslash, and returns whether it represents a single character.
+fn translate_escape(rest: &mut &str, out: &mut String) -> bool {
     let Some(character) = take(rest) else {
         out.push('\\');
         return false;
     };
-    // RE2's shorthand classes are ASCII only.
+    // RE2's shorthand classes match only ASCII.
     let class = match character {
         'd' => "[0-9]",
         'D' => "[^0-9]",
@@ -120,7 +123,7 @@ fn escape(rest: &mut &str, out: &mut String) -> bool {
         's' => r"[\t\n\f\r ]",
         'S' => r"[^\t\n\f\r ]",
         'b' => r"(?-u:\b)",
-        // RE2 has no such escapes, and the `regex` crate refuses this one in their place.
+        // RE2 has no such escapes, so substitute one that the `regex` crate rejects.
         'u' | 'U' => r"\q",
         '<' | '>' => {
             out.push(character);
@@ -146,8 +149,8 @@ fn escape(rest: &mut &str, out: &mut String) -> bool {
     false
 }
 
-/// Translates a class after its `[`. RE2 has no nested classes and no set operators.
-fn class(rest: &mut &str, out: &mut String) {
+/// Translates a character class after its `[`. RE2 has no nested classes or set operators.
+fn translate_class(rest: &mut &str, out: &mut String) {
     out.push('[');
     if rest.starts_with('^') {
         out.extend(take(rest));
@@ -155,16 +158,16 @@ fn class(rest: &mut &str, out: &mut String) {
     let mut first = true;
     while !rest.is_empty() && (first || !rest.starts_with(']')) {
         first = false;
-        if member(rest, out) && rest.starts_with('-') && !rest.starts_with("-]") {
+        if translate_class_member(rest, out) && rest.starts_with('-') && !rest.starts_with("-]") {
             out.extend(take(rest));
-            member(rest, out);
+            translate_class_member(rest, out);
         }
     }
     out.extend(take(rest));
 }
 
-/// Translates one member of a class, and tells whether it can start a range.
-fn member(rest: &mut &str, out: &mut String) -> bool {
+/// Translates one member of a class, and returns whether it can start a range.
+fn translate_class_member(rest: &mut &str, out: &mut String) -> bool {
     if let Some(named) = rest.strip_prefix("[:")
         && let Some(after) = named
             .trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '^')
@@ -175,7 +178,7 @@ fn member(rest: &mut &str, out: &mut String) -> bool {
         return false;
     }
     match take(rest) {
-        Some('\\') => return escape(rest, out),
+        Some('\\') => return translate_escape(rest, out),
         Some(special @ ('[' | ']' | '&' | '~' | '-' | '^')) => out.extend(['\\', special]),
         other => out.extend(other),
     }
@@ -188,7 +191,7 @@ mod tests {
 
     #[test]
     fn matches_as_re2_does() {
-        for (pattern, yes, no) in [
+        for (pattern, matching, not_matching) in [
             (r"^\d+$", "12", "١٢"),
             (r"^[\w-.]+$", "a-b.c", "é"),
             (r"^{{.*}}$", "{{ a }}", "a"),
@@ -200,12 +203,15 @@ mod tests {
             (r"(?i)\bok\b", "is OK", "book"),
         ] {
             let regex = compile(pattern).unwrap();
-            assert!(regex.is_match(yes) && !regex.is_match(no), "{pattern}");
+            assert!(
+                regex.is_match(matching) && !regex.is_match(not_matching),
+                "{pattern}"
+            );
         }
     }
 
     #[test]
-    fn refuses_lookaround_and_huge_patterns() {
+    fn rejects_lookaround_and_huge_patterns() {
         assert!(compile("^(?!a)").unwrap_err().0.contains("look-around"));
         assert!(
             compile(r"(\pL{1000}){1000}")

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{Draft, declared_draft, walk};
 
-/// The address of a file without an `$id`. Nothing is ever loaded from it.
+/// The base URL of a file that has no `$id`. Nothing is ever loaded from it.
 const ANONYMOUS: &str = "schema:///.anonymous";
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -20,41 +20,43 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'.');
 
-/// One reference.
-pub(super) struct Site {
-    /// The subschema that holds the reference.
+/// One occurrence of a reference.
+pub(super) struct RefSite {
+    /// The pointer to the subschema that contains the reference.
     pub(super) holder: String,
     pub(super) keyword: &'static str,
     pub(super) reference: String,
-    pub(super) target: Target,
+    pub(super) target: RefTarget,
 }
 
-pub(super) enum Target {
-    /// A pointer from the root of the file.
+pub(super) enum RefTarget {
+    /// The target is at this pointer from the root of the file.
     Local(String),
-    /// Meant for this file, but nothing is there.
+    /// The reference points into this file, but there is no schema at its target.
     Dangling,
+    /// The reference points to another file or to a URL.
     Outside,
 }
 
-/// What holds for a subschema and those inside it.
+/// The base URL and draft that apply to a subschema and its descendants.
 #[derive(Clone)]
 struct Scope {
     base: Rc<str>,
     draft: Draft,
 }
 
-pub(super) struct Index {
+/// The ids, anchors and scopes of one schema file.
+pub(super) struct RefIndex {
     outermost: Scope,
-    /// Every subschema seen so far, by pointer.
+    /// The scope of every subschema seen so far, by pointer.
     scopes: HashMap<String, Scope>,
-    /// Pointers by address, or by `address#anchor`.
+    /// The pointers of named subschemas, by address or by `address#anchor`.
     names: HashMap<String, String>,
-    /// The subschemas that have an address or anchor, and the keyword that gives it.
+    /// The subschemas that have an address or an anchor, each with the keyword that declares it.
     identified: Vec<(String, &'static str)>,
 }
 
-impl Index {
+impl RefIndex {
     pub(super) fn new(draft: Draft) -> Self {
         Self {
             outermost: Scope {
@@ -67,15 +69,15 @@ impl Index {
         }
     }
 
-    /// The references not yet seen in the subschema at `pointer` and in all that it refers to:
-    /// a reference makes a schema of its target, even under an unknown keyword.
-    pub(super) fn scan(&mut self, file: &Value, pointer: &str) -> Vec<Site> {
+    /// Returns the new references in the subschema at `pointer` and in everything that it refers
+    /// to. The target of a reference counts as a schema even if it is under an unknown keyword.
+    pub(super) fn scan(&mut self, file: &Value, pointer: &str) -> Vec<RefSite> {
         let mut sites = Vec::new();
         self.enter(file, pointer, &mut sites);
         let mut next = 0;
         while let Some(site) = sites.get_mut(next) {
             site.target = self.resolve(file, &site.holder, &site.reference);
-            if let Target::Local(target) = &site.target {
+            if let RefTarget::Local(target) = &site.target {
                 let target = target.clone();
                 self.enter(file, &target, &mut sites);
             }
@@ -84,13 +86,14 @@ impl Index {
         sites
     }
 
-    /// The pointers of the subschemas seen so far, in no order.
+    /// Iterates over the pointers of the subschemas seen so far, in arbitrary order.
     pub(super) fn schemas(&self) -> impl Iterator<Item = &str> {
         self.scopes.keys().map(String::as_str)
     }
 
-    /// Removes the names that would change the meaning of a pointer, or clash with other files'.
-    pub(super) fn strip_names(&self, file: &mut Value) {
+    /// Removes ids and anchors, which would change the meaning of a pointer or clash with those of
+    /// other files.
+    pub(super) fn strip_identifiers(&self, file: &mut Value) {
         for (pointer, keyword) in &self.identified {
             if let Some(object) = object_at(file, pointer) {
                 object.shift_remove(*keyword);
@@ -98,12 +101,13 @@ impl Index {
         }
     }
 
-    /// What `reference` means in the subschema at `holder`.
-    pub(super) fn resolve(&self, file: &Value, holder: &str, reference: &str) -> Target {
+    /// Resolves `reference` in the scope of the subschema at `holder`.
+    pub(super) fn resolve(&self, file: &Value, holder: &str, reference: &str) -> RefTarget {
         let (address, fragment) = split(reference);
         let address = join(&self.scope_of(holder).base, address);
-        let Some((address, root)) = address.and_then(|a| self.names.get_key_value(&a)) else {
-            return Target::Outside;
+        let Some((address, root)) = address.and_then(|address| self.names.get_key_value(&address))
+        else {
+            return RefTarget::Outside;
         };
         let pointer = if fragment.is_empty() || fragment.starts_with('/') {
             Some(format!("{root}{fragment}"))
@@ -113,7 +117,7 @@ impl Index {
         let is_schema = |value: &Value| value.is_object() || value.is_boolean();
         pointer
             .filter(|pointer| file.pointer(pointer).is_some_and(is_schema))
-            .map_or(Target::Dangling, Target::Local)
+            .map_or(RefTarget::Dangling, RefTarget::Local)
     }
 
     fn scope_of(&self, mut pointer: &str) -> &Scope {
@@ -126,7 +130,7 @@ impl Index {
         }
     }
 
-    fn enter(&mut self, file: &Value, pointer: &str, sites: &mut Vec<Site>) {
+    fn enter(&mut self, file: &Value, pointer: &str, sites: &mut Vec<RefSite>) {
         let Some(start) = file.pointer(pointer) else {
             return;
         };
@@ -146,11 +150,11 @@ impl Index {
             };
             for &keyword in keywords {
                 if let Some(Value::String(reference)) = object.get(keyword) {
-                    sites.push(Site {
+                    sites.push(RefSite {
                         holder: pointer.clone(),
                         keyword,
                         reference: reference.clone(),
-                        target: Target::Dangling,
+                        target: RefTarget::Dangling,
                     });
                 }
             }
@@ -176,7 +180,7 @@ impl Index {
             } else {
                 ("", name.clone())
             };
-            // Up to draft 7, a reference hides its siblings.
+            // Up to draft 7, keywords next to a `$ref` are ignored.
             let hidden = scope.draft <= Draft::Draft7 && object.contains_key("$ref");
             if !address.is_empty()
                 && (!hidden || pointer.is_empty())
@@ -201,15 +205,15 @@ fn join(base: &str, address: &str) -> Option<String> {
     Some(Url::parse(base).ok()?.join(address).ok()?.into())
 }
 
-/// The address and the decoded fragment of a reference.
+/// Splits a reference into its address and its decoded fragment.
 pub(super) fn split(reference: &str) -> (&str, String) {
     let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
     let fragment = percent_decode_str(fragment).decode_utf8_lossy();
     (address, fragment.into_owned())
 }
 
-/// The reference to `pointer` in the same file.
-pub(super) fn to(pointer: &str) -> Value {
+/// Returns a reference to `pointer` in the same file.
+pub(super) fn local_reference(pointer: &str) -> Value {
     Value::String(format!("#{}", utf8_percent_encode(pointer, ESCAPED)))
 }
 

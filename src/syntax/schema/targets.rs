@@ -1,4 +1,4 @@
-//! Where a schema's references lead.
+//! Resolves the internal references of a schema.
 
 use std::collections::HashMap;
 
@@ -6,16 +6,16 @@ use serde_json::Value;
 
 use super::{
     Draft,
-    refs::{Index, Target},
+    refs::{RefIndex, RefTarget},
 };
 
-/// The pointer that each reference inside `schema` leads to, by that of the subschema that holds it.
+/// Maps the pointer of each subschema that has an internal reference to the pointer of its target.
 pub(crate) fn targets(schema: &Value, draft: Draft) -> HashMap<String, String> {
-    let sites = Index::new(draft).scan(schema, "").into_iter();
+    let sites = RefIndex::new(draft).scan(schema, "").into_iter();
     sites
         .filter_map(|site| match site.target {
-            Target::Local(target) => Some((site.holder, target)),
-            Target::Dangling | Target::Outside => None,
+            RefTarget::Local(target) => Some((site.holder, target)),
+            RefTarget::Dangling | RefTarget::Outside => None,
         })
         .collect()
 }

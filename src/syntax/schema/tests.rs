@@ -1,3 +1,5 @@
+//! Tests of bundling, compiling and validating.
+
 use super::bundle::Bundled;
 use serde_json::{Map, json};
 
@@ -16,11 +18,11 @@ fn check(schema: &Value, value: Value) -> Vec<Violation> {
 fn messages(schema: &Value, value: Value) -> Vec<String> {
     check(schema, value)
         .into_iter()
-        .map(|v| v.message)
+        .map(|violation| violation.message)
         .collect()
 }
 
-fn refusal(schema: Value) -> Violation {
+fn compile_error(schema: Value) -> Violation {
     try_compile(&schema).unwrap_err().remove(0)
 }
 
@@ -30,7 +32,7 @@ fn bundled(root: Value, files: Value) -> Bundled {
     })
 }
 
-/// `length` definitions, each made from a reference to the next, and then `end`.
+/// Builds `length` definitions that each refer to the next one through `link`, followed by `end`.
 fn chain(length: usize, link: impl Fn(Value) -> Value, end: Value) -> Value {
     let next = |n: usize| link(json!({"$ref": format!("#/$defs/{}", n + 1)}));
     let mut definitions: Map<_, _> = (0..length).map(|n| (n.to_string(), next(n))).collect();
@@ -55,7 +57,7 @@ fn reads_the_declared_draft() {
 }
 
 #[test]
-fn names_the_path_and_the_fix() {
+fn violations_give_the_path_and_the_fix() {
     let schema = json!({"properties": {"image": {
         "properties": {"tag": {"type": "string"}, "name": {}},
         "required": ["name"],
@@ -65,7 +67,7 @@ fn names_the_path_and_the_fix() {
     found.sort_by(|a, b| a.pointer.cmp(&b.pointer));
     let found: Vec<_> = found
         .iter()
-        .map(|v| (&*v.pointer, v.kind, &*v.help))
+        .map(|violation| (&*violation.pointer, violation.kind, &*violation.help))
         .collect();
     let expected = [
         (
@@ -98,7 +100,7 @@ fn suggests_keys_through_references() {
 }
 
 #[test]
-fn descends_into_the_alternative_that_fits() {
+fn reports_the_closest_alternative() {
     let schema = json!({"properties": {"s": {"oneOf": [
         {"type": "null"},
         {"type": "object", "properties": {"kind": {"const": "disk"}}},
@@ -117,7 +119,7 @@ fn descends_into_the_alternative_that_fits() {
 }
 
 #[test]
-fn reports_at_most_a_hundred() {
+fn reports_at_most_a_hundred_violations() {
     assert_eq!(
         check(&json!({"items": false}), json!(vec![1; 500])).len(),
         100
@@ -139,7 +141,7 @@ fn draft_7_is_as_strict_as_in_helm() {
     assert_eq!(check(&duration, json!("PT5M")), []);
     assert_eq!(check(&duration, json!("5m")).len(), 1);
     assert_eq!(
-        refusal(json!({"$schema": DRAFT_7, "enum": [1, 1]})).pointer,
+        compile_error(json!({"$schema": DRAFT_7, "enum": [1, 1]})).pointer,
         "/enum"
     );
 }
@@ -158,7 +160,7 @@ fn patterns_are_re2_and_quoted_as_written() {
 }
 
 #[test]
-fn faults_in_a_schema_point_into_it() {
+fn schema_errors_point_into_the_schema() {
     for (subschema, keyword) in [
         (json!({"type": "int"}), "type"),
         (json!({"items": [{}]}), "items"),
@@ -166,13 +168,13 @@ fn faults_in_a_schema_point_into_it() {
         (json!({"$ref": "#/$defs/absent"}), "$ref"),
         (json!({"$ref": "https://example.invalid/s.json"}), "$ref"),
     ] {
-        let violation = refusal(json!({"properties": {"a": subschema}}));
+        let violation = compile_error(json!({"properties": {"a": subschema}}));
         assert_eq!(violation.pointer, format!("/properties/a/{keyword}"));
     }
 }
 
 #[test]
-fn refuses_schemas_that_loop_multiply_or_run_deep() {
+fn rejects_cyclic_exponential_and_deep_schemas() {
     let all = |next| json!({"allOf": [next]});
     for (schema, limit) in [
         (json!({"$ref": "#"}), "back to itself"),
@@ -186,12 +188,12 @@ fn refuses_schemas_that_loop_multiply_or_run_deep() {
         ),
         (chain(5000, |next| next, json!({})), "128 subschemas"),
     ] {
-        assert!(refusal(schema).message.contains(limit), "{limit}");
+        assert!(compile_error(schema).message.contains(limit), "{limit}");
     }
 }
 
 #[test]
-fn refuses_values_on_which_recursion_is_too_costly() {
+fn rejects_values_on_which_recursion_is_too_expensive() {
     let again = json!({"properties": {"a": {"$ref": "#"}}});
     let doubling = json!({"allOf": [again, again]});
     assert_eq!(check(&doubling, nested(5)), []);
@@ -250,7 +252,7 @@ fn an_inlined_file_keeps_its_draft() {
 }
 
 #[test]
-fn what_cannot_be_read_accepts_anything() {
+fn unresolvable_references_accept_any_value() {
     let remote = json!({"$ref": "https://example.invalid/s.json"});
     let root = json!({"default": remote, "properties": {
         "a": {"oneOf": [remote, {"$ref": "../outside.json"}]},

@@ -1,20 +1,20 @@
-//! Turns the validator's errors into violations, one for each thing to fix.
+//! Converts the validator's errors to violations, one for each thing that the user has to fix.
 
 use std::collections::HashSet;
 use std::mem::discriminant;
 
-use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
+use jsonschema::{JsonType, ValidationError};
 use serde_json::Value;
 
-use super::describe::{self, either, literal, subject};
+use super::describe::{self, join_with_or, literal, subject};
 use crate::domain::suggest::nearest;
 use crate::syntax::document::{push, steps};
 
-/// The most violations reported at once.
-pub(super) const MOST: usize = 100;
+/// The maximum number of violations that are reported at once.
+pub(super) const MAX_VIOLATIONS: usize = 100;
 
-/// One thing that is wrong with a value, or with a schema.
+/// One problem with a value or with a schema.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Violation {
     pub(crate) pointer: String,
@@ -25,7 +25,7 @@ pub(crate) struct Violation {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ViolationKind {
-    /// A required key is absent; the pointer is the one it would have.
+    /// A required key is missing. The pointer is where the key should be.
     Missing,
     /// A closed map has a key that the schema does not declare.
     Unknown,
@@ -43,73 +43,74 @@ impl Violation {
         }
     }
 
-    /// The refusal of any values by a schema that has this fault.
+    /// Converts a problem with the schema to the error that validating any value against it gives.
     pub(crate) fn unusable(&self) -> Self {
         let message = format!("no values can be checked: {}", self.message);
         Self::other("", message, &self.help)
     }
 }
 
-/// What messages need to know about the schema. `()` knows nothing.
-pub(super) trait Glossary {
-    /// The keys that the closing keyword at this pointer allows.
+/// The information about a schema that messages need. The implementation for `()` provides none.
+pub(super) trait SchemaInfo {
+    /// Returns the keys that are allowed by the `additionalProperties` or `unevaluatedProperties`
+    /// keyword at this pointer.
     fn known_keys(&self, _keyword: &str) -> Vec<&str> {
         Vec::new()
     }
 
-    fn written_pattern(&self, _translated: &str) -> Option<&str> {
+    fn original_pattern(&self, _translated: &str) -> Option<&str> {
         None
     }
 }
 
-impl Glossary for () {}
+impl SchemaInfo for () {}
 
-/// Words the `errors` that were found in the part of `root` at `pointer`.
+/// Converts the `errors` that were found in the part of `root` at `pointer` to violations.
 pub(super) fn explain<'a>(
     root: &Value,
     pointer: &str,
     errors: impl IntoIterator<Item = ValidationError<'a>>,
-    glossary: &dyn Glossary,
+    info: &dyn SchemaInfo,
 ) -> Vec<Violation> {
     let mut seen = HashSet::new();
     errors
         .into_iter()
-        .flat_map(|error| faults(&error, glossary))
-        .map(|fault| fault.below(pointer).violation(root, glossary))
+        .flat_map(|error| failures(&error, info))
+        .map(|failure| failure.with_prefix(pointer).into_violation(root, info))
         .filter(|violation| seen.insert(violation.message.clone()))
-        .take(MOST)
+        .take(MAX_VIOLATIONS)
         .collect()
 }
 
-/// A violation before it is worded, so that the alternatives of a choice can be compared.
-struct Fault {
+/// A violation in structured form, so that the branches of an `anyOf` or `oneOf` can be compared.
+struct Failure {
     pointer: String,
     problem: Problem,
 }
 
 enum Problem {
-    /// With the pointers of the keys that would do in its place.
+    /// A key is missing. The list has the pointers of other keys that could be set instead.
     Missing(Vec<String>),
-    /// With the pointer of the keyword that closes the map.
+    /// A key is not allowed. The string is the pointer of the keyword that forbids it.
     Unknown(String),
     Mismatch(Mismatch),
-    /// What is wrong, and the fix.
-    Rule(String, String),
+    /// Another constraint failed. The strings are the message and the help.
+    Constraint(String, String),
 }
 
-/// The value is none of the given types and none of the given values.
+/// A value that has none of the allowed types and equals none of the allowed values.
 #[derive(Clone)]
 struct Mismatch {
-    /// The value, or an empty one of its type if it is a list or a map.
+    /// The actual value. A list or a map is replaced with an empty one.
     found: Value,
-    types: Vec<&'static str>,
+    types: Vec<JsonType>,
     values: Vec<Value>,
 }
 
-fn faults(error: &ValidationError, glossary: &dyn Glossary) -> Vec<Fault> {
+fn failures(error: &ValidationError, info: &dyn SchemaInfo) -> Vec<Failure> {
     let pointer = error.instance_path().as_str();
     let value = error.instance().as_ref();
-    let at_key = |key: &str, problem| Fault {
+    let at_key = |key: &str, problem| Failure {
         pointer: push(pointer, key),
         problem,
     };
@@ -134,41 +135,41 @@ fn faults(error: &ValidationError, glossary: &dyn Glossary) -> Vec<Fault> {
             let unknown = || Problem::Unknown(error.schema_path().as_str().to_owned());
             return unexpected
                 .iter()
-                .take(MOST)
+                .take(MAX_VIOLATIONS)
                 .map(|key| at_key(key, unknown()))
                 .collect();
         }
         Kind::PropertyNames { error } => {
             let key = error.instance().as_str().unwrap_or_default();
-            let reason = faults(error, glossary)
+            let reason = failures(error, info)
                 .into_iter()
                 .next()
-                .map(|f| f.words(error.instance(), glossary).0);
+                .map(|failure| failure.describe(error.instance(), info).0);
             let problem = format!("has a name that {}", reason.unwrap_or_default());
             return vec![at_key(
                 key,
-                Problem::Rule(problem, "rename the key".to_owned()),
+                Problem::Constraint(problem, "rename the key".to_owned()),
             )];
         }
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
             let branch = |errors: &Vec<ValidationError>| {
                 errors
                     .iter()
-                    .flat_map(|error| faults(error, glossary))
-                    .take(MOST)
+                    .flat_map(|error| failures(error, info))
+                    .take(MAX_VIOLATIONS)
                     .collect()
             };
             let best = best_branch(pointer, context.iter().map(branch).collect());
             if !best.is_empty() {
                 return best;
             }
-            let (problem, help) = describe::broken_rule(error.kind(), value);
-            Problem::Rule(problem, help)
+            let (problem, help) = describe::failed_constraint(error.kind(), value);
+            Problem::Constraint(problem, help)
         }
         Kind::Type { kind } => {
             let types = match kind {
-                TypeKind::Single(kind) => vec![describe::type_name(*kind)],
-                TypeKind::Multiple(kinds) => kinds.iter().map(describe::type_name).collect(),
+                TypeKind::Single(kind) => vec![*kind],
+                TypeKind::Multiple(kinds) => kinds.iter().collect(),
             };
             mismatch(types, Vec::new())
         }
@@ -179,62 +180,63 @@ fn faults(error: &ValidationError, glossary: &dyn Glossary) -> Vec<Fault> {
             mismatch(Vec::new(), options.as_array().cloned().unwrap_or_default())
         }
         Kind::Pattern { pattern } => {
-            let pattern = glossary.written_pattern(pattern).unwrap_or(pattern);
-            Problem::Rule(
+            let pattern = info.original_pattern(pattern).unwrap_or(pattern);
+            Problem::Constraint(
                 format!(
                     "is {}, but must match `{}`",
                     literal(value),
-                    describe::cut(pattern)
+                    describe::truncate(pattern)
                 ),
                 "use a value that matches the pattern".to_owned(),
             )
         }
         kind => {
-            let (problem, help) = describe::broken_rule(kind, value);
-            Problem::Rule(problem, help)
+            let (problem, help) = describe::failed_constraint(kind, value);
+            Problem::Constraint(problem, help)
         }
     };
     let pointer = pointer.to_owned();
-    vec![Fault { pointer, problem }]
+    vec![Failure { pointer, problem }]
 }
 
-/// The faults of the alternative that the value at `pointer` was most likely meant to be.
-fn best_branch(pointer: &str, mut branches: Vec<Vec<Fault>>) -> Vec<Fault> {
-    let refuses_outright = |branch: &Vec<Fault>| {
+/// Returns the failures of the branch that the value at `pointer` was most likely meant to match.
+fn best_branch(pointer: &str, mut branches: Vec<Vec<Failure>>) -> Vec<Failure> {
+    let rejects_whole_value = |branch: &Vec<Failure>| {
         branch
             .iter()
-            .any(|fault| fault.pointer == pointer && fault.mismatch().is_some())
+            .any(|failure| failure.pointer == pointer && failure.mismatch().is_some())
     };
-    if let Some(fault) = common_mismatch(pointer, &branches) {
-        return vec![fault];
+    if let Some(failure) = common_mismatch(pointer, &branches) {
+        return vec![failure];
     }
-    branches.retain(|branch| !refuses_outright(branch));
+    branches.retain(|branch| !rejects_whole_value(branch));
 
-    // A key that must have a certain value, such as `kind`, tells the alternatives apart.
-    let choices = |fault: &Fault| {
-        let is_key = fault
+    // A key that must have a specific value, such as `kind`, identifies the intended branch.
+    let choices = |failure: &Failure| {
+        let is_key = failure
             .pointer
             .rsplit_once('/')
             .is_some_and(|(parent, _)| parent == pointer);
-        fault
+        failure
             .mismatch()
             .filter(|_| is_key)
             .map_or(0, |mismatch| mismatch.values.len())
     };
     if let [first, _, ..] = branches.as_slice() {
-        let mut keys = first.iter().filter(|fault| choices(fault) > 0);
-        if let Some(fault) = keys.find_map(|key| common_mismatch(&key.pointer, &branches)) {
-            return vec![fault];
+        let mut keys = first.iter().filter(|failure| choices(failure) > 0);
+        if let Some(failure) = keys.find_map(|key| common_mismatch(&key.pointer, &branches)) {
+            return vec![failure];
         }
     }
     branches.sort_by_cached_key(|branch| {
-        let count = |test: &dyn Fn(&Fault) -> bool| branch.iter().filter(|f| test(f)).count();
+        let count =
+            |test: &dyn Fn(&Failure) -> bool| branch.iter().filter(|failure| test(failure)).count();
         (
-            count(&|fault| choices(fault) == 1),
-            count(&|fault| matches!(fault.problem, Problem::Unknown(_))),
-            count(&|fault| choices(fault) > 1),
+            count(&|failure| choices(failure) == 1),
+            count(&|failure| matches!(failure.problem, Problem::Unknown(_))),
+            count(&|failure| choices(failure) > 1),
             branch.len(),
-            count(&|fault| matches!(fault.problem, Problem::Missing(_))),
+            count(&|failure| matches!(failure.problem, Problem::Missing(_))),
         )
     });
 
@@ -255,12 +257,13 @@ fn best_branch(pointer: &str, mut branches: Vec<Vec<Fault>>) -> Vec<Fault> {
     best
 }
 
-/// If every alternative wants something else at `pointer`, one fault that lists it all.
-fn common_mismatch(pointer: &str, branches: &[Vec<Fault>]) -> Option<Fault> {
+/// If every branch expects a different type or value at `pointer`, returns one failure that lists
+/// all of them.
+fn common_mismatch(pointer: &str, branches: &[Vec<Failure>]) -> Option<Failure> {
     let mut each = branches.iter().map(|branch| {
-        let here = branch.iter().filter(|fault| fault.pointer == pointer);
-        // A list of values says more than the type beside it.
-        here.filter_map(Fault::mismatch)
+        let here = branch.iter().filter(|failure| failure.pointer == pointer);
+        // A list of allowed values is more informative than the type next to it.
+        here.filter_map(Failure::mismatch)
             .max_by_key(|mismatch| mismatch.values.len())
     });
     let mut all = each.next()??.clone();
@@ -268,18 +271,20 @@ fn common_mismatch(pointer: &str, branches: &[Vec<Fault>]) -> Option<Fault> {
         all.types.extend(&mismatch?.types);
         all.values.extend(mismatch?.values.iter().cloned());
     }
-    Some(Fault {
+    Some(Failure {
         pointer: pointer.to_owned(),
         problem: Problem::Mismatch(all),
     })
 }
 
-impl Fault {
-    /// The same fault, in a value that lies at `pointer` of a larger one.
-    fn below(mut self, pointer: &str) -> Self {
+impl Failure {
+    /// Prefixes the failure's pointers with `pointer`.
+    fn with_prefix(mut self, pointer: &str) -> Self {
         self.pointer.insert_str(0, pointer);
         if let Problem::Missing(others) = &mut self.problem {
-            others.iter_mut().for_each(|it| it.insert_str(0, pointer));
+            others
+                .iter_mut()
+                .for_each(|other| other.insert_str(0, pointer));
         }
         self
     }
@@ -291,14 +296,14 @@ impl Fault {
         }
     }
 
-    fn violation(self, root: &Value, glossary: &dyn Glossary) -> Violation {
-        let (problem, help) = self.words(root, glossary);
+    fn into_violation(self, root: &Value, info: &dyn SchemaInfo) -> Violation {
+        let (problem, help) = self.describe(root, info);
         Violation {
             kind: match &self.problem {
                 Problem::Missing(_) => ViolationKind::Missing,
                 Problem::Unknown(_) => ViolationKind::Unknown,
-                Problem::Mismatch(mismatch) if mismatch.is_of_type() => ViolationKind::Type,
-                Problem::Mismatch(_) | Problem::Rule(..) => ViolationKind::Other,
+                Problem::Mismatch(mismatch) if mismatch.is_type_error() => ViolationKind::Type,
+                Problem::Mismatch(_) | Problem::Constraint(..) => ViolationKind::Other,
             },
             message: format!("{} {problem}", subject(root, &self.pointer)),
             pointer: self.pointer,
@@ -306,72 +311,77 @@ impl Fault {
         }
     }
 
-    /// What is wrong, to follow the value's name, and the fix.
-    fn words(&self, root: &Value, glossary: &dyn Glossary) -> (String, String) {
+    /// Returns what is wrong, worded to follow the value's name, and how to fix it.
+    fn describe(&self, root: &Value, info: &dyn SchemaInfo) -> (String, String) {
         match &self.problem {
             Problem::Missing(others) => {
                 let pointers = std::iter::once(&self.pointer).chain(others);
                 let keys: Vec<_> = pointers.map(|pointer| subject(root, pointer)).collect();
                 (
                     "is required, but missing".to_owned(),
-                    format!("set {}", either(&keys)),
+                    format!("set {}", join_with_or(&keys)),
                 )
             }
             Problem::Unknown(keyword) => {
                 let key = steps(&self.pointer).pop().unwrap_or_default();
-                let help = match nearest(&key, glossary.known_keys(keyword)) {
+                let help = match nearest(&key, info.known_keys(keyword)) {
                     Some(known) => format!("rename it to `{known}`, or remove it"),
                     None => "remove it, or declare it in the schema".to_owned(),
                 };
                 ("is not a key that the schema allows".to_owned(), help)
             }
-            Problem::Mismatch(mismatch) => mismatch.words(),
-            Problem::Rule(problem, help) => (problem.clone(), help.clone()),
+            Problem::Mismatch(mismatch) => mismatch.describe(),
+            Problem::Constraint(problem, help) => (problem.clone(), help.clone()),
         }
     }
 }
 
 impl Mismatch {
-    /// Whether no value of the type that was found would do.
-    fn is_of_type(&self) -> bool {
+    /// Returns whether no value of the actual type would be accepted.
+    fn is_type_error(&self) -> bool {
         let same_type = |value| discriminant(value) == discriminant(&self.found);
         !self.types.is_empty() && !self.values.iter().any(same_type)
     }
 
-    fn words(&self) -> (String, String) {
+    fn describe(&self) -> (String, String) {
         let mut seen = HashSet::new();
-        let types = self.types.iter().map(|&name| name.to_owned());
+        let types = self
+            .types
+            .iter()
+            .map(|&kind| describe::type_name(kind).to_owned());
         let options = self.values.iter().map(literal).chain(types);
         let mut options: Vec<_> = options
             .filter(|option| seen.insert(option.clone()))
             .collect();
         options.sort_by_key(|option| option == "null");
-        let expected = either(&options);
+        let expected = join_with_or(&options);
 
         let known = self.values.iter().filter_map(Value::as_str);
         let near = self.found.as_str().and_then(|text| nearest(text, known));
         let help = match (&self.found, near) {
             (_, Some(near)) => format!("change it to {}", literal(&near.into())),
-            (Value::Number(_) | Value::Bool(_), _) if self.types.contains(&"a string") => {
+            (Value::Number(_) | Value::Bool(_), _) if self.types.contains(&JsonType::String) => {
                 "put the value in quotes".to_owned()
             }
-            (Value::String(text), _) if self.fits_unquoted(text) => "remove the quotes".to_owned(),
+            (Value::String(text), _) if self.is_valid_unquoted(text) => {
+                "remove the quotes".to_owned()
+            }
             _ if options.is_empty() => "remove it".to_owned(),
             _ if options.len() > 3 => "change it to one of those".to_owned(),
             _ => format!("change it to {expected}"),
         };
         let found = match &self.found {
-            Value::String(_) if !self.is_of_type() => literal(&self.found),
+            Value::String(_) if !self.is_type_error() => literal(&self.found),
             other => describe::typed(other),
         };
         (format!("is {found}, but must be {expected}"), help)
     }
 
-    fn fits_unquoted(&self, text: &str) -> bool {
-        self.types.iter().any(|&name| match name {
-            "a boolean" => text.parse::<bool>().is_ok(),
-            "an integer" => text.parse::<i64>().is_ok(),
-            "a number" => text.parse::<f64>().is_ok_and(f64::is_finite),
+    fn is_valid_unquoted(&self, text: &str) -> bool {
+        self.types.iter().any(|kind| match kind {
+            JsonType::Boolean => text.parse::<bool>().is_ok(),
+            JsonType::Integer => text.parse::<i64>().is_ok(),
+            JsonType::Number => text.parse::<f64>().is_ok_and(f64::is_finite),
             _ => false,
         })
     }

@@ -1,11 +1,11 @@
-//! Tells the subschemas of a schema from the data in it.
+//! Walks the subschemas of a schema, skipping data such as `default` and `enum`.
 
 use serde_json::{Map, Value};
 
 use crate::syntax::document::push;
 
-/// Visits every subschema that is an object, with its pointer. A parent comes first, and its
-/// children are looked up after the visit has changed it.
+/// Visits every subschema that is an object, with its pointer. A parent is visited first, and its
+/// children are looked up afterwards, so `visit` may change them.
 pub(crate) fn for_each_mut(
     schema: &mut Value,
     visit: &mut dyn FnMut(&str, &mut Map<String, Value>),
@@ -20,15 +20,15 @@ pub(crate) fn for_each_mut(
     }
 }
 
-/// A subschema, as seen from its parent.
+/// A direct subschema, with its location in its parent.
 pub(super) struct Child<'a> {
     pub(super) keyword: &'a str,
-    pub(super) place: Place<'a>,
+    pub(super) key: ChildKey<'a>,
     pub(super) schema: &'a Value,
 }
 
-/// Where a subschema is within its keyword's value.
-pub(super) enum Place<'a> {
+/// The location of a subschema within its keyword's value.
+pub(super) enum ChildKey<'a> {
     Whole,
     Index(usize),
     Name(&'a str),
@@ -37,22 +37,22 @@ pub(super) enum Place<'a> {
 impl Child<'_> {
     pub(super) fn pointer(&self, parent: &str) -> String {
         let keyword = push(parent, self.keyword);
-        match self.place {
-            Place::Whole => keyword,
-            Place::Index(index) => format!("{keyword}/{index}"),
-            Place::Name(name) => push(&keyword, name),
+        match self.key {
+            ChildKey::Whole => keyword,
+            ChildKey::Index(index) => format!("{keyword}/{index}"),
+            ChildKey::Name(name) => push(&keyword, name),
         }
     }
 }
 
-/// The direct subschemas under the keywords of any draft, in the order written.
+/// Returns the direct subschemas under the keywords of any draft, in source order.
 pub(super) fn children(schema: &Map<String, Value>) -> Vec<Child<'_>> {
     let mut found = Vec::new();
     for (keyword, value) in schema {
-        let mut add = |place, schema| {
+        let mut add = |key, schema| {
             found.push(Child {
                 keyword,
-                place,
+                key,
                 schema,
             });
         };
@@ -61,9 +61,13 @@ pub(super) fn children(schema: &Map<String, Value>) -> Vec<Child<'_>> {
                 "properties" | "patternProperties" | "definitions" | "$defs" | "dependencies"
                 | "dependentSchemas",
                 Value::Object(named),
-            ) => named.iter().for_each(|(name, s)| add(Place::Name(name), s)),
+            ) => named
+                .iter()
+                .for_each(|(name, child)| add(ChildKey::Name(name), child)),
             ("allOf" | "anyOf" | "oneOf" | "items" | "prefixItems", Value::Array(list)) => {
-                (0..).zip(list).for_each(|(i, s)| add(Place::Index(i), s));
+                (0..)
+                    .zip(list)
+                    .for_each(|(index, child)| add(ChildKey::Index(index), child));
             }
             (
                 "items"
@@ -79,7 +83,7 @@ pub(super) fn children(schema: &Map<String, Value>) -> Vec<Child<'_>> {
                 | "propertyNames"
                 | "contentSchema",
                 _,
-            ) => add(Place::Whole, value),
+            ) => add(ChildKey::Whole, value),
             _ => {}
         }
     }

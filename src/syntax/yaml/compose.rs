@@ -1,43 +1,45 @@
-//! Turns a tree into a value: types keys, applies `<<`, and expands aliases within a budget.
+//! Converts a tree to a value. This types the keys, applies `<<` merges, and expands aliases within
+//! a budget.
 
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::tree::{Kind, Tree};
-use super::{Dialect, error, explain, scalar};
+use super::explain::{self, error};
+use super::tree::{Node, Tree};
+use super::{Dialect, scalar};
 use crate::domain::limits::{self, ALIAS_BYTES, ALIAS_NODES, NESTING};
-use crate::syntax::document::{Document, Inside, Size, Span};
+use crate::syntax::document::{Document, Size, Span, SpanContent};
 use crate::syntax::{Position, SyntaxError};
 
-/// What has been read of one file so far.
+/// The amount of one file that has been read so far.
 #[derive(Default)]
 pub(super) struct Budget {
-    /// What aliases have added.
+    /// The nodes and bytes that aliases have added.
     nodes: usize,
     bytes: usize,
-    /// All of it, with what aliases have added.
+    /// The total size, including what aliases have added.
     pub(super) size: Size,
 }
 
-/// What becomes of the values inside lists and maps.
+/// Whether to keep the values inside lists and maps.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Parts {
-    Kept,
-    /// Each is dropped once it has been checked, so lists and maps come out empty.
-    Dropped,
+pub(super) enum Children {
+    Keep,
+    /// Each value is dropped after it is checked, so lists and maps are returned empty.
+    Discard,
 }
 
 pub(super) fn document(
     tree: &Tree,
     dialect: Dialect,
-    parts: Parts,
+    children: Children,
     budget: &mut Budget,
 ) -> Result<Document, SyntaxError> {
     let mut composer = Composer {
         tree,
         dialect,
-        parts,
+        children,
         budget,
     };
     let (value, span) = composer.value(0, 0, None)?;
@@ -47,63 +49,67 @@ pub(super) fn document(
 struct Composer<'a> {
     tree: &'a Tree,
     dialect: Dialect,
-    parts: Parts,
+    children: Children,
     budget: &'a mut Budget,
 }
 
-struct Entries {
+struct MapEntries {
     values: Map<String, Value>,
     spans: Vec<(Box<str>, Span)>,
 }
 
 impl Composer<'_> {
-    /// `alias` is the position of the outermost alias that is being expanded.
+    /// Converts the node at `index`. `alias` is the position of the outermost alias being expanded.
     fn value(
         &mut self,
         index: usize,
         depth: usize,
         alias: Option<Position>,
     ) -> Result<(Value, Span), SyntaxError> {
-        let (kind, at) = (self.tree.kind(index), self.tree.position(index));
-        self.charge(kind, alias)?;
-        self.budget.size.values += usize::from(!matches!(kind, Kind::Alias(_)));
-        let (value, inside) = match kind {
-            Kind::Alias(target) => {
+        let (node, at) = (self.tree.node(index), self.tree.position(index));
+        self.charge(node, alias)?;
+        self.budget.size.values += usize::from(!matches!(node, Node::Alias(_)));
+        let (value, content) = match node {
+            Node::Alias(target) => {
                 let (value, span) = self.value(target, depth, alias.or(Some(at)))?;
-                (value, span.inside)
+                (value, span.content)
             }
-            Kind::Scalar(source) => match scalar::value(source, self.dialect, at)? {
+            Node::Scalar(source) => match scalar::value(source, self.dialect, at)? {
                 value @ (Value::Number(_) | Value::Bool(_)) if source.plain => {
-                    (value, Inside::Plain(source.text.into()))
+                    (value, SpanContent::Plain(source.text.into()))
                 }
-                value => (value, Inside::Nothing),
+                value => (value, SpanContent::Empty),
             },
             _ if depth >= NESTING => return Err(explain::too_deep(alias.unwrap_or(at))),
-            Kind::List => {
-                let room = self.room(index);
-                let (mut values, mut spans) = (Vec::with_capacity(room), Vec::with_capacity(room));
+            Node::List => {
+                let capacity = self.capacity(index);
+                let (mut values, mut spans) =
+                    (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
                 for item in self.tree.children(index) {
                     let (value, span) = self.value(item, depth + 1, alias)?;
-                    if self.parts == Parts::Kept {
+                    if self.children == Children::Keep {
                         values.push(value);
                         spans.push(span);
                     }
                 }
-                (Value::Array(values), Inside::Items(spans.into()))
+                (Value::Array(values), SpanContent::Items(spans.into()))
             }
-            Kind::Map => {
+            Node::Map => {
                 let entries = self.entries(index, depth + 1, alias)?;
-                (Value::Object(entries.values), Inside::keys(entries.spans))
+                (
+                    Value::Object(entries.values),
+                    SpanContent::keys(entries.spans),
+                )
             }
         };
-        Ok((value, Span { at, inside }))
+        Ok((value, Span { at, content }))
     }
 
-    /// How many children of the node at `index` are kept.
-    fn room(&self, index: usize) -> usize {
-        match self.parts {
-            Parts::Kept => self.tree.children(index).count(),
-            Parts::Dropped => 0,
+    /// Returns how many children of the node at `index` will be kept.
+    fn capacity(&self, index: usize) -> usize {
+        match self.children {
+            Children::Keep => self.tree.children(index).count(),
+            Children::Discard => 0,
         }
     }
 
@@ -112,14 +118,14 @@ impl Composer<'_> {
         index: usize,
         depth: usize,
         alias: Option<Position>,
-    ) -> Result<Entries, SyntaxError> {
-        let room = self.room(index) / 2;
-        let mut entries = Entries {
-            values: Map::with_capacity(room),
-            spans: Vec::with_capacity(room),
+    ) -> Result<MapEntries, SyntaxError> {
+        let capacity = self.capacity(index) / 2;
+        let mut entries = MapEntries {
+            values: Map::with_capacity(capacity),
+            spans: Vec::with_capacity(capacity),
         };
         let pairs = self.tree.entries(index);
-        // In Helm a merge overrides the keys above it; in PyYAML written keys always win.
+        // In Helm a merge overrides the keys above it. In PyYAML explicit keys always win.
         let merges_first = self.dialect == Dialect::Python;
         for (key, value) in pairs.clone().filter(|_| merges_first) {
             if self.is_merge(key) {
@@ -143,10 +149,10 @@ impl Composer<'_> {
                 return Err(error(
                     at,
                     format!("the key `{key}` is written twice"),
-                    format!("remove it, or join it with the one on line {earlier}"),
+                    format!("remove it, or merge it with the one on line {earlier}"),
                 ));
             }
-            if self.parts == Parts::Kept {
+            if self.children == Children::Keep {
                 entries
                     .spans
                     .push((key.as_str().into(), Span { at, ..span }));
@@ -157,15 +163,15 @@ impl Composer<'_> {
     }
 
     fn key(&mut self, index: usize, alias: Option<Position>) -> Result<String, SyntaxError> {
-        let (kind, at) = (self.tree.resolved(index), self.tree.position(index));
-        let own_alias = matches!(self.tree.kind(index), Kind::Alias(_)).then_some(at);
-        self.charge(kind, alias.or(own_alias))?;
-        match kind {
-            Kind::Scalar(source) => scalar::key(source, self.dialect, at),
-            Kind::Map => Err(error(
+        let (node, at) = (self.tree.resolved(index), self.tree.position(index));
+        let own_alias = matches!(self.tree.node(index), Node::Alias(_)).then_some(at);
+        self.charge(node, alias.or(own_alias))?;
+        match node {
+            Node::Scalar(source) => scalar::key(source, self.dialect, at),
+            Node::Map => Err(error(
                 at,
                 "a map is used as a key, which is how YAML reads an unquoted `{{`",
-                explain::QUOTE_TEMPLATE,
+                explain::QUOTE_TEMPLATE_HELP,
             )),
             _ => Err(error(
                 at,
@@ -177,23 +183,23 @@ impl Composer<'_> {
 
     fn is_merge(&self, key: usize) -> bool {
         self.dialect != Dialect::Core
-            && matches!(self.tree.kind(key), Kind::Scalar(key) if scalar::is_merge(key))
+            && matches!(self.tree.node(key), Node::Scalar(key) if scalar::is_merge(key))
     }
 
-    /// Whether the node at `index` is what `<<` takes.
+    /// Returns whether the node at `index` is a valid value for `<<`.
     fn can_merge(&self, index: usize) -> bool {
-        let is_map = |index| matches!(self.tree.resolved(index), Kind::Map);
-        let list = match self.tree.kind(index) {
-            Kind::Alias(target) if self.dialect == Dialect::Python => target,
+        let is_map = |index| matches!(self.tree.resolved(index), Node::Map);
+        let list = match self.tree.node(index) {
+            Node::Alias(target) if self.dialect == Dialect::Python => target,
             _ => index,
         };
         is_map(index)
-            || (matches!(self.tree.kind(list), Kind::List) && self.tree.children(list).all(is_map))
+            || (matches!(self.tree.node(list), Node::List) && self.tree.children(list).all(is_map))
     }
 
     fn merge(
         &mut self,
-        entries: &mut Entries,
+        entries: &mut MapEntries,
         index: usize,
         depth: usize,
         alias: Option<Position>,
@@ -206,16 +212,16 @@ impl Composer<'_> {
                 "write `<<: *name` or `<<: [*first, *second]`, where each anchor is on a map",
             ));
         }
-        let sources = match (value, span.inside) {
-            (Value::Array(values), Inside::Items(spans)) => {
-                let insides = spans.into_iter().map(|span| span.inside);
-                values.into_iter().zip(insides).collect()
+        let sources = match (value, span.content) {
+            (Value::Array(values), SpanContent::Items(spans)) => {
+                let contents = spans.into_iter().map(|span| span.content);
+                values.into_iter().zip(contents).collect()
             }
             single => vec![single],
         };
         // The first source wins, so it is applied last.
         for source in sources.into_iter().rev() {
-            if let (Value::Object(values), Inside::Keys(spans)) = source {
+            if let (Value::Object(values), SpanContent::Keys(spans)) = source {
                 entries.values.extend(values);
                 entries.spans.extend(spans);
             }
@@ -223,9 +229,9 @@ impl Composer<'_> {
         Ok(())
     }
 
-    fn charge(&mut self, kind: Kind<'_>, alias: Option<Position>) -> Result<(), SyntaxError> {
-        let bytes = match kind {
-            Kind::Scalar(source) => source.text.len(),
+    fn charge(&mut self, node: Node<'_>, alias: Option<Position>) -> Result<(), SyntaxError> {
+        let bytes = match node {
+            Node::Scalar(source) => source.text.len(),
             _ => 0,
         };
         self.budget.size.bytes += bytes;
@@ -242,7 +248,7 @@ impl Composer<'_> {
         Err(error(
             at,
             format!("aliases expand to more than the limit of {limit}"),
-            "use fewer aliases, above all inside values that are aliased themselves",
+            "use fewer aliases, especially inside values that are themselves aliased",
         ))
     }
 }

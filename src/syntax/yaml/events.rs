@@ -1,24 +1,25 @@
-//! The parser's events, with the input adjusted where the parser would panic or part from Helm.
+//! Reads events from the libyaml parser. The input is adjusted first wherever the parser would
+//! panic or behave differently from Helm.
 
 use std::borrow::Cow;
 use std::io::{Chain, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
-use libyaml_safer::{
-    Encoding, Event, EventData, Mark, Parser, ScalarStyle, Scanner, Token, TokenData,
-};
+use libyaml_safer::{Encoding, Event, EventData, Parser, ScalarStyle, Scanner, Token, TokenData};
 use regex::Regex;
 
-use super::{Dialect, explain, lines};
+use super::lines::{mark_offset, mark_position};
+use super::{Dialect, explain};
 use crate::domain::limits::{NESTING, TAG_DIRECTIVE_BYTES};
 use crate::syntax::{Position, SyntaxError};
 
-/// The parser panics when the input ends inside a block scalar's line or right after a backslash.
-/// It takes this character for a line break but keeps it as it is, so it can be taken off again.
-const LAST_BREAK: &str = "\u{2028}";
+/// The parser panics if the input ends inside a line of a block scalar or right after a backslash,
+/// so this character is appended. The parser treats it as a line break but does not normalize it,
+/// so it can be removed again.
+const END_SENTINEL: &str = "\u{2028}";
 
-/// How many characters the scanner may run ahead of the parser.
+/// The number of characters by which the scanner may be ahead of the parser.
 const LOOKAHEAD: usize = 1024;
 
 static TAG_THEN_COMMA: LazyLock<Regex> = LazyLock::new(|| {
@@ -28,33 +29,38 @@ static TAG_THEN_COMMA: LazyLock<Regex> = LazyLock::new(|| {
 type Input<'a> = Chain<&'a [u8], &'static [u8]>;
 
 fn input(text: &str) -> Input<'_> {
-    let end = if text.ends_with('\n') { "" } else { LAST_BREAK };
+    let end = if text.ends_with('\n') {
+        ""
+    } else {
+        END_SENTINEL
+    };
     text.as_bytes().chain(end.as_bytes())
 }
 
-/// Text that is safe to hand to the parser.
-pub(super) struct Source<'a>(Cow<'a, str>);
+/// Text that is safe to pass to the parser.
+pub(super) struct SafeSource<'a>(Cow<'a, str>);
 
-impl<'a> Source<'a> {
+impl<'a> SafeSource<'a> {
     pub(super) fn new(text: &'a str, dialect: Dialect) -> Result<Self, SyntaxError> {
         let mut text = Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text));
         if dialect == Dialect::Helm && (text.contains(r"\'") || text.contains(r"\/")) {
             text = Cow::Owned(with_helm_escapes(&text));
         }
-        // The parser panics on `[!tag, a]`; with this character it reports a malformed tag.
+        // The parser panics on `[!tag, a]`. With `^` before the comma it reports a malformed tag.
         let commas = commas_after_tags(&text);
         if !commas.is_empty() {
             text = Cow::Owned(insert_before(&text, &commas, '^'));
         }
         if text.contains("%TAG") {
-            measure_directives(&text)?;
+            check_tag_directives(&text)?;
         }
         Ok(Self(text))
     }
 }
 
-/// The parser compares each `%TAG` with all before it, and copies its prefix into each tag.
-fn measure_directives(text: &str) -> Result<(), SyntaxError> {
+/// Limits the size of `%TAG` directives. The parser compares each one with all earlier ones, and
+/// copies its prefix into every tag that uses it.
+fn check_tag_directives(text: &str) -> Result<(), SyntaxError> {
     let mut bytes = 0;
     for token in tokens(text) {
         match token.data {
@@ -63,8 +69,8 @@ fn measure_directives(text: &str) -> Result<(), SyntaxError> {
             _ => {}
         }
         if bytes > TAG_DIRECTIVE_BYTES {
-            return Err(super::error(
-                position(text, token.start_mark),
+            return Err(explain::error(
+                mark_position(text, token.start_mark),
                 format!("the `%TAG` lines are over the limit of {TAG_DIRECTIVE_BYTES} bytes"),
                 "remove them, along with the tags that use them",
             ));
@@ -73,7 +79,7 @@ fn measure_directives(text: &str) -> Result<(), SyntaxError> {
     Ok(())
 }
 
-/// The tokens of `text` up to the first error, or up to where the parser would refuse to go.
+/// Scans `text` up to the first error, or until it is nested deeper than parsing would get.
 fn tokens(text: &str) -> impl Iterator<Item = Token> {
     let mut scanner = Scanner::new();
     scanner.set_input(input(text));
@@ -93,8 +99,9 @@ fn tokens(text: &str) -> impl Iterator<Item = Token> {
     })
 }
 
-/// The offsets of commas that the parser must not find touching a tag. Only the scanner can tell a
-/// tag from the same characters in a string, so it is run on a copy with a space before each.
+/// Returns the offsets of the commas that may directly follow a tag. Only the scanner can
+/// distinguish a tag from the same characters in a string, so it runs on a copy that has a space
+/// before each such comma.
 fn commas_after_tags(text: &str) -> Vec<usize> {
     let mut commas: Vec<_> = TAG_THEN_COMMA
         .find_iter(text)
@@ -103,21 +110,22 @@ fn commas_after_tags(text: &str) -> Vec<usize> {
     if commas.is_empty() {
         return commas;
     }
-    // A space after a colon would make a key of the text before it.
+    // A space after a colon would turn the text before it into a key.
     let spaced = insert_before(&text.replace(":,", "0,"), &commas, ' ');
-    let mut cleared = 0;
+    let mut safe_count = 0;
     for token in tokens(&spaced) {
-        let end = offset(token.end_mark);
+        let end = mark_offset(token.end_mark);
         let space = |index: usize| commas.get(index).map(|comma| comma + index);
-        while space(cleared).is_some_and(|space| space < end) {
-            cleared += 1;
+        while space(safe_count).is_some_and(|space| space < end) {
+            safe_count += 1;
         }
-        if space(cleared) == Some(end) && matches!(token.data, TokenData::Tag { .. }) {
+        if space(safe_count) == Some(end) && matches!(token.data, TokenData::Tag { .. }) {
             break;
         }
     }
-    // Any that remain are at or after a syntax error, which may hide tags that were scanned ahead.
-    commas.split_off(cleared)
+    // The remaining commas are at or after a syntax error, which may hide tags that the scanner had
+    // already read.
+    commas.split_off(safe_count)
 }
 
 fn insert_before(text: &str, offsets: &[usize], character: char) -> String {
@@ -131,17 +139,18 @@ fn insert_before(text: &str, offsets: &[usize], character: char) -> String {
     result + &text[copied..]
 }
 
-/// Between double quotes Helm accepts `\'` and refuses `\/`; the parser does the opposite, and
-/// also refuses `\q`. The strings are found in a copy of the same length that is harmless to scan.
+/// Rewrites escapes in double-quoted strings so that the parser treats them as Helm does. Helm
+/// accepts `\'` and rejects `\/`. The parser does the opposite, and also rejects `\q`. The strings
+/// are located in a copy of the same length that is safe to scan.
 fn with_helm_escapes(text: &str) -> String {
-    // The escapes go first, since a tag that one of them cut short may then reach a comma.
+    // The escapes are replaced first, because that can extend a tag up to a comma.
     let plain = text.replace(r"\'", "0'");
-    let harmless =
+    let scannable =
         TAG_THEN_COMMA.replace_all(&plain, |found: &regex::Captures| found[0].replace('!', "0"));
     let mut result = String::new();
     let mut copied = 0;
-    for token in tokens(&harmless) {
-        let (start, end) = (offset(token.start_mark), offset(token.end_mark));
+    for token in tokens(&scannable) {
+        let (start, end) = (mark_offset(token.start_mark), mark_offset(token.end_mark));
         if let TokenData::Scalar { style, .. } = token.data
             && style == ScalarStyle::DoubleQuoted
             && let (Some(before), Some(quoted)) = (text.get(copied..start), text.get(start..end))
@@ -157,32 +166,13 @@ fn with_helm_escapes(text: &str) -> String {
     result + &text[copied..]
 }
 
-fn offset(mark: Mark) -> usize {
-    usize::try_from(mark.index).unwrap_or(usize::MAX)
-}
-
-/// Where `mark` is, never beyond the end of `text`.
-pub(super) fn position(text: &str, mark: Mark) -> Position {
-    let (line, column) = if offset(mark) > text.len() {
-        let (index, (_, last)) = (0..).zip(lines(text)).last().unwrap_or_default();
-        (index, last.chars().count() as u64)
-    } else {
-        (mark.line, mark.column)
-    };
-    let ordinal = |index: u64| u32::try_from(index + 1).unwrap_or(u32::MAX);
-    Position {
-        line: ordinal(line),
-        column: ordinal(column),
-    }
-}
-
 pub(super) struct Events<'a> {
     text: &'a str,
     parser: Parser<Input<'a>>,
 }
 
 impl<'a> Events<'a> {
-    pub(super) fn new(source: &'a Source<'_>) -> Self {
+    pub(super) fn new(source: &'a SafeSource<'_>) -> Self {
         let text = source.0.as_ref();
         let mut parser = Parser::new();
         parser.set_input(input(text));
@@ -199,12 +189,12 @@ impl<'a> Events<'a> {
         } = catch_unwind(AssertUnwindSafe(|| self.parser.parse()))
             .map_err(|_| explain::parser_failure())?
             .map_err(|error| explain::parser_error(self.text, &error))?;
-        if offset(end_mark) > self.text.len()
+        if mark_offset(end_mark) > self.text.len()
             && let EventData::Scalar { value, .. } = &mut data
-            && value.ends_with(LAST_BREAK)
+            && value.ends_with(END_SENTINEL)
         {
             value.pop();
         }
-        Ok((data, position(self.text, start_mark)))
+        Ok((data, mark_position(self.text, start_mark)))
     }
 }

@@ -1,15 +1,31 @@
-//! Puts the parser's errors in terms of the mistake that most likely caused them.
+//! Builds YAML errors, describing each parser error by the mistake that most likely caused it.
 
 use libyaml_safer::Error;
 
-use super::{error, events, lines};
-use crate::domain::limits::NESTING;
-use crate::syntax::{Position, SyntaxError, text};
+use super::lines::{lines, mark_position};
+use crate::domain::{limits::NESTING, shorten};
+use crate::syntax::{
+    Position, SyntaxError,
+    text::{self, LineBreaks},
+};
 
-pub(super) const QUOTE_TEMPLATE: &str =
+pub(super) const QUOTE_TEMPLATE_HELP: &str =
     "put the whole value in quotes, as in \"{{ .Release.Name }}\"";
 
-const QUOTE: &str = "put the value in quotes";
+const QUOTE_HELP: &str = "put the value in quotes";
+
+pub(super) fn error(
+    at: Position,
+    message: impl Into<String>,
+    help: impl Into<String>,
+) -> SyntaxError {
+    SyntaxError {
+        at: Some(at),
+        // The message and the help may quote a key, a tag or an alias of any length.
+        message: shorten(&message.into(), 400),
+        help: shorten(&help.into(), 400),
+    }
+}
 
 pub(super) fn too_deep(at: Position) -> SyntaxError {
     let message = format!("values are nested deeper than the limit of {NESTING} levels");
@@ -26,17 +42,18 @@ pub(super) fn parser_failure() -> SyntaxError {
 
 pub(super) fn parser_error(text: &str, cause: &Error) -> SyntaxError {
     let Some(mark) = cause.problem_mark() else {
-        return control_character(text).unwrap_or_else(parser_failure);
+        return find_control_character(text).unwrap_or_else(parser_failure);
     };
-    let at = events::position(text, mark);
+    let at = mark_position(text, mark);
     let start = cause
         .context_mark()
-        .map_or(at, |mark| events::position(text, mark));
-    if let Some(conflict) = conflict_marker(text) {
+        .map_or(at, |mark| mark_position(text, mark));
+    if let Some(conflict) = find_conflict_marker(text) {
         return conflict;
     }
-    if let Some(damage) = text::paste_damage(text, no_break_after_key(text, at).unwrap_or(0)) {
-        return damage;
+    let suspect = no_break_after_key(text, at).unwrap_or(0);
+    if let Some(error) = text::paste_error(text, suspect, LineBreaks::Yaml) {
+        return error;
     }
     let line = |at: Position| {
         let (_, line) = lines(text).nth(at.line as usize - 1).unwrap_or_default();
@@ -55,30 +72,30 @@ pub(super) fn parser_error(text: &str, cause: &Error) -> SyntaxError {
             let help = r"write the backslash as `\\`, or use single quotes";
             error(
                 at,
-                "a backslash in double quotes starts no valid escape",
+                "a backslash in double quotes does not start a valid escape",
                 help,
             )
         } else {
             error(start, "this quote is never closed", "add the closing quote")
         };
     }
-    // In a block, the context starts at the first key, which may be far from the mistake.
-    let culprit = if context.starts_with("while parsing a block") {
+    // In a block, the error's context starts at the first key, which may be far from the mistake.
+    let likely_cause = if context.starts_with("while parsing a block") {
         at
     } else {
         start
     };
-    if let Some(at) = [at, culprit]
+    if let Some(at) = [at, likely_cause]
         .into_iter()
         .find(|&at| starts_template(line(at)))
     {
         let message = "an unquoted `{{` starts a YAML map, not a template";
-        return error(at, message, QUOTE_TEMPLATE);
+        return error(at, message, QUOTE_TEMPLATE_HELP);
     }
     let (at, message, help) = match problem {
         "mapping values are not allowed in this context" => (
             at,
-            "a `: ` stands inside an unquoted value",
+            "an unquoted value contains `: `",
             "put the value in quotes; if this is a key, line it up with the keys around it",
         ),
         "could not find expected ':'" => (
@@ -106,18 +123,18 @@ pub(super) fn parser_error(text: &str, cause: &Error) -> SyntaxError {
         }
         "did not find expected ',' or ']'" => (
             start,
-            "the list that starts here lacks a `,` or its `]`",
-            "add what is missing, and quote items that hold brackets",
+            "the list that starts here is missing a `,` or its `]`",
+            "add what is missing, and quote items that contain brackets",
         ),
         "did not find expected ',' or '}'" => (
             start,
-            "the map that starts here lacks a `,` or its `}`",
-            "add what is missing, and quote values that hold brackets",
+            "the map that starts here is missing a `,` or its `}`",
+            "add what is missing, and quote values that contain brackets",
         ),
         "did not find expected <document start>" => (
             at,
             "there is more text after the end of the document",
-            "indent all top-level keys alike, or start a new document with `---`",
+            "indent all top-level keys equally, or start a new document with `---`",
         ),
         "found unexpected ':'" => (
             at,
@@ -129,17 +146,19 @@ pub(super) fn parser_error(text: &str, cause: &Error) -> SyntaxError {
             return error(
                 at,
                 format!("an unquoted value cannot start with `{character}`"),
-                QUOTE,
+                QUOTE_HELP,
             );
         }
         _ if context.ends_with("alias") || context.ends_with("anchor") => (
             start,
             "a leading `*` or `&` must be followed by the name of an anchor",
-            QUOTE,
+            QUOTE_HELP,
         ),
-        _ if context.ends_with("a tag") => {
-            (start, "a leading `!` must start a well-formed tag", QUOTE)
-        }
+        _ if context.ends_with("a tag") => (
+            start,
+            "a leading `!` must start a well-formed tag",
+            QUOTE_HELP,
+        ),
         _ if context.ends_with("block scalar") => (
             start,
             "text follows a leading `|` or `>` on the same line",
@@ -148,13 +167,14 @@ pub(super) fn parser_error(text: &str, cause: &Error) -> SyntaxError {
         _ => (
             at,
             problem,
-            "check the brackets and indentation here, and quote values that hold punctuation",
+            "check the brackets and indentation here, and quote values that contain punctuation",
         ),
     };
     error(at, message, help)
 }
 
-/// The offset of a no-break space after a key. The parser stumbles there or on the next entry.
+/// Returns the offset of a no-break space after a key. The parser reports its error on that entry
+/// or on the next one.
 fn no_break_after_key(text: &str, at: Position) -> Option<usize> {
     let entries: Vec<_> = lines(text)
         .take(at.line as usize)
@@ -173,20 +193,22 @@ fn starts_template(line: &str) -> bool {
     })
 }
 
-/// A conflict often breaks the syntax some lines away from its markers.
-fn conflict_marker(text: &str) -> Option<SyntaxError> {
+/// Searches the whole file, because a conflict often breaks the syntax far from its markers.
+fn find_conflict_marker(text: &str) -> Option<SyntaxError> {
     let is_marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
-    let (line, _) = (1..).zip(text.lines()).find(|(_, line)| is_marker(line))?;
-    Some(text::conflict_marker(Position { line, column: 1 }))
+    let (offset, _) = lines(text).find(|(_, line)| is_marker(line))?;
+    Some(text::conflict_marker_error(
+        LineBreaks::Yaml.position(text, offset),
+    ))
 }
 
-fn control_character(text: &str) -> Option<SyntaxError> {
+fn find_control_character(text: &str) -> Option<SyntaxError> {
     let (offset, character) = text.char_indices().find(|&(_, c)| match c {
         '\t' | '\n' | '\r' | '\u{85}' => false,
         _ => c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'),
     })?;
     Some(error(
-        text::position(text, offset),
+        LineBreaks::Yaml.position(text, offset),
         format!(
             "YAML does not allow the character U+{:04X}",
             u32::from(character)

@@ -1,9 +1,10 @@
-//! YAML, typed the way the tool that will read the file types it.
+//! Parses YAML, giving scalars the same types as the tool that will read the file.
 //!
-//! `events` shields the parser, `tree` collects one document's nodes, and `compose` turns them
-//! into a value, with `scalar` deciding the types. `explain` words the parser's errors.
+//! `events` wraps the libyaml parser, `tree` collects the nodes of one document, and `compose`
+//! turns them into a value, using `scalar` to determine types. `explain` writes the error messages.
 
 mod compose;
+mod dialect;
 mod events;
 mod explain;
 mod lines;
@@ -14,67 +15,61 @@ mod tree;
 
 use serde_json::Value;
 
-use self::compose::{Budget, Parts};
-use self::events::{Events, Source};
-pub(crate) use self::lines::lines;
+use self::compose::{Budget, Children};
+pub(crate) use self::dialect::Dialect;
+use self::events::{Events, SafeSource};
+use self::explain::error;
+pub(crate) use self::lines::{lines, offset};
 use self::tree::Tree;
+use super::SyntaxError;
 use super::document::{Document, Size};
-use super::{Position, SyntaxError};
-use crate::domain::shorten;
 
-/// Whose reading of YAML to follow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dialect {
-    /// `sigs.k8s.io/yaml`: YAML 1.1 booleans, Go's number syntax, and `<<` applied in order.
-    Helm,
-    /// PyYAML's YAML 1.1, except that dates stay strings.
-    Python,
-    /// The YAML 1.2 core schema, with unique keys that keep their source text.
-    Core,
-}
-
-/// Parses the first document; an empty file is null. Only [`Dialect::Core`] looks any further,
-/// to refuse content that would be ignored.
+/// Parses the first document. An empty file is null. Only [`Dialect::Core`] reads the later
+/// documents, to reject content that would otherwise be ignored.
 pub(crate) fn parse(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
-    first(text, dialect, Parts::Kept).map(|(document, _)| document)
+    read_first(text, dialect, Children::Keep).map(|(document, _)| document)
 }
 
-/// Finds the errors that [`parse`] would, in a fraction of its memory. It gives the document with
-/// nothing inside its top value, and the size that the whole would have.
+/// Finds the same errors as [`parse`] with much less memory. Returns the document with its
+/// top-level list or map empty, and the size that the full document would have.
 pub(crate) fn measure(text: &str, dialect: Dialect) -> Result<(Document, Size), SyntaxError> {
-    first(text, dialect, Parts::Dropped)
+    read_first(text, dialect, Children::Discard)
 }
 
-/// As [`measure`], for every document.
+/// Works like [`measure`], for all documents in the file.
 pub(crate) fn measure_all(text: &str, dialect: Dialect) -> Result<Size, SyntaxError> {
-    read(text, dialect, usize::MAX, Parts::Dropped).map(|(_, size)| size)
+    read_documents(text, dialect, usize::MAX, Children::Discard).map(|(_, size)| size)
 }
 
-fn first(text: &str, dialect: Dialect, parts: Parts) -> Result<(Document, Size), SyntaxError> {
-    let limit = if dialect == Dialect::Core {
+fn read_first(
+    text: &str,
+    dialect: Dialect,
+    children: Children,
+) -> Result<(Document, Size), SyntaxError> {
+    let max_documents = if dialect == Dialect::Core {
         usize::MAX
     } else {
         1
     };
-    let (documents, size) = read(text, dialect, limit, parts)?;
+    let (documents, size) = read_documents(text, dialect, max_documents, children)?;
     let mut documents = documents.into_iter();
     let first = documents.next().unwrap_or_else(Document::empty);
     match documents.find(|document| !document.value.is_null()) {
         Some(second) => Err(error(
             second.position(""),
-            "the file holds more than one YAML document",
-            "remove the `---` line and join the documents",
+            "the file contains more than one YAML document",
+            "remove the `---` line and merge the documents",
         )),
         None => Ok((first, size)),
     }
 }
 
-/// Parses every document, empty ones included.
+/// Parses all documents, including empty ones.
 pub(crate) fn parse_all(text: &str, dialect: Dialect) -> Result<Vec<Document>, SyntaxError> {
-    read(text, dialect, usize::MAX, Parts::Kept).map(|(documents, _)| documents)
+    read_documents(text, dialect, usize::MAX, Children::Keep).map(|(documents, _)| documents)
 }
 
-/// The text that Helm stores when a string field of `Chart.yaml` holds `value`.
+/// Returns the text that Helm stores when a string field of `Chart.yaml` is set to `value`.
 pub(crate) fn helm_string(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
@@ -85,38 +80,20 @@ pub(crate) fn helm_string(value: &Value) -> Option<String> {
     }
 }
 
-/// The offset of `at`, or of the end of its line or of the text if it lies beyond them.
-pub(crate) fn offset(text: &str, at: Position) -> usize {
-    let Some((start, line)) = lines(text).nth(at.line.saturating_sub(1) as usize) else {
-        return text.len();
-    };
-    let before = line.chars().take(at.column.saturating_sub(1) as usize);
-    start + before.map(char::len_utf8).sum::<usize>()
-}
-
-fn read(
+fn read_documents(
     text: &str,
     dialect: Dialect,
-    limit: usize,
-    parts: Parts,
+    max_documents: usize,
+    children: Children,
 ) -> Result<(Vec<Document>, Size), SyntaxError> {
-    let source = Source::new(text, dialect)?;
+    let source = SafeSource::new(text, dialect)?;
     let mut events = Events::new(&source);
     let mut budget = Budget::default();
     let mut documents = Vec::new();
-    while documents.len() < limit
+    while documents.len() < max_documents
         && let Some(tree) = Tree::read(&mut events, dialect)?
     {
-        documents.push(compose::document(&tree, dialect, parts, &mut budget)?);
+        documents.push(compose::document(&tree, dialect, children, &mut budget)?);
     }
     Ok((documents, budget.size))
-}
-
-fn error(at: Position, message: impl Into<String>, help: impl Into<String>) -> SyntaxError {
-    SyntaxError {
-        at: Some(at),
-        // Either may quote a key, a tag or an alias, which can be of any length.
-        message: shorten(&message.into(), 400),
-        help: shorten(&help.into(), 400),
-    }
 }

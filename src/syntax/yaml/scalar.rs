@@ -1,4 +1,4 @@
-//! The type that each dialect gives to a scalar.
+//! Determines the type of a scalar in each dialect.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::{Number, Value};
 
 use super::tree::Scalar;
-use super::{Dialect, error};
+use super::{Dialect, explain::error};
 use crate::syntax::{Position, SyntaxError};
 
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
@@ -21,8 +21,8 @@ static PYTHON_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-/// Unlike a JSON value, this can be infinite or not a number.
-enum Typed {
+/// A typed scalar. Unlike a JSON value, it can be infinite or NaN.
+enum TypedScalar {
     Null,
     Bool(bool),
     Integer(Number),
@@ -44,11 +44,11 @@ pub(super) fn value(
     at: Position,
 ) -> Result<Value, SyntaxError> {
     Ok(match typed(source, dialect, at)? {
-        Typed::Null => Value::Null,
-        Typed::Bool(flag) => Value::Bool(flag),
-        Typed::Integer(number) => Value::Number(number),
-        Typed::Text(text) => Value::String(text),
-        Typed::Float(float) => Value::Number(Number::from_f64(float).ok_or_else(|| {
+        TypedScalar::Null => Value::Null,
+        TypedScalar::Bool(flag) => Value::Bool(flag),
+        TypedScalar::Integer(number) => Value::Number(number),
+        TypedScalar::Text(text) => Value::String(text),
+        TypedScalar::Float(float) => Value::Number(Number::from_f64(float).ok_or_else(|| {
             error(
                 at,
                 format!("`{}` is not a finite number", source.text),
@@ -66,30 +66,32 @@ pub(super) fn key(
     if dialect == Dialect::Core {
         return Ok(source.text.to_owned());
     }
-    let helm = dialect == Dialect::Helm;
-    let refuse = |what| {
+    let is_helm = dialect == Dialect::Helm;
+    let reject = |what| {
         let message = format!("the key is {what}, which Helm cannot read");
         Err(error(at, message, "put the key in quotes"))
     };
     Ok(match typed(source, dialect, at)? {
-        Typed::Text(text) => text,
-        Typed::Bool(flag) => flag.to_string(),
-        Typed::Null if helm => return refuse("null"),
-        Typed::Null => "null".to_owned(),
-        Typed::Integer(number) if helm && !number.is_i64() => return refuse("a huge number"),
-        Typed::Integer(number) => number.to_string(),
-        Typed::Float(float) if helm => match go_float(float).as_str() {
+        TypedScalar::Text(text) => text,
+        TypedScalar::Bool(flag) => flag.to_string(),
+        TypedScalar::Null if is_helm => return reject("null"),
+        TypedScalar::Null => "null".to_owned(),
+        TypedScalar::Integer(number) if is_helm && !number.is_i64() => {
+            return reject("a number that is too large");
+        }
+        TypedScalar::Integer(number) => number.to_string(),
+        TypedScalar::Float(float) if is_helm => match go_float(float).as_str() {
             "+Inf" => ".inf",
             "-Inf" => "-.inf",
             "NaN" => ".nan",
             finite => finite,
         }
         .to_owned(),
-        Typed::Float(float) => format!("{float:?}"),
+        TypedScalar::Float(float) => format!("{float:?}"),
     })
 }
 
-/// Go's `strconv.FormatFloat(float, 'g', -1, 32)`, with which Helm turns a float into text.
+/// Formats a float as Helm does, which is Go's `strconv.FormatFloat(float, 'g', -1, 32)`.
 pub(super) fn go_float(float: f64) -> String {
     let single = float as f32;
     if single.is_infinite() {
@@ -104,20 +106,22 @@ pub(super) fn go_float(float: f64) -> String {
     single.to_string()
 }
 
-fn typed(source: Scalar<'_>, dialect: Dialect, at: Position) -> Result<Typed, SyntaxError> {
+fn typed(source: Scalar<'_>, dialect: Dialect, at: Position) -> Result<TypedScalar, SyntaxError> {
     let text = source.text;
-    let string = || Typed::Text(text.to_owned());
+    let string = || TypedScalar::Text(text.to_owned());
     let Some(tag) = source.tag else {
-        let implied = source.plain.then(|| implicit(text, dialect));
+        let implied = source.plain.then(|| infer_type(text, dialect));
         return Ok(implied.flatten().unwrap_or_else(string));
     };
     let name = tag.strip_prefix(STANDARD_TAGS);
-    let typed = match (name, implicit(text, dialect)) {
-        (Some("null"), Some(typed @ Typed::Null))
-        | (Some("bool"), Some(typed @ Typed::Bool(_)))
-        | (Some("int"), Some(typed @ Typed::Integer(_)))
-        | (Some("float"), Some(typed @ Typed::Float(_))) => Some(typed),
-        (Some("float"), Some(Typed::Integer(number))) => number.as_f64().map(Typed::Float),
+    let typed = match (name, infer_type(text, dialect)) {
+        (Some("null"), Some(typed @ TypedScalar::Null))
+        | (Some("bool"), Some(typed @ TypedScalar::Bool(_)))
+        | (Some("int"), Some(typed @ TypedScalar::Integer(_)))
+        | (Some("float"), Some(typed @ TypedScalar::Float(_))) => Some(typed),
+        (Some("float"), Some(TypedScalar::Integer(number))) => {
+            number.as_f64().map(TypedScalar::Float)
+        }
         (Some("null" | "bool" | "int" | "float"), _) => None,
         (Some("binary"), _) => binary(text, dialect),
         (Some("str" | "timestamp"), _) => Some(string()),
@@ -133,27 +137,29 @@ fn typed(source: Scalar<'_>, dialect: Dialect, at: Position) -> Result<Typed, Sy
     })
 }
 
-fn binary(text: &str, dialect: Dialect) -> Option<Typed> {
+fn binary(text: &str, dialect: Dialect) -> Option<TypedScalar> {
     let skipped = |c| matches!(c, '\n' | '\r') || (c == ' ' && dialect != Dialect::Helm);
     let engine = base64::engine::general_purpose::STANDARD;
     let bytes = engine.decode(text.replace(skipped, "")).ok()?;
-    Some(Typed::Text(String::from_utf8_lossy(&bytes).into_owned()))
+    Some(TypedScalar::Text(
+        String::from_utf8_lossy(&bytes).into_owned(),
+    ))
 }
 
-/// The type of an unquoted scalar, unless it is a string.
-fn implicit(text: &str, dialect: Dialect) -> Option<Typed> {
-    let old = dialect != Dialect::Core;
+/// Infers the type of an unquoted scalar. Returns `None` if it is a string.
+fn infer_type(text: &str, dialect: Dialect) -> Option<TypedScalar> {
+    let is_yaml_1_1 = dialect != Dialect::Core;
     Some(match text {
-        "" | "~" | "null" | "Null" | "NULL" => Typed::Null,
-        "true" | "True" | "TRUE" => Typed::Bool(true),
-        "false" | "False" | "FALSE" => Typed::Bool(false),
-        "yes" | "Yes" | "YES" | "on" | "On" | "ON" if old => Typed::Bool(true),
-        "no" | "No" | "NO" | "off" | "Off" | "OFF" if old => Typed::Bool(false),
-        "y" | "Y" if dialect == Dialect::Helm => Typed::Bool(true),
-        "n" | "N" if dialect == Dialect::Helm => Typed::Bool(false),
-        ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Typed::Float(f64::INFINITY),
-        "-.inf" | "-.Inf" | "-.INF" => Typed::Float(f64::NEG_INFINITY),
-        ".nan" | ".NaN" | ".NAN" => Typed::Float(f64::NAN),
+        "" | "~" | "null" | "Null" | "NULL" => TypedScalar::Null,
+        "true" | "True" | "TRUE" => TypedScalar::Bool(true),
+        "false" | "False" | "FALSE" => TypedScalar::Bool(false),
+        "yes" | "Yes" | "YES" | "on" | "On" | "ON" if is_yaml_1_1 => TypedScalar::Bool(true),
+        "no" | "No" | "NO" | "off" | "Off" | "OFF" if is_yaml_1_1 => TypedScalar::Bool(false),
+        "y" | "Y" if dialect == Dialect::Helm => TypedScalar::Bool(true),
+        "n" | "N" if dialect == Dialect::Helm => TypedScalar::Bool(false),
+        ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => TypedScalar::Float(f64::INFINITY),
+        "-.inf" | "-.Inf" | "-.INF" => TypedScalar::Float(f64::NEG_INFINITY),
+        ".nan" | ".NaN" | ".NAN" => TypedScalar::Float(f64::NAN),
         _ if !text.starts_with(|c| matches!(c, '0'..='9' | '+' | '-' | '.')) => return None,
         _ => match dialect {
             Dialect::Helm => helm_number(text)?,
@@ -163,18 +169,19 @@ fn implicit(text: &str, dialect: Dialect) -> Option<Typed> {
     })
 }
 
-fn helm_number(text: &str) -> Option<Typed> {
-    // After a leading dot Go's own syntax applies, where an underscore must part two digits.
+fn helm_number(text: &str) -> Option<TypedScalar> {
+    // After a leading dot Go's float syntax applies, where an underscore must separate two digits.
     let digit = |c: char| c.is_ascii_digit();
-    let parts_digits = |(at, _)| text[..at].ends_with(digit) && text[at + 1..].starts_with(digit);
-    if text.starts_with('.') && !text.match_indices('_').all(parts_digits) {
+    let separates_digits =
+        |(at, _)| text[..at].ends_with(digit) && text[at + 1..].starts_with(digit);
+    if text.starts_with('.') && !text.match_indices('_').all(separates_digits) {
         return None;
     }
     let text = text.replace('_', "");
     prefixed_integer(&text).or_else(|| float(&text))
 }
 
-fn python_number(text: &str) -> Option<Typed> {
+fn python_number(text: &str) -> Option<TypedScalar> {
     if !PYTHON_NUMBER.is_match(text) {
         return None;
     }
@@ -182,17 +189,23 @@ fn python_number(text: &str) -> Option<Typed> {
     if !text.contains(':') {
         return prefixed_integer(&text).or_else(|| float(&text));
     }
-    let mut places = text.trim_start_matches(['+', '-']).split(':');
-    let size = places.try_fold(0.0, |sum, s| Some(sum * 60.0 + s.parse::<f64>().ok()?))?;
-    let total = if text.starts_with('-') { -size } else { size };
+    let mut sexagesimal_digits = text.trim_start_matches(['+', '-']).split(':');
+    let magnitude = sexagesimal_digits.try_fold(0.0, |sum, digit| {
+        Some(sum * 60.0 + digit.parse::<f64>().ok()?)
+    })?;
+    let total = if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    };
     let whole = (!text.contains('.')).then(|| total.to_string().parse::<i64>().ok());
     Some(match whole.flatten() {
-        Some(whole) => Typed::Integer(whole.into()),
-        None => Typed::Float(total),
+        Some(whole) => TypedScalar::Integer(whole.into()),
+        None => TypedScalar::Float(total),
     })
 }
 
-fn core_number(text: &str) -> Option<Typed> {
+fn core_number(text: &str) -> Option<TypedScalar> {
     if text.starts_with("0x") || text.starts_with("0o") {
         return prefixed_integer(text);
     }
@@ -205,8 +218,8 @@ fn sign(text: &str) -> (bool, &str) {
     (text.starts_with('-'), unsigned)
 }
 
-/// An integer whose prefix gives its base; a bare leading zero means octal.
-fn prefixed_integer(text: &str) -> Option<Typed> {
+/// Parses an integer whose prefix gives its base. A leading zero alone means octal.
+fn prefixed_integer(text: &str) -> Option<TypedScalar> {
     let (negative, digits) = sign(text);
     match digits.as_bytes() {
         [b'0', b'x' | b'X', ..] => integer(negative, &digits[2..], 16),
@@ -217,16 +230,16 @@ fn prefixed_integer(text: &str) -> Option<Typed> {
     }
 }
 
-fn integer(negative: bool, digits: &str, radix: u32) -> Option<Typed> {
+fn integer(negative: bool, digits: &str, radix: u32) -> Option<TypedScalar> {
     if digits.starts_with('+') {
         return None;
     }
-    let size = i128::from(u64::from_str_radix(digits, radix).ok()?);
-    Number::from_i128(if negative { -size } else { size }).map(Typed::Integer)
+    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
+    Number::from_i128(if negative { -magnitude } else { magnitude }).map(TypedScalar::Integer)
 }
 
-/// Rust's float syntax is YAML's, but for the words `inf` and `nan`.
-fn float(text: &str) -> Option<Typed> {
+/// Parses a finite float. Rust's syntax is the same as YAML's, except for `inf` and `nan`.
+fn float(text: &str) -> Option<TypedScalar> {
     let float = text.parse::<f64>().ok()?;
-    float.is_finite().then_some(Typed::Float(float))
+    float.is_finite().then_some(TypedScalar::Float(float))
 }

@@ -1,12 +1,15 @@
+//! Tests of the YAML parser in each dialect.
+
 use serde_json::json;
 
 use super::*;
+use crate::syntax::Position;
 
 fn value(text: &str, dialect: Dialect) -> Value {
     parse(text, dialect).unwrap().value
 }
 
-fn refusal(text: &str) -> SyntaxError {
+fn parse_error(text: &str) -> SyntaxError {
     parse(text, Dialect::Helm).unwrap_err()
 }
 
@@ -32,7 +35,8 @@ fn each_dialect_types_scalars_its_own_way() {
         ("!!str 1", json!(["1", "1", "1"])),
         ("!!binary aGk=", json!(["hi", "hi", "hi"])),
     ] {
-        let found = [Dialect::Helm, Dialect::Python, Dialect::Core].map(|d| value(text, d));
+        let found =
+            [Dialect::Helm, Dialect::Python, Dialect::Core].map(|dialect| value(text, dialect));
         assert_eq!(json!(found), expected, "{text}");
     }
 }
@@ -42,7 +46,7 @@ fn keys_are_typed_except_in_core() {
     let text = "on: 1\n1.10: 2\n";
     assert_eq!(value(text, Dialect::Helm), json!({"true": 1, "1.1": 2}));
     assert_eq!(value(text, Dialect::Core), json!({"on": 1, "1.10": 2}));
-    assert!(refusal("~: 1").message.contains("null"));
+    assert!(parse_error("~: 1").message.contains("null"));
 }
 
 #[test]
@@ -73,7 +77,7 @@ fn a_merge_overrides_earlier_keys_only_in_helm() {
 }
 
 #[test]
-fn later_documents_are_ignored_refused_or_listed() {
+fn later_documents_are_ignored_rejected_or_listed() {
     assert_eq!(value("a: 1\n---\n[", Dialect::Helm), json!({"a": 1}));
     assert_eq!(value("a: 1\n---\n", Dialect::Core), json!({"a": 1}));
     assert_eq!(value("# nothing", Dialect::Core), Value::Null);
@@ -103,7 +107,7 @@ fn chart_fields_become_strings_after_typing() {
 }
 
 #[test]
-fn remembers_positions_and_number_text() {
+fn records_positions_and_number_text() {
     let document = parse("# c\né:\n  - 1.10\n  - {é: '1', b: on}\n", Dialect::Helm).unwrap();
     let at = |line, column| Position { line, column };
     assert_eq!(document.position(""), at(2, 1));
@@ -136,7 +140,7 @@ fn helm_accepts_an_escaped_apostrophe() {
 }
 
 #[test]
-fn limits_are_named() {
+fn errors_name_the_exceeded_limit() {
     let mut bomb = "a0: &a0 [x, x]\n".to_owned();
     for n in 1..40 {
         bomb += &format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1);
@@ -144,18 +148,22 @@ fn limits_are_named() {
     let long = format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a,".repeat(200));
     let (open, close) = ("[".repeat(100), "]".repeat(100));
     let stacked = format!("a: &a {open}{close}\nb: {open}*a{close}");
-    assert!(refusal(&bomb).message.contains("250000 values"));
-    assert!(refusal(&long).message.contains("16 MiB"));
-    assert!(refusal(&stacked).message.contains("128 levels"));
-    assert!(refusal(&"[".repeat(100_000)).message.contains("128 levels"));
-    assert!(refusal("a: &a [*a]").message.contains("its own anchor"));
+    assert!(parse_error(&bomb).message.contains("250000 values"));
+    assert!(parse_error(&long).message.contains("16 MiB"));
+    assert!(parse_error(&stacked).message.contains("128 levels"));
+    assert!(
+        parse_error(&"[".repeat(100_000))
+            .message
+            .contains("128 levels")
+    );
+    assert!(parse_error("a: &a [*a]").message.contains("its own anchor"));
 }
 
 #[test]
 fn tag_directives_are_limited_in_each_document() {
     let many: String = (0..1000).map(|n| format!("%TAG !a{n}! x\n")).collect();
     for directives in [many, format!("%TAG ! {}\n", "x".repeat(256))] {
-        let error = refusal(&format!("{directives}---\na: 1"));
+        let error = parse_error(&format!("{directives}---\na: 1"));
         assert!(error.message.contains("limit of 256 bytes"), "{error}");
     }
     let stream = "%TAG !y! tag:yaml.org,2002:\n---\n!y!str 1\n...\n".repeat(100);
@@ -165,14 +173,14 @@ fn tag_directives_are_limited_in_each_document() {
 
 #[test]
 fn an_escape_in_a_tag_does_not_hide_the_strings_before_it() {
-    // If the scanner panics at the tag, the string's `\'` is left in and gets the blame.
-    let error = refusal(r#"["a\'", !\'c,]"#);
+    // If the scanner panicked at the tag, the string's `\'` would remain and be reported instead.
+    let error = parse_error(r#"["a\'", !\'c,]"#);
     assert!(error.at.unwrap().column > 6, "{error:?}");
 }
 
 #[test]
-fn an_error_quotes_little_of_a_long_name() {
-    let error = refusal(&format!("a: *{}", "x".repeat(5000)));
+fn errors_truncate_long_names() {
+    let error = parse_error(&format!("a: *{}", "x".repeat(5000)));
     assert!(error.message.len() + error.help.len() < 1000);
 }
 
@@ -199,14 +207,14 @@ fn explains_common_mistakes() {
         ("a: 1\nb: \u{1b}", 2, "U+001B"),
         ("a: .inf", 1, "finite"),
     ] {
-        let error = refusal(text);
+        let error = parse_error(text);
         assert!(error.message.contains(message), "{text:?}: {error}");
         assert_eq!(error.at.map(|at| at.line), Some(line), "{text:?}");
     }
 }
 
 #[test]
-fn the_end_is_on_the_last_line_however_lines_end() {
+fn the_end_is_on_the_last_line_for_every_line_ending() {
     for end in ["\n", "\r\n", "\r", "\u{85}", "\u{2028}"] {
         let error = parse(&["a:", "  - [", "    1,"].join(end), Dialect::Helm).unwrap_err();
         assert_eq!(
@@ -219,16 +227,27 @@ fn the_end_is_on_the_last_line_however_lines_end() {
 }
 
 #[test]
-fn a_mistake_is_explained_alike_however_lines_end() {
-    for text in ["a: 1\nb: @c\n", "a: 1\nb: {{ c }} d\n", "a: 1\nb: 'c' d\n"] {
+fn errors_are_the_same_for_every_line_ending() {
+    for text in [
+        "a: 1\nb: \u{1b}\n",
+        "a: 1\nb:\u{a0}1\nc: 2\n",
+        "a: 1\n<<<<<<< HEAD\nb: 1\n=======\n",
+        "a: 1\nb: @c\n",
+        "a: 1\nb: {{ c }} d\n",
+        "a: 1\nb: 'c' d\n",
+    ] {
         for end in ["\r\n", "\r", "\u{85}", "\u{2028}", "\u{2029}"] {
-            assert_eq!(refusal(&text.replace('\n', end)), refusal(text), "{end:?}");
+            assert_eq!(
+                parse_error(&text.replace('\n', end)),
+                parse_error(text),
+                "{end:?}"
+            );
         }
     }
 }
 
 #[test]
-fn measuring_finds_what_parsing_finds_and_keeps_nothing() {
+fn measuring_finds_the_same_errors_as_parsing_and_keeps_no_values() {
     let text = "a: &a {b: [1, two]}\nc: *a\nd: {<<: [*a]}\n";
     let (top, size) = super::measure(text, Dialect::Helm).unwrap();
     assert_eq!(top.value, json!({}));

@@ -1,11 +1,12 @@
-//! The nodes of one document, untyped and with aliases not yet expanded.
+//! The nodes of one document, before scalars are typed and aliases are expanded.
 
 use std::collections::HashMap;
 
 use libyaml_safer::{EventData, MappingStyle, ScalarStyle, SequenceStyle};
 
+use super::Dialect;
 use super::events::Events;
-use super::{Dialect, error, explain};
+use super::explain::{self, error};
 use crate::domain::limits::NESTING;
 use crate::syntax::{Position, SyntaxError};
 
@@ -16,37 +17,37 @@ pub(super) struct Scalar<'a> {
     pub(super) plain: bool,
 }
 
-/// Nodes refer to each other by their index in the tree.
+/// A node of a [`Tree`]. Nodes refer to each other by index.
 #[derive(Clone, Copy)]
-pub(super) enum Kind<'a> {
+pub(super) enum Node<'a> {
     Scalar(Scalar<'a>),
     List,
-    /// Its children are keys and values in turn.
+    /// The children of a map alternate between keys and values.
     Map,
     Alias(usize),
 }
 
-/// A [`Kind`] in few bytes, since a file can have a node for every second byte.
+/// The compact form of a [`Node`]. Its size matters, since a file can have a node every two bytes.
 #[derive(Clone, Copy)]
-enum Stored {
-    /// Where its text starts and ends in the tree's text.
+enum CompactNode {
+    /// `start` and `end` are offsets into the tree's text.
     Scalar {
         start: u32,
         end: u32,
         plain: bool,
     },
-    /// With the index of the first node that is not inside it.
+    /// A list or map stores the index of the first node after its descendants.
     List(u32),
     Map(u32),
     Alias(u32),
 }
 
-/// Never empty: the root comes first, and each node is followed by those inside it.
+/// The nodes of a document in pre-order. There is always a root, at index 0.
 #[derive(Default)]
 pub(super) struct Tree {
-    nodes: Vec<(Position, Stored)>,
+    nodes: Vec<(Position, CompactNode)>,
     text: String,
-    /// By the index of a scalar.
+    /// The tags of scalars, by node index.
     tags: HashMap<usize, String>,
 }
 
@@ -55,15 +56,15 @@ impl Tree {
     pub(super) fn read(events: &mut Events, dialect: Dialect) -> Result<Option<Self>, SyntaxError> {
         let mut tree = Self::default();
         let mut anchors = HashMap::new();
-        // The unfinished lists and maps, and whether each is written in brackets.
+        // These are the unfinished lists and maps, each with whether it is in flow style.
         let mut open: Vec<(usize, bool)> = Vec::new();
         loop {
             let (event, at) = events.next()?;
-            let narrow = |number: usize| {
+            let to_u32 = |number: usize| {
                 u32::try_from(number).map_err(|_| error(at, "the file is too large", "split it"))
             };
             let index = tree.nodes.len();
-            let (anchor, kind, opens) = match event {
+            let (anchor, node, flow_style) = match event {
                 EventData::DocumentStart {
                     version_directive: Some(version),
                     ..
@@ -80,19 +81,20 @@ impl Tree {
                 }
                 EventData::SequenceEnd | EventData::MappingEnd => {
                     if let Some((closed, _)) = open.pop()
-                        && let Stored::List(end) | Stored::Map(end) = &mut tree.nodes[closed].1
+                        && let CompactNode::List(end) | CompactNode::Map(end) =
+                            &mut tree.nodes[closed].1
                     {
-                        *end = narrow(index)?;
+                        *end = to_u32(index)?;
                     }
                     continue;
                 }
                 EventData::SequenceStart { anchor, style, .. } => {
                     let flow = style == SequenceStyle::Flow;
-                    (anchor, Stored::List(0), Some(flow))
+                    (anchor, CompactNode::List(0), Some(flow))
                 }
                 EventData::MappingStart { anchor, style, .. } => {
                     let flow = style == MappingStyle::Flow;
-                    (anchor, Stored::Map(0), Some(flow))
+                    (anchor, CompactNode::Map(0), Some(flow))
                 }
                 EventData::Scalar {
                     anchor,
@@ -104,25 +106,25 @@ impl Tree {
                     let plain = style == ScalarStyle::Plain;
                     let in_flow = open.last().is_some_and(|&(_, flow)| flow);
                     if plain && in_flow && dialect != Dialect::Core && text.contains('?') {
-                        let message = "an unquoted value in `[...]` or `{...}` holds a `?`";
+                        let message = "an unquoted value in `[...]` or `{...}` contains a `?`";
                         return Err(error(at, message, "put the value in quotes"));
                     }
-                    let start = narrow(tree.text.len())?;
+                    let start = to_u32(tree.text.len())?;
                     tree.text.push_str(&text);
                     tree.tags.extend(tag.map(|tag| (index, tag)));
-                    let end = narrow(tree.text.len())?;
-                    (anchor, Stored::Scalar { start, end, plain }, None)
+                    let end = to_u32(tree.text.len())?;
+                    (anchor, CompactNode::Scalar { start, end, plain }, None)
                 }
                 EventData::Alias { anchor } => {
                     let target = alias_target(&anchor, &anchors, &open, at)?;
-                    (None, Stored::Alias(narrow(target)?), None)
+                    (None, CompactNode::Alias(to_u32(target)?), None)
                 }
             };
-            tree.nodes.push((at, kind));
+            tree.nodes.push((at, node));
             if let Some(anchor) = anchor {
                 anchors.insert(anchor, index);
             }
-            if let Some(flow) = opens {
+            if let Some(flow) = flow_style {
                 if open.len() >= NESTING {
                     return Err(explain::too_deep(at));
                 }
@@ -135,38 +137,38 @@ impl Tree {
         self.nodes[index].0
     }
 
-    pub(super) fn kind(&self, index: usize) -> Kind<'_> {
+    pub(super) fn node(&self, index: usize) -> Node<'_> {
         match self.nodes[index].1 {
-            Stored::Scalar { start, end, plain } => Kind::Scalar(Scalar {
+            CompactNode::Scalar { start, end, plain } => Node::Scalar(Scalar {
                 text: &self.text[start as usize..end as usize],
                 tag: self.tags.get(&index).map(String::as_str),
                 plain,
             }),
-            Stored::List(_) => Kind::List,
-            Stored::Map(_) => Kind::Map,
-            Stored::Alias(target) => Kind::Alias(target as usize),
+            CompactNode::List(_) => Node::List,
+            CompactNode::Map(_) => Node::Map,
+            CompactNode::Alias(target) => Node::Alias(target as usize),
         }
     }
 
-    /// The kind of the node at `index`, or of the one that it is an alias of.
-    pub(super) fn resolved(&self, index: usize) -> Kind<'_> {
-        match self.kind(index) {
-            Kind::Alias(target) => self.kind(target),
-            own => own,
+    /// Returns the node at `index`, or its target if it is an alias.
+    pub(super) fn resolved(&self, index: usize) -> Node<'_> {
+        match self.node(index) {
+            Node::Alias(target) => self.node(target),
+            node => node,
         }
     }
 
-    /// The nodes that are directly inside the one at `index`.
+    /// Iterates over the direct children of the node at `index`.
     pub(super) fn children(&self, index: usize) -> impl Iterator<Item = usize> + Clone {
         let after = |index: usize| match self.nodes[index].1 {
-            Stored::List(end) | Stored::Map(end) => end as usize,
-            Stored::Scalar { .. } | Stored::Alias(_) => index + 1,
+            CompactNode::List(end) | CompactNode::Map(end) => end as usize,
+            CompactNode::Scalar { .. } | CompactNode::Alias(_) => index + 1,
         };
         let inside = move |child: usize| (child < after(index)).then_some(child);
         std::iter::successors(inside(index + 1), move |&child| inside(after(child)))
     }
 
-    /// The key and the value of each entry of the map at `index`.
+    /// Iterates over the keys and values of the map at `index`.
     pub(super) fn entries(&self, index: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
         let children = self.children(index);
         children.clone().step_by(2).zip(children.skip(1).step_by(2))
@@ -182,7 +184,7 @@ fn alias_target(
     match anchors.get(name) {
         None => Err(error(
             at,
-            format!("the alias `*{name}` has no anchor before it"),
+            format!("the alias `*{name}` is used before its anchor is defined"),
             format!("define `&{name}` earlier in the document, or quote the value if it is text"),
         )),
         Some(target) if open.iter().any(|(index, _)| index == target) => Err(error(

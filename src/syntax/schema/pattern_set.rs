@@ -1,4 +1,4 @@
-//! The patterns of one version's schemas. Each is compiled once, and all share one limit.
+//! The patterns in one version's schemas. Each is compiled once, and all share one size limit.
 
 use std::collections::HashMap;
 
@@ -6,24 +6,24 @@ use jsonschema::PatternCache;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Violation, describe, pattern, violation::MOST};
+use super::{Violation, describe, pattern, violation::MAX_VIOLATIONS};
 use crate::{domain::limits::PATTERN_RANGES, syntax::document::push};
 
 /// The patterns that have been compiled so far.
 #[derive(Default)]
 pub(crate) struct Patterns {
-    /// By their text as it is written.
+    /// The compiled patterns, by their original text.
     pub(super) compiled: HashMap<String, Regex>,
-    /// The validator's own copies.
+    /// The validator's own compiled copies.
     pub(super) cache: PatternCache,
     ranges: usize,
 }
 
-/// A pattern, and the pointer to the first place where a schema has it.
-pub(super) type Written<'a> = (&'a str, String);
+/// A pattern, and the pointer to its first occurrence in a schema.
+pub(super) type Occurrence<'a> = (&'a str, String);
 
-/// Each different pattern of `subschemas`, which are pointers into `schema`.
-pub(super) fn written<'a>(schema: &'a Value, subschemas: &[&str]) -> Vec<Written<'a>> {
+/// Returns the distinct patterns in `subschemas`, which are pointers into `schema`.
+pub(super) fn occurrences<'a>(schema: &'a Value, subschemas: &[&str]) -> Vec<Occurrence<'a>> {
     let mut found = Vec::new();
     for &pointer in subschemas {
         let Some(subschema) = schema.pointer(pointer) else {
@@ -45,48 +45,57 @@ pub(super) fn written<'a>(schema: &'a Value, subschemas: &[&str]) -> Vec<Written
 }
 
 impl Patterns {
-    /// Compiles `written`, and adds what is wrong with each to `violations`. If they would take
-    /// the sum over its limit, they are only parsed, and the result says so.
+    /// Compiles the patterns in `occurrences`, and adds a violation for each invalid one. If they
+    /// would exceed the shared limit, it only parses them and returns an error.
     pub(super) fn add(
         &mut self,
-        written: &[Written<'_>],
+        occurrences: &[Occurrence<'_>],
         violations: &mut Vec<Violation>,
     ) -> Result<(), Violation> {
-        let mut report = |(text, at): &Written<'_>, (reason, help): pattern::Fault| {
-            if violations.len() < MOST {
-                let message = format!("the pattern `{}` is invalid: {reason}", describe::cut(text));
-                violations.push(Violation::other(at, message, help));
+        let mut report = |(text, pointer): &Occurrence<'_>,
+                          (reason, help): pattern::PatternError| {
+            if violations.len() < MAX_VIOLATIONS {
+                let message = format!(
+                    "the pattern `{}` is invalid: {reason}",
+                    describe::truncate(text)
+                );
+                violations.push(Violation::other(pointer, message, help));
             }
         };
-        let mut new = Vec::new();
-        for one in written
+        let mut uncompiled = Vec::new();
+        for occurrence in occurrences
             .iter()
-            .filter(|it| !self.compiled.contains_key(it.0))
+            .filter(|(text, _)| !self.compiled.contains_key(*text))
         {
-            match pattern::ranges(one.0) {
-                Ok(ranges) => new.push((ranges, one)),
-                Err(fault) => report(one, fault),
+            match pattern::count_ranges(occurrence.0) {
+                Ok(ranges) => uncompiled.push((ranges, occurrence)),
+                Err(error) => report(occurrence, error),
             }
         }
-        let sum = (new.iter().map(|it| it.0)).fold(self.ranges, usize::saturating_add);
-        if let Some(&(_, largest)) = new.iter().max_by_key(|it| it.0)
+        let sum =
+            (uncompiled.iter().map(|(ranges, _)| *ranges)).fold(self.ranges, usize::saturating_add);
+        if let Some(&(_, largest)) = uncompiled.iter().max_by_key(|(ranges, _)| *ranges)
             && sum > PATTERN_RANGES
         {
-            // One that is too large by itself is invalid, whatever the others add.
-            if let Err(fault) = pattern::compile(largest.0) {
-                report(largest, fault);
+            // A pattern that is too large by itself is invalid, regardless of the other patterns.
+            if let Err(error) = pattern::compile(largest.0) {
+                report(largest, error);
             }
             let message = format!(
                 "the patterns of this version add up to more than the limit of {PATTERN_RANGES} ranges of characters; the largest here is `{}`",
-                describe::cut(largest.0)
+                describe::truncate(largest.0)
             );
-            return Err(Violation::other(&largest.1, message, pattern::SHORTEN));
+            return Err(Violation::other(
+                &largest.1,
+                message,
+                pattern::TOO_LARGE_HELP,
+            ));
         }
         self.ranges = sum;
-        for (_, one) in new {
-            match pattern::compile(one.0) {
-                Ok(regex) => _ = self.compiled.insert(one.0.to_owned(), regex),
-                Err(fault) => report(one, fault),
+        for (_, occurrence) in uncompiled {
+            match pattern::compile(occurrence.0) {
+                Ok(regex) => _ = self.compiled.insert(occurrence.0.to_owned(), regex),
+                Err(error) => report(occurrence, error),
             }
         }
         Ok(())
@@ -124,7 +133,7 @@ mod tests {
     }
 
     #[test]
-    fn schemas_share_the_limit_and_pay_once_for_a_pattern() {
+    fn schemas_share_the_limit_and_each_pattern_counts_once() {
         let mut patterns = Patterns::default();
         let mut is_over = |letter: char| {
             let texts = (0..32).map(|n| format!("{letter}{n}a{{20000}}"));
