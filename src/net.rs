@@ -1,4 +1,4 @@
-//! What every outgoing HTTP request has in common, and the cryptography of TLS.
+//! The configuration that all outgoing HTTP requests share, and the TLS crypto provider.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,7 +15,8 @@ pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// An agent's settings: it trusts what the system trusts, and takes any status for an answer.
+/// Returns the configuration for an HTTP agent. The agent trusts the system's root certificates,
+/// and does not treat any HTTP status as an error.
 pub(crate) fn config(timeout: Duration) -> ConfigBuilder<AgentScope> {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
@@ -28,7 +29,8 @@ pub(crate) fn config(timeout: Duration) -> ConfigBuilder<AgentScope> {
         .tls_config(tls.build())
 }
 
-/// Why a request had no answer, said once, and with the fix if there is a usual one.
+/// Converts a failed request into an error that states its cause only once, with advice if the
+/// cause is an unknown certificate authority.
 pub(crate) fn explain(error: ureq::Error) -> anyhow::Error {
     let reason = error.to_string();
     match reason.contains("UnknownIssuer") {
@@ -50,7 +52,7 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
 
 pub(crate) fn without_credentials(url: &Url) -> Url {
     let mut url = url.clone();
-    // Both fail only on a URL that can have no credentials.
+    // Both calls fail only for a URL that can't have credentials.
     let _ = (url.set_username(""), url.set_password(None));
     url
 }

@@ -1,4 +1,4 @@
-//! Running another program so that neither it nor what it starts can hang, or outlive this process.
+//! Runs other programs so that neither they nor their children can hang or outlive this process.
 
 use std::{
     fs::File,
@@ -13,15 +13,16 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpgid};
 
 use crate::domain::limits;
 
-/// A process group. Its leader ends it when a pipe from this process closes, which is the one
-/// notice that even SIGKILL gives.
+/// A process group whose leader kills the group when a pipe from this process closes. A closed pipe
+/// is the only notification that still works if this process gets SIGKILL.
 pub(crate) struct Group {
     leader: Child,
     is_killed: bool,
 }
 
 impl Group {
-    /// The leader keeps `held` open, so a lock on it lasts as long as the group.
+    /// Starts a group. The leader keeps `held` open, so a lock on that file lasts as long as the
+    /// group.
     pub(crate) fn new(held: impl Into<Stdio>) -> io::Result<Self> {
         let leader = Command::new("/bin/sh")
             .args(["-c", "read -r line; kill -s KILL 0"])
@@ -31,7 +32,8 @@ impl Group {
             .process_group(0)
             .spawn();
         Ok(Self {
-            leader: leader.map_err(|it| io::Error::other(format!("can't run /bin/sh: {it}")))?,
+            leader: leader
+                .map_err(|error| io::Error::other(format!("can't run /bin/sh: {error}")))?,
             is_killed: false,
         })
     }
@@ -51,53 +53,59 @@ impl Group {
 }
 
 impl Drop for Group {
-    /// Ends only the leader, since what was left running on purpose, such as git's credential
-    /// cache, is meant to stay.
+    /// Kills only the leader, so that programs left running on purpose, such as git's credential
+    /// cache, keep running.
     fn drop(&mut self) {
         drop(self.leader.kill());
         drop(self.leader.wait());
-        // The first process of a container inherits orphans, which would stay as zombies.
+        // The first process in a container inherits orphans, which remain as zombies unless reaped.
         while self.is_killed && waitpgid(self.id(), WaitOptions::empty()).is_ok() {}
     }
 }
 
-/// The limit that a program went over, worded to follow its name.
+/// The limit that a program exceeded. The message is worded to follow the program's name.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Excess {
-    #[error("ran over the time limit of {0:?} (see --timeout)")]
+pub(crate) enum LimitError {
+    #[error("exceeded the time limit of {0:?} (see --timeout)")]
     Time(Duration),
     #[error("wrote more than the limit of {}", limits::size(limits::RENDER_BYTES))]
     Output,
 }
 
-/// Runs `command` until it ends or passes a limit. Its standard output and error go to files,
-/// which unlike pipes can't keep us waiting for a process that it leaves behind.
+/// Runs `command` until it exits or exceeds a limit.
+///
+/// Its standard output and standard error go to files. With pipes, a child process that it leaves
+/// running could block the read forever.
 pub(crate) fn run_within(
     command: &mut Command,
-    [out, errors]: [&File; 2],
+    [stdout, stderr]: [&File; 2],
     time_limit: Duration,
-) -> io::Result<Result<ExitStatus, Excess>> {
+) -> io::Result<Result<ExitStatus, LimitError>> {
     let mut group = Group::new(Stdio::null())?;
-    let mut child = group.spawn(command.stdout(out.try_clone()?).stderr(errors.try_clone()?))?;
-    let is_large = |file: &File| {
+    let mut child = group.spawn(
+        command
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?),
+    )?;
+    let is_too_large = |file: &File| {
         file.metadata()
-            .is_ok_and(|it| it.len() > limits::RENDER_BYTES as u64)
+            .is_ok_and(|metadata| metadata.len() > limits::RENDER_BYTES as u64)
     };
     let started = Instant::now();
-    let excess = loop {
+    let error = loop {
         match child.try_wait()? {
-            _ if is_large(out) || is_large(errors) => break Excess::Output,
+            _ if is_too_large(stdout) || is_too_large(stderr) => break LimitError::Output,
             Some(status) => return Ok(Ok(status)),
-            None if started.elapsed() > time_limit => break Excess::Time(time_limit),
+            None if started.elapsed() > time_limit => break LimitError::Time(time_limit),
             None => thread::sleep(Duration::from_millis(5)),
         }
     };
     group.kill();
     child.wait()?;
-    Ok(Err(excess))
+    Ok(Err(error))
 }
 
-/// What a program wrote to `file`, as far as the limit.
+/// Reads what a program wrote to `file`, up to the output limit.
 pub(crate) fn written_to(mut file: &File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;

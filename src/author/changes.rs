@@ -1,4 +1,5 @@
-//! Writing several files and folders, all or none, and never over a user's work.
+//! Writes a set of files and folders so that either all or none are changed, and never overwrites a
+//! user's work.
 
 use std::{
     fs, io,
@@ -6,82 +7,74 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use serde::Serialize;
 
 use super::{
-    content::{Content, Entry},
-    workspace::shown,
+    file_tree::{FileEntry, FileTree},
+    outcome::WrittenPath,
+    paths::display_path,
 };
 use crate::{
     disk::{parent, stage},
     domain::VersionId,
 };
 
-/// One file or folder that was changed.
-#[derive(Debug, Serialize)]
-pub(crate) struct Written {
-    pub(crate) path: String,
-    /// `created`, `edited` or `deleted`.
-    pub(crate) action: &'static str,
-}
-
-enum Change {
-    Folder(Content),
-    /// A file or a link that git has, and so can be lost without harm.
+enum PlannedChange {
+    Folder(FileTree),
+    /// A file or symlink that git tracks, so it can be replaced without losing work.
     Tracked {
-        was: Option<Entry>,
-        is: Option<Entry>,
+        old: Option<FileEntry>,
+        new: Option<FileEntry>,
     },
     File {
-        was: Option<Vec<u8>>,
-        is: Option<String>,
+        old: Option<Vec<u8>>,
+        new: Option<String>,
     },
 }
 
-/// What a command is going to write.
+/// The changes that a command plans to write.
 #[derive(Default)]
 pub(super) struct Changes {
-    planned: Vec<(PathBuf, Change)>,
+    planned: Vec<(PathBuf, PlannedChange)>,
     versions: Vec<(VersionId, Vec<String>)>,
 }
 
 impl Changes {
-    pub(super) fn create_version(&mut self, path: PathBuf, id: &VersionId, content: Content) {
+    pub(super) fn create_version(&mut self, path: PathBuf, id: &VersionId, content: FileTree) {
         self.versions
             .push((id.clone(), content.0.keys().cloned().collect()));
-        self.planned.push((path, Change::Folder(content)));
+        self.planned.push((path, PlannedChange::Folder(content)));
     }
 
-    /// Has `id` judged, though its folder is not new.
+    /// Registers `id` to be validated after writing, although its folder is not new.
     pub(super) fn expect_version(&mut self, id: &VersionId, files: Vec<String>) {
         self.versions.push((id.clone(), files));
     }
 
-    /// Plans the differences from `was` to `is`. Other files in the folder stay.
+    /// Plans the changes that turn `old` into `new`. Other files in the folder are kept.
     pub(super) fn replace_folder(
         &mut self,
         top: &Path,
-        mut was: Content,
-        is: Content,
+        mut old: FileTree,
+        new: FileTree,
     ) -> Result<()> {
         let mut written = Vec::new();
-        for (path, is) in is.0 {
-            let (was, is) = (was.0.remove(&path), Some(is.loaded()?));
-            if was != is {
-                written.push((top.join(path), Change::Tracked { was, is }));
+        for (path, new) in new.0 {
+            let (old, new) = (old.0.remove(&path), Some(new.loaded()?));
+            if old != new {
+                written.push((top.join(path), PlannedChange::Tracked { old, new }));
             }
         }
-        // These go first, since a folder may take the name of one.
-        for (path, was) in was.0 {
-            let (was, is) = (Some(was), None);
+        // Deletions come first, because a new folder may have the name of a deleted file.
+        for (path, old) in old.0 {
+            let (old, new) = (Some(old), None);
             self.planned
-                .push((top.join(path), Change::Tracked { was, is }));
+                .push((top.join(path), PlannedChange::Tracked { old, new }));
         }
         self.planned.extend(written);
         Ok(())
     }
 
-    /// Each new version, with the paths of its files.
+    /// Returns each new version, with the paths of its files.
     pub(super) fn versions(&self) -> &[(VersionId, Vec<String>)] {
         &self.versions
     }
@@ -89,59 +82,66 @@ impl Changes {
     pub(super) fn create_file(&mut self, path: PathBuf, text: String) {
         self.planned.push((
             path,
-            Change::File {
-                was: None,
-                is: Some(text),
+            PlannedChange::File {
+                old: None,
+                new: Some(text),
             },
         ));
     }
 
-    /// Plans what `edit` makes of a file. A missing file reads as empty, and an emptied one goes.
+    /// Plans to replace a file with the result of `edit`. A missing file is read as empty, and a
+    /// file that becomes empty is deleted.
     pub(super) fn edit_file(
         &mut self,
         path: PathBuf,
         edit: impl FnOnce(&[u8]) -> Result<String>,
     ) -> Result<()> {
-        let was = read(&path)?;
-        let before = was.as_deref().unwrap_or_default();
-        let is = edit(before).with_context(|| shown(&path))?;
-        if is.as_bytes() != before {
-            let is = Some(is).filter(|text| !text.is_empty());
-            self.planned.push((path, Change::File { was, is }));
+        let old = read(&path)?;
+        let before = old.as_deref().unwrap_or_default();
+        let new = edit(before).with_context(|| display_path(&path))?;
+        if new.as_bytes() != before {
+            let new = Some(new).filter(|text| !text.is_empty());
+            self.planned.push((path, PlannedChange::File { old, new }));
         }
         Ok(())
     }
 
-    /// Writes everything and calls `confirm`. If either fails, all is put back as it was.
-    pub(super) fn apply(self, confirm: impl FnOnce() -> Result<()>) -> Result<Vec<Written>> {
-        let mut undo = Undo::default();
+    /// Writes all the changes and then calls `confirm`. If either step fails, rolls everything
+    /// back.
+    pub(super) fn apply(self, confirm: impl FnOnce() -> Result<()>) -> Result<Vec<WrittenPath>> {
+        let mut rollback = Rollback::default();
         let mut written = Vec::new();
         for (path, change) in self.planned {
-            let shown = shown(&path);
-            let action = undo
+            let displayed = display_path(&path);
+            let action = rollback
                 .write(path, change)
-                .with_context(|| format!("can't write {shown}"))?;
-            written.push(Written {
-                path: shown,
+                .with_context(|| format!("can't write {displayed}"))?;
+            written.push(WrittenPath {
+                path: displayed,
                 action,
             });
         }
         confirm()?;
-        undo.0.clear();
+        rollback.0.clear();
         Ok(written)
     }
 }
 
 fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     match path.symlink_metadata() {
-        Ok(about) if !about.is_file() => {
-            bail!("{} is not a regular file; replace it with one", shown(path))
+        Ok(metadata) if !metadata.is_file() => {
+            bail!(
+                "{} is not a regular file; replace it with one",
+                display_path(path)
+            )
         }
-        Ok(_) => Ok(Some(
-            fs::read(path).with_context(|| format!("can't read {}", shown(path)))?,
-        )),
+        Ok(_) => {
+            Ok(Some(fs::read(path).with_context(|| {
+                format!("can't read {}", display_path(path))
+            })?))
+        }
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error).with_context(|| format!("can't read {}", shown(path))),
+        Err(error) => Err(error).with_context(|| format!("can't read {}", display_path(path))),
     }
 }
 
@@ -149,94 +149,94 @@ fn set_file(path: &Path, bytes: Option<&[u8]>) -> Result<()> {
     let Some(bytes) = bytes else {
         return Ok(fs::remove_file(path)?);
     };
-    stage(path, |draft| {
-        fs::write(draft, bytes)?;
-        Ok(path
-            .metadata()
-            .map_or(Ok(()), |old| fs::set_permissions(draft, old.permissions()))?)
+    stage(path, |temp_path| {
+        fs::write(temp_path, bytes)?;
+        Ok(path.metadata().map_or(Ok(()), |old| {
+            fs::set_permissions(temp_path, old.permissions())
+        })?)
     })
 }
 
-fn set_entry(path: &Path, entry: Option<Entry>) -> Result<()> {
+fn set_entry(path: &Path, entry: Option<FileEntry>) -> Result<()> {
     let Some(entry) = entry else {
         fs::remove_file(path)?;
-        // As in git, an emptied folder goes too.
+        // As git does, remove the folders that are now empty.
         let _kept = path.ancestors().skip(1).try_for_each(fs::remove_dir);
         return Ok(());
     };
     fs::create_dir_all(parent(path))?;
-    stage(path, |draft| Ok(entry.write(draft)?))
+    stage(path, |temp_path| Ok(entry.write(temp_path)?))
 }
 
-enum Done {
-    Tracked(Option<Entry>),
+enum UndoStep {
+    Tracked(Option<FileEntry>),
     Parent,
     Folder,
     File(Option<Vec<u8>>),
 }
 
-/// What has been written so far. Dropping it takes that back.
+/// The changes written so far. Dropping this value rolls them back.
 #[derive(Default)]
-struct Undo(Vec<(PathBuf, Done)>);
+struct Rollback(Vec<(PathBuf, UndoStep)>);
 
-impl Undo {
-    fn write(&mut self, path: PathBuf, change: Change) -> Result<&'static str> {
+impl Rollback {
+    fn write(&mut self, path: PathBuf, change: PlannedChange) -> Result<&'static str> {
         let missing: Vec<&Path> = path
             .ancestors()
             .skip(1)
-            .take_while(|it| !it.exists())
+            .take_while(|ancestor| !ancestor.exists())
             .collect();
         for parent in missing.into_iter().rev() {
             fs::create_dir(parent)?;
-            self.0.push((parent.to_owned(), Done::Parent));
+            self.0.push((parent.to_owned(), UndoStep::Parent));
         }
         let is_new = !matches!(
             change,
-            Change::File { was: Some(_), .. } | Change::Tracked { was: Some(_), .. }
+            PlannedChange::File { old: Some(_), .. } | PlannedChange::Tracked { old: Some(_), .. }
         );
         if is_new && path.symlink_metadata().is_ok() {
-            bail!("it exists already; move it away");
+            bail!("it already exists; move it away");
         }
         let action = |remains: bool| match remains {
             _ if is_new => "created",
             true => "edited",
             false => "deleted",
         };
-        let (action, done) = match change {
-            Change::Tracked { was, is } => {
-                let action = action(is.is_some());
-                set_entry(&path, is)?;
-                (action, Done::Tracked(was))
+        let (action, undo) = match change {
+            PlannedChange::Tracked { old, new } => {
+                let action = action(new.is_some());
+                set_entry(&path, new)?;
+                (action, UndoStep::Tracked(old))
             }
-            Change::Folder(content) => {
-                stage(&path, |draft| content.write(draft))?;
-                ("created", Done::Folder)
+            PlannedChange::Folder(content) => {
+                stage(&path, |temp_path| content.write(temp_path))?;
+                ("created", UndoStep::Folder)
             }
-            Change::File { was, is } => {
-                if read(&path)? != was {
-                    bail!("it changed meanwhile; run the command again");
+            PlannedChange::File { old, new } => {
+                if read(&path)? != old {
+                    bail!("it changed while this command was running; run the command again");
                 }
-                set_file(&path, is.as_ref().map(String::as_bytes))?;
-                (action(is.is_some()), Done::File(was))
+                set_file(&path, new.as_ref().map(String::as_bytes))?;
+                (action(new.is_some()), UndoStep::File(old))
             }
         };
-        self.0.push((path, done));
+        self.0.push((path, undo));
         Ok(action)
     }
 }
 
-impl Drop for Undo {
+impl Drop for Rollback {
     fn drop(&mut self) {
-        for (path, done) in self.0.drain(..).rev() {
-            let result = match done {
-                Done::Tracked(was) => set_entry(&path, was),
-                Done::Parent if !path.exists() => Ok(()),
-                Done::Parent => fs::remove_dir(&path).map_err(Into::into),
-                Done::Folder => fs::remove_dir_all(&path).map_err(Into::into),
-                Done::File(was) => set_file(&path, was.as_deref()),
+        for (path, undo) in self.0.drain(..).rev() {
+            let result = match undo {
+                UndoStep::Tracked(old) => set_entry(&path, old),
+                UndoStep::Parent if !path.exists() => Ok(()),
+                UndoStep::Parent => fs::remove_dir(&path).map_err(Into::into),
+                UndoStep::Folder => fs::remove_dir_all(&path).map_err(Into::into),
+                UndoStep::File(old) => set_file(&path, old.as_deref()),
             };
             if let Err(error) = result {
-                tracing::warn!("can't put {path:?} back: {error}");
+                tracing::warn!("can't restore {path:?}: {error}");
             }
         }
     }

@@ -1,4 +1,5 @@
-//! `new --dependents`: a new version of every chart that embeds an older one of a library.
+//! Implements `new --dependents`, which creates a new version of every chart that embeds an older
+//! version of a library.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,10 +8,10 @@ use anyhow::{Context, Result, bail};
 use super::{
     Outcome, Workspace,
     changes::Changes,
-    content::Content,
+    file_tree::FileTree,
     lock, manifest,
     numbers::{self, Step},
-    working::Place,
+    working_folders::WorkingFolder,
 };
 use crate::{
     admission::Survey,
@@ -20,19 +21,19 @@ use crate::{
 };
 
 /// The latest version of a type.
-struct Chart<'a> {
-    landed: &'a Landing,
-    /// The same, with the edits that its working folder has had since.
-    now: Landing,
-    /// Its folder, if that may be edited.
-    place: Option<Place>,
-    /// What its own manifest declares, in that order.
+struct LatestChart<'a> {
+    original: &'a Landing,
+    /// The same version, including the edits made to its working folder since it was committed.
+    current: Landing,
+    /// The version's folder, if it may be edited in place.
+    folder: Option<WorkingFolder>,
+    /// The dependencies that the chart's own manifest declares, in declaration order.
     requirements: Vec<Requirement>,
 }
 
 struct Plan<'a> {
     workspace: &'a Workspace,
-    survey: Survey<'a>,
+    registry: Survey<'a>,
     widen: bool,
     /// The version of each type that its dependents should embed.
     targets: BTreeMap<String, Version>,
@@ -41,26 +42,26 @@ struct Plan<'a> {
 }
 
 pub(super) fn run(workspace: &Workspace, library: &Name, widen: bool) -> Result<Outcome> {
-    let survey = workspace.survey();
-    let release = (survey.resolve(library.as_str(), &Range::any())).map_err(anyhow::Error::msg)?;
+    let registry = workspace.survey();
+    let latest = (registry.resolve(library.as_str(), &Range::any())).map_err(anyhow::Error::msg)?;
     let mut plan = Plan {
         workspace,
-        survey,
+        registry,
         widen,
-        targets: BTreeMap::from([(library.to_string(), release.id.version.clone())]),
+        targets: BTreeMap::from([(library.to_string(), latest.id.version.clone())]),
         changes: Changes::default(),
         notes: Vec::new(),
     };
-    for chart in plan.in_order(library)? {
-        let id = &chart.landed.id;
+    for chart in plan.dependency_order(library)? {
+        let id = &chart.original.id;
         let version = (plan.update(&chart)).with_context(|| format!("can't update {id}"))?;
         plan.targets
-            .extend(version.map(|it| (id.name.to_string(), it)));
+            .extend(version.map(|version| (id.name.to_string(), version)));
     }
     let mut outcome = workspace.apply(plan.changes)?;
     if outcome.written.is_empty() && plan.notes.is_empty() {
         plan.notes
-            .push(format!("No chart is behind {}.", release.id));
+            .push(format!("No chart needs an update to {}.", latest.id));
     }
     outcome.notes.splice(0..0, plan.notes);
     if !outcome.written.is_empty() {
@@ -70,104 +71,118 @@ pub(super) fn run(workspace: &Workspace, library: &Name, widen: bool) -> Result<
 }
 
 impl<'a> Plan<'a> {
-    fn latest(&self, name: &Name) -> Option<Chart<'a>> {
+    fn latest(&self, name: &Name) -> Option<LatestChart<'a>> {
         let workspace = self.workspace;
         let history = workspace.history(name)?;
-        let is_offered = |it: &Version| history.state_now(it) == State::Published;
+        let is_published = |version: &Version| history.state_now(version) == State::Published;
         let highest = (history.landed.keys())
-            .filter(|it| is_offered(it))
-            .max_by_key(|it| (!it.is_prerelease(), *it))?;
+            .filter(|version| is_published(version))
+            .max_by_key(|version| (!version.is_prerelease(), *version))?;
         let working = (workspace.working_folders(name).into_iter())
-            .find(|it| it.id.version >= *highest && is_offered(&it.id.version));
-        let version = working.as_ref().map_or(highest, |it| &it.id.version);
-        let landed = &**history.landed.get(version)?;
-        // A chart whose working folder was deleted is retired.
-        if working.is_none() && landed.origin.is_working {
+            .find(|folder| folder.id.version >= *highest && is_published(&folder.id.version));
+        let version = working
+            .as_ref()
+            .map_or(highest, |folder| &folder.id.version);
+        let original = &**history.landed.get(version)?;
+        // A chart whose working folder was deleted is retired, and gets no new version.
+        if working.is_none() && original.origin.is_working {
             return None;
         }
-        let (id, origin) = (landed.id.clone(), landed.origin.clone());
-        let place = working.or_else(|| {
-            (!workspace.is_committed(&id)).then(|| Place {
+        let (id, origin) = (original.id.clone(), original.origin.clone());
+        let folder = working.or_else(|| {
+            (!workspace.is_committed(&id)).then(|| WorkingFolder {
                 id: id.clone(),
                 folder: origin.folder.clone(),
-                node: landed.node,
+                node: original.node,
             })
         });
-        let node = place.as_ref().map_or(landed.node, |it| it.node);
-        let now = Landing {
+        let node = folder.as_ref().map_or(original.node, |folder| folder.node);
+        let current = Landing {
             id,
             origin,
             node,
-            ..*landed
+            ..*original
         };
-        let mut requirements = self.survey.requirements(&now);
-        requirements.retain(|it| matches!(&*it.path, "Chart.yaml" | "requirements.yaml"));
-        Some(Chart {
-            landed,
-            now,
-            place,
+        let mut requirements = self.registry.requirements(&current);
+        requirements
+            .retain(|requirement| matches!(&*requirement.path, "Chart.yaml" | "requirements.yaml"));
+        Some(LatestChart {
+            original,
+            current,
+            folder,
             requirements,
         })
     }
 
-    fn is_ours(&self, it: &Requirement) -> bool {
-        let (identity, it) = (&self.workspace.timeline.identity, &it.dependency);
-        // A committed copy of one of our charts counts, so that it is reported.
-        it.source(identity) == DependencySource::Registry
-            || !it.repository.is_empty() && identity.covers(&it.repository)
+    fn is_on_this_registry(&self, requirement: &Requirement) -> bool {
+        let (identity, dependency) = (&self.workspace.timeline.identity, &requirement.dependency);
+        // A committed copy of one of this registry's charts also counts, so that it gets reported.
+        dependency.source(identity) == DependencySource::Registry
+            || !dependency.repository.is_empty() && identity.covers(&dependency.repository)
     }
 
-    /// The charts that use `library` at any depth, each after those that it uses.
-    fn in_order(&self, library: &Name) -> Result<Vec<Chart<'a>>> {
-        let uses = |chart: &Chart<'_>, names: &BTreeSet<String>| {
-            (chart.requirements.iter())
-                .any(|it| self.is_ours(it) && names.contains(&it.dependency.name))
+    /// Returns the charts that depend on `library` directly or indirectly, each after its own
+    /// dependencies.
+    fn dependency_order(&self, library: &Name) -> Result<Vec<LatestChart<'a>>> {
+        let uses = |chart: &LatestChart<'_>, names: &BTreeSet<String>| {
+            (chart.requirements.iter()).any(|requirement| {
+                self.is_on_this_registry(requirement)
+                    && names.contains(&requirement.dependency.name)
+            })
         };
-        let name = |chart: &Chart<'_>| chart.landed.id.name.to_string();
+        let name = |chart: &LatestChart<'_>| chart.original.id.name.to_string();
         let names = self.workspace.timeline.types.keys();
-        let mut others: Vec<Chart<'a>> = (names.filter(|it| *it != library))
-            .filter_map(|it| self.latest(it))
+        let mut others: Vec<LatestChart<'a>> = (names.filter(|name| *name != library))
+            .filter_map(|name| self.latest(name))
             .collect();
-        let (mut waiting, mut ordered) = (Vec::new(), Vec::new());
+        let (mut pending, mut ordered) = (Vec::new(), Vec::new());
         let mut reached = BTreeSet::from([library.to_string()]);
         while !reached.is_empty() {
-            let found: Vec<_> = others.extract_if(.., |it| uses(it, &reached)).collect();
+            let found: Vec<_> = others
+                .extract_if(.., |chart| uses(chart, &reached))
+                .collect();
             reached = found.iter().map(name).collect();
-            waiting.extend(found);
+            pending.extend(found);
         }
-        while !waiting.is_empty() {
-            let names: BTreeSet<String> = waiting.iter().map(name).collect();
-            ordered.extend(waiting.extract_if(.., |it| !uses(it, &names)));
-            if waiting.len() == names.len() {
+        while !pending.is_empty() {
+            let names: BTreeSet<String> = pending.iter().map(name).collect();
+            ordered.extend(pending.extract_if(.., |chart| !uses(chart, &names)));
+            if pending.len() == names.len() {
                 let names = Vec::from_iter(names).join(", ");
                 bail!(
-                    "some of {names} depend on each other, so none can be first; run `charthouse new` for each"
+                    "some of {names} depend on each other, so there is no order in which to update them; run `charthouse new` for each"
                 );
             }
         }
         Ok(ordered)
     }
 
-    /// Plans what `chart` needs, and gives its version that has the library, if there is one.
-    fn update(&mut self, chart: &Chart<'_>) -> Result<Option<Version>> {
-        let (workspace, old) = (self.workspace, &chart.landed.id);
-        let verdict = self.survey.verdict(chart.landed);
-        let (mut moved, mut ranges, mut has_it) = (Vec::new(), Vec::new(), false);
-        for (index, it) in chart.requirements.iter().enumerate() {
-            let (name, range) = (&it.dependency.name, &it.dependency.range);
-            let Some(new) = self.targets.get(name).filter(|_| self.is_ours(it)) else {
+    /// Plans the update of `chart`. Returns the version of it that embeds the new library, if there
+    /// is one.
+    fn update(&mut self, chart: &LatestChart<'_>) -> Result<Option<Version>> {
+        let (workspace, old) = (self.workspace, &chart.original.id);
+        let admission = self.registry.verdict(chart.original);
+        let (mut upgraded, mut ranges, mut is_up_to_date) = (Vec::new(), Vec::new(), false);
+        for (index, requirement) in chart.requirements.iter().enumerate() {
+            let (name, range) = (&requirement.dependency.name, &requirement.dependency.range);
+            let Some(new) = self
+                .targets
+                .get(name)
+                .filter(|_| self.is_on_this_registry(requirement))
+            else {
                 continue;
             };
-            let mut same = verdict.dependencies.iter();
-            let same = same.find(|one| one.name == *name && one.range == *range);
-            let pinned = same.and_then(|one| one.pinned.as_ref());
-            if pinned.is_some_and(|it| it == new || it.is_prerelease() && it > new) {
-                has_it = true;
+            let mut resolved = admission.dependencies.iter();
+            let resolved =
+                resolved.find(|dependency| dependency.name == *name && dependency.range == *range);
+            let pinned = resolved.and_then(|dependency| dependency.pinned.as_ref());
+            if pinned.is_some_and(|pin| pin == new || pin.is_prerelease() && pin > new) {
+                is_up_to_date = true;
                 continue;
             }
-            if it.dependency.embedded == Some(DependencySource::Bundled) {
+            if requirement.dependency.embedded == Some(DependencySource::Bundled) {
                 self.notes.push(format!(
-                    "Skipped {name}:{new} for {old}, which has its own copy in charts/. Delete that, and run this again."
+                    "Skipped {name}:{new} for {old}, which has its own copy in charts/. Delete that copy, and run this command again."
                 ));
                 continue;
             }
@@ -177,33 +192,38 @@ impl<'a> Plan<'a> {
                 None if self.widen => ranges.push((index, format!("{range} || ^{new}"))),
                 None => {
                     self.notes.push(format!(
-                        "Skipped {name}:{new} for {old}, which asks for {range}. Change that, or pass --widen."
+                        "Skipped {name}:{new} for {old}, which requires {range}. Change the range, or pass --widen."
                     ));
-                    // A fix may have been ported back to the line that it asks for.
-                    let best = self.survey.resolve(name, range).map(|it| &it.id.version);
-                    let best = best.ok().filter(|best| pinned.is_some_and(|it| it < *best));
-                    moved.extend(best.map(|best| (index, best.clone())));
+                    // A fix may have been backported to a version within the declared range.
+                    let best = self
+                        .registry
+                        .resolve(name, range)
+                        .map(|committed| &committed.id.version);
+                    let best = best
+                        .ok()
+                        .filter(|best| pinned.is_some_and(|pin| pin < *best));
+                    upgraded.extend(best.map(|best| (index, best.clone())));
                     continue;
                 }
             }
-            moved.push((index, new.clone()));
+            upgraded.push((index, new.clone()));
         }
-        if moved.is_empty() {
-            return Ok(has_it.then(|| old.version.clone()));
+        if upgraded.is_empty() {
+            return Ok(is_up_to_date.then(|| old.version.clone()));
         }
 
         let mut declared = self
-            .survey
+            .registry
             .judge()
-            .package(&chart.now)
+            .package(&chart.current)
             .metadata
             .dependencies;
         if declared.len() != chart.requirements.len() {
             bail!("one of its dependencies is malformed; see `charthouse check --all`");
         }
-        let mut content = match &chart.place {
-            Some(place) => Content::from_disk(&workspace.root.join(&place.folder))?,
-            None => workspace.landed_content(chart.landed)?,
+        let mut content = match &chart.folder {
+            Some(folder) => FileTree::from_disk(&workspace.root.join(&folder.folder))?,
+            None => workspace.committed_content(chart.original)?,
         };
         for (index, range) in ranges {
             let pointer = format!("/dependencies/{index}/version");
@@ -211,7 +231,7 @@ impl<'a> Plan<'a> {
             content.set_scalar(path, lock::YAML, &pointer, &range)?;
             declared[index].version = range;
         }
-        lock::update(&mut content, &declared, &moved)?;
+        lock::update(&mut content, &declared, &upgraded)?;
         let version = match workspace.is_committed(old) {
             true => numbers::next(
                 &workspace.timeline.types[&old.name],
@@ -221,14 +241,15 @@ impl<'a> Plan<'a> {
             false => old.version.clone(),
         };
         let id = VersionId::new(&old.name, &version);
-        manifest::stamp(&mut content, &id)?;
-        match &chart.place {
-            Some(place) => workspace.edit_in_place(place, &id, &content, &mut self.changes)?,
-            None => workspace.place(&id, content, &mut self.changes)?,
+        manifest::set_identity(&mut content, &id)?;
+        match &chart.folder {
+            Some(folder) => workspace.edit_in_place(folder, &id, &content, &mut self.changes)?,
+            None => workspace.plan_version_folder(&id, content, &mut self.changes)?,
         }
-        let taken = (moved.iter()).map(|(index, new)| format!("{}:{new}", declared[*index].name));
-        let taken = Vec::from_iter(taken).join(", ");
-        self.notes.push(format!("{id} takes {taken}."));
+        let upgrades =
+            (upgraded.iter()).map(|(index, new)| format!("{}:{new}", declared[*index].name));
+        let upgrades = Vec::from_iter(upgrades).join(", ");
+        self.notes.push(format!("{id} now uses {upgrades}."));
         Ok(Some(version))
     }
 }

@@ -1,7 +1,8 @@
-//! Small edits to YAML and TOML that leave every other byte alone.
+//! Makes small edits to YAML and TOML files while keeping all other bytes unchanged.
 //!
-//! Each edit tries a few splices near the key, and keeps the first after which the file parses to
-//! exactly the wanted value. So an unusual style can make an edit fail, but never go wrong.
+//! Each edit tries several text replacements near the key, and keeps the first one after which the
+//! file parses to exactly the expected value. An unusual style can therefore make an edit fail, but
+//! it can't produce a wrong result.
 
 use std::ops::Range;
 
@@ -19,8 +20,8 @@ use crate::{
     },
 };
 
-/// Places to try for one kind of splice.
-const TRIES: usize = 64;
+/// The maximum number of positions to try for each kind of replacement.
+const MAX_ATTEMPTS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) enum Language {
@@ -30,9 +31,9 @@ pub(super) enum Language {
 
 type Splice = (Range<usize>, String);
 
-/// A file that parses.
+/// A successfully parsed file that can be edited.
 pub(super) struct Editor<'a> {
-    mark: &'static str,
+    byte_order_mark: &'static str,
     text: &'a str,
     language: Language,
     value: Value,
@@ -56,13 +57,13 @@ impl<'a> Editor<'a> {
                 (document.value.clone(), Some(document))
             }
         };
-        let mark = if text.len() < bytes.len() {
+        let byte_order_mark = if text.len() < bytes.len() {
             "\u{feff}"
         } else {
             ""
         };
         Ok(Self {
-            mark,
+            byte_order_mark,
             text,
             language,
             value,
@@ -70,22 +71,26 @@ impl<'a> Editor<'a> {
         })
     }
 
-    /// `pointer` as this file spells it. Helm takes the keys of its own files in any letter case.
-    fn as_spelled(&self, pointer: &str) -> String {
+    /// Returns `pointer` in the letter case that this file uses. Helm reads the keys of its own
+    /// files case-insensitively.
+    fn match_case(&self, pointer: &str) -> String {
         match self.language {
             Language::Yaml(Dialect::Helm) => package::as_spelled(&self.value, pointer),
             _ => pointer.to_owned(),
         }
     }
 
-    /// The scalar at `pointer` as it is written, so that `1.10` stays `1.10`.
+    /// Returns the scalar at `pointer` as it is written, so that `1.10` stays `1.10`.
     pub(super) fn get(&self, pointer: &str) -> Option<&str> {
-        let pointer = &self.as_spelled(pointer);
-        let plain = self.document.as_ref().and_then(|it| it.plain_text(pointer));
+        let pointer = &self.match_case(pointer);
+        let plain = self
+            .document
+            .as_ref()
+            .and_then(|document| document.plain_text(pointer));
         plain.or_else(|| self.value.pointer(pointer)?.as_str())
     }
 
-    /// The keys of the top-level map `section`.
+    /// Returns the keys of the top-level map `section`.
     pub(super) fn keys(&self, section: &str) -> impl Iterator<Item = &String> {
         self.value[section]
             .as_object()
@@ -93,11 +98,11 @@ impl<'a> Editor<'a> {
             .flat_map(Map::keys)
     }
 
-    /// The file with the scalar at `pointer` replaced, in the quotes that it had.
+    /// Returns the file with the scalar at `pointer` replaced, keeping its quotes.
     pub(super) fn set(&self, pointer: &str, new: &str) -> Result<String> {
-        let pointer = &self.as_spelled(pointer);
-        let mut wanted = self.value.clone();
-        if let Some(value) = wanted.pointer_mut(pointer) {
+        let pointer = &self.match_case(pointer);
+        let mut expected = self.value.clone();
+        if let Some(value) = expected.pointer_mut(pointer) {
             *value = new.into();
         }
         let (key, old) = (self.offset(pointer), self.get(pointer).unwrap_or_default());
@@ -112,20 +117,21 @@ impl<'a> Editor<'a> {
                 (range, Value::from(new).to_string()),
             ]
         });
-        self.first(splices, &wanted).with_context(|| {
-            let key = document::dotted(&wanted, pointer);
+        self.first_matching(splices, &expected).with_context(|| {
+            let key = document::dotted(&expected, pointer);
             format!(
                 "`{key}` can't be changed by itself; write it as a plain value, without an anchor"
             )
         })
     }
 
-    /// The YAML file with `key: value` added to the top-level map `section`, which may be missing.
+    /// Returns the YAML file with `key: value` added to the top-level map `section`, which is
+    /// created if it is missing.
     pub(super) fn insert(&self, section: &str, key: &str, value: &str) -> Result<String> {
-        let mut wanted = self.value.as_object().cloned().unwrap_or_default();
+        let mut expected = self.value.as_object().cloned().unwrap_or_default();
         let mut entries = self.value[section].as_object().cloned().unwrap_or_default();
         entries.insert(key.to_owned(), value.into());
-        wanted.insert(section.to_owned(), entries.into());
+        expected.insert(section.to_owned(), entries.into());
 
         let (entry, newline) = (format!("{key}: {}", scalar(value)), self.newline());
         let pointer = document::push("", section);
@@ -172,15 +178,19 @@ impl<'a> Editor<'a> {
                     .map(|at| (at + 1..at + 1, format!("{section}: {{{entry}}}, "))),
             );
         }
-        self.first(splices, &wanted.into()).with_context(|| {
-            format!("its layout is too unusual to edit; add `{entry}` under `{section}` by hand")
-        })
+        self.first_matching(splices, &expected.into())
+            .with_context(|| {
+                format!(
+                    "its layout is too unusual to edit; add `{entry}` under `{section}` by hand"
+                )
+            })
     }
 
-    /// The YAML file without `key` in the top-level map `section`, and without an emptied section.
+    /// Returns the YAML file without `key` in the top-level map `section`. The section is also
+    /// removed if it becomes empty.
     pub(super) fn remove(&self, section: &str, key: &str) -> Result<String> {
-        let mut wanted = self.value.clone();
-        if let Some(Value::Object(entries)) = wanted.get_mut(section) {
+        let mut expected = self.value.clone();
+        if let Some(Value::Object(entries)) = expected.get_mut(section) {
             entries.shift_remove(key);
         }
         let pointer = document::push("", section);
@@ -203,19 +213,23 @@ impl<'a> Editor<'a> {
         ranges.extend(self.find(start, ", ").map(|at| start..at + 2));
         ranges.extend(self.find(start, ",").map(|at| start..at + 1));
         ranges.extend(self.find(start, "}").map(|at| comma..at));
-        self.first(
+        self.first_matching(
             ranges.into_iter().map(|range| (range, String::new())),
-            &wanted,
+            &expected,
         )
         .with_context(|| {
             format!("its layout is too unusual to edit; delete `{key}` under `{section}` by hand")
         })
     }
 
-    fn first(&self, splices: impl IntoIterator<Item = Splice>, wanted: &Value) -> Option<String> {
+    fn first_matching(
+        &self,
+        splices: impl IntoIterator<Item = Splice>,
+        expected: &Value,
+    ) -> Option<String> {
         let mut texts = splices.into_iter().map(|(range, new)| {
             [
-                self.mark,
+                self.byte_order_mark,
                 &self.text[..range.start],
                 &new,
                 &self.text[range.end..],
@@ -224,15 +238,15 @@ impl<'a> Editor<'a> {
         });
         texts.find(|text| {
             Editor::new(text.as_bytes(), self.language)
-                .is_ok_and(|it| meaning(&it.value) == meaning(wanted))
+                .is_ok_and(|edited| normalized(&edited.value) == normalized(expected))
         })
     }
 
-    /// Where the key at `pointer` starts.
+    /// Returns the byte offset at which the key at `pointer` starts.
     fn offset(&self, pointer: &str) -> usize {
         match &self.document {
             Some(document) => yaml::offset(self.text, document.position(pointer)),
-            None => Table::parse(self.text).map_or(0, |it| it.offset(pointer)),
+            None => Table::parse(self.text).map_or(0, |table| table.offset(pointer)),
         }
     }
 
@@ -240,7 +254,7 @@ impl<'a> Editor<'a> {
         self.text[from..]
             .match_indices(part)
             .map(move |(at, _)| from + at)
-            .take(TRIES)
+            .take(MAX_ATTEMPTS)
     }
 
     fn line_start(&self, offset: usize) -> usize {
@@ -249,7 +263,7 @@ impl<'a> Editor<'a> {
     }
 
     fn line_ends(&self, from: usize) -> impl Iterator<Item = usize> {
-        let later = yaml::lines(&self.text[from..]).skip(1).take(TRIES);
+        let later = yaml::lines(&self.text[from..]).skip(1).take(MAX_ATTEMPTS);
         later
             .map(move |(start, _)| from + start)
             .chain([self.text.len()])
@@ -270,8 +284,8 @@ impl<'a> Editor<'a> {
     }
 }
 
-/// A file's top-level entries. An empty section says the same as none.
-fn meaning(file: &Value) -> Option<Map<String, Value>> {
+/// Returns a file's top-level entries without empty sections, which mean the same as missing ones.
+fn normalized(file: &Value) -> Option<Map<String, Value>> {
     let mut entries = if file.is_null() {
         Map::new()
     } else {
@@ -281,15 +295,15 @@ fn meaning(file: &Value) -> Option<Map<String, Value>> {
     Some(entries)
 }
 
-/// `text` as a YAML scalar on one line, in quotes only if some reader needs them.
+/// Formats `text` as a single-line YAML scalar, quoted only if one of the dialects requires it.
 pub(super) fn scalar(text: &str) -> String {
-    let is_itself = |dialect| {
+    let round_trips = |dialect| {
         yaml::parse(&format!("[{text}]"), dialect)
-            .is_ok_and(|it| it.value == Value::from(vec![text]))
+            .is_ok_and(|document| document.value == Value::from(vec![text]))
     };
     match [Dialect::Core, Dialect::Helm, Dialect::Python]
         .into_iter()
-        .all(is_itself)
+        .all(round_trips)
     {
         true => text.to_owned(),
         false => Value::from(text).to_string(),
@@ -305,7 +319,7 @@ mod tests {
     }
 
     #[test]
-    fn setting_changes_only_the_value() {
+    fn set_changes_only_the_value() {
         for (before, after) in [
             (
                 "\u{feff}a: 1.0.0\r\nv: '1.0.0' # 1.0.0\r\n",
@@ -323,7 +337,7 @@ mod tests {
     }
 
     #[test]
-    fn removing_undoes_inserting() {
+    fn remove_undoes_insert() {
         for (before, after) in [
             ("", "y:\n  2.0.0: Bad.\n"),
             (
@@ -346,7 +360,7 @@ mod tests {
     }
 
     #[test]
-    fn any_text_goes_into_any_layout() {
+    fn insert_handles_any_text_in_any_layout() {
         for file in [
             "y: ~",
             "y:",

@@ -1,54 +1,56 @@
-//! `import`: taking over the archives of a Helm repository, byte for byte.
+//! The `import` command, which copies the archives of a Helm repository byte for byte.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 
-use super::{Downloads, Workspace, changes::Changes, vendor::admissible, workspace::shown};
+use super::{
+    Downloads, Workspace, changes::Changes, paths::display_path, vendor::require_admissible,
+};
 use crate::{
     domain::{Blob, Digest, Files, Timestamp, Version, VersionId, selection, shorten, suggest},
     history::{Folder, TYPES},
     package::{self, IMPORT_NOTE, Memo},
-    upstream::{Access, Entry, HelmRepository},
+    upstream::{HelmRepository, IndexEntry, UpstreamOptions},
 };
 
 #[derive(clap::Args)]
 pub(crate) struct Import {
-    /// A Helm repository's URL, or a folder of archives with or without an index.yaml
+    /// The URL of a Helm repository, or a folder of archives with or without an index.yaml
     source: String,
 
-    /// Download and check, but write nothing
+    /// Download and validate the archives, but don't write anything
     #[arg(long)]
     dry_run: bool,
 
-    /// Only this chart; may be given more than once
+    /// Import only this chart; may be repeated
     #[arg(long, value_name = "NAME")]
     only: Vec<String>,
 
     #[command(flatten)]
-    access: Access,
+    access: UpstreamOptions,
 }
 
 impl Import {
     pub(crate) fn run(&self, workspace: &Workspace, progress: &ProgressBar) -> Result<Downloads> {
         ensure!(
             workspace.timeline.assumed().is_none(),
-            "with version folders, working folders are no longer assumed; run `charthouse init` first"
+            "importing creates version folders, which turns off the automatic detection of working folders; run `charthouse init` first"
         );
         let repository = self.open()?;
         let names = || repository.entries.keys().map(String::as_str);
         if let Some(name) = self
             .only
             .iter()
-            .find(|it| !repository.entries.contains_key(*it))
+            .find(|name| !repository.entries.contains_key(*name))
         {
             bail!(
                 "--only: {}",
                 selection::no_type(name, suggest::nearest(name, names()))
             );
         }
-        let mut done = Downloads {
+        let mut report = Downloads {
             dry_run: self.dry_run,
             ..Downloads::default()
         };
@@ -57,36 +59,36 @@ impl Import {
             .iter()
             .filter(|_| self.only.is_empty())
         {
-            done.skip(file.clone(), reason.clone());
+            report.skip(file.clone(), reason.clone());
         }
         let charts = repository
             .entries
             .iter()
             .filter(|(name, _)| self.only.is_empty() || self.only.contains(name));
         let entries: Vec<_> = charts
-            .flat_map(|(name, all)| all.iter().map(move |it| (name, it)))
+            .flat_map(|(name, all)| all.iter().map(move |entry| (name, entry)))
             .collect();
         ensure!(
-            !entries.is_empty() || !done.skipped.is_empty(),
+            !entries.is_empty() || !report.skipped.is_empty(),
             "that repository has no charts"
         );
         progress.set_length(entries.len() as u64);
-        let mut run = Run {
+        let mut importer = Importer {
             workspace,
             repository: &repository,
-            memo: Memo::default(),
-            taken: BTreeMap::new(),
-            done,
+            cache: Memo::default(),
+            imported: BTreeMap::new(),
+            report,
         };
         for (name, entry) in progress.wrap_iter(entries.into_iter()) {
-            if let Err(error) = run.import(name, entry) {
-                run.done.skip(
+            if let Err(error) = importer.import(name, entry) {
+                importer.report.skip(
                     shorten(&format!("{name} {}", entry.version), 200),
                     format!("{error:#}"),
                 );
             }
         }
-        Ok(run.done)
+        Ok(importer.report)
     }
 
     fn open(&self) -> Result<HelmRepository> {
@@ -100,19 +102,19 @@ impl Import {
     }
 }
 
-struct Run<'a> {
+struct Importer<'a> {
     workspace: &'a Workspace,
     repository: &'a HelmRepository,
-    memo: Memo,
-    /// The versions that are dealt with, and how the index spells each.
-    taken: BTreeMap<VersionId, &'a str>,
-    done: Downloads,
+    cache: Memo,
+    /// The versions handled so far, each with its version as the index writes it.
+    imported: BTreeMap<VersionId, &'a str>,
+    report: Downloads,
 }
 
-impl<'a> Run<'a> {
-    fn import(&mut self, name: &str, entry: &'a Entry) -> Result<()> {
+impl<'a> Importer<'a> {
+    fn import(&mut self, name: &str, entry: &'a IndexEntry) -> Result<()> {
         let id = VersionId::new(&name.parse()?, &Version::parse_loosely(&entry.version)?);
-        if let Some(first) = self.taken.get(&id) {
+        if let Some(first) = self.imported.get(&id) {
             bail!("it has the same precedence as {first}, which the repository lists first");
         }
         let file = file_name(&id, entry);
@@ -123,43 +125,43 @@ impl<'a> Run<'a> {
             .join(name)
             .join(id.version.to_string());
         let path = folder.join(&file);
-        if self.has(&path, entry)? {
-            self.done.present += 1;
+        if self.is_already_imported(&path, entry)? {
+            self.report.present += 1;
         } else {
             self.ensure_free(&id)?;
             ensure!(
                 folder.symlink_metadata().is_err(),
-                "{} exists already; move it away",
-                shown(&folder)
+                "{} already exists; move it away",
+                display_path(&folder)
             );
             let files = self.download(&file, entry)?;
-            let inside = Folder {
+            let version_folder = Folder {
                 files: files.clone(),
                 faults: Vec::new(),
             };
-            admissible(package::read(&id, inside, &self.memo))?;
-            if !self.done.dry_run {
+            require_admissible(package::read(&id, version_folder, &self.cache))?;
+            if !self.report.dry_run {
                 let mut changes = Changes::default();
                 changes.create_version(folder.clone(), &id, files.into());
                 changes.apply(|| Ok(()))?;
             }
-            self.done.note_created(&folder);
+            self.report.record_created(&folder);
         }
-        self.done.note_if_ignored(&path);
-        self.taken.insert(id, &entry.version);
+        self.report.record_if_ignored(&path);
+        self.imported.insert(id, &entry.version);
         Ok(())
     }
 
-    /// Whether an earlier run put this very archive at `path`.
-    fn has(&self, path: &Path, entry: &Entry) -> Result<bool> {
+    /// Returns whether an earlier import already wrote this exact archive to `path`.
+    fn is_already_imported(&self, path: &Path, entry: &IndexEntry) -> Result<bool> {
         if !path.is_file() {
             return Ok(false);
         }
-        let theirs = match entry.digest() {
+        let upstream_digest = match entry.digest() {
             Some(digest) => digest,
             None => self.repository.archive(entry)?.digest(),
         };
-        Ok(theirs == Digest::of(fs::read(path).with_context(|| shown(path))?))
+        Ok(upstream_digest == Digest::of(fs::read(path).with_context(|| display_path(path))?))
     }
 
     fn ensure_free(&self, id: &VersionId) -> Result<()> {
@@ -170,24 +172,24 @@ impl<'a> Run<'a> {
             !history.removed.contains_key(&id.version),
             "the number is already used, by a version that was removed"
         );
-        // Within one commit, `types/` wins over a working folder.
+        // Within one commit, a folder in `types/` takes precedence over a working folder.
         let next = self.workspace.committed.length();
         match history.landed.get(&id.version) {
-            Some(it) if it.seq < next || !it.origin.is_working => {
-                bail!("the number is already used, by {}", it.origin.folder)
+            Some(existing) if existing.seq < next || !existing.origin.is_working => {
+                bail!("the number is already used, by {}", existing.origin.folder)
             }
             _ => Ok(()),
         }
     }
 
-    fn download(&self, file: &str, entry: &Entry) -> Result<Files> {
+    fn download(&self, file: &str, entry: &IndexEntry) -> Result<Files> {
         let mut files = Files::from([(file.to_owned(), self.repository.archive(entry)?)]);
         files.extend(
             self.repository
                 .provenance(entry)?
-                .map(|it| (format!("{file}.prov"), it)),
+                .map(|provenance| (format!("{file}.prov"), provenance)),
         );
-        if let Some(created) = entry.created.as_ref().filter(|it| !it.is_empty()) {
+        if let Some(created) = entry.created.as_ref().filter(|created| !created.is_empty()) {
             created
                 .parse::<Timestamp>()
                 .context("`created` in the index")?;
@@ -198,8 +200,11 @@ impl<'a> Run<'a> {
     }
 }
 
-/// The name that the archive was published under, which its signature covers, if that names `id`.
-fn file_name(id: &VersionId, entry: &Entry) -> String {
-    let published = entry.file().filter(|it| package::is_archive_of(id, it));
+/// Returns the file name for the archive. The published name is kept if it matches `id`, because
+/// the signature covers that name.
+fn file_name(id: &VersionId, entry: &IndexEntry) -> String {
+    let published = entry
+        .file_name()
+        .filter(|file| package::is_archive_of(id, file));
     published.unwrap_or_else(|| format!("{}-{}.tgz", id.name, entry.version))
 }

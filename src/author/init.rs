@@ -1,4 +1,4 @@
-//! `init`: a registry's settings and its CI check.
+//! The `init` command, which writes a registry's settings and its CI check.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,8 @@ use super::{
     Outcome, Workspace,
     changes::Changes,
     edit::scalar,
-    workspace::{committed, git_setting, shown},
+    paths::display_path,
+    workspace::{committed_history, git_setting},
 };
 use crate::{
     history::{
@@ -32,21 +33,22 @@ enum Ci {
     None,
 }
 
-/// What to set up.
+/// The arguments of `init`.
 #[derive(clap::Args)]
 pub(crate) struct Init {
-    /// The registry's root [default: --registry, or the current folder]
+    /// The registry's root folder [default: --registry, or the current folder]
     path: Option<PathBuf>,
 
-    /// The name by which `@NAME` dependencies mean this registry
+    /// The name that `@NAME` dependencies use to refer to this registry
     #[arg(long)]
     name: Option<String>,
 
-    /// An address that it is served at; may be repeated
+    /// A URL at which the registry is served; may be repeated
     #[arg(long = "url", value_name = "URL")]
     urls: Vec<String>,
 
-    /// Where working folders are, such as 'charts/*'; may be repeated. Those that are found without settings are added
+    /// A pattern for working folders, such as 'charts/*'; may be repeated. Automatically detected
+    /// patterns are also added
     #[arg(long = "source", value_name = "GLOB")]
     sources: Vec<String>,
 
@@ -58,11 +60,12 @@ pub(crate) struct Init {
     #[arg(long, value_enum)]
     merges: Option<Merges>,
 
-    /// The CI system to write a check for [default: told from its files, or the remote]
+    /// The CI system to write a check for [default: detected from the repository's files or its
+    /// remote]
     #[arg(long, value_enum)]
     ci: Option<Ci>,
 
-    /// Start history here, even if no version has ever changed
+    /// Start the registry's history at the next commit, even if no version has ever changed
     #[arg(long)]
     adopt: bool,
 }
@@ -70,15 +73,15 @@ pub(crate) struct Init {
 impl Init {
     pub(crate) fn run(&self, registry: Option<&str>) -> Result<Outcome> {
         let given = self.path.as_deref().or(registry.map(Path::new));
-        if given.is_some_and(|it| it.is_file() || it.to_string_lossy().contains("://")) {
+        if given.is_some_and(|path| path.is_file() || path.to_string_lossy().contains("://")) {
             bail!("a registry's root has to be a folder; pass one as PATH");
         }
-        let root = resolve(given.unwrap_or(Path::new(".")))?;
+        let root = normalize_path(given.unwrap_or(Path::new(".")))?;
         let repository = Repository::discover(&root)?;
-        let inside = repository.as_ref().map_or("", Repository::root);
+        let relative_root = repository.as_ref().map_or("", Repository::root);
         let top = root
             .ancestors()
-            .nth(Path::new(inside).iter().count())
+            .nth(Path::new(relative_root).iter().count())
             .unwrap_or(&root);
         if repository.is_some() && !top.join(".git").exists() {
             bail!("{} is not in a work tree; work in a clone", root.display());
@@ -86,8 +89,8 @@ impl Init {
 
         let (mut changes, mut notes) = (Changes::default(), Vec::new());
         let settings = root.join(SETTINGS_FILE);
-        let is_kept = settings.symlink_metadata().is_ok();
-        if is_kept {
+        let settings_exist = settings.symlink_metadata().is_ok();
+        if settings_exist {
             let has_flags = self.adopt
                 || self.name.is_some()
                 || self.branch.is_some()
@@ -99,10 +102,10 @@ impl Init {
             } else {
                 ""
             };
-            notes.push(format!("Kept {}.{advice}", shown(&settings)));
+            notes.push(format!("Kept {}.{advice}", display_path(&settings)));
         } else {
-            let history = committed(&root)?;
-            let adopts = self.adopts(&history, &mut notes)?;
+            let history = committed_history(&root)?;
+            let restarts_history = self.restarts_history(&history, &mut notes)?;
             let mut found = history.assumed().unwrap_or_default();
             if root.is_dir() && (repository.is_some() || looks_like_root(&root)) {
                 found.extend(
@@ -114,21 +117,25 @@ impl Init {
                 );
             }
             let mut sources: Vec<String> = Vec::new();
-            for source in found.iter().chain(&self.sources).map(|it| scalar(it)) {
+            for source in found
+                .iter()
+                .chain(&self.sources)
+                .map(|source| scalar(source))
+            {
                 if !sources.contains(&source) {
                     sources.push(source);
                 }
             }
             let listed = sources.join(", ");
             if !sources.is_empty() {
-                notes.push(match adopts {
-                    true => format!("The working folders in {listed} start with their present numbers. Earlier ones are not served."),
-                    false => format!("Every number that the working folders in {listed} have had is a version."),
+                notes.push(match restarts_history {
+                    true => format!("The working folders in {listed} start at their current versions. Earlier versions are not served."),
+                    false => format!("Every version that the working folders in {listed} have ever had is part of the registry."),
                 });
             }
-            changes.create_file(settings, self.settings(adopts, &listed)?);
+            changes.create_file(settings, self.settings(restarts_history, &listed)?);
         }
-        let ci = self.ci.unwrap_or_else(|| guess_ci(top));
+        let ci = self.ci.unwrap_or_else(|| detect_ci(top));
         if ci == Ci::None && self.ci.is_none() {
             notes.push(
                 "No CI system was recognised. To add a check, run this again with --ci.".to_owned(),
@@ -153,9 +160,9 @@ impl Init {
             "run `git init`, "
         };
         Ok(Outcome {
-            written: changes.apply(|| match is_kept || self.sources.is_empty() {
+            written: changes.apply(|| match settings_exist || self.sources.is_empty() {
                 true => Ok(()),
-                false => require_patterns(&root),
+                false => validate_source_patterns(&root),
             })?,
             notes,
             next: format!(
@@ -165,13 +172,13 @@ impl Init {
         })
     }
 
-    fn adopts(&self, history: &Timeline, notes: &mut Vec<String>) -> Result<bool> {
+    fn restarts_history(&self, history: &Timeline, notes: &mut Vec<String>) -> Result<bool> {
         if history.ever_had_settings() || history.start.is_some() {
-            bail!("{SETTINGS_FILE} was committed and then deleted; bring it back with git");
+            bail!("{SETTINGS_FILE} was committed and then deleted; restore it with git");
         }
-        let drifted = history
-            .landings()
-            .filter_map(|it| history.types[&it.id.name].drift(&it.id, &it.origin));
+        let drifted = history.landings().filter_map(|committed| {
+            history.types[&committed.id.name].drift(&committed.id, &committed.origin)
+        });
         let drifted: Vec<_> = drifted.collect();
         notes.extend(drifted.first().map(|first| {
             format!(
@@ -183,36 +190,36 @@ impl Init {
         Ok(self.adopt || !drifted.is_empty())
     }
 
-    fn settings(&self, adopts: bool, sources: &str) -> Result<String> {
+    fn settings(&self, restarts_history: bool, sources: &str) -> Result<String> {
         let sources = match sources {
             "" => String::new(),
             list => format!(
-                "\n# Working folders are edited in place. Each new number in a manifest is a version.\nsources: [{list}]\n"
+                "\n# Working folders are edited in place. Each new version in a manifest is published.\nsources: [{list}]\n"
             ),
         };
         let name = self
             .name
             .as_ref()
-            .map_or("# name: stable".to_owned(), |it| {
-                format!("name: {}", scalar(it))
+            .map_or("# name: stable".to_owned(), |name| {
+                format!("name: {}", scalar(name))
             });
         let urls = match self
             .urls
             .iter()
-            .map(|it| scalar(it))
+            .map(|url| scalar(url))
             .collect::<Vec<_>>()
             .join(", ")
         {
             urls if urls.is_empty() => "# urls: [https://charts.example.com]".to_owned(),
             urls => format!("urls: [{urls}]"),
         };
-        let branch = (self.branch.as_ref()).map_or("# branch: release".to_owned(), |it| {
-            format!("branch: {}", scalar(it))
+        let branch = (self.branch.as_ref()).map_or("# branch: release".to_owned(), |branch| {
+            format!("branch: {}", scalar(branch))
         });
         let merges = serde_yaml::to_string(&self.merges.unwrap_or_default())?;
-        let start = match adopts {
+        let start = match restarts_history {
             true => {
-                "\n# Versions are what their folders hold in the commit that adds this. Earlier ones don't count.\nhistoryStartsHere: true\n"
+                "\n# History starts at the commit that adds this setting. Earlier commits are ignored.\nhistoryStartsHere: true\n"
             }
             false => "",
         };
@@ -228,65 +235,69 @@ impl Init {
 {branch}
 
 # How pull requests are merged: squash, merge or rebase. A rebase puts each of their commits on the
-# branch, so `charthouse check` then wants every new version to be final in its first commit.
+# branch, so `charthouse check` then requires every new version to be final in its first commit.
 merges: {merges}{start}
 # The level of a quality rule: off, advice, warning or error.
 # rules:
 #   schema-missing: error
 "
         );
-        if let Some(fault) = shapes::SETTINGS
+        if let Some(error) = shapes::SETTINGS
             .violations(&yaml::parse(&text, Dialect::Core)?.value)
             .first()
         {
             bail!(
                 "{}; --name takes a word without a slash, --branch the name of a branch, and --url an http, https or oci URL",
-                fault.message
+                error.message
             );
         }
         Ok(text)
     }
 }
 
-/// Fails if the settings that were just written have a pattern that a server would refuse.
-fn require_patterns(root: &Path) -> Result<()> {
+/// Fails if the newly written settings have a `sources` pattern that the server would reject.
+fn validate_source_patterns(root: &Path) -> Result<()> {
     let findings = Workspace::at(root.to_owned())?.timeline.findings();
-    match findings.iter().find(|it| it.path == SETTINGS_FILE) {
-        Some(fault) => bail!("--source: {}; {}", fault.message, fault.help),
+    match findings
+        .iter()
+        .find(|finding| finding.path == SETTINGS_FILE)
+    {
+        Some(error) => bail!("--source: {}; {}", error.message, error.help),
         None => Ok(()),
     }
 }
 
-/// `path` without symlinks or dots, whether or not all of it exists.
-fn resolve(path: &Path) -> Result<PathBuf> {
+/// Returns `path` as an absolute path without symlinks, `.` or `..`. The path does not have to
+/// exist.
+fn normalize_path(path: &Path) -> Result<PathBuf> {
     let mut resolved = PathBuf::new();
-    for step in &std::path::absolute(path)? {
-        if step == ".." {
+    for component in &std::path::absolute(path)? {
+        if component == ".." {
             resolved.pop();
         } else {
-            resolved.push(step);
+            resolved.push(component);
             resolved = resolved.canonicalize().unwrap_or(resolved);
         }
     }
     Ok(resolved)
 }
 
-fn guess_ci(top: &Path) -> Ci {
+fn detect_ci(top: &Path) -> Ci {
     let remote = git_setting(top, "remote.origin.url").unwrap_or_default();
     let address = remote.split_once("://").map_or(&*remote, |(_, rest)| rest);
     let host = address
         .split('/')
         .next()
-        .and_then(|it| it.rsplit('@').next()?.split(':').next());
-    let signs = [
+        .and_then(|authority| authority.rsplit('@').next()?.split(':').next());
+    let indicators = [
         (top.join(GITLAB_MAIN).exists(), Ci::Gitlab),
         (top.join(".github/workflows").exists(), Ci::Github),
-        (host.is_some_and(|it| it.contains("gitlab")), Ci::Gitlab),
-        (host.is_some_and(|it| it.contains("github")), Ci::Github),
+        (host.is_some_and(|host| host.contains("gitlab")), Ci::Gitlab),
+        (host.is_some_and(|host| host.contains("github")), Ci::Github),
     ];
-    signs
+    indicators
         .into_iter()
-        .find(|(holds, _)| *holds)
+        .find(|(is_present, _)| *is_present)
         .map_or(Ci::None, |(_, ci)| ci)
 }
 
@@ -313,15 +324,16 @@ fn plan_ci(
     };
     let path = top.join(file);
     if path.symlink_metadata().is_ok() {
-        return notes.push(format!("Kept {}.", shown(&path)));
+        return notes.push(format!("Kept {}.", display_path(&path)));
     }
     let root = repository
         .map(Repository::root)
-        .filter(|it| !it.is_empty())
+        .filter(|root| !root.is_empty())
         .unwrap_or(".");
     let branch = (named_branch.map(str::to_owned)).or_else(|| default_branch(repository?));
-    let gitlab_branch = named_branch.map_or(GITLAB_DEFAULT.to_owned(), |it| format!("{it:?}"));
-    // The first line says where to copy the file, which is done.
+    let gitlab_branch =
+        named_branch.map_or(GITLAB_DEFAULT.to_owned(), |branch| format!("{branch:?}"));
+    // The template's first line says where to copy the file, so it is dropped from the copy.
     let text = (template.split_once('\n').map_or(template, |(_, rest)| rest))
         .replace(
             &format!(" {key}: .\n"),
@@ -333,8 +345,8 @@ fn plan_ci(
             &format!("[{}]", scalar(branch.as_deref().unwrap_or("main"))),
         );
     notes.push(format!(
-        "In {}, replace OWNER. Then make the check required for merging.",
-        shown(&path)
+        "In {}, replace the OWNER placeholder. Then make the check required for merging.",
+        display_path(&path)
     ));
     changes.create_file(path, text);
     if ci == Ci::Gitlab {
@@ -342,7 +354,7 @@ fn plan_ci(
             main if main.symlink_metadata().is_ok() => {
                 notes.push(format!(
                     "Add `- local: {file}` under `include` in {}.",
-                    shown(&main)
+                    display_path(&main)
                 ));
             }
             main => changes.create_file(main, format!("include:\n  - local: {file}\n")),
@@ -350,7 +362,7 @@ fn plan_ci(
     }
 }
 
-/// The branch that the committed settings name.
+/// Returns the published branch that the committed settings name.
 fn named_branch(repository: &Repository) -> Result<Option<String>> {
     let Some(head) = repository.commit("HEAD")? else {
         return Ok(None);
@@ -362,7 +374,7 @@ fn named_branch(repository: &Repository) -> Result<Option<String>> {
     )?)
 }
 
-/// The branch that a server would follow, if that can be told.
+/// Returns the branch that a server would follow by default, if it can be determined.
 fn default_branch(repository: &Repository) -> Option<String> {
     let branch = repository.branch(&BranchChoice::Default).ok()?;
     (!branch.is_head()).then(|| branch.name().to_owned())

@@ -1,11 +1,11 @@
-//! A chart's lock file, kept so that `helm dependency build` accepts it.
+//! Updates a chart's lock file so that `helm dependency build` still accepts it.
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::{
-    content::Content,
     edit::{Editor, Language},
+    file_tree::FileTree,
 };
 use crate::{
     domain::{ChartDependency, Digest, Version},
@@ -14,14 +14,15 @@ use crate::{
 
 pub(super) const YAML: Language = Language::Yaml(Dialect::Helm);
 
-/// Locks each of `moved`, by its place in `declared`. A chart without a lock gets none.
+/// Locks each dependency in `upgraded`, given by its index in `declared`, to its new version. Does
+/// nothing if the chart has no lock file.
 pub(super) fn update(
-    content: &mut Content,
+    content: &mut FileTree,
     declared: &[ChartDependency],
-    moved: &[(usize, Version)],
+    upgraded: &[(usize, Version)],
 ) -> Result<()> {
     let mut paths = ["requirements.lock", "Chart.lock"].into_iter();
-    let Some(path) = paths.find(|it| content.0.contains_key(*it)) else {
+    let Some(path) = paths.find(|path| content.0.contains_key(*path)) else {
         return Ok(());
     };
     let bytes = content.read(path)?.unwrap_or_default();
@@ -37,17 +38,18 @@ pub(super) fn update(
     };
     let mut locked: Vec<ChartDependency> = (0..usize::MAX).map_while(entry).collect();
     let mut declared = declared.to_vec();
-    // Helm hashes a repository's nickname as the URL that it stands for.
-    for (one, locked) in declared.iter_mut().zip(&locked) {
-        if one.repository.starts_with('@') || one.repository.starts_with("alias:") {
-            one.repository.clone_from(&locked.repository);
+    // Helm hashes the URL that a repository alias stands for, not the alias.
+    for (dependency, locked) in declared.iter_mut().zip(&locked) {
+        if dependency.repository.starts_with('@') || dependency.repository.starts_with("alias:") {
+            dependency.repository.clone_from(&locked.repository);
         }
     }
-    let source = |it: &ChartDependency| (it.name.clone(), it.repository.clone());
+    let source =
+        |dependency: &ChartDependency| (dependency.name.clone(), dependency.repository.clone());
     if !declared.iter().map(source).eq(locked.iter().map(source)) {
         bail!("{path} does not list the chart's dependencies; run `helm dependency update`");
     }
-    for (index, version) in moved {
+    for (index, version) in upgraded {
         locked[*index].version = version.to_string();
         let pointer = format!("/dependencies/{index}/version");
         content.set_scalar(path, YAML, &pointer, &locked[*index].version)?;
@@ -58,9 +60,12 @@ pub(super) fn update(
     }
 }
 
-/// The hash of both lists as Go writes JSON: maps in key order, and HTML escaped.
+/// Computes Helm's digest of both lists. They are encoded as Go encodes JSON, with sorted map keys
+/// and escaped HTML characters.
 fn digest(mut declared: Vec<ChartDependency>, locked: Vec<ChartDependency>) -> Result<String> {
-    let imports = declared.iter_mut().flat_map(|it| &mut it.import_values);
+    let imports = declared
+        .iter_mut()
+        .flat_map(|dependency| &mut dependency.import_values);
     imports.for_each(Value::sort_all_objects);
     let mut json = serde_json::to_string(&[declared, locked])?;
     for escaped in ['<', '>', '&', '\u{2028}', '\u{2029}'] {

@@ -1,10 +1,10 @@
-//! The name and the version that a package claims for itself.
+//! Reads and writes the name and version in a package's manifest.
 
 use anyhow::{Context, Result, bail};
 
 use super::{
-    content::Content,
     edit::{Editor, Language},
+    file_tree::FileTree,
 };
 use crate::{
     domain::{Kind, Name, Version, VersionId},
@@ -12,7 +12,7 @@ use crate::{
     syntax::yaml::Dialect,
 };
 
-/// Where a kind keeps them.
+/// The file and the fields in which a package stores its name and version.
 pub(super) struct Manifest {
     pub(super) kind: Kind,
     pub(super) path: String,
@@ -22,8 +22,8 @@ pub(super) struct Manifest {
 }
 
 impl Manifest {
-    /// That of `content`. Only a DM template needs its `name` to be found.
-    pub(super) fn of(content: &Content, name: &Name) -> Option<Self> {
+    /// Finds the manifest in `content`. `name` is only needed to find a DM template.
+    pub(super) fn find(content: &FileTree, name: &Name) -> Option<Self> {
         [Kind::Helm, Kind::Kcl, Kind::Dm]
             .into_iter()
             .find_map(|kind| {
@@ -59,38 +59,39 @@ impl Manifest {
             })
     }
 
-    /// The name and the version as they are written.
-    pub(super) fn claims(&self, content: &Content) -> Result<[Option<String>; 2]> {
+    /// Returns the name and the version as they are written in the manifest.
+    pub(super) fn identity(&self, content: &FileTree) -> Result<[Option<String>; 2]> {
         let bytes = content.read(&self.path)?.unwrap_or_default();
         let file = Editor::new(&bytes, self.language).with_context(|| self.path.clone())?;
         Ok([self.name, Some(self.version)].map(|pointer| file.get(pointer?).map(str::to_owned)))
     }
 
-    fn set(&self, content: &mut Content, pointer: &str, value: &str) -> Result<()> {
+    fn set(&self, content: &mut FileTree, pointer: &str, value: &str) -> Result<()> {
         content.set_scalar(&self.path, self.language, pointer, value)
     }
 }
 
-/// Makes `content` claim to be `id`, wherever it claims something else.
-pub(super) fn stamp(content: &mut Content, id: &VersionId) -> Result<()> {
-    let Some(manifest) = Manifest::of(content, &id.name) else {
+/// Sets the manifest's name and version to those of `id`, where they differ.
+pub(super) fn set_identity(content: &mut FileTree, id: &VersionId) -> Result<()> {
+    let Some(manifest) = Manifest::find(content, &id.name) else {
         bail!(
             "there is no Chart.yaml, kcl.mod, {0}.jinja or {0}.py; add one",
             id.name
         );
     };
-    let [name, version] = manifest.claims(content)?;
+    let [name, version] = manifest.identity(content)?;
     if let Some(pointer) = manifest
         .name
-        .filter(|_| name.is_some_and(|it| it != id.name.as_str()))
+        .filter(|_| name.is_some_and(|name| name != id.name.as_str()))
     {
         manifest.set(content, pointer, id.name.as_str())?;
     }
-    let agrees = |old: &str| {
-        Version::parse_loosely(old).is_ok_and(|it| it.to_string() == id.version.to_string())
+    let is_same_version = |old: &str| {
+        Version::parse_loosely(old)
+            .is_ok_and(|version| version.to_string() == id.version.to_string())
     };
     match version {
-        Some(old) if !agrees(&old) => {
+        Some(old) if !is_same_version(&old) => {
             let prefix = if old.starts_with('v') { "v" } else { "" };
             manifest.set(
                 content,

@@ -1,4 +1,5 @@
-//! `new`: a skeleton for a new type, or the next version of an existing one.
+//! The `new` command, which creates a skeleton for a new type or the next version of an existing
+//! type.
 
 use std::str::FromStr;
 
@@ -7,13 +8,13 @@ use anyhow::{Context, Result, bail};
 use super::{
     Outcome, Workspace,
     changes::Changes,
-    content::Content,
     dependents,
     edit::scalar,
+    file_tree::FileTree,
     manifest::{self, Manifest},
     numbers::{self, Step},
     skeleton,
-    working::Place,
+    working_folders::WorkingFolder,
     workspace::git_setting,
 };
 use crate::{
@@ -22,12 +23,12 @@ use crate::{
 };
 
 #[derive(Clone)]
-enum Number {
+enum VersionArg {
     Next(Step),
     Exactly(Version),
 }
 
-impl FromStr for Number {
+impl FromStr for VersionArg {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -35,41 +36,41 @@ impl FromStr for Number {
             "patch" => Self::Next(Step::Patch),
             "minor" => Self::Next(Step::Minor),
             "major" => Self::Next(Step::Major),
-            _ => Self::Exactly(
-                text.parse()
-                    .map_err(|bad| format!("{bad}, and so will patch, minor and major"))?,
-            ),
+            _ => Self::Exactly(text.parse().map_err(|error| {
+                format!("{error}; `patch`, `minor` and `major` are also accepted")
+            })?),
         })
     }
 }
 
-/// What to start.
+/// The arguments of `new`.
 #[derive(clap::Args)]
 pub(crate) struct New {
-    /// The type
+    /// The type's name
     name: Name,
 
-    /// A number, or `patch`, `minor` or `major`. A new type starts at 0.1.0
+    /// A version, or one of `patch`, `minor` and `major`. A new type starts at 0.1.0
     #[arg(default_value = "patch")]
-    version: Number,
+    version: VersionArg,
 
     /// The kind of a new type [default: helm]
     #[arg(long, value_enum)]
     kind: Option<Kind>,
 
-    /// The version to copy [default: the latest, or the nearest below VERSION]
+    /// The version to copy [default: the latest version, or the nearest one below VERSION]
     #[arg(long, value_name = "VERSION")]
     from: Option<Version>,
 
-    /// Who answers for a new type [default: git's user.name]
+    /// The owner of a new type [default: git's user.name]
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     owner: Option<String>,
 
-    /// Instead, give every chart that embeds an older NAME a patch version with the latest
+    /// Create a patch version of every chart that embeds an older version of NAME, upgraded to the
+    /// latest
     #[arg(long, conflicts_with_all = ["version", "kind", "from", "owner"])]
     dependents: bool,
 
-    /// With --dependents, extend a range that does not take the new version
+    /// With --dependents, widen any range that excludes the new version
     #[arg(long, requires = "dependents")]
     widen: bool,
 }
@@ -83,63 +84,71 @@ impl New {
         let mut notes = Vec::new();
         let history = workspace.history(&self.name);
         let source = self.source(workspace, history)?;
-        if let Some(place) = self.working_folder(workspace, source) {
-            return self.bump(workspace, &place);
+        if let Some(working) = self.working_folder(workspace, source) {
+            return self.bump(workspace, &working);
         }
         let version = match (&self.version, history) {
-            (Number::Exactly(version), _) => version.clone(),
-            (Number::Next(step), Some(history)) => {
+            (VersionArg::Exactly(version), _) => version.clone(),
+            (VersionArg::Next(step), Some(history)) => {
                 let from = source
-                    .map(|it| &it.id.version)
+                    .map(|source| &source.id.version)
                     .or(numbers::used(history).max());
                 numbers::next(history, from.unwrap_or(&Version::new(0, 1, 0)), *step)?
             }
-            (Number::Next(Step::Major), None) => Version::new(1, 0, 0),
-            (Number::Next(_), None) => Version::new(0, 1, 0),
+            (VersionArg::Next(Step::Major), None) => Version::new(1, 0, 0),
+            (VersionArg::Next(_), None) => Version::new(0, 1, 0),
         };
         let id = VersionId::new(&self.name, &version);
         let content = match source {
             Some(source) => self.copy(workspace, source, &id, &mut notes)?,
             None => self.skeleton(workspace, &id, &mut changes, &mut notes),
         };
-        workspace.settle(&id, content, &mut changes)?;
+        workspace.plan_version(&id, content, &mut changes)?;
         let mut outcome = workspace.apply(changes)?;
         outcome.notes.splice(0..0, notes);
         outcome.next = format!("edit {id}, run `charthouse check`, and commit");
         Ok(outcome)
     }
 
-    /// The working folder to give the new number, unless it is behind `source` or ahead of that number.
-    fn working_folder(&self, workspace: &Workspace, source: Option<&Landing>) -> Option<Place> {
+    /// Returns the working folder that should get the new version. A folder is skipped if it is
+    /// older than `source` or newer than the requested version.
+    fn working_folder(
+        &self,
+        workspace: &Workspace,
+        source: Option<&Landing>,
+    ) -> Option<WorkingFolder> {
         let mut folders = workspace.working_folders(&self.name).into_iter();
-        folders.find(|Place { id, .. }| {
+        folders.find(|WorkingFolder { id, .. }| {
             let is_below = match &self.version {
-                Number::Exactly(wanted) => {
+                VersionArg::Exactly(wanted) => {
                     id.version < *wanted
                         || !workspace.is_committed(id) && {
                             let history = workspace.committed.types.get(&id.name);
-                            history.is_none_or(|it| numbers::used(it).all(|used| used < wanted))
+                            history.is_none_or(|history| {
+                                numbers::used(history).all(|used| used < wanted)
+                            })
                         }
                 }
-                Number::Next(_) => true,
+                VersionArg::Next(_) => true,
             };
             is_below
                 && match &self.from {
                     Some(from) => id.version == *from,
-                    None => source.is_none_or(|it| it.id <= *id),
+                    None => source.is_none_or(|source| source.id <= *id),
                 }
         })
     }
 
-    fn bump(&self, workspace: &Workspace, place: &Place) -> Result<Outcome> {
-        let (old, folder) = (&place.id, &place.folder);
-        let mut content = Content::from_disk(&workspace.root.join(folder))?;
+    fn bump(&self, workspace: &Workspace, working: &WorkingFolder) -> Result<Outcome> {
+        let (old, folder) = (&working.id, &working.folder);
+        let mut content = FileTree::from_disk(&workspace.root.join(folder))?;
         self.require_kind(&content)?;
         let is_bumped = !workspace.is_committed(old);
         let version = match &self.version {
-            Number::Exactly(version) => version.clone(),
-            Number::Next(step) if is_bumped => {
-                // The step counts from the committed number, so that asking twice takes it once.
+            VersionArg::Exactly(version) => version.clone(),
+            VersionArg::Next(step) if is_bumped => {
+                // The step is counted from the committed version, so that running the command twice
+                // bumps only once.
                 let history = workspace
                     .committed
                     .types
@@ -148,24 +157,29 @@ impl New {
                     .unwrap_or_default();
                 let before = history.landed.range(..&old.version).next_back();
                 let zero = Version::new(0, 0, 0);
-                let next = numbers::next(&history, before.map_or(&zero, |it| it.0), *step)?;
+                let next = numbers::next(
+                    &history,
+                    before.map_or(&zero, |(previous, _)| previous),
+                    *step,
+                )?;
                 next.max(old.version.clone())
             }
-            Number::Next(step) => {
+            VersionArg::Next(step) => {
                 numbers::next(&workspace.timeline.types[&old.name], &old.version, *step)?
             }
         };
         let id = VersionId::new(&self.name, &version);
         let mut changes = Changes::default();
         let note = if id == *old {
-            format!("./{folder} is {id} already, and that is not committed yet.")
+            format!("./{folder} is already {id}, which is not committed yet.")
         } else {
             workspace.require_free(&id)?;
-            manifest::stamp(&mut content, &id).with_context(|| format!("can't edit ./{folder}"))?;
-            workspace.edit_in_place(place, &id, &content, &mut changes)?;
+            manifest::set_identity(&mut content, &id)
+                .with_context(|| format!("can't edit ./{folder}"))?;
+            workspace.edit_in_place(working, &id, &content, &mut changes)?;
             match workspace.survey().state(workspace.landing(old)?) {
-                State::Published => format!("./{folder} was {old}, and is {id} now."),
-                state => format!("./{folder} was {old}, which is {state}, and is {id} now."),
+                State::Published => format!("./{folder} was {old}, and is now {id}."),
+                state => format!("./{folder} was {old}, which is {state}, and is now {id}."),
             }
         };
         let mut outcome = workspace.apply(changes)?;
@@ -174,8 +188,8 @@ impl New {
         Ok(outcome)
     }
 
-    fn require_kind(&self, content: &Content) -> Result<()> {
-        match (self.kind, Manifest::of(content, &self.name)) {
+    fn require_kind(&self, content: &FileTree) -> Result<()> {
+        match (self.kind, Manifest::find(content, &self.name)) {
             (Some(wanted), Some(Manifest { kind, .. })) if wanted != kind => bail!(
                 "{} exists, and its kind is {kind}; drop --kind, or choose another name",
                 self.name
@@ -184,38 +198,39 @@ impl New {
         }
     }
 
-    /// The version to copy. A removed one never is: it may hold a secret.
+    /// Returns the version to copy. A removed version is never copied, because it may contain a
+    /// secret.
     fn source<'a>(
         &self,
         workspace: &'a Workspace,
         history: Option<&'a TypeHistory>,
     ) -> Result<Option<&'a Landing>> {
-        let survey = workspace.survey();
+        let registry = workspace.survey();
         if let Some(from) = &self.from {
-            let landing = workspace.landing(&VersionId::new(&self.name, from))?;
-            if survey.state(landing) == State::Removed {
-                bail!("{} is removed; copy another version", landing.id);
+            let committed = workspace.landing(&VersionId::new(&self.name, from))?;
+            if registry.state(committed) == State::Removed {
+                bail!("{} is removed; copy another version", committed.id);
             }
-            return Ok(Some(landing));
+            return Ok(Some(committed));
         }
         let wanted = match &self.version {
-            Number::Exactly(version) => Some(version),
-            Number::Next(_) => None,
+            VersionArg::Exactly(version) => Some(version),
+            VersionArg::Next(_) => None,
         };
         let all = history
             .into_iter()
-            .flat_map(|it| it.landed.values())
-            .map(|it| &**it);
+            .flat_map(|history| history.landed.values())
+            .map(|committed| &**committed);
         let (lower, higher): (Vec<_>, Vec<_>) =
-            all.partition(|it| wanted.is_none_or(|wanted| it.id.version < *wanted));
-        let is_latest = |it: &Landing| {
-            (wanted.is_some() || !it.id.version.is_prerelease())
-                && survey.state(it) == State::Published
+            all.partition(|committed| wanted.is_none_or(|wanted| committed.id.version < *wanted));
+        let is_latest = |committed: &Landing| {
+            (wanted.is_some() || !committed.id.version.is_prerelease())
+                && registry.state(committed) == State::Published
         };
         let mut nearest = lower.iter().rev().chain(&higher);
-        let best = lower.iter().rev().find(|it| is_latest(it));
+        let best = lower.iter().rev().find(|committed| is_latest(committed));
         Ok(best
-            .or_else(|| nearest.find(|it| survey.state(it) != State::Removed))
+            .or_else(|| nearest.find(|committed| registry.state(committed) != State::Removed))
             .copied())
     }
 
@@ -225,25 +240,30 @@ impl New {
         source: &Landing,
         id: &VersionId,
         notes: &mut Vec<String>,
-    ) -> Result<Content> {
+    ) -> Result<FileTree> {
         let (from, folder) = (&source.id, &source.origin.folder);
         notes.push(match workspace.survey().state(source) {
             State::Published => format!("{id} is a copy of {from}."),
             state => format!("{id} is a copy of {from}, which is {state}."),
         });
-        // Whoever edited a landed folder by mistake comes here to give the edits a number.
-        let now = workspace.timeline.node(&workspace.objects, folder);
-        let is_own = !source.origin.is_working && !workspace.is_imported(source);
-        if is_own && now.is_some_and(|now| now != source.node) {
-            notes.push(format!("The copy has the edits made to {folder} since it was committed. If {from} is published, put that folder back."));
+        // Uncommitted edits are copied too, because someone who edited a committed folder by
+        // mistake runs this command to move the edits into a new version.
+        let current = workspace.timeline.node(&workspace.objects, folder);
+        let is_version_folder = !source.origin.is_working && !workspace.is_imported(source);
+        if is_version_folder && current.is_some_and(|current| current != source.node) {
+            notes.push(format!("The copy has the edits made to {folder} since it was committed. If {from} is published, undo the edits in that folder."));
         }
         let path = workspace.root.join(folder);
-        let mut content = match is_own && path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
-            true => Content::from_disk(&path)?,
-            false => workspace.landed_content(source)?,
+        let mut content = match is_version_folder
+            && path
+                .symlink_metadata()
+                .is_ok_and(|metadata| metadata.is_dir())
+        {
+            true => FileTree::from_disk(&path)?,
+            false => workspace.committed_content(source)?,
         };
         self.require_kind(&content)?;
-        manifest::stamp(&mut content, id).with_context(|| format!("can't copy {folder}"))?;
+        manifest::set_identity(&mut content, id).with_context(|| format!("can't copy {folder}"))?;
         Ok(content)
     }
 
@@ -253,24 +273,24 @@ impl New {
         id: &VersionId,
         changes: &mut Changes,
         notes: &mut Vec<String>,
-    ) -> Content {
-        let known = workspace
+    ) -> FileTree {
+        let existing_owner = workspace
             .timeline
             .types
             .get(&id.name)
-            .and_then(|it| it.notes.owners.first().cloned());
+            .and_then(|history| history.notes.owners.first().cloned());
         let owner = self
             .owner
             .clone()
-            .or(known)
+            .or(existing_owner)
             .or_else(|| git_setting(&workspace.root, "user.name"));
         let owner = owner.unwrap_or_else(|| {
             notes.push(
-                "Git has no user.name, so the owner is `unassigned`. Replace that.".to_owned(),
+                "Git has no user.name, so the owner is `unassigned`. Replace it with the real owner.".to_owned(),
             );
             "unassigned".to_owned()
         });
-        let path = workspace.notes_file(&id.name);
+        let path = workspace.type_config_path(&id.name);
         if path.symlink_metadata().is_err() {
             let text = format!(
                 "# Unlike a version, this file may change.\nowners: [{}]\n",
@@ -278,6 +298,6 @@ impl New {
             );
             changes.create_file(path, text);
         }
-        skeleton::of(self.kind.unwrap_or(Kind::Helm), id, &owner)
+        skeleton::generate(self.kind.unwrap_or(Kind::Helm), id, &owner)
     }
 }

@@ -1,45 +1,47 @@
-//! A chart's archive with its signature, which holds only for as long as the bytes stay.
+//! Reads a chart's archive with its signature, which is only valid while the archive is unchanged.
 
 use std::{fs, io, path::Path};
 
 use anyhow::{Context, Result, ensure};
 
-use super::workspace::shown;
+use super::paths::display_path;
 use crate::{
     domain::{Blob, Files, VersionId, limits},
     package,
 };
 
-/// An archive that has a `.prov` beside it.
-pub(super) struct Signed {
+/// An archive that has a `.prov` file next to it.
+pub(super) struct SignedArchive {
     archive: Blob,
     provenance: Blob,
 }
 
-impl Signed {
-    /// The archive at `path`, if it has a signature.
+impl SignedArchive {
+    /// Reads the archive at `path` and its signature. Returns `None` if there is no signature.
     pub(super) fn read(path: &Path) -> Result<Option<Self>> {
-        let beside = path.with_added_extension("prov");
-        let about = match fs::metadata(&beside) {
+        let provenance_path = path.with_added_extension("prov");
+        let metadata = match fs::metadata(&provenance_path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            about => about.with_context(|| format!("can't read {}", shown(&beside)))?,
+            metadata => metadata
+                .with_context(|| format!("can't read {}", display_path(&provenance_path)))?,
         };
         ensure!(
-            about.is_file() && about.len() <= limits::PROVENANCE_BYTES as u64,
+            metadata.is_file() && metadata.len() <= limits::PROVENANCE_BYTES as u64,
             "{} is not a file of at most {}; use the one that `helm package --sign` wrote",
-            shown(&beside),
+            display_path(&provenance_path),
             limits::size(limits::PROVENANCE_BYTES)
         );
-        let read =
-            |path: &Path| fs::read(path).with_context(|| format!("can't read {}", shown(path)));
+        let read = |path: &Path| {
+            fs::read(path).with_context(|| format!("can't read {}", display_path(path)))
+        };
         Ok(Some(Self {
             archive: Blob::new(read(path)?),
-            provenance: Blob::new(read(&beside)?),
+            provenance: Blob::new(read(&provenance_path)?),
         }))
     }
 
-    /// The files of the imported version `id`. The archive gets the name that was signed, since
-    /// Helm verifies that too.
+    /// Returns the files of the imported version `id`. The archive gets the file name that was
+    /// signed, because Helm also verifies the name.
     pub(super) fn into_files(self, id: &VersionId) -> Result<Files> {
         let digest = self.archive.digest().to_string();
         let text = str::from_utf8(self.provenance.bytes())

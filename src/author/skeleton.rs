@@ -1,6 +1,6 @@
-//! The smallest package of each kind that no rule has anything to say about.
+//! Provides the smallest package of each kind that passes every rule.
 
-use super::{content::Content, edit::scalar};
+use super::{edit::scalar, file_tree::FileTree};
 use crate::domain::{Kind, VersionId};
 
 macro_rules! files {
@@ -9,7 +9,7 @@ macro_rules! files {
     };
 }
 
-pub(super) fn of(kind: Kind, id: &VersionId, owner: &str) -> Content {
+pub(super) fn generate(kind: Kind, id: &VersionId, owner: &str) -> FileTree {
     let files: &[(&str, &str)] = match kind {
         Kind::Helm => {
             files!("helm": "Chart.yaml", "README.md", "values.yaml", "values.schema.json",
@@ -19,7 +19,7 @@ pub(super) fn of(kind: Kind, id: &VersionId, owner: &str) -> Content {
         Kind::Kcl => files!("kcl": "kcl.mod", "README.md", "main.k"),
     };
     let name = id.name.as_str();
-    let mut content = Content::default();
+    let mut content = FileTree::default();
     for (path, text) in files {
         let text = text
             .replace("@NAME@", name)

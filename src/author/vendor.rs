@@ -1,4 +1,4 @@
-//! `vendor`: downloading the charts of other publishers that versions depend on.
+//! The `vendor` command, which downloads the third-party charts that versions depend on.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -10,32 +10,33 @@ use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::{Workspace, changes::Written, workspace::shown};
+use super::{Workspace, outcome::WrittenPath, paths::display_path};
 use crate::{
     admission::Survey,
     disk::{Draft, parent},
     domain::{Blob, Dependency, Range, State, Version, VersionId},
     history::{Landing, Vendor},
     package::{self, Memo, Package, Requirement},
-    upstream::{Access, Upstream},
+    upstream::{Upstream, UpstreamOptions},
 };
 
 #[derive(clap::Args)]
 pub(crate) struct Vendoring {
-    /// Also for the versions that are only in git's history, which admits them
+    /// Also vendor the dependencies of versions that exist only in git history, so that they are
+    /// admitted
     #[arg(long)]
     history: bool,
 
-    /// Download and check, but write nothing
+    /// Download and validate the archives, but don't write anything
     #[arg(long)]
     dry_run: bool,
 
-    /// What `@ALIAS` and `alias:ALIAS` mean in a manifest
+    /// The URL that `@ALIAS` and `alias:ALIAS` refer to in a manifest
     #[arg(long = "repo", value_name = "ALIAS=URL")]
     repos: Vec<String>,
 
     #[command(flatten)]
-    access: Access,
+    access: UpstreamOptions,
 }
 
 /// What `vendor` or `import` did.
@@ -43,54 +44,57 @@ pub(crate) struct Vendoring {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Downloads {
     pub(crate) dry_run: bool,
-    /// In a dry run, what would be.
-    pub(crate) written: Vec<Written>,
-    /// How many were there already.
+    /// The files that were written, or that would be written in a dry run.
+    pub(crate) written: Vec<WrittenPath>,
+    /// The number of archives that were already present.
     pub(crate) present: usize,
-    pub(crate) skipped: Vec<Skipped>,
-    /// Landed versions that no download can admit, since a range of theirs had no lock.
+    pub(crate) skipped: Vec<SkippedChart>,
+    /// Committed versions that vendoring can't admit, because they have a range without a lock.
     pub(crate) unlocked: BTreeSet<VersionId>,
     /// The archives that git ignores.
     pub(crate) ignored: Vec<String>,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Skipped {
+pub(crate) struct SkippedChart {
     pub(crate) chart: String,
     pub(crate) reason: String,
 }
 
 impl Downloads {
     pub(super) fn skip(&mut self, chart: String, reason: String) {
-        self.skipped.push(Skipped { chart, reason });
+        self.skipped.push(SkippedChart { chart, reason });
     }
 
-    pub(super) fn note_created(&mut self, path: &Path) {
-        self.written.push(Written {
-            path: shown(path),
+    pub(super) fn record_created(&mut self, path: &Path) {
+        self.written.push(WrittenPath {
+            path: display_path(path),
             action: "created",
         });
     }
 
-    /// Chart repositories often ignore `*.tgz`, and `git add` then leaves ours out without a word.
-    pub(super) fn note_if_ignored(&mut self, path: &Path) {
+    /// Records `path` if git ignores it. Chart repositories often ignore `*.tgz`, and `git add`
+    /// would then silently skip the archive.
+    pub(super) fn record_if_ignored(&mut self, path: &Path) {
         let is_ignored = || {
-            let git = git2::Repository::discover(path.ancestors().find(|it| it.is_dir())?).ok()?;
-            let inside = path.strip_prefix(git.workdir()?).ok()?;
+            let git =
+                git2::Repository::discover(path.ancestors().find(|ancestor| ancestor.is_dir())?)
+                    .ok()?;
+            let relative = path.strip_prefix(git.workdir()?).ok()?;
             Some(
-                git.is_path_ignored(inside).ok()?
-                    && git.index().ok()?.get_path(inside, 0).is_none(),
+                git.is_path_ignored(relative).ok()?
+                    && git.index().ok()?.get_path(relative, 0).is_none(),
             )
         };
         if is_ignored() == Some(true) {
-            self.ignored.push(shown(path));
+            self.ignored.push(display_path(path));
         }
     }
 }
 
-/// Fails with the first finding that would withhold `package`.
-pub(super) fn admissible(package: Package) -> Result<Package> {
-    match package.findings.iter().find(|it| it.withholds()) {
+/// Returns `package`, or an error with the first finding that would cause it to be withheld.
+pub(super) fn require_admissible(package: Package) -> Result<Package> {
+    match package.findings.iter().find(|finding| finding.withholds()) {
         Some(finding) => bail!("it would be withheld: {finding}"),
         None => Ok(package),
     }
@@ -102,78 +106,85 @@ impl Vendoring {
             let (alias, url) = pair.split_once('=').context("write --repo as ALIAS=URL")?;
             Ok((alias.trim_start_matches('@'), url))
         });
-        let mut run = Run {
+        let mut vendorer = Vendorer {
             command: self,
             workspace,
             aliases: aliases.collect::<Result<_>>()?,
-            survey: workspace.survey(),
-            memo: Memo::default(),
+            registry: workspace.survey(),
+            cache: Memo::default(),
             upstreams: HashMap::new(),
             highest: HashMap::new(),
-            lacks: HashMap::new(),
-            done: Downloads {
+            requirements_by_path: HashMap::new(),
+            report: Downloads {
                 dry_run: self.dry_run,
                 ..Downloads::default()
             },
         };
-        let wanted = workspace.timeline.landings().filter_map(|landing| {
-            let history = workspace.timeline.types.get(&landing.id.name)?;
-            let version = &landing.id.version;
-            let is_present = history.present(landing).is_some()
-                || history.working_folders().any(|(_, it, _)| it == version);
+        let wanted = workspace.timeline.landings().filter_map(|dependent| {
+            let history = workspace.timeline.types.get(&dependent.id.name)?;
+            let version = &dependent.id.version;
+            let is_present = history.present(dependent).is_some()
+                || history
+                    .working_folders()
+                    .any(|(_, working_version, _)| working_version == version);
             let is_removed = history.state_now(version) == State::Removed;
-            ((is_present || self.history) && !is_removed).then_some((landing, is_present))
+            ((is_present || self.history) && !is_removed).then_some((dependent, is_present))
         });
         let edited = edited_folders(workspace);
-        let wanted: Vec<_> = wanted.chain(edited.iter().map(|it| (it, true))).collect();
+        let wanted: Vec<_> = wanted
+            .chain(edited.iter().map(|folder| (folder, true)))
+            .collect();
         progress.set_length(wanted.len() as u64);
-        for (landing, is_present) in progress.wrap_iter(wanted.into_iter()) {
-            run.supply(landing, is_present);
+        for (dependent, is_present) in progress.wrap_iter(wanted.into_iter()) {
+            vendorer.vendor_dependencies(dependent, is_present);
         }
-        Ok(run.done)
+        Ok(vendorer.report)
     }
 }
 
-/// The working folders that differ from the version whose number they have, as if each landed now.
-/// One may have a new dependency before it gets its new number.
+/// Returns the working folders that were edited without a version change, as if each were committed
+/// now. Such a folder may gain a dependency before it gets its new version.
 fn edited_folders(workspace: &Workspace) -> Vec<Landing> {
-    let now = workspace.committed.length();
+    let next_seq = workspace.committed.length();
     let types = workspace.timeline.types.values();
     let edited = types.flat_map(|history| {
         history.working_folders().filter_map(|(_, version, node)| {
-            let landed = history.landed.get(version).filter(|it| it.node != node)?;
+            let original = history
+                .landed
+                .get(version)
+                .filter(|original| original.node != node)?;
             Some(Landing {
-                id: landed.id.clone(),
-                origin: landed.origin.clone(),
+                id: original.id.clone(),
+                origin: original.origin.clone(),
                 node,
-                seq: now,
-                known_at: now,
+                seq: next_seq,
+                known_at: next_seq,
             })
         })
     });
     edited.collect()
 }
 
-struct Run<'a> {
+struct Vendorer<'a> {
     command: &'a Vendoring,
     workspace: &'a Workspace,
     aliases: BTreeMap<&'a str, &'a str>,
-    survey: Survey<'a>,
-    memo: Memo,
-    /// By URL. One that is down is asked only once.
+    registry: Survey<'a>,
+    cache: Memo,
+    /// The upstreams by URL. Errors are cached, so that an unreachable upstream is only tried once.
     upstreams: HashMap<String, Result<Upstream, String>>,
-    /// By repository, name and range.
+    /// The highest matching version for each repository, chart name and range.
     highest: HashMap<[String; 3], Option<Version>>,
-    /// What each archive that was dealt with depends on, by its path.
-    lacks: HashMap<String, Vec<Requirement>>,
-    done: Downloads,
+    /// The dependencies of each archive handled so far, by the archive's path.
+    requirements_by_path: HashMap<String, Vec<Requirement>>,
+    report: Downloads,
 }
 
-impl Run<'_> {
-    /// Vendors what `landing` needs, at every depth.
-    fn supply(&mut self, landing: &Landing, is_present: bool) {
+impl Vendorer<'_> {
+    /// Vendors the direct and transitive dependencies of `dependent`.
+    fn vendor_dependencies(&mut self, dependent: &Landing, is_present: bool) {
         let timeline = &self.workspace.timeline;
-        let (mut pending, mut seen) = (self.survey.requirements(landing), BTreeSet::new());
+        let (mut pending, mut seen) = (self.registry.requirements(dependent), BTreeSet::new());
         while let Some(requirement) = pending.pop() {
             let dependency = &requirement.dependency;
             let Dependency {
@@ -190,32 +201,32 @@ impl Run<'_> {
             }
             let version = match requirement.locked.as_ref().or(range.exact()) {
                 Some(version) => Some(version.clone()),
-                None => self.for_range(landing, is_present, dependency),
+                None => self.choose_version(dependent, is_present, dependency),
             };
             let Some(version) = version else { continue };
             let path = Vendor::path(repository, name, &version);
-            if !self.lacks.contains_key(&path) {
-                let lacks = self
-                    .obtain(dependency, &version, &path)
+            if !self.requirements_by_path.contains_key(&path) {
+                let requirements = self
+                    .ensure_vendored(dependency, &version, &path)
                     .unwrap_or_else(|error| {
-                        self.done.skip(
-                            format!("{name} {version}, for {}", landing.id),
+                        self.report.skip(
+                            format!("{name} {version}, for {}", dependent.id),
                             format!("{error:#}"),
                         );
                         Vec::new()
                     });
-                self.lacks.insert(path.clone(), lacks);
+                self.requirements_by_path.insert(path.clone(), requirements);
             }
             if seen.insert(path.clone()) {
-                pending.extend(self.lacks[&path].iter().cloned());
+                pending.extend(self.requirements_by_path[&path].iter().cloned());
             }
         }
     }
 
-    /// The version for a range that has no lock.
-    fn for_range(
+    /// Chooses the version for a range that has no lock.
+    fn choose_version(
         &mut self,
-        landing: &Landing,
+        dependent: &Landing,
         is_present: bool,
         dependency: &Dependency,
     ) -> Option<Version> {
@@ -235,15 +246,16 @@ impl Run<'_> {
                 .vendor
                 .versions(repository, name)
                 .rev()
-                .filter(|it| range.matches(&it.version))
+                .filter(|vendored| range.matches(&vendored.version))
         };
-        if let Some(pinned) = in_range().find(|it| it.seq <= landing.seq) {
+        if let Some(pinned) = in_range().find(|vendored| vendored.seq <= dependent.seq) {
             return Some(pinned.version.clone());
         }
-        if landing.seq < committed.length() {
-            self.done.unlocked.insert(landing.id.clone());
+        if dependent.seq < committed.length() {
+            self.report.unlocked.insert(dependent.id.clone());
         }
-        // A version that is too late to admit still tells what the next one will need.
+        // Even if this version can no longer be admitted, its folder shows what the next version
+        // will need.
         if !is_present {
             return None;
         }
@@ -252,23 +264,25 @@ impl Run<'_> {
         }
         let key = [repository.clone(), name.clone(), range.to_string()];
         if !self.highest.contains_key(&key) {
-            let found = self.ask_highest(repository, name, range).map_err(|error| {
-                self.done.skip(
-                    format!("{name} {range}, for {}", landing.id),
-                    format!("{error:#}"),
-                );
-            });
+            let found = self
+                .fetch_highest(repository, name, range)
+                .map_err(|error| {
+                    self.report.skip(
+                        format!("{name} {range}, for {}", dependent.id),
+                        format!("{error:#}"),
+                    );
+                });
             self.highest.insert(key.clone(), found.ok());
         }
         self.highest[&key].clone()
     }
 
-    fn ask_highest(&mut self, repository: &str, name: &str, range: &Range) -> Result<Version> {
+    fn fetch_highest(&mut self, repository: &str, name: &str, range: &Range) -> Result<Version> {
         self.upstream(repository)?.highest(name, range)
     }
 
-    /// Sees that the archive is at `path`, and gives what it depends on.
-    fn obtain(
+    /// Ensures that the archive exists at `path`, and returns its dependencies.
+    fn ensure_vendored(
         &mut self,
         dependency: &Dependency,
         version: &Version,
@@ -278,34 +292,37 @@ impl Run<'_> {
             name, repository, ..
         } = dependency;
         let Workspace { timeline, root, .. } = self.workspace;
-        if let Some(it) = timeline
+        if let Some(vendored) = timeline
             .vendor
             .versions(repository, name)
-            .find(|it| it.version == *version)
+            .find(|vendored| vendored.version == *version)
         {
-            let package =
-                admissible(self.survey.judge().vendored(it)).with_context(|| it.path.clone())?;
-            self.done.present += 1;
+            let package = require_admissible(self.registry.judge().vendored(vendored))
+                .with_context(|| vendored.path.clone())?;
+            self.report.present += 1;
             return Ok(package.requirements);
         }
         let path = root.join(path);
         let exists = path.symlink_metadata().is_ok();
         let archive = match exists {
-            true if path.is_file() => Blob::new(fs::read(&path).with_context(|| shown(&path))?),
-            true => bail!("{} is not a file; move it away", shown(&path)),
+            true if path.is_file() => {
+                Blob::new(fs::read(&path).with_context(|| display_path(&path))?)
+            }
+            true => bail!("{} is not a file; move it away", display_path(&path)),
             false => self.upstream(repository)?.archive(name, version)?,
         };
-        let package = admissible(package::read_vendored(&archive, name, version, &self.memo))?;
+        let package =
+            require_admissible(package::read_vendored(&archive, name, version, &self.cache))?;
         if exists {
-            self.done.present += 1;
+            self.report.present += 1;
         } else {
             if !self.command.dry_run {
                 create(&path, archive.bytes())
-                    .with_context(|| format!("can't write {}", shown(&path)))?;
+                    .with_context(|| format!("can't write {}", display_path(&path)))?;
             }
-            self.done.note_created(&path);
+            self.report.record_created(&path);
         }
-        self.done.note_if_ignored(&path);
+        self.report.record_if_ignored(&path);
         Ok(package.requirements)
     }
 
@@ -315,7 +332,7 @@ impl Run<'_> {
             .or(repository.strip_prefix("alias:"))
         {
             Some(alias) => self.aliases.get(alias).with_context(|| {
-                format!("nothing says where @{alias} is; pass --repo {alias}=URL")
+                format!("the URL of @{alias} is not known; pass --repo {alias}=URL")
             })?,
             None => repository,
         };
@@ -329,7 +346,7 @@ impl Run<'_> {
     }
 }
 
-/// Makes a file appear whole, and never in place of another.
+/// Creates a file atomically. Fails if the file already exists.
 fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::create_dir_all(parent(path))?;
     Draft::new(parent(path), bytes)?.place_new(path)

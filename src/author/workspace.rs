@@ -1,4 +1,5 @@
-//! A registry on disk: its committed history, and its work tree as if that were the next commit.
+//! A registry on disk, consisting of its committed history and its work tree. The work tree is
+//! treated as the next commit.
 
 use std::{
     env, fs,
@@ -7,10 +8,10 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use super::{Outcome, changes::Changes, content::Content, numbers};
+use super::{Outcome, changes::Changes, file_tree::FileTree, numbers, paths::display_path};
 use crate::{
     admission::Survey,
-    domain::{Name, Version, VersionId, selection, suggest},
+    domain::{Finding, Name, Version, VersionId, selection, suggest},
     history::{
         Landing, Objects, Repository, Source, TYPES, Timeline, TypeHistory, WorkTree,
         looks_like_root,
@@ -21,15 +22,15 @@ use crate::{
 pub(crate) struct Workspace {
     pub(super) root: PathBuf,
     pub(super) objects: Objects,
-    /// Up to `HEAD`. Empty outside git and before the first commit.
+    /// The history up to `HEAD`. It is empty outside git and before the first commit.
     pub(super) committed: Timeline,
-    /// With the work tree on top.
+    /// The history with the work tree added as a further commit.
     pub(super) timeline: Timeline,
     _work_tree: Option<WorkTree>,
 }
 
 impl Workspace {
-    /// The registry at `given`, or else the one that the current folder is in.
+    /// Opens the registry at `given`, or else the one that contains the current folder.
     pub(crate) fn open(given: Option<&str>) -> Result<Self> {
         let root = match given.map(Path::new) {
             Some(path) if path.is_dir() => path.canonicalize()?,
@@ -40,7 +41,7 @@ impl Workspace {
                 let here = env::current_dir()?;
                 return match find_root(&here) {
                     Some(root) => Self::at(root),
-                    None => Self::assumed(&here)?.context(
+                    None => Self::detect(&here)?.context(
                         "no registry is in or above this folder; run `charthouse init`, or pass --registry",
                     ),
                 };
@@ -49,12 +50,13 @@ impl Workspace {
         Self::at(root)
     }
 
-    /// The repository around `here`, if working folders are found in it without settings.
-    fn assumed(here: &Path) -> Result<Option<Self>> {
-        let top = here.ancestors().find(|it| it.join(".git").exists());
+    /// Opens the repository that contains `here`, if working folders are detected in it without
+    /// settings.
+    fn detect(here: &Path) -> Result<Option<Self>> {
+        let top = here.ancestors().find(|folder| folder.join(".git").exists());
         let nearest = (here.ancestors())
-            .take_while(|it| top.map_or(*it == here, |top| it.starts_with(top)))
-            .filter(|it| looks_like_root(it) && Some(*it) != top);
+            .take_while(|folder| top.map_or(*folder == here, |top| folder.starts_with(top)))
+            .filter(|folder| looks_like_root(folder) && Some(*folder) != top);
         for root in top.into_iter().chain(nearest) {
             let workspace = Self::at(root.to_owned())?;
             if workspace.timeline.assumed().is_some() {
@@ -65,27 +67,28 @@ impl Workspace {
     }
 
     pub(super) fn at(root: PathBuf) -> Result<Self> {
-        let committed = committed(&root)?;
+        let committed = committed_history(&root)?;
         Self::on_top_of(root, committed)
     }
 
     fn on_top_of(root: PathBuf, committed: Timeline) -> Result<Self> {
-        let (objects, draft, work_tree) = match Repository::discover(&root)? {
+        let (objects, work_tree_commit, work_tree) = match Repository::discover(&root)? {
             Some(repository) => {
                 let files = (repository.work_tree()?)
                     .context("this repository is bare; work in a clone")?;
                 let objects = repository.objects_with(Some(&files))?;
-                let draft = objects.put_commit(files.tree, committed.tip().map(|it| it.id), 0)?;
-                (objects, Some(draft), Some(files))
+                let work_tree_commit =
+                    objects.put_commit(files.tree, committed.tip().map(|head| head.id), 0)?;
+                (objects, Some(work_tree_commit), Some(files))
             }
             None => {
-                let tip = Source::disk(&root)?.tip()?;
-                (tip.objects, tip.commit, None)
+                let head = Source::disk(&root)?.tip()?;
+                (head.objects, head.commit, None)
             }
         };
         let mut timeline = committed.clone();
-        if let Some(draft) = draft {
-            timeline.advance(&objects, draft)?;
+        if let Some(work_tree_commit) = work_tree_commit {
+            timeline.advance(&objects, work_tree_commit)?;
         }
         Ok(Self {
             root,
@@ -100,13 +103,13 @@ impl Workspace {
         Survey::new(&self.objects, &self.timeline)
     }
 
-    /// The type `name`, if it has ever used a number.
+    /// Returns the history of the type `name`, if it has ever had a version.
     pub(super) fn history(&self, name: &Name) -> Option<&TypeHistory> {
-        let history = self.timeline.types.get(name).map(|it| &**it);
-        history.filter(|it| numbers::used(it).next().is_some())
+        let history = self.timeline.types.get(name).map(|history| &**history);
+        history.filter(|history| numbers::used(history).next().is_some())
     }
 
-    /// Exactly the version `id`, or an error that says what exists.
+    /// Returns exactly the version `id`, or an error that lists what exists.
     pub(super) fn landing(&self, id: &VersionId) -> Result<&Landing> {
         let VersionId { name, version } = id;
         let Some(history) = self.history(name) else {
@@ -119,7 +122,7 @@ impl Workspace {
         history
             .landed
             .get(version)
-            .map(|it| &**it)
+            .map(|committed| &**committed)
             .with_context(|| {
                 let highest: Vec<_> = history
                     .landed
@@ -135,7 +138,7 @@ impl Workspace {
             })
     }
 
-    pub(super) fn notes_file(&self, name: &Name) -> PathBuf {
+    pub(super) fn type_config_path(&self, name: &Name) -> PathBuf {
         self.root.join(TYPES).join(name.as_str()).join(NOTES_FILE)
     }
 
@@ -144,16 +147,19 @@ impl Workspace {
             && numbers::used(history).any(|used| *used == id.version)
         {
             let free = numbers::next(history, &id.version, numbers::Step::Patch)?;
-            bail!("{id} is taken, and a number is never used twice; give it version {free}");
+            bail!(
+                "{id} already exists or once did, and a version can't be reused; use version {free}"
+            );
         }
         Ok(())
     }
 
-    /// Plans `content` as the version `id`, in a folder that is spelled like its siblings.
-    pub(super) fn place(
+    /// Plans to write `content` as the version `id`, in a version folder named in the style of its
+    /// siblings.
+    pub(super) fn plan_version_folder(
         &self,
         id: &VersionId,
-        content: Content,
+        content: FileTree,
         changes: &mut Changes,
     ) -> Result<()> {
         self.require_free(id)?;
@@ -162,13 +168,13 @@ impl Workspace {
                 "{id} needs a version folder, which would hide the working folders until `sources` names them; run `charthouse init` first"
             );
         }
-        let folder = numbers::spell(self.history(&id.name), &id.version);
+        let folder = numbers::folder_name(self.history(&id.name), &id.version);
         let path = self.root.join(TYPES).join(id.name.as_str()).join(folder);
         changes.create_version(path, id, content);
         Ok(())
     }
 
-    /// Writes `changes`, and judges the versions among them as a server would.
+    /// Writes `changes`, and validates the new versions as the server would.
     pub(super) fn apply(&self, changes: Changes) -> Result<Outcome> {
         let versions = changes.versions().to_vec();
         let mut outcome = Outcome::default();
@@ -176,7 +182,7 @@ impl Workspace {
             if !versions.is_empty() {
                 let after = Self::on_top_of(self.root.clone(), self.committed.clone())?;
                 for (id, files) in &versions {
-                    after.judge(id, files, &mut outcome)?;
+                    after.validate(id, files, &mut outcome)?;
                 }
             }
             Ok(())
@@ -184,37 +190,39 @@ impl Workspace {
         Ok(Outcome { written, ..outcome })
     }
 
-    fn judge(&self, id: &VersionId, files: &[String], outcome: &mut Outcome) -> Result<()> {
-        let landing = self.timeline.landing(id).with_context(|| {
-            format!("git would not see {id}; see that its folder is neither ignored nor behind a symlink")
+    fn validate(&self, id: &VersionId, files: &[String], outcome: &mut Outcome) -> Result<()> {
+        let committed = self.timeline.landing(id).with_context(|| {
+            format!("git would not see {id}; make sure that its folder is neither ignored nor behind a symlink")
         })?;
-        let folder = &landing.origin.folder;
-        let is_unseen = |path: &&String| {
+        let folder = &committed.origin.folder;
+        let is_ignored = |path: &&String| {
             self.timeline
                 .node(&self.objects, &format!("{folder}/{path}"))
                 .is_none()
         };
-        let unseen: Vec<&String> = files.iter().filter(is_unseen).collect();
-        if let Some(first) = unseen.first() {
+        let ignored: Vec<&String> = files.iter().filter(is_ignored).collect();
+        if let Some(first) = ignored.first() {
             outcome.notes.push(format!(
                 "Git ignores {} of the files, such as {first}. Use `git add --force` on those that belong to {id}.",
-                unseen.len()
+                ignored.len()
             ));
         }
-        let verdict = self.survey().verdict(landing);
-        let fatal = verdict.findings.iter().filter(|it| it.withholds());
-        outcome.findings.extend(fatal.map(|it| {
-            let mut finding = it.clone();
-            finding.path = shown(&self.root.join(&it.path));
-            finding
+        let admission = self.survey().verdict(committed);
+        let withholding = admission
+            .findings
+            .iter()
+            .filter(|finding| finding.withholds());
+        outcome.findings.extend(withholding.map(|finding| Finding {
+            path: display_path(&self.root.join(&finding.path)),
+            ..finding.clone()
         }));
         outcome.versions.push(id.clone());
         Ok(())
     }
 }
 
-/// The history of the registry at `root`, which need not exist, up to `HEAD`.
-pub(super) fn committed(root: &Path) -> Result<Timeline> {
+/// Returns the history up to `HEAD` of the registry at `root`. The folder does not have to exist.
+pub(super) fn committed_history(root: &Path) -> Result<Timeline> {
     let Some(repository) = Repository::discover(root)? else {
         return Ok(Timeline::new(""));
     };
@@ -225,45 +233,38 @@ pub(super) fn committed(root: &Path) -> Result<Timeline> {
     Ok(timeline)
 }
 
-/// The nearest folder with settings or with versions, within one repository.
+/// Returns the nearest folder at or above `start` that has settings or versions. The search stays
+/// within one repository.
 fn find_root(start: &Path) -> Option<PathBuf> {
     let entries = |path: PathBuf| fs::read_dir(path).into_iter().flatten().flatten();
     let is_version = |entry: fs::DirEntry| {
-        entry
-            .file_name()
-            .to_string_lossy()
-            .parse::<Version>()
-            .is_ok()
+        let name = entry.file_name();
+        name.to_str()
+            .is_some_and(|name| name.parse::<Version>().is_ok())
     };
-    let top = start.ancestors().position(|it| it.join(".git").exists());
+    let top = start
+        .ancestors()
+        .position(|folder| folder.join(".git").exists());
     let folders = || {
         start
             .ancestors()
             .take(top.map_or(usize::MAX, |top| top + 1))
     };
-    let has_versions =
-        |it: &&Path| entries(it.join(TYPES)).any(|it| entries(it.path()).any(is_version));
-    // A package may have a `types` folder of its own, so settings count first.
-    let root = folders().find(|it| it.join(SETTINGS_FILE).is_file());
+    let has_versions = |folder: &&Path| {
+        entries(folder.join(TYPES)).any(|type_folder| entries(type_folder.path()).any(is_version))
+    };
+    // A package may have its own `types` folder, so a settings file takes precedence.
+    let root = folders().find(|folder| folder.join(SETTINGS_FILE).is_file());
     root.or_else(|| folders().find(has_versions))
         .map(Path::to_owned)
 }
 
-/// A value from git's settings as they apply in `folder`, such as `user.name`.
+/// Returns a git configuration value, such as `user.name`, as it applies in `folder`.
 pub(super) fn git_setting(folder: &Path, key: &str) -> Option<String> {
     let settings = git2::Repository::discover(folder).and_then(|git| git.config());
     let settings = settings.or_else(|_| git2::Config::open_default()).ok()?;
     settings
         .get_string(key)
         .ok()
-        .filter(|it| !it.trim().is_empty())
-}
-
-/// `path` as the user would type it.
-pub(super) fn shown(path: &Path) -> String {
-    let here = env::current_dir().unwrap_or_default();
-    path.strip_prefix(here)
-        .unwrap_or(path)
-        .display()
-        .to_string()
+        .filter(|value| !value.trim().is_empty())
 }

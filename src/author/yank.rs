@@ -1,4 +1,4 @@
-//! `yank`: taking a version out of ranges, and moving its users on.
+//! The `yank` command, which stops ranges from selecting a version and can publish a replacement.
 
 use std::{collections::BTreeSet, str::FromStr};
 
@@ -18,11 +18,11 @@ use crate::{
 
 const SECTION: &str = "yanked";
 
-/// A reference in which a bare version means only itself.
+/// A reference to exactly one version. A bare version is not treated as a range.
 #[derive(Clone)]
-struct Exact(VersionId);
+struct ExactReference(VersionId);
 
-impl FromStr for Exact {
+impl FromStr for ExactReference {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -33,55 +33,56 @@ impl FromStr for Exact {
         let spec = text.split_once(':').map_or("", |(_, spec)| spec.trim());
         match Version::parse_loosely(spec.strip_prefix('=').unwrap_or(spec).trim()) {
             Ok(version) => Ok(Self(VersionId { name, version })),
-            Err(_) => bail!("name one version, such as {name}:1.0.3, and not a range"),
+            Err(_) => bail!("name one version, such as {name}:1.0.3, instead of a range"),
         }
     }
 }
 
-/// What to yank.
+/// The arguments of `yank`.
 #[derive(clap::Args)]
 pub(crate) struct Yank {
-    /// One version, such as redis:1.0.3
+    /// The version to yank, such as redis:1.0.3
     #[arg(value_name = "REF")]
-    reference: Exact,
+    reference: ExactReference,
 
-    /// What is wrong with it. Its users will see this
+    /// Why the version is yanked. Users of the version will see this text
     #[arg(long, value_name = "TEXT", required_unless_present = "undo")]
     reason: Option<String>,
 
-    /// Also publish the last good content as the next patch
+    /// Also publish the previous good release's content as the next patch version
     #[arg(long)]
     roll_forward: bool,
 
-    /// Let ranges have the version again
+    /// Undo the yank, so that ranges can select the version again
     #[arg(long, conflicts_with_all = ["reason", "roll_forward"])]
     undo: bool,
 }
 
 impl Yank {
     pub(crate) fn run(&self, workspace: &Workspace) -> Result<Outcome> {
-        let landing = workspace.landing(&self.reference.0)?;
-        let (id, survey) = (&landing.id, workspace.survey());
+        let committed = workspace.landing(&self.reference.0)?;
+        let (id, registry) = (&committed.id, workspace.survey());
         let history = &workspace.timeline.types[&id.name];
         if let Some(broken) = history
             .findings(&id.name)
             .iter()
-            .find(|it| it.rule == Rule::SettingsInvalid)
+            .find(|finding| finding.rule == Rule::SettingsInvalid)
         {
             bail!("{broken}");
         }
         let reason = self.reason.as_deref().map(str::trim);
-        match survey.state(landing) {
+        match registry.state(committed) {
             _ if self.undo => {}
             _ if reason == Some("") => bail!("the reason is empty; say what is wrong with {id}"),
             State::Published | State::Yanked => {}
-            // It keeps ranges from going back to an older major until it is yanked.
-            State::Withheld if survey.verdict(landing).is_waiting => {}
-            state => bail!("{id} is {state}, so nobody gets it, and there is nothing to yank"),
+            // Until it is yanked, a version that waits for a dependency stops ranges from falling
+            // back to an older major version.
+            State::Withheld if registry.verdict(committed).is_waiting => {}
+            state => bail!("{id} is {state}, so it is not served, and there is nothing to yank"),
         }
 
         let mut changes = Changes::default();
-        changes.edit_file(workspace.notes_file(&id.name), |bytes| {
+        changes.edit_file(workspace.type_config_path(&id.name), |bytes| {
             edit(bytes, &id.version, reason)
         })?;
         let mut notes = Vec::new();
@@ -89,41 +90,44 @@ impl Yank {
             .landed
             .range(&id.version..)
             .skip(1)
-            .map(|(_, it)| it)
-            .find(|it| {
-                let (theirs, ours) = (&it.id.version, &id.version);
-                (theirs.major(), theirs.minor()) == (ours.major(), ours.minor())
-                    && !theirs.is_prerelease()
-                    && survey.state(it) == State::Published
+            .map(|(_, committed)| committed)
+            .find(|candidate| {
+                let (other, yanked) = (&candidate.id.version, &id.version);
+                (other.major(), other.minor()) == (yanked.major(), yanked.minor())
+                    && !other.is_prerelease()
+                    && registry.state(candidate) == State::Published
             });
         match successor {
-            // Older content on top would take the successor's fixes away.
-            Some(it) if self.roll_forward => notes.push(format!(
-                "Nothing is rolled forward: ranges get {} already.",
-                it.id
+            // Publishing older content as a higher version would undo the successor's fixes.
+            Some(successor) if self.roll_forward => notes.push(format!(
+                "Nothing was rolled forward, because ranges already select {}.",
+                successor.id
             )),
             None if self.roll_forward => notes.push(roll_forward(workspace, id, &mut changes)?),
             None if !self.undo
-                && (survey.verdict(landing).contents.as_ref())
-                    .is_some_and(|it| it.kind == Kind::Helm) =>
+                && (registry.verdict(committed).contents.as_ref())
+                    .is_some_and(|contents| contents.kind == Kind::Helm) =>
             {
-                notes.push(unlisted(id))
+                notes.push(helm_index_note(id))
             }
             _ => {}
         }
         let embedders = match self.undo {
             true => Vec::new(),
-            false => survey.embedders(&BTreeSet::from([id.clone()])),
+            false => registry.embedders(&BTreeSet::from([id.clone()])),
         };
         let mut outcome = workspace.apply(changes)?;
-        outcome.embedders = embedders.into_iter().map(|it| it.id.clone()).collect();
+        outcome.embedders = embedders
+            .into_iter()
+            .map(|embedder| embedder.id.clone())
+            .collect();
         if outcome.written.is_empty() {
             notes.push(format!(
                 "{id} is {}.",
                 if self.undo {
                     "not yanked"
                 } else {
-                    "yanked already"
+                    "already yanked"
                 }
             ));
         }
@@ -133,21 +137,22 @@ impl Yank {
     }
 }
 
-/// What Helm's users see of a yanked chart that has no higher patch.
-fn unlisted(id: &VersionId) -> String {
+/// Explains how yanking a chart that has no higher patch version affects Helm users.
+fn helm_index_note(id: &VersionId) -> String {
     let version = &id.version;
     let roll_forward = match version.is_prerelease() {
         true => "",
         false => " Pass --roll-forward to publish one now.",
     };
     format!(
-        "/index.yaml leaves {id} out until a higher patch of {}.{} is published, so until then Helm users who pin it need OCI or /get.{roll_forward}",
+        "/index.yaml leaves {id} out until a higher patch of {}.{} is published, so until then Helm users who pin it have to download it through OCI or /get.{roll_forward}",
         version.major(),
         version.minor()
     )
 }
 
-/// `type.yaml` with `version` yanked for `reason`, or not yanked if there is none.
+/// Returns the text of `type.yaml` with `version` yanked for `reason`, or not yanked if `reason` is
+/// `None`.
 fn edit(bytes: &[u8], version: &Version, reason: Option<&str>) -> Result<String> {
     let file = Editor::new(bytes, Language::Yaml(Dialect::Core))?;
     let listed = file
@@ -169,24 +174,28 @@ fn roll_forward(workspace: &Workspace, bad: &VersionId, changes: &mut Changes) -
         bail!("{bad} is a prerelease, so it has no next patch; drop --roll-forward");
     }
     let good = (workspace.survey().predecessor(bad)).with_context(|| {
-        format!("no good release is below {bad}; drop --roll-forward, and publish a fix")
+        format!("there is no published release below {bad}; drop --roll-forward, and publish a fix")
     })?;
     let history = &workspace.timeline.types[&bad.name];
     let id = VersionId::new(
         &bad.name,
         &numbers::next(history, &bad.version, Step::Patch)?,
     );
-    // What was published, even if its folder has been edited since.
-    let mut content = workspace.landed_content(good)?;
-    manifest::stamp(&mut content, &id)
+    // Copy the published content, even if its folder has been edited since.
+    let mut content = workspace.committed_content(good)?;
+    manifest::set_identity(&mut content, &id)
         .with_context(|| format!("can't copy {}", good.origin.folder))?;
     let mut folders = workspace.working_folders(&bad.name).into_iter();
-    // After a revert, the folder that published it has a lower number again.
-    let home = &workspace.landing(bad)?.origin.folder;
-    let why = match folders.find(|it| it.id == *bad || (it.id < *bad && it.folder == *home)) {
-        Some(place) => workspace.replace(&place, &id, content, changes)?,
-        None => workspace.place(&id, content, changes).map(|()| None)?,
+    // After a revert, the folder that published the yanked version has a lower version again.
+    let original_folder = &workspace.landing(bad)?.origin.folder;
+    let note = match folders
+        .find(|folder| folder.id == *bad || (folder.id < *bad && folder.folder == *original_folder))
+    {
+        Some(folder) => workspace.replace_working_folder(&folder, &id, content, changes)?,
+        None => workspace
+            .plan_version_folder(&id, content, changes)
+            .map(|()| None)?,
     };
-    let why = why.map(|it| format!(" {it}")).unwrap_or_default();
-    Ok(format!("{id} has the content of {}.{why}", good.id))
+    let note = note.map(|note| format!(" {note}")).unwrap_or_default();
+    Ok(format!("{id} has the content of {}.{note}", good.id))
 }

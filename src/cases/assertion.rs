@@ -1,124 +1,138 @@
-//! What a case says about the output.
+//! Parses and evaluates the assertions that a test case makes about the rendered output.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
-use super::read::Fault;
 use crate::{
     domain::{Position, shorten},
     syntax::document::{self, Document},
 };
 
+/// An error in the definition of a test case: its position, its message and its help text.
+pub(super) type CaseError = (Position, &'static str, &'static str);
+
 pub(crate) struct Assertion {
     pub(super) at: Position,
-    /// `kind`, `type` or `name`, and what it has to be.
+    /// The fields that select documents (`kind`, `type` or `name`), each with its required value.
     select: Vec<(String, Value)>,
-    claim: Claim,
+    condition: Condition,
 }
 
-enum Claim {
+enum Condition {
     Count(Value),
-    /// About the value at a JSON pointer.
-    At(String, Test),
+    /// A test of the value at a JSON pointer.
+    At(String, ValueTest),
 }
 
-enum Test {
+enum ValueTest {
     Equals(Value),
     Matches(Regex),
     Exists(bool),
 }
 
 impl Assertion {
-    /// `written` has passed the schema. `place` tells where a pointer into it is.
-    pub(super) fn read(written: &Value, place: impl Fn(&str) -> Position) -> Result<Self, Fault> {
+    /// Parses `written`, which has already passed schema validation. `position_of` maps a JSON
+    /// pointer within it to a position in the file.
+    pub(super) fn read(
+        written: &Value,
+        position_of: impl Fn(&str) -> Position,
+    ) -> Result<Self, CaseError> {
         let keys = ["count", "equals", "matches", "exists"];
         let given: Vec<_> = keys
             .into_iter()
             .filter_map(|key| Some((key, written.get(key)?)))
             .collect();
-        let claim = match (&given[..], written["path"].as_str()) {
-            ([("count", count)], None) => Claim::Count((*count).clone()),
+        let condition = match (&given[..], written["path"].as_str()) {
+            ([("count", count)], None) => Condition::Count((*count).clone()),
             ([(key, value)], Some(path)) if *key != "count" => {
                 let help = r#"write it like `spec.ports[0].port` or `labels."a.b/c"`"#;
-                let pointer = pointer(path).ok_or((place("/path"), "this is not a path", help))?;
+                let pointer =
+                    pointer(path).ok_or((position_of("/path"), "this is not a path", help))?;
                 let test = match *key {
-                    "equals" => Test::Equals((*value).clone()),
-                    "exists" => Test::Exists(**value == true),
-                    _ => Test::Matches(Regex::new(value.as_str().unwrap_or_default()).map_err(
-                        |_| {
+                    "equals" => ValueTest::Equals((*value).clone()),
+                    "exists" => ValueTest::Exists(**value == true),
+                    _ => ValueTest::Matches(
+                        Regex::new(value.as_str().unwrap_or_default()).map_err(|_| {
                             (
-                                place("/matches"),
+                                position_of("/matches"),
                                 "this is not a regular expression",
                                 "correct it; lookaround is not supported",
                             )
-                        },
-                    )?),
+                        })?,
+                    ),
                 };
-                Claim::At(pointer, test)
+                Condition::At(pointer, test)
             }
             _ => {
                 return Err((
-                    place(""),
-                    "an assertion makes exactly one claim",
+                    position_of(""),
+                    "an assertion must have exactly one condition",
                     "give `count`, or `path` with one of `equals`, `matches` and `exists`",
                 ));
             }
         };
         let select = written["select"].as_object().cloned().unwrap_or_default();
         Ok(Self {
-            at: place(""),
+            at: position_of(""),
             select: select.into_iter().collect(),
-            claim,
+            condition,
         })
     }
 
-    /// Why it does not hold, if it does not.
-    pub(super) fn fault(&self, output: &[Document]) -> Option<String> {
-        let all = || output.iter().map(|it| &it.value).filter(|it| !it.is_null());
+    /// Evaluates the assertion, and returns a failure message if it does not hold.
+    pub(super) fn failure(&self, output: &[Document]) -> Option<String> {
+        let all = || {
+            output
+                .iter()
+                .map(|document| &document.value)
+                .filter(|document| !document.is_null())
+        };
         let selected: Vec<&Value> = all()
-            .filter(|it| {
+            .filter(|document| {
                 self.select
                     .iter()
-                    .all(|(key, wanted)| field(it, key) == wanted)
+                    .all(|(key, wanted)| field(document, key) == wanted)
             })
             .collect();
-        match &self.claim {
-            Claim::Count(count) => (!same(count, &selected.len().into()))
+        match &self.condition {
+            Condition::Count(count) => (!values_equal(count, &selected.len().into()))
                 .then(|| format!("the count is {}, not {count}", selected.len())),
-            Claim::At(..) if selected.is_empty() => {
-                let there: Vec<String> = all().map(label).collect();
+            Condition::At(..) if selected.is_empty() => {
+                let labels: Vec<String> = all().map(label).collect();
                 Some(format!(
-                    "nothing is selected among [{}]",
-                    shorten(&there.join(", "), 400)
+                    "`select` matches none of these documents: [{}]",
+                    shorten(&labels.join(", "), 400)
                 ))
             }
-            Claim::At(pointer, test) => selected.into_iter().find_map(|it| {
-                let found = it.pointer(pointer);
-                let wanted = test.unmet(found)?;
-                let found = found.map_or_else(|| "absent".to_owned(), shown);
+            Condition::At(pointer, test) => selected.into_iter().find_map(|document| {
+                let found = document.pointer(pointer);
+                let wanted = test.unsatisfied(found)?;
+                let found = found.map_or_else(|| "absent".to_owned(), display_value);
                 Some(format!(
                     "in {}, `{}` is {found}, but should {wanted}",
-                    label(it),
-                    document::dotted(it, pointer)
+                    label(document),
+                    document::dotted(document, pointer)
                 ))
             }),
         }
     }
 }
 
-impl Test {
-    /// What `found` should do and does not.
-    fn unmet(&self, found: Option<&Value>) -> Option<String> {
+impl ValueTest {
+    /// Returns a description of the expectation if `found` does not satisfy it.
+    fn unsatisfied(&self, found: Option<&Value>) -> Option<String> {
         match self {
-            Self::Equals(wanted) => {
-                (!found.is_some_and(|it| same(it, wanted))).then(|| format!("be {}", shown(wanted)))
-            }
+            Self::Equals(wanted) => (!found.is_some_and(|value| values_equal(value, wanted)))
+                .then(|| format!("be {}", display_value(wanted))),
             Self::Matches(pattern) => {
-                let text =
-                    found.map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
-                (!text.is_some_and(|it| pattern.is_match(&it)))
+                let text = found.map(|value| {
+                    value
+                        .as_str()
+                        .map_or_else(|| value.to_string(), str::to_owned)
+                });
+                (!text.is_some_and(|text| pattern.is_match(&text)))
                     .then(|| format!("match `{pattern}`"))
             }
             Self::Exists(wanted) => (found.is_some() != *wanted)
@@ -127,16 +141,17 @@ impl Test {
     }
 }
 
-/// `1` and `1.0` are one number.
-fn same(one: &Value, other: &Value) -> bool {
+/// Compares two values, treating `1` and `1.0` as equal.
+fn values_equal(one: &Value, other: &Value) -> bool {
     one == other || ((one.is_f64() || other.is_f64()) && one.as_f64() == other.as_f64())
 }
 
-fn shown(value: &Value) -> String {
+fn display_value(value: &Value) -> String {
     shorten(&value.to_string(), 200)
 }
 
-/// A field of a Kubernetes object or of a DM resource, which holds its object under `properties`.
+/// Returns a field of a Kubernetes object or of a DM resource. A DM resource has its object under
+/// `properties`.
 fn field<'a>(document: &'a Value, key: &str) -> &'a Value {
     match document.get(key) {
         Some(value) => value,
@@ -148,11 +163,11 @@ fn field<'a>(document: &'a Value, key: &str) -> &'a Value {
 
 fn label(document: &Value) -> String {
     let text = |key| field(document, key).as_str();
-    let sort = text("kind").or(text("type")).unwrap_or("document");
-    format!("{sort} {}", text("name").unwrap_or("without a name"))
+    let kind = text("kind").or(text("type")).unwrap_or("document");
+    format!("{kind} {}", text("name").unwrap_or("without a name"))
 }
 
-/// The inverse of [`document::dotted`].
+/// Converts a dotted path to a JSON pointer. This is the inverse of [`document::dotted`].
 fn pointer(path: &str) -> Option<String> {
     static STEP: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"^(?:\.([^.\[\]"]+)|\[([0-9]+)\]|\.("(?:[^"\\]|\\.)*"))"#)

@@ -1,4 +1,4 @@
-//! How the output of two versions differs for the same values.
+//! Compares the output that two versions render from the same values.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -15,7 +15,7 @@ use crate::{
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Effect {
     Same,
-    /// Only labels that hold the version's number differ.
+    /// Only labels that contain the version number differ.
     Relabelled,
     Changed,
     NewlyAccepted,
@@ -25,20 +25,21 @@ pub(crate) enum Effect {
 #[derive(Debug, Serialize)]
 pub(crate) struct Difference {
     pub(crate) effect: Effect,
-    /// Unified hunks.
+    /// The hunks of a unified diff.
     pub(crate) diff: String,
-    /// Why one of the two refuses the values.
+    /// The error message, if one of the two versions rejects the values.
     pub(crate) refusal: Option<String>,
 }
 
-/// Each side comes with the number that its labels may hold. `None` if both refuse the values.
+/// Compares the output of `old` and `new` for `case`. Each comes with the version number that its
+/// labels may contain. Returns `None` if both reject the values.
 pub(crate) fn difference(
     (old, from): (&Renderable, &Version),
     (new, to): (&Renderable, &Version),
     case: &Case,
     runner: Runner<'_>,
 ) -> Result<Option<Difference>> {
-    let refused = |effect, reason: String| {
+    let rejected = |effect, reason: String| {
         let refusal = Some(shorten(reason.trim(), 2_000));
         Ok(Some(Difference {
             effect,
@@ -46,27 +47,31 @@ pub(crate) fn difference(
             refusal,
         }))
     };
-    let (mut was, mut is) = match (runner.expand(old, case)?, runner.expand(new, case)?) {
-        (Ok(was), Ok(is)) => (was, is),
-        (Ok(_), Err(reason)) => return refused(Effect::NewlyRefused, reason),
-        (Err(reason), Ok(_)) => return refused(Effect::NewlyAccepted, reason),
-        (Err(_), Err(_)) => return Ok(None),
-    };
-    if was != is {
-        for (version, output) in [(old, &mut was), (new, &mut is)] {
-            if let Ok(again) = runner.expand(version, case)? {
-                *output = steady(output, &again);
+    let (mut old_output, mut new_output) =
+        match (runner.expand(old, case)?, runner.expand(new, case)?) {
+            (Ok(old_output), Ok(new_output)) => (old_output, new_output),
+            (Ok(_), Err(reason)) => return rejected(Effect::NewlyRefused, reason),
+            (Err(reason), Ok(_)) => return rejected(Effect::NewlyAccepted, reason),
+            (Err(_), Err(_)) => return Ok(None),
+        };
+    if old_output != new_output {
+        for (version, output) in [(old, &mut old_output), (new, &mut new_output)] {
+            if let Ok(rerun) = runner.expand(version, case)? {
+                *output = mask_random_values(output, &rerun);
             }
         }
     }
-    let effect = if was == is {
+    let effect = if old_output == new_output {
         Effect::Same
-    } else if unlabelled(&was, from).eq(unlabelled(&is, to)) {
+    } else if without_version_labels(&old_output, from).eq(without_version_labels(&new_output, to))
+    {
         Effect::Relabelled
     } else {
         Effect::Changed
     };
-    let diff = patch::lines(&was, &is).unified_diff().to_string();
+    let diff = patch::lines(&old_output, &new_output)
+        .unified_diff()
+        .to_string();
     Ok(Some(Difference {
         effect,
         diff,
@@ -74,10 +79,11 @@ pub(crate) fn difference(
     }))
 }
 
-/// `output`, with a mark in place of each value that is different `again`.
-fn steady(output: &str, again: &str) -> String {
+/// Returns `output` with a placeholder for each value that differs in `rerun`, a second rendering
+/// of the same input.
+fn mask_random_values(output: &str, rerun: &str) -> String {
     let mut lines: Vec<String> = Vec::new();
-    for change in patch::lines(output, again).iter_all_changes() {
+    for change in patch::lines(output, rerun).iter_all_changes() {
         let line = change.value();
         match change.tag() {
             ChangeTag::Equal => lines.push(line.to_owned()),
@@ -86,7 +92,7 @@ fn steady(output: &str, again: &str) -> String {
                 let indent = line.len() - line.trim_start_matches(' ').len();
                 let kept = line.find(": ").map_or(indent, |end| end + 2);
                 let marked = format!("{}(differs each time)\n", &line[..kept]);
-                // A random block, such as a key, need not have the same length twice.
+                // A random block, such as a key, may have a different number of lines each time.
                 if lines.last() != Some(&marked) {
                     lines.push(marked);
                 }
@@ -96,9 +102,10 @@ fn steady(output: &str, again: &str) -> String {
     lines.concat()
 }
 
-/// The lines, without the numbers in version labels. An image's tag is no label.
-fn unlabelled(output: &str, version: &Version) -> impl Iterator<Item = String> {
-    // A label can't hold a plus sign.
+/// Returns the lines of `output` with the version numbers removed from version labels. Image tags
+/// are not labels, so they are kept.
+fn without_version_labels(output: &str, version: &Version) -> impl Iterator<Item = String> {
+    // A label can't contain a plus sign, so charts write an underscore.
     let numbers = [version.to_string(), version.to_string().replace('+', "_")];
     output.lines().map(move |line| {
         let key = line.split_once(": ").map_or("", |(key, _)| key.trim());

@@ -1,80 +1,36 @@
-//! A version's test cases: its defaults, its examples and its `tests/*.yaml`.
+//! Runs a version's test cases, which are its defaults, its examples and its `tests/*.yaml` files.
 
 mod assertion;
 mod compare;
+mod outcome;
 mod read;
 
 pub(crate) use compare::{Difference, Effect, difference};
-pub(crate) use read::{Case, Expect};
-use serde::Serialize;
+pub(crate) use outcome::{Outcome, Status};
+pub(crate) use read::{Case, Expectation};
 
 use crate::{
     admission::Survey,
-    domain::{Dependency, DependencySource, Files, Finding, Metadata, Rule},
+    domain::{Dependency, DependencySource, Files, Metadata, Rule},
     history::Landing,
     package,
     render::{self, Failure, Options, Renderable, Resolve},
     syntax::yaml,
 };
 
-/// A version, and what to try it with. Paths are told from its folder.
+/// A version with its test cases. Paths are relative to the version's folder.
 pub(crate) struct Suite {
     pub(crate) version: Renderable,
     pub(crate) cases: Vec<Case>,
-    /// A failed outcome for each file of cases that can't be read.
+    /// A failed result for each test file that can't be read.
     pub(crate) unreadable: Vec<Outcome>,
     is_library: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Status {
-    Passed,
-    Failed,
-    Skipped,
-}
-
-/// How one case went.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct Outcome {
-    pub(crate) case: String,
-    pub(crate) status: Status,
-    /// Why it was skipped.
-    pub(crate) reason: Option<String>,
-    pub(crate) findings: Vec<Finding>,
-    /// The expansion, if there is one.
-    #[serde(skip)]
-    pub(crate) output: Option<String>,
-}
-
-impl Outcome {
-    pub(crate) fn of(case: &str, findings: Vec<Finding>) -> Self {
-        Self {
-            case: case.to_owned(),
-            status: if findings.is_empty() {
-                Status::Passed
-            } else {
-                Status::Failed
-            },
-            reason: None,
-            findings,
-            output: None,
-        }
-    }
-
-    fn skipped(case: &Case, reason: String) -> Self {
-        Self {
-            status: Status::Skipped,
-            reason: Some(reason),
-            ..Self::of(&case.name, Vec::new())
-        }
-    }
-}
-
-/// The output, or the reason for refusing the values.
+/// The rendered output, or the reason why the values were rejected.
 type Expansion = Result<String, String>;
 
-/// How to expand.
+/// The dependency resolver and the options that test cases are rendered with.
 #[derive(Clone, Copy)]
 pub(crate) struct Runner<'a> {
     pub(crate) resolve: Resolve<'a>,
@@ -82,7 +38,8 @@ pub(crate) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// A missing tool is an error, so that it never passes for an expected refusal.
+    /// Renders `version` with the values of `case`. A missing tool is an outer error, so that it
+    /// can't be mistaken for an expected rejection.
     fn expand(self, version: &Renderable, case: &Case) -> anyhow::Result<Expansion> {
         match render::render(version, &case.values, self.resolve, self.options) {
             Ok(output) => Ok(Ok(output)),
@@ -95,7 +52,8 @@ impl Runner<'_> {
 }
 
 impl Suite {
-    /// `folder` has the version's own files, with those that its archive leaves out.
+    /// Creates a suite. `folder` has the version's own files, including those left out of its
+    /// archive.
     pub(crate) fn new(version: Renderable, metadata: &Metadata, folder: &Files) -> Self {
         let (cases, unreadable) = read::cases(&version, folder);
         Self {
@@ -106,13 +64,13 @@ impl Suite {
         }
     }
 
-    /// Fails, with the reason, if the version is withheld.
-    pub(crate) fn of(survey: &Survey<'_>, landing: &Landing) -> Result<Self, String> {
-        let version = renderable(survey, landing)?;
+    /// Creates the suite of a committed version. Fails with the reason if the version is withheld.
+    pub(crate) fn of(registry: &Survey<'_>, committed: &Landing) -> Result<Self, String> {
+        let version = renderable(registry, committed)?;
         Ok(Self::new(
             version,
-            &survey.verdict(landing).metadata,
-            &survey.folder(landing).files,
+            &registry.verdict(committed).metadata,
+            &registry.folder(committed).files,
         ))
     }
 
@@ -121,31 +79,31 @@ impl Suite {
             kind, name, files, ..
         } = &self.version;
         let format = package::format(*kind);
-        let is_defaults = matches!(case.expect, Expect::Defaults);
+        let is_defaults = matches!(case.expect, Expectation::Defaults);
         if self.is_library && case.expect.is_implied() {
-            return Ok(Outcome::skipped(case, package::LIBRARY.to_owned()));
+            return Ok(Outcome::skipped(&case.name, package::LIBRARY.to_owned()));
         }
         if is_defaults && let Some(reason) = package::left_to_user(*kind, name, files) {
-            return Ok(Outcome::skipped(case, reason));
+            return Ok(Outcome::skipped(&case.name, reason));
         }
         let expansion = runner.expand(&self.version, case)?;
         let failed = |message: String, help| vec![case.finding(Rule::CaseFailed, &message, help)];
         let findings = match (&case.expect, &expansion) {
-            (Expect::Refusal(text), Err(reason)) if reason.contains(text) => Vec::new(),
-            (Expect::Refusal(text), Err(reason)) => failed(
-                format!("the refusal does not say `{text}`: {reason}"),
+            (Expectation::Error(text), Err(reason)) if reason.contains(text) => Vec::new(),
+            (Expectation::Error(text), Err(reason)) => failed(
+                format!("the error does not contain `{text}`: {reason}"),
                 "correct `refused`, or the values",
             ),
-            (Expect::Refusal(_), Ok(_)) => failed(
-                "the values are accepted".to_owned(),
+            (Expectation::Error(_), Ok(_)) => failed(
+                "the values are accepted, but the case expects an error".to_owned(),
                 "tighten the schema, or drop `refused`",
             ),
             (_, Err(reason))
-                if is_defaults && let Some(words) = format.demand_in(reason, files) =>
+                if is_defaults && let Some(message) = format.demand_in(reason, files) =>
             {
                 return Ok(Outcome::skipped(
-                    case,
-                    format!("a value is left to the user: {words}"),
+                    &case.name,
+                    format!("a required value has no default: {message}"),
                 ));
             }
             (_, Err(reason)) => vec![case.finding(
@@ -153,15 +111,18 @@ impl Suite {
                 reason,
                 "correct the template, or the values",
             )],
-            (Expect::Output(assertions), Ok(output)) => {
+            (Expectation::Output(assertions), Ok(output)) => {
                 match yaml::parse_all(output, format.dialect()) {
                     Ok(documents) => (assertions.iter())
-                        .filter_map(|it| {
-                            let (fault, help) = (
-                                it.fault(&documents)?,
+                        .filter_map(|assertion| {
+                            let (failure, help) = (
+                                assertion.failure(&documents)?,
                                 "correct the template, or the assertion",
                             );
-                            Some(case.finding(Rule::CaseFailed, &fault, help).at(it.at))
+                            Some(
+                                case.finding(Rule::CaseFailed, &failure, help)
+                                    .at(assertion.at),
+                            )
                         })
                         .collect(),
                     Err(error) => vec![case.finding(
@@ -171,7 +132,7 @@ impl Suite {
                     )],
                 }
             }
-            (Expect::Defaults | Expect::Example, Ok(_)) => Vec::new(),
+            (Expectation::Defaults | Expectation::Example, Ok(_)) => Vec::new(),
         };
         Ok(Outcome {
             output: expansion.ok(),
@@ -180,29 +141,38 @@ impl Suite {
     }
 }
 
-/// The version as it is served, or why it is withheld.
-pub(crate) fn renderable(survey: &Survey<'_>, landing: &Landing) -> Result<Renderable, String> {
-    let verdict = survey.verdict(landing);
-    let contents = verdict.contents.as_ref().ok_or_else(|| {
-        let fault = verdict.findings.iter().find(|it| it.withholds());
+/// Returns the version as it is served, or the reason why it is withheld.
+pub(crate) fn renderable(registry: &Survey<'_>, committed: &Landing) -> Result<Renderable, String> {
+    let admission = registry.verdict(committed);
+    let contents = admission.contents.as_ref().ok_or_else(|| {
+        let failure = admission
+            .findings
+            .iter()
+            .find(|finding| finding.withholds());
         format!(
             "{} is withheld: {}",
-            landing.id,
-            fault.map(ToString::to_string).unwrap_or_default()
+            committed.id,
+            failure.map(ToString::to_string).unwrap_or_default()
         )
     })?;
     Ok(Renderable {
-        name: landing.id.name.clone(),
-        label: landing.id.to_string(),
+        name: committed.id.name.clone(),
+        label: committed.id.to_string(),
         kind: contents.kind,
         files: contents.files.clone(),
     })
 }
 
-/// The version of the surveyed registry that `dependency` means.
-pub(crate) fn resolve(survey: &Survey<'_>, dependency: &Dependency) -> Result<Renderable, String> {
-    if dependency.source(&survey.timeline.identity) == DependencySource::External {
+/// Returns the version in `registry` that `dependency` resolves to.
+pub(crate) fn resolve(
+    registry: &Survey<'_>,
+    dependency: &Dependency,
+) -> Result<Renderable, String> {
+    if dependency.source(&registry.timeline.identity) == DependencySource::External {
         return Err(format!("{} is not this registry", dependency.repository));
     }
-    renderable(survey, survey.resolve(&dependency.name, &dependency.range)?)
+    renderable(
+        registry,
+        registry.resolve(&dependency.name, &dependency.range)?,
+    )
 }

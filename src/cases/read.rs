@@ -1,8 +1,11 @@
-//! Finding a version's cases in its folder.
+//! Reads a version's test cases from its folder.
 
 use serde_json::{Value, json};
 
-use super::{Outcome, assertion::Assertion};
+use super::{
+    Outcome,
+    assertion::{Assertion, CaseError},
+};
 use crate::{
     domain::{Files, Finding, Position, Rule, shorten},
     package,
@@ -10,34 +13,34 @@ use crate::{
     syntax::{document::Document, read_yaml, shapes, yaml::Dialect},
 };
 
-/// Values, and what has to come of them.
+/// A test case: input values and the expected result.
 pub(crate) struct Case {
     pub(crate) name: String,
-    pub(crate) expect: Expect,
+    pub(crate) expect: Expectation,
     pub(super) values: Value,
     path: String,
     at: Option<Position>,
 }
 
-pub(crate) enum Expect {
-    /// Any output, unless a value is left to the user.
+pub(crate) enum Expectation {
+    /// Rendering succeeds. The case is skipped if a required value has no default.
     Defaults,
-    /// Any output.
+    /// Rendering succeeds.
     Example,
-    /// A refusal that holds this text.
-    Refusal(String),
+    /// Rendering fails with an error that contains this text.
+    Error(String),
     Output(Vec<Assertion>),
 }
 
-impl Expect {
-    /// Whether nobody wrote the case as one.
+impl Expectation {
+    /// Returns whether the case comes from the defaults or an example instead of a test file.
     pub(super) fn is_implied(&self) -> bool {
         matches!(self, Self::Defaults | Self::Example)
     }
 }
 
 impl Case {
-    fn new(name: &str, path: &str, values: &Value, expect: Expect) -> Self {
+    fn new(name: &str, path: &str, values: &Value, expect: Expectation) -> Self {
         Self {
             name: name.to_owned(),
             expect,
@@ -61,18 +64,23 @@ impl Case {
     }
 }
 
-/// The cases, and a failure for each file that should hold some and can't be read.
+/// Returns the test cases, and a failed result for each example or test file that can't be read.
 pub(super) fn cases(version: &Renderable, folder: &Files) -> (Vec<Case>, Vec<Outcome>) {
     let format = package::format(version.kind);
-    let mut cases = vec![Case::new("defaults", "", &Value::Null, Expect::Defaults)];
+    let mut cases = vec![Case::new(
+        "defaults",
+        "",
+        &Value::Null,
+        Expectation::Defaults,
+    )];
     let mut unreadable = Vec::new();
     for (path, values) in format.examples(&version.name, folder) {
-        let name = match cases.iter().filter(|it| it.path == path).count() {
+        let name = match cases.iter().filter(|case| case.path == path).count() {
             0 => path.clone(),
             before => format!("{path} ({})", before + 1),
         };
         match values {
-            Ok(values) => cases.push(Case::new(&name, &path, &values, Expect::Example)),
+            Ok(values) => cases.push(Case::new(&name, &path, &values, Expectation::Example)),
             Err(error) => unreadable.push(Outcome::of(
                 &name,
                 vec![error.finding(Rule::RenderFailed, &path)],
@@ -85,7 +93,7 @@ pub(super) fn cases(version: &Renderable, folder: &Files) -> (Vec<Case>, Vec<Out
             && !name.contains('/')
             && (name.ends_with(".yaml") || name.ends_with(".yml"))
         {
-            match file(path, blob.bytes(), format.dialect()) {
+            match read_test_file(path, blob.bytes(), format.dialect()) {
                 Ok(found) => cases.extend(found),
                 Err(findings) => unreadable.push(Outcome::of(path, findings)),
             }
@@ -94,29 +102,35 @@ pub(super) fn cases(version: &Renderable, folder: &Files) -> (Vec<Case>, Vec<Out
     (cases, unreadable)
 }
 
-/// Whether a line starts with `cases:`, whatever the encoding and its byte order mark.
+/// Returns whether a line starts with `cases:`, in any encoding and with or without a byte order
+/// mark.
 fn seems_to_have_cases(bytes: &[u8]) -> bool {
-    let ascii = bytes.iter().filter(|it| matches!(it, 1..=0x7F));
+    let ascii = bytes.iter().filter(|byte| matches!(byte, 1..=0x7F));
     let ascii: Vec<u8> = ascii.map(u8::to_ascii_lowercase).collect();
-    (ascii.split(|it| b"\r\n".contains(it))).any(|line| line.starts_with(b"cases:"))
+    (ascii.split(|byte| b"\r\n".contains(byte))).any(|line| line.starts_with(b"cases:"))
 }
 
-/// The cases in one file. That of another tool has none, even if it is not YAML.
-fn file(path: &str, bytes: &[u8], dialect: Dialect) -> Result<Vec<Case>, Vec<Finding>> {
-    let is_ours = |key: &String| key.eq_ignore_ascii_case("cases");
+/// Reads the cases in one file. A file that belongs to another tool has no cases, even if it is not
+/// valid YAML.
+fn read_test_file(path: &str, bytes: &[u8], dialect: Dialect) -> Result<Vec<Case>, Vec<Finding>> {
+    let is_cases_key = |key: &String| key.eq_ignore_ascii_case("cases");
     let document = match read_yaml(bytes, dialect) {
-        Ok(it) if (it.value.as_object()).is_some_and(|map| map.keys().any(is_ours)) => it,
+        Ok(document)
+            if (document.value.as_object()).is_some_and(|map| map.keys().any(is_cases_key)) =>
+        {
+            document
+        }
         Err(error) if seems_to_have_cases(bytes) => {
             return Err(vec![error.finding(Rule::CaseFailed, path)]);
         }
         _ => return Ok(Vec::new()),
     };
     let violations = shapes::CASES.violations(&document.value).into_iter();
-    let mut faults: Vec<Finding> = violations
-        .map(|it| it.finding(Rule::CaseFailed, path, &document))
+    let mut findings: Vec<Finding> = violations
+        .map(|violation| violation.finding(Rule::CaseFailed, path, &document))
         .collect();
-    if !faults.is_empty() {
-        return Err(faults);
+    if !findings.is_empty() {
+        return Err(findings);
     }
     let mut cases = Vec::new();
     for (index, written) in document.value["cases"]
@@ -137,39 +151,36 @@ fn file(path: &str, bytes: &[u8], dialect: Dialect) -> Result<Vec<Case>, Vec<Fin
                 )
             }),
             Err((at, message, help)) => {
-                faults.push(Finding::new(Rule::CaseFailed, path, message, help).at(at))
+                findings.push(Finding::new(Rule::CaseFailed, path, message, help).at(at))
             }
         }
     }
-    if faults.is_empty() {
+    if findings.is_empty() {
         Ok(cases)
     } else {
-        Err(faults)
+        Err(findings)
     }
 }
 
-/// Where a case makes no sense, why, and the fix.
-pub(super) type Fault = (Position, &'static str, &'static str);
-
-fn expectation(document: &Document, pointer: &str, case: &Value) -> Result<Expect, Fault> {
-    let refusal = match &case["refused"] {
+fn expectation(document: &Document, pointer: &str, case: &Value) -> Result<Expectation, CaseError> {
+    let expected_error = match &case["refused"] {
         Value::Bool(true) => Some(""),
         other => other.as_str(),
     };
-    match (refusal, case["assert"].as_array()) {
+    match (expected_error, case["assert"].as_array()) {
         (Some(_), Some(_)) => Err((
             document.position(&format!("{pointer}/assert")),
-            "a refused case has no output to assert on",
+            "a case that expects an error has no output to assert on",
             "keep one of `refused` and `assert`",
         )),
-        (Some(text), None) => Ok(Expect::Refusal(text.to_owned())),
+        (Some(text), None) => Ok(Expectation::Error(text.to_owned())),
         (None, assertions) => (assertions.into_iter().flatten().enumerate())
-            .map(|(index, it)| {
-                Assertion::read(it, |key| {
+            .map(|(index, assertion)| {
+                Assertion::read(assertion, |key| {
                     document.position(&format!("{pointer}/assert/{index}{key}"))
                 })
             })
             .collect::<Result<_, _>>()
-            .map(Expect::Output),
+            .map(Expectation::Output),
     }
 }

@@ -1,25 +1,25 @@
-//! Which branch is published, and whether the change goes there.
+//! Decides which branch is published, and whether the change targets that branch.
 
 use crate::history::settings::SETTINGS_FILE;
 
-/// The published branch.
-pub(super) enum Published {
-    /// By `--branch` or by the settings.
+/// The published branch, and how it was determined.
+pub(super) enum PublishedBranch {
+    /// The branch that `--branch` or the settings name.
     Named(String),
-    /// The repository's default branch, since nothing names one.
+    /// The repository's default branch, which applies when no branch is named.
     Default(String),
     Unknown,
 }
 
-/// Where a change goes.
+/// The branch that a change targets, together with the published branch.
 pub(super) struct Destination {
-    pub(super) published: Published,
-    /// The branch that it is merged into or pushed to, if that is known.
+    pub(super) published: PublishedBranch,
+    /// The branch that the change is merged into or pushed to, if it is known.
     pub(super) target: Option<String>,
     pub(super) is_push: bool,
 }
 
-impl Published {
+impl PublishedBranch {
     pub(super) fn name(&self) -> Option<&str> {
         match self {
             Self::Named(name) | Self::Default(name) => Some(name),
@@ -29,14 +29,14 @@ impl Published {
 }
 
 impl Destination {
-    /// The target and the published branch, if they are known to differ.
-    fn elsewhere(&self) -> Option<(&str, &str)> {
+    /// Returns the target branch and the published branch if both are known and they differ.
+    fn differing_branches(&self) -> Option<(&str, &str)> {
         let both = self.target.as_deref().zip(self.published.name());
         both.filter(|(target, published)| target != published)
     }
 
-    fn is_in_doubt(&self) -> bool {
-        self.is_push && matches!(self.published, Published::Default(_))
+    fn is_ambiguous(&self) -> bool {
+        self.is_push && matches!(self.published, PublishedBranch::Default(_))
     }
 
     pub(super) fn published(&self) -> Option<&str> {
@@ -44,20 +44,20 @@ impl Destination {
     }
 
     pub(super) fn publishes(&self) -> bool {
-        self.elsewhere().is_none() || self.is_in_doubt()
+        self.differing_branches().is_none() || self.is_ambiguous()
     }
 
     pub(super) fn note(&self) -> Option<String> {
-        let (target, published) = self.elsewhere()?;
-        let fact = format!("This change publishes nothing: it goes to `{target}`, and");
+        let (target, published) = self.differing_branches()?;
+        let prefix = format!("This change publishes nothing: it targets `{target}`, and");
         Some(match self.published {
-            _ if self.is_in_doubt() => format!(
-                "Nothing says whether `{target}` or the default branch `{published}` is published, so this push is judged as if `{target}` were. Set `branch` in {SETTINGS_FILE}."
+            _ if self.is_ambiguous() => format!(
+                "No setting says whether `{target}` or the default branch `{published}` is published, so this push is checked as if `{target}` were published. Set `branch` in {SETTINGS_FILE}."
             ),
-            Published::Default(_) => format!(
-                "{fact} the default branch `{published}` is published. If that is wrong, set `branch` in {SETTINGS_FILE}."
+            PublishedBranch::Default(_) => format!(
+                "{prefix} the default branch `{published}` is published. If that is wrong, set `branch` in {SETTINGS_FILE}."
             ),
-            _ => format!("{fact} `{published}` is published."),
+            _ => format!("{prefix} `{published}` is published."),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! That no version which has landed would change.
+//! Checks that a change does not modify or delete a committed version.
 
 use std::{cell::LazyCell, collections::HashMap, sync::Arc};
 
@@ -10,11 +10,12 @@ use crate::{
     history::{Edit, Landing, Node, Objects, TypeHistory},
 };
 
-/// The landed versions whose folder the change touches. With `all`, those that differ already too.
+/// Reports the committed versions whose folders the change modifies. With `all`, also reports
+/// folders that were modified earlier.
 pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Result<Vec<Finding>> {
-    let mut findings = changed(before, after, all && is_same_history(before, after))?;
+    let mut findings = changed_versions(before, after, all && is_same_history(before, after))?;
     if all && !is_same_history(before, after) {
-        findings.extend(changed(after, after, all)?);
+        findings.extend(changed_versions(after, after, all)?);
     }
     Ok(findings)
 }
@@ -23,55 +24,72 @@ fn is_same_history(before: &Survey<'_>, after: &Survey<'_>) -> bool {
     before.timeline.start == after.timeline.start
 }
 
-fn changed(past: &Survey<'_>, after: &Survey<'_>, all: bool) -> Result<Vec<Finding>> {
+fn changed_versions(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for (name, was) in &past.timeline.types {
-        let is = after.timeline.types.get(name).cloned().unwrap_or_default();
-        if Arc::ptr_eq(was, &is) && !all {
+    for (name, old_history) in &before.timeline.types {
+        let new_history = after.timeline.types.get(name).cloned().unwrap_or_default();
+        if Arc::ptr_eq(old_history, &new_history) && !all {
             continue;
         }
-        let added = LazyCell::new(|| added_folders(was, &is));
-        for landing in was.landed.values().filter(|it| !it.origin.is_working) {
-            let (then, now) = (
-                was.folder(&landing.origin.folder),
-                is.folder(&landing.origin.folder),
+        let added = LazyCell::new(|| added_folders(old_history, &new_history));
+        for committed in old_history
+            .landed
+            .values()
+            .filter(|committed| !committed.origin.is_working)
+        {
+            let (old_node, new_node) = (
+                old_history.folder(&committed.origin.folder),
+                new_history.folder(&committed.origin.folder),
             );
-            let is_intact = now == Some(landing.node);
-            if (is_intact && then.is_some()) || (now == then && !all) {
+            let is_intact = new_node == Some(committed.node);
+            if (is_intact && old_node.is_some()) || (new_node == old_node && !all) {
                 continue;
             }
-            let state = match after.timeline.landing(&landing.id) {
-                Some(it) if is_same_history(past, after) => after.state(it),
-                _ if is.removed.contains_key(&landing.id.version) => State::Removed,
-                _ => past.state(landing),
+            let state = match after.timeline.landing(&committed.id) {
+                Some(current) if is_same_history(before, after) => after.state(current),
+                _ if new_history.removed.contains_key(&committed.id.version) => State::Removed,
+                _ => before.state(committed),
             };
-            // Nobody has received a withheld version, so a new start of history may mend it.
-            if state == State::Withheld && !is_same_history(past, after) {
+            // Nobody has received a withheld version, so a restart of history is allowed to fix it.
+            if state == State::Withheld && !is_same_history(before, after) {
                 continue;
             }
-            findings.extend(match now {
+            findings.extend(match new_node {
                 None if matches!(state, State::Withheld | State::Removed) => None,
-                None => Some(deleted(landing, added.get(&landing.node.id).copied())),
-                Some(_) if is_intact => added_in_vain(landing, state, &is),
-                Some(_) if state == State::Removed && now == then => None,
-                Some(now) => Some(mutated(after.objects, landing, state, &is, then, now)?),
+                None => Some(deleted(committed, added.get(&committed.node.id).copied())),
+                Some(_) if is_intact => restored_without_effect(committed, state, &new_history),
+                Some(_) if state == State::Removed && new_node == old_node => None,
+                Some(new_node) => Some(mutated(
+                    after.objects,
+                    committed,
+                    state,
+                    &new_history,
+                    old_node,
+                    new_node,
+                )?),
             });
         }
     }
     Ok(findings)
 }
 
-/// The first path of each folder that a type gains, by its content.
-fn added_folders<'a>(was: &TypeHistory, is: &'a TypeHistory) -> HashMap<ObjectId, &'a String> {
+/// Maps the tree id of each folder that a type gains to the first path that has that tree.
+fn added_folders<'a>(
+    old_history: &TypeHistory,
+    new_history: &'a TypeHistory,
+) -> HashMap<ObjectId, &'a String> {
     let mut added = HashMap::new();
-    for (path, node) in is.folders().filter(|(path, _)| was.folder(path).is_none()) {
+    for (path, node) in new_history
+        .folders()
+        .filter(|(path, _)| old_history.folder(path).is_none())
+    {
         added.entry(node.id).or_insert(path);
     }
     added
 }
 
-fn deleted(landing: &Landing, moved_to: Option<&String>) -> Finding {
-    let Landing { id, origin, .. } = landing;
+fn deleted(committed: &Landing, moved_to: Option<&String>) -> Finding {
+    let Landing { id, origin, .. } = committed;
     let (message, instead) = match moved_to {
         Some(path) => (
             format!("{id} is published, and its folder would be renamed to {path}"),
@@ -83,61 +101,71 @@ fn deleted(landing: &Landing, moved_to: Option<&String>) -> Finding {
         ),
     };
     let help = format!(
-        "{instead} instead, and put it back as it was in commit {:.12}",
+        "{instead} instead, and restore the folder as it was in commit {:.12}",
         origin.commit
     );
     Finding::new(Rule::VersionDeleted, &origin.folder, message, help).about(id)
 }
 
-/// Putting a folder back mends a published version, but only seems to publish any other.
-fn added_in_vain(landing: &Landing, state: State, is: &TypeHistory) -> Option<Finding> {
-    let Landing { id, origin, .. } = landing;
-    let fate = match state {
+/// Reports a restored folder of a withheld or removed version. Restoring the folder of a published
+/// version repairs it, but restoring any other version's folder does not publish it.
+fn restored_without_effect(
+    committed: &Landing,
+    state: State,
+    new_history: &TypeHistory,
+) -> Option<Finding> {
+    let Landing { id, origin, .. } = committed;
+    let state_name = match state {
         State::Withheld => "withheld",
         State::Removed => "removed",
         _ => return None,
     };
-    let message = format!("{id} would be added again, but its number is used and it stays {fate}");
+    let message = format!(
+        "{id} would be added again, but its number is already used, so it stays {state_name}"
+    );
     let help = format!(
-        "mend it as {}, and delete this folder",
-        is.next_free(&id.version)
+        "publish the fix as {}, and delete this folder",
+        new_history.next_free(&id.version)
     );
     Some(Finding::new(Rule::VersionMutated, &origin.folder, message, help).about(id))
 }
 
 fn mutated(
     objects: &Objects,
-    landing: &Landing,
+    committed: &Landing,
     state: State,
-    is: &TypeHistory,
-    then: Option<Node>,
-    now: Node,
+    new_history: &TypeHistory,
+    old_node: Option<Node>,
+    new_node: Node,
 ) -> Result<Finding> {
-    let Landing { id, origin, .. } = landing;
-    let edits = objects.edits(Some(landing.node), Some(now))?;
-    let how = if then.is_none() {
-        "would be added again, with other content"
+    let Landing { id, origin, .. } = committed;
+    let edits = objects.edits(Some(committed.node), Some(new_node))?;
+    let action = if old_node.is_none() {
+        "would be added again, with different content"
     } else {
         "would change"
     };
     let message = format!(
-        "{id} landed in commit {:.12}, and {how}: {edits}",
+        "{id} was added in commit {:.12}, and {action}: {edits}",
         origin.commit
     );
-    let put_back = match state {
+    let cleanup = match state {
         State::Withheld | State::Removed => "delete this folder",
-        _ => "put this folder back as it was",
+        _ => "undo the changes to this folder",
     };
-    let help = format!("copy it to {}, and {put_back}", is.next_free(&id.version));
-    let shown = edits.files.iter().find(|edit| edit.is.is_some());
+    let help = format!(
+        "copy it to {}, and {cleanup}",
+        new_history.next_free(&id.version)
+    );
+    let first_edit = edits.files.iter().find(|edit| edit.is.is_some());
     let finding = Finding::new(
         Rule::VersionMutated,
-        shown.map_or("", |edit| &edit.path),
+        first_edit.map_or("", |edit| &edit.path),
         message,
         help,
     );
     Ok(finding
-        .at(shown.and_then(|edit| first_difference(objects, edit)))
+        .at(first_edit.and_then(|edit| first_difference(objects, edit)))
         .within(&origin.folder)
         .about(id))
 }
@@ -148,16 +176,16 @@ pub(super) fn first_difference(objects: &Objects, edit: &Edit) -> Option<Positio
             .blob(node.filter(|node| node.mode.is_file())?.id)
             .ok()
     };
-    let (was, is) = (read(edit.was)?, read(edit.is)?);
-    let (was, is) = (was.bytes(), is.bytes());
-    let same = was
+    let (old, new) = (read(edit.was)?, read(edit.is)?);
+    let (old, new) = (old.bytes(), new.bytes());
+    let common_length = old
         .iter()
-        .zip(is)
+        .zip(new)
         .take_while(|(a, b)| a == b)
         .count()
-        .min(is.len().saturating_sub(1));
-    let line = is[..same].iter().filter(|&&b| b == b'\n').count() + 1;
-    (was != is && !is.contains(&0)).then_some(Position {
+        .min(new.len().saturating_sub(1));
+    let line = new[..common_length].iter().filter(|&&b| b == b'\n').count() + 1;
+    (old != new && !new.contains(&0)).then_some(Position {
         line: line.try_into().ok()?,
         column: 1,
     })

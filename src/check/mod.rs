@@ -1,21 +1,23 @@
-//! The pull request gate: what merging a head into a base would do to the registry.
+//! The pull request check, which reports what merging a head into a base would do to the registry.
 
-mod arrival;
 mod branch;
 mod bump;
 mod ci;
-mod ends;
-mod fixes;
+mod config;
+mod history_start;
 mod immutability;
-mod notes;
-mod paths;
+mod merge_simulation;
+mod missing_fixes;
+mod options;
+mod path_cache;
 mod proposal;
 mod quality;
 mod rendered;
 mod report;
 mod reverts;
-mod start;
-mod working;
+mod revisions;
+mod vendor;
+mod working_folders;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -24,100 +26,88 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+pub(crate) use bump::BumpAssessment;
+pub(crate) use options::{CheckOptions, RenderOptions};
 use rayon::prelude::*;
-pub(crate) use rendered::{Rendered, Rendering};
+pub(crate) use rendered::OutputComparison;
 pub(crate) use report::{Dependent, NewVersion, Report};
 
-use self::proposal::Proposal;
+use self::{bump::BumpReview, proposal::Proposal};
 use crate::{
     admission::Survey,
-    diff::Diff,
     domain::{Finding, Level, Name, State, Version, VersionId},
     history::{Landing, Repository, settings::Settings},
     syntax::patch,
 };
 
-/// What to check.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Request {
-    pub(crate) base: Option<String>,
-    /// `None` is the work tree.
-    pub(crate) head: Option<String>,
-    /// The published branch.
-    pub(crate) branch: Option<String>,
-    /// The head replaces the base as it is, and is not merged into it.
-    pub(crate) push: bool,
-    /// Every version, and not only the new ones.
-    pub(crate) all: bool,
-    /// Whether rules may ask other servers.
-    pub(crate) online: bool,
-    /// Whether the report should say how each new version differs from the one before.
-    pub(crate) patches: bool,
-    /// Whether and how to expand the new versions.
-    pub(crate) render: Option<Rendering>,
-}
-
-pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
+/// Checks the proposed change to the registry at `path`.
+pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
     let repository = Repository::discover(path)?.with_context(|| {
         format!(
             "{} is not in a git repository; run `git init`, or check the path",
             path.display()
         )
     })?;
-    let proposal = Proposal::new(&repository, request)?;
+    let proposal = Proposal::new(&repository, options)?;
     crate::history::say_assumed(proposal.after.assumed().as_ref());
     let before = Survey::new(&proposal.objects, &proposal.before);
     let after = Survey::new(&proposal.objects, &proposal.after);
 
     let mut findings = proposal.findings.clone();
-    findings.extend(immutability::findings(&before, &after, request.all)?);
-    findings.extend(working::findings(&proposal, &after, request.all)?);
-    findings.extend(working::vendored(&proposal, &after, request.all));
-    if request.head.is_none() {
-        findings.extend(working::ignored(path, &proposal, &after));
+    findings.extend(immutability::findings(&before, &after, options.all)?);
+    findings.extend(working_folders::findings(&proposal, &after, options.all)?);
+    findings.extend(vendor::invalid_archives(&proposal, &after, options.all));
+    if options.head.is_none() {
+        findings.extend(vendor::ignored_archives(path, &proposal, &after));
     }
-    findings.extend(notes::findings(&proposal, &before, &after, request.all)?);
-    findings.extend(reverts::findings(&before, &after, request.all));
-    findings.extend(start::findings(&proposal, &before, &after));
+    findings.extend(config::findings(&proposal, &before, &after, options.all)?);
+    findings.extend(reverts::findings(&before, &after, options.all));
+    findings.extend(history_start::findings(&proposal, &before, &after));
 
-    let admitted = admitted_at_last(&before, &after);
-    let is_new = |landing: &&Landing| {
-        let removed = &after.timeline.types[&landing.id.name].removed;
-        (before.timeline.landing(&landing.id).is_none() || admitted.contains(&landing.id))
-            && !removed.contains_key(&landing.id.version)
+    let admitted = newly_admitted(&before, &after);
+    let is_new = |committed: &&Landing| {
+        let removed = &after.timeline.types[&committed.id.name].removed;
+        (before.timeline.landing(&committed.id).is_none() || admitted.contains(&committed.id))
+            && !removed.contains_key(&committed.id.version)
     };
     let new: Vec<&Landing> = after.timeline.landings().filter(is_new).collect();
-    let judged = after
+    let checked = after
         .timeline
         .landings()
-        .filter(|it| request.all || is_new(it) || proposal.relands(it));
-    let judged: Vec<&Landing> = judged.collect();
+        .filter(|committed| options.all || is_new(committed) || proposal.is_recommitted(committed));
+    let checked: Vec<&Landing> = checked.collect();
     findings.par_extend(
-        judged
+        checked
             .par_iter()
-            .flat_map_iter(|landing| judge(&proposal, &after, landing, request)),
+            .flat_map_iter(|committed| check_version(&proposal, &after, committed, options)),
     );
 
-    // An adopted version was not numbered by this pull request, and a yank answers an old break.
-    let compared = judged.par_iter().filter(|it| match is_new(it) {
-        true => request.all || !proposal.is_adopted_as_it_is(it),
-        false => after.state(it) == State::Published,
-    });
-    let compared = compared.filter_map(|it| Some((*it, bump::judge(&after, it)?)));
-    let mut diffs = BTreeMap::new();
-    for (landing, (diff, found)) in compared.collect::<Vec<_>>() {
+    // Adopted versions are skipped because this pull request did not choose their numbers. Old
+    // versions that are not published are skipped because yanking is the remedy for an old break.
+    let compared = checked
+        .par_iter()
+        .filter(|committed| match is_new(committed) {
+            true => options.all || !proposal.is_adopted_unchanged(committed),
+            false => after.state(committed) == State::Published,
+        });
+    let compared =
+        compared.filter_map(|committed| Some((*committed, bump::review(&after, committed)?)));
+    let mut reviews = BTreeMap::new();
+    for (committed, (review, found)) in compared.collect::<Vec<_>>() {
         findings.extend(found);
-        diffs.insert(&landing.id, diff);
+        reviews.insert(&committed.id, review);
     }
 
     let mut rendered = Vec::new();
-    if let Some(rendering) = &request.render {
-        let is_written = |it: &&Landing| {
-            request.all || !(proposal.is_working_history(it) || proposal.is_adopted_as_it_is(it))
+    if let Some(render_options) = &options.render {
+        let is_authored = |committed: &&Landing| {
+            options.all
+                || !(proposal.is_working_history(committed)
+                    || proposal.is_adopted_unchanged(committed))
         };
-        let written: Vec<&Landing> = new.iter().copied().filter(is_written).collect();
+        let authored: Vec<&Landing> = new.iter().copied().filter(is_authored).collect();
         let found;
-        (found, rendered) = rendered::run(&after, &written, rendering)?;
+        (found, rendered) = rendered::run(&after, &authored, render_options)?;
         findings.extend(found);
     }
 
@@ -126,65 +116,77 @@ pub(crate) fn run(path: &Path, request: &Request) -> Result<Report> {
         &proposal,
         findings
             .into_iter()
-            .filter_map(|it| weigh(settings, &after, it)),
+            .filter_map(|finding| apply_levels(settings, &after, finding)),
     );
     report.rendered = rendered;
-    report.checked = judged.len();
+    report.checked = checked.len();
     report.versions = new
         .par_iter()
-        .map(|landing| describe(&after, landing, diffs.get(&landing.id), request.patches))
+        .map(|committed| {
+            let review = reviews.get(&committed.id);
+            describe_version(&after, committed, review, &report.findings, options.patches)
+        })
         .collect();
     report.dependents = dependents(&before, &after, &new);
     proposal.objects.ensure_fetched()?;
-    Ok(report.told_from_the_top(&proposal))
+    Ok(report.with_repository_paths(&proposal))
 }
 
-/// The withheld versions that new settings or vendored charts would publish.
-fn admitted_at_last(before: &Survey<'_>, after: &Survey<'_>) -> BTreeSet<VersionId> {
-    let (was, is) = (before.timeline, after.timeline);
-    if (was.identity == is.identity && was.epoch() == is.epoch()) || was.start != is.start {
+/// Returns the withheld versions that the change's settings or vendored charts would admit.
+fn newly_admitted(before: &Survey<'_>, after: &Survey<'_>) -> BTreeSet<VersionId> {
+    let (old, current) = (before.timeline, after.timeline);
+    if (old.identity == current.identity && old.epoch() == current.epoch())
+        || old.start != current.start
+    {
         return BTreeSet::new();
     }
-    let landings: Vec<&Landing> = was.landings().collect();
-    (landings.into_par_iter())
-        .filter(|it| !before.requirements(it).is_empty() && before.state(it) == State::Withheld)
-        .filter(|it| matches!(after.state(it), State::Published | State::Yanked))
-        .map(|it| it.id.clone())
+    let versions: Vec<&Landing> = old.landings().collect();
+    (versions.into_par_iter())
+        .filter(|committed| {
+            !before.requirements(committed).is_empty() && before.state(committed) == State::Withheld
+        })
+        .filter(|committed| matches!(after.state(committed), State::Published | State::Yanked))
+        .map(|committed| committed.id.clone())
         .collect()
 }
 
-/// All that there is to say about one version.
-fn judge(
+/// Returns the admission and quality findings for one version.
+fn check_version(
     proposal: &Proposal,
     after: &Survey<'_>,
-    landing: &Landing,
-    request: &Request,
+    committed: &Landing,
+    options: &CheckOptions,
 ) -> Vec<Finding> {
-    let history = &after.timeline.types[&landing.id.name];
-    let is_old = proposal.before.landing(&landing.id).is_some();
-    let is_gone = history.present(landing).is_none();
-    if (is_old && is_gone) || history.removed.contains_key(&landing.id.version) {
+    let history = &after.timeline.types[&committed.id.name];
+    let is_old = proposal.before.landing(&committed.id).is_some();
+    let is_deleted = history.present(committed).is_none();
+    if (is_old && is_deleted) || history.removed.contains_key(&committed.id.version) {
         return Vec::new();
     }
-    let verdict = after.verdict(landing);
-    let mut findings = verdict.findings.clone();
-    if (proposal.is_working_history(landing) && (is_gone || !request.all))
-        || (proposal.is_adopted_as_it_is(landing) && !request.all)
+    let admission = after.verdict(committed);
+    let mut findings = admission.findings.clone();
+    if (proposal.is_working_history(committed) && (is_deleted || !options.all))
+        || (proposal.is_adopted_unchanged(committed) && !options.all)
     {
-        // The pull request did not write it, so it only has to know what won't be served.
+        // The pull request did not write this version, so its author only needs a warning if it
+        // won't be served.
         findings.retain(Finding::withholds);
         findings
             .iter_mut()
             .for_each(|finding| finding.level = Level::Warning);
-    } else if verdict.contents.is_some() {
-        findings.extend(quality::findings(after, landing, &verdict, request));
-        findings.extend(fixes::missing(proposal, after, landing).filter(|_| !is_old));
+    } else if admission.contents.is_some() {
+        findings.extend(quality::findings(after, committed, &admission, options));
+        findings.extend(missing_fixes::finding(proposal, after, committed).filter(|_| !is_old));
     }
     findings
 }
 
-/// Levels are the base's. Waivers are the head's, since they arrive with the version that they waive.
-fn weigh(settings: &Settings, after: &Survey<'_>, finding: Finding) -> Option<Finding> {
+/// Applies rule levels and waivers to `finding`, and returns `None` if it is switched off or
+/// waived.
+///
+/// Levels come from the base. Waivers come from the head, because a waiver is added together with
+/// the version that it applies to.
+fn apply_levels(settings: &Settings, after: &Survey<'_>, finding: Finding) -> Option<Finding> {
     let history = finding
         .name
         .as_ref()
@@ -197,38 +199,45 @@ fn weigh(settings: &Settings, after: &Survey<'_>, finding: Finding) -> Option<Fi
     )
 }
 
-fn describe(
+fn describe_version(
     after: &Survey<'_>,
-    landing: &Landing,
-    diff: Option<&Diff>,
+    committed: &Landing,
+    review: Option<&BumpReview>,
+    findings: &[Finding],
     with_patches: bool,
 ) -> NewVersion {
-    let previous = after.predecessor(&landing.id);
+    let previous = after.predecessor(&committed.id);
     let patches = previous.filter(|_| with_patches).map(|previous| {
-        patch::between(&after.folder(previous).files, &after.folder(landing).files)
+        patch::between(
+            &after.folder(previous).files,
+            &after.folder(committed).files,
+        )
     });
     NewVersion {
-        name: landing.id.name.clone(),
-        version: landing.id.version.clone(),
-        kind: after.verdict(landing).kind,
-        path: landing.origin.folder.clone(),
+        name: committed.id.name.clone(),
+        version: committed.id.version.clone(),
+        kind: after.verdict(committed).kind,
+        path: committed.origin.folder.clone(),
         previous: previous.map(|previous| previous.id.version.clone()),
-        required_bump: diff.map(|it| it.required_bump),
-        changes: diff.map(|it| it.changes.clone()).unwrap_or_default(),
+        required_bump: review.map(|review| review.diff.required_bump),
+        bump: review.map(|review| review.assess(&committed.id, findings)),
+        changes: review
+            .map(|review| review.diff.changes.clone())
+            .unwrap_or_default(),
         patches: patches.unwrap_or_default(),
     }
 }
 
-/// Who depends on a type that gains or loses a version.
+/// Returns the types that depend on a type which gains or loses a version.
 fn dependents(before: &Survey<'_>, after: &Survey<'_>, new: &[&Landing]) -> Vec<Dependent> {
-    let mut names: BTreeSet<&Name> = new.iter().map(|landing| &landing.id.name).collect();
-    names.extend(after.timeline.types.iter().filter_map(|(name, is)| {
-        let was = before
+    let mut names: BTreeSet<&Name> = new.iter().map(|committed| &committed.id.name).collect();
+    names.extend(after.timeline.types.iter().filter_map(|(name, current)| {
+        let old = before
             .timeline
             .types
             .get(name)
-            .filter(|was| !Arc::ptr_eq(was, is))?;
-        (was.notes.yanked != is.notes.yanked || was.removed.len() != is.removed.len())
+            .filter(|old| !Arc::ptr_eq(old, current))?;
+        (old.notes.yanked != current.notes.yanked || old.removed.len() != current.removed.len())
             .then_some(name)
     }));
     if names.is_empty() {
@@ -244,13 +253,16 @@ fn dependents(before: &Survey<'_>, after: &Survey<'_>, new: &[&Landing]) -> Vec<
     let found = after
         .dependents(&names)
         .into_iter()
-        .map(|(landing, requirement)| {
+        .map(|(committed, requirement)| {
             let (on, range) = (requirement.dependency.name, requirement.dependency.range);
             let versions = gained.get(on.as_str()).into_iter().flatten().copied();
-            let in_range = versions.filter(|it| range.matches(it)).cloned().collect();
+            let in_range = versions
+                .filter(|version| range.matches(version))
+                .cloned()
+                .collect();
             Dependent {
-                name: landing.id.name.clone(),
-                version: landing.id.version.clone(),
+                name: committed.id.name.clone(),
+                version: committed.id.version.clone(),
                 on,
                 range,
                 in_range,

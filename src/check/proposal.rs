@@ -1,13 +1,13 @@
-//! The registry before and after the merge, both from the server's own replay of history.
+//! Builds the registry before and after the merge, by replaying history just as the server does.
 
 use anyhow::{Result, bail};
 
 use super::{
-    Request,
-    arrival::{Arrival, Merger},
+    CheckOptions,
     branch::Destination,
-    ends::{self, Ends},
-    paths::Paths,
+    merge_simulation::{MergeSimulation, MergeSimulator},
+    path_cache::PathCache,
+    revisions::{self, Revisions},
 };
 use crate::{
     domain::{Finding, ObjectId, Rule, Timestamp},
@@ -17,31 +17,33 @@ use crate::{
     },
 };
 
+/// A proposed change, with the registry's history before and after it.
 pub(super) struct Proposal {
     pub(super) objects: Objects,
     pub(super) base: Option<ObjectId>,
     pub(super) head: Option<ObjectId>,
     pub(super) before: Timeline,
     pub(super) after: Timeline,
-    /// What is wrong with the way in which the commits would arrive.
+    /// The findings from simulating how the commits would be merged.
     pub(super) findings: Vec<Finding>,
-    /// The registry's root where the head left the base, and when its first commit was written.
+    /// The registry's root folder at the merge base.
     pub(super) fork: Option<Node>,
+    /// When the earliest commit of the change was authored.
     pub(super) opened: Option<Timestamp>,
     pub(super) destination: Destination,
-    paths: Paths,
+    paths: PathCache,
     _work_tree: Option<WorkTree>,
 }
 
 impl Proposal {
-    pub(super) fn new(repository: &Repository, request: &Request) -> Result<Self> {
-        let Ends {
+    pub(super) fn new(repository: &Repository, options: &CheckOptions) -> Result<Self> {
+        let Revisions {
             base,
             head,
             with_work_tree,
             is_push,
             destination,
-        } = ends::find(repository, request)?;
+        } = revisions::find(repository, options)?;
         let work_tree = if with_work_tree {
             repository.work_tree()?
         } else {
@@ -50,14 +52,14 @@ impl Proposal {
         let objects = repository.objects_with(work_tree.as_ref())?;
         let tree_of = |commit: Option<ObjectId>| {
             commit
-                .map(|id| objects.commit(id).map(|it| it.tree))
+                .map(|id| objects.commit(id).map(|commit| commit.tree))
                 .transpose()
         };
-        let draft = match work_tree.as_ref().map(|it| it.tree) {
+        let work_tree_commit = match work_tree.as_ref().map(|work_tree| work_tree.tree) {
             Some(tree) if Some(tree) != tree_of(head)? => Some(objects.put_commit(tree, head, 0)?),
             _ => None,
         };
-        let Some(tip) = draft.or(head) else {
+        let Some(proposed) = work_tree_commit.or(head) else {
             bail!("there is nothing to check; commit something, or pass --head")
         };
 
@@ -74,8 +76,12 @@ impl Proposal {
             .map(|head| repository.commits_between(base, head))
             .transpose()?
             .unwrap_or_default();
-        let own: Vec<ObjectId> = commits.iter().map(|(id, _)| *id).chain(draft).collect();
-        let merger = Merger {
+        let own_commits: Vec<ObjectId> = commits
+            .iter()
+            .map(|(id, _)| *id)
+            .chain(work_tree_commit)
+            .collect();
+        let simulator = MergeSimulator {
             objects: &objects,
             before: &before,
             base,
@@ -86,11 +92,11 @@ impl Proposal {
                 before.root(),
                 tree_of(fork)?,
                 ours,
-                objects.commit(tip)?.tree,
+                objects.commit(proposed)?.tree,
             )?,
-            _ => objects.commit(tip)?.tree,
+            _ => objects.commit(proposed)?.tree,
         };
-        let mut after = merger.replay(objects.put_commit(merged, base, 0)?)?;
+        let mut after = simulator.replay(objects.put_commit(merged, base, 0)?)?;
         if after.root_node().is_none() && before.root_node().is_none() {
             bail!(
                 "./{} is in neither the base nor the head; check the path",
@@ -98,22 +104,27 @@ impl Proposal {
             );
         }
 
-        let mut arrival = Arrival::default();
-        let is_rebased = settings(&before, &after).merges == Merges::Rebase && !own.is_empty();
+        let mut simulation = MergeSimulation::default();
+        let is_rebased =
+            settings(&before, &after).merges == Merges::Rebase && !own_commits.is_empty();
         if is_push || (is_rebased && fork == base) {
-            merger.fast_forward(tip, fork, &mut arrival)?;
+            simulator.fast_forward(proposed, fork, &mut simulation)?;
         }
-        // A branch that could be fast-forwarded may be rebased too, which unfolds its merges.
-        if !is_push && is_rebased && base.is_some() && arrival.findings.is_empty() {
-            merger.rebase(&own, (merged, &after), &mut arrival)?;
+        // A branch that could be fast-forwarded may also be rebased, which flattens its merge
+        // commits.
+        if !is_push && is_rebased && base.is_some() && simulation.findings.is_empty() {
+            simulator.rebase(&own_commits, (merged, &after), &mut simulation)?;
         }
-        let mut findings = arrival.findings;
-        // Otherwise the versions are judged as the head has them, which is what will be fixed.
-        if let Some(stepwise) = arrival.timeline.filter(|_| findings.is_empty()) {
+        let mut findings = simulation.findings;
+        // If the simulation has findings, versions are checked as they are in the head, because
+        // that is the content the author will go on to fix.
+        if let Some(stepwise) = simulation.timeline.filter(|_| findings.is_empty()) {
             after = stepwise;
         }
-        if before.ever_had_settings() && (arrival.starts_anew || before.start != after.start) {
-            findings.push(started_anew());
+        if before.ever_had_settings()
+            && (simulation.restarts_history || before.start != after.start)
+        {
+            findings.push(history_restarted());
             after.start = before.start;
         }
         let fork = tree_of(fork)?
@@ -122,15 +133,15 @@ impl Proposal {
             .flatten();
         Ok(Self {
             base,
-            head: head.filter(|_| draft.is_none()),
+            head: head.filter(|_| work_tree_commit.is_none()),
             fork,
-            opened: commits.iter().map(|(_, written)| *written).min(),
+            opened: commits.iter().map(|(_, authored)| *authored).min(),
             objects,
             before,
             after,
             findings,
             destination,
-            paths: Paths::default(),
+            paths: PathCache::default(),
             _work_tree: work_tree,
         })
     }
@@ -139,50 +150,57 @@ impl Proposal {
         settings(&self.before, &self.after)
     }
 
-    /// What is at `path` below `top`.
+    /// Returns the node at `path`, which is relative to `top`.
     pub(super) fn find(&self, top: Option<Node>, path: &str) -> Result<Option<Node>, Unreadable> {
         self.paths.find(&self.objects, top, path)
     }
 
-    /// What the base has at `path`, which starts at the registry's root.
+    /// Returns the base's node at `path`, which is relative to the registry's root.
     pub(super) fn in_base(&self, path: &str) -> Result<Option<Node>, Unreadable> {
         self.find(self.before.root_node(), path)
     }
 
-    /// What the result of the merge has at `path`, which starts at the registry's root.
+    /// Returns the merge result's node at `path`, which is relative to the registry's root.
     pub(super) fn in_result(&self, path: &str) -> Result<Option<Node>, Unreadable> {
         self.find(self.after.root_node(), path)
     }
 
-    /// Whether a repository's first settings make history start anew.
-    pub(super) fn starts_anew(&self) -> bool {
+    /// Returns whether the change restarts history, which a repository's first settings may do.
+    pub(super) fn restarts_history(&self) -> bool {
         self.before.start != self.after.start
     }
 
-    /// Whether `landing` is in the base's history, even if only the head's `sources` take it in.
-    pub(super) fn is_from_the_past(&self, landing: &Landing) -> bool {
-        landing.seq < self.before.length()
+    /// Returns whether `committed` was committed in the base's history, even if it only becomes a
+    /// version through the head's `sources`.
+    pub(super) fn is_in_base_history(&self, committed: &Landing) -> bool {
+        committed.seq < self.before.length()
     }
 
-    /// Whether `landing` is a number that a working folder had in the base's history.
-    pub(super) fn is_working_history(&self, landing: &Landing) -> bool {
-        landing.origin.is_working && self.is_from_the_past(landing)
+    /// Returns whether `committed` is a version that a working folder had in the base's history.
+    pub(super) fn is_working_history(&self, committed: &Landing) -> bool {
+        committed.origin.is_working && self.is_in_base_history(committed)
     }
 
-    /// Whether the pull request starts history anew, and `landing` with it.
-    pub(super) fn relands(&self, landing: &Landing) -> bool {
-        self.starts_anew() && self.before.landing(&landing.id).is_some()
+    /// Returns whether `committed` exists in the base and is committed again because history
+    /// restarts.
+    pub(super) fn is_recommitted(&self, committed: &Landing) -> bool {
+        self.restarts_history() && self.before.landing(&committed.id).is_some()
     }
 
-    /// Whether `landing` lands only because history starts anew, with its folder untouched.
-    pub(super) fn is_adopted_as_it_is(&self, landing: &Landing) -> bool {
-        self.starts_anew()
-            && (self.in_base(&landing.origin.folder)).is_ok_and(|was| was == Some(landing.node))
+    /// Returns whether `committed` is new only because history restarts, and its folder is
+    /// unchanged.
+    pub(super) fn is_adopted_unchanged(&self, committed: &Landing) -> bool {
+        self.restarts_history()
+            && (self.in_base(&committed.origin.folder))
+                .is_ok_and(|node| node == Some(committed.node))
     }
 }
 
-/// The base's settings, so that a pull request can't switch its own checks off. Only a repository's
-/// first settings apply at once: deleting the file earns no second turn.
+/// Returns the settings that apply to the check.
+///
+/// These are the base's settings, so that a pull request can't switch off its own checks. Only a
+/// repository's first settings apply immediately. Deleting the file and adding it again does not
+/// count as first settings.
 fn settings<'a>(before: &'a Timeline, after: &'a Timeline) -> &'a Settings {
     if before.ever_had_settings() {
         &before.settings
@@ -191,8 +209,9 @@ fn settings<'a>(before: &'a Timeline, after: &'a Timeline) -> &'a Settings {
     }
 }
 
-fn started_anew() -> Finding {
-    let message = "this would make history start anew, and let every version change";
+fn history_restarted() -> Finding {
+    let message =
+        "this would restart the registry's history, which would allow every version to change";
     let help = "drop `historyStartsHere`: it belongs only in a repository's first charthouse.yaml";
     Finding::new(Rule::HistoryRewritten, SETTINGS_FILE, message, help)
 }

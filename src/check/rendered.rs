@@ -1,36 +1,31 @@
-//! Running the cases of new versions, and what each does to its own output and to its users'.
+//! Implements `--render`: runs the test cases of new versions, and compares the rendered output of
+//! each version and of its dependents before and after the change.
 
 use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::RenderOptions;
 use crate::{
     admission::Survey,
-    cases::{self, Difference, Effect, Expect, Runner, Suite},
+    cases::{self, Difference, Effect, Expectation, Runner, Suite},
     domain::{Blob, Dependency, Files, Finding, Name, Range, Rule, Version, VersionId},
     history::Landing,
     package::{self, Requirement},
-    render::{Options, Renderable},
+    render::Renderable,
     syntax::{
         read_yaml,
         yaml::{Dialect, helm_string},
     },
 };
 
-/// What `--render` asks for.
-#[derive(Clone, Debug)]
-pub(crate) struct Rendering {
-    pub(crate) options: Options,
-    pub(crate) dependents: bool,
-}
-
-/// What becomes of the output of `name` and `version` for one case.
+/// How the output of one version changes for one test case.
 #[derive(Debug, Serialize)]
-pub(crate) struct Rendered {
+pub(crate) struct OutputComparison {
     pub(crate) name: Name,
     pub(crate) version: Version,
     pub(crate) case: String,
-    /// The subchart that moves from `from` to `to`. `None` if the type itself does.
+    /// The subchart that is upgraded from `from` to `to`, or `None` if the type itself is upgraded.
     pub(crate) dependency: Option<Name>,
     pub(crate) from: Version,
     pub(crate) to: Version,
@@ -38,145 +33,168 @@ pub(crate) struct Rendered {
     pub(crate) difference: Difference,
 }
 
-type Found = (Vec<Finding>, Vec<Rendered>);
+type RenderResults = (Vec<Finding>, Vec<OutputComparison>);
 
-pub(super) fn run(after: &Survey<'_>, new: &[&Landing], request: &Rendering) -> Result<Found> {
-    let mut jobs: Vec<_> = new.iter().map(|it| (*it, None)).collect();
-    if request.dependents {
-        let users = after.dependents(&new.iter().map(|it| &it.id.name).collect());
-        for (user, requirement) in &users {
+pub(super) fn run(
+    after: &Survey<'_>,
+    new: &[&Landing],
+    render: &RenderOptions,
+) -> Result<RenderResults> {
+    let mut jobs: Vec<_> = new.iter().map(|committed| (*committed, None)).collect();
+    if render.dependents {
+        let dependents =
+            after.dependents(&new.iter().map(|committed| &committed.id.name).collect());
+        for (dependent, requirement) in &dependents {
             let used = new
                 .iter()
-                .filter(|it| it.id.name.as_str() == requirement.dependency.name);
-            jobs.extend(used.map(|it| (*it, Some((*user, requirement.clone())))));
+                .filter(|committed| committed.id.name.as_str() == requirement.dependency.name);
+            jobs.extend(
+                used.map(|committed| (*committed, Some((*dependent, requirement.clone())))),
+            );
         }
     }
-    let found = jobs.par_iter().map(|(landing, user)| {
-        let resolve = |it: &Dependency| cases::resolve(after, it);
+    let results = jobs.par_iter().map(|(committed, dependent)| {
+        let resolve = |dependency: &Dependency| cases::resolve(after, dependency);
         let runner = Runner {
             resolve: &resolve,
-            options: &request.options,
+            options: &render.options,
         };
-        match user {
-            None => own(after, landing, runner),
-            Some((user, requirement)) => taken_up(after, landing, user, requirement, runner),
+        match dependent {
+            None => render_version(after, committed, runner),
+            Some((dependent, requirement)) => {
+                render_dependent(after, committed, dependent, requirement, runner)
+            }
         }
     });
-    let (findings, rendered): (Vec<_>, Vec<_>) =
-        found.collect::<Result<Vec<Found>>>()?.into_iter().unzip();
-    let mut rendered: Vec<Rendered> = rendered.into_iter().flatten().collect();
-    // Two aliases of one subchart give the same comparison.
+    let (findings, rendered): (Vec<_>, Vec<_>) = results
+        .collect::<Result<Vec<RenderResults>>>()?
+        .into_iter()
+        .unzip();
+    let mut rendered: Vec<OutputComparison> = rendered.into_iter().flatten().collect();
+    // Two aliases of the same subchart produce identical comparisons.
     let mut seen = std::collections::BTreeSet::new();
-    rendered.retain(|it| {
+    rendered.retain(|comparison| {
         seen.insert((
-            it.name.clone(),
-            it.from.clone(),
-            it.to.clone(),
-            it.dependency.clone(),
-            it.case.clone(),
-            it.difference.diff.clone(),
+            comparison.name.clone(),
+            comparison.from.clone(),
+            comparison.to.clone(),
+            comparison.dependency.clone(),
+            comparison.case.clone(),
+            comparison.difference.diff.clone(),
         ))
     });
     Ok((findings.concat(), rendered))
 }
 
-fn own(after: &Survey<'_>, landing: &Landing, runner: Runner<'_>) -> Result<Found> {
-    // Admission has said why a version is withheld.
-    let Ok(suite) = Suite::of(after, landing) else {
-        return Ok(Found::default());
+fn render_version(
+    after: &Survey<'_>,
+    committed: &Landing,
+    runner: Runner<'_>,
+) -> Result<RenderResults> {
+    // A withheld version can't be rendered, and its admission findings already say why.
+    let Ok(suite) = Suite::of(after, committed) else {
+        return Ok(RenderResults::default());
     };
     let mut findings: Vec<Finding> = suite
         .unreadable
         .iter()
-        .flat_map(|it| it.findings.clone())
+        .flat_map(|outcome| outcome.findings.clone())
         .collect();
     for case in &suite.cases {
         findings.extend(suite.run(case, runner)?.findings);
     }
     let mut rendered = Vec::new();
-    if let Some(previous) = after.predecessor(&landing.id)
+    if let Some(previous) = after.predecessor(&committed.id)
         && let Ok(old) = cases::renderable(after, previous)
-        && !package::format(suite.version.kind).is_library(&after.verdict(landing).metadata)
+        && !package::format(suite.version.kind).is_library(&after.verdict(committed).metadata)
     {
         let old = (&old, &previous.id.version);
         rendered = compare(
             &suite,
-            &landing.id,
+            &committed.id,
             old,
-            (&suite.version, &landing.id),
+            (&suite.version, &committed.id),
             runner,
         )?;
     }
-    let place = |it: Finding| it.within(&landing.origin.folder).about(&landing.id);
-    Ok((findings.into_iter().map(place).collect(), rendered))
+    let locate = |finding: Finding| {
+        finding
+            .within(&committed.origin.folder)
+            .about(&committed.id)
+    };
+    Ok((findings.into_iter().map(locate).collect(), rendered))
 }
 
-/// What `user` would put out with `new` in place of the copy that it has.
-fn taken_up(
+/// Compares the output of `dependent` with the output it would have if it embedded `new` instead of
+/// its current copy of that chart.
+fn render_dependent(
     after: &Survey<'_>,
     new: &Landing,
-    user: &Landing,
+    dependent: &Landing,
     requirement: &Requirement,
     runner: Runner<'_>,
-) -> Result<Found> {
-    let (wanted, verdict, to) = (
+) -> Result<RenderResults> {
+    let (wanted, admission, to) = (
         &requirement.dependency,
-        after.verdict(user),
+        after.verdict(dependent),
         &new.id.version,
     );
-    let pinned = (verdict.dependencies.iter())
-        .find(|it| it.name == wanted.name && it.range == wanted.range)
-        .and_then(|it| it.pinned.as_ref())
-        .filter(|it| *it < to && (wanted.range.matches(to) || it.major() == to.major()));
+    let pinned = (admission.dependencies.iter())
+        .find(|dependency| dependency.name == wanted.name && dependency.range == wanted.range)
+        .and_then(|dependency| dependency.pinned.as_ref())
+        .filter(|pin| *pin < to && (wanted.range.matches(to) || pin.major() == to.major()));
     let (Some(from), Some(folder), Ok(suite), Ok(subchart)) = (
         pinned,
         &requirement.embed_in,
-        Suite::of(after, user),
+        Suite::of(after, dependent),
         cases::renderable(after, new),
     ) else {
-        return Ok(Found::default());
+        return Ok(RenderResults::default());
     };
-    let mut swapped = suite.version.clone();
+    let mut with_new_copy = suite.version.clone();
     let old_copy = format!("{folder}{}-{from}/", wanted.name);
-    swapped.files.retain(|path, _| !path.starts_with(&old_copy));
+    with_new_copy
+        .files
+        .retain(|path, _| !path.starts_with(&old_copy));
     let new_copy = subchart.files.into_iter();
-    swapped.files.extend(
+    with_new_copy.files.extend(
         new_copy.map(|(path, blob)| (format!("{folder}{}-{to}/{path}", wanted.name), blob)),
     );
-    repin(&mut swapped.files, requirement, from, to);
+    repin(&mut with_new_copy.files, requirement, from, to);
     let rendered = compare(
         &suite,
-        &user.id,
+        &dependent.id,
         (&suite.version, from),
-        (&swapped, &new.id),
+        (&with_new_copy, &new.id),
         runner,
     )?;
-    let broken = rendered
-        .iter()
-        .filter(|it| it.difference.effect == Effect::NewlyRefused && !to.may_break(from));
-    let findings = broken.map(|it| {
-        let reason = it.difference.refusal.as_deref().unwrap_or_default();
+    let broken = rendered.iter().filter(|comparison| {
+        comparison.difference.effect == Effect::NewlyRefused && !to.may_break(from)
+    });
+    let findings = broken.map(|comparison| {
+        let reason = comparison.difference.refusal.as_deref().unwrap_or_default();
         let message = format!(
             "with this version, {} no longer renders ({}): {reason}",
-            user.id, it.case
+            dependent.id, comparison.case
         );
-        let help = "keep what it uses, or give this version a number that may break users";
+        let help = "keep what that chart depends on, or give this version a number that allows breaking changes";
         Finding::new(Rule::RenderFailed, &new.origin.folder, message, help).about(&new.id)
     });
     Ok((findings.collect(), rendered))
 }
 
-/// Helm ignores the alias and the condition of a subchart that is out of its declared range.
+/// Changes the declared version of the subchart to `to`. Helm ignores the alias and the condition
+/// of a subchart whose version is outside its declared range.
 fn repin(files: &mut Files, requirement: &Requirement, from: &Version, to: &Version) -> Option<()> {
     let manifest = files.get_mut(&requirement.path)?;
     let mut value = read_yaml(manifest.bytes(), Dialect::Helm).ok()?.value;
     let list = package::as_spelled(&value, "/dependencies");
     for declared in value.pointer_mut(&list)?.as_array_mut()? {
-        let [name, version] = ["/name", "/version"].map(|it| package::as_spelled(declared, it));
+        let [name, version] = ["/name", "/version"].map(|key| package::as_spelled(declared, key));
         let text = |pointer| declared.pointer(pointer).and_then(helm_string);
-        let range = text(&version).and_then(|it| it.parse::<Range>().ok());
+        let range = text(&version).and_then(|text| text.parse::<Range>().ok());
         if text(&name).as_ref() == Some(&requirement.dependency.name)
-            && range.is_none_or(|it| it.matches(from))
+            && range.is_none_or(|range| range.matches(from))
         {
             declared[&version[1..]] = to.to_string().into();
         }
@@ -185,33 +203,35 @@ fn repin(files: &mut Files, requirement: &Requirement, from: &Version, to: &Vers
     Some(())
 }
 
-/// Compares with the values of each case of `suite`, which is that of `id`.
+/// Compares the output of `old` and `new` for each case in `suite`, which is the suite of `id`.
 fn compare(
     suite: &Suite,
     id: &VersionId,
     old: (&Renderable, &Version),
-    (new, moved): (&Renderable, &VersionId),
+    (new, upgraded): (&Renderable, &VersionId),
     runner: Runner<'_>,
-) -> Result<Vec<Rendered>> {
+) -> Result<Vec<OutputComparison>> {
     let mut rendered = Vec::new();
     for case in suite
         .cases
         .iter()
-        .filter(|it| !matches!(it.expect, Expect::Refusal(_)))
+        .filter(|case| !matches!(case.expect, Expectation::Error(_)))
     {
-        let needs_values =
-            |it: &Renderable| package::left_to_user(it.kind, &it.name, &it.files).is_some();
-        if matches!(case.expect, Expect::Defaults) && needs_values(old.0) && needs_values(new) {
+        let needs_values = |version: &Renderable| {
+            package::left_to_user(version.kind, &version.name, &version.files).is_some()
+        };
+        if matches!(case.expect, Expectation::Defaults) && needs_values(old.0) && needs_values(new)
+        {
             continue;
         }
-        let difference = cases::difference(old, (new, &moved.version), case, runner)?;
-        rendered.extend(difference.map(|difference| Rendered {
+        let difference = cases::difference(old, (new, &upgraded.version), case, runner)?;
+        rendered.extend(difference.map(|difference| OutputComparison {
             name: id.name.clone(),
             version: id.version.clone(),
             case: case.name.clone(),
-            dependency: (moved != id).then(|| moved.name.clone()),
+            dependency: (upgraded != id).then(|| upgraded.name.clone()),
             from: old.1.clone(),
-            to: moved.version.clone(),
+            to: upgraded.version.clone(),
             difference,
         }));
     }

@@ -1,47 +1,47 @@
-//! The outcome of a check. Its JSON is a promise.
+//! The result of a check. Its JSON form is a stable interface.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde::Serialize;
 
-use super::{Proposal, Rendered};
+use super::{BumpAssessment, OutputComparison, Proposal};
 use crate::{
     diff::{Bump, Change},
     domain::{Blob, Class, Finding, Kind, Level, Name, ObjectId, Range, Version, limits},
     syntax::patch::Patch,
 };
 
-/// Paths are told from the top of the repository, where CI systems look for them.
-#[derive(Debug, Serialize)]
+/// The result of a check. Paths are relative to the repository's root, as CI systems expect.
+#[derive(Serialize)]
 pub(crate) struct Report {
-    /// Whether no finding is an error.
+    /// Whether the check passed, which means that no finding is an error.
     pub(crate) ok: bool,
-    /// Errors first.
+    /// The findings, with errors first.
     pub(crate) findings: Vec<Finding>,
-    /// `None` if the head is judged against an empty registry.
+    /// The base commit, or `None` if the head is checked against an empty registry.
     pub(crate) base: Option<ObjectId>,
-    /// `None` if the work tree differs from its commit.
+    /// The head commit, or `None` if the work tree has uncommitted changes.
     pub(crate) head: Option<ObjectId>,
-    /// The published branch, if anything says which it is.
+    /// The published branch, if it is known.
     pub(crate) branch: Option<String>,
-    /// False if the change goes to a branch that is not published.
+    /// False if the change targets a branch that is not published.
     pub(crate) publishes: bool,
-    /// What a reader has to know about that branch.
+    /// Explanations about the target branch and the published branch.
     pub(crate) notes: Vec<String>,
-    /// How many versions were judged.
+    /// The number of versions that were checked.
     pub(crate) checked: usize,
     pub(crate) versions: Vec<NewVersion>,
     pub(crate) dependents: Vec<Dependent>,
-    /// What `--render` compared.
+    /// The comparisons that `--render` made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) rendered: Vec<Rendered>,
-    /// The files that findings with a line point into.
+    pub(crate) rendered: Vec<OutputComparison>,
+    /// The content of each file in which a finding points to a line.
     #[serde(skip)]
     pub(crate) sources: BTreeMap<String, Blob>,
 }
 
-/// A version that is new in the change.
-#[derive(Debug, Serialize)]
+/// A version that the change adds.
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct NewVersion {
     pub(crate) name: Name,
@@ -50,16 +50,21 @@ pub(crate) struct NewVersion {
     pub(crate) path: String,
     /// The nearest lower release that is not yanked.
     pub(crate) previous: Option<Version>,
-    /// `None` if it was not compared with `previous`.
+    /// The bump that `charthouse diff` reports, or `None` if there was no comparison with
+    /// `previous`.
     pub(crate) required_bump: Option<Bump>,
-    /// Since `previous`, the gravest first.
+    /// Whether the version number suits the changes. The text formats show this instead of
+    /// `required_bump`, which takes no account of version numbers or waivers.
+    #[serde(skip)]
+    pub(crate) bump: Option<BumpAssessment>,
+    /// The changes since `previous`, most severe first.
     pub(crate) changes: Vec<Change>,
-    /// From `previous` to this version, if they were asked for.
+    /// The file diffs from `previous` to this version, if they were requested.
     #[serde(skip)]
     pub(crate) patches: Vec<Patch>,
 }
 
-/// A type whose highest version depends on one that the change affects.
+/// A type whose highest version depends on a type that the change affects.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Dependent {
@@ -67,22 +72,22 @@ pub(crate) struct Dependent {
     pub(crate) version: Version,
     pub(crate) on: String,
     pub(crate) range: Range,
-    /// The new versions that `range` takes.
+    /// The new versions that satisfy `range`.
     pub(crate) in_range: Vec<Version>,
 }
 
 impl Report {
     pub(super) fn new(proposal: &Proposal, findings: impl Iterator<Item = Finding>) -> Self {
         let mut findings: Vec<Finding> = findings.collect();
-        findings.sort_by_cached_key(|it| {
+        findings.sort_by_cached_key(|finding| {
             (
-                Reverse(it.level),
-                it.name.clone(),
-                it.version.clone(),
-                it.path.clone(),
-                it.line,
-                it.column,
-                it.rule,
+                Reverse(finding.level),
+                finding.name.clone(),
+                finding.version.clone(),
+                finding.path.clone(),
+                finding.line,
+                finding.column,
+                finding.rule,
             )
         });
         findings.dedup();
@@ -102,7 +107,7 @@ impl Report {
         }
     }
 
-    pub(super) fn told_from_the_top(mut self, proposal: &Proposal) -> Self {
+    pub(super) fn with_repository_paths(mut self, proposal: &Proposal) -> Self {
         let root = proposal.after.root();
         for finding in &mut self.findings {
             let source = finding.line.and_then(|_| source_of(proposal, finding));
@@ -117,18 +122,18 @@ impl Report {
     }
 }
 
-/// The file that `finding` points into, unless it is too large to show.
+/// Returns the file that `finding` points to, unless it is too large to show.
 fn source_of(proposal: &Proposal, finding: &Finding) -> Option<Blob> {
     let Proposal { objects, after, .. } = proposal;
-    // A version is judged as it landed, which need not be what its folder holds now.
-    let landed =
+    // A version is checked as it was first committed, and its folder may have changed since.
+    let version =
         (after.landing_of(finding)).filter(|_| finding.rule.class() != Class::Immutability);
-    let inside = landed.and_then(|it| {
-        let path = finding.path.strip_prefix(&it.origin.folder)?;
-        Some((Some(it.node), path.strip_prefix('/')?))
+    let inside = version.and_then(|committed| {
+        let path = finding.path.strip_prefix(&committed.origin.folder)?;
+        Some((Some(committed.node), path.strip_prefix('/')?))
     });
     let (top, path) = inside.unwrap_or((after.root_node(), &finding.path));
-    // A finding about a file that can't be read is shown without its line.
+    // If the file can't be read, the finding is shown without a source line.
     let node = proposal.find(top, path).ok()??;
     if !node.mode.is_file() || objects.size(node.id).ok()? > limits::FILE_BYTES {
         return None;

@@ -1,4 +1,4 @@
-//! Changes to working folders that look as if they took a version back, and don't.
+//! Detects changes to working folders that appear to withdraw a version but leave it published.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,22 +12,28 @@ use crate::{
     history::{Landing, TypeHistory},
 };
 
-/// The published versions that the change goes back on. With `all`, earlier reverts too.
+/// Reports published versions that the change reverts or whose folder it deletes. With `all`, also
+/// reports earlier reverts.
 pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Vec<Finding> {
-    // A folder whose manifest can't be read is still there, and has a finding of its own.
-    let faults = after.timeline.findings();
-    let broken: BTreeSet<&str> = (faults.iter())
-        .map(|it| it.path.rsplit_once('/').map_or("", |(folder, _)| folder))
+    // A folder with an unreadable manifest has not been deleted, and is reported separately.
+    let history_findings = after.timeline.findings();
+    let unreadable: BTreeSet<&str> = (history_findings.iter())
+        .map(|finding| {
+            finding
+                .path
+                .rsplit_once('/')
+                .map_or("", |(folder, _)| folder)
+        })
         .collect();
     let mut findings = Vec::new();
-    for (name, is) in &after.timeline.types {
-        let was = before.timeline.types.get(name).cloned().unwrap_or_default();
-        if Arc::ptr_eq(&was, is) && !all {
+    for (name, new_history) in &after.timeline.types {
+        let old_history = before.timeline.types.get(name).cloned().unwrap_or_default();
+        if Arc::ptr_eq(&old_history, new_history) && !all {
             continue;
         }
-        let reverted = reverted(after, &was, is, all);
+        let reverted = reverted(after, &old_history, new_history, all);
         if reverted.is_empty() {
-            findings.extend(deleted(after, &was, is, &broken));
+            findings.extend(deleted(after, &old_history, new_history, &unreadable));
         }
         findings.extend(reverted);
     }
@@ -38,71 +44,93 @@ fn yank_command(Landing { id, .. }: &Landing) -> String {
     format!("`charthouse yank {id} --reason TEXT`")
 }
 
-/// The versions that a folder published after the lower number that it goes back to.
-fn reverted(after: &Survey<'_>, was: &TypeHistory, is: &TypeHistory, all: bool) -> Vec<Finding> {
-    let held: BTreeMap<&String, &Version> = (was.working_folders())
+/// Reports the versions that a folder published after the lower version that it is reverted to.
+fn reverted(
+    after: &Survey<'_>,
+    old_history: &TypeHistory,
+    new_history: &TypeHistory,
+    all: bool,
+) -> Vec<Finding> {
+    let old_versions: BTreeMap<&String, &Version> = (old_history.working_folders())
         .map(|(path, version, _)| (path, version))
         .collect();
-    let holds: BTreeSet<&Version> = is.working_folders().map(|(_, it, _)| it).collect();
+    let new_versions: BTreeSet<&Version> = new_history
+        .working_folders()
+        .map(|(_, version, _)| version)
+        .collect();
     let mut findings = Vec::new();
-    for (path, version, _) in is.working_folders() {
-        let previous = held.get(path).copied();
-        let goes_back = was.landed.contains_key(version) && previous.is_some_and(|it| it > version);
-        let Some(restored) = is.landed.get(version).filter(|_| goes_back || all) else {
+    for (path, version, _) in new_history.working_folders() {
+        let previous = old_versions.get(path).copied();
+        let is_reverted = old_history.landed.contains_key(version)
+            && previous.is_some_and(|previous| previous > version);
+        let Some(restored) = new_history
+            .landed
+            .get(version)
+            .filter(|_| is_reverted || all)
+        else {
             continue;
         };
-        let is_left_behind = |it: &&Arc<Landing>| {
-            let is_of_this_folder = it.origin.folder == *path && it.seq > restored.seq
-                || previous == Some(&it.id.version);
+        let stays_published = |later: &&Arc<Landing>| {
+            let is_of_this_folder = later.origin.folder == *path && later.seq > restored.seq
+                || previous == Some(&later.id.version);
             is_of_this_folder
-                && it.origin.is_working
-                // No range of releases would go on choosing a prerelease.
-                && !it.id.version.is_prerelease()
-                && !holds.contains(&it.id.version)
-                && after.state(it) == State::Published
+                && later.origin.is_working
+                // Ranges of releases never select a prerelease, so it can stay published.
+                && !later.id.version.is_prerelease()
+                && !new_versions.contains(&later.id.version)
+                && after.state(later) == State::Published
         };
-        let higher = is
+        let higher = new_history
             .landed
             .range((Bound::Excluded(version), Bound::Unbounded));
-        findings.extend(higher.map(|(_, it)| it).filter(is_left_behind).map(|it| {
+        findings.extend(higher.map(|(_, committed)| committed).filter(stays_published).map(|later| {
             let message = format!(
-                "this folder goes back to {version}, but a revert unpublishes nothing: {} would stay published",
-                it.id
+                "this folder is reverted to {version}, but a revert does not unpublish a version: {} would stay published",
+                later.id
             );
             let help = format!(
                 "run {} too, or give the reverted content the number {}",
-                yank_command(it),
-                is.next_free(&it.id.version)
+                yank_command(later),
+                new_history.next_free(&later.id.version)
             );
-            Finding::new(Rule::VersionReverted, path, message, help).about(&it.id)
+            Finding::new(Rule::VersionReverted, path, message, help).about(&later.id)
         }));
     }
     findings
 }
 
-/// The finding for a type's highest version, if the last working folder that had it goes.
+/// Reports a type's highest version if the change deletes the last working folder that contains it.
 fn deleted(
     after: &Survey<'_>,
-    was: &TypeHistory,
-    is: &TypeHistory,
-    broken: &BTreeSet<&str>,
+    old_history: &TypeHistory,
+    new_history: &TypeHistory,
+    unreadable: &BTreeSet<&str>,
 ) -> Option<Finding> {
-    let (highest, landing) = is.landed.last_key_value()?;
-    let (path, ..) = was.working_folders().find(|(_, it, _)| *it == highest)?;
-    let is_kept = is.working_folders().any(|(_, it, _)| it == highest)
-        || !landing.origin.is_working
-        || is.folders().any(|(_, node)| node == landing.node)
-        || broken.contains(path.as_str());
-    if is_kept || is.notes.deprecated.is_some() || after.state(landing) != State::Published {
+    let (highest, committed) = new_history.landed.last_key_value()?;
+    let (path, ..) = old_history
+        .working_folders()
+        .find(|(_, version, _)| *version == highest)?;
+    let is_kept = new_history
+        .working_folders()
+        .any(|(_, version, _)| version == highest)
+        || !committed.origin.is_working
+        || new_history
+            .folders()
+            .any(|(_, node)| node == committed.node)
+        || unreadable.contains(path.as_str());
+    if is_kept
+        || new_history.notes.deprecated.is_some()
+        || after.state(committed) != State::Published
+    {
         return None;
     }
-    let id = &landing.id;
+    let id = &committed.id;
     let message = format!(
-        "no folder would hold {id} any more, but that unpublishes nothing: it would still be served"
+        "no folder would contain {id} any more, but deleting a folder does not unpublish a version: it would still be served"
     );
     let help = format!(
-        "if it is bad, run {}; if the type is retired, set `deprecated` in types/{}/type.yaml",
-        yank_command(landing),
+        "to withdraw the version, run {}; if the type is retired, set `deprecated` in types/{}/type.yaml",
+        yank_command(committed),
         id.name
     );
     Some(Finding::new(Rule::FolderDeleted, path, message, help).about(id))

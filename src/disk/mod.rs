@@ -1,6 +1,7 @@
-//! Writing a file so that a reader, or a crash, finds the old content or the new and nothing between.
+//! File system helpers. Files are written atomically, so that a reader sees either the old content
+//! or the new content, even after a crash.
 
-mod scratch;
+mod temp_folder;
 
 use std::{
     fs::{self, File, Permissions},
@@ -15,18 +16,20 @@ use tempfile::{NamedTempFile, TempDir};
 
 const PREFIX: &str = ".draft-";
 
-pub(crate) use self::scratch::Scratch;
+pub(crate) use self::temp_folder::Scratch;
 
-/// A file that is written and has yet to get its name. Dropping it deletes it.
+/// A fully written temporary file that has not been moved to its final path. Dropping it deletes
+/// it.
 pub(crate) struct Draft(NamedTempFile);
 
 impl Draft {
-    /// `folder` has to be on the file system where the draft will be placed.
+    /// Writes `bytes` to a temporary file in `folder`, which must be on the same file system as the
+    /// final path.
     pub(crate) fn new(folder: &Path, bytes: &[u8]) -> io::Result<Self> {
         Self::with_mode(folder, bytes, 0o666)
     }
 
-    /// A draft for its owner's eyes only.
+    /// Like [`Self::new`], but only the owner can read the file.
     pub(crate) fn private(folder: &Path, bytes: &[u8]) -> io::Result<Self> {
         Self::with_mode(folder, bytes, 0o600)
     }
@@ -36,23 +39,24 @@ impl Draft {
             .prefix(PREFIX)
             .permissions(Permissions::from_mode(mode))
             .tempfile_in(folder)?;
-        // The wrapper's errors name the draft, so the same failure would never read the same twice.
+        // Write to the inner file, because the wrapper's errors include the random file name and
+        // would make every occurrence of the same failure read differently.
         file.as_file_mut().write_all(bytes)?;
         Ok(Self(file))
     }
 
-    /// Takes the place of whatever is at `path`.
+    /// Moves the file to `path`, replacing any file that is there.
     pub(crate) fn place(self, path: &Path) -> io::Result<()> {
         self.0.persist(path).map(drop).map_err(|error| error.error)
     }
 
-    /// As [`Self::place`], but fails if something is at `path`.
+    /// Like [`Self::persist`], but fails if `path` already exists.
     pub(crate) fn place_new(self, path: &Path) -> io::Result<()> {
         self.0.persist_noclobber(path)?;
         Ok(())
     }
 
-    /// As [`Self::place`], and returns once the change is on the disk.
+    /// Like [`Self::persist`], but also waits until the change is flushed to disk.
     pub(crate) fn place_durably(self, path: &Path) -> io::Result<()> {
         self.0.as_file().sync_all()?;
         self.place(path)?;
@@ -60,45 +64,51 @@ impl Draft {
     }
 }
 
-/// Replaces the file at `path`, and returns once the change is on the disk.
+/// Atomically replaces the file at `path`, and waits until the change is flushed to disk.
 pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     Draft::new(parent(path), bytes)
-        .and_then(|draft| draft.place_durably(path))
+        .and_then(|temp| temp.place_durably(path))
         .with_context(|| format!("can't write {}", path.display()))
 }
 
-/// As [`write_whole`], for content in JSON that is too large to be held in memory twice.
+/// Like [`write_atomic`], but streams JSON, for content that is too large to keep in memory twice.
 pub(crate) fn write_json(path: &Path, content: &impl Serialize) -> Result<()> {
     let write = || {
-        let draft = Draft::new(parent(path), &[])?;
-        let mut file = BufWriter::with_capacity(1 << 16, draft.0.as_file());
+        let temp = Draft::new(parent(path), &[])?;
+        let mut file = BufWriter::with_capacity(1 << 16, temp.0.as_file());
         serde_json::to_writer(&mut file, content)?;
         file.into_inner()?;
-        draft.place_durably(path)
+        temp.place_durably(path)
     };
     write().with_context(|| format!("can't write {}", path.display()))
 }
 
-/// Has `make` create a folder, a link or a file beside `path`, and then moves that there.
+/// Calls `make` to create a folder, symlink or file at a temporary path next to `path`, and then
+/// renames it to `path`.
 pub(crate) fn stage(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let stage = TempDir::with_prefix_in(".charthouse-", parent(path))?;
-    let draft = stage.path().join("draft");
-    make(&draft)?;
-    Ok(fs::rename(draft, path)?)
+    let staging_folder = TempDir::with_prefix_in(".charthouse-", parent(path))?;
+    let temp = staging_folder.path().join("draft");
+    make(&temp)?;
+    Ok(fs::rename(temp, path)?)
 }
 
-/// Deletes what killed processes left in `folder`, where nobody may be writing now.
+/// Deletes the temporary files that killed processes left in `folder`. No process may be writing to
+/// the folder during the call.
 pub(crate) fn discard_drafts(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
-        if entry.file_name().to_string_lossy().starts_with(PREFIX) {
+        if entry
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(PREFIX.as_bytes())
+        {
             fs::remove_file(entry.path())?;
         }
     }
     Ok(())
 }
 
-/// Makes the names in `folder` durable, where the file system has a way to.
+/// Flushes the directory entries of `folder` to disk, if the file system supports that.
 pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     match File::open(folder).and_then(|folder| folder.sync_all()) {
@@ -109,20 +119,22 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     }
 }
 
-/// Waits until no other process has locked `folder`. The lock lasts until the result is dropped.
+/// Waits for an exclusive lock on `folder`. The lock is held until the result is dropped.
 pub(crate) fn lock_folder(folder: &Path) -> io::Result<File> {
     let folder = File::open(folder)?;
     folder.lock()?;
     Ok(folder)
 }
 
-/// The folder that holds `path`, even if that is a bare name.
+/// Returns the folder that contains `path`, which is `.` for a bare file name.
 pub(crate) fn parent(path: &Path) -> &Path {
-    let parent = path.parent().filter(|it| !it.as_os_str().is_empty());
+    let parent = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty());
     parent.unwrap_or(Path::new("."))
 }
 
-/// `None` if the file is not there.
+/// Converts a "not found" error into `None`.
 pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -130,7 +142,8 @@ pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// The file's content, if it has `size` bytes and the kernel has all of them in memory. It never waits.
+/// Returns the file's content if it has `size` bytes and is entirely in the kernel's page cache.
+/// Never blocks on disk I/O.
 #[cfg(target_os = "linux")]
 pub(crate) fn read_from_memory(path: &Path, size: u64) -> Option<Vec<u8>> {
     use rustix::{
@@ -140,10 +153,10 @@ pub(crate) fn read_from_memory(path: &Path, size: u64) -> Option<Vec<u8>> {
     let flags = OFlags::RDONLY | OFlags::CLOEXEC;
     let file = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::CACHED).ok()?;
     let mut bytes = vec![0; usize::try_from(size).ok()?];
-    // A file that is too long spills into the second.
-    let mut spill = [0];
-    let places = &mut [&mut bytes[..], &mut spill].map(io::IoSliceMut::new);
-    let read = preadv2(file, places, 0, ReadWriteFlags::NOWAIT).ok()?;
+    // If the file is longer than `size`, the read continues into this second buffer.
+    let mut overflow = [0];
+    let buffers = &mut [&mut bytes[..], &mut overflow].map(io::IoSliceMut::new);
+    let read = preadv2(file, buffers, 0, ReadWriteFlags::NOWAIT).ok()?;
     (read == bytes.len()).then_some(bytes)
 }
 

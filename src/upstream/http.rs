@@ -1,6 +1,7 @@
-//! Downloads. Redirects are followed here, so that each hop gets only the credentials meant for it.
+//! Downloads from an upstream over HTTP. Redirects are followed manually, so that each host only
+//! receives the credentials meant for it.
 
-use std::{env, time::Duration};
+use std::{borrow::Cow, env, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -14,12 +15,13 @@ use crate::{
 };
 
 const TIMEOUT: Duration = Duration::from_secs(300);
-const REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 
-/// How upstreams may be reached.
+/// The options for connecting to upstream repositories.
 #[derive(Clone, Copy, clap::Args)]
-pub(crate) struct Access {
-    /// Do without TLS for OCI registries and for CHARTHOUSE_UPSTREAM_PASSWORD
+pub(crate) struct UpstreamOptions {
+    /// Use plain HTTP for OCI registries, and allow sending CHARTHOUSE_UPSTREAM_PASSWORD without
+    /// TLS
     #[arg(long)]
     pub(super) plain_http: bool,
 
@@ -27,55 +29,60 @@ pub(crate) struct Access {
     offline: bool,
 }
 
-/// A client for one upstream.
-pub(super) struct Http {
+/// An HTTP client for one upstream.
+pub(super) struct HttpClient {
     direct: Agent,
     proxied: Agent,
-    access: Access,
-    /// `None` for a folder, whose index may name any place.
-    home: Option<Url>,
-    /// From the upstream's URL: the `Authorization` header, and whom it is for.
+    options: UpstreamOptions,
+    /// The upstream's URL. It is `None` for a local folder, whose index may point to any host.
+    base_url: Option<Url>,
+    /// The credentials from the upstream's URL: their origin, and the `Authorization` header.
     from_url: Option<(Origin, String)>,
-    /// From the environment: the host, and the header.
+    /// The credentials from the environment: their host, and the `Authorization` header.
     from_env: Option<(String, String)>,
 }
 
-impl Http {
-    /// Takes any credentials out of `home`.
-    pub(super) fn new(mut home: Option<&mut Url>, access: Access) -> Result<Self> {
-        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let from_url = home.as_deref_mut().and_then(|url| {
-            let (user, password) = (
-                decode(url.username()),
-                decode(url.password().unwrap_or_default()),
-            );
+impl HttpClient {
+    /// Creates a client, and moves any credentials from `base_url` into it.
+    pub(super) fn new(mut base_url: Option<&mut Url>, options: UpstreamOptions) -> Result<Self> {
+        let mut from_url = None;
+        if let Some(url) = base_url.as_deref_mut() {
+            let decode = |text: &str| {
+                let decoded = percent_decode_str(text).decode_utf8();
+                decoded
+                    .map(Cow::into_owned)
+                    .context("the user name or password in the repository's URL is not UTF-8")
+            };
+            let user = decode(url.username())?;
+            let password = decode(url.password().unwrap_or_default())?;
             *url = without_credentials(url);
-            (!user.is_empty() || !password.is_empty())
-                .then(|| (url.origin(), basic(&user, &password)))
-        });
+            from_url = (!user.is_empty() || !password.is_empty())
+                .then(|| (url.origin(), basic_auth(&user, &password)));
+        }
         let variable = |name| {
             env::var(format!("CHARTHOUSE_UPSTREAM_{name}"))
                 .ok()
-                .filter(|it| !it.is_empty())
+                .filter(|value| !value.is_empty())
         };
         let from_env = match ["HOST", "USERNAME", "PASSWORD"].map(variable) {
             [_, None, None] => None,
-            [Some(host), Some(user), Some(password)] => Some((host, basic(&user, &password))),
+            [Some(host), Some(user), Some(password)] => Some((host, basic_auth(&user, &password))),
             _ => bail!("set all of CHARTHOUSE_UPSTREAM_HOST, _USERNAME and _PASSWORD, or none"),
         };
         let config = || net::config(TIMEOUT).max_redirects(0);
         Ok(Self {
             direct: config().proxy(None).build().into(),
             proxied: config().build().into(),
-            access,
-            home: home.cloned(),
+            options,
+            base_url: base_url.cloned(),
             from_url,
             from_env,
         })
     }
 
     fn credentials(&self, url: &Url) -> Option<&String> {
-        let is_private = url.scheme() == "https" || is_loopback(url) || self.access.plain_http;
+        let may_send_password =
+            url.scheme() == "https" || is_loopback(url) || self.options.plain_http;
         let host = &url[Position::BeforeHost..Position::AfterPort];
         let from_url = self
             .from_url
@@ -84,11 +91,14 @@ impl Http {
         let from_env = self
             .from_env
             .as_ref()
-            .filter(|(it, _)| is_private && it.eq_ignore_ascii_case(host));
-        from_url.map(|(_, it)| it).or(from_env.map(|(_, it)| it))
+            .filter(|(env_host, _)| may_send_password && env_host.eq_ignore_ascii_case(host));
+        from_url
+            .map(|(_, header)| header)
+            .or(from_env.map(|(_, header)| header))
     }
 
-    /// The answer at the end of any redirects. `token` goes only to the origin of `first`.
+    /// Sends a GET request, follows redirects, and returns the final response. `token` is only sent
+    /// to the origin of `first`.
     pub(super) fn get(
         &self,
         first: &Url,
@@ -96,25 +106,25 @@ impl Http {
         token: Option<&str>,
     ) -> Result<Response<Body>> {
         ensure!(
-            !self.access.offline,
+            !self.options.offline,
             "this downloads {}; run it without --offline",
-            shown(first)
+            display_url(first)
         );
         let mut url = first.clone();
-        for _ in 0..=REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             url = without_credentials(&url);
-            let place = shown(&url);
+            let location = display_url(&url);
             ensure!(
                 matches!(url.scheme(), "http" | "https"),
-                "{place} is not an HTTP address"
+                "{location} is not an HTTP address"
             );
             ensure!(
-                !is_loopback(&url) || self.home.as_ref().is_none_or(is_loopback),
-                "the repository points at {place}, which is on this machine"
+                !is_loopback(&url) || self.base_url.as_ref().is_none_or(is_loopback),
+                "the repository points at {location}, which is on this machine"
             );
             ensure!(
-                url.scheme() == "https" || first.scheme() == "http" || self.access.plain_http,
-                "the repository redirects to {place}, without TLS; pass --plain-http to allow that"
+                url.scheme() == "https" || first.scheme() == "http" || self.options.plain_http,
+                "the repository redirects to {location}, without TLS; pass --plain-http to allow that"
             );
             let agent = if is_loopback(&url) {
                 &self.direct
@@ -124,60 +134,64 @@ impl Http {
             let mut request = agent.get(url.as_str()).header("Accept", accept);
             let bearer = token
                 .filter(|_| url.origin() == first.origin())
-                .map(|it| format!("Bearer {it}"));
+                .map(|token| format!("Bearer {token}"));
             if let Some(header) = bearer.as_ref().or(self.credentials(&url)) {
                 request = request.header("Authorization", header);
             }
-            let answer = request
+            let response = request
                 .call()
                 .map_err(net::explain)
-                .with_context(|| format!("download failed: {place}"))?;
-            match header(&answer, "Location").filter(|_| answer.status().is_redirection()) {
+                .with_context(|| format!("download failed: {location}"))?;
+            match header(&response, "Location").filter(|_| response.status().is_redirection()) {
                 Some(next) => {
                     url = url
                         .join(next)
-                        .with_context(|| format!("{place} redirects to no URL"))?
+                        .with_context(|| format!("{location} redirects to an invalid URL"))?
                 }
-                None => return Ok(answer),
+                None => return Ok(response),
             }
         }
-        bail!("download failed: {} redirects without end", shown(first))
+        bail!(
+            "download failed: {} redirects too many times",
+            display_url(first)
+        )
     }
 }
 
-pub(super) fn header<'a>(answer: &'a Response<Body>, name: &str) -> Option<&'a str> {
-    answer.headers().get(name)?.to_str().ok()
+pub(super) fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
 }
 
-/// The body of a successful answer from `url`.
-pub(super) fn body(url: &Url, mut answer: Response<Body>, limit: usize) -> Result<Vec<u8>> {
-    let place = shown(url);
-    match answer.status().as_u16() {
+/// Reads the body of a response from `url`. Fails unless the status is 200 and the body is within
+/// `limit`.
+pub(super) fn body(url: &Url, mut response: Response<Body>, limit: usize) -> Result<Vec<u8>> {
+    let location = display_url(url);
+    match response.status().as_u16() {
         200 => {}
         status @ (401 | 403) => bail!(
-            "download failed: {place} answered {status}; if it is private, set CHARTHOUSE_UPSTREAM_HOST, _USERNAME and _PASSWORD"
+            "download failed: {location} answered {status}; if it is private, set CHARTHOUSE_UPSTREAM_HOST, _USERNAME and _PASSWORD"
         ),
-        status => bail!("download failed: {place} answered {status}"),
+        status => bail!("download failed: {location} answered {status}"),
     }
-    match answer
+    match response
         .body_mut()
         .with_config()
         .limit(limit as u64 + 1)
         .read_to_vec()
     {
         Err(ureq::Error::BodyExceedsLimit(_)) => {
-            bail!("{place} is over the limit of {}", limits::size(limit))
+            bail!("{location} is over the limit of {}", limits::size(limit))
         }
-        read => read.with_context(|| format!("download failed: {place}")),
+        read => read.with_context(|| format!("download failed: {location}")),
     }
 }
 
-fn basic(user: &str, password: &str) -> String {
+fn basic_auth(user: &str, password: &str) -> String {
     format!("Basic {}", STANDARD.encode(format!("{user}:{password}")))
 }
 
-/// `url` without the parts that may be secret.
-fn shown(url: &Url) -> String {
+/// Formats `url` for a message, without the parts that may be secret.
+fn display_url(url: &Url) -> String {
     let rest = &url[Position::BeforeHost..Position::AfterPath];
     shorten(&format!("{}://{rest}", url.scheme()), 200)
 }

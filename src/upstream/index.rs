@@ -1,4 +1,5 @@
-//! A Helm repository: an `index.yaml` and its archives, behind a URL or in a folder.
+//! Reads a Helm repository, which is an `index.yaml` and its archives, from a URL or a local
+//! folder.
 
 use std::{
     collections::BTreeMap,
@@ -13,8 +14,8 @@ use serde::Deserialize;
 use url::Url;
 
 use super::{
-    http::{self, Access, Http},
-    parse_digest, verify,
+    archive::{parse_digest, verify_digest},
+    http::{self, HttpClient, UpstreamOptions},
 };
 use crate::{
     domain::{Blob, Digest, Version, files, limits},
@@ -24,17 +25,17 @@ use crate::{
 const INDEX: &str = "index.yaml";
 const INDEX_BYTES: usize = 256 << 20;
 
-/// One version as its publisher lists it. Nothing in it is checked yet.
+/// One version as the publisher's index lists it. None of its fields have been validated.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Entry {
+pub(crate) struct IndexEntry {
     pub(crate) version: String,
     pub(crate) created: Option<String>,
     digest: Option<String>,
     urls: Option<Vec<String>>,
 }
 
-impl Entry {
+impl IndexEntry {
     pub(crate) fn digest(&self) -> Option<Digest> {
         parse_digest(self.digest.as_ref()?).ok()
     }
@@ -44,8 +45,8 @@ impl Entry {
         Ok(first.context("the index gives no URL for it")?)
     }
 
-    /// The name under which the archive was published.
-    pub(crate) fn file(&self) -> Option<String> {
+    /// Returns the file name under which the archive was published.
+    pub(crate) fn file_name(&self) -> Option<String> {
         let last = self
             .url()
             .ok()?
@@ -57,22 +58,22 @@ impl Entry {
     }
 }
 
-enum Place {
+enum Location {
     Remote(Url),
     File(PathBuf),
 }
 
 pub(crate) struct HelmRepository {
-    http: Http,
-    base: Place,
-    /// By chart.
-    pub(crate) entries: BTreeMap<String, Vec<Entry>>,
-    /// In a folder without an index, the archives that are no chart, and why.
+    http: HttpClient,
+    base: Location,
+    /// The index entries, by chart name.
+    pub(crate) entries: BTreeMap<String, Vec<IndexEntry>>,
+    /// For a folder without an index, the archives that are not valid charts, each with the reason.
     pub(crate) unreadable: Vec<(String, String)>,
 }
 
 impl HelmRepository {
-    fn new(http: Http, base: Place) -> Self {
+    fn new(http: HttpClient, base: Location) -> Self {
         Self {
             http,
             base,
@@ -81,42 +82,47 @@ impl HelmRepository {
         }
     }
 
-    pub(crate) fn at_url(url: &str, access: Access) -> Result<Self> {
-        // The text is not quoted, since it may hold a password.
-        let mut base = Url::parse(url).context("the repository's URL can't be read")?;
-        let http = Http::new(Some(&mut base), access)?;
+    pub(crate) fn at_url(url: &str, options: UpstreamOptions) -> Result<Self> {
+        // The error does not quote the URL, because it may contain a password.
+        let mut base = Url::parse(url).context("the repository's URL is not valid")?;
+        let http = HttpClient::new(Some(&mut base), options)?;
         let path = base
             .path()
             .strip_suffix("/index.yaml")
             .unwrap_or(base.path());
         base.set_path(&format!("{}/", path.trim_end_matches('/')));
-        Self::new(http, Place::Remote(base)).with_index()
+        Self::new(http, Location::Remote(base)).with_index()
     }
 
-    pub(crate) fn in_folder(folder: &Path, access: Access) -> Result<Self> {
-        let mut repository = Self::new(Http::new(None, access)?, Place::File(folder.to_owned()));
+    pub(crate) fn in_folder(folder: &Path, options: UpstreamOptions) -> Result<Self> {
+        let mut repository = Self::new(
+            HttpClient::new(None, options)?,
+            Location::File(folder.to_owned()),
+        );
         if folder.join(INDEX).exists() {
             return repository.with_index();
         }
-        // As `helm repo index` does: the folder, and those directly in it.
+        // Like `helm repo index`, search the folder and its direct subfolders.
         let list = |folder: &Path| -> Result<Vec<PathBuf>> {
             let entries =
                 fs::read_dir(folder).with_context(|| format!("can't read {}", folder.display()))?;
-            entries.map(|it| Ok(it?.path())).collect()
+            entries.map(|entry| Ok(entry?.path())).collect()
         };
         let mut paths = list(folder)?;
-        for below in paths.clone().iter().filter(|it| it.is_dir()) {
-            paths.extend(list(below)?);
+        for subfolder in paths.clone().iter().filter(|path| path.is_dir()) {
+            paths.extend(list(subfolder)?);
         }
         paths.sort();
         for path in paths
             .iter()
-            .filter(|it| it.extension().is_some_and(|it| it == "tgz"))
+            .filter(|path| path.extension().is_some_and(|extension| extension == "tgz"))
         {
-            let relative = path.strip_prefix(folder)?.to_string_lossy().into_owned();
-            match describe(path, &relative) {
+            let relative = path.strip_prefix(folder)?;
+            match index_entry_for(path, relative) {
                 Ok((name, entry)) => repository.entries.entry(name).or_default().push(entry),
-                Err(error) => repository.unreadable.push((relative, format!("{error:#}"))),
+                Err(error) => repository
+                    .unreadable
+                    .push((relative.display().to_string(), format!("{error:#}"))),
             }
         }
         Ok(repository)
@@ -125,12 +131,12 @@ impl HelmRepository {
     fn with_index(mut self) -> Result<Self> {
         #[derive(Deserialize)]
         struct Index {
-            entries: Option<BTreeMap<String, Option<Vec<Option<Entry>>>>>,
+            entries: Option<BTreeMap<String, Option<Vec<Option<IndexEntry>>>>>,
         }
         let bytes = self.read(&self.locate(INDEX)?, INDEX_BYTES)?;
         let index =
             serde_json::from_slice::<Index>(&bytes).or_else(|_| serde_yaml::from_slice(&bytes));
-        let entries = index.ok().and_then(|it| it.entries);
+        let entries = index.ok().and_then(|index| index.entries);
         let entries =
             entries.context("index.yaml is not a Helm repository's index; check the address")?;
         let listed = |(name, list): (_, Option<Vec<_>>)| {
@@ -140,81 +146,85 @@ impl HelmRepository {
         Ok(self)
     }
 
-    pub(super) fn versions(&self, name: &str) -> impl Iterator<Item = (Version, &Entry)> {
+    pub(super) fn versions(&self, name: &str) -> impl Iterator<Item = (Version, &IndexEntry)> {
         let entries = self.entries.get(name).into_iter().flatten();
-        entries.filter_map(|it| Some((Version::parse_loosely(&it.version).ok()?, it)))
+        entries.filter_map(|entry| Some((Version::parse_loosely(&entry.version).ok()?, entry)))
     }
 
-    /// The archive, held to the index's digest if there is one.
-    pub(crate) fn archive(&self, entry: &Entry) -> Result<Blob> {
-        let archive = Blob::new(self.read(&self.place_of(entry)?, limits::FILE_BYTES)?);
+    /// Reads the archive, and verifies it against the digest in the index if there is one.
+    pub(crate) fn archive(&self, entry: &IndexEntry) -> Result<Blob> {
+        let archive = Blob::new(self.read(&self.archive_location(entry)?, limits::FILE_BYTES)?);
         match entry.digest.as_deref() {
             None | Some("") => Ok(archive),
-            Some(promised) => verify(archive, promised),
+            Some(expected) => verify_digest(archive, expected),
         }
     }
 
-    /// The signature beside the archive, if there is one.
-    pub(crate) fn provenance(&self, entry: &Entry) -> Result<Option<Blob>> {
-        let bytes = match self.place_of(entry)? {
-            Place::File(path) => match path.with_added_extension("prov") {
+    /// Reads the signature next to the archive, if there is one.
+    pub(crate) fn provenance(&self, entry: &IndexEntry) -> Result<Option<Blob>> {
+        let bytes = match self.archive_location(entry)? {
+            Location::File(path) => match path.with_added_extension("prov") {
                 path if path.exists() => read_file(&path, limits::PROVENANCE_BYTES)?,
                 _ => return Ok(None),
             },
-            Place::Remote(mut url) => {
+            Location::Remote(mut url) => {
                 url.set_path(&format!("{}.prov", url.path()));
-                let answer = self.http.get(&url, "*/*", None)?;
-                // Object stores answer 403 for what they lack, and some sites a page of their own.
-                let is_page = answer.status() == 200
-                    && http::header(&answer, "Content-Type")
-                        .is_some_and(|it| it.starts_with("text/html"));
-                if is_page || matches!(answer.status().as_u16(), 403 | 404 | 410) {
+                let response = self.http.get(&url, "*/*", None)?;
+                // For a missing file, object stores respond with 403, and some sites with an HTML
+                // page.
+                let is_page = response.status() == 200
+                    && http::header(&response, "Content-Type")
+                        .is_some_and(|content_type| content_type.starts_with("text/html"));
+                if is_page || matches!(response.status().as_u16(), 403 | 404 | 410) {
                     return Ok(None);
                 }
-                http::body(&url, answer, limits::PROVENANCE_BYTES)?
+                http::body(&url, response, limits::PROVENANCE_BYTES)?
             }
         };
         Ok(Some(Blob::new(bytes)))
     }
 
-    /// A folder's own copy comes before the address at which the folder used to be served.
-    fn place_of(&self, entry: &Entry) -> Result<Place> {
-        match (self.locate(entry.url()?)?, &self.base, entry.file()) {
-            (Place::Remote(_), Place::File(folder), Some(file))
+    /// Returns the location of an archive. A copy in the local folder takes precedence over the URL
+    /// at which the folder used to be served.
+    fn archive_location(&self, entry: &IndexEntry) -> Result<Location> {
+        match (self.locate(entry.url()?)?, &self.base, entry.file_name()) {
+            (Location::Remote(_), Location::File(folder), Some(file))
                 if !file.contains('/') && folder.join(&file).is_file() =>
             {
-                Ok(Place::File(folder.join(file)))
+                Ok(Location::File(folder.join(file)))
             }
-            (place, ..) => Ok(place),
+            (location, ..) => Ok(location),
         }
     }
 
-    fn locate(&self, reference: &str) -> Result<Place> {
+    fn locate(&self, reference: &str) -> Result<Location> {
         match (Url::parse(reference), &self.base) {
-            (Ok(url), _) => Ok(Place::Remote(url)),
-            (_, Place::Remote(base)) => {
+            (Ok(url), _) => Ok(Location::Remote(url)),
+            (_, Location::Remote(base)) => {
                 let mut url = base
                     .join(reference)
-                    .context("its URL in the index can't be read")?;
+                    .context("its URL in the index is not valid")?;
                 if url.query().is_none() && url.origin() == base.origin() {
                     url.set_query(base.query());
                 }
-                Ok(Place::Remote(url))
+                Ok(Location::Remote(url))
             }
-            (_, Place::File(folder)) => {
-                let inside = files::join("", &percent_decode_str(reference).decode_utf8_lossy());
-                let inside = inside.filter(|it| !it.starts_with('/'));
-                Ok(Place::File(folder.join(
-                    inside.context("its URL in the index leaves the folder")?,
-                )))
+            (_, Location::File(folder)) => {
+                let decoded = (percent_decode_str(reference).decode_utf8())
+                    .context("its URL in the index is not UTF-8")?;
+                let relative = files::join("", &decoded);
+                let relative = relative.filter(|path| !path.starts_with('/'));
+                Ok(Location::File(folder.join(relative.context(
+                    "its URL in the index points outside the folder",
+                )?)))
             }
         }
     }
 
-    fn read(&self, place: &Place, limit: usize) -> Result<Vec<u8>> {
-        match place {
-            Place::Remote(url) => http::body(url, self.http.get(url, "*/*", None)?, limit),
-            Place::File(path) => read_file(path, limit),
+    fn read(&self, location: &Location, limit: usize) -> Result<Vec<u8>> {
+        match location {
+            Location::Remote(url) => http::body(url, self.http.get(url, "*/*", None)?, limit),
+            Location::File(path) => read_file(path, limit),
         }
     }
 }
@@ -234,17 +244,18 @@ fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The chart's name and the entry that an index would have for the archive at `path`.
-fn describe(path: &Path, relative: &str) -> Result<(String, Entry)> {
+/// Returns the chart's name and the entry that an index would have for the archive at `path`.
+fn index_entry_for(path: &Path, relative: &Path) -> Result<(String, IndexEntry)> {
     #[derive(Deserialize)]
     struct Manifest {
         name: String,
         version: String,
     }
+    let relative = (relative.to_str()).context("this archive's path is not UTF-8; rename it")?;
     let archive = Blob::new(read_file(path, limits::FILE_BYTES)?);
     let files = match tgz::unpack(archive.bytes(), Layout::TopFolder) {
         Ok(files) => files,
-        Err(refusal) => bail!("this archive can't be used: {refusal}"),
+        Err(error) => bail!("this archive can't be used: {error}"),
     };
     let manifest = files
         .get("Chart.yaml")
@@ -254,7 +265,7 @@ fn describe(path: &Path, relative: &str) -> Result<(String, Entry)> {
     let digest = Some(archive.digest().to_string());
     Ok((
         name,
-        Entry {
+        IndexEntry {
             version,
             created: None,
             digest,

@@ -1,16 +1,17 @@
-//! Reading other publishers' charts, from Helm repositories and OCI registries.
+//! Reads third-party charts from Helm repositories and OCI registries.
 
+mod archive;
 pub(crate) mod bearer;
 mod http;
 mod index;
 mod oci;
 
 use anyhow::{Context, Result, ensure};
-pub(crate) use http::Access;
-pub(crate) use index::{Entry, HelmRepository};
+pub(crate) use http::UpstreamOptions;
+pub(crate) use index::{HelmRepository, IndexEntry};
 
-use self::oci::OciRegistry;
-use crate::domain::{Blob, Digest, Range, Version, selection, shorten};
+use self::{archive::select_version, oci::OciRegistry};
+use crate::domain::{Blob, Range, Version, selection};
 
 pub(crate) enum Upstream {
     Helm(HelmRepository),
@@ -18,19 +19,22 @@ pub(crate) enum Upstream {
 }
 
 impl Upstream {
-    /// The repository or the registry at `url`, as a manifest spells it.
-    pub(crate) fn open(url: &str, access: Access) -> Result<Self> {
+    /// Opens the repository or registry at `url`, which is written as in a chart's manifest.
+    pub(crate) fn open(url: &str, options: UpstreamOptions) -> Result<Self> {
         match url.strip_prefix("oci://") {
-            Some(place) => OciRegistry::open(place, access).map(Self::Oci),
-            None => HelmRepository::at_url(url, access).map(Self::Helm),
+            Some(address) => OciRegistry::open(address, options).map(Self::Oci),
+            None => HelmRepository::at_url(url, options).map(Self::Helm),
         }
     }
 
-    /// The highest version of the chart `name` that is in `range`.
+    /// Returns the highest version of the chart `name` that satisfies `range`.
     pub(crate) fn highest(&self, name: &str, range: &Range) -> Result<Version> {
         let mut versions: Vec<Version> = match self {
-            Self::Helm(it) => it.versions(name).map(|(version, _)| version).collect(),
-            Self::Oci(it) => it
+            Self::Helm(repository) => repository
+                .versions(name)
+                .map(|(version, _)| version)
+                .collect(),
+            Self::Oci(registry) => registry
                 .versions(name)?
                 .into_iter()
                 .map(|(version, _)| version)
@@ -41,7 +45,10 @@ impl Upstream {
             "the repository has no chart of that name"
         );
         versions.sort_by(|a, b| b.cmp(a));
-        let highest = versions.iter().find(|it| range.matches(it)).cloned();
+        let highest = versions
+            .iter()
+            .find(|version| range.matches(version))
+            .cloned();
         highest.with_context(|| {
             format!(
                 "no version is in range; the repository has {}",
@@ -50,33 +57,14 @@ impl Upstream {
         })
     }
 
-    /// One version's archive, held to the digest that its publisher gives.
+    /// Downloads one version's archive, and verifies it against the digest that its publisher
+    /// gives.
     pub(crate) fn archive(&self, name: &str, version: &Version) -> Result<Blob> {
         match self {
-            Self::Helm(it) => it.archive(pick(it.versions(name), version)?),
-            Self::Oci(it) => it.archive(name, version),
+            Self::Helm(repository) => {
+                repository.archive(select_version(repository.versions(name), version)?)
+            }
+            Self::Oci(registry) => registry.archive(name, version),
         }
     }
-}
-
-/// What `offers` has for `wanted`. Among builds of one version, the one that is named comes first.
-fn pick<T>(offers: impl Iterator<Item = (Version, T)>, wanted: &Version) -> Result<T> {
-    let equal = offers.filter(|(version, _)| version == wanted);
-    let best = equal.min_by_key(|(version, _)| version.build() != wanted.build());
-    best.map(|(_, it)| it)
-        .with_context(|| format!("the repository has no version {wanted} of it"))
-}
-
-fn parse_digest(text: &str) -> Result<Digest> {
-    Ok(text.strip_prefix("sha256:").unwrap_or(text).parse()?)
-}
-
-fn verify(archive: Blob, promised: &str) -> Result<Blob> {
-    let actual = archive.digest();
-    ensure!(
-        parse_digest(promised).is_ok_and(|it| it == actual),
-        "digest mismatch: the repository promises {}, but the archive has {actual}",
-        shorten(promised, 80)
-    );
-    Ok(archive)
 }

@@ -1,4 +1,4 @@
-//! Pulling charts from an OCI registry.
+//! Pulls charts from an OCI registry.
 
 use std::cell::RefCell;
 
@@ -8,9 +8,9 @@ use ureq::{Body, http::Response};
 use url::Url;
 
 use super::{
+    archive::{parse_digest, select_version, verify_digest},
     bearer,
-    http::{self, Access, Http},
-    parse_digest, pick, verify,
+    http::{self, HttpClient, UpstreamOptions},
 };
 use crate::{
     domain::{Blob, Version, limits},
@@ -18,30 +18,31 @@ use crate::{
 };
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
-/// The second is what Helm pushed before 3.7.
+/// The media types of a chart layer. Helm pushed the second one before version 3.7.
 const CHART_LAYERS: [&str; 2] = [
     "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
     "application/tar+gzip",
 ];
-const JSON_BYTES: usize = 4 << 20;
-const TAG_PAGES: usize = 1000;
+const MAX_JSON_BYTES: usize = 4 << 20;
+const MAX_TAG_PAGES: usize = 1000;
 
 pub(crate) struct OciRegistry {
-    http: Http,
-    /// Its path is what comes before a chart's name.
+    http: HttpClient,
+    /// The registry's URL. Its path is the prefix of each chart's repository name.
     base: Url,
     token: RefCell<Option<String>>,
 }
 
 impl OciRegistry {
-    /// `place` is what follows `oci://`.
-    pub(super) fn open(place: &str, access: Access) -> Result<Self> {
-        let at = |scheme| {
-            Url::parse(&format!("{scheme}://{place}")).context("the repository's URL can't be read")
+    /// Opens the registry at `address`, which is the part after `oci://`.
+    pub(super) fn open(address: &str, options: UpstreamOptions) -> Result<Self> {
+        let url_for = |scheme| {
+            Url::parse(&format!("{scheme}://{address}"))
+                .context("the repository's URL is not valid")
         };
-        let is_plain = access.plain_http || is_loopback(&at("https")?);
-        let mut base = at(if is_plain { "http" } else { "https" })?;
-        let http = Http::new(Some(&mut base), access)?;
+        let is_plain = options.plain_http || is_loopback(&url_for("https")?);
+        let mut base = url_for(if is_plain { "http" } else { "https" })?;
+        let http = HttpClient::new(Some(&mut base), options)?;
         Ok(Self {
             http,
             base,
@@ -62,32 +63,32 @@ impl OciRegistry {
     }
 
     fn get(&self, name: &str, url: &Url, accept: &str) -> Result<Response<Body>> {
-        let answer = self.http.get(url, accept, self.token.borrow().as_deref())?;
-        let token_url = bearer::token_url(&answer, &self.repository(name));
-        let Some(token_url) = token_url.filter(|_| answer.status() == 401) else {
-            return Ok(answer);
+        let response = self.http.get(url, accept, self.token.borrow().as_deref())?;
+        let token_url = bearer::token_url(&response, &self.repository(name));
+        let Some(token_url) = token_url.filter(|_| response.status() == 401) else {
+            return Ok(response);
         };
         ensure!(
             token_url.scheme() == "https" || self.base.scheme() == "http",
-            "the registry sends for its token without TLS"
+            "the registry's token service does not use TLS"
         );
         self.token
             .replace(bearer::token(self.http.get(&token_url, "*/*", None)?)?);
         self.http.get(url, accept, self.token.borrow().as_deref())
     }
 
-    /// The tags that are versions. A tag can't hold `+`, so Helm writes `_`.
+    /// Lists the tags that are versions. A tag can't contain `+`, so Helm writes `_` instead.
     pub(super) fn versions(&self, name: &str) -> Result<Vec<(Version, String)>> {
         let (mut url, mut versions) = (self.url(name, "tags/list"), Vec::new());
-        for _ in 0..TAG_PAGES {
-            let answer = self.get(name, &url, "application/json")?;
-            let next = http::header(&answer, "Link").and_then(|links| {
+        for _ in 0..MAX_TAG_PAGES {
+            let response = self.get(name, &url, "application/json")?;
+            let next = http::header(&response, "Link").and_then(|links| {
                 let link = links
                     .split(',')
-                    .find(|it| it.replace('"', "").contains("rel=next"))?;
+                    .find(|link| link.replace('"', "").contains("rel=next"))?;
                 url.join(link.split_once('<')?.1.split_once('>')?.0).ok()
             });
-            let page = json(&url, answer)?;
+            let page = json(&url, response)?;
             let tags = page["tags"]
                 .as_array()
                 .into_iter()
@@ -104,11 +105,11 @@ impl OciRegistry {
             };
             ensure!(
                 next.origin() == url.origin(),
-                "the list of tags goes on at another host"
+                "the next page of tags is on another host"
             );
             url = next;
         }
-        bail!("the list of tags is over the limit of {TAG_PAGES} pages")
+        bail!("the list of tags is over the limit of {MAX_TAG_PAGES} pages")
     }
 
     pub(super) fn archive(&self, name: &str, version: &Version) -> Result<Blob> {
@@ -116,30 +117,34 @@ impl OciRegistry {
             name,
             &format!("manifests/{}", version.to_string().replace('+', "_")),
         );
-        let mut answer = self.get(name, &url, MANIFEST)?;
-        if answer.status() == 404 {
-            // The tag may be spelled otherwise, as with a `v`.
-            let tag = pick(self.versions(name)?.into_iter(), version)?;
+        let mut response = self.get(name, &url, MANIFEST)?;
+        if response.status() == 404 {
+            // The tag may be written differently, for example with a `v` prefix.
+            let tag = select_version(self.versions(name)?.into_iter(), version)?;
             url = self.url(name, &format!("manifests/{tag}"));
-            answer = self.get(name, &url, MANIFEST)?;
+            response = self.get(name, &url, MANIFEST)?;
         }
-        let manifest = json(&url, answer)?;
-        let is_chart = |layer: &&Value| CHART_LAYERS.iter().any(|it| layer["mediaType"] == *it);
+        let manifest = json(&url, response)?;
+        let is_chart = |layer: &&Value| {
+            CHART_LAYERS
+                .iter()
+                .any(|media_type| layer["mediaType"] == *media_type)
+        };
         let layer = manifest["layers"]
             .as_array()
             .into_iter()
             .flatten()
             .find(is_chart);
         let digest = layer
-            .and_then(|it| it["digest"].as_str())
+            .and_then(|layer| layer["digest"].as_str())
             .context("that tag is not a chart")?;
         let url = self.url(name, &format!("blobs/sha256:{}", parse_digest(digest)?));
         let bytes = http::body(&url, self.get(name, &url, "*/*")?, limits::FILE_BYTES)?;
-        verify(Blob::new(bytes), digest)
+        verify_digest(Blob::new(bytes), digest)
     }
 }
 
-fn json(url: &Url, answer: Response<Body>) -> Result<Value> {
-    serde_json::from_slice(&http::body(url, answer, JSON_BYTES)?)
-        .context("the registry's answer is not JSON")
+fn json(url: &Url, response: Response<Body>) -> Result<Value> {
+    serde_json::from_slice(&http::body(url, response, MAX_JSON_BYTES)?)
+        .context("the registry's response is not JSON")
 }

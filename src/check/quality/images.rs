@@ -1,4 +1,4 @@
-//! Asking container registries, without credentials, whether images exist.
+//! Checks whether container images exist, by querying their registries without credentials.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -14,31 +14,32 @@ use crate::{
 };
 
 const TIMEOUT: Duration = Duration::from_secs(20);
-const MANIFESTS: &str = "application/vnd.oci.image.index.v1+json, \
+const MANIFEST_MEDIA_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, \
     application/vnd.docker.distribution.manifest.v2+json";
 
 pub(super) fn findings(uses: Vec<ImageUse>) -> Vec<Finding> {
-    let mut answers = HashMap::new();
-    // A registry that is down would otherwise cost a timeout for each of its images.
-    let mut down: HashMap<String, String> = HashMap::new();
+    let mut results = HashMap::new();
+    // Unreachable registries are remembered, so that each causes one timeout instead of one for
+    // every image.
+    let mut unreachable: HashMap<String, String> = HashMap::new();
     let mut findings = Vec::new();
     for ImageUse { image, path, at } in uses {
-        let answer = answers.entry(image.to_string()).or_insert_with(|| {
-            if let Some(reason) = down.get(&image.registry) {
+        let result = results.entry(image.to_string()).or_insert_with(|| {
+            if let Some(reason) = unreachable.get(&image.registry) {
                 return Err(reason.clone());
             }
             exists(&image).map_err(|error| {
                 let reason = shorten(&format!("{error:#}"), 200).to_string();
                 if error.is::<ureq::Error>() {
-                    down.insert(image.registry.clone(), reason.clone());
+                    unreachable.insert(image.registry.clone(), reason.clone());
                 }
                 reason
             })
         });
         let finding = |message, help| Finding::new(Rule::ImageMissing, &path, message, help).at(at);
-        match answer {
+        match result {
             Ok(true) => {}
             Ok(false) => findings.push(finding(
                 format!("the image {image} does not exist"),
@@ -67,34 +68,34 @@ fn exists(image: &Image) -> Result<bool> {
     } else {
         registry
     };
-    let at = |scheme| {
+    let url_for = |scheme| {
         Url::parse(&format!(
             "{scheme}://{host}/v2/{repository}/manifests/{reference}"
         ))
     };
-    let is_local = is_loopback(&at("https")?);
-    let url = at(if is_local { "http" } else { "https" })?;
+    let is_local = is_loopback(&url_for("https")?);
+    let url = url_for(if is_local { "http" } else { "https" })?;
     let config = net::config(TIMEOUT);
     let config = match is_local {
-        // A redirect could take plain HTTP off this machine.
+        // A redirect could send a plain HTTP request to another machine.
         true => config.proxy(None).max_redirects(0),
         false => config.https_only(true),
     };
     let agent: Agent = config.build().into();
 
-    let mut answer = manifest(&agent, &url, None)?;
-    if answer.status() == 401 {
+    let mut response = request_manifest(&agent, &url, None)?;
+    if response.status() == 401 {
         let token_url =
-            token_url(&answer, repository).context("the registry asks for credentials")?;
+            token_url(&response, repository).context("the registry requires credentials")?;
         ensure!(
             is_local == is_loopback(&token_url),
-            "the registry sends for its token across the bounds of this machine"
+            "the registry and its token service must both be local or both be remote"
         );
         if let Some(token) = token(agent.get(token_url.as_str()).call()?)? {
-            answer = manifest(&agent, &url, Some(&token))?;
+            response = request_manifest(&agent, &url, Some(&token))?;
         }
     }
-    match answer.status().as_u16() {
+    match response.status().as_u16() {
         200 => Ok(true),
         404 => Ok(false),
         401 | 403 => bail!("it is private, or its repository does not exist"),
@@ -102,10 +103,14 @@ fn exists(image: &Image) -> Result<bool> {
     }
 }
 
-/// HEAD comes first, since registries count a GET as a pull.
-fn manifest(agent: &Agent, url: &Url, token: Option<&str>) -> Result<Response<Body>, ureq::Error> {
+/// Requests an image's manifest. Tries HEAD first, because registries count a GET as a pull.
+fn request_manifest(
+    agent: &Agent,
+    url: &Url,
+    token: Option<&str>,
+) -> Result<Response<Body>, ureq::Error> {
     let call = |request: ureq::RequestBuilder<_>| {
-        let request = request.header("Accept", MANIFESTS);
+        let request = request.header("Accept", MANIFEST_MEDIA_TYPES);
         match token {
             Some(token) => request
                 .header("Authorization", format!("Bearer {token}"))
@@ -113,9 +118,9 @@ fn manifest(agent: &Agent, url: &Url, token: Option<&str>) -> Result<Response<Bo
             None => request.call(),
         }
     };
-    let answer = call(agent.head(url.as_str()))?;
-    match answer.status().as_u16() {
+    let response = call(agent.head(url.as_str()))?;
+    match response.status().as_u16() {
         405 | 501 => call(agent.get(url.as_str())),
-        _ => Ok(answer),
+        _ => Ok(response),
     }
 }

@@ -1,9 +1,9 @@
-//! The quality rules on an admitted version.
+//! Runs the quality rules on an admitted version.
 
 mod images;
 mod references;
 
-use super::Request;
+use super::CheckOptions;
 use crate::{
     admission::{Survey, Verdict},
     domain::{Dependency, Finding},
@@ -11,36 +11,44 @@ use crate::{
     package::{self, Subject},
 };
 
-/// What the quality rules find in an admitted version, besides the findings of its verdict.
+/// Returns the quality findings for an admitted version. Admission findings are not included.
 pub(super) fn findings(
-    survey: &Survey<'_>,
-    landing: &Landing,
-    verdict: &Verdict,
-    request: &Request,
+    registry: &Survey<'_>,
+    committed: &Landing,
+    admission: &Verdict,
+    options: &CheckOptions,
 ) -> Vec<Finding> {
-    let Some(contents) = &verdict.contents else {
+    let Some(contents) = &admission.contents else {
         return Vec::new();
     };
     let format = package::format(contents.kind);
     let subject = Subject {
-        name: &landing.id.name,
+        name: &committed.id.name,
         files: &contents.files,
-        metadata: &verdict.metadata,
-        has_owners: !survey.timeline.types[&landing.id.name]
+        metadata: &admission.metadata,
+        has_owners: !registry.timeline.types[&committed.id.name]
             .notes
             .owners
             .is_empty(),
     };
     let resolve = |dependency: &Dependency| {
-        let target = references::target(survey, dependency)?.ok()?;
-        Some((target.id.clone(), survey.folder(target).files))
+        let target = references::resolve_target(registry, dependency)?.ok()?;
+        Some((target.id.clone(), registry.folder(target).files))
     };
     let mut findings = format.review(subject);
-    findings.extend(format.check_passed_values(subject, &survey.folder(landing).files, &resolve));
-    findings.extend(references::findings(survey, landing, verdict));
-    if request.online {
+    findings.extend(format.check_passed_values(
+        subject,
+        &registry.folder(committed).files,
+        &resolve,
+    ));
+    findings.extend(references::findings(registry, committed, admission));
+    if options.online {
         findings.extend(images::findings(format.images(subject)));
     }
-    let place = |finding: Finding| finding.within(&landing.origin.folder).about(&landing.id);
-    findings.into_iter().map(place).collect()
+    let locate = |finding: Finding| {
+        finding
+            .within(&committed.origin.folder)
+            .about(&committed.id)
+    };
+    findings.into_iter().map(locate).collect()
 }

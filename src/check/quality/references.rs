@@ -1,4 +1,4 @@
-//! What a version's dependencies on this registry come to.
+//! Checks how a version's dependencies on this registry resolve.
 
 use std::collections::HashSet;
 
@@ -9,57 +9,67 @@ use crate::{
     package::Requirement,
 };
 
-/// The version that `dependency` means, or why there is none. `None` if it is not on this registry.
-pub(super) fn target<'a>(
-    survey: &Survey<'a>,
+/// Returns the version that `dependency` resolves to, or the reason why it does not resolve.
+/// Returns `None` if the dependency is not on this registry.
+pub(super) fn resolve_target<'a>(
+    registry: &Survey<'a>,
     dependency: &Dependency,
 ) -> Option<Result<&'a Landing, String>> {
-    if dependency.source(&survey.timeline.identity) != DependencySource::Registry {
+    if dependency.source(&registry.timeline.identity) != DependencySource::Registry {
         return None;
     }
     Some(match &dependency.pinned {
-        Some(pin) => Ok(survey
+        Some(pin) => Ok(registry
             .timeline
             .types
             .get(dependency.name.as_str())?
             .landed
             .get(pin)?),
-        None => survey.resolve(&dependency.name, &dependency.range),
+        None => registry.resolve(&dependency.name, &dependency.range),
     })
 }
 
-pub(super) fn findings(survey: &Survey<'_>, landing: &Landing, verdict: &Verdict) -> Vec<Finding> {
+pub(super) fn findings(
+    registry: &Survey<'_>,
+    committed: &Landing,
+    admission: &Verdict,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut reported = Vec::new();
     let mut followed = HashSet::new();
-    for requirement in survey.requirements(landing) {
+    for requirement in registry.requirements(committed) {
         let declared = &requirement.dependency;
-        let is_it = |it: &&Dependency| {
-            (&it.name, &it.range, &it.repository)
+        let is_declared = |dependency: &&Dependency| {
+            (&dependency.name, &dependency.range, &dependency.repository)
                 == (&declared.name, &declared.range, &declared.repository)
         };
-        // The verdict has the pin, and the requirement has the place.
-        let Some(dependency) = verdict
+        // The admission result has the pin, and the requirement has the source position.
+        let Some(dependency) = admission
             .dependencies
             .iter()
-            .find(is_it)
-            .filter(|it| !reported.contains(it))
+            .find(is_declared)
+            .filter(|dependency| !reported.contains(dependency))
         else {
             continue;
         };
         reported.push(dependency);
-        if let Some(Ok(target)) = target(survey, dependency) {
-            findings.extend(yanked(survey, &requirement, target));
+        if let Some(Ok(target)) = resolve_target(registry, dependency) {
+            findings.extend(yanked(registry, &requirement, target));
             findings.extend(unlocked(&requirement, &target.id));
         }
-        // Admission has followed a chart's dependencies already.
-        let is_invalid = |it: &Finding| {
-            it.rule == Rule::DependencyInvalid && it.line == requirement.at.map(|at| at.line)
+        // Admission has already resolved a chart's embedded dependencies.
+        let is_invalid = |finding: &Finding| {
+            finding.rule == Rule::DependencyInvalid
+                && finding.line == requirement.at.map(|at| at.line)
         };
         if dependency.embedded.is_none()
-            && !verdict.findings.iter().any(is_invalid)
-            && let Err((message, help)) =
-                follow(survey, dependency, &mut vec![&landing.id], &mut followed)
+            && !admission.findings.iter().any(is_invalid)
+            && let Err((message, help)) = follow(
+                registry,
+                dependency,
+                &mut vec![&committed.id],
+                &mut followed,
+            )
         {
             findings.push(requirement.finding(Rule::ReferenceMissing, message, help));
         }
@@ -67,10 +77,10 @@ pub(super) fn findings(survey: &Survey<'_>, landing: &Landing, verdict: &Verdict
     findings
 }
 
-fn yanked(survey: &Survey<'_>, requirement: &Requirement, target: &Landing) -> Option<Finding> {
-    (survey.state(target) == State::Yanked).then_some(())?;
+fn yanked(registry: &Survey<'_>, requirement: &Requirement, target: &Landing) -> Option<Finding> {
+    (registry.state(target) == State::Yanked).then_some(())?;
     let id = &target.id;
-    let reason = survey.timeline.types[&id.name]
+    let reason = registry.timeline.types[&id.name]
         .notes
         .yanked
         .get(&id.version)?;
@@ -87,32 +97,33 @@ fn yanked(survey: &Survey<'_>, requirement: &Requirement, target: &Landing) -> O
 
 fn unlocked(requirement: &Requirement, pin: &VersionId) -> Option<Finding> {
     let Dependency { name, range, .. } = &requirement.dependency;
-    let floats =
+    let is_unlocked =
         requirement.embed_in.is_some() && requirement.locked.is_none() && range.exact().is_none();
-    floats.then(|| {
-        let message = format!("no lock file pins {name} {range}, so it is pinned for good when this lands: as things stand, to {}", pin.version);
-        let help = "to choose for yourself, commit the lock file or write an exact version";
+    is_unlocked.then(|| {
+        let message = format!("no lock file pins {name} {range}, so it will be pinned permanently when this is merged; it currently resolves to {}", pin.version);
+        let help = "to choose the version yourself, commit the lock file or write an exact version";
         requirement.finding(Rule::DependencyUnlocked, message, help)
     })
 }
 
-/// Follows `dependency` of the last of `path` to any depth. Gives the first obstacle, and its fix.
+/// Resolves `dependency` and its transitive dependencies. `path` is the chain of versions that
+/// leads to it. Returns the message and the help text of the first error.
 fn follow<'a>(
-    survey: &Survey<'a>,
+    registry: &Survey<'a>,
     dependency: &Dependency,
     path: &mut Vec<&'a VersionId>,
     followed: &mut HashSet<&'a VersionId>,
 ) -> Result<(), (String, &'static str)> {
-    let stop = |last: String, reason: &str, help| {
-        let above: String = path.iter().map(|id| format!("{id} → ")).collect();
-        Err((format!("{above}{last}: {reason}"), help))
+    let fail = |last: String, reason: &str, help| {
+        let chain: String = path.iter().map(|id| format!("{id} → ")).collect();
+        Err((format!("{chain}{last}: {reason}"), help))
     };
-    let next = match target(survey, dependency) {
+    let next = match resolve_target(registry, dependency) {
         None => return Ok(()),
         Some(Ok(next)) => next,
         Some(Err(reason)) => {
             let help = "correct the reference, or add that version first or in the same commit";
-            return stop(
+            return fail(
                 format!("{} {}", dependency.name, dependency.range),
                 &reason,
                 help,
@@ -120,9 +131,9 @@ fn follow<'a>(
         }
     };
     if path.contains(&&next.id) {
-        return stop(
+        return fail(
             next.id.to_string(),
-            "this is a cycle",
+            "these references form a cycle",
             "drop one of these references",
         );
     }
@@ -131,16 +142,16 @@ fn follow<'a>(
             "this chain is over the limit of {} versions",
             limits::PATH_DEPTH
         );
-        return stop(next.id.to_string(), &reason, "shorten it");
+        return fail(next.id.to_string(), &reason, "shorten the chain");
     }
     if followed.insert(&next.id) {
         path.push(&next.id);
-        for below in survey
+        for transitive in registry
             .requirements(next)
             .iter()
-            .filter(|it| it.embed_in.is_none())
+            .filter(|requirement| requirement.embed_in.is_none())
         {
-            follow(survey, &below.dependency, path, followed)?;
+            follow(registry, &transitive.dependency, path, followed)?;
         }
         path.pop();
     }

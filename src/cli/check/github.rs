@@ -1,9 +1,10 @@
-//! Workflow commands, which GitHub Actions shows beside the lines of a pull request.
+//! Formats the report as workflow commands, which GitHub Actions shows next to the lines of a pull
+//! request.
 //!
-//! The runner looks for its older `##[command]` form anywhere in a line that is not a command
-//! already. So text from a package is printed only inside our own commands.
+//! The runner recognizes the older `##[command]` syntax anywhere in a line that is not already a
+//! command. To prevent injection, text from a package is only printed inside our own commands.
 
-use super::text::verdict;
+use super::text::summary_line;
 use crate::{
     check::Report,
     cli::output::one_line,
@@ -12,9 +13,9 @@ use crate::{
 
 pub(super) fn render(report: &Report) -> String {
     let annotations: String = report.findings.iter().map(annotation).collect();
-    let notice = |note: &String| format!("::notice title=branch::{}\n", data(note));
+    let notice = |note: &String| format!("::notice title=branch::{}\n", escape(note));
     let notes: String = report.notes.iter().map(notice).collect();
-    format!("{annotations}{notes}{}\n", verdict(report))
+    format!("{annotations}{notes}{}\n", summary_line(report))
 }
 
 fn annotation(finding: &Finding) -> String {
@@ -24,19 +25,21 @@ fn annotation(finding: &Finding) -> String {
         Level::Advice => "notice",
     };
     let mut properties = format!("title={}", finding.rule.id());
-    // The job's log shows only the message, so that has the place too.
-    let mut place = String::new();
+    // The job log shows only the message, so the message repeats the location.
+    let mut location = String::new();
     if !finding.path.is_empty() {
-        let file = data(&finding.path).replace(':', "%3A").replace(',', "%2C");
+        let file = escape(&finding.path)
+            .replace(':', "%3A")
+            .replace(',', "%2C");
         properties += &format!(",file={file}");
         properties.extend(finding.line.map(|line| format!(",line={line}")));
         properties.extend(finding.column.map(|column| format!(",col={column}")));
-        place = format!("{}: ", data(&finding.place()));
+        location = format!("{}: ", escape(&finding.place()));
     }
-    let (message, help) = (data(&finding.message), data(&finding.help));
-    format!("::{command} {properties}::{place}{message}%0Ahelp: {help}\n")
+    let (message, help) = (escape(&finding.message), escape(&finding.help));
+    format!("::{command} {properties}::{location}{message}%0Ahelp: {help}\n")
 }
 
-fn data(text: &str) -> String {
+fn escape(text: &str) -> String {
     one_line(text).replace('%', "%25")
 }

@@ -1,11 +1,12 @@
-//! JUnit XML: a test case for each finding, and for each new version that has none.
+//! Formats the report as JUnit XML, with a test case for each finding and for each new version
+//! without findings.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     slice,
 };
 
-use super::text::{label, verdict};
+use super::text::{label, summary_line};
 use crate::{
     check::Report,
     cli::{
@@ -15,46 +16,50 @@ use crate::{
     domain::{Finding, Level},
 };
 
-/// The class of a case that is about no one type.
-const REGISTRY: &str = "registry";
+/// The class name of a test case that does not belong to a single type.
+const REGISTRY_CLASS: &str = "registry";
 
 pub(super) fn render(report: &Report) -> String {
     let mut cases = Vec::new();
-    // CI systems merge cases of one name.
+    // CI systems merge test cases that have the same name, so repeated names are numbered.
     let mut seen = BTreeMap::<String, usize>::new();
     for finding in &report.findings {
         let name = format!("{} {}", finding.rule.id(), finding.place());
         let name = name.trim_end().to_owned();
-        let times = seen.entry(name.clone()).or_default();
-        *times += 1;
-        let name = if *times > 1 {
-            format!("{name} ({times})")
+        let occurrences = seen.entry(name.clone()).or_default();
+        *occurrences += 1;
+        let name = if *occurrences > 1 {
+            format!("{name} ({occurrences})")
         } else {
             name
         };
         cases.push(case(&class(finding), &name, &outcome(report, finding)));
     }
-    let faulted: BTreeSet<String> = report.findings.iter().map(class).collect();
+    let with_findings: BTreeSet<String> = report.findings.iter().map(class).collect();
     let clean = report
         .versions
         .iter()
         .map(label)
-        .filter(|it| !faulted.contains(it));
+        .filter(|label| !with_findings.contains(label));
     cases.extend(clean.map(|version| case(&version, "check", "")));
     if cases.is_empty() {
-        // Some systems take a report without cases for a broken one.
-        cases.push(case(REGISTRY, "check", ""));
+        // Some CI systems treat a report without test cases as broken.
+        cases.push(case(REGISTRY_CLASS, "check", ""));
     }
     let failures = report
         .findings
         .iter()
-        .filter(|it| it.level == Level::Error)
+        .filter(|finding| finding.level == Level::Error)
         .count();
     let counts = format!(
         r#"tests="{}" failures="{failures}" errors="0""#,
         cases.len()
     );
-    let notes: String = report.notes.iter().map(|it| escape(it) + "\n").collect();
+    let notes: String = report
+        .notes
+        .iter()
+        .map(|note| escape(note) + "\n")
+        .collect();
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <testsuites {counts}>
@@ -64,7 +69,7 @@ pub(super) fn render(report: &Report) -> String {
 </testsuites>
 "#,
         cases.concat(),
-        verdict(report)
+        summary_line(report)
     )
 }
 
@@ -72,7 +77,7 @@ fn class(finding: &Finding) -> String {
     match (&finding.name, &finding.version) {
         (Some(name), Some(version)) => format!("{name}:{version}"),
         (Some(name), None) => name.to_string(),
-        (None, _) => REGISTRY.to_owned(),
+        (None, _) => REGISTRY_CLASS.to_owned(),
     }
 }
 
@@ -87,12 +92,13 @@ fn outcome(report: &Report, finding: &Finding) -> String {
     }
 }
 
-fn case(class: &str, name: &str, inside: &str) -> String {
+fn case(class: &str, name: &str, body: &str) -> String {
     let (class, name) = (escape(class), escape(name));
-    format!("    <testcase classname=\"{class}\" name=\"{name}\">{inside}</testcase>\n")
+    format!("    <testcase classname=\"{class}\" name=\"{name}\">{body}</testcase>\n")
 }
 
-/// XML can't hold most control characters, nor U+FFFE and U+FFFF, even as references.
+/// Escapes `text` for XML. Most control characters, U+FFFE and U+FFFF are replaced, because XML
+/// does not allow them even as character references.
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {

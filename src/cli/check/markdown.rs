@@ -1,15 +1,16 @@
-//! A summary for a pull request.
+//! Formats the report as a Markdown summary for a pull request.
 //!
-//! Text from a package goes only into code, where it can't be HTML, a link or a mention.
+//! Text from a package only appears in code spans and blocks, where it can't become HTML, a link or
+//! a mention.
 
 use std::slice;
 
 use super::text::{
-    MOST_CHANGES, compared, count, details, effect, label, more_changes, reach, verdict,
-    versions_title,
+    MAX_CHANGES, comparison_title, count, describe_bump, describe_range_match, details, effect,
+    label, more_changes, summary_line, versions_title,
 };
 use crate::{
-    check::{Dependent, NewVersion, Rendered, Report},
+    check::{Dependent, NewVersion, OutputComparison, Report},
     cli::{
         output::{Colour, harmless, one_line},
         snippets,
@@ -19,148 +20,164 @@ use crate::{
     syntax::patch::Patch,
 };
 
-/// In bytes, so that it holds however characters are counted. A GitHub comment takes 65,536.
-const LIMIT: usize = 60_000;
-/// What the parts before the diffs may take. The diffs get all that is left.
-const FINDINGS_ROOM: usize = 30_000;
-const LIST_ROOM: usize = 6_000;
-const RENDERED_ROOM: usize = 14_000;
-/// A diff gets at least this much room, or is left out.
-const LEAST_DIFF_ROOM: usize = 4_000;
-/// Kept free in each part, to say what was cut.
-const NOTE_ROOM: usize = 200;
-/// In characters. It also bounds the length of a fence.
-const LONGEST_LINE: usize = 1_000;
+/// The maximum size of the summary. GitHub allows 65,536 characters in a comment. This limit is in
+/// bytes, so it is safe however characters are counted.
+const MAX_BYTES: usize = 60_000;
+/// The byte budgets of the sections before the diffs. The diffs get the remainder.
+const FINDINGS_BUDGET: usize = 30_000;
+const LIST_BUDGET: usize = 6_000;
+const RENDERED_BUDGET: usize = 14_000;
+/// The minimum budget of a diff. A diff is omitted if it does not fit in what remains.
+const MIN_DIFF_BUDGET: usize = 4_000;
+/// The bytes reserved in each section for the note that says what was truncated.
+const NOTE_BUDGET: usize = 200;
+/// The maximum length of a line in characters, which also limits the length of a code fence.
+const MAX_LINE_CHARS: usize = 1_000;
 
 pub(super) fn render(report: &Report) -> String {
-    let mut page = format!("## Charthouse check\n\n**{}**\n\n", verdict(report));
-    // A branch's name is not ours either.
-    page.extend(report.notes.iter().map(|it| fenced("text", &code_line(it))));
+    let mut page = format!("## Charthouse check\n\n**{}**\n\n", summary_line(report));
+    // A branch name is untrusted text too.
+    page.extend(
+        report
+            .notes
+            .iter()
+            .map(|note| fenced("text", &code_line(note))),
+    );
     let findings = report.findings.iter().map(|finding| {
         let snippet = snippets::render(slice::from_ref(finding), &report.sources, Colour::Off);
         let lines: String = snippet.trim_end().lines().map(code_line).collect();
         fenced("text", &lines)
     });
-    page += &section("Findings", findings, FINDINGS_ROOM);
+    page += &section("Findings", findings, FINDINGS_BUDGET);
     page += &section(
         versions_title(report),
-        report.versions.iter().map(version),
-        LIST_ROOM,
+        report.versions.iter().map(version_item),
+        LIST_BUDGET,
     );
     page += &section(
         "Dependent types",
-        report.dependents.iter().map(dependent),
-        LIST_ROOM,
+        report.dependents.iter().map(dependent_item),
+        LIST_BUDGET,
     );
-    let share = ((RENDERED_ROOM - 2 * NOTE_ROOM) / report.rendered.len().max(1)).max(LIST_ROOM / 3);
-    let outputs = report.rendered.iter().map(|it| rendered(it, share));
-    page += &section("Rendered output", outputs, RENDERED_ROOM);
-    page += &diffs(&report.versions, LIMIT - page.len());
+    let share =
+        ((RENDERED_BUDGET - 2 * NOTE_BUDGET) / report.rendered.len().max(1)).max(LIST_BUDGET / 3);
+    let outputs = report
+        .rendered
+        .iter()
+        .map(|comparison| comparison_item(comparison, share));
+    page += &section("Rendered output", outputs, RENDERED_BUDGET);
+    page += &diffs(&report.versions, MAX_BYTES - page.len());
     page
 }
 
-/// A title and as many of `items` as fit in `room`, or nothing if there are none.
-fn section(title: &str, items: impl ExactSizeIterator<Item = String>, room: usize) -> String {
-    let mut left = items.len();
-    if left == 0 {
+/// Formats a title and as many `items` as fit in `budget`. Returns an empty string if there are no
+/// items.
+fn section(title: &str, items: impl ExactSizeIterator<Item = String>, budget: usize) -> String {
+    let mut remaining = items.len();
+    if remaining == 0 {
         return String::new();
     }
     let mut text = format!("### {title}\n\n");
     for item in items {
-        if text.len() + item.len() + NOTE_ROOM > room {
-            text += &format!("\n_Cut to fit: {left} more. `charthouse check` prints them all._\n");
+        if text.len() + item.len() + NOTE_BUDGET > budget {
+            text +=
+                &format!("\n_Cut to fit: {remaining} more. `charthouse check` prints them all._\n");
             break;
         }
         text += &item;
-        left -= 1;
+        remaining -= 1;
     }
     text.trim_end().to_owned() + "\n\n"
 }
 
-fn version(it: &NewVersion) -> String {
-    let previous = it.previous.as_ref().map_or_else(
+fn version_item(version: &NewVersion) -> String {
+    let previous = version.previous.as_ref().map_or_else(
         || "with no earlier release".to_owned(),
         |previous| format!("after {}", code(&previous.to_string())),
     );
-    let needs = it
-        .required_bump
-        .map(|bump| format!("; needs a {bump} bump"))
+    let bump = (version.bump.as_ref())
+        .map(|assessment| format!(": {}", describe_bump(assessment)))
         .unwrap_or_default();
     let mut item = format!(
-        "- {} in {}, {previous}{needs}\n",
-        code(&label(it)),
-        code(&it.path)
+        "- {} in {}, {previous}{bump}\n",
+        code(&label(version)),
+        code(&version.path)
     );
-    for change in it.changes.iter().take(MOST_CHANGES) {
-        let words = shorten(&change.summary(), 200);
-        item += &format!("  - {}: {}\n", Gravity::of(change).title(), code(&words));
+    for change in version.changes.iter().take(MAX_CHANGES) {
+        let summary = shorten(&change.summary(), 200);
+        item += &format!("  - {}: {}\n", Gravity::of(change).title(), code(&summary));
     }
-    item.extend(more_changes(it).map(|more| format!("  - {more}\n")));
+    item.extend(more_changes(version).map(|more| format!("  - {more}\n")));
     item
 }
 
-fn dependent(it: &Dependent) -> String {
-    let who = code(&format!("{}:{}", it.name, it.version));
+fn dependent_item(dependent: &Dependent) -> String {
+    let name = code(&format!("{}:{}", dependent.name, dependent.version));
     format!(
-        "- {who} needs {} ({})\n",
-        code(&format!("{} {}", it.on, it.range)),
-        reach(it)
+        "- {name} depends on {} ({})\n",
+        code(&format!("{} {}", dependent.on, dependent.range)),
+        describe_range_match(dependent)
     )
 }
 
-fn rendered(it: &Rendered, room: usize) -> String {
-    let title = format!("{}: {}\n\n", code(&shorten(&compared(it), 300)), effect(it));
-    match details(it) {
+fn comparison_item(comparison: &OutputComparison, budget: usize) -> String {
+    let title = format!(
+        "{}: {}\n\n",
+        code(&shorten(&comparison_title(comparison), 300)),
+        effect(comparison)
+    );
+    match details(comparison) {
         "" => title,
-        whole => folded(
+        full_diff => collapsible(
             &format!("{title}<details><summary>Details</summary>\n\n"),
-            whole,
-            room,
+            full_diff,
+            budget,
         ),
     }
 }
 
-/// Shares `room` out, so that one huge diff does not hide the others.
-fn diffs(versions: &[NewVersion], room: usize) -> String {
+/// Formats the diffs, dividing `budget` among them so that one huge diff does not hide the others.
+fn diffs(versions: &[NewVersion], budget: usize) -> String {
     let changed: Vec<_> = versions
         .iter()
-        .filter(|it| !it.patches.is_empty())
+        .filter(|version| !version.patches.is_empty())
         .collect();
-    let mut room = room - NOTE_ROOM;
+    let mut budget = budget - NOTE_BUDGET;
     let mut text = String::new();
     for (done, version) in changed.iter().enumerate() {
-        let left = changed.len() - done;
-        let diff = diff(version, (room / left).max(LEAST_DIFF_ROOM));
-        let Some(rest) = room.checked_sub(diff.len()) else {
-            let left = count(left, "more version", "more versions");
-            return text + &format!("_Cut to fit: the changes of {left}._\n\n");
+        let remaining = changed.len() - done;
+        let diff = diff(version, (budget / remaining).max(MIN_DIFF_BUDGET));
+        let Some(rest) = budget.checked_sub(diff.len()) else {
+            let remaining = count(remaining, "more version", "more versions");
+            return text + &format!("_Cut to fit: the changes of {remaining}._\n\n");
         };
-        room = rest;
+        budget = rest;
         text += &diff;
     }
     text
 }
 
-fn diff(version: &NewVersion, room: usize) -> String {
-    // Names and versions have no character that means anything in HTML.
+fn diff(version: &NewVersion, budget: usize) -> String {
+    // Names and versions contain no characters that are special in HTML.
     let start = format!(
         "<details><summary>What changed in <code>{}</code>: {}</summary>\n\n",
         label(version),
         count(version.patches.len(), "file", "files")
     );
-    let whole: String = version.patches.iter().map(unified).collect();
-    folded(&start, &whole, room)
+    let full_diff: String = version.patches.iter().map(unified).collect();
+    collapsible(&start, &full_diff, budget)
 }
 
-/// `start`, which opens a `<details>`, and as much of the diff `whole` as fits in `room`.
-fn folded(start: &str, whole: &str, room: usize) -> String {
+/// Formats `start`, which opens a `<details>` element, followed by as much of `full_diff` as fits
+/// in `budget`.
+fn collapsible(start: &str, full_diff: &str, budget: usize) -> String {
     let (mut shown, mut fence, mut note) = (String::new(), 0, String::new());
-    let mut lines = whole.lines();
+    let mut lines = full_diff.lines();
     while let Some(line) = lines.next().map(code_line) {
         fence = fence.max(longest_backticks(&line));
-        if start.len() + shown.len() + line.len() + 2 * fence + NOTE_ROOM > room {
-            let left = count(lines.count() + 1, "more line", "more lines");
-            note = format!("_Cut to fit: {left}._\n\n");
+        if start.len() + shown.len() + line.len() + 2 * fence + NOTE_BUDGET > budget {
+            let remaining = count(lines.count() + 1, "more line", "more lines");
+            note = format!("_Cut to fit: {remaining}._\n\n");
             break;
         }
         shown += &line;
@@ -169,7 +186,7 @@ fn folded(start: &str, whole: &str, room: usize) -> String {
 }
 
 fn unified(patch: &Patch) -> String {
-    let side = |letter, is_there| match is_there {
+    let side = |letter, exists| match exists {
         true => format!("{letter}/{}", one_line(&patch.path)),
         false => "/dev/null".to_owned(),
     };
@@ -185,11 +202,11 @@ fn unified(patch: &Patch) -> String {
 
 fn code_line(line: &str) -> String {
     let mut characters = line.chars().map(harmless);
-    let shown: String = characters.by_ref().take(LONGEST_LINE).collect();
+    let shown: String = characters.by_ref().take(MAX_LINE_CHARS).collect();
     shown + characters.next().map_or("\n", |_| " [cut to fit]\n")
 }
 
-/// `lines` in a fence that is longer than any in them.
+/// Wraps `lines` in a code fence that is longer than any run of backticks in them.
 fn fenced(language: &str, lines: &str) -> String {
     let fence = "`".repeat(longest_backticks(lines).max(2) + 1);
     format!("{fence}{language}\n{lines}{fence}\n\n")

@@ -1,4 +1,4 @@
-//! `charthouse check`.
+//! The `charthouse check` command.
 
 mod github;
 mod junit;
@@ -18,11 +18,11 @@ use super::{
     output::{self, Format},
     render::ExpansionFlags,
 };
-use crate::check::{self, Rendering, Request};
+use crate::check::{self, CheckOptions, RenderOptions};
 
-/// Judge what merging a pull request would do to the registry
+/// Check what merging a pull request would do to the registry
 #[derive(clap::Args)]
-#[command(mut_group("ExpansionFlags", |it| it.requires("render")))]
+#[command(mut_group("ExpansionFlags", |group| group.requires("render")))]
 #[command(after_help = "\
 Examples:
   charthouse check
@@ -31,14 +31,14 @@ Examples:
   charthouse check --render --dependents
   charthouse check --all")]
 pub(super) struct Check {
-    /// The registry's root [default: --registry, or the current folder]
+    /// The registry's root folder [default: --registry, or the current folder]
     path: Option<PathBuf>,
 
-    /// The branch to merge into [default: what the CI system says, or the published branch]
+    /// The branch to merge into [default: the CI system's target branch, or the published branch]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
 
-    /// What to merge [default: the work tree, untracked files included]
+    /// The revision to merge [default: the work tree, including untracked files]
     #[arg(long, value_name = "REV")]
     head: Option<String>,
 
@@ -46,23 +46,24 @@ pub(super) struct Check {
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     branch: Option<String>,
 
-    /// The head replaces the base as in a push, and is not merged into it
+    /// Check a push: the head replaces the base instead of being merged into it
     #[arg(long)]
     push: bool,
 
-    /// Judge every version and the whole history, not only the change
+    /// Check every version and the whole history, not only the change
     #[arg(long)]
     all: bool,
 
-    /// Ask container registries whether the images that the defaults name exist
+    /// Check that the container images named in the default values exist
     #[arg(long)]
     online: bool,
 
-    /// Run the cases of each new version, and show how its output differs from its predecessor's
+    /// Run each new version's test cases, and show how its output differs from the previous
+    /// version's
     #[arg(long)]
     render: bool,
 
-    /// Also show the difference for each chart that would take a new version up
+    /// Also show how the output changes for each chart that would upgrade to a new version
     #[arg(long, requires = "render")]
     dependents: bool,
 
@@ -91,26 +92,27 @@ impl Check {
         } = self;
         ensure!(
             !(online && context.is_offline),
-            "--online asks container registries; run it without --offline"
+            "--online contacts container registries; run it without --offline"
         );
-        // The variable names a registry to ask, which is seldom the clone that is being checked.
-        let typed = (context.registry.as_deref()).filter(|_| context.is_registry_typed);
+        // Only an explicit `--registry` is used. The environment variable names a registry to
+        // query, which is rarely the clone that is being checked.
+        let explicit = (context.registry.as_deref()).filter(|_| context.is_registry_typed);
         ensure!(
-            typed.is_none_or(|it| Path::new(it).is_dir()),
+            explicit.is_none_or(|registry| Path::new(registry).is_dir()),
             "`check` reads a clone, so --registry has to be a folder; pass a clone's path"
         );
-        let path = path.unwrap_or_else(|| typed.unwrap_or(".").into());
+        let path = path.unwrap_or_else(|| explicit.unwrap_or(".").into());
         let format = context.out.format;
         let report = check::run(
             &path,
-            &Request {
+            &CheckOptions {
                 base,
                 head,
                 branch,
                 push,
                 all,
                 online,
-                render: render.then(|| Rendering {
+                render: render.then(|| RenderOptions {
                     options: expansion.options(),
                     dependents,
                 }),

@@ -1,37 +1,44 @@
-//! The report for a terminal, and the wording that the other formats share.
+//! Formats the report for a terminal, and provides the wording that the other formats share.
 
 use crate::{
     cases::Effect,
-    check::{Dependent, NewVersion, Rendered, Report},
+    check::{BumpAssessment, Dependent, NewVersion, OutputComparison, Report},
     cli::output::{Text, or_blank},
     diff::{Change, Gravity},
     domain::Level,
 };
 
-/// How many changes of one version are listed.
-pub(super) const MOST_CHANGES: usize = 15;
+/// The maximum number of changes that are listed for one version.
+pub(super) const MAX_CHANGES: usize = 15;
 
 pub(super) fn describe(report: &Report, text: &mut Text) {
     text.findings(&report.findings, &report.sources);
     if !report.versions.is_empty() {
         text.line(versions_title(report));
-        let row = |it: &NewVersion| {
-            let previous = it.previous.as_ref().map(|it| format!("after {it}"));
+        let row = |version: &NewVersion| {
+            let previous = version
+                .previous
+                .as_ref()
+                .map(|previous| format!("after {previous}"));
             [
-                label(it),
-                or_blank(it.kind),
-                it.path.clone(),
+                label(version),
+                or_blank(version.kind),
+                version.path.clone(),
                 or_blank(previous),
-                or_blank(it.required_bump.map(|bump| format!("needs a {bump} bump"))),
+                or_blank(version.bump.as_ref().map(describe_bump)),
             ]
         };
         text.table("  ", report.versions.iter().map(row));
         text.line("");
     }
-    for version in report.versions.iter().filter(|it| !it.changes.is_empty()) {
+    for version in report
+        .versions
+        .iter()
+        .filter(|version| !version.changes.is_empty())
+    {
         text.line(format_args!("Changes in {}", label(version)));
-        let row = |it: &Change| [Gravity::of(it).title().to_owned(), it.summary()];
-        text.table("  ", version.changes.iter().take(MOST_CHANGES).map(row));
+        let row = |change: &Change| [Gravity::of(change).title().to_owned(), change.summary()];
+        text.table("  ", version.changes.iter().take(MAX_CHANGES).map(row));
         if let Some(more) = more_changes(version) {
             text.line(format_args!("  {more}"));
         }
@@ -39,22 +46,30 @@ pub(super) fn describe(report: &Report, text: &mut Text) {
     }
     if !report.dependents.is_empty() {
         text.line("Dependent types");
-        let row = |it: &Dependent| {
-            let needs = format!("needs {} {}", it.on, it.range);
-            [format!("{}:{}", it.name, it.version), needs, reach(it)]
+        let row = |dependent: &Dependent| {
+            let dependency = format!("depends on {} {}", dependent.on, dependent.range);
+            [
+                format!("{}:{}", dependent.name, dependent.version),
+                dependency,
+                describe_range_match(dependent),
+            ]
         };
         text.table("  ", report.dependents.iter().map(row));
         text.line("");
     }
-    for it in &report.rendered {
-        text.line(format_args!("Output of {}: {}", compared(it), effect(it)));
-        for line in details(it).lines() {
+    for comparison in &report.rendered {
+        text.line(format_args!(
+            "Output of {}: {}",
+            comparison_title(comparison),
+            effect(comparison)
+        ));
+        for line in details(comparison).lines() {
             text.line(format_args!("  {line}"));
         }
         text.line("");
     }
     report.notes.iter().for_each(|note| text.line(note));
-    text.line(verdict(report));
+    text.line(summary_line(report));
 }
 
 pub(super) fn versions_title(report: &Report) -> &'static str {
@@ -64,42 +79,84 @@ pub(super) fn versions_title(report: &Report) -> &'static str {
     }
 }
 
-/// Which output is compared with which.
-pub(super) fn compared(it: &Rendered) -> String {
-    let Rendered {
+/// Describes what kind of changes a version has, and whether its number is sufficient for them.
+pub(super) fn describe_bump(assessment: &BumpAssessment) -> String {
+    let changes = |most_severe: &Option<Gravity>| match most_severe {
+        Some(Gravity::Breaking) => "breaking changes",
+        Some(Gravity::Likely | Gravity::Unknown) => "possibly breaking changes",
+        Some(Gravity::Feature) => "new features",
+        Some(Gravity::Fix) => "compatible changes",
+        None => "no interface changes found",
+    };
+    match assessment {
+        BumpAssessment::Sufficient(most_severe) => {
+            format!("{}; the version number is sufficient", changes(most_severe))
+        }
+        BumpAssessment::Prerelease(most_severe) => {
+            format!("{}; a prerelease may change anything", changes(most_severe))
+        }
+        BumpAssessment::Waived(most_severe) => {
+            format!(
+                "{}; the version number is accepted because the rule is waived or off",
+                changes(most_severe)
+            )
+        }
+        BumpAssessment::Breaking(version) => format!("breaking changes; number it {version}"),
+        BumpAssessment::PossiblyBreaking {
+            if_breaking,
+            otherwise,
+        } => {
+            let otherwise = otherwise
+                .as_ref()
+                .map(|version| format!(", and {version} if not"));
+            format!(
+                "possibly breaking changes; number it {if_breaking} if they break users{}",
+                otherwise.unwrap_or_default()
+            )
+        }
+        BumpAssessment::FeatureInPatch(version) => format!("new features; number it {version}"),
+    }
+}
+
+/// Describes which two outputs are compared.
+pub(super) fn comparison_title(comparison: &OutputComparison) -> String {
+    let OutputComparison {
         name,
         version,
         case,
         from,
         to,
         ..
-    } = it;
-    match &it.dependency {
-        Some(dependency) => format!("{name}:{version} with {dependency} {to} for {from} ({case})"),
+    } = comparison;
+    match &comparison.dependency {
+        Some(dependency) => {
+            format!("{name}:{version} with {dependency} {to} instead of {from} ({case})")
+        }
         None => format!("{name}:{version} after {from} ({case})"),
     }
 }
 
-pub(super) fn effect(it: &Rendered) -> &'static str {
-    match it.difference.effect {
+pub(super) fn effect(comparison: &OutputComparison) -> &'static str {
+    match comparison.difference.effect {
         Effect::Same => "no change",
-        Effect::Relabelled => "no change but for version labels",
+        Effect::Relabelled => "only version labels changed",
         Effect::Changed => "changed",
-        Effect::NewlyAccepted => "these values were refused before",
-        Effect::NewlyRefused => "these values are now refused",
+        Effect::NewlyAccepted => "these values were rejected before, and are now accepted",
+        Effect::NewlyRefused => "these values are now rejected",
     }
 }
 
-/// The diff, or the refusal.
-pub(super) fn details(it: &Rendered) -> &str {
-    it.difference
+/// Returns the rendering error if there is one, and otherwise the diff.
+pub(super) fn details(comparison: &OutputComparison) -> &str {
+    comparison
+        .difference
         .refusal
         .as_deref()
-        .unwrap_or(&it.difference.diff)
+        .unwrap_or(&comparison.difference.diff)
 }
 
 pub(super) fn more_changes(version: &NewVersion) -> Option<String> {
-    let more = version.changes.len().saturating_sub(MOST_CHANGES);
+    let more = version.changes.len().saturating_sub(MAX_CHANGES);
     (more > 0).then(|| format!("and {more} more, which `charthouse diff` lists"))
 }
 
@@ -107,8 +164,8 @@ pub(super) fn label(version: &NewVersion) -> String {
     format!("{}:{}", version.name, version.version)
 }
 
-/// Which of the new versions a dependent's range takes.
-pub(super) fn reach(dependent: &Dependent) -> String {
+/// Describes which of the new versions satisfy a dependent's range.
+pub(super) fn describe_range_match(dependent: &Dependent) -> String {
     let versions: Vec<String> = dependent.in_range.iter().map(ToString::to_string).collect();
     if versions.is_empty() {
         "no new version is in range".to_owned()
@@ -117,27 +174,27 @@ pub(super) fn reach(dependent: &Dependent) -> String {
     }
 }
 
-/// One line, with no text from a package in it.
-pub(super) fn verdict(report: &Report) -> String {
+/// Returns a one-line summary of the result. It contains no text from a package.
+pub(super) fn summary_line(report: &Report) -> String {
     let levels = [
         (Level::Error, "error", "errors"),
         (Level::Warning, "warning", "warnings"),
         (Level::Advice, "piece of advice", "pieces of advice"),
     ];
     let mut parts = Vec::new();
-    for (level, one, many) in levels {
+    for (level, singular, plural) in levels {
         let found = report
             .findings
             .iter()
-            .filter(|it| it.level == level)
+            .filter(|finding| finding.level == level)
             .count();
-        parts.extend((found > 0).then(|| count(found, one, many)));
+        parts.extend((found > 0).then(|| count(found, singular, plural)));
     }
     parts.push(count(report.checked, "version checked", "versions checked"));
     let outcome = if report.ok { "Passed" } else { "Failed" };
     format!("{outcome}: {}.", parts.join(", "))
 }
 
-pub(super) fn count(number: usize, one: &str, many: &str) -> String {
-    format!("{number} {}", if number == 1 { one } else { many })
+pub(super) fn count(number: usize, singular: &str, plural: &str) -> String {
+    format!("{number} {}", if number == 1 { singular } else { plural })
 }

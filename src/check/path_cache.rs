@@ -1,4 +1,4 @@
-//! Finding many paths in git trees, without reading a large folder again for each.
+//! Looks up many paths in git trees, with a cache so that a large folder is read only once.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -11,15 +11,15 @@ use crate::{
 
 type Entries = HashMap<Box<[u8]>, Node>;
 
-/// A folder with fewer entries is quick to read again, and there may be many such folders.
-const LARGE: usize = 32;
+/// Folders with fewer entries are not cached: they are quick to read again, and may be numerous.
+const MIN_CACHED_ENTRIES: usize = 32;
 
-/// The entries of each large folder that a search has passed through.
+/// The entries of each large folder that a lookup has passed through.
 #[derive(Default)]
-pub(super) struct Paths(Mutex<HashMap<ObjectId, Arc<Entries>>>);
+pub(super) struct PathCache(Mutex<HashMap<ObjectId, Arc<Entries>>>);
 
-impl Paths {
-    /// What is at `path` below `top`.
+impl PathCache {
+    /// Returns the node at `path`, which is relative to `top`.
     pub(super) fn find(
         &self,
         objects: &Objects,
@@ -27,23 +27,26 @@ impl Paths {
         path: &str,
     ) -> Result<Option<Node>, Unreadable> {
         let mut node = top;
-        for step in path.split('/').filter(|step| !step.is_empty()) {
+        for component in path.split('/').filter(|component| !component.is_empty()) {
             let Some(tree) = node.and_then(Node::as_tree) else {
                 return Ok(None);
             };
-            node = self.entries(objects, tree)?.get(step.as_bytes()).copied();
+            node = self
+                .entries(objects, tree)?
+                .get(component.as_bytes())
+                .copied();
         }
         Ok(node)
     }
 
     fn entries(&self, objects: &Objects, id: ObjectId) -> Result<Arc<Entries>, Unreadable> {
-        if let Some(known) = self.0.lock().get(&id) {
-            return Ok(known.clone());
+        if let Some(cached) = self.0.lock().get(&id) {
+            return Ok(cached.clone());
         }
         let tree = objects.tree(id)?;
         let entries = tree.entries().map(|(name, node)| (name.into(), node));
         let entries: Arc<Entries> = Arc::new(entries.collect());
-        if entries.len() >= LARGE {
+        if entries.len() >= MIN_CACHED_ENTRIES {
             self.0.lock().insert(id, entries.clone());
         }
         Ok(entries)

@@ -1,4 +1,4 @@
-//! A version's files as git would hold them: unlike in an archive, modes and symlinks stay.
+//! A version's files as git stores them. Unlike an archive, this keeps file modes and symlinks.
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +13,7 @@ use bytes::Bytes;
 
 use super::{
     edit::{Editor, Language},
-    workspace::shown,
+    paths::display_path,
 };
 use crate::{
     domain::{Files, files, limits},
@@ -21,12 +21,12 @@ use crate::{
 };
 
 #[derive(PartialEq)]
-pub(super) enum Entry {
+pub(super) enum FileEntry {
     File {
         bytes: Bytes,
         executable: bool,
     },
-    /// A file that is read only when it is needed.
+    /// A file on disk that is only read when it is needed.
     OnDisk {
         path: PathBuf,
         size: usize,
@@ -35,7 +35,7 @@ pub(super) enum Entry {
     Link(PathBuf),
 }
 
-impl Entry {
+impl FileEntry {
     pub(super) fn loaded(self) -> Result<Self> {
         let Self::OnDisk {
             path, executable, ..
@@ -43,7 +43,8 @@ impl Entry {
         else {
             return Ok(self);
         };
-        let bytes = fs::read(&path).with_context(|| format!("can't read {}", shown(&path)))?;
+        let bytes =
+            fs::read(&path).with_context(|| format!("can't read {}", display_path(&path)))?;
         Ok(Self::File {
             bytes: bytes.into(),
             executable,
@@ -69,13 +70,13 @@ impl Entry {
     }
 }
 
-/// Entries by their path from the version's folder.
+/// A version's files, by their path relative to the version's folder.
 #[derive(Default)]
-pub(super) struct Content(pub(super) BTreeMap<String, Entry>);
+pub(super) struct FileTree(pub(super) BTreeMap<String, FileEntry>);
 
-impl From<Files> for Content {
+impl From<Files> for FileTree {
     fn from(files: Files) -> Self {
-        let entry = |bytes: &Bytes| Entry::File {
+        let entry = |bytes: &Bytes| FileEntry::File {
             bytes: bytes.clone(),
             executable: false,
         };
@@ -88,35 +89,35 @@ impl From<Files> for Content {
     }
 }
 
-impl Content {
-    /// All below `top` but `.git`, sockets, pipes and devices.
+impl FileTree {
+    /// Reads everything below `top` except `.git`, sockets, pipes and devices.
     pub(super) fn from_disk(top: &Path) -> Result<Self> {
         let mut content = Self::default();
         let mut pending = vec![(String::new(), top.to_owned())];
         while let Some((prefix, folder)) = pending.pop() {
-            for entry in
-                fs::read_dir(&folder).with_context(|| format!("can't read {}", shown(&folder)))?
+            for entry in fs::read_dir(&folder)
+                .with_context(|| format!("can't read {}", display_path(&folder)))?
             {
                 let entry = entry?;
-                let (name, path, about) = (entry.file_name(), entry.path(), entry.metadata()?);
+                let (name, path, metadata) = (entry.file_name(), entry.path(), entry.metadata()?);
                 let name = name
                     .to_str()
-                    .with_context(|| format!("{} is not UTF-8; rename it", shown(&path)))?;
+                    .with_context(|| format!("{} is not UTF-8; rename it", display_path(&path)))?;
                 let key = format!("{prefix}{name}");
                 if name == ".git" {
                     continue;
                 }
-                if about.is_dir() {
+                if metadata.is_dir() {
                     pending.push((key + "/", path));
-                } else if about.is_symlink() {
-                    content.0.insert(key, Entry::Link(fs::read_link(path)?));
-                } else if about.is_file() {
-                    let executable = about.permissions().mode() & 0o100 != 0;
+                } else if metadata.is_symlink() {
+                    content.0.insert(key, FileEntry::Link(fs::read_link(path)?));
+                } else if metadata.is_file() {
+                    let executable = metadata.permissions().mode() & 0o100 != 0;
                     content.0.insert(
                         key,
-                        Entry::OnDisk {
+                        FileEntry::OnDisk {
                             path,
-                            size: about.len().try_into()?,
+                            size: metadata.len().try_into()?,
                             executable,
                         },
                     );
@@ -139,16 +140,16 @@ impl Content {
             let Some(node) = edit.is.filter(|node| node.mode != Mode::Submodule) else {
                 continue;
             };
-            if let Some(fault) = files::path_fault(&edit.path) {
+            if let Some(problem) = files::path_fault(&edit.path) {
                 bail!(
-                    "the path {:?} {fault}; start from another version",
+                    "the path {:?} {problem}; start from another version",
                     edit.path
                 );
             }
             let bytes = objects.blob(node.id)?.bytes().clone();
             let entry = match node.mode {
-                Mode::Symlink => Entry::Link(str::from_utf8(&bytes)?.into()),
-                mode => Entry::File {
+                Mode::Symlink => FileEntry::Link(str::from_utf8(&bytes)?.into()),
+                mode => FileEntry::File {
                     bytes,
                     executable: mode == Mode::Executable,
                 },
@@ -158,46 +159,46 @@ impl Content {
         Ok(content)
     }
 
-    /// The file that `path` is, or links to within the folder.
-    fn target(&self, path: &str) -> Option<String> {
-        let hop = |path: &String| match self.0.get(path)? {
-            Entry::Link(target) => files::join(&format!("{path}/.."), target.to_str()?),
+    /// Follows symlinks from `path` within the folder, and returns the path of the resulting file.
+    fn resolve_links(&self, path: &str) -> Option<String> {
+        let follow_link = |path: &String| match self.0.get(path)? {
+            FileEntry::Link(target) => files::join(&format!("{path}/.."), target.to_str()?),
             _ => None,
         };
-        let last = std::iter::successors(Some(path.to_owned()), hop)
+        let last = std::iter::successors(Some(path.to_owned()), follow_link)
             .take(limits::PATH_DEPTH)
             .last()?;
-        (!matches!(self.0.get(&last)?, Entry::Link(_))).then_some(last)
+        (!matches!(self.0.get(&last)?, FileEntry::Link(_))).then_some(last)
     }
 
     pub(super) fn read(&self, path: &str) -> Result<Option<Bytes>> {
-        match self.target(path).and_then(|path| self.0.get(&path)) {
-            Some(Entry::File { bytes, .. }) => Ok(Some(bytes.clone())),
-            Some(Entry::OnDisk { size, .. }) if *size > limits::FILE_BYTES => {
+        match self.resolve_links(path).and_then(|path| self.0.get(&path)) {
+            Some(FileEntry::File { bytes, .. }) => Ok(Some(bytes.clone())),
+            Some(FileEntry::OnDisk { size, .. }) if *size > limits::FILE_BYTES => {
                 bail!(
                     "{path} is over the limit of {}; shorten it",
                     limits::size(limits::FILE_BYTES)
                 )
             }
-            Some(Entry::OnDisk { path, .. }) => Ok(Some(
+            Some(FileEntry::OnDisk { path, .. }) => Ok(Some(
                 fs::read(path)
-                    .with_context(|| format!("can't read {}", shown(path)))?
+                    .with_context(|| format!("can't read {}", display_path(path)))?
                     .into(),
             )),
-            Some(Entry::Link(_)) | None => Ok(None),
+            Some(FileEntry::Link(_)) | None => Ok(None),
         }
     }
 
-    /// Gives the file at `path`, or the one that it links to, other bytes.
+    /// Sets the content of the file at `path`, or of the file that it links to.
     pub(super) fn set(&mut self, path: &str, text: String) {
-        let path = self.target(path).unwrap_or_else(|| path.to_owned());
+        let path = self.resolve_links(path).unwrap_or_else(|| path.to_owned());
         let executable = matches!(
             self.0.get(&path),
             Some(
-                Entry::File {
+                FileEntry::File {
                     executable: true,
                     ..
-                } | Entry::OnDisk {
+                } | FileEntry::OnDisk {
                     executable: true,
                     ..
                 }
@@ -205,14 +206,14 @@ impl Content {
         );
         self.0.insert(
             path,
-            Entry::File {
+            FileEntry::File {
                 bytes: text.into(),
                 executable,
             },
         );
     }
 
-    /// Replaces the scalar at `pointer` in the file at `path`, and leaves its other bytes alone.
+    /// Replaces the scalar at `pointer` in the file at `path`, and keeps all other bytes unchanged.
     pub(super) fn set_scalar(
         &mut self,
         path: &str,
@@ -226,10 +227,11 @@ impl Content {
         Ok(())
     }
 
-    /// Makes the folder `top`.
+    /// Creates the folder `top` and writes the files into it.
     pub(super) fn write(&self, top: &Path) -> Result<()> {
         fs::create_dir(top)?;
-        // With every folder made first, no link can lead a later entry out of `top`.
+        // All folders are created first, so that no symlink can redirect a later file outside
+        // `top`.
         for (folder, _) in self.0.keys().filter_map(|path| path.rsplit_once('/')) {
             fs::create_dir_all(top.join(folder))?;
         }

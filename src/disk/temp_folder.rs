@@ -1,4 +1,4 @@
-//! Temporary folders that do not pile up when their process is killed.
+//! Temporary folders that are cleaned up even if their process is killed.
 
 use std::{
     env,
@@ -12,10 +12,12 @@ use tempfile::TempDir;
 
 const PREFIX: &str = "charthouse-scratch-";
 
-/// A folder for its owner's eyes only. It is removed when dropped, or else by whoever makes the next.
+/// A temporary folder that only its owner can access. It is removed when dropped. If the process is
+/// killed, the next process that creates such a folder removes it.
 pub(crate) struct Scratch {
     folder: TempDir,
-    /// On the folder itself, which also keeps systemd-tmpfiles from ageing files out of it.
+    /// A lock on the folder itself, which also stops systemd-tmpfiles from deleting old files in
+    /// it.
     _lock: File,
 }
 
@@ -25,7 +27,7 @@ impl Scratch {
         remove_abandoned(&parent);
         Self::new_in(&parent).with_context(|| {
             let parent = parent.display();
-            format!("can't make a folder in {parent}; set TMPDIR to one that can be written")
+            format!("can't create a temporary folder in {parent}; set TMPDIR to a writable folder")
         })
     }
 
@@ -35,7 +37,7 @@ impl Scratch {
                 .permissions(Permissions::from_mode(0o700))
                 .tempdir_in(parent)?;
             let lock = super::lock_folder(folder.path());
-            // Until it was locked, another process could take it for abandoned.
+            // Before the lock was taken, another process may have removed the folder as abandoned.
             if folder.path().exists() {
                 let _lock = lock?;
                 return Ok(Self { folder, _lock });
@@ -51,8 +53,11 @@ impl Scratch {
 fn remove_abandoned(parent: &Path) {
     let user = rustix::process::geteuid().as_raw();
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(PREFIX)
-            && (entry.metadata()).is_ok_and(|it| it.is_dir() && it.uid() == user)
+        if entry
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(PREFIX.as_bytes())
+            && (entry.metadata()).is_ok_and(|metadata| metadata.is_dir() && metadata.uid() == user)
             && let Ok(lock) = File::open(entry.path())
             && lock.try_lock().is_ok()
         {
