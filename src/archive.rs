@@ -1,4 +1,5 @@
-//! Writing a `.tgz`. The same files give the same bytes on every machine and in every release.
+//! Writes `.tgz` archives. The same files give the same bytes on every machine and in every
+//! release.
 
 use std::io;
 
@@ -9,10 +10,11 @@ use crate::{
     syntax::tgz::Layout,
 };
 
-/// 2000-01-01. GNU tar warns about a time of zero.
+/// The modification time of every file, 2000-01-01. It isn't zero, because GNU tar warns about
+/// that.
 const MODIFIED: u64 = 946_684_800;
-const LEVEL: u8 = 4;
-/// Deflate, no flags, no time, unknown system.
+const COMPRESSION_LEVEL: u8 = 4;
+/// A gzip header for deflate, with no flags, no time and an unknown operating system.
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255];
 
 pub(crate) fn pack(name: &Name, layout: Layout, files: &Files) -> io::Result<Vec<u8>> {
@@ -36,9 +38,9 @@ pub(crate) fn pack(name: &Name, layout: Layout, files: &Files) -> io::Result<Vec
     Ok(gzip(&tar.into_inner()?))
 }
 
-/// The compressor is called directly, since any crate in a build can switch flate2's back end.
+/// Calls the compressor directly, because any crate in the build can switch flate2's backend.
 fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let deflated = miniz_oxide::deflate::compress_to_vec(bytes, LEVEL);
+    let deflated = miniz_oxide::deflate::compress_to_vec(bytes, COMPRESSION_LEVEL);
     let checksum = crc32fast::hash(bytes).to_le_bytes();
     let length = (bytes.len() as u32).to_le_bytes();
     [&GZIP_HEADER[..], &deflated, &checksum, &length].concat()
@@ -67,9 +69,10 @@ mod tests {
         .into()
     }
 
-    /// If this fails, published digests would change. Fix the cause, never these values.
+    /// If this test fails, published digests would change. Fix the cause, and never update these
+    /// values.
     #[test]
-    fn the_bytes_are_frozen() {
+    fn archive_bytes_never_change() {
         let digest = |layout| Digest::of(pack(&"x".parse().unwrap(), layout, &sample()).unwrap());
         assert_eq!(
             [
@@ -87,7 +90,7 @@ mod tests {
     }
 
     #[test]
-    fn what_is_packed_unpacks() {
+    fn packed_files_unpack_unchanged() {
         for layout in [Layout::TopFolder, Layout::Flat] {
             let archive = pack(&"x".parse().unwrap(), layout, &sample()).unwrap();
             let files = unpack(&archive, layout).unwrap();

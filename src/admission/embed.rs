@@ -1,11 +1,11 @@
-//! Putting a copy of each dependency into a chart, at every depth.
+//! Embeds a copy of each dependency in a chart, at every depth.
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    Contents, Judge,
+    Contents, Judge, check_archive_limits,
+    error::EmbedError,
     pin::{self, Pin},
-    unfit,
 };
 use crate::{
     domain::{DependencySource, Finding, Kind, Rule, State, VersionId, files, limits},
@@ -13,21 +13,10 @@ use crate::{
     package::{Package, Requirement},
 };
 
-/// Why a dependency can't be embedded.
-pub(super) struct Obstacle {
-    pub(super) rule: Rule,
-    /// From the dependency down to the version at fault.
-    pub(super) path: Vec<String>,
-    pub(super) reason: String,
-    pub(super) help: String,
-    /// Whether a chart of another repository is all that is missing.
-    pub(super) needs_vendoring: bool,
-}
+type EmbedResult<T> = Result<T, Box<EmbedError>>;
 
-type Attempt<T> = Result<T, Box<Obstacle>>;
-
-fn refuse<T>(rule: Rule, reason: impl Into<String>, help: &str) -> Attempt<T> {
-    Err(Box::new(Obstacle {
+fn reject<T>(rule: Rule, reason: impl Into<String>, help: &str) -> EmbedResult<T> {
+    Err(Box::new(EmbedError {
         rule,
         path: Vec::new(),
         reason: reason.into(),
@@ -37,42 +26,46 @@ fn refuse<T>(rule: Rule, reason: impl Into<String>, help: &str) -> Attempt<T> {
 }
 
 impl Judge<'_> {
-    /// Pins `requirement` of `landing`, if it asks for a copy, and adds the copy to `parent`.
+    /// Pins `requirement` of `committed` and adds a copy of it to `parent`, if it has to be
+    /// embedded. `ancestors` is the chain of versions that led here.
     pub(super) fn embed(
         &self,
-        landing: &Landing,
+        committed: &Landing,
         requirement: &mut Requirement,
         parent: &mut Contents,
-        above: &mut Vec<VersionId>,
-    ) -> Attempt<()> {
+        ancestors: &mut Vec<VersionId>,
+    ) -> EmbedResult<()> {
         let Some(folder) = &requirement.embed_in else {
             return Ok(());
         };
         let was_removed = |id: &VersionId| {
             let history = self.timeline.types.get(&id.name);
-            history.is_some_and(|it| it.state_at(&id.version, landing.seq) == State::Removed)
+            history.is_some_and(|history| {
+                history.state_at(&id.version, committed.seq) == State::Removed
+            })
         };
-        // Only a version's contents tell whether a removal had taken it along.
-        let mut taken_along = BTreeSet::new();
+        // These versions count as removed because they embed a removed version, which only their
+        // contents reveal.
+        let mut indirectly_removed = BTreeSet::new();
         let (source, version, id, contents) = loop {
-            match pin::pin(self.timeline, landing, requirement, &taken_along)? {
-                Pin::Vendor(it) => {
+            match pin::pin(self.timeline, committed, requirement, &indirectly_removed)? {
+                Pin::Vendor(chart) => {
                     break (
                         DependencySource::Vendor,
-                        &it.version,
+                        &chart.version,
                         None,
-                        self.vendored_contents(landing, it, above),
+                        self.vendored_contents(committed, chart, ancestors),
                     );
                 }
-                Pin::Registry(it) => match self.landed_contents(it, above) {
+                Pin::Registry(candidate) => match self.registry_contents(candidate, ancestors) {
                     Ok(contents) if contents.embeds.iter().any(was_removed) => {
-                        taken_along.insert(&it.id.version)
+                        indirectly_removed.insert(&candidate.id.version)
                     }
                     contents => {
                         break (
                             DependencySource::Registry,
-                            &it.id.version,
-                            Some(&it.id),
+                            &candidate.id.version,
+                            Some(&candidate.id),
                             contents,
                         );
                     }
@@ -80,56 +73,63 @@ impl Judge<'_> {
             };
         };
         let name = &requirement.dependency.name;
-        let added = contents
-            .and_then(|contents| add(parent, &format!("{folder}{name}-{version}/"), &contents));
+        let added = contents.and_then(|contents| {
+            add_subchart(parent, &format!("{folder}{name}-{version}/"), &contents)
+        });
         parent.embeds.extend(id.cloned());
         requirement.dependency.embedded = Some(source);
         requirement.dependency.pinned = Some(version.clone());
-        added.map_err(|mut obstacle| {
-            obstacle.path.insert(0, format!("{name}:{version}"));
-            obstacle
+        added.map_err(|mut error| {
+            error.path.insert(0, format!("{name}:{version}"));
+            error
         })
     }
 
-    /// The contents of a version that those `above` depend on.
-    fn landed_contents(
+    /// Returns the contents of a registry version that the last of `ancestors` depends on.
+    fn registry_contents(
         &self,
-        landing: &Landing,
-        above: &mut Vec<VersionId>,
-    ) -> Attempt<Arc<Contents>> {
-        if above.contains(&landing.id) {
-            return refuse(
+        committed: &Landing,
+        ancestors: &mut Vec<VersionId>,
+    ) -> EmbedResult<Arc<Contents>> {
+        if ancestors.contains(&committed.id) {
+            return reject(
                 Rule::DependencyCycle,
                 "this is a cycle",
                 "drop one of these dependencies",
             );
         }
-        if let Some(contents) = self.embedded.get(&landing.id) {
+        if let Some(contents) = self.embedded_cache.get(&committed.id) {
             return Ok(contents);
         }
-        let published = (self.shelf)(&landing.id);
-        let contents = Arc::new(
-            published.map_or_else(|| self.assemble(landing, self.package(landing), above), Ok)?,
-        );
-        self.embedded.insert(landing.id.clone(), contents.clone());
+        let published = (self.published)(&committed.id);
+        let contents = Arc::new(published.map_or_else(
+            || self.assemble(committed, self.package(committed), ancestors),
+            Ok,
+        )?);
+        self.embedded_cache
+            .insert(committed.id.clone(), contents.clone());
         Ok(contents)
     }
 
-    /// The contents of a vendored chart. What it lacks is pinned as `landing` would pin it.
+    /// Returns the contents of a vendored chart. Its missing dependencies are pinned as they would
+    /// be for `committed`.
     fn vendored_contents(
         &self,
-        landing: &Landing,
+        committed: &Landing,
         vendored: &Vendored,
-        above: &mut Vec<VersionId>,
-    ) -> Attempt<Arc<Contents>> {
-        if let Some(contents) = self.vendored.get(&vendored.path) {
+        ancestors: &mut Vec<VersionId>,
+    ) -> EmbedResult<Arc<Contents>> {
+        if let Some(contents) = self.vendored_cache.get(&vendored.path) {
             return Ok(contents);
         }
         let package = self.vendored(vendored);
-        let is_whole = package.requirements.iter().all(|it| it.embed_in.is_none());
-        let contents = Arc::new(self.assemble(landing, package, above)?);
-        if is_whole {
-            self.vendored
+        let is_self_contained = package
+            .requirements
+            .iter()
+            .all(|requirement| requirement.embed_in.is_none());
+        let contents = Arc::new(self.assemble(committed, package, ancestors)?);
+        if is_self_contained {
+            self.vendored_cache
                 .insert(vendored.path.clone(), contents.clone());
         }
         Ok(contents)
@@ -137,16 +137,16 @@ impl Judge<'_> {
 
     fn assemble(
         &self,
-        landing: &Landing,
+        committed: &Landing,
         package: Package,
-        above: &mut Vec<VersionId>,
-    ) -> Attempt<Contents> {
-        if 2 * above.len() > limits::PATH_DEPTH {
+        ancestors: &mut Vec<VersionId>,
+    ) -> EmbedResult<Contents> {
+        if 2 * ancestors.len() > limits::PATH_DEPTH {
             let reason = format!(
                 "this chain is over the limit of {} folders deep",
                 limits::PATH_DEPTH
             );
-            return refuse(Rule::TooLarge, reason, "shorten it");
+            return reject(Rule::TooLarge, reason, "shorten it");
         }
         let Package {
             kind,
@@ -155,14 +155,15 @@ impl Judge<'_> {
             findings,
             ..
         } = package;
-        let fault = findings
+        let finding = findings
             .into_iter()
             .find(Finding::withholds)
-            .or_else(|| unfit(&files));
-        let (Some(kind), None) = (kind, &fault) else {
-            // Only the rule is named: the words may quote a version that is removed later.
-            let rule = fault.map_or(Rule::KindUnknown, |fault| fault.rule);
-            return refuse(
+            .or_else(|| check_archive_limits(&files));
+        let (Some(kind), None) = (kind, &finding) else {
+            // Only the rule is named, because the finding's message may quote a version that is
+            // removed later.
+            let rule = finding.map_or(Rule::KindUnknown, |finding| finding.rule);
+            return reject(
                 Rule::DependencyWithheld,
                 format!("it is withheld ({rule})"),
                 "depend on a version that is published",
@@ -173,27 +174,29 @@ impl Judge<'_> {
             files,
             embeds: BTreeSet::new(),
         };
-        above.push(landing.id.clone());
+        ancestors.push(committed.id.clone());
         for mut requirement in requirements {
-            self.embed(landing, &mut requirement, &mut contents, above)?;
+            self.embed(committed, &mut requirement, &mut contents, ancestors)?;
         }
-        above.pop();
+        ancestors.pop();
         Ok(contents)
     }
 }
 
 /// Copies `child` into `folder` of `parent`. Two aliases of one version share a copy.
-fn add(parent: &mut Contents, folder: &str, child: &Contents) -> Attempt<()> {
+fn add_subchart(parent: &mut Contents, folder: &str, child: &Contents) -> EmbedResult<()> {
     if child.kind != Kind::Helm {
-        return refuse(
+        return reject(
             Rule::DependencyMissing,
             "it is not a chart",
             "depend on a chart",
         );
     }
-    let there = files::subfolder(&parent.files, folder);
-    if !there.is_empty() && files::content_digest(&there) != files::content_digest(&child.files) {
-        return refuse(
+    let existing = files::subfolder(&parent.files, folder);
+    if !existing.is_empty()
+        && files::content_digest(&existing) != files::content_digest(&child.files)
+    {
+        return reject(
             Rule::LayoutInvalid,
             format!("{folder} is taken by another chart"),
             "keep one of the two",
@@ -206,7 +209,7 @@ fn add(parent: &mut Contents, folder: &str, child: &Contents) -> Attempt<()> {
             .map(|(path, blob)| (format!("{folder}{path}"), blob.clone())),
     );
     parent.embeds.extend(child.embeds.iter().cloned());
-    unfit(&parent.files).map_or(Ok(()), |fault| {
-        refuse(fault.rule, fault.message, &fault.help)
+    check_archive_limits(&parent.files).map_or(Ok(()), |finding| {
+        reject(finding.rule, finding.message, &finding.help)
     })
 }

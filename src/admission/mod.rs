@@ -1,48 +1,49 @@
-//! From a package to a verdict: whether it can work, with its dependencies pinned and embedded.
+//! Decides whether a version can be published, and pins and embeds its dependencies.
 
 mod embed;
-mod outside;
+mod error;
+mod external;
+mod lazy_registry;
 mod pin;
-mod survey;
 mod working;
 
 use std::{collections::BTreeSet, sync::Arc};
 
+pub(crate) use lazy_registry::Survey;
 use quick_cache::{Weighter, sync::Cache};
-pub(crate) use survey::Survey;
 
-use self::embed::Obstacle;
+use self::error::EmbedError;
 use crate::{
     domain::{Blob, Dependency, Files, Finding, Kind, Metadata, Rule, VersionId, files, limits},
     history::{Folder, Landing, Objects, Timeline, Unreadable, Vendored},
     package::{self, Imported, Memo, Package, Requirement},
 };
 
-/// A version with all that goes into its archive.
+/// A version with all the files that go into its archive.
 #[derive(Debug)]
 pub(crate) struct Contents {
     pub(crate) kind: Kind,
     pub(crate) files: Files,
-    /// The versions of this registry that are among the files, at any depth.
+    /// The versions of this registry that are embedded in the files, at any depth.
     pub(crate) embeds: BTreeSet<VersionId>,
 }
 
-/// What admission makes of a version. Paths are told from the registry's root.
+/// The result of validating one version. The findings' paths are relative to the registry's root.
 #[derive(Debug)]
 pub(crate) struct Verdict {
     pub(crate) kind: Option<Kind>,
     pub(crate) metadata: Metadata,
     pub(crate) dependencies: Vec<Dependency>,
     pub(crate) findings: Vec<Finding>,
-    /// `None` if the version is withheld.
+    /// The archive's contents, or `None` if the version is withheld.
     pub(crate) contents: Option<Arc<Contents>>,
-    /// Whether it is withheld only because a dependency has not been vendored.
+    /// Whether the version is withheld only because a dependency has not been vendored.
     pub(crate) is_waiting: bool,
-    /// The archive, if the version brings its own.
+    /// The original archive, if the version was imported.
     pub(crate) imported: Option<Imported>,
 }
 
-/// The contents of a version that is already published, which stand whatever git says now.
+/// Looks up the contents of a version that is already published. They take precedence over git.
 pub(crate) type Shelf<'a> = &'a (dyn Fn(&VersionId) -> Option<Contents> + Sync);
 
 #[derive(Clone)]
@@ -54,39 +55,40 @@ impl<K> Weighter<K, Arc<Contents>> for BySize {
     }
 }
 
-/// Judges the versions of one timeline, in any order and from any thread, with the same result.
+/// Validates the versions of one timeline. The results don't depend on the order or the thread.
 pub(crate) struct Judge<'a> {
     objects: &'a Objects,
     timeline: &'a Timeline,
-    shelf: Shelf<'a>,
-    memo: Memo,
-    embedded: Cache<VersionId, Arc<Contents>, BySize>,
-    /// By path. Only those that need nothing more, since that would depend on who asks.
-    vendored: Cache<String, Arc<Contents>, BySize>,
+    published: Shelf<'a>,
+    parse_cache: Memo,
+    embedded_cache: Cache<VersionId, Arc<Contents>, BySize>,
+    /// Vendored charts by path. Only charts that need nothing more embedded are cached, because
+    /// those pins would depend on the version that uses the chart.
+    vendored_cache: Cache<String, Arc<Contents>, BySize>,
 }
 
 impl<'a> Judge<'a> {
-    pub(crate) fn new(objects: &'a Objects, timeline: &'a Timeline, shelf: Shelf<'a>) -> Self {
+    pub(crate) fn new(objects: &'a Objects, timeline: &'a Timeline, published: Shelf<'a>) -> Self {
         Self {
             objects,
             timeline,
-            shelf,
-            memo: Memo::default(),
-            embedded: Cache::with_weighter(256, 32 << 20, BySize),
-            vendored: Cache::with_weighter(64, 32 << 20, BySize),
+            published,
+            parse_cache: Memo::default(),
+            embedded_cache: Cache::with_weighter(256, 32 << 20, BySize),
+            vendored_cache: Cache::with_weighter(64, 32 << 20, BySize),
         }
     }
 
-    /// The version by itself, without its dependencies.
-    pub(crate) fn package(&self, landing: &Landing) -> Package {
+    /// Reads the version's own package, without embedding its dependencies.
+    pub(crate) fn package(&self, committed: &Landing) -> Package {
         package::read(
-            &landing.id,
-            Folder::read(self.objects, landing.node),
-            &self.memo,
+            &committed.id,
+            Folder::read(self.objects, committed.node),
+            &self.parse_cache,
         )
     }
 
-    pub(crate) fn verdict(&self, landing: &Landing) -> Verdict {
+    pub(crate) fn verdict(&self, committed: &Landing) -> Verdict {
         let Package {
             kind,
             metadata,
@@ -94,27 +96,31 @@ impl<'a> Judge<'a> {
             mut requirements,
             mut findings,
             imported,
-        } = self.package(landing);
-        findings.extend(self.timeline.gap_before(landing).map(|it| *it.finding("")));
+        } = self.package(committed);
+        findings.extend(
+            self.timeline
+                .gap_before(committed)
+                .map(|error| *error.finding("")),
+        );
         let mut contents = kind.map(|kind| Contents {
             kind,
             files,
             embeds: BTreeSet::new(),
         });
-        let mut unvendored = 0;
+        let mut unvendored_count = 0;
         if let Some(contents) = &mut contents {
             for requirement in &mut requirements {
-                let mut above = vec![landing.id.clone()];
-                if let Err(obstacle) = self.embed(landing, requirement, contents, &mut above) {
-                    let Obstacle {
+                let mut ancestors = vec![committed.id.clone()];
+                if let Err(error) = self.embed(committed, requirement, contents, &mut ancestors) {
+                    let EmbedError {
                         rule,
                         path,
                         reason,
                         help,
                         needs_vendoring,
-                    } = *obstacle;
-                    unvendored += usize::from(needs_vendoring);
-                    let message = format!("{} → {}: {reason}", landing.id, path.join(" → "));
+                    } = *error;
+                    unvendored_count += usize::from(needs_vendoring);
+                    let message = format!("{} → {}: {reason}", committed.id, path.join(" → "));
                     findings.push(requirement.finding(rule, message, help));
                     if rule == Rule::TooLarge {
                         break;
@@ -122,14 +128,21 @@ impl<'a> Judge<'a> {
                 }
             }
             if !findings.iter().any(Finding::withholds) {
-                findings.extend(unfit(&contents.files));
+                findings.extend(check_archive_limits(&contents.files));
             }
         }
         let dependencies = distinct_dependencies(requirements);
-        let place = |finding: Finding| finding.within(&landing.origin.folder).about(&landing.id);
-        let faults = findings.iter().filter(|it| it.withholds()).count();
+        let locate = |finding: Finding| {
+            finding
+                .within(&committed.origin.folder)
+                .about(&committed.id)
+        };
+        let error_count = findings
+            .iter()
+            .filter(|finding| finding.withholds())
+            .count();
         Verdict {
-            is_waiting: faults > 0 && faults == unvendored,
+            is_waiting: error_count > 0 && error_count == unvendored_count,
             contents: contents
                 .filter(|_| !findings.iter().any(Finding::withholds))
                 .map(Arc::new),
@@ -137,37 +150,37 @@ impl<'a> Judge<'a> {
             metadata,
             dependencies,
             imported,
-            findings: findings.into_iter().map(place).collect(),
+            findings: findings.into_iter().map(locate).collect(),
         }
     }
 
-    /// A vendored archive by itself.
-    pub(crate) fn vendored(&self, it: &Vendored) -> Package {
-        match self.vendored_archive(it) {
+    /// Reads a vendored archive, without embedding its dependencies.
+    pub(crate) fn vendored(&self, chart: &Vendored) -> Package {
+        match self.vendored_archive(chart) {
             Ok(archive) => Package {
                 kind: Some(Kind::Helm),
-                ..package::read_vendored(&archive, &it.name, &it.version, &self.memo)
+                ..package::read_vendored(&archive, &chart.name, &chart.version, &self.parse_cache)
             },
-            Err(fault) => Package {
-                findings: vec![*fault],
+            Err(finding) => Package {
+                findings: vec![*finding],
                 ..Package::default()
             },
         }
     }
 
-    fn vendored_archive(&self, it: &Vendored) -> Result<Blob, Box<Finding>> {
+    fn vendored_archive(&self, chart: &Vendored) -> Result<Blob, Box<Finding>> {
         let unreadable = |error: Unreadable| error.finding("");
-        let size = self.objects.size(it.node.id).map_err(unreadable)?;
-        if size > limits::FILE_BYTES || !it.node.mode.is_file() {
+        let size = self.objects.size(chart.node.id).map_err(unreadable)?;
+        if size > limits::FILE_BYTES || !chart.node.mode.is_file() {
             let limit = limits::size(limits::FILE_BYTES);
             let message = format!("this is not a regular file within the limit of {limit}");
             return Err(Finding::new(Rule::TooLarge, "", message, "replace it").into());
         }
-        self.objects.blob(it.node.id).map_err(unreadable)
+        self.objects.blob(chart.node.id).map_err(unreadable)
     }
 }
 
-/// Two aliases of one chart are one dependency.
+/// Returns the dependencies without duplicates. Two aliases of one chart count as one dependency.
 pub(crate) fn distinct_dependencies(requirements: Vec<Requirement>) -> Vec<Dependency> {
     let mut dependencies = Vec::new();
     for Requirement { dependency, .. } in requirements {
@@ -175,22 +188,22 @@ pub(crate) fn distinct_dependencies(requirements: Vec<Requirement>) -> Vec<Depen
             dependencies.push(dependency);
         }
     }
-    // It is kept for as long as the version is served.
+    // The list stays in memory for as long as the version is served.
     dependencies.shrink_to_fit();
     dependencies
 }
 
-/// Why `files` can't be one archive, if they can't.
-fn unfit(files: &Files) -> Option<Finding> {
-    let over = |limit: String| {
+/// Returns a finding if `files` can't be packed into one archive.
+fn check_archive_limits(files: &Files) -> Option<Finding> {
+    let too_large = |limit: String| {
         let message = format!("with its subcharts, the version is over the limit of {limit}");
         Finding::new(Rule::TooLarge, "", message, "split it")
     };
     if files.len() > limits::VERSION_FILES {
-        return Some(over(format!("{} files", limits::VERSION_FILES)));
+        return Some(too_large(format!("{} files", limits::VERSION_FILES)));
     }
     if files::total_bytes(files) > limits::VERSION_BYTES {
-        return Some(over(limits::size(limits::VERSION_BYTES)));
+        return Some(too_large(limits::size(limits::VERSION_BYTES)));
     }
     files.keys().find_map(|path| {
         let message = format!("in the archive, this path {}", files::path_fault(path)?);

@@ -1,8 +1,8 @@
-//! Pinning a chart's dependency for good, from git alone.
+//! Pins a chart's dependency to one version permanently, using only what is in git.
 
 use std::collections::BTreeSet;
 
-use super::embed::Obstacle;
+use super::error::EmbedError;
 use crate::{
     domain::{Dependency, Finding, Range, Rule, State, Version, selection, suggest},
     history::{Landing, Timeline, TypeHistory, Vendor, Vendored},
@@ -14,17 +14,17 @@ pub(super) enum Pin<'a> {
     Vendor(&'a Vendored),
 }
 
-/// What `requirement` of `parent` means. Those in `taken_along` count as removed, though no
-/// `type.yaml` lists them.
+/// Returns the version that satisfies `requirement` of `parent`. The versions in
+/// `indirectly_removed` count as removed, although no `type.yaml` lists them.
 ///
-/// A later commit may vendor a chart, or take its repository into `urls`. Whichever could first meet
-/// the requirement goes on meeting it, so nothing that is added ever changes a pin.
+/// A later commit may vendor the chart, or add its repository to `urls`. Whichever source could
+/// satisfy the requirement first keeps satisfying it, so no later addition changes a pin.
 pub(super) fn pin<'a>(
     timeline: &'a Timeline,
     parent: &Landing,
     requirement: &Requirement,
-    taken_along: &BTreeSet<&Version>,
-) -> Result<Pin<'a>, Box<Obstacle>> {
+    indirectly_removed: &BTreeSet<&Version>,
+) -> Result<Pin<'a>, Box<EmbedError>> {
     let Dependency {
         name,
         range,
@@ -33,7 +33,7 @@ pub(super) fn pin<'a>(
     } = &requirement.dependency;
     let missing = |(reason, help)| {
         let path = vec![format!("{name} {range}")];
-        Box::new(Obstacle {
+        Box::new(EmbedError {
             rule: Rule::DependencyMissing,
             path,
             reason,
@@ -41,17 +41,17 @@ pub(super) fn pin<'a>(
             needs_vendoring: false,
         })
     };
-    let vendored = in_vendor(&timeline.vendor, parent, requirement);
+    let vendored = find_in_vendor(&timeline.vendor, parent, requirement);
     let Some(since) = timeline.covered_since(repository) else {
         return vendored.map(Pin::Vendor).ok_or_else(|| {
-            let mut obstacle = missing(not_vendored(&timeline.vendor, requirement));
-            obstacle.needs_vendoring = !repository.starts_with("file://");
-            obstacle
+            let mut error = missing(explain_not_vendored(&timeline.vendor, requirement));
+            error.needs_vendoring = !repository.starts_with("file://");
+            error
         });
     };
-    if let Some(gap) = timeline.gap_by(parent.seq) {
+    if let Some(gap) = timeline.gap_up_to(parent.seq) {
         let Finding { rule, help, .. } = *gap.finding("");
-        return Err(Box::new(Obstacle {
+        return Err(Box::new(EmbedError {
             rule,
             path: vec![format!("{name} {range}")],
             reason: format!("the versions that had landed by then are not all known, since {gap}"),
@@ -60,20 +60,21 @@ pub(super) fn pin<'a>(
         }));
     }
     match (
-        in_registry(timeline, parent, requirement, taken_along),
+        find_in_registry(timeline, parent, requirement, indirectly_removed),
         vendored,
     ) {
         (Ok(_), Some(vendored)) if vendored.seq.max(parent.seq) < since => {
             Ok(Pin::Vendor(vendored))
         }
-        (Ok(landing), _) => Ok(Pin::Registry(landing)),
+        (Ok(committed), _) => Ok(Pin::Registry(committed)),
         (Err(_), Some(vendored)) => Ok(Pin::Vendor(vendored)),
-        (Err(words), None) => Err(missing(words)),
+        (Err(explanation), None) => Err(missing(explanation)),
     }
 }
 
-/// Only a locked or an exact version may be met by a later commit.
-fn in_vendor<'a>(
+/// Finds the vendored chart that satisfies `requirement`. Only a locked or exact version may be
+/// satisfied by a later commit.
+fn find_in_vendor<'a>(
     vendor: &'a Vendor,
     parent: &Landing,
     requirement: &Requirement,
@@ -86,25 +87,34 @@ fn in_vendor<'a>(
     } = &requirement.dependency;
     let mut descending = vendor.versions(repository, name).rev();
     match requirement.locked.as_ref().or(range.exact()) {
-        Some(version) => descending.find(|it| it.version == *version),
-        None => descending.find(|it| it.seq <= parent.seq && range.matches(&it.version)),
+        Some(version) => descending.find(|chart| chart.version == *version),
+        None => descending.find(|chart| chart.seq <= parent.seq && range.matches(&chart.version)),
     }
 }
 
-/// The version among those that had landed by then, or else the reason and the help.
-fn in_registry<'a>(
+/// Selects among the versions that had been committed when `parent` was. The error holds the reason
+/// and the help.
+fn find_in_registry<'a>(
     timeline: &'a Timeline,
     parent: &Landing,
     requirement: &Requirement,
-    taken_along: &BTreeSet<&Version>,
+    indirectly_removed: &BTreeSet<&Version>,
 ) -> Result<&'a Landing, (String, String)> {
     let Dependency { name, range, .. } = &requirement.dependency;
-    let by_then =
-        |landing: &Landing| landing.seq <= parent.seq && landing.known_at <= parent.known_at;
-    let existed = |history: &TypeHistory| history.landed.values().any(|it| by_then(it));
+    let was_available =
+        |committed: &Landing| committed.seq <= parent.seq && committed.known_at <= parent.known_at;
+    let existed = |history: &TypeHistory| {
+        history
+            .landed
+            .values()
+            .any(|committed| was_available(committed))
+    };
     let known = timeline.types.get_key_value(name.as_str());
-    let Some((name, history)) = known.filter(|(_, it)| existed(it)) else {
-        let others = timeline.types.iter().filter(|(_, it)| existed(it));
+    let Some((name, history)) = known.filter(|(_, history)| existed(history)) else {
+        let others = timeline
+            .types
+            .iter()
+            .filter(|(_, history)| existed(history));
         let help = match suggest::nearest(name, others.map(|(name, _)| name.as_str())) {
             Some(nearest) => format!("did you mean {nearest}?"),
             None => format!("add {name} first, or in the same commit"),
@@ -114,19 +124,19 @@ fn in_registry<'a>(
             help,
         ));
     };
-    let state = |version| match taken_along.contains(version) {
+    let state = |version| match indirectly_removed.contains(version) {
         true => State::Removed,
         false => history.state_at(version, parent.seq),
     };
     let candidates = (history.landed.iter())
-        .filter(|(_, landing)| by_then(landing))
-        .map(|(version, landing)| (version, state(version), &**landing));
+        .filter(|(_, committed)| was_available(committed))
+        .map(|(version, committed)| (version, state(version), &**committed));
     let wanted = requirement
         .locked
         .as_ref()
         .map_or_else(|| range.clone(), Range::exactly);
     selection::select(&wanted, candidates).map_err(|miss| {
-        let (whose, help) = match requirement.locked {
+        let (prefix, help) = match requirement.locked {
             Some(_) => (
                 "going by the lock file, ",
                 "update the lock file, or add that version first",
@@ -135,14 +145,15 @@ fn in_registry<'a>(
         };
         let explanation = miss.explain(name, &wanted);
         (
-            format!("{whose}as of that commit {explanation}"),
+            format!("{prefix}as of that commit {explanation}"),
             help.to_owned(),
         )
     })
 }
 
-/// The reason and the help for a dependency on another repository that `vendor/` does not meet.
-fn not_vendored(vendor: &Vendor, requirement: &Requirement) -> (String, String) {
+/// Returns the reason and the help for a dependency on another repository that `vendor/` does not
+/// satisfy.
+fn explain_not_vendored(vendor: &Vendor, requirement: &Requirement) -> (String, String) {
     let Dependency {
         name,
         range,
@@ -160,9 +171,9 @@ fn not_vendored(vendor: &Vendor, requirement: &Requirement) -> (String, String) 
     let others: Vec<&Version> = vendor
         .versions(repository, name)
         .rev()
-        .map(|it| &it.version)
+        .map(|chart| &chart.version)
         .collect();
-    let lack = match (exact, others.is_empty()) {
+    let missing = match (exact, others.is_empty()) {
         (Some(version), true) => format!("there is no {}", Vendor::path(repository, name, version)),
         (Some(version), false) => format!(
             "vendor/ has {} but not {version}",
@@ -174,13 +185,13 @@ fn not_vendored(vendor: &Vendor, requirement: &Requirement) -> (String, String) 
             selection::some_of(others.iter())
         ),
     };
-    let vendoring = match exact {
+    let vendor_advice = match exact {
         Some(_) => "run `charthouse vendor`, with --history for a version that has landed",
         None => {
             "run `charthouse vendor` before the version lands, since a range without a lock can't be met later"
         }
     };
-    let setting = match repository
+    let settings_advice = match repository
         .strip_prefix('@')
         .or_else(|| repository.strip_prefix("alias:"))
     {
@@ -188,7 +199,9 @@ fn not_vendored(vendor: &Vendor, requirement: &Requirement) -> (String, String) 
         None => "add it to `urls`".to_owned(),
     };
     (
-        format!("{repository} is not this registry, and {lack}"),
-        format!("{vendoring}; or, if it is this registry, {setting} in charthouse.yaml"),
+        format!("{repository} is not this registry, and {missing}"),
+        format!(
+            "{vendor_advice}; or, if it is this registry, {settings_advice} in charthouse.yaml"
+        ),
     )
 }

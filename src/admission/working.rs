@@ -1,4 +1,4 @@
-//! Whether an edit of a working folder changes its version.
+//! Decides whether an edit of a working folder changes the version that it declares.
 
 use std::collections::BTreeSet;
 
@@ -10,63 +10,68 @@ use crate::{
 };
 
 impl Judge<'_> {
-    /// The edits from `was` to `is` that would show in the archive, but for those that are exempt.
+    /// Returns the edits from `old_node` to `new_node` that would change the archive, except for
+    /// exempt files.
     pub(crate) fn edits_that_count(
         &self,
         id: &VersionId,
-        (was, is): (Node, Node),
+        (old_node, new_node): (Node, Node),
         settings: &Settings,
     ) -> Result<Edits, Unreadable> {
-        let is_exempt = |path: &str| settings.exempts(path);
-        let mut edits = self.objects.edits_except(Some(was), Some(is), is_exempt)?;
+        let is_exempt = |path: &str| settings.is_exempt(path);
+        let mut edits = self
+            .objects
+            .edits_except(Some(old_node), Some(new_node), is_exempt)?;
         if edits.is_empty() {
             return Ok(edits);
         }
-        let [old, new] =
-            [was, is].map(|node| package::read(id, Folder::read(self.objects, node), &self.memo));
+        let [old, new] = [old_node, new_node]
+            .map(|node| package::read(id, Folder::read(self.objects, node), &self.parse_cache));
         if [&old, &new]
             .iter()
-            .any(|it| it.findings.iter().any(Finding::withholds))
+            .any(|package| package.findings.iter().any(Finding::withholds))
         {
             return Ok(edits);
         }
         let digest = |files: &Files, path: &String| files.get(path).map(|blob| blob.digest());
         let changed: BTreeSet<&String> = (old.files.keys().chain(new.files.keys()))
             .filter(|path| {
-                digest(&old.files, path) != digest(&new.files, path) && !settings.exempts(path)
+                digest(&old.files, path) != digest(&new.files, path) && !settings.is_exempt(path)
             })
             .collect();
-        // A file may reach the archive under another path, as one in a subchart's `.tgz` does.
-        let shows = |edit: &Edit| changed.contains(&edit.path);
-        if changed.is_empty() || edits.files.iter().any(shows) {
-            edits.files.retain(shows);
+        // A file may have another path in the archive, as a file in a subchart's `.tgz` does.
+        let changes_archive = |edit: &Edit| changed.contains(&edit.path);
+        if changed.is_empty() || edits.files.iter().any(changes_archive) {
+            edits.files.retain(changes_archive);
         }
         edits.is_whole |= changed.is_empty();
         Ok(edits)
     }
 
-    /// What a working folder with the number of `id` has to hold. Where history starts with an
-    /// imported archive beside its source, the two never look alike, so the source counts as it was.
+    /// Returns the contents that a working folder must have while it declares the version `id`.
+    ///
+    /// History may start with an imported archive next to its source folder. The two are never
+    /// identical, so the baseline is then the source folder as it was in that commit.
     pub(crate) fn baseline(&self, id: &VersionId, origin: &Origin) -> Node {
         let history = self.timeline.types.get(&id.name);
         let is_imported = || {
-            let landing = self.timeline.landing(id);
-            landing.is_some_and(|it| self.package(it).imported.is_some())
+            let committed = self.timeline.landing(id);
+            committed.is_some_and(|committed| self.package(committed).imported.is_some())
         };
-        (history.and_then(|it| it.twin(&id.version)))
+        (history.and_then(|history| history.working_copy_at_commit(&id.version)))
             .filter(|_| self.timeline.start == Some(origin.commit) && is_imported())
             .unwrap_or(Node::tree(origin.tree))
     }
 
-    /// The findings for the working folders that have the number of `id` and other content.
+    /// Reports the working folders that declare the version `id` but have different contents.
     pub(crate) fn working_drift(&self, id: &VersionId, origin: &Origin) -> Vec<Finding> {
         let Some(history) = self.timeline.types.get(&id.name) else {
             return Vec::new();
         };
-        let claims = history
+        let folders = history
             .working_folders()
             .filter(|(_, version, _)| **version == id.version);
-        let drifts = claims.filter_map(|(path, _, node)| {
+        let drifts = folders.filter_map(|(path, _, node)| {
             let edits = match self.edits_that_count(
                 id,
                 (self.baseline(id, origin), node),

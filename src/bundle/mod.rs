@@ -1,4 +1,5 @@
-//! Bundles: some versions, with all that they depend on, in one file that is itself a registry.
+//! Writes and reads bundles. A bundle is one file that holds some versions and all their
+//! dependencies, and can be used as a registry.
 //!
 //! `docs/bundles.md` describes the format.
 
@@ -22,17 +23,18 @@ use crate::{
 const FORMAT: u64 = 1;
 const MANIFEST: &str = "bundle.json";
 
-/// `bundle.json`. Its JSON is a format, and holds nothing from the clock or the tip commit.
+/// The contents of `bundle.json`. Its JSON is a stable format, and depends on neither the clock nor
+/// the head commit.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
     format: u64,
-    /// Tells which of the dependencies' repositories mean the bundle itself.
+    /// Identifies the dependency repositories that refer to the bundle itself.
     identity: Identity,
     references: Vec<Resolved>,
     versions: Vec<Item>,
 }
 
-/// What a reference meant when the bundle was made.
+/// A reference, and the version that it resolved to when the bundle was made.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Resolved {
     pub(crate) reference: Reference,
@@ -51,7 +53,7 @@ pub(crate) struct Item {
     state: State,
     /// Why the version is yanked.
     reason: Option<String>,
-    /// Why its type is deprecated.
+    /// Why the version's type is deprecated.
     deprecated: Option<String>,
     metadata: Arc<Metadata>,
     dependencies: Vec<Dependency>,
@@ -92,14 +94,15 @@ impl Item {
 }
 
 impl Manifest {
-    /// The order of `references` and `versions` makes no difference, nor does a repeated reference.
+    /// Creates a manifest that doesn't depend on the order of `references` and `versions`, or on
+    /// repeated references.
     pub(crate) fn new(
         snapshot: &Snapshot,
         mut references: Vec<Resolved>,
         mut versions: Vec<Item>,
     ) -> Self {
-        references.sort_by_cached_key(|it| it.reference.to_string());
-        references.dedup_by_key(|it| it.reference.to_string());
+        references.sort_by_cached_key(|resolved| resolved.reference.to_string());
+        references.dedup_by_key(|resolved| resolved.reference.to_string());
         versions.sort_by(|a, b| a.id.cmp(&b.id));
         Self {
             format: FORMAT,
@@ -113,9 +116,9 @@ impl Manifest {
         Ok(serde_json::to_string_pretty(self)? + "\n")
     }
 
-    /// The size of the bundle's files together.
+    /// Returns the total size of the bundle's files.
     pub(crate) fn size(&self) -> Result<u64> {
-        let archives: u64 = self.versions.iter().map(|it| it.release.size).sum();
+        let archives: u64 = self.versions.iter().map(|item| item.release.size).sum();
         Ok(archives + self.json()?.len() as u64)
     }
 

@@ -1,4 +1,4 @@
-//! Reading a bundle, whoever made it.
+//! Reads and verifies a bundle, which may come from an untrusted source.
 
 use std::{fs::File, io::Read, path::Path, sync::Arc};
 
@@ -14,16 +14,16 @@ use crate::{
     syntax::tgz::{self, Layout},
 };
 
-/// A bundle in which every archive has both of its digests.
+/// A bundle in which every archive has been verified against both of its digests.
 pub(crate) struct Bundle {
-    /// Of the whole file.
+    /// The SHA-256 of the whole file.
     pub(crate) sha256: Digest,
     manifest: Manifest,
-    /// In the order of the manifest's versions.
+    /// The archives, in the order of the manifest's versions.
     archives: Vec<Bytes>,
 }
 
-/// The part of `bundle.json` that every format has.
+/// The part of `bundle.json` that is the same in every format version.
 #[derive(Deserialize)]
 struct Header {
     format: u64,
@@ -32,10 +32,10 @@ struct Header {
 impl Bundle {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let read = || {
-            // Anything that is cut short here is refused as not whole.
-            let most = 2 * limits::BUNDLE_BYTES as u64;
+            // A larger file is truncated here, and is then rejected as incomplete.
+            let max_bytes = 2 * limits::BUNDLE_BYTES as u64;
             let mut bytes = Vec::new();
-            File::open(path)?.take(most).read_to_end(&mut bytes)?;
+            File::open(path)?.take(max_bytes).read_to_end(&mut bytes)?;
             Self::parse(&bytes)
         };
         read().with_context(|| format!("can't use {} as a bundle", path.display()))
@@ -58,14 +58,14 @@ impl Bundle {
             let archive = files
                 .remove(&path)
                 .with_context(|| format!("{path} is missing, or is listed twice"))?;
-            let (archive, release) = (archive.bytes(), &item.release);
+            let (archive, expected) = (archive.bytes(), &item.release);
             ensure!(
-                archive.len() as u64 == release.size,
+                archive.len() as u64 == expected.size,
                 "{path} does not have the size {}; get the bundle again",
-                release.size
+                expected.size
             );
-            tgz::unpack_verified(archive, release.kind, release.sha256, release.digest)
-                .with_context(|| format!("{path} is refused"))?;
+            tgz::unpack_verified(archive, expected.kind, expected.sha256, expected.digest)
+                .with_context(|| format!("{path} failed verification"))?;
             ensure!(
                 matches!(item.state, State::Published | State::Yanked),
                 "{} is neither published nor yanked",
@@ -73,8 +73,8 @@ impl Bundle {
             );
             archives.push(archive.clone());
         }
-        if let Some(stray) = files.keys().next() {
-            anyhow::bail!("it holds {stray:?}, which bundle.json does not list");
+        if let Some(unlisted) = files.keys().next() {
+            anyhow::bail!("it contains {unlisted:?}, which bundle.json does not list");
         }
         Ok(Self {
             sha256: Digest::of(bytes),
@@ -84,28 +84,29 @@ impl Bundle {
     }
 
     pub(crate) fn versions(&self) -> impl Iterator<Item = &VersionId> {
-        self.manifest.versions.iter().map(|it| &it.id)
+        self.manifest.versions.iter().map(|item| &item.id)
     }
 
-    /// Fills `store`, which has to be this bundle's alone, and gives the registry that it then is.
+    /// Loads the bundle into `store`, which must be used for nothing else, and returns its
+    /// snapshot.
     pub(crate) fn load(self, store: &mut Store) -> Result<Arc<Snapshot>> {
         let mut summary = Summary::default();
         summary.head.identity = self.manifest.identity;
         let mut records = Vec::new();
         for (item, archive) in self.manifest.versions.into_iter().zip(self.archives) {
             store.archives().put(item.release.sha256, &archive)?;
-            let standing = summary.types.entry(item.id.name.clone()).or_default();
-            let notes = Arc::make_mut(&mut Arc::make_mut(standing).notes);
-            notes.deprecated.clone_from(&item.deprecated);
+            let type_state = summary.types.entry(item.id.name.clone()).or_default();
+            let config = Arc::make_mut(&mut Arc::make_mut(type_state).notes);
+            config.deprecated.clone_from(&item.deprecated);
             if item.state == State::Yanked {
                 let reason = item.reason.clone().unwrap_or_default();
-                notes.yanked.insert(item.id.version.clone(), reason);
+                config.yanked.insert(item.id.version.clone(), reason);
             }
             records.push(item.into_record());
         }
-        summary.head.time = records.iter().filter_map(|it| it.created()).max();
+        summary.head.time = records.iter().filter_map(|record| record.created()).max();
         store.replace_all(records)?;
-        store.fill_in_spellings()?;
+        store.fill_in_short_versions()?;
         Ok(Arc::new(Snapshot::new(
             None,
             store,

@@ -1,4 +1,4 @@
-//! Which branch of a repository is published.
+//! Decides which branch of a repository is published.
 
 use std::fmt;
 
@@ -11,11 +11,11 @@ use super::{
 };
 use crate::domain::ObjectId;
 
-const LOCAL: &str = "refs/heads/";
-const ORIGIN: &str = "refs/remotes/origin/";
-const USUAL: [&str; 2] = ["main", "master"];
+const LOCAL_PREFIX: &str = "refs/heads/";
+const ORIGIN_PREFIX: &str = "refs/remotes/origin/";
+const USUAL_DEFAULTS: [&str; 2] = ["main", "master"];
 
-/// A branch, by the full name of its ref.
+/// A branch, identified by the full name of its ref.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Branch(String);
 
@@ -24,7 +24,7 @@ impl Branch {
         Self(full_name.into())
     }
 
-    /// Whether it stands for whatever is checked out.
+    /// Returns whether this is `HEAD` itself, which stands for whatever is checked out.
     pub(crate) fn is_head(&self) -> bool {
         self.0 == "HEAD"
     }
@@ -33,15 +33,15 @@ impl Branch {
         &self.0
     }
 
-    /// The name that it has in every clone, and in the repository that they were cloned from.
+    /// Returns the short name, which is the same in every clone and in the original repository.
     pub(crate) fn name(&self) -> &str {
-        let short = [LOCAL, ORIGIN].map(|prefix| self.0.strip_prefix(prefix));
+        let short = [LOCAL_PREFIX, ORIGIN_PREFIX].map(|prefix| self.0.strip_prefix(prefix));
         short.into_iter().flatten().next().unwrap_or(&self.0)
     }
 }
 
-/// This text is part of the name of a client's cached index. Under another name, the index that
-/// is there would never be opened again, and would keep versions that are removed later.
+/// This text is part of the name of a client's cached index. If it changed, the existing index
+/// would never be opened again, and would keep versions that are removed later.
 impl fmt::Debug for Branch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(&self.0, f)
@@ -54,18 +54,21 @@ impl fmt::Display for Branch {
     }
 }
 
-/// How the branch to publish is found.
+/// How to choose the published branch.
 #[derive(Clone, Debug)]
 pub(crate) enum BranchChoice {
-    /// The user named it.
+    /// The user named the branch.
     Named(String),
-    /// A data folder has followed it so far. If it is gone, no other takes its place.
+    /// A data folder has followed this branch so far. If it was deleted, no other branch replaces
+    /// it.
     Remembered(Branch),
-    /// The one that the default branch's settings name, or else the default branch, or else the current one.
+    /// The branch named in the default branch's settings, or else the default branch, or else the
+    /// current one.
     Default,
-    /// As `Default`, unless a data folder's last commit shows that it followed the current one.
+    /// Like `Default`, unless a data folder's last commit shows that it followed the current
+    /// branch.
     Continuing(ObjectId),
-    /// The one that `HEAD` is on.
+    /// The branch that is checked out.
     Current,
 }
 
@@ -74,9 +77,9 @@ impl Repository {
         let git = self.open()?;
         match choice {
             BranchChoice::Named(name) => find(&git, name)
-                .or_else(|| is_unborn(&git).then(|| Branch(format!("{LOCAL}{name}"))))
+                .or_else(|| is_unborn(&git).then(|| Branch(format!("{LOCAL_PREFIX}{name}"))))
                 .with_context(|| format!("there is no branch `{name}`; see `git branch --all`")),
-            BranchChoice::Remembered(branch) if branch.is_head() => only_choice(&git)
+            BranchChoice::Remembered(branch) if branch.is_head() => fallback_branch(&git)
                 .ok()
                 .filter(Branch::is_head)
                 .context("the data folder followed a detached HEAD, and now there are branches; pass --branch"),
@@ -84,18 +87,18 @@ impl Repository {
             BranchChoice::Remembered(branch) => {
                 Ok(find(&git, branch.name()).unwrap_or_else(|| branch.clone()))
             }
-            BranchChoice::Default => self.published(&git)?.map_or_else(|| only_choice(&git), Ok),
-            BranchChoice::Continuing(last) => self.continuing(&git, *last),
+            BranchChoice::Default => self.published_or_default(&git)?.map_or_else(|| fallback_branch(&git), Ok),
+            BranchChoice::Continuing(last) => self.previously_followed(&git, *last),
             BranchChoice::Current => current(&git),
         }
     }
 
-    fn published(&self, git: &git2::Repository) -> Result<Option<Branch>> {
+    fn published_or_default(&self, git: &git2::Repository) -> Result<Option<Branch>> {
         let Some(default) = default(git)? else {
             return Ok(None);
         };
         let named = match self.commit(&default.0)? {
-            Some(tip) => published_branch(&self.objects()?, tip, self.root())?,
+            Some(head) => published_branch(&self.objects()?, head, self.root())?,
             None => None,
         };
         (named.map_or(Ok(default), |name| self.branch(&BranchChoice::Named(name))))
@@ -103,30 +106,33 @@ impl Repository {
             .with_context(|| format!("can't follow the `branch` in {SETTINGS_FILE}"))
     }
 
-    /// Which branch a data folder that names none followed up to the commit `last`.
-    fn continuing(&self, git: &git2::Repository, last: ObjectId) -> Result<Branch> {
+    /// Works out which branch a data folder followed up to the commit `last`, if the folder doesn't
+    /// record its branch.
+    fn previously_followed(&self, git: &git2::Repository, last: ObjectId) -> Result<Branch> {
         let default = self.branch(&BranchChoice::Default)?;
         let current = current(git)
             .ok()
-            .filter(|it| !it.is_head() && *it != default);
+            .filter(|branch| !branch.is_head() && *branch != default);
         let Some(current) = current else {
             return Ok(default);
         };
         let objects = self.objects()?;
-        let ahead = |branch: &Branch| anyhow::Ok(objects.distance(self.commit(&branch.0)?, last)?);
-        match (ahead(&current)?, ahead(&default)?) {
+        let commits_ahead =
+            |branch: &Branch| anyhow::Ok(objects.distance(self.commit(&branch.0)?, last)?);
+        match (commits_ahead(&current)?, commits_ahead(&default)?) {
             (Some(_), None) => Ok(current),
             (Some(_), Some(_)) if is_lasting_branch(current.name()) => Ok(current),
-            // It may be a branch that releases lag on, or one that was made for a draft.
+            // The current branch may be a release branch that lags behind, or a new feature branch.
             (Some(0), Some(1..)) => bail!(
-                "the data folder may have followed `{current}` or `{default}`; pass --branch once, and it remembers"
+                "the data folder may have followed `{current}` or `{default}`; pass --branch once, and the choice is saved"
             ),
             _ => Ok(default),
         }
     }
 }
 
-/// Whether teams publish from a branch of that name, and keep no drafts on it.
+/// Returns whether `name` is usual for a branch that teams publish from and keep no unfinished work
+/// on.
 pub(crate) fn is_lasting_branch(name: &str) -> bool {
     const OTHERS: [&str; 9] = [
         "release",
@@ -139,17 +145,17 @@ pub(crate) fn is_lasting_branch(name: &str) -> bool {
         "live",
         "trunk",
     ];
-    USUAL.contains(&name) || OTHERS.contains(&name)
+    USUAL_DEFAULTS.contains(&name) || OTHERS.contains(&name)
 }
 
-/// The branch to follow where there is no default one. A detached `HEAD` goes wherever the next
-/// checkout does, so it is followed only in a repository that has no branch.
-fn only_choice(git: &git2::Repository) -> Result<Branch> {
+/// Returns the branch to follow if there is no default branch. A detached `HEAD` moves with each
+/// checkout, so it is followed only in a repository that has no branches.
+fn fallback_branch(git: &git2::Repository) -> Result<Branch> {
     let current = current(git)?;
     if !current.is_head() {
         return Ok(current);
     }
-    let mut local = git.references_glob(&format!("{LOCAL}*"))?;
+    let mut local = git.references_glob(&format!("{LOCAL_PREFIX}*"))?;
     match local.names().collect::<Result<Vec<_>, _>>()?[..] {
         [] => Ok(current),
         [only] => Ok(Branch::new(only)),
@@ -162,14 +168,14 @@ fn exists(git: &git2::Repository, branch: &Branch) -> bool {
 }
 
 fn find(git: &git2::Repository, name: &str) -> Option<Branch> {
-    [LOCAL, ORIGIN, "refs/remotes/", ""]
+    [LOCAL_PREFIX, ORIGIN_PREFIX, "refs/remotes/", ""]
         .map(|prefix| Branch(format!("{prefix}{name}")))
         .into_iter()
         .find(|branch| exists(git, branch))
 }
 
-/// The branch that the symbolic ref `name` points to.
-fn target(git: &git2::Repository, name: &str) -> Result<Option<Branch>> {
+/// Returns the branch that the symbolic ref `name` points to.
+fn symbolic_target(git: &git2::Repository, name: &str) -> Result<Option<Branch>> {
     let reference = match git.find_reference(name) {
         Err(error) if error.code() == git2::ErrorCode::NotFound => return Ok(None),
         found => found?,
@@ -179,23 +185,24 @@ fn target(git: &git2::Repository, name: &str) -> Result<Option<Branch>> {
     Ok(target.map(Branch::new))
 }
 
-/// In a bare repository `HEAD` names the default branch. In a clone it only says what is checked out.
+/// Returns the default branch. In a bare repository `HEAD` names it, but in a clone `HEAD` only
+/// says what is checked out.
 fn default(git: &git2::Repository) -> Result<Option<Branch>> {
-    let head = target(git, "HEAD")?;
-    let of_origin = target(git, &format!("{ORIGIN}HEAD"))?;
-    let stated = [head.clone().filter(|_| git.is_bare()), of_origin];
-    let usual_head = head.filter(|it| USUAL.contains(&it.name()));
-    let candidates = stated.iter().chain([&usual_head]).flatten();
-    let mut names = candidates.map(Branch::name).chain(USUAL);
+    let head = symbolic_target(git, "HEAD")?;
+    let origin_head = symbolic_target(git, &format!("{ORIGIN_PREFIX}HEAD"))?;
+    let declared = [head.clone().filter(|_| git.is_bare()), origin_head];
+    let usual_head = head.filter(|branch| USUAL_DEFAULTS.contains(&branch.name()));
+    let candidates = declared.iter().chain([&usual_head]).flatten();
+    let mut names = candidates.map(Branch::name).chain(USUAL_DEFAULTS);
     Ok(names.find_map(|name| find(git, name)))
 }
 
 fn current(git: &git2::Repository) -> Result<Branch> {
-    let head = target(git, "HEAD")?.unwrap_or_else(|| Branch::new("HEAD"));
+    let head = symbolic_target(git, "HEAD")?.unwrap_or_else(|| Branch::new("HEAD"));
     if exists(git, &head) || is_unborn(git) {
         return Ok(head);
     }
-    // A bare repository's HEAD often names a default branch that nobody pushed.
+    // A bare repository's HEAD often names a default branch that was never pushed.
     default(git)?.with_context(|| format!("HEAD is on {head}, which has no commits; pass --branch"))
 }
 

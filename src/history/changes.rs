@@ -1,24 +1,22 @@
-//! What commits changed in a registry's layout.
+//! Finds what each commit changed in a registry's layout.
 
 use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
 
 use super::{
-    TYPES,
     edits::Edits,
+    layout::{NOTES_FILE, SETTINGS_FILE, TYPES, VENDOR_FOLDER},
     objects::{Objects, Unreadable},
-    settings::{NOTES_FILE, SETTINGS_FILE},
     tree::{Node, Tree},
-    vendor::VENDOR,
 };
 use crate::domain::{Finding, ObjectId, Rule, Version};
 
-/// One change. A `None` means that the thing is gone.
+/// One change made by a commit. A `node` of `None` means that the file or folder was deleted.
 #[derive(Debug)]
 pub(super) enum Change {
     Settings(Option<Node>),
-    Notes {
+    TypeConfig {
         type_folder: String,
         node: Option<Node>,
     },
@@ -31,73 +29,78 @@ pub(super) enum Change {
         path: String,
         node: Option<Node>,
     },
-    /// Follows a commit's `Vendored` changes, which are all of them only if `is_whole`.
+    /// Comes after a commit's `Vendored` changes. `is_complete` says whether those are all of them.
     VendorFolder {
         node: Option<Node>,
-        is_whole: bool,
+        is_complete: bool,
     },
-    /// Something that is not read, though it was surely meant to be.
-    Stray {
+    /// A file that is not read because of its name, although it was almost certainly meant to be.
+    MisnamedFile {
         finding: Box<Finding>,
         present: bool,
     },
 }
 
-/// A change at the top of a root.
-enum Outline {
+/// A change at the top level of a registry's root.
+enum TopLevelChange {
     Known(Change),
-    /// Something in a type's folder, which was one node and is another.
+    /// A type's folder changed. Holds the folder's name, and its old and new nodes.
     Type(String, Option<Node>, Option<Node>),
 }
 
-/// The changes from each of `roots` to the next, in byte order of path.
+/// Returns the changes from each of `roots` to the next, in byte order of path.
 ///
-/// Reading trees is the bulk of a replay. Git stores a folder as a delta against an earlier or
-/// later state of itself, so all states of one type's folder are read in a row, while they are cached.
+/// Reading trees takes most of the time of a replay. Git stores a folder as a delta against an
+/// earlier or later state of the same folder, so all states of one type's folder are read in a row,
+/// while they are still cached.
 pub(super) fn between(
     objects: &Objects,
     roots: &[Option<Node>],
 ) -> Result<Vec<Vec<Change>>, Unreadable> {
-    let outlines = (roots.par_windows(2).with_min_len(256))
+    let top_level = (roots.par_windows(2).with_min_len(256))
         .map_init(
-            || Comparer::new(objects),
-            |comparer, pair| comparer.outline(pair[0], pair[1]),
+            || TreeComparer::new(objects),
+            |comparer, pair| comparer.top_level_changes(pair[0], pair[1]),
         )
         .collect::<Result<Vec<_>, _>>()?;
     let mut by_type = BTreeMap::<&str, Vec<_>>::new();
-    for (place, outline) in outlines.iter().flatten().enumerate() {
-        if let Outline::Type(folder, was, is) = outline {
-            by_type.entry(folder).or_default().push((place, *was, *is));
+    for (index, change) in top_level.iter().flatten().enumerate() {
+        if let TopLevelChange::Type(folder, old_node, new_node) = change {
+            by_type
+                .entry(folder)
+                .or_default()
+                .push((index, *old_node, *new_node));
         }
     }
-    let within_types = by_type.into_par_iter().flat_map_iter(|(folder, steps)| {
-        let mut comparer = Comparer::new(objects);
-        (steps.into_iter())
-            .map(move |(place, was, is)| Ok((place, comparer.within_type(folder, was, is)?)))
+    let within_types = by_type.into_par_iter().flat_map_iter(|(folder, states)| {
+        let mut comparer = TreeComparer::new(objects);
+        (states.into_iter()).map(move |(index, old_node, new_node)| {
+            Ok((index, comparer.changes_in_type(folder, old_node, new_node)?))
+        })
     });
     let mut within_types = within_types.collect::<Result<Vec<_>, _>>()?;
-    within_types.sort_unstable_by_key(|(place, _)| *place);
+    within_types.sort_unstable_by_key(|(index, _)| *index);
     let mut within_types = within_types.into_iter().map(|(_, changes)| changes);
-    let mut fill_in = |outline| match outline {
-        Outline::Known(change) => vec![change],
-        Outline::Type(..) => within_types.next().unwrap_or_default(),
+    let mut expand = |change| match change {
+        TopLevelChange::Known(change) => vec![change],
+        TopLevelChange::Type(..) => within_types.next().unwrap_or_default(),
     };
-    let of_commit = |outlines: Vec<Outline>| {
-        let mut changes = Vec::with_capacity(outlines.len());
-        changes.extend(outlines.into_iter().flat_map(&mut fill_in));
+    let commit_changes = |top_level: Vec<TopLevelChange>| {
+        let mut changes = Vec::with_capacity(top_level.len());
+        changes.extend(top_level.into_iter().flat_map(&mut expand));
         changes
     };
-    Ok(outlines.into_iter().map(of_commit).collect())
+    Ok(top_level.into_iter().map(commit_changes).collect())
 }
 
-/// Compares one folder after another.
-pub(super) struct Comparer<'a> {
+/// Compares successive states of folders.
+pub(super) struct TreeComparer<'a> {
     objects: &'a Objects,
-    /// The new side of a comparison is the old side of a later one.
+    /// The new tree of each comparison, kept because it is the old tree of a later one.
     recent: HashMap<ObjectId, Tree>,
 }
 
-impl<'a> Comparer<'a> {
+impl<'a> TreeComparer<'a> {
     pub(super) fn new(objects: &'a Objects) -> Self {
         Self {
             objects,
@@ -111,72 +114,77 @@ impl<'a> Comparer<'a> {
         new: Option<Node>,
     ) -> Result<[Tree; 2], Unreadable> {
         let (old, new) = (old.and_then(Node::as_tree), new.and_then(Node::as_tree));
-        let known = old.and_then(|id| self.recent.remove(&id));
+        let cached = old.and_then(|id| self.recent.remove(&id));
         let trees = [
-            known.map_or_else(|| self.objects.tree(old), Ok)?,
+            cached.map_or_else(|| self.objects.tree(old), Ok)?,
             self.objects.tree(new)?,
         ];
         self.recent.extend(new.map(|id| (id, trees[1].clone())));
         Ok(trees)
     }
 
-    fn outline(
+    fn top_level_changes(
         &mut self,
         old: Option<Node>,
         new: Option<Node>,
-    ) -> Result<Vec<Outline>, Unreadable> {
+    ) -> Result<Vec<TopLevelChange>, Unreadable> {
         let mut changes = Vec::with_capacity(1);
         if old == new {
             return Ok(changes);
         }
         let [old, new] = self.trees(old, new)?;
-        for (name, was, is) in old.differences(&new) {
+        for (name, old_node, new_node) in old.differences(&new) {
             match &*String::from_utf8_lossy(name) {
-                SETTINGS_FILE => changes.push(Outline::Known(Change::Settings(is))),
-                VENDOR => {
-                    changes.extend(vendored(self.objects.edits(was, is)?, is).map(Outline::Known));
+                SETTINGS_FILE => changes.push(TopLevelChange::Known(Change::Settings(new_node))),
+                VENDOR_FOLDER => {
+                    changes.extend(
+                        vendor_changes(self.objects.edits(old_node, new_node)?, new_node)
+                            .map(TopLevelChange::Known),
+                    );
                 }
                 TYPES => {
-                    let [old, new] = self.trees(was, is)?;
-                    for (name, was, is) in old.differences(&new) {
-                        changes.push(Outline::Type(
+                    let [old, new] = self.trees(old_node, new_node)?;
+                    for (name, old_node, new_node) in old.differences(&new) {
+                        changes.push(TopLevelChange::Type(
                             String::from_utf8_lossy(name).into_owned(),
-                            was,
-                            is,
+                            old_node,
+                            new_node,
                         ));
                     }
                 }
-                name => changes.extend(misnamed("", name, SETTINGS_FILE, is).map(Outline::Known)),
+                name => changes.extend(
+                    misnamed_file("", name, SETTINGS_FILE, new_node).map(TopLevelChange::Known),
+                ),
             }
         }
         Ok(changes)
     }
 
-    fn within_type(
+    fn changes_in_type(
         &mut self,
         type_folder: &str,
-        was: Option<Node>,
-        is: Option<Node>,
+        old_node: Option<Node>,
+        new_node: Option<Node>,
     ) -> Result<Vec<Change>, Unreadable> {
         let mut changes = Vec::with_capacity(1);
-        let [old, new] = self.trees(was, is)?;
-        for (name, was, is) in old.differences(&new) {
+        let [old, new] = self.trees(old_node, new_node)?;
+        for (name, old_node, new_node) in old.differences(&new) {
             let name = String::from_utf8_lossy(name).into_owned();
             let parent = format!("{TYPES}/{type_folder}/");
-            changes.extend(misnamed(&parent, &name, NOTES_FILE, is));
-            // A symlink or submodule that is named like a version is refused, not overlooked.
+            changes.extend(misnamed_file(&parent, &name, NOTES_FILE, new_node));
+            // A symlink or submodule that is named like a version is reported, not ignored.
             let is_folder = |node: &Node| {
                 node.as_tree().is_some()
                     || (!node.mode.is_file() && name.parse::<Version>().is_ok())
             };
             let type_folder = type_folder.to_owned();
             if name == NOTES_FILE {
-                changes.push(Change::Notes {
+                changes.push(Change::TypeConfig {
                     type_folder,
-                    node: is,
+                    node: new_node,
                 });
-            } else if was.iter().chain(&is).any(is_folder) {
-                let node = is.filter(is_folder);
+            } else if old_node.iter().chain(&new_node).any(is_folder) {
+                let node = new_node.filter(is_folder);
                 changes.push(Change::VersionFolder {
                     type_folder,
                     folder: name,
@@ -188,27 +196,33 @@ impl<'a> Comparer<'a> {
     }
 }
 
-fn vendored(edits: Edits, node: Option<Node>) -> impl Iterator<Item = Change> {
-    let is_whole = edits.is_whole;
+fn vendor_changes(edits: Edits, node: Option<Node>) -> impl Iterator<Item = Change> {
+    let is_complete = edits.is_whole;
     (edits.files.into_iter())
-        .filter(|it| it.path.ends_with(".tgz"))
-        .map(|it| Change::Vendored {
-            path: format!("{VENDOR}/{}", it.path),
-            node: it.is,
+        .filter(|edit| edit.path.ends_with(".tgz"))
+        .map(|edit| Change::Vendored {
+            path: format!("{VENDOR_FOLDER}/{}", edit.path),
+            node: edit.is,
         })
-        .chain([Change::VendorFolder { node, is_whole }])
+        .chain([Change::VendorFolder { node, is_complete }])
 }
 
-/// A file such as `type.yml`, which was surely meant to be `wanted`.
-fn misnamed(parent: &str, name: &str, wanted: &str, is: Option<Node>) -> Option<Change> {
-    let meant = name != wanted && name.to_ascii_lowercase().replace(".yml", ".yaml") == wanted;
-    meant.then(|| Change::Stray {
+/// Reports a file such as `type.yml`, which was almost certainly meant to be named `expected`.
+fn misnamed_file(
+    parent: &str,
+    name: &str,
+    expected: &str,
+    new_node: Option<Node>,
+) -> Option<Change> {
+    let is_misnamed =
+        name != expected && name.to_ascii_lowercase().replace(".yml", ".yaml") == expected;
+    is_misnamed.then(|| Change::MisnamedFile {
         finding: Box::new(Finding::new(
             Rule::SettingsInvalid,
             format!("{parent}{name}"),
             "this file is not read",
-            format!("name it {wanted}"),
+            format!("name it {expected}"),
         )),
-        present: is.is_some(),
+        present: new_node.is_some(),
     })
 }

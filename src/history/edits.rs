@@ -1,4 +1,4 @@
-//! Which files differ between two trees.
+//! Finds the files that differ between two trees.
 
 use std::fmt;
 
@@ -8,7 +8,7 @@ use super::{
 };
 use crate::domain::{limits, selection::some_of};
 
-/// One file that differs.
+/// One file that differs between two trees.
 pub(crate) struct Edit {
     pub(crate) path: String,
     pub(crate) was: Option<Node>,
@@ -17,25 +17,26 @@ pub(crate) struct Edit {
 
 impl fmt::Display for Edit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let how = match (self.was, self.is) {
+        let description = match (self.was, self.is) {
             (None, _) => "added",
             (_, None) => "deleted",
-            (Some(was), Some(is)) if was.id == is.id => "mode changed",
+            (Some(old), Some(new)) if old.id == new.id => "mode changed",
             _ => "edited",
         };
-        write!(f, "{} ({how})", self.path)
+        write!(f, "{} ({description})", self.path)
     }
 }
 
-/// The files that differ between two folders, by their path from there.
+/// The files that differ between two folders, with paths relative to those folders.
 pub(crate) struct Edits {
     pub(crate) files: Vec<Edit>,
-    /// The search stops at more than a version may have, since a few trees can name billions.
+    /// Whether `files` has every difference. The search stops when it finds more files than a
+    /// version may have, because a few nested trees can name billions.
     pub(crate) is_whole: bool,
 }
 
 impl Edits {
-    /// Whether it is certain that nothing differs.
+    /// Returns whether the folders are known to be the same.
     pub(crate) fn is_empty(&self) -> bool {
         self.is_whole && self.files.is_empty()
     }
@@ -55,40 +56,54 @@ impl fmt::Display for Edits {
 }
 
 impl Objects {
-    pub(crate) fn edits(&self, was: Option<Node>, is: Option<Node>) -> Result<Edits, Unreadable> {
-        self.edits_except(was, is, |_| false)
+    pub(crate) fn edits(
+        &self,
+        old_node: Option<Node>,
+        new_node: Option<Node>,
+    ) -> Result<Edits, Unreadable> {
+        self.edits_except(old_node, new_node, |_| false)
     }
 
-    /// Leaves out the files and folders whose path `is_left_out`. Such a folder is not read.
+    /// Returns the differences, except for paths that `is_excluded` accepts. Excluded folders are
+    /// not read.
     pub(crate) fn edits_except(
         &self,
-        was: Option<Node>,
-        is: Option<Node>,
-        is_left_out: impl Fn(&str) -> bool,
+        old_node: Option<Node>,
+        new_node: Option<Node>,
+        is_excluded: impl Fn(&str) -> bool,
     ) -> Result<Edits, Unreadable> {
-        let (mut edits, mut left_out) = (Vec::new(), 0);
-        let mut pending = vec![(String::new(), was, is)];
+        let (mut edits, mut excluded_count) = (Vec::new(), 0);
+        let mut pending = vec![(String::new(), old_node, new_node)];
         while edits.len() + pending.len() <= limits::VERSION_FILES
-            // Two folders that are both within the limit can't differ in more places.
-            && left_out <= 2 * limits::VERSION_FILES
-            && let Some((folder, was, is)) = pending.pop()
+            // Two folders that are both within the limit can't differ in more paths than this.
+            && excluded_count <= 2 * limits::VERSION_FILES
+            && let Some((folder, old_node, new_node)) = pending.pop()
         {
             let (old, new) = (
-                self.tree(was.and_then(Node::as_tree))?,
-                self.tree(is.and_then(Node::as_tree))?,
+                self.tree(old_node.and_then(Node::as_tree))?,
+                self.tree(new_node.and_then(Node::as_tree))?,
             );
-            for (name, was, is) in old.differences(&new) {
+            for (name, old_node, new_node) in old.differences(&new) {
                 let path = format!("{folder}{}", String::from_utf8_lossy(name));
-                if is_left_out(&path) {
-                    left_out += 1;
+                if is_excluded(&path) {
+                    excluded_count += 1;
                     continue;
                 }
-                if was.iter().chain(&is).any(|node| node.as_tree().is_some()) {
-                    pending.push((format!("{path}/"), was, is));
+                if old_node
+                    .iter()
+                    .chain(&new_node)
+                    .any(|node| node.as_tree().is_some())
+                {
+                    pending.push((format!("{path}/"), old_node, new_node));
                 }
-                let [was, is] = [was, is].map(|node| node.filter(|node| node.as_tree().is_none()));
-                if was != is {
-                    edits.push(Edit { path, was, is });
+                let [old_node, new_node] =
+                    [old_node, new_node].map(|node| node.filter(|node| node.as_tree().is_none()));
+                if old_node != new_node {
+                    edits.push(Edit {
+                        path,
+                        was: old_node,
+                        is: new_node,
+                    });
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Reading a version's folder out of git, and refusing what can't go into an archive.
+//! Reads a version's folder from git, and rejects entries that can't go into an archive.
 
 use std::collections::VecDeque;
 
@@ -8,33 +8,33 @@ use super::{
 };
 use crate::domain::{Files, Finding, ObjectId, Rule, files, limits};
 
-/// A version's files, with symlinks replaced by what they point to.
+/// A version's files, with each symlink replaced by its target.
 #[derive(Debug, Default)]
 pub(crate) struct Folder {
     pub(crate) files: Files,
-    /// Entries that were left out, each under its own path, so that a package that ignores the
-    /// path can ignore the fault too.
+    /// The entries that were rejected. Each finding has the entry's own path, so that a package
+    /// that ignores the path can ignore the finding too.
     pub(crate) faults: Vec<Finding>,
 }
 
 impl Folder {
     pub(crate) fn read(objects: &Objects, node: Node) -> Self {
-        Self::read_only(objects, node, |_| true)
+        Self::read_filtered(objects, node, |_| true)
     }
 
-    /// Reads only the files whose path is `wanted`.
-    pub(crate) fn read_only(objects: &Objects, node: Node, wanted: fn(&str) -> bool) -> Self {
-        let mut reader = Reader {
+    /// Reads only the files for whose path `wanted` returns true.
+    pub(crate) fn read_filtered(objects: &Objects, node: Node, wanted: fn(&str) -> bool) -> Self {
+        let mut reader = FolderReader {
             objects,
             wanted,
-            top: node.id,
+            root: node.id,
             folder: Self::default(),
-            entries: 0,
-            bytes: 0,
-            open: Vec::new(),
+            entry_count: 0,
+            total_bytes: 0,
+            open_folders: Vec::new(),
         };
         let result = match node.mode {
-            Mode::Tree => reader.entry(node, "", ""),
+            Mode::Tree => reader.read_entry(node, "", ""),
             _ => Err(unsafe_path(
                 "",
                 "is a symlink or a submodule",
@@ -44,44 +44,42 @@ impl Folder {
         reader
             .folder
             .faults
-            .extend(result.err().map(|fault| *fault));
+            .extend(result.err().map(|finding| *finding));
         reader.folder
     }
 }
 
-type Fault = Box<Finding>;
+type BoxedFinding = Box<Finding>;
 
-struct Reader<'a> {
+struct FolderReader<'a> {
     objects: &'a Objects,
     wanted: fn(&str) -> bool,
-    top: ObjectId,
+    root: ObjectId,
     folder: Folder,
-    entries: usize,
-    bytes: usize,
-    /// The real paths of the folders being read, to notice a symlink that leads back into one.
-    open: Vec<String>,
+    entry_count: usize,
+    total_bytes: usize,
+    /// The real paths of the folders being read, used to detect a symlink back into one of them.
+    open_folders: Vec<String>,
 }
 
-impl Reader<'_> {
-    /// Reads `node`, which lies at `real` and goes into the archive at `path`.
-    fn entry(&mut self, node: Node, real: &str, path: &str) -> Result<(), Fault> {
+impl FolderReader<'_> {
+    /// Reads `node`, whose real path is `real_path` and whose path in the archive is `path`.
+    fn read_entry(&mut self, node: Node, real_path: &str, path: &str) -> Result<(), BoxedFinding> {
         match node.mode {
             Mode::File | Mode::Executable if !(self.wanted)(path) => Ok(()),
-            Mode::File | Mode::Executable => self.file(node.id, path),
-            Mode::Tree if self.open.iter().any(|open| open == real) => Err(unsafe_path(
-                path,
-                "is a symlink to a folder above it",
-                "delete the link",
-            )),
+            Mode::File | Mode::Executable => self.read_file(node.id, path),
+            Mode::Tree if self.open_folders.iter().any(|open| open == real_path) => Err(
+                unsafe_path(path, "is a symlink to a folder above it", "delete the link"),
+            ),
             Mode::Tree => {
-                self.open.push(real.to_owned());
-                let result = self.tree(node.id, real, path);
-                self.open.pop();
+                self.open_folders.push(real_path.to_owned());
+                let result = self.read_tree(node.id, real_path, path);
+                self.open_folders.pop();
                 result
             }
             Mode::Symlink => {
-                let (target, real) = self.follow(real, path)?;
-                self.entry(target, &real, path)
+                let (target, real_path) = self.resolve_symlink(real_path, path)?;
+                self.read_entry(target, &real_path, path)
             }
             Mode::Submodule => Err(unsafe_path(
                 path,
@@ -91,43 +89,46 @@ impl Reader<'_> {
         }
     }
 
-    fn tree(&mut self, id: ObjectId, real: &str, path: &str) -> Result<(), Fault> {
+    fn read_tree(&mut self, id: ObjectId, real_path: &str, path: &str) -> Result<(), BoxedFinding> {
         let tree = self.objects.tree(id).map_err(|error| error.finding(path))?;
         for (name, node) in tree.entries() {
-            self.entries += 1;
-            if self.entries > limits::VERSION_FILES {
+            self.entry_count += 1;
+            if self.entry_count > limits::VERSION_FILES {
                 return Err(too_large("", format!("{} files", limits::VERSION_FILES)));
             }
             let text = String::from_utf8_lossy(name);
-            let below = |parent: &str| match parent {
+            let join = |parent: &str| match parent {
                 "" => text.to_string(),
                 _ => format!("{parent}/{text}"),
             };
-            let path = below(path);
-            let fault = match std::str::from_utf8(name) {
+            let path = join(path);
+            let reason = match std::str::from_utf8(name) {
                 Ok(name) if name.contains('/') => Some("has a name with a slash".to_owned()),
                 Ok(_) => files::path_fault(&path),
                 Err(_) => Some("is not UTF-8".to_owned()),
             };
-            let result = match fault {
-                Some(fault) => Err(unsafe_path(&path, &fault, "rename it")),
-                None => self.entry(node, &below(real), &path),
+            let result = match reason {
+                Some(reason) => Err(unsafe_path(&path, &reason, "rename it")),
+                None => self.read_entry(node, &join(real_path), &path),
             };
             match result {
-                Err(fault) if fault.path.is_empty() => return Err(fault),
-                other => self.folder.faults.extend(other.err().map(|fault| *fault)),
+                Err(finding) if finding.path.is_empty() => return Err(finding),
+                other => self
+                    .folder
+                    .faults
+                    .extend(other.err().map(|finding| *finding)),
             }
         }
         Ok(())
     }
 
-    fn file(&mut self, id: ObjectId, path: &str) -> Result<(), Fault> {
+    fn read_file(&mut self, id: ObjectId, path: &str) -> Result<(), BoxedFinding> {
         let size = self.objects.size(id).map_err(|error| error.finding(path))?;
         if size > limits::FILE_BYTES {
             return Err(too_large(path, limits::size(limits::FILE_BYTES)));
         }
-        self.bytes += size;
-        if self.bytes > limits::VERSION_BYTES {
+        self.total_bytes += size;
+        if self.total_bytes > limits::VERSION_BYTES {
             return Err(too_large("", limits::size(limits::VERSION_BYTES)));
         }
         let blob = self.objects.blob(id).map_err(|error| error.finding(path))?;
@@ -143,62 +144,76 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Resolves `link` as a file system would, to a node and its real path.
-    fn follow(&self, link: &str, path: &str) -> Result<(Node, String), Fault> {
-        const MOST_HOPS: usize = 40;
+    /// Resolves the symlink at `link` as a file system would, and returns its target and the
+    /// target's real path.
+    fn resolve_symlink(&self, link: &str, path: &str) -> Result<(Node, String), BoxedFinding> {
+        const MAX_HOPS: usize = 40;
         let broken =
-            |what: &str| unsafe_path(path, what, "replace the link with a copy of its target");
+            |reason: &str| unsafe_path(path, reason, "replace the link with a copy of its target");
         let escapes = || broken("is a symlink that leaves the version's folder");
         let dangles = || broken("is a symlink to nothing");
-        let mut ahead: VecDeque<String> = link.split('/').map(str::to_owned).collect();
-        let mut behind: Vec<(String, Node)> = Vec::new();
-        let here = |behind: &[(String, Node)]| behind.last().map_or(Node::tree(self.top), |b| b.1);
+        let mut remaining: VecDeque<String> = link.split('/').map(str::to_owned).collect();
+        let mut resolved: Vec<(String, Node)> = Vec::new();
+        let current = |resolved: &[(String, Node)]| {
+            resolved
+                .last()
+                .map_or(Node::tree(self.root), |(_, node)| *node)
+        };
         let mut hops = 0;
-        while let Some(step) = ahead.pop_front() {
-            if step == ".." {
-                behind.pop().ok_or_else(escapes)?;
-            } else if !step.is_empty() && step != "." {
-                let tree = self.objects.tree(here(&behind).as_tree());
+        while let Some(segment) = remaining.pop_front() {
+            if segment == ".." {
+                resolved.pop().ok_or_else(escapes)?;
+            } else if !segment.is_empty() && segment != "." {
+                let tree = self.objects.tree(current(&resolved).as_tree());
                 let node = tree
-                    .map_err(|e| e.finding(path))?
-                    .get(&step)
+                    .map_err(|error| error.finding(path))?
+                    .get(&segment)
                     .ok_or_else(dangles)?;
                 if node.mode != Mode::Symlink {
-                    behind.push((step, node));
+                    resolved.push((segment, node));
                     continue;
                 }
                 hops += 1;
-                let size = self.objects.size(node.id).map_err(|e| e.finding(path))?;
-                if hops > MOST_HOPS || size > limits::PATH_BYTES {
+                let size = self
+                    .objects
+                    .size(node.id)
+                    .map_err(|error| error.finding(path))?;
+                if hops > MAX_HOPS || size > limits::PATH_BYTES {
                     return Err(dangles());
                 }
-                let target = self.objects.blob(node.id).map_err(|e| e.finding(path))?;
-                let target = String::from_utf8_lossy(target.bytes());
+                let target = self
+                    .objects
+                    .blob(node.id)
+                    .map_err(|error| error.finding(path))?;
+                let target = str::from_utf8(target.bytes()).map_err(|_| dangles())?;
                 if target.starts_with('/') {
                     return Err(escapes());
                 }
                 target
                     .rsplit('/')
-                    .for_each(|step| ahead.push_front(step.to_owned()));
+                    .for_each(|segment| remaining.push_front(segment.to_owned()));
             }
         }
-        let steps: Vec<&str> = behind.iter().map(|(step, _)| step.as_str()).collect();
-        Ok((here(&behind), steps.join("/")))
+        let segments: Vec<&str> = resolved
+            .iter()
+            .map(|(segment, _)| segment.as_str())
+            .collect();
+        Ok((current(&resolved), segments.join("/")))
     }
 }
 
-fn unsafe_path(path: &str, fault: &str, help: &str) -> Fault {
+fn unsafe_path(path: &str, reason: &str, help: &str) -> BoxedFinding {
     Box::new(Finding::new(
         Rule::PathUnsafe,
         path,
-        format!("this path {fault}"),
+        format!("this path {reason}"),
         help,
     ))
 }
 
-fn too_large(path: &str, limit: String) -> Fault {
-    let what = if path.is_empty() { "version" } else { "file" };
-    let message = format!("this {what} is over the limit of {limit}");
+fn too_large(path: &str, limit: String) -> BoxedFinding {
+    let subject = if path.is_empty() { "version" } else { "file" };
+    let message = format!("this {subject} is over the limit of {limit}");
     Box::new(Finding::new(
         Rule::TooLarge,
         path,

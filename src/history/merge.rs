@@ -1,4 +1,4 @@
-//! What merging one tree into another would give, worked out in memory.
+//! Computes the result of merging one git tree into another, in memory.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +8,11 @@ use git2::{FileFavor, MergeFileInput, MergeFileOptions, ObjectType};
 use super::{Objects, TYPES, tree::Node};
 use crate::domain::{ObjectId, limits};
 
-/// A three-way merge in which `theirs` wins each conflict, as its author would most likely have it.
+/// Returns the tree of a three-way merge in which `theirs` wins each conflict, since that is how
+/// its author would most likely resolve it.
 ///
-/// A version's folder is never blended: if both sides changed it, the result is `theirs`.
+/// A version's folder is never merged file by file: if both sides changed it, the result is
+/// `theirs`.
 pub(crate) fn merge(
     objects: &Objects,
     root: &str,
@@ -18,13 +20,15 @@ pub(crate) fn merge(
     ours: ObjectId,
     theirs: ObjectId,
 ) -> Result<ObjectId> {
-    let types = root
+    let types_path = root
         .split('/')
-        .filter(|step| !step.is_empty())
+        .filter(|segment| !segment.is_empty())
         .chain([TYPES]);
     let merger = Merger {
         objects,
-        types: types.map(|step| step.as_bytes().to_vec()).collect(),
+        types_path: types_path
+            .map(|segment| segment.as_bytes().to_vec())
+            .collect(),
     };
     let sides = [ancestor, Some(ours), Some(theirs)].map(|id| id.map(Node::tree));
     let merged = merger.node(sides, &mut Vec::new())?;
@@ -33,8 +37,8 @@ pub(crate) fn merge(
 
 struct Merger<'a> {
     objects: &'a Objects,
-    /// The steps of the path to `types/`.
-    types: Vec<Vec<u8>>,
+    /// The segments of the path to `types/`.
+    types_path: Vec<Vec<u8>>,
 }
 
 impl Merger<'_> {
@@ -43,7 +47,8 @@ impl Merger<'_> {
         if theirs == ancestor || theirs == ours {
             return Ok(ours);
         }
-        let is_version = path.len() == self.types.len() + 2 && path.starts_with(&self.types);
+        let is_version =
+            path.len() == self.types_path.len() + 2 && path.starts_with(&self.types_path);
         let is_tree = |side: Option<Node>| side.is_none_or(|node| node.as_tree().is_some());
         match (ours, theirs) {
             _ if ours == ancestor || path.len() > limits::NESTING => Ok(theirs),

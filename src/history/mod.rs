@@ -1,12 +1,11 @@
-//! From git history to landed versions: which version arrived in which commit, holding what.
+//! Reads git history, and works out which commit added each version and with which files.
 
 mod branch;
 mod changes;
 mod edits;
 mod folder;
-mod loose;
+mod layout;
 mod merge;
-mod numbers;
 mod objects;
 mod partial;
 mod remote;
@@ -15,45 +14,46 @@ mod revisions;
 mod salvage;
 pub(crate) mod settings;
 mod source;
+mod source_head;
 mod timeline;
 mod tree;
 mod type_history;
+mod uncommitted;
+mod used_numbers;
 mod vendor;
 mod working;
 
 pub(crate) use branch::{Branch, BranchChoice, is_lasting_branch};
 pub(crate) use edits::{Edit, Edits};
 pub(crate) use folder::Folder;
+pub(crate) use layout::TYPES;
 pub(crate) use merge::merge;
-pub(crate) use objects::{Objects, Unreadable};
-pub(crate) use partial::{FetchFailed, stay_offline};
+pub(crate) use objects::{FetchFailed, Objects, Unreadable};
+pub(crate) use partial::stay_offline;
 pub(crate) use remote::{Mirror, Remote, redact};
-pub(crate) use repository::Repository;
-pub(crate) use revisions::WorkTree;
-pub(crate) use source::{Source, Tip};
+pub(crate) use repository::{Repository, WorkTree};
+pub(crate) use source::Source;
+pub(crate) use source_head::SourceHead;
 pub(crate) use timeline::Timeline;
 pub(crate) use tree::{Mode, Node};
 pub(crate) use type_history::{Landing, Origin, TypeHistory};
 pub(crate) use vendor::{Vendor, Vendored};
-pub(crate) use working::{declared_versions, short_spelling};
+pub(crate) use working::{declared_versions, short_version};
 
-/// Tells the user where working folders were found, if nothing said where they are.
+/// Tells the user which `sources` are assumed, if the registry doesn't configure any.
 pub(crate) fn say_assumed(sources: Option<&Vec<String>>) {
     if let Some(sources) = sources {
         let sources = sources.join(", ");
         tracing::info!(
-            "there are no settings and no version folders, so `sources: [{sources}]` is assumed; `charthouse init` writes it down"
+            "there are no settings and no version folders, so `sources: [{sources}]` is assumed; run `charthouse init` to save this setting"
         );
     }
 }
 
-/// Whether the folder at `path` on disk is likely to be a registry's root.
+/// Returns whether the folder at `path` on disk is likely to be a registry's root.
 pub(crate) fn looks_like_root(path: &std::path::Path) -> bool {
     let is_a_chart = path.join("Chart.yaml").exists();
-    path.join(settings::SETTINGS_FILE).is_file()
+    path.join(layout::SETTINGS_FILE).is_file()
         || path.join(TYPES).is_dir()
         || (path.join("charts").is_dir() && !is_a_chart)
 }
-
-/// The folder that holds a registry's types.
-pub(crate) const TYPES: &str = "types";

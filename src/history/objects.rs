@@ -1,4 +1,4 @@
-//! Reading git objects, from many threads at once.
+//! Reads git objects, from many threads at once.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -10,13 +10,10 @@ use git2::{ObjectType, Odb, Oid};
 use parking_lot::{Mutex, RwLock};
 use quick_cache::{Weighter, sync::Cache};
 
-use super::{
-    partial::{FetchFailed, Promisor},
-    tree::{Node, Tree},
-};
+use super::tree::{Node, Tree};
 use crate::domain::{Blob, Finding, ObjectId, Rule, Timestamp};
 
-/// An object that is absent or damaged.
+/// A git object is missing or damaged.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("git object {id} can't be read: {reason}")]
 pub(crate) struct Unreadable {
@@ -36,7 +33,27 @@ impl Unreadable {
     }
 }
 
-/// The parts of a commit that history depends on.
+/// Git could not fetch objects that are missing from a partial clone.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(
+    "this is a partial clone, and git can't fetch its missing files ({0}); make its remote \
+     reachable, or clone again without --filter"
+)]
+pub(crate) struct FetchFailed(pub(super) String);
+
+/// Fetches the objects that are missing from a partial clone.
+pub(super) trait ObjectFetcher: Send + Sync {
+    /// Records that a commit with the root `tree` was read, so its files are likely to be needed.
+    fn record_commit(&self, tree: ObjectId);
+
+    /// Returns the error of the last fetch, if it failed.
+    fn last_result(&self) -> Result<(), FetchFailed>;
+
+    /// Fetches `wanted`. `local` must read the clone's objects without fetching any.
+    fn fetch_missing(&self, wanted: ObjectId, local: &Objects) -> Result<(), FetchFailed>;
+}
+
+/// The parts of a commit that the replay of history needs.
 #[derive(Clone, Debug)]
 pub(crate) struct Commit {
     pub(crate) id: ObjectId,
@@ -45,11 +62,11 @@ pub(crate) struct Commit {
     pub(crate) time: Timestamp,
 }
 
-/// An object that is in no repository.
+/// An object that is not stored in any repository.
 #[derive(Clone)]
-pub(super) enum Unstored {
+pub(super) enum InMemoryObject {
     Bytes(Bytes),
-    /// A file on disk and its size. It is read when it is needed.
+    /// The path and size of a file on disk, which is read only when it is needed.
     File(PathBuf, usize),
 }
 
@@ -62,48 +79,54 @@ impl Weighter<ObjectId, Blob> for BySize {
     }
 }
 
-/// A repository's objects, and others that exist only in memory. Nothing is written to disk.
+/// A repository's objects, together with objects that exist only in memory. Nothing is written to
+/// disk.
 ///
-/// Dropping it unmaps the packs, so it should live for one sync or one command.
+/// The pack files stay mapped until this is dropped, so keep it only for one sync or one command.
 pub(crate) struct Objects {
     folders: Vec<String>,
-    /// libgit2 locks a database while it reads, so each thread borrows one of its own.
-    idle: Mutex<Vec<Odb<'static>>>,
-    unstored: RwLock<HashMap<ObjectId, Unstored>>,
-    /// Most files of a version are those of the version before it.
+    /// A pool of database handles. libgit2 locks a handle while it reads, so each thread borrows
+    /// its own.
+    idle_databases: Mutex<Vec<Odb<'static>>>,
+    unstored: RwLock<HashMap<ObjectId, InMemoryObject>>,
+    /// Blobs are cached because a version shares most of its files with the previous one.
     blobs: Cache<ObjectId, Blob, BySize>,
-    promisor: Option<Promisor>,
-    /// Those that were asked for and could not be read.
+    fetcher: Option<Box<dyn ObjectFetcher>>,
+    /// The objects that were requested and could not be read.
     unreadable: Mutex<BTreeSet<ObjectId>>,
 }
 
 impl Objects {
-    /// The objects in `folders`, each like `.git/objects`.
+    /// Opens the objects in `folders`, each of which is laid out like `.git/objects`.
     pub(crate) fn new(folders: Vec<String>) -> Self {
-        // Hashing each object again would take a third of the time of reading history.
+        // Verifying each object's hash would take a third of the time needed to read history.
         git2::opts::strict_hash_verification(false);
-        // A replay reads each commit and tree once, and libgit2 would keep up to 256 MB of them.
+        // A replay reads each commit and tree only once, and libgit2 would cache up to 256 MB of
+        // them.
         git2::opts::enable_caching(false);
         Self {
             folders,
-            idle: Mutex::default(),
+            idle_databases: Mutex::default(),
             unstored: RwLock::default(),
             blobs: Cache::with_weighter(4096, 32 << 20, BySize),
-            promisor: None,
+            fetcher: None,
             unreadable: Mutex::default(),
         }
     }
 
-    pub(super) fn supplied_by(self, promisor: Option<Promisor>) -> Self {
-        Self { promisor, ..self }
+    pub(super) fn with_fetcher(self, fetcher: Option<impl ObjectFetcher + 'static>) -> Self {
+        let fetcher = fetcher.map(|fetcher| Box::new(fetcher) as _);
+        Self { fetcher, ..self }
     }
 
     /// Fails if an object could not be read only because this is a partial clone.
     pub(crate) fn ensure_fetched(&self) -> Result<(), FetchFailed> {
-        self.promisor.as_ref().map_or(Ok(()), Promisor::outcome)
+        self.fetcher
+            .as_ref()
+            .map_or(Ok(()), |fetcher| fetcher.last_result())
     }
 
-    /// The objects that were asked for so far and could not be read.
+    /// Returns the objects that have been requested and could not be read.
     pub(crate) fn unreadable(&self) -> BTreeSet<ObjectId> {
         self.unreadable.lock().clone()
     }
@@ -112,7 +135,7 @@ impl Objects {
         self.read(id).is_ok()
     }
 
-    /// Whether the repository has the object. Nothing is fetched.
+    /// Returns whether the repository has the object, without fetching it.
     pub(super) fn has(&self, id: ObjectId) -> bool {
         self.unstored.read().contains_key(&id)
             || (self.in_database(id, |database, oid| Ok(database.exists(oid)))) == Ok(true)
@@ -123,35 +146,37 @@ impl Objects {
         id: ObjectId,
         read: impl Fn(&Odb<'static>, Oid) -> Result<T, git2::Error>,
     ) -> Result<T, git2::Error> {
-        let idle = self.idle.lock().pop();
-        let database = idle.map_or_else(|| self.open_database(), Ok)?;
+        let idle_databases = self.idle_databases.lock().pop();
+        let database = idle_databases.map_or_else(|| self.open_database(), Ok)?;
         let result = read(&database, Oid::from_bytes(id.as_bytes())?);
-        self.idle.lock().push(database);
+        self.idle_databases.lock().push(database);
         result
     }
 
-    /// As [`Self::in_database`], but a partial clone fetches the object if it lacks it.
-    fn with_database<T>(
+    /// Works like [`Self::in_database`], but first fetches the object if a partial clone is missing
+    /// it.
+    fn in_database_or_fetch<T>(
         &self,
         id: ObjectId,
         read: impl Fn(&Odb<'static>, Oid) -> Result<T, git2::Error>,
     ) -> Result<T, Unreadable> {
-        let refuse = |reason| {
+        let record_failure = |reason| {
             self.unreadable.lock().insert(id);
             Unreadable { id, reason }
         };
-        let is_absent = |error: &git2::Error| error.code() == git2::ErrorCode::NotFound;
+        let is_not_found = |error: &git2::Error| error.code() == git2::ErrorCode::NotFound;
         let mut result = self.in_database(id, &read);
-        if let Some(promisor) = &self.promisor
-            && result.as_ref().is_err_and(is_absent)
+        if let Some(fetcher) = &self.fetcher
+            && result.as_ref().is_err_and(is_not_found)
         {
-            let stored = Self::new(self.folders.clone());
-            (promisor.supply(id, &stored)).map_err(|error| refuse(error.to_string()))?;
+            let local = Self::new(self.folders.clone());
+            (fetcher.fetch_missing(id, &local))
+                .map_err(|error| record_failure(error.to_string()))?;
             result = self.in_database(id, &read);
         }
-        result.map_err(|error| match is_absent(&error) {
-            true => refuse("it is not in the repository".to_owned()),
-            false => refuse(error.message().to_owned()),
+        result.map_err(|error| match is_not_found(&error) {
+            true => record_failure("it is not in the repository".to_owned()),
+            false => record_failure(error.message().to_owned()),
         })
     }
 
@@ -166,14 +191,14 @@ impl Objects {
     fn read(&self, id: ObjectId) -> Result<Bytes, Unreadable> {
         let unstored = self.unstored.read().get(&id).cloned();
         match unstored {
-            Some(Unstored::Bytes(bytes)) => Ok(bytes),
-            Some(Unstored::File(path, _)) => {
+            Some(InMemoryObject::Bytes(bytes)) => Ok(bytes),
+            Some(InMemoryObject::File(path, _)) => {
                 std::fs::read(&path).map(Bytes::from).map_err(|error| {
                     let reason = format!("{}: {error}", path.display());
                     Unreadable { id, reason }
                 })
             }
-            None => self.with_database(id, |database, oid| {
+            None => self.in_database_or_fetch(id, |database, oid| {
                 Ok(Bytes::copy_from_slice(database.read(oid)?.data()))
             }),
         }
@@ -184,29 +209,29 @@ impl Objects {
             .get_or_insert_with(&id, || self.read(id).map(Blob::new))
     }
 
-    /// A blob's size, found without reading it.
+    /// Returns a blob's size without reading its contents.
     pub(crate) fn size(&self, id: ObjectId) -> Result<usize, Unreadable> {
         if let Some(blob) = self.blobs.peek(&id) {
             return Ok(blob.bytes().len());
         }
         match self.unstored.read().get(&id) {
-            Some(Unstored::Bytes(bytes)) => Ok(bytes.len()),
-            Some(Unstored::File(_, size)) => Ok(*size),
-            None => self.with_database(id, |database, oid| Ok(database.read_header(oid)?.0)),
+            Some(InMemoryObject::Bytes(bytes)) => Ok(bytes.len()),
+            Some(InMemoryObject::File(_, size)) => Ok(*size),
+            None => self.in_database_or_fetch(id, |database, oid| Ok(database.read_header(oid)?.0)),
         }
     }
 
-    /// The tree `id`, or an empty one for `None`.
+    /// Returns the tree `id`, or an empty tree for `None`.
     pub(crate) fn tree(&self, id: impl Into<Option<ObjectId>>) -> Result<Tree, Unreadable> {
         id.into()
             .map_or_else(|| Ok(Tree::default()), |id| self.read(id).map(Tree))
     }
 
-    /// What is at `path` below `tree`.
+    /// Returns the node at `path`, relative to `tree`.
     pub(crate) fn find(&self, tree: ObjectId, path: &str) -> Result<Option<Node>, Unreadable> {
         let mut node = Some(Node::tree(tree));
-        for step in path.split('/').filter(|step| !step.is_empty()) {
-            node = self.tree(node.and_then(Node::as_tree))?.get(step);
+        for segment in path.split('/').filter(|segment| !segment.is_empty()) {
+            node = self.tree(node.and_then(Node::as_tree))?.get(segment);
         }
         Ok(node)
     }
@@ -215,7 +240,7 @@ impl Objects {
         let bytes = self.read(id)?;
         let (mut tree, mut parents, mut seconds) = (None, Vec::new(), 0);
         for line in bytes
-            .split(|&b| b == b'\n')
+            .split(|&byte| byte == b'\n')
             .take_while(|line| !line.is_empty())
         {
             let line = String::from_utf8_lossy(line);
@@ -226,7 +251,7 @@ impl Objects {
                     seconds = rest
                         .rsplit(' ')
                         .nth(1)
-                        .and_then(|n| n.parse().ok())
+                        .and_then(|text| text.parse().ok())
                         .unwrap_or(0);
                 }
                 _ => {}
@@ -234,10 +259,10 @@ impl Objects {
         }
         let reason = "it is not a commit".to_owned();
         let tree = tree.ok_or(Unreadable { id, reason })?;
-        if let Some(promisor) = &self.promisor
+        if let Some(fetcher) = &self.fetcher
             && !self.unstored.read().contains_key(&id)
         {
-            promisor.note_commit(tree);
+            fetcher.record_commit(tree);
         }
         Ok(Commit {
             id,
@@ -247,13 +272,14 @@ impl Objects {
         })
     }
 
-    /// How many first parents lead from `tip` to `commit`, if they do.
+    /// Returns the number of first-parent steps from `head` to `commit`, or `None` if `commit` is
+    /// not on that chain.
     pub(crate) fn distance(
         &self,
-        tip: Option<ObjectId>,
+        head: Option<ObjectId>,
         commit: ObjectId,
     ) -> Result<Option<usize>, Unreadable> {
-        let (mut next, mut count) = (tip, 0);
+        let (mut next, mut count) = (head, 0);
         while let Some(id) = next.filter(|id| *id != commit) {
             next = self.commit(id)?.parents.first().copied();
             count += 1;
@@ -261,22 +287,22 @@ impl Objects {
         Ok(next.map(|_| count))
     }
 
-    /// The commit at which the first parents of `tip` end.
-    pub(crate) fn first_commit(&self, tip: ObjectId) -> Result<ObjectId, Unreadable> {
-        let mut first = tip;
+    /// Returns the root commit of the first-parent chain of `head`.
+    pub(crate) fn first_commit(&self, head: ObjectId) -> Result<ObjectId, Unreadable> {
+        let mut first = head;
         while let Some(parent) = self.commit(first)?.parents.first() {
             first = *parent;
         }
         Ok(first)
     }
 
-    /// Whether `tip`, or a commit that it descends from through any parent, is one of `commits`.
+    /// Returns whether `head`, or any of its ancestors through any parent, is one of `commits`.
     pub(crate) fn reaches(
         &self,
-        tip: ObjectId,
+        head: ObjectId,
         commits: &HashSet<ObjectId>,
     ) -> Result<bool, Unreadable> {
-        let (mut pending, mut seen) = (vec![tip], HashSet::new());
+        let (mut pending, mut seen) = (vec![head], HashSet::new());
         while let Some(id) = pending.pop() {
             if commits.contains(&id) {
                 return Ok(true);
@@ -287,14 +313,14 @@ impl Objects {
         Ok(false)
     }
 
-    pub(super) fn hold(&self, id: ObjectId, object: Unstored) {
+    pub(super) fn insert_in_memory(&self, id: ObjectId, object: InMemoryObject) {
         self.unstored.write().insert(id, object);
     }
 
-    /// Holds an object in memory, under the id that git would give it.
+    /// Keeps an object in memory under the id that git would give it.
     pub(super) fn put(&self, kind: ObjectType, bytes: Bytes) -> anyhow::Result<ObjectId> {
         let id = object_id(Oid::hash_object(kind, &bytes)?)?;
-        self.hold(id, Unstored::Bytes(bytes));
+        self.insert_in_memory(id, InMemoryObject::Bytes(bytes));
         Ok(id)
     }
 

@@ -1,4 +1,4 @@
-//! Partial clones: having git fetch the objects that the clone's filter left out.
+//! Supports partial clones, by having git fetch the objects that the clone's filter left out.
 
 use std::{
     collections::HashSet,
@@ -13,12 +13,10 @@ use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
 
 use super::{
-    Objects, TYPES,
-    remote::{complaint, isolate, scrub_urls},
-    settings::SETTINGS_FILE,
+    layout::{MANIFESTS, SETTINGS_FILE, TYPES, VENDOR_FOLDER},
+    objects::{FetchFailed, ObjectFetcher, Objects},
+    remote::{error_message, isolate, scrub_urls},
     tree::{Mode, Node},
-    vendor::VENDOR,
-    working::MANIFESTS,
 };
 use crate::{domain::ObjectId, process};
 
@@ -26,108 +24,84 @@ const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 static IS_OFFLINE: AtomicBool = AtomicBool::new(false);
 
-/// From now on, no missing object of any partial clone is fetched.
+/// Stops missing objects of partial clones from being fetched, for the rest of the process.
 pub(crate) fn stay_offline() {
     IS_OFFLINE.store(true, Ordering::Relaxed);
 }
 
-/// A partial clone lacks objects, and git could not fetch them.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error(
-    "this is a partial clone, and git can't fetch the files that it lacks ({0}); make its remote \
-     reachable, or clone again without --filter"
-)]
-pub(crate) struct FetchFailed(String);
-
-/// The remote that has promised a partial clone its missing objects.
+/// The promisor remote of a partial clone, from which missing objects can be fetched.
 pub(super) struct Promisor {
     git_dir: PathBuf,
     remote: String,
     root: String,
-    /// The trees of the commits that were read since the last fetch.
+    /// The root trees of the commits that were read since the last fetch.
     trees: Mutex<Vec<ObjectId>>,
-    /// It is locked during a fetch. After one failure, no other fetch is tried.
-    outcome: Mutex<Result<(), FetchFailed>>,
+    /// The result of the last fetch, locked while one runs. After a failure, no other fetch is
+    /// tried.
+    last_result: Mutex<Result<(), FetchFailed>>,
 }
 
 impl Promisor {
-    /// `None` for a complete clone.
-    pub(super) fn of(git: &git2::Repository, root: &str) -> Result<Option<Self>> {
+    /// Returns the promisor remote of `git`, or `None` if it is a complete clone.
+    pub(super) fn find(git: &git2::Repository, root: &str) -> Result<Option<Self>> {
         let (config, remotes) = (git.config()?, git.remotes()?);
         let mut names = remotes.iter_bytes().flat_map(str::from_utf8);
-        let promises =
+        let is_promisor =
             |name: &&str| config.get_bool(&format!("remote.{name}.promisor")) == Ok(true);
-        Ok(names.find(promises).map(|remote| Self {
+        Ok(names.find(is_promisor).map(|remote| Self {
             git_dir: git.path().to_owned(),
             remote: remote.to_owned(),
             root: root.to_owned(),
             trees: Mutex::default(),
-            outcome: Mutex::new(Ok(())),
+            last_result: Mutex::new(Ok(())),
         }))
     }
 
-    pub(super) fn note_commit(&self, tree: ObjectId) {
-        self.trees.lock().push(tree);
-    }
-
-    pub(super) fn outcome(&self) -> Result<(), FetchFailed> {
-        self.outcome.lock().clone()
-    }
-
-    /// Fetches `wanted`. Each fetch takes a connection, so the packages of every commit that has
-    /// been read come along. `stored` has the clone's objects, and fetches none.
-    pub(super) fn supply(&self, wanted: ObjectId, stored: &Objects) -> Result<(), FetchFailed> {
-        let mut outcome = self.outcome.lock();
-        if outcome.is_ok() && !stored.has(wanted) {
-            let fetched = self.fetch_with_packages(wanted, stored);
-            *outcome = fetched.map_err(|error| FetchFailed(format!("{error:#}")));
-        }
-        outcome.clone()
-    }
-
-    fn fetch_with_packages(&self, wanted: ObjectId, stored: &Objects) -> Result<()> {
+    fn fetch_with_packages(&self, wanted: ObjectId, local: &Objects) -> Result<()> {
         ensure!(!IS_OFFLINE.load(Ordering::Relaxed), "--offline is set");
         let trees = std::mem::take(&mut *self.trees.lock());
-        self.fetch(trees.iter().copied(), stored)?;
+        self.fetch(trees.iter().copied(), local)?;
         let mut pending = Vec::new();
         for tree in trees {
-            let root = stored.find(tree, &self.root)?.and_then(Node::as_tree);
-            pending.extend(root.map(|id| (id, Place::Root)));
+            let root = local.find(tree, &self.root)?.and_then(Node::as_tree);
+            pending.extend(root.map(|id| (id, TreeLocation::Root)));
         }
         let (mut seen, mut needed) = (HashSet::new(), HashSet::from([wanted]));
-        while let Some((id, place)) = pending.pop() {
-            if !seen.insert((id, place)) {
+        while let Some((id, location)) = pending.pop() {
+            if !seen.insert((id, location)) {
                 continue;
             }
-            let tree = stored.tree(id)?;
+            let tree = local.tree(id)?;
             let is_package = MANIFESTS.iter().any(|name| tree.get(name).is_some());
             for (name, node) in tree.entries() {
-                let is_ours = [TYPES, VENDOR, SETTINGS_FILE]
+                let is_registry_entry = [TYPES, VENDOR_FOLDER, SETTINGS_FILE]
                     .map(str::as_bytes)
                     .contains(&name);
-                let is_needed =
-                    is_package || place == Place::Inside || (place == Place::Root && is_ours);
+                let is_needed = is_package
+                    || location == TreeLocation::InsidePackage
+                    || (location == TreeLocation::Root && is_registry_entry);
                 match node.mode {
-                    Mode::Tree if is_needed => pending.push((node.id, Place::Inside)),
-                    Mode::Tree => pending.push((node.id, Place::Outside)),
+                    Mode::Tree if is_needed => pending.push((node.id, TreeLocation::InsidePackage)),
+                    Mode::Tree => pending.push((node.id, TreeLocation::OutsidePackage)),
                     Mode::Submodule => {}
                     _ => needed.extend(is_needed.then_some(node.id)),
                 }
             }
         }
-        self.fetch(needed.into_iter(), stored)
+        self.fetch(needed.into_iter(), local)
     }
 
-    /// Fetches those of `ids` that are missing. A tree brings the trees below it, and no files.
-    fn fetch(&self, ids: impl Iterator<Item = ObjectId>, stored: &Objects) -> Result<()> {
-        let missing: Vec<String> = (ids.filter(|id| !stored.has(*id)))
+    /// Fetches the objects among `ids` that are missing. Fetching a tree brings its subtrees, but
+    /// no files.
+    fn fetch(&self, ids: impl Iterator<Item = ObjectId>, local: &Objects) -> Result<()> {
+        let missing: Vec<String> = (ids.filter(|id| !local.has(*id)))
             .map(|id| format!("{id}\n"))
             .collect();
         if missing.is_empty() {
             return Ok(());
         }
         tracing::info!(
-            "fetching {} objects that this partial clone lacks",
+            "fetching {} objects that are missing from this partial clone",
             missing.len()
         );
         let (mut input, output) = (tempfile::tempfile()?, tempfile::tempfile()?);
@@ -140,19 +114,40 @@ impl Promisor {
             .args(["--no-recurse-submodules", "--filter=blob:none", "--stdin"])
             .args(["--", &self.remote])
             .stdin(input);
-        let ended = process::run_within(&mut git, [&output, &output], TIME_LIMIT);
-        match ended.context("can't run `git`")? {
+        let result = process::run_within(&mut git, [&output, &output], TIME_LIMIT);
+        match result.context("can't run `git`")? {
             Ok(status) if status.success() => Ok(()),
-            Ok(_) => bail!("{}", scrub_urls(&complaint(&output)?)),
+            Ok(_) => bail!("{}", scrub_urls(&error_message(&output)?)),
             Err(_) => bail!("git did not finish in {TIME_LIMIT:?}"),
         }
     }
 }
 
+impl ObjectFetcher for Promisor {
+    fn record_commit(&self, tree: ObjectId) {
+        self.trees.lock().push(tree);
+    }
+
+    fn last_result(&self) -> Result<(), FetchFailed> {
+        self.last_result.lock().clone()
+    }
+
+    /// Each fetch needs a new connection, so this also fetches the packages of every commit that
+    /// has been read.
+    fn fetch_missing(&self, wanted: ObjectId, local: &Objects) -> Result<(), FetchFailed> {
+        let mut last_result = self.last_result.lock();
+        if last_result.is_ok() && !local.has(wanted) {
+            let fetched = self.fetch_with_packages(wanted, local);
+            *last_result = fetched.map_err(|error| FetchFailed(format!("{error:#}")));
+        }
+        last_result.clone()
+    }
+}
+
 /// Where a tree is, relative to the registry's root and to the packages in it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Place {
+enum TreeLocation {
     Root,
-    Inside,
-    Outside,
+    InsidePackage,
+    OutsidePackage,
 }

@@ -1,28 +1,36 @@
-//! Finding a git repository, the registry's root in it, and its branches.
+//! Finds and opens a git repository, and locates the registry's root in it.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
+use tempfile::TempDir;
 
 use super::{
-    WorkTree,
     objects::{Objects, object_id},
     partial::Promisor,
 };
 use crate::domain::ObjectId;
 
 /// A local repository, and the folder in it that is the registry's root.
+///
+/// The `Debug` text of this type is part of the client's cache key.
 #[derive(Clone, Debug)]
 pub(crate) struct Repository {
     git_dir: PathBuf,
-    /// Empty, or a path without a slash at either end.
+    /// Either empty, or a path with no leading or trailing slash.
     root: String,
 }
 
+/// The tree that `git add --all` would stage. Its new objects are in a temporary folder.
+pub(crate) struct WorkTree {
+    pub(crate) tree: ObjectId,
+    pub(super) objects: TempDir,
+}
+
 impl Repository {
-    /// The repository that holds `path`, if there is one.
+    /// Returns the repository that contains `path`, if there is one.
     ///
-    /// `path` need not be on disk: `charts.git/registry` is a folder of a bare repository.
+    /// `path` need not exist on disk: `charts.git/registry` names a folder in a bare repository.
     pub(crate) fn discover(path: &Path) -> Result<Option<Self>> {
         let absolute = std::path::absolute(path)?;
         let existing = absolute
@@ -33,18 +41,18 @@ impl Repository {
         let git = match git2::Repository::discover(&real) {
             Ok(git) => git,
             Err(error) if error.code() == git2::ErrorCode::NotFound => return Ok(None),
-            Err(error) => return Err(explain(path, &error)),
+            Err(error) => return Err(open_error(path, &error)),
         };
-        let top = git.workdir().unwrap_or(git.path()).canonicalize()?;
-        let inside = match real.strip_prefix(&top) {
+        let top_level = git.workdir().unwrap_or(git.path()).canonicalize()?;
+        let inside = match real.strip_prefix(&top_level) {
             Ok(inside) if !real.starts_with(git.path().canonicalize()?) || git.is_bare() => inside,
             _ => Path::new(""),
         };
         let inside = inside.join(absolute.strip_prefix(existing)?);
-        let steps: Option<Vec<&str>> = inside.iter().map(|step| step.to_str()).collect();
+        let segments: Option<Vec<&str>> = inside.iter().map(|segment| segment.to_str()).collect();
         Ok(Some(Self {
             git_dir: git.path().to_owned(),
-            root: steps
+            root: segments
                 .context("the registry's path is not UTF-8; rename it")?
                 .join("/"),
         }))
@@ -54,23 +62,26 @@ impl Repository {
         &self.root
     }
 
-    /// The registry's place on this machine, which is the same from each linked worktree.
+    /// Returns a path that identifies the registry on this machine, and is the same from every
+    /// linked worktree.
     pub(crate) fn location(&self) -> Result<PathBuf> {
         Ok(self.open()?.commondir().canonicalize()?.join(&self.root))
     }
 
-    /// Opens the repository afresh, so that nothing that libgit2 caches can be stale.
+    /// Opens the repository again, so that nothing cached by libgit2 can be stale.
     pub(super) fn open(&self) -> Result<git2::Repository> {
-        let git = git2::Repository::open(&self.git_dir).map_err(|e| explain(&self.git_dir, &e))?;
+        let git = git2::Repository::open(&self.git_dir)
+            .map_err(|error| open_error(&self.git_dir, &error))?;
         let database = git.odb()?;
-        quarantine(&git)
+        quarantine_folder(&git)
             .iter()
             .try_for_each(|folder| database.add_disk_alternate(folder))?;
         drop(database);
-        // libgit2 does not look in the folder that a linked worktree shares with its clone.
-        if (git.commondir().join("shallow").metadata()).is_ok_and(|it| it.len() > 0) {
+        // libgit2 does not look for this file in the folder that a linked worktree shares with its
+        // clone.
+        if (git.commondir().join("shallow").metadata()).is_ok_and(|file| file.len() > 0) {
             bail!(
-                "this is a shallow clone, so it can't tell what each version first held; run \
+                "this is a shallow clone, so the original contents of each version are unknown; run \
                  `git fetch --unshallow` (in GitHub Actions set `fetch-depth: 0`, in GitLab CI \
                  `GIT_DEPTH: 0`)"
             );
@@ -80,9 +91,9 @@ impl Repository {
 
     pub(super) fn object_folders(&self) -> Result<Vec<String>> {
         let git = self.open()?;
-        Ok([text_of(&git.commondir().join("objects"))?]
+        Ok([path_to_string(&git.commondir().join("objects"))?]
             .into_iter()
-            .chain(quarantine(&git))
+            .chain(quarantine_folder(&git))
             .collect())
     }
 
@@ -92,9 +103,13 @@ impl Repository {
 
     pub(crate) fn objects_with(&self, work_tree: Option<&WorkTree>) -> Result<Objects> {
         let mut folders = self.object_folders()?;
-        folders.extend(work_tree.map(|it| text_of(it.objects.path())).transpose()?);
-        let promisor = Promisor::of(&self.open()?, &self.root)?;
-        Ok(Objects::new(folders).supplied_by(promisor))
+        folders.extend(
+            work_tree
+                .map(|staged| path_to_string(staged.objects.path()))
+                .transpose()?,
+        );
+        let promisor = Promisor::find(&self.open()?, &self.root)?;
+        Ok(Objects::new(folders).with_fetcher(promisor))
     }
 
     pub(crate) fn has_one_branch(&self) -> Result<bool> {
@@ -105,7 +120,7 @@ impl Repository {
             == 1)
     }
 
-    /// The commit that `revision` names, or `None` if nothing has that name.
+    /// Returns the commit that `revision` names, or `None` if nothing has that name.
     pub(crate) fn commit(&self, revision: &str) -> Result<Option<ObjectId>> {
         let git = self.open()?;
         match git
@@ -119,23 +134,24 @@ impl Repository {
     }
 }
 
-fn text_of(path: &Path) -> Result<String> {
+fn path_to_string(path: &Path) -> Result<String> {
     let text = path
         .to_str()
         .with_context(|| format!("{} is not UTF-8; rename it", path.display()));
     text.map(str::to_owned)
 }
 
-/// Where git holds the objects of a push while a `pre-receive` hook judges it.
-fn quarantine(git: &git2::Repository) -> Option<String> {
+/// Returns the folder in which git keeps the objects of a push while a `pre-receive` hook checks
+/// it.
+fn quarantine_folder(git: &git2::Repository) -> Option<String> {
     let folder = Path::new(&std::env::var_os("GIT_QUARANTINE_PATH")?)
         .canonicalize()
         .ok()?;
-    let is_ours = folder.starts_with(git.commondir().canonicalize().ok()?);
-    text_of(&folder).ok().filter(|_| is_ours)
+    let is_in_repository = folder.starts_with(git.commondir().canonicalize().ok()?);
+    path_to_string(&folder).ok().filter(|_| is_in_repository)
 }
 
-fn explain(path: &Path, error: &git2::Error) -> anyhow::Error {
+fn open_error(path: &Path, error: &git2::Error) -> anyhow::Error {
     let (path, reason) = (path.display(), error.message());
     if reason.contains("refstorage") {
         anyhow!(

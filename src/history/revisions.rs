@@ -1,4 +1,4 @@
-//! Questions about how commits relate, and the work tree as if it were committed.
+//! Answers questions about how commits relate, and stages the work tree as if it were committed.
 
 use std::{fs, process::Command};
 
@@ -6,33 +6,27 @@ use anyhow::{Context, Result, bail};
 use git2::{ErrorCode, Oid, Sort};
 use tempfile::TempDir;
 
-use super::{Repository, objects::object_id};
+use super::{Repository, WorkTree, objects::object_id};
 use crate::domain::{ObjectId, Timestamp};
-
-/// The tree that `git add --all` would stage. Its new objects are in a folder of their own.
-pub(crate) struct WorkTree {
-    pub(crate) tree: ObjectId,
-    pub(super) objects: TempDir,
-}
 
 fn oid(id: ObjectId) -> Result<Oid> {
     Ok(Oid::from_bytes(id.as_bytes())?)
 }
 
 impl Repository {
-    pub(crate) fn merge_base(&self, one: ObjectId, other: ObjectId) -> Result<Option<ObjectId>> {
-        match self.open()?.merge_base(oid(one)?, oid(other)?) {
+    pub(crate) fn merge_base(&self, first: ObjectId, second: ObjectId) -> Result<Option<ObjectId>> {
+        match self.open()?.merge_base(oid(first)?, oid(second)?) {
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
-            found => object_id(found?).map(Some),
+            result => object_id(result?).map(Some),
         }
     }
 
-    /// The branch that `revision` names, without its remote: `main` for `origin/main`, and for
-    /// `origin/HEAD` if that points there. `HEAD`, a tag and a commit name none.
+    /// Returns the branch that `revision` names, without its remote: `main` for `origin/main`, and
+    /// for `origin/HEAD` if that points there. Returns `None` for `HEAD`, a tag or a commit id.
     pub(crate) fn branch_behind(&self, revision: &str) -> Result<Option<String>> {
         let git = self.open()?;
-        let found = git.resolve_reference_from_short_name(revision);
-        let reference = match found {
+        let result = git.resolve_reference_from_short_name(revision);
+        let reference = match result {
             Ok(reference) if revision != "HEAD" => reference,
             Err(error)
                 if ![ErrorCode::NotFound, ErrorCode::InvalidSpec].contains(&error.code()) =>
@@ -46,7 +40,7 @@ impl Repository {
         Ok((name.strip_prefix("refs/heads/").or_else(remote)).map(str::to_owned))
     }
 
-    /// The commits that `head` has and `base` lacks, parents first, each with when it was written.
+    /// Returns the commits in `base..head`, parents first, each with its author date.
     pub(crate) fn commits_between(
         &self,
         base: Option<ObjectId>,
@@ -59,28 +53,29 @@ impl Repository {
         if let Some(base) = base {
             walk.hide(oid(base)?)?;
         }
-        let written = |id: Result<Oid, git2::Error>| {
+        let with_author_date = |id: Result<Oid, git2::Error>| {
             let commit = git.find_commit(id?)?;
-            let written = Timestamp::from_seconds(commit.author().when().seconds());
-            Ok((object_id(commit.id())?, written))
+            let with_author_date = Timestamp::from_seconds(commit.author().when().seconds());
+            Ok((object_id(commit.id())?, with_author_date))
         };
-        walk.map(written).collect()
+        walk.map(with_author_date).collect()
     }
 
-    /// The registry's files as they are on disk, or `None` in a bare repository.
+    /// Returns the registry's files as they are on disk, or `None` in a bare repository.
     ///
     /// The `git` program stages them, so that ignore rules, line endings and filters apply as they
-    /// will in the commit. It gets a copy of the index, and nothing is written to the repository.
+    /// will in the commit. It works on a copy of the index, and writes nothing to the repository.
     pub(crate) fn work_tree(&self) -> Result<Option<WorkTree>> {
         let git = self.open()?;
-        let Some(top) = git.workdir() else {
+        let Some(work_dir) = git.workdir() else {
             return Ok(None);
         };
         let objects = TempDir::with_prefix("charthouse-")?;
         let (index, copy) = (git.path().join("index"), objects.path().join("index"));
         if index.exists() {
             fs::copy(&index, &copy)?;
-            // Git tells by this time which entries may hide an edit made in the same instant.
+            // Git uses the index's modification time to detect entries that may hide an edit made
+            // in the same instant, so the copy has to keep that time.
             fs::File::options()
                 .write(true)
                 .open(&copy)?
@@ -93,7 +88,7 @@ impl Repository {
         )?;
         let run = |arguments: &[&str]| {
             let output = Command::new("git")
-                .current_dir(top)
+                .current_dir(work_dir)
                 .args([
                     "-c",
                     "core.splitIndex=false",
@@ -105,12 +100,12 @@ impl Repository {
                 ])
                 .args(arguments)
                 .env("GIT_DIR", git.path())
-                .env("GIT_WORK_TREE", top)
+                .env("GIT_WORK_TREE", work_dir)
                 .env("GIT_INDEX_FILE", &copy)
                 .env("GIT_OBJECT_DIRECTORY", objects.path())
                 .output()
                 .context(
-                    "reading the work tree takes the `git` program; install it, or pass --head",
+                    "reading the work tree needs the `git` program; install it, or pass --head",
                 )?;
             if !output.status.success() {
                 bail!(
@@ -118,7 +113,7 @@ impl Repository {
                     String::from_utf8_lossy(&output.stderr).trim()
                 );
             }
-            Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+            Ok(str::from_utf8(&output.stdout)?.trim().to_owned())
         };
         run(&["add", "--all", "--", &format!("./{}", self.root())])?;
         let tree = run(&["write-tree", "--missing-ok"])?.parse()?;

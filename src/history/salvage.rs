@@ -1,5 +1,5 @@
-//! Reading what can be understood of a broken `type.yaml`, so that a slip elsewhere in the file
-//! does not hold up a yank or a removal.
+//! Recovers what can be understood of an invalid `type.yaml`, so that a mistake elsewhere in the
+//! file does not delay a yank or a removal.
 
 use std::collections::BTreeMap;
 
@@ -15,69 +15,78 @@ use crate::{
 const NO_REASON: &str = "No reason was given.";
 const SECTIONS: [&str; 2] = ["yanked", "removed"];
 
-/// What should be a version and its reason.
-type Entry = (String, Value);
+/// The key and value of a line that should hold a version and its reason.
+type ListedVersion = (String, Value);
 
-/// `before`, changed by each line of `bytes` that can be understood. A key that seems to be gone
-/// may only be misspelt, so it keeps its value.
-pub(super) fn salvage(bytes: &[u8], before: &Notes) -> Notes {
-    let (keys, is_yaml) = match yaml(bytes) {
+/// Returns `previous`, updated by each line of `bytes` that can be understood. A key that seems to
+/// be missing may only be misspelled, so it keeps its previous value.
+pub(super) fn salvage(bytes: &[u8], previous: &Notes) -> Notes {
+    let (keys, is_yaml) = match parse_yaml(bytes) {
         Some(Value::Object(keys)) => (keys, true),
-        _ => (by_line(bytes), false),
+        _ => (parse_by_line(bytes), false),
     };
     let [mut yanked, mut removed] = SECTIONS.map(|section| keys.get(section).map(entries));
-    // A removal can't be undone. After a line that may be the heading of another section, or where
-    // the layout is in doubt, a version is only yanked.
-    let is_heading = |(key, value): &Entry| value.is_null() && key.parse::<Version>().is_err();
+    // A removal can't be undone. So a version is only yanked if it follows a line that may be the
+    // heading of another section, or if the layout is ambiguous.
+    let is_heading =
+        |(key, value): &ListedVersion| value.is_null() && key.parse::<Version>().is_err();
     if let Some(removed) = &mut removed
-        && let Some(place) = removed.iter().position(is_heading)
+        && let Some(index) = removed.iter().position(is_heading)
     {
         yanked
             .get_or_insert_default()
-            .extend_from_slice(&removed[place..]);
-        removed.truncate(place + 1);
+            .extend_from_slice(&removed[index..]);
+        removed.truncate(index + 1);
     }
-    let versions = |entries: Option<Vec<Entry>>, before: &BTreeMap<Version, String>| {
+    let versions = |entries: Option<Vec<ListedVersion>>, previous: &BTreeMap<Version, String>| {
         let Some(entries) = entries else {
-            return before.clone();
+            return previous.clone();
         };
         let mut listed: BTreeMap<Version, String> = (entries.iter())
             .filter_map(|(key, reason)| Some((key.parse().ok()?, reason_of(reason))))
             .collect();
-        // A line that is not understood may be the one that listed a version before.
+        // A line that is not understood may be the one that listed a version previously.
         if !is_yaml || listed.len() < entries.len() {
-            for (version, reason) in before {
+            for (version, reason) in previous {
                 listed.entry(version.clone()).or_insert(reason.clone());
             }
         }
         listed
     };
     Notes {
-        owners: field(&keys, "owners", &before.owners),
-        deprecated: field(&keys, "deprecated", &before.deprecated),
-        waivers: field(&keys, "waivers", &before.waivers),
-        yanked: versions(yanked, &before.yanked),
-        removed: versions(removed, &before.removed),
+        owners: field_or_previous(&keys, "owners", &previous.owners),
+        deprecated: field_or_previous(&keys, "deprecated", &previous.deprecated),
+        waivers: field_or_previous(&keys, "waivers", &previous.waivers),
+        yanked: versions(yanked, &previous.yanked),
+        removed: versions(removed, &previous.removed),
     }
 }
 
-fn yaml(bytes: &[u8]) -> Option<Value> {
-    read_yaml(bytes, Dialect::Core).ok().map(|it| it.value)
+fn parse_yaml(bytes: &[u8]) -> Option<Value> {
+    read_yaml(bytes, Dialect::Core)
+        .ok()
+        .map(|document| document.value)
 }
 
-fn field<T: DeserializeOwned + Clone>(keys: &Map<String, Value>, key: &str, before: &T) -> T {
-    let understood = keys.get(key).and_then(|value| T::deserialize(value).ok());
-    understood.unwrap_or_else(|| before.clone())
+fn field_or_previous<T: DeserializeOwned + Clone>(
+    keys: &Map<String, Value>,
+    key: &str,
+    previous: &T,
+) -> T {
+    let parsed = keys.get(key).and_then(|value| T::deserialize(value).ok());
+    parsed.unwrap_or_else(|| previous.clone())
 }
 
-/// The numbers in a section, each with its reason: from a map, a list, or a number by itself.
-fn entries(section: &Value) -> Vec<Entry> {
+/// Returns the version numbers in a section, each with its reason. The section may be a map, a list
+/// or a single number.
+fn entries(section: &Value) -> Vec<ListedVersion> {
     match section {
         Value::Null => Vec::new(),
         Value::Object(map) => map.clone().into_iter().collect(),
         Value::Array(items) => items.iter().flat_map(entries).collect(),
         Value::String(number) => vec![(number.clone(), Value::Null)],
-        // YAML reads 1.10 as 1.1, so an unquoted number can't be trusted. No version is empty.
+        // YAML reads 1.10 as 1.1, so an unquoted number can't be trusted. The empty string never
+        // parses as a version.
         _ => vec![(String::new(), Value::Null)],
     }
 }
@@ -87,12 +96,13 @@ fn reason_of(value: &Value) -> String {
     given.unwrap_or(NO_REASON).to_owned()
 }
 
-/// The sections of a file that is not YAML as a whole, read one line at a time.
-fn by_line(bytes: &[u8]) -> Map<String, Value> {
+/// Reads the sections of a file that is not valid YAML as a whole, one line at a time.
+fn parse_by_line(bytes: &[u8]) -> Map<String, Value> {
     let mut sections: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
-    // The section that a line is in, and the indent of its entries. Deeper lines continue a reason.
+    // These are the current section and the indent of its entries. Lines that are indented further
+    // continue a reason.
     let (mut section, mut depth) = (None, None);
-    // Numbers are ASCII, so a reason in another encoding need not hide them.
+    // Version numbers are ASCII, so they can still be read if a reason is in another encoding.
     let text = String::from_utf8_lossy(text::without_mark(bytes));
     for line in text::lines(&text) {
         let content = line.trim();
@@ -104,21 +114,21 @@ fn by_line(bytes: &[u8]) -> Map<String, Value> {
             && !content.starts_with('#')
             && (is_marker || (indent > 0 && depth.is_some_and(|depth| indent < depth)))
         {
-            // This entry is no version, and so casts doubt on those after it.
+            // An entry that is not a version marks the entries after it as ambiguous.
             sections.entry(section).or_default().push("".into());
         }
         if content.is_empty() || content.starts_with('#') || is_marker {
-            // A comment, or a marker of a merge conflict.
+            // Comments and merge conflict markers are skipped.
         } else if indent == 0 && !content.starts_with("- ") {
-            (section, depth) = (SECTIONS.into_iter().find(|it| *it == key), None);
+            (section, depth) = (SECTIONS.into_iter().find(|name| *name == key), None);
             if let Some(section) = section {
-                let inline = yaml(rest.as_bytes());
+                let inline = parse_yaml(rest.as_bytes());
                 sections.entry(section).or_default().extend(inline);
             }
         } else if let Some(section) = section.filter(|_| indent <= *depth.get_or_insert(indent)) {
-            // The usual slip is a reason with a colon in it.
+            // The most common mistake is a reason that contains a colon.
             let split = || serde_json::json!({ key.trim_matches(['"', '\'']): rest.trim() });
-            let entry = yaml(content.as_bytes()).unwrap_or_else(split);
+            let entry = parse_yaml(content.as_bytes()).unwrap_or_else(split);
             sections.entry(section).or_default().push(entry);
         }
     }
@@ -137,8 +147,8 @@ mod tests {
     }
 
     #[test]
-    fn each_line_that_is_understood_applies() {
-        let before = salvage(b"yanked: {0.1.0: old}", &Notes::default());
+    fn applies_each_line_that_can_be_understood() {
+        let previous = salvage(b"yanked: {0.1.0: old}", &Notes::default());
         for (file, yanked, removed) in [
             (
                 "owner: [a]\nyanked: {1.0.3: x}\nremoved: {1.0.4: y}",
@@ -199,8 +209,8 @@ mod tests {
                 "",
             ),
         ] {
-            let notes = salvage(file.as_bytes(), &before);
-            let found = (listed(&notes.yanked), listed(&notes.removed));
+            let config = salvage(file.as_bytes(), &previous);
+            let found = (listed(&config.yanked), listed(&config.removed));
             assert_eq!(found, (yanked.to_owned(), removed.to_owned()), "{file}");
         }
     }

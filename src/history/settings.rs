@@ -1,11 +1,12 @@
-//! A registry's own two files: `charthouse.yaml` and each type's `type.yaml`.
+//! Parses a registry's configuration files: `charthouse.yaml`, and each type's `type.yaml`.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Objects, Unreadable, working::Pattern};
+pub(crate) use super::layout::{NOTES_FILE, SETTINGS_FILE};
+use super::{Objects, Unreadable, working::SourcePattern};
 use crate::{
     domain::{Class, Finding, Level, ObjectId, Rule, Version, limits},
     syntax::{
@@ -18,10 +19,7 @@ use crate::{
     },
 };
 
-pub(crate) const SETTINGS_FILE: &str = "charthouse.yaml";
-pub(crate) const NOTES_FILE: &str = "type.yaml";
-
-/// `charthouse.yaml`.
+/// The contents of `charthouse.yaml`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Settings {
@@ -32,7 +30,8 @@ pub(crate) struct Settings {
     pub(crate) exempt: Vec<String>,
     pub(crate) merges: Merges,
     pub(crate) history_starts_here: bool,
-    /// By rule id. An id that this release lacks is reported, but does not break the file.
+    /// The levels by rule id. An id that this release doesn't know is reported, but doesn't
+    /// invalidate the file.
     pub(crate) rules: BTreeMap<String, RuleLevel>,
 }
 
@@ -40,11 +39,11 @@ pub(crate) struct Settings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Merges {
-    /// As one new commit.
+    /// Each pull request is squashed into one new commit.
     Squash,
-    /// As a merge commit.
+    /// Each pull request is merged with a merge commit.
     Merge,
-    /// Commit by commit, by rebase or fast-forward.
+    /// Each commit of a pull request is kept, by rebase or fast-forward.
     #[default]
     Rebase,
 }
@@ -57,7 +56,8 @@ pub(crate) enum RuleLevel {
     On(Level),
 }
 
-/// `type.yaml`: what may change about a type after its versions have landed.
+/// The contents of `type.yaml`, which holds what may change about a type after its versions are
+/// committed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Notes {
@@ -68,32 +68,33 @@ pub(crate) struct Notes {
     pub(crate) waivers: BTreeMap<Version, BTreeMap<String, String>>,
 }
 
-/// A file's content, unless it is broken, and what is wrong with it.
+/// A file's contents, or `None` if the file is invalid, and the findings about it.
 pub(super) type Parsed<T> = (Option<T>, Vec<Finding>);
 
 impl Settings {
     pub(super) fn parse(bytes: &[u8]) -> Parsed<Self> {
         parse(bytes, SETTINGS_FILE, &shapes::SETTINGS, |file| {
             file.check_rules("/rules");
-            file.check_globs("/sources", |it| Pattern::parse(it).is_some());
-            file.check_globs("/exempt", |it| exemption(it).is_some());
+            file.check_globs("/sources", |text| SourcePattern::parse(text).is_some());
+            file.check_globs("/exempt", |text| parse_exemption(text).is_some());
         })
     }
 
-    /// Whether the file at `path` in a working folder may change without a new version.
-    pub(crate) fn exempts(&self, path: &str) -> bool {
+    /// Returns whether the file at `path` in a working folder may change without a new version.
+    pub(crate) fn is_exempt(&self, path: &str) -> bool {
         any_matches(self.exempt.iter().map(String::as_str), path)
     }
 
-    /// `finding` at the level that this registry gives it, or `None` if it is off or waived.
-    pub(crate) fn weigh(&self, notes: &Notes, mut finding: Finding) -> Option<Finding> {
+    /// Returns `finding` at the level that this registry configures, or `None` if its rule is
+    /// turned off or waived.
+    pub(crate) fn weigh(&self, config: &Notes, mut finding: Finding) -> Option<Finding> {
         if finding.rule.class() != Class::Quality {
             return Some(finding);
         }
         let waived = finding
             .version
             .as_ref()
-            .and_then(|version| notes.waivers.get(version));
+            .and_then(|version| config.waivers.get(version));
         if waived.is_some_and(|rules| rules.contains_key(finding.rule.id())) {
             return None;
         }
@@ -106,9 +107,10 @@ impl Settings {
     }
 }
 
-/// The `branch` in the settings of the registry at `root` in `commit`.
+/// Returns the `branch` setting of the registry at `root` in `commit`.
 ///
-/// It is read by itself, since it says which history to replay. So a fault in another line leaves it in force.
+/// The setting is read on its own, because it decides which history to replay. So it still applies
+/// if another line of the file is invalid.
 pub(crate) fn published_branch(
     objects: &Objects,
     commit: ObjectId,
@@ -116,34 +118,36 @@ pub(crate) fn published_branch(
 ) -> Result<Option<String>, Unreadable> {
     let tree = objects.commit(commit)?.tree;
     let file = objects.find(tree, &format!("{root}/{SETTINGS_FILE}"))?;
-    let Some(file) = file.filter(|it| it.mode.is_file()) else {
+    let Some(file) = file.filter(|node| node.mode.is_file()) else {
         return Ok(None);
     };
     if objects.size(file.id)? > limits::FILE_BYTES {
         return Ok(None);
     }
-    // The replay reports a file that doesn't parse.
+    // A file that doesn't parse is reported when history is replayed.
     let settings = read_yaml(objects.blob(file.id)?.bytes(), Dialect::Core).ok();
-    Ok(settings.and_then(|it| Some(it.value.get("branch")?.as_str()?.to_owned())))
+    Ok(settings.and_then(|document| Some(document.value.get("branch")?.as_str()?.to_owned())))
 }
 
-/// Whether one of `patterns`, which are written as those of `exempt` are, has the file at `path`.
+/// Returns whether one of `patterns` matches the file at `path`. The patterns have the syntax of
+/// the `exempt` setting.
 pub(crate) fn any_matches<'a>(patterns: impl Iterator<Item = &'a str>, path: &str) -> bool {
-    let above = || {
+    let prefixes = || {
         path.match_indices('/')
             .map(|(end, _)| &path[..end])
             .chain([path])
     };
     patterns
-        .filter_map(exemption)
+        .filter_map(parse_exemption)
         .any(|(glob, is_anchored)| match is_anchored {
-            true => above().any(|path| glob.matches(path)),
+            true => prefixes().any(|path| glob.matches(path)),
             false => path.split('/').any(|name| glob.matches(name)),
         })
 }
 
-/// One of `exempt`, and whether it is told from the top of the folder and not at any depth.
-fn exemption(text: &str) -> Option<(Glob, bool)> {
+/// Parses one `exempt` pattern. The flag says whether it is anchored to the top of the folder,
+/// rather than matching at any depth.
+fn parse_exemption(text: &str) -> Option<(Glob, bool)> {
     let inner = text
         .trim_start_matches("**/")
         .trim_end_matches("/**")
@@ -168,7 +172,7 @@ impl Notes {
     }
 }
 
-struct File<'a> {
+struct ConfigFile<'a> {
     path: &'a str,
     document: Document,
     findings: Vec<Finding>,
@@ -178,7 +182,7 @@ fn parse<T: DeserializeOwned>(
     bytes: &[u8],
     path: &str,
     shape: &Schema,
-    check: impl FnOnce(&mut File<'_>),
+    check: impl FnOnce(&mut ConfigFile<'_>),
 ) -> Parsed<T> {
     let mut document = match read_yaml(bytes, Dialect::Core) {
         Ok(document) => document,
@@ -189,12 +193,12 @@ fn parse<T: DeserializeOwned>(
     }
     let violations = shape.violations(&document.value).into_iter();
     let findings: Vec<_> = violations
-        .map(|one| one.finding(Rule::SettingsInvalid, path, &document))
+        .map(|violation| violation.finding(Rule::SettingsInvalid, path, &document))
         .collect();
     if !findings.is_empty() {
         return (None, findings);
     }
-    let mut file = File {
+    let mut file = ConfigFile {
         path,
         document,
         findings,
@@ -213,8 +217,8 @@ fn parse<T: DeserializeOwned>(
     (content.ok(), file.findings)
 }
 
-impl File<'_> {
-    /// The keys of the map at `pointer`, each with its own pointer.
+impl ConfigFile<'_> {
+    /// Returns the keys of the map at `pointer`, each with its own JSON pointer.
     fn keys(&self, pointer: &str) -> Vec<(String, String)> {
         let map = self
             .document
@@ -237,7 +241,7 @@ impl File<'_> {
         for (index, item) in items
             .iter()
             .enumerate()
-            .filter(|(_, it)| !it.as_str().is_some_and(&is_valid))
+            .filter(|(_, item)| !item.as_str().is_some_and(&is_valid))
         {
             let help = "write one `*` for each level, as in charts/*, and close each `[`";
             self.report(
@@ -254,7 +258,7 @@ impl File<'_> {
                 .document
                 .value
                 .pointer(&pointer)
-                .is_some_and(|v| v == "error");
+                .is_some_and(|level| level == "error");
             match id.parse::<Rule>() {
                 Err(invalid) => self.report(&pointer, invalid.message, invalid.help),
                 Ok(rule) if rule.class() != Class::Quality && !stays_error => {

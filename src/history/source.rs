@@ -1,4 +1,4 @@
-//! Where a registry's files come from.
+//! Defines the places that a registry's files can come from.
 
 use std::{
     path::{Path, PathBuf},
@@ -7,10 +7,13 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use super::{Branch, BranchChoice, Objects, Remote, Repository, loose};
+use super::{Branch, BranchChoice, Objects, Remote, Repository, SourceHead, uncommitted};
 use crate::domain::ObjectId;
 
 /// Something that can be indexed.
+///
+/// The client's cache key is made from the `Debug` text of this type, so renaming a variant, a
+/// field or a type inside it abandons existing caches.
 #[derive(Clone, Debug)]
 pub(crate) enum Source {
     /// A branch of a repository on this machine.
@@ -18,7 +21,7 @@ pub(crate) enum Source {
         repository: Repository,
         branch: Branch,
     },
-    /// A repository elsewhere, which is fetched for each tip.
+    /// A remote repository, which is fetched each time its head commit is requested.
     Remote(Arc<Remote>),
     /// Files as they are on disk, with no history.
     Disk(PathBuf),
@@ -26,27 +29,16 @@ pub(crate) enum Source {
     Demo,
 }
 
-/// A source at one moment.
-pub(crate) struct Tip {
-    pub(crate) objects: Objects,
-    /// `None` before the first commit.
-    pub(crate) commit: Option<ObjectId>,
-    /// `None` for files without a history.
-    pub(crate) branch: Option<Branch>,
-    /// The registry's folder in each commit.
-    pub(crate) root: String,
-}
-
 impl Source {
-    /// The repository that holds `path`.
+    /// Returns the repository that contains `path`.
     pub(crate) fn repository(path: &Path) -> Result<Repository> {
         Repository::discover(path)?.with_context(|| {
-            let (shown, advice) = (path.display(), advice(path));
-            format!("{shown} is not in a git repository; {advice}")
+            let (shown_path, advice) = (path.display(), advice_for(path));
+            format!("{shown_path} is not in a git repository; {advice}")
         })
     }
 
-    /// A branch of the repository that holds `path`.
+    /// Returns a source for a branch of the repository that contains `path`.
     pub(crate) fn git(path: &Path, choice: &BranchChoice) -> Result<Self> {
         let repository = Self::repository(path)?;
         let branch = repository.branch(choice)?;
@@ -54,8 +46,8 @@ impl Source {
             let objects = repository.objects()?;
             let root = objects.find(objects.commit(commit)?.tree, repository.root())?;
             if root.and_then(|node| node.as_tree()).is_none() {
-                let (shown, advice) = (path.display(), advice(path));
-                bail!("{shown} is not a folder on the branch {branch}; {advice}");
+                let (shown_path, advice) = (path.display(), advice_for(path));
+                bail!("{shown_path} is not a folder on the branch {branch}; {advice}");
             }
         }
         Ok(Self::Git { repository, branch })
@@ -68,16 +60,17 @@ impl Source {
         }
     }
 
-    /// Whether one tip follows from the last, so that versions can be held to what they were.
+    /// Returns whether the source has a history, so that versions can be compared with their first
+    /// contents.
     pub(crate) fn has_history(&self) -> bool {
         matches!(self, Self::Git { .. } | Self::Remote(_))
     }
 
-    pub(crate) fn tip(&self) -> Result<Tip> {
-        let loose_tip = |commit: &dyn Fn(&Objects) -> Result<ObjectId>| {
+    pub(crate) fn tip(&self) -> Result<SourceHead> {
+        let without_history = |commit: &dyn Fn(&Objects) -> Result<ObjectId>| {
             let objects = Objects::new(Vec::new());
             let commit = Some(commit(&objects)?);
-            Ok(Tip {
+            Ok(SourceHead {
                 objects,
                 commit,
                 branch: None,
@@ -85,20 +78,22 @@ impl Source {
             })
         };
         match self {
-            Self::Git { repository, branch } => Ok(Tip {
+            Self::Git { repository, branch } => Ok(SourceHead {
                 commit: repository.commit(branch.full_name())?,
                 branch: Some(branch.clone()),
                 objects: repository.objects()?,
                 root: repository.root().to_owned(),
             }),
             Self::Remote(remote) => remote.tip(),
-            Self::Disk(folder) => loose_tip(&|objects| loose::commit_disk(objects, folder)),
-            Self::Demo => loose_tip(&loose::commit_demo),
+            Self::Disk(folder) => {
+                without_history(&|objects| uncommitted::commit_disk(objects, folder))
+            }
+            Self::Demo => without_history(&uncommitted::commit_demo),
         }
     }
 }
 
-fn advice(path: &Path) -> &'static str {
+fn advice_for(path: &Path) -> &'static str {
     match path.exists() {
         true => "commit it, or pass --preview to serve the files as they are",
         false => "check the path",

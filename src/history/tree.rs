@@ -1,4 +1,4 @@
-//! Git's tree objects.
+//! Parses, builds and compares git tree objects.
 
 use std::cmp::Ordering;
 
@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use crate::domain::ObjectId;
 
-/// What an entry of a tree is.
+/// The kind of a tree entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
     File,
@@ -42,7 +42,7 @@ impl Mode {
     }
 }
 
-/// An entry of a tree, without its name.
+/// A tree entry without its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     pub(crate) mode: Mode,
@@ -57,19 +57,20 @@ impl Node {
         }
     }
 
-    /// The id, if this is a tree.
+    /// Returns the object id if this is a tree.
     pub(crate) fn as_tree(self) -> Option<ObjectId> {
         (self.mode == Mode::Tree).then_some(self.id)
     }
 }
 
-/// A tree in git's encoding. It is parsed as it is walked, since most are walked once.
+/// A tree in git's binary encoding. It is parsed during iteration, since most trees are iterated
+/// only once.
 #[derive(Clone, Default)]
 pub(crate) struct Tree(pub(super) Bytes);
 
-type Entry<'a> = (&'a [u8], Node);
+type NamedNode<'a> = (&'a [u8], Node);
 
-/// A name, what it was, and what it is.
+/// An entry's name, with its old node and its new node.
 pub(crate) type Difference<'a> = (&'a [u8], Option<Node>, Option<Node>);
 
 impl Tree {
@@ -82,7 +83,7 @@ impl Tree {
         Self(bytes.into())
     }
 
-    pub(crate) fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = NamedNode<'_>> {
         let mut rest = &self.0[..];
         std::iter::from_fn(move || {
             let entry;
@@ -97,30 +98,44 @@ impl Tree {
             .map(|(_, node)| node)
     }
 
-    /// The entries that differ between this tree and `new`.
+    /// Returns the entries that differ between this tree and `new`.
     pub(crate) fn differences<'a>(&'a self, new: &'a Self) -> Vec<Difference<'a>> {
         let (mut old, mut new) = (&self.0[..], &new.0[..]);
         let mut found: Vec<Difference<'a>> = Vec::new();
         while old != new {
-            let shared = shared_entries(old, new);
+            let shared = common_prefix_length(old, new);
             (old, new) = (&old[shared..], &new[shared..]);
-            let (was, is) = (split_entry(old), split_entry(new));
-            let order = match (was, is) {
+            let (old_entry, new_entry) = (split_entry(old), split_entry(new));
+            let order = match (old_entry, new_entry) {
                 (None, None) => break,
                 (Some(_), None) => Ordering::Less,
                 (None, Some(_)) => Ordering::Greater,
                 (Some(a), Some(b)) => git_order(a.0, b.0),
             };
-            let (was, is) = (was.filter(|_| order.is_le()), is.filter(|_| order.is_ge()));
-            (old, new) = (was.map_or(old, |it| it.1), is.map_or(new, |it| it.1));
-            let (was, is) = (was.map(|it| it.0), is.map(|it| it.0));
-            if was != is
-                && let Some((name, _)) = was.or(is)
+            let (old_entry, new_entry) = (
+                old_entry.filter(|_| order.is_le()),
+                new_entry.filter(|_| order.is_ge()),
+            );
+            (old, new) = (
+                old_entry.map_or(old, |(_, rest)| rest),
+                new_entry.map_or(new, |(_, rest)| rest),
+            );
+            let (old_entry, new_entry) = (
+                old_entry.map(|(entry, _)| entry),
+                new_entry.map(|(entry, _)| entry),
+            );
+            if old_entry != new_entry
+                && let Some((name, _)) = old_entry.or(new_entry)
             {
-                found.push((name, was.map(|e| e.1), is.map(|e| e.1)));
+                found.push((
+                    name,
+                    old_entry.map(|(_, node)| node),
+                    new_entry.map(|(_, node)| node),
+                ));
             }
         }
-        // A file and a folder of one name sort apart, so one that became the other is here twice.
+        // A file and a folder with the same name sort differently, so a name that changed from one
+        // to the other was found twice.
         found.sort_by_key(|difference| difference.0);
         found.dedup_by(|second, first| {
             let same = first.0 == second.0;
@@ -133,28 +148,29 @@ impl Tree {
     }
 }
 
-/// The first entry of `bytes`, and what follows it.
-fn split_entry(bytes: &[u8]) -> Option<(Entry<'_>, &[u8])> {
-    let space = bytes.iter().position(|&b| b == b' ')?;
-    let nul = space + bytes[space..].iter().position(|&b| b == 0)?;
+/// Splits `bytes` into its first entry and the rest.
+fn split_entry(bytes: &[u8]) -> Option<(NamedNode<'_>, &[u8])> {
+    let space = bytes.iter().position(|&byte| byte == b' ')?;
+    let nul = space + bytes[space..].iter().position(|&byte| byte == 0)?;
     let (id, rest) = bytes[nul + 1..].split_first_chunk::<20>()?;
     let (mode, id) = (Mode::from_octal(&bytes[..space]), (*id).into());
     Some(((&bytes[space + 1..nul], Node { mode, id }), rest))
 }
 
-/// The length of the entries with which both begin. A commit changes one entry among thousands,
-/// so they are compared as bytes and are not parsed.
-fn shared_entries(one: &[u8], other: &[u8]) -> usize {
-    let blocks = one
+/// Returns the length in bytes of the whole entries at the start of both trees that are equal. A
+/// commit may change one entry among thousands, so entries are compared as bytes without being
+/// parsed.
+fn common_prefix_length(first: &[u8], second: &[u8]) -> usize {
+    let blocks = first
         .as_chunks::<32>()
         .0
         .iter()
-        .zip(other.as_chunks::<32>().0);
+        .zip(second.as_chunks::<32>().0);
     let coarse = 32 * blocks.take_while(|(a, b)| a == b).count();
-    let rest = one[coarse..].iter().zip(&other[coarse..]);
-    let same = &one[..coarse + rest.take_while(|(a, b)| a == b).count()];
+    let rest = first[coarse..].iter().zip(&second[coarse..]);
+    let same = &first[..coarse + rest.take_while(|(a, b)| a == b).count()];
     let mut length = 0;
-    // An entry ends 20 bytes after its first zero.
+    // An entry ends 20 bytes after its first NUL byte.
     while let Some(nul) = memchr::memchr(0, &same[length..])
         && length + nul + 21 <= same.len()
     {
@@ -163,8 +179,8 @@ fn shared_entries(one: &[u8], other: &[u8]) -> usize {
     length
 }
 
-/// Git sorts a folder as if its name ended in a slash.
-fn git_order(a: Entry<'_>, b: Entry<'_>) -> Ordering {
+/// Compares entries as git does, which sorts a folder as if its name ended in a slash.
+fn git_order(a: NamedNode<'_>, b: NamedNode<'_>) -> Ordering {
     let slash = |node: Node| node.as_tree().map(|_| &b'/');
     a.0.iter()
         .chain(slash(a.1))
@@ -179,7 +195,8 @@ mod tests {
 
     use super::{Mode, Node, Tree};
 
-    /// Few names and ids, so that trees share entries. Ids hold the bytes that separate fields.
+    /// Uses few names and ids, so that trees share entries. The ids consist of the bytes that
+    /// separate fields.
     fn folder() -> impl Strategy<Value = BTreeMap<String, Node>> {
         let mode = prop::sample::select(vec![Mode::File, Mode::Tree]);
         let node = (mode, prop::sample::select(vec![0, b' '])).prop_map(|(mode, byte)| Node {
@@ -197,18 +214,18 @@ mod tests {
         })]
 
         #[test]
-        fn differences_are_those_of_two_maps(shared in folder(), old in folder(), new in folder()) {
+        fn differences_match_a_comparison_of_maps(shared in folder(), old in folder(), new in folder()) {
             let [old, new] = [old, new].map(|own| -> BTreeMap<_, _> {
                 shared.clone().into_iter().chain(own.into_iter().step_by(3)).collect()
             });
             let expected: BTreeMap<_, _> = (old.keys().chain(new.keys()))
                 .map(|name| (name, (name.as_bytes(), old.get(name).copied(), new.get(name).copied())))
-                .filter(|(_, (_, was, is))| was != is)
+                .filter(|(_, (_, before, after))| before != after)
                 .collect();
-            let [was, is] = [&old, &new].map(|map| {
+            let [before, after] = [&old, &new].map(|map| {
                 Tree::from_entries(map.iter().map(|(name, node)| (name.clone().into(), *node)).collect())
             });
-            prop_assert_eq!(was.differences(&is), expected.into_values().collect::<Vec<_>>());
+            prop_assert_eq!(before.differences(&after), expected.into_values().collect::<Vec<_>>());
         }
     }
 

@@ -1,4 +1,4 @@
-//! All that has happened to one type.
+//! Records the history of one type: its versions, its folders and its `type.yaml`.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -6,95 +6,104 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     TYPES,
-    numbers::UsedNumbers,
     objects::Commit,
     settings::{Notes, Parsed},
     tree::Node,
+    used_numbers::UsedNumbers,
 };
 use crate::domain::{Finding, Name, ObjectId, Rule, State, Timestamp, Version, VersionId};
 
-/// Where and when a version landed.
+/// Where and when a version was committed. This is part of the ledger and bundle formats.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Origin {
-    /// From the registry's root.
+    /// The version's folder, relative to the registry's root.
     pub(crate) folder: String,
     pub(crate) tree: ObjectId,
     pub(crate) commit: ObjectId,
     pub(crate) created: Timestamp,
-    /// Whether the folder is edited in place, and so need not stay as it landed.
+    /// Whether the folder is a working folder, which is edited in place and so may change later.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_working: bool,
 }
 
-/// A version, as its folder first reached the branch.
+/// A version, with the contents that its folder had when it first reached the published branch.
 #[derive(Debug)]
 pub(crate) struct Landing {
     pub(crate) id: VersionId,
     pub(crate) origin: Origin,
     pub(crate) node: Node,
-    /// The place of its commit in first-parent history.
+    /// The position of the version's commit in first-parent history.
     pub(crate) seq: usize,
-    /// When it came to count, which is later if `sources` took in its folder only then.
+    /// The position of the commit from which the version counts. This is later than the version's
+    /// own commit if its folder was added to `sources` only afterwards.
     pub(crate) known_at: usize,
 }
 
-/// A commit, as a [`Landing`] has it.
+/// A commit and its position in history, as a `CommittedVersion` records them.
 #[derive(Clone, Copy)]
-pub(super) struct Moment<'a> {
+pub(super) struct CommitPosition<'a> {
     pub(super) commit: &'a Commit,
-    pub(super) seq: usize,
-    pub(super) known_at: usize,
+    pub(super) commit_index: usize,
+    pub(super) visible_from: usize,
 }
 
-/// One type's versions and notes, up to some commit.
+/// One type's versions and configuration, up to some commit.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TypeHistory {
     pub(crate) landed: BTreeMap<Version, Arc<Landing>>,
-    /// What `type.yaml` says now. Of a broken one, the lines that can be understood count.
+    /// The current contents of `type.yaml`. If the file is invalid, the lines that can be
+    /// understood still apply.
     pub(crate) notes: Arc<Notes>,
-    /// Every version that was ever listed as removed, with when and why.
+    /// Every version that was ever listed as removed, with the position of that commit and the
+    /// reason.
     pub(crate) removed: BTreeMap<Version, (usize, String)>,
-    /// Each good `type.yaml`, oldest first, with the place of its commit. Pins go by these alone.
-    past_notes: Vec<(usize, Arc<Notes>)>,
-    /// When a good `type.yaml` first listed each version as removed.
+    /// Each valid `type.yaml`, oldest first, with the position of its commit. Pinning uses only
+    /// valid files.
+    past_configs: Vec<(usize, Arc<Notes>)>,
+    /// The position of the first commit at which a valid `type.yaml` listed each version as
+    /// removed.
     removed_for_pins: BTreeMap<Version, usize>,
-    /// `type.yaml` as it is now.
-    pub(super) notes_file: Option<Node>,
-    notes_findings: Vec<Finding>,
-    /// The folders that the type has now, by their path from the root.
+    /// The current `type.yaml` file.
+    pub(super) config_file: Option<Node>,
+    config_findings: Vec<Finding>,
+    /// The type's current version folders, by path relative to the registry's root.
     folders: BTreeMap<String, Node>,
-    /// Its working folders now, with the number that each has.
+    /// The type's current working folders, each with the version that it declares.
     working: BTreeMap<String, (Version, Node)>,
-    /// What a working folder held in the commit in which a version folder landed with its number.
-    twins: BTreeMap<Version, Node>,
-    /// What a working folder last held under each number.
-    last_held: BTreeMap<Version, Node>,
-    /// The keys of `landed`.
+    /// For a version that was committed as a version folder, the contents of a working folder that
+    /// declared the same version in the same commit.
+    working_copies_at_commit: BTreeMap<Version, Node>,
+    /// The last contents that a working folder had while it declared each version.
+    last_working_copies: BTreeMap<Version, Node>,
+    /// The numbers of all committed versions.
     numbers: UsedNumbers,
 }
 
 impl TypeHistory {
-    /// `salvaged` is what could be understood of a file that is broken.
-    pub(super) fn set_notes(
+    /// Applies a new `type.yaml`. If the file is invalid, `salvaged` is the part that could be
+    /// understood.
+    pub(super) fn set_config(
         &mut self,
-        seq: usize,
-        (good, findings): Parsed<Notes>,
+        commit_index: usize,
+        (valid, findings): Parsed<Notes>,
         salvaged: Option<Notes>,
     ) {
-        self.notes_findings = findings;
-        if let Some(good) = good.map(Arc::new) {
-            for version in good.removed.keys() {
-                self.removed_for_pins.entry(version.clone()).or_insert(seq);
+        self.config_findings = findings;
+        if let Some(valid) = valid.map(Arc::new) {
+            for version in valid.removed.keys() {
+                self.removed_for_pins
+                    .entry(version.clone())
+                    .or_insert(commit_index);
             }
-            self.past_notes.push((seq, good.clone()));
-            self.notes = good;
+            self.past_configs.push((commit_index, valid.clone()));
+            self.notes = valid;
         } else if let Some(salvaged) = salvaged {
             self.notes = Arc::new(salvaged);
         }
         for (version, reason) in &self.notes.removed {
             self.removed
                 .entry(version.clone())
-                .or_insert_with(|| (seq, reason.clone()));
+                .or_insert_with(|| (commit_index, reason.clone()));
         }
     }
 
@@ -103,7 +112,7 @@ impl TypeHistory {
         name: &Name,
         folder: &str,
         node: Option<Node>,
-        moment: Moment<'_>,
+        position: CommitPosition<'_>,
     ) {
         let path = format!("{TYPES}/{name}/{folder}");
         let Some(node) = node else {
@@ -112,7 +121,7 @@ impl TypeHistory {
         };
         self.folders.insert(path.clone(), node);
         if let Ok(version) = folder.parse::<Version>() {
-            self.land(VersionId::new(name, &version), path, node, moment, false);
+            self.add_version(VersionId::new(name, &version), path, node, position, false);
         }
     }
 
@@ -121,43 +130,47 @@ impl TypeHistory {
         id: VersionId,
         path: &str,
         node: Node,
-        moment: Moment<'_>,
+        position: CommitPosition<'_>,
     ) {
         self.working
             .insert(path.to_owned(), (id.version.clone(), node));
-        self.last_held.insert(id.version.clone(), node);
-        let landed = self.landed.get(&id.version);
-        if landed.is_some_and(|it| !it.origin.is_working && it.seq == moment.seq) {
-            self.twins.entry(id.version.clone()).or_insert(node);
+        self.last_working_copies.insert(id.version.clone(), node);
+        let existing = self.landed.get(&id.version);
+        if existing.is_some_and(|earlier| {
+            !earlier.origin.is_working && earlier.seq == position.commit_index
+        }) {
+            self.working_copies_at_commit
+                .entry(id.version.clone())
+                .or_insert(node);
         }
-        self.land(id, path.to_owned(), node, moment, true);
+        self.add_version(id, path.to_owned(), node, position, true);
     }
 
-    pub(crate) fn twin(&self, version: &Version) -> Option<Node> {
-        self.twins.get(version).copied()
+    pub(crate) fn working_copy_at_commit(&self, version: &Version) -> Option<Node> {
+        self.working_copies_at_commit.get(version).copied()
     }
 
     pub(crate) fn last_held(&self, version: &Version) -> Option<Node> {
-        self.last_held.get(version).copied()
+        self.last_working_copies.get(version).copied()
     }
 
-    pub(super) fn drop_working(&mut self, path: &str) {
+    pub(super) fn remove_working(&mut self, path: &str) {
         self.working.remove(path);
     }
 
-    fn land(
+    fn add_version(
         &mut self,
         id: VersionId,
         folder: String,
         node: Node,
-        moment: Moment<'_>,
+        position: CommitPosition<'_>,
         is_working: bool,
     ) {
-        let Moment {
+        let CommitPosition {
             commit,
-            seq,
-            known_at,
-        } = moment;
+            commit_index,
+            visible_from,
+        } = position;
         self.numbers.insert(&id.version);
         self.landed.entry(id.version.clone()).or_insert_with(|| {
             let origin = Origin {
@@ -171,8 +184,8 @@ impl TypeHistory {
                 id,
                 origin,
                 node,
-                seq,
-                known_at,
+                seq: commit_index,
+                known_at: visible_from,
             })
         });
     }
@@ -183,7 +196,8 @@ impl TypeHistory {
             .map(|(path, (version, node))| (path, version, *node))
     }
 
-    /// What the folder in which `landing` landed holds now, if that still has its number.
+    /// Returns the current contents of the folder in which a version was committed, if the folder
+    /// still has that version number.
     pub(crate) fn present(&self, Landing { id, origin, .. }: &Landing) -> Option<Node> {
         let working = (self.working.get(&origin.folder))
             .filter(|(version, _)| *version == id.version)
@@ -191,7 +205,8 @@ impl TypeHistory {
         working.or_else(|| self.folder(&origin.folder))
     }
 
-    /// What the folder at `path`, told from the root, holds now.
+    /// Returns the current contents of the version folder at `path`, relative to the registry's
+    /// root.
     pub(crate) fn folder(&self, path: &str) -> Option<Node> {
         self.folders.get(path).copied()
     }
@@ -200,7 +215,8 @@ impl TypeHistory {
         self.folders.iter().map(|(path, node)| (path, *node))
     }
 
-    /// What `type.yaml` says of `version` now, even if it is broken. Admission is not looked at.
+    /// Returns the state that the current `type.yaml` gives `version`, even if the file is invalid.
+    /// Admission is not considered.
     pub(crate) fn state_now(&self, version: &Version) -> State {
         if self.removed.contains_key(version) {
             State::Removed
@@ -211,27 +227,28 @@ impl TypeHistory {
         }
     }
 
-    /// What the last good `type.yaml` said of `version` at the commit `seq`. Admission is not looked at.
-    pub(crate) fn state_at(&self, version: &Version, seq: usize) -> State {
-        let then = self
-            .past_notes
+    /// Returns the state that the last valid `type.yaml` gave `version` as of the commit at
+    /// `commit_index`. Admission is not considered.
+    pub(crate) fn state_at(&self, version: &Version, commit_index: usize) -> State {
+        let config_then = self
+            .past_configs
             .iter()
             .rev()
-            .find(|(since, _)| *since <= seq);
+            .find(|(since, _)| *since <= commit_index);
         if self
             .removed_for_pins
             .get(version)
-            .is_some_and(|since| *since <= seq)
+            .is_some_and(|since| *since <= commit_index)
         {
             State::Removed
-        } else if then.is_some_and(|(_, notes)| notes.yanked.contains_key(version)) {
+        } else if config_then.is_some_and(|(_, config)| config.yanked.contains_key(version)) {
             State::Yanked
         } else {
             State::Published
         }
     }
 
-    /// How the folder of a version differs now from what landed, if it does.
+    /// Returns a finding if the version's folder was changed or deleted after it was committed.
     pub(crate) fn drift(&self, id: &VersionId, origin: &Origin) -> Option<Finding> {
         let (commit, folder) = (origin.commit, &origin.folder);
         let (rule, message, help) = match self.folders.get(folder) {
@@ -255,53 +272,63 @@ impl TypeHistory {
         Some(Finding::new(rule, folder, message, help).about(id))
     }
 
-    /// The first number from `version` on, in its line of patches, that has never been used.
+    /// Returns the first never-used number at or after `version` with the same major and minor
+    /// numbers.
     pub(crate) fn next_free(&self, version: &Version) -> Version {
-        let after = |it: &Version| {
-            let next = Version::new(it.major(), it.minor(), it.patch().checked_add(1)?);
+        let next_free_after = |free: &Version| {
+            let next = Version::new(free.major(), free.minor(), free.patch().checked_add(1)?);
             self.numbers.next_free(&next)
         };
-        std::iter::successors(self.numbers.next_free(version), after)
+        std::iter::successors(self.numbers.next_free(version), next_free_after)
             .find(|next| !self.removed.contains_key(next))
             .unwrap_or_else(|| version.release())
     }
 
-    /// The versions that are never served, since their number was listed as removed before they landed.
-    pub(crate) fn landed_after_removal(&self) -> impl Iterator<Item = Finding> {
-        self.removed.iter().filter_map(|(version, (seq, _))| {
-            let Landing { id, origin, .. } =
-                &**self.landed.get(version).filter(|it| it.seq > *seq)?;
-            let message =
-                format!("{id} is not served, since `removed` listed its number before it landed");
-            let help = format!("give it a new number, such as {}", self.next_free(version));
-            let is_present = self.present(&self.landed[version]).is_some();
-            is_present.then(|| {
-                Finding::new(Rule::VersionDuplicate, &origin.folder, message, help).about(id)
+    /// Reports the versions that are never served, because their number was listed as removed
+    /// before they were committed.
+    pub(crate) fn committed_after_removal(&self) -> impl Iterator<Item = Finding> {
+        self.removed
+            .iter()
+            .filter_map(|(version, (commit_index, _))| {
+                let Landing { id, origin, .. } = &**self
+                    .landed
+                    .get(version)
+                    .filter(|committed| committed.seq > *commit_index)?;
+                let message = format!(
+                    "{id} is not served, since `removed` listed its number before it landed"
+                );
+                let help = format!("give it a new number, such as {}", self.next_free(version));
+                let is_present = self.present(&self.landed[version]).is_some();
+                is_present.then(|| {
+                    Finding::new(Rule::VersionDuplicate, &origin.folder, message, help).about(id)
+                })
             })
-        })
     }
 
-    /// What is wrong with `type.yaml`.
-    pub(crate) fn notes_errors(&self, name: &Name) -> impl Iterator<Item = Finding> {
-        (self.notes_findings.iter()).map(|it| it.clone().about_type(name))
+    /// Returns the errors in `type.yaml`.
+    pub(crate) fn config_errors(&self, name: &Name) -> impl Iterator<Item = Finding> {
+        (self.config_findings.iter()).map(|finding| finding.clone().about_type(name))
     }
 
-    /// What is wrong with `type.yaml`, and with folders that are not a version.
+    /// Returns the errors in `type.yaml`, and findings for folders that are not a valid version.
     pub(crate) fn findings(&self, name: &Name) -> Vec<Finding> {
-        let strays = self.folders.keys().filter_map(|path| self.stray(path));
-        let strays = strays.map(|finding| finding.about_type(name));
-        self.notes_errors(name).chain(strays).collect()
+        let invalid_folders = self
+            .folders
+            .keys()
+            .filter_map(|path| self.check_folder(path));
+        let invalid_folders = invalid_folders.map(|finding| finding.about_type(name));
+        self.config_errors(name).chain(invalid_folders).collect()
     }
 
-    fn stray(&self, path: &str) -> Option<Finding> {
+    fn check_folder(&self, path: &str) -> Option<Finding> {
         let version = match path.rsplit('/').next()?.parse::<Version>() {
             Ok(version) => version,
-            Err(bad) => {
+            Err(invalid) => {
                 return Some(Finding::new(
                     Rule::VersionInvalid,
                     path,
-                    bad.message,
-                    bad.help,
+                    invalid.message,
+                    invalid.help,
                 ));
             }
         };

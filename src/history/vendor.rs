@@ -1,50 +1,53 @@
-//! `vendor/`: other publishers' charts, at `vendor/<upstream>/<name>/<name>-<version>.tgz`.
+//! Tracks other publishers' charts, which are kept at
+//! `vendor/<upstream>/<name>/<name>-<version>.tgz`.
 
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
+    layout::VENDOR_FOLDER,
     objects::{Objects, Unreadable},
     tree::Node,
 };
 use crate::domain::{Finding, ObjectId, Rule, Version, comparable_url, limits};
 
-pub(crate) const VENDOR: &str = "vendor";
-
-/// The first archive that was vendored under an upstream, a name and a version. It is the one for good.
+/// The first archive that was vendored for an upstream, a name and a version. Later changes to the
+/// file don't replace it.
 #[derive(Clone, Debug)]
 pub(crate) struct Vendored {
     pub(crate) path: String,
     pub(crate) name: String,
     pub(crate) version: Version,
     pub(crate) node: Node,
-    /// The place of its commit in first-parent history.
+    /// The position of the commit that added it, in first-parent history.
     pub(crate) seq: usize,
 }
 
+/// The contents of `vendor/`, up to some commit.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Vendor {
-    /// By the folder of a chart.
-    landed: BTreeMap<String, BTreeMap<Version, Vendored>>,
-    /// The archives that are there now, by path.
+    /// The first archive of each version, by the chart's folder.
+    first_archives: BTreeMap<String, BTreeMap<Version, Vendored>>,
+    /// The archives that are currently in `vendor/`, by path.
     present: BTreeMap<String, Node>,
-    /// How many commits changed more files here than are read.
+    /// The number of commits that changed more files in `vendor/` than the limit allows reading.
     commits_over_limit: usize,
-    /// One of the archives that they left unread, for as long as any is there.
+    /// The path of one archive that those commits left unread, as long as any such archive exists.
     unread: Option<String>,
 }
 
-/// Compares `vendor/` with the archives that were read.
-struct Comparison<'a> {
+/// Compares `vendor/` with the archives that have been read.
+struct UnreadSearch<'a> {
     objects: &'a Objects,
     read: &'a BTreeMap<String, Node>,
-    /// The archives that are in both.
+    /// The archives that are in `vendor/` and have been read.
     found: BTreeMap<String, Node>,
-    /// A few trees can name billions of files, so one without an archive is opened only once.
+    /// The trees that contain no archive. Each is opened only once, because a few nested trees can
+    /// name billions of files.
     without_archives: HashSet<ObjectId>,
 }
 
-impl Comparison<'_> {
-    /// The first archive at or below `path` that was not read.
+impl UnreadSearch<'_> {
+    /// Returns the path of the first archive at or below `path` that has not been read.
     fn first_unread(&mut self, path: &str, node: Node) -> Result<Option<String>, Unreadable> {
         let Some(id) = node.as_tree() else {
             if path.ends_with(".tgz") {
@@ -75,8 +78,8 @@ impl Comparison<'_> {
     }
 }
 
-/// The folder for the chart `name` of `repository`, as a manifest spells that.
-fn folder(repository: &str, name: &str) -> String {
+/// Returns the folder for the chart `name` of `repository`, which is written as in a manifest.
+fn chart_folder(repository: &str, name: &str) -> String {
     let upstream = match repository.strip_prefix("alias:") {
         Some(alias) => format!("@{alias}"),
         None => comparable_url(repository.split(['?', '#']).next().unwrap_or_default()),
@@ -86,28 +89,30 @@ fn folder(repository: &str, name: &str) -> String {
         .rsplit_once('@')
         .filter(|(user, _)| !user.is_empty())
         .map_or(host, |(_, host)| host);
-    let steps = [host]
+    let segments = [host]
         .into_iter()
         .chain(path.split('/'))
         .chain([name])
-        .filter(|step| !step.is_empty());
-    steps.fold(VENDOR.to_owned(), |folder, step| {
-        format!("{folder}/{}", portable(step))
+        .filter(|segment| !segment.is_empty());
+    segments.fold(VENDOR_FOLDER.to_owned(), |folder, segment| {
+        format!("{folder}/{}", portable_name(segment))
     })
 }
 
-/// `step` as a name that every file system takes, and that is neither hidden nor `..`.
-fn portable(step: &str) -> String {
-    let keeps =
+/// Converts `segment` to a name that every file system accepts, and that is neither hidden nor
+/// `..`.
+fn portable_name(segment: &str) -> String {
+    let is_allowed =
         |index, c: char| c.is_ascii_alphanumeric() || "_-@".contains(c) || (c == '.' && index > 0);
-    step.chars()
+    segment
+        .chars()
         .enumerate()
-        .map(|(index, c)| if keeps(index, c) { c } else { '_' })
+        .map(|(index, c)| if is_allowed(index, c) { c } else { '_' })
         .collect()
 }
 
-/// The folder, the chart's name and the version that a path in `vendor/` stands for.
-fn parse(path: &str) -> Option<(&str, &str, Version)> {
+/// Splits a path in `vendor/` into the folder, the chart's name and the version.
+fn parse_archive_path(path: &str) -> Option<(&str, &str, Version)> {
     let (folder, file) = path.rsplit_once('/')?;
     let (_, name) = folder.rsplit_once('/')?;
     let version = file
@@ -118,29 +123,30 @@ fn parse(path: &str) -> Option<(&str, &str, Version)> {
 }
 
 impl Vendor {
-    /// Where a version of the chart `name` of `repository` belongs, from the registry's root.
+    /// Returns where a version of the chart `name` of `repository` belongs, relative to the
+    /// registry's root.
     pub(crate) fn path(repository: &str, name: &str, version: &Version) -> String {
         format!(
             "{}/{}-{version}.tgz",
-            folder(repository, name),
-            portable(name)
+            chart_folder(repository, name),
+            portable_name(name)
         )
     }
 
-    pub(super) fn set(&mut self, path: String, node: Option<Node>, seq: usize) {
+    pub(super) fn set(&mut self, path: String, node: Option<Node>, commit_index: usize) {
         let Some(node) = node else {
             self.present.remove(&path);
             return;
         };
-        if let Some((folder, name, version)) = parse(&path) {
+        if let Some((folder, name, version)) = parse_archive_path(&path) {
             let first = Vendored {
                 path: path.clone(),
                 name: name.to_owned(),
                 version: version.clone(),
                 node,
-                seq,
+                seq: commit_index,
             };
-            self.landed
+            self.first_archives
                 .entry(folder.to_owned())
                 .or_default()
                 .entry(version)
@@ -149,28 +155,29 @@ impl Vendor {
         self.present.insert(path, node);
     }
 
-    /// Ends a commit that left `vendor/` as `node`. `is_whole` says whether all its changes were set.
-    pub(super) fn look_for_unread(
+    /// Checks for unread archives after a commit that left `vendor/` as `node`. `is_complete` says
+    /// whether all of the commit's changes were passed to [`Self::set`].
+    pub(super) fn check_for_unread(
         &mut self,
         objects: &Objects,
         node: Option<Node>,
-        is_whole: bool,
+        is_complete: bool,
     ) -> Result<(), Unreadable> {
-        if is_whole && self.unread.is_none() {
+        if is_complete && self.unread.is_none() {
             return Ok(());
         }
-        let mut comparison = Comparison {
+        let mut search = UnreadSearch {
             objects,
             read: &self.present,
             found: BTreeMap::new(),
             without_archives: HashSet::new(),
         };
-        let unread = node.map(|node| comparison.first_unread(VENDOR, node));
+        let unread = node.map(|node| search.first_unread(VENDOR_FOLDER, node));
         self.unread = unread.transpose()?.flatten();
-        self.commits_over_limit += usize::from(!is_whole);
+        self.commits_over_limit += usize::from(!is_complete);
         if self.unread.is_none() {
-            // Deletions may have gone unread too.
-            self.present = comparison.found;
+            // The unread changes may have included deletions.
+            self.present = search.found;
             self.commits_over_limit = 0;
         }
         Ok(())
@@ -189,33 +196,39 @@ impl Vendor {
         let help = format!(
             "delete them, and add them again in smaller commits that are merged one by one; the first is {first}"
         );
-        Some(Finding::new(Rule::VendorInvalid, VENDOR, message, help))
+        Some(Finding::new(
+            Rule::VendorInvalid,
+            VENDOR_FOLDER,
+            message,
+            help,
+        ))
     }
 
-    /// Every version of one chart that was ever vendored, lowest first.
+    /// Returns every version of one chart that was ever vendored, lowest first.
     pub(crate) fn versions(
         &self,
         repository: &str,
         name: &str,
     ) -> impl DoubleEndedIterator<Item = &Vendored> {
-        self.landed
-            .get(&folder(repository, name))
+        self.first_archives
+            .get(&chart_folder(repository, name))
             .into_iter()
             .flat_map(BTreeMap::values)
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Vendored> {
-        self.landed.values().flat_map(BTreeMap::values)
+        self.first_archives.values().flat_map(BTreeMap::values)
     }
 
-    /// The archives that are not what was first vendored under their name, have no such name, or were not read.
+    /// Reports archives that differ from the one first vendored at their path, that have an invalid
+    /// path, or that were not read.
     pub(super) fn findings(&self) -> impl Iterator<Item = Finding> {
         self.present.iter().filter_map(|(path, node)| {
-            let Some((folder, name, version)) = parse(path) else {
+            let Some((folder, name, version)) = parse_archive_path(path) else {
                 let message = "this archive is not at vendor/<upstream>/<name>/<name>-<version>.tgz, so it is not used";
                 return Some(Finding::new(Rule::VendorInvalid, path, message, "delete it, and run `charthouse vendor`"));
             };
-            (self.landed.get(folder)?.get(&version)?.node.id != node.id).then(|| {
+            (self.first_archives.get(folder)?.get(&version)?.node.id != node.id).then(|| {
                 let message = format!("{name} {version} was vendored before with other bytes, and those stay in use");
                 Finding::new(Rule::VendorMutated, path, message, "put the file back as it was, or depend on another version")
             })
@@ -228,7 +241,7 @@ mod tests {
     use super::Vendor;
 
     #[test]
-    fn each_upstream_has_a_folder_that_stays_inside_vendor() {
+    fn upstream_folders_stay_inside_vendor() {
         for (repository, folder) in [
             ("https://Example.com/charts/", "example.com/charts"),
             (

@@ -1,15 +1,15 @@
-//! Working folders: packages that are edited in place, where each new number is a version.
+//! Finds working folders: packages that are edited in place, where each new version number in the
+//! manifest publishes a version.
 
 use std::collections::{HashMap, hash_map::Entry};
 
 use serde_json::Value;
 
 use super::{
-    TYPES,
-    changes::Comparer,
+    changes::TreeComparer,
+    layout::{CHART_MANIFEST, MANIFESTS, MODULE_MANIFEST, TYPES, VENDOR_FOLDER},
     objects::{Objects, Unreadable},
     tree::Node,
-    vendor::VENDOR,
 };
 use crate::{
     domain::{Blob, Files, Finding, Invalid, ObjectId, Position, Rule, Version, VersionId, limits},
@@ -22,39 +22,38 @@ use crate::{
     },
 };
 
-const CHART: &str = "Chart.yaml";
-const MODULE: &str = "kcl.mod";
-pub(super) const MANIFESTS: [&str; 2] = [CHART, MODULE];
-
-/// One of `sources`.
+/// One pattern of the `sources` setting.
 #[derive(Clone, Debug)]
-pub(super) struct Pattern {
+pub(super) struct SourcePattern {
     pub(super) text: String,
-    steps: Vec<Glob>,
+    segments: Vec<Glob>,
     manifests: &'static [&'static str],
 }
 
-impl Pattern {
-    /// `None` if it is malformed.
+impl SourcePattern {
+    /// Parses a pattern, or returns `None` if it is malformed.
     pub(super) fn parse(text: &str) -> Option<Self> {
-        let steps = text.split('/').filter(|step| !matches!(*step, "" | "."));
-        let steps =
-            steps.map(|step| Glob::parse(step).filter(|_| step != ".." && !step.contains("**")));
+        let segments = text
+            .split('/')
+            .filter(|segment| !matches!(*segment, "" | "."));
+        let segments = segments.map(|segment| {
+            Glob::parse(segment).filter(|_| segment != ".." && !segment.contains("**"))
+        });
         Some(Self {
             text: text.to_owned(),
-            steps: steps.collect::<Option<_>>()?,
+            segments: segments.collect::<Option<_>>()?,
             manifests: &MANIFESTS,
         })
     }
 
-    /// Where packages are looked for in a repository that has neither settings nor version folders.
+    /// Returns the patterns for a repository that has neither settings nor version folders.
     ///
-    /// KCL keeps lines of one module side by side, as in `k8s/1.31`. Charts at that depth are more
-    /// often examples and test data.
+    /// KCL repositories keep several release lines of one module side by side, as in `k8s/1.31`.
+    /// Charts at that depth are more often examples and test data.
     pub(super) fn assumed() -> Vec<Self> {
-        let modules = Self::parse("*/*").map(|it| Self {
-            manifests: &[MODULE],
-            ..it
+        let modules = Self::parse("*/*").map(|pattern| Self {
+            manifests: &[MODULE_MANIFEST],
+            ..pattern
         });
         [".", "*", "charts/*"]
             .into_iter()
@@ -64,53 +63,56 @@ impl Pattern {
     }
 
     pub(super) fn covers(&self, path: &str) -> bool {
-        let steps: Vec<&str> = path.split('/').filter(|step| !step.is_empty()).collect();
-        steps.len() == self.steps.len()
+        let segments: Vec<&str> = path
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .collect();
+        segments.len() == self.segments.len()
             && self
-                .steps
+                .segments
                 .iter()
-                .zip(steps)
-                .all(|(glob, step)| glob.matches(step))
+                .zip(segments)
+                .all(|(glob, segment)| glob.matches(segment))
     }
 }
 
-/// What a working folder holds after a commit.
-pub(super) enum Content {
+/// What a working folder contains after a commit.
+pub(super) enum WorkingFolderState {
     Version(VersionId, Node),
-    /// A package whose manifest does not say which version it is.
-    Nameless(Box<Finding>),
-    /// It may be any version, or none.
+    /// A package whose manifest has no valid name and version.
+    InvalidManifest(Box<Finding>),
+    /// The manifest can't be read, so the folder may hold any version, or none.
     Unreadable(Unreadable),
-    Nothing,
+    NoPackage,
 }
 
-/// The version that a manifest says it is of, or why it does not say.
-type Claim = Result<VersionId, Box<Finding>>;
+/// The name and version that a manifest declares, or a finding if they are missing or invalid.
+type ManifestIdentity = Result<VersionId, Box<Finding>>;
 
-/// Finds the working folders that differ from one root to the next.
-pub(super) struct Scanner<'a> {
+/// Finds the working folders that differ between two states of the registry's root.
+pub(super) struct WorkingFolderScanner<'a> {
     objects: &'a Objects,
-    comparer: Comparer<'a>,
-    /// By the id of the manifest, which most edits leave alone.
-    claims: HashMap<ObjectId, Claim>,
+    comparer: TreeComparer<'a>,
+    /// A cache by the manifest's object id, since most edits don't change the manifest.
+    identities: HashMap<ObjectId, ManifestIdentity>,
 }
 
-impl<'a> Scanner<'a> {
+impl<'a> WorkingFolderScanner<'a> {
     pub(super) fn new(objects: &'a Objects) -> Self {
         Self {
             objects,
-            comparer: Comparer::new(objects),
-            claims: HashMap::new(),
+            comparer: TreeComparer::new(objects),
+            identities: HashMap::new(),
         }
     }
 
-    /// In byte order of path.
+    /// Returns the working folders that differ between `old` and `new`, in byte order of path.
     pub(super) fn changes(
         &mut self,
-        patterns: &[Pattern],
+        patterns: &[SourcePattern],
         old: Option<Node>,
         new: Option<Node>,
-    ) -> Result<Vec<(String, Content)>, Unreadable> {
+    ) -> Result<Vec<(String, WorkingFolderState)>, Unreadable> {
         let mut found = Vec::new();
         self.descend(
             &patterns.iter().collect::<Vec<_>>(),
@@ -125,111 +127,128 @@ impl<'a> Scanner<'a> {
 
     fn descend(
         &mut self,
-        patterns: &[&Pattern],
+        patterns: &[&SourcePattern],
         path: &mut Vec<String>,
-        was: Option<Node>,
-        is: Option<Node>,
-        found: &mut Vec<(String, Content)>,
+        old_node: Option<Node>,
+        new_node: Option<Node>,
+        found: &mut Vec<(String, WorkingFolderState)>,
     ) -> Result<(), Unreadable> {
-        let [was, is] = [was, is].map(|node| node.filter(|node| node.as_tree().is_some()));
-        if was == is || patterns.is_empty() {
+        let [old_node, new_node] =
+            [old_node, new_node].map(|node| node.filter(|node| node.as_tree().is_some()));
+        if old_node == new_node || patterns.is_empty() {
             return Ok(());
         }
-        let (ending, deeper): (Vec<&Pattern>, Vec<_>) =
-            patterns.iter().partition(|it| it.steps.len() == path.len());
-        if let Some(manifests) = ending
+        let (complete, deeper): (Vec<&SourcePattern>, Vec<_>) = patterns
             .iter()
-            .map(|it| it.manifests)
-            .max_by_key(|it| it.len())
+            .partition(|pattern| pattern.segments.len() == path.len());
+        if let Some(manifests) = complete
+            .iter()
+            .map(|pattern| pattern.manifests)
+            .max_by_key(|pattern| pattern.len())
         {
             let folder = path.join("/");
             let content = self
-                .content(manifests, is)
-                .unwrap_or_else(Content::Unreadable);
+                .content(manifests, new_node)
+                .unwrap_or_else(WorkingFolderState::Unreadable);
             found.push((folder, content));
         }
         if deeper.is_empty() {
             return Ok(());
         }
-        let [old, new] = self.comparer.trees(was, is)?;
-        for (name, was, is) in old.differences(&new) {
+        let [old, new] = self.comparer.trees(old_node, new_node)?;
+        for (name, old_node, new_node) in old.differences(&new) {
             let name = String::from_utf8_lossy(name).into_owned();
-            let is_reserved = path.is_empty() && (name == TYPES || name == VENDOR);
-            let fits = |it: &&Pattern| {
-                let step = &it.steps[path.len()];
-                step.matches(&name)
-                    && (step.is_literal() || !(is_reserved || name.starts_with('.')))
+            let is_reserved = path.is_empty() && (name == TYPES || name == VENDOR_FOLDER);
+            let matches_name = |pattern: &&SourcePattern| {
+                let segment = &pattern.segments[path.len()];
+                segment.matches(&name)
+                    && (segment.is_literal() || !(is_reserved || name.starts_with('.')))
             };
-            let patterns: Vec<&Pattern> = deeper.iter().copied().filter(fits).collect();
+            let patterns: Vec<&SourcePattern> =
+                deeper.iter().copied().filter(matches_name).collect();
             path.push(name);
-            self.descend(&patterns, path, was, is, found)?;
+            self.descend(&patterns, path, old_node, new_node, found)?;
             path.pop();
         }
         Ok(())
     }
 
-    fn content(&mut self, manifests: &[&str], node: Option<Node>) -> Result<Content, Unreadable> {
+    fn content(
+        &mut self,
+        manifests: &[&str],
+        node: Option<Node>,
+    ) -> Result<WorkingFolderState, Unreadable> {
         let Some(node) = node else {
-            return Ok(Content::Nothing);
+            return Ok(WorkingFolderState::NoPackage);
         };
         let tree = self.objects.tree(node.id)?;
         let manifest = manifests
             .iter()
             .find_map(|name| Some((*name, tree.get(name)?)));
         let Some((file, manifest)) = manifest else {
-            return Ok(Content::Nothing);
+            return Ok(WorkingFolderState::NoPackage);
         };
-        let claim = match self.claims.entry(manifest.id) {
+        let identity = match self.identities.entry(manifest.id) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(read_claim(self.objects, file, manifest)?),
+            Entry::Vacant(new) => new.insert(read_identity(self.objects, file, manifest)?),
         };
-        Ok((claim.clone()).map_or_else(Content::Nameless, |id| Content::Version(id, node)))
+        Ok(
+            (identity.clone()).map_or_else(WorkingFolderState::InvalidManifest, |id| {
+                WorkingFolderState::Version(id, node)
+            }),
+        )
     }
 }
 
-fn read_claim(objects: &Objects, file: &str, node: Node) -> Result<Claim, Unreadable> {
+fn read_identity(
+    objects: &Objects,
+    file: &str,
+    node: Node,
+) -> Result<ManifestIdentity, Unreadable> {
     if !node.mode.is_file() || objects.size(node.id)? > limits::CHART_FILE_BYTES {
         let message = "this manifest is not a regular file of a sensible size";
-        let fault = Finding::new(Rule::ManifestInvalid, file, message, "replace it with one");
-        return Ok(Err(fault.into()));
+        let finding = Finding::new(Rule::ManifestInvalid, file, message, "replace it with one");
+        return Ok(Err(finding.into()));
     }
-    Ok(claim(file, &objects.blob(node.id)?))
+    Ok(manifest_identity(file, &objects.blob(node.id)?))
 }
 
-/// The version that an archive's manifest says it is of, and those that may have been embedded in it.
+/// Returns the version that an archive's manifest declares, and the versions that may be embedded
+/// in the archive.
 pub(crate) fn declared_versions(files: &Files) -> impl Iterator<Item = VersionId> {
     files.iter().filter_map(|(path, blob)| {
         let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
-        let id = claim(MANIFESTS.into_iter().find(|it| *it == file)?, blob).ok()?;
+        let id = manifest_identity(MANIFESTS.into_iter().find(|name| *name == file)?, blob).ok()?;
         let embedded_at = format!("charts/{}-{}", id.name, id.version);
         (folder.is_empty() || folder.ends_with(&embedded_at)).then_some(id)
     })
 }
 
-/// The number of `version` as the manifest among its `files` has it, if that leaves parts out.
-pub(crate) fn short_spelling(version: &Version, files: &Files) -> Option<Box<str>> {
+/// Returns `version` as it is written in the manifest among `files`, if that omits parts, as `1.2`
+/// does.
+pub(crate) fn short_version(version: &Version, files: &Files) -> Option<Box<str>> {
     let mut manifests = MANIFESTS.iter().filter(|_| version.patch() == 0);
     let (file, blob) = manifests.find_map(|file| Some((file, files.get(*file)?)))?;
-    let [_, (text, _)] = fields(file, blob).ok()?;
+    let [_, (text, _)] = identity_fields(file, blob).ok()?;
     let is_short = |text: &String| text.matches('.').count() < 2 && !text.contains(['-', '+']);
     text.filter(is_short).map(Into::into)
 }
 
-/// The text of a manifest's key, and where it is.
-type Field = (Option<String>, Position);
+/// The value of a manifest's key, and its position.
+type ManifestField = (Option<String>, Position);
 
-/// The name and the version in a manifest. The rest of it is for admission to judge.
-fn fields(file: &str, blob: &Blob) -> Result<[Field; 2], Box<Finding>> {
-    let broken = |error: SyntaxError| error.finding(Rule::ManifestInvalid, file);
+/// Reads the name and the version from a manifest. Admission validates the rest.
+fn identity_fields(file: &str, blob: &Blob) -> Result<[ManifestField; 2], Box<Finding>> {
+    let to_finding = |error: SyntaxError| error.finding(Rule::ManifestInvalid, file);
     Ok(match file {
-        CHART => {
-            let chart = read_yaml(blob.bytes(), Dialect::Helm).map_err(broken)?;
+        CHART_MANIFEST => {
+            let chart = read_yaml(blob.bytes(), Dialect::Helm).map_err(to_finding)?;
             ["name", "version"].map(|key| {
-                // Helm takes keys in any letter case, and the last in byte order wins.
-                let spellings = chart.value.as_object().into_iter().flatten();
-                let field = spellings
+                // Helm accepts keys in any letter case, and the last one in byte order wins.
+                let keys = chart.value.as_object().into_iter().flatten();
+                let field = keys
                     .filter(|(found, _)| found.eq_ignore_ascii_case(key))
-                    .max_by_key(|it| it.0);
+                    .max_by_key(|(found, _)| *found);
                 (
                     field.and_then(|(_, value)| helm_string(value)),
                     chart.position(&format!("/{key}")),
@@ -239,7 +258,7 @@ fn fields(file: &str, blob: &Blob) -> Result<[Field; 2], Box<Finding>> {
         _ => {
             let table = text::decode(blob.bytes())
                 .and_then(Table::parse)
-                .map_err(broken)?;
+                .map_err(to_finding)?;
             ["/package/name", "/package/version"].map(|key| {
                 (
                     table
@@ -254,10 +273,11 @@ fn fields(file: &str, blob: &Blob) -> Result<[Field; 2], Box<Finding>> {
     })
 }
 
-fn claim(file: &str, blob: &Blob) -> Claim {
-    let [name, version] = fields(file, blob)?;
-    let invalid =
-        |rule, at| move |bad: Invalid| Finding::new(rule, file, bad.message, bad.help).at(at);
+fn manifest_identity(file: &str, blob: &Blob) -> ManifestIdentity {
+    let [name, version] = identity_fields(file, blob)?;
+    let invalid = |rule, position| {
+        move |error: Invalid| Finding::new(rule, file, error.message, error.help).at(position)
+    };
     Ok(VersionId {
         name: name
             .0

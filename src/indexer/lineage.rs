@@ -1,40 +1,29 @@
-//! Whether a tip continues the history that a store has published.
+//! Checks whether a source's head commit continues the history that a store has published.
 
 use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 
-use super::{Indexer, Memory};
+use super::{Indexer, Memory, errors::UnrelatedHistoryError};
 use crate::{
     domain::{DependencySource, Finding, ObjectId, Rule},
-    history::{Timeline, Tip},
-    store::{Followed, Record},
+    history::{SourceHead, Timeline},
+    store::{FollowedSource, Record},
 };
 
-/// The source is most likely another registry, whose versions and removals would stand for good.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error(
-    "{reason}, so nothing of it is applied; check SOURCE and --branch; if it is the same registry, \
-     restart with `--accept-history {first_commit}`; to publish it from scratch, give it an empty \
-     data folder"
-)]
-pub(super) struct OtherHistory {
-    reason: String,
-    first_commit: ObjectId,
-}
-
 impl Indexer {
-    /// Whether another history could do harm, which it can't in a cache or before anything is published.
+    /// Returns whether applying another history could do harm. It can't in a cache, or before
+    /// anything is published.
     pub(super) fn has_published(&self) -> bool {
-        // Without its ledger and its summary, a folder can't tell what it has published.
+        // A data folder that has lost its ledger and its summary may have published anything.
         let may_have_lost_all = || self.snapshot.is_none() && self.store.followed().is_some();
-        self.memory == Memory::Permanent
+        self.retention == Memory::Permanent
             && (self.store.count() + self.summary.head.recorded > 0 || may_have_lost_all())
     }
 
-    /// Refuses a history that has no commit in common with the published one.
-    pub(super) fn ensure_related(&self, tip: &Tip) -> Result<()> {
-        let Some(commit) = tip.commit.filter(|_| self.has_published()) else {
+    /// Rejects a history that has no commit in common with the published one.
+    pub(super) fn ensure_related(&self, source_head: &SourceHead) -> Result<()> {
+        let Some(commit) = source_head.commit.filter(|_| self.has_published()) else {
             return Ok(());
         };
         let last = self.summary.head.commit;
@@ -42,44 +31,50 @@ impl Indexer {
         match self.store.followed() {
             Some(followed) => known.extend([followed.first_commit]),
             None => {
-                let origins = self.store.all().filter_map(|it| it.origin.as_ref());
-                known.extend(origins.map(|it| it.commit));
-                // A clone may still have the commit that was rewritten away.
-                known.extend(last.and_then(|it| tip.objects.first_commit(it).ok()));
+                let origins = self.store.all().filter_map(|record| record.origin.as_ref());
+                known.extend(origins.map(|origin| origin.commit));
+                // A clone may still have the commit that a rewrite dropped.
+                known.extend(last.and_then(|last| source_head.objects.first_commit(last).ok()));
             }
         }
-        if known.is_empty() || tip.objects.reaches(commit, &known)? {
+        if known.is_empty() || source_head.objects.reaches(commit, &known)? {
             return Ok(());
         }
         let reason = "the source has no commit in common with the history that this data folder has published";
-        Err(OtherHistory {
+        Err(UnrelatedHistoryError {
             reason: reason.to_owned(),
-            first_commit: tip.objects.first_commit(commit)?,
+            first_commit: source_head.objects.first_commit(commit)?,
         }
         .into())
     }
 
-    /// Refuses another folder of the same repository, unless the registry was moved there.
-    pub(super) fn ensure_same_registry(&self, tip: &Tip, timeline: &Timeline) -> Result<()> {
+    /// Rejects a different folder of the same repository, unless the registry was moved there.
+    pub(super) fn ensure_same_registry(
+        &self,
+        source_head: &SourceHead,
+        timeline: &Timeline,
+    ) -> Result<()> {
         let head = &self.summary.head;
-        let followed = self.store.followed().map(|it| it.root);
-        let was = followed.or_else(|| head.commit.map(|_| head.root.clone()));
-        let is_there = |record: &Arc<Record>| {
-            let tree = timeline.landing(&record.id).map(|it| it.origin.tree);
-            tree.is_some() && tree == record.origin.as_ref().map(|it| it.tree)
+        let followed = self.store.followed().map(|followed| followed.root);
+        let previous_root = followed.or_else(|| head.commit.map(|_| head.root.clone()));
+        let is_in_timeline = |record: &Arc<Record>| {
+            let tree = timeline
+                .landing(&record.id)
+                .map(|committed| committed.origin.tree);
+            tree.is_some() && tree == record.origin.as_ref().map(|origin| origin.tree)
         };
-        match (was, timeline.first_commit()) {
-            (Some(was), Some(first_commit))
-                if was != tip.root
+        match (previous_root, timeline.first_commit()) {
+            (Some(previous_root), Some(first_commit))
+                if previous_root != source_head.root
                     && self.has_published()
                     && self.accepted != Some(first_commit)
-                    && !self.store.all().any(is_there) =>
+                    && !self.store.all().any(is_in_timeline) =>
             {
-                let root = &tip.root;
+                let root = &source_head.root;
                 let reason = format!(
-                    "./{root} has none of the versions that this data folder has published from ./{was}"
+                    "./{root} has none of the versions that this data folder has published from ./{previous_root}"
                 );
-                Err(OtherHistory {
+                Err(UnrelatedHistoryError {
                     reason,
                     first_commit,
                 }
@@ -89,30 +84,39 @@ impl Indexer {
         }
     }
 
-    /// Notes in the store which history it follows, before anything of that is recorded.
-    pub(super) fn note_followed(&self, tip: &Tip, timeline: &Timeline) -> Result<()> {
-        let (Some(branch), Some(first_commit)) = (tip.branch.clone(), timeline.first_commit())
+    /// Saves which history the store follows. Call this before recording any version from that
+    /// history.
+    pub(super) fn save_followed_source(
+        &self,
+        source_head: &SourceHead,
+        timeline: &Timeline,
+    ) -> Result<()> {
+        let (Some(branch), Some(first_commit)) =
+            (source_head.branch.clone(), timeline.first_commit())
         else {
             return Ok(());
         };
-        self.store.save_followed(&Followed {
+        self.store.save_followed(&FollowedSource {
             branch,
             first_commit,
-            root: tip.root.clone(),
+            root: source_head.root.clone(),
         })
     }
 
-    /// How `timeline` fails to follow from what was indexed before, if it does.
+    /// Returns a finding if `timeline` does not continue the history that was indexed before.
     pub(super) fn rewrite(
         &self,
-        tip: &Tip,
+        source_head: &SourceHead,
         timeline: &Timeline,
         compares_all: bool,
     ) -> Option<Finding> {
         let head = &self.summary.head;
-        let landed_otherwise = |record: &&Arc<Record>| {
+        let has_other_origin = |record: &&Arc<Record>| {
             record.release().is_some()
-                && timeline.landing(&record.id).map(|it| &it.origin) != record.origin.as_ref()
+                && timeline
+                    .landing(&record.id)
+                    .map(|committed| &committed.origin)
+                    != record.origin.as_ref()
         };
         let message = match head.commit {
             Some(last) if !timeline.passed_through(last) => {
@@ -120,15 +124,15 @@ impl Indexer {
                     "commit {last:.12} was published, and is no longer in the branch's first-parent history"
                 )
             }
-            Some(_) if head.root != tip.root => {
+            Some(_) if head.root != source_head.root => {
                 format!("the registry's root moved from ./{}", head.root)
             }
             Some(_) if head.start != timeline.start => "the start of history moved".to_owned(),
-            // The summary may have been lost, or working folders may no longer be assumed.
+            // The summary may have been lost, or `sources` may no longer be assumed.
             _ if compares_all && head.rewritten.is_none() && !timeline.has_gaps() => {
                 format!(
                     "{} was published from another history",
-                    self.store.all().find(landed_otherwise)?.id
+                    self.store.all().find(has_other_origin)?.id
                 )
             }
             _ => return None,
@@ -137,17 +141,17 @@ impl Indexer {
         Some(Finding::new(Rule::HistoryRewritten, ".", message, help))
     }
 
-    /// Drops from a cache every version that `timeline` might build otherwise.
-    pub(super) fn forget_what_differs(&mut self, timeline: &Timeline) -> Result<()> {
+    /// Drops from a cache every version that might be built differently from `timeline`.
+    pub(super) fn evict_changed_versions(&mut self, timeline: &Timeline) -> Result<()> {
         let kept = self.store.all().filter_map(|record| {
             let origin = &timeline.landing(&record.id)?.origin;
-            let was = record.origin.as_ref()?;
-            let is_same = (was.tree, &was.folder) == (origin.tree, &origin.folder)
+            let previous = record.origin.as_ref()?;
+            let is_same = (previous.tree, &previous.folder) == (origin.tree, &origin.folder)
                 && record.release()?.embeds.is_empty()
                 && record
                     .dependencies
                     .iter()
-                    .all(|it| it.embedded != Some(DependencySource::Vendor));
+                    .all(|dependency| dependency.embedded != Some(DependencySource::Vendor));
             is_same.then(|| {
                 Arc::new(Record {
                     origin: Some(origin.clone()),

@@ -1,82 +1,97 @@
-//! Drives the flow: brings a store up to a source's tip, and makes the snapshot of it.
+//! Brings a store up to date with a source's head commit, and builds the snapshot of it.
 
+mod errors;
+mod flush;
 mod lineage;
 mod publish;
 mod removals;
 mod repair;
 mod reread;
-mod settle;
-mod strays;
 mod summary;
+mod unreferenced;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::{Context, Result, bail};
 
 use self::{
-    lineage::OtherHistory, publish::Publisher, removals::Removals, repair::Repairs, settle::Stored,
+    errors::UnrelatedHistoryError,
+    publish::{MANY_VERSIONS, Publisher},
+    removals::Removals,
+    repair::Repairer,
 };
 use crate::{
     domain::{Name, ObjectId, Rule},
-    history::{Landing, Source, Timeline, Tip},
+    history::{Landing, Source, SourceHead, Timeline},
     snapshot::Snapshot,
     store::{Outcome, Record, Store, Summary},
 };
 
-/// Another build may judge a version otherwise, even under the same release number.
-const PROGRAM: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));
+/// Identifies this build. Another build may validate a version differently, even if it has the same
+/// release number.
+const BUILD_ID: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));
 
-/// Judging more than this takes long enough to be noticed.
-const MANY_VERSIONS: usize = 100;
-
-/// What becomes of published versions when history is rewritten.
+/// What happens to published versions when history is rewritten.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Memory {
-    /// They stay as they are: the store is the authority.
+    /// Published versions are kept unchanged, because the store is the authority.
     Permanent,
-    /// They follow the source: the store is only a cache.
+    /// Published versions follow the source, because the store is only a cache.
     Cache,
 }
 
+/// How the stored summary compares with the one in memory, ordered from best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum SummaryStatus {
+    Current,
+    Outdated,
+    /// The stored summary describes a withheld version that has since been removed.
+    HasRemovedVersion,
+}
+
+/// Keeps a store and its snapshot up to date with a source.
 pub(crate) struct Indexer {
     source: Source,
     store: Store,
-    memory: Memory,
+    retention: Memory,
     summary: Summary,
-    /// At the summary's commit. `None` until history has been read, and after a failure.
+    /// The timeline at the summary's commit. It is `None` until history has been read, and after a
+    /// failure.
     timeline: Option<Timeline>,
     snapshot: Option<Arc<Snapshot>>,
-    stored: Stored,
-    /// Whether the store may hold archives that have to go.
-    must_sweep: bool,
-    /// Whether it may hold archives that no record names.
-    must_sort_strays: bool,
-    repairs: Repairs,
-    /// Whether a tip has been followed since the store was opened.
-    has_followed: bool,
-    /// A commit that the user says is of this registry, though its history is not the published one.
+    summary_status: SummaryStatus,
+    /// Whether the store may hold archives that must be erased.
+    must_erase: bool,
+    /// Whether the store may hold archives that no record refers to.
+    must_check_unreferenced: bool,
+    repairs: Repairer,
+    /// Whether a head commit has been applied since the store was opened.
+    has_synced: bool,
+    /// A commit that the user says belongs to this registry, although its history is not the
+    /// published one.
     accepted: Option<ObjectId>,
-    /// The last tip that was refused.
-    refused: Option<(Option<ObjectId>, OtherHistory)>,
+    /// The last head commit that was rejected, and the reason.
+    rejected: Option<(Option<ObjectId>, UnrelatedHistoryError)>,
 }
 
 impl Indexer {
-    pub(crate) fn new(source: Source, store: Store, memory: Memory) -> Self {
-        let memory = if source.has_history() {
-            memory
+    pub(crate) fn new(source: Source, store: Store, retention: Memory) -> Self {
+        let retention = if source.has_history() {
+            retention
         } else {
             Memory::Cache
         };
         let summary = store.summary();
-        let lost = (summary.as_ref()).map(|it| it.head.recorded.saturating_sub(store.count()));
+        let lost =
+            (summary.as_ref()).map(|summary| summary.head.recorded.saturating_sub(store.count()));
         let is_complete = lost == Some(0);
         let mut summary = summary.unwrap_or_default();
         summary.head.rewritten = summary.head.rewritten.or_else(|| store.rewritten());
-        let stored = match summary.head.rewritten == store.rewritten() || !is_complete {
-            true => Stored::Current,
-            false => Stored::Behind,
+        let summary_status = match summary.head.rewritten == store.rewritten() || !is_complete {
+            true => SummaryStatus::Current,
+            false => SummaryStatus::Outdated,
         };
-        if memory == Memory::Permanent {
+        if retention == Memory::Permanent {
             store.inspect();
             if let Some(lost @ 1..) = lost {
                 tracing::error!(
@@ -86,22 +101,22 @@ impl Indexer {
             }
         }
         let mut indexer = Self {
-            // A crash may have come in the middle of a removal.
-            must_sweep: memory == Memory::Permanent
+            // A crash may have interrupted a removal.
+            must_erase: retention == Memory::Permanent
                 && is_complete
                 && !store.tombstones().is_empty(),
             source,
             store,
-            memory,
+            retention,
             summary,
             timeline: None,
             snapshot: None,
-            stored,
-            must_sort_strays: memory == Memory::Permanent,
-            repairs: Repairs::default(),
-            has_followed: false,
+            summary_status,
+            must_check_unreferenced: retention == Memory::Permanent,
+            repairs: Repairer::default(),
+            has_synced: false,
             accepted: None,
-            refused: None,
+            rejected: None,
         };
         indexer.forget_removed();
         if is_complete {
@@ -112,7 +127,8 @@ impl Indexer {
         indexer
     }
 
-    /// Applies a history that has `commit`, even if it has no commit in common with the published one.
+    /// Allows a history that contains `commit`, even if it has no commit in common with the
+    /// published history.
     pub(crate) fn accepting(self, commit: Option<ObjectId>) -> Self {
         Self {
             accepted: commit,
@@ -120,7 +136,7 @@ impl Indexer {
         }
     }
 
-    /// The last snapshot, which after a restart is the one that was stored.
+    /// Returns the latest snapshot. After a restart, that is the stored one.
     pub(crate) fn snapshot(&self) -> Option<&Arc<Snapshot>> {
         self.snapshot.as_ref()
     }
@@ -133,258 +149,322 @@ impl Indexer {
         &self.store
     }
 
-    /// Whether there is a snapshot, and none of its archives is known to be damaged.
+    /// Returns whether there is a snapshot, and none of its archives is known to be damaged.
     pub(crate) fn is_whole(&self) -> bool {
         self.snapshot.is_some() && self.store.archives().damaged().is_empty()
     }
 
-    /// Whether the last snapshot is whole and is of the source's tip. No history is read.
+    /// Returns whether the latest snapshot is intact and at the source's head commit. No history is
+    /// read.
     pub(crate) fn is_current(&self) -> Result<bool> {
         Ok(self.is_whole() && self.is_at(&self.source.tip()?))
     }
 
-    /// Whether indexing `tip` would give the summary that there is.
-    fn is_at(&self, tip: &Tip) -> bool {
+    /// Returns whether indexing `source_head` would give the current summary.
+    fn is_at(&self, source_head: &SourceHead) -> bool {
         let head = &self.summary.head;
-        (head.commit, &head.branch) == (tip.commit, &tip.branch)
-            && !head.has_later_notes
-            && self.verdicts_stand(tip)
+        (head.commit, &head.branch) == (source_head.commit, &source_head.branch)
+            && !head.has_newer_config
+            && self.admission_results_are_current(source_head)
     }
 
-    /// Whether the withheld versions would be judged as they were, but for what later commits bring.
-    fn verdicts_stand(&self, tip: &Tip) -> bool {
+    /// Returns whether the withheld versions would get the same admission results again, apart from
+    /// the effect of later commits.
+    fn admission_results_are_current(&self, source_head: &SourceHead) -> bool {
         let head = &self.summary.head;
         self.snapshot.is_some()
-            && (head.program.as_str(), &head.root) == (PROGRAM, &tip.root)
+            && (head.program.as_str(), &head.root) == (BUILD_ID, &source_head.root)
             && (head.recorded, head.removed) == (self.store.count(), self.store.tombstones().len())
-            && !head.unreadable.iter().any(|id| tip.objects.can_read(*id))
+            && !head
+                .unreadable
+                .iter()
+                .any(|id| source_head.objects.can_read(*id))
     }
 
-    /// Indexes what is new. A snapshot goes to `publish` as soon as it is safe to serve. After a
-    /// restart, the first is the stored one without what the source has removed since.
+    /// Indexes new commits, and passes each snapshot to `publish` as soon as it is safe to serve.
+    /// After a restart, the first is the stored snapshot, without the versions that the source has
+    /// removed since.
     pub(crate) fn sync(&mut self, mut publish: impl FnMut(&Arc<Snapshot>)) -> Result<()> {
-        // A removal that a crash or a panic broke off does not wait for a source that may hang.
-        if self.must_sweep {
-            self.withdraw(None);
-            drop(self.settle());
+        // Finish a removal that a crash or a panic interrupted first, because reading the source
+        // may hang.
+        if self.must_erase {
+            self.apply_yanks_and_removals(None);
+            drop(self.flush());
         }
-        let followed = (self.source.tip()).and_then(|tip| self.follow(&tip, &mut publish));
-        if followed.is_err() {
+        let result =
+            (self.source.tip()).and_then(|source_head| self.advance_to(&source_head, &mut publish));
+        if result.is_err() {
             self.snapshot.iter().for_each(publish);
         }
-        followed.and(self.settle())
+        result.and(self.flush())
     }
 
-    /// The snapshot at `tip`, which may be earlier than the source's own.
-    pub(crate) fn snapshot_at(&mut self, tip: &Tip) -> Result<Arc<Snapshot>> {
-        self.follow(tip, &mut |_| {})?;
+    /// Returns the snapshot at `source_head`, which may be older than the source's current head.
+    pub(crate) fn snapshot_at(&mut self, source_head: &SourceHead) -> Result<Arc<Snapshot>> {
+        self.advance_to(source_head, &mut |_| {})?;
         self.snapshot.clone().context("the source was not indexed")
     }
 
-    fn follow(&mut self, tip: &Tip, publish: &mut impl FnMut(&Arc<Snapshot>)) -> Result<()> {
-        if tip.commit.is_none() && self.has_published() {
-            let branch = tip.branch.as_ref().map(|it| format!(" `{it}`"));
+    fn advance_to(
+        &mut self,
+        source_head: &SourceHead,
+        publish: &mut impl FnMut(&Arc<Snapshot>),
+    ) -> Result<()> {
+        if source_head.commit.is_none() && self.has_published() {
+            let branch = source_head
+                .branch
+                .as_ref()
+                .map(|branch| format!(" `{branch}`"));
             bail!(
-                "the published branch{} is gone; put it back, or pass --branch",
+                "the published branch{} is gone; restore it, or pass --branch",
                 branch.unwrap_or_default()
             );
         }
-        let is_first = !self.has_followed;
-        let lacks_lineage =
-            || tip.commit.and(tip.branch.as_ref()).is_some() && self.store.followed().is_none();
-        if !self.is_at(tip) || (is_first && lacks_lineage()) {
-            self.index_unless_refused(tip, publish)?;
+        let is_first = !self.has_synced;
+        let is_source_unrecorded = || {
+            source_head
+                .commit
+                .and(source_head.branch.as_ref())
+                .is_some()
+                && self.store.followed().is_none()
+        };
+        if !self.is_at(source_head) || (is_first && is_source_unrecorded()) {
+            self.index_unless_rejected(source_head, publish)?;
         } else if is_first {
             self.snapshot.iter().for_each(publish);
         }
-        self.has_followed = true;
-        if self.must_sort_strays {
+        self.has_synced = true;
+        if self.must_check_unreferenced {
             let archives = self.store.archives();
-            self.must_sort_strays = self.store.strays()?.len() + archives.set_aside()?.len() > 0;
+            self.must_check_unreferenced =
+                self.store.strays()?.len() + archives.set_aside()?.len() > 0;
         }
-        // A restart is done before history is read. The next sync reads it, ready for a new commit.
-        if !is_first || self.must_sort_strays || !self.is_whole() {
+        // The first sync after a restart finishes without reading history. The next sync reads it,
+        // to be ready for a new commit.
+        if !is_first || self.must_check_unreferenced || !self.is_whole() {
             let timeline = match &mut self.timeline {
                 Some(timeline) => timeline,
-                none => none.insert(replay(tip, tip.commit)?),
+                none => none.insert(replay(source_head, source_head.commit)?),
             };
-            self.repairs.run(&tip.objects, timeline, &self.store)?;
-            if self.must_sort_strays && !timeline.has_gaps() {
-                strays::sort(&self.store, &tip.objects, timeline)?;
-                self.must_sort_strays = false;
+            self.repairs
+                .run(&source_head.objects, timeline, &self.store)?;
+            if self.must_check_unreferenced && !timeline.has_gaps() {
+                unreferenced::erase_or_set_aside(&self.store, &source_head.objects, timeline)?;
+                self.must_check_unreferenced = false;
             }
         }
         let findings = &self.summary.head.findings;
-        match findings.iter().find(|it| it.rule == Rule::ObjectMissing) {
+        match findings
+            .iter()
+            .find(|finding| finding.rule == Rule::ObjectMissing)
+        {
             Some(gap) => bail!(
-                "what may depend on an unreadable manifest is withheld until it can be read: {gap}"
+                "versions that may depend on an unreadable manifest are withheld until it can be read: {gap}"
             ),
             None => Ok(()),
         }
     }
 
-    /// Remembers a refusal, since finding it takes all of history and each poll would ask again.
-    fn index_unless_refused(
+    /// Indexes `source_head` unless it was already rejected. The rejection is cached, because
+    /// detecting it reads all of history and each poll would repeat that.
+    fn index_unless_rejected(
         &mut self,
-        tip: &Tip,
+        source_head: &SourceHead,
         publish: &mut impl FnMut(&Arc<Snapshot>),
     ) -> Result<()> {
-        if let Some((_, refusal)) = self.refused.as_ref().filter(|it| it.0 == tip.commit) {
-            return Err(refusal.clone().into());
+        if let Some((_, rejection)) = self
+            .rejected
+            .as_ref()
+            .filter(|(commit, _)| *commit == source_head.commit)
+        {
+            return Err(rejection.clone().into());
         }
-        self.index(tip, publish).inspect_err(|error| {
-            self.refused = (error.downcast_ref().cloned()).map(|refusal| (tip.commit, refusal));
+        self.index(source_head, publish).inspect_err(|error| {
+            self.rejected =
+                (error.downcast_ref().cloned()).map(|rejection| (source_head.commit, rejection));
         })
     }
 
-    fn index(&mut self, tip: &Tip, publish: &mut impl FnMut(&Arc<Snapshot>)) -> Result<()> {
-        self.ensure_related(tip)?;
-        let known = self.known_timeline(tip)?;
+    fn index(
+        &mut self,
+        source_head: &SourceHead,
+        publish: &mut impl FnMut(&Arc<Snapshot>),
+    ) -> Result<()> {
+        self.ensure_related(source_head)?;
+        let known = self.known_timeline(source_head)?;
         let epoch = known.as_ref().map(Timeline::epoch);
-        let mut timeline = known.unwrap_or_else(|| Timeline::new(&tip.root));
-        let touched = (tip.commit)
-            .map(|commit| timeline.advance_with_gaps(&tip.objects, commit))
+        let mut timeline = known.unwrap_or_else(|| Timeline::new(&source_head.root));
+        let changed_types = (source_head.commit)
+            .map(|commit| timeline.advance_with_gaps(&source_head.objects, commit))
             .transpose()?;
-        self.ensure_same_registry(tip, &timeline)?;
+        self.ensure_same_registry(source_head, &timeline)?;
         let is_new_epoch = epoch != Some(timeline.epoch());
-        let rewrite = self.rewrite(tip, &timeline, is_new_epoch);
-        let forgets = rewrite.is_some() && self.memory == Memory::Cache;
+        let rewrite = self.rewrite(source_head, &timeline, is_new_epoch);
+        let resets_cache = rewrite.is_some() && self.retention == Memory::Cache;
         if self.snapshot.is_none() {
-            // Its count of versions must not come to fit a ledger that is half restored.
+            // Otherwise the old summary's record count could match a ledger that is only half
+            // restored.
             self.store.discard_summary()?;
         }
-        if forgets {
-            self.forget_what_differs(&timeline)?;
-            self.must_sweep = true;
+        if resets_cache {
+            self.evict_changed_versions(&timeline)?;
+            self.must_erase = true;
         }
         let removals = Removals::new(&timeline, &self.store);
-        let removes = self.remove(&removals, &timeline);
+        let has_removals = self.apply_removals(&removals, &timeline);
         if epoch.is_none() {
             self.store.inspect();
         }
-        // Now, in case what follows fails. Its own failure is reported when it runs again.
-        drop(self.repairs.run(&tip.objects, &timeline, &self.store));
+        // Repair now, in case a later step fails. A failed repair is reported when it runs again.
+        drop(
+            self.repairs
+                .run(&source_head.objects, &timeline, &self.store),
+        );
 
-        // Anything that could admit a withheld version has them all judged again.
+        // Any change that could admit a withheld version causes all of them to be validated again.
         let head = &self.summary.head;
-        let judges_all = is_new_epoch
-            || removes
+        let validates_all = is_new_epoch
+            || has_removals
             || rewrite.is_some()
             || timeline.settings.exempt != head.settings.exempt
             || timeline.identity != head.identity;
-        let mut names: BTreeSet<Name> = touched.unwrap_or_default();
+        let mut names: BTreeSet<Name> = changed_types.unwrap_or_default();
         let (mut withheld, mut unreadable) = (Vec::new(), BTreeSet::new());
-        if judges_all {
-            let stored = self.store.names().chain(self.summary.types.keys());
-            names.extend(timeline.types.keys().chain(stored).cloned());
+        if validates_all {
+            let stored_names = self.store.names().chain(self.summary.types.keys());
+            names.extend(timeline.types.keys().chain(stored_names).cloned());
         } else {
-            names.extend(self.with_other_notes(&timeline));
-            let standings = names.iter().filter_map(|it| self.summary.types.get(it));
-            withheld.extend(standings.flat_map(|it| &it.withheld).cloned());
+            names.extend(self.types_with_changed_config(&timeline));
+            let type_states = names.iter().filter_map(|name| self.summary.types.get(name));
+            withheld.extend(
+                type_states
+                    .flat_map(|type_state| &type_state.withheld)
+                    .cloned(),
+            );
             unreadable.clone_from(&head.unreadable);
         }
-        let new = self.unjudged(&timeline, &names, &withheld);
+        let new = self.unvalidated_versions(&timeline, &names, &withheld);
 
-        // A yank or a removal waits neither for a long sync, nor for one that fails.
-        if !self.has_followed || new.len() > MANY_VERSIONS {
-            self.withdraw(Some(&timeline));
+        // Apply yanks and removals first, so that a long or failing sync doesn't delay them.
+        if !self.has_synced || new.len() > MANY_VERSIONS {
+            self.apply_yanks_and_removals(Some(&timeline));
             self.snapshot.iter().for_each(&mut *publish);
         }
-        let refused = self.admit(tip, &timeline, &new, &removals);
-        withheld.extend(refused.inspect_err(|_| self.withdraw(Some(&timeline)))?);
+        let newly_withheld = self.admit(source_head, &timeline, &new, &removals);
+        withheld.extend(
+            newly_withheld.inspect_err(|_| self.apply_yanks_and_removals(Some(&timeline)))?,
+        );
 
-        self.summarise(tip, &timeline, &names, withheld);
-        unreadable.extend(tip.objects.unreadable());
-        self.summary.head = self.head(tip, &timeline, rewrite.filter(|_| !forgets), unreadable);
+        self.update_summary(source_head, &timeline, &names, withheld);
+        unreadable.extend(source_head.objects.unreadable());
+        self.summary.head = self.head(
+            source_head,
+            &timeline,
+            rewrite.filter(|_| !resets_cache),
+            unreadable,
+        );
         let snapshot = Snapshot::new(self.snapshot.as_deref(), &self.store, &self.summary, &names);
-        self.stored = self.stored.max(Stored::Behind);
-        // A full disk must not hold back a yank or a removal. `settle` tries again, and reports.
+        self.summary_status = self.summary_status.max(SummaryStatus::Outdated);
+        // A full disk must not delay a yank or a removal. `flush` tries again, and reports the
+        // error.
         drop(self.save());
         publish(self.snapshot.insert(Arc::new(snapshot)));
         self.timeline = Some(timeline);
         Ok(())
     }
 
-    /// The timeline at the summary's commit, if the summary can be built on.
-    fn known_timeline(&mut self, tip: &Tip) -> Result<Option<Timeline>> {
-        // One with gaps is read again, so that this sync learns which objects to wait for.
-        let known = self.timeline.take().filter(|it| !it.has_gaps());
+    /// Returns the timeline at the summary's commit, if indexing can continue from the summary.
+    fn known_timeline(&mut self, source_head: &SourceHead) -> Result<Option<Timeline>> {
+        // A timeline with gaps is read again, so that this sync learns which objects are still
+        // missing.
+        let known = self.timeline.take().filter(|timeline| !timeline.has_gaps());
         let last = self.summary.head.commit;
         Ok(
-            match last.filter(|_| tip.commit.is_some() && self.verdicts_stand(tip)) {
+            match last.filter(|_| {
+                source_head.commit.is_some() && self.admission_results_are_current(source_head)
+            }) {
                 Some(_) if known.is_some() => known,
-                Some(commit) if tip.objects.distance(tip.commit, commit)?.is_some() => {
-                    Some(replay(tip, last)?)
+                Some(commit)
+                    if source_head
+                        .objects
+                        .distance(source_head.commit, commit)?
+                        .is_some() =>
+                {
+                    Some(replay(source_head, last)?)
                 }
                 _ => None,
             },
         )
     }
 
-    /// Removes the versions that the store still serves and must not. Returns whether there were any.
-    fn remove(&mut self, removals: &Removals, timeline: &Timeline) -> bool {
-        let tombstones = removals.tombstones(timeline, &self.store, !self.has_followed);
-        let removes = !tombstones.is_empty();
+    /// Adds tombstones for removed versions that the store doesn't have as removed yet. Returns
+    /// whether there were any.
+    fn apply_removals(&mut self, removals: &Removals, timeline: &Timeline) -> bool {
+        let tombstones = removals.tombstones(timeline, &self.store, !self.has_synced);
+        let has_removals = !tombstones.is_empty();
         for removed in tombstones
             .iter()
-            .filter(|it| self.store.get(&it.id).is_some())
+            .filter(|record| self.store.get(&record.id).is_some())
         {
-            tracing::warn!(version = %removed.id, "a published version is removed for good");
+            tracing::warn!(version = %removed.id, "a published version was permanently removed");
         }
-        self.must_sweep |= removes || (!self.has_followed && !removals.is_empty());
-        self.must_sort_strays |= removes && self.memory == Memory::Permanent;
-        self.store.bury(tombstones);
+        self.must_erase |= has_removals || (!self.has_synced && !removals.is_empty());
+        self.must_check_unreferenced |= has_removals && self.retention == Memory::Permanent;
+        self.store.add_tombstones(tombstones);
         self.forget_removed();
-        removes
+        has_removals
     }
 
-    /// The versions of the types `names` that are neither recorded nor among `withheld`.
-    fn unjudged<'a>(
+    /// Returns the versions of the types `names` that are neither recorded nor in `withheld`.
+    fn unvalidated_versions<'a>(
         &self,
         timeline: &'a Timeline,
         names: &BTreeSet<Name>,
         withheld: &[Arc<Record>],
     ) -> Vec<&'a Arc<Landing>> {
-        let judged: BTreeSet<_> = withheld.iter().map(|record| &record.id).collect();
+        let validated: BTreeSet<_> = withheld.iter().map(|record| &record.id).collect();
         (names.iter().filter_map(|name| timeline.types.get(name)))
-            .flat_map(|it| it.landed.values())
-            .filter(|it| self.store.get(&it.id).is_none() && !judged.contains(&it.id))
+            .flat_map(|history| history.landed.values())
+            .filter(|committed| {
+                self.store.get(&committed.id).is_none() && !validated.contains(&committed.id)
+            })
             .collect()
     }
 
-    /// Judges `new`, records what lasts, and returns the versions that are withheld.
+    /// Validates `new`, records the published and removed versions, and returns the withheld ones.
     fn admit(
         &mut self,
-        tip: &Tip,
+        source_head: &SourceHead,
         timeline: &Timeline,
         new: &[&Arc<Landing>],
         removals: &Removals,
     ) -> Result<Vec<Arc<Record>>> {
-        self.note_followed(tip, timeline)?;
-        if self.summary.head.program != PROGRAM {
+        self.save_followed_source(source_head, timeline)?;
+        if self.summary.head.program != BUILD_ID {
             reread::reread(&mut self.store)?;
         }
-        let attempt = || Publisher::new(&tip.objects, timeline, &self.store).publish(new, removals);
+        let attempt =
+            || Publisher::new(&source_head.objects, timeline, &self.store).publish(new, removals);
         let records = match attempt()? {
             Ok(records) => records,
             Err(damaged) => {
-                (self.repairs).insist(&damaged, &tip.objects, timeline, &self.store)?;
+                (self.repairs).repair_now(&damaged, &source_head.objects, timeline, &self.store)?;
                 attempt()??
             }
         };
-        tip.objects.ensure_fetched()?;
-        let (withheld, lasting) =
-            (records.into_iter()).partition(|it| matches!(it.outcome, Outcome::Withheld));
-        self.store.record(lasting)?;
+        source_head.objects.ensure_fetched()?;
+        let (withheld, permanent) =
+            (records.into_iter()).partition(|record| matches!(record.outcome, Outcome::Withheld));
+        self.store.record(permanent)?;
         Ok(withheld)
     }
 }
 
-/// The history of the source of `tip`, up to `commit`.
-fn replay(tip: &Tip, commit: Option<ObjectId>) -> Result<Timeline> {
-    let mut timeline = Timeline::new(&tip.root);
+/// Replays the history of the source of `source_head`, up to `commit`.
+fn replay(source_head: &SourceHead, commit: Option<ObjectId>) -> Result<Timeline> {
+    let mut timeline = Timeline::new(&source_head.root);
     if let Some(commit) = commit {
-        timeline.advance_with_gaps(&tip.objects, commit)?;
+        timeline.advance_with_gaps(&source_head.objects, commit)?;
     }
     Ok(timeline)
 }

@@ -1,4 +1,4 @@
-//! Judging landed versions and storing the archives of those that are admitted.
+//! Validates committed versions, and stores the archives of those that are admitted.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -7,28 +7,27 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{MANY_VERSIONS, Removals};
+use super::{errors::DamagedArchives, removals::Removals};
 use crate::{
     admission::{Contents, Judge, Verdict},
     archive,
-    domain::{Digest, Kind, VersionId, files, selection::some_of},
+    domain::{Digest, Kind, VersionId, files},
     history::{self, Landing, Objects, Timeline},
     package::Imported,
     snapshot::kcl_sum,
     store::{Import, Outcome, Record, Release, Store},
 };
 
-/// The published versions that new ones embed, and whose archives can't be read.
-#[derive(Debug, thiserror::Error)]
-#[error("the stored archives of {} can't be read; check the data folder's disk", some_of(.0.iter()))]
-pub(super) struct Unshelved(pub(super) BTreeSet<VersionId>);
+/// Validating more versions than this takes long enough for a user to notice.
+pub(super) const MANY_VERSIONS: usize = 100;
 
+/// Validates versions, and writes their archives to a store.
 pub(super) struct Publisher<'a> {
     objects: &'a Objects,
     timeline: &'a Timeline,
     store: &'a Store,
-    /// The published versions that had to be taken from git, since their archives are damaged.
-    unshelved: Mutex<BTreeSet<VersionId>>,
+    /// The published versions that had to be read from git, because their archives are damaged.
+    damaged: Mutex<BTreeSet<VersionId>>,
 }
 
 impl<'a> Publisher<'a> {
@@ -37,37 +36,39 @@ impl<'a> Publisher<'a> {
             objects,
             timeline,
             store,
-            unshelved: Mutex::default(),
+            damaged: Mutex::default(),
         }
     }
 
     fn published_contents(&self, id: &VersionId) -> Option<Contents> {
-        let release = self.store.get(id)?.release()?;
-        let Ok(files) = self.store.archives().files_once(release) else {
-            self.unshelved.lock().insert(id.clone());
+        let archive = self.store.get(id)?.release()?;
+        let Ok(files) = self.store.archives().files_once(archive) else {
+            self.damaged.lock().insert(id.clone());
             return None;
         };
         Some(Contents {
-            kind: release.kind,
+            kind: archive.kind,
             files,
-            embeds: release.embeds.iter().cloned().collect(),
+            embeds: archive.embeds.iter().cloned().collect(),
         })
     }
 
-    /// The record of each of `landings`. Neighbours share most of their files, so keep types together.
+    /// Returns the record of each of `versions`. Keep the versions of a type together, since
+    /// consecutive ones share most of their files.
     ///
-    /// There is none if git had to stand in for a stored archive, since it may have been rewritten.
+    /// Returns the inner error if an embedded version had to be read from git instead of its stored
+    /// archive, because history may have been rewritten.
     pub(super) fn publish(
         &self,
-        landings: &[&Arc<Landing>],
+        versions: &[&Arc<Landing>],
         removals: &Removals,
-    ) -> Result<Result<Vec<Arc<Record>>, Unshelved>> {
-        if landings.len() > MANY_VERSIONS {
-            tracing::info!(versions = landings.len(), "indexing");
+    ) -> Result<Result<Vec<Arc<Record>>, DamagedArchives>> {
+        if versions.len() > MANY_VERSIONS {
+            tracing::info!(versions = versions.len(), "indexing");
         }
-        let shelf = |id: &VersionId| self.published_contents(id);
-        let judge = Judge::new(self.objects, self.timeline, &shelf);
-        let record = |landing: &Landing| {
+        let published = |id: &VersionId| self.published_contents(id);
+        let validator = Judge::new(self.objects, self.timeline, &published);
+        let record = |committed: &Landing| {
             let Verdict {
                 kind,
                 metadata,
@@ -76,24 +77,29 @@ impl<'a> Publisher<'a> {
                 contents,
                 is_waiting,
                 imported,
-            } = judge.verdict(landing);
+            } = validator.verdict(committed);
             findings.shrink_to_fit();
-            let spelling = (contents.as_ref())
-                .and_then(|it| history::short_spelling(&landing.id.version, &it.files));
+            let spelling = (contents.as_ref()).and_then(|contents| {
+                history::short_version(&committed.id.version, &contents.files)
+            });
             let outcome = match contents {
                 None => Outcome::Withheld,
-                Some(contents) => match removals.taken_along(&contents.embeds) {
+                Some(contents) => match removals.embedded_removal_reason(&contents.embeds) {
                     Some(reason) => {
                         return Ok(Record::tombstone(
-                            &landing.id,
-                            Some(&landing.origin),
+                            &committed.id,
+                            Some(&committed.origin),
                             reason,
                         ));
                     }
-                    None => Outcome::Published(self.release(&landing.id, &contents, imported)?),
+                    None => Outcome::Published(self.store_archive(
+                        &committed.id,
+                        &contents,
+                        imported,
+                    )?),
                 },
             };
-            let (id, origin) = (landing.id.clone(), Some(landing.origin.clone()));
+            let (id, origin) = (committed.id.clone(), Some(committed.origin.clone()));
             Ok(Record {
                 id,
                 origin,
@@ -106,27 +112,27 @@ impl<'a> Publisher<'a> {
                 outcome,
             })
         };
-        let records = landings
+        let records = versions
             .par_iter()
             .with_max_len(64)
-            .map_init(Arc::default, |last, landing| {
-                record(landing).map(|it| it.sharing_with(last))
+            .map_init(Arc::default, |last, committed| {
+                record(committed).map(|record| record.share_metadata_with(last))
             })
             .collect::<Result<_>>()?;
-        let unshelved = self.unshelved.lock().clone();
-        Ok(match unshelved.is_empty() {
+        let damaged = self.damaged.lock().clone();
+        Ok(match damaged.is_empty() {
             true => Ok(records),
-            false => Err(Unshelved(unshelved)),
+            false => Err(DamagedArchives(damaged)),
         })
     }
 
-    fn release(
+    fn store_archive(
         &self,
         id: &VersionId,
         contents: &Contents,
         imported: Option<Imported>,
     ) -> Result<Release> {
-        let bytes = bytes_of(id, contents, imported.as_ref())?;
+        let bytes = archive_bytes(id, contents, imported.as_ref())?;
         let sha256 = Digest::of(&bytes);
         self.store.archives().put(sha256, &bytes)?;
         Ok(Release {
@@ -153,25 +159,28 @@ impl<'a> Publisher<'a> {
         })
     }
 
-    /// Builds archives again from git, and stores each only if it has the recorded digest.
-    pub(super) fn rebuild(&self, releases: &[(&VersionId, &Release)]) -> Result<()> {
+    /// Rebuilds archives from git, and stores each one only if it has the recorded digest.
+    pub(super) fn rebuild(&self, pending: &[(&VersionId, &Release)]) -> Result<()> {
         let archives = self.store.archives();
-        let shelf = |id: &VersionId| self.published_contents(id);
-        let judge = Judge::new(self.objects, self.timeline, &shelf);
-        releases.par_iter().try_for_each(|(id, release)| {
-            let verdict = self.timeline.landing(id).map(|it| judge.verdict(it));
+        let published = |id: &VersionId| self.published_contents(id);
+        let validator = Judge::new(self.objects, self.timeline, &published);
+        pending.par_iter().try_for_each(|(id, archive)| {
+            let result = self
+                .timeline
+                .landing(id)
+                .map(|committed| validator.verdict(committed));
             let Some(Verdict {
                 contents: Some(contents),
                 imported,
                 ..
-            }) = verdict
+            }) = result
             else {
                 return Ok(());
             };
-            let bytes = bytes_of(id, &contents, imported.as_ref())?;
-            if Digest::of(&bytes) == release.sha256 {
-                archives.put(release.sha256, &bytes)?;
-                tracing::warn!(version = %id, "a damaged archive was built again from git");
+            let bytes = archive_bytes(id, &contents, imported.as_ref())?;
+            if Digest::of(&bytes) == archive.sha256 {
+                archives.put(archive.sha256, &bytes)?;
+                tracing::warn!(version = %id, "a damaged archive was rebuilt from git");
             }
             anyhow::Ok(())
         })?;
@@ -179,7 +188,11 @@ impl<'a> Publisher<'a> {
     }
 }
 
-fn bytes_of(id: &VersionId, contents: &Contents, imported: Option<&Imported>) -> Result<Bytes> {
+fn archive_bytes(
+    id: &VersionId,
+    contents: &Contents,
+    imported: Option<&Imported>,
+) -> Result<Bytes> {
     Ok(match imported {
         Some(imported) => imported.archive.bytes().clone(),
         None => archive::pack(&id.name, contents.kind.into(), &contents.files)?.into(),

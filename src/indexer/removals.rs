@@ -1,4 +1,5 @@
-//! Which versions are removed: those that a `type.yaml` ever listed, and all that embed one.
+//! Works out which versions are removed: those that a `type.yaml` ever listed, and all versions
+//! that embed one of them.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -8,7 +9,7 @@ use crate::{
     store::{Record, Store},
 };
 
-/// Each version that was listed as removed, with the place of that commit and the reason.
+/// Each version that was listed as removed, with the position of that commit and the reason.
 pub(super) struct Removals(BTreeMap<VersionId, (usize, String)>);
 
 impl Removals {
@@ -18,7 +19,7 @@ impl Removals {
                 .map(move |(version, removal)| (VersionId::new(name, version), removal.clone()))
         });
         let mut reasons: BTreeMap<_, _> = listed.collect();
-        // The line may have gone with a rewrite of history.
+        // A rewrite of history may have dropped the line that listed the version.
         for record in store.tombstones() {
             reasons
                 .entry(record.id.clone())
@@ -31,46 +32,48 @@ impl Removals {
         self.0.is_empty()
     }
 
-    /// Why a version that embeds `embeds` goes too, if it does.
-    pub(super) fn taken_along<'a>(
+    /// Returns the reason for removing a version that embeds `embeds`, if one of them is removed.
+    /// The text is stored in the ledger.
+    pub(super) fn embedded_removal_reason<'a>(
         &self,
         embeds: impl IntoIterator<Item = &'a VersionId>,
     ) -> Option<String> {
-        // The earliest, which is the one that a replica saw if it was running at the time.
+        // Use the earliest removal, because that is the one that a replica running at the time saw.
         let removed = embeds.into_iter().filter_map(|id| self.0.get_key_value(id));
-        let (id, (_, reason)) = removed.min_by_key(|(_, (seq, _))| seq)?;
+        let (id, (_, reason)) = removed.min_by_key(|(_, (commit_index, _))| commit_index)?;
         Some(format!("It embeds {id}, which was removed: {reason}"))
     }
 
-    /// The tombstones that `store` lacks. One that `may_be_torn` may have only a part of a removal.
+    /// Returns the tombstones that `store` is missing. With `may_be_partial`, the store may have
+    /// recorded only part of an earlier removal.
     pub(super) fn tombstones(
         &self,
         timeline: &Timeline,
         store: &Store,
-        may_be_torn: bool,
+        may_be_partial: bool,
     ) -> Vec<Arc<Record>> {
         let mut tombstones = Vec::new();
         for (id, (_, reason)) in &self.0 {
             let stored = store.get(id);
             if stored.is_none_or(|record| record.removal().is_none()) {
-                let landing = timeline.landing(id);
+                let committed = timeline.landing(id);
                 let id = stored
-                    .map(|it| &it.id)
-                    .or(landing.map(|it| &it.id))
+                    .map(|record| &record.id)
+                    .or(committed.map(|committed| &committed.id))
                     .unwrap_or(id);
                 let origin = stored
-                    .and_then(|it| it.origin.as_ref())
-                    .or(landing.map(|it| &it.origin));
+                    .and_then(|record| record.origin.as_ref())
+                    .or(committed.map(|committed| &committed.origin));
                 tombstones.push(Record::tombstone(id, origin, reason.clone()));
             }
         }
-        if may_be_torn || !tombstones.is_empty() {
+        if may_be_partial || !tombstones.is_empty() {
             tombstones.extend(
                 store
                     .all()
-                    .filter(|it| !self.0.contains_key(&it.id))
+                    .filter(|record| !self.0.contains_key(&record.id))
                     .filter_map(|record| {
-                        let reason = self.taken_along(&record.release()?.embeds)?;
+                        let reason = self.embedded_removal_reason(&record.release()?.embeds)?;
                         Some(Record::tombstone(
                             &record.id,
                             record.origin.as_ref(),

@@ -1,28 +1,28 @@
-//! Mending damaged archives from git, for as long as it takes.
+//! Rebuilds damaged archives from git, and keeps retrying those that can't be rebuilt.
 
 use std::{collections::HashSet, time::Instant};
 
 use anyhow::{Result, bail};
 
-use super::publish::{Publisher, Unshelved};
+use super::{errors::DamagedArchives, publish::Publisher};
 use crate::{
     domain::Digest,
     history::{Objects, Timeline},
     store::Store,
 };
 
-/// The pause after a vain attempt, as a multiple of the time that it took.
-const REST: u32 = 20;
+/// The pause after an unsuccessful attempt, as a multiple of the time that the attempt took.
+const BACKOFF_FACTOR: u32 = 20;
 
 #[derive(Default)]
-pub(super) struct Repairs {
-    /// The archives that git did not give at the last attempt.
-    lost: HashSet<Digest>,
-    /// Until then, only new damage is worth an attempt.
-    rests_until: Option<Instant>,
+pub(super) struct Repairer {
+    /// The archives that could not be rebuilt from git at the last attempt.
+    unrecoverable: HashSet<Digest>,
+    /// Until this time, only newly found damage starts another attempt.
+    retry_at: Option<Instant>,
 }
 
-impl Repairs {
+impl Repairer {
     pub(super) fn run(
         &mut self,
         objects: &Objects,
@@ -31,52 +31,57 @@ impl Repairs {
     ) -> Result<()> {
         let (archives, started) = (store.archives(), Instant::now());
         let damaged = archives.damaged();
-        self.lost.retain(|sha256| damaged.contains(sha256));
-        let rests = self.rests_until.is_some_and(|until| started < until);
-        if damaged.is_empty() || (rests && damaged == self.lost) {
+        self.unrecoverable.retain(|sha256| damaged.contains(sha256));
+        let is_backing_off = self.retry_at.is_some_and(|until| started < until);
+        if damaged.is_empty() || (is_backing_off && damaged == self.unrecoverable) {
             return Ok(());
         }
-        let mut releases: Vec<_> = (store.all())
+        let mut pending: Vec<_> = (store.all())
             .filter_map(|record| Some((&record.id, record.release()?)))
-            .filter(|(_, release)| damaged.contains(&release.sha256))
+            .filter(|(_, archive)| damaged.contains(&archive.sha256))
             .collect();
-        let named: HashSet<_> = releases.iter().map(|(_, it)| it.sha256).collect();
-        (damaged.difference(&named)).for_each(|sha256| archives.write_off(*sha256));
-        (releases.iter()).try_for_each(|(_, release)| archives.take_back(release))?;
-        // Somebody may have put the file back.
-        releases.retain(|(_, release)| archives.read_verified(release).is_err());
-        Publisher::new(objects, timeline, store).rebuild(&releases)?;
+        let referenced: HashSet<_> = pending.iter().map(|(_, archive)| archive.sha256).collect();
+        (damaged.difference(&referenced)).for_each(|sha256| archives.forget_damage(*sha256));
+        (pending.iter()).try_for_each(|(_, archive)| archives.restore_set_aside(archive))?;
+        // An operator may have restored the file.
+        pending.retain(|(_, archive)| archives.read_verified(archive).is_err());
+        Publisher::new(objects, timeline, store).rebuild(&pending)?;
 
-        let left = archives.damaged();
-        self.lost.retain(|sha256| left.contains(sha256));
-        for (id, release) in releases {
-            if left.contains(&release.sha256) && self.lost.insert(release.sha256) {
+        let still_damaged = archives.damaged();
+        self.unrecoverable
+            .retain(|sha256| still_damaged.contains(sha256));
+        for (id, archive) in pending {
+            if still_damaged.contains(&archive.sha256) && self.unrecoverable.insert(archive.sha256)
+            {
                 tracing::error!(
                     version = %id,
-                    "an archive is damaged and git no longer gives its bytes; copy {} from a replica or a backup",
-                    archives.path(release.sha256).display()
+                    "an archive is damaged and can't be rebuilt from git; copy {} from a replica or a backup",
+                    archives.path(archive.sha256).display()
                 );
             }
         }
-        self.rests_until = Some(Instant::now() + started.elapsed() * REST);
+        self.retry_at = Some(Instant::now() + started.elapsed() * BACKOFF_FACTOR);
         Ok(())
     }
 
-    /// Fails unless the archives of `embedded` can be mended now.
-    pub(super) fn insist(
+    /// Repairs the archives of `embedded` without waiting for the backoff, and fails if one can't
+    /// be repaired.
+    pub(super) fn repair_now(
         &mut self,
-        Unshelved(embedded): &Unshelved,
+        DamagedArchives(embedded): &DamagedArchives,
         objects: &Objects,
         timeline: &Timeline,
         store: &Store,
     ) -> Result<()> {
-        self.rests_until = None;
+        self.retry_at = None;
         self.run(objects, timeline, store)?;
-        let mut releases = (embedded.iter()).filter_map(|id| Some((id, store.get(id)?.release()?)));
-        if let Some((id, release)) = releases.find(|(_, it)| self.lost.contains(&it.sha256)) {
+        let mut pending = (embedded.iter()).filter_map(|id| Some((id, store.get(id)?.release()?)));
+        if let Some((id, archive)) =
+            pending.find(|(_, archive)| self.unrecoverable.contains(&archive.sha256))
+        {
             bail!(
                 "a new version embeds {id}, whose archive is damaged and is no longer in git; copy {} from a replica or a backup",
-                store.archives().path(release.sha256).display()
+                store.archives().path(archive.sha256).display()
             );
         }
         Ok(())

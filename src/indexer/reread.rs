@@ -1,5 +1,5 @@
-//! Bringing records up to this build. What a record says of a version's manifest depends on the
-//! build that read it, while its archive never changes.
+//! Updates stored records for this build. A version's archive never changes, but what its record
+//! says about the manifest depends on the build that read it.
 
 use anyhow::Result;
 
@@ -11,23 +11,31 @@ use crate::{
     store::{Record, Store},
 };
 
-/// Reads again how each version spells its number, and what each KCL module depends on. A chart's
-/// dependencies are left as they are, since they were pinned for good.
+/// Reads each version's short number and each KCL module's dependencies again. A chart's
+/// dependencies are left unchanged, because their pins are permanent.
 pub(super) fn reread(store: &mut Store) -> Result<()> {
-    store.fill_in_spellings()?;
-    let memo = Memo::default();
+    store.fill_in_short_versions()?;
+    let parse_cache = Memo::default();
     let reread = |record: &Record, files: Files| {
-        let faults = Vec::new();
-        let package = package::read(&record.id, Folder { files, faults }, &memo);
+        let findings = Vec::new();
+        let package = package::read(
+            &record.id,
+            Folder {
+                files,
+                faults: findings,
+            },
+            &parse_cache,
+        );
         let dependencies = distinct_dependencies(package.requirements);
         let folder = &record.origin.as_ref()?.folder;
         let findings = package.findings.into_iter();
         (dependencies != record.dependencies).then(|| Record {
             dependencies,
-            findings: (findings.map(|it| it.within(folder).about(&record.id))).collect(),
+            findings: (findings.map(|finding| finding.within(folder).about(&record.id))).collect(),
             ..record.clone()
         })
     };
-    let has_dependencies = |it: &Record| it.kind == Some(Kind::Kcl) && !it.dependencies.is_empty();
+    let has_dependencies =
+        |record: &Record| record.kind == Some(Kind::Kcl) && !record.dependencies.is_empty();
     store.amend(has_dependencies, reread)
 }

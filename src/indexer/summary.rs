@@ -1,31 +1,32 @@
-//! What a sync knows beyond the ledger: notes, withheld versions, and what is wrong with the registry.
+//! Builds the summary, which holds what the ledger doesn't: each `type.yaml`, the withheld
+//! versions, and the findings about the registry.
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Indexer, PROGRAM};
+use super::{BUILD_ID, Indexer};
 use crate::{
     admission::Judge,
     domain::{Finding, Name, ObjectId, Rule, VersionId},
-    history::{Timeline, Tip},
-    store::{Head, Outcome, Record, Standing},
+    history::{SourceHead, Timeline},
+    store::{Head, Outcome, Record, TypeState},
 };
 
 impl Indexer {
-    /// Brings the summary of the types `names` up to `tip`.
-    pub(super) fn summarise(
+    /// Updates the summary of the types `names` to `source_head`.
+    pub(super) fn update_summary(
         &mut self,
-        tip: &Tip,
+        source_head: &SourceHead,
         timeline: &Timeline,
         names: &BTreeSet<Name>,
         mut withheld: Vec<Arc<Record>>,
     ) {
         withheld.sort_by(|a, b| a.id.cmp(&b.id));
         let mut withheld = withheld.into_iter().peekable();
-        let judge = Judge::new(&tip.objects, timeline, &|_| None);
+        let validator = Judge::new(&source_head.objects, timeline, &|_| None);
         for name in names {
             let history = timeline.types.get(name).cloned().unwrap_or_default();
             let withheld: Vec<_> =
-                std::iter::from_fn(|| withheld.next_if(|r| r.id.name == *name)).collect();
+                std::iter::from_fn(|| withheld.next_if(|record| record.id.name == *name)).collect();
             let records = || self.store.of_type(name).chain(&withheld);
             let drifts = records().filter_map(|record| {
                 let drift = history.drift(&record.id, record.origin.as_ref()?)?;
@@ -36,44 +37,55 @@ impl Indexer {
                 }
             });
             let edited = records()
-                .filter(|it| it.removal().is_none())
-                .flat_map(|it| {
-                    (it.origin.iter()).flat_map(|origin| judge.working_drift(&it.id, origin))
+                .filter(|record| record.removal().is_none())
+                .flat_map(|record| {
+                    (record.origin.iter())
+                        .flat_map(|origin| validator.working_drift(&record.id, origin))
                 });
-            // The store may have a version that a rewrite took out of history.
+            // The store may have a version that a rewrite dropped from history.
             let is_stored = |finding: &Finding| {
-                let id = finding.version.as_ref().map(|it| VersionId::new(name, it));
-                id.is_some_and(|id| self.store.get(&id).is_some_and(|it| it.origin.is_some()))
+                let id = finding
+                    .version
+                    .as_ref()
+                    .map(|version| VersionId::new(name, version));
+                id.is_some_and(|id| {
+                    self.store
+                        .get(&id)
+                        .is_some_and(|record| record.origin.is_some())
+                })
             };
-            let mut unknown = timeline.unknown_versions(&tip.objects, name);
-            unknown.retain(|it| !is_stored(it));
+            let mut unknown = timeline.unknown_versions(&source_head.objects, name);
+            unknown.retain(|finding| !is_stored(finding));
             let findings = (history.findings(name).into_iter().chain(unknown))
-                .chain(history.landed_after_removal())
+                .chain(history.committed_after_removal())
                 .chain(drifts)
                 .chain(edited);
-            let standing = Standing {
+            let type_state = TypeState {
                 notes: history.notes.clone(),
                 findings: findings.collect(),
                 withheld,
             };
-            self.summary.types.insert(name.clone(), Arc::new(standing));
+            self.summary
+                .types
+                .insert(name.clone(), Arc::new(type_state));
         }
     }
 
-    /// `unreadable` are the objects that were lacking when the withheld versions were judged.
+    /// Builds the registry-wide part of the summary. `unreadable` lists the objects that were
+    /// missing when the withheld versions were validated.
     pub(super) fn head(
         &self,
-        tip: &Tip,
+        source_head: &SourceHead,
         timeline: &Timeline,
         rewrite: Option<Finding>,
         unreadable: BTreeSet<ObjectId>,
     ) -> Head {
         Head {
-            program: PROGRAM.to_owned(),
-            commit: tip.commit,
-            branch: tip.branch.clone(),
+            program: BUILD_ID.to_owned(),
+            commit: source_head.commit,
+            branch: source_head.branch.clone(),
             time: timeline.tip().map(|commit| commit.time),
-            root: tip.root.clone(),
+            root: source_head.root.clone(),
             start: timeline.start,
             rewritten: rewrite.or(self.summary.head.rewritten.clone()),
             settings: timeline.settings.clone(),
@@ -83,7 +95,7 @@ impl Indexer {
             recorded: self.store.count(),
             removed: self.store.tombstones().len(),
             unreadable,
-            has_later_notes: false,
+            has_newer_config: false,
         }
     }
 }

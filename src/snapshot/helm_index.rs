@@ -1,4 +1,5 @@
-//! Helm's `index.yaml`. It is written as JSON, which Helm reads four times as fast.
+//! Generates Helm's `index.yaml`. It is written as JSON, which Helm reads four times as fast as
+//! YAML.
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -9,7 +10,7 @@ use crate::domain::{
 };
 use crate::store::Record;
 
-/// Which index is wanted.
+/// Which versions an index lists.
 #[derive(Clone, Copy)]
 pub(crate) enum IndexView<'a> {
     Whole,
@@ -17,7 +18,7 @@ pub(crate) enum IndexView<'a> {
     Chart(&'a Type),
 }
 
-/// Where a version's archive is, from the server's root.
+/// Returns the path of a version's archive, relative to the server's root.
 pub(crate) fn archive_path(record: &Record) -> String {
     match record.import() {
         Some(import) => format!("archives/{}/{}", record.id.name, import.file),
@@ -25,7 +26,8 @@ pub(crate) fn archive_path(record: &Record) -> String {
     }
 }
 
-/// A path at which a server has the archive, whatever name it was imported under.
+/// Returns a path at which a server always has the archive, even if it was imported under another
+/// name.
 pub(crate) fn plain_archive_path(VersionId { name, version }: &VersionId) -> String {
     format!("archives/{name}/{name}-{version}.tgz")
 }
@@ -33,7 +35,8 @@ pub(crate) fn plain_archive_path(VersionId { name, version }: &VersionId) -> Str
 #[derive(Serialize)]
 struct IndexEntry<'a> {
     name: &'a Name,
-    /// Helm prefers a version that is spelled as it was asked for to the highest in that range.
+    /// The version as the manifest writes it, because Helm prefers an exact textual match to the
+    /// highest version in a range.
     version: String,
     #[serde(flatten)]
     metadata: Metadata,
@@ -45,12 +48,13 @@ struct IndexEntry<'a> {
 }
 
 impl Snapshot {
-    /// The index in pieces, most of which are shared with the snapshots before and after.
+    /// Returns the index in pieces, most of which are shared with earlier and later snapshots.
     ///
-    /// `root` leads from the index to the server's root. It must always be the same for a view.
+    /// `root` is the path from the index to the server's root. It must always be the same for a
+    /// given view.
     pub(crate) fn helm_index(&self, view: IndexView<'_>, root: &str) -> Vec<Bytes> {
         let types = match view {
-            IndexView::Chart(one) => vec![one],
+            IndexView::Chart(ty) => vec![ty],
             _ => self.types().collect(),
         };
         let slot = match view {
@@ -61,8 +65,8 @@ impl Snapshot {
         let generated = self.head.time.unwrap_or(Timestamp::from_seconds(0));
         let mut pieces =
             vec![format!(r#"{{"apiVersion":"v1","generated":"{generated}","entries":{{"#).into()];
-        for one in types {
-            let part = one.index_parts[slot].get_or_init(|| part(one, view, root));
+        for ty in types {
+            let part = ty.index_parts[slot].get_or_init(|| type_part(ty, view, root));
             if !part.is_empty() {
                 pieces.push(part.slice(usize::from(pieces.len() == 1)..));
             }
@@ -72,61 +76,63 @@ impl Snapshot {
     }
 }
 
-/// `,"name":[…]`, or nothing if the type has no chart to list.
-fn part(one: &Type, view: IndexView<'_>, root: &str) -> Bytes {
-    let waiting = one.waiting_to_list();
-    // Helm knows no yanks, so one is listed only where a range would pass over it for a higher patch.
+/// Returns `,"name":[…]` for one type, or nothing if the type has no chart to list.
+fn type_part(ty: &Type, view: IndexView<'_>, root: &str) -> Bytes {
+    let waiting = ty.listed_waiting_versions();
+    // Helm has no concept of yanking, so a yanked version is listed only if a range would select a
+    // higher patch instead.
     let mut higher: Vec<&Version> = Vec::new();
-    let listed = one.versions().rev().filter(|entry| {
+    let listed = ty.versions().rev().filter(|entry| {
         let version = entry.version();
-        let minor = |it: &Version| (it.major(), it.minor());
-        higher.retain(|it| minor(it) == minor(version));
+        let minor = |version: &Version| (version.major(), version.minor());
+        higher.retain(|newer| minor(newer) == minor(version));
         match entry.state {
             State::Published => {
-                let is_news = higher
+                let is_first_of_its_kind = higher
                     .iter()
-                    .all(|it| it.is_prerelease() != version.is_prerelease());
-                higher.extend(is_news.then_some(version));
+                    .all(|newer| newer.is_prerelease() != version.is_prerelease());
+                higher.extend(is_first_of_its_kind.then_some(version));
                 true
             }
             State::Yanked if matches!(view, IndexView::Unyanked) => false,
             State::Yanked => {
-                (higher.iter()).any(|it| version.is_prerelease() || !it.is_prerelease())
+                (higher.iter()).any(|newer| version.is_prerelease() || !newer.is_prerelease())
             }
             State::Withheld => waiting.contains(version),
             State::Removed => false,
         }
     });
-    let entries: Vec<IndexEntry<'_>> = (listed.filter(|it| it.record.kind == Some(Kind::Helm)))
-        .map(|entry| {
-            let record = entry.record;
-            let mut metadata = Metadata::clone(&record.metadata);
-            metadata.deprecated |= one.standing.notes.deprecated.is_some();
-            if let Some(reason) = entry.reason() {
-                metadata
-                    .annotations
-                    .insert("charthouse/yanked".to_owned(), reason.to_owned());
-            }
-            if entry.is_waiting() {
-                let note =
-                    format!("It can't be downloaded until a dependency is vendored; {VENDOR_IT}.");
-                metadata
-                    .annotations
-                    .insert("charthouse/waiting".to_owned(), note);
-            }
-            IndexEntry {
-                name: &one.name,
-                version: (record.spelling.as_deref())
-                    .map_or_else(|| entry.version().to_string(), str::to_owned),
-                metadata,
-                urls: [format!("{root}{}", archive_path(record))],
-                created: record.created(),
-                digest: record.release().map(|it| it.sha256),
-            }
-        })
-        .collect();
+    let entries: Vec<IndexEntry<'_>> = (listed
+        .filter(|entry| entry.record.kind == Some(Kind::Helm)))
+    .map(|entry| {
+        let record = entry.record;
+        let mut metadata = Metadata::clone(&record.metadata);
+        metadata.deprecated |= ty.standing.notes.deprecated.is_some();
+        if let Some(reason) = entry.reason() {
+            metadata
+                .annotations
+                .insert("charthouse/yanked".to_owned(), reason.to_owned());
+        }
+        if entry.is_waiting() {
+            let note =
+                format!("It can't be downloaded until a dependency is vendored; {VENDOR_IT}.");
+            metadata
+                .annotations
+                .insert("charthouse/waiting".to_owned(), note);
+        }
+        IndexEntry {
+            name: &ty.name,
+            version: (record.spelling.as_deref())
+                .map_or_else(|| entry.version().to_string(), str::to_owned),
+            metadata,
+            urls: [format!("{root}{}", archive_path(record))],
+            created: record.created(),
+            digest: record.release().map(|archive| archive.sha256),
+        }
+    })
+    .collect();
     match serde_json::to_string(&entries) {
-        Ok(json) if !entries.is_empty() => format!(",\"{}\":{}", one.name, also_yaml(&json))
+        Ok(json) if !entries.is_empty() => format!(",\"{}\":{}", ty.name, escape_for_yaml(&json))
             .into_boxed_str()
             .into_boxed_bytes()
             .into(),
@@ -134,8 +140,9 @@ fn part(one: &Type, view: IndexView<'_>, root: &str) -> Bytes {
     }
 }
 
-/// Escapes the characters that JSON allows and YAML doesn't, for clients that read it as YAML.
-fn also_yaml(json: &str) -> String {
+/// Escapes the characters that JSON allows and YAML doesn't, for clients that read the index as
+/// YAML.
+fn escape_for_yaml(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
         match c {

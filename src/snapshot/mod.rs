@@ -1,22 +1,22 @@
-//! The registry at one commit. It never changes, and only the search index lives beside it.
+//! An immutable view of the registry at one commit. Only the search index is kept outside it.
 
-mod closure;
-mod entry;
+mod dependencies;
 mod helm_index;
 mod models;
 mod oci;
 mod search;
+mod types;
 
 use std::{
     collections::BTreeMap,
     sync::{Arc, OnceLock},
 };
 
-pub(crate) use closure::{Edge, Obstacle};
-pub(crate) use entry::{Entry, Type};
+pub(crate) use dependencies::{Edge, Obstacle};
 pub(crate) use helm_index::{IndexView, archive_path, plain_archive_path};
 pub(crate) use oci::{Content, MANIFEST_TYPE, kcl_sum, tag_order};
 pub(crate) use search::{Hit, Search, searchable};
+pub(crate) use types::{Entry, Type};
 
 use crate::{
     domain::{
@@ -24,7 +24,8 @@ use crate::{
         selection::{self, Miss},
         suggest,
     },
-    store::{Archives, Head, Store, Summary},
+    model::Model,
+    store::{Archives, Damaged, Head, Release, Store, Summary},
 };
 
 pub(crate) struct Snapshot {
@@ -32,10 +33,10 @@ pub(crate) struct Snapshot {
     pub(crate) archives: Arc<Archives>,
     types: BTreeMap<Name, Arc<Type>>,
     models: Arc<models::ModelCache>,
-    ledger: OnceLock<Digest>,
+    cached_ledger_digest: OnceLock<Digest>,
 }
 
-/// Why a name and a range have no answer.
+/// Why a name and a range can't be resolved to a version.
 #[derive(Debug)]
 pub(crate) enum Unresolved {
     NoType {
@@ -46,10 +47,10 @@ pub(crate) enum Unresolved {
         name: Name,
         range: Range,
         miss: Miss,
-        /// The highest version in the range that only waits for `vendor`.
+        /// The highest version in the range that is only waiting for a dependency to be vendored.
         waiting: Option<Version>,
     },
-    /// The range has a published version, but only in an older major than one that is waiting.
+    /// The range has a published version, but a newer major version in the range is waiting.
     Waiting {
         awaited: VersionId,
         older: Version,
@@ -88,7 +89,8 @@ impl std::fmt::Display for Unresolved {
 }
 
 impl Entry<'_> {
-    /// This version, unless `range` has a newer major that only waits for `vendor`.
+    /// Returns this version, or an error if `range` has a newer major version that is waiting for a
+    /// dependency to be vendored.
     pub(crate) fn standing_in(self, range: &Range) -> Result<Self, Box<Unresolved>> {
         let skipped = self.of.skipped(range, Some(self.version()));
         selection::awaited(self.version(), &skipped).map_or(Ok(self), |awaited| {
@@ -101,8 +103,8 @@ impl Entry<'_> {
 }
 
 impl Snapshot {
-    /// The snapshot after `previous`, in which the types `changed` are as `store` and `summary`
-    /// have them. The others are shared.
+    /// Builds the snapshot that follows `previous`. The types in `changed` are read from `store`
+    /// and `summary`, and the others are shared with `previous`.
     pub(crate) fn new<'a>(
         previous: Option<&Self>,
         store: &Store,
@@ -112,10 +114,12 @@ impl Snapshot {
         let mut types = previous
             .map(|previous| previous.types.clone())
             .unwrap_or_default();
-        let models = previous.map(|it| it.models.clone()).unwrap_or_default();
+        let models = previous
+            .map(|previous| previous.models.clone())
+            .unwrap_or_default();
         for name in changed {
-            let standing = summary.types.get(name).cloned().unwrap_or_default();
-            let after = Arc::new(Type::new(name, store.of_type(name), standing));
+            let type_state = summary.types.get(name).cloned().unwrap_or_default();
+            let after = Arc::new(Type::new(name, store.of_type(name), type_state));
             if let Some(before) = types.insert(name.clone(), after.clone()) {
                 models.drop_removed(&before, &after);
             }
@@ -125,25 +129,25 @@ impl Snapshot {
             archives: store.archives().clone(),
             types,
             models,
-            ledger: OnceLock::new(),
+            cached_ledger_digest: OnceLock::new(),
         }
     }
 
-    /// The types that have a version, by name.
+    /// Returns the types that have at least one version, ordered by name.
     pub(crate) fn types(&self) -> impl Iterator<Item = &Type> + Clone {
         self.types
             .values()
-            .map(|it| &**it)
-            .filter(|it| it.has_versions())
+            .map(Arc::as_ref)
+            .filter(|ty| ty.has_versions())
     }
 
     pub(crate) fn get(&self, name: &str) -> Result<&Type, Box<Unresolved>> {
         self.types
             .get(name)
-            .map(|it| &**it)
-            .filter(|it| it.has_versions())
+            .map(Arc::as_ref)
+            .filter(|ty| ty.has_versions())
             .ok_or_else(|| {
-                let nearest = suggest::nearest(name, self.types().map(|it| it.name.as_str()));
+                let nearest = suggest::nearest(name, self.types().map(|ty| ty.name.as_str()));
                 let nearest = nearest.and_then(|nearest| nearest.parse().ok());
                 Box::new(Unresolved::NoType {
                     name: name.to_owned(),
@@ -159,20 +163,24 @@ impl Snapshot {
     pub(crate) fn resolve(&self, name: &str, range: &Range) -> Result<Entry<'_>, Box<Unresolved>> {
         let found = self.get(name)?;
         let chosen = found.select(range).map_err(|miss| {
-            let waiting = found.skipped(range, None).into_iter().find(|it| it.waiting);
+            let waiting = found
+                .skipped(range, None)
+                .into_iter()
+                .find(|skipped| skipped.waiting);
             Box::new(Unresolved::NoVersion {
                 name: found.name.clone(),
                 range: range.clone(),
                 miss,
-                waiting: waiting.map(|it| it.version),
+                waiting: waiting.map(|skipped| skipped.version),
             })
         })?;
         chosen.standing_in(range)
     }
 
-    /// A hash of every name, version and digest that is served. Replicas that agree have the same.
+    /// Returns a hash of every name, version and digest that is served. Replicas that agree have
+    /// the same hash.
     pub(crate) fn ledger(&self) -> Digest {
-        *self.ledger.get_or_init(|| {
+        *self.cached_ledger_digest.get_or_init(|| {
             Digest::of_parts(
                 self.types()
                     .filter_map(Type::ledger)
@@ -181,21 +189,31 @@ impl Snapshot {
         })
     }
 
-    /// What is wrong with `charthouse.yaml` and with each `type.yaml`.
-    pub(crate) fn settings_errors(&self) -> impl Iterator<Item = &Finding> {
-        let of_types = self.types.values().flat_map(|it| &it.standing.findings);
-        (self.head.findings.iter().chain(of_types)).filter(|it| it.rule == Rule::SettingsInvalid)
+    /// Returns the models in an archive of the type `name`. Concurrent callers share one parse.
+    pub(crate) fn models(
+        &self,
+        name: &Name,
+        archive: &Release,
+    ) -> Result<Arc<Vec<Model>>, Damaged> {
+        self.models.get(&self.archives, name, archive)
     }
 
-    /// What keeps a folder from being served as it is.
+    /// Returns the errors in `charthouse.yaml` and in each `type.yaml`.
+    pub(crate) fn settings_errors(&self) -> impl Iterator<Item = &Finding> {
+        let type_findings = self.types.values().flat_map(|ty| &ty.standing.findings);
+        (self.head.findings.iter().chain(type_findings))
+            .filter(|finding| finding.rule == Rule::SettingsInvalid)
+    }
+
+    /// Returns the findings that explain why a folder is not served as it is in git.
     pub(crate) fn problems(&self) -> impl Iterator<Item = &Finding> {
-        let of_types = self.types.values().flat_map(|it| {
-            let withheld = it
+        let type_findings = self.types.values().flat_map(|ty| {
+            let withheld = ty
                 .standing
                 .withheld
                 .iter()
                 .flat_map(|record| &record.findings);
-            it.standing
+            ty.standing
                 .findings
                 .iter()
                 .chain(withheld.filter(|finding| finding.withholds()))
@@ -204,6 +222,6 @@ impl Snapshot {
             .rewritten
             .iter()
             .chain(&self.head.findings)
-            .chain(of_types)
+            .chain(type_findings)
     }
 }

@@ -1,4 +1,4 @@
-//! Models, parsed once. The cache passes from each snapshot to the next.
+//! Caches parsed models. Each snapshot passes the cache on to the next.
 
 use std::{
     collections::{HashSet, VecDeque},
@@ -8,19 +8,21 @@ use std::{
 use parking_lot::Mutex;
 use quick_cache::{Weighter, sync::Cache};
 
-use super::{Snapshot, Type};
+use super::Type;
 use crate::{
     domain::{Digest, Name},
     model::{self, Model, Parameter},
     package,
-    store::{Damaged, Release},
+    store::{Archives, Damaged, Release},
 };
 
 const CAPACITY_BYTES: u64 = 8 << 20;
-/// Larger models would drive out all others, and take too long to parse for each page.
+/// Models of this size are cached separately, since they would evict all others but are too slow to
+/// parse for each page.
 const LARGE_BYTES: u64 = CAPACITY_BYTES / 2;
-/// Enough to page through one KCL module of hundreds of megabytes while another is looked at.
-const MOST_LARGE: usize = 2;
+/// This is enough to page through one KCL module of hundreds of megabytes while someone views
+/// another.
+const MAX_LARGE_ENTRIES: usize = 2;
 
 type Models = Arc<Vec<Model>>;
 
@@ -33,18 +35,19 @@ impl Weighter<Digest, (u64, Models)> for BySize {
     }
 }
 
-/// By the archive's SHA-256.
+/// The models of each archive, by the archive's SHA-256.
 pub(super) struct ModelCache {
-    /// Each with its weight.
+    /// Each entry holds its own weight.
     small: Cache<Digest, (u64, Models), BySize>,
-    /// The last used first.
+    /// The most recently used entry comes first.
     large: Mutex<VecDeque<(Digest, Models)>>,
 }
 
 impl Default for ModelCache {
     fn default() -> Self {
         Self {
-            // So low an estimate of the entries gives one shard, and an entry has to fit in its shard.
+            // Such a low estimate of the number of entries gives a single shard. That matters
+            // because an entry has to fit in its shard.
             small: Cache::with_weighter(32, CAPACITY_BYTES, BySize),
             large: Mutex::default(),
         }
@@ -52,42 +55,41 @@ impl Default for ModelCache {
 }
 
 impl ModelCache {
-    fn use_large(&self, sha256: Digest) -> Option<Models> {
+    fn get_large(&self, sha256: Digest) -> Option<Models> {
         let mut large = self.large.lock();
-        let place = large.iter().position(|(held, _)| *held == sha256)?;
-        let found = large.remove(place)?;
+        let index = large.iter().position(|(key, _)| *key == sha256)?;
+        let found = large.remove(index)?;
         large.push_front(found.clone());
         Some(found.1)
     }
 
-    /// Forgets the versions that a type had `before` and has lost.
+    /// Evicts the models of archives that the type has in `before` but not in `after`.
     pub(super) fn drop_removed(&self, before: &Type, after: &Type) {
-        let archives = |of: &Type| -> HashSet<Digest> {
-            let releases = of.versions().filter_map(|entry| entry.record.release());
-            releases.map(|release| release.sha256).collect()
+        let archives = |ty: &Type| -> HashSet<Digest> {
+            let stored = ty.versions().filter_map(|entry| entry.record.release());
+            stored.map(|archive| archive.sha256).collect()
         };
         for sha256 in archives(before).difference(&archives(after)) {
             self.small.remove(sha256);
-            self.large.lock().retain(|(held, _)| held != sha256);
+            self.large.lock().retain(|(key, _)| key != sha256);
         }
     }
-}
 
-impl Snapshot {
-    /// The models of a release of the type `name`. Callers that ask at once share one parse.
-    pub(crate) fn models(
+    /// Returns the models in an archive of the type `name`, and parses them if they are not cached.
+    pub(super) fn get(
         &self,
+        archives: &Archives,
         name: &Name,
-        release: &Release,
+        archive: &Release,
     ) -> Result<Arc<Vec<Model>>, Damaged> {
-        let (ModelCache { small, large }, key) = (&*self.models, release.sha256);
-        if let Some(models) = self.models.use_large(key) {
+        let (Self { small, large }, key) = (self, archive.sha256);
+        if let Some(models) = self.get_large(key) {
             return Ok(models);
         }
         let parse = || {
-            let files = self.archives.files(release)?;
-            let models = Arc::new(package::format(release.kind).models(name, &files));
-            let rows: usize = models.iter().map(|it| it.parameters.capacity()).sum();
+            let files = archives.files(archive)?;
+            let models = Arc::new(package::format(archive.kind).models(name, &files));
+            let rows: usize = models.iter().map(|model| model.parameters.capacity()).sum();
             let fixed = models.len() * size_of::<Model>() + rows * size_of::<Parameter>();
             let weight = (fixed + model::weight(&models)) as u64;
             if weight < LARGE_BYTES {
@@ -95,8 +97,8 @@ impl Snapshot {
             }
             let mut large = large.lock();
             large.push_front((key, models.clone()));
-            large.truncate(MOST_LARGE);
-            // The other cache hands it to those who wait, and keeps nothing as heavy as itself.
+            large.truncate(MAX_LARGE_ENTRIES);
+            // With this weight, `small` passes the models to waiting callers but doesn't keep them.
             Ok((CAPACITY_BYTES + 1, models))
         };
         small

@@ -1,7 +1,7 @@
-//! Versions as OCI artifacts.
+//! Presents versions as OCI artifacts.
 //!
-//! People pin manifests by digest, so their bytes are a frozen format. The structs here serve
-//! nothing else, and hold only what a version's own files decide.
+//! Users pin manifests by digest, so a manifest's bytes must never change. The structs here are
+//! used for nothing else, and hold only data that comes from a version's own files.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,7 +9,6 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use bytes::Bytes;
 use serde::Serialize;
 
-use super::{Entry, Type};
 use crate::{
     domain::{Digest, Files, Kind, Name, State, Version},
     store::{Record, Release},
@@ -24,17 +23,18 @@ const PLAIN_LAYER: &str = "application/vnd.oci.image.layer.v1.tar+gzip";
 const DM_TEMPLATE: &str = "application/vnd.charthouse.dm.template.v1";
 const TITLE: &str = "org.opencontainers.image.title";
 
-/// All that one type's repository holds.
+/// Everything in one type's OCI repository.
 #[derive(Default)]
 pub(crate) struct Artifacts {
-    /// In lexical order, without yanked versions, and with the waiting ones that an index lists.
+    /// The tags in lexical order. They exclude yanked versions, and include the waiting versions
+    /// that the Helm index lists.
     pub(crate) tags: Vec<String>,
     pub(crate) digests: HashMap<Version, Digest>,
     pub(crate) manifests: HashMap<Digest, Bytes>,
     pub(crate) blobs: HashMap<Digest, Content>,
 }
 
-/// Where a blob's bytes are.
+/// Where to find a blob's bytes.
 pub(crate) enum Content {
     Held(Bytes),
     ArchiveOf(Version),
@@ -83,46 +83,46 @@ struct ChartConfig<'a> {
     sources: &'a [String],
 }
 
-impl Type {
-    pub(crate) fn artifacts(&self) -> &Artifacts {
-        self.artifacts.get_or_init(|| {
-            let mut all = Artifacts::default();
-            self.versions().for_each(|entry| all.add(entry));
-            all.tags
-                .extend(self.waiting_to_list().into_iter().map(tag_of));
-            all.tags.sort_by_cached_key(|tag| tag_order(tag));
-            all
-        })
-    }
-}
-
 fn tag_of(version: &Version) -> String {
     version.to_string().replace('+', "_")
 }
 
-/// The spec orders tags without regard to case. Case only breaks ties.
+/// Returns the sort key of a tag. The OCI specification orders tags ignoring case, so case only
+/// breaks ties.
 pub(crate) fn tag_order(tag: &str) -> (String, String) {
     (tag.to_ascii_lowercase(), tag.to_owned())
 }
 
 impl Artifacts {
-    fn add(&mut self, entry: Entry<'_>) {
-        let Some(release) = entry.record.release() else {
+    /// Builds the artifacts of `versions`. The `waiting` versions get a tag, but no manifest.
+    pub(super) fn new<'a>(
+        versions: impl Iterator<Item = (&'a Record, State)>,
+        waiting: impl IntoIterator<Item = &'a Version>,
+    ) -> Self {
+        let mut artifacts = Self::default();
+        versions.for_each(|(record, state)| artifacts.add(record, state));
+        artifacts.tags.extend(waiting.into_iter().map(tag_of));
+        artifacts.tags.sort_by_cached_key(|tag| tag_order(tag));
+        artifacts
+    }
+
+    fn add(&mut self, record: &Record, state: State) {
+        let Some(archive) = record.release() else {
             return;
         };
-        let version = entry.version();
-        let manifest = json(&self.manifest(entry.record, release));
+        let version = &record.id.version;
+        let manifest = json(&self.manifest(record, archive));
         let digest = Digest::of(&manifest);
         self.manifests.insert(digest, manifest);
         self.digests.insert(version.clone(), digest);
         self.blobs
-            .insert(release.sha256, Content::ArchiveOf(version.clone()));
-        if entry.state == State::Published {
+            .insert(archive.sha256, Content::ArchiveOf(version.clone()));
+        if state == State::Published {
             self.tags.push(tag_of(version));
         }
     }
 
-    fn manifest(&mut self, record: &Record, release: &Release) -> Manifest {
+    fn manifest(&mut self, record: &Record, archive: &Release) -> Manifest {
         let (name, version) = (&record.id.name, &record.id.version);
         let description = &record.metadata.description;
         let mut annotations = BTreeMap::from([
@@ -130,9 +130,11 @@ impl Artifacts {
             ("org.opencontainers.image.version", version.to_string()),
             ("org.opencontainers.image.description", description.clone()),
         ]);
-        let mut file =
-            (record.import()).map_or_else(|| format!("{name}-{version}.tgz"), |it| it.file.clone());
-        let (artifact_type, layer_type) = match release.kind {
+        let mut file = (record.import()).map_or_else(
+            || format!("{name}-{version}.tgz"),
+            |import| import.file.clone(),
+        );
+        let (artifact_type, layer_type) = match archive.kind {
             Kind::Helm => (None, HELM_CHART),
             Kind::Dm => (Some(DM_TEMPLATE), PLAIN_LAYER),
             Kind::Kcl => {
@@ -142,21 +144,21 @@ impl Artifacts {
                     ("org.kcllang.package.version", version.to_string()),
                     ("org.kcllang.package.description", description.clone()),
                 ]);
-                let sum = release.kcl_sum.map(|sum| STANDARD.encode(sum.as_bytes()));
+                let sum = archive.kcl_sum.map(|sum| STANDARD.encode(sum.as_bytes()));
                 annotations.extend(sum.map(|sum| ("org.kcllang.package.sum", sum)));
                 (Some(PLAIN_LAYER), PLAIN_LAYER)
             }
         };
         annotations.retain(|_, value| !value.is_empty());
-        let config = match release.kind {
-            Kind::Helm => self.hold(HELM_CONFIG, chart_config(record)),
-            Kind::Dm | Kind::Kcl => self.hold(EMPTY_CONFIG, Bytes::from_static(b"{}")),
+        let config = match archive.kind {
+            Kind::Helm => self.add_blob(HELM_CONFIG, chart_config(record)),
+            Kind::Dm | Kind::Kcl => self.add_blob(EMPTY_CONFIG, Bytes::from_static(b"{}")),
         };
         let mut layers =
-            vec![Descriptor::new(layer_type, release.sha256, release.size).titled(&file)];
-        if let Some(provenance) = record.import().and_then(|it| it.provenance.clone()) {
-            let layer = self.hold(HELM_PROVENANCE, provenance.into());
-            layers.push(layer.titled(&format!("{file}.prov")));
+            vec![Descriptor::new(layer_type, archive.sha256, archive.size).with_title(&file)];
+        if let Some(provenance) = record.import().and_then(|import| import.provenance.clone()) {
+            let layer = self.add_blob(HELM_PROVENANCE, provenance.into());
+            layers.push(layer.with_title(&format!("{file}.prov")));
         }
         Manifest {
             schema_version: 2,
@@ -168,7 +170,7 @@ impl Artifacts {
         }
     }
 
-    fn hold(&mut self, media_type: &'static str, bytes: Bytes) -> Descriptor {
+    fn add_blob(&mut self, media_type: &'static str, bytes: Bytes) -> Descriptor {
         let (digest, size) = (Digest::of(&bytes), bytes.len() as u64);
         self.blobs.insert(digest, Content::Held(bytes));
         Descriptor::new(media_type, digest, size)
@@ -185,8 +187,9 @@ impl Descriptor {
         }
     }
 
-    /// oras and kpm save a layer under its title, and skip one that has none.
-    fn titled(mut self, file: &str) -> Self {
+    /// Adds a title, because oras and kpm save a layer under its title and skip a layer that has
+    /// none.
+    fn with_title(mut self, file: &str) -> Self {
         self.annotations.insert(TITLE, file.to_owned());
         self
     }
@@ -211,12 +214,12 @@ fn json(value: &impl Serialize) -> Bytes {
     bytes.expect("strings and numbers are always JSON").into()
 }
 
-/// kpm's checksum of a module. It walks folder by folder, so `a/b.k` comes before `a.k`.
+/// Computes kpm's checksum of a module. kpm walks folder by folder, so `a/b.k` comes before `a.k`.
 pub(crate) fn kcl_sum(files: &Files) -> Digest {
-    let mut counted: Vec<_> = files
+    let mut included: Vec<_> = files
         .iter()
         .filter(|(path, _)| !path.contains(".git") && !path.contains(".tar"))
         .collect();
-    counted.sort_by(|(a, _), (b, _)| a.split('/').cmp(b.split('/')));
-    Digest::of_parts(counted.into_iter().map(|(_, blob)| blob.bytes()))
+    included.sort_by(|(a, _), (b, _)| a.split('/').cmp(b.split('/')));
+    Digest::of_parts(included.into_iter().map(|(_, blob)| blob.bytes()))
 }

@@ -1,4 +1,4 @@
-//! The stored archives, each under its SHA-256.
+//! Stores archives, each under its SHA-256.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -22,14 +22,14 @@ use crate::{
 
 const LARGE_BYTES: u64 = 1 << 20;
 
-/// The archive is absent, or does not have its digest.
+/// A stored archive is missing, or doesn't match its digest.
 #[derive(Debug, thiserror::Error)]
 #[error("the stored archive {0} is missing or damaged")]
 pub(crate) struct Damaged(Digest);
 
-struct Shared(Arc<Vec<u8>>);
+struct SharedBytes(Arc<Vec<u8>>);
 
-impl AsRef<[u8]> for Shared {
+impl AsRef<[u8]> for SharedBytes {
     fn as_ref(&self) -> &[u8] {
         &self.0
     }
@@ -44,29 +44,31 @@ impl Weighter<Digest, Arc<Files>> for BySize {
     }
 }
 
-/// Shared between the indexer, which adds archives, and requests, which read them.
+/// The stored archives. The indexer adds to them, and requests read them.
 pub(crate) struct Archives {
     folder: PathBuf,
-    /// The large ones that are being read, so that slow clients hold one copy between them.
+    /// The large archives that are being read, so that slow clients share one copy in memory.
     in_use: Mutex<HashMap<Digest, Weak<Vec<u8>>>>,
-    /// The CRC-32 of each that has been read with its digest. It finds damage ten times as fast.
+    /// The CRC-32 of each archive that has passed a SHA-256 check. It detects damage ten times as
+    /// fast.
     checksums: RwLock<HashMap<Digest, u32>>,
     unpacked: Cache<Digest, Arc<Files>, BySize>,
     unflushed: Mutex<Unflushed>,
-    /// Each stays here until it is stored or read whole, or is erased.
+    /// An archive stays in this set until it is stored again, read intact, or erased.
     damaged: Mutex<HashSet<Digest>>,
-    alarm: OnceLock<Box<dyn Fn() + Send + Sync>>,
+    callback: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
 
 #[derive(Default)]
 struct Unflushed {
     archives: HashSet<Digest>,
-    /// After a flush has failed, a file may read well from memory and not be on the disk.
+    /// After a flush has failed, a file may be read correctly from the page cache without being on
+    /// disk.
     has_failed: bool,
 }
 
 impl Archives {
-    /// It writes nothing.
+    /// Opens the archives in `folder`. It writes nothing.
     pub(super) fn at(folder: PathBuf) -> Self {
         Self {
             folder,
@@ -75,13 +77,14 @@ impl Archives {
             unpacked: Cache::with_weighter(32, 8 << 20, BySize),
             unflushed: Mutex::default(),
             damaged: Mutex::default(),
-            alarm: OnceLock::new(),
+            callback: OnceLock::new(),
         }
     }
 
-    /// Has `alarm` called when an archive is first found damaged, and not for each read of it.
-    pub(crate) fn on_damage(&self, alarm: impl Fn() + Send + Sync + 'static) {
-        self.alarm.get_or_init(|| Box::new(alarm));
+    /// Registers `callback`, which is called when an archive is first found to be damaged, rather
+    /// than on each read.
+    pub(crate) fn on_damage(&self, callback: impl Fn() + Send + Sync + 'static) {
+        self.callback.get_or_init(|| Box::new(callback));
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -92,11 +95,12 @@ impl Archives {
         self.folder.join(format!("{sha256:.2}/{sha256}.tgz"))
     }
 
-    /// Stores `bytes` under `sha256`. They are not safe from a crash until [`Self::flush`].
+    /// Stores `bytes` under `sha256`. They may be lost in a crash until [`Self::flush`] is called.
     pub(crate) fn put(&self, sha256: Digest, bytes: &[u8]) -> Result<()> {
         let path = self.path(sha256);
         let write = || -> io::Result<()> {
-            // Two versions may share an archive, and one that is safe must not become unsafe.
+            // Two versions may share an archive, and rewriting a flushed file would expose it to a
+            // crash again.
             let is_trusted = !self.unflushed.lock().has_failed;
             if is_trusted && fs::read(&path).is_ok_and(|stored| stored == bytes) {
                 return Ok(());
@@ -120,7 +124,7 @@ impl Archives {
     }
 
     fn sync(&self, archives: &HashSet<Digest>) -> io::Result<()> {
-        // One flush of the file system is far quicker than thousands of flushes of a file.
+        // Flushing the whole file system once is much faster than flushing thousands of files.
         #[cfg(target_os = "linux")]
         if archives.len() > 16 {
             return Ok(rustix::fs::syncfs(File::open(&self.folder)?)?);
@@ -134,80 +138,81 @@ impl Archives {
         disk::sync_folder(&self.folder)
     }
 
-    /// The archive, if it has been read before and can be again without waiting for the disk.
-    pub(crate) fn read_at_once(&self, release: &Release) -> Option<Bytes> {
-        let checksum = *self.checksums.read().get(&release.sha256)?;
-        let bytes = disk::read_from_memory(&self.path(release.sha256), release.size)?;
+    /// Returns the archive if it was verified earlier and can be read without waiting for the disk.
+    pub(crate) fn read_at_once(&self, archive: &Release) -> Option<Bytes> {
+        let checksum = *self.checksums.read().get(&archive.sha256)?;
+        let bytes = disk::read_from_memory(&self.path(archive.sha256), archive.size)?;
         (crc32fast::hash(&bytes) == checksum).then(|| bytes.into())
     }
 
-    pub(crate) fn read(&self, release: &Release) -> Result<Bytes, Damaged> {
-        if release.size < LARGE_BYTES {
-            let bytes = self.read_verified(release)?;
+    pub(crate) fn read(&self, archive: &Release) -> Result<Bytes, Damaged> {
+        if archive.size < LARGE_BYTES {
+            let bytes = self.read_verified(archive)?;
             let checksum = crc32fast::hash(&bytes);
-            self.checksums.write().insert(release.sha256, checksum);
+            self.checksums.write().insert(archive.sha256, checksum);
             return Ok(bytes.into());
         }
-        let known = (self.in_use.lock().get(&release.sha256)).and_then(Weak::upgrade);
-        let bytes = known.map_or_else(|| self.read_verified(release).map(Arc::new), Ok)?;
+        let shared = (self.in_use.lock().get(&archive.sha256)).and_then(Weak::upgrade);
+        let bytes = shared.map_or_else(|| self.read_verified(archive).map(Arc::new), Ok)?;
         let mut in_use = self.in_use.lock();
-        in_use.retain(|_, it| it.strong_count() > 0);
-        in_use.insert(release.sha256, Arc::downgrade(&bytes));
-        Ok(Bytes::from_owner(Shared(bytes)))
+        in_use.retain(|_, weak| weak.strong_count() > 0);
+        in_use.insert(archive.sha256, Arc::downgrade(&bytes));
+        Ok(Bytes::from_owner(SharedBytes(bytes)))
     }
 
-    /// The archive as the disk has it now.
-    pub(crate) fn read_verified(&self, release: &Release) -> Result<Vec<u8>, Damaged> {
-        match fs::read(self.path(release.sha256)) {
-            Ok(bytes) if Digest::of(&bytes) == release.sha256 => {
-                self.damaged.lock().remove(&release.sha256);
+    /// Reads the archive from disk, and checks its SHA-256.
+    pub(crate) fn read_verified(&self, archive: &Release) -> Result<Vec<u8>, Damaged> {
+        match fs::read(self.path(archive.sha256)) {
+            Ok(bytes) if Digest::of(&bytes) == archive.sha256 => {
+                self.damaged.lock().remove(&archive.sha256);
                 Ok(bytes)
             }
             _ => {
-                self.note_damage(release.sha256);
-                Err(Damaged(release.sha256))
+                self.mark_damaged(archive.sha256);
+                Err(Damaged(archive.sha256))
             }
         }
     }
 
-    fn note_damage(&self, sha256: Digest) {
-        let is_news = self.damaged.lock().insert(sha256);
-        if is_news && let Some(alarm) = self.alarm.get() {
-            alarm();
+    fn mark_damaged(&self, sha256: Digest) {
+        let is_new = self.damaged.lock().insert(sha256);
+        if is_new && let Some(callback) = self.callback.get() {
+            callback();
         }
     }
 
-    pub(crate) fn files(&self, release: &Release) -> Result<Arc<Files>, Damaged> {
+    pub(crate) fn files(&self, archive: &Release) -> Result<Arc<Files>, Damaged> {
         self.unpacked
-            .get_or_insert_with(&release.sha256, || self.files_once(release).map(Arc::new))
+            .get_or_insert_with(&archive.sha256, || self.files_once(archive).map(Arc::new))
     }
 
-    /// The files, for a reader that won't come back for them.
-    pub(crate) fn files_once(&self, release: &Release) -> Result<Files, Damaged> {
-        let bytes = self.read_verified(release)?;
-        tgz::unpack(&bytes, release.kind.into()).map_err(|_| Damaged(release.sha256))
+    /// Unpacks the archive without caching its files.
+    pub(crate) fn files_once(&self, archive: &Release) -> Result<Files, Damaged> {
+        let bytes = self.read_verified(archive)?;
+        tgz::unpack(&bytes, archive.kind.into()).map_err(|_| Damaged(archive.sha256))
     }
 
-    /// Notes the archive as damaged unless it is there at its size. Its content is not read.
-    pub(super) fn inspect(&self, release: &Release) {
-        if !fs::metadata(self.path(release.sha256)).is_ok_and(|file| file.len() == release.size) {
-            self.note_damage(release.sha256);
+    /// Marks the archive as damaged if it is missing or has the wrong size. Its contents are not
+    /// read.
+    pub(super) fn check_size(&self, archive: &Release) {
+        if !fs::metadata(self.path(archive.sha256)).is_ok_and(|file| file.len() == archive.size) {
+            self.mark_damaged(archive.sha256);
         }
     }
 
-    /// The archives that were found damaged, and have not been mended since.
+    /// Returns the archives that were found to be damaged and have not been repaired since.
     pub(crate) fn damaged(&self) -> HashSet<Digest> {
         self.damaged.lock().clone()
     }
 
-    /// Forgets the damage to an archive that no version has any more.
-    pub(crate) fn write_off(&self, sha256: Digest) {
+    /// Forgets the damage to an archive that no version uses any more.
+    pub(crate) fn forget_damage(&self, sha256: Digest) {
         self.damaged.lock().remove(&sha256);
     }
 
-    /// The files among the archives that are not one of `named`.
-    pub(super) fn strays(&self, named: &HashSet<Digest>) -> io::Result<Vec<PathBuf>> {
-        let mut strays = Vec::new();
+    /// Returns the files in the archive folders whose digest is not in `referenced`.
+    pub(super) fn unreferenced(&self, referenced: &HashSet<Digest>) -> io::Result<Vec<PathBuf>> {
+        let mut unreferenced = Vec::new();
         for folder in unless_absent(fs::read_dir(&self.folder))?
             .into_iter()
             .flatten()
@@ -221,12 +226,12 @@ impl Archives {
                 let sha256 = path
                     .file_stem()
                     .and_then(|stem| stem.to_str()?.parse().ok());
-                if !sha256.is_some_and(|sha256| named.contains(&sha256)) {
-                    strays.push(path);
+                if !sha256.is_some_and(|sha256| referenced.contains(&sha256)) {
+                    unreferenced.push(path);
                 }
             }
         }
-        Ok(strays)
+        Ok(unreferenced)
     }
 
     pub(super) fn erase<'a>(&self, digests: impl Iterator<Item = &'a Digest>) -> io::Result<()> {
@@ -234,14 +239,19 @@ impl Archives {
             self.unpacked.remove(sha256);
             unless_absent(fs::remove_file(self.path(*sha256))).map(drop)
         };
-        // One that can't be deleted must not keep the others.
+        // Try all of them, even if one can't be deleted.
         digests.map(erase).collect::<Vec<_>>().into_iter().collect()
     }
 
-    pub(super) fn keep_only(&self, named: &HashSet<Digest>) -> io::Result<()> {
-        self.unpacked.retain(|sha256, _| named.contains(sha256));
-        // One that can't be deleted must not keep the others.
-        let deleted: Vec<_> = self.strays(named)?.iter().map(fs::remove_file).collect();
+    pub(super) fn keep_only(&self, referenced: &HashSet<Digest>) -> io::Result<()> {
+        self.unpacked
+            .retain(|sha256, _| referenced.contains(sha256));
+        // Try all of them, even if one can't be deleted.
+        let deleted: Vec<_> = self
+            .unreferenced(referenced)?
+            .iter()
+            .map(fs::remove_file)
+            .collect();
         deleted.into_iter().collect()
     }
 }
@@ -254,20 +264,20 @@ mod tests {
     use crate::domain::Kind;
 
     #[test]
-    fn a_failed_flush_forgets_nothing() {
-        let home = tempfile::tempdir().unwrap();
-        let archives = Archives::at(home.path().join("archives"));
-        let (sha256, away) = (Digest::of("a"), home.path().join("away"));
+    fn a_failed_flush_keeps_archives_pending() {
+        let folder = tempfile::tempdir().unwrap();
+        let archives = Archives::at(folder.path().join("archives"));
+        let (sha256, moved) = (Digest::of("a"), folder.path().join("away"));
         archives.put(sha256, b"a").unwrap();
-        fs::rename(&archives.folder, &away).unwrap();
+        fs::rename(&archives.folder, &moved).unwrap();
         archives.flush().unwrap_err();
         assert!(archives.unflushed.lock().archives.contains(&sha256));
-        fs::rename(&away, &archives.folder).unwrap();
+        fs::rename(&moved, &archives.folder).unwrap();
         archives.flush().unwrap();
         assert!(archives.unflushed.lock().archives.is_empty());
     }
 
-    fn release_of(bytes: &[u8]) -> Release {
+    fn archive_of(bytes: &[u8]) -> Release {
         Release {
             kind: Kind::Helm,
             digest: Digest::of(""),
@@ -281,48 +291,48 @@ mod tests {
 
     #[test]
     fn readers_of_a_large_archive_share_it_while_any_holds_it() {
-        let home = tempfile::tempdir().unwrap();
-        let archives = Archives::at(home.path().to_owned());
+        let folder = tempfile::tempdir().unwrap();
+        let archives = Archives::at(folder.path().to_owned());
         let bytes = vec![1; LARGE_BYTES as usize];
-        let release = release_of(&bytes);
-        archives.put(release.sha256, &bytes).unwrap();
-        let held = archives.read(&release).unwrap();
-        fs::remove_file(archives.path(release.sha256)).unwrap();
-        assert_eq!(archives.read(&release).unwrap().as_ptr(), held.as_ptr());
+        let archive = archive_of(&bytes);
+        archives.put(archive.sha256, &bytes).unwrap();
+        let held = archives.read(&archive).unwrap();
+        fs::remove_file(archives.path(archive.sha256)).unwrap();
+        assert_eq!(archives.read(&archive).unwrap().as_ptr(), held.as_ptr());
         drop(held);
-        archives.read(&release).unwrap_err();
+        archives.read(&archive).unwrap_err();
     }
 
     #[test]
-    fn only_what_was_verified_and_is_unchanged_is_read_at_once() {
-        let home = tempfile::tempdir().unwrap();
-        let (archives, release) = (Archives::at(home.path().to_owned()), release_of(b"ab"));
-        let path = archives.path(release.sha256);
-        archives.put(release.sha256, b"ab").unwrap();
-        assert_eq!(archives.read_at_once(&release), None);
-        archives.read(&release).unwrap();
-        // Not every file system can say what is in memory.
+    fn only_verified_and_unchanged_archives_are_read_without_blocking() {
+        let folder = tempfile::tempdir().unwrap();
+        let (archives, archive) = (Archives::at(folder.path().to_owned()), archive_of(b"ab"));
+        let path = archives.path(archive.sha256);
+        archives.put(archive.sha256, b"ab").unwrap();
+        assert_eq!(archives.read_at_once(&archive), None);
+        archives.read(&archive).unwrap();
+        // Not every file system can report what is in the page cache.
         let expected = disk::read_from_memory(&path, 2).map(|_| Bytes::from("ab"));
-        assert_eq!(archives.read_at_once(&release), expected);
+        assert_eq!(archives.read_at_once(&archive), expected);
         for damaged in ["ac", "a", "abc"] {
             fs::write(&path, damaged).unwrap();
-            assert_eq!(archives.read_at_once(&release), None, "{damaged}");
+            assert_eq!(archives.read_at_once(&archive), None, "{damaged}");
         }
     }
 
     #[test]
-    fn damage_raises_one_alarm_until_it_is_mended() {
-        static ALARMS: AtomicUsize = AtomicUsize::new(0);
-        let home = tempfile::tempdir().unwrap();
-        let archives = Archives::at(home.path().to_owned());
-        archives.on_damage(|| _ = ALARMS.fetch_add(1, Ordering::Relaxed));
-        let release = release_of(b"a");
+    fn damage_is_reported_once_until_it_is_repaired() {
+        static CALLS: AtomicUsize = AtomicUsize::new(0);
+        let folder = tempfile::tempdir().unwrap();
+        let archives = Archives::at(folder.path().to_owned());
+        archives.on_damage(|| _ = CALLS.fetch_add(1, Ordering::Relaxed));
+        let archive = archive_of(b"a");
         for round in 1..=2 {
-            archives.read(&release).unwrap_err();
-            archives.read(&release).unwrap_err();
-            assert_eq!(ALARMS.load(Ordering::Relaxed), round);
-            archives.put(release.sha256, b"a").unwrap();
-            fs::write(archives.path(release.sha256), "b").unwrap();
+            archives.read(&archive).unwrap_err();
+            archives.read(&archive).unwrap_err();
+            assert_eq!(CALLS.load(Ordering::Relaxed), round);
+            archives.put(archive.sha256, b"a").unwrap();
+            fs::write(archives.path(archive.sha256), "b").unwrap();
         }
     }
 }

@@ -1,11 +1,12 @@
-//! A data folder as a whole: its format, what it follows, and copying it while it is in use.
+//! Handles the data folder as a whole: its format, the source that it follows, and copying it while
+//! it is in use.
 
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Head, set_aside::SET_ASIDE};
+use super::{Head, set_aside::SET_ASIDE_FOLDER};
 use crate::{
     disk::unless_absent,
     domain::{ObjectId, shorten},
@@ -13,43 +14,46 @@ use crate::{
 };
 
 pub(super) const FORMAT: &str = "charthouse-data 1";
-pub(super) const SUMMARY: &str = "state.json";
-pub(super) const FOLLOWED: &str = "source.json";
-pub(super) const LAST_SYNC: &str = "last-sync";
-pub(super) const REWRITTEN: &str = "rewritten.json";
-pub(super) const ARCHIVES: &str = "archives";
+pub(super) const SUMMARY_FILE: &str = "state.json";
+pub(super) const SOURCE_FILE: &str = "source.json";
+pub(super) const LAST_SYNC_FILE: &str = "last-sync";
+pub(super) const REWRITTEN_FILE: &str = "rewritten.json";
+pub(super) const ARCHIVES_FOLDER: &str = "archives";
 
-/// The files at the top, in an order in which each has all that the ones before it name.
+/// The top-level files in the order in which they are copied. Each contains everything that the
+/// earlier ones refer to, even if a server writes in between.
 const FILES: [&str; 7] = [
     "format",
-    LAST_SYNC,
-    FOLLOWED,
-    REWRITTEN,
-    SUMMARY,
+    LAST_SYNC_FILE,
+    SOURCE_FILE,
+    REWRITTEN_FILE,
+    SUMMARY_FILE,
     "ledger",
     "ledger.copy",
 ];
 
-/// The history that a data folder publishes. It has no URL or path, since a repository may move.
+/// The history that a data folder publishes. It has no URL or path, because a repository may move.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Followed {
+pub(crate) struct FollowedSource {
     pub(crate) branch: Branch,
     pub(crate) first_commit: ObjectId,
-    /// The registry's folder in each commit.
+    /// The path of the registry's root in the repository.
     pub(crate) root: String,
 }
 
-/// The branch that a server with the data folder `folder` follows, unless it is told another.
+/// Returns the branch that a server follows with the data folder `folder`, unless the user names
+/// another.
 pub(crate) fn branch_of(folder: &Path) -> BranchChoice {
     #[derive(Deserialize)]
     struct OnlyHead {
         head: Head,
     }
-    if let Some(Followed { branch, .. }) = read_json(&folder.join(FOLLOWED)) {
+    if let Some(FollowedSource { branch, .. }) = read_json(&folder.join(SOURCE_FILE)) {
         return BranchChoice::Remembered(branch);
     }
-    let head = read_json(&folder.join(SUMMARY)).map(|OnlyHead { head }| (head.branch, head.commit));
+    let head =
+        read_json(&folder.join(SUMMARY_FILE)).map(|OnlyHead { head }| (head.branch, head.commit));
     match head {
         Some((Some(branch), Some(_))) => BranchChoice::Remembered(branch),
         Some((None, Some(commit))) => BranchChoice::Continuing(commit),
@@ -63,10 +67,12 @@ pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
         for name in FILES {
             unless_absent(fs::copy(from.join(name), to.join(name)))?;
         }
-        for path in super::Archives::at(from.join(ARCHIVES)).strays(&Default::default())? {
+        for path in
+            super::Archives::at(from.join(ARCHIVES_FOLDER)).unreferenced(&Default::default())?
+        {
             let target = to.join(path.strip_prefix(from)?);
             fs::create_dir_all(crate::disk::parent(&target))?;
-            // A removal may have erased it meanwhile.
+            // A removal may have erased the archive in the meantime.
             unless_absent(fs::copy(&path, target))?;
         }
         anyhow::Ok(())
@@ -74,12 +80,14 @@ pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
     copy().with_context(|| format!("can't copy {} to {}", from.display(), to.display()))
 }
 
-/// `None` if the file is absent or broken. Git and the other files tell its content again.
+/// Reads a JSON file, or returns `None` if it is missing or invalid. Its contents can be rebuilt
+/// from git and the other files.
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
-/// Refuses a folder that is not ours or is too new. Returns whether it lacks its `format` file.
+/// Fails if the folder is not a data folder, or has a newer format. Returns whether its `format`
+/// file still has to be written.
 pub(super) fn check_format(folder: &Path) -> Result<bool> {
     let found = unless_absent(fs::read(folder.join("format")))?.unwrap_or_default();
     let found = String::from_utf8_lossy(&found);
@@ -93,9 +101,10 @@ pub(super) fn check_format(folder: &Path) -> Result<bool> {
     for entry in fs::read_dir(folder)? {
         let name = entry?.file_name();
         let name = name.to_string_lossy();
-        let mut ours = (FILES.iter()).chain(&["lock", ARCHIVES, SET_ASIDE, "lost+found", "."]);
-        if !ours.any(|ours| name.starts_with(ours)) {
-            bail!("it holds `{name}`, which is not Charthouse's; choose an empty folder");
+        let mut known_names =
+            (FILES.iter()).chain(&["lock", ARCHIVES_FOLDER, SET_ASIDE_FOLDER, "lost+found", "."]);
+        if !known_names.any(|known_names| name.starts_with(known_names)) {
+            bail!("it contains `{name}`, which is not Charthouse's; choose an empty folder");
         }
     }
     Ok(true)

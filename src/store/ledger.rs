@@ -1,7 +1,8 @@
-//! The list of every version that was published or removed.
+//! Stores the list of every version that was published or removed.
 //!
-//! One line a record, `<CRC-32> <JSON>`, only ever appended to unless a version is removed. After
-//! a rewrite of history it can't be made again from git, so it is kept twice.
+//! Each record is one line, `<CRC-32> <JSON>`. The file is only appended to, unless a version is
+//! removed. After history is rewritten the ledger can't be rebuilt from git, so two copies are
+//! kept.
 
 use std::{
     collections::BTreeMap,
@@ -22,20 +23,20 @@ use crate::{
 
 pub(super) struct Ledger {
     copies: [PathBuf; 2],
-    /// Of each copy. `None` while either may differ from the records in memory.
+    /// The length of each copy, or `None` while either may differ from the records in memory.
     length: Option<u64>,
 }
 
 impl Ledger {
-    /// Reads every line that is whole in either copy. It writes nothing.
+    /// Reads every line that is intact in either copy. It writes nothing.
     pub(super) fn read(folder: &Path) -> Result<(Self, Vec<Arc<Record>>)> {
         let copies = ["ledger", "ledger.copy"].map(|name| folder.join(name));
-        let [first, second] = match copies.each_ref().map(|path| content(path)) {
+        let [first, second] = match copies.each_ref().map(|path| read_or_empty(path)) {
             [Ok(only), Err(_)] | [Err(_), Ok(only)] if !only.is_empty() => [only, Vec::new()],
             [first, second] => [first?, second?],
         };
-        let (mut records, is_whole) = decode(&first)?;
-        let length = (is_whole && first == second).then_some(first.len() as u64);
+        let (mut records, is_intact) = decode(&first)?;
+        let length = (is_intact && first == second).then_some(first.len() as u64);
         if length.is_none() {
             records.extend(decode(&second)?.0);
             records = merge(records).into_values().collect();
@@ -43,26 +44,32 @@ impl Ledger {
         Ok((Self { copies, length }, records))
     }
 
-    /// Whether both copies are as they should be, even if somebody has cut one short meanwhile.
-    pub(super) fn is_whole(&self) -> bool {
-        let has_length = |path| fs::metadata(path).is_ok_and(|it| Some(it.len()) == self.length);
+    /// Returns whether both copies are up to date, and neither has been truncated since it was
+    /// written.
+    pub(super) fn is_intact(&self) -> bool {
+        let has_length =
+            |path| fs::metadata(path).is_ok_and(|file| Some(file.len()) == self.length);
         self.copies.iter().all(has_length)
     }
 
-    /// Notes that the records in memory have changed.
-    pub(super) fn outdate(&mut self) {
+    /// Records that the copies no longer match the records in memory.
+    pub(super) fn mark_stale(&mut self) {
         self.length = None;
     }
 
-    /// Adds to both copies of a whole ledger, or to neither.
+    /// Appends to both copies, or to neither. The ledger must be intact.
     pub(super) fn append(&mut self, records: &[Arc<Record>]) -> Result<()> {
         let lines = encode(records)?;
-        let length = self.length.take().context("the ledger is not whole")?;
+        let length = self
+            .length
+            .take()
+            .context("the ledger has to be repaired before it can be appended to")?;
         let open = |path| File::options().append(true).open(path);
         for path in &self.copies {
             let append = |mut file: File| file.write_all(&lines).and_then(|()| file.sync_data());
             if let Err(error) = open(path).and_then(append) {
-                // These versions were not served, and the next attempt may find others in git.
+                // Undo the append: these versions were not served, and the next attempt may find
+                // different ones in git.
                 let undo = |path| open(path).and_then(|file| file.set_len(length));
                 self.length = self.copies.iter().try_for_each(undo).ok().map(|()| length);
                 return Err(error).with_context(|| format!("can't write {}", path.display()));
@@ -77,17 +84,18 @@ impl Ledger {
         self.length = None;
         let [first, second] = &self.copies;
         let written =
-            [(first, second), (second, first)].map(|(it, other)| replace(it, other, &lines));
+            [(first, second), (second, first)].map(|(path, other)| replace(path, other, &lines));
         written.into_iter().collect::<Result<()>>()?;
         self.length = Some(lines.len() as u64);
         Ok(())
     }
 }
 
-/// Replaces one copy. On a full disk it gives up its own room, if `other` can stand in for it.
+/// Replaces one copy. If the disk is full, the old copy is deleted first, provided that `other` has
+/// everything in it.
 fn replace(path: &Path, other: &Path, lines: &[u8]) -> Result<()> {
-    if content(path).is_ok_and(|it| it == lines)
-        && File::open(path).and_then(|it| it.sync_all()).is_ok()
+    if read_or_empty(path).is_ok_and(|bytes| bytes == lines)
+        && File::open(path).and_then(|file| file.sync_all()).is_ok()
     {
         return Ok(());
     }
@@ -107,16 +115,17 @@ fn replace(path: &Path, other: &Path, lines: &[u8]) -> Result<()> {
     }
 }
 
-/// Whether the copy at `path` knows of every version and removal that the one at `other` does.
+/// Returns whether the copy at `path` has every version and removal that the copy at `other` has.
 fn covers(path: &Path, other: &Path) -> Result<bool> {
-    let known = merge(decode(&content(path)?)?.0);
-    Ok(decode(&content(other)?)?.0.iter().all(|record| {
+    let known = merge(decode(&read_or_empty(path)?)?.0);
+    Ok(decode(&read_or_empty(other)?)?.0.iter().all(|record| {
         (known.get(&record.id))
-            .is_some_and(|it| it.removal().is_some() || record.removal().is_none())
+            .is_some_and(|existing| existing.removal().is_some() || record.removal().is_none())
     }))
 }
 
-/// The first record of each version, but a removal stands even if it reached only one copy.
+/// Keeps the first record of each version, except that a removal wins even if it reached only one
+/// copy.
 fn merge(records: Vec<Arc<Record>>) -> BTreeMap<VersionId, Arc<Record>> {
     let mut by_id = BTreeMap::new();
     for record in records {
@@ -127,7 +136,7 @@ fn merge(records: Vec<Arc<Record>>) -> BTreeMap<VersionId, Arc<Record>> {
     by_id
 }
 
-fn content(path: &Path) -> Result<Vec<u8>> {
+fn read_or_empty(path: &Path) -> Result<Vec<u8>> {
     let bytes = unless_absent(fs::read(path));
     Ok(bytes
         .with_context(|| format!("can't read {}", path.display()))?
@@ -147,21 +156,21 @@ fn encode(records: &[Arc<Record>]) -> Result<Vec<u8>> {
     Ok(lines)
 }
 
-/// The records on the lines that are whole, and whether all lines are.
+/// Returns the records on the intact lines, and whether all lines are intact.
 fn decode(bytes: &[u8]) -> Result<(Vec<Arc<Record>>, bool)> {
-    let lines: Vec<&[u8]> = bytes.split_inclusive(|&b| b == b'\n').collect();
-    let whole = lines.par_iter().filter_map(|line| {
+    let lines: Vec<&[u8]> = bytes.split_inclusive(|&byte| byte == b'\n').collect();
+    let intact = lines.par_iter().filter_map(|line| {
         let (sum, json) = line.strip_suffix(b"\n")?.split_at_checked(9)?;
         (sum == checksum(json).as_bytes()).then_some(json)
     });
-    let records: Vec<_> = whole
+    let records: Vec<_> = intact
         .map_init(Arc::default, |last, json| {
-            serde_json::from_slice(json).map(|record: Record| record.sharing_with(last))
+            serde_json::from_slice(json).map(|record: Record| record.share_metadata_with(last))
         })
         .collect::<Result<_, _>>()
         .context("the ledger has a record that this release can't read; upgrade Charthouse")?;
-    let is_whole = records.len() == lines.len();
-    Ok((records, is_whole))
+    let is_intact = records.len() == lines.len();
+    Ok((records, is_intact))
 }
 
 #[cfg(test)]
@@ -181,13 +190,13 @@ mod tests {
         fs::remove_file(&ledger.copies[1]).unwrap();
         fs::create_dir(&ledger.copies[1]).unwrap();
         ledger.append(&[record("b")]).unwrap_err();
-        assert!(!ledger.is_whole());
+        assert!(!ledger.is_intact());
         let records = Ledger::read(folder.path()).unwrap().1;
         assert_eq!(encode(&records).unwrap(), encode(&[record("a")]).unwrap());
     }
 
     #[test]
-    fn a_copy_stands_in_only_for_one_that_knows_no_more() {
+    fn a_copy_covers_another_only_if_it_has_all_its_records() {
         let folder = tempfile::tempdir().unwrap();
         let withheld = Record {
             outcome: crate::store::Outcome::Withheld,

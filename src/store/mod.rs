@@ -1,4 +1,4 @@
-//! The data folder: what has been published, kept so that nothing in git can change it.
+//! The data folder, which keeps what has been published so that no change in git can alter it.
 //!
 //! `docs/data-folder.md` describes the files.
 
@@ -17,11 +17,14 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 pub(crate) use archives::{Archives, Damaged};
-use folder::{ARCHIVES, FOLLOWED, FORMAT, LAST_SYNC, REWRITTEN, SUMMARY, check_format, read_json};
-pub(crate) use folder::{Followed, branch_of, copy_folder};
+use folder::{
+    ARCHIVES_FOLDER, FORMAT, LAST_SYNC_FILE, REWRITTEN_FILE, SOURCE_FILE, SUMMARY_FILE,
+    check_format, read_json,
+};
+pub(crate) use folder::{FollowedSource, branch_of, copy_folder};
 use ledger::Ledger;
 use rayon::prelude::*;
-pub(crate) use record::{Head, Import, Outcome, Record, Release, Standing, Summary};
+pub(crate) use record::{Head, Import, Outcome, Record, Release, Summary, TypeState};
 
 use crate::{
     disk::{self, unless_absent},
@@ -29,12 +32,12 @@ use crate::{
     history,
 };
 
-/// Another process has the data folder.
+/// Another process is using the data folder.
 #[derive(Debug, thiserror::Error)]
-#[error("another server is using it; give each server a folder of its own")]
+#[error("another server is using it; give each server its own folder")]
 pub(crate) struct Busy;
 
-/// What to do when another process has the folder.
+/// What to do if another process is using the data folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum WhenBusy {
     Refuse,
@@ -46,31 +49,32 @@ pub(crate) struct Store {
     folder: PathBuf,
     ledger: Ledger,
     records: BTreeMap<Name, BTreeMap<Version, Arc<Record>>>,
-    /// The removed among the records, since each sync asks for them.
+    /// The records of removed versions, kept separately because each sync needs them.
     tombstones: Vec<Arc<Record>>,
-    /// The archives of versions that were removed, until they are erased.
-    buried: HashSet<Digest>,
+    /// The archives of removed versions that have not been erased yet.
+    pending_erasure: HashSet<Digest>,
     archives: Arc<Archives>,
     _lock: Option<File>,
 }
 
-/// A data folder as it was at one moment, which a server may be using. Nothing can be recorded in it.
+/// A read-only view of a data folder at one moment. A server may be using the folder.
 pub(crate) struct Glimpse {
     store: Store,
     pub(crate) summary: Option<Summary>,
 }
 
 impl Glimpse {
-    /// It writes nothing and takes no lock.
+    /// Reads the data folder, without writing anything or taking its lock.
     pub(crate) fn of(folder: &Path) -> Result<Self> {
         let read = || {
-            let is_ours = !check_format(folder)? || folder.join(ARCHIVES).is_dir();
+            let is_data_folder = !check_format(folder)? || folder.join(ARCHIVES_FOLDER).is_dir();
             ensure!(
-                is_ours,
+                is_data_folder,
                 "no server has used it; name the folder that `serve --data` has"
             );
-            // A server writes the summary last, so the ledger that is read after it has all its versions.
-            let summary = read_json(&folder.join(SUMMARY));
+            // A server writes the summary last, so a ledger that is read after the summary has all
+            // of its versions.
+            let summary = read_json(&folder.join(SUMMARY_FILE));
             let store = Store::read(folder, None)?;
             Ok(Self { store, summary })
         };
@@ -84,11 +88,11 @@ impl Glimpse {
 
 impl Store {
     pub(crate) fn open(folder: &Path, when_busy: WhenBusy) -> Result<Self> {
-        Self::open_unexplained(folder, when_busy)
+        Self::open_and_lock(folder, when_busy)
             .with_context(|| format!("can't use {} as a data folder", folder.display()))
     }
 
-    fn open_unexplained(folder: &Path, when_busy: WhenBusy) -> Result<Self> {
+    fn open_and_lock(folder: &Path, when_busy: WhenBusy) -> Result<Self> {
         fs::create_dir_all(folder)?;
         let is_new = check_format(folder)?;
         let lock = File::create(folder.join("lock"))?;
@@ -97,7 +101,7 @@ impl Store {
             Err(TryLockError::WouldBlock) => bail!(Busy),
             other => other?,
         }
-        let archives = folder.join(ARCHIVES);
+        let archives = folder.join(ARCHIVES_FOLDER);
         fs::create_dir_all(&archives)?;
         disk::discard_drafts(folder)?;
         disk::discard_drafts(&archives)?;
@@ -105,8 +109,9 @@ impl Store {
             disk::write_whole(&folder.join("format"), format!("{FORMAT}\n").as_bytes())?;
         }
         let mut store = Self::read(folder, Some(lock))?;
-        // What is there can be served from a full disk. Each sync tries again, and reports.
-        drop(store.mend_ledger());
+        // A failure is ignored so that existing versions can be served from a full disk. Each sync
+        // tries again, and reports the error.
+        drop(store.repair_ledger());
         Ok(store)
     }
 
@@ -117,17 +122,15 @@ impl Store {
             ledger,
             records: BTreeMap::new(),
             tombstones: Vec::new(),
-            buried: HashSet::new(),
-            archives: Arc::new(Archives::at(folder.join(ARCHIVES))),
+            pending_erasure: HashSet::new(),
+            archives: Arc::new(Archives::at(folder.join(ARCHIVES_FOLDER))),
             _lock: lock,
         };
-        records
-            .into_iter()
-            .for_each(|record| store.remember(record));
+        records.into_iter().for_each(|record| store.insert(record));
         Ok(store)
     }
 
-    fn remember(&mut self, record: Arc<Record>) {
+    fn insert(&mut self, record: Arc<Record>) {
         if record.removal().is_some() {
             self.tombstones.push(record.clone());
         }
@@ -138,9 +141,9 @@ impl Store {
             .insert(version, record);
     }
 
-    /// Where a server notes when it last read its source.
+    /// Returns the file in which a server records when it last read its source.
     pub(crate) fn last_sync_file(&self) -> PathBuf {
-        self.folder.join(LAST_SYNC)
+        self.folder.join(LAST_SYNC_FILE)
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -178,15 +181,17 @@ impl Store {
         self.records.values().map(BTreeMap::len).sum()
     }
 
-    /// Records versions for good. Their archives must have been put already.
+    /// Records versions permanently. Their archives must already be stored.
     pub(crate) fn record(&mut self, records: Vec<Arc<Record>>) -> Result<()> {
         if records.is_empty() {
             return Ok(());
         }
         self.archives.flush()?;
-        if !self.ledger.is_whole() || records.iter().any(|record| self.get(&record.id).is_some()) {
-            let mut merged: BTreeMap<_, _> =
-                self.all().map(|r| (r.id.clone(), r.clone())).collect();
+        if !self.ledger.is_intact() || records.iter().any(|record| self.get(&record.id).is_some()) {
+            let mut merged: BTreeMap<_, _> = self
+                .all()
+                .map(|record| (record.id.clone(), record.clone()))
+                .collect();
             merged.extend(
                 records
                     .into_iter()
@@ -195,29 +200,32 @@ impl Store {
             return self.replace_all(merged.into_values().collect());
         }
         self.ledger.append(&records)?;
-        records.into_iter().for_each(|record| self.remember(record));
+        records.into_iter().for_each(|record| self.insert(record));
         Ok(())
     }
 
-    /// Reads from the archives how versions spell their numbers, for records that came without that.
-    pub(crate) fn fill_in_spellings(&mut self) -> Result<()> {
-        let lacks = |it: &Record| it.spelling.is_none() && it.id.version.patch() == 0;
-        self.amend(lacks, |record, files| {
+    /// Fills in the short form of the version number, such as `1.2`, from the archive of each
+    /// record that doesn't have it.
+    pub(crate) fn fill_in_short_versions(&mut self) -> Result<()> {
+        let may_be_short =
+            |record: &Record| record.spelling.is_none() && record.id.version.patch() == 0;
+        self.amend(may_be_short, |record, files| {
             Some(Record {
-                spelling: Some(history::short_spelling(&record.id.version, &files)?),
+                spelling: Some(history::short_version(&record.id.version, &files)?),
                 ..record.clone()
             })
         })
     }
 
-    /// Replaces each published record that is `wanted` with what `amend` makes of it and its files,
-    /// if anything. A damaged archive is noted as such, and its record stays.
+    /// Calls `amend` with each published record that `wanted` accepts and its files, and stores the
+    /// record that it returns, if any. A damaged archive is marked as such, and its record is
+    /// unchanged.
     pub(crate) fn amend(
         &mut self,
         wanted: impl Fn(&Record) -> bool,
         amend: impl Fn(&Record, Files) -> Option<Record> + Sync,
     ) -> Result<()> {
-        let records: Vec<_> = self.all().filter(|it| wanted(it)).collect();
+        let records: Vec<_> = self.all().filter(|record| wanted(record)).collect();
         let amended = records.into_par_iter().filter_map(|record| {
             amend(record, self.archives.files_once(record.release()?).ok()?).map(Arc::new)
         });
@@ -225,110 +233,120 @@ impl Store {
         self.record(amended)
     }
 
-    /// Removes versions at once, whatever the disk does. [`Self::mend_ledger`] makes it last.
-    pub(crate) fn bury(&mut self, tombstones: Vec<Arc<Record>>) {
+    /// Removes versions in memory, which can't fail. [`Self::repair_ledger`] writes the removal to
+    /// disk.
+    pub(crate) fn add_tombstones(&mut self, tombstones: Vec<Arc<Record>>) {
         for tombstone in tombstones {
-            let release = self.get(&tombstone.id).and_then(|it| it.release());
-            self.buried.extend(release.map(|it| it.sha256));
-            self.remember(tombstone);
-            self.ledger.outdate();
+            let archive = self.get(&tombstone.id).and_then(|record| record.release());
+            self.pending_erasure
+                .extend(archive.map(|archive| archive.sha256));
+            self.insert(tombstone);
+            self.ledger.mark_stale();
         }
     }
 
-    /// Deletes the archives of the versions that were removed, unless another version has the same.
-    pub(crate) fn erase_buried(&mut self) -> Result<()> {
-        if !self.buried.is_empty() {
-            let erased = self.archives.erase(self.buried.difference(&self.named()));
+    /// Deletes the archives of removed versions, unless another version has the same archive.
+    pub(crate) fn erase_removed_archives(&mut self) -> Result<()> {
+        if !self.pending_erasure.is_empty() {
+            let erased = self
+                .archives
+                .erase(self.pending_erasure.difference(&self.referenced_digests()));
             erased.context("can't erase archives")?;
-            self.buried.clear();
+            self.pending_erasure.clear();
         }
         Ok(())
     }
 
-    /// Only the ledger's old lines say whose the archives of removed versions are, so those go first.
+    /// Erases the archives of removed versions first, because only the old ledger says which
+    /// versions they belong to.
     fn rewrite_ledger(&mut self, records: &[Arc<Record>]) -> Result<()> {
-        // The removal has to last even so. The end of the sync tries again, and reports.
-        drop(self.erase_buried());
+        // The removal must be recorded even if erasing fails. The end of the sync tries again, and
+        // reports the error.
+        drop(self.erase_removed_archives());
         self.ledger.rewrite(records)
     }
 
     pub(crate) fn has_whole_ledger(&self) -> bool {
-        self.ledger.is_whole()
+        self.ledger.is_intact()
     }
 
-    /// Makes both copies of the ledger hold what is in memory, unless they do.
-    pub(crate) fn mend_ledger(&mut self) -> Result<()> {
-        if self.ledger.is_whole() {
+    /// Rewrites both copies of the ledger from memory, unless they are up to date.
+    pub(crate) fn repair_ledger(&mut self) -> Result<()> {
+        if self.ledger.is_intact() {
             return Ok(());
         }
         let records: Vec<_> = self.all().cloned().collect();
         self.rewrite_ledger(&records)?;
         if !records.is_empty() {
-            tracing::info!(versions = records.len(), "the ledger was written anew");
+            tracing::info!(versions = records.len(), "the ledger was rewritten");
         }
         Ok(())
     }
 
-    /// Writes the ledger anew, so that no byte of what it no longer holds is left in it.
+    /// Replaces all records and rewrites the ledger, so that nothing of the old records is left in
+    /// it.
     pub(crate) fn replace_all(&mut self, records: Vec<Arc<Record>>) -> Result<()> {
         self.rewrite_ledger(&records)?;
         self.records.clear();
         self.tombstones.clear();
-        records.into_iter().for_each(|record| self.remember(record));
+        records.into_iter().for_each(|record| self.insert(record));
         Ok(())
     }
 
-    fn releases(&self) -> impl Iterator<Item = &Release> {
+    fn stored_archives(&self) -> impl Iterator<Item = &Release> {
         self.all().filter_map(|record| record.release())
     }
 
-    fn named(&self) -> HashSet<Digest> {
-        self.releases().map(|release| release.sha256).collect()
+    fn referenced_digests(&self) -> HashSet<Digest> {
+        self.stored_archives()
+            .map(|archive| archive.sha256)
+            .collect()
     }
 
-    /// Notes each archive that is absent or has another size as damaged.
+    /// Marks each archive that is missing or has the wrong size as damaged.
     pub(crate) fn inspect(&self) {
-        let releases: Vec<_> = self.releases().collect();
-        (releases.into_par_iter()).for_each(|it| self.archives.inspect(it));
+        let stored_archives: Vec<_> = self.stored_archives().collect();
+        (stored_archives.into_par_iter()).for_each(|archive| self.archives.check_size(archive));
     }
 
-    /// The archives that no record names.
+    /// Returns the archives that no record refers to.
     pub(crate) fn strays(&self) -> Result<Vec<PathBuf>> {
-        (self.archives.strays(&self.named())).context("can't list archives")
+        (self.archives.unreferenced(&self.referenced_digests())).context("can't list archives")
     }
 
-    /// Deletes each archive that no record names, which only a cache may do.
-    pub(crate) fn sweep(&self) -> Result<()> {
-        (self.archives.keep_only(&self.named())).context("can't erase archives")
+    /// Deletes every archive that no record refers to. This is only safe if the store is a cache.
+    pub(crate) fn erase_unreferenced(&self) -> Result<()> {
+        (self.archives.keep_only(&self.referenced_digests())).context("can't erase archives")
     }
 
-    /// What the last sync knew beyond the ledger.
+    /// Returns the summary that the last sync saved.
     pub(crate) fn summary(&self) -> Option<Summary> {
-        read_json(&self.folder.join(SUMMARY))
+        read_json(&self.folder.join(SUMMARY_FILE))
     }
 
-    /// The one part of the summary that git can't tell again, and that is therefore kept twice.
+    /// Returns the finding about the last rewrite of history. It is the only part of the summary
+    /// that can't be rebuilt from git, so it is also kept in its own file.
     pub(crate) fn rewritten(&self) -> Option<Finding> {
-        read_json(&self.folder.join(REWRITTEN))
+        read_json(&self.folder.join(REWRITTEN_FILE))
     }
 
-    pub(crate) fn followed(&self) -> Option<Followed> {
-        read_json(&self.folder.join(FOLLOWED))
+    pub(crate) fn followed(&self) -> Option<FollowedSource> {
+        read_json(&self.folder.join(SOURCE_FILE))
     }
 
-    pub(crate) fn save_followed(&self, followed: &Followed) -> Result<()> {
-        self.update(FOLLOWED, followed)
+    pub(crate) fn save_followed(&self, followed: &FollowedSource) -> Result<()> {
+        self.write_if_changed(SOURCE_FILE, followed)
     }
 
     pub(crate) fn save_summary(&self, summary: &Summary) -> Result<()> {
         if let Some(finding) = &summary.head.rewritten {
-            self.update(REWRITTEN, finding)?;
+            self.write_if_changed(REWRITTEN_FILE, finding)?;
         }
-        disk::write_json(&self.folder.join(SUMMARY), summary)
+        disk::write_json(&self.folder.join(SUMMARY_FILE), summary)
     }
 
-    /// Writes `content` to the file `name`, unless that holds it already.
-    fn update(&self, name: &str, content: &impl serde::Serialize) -> Result<()> {
+    /// Writes `content` to the file `name`, unless the file already has it.
+    fn write_if_changed(&self, name: &str, content: &impl serde::Serialize) -> Result<()> {
         let (path, json) = (self.folder.join(name), serde_json::to_vec(content)?);
         match fs::read(&path).is_ok_and(|stored| stored == json) {
             true => Ok(()),
@@ -337,7 +355,7 @@ impl Store {
     }
 
     pub(crate) fn discard_summary(&self) -> Result<()> {
-        let path = self.folder.join(SUMMARY);
+        let path = self.folder.join(SUMMARY_FILE);
         let deleted = unless_absent(fs::remove_file(&path)).map(drop);
         deleted.with_context(|| format!("can't delete {}", path.display()))
     }

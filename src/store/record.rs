@@ -1,4 +1,5 @@
-//! What the store keeps. The JSON of these types is a format.
+//! Defines what the store keeps. The JSON of these types is the data folder's format, so field
+//! names must not change.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -17,11 +18,11 @@ use crate::{
     },
 };
 
-/// One version, as it was judged.
+/// One version, with the result of its admission.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) id: VersionId,
-    /// `None` for a removed version that history no longer has.
+    /// `None` for a removed version that is no longer in history.
     pub(crate) origin: Option<Origin>,
     pub(crate) kind: Option<Kind>,
     pub(crate) metadata: Arc<Metadata>,
@@ -29,15 +30,15 @@ pub(crate) struct Record {
     pub(crate) dependencies: Vec<Dependency>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) findings: Vec<Finding>,
-    /// Whether it is withheld only because a dependency has not been vendored.
+    /// Whether the version is withheld only because a dependency has not been vendored.
     #[serde(
         default,
         rename = "waiting",
         skip_serializing_if = "std::ops::Not::not"
     )]
     pub(crate) is_waiting: bool,
-    /// The number as its manifest has it, if that leaves parts out, as `1.2` does.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The version as it is written in the manifest, if that omits parts, as `1.2` does.
+    #[serde(default, rename = "spelling", skip_serializing_if = "Option::is_none")]
     pub(crate) spelling: Option<Box<str>>,
     pub(crate) outcome: Outcome,
 }
@@ -54,7 +55,7 @@ pub(crate) enum Outcome {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Release {
     pub(crate) kind: Kind,
-    /// Of the files, whatever the compression.
+    /// The digest of the files, which doesn't depend on compression.
     pub(crate) digest: Digest,
     pub(crate) sha256: Digest,
     pub(crate) size: u64,
@@ -67,17 +68,18 @@ pub(crate) struct Release {
     pub(crate) kcl_sum: Option<Digest>,
 }
 
-/// What is kept of the first publication of an imported archive.
+/// Details of an imported archive's original publication.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Import {
-    /// The archive's name, which its signature covers.
+    /// The archive's file name, which its signature covers.
     pub(crate) file: String,
     pub(crate) provenance: Option<String>,
     pub(crate) created: Option<Timestamp>,
 }
 
 impl Record {
-    /// The record of a removed version. It holds nothing that came from the version's files.
+    /// Returns the record of a removed version. It holds nothing that came from the version's
+    /// files.
     pub(crate) fn tombstone(id: &VersionId, origin: Option<&Origin>, reason: String) -> Self {
         Self {
             id: id.clone(),
@@ -92,11 +94,13 @@ impl Record {
         }
     }
 
-    /// Most versions say of themselves what the one before did, and then hold one copy of it.
-    pub(crate) fn sharing_with(mut self, last: &mut Arc<Metadata>) -> Arc<Self> {
-        // Equal objects may have their keys in another order, which an index would show.
-        let has_objects =
-            (self.metadata.dependencies.iter()).any(|it| !it.import_values.is_empty());
+    /// Shares the metadata with the previous record, `last`, if it is equal, as it is for most
+    /// versions.
+    pub(crate) fn share_metadata_with(mut self, last: &mut Arc<Metadata>) -> Arc<Self> {
+        // Equal JSON objects may have their keys in a different order, which would show in the Helm
+        // index.
+        let has_objects = (self.metadata.dependencies.iter())
+            .any(|dependency| !dependency.import_values.is_empty());
         if !has_objects && self.metadata == *last {
             self.metadata = last.clone();
         } else {
@@ -107,7 +111,7 @@ impl Record {
 
     pub(crate) fn release(&self) -> Option<&Release> {
         match &self.outcome {
-            Outcome::Published(release) => Some(release),
+            Outcome::Published(archive) => Some(archive),
             _ => None,
         }
     }
@@ -116,11 +120,12 @@ impl Record {
         self.release()?.imported.as_deref()
     }
 
-    /// When it was first published, here or elsewhere.
+    /// Returns when the version was first published, here or in the repository that it was imported
+    /// from.
     pub(crate) fn created(&self) -> Option<Timestamp> {
         self.import()
-            .and_then(|it| it.created)
-            .or(self.origin.as_ref().map(|it| it.created))
+            .and_then(|import| import.created)
+            .or(self.origin.as_ref().map(|origin| origin.created))
     }
 
     pub(crate) fn removal(&self) -> Option<&str> {
@@ -131,48 +136,53 @@ impl Record {
     }
 }
 
-/// All that a snapshot needs besides the ledger, so that a restart can serve before it reads git.
+/// Everything that a snapshot needs besides the ledger, so that a restarted server can serve before
+/// it reads git.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub(crate) head: Head,
-    pub(crate) types: BTreeMap<Name, Arc<Standing>>,
+    pub(crate) types: BTreeMap<Name, Arc<TypeState>>,
 }
 
-/// The registry as a whole, at the last commit that was indexed.
+/// The state of the registry as a whole, at the last commit that was indexed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Head {
-    /// The build that wrote this. A later one may admit more.
+    /// The build that wrote the summary. A later build may admit more versions.
     pub(crate) program: String,
     pub(crate) commit: Option<ObjectId>,
     pub(crate) branch: Option<Branch>,
     pub(crate) time: Option<Timestamp>,
     pub(crate) root: String,
     pub(crate) start: Option<ObjectId>,
-    /// The last rewrite of history, if there ever was one.
+    /// The finding about the last rewrite of history, if there ever was one.
     pub(crate) rewritten: Option<Finding>,
     pub(crate) settings: Arc<Settings>,
     pub(crate) identity: Identity,
-    /// Where working folders were found, if nothing says where they are.
+    /// The assumed `sources`, if the registry doesn't configure any.
     pub(crate) assumed: Option<Vec<String>>,
     pub(crate) findings: Vec<Finding>,
-    /// How many records the ledger had.
+    /// The number of records that the ledger had.
     pub(crate) recorded: usize,
-    /// How many of them were of removed versions. With fewer, the ledger is older than this.
+    /// The number of those records that were tombstones. A ledger with fewer is older than this
+    /// summary.
     #[serde(default)]
     pub(crate) removed: usize,
-    /// The git objects that could not be read. Once one can be, withheld versions are judged again.
+    /// The git objects that could not be read. Once one becomes readable, withheld versions are
+    /// validated again.
     #[serde(default)]
     pub(crate) unreadable: BTreeSet<ObjectId>,
-    /// Whether some types have the notes of a later commit, which could not be published in full.
-    #[serde(default)]
-    pub(crate) has_later_notes: bool,
+    /// Whether some types have the `type.yaml` of a later commit, which could not be published in
+    /// full.
+    #[serde(default, rename = "has_later_notes")]
+    pub(crate) has_newer_config: bool,
 }
 
-/// What may still change about a type.
+/// The part of a type's state that can still change.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Standing {
+pub(crate) struct TypeState {
+    #[serde(rename = "notes")]
     pub(crate) notes: Arc<Notes>,
-    /// On `type.yaml`, and on folders that are not what landed.
+    /// The findings about `type.yaml`, and about folders that differ from what was committed.
     pub(crate) findings: Vec<Finding>,
     pub(crate) withheld: Vec<Arc<Record>>,
 }
@@ -182,7 +192,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn sharing_changes_no_byte_of_a_record() {
+    fn sharing_metadata_does_not_change_the_json() {
         let imports = [
             "[]",
             "[]",
@@ -195,9 +205,9 @@ mod tests {
                 r#"{{"id":{{"name":"a","version":"1.0.0"}},"metadata":{{"dependencies":[{{"import-values":{imports}}}]}},"outcome":"withheld"}}"#
             );
             let record: Record = serde_json::from_str(&json).unwrap();
-            let alone = serde_json::to_string(&record).unwrap();
-            let shared = record.sharing_with(&mut last);
-            assert_eq!(serde_json::to_string(&shared).unwrap(), alone);
+            let unshared = serde_json::to_string(&record).unwrap();
+            let shared = record.share_metadata_with(&mut last);
+            assert_eq!(serde_json::to_string(&shared).unwrap(), unshared);
             shared
         });
         assert!(Arc::ptr_eq(&records[0].metadata, &records[1].metadata));

@@ -1,4 +1,5 @@
-//! Archives that no record names. After the ledger was lost, one may be the only copy of a version.
+//! Keeps archives that no record refers to. If the ledger was lost, such an archive may be the only
+//! copy of a version.
 
 use std::{
     fs, io,
@@ -13,14 +14,14 @@ use crate::{
     domain::Digest,
 };
 
-pub(super) const SET_ASIDE: &str = "set-aside";
+pub(super) const SET_ASIDE_FOLDER: &str = "set-aside";
 
 impl Archives {
     pub(crate) fn set_aside_folder(&self) -> PathBuf {
-        disk::parent(self.folder()).join(SET_ASIDE)
+        disk::parent(self.folder()).join(SET_ASIDE_FOLDER)
     }
 
-    /// The archives that were set aside.
+    /// Returns the paths of the archives that were set aside.
     pub(crate) fn set_aside(&self) -> io::Result<Vec<PathBuf>> {
         let entries = unless_absent(fs::read_dir(self.set_aside_folder()))?;
         (entries.into_iter().flatten())
@@ -28,21 +29,23 @@ impl Archives {
             .collect()
     }
 
-    /// Moves the archive at `path` to where nothing serves or deletes it, but for a removal.
-    pub(crate) fn put_aside(&self, path: &Path) -> Result<()> {
+    /// Moves the archive at `path` to the set-aside folder, where it is not served and only a
+    /// removal deletes it.
+    pub(crate) fn move_aside(&self, path: &Path) -> Result<()> {
         let folder = self.set_aside_folder();
         let target = folder.join(path.file_name().unwrap_or_default());
         (fs::create_dir_all(&folder).and_then(|()| fs::rename(path, target)))
             .with_context(|| format!("can't move {} to {}", path.display(), folder.display()))
     }
 
-    /// Takes back the archive of `release`, if it was set aside. A restored ledger names it again.
-    pub(crate) fn take_back(&self, release: &Release) -> Result<()> {
-        let path = (self.set_aside_folder()).join(format!("{}.tgz", release.sha256));
+    /// Moves `archive` back if it was set aside. This is needed when a restored ledger refers to it
+    /// again.
+    pub(crate) fn restore_set_aside(&self, archive: &Release) -> Result<()> {
+        let path = (self.set_aside_folder()).join(format!("{}.tgz", archive.sha256));
         if let Some(bytes) = unless_absent(fs::read(&path))?
-            && Digest::of(&bytes) == release.sha256
+            && Digest::of(&bytes) == archive.sha256
         {
-            self.put(release.sha256, &bytes)?;
+            self.put(archive.sha256, &bytes)?;
             self.flush()?;
             fs::remove_file(path)?;
         }

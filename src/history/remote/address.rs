@@ -1,4 +1,4 @@
-//! A git URL, kept apart from the credentials in it.
+//! Separates a git URL from the credentials in it.
 
 use std::{fmt, process::Command, sync::LazyLock};
 
@@ -6,33 +6,34 @@ use anyhow::{Result, ensure};
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
-/// Answers git from the environment, which other users can't read as they can a command line.
-const HELPER: &str = r#"!f() { printf 'username=%s\npassword=%s\n' "$CHARTHOUSE_GIT_USER" "$CHARTHOUSE_GIT_PASSWORD"; }; f"#;
+/// A credential helper that reads from the environment, which is hidden from other users, unlike a
+/// command line.
+const CREDENTIAL_HELPER: &str = r#"!f() { printf 'username=%s\npassword=%s\n' "$CHARTHOUSE_GIT_USER" "$CHARTHOUSE_GIT_PASSWORD"; }; f"#;
 
-/// Hiding anything shorter would garble a message, and show by the gaps what was hidden.
-const SHORTEST_SECRET: usize = 4;
+/// Masking a shorter secret would garble messages, and the masked positions would reveal it.
+const MIN_SECRET_LENGTH: usize = 4;
 
 pub(super) struct Address {
-    /// Has no password, and over HTTP no user either.
+    /// The URL without its password, and for HTTP also without its user.
     url: String,
     login: Option<Login>,
-    /// Each spelling that a server might echo, the longest first.
+    /// Each form of the credentials that a server might echo, longest first.
     secrets: Vec<String>,
 }
 
 struct Login {
-    /// The scheme, host and port, so that a redirect to another host gets nothing.
+    /// The scheme, host and port, so that a redirect to another host gets no credentials.
     origin: String,
     user: String,
     password: Option<String>,
 }
 
-fn decoded(text: &str) -> String {
+fn percent_decode(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 impl Address {
-    /// No error quotes `text`.
+    /// Parses a git URL. Errors never quote `text`, since it may contain a secret.
     pub(super) fn parse(text: &str) -> Result<Self> {
         const NO_PASSWORD: &str = "only an http(s):// URL takes a password; for SSH, use a key";
         let mut address = Self {
@@ -41,27 +42,27 @@ impl Address {
             secrets: Vec::new(),
         };
         let Some((scheme, rest)) = text.split_once("://") else {
-            let user = text.split_once('@').map_or("", |it| it.0);
+            let user = text.split_once('@').map_or("", |(user, _)| user);
             ensure!(!user.contains(':'), NO_PASSWORD);
             return Ok(address);
         };
-        let (login, place) = match rest.rsplit_once('@') {
+        let (login, host_and_path) = match rest.rsplit_once('@') {
             Some(parts) if !rest.starts_with('/') => parts,
             _ => ("", rest),
         };
-        // To guess where the host starts could send the password to another one.
+        // Guessing where the host starts could send the password to the wrong host.
         ensure!(
-            !login.contains(['/', '?', '#']) && !decoded(login).contains(char::is_control),
-            "the URL's host is unclear; in a user or password, write / as %2F, ? as %3F and # as \
+            !login.contains(['/', '?', '#']) && !percent_decode(login).contains(char::is_control),
+            "the URL's host is ambiguous; in a user or password, write / as %2F, ? as %3F and # as \
              %23, and leave out line breaks; after the host, write @ as %40"
         );
         let (user, password) = match login.split_once(':') {
             Some((user, password)) => (user, Some(password)),
             None => (login, None),
         };
-        // Git hands the whole URL to another program, on a command line that all users can read.
+        // Git passes the whole URL to a helper program, on a command line that all users can read.
         ensure!(
-            scheme == "file" || !place.contains('?'),
+            scheme == "file" || !host_and_path.contains('?'),
             "a git URL can't have a query, since it would show on git's command line; give a token \
              as https://TOKEN@host/path or through a credential helper"
         );
@@ -71,38 +72,39 @@ impl Address {
             _ if login.is_empty() => {}
             _ => {
                 secrets.push(user);
-                let host = place.split('/').next().unwrap_or_default();
-                address.url = format!("{scheme}://{place}");
+                let host = host_and_path.split('/').next().unwrap_or_default();
+                address.url = format!("{scheme}://{host_and_path}");
                 address.login = Some(Login {
                     origin: format!("{scheme}://{host}"),
-                    user: decoded(user),
-                    password: password.map(decoded),
+                    user: percent_decode(user),
+                    password: password.map(percent_decode),
                 });
             }
         }
         address.secrets = (secrets.into_iter())
-            .flat_map(|it| [it.to_owned(), decoded(it)])
-            .filter(|it| it.len() >= SHORTEST_SECRET)
+            .flat_map(|secret| [secret.to_owned(), percent_decode(secret)])
+            .filter(|secret| secret.len() >= MIN_SECRET_LENGTH)
             .collect();
-        (address.secrets).sort_by_key(|it| std::cmp::Reverse(it.len()));
+        (address.secrets).sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Ok(address)
     }
 
-    /// What to put on git's command line.
+    /// Returns the URL to put on git's command line.
     pub(super) fn url(&self) -> &str {
         &self.url
     }
 
-    /// Gives `git` the credentials. It must not have its subcommand yet.
-    pub(super) fn log_in(&self, git: &mut Command) {
+    /// Passes the credentials to `git`. Call this before adding the subcommand.
+    pub(super) fn add_credentials(&self, git: &mut Command) {
         let Some(login) = &self.login else { return };
         let key = format!("credential.{}", login.origin);
-        // A user alone is a token, unless one of the user's own helpers has its password.
+        // A user without a password is a token, unless one of the user's own credential helpers has
+        // a password for it.
         if login.password.is_some() {
             git.args(["-c", "credential.helper="]);
         }
         git.arg(format!("--config-env={key}.username=CHARTHOUSE_GIT_USER"))
-            .args(["-c", &format!("{key}.helper={HELPER}")])
+            .args(["-c", &format!("{key}.helper={CREDENTIAL_HELPER}")])
             .env("CHARTHOUSE_GIT_USER", &login.user)
             .env(
                 "CHARTHOUSE_GIT_PASSWORD",
@@ -110,14 +112,14 @@ impl Address {
             );
     }
 
-    /// What git printed, without these credentials or those of any other URL.
+    /// Removes these credentials, and those of any other URL, from git's output.
     pub(super) fn scrub(&self, text: &str) -> String {
-        let hide = |text: String, secret: &String| text.replace(secret, "***");
-        scrub_urls(&self.secrets.iter().fold(text.to_owned(), hide))
+        let mask = |text: String, secret: &String| text.replace(secret, "***");
+        scrub_urls(&self.secrets.iter().fold(text.to_owned(), mask))
     }
 }
 
-/// `text` without the user, the password and the query of any URL in it.
+/// Removes the user, the password and the query from every URL in `text`.
 pub(in crate::history) fn scrub_urls(text: &str) -> String {
     static URL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"://(?:[^/\s]*@)?([^\s?']*)(?:\?[^\s']*)?").expect("the pattern is valid")
@@ -131,7 +133,7 @@ impl fmt::Display for Address {
     }
 }
 
-/// `location` without its user, password and query, even if it is malformed.
+/// Returns `location` without its user, password and query, even if it is malformed.
 pub(crate) fn redact(location: &str) -> String {
     match location.split_once("://") {
         Some((scheme, rest)) if !rest.starts_with('/') => {
@@ -148,7 +150,7 @@ mod tests {
     use super::{Address, redact};
 
     #[test]
-    fn no_spelling_shows_a_secret() {
+    fn secrets_are_hidden_in_every_form_of_url() {
         for (location, shown) in [
             ("https://me:s@e/c ret@h:1/a.git", "https://h:1/a.git"),
             ("https://secret@h/a.git?key=secret", "https://h/a.git"),

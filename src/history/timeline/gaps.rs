@@ -1,4 +1,5 @@
-//! Working folders whose manifest could not be read at some commit, so that history may lack a version.
+//! Tracks working folders whose manifest could not be read at some commit. Each such gap means that
+//! the timeline may be missing a version.
 
 use super::Timeline;
 use crate::{
@@ -6,34 +7,31 @@ use crate::{
     history::{Landing, Unreadable},
 };
 
-/// The first commit at which one working folder could not be read.
-#[derive(Clone, Debug)]
-pub(super) struct Gap {
-    pub(super) seq: usize,
-    pub(super) cause: Unreadable,
-}
-
 impl Timeline {
-    /// Why a version may be missing among those that had landed by the commit `seq`, if one may.
-    pub(crate) fn gap_by(&self, seq: usize) -> Option<&Unreadable> {
-        let gap = self.gaps.values().find(|gap| gap.seq <= seq);
+    /// Returns the read error if a version committed at or before `commit_index` may be missing.
+    pub(crate) fn gap_up_to(&self, commit_index: usize) -> Option<&Unreadable> {
+        let gap = self
+            .gaps
+            .values()
+            .find(|gap| gap.commit_index <= commit_index);
         gap.map(|gap| &gap.cause)
     }
 
-    /// Why the number of `landing` may have landed before, with other files, if it may.
-    pub(crate) fn gap_before(&self, landing: &Landing) -> Option<&Unreadable> {
-        let name = &landing.id.name;
+    /// Returns the read error if the number of `committed` may have been used by an earlier commit,
+    /// with other files.
+    pub(crate) fn gap_before(&self, committed: &Landing) -> Option<&Unreadable> {
+        let name = &committed.id.name;
         let is_of_type = |folder: &String| {
-            let mut landed = self
+            let mut versions = self
                 .types
                 .get(name)
                 .into_iter()
-                .flat_map(|it| it.landed.values());
+                .flat_map(|history| history.landed.values());
             folder.rsplit('/').next() == Some(name.as_str())
-                || landed.any(|it| it.origin.folder == *folder)
+                || versions.any(|version| version.origin.folder == *folder)
         };
         (self.gaps.iter())
-            .find(|(folder, gap)| gap.seq <= landing.seq && is_of_type(folder))
+            .find(|(folder, gap)| gap.commit_index <= committed.seq && is_of_type(folder))
             .map(|(_, gap)| &gap.cause)
     }
 

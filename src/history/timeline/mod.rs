@@ -1,8 +1,8 @@
-//! A registry's history, replayed commit by commit along first parents.
+//! Replays a registry's history commit by commit, along first parents.
 
 mod gaps;
-mod notes;
 mod sources;
+mod type_config;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,7 +12,6 @@ use std::{
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 
-use self::gaps::Gap;
 use super::{
     Landing, TYPES, TypeHistory,
     changes::{self, Change},
@@ -20,46 +19,53 @@ use super::{
     salvage::salvage,
     settings::{NOTES_FILE, Notes, Parsed, SETTINGS_FILE, Settings},
     tree::Node,
-    type_history::Moment,
+    type_history::CommitPosition,
     vendor::Vendor,
-    working::{Pattern, Scanner},
+    working::{SourcePattern, WorkingFolderScanner},
 };
 use crate::domain::{Finding, Identity, Name, ObjectId, Rule, VersionId, limits};
 
-/// A commit, and the registry's root in it.
+/// A commit, and the registry's root folder in that commit.
 #[derive(Clone, Debug)]
 struct Step {
     commit: Commit,
     root: Option<Node>,
 }
 
-/// Everything that git alone says about a registry, up to one commit.
+/// The first commit at which a working folder's manifest could not be read.
+#[derive(Clone, Debug)]
+struct Gap {
+    commit_index: usize,
+    cause: Unreadable,
+}
+
+/// Everything about a registry that follows from git alone, up to one commit.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Timeline {
     root: String,
     steps: Vec<Step>,
-    /// The first commit with `historyStartsHere`.
+    /// The first commit whose settings have `historyStartsHere`.
     pub(crate) start: Option<ObjectId>,
-    /// The place in `steps` at which history starts.
-    first: usize,
-    /// The last good `charthouse.yaml`.
+    /// The index in `steps` at which history starts.
+    start_index: usize,
+    /// The last valid `charthouse.yaml`.
     pub(crate) settings: Arc<Settings>,
     pub(crate) identity: Identity,
     pub(crate) types: BTreeMap<Name, Arc<TypeHistory>>,
     pub(crate) vendor: Vendor,
-    /// The identity after each commit that changed the settings.
+    /// The registry's identity after each commit that changed the settings.
     past_identities: Vec<(usize, Identity)>,
-    /// Every one of `sources` so far, or else those that are assumed.
-    sources: Vec<Pattern>,
-    /// What each working folder is a version of.
+    /// Every pattern that `sources` has listed so far, or else the assumed patterns.
+    sources: Vec<SourcePattern>,
+    /// The type that each working folder belongs to, by path.
     working: BTreeMap<String, Name>,
-    /// Whether there were ever settings or a version folder, either of which ends assuming.
-    is_declared: bool,
+    /// Whether the registry ever had settings or a version folder. If so, no `sources` are assumed.
+    has_declared_layout: bool,
     ever_had_settings: bool,
     settings_findings: Vec<Finding>,
-    /// Faults that belong to no type, by path.
-    strays: BTreeMap<String, Finding>,
-    /// By the path of the working folder.
+    /// The findings that belong to no type, by path.
+    untyped_findings: BTreeMap<String, Finding>,
+    /// The first read error of each working folder, by path.
     gaps: BTreeMap<String, Gap>,
 }
 
@@ -75,7 +81,7 @@ impl Timeline {
         self.steps.last().map(|step| &step.commit)
     }
 
-    /// Whether `commit` is on the tip's first-parent chain.
+    /// Returns whether `commit` is on the first-parent chain of the head commit.
     pub(crate) fn passed_through(&self, commit: ObjectId) -> bool {
         self.steps.iter().rev().any(|step| step.commit.id == commit)
     }
@@ -91,15 +97,15 @@ impl Timeline {
             .get(finding.version.as_ref()?)
     }
 
-    /// Every version, by name and then lowest first.
+    /// Returns every version, ordered by name and then lowest first.
     pub(crate) fn landings(&self) -> impl Iterator<Item = &Landing> {
         self.types
             .values()
             .flat_map(|history| history.landed.values())
-            .map(|landing| &**landing)
+            .map(|committed| &**committed)
     }
 
-    /// The registry's folder in the repository.
+    /// Returns the path of the registry's root in the repository.
     pub(crate) fn root(&self) -> &str {
         &self.root
     }
@@ -108,85 +114,90 @@ impl Timeline {
         self.steps.last()?.root
     }
 
-    /// What is at `path`, told from the root, at the tip.
+    /// Returns the node at `path` in the head commit. The path is relative to the registry's root.
     pub(crate) fn node(&self, objects: &Objects, path: &str) -> Option<Node> {
         objects.find(self.root_node()?.as_tree()?, path).ok()?
     }
 
-    /// Whether any commit up to the tip had one.
+    /// Returns whether any commit so far had a `charthouse.yaml`.
     pub(crate) fn ever_had_settings(&self) -> bool {
         self.ever_had_settings
     }
 
-    /// What is wrong with the settings, and with folders that are not a type.
+    /// Returns the findings that belong to no type, such as errors in the settings and invalid type
+    /// folders.
     pub(crate) fn findings(&self) -> Vec<Finding> {
         self.settings_findings
             .iter()
-            .chain(self.strays.values())
+            .chain(self.untyped_findings.values())
             .cloned()
             .chain(self.gap_findings())
             .chain(self.vendor.findings())
             .collect()
     }
 
-    /// How many commits there are. The next would have this as its `seq`.
+    /// Returns the number of commits, which is also the index that the next commit would have.
     pub(crate) fn length(&self) -> usize {
         self.steps.len()
     }
 
-    /// The first commit at which `repository` meant this registry.
+    /// Returns the index of the first commit at which `repository` referred to this registry.
     pub(crate) fn covered_since(&self, repository: &str) -> Option<usize> {
-        let from_the_first = (0, Identity::default());
-        let mut past = [&from_the_first].into_iter().chain(&self.past_identities);
+        let initial = (0, Identity::default());
+        let mut past = [&initial].into_iter().chain(&self.past_identities);
         past.find(|(_, identity)| identity.covers(repository))
-            .map(|(seq, _)| *seq)
+            .map(|(commit_index, _)| *commit_index)
     }
 
-    /// Grows whenever something arrives that could change the verdict on a withheld version.
+    /// Returns a value that changes whenever a commit adds something that could change the
+    /// admission result of a withheld version.
     pub(crate) fn epoch(&self) -> (usize, usize, usize, bool) {
         (
-            self.types.values().map(|it| it.removed.len()).sum(),
+            self.types
+                .values()
+                .map(|history| history.removed.len())
+                .sum(),
             self.vendor.all().count(),
             self.sources.len(),
-            self.is_declared,
+            self.has_declared_layout,
         )
     }
 
-    /// The first commit of all.
+    /// Returns the root commit of the first-parent history.
     pub(crate) fn first_commit(&self) -> Option<ObjectId> {
         self.steps.first().map(|step| step.commit.id)
     }
 
-    /// As [`Self::advance_with_gaps`], but fails unless every version can be told.
-    pub(crate) fn advance(&mut self, objects: &Objects, tip: ObjectId) -> Result<BTreeSet<Name>> {
-        let touched = self.advance_with_gaps(objects, tip)?;
+    /// Works like [`Self::advance_with_gaps`], but fails if any manifest can't be read.
+    pub(crate) fn advance(&mut self, objects: &Objects, head: ObjectId) -> Result<BTreeSet<Name>> {
+        let changed_types = self.advance_with_gaps(objects, head)?;
         match self.gap_findings().next() {
             Some(gap) => bail!("{gap}"),
-            None => Ok(touched),
+            None => Ok(changed_types),
         }
     }
 
-    /// Moves to `tip`, and returns the types that changed on the way. A manifest that can't be read
-    /// leaves a gap, which [`Self::findings`] has.
+    /// Advances to the commit `head`, and returns the types that changed on the way. A manifest
+    /// that can't be read leaves a gap, which [`Self::findings`] reports.
     ///
-    /// If `tip` does not follow from the present one, history is replayed from its beginning.
-    /// After an error, the timeline is at a commit in between.
+    /// If `head` does not descend from the current commit, history is replayed from the beginning.
+    /// After an error, the timeline is left at an intermediate commit.
     pub(crate) fn advance_with_gaps(
         &mut self,
         objects: &Objects,
-        tip: ObjectId,
+        head: ObjectId,
     ) -> Result<BTreeSet<Name>> {
-        let known = self.tip().map(|commit| commit.id);
+        let previous_head = self.tip().map(|commit| commit.id);
         let mut commits = Vec::new();
-        let mut next = Some(tip);
-        while let Some(id) = next.filter(|id| Some(*id) != known) {
+        let mut next = Some(head);
+        while let Some(id) = next.filter(|id| Some(*id) != previous_head) {
             let commit = objects.commit(id)?;
             next = commit.parents.first().copied();
             commits.push(commit);
         }
-        let mut touched = BTreeSet::new();
-        if next != known {
-            touched.extend(
+        let mut changed_types = BTreeSet::new();
+        if next != previous_head {
+            changed_types.extend(
                 std::mem::replace(self, Self::new(&self.root))
                     .types
                     .into_keys(),
@@ -194,39 +205,40 @@ impl Timeline {
         }
         commits.reverse();
         let compared = self.compare(objects, commits)?;
-        let declares =
+        let declares_layout =
             |change: &Change| matches!(change, Change::Settings(_) | Change::VersionFolder { .. });
-        if !self.is_declared
+        if !self.has_declared_layout
             && compared
                 .iter()
-                .any(|(_, changes)| changes.iter().any(declares))
+                .any(|(_, changes)| changes.iter().any(declares_layout))
         {
             if !self.steps.is_empty() {
-                touched.extend(
+                changed_types.extend(
                     std::mem::replace(self, Self::new(&self.root))
                         .types
                         .into_keys(),
                 );
-                touched.extend(self.advance_with_gaps(objects, tip)?);
-                return Ok(touched);
+                changed_types.extend(self.advance_with_gaps(objects, head)?);
+                return Ok(changed_types);
             }
-            self.is_declared = true;
+            self.has_declared_layout = true;
         }
-        if !self.is_declared {
-            self.sources = Pattern::assumed();
+        if !self.has_declared_layout {
+            self.sources = SourcePattern::assumed();
         }
-        let mut scanner = Scanner::new(objects);
+        let mut scanner = WorkingFolderScanner::new(objects);
         for (step, changes) in compared {
-            self.apply(objects, &mut scanner, step, changes, &mut touched)?;
+            self.apply(objects, &mut scanner, step, changes, &mut changed_types)?;
         }
         objects.ensure_fetched()?;
-        Ok(touched)
+        Ok(changed_types)
     }
 
-    /// What each of `commits` changed. The first follows the tip.
+    /// Returns what each of `commits` changed. The first of them must follow the current head
+    /// commit.
     fn compare(&self, objects: &Objects, commits: Vec<Commit>) -> Result<Vec<(Step, Vec<Change>)>> {
-        let roots =
-            (commits.par_iter().with_min_len(256)).map(|it| objects.find(it.tree, &self.root));
+        let roots = (commits.par_iter().with_min_len(256))
+            .map(|commit| objects.find(commit.tree, &self.root));
         let mut roots = roots.collect::<Result<Vec<_>, _>>()?;
         roots.insert(0, self.root_node());
         let changes = changes::between(objects, &roots)?;
@@ -238,14 +250,15 @@ impl Timeline {
     fn apply(
         &mut self,
         objects: &Objects,
-        scanner: &mut Scanner<'_>,
+        scanner: &mut WorkingFolderScanner<'_>,
         step: Step,
         mut changes: Vec<Change>,
-        touched: &mut BTreeSet<Name>,
+        changed_types: &mut BTreeSet<Name>,
     ) -> Result<()> {
         for change in &changes {
             if let Change::Settings(node) = change {
-                let (settings, findings) = read(objects, *node, SETTINGS_FILE, Settings::parse)?;
+                let (settings, findings) =
+                    read_config_file(objects, *node, SETTINGS_FILE, Settings::parse)?;
                 self.ever_had_settings |= node.is_some();
                 self.settings_findings = findings;
                 self.settings = settings.map_or_else(|| self.settings.clone(), Arc::new);
@@ -253,56 +266,58 @@ impl Timeline {
         }
         if self.settings.history_starts_here && self.start.is_none() {
             changes = changes::between(objects, &[None, step.root])?.remove(0);
-            touched.extend(std::mem::take(&mut self.types).into_keys());
-            self.strays.clear();
+            changed_types.extend(std::mem::take(&mut self.types).into_keys());
+            self.untyped_findings.clear();
             self.gaps.clear();
             self.identity = Identity::default();
             self.past_identities.clear();
             self.vendor = Vendor::default();
             self.sources.clear();
             self.working.clear();
-            self.first = self.steps.len();
+            self.start_index = self.steps.len();
             self.start = Some(step.commit.id);
         }
-        let seq = self.steps.len();
-        let moment = Moment {
+        let commit_index = self.steps.len();
+        let position = CommitPosition {
             commit: &step.commit,
-            seq,
-            known_at: seq,
+            commit_index,
+            visible_from: commit_index,
         };
         if changes
             .iter()
             .any(|change| matches!(change, Change::Settings(_)))
         {
-            self.take_in_sources(scanner, touched)?;
+            self.apply_new_sources(scanner, changed_types)?;
         }
         for change in changes {
             match change {
                 Change::Settings(_) => {
                     self.identity
                         .extend(self.settings.name.as_deref(), &self.settings.urls);
-                    self.past_identities.push((seq, self.identity.clone()));
+                    self.past_identities
+                        .push((commit_index, self.identity.clone()));
                 }
-                Change::Notes { type_folder, node } => {
+                Change::TypeConfig { type_folder, node } => {
                     let path = format!("{TYPES}/{type_folder}/{NOTES_FILE}");
                     match type_folder.parse() {
                         Ok(name) => {
-                            let history = self.touch(&name, touched);
+                            let history = self.mark_changed(&name, changed_types);
                             let mut salvaged = None;
-                            let notes = read(objects, node, &path, |bytes| {
+                            let config = read_config_file(objects, node, &path, |bytes| {
                                 let parsed = Notes::parse(bytes, &path);
                                 salvaged =
                                     parsed.0.is_none().then(|| salvage(bytes, &history.notes));
                                 parsed
                             })?;
-                            history.set_notes(seq, notes, salvaged);
-                            history.notes_file = node;
+                            history.set_config(commit_index, config, salvaged);
+                            history.config_file = node;
                         }
-                        Err(bad) => {
-                            let message = format!("this file is not read, since {}", bad.message);
-                            let stray =
-                                Finding::new(Rule::SettingsInvalid, path, message, bad.help);
-                            self.set_stray(stray, node.is_some());
+                        Err(invalid) => {
+                            let message =
+                                format!("this file is not read, since {}", invalid.message);
+                            let finding =
+                                Finding::new(Rule::SettingsInvalid, path, message, invalid.help);
+                            self.set_untyped_finding(finding, node.is_some());
                         }
                     }
                 }
@@ -312,49 +327,56 @@ impl Timeline {
                     node,
                 } => match type_folder.parse() {
                     Ok(name) => {
-                        let history = self.touch(&name, touched);
-                        history.set_folder(&name, &folder, node, moment);
+                        let history = self.mark_changed(&name, changed_types);
+                        history.set_folder(&name, &folder, node, position);
                     }
-                    Err(bad) => {
+                    Err(invalid) => {
                         let path = format!("{TYPES}/{type_folder}/{folder}");
-                        let stray = Finding::new(Rule::NameInvalid, path, bad.message, bad.help);
-                        self.set_stray(stray, node.is_some());
+                        let finding =
+                            Finding::new(Rule::NameInvalid, path, invalid.message, invalid.help);
+                        self.set_untyped_finding(finding, node.is_some());
                     }
                 },
-                Change::Vendored { path, node } => self.vendor.set(path, node, seq),
-                Change::VendorFolder { node, is_whole } => {
-                    self.vendor.look_for_unread(objects, node, is_whole)?;
+                Change::Vendored { path, node } => self.vendor.set(path, node, commit_index),
+                Change::VendorFolder { node, is_complete } => {
+                    self.vendor.check_for_unread(objects, node, is_complete)?;
                 }
-                Change::Stray { finding, present } => self.set_stray(*finding, present),
+                Change::MisnamedFile { finding, present } => {
+                    self.set_untyped_finding(*finding, present)
+                }
             }
         }
-        let working = scanner.changes(&self.sources, self.root_before(seq), step.root)?;
-        self.set_working(working, moment, touched);
+        let working = scanner.changes(&self.sources, self.root_before(commit_index), step.root)?;
+        self.set_working(working, position, changed_types);
         self.steps.push(step);
         Ok(())
     }
 
-    fn touch(&mut self, name: &Name, touched: &mut BTreeSet<Name>) -> &mut TypeHistory {
-        touched.insert(name.clone());
+    fn mark_changed(
+        &mut self,
+        name: &Name,
+        changed_types: &mut BTreeSet<Name>,
+    ) -> &mut TypeHistory {
+        changed_types.insert(name.clone());
         Arc::make_mut(self.types.entry(name.clone()).or_default())
     }
 
-    fn set_stray(&mut self, stray: Finding, present: bool) {
+    fn set_untyped_finding(&mut self, finding: Finding, present: bool) {
         match present {
-            true => self.strays.insert(stray.path.clone(), stray),
-            false => self.strays.remove(&stray.path),
+            true => self.untyped_findings.insert(finding.path.clone(), finding),
+            false => self.untyped_findings.remove(&finding.path),
         };
     }
 }
 
-/// Reads one of the registry's own files. An absent one has the defaults.
-fn read<T: Default>(
+/// Reads and parses one of the registry's configuration files. A missing file gives the defaults.
+fn read_config_file<T: Default>(
     objects: &Objects,
     node: Option<Node>,
     path: &str,
     parse: impl FnOnce(&[u8]) -> Parsed<T>,
 ) -> Result<Parsed<T>, Unreadable> {
-    let broken = |message: String, help| {
+    let invalid_file = |message: String, help| {
         Ok((
             None,
             vec![Finding::new(Rule::SettingsInvalid, path, message, help)],
@@ -362,13 +384,13 @@ fn read<T: Default>(
     };
     match node {
         None => Ok((Some(T::default()), Vec::new())),
-        Some(node) if !node.mode.is_file() => broken(
+        Some(node) if !node.mode.is_file() => invalid_file(
             "this is not a regular file".to_owned(),
             "replace it with one",
         ),
         Some(node) if objects.size(node.id)? > limits::FILE_BYTES => {
             let limit = limits::size(limits::FILE_BYTES);
-            broken(
+            invalid_file(
                 format!("this file is over the limit of {limit}"),
                 "shorten it",
             )

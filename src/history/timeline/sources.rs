@@ -1,4 +1,4 @@
-//! The part of the replay that follows working folders.
+//! Follows working folders during the replay of history.
 
 use std::collections::BTreeSet;
 
@@ -9,58 +9,61 @@ use crate::{
     domain::Name,
     history::{
         tree::Node,
-        type_history::Moment,
-        working::{Content, Pattern, Scanner},
+        type_history::CommitPosition,
+        working::{SourcePattern, WorkingFolderScanner, WorkingFolderState},
     },
 };
 
 impl Timeline {
-    /// The `sources` that would keep every version, if nothing says where packages are. They may
-    /// add some: only an assumed `*/*` leaves charts out.
+    /// Returns the `sources` setting that would keep every version, if the registry doesn't
+    /// configure one. It may add versions, because `*/*` leaves out charts only when it is assumed.
     pub(crate) fn assumed(&self) -> Option<Vec<String>> {
         let mut used: Vec<String> = Vec::new();
-        for landing in self.landings().take_while(|_| !self.is_declared) {
+        for committed in self.landings().take_while(|_| !self.has_declared_layout) {
             let first = self
                 .sources
                 .iter()
-                .find(|it| it.covers(&landing.origin.folder));
+                .find(|pattern| pattern.covers(&committed.origin.folder));
             used.extend(
                 first
-                    .map(|it| it.text.clone())
+                    .map(|pattern| pattern.text.clone())
                     .filter(|text| !used.contains(text)),
             );
         }
         Some(used).filter(|used| !used.is_empty())
     }
 
-    pub(super) fn root_before(&self, seq: usize) -> Option<Node> {
-        self.steps[self.first..seq].last()?.root
+    pub(super) fn root_before(&self, commit_index: usize) -> Option<Node> {
+        self.steps[self.start_index..commit_index].last()?.root
     }
 
-    /// Lands what the earlier commits had under those of `sources` that are new.
-    pub(super) fn take_in_sources(
+    /// Adds the versions that earlier commits had in folders matched by newly added `sources`
+    /// patterns.
+    pub(super) fn apply_new_sources(
         &mut self,
-        scanner: &mut Scanner<'_>,
-        touched: &mut BTreeSet<Name>,
+        scanner: &mut WorkingFolderScanner<'_>,
+        changed_types: &mut BTreeSet<Name>,
     ) -> Result<()> {
         let unseen = self
             .settings
             .sources
             .iter()
-            .filter(|text| !self.sources.iter().any(|it| it.text == **text));
-        let new: Vec<Pattern> = unseen.filter_map(|text| Pattern::parse(text)).collect();
-        let known_at = self.steps.len();
-        for seq in (self.first..known_at).take_while(|_| !new.is_empty()) {
-            let Step { commit, root } = self.steps[seq].clone();
-            let working = scanner.changes(&new, self.root_before(seq), root)?;
+            .filter(|text| !self.sources.iter().any(|pattern| pattern.text == **text));
+        let new: Vec<SourcePattern> = unseen
+            .filter_map(|text| SourcePattern::parse(text))
+            .collect();
+        let visible_from = self.steps.len();
+        for commit_index in (self.start_index..visible_from).take_while(|_| !new.is_empty()) {
+            let Step { commit, root } = self.steps[commit_index].clone();
+            let working = scanner.changes(&new, self.root_before(commit_index), root)?;
             self.set_working(
                 working,
-                Moment {
+                CommitPosition {
                     commit: &commit,
-                    seq,
-                    known_at,
+                    commit_index,
+                    visible_from,
                 },
-                touched,
+                changed_types,
             );
         }
         self.sources.extend(new);
@@ -69,30 +72,35 @@ impl Timeline {
 
     pub(super) fn set_working(
         &mut self,
-        changes: Vec<(String, Content)>,
-        moment: Moment<'_>,
-        touched: &mut BTreeSet<Name>,
+        changes: Vec<(String, WorkingFolderState)>,
+        position: CommitPosition<'_>,
+        changed_types: &mut BTreeSet<Name>,
     ) {
         for (path, content) in changes {
-            self.strays.remove(&path);
+            self.untyped_findings.remove(&path);
             if let Some(name) = self.working.remove(&path) {
-                self.touch(&name, touched).drop_working(&path);
+                self.mark_changed(&name, changed_types)
+                    .remove_working(&path);
             }
             match content {
-                Content::Version(id, node) => {
+                WorkingFolderState::Version(id, node) => {
                     self.working.insert(path.clone(), id.name.clone());
-                    self.touch(&id.name, touched)
-                        .set_working(id, &path, node, moment);
+                    self.mark_changed(&id.name, changed_types)
+                        .set_working(id, &path, node, position);
                 }
-                Content::Nameless(fault) => {
-                    drop(self.strays.insert(path.clone(), fault.within(&path)))
+                WorkingFolderState::InvalidManifest(finding) => drop(
+                    self.untyped_findings
+                        .insert(path.clone(), finding.within(&path)),
+                ),
+                WorkingFolderState::Unreadable(cause) => {
+                    let commit_index = position.commit_index;
+                    let gap = self.gaps.entry(path).or_insert(Gap {
+                        commit_index,
+                        cause,
+                    });
+                    gap.commit_index = gap.commit_index.min(commit_index);
                 }
-                Content::Unreadable(cause) => {
-                    let seq = moment.seq;
-                    let gap = self.gaps.entry(path).or_insert(Gap { seq, cause });
-                    gap.seq = gap.seq.min(seq);
-                }
-                Content::Nothing => {}
+                WorkingFolderState::NoPackage => {}
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Finding types by words.
+//! Searches a snapshot's types by keyword.
 
 mod outline;
 
@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Result, anyhow};
 pub(crate) use outline::searchable;
-use outline::{Fit, MOST_MATCHES, Outline, SHORTEST_PREFIX};
+use outline::{MAX_MATCHES, MIN_PREFIX_LENGTH, MatchQuality, Outline};
 use parking_lot::{Mutex, RwLock};
 use rayon::prelude::*;
 use tantivy::{
@@ -26,43 +26,45 @@ use crate::{
     package,
 };
 
-/// Words after these are not looked at.
-const MOST_WORDS: usize = 8;
-/// Of a README. What lies further down is seldom about the package.
+/// Any further words in a query are ignored.
+const MAX_WORDS: usize = 8;
+/// Only the start of a README is indexed, since the rest is rarely about the package.
 const README_BYTES: usize = 64 * 1024;
-/// The scores of a word that names a parameter or a model, and of one that begins such a name.
-const INSIDE: (u16, u16) = (15, 7);
+/// The scores for a word that is the name of a parameter or model, and for a prefix of such a name.
+const MEMBER_SCORES: (u16, u16) = (15, 7);
 
-/// A type that was found, as its latest version.
+/// A type that matches a query, represented by its latest version.
 pub(crate) struct Hit<'a> {
     pub(crate) entry: Entry<'a>,
     outline: Option<Arc<Outline>>,
 }
 
 impl Hit<'_> {
-    /// The few models and parameters that `words` name best: a model's id, and perhaps a path.
+    /// Returns the few models and parameters that match `words` best. Each is a model's id, with a
+    /// path if it is a parameter.
     pub(crate) fn matches(&self, words: &str) -> Vec<(&str, Option<&str>)> {
         let Some(outline) = &self.outline else {
             return Vec::new();
         };
-        let mut words: Vec<_> = words.split_whitespace().take(MOST_WORDS).collect();
+        let mut words: Vec<_> = words.split_whitespace().take(MAX_WORDS).collect();
         if words.len() > 1 {
-            // In `redis storageClass`, the first word only picks the type.
+            // In `redis storageClass`, the first word only selects the type.
             words.retain(|word| !self.entry.of.name.as_str().contains(&word.to_lowercase()));
         }
         let mut found: Vec<_> = words.iter().flat_map(|word| outline.find(word)).collect();
-        found.sort_by_key(|(fit, _)| *fit);
+        found.sort_by_key(|(quality, _)| *quality);
         let mut matches = Vec::new();
-        for (_, place) in found {
-            if matches.len() < MOST_MATCHES && !matches.contains(&outline.at(place)) {
-                matches.push(outline.at(place));
+        for (_, position) in found {
+            if matches.len() < MAX_MATCHES && !matches.contains(&outline.at(position)) {
+                matches.push(outline.at(position));
             }
         }
         matches
     }
 }
 
-/// An index that follows the snapshots, one document a type. It is built on first use.
+/// A search index with one document for each type, updated for each snapshot. It is built on first
+/// use.
 #[derive(Default)]
 pub(crate) struct Search {
     engine: OnceLock<Result<Engine, String>>,
@@ -72,16 +74,17 @@ struct Engine {
     index: Index,
     reader: IndexReader,
     fields: Fields,
-    /// By document number.
+    /// The types' names, by document number.
     names: RwLock<Vec<Name>>,
-    /// Each with the version that it and the type's document were made from.
+    /// Each type's outline, with the version that the outline and the document were built from.
     outlines: RwLock<HashMap<Name, (Version, Arc<Outline>)>>,
-    /// Each type's document number, and what its document was made from.
-    indexed: Mutex<HashMap<Name, (u64, Option<Indexed>)>>,
+    /// Each type's document number, and the version that the document was built from.
+    indexed: Mutex<HashMap<Name, (u64, Option<IndexedVersion>)>>,
 }
 
-/// A version and its archive. Two versions of a DM template may have the same archive.
-type Indexed = (Version, Digest);
+/// A version and the SHA-256 of its archive. Two versions of a DM template may have the same
+/// archive.
+type IndexedVersion = (Version, Digest);
 
 struct Fields {
     number: Field,
@@ -89,7 +92,7 @@ struct Fields {
     keywords: Field,
     description: Field,
     /// The names of parameters and models.
-    inside: Field,
+    members: Field,
     readme: Field,
 }
 
@@ -103,16 +106,16 @@ impl Search {
             .map_err(|error| anyhow!("the search index can't be built: {error}"))
     }
 
-    /// Indexes each type whose latest version is not the one that was indexed.
+    /// Indexes each type whose latest version differs from the one that was indexed.
     pub(crate) fn follow(&self, snapshot: &Snapshot) -> Result<()> {
-        self.engine(snapshot)?.follow(snapshot)
+        self.engine(snapshot)?.update(snapshot)
     }
 
-    /// The latest version of each type that has all of `words`, best first.
+    /// Returns the latest version of each type that matches all of `words`, best match first.
     pub(crate) fn find<'a>(&self, snapshot: &'a Snapshot, words: &str) -> Result<Vec<Hit<'a>>> {
-        let (phrase, words) = (split(words), words.trim());
+        let (phrase, words) = (split_words(words), words.trim());
         if phrase.is_empty() {
-            let all = snapshot.types().filter_map(|it| it.latest());
+            let all = snapshot.types().filter_map(|ty| ty.latest());
             let all = all.map(|entry| Hit {
                 entry,
                 outline: None,
@@ -121,39 +124,43 @@ impl Search {
         }
         let engine = self.engine(snapshot)?;
         let outlines = engine.outlines.read();
-        let mut scores = engine.hits(&phrase, false)?;
-        let mut fits = HashMap::new();
+        let mut scores = engine.scores(&phrase, false)?;
+        let mut qualities = HashMap::new();
         if !words.contains(char::is_whitespace) {
             for (name, (_, outline)) in outlines.iter() {
-                if let Some(&(fit, _)) = outline.find(words).first() {
-                    fits.insert(name, fit);
-                    // Tantivy leaves out long words, and some models' names are long.
-                    scores.entry(name.clone()).or_insert(INSIDE.1.into());
+                if let Some(&(quality, _)) = outline.find(words).first() {
+                    qualities.insert(name, quality);
+                    // Tantivy doesn't index long words, and some models have long names.
+                    scores.entry(name.clone()).or_insert(MEMBER_SCORES.1.into());
                 }
             }
         }
         if scores.is_empty() {
-            scores = engine.hits(&phrase, true)?;
+            scores = engine.scores(&phrase, true)?;
         }
-        // The index follows a snapshot only after that is served.
-        let tells_of_removed = |name: &Name| {
+        // The index is updated only after a snapshot is served, so it may still describe a removed
+        // version.
+        let describes_removed = |name: &Name| {
             let indexed = outlines.get(name).zip(snapshot.types.get(name));
-            let indexed = indexed.and_then(|((version, _), of)| of.version(version));
-            indexed.is_some_and(|it| it.state == State::Removed)
+            let indexed = indexed.and_then(|((version, _), ty)| ty.version(version));
+            indexed.is_some_and(|entry| entry.state == State::Removed)
         };
         let mut ranked: Vec<_> = (scores.into_iter())
-            .filter(|(name, _)| !tells_of_removed(name))
+            .filter(|(name, _)| !describes_removed(name))
             .filter_map(|(name, score)| Some((score, snapshot.types.get(&name)?.latest()?)))
             .collect();
-        // Scores are whole numbers that owe nothing to the index's past, so replicas agree.
+        // Scores are integers that don't depend on the index's history, so all replicas rank alike.
         ranked.sort_by_cached_key(|(score, entry)| {
             let name = &entry.of.name;
-            let name_words = split(name.as_str());
+            let name_words = split_words(name.as_str());
             let is_deprecated = entry.of.deprecation().is_some();
             (
                 name_words != phrase,
-                // A path or a model's name says what is wanted. A plain word doesn't.
-                fits.get(name).map_or(Fit::Name, |fit| Fit::Name.min(*fit)),
+                // A match on a path or a model's name ranks first, but a match on a plain word
+                // doesn't.
+                qualities.get(name).map_or(MatchQuality::Name, |quality| {
+                    MatchQuality::Name.min(*quality)
+                }),
                 Reverse(*score),
                 is_deprecated,
                 name_words.len(),
@@ -162,18 +169,20 @@ impl Search {
         });
         let hit = |(_, entry): (_, Entry<'a>)| Hit {
             entry,
-            outline: outlines.get(&entry.of.name).map(|(_, it)| it.clone()),
+            outline: outlines
+                .get(&entry.of.name)
+                .map(|(_, outline)| outline.clone()),
         };
         Ok(ranked.into_iter().map(hit).collect())
     }
 }
 
-/// As tantivy's default tokenizer splits text.
-fn split(text: &str) -> Vec<String> {
+/// Splits `text` into words in the same way as tantivy's default tokenizer.
+fn split_words(text: &str) -> Vec<String> {
     let words = text
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty());
-    words.take(MOST_WORDS).map(str::to_lowercase).collect()
+    words.take(MAX_WORDS).map(str::to_lowercase).collect()
 }
 
 impl Engine {
@@ -186,7 +195,7 @@ impl Engine {
             name: schema.add_text_field("name", text.clone()),
             keywords: schema.add_text_field("keywords", text.clone()),
             description: schema.add_text_field("description", text.clone()),
-            inside: schema.add_text_field("inside", text.clone()),
+            members: schema.add_text_field("members", text.clone()),
             readme: schema.add_text_field("readme", text),
         };
         let index = Index::create_in_ram(schema.build());
@@ -202,37 +211,40 @@ impl Engine {
             outlines: RwLock::default(),
             indexed: Mutex::default(),
         };
-        engine.follow(snapshot)?;
+        engine.update(snapshot)?;
         Ok(engine)
     }
 
-    fn follow(&self, snapshot: &Snapshot) -> Result<()> {
+    fn update(&self, snapshot: &Snapshot) -> Result<()> {
         let mut indexed = self.indexed.lock();
         let archive_of = |entry: Option<Entry<'_>>| {
             Some((entry?.version().clone(), entry?.record.release()?.sha256))
         };
-        let stale: Vec<_> = (snapshot.types.values().map(|it| (&it.name, it.latest())))
+        let stale: Vec<_> = (snapshot.types.values().map(|ty| (&ty.name, ty.latest())))
             .filter(|(name, latest)| {
-                indexed.get(*name).and_then(|it| it.1.clone()) != archive_of(*latest)
+                indexed.get(*name).and_then(|(_, version)| version.clone()) != archive_of(*latest)
             })
             .collect();
         if stale.is_empty() {
             return Ok(());
         }
-        // A writer holds threads and megabytes, so none is kept between syncs.
+        // A writer holds threads and megabytes of memory, so it is not kept between syncs.
         let mut writer: IndexWriter = self.index.writer_with_num_threads(1, 15_000_000)?;
-        let (mut written, mut gone) = (Vec::new(), Vec::new());
+        let (mut written, mut deleted) = (Vec::new(), Vec::new());
         let mut numbered = Vec::new();
         for (name, latest) in stale {
-            let number = indexed.get(name).map(|it| it.0).unwrap_or_else(|| {
-                let mut names = self.names.write();
-                names.push(name.clone());
-                names.len() as u64 - 1
-            });
+            let number = indexed
+                .get(name)
+                .map(|(number, _)| *number)
+                .unwrap_or_else(|| {
+                    let mut names = self.names.write();
+                    names.push(name.clone());
+                    names.len() as u64 - 1
+                });
             writer.delete_term(Term::from_field_u64(self.fields.number, number));
             match latest {
                 Some(latest) => numbered.push((number, latest)),
-                None => gone.push(name),
+                None => deleted.push(name),
             }
             written.push((name.clone(), (number, archive_of(latest))));
         }
@@ -247,16 +259,19 @@ impl Engine {
         let added = added.collect::<Result<Vec<_>>>()?;
         writer.commit()?;
         writer.wait_merging_threads()?;
-        // A type whose archive could not be read is indexed again the next time.
+        // A type whose archive could not be read is indexed again next time.
         let damaged = snapshot.archives.damaged();
         for (name, (number, archive)) in written {
             indexed.insert(
                 name,
-                (number, archive.filter(|it| !damaged.contains(&it.1))),
+                (
+                    number,
+                    archive.filter(|(_, sha256)| !damaged.contains(sha256)),
+                ),
             );
         }
         let mut outlines = self.outlines.write();
-        outlines.retain(|name, _| !gone.contains(&name));
+        outlines.retain(|name, _| !deleted.contains(&name));
         outlines.extend(added);
         Ok(self.reader.reload()?)
     }
@@ -279,7 +294,7 @@ impl Engine {
         document.add_text(fields.description, &record.metadata.description);
         let files = record
             .release()
-            .and_then(|release| snapshot.archives.files_once(release).ok());
+            .and_then(|archive| snapshot.archives.files_once(archive).ok());
         if let Some((_, readme)) = files.as_ref().and_then(files::readme) {
             let readme = readme.bytes();
             document.add_text(
@@ -287,16 +302,19 @@ impl Engine {
                 String::from_utf8_lossy(&readme[..readme.len().min(README_BYTES)]),
             );
         }
-        // Not through the cache of models, which would then hold what nobody has asked for.
+        // This bypasses the model cache, which would otherwise fill with models that nobody
+        // requested.
         let models = (record.kind.zip(files.as_ref()))
             .map(|(kind, files)| package::format(kind).models(&entry.of.name, files));
         let outline = Outline::of(&models.unwrap_or_default());
-        document.add_text(fields.inside, outline.words());
+        document.add_text(fields.members, outline.words());
         (document, outline)
     }
 
-    /// Typos are always forgiven in names. Elsewhere they would drown what was spelled right.
-    fn hits(&self, words: &[String], typos_anywhere: bool) -> Result<HashMap<Name, u32>> {
+    /// Returns the score of each type that matches all of `words`. Typos are always tolerated in
+    /// names, but in other fields only with `typos_anywhere`, since they would drown out exact
+    /// matches.
+    fn scores(&self, words: &[String], typos_anywhere: bool) -> Result<HashMap<Name, u32>> {
         let fields = &self.fields;
         let any_field = |word: &String| -> Box<dyn Query> {
             let term = |field| Term::from_field_text(field, word);
@@ -305,37 +323,38 @@ impl Engine {
                 4..=7 => 1,
                 _ => 2,
             };
-            let mut ways: Vec<(Box<dyn Query>, u16)> = Vec::new();
-            // A type that needs its README for a word ranks below any that does not.
+            let mut queries: Vec<(Box<dyn Query>, u16)> = Vec::new();
+            // A type that matches a word only in its README ranks below every type that doesn't
+            // need its README.
             for (field, whole, prefix, typo) in [
                 (fields.name, 22_000, 21_500, 20_030),
                 (fields.keywords, 20_200, 20_100, 3),
                 (fields.description, 20_150, 20_050, 2),
-                (fields.inside, INSIDE.0, INSIDE.1, 1),
+                (fields.members, MEMBER_SCORES.0, MEMBER_SCORES.1, 1),
                 (fields.readme, 10, 5, 1),
             ] {
-                ways.push((
+                queries.push((
                     Box::new(TermQuery::new(term(field), IndexRecordOption::Basic)),
                     whole,
                 ));
-                if field == fields.inside && word.len() < SHORTEST_PREFIX {
+                if field == fields.members && word.len() < MIN_PREFIX_LENGTH {
                     continue;
                 }
-                ways.push((
+                queries.push((
                     Box::new(FuzzyTermQuery::new_prefix(term(field), 0, true)),
                     prefix,
                 ));
                 if typos > 0 && (typos_anywhere || field == fields.name) {
-                    ways.push((
+                    queries.push((
                         Box::new(FuzzyTermQuery::new(term(field), typos, true)),
                         typo,
                     ));
                 }
             }
             let scored =
-                |(way, score): (_, u16)| Box::new(ConstScoreQuery::new(way, score.into())) as _;
+                |(query, score): (_, u16)| Box::new(ConstScoreQuery::new(query, score.into())) as _;
             Box::new(DisjunctionMaxQuery::new(
-                ways.into_iter().map(scored).collect(),
+                queries.into_iter().map(scored).collect(),
             ))
         };
         let query = BooleanQuery::intersection(words.iter().map(any_field).collect());
@@ -345,7 +364,7 @@ impl Engine {
         let numbers = searcher
             .segment_readers()
             .iter()
-            .map(|it| it.fast_fields().u64("number"));
+            .map(|segment| segment.fast_fields().u64("number"));
         let numbers = numbers.collect::<Result<Vec<_>, _>>()?;
         let names = self.names.read();
         let hits = searcher
@@ -372,13 +391,13 @@ mod tests {
     use crate::store::{Record, Store, Summary, WhenBusy};
 
     #[test]
-    fn an_index_that_is_behind_tells_nothing_of_a_removed_version() {
+    fn a_stale_index_reveals_nothing_about_a_removed_version() {
         let [old, new] = [("1.0.0", "harmless"), ("1.0.1", "swordfish")].map(|(version, word)| {
-            let release = json!({"kind": "helm", "digest": Digest::of(word), "sha256": Digest::of(word), "size": 1});
+            let archive = json!({"kind": "helm", "digest": Digest::of(word), "sha256": Digest::of(word), "size": 1});
             let record = json!({
                 "id": {"name": "app", "version": version},
                 "metadata": {"description": word},
-                "outcome": {"published": release},
+                "outcome": {"published": archive},
             });
             Arc::new(serde_json::from_value::<Record>(record).unwrap())
         });
@@ -391,7 +410,7 @@ mod tests {
         store.record(vec![old, new.clone()]).unwrap();
         assert_eq!(count(&snapshot(&store), "swordfish"), 1);
 
-        store.bury(vec![Arc::new(Record::tombstone(
+        store.add_tombstones(vec![Arc::new(Record::tombstone(
             &new.id,
             None,
             String::new(),

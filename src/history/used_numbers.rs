@@ -1,10 +1,10 @@
-//! The numbers that a type has used, kept so that finding a free one takes one step.
+//! Tracks the version numbers that a type has used, so that a free one is found with one lookup.
 
 use std::collections::BTreeMap;
 
 use crate::domain::Version;
 
-/// Runs of consecutive patches: the last patch of each, by its first release.
+/// Runs of consecutive patch numbers. Maps the first release of each run to its last patch number.
 #[derive(Clone, Debug, Default)]
 pub(super) struct UsedNumbers(BTreeMap<Version, u64>);
 
@@ -13,7 +13,7 @@ fn with_patch(version: &Version, patch: u64) -> Version {
 }
 
 impl UsedNumbers {
-    /// The first release and the last patch of the run that holds `release`.
+    /// Returns the first release and the last patch number of the run that contains `release`.
     fn run(&self, release: &Version) -> Option<(&Version, u64)> {
         let (first, last) = (self.0.range(with_patch(release, 0)..=release.clone())).next_back()?;
         (*last >= release.patch()).then_some((first, *last))
@@ -24,13 +24,16 @@ impl UsedNumbers {
             return;
         }
         let patch = version.patch();
-        let below = (patch.checked_sub(1)).and_then(|it| self.run(&with_patch(version, it)));
+        let below =
+            (patch.checked_sub(1)).and_then(|previous| self.run(&with_patch(version, previous)));
         let first = below.map_or(version, |(first, _)| first).release();
-        let above = (patch.checked_add(1)).and_then(|it| self.0.remove(&with_patch(version, it)));
+        let above =
+            (patch.checked_add(1)).and_then(|next| self.0.remove(&with_patch(version, next)));
         self.0.insert(first, above.unwrap_or(patch));
     }
 
-    /// The first unused release from `version` on, in its line of patches.
+    /// Returns the first unused release at or after `version` with the same major and minor
+    /// numbers.
     pub(super) fn next_free(&self, version: &Version) -> Option<Version> {
         let release = version.release();
         match self.run(&release) {

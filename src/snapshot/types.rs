@@ -1,4 +1,4 @@
-//! A type and its versions, as a snapshot holds them.
+//! Defines a snapshot's view of a type and of each of its versions.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,31 +8,34 @@ use std::{
 use bytes::Bytes;
 use parking_lot::Mutex;
 
+use super::oci::Artifacts;
 use crate::{
     domain::{
         Digest, Files, Finding, Name, Range, Rule, State, Version,
         selection::{self, Miss, Skipped},
     },
     package::{self, Subject},
-    store::{Outcome, Record, Standing},
+    store::{Outcome, Record, TypeState},
 };
 
-/// For each type. The lowest versions make room, since they are seldom asked about.
-const KEPT_REVIEWS: usize = 16;
+/// The number of reviews cached for each type. The lowest versions are evicted first, since they
+/// are rarely requested.
+const MAX_CACHED_REVIEWS: usize = 16;
 
+/// A type and all its versions.
 pub(crate) struct Type {
     pub(crate) name: Name,
-    pub(crate) standing: Arc<Standing>,
-    /// Lowest first.
+    pub(crate) standing: Arc<TypeState>,
+    /// The versions, lowest first.
     versions: Vec<(Arc<Record>, State)>,
-    /// The places in the standing of the findings on each version.
+    /// For each version, the indexes of its findings among the type's findings.
     findings: BTreeMap<Version, Vec<usize>>,
-    ledger: OnceLock<Option<Digest>>,
-    /// Of the versions that were asked about. Reviewing a large one takes seconds.
+    cached_ledger_digest: OnceLock<Option<Digest>>,
+    /// Cached reviews, since reviewing a large version takes seconds.
     reviews: Mutex<BTreeMap<Version, Arc<[Finding]>>>,
-    /// Its part of each view of the Helm index.
+    /// This type's part of each view of the Helm index.
     pub(super) index_parts: [OnceLock<Bytes>; 3],
-    pub(super) artifacts: OnceLock<super::oci::Artifacts>,
+    artifacts: OnceLock<Artifacts>,
 }
 
 /// One version of a type.
@@ -47,14 +50,16 @@ impl Type {
     pub(super) fn new<'a>(
         name: &Name,
         recorded: impl Iterator<Item = &'a Arc<Record>>,
-        standing: Arc<Standing>,
+        type_state: Arc<TypeState>,
     ) -> Self {
-        // After a crash the summary may be older than the ledger, which then wins.
-        let all = standing.withheld.iter().cloned().chain(recorded.cloned());
-        let by_version: BTreeMap<_, _> = all.map(|it| (it.id.version.clone(), it)).collect();
+        // After a crash the summary may be older than the ledger, so the ledger takes precedence.
+        let all = type_state.withheld.iter().cloned().chain(recorded.cloned());
+        let by_version: BTreeMap<_, _> = all
+            .map(|record| (record.id.version.clone(), record))
+            .collect();
         let with_state = |(version, record): (Version, Arc<Record>)| {
             let state = match record.outcome {
-                Outcome::Published(_) if standing.notes.yanked.contains_key(&version) => {
+                Outcome::Published(_) if type_state.notes.yanked.contains_key(&version) => {
                     State::Yanked
                 }
                 Outcome::Published(_) => State::Published,
@@ -64,17 +69,17 @@ impl Type {
             (record, state)
         };
         let mut findings = BTreeMap::<_, Vec<_>>::new();
-        for (place, finding) in standing.findings.iter().enumerate() {
+        for (index, finding) in type_state.findings.iter().enumerate() {
             if let Some(version) = &finding.version {
-                findings.entry(version.clone()).or_default().push(place);
+                findings.entry(version.clone()).or_default().push(index);
             }
         }
         Self {
             name: name.clone(),
             findings,
             versions: by_version.into_iter().map(with_state).collect(),
-            standing,
-            ledger: OnceLock::new(),
+            standing: type_state,
+            cached_ledger_digest: OnceLock::new(),
             reviews: Mutex::default(),
             index_parts: Default::default(),
             artifacts: OnceLock::new(),
@@ -85,7 +90,7 @@ impl Type {
         !self.versions.is_empty()
     }
 
-    /// Every version, lowest first.
+    /// Returns every version, lowest first.
     pub(crate) fn versions(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> + Clone {
         self.versions.iter().map(|(record, state)| Entry {
             of: self,
@@ -97,7 +102,7 @@ impl Type {
     pub(crate) fn version(&self, version: &Version) -> Option<Entry<'_>> {
         let index = self
             .versions
-            .binary_search_by(|(it, _)| it.id.version.cmp(version))
+            .binary_search_by(|(record, _)| record.id.version.cmp(version))
             .ok()?;
         let (record, state) = &self.versions[index];
         Some(Entry {
@@ -107,29 +112,36 @@ impl Type {
         })
     }
 
-    /// The versions that `range` skips on its way down to `chosen`, or all that it has.
+    /// Returns the versions in `range` that were skipped above `chosen`, or all skipped versions if
+    /// none was chosen.
     pub(crate) fn skipped(&self, range: &Range, chosen: Option<&Version>) -> Vec<Skipped> {
         let descending =
-            (self.versions().rev()).map(|it| (it.version(), it.state, it.is_waiting()));
+            (self.versions().rev()).map(|entry| (entry.version(), entry.state, entry.is_waiting()));
         selection::skipped(range, chosen, descending)
     }
 
-    /// The highest release that is waiting, if it is above the latest version.
+    /// Returns the highest waiting release, if it is newer than the latest version.
     pub(crate) fn newer_waiting(&self) -> Option<Entry<'_>> {
         let latest = self.latest().map(Entry::version);
-        let mut newer = (self.versions().rev()).take_while(|it| Some(it.version()) > latest);
-        newer.find(|it| it.is_waiting() && !it.version().is_prerelease())
+        let mut newer = (self.versions().rev()).take_while(|entry| Some(entry.version()) > latest);
+        newer.find(|entry| entry.is_waiting() && !entry.version().is_prerelease())
     }
 
-    /// The waiting versions to list for a client that resolves ranges by itself, so that its download
-    /// fails and it takes no older major: the highest of each major that has nothing published.
-    pub(super) fn waiting_to_list(&self) -> BTreeSet<&Version> {
+    /// Returns the waiting versions to list for clients that resolve ranges themselves: the highest
+    /// of each major version that has nothing published. Their download then fails, rather than
+    /// silently getting an older major version.
+    pub(super) fn listed_waiting_versions(&self) -> BTreeSet<&Version> {
         let mut listed = BTreeSet::<&Version>::new();
         let mut published: Option<&Version> = None;
-        for entry in self.versions().filter(|it| !it.version().is_prerelease()) {
+        for entry in self
+            .versions()
+            .filter(|entry| !entry.version().is_prerelease())
+        {
             let (version, is_published) = (entry.version(), entry.state == State::Published);
-            let is_needed = entry.is_waiting() && published.is_some_and(|it| version.may_break(it));
-            if (is_published || is_needed) && listed.last().is_some_and(|it| !version.may_break(it))
+            let is_needed =
+                entry.is_waiting() && published.is_some_and(|lower| version.may_break(lower));
+            if (is_published || is_needed)
+                && listed.last().is_some_and(|lower| !version.may_break(lower))
             {
                 listed.pop_last();
             }
@@ -142,37 +154,48 @@ impl Type {
     pub(super) fn select(&self, range: &Range) -> Result<Entry<'_>, Miss> {
         selection::select(
             range,
-            self.versions().map(|it| (it.version(), it.state, it)),
+            self.versions()
+                .map(|entry| (entry.version(), entry.state, entry)),
         )
     }
 
-    /// The version that stands for the type: the highest release, or failing that the highest
-    /// prerelease, or the highest that is yanked.
+    /// Returns the version that represents the type: the highest release, or else the highest
+    /// prerelease, or else the highest yanked version.
     pub(crate) fn latest(&self) -> Option<Entry<'_>> {
         let highest = |state, prerelease: bool| {
-            self.versions()
-                .rev()
-                .find(|it| it.state == state && (prerelease || !it.version().is_prerelease()))
+            self.versions().rev().find(|entry| {
+                entry.state == state && (prerelease || !entry.version().is_prerelease())
+            })
         };
         highest(State::Published, false)
             .or_else(|| highest(State::Published, true))
             .or_else(|| highest(State::Yanked, true))
     }
 
-    /// Why the type is deprecated, if `type.yaml` or its latest manifest says that it is.
+    /// Returns why the type is deprecated, if `type.yaml` or its latest manifest says that it is.
     pub(crate) fn deprecation(&self) -> Option<&str> {
-        let by_manifest = || self.latest().filter(|it| it.record.metadata.deprecated);
+        let by_manifest = || {
+            self.latest()
+                .filter(|entry| entry.record.metadata.deprecated)
+        };
         (self.standing.notes.deprecated.as_deref())
             .or_else(|| by_manifest().map(|_| "Its latest version says that it is deprecated."))
     }
 
+    pub(crate) fn artifacts(&self) -> &Artifacts {
+        self.artifacts.get_or_init(|| {
+            let versions = self.versions().map(|entry| (&**entry.record, entry.state));
+            Artifacts::new(versions, self.listed_waiting_versions())
+        })
+    }
+
     pub(super) fn ledger(&self) -> Option<Digest> {
-        *self.ledger.get_or_init(|| {
+        *self.cached_ledger_digest.get_or_init(|| {
             let lines = self.versions().filter_map(|Entry { record, .. }| {
-                let release = record.release()?;
+                let archive = record.release()?;
                 Some(format!(
                     "{} {} {}\n",
-                    record.id, release.digest, release.sha256
+                    record.id, archive.digest, archive.sha256
                 ))
             });
             let lines: String = lines.collect();
@@ -186,12 +209,13 @@ impl<'a> Entry<'a> {
         &self.record.id.version
     }
 
-    /// Whether it is withheld only until a dependency is vendored, and is not yanked.
+    /// Returns whether the version is withheld only until a dependency is vendored, and is not
+    /// yanked.
     pub(crate) fn is_waiting(self) -> bool {
         self.record.is_waiting && !self.of.standing.notes.yanked.contains_key(self.version())
     }
 
-    /// Why it is yanked or removed.
+    /// Returns why the version is yanked or removed.
     pub(crate) fn reason(self) -> Option<&'a str> {
         match self.state {
             State::Yanked => self
@@ -205,44 +229,44 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Whether its folder is no longer what landed.
+    /// Returns whether the version's folder was changed or deleted after it was committed.
     pub(crate) fn is_drifted(self) -> bool {
         self.folder_findings()
-            .any(|it| matches!(it.rule, Rule::VersionMutated | Rule::VersionDeleted))
+            .any(|finding| matches!(finding.rule, Rule::VersionMutated | Rule::VersionDeleted))
     }
 
     pub(crate) fn findings(self) -> impl Iterator<Item = &'a Finding> {
         self.folder_findings().chain(&self.record.findings)
     }
 
-    /// What the quality rules find in `files`, which are those of its archive.
+    /// Runs the quality rules on `files`, which must be the files in the version's archive.
     pub(crate) fn review(self, files: &Files) -> Arc<[Finding]> {
         let (Self { of, record, .. }, version) = (self, self.version());
-        let known = of.reviews.lock().get(version).cloned();
-        let (None, Some(kind), Some(origin)) = (&known, record.kind, &record.origin) else {
-            return known.unwrap_or_default();
+        let cached = of.reviews.lock().get(version).cloned();
+        let (None, Some(kind), Some(origin)) = (&cached, record.kind, &record.origin) else {
+            return cached.unwrap_or_default();
         };
         let has_owners = !of.standing.notes.owners.is_empty();
-        let found = package::format(kind).review(Subject {
+        let findings = package::format(kind).review(Subject {
             name: &of.name,
             files,
             metadata: &record.metadata,
             has_owners,
         });
-        let found: Arc<[Finding]> = found
+        let findings: Arc<[Finding]> = findings
             .into_iter()
-            .map(|it| it.within(&origin.folder).about(&record.id))
+            .map(|finding| finding.within(&origin.folder).about(&record.id))
             .collect();
         let mut reviews = of.reviews.lock();
-        if reviews.len() == KEPT_REVIEWS {
+        if reviews.len() == MAX_CACHED_REVIEWS {
             reviews.pop_first();
         }
-        reviews.insert(version.clone(), found.clone());
-        found
+        reviews.insert(version.clone(), findings.clone());
+        findings
     }
 
     fn folder_findings(self) -> impl Iterator<Item = &'a Finding> {
-        let places = self.of.findings.get(self.version()).into_iter().flatten();
-        places.map(move |place| &self.of.standing.findings[*place])
+        let indexes = self.of.findings.get(self.version()).into_iter().flatten();
+        indexes.map(move |index| &self.of.standing.findings[*index])
     }
 }

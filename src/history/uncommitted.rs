@@ -1,4 +1,4 @@
-//! Files that are not in git, presented as one commit so that they take the same path as the rest.
+//! Presents files that are not in git as a single commit, so that the same code can index them.
 
 use std::{fs, io::ErrorKind, path::Path, time::UNIX_EPOCH};
 
@@ -8,13 +8,13 @@ use git2::ObjectType;
 use include_dir::{Dir, DirEntry, include_dir};
 
 use super::{
-    objects::{Objects, Unstored},
+    objects::{InMemoryObject, Objects},
     tree::{Mode, Node},
 };
 use crate::domain::ObjectId;
 
 static DEMO: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/registry-layout");
-/// 2026-01-01, so that every demo gives the same answers.
+/// The demo's commit time, 2026-01-01. It is fixed so that every demo gives the same answers.
 const DEMO_TIME: i64 = 1_767_225_600;
 
 pub(super) fn commit_demo(objects: &Objects) -> Result<ObjectId> {
@@ -37,35 +37,44 @@ fn embedded_tree(objects: &Objects, folder: &'static Dir<'_>) -> Result<Node> {
     objects.put_tree(entries)
 }
 
-/// A commit of `folder`, dated by its newest file. Its id changes whenever a file does.
+/// Returns an in-memory commit of `folder`, dated by its newest file. The commit's id changes
+/// whenever a file does.
 pub(super) fn commit_disk(objects: &Objects, folder: &Path) -> Result<ObjectId> {
-    let mut scan = Scan { objects, newest: 0 };
+    let mut scan = DiskScanner {
+        objects,
+        newest_modified: 0,
+    };
     let tree = scan
         .folder(folder)
         .with_context(|| format!("can't read {}", folder.display()))?;
     let tree = tree.map_or_else(|| objects.put_tree(Vec::new()), Ok)?;
-    objects.put_commit(tree.id, None, scan.newest)
+    objects.put_commit(tree.id, None, scan.newest_modified)
 }
 
 impl super::Folder {
-    /// A folder on disk, read as it would be once committed.
+    /// Reads a folder on disk as it would be read once committed.
     pub(crate) fn from_disk(folder: &Path) -> Result<Self> {
         let objects = &Objects::new(Vec::new());
-        let tree = (Scan { objects, newest: 0 }.folder(folder))
-            .with_context(|| format!("can't read {}", folder.display()))?;
+        let tree = (DiskScanner {
+            objects,
+            newest_modified: 0,
+        }
+        .folder(folder))
+        .with_context(|| format!("can't read {}", folder.display()))?;
         Ok(tree
             .map(|tree| Self::read(objects, tree))
             .unwrap_or_default())
     }
 }
 
-struct Scan<'a> {
+struct DiskScanner<'a> {
     objects: &'a Objects,
-    newest: i64,
+    newest_modified: i64,
 }
 
-impl Scan<'_> {
-    /// `None` for a folder that git would not hold either.
+impl DiskScanner<'_> {
+    /// Returns the folder's tree, or `None` if it has no files, since git doesn't store such
+    /// folders.
     fn folder(&mut self, folder: &Path) -> Result<Option<Node>> {
         let mut entries = Vec::new();
         for entry in fs::read_dir(folder)? {
@@ -76,8 +85,8 @@ impl Scan<'_> {
             }
             match self.entry(&path) {
                 Ok(node) => entries.extend(node.map(|node| (name.into_encoded_bytes(), node))),
-                // An editor replaced it while the folder was being listed.
-                Err(error) if is_gone(&error) => {}
+                // An editor replaced the file while the folder was being listed.
+                Err(error) if is_not_found(&error) => {}
                 Err(error) => return Err(error.context(path.display().to_string())),
             }
         }
@@ -87,8 +96,8 @@ impl Scan<'_> {
     }
 
     fn entry(&mut self, path: &Path) -> Result<Option<Node>> {
-        let about = fs::symlink_metadata(path)?;
-        if about.is_dir() {
+        let metadata = fs::symlink_metadata(path)?;
+        if metadata.is_dir() {
             let is_cache = path.join("CACHEDIR.TAG").exists();
             return if is_cache {
                 Ok(None)
@@ -96,7 +105,7 @@ impl Scan<'_> {
                 self.folder(path)
             };
         }
-        if about.is_symlink() {
+        if metadata.is_symlink() {
             let target = fs::read_link(path)?.into_os_string().into_encoded_bytes();
             let id = self.objects.put(ObjectType::Blob, target.into())?;
             return Ok(Some(Node {
@@ -104,24 +113,27 @@ impl Scan<'_> {
                 id,
             }));
         }
-        if !about.is_file() {
+        if !metadata.is_file() {
             return Ok(None);
         }
-        // The id is made from the file's place, size and times, so that looking for a change
+        // The id is derived from the file's path, size and times, so that checking for changes
         // costs no more than listing the folders.
-        let modified = about
+        let modified = metadata
             .modified()?
             .duration_since(UNIX_EPOCH)
             .unwrap_or_default();
-        self.newest = self.newest.max(modified.as_secs().try_into().unwrap_or(0));
-        let stamp = format!(
+        self.newest_modified = self
+            .newest_modified
+            .max(modified.as_secs().try_into().unwrap_or(0));
+        let fingerprint = format!(
             "{path:?} {} {modified:?} {:?}",
-            about.len(),
-            changed_at(&about)
+            metadata.len(),
+            changed_at(&metadata)
         );
-        let id = self.objects.put(ObjectType::Tag, stamp.into())?;
-        let size = about.len().try_into().unwrap_or(usize::MAX);
-        self.objects.hold(id, Unstored::File(path.to_owned(), size));
+        let id = self.objects.put(ObjectType::Tag, fingerprint.into())?;
+        let size = metadata.len().try_into().unwrap_or(usize::MAX);
+        self.objects
+            .insert_in_memory(id, InMemoryObject::File(path.to_owned(), size));
         Ok(Some(Node {
             mode: Mode::File,
             id,
@@ -129,19 +141,20 @@ impl Scan<'_> {
     }
 }
 
-/// Unlike the time of modification, this one can't be set back by `cp -p` or `tar`.
+/// Returns the time of the last status change. Unlike the modification time, it can't be set back
+/// by `cp -p` or `tar`.
 #[cfg(unix)]
-fn changed_at(about: &fs::Metadata) -> impl std::fmt::Debug {
+fn changed_at(metadata: &fs::Metadata) -> impl std::fmt::Debug {
     use std::os::unix::fs::MetadataExt;
-    (about.ctime(), about.ctime_nsec())
+    (metadata.ctime(), metadata.ctime_nsec())
 }
 
 #[cfg(not(unix))]
-fn changed_at(about: &fs::Metadata) -> impl std::fmt::Debug {
-    about.created().ok()
+fn changed_at(metadata: &fs::Metadata) -> impl std::fmt::Debug {
+    metadata.created().ok()
 }
 
-fn is_gone(error: &anyhow::Error) -> bool {
+fn is_not_found(error: &anyhow::Error) -> bool {
     error
         .downcast_ref::<std::io::Error>()
         .is_some_and(|error| error.kind() == ErrorKind::NotFound)

@@ -1,4 +1,4 @@
-//! Findings on single lines of a `type.yaml`.
+//! Creates findings that point at single lines of a `type.yaml`.
 
 use std::collections::BTreeMap;
 
@@ -9,14 +9,15 @@ use crate::{
     syntax::{document, read_yaml, yaml::Dialect},
 };
 
-/// Where each version is listed in one section of a `type.yaml`.
-pub(crate) struct NotesSection {
+/// The position at which each version is listed in one section of a `type.yaml`.
+pub(crate) struct TypeConfigSection {
     path: String,
     positions: BTreeMap<Version, Position>,
 }
 
-impl NotesSection {
-    /// A finding on the line that lists `id`, or on the whole file if that line can't be found.
+impl TypeConfigSection {
+    /// Returns a finding on the line that lists `id`, or on the whole file if that line can't be
+    /// found.
     pub(crate) fn finding(
         &self,
         rule: Rule,
@@ -31,36 +32,44 @@ impl NotesSection {
 }
 
 impl Timeline {
-    pub(crate) fn notes_section(&self, objects: &Objects, name: &Name, key: &str) -> NotesSection {
+    pub(crate) fn notes_section(
+        &self,
+        objects: &Objects,
+        name: &Name,
+        key: &str,
+    ) -> TypeConfigSection {
         let path = format!("{TYPES}/{name}/{NOTES_FILE}");
         let positions = || {
-            let blob = objects.blob(self.types.get(name)?.notes_file?.id).ok()?;
+            let blob = objects.blob(self.types.get(name)?.config_file?.id).ok()?;
             let file = read_yaml(blob.bytes(), Dialect::Core).ok()?;
             let position = |number| file.position(&document::push(&format!("/{key}"), number));
             let numbers = file.value[key].as_object()?.keys();
-            Some((numbers.filter_map(|it| Some((it.parse().ok()?, position(it))))).collect())
+            Some(
+                (numbers.filter_map(|number| Some((number.parse().ok()?, position(number)))))
+                    .collect(),
+            )
         };
-        NotesSection {
+        TypeConfigSection {
             positions: positions().unwrap_or_default(),
             path,
         }
     }
 
-    /// The lines that name a version which the type never had. A slip in a number would leave the
-    /// bad version in service, and nobody would know.
+    /// Reports the lines that name a version that the type never had. Otherwise a typo in a number
+    /// would silently leave the bad version in service.
     pub(crate) fn unknown_versions(&self, objects: &Objects, name: &Name) -> Vec<Finding> {
         let Some(history) = self.types.get(name) else {
             return Vec::new();
         };
-        let notes = &history.notes;
+        let config = &history.notes;
         let sections: [(_, Vec<_>, _); 3] = [
-            ("yanked", notes.yanked.keys().collect(), ""),
+            ("yanked", config.yanked.keys().collect(), ""),
             (
                 "removed",
-                notes.removed.keys().collect(),
+                config.removed.keys().collect(),
                 ", so that number can never be published",
             ),
-            ("waivers", notes.waivers.keys().collect(), ""),
+            ("waivers", config.waivers.keys().collect(), ""),
         ];
         let mut findings = Vec::new();
         for (key, mut versions, effect) in sections {

@@ -1,4 +1,4 @@
-//! What a version depends on, at any depth, and what depends on it.
+//! Finds a version's dependencies at any depth, and its dependents.
 
 use std::collections::HashSet;
 
@@ -7,11 +7,11 @@ use crate::domain::{Dependency, DependencySource, VersionId, limits};
 
 /// One dependency of one version.
 pub(crate) struct Edge<'a> {
-    /// From the version that was asked about down to the one that declares the dependency.
+    /// The chain from the requested version down to the version that declares the dependency.
     pub(crate) path: Vec<&'a VersionId>,
     pub(crate) dependency: &'a Dependency,
     pub(crate) source: DependencySource,
-    /// What it means in this registry, if anything.
+    /// The version in this registry that the dependency resolves to, if any.
     pub(crate) target: Option<Entry<'a>>,
     pub(crate) obstacle: Option<Obstacle>,
 }
@@ -24,8 +24,11 @@ pub(crate) enum Obstacle {
 }
 
 impl Snapshot {
-    /// The version of this registry that `dependency` means now, if it means this registry.
-    fn target(&self, dependency: &Dependency) -> Result<Option<Entry<'_>>, Box<Unresolved>> {
+    /// Returns the version that `dependency` currently resolves to, if it refers to this registry.
+    fn resolve_dependency(
+        &self,
+        dependency: &Dependency,
+    ) -> Result<Option<Entry<'_>>, Box<Unresolved>> {
         match (dependency.source(&self.head.identity), &dependency.pinned) {
             (DependencySource::Registry, Some(pinned)) => {
                 Ok(self.get(&dependency.name)?.version(pinned))
@@ -37,7 +40,8 @@ impl Snapshot {
         }
     }
 
-    /// Every dependency below `entry`, depth first. A version that is reached twice is followed once.
+    /// Returns every dependency below `entry`, depth first. A version that is reached twice is
+    /// followed only once.
     pub(crate) fn closure<'a>(&'a self, entry: Entry<'a>) -> Vec<Edge<'a>> {
         let mut edges = Vec::new();
         self.descend(entry, &mut Vec::new(), &mut HashSet::new(), &mut edges);
@@ -53,22 +57,24 @@ impl Snapshot {
     ) {
         path.push(&entry.record.id);
         for dependency in &entry.record.dependencies {
-            let (target, obstacle) = match self.target(dependency) {
+            let (target, error) = match self.resolve_dependency(dependency) {
                 Err(unresolved) => (None, Some(Obstacle::Missing(unresolved))),
-                Ok(Some(it)) if path.contains(&&it.record.id) => (Some(it), Some(Obstacle::Cycle)),
-                Ok(Some(it)) if path.len() > limits::PATH_DEPTH => {
-                    (Some(it), Some(Obstacle::TooDeep))
+                Ok(Some(target)) if path.contains(&&target.record.id) => {
+                    (Some(target), Some(Obstacle::Cycle))
+                }
+                Ok(Some(target)) if path.len() > limits::PATH_DEPTH => {
+                    (Some(target), Some(Obstacle::TooDeep))
                 }
                 Ok(target) => (target, None),
             };
-            let next = target.filter(|it| obstacle.is_none() && seen.insert(&it.record.id));
+            let next = target.filter(|target| error.is_none() && seen.insert(&target.record.id));
             let source = dependency.source(&self.head.identity);
             edges.push(Edge {
                 path: path.clone(),
                 dependency,
                 source,
                 target,
-                obstacle,
+                obstacle: error,
             });
             if let Some(next) = next {
                 self.descend(next, path, seen, edges);
@@ -77,17 +83,17 @@ impl Snapshot {
         path.pop();
     }
 
-    /// The served versions that use `id`, each with the dependency that names it. One without
-    /// has it inside another chart.
+    /// Returns the served versions that use `id`, each with the dependency that names it. The
+    /// dependency is `None` if `id` is only embedded through another chart.
     pub(crate) fn dependents(&self, id: &VersionId) -> Vec<(Entry<'_>, Option<&Dependency>)> {
-        let means_it = |dependency: &&Dependency| {
+        let resolves_to_id = |dependency: &&Dependency| {
             dependency.name == id.name.as_str()
-                && matches!(self.target(dependency), Ok(Some(target)) if target.record.id == *id)
+                && matches!(self.resolve_dependency(dependency), Ok(Some(target)) if target.record.id == *id)
         };
-        let all = self.types().flat_map(|it| it.versions().rev());
+        let all = self.types().flat_map(|ty| ty.versions().rev());
         all.filter_map(|entry| {
             let embeds = &entry.record.release()?.embeds;
-            let direct = entry.record.dependencies.iter().find(means_it);
+            let direct = entry.record.dependencies.iter().find(resolves_to_id);
             (direct.is_some() || embeds.contains(id)).then_some((entry, direct))
         })
         .collect()

@@ -1,0 +1,15 @@
+//! Names the files and folders that have a fixed meaning in a registry.
+
+/// The registry's settings, in its root.
+pub(crate) const SETTINGS_FILE: &str = "charthouse.yaml";
+/// The folder that holds a registry's types.
+pub(crate) const TYPES: &str = "types";
+/// A type's configuration, in the type's folder.
+pub(crate) const NOTES_FILE: &str = "type.yaml";
+/// The folder that holds other publishers' charts.
+pub(super) const VENDOR_FOLDER: &str = "vendor";
+
+pub(super) const CHART_MANIFEST: &str = "Chart.yaml";
+pub(super) const MODULE_MANIFEST: &str = "kcl.mod";
+/// The manifests that make a folder a working folder.
+pub(super) const MANIFESTS: [&str; 2] = [CHART_MANIFEST, MODULE_MANIFEST];
