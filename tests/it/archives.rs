@@ -1,4 +1,4 @@
-//! Archive bytes are a format.
+//! The bytes of an archive are a stable format.
 
 use std::{fs, path::Path};
 
@@ -123,7 +123,7 @@ fn replicas_agree_whatever_their_zone_their_checkout_or_their_start() {
         .commit("Publish more");
     let ledger = early.sync()["ledger"].take();
     let clone = repo.cloned(&["--config", "core.autocrlf=true"]);
-    assert_says(
+    assert_contains(
         fs::read_to_string(clone.path().join("types/app/1.0.0/Chart.yaml")).unwrap(),
         &["\r\n"],
     );
@@ -141,8 +141,8 @@ fn replicas_agree_whatever_their_zone_their_checkout_or_their_start() {
     assert_eq!(late.json("/api/v1/status")["ledger"], ledger);
 }
 
-/// Spoils each file under `path` that holds `bytes`, and counts them.
-fn spoil(path: &Path, bytes: &[u8]) -> usize {
+/// Overwrites with zeros each file below `path` that equals `bytes`, and returns their number.
+fn corrupt(path: &Path, bytes: &[u8]) -> usize {
     let mut copies = files_in(path);
     copies.retain(|file, _| fs::read(file).unwrap() == bytes);
     for file in copies.keys() {
@@ -158,7 +158,7 @@ fn a_damaged_archive_is_never_served_and_is_built_again() {
     let mut server = Server::start(&repo);
     let original = server.archive("redis", "1.0.0").is(200).body;
     server.stop();
-    assert_eq!(spoil(&server.data(), &original), 1);
+    assert_eq!(corrupt(&server.data(), &original), 1);
     server.restart();
     let served = wait_for("the repair", || {
         server.sync();

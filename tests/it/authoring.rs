@@ -18,9 +18,9 @@ pub(crate) fn ok(repo: &Repo, line: &str) -> Value {
         .json()
 }
 
-/// The command has to say `parts`, and leave no trace.
+/// Records a command that has to fail, and asserts that it changed nothing in the work tree.
 #[track_caller]
-pub(crate) fn refused(repo: &Repo, line: &str, parts: &[&str]) {
+pub(crate) fn assert_rejected(snapshot: &Snapshot, repo: &Repo, line: &str) {
     let state = || {
         [
             repo.git(&["status", "--porcelain", "--ignored", "-uall"]),
@@ -28,7 +28,7 @@ pub(crate) fn refused(repo: &Repo, line: &str, parts: &[&str]) {
         ]
     };
     let before = state();
-    assert_says(run_in(repo.path(), line).exits(2).stderr, parts);
+    snapshot.command(&run_in(repo.path(), line).exits(2));
     assert_eq!(state(), before);
 }
 
@@ -42,13 +42,11 @@ pub(crate) fn written(outcome: &Value) -> Vec<String> {
 
 #[test]
 fn skeletons_have_no_findings_even_before_git() {
+    let snapshot = Snapshot::new("authoring/skeletons");
     let folder = temp_dir();
     let run = |line| run_in(folder.path(), line);
-    assert_says(run("new a").exits(2).stderr, &["charthouse init"]);
-    assert_says(
-        run("init").exits(0).stdout,
-        &["created  charthouse.yaml", "Next: run `git init`"],
-    );
+    snapshot.command(&run("new a").exits(2));
+    snapshot.command(&run("init").exits(0));
     for line in [
         "new my_chart",
         "new no --owner a:,b",
@@ -67,7 +65,7 @@ fn skeletons_have_no_findings_even_before_git() {
         ["0.1.0", "0.2.0", "1.0.0", "1.0.1", "0.1.0", "0.1.0"]
     );
     let schema = fs::read_to_string(folder.path().join("types/my-dm/0.2.0/my-dm.jinja.schema"));
-    assert_says(schema.unwrap(), &["  version: 0.2.0\n"]);
+    assert_contains(schema.unwrap(), &["  version: 0.2.0\n"]);
     for helm in helms() {
         helm.run(&[
             "lint",
@@ -80,6 +78,7 @@ fn skeletons_have_no_findings_even_before_git() {
 
 #[test]
 fn init_writes_the_check_for_a_subfolder_once() {
+    let snapshot = Snapshot::new("authoring/init_errors");
     let repo = Repo::new();
     repo.git(&[
         "remote",
@@ -88,7 +87,7 @@ fn init_writes_the_check_for_a_subfolder_once() {
         "git@github.example.com:a/gitlab.git",
     ]);
     repo.git(&["symbolic-ref", "HEAD", "refs/heads/live"]);
-    refused(&repo, "init reg --url example.com", &["--url"]);
+    assert_rejected(&snapshot, &repo, "init reg --url example.com");
     let outcome = ok(
         &repo,
         "init reg --name stable --url https://example.com --merges squash",
@@ -97,11 +96,11 @@ fn init_writes_the_check_for_a_subfolder_once() {
         written(&outcome),
         ["reg/charthouse.yaml", ".github/workflows/charthouse.yml"]
     );
-    assert_says(
+    assert_contains(
         read(&repo, "reg/charthouse.yaml"),
         &["\nname: stable\n", "\nmerges: squash\n"],
     );
-    assert_says(
+    assert_contains(
         read(&repo, ".github/workflows/charthouse.yml"),
         &[" path: reg\n", "branches: [live]"],
     );
@@ -111,7 +110,7 @@ fn init_writes_the_check_for_a_subfolder_once() {
         written(&ok(&repo, "init reg --ci gitlab")),
         [".gitlab/charthouse.yml", ".gitlab-ci.yml"]
     );
-    assert_says(
+    assert_contains(
         read(&repo, ".gitlab/charthouse.yml"),
         &["CHECK_PATH: reg\n"],
     );
@@ -125,6 +124,7 @@ fn init_writes_the_check_for_a_subfolder_once() {
 
 #[test]
 fn init_adopts_only_a_history_that_needs_it() {
+    let snapshot = Snapshot::new("authoring/init_adopt");
     let repo = Repo::new();
     repo.chart("a", "1.0.0").commit("add");
     for (line, adopts) in [("init", false), ("init --adopt", true)] {
@@ -137,7 +137,7 @@ fn init_adopts_only_a_history_that_needs_it() {
     }
     repo.write("types/a/1.0.0/README.md", "Edited.")
         .commit("edit");
-    assert_says(&ok(&repo, "init")["notes"], &["a:1.0.0 was changed"]);
+    snapshot.value("notes", &ok(&repo, "init")["notes"]);
     ok(&repo, "check --all");
 }
 
@@ -184,6 +184,7 @@ fn a_copy_differs_only_in_its_number() {
 
 #[test]
 fn numbers_are_never_used_twice_and_backports_copy_their_own_line() {
+    let snapshot = Snapshot::new("authoring/version_numbers");
     let repo = Repo::new();
     repo.chart("a", "1.0.0")
         .chart("a", "2.0.0")
@@ -195,26 +196,24 @@ fn numbers_are_never_used_twice_and_backports_copy_their_own_line() {
         .remove("types/a/2.0.2")
         .commit("tidy");
 
-    refused(&repo, "new a 2.0.2", &["a:2.0.2 is taken", "2.0.3"]);
-    refused(&repo, "new a --from 2.0.1", &["removed"]);
-    refused(&repo, "new a --from 3", &["no version 3.0.0"]);
-    refused(&repo, "new a --kind kcl", &["its kind is helm"]);
-    for (line, note) in [
-        ("new a", "a:2.0.3 is a copy of a:2.0.0."),
-        ("new a 1.0.1", "a:1.0.1 is a copy of a:1.0.0."),
-        (
-            "new a --from 2.1.0-rc.1",
-            "a:2.1.0 is a copy of a:2.1.0-rc.1.",
-        ),
-        ("new a minor --from 2", "a:2.2.0 is a copy of a:2.0.0."),
+    assert_rejected(&snapshot, &repo, "new a 2.0.2");
+    assert_rejected(&snapshot, &repo, "new a --from 2.0.1");
+    assert_rejected(&snapshot, &repo, "new a --from 3");
+    assert_rejected(&snapshot, &repo, "new a --kind kcl");
+    for line in [
+        "new a",
+        "new a 1.0.1",
+        "new a --from 2.1.0-rc.1",
+        "new a minor --from 2",
     ] {
-        assert_eq!(ok(&repo, line)["notes"], json!([note]));
+        snapshot.value(line, ok(&repo, line));
     }
     ok(&repo, "check");
 }
 
 #[test]
-fn a_failure_takes_back_what_was_written() {
+fn a_failure_undoes_what_was_written() {
+    let snapshot = Snapshot::new("authoring/failed_write");
     let repo = Repo::new();
     repo.chart("a", "1.0.0")
         .chart("a", "1.0.1")
@@ -222,17 +221,18 @@ fn a_failure_takes_back_what_was_written() {
     repo.write(".gitignore", "/types/a/1.0.2\n/types/b\n")
         .commit("add");
     repo.write("types/a/1.0.2/mine.txt", "Mine.");
-    refused(
+    assert_rejected(
+        &snapshot,
         &repo,
         "yank a:1.0.1 --reason Bad. --roll-forward",
-        &["types/a/1.0.2", "exists already"],
     );
-    refused(&repo, "new b", &["git would not see b:0.1.0"]);
+    assert_rejected(&snapshot, &repo, "new b");
     assert!(!repo.path().join("types/b").exists());
 }
 
 #[test]
 fn add_places_each_kind_by_its_manifest() {
+    let snapshot = Snapshot::new("authoring/add");
     let (repo, from) = (Repo::new(), Repo::new());
     ok(&repo, "init");
     from.chart_at(".", "a", "1.0.0", "")
@@ -240,7 +240,7 @@ fn add_places_each_kind_by_its_manifest() {
     from.write("ci/x-values.yaml", "greeting: hi\n")
         .link("outside", "../nothing");
     let add = format!("add {}", from.arg());
-    assert_says(&ok(&repo, &add)["notes"], &["such as outside"]);
+    snapshot.value("notes", &ok(&repo, &add)["notes"]);
     let has = |path: &str| {
         repo.path()
             .join("types/a/1.0.0")
@@ -252,7 +252,7 @@ fn add_places_each_kind_by_its_manifest() {
         [".git", "outside", "ci/x-values.yaml"].map(has),
         [false, false, true]
     );
-    refused(&repo, &add, &["a:1.0.0 is taken", "1.0.1"]);
+    assert_rejected(&snapshot, &repo, &add);
     assert_eq!(
         written(&ok(&repo, &format!("{add} --version 1.0.1"))),
         ["types/a/1.0.1"]
@@ -273,8 +273,8 @@ fn add_places_each_kind_by_its_manifest() {
         .chart_at("bad", "bad", "1.0.0", "")
         .write("bad/templates/a.yaml", "{{ end }}");
     let add = |rest: &str| format!("add {}/{rest}", from.arg());
-    refused(&repo, &add("dm"), &["--version"]);
-    refused(&repo, &add("junk.tgz"), &["not a whole .tgz"]);
+    assert_rejected(&snapshot, &repo, &add("dm"));
+    assert_rejected(&snapshot, &repo, &add("junk.tgz"));
     for (rest, folder) in [
         ("b.tgz", "types/b/2.0.0"),
         ("c.tgz --name e", "types/e/0.1.0"),
@@ -283,14 +283,14 @@ fn add_places_each_kind_by_its_manifest() {
         assert_eq!(written(&ok(&repo, &add(rest))), [folder]);
     }
     ok(&repo, "check");
-    assert_says(
-        run_in(repo.path(), &add("bad")).exits(1).stdout,
-        &["withheld", "types/bad/1.0.0/templates/a.yaml:1"],
-    );
+    let run = run_in(repo.path(), &add("bad")).exits(1);
+    snapshot.command(&run);
+    assert_contains(&run.stdout, &["types/bad/1.0.0/templates/a.yaml:1"]);
 }
 
 #[test]
 fn yank_lists_embedders_rolls_forward_and_is_undone() {
+    let snapshot = Snapshot::new("authoring/yank_errors");
     let repo = Repo::new();
     let notes = "# Ours.\r\nowners: [x] # all\r\n";
     repo.chart("a", "1.0.0")
@@ -300,18 +300,10 @@ fn yank_lists_embedders_rolls_forward_and_is_undone() {
         .chart_with("c", "1.0.0", &[("b", "1.0.0")]);
     repo.write("types/a/type.yaml", notes).commit("add");
     for range in ["a", "a:~1.0", "a:1.x"] {
-        refused(
-            &repo,
-            &format!("yank {range} --reason Bad."),
-            &["name one version"],
-        );
+        assert_rejected(&snapshot, &repo, &format!("yank {range} --reason Bad."));
     }
-    refused(&repo, "yank a:1.0.1", &["--reason"]);
-    refused(
-        &repo,
-        "yank b:1 --reason Bad. --roll-forward",
-        &["no good release"],
-    );
+    assert_rejected(&snapshot, &repo, "yank a:1.0.1");
+    assert_rejected(&snapshot, &repo, "yank b:1 --reason Bad. --roll-forward");
 
     let outcome = ok(&repo, "yank a:1.0.1 --reason Wrong. --roll-forward");
     assert_eq!(column(&outcome["embedders"], "name"), ["b", "c"]);
@@ -335,5 +327,5 @@ fn yank_lists_embedders_rolls_forward_and_is_undone() {
     ok(&repo, "yank b:1.0.0 --undo");
     assert!(!repo.path().join("types/b/type.yaml").exists());
     repo.write("types/a/type.yaml", "owners: [x]\nyankd: {}\n");
-    refused(&repo, "yank a:1.0.1 --reason Bad.", &["type.yaml:2"]);
+    assert_rejected(&snapshot, &repo, "yank a:1.0.1 --reason Bad.");
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    authoring::{ok, read, refused, run_in, written},
+    authoring::{assert_rejected, ok, read, run_in, written},
     support::*,
     working::import,
 };
@@ -20,12 +20,13 @@ fn two_releases() -> Repo {
 
 #[test]
 fn init_keeps_the_assumed_versions() {
+    let snapshot = Snapshot::new("authoring_in_place/init_errors");
     let repo = two_releases();
-    refused(&repo, "new vault 1.0.1", &["charthouse init"]);
-    refused(&repo, "init --source a/**", &["--source"]);
+    assert_rejected(&snapshot, &repo, "new vault 1.0.1");
+    assert_rejected(&snapshot, &repo, "init --source a/**");
     ok(&repo, "init --source extra/*");
     let settings = read(&repo, "charthouse.yaml");
-    assert_says(&settings, &["charts/*", "extra/*"]);
+    assert_contains(&settings, &["charts/*", "extra/*"]);
     assert!(!settings.contains("historyStartsHere"));
     ok(&repo, "check --base HEAD");
     assert_eq!(
@@ -37,14 +38,15 @@ fn init_keeps_the_assumed_versions() {
 
 #[test]
 fn new_and_add_write_working_folders() {
+    let snapshot = Snapshot::new("authoring_in_place/repeated_new");
     let repo = two_releases();
     run_in(&repo.path().join("charts/vault/templates"), "new vault").exits(0);
-    assert_says(&ok(&repo, "new vault")["notes"], &["vault:1.1.1 already"]);
+    snapshot.value("notes", &ok(&repo, "new vault")["notes"]);
     assert_eq!(
         written(&ok(&repo, "new vault minor")),
         ["charts/vault/Chart.yaml"]
     );
-    assert_says(read(&repo, "charts/vault/Chart.yaml"), &["\"1.2.0\""]);
+    assert_contains(read(&repo, "charts/vault/Chart.yaml"), &["\"1.2.0\""]);
     assert!(written(&ok(&repo, "new queue")).contains(&"charts/queue".to_owned()));
     let other = Repo::new();
     let add = format!("add {}/web", other.arg());
@@ -61,7 +63,7 @@ fn a_copy_of_an_imported_version_is_unpacked() {
     import(&repo, "db");
     repo.commit("import");
     ok(&repo, "new db");
-    assert_says(
+    assert_contains(
         read(&repo, "types/db/1.0.1/Chart.yaml"),
         &["1.0.1", "Packaged."],
     );
@@ -69,18 +71,19 @@ fn a_copy_of_an_imported_version_is_unpacked() {
 
 #[test]
 fn rolling_forward_restores_only_a_clean_folder() {
+    let snapshot = Snapshot::new("authoring_in_place/roll_forward");
     let yank = "yank vault:1.1.0 --reason bad --roll-forward";
     let repo = two_releases();
     repo.write(".git/info/exclude", "*.log\n")
         .write("charts/vault/a.log", "mine");
     ok(&repo, yank);
-    assert_says(read(&repo, "charts/vault/Chart.yaml"), &["1.1.1"]);
+    assert_contains(read(&repo, "charts/vault/Chart.yaml"), &["1.1.1"]);
     assert_eq!(read(&repo, "charts/vault/files/old"), "old");
     assert_eq!(read(&repo, "charts/vault/a.log"), "mine");
 
     let repo = two_releases();
     repo.write("charts/vault/files", "mine");
-    refused(&repo, yank, &["not committed", "charthouse init"]);
+    assert_rejected(&snapshot, &repo, yank);
     ok(&repo, "init");
     assert!(written(&ok(&repo, yank)).contains(&"types/vault/1.1.1".to_owned()));
     assert_eq!(read(&repo, "charts/vault/files"), "mine");
@@ -100,6 +103,7 @@ fn using(repo: &Repo, folder: &str, name: &str, on: &[(&str, &str)]) {
 
 #[test]
 fn dependents_move_in_order_in_both_layouts() {
+    let snapshot = Snapshot::new("authoring_in_place/dependents");
     let repo = Repo::new();
     repo.write("charthouse.yaml", "sources: [charts/*]\n");
     repo.chart_at("charts/lib", "lib", "1.0.0", "");
@@ -119,25 +123,20 @@ fn dependents_move_in_order_in_both_layouts() {
         written(&outcome),
         ["charts/mid/Chart.yaml", "types/app/1.0.1"]
     );
-    assert_says(
-        &outcome["notes"],
-        &["app:1.0.1 takes lib:1.1.0, mid:1.0.1", "--widen"],
-    );
+    snapshot.value("notes", &outcome["notes"]);
     assert_eq!(ok(&repo, "new --dependents lib")["written"], json!([]));
     assert_eq!(
         written(&ok(&repo, "new --dependents lib --widen")),
         ["charts/narrow/Chart.yaml"]
     );
-    assert_says(read(&repo, "charts/narrow/Chart.yaml"), &["~1.0 || ^1.1.0"]);
+    assert_contains(read(&repo, "charts/narrow/Chart.yaml"), &["~1.0 || ^1.1.0"]);
     repo.commit("dependents");
-    assert_says(
-        &ok(&repo, "new --dependents lib")["notes"],
-        &["No chart is behind"],
-    );
+    snapshot.value("notes", &ok(&repo, "new --dependents lib")["notes"]);
 }
 
 #[test]
 fn a_dependent_on_an_older_line_takes_a_backport() {
+    let snapshot = Snapshot::new("authoring_in_place/backport");
     let repo = Repo::new();
     repo.chart("lib", "1.0.0").chart("lib", "2.0.0");
     using(&repo, "types/app/1.0.0", "app", &[("lib", "~1.0")]);
@@ -145,10 +144,7 @@ fn a_dependent_on_an_older_line_takes_a_backport() {
     repo.chart("lib", "1.0.1").commit("backport");
     let outcome = ok(&repo, "new --dependents lib");
     assert_eq!(written(&outcome), ["types/app/1.0.1"]);
-    assert_says(
-        &outcome["notes"],
-        &["Skipped lib:2.0.0", "app:1.0.1 takes lib:1.0.1"],
-    );
+    snapshot.value("notes", &outcome["notes"]);
     repo.commit("dependents");
     let again = ok(&repo, "new --dependents lib");
     assert_eq!(
@@ -179,10 +175,8 @@ fn helm_builds_from_the_new_locks() {
         dependency("update");
         repo.commit("first");
         ok(&repo, "new lib minor");
-        assert_says(
-            &ok(&repo, "new --dependents lib")["notes"],
-            &["its own copy"],
-        );
+        Snapshot::new("authoring_in_place/bundled_copy")
+            .value("notes", &ok(&repo, "new --dependents lib")["notes"]);
         repo.git(&["rm", "-rq", "charts/mid/charts", "charts/app/charts"]);
         ok(&repo, "new --dependents lib");
         dependency("build");

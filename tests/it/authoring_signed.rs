@@ -1,9 +1,10 @@
-//! `add` keeps the signature that lies beside an archive.
+//! `add` keeps the signature file that is next to an archive.
 
 use crate::{authoring::*, support::*};
 
 #[test]
 fn a_signed_archive_is_added_byte_for_byte_with_its_signature() {
+    let snapshot = Snapshot::new("authoring_signed/bad_signatures");
     let (repo, from) = (Repo::new(), Repo::new());
     ok(&repo, "init --source charts/*");
     repo.chart_at("charts/app", "app", "1.0.0", "")
@@ -20,10 +21,10 @@ fn a_signed_archive_is_added_byte_for_byte_with_its_signature() {
     let add = format!("add {}/download.tgz", from.arg());
     from.write("download.tgz", &archive)
         .write("download.tgz.prov", signature(sha256("other bytes")));
-    refused(&repo, &add, &["does not sign these bytes"]);
+    assert_rejected(&snapshot, &repo, &add);
     from.write("download.tgz.prov", signature(sha256(&archive)));
     for flags in ["--version 2.0.1", "--name other"] {
-        refused(&repo, &format!("{add} {flags}"), &["void its signature"]);
+        assert_rejected(&snapshot, &repo, &format!("{add} {flags}"));
     }
 
     assert_eq!(written(&ok(&repo, &add)), ["types/app/2.0.0"]);

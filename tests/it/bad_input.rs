@@ -6,18 +6,18 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// A chart's name, the file that spoils it and its content; then the finding's rule, line and words.
-type Case<'a> = (&'a str, &'a str, &'a [u8], &'a str, Option<u32>, &'a str);
+/// A chart's name, the path and content of its bad file, and the finding's rule and line.
+type Case<'a> = (&'a str, &'a str, &'a [u8], &'a str, Option<u32>);
 
 /// Serves `repo` with a good chart and each of `cases`, all of which have to end in `state`.
-fn judge(repo: &Repo, cases: &[Case<'_>], state: &str) -> Server {
+fn serve_cases(snapshot: &Snapshot, repo: &Repo, cases: &[Case<'_>], state: &str) -> Server {
     for (name, file, content, ..) in cases {
         repo.chart(name, "1.0.0")
             .write(&format!("types/{name}/1.0.0/{file}"), content);
     }
     repo.chart("good", "1.0.0").commit("Publish");
     let server = Server::start(repo);
-    for (name, file, _, rule, line, words) in cases {
+    for (name, file, _, rule, line) in cases {
         let version = server.version(name, "1.0.0");
         assert_eq!(version["state"], state, "{version:#}");
         assert_finding(
@@ -25,15 +25,15 @@ fn judge(repo: &Repo, cases: &[Case<'_>], state: &str) -> Server {
             &format!("types/{name}/1.0.0/{file}"),
             rule,
             *line,
-            words,
         );
+        snapshot.value(name, &version["findings"]);
     }
     server.archive("good", "1.0.0").is(200);
     server
 }
 
 #[track_caller]
-fn assert_finding(findings: &Value, path: &str, rule: &str, line: Option<u32>, words: &str) {
+fn assert_finding(findings: &Value, path: &str, rule: &str, line: Option<u32>) {
     let finding = find(findings, "path", path);
     assert_eq!(
         [&finding["rule"], &finding["line"]],
@@ -41,15 +41,12 @@ fn assert_finding(findings: &Value, path: &str, rule: &str, line: Option<u32>, w
         "{finding:#}"
     );
     assert_ne!(finding["help"], "");
-    assert_says(
-        format!("{} {}", finding["message"], finding["help"]),
-        &[words],
-    );
 }
 
 #[test]
 fn a_file_that_cannot_work_withholds_its_version() {
     const SCHEMA: &str = "values.schema.json";
+    let snapshot = Snapshot::new("bad_input/withheld");
     let levels = (1..12).map(|n| {
         format!(
             ", k{n}: &k{n} [{}]",
@@ -68,26 +65,26 @@ fn a_file_that_cannot_work_withholds_its_version() {
     );
     #[rustfmt::skip]
     let cases: &[Case<'_>] = &[
-        ("yaml", "Chart.yaml", b"apiVersion: v2\nname: a: b\n", "manifest-invalid", Some(2), ""),
-        ("shape", "Chart.yaml", b"apiVersion: v2\nname: shape\nversion: 1.0.0\nkeywords: a\n", "manifest-invalid", Some(4), "keywords"),
-        ("name", "Chart.yaml", b"apiVersion: v2\nname: other\nversion: 1.0.0\n", "manifest-mismatch", Some(2), "other"),
-        ("number", "Chart.yaml", b"apiVersion: v2\nname: number\nversion: 1.0.1\n", "manifest-mismatch", Some(3), "1.0.1"),
-        ("values", "values.yaml", b"a: 1\nb: c: d\n", "values-invalid", Some(2), ""),
-        ("bomb", "values.yaml", bomb.as_bytes(), "values-invalid", Some(2), "alias"),
-        ("deep-yaml", "values.yaml", deep.as_bytes(), "values-invalid", Some(1), "128"),
-        ("json", SCHEMA, b"{\n\"type\": object\n}", "schema-invalid", Some(2), ""),
-        ("meta", SCHEMA, b"{\n\"type\": \"objec\"\n}", "schema-invalid", Some(2), "objec"),
-        ("dangling", SCHEMA, b"{\n\"$ref\": \"#/nothing\"\n}", "schema-invalid", Some(2), "nothing"),
-        ("deep-json", SCHEMA, deep.as_bytes(), "schema-invalid", Some(1), ""),
-        ("wide", SCHEMA, &utf16, "schema-invalid", None, "UTF-16"),
-        ("template", "templates/a.yaml", b"a: 1\n{{ end }}\n", "template-syntax", Some(2), "end"),
-        ("ignore-all", ".helmignore", b"/*\n!Chart.yaml\n", "helmignore-invalid", Some(1), "Chart.yaml"),
-        ("ignore-stars", ".helmignore", b"a\n**/x\n", "helmignore-invalid", Some(2), "**"),
-        ("large", "data.txt", &large, "too-large", None, "5 MiB"),
-        ("pointer", "data.bin", pointer.as_bytes(), "path-unsafe", None, "LFS"),
-        ("packed", "charts/a.tgz", b"no archive", "layout-invalid", None, ""),
+        ("yaml", "Chart.yaml", b"apiVersion: v2\nname: a: b\n", "manifest-invalid", Some(2)),
+        ("shape", "Chart.yaml", b"apiVersion: v2\nname: shape\nversion: 1.0.0\nkeywords: a\n", "manifest-invalid", Some(4)),
+        ("name", "Chart.yaml", b"apiVersion: v2\nname: other\nversion: 1.0.0\n", "manifest-mismatch", Some(2)),
+        ("number", "Chart.yaml", b"apiVersion: v2\nname: number\nversion: 1.0.1\n", "manifest-mismatch", Some(3)),
+        ("values", "values.yaml", b"a: 1\nb: c: d\n", "values-invalid", Some(2)),
+        ("bomb", "values.yaml", bomb.as_bytes(), "values-invalid", Some(2)),
+        ("deep-yaml", "values.yaml", deep.as_bytes(), "values-invalid", Some(1)),
+        ("json", SCHEMA, b"{\n\"type\": object\n}", "schema-invalid", Some(2)),
+        ("meta", SCHEMA, b"{\n\"type\": \"objec\"\n}", "schema-invalid", Some(2)),
+        ("dangling", SCHEMA, b"{\n\"$ref\": \"#/nothing\"\n}", "schema-invalid", Some(2)),
+        ("deep-json", SCHEMA, deep.as_bytes(), "schema-invalid", Some(1)),
+        ("wide", SCHEMA, &utf16, "schema-invalid", None),
+        ("template", "templates/a.yaml", b"a: 1\n{{ end }}\n", "template-syntax", Some(2)),
+        ("ignore-all", ".helmignore", b"/*\n!Chart.yaml\n", "helmignore-invalid", Some(1)),
+        ("ignore-stars", ".helmignore", b"a\n**/x\n", "helmignore-invalid", Some(2)),
+        ("large", "data.txt", &large, "too-large", None),
+        ("pointer", "data.bin", pointer.as_bytes(), "path-unsafe", None),
+        ("packed", "charts/a.tgz", b"no archive", "layout-invalid", None),
     ];
-    let server = judge(&Repo::new(), cases, "withheld");
+    let server = serve_cases(&snapshot, &Repo::new(), cases, "withheld");
     assert_eq!(server.json("/api/v1/problems")["total"], cases.len());
     assert_eq!(
         server.json("/index.yaml")["entries"]
@@ -101,15 +98,14 @@ fn a_file_that_cannot_work_withholds_its_version() {
         column(&refusal.json()["findings"], "rule"),
         ["values-invalid"]
     );
-    assert_says(
-        refusal.problem(404, "version-withheld"),
-        &["types/values/1.0.0/values.yaml:2"],
-    );
+    assert_contains(refusal.text(), &["types/values/1.0.0/values.yaml:2"]);
+    snapshot.problem(refusal, 404, "version-withheld");
 }
 
 #[test]
-fn a_flaw_is_shown_and_its_version_is_published() {
+fn a_quality_finding_is_shown_and_its_version_is_published() {
     const SCHEMA: &str = "values.schema.json";
+    let snapshot = Snapshot::new("bad_input/published");
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let remote = format!(
         "{{\"required\": [\"port\"], \"properties\": {{\"greeting\": {{\"type\": \"integer\"}}, \"a\":\n{{\"$ref\": \"http://{}/s.json\"}}}}}}",
@@ -135,18 +131,18 @@ fn a_flaw_is_shown_and_its_version_is_published() {
     );
     #[rustfmt::skip]
     let cases: &[Case<'_>] = &[
-        ("file", SCHEMA, b"{\n\"$ref\": \"./library.json\"}", "schema-ref-file", Some(2), "Helm"),
-        ("remote", SCHEMA, remote.as_bytes(), "schema-ref-remote", Some(2), "s.json"),
-        ("closed", SCHEMA, b"{\"properties\": {\"greeting\": {}},\n\"additionalProperties\": false}", "schema-forbids-global", Some(2), "subchart"),
-        ("defaults", "values.yaml", b"a: 1\nb: 2\n", "defaults-invalid", Some(2), "string"),
-        ("function", "templates/a.yaml", b"\n{{ toYml . }}\n", "function-unknown", Some(2), "toYaml"),
+        ("file", SCHEMA, b"{\n\"$ref\": \"./library.json\"}", "schema-ref-file", Some(2)),
+        ("remote", SCHEMA, remote.as_bytes(), "schema-ref-remote", Some(2)),
+        ("closed", SCHEMA, b"{\"properties\": {\"greeting\": {}},\n\"additionalProperties\": false}", "schema-forbids-global", Some(2)),
+        ("defaults", "values.yaml", b"a: 1\nb: 2\n", "defaults-invalid", Some(2)),
+        ("function", "templates/a.yaml", b"\n{{ toYml . }}\n", "function-unknown", Some(2)),
     ];
-    let server = judge(&repo, cases, "published");
-    assert_says(
+    let server = serve_cases(&snapshot, &repo, cases, "published");
+    assert_contains(
         server.json("/api/v1/types/file/1.0.0/schema"),
         &["From the library."],
     );
-    assert_says(
+    assert_contains(
         &server.version("remote", "1.0.0")["findings"],
         &["defaults-invalid"],
     );
@@ -158,6 +154,7 @@ fn a_flaw_is_shown_and_its_version_is_published() {
 
 #[test]
 fn a_bad_folder_link_or_package_of_any_kind_is_a_problem() {
+    let snapshot = Snapshot::new("bad_input/folders_and_links");
     let repo = Repo::new();
     for name in [
         "good",
@@ -200,33 +197,23 @@ fn a_bad_folder_link_or_package_of_any_kind_is_a_problem() {
     repo.git(&["commit", "--amend", "--no-edit"]);
     let server = Server::start(&repo);
     let findings = &server.json("/api/v1/problems")["findings"];
-    for (path, rule, line, words) in [
-        ("Bad_Name/1.0.0", "name-invalid", None, "Bad_Name"),
-        ("good/one", "version-invalid", None, "one"),
-        ("escape/1.0.0/link", "path-unsafe", None, "link"),
-        ("absolute/1.0.0/link", "path-unsafe", None, "link"),
-        ("circle/1.0.0/link", "path-unsafe", None, "link"),
-        ("backslash/1.0.0/a\\b", "path-unsafe", None, "backslash"),
-        ("module/1.0.0/sub", "path-unsafe", None, "submodule"),
-        (
-            "decimal/1.10/Chart.yaml",
-            "manifest-mismatch",
-            Some(3),
-            "quote",
-        ),
-        (
-            "decimal/1.10/Chart.yaml",
-            "manifest-mismatch",
-            Some(3),
-            "as 1.1",
-        ),
-        ("unknown/1.0.0", "kind-unknown", None, "Chart.yaml"),
-        ("jinja/v1/jinja.jinja", "template-syntax", Some(2), "endfor"),
-        ("dm/v1/dm.jinja.schema", "schema-invalid", Some(2), "strng"),
-        ("kcl/1.0.0/kcl.mod", "manifest-invalid", Some(2), ""),
+    for (path, rule, line) in [
+        ("Bad_Name/1.0.0", "name-invalid", None),
+        ("good/one", "version-invalid", None),
+        ("escape/1.0.0/link", "path-unsafe", None),
+        ("absolute/1.0.0/link", "path-unsafe", None),
+        ("circle/1.0.0/link", "path-unsafe", None),
+        ("backslash/1.0.0/a\\b", "path-unsafe", None),
+        ("module/1.0.0/sub", "path-unsafe", None),
+        ("decimal/1.10/Chart.yaml", "manifest-mismatch", Some(3)),
+        ("unknown/1.0.0", "kind-unknown", None),
+        ("jinja/v1/jinja.jinja", "template-syntax", Some(2)),
+        ("dm/v1/dm.jinja.schema", "schema-invalid", Some(2)),
+        ("kcl/1.0.0/kcl.mod", "manifest-invalid", Some(2)),
     ] {
-        assert_finding(findings, &format!("types/{path}"), rule, line, words);
+        assert_finding(findings, &format!("types/{path}"), rule, line);
     }
+    snapshot.value("findings", findings);
     assert_eq!(server.json("/api/v1/status")["versions"]["published"], 1);
     server.archive("good", "1.0.0").is(200);
 }

@@ -36,11 +36,12 @@ fn registry() -> Repo {
     repo
 }
 
-/// No script of a package ran, nothing failed or was blocked, and nothing sticks out.
+/// Asserts that no script of a package ran, nothing failed or was blocked, and the page does not
+/// overflow the screen.
 #[track_caller]
-fn assert_sound(browser: &Browser) {
+fn assert_page_works(browser: &Browser) {
     let url = browser.eval("location.href");
-    assert_eq!(browser.complaints(), [""; 0], "{url}");
+    assert_eq!(browser.console_errors(), [""; 0], "{url}");
     assert_eq!(
         browser.eval("document.documentElement.hasAttribute('data-ran')"),
         false,
@@ -51,37 +52,37 @@ fn assert_sound(browser: &Browser) {
     assert_eq!(browser.eval(overflow), 0, "{url}");
 }
 
-/// What works with or without a server.
+/// Visits the pages that work both on a server and in an export.
 fn tour(browser: &Browser, url: &str) {
     browser.open(&format!("{url}/"));
     browser.fill("input[name=q]", "persistence.storageClass");
-    browser.sees("#results .found-match", "persistence.storageClass");
-    assert_sound(browser);
+    browser.wait_for_text("#results .found-match", "persistence.storageClass");
+    assert_page_works(browser);
     // Each answer replaces the list, so an element that was found may be gone by the next command.
     browser.eval("document.querySelector('#results .found-match').click()");
-    browser.sees(".row:target", "Which disks to use.");
-    assert_sound(browser);
+    browser.wait_for_text(".row:target", "Which disks to use.");
+    assert_page_works(browser);
 
     browser.fill("#filter", "disks");
     assert_eq!(
         browser.texts(".row > .sig > b"),
         ["persistence", "storageClass"]
     );
-    assert_sound(browser);
+    assert_page_works(browser);
 
     browser.open(&format!("{url}/types/redis/1.0.0/"));
-    browser.sees(".readme", "A chart for tests.");
-    browser.sees(".usage", url);
-    assert_sound(browser);
+    browser.wait_for_text(".readme", "A chart for tests.");
+    browser.wait_for_text(".usage", url);
+    assert_page_works(browser);
     browser.click(".head .banner a");
-    browser.sees("h1", "redis 2.0.0");
+    browser.wait_for_text("h1", "redis 2.0.0");
 
     browser.open(&format!("{url}/types/redis/"));
-    assert_sound(browser);
+    assert_page_works(browser);
     browser.click("main a[href*='compare/1.0.0/2.0.0/']");
-    browser.sees("main", "values.schema.json");
-    browser.sees("main", "persistence.size");
-    assert_sound(browser);
+    browser.wait_for_text("main", "values.schema.json");
+    browser.wait_for_text("main", "persistence.size");
+    assert_page_works(browser);
 
     for (page, text) in [
         ("dependencies/", "redis"),
@@ -91,8 +92,8 @@ fn tour(browser: &Browser, url: &str) {
         ("", "Hostile"),
     ] {
         browser.open(&format!("{url}/types/app/1.0.0/{page}"));
-        assert_says(browser.texts("main").concat(), &[text]);
-        assert_sound(browser);
+        assert_contains(browser.texts("main").concat(), &[text]);
+        assert_page_works(browser);
     }
     // The policy is the second guard: the markup itself is harmless.
     let active = ".readme :is(script, iframe, [onload], [style], [href^=javascript])";
@@ -113,16 +114,16 @@ fn the_live_pages_work() {
 
     browser.open(&format!("{}/types/redis/2.0.0/try/", server.url));
     browser.fill("#values", "persistence:\n  size: large\n");
-    browser.sees("#verdict .given-line:has(+ .bad)", "size: large");
-    assert_sound(&browser);
+    browser.wait_for_text("#verdict .given-line:has(+ .bad)", "size: large");
+    assert_page_works(&browser);
     browser.fill("#values", "persistence:\n  size: 9\n");
-    browser.sees("#verdict .good", "accepted");
+    browser.wait_for_text("#verdict .good", "accepted");
 
     for file in ["raw.html", "raw.svg"] {
         let url = format!("{}/api/v1/types/app/1.0.0/files/{file}", server.url);
         browser.open(&url);
         assert_eq!(browser.eval("location.href"), url);
-        assert_says(
+        assert_contains(
             browser.eval("document.documentElement.textContent"),
             &[SCRIPT],
         );

@@ -1,4 +1,4 @@
-//! The rules of `check` that hold a version's number to what changed.
+//! The rules of `check` that compare a version's number with what changed.
 
 use serde_json::Value;
 
@@ -31,7 +31,7 @@ fn check(repo: &Repo, format: &str) -> Run {
     charthouse(&["check", repo.arg(), "--base", "HEAD", "--format", format])
 }
 
-/// The findings on numbers, each as `rule level`.
+/// Returns the findings about version numbers, each as `rule level`.
 fn rules(report: &Value) -> Vec<String> {
     let all = column(&report["findings"], "level")
         .into_iter()
@@ -39,7 +39,7 @@ fn rules(report: &Value) -> Vec<String> {
     all.filter(|(_, rule)| {
         ["bump-", "break-", "feature-"]
             .iter()
-            .any(|it| rule.starts_with(it))
+            .any(|prefix| rule.starts_with(prefix))
     })
     .map(|(level, rule)| format!("{rule} {level}"))
     .collect()
@@ -47,6 +47,7 @@ fn rules(report: &Value) -> Vec<String> {
 
 #[test]
 fn a_proven_break_needs_a_new_major() {
+    let snapshot = Snapshot::new("bump/too_small");
     for (old, new, wanted) in [
         ("1.0.0", "1.0.1", Some("2.0.0")),
         ("1.0.0", "1.1.0", Some("2.0.0")),
@@ -65,11 +66,8 @@ fn a_proven_break_needs_a_new_major() {
         );
         if let Some(wanted) = wanted {
             let finding = find(&report["findings"], "rule", "bump-too-small");
-            assert_says(
-                finding["message"].as_str().unwrap(),
-                &["`size`", "{\"size\":"],
-            );
-            assert_says(&finding["help"], &[wanted]);
+            snapshot.value(&format!("{old} to {new}"), finding);
+            assert_contains(&finding["help"], &[wanted]);
             assert_eq!(finding["path"], format!("types/app/{new}/{SCHEMA}"));
             assert_eq!(finding["line"], 2);
         }
@@ -77,16 +75,14 @@ fn a_proven_break_needs_a_new_major() {
 }
 
 #[test]
-fn a_yanked_version_is_not_the_measure_and_a_waiver_lets_a_break_pass() {
+fn a_yanked_version_is_not_the_baseline_and_a_waiver_lets_a_break_pass() {
+    let snapshot = Snapshot::new("bump/yanked_baseline");
     let repo = registry(("1.0.0", &[(SCHEMA, WIDE)]), ("1.0.1", &[(SCHEMA, NARROW)]));
     let yank = "yanked: {1.0.1: Breaks users.}\n";
     repo.write("types/app/type.yaml", yank).commit("Yank");
     add(&repo, ("1.0.2", &[(SCHEMA, NARROW)]));
     for format in ["text", "markdown"] {
-        assert_says(
-            check(&repo, format).exits(1).stdout,
-            &["breaks users of 1.0.0", "needs a major bump", "Breaking"],
-        );
+        snapshot.command(&check(&repo, format).exits(1));
     }
     repo.write(
         "types/app/type.yaml",

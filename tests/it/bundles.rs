@@ -21,7 +21,8 @@ fn templates() -> Repo {
 }
 
 #[test]
-fn a_lock_holds_at_any_depth_until_it_is_updated() {
+fn a_lock_applies_at_any_depth_until_it_is_updated() {
+    let snapshot = Snapshot::new("bundles/lock");
     let (repo, home) = (templates(), temp_dir());
     let fetch = |args: &str| run_in(home.path(), repo.arg(), &format!("fetch {args}"));
     let lock = home.path().join("lock");
@@ -39,45 +40,29 @@ fn a_lock_holds_at_any_depth_until_it_is_updated() {
         .commit("Move on");
     let again = fetch("--lock lock --locked -o out").exits(0);
     assert_eq!(again.stdout, first);
-    assert_says(again.stderr, &["leaf:1.0.0 is yanked", "It leaks."]);
-    assert_says(
-        fetch("top:v1 leaf --lock lock --locked").exits(1).stderr,
-        &["adds leaf at 1.0.1"],
-    );
+    snapshot.command(&again);
+    snapshot.command(&fetch("top:v1 leaf --lock lock --locked").exits(1));
     assert_eq!(fs::read_to_string(&lock).unwrap(), written);
 
-    for (pointer, value, words) in [
-        (
-            "/references/top:v1/digest",
-            "0".repeat(64),
-            "the lock has the digest",
-        ),
-        (
-            "/references/top:v1/version",
-            "2.0.0".to_owned(),
-            "which is not top",
-        ),
-        (
-            "/references/top:v1/name",
-            "leaf".to_owned(),
-            "which is not top",
-        ),
+    for (pointer, value) in [
+        ("/references/top:v1/digest", "0".repeat(64)),
+        ("/references/top:v1/version", "2.0.0".to_owned()),
+        ("/references/top:v1/name", "leaf".to_owned()),
         (
             "/dependencies/middle:1.0.0/leaf:>=1.0.0 <1.1.0/digest",
             "0".repeat(64),
-            "middle:1.0.0 → leaf",
         ),
     ] {
         let mut tampered: Value = serde_json::from_str(&written).unwrap();
         *tampered.pointer_mut(pointer).unwrap() = json!(value);
         fs::write(home.path().join("bad"), tampered.to_string()).unwrap();
-        assert_says(fetch("--lock bad -o never").exits(1).stderr, &[words]);
+        snapshot.command(&fetch("--lock bad -o never").exits(1));
         assert!(!home.path().join("never").exists());
     }
 
     let updated = fetch("--lock lock --update").exits(0).stdout;
-    assert_says(updated, &["leaf-1.0.1.tgz", "top-1.0.1.tgz"]);
-    assert_says(
+    assert_contains(updated, &["leaf-1.0.1.tgz", "top-1.0.1.tgz"]);
+    assert_contains(
         fetch("--lock lock --locked").exits(0).stdout,
         &["leaf-1.0.1.tgz"],
     );
@@ -85,6 +70,7 @@ fn a_lock_holds_at_any_depth_until_it_is_updated() {
 
 #[test]
 fn a_lock_keeps_what_a_run_does_not_name_until_it_is_pruned() {
+    let snapshot = Snapshot::new("bundles/prune");
     let (repo, home) = (templates(), temp_dir());
     let fetch = |args: &str| {
         let line = format!("fetch --lock lock -o out {args}");
@@ -101,15 +87,13 @@ fn a_lock_keeps_what_a_run_does_not_name_until_it_is_pruned() {
     );
     fetch("--prune").exits(2);
     fetch("leaf --prune --locked").exits(1);
-    assert_says(
-        fetch("leaf --prune").exits(0).stderr,
-        &["drops top:v1", "drops middle:1.0.0 → leaf"],
-    );
+    snapshot.command(&fetch("leaf --prune").exits(0));
     assert_eq!(fetch("").exits(0).stdout, "out/leaf-1.0.1.tgz\n");
 }
 
 #[test]
 fn a_missing_dependency_or_a_cycle_fails_with_its_path() {
+    let snapshot = Snapshot::new("bundles/unresolved");
     let (repo, home) = (Repo::new(), temp_dir());
     repo.template("a", "1.0.0", &["b:v1"])
         .template("b", "1.0.0", &["gone:v1"])
@@ -117,12 +101,9 @@ fn a_missing_dependency_or_a_cycle_fails_with_its_path() {
         .template("d", "1.0.0", &["c:v1"])
         .commit("Publish");
     for command in ["fetch", "bundle"] {
-        for (name, path) in [
-            ("a", "a:1.0.0 → b:1.0.0 → gone"),
-            ("c", "c:1.0.0 → d:1.0.0 → c:1.0.0"),
-        ] {
+        for name in ["a", "c"] {
             let run = run_in(home.path(), repo.arg(), &format!("{command} {name} -o out"));
-            assert_says(run.exits(1).stderr, &[path]);
+            snapshot.command(&run.exits(1));
         }
     }
     assert!(!home.path().join("out").exists());
@@ -130,6 +111,7 @@ fn a_missing_dependency_or_a_cycle_fails_with_its_path() {
 
 #[test]
 fn twenty_fetches_share_an_empty_cache_and_a_folder() {
+    let snapshot = Snapshot::new("bundles/edited_folder");
     let repo = templates();
     let server = Server::start(&repo);
     for registry in [repo.arg(), &server.url] {
@@ -146,7 +128,7 @@ fn twenty_fetches_share_an_empty_cache_and_a_folder() {
         assert_eq!(leaf, server.archive("leaf", "1.0.0").body);
         fs::write(home.join("out/top-1.0.0/top.jinja"), "edited").unwrap();
         let refused = run_in(home, registry, "fetch top -o out --unpack").exits(2);
-        assert_says(refused.stderr, &["move it away"]);
+        snapshot.command(&refused);
     }
 }
 
@@ -175,13 +157,14 @@ fn fetches_that_share_a_lock_keep_each_others_references() {
 
 #[test]
 fn a_bundle_has_the_same_bytes_from_every_source() {
+    let snapshot = Snapshot::new("bundles/too_many_references");
     let (repo, home) = (templates(), temp_dir());
     let server = Server::start(&repo);
     let served = server
         .get("/api/v1/bundle?ref=top:v1&ref=leaf")
         .is(200)
         .body;
-    repo.chart("other", "1.0.0").commit("Move the tip");
+    repo.chart("other", "1.0.0").commit("Move the head");
     for registry in [repo.arg(), &server.url, "./b.tgz"] {
         run_in(home.path(), registry, "bundle leaf top:v1 -o b.tgz").exits(0);
         assert_eq!(fs::read(home.path().join("b.tgz")).unwrap(), served);
@@ -192,10 +175,7 @@ fn a_bundle_has_the_same_bytes_from_every_source() {
         "ad0a085dec96e6514284293cc876bb2cc97bf4ba47ab83de8d7de5a93b17fe25"
     );
     let many = format!("/api/v1/bundle?{}", "ref=leaf&".repeat(101));
-    assert_says(
-        server.get(&many).problem(400, "invalid-request"),
-        &["100 references"],
-    );
+    snapshot.problem(server.get(&many), 400, "invalid-request");
 }
 
 #[test]
@@ -216,25 +196,26 @@ fn a_bundle_stands_in_for_a_registry_that_is_gone() {
         run("resolve redis:=1.0.3 --format json").json()["state"],
         "yanked"
     );
-    assert_says(
+    assert_contains(
         run("fetch guestbook web-stack").stdout,
         &["web-service-1.0.0.tgz"],
     );
     let server = Server::serve(&[arg(&home.path().join("b.tgz"))], &[]);
     for page in ["/", "/index.yaml", "/types/redis", "/api/v1/search?q=redis"] {
-        assert_says(server.get(page).is(200).text(), &["redis"]);
+        assert_contains(server.get(page).is(200).text(), &["redis"]);
     }
     let file = home.path().join("guestbook-1.0.0.tgz");
     for helm in helms() {
         for chart in [arg(&file), &format!("{}/get/guestbook", server.url)] {
             let rendered = helm.run(&["template", "db", chart]).exits(0);
-            assert_says(rendered.stdout, &["kind: Deployment", "kind: StatefulSet"]);
+            assert_contains(rendered.stdout, &["kind: Deployment", "kind: StatefulSet"]);
         }
     }
 }
 
 #[test]
-fn a_tampered_bundle_is_refused() {
+fn a_tampered_bundle_is_rejected() {
+    let snapshot = Snapshot::new("bundles/tampered");
     let (repo, home) = (templates(), temp_dir());
     run_in(home.path(), repo.arg(), "bundle leaf -o b.tgz").exits(0);
     let good = fs::read(home.path().join("b.tgz")).unwrap();
@@ -244,22 +225,21 @@ fn a_tampered_bundle_is_refused() {
         entry.read_to_end(&mut bytes).unwrap();
         bytes
     };
-    let files: Vec<_> = tar.entries().unwrap().map(|it| read(it.unwrap())).collect();
+    let files: Vec<_> = tar
+        .entries()
+        .unwrap()
+        .map(|entry| read(entry.unwrap()))
+        .collect();
     let manifest: Value = serde_json::from_slice(&files[1]).unwrap();
     let path = "archives/leaf/leaf-1.0.0.tgz";
-    for (pointer, value, path, words) in [
-        ("/format", json!(2), path, "its format is 2"),
-        ("/versions/0/sha256", json!("0".repeat(64)), path, "SHA-256"),
-        (
-            "/versions/0/digest",
-            json!("0".repeat(64)),
-            path,
-            "its files do not have",
-        ),
-        ("/versions/0/size", json!(1), path, "size"),
-        ("/versions", json!([]), path, "does not list"),
-        ("/format", json!(1), "other.tgz", "is missing"),
-        ("/format", json!(1), "../leaf.tgz", "does not stay inside"),
+    for (pointer, value, path) in [
+        ("/format", json!(2), path),
+        ("/versions/0/sha256", json!("0".repeat(64)), path),
+        ("/versions/0/digest", json!("0".repeat(64)), path),
+        ("/versions/0/size", json!(1), path),
+        ("/versions", json!([]), path),
+        ("/format", json!(1), "other.tgz"),
+        ("/format", json!(1), "../leaf.tgz"),
     ] {
         let mut manifest = manifest.clone();
         *manifest.pointer_mut(pointer).unwrap() = value;
@@ -278,6 +258,6 @@ fn a_tampered_bundle_is_refused() {
         let bad = tar.into_inner().unwrap().finish().unwrap();
         fs::write(home.path().join("bad.tgz"), bad).unwrap();
         let refused = run_in(home.path(), "bad.tgz", "fetch leaf").exits(2);
-        assert_says(refused.stderr, &["bad.tgz", words]);
+        snapshot.command(&refused);
     }
 }

@@ -40,11 +40,12 @@ fn registry(cases: &str) -> Repo {
 }
 
 fn run(repo: &Repo, args: &[&str]) -> Run {
-    charthouse_with(args, |it| it.current_dir(repo.path()))
+    charthouse_with(args, |command| command.current_dir(repo.path()))
 }
 
 #[test]
 fn runs_defaults_examples_and_cases_of_uncommitted_versions() {
+    let snapshot = Snapshot::new("cases/skipped_defaults");
     let repo = registry(CASES);
     for what in ["--all", "web:1.0.0", "./types/web/1.0.0"] {
         let report = run(&repo, &["test", what, "--format", "json"])
@@ -64,58 +65,46 @@ fn runs_defaults_examples_and_cases_of_uncommitted_versions() {
             column(cases, "status"),
             ["skipped", "passed", "passed", "passed"]
         );
-        assert_says(&cases[0]["reason"], &["port"]);
+        snapshot.value("reason", &cases[0]["reason"]);
     }
 }
 
 #[test]
 fn each_false_or_malformed_claim_fails_on_its_line() {
-    for (right, wrong, line, words) in [
-        ("count: 1", "count: 2", 5, "the count is 1, not 2"),
-        ("equals: 81", "equals: 82", 6, "is 81, but should be 82"),
-        ("^fr", "^back", 7, "should match"),
-        ("exists: false", "exists: true", 8, "should exist"),
-        (
-            "{path: properties.host",
-            "{select: {name: x}, path: a",
-            8,
-            "nothing is selected",
-        ),
-        ("port: many", "port: 1", 9, "are accepted"),
-        ("refused: port", "refused: colour", 9, "does not say"),
-        ("equals: 81", "equal: 81", 6, "equal"),
-        (", equals: 81", "", 6, "exactly one claim"),
-        ("^fr", "'('", 7, "not a regular expression"),
-        ("properties.host", "a..b", 8, "not a path"),
+    let snapshot = Snapshot::new("cases/failures");
+    for (right, wrong, line) in [
+        ("count: 1", "count: 2", 5),
+        ("equals: 81", "equals: 82", 6),
+        ("^fr", "^back", 7),
+        ("exists: false", "exists: true", 8),
+        ("{path: properties.host", "{select: {name: x}, path: a", 8),
+        ("port: many", "port: 1", 9),
+        ("refused: port", "refused: colour", 9),
+        ("equals: 81", "equal: 81", 6),
+        (", equals: 81", "", 6),
+        ("^fr", "'('", 7),
+        ("properties.host", "a..b", 8),
     ] {
-        let said = run(&registry(&CASES.replace(right, wrong)), &["test"])
-            .exits(1)
-            .stdout;
-        assert_says(
-            said,
-            &["case-failed", &format!("tests/cases.yaml:{line}:"), words],
+        let failed = run(&registry(&CASES.replace(right, wrong)), &["test"]).exits(1);
+        snapshot.command(&failed);
+        assert_contains(
+            failed.stdout,
+            &["case-failed", &format!("tests/cases.yaml:{line}:")],
         );
     }
 }
 
 #[test]
 fn deploy_gets_each_expansion_and_a_missing_tool_is_no_pass() {
+    let snapshot = Snapshot::new("cases/deploy_failure");
     let repo = registry(CASES);
     run(&repo, &["test", "--deploy", "grep -q Service"]).exits(0);
-    let said = run(&repo, &["test", "--deploy", "grep -q 81"])
-        .exits(1)
-        .stdout;
-    assert_says(
-        said,
-        &[
-            "example.yaml: the --deploy command failed",
-            "2 passed, 1 failed",
-        ],
-    );
+    snapshot.command(&run(&repo, &["test", "--deploy", "grep -q 81"]).exits(1));
     run(&repo, &["test", "--deploy", "./absent"]).exits(2);
     repo.chart("app", "1.0.0");
-    charthouse_with(&["test"], |it| {
-        it.current_dir(repo.path())
+    charthouse_with(&["test"], |command| {
+        command
+            .current_dir(repo.path())
             .env("CHARTHOUSE_HELM", "/absent/helm")
     })
     .exits(2);
@@ -123,20 +112,21 @@ fn deploy_gets_each_expansion_and_a_missing_tool_is_no_pass() {
 
 #[test]
 fn a_deploy_command_that_hangs_fails_its_case_and_leaves_nothing_running() {
+    let snapshot = Snapshot::new("cases/deploy_timeout");
     let (repo, folder) = (registry("cases: []\n"), temp_dir());
     let pid = folder.path().join("pid");
     let command = format!("echo waiting; sleep 600 & echo $! > {}; wait", arg(&pid));
     let hung = run(&repo, &["test", "--deploy", &command, "--timeout", "5"]);
-    assert_says(hung.exits(1).stdout, &["time limit of 5s", "waiting"]);
+    snapshot.command(&hung.exits(1));
     let pid = std::fs::read_to_string(pid).unwrap();
     wait_for("the command's child to end", || {
         let about = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
-        (!about.is_ok_and(|it| it.contains("(sleep) S"))).then_some(())
+        (!about.is_ok_and(|stat| stat.contains("(sleep) S"))).then_some(())
     });
 }
 
 #[test]
-fn a_reference_without_a_match_is_a_no() {
+fn a_reference_without_a_match_exits_1() {
     let repo = registry(CASES);
     for (reference, code) in [("web:9", "no-match"), ("wbe", "type-not-found")] {
         let missed = run(&repo, &["test", reference, "--format", "json"]);
@@ -188,20 +178,20 @@ fn a_library_s_change_shows_in_each_user() {
     assert_eq!(column(rendered, "name"), ["api", "web"]);
     assert_eq!(column(rendered, "effect"), ["changed", "changed"]);
     for diff in column(rendered, "diff") {
-        assert_says(
+        assert_contains(
             diff,
             &["-  team: red\n+  team: blue\n   key: (differs each time)"],
         );
     }
     for format in ["text", "markdown"] {
-        assert_says(
+        assert_contains(
             check(format).stdout,
             &["web:1.0.0 with common 1.0.1", "+  team: blue"],
         );
     }
 
     library("1.0.1", "{{ fail \"no team\" }}");
-    assert_says(
+    assert_contains(
         check("text").exits(1).stdout,
         &["render-failed", "api:1.0.0 no longer renders"],
     );
@@ -210,7 +200,7 @@ fn a_library_s_change_shows_in_each_user() {
     user("web", "1.0.1", "1.0.0");
     let rendered = &check("json").exits(0).json()["rendered"];
     assert_eq!(column(rendered, "effect"), ["relabelled"]);
-    assert_says(&rendered[0]["diff"], &["+  chart: web-1.0.1"]);
+    assert_contains(&rendered[0]["diff"], &["+  chart: web-1.0.1"]);
 
     repo.write(
         "types/web/1.0.1/templates/host.yaml",

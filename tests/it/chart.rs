@@ -1,4 +1,4 @@
-//! Charthouse's own chart, held to the program that it runs.
+//! Charthouse's own chart, tested against the program that it runs.
 
 use std::{
     collections::BTreeMap,
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{http::certify, support::*};
+use crate::{http::write_certificate, support::*};
 
 const CHART: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
@@ -48,11 +48,13 @@ impl Pod {
         let rendered = helm.run(&["template", "charts", CHART, "--values", &values]);
         let rendered = rendered.exits(0).stdout;
         let objects = serde_yaml::Deserializer::from_str(&rendered);
-        let objects = objects.map(|it| Value::deserialize(it).unwrap()).collect();
+        let objects = objects
+            .map(|document| Value::deserialize(document).unwrap())
+            .collect();
         let spec = &find(&objects, "kind", "StatefulSet")["spec"]["template"]["spec"];
         let (container, root) = (spec["containers"][0].clone(), temp_dir());
 
-        certify(&tool("openssl")?, root.path(), "tls");
+        write_certificate(&tool("openssl")?, root.path(), "tls");
         let secret = |key: &str| match key {
             "tls.crt" | "tls.key" => fs::read_to_string(root.path().join(key)).unwrap(),
             "tokens" => "deploys:0123456789abcdef0123456789abcdef\n".to_owned(),
@@ -76,10 +78,10 @@ impl Pod {
             let folder = format!("{}{mount}", arg(root.path()));
             fs::create_dir_all(&folder).unwrap();
             let mut volumes = spec["volumes"].as_array().unwrap().iter();
-            let volume = volumes.find(|it| it["name"] == **name);
-            let items = volume.and_then(|it| it["secret"]["items"].as_array());
+            let volume = volumes.find(|volume| volume["name"] == **name);
+            let items = volume.and_then(|volume| volume["secret"]["items"].as_array());
             for item in items.into_iter().flatten() {
-                let [key, path] = ["key", "path"].map(|it| item[it].as_str().unwrap());
+                let [key, path] = ["key", "path"].map(|field| item[field].as_str().unwrap());
                 fs::write(Path::new(&folder).join(path), secret(key)).unwrap();
             }
         }
@@ -111,7 +113,11 @@ fn the_program_knows_the_containers_settings_and_answers_its_probes() {
     remote.chart("db", "1.0.0").commit("Publish");
     for example in EXAMPLES {
         let Some(pod) = Pod::of(example) else { return };
-        for name in pod.env.keys().filter(|it| it.starts_with("CHARTHOUSE_")) {
+        for name in pod
+            .env
+            .keys()
+            .filter(|name| name.starts_with("CHARTHOUSE_"))
+        {
             assert!(known.contains(&name.as_str()), "{example}: {name}");
         }
         let port = &pod.container["ports"][0];
@@ -142,9 +148,9 @@ fn the_program_knows_the_containers_settings_and_answers_its_probes() {
         for probe in ["startupProbe", "readinessProbe", "livenessProbe"] {
             let get = &pod.container[probe]["httpGet"];
             assert_eq!(get["port"], port["name"]);
-            let [scheme, path] = ["scheme", "path"].map(|it| get[it].as_str().unwrap());
+            let [scheme, path] = ["scheme", "path"].map(|field| get[field].as_str().unwrap());
             let answer = wait_for(probe, || {
-                Some(status(scheme, path)).filter(|it| it != "503" || probe != "readinessProbe")
+                Some(status(scheme, path)).filter(|code| code != "503" || probe != "readinessProbe")
             });
             assert_eq!(answer, "200", "{example}: {probe}");
         }
@@ -170,7 +176,7 @@ fn git_gets_the_password_for_the_remotes_host_only() {
             .env("GIT_TERMINAL_PROMPT", "0");
         Run::of(git.stdin(File::open(question).unwrap()))
     };
-    assert_says(
+    assert_contains(
         ask(&pod.env["CHARTHOUSE_SOURCE"]).exits(0).stdout,
         &["username=with-newline\npassword=the $key's password\n"],
     );

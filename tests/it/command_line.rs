@@ -1,4 +1,4 @@
-//! What holds across commands: completions, global flags and JSON.
+//! Behaviour that all commands share: completions, global flags and JSON.
 
 use serde_json::json;
 
@@ -27,28 +27,23 @@ echo "${COMPREPLY[*]}""#;
 }
 
 #[test]
-fn a_flag_that_would_be_ignored_or_misread_is_refused() {
-    for (line, words) in [
-        ("serve nowhere --format json", "--log-format"),
-        ("--registry work serve nowhere", "SOURCE"),
-        ("serve nowhere --offline", "drop --offline"),
-        (
-            "serve nowhere --public-url http://localhost/?a",
-            "no user, query",
-        ),
-        ("completions bash --format json", "only a script"),
-        ("list --format junit", "only `check`"),
-        ("check --registry work", "has to be a folder"),
-        ("check --online --offline", "without --offline"),
-        ("check --timeout 5", "--render"),
-        ("check --allow-python", "--render"),
-        (
-            "verify file:///nowhere --data . --offline",
-            "without --offline",
-        ),
+fn a_flag_that_would_be_ignored_or_misread_is_rejected() {
+    let snapshot = Snapshot::new("command_line/rejected_flags");
+    for line in [
+        "serve nowhere --format json",
+        "--registry work serve nowhere",
+        "serve nowhere --offline",
+        "serve nowhere --public-url http://localhost/?a",
+        "completions bash --format json",
+        "list --format junit",
+        "check --registry work",
+        "check --online --offline",
+        "check --timeout 5",
+        "check --allow-python",
+        "verify file:///nowhere --data . --offline",
     ] {
         let run = charthouse(&line.split(' ').collect::<Vec<_>>()).exits(2);
-        assert_says(run.stderr, &[words]);
+        snapshot.command(&run);
         assert_eq!(run.stdout, "", "{line}");
     }
 }
@@ -61,8 +56,9 @@ fn check_takes_the_registry_from_the_flag_and_not_from_the_variable() {
     let line = ["check", "--base", "HEAD", "--format", "json"];
     let by_flag = charthouse(&[&line[..], &["--registry", repo.arg()]].concat());
     assert_eq!(column(&by_flag.json()["versions"], "name"), ["redis"]);
-    let within = charthouse_with(&line, |it| {
-        it.current_dir(repo.path())
+    let within = charthouse_with(&line, |command| {
+        command
+            .current_dir(repo.path())
             .env("CHARTHOUSE_REGISTRY", "work")
     });
     assert_eq!(within.json(), by_flag.json());
@@ -96,13 +92,14 @@ fn commands_that_only_write_still_answer_in_json() {
 
 #[test]
 fn a_server_without_history_says_that_it_leaves_the_data_folder_alone() {
+    let snapshot = Snapshot::new("command_line/unused_data_folder");
     let (repo, home) = (Repo::new(), temp_dir());
     repo.chart("redis", "1.0.0").commit("Publish");
     let bundle = home.path().join("b.tgz");
     charthouse(&["bundle", "redis", "-r", repo.arg(), "-o", arg(&bundle)]).exits(0);
     for args in [&["--demo"][..], &["--preview", repo.arg()], &[arg(&bundle)]] {
         let server = Server::serve(args, &[]);
-        assert_says(server.log(), &["the data folder", "is not used"]);
+        snapshot.warnings(&server);
         assert!(!server.data().exists());
     }
 }

@@ -20,18 +20,18 @@ fn registry() -> Repo {
     repo
 }
 
-/// Drops where archives are, which alone depends on who is asked.
+/// Removes the archive URLs, which are the only fields that depend on the registry's location.
 fn without_urls(mut value: Value) -> Value {
     match &mut value {
         Value::Object(fields) => {
             fields.remove("url");
             fields
                 .values_mut()
-                .for_each(|it| *it = without_urls(it.take()));
+                .for_each(|field| *field = without_urls(field.take()));
         }
         Value::Array(items) => items
             .iter_mut()
-            .for_each(|it| *it = without_urls(it.take())),
+            .for_each(|item| *item = without_urls(item.take())),
         _ => {}
     }
     value
@@ -39,27 +39,28 @@ fn without_urls(mut value: Value) -> Value {
 
 #[test]
 fn a_url_and_a_path_give_the_same_answers() {
+    let snapshot = Snapshot::new("commands/url_and_path");
     let repo = registry();
     let (server, cache) = (Server::start(&repo), temp_dir());
-    for (line, status, words) in [
-        ("resolve redis:~1.0", 0, "redis:1.0.1"),
-        ("resolve redis:=1.0.2", 0, "redis:1.0.2"),
-        ("resolve redis:=2.0.0+a", 0, "redis:2.0.0+a"),
-        ("resolve app", 0, "embedded"),
-        ("list", 0, "tier"),
-        ("list --kind dm", 0, "tier"),
-        ("list redis", 0, "Loses data."),
-        ("show app", 0, "redis:1.0.1"),
-        ("show redis", 0, "redis:2.0.0+a"),
-        ("show redis:=1.0.3", 0, "Held a credential."),
-        ("show redis:=1.0.4", 0, "values-invalid"),
-        ("search red", 0, "redis"),
-        ("search zebra", 1, "nothing matches"),
-        ("resolve redis:9", 1, "2.0.0"),
-        ("resolve redis:=1.0.3", 1, "removed"),
-        ("resolve redis:=1.0.4", 1, "withheld"),
-        ("list reids", 1, "redis"),
-        ("show redis:=9.0.0", 1, "no version 9.0.0"),
+    for (line, status) in [
+        ("resolve redis:~1.0", 0),
+        ("resolve redis:=1.0.2", 0),
+        ("resolve redis:=2.0.0+a", 0),
+        ("resolve app", 0),
+        ("list", 0),
+        ("list --kind dm", 0),
+        ("list redis", 0),
+        ("show app", 0),
+        ("show redis", 0),
+        ("show redis:=1.0.3", 0),
+        ("show redis:=1.0.4", 0),
+        ("search red", 0),
+        ("search zebra", 1),
+        ("resolve redis:9", 1),
+        ("resolve redis:=1.0.3", 1),
+        ("resolve redis:=1.0.4", 1),
+        ("list reids", 1),
+        ("show redis:=9.0.0", 1),
     ] {
         let [remote, local] = [server.url.as_str(), repo.arg()].map(|registry| {
             let run = |format| {
@@ -67,18 +68,14 @@ fn a_url_and_a_path_give_the_same_answers() {
                     .split(' ')
                     .chain(["--registry", registry, "--format", format])
                     .collect();
-                charthouse_with(&args, |it| it.env("CHARTHOUSE_CACHE", cache.path())).exits(status)
+                charthouse_with(&args, |command| {
+                    command.env("CHARTHOUSE_CACHE", cache.path())
+                })
+                .exits(status)
             };
             let text = run("text");
             assert_eq!(text.stdout.is_empty(), status != 0, "{line}");
-            assert_says(
-                if status == 0 {
-                    text.stdout
-                } else {
-                    text.stderr
-                },
-                &[words],
-            );
+            snapshot.command(&text);
             without_urls(run("json").json())
         });
         assert_eq!(remote, local, "{line}");
@@ -89,15 +86,16 @@ fn a_url_and_a_path_give_the_same_answers() {
 fn a_path_follows_its_branch_through_the_cache() {
     let (repo, cache) = (registry(), temp_dir());
     let greeting = || {
-        let run = charthouse_with(&["resolve", "app", "--format", "json"], |it| {
-            it.current_dir(repo.path())
+        let run = charthouse_with(&["resolve", "app", "--format", "json"], |command| {
+            command
+                .current_dir(repo.path())
                 .env("CHARTHOUSE_CACHE", cache.path())
         });
         let archive =
             std::fs::read(run.exits(0).json()["archive"]["url"].as_str().unwrap()).unwrap();
         unpack(&archive).remove("app/values.yaml").unwrap()
     };
-    assert_says(greeting(), &["hello"]);
+    assert_contains(greeting(), &["hello"]);
     for text in ["greeting: first\n", "greeting: second\n"] {
         repo.chart("app", "2.0.0")
             .write("types/app/2.0.0/values.yaml", text)
@@ -105,44 +103,38 @@ fn a_path_follows_its_branch_through_the_cache() {
         assert_eq!(greeting(), text);
         repo.git(&["reset", "--hard", "HEAD~"]);
     }
-    assert_says(greeting(), &["hello"]);
+    assert_contains(greeting(), &["hello"]);
 }
 
 #[test]
 fn a_command_that_cannot_run_exits_2_and_prints_no_result() {
+    let snapshot = Snapshot::new("commands/errors");
     let repo = registry();
     repo.commit("More");
     let (shallow, server) = (repo.cloned(&["--depth=1"]), Server::start(&repo));
-    for (args, words) in [
-        (
-            &["resolve", "redis:~~1", "--registry", repo.arg()][..],
-            "~~1",
-        ),
-        (&["list"], "--registry"),
-        (&["list", "--registry", "nowhere"], "nowhere"),
-        (
-            &["list", "--registry", shallow.arg()],
-            "git fetch --unshallow",
-        ),
-        (
-            &["list", "--registry", &format!("{}/api/wrong", server.url)],
-            "error",
-        ),
+    for args in [
+        &["resolve", "redis:~~1", "--registry", repo.arg()][..],
+        &["list"],
+        &["list", "--registry", "nowhere"],
+        &["list", "--registry", shallow.arg()],
+        &["list", "--registry", &format!("{}/api/wrong", server.url)],
     ] {
         let run = charthouse(args).exits(2);
-        assert_says(run.stderr, &[words]);
+        snapshot.command(&run);
         assert_eq!(run.stdout, "");
     }
 }
 
 #[test]
-fn a_path_mends_an_archive_that_its_cache_has_lost() {
+fn a_path_repairs_an_archive_that_its_cache_has_lost() {
     let (repo, cache) = (registry(), temp_dir());
     let ask = |command| {
         let args = [command, "app", "--registry", repo.arg(), "--format", "json"];
-        charthouse_with(&args, |it| it.env("CHARTHOUSE_CACHE", cache.path()))
-            .exits(0)
-            .json()
+        charthouse_with(&args, |command| {
+            command.env("CHARTHOUSE_CACHE", cache.path())
+        })
+        .exits(0)
+        .json()
     };
     let found = ask("resolve");
     let path = found["archive"]["url"].as_str().unwrap();
@@ -167,7 +159,7 @@ fn a_value_that_looks_like_a_link_to_an_archive_stays_as_it_is() {
     let shown = charthouse(&["show", "app", "-r", &server.url, "--format", "json"])
         .exits(0)
         .json();
-    assert_says(
+    assert_contains(
         &shown["models"],
         &[r#"[{"archive":{"url":"backups/daily"}}]"#],
     );

@@ -1,4 +1,5 @@
-//! Small inputs that could take much time or memory. Each is served, and says what it left undone.
+//! Small inputs that could take much time or memory. Each is served, and reports the work that was
+//! skipped.
 
 use serde_json::{Map, Value, json};
 
@@ -11,11 +12,14 @@ fn check(repo: &Repo) -> Value {
 
 fn messages(findings: &Value, rule: &str) -> Vec<String> {
     let all = findings.as_array().unwrap().iter();
-    let found: Value = all.filter(|it| it["rule"] == rule).cloned().collect();
+    let found: Value = all
+        .filter(|finding| finding["rule"] == rule)
+        .cloned()
+        .collect();
     column(&found, "message")
 }
 
-/// A schema with a pattern of about 50,000 ranges for each of `numbers`.
+/// Returns a schema with a pattern of about 50,000 ranges for each of `numbers`.
 fn patterns(numbers: std::ops::Range<usize>) -> String {
     let property = |n| {
         (
@@ -34,7 +38,7 @@ fn module(repo: &Repo, version: &str, code: &str) {
 
 #[test]
 fn patterns_over_their_limit_are_a_finding_and_the_version_is_served() {
-    const LIMIT: &str = "limit of 2000000 ranges";
+    let snapshot = Snapshot::new("costs/patterns");
     let repo = Repo::new();
     repo.chart("app", "1.0.0")
         .chart("app", "1.0.1")
@@ -44,10 +48,7 @@ fn patterns_over_their_limit_are_a_finding_and_the_version_is_served() {
         .commit("Publish");
     let findings = check(&repo);
     assert_eq!(messages(&findings, "too-costly").len(), 2);
-    assert_says(
-        find(&findings, "rule", "too-costly"),
-        &[LIMIT, "values.schema.json", "maxLength"],
-    );
+    snapshot.value("finding", find(&findings, "rule", "too-costly"));
     assert_eq!(messages(&findings, "defaults-invalid"), [""; 0]);
 
     let mut server = Server::start(&repo);
@@ -61,15 +62,16 @@ fn patterns_over_their_limit_are_a_finding_and_the_version_is_served() {
             .post(&format!("/api/v1/types/{id}/validate"), "{}")
             .json();
         assert_eq!(verdict["ok"], false);
-        assert_says(verdict, &[LIMIT]);
+        snapshot.value("verdict", verdict);
     }
     let changes = &server.json("/api/v1/diff?old=app:1.0.0&new=app:1.0.1")["changes"];
     assert_eq!(column(changes, "impact"), ["unknown"]);
-    assert_says(changes, &[LIMIT]);
+    snapshot.value("changes", changes);
 }
 
 #[test]
 fn the_schemas_of_subcharts_share_the_limit_on_patterns() {
+    let snapshot = Snapshot::new("costs/subchart_patterns");
     let repo = Repo::new();
     repo.chart("app", "1.0.0");
     // The second is at the limit by itself, since a pattern counts as at least 400 ranges.
@@ -81,10 +83,7 @@ fn the_schemas_of_subcharts_share_the_limit_on_patterns() {
             .write(&format!("{folder}/values.schema.json"), schema.to_string());
     }
     repo.commit("Publish");
-    assert_says(
-        &messages(&check(&repo), "too-costly")[0],
-        &["limit of 2000000 ranges"],
-    );
+    snapshot.value("message", &messages(&check(&repo), "too-costly")[0]);
 }
 
 #[test]
@@ -108,15 +107,18 @@ fn a_hundred_undeclared_parameters_are_listed_and_the_rest_are_counted() {
     let listed = messages(&findings, "parameter-undeclared");
     assert_eq!(listed.len(), 2 * 101);
     assert_eq!(
-        listed.iter().filter(|it| it.ends_with("1900 more")).count(),
+        listed
+            .iter()
+            .filter(|message| message.ends_with("1900 more"))
+            .count(),
         2
     );
-    assert_says(findings, &["did you mean `key99`?"]);
+    assert_contains(findings, &["did you mean `key99`?"]);
 }
 
 #[test]
-fn a_kcl_schema_with_too_many_ancestors_accepts_nothing_in_silence() {
-    const LIMIT: &str = "limit of 64 schemas";
+fn a_kcl_schema_with_too_many_ancestors_reports_the_limit() {
+    let snapshot = Snapshot::new("costs/kcl_inheritance");
     let repo = Repo::new();
     let heirs = (1..2000).map(|n| format!("schema S{n}(S{}):\n    a{n}?: int\n", n - 1));
     module(
@@ -127,7 +129,7 @@ fn a_kcl_schema_with_too_many_ancestors_accepts_nothing_in_silence() {
     repo.commit("Publish");
     let found = messages(&check(&repo), "too-costly");
     assert_eq!(found.len(), 1);
-    assert_says(&found[0], &["`S65`", LIMIT, "1934 more"]);
+    snapshot.value("message", &found[0]);
 
     let server = Server::start(&repo);
     let verdict = |model| {
@@ -138,19 +140,21 @@ fn a_kcl_schema_with_too_many_ancestors_accepts_nothing_in_silence() {
             )
             .json()
     };
-    assert_says(verdict("S64"), &["`a0` is required"]);
-    assert_says(verdict("S65"), &[LIMIT, r#""ok":false"#]);
+    snapshot.value("S64", verdict("S64"));
+    assert_eq!(verdict("S65")["ok"], false);
+    snapshot.value("S65", verdict("S65"));
     let model =
         |id| server.json(&format!("/api/v1/types/app/1.0.0/models?model={id}"))["models"][0].take();
     assert_eq!(model("S64")["parameters"].as_array().unwrap().len(), 65);
     assert_eq!(model("S65")["truncated"], true);
     let schema = server.json("/api/v1/types/app/1.0.0/schema");
     assert_eq!(schema["$defs"].as_object().unwrap().len(), 2000);
-    assert_says(&schema["$defs"]["S1999"]["$comment"], &[LIMIT]);
+    snapshot.value("comment", &schema["$defs"]["S1999"]["$comment"]);
 }
 
 #[test]
 fn a_comparison_reads_only_so_much_of_the_schemas_that_refer_to_each_other() {
+    let snapshot = Snapshot::new("costs/diff_of_shared_schemas");
     let repo = Repo::new();
     let choices: Vec<String> = (0..5000).map(|n| n.to_string()).collect();
     for (version, check) in [("1.0.0", "a > 0"), ("1.0.1", "a > 1 - 1")] {
@@ -168,16 +172,10 @@ fn a_comparison_reads_only_so_much_of_the_schemas_that_refer_to_each_other() {
     }
     repo.commit("Publish");
     let run = charthouse(&["diff", "app:1.0.0", "1.0.1", "-r", repo.arg()]).exits(0);
-    assert_says(
-        run.stdout,
-        &[
-            "49 more changed models, from `S151` on",
-            "limit of 500000 values",
-        ],
-    );
+    snapshot.command(&run);
 }
 
-/// A few lines of YAML that hold 111,111 values.
+/// Returns a few lines of YAML that expand to 111,111 values.
 fn aliases() -> String {
     let level = |n: usize| {
         format!(
@@ -190,7 +188,7 @@ fn aliases() -> String {
 
 #[test]
 fn the_defaults_of_all_subcharts_share_one_limit() {
-    const LIMIT: &str = "limit of 500000 values";
+    let snapshot = Snapshot::new("costs/subchart_defaults");
     let repo = Repo::new();
     repo.chart("app", "1.0.0");
     for n in 0..5 {
@@ -199,17 +197,15 @@ fn the_defaults_of_all_subcharts_share_one_limit() {
             .write(&format!("{folder}/values.yaml"), aliases());
     }
     repo.commit("Publish");
-    assert_says(&messages(&check(&repo), "too-costly")[0], &[LIMIT]);
+    snapshot.value("message", &messages(&check(&repo), "too-costly")[0]);
     let server = Server::start(&repo);
     assert_eq!(server.version("app", "1.0.0")["state"], "published");
-    assert_says(
-        server.post("/api/v1/types/app/1.0.0/validate", "{}").text(),
-        &[LIMIT],
-    );
+    snapshot.response(&server.post("/api/v1/types/app/1.0.0/validate", "{}"));
 }
 
 #[test]
 fn defaults_over_the_limit_are_not_listed_and_the_page_says_so() {
+    let snapshot = Snapshot::new("costs/large_defaults");
     let repo = Repo::new();
     repo.chart("app", "1.0.0")
         .write(
@@ -223,14 +219,15 @@ fn defaults_over_the_limit_are_not_listed_and_the_page_says_so() {
         (&model["truncated"], &model["parameters"]),
         (&json!(true), &json!([]))
     );
-    assert_says(
-        server.get("/types/app/1.0.0/parameters/").is(200).text(),
-        &["over a limit"],
+    snapshot.page(
+        "parameters",
+        &server.get("/types/app/1.0.0/parameters/").is(200).text(),
     );
 }
 
 #[test]
 fn examples_are_checked_until_their_sum_is_over_a_limit() {
+    let snapshot = Snapshot::new("costs/examples");
     let repo = Repo::new();
     repo.chart("app", "1.0.0")
         .write("types/app/1.0.0/values.yaml", aliases())
@@ -239,10 +236,7 @@ fn examples_are_checked_until_their_sum_is_over_a_limit() {
         repo.write(&format!("types/app/1.0.0/ci/{n}-values.yaml"), "{}");
     }
     repo.commit("Publish");
-    assert_says(
-        find(&check(&repo), "rule", "too-costly"),
-        &["ci/50-values.yaml", "limit of 5000000 values"],
-    );
+    snapshot.value("finding", find(&check(&repo), "rule", "too-costly"));
 }
 
 #[test]
@@ -257,20 +251,21 @@ fn a_timeline_checks_what_fits_in_its_limit_and_links_to_the_rest() {
     let server = Server::start(&repo);
     let counts = |query| {
         let page = server.get(&format!("/types/app/{query}")).is(200).text();
-        ["Breaking: 1", "check for breaks"].map(|it| page.matches(it).count())
+        ["Breaking: 1", "check for breaks"].map(|text| page.matches(text).count())
     };
     assert_eq!(counts(""), [2, 2]);
     assert_eq!(counts("?check=2.0.0"), [1, 3]);
-    assert_says(server.get("/types/app/").text(), &["?check=3.0.0#v3.0.0"]);
+    assert_contains(server.get("/types/app/").text(), &["?check=3.0.0#v3.0.0"]);
     if let Some(browser) = Browser::start() {
         browser.open(&format!("{}/types/app/", server.url));
-        browser.sees("[id='v2.0.0']", "Breaking: 1");
+        browser.wait_for_text("[id='v2.0.0']", "Breaking: 1");
         assert_eq!(browser.texts(".timeline a.unchecked"), [""; 0]);
     }
 }
 
 #[test]
 fn a_long_chain_of_references_counts_more_against_the_limit_on_a_comparison() {
+    let snapshot = Snapshot::new("costs/diff_of_long_chain");
     let repo = Repo::new();
     for (version, kind) in [("1.0.0", "int"), ("1.0.1", "str")] {
         let link = |n| format!("schema S{n}:\n    a?: {kind}\n    next?: S{}\n", n + 1);
@@ -278,5 +273,5 @@ fn a_long_chain_of_references_counts_more_against_the_limit_on_a_comparison() {
     }
     repo.commit("Publish");
     let run = charthouse(&["diff", "app:1.0.0", "1.0.1", "-r", repo.arg()]).exits(0);
-    assert_says(run.stdout, &["398 more changed models", "in S1000, `a`"]);
+    snapshot.command(&run);
 }

@@ -4,17 +4,18 @@ use std::{fs, path::Path, time::Instant};
 
 use crate::support::*;
 
-/// Kills `server` once its data folder has been seen to change `steps` times, or has got to `tip`.
+/// Kills `server` once its data folder has been seen to change `steps` times, or has got to `head`.
 /// Counting changes finds the moments that matter on a machine of any speed. Returns whether the
 /// work was cut short.
-fn kill_after(server: &mut Server, steps: usize, tip: &str) -> bool {
+fn kill_after(server: &mut Server, steps: usize, head: &str) -> bool {
     let (data, started) = (server.data(), Instant::now());
-    let is_done = || fs::read_to_string(data.join("state.json")).is_ok_and(|it| it.contains(tip));
+    let is_done =
+        || fs::read_to_string(data.join("state.json")).is_ok_and(|state| state.contains(head));
     let mut seen = files_in(&data);
     for _ in 0..steps {
         let before = seen.clone();
         while seen == before && !is_done() {
-            assert!(started.elapsed() < PATIENCE, "nothing happens");
+            assert!(started.elapsed() < WAIT_LIMIT, "nothing happens");
             seen = files_in(&data);
         }
     }
@@ -24,14 +25,17 @@ fn kill_after(server: &mut Server, steps: usize, tip: &str) -> bool {
 
 #[test]
 fn fifty_kills_in_indexing_and_syncing_change_no_digest() {
-    let (repo, mut dice) = (Repo::new(), Dice(1));
+    let (repo, mut random) = (Repo::new(), SeededRandom(1));
     repo.chart("lib", "1.0.0").commit("Start");
     let (calm, mut victim) = (Server::start(&repo), Server::start(&repo));
     let mut cut_short = 0;
     for round in 1..=50 {
         let version = format!("1.0.{round}");
         repo.chart("lib", &version)
-            .write(&format!("types/lib/{version}/noise.txt"), dice.noise(4096))
+            .write(
+                &format!("types/lib/{version}/noise.txt"),
+                random.noise(4096),
+            )
             .chart_with("app", &version, &[("lib", "^1")]);
         if round % 3 == 0 {
             let [removed, yanked] = [round - 2, round - 1];
@@ -39,24 +43,24 @@ fn fifty_kills_in_indexing_and_syncing_change_no_digest() {
                 format!("removed: {{1.0.{removed}: Leaked.}}\nyanked: {{1.0.{yanked}: Bad.}}\n");
             repo.write("types/lib/type.yaml", notes);
         }
-        let tip = repo.commit("Publish");
+        let head = repo.commit("Publish");
         let steps = match round % 5 {
             0 => {
                 victim.stop();
                 fs::remove_dir_all(victim.data()).unwrap();
                 victim.relaunch();
-                dice.below(round)
+                random.below(round)
             }
             1 => {
                 victim.relaunch();
-                dice.below(6)
+                random.below(6)
             }
             _ => {
                 victim.post("/api/v1/sync", "").is(202);
-                dice.below(6)
+                random.below(6)
             }
         };
-        cut_short += usize::from(kill_after(&mut victim, steps, &tip));
+        cut_short += usize::from(kill_after(&mut victim, steps, &head));
 
         victim.restart();
         let (expected, found) = (calm.sync(), victim.json("/api/v1/status"));
@@ -65,13 +69,15 @@ fn fifty_kills_in_indexing_and_syncing_change_no_digest() {
         }
         assert!(!victim.log().contains("damaged"), "round {round}");
         if round % 5 == 4 {
-            assert_eq!(victim.everything(), calm.everything(), "round {round}");
+            assert_eq!(victim.inventory(), calm.inventory(), "round {round}");
         }
     }
     println!("{cut_short} of 50 kills cut work short");
     let names = |server: &Server| -> Vec<_> {
         let files = files_in(&server.data()).into_keys();
-        files.map(|it| it.file_name().unwrap().to_owned()).collect()
+        files
+            .map(|path| path.file_name().unwrap().to_owned())
+            .collect()
     };
     wait_for("drafts and removed archives to go", || {
         (names(&victim) == names(&calm)).then_some(())
@@ -97,41 +103,42 @@ fn registry() -> Repo {
     repo
 }
 
-fn spoil(path: &Path, dice: &mut Dice) {
+fn corrupt(path: &Path, random: &mut SeededRandom) {
     let bytes = fs::read(path).unwrap();
-    match dice.below(3) {
+    match random.below(3) {
         0 => fs::remove_file(path),
-        _ => fs::write(path, &bytes[..dice.below(bytes.len() - 1)]),
+        _ => fs::write(path, &bytes[..random.below(bytes.len() - 1)]),
     }
     .unwrap();
 }
 
 #[test]
 fn any_set_of_files_may_be_cut_short_or_deleted_and_ready_means_whole() {
-    let (repo, mut dice) = (registry(), Dice(2));
+    let (repo, mut random) = (registry(), SeededRandom(2));
     let mut server = Server::start(&repo);
-    let expected = server.everything();
-    let own = ["format", "ledger", "ledger.copy", "state.json"].map(|it| server.data().join(it));
+    let expected = server.inventory();
+    let own =
+        ["format", "ledger", "ledger.copy", "state.json"].map(|file| server.data().join(file));
     let files = [&own[..], &[server.archive_file("lib", "1.0.0")]].concat();
     for set in 1..1 << files.len() {
         server.stop();
         for index in (0..files.len()).filter(|index| set >> index & 1 == 1) {
-            spoil(&files[index], &mut dice);
+            corrupt(&files[index], &mut random);
         }
         server.restart();
-        assert_eq!(server.everything(), expected, "{set:05b}");
+        assert_eq!(server.inventory(), expected, "{set:05b}");
         assert_eq!(server.json("/api/v1/status")["rewritten"], false);
     }
     verify_folder(&repo, &server.data()).exits(0);
 }
 
 #[test]
-fn a_ledger_that_lacks_versions_is_not_served_while_the_remote_is_down() {
+fn a_ledger_that_is_missing_versions_is_not_served_while_the_remote_is_down() {
     let repo = registry();
     let mut server = Server::start_with(&repo, &[&format!("file://{}", repo.arg())], &[]);
-    let expected = server.everything();
+    let expected = server.inventory();
     server.stop();
-    for copy in ["ledger", "ledger.copy"].map(|it| server.data().join(it)) {
+    for copy in ["ledger", "ledger.copy"].map(|file| server.data().join(file)) {
         let text = fs::read_to_string(&copy).unwrap();
         fs::write(copy, text.split_inclusive('\n').next().unwrap()).unwrap();
     }
@@ -141,12 +148,12 @@ fn a_ledger_that_lacks_versions_is_not_served_while_the_remote_is_down() {
     wait_for("the failure", || {
         server.log().contains("can't fetch").then_some(())
     });
-    assert_says(server.log(), &["the ledger has lost 4"]);
+    assert_contains(server.log(), &["the ledger has lost 4"]);
     server.get("/readyz").is(503);
     server.resolve("lib").problem(503, "not-ready");
     fs::rename(&away, &git).unwrap();
     server.wait_until_ready();
-    assert_eq!(server.everything(), expected);
+    assert_eq!(server.inventory(), expected);
 }
 
 #[test]
@@ -162,13 +169,13 @@ fn a_ledger_that_is_deleted_under_a_running_server_is_written_again() {
     }
     repo.chart("lib", "1.0.1").commit("Publish");
     server.sync();
-    let expected = server.everything();
+    let expected = server.inventory();
     server.restart();
-    assert_eq!((expected.len(), server.everything()), (2, expected));
+    assert_eq!((expected.len(), server.inventory()), (2, expected));
 }
 
 #[test]
-fn a_removal_that_is_torn_between_the_copies_is_finished_and_drafts_go() {
+fn a_removal_that_is_torn_between_the_copies_is_finished_and_temporary_files_are_deleted() {
     let repo = Repo::new();
     repo.chart("lib", "1.0.0")
         .write("types/lib/1.0.0/key", "swordfish");
@@ -195,7 +202,7 @@ fn a_removal_that_is_torn_between_the_copies_is_finished_and_drafts_go() {
     }
     server.restart();
     wait_for("the erasure", || {
-        keepers(&data, "swordfish").is_empty().then_some(())
+        files_revealing(&data, "swordfish").is_empty().then_some(())
     });
     server.archive("app", "1.0.0").is(410);
 }
@@ -219,7 +226,8 @@ fn a_rewrite_that_left_no_other_trace_is_remembered_without_either_file() {
 }
 
 #[test]
-fn a_second_server_is_refused_the_folder() {
+fn a_second_server_cannot_use_the_folder() {
+    let snapshot = Snapshot::new("crashes/second_server");
     let repo = registry();
     let server = Server::start(&repo);
     let second = charthouse(&[
@@ -230,6 +238,6 @@ fn a_second_server_is_refused_the_folder() {
         "--data",
         arg(&server.data()),
     ]);
-    assert_says(second.exits(2).stderr, &["another server"]);
+    snapshot.command(&second.exits(2));
     server.archive("lib", "1.0.0").is(200);
 }

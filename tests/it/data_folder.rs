@@ -1,11 +1,11 @@
-//! What a server makes of a data folder that is damaged, or is not its own.
+//! How a server handles a data folder that is damaged or is not its own.
 
 use std::fs;
 
 use crate::support::*;
 
 #[test]
-fn the_record_outlasts_damage_to_any_one_file_even_when_git_has_lost_the_version() {
+fn the_record_survives_damage_to_any_one_file_even_when_git_has_lost_the_version() {
     let repo = Repo::new();
     repo.commit("Start");
     repo.chart("redis", "1.0.0").commit("Publish");
@@ -37,11 +37,12 @@ fn the_record_outlasts_damage_to_any_one_file_even_when_git_has_lost_the_version
 }
 
 #[test]
-fn a_newer_or_foreign_folder_is_refused_and_left_alone() {
+fn a_newer_or_foreign_folder_is_rejected_and_left_alone() {
+    let snapshot = Snapshot::new("data_folder/rejected");
     let repo = Repo::new();
-    for (file, text, words) in [
-        ("format", "charthouse-data 999\n", "upgrade"),
-        ("thesis.txt", "Mine.\n", "empty folder"),
+    for (file, text) in [
+        ("format", "charthouse-data 999\n"),
+        ("thesis.txt", "Mine.\n"),
     ] {
         let data = temp_dir();
         fs::write(data.path().join(file), text).unwrap();
@@ -53,7 +54,7 @@ fn a_newer_or_foreign_folder_is_refused_and_left_alone() {
             "--data",
             arg(data.path()),
         ]);
-        assert_says(run.exits(2).stderr, &[words]);
+        snapshot.command(&run.exits(2));
         assert_eq!(fs::read_dir(data.path()).unwrap().count(), 1);
         assert_eq!(fs::read_to_string(data.path().join(file)).unwrap(), text);
     }

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-/// `name:version` of all that `reference` depends on.
+/// Returns `name:version` for every dependency of `reference`, at any depth.
 #[track_caller]
 fn pins(server: &Server, reference: &str) -> Vec<String> {
     let all = &server.resolve(reference).is(200).json()["dependencies"];
@@ -12,7 +12,7 @@ fn pins(server: &Server, reference: &str) -> Vec<String> {
         .collect()
 }
 
-/// The folders of the charts inside `name:1.0.0`.
+/// Returns the folders of the charts that are embedded in `name:1.0.0`.
 #[track_caller]
 fn embedded(server: &Server, name: &str) -> Vec<String> {
     let files = unpack(&server.archive(name, "1.0.0").is(200).body);
@@ -34,7 +34,7 @@ fn user<'a>(repo: &'a Repo, name: &str, dependencies: &[&str]) -> &'a Repo {
 }
 
 #[test]
-fn a_pin_is_taken_from_the_registry_as_it_was_when_the_version_landed() {
+fn a_pin_is_taken_from_the_registry_as_it_was_when_the_version_was_committed() {
     let repo = Repo::new();
     repo.chart("redis", "1.0.0")
         .chart("redis", "1.0.1")
@@ -88,7 +88,8 @@ fn a_pin_is_taken_from_the_registry_as_it_was_when_the_version_landed() {
 }
 
 #[test]
-fn a_cycle_or_a_gap_withholds_and_is_explained_with_its_path() {
+fn a_cycle_or_a_missing_dependency_withholds_and_is_explained_with_its_path() {
+    let snapshot = Snapshot::new("dependencies/charts");
     let repo = Repo::new();
     for (name, needs) in [
         ("a", "b"),
@@ -106,36 +107,20 @@ fn a_cycle_or_a_gap_withholds_and_is_explained_with_its_path() {
         .commit("Publish");
     repo.chart("late", "1.0.0").commit("Too late");
     let server = Server::start(&repo);
-    for (name, rule, path) in [
-        (
-            "a",
-            "dependency-cycle",
-            "a:1.0.0 → b:1.0.0 → c:1.0.0 → a:1.0.0",
-        ),
-        (
-            "b",
-            "dependency-cycle",
-            "b:1.0.0 → c:1.0.0 → a:1.0.0 → b:1.0.0",
-        ),
-        ("own", "dependency-cycle", "own:1.0.0 → own:1.0.0"),
-        ("middle", "dependency-missing", "middle:1.0.0 → late ^1"),
-        (
-            "top",
-            "dependency-missing",
-            "top:1.0.0 → middle:1.0.0 → late ^1",
-        ),
-        (
-            "hopeful",
-            "dependency-withheld",
-            "hopeful:1.0.0 → broken:1.0.0",
-        ),
+    for (name, rule) in [
+        ("a", "dependency-cycle"),
+        ("b", "dependency-cycle"),
+        ("own", "dependency-cycle"),
+        ("middle", "dependency-missing"),
+        ("top", "dependency-missing"),
+        ("hopeful", "dependency-withheld"),
     ] {
         let version = server.version(name, "1.0.0");
         let finding = find(&version["findings"], "rule", rule);
         assert_eq!(version["state"], "withheld");
         assert_eq!(finding["path"], format!("types/{name}/1.0.0/Chart.yaml"));
         assert_eq!(finding["line"], 6);
-        assert_says(&finding["message"], &[path]);
+        snapshot.value("message", &finding["message"]);
     }
 }
 
@@ -207,6 +192,7 @@ fn a_dependency_comes_from_the_version_itself_or_else_from_the_registry() {
 
 #[test]
 fn a_url_that_is_added_later_admits_what_names_it_for_good() {
+    let snapshot = Snapshot::new("dependencies/unknown_url");
     let repo = Repo::new();
     user(
         &repo,
@@ -215,12 +201,7 @@ fn a_url_that_is_added_later_admits_what_names_it_for_good() {
     );
     repo.chart("redis", "1.0.0").commit("Publish");
     let server = Server::start(&repo);
-    assert_says(
-        server
-            .resolve("app:=1.0.0")
-            .problem(404, "version-withheld"),
-        &["`urls`"],
-    );
+    snapshot.problem(server.resolve("app:=1.0.0"), 404, "version-withheld");
     repo.chart("redis", "1.1.0")
         .write(
             "charthouse.yaml",
@@ -235,6 +216,7 @@ fn a_url_that_is_added_later_admits_what_names_it_for_good() {
 
 #[test]
 fn dm_and_kcl_dependencies_resolve_when_asked_for() {
+    let snapshot = Snapshot::new("dependencies/dm_and_kcl");
     let repo = Repo::new();
     let module = |name: &str, version: &str, dependencies: &str| {
         let manifest = format!(
@@ -254,24 +236,14 @@ fn dm_and_kcl_dependencies_resolve_when_asked_for() {
         .template("pong", "v1", &["ping:v1"])
         .commit("Publish");
     let server = Server::start(&repo);
-    for (name, at, code, path) in [
-        (
-            "stack",
-            1,
-            "dependency-missing",
-            "stack:1.0.0 → tier:1.0.0 → service",
-        ),
-        (
-            "ping",
-            1,
-            "dependency-cycle",
-            "ping:1.0.0 → pong:1.0.0 → ping:1.0.0",
-        ),
-        ("model", 0, "dependency-missing", "model:1.0.0 → base"),
+    for (name, at, code) in [
+        ("stack", 1, "dependency-missing"),
+        ("ping", 1, "dependency-cycle"),
+        ("model", 0, "dependency-missing"),
     ] {
         let problem = &server.resolve(name).is(200).json()["dependencies"][at]["problem"];
         assert_eq!(problem["code"], code);
-        assert_says(&problem["detail"], &[path]);
+        snapshot.value("detail", &problem["detail"]);
         charthouse(&["resolve", name, "--registry", &server.url]).exits(1);
     }
 

@@ -18,8 +18,8 @@ const SCHEMA: &str = "values.schema.json";
 const TEMPLATE: &str = "templates/a.yaml";
 
 fn run(repo: &Repo, arguments: &[&str]) -> Run {
-    charthouse_with(&[&["diff"], arguments].concat(), |it| {
-        it.current_dir(repo.path())
+    charthouse_with(&[&["diff"], arguments].concat(), |command| {
+        command.current_dir(repo.path())
     })
 }
 
@@ -38,7 +38,7 @@ fn diff(both: Fixture<'_>, old: Fixture<'_>, new: Fixture<'_>) -> Value {
 
 /// Asserts the bump, and each change as `rule path`.
 #[track_caller]
-fn is(diff: &Value, bump: &str, expected: &[&str]) {
+fn assert_changes(diff: &Value, bump: &str, expected: &[&str]) {
     let found = column(&diff["changes"], "rule")
         .into_iter()
         .zip(column(&diff["changes"], "path"));
@@ -58,7 +58,7 @@ fn a_key_that_is_no_longer_read_is_a_likely_break() {
         &old,
         &[(VALUES, "a: {c: 2}"), (TEMPLATE, "{{ tpl .Values.a.c . }}")],
     );
-    is(
+    assert_changes(
         &found,
         "minor",
         &["parameter-unread a.b", "default-changed idle"],
@@ -70,7 +70,7 @@ fn a_key_that_is_no_longer_read_is_a_likely_break() {
         ("files/a.conf", "{{ .Values.a.b }}"),
     ] {
         let new = [(VALUES, "a: {c: 2}\nidle: 1"), still_read];
-        is(
+        assert_changes(
             &diff(&[CHART], &old, &new),
             "patch",
             &["default-changed a.b"],
@@ -79,25 +79,26 @@ fn a_key_that_is_no_longer_read_is_a_likely_break() {
 }
 
 #[test]
-fn defaults_tell_additions_shapes_and_renames() {
+fn defaults_reveal_additions_shapes_and_renames() {
+    let snapshot = Snapshot::new("diff/rename");
     let both = [CHART, (TEMPLATE, "{{ toYaml .Values.a }}")];
     let values = |old, new| diff(&both, &[(VALUES, old)], &[(VALUES, new)]);
-    is(
+    assert_changes(
         &values("a: {x: 1, z: 1}", "a: {x: 2, z: 2, w: 3}"),
         "patch",
         &["default-changed a"],
     );
-    is(
+    assert_changes(
         &values("a: 1", "a: 1\nb: {c: 1}"),
         "minor",
         &["parameter-added b"],
     );
-    is(
+    assert_changes(
         &values("a: text", "a: {name: text}"),
         "minor",
         &["type-changed a"],
     );
-    is(&values("a: {}", "a: []"), "patch", &["default-changed a"]);
+    assert_changes(&values("a: {}", "a: []"), "patch", &["default-changed a"]);
     let renamed = diff(
         &[CHART],
         &[
@@ -109,12 +110,12 @@ fn defaults_tell_additions_shapes_and_renames() {
             (TEMPLATE, "{{ .Values.pullPolicy }}"),
         ],
     );
-    is(&renamed, "minor", &["parameter-renamed pull_policy"]);
-    assert_says(&renamed["changes"][0]["message"], &["pullPolicy"]);
+    assert_changes(&renamed, "minor", &["parameter-renamed pull_policy"]);
+    snapshot.value("message", &renamed["changes"][0]["message"]);
 }
 
 #[test]
-fn a_proven_break_is_told_once_with_its_witness() {
+fn a_proven_break_is_reported_once_with_its_witness() {
     let found = diff(
         &[
             CHART,
@@ -127,7 +128,7 @@ fn a_proven_break_is_told_once_with_its_witness() {
         ],
         &[(SCHEMA, "}}")],
     );
-    is(&found, "major", &["parameter-removed a"]);
+    assert_changes(&found, "major", &["parameter-removed a"]);
     assert!(found["changes"][0]["witness"]["a"].is_number(), "{found:#}");
 }
 
@@ -140,24 +141,24 @@ fn a_narrower_kube_version_names_a_version_that_it_loses() {
         (">=1.20", ">=1.19", None),
         (">=1.19", "^1.19.0", None),
     ] {
-        let [old, new] = [old, new].map(|it| format!("kubeVersion: '{it}'"));
+        let [old, new] = [old, new].map(|range| format!("kubeVersion: '{range}'"));
         let found = diff(&[CHART], &[(CHART.0, &old)], &[(CHART.0, &new)]);
         match lost {
-            Some(_) => is(&found, "major", &["kube-version-narrowed kubeVersion"]),
-            None => is(&found, "patch", &[]),
+            Some(_) => assert_changes(&found, "major", &["kube-version-narrowed kubeVersion"]),
+            None => assert_changes(&found, "patch", &[]),
         }
-        assert_says(&found, lost.as_slice());
+        assert_contains(&found, lost.as_slice());
     }
 }
 
 #[test]
 fn kinds_and_helpers() {
-    is(
+    assert_changes(
         &diff(&[], &[CHART], &[MODULE]),
         "major",
         &["kind-changed kind"],
     );
-    is(
+    assert_changes(
         &diff(&[CHART], &[], &[LIBRARY]),
         "major",
         &["kind-changed type"],
@@ -170,12 +171,12 @@ fn kinds_and_helpers() {
         "templates/_b.tpl",
         r#"{{ define "b" }}{{ end }}{{ define "c" }}{{ end }}"#,
     )];
-    is(
+    assert_changes(
         &diff(&[CHART, LIBRARY], &old, &new),
         "major",
         &["helper-removed a", "helper-added c"],
     );
-    is(&diff(&[CHART], &old, &new), "patch", &[]);
+    assert_changes(&diff(&[CHART], &old, &new), "patch", &[]);
 }
 
 #[test]
@@ -195,7 +196,7 @@ fn versions_of_a_crd_are_compared() {
         &[(path, &old)],
         &[(path, &version("v2", "integer"))],
     );
-    is(
+    assert_changes(
         &found,
         "major",
         &[
@@ -215,7 +216,7 @@ fn versions_of_a_crd_are_compared() {
 }
 
 #[test]
-fn a_change_to_a_kcl_schema_is_told_where_it_is_declared() {
+fn a_change_to_a_kcl_schema_is_reported_where_it_is_declared() {
     let users = "schema Child(Base):\n    name?: str\n\nschema User:\n    base?: Base\n\n";
     let found = diff(
         &[MODULE, ("main.k", users)],
@@ -225,7 +226,7 @@ fn a_change_to_a_kcl_schema_is_told_where_it_is_declared() {
         )],
         &[("main.k", "schema Base:\n    port?: str\n")],
     );
-    is(
+    assert_changes(
         &found,
         "major",
         &["type-changed port", "model-removed Gone"],
@@ -235,6 +236,7 @@ fn a_change_to_a_kcl_schema_is_told_where_it_is_declared() {
 
 #[test]
 fn a_folder_takes_its_dependencies_from_the_registry_or_does_without() {
+    let snapshot = Snapshot::new("diff/dependencies");
     let repo = Repo::new();
     let on = |range: &str| format!("dependencies: [{{name: db, version: '{range}'}}]");
     repo.chart("db", "1.0.0").chart("db", "2.0.0");
@@ -247,31 +249,32 @@ fn a_folder_takes_its_dependencies_from_the_registry_or_does_without() {
     repo.commit("Add charts");
     let found = run(&repo, &["app", "next", "--format", "json"]).exits(0);
     assert_eq!(found.stderr, "");
-    assert_says(
+    snapshot.value(
+        "change",
         find(&found.json()["changes"], "rule", "dependency-major-bump"),
-        &["1.0.0 to 2.0.0", "likely"],
     );
 
     let archive = repo.path().join("app.tgz");
     std::fs::write(&archive, Server::start(&repo).archive("app", "1.0.0").body).unwrap();
     let folder = repo.path().join("types/app/1.0.0");
     let alone = charthouse(&["diff", arg(&folder), arg(&archive), "--format", "json"]).exits(0);
-    assert_says(&alone.stderr, &["db", "left out"]);
-    is(&alone.json(), "patch", &[]);
+    snapshot.command(&alone);
+    assert_changes(&alone.json(), "patch", &[]);
 }
 
 #[test]
 fn a_server_its_route_and_a_path_agree() {
+    let snapshot = Snapshot::new("diff/text");
     let repo = Repo::new();
-    for (version, most) in [("1.0.0", 9), ("1.0.1", 5), ("2.0.0", 5)] {
-        let schema = json!({"properties": {"size": {"type": "integer", "maximum": most}}});
+    for (version, max) in [("1.0.0", 9), ("1.0.1", 5), ("2.0.0", 5)] {
+        let schema = json!({"properties": {"size": {"type": "integer", "maximum": max}}});
         repo.chart("app", version)
             .write(&format!("types/app/{version}/{SCHEMA}"), schema.to_string());
     }
     repo.commit("Add app");
     let server = Server::start(&repo);
     let found = server.json("/api/v1/diff?old=app:1.0.0&new=app:v2");
-    is(&found, "major", &["bound-tightened size"]);
+    assert_changes(&found, "major", &["bound-tightened size"]);
     for registry in [&server.url, repo.arg()] {
         assert_eq!(
             run(
@@ -289,40 +292,27 @@ fn a_server_its_route_and_a_path_agree() {
         .get("/api/v1/diff?old=app:1.0.0&new=app:3")
         .problem(404, "no-match");
 
-    let text = run(&repo, &["app:1.0.0", "2.0.0", "--fail-on", "likely"])
-        .exits(1)
-        .stdout;
-    assert_says(
-        text,
-        &[
-            "app:1.0.0 → app:2.0.0",
-            "Breaking\n  `size` ",
-            "\n      size: ",
-            "Required bump: major",
-        ],
-    );
+    let text = run(&repo, &["app:1.0.0", "2.0.0", "--fail-on", "likely"]).exits(1);
+    snapshot.command(&text);
     run(&repo, &["app:1.0.1", "2.0.0", "--fail-on", "feature"]).exits(0);
     run(&repo, &["app:2.0.0", "1.0.0", "--fail-on", "unknown"]).exits(0);
     run(&repo, &["app:2.0.0", "1.0.0", "--fail-on", "feature"]).exits(1);
 }
 
 #[test]
-fn what_is_no_package_is_refused() {
+fn a_path_that_is_not_a_package_is_rejected() {
+    let snapshot = Snapshot::new("diff/not_a_package");
     let repo = Repo::new();
     repo.write_parts("bad", &[CHART, (VALUES, "a: [")]);
     repo.write("empty/README.md", "").write("cut.tgz", "no");
-    for (path, says) in [
-        ("bad", "bad/values.yaml:"),
-        ("empty", "not a chart"),
-        ("cut.tgz", "not a whole"),
-        ("./none", "no folder"),
-    ] {
-        assert_says(run(&repo, &[path, path]).exits(2).stderr, &[says]);
+    for path in ["bad", "empty", "cut.tgz", "./none"] {
+        snapshot.command(&run(&repo, &[path, path]).exits(2));
     }
 }
 
 #[test]
 fn a_key_that_is_a_number_is_not_taken_for_an_index() {
+    let snapshot = Snapshot::new("diff/numeric_keys");
     let template = (TEMPLATE, "{{ toYaml .Values.tcp }}");
     let old = [(VALUES, "tcp: {80: a, 443: a}")];
     let found = diff(
@@ -330,14 +320,11 @@ fn a_key_that_is_a_number_is_not_taken_for_an_index() {
         &old,
         &[(VALUES, "tcp: {80: b, 443: a}")],
     );
-    is(&found, "patch", &["default-changed tcp.80"]);
+    assert_changes(&found, "patch", &["default-changed tcp.80"]);
     let found = diff(
         &[CHART, template],
         &old,
         &[(VALUES, "tcp: {80: b, 443: b}")],
     );
-    assert_eq!(
-        found["changes"][0]["message"],
-        "`tcp` has other defaults for 80, 443"
-    );
+    snapshot.value("two numeric keys", found);
 }

@@ -41,7 +41,7 @@ fn export(repo: &Repo, site: &Path, more: &[&str]) -> Run {
     charthouse(&[&args, more].concat())
 }
 
-/// Each file below `folder`, with its content and time. No folder may be empty.
+/// Returns each file below `folder` with its content and time, and asserts that no folder is empty.
 fn files(folder: &Path) -> BTreeMap<PathBuf, (Vec<u8>, SystemTime)> {
     let mut all = BTreeMap::new();
     for entry in fs::read_dir(folder).unwrap() {
@@ -70,7 +70,7 @@ fn no_link_is_dead_and_no_file_is_raw_whichever_sources_are_written() {
         export(&repo, site.path(), &["--source-pages", sources]).exits(0);
         let page = |version| format!("types/redis/{version}/source/values.yaml/index.html");
         assert_eq!(
-            ["1.0.0", "1.1.0+a"].map(|it| site.path().join(page(it)).exists()),
+            ["1.0.0", "1.1.0+a"].map(|version| site.path().join(page(version)).exists()),
             expected
         );
         let list = fs::read_to_string(site.path().join("types/redis/1.0.0/files/index.html"));
@@ -78,7 +78,7 @@ fn no_link_is_dead_and_no_file_is_raw_whichever_sources_are_written() {
         for (path, (bytes, _)) in files(site.path()) {
             let text = String::from_utf8_lossy(&bytes);
             assert!(!text.contains("<script>raw"), "{}", path.display());
-            if path.extension().is_none_or(|it| it != "html") {
+            if path.extension().is_none_or(|extension| extension != "html") {
                 continue;
             }
             for found in link.captures_iter(&text) {
@@ -119,6 +119,7 @@ fn a_second_export_touches_only_what_changed() {
 
 #[test]
 fn a_removed_secret_is_in_no_file_even_after_an_interrupted_export() {
+    let snapshot = Snapshot::new("export/foreign_file");
     let (repo, site) = (registry(), temp_dir());
     let holders = || {
         let holds = |(bytes, _): &(Vec<u8>, _)| {
@@ -126,7 +127,7 @@ fn a_removed_secret_is_in_no_file_even_after_an_interrupted_export() {
             drop(flate2::read::GzDecoder::new(&bytes[..]).read_to_end(&mut plain));
             [bytes, &plain]
                 .iter()
-                .any(|it| String::from_utf8_lossy(it).contains(SECRET))
+                .any(|content| String::from_utf8_lossy(content).contains(SECRET))
         };
         files(site.path()).into_values().filter(holds).count()
     };
@@ -139,23 +140,20 @@ fn a_removed_secret_is_in_no_file_even_after_an_interrupted_export() {
         .chart_with("user", "1.0.0", &[("redis", "2.0.0")])
         .commit("Leak");
     // Somebody else's file stops it half way.
-    let obstacle = site.path().join("types/user/index.html");
-    fs::create_dir_all(obstacle.parent().unwrap()).unwrap();
-    fs::write(&obstacle, "mine").unwrap();
-    assert_says(
-        export(&repo, site.path(), &[]).exits(2).stderr,
-        &["types/user/index.html", "move it away"],
-    );
-    assert_eq!(fs::read(&obstacle).unwrap(), b"mine");
+    let foreign_file = site.path().join("types/user/index.html");
+    fs::create_dir_all(foreign_file.parent().unwrap()).unwrap();
+    fs::write(&foreign_file, "mine").unwrap();
+    snapshot.command(&export(&repo, site.path(), &[]).exits(2));
+    assert_eq!(fs::read(&foreign_file).unwrap(), b"mine");
     assert!(site.path().join("archives/user/user-1.0.0.tgz").exists());
-    fs::remove_file(obstacle).unwrap();
+    fs::remove_file(foreign_file).unwrap();
 
     let finished = temp_dir();
     export(&repo, finished.path(), &[]).exits(0);
     let source = finished
         .path()
         .join("types/redis/2.0.0/source/values.yaml/index.html");
-    assert_says(fs::read_to_string(source).unwrap(), &[SECRET]);
+    assert_contains(fs::read_to_string(source).unwrap(), &[SECRET]);
 
     repo.write(
         "types/redis/type.yaml",
@@ -165,27 +163,30 @@ fn a_removed_secret_is_in_no_file_even_after_an_interrupted_export() {
     export(&repo, site.path(), &[]).exits(0);
     assert_eq!(holders(), 0);
     export(&repo, finished.path(), &[]).exits(0);
-    let contents = |site: &Path| files(site).into_values().map(|it| it.0).collect::<Vec<_>>();
+    let contents = |site: &Path| {
+        files(site)
+            .into_values()
+            .map(|file| file.0)
+            .collect::<Vec<_>>()
+    };
     assert!(contents(site.path()) == contents(finished.path()));
 }
 
 #[test]
-fn what_is_not_ours_is_refused() {
+fn a_folder_that_is_not_an_export_is_rejected() {
+    let snapshot = Snapshot::new("export/rejected_folders");
     let (repo, outer) = (registry(), temp_dir());
     let (site, kept) = (outer.path().join("site"), outer.path().join("kept"));
-    let refused = |run: Run, words| assert_says(run.exits(2).stderr, &[words]);
+    let refused = |run: Run| snapshot.command(&run.exits(2));
     fs::write(&kept, "").unwrap();
-    refused(export(&repo, outer.path(), &[]), "not empty");
-    refused(export(&repo.cloned(&["--depth=1"]), &site, &[]), "shallow");
-    refused(
-        export(&repo, &site, &["--public-url", "example.com"]),
-        "https://",
-    );
+    refused(export(&repo, outer.path(), &[]));
+    refused(export(&repo.cloned(&["--depth=1"]), &site, &[]));
+    refused(export(&repo, &site, &["--public-url", "example.com"]));
     fs::create_dir(&site).unwrap();
     std::os::unix::fs::symlink("..", site.join("up")).unwrap();
-    for (line, words) in [("../kept\n", "line 1"), ("up/kept\n", "symbolic link")] {
+    for line in ["../kept\n", "up/kept\n"] {
         fs::write(site.join(".charthouse-export"), line).unwrap();
-        refused(export(&repo, &site, &[]), words);
+        refused(export(&repo, &site, &[]));
     }
     assert!(kept.exists());
 }
@@ -198,7 +199,7 @@ fn helm_pulls_from_an_export_that_nginx_serves_under_a_prefix() {
     };
     export(&repo, site.path(), &["--public-url", &nginx.url]).exits(0);
     let read = |path| fs::read(site.path().join(path)).unwrap();
-    assert_says(
+    assert_contains(
         String::from_utf8_lossy(&read("404.html")),
         &["\"/some/prefix/assets/"],
     );

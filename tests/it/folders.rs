@@ -41,11 +41,11 @@ fn web<'a>(repo: &'a Repo, version: &str) -> &'a Repo {
 }
 
 fn run(repo: &Repo, args: &[&str]) -> Run {
-    charthouse_with(args, |it| it.current_dir(repo.path()))
+    charthouse_with(args, |command| command.current_dir(repo.path()))
 }
 
 #[test]
-fn a_folder_is_held_to_the_dependencies_of_its_reference() {
+fn a_folder_is_validated_against_the_dependencies_of_its_reference() {
     let repo = registry();
     let server = Server::start(&repo);
     let refused = |what, registry| {
@@ -67,7 +67,7 @@ fn a_folder_is_held_to_the_dependencies_of_its_reference() {
     assert_eq!(refused("./charts/web", "."), expected);
     assert_eq!(refused("./charts/web", &server.url), expected);
 
-    // A new number gets the newer `lib`, as it will when it lands.
+    // A new version number resolves to the newer `lib`, as it will once it is committed.
     web(&repo, "1.0.1");
     for registry in [".", &server.url] {
         assert_eq!(
@@ -92,25 +92,19 @@ fn a_folder_is_rendered_and_tested_as_its_reference_is() {
     });
     assert_eq!(folder, reference);
     assert_eq!(column(&folder.0, "status"), ["passed"]);
-    assert_says(folder.1, &["kind: Database\nport: 7", "chart: lib-1.0.0"]);
+    assert_contains(folder.1, &["kind: Database\nport: 7", "chart: lib-1.0.0"]);
 }
 
 #[test]
 fn values_are_not_accepted_without_a_dependency() {
+    let snapshot = Snapshot::new("folders/missing_dependency");
     let repo = registry();
     let needs = format!("dependencies: [{{name: db, version: 2.0.0, repository: '{UPSTREAM}'}}]\n");
     repo.chart_at("charts/web", "web", "1.0.1", &needs);
     for command in ["validate", "render", "test"] {
         let refusal = run(&repo, &[command, "./charts/web"]).exits(2);
-        assert_says(
-            refusal.stderr,
-            &[
-                "db is not at hand",
-                "has 1.0.0 but not 2.0.0",
-                "charthouse vendor",
-            ],
-        );
+        snapshot.command(&refusal);
     }
     let alone = charthouse(&["validate", arg(&repo.path().join("charts/web"))]);
-    assert_says(alone.exits(2).stderr, &["db is not at hand", "--registry"]);
+    snapshot.command(&alone.exits(2));
 }

@@ -6,7 +6,8 @@ use crate::support::*;
 
 const HOSTILE: &str = "\x1b[2J\u{9b}\r::stop-commands::x ##[group] %0A ]]> <img src=x> & \" @team [a](http://example.com) \u{ffff}";
 
-/// `web:1.0.0` and a chart that uses it are published, and `web:1.0.1` is in the work tree.
+/// Returns a registry where `web:1.0.0` and a chart that uses it are published, and `web:1.0.1` is
+/// in the work tree.
 fn proposal() -> Repo {
     let repo = Repo::new();
     repo.chart("web", "1.0.0")
@@ -25,7 +26,7 @@ fn broken() -> Repo {
     repo
 }
 
-/// Awkward text in a source line, in file names and in a diff.
+/// Returns a proposal with text that needs escaping in a source line, in file names and in a diff.
 fn hostile() -> Repo {
     let repo = proposal();
     repo.write(
@@ -55,40 +56,28 @@ fn html(markdown: &str) -> String {
 }
 
 #[test]
-fn text_shows_the_source_then_versions_dependents_and_the_verdict() {
-    let text = check(&broken(), "text").exits(1).stdout;
-    let mut rest = text.as_str();
-    for part in [
-        "error[template-syntax]: ",
-        "--> types/web/1.0.1/templates/a.yaml:2:",
-        "2 | b: {{ end }}\n",
-        "^",
-        "help: ",
-        "New versions\n  web:1.0.1  helm  types/web/1.0.1  after 1.0.0\n",
-        "Dependent types\n  shop:1.0.0  needs web ",
-        "in range: 1.0.1\n",
-    ] {
-        assert_says(rest, &[part]);
-        rest = rest.split_once(part).unwrap().1;
-    }
-    assert!(
-        rest.starts_with("\nFailed: 1 error, ") && rest.ends_with("1 version checked.\n"),
-        "{text}"
+fn text_shows_the_source_then_versions_dependents_and_the_result() {
+    let snapshot = Snapshot::new("formats/text");
+    let run = check(&broken(), "text").exits(1);
+    snapshot.command(&run);
+    assert_contains(
+        run.stdout,
+        &[
+            "error[template-syntax]",
+            "types/web/1.0.1/templates/a.yaml:2:",
+        ],
     );
 }
 
 #[test]
 fn no_change_is_one_line() {
+    let snapshot = Snapshot::new("formats/no_change");
     let repo = proposal();
     repo.commit("Add web");
-    assert_eq!(
-        check(&repo, "text").exits(0).stdout,
-        "Passed: 0 versions checked.\n"
-    );
-    assert_says(
-        check(&repo, "junit").exits(0).stdout,
-        &[r#"tests="1" failures="0""#],
-    );
+    let run = check(&repo, "text").exits(0);
+    assert_eq!(run.stdout.lines().count(), 1);
+    snapshot.command(&run);
+    snapshot.command(&check(&repo, "junit").exits(0));
 }
 
 #[test]
@@ -96,7 +85,7 @@ fn no_format_prints_a_control_character() {
     let repo = hostile();
     for format in ["text", "github", "junit", "markdown"] {
         let text = check(&repo, format).exits(1).stdout;
-        assert_says(&text, &["stop-commands"]);
+        assert_contains(&text, &["stop-commands"]);
         assert!(
             text.chars().all(|c| c == '\n' || !c.is_control()),
             "{text:?}"
@@ -112,10 +101,10 @@ fn github_gets_one_command_for_each_finding() {
     let lines: Vec<&str> = text.lines().collect();
     assert_eq!(lines.len(), findings.len() + 1, "{text}");
     for (line, rule) in lines.iter().zip(findings) {
-        let starts = ["error", "warning", "notice"].map(|it| format!("::{it} title={rule},"));
+        let starts = ["error", "warning", "notice"].map(|level| format!("::{level} title={rule},"));
         assert!(starts.iter().any(|start| line.starts_with(start)), "{line}");
     }
-    assert_says(
+    assert_contains(
         &text,
         &[
             "templates/a%2Cb%3A%3Ac%25<i>&\".yaml,line=1,col=",
@@ -130,6 +119,7 @@ fn junit_is_xml_in_which_only_errors_fail() {
     let Some(xmllint) = tool("xmllint") else {
         return;
     };
+    let snapshot = Snapshot::new("formats/junit");
     let repo = hostile();
     repo.write("types/shop/type.yaml", "removed: {1.0.0: It leaked.}\n");
     let levels = column(&check(&repo, "json").json()["findings"], "level");
@@ -143,38 +133,25 @@ fn junit_is_xml_in_which_only_errors_fail() {
         counts.exits(0).stdout.trim(),
         format!("{cases} {cases} {errors} {errors}")
     );
-    assert_says(
-        check(&proposal(), "junit").exits(0).stdout,
-        &[r#"classname="web:1.0.1""#, r#"failures="0""#],
-    );
+    snapshot.command(&check(&proposal(), "junit").exits(0));
 }
 
 #[test]
 fn markdown_has_the_diff_against_the_predecessor() {
+    let snapshot = Snapshot::new("formats/markdown");
     let repo = broken();
     repo.write("types/web/1.0.1/logo.png", b"\x89PNG\0")
         .remove("types/web/1.0.1/README.md");
-    assert_says(
-        check(&repo, "markdown").exits(1).stdout,
-        &[
-            "**Failed: 1 error",
-            "2 | b: {{ end }}",
-            "- `shop:1.0.0` needs `web ",
-            "<details><summary>What changed in <code>web:1.0.1</code>: 4 files",
-            "-version: \"1.0.0\"\n+version: \"1.0.1\"\n",
-            "--- a/README.md\n+++ /dev/null\n",
-            "+++ b/logo.png\nBinary files differ\n",
-        ],
-    );
+    snapshot.command(&check(&repo, "markdown").exits(1));
 }
 
 #[test]
 fn markdown_keeps_package_text_in_code() {
     let page = html(&check(&hostile(), "markdown").exits(1).stdout);
-    assert_says(&page, &["@team", "&lt;img", "&lt;/details"]);
+    assert_contains(&page, &["@team", "&lt;img", "&lt;/details"]);
     let outside = page
         .split("<code")
-        .map(|part| part.split_once("</code>").map_or(part, |it| it.1));
+        .map(|part| part.split_once("</code>").map_or(part, |halves| halves.1));
     let outside: String = outside.collect();
     for mark in ["@", "img", "<a", "<i>", "stop-commands", "`"] {
         assert!(!outside.contains(mark), "{mark} in {page}");
@@ -200,7 +177,7 @@ fn markdown_is_cut_to_fit_and_says_so() {
     let text = check(&repo, "markdown").exits(1).stdout;
     assert!((50_000..=60_000).contains(&text.len()), "{}", text.len());
     let page = html(&text);
-    assert_says(
+    assert_contains(
         &page,
         &[
             "prints them all",
@@ -217,6 +194,7 @@ fn markdown_is_cut_to_fit_and_says_so() {
 
 #[test]
 fn the_summary_is_appended_beside_any_format() {
+    let snapshot = Snapshot::new("formats/unwritable_summary");
     let (repo, folder) = (broken(), temp_dir());
     let file = folder.path().join("summary.md");
     let run = |path| {
@@ -236,17 +214,15 @@ fn the_summary_is_appended_beside_any_format() {
         fs::read_to_string(&file).unwrap(),
         check(&repo, "markdown").stdout.repeat(2)
     );
-    assert_says(
-        run(folder.path()).exits(2).stderr,
-        &["can't append the summary"],
-    );
+    snapshot.command(&run(folder.path()).exits(2));
 }
 
 #[test]
 fn other_commands_refuse_the_formats_of_check() {
+    let snapshot = Snapshot::new("formats/other_commands");
     for format in ["github", "junit", "markdown"] {
         let run = charthouse(&["list", "--format", format]).exits(2);
         assert_eq!(run.stdout, "");
-        assert_says(run.stderr, &["only `check`"]);
+        snapshot.command(&run);
     }
 }

@@ -63,7 +63,7 @@ impl Disk {
         Server::start_with(repo, &[repo.arg(), "--data", arg(&self.data())], &[])
     }
 
-    /// Takes all the room but so many pages of 4 KiB.
+    /// Fills the disk, except for `spare` pages of 4 KiB.
     fn fill(&self, spare: u64) {
         let path = self.root.join("filler");
         let mut file = File::options()
@@ -84,7 +84,7 @@ impl Disk {
 
 impl Drop for Disk {
     fn drop(&mut self) {
-        // That closes its input, which ends it.
+        // Waiting closes the process's input, which ends it.
         drop(self.holder.wait());
     }
 }
@@ -97,7 +97,7 @@ fn reads_go_on_at_whichever_write_the_disk_fills_and_nothing_is_lost() {
     let (calm, mut server) = (Server::start(&repo), disk.serve(&repo));
     // A round needs five pages: two archives, one in each ledger, and the summary.
     for spare in 0..5 {
-        let before = server.everything();
+        let before = server.inventory();
         disk.fill(spare);
         let (version, long) = (
             format!("1.1.{spare}"),
@@ -109,18 +109,18 @@ fn reads_go_on_at_whichever_write_the_disk_fills_and_nothing_is_lost() {
         calm.sync();
         for _ in 0..2 {
             server.sync_fails(FULL);
-            let served = server.everything();
+            let served = server.inventory();
             assert!(
-                served == before || served == calm.everything(),
+                served == before || served == calm.inventory(),
                 "{spare}: {served:#?}"
             );
             server.restart();
         }
         disk.free();
         server.sync();
-        assert_eq!(server.everything(), calm.everything(), "{spare}");
+        assert_eq!(server.inventory(), calm.inventory(), "{spare}");
         server.restart();
-        assert_eq!(server.everything(), calm.everything(), "{spare}");
+        assert_eq!(server.inventory(), calm.inventory(), "{spare}");
     }
     let report = verify_folder(&repo, &disk.data()).exits(0).json();
     assert_eq!(report["notes"], serde_json::json!([]));
@@ -130,10 +130,11 @@ fn reads_go_on_at_whichever_write_the_disk_fills_and_nothing_is_lost() {
 #[test]
 fn a_removal_and_a_yank_take_effect_on_a_full_disk() {
     let Some(disk) = Disk::new() else { return };
-    let (repo, mut dice) = (Repo::new(), Dice(3));
-    // Erasing the archives then frees too little for a draft of the ledger, or of the summary.
+    let (repo, mut random) = (Repo::new(), SeededRandom(3));
+    // Erasing the archives then frees too little space for a temporary copy of the ledger or the
+    // summary.
     let [long, secret] =
-        [dice.noise(40_000), SECRET.to_owned()].map(|it| format!("keywords: [k{it}]\n"));
+        [random.noise(40_000), SECRET.to_owned()].map(|word| format!("keywords: [k{word}]\n"));
     repo.chart_at("types/lib/1.0.0", "lib", "1.0.0", &long)
         .chart_at("types/lib/1.0.1", "lib", "1.0.1", &secret)
         .chart_with("app", "1.0.0", &[("lib", "1.0.1")]);
@@ -143,7 +144,7 @@ fn a_removal_and_a_yank_take_effect_on_a_full_disk() {
     }
     repo.commit("Publish");
     let mut server = disk.serve(&repo);
-    assert_eq!(keepers(&disk.data(), SECRET).len(), 5);
+    assert_eq!(files_revealing(&disk.data(), SECRET).len(), 5);
 
     disk.fill(0);
     repo.write("types/lib/type.yaml", "yanked: {1.0.0: Bad.}\n")
@@ -156,10 +157,12 @@ fn a_removal_and_a_yank_take_effect_on_a_full_disk() {
         "removed: {1.0.1: Leaked., 1.0.2: Leaked.}\n",
     )
     .chart("lib", "2.0.0")
-    .write("types/lib/2.0.0/noise.txt", dice.noise(400_000))
+    .write("types/lib/2.0.0/noise.txt", random.noise(400_000))
     .commit("Remove, and publish what does not fit");
     server.sync_until("the erasure", || {
-        keepers(&disk.data(), SECRET).is_empty().then_some(())
+        files_revealing(&disk.data(), SECRET)
+            .is_empty()
+            .then_some(())
     });
     for (name, version) in [("lib", "1.0.1"), ("lib", "1.0.2"), ("app", "1.0.0")] {
         server.archive(name, version).is(410);
@@ -170,7 +173,7 @@ fn a_removal_and_a_yank_take_effect_on_a_full_disk() {
     disk.free();
     server.sync();
     server.restart();
-    assert_eq!(server.everything(), Server::start(&repo).everything());
+    assert_eq!(server.inventory(), Server::start(&repo).inventory());
 }
 
 fn two_versions() -> Repo {
@@ -197,7 +200,7 @@ fn a_yank_takes_effect_behind_a_version_that_does_not_fit() {
         assert_eq!(server.json("/api/v1/status")["settingsErrors"], 1);
         server.restart();
     }
-    // The yank goes with its commit, though that was never published in full.
+    // The yank ends when its commit is dropped, although that commit was never fully published.
     repo.git(&["reset", "--quiet", "--hard", "HEAD~2"]);
     server.sync_until("the yank's end", || {
         (server.resolve("lib").json()["version"] == "1.0.1").then_some(())
@@ -205,7 +208,7 @@ fn a_yank_takes_effect_behind_a_version_that_does_not_fit() {
 }
 
 #[test]
-fn damage_that_a_full_disk_keeps_from_being_mended_is_mended_later() {
+fn damage_that_a_full_disk_keeps_from_being_repaired_is_repaired_later() {
     let Some(disk) = Disk::new() else { return };
     let repo = two_versions();
     let mut server = disk.serve(&repo);

@@ -1,4 +1,4 @@
-//! `check`: what a pull request may do to the versions that have landed.
+//! `check`: what a pull request may do to the versions that are already committed.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
@@ -9,7 +9,7 @@ use crate::support::*;
 pub(crate) const MODES: [&str; 3] = ["squash", "merge", "rebase"];
 pub(crate) const NONE: [&str; 0] = [];
 
-/// The report of `check` on `root`. Its exit status has to agree with it.
+/// Returns the report of `check` on `root`, and asserts that the exit code agrees with it.
 #[track_caller]
 pub(crate) fn check_in(root: &str, args: &[&str], env: &[(&str, &str)]) -> Value {
     let args = [&["check", root, "--format", "json"], args].concat();
@@ -24,11 +24,16 @@ pub(crate) fn check(repo: &Repo, args: &[&str]) -> Value {
     check_in(repo.arg(), args, &[])
 }
 
-/// `rule name:version` for each error, sorted.
+/// Returns `rule name:version` for each error, sorted.
 pub(crate) fn errors(report: &Value) -> Vec<String> {
     let findings = report["findings"].as_array().unwrap().iter();
-    let mut errors: Vec<String> = (findings.filter(|it| it["level"] == "error"))
-        .map(|it| format!("{} {}:{}", it["rule"], it["name"], it["version"]))
+    let mut errors: Vec<String> = (findings.filter(|finding| finding["level"] == "error"))
+        .map(|finding| {
+            format!(
+                "{} {}:{}",
+                finding["rule"], finding["name"], finding["version"]
+            )
+        })
         .map(|text| {
             text.replace('"', "")
                 .replace(":null", "")
@@ -39,13 +44,16 @@ pub(crate) fn errors(report: &Value) -> Vec<String> {
     errors
 }
 
-/// The findings of one rule.
+/// Returns the findings of one rule.
 pub(crate) fn of_rule(report: &Value, rule: &str) -> Value {
     let findings = report["findings"].as_array().unwrap().iter();
-    findings.filter(|it| it["rule"] == rule).cloned().collect()
+    findings
+        .filter(|finding| finding["rule"] == rule)
+        .cloned()
+        .collect()
 }
 
-/// `name:version` for each version that would be published.
+/// Returns `name:version` for each version that would be published.
 pub(crate) fn listed(report: &Value) -> Vec<String> {
     let [names, versions] = ["name", "version"].map(|key| column(&report["versions"], key));
     let both = names.iter().zip(versions);
@@ -53,7 +61,7 @@ pub(crate) fn listed(report: &Value) -> Vec<String> {
         .collect()
 }
 
-/// A registry with 1.0.0 of each of `names`, on a new branch `pr`.
+/// Returns a registry with 1.0.0 of each of `names`, on a new branch `pr`.
 pub(crate) fn registry(merges: &str, names: &[&str]) -> Repo {
     let repo = Repo::new();
     repo.write("charthouse.yaml", format!("merges: {merges}\n"));
@@ -65,14 +73,14 @@ pub(crate) fn registry(merges: &str, names: &[&str]) -> Repo {
     repo
 }
 
-/// Commits what `change` does to `main`, and comes back.
+/// Commits `change` on `main`, and switches back to the current branch.
 pub(crate) fn meanwhile(repo: &Repo, change: impl FnOnce(&Repo) -> &Repo) {
     repo.git(&["switch", "main"]);
     change(repo).commit("Meanwhile");
     repo.git(&["switch", "-"]);
 }
 
-/// As [`meanwhile`], before `pr` has a commit of its own.
+/// Commits `change` on `main` and fast-forwards `pr`, which has no commit of its own yet.
 fn earlier(repo: &Repo, change: impl FnOnce(&Repo) -> &Repo) {
     meanwhile(repo, change);
     repo.git(&["merge", "--ff-only", "main"]);
@@ -88,14 +96,15 @@ fn broken<'a>(repo: &'a Repo, name: &str) -> &'a Repo {
 }
 
 #[test]
-fn no_landed_version_may_change() {
+fn no_committed_version_may_change() {
+    let snapshot = Snapshot::new("gate/mutations");
     for merges in MODES {
         let names = [
             "edited", "deleted", "renamed", "spelled", "twice", "again", "mode",
         ];
         let repo = registry(merges, &names);
-        earlier(&repo, |it| {
-            it.remove("types/again").chart("edited", "1.0.1")
+        earlier(&repo, |repo| {
+            repo.remove("types/again").chart("edited", "1.0.1")
         });
         edit(&repo, "edited/1.0.0", "bye").remove("types/deleted");
         edit(repo.chart("again", "1.0.0"), "again/1.0.0", "bye");
@@ -118,14 +127,11 @@ fn no_landed_version_may_change() {
         ];
         assert_eq!(errors(&report), expected, "{merges}");
         let about = |name| find(&report["findings"], "name", name);
-        assert_says(
-            about("edited"),
-            &["values.yaml (edited)", "copy it to 1.0.2"],
-        );
+        snapshot.value("edited", about("edited"));
         assert_eq!(about("edited")["line"], 2);
-        assert_says(about("mode"), &["README.md (mode changed)"]);
-        assert_says(about("again"), &["added again"]);
-        assert_says(about("renamed"), &["renamed to types/renamed/1.0.1"]);
+        snapshot.value("mode", about("mode"));
+        snapshot.value("again", about("again"));
+        snapshot.value("renamed", about("renamed"));
     }
 }
 
@@ -134,9 +140,9 @@ fn a_folder_may_be_put_back_left_alone_or_deleted_if_it_is_not_served() {
     for merges in MODES {
         let repo = registry(merges, &["back", "gone", "left", "secret", "leak"]);
         let removal = "removed: {1.0.0: A secret.}\n";
-        earlier(&repo, |it| {
-            edit(edit(it, "back/1.0.0", "bye"), "left/1.0.0", "bye").remove("types/gone");
-            broken(it, "withheld").write("types/secret/type.yaml", removal)
+        earlier(&repo, |repo| {
+            edit(edit(repo, "back/1.0.0", "bye"), "left/1.0.0", "bye").remove("types/gone");
+            broken(repo, "withheld").write("types/secret/type.yaml", removal)
         });
         repo.chart("back", "1.0.0")
             .chart("gone", "1.0.0")
@@ -165,7 +171,7 @@ fn a_folder_may_be_put_back_left_alone_or_deleted_if_it_is_not_served() {
 }
 
 #[test]
-fn a_draft_is_restaged_only_if_its_commit_would_land() {
+fn a_draft_is_restaged_only_if_its_commit_would_be_merged() {
     for merges in MODES {
         let repo = registry(merges, &["db"]);
         repo.chart("db", "1.0.1").chart("db", "1.0.2");
@@ -173,17 +179,17 @@ fn a_draft_is_restaged_only_if_its_commit_would_land() {
             .commit("Draft");
         repo.remove("types/db/1.0.2").remove("types/db/type.yaml");
         edit(&repo, "db/1.0.1", "bye").commit("Review");
-        let drafts = ["db", "db:1.0.1", "db:1.0.2"].map(|it| format!("version-restaged {it}"));
+        let drafts = ["db", "db:1.0.1", "db:1.0.2"].map(|id| format!("version-restaged {id}"));
         let expected = if merges == "rebase" { &drafts[..] } else { &[] };
         assert_eq!(errors(&check(&repo, &[])), expected);
         assert_eq!(errors(&check(&repo, &["--push"])), drafts);
-        meanwhile(&repo, |it| it.chart("web", "1.0.0"));
+        meanwhile(&repo, |repo| repo.chart("web", "1.0.0"));
         assert_eq!(errors(&check(&repo, &[])), expected);
     }
 }
 
 #[test]
-fn a_rebase_unfolds_the_drafts_of_a_merged_branch() {
+fn a_rebase_replays_the_drafts_of_a_merged_branch() {
     let repo = registry("rebase", &["db"]);
     repo.git(&["switch", "--create", "side"]);
     repo.chart("db", "1.0.1").commit("Draft");
@@ -199,7 +205,7 @@ fn a_rebase_may_not_delete_what_the_base_gained() {
     let repo = registry("rebase", &["db"]);
     repo.chart("db", "1.0.1").commit("Add");
     repo.remove("types/db/1.0.1").commit("Drop");
-    meanwhile(&repo, |it| it.chart("db", "1.0.1"));
+    meanwhile(&repo, |repo| repo.chart("db", "1.0.1"));
     assert_eq!(errors(&check(&repo, &[])), ["version-restaged db:1.0.1"]);
     repo.git(&["rebase", "main"]);
     assert!(!repo.path().join("types/db/1.0.1").exists());
@@ -210,7 +216,7 @@ fn history_may_only_grow() {
     for merges in MODES {
         let repo = registry(merges, &["db"]);
         repo.chart("db", "1.0.1").commit("Add");
-        meanwhile(&repo, |it| it.chart("web", "1.0.0"));
+        meanwhile(&repo, |repo| repo.chart("web", "1.0.0"));
         let forced = ["history-rewritten", "version-deleted web:1.0.0"];
         assert_eq!(errors(&check(&repo, &["--push"])), forced);
         assert_eq!(
@@ -224,22 +230,26 @@ fn history_may_only_grow() {
 }
 
 #[test]
-fn a_pull_request_is_judged_against_what_the_base_has_gained() {
+fn a_pull_request_is_checked_against_what_the_base_has_gained() {
     for merges in MODES {
         let repo = registry(merges, &["db"]);
         repo.chart("db", "1.0.1").commit("Backport");
-        meanwhile(&repo, |it| it.chart("db", "2.0.0").chart("web", "1.0.0"));
+        meanwhile(&repo, |repo| {
+            repo.chart("db", "2.0.0").chart("web", "1.0.0")
+        });
         let report = check(&repo, &[]);
         assert_eq!(errors(&report), NONE);
         assert_eq!(listed(&report), ["db:1.0.1"]);
         assert_eq!(report["versions"][0]["previous"], "1.0.0");
-        meanwhile(&repo, |it| edit(it.chart("db", "1.0.1"), "db/1.0.1", "bye"));
+        meanwhile(&repo, |repo| {
+            edit(repo.chart("db", "1.0.1"), "db/1.0.1", "bye")
+        });
         assert_eq!(errors(&check(&repo, &[])), ["version-mutated db:1.0.1"]);
     }
 }
 
 #[test]
-fn levels_are_the_bases_and_waivers_the_heads() {
+fn levels_come_from_the_base_and_waivers_from_the_head() {
     let repo = registry("rebase", &["db"]);
     let off = "rules: {function-unknown: off}\n";
     repo.chart("db", "1.0.1")
@@ -252,8 +262,8 @@ fn levels_are_the_bases_and_waivers_the_heads() {
     );
     assert_eq!(errors(&check(&repo, &[])), NONE);
     repo.remove("types/db/type.yaml");
-    meanwhile(&repo, |it| {
-        it.write("charthouse.yaml", off.replace("off", "warning"))
+    meanwhile(&repo, |repo| {
+        repo.write("charthouse.yaml", off.replace("off", "warning"))
     });
     let report = check(&repo, &[]);
     assert_eq!(
@@ -265,8 +275,8 @@ fn levels_are_the_bases_and_waivers_the_heads() {
 #[test]
 fn immutability_is_neither_lowered_nor_waived() {
     let repo = registry("rebase", &["db"]);
-    earlier(&repo, |it| {
-        it.write("charthouse.yaml", "rules: {version-mutated: off}\n")
+    earlier(&repo, |repo| {
+        repo.write("charthouse.yaml", "rules: {version-mutated: off}\n")
     });
     repo.write(
         "types/db/type.yaml",
@@ -318,22 +328,20 @@ fn an_old_repository_is_adopted_once() {
 fn a_new_name_lists_the_withheld_versions_that_it_admits() {
     let repo = registry("squash", &["db"]);
     let needs = "dependencies: [{name: db, version: 1.0.0, repository: '@stable'}]\n";
-    earlier(&repo, |it| {
-        it.chart_at("types/web/1.0.0", "web", "1.0.0", needs)
+    earlier(&repo, |repo| {
+        repo.chart_at("types/web/1.0.0", "web", "1.0.0", needs)
     });
     repo.write("charthouse.yaml", "name: stable\n");
     assert_eq!(listed(&check(&repo, &[])), ["web:1.0.0"]);
 }
 
 #[test]
-fn the_report_names_dependents_and_what_a_removal_takes_along() {
+fn the_report_names_dependents_and_the_versions_that_embed_a_removed_one() {
+    let snapshot = Snapshot::new("gate/removal");
     let repo = registry("rebase", &["db", "other"]);
-    earlier(&repo, |it| {
-        it.chart_with("web", "1.0.0", &[("db", "~1.0")]).chart_with(
-            "shop",
-            "1.0.0",
-            &[("web", "1.0.0")],
-        )
+    earlier(&repo, |repo| {
+        repo.chart_with("web", "1.0.0", &[("db", "~1.0")])
+            .chart_with("shop", "1.0.0", &[("web", "1.0.0")])
     });
     let report = check(repo.chart("db", "1.0.1").chart("db", "2.0.0"), &[]);
     assert_eq!(column(&report["dependents"], "name"), ["web"]);
@@ -343,27 +351,27 @@ fn the_report_names_dependents_and_what_a_removal_takes_along() {
     repo.write("types/db/type.yaml", "removed:\n  1.0.0: A secret.\n");
     let report = check(&repo, &[]);
     let removal = find(&report["findings"], "rule", "removal-permanent");
-    assert_says(removal, &["embed it: shop:1.0.0, web:1.0.0, new:1.0.0"]);
+    snapshot.value("removal", removal);
     assert_eq!(removal["line"], 2);
 }
 
 #[test]
-fn a_fix_that_landed_meanwhile_is_missed_until_it_is_carried_over() {
+fn a_fix_that_was_merged_meanwhile_is_missed_until_it_is_carried_over() {
     let repo = registry("squash", &["db", "web"]);
     let harmful = |version| format!("types/web/{version}/templates/configmap.yaml");
     repo.chart("db", "1.1.0")
         .chart("web", "1.1.0")
         .commit("Add");
-    meanwhile(&repo, |it| {
-        edit(it.chart("db", "1.0.1"), "db/1.0.1", "fixed");
-        it.chart("web", "1.0.1").remove(&harmful("1.0.1"))
+    meanwhile(&repo, |repo| {
+        edit(repo.chart("db", "1.0.1"), "db/1.0.1", "fixed");
+        repo.chart("web", "1.0.1").remove(&harmful("1.0.1"))
     });
     let missed = || {
         let mut findings = check(&repo, &[])["findings"].take();
         findings
             .as_array_mut()
             .unwrap()
-            .retain(|it| it["rule"] == "fix-missing");
+            .retain(|finding| finding["rule"] == "fix-missing");
         column(&findings, "path")
     };
     let expected = ["types/db/1.1.0/values.yaml".to_owned(), harmful("1.1.0")];

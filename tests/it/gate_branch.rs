@@ -12,14 +12,15 @@ use crate::{
 
 const DELETED: [&str; 1] = ["version-deleted db:1.0.1"];
 
-/// A repository on `release`, which has `settings` and a version that `main` lacks.
+/// Returns a repository on the branch `release`, which has `settings` and a version that `main`
+/// doesn't have, and its head commit.
 fn with_release(settings: &str) -> (Repo, String) {
     let repo = Repo::new();
     repo.write("charthouse.yaml", format!("merges: squash\n{settings}"));
     repo.chart("db", "1.0.0").commit("Publish");
     repo.git(&["switch", "--create", "release"]);
-    let tip = repo.chart("db", "1.0.1").commit("Release");
-    (repo, tip)
+    let head = repo.chart("db", "1.0.1").commit("Release");
+    (repo, head)
 }
 
 /// Runs `check` as GitHub Actions does for `event` on `reference`. The default branch is `main`.
@@ -28,13 +29,14 @@ fn on_github(repo: &Repo, reference: &str, mut event: Value, args: &[&str]) -> R
     let file = folder.path().join("event.json");
     event["repository"] = json!({"default_branch": "main"});
     fs::write(&file, event.to_string()).unwrap();
-    charthouse_with(&[&["check", repo.arg()], args].concat(), |it| {
-        it.env("GITHUB_EVENT_PATH", &file)
+    charthouse_with(&[&["check", repo.arg()], args].concat(), |command| {
+        command
+            .env("GITHUB_EVENT_PATH", &file)
             .env("GITHUB_REF", reference)
     })
 }
 
-/// The reports of GitHub and of GitLab for a push to `branch`.
+/// Returns the reports on GitHub and on GitLab for a push to `branch`.
 fn pushed(repo: &Repo, branch: &str, before: &str, args: &[&str]) -> [Value; 2] {
     let variables = [
         ("CI_DEFAULT_BRANCH", "main"),
@@ -52,7 +54,7 @@ fn pushed(repo: &Repo, branch: &str, before: &str, args: &[&str]) -> [Value; 2] 
 }
 
 #[test]
-fn a_push_to_the_published_branch_is_judged_though_another_is_the_default() {
+fn a_push_to_the_published_branch_is_checked_though_another_is_the_default() {
     for (settings, args, is_in_doubt) in [
         ("branch: release\n", &[][..], false),
         ("", &["--branch", "release"], false),
@@ -72,7 +74,7 @@ fn a_push_to_the_published_branch_is_judged_though_another_is_the_default() {
 
 #[test]
 fn a_push_to_another_branch_is_compared_with_the_published_one() {
-    let (repo, tip) = with_release("branch: release\n");
+    let (repo, head) = with_release("branch: release\n");
     repo.git(&["switch", "--create", "topic"]);
     let draft = repo.chart("db", "1.0.2").commit("Draft");
     edit(&repo, "db/1.0.2", "bye").commit("Review");
@@ -81,7 +83,7 @@ fn a_push_to_another_branch_is_compared_with_the_published_one() {
         assert_eq!(listed(&report), ["db:1.0.2"]);
         assert_eq!(
             (&report["base"], &report["publishes"]),
-            (&json!(tip), &json!(false))
+            (&json!(head), &json!(false))
         );
     }
 }
@@ -137,7 +139,7 @@ fn a_pull_request_against_another_branch_says_that_it_publishes_nothing() {
         assert_eq!(run(published, "json").json()["publishes"], true);
         for format in ["text", "markdown", "github", "junit"] {
             let says = format!("publishes nothing: it goes to `{other}`");
-            assert_says(run(other, format).stdout, &[&says]);
+            assert_contains(run(other, format).stdout, &[&says]);
             assert!(!run(published, format).stdout.contains("publishes nothing"));
         }
         let variables = [
@@ -149,14 +151,15 @@ fn a_pull_request_against_another_branch_says_that_it_publishes_nothing() {
 }
 
 #[test]
-fn a_clone_is_judged_against_the_branch_that_the_settings_name() {
-    let (origin, tip) = with_release("branch: release\n");
+fn a_clone_is_checked_against_the_branch_that_the_settings_name() {
+    let snapshot = Snapshot::new("gate_branch/bad_clone_or_branch");
+    let (origin, head) = with_release("branch: release\n");
     origin.git(&["switch", "main"]);
     let clone = origin.cloned(&[]);
     clone.git(&["switch", "--create", "pr", "origin/release"]);
     let report = check(clone.remove("types/db/1.0.1"), &[]);
     assert_eq!(errors(&report), DELETED);
-    assert_eq!(report["base"], tip);
+    assert_eq!(report["base"], head);
     for (base, publishes) in [
         ("origin/main", false),
         ("origin/HEAD", false),
@@ -170,32 +173,36 @@ fn a_clone_is_judged_against_the_branch_that_the_settings_name() {
         );
     }
     let missing = charthouse(&["check", clone.arg(), "--branch", "relaese"]);
-    assert_says(missing.exits(2).stderr, &["published branch", "relaese"]);
+    snapshot.command(&missing.exits(2));
 }
 
 #[test]
 fn an_event_that_can_not_be_read_is_an_error() {
+    let snapshot = Snapshot::new("gate_branch/unreadable_event");
     let (repo, _) = with_release("");
-    let run = charthouse_with(&["check", repo.arg()], |it| {
-        it.env("GITHUB_EVENT_PATH", "absent.json")
+    let run = charthouse_with(&["check", repo.arg()], |command| {
+        command.env("GITHUB_EVENT_PATH", "absent.json")
     });
-    assert_says(run.exits(2).stderr, &["absent.json", "--base"]);
+    snapshot.command(&run.exits(2));
     let with_base = ["check", repo.arg(), "--base", "main"];
-    charthouse_with(&with_base, |it| it.env("GITHUB_EVENT_PATH", "absent.json")).exits(0);
+    charthouse_with(&with_base, |command| {
+        command.env("GITHUB_EVENT_PATH", "absent.json")
+    })
+    .exits(0);
 }
 
 #[test]
 fn init_writes_the_branch_into_the_settings_and_both_checks() {
     let repo = Repo::new();
     ok(&repo, "init --branch release --ci github");
-    assert_says(read(&repo, "charthouse.yaml"), &["\nbranch: release\n"]);
-    assert_says(
+    assert_contains(read(&repo, "charthouse.yaml"), &["\nbranch: release\n"]);
+    assert_contains(
         read(&repo, ".github/workflows/charthouse.yml"),
         &["branches: [release]"],
     );
     repo.commit("Start");
     ok(&repo, "init --ci gitlab");
-    assert_says(
+    assert_contains(
         read(&repo, ".gitlab/charthouse.yml"),
         &["$CI_COMMIT_BRANCH == \"release\""],
     );

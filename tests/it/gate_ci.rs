@@ -13,7 +13,9 @@ use crate::{gate::*, support::*};
 const MUTATED: [&str; 1] = ["version-mutated db:1.0.0"];
 
 fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let paths = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let read = |path: PathBuf| match fs::read(&path) {
         Ok(bytes) => BTreeMap::from([(path, bytes)]),
         Err(_) => contents(&path),
@@ -22,7 +24,7 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 #[test]
-fn the_work_tree_is_judged_as_git_would_stage_it_and_nothing_is_written() {
+fn the_work_tree_is_checked_as_git_would_stage_it_and_nothing_is_written() {
     let repo = registry("rebase", &["db"]);
     repo.chart("staged", "1.0.0").git(&["add", "--all"]);
     repo.chart("untracked", "1.0.0").chart("ignored", "1.0.0");
@@ -65,13 +67,14 @@ fn converted_line_endings_are_no_mutation() {
     let file = "types/db/1.0.0/values.yaml";
     let text = fs::read_to_string(clone.path().join(file)).unwrap();
     assert!(text.contains("\r\n"));
-    // Written again, so that git can't go by the index.
+    // The file is written again, so that git can't rely on the index.
     clone.remove(file).write(file, text);
     assert_eq!(errors(&check(&clone, &[])), NONE);
 }
 
 #[test]
-fn a_clone_is_judged_against_its_remotes_default_branch() {
+fn a_clone_is_checked_against_its_remotes_default_branch() {
+    let snapshot = Snapshot::new("gate_ci/bad_clone_or_branch");
     let origin = registry("rebase", &["db"]);
     origin.git(&["branch", "--move", "published"]);
     origin.commit("Go on");
@@ -81,18 +84,16 @@ fn a_clone_is_judged_against_its_remotes_default_branch() {
     assert_eq!(errors(&report), MUTATED);
     assert_eq!(report["base"], origin.git(&["rev-parse", "HEAD"]));
 
-    let refusal = |args: &[&str]| charthouse(&[&["check"], args].concat()).exits(2).stderr;
-    assert_says(
-        refusal(&[origin.cloned(&["--depth=1"]).arg()]),
-        &["git fetch --unshallow"],
-    );
-    assert_says(refusal(&[clone.arg(), "--base", "mian"]), &["`mian`"]);
+    let refusal = |args: &[&str]| charthouse(&[&["check"], args].concat()).exits(2);
+    snapshot.command(&refusal(&[origin.cloned(&["--depth=1"]).arg()]));
+    snapshot.command(&refusal(&[clone.arg(), "--base", "mian"]));
     origin.git(&["branch", "--move", "main", "other"]);
-    assert_says(refusal(&[origin.arg()]), &["--base"]);
+    snapshot.command(&refusal(&[origin.arg()]));
 }
 
-/// A CI system's clone, on a trial merge of `pr` into `release`, which is not the default branch.
-/// The pull request has a draft. Gives the base, the head and the merge too.
+/// Returns a CI system's clone, checked out at a trial merge of `pr` into `release`, which is not
+/// the default branch. A later commit of the pull request edits a version that an earlier one adds.
+/// Also returns the base, head and merge commits.
 fn trial_merge() -> (Repo, [String; 3]) {
     let origin = registry("rebase", &["db"]);
     origin.chart("db", "1.0.1").commit("Draft");
@@ -115,16 +116,18 @@ fn assert_draft_found(report: &Value, base: &str, head: &str) {
 
 #[test]
 fn github_actions_says_what_to_compare() {
+    let snapshot = Snapshot::new("gate_ci/lost_base");
     let (clone, [base, head, merge]) = trial_merge();
     let folder = temp_dir();
     let file = folder.path().join("event.json");
     let run = |name, reference, sha: &str, mut event: Value| {
         event["repository"] = json!({"default_branch": "release"});
         fs::write(&file, event.to_string()).unwrap();
-        charthouse_with(&["check", clone.arg(), "--format", "json"], |it| {
-            it.env("GITHUB_EVENT_NAME", name)
+        charthouse_with(&["check", clone.arg(), "--format", "json"], |command| {
+            command
+                .env("GITHUB_EVENT_NAME", name)
                 .env("GITHUB_EVENT_PATH", &file);
-            it.env("GITHUB_REF", reference).env("GITHUB_SHA", sha)
+            command.env("GITHUB_REF", reference).env("GITHUB_SHA", sha)
         })
     };
     let (trial, release, unknown) = ("refs/pull/1/merge", "refs/heads/release", "1".repeat(40));
@@ -144,7 +147,7 @@ fn github_actions_says_what_to_compare() {
     let forced = run("push", release, &merge, json!({"before": head}));
     assert_eq!(errors(&forced.json()), ["history-rewritten"]);
     let lost = run("push", release, &merge, json!({"before": unknown}));
-    assert_says(lost.exits(2).stderr, &["rewritten", "git fetch origin"]);
+    snapshot.command(&lost.exits(2));
 
     clone.git(&["switch", "--detach", &head]);
     assert_draft_found(

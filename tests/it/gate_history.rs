@@ -15,7 +15,7 @@ fn release<'a>(repo: &'a Repo, version: &str) -> &'a Repo {
     repo.chart_at("charts/db", "db", version, "")
 }
 
-/// A working folder that has had each of `versions`, on a new branch `pr`.
+/// Returns a registry whose working folder has had each of `versions`, on a new branch `pr`.
 fn released(versions: &[&str]) -> Repo {
     let repo = Repo::new();
     repo.write("charthouse.yaml", WORKING).commit("Start");
@@ -27,17 +27,15 @@ fn released(versions: &[&str]) -> Repo {
 }
 
 #[test]
-fn a_number_that_was_ever_listed_as_removed_is_refused() {
+fn a_number_that_was_ever_listed_as_removed_is_rejected() {
+    let snapshot = Snapshot::new("gate_history/removed_number");
     let repo = released(&["1.0.0"]);
     repo.write(
         "types/db/type.yaml",
         "removed: {1.0.1: A slip., 1.0.2: A slip.}\n",
     );
-    assert_says(
-        of_rule(&check(&repo, &[]), "version-unknown"),
-        &["can never be published"],
-    );
-    repo.commit("Lands all the same");
+    snapshot.value("findings", of_rule(&check(&repo, &[]), "version-unknown"));
+    repo.commit("Commit it anyway");
     repo.write("types/db/type.yaml", "removed: {1.0.2: A slip.}\n")
         .commit("Take one line back");
     repo.git(&["branch", "--force", "main"]);
@@ -49,10 +47,7 @@ fn a_number_that_was_ever_listed_as_removed_is_refused() {
         ["version-reused db:1.0.1", "version-reused db:1.0.2"]
     );
     assert_eq!(listed(&report), NONE);
-    assert_eq!(
-        column(&of_rule(&report, "version-reused"), "help"),
-        ["number it 1.0.3"; 2]
-    );
+    snapshot.value("findings", of_rule(&report, "version-reused"));
 
     release(&repo, "1.0.3").remove("types/db/1.0.2");
     let report = check(&repo, &[]);
@@ -69,29 +64,18 @@ fn a_number_that_was_ever_listed_as_removed_is_refused() {
 
 #[test]
 fn a_revert_fails_unless_it_comes_with_a_yank() {
+    let snapshot = Snapshot::new("gate_history/revert");
     let repo = released(&["3.8.0", "3.8.1"]);
     repo.git(&["revert", "HEAD"]);
     for args in [&[][..], &["--push"], &["--all", "--base", "HEAD"]] {
         let report = check(&repo, args);
         assert_eq!(errors(&report), ["version-reverted db:3.8.1"], "{args:?}");
-        let says = [
-            "a revert unpublishes nothing",
-            "charthouse yank db:3.8.1 --reason",
-            "3.8.2",
-        ];
-        assert_says(of_rule(&report, "version-reverted"), &says);
+        snapshot.value("findings", of_rule(&report, "version-reverted"));
     }
     assert_eq!(errors(&check(&repo, &["--base", "HEAD"])), NONE);
 
     let notes = &ok(&repo, "yank db:3.8.1 --reason Bad.")["notes"];
-    assert_says(
-        notes,
-        &[
-            "/index.yaml leaves db:3.8.1 out until a higher patch of 3.8",
-            "OCI or /get",
-            "--roll-forward",
-        ],
-    );
+    snapshot.value("notes", notes);
     assert_eq!(check(&repo, &[])["findings"], json!([]));
     let outcome = ok(&repo, "yank db:3.8.1 --reason Bad. --roll-forward");
     assert_eq!(written(&outcome), ["charts/db/Chart.yaml"]);
@@ -141,22 +125,21 @@ fn a_backport_and_a_second_folder_for_an_old_line_are_no_revert() {
 
 #[test]
 fn deleting_the_last_folder_of_a_type_says_that_it_stays_published() {
+    let snapshot = Snapshot::new("gate_history/folder_deleted");
     let repo = released(&["1.0.0"]);
     repo.write("charts/db/Chart.yaml", "name: [");
     assert_eq!(of_rule(&check(&repo, &[]), "folder-deleted"), json!([]));
     repo.remove("charts");
     let report = check(&repo, &[]);
     assert_eq!(errors(&report), NONE);
-    assert_says(
-        of_rule(&report, "folder-deleted"),
-        &["unpublishes nothing", "yank db:1.0.0"],
-    );
+    snapshot.value("findings", of_rule(&report, "folder-deleted"));
     repo.write("types/db/type.yaml", "deprecated: Use another.\n");
     assert_eq!(check(&repo, &[])["findings"], json!([]));
 }
 
 #[test]
 fn dropping_a_setting_that_goes_on_applying_says_so() {
+    let snapshot = Snapshot::new("gate_history/setting_permanent");
     let repo = Repo::new();
     let settings = "name: old\nurls: [https://example.com/a]\nsources: [charts/*, examples/*]\n";
     repo.write("charthouse.yaml", settings).commit("Start");
@@ -166,11 +149,12 @@ fn dropping_a_setting_that_goes_on_applying_says_so() {
     );
     let messages = column(&of_rule(&check(&repo, &[]), "setting-permanent"), "message");
     assert_eq!(messages.len(), 2);
-    assert_says(messages.concat(), &["`old`", "`examples/*`"]);
+    snapshot.value("messages", messages);
 }
 
 #[test]
 fn a_first_start_of_history_may_not_edit_or_delete_a_version_folder() {
+    let snapshot = Snapshot::new("gate_history/adoption_of_version_folders");
     for merges in MODES {
         let repo = Repo::new();
         for name in ["edited", "deleted", "drifted", "same", "withheld"] {
@@ -193,13 +177,14 @@ fn a_first_start_of_history_may_not_edit_or_delete_a_version_folder() {
             assert_eq!(errors(&report), expected, "{merges} {args:?}");
             let replaced = of_rule(&report, "version-replaced");
             assert_eq!(column(&replaced, "name"), ["drifted"]);
-            assert_says(replaced, &["would get other archives: 1.0.0"]);
+            snapshot.value("replaced", replaced);
         }
     }
 }
 
 #[test]
 fn a_first_start_of_history_lists_what_working_folders_lose_and_pins_that_move() {
+    let snapshot = Snapshot::new("gate_history/adoption_of_working_folders");
     let repo = Repo::new();
     let needs = "dependencies: [{name: db, version: ^1}]\n";
     release(&repo, "1.0.0")
@@ -211,13 +196,7 @@ fn a_first_start_of_history_lists_what_working_folders_lose_and_pins_that_move()
     repo.write("charthouse.yaml", format!("sources: [charts/*]\n{START}"));
     let report = check(&repo, &[]);
     assert_eq!(errors(&report), NONE);
-    assert_eq!(
-        column(&of_rule(&report, "version-replaced"), "message"),
-        [
-            "history would start anew, and these versions of app would get other archives: 1.0.0",
-            "history would start anew, and these versions of db would disappear: 1.0.0, 1.1.0",
-        ]
-    );
+    snapshot.value("findings", of_rule(&report, "version-replaced"));
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn a_lock_or_requirements_file_fails_exactly_if_helm_refuses_it() {
             assert_eq!(run.status == 0, *loads, "{file}: {text}");
         }
     }
-    repo.commit("Lands all the same");
+    repo.commit("Commit it anyway");
     let status = Server::start(&repo).json("/api/v1/status");
     assert_eq!(status["versions"]["published"], cases.len());
 }
@@ -77,6 +77,7 @@ fn a_lock_entry_that_pins_nothing_is_reported() {
 
 #[test]
 fn a_signature_or_a_date_that_is_not_read_is_reported() {
+    let snapshot = Snapshot::new("gate_manifests/ignored_import_files");
     let repo = Repo::new();
     crate::working::import(&repo, "db");
     assert_eq!(of_rule(&check(&repo, &[]), "file-ignored"), json!([]));
@@ -86,9 +87,6 @@ fn a_signature_or_a_date_that_is_not_read_is_reported() {
             "Created: 2020-01-01T00:00:00Z\n",
         );
     let report = check(&repo, &[]);
-    assert_says(
-        of_rule(&report, "file-ignored"),
-        &["name it db-1.0.0.tgz.prov"],
-    );
-    assert_says(of_rule(&report, "key-ignored"), &["write `created`"]);
+    snapshot.value("file-ignored", of_rule(&report, "file-ignored"));
+    snapshot.value("key-ignored", of_rule(&report, "key-ignored"));
 }

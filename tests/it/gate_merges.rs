@@ -1,4 +1,5 @@
-//! `check` against the truth: git merges each pull request that passes, and a server replays it.
+//! Compares `check` with what really happens: git merges each pull request that passes, and a
+//! server replays the result.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,7 @@ use proptest::{collection::vec, prelude::*, strategy::ValueTree, test_runner::Te
 
 use crate::{gate::*, support::*};
 
-/// What to do, and to which version. Each is a commit.
+/// An action and the index of the version that it applies to. Each step is one commit.
 type Step = (u8, usize);
 
 fn commit_all(repo: &Repo, steps: &[Step]) {
@@ -36,7 +37,7 @@ fn commit_all(repo: &Repo, steps: &[Step]) {
     }
 }
 
-/// The digest of each version that has landed, and whether its folder has drifted.
+/// Returns the digest of each committed version, and whether its folder has drifted.
 fn served(repo: &Repo) -> BTreeMap<String, (String, bool)> {
     let server = Server::start(repo);
     let mut served = BTreeMap::new();
@@ -44,16 +45,19 @@ fn served(repo: &Repo) -> BTreeMap<String, (String, bool)> {
         let versions = server.get(&format!("/api/v1/types/{name}")).json()["versions"].take();
         for version in versions.as_array().into_iter().flatten() {
             let version = version["version"].as_str().unwrap();
-            let it = server.version(name, version);
-            assert_eq!(it["state"], "published");
-            let digest = it["digest"].as_str().unwrap().to_owned();
-            served.insert(format!("{name}:{version}"), (digest, it["drifted"] == true));
+            let details = server.version(name, version);
+            assert_eq!(details["state"], "published");
+            let digest = details["digest"].as_str().unwrap().to_owned();
+            served.insert(
+                format!("{name}:{version}"),
+                (digest, details["drifted"] == true),
+            );
         }
     }
     served
 }
 
-/// Whether git can do it without a conflict.
+/// Runs git, and returns whether it succeeded without a conflict.
 fn git_can(repo: &Repo, args: &[&str]) -> bool {
     let home = temp_dir();
     let mut git = isolated("git", home.path());

@@ -47,6 +47,7 @@ fn an_edit_that_counts_is_found_among_any_number_of_exempt_ones() {
 
 #[test]
 fn edits_too_many_to_compare_are_not_taken_for_none() {
+    let snapshot = Snapshot::new("gate_scale/many_edits");
     let repo = Repo::new();
     repo.write("charthouse.yaml", "sources: [charts/*]\nexempt: ['*.md']\n");
     repo.chart_at("charts/db", "db", "1.0.0", "")
@@ -55,25 +56,22 @@ fn edits_too_many_to_compare_are_not_taken_for_none() {
     let tree = repo.git(&["write-tree", "--prefix=charts/db/zz/"]);
     repo.git(&["read-tree", "--prefix=charts/db/yy/", &tree]);
     commit_staged(&repo);
-    assert_says(
+    snapshot.value(
+        "findings",
         of_rule(&check(&repo, &LAST_COMMIT), "version-mutated"),
-        &["more than the limit of 20000 files"],
     );
 }
 
 #[test]
 fn vendored_archives_that_were_not_read_are_reported_until_they_are_gone() {
+    let snapshot = Snapshot::new("gate_scale/many_vendored_files");
     let repo = registry("squash", &["db"]);
     repo.write("vendor/aa/db/db-1.0.0.tgz", "Comes last, and is not read.");
     stage_many(&repo, "vendor/zz", "txt");
     commit_staged(&repo);
-    let says = [
-        "limit of 20000 files",
-        "the first is vendor/aa/db/db-1.0.0.tgz",
-    ];
-    assert_says(
+    snapshot.value(
+        "findings",
         of_rule(&check(&repo, &LAST_COMMIT), "vendor-invalid"),
-        &says,
     );
 
     repo.write("vendor/README.md", "")
@@ -81,7 +79,7 @@ fn vendored_archives_that_were_not_read_are_reported_until_they_are_gone() {
     commit_staged(&repo);
     let all = [&LAST_COMMIT[..], &["--all"]].concat();
     assert_eq!(errors(&check(&repo, &LAST_COMMIT)), NONE);
-    assert_says(of_rule(&check(&repo, &all), "vendor-invalid"), &says);
+    snapshot.value("findings", of_rule(&check(&repo, &all), "vendor-invalid"));
 
     repo.git(&["rm", "--quiet", "-r", "vendor/aa"]);
     commit_staged(&repo);

@@ -2,7 +2,7 @@
 
 use crate::{gate::*, support::*};
 
-/// A registry whose base has deleted its settings, in a pull request that passed.
+/// Returns a registry whose base has deleted its settings, in a pull request that passed.
 fn without_settings(merges: &str) -> Repo {
     let repo = registry(merges, &["db"]);
     repo.remove("charthouse.yaml").commit("Drop the settings");
@@ -39,7 +39,7 @@ fn settings_that_come_back_do_not_apply_to_their_own_pull_request() {
 }
 
 #[test]
-fn a_rebase_unfolds_a_start_that_a_merged_branch_took_back() {
+fn a_rebase_replays_a_start_that_a_merged_branch_took_back() {
     let repo = registry("rebase", &["db"]);
     repo.git(&["switch", "--create", "side"]);
     repo.write("charthouse.yaml", "historyStartsHere: true\n")

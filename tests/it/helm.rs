@@ -37,7 +37,7 @@ fn helm_adds_searches_pulls_and_renders_behind_a_prefix() {
         let rendered = helm
             .run(&["template", "db", &format!("{root}/get/guestbook:~1.0")])
             .exits(0);
-        assert_says(rendered.stdout, &["kind: Deployment", "kind: StatefulSet"]);
+        assert_contains(rendered.stdout, &["kind: Deployment", "kind: StatefulSet"]);
     }
 }
 
@@ -69,7 +69,7 @@ fn helm_updates_dependencies_and_renders_our_archive_as_it_renders_the_source() 
             .run(&["template", "x", &format!("{url}/get/app")])
             .exits(0)
             .stdout;
-        assert_says(&ours, &["cache-1.0.1+a", "redis-2.0.0", "cached"]);
+        assert_contains(&ours, &["cache-1.0.1+a", "redis-2.0.0", "cached"]);
         assert_eq!(
             ours,
             helm.run(&["template", "x", arg(&source)]).exits(0).stdout

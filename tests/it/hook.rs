@@ -21,7 +21,7 @@ pub(crate) fn yaml(path: &str) -> Value {
     serde_yaml::from_str(&fs::read_to_string(ci(path)).unwrap()).unwrap()
 }
 
-/// `program` in `repo`, with Charthouse on its `PATH`.
+/// Returns a command that runs `program` in `repo`, with Charthouse on its `PATH`.
 fn with_charthouse(program: &str, repo: &Repo) -> Command {
     let others = env::var_os("PATH").unwrap();
     let ours = Path::new(PROGRAM).parent().unwrap().to_owned();
@@ -31,7 +31,7 @@ fn with_charthouse(program: &str, repo: &Repo) -> Command {
     command
 }
 
-/// An empty bare repository with the hook, and a repository to push from.
+/// Returns an empty bare repository with the hook, and a repository to push from.
 fn guarded() -> (Repo, Repo) {
     let author = Repo::new();
     let remote = author.cloned(&["--bare"]);
@@ -46,15 +46,24 @@ fn push(author: &Repo, remote: &Repo, refspec: &str) -> Run {
     Run::of(with_charthouse("git", author).args(["push", remote.arg(), refspec]))
 }
 
-/// As [`guarded`], after a first push of `web:1.0.0`.
+/// Returns the repositories of [`guarded`] after a first push of `web:1.0.0`.
 fn published() -> (Repo, Repo) {
     let (remote, author) = guarded();
     author.chart("web", "1.0.0").commit("Add web");
-    assert_says(
+    assert_contains(
         push(&author, &remote, "main").exits(0).stderr,
         &["web:1.0.0", "Passed"],
     );
     (remote, author)
+}
+
+/// Returns what the hook printed during a push, without git's own lines.
+fn hook_output(push: &Run) -> String {
+    let lines = push
+        .stderr
+        .lines()
+        .filter_map(|line| line.strip_prefix("remote: "));
+    lines.map(|line| format!("{}\n", line.trim_end())).collect()
 }
 
 fn mutate(author: &Repo) {
@@ -65,50 +74,52 @@ fn mutate(author: &Repo) {
 
 #[test]
 fn a_new_version_is_accepted_from_loose_objects_and_from_a_pack() {
+    let snapshot = Snapshot::new("hook/accepted");
     let (remote, author) = published();
     for (version, limit) in [("1.0.1", "1000"), ("1.0.2", "1")] {
         remote.git(&["config", "receive.unpackLimit", limit]);
-        let tip = author.chart("web", version).commit("Add a version");
-        assert_says(
-            push(&author, &remote, "main").exits(0).stderr,
-            &[version, "Passed"],
+        let head = author.chart("web", version).commit("Add a version");
+        snapshot.value(
+            version,
+            hook_output(&push(&author, &remote, "main").exits(0)),
         );
-        assert_eq!(remote.git(&["rev-parse", "main"]), tip);
+        assert_eq!(remote.git(&["rev-parse", "main"]), head);
     }
 }
 
 #[test]
-fn a_mutation_is_refused_only_on_the_published_branch() {
+fn a_mutation_is_rejected_only_on_the_published_branch() {
+    let snapshot = Snapshot::new("hook/mutation");
     let (remote, author) = published();
-    let tip = remote.git(&["rev-parse", "main"]);
+    let head = remote.git(&["rev-parse", "main"]);
     mutate(&author);
-    assert_says(
-        push(&author, &remote, "main").exits(1).stderr,
-        &["version-mutated", "greeting: bye"],
-    );
-    assert_eq!(remote.git(&["rev-parse", "main"]), tip);
+    let output = hook_output(&push(&author, &remote, "main").exits(1));
+    assert_contains(&output, &["version-mutated"]);
+    snapshot.value("push", output);
+    assert_eq!(remote.git(&["rev-parse", "main"]), head);
     for refspec in ["main:refs/heads/main2", "main:refs/tags/v1", ":main2"] {
         push(&author, &remote, refspec).exits(0);
     }
 }
 
 #[test]
-fn a_force_push_and_a_deletion_are_refused() {
+fn a_force_push_and_a_deletion_are_rejected() {
+    let snapshot = Snapshot::new("hook/deletion");
     let (remote, author) = published();
     remote.git(&["config", "receive.denyDeleteCurrent", "ignore"]);
     author.git(&["commit", "--amend", "--message", "Reword"]);
-    assert_says(
+    assert_contains(
         push(&author, &remote, "+main").exits(1).stderr,
         &["history-rewritten"],
     );
-    assert_says(
-        push(&author, &remote, ":main").exits(1).stderr,
-        &["can't be deleted"],
+    snapshot.value(
+        "deletion",
+        hook_output(&push(&author, &remote, ":main").exits(1)),
     );
 }
 
 #[test]
-fn a_first_push_is_judged_even_if_head_names_another_branch() {
+fn a_first_push_is_checked_even_if_head_names_another_branch() {
     let (remote, author) = guarded();
     author
         .chart("web", "1.0.0")
@@ -116,7 +127,7 @@ fn a_first_push_is_judged_even_if_head_names_another_branch() {
         .commit("Add web");
     for head in ["refs/heads/main", "refs/heads/master"] {
         remote.git(&["symbolic-ref", "HEAD", head]);
-        assert_says(
+        assert_contains(
             push(&author, &remote, "main").exits(1).stderr,
             &["template-syntax"],
         );
@@ -135,7 +146,7 @@ fn the_branch_and_the_root_are_settings() {
     author
         .remove("our charts/types/web/1.0.0/README.md")
         .commit("Edit web");
-    assert_says(
+    assert_contains(
         push(&author, &remote, "main:live").exits(1).stderr,
         &["version-mutated"],
     );
@@ -158,7 +169,7 @@ fn the_branch_that_the_settings_name_is_guarded_too() {
             push(&author, &remote, refspec).exits(0);
         }
         mutate(&author);
-        assert_says(
+        assert_contains(
             push(&author, &remote, "main:live").exits(1).stderr,
             &["version-mutated"],
         );
@@ -168,6 +179,7 @@ fn the_branch_that_the_settings_name_is_guarded_too() {
 
 #[test]
 fn without_the_program_the_hook_refuses() {
+    let snapshot = Snapshot::new("hook/missing_program");
     let (remote, author) = guarded();
     author.chart("web", "1.0.0").commit("Add web");
     let only_git = temp_dir();
@@ -177,7 +189,7 @@ fn without_the_program_the_hook_refuses() {
     let mut git = isolated("git", author.path());
     git.env("PATH", only_git.path())
         .args(["push", remote.arg(), "main"]);
-    assert_says(Run::of(&mut git).exits(1).stderr, &["install charthouse"]);
+    snapshot.value("push", hook_output(&Run::of(&mut git).exits(1)));
 }
 
 pub(crate) fn action_scripts() -> Vec<String> {
@@ -195,6 +207,7 @@ pub(crate) fn gitlab_script() -> String {
 
 #[test]
 fn the_action_annotates_and_writes_the_summary() {
+    let snapshot = Snapshot::new("hook/action_summary");
     let (_, author) = published();
     mutate(&author);
     let (scripts, folder) = (action_scripts(), temp_dir());
@@ -207,11 +220,11 @@ fn the_action_annotates_and_writes_the_summary() {
             ("CHECK_ARGS", "--base HEAD^ --head HEAD"),
         ])
         .env("GITHUB_STEP_SUMMARY", &summary);
-    assert_says(
+    assert_contains(
         Run::of(&mut step).exits(1).stdout,
         &["::error title=version-mutated"],
     );
-    assert_says(fs::read_to_string(summary).unwrap(), &["**Failed"]);
+    snapshot.value("summary", fs::read_to_string(summary).unwrap());
 }
 
 #[test]
@@ -231,7 +244,7 @@ fn the_gitlab_job_fetches_its_target_and_writes_the_report() {
     ]);
     Run::of(&mut script).exits(1);
     let report = fs::read_to_string(job.path().join("charthouse.xml")).unwrap();
-    assert_says(report, &[r#"<failure type="version-mutated""#]);
+    assert_contains(report, &[r#"<failure type="version-mutated""#]);
 }
 
 #[test]
@@ -249,7 +262,7 @@ fn the_scripts_pass_shellcheck() {
     Run::of(&mut files).exits(0);
     let scripts = action_scripts()
         .into_iter()
-        .map(|it| format!("#!/bin/bash -e\n{it}"));
+        .map(|script| format!("#!/bin/bash -e\n{script}"));
     for script in scripts.chain([format!("#!/bin/sh -e\n{}", gitlab_script())]) {
         repo.write("script", script);
         lint(Path::new("script"));
@@ -264,7 +277,7 @@ fn the_workflow_and_the_action_pass_actionlint() {
     let read = |path| fs::read_to_string(ci(path)).unwrap();
     let workflow = read("github/check.yml");
     let repo = Repo::new();
-    // Only of a local action does it check the metadata and the inputs.
+    // actionlint checks the metadata and the inputs only for a local action.
     let local = workflow.replace("OWNER/charthouse/ci/github@v0.1.0", "./action");
     assert_ne!(local, workflow);
     repo.write(".github/workflows/check.yml", workflow)

@@ -17,10 +17,10 @@ fn get_with(server: &Server, path: &str, headers: &[(&str, &str)]) -> Response {
     server.request("GET", path, headers, &[])
 }
 
-/// A connection that has sent `start`.
+/// Opens a connection and sends `start`.
 fn connect(server: &Server, start: &str) -> TcpStream {
     let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(WAIT_LIMIT)).unwrap();
     stream.write_all(start.as_bytes()).unwrap();
     stream
 }
@@ -71,14 +71,14 @@ fn no_answer_outlives_its_snapshot() {
         "/v2/db/manifests/latest",
     ];
     let before = paths.map(|path| server.get(path).is(200));
-    assert_says(server.get("/get/db").header("location"), &["1.0.0"]);
+    assert_contains(server.get("/get/db").header("location"), &["1.0.0"]);
     repo.chart("db", "1.0.1").commit("second");
     server.sync();
     for (path, before) in paths.iter().zip(before) {
         let now = get_with(&server, path, &[("If-None-Match", before.header("etag"))]);
-        assert_says(now.is(200).text(), &["1.0.1"]);
+        assert_contains(now.is(200).text(), &["1.0.1"]);
     }
-    assert_says(server.get("/get/db").header("location"), &["1.0.1"]);
+    assert_contains(server.get("/get/db").header("location"), &["1.0.1"]);
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn a_page_names_the_host_that_each_request_came_to() {
             "/types/redis/1.0.2/",
             &[("X-Forwarded-Host", host)],
         );
-        assert_says(page.is(200).text(), &[host]);
+        assert_contains(page.is(200).text(), &[host]);
     }
 }
 
@@ -154,15 +154,16 @@ fn only_text_is_compressed_and_only_when_asked() {
 }
 
 #[test]
-fn a_long_url_is_refused_in_the_form_of_its_route() {
+fn a_long_url_is_rejected_in_the_form_of_its_route() {
+    let snapshot = Snapshot::new("http/long_url");
     let server = Server::demo();
     let long = "a".repeat(16 * 1024);
     let detail = server
         .get(&format!("/api/v1/search?q={long}"))
         .problem(414, "url-too-long");
-    assert_says(detail, &["16 KiB"]);
+    snapshot.value("detail", detail);
     let refusal = server.get(&format!("/v2/{long}/tags/list")).is(414).json();
-    assert_says(&refusal["errors"][0]["message"], &["16 KiB"]);
+    snapshot.value("message", &refusal["errors"][0]["message"]);
 }
 
 const VALIDATE: &str =
@@ -170,12 +171,15 @@ const VALIDATE: &str =
 
 #[test]
 fn a_client_that_stops_sending_is_dropped() {
+    let snapshot = Snapshot::new("http/slow_client");
     let server = Server::serve(&["--demo", "--client-timeout", "1"], &[]);
     let head = connect(&server, "GET /healthz HTTP/1.1\r\nHo");
     let body = connect(&server, &format!("{VALIDATE}\r\n{{"));
     server.get("/healthz").is(200);
-    assert_says(rest_of(head), &["HTTP/1.1 408"]);
-    assert_says(rest_of(body), &["HTTP/1.1 408", "too-slow", "limit of 1s"]);
+    assert_contains(rest_of(head), &["HTTP/1.1 408"]);
+    let response = rest_of(body);
+    assert_contains(&response, &["HTTP/1.1 408", "too-slow"]);
+    snapshot.value("body", response.split_once("\r\n\r\n").unwrap().1);
 }
 
 #[cfg(target_os = "linux")]
@@ -183,11 +187,11 @@ fn a_client_that_stops_sending_is_dropped() {
 fn a_client_that_stops_reading_is_dropped() {
     let server = Server::serve(&["--demo", "--client-timeout", "1"], &[]);
     let mut stream = connect(&server, "");
-    stream.set_write_timeout(Some(PATIENCE)).unwrap();
+    stream.set_write_timeout(Some(WAIT_LIMIT)).unwrap();
     let requests = "GET /index.yaml HTTP/1.1\r\nHost: x\r\n\r\n".repeat(20);
     // Answers fill the buffers, and then the connection is reset.
     let error = wait_for("the reset", || stream.write_all(requests.as_bytes()).err());
-    assert_says(
+    assert_contains(
         format!("{:?}", error.kind()).replace("BrokenPipe", "ConnectionReset"),
         &["ConnectionReset"],
     );
@@ -202,7 +206,7 @@ fn after_sigterm_it_drains_and_then_finishes_what_it_began() {
     ));
     let mut line = String::new();
     under_way.read_line(&mut line).unwrap();
-    assert_says(line, &["100 Continue"]);
+    assert_contains(line, &["100 Continue"]);
 
     server.terminate();
     wait_for("the drain", || {
@@ -216,7 +220,7 @@ fn after_sigterm_it_drains_and_then_finishes_what_it_began() {
     let address = server.url.trim_start_matches("http://").to_owned();
     wait_for("the port to close", || TcpStream::connect(&address).err());
     under_way.get_mut().write_all(b"{}").unwrap();
-    assert_says(rest_of(under_way), &["HTTP/1.1 200"]);
+    assert_contains(rest_of(under_way), &["HTTP/1.1 200"]);
     assert_eq!(server.exit_status(), Some(0));
 }
 
@@ -234,7 +238,7 @@ fn the_log_can_be_json() {
     get_with(&server, ARCHIVE, &headers).is(200);
     let lines = |log: &str| -> Value {
         log.lines()
-            .map(|it| serde_json::from_str::<Value>(it).unwrap())
+            .map(|line| serde_json::from_str::<Value>(line).unwrap())
             .collect()
     };
     let logged = lines(&server.log());
@@ -245,14 +249,14 @@ fn the_log_can_be_json() {
     );
 
     let failed = charthouse(&[&["serve", "nowhere"], &json[..]].concat()).exits(2);
-    assert_says(
+    assert_contains(
         &find(&lines(&failed.stderr), "level", "ERROR")["message"],
         &["nowhere"],
     );
 }
 
 /// Writes `NAME.crt` and `NAME.key` for 127.0.0.1.
-pub(crate) fn certify(openssl: &Path, folder: &Path, name: &str) {
+pub(crate) fn write_certificate(openssl: &Path, folder: &Path, name: &str) {
     let arguments = format!(
         "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={name} \
          -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -out {name}.crt -keyout {name}.key"
@@ -265,17 +269,18 @@ fn it_speaks_tls_and_takes_up_a_renewed_certificate() {
     let Some(openssl) = tool("openssl") else {
         return;
     };
+    let snapshot = Snapshot::new("http/tls_errors");
     let folder = temp_dir();
     let file = |name: &str| arg(&folder.path().join(name)).to_owned();
     ["tls", "renewed"]
         .into_iter()
-        .for_each(|name| certify(&openssl, folder.path(), name));
+        .for_each(|name| write_certificate(&openssl, folder.path(), name));
     let (chain, key) = (file("tls.crt"), file("tls.key"));
     let server = Server::serve(&["--demo", "--tls-cert", &chain, "--tls-key", &key], &[]);
     let url = server.url.as_str();
     for helm in helms() {
         let pull = ["pull", "redis", "--repo", url];
-        assert_says(helm.run(&pull).exits(1).stderr, &["certificate"]);
+        assert_contains(helm.run(&pull).exits(1).stderr, &["certificate"]);
         helm.run(&[&pull[..], &["--ca-file", &chain]].concat())
             .exits(0);
         let oci = format!("{}/redis", url.replace("https", "oci"));
@@ -283,10 +288,10 @@ fn it_speaks_tls_and_takes_up_a_renewed_certificate() {
             .exits(0);
     }
 
-    for (chain, key, says) in [
-        (&chain, &file("renewed.key"), "is not a usable key for"),
-        (&key, &key, "tls.key has no certificate"),
-        (&chain, &chain, "tls.crt has no private key"),
+    for (chain, key) in [
+        (&chain, &file("renewed.key")),
+        (&key, &key),
+        (&chain, &chain),
     ] {
         let refused = charthouse(&[
             "serve",
@@ -298,7 +303,7 @@ fn it_speaks_tls_and_takes_up_a_renewed_certificate() {
             "--tls-key",
             key,
         ]);
-        assert_says(refused.exits(2).stderr, &[says]);
+        snapshot.command(&refused.exits(2));
     }
 
     let trusts = |authority: &str| {

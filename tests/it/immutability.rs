@@ -1,10 +1,10 @@
-//! A version is what its folder held when it first reached the branch.
+//! A version keeps the content that its folder had when it first reached the branch.
 
 use crate::support::*;
 
 const VALUES: &str = "types/redis/1.0.0/values.yaml";
 
-/// A server that has published `redis:1.0.0`, and that archive.
+/// Returns a server that has published `redis:1.0.0`, and that version's archive.
 fn published() -> (Repo, Server, Vec<u8>) {
     let repo = Repo::new();
     repo.commit("Start");
@@ -29,7 +29,7 @@ fn assert_serves(server: &Server, original: &[u8]) {
 }
 
 #[test]
-fn the_original_outlasts_an_edit_a_deletion_and_a_new_spelling() {
+fn the_original_survives_an_edit_a_deletion_and_a_new_spelling() {
     let (repo, server, original) = published();
     let after = |rules: &[&str]| {
         repo.commit("Change");
@@ -71,7 +71,7 @@ fn of_two_spellings_in_one_commit_the_smallest_path_wins() {
 }
 
 #[test]
-fn the_original_outlasts_a_force_push_and_a_restart() {
+fn the_original_survives_a_force_push_and_a_restart() {
     let (repo, mut server, original) = published();
     repo.git(&["reset", "--hard", "HEAD~"]);
     repo.chart("redis", "1.0.0")
@@ -86,7 +86,7 @@ fn the_original_outlasts_a_force_push_and_a_restart() {
         assert_eq!(server.json("/api/v1/status")["rewritten"], true);
         assert_eq!(problems(&server), ["history-rewritten", "version-mutated"]);
         let app = unpack(&server.archive("app", "1.0.0").is(200).body);
-        assert_says(&app["app/charts/redis-1.0.0/values.yaml"], &["hello"]);
+        assert_contains(&app["app/charts/redis-1.0.0/values.yaml"], &["hello"]);
         server.restart();
     }
 }
@@ -112,7 +112,7 @@ fn only_first_parents_count_and_swapping_them_is_a_rewrite() {
     repo.git(&["checkout", "main"]);
     repo.git(&["merge", "--no-ff", "topic"]);
     assert_eq!(server.sync()["rewritten"], false);
-    assert_says(
+    assert_contains(
         server
             .get("/api/v1/types/redis/1.0.1/files/values.yaml")
             .text(),
@@ -128,7 +128,7 @@ fn only_first_parents_count_and_swapping_them_is_a_rewrite() {
     repo.git(&["merge", "--ff-only", "topic"]);
     assert_eq!(server.sync()["rewritten"], true);
     assert_serves(&server, &original);
-    assert_says(
+    assert_contains(
         server
             .get("/api/v1/types/redis/1.0.1/files/values.yaml")
             .text(),
@@ -149,7 +149,7 @@ fn history_starts_at_the_first_commit_that_says_so() {
         .write("charthouse.yaml", "historyStartsHere: true\n")
         .commit("Adopt");
     let fresh = Server::start(&repo);
-    assert_says(
+    assert_contains(
         fresh
             .get("/api/v1/types/redis/1.0.0/files/values.yaml")
             .text(),

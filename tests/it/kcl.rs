@@ -13,7 +13,7 @@ fn module(code: &str) -> Repo {
     repo
 }
 
-/// The findings of the docs rules, as `rule:line message help`.
+/// Returns the findings of the docs rules, as `rule:line message help`.
 fn findings(code: &str) -> Vec<String> {
     let repo = module(code);
     let report = charthouse(&["check", repo.arg(), "--base", "HEAD", "--format", "json"]).json();
@@ -25,7 +25,7 @@ fn findings(code: &str) -> Vec<String> {
         .collect()
 }
 
-/// A schema with `entry` on line 5 of its docstring.
+/// Returns a schema with `entry` on line 5, in its docstring.
 fn documented(name: &str, entry: &str, attribute: &str) -> String {
     format!(
         "schema {name}:\n    \"\"\"\n    Attributes\n    ----------\n    {entry}\n        Words.\n    \"\"\"\n    {attribute}  # Words.\n"
@@ -52,34 +52,20 @@ fn serves_each_schema_as_a_definition() {
 
 #[test]
 fn reports_a_docstring_that_is_wrong() {
-    for (entry, attribute, says) in [
-        ("prot : int", "port: int", ["docs-stale:5", "`port`"]),
-        ("a : [str]", "a: [int]", ["docs-mismatch:5", "`[int]`"]),
-        ("a : Old", "a: A", ["docs-mismatch:5", "`Old`"]),
-        (
-            "a : int, default is 1",
-            "a: int = 2",
-            ["docs-mismatch:5", "it is `2`"],
-        ),
-        (
-            "a : int, default is 1",
-            "a?: int",
-            ["docs-mismatch:5", "it has none"],
-        ),
-        (
-            "a: int, optional.",
-            "a: int",
-            ["docs-mismatch:5", "it is required"],
-        ),
-        (
-            "a : int, required",
-            "a?: int",
-            ["docs-mismatch:5", "it is optional"],
-        ),
+    let snapshot = Snapshot::new("kcl/wrong_docstrings");
+    for (entry, attribute, place) in [
+        ("prot : int", "port: int", "docs-stale:5"),
+        ("a : [str]", "a: [int]", "docs-mismatch:5"),
+        ("a : Old", "a: A", "docs-mismatch:5"),
+        ("a : int, default is 1", "a: int = 2", "docs-mismatch:5"),
+        ("a : int, default is 1", "a?: int", "docs-mismatch:5"),
+        ("a: int, optional.", "a: int", "docs-mismatch:5"),
+        ("a : int, required", "a?: int", "docs-mismatch:5"),
     ] {
         let found = findings(&documented("A", entry, attribute));
         assert_eq!(found.len(), 1, "{entry}: {found:?}");
-        assert_says(&found[0], &says);
+        assert_contains(&found[0], &[place]);
+        snapshot.value(entry, &found[0]);
     }
 }
 
@@ -111,15 +97,17 @@ fn lets_equivalent_spellings_and_prose_pass() {
 
 #[test]
 fn counts_undescribed_attributes_once_a_file_and_caps_the_rest() {
+    let snapshot = Snapshot::new("kcl/undescribed_attributes");
     let found = findings("schema A:\n    a: int\n    _b: int\nschema B(A):\n    c: int\n");
     assert_eq!(found.len(), 1);
-    assert_says(&found[0], &["docs-missing:2", "for `A.a`, `B.c` "]);
+    snapshot.value("finding", &found[0]);
+    assert_contains(&found[0], &["docs-missing:2"]);
     let stale = (0..30).map(|n| documented(&format!("S{n}"), "gone : int", "a: int"));
     assert_eq!(findings(&stale.collect::<String>()).len(), 20);
 }
 
 #[test]
-fn a_verdict_names_the_checks_that_it_does_not_cover() {
+fn validation_names_the_checks_that_it_does_not_cover() {
     let repo = Repo::new();
     let manifest = "[package]\nname = \"m\"\nversion = \"1.0.0\"\n";
     repo.write("types/m/1.0.0/kcl.mod", manifest);

@@ -14,7 +14,8 @@ fn module<'a>(repo: &'a Repo, name: &str, version: &str, rest: &str) -> &'a Repo
         .write(&format!("types/{name}/{version}/main.k"), "a = 1\n")
 }
 
-/// `lib` at 1.0.0 and 2.0.0, and `app` with `entry` on line 6 of its manifest.
+/// Returns a registry with `lib` at 1.0.0 and 2.0.0, and `app` with `entry` on line 6 of its
+/// manifest.
 fn depending(entry: &str) -> Repo {
     let repo = Repo::new();
     repo.write("charthouse.yaml", "urls: [oci://example.com]\n");
@@ -25,39 +26,28 @@ fn depending(entry: &str) -> Repo {
 
 #[test]
 fn a_version_that_can_not_be_read_is_a_finding_and_resolves_to_nothing() {
-    for (entry, rule, says) in [
-        (
-            "lib = \"1.0.O\"",
-            "dependency-invalid",
-            "`1.0.O` is not a valid version",
-        ),
-        ("lib = { version = \"one\" }", "dependency-invalid", "`one`"),
-        (
-            "lib = { vesion = \"1.0.0\" }",
-            "dependency-invalid",
-            "did you mean `version`?",
-        ),
+    let snapshot = Snapshot::new("kcl_dependencies/invalid_versions");
+    for (entry, rule) in [
+        ("lib = \"1.0.O\"", "dependency-invalid"),
+        ("lib = { version = \"one\" }", "dependency-invalid"),
+        ("lib = { vesion = \"1.0.0\" }", "dependency-invalid"),
         (
             "lib = { oci = \"oci://example.com/lib\", tag = \"1.0.O\" }",
             "reference-missing",
-            "valid version of lib",
         ),
     ] {
         let repo = depending(entry);
         let report = check(&repo, &[]);
         assert_eq!(errors(&report), [format!("{rule} app:1.0.0")], "{entry}");
         assert_eq!(report["findings"][0]["line"], 6);
-        assert_says(&report["findings"][0], &[says]);
+        snapshot.value("finding", &report["findings"][0]);
 
-        repo.commit("Lands all the same");
+        repo.commit("Commit it anyway");
         let app = Server::start(&repo).version("app", "1.0.0");
         assert_eq!(app["state"], "published");
         assert_eq!(app["dependencies"][0]["version"], json!(null));
         let fetch = charthouse(&["fetch", "app", "--registry", repo.arg()]);
-        assert_says(
-            fetch.exits(1).stderr,
-            &["does not give a valid version of lib"],
-        );
+        snapshot.command(&fetch.exits(1));
     }
 }
 

@@ -34,7 +34,7 @@ fn force_push(repo: &Repo, origin: &Repo) {
 }
 
 #[test]
-fn every_version_outlasts_a_force_push_and_a_pruning_unchanged() {
+fn every_version_survives_a_force_push_and_a_pruning_unchanged() {
     let repo = history(true);
     repo.template("vm", "v1", &[])
         .write("types/db/type.yaml", "owners: [data]\n")
@@ -47,33 +47,34 @@ fn every_version_outlasts_a_force_push_and_a_pruning_unchanged() {
         .commit("Start again");
     let url = format!("file://{}", origin.arg());
     let mut server = Server::start_with(&origin, &[&url, "--accept-history", &start], &[]);
-    let mut published = server.everything();
+    let mut published = server.inventory();
     published.retain(|_, facts| facts.contains("published"));
     assert_eq!(published.len(), 7);
 
     force_push(&other, &origin);
     for _ in 0..2 {
         assert_eq!(server.sync()["rewritten"], true);
-        assert_eq!(server.everything(), published);
+        assert_eq!(server.inventory(), published);
         find(
             &server.json("/api/v1/problems")["findings"],
             "rule",
             "history-rewritten",
         );
-        assert_says(server.get("/metrics").text(), &["charthouse_rewritten 1"]);
+        assert_contains(server.get("/metrics").text(), &["charthouse_rewritten 1"]);
         server.restart();
     }
 
-    // A replica that starts from a copy of the folder has what git has not.
+    // A replica that starts from a copy of the data folder has the versions that git has lost.
     let copy = temp_dir();
     Run::of(isolated("cp", copy.path()).args(["-a", arg(&server.data()), "data"])).exits(0);
     let data = copy.path().join("data");
     let replica = Server::start_with(&origin, &[origin.arg(), "--data", arg(&data)], &[]);
-    assert_eq!(replica.everything(), published);
+    assert_eq!(replica.inventory(), published);
 }
 
-/// With `leaks`, `db:1.0.1` has the secret, `app:1.0.0` embeds that and `suite:1.0.0` both, and the
-/// withheld `db:2.0.0` has it too. Without, it is the same history with those two folders filtered out.
+/// Builds a history. With `leaks`, `db:1.0.1` and the withheld `db:2.0.0` contain the secret,
+/// `app:1.0.0` embeds `db:1.0.1`, and `suite:1.0.0` embeds both. Otherwise it is the same history
+/// with the two leaking folders filtered out.
 fn history(leaks: bool) -> Repo {
     let repo = Repo::new();
     repo.chart("db", "1.0.0").commit("Start");
@@ -103,7 +104,8 @@ fn history(leaks: bool) -> Repo {
     repo
 }
 
-/// Removes the versions as `docs/recovery.md` says to, but for those that embed them.
+/// Removes the leaking versions as the manual describes, but does not list the versions
+/// that embed them.
 fn remove(repo: &Repo) {
     repo.git(&[
         "rm",
@@ -119,13 +121,13 @@ fn remove(repo: &Repo) {
     .commit("Remove");
 }
 
-/// Each GET route of the OpenAPI document and of OCI for each version, and the home page.
+/// Returns the home page, and each GET route of the OpenAPI document and of OCI for each version.
 fn routes(server: &Server) -> BTreeSet<String> {
     let document = server.json("/api/v1/openapi.json");
     let paths = document["paths"].as_object().unwrap().iter();
     let mut patterns: Vec<_> = paths
-        .filter(|it| it.1["get"].is_object())
-        .map(|it| it.0.as_str())
+        .filter(|route| route.1["get"].is_object())
+        .map(|route| route.0.as_str())
         .collect();
     patterns.extend([
         "/",
@@ -149,11 +151,12 @@ fn routes(server: &Server) -> BTreeSet<String> {
         })
     });
     filled
-        .inspect(|it| assert!(!it.contains('{'), "{it}"))
+        .inspect(|path| assert!(!path.contains('{'), "{path}"))
         .collect()
 }
 
-/// Asks for each of `paths` and adds all that they link to. Gives those that reveal the secret.
+/// Requests each of `paths` and adds every path that they link to. Returns the paths that reveal
+/// the secret.
 fn crawl(server: &Server, paths: &mut BTreeSet<String>) -> Vec<String> {
     let link = Regex::new(r##"(?:href|src|data-index)="([^"#]+)"##).unwrap();
     let blob = Regex::new("sha256:[0-9a-f]{64}").unwrap();
@@ -171,15 +174,15 @@ fn crawl(server: &Server, paths: &mut BTreeSet<String>) -> Vec<String> {
         let mut links = vec![answer.header("location").to_owned()];
         if answer.header("content-type").starts_with("text/html") {
             let found = link.captures_iter(&text);
-            links.extend(found.map(|it| it[1].replace("&#38;", "&").replace("&amp;", "&")));
+            links.extend(found.map(|link| link[1].replace("&#38;", "&").replace("&amp;", "&")));
         } else if path.contains("/manifests/") {
             links.extend(
                 blob.find_iter(&text)
-                    .map(|it| format!("../blobs/{}", it.as_str())),
+                    .map(|digest| format!("../blobs/{}", digest.as_str())),
             );
             links.push(format!("./{}", answer.header("docker-content-digest")));
         }
-        for url in links.iter().filter_map(|it| here.join(it).ok()) {
+        for url in links.iter().filter_map(|link| here.join(link).ok()) {
             if let Some(path) = url.as_str().strip_prefix(&format!("{}/", server.url))
                 && paths.insert(format!("/{path}"))
             {
@@ -192,13 +195,14 @@ fn crawl(server: &Server, paths: &mut BTreeSet<String>) -> Vec<String> {
 
 #[test]
 fn a_removed_secret_is_in_no_route_archive_or_file_and_a_fresh_replica_agrees() {
+    let snapshot = Snapshot::new("leaks/verify_help");
     let repo = history(true);
     let origin = repo.cloned(&["--bare"]);
     let mut server = follow(&origin);
     let mut paths = routes(&server);
     // This also fills every cache that could keep the secret.
     let revealing = crawl(&server, &mut paths).join("\n");
-    assert_says(
+    assert_contains(
         format!("\n{revealing}"),
         &[
             "\n/index.yaml",
@@ -212,17 +216,19 @@ fn a_removed_secret_is_in_no_route_archive_or_file_and_a_fresh_replica_agrees() 
             "/api/v1/types/db/2.0.0",
         ],
     );
-    // Three archives, two ledgers and the summary.
-    assert_eq!(keepers(&server.data(), SECRET).len(), 6);
-    let mut survivors = server.everything();
+    // The secret is in three archives, two ledgers and the summary.
+    assert_eq!(files_revealing(&server.data(), SECRET).len(), 6);
+    let mut survivors = server.inventory();
     survivors.retain(|id, _| ["db:1.0.0", "db:1.0.2", "app:1.0.1"].contains(&id.as_str()));
 
     let mut assert_gone = |server: &Server| {
         assert_eq!(crawl(server, &mut paths), [""; 0]);
         wait_for("the erasure", || {
-            keepers(&server.data(), SECRET).is_empty().then_some(())
+            files_revealing(&server.data(), SECRET)
+                .is_empty()
+                .then_some(())
         });
-        let mut left = server.everything();
+        let mut left = server.inventory();
         left.retain(|_, facts| !facts.contains("removed"));
         assert_eq!(left, survivors);
     };
@@ -239,7 +245,7 @@ fn a_removed_secret_is_in_no_route_archive_or_file_and_a_fresh_replica_agrees() 
     // Without the leak in history, git would now publish the two that embedded it.
     let faults = verify_folder(&origin, &server.data()).exits(1).json()["faults"].take();
     assert_eq!(column(&faults, "name"), ["app", "suite"]);
-    assert_says(&faults[0]["help"], &["`removed` in types/app/type.yaml"]);
+    snapshot.value("help", &faults[0]["help"]);
     for name in ["app", "suite"] {
         scrubbed.write(
             &format!("types/{name}/type.yaml"),

@@ -1,5 +1,5 @@
-//! What goes over a limit of `docs/limits.md` is refused in words that name the limit. Those on
-//! YAML, schemas and archives are tested beside their readers.
+//! Input over a documented limit is rejected with a message that names the limit. The
+//! limits on YAML, schemas and archives are tested next to their parsers.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
@@ -9,6 +9,7 @@ const MIB: usize = 1 << 20;
 
 #[test]
 fn a_version_over_a_limit_is_withheld() {
+    let snapshot = Snapshot::new("limits/versions");
     let repo = Repo::new();
     let write = |name: &str, path: &str, content: &[u8]| {
         repo.write(&format!("types/{name}/1.0.0/{path}"), content);
@@ -60,66 +61,70 @@ fn a_version_over_a_limit_is_withheld() {
 
     let server = Server::start(&repo);
     let problems = server.json("/api/v1/problems");
-    for (name, rule, limit) in [
-        ("file/", "too-large", "limit of 16 MiB"),
-        ("bytes/", "too-large", "limit of 100 MiB"),
-        ("files/", "too-large", "limit of 20000 files"),
-        ("subcharts/", "too-large", "limit of 500 charts"),
-        ("signed/", "too-large", "limit of 256 KiB"),
-        ("long/", "path-unsafe", "limit of 1024 bytes"),
-        ("deep/", "path-unsafe", "limit of 64 folders"),
-        ("chain/", "template-syntax", "more than 4000"),
-        ("nnn", "name-invalid", "within 128 characters"),
-        ("number/", "version-invalid", "within 128 characters"),
+    for (name, rule) in [
+        ("file/", "too-large"),
+        ("bytes/", "too-large"),
+        ("files/", "too-large"),
+        ("subcharts/", "too-large"),
+        ("signed/", "too-large"),
+        ("long/", "path-unsafe"),
+        ("deep/", "path-unsafe"),
+        ("chain/", "template-syntax"),
+        ("nnn", "name-invalid"),
+        ("number/", "version-invalid"),
     ] {
         let mut findings = problems["findings"].as_array().unwrap().iter();
         let folder = format!("types/{name}");
-        let finding = findings.find(|it| it["path"].as_str().unwrap().starts_with(&folder));
-        assert_says(finding.expect(name), &[rule, limit]);
+        let finding =
+            findings.find(|finding| finding["path"].as_str().unwrap().starts_with(&folder));
+        assert_eq!(finding.expect(name)["rule"], rule);
+        snapshot.value(name, finding);
     }
     assert_eq!(server.json("/api/v1/status")["versions"]["published"], 1);
     for spec in ["1".repeat(512), "1,".repeat(300)] {
         let refusal = server.resolve(&format!("good:{spec}")).is(400);
-        assert_says(refusal.text(), &["within 512 characters"]);
+        snapshot.response(&refusal);
     }
     let search = server.get(&format!("/api/v1/search?q={}", "a".repeat(513)));
-    assert_says(search.is(400).text(), &["limit of 512 bytes"]);
+    snapshot.response(&search.is(400));
 }
 
 /// Commits 25,600 files below `folder`, and writes few of them to the disk.
-fn commit_a_crowd(repo: &Repo, folder: &str) {
+fn commit_many_files(repo: &Repo, folder: &str) {
     crate::gate_scale::stage_many(repo, folder, "txt");
     repo.git(&["commit", "--quiet", "--message", "Add a crowd"]);
 }
 
 #[test]
-fn a_commit_that_vendors_too_much_is_refused() {
+fn a_commit_that_vendors_too_much_is_rejected() {
+    let snapshot = Snapshot::new("limits/vendor");
     let repo = Repo::new();
     repo.chart("db", "1.0.0").commit("Publish");
-    commit_a_crowd(repo.write("vendor/a/db/db-1.0.0.tgz", ""), "vendor/z");
+    commit_many_files(repo.write("vendor/a/db/db-1.0.0.tgz", ""), "vendor/z");
     let check = charthouse(&["check", repo.arg(), "--base", "HEAD^", "--head", "HEAD"]);
-    assert_says(
-        check.exits(1).stdout,
-        &["vendor-invalid", "limit of 20000 files"],
-    );
+    let run = check.exits(1);
+    snapshot.command(&run);
+    assert_contains(&run.stdout, &["vendor-invalid"]);
 }
 
 #[test]
 fn a_version_with_too_many_files_is_not_copied_in_part() {
+    let snapshot = Snapshot::new("limits/new");
     let repo = Repo::new();
-    commit_a_crowd(repo.chart("db", "1.0.0"), "types/db/1.0.0/data");
+    commit_many_files(repo.chart("db", "1.0.0"), "types/db/1.0.0/data");
     repo.remove("types/db/1.0.0").write("charthouse.yaml", "");
     let new = Run::of(isolated(PROGRAM, repo.path()).args(["new", "db", "patch"]));
-    assert_says(new.exits(2).stderr, &["limit of 20000 files"]);
+    snapshot.command(&new.exits(2));
     assert!(!repo.path().join("types/db/1.0.1").exists());
 }
 
 #[test]
-fn a_bundle_over_a_limit_is_refused() {
+fn a_bundle_over_a_limit_is_rejected() {
+    let snapshot = Snapshot::new("limits/bundle");
     let repo = Repo::new();
     // It repeats farther apart than deflate looks back, so it does not compress.
-    let mut dice = Dice(1);
-    let noise: Vec<u8> = (0..1 << 16).map(|_| dice.below(256) as u8).collect();
+    let mut random = SeededRandom(1);
+    let noise: Vec<u8> = (0..1 << 16).map(|_| random.below(256) as u8).collect();
     let noise = noise.repeat(14 * 16);
     for n in 0..7 {
         repo.template("large", &format!("1.0.{n}"), &["Service"])
@@ -136,14 +141,15 @@ fn a_bundle_over_a_limit_is_refused() {
 
     let server = Server::start(&repo);
     let large: String = (0..7).map(|n| format!("ref=large:=1.0.{n}&")).collect();
-    for (query, limit) in [(&*large, "96 MiB"), ("ref=whole", "10000 versions")] {
+    for query in [&*large, "ref=whole"] {
         let refusal = server.get(&format!("/api/v1/bundle?{query}"));
-        assert_says(refusal.problem(400, "invalid-request"), &[limit]);
+        snapshot.problem(refusal, 400, "invalid-request");
     }
 }
 
 #[test]
 fn a_chain_of_dependencies_is_limited() {
+    let snapshot = Snapshot::new("limits/dependency_chain");
     let repo = Repo::new();
     for n in 0..66 {
         repo.template(&format!("t{n}"), "v1", &[&format!("t{}:v1", n + 1)]);
@@ -159,19 +165,24 @@ fn a_chain_of_dependencies_is_limited() {
         .chart("c34", "1.0.0")
         .commit("Publish");
     let server = Server::start(&repo);
-    assert_says(
-        server.resolve("t0").text(),
-        &["chain is over the limit of 64"],
+    let resolved = server.resolve("t0").json();
+    let problems = resolved["dependencies"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|dependency| &dependency["problem"]);
+    snapshot.value(
+        "problems",
+        Vec::from_iter(problems.filter(|problem| !problem.is_null())),
     );
-    assert_says(
-        &server.version("c0", "1.0.0")["findings"],
-        &["limit of 64 folders"],
-    );
+    // The rule and the rest of the message depend on the order in which versions are validated.
+    assert_contains(&server.version("c0", "1.0.0")["findings"], &["64 folders"]);
     assert_eq!(server.version("c10", "1.0.0")["state"], "published");
 }
 
 #[test]
-fn values_are_not_held_to_defaults_over_a_limit() {
+fn values_are_not_validated_against_defaults_over_a_limit() {
+    let snapshot = Snapshot::new("limits/defaults");
     let repo = Repo::new();
     let aliases = (0..40).map(|n| format!("- {{name: part, version: 1.0.0, alias: a{n}}}\n"));
     let dependencies = format!("dependencies:\n{}", aliases.collect::<String>());
@@ -191,12 +202,13 @@ fn values_are_not_held_to_defaults_over_a_limit() {
             .post(&format!("/api/v1/types/{name}/1.0.0/validate"), "{}")
             .text()
     };
-    assert_says(answer("app"), &["limit of 32 MiB"]);
-    assert_says(answer("endless"), &["limit of 1000000 steps"]);
+    snapshot.value("app", answer("app"));
+    snapshot.value("endless", answer("endless"));
 }
 
-/// Renders each template, which has to be refused with its words.
-fn assert_refused(cases: &[(&str, &str)]) {
+/// Renders each template, and asserts that it fails with an error that names the given limit.
+fn assert_stopped_at_limit(name: &'static str, cases: &[(&str, &str)]) {
+    let snapshot = Snapshot::new(name);
     let repo = Repo::new();
     for (n, (template, _)) in cases.iter().enumerate() {
         repo.write(
@@ -205,46 +217,53 @@ fn assert_refused(cases: &[(&str, &str)]) {
         );
     }
     repo.commit("Publish");
-    for (n, (_, words)) in cases.iter().enumerate() {
+    for (n, (_, limit)) in cases.iter().enumerate() {
         let run = charthouse(&["render", &format!("t{n}"), "-r", repo.arg()]).exits(1);
-        assert_says(run.stderr, &[&format!("t{n}.jinja"), words]);
+        assert_contains(&run.stderr, &[&format!("t{n}.jinja"), limit]);
+        snapshot.command(&run);
     }
 }
 
 #[test]
 fn one_template_is_stopped_at_each_limit() {
-    const STEPS: &str = "limit of 1000000 steps";
-    assert_refused(&[
-        (
-            "{% set n = namespace(a='x') %}{% for _ in range(40) %}{% set n.a = n.a ~ n.a %}{% endfor %}",
-            STEPS,
-        ),
-        ("{{ 'x' * 10**10 }}", STEPS),
-        ("{{ 'a\nb' | indent(9000000000) }}", STEPS),
-        ("{{ 'x' * 5000000 }}", "limit of 4 MiB"),
-        (
-            "{% set n = namespace() %}{% set n.a = n %}{{ n | string }}",
-            "64 MiB of stack",
-        ),
-    ]);
+    const STEPS: &str = "1000000 steps";
+    assert_stopped_at_limit(
+        "limits/template",
+        &[
+            (
+                "{% set n = namespace(a='x') %}{% for _ in range(40) %}{% set n.a = n.a ~ n.a %}{% endfor %}",
+                STEPS,
+            ),
+            ("{{ 'x' * 10**10 }}", STEPS),
+            ("{{ 'a\nb' | indent(9000000000) }}", STEPS),
+            ("{{ 'x' * 5000000 }}", "4 MiB"),
+            (
+                "{% set n = namespace() %}{% set n.a = n %}{{ n | string }}",
+                "64 MiB of stack",
+            ),
+        ],
+    );
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn what_one_step_allocates_is_limited() {
-    const MEMORY: &str = "limit of 512 MiB of memory";
-    assert_refused(&[
-        ("{{ '{:>9000000000}'.format(1) }}", MEMORY),
-        ("{{ ''.join(['x' * 10**6] * 10**5) }}", MEMORY),
-        ("{{ ('{0}' * 10**5).format('x' * 10**6) }}", MEMORY),
-    ]);
+    const MEMORY: &str = "512 MiB of memory";
+    assert_stopped_at_limit(
+        "limits/memory",
+        &[
+            ("{{ '{:>9000000000}'.format(1) }}", MEMORY),
+            ("{{ ''.join(['x' * 10**6] * 10**5) }}", MEMORY),
+            ("{{ ('{0}' * 10**5).format('x' * 10**6) }}", MEMORY),
+        ],
+    );
 }
 
 #[test]
 fn a_step_that_never_ends_is_stopped() {
     let template = "{% set n = namespace(a=[], b=[]) %}{% for _ in range(60) %}\
         {% set n.a = [n.a, n.a] %}{% set n.b = [n.b, n.b] %}{% endfor %}{{ n.a == n.b }}";
-    assert_refused(&[(template, "limit of 10 seconds")]);
+    assert_stopped_at_limit("limits/time", &[(template, "10 seconds")]);
 }
 
 #[test]
@@ -256,35 +275,41 @@ fn a_rendering_is_stopped_at_each_limit() {
     };
     // Nothing reads past the first document, so the padding costs no parsing.
     let padded = each(9, "SELF") + "---\n{{ ' ' * 4000000 }}";
-    assert_refused(&[
-        ("resources:\n- {name: a, type: SELF}", "limit of 32 levels"),
-        (&each(2000, "SELF"), "limit of 2000 templates"),
-        (&each(10_001, "A"), "limit of 10000 resources"),
-        (&padded, "limit of 32 MiB"),
-    ]);
+    assert_stopped_at_limit(
+        "limits/rendering",
+        &[
+            ("resources:\n- {name: a, type: SELF}", "32 levels"),
+            (&each(2000, "SELF"), "2000 templates"),
+            (&each(10_001, "A"), "10000 resources"),
+            (&padded, "32 MiB"),
+        ],
+    );
 }
 
 #[test]
 fn a_program_that_writes_too_much_is_stopped() {
+    let snapshot = Snapshot::new("limits/program_output");
     let (repo, folder) = (Repo::new(), temp_dir());
     repo.chart("db", "1.0.0").commit("Publish");
     let helm = folder.path().join("helm");
     fs::write(&helm, "#!/bin/sh\nhead -c 34000000 /dev/zero\n").unwrap();
     fs::set_permissions(&helm, fs::Permissions::from_mode(0o755)).unwrap();
-    let run = charthouse_with(&["render", "db", "-r", repo.arg()], |it| {
-        it.env("CHARTHOUSE_HELM", &helm)
+    let run = charthouse_with(&["render", "db", "-r", repo.arg()], |command| {
+        command.env("CHARTHOUSE_HELM", &helm)
     });
-    assert_says(run.exits(1).stderr, &["limit of 32 MiB"]);
+    snapshot.command(&run.exits(1));
 }
 
 #[test]
 fn check_outlives_a_template_and_the_server_does_not_run_it() {
+    let snapshot = Snapshot::new("limits/template_in_check");
     let repo = Repo::new();
     let template = "resources: []\n{{ 'x' * 10**10 }}";
     repo.write("types/wide/v1/wide.jinja", template)
         .commit("Publish");
     let run = charthouse(&["check", repo.arg(), "--all"]);
-    assert_says(run.stderr, &["wide.jinja:2", "limit of 1000000 steps"]);
+    snapshot.command(&run);
+    assert_contains(&run.stderr, &["wide.jinja:2", "limit of"]);
     let server = Server::start(&repo);
     assert_eq!(server.version("wide", "1.0.0")["state"], "published");
     server.get("/types/wide/1.0.0").is(200);

@@ -1,12 +1,10 @@
-//! A data folder follows one history on one branch, and is permanent without being asked for.
+//! A data folder follows one history on one branch, and is kept across restarts by default.
 
 use std::fs;
 
 use serde_json::json;
 
 use crate::support::*;
-
-const OTHER_HISTORY: &str = "no commit in common";
 
 fn registry() -> Repo {
     let repo = Repo::new();
@@ -15,7 +13,7 @@ fn registry() -> Repo {
     repo
 }
 
-/// Serves `source` with the data folder of `server`, which is stopped.
+/// Stops `server`, and serves `source` with its data folder.
 fn take_over(server: &mut Server, source: &str, more: &[&str]) -> Server {
     server.stop();
     let data = server.data();
@@ -24,21 +22,22 @@ fn take_over(server: &mut Server, source: &str, more: &[&str]) -> Server {
 
 #[test]
 fn another_repository_is_not_applied_unless_it_is_accepted() {
+    let snapshot = Snapshot::new("lineage/other_repository");
     let (ours, theirs) = (registry(), Repo::new());
     let first = (theirs.chart("other", "1.0.0"))
         .write("types/web/type.yaml", "removed: {1.0.0: Not ours.}\n")
         .commit("Another start");
     let mut server = Server::start(&ours);
-    let before = server.everything();
+    let before = server.inventory();
     for source in [theirs.arg(), &format!("file://{}", theirs.arg())] {
         let wrong = take_over(&mut server, source, &[]);
-        wrong.sync_fails(OTHER_HISTORY);
-        assert_eq!(wrong.everything(), before);
+        snapshot.value("sync error", wrong.sync_error());
+        assert_eq!(wrong.inventory(), before);
         assert_eq!(wrong.json("/api/v1/status")["rewritten"], false);
         let flag = format!("--accept-history {first}");
         wait_for("the log", || wrong.log().find(&flag));
     }
-    // The refusal does not rest on the one file that git can make again.
+    // The rejection does not depend on `state.json`, which can be rebuilt from git.
     fs::remove_file(server.data().join("state.json")).unwrap();
     let data = server.data();
     let refused = charthouse(&[
@@ -49,9 +48,9 @@ fn another_repository_is_not_applied_unless_it_is_accepted() {
         "--listen",
         "127.0.0.1:0",
     ]);
-    assert_says(refused.exits(2).stderr, &[OTHER_HISTORY]);
+    snapshot.command(&refused.exits(2));
 
-    // Nor does it rest on the ledger.
+    // It does not depend on the ledger either.
     let bare = temp_dir();
     fs::copy(data.join("source.json"), bare.path().join("source.json")).unwrap();
     let refused = charthouse(&[
@@ -62,12 +61,12 @@ fn another_repository_is_not_applied_unless_it_is_accepted() {
         "--listen",
         "127.0.0.1:0",
     ]);
-    assert_says(refused.exits(2).stderr, &[OTHER_HISTORY]);
+    snapshot.command(&refused.exits(2));
 
     let moved = ours.cloned(&["--bare"]);
     let url = format!("file://{}", moved.arg());
     let same = take_over(&mut server, &url, &[]);
-    assert_eq!(same.everything(), before);
+    assert_eq!(same.inventory(), before);
     assert_eq!(same.json("/api/v1/status")["syncError"], json!(null));
     drop(same);
 
@@ -79,6 +78,7 @@ fn another_repository_is_not_applied_unless_it_is_accepted() {
 
 #[test]
 fn another_folder_of_the_repository_is_applied_only_if_the_registry_moved_there() {
+    let snapshot = Snapshot::new("lineage/other_folder");
     let repo = Repo::new();
     repo.chart_at("a/types/web/1.0.0", "web", "1.0.0", "")
         .chart_at("b/types/other/1.0.0", "other", "1.0.0", "")
@@ -86,7 +86,7 @@ fn another_folder_of_the_repository_is_applied_only_if_the_registry_moved_there(
     let folder = |name| format!("{}/{name}", repo.arg());
     let mut server = Server::serve(&[&folder("a")], &[]);
     let wrong = take_over(&mut server, &folder("b"), &[]);
-    wrong.sync_fails("./b has none of the versions");
+    snapshot.value("sync error", wrong.sync_error());
     wrong.archive("other", "1.0.0").is(404);
     drop(wrong);
 
@@ -100,6 +100,7 @@ fn another_folder_of_the_repository_is_applied_only_if_the_registry_moved_there(
 
 #[test]
 fn a_restart_on_a_feature_branch_publishes_no_draft() {
+    let snapshot = Snapshot::new("lineage/deleted_branch");
     let repo = registry();
     // With no usual name and no remote, only the data folder knows which branch it was.
     repo.git(&["branch", "--move", "production"]);
@@ -112,13 +113,13 @@ fn a_restart_on_a_feature_branch_publishes_no_draft() {
         server.restart();
         server.archive("web", "2.0.0").is(404);
         assert_eq!(server.json("/api/v1/status")["branch"], "production");
-        assert_says(server.log(), &["branch=production"]);
+        assert_contains(server.log(), &["branch=production"]);
     }
     verify_folder(&repo, &server.data()).exits(0);
 
     repo.git(&["branch", "--delete", "production"]);
     server.restart();
-    server.sync_fails("the published branch `production` is gone");
+    snapshot.value("sync error", server.sync_error());
     server.archive("web", "1.0.0").is(200);
     server.archive("web", "2.0.0").is(404);
 
@@ -143,11 +144,11 @@ fn a_detached_head_is_not_taken_for_a_branch() {
 #[test]
 fn naming_the_default_branch_makes_no_other_data_folder() {
     let (repo, home) = (registry(), temp_dir());
-    let before = Server::without_data(&[repo.arg(), "--branch", "main"], home.path()).everything();
+    let before = Server::without_data(&[repo.arg(), "--branch", "main"], home.path()).inventory();
     repo.write("types/web/1.0.0/values.yaml", "greeting: changed\n");
     repo.git(&["commit", "--quiet", "--all", "--amend", "--no-edit"]);
     assert_eq!(
-        Server::without_data(&[repo.arg()], home.path()).everything(),
+        Server::without_data(&[repo.arg()], home.path()).inventory(),
         before
     );
 }
@@ -167,6 +168,7 @@ fn a_first_start_takes_the_default_branch() {
 
 #[test]
 fn a_first_start_takes_the_branch_that_the_settings_name() {
+    let snapshot = Snapshot::new("lineage/other_branch");
     let repo = registry();
     repo.write("charthouse.yaml", "branch: release\n")
         .commit("Name the branch");
@@ -178,12 +180,12 @@ fn a_first_start_takes_the_branch_that_the_settings_name() {
         assert_eq!(server.json("/api/v1/status")["branch"], "release");
         server.archive("web", "2.0.0").is(404);
     }
-    assert_says(
+    assert_contains(
         charthouse(&["resolve", "web", "-r", &url]).exits(0).stdout,
         &["web:1.0.0"],
     );
     let other = Server::serve(&[repo.arg(), "--branch", "main"], &[]);
-    assert_says(other.log(), &["`release` is published", "follows `main`"]);
+    snapshot.warnings(&other);
 }
 
 #[test]
@@ -199,41 +201,43 @@ fn a_remote_that_changes_its_default_branch_is_not_followed_there() {
 
 #[test]
 fn without_a_data_flag_a_restart_keeps_what_was_published() {
+    let snapshot = Snapshot::new("lineage/default_data_folder");
     let (repo, other, home) = (registry(), registry(), temp_dir());
     repo.git(&["branch", "next"]);
     let serve = |args: &[&str]| Server::without_data(args, home.path());
     let mut server = serve(&[repo.arg()]);
-    let before = server.everything();
+    let before = server.inventory();
     server.stop();
     repo.write("types/web/1.0.0/values.yaml", "greeting: changed\n");
     repo.git(&["commit", "--quiet", "--all", "--amend", "--no-edit"]);
     server.restart();
-    assert_eq!(server.everything(), before);
+    assert_eq!(server.inventory(), before);
     assert_eq!(server.json("/api/v1/status")["rewritten"], true);
-    assert_says(
+    assert_contains(
         server.log(),
         &[&format!("{}/charthouse/", arg(home.path()))],
     );
 
     for args in [&[repo.arg()][..], &[repo.arg(), "--branch", "main"]] {
         let second = serve(args);
-        assert_eq!(second.everything(), before);
-        assert_says(second.log(), &["temporary copy"]);
+        assert_eq!(second.inventory(), before);
+        assert_contains(second.log(), &["temporary copy"]);
     }
     for args in [&[other.arg()][..], &[repo.arg(), "--branch", "next"]] {
         let own = serve(args);
         assert_eq!(own.json("/api/v1/status")["rewritten"], false);
         assert!(!own.log().contains("temporary copy"));
     }
-    let audit = charthouse_with(&["verify", repo.arg()], |it| {
-        it.env("XDG_DATA_HOME", home.path())
+    let audit = charthouse_with(&["verify", repo.arg()], |command| {
+        command.env("XDG_DATA_HOME", home.path())
     });
-    assert_says(audit.exits(1).stdout, &["differing: web:1.0.0"]);
+    snapshot.command(&audit.exits(1));
 }
 
 #[test]
 fn archives_that_no_ledger_names_are_set_aside_and_removed_ones_are_erased() {
     const SECRET: &str = "swordfish";
+    let snapshot = Snapshot::new("lineage/set_aside");
     let repo = registry();
     repo.chart("leak", "1.0.0")
         .template("part", "1.0.0", &[SECRET])
@@ -255,7 +259,7 @@ fn archives_that_no_ledger_names_are_set_aside_and_removed_ones_are_erased() {
         );
     }
     repo.commit("Remove");
-    let [ledger, copy] = ["ledger", "ledger.copy"].map(|it| server.data().join(it));
+    let [ledger, copy] = ["ledger", "ledger.copy"].map(|file| server.data().join(file));
     let backup = fs::read(&ledger).unwrap();
     fs::remove_file(&ledger)
         .and_then(|()| fs::remove_file(&copy))
@@ -270,24 +274,24 @@ fn archives_that_no_ledger_names_are_set_aside_and_removed_ones_are_erased() {
         assert_eq!(fs::read(kept).unwrap(), only);
         server.archive("only", "1.0.0").is(404);
         assert_eq!(
-            keepers(&server.data(), SECRET),
+            files_revealing(&server.data(), SECRET),
             [""; 0].map(std::path::PathBuf::from)
         );
-        assert_says(server.log(), &["set-aside"]);
-        assert_says(
+        assert_contains(server.log(), &["set-aside"]);
+        assert_contains(
             server.get("/metrics").text(),
             &["charthouse_archives_set_aside 1"],
         );
     }
     let report = verify_folder(&repo, &server.data()).exits(0).json();
-    assert_says(&report["notes"], &["set-aside"]);
+    snapshot.value("notes", &report["notes"]);
 
     server.stop();
     fs::write(&ledger, &backup)
         .and_then(|()| fs::write(&copy, &backup))
         .unwrap();
     server.restart();
-    let served = || Some(server.archive("only", "1.0.0")).filter(|it| it.status == 200);
+    let served = || Some(server.archive("only", "1.0.0")).filter(|response| response.status == 200);
     assert_eq!(server.sync_until("the repair", served).body, only);
     server.archive("leak", "1.0.0").is(410);
     assert_eq!(server.sync()["archivesSetAside"], 0);
@@ -307,16 +311,21 @@ fn a_restored_backup_never_serves_what_was_removed_since() {
     repo.commit("Remove");
     for server in &mut servers {
         server.relaunch();
-        // A start waits only so long, and says so if a slow machine needed longer.
+        // A starting server waits for its source only for a limited time, and logs it if a slow
+        // machine needed longer.
         if !server.log().contains("the source was not read") {
             server.archive("web", "1.0.0").is(410);
         }
     }
-    assert!(servers.iter().any(|it| !it.log().contains("was not read")));
+    assert!(
+        servers
+            .iter()
+            .any(|server| !server.log().contains("was not read"))
+    );
 }
 
 #[test]
-fn a_restart_judges_only_what_is_new() {
+fn a_restart_validates_only_what_is_new() {
     let repo = registry();
     for patch in 0..101 {
         let version = format!("1.0.{patch}");
@@ -324,7 +333,7 @@ fn a_restart_judges_only_what_is_new() {
     }
     repo.commit("Publish what is withheld");
     let mut server = Server::start(&repo);
-    assert_says(server.log(), &["indexing", "versions=102"]);
+    assert_contains(server.log(), &["indexing", "versions=102"]);
     for published in 1..=2 {
         server.restart();
         let status = server.sync();

@@ -45,6 +45,7 @@ mod lineage;
 mod missing_objects;
 mod models;
 mod oci;
+mod outputs;
 mod pages_history;
 mod pages_home;
 mod pages_models;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// `lib` at 1.0.0 and then 1.1.0, edited in place.
+/// Returns a registry whose working folder `lib` had 1.0.0 and then 1.1.0.
 fn library() -> Repo {
     let repo = Repo::new();
     repo.git(&["config", "uploadpack.allowFilter", "true"]);
@@ -48,13 +48,13 @@ fn nothing_that_depends_on_an_unreadable_manifest_is_published() {
     }
     for command in [&["list", "lib", "-r"][..], &["check", "--all"]] {
         let run = charthouse(&[command, &[repo.arg()]].concat());
-        assert_says(run.exits(2).stderr, &["charts/lib", &manifest, "git fsck"]);
+        assert_contains(run.exits(2).stderr, &["charts/lib", &manifest, "git fsck"]);
     }
     drop(hidden);
     server.sync_until("the retry", || {
         server.json("/api/v1/status")["syncError"].as_null()
     });
-    assert_eq!(server.everything(), Server::start(&repo).everything());
+    assert_eq!(server.inventory(), Server::start(&repo).inventory());
     assert_eq!(
         server.resolve("app").json()["dependencies"][0]["version"],
         "1.2.0"
@@ -79,16 +79,18 @@ fn a_manifest_that_was_unreadable_only_after_a_restart_holds_up_nothing_once_it_
 
 #[test]
 fn a_missing_file_holds_up_its_own_version_until_it_is_back() {
+    let snapshot = Snapshot::new("missing_objects/missing_file");
     let repo = library();
     let hidden = repo.hide(&repo.git(&["rev-parse", "HEAD~:charts/lib/values.yaml"]));
     let server = Server::start(&repo);
     assert_eq!(server.sync()["syncError"], json!(null));
     assert_eq!(server.sync()["unreadableObjects"], 1);
-    assert_says(server.log(), &["ERROR", "1 git objects can't be read"]);
+    snapshot.warnings(&server);
+    assert_contains(server.log(), &["ERROR"]);
     let why = server
         .archive("lib", "1.0.0")
         .problem(404, "version-withheld");
-    assert_says(why, &["values.yaml", "can't be read"]);
+    snapshot.value("why", why);
     server.archive("lib", "1.1.0").is(200);
     drop(hidden);
     server.sync_until("the retry", || {
@@ -108,7 +110,7 @@ fn a_partial_clone_gives_the_answers_of_a_full_one() {
         assert_eq!(digests(&clone), digests(&repo), "{filter}");
         let missing = clone.git(&["rev-list", "--objects", "--all", "--missing=print"]);
         let outside = repo.git(&["rev-parse", "HEAD~:docs/large.txt"]);
-        assert_says(missing, &[&format!("?{outside}")]);
+        assert_contains(missing, &[&format!("?{outside}")]);
 
         let clone = repo.cloned(&[filter]);
         clone.git(&["switch", "--quiet", "--create", "reuse"]);
@@ -116,12 +118,13 @@ fn a_partial_clone_gives_the_answers_of_a_full_one() {
             .chart_at("charts/lib", "lib", "1.0.0", "keywords: [other]\n")
             .commit("Reuse");
         let checked = charthouse(&["check", clone.arg()]);
-        assert_says(checked.exits(1).stdout, &["version-mutated"]);
+        assert_contains(checked.exits(1).stdout, &["version-mutated"]);
     }
 }
 
 #[test]
 fn a_partial_clone_that_cannot_fetch_gives_no_answer() {
+    let snapshot = Snapshot::new("missing_objects/partial_clone");
     let (in_place, folders) = (library(), Repo::new());
     folders.git(&["config", "uploadpack.allowFilter", "true"]);
     folders.chart("lib", "1.0.0").commit("Publish");
@@ -131,22 +134,20 @@ fn a_partial_clone_that_cannot_fetch_gives_no_answer() {
     for repo in [in_place, folders] {
         let clone = repo.cloned(&["--filter=blob:none"]);
         let offline = charthouse(&["list", "--offline", "-r", clone.arg()]);
-        assert_says(offline.exits(2).stderr, &["partial clone", "--offline"]);
+        snapshot.command(&offline.exits(2));
         drop(repo);
         for command in [&["list", "-r"][..], &["check", "--all"]] {
             let run = charthouse(&[command, &[clone.arg()]].concat());
-            assert_says(run.exits(2).stderr, &["partial clone", "without --filter"]);
+            assert_contains(run.exits(2).stderr, &["partial clone", "without --filter"]);
         }
     }
 }
 
 #[test]
 fn a_linked_worktree_of_a_shallow_clone_is_called_shallow() {
+    let snapshot = Snapshot::new("missing_objects/shallow_worktree");
     let (clone, folder) = (library().cloned(&["--depth=1"]), temp_dir());
     clone.git(&["worktree", "add", "--quiet", "--detach", arg(folder.path())]);
     let run = charthouse(&["list", "-r", arg(folder.path())]);
-    assert_says(
-        run.exits(2).stderr,
-        &["shallow clone", "git fetch --unshallow"],
-    );
+    snapshot.command(&run.exits(2));
 }

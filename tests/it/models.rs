@@ -105,16 +105,22 @@ fn assert_rows(rows: &Value, wanted: Value) {
     }
 }
 
-fn docs_findings(shown: &Value) -> Vec<String> {
+/// Asserts the rules of the findings about documentation, and records those findings.
+#[track_caller]
+fn assert_docs_findings(snapshot: &Snapshot, shown: &Value, rules: &[&str]) {
+    let is_about_docs = |finding: &&Value| {
+        let rule = finding["rule"].as_str().unwrap();
+        rule.starts_with("docs-") || rule.starts_with("union-")
+    };
     let all = shown["findings"].as_array().unwrap().iter();
-    let text = |it: &Value, key: &str| it[key].as_str().unwrap().to_owned();
-    all.map(|it| format!("{} {}", text(it, "rule"), text(it, "message")))
-        .filter(|it| it.starts_with("docs-") || it.starts_with("union-"))
-        .collect()
+    let findings: Value = all.filter(is_about_docs).cloned().collect();
+    assert_eq!(column(&findings, "rule"), rules);
+    snapshot.value("findings", findings);
 }
 
 #[test]
 fn reads_each_style_of_comment() {
+    let snapshot = Snapshot::new("models/comment_styles");
     let shown = show(&chart(VALUES, None));
     assert_rows(
         &shown["models"][0]["parameters"],
@@ -135,8 +141,7 @@ fn reads_each_style_of_comment() {
             "resources": {"default": {}, "examples": [{"limits": {"cpu": "100m"}}]},
         }),
     );
-    let missing = "docs-missing `colour`, `script`, `resources` have no description";
-    assert_eq!(docs_findings(&shown), [missing]);
+    assert_docs_findings(&snapshot, &shown, &["docs-missing"]);
 }
 
 #[test]
@@ -195,6 +200,7 @@ fn references_that_multiply_are_bounded() {
 
 #[test]
 fn serves_crds_in_pages_and_an_open_schema() {
+    let snapshot = Snapshot::new("models/crds");
     let repo = chart(VALUES, None);
     repo.write("types/app/1.0.0/crds/all.yaml", CRDS)
         .commit("Publish");
@@ -218,10 +224,7 @@ fn serves_crds_in_pages_and_an_open_schema() {
     let one = server.json(&format!("{MODELS}?model=Old"));
     assert_eq!(one["models"], json!([all["models"][2]]));
     let missing = server.get(&format!("{MODELS}?model=Bakup"));
-    assert_says(
-        missing.problem(404, "model-not-found"),
-        &["did you mean Backup?"],
-    );
+    snapshot.problem(missing, 404, "model-not-found");
 
     let schema = server.json("/api/v1/types/app/1.0.0/schema");
     let replicas = json!({"description": "How many pods to run.", "default": 1});
@@ -231,11 +234,8 @@ fn serves_crds_in_pages_and_an_open_schema() {
         let args = [&["show", "app", "--registry", &server.url], more].concat();
         charthouse(&args).exits(0).stdout
     };
-    assert_says(
-        text(&[]),
-        &["replicas: integer = 1", "How many pods", ids[2]],
-    );
-    assert_says(text(&["--model", ids[2]]), &["size: integer (required)"]);
+    snapshot.value("show", text(&[]));
+    snapshot.value("show", text(&["--model", ids[2]]));
 
     repo.write("types/app/type.yaml", "removed: {1.0.0: A secret.}")
         .commit("Remove");
@@ -245,6 +245,7 @@ fn serves_crds_in_pages_and_an_open_schema() {
 
 #[test]
 fn reads_the_dm_dialect() {
+    let snapshot = Snapshot::new("models/dm_dialect");
     let repo = Repo::new();
     let schema = "required: [size, zone]\nproperties:\n  size: {type: int, default: 2, description: Pods.}\n  zone: {type: string}\n";
     repo.write("types/app/v1/app.jinja", "resources: []")
@@ -257,14 +258,12 @@ fn reads_the_dm_dialect() {
             "zone": {"required": true, "source": {"path": "app.jinja.schema", "line": 4}},
         }),
     );
-    assert_eq!(
-        docs_findings(&shown),
-        ["docs-missing `zone` has no description"]
-    );
+    assert_docs_findings(&snapshot, &shown, &["docs-missing"]);
 }
 
 #[test]
 fn reports_only_docs_that_are_wrong() {
+    let snapshot = Snapshot::new("models/wrong_docs");
     let values = "
 ## @param replicaCount Renamed
 ## @param labels.team Goes in an empty map
@@ -290,15 +289,16 @@ labels: {}
     }});
     let repo = chart(values, Some(schema));
     repo.write("types/app/1.0.0/templates/a.yaml", "a: {{ .Values.token }}");
-    assert_eq!(
-        docs_findings(&show(&repo)),
-        [
-            "docs-mismatch the type of `replicas` is integer, but its comment says string",
-            "docs-mismatch the default of `replicas` is 1, but its comment says 2",
-            "docs-stale this comment is about `replicaCount`, but there is no such value",
-            "docs-mismatch the default of `replicas` is 1, but the schema says 3",
-            "union-undiscriminated no key tells the forms of `store` apart",
-        ]
+    assert_docs_findings(
+        &snapshot,
+        &show(&repo),
+        &[
+            "docs-mismatch",
+            "docs-mismatch",
+            "docs-stale",
+            "docs-mismatch",
+            "union-undiscriminated",
+        ],
     );
 }
 
@@ -362,6 +362,7 @@ tls: {}
 
 #[test]
 fn a_definition_or_a_kcl_file_that_cannot_be_read_is_named() {
+    let snapshot = Snapshot::new("models/unreadable_files");
     let definition = "kind: CustomResourceDefinition\nspec:\n  group: x\n  names: {kind: A}\n  versions: [{name: v1, schema: {openAPIV3Schema: {pattern: '('}}}]\n";
     let repo = Repo::new();
     repo.chart("app", "1.0.0")
@@ -375,16 +376,11 @@ fn a_definition_or_a_kcl_file_that_cannot_be_read_is_named() {
         .write("types/lib/1.0.0/b.k", b"# caf\xe9\nschema B:\n    c: int\n")
         .commit("Publish");
     let run = |args: &[&str]| charthouse(&[args, &["-r", repo.arg()]].concat());
-    assert_says(
-        run(&["check", "--all"]).stdout,
-        &["file-ignored", "crds/b.yaml:3"],
-    );
-    assert_says(
-        run(&["validate", "app", "--model=A.v1.x"]).exits(1).stdout,
-        &["the pattern `(` is invalid"],
-    );
-    assert_says(
-        run(&["validate", "lib", "--set=b=1"]).exits(1).stdout,
-        &["b.k:1:6", "not UTF-8"],
-    );
+    let outcome = run(&["check", "--all"]);
+    snapshot.command(&outcome);
+    assert_contains(&outcome.stdout, &["file-ignored", "crds/b.yaml:3"]);
+    snapshot.command(&run(&["validate", "app", "--model=A.v1.x"]).exits(1));
+    let outcome = run(&["validate", "lib", "--set=b=1"]).exits(1);
+    snapshot.command(&outcome);
+    assert_contains(&outcome.stdout, &["b.k:1:6"]);
 }

@@ -40,7 +40,7 @@ fn registry() -> (Repo, Server) {
 fn refusal(response: Response, status: u16, code: &str) -> String {
     let error = &response.is(status).json()["errors"][0];
     assert_eq!(error["code"], code);
-    error["message"].to_string()
+    error["message"].as_str().unwrap().to_owned()
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn tags_and_digests_lead_to_the_archive() {
             head.header("content-length"),
             manifest.body.len().to_string()
         );
-        assert_says(head.header("cache-control"), &["immutable"]);
+        assert_contains(head.header("cache-control"), &["immutable"]);
         let layer = &column(&manifest.json()["layers"], "digest")[0];
         let blob = server.get(&format!("/v2/x/blobs/{layer}")).is(200);
         assert_eq!(blob.body, server.archive("x", version).body, "{tag}");
@@ -107,24 +107,25 @@ fn tags_and_digests_lead_to_the_archive() {
 }
 
 #[test]
-fn every_refusal_is_an_oci_error() {
+fn every_failure_is_an_oci_error() {
+    let snapshot = Snapshot::new("oci/errors");
     let (_repo, server) = registry();
-    for (path, status, code, says) in [
-        ("x/manifests/2.0.0", 404, "MANIFEST_UNKNOWN", "Held a key."),
-        ("x/manifests/4.0.0", 404, "MANIFEST_UNKNOWN", "withheld"),
-        ("x/manifests/2", 404, "MANIFEST_UNKNOWN", "no version"),
-        ("x/manifests/main", 404, "MANIFEST_UNKNOWN", "versions"),
-        ("x/blobs/sha256:12", 400, "DIGEST_INVALID", "64"),
-        ("x/tags/list?n=-1", 400, "PAGINATION_NUMBER_INVALID", "`n`"),
-        ("c/x/tags/list", 404, "NAME_UNKNOWN", "a/b/"),
-        ("_catalog", 404, "NAME_UNKNOWN", "nothing"),
+    for (path, status, code) in [
+        ("x/manifests/2.0.0", 404, "MANIFEST_UNKNOWN"),
+        ("x/manifests/4.0.0", 404, "MANIFEST_UNKNOWN"),
+        ("x/manifests/2", 404, "MANIFEST_UNKNOWN"),
+        ("x/manifests/main", 404, "MANIFEST_UNKNOWN"),
+        ("x/blobs/sha256:12", 400, "DIGEST_INVALID"),
+        ("x/tags/list?n=-1", 400, "PAGINATION_NUMBER_INVALID"),
+        ("c/x/tags/list", 404, "NAME_UNKNOWN"),
+        ("_catalog", 404, "NAME_UNKNOWN"),
     ] {
         let message = refusal(server.get(&format!("/v2/{path}")), status, code);
-        assert_says(message, &[says]);
+        snapshot.value(path, message);
     }
     for method in ["POST", "PUT", "PATCH", "DELETE"] {
         let push = server.request(method, "/v2/x/blobs/uploads/", &[], &[]);
-        assert_says(refusal(push, 405, "UNSUPPORTED"), &["publish through git"]);
+        snapshot.value("push", refusal(push, 405, "UNSUPPORTED"));
     }
 }
 

@@ -9,7 +9,7 @@ fn page(server: &Server, path: &str) -> String {
     text
 }
 
-/// 1.1.0 is yanked, and 2.0.0 no longer takes any text as its greeting.
+/// Serves three versions: 1.1.0 is yanked, and 2.0.0 accepts only one greeting.
 fn history() -> (Repo, Server) {
     let repo = Repo::new();
     for version in ["1.0.0", "1.1.0", "2.0.0"] {
@@ -28,10 +28,10 @@ fn the_timeline_marks_a_break_against_the_last_release_that_is_not_yanked() {
     let (_repo, server) = history();
     let timeline = page(&server, "/types/app/");
     let mark = r#"compare/1.0.0/2.0.0/">Breaking: "#;
-    assert_says(&timeline, &[mark, "Loses &#60;data&#62;."]);
+    assert_contains(&timeline, &[mark, "Loses &#60;data&#62;."]);
     assert_eq!(timeline.matches("Breaking: ").count(), 1);
     server.get("/types/app/~2/").is(404);
-    assert_says(
+    assert_contains(
         page(&server, "/types/app/compare/1.0.0/2.0.0/"),
         &[
             "<strong>major</strong>",
@@ -71,15 +71,15 @@ fn an_imported_version_has_its_first_date_on_every_page() {
     .commit("Import");
     let server = Server::start(&repo);
     for path in ["/", "/types/db/", "/types/db/1.0.0/"] {
-        assert_says(page(&server, path), &[">2019-03-04<"]);
+        assert_contains(page(&server, path), &[">2019-03-04<"]);
     }
 }
 
 #[test]
-fn the_box_resolves_a_range_or_says_why_not() {
+fn the_range_form_resolves_a_range_or_says_why_not() {
     let (_repo, server) = history();
     let ask = |spec| page(&server, &format!("/types/app/?range={}", encode(spec)));
-    assert_says(ask("^1"), &["<strong>1.0.0</strong>", "<code>^1</code>"]);
+    assert_contains(ask("^1"), &["<strong>1.0.0</strong>", "<code>^1</code>"]);
     for spec in ["^9", "<b>", "other/app"] {
         let answer = ask(spec);
         assert!(answer.contains(r#"class="unresolved""#) && !answer.contains("<b>"));
@@ -106,6 +106,7 @@ fn latest_and_the_form_redirect() {
 
 #[test]
 fn a_shared_dependency_is_one_box_and_knows_its_users() {
+    let snapshot = Snapshot::new("pages_history/dependencies");
     let repo = Repo::new();
     repo.chart("base", "1.0.0")
         .chart_with("middle", "1.0.0", &[("base", "~1.0")])
@@ -114,8 +115,9 @@ fn a_shared_dependency_is_one_box_and_knows_its_users() {
     let server = Server::start(&repo);
     let top = page(&server, "/types/top/1.0.0/dependencies/");
     assert_eq!(top.matches("<rect").count(), 3);
-    assert_says(top, &[">~1.0</text>", ">^1</text>", "middle:1.0.0 asks"]);
-    assert_says(
+    assert_contains(&top, &[">~1.0</text>", ">^1</text>"]);
+    snapshot.page("dependencies of top", &top);
+    assert_contains(
         page(&server, "/types/base/1.0.0/dependencies/"),
         &["middle/1.0.0/dependencies/", "top/1.0.0/dependencies/"],
     );
@@ -131,15 +133,15 @@ fn files_of_any_shape_are_shown_as_text_within_the_size_of_a_page() {
         .commit("Publish");
     let server = Server::start(&repo);
     let show = |rest: &str| page(&server, &format!("/types/app/1.0.1/{rest}"));
-    assert_says(show("files/"), &["templates/</summary>", "a%20b%23.bin/"]);
-    assert_says(show("source/a%20b%23.bin/"), &["binary", "/files/a%20b%23"]);
-    assert_says(
+    assert_contains(show("files/"), &["templates/</summary>", "a%20b%23.bin/"]);
+    assert_contains(show("source/a%20b%23.bin/"), &["binary", "/files/a%20b%23"]);
+    assert_contains(
         show("source/templates/configmap.yaml/"),
         &[r#""k">kind<"#, r#""t">{{ .Release.Name }}<"#, r#"id="L7""#],
     );
-    assert_says(show("source/wide.csv/"), &["lines are cut"]);
+    assert_contains(show("source/wide.csv/"), &["lines are cut"]);
     assert!(!show("source/long.csv/").contains(r#"id="L3000""#));
-    assert_says(show("source/long.csv/~2/"), &[r#"id="L3000""#]);
+    assert_contains(show("source/long.csv/~2/"), &[r#"id="L3000""#]);
     let compared = page(&server, "/types/app/compare/1.0.0/1.0.1/");
-    assert_says(compared, &["more lines do not fit", "This file is binary"]);
+    assert_contains(compared, &["more lines do not fit", "This file is binary"]);
 }

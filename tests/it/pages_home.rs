@@ -16,7 +16,7 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
 }
 
 #[track_caller]
-fn assert_lacks(text: &str, parts: &[&str]) {
+fn assert_absent(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(!text.contains(part), "{part} is in:\n{text}");
     }
@@ -24,11 +24,13 @@ fn assert_lacks(text: &str, parts: &[&str]) {
 
 #[test]
 fn home_lists_filters_searches_and_pages() {
+    let snapshot = Snapshot::new("pages_home/empty");
     let repo = Repo::new();
     repo.write("README.md", "Soon.").commit("Start");
     let server = Server::start(&repo);
-    assert_says(page(&server, "/"), &["This registry is empty"]);
-    assert_says(page(&server, "/problems/"), &["No problems"]);
+    for path in ["/", "/problems/"] {
+        snapshot.page(path, &page(&server, path));
+    }
 
     for number in 0..51 {
         repo.chart(&format!("c{number:02}"), "1.0.0");
@@ -39,19 +41,19 @@ fn home_lists_filters_searches_and_pages() {
         .commit("Publish more");
     server.sync();
     let results = |path| between(&page(&server, path), "id=\"results\"", "<aside").to_owned();
-    assert_says(results("/"), &["53 types", ">c49<", "~2/"]);
-    assert_lacks(&results("/"), &[">c50<"]);
-    assert_says(results("/~2/"), &["\"../types/c50/1.0.0/\""]);
+    assert_contains(results("/"), &["53 types", ">c49<", "~2/"]);
+    assert_absent(&results("/"), &[">c50<"]);
+    assert_contains(results("/~2/"), &["\"../types/c50/1.0.0/\""]);
     let with_body = server.request("GET", "/", &[], b"q=redis");
     assert_eq!(with_body.text(), server.get("/").text());
-    assert_says(results("/?kind=dm"), &[">1 type<", ">web<"]);
-    assert_says(results("/?keyword=cache"), &[">1 type<", ">redis<"]);
-    assert_says(results("/?q=redi"), &[">1 type<", ">redis<"]);
-    assert_says(results("/?q=greeting"), &["/parameters/", "<code>greeting"]);
-    assert_says(results("/?q=redis&kind=dm"), &["Nothing matches"]);
-    assert_says(results("/?kind=helm"), &["offset=50"]);
-    assert_says(results("/?kind=helm&offset=50"), &["52 types", ">c50<"]);
-    assert_lacks(
+    assert_contains(results("/?kind=dm"), &[">1 type<", ">web<"]);
+    assert_contains(results("/?keyword=cache"), &[">1 type<", ">redis<"]);
+    assert_contains(results("/?q=redi"), &[">1 type<", ">redis<"]);
+    assert_contains(results("/?q=greeting"), &["/parameters/", "<code>greeting"]);
+    snapshot.page("no results", &results("/?q=redis&kind=dm"));
+    assert_contains(results("/?kind=helm"), &["offset=50"]);
+    assert_contains(results("/?kind=helm&offset=50"), &["52 types", ">c50<"]);
+    assert_absent(
         &page(&server, "/?q=%22%3E%3Cb%3E&keyword=%22%3E%3Cb%3E"),
         &["<b>"],
     );
@@ -82,7 +84,7 @@ fn a_readme_links_into_the_archive_and_stays_harmless() {
         .commit("Publish");
     let page = page(&Server::start(&repo), "/types/a/1.0.0/");
     let readme = between(&page, "<article", "</article>");
-    assert_says(
+    assert_contains(
         readme,
         &[
             "id=\"user-content-main\"",
@@ -104,14 +106,14 @@ fn a_readme_links_into_the_archive_and_stays_harmless() {
         "onerror",
         "src=\"http",
     ];
-    assert_lacks(readme, &active);
-    assert_lacks(readme, &["\"results\"", "banner", "</main>"]);
+    assert_absent(readme, &active);
+    assert_absent(readme, &["\"results\"", "banner", "</main>"]);
     let side = between(&page, "<aside", "</aside>");
-    assert_says(
+    assert_contains(
         side,
         &["href=\"https://example.com/src\"", "archives/a/a-1.0.0.tgz"],
     );
-    assert_lacks(side, &["<i>", "href=\"javascript", "href=\"data"]);
+    assert_absent(side, &["<i>", "href=\"javascript", "href=\"data"]);
 }
 
 #[test]
@@ -168,7 +170,7 @@ fn commands_suit_the_kind_and_quote_what_a_package_supplies() {
         let usage = between(&page, "class=\"usage\"", "</section>");
         usage.replace("&#39;", "'").replace("&#34;", "\"")
     };
-    assert_says(
+    assert_contains(
         usage("a"),
         &[
             "helm install a charthouse/a --version 1.0.0",
@@ -177,12 +179,12 @@ fn commands_suit_the_kind_and_quote_what_a_package_supplies() {
             "/get/a:=1.0.0",
         ],
     );
-    assert_lacks(&usage("a"), &["tls.key=", "greeting=", "db={"]);
+    assert_absent(&usage("a"), &["tls.key=", "greeting=", "db={"]);
     server.get("/get/a:=1.0.0").is(302);
-    assert_lacks(&usage("lib"), &["helm install"]);
-    assert_says(usage("lib"), &["repository: http://127.0.0.1"]);
-    assert_says(usage("web"), &["type: web:v1.0.0"]);
-    assert_says(
+    assert_absent(&usage("lib"), &["helm install"]);
+    assert_contains(usage("lib"), &["repository: http://127.0.0.1"]);
+    assert_contains(usage("web"), &["type: web:v1.0.0"]);
+    assert_contains(
         usage("k"),
         &["k = { oci = \"oci://127.0.0.1", "tag = \"1.0.0\""],
     );
@@ -190,6 +192,7 @@ fn commands_suit_the_kind_and_quote_what_a_package_supplies() {
 
 #[test]
 fn problems_lead_to_their_versions() {
+    let snapshot = Snapshot::new("pages_home/problems");
     let repo = Repo::new();
     repo.chart("drifts", "1.0.0")
         .chart("leaks", "1.0.0")
@@ -206,18 +209,19 @@ fn problems_lead_to_their_versions() {
         .commit("Spoil");
     let server = Server::start(&repo);
     let problems = page(&server, "/problems/");
-    assert_says(between(&problems, "Settings and", "Withheld"), &["nmae"]);
-    assert_says(
+    assert_contains(between(&problems, "Settings and", "Withheld"), &["nmae"]);
+    assert_contains(
         between(&problems, "Withheld", "Drifted"),
         &["../types/broken/1.0.0/"],
     );
-    assert_says(
+    assert_contains(
         between(&problems, "Drifted", "</main>"),
         &["../types/drifts/1.0.0/"],
     );
     let withheld = page(&server, "/types/broken/1.0.0/");
-    assert_says(&withheld, &["Why it is withheld", "values.yaml"]);
+    snapshot.page("a withheld version", &withheld);
     let removed = page(&server, "/types/leaks/1.0.0/");
-    assert_says(&removed, &["Had a password."]);
-    assert_lacks(&(withheld + &removed), &["hunter2", "helm install", ".tgz"]);
+    snapshot.page("a removed version", &removed);
+    snapshot.page("problems", &problems);
+    assert_absent(&(withheld + &removed), &["hunter2", "helm install", ".tgz"]);
 }

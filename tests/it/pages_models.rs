@@ -22,7 +22,7 @@ fn with_schema(schema: &serde_json::Value) -> (Repo, Server) {
 #[test]
 fn a_schema_links_to_its_parents_types_users_and_source() {
     let server = Server::demo();
-    assert_says(
+    assert_contains(
         page(&server, &format!("{MODULE}/models/Server/")),
         &[
             "id=\"p-replicas\"",
@@ -34,7 +34,7 @@ fn a_schema_links_to_its_parents_types_users_and_source() {
         ],
     );
     let port = page(&server, &format!("{MODULE}/models/Port/"));
-    assert_says(port, &["Used by", "models/Server/\">Server</a>"]);
+    assert_contains(port, &["Used by", "models/Server/\">Server</a>"]);
     let found = page(&server, &format!("{MODULE}/models/?q=schedule"));
     assert!(found.contains("models/Job/") && !found.contains("models/Port/"));
     server.get(&format!("{MODULE}/models/Nothing/")).is(404);
@@ -49,7 +49,7 @@ fn a_union_is_shown_as_alternatives_and_text_stays_text() {
         "\"><img>": {"enum": ["<img>"]},
     }}));
     let html = page(&server, "/types/app/1.0.0/parameters/");
-    assert_says(
+    assert_contains(
         &html,
         &[
             "Alternative <code>kind: a</code>",
@@ -78,8 +78,8 @@ fn a_long_tree_is_split_and_loses_no_row() {
     };
     let replies = (1..).map(|part| server.get(&path(part)));
     let parts: Vec<_> = replies
-        .take_while(|it| it.status == 200)
-        .map(|it| it.text())
+        .take_while(|response| response.status == 200)
+        .map(|response| response.text())
         .collect();
     assert!(parts.len() > 2);
     for part in &parts {
@@ -97,13 +97,14 @@ fn a_long_tree_is_split_and_loses_no_row() {
     let verdict = server.post("/types/app/1.0.0/try/", form).is(200).text();
     let part = 1 + parts
         .iter()
-        .position(|it| it.contains("p-top.key299"))
+        .position(|part| part.contains("p-top.key299"))
         .unwrap();
-    assert_says(verdict, &[&format!("{}#p-top.key299", path(part))]);
+    assert_contains(verdict, &[&format!("{}#p-top.key299", path(part))]);
 }
 
 #[test]
-fn a_finding_stands_under_its_line() {
+fn a_finding_is_shown_under_its_line() {
+    let snapshot = Snapshot::new("pages_models/results");
     let server = Server::demo();
     let check = |model: &str, values: &str| {
         let form = format!("model={model}&values={}", encode(values));
@@ -118,7 +119,11 @@ fn a_finding_stands_under_its_line() {
     let at = |text| verdict.find(text).unwrap();
     assert!(at("number: many") < at("models/Port/#p-number"));
     assert!(at("models/Port/#p-number") < at("<span>3</span>"));
-    assert_says(check("Port", "number: 80"), &["These values are accepted."]);
-    assert_says(check("Port", "number: ["), &["1 error."]);
-    assert_says(check("Prot", "number: 80"), &["Not checked"]);
+    for (model, values) in [
+        ("Port", "number: 80"),
+        ("Port", "number: ["),
+        ("Prot", "number: 80"),
+    ] {
+        snapshot.page(&format!("{model} with {values}"), &check(model, values));
+    }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// The items under `key` of all pages of `path`, and how many pages there were.
+/// Returns the items under `key` from all pages of `path`, and the number of pages.
 fn pages(server: &Server, path: &str, key: &str) -> (Vec<Value>, usize) {
     let (mut items, mut count, mut offset) = (Vec::new(), 0, json!(0));
     while !offset.is_null() {

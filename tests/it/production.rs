@@ -14,9 +14,9 @@ fn a_remote_is_followed_and_its_last_snapshot_outlives_it() {
     let url = format!("file://{}", repo.arg());
     let serve = || Server::serve(&[&url, "--data", arg(data.path()), "--poll", "0.1"], &[]);
     let mut server = serve();
-    let tip = repo.chart("db", "1.0.1").commit("second");
+    let head = repo.chart("db", "1.0.1").commit("second");
     wait_for("the new commit", || {
-        (server.json("/api/v1/status")["commit"] == *tip).then_some(())
+        (server.json("/api/v1/status")["commit"] == *head).then_some(())
     });
     let archive = server.archive("db", "1.0.1").is(200).body;
     server.stop();
@@ -29,7 +29,7 @@ fn a_remote_is_followed_and_its_last_snapshot_outlives_it() {
             .as_str()
             .map(str::to_owned)
     };
-    assert_says(wait_for("the failure", error), &["can't fetch"]);
+    assert_contains(wait_for("the failure", error), &["can't fetch"]);
     assert_eq!(server.archive("db", "1.0.1").is(200).body, archive);
 
     fs::rename(&hidden, &git).unwrap();
@@ -64,18 +64,20 @@ fn a_webhook_has_to_know_the_secret() {
 }
 
 #[test]
-fn a_webhook_over_its_limit_is_refused() {
+fn a_webhook_over_its_limit_is_rejected() {
+    let snapshot = Snapshot::new("production/large_webhook");
     let body = vec![b' '; 8 * 1024 * 1024 + 1];
     let server = Server::demo();
     server.post("/api/v1/sync", &body[1..]).is(202);
     let detail = server
         .post("/api/v1/sync", body)
         .problem(413, "body-too-large");
-    assert_says(detail, &["8 MiB"]);
+    snapshot.value("detail", detail);
 }
 
 #[test]
 fn tokens_cover_every_route_but_health_and_are_reloaded() {
+    let snapshot = Snapshot::new("production/invalid_tokens");
     let folder = temp_dir();
     let file = folder.path().join("tokens");
     fs::write(&file, "# deploys\nci: first-token\n").unwrap();
@@ -90,7 +92,7 @@ fn tokens_cover_every_route_but_health_and_are_reloaded() {
     };
     let archive = "/archives/redis/redis-1.0.2.tgz";
     for path in ["/", "/index.yaml", "/v2/", "/api/v1/status", archive] {
-        assert_says(
+        assert_contains(
             server.get(path).is(401).header("www-authenticate"),
             &["Basic"],
         );
@@ -113,7 +115,7 @@ fn tokens_cover_every_route_but_health_and_are_reloaded() {
         helm.run(&[&["pull", "redis", "--repo", &server.url], &login[..]].concat())
             .exits(0);
     }
-    assert_says(server.log(), &["\"ci\""]);
+    assert_contains(server.log(), &["\"ci\""]);
     assert!(!server.log().contains("first-token"));
 
     fs::write(&file, "ci:second-token\n").unwrap();
@@ -132,7 +134,8 @@ fn tokens_cover_every_route_but_health_and_are_reloaded() {
         arg(&file),
     ])
     .exits(2);
-    assert_says(&refused.stderr, &["tokens:1", "name:token"]);
+    snapshot.command(&refused);
+    assert_contains(&refused.stderr, &["tokens:1"]);
     assert!(!refused.stderr.contains("a-secret"));
 }
 
@@ -153,8 +156,8 @@ fn requests_are_counted_and_their_ids_reach_the_log() {
     assert_eq!(id("from-proxy-1"), "from-proxy-1");
     let made = id("not plain");
     assert_eq!(made.len(), 16);
-    assert_says(server.log(), &["from-proxy-1", &made]);
-    assert_says(
+    assert_contains(server.log(), &["from-proxy-1", &made]);
+    assert_contains(
         server.get("/metrics").is(200).text(),
         &[
             "charthouse_http_requests_total{route=\"get\",status=\"404\"} 2\n",

@@ -4,12 +4,12 @@ use crate::support::*;
 
 const SEEDS: u64 = 12;
 const STEPS: usize = 24;
-/// Each may depend on those before it.
+/// Each type may depend on the types before it.
 const NAMES: [&str; 3] = ["base", "lib", "app"];
 
 struct History {
     repo: Repo,
-    dice: Dice,
+    random: SeededRandom,
     /// The highest minor of each of [`NAMES`].
     minors: [usize; 3],
 }
@@ -17,26 +17,26 @@ struct History {
 impl History {
     fn publish(&mut self, index: usize, minor: usize) {
         let (name, version) = (NAMES[index], format!("1.{minor}.0"));
-        let mut extra = format!("keywords: [k{}]\n", self.dice.below(1000));
+        let mut extra = format!("keywords: [k{}]\n", self.random.below(1000));
         if index > 0 {
-            let range = ["^1", "^1", "~1.0", "1.1.0"][self.dice.below(4)];
-            let needed = NAMES[self.dice.below(index)];
+            let range = ["^1", "^1", "~1.0", "1.1.0"][self.random.below(4)];
+            let needed = NAMES[self.random.below(index)];
             extra += &format!("dependencies: [{{name: {needed}, version: \"{range}\"}}]\n");
         }
-        let folder = match self.dice.below(4) {
+        let folder = match self.random.below(4) {
             0 => format!("types/{name}/{version}"),
             _ => format!("charts/{name}"),
         };
         self.repo.chart_at(&folder, name, &version, &extra);
-        let values = format!("greeting: {}\n", self.dice.below(1000));
+        let values = format!("greeting: {}\n", self.random.below(1000));
         self.repo.write(&format!("{folder}/values.yaml"), values);
     }
 
     fn take_back(&mut self, index: usize) {
-        let section = ["yanked", "yanked", "removed"][self.dice.below(3)];
-        // It may be a number that has not landed yet.
-        let version = format!("1.{}.0", self.dice.below(self.minors[index] + 2));
-        let text = match self.dice.below(6) {
+        let section = ["yanked", "yanked", "removed"][self.random.below(3)];
+        // The number may not have been committed yet.
+        let version = format!("1.{}.0", self.random.below(self.minors[index] + 2));
+        let text = match self.random.below(6) {
             0 => format!("owner: [a]\n{section}: {{{version}: Bad.}}\n"),
             1 => format!("{section}:\n  {version}: Bad: very.\n"),
             2 => format!("{section}: {{{version}: }}\n"),
@@ -48,15 +48,15 @@ impl History {
     }
 
     fn change(&mut self) {
-        let index = self.dice.below(NAMES.len());
-        match self.dice.below(10) {
+        let index = self.random.below(NAMES.len());
+        match self.random.below(10) {
             0 => {
                 let settings = ["sources: [", "sources: [charts/*]\n", "source: []\n"];
                 self.repo
-                    .write("charthouse.yaml", settings[self.dice.below(3)]);
+                    .write("charthouse.yaml", settings[self.random.below(3)]);
             }
             1 => {
-                let minor = self.dice.below(self.minors[index] + 1);
+                let minor = self.random.below(self.minors[index] + 1);
                 self.publish(index, minor);
             }
             2 | 3 => self.take_back(index),
@@ -67,12 +67,15 @@ impl History {
         }
     }
 
-    /// One of the objects that the last commit brought.
+    /// Returns a random one of the git objects that the last commit added.
     fn new_object(&mut self) -> Option<String> {
         let listed = self.repo.git(&["rev-list", "--objects", "HEAD~..HEAD"]);
         let named = listed.lines().filter_map(|line| line.split_once(' '));
-        let ids: Vec<_> = named.filter(|it| !it.1.is_empty()).map(|it| it.0).collect();
-        (!ids.is_empty()).then(|| ids[self.dice.below(ids.len())].to_owned())
+        let ids: Vec<_> = named
+            .filter(|object| !object.1.is_empty())
+            .map(|object| object.0)
+            .collect();
+        (!ids.is_empty()).then(|| ids[self.random.below(ids.len())].to_owned())
     }
 }
 
@@ -82,7 +85,7 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
     for seed in 0..SEEDS {
         let mut history = History {
             repo: Repo::new(),
-            dice: Dice(seed << 32),
+            random: SeededRandom(seed << 32),
             minors: [0; 3],
         };
         history
@@ -95,14 +98,14 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
         let mut follower = Server::start(&copy);
         let mut pending = Vec::new();
         for _ in 0..STEPS {
-            for _ in 0..=history.dice.below(2) {
+            for _ in 0..=history.random.below(2) {
                 history.change();
             }
             history.repo.commit("Change");
-            if history.dice.below(3) == 0 {
+            if history.random.below(3) == 0 {
                 pending.extend(history.new_object());
             }
-            if history.dice.below(3) == 0 {
+            if history.random.below(3) == 0 {
                 continue;
             }
             copy.git(&["fetch", "--quiet", history.repo.arg(), "main:next"]);
@@ -111,7 +114,7 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
                 .filter_map(|id| copy.try_hide(&id))
                 .collect();
             copy.git(&["update-ref", "refs/heads/main", "next"]);
-            if history.dice.below(4) == 0 {
+            if history.random.below(4) == 0 {
                 follower.relaunch();
             }
             follower.await_sync();
@@ -121,8 +124,8 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
         copy.git(&["fetch", "--quiet", history.repo.arg(), "main:main"]);
         follower.await_sync();
         let replica = Server::start(&history.repo);
-        let everything = replica.everything();
-        assert_eq!(follower.everything(), everything, "seed {seed}");
+        let everything = replica.inventory();
+        assert_eq!(follower.inventory(), everything, "seed {seed}");
         for path in ["/api/v1/problems?limit=1000", "/index.yaml"] {
             assert_eq!(
                 follower.json(path),
@@ -138,6 +141,6 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
         );
         states.extend(everything.into_values());
     }
-    assert_says(states, &["published", "yanked", "removed", "withheld"]);
-    assert_says(failures, &["an unreadable manifest"]);
+    assert_contains(states, &["published", "yanked", "removed", "withheld"]);
+    assert_contains(failures, &["an unreadable manifest"]);
 }

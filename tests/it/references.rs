@@ -1,4 +1,4 @@
-//! What a reference means, and how a failure explains itself.
+//! How references resolve, and the errors for those that don't.
 
 use crate::support::*;
 
@@ -43,7 +43,7 @@ fn a_spec_picks_the_highest_version_in_the_range_that_it_is_read_as() {
         );
     }
     assert_eq!(server.resolve("redis:v1").json()["range"], ">=1.0.0 <1.1.0");
-    // As a form sends a space.
+    // A form encodes a space as a plus sign.
     assert_eq!(
         server.json("/api/v1/resolve?ref=redis:%3E%3D1+%3C2")["version"],
         "1.1.0"
@@ -52,38 +52,28 @@ fn a_spec_picks_the_highest_version_in_the_range_that_it_is_read_as() {
 
 #[test]
 fn a_failure_says_what_exists() {
+    let snapshot = Snapshot::new("references/errors");
     let repo = redis();
     let server = Server::start(&repo);
-    for (reference, status, code, words) in [
-        ("redis:^3", 404, "no-match", &["2.0.0"][..]),
-        ("redis:1.0.3", 404, "no-match", &[">=1.0.3 <1.1.0", "1.0.2"]),
-        ("reids", 404, "type-not-found", &["redis"]),
-        (
-            "early",
-            404,
-            "no-match",
-            &["prerelease", "early:", "1.0.0-alpha"],
-        ),
-        ("other/redis", 400, "foreign-registry", &["other"]),
-        ("redis:~~1", 400, "invalid-reference", &["~~1"]),
-        ("Redis", 400, "invalid-reference", &["Redis"]),
-        (
-            "redis:99999999999999999999999",
-            400,
-            "invalid-reference",
-            &[],
-        ),
-        (":1.0", 400, "invalid-reference", &[]),
-        ("", 400, "invalid-reference", &[]),
-        ("re\0dis", 400, "invalid-reference", &[]),
+    for (reference, status, code) in [
+        ("redis:^3", 404, "no-match"),
+        ("redis:1.0.3", 404, "no-match"),
+        ("reids", 404, "type-not-found"),
+        ("early", 404, "no-match"),
+        ("other/redis", 400, "foreign-registry"),
+        ("redis:~~1", 400, "invalid-reference"),
+        ("Redis", 400, "invalid-reference"),
+        ("redis:99999999999999999999999", 400, "invalid-reference"),
+        (":1.0", 400, "invalid-reference"),
+        ("", 400, "invalid-reference"),
+        ("re\0dis", 400, "invalid-reference"),
         (
             &format!("redis:{}", "1 || ".repeat(1000)),
             400,
             "invalid-reference",
-            &[],
         ),
     ] {
-        assert_says(server.resolve(reference).problem(status, code), words);
+        snapshot.problem(server.resolve(reference), status, code);
     }
 }
 

@@ -27,6 +27,7 @@ fn run(home: &Path, line: &str) -> Run {
 
 #[test]
 fn names_defaults_and_prefixes_choose_a_registry() {
+    let snapshot = Snapshot::new("registries/unknown_name");
     let (repo, home) = (registry(), temp_dir());
     let run = |line: &str| run(home.path(), line);
     run("registry default").exits(1);
@@ -41,26 +42,27 @@ fn names_defaults_and_prefixes_choose_a_registry() {
         "own/redis",
         &format!("{}/redis", repo.arg()),
     ] {
-        assert_says(
+        assert_contains(
             run(&format!("show {reference}")).exits(0).stdout,
             &["redis:1.1.0"],
         );
     }
     repo.chart("redis", "1.2.0").commit("More");
-    assert_says(
+    assert_contains(
         run("resolve redis --offline").exits(0).stdout,
         &["redis:1.1.0"],
     );
-    assert_says(run("resolve redis").exits(0).stdout, &["redis:1.2.0"]);
+    assert_contains(run("resolve redis").exits(0).stdout, &["redis:1.2.0"]);
     run("registry remove work").exits(0);
     run("registry default").exits(1);
-    assert_says(run("resolve work/redis").exits(2).stderr, &["registry add"]);
+    snapshot.command(&run("resolve work/redis").exits(2));
     let failed = run("list -r file://me:hunter2@/nowhere").exits(2).stderr;
     assert!(!failed.contains("hunter2"), "{failed}");
 }
 
 #[test]
 fn a_token_goes_to_its_server_and_is_never_printed() {
+    let snapshot = Snapshot::new("registries/tokens");
     let (listener, home) = (TcpListener::bind("127.0.0.1:0").unwrap(), temp_dir());
     let url = format!("http://{}", listener.local_addr().unwrap());
     let (heard, requests) = mpsc::channel();
@@ -68,7 +70,11 @@ fn a_token_goes_to_its_server_and_is_never_printed() {
         for mut stream in listener.incoming().flatten() {
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
             heard
-                .send(lines.take_while(|it| !it.is_empty()).collect::<String>())
+                .send(
+                    lines
+                        .take_while(|line| !line.is_empty())
+                        .collect::<String>(),
+                )
                 .unwrap();
             stream
                 .write_all(b"HTTP/1.1 401 No\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")
@@ -82,17 +88,11 @@ fn a_token_goes_to_its_server_and_is_never_printed() {
         fs::metadata(&file).unwrap().permissions().mode() & 0o777,
         0o600
     );
-    assert_says(run("list -r work").exits(2).stderr, &["refuses the token"]);
-    assert_says(requests.recv().unwrap(), &["Bearer hunter2"]);
-    assert_says(
-        run(&format!("list -r {url}/b")).exits(2).stderr,
-        &["CHARTHOUSE_TOKEN"],
-    );
+    snapshot.command(&run("list -r work").exits(2));
+    assert_contains(requests.recv().unwrap(), &["Bearer hunter2"]);
+    snapshot.command(&run(&format!("list -r {url}/b")).exits(2));
     assert!(!requests.recv().unwrap().contains("Bearer"));
-    assert_says(
-        run("list -r work --offline").exits(2).stderr,
-        &["not cached"],
-    );
+    snapshot.command(&run("list -r work --offline").exits(2));
     assert!(requests.try_recv().is_err());
     assert!(
         !run("registry list --format json")
@@ -110,6 +110,7 @@ fn a_token_goes_to_its_server_and_is_never_printed() {
 
 #[test]
 fn the_cache_is_verified_and_answers_offline() {
+    let snapshot = Snapshot::new("registries/offline");
     let (repo, home) = (registry(), temp_dir());
     let mut server = Server::start(&repo);
     let url = server.url.clone();
@@ -119,18 +120,12 @@ fn the_cache_is_verified_and_answers_offline() {
         .unwrap()
         .next();
     fs::write(archive.unwrap().unwrap().path(), "damaged").unwrap();
-    assert_says(
-        run("validate redis --offline").exits(2).stderr,
-        &["not cached"],
-    );
+    snapshot.command(&run("validate redis --offline").exits(2));
     run("validate redis").exits(0);
     server.stop();
     run("validate own/redis:^1 --offline").exits(0);
     run("resolve redis:9 --offline").exits(1);
-    assert_says(
-        run("resolve redis:~1.0 --offline").exits(2).stderr,
-        &["redis:1.0.0", "not cached"],
-    );
+    snapshot.command(&run("resolve redis:~1.0 --offline").exits(2));
 }
 
 #[test]
@@ -147,8 +142,13 @@ fn twenty_processes_share_an_empty_cache_for_each_kind_of_location() {
         let line = format!("diff redis:1.0.0 1.1.0 --format json -r {location}");
         thread::scope(|scope| {
             let runs = [(); 20].map(|()| scope.spawn(|| run(home.path(), &line).exits(0).stdout));
-            runs.map(|it| it.join().unwrap())
+            runs.map(|run| run.join().unwrap())
         })
     });
-    assert!(answers.iter().flatten().all(|it| *it == answers[0][0]));
+    assert!(
+        answers
+            .iter()
+            .flatten()
+            .all(|answer| *answer == answers[0][0])
+    );
 }

@@ -47,7 +47,7 @@ impl Forge {
         Some(forge)
     }
 
-    /// With only the system's own programs, among which is no Charthouse.
+    /// Returns a shell command that sees only the system's programs, and so no Charthouse.
     fn script(&self, script: &str) -> Command {
         let mut bash = isolated("bash", self.folder.path());
         bash.args(["-ec", script])
@@ -56,7 +56,7 @@ impl Forge {
         bash
     }
 
-    fn spoil_checksums(&self) {
+    fn corrupt_checksums(&self) {
         let file = self.release.join("SHA256SUMS");
         let sums = fs::read_to_string(&file).unwrap();
         fs::write(file, "0".repeat(64) + &sums[64..]).unwrap();
@@ -66,7 +66,8 @@ impl Forge {
 #[test]
 fn the_action_downloads_a_release_and_builds_anything_else() {
     let Some(forge) = Forge::new() else { return };
-    // The exit status, whether the program is on the job's PATH, and whether a build would follow.
+    // This returns the exit code, whether the program is on the job's PATH, and whether a build
+    // would follow.
     let run = |reference: &str| {
         let job = temp_dir();
         let action = job.path().join("action/ci/github");
@@ -89,7 +90,7 @@ fn the_action_downloads_a_release_and_builds_anything_else() {
     assert_eq!(run(TAG), (0, true, false));
     assert_eq!(run("main"), (0, false, true));
     assert_eq!(run("v99.0.0"), (0, false, true));
-    forge.spoil_checksums();
+    forge.corrupt_checksums();
     assert_eq!(run(TAG), (1, false, false));
 }
 
@@ -101,8 +102,8 @@ fn the_gitlab_job_downloads_a_release() {
     Run::of(&mut job).exits(0);
     let report = fs::read_to_string(forge.folder.path().join("charthouse.xml"));
     assert_eq!(report.unwrap(), "released\n");
-    forge.spoil_checksums();
-    assert_says(Run::of(&mut job).exits(1).stdout, &["FAILED"]);
+    forge.corrupt_checksums();
+    assert_contains(Run::of(&mut job).exits(1).stdout, &["FAILED"]);
 }
 
 #[test]
@@ -126,6 +127,6 @@ fn the_recipes_name_this_release_and_the_builds_its_rust() {
         ("../Dockerfile", format!("FROM rust:{rust}-")),
         (RELEASE, format!("RUSTUP_TOOLCHAIN: \"{rust}\"")),
     ] {
-        assert_says(fs::read_to_string(ci(file)).unwrap(), &[&says]);
+        assert_contains(fs::read_to_string(ci(file)).unwrap(), &[&says]);
     }
 }

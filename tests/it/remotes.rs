@@ -19,10 +19,12 @@ fn registry() -> Repo {
     repo
 }
 
-/// Returns once the first sync is over.
+/// Starts a server that follows `url`, and waits until its first sync is over.
 fn follow(repo: &Repo, host: &GitHost, url: &str, env: &[(&str, &str)]) -> Server {
     let server = Server::start_with(repo, &[url], &[&[host.trust()], env].concat());
-    status_when(&server, "the first sync", |it| it["syncingSince"].is_null());
+    status_when(&server, "the first sync", |status| {
+        status["syncingSince"].is_null()
+    });
     server
 }
 
@@ -33,7 +35,9 @@ fn status_when(server: &Server, what: &str, holds: impl Fn(&Value) -> bool) -> V
 
 #[track_caller]
 fn failure(server: &Server) -> Value {
-    status_when(server, "a failure", |it| it["syncError"].is_string())
+    status_when(server, "a failure", |status| {
+        status["syncError"].is_string()
+    })
 }
 
 fn until_waiting(host: &GitHost, count: usize) {
@@ -42,11 +46,13 @@ fn until_waiting(host: &GitHost, count: usize) {
     });
 }
 
-/// The copies of remotes in a server's temporary folder.
+/// Returns the clones of remotes in a server's temporary folder.
 fn copies(server: &Server) -> Vec<PathBuf> {
     let entries = fs::read_dir(server.data().parent().unwrap()).unwrap();
-    let copies = entries.map(|it| it.unwrap().path().join("git"));
-    copies.filter(|it| it.join("objects").exists()).collect()
+    let copies = entries.map(|entry| entry.unwrap().path().join("git"));
+    copies
+        .filter(|copy| copy.join("objects").exists())
+        .collect()
 }
 
 fn git_in(copy: &Path, args: &str) -> Run {
@@ -81,9 +87,9 @@ fn https_takes_a_password_a_token_or_a_credential_helper() {
         server.archive("db", &version).is(200);
     }
     let list = ["list", "-r", &host.url_with("deploy:helped")];
-    let trusting = charthouse_with(&list, |it| it.envs([host.trust()]));
-    assert_says(trusting.exits(0).stdout, &["db", "1.0.4"]);
-    assert_says(charthouse(&list).exits(2).stderr, &["certificate"]);
+    let trusting = charthouse_with(&list, |command| command.envs([host.trust()]));
+    assert_contains(trusting.exits(0).stdout, &["db", "1.0.4"]);
+    assert_contains(charthouse(&list).exits(2).stderr, &["certificate"]);
 }
 
 #[test]
@@ -101,7 +107,7 @@ fn ssh_takes_a_key_and_never_asks_about_a_host() {
 
     fs::write(host.file("known_hosts"), "").unwrap();
     server.post("/api/v1/sync", "").is(202);
-    assert_says(&failure(&server)["syncError"], &["Host key verification"]);
+    assert_contains(&failure(&server)["syncError"], &["Host key verification"]);
 }
 
 #[test]
@@ -120,32 +126,37 @@ fn credentials_are_shown_nowhere() {
         let trace = host.file("trace");
         let env = [stored, ("GIT_TRACE", arg(&trace))];
         let server = follow(&repo, &host, &url, &env);
-        assert_says(&failure(&server)["syncError"], &[&host.url, "may not read"]);
+        assert_contains(&failure(&server)["syncError"], &[&host.url, "may not read"]);
         let routes = ["/", "/problems", "/metrics", "/api/v1/status"];
-        let mut shown = routes.map(|it| server.get(it).text().to_owned()).concat() + &server.log();
+        let mut shown = routes
+            .map(|route| server.get(route).text().to_owned())
+            .concat()
+            + &server.log();
         for args in [["serve", "--help"], ["list", "--offline"], ["list", "db"]] {
             let env = [("CHARTHOUSE_SOURCE", &url), ("CHARTHOUSE_REGISTRY", &url)];
-            let run = charthouse_with(&args, |it| it.envs(env).envs([host.trust()]));
+            let run = charthouse_with(&args, |command| command.envs(env).envs([host.trust()]));
             shown += &(run.stdout + &run.stderr);
         }
         let trace = fs::read_to_string(trace).unwrap();
-        assert_says(&trace, &["remote-https"]);
+        assert_contains(&trace, &["remote-https"]);
         assert!(!trace.contains("HUSH"), "{trace}");
         assert!(!shown.contains("HUSH"), "{shown}");
     }
-    for (url, fix) in [
-        (host.url_with("me:HUSH/HUSH"), "%2F"),
-        (host.url_with("me:HUSH?HUSH"), "%3F"),
-        (host.url_with("me:it") + "?token=HUSH", "https://TOKEN@"),
-        ("http://127.0.0.1:1/a?token=HUSH".to_owned(), "a query"),
-        (host.url_with("me:HUSH%0A"), "line breaks"),
-        ("ssh://me:HUSH@127.0.0.1:1/a".to_owned(), "use a key"),
-        ("me:HUSH@127.0.0.1/a".to_owned(), "use a key"),
-        ("HUSH@127.0.0.1/a".to_owned(), "https://"),
+    let snapshot = Snapshot::new("remotes/invalid_credentials");
+    for url in [
+        host.url_with("me:HUSH/HUSH"),
+        host.url_with("me:HUSH?HUSH"),
+        host.url_with("me:it") + "?token=HUSH",
+        "http://127.0.0.1:1/a?token=HUSH".to_owned(),
+        host.url_with("me:HUSH%0A"),
+        "ssh://me:HUSH@127.0.0.1:1/a".to_owned(),
+        "me:HUSH@127.0.0.1/a".to_owned(),
+        "HUSH@127.0.0.1/a".to_owned(),
     ] {
         for args in [["serve", "--", &url], ["list", "-r", &url]] {
-            let said = charthouse(&args).exits(2).stderr;
-            assert!(said.contains(fix) && !said.contains("HUSH"), "{said}");
+            let run = charthouse(&args).exits(2);
+            assert!(!run.stderr.contains("HUSH"), "{run:?}");
+            snapshot.command(&run);
         }
     }
 }
@@ -159,15 +170,17 @@ fn status_says_how_stale_it_is_across_a_restart_and_during_a_hang() {
     let mut server = follow(&repo, &host, &host.url_with(LOGIN), &[]);
     let note = server.data().join("last-sync");
     let noted = wait_for("the note", || {
-        fs::read_to_string(&note).ok().filter(|it| !it.is_empty())
+        fs::read_to_string(&note)
+            .ok()
+            .filter(|text| !text.is_empty())
     });
     let archive = server.archive("db", "1.0.0").is(200).body;
 
     host.state().health = Health::Hanging;
     server.restart();
     until_waiting(&host, 1);
-    let status = status_when(&server, "a second to pass", |it| {
-        it["secondsSinceSync"].as_u64() > Some(0)
+    let status = status_when(&server, "a second to pass", |status| {
+        status["secondsSinceSync"].as_u64() > Some(0)
     });
     assert_eq!(status["lastSync"], noted.trim());
     assert!(status["syncingSince"].is_string(), "{status}");
@@ -186,7 +199,7 @@ fn status_says_how_stale_it_is_across_a_restart_and_during_a_hang() {
 }
 
 #[test]
-fn a_stalled_or_slow_fetch_is_ended_and_wedges_nothing() {
+fn a_stalled_or_slow_fetch_is_ended_and_blocks_nothing() {
     let repo = registry();
     let (Some(https), Some(ssh)) = (GitHost::https(&repo, LOGIN), GitHost::ssh(&repo)) else {
         return;
@@ -205,21 +218,21 @@ fn a_stalled_or_slow_fetch_is_ended_and_wedges_nothing() {
         host.state().health = Health::Hanging;
         server.post("/api/v1/sync", "").is(202);
         until_waiting(host, 1);
-        // What git would have left, had the stall come later.
+        // Git would have left these files if the stall had come later.
         let left = ["refs/heads/fetched.lock", "objects/pack/tmp_pack_x"];
-        let left = left.map(|it| copies(&server)[0].join(it));
-        left.iter().for_each(|it| fs::write(it, "").unwrap());
+        let left = left.map(|file| copies(&server)[0].join(file));
+        left.iter().for_each(|file| fs::write(file, "").unwrap());
         (host, server, error, left)
     });
     for (host, server, error, _) in &hanging {
-        assert_says(&failure(server)["syncError"], &[error]);
+        assert_contains(&failure(server)["syncError"], &[error]);
         until_waiting(host, 0);
     }
     repo.chart("db", "1.0.1").commit("second");
     for (host, server, _, left) in &hanging {
         host.state().health = Health::Up;
         server.sync();
-        assert!(!left.iter().any(|it| it.exists()));
+        assert!(!left.iter().any(|file| file.exists()));
     }
 }
 
@@ -264,8 +277,8 @@ fn a_burst_of_webhooks_is_one_fetch_and_cuts_backoff_short() {
         server.post("/api/v1/sync", "").is(202);
     }
     host.state().health = Health::Up;
-    status_when(&server, "the second fetch", |it| {
-        host.state().listings >= before + 2 && it["syncingSince"].is_null()
+    status_when(&server, "the second fetch", |status| {
+        host.state().listings >= before + 2 && status["syncingSince"].is_null()
     });
 
     host.state().health = Health::Down;
@@ -274,7 +287,7 @@ fn a_burst_of_webhooks_is_one_fetch_and_cuts_backoff_short() {
     host.state().health = Health::Up;
     repo.chart("db", "1.0.1").commit("second");
     server.sync();
-    // The one that hung, one for the burst, and the last.
+    // One listing hung, one served the burst, and one was for the last sync.
     assert_eq!(host.state().listings, before + 3);
 }
 
@@ -313,19 +326,20 @@ fn the_copy_has_one_branch_is_repacked_and_forgets_what_was_scrubbed() {
 
 #[test]
 fn the_branch_is_the_given_one_or_the_default_and_may_come_later() {
+    let snapshot = Snapshot::new("remotes/shallow");
     let repo = Repo::new();
     let url = format!("file://{}", repo.arg());
     let early = Server::start_with(&repo, &[&url], &[]);
     repo.chart("db", "1.0.0").commit("first");
     repo.git(&["switch", "--quiet", "--create", "next"]);
     repo.chart("db", "2.0.0").commit("second");
-    assert_says(
+    assert_contains(
         charthouse(&["list", "-r", &url]).exits(0).stdout,
         &["2.0.0"],
     );
     let shallow = repo.cloned(&["--depth=1"]);
     let refused = charthouse(&["list", "-r", &format!("file://{}", shallow.arg())]);
-    assert_says(refused.exits(2).stderr, &["shallow"]);
+    snapshot.command(&refused.exits(2));
 
     repo.git(&["symbolic-ref", "HEAD", "refs/heads/never-pushed"]);
     early.sync();
@@ -335,6 +349,6 @@ fn the_branch_is_the_given_one_or_the_default_and_may_come_later() {
 
     repo.git(&["branch", "--quiet", "-D", "next"]);
     chosen.post("/api/v1/sync", "").is(202);
-    assert_says(&failure(&chosen)["syncError"], &["refs/heads/next"]);
+    assert_contains(&failure(&chosen)["syncError"], &["refs/heads/next"]);
     chosen.archive("db", "2.0.0").is(200);
 }

@@ -21,16 +21,15 @@ fn templates(files: &[(&str, &str)]) -> Repo {
 
 #[test]
 fn a_missing_value_is_named_though_it_is_in_no_file() {
+    let snapshot = Snapshot::new("render/missing_value");
     let server = Server::demo();
     let refused = charthouse(&["render", "web-service:v1", "-r", &server.url]).exits(1);
-    assert!(
-        refused.stderr.starts_with("`image` is required"),
-        "{refused:?}"
-    );
+    snapshot.command(&refused);
 }
 
 #[test]
 fn jinja_expands_through_references_with_defaults() {
+    let snapshot = Snapshot::new("render/warnings");
     let repo = templates(&[
         (
             "app/v1/app.jinja",
@@ -47,7 +46,7 @@ fn jinja_expands_through_references_with_defaults() {
     ]);
     let run = render(&repo, &["app:v1", "--format", "json"]).exits(0);
     assert_eq!(column(&run.json()["resources"], "name"), ["disk", "a"]);
-    assert_says(&run.stderr, &["port", "web.jinja"]);
+    snapshot.command(&run);
     assert_eq!(
         render(&repo, &["app:v1", "--manifests"]).exits(0).stdout,
         "---\napiVersion: v1\nkind: Service\nspec:\n  - size: 3\n    tls: \"on\"\n"
@@ -65,6 +64,7 @@ fn jinja_expands_through_references_with_defaults() {
 
 #[test]
 fn a_failure_names_the_line_and_the_chain() {
+    let snapshot = Snapshot::new("render/failures");
     let repo = templates(&[
         (
             "app/v1/app.jinja",
@@ -81,24 +81,27 @@ fn a_failure_names_the_line_and_the_chain() {
         ),
     ]);
     let complaint = |name| render(&repo, &[name]).exits(1).stderr;
-    assert_says(complaint("app"), &["part.jinja:2", "app.jinja) > `a`"]);
+    snapshot.value("app", complaint("app"));
+    assert_contains(complaint("app"), &["part.jinja:2"]);
     let failed = render(&repo, &["app", "--format", "json"]).exits(1).json();
     assert_eq!(failed["ok"], false);
-    assert_says(&failed["findings"], &["render-failed", "part.jinja:2"]);
-    assert_says(complaint("deep"), &["levels"]);
-    assert_says(complaint("twice"), &["two resources are named `a`"]);
+    snapshot.value("findings", &failed["findings"]);
+    assert_contains(&failed["findings"], &["render-failed", "part.jinja:2"]);
+    snapshot.value("deep", complaint("deep"));
+    snapshot.value("twice", complaint("twice"));
 }
 
 #[test]
 fn python_runs_only_when_allowed() {
+    let snapshot = Snapshot::new("render/python_not_allowed");
     let code = "import names\ndef generate_config(c):\n  print('noise')\n  return {'resources': [{'name': names.A * c.properties['n'], 'type': 'A'}]}\n";
     let repo = templates(&[("app/v1/app.py", code), ("app/v1/names.py", "A = 'a'\n")]);
-    assert_says(render(&repo, &["app"]).exits(2).stderr, &["--allow-python"]);
+    snapshot.command(&render(&repo, &["app"]).exits(2));
     if tool("python3").is_some() && tool("bwrap").is_some() {
         let run = render(&repo, &["app", "--allow-python", "--set", "n=2"]).exits(0);
         assert_eq!(run.stdout, "---\nname: aa\ntype: A\nproperties: {}\n");
         let run = render(&repo, &["app", "--allow-python"]).exits(1);
-        assert_says(run.stderr, &["app.py:4: KeyError"]);
+        assert_contains(run.stderr, &["app.py:4: KeyError"]);
     }
 }
 
@@ -115,6 +118,7 @@ fn a_chart_goes_through_helm() {
 /// A script stands in for `kcl`, so this tests only how it is called.
 #[test]
 fn kcl_gets_local_dependencies_options_and_a_time_limit() {
+    let snapshot = Snapshot::new("render/kcl_timeout");
     let manifest = |name| format!("[package]\nname = \"{name}\"\nversion = \"1.0.0\"\n");
     let repo = templates(&[
         ("base/1.0.0/kcl.mod", &manifest("base")),
@@ -139,7 +143,7 @@ fn kcl_gets_local_dependencies_options_and_a_time_limit() {
             "-r",
             repo.arg(),
         ];
-        charthouse_with(&args, |it| it.env("CHARTHOUSE_KCL", &kcl))
+        charthouse_with(&args, |command| command.env("CHARTHOUSE_KCL", &kcl))
     };
     let script = r#"echo "called: $* $CHARTHOUSE_KCL"
 echo "base: $(cat "$(sed -n 's/.*path = "\(.*\)".*/\1/p' kcl.mod)/main.k")""#;
@@ -147,14 +151,12 @@ echo "base: $(cat "$(sed -n 's/.*path = "\(.*\)".*/\1/p' kcl.mod)/main.k")""#;
         run(script, "--timeout=60").exits(0).json()["resources"],
         json!([{"called": "run --quiet -D n=2", "base": "a = 1"}])
     );
-    assert_says(
-        run("sleep 600", "--timeout=1").exits(1).stderr,
-        &["time limit"],
-    );
+    snapshot.command(&run("sleep 600", "--timeout=1").exits(1));
 }
 
 #[test]
 fn a_chart_too_heavy_to_validate_is_not_rendered() {
+    let snapshot = Snapshot::new("render/large_defaults");
     let repo = Repo::new();
     let aliases: String = (0..40)
         .map(|n| format!("- {{name: db, version: 1.0.0, alias: db{n}}}\n"))
@@ -165,10 +167,12 @@ fn a_chart_too_heavy_to_validate_is_not_rendered() {
             "app/charts/db/values.yaml",
             format!("# {}\n", "x".repeat(1 << 20)),
         );
-    let run = charthouse_with(&["render", "./app"], |it| {
-        it.current_dir(repo.path()).env("CHARTHOUSE_HELM", "true")
+    let run = charthouse_with(&["render", "./app"], |command| {
+        command
+            .current_dir(repo.path())
+            .env("CHARTHOUSE_HELM", "true")
     });
-    assert_says(run.exits(2).stderr, &["can't be held to", "32 MiB"]);
+    snapshot.command(&run.exits(2));
 }
 
 #[test]
@@ -184,11 +188,11 @@ fn python_runs_unconfined_only_with_a_second_flag() {
     }
     let run = |bwrap: &str, command: &[&str]| {
         let args = [command, &["--allow-python", "-r", repo.arg()]].concat();
-        charthouse_with(&args, |it| it.env("CHARTHOUSE_BWRAP", bwrap))
+        charthouse_with(&args, |command| command.env("CHARTHOUSE_BWRAP", bwrap))
     };
     for bwrap in ["no-such-bubblewrap", "false"] {
         for command in ["render", "test"] {
-            assert_says(
+            assert_contains(
                 run(bwrap, &[command, "app"]).exits(2).stderr,
                 &["bubblewrap", "--allow-unconfined"],
             );
@@ -205,6 +209,7 @@ fn python_runs_unconfined_only_with_a_second_flag() {
 
 #[test]
 fn an_import_that_is_not_text_is_an_error_that_names_it() {
+    let snapshot = Snapshot::new("render/binary_import");
     let repo = Repo::new();
     for (template, code) in [
         (
@@ -227,24 +232,23 @@ fn an_import_that_is_not_text_is_an_error_that_names_it() {
             );
     }
     repo.commit("Publish");
-    let words = ["motd.txt:2:4", "save the file as UTF-8"];
-    assert_says(render(&repo, &["a"]).exits(1).stderr, &words);
+    let place = ["motd.txt:2:4"];
+    let rendered = render(&repo, &["a"]).exits(1);
+    assert_contains(&rendered.stderr, &place);
+    snapshot.command(&rendered);
     if tool("python3").is_some() {
-        assert_says(
-            render(&repo, &["b", "--allow-python", "--allow-unconfined"])
-                .exits(1)
-                .stderr,
-            &words,
-        );
+        let rendered = render(&repo, &["b", "--allow-python", "--allow-unconfined"]).exits(1);
+        assert_contains(&rendered.stderr, &place);
+        Snapshot::new("render/binary_import_in_python").command(&rendered);
     }
-    assert_says(
-        charthouse(&["check", repo.arg(), "--all"]).exits(1).stdout,
-        &words,
-    );
+    let checked = charthouse(&["check", repo.arg(), "--all"]).exits(1);
+    assert_contains(&checked.stdout, &place);
+    snapshot.command(&checked);
 }
 
 #[test]
 fn an_imported_template_is_not_expanded_without_its_schema() {
+    let snapshot = Snapshot::new("render/invalid_imported_schema");
     let repo = templates(&[
         (
             "app/v1/app.jinja",
@@ -259,12 +263,12 @@ fn an_imported_template_is_not_expanded_without_its_schema() {
             "properties:\n  size: {type: integr, default: 3}\n",
         ),
     ]);
-    assert_says(
-        render(&repo, &["app"]).exits(1).stderr,
-        &["part.jinja.schema:2", "integr"],
-    );
+    let run = render(&repo, &["app"]).exits(1);
+    snapshot.command(&run);
+    assert_contains(&run.stderr, &["part.jinja.schema:2"]);
     let check = charthouse(&["check", repo.arg(), "--all"]).exits(1);
-    assert_says(check.stdout, &["import-missing", "part.jinja.schema:2"]);
+    snapshot.command(&check);
+    assert_contains(&check.stdout, &["import-missing", "part.jinja.schema:2"]);
 }
 
 #[test]
@@ -287,7 +291,7 @@ fn an_integer_from_set_is_an_integer_for_helm() {
             .run(&[&["template", arg(&folder)], &flags[..]].concat())
             .exits(0)
             .stdout;
-        assert_says(&expected, &["a:12345678"]);
+        assert_contains(&expected, &["a:12345678"]);
         assert_eq!(
             render(&repo, &[&["db"], &flags[..]].concat())
                 .exits(0)

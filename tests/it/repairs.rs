@@ -1,4 +1,4 @@
-//! A damaged archive is mended only with the bytes that were published.
+//! A damaged archive is repaired only with the bytes that were published.
 
 use std::{fs, process::Command};
 
@@ -6,7 +6,7 @@ use rustix::fs::{Mode, OFlags};
 
 use crate::support::*;
 
-/// A server that has published `lib:1.0.0`, which git now has with other content.
+/// Returns a server that has published `lib:1.0.0`, which git now has with other content.
 fn rewritten() -> (Repo, Server) {
     let repo = Repo::new();
     repo.commit("Start");
@@ -22,15 +22,17 @@ fn rewritten() -> (Repo, Server) {
 }
 
 #[test]
-fn an_archive_that_git_no_longer_gives_is_mended_once_it_does() {
+fn an_archive_that_git_no_longer_gives_is_repaired_once_it_does() {
+    let snapshot = Snapshot::new("repairs/lost_archive");
     let (repo, mut server) = rewritten();
     let file = server.archive_file("lib", "1.0.0");
     let original = fs::read(&file).unwrap();
     fs::remove_file(&file).unwrap();
     server.restart();
-    assert_says(server.log(), &["from a replica or a backup", arg(&file)]);
+    snapshot.warnings(&server);
+    assert_contains(server.log(), &[arg(&file)]);
     assert!(!file.exists());
-    assert_says(server.get("/metrics").text(), &["damaged_archives 1\n"]);
+    assert_contains(server.get("/metrics").text(), &["damaged_archives 1\n"]);
 
     repo.git(&["reset", "--hard", "original"]);
     server.sync_until("the repair", || file.exists().then_some(()));
@@ -39,19 +41,20 @@ fn an_archive_that_git_no_longer_gives_is_mended_once_it_does() {
 
 #[test]
 fn a_new_version_never_embeds_what_git_has_in_place_of_a_damaged_archive() {
+    let snapshot = Snapshot::new("repairs/damaged_dependency");
     let (repo, server) = rewritten();
     let file = server.archive_file("lib", "1.0.0");
     let original = fs::read(&file).unwrap();
     fs::remove_file(&file).unwrap();
     repo.chart_with("app", "1.0.0", &[("lib", "^1")])
         .commit("Depend");
-    server.sync_fails("embeds lib:1.0.0");
+    snapshot.value("sync error", server.sync_error());
     server.archive("app", "1.0.0").is(404);
 
     fs::write(&file, original).unwrap();
     server.sync();
     let app = unpack(&server.archive("app", "1.0.0").is(200).body);
-    assert_says(&app["app/charts/lib-1.0.0/values.yaml"], &["hello"]);
+    assert_contains(&app["app/charts/lib-1.0.0/values.yaml"], &["hello"]);
 }
 
 #[test]
@@ -77,11 +80,11 @@ fn an_archive_that_is_put_back_during_a_sync_is_the_one_that_gets_embedded() {
 
     server.sync();
     let app = unpack(&server.archive("app", "1.0.0").is(200).body);
-    assert_says(&app["app/charts/lib-1.0.0/values.yaml"], &["hello"]);
+    assert_contains(&app["app/charts/lib-1.0.0/values.yaml"], &["hello"]);
 }
 
 #[test]
-fn a_chain_is_mended_when_only_its_top_is_known_to_be_damaged() {
+fn a_chain_is_repaired_when_only_its_top_is_known_to_be_damaged() {
     let repo = Repo::new();
     repo.chart("lib", "1.0.0")
         .chart_with("app", "1.0.0", &[("lib", "^1")])
@@ -89,7 +92,7 @@ fn a_chain_is_mended_when_only_its_top_is_known_to_be_damaged() {
         .commit("Publish");
     let server = Server::start(&repo);
     let files = ["lib", "app", "suite"].map(|name| server.archive_file(name, "1.0.0"));
-    let read = || files.each_ref().map(|it| fs::read(it).unwrap());
+    let read = || files.each_ref().map(|file| fs::read(file).unwrap());
     let originals = read();
     for (file, bytes) in files.iter().zip(&originals) {
         fs::write(file, vec![0; bytes.len()]).unwrap();
@@ -97,6 +100,6 @@ fn a_chain_is_mended_when_only_its_top_is_known_to_be_damaged() {
     server
         .archive("suite", "1.0.0")
         .problem(503, "archive-damaged");
-    // No poll and no webhook: the failed read starts it.
+    // There is no poll and no webhook, so only the failed read can start the repair.
     wait_for("the repair", || (read() == originals).then_some(()));
 }

@@ -15,15 +15,15 @@ use crate::support::*;
 
 const COMMITS: usize = 100;
 
-/// The version that lands in commit `index`. Each `app` embeds the `lib` before it.
+/// Returns the version that commit `index` adds. Each `app` embeds the `lib` before it.
 fn version(index: usize) -> (&'static str, String) {
     (["lib", "app"][index % 2], format!("1.{index}.0"))
 }
 
 #[derive(Default)]
 struct Load {
-    /// The last commit that has landed.
-    landed: AtomicUsize,
+    /// The index of the last commit that has been made.
+    committed: AtomicUsize,
     /// The last commit that every replica has published.
     everywhere: AtomicUsize,
     requests: AtomicUsize,
@@ -33,13 +33,13 @@ struct Load {
 }
 
 impl Load {
-    /// Asks about a version, half the time about one of the newest.
-    fn ask(&self, url: &str, dice: &mut Dice) {
-        let (everywhere, landed) = (self.everywhere.load(SeqCst), self.landed.load(SeqCst));
-        let oldest = [0, everywhere.saturating_sub(1)][dice.below(2)];
-        let index = oldest + dice.below(landed + 1 - oldest);
+    /// Requests a random version. Half of the time it is one of the newest.
+    fn ask(&self, url: &str, random: &mut SeededRandom) {
+        let (everywhere, committed) = (self.everywhere.load(SeqCst), self.committed.load(SeqCst));
+        let oldest = [0, everywhere.saturating_sub(1)][random.below(2)];
+        let index = oldest + random.below(committed + 1 - oldest);
         let (name, version) = version(index);
-        let path = match dice.below(4) {
+        let path = match random.below(4) {
             0 => format!("/api/v1/resolve?ref={name}:={version}"),
             1 => format!("/v2/{name}/manifests/{version}"),
             _ => format!("/archives/{name}/{name}-{version}.tgz"),
@@ -63,15 +63,15 @@ impl Load {
     }
 }
 
-/// Free addresses below the ports that the system hands out, so that they are free at a restart too.
+/// Returns free addresses below the ephemeral port range, so that they are still free at a restart.
 fn addresses() -> impl Iterator<Item = String> {
     let first = 20_000 + process::id() % 1000 * 10;
     let all = (first..32_000).map(|port| format!("127.0.0.1:{port}"));
-    all.filter(|it| TcpListener::bind(it).is_ok())
+    all.filter(|address| TcpListener::bind(address).is_ok())
 }
 
 #[test]
-fn no_download_fails_or_differs_while_commits_land_and_replicas_restart() {
+fn no_download_fails_or_differs_while_commits_arrive_and_replicas_restart() {
     let repo = Repo::new();
     repo.chart("lib", "1.0.0").commit("Start");
     let url = format!("file://{}", repo.arg());
@@ -83,16 +83,16 @@ fn no_download_fails_or_differs_while_commits_land_and_replicas_restart() {
         return;
     };
     let mut commits = vec![repo.git(&["rev-parse", "main"])];
-    let (load, front) = (&Load::default(), nginx.url.as_str());
+    let (load, balancer) = (&Load::default(), nginx.url.as_str());
 
     thread::scope(|scope| {
         // The clients stop when this is dropped, by a panic too.
         let running = Arc::new(());
         for seed in [1 << 32, 2 << 32] {
-            let (running, mut dice) = (Arc::downgrade(&running), Dice(seed));
+            let (running, mut random) = (Arc::downgrade(&running), SeededRandom(seed));
             scope.spawn(move || {
                 while running.strong_count() > 0 {
-                    load.ask(front, &mut dice);
+                    load.ask(balancer, &mut random);
                 }
             });
         }
@@ -100,15 +100,15 @@ fn no_download_fails_or_differs_while_commits_land_and_replicas_restart() {
             let (name, version) = version(index);
             repo.chart_with(name, &version, &[("lib", "^1")][..index % 2]);
             commits.push(repo.commit("Publish"));
-            load.landed.store(index, SeqCst);
+            load.committed.store(index, SeqCst);
             if index % 10 == 5 {
                 replicas[index / 10 % 3].restart();
             }
-            let reached = replicas.iter().map(|it| {
-                let status = it.json("/api/v1/status");
+            let reached = replicas.iter().map(|replica| {
+                let status = replica.json("/api/v1/status");
                 commits
                     .iter()
-                    .position(|it| status["commit"] == *it)
+                    .position(|commit| status["commit"] == *commit)
                     .unwrap()
             });
             load.everywhere.fetch_max(reached.min().unwrap(), SeqCst);
@@ -120,9 +120,12 @@ fn no_download_fails_or_differs_while_commits_land_and_replicas_restart() {
 
     let ledgers: Vec<_> = replicas
         .iter()
-        .map(|it| it.sync()["ledger"].take())
+        .map(|replica| replica.sync()["ledger"].take())
         .collect();
-    assert!(ledgers.iter().all(|it| *it == ledgers[0]), "{ledgers:?}");
+    assert!(
+        ledgers.iter().all(|ledger| *ledger == ledgers[0]),
+        "{ledgers:?}"
+    );
     for (name, version) in (0..=COMMITS).map(version) {
         for replica in &replicas {
             load.check(
@@ -134,7 +137,7 @@ fn no_download_fails_or_differs_while_commits_land_and_replicas_restart() {
     }
     assert_eq!(*load.failures.lock().unwrap(), [""; 0]);
     assert!(load.everywhere.load(SeqCst) > 0, "no replica followed");
-    charthouse(&["verify", &url, "--registry", front]).exits(0);
+    charthouse(&["verify", &url, "--registry", balancer]).exits(0);
     println!(
         "{:?} requests; {:?} commits were everywhere under load",
         load.requests, load.everywhere

@@ -84,7 +84,7 @@ fn the_catalog_describes_the_demo() {
     assert_eq!(listed.len(), files.len());
     for path in listed {
         let file = server.get(&format!("/api/v1/types/guestbook/1.0.0/files/{path}"));
-        assert_says(file.header("content-security-policy"), &["sandbox"]);
+        assert_contains(file.header("content-security-policy"), &["sandbox"]);
         assert_eq!(file.text(), files[&format!("guestbook/{path}")]);
     }
     for (version, parameter) in [("redis/1.0.2", "image"), ("web-service/v1", "replicas")] {
@@ -135,7 +135,8 @@ fn pages_follow_each_other_to_the_end() {
 }
 
 #[test]
-fn a_refusal_is_a_problem_document_that_is_never_cached() {
+fn an_error_is_a_problem_document_that_is_never_cached() {
+    let snapshot = Snapshot::new("routes/problems");
     let server = Server::demo();
     for (path, status, code) in [
         ("/api/v1/nothing", 404, "not-found"),
@@ -175,6 +176,7 @@ fn a_refusal_is_a_problem_document_that_is_never_cached() {
     ] {
         let answer = server.get(path);
         assert_eq!(answer.header("cache-control"), "no-cache", "{path}");
+        snapshot.response(&answer);
         assert!(!answer.problem(status, code).is_empty());
     }
     assert!(server.get("/v2/no/such/thing").is(404).json()["errors"][0]["code"].is_string());

@@ -15,9 +15,9 @@ struct Sample {
     text: &'static str,
     /// The key that is written in another letter case.
     key: &'static str,
-    /// What the result has only if the file was understood.
+    /// Text that is in the result only if the file was understood.
     shows: &'static str,
-    /// The variants that may be refused, besides those that every file may.
+    /// The variants that may be rejected, besides those that may be for every file.
     refuses: &'static [&'static str],
 }
 
@@ -25,24 +25,27 @@ struct Variant {
     name: &'static str,
     path: String,
     bytes: Vec<u8>,
-    /// What a refusal has to say. Without it, the result has to be the clean one.
+    /// Text that the error has to contain. If there is none, the result has to equal the clean
+    /// file's.
     cause: Option<String>,
 }
 
 impl Sample {
-    /// The clean file comes first. `name` gives the type's name for each variant.
+    /// Returns the variants, with the clean file first. `name` gives the type's name for each
+    /// variant.
     fn variants(&self, name: impl Fn(&str) -> String) -> Vec<Variant> {
         let all = "clean bom crlf cr tabs marker foreign latin1 utf16 name key".split(' ');
         let is_yaml = ![".json", ".mod", ".k", "tokens"]
             .iter()
-            .any(|it| self.path.ends_with(it));
-        let all = all.filter(|it| match *it {
+            .any(|ending| self.path.ends_with(ending));
+        let all = all.filter(|variant| match *variant {
             "marker" => is_yaml,
             "key" => !self.key.is_empty(),
             "tabs" => self.text.contains("  "),
             _ => true,
         });
-        all.map(|it| self.variant(it, &name(it))).collect()
+        all.map(|variant| self.variant(variant, &name(variant)))
+            .collect()
     }
 
     fn variant(&self, variant: &'static str, name: &str) -> Variant {
@@ -63,7 +66,10 @@ impl Sample {
             "tabs" => (text.replace("  ", "\t").into(), "a tab is used"),
             "marker" => (format!("---\n{text}").into(), ""),
             "foreign" => (with(FOREIGN).into(), ""),
-            "latin1" => (with("Café").chars().map(|it| it as u8).collect(), "Latin-1"),
+            "latin1" => (
+                with("Café").chars().map(|letter| letter as u8).collect(),
+                "Latin-1",
+            ),
             "utf16" => {
                 let marked = format!("\u{feff}{text}");
                 (
@@ -89,15 +95,16 @@ impl Sample {
         }
     }
 
-    /// `outcome` gives the result for a variant, and all that was said about it.
-    fn judge(
+    /// Describes each variant that is handled wrongly. `outcome` returns a variant's result and all
+    /// messages about it.
+    fn failures(
         &self,
         variants: &[Variant],
         outcome: impl Fn(&Variant) -> (String, String),
     ) -> Vec<String> {
         let (clean, _) = outcome(&variants[0]);
-        assert_says(&clean, &[self.shows]);
-        let fault = |variant: &Variant| {
+        assert_contains(&clean, &[self.shows]);
+        let failure = |variant: &Variant| {
             let (result, said) = outcome(variant);
             let is_right = match &variant.cause {
                 Some(cause) => said.contains(cause),
@@ -105,20 +112,21 @@ impl Sample {
             };
             (!is_right).then(|| format!("{} as {}: {said}\n{result}", self.path, variant.name))
         };
-        variants.iter().filter_map(fault).collect()
+        variants.iter().filter_map(failure).collect()
     }
 
-    /// For a file that is not in a version's folder.
+    /// Asserts that each variant is handled correctly, for a file that is not in a version's
+    /// folder.
     fn assert_each(&self, outcome: impl Fn(&Variant) -> (String, String)) {
-        let faults = self.judge(&self.variants(|_| "app".to_owned()), outcome);
-        assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+        let failures = self.failures(&self.variants(|_| "app".to_owned()), outcome);
+        assert!(failures.is_empty(), "{}", failures.join("\n\n"));
     }
 }
 
 const DEPENDENCY: &str = "# TEXT\ndependencies:\n  - name: db\n    version: ^1\n";
 const LOCK: &str = "# TEXT\ndependencies:\n  - name: db\n    version: 1.0.0\n";
 
-/// The files of one version each, told from the type's folder.
+/// The files of one version each. Paths are relative to the type's folder.
 #[rustfmt::skip]
 const PACKAGES: [&[Sample]; 4] = [
     &[
@@ -145,9 +153,14 @@ const PACKAGES: [&[Sample]; 4] = [
 
 fn about(findings: &Value, folder: &str) -> String {
     let all = findings.as_array().unwrap().iter();
-    let all = all.filter(|it| it["path"].as_str().unwrap().starts_with(folder));
-    all.map(|it| format!("{} {} {}\n", it["path"], it["message"], it["help"]))
-        .collect()
+    let all = all.filter(|finding| finding["path"].as_str().unwrap().starts_with(folder));
+    all.map(|finding| {
+        format!(
+            "{} {} {}\n",
+            finding["path"], finding["message"], finding["help"]
+        )
+    })
+    .collect()
 }
 
 #[test]
@@ -164,8 +177,8 @@ fn the_files_of_a_version() {
             let variants = sample.variants(name);
             for variant in &variants {
                 let name = name(variant.name);
-                let others = package.iter().filter(|it| it.path != sample.path);
-                let others: Vec<_> = others.map(|it| it.variant("clean", &name)).collect();
+                let others = package.iter().filter(|other| other.path != sample.path);
+                let others: Vec<_> = others.map(|other| other.variant("clean", &name)).collect();
                 for file in others.iter().chain([variant]) {
                     repo.write(&format!("types/{name}/{}", file.path), &file.bytes);
                 }
@@ -175,17 +188,18 @@ fn the_files_of_a_version() {
     }
     repo.commit("Publish");
     let (report, server) = (check(&repo, &["--all"]), Server::start(&repo));
-    let faults = cases.iter().flat_map(|(sample, variants, name)| {
-        sample.judge(variants, |variant| {
+    let failures = cases.iter().flat_map(|(sample, variants, name)| {
+        sample.failures(variants, |variant| {
             let name = name(variant.name);
             let at = format!("/api/v1/types/{name}/1.0.0");
             let version = server.get(&at).json();
             let said = about(&report["findings"], &format!("types/{name}/"));
             let mut result = ["state", "metadata", "deprecated"]
-                .map(|it| version[it].to_string())
+                .map(|key| version[key].to_string())
                 .concat();
-            for it in version["dependencies"].as_array().into_iter().flatten() {
-                result += &format!("{} {}", it["name"], it["version"]).replace('"', "");
+            for dependency in version["dependencies"].as_array().into_iter().flatten() {
+                result +=
+                    &format!("{} {}", dependency["name"], dependency["version"]).replace('"', "");
             }
             result += &(server.get(&format!("{at}/models")).json()["models"].to_string() + &said);
             // A marker moves every line down by one.
@@ -193,8 +207,8 @@ fn the_files_of_a_version() {
             (lines.replace_all(&result, "").replace(&name, "NAME"), said)
         })
     });
-    let faults: Vec<_> = faults.collect();
-    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+    let failures: Vec<_> = failures.collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }
 
 #[test]
@@ -228,7 +242,7 @@ fn beside_a_template(variant: &Variant, args: &[&str]) -> (String, String) {
     let template = "resources:\n- {name: a, type: Note, properties: {{ properties | tojson }} }\n";
     repo.write("app/app.jinja", template)
         .write(&variant.path, &variant.bytes);
-    let run = charthouse_with(args, |it| it.current_dir(repo.path()));
+    let run = charthouse_with(args, |command| command.current_dir(repo.path()));
     (run.stdout.clone(), run.stdout + &run.stderr)
 }
 
@@ -286,9 +300,9 @@ fn the_tokens() {
             return (String::new(), charthouse(&args).exits(2).stderr);
         }
         let server = Server::serve(&args, &[]);
-        let statuses = ["Bearer first", "Bearer second", "Bearer third"].map(|it| {
+        let statuses = ["Bearer first", "Bearer second", "Bearer third"].map(|token| {
             server
-                .request("GET", "/metrics", &[("Authorization", it)], &[])
+                .request("GET", "/metrics", &[("Authorization", token)], &[])
                 .status
         });
         (format!("{statuses:?}"), String::new())

@@ -74,9 +74,10 @@ fn ranks_by_where_a_word_is_and_forgives_prefixes_and_typos() {
 
 #[test]
 fn finds_parameters_and_models_and_links_to_their_rows() {
+    let snapshot = Snapshot::new("search/parameters");
     let repo = Repo::new();
     let values = "persistence:\n  storageClass: fast\n";
-    let attributes: String = (0..1100).map(|it| format!("    a{it}: int\n")).collect();
+    let attributes: String = (0..1100).map(|n| format!("    a{n}: int\n")).collect();
     let long = "Long".repeat(12);
     let schemas = format!("schema Server:\n{attributes}\nschema {long}:\n    a0: int\n");
     repo.chart("store", "1.0.0")
@@ -128,7 +129,7 @@ fn finds_parameters_and_models_and_links_to_their_rows() {
         serde_json::json!([{"model": "Server", "path": null, "url": "types/app/1.0.0/models/Server/"}])
     );
     let printed = charthouse(&["search", "storageClass", "--registry", repo.arg()]).exits(0);
-    assert_says(printed.stdout, &["db.persistence.storageClass"]);
+    snapshot.command(&printed);
 
     repo.chart("store", "2.0.0").commit("Drop the parameter");
     server.sync();
@@ -138,7 +139,7 @@ fn finds_parameters_and_models_and_links_to_their_rows() {
 #[test]
 fn a_match_opens_the_part_of_a_long_page_that_has_its_row() {
     let repo = Repo::new();
-    let values: String = (0..3000).map(|it| format!("k{it}: 1\n")).collect();
+    let values: String = (0..3000).map(|n| format!("k{n}: 1\n")).collect();
     repo.chart("big", "1.0.0")
         .write("types/big/1.0.0/values.yaml", values)
         .commit("Publish");

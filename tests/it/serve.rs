@@ -15,7 +15,9 @@ fn the_demo_has_every_kind_and_no_findings() {
     for name in column(types, "name") {
         let versions = &server.json(&format!("/api/v1/types/{name}"))["versions"];
         assert!(
-            column(versions, "findings").iter().all(|it| it == "[]"),
+            column(versions, "findings")
+                .iter()
+                .all(|findings| findings == "[]"),
             "{versions:#}"
         );
         charthouse(&["resolve", &name, "--registry", &server.url]).exits(0);
@@ -89,7 +91,7 @@ fn every_request_during_a_sync_is_answered_from_a_whole_snapshot() {
     let versions_of_each = || {
         let index = server.json("/index.yaml");
         let counts: Vec<_> = (index["entries"].as_object().unwrap().values())
-            .map(|it| it.as_array().unwrap().len())
+            .map(|versions| versions.as_array().unwrap().len())
             .collect();
         assert_eq!(counts, [counts[0]; TYPES]);
         let latest = server.resolve("chart-59").is(200).json();
@@ -113,30 +115,28 @@ fn every_request_during_a_sync_is_answered_from_a_whole_snapshot() {
 
 #[test]
 fn what_cannot_be_served_exits_2_with_the_fix() {
+    let snapshot = Snapshot::new("serve/errors");
     let repo = Repo::new();
     repo.commit("Start");
     repo.chart("redis", "1.0.0").commit("Publish");
     let (shallow, running) = (repo.cloned(&["--depth=1"]), Server::start(&repo));
-    for (args, words) in [
-        (&[shallow.arg()][..], "git fetch --unshallow"),
-        (&["nowhere"], "check the path"),
-        (&[repo.arg(), "--branch", "nothing"], "nothing"),
-        (&[repo.arg(), "--data", arg(&running.data())], "another"),
-        (&["--demo", "--preview"], "choose one"),
-        (
-            &[
-                "--demo",
-                "--listen",
-                running.url.trim_start_matches("http://"),
-            ],
+    for args in [
+        &[shallow.arg()][..],
+        &["nowhere"],
+        &[repo.arg(), "--branch", "nothing"],
+        &[repo.arg(), "--data", arg(&running.data())],
+        &["--demo", "--preview"],
+        &[
+            "--demo",
             "--listen",
-        ),
+            running.url.trim_start_matches("http://"),
+        ],
     ] {
-        let run = charthouse_with(&[&["serve"], args].concat(), |it| {
-            it.env("CHARTHOUSE_LISTEN", "127.0.0.1:0")
+        let run = charthouse_with(&[&["serve"], args].concat(), |command| {
+            command.env("CHARTHOUSE_LISTEN", "127.0.0.1:0")
         })
         .exits(2);
-        assert_says(run.stderr, &[words]);
+        snapshot.command(&run);
         assert_eq!(run.stdout, "");
     }
 }

@@ -12,6 +12,7 @@ fn indexed(server: &Server, index: &str) -> Vec<String> {
 
 #[test]
 fn a_yanked_version_is_skipped_by_ranges_and_still_served() {
+    let snapshot = Snapshot::new("states/yanked");
     let repo = Repo::new();
     repo.chart("redis", "1.0.0")
         .chart("redis", "1.0.1")
@@ -28,10 +29,7 @@ fn a_yanked_version_is_skipped_by_ranges_and_still_served() {
         [&exact["state"], &exact["reason"]],
         ["yanked", "Loses data."]
     );
-    assert_says(
-        server.resolve("redis:1.0.1").problem(404, "no-match"),
-        &["yanked", "1.0.1"],
-    );
+    snapshot.problem(server.resolve("redis:1.0.1"), 404, "no-match");
     server.archive("redis", "1.0.1").is(200);
     assert_eq!(indexed(&server, "/index.yaml"), ["1.0.0"]);
     assert_eq!(indexed(&server, "/unyanked/index.yaml"), ["1.0.0"]);
@@ -41,18 +39,19 @@ fn a_yanked_version_is_skipped_by_ranges_and_still_served() {
     assert_eq!(server.resolve("redis:~1.0").json()["version"], "1.0.1");
 }
 
-/// Whether a file under `path` is one of `archives` or holds `secret`.
+/// Checks whether a file below `path` is one of `archives` or contains `secret`.
 fn keeps(path: &Path, archives: &[Vec<u8>], secret: &str) -> bool {
     let mut contents = files_in(path)
         .into_keys()
-        .filter_map(|it| fs::read(it).ok());
+        .filter_map(|file| fs::read(file).ok());
     contents
         .any(|bytes| archives.contains(&bytes) || String::from_utf8_lossy(&bytes).contains(secret))
 }
 
 #[test]
-fn a_removal_takes_embedders_along_erases_the_bytes_and_is_permanent() {
+fn a_removal_also_removes_embedders_erases_the_bytes_and_is_permanent() {
     const SECRET: &str = "swordfish";
+    let snapshot = Snapshot::new("states/removed");
     let gone = [("redis", "1.0.1"), ("app", "1.0.0"), ("suite", "1.0.0")];
     let repo = Repo::new();
     repo.chart("redis", "1.0.0")
@@ -82,10 +81,7 @@ fn a_removal_takes_embedders_along_erases_the_bytes_and_is_permanent() {
                 format!("/api/v1/types/{name}/{version}/files/Chart.yaml"),
                 format!("/api/v1/types/{name}/{version}/schema"),
             ] {
-                assert_says(
-                    server.get(&path).problem(410, "version-removed"),
-                    &["Held a credential."],
-                );
+                snapshot.problem(server.get(&path), 410, "version-removed");
             }
             let tombstone = server.version(name, version);
             assert_eq!(tombstone["state"], "removed");
@@ -147,6 +143,7 @@ fn a_deprecated_type_is_marked_everywhere_and_still_resolves() {
 
 #[test]
 fn broken_settings_are_reported_and_the_last_good_ones_apply() {
+    let snapshot = Snapshot::new("states/broken_settings");
     let repo = Repo::new();
     repo.chart("redis", "1.0.0").chart("redis", "1.0.1");
     repo.write("charthouse.yaml", "name: stable\n")
@@ -169,16 +166,14 @@ fn broken_settings_are_reported_and_the_last_good_ones_apply() {
         let findings = &server.json("/api/v1/problems")["findings"];
         assert_eq!(column(findings, "rule"), ["settings-invalid"; 2]);
         assert_eq!(column(findings, "line"), ["2"; 2]);
-        assert_says(
-            &find(findings, "path", "charthouse.yaml")["help"],
-            &["`urls`"],
-        );
+        snapshot.value("help", &find(findings, "path", "charthouse.yaml")["help"]);
         assert_eq!(find(findings, "path", NOTES)["name"], "redis");
     }
 }
 
 #[test]
-fn a_later_pin_skips_a_version_that_a_removal_took_along() {
+fn a_later_pin_skips_a_version_that_embeds_a_removed_one() {
+    let snapshot = Snapshot::new("states/removed_dependency");
     let repo = Repo::new();
     repo.chart("redis", "1.0.0").chart("redis", "1.0.1");
     repo.chart_with("app", "1.0.0", &[("redis", "1.0.0")])
@@ -198,17 +193,13 @@ fn a_later_pin_skips_a_version_that_a_removal_took_along() {
             column(&suite["dependencies"], "version"),
             ["1.0.0", "1.0.0"]
         );
-        assert_says(
-            server
-                .resolve("exact:=1.0.0")
-                .problem(404, "version-withheld"),
-            &["1.0.1 (removed)"],
-        );
+        snapshot.problem(server.resolve("exact:=1.0.0"), 404, "version-withheld");
     }
 }
 
 #[test]
 fn replicas_blame_the_first_of_two_removals() {
+    let snapshot = Snapshot::new("states/two_removals");
     let repo = Repo::new();
     repo.chart("a", "1.0.0")
         .chart("b", "1.0.0")
@@ -224,9 +215,6 @@ fn replicas_blame_the_first_of_two_removals() {
         running.sync();
     }
     for server in [running, Server::start(&repo)] {
-        assert_says(
-            &server.version("app", "1.0.0")["reason"],
-            &["embeds b:1.0.0"],
-        );
+        snapshot.value("reason", &server.version("app", "1.0.0")["reason"]);
     }
 }

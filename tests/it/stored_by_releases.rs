@@ -25,7 +25,10 @@ fn releases() -> Vec<Release> {
         served: serde_json::from_slice(&fs::read(folder.join("served.json")).unwrap()).unwrap(),
         folder,
     };
-    let all: Vec<_> = all.unwrap().map(|it| release(it.unwrap().path())).collect();
+    let all: Vec<_> = all
+        .unwrap()
+        .map(|entry| release(entry.unwrap().path()))
+        .collect();
     assert!(!all.is_empty());
     all
 }
@@ -52,11 +55,12 @@ impl Release {
         copy
     }
 
-    /// How many of the release's archives and manifests `server` has. Each has to have the same bytes.
+    /// Counts the release's archives and manifests that `server` has, and asserts that their bytes
+    /// are unchanged.
     fn count_same(&self, server: &Server) -> usize {
         let all = self.served["sha256"].as_object().unwrap().iter();
         let answers = all.map(|(path, hash)| (path, hash, server.get(path)));
-        (answers.filter(|it| it.2.status == 200))
+        (answers.filter(|download| download.2.status == 200))
             .inspect(|(path, hash, answer)| assert_eq!(**hash, sha256(&answer.body), "{path}"))
             .count()
     }
@@ -113,11 +117,12 @@ fn a_data_folder_serves_the_same_bytes_and_goes_on_following_its_branch() {
 
 #[test]
 fn a_data_folder_that_names_no_source_knows_its_history_and_its_branch() {
+    let snapshot = Snapshot::new("stored_by_releases/unclear_branch");
     for release in releases() {
         let (other, data) = (Repo::new(), release.data());
         other.chart("other", "1.0.0").commit("Another start");
         let server = serve(other.arg(), &data);
-        server.sync_fails("no commit in common");
+        snapshot.value("sync error", server.sync_error());
         assert_eq!(
             server.json("/api/v1/status")["ledger"],
             release.served["ledger"]
@@ -138,10 +143,7 @@ fn a_data_folder_that_names_no_source_knows_its_history_and_its_branch() {
             "--listen",
             "127.0.0.1:0",
         ]);
-        assert_says(
-            refused.exits(2).stderr,
-            &["`unclear` or `main`", "--branch"],
-        );
+        snapshot.command(&refused.exits(2));
         repo.git(&["switch", "--quiet", "production"]);
         let status = serve(repo.arg(), &data).json("/api/v1/status");
         assert_eq!(status["branch"], "production");
@@ -153,7 +155,8 @@ fn a_data_folder_that_names_no_source_knows_its_history_and_its_branch() {
 fn a_lock_fetches_the_same_bytes_from_a_bundle_and_from_the_data_folder() {
     for release in releases() {
         let (repo, data) = (release.repository(), release.data());
-        let [lock, bundle] = ["charthouse.lock", "bundle.tgz"].map(|it| release.folder.join(it));
+        let [lock, bundle] =
+            ["charthouse.lock", "bundle.tgz"].map(|file| release.folder.join(file));
         let server = serve(repo.arg(), &data);
         for registry in [&server.url, arg(&bundle)] {
             let folder = temp_dir();

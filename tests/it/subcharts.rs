@@ -1,10 +1,10 @@
-//! The values of subcharts, held to their schemas as Helm holds them.
+//! The values of subcharts are validated against their schemas as Helm validates them.
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// A folder whose chart has the subchart `db` under the alias `orders`.
+/// Returns a repository whose chart has the subchart `db` under the alias `orders`.
 fn chart(defaults: &str, schema: &Value) -> Repo {
     let repo = Repo::new();
     let needs = "dependencies: [{name: db, version: 1.0.0, alias: orders}]\n";
@@ -51,6 +51,7 @@ fn a_null_among_the_defaults_of_a_subchart_is_no_value() {
 
 #[test]
 fn a_value_of_a_subchart_is_named_as_the_user_has_to_set_it() {
+    let snapshot = Snapshot::new("subcharts/parameter_names");
     let schema = json!({
         "required": ["zone"],
         "anyOf": [{"required": ["host"]}, {"required": ["socket"]}],
@@ -59,12 +60,8 @@ fn a_value_of_a_subchart_is_named_as_the_user_has_to_set_it() {
     let repo = chart("", &schema);
     let findings = &validate(&repo, "zone=a").exits(1).json()["findings"];
     let missing = find(findings, "parameter", "orders.zone");
-    assert_eq!(missing["message"], "`orders.zone` is required, but missing");
-    assert_eq!(missing["help"], "set `orders.zone`");
-    assert_eq!(
-        find(findings, "parameter", "orders.host")["help"],
-        "set `orders.host` or `orders.socket`"
-    );
+    snapshot.value("orders.zone", missing);
+    snapshot.value("orders.host", find(findings, "parameter", "orders.host"));
     let given = "orders.zone=a,orders.host=a,global.size=x";
     let findings = &validate(&repo, given).exits(1).json()["findings"];
     assert_eq!(column(findings, "parameter"), ["global.size"]);
@@ -73,18 +70,19 @@ fn a_value_of_a_subchart_is_named_as_the_user_has_to_set_it() {
     repo.write("types/app/1.0.0/ci/a-values.yaml", "zone: a\n")
         .commit("Publish");
     let check = charthouse(&["check", repo.arg(), "--all"]).exits(1);
-    assert_says(check.stdout, &["set `orders.zone`"]);
+    snapshot.command(&check);
 }
 
 #[test]
 fn values_that_a_schema_at_a_url_covers_are_said_to_go_unchecked() {
+    let snapshot = Snapshot::new("subcharts/remote_schema");
     let repo = chart(
         "",
         &json!({"properties": {"a": {"$ref": "https://example.invalid/a.json#/b"}}}),
     );
     let findings = &validate(&repo, "orders.a=1").exits(0).json()["findings"];
     assert_eq!(column(findings, "rule"), ["schema-ref-remote"]);
-    assert_says(findings, &["https://example.invalid/a.json", "not checked"]);
+    snapshot.value("findings", findings);
 }
 
 #[test]
@@ -110,7 +108,8 @@ fn a_null_global_of_a_subchart_reaches_the_chart_below_it() {
 }
 
 #[test]
-fn a_fault_that_a_subchart_has_by_itself_is_not_its_parents() {
+fn an_error_that_a_subchart_has_by_itself_is_not_its_parents() {
+    let snapshot = Snapshot::new("subcharts/own_error");
     let either = json!({"oneOf": [{"required": ["a"]}, {"required": ["b"]}]});
     let repo = chart(
         "auth: {a: 1, b: 1}\n",
@@ -121,7 +120,7 @@ fn a_fault_that_a_subchart_has_by_itself_is_not_its_parents() {
         "greeting: hi\norders: {auth: {user: me}}\n",
     );
     let report = charthouse(&["check", repo.arg()]).stdout;
-    assert_says(&report, &["1 version checked"]);
+    snapshot.value("report", &report);
     assert!(!report.contains("dependency-values-invalid"), "{report}");
 }
 
@@ -132,7 +131,7 @@ fn an_import_costs_only_what_it_copies() {
         .map(|n| (format!("g{n}"), group.clone().into()))
         .collect();
     let imports: Vec<_> = (groups.keys())
-        .map(|it| json!({"child": it, "parent": it}))
+        .map(|group| json!({"child": group, "parent": group}))
         .collect();
     let needs = json!([{"name": "db", "version": "1.0.0", "import-values": imports}]);
     let repo = chart(&Value::from(groups).to_string(), &json!({}));

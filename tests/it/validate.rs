@@ -1,11 +1,11 @@
-//! Trying values, by command and by route.
+//! Validating values, with the command and with the route.
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// Each finding as `rule place parameter`.
-fn places(verdict: &Value) -> Vec<String> {
+/// Formats each finding as `rule file:line parameter`.
+fn locations(verdict: &Value) -> Vec<String> {
     let findings = verdict["findings"].as_array().unwrap().iter();
     let text = |value: &Value| {
         value
@@ -17,13 +17,13 @@ fn places(verdict: &Value) -> Vec<String> {
             .to_owned()
     };
     findings
-        .map(|it| {
+        .map(|finding| {
             format!(
                 "{} {}:{} {}",
-                text(&it["rule"]),
-                text(&it["path"]),
-                it["line"],
-                text(&it["parameter"])
+                text(&finding["rule"]),
+                text(&finding["path"]),
+                finding["line"],
+                text(&finding["parameter"])
             )
         })
         .collect()
@@ -61,6 +61,7 @@ fn registry() -> Repo {
 
 #[test]
 fn errors_point_at_the_last_place_that_sets_the_value() {
+    let snapshot = Snapshot::new("validate/locations");
     let repo = registry();
     repo.write("a.yaml", "db:\n  port: many\n  image:\n    tag: x\n")
         .write(
@@ -94,10 +95,12 @@ fn errors_point_at_the_last_place_that_sets_the_value() {
         "value-refused b.yaml:5 db.prot",
         "value-refused b.yaml:6 db.tag",
     ];
-    assert_eq!(places(&verdict), expected);
-    assert_says(&verdict["findings"][2]["help"], &["port"]);
-    assert_says(&verdict["findings"][3]["help"], &["db.image.tag"]);
-    assert_says(validate(&[]).exits(1).stdout, &["b.yaml:4:5", "tag: 1.5"]);
+    assert_eq!(locations(&verdict), expected);
+    snapshot.value("help", &verdict["findings"][2]["help"]);
+    snapshot.value("help", &verdict["findings"][3]["help"]);
+    let run = validate(&[]).exits(1);
+    snapshot.command(&run);
+    assert_contains(&run.stdout, &["b.yaml:4:5"]);
 
     let verdict = validate(&[
         "--set",
@@ -110,16 +113,17 @@ fn errors_point_at_the_last_place_that_sets_the_value() {
     .exits(1)
     .json();
     assert_eq!(
-        places(&verdict)[0],
+        locations(&verdict)[0],
         "value-refused --set db.port=70000:null db.port"
     );
-    assert_eq!(places(&verdict).len(), 3);
-    // A subchart that is switched off is not held to its schema.
+    assert_eq!(locations(&verdict).len(), 3);
+    // A disabled subchart is not validated against its schema.
     validate(&["--set", "db.enabled=false"]).exits(0);
 }
 
 #[test]
 fn a_numeric_key_is_named_as_set_would_take_it() {
+    let snapshot = Snapshot::new("validate/numeric_keys");
     let repo = Repo::new();
     let schema =
         json!({"properties": {"tcp": {"additionalProperties": {"items": {"type": "string"}}}}});
@@ -133,15 +137,13 @@ fn a_numeric_key_is_named_as_set_would_take_it() {
     };
     let finding = validate("tcp.80[0]=1");
     assert_eq!(finding["parameter"], "tcp.80[0]");
-    assert_says(&finding["message"], &["`tcp.80[0]` is a number"]);
-    assert_says(
-        &validate("tcp.80[0]=a,tcp.80.b=c")["message"],
-        &["`tcp.80` was given before, and not as a map"],
-    );
+    snapshot.value("message", &finding["message"]);
+    snapshot.value("message", &validate("tcp.80[0]=a,tcp.80.b=c")["message"]);
 }
 
 #[test]
 fn the_route_takes_yaml_or_json_and_notices_typos_without_a_schema() {
+    let snapshot = Snapshot::new("validate/typo");
     let server = Server::start(&registry());
     let verdict = |values: &str| {
         server
@@ -155,19 +157,19 @@ fn the_route_takes_yaml_or_json_and_notices_typos_without_a_schema() {
     );
     let slip = verdict("labels: {replica: a}\nstorageClasses: [a]\nreplicsa: 2\n");
     assert_eq!(
-        (&slip["ok"], places(&slip)),
+        (&slip["ok"], locations(&slip)),
         (
             &json!(true),
             vec!["value-unknown values:3 replicsa".to_owned()]
         )
     );
-    assert_says(&slip["findings"][0]["help"], &["`replicas`"]);
+    snapshot.value("help", &slip["findings"][0]["help"]);
     assert_eq!(
-        places(&verdict("a: 1\ndb:\n  port: null\n")),
+        locations(&verdict("a: 1\ndb:\n  port: null\n")),
         ["value-refused values:3 db.port"]
     );
     assert_eq!(
-        places(&verdict("a: 1\n\tb: 2\n")),
+        locations(&verdict("a: 1\n\tb: 2\n")),
         ["values-invalid values:2 "]
     );
     assert_eq!(verdict("- a")["ok"], false);
@@ -190,15 +192,11 @@ fn the_route_takes_yaml_or_json_and_notices_typos_without_a_schema() {
 
 #[test]
 fn each_kind_is_merged_as_its_own_tool_merges_it() {
+    let snapshot = Snapshot::new("validate/kinds");
     let demo = Server::demo();
     let validate = |more: &[&str]| charthouse(&[&["validate", "-r", &demo.url], more].concat());
-    assert_says(validate(&["web-service:v1"]).exits(1).stdout, &["image"]);
+    snapshot.command(&validate(&["web-service:v1"]).exits(1));
     validate(&["web-service:v1", "--set", "image=nginx"]).exits(0);
-    assert_says(validate(&["app-model"]).exits(2).stderr, &["Server"]);
-    assert_says(
-        validate(&["app-model", "--model", "Server", "--set", "nmae=a"])
-            .exits(1)
-            .stdout,
-        &["`name`"],
-    );
+    snapshot.command(&validate(&["app-model"]).exits(2));
+    snapshot.command(&validate(&["app-model", "--model", "Server", "--set", "nmae=a"]).exits(1));
 }

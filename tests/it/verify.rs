@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// Has a version in each state.
+/// Returns a registry with a version in each state.
 fn registry() -> Repo {
     let repo = Repo::new();
     repo.commit("Start");
@@ -23,10 +23,10 @@ fn registry() -> Repo {
     repo
 }
 
-/// The reports on the folder of `server`, and on `server` itself.
+/// Returns the reports for the data folder of `server` and for `server` itself.
 #[track_caller]
 fn both(repo: &Repo, server: &Server, status: i32) -> [Value; 2] {
-    // First, because the server mends what the other reads.
+    // The folder is verified first, because the server repairs an archive when it is requested.
     let by_folder = verify_folder(repo, &server.data());
     let by_url = charthouse(&["verify", repo.arg(), "-r", &server.url, "--format", "json"]);
     [by_folder, by_url].map(|run| run.exits(status).json())
@@ -35,12 +35,18 @@ fn both(repo: &Repo, server: &Server, status: i32) -> [Value; 2] {
 fn faults(report: &Value) -> Vec<String> {
     let columns = ["kind", "name", "version"].map(|key| column(&report["faults"], key));
     let rows = 0..columns[0].len();
-    rows.map(|row| columns.each_ref().map(|it| it[row].as_str()).join(" "))
-        .collect()
+    rows.map(|row| {
+        columns
+            .each_ref()
+            .map(|column| column[row].as_str())
+            .join(" ")
+    })
+    .collect()
 }
 
 #[test]
-fn a_sound_server_passes_even_when_it_is_behind_and_its_folder_is_untouched() {
+fn a_healthy_server_passes_even_when_it_is_behind_and_its_folder_is_untouched() {
+    let snapshot = Snapshot::new("verify/behind");
     let repo = registry();
     let server = Server::start(&repo);
     let (commit, files) = (repo.git(&["rev-parse", "main"]), files_in(&server.data()));
@@ -56,13 +62,14 @@ fn a_sound_server_passes_even_when_it_is_behind_and_its_folder_is_untouched() {
         .commit("Remove");
     for report in both(&repo, &server, 0) {
         assert_eq!(report["behind"], 2);
-        assert_says(&report["notes"], &["2 behind"]);
+        snapshot.value("notes", &report["notes"]);
     }
     assert_eq!(files_in(&server.data()), files);
 }
 
 #[test]
 fn what_a_rewrite_changed_is_named_before_and_after_the_server_sees_it() {
+    let snapshot = Snapshot::new("verify/rewrite");
     let repo = registry();
     let server = Server::start(&repo);
     repo.remove("types/app")
@@ -78,10 +85,7 @@ fn what_a_rewrite_changed_is_named_before_and_after_the_server_sees_it() {
             [&lasting[..], &["differing lib 1.0.1", "missing new 1.0.0"]].concat()
         );
         assert_eq!(report["behind"], Value::Null);
-        assert_says(
-            &report["faults"][2]["message"],
-            &["is yanked, and is published in git"],
-        );
+        snapshot.value("message", &report["faults"][2]["message"]);
     }
     server.sync();
     for report in both(&repo, &server, 1) {
@@ -95,22 +99,17 @@ fn what_a_rewrite_changed_is_named_before_and_after_the_server_sees_it() {
             server.version("lib", "1.0.0")["digest"]
         );
         assert_ne!(fault["found"]["sha256"], fault["expected"]["sha256"]);
-        assert_says(&fault["help"], &["a copy of this data folder"]);
+        snapshot.value("help", &fault["help"]);
     }
     let text = charthouse(&["verify", repo.arg(), "-r", &server.url])
         .exits(1)
         .stdout;
-    assert_says(
-        text,
-        &[
-            "extra: app:1.0.0+build is published, and is not in git\n  help: ",
-            "faults: 2",
-        ],
-    );
+    snapshot.value("text", text);
 }
 
 #[test]
 fn damaged_bytes_and_files_are_named_and_left_as_they_are() {
+    let snapshot = Snapshot::new("verify/damage");
     let repo = registry();
     let mut server = Server::start(&repo);
     let (file, data) = (server.archive_file("lib", "1.0.1"), server.data());
@@ -118,7 +117,7 @@ fn damaged_bytes_and_files_are_named_and_left_as_they_are() {
     fs::write(&file, &zeros).unwrap();
     for report in both(&repo, &server, 1) {
         assert_eq!(faults(&report), ["damaged lib 1.0.1"]);
-        assert_says(&report["faults"][0]["help"], &["builds it again"]);
+        snapshot.value("help", &report["faults"][0]["help"]);
     }
     server.sync_until("the repair", || {
         (fs::read(&file).unwrap() != zeros).then_some(())
@@ -136,9 +135,9 @@ fn damaged_bytes_and_files_are_named_and_left_as_they_are() {
     let report = damage("ledger");
     assert_eq!(faults(&report), ["damaged null null"]);
     let report = damage("ledger.copy");
-    assert_says(&report["faults"][0]["message"], &["have lost 4"]);
-    assert_says(faults(&report).join(","), &["missing lib 1.0.0"]);
-    assert_says(&report["notes"], &["no version has 3 of the archives"]);
+    snapshot.value("message", &report["faults"][0]["message"]);
+    assert_contains(faults(&report).join(","), &["missing lib 1.0.0"]);
+    snapshot.value("notes", &report["notes"]);
     server.restart();
     server.stop();
     assert_eq!(faults(&damage("state.json")), ["damaged null null"]);
@@ -146,22 +145,25 @@ fn damaged_bytes_and_files_are_named_and_left_as_they_are() {
 
 #[test]
 fn a_server_is_asked_with_the_token_and_never_through_the_cache() {
+    let snapshot = Snapshot::new("verify/missing_token");
     let (repo, home) = (registry(), temp_dir());
     let tokens = home.path().join("tokens");
     fs::write(&tokens, "audit:0d5c0a0f4b7e4c59a3a1c6f2e8b9d7a4\n").unwrap();
     let server = Server::start_with(&repo, &[repo.arg(), "--tokens", arg(&tokens)], &[]);
     let args = ["verify", repo.arg(), "--registry", &server.url];
-    assert_says(charthouse(&args).exits(2).stderr, &["needs a token"]);
+    snapshot.command(&charthouse(&args).exits(2));
     let cache = home.path().join("cache");
-    charthouse_with(&args, |it| {
-        it.env("CHARTHOUSE_TOKEN", "0d5c0a0f4b7e4c59a3a1c6f2e8b9d7a4")
+    charthouse_with(&args, |command| {
+        command
+            .env("CHARTHOUSE_TOKEN", "0d5c0a0f4b7e4c59a3a1c6f2e8b9d7a4")
             .env("CHARTHOUSE_CACHE", &cache)
     })
     .exits(0);
     assert!(!cache.exists());
-    // As in the server's own container.
-    charthouse_with(&["verify"], |it| {
-        it.env("CHARTHOUSE_SOURCE", repo.arg())
+    // These variables are set in the server's own container.
+    charthouse_with(&["verify"], |command| {
+        command
+            .env("CHARTHOUSE_SOURCE", repo.arg())
             .env("CHARTHOUSE_DATA", server.data())
     })
     .exits(0);
@@ -169,19 +171,20 @@ fn a_server_is_asked_with_the_token_and_never_through_the_cache() {
 
 #[test]
 fn it_says_why_it_could_not_run() {
+    let snapshot = Snapshot::new("verify/errors");
     let (repo, empty) = (registry(), temp_dir());
     let (source, empty) = (repo.arg(), arg(empty.path()));
-    for (args, words) in [
-        (&[source][..], "give either"),
-        (&[source, "-r", source], "give either"),
-        (&[source, "--data", empty, "-r", source], "give either"),
-        (&[source, "--data", empty], "no server has used it"),
-        (&[source, "--data", source], "not Charthouse's"),
-        (&[empty, "--data", empty], "not in a git repository"),
+    for args in [
+        &[source][..],
+        &[source, "-r", source],
+        &[source, "--data", empty, "-r", source],
+        &[source, "--data", empty],
+        &[source, "--data", source],
+        &[empty, "--data", empty],
     ] {
         let run = charthouse(&[&["verify"], args].concat()).exits(2);
         assert_eq!(run.stdout, "");
-        assert_says(run.stderr, &[words]);
+        snapshot.command(&run);
     }
     assert_eq!(fs::read_dir(empty).unwrap().count(), 0);
 }

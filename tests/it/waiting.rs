@@ -1,4 +1,5 @@
-//! Which version a range gives when higher ones can't be served, or one has that very spelling.
+//! Which version a range resolves to when higher versions can't be served, or when a version is
+//! written exactly like the range.
 
 use std::fs;
 
@@ -29,21 +30,20 @@ fn registry() -> Repo {
 
 #[test]
 fn no_older_major_stands_in_for_a_version_that_is_waiting() {
+    let snapshot = Snapshot::new("waiting/errors");
     let repo = registry();
     let server = Server::start(&repo);
     for (reference, awaited) in [("app", "app:3.1.0"), ("app:<3", "app:2.0.0")] {
         let detail = server.resolve(reference).problem(404, "version-withheld");
-        assert_says(detail, &[awaited, FIX]);
+        assert_contains(&detail, &[awaited]);
+        snapshot.value(reference, detail);
     }
-    assert_says(
-        server.resolve("app:^3").problem(404, "no-match"),
-        &["3.1.0", FIX],
-    );
+    snapshot.problem(server.resolve("app:^3"), 404, "no-match");
     for path in ["/get/app", "/v2/app/manifests/latest", "/types/app/latest/"] {
-        assert_says(server.get(path).is(404).text(), &["app:3.1.0", FIX]);
+        assert_contains(server.get(path).is(404).text(), &["app:3.1.0", FIX]);
     }
     for path in ["/", "/types/app/", "/types/app/1.0.0/"] {
-        assert_says(server.get(path).is(200).text(), &["3.1.0"]);
+        assert_contains(server.get(path).is(200).text(), &["3.1.0"]);
     }
     assert_eq!(
         server.json("/api/v1/types")["types"][0]["newerWaiting"],
@@ -54,14 +54,14 @@ fn no_older_major_stands_in_for_a_version_that_is_waiting() {
 
     let cache = temp_dir();
     let resolve = |args: &[&str]| {
-        charthouse_with(&[&["resolve"], args].concat(), |it| {
-            it.env("CHARTHOUSE_CACHE", cache.path())
+        charthouse_with(&[&["resolve"], args].concat(), |command| {
+            command.env("CHARTHOUSE_CACHE", cache.path())
         })
     };
     resolve(&["app:=1.0.0", "-r", &server.url]).exits(0);
     for place in [&["-r", repo.arg()][..], &["-r", &server.url, "--offline"]] {
         let run = resolve(&[&["app"], place].concat());
-        assert_says(run.exits(1).stderr, &["app:3.1.0", FIX]);
+        snapshot.command(&run.exits(1));
     }
 
     for version in ["2.0.0", "3.0.0", "3.1.0"] {
@@ -84,8 +84,8 @@ fn helm_fails_to_download_a_waiting_version_and_takes_no_older_major() {
     for helm in helms() {
         for chart in [&["app", "--repo", &server.url][..], &[&oci, "--plain-http"]] {
             let pull = |more: &[&str]| helm.run(&[&["pull"], chart, more].concat());
-            assert_says(pull(&[]).exits(1).stderr, &["3.1.0"]);
-            assert_says(pull(&["--version", "<3"]).exits(1).stderr, &["2.0.0"]);
+            assert_contains(pull(&[]).exits(1).stderr, &["3.1.0"]);
+            assert_contains(pull(&["--version", "<3"]).exits(1).stderr, &["2.0.0"]);
             pull(&["--version", "^1"]).exits(0);
             fs::remove_file(helm.folder().join("app-1.0.0.tgz")).unwrap();
         }
@@ -94,6 +94,7 @@ fn helm_fails_to_download_a_waiting_version_and_takes_no_older_major() {
 
 #[test]
 fn an_answer_lists_the_higher_matches_that_it_skipped() {
+    let snapshot = Snapshot::new("waiting/skipped");
     let repo = registry();
     repo.chart("app", "1.0.1")
         .write("types/app/type.yaml", "yanked: {1.0.1: Bad.}\n")
@@ -114,7 +115,7 @@ fn an_answer_lists_the_higher_matches_that_it_skipped() {
     }
     for command in ["resolve", "show"] {
         let run = charthouse(&[command, "app:^1", "-r", &server.url]).exits(0);
-        assert_says(run.stderr, &[words]);
+        snapshot.command(&run);
     }
 }
 
@@ -169,7 +170,7 @@ fn a_versions_own_spelling_wins_over_a_range() {
                 "--version",
                 asked,
             ]);
-            assert_says(shown.exits(0).stdout, &[&format!("version: {version}\n")]);
+            assert_contains(shown.exits(0).stdout, &[&format!("version: {version}\n")]);
         }
     }
 }

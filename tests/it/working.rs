@@ -36,7 +36,7 @@ fn versions(server: &Server, name: &str) -> Vec<String> {
     )
 }
 
-/// The rules of the errors that checking the work tree finds.
+/// Returns the rule of each error that `check` finds in the work tree.
 fn errors(repo: &Repo) -> Vec<String> {
     let report = charthouse(&["check", repo.arg(), "--base", "HEAD", "--format", "json"]).json();
     let mut findings = report["findings"].as_array().unwrap().clone();
@@ -60,7 +60,7 @@ fn every_number_in_history_is_served_wherever_its_folder_goes() {
         .commit("an edit that keeps the number");
     release(&repo, "db", "1.1.0").commit("second");
     let server = Server::start(&repo);
-    assert_says(server.log(), &["sources: [charts/*]"]);
+    assert_contains(server.log(), &["sources: [charts/*]"]);
     assert_eq!(versions(&server, "db"), ["1.1.0", "1.0.0"]);
     assert!(
         !server
@@ -106,7 +106,7 @@ fn an_edit_that_keeps_the_number_fails_only_if_it_reaches_the_archive() {
         "exemptions are the base's"
     );
     repo.write("charthouse.yaml", SETTINGS)
-        .commit("lands all the same");
+        .commit("commit it anyway");
     assert_eq!(server.sync()["versions"]["drifted"], 1);
     repo.write("charts/db/docs/a.md", "b");
     assert_eq!(errors(&repo), [""; 0], "it had drifted before");
@@ -141,7 +141,8 @@ fn a_new_pattern_takes_in_history_and_changes_no_pin() {
 }
 
 #[test]
-fn a_later_commit_meets_only_an_exact_pin_and_the_first_archive_stays() {
+fn a_later_commit_satisfies_only_an_exact_pin_and_the_first_archive_stays() {
+    let snapshot = Snapshot::new("working/not_vendored");
     let repo = Repo::new();
     repo.write("charthouse.yaml", SETTINGS);
     depending(
@@ -153,10 +154,7 @@ fn a_later_commit_meets_only_an_exact_pin_and_the_first_archive_stays() {
     depending(&repo, "ranged", "1.0.0", &[("^1", UPSTREAM)]);
     repo.commit("before vendoring");
     let server = Server::start(&repo);
-    assert_says(
-        &server.version("exact", "1.0.0")["findings"],
-        &["charthouse vendor", "`urls`"],
-    );
+    snapshot.value("findings", &server.version("exact", "1.0.0")["findings"]);
 
     vendor(&repo, "upstream.invalid/charts", "1.0.0", "first");
     vendor(&repo, "other.invalid", "2.0.0", "other");
@@ -181,9 +179,9 @@ fn a_later_commit_meets_only_an_exact_pin_and_the_first_archive_stays() {
     found.sort();
     assert_eq!(found, ["vendor-invalid", "vendor-mutated"]);
     depending(&repo, "ranged", "1.0.1", &[("^1", UPSTREAM)]);
-    repo.commit("lands all the same");
+    repo.commit("commit it anyway");
     server.sync();
-    assert_says(
+    assert_contains(
         server
             .get("/api/v1/types/ranged/1.0.1/files/charts/db-1.0.0/Chart.yaml")
             .text(),
@@ -213,6 +211,7 @@ fn taking_a_vendored_upstream_into_urls_changes_no_pin() {
 
 #[test]
 fn a_needed_archive_that_git_ignores_fails_with_the_fix() {
+    let snapshot = Snapshot::new("working/ignored_archive");
     let repo = Repo::new();
     repo.write("charthouse.yaml", SETTINGS)
         .write(".gitignore", "*.tgz\n")
@@ -224,15 +223,10 @@ fn a_needed_archive_that_git_ignores_fails_with_the_fix() {
     import(&repo, "old");
     let ignored = errors(&repo)
         .into_iter()
-        .filter(|it| it == "vendor-ignored");
+        .filter(|rule| rule == "vendor-ignored");
     assert_eq!(ignored.count(), 2);
     let fixes = ["!**/vendor/**/*.tgz", "!**/types/**/*.tgz"];
-    assert_says(
-        charthouse(&["check", repo.arg(), "--base", "HEAD"])
-            .exits(1)
-            .stdout,
-        &fixes,
-    );
+    snapshot.command(&charthouse(&["check", repo.arg(), "--base", "HEAD"]).exits(1));
     repo.write(".gitignore", format!("*.tgz\n{}\n", fixes.join("\n")));
     assert_eq!(errors(&repo), [""; 0]);
 }
@@ -262,7 +256,7 @@ fn history_may_start_with_an_imported_archive_beside_its_source() {
 
     repo.write("charts/db/templates/late.yaml", "a: 2\n");
     assert_eq!(errors(&repo), ["version-mutated"]);
-    repo.commit("lands all the same");
+    repo.commit("commit it anyway");
     assert_eq!(server.sync()["versions"]["drifted"], 1);
     release(&repo, "db", "1.1.0").commit("bump");
     assert_eq!(server.sync()["versions"]["drifted"], 0);

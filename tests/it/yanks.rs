@@ -1,4 +1,4 @@
-//! A yank or a removal takes effect for every client, or the failure is loud.
+//! A yank or a removal takes effect for every client, or else the failure is reported.
 
 use crate::support::*;
 
@@ -13,6 +13,7 @@ fn registry() -> Repo {
 
 #[test]
 fn a_broken_type_file_applies_what_it_can_and_shows_everywhere() {
+    let snapshot = Snapshot::new("yanks/broken_settings");
     let repo = registry();
     let server = Server::start(&repo);
     let notes = "owner: [a]\nyanked: {1.0.2: Bad.}\nremoved: {1.0.0: Leaked.}\n";
@@ -22,13 +23,14 @@ fn a_broken_type_file_applies_what_it_can_and_shows_everywhere() {
     assert_eq!(server.sync()["settingsErrors"], 1);
     assert_eq!(server.resolve("lib").json()["version"], "1.0.1");
     server.archive("lib", "1.0.0").is(410);
-    // A pin goes by good files alone, since archives were built that way.
+    // Pins use only valid settings files, because existing archives were built that way.
     assert_eq!(
         server.resolve("app").json()["dependencies"][0]["version"],
         "1.0.2"
     );
-    assert_says(server.log(), &["ERROR", "types/lib/type.yaml:1:1"]);
-    assert_says(
+    snapshot.warnings(&server);
+    assert_contains(server.log(), &["ERROR", "types/lib/type.yaml:1:1"]);
+    assert_contains(
         server.get("/metrics").text(),
         &["charthouse_settings_errors 1"],
     );
@@ -40,25 +42,24 @@ fn a_broken_type_file_applies_what_it_can_and_shows_everywhere() {
     assert_eq!(server.sync()["settingsErrors"], 0);
     assert_eq!(server.resolve("lib").json()["version"], "1.0.2");
     server.archive("lib", "1.0.0").is(410);
-    assert_eq!(server.everything(), Server::start(&repo).everything());
+    assert_eq!(server.inventory(), Server::start(&repo).inventory());
     verify_folder(&repo, &server.data()).exits(0);
 }
 
 #[test]
 fn a_yank_needs_no_reason_to_apply() {
+    let snapshot = Snapshot::new("yanks/no_reason");
     let repo = registry();
     repo.write("types/lib/type.yaml", "yanked: {1.0.2: }\n")
         .commit("Yank");
     let server = Server::start(&repo);
     assert_eq!(server.resolve("lib").json()["version"], "1.0.1");
-    assert_eq!(
-        server.version("lib", "1.0.2")["reason"],
-        "No reason was given."
-    );
+    snapshot.value("reason", &server.version("lib", "1.0.2")["reason"]);
 }
 
 #[test]
 fn a_line_that_reaches_no_version_is_a_problem() {
+    let snapshot = Snapshot::new("yanks/unknown_versions");
     let repo = registry();
     repo.write(
         "types/lib/type.yaml",
@@ -69,18 +70,15 @@ fn a_line_that_reaches_no_version_is_a_problem() {
     .commit("Slip");
     let server = Server::start(&repo);
     let problems = |key| column(&server.json("/api/v1/problems")["findings"], key);
-    let paths = ["Lib", "lib", "lib", "lob"].map(|it| format!("types/{it}/type.yaml"));
+    let paths = ["Lib", "lib", "lib", "lob"].map(|name| format!("types/{name}/type.yaml"));
     assert_eq!(problems("path"), paths);
     assert_eq!(problems("line"), ["null", "1", "3", "1"]);
-    assert_says(
-        &problems("message")[2],
-        &["1.0.3", "can never be published"],
-    );
+    snapshot.value("message", &problems("message")[2]);
 
     repo.chart("lib", "1.0.3").commit("Publish");
     server.sync();
     server.archive("lib", "1.0.3").is(410);
-    assert_says(&problems("message")[2], &["lib:1.0.3 is not served"]);
+    snapshot.value("message", &problems("message")[2]);
 }
 
 #[test]

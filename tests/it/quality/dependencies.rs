@@ -4,6 +4,7 @@ use super::*;
 
 #[test]
 fn reference_missing() {
+    let snapshot = Snapshot::new("quality/reference_missing");
     let back = [
         ("../../back/1.0.0/back.jinja", "type: app:v1"),
         ("../../back/1.0.0/back.jinja.schema", DM_OPEN),
@@ -12,23 +13,19 @@ fn reference_missing() {
         &registry(&[DM, ("app.jinja", "type: back:v1"), back[0], back[1]]),
         &[],
     );
-    assert_says(
-        &found[0],
-        &[
-            "reference-missing",
-            "app:1.0.0 → back:1.0.0 → app:1.0.0: this is a cycle",
-        ],
-    );
-    table(
+    assert_eq!(found[0]["rule"], "reference-missing");
+    snapshot.value("cycle", found);
+    assert_rule_table(
         "reference-missing",
+        &snapshot,
         &[
             (
                 &[DM, ("app.jinja", "type: web:v2")],
-                &["error reference-missing app.jinja:1", "published: 1.0.0"],
+                Some("error reference-missing app.jinja:1"),
             ),
             (
                 &[KCL, ("kcl.mod", "[dependencies]\ngone = \"1.0.0\"")],
-                &["reference-missing kcl.mod:6", "no type gone"],
+                Some("reference-missing kcl.mod:6"),
             ),
             (
                 &[
@@ -38,7 +35,7 @@ fn reference_missing() {
                         "- type: web:v1\n- type: github.com/other/registry/gone:v1",
                     ),
                 ],
-                &[],
+                None,
             ),
         ],
     );
@@ -46,41 +43,47 @@ fn reference_missing() {
 
 #[test]
 fn reference_yanked() {
+    let snapshot = Snapshot::new("quality/reference_yanked");
     let locked = ("Chart.lock", "dependencies: [{name: db, version: 1.0.1}]");
-    table(
+    assert_rule_table(
         "reference-yanked",
+        &snapshot,
         &[
             (
                 &[DM, ("app.jinja", "type: web:=1.0.1")],
-                &["error reference-yanked app.jinja:1", "Loses data."],
+                Some("error reference-yanked app.jinja:1"),
             ),
-            (&[HELM, ON_RANGE, locked], &["Chart.yaml:6", "db:1.0.1"]),
-            (&[DM, ("app.jinja", "type: web:v1")], &[]),
+            (&[HELM, ON_RANGE, locked], Some("Chart.yaml:6")),
+            (&[DM, ("app.jinja", "type: web:v1")], None),
         ],
     );
 }
 
 #[test]
 fn dependency_unlocked() {
+    let snapshot = Snapshot::new("quality/dependency_unlocked");
     let locked = ("Chart.lock", "dependencies: [{name: db, version: 1.0.0}]");
-    table(
+    assert_rule_table(
         "dependency-unlocked",
+        &snapshot,
         &[
             (
                 &[HELM, ON_RANGE],
-                &["advice dependency-unlocked Chart.yaml:6", "to 1.0.0"],
+                Some("advice dependency-unlocked Chart.yaml:6"),
             ),
-            (&[HELM, ON_RANGE, locked], &[]),
-            (&[HELM, ON_DB], &[]),
+            (&[HELM, ON_RANGE, locked], None),
+            (&[HELM, ON_DB], None),
         ],
     );
 }
 
 #[test]
 fn dependency_values_invalid_in_charts() {
+    let snapshot = Snapshot::new("quality/dependency_values_invalid_charts");
     let disabled = ("values.yaml", "store: {wanted: false, port: x}");
-    table(
+    assert_rule_table(
         "dependency-values-invalid",
+        &snapshot,
         &[
             (
                 &[
@@ -90,11 +93,7 @@ fn dependency_values_invalid_in_charts() {
                     ("values.yaml", "store:\n  port: x"),
                     ("ci/a-values.yaml", ""),
                 ],
-                &[
-                    "error dependency-values-invalid values.yaml:2",
-                    "`store`",
-                    "port",
-                ],
+                Some("error dependency-values-invalid values.yaml:2"),
             ),
             (
                 &[
@@ -103,9 +102,9 @@ fn dependency_values_invalid_in_charts() {
                     ANY_VALUES,
                     ("values.yaml", "global:\n  zone: 1"),
                 ],
-                &["dependency-values-invalid values.yaml:2", "zone"],
+                Some("dependency-values-invalid values.yaml:2"),
             ),
-            (&[HELM, ON_DB, ANY_VALUES, disabled], &[]),
+            (&[HELM, ON_DB, ANY_VALUES, disabled], None),
             (
                 &[
                     HELM,
@@ -115,7 +114,7 @@ fn dependency_values_invalid_in_charts() {
                     (".helmignore", "ci/"),
                     ("ci/a-values.yaml", "store: {wanted: true}"),
                 ],
-                &["dependency-values-invalid ci/a-values.yaml:1"],
+                Some("dependency-values-invalid ci/a-values.yaml:1"),
             ),
             (
                 &[
@@ -124,7 +123,7 @@ fn dependency_values_invalid_in_charts() {
                     ANY_VALUES,
                     ("values.yaml", "{store: {port: 1}, db: {port: x}}"),
                 ],
-                &[],
+                None,
             ),
         ],
     );
@@ -132,6 +131,7 @@ fn dependency_values_invalid_in_charts() {
 
 #[test]
 fn dependency_values_invalid_in_templates() {
+    let snapshot = Snapshot::new("quality/dependency_values_invalid_templates");
     let head = (
         "app.jinja",
         "resources:\n- name: part\n  type: web:v1\n  properties:\n",
@@ -146,20 +146,17 @@ fn dependency_values_invalid_in_templates() {
         "resources: [{name: a, type: b.py, properties: {prot: 1}}]",
     );
     let endless = "{% for a in range(9999) %}{% for b in range(9999) %}{{ 'a' * 999 }}{% endfor %}{% endfor %}";
-    table(
+    assert_rule_table(
         "dependency-values-invalid",
+        &snapshot,
         &[
             (
                 &[DM, head, port, ("app.jinja", "    env: [{name: A}]")],
-                &[
-                    "error dependency-values-invalid app.jinja:6",
-                    "web:1.0.0",
-                    "env",
-                ],
+                Some("error dependency-values-invalid app.jinja:6"),
             ),
             (
                 &[DM, head, port, example],
-                &["dependency-values-invalid app.jinja:5", "port"],
+                Some("dependency-values-invalid app.jinja:5"),
             ),
             (
                 &[
@@ -168,15 +165,15 @@ fn dependency_values_invalid_in_templates() {
                     port,
                     ("app.jinja.schema", "properties: {port: {default: x}}"),
                 ],
-                &["dependency-values-invalid app.jinja:5"],
+                Some("dependency-values-invalid app.jinja:5"),
             ),
             (
                 &[DM, local, ("b.py", ""), ("b.py.schema", DM_CLOSED)],
-                &["dependency-values-invalid app.jinja:1", "prot"],
+                Some("dependency-values-invalid app.jinja:1"),
             ),
-            (&[DM, head, port], &[]),
-            (&[DM, head, ("app.jinja", "    port: $(ref.a.port)")], &[]),
-            (&[DM, ("app.jinja", endless)], &[]),
+            (&[DM, head, port], None),
+            (&[DM, head, ("app.jinja", "    port: $(ref.a.port)")], None),
+            (&[DM, ("app.jinja", endless)], None),
             (
                 &[
                     DM,
@@ -185,7 +182,7 @@ fn dependency_values_invalid_in_templates() {
                         "resources: [{name: a, type: app.jinja}, {name: b, type: app.jinja}]",
                     ),
                 ],
-                &[],
+                None,
             ),
         ],
     );

@@ -7,8 +7,10 @@ use std::{
 };
 
 use super::*;
+use crate::rules::assert_rule_pair;
 
-/// A container registry that gives tokens to anybody, and has `app:1`. Other repositories are private.
+/// Starts a container registry that gives a token to anybody and has `app:1`. Other repositories
+/// are private. Returns its address.
 fn container_registry() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let host = listener.local_addr().unwrap().to_string();
@@ -40,6 +42,7 @@ fn container_registry() -> String {
 
 #[test]
 fn image_missing() {
+    let snapshot = Snapshot::new("quality/image_missing");
     let host = container_registry();
     let values = format!(
         "image: {{registry: '{host}', repository: app, tag: ''}}
@@ -53,13 +56,19 @@ c: {{image: '{host}/private:1'}}"
         ANY_VALUES,
         ("values.yaml", &values),
     ]);
-    assert_eq!(check(&repo, &[]), [""; 0]);
-    let rule = "image-missing";
-    let expected = [
-        format!("error {rule} values.yaml:3 the image {host}/app:2 does not exist"),
-        format!(
-            "warning {rule} values.yaml:4 the image {host}/private:1 couldn't be checked: it is private, or its repository does not exist"
-        ),
-    ];
-    assert_eq!(check(&repo, &["--online"]), expected);
+    assert_eq!(check(&repo, &[]), json!([]));
+    let missing = check(&repo, &["--online"]);
+    assert_eq!(column(&missing, "rule"), ["image-missing"; 2]);
+    assert_eq!(column(&missing, "level"), ["error", "warning"]);
+    assert_eq!(column(&missing, "line"), ["3", "4"]);
+
+    let existing = values
+        .replace("app:2", "app:1")
+        .replace("private:1", "app:1");
+    repo.write("types/app/1.0.0/values.yaml", existing);
+    assert_rule_pair(
+        "image-missing",
+        &snapshot,
+        [missing, check(&repo, &["--online"])],
+    );
 }

@@ -3,7 +3,7 @@
 mod dependencies;
 mod images;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -32,7 +32,8 @@ const ON_DB: (&str, &str) = (
     "dependencies: [{name: db, version: 1.0.0, alias: store, condition: store.wanted}]",
 );
 
-/// A registry with the chart `db` and the template `web`, each with a yanked 1.0.1, and `app`.
+/// Returns a registry with the chart `db` and the template `web`, each with a yanked 1.0.1, and an
+/// uncommitted `app`.
 fn registry(files: Fixture<'_>) -> Repo {
     let repo = Repo::new();
     for version in ["1.0.0", "1.0.1"] {
@@ -51,12 +52,12 @@ fn registry(files: Fixture<'_>) -> Repo {
     repo
 }
 
-/// Each finding as `level rule path:line message`.
-fn describe(findings: &Value) -> Vec<String> {
-    let describe = |it: &Value| {
-        let text = |key: &str| it[key].as_str().unwrap();
+/// Formats each finding as `level rule path:line message`.
+fn summaries(findings: &Value) -> Vec<String> {
+    let describe = |finding: &Value| {
+        let text = |key: &str| finding[key].as_str().unwrap();
         let path = text("path").trim_start_matches("types/app/1.0.0/");
-        let line = it["line"]
+        let line = finding["line"]
             .as_u64()
             .map(|line| format!(":{line}"))
             .unwrap_or_default();
@@ -70,54 +71,66 @@ fn describe(findings: &Value) -> Vec<String> {
     findings.as_array().unwrap().iter().map(describe).collect()
 }
 
-fn check(repo: &Repo, options: &[&str]) -> Vec<String> {
+/// Returns the findings of `check` for the work tree.
+fn check(repo: &Repo, options: &[&str]) -> Value {
     let arguments = ["check", repo.arg(), "--base", "HEAD", "--format", "json"];
-    let mut found = describe(&charthouse(&[&arguments, options].concat()).json()["findings"]);
-    // Fixtures are too terse for the advice on docs, which has tests of its own.
-    let is_on_docs =
-        |it: &str| it.contains(" docs-missing ") || it.contains(" union-undiscriminated ");
-    found.retain(|it| options.contains(&"--all") || !is_on_docs(it));
-    found
+    let mut findings = charthouse(&[&arguments, options].concat()).json()["findings"].take();
+    // The fixtures are too terse for the advice on documentation, which has its own tests.
+    let is_advice_on_docs = |finding: &Value| {
+        finding["rule"] == "docs-missing" || finding["rule"] == "union-undiscriminated"
+    };
+    findings
+        .as_array_mut()
+        .unwrap()
+        .retain(|finding| options.contains(&"--all") || !is_advice_on_docs(finding));
+    findings
 }
 
-/// Each fixture gives one finding of `rule`, which says all that is listed, or none if nothing is.
+/// Checks each fixture and records its findings. `Some` expects exactly one finding of `rule`, whose
+/// summary contains the given level, rule or location. `None` expects no finding.
 #[track_caller]
-fn table(rule: &str, rows: &[(Fixture<'_>, &[&str])]) {
-    for (files, says) in rows {
-        let found = check(&registry(files), &[]);
-        assert_eq!(
-            found.len(),
-            usize::from(!says.is_empty()),
-            "{files:?}: {found:#?}"
+fn assert_rule_table(rule: &str, snapshot: &Snapshot, rows: &[(Fixture<'_>, Option<&str>)]) {
+    for triggers in [true, false] {
+        assert!(
+            rows.iter()
+                .any(|(_, expected)| expected.is_some() == triggers),
+            "{rule} needs a fixture that triggers it and one that doesn't"
         );
-        assert_says(found.concat(), says);
-        found.iter().for_each(|it| assert_says(it, &[rule]));
+    }
+    for (index, (files, expected)) in rows.iter().enumerate() {
+        let findings = check(&registry(files), &[]);
+        assert_eq!(
+            column(&findings, "rule"),
+            expected.map(|_| rule).as_slice(),
+            "{files:?}: {findings:#}"
+        );
+        assert_contains(summaries(&findings).concat(), expected.as_slice());
+        snapshot.value(&format!("fixture {index}"), findings);
     }
 }
 
 #[test]
 fn metadata_incomplete() {
+    let snapshot = Snapshot::new("quality/metadata_incomplete");
     let bare = ("Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\n");
     let described = ("Chart.yaml", "description: A chart.\n");
-    table(
+    assert_rule_table(
         "metadata-incomplete",
+        &snapshot,
         &[
             (
                 &[bare, ("Chart.yaml", "maintainers: [{name: team}]")],
-                &["warning metadata-incomplete Chart.yaml", "description"],
+                Some("warning metadata-incomplete Chart.yaml"),
             ),
-            (
-                &[bare, described],
-                &["warning metadata-incomplete", "maintainer"],
-            ),
-            (&[bare, described, ("../type.yaml", "owners: [team]")], &[]),
+            (&[bare, described], Some("warning metadata-incomplete")),
+            (&[bare, described, ("../type.yaml", "owners: [team]")], None),
             (
                 &[("app.jinja", ""), ("app.jinja.schema", "")],
-                &["metadata-incomplete app.jinja.schema"],
+                Some("metadata-incomplete app.jinja.schema"),
             ),
             (
                 &[("kcl.mod", "[package]\nname = \"app\"\nversion = \"1.0.0\"")],
-                &["metadata-incomplete kcl.mod"],
+                Some("metadata-incomplete kcl.mod"),
             ),
         ],
     );
@@ -125,15 +138,17 @@ fn metadata_incomplete() {
 
 #[test]
 fn schema_missing() {
+    let snapshot = Snapshot::new("quality/schema_missing");
     let values = ("values.yaml", "port: 1");
-    table(
+    assert_rule_table(
         "schema-missing",
+        &snapshot,
         &[
-            (&[HELM, values], &["warning schema-missing values.yaml"]),
-            (&[HELM, values, ANY_VALUES], &[]),
-            (&[HELM, values, ("Chart.yaml", "type: library")], &[]),
-            (&[HELM, ("values.yaml", "# None.")], &[]),
-            (&[("app.jinja", "")], &["error schema-missing app.jinja"]),
+            (&[HELM, values], Some("warning schema-missing values.yaml")),
+            (&[HELM, values, ANY_VALUES], None),
+            (&[HELM, values, ("Chart.yaml", "type: library")], None),
+            (&[HELM, ("values.yaml", "# None.")], None),
+            (&[("app.jinja", "")], Some("error schema-missing app.jinja")),
             (
                 &[
                     ("app.jinja", ""),
@@ -142,7 +157,7 @@ fn schema_missing() {
                         "rules: {schema-missing: advice}",
                     ),
                 ],
-                &["advice schema-missing"],
+                Some("advice schema-missing"),
             ),
         ],
     );
@@ -150,18 +165,20 @@ fn schema_missing() {
 
 #[test]
 fn import_missing() {
+    let snapshot = Snapshot::new("quality/import_missing");
     let imports = (
         "app.jinja.schema",
         "imports: [{path: lib/a.jinja, name: b.jinja}]",
     );
     let helper = ("lib/a.jinja", "");
     let excused = "{% from 'b.jinja' import x %}{# {% include 'c' %} #}{% include 'c' ignore missing %}{% include 'c' ~ x %}\ntype: b.jinja";
-    table(
+    assert_rule_table(
         "import-missing",
+        &snapshot,
         &[
             (
                 &[DM, imports, ("app.jinja", "")],
-                &["error import-missing app.jinja.schema:2", "lib/a.jinja"],
+                Some("error import-missing app.jinja.schema:2"),
             ),
             (
                 &[
@@ -171,15 +188,15 @@ fn import_missing() {
                     helper,
                     ("lib/a.jinja.schema", "imports: [{path: c.txt}]"),
                 ],
-                &["import-missing lib/a.jinja.schema:1"],
+                Some("import-missing lib/a.jinja.schema:1"),
             ),
             (
                 &[DM, ("app.jinja", "\n{% include 'c' %}")],
-                &["import-missing app.jinja:2"],
+                Some("import-missing app.jinja:2"),
             ),
             (
                 &[DM, ("app.jinja", "resources:\n- type: c.py")],
-                &["import-missing app.jinja:2", "c.py"],
+                Some("import-missing app.jinja:2"),
             ),
             (
                 &[
@@ -187,16 +204,16 @@ fn import_missing() {
                     ("app.jinja", ""),
                     ("example.yaml", "imports: [{path: ../app.jinja}]"),
                 ],
-                &["import-missing example.yaml:1"],
+                Some("import-missing example.yaml:1"),
             ),
-            (&[DM, imports, helper, ("app.jinja", excused)], &[]),
+            (&[DM, imports, helper, ("app.jinja", excused)], None),
             (
                 &[KCL, ("main.k", "import .gone")],
-                &["import-missing main.k:1", ".gone"],
+                Some("import-missing main.k:1"),
             ),
             (
                 &[KCL, ("main.k", "\nimport k8s.api")],
-                &["import-missing main.k:2", "k8s.api"],
+                Some("import-missing main.k:2"),
             ),
             (
                 &[
@@ -211,7 +228,7 @@ fn import_missing() {
                     ),
                     ("a/b.k", "import ..main"),
                 ],
-                &[],
+                None,
             ),
         ],
     );
@@ -219,6 +236,7 @@ fn import_missing() {
 
 #[test]
 fn parameter_undeclared() {
+    let snapshot = Snapshot::new("quality/parameter_undeclared");
     let (closed, dm) = (
         ("values.schema.json", CLOSED),
         ("app.jinja.schema", DM_CLOSED),
@@ -228,12 +246,13 @@ fn parameter_undeclared() {
         "app.py",
         "def GenerateConfig(context):\n  given = context.properties  # given['a']\n",
     );
-    table(
+    assert_rule_table(
         "parameter-undeclared",
+        &snapshot,
         &[
             (
                 &[HELM, closed, ("templates/a.yaml", "\n{{ .Values.prot }}")],
-                &["error parameter-undeclared templates/a.yaml:2", "`prot`"],
+                Some("error parameter-undeclared templates/a.yaml:2"),
             ),
             (
                 &[
@@ -244,7 +263,7 @@ fn parameter_undeclared() {
                         "{{ with .Values.tls }}{{ .cert }}{{ end }}",
                     ),
                 ],
-                &["`tls.cert`"],
+                Some("parameter-undeclared templates/a.yaml"),
             ),
             (
                 &[
@@ -254,11 +273,11 @@ fn parameter_undeclared() {
                     ("templates/a.yaml", allowed),
                     ("templates/b.yaml", r#"{{ $_ := set .Values "made" 1 }}"#),
                 ],
-                &[],
+                None,
             ),
             (
                 &[dm, ("app.jinja", "\n{{ properties.prot }}")],
-                &["parameter-undeclared app.jinja:2", "`prot`"],
+                Some("parameter-undeclared app.jinja:2"),
             ),
             (
                 &[
@@ -268,7 +287,7 @@ fn parameter_undeclared() {
                         "properties.a {{ properties['env'].a }}{{ properties.items() }}{# {{ properties.b }} #}",
                     ),
                 ],
-                &[],
+                None,
             ),
             (
                 &[
@@ -276,7 +295,7 @@ fn parameter_undeclared() {
                     python,
                     ("app.py", "  return given.get('prot', 1)"),
                 ],
-                &["parameter-undeclared app.py:3"],
+                Some("parameter-undeclared app.py:3"),
             ),
             (
                 &[
@@ -287,7 +306,7 @@ fn parameter_undeclared() {
                         "  given['b'] = given['port']\n  return context.properties['b']",
                     ),
                 ],
-                &[],
+                None,
             ),
         ],
     );
@@ -296,11 +315,11 @@ fn parameter_undeclared() {
 #[test]
 fn a_published_version_shows_the_findings_in_its_own_files() {
     let repo = registry(&[HELM, ("values.yaml", "port: 1 # The port.")]);
-    let expected = check(&repo, &[]);
+    let expected = summaries(&check(&repo, &[]));
     repo.commit("Add app");
     let shown = charthouse(&["show", "app", "--registry", repo.arg(), "--format", "json"]);
     assert_eq!(
-        (describe(&shown.json()["findings"]), 1),
+        (summaries(&shown.json()["findings"]), 1),
         (expected.clone(), expected.len())
     );
 }
@@ -311,5 +330,5 @@ fn the_example_registry_has_no_finding() {
     let layout = concat!(env!("CARGO_MANIFEST_DIR"), "/registry-layout/.");
     Run::of(std::process::Command::new("cp").args(["-R", layout, repo.arg()])).exits(0);
     repo.commit("Add the example registry");
-    assert_eq!(check(&repo, &["--all"]), [""; 0]);
+    assert_eq!(check(&repo, &["--all"]), json!([]));
 }

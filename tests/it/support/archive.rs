@@ -5,14 +5,14 @@ use std::{collections::BTreeMap, io::Read};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use sha2::{Digest, Sha256};
 
-/// An archive's files as text, by path.
+/// Returns an archive's files as text, by path.
 pub(crate) fn unpack(archive: &[u8]) -> BTreeMap<String, String> {
     let as_text =
         |(path, bytes): (_, Vec<u8>)| (path, String::from_utf8_lossy(&bytes).into_owned());
     entries(archive).into_iter().map(as_text).collect()
 }
 
-/// Whether `bytes` hold `secret`, in archives within archives too.
+/// Checks whether `bytes` contain `secret`, also inside nested archives.
 pub(crate) fn reveals(bytes: &[u8], secret: &str) -> bool {
     if !bytes.starts_with(&[0x1f, 0x8b]) {
         return String::from_utf8_lossy(bytes).contains(secret);
@@ -32,7 +32,7 @@ fn entries(archive: &[u8]) -> Vec<(String, Vec<u8>)> {
     files.collect()
 }
 
-/// An archive of `(path, text)` pairs.
+/// Builds an archive from `(path, text)` pairs.
 pub(crate) fn pack(files: &[(&str, &str)]) -> Vec<u8> {
     let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
     for (path, text) in files {

@@ -11,10 +11,10 @@ use tempfile::TempDir;
 
 use super::{isolated, request, temp_dir, tool, wait_for};
 
-/// Dropping it quits the browser and its driver.
+/// A browser session. Dropping it quits the browser and its driver.
 pub(crate) struct Browser {
     driver: Child,
-    /// The driver's, and then the session's.
+    /// The driver's URL at first, and then the session's.
     url: String,
     home: TempDir,
 }
@@ -90,7 +90,7 @@ impl Browser {
         self.post("url", json!({"url": url}));
     }
 
-    /// The value of a JavaScript expression in the open page.
+    /// Evaluates a JavaScript expression in the open page.
     pub(crate) fn eval(&self, expression: &str) -> Value {
         self.post(
             "execute/sync",
@@ -98,7 +98,7 @@ impl Browser {
         )
     }
 
-    /// The text of each visible element that `selector` matches.
+    /// Returns the text of each visible element that `selector` matches.
     pub(crate) fn texts(&self, selector: &str) -> Vec<String> {
         let all = format!("[...document.querySelectorAll({})]", json!(selector));
         let texts = format!("{all}.filter(it => it.checkVisibility()).map(it => it.innerText)");
@@ -107,11 +107,11 @@ impl Browser {
 
     /// Waits until an element that `selector` matches shows `text`.
     #[track_caller]
-    pub(crate) fn sees(&self, selector: &str, text: &str) {
+    pub(crate) fn wait_for_text(&self, selector: &str, text: &str) {
         wait_for(&format!("{text:?} in {selector}"), || {
             self.texts(selector)
                 .into_iter()
-                .find(|it| it.contains(text))
+                .find(|shown| shown.contains(text))
         });
     }
 
@@ -132,15 +132,16 @@ impl Browser {
         self.act(selector, "click", json!({}));
     }
 
-    /// Replaces what a field holds, key by key.
+    /// Replaces a field's content by typing.
     #[track_caller]
     pub(crate) fn fill(&self, selector: &str, text: &str) {
         self.act(selector, "clear", json!({}));
         self.act(selector, "value", json!({"text": text}));
     }
 
-    /// The console's errors and warnings since the last call. What a policy blocks is among them.
-    pub(crate) fn complaints(&self) -> Vec<String> {
+    /// Returns the console's errors and warnings since the last call, including what a content
+    /// security policy blocked.
+    pub(crate) fn console_errors(&self) -> Vec<String> {
         super::column(&self.post("se/log", json!({"type": "browser"})), "message")
     }
 }

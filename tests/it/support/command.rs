@@ -1,4 +1,4 @@
-//! Running a program to its end.
+//! Running a program and capturing its output.
 
 use std::{
     env,
@@ -13,9 +13,9 @@ use super::temp_dir;
 
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_charthouse");
 
-/// A command that sees `home` and nothing of the user's settings, proxies or CI system.
+/// Returns a command that sees `home` and none of the user's settings, proxies or CI variables.
 pub(crate) fn isolated(program: impl AsRef<OsStr>, home: &Path) -> Command {
-    // What finds programs and their libraries, and what measures coverage.
+    // These variables are needed to find programs and their libraries, and to measure coverage.
     const KEPT: [&str; 5] = [
         "PATH",
         "TMPDIR",
@@ -40,7 +40,7 @@ pub(crate) fn charthouse(args: &[&str]) -> Run {
     charthouse_with(args, |command| command)
 }
 
-/// As [`charthouse`], after `adjust` has set the folder or the environment.
+/// Runs the program as [`charthouse`] does, after `adjust` has set the folder or the environment.
 pub(crate) fn charthouse_with(
     args: &[&str],
     adjust: impl FnOnce(&mut Command) -> &mut Command,
@@ -49,22 +49,19 @@ pub(crate) fn charthouse_with(
     Run::of(adjust(isolated(PROGRAM, home.path()).args(args)))
 }
 
-/// How a program ended.
+/// The exit code and the output of a program that has ended.
 #[derive(Debug)]
 pub(crate) struct Run {
     pub(crate) status: i32,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
-    command: String,
+    /// The command line, with the program's file name in place of its path.
+    pub(super) command: String,
 }
 
 impl Run {
     pub(crate) fn of(command: &mut Command) -> Self {
-        let line = format!(
-            "{:?} {:?}",
-            command.get_program(),
-            command.get_args().collect::<Vec<_>>()
-        );
+        let line = command_line(command);
         let output = command
             .output()
             .unwrap_or_else(|error| panic!("{line}: {error}"));
@@ -92,7 +89,7 @@ impl Run {
         self
     }
 
-    /// All of standard output, which has to be one JSON document.
+    /// Parses standard output, which has to be exactly one JSON document.
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
         match serde_json::from_str(&self.stdout) {
@@ -100,4 +97,18 @@ impl Run {
             Err(error) => panic!("{error}: {self:#?}"),
         }
     }
+}
+
+/// Formats a command for people. The quoting does not depend on the random parts of a path.
+fn command_line(command: &Command) -> String {
+    let program = Path::new(command.get_program()).file_name();
+    let words = program.into_iter().chain(command.get_args()).map(|word| {
+        let word = word.to_string_lossy();
+        if word.is_empty() || word.contains(char::is_whitespace) {
+            format!("'{word}'")
+        } else {
+            word.into_owned()
+        }
+    });
+    words.collect::<Vec<_>>().join(" ")
 }

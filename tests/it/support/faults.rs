@@ -8,39 +8,39 @@ use std::{
 
 use super::{Repo, Run, Server, arg, charthouse, column, reveals, sha256, wait_for};
 
-/// The same seed gives the same choices.
-pub(crate) struct Dice(pub(crate) u64);
+/// A source of random choices. The same seed gives the same choices.
+pub(crate) struct SeededRandom(pub(crate) u64);
 
-impl Dice {
+impl SeededRandom {
     pub(crate) fn below(&mut self, limit: usize) -> usize {
         self.0 += 1;
         usize::from_str_radix(&sha256(self.0.to_le_bytes())[..7], 16).unwrap() % limit
     }
 
-    /// Text that does not compress to less than half.
+    /// Returns text that does not compress to less than half its size.
     pub(crate) fn noise(&mut self, bytes: usize) -> String {
         let seed = self.below(1 << 24);
         (0..bytes / 64)
-            .map(|it| sha256(format!("{seed} {it}")))
+            .map(|index| sha256(format!("{seed} {index}")))
             .collect()
     }
 }
 
-/// Each file below `folder`, with its size. Files may come and go meanwhile.
+/// Returns each file below `folder` with its size. Files may appear and disappear meanwhile.
 pub(crate) fn files_in(folder: &Path) -> BTreeMap<PathBuf, u64> {
     let mut files = BTreeMap::new();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         match entry.metadata() {
-            Ok(it) if it.is_dir() => files.extend(files_in(&entry.path())),
-            Ok(it) => drop(files.insert(entry.path(), it.len())),
+            Ok(metadata) if metadata.is_dir() => files.extend(files_in(&entry.path())),
+            Ok(metadata) => drop(files.insert(entry.path(), metadata.len())),
             Err(_) => {}
         }
     }
     files
 }
 
-/// The files below `folder` that hold `secret`.
-pub(crate) fn keepers(folder: &Path, secret: &str) -> Vec<PathBuf> {
+/// Returns the files below `folder` that contain `secret`.
+pub(crate) fn files_revealing(folder: &Path, secret: &str) -> Vec<PathBuf> {
     let keeps = |path: &PathBuf| fs::read(path).is_ok_and(|bytes| reveals(&bytes, secret));
     files_in(folder).into_keys().filter(keeps).collect()
 }
@@ -58,30 +58,30 @@ pub(crate) fn verify_folder(repo: &Repo, data: &Path) -> Run {
 }
 
 /// A git object that is out of its repository until this is dropped.
-pub(crate) struct Hidden(PathBuf);
+pub(crate) struct HiddenObject(PathBuf);
 
-impl Drop for Hidden {
+impl Drop for HiddenObject {
     fn drop(&mut self) {
         fs::rename(self.0.with_extension("hidden"), &self.0).unwrap();
     }
 }
 
 impl Repo {
-    /// `None` if the object is packed.
-    pub(crate) fn try_hide(&self, id: &str) -> Option<Hidden> {
+    /// Hides a git object, or returns `None` if it is packed.
+    pub(crate) fn try_hide(&self, id: &str) -> Option<HiddenObject> {
         let path = format!("objects/{}/{}", &id[..2], &id[2..]);
         let path = self
             .path()
             .join(self.git(&["rev-parse", "--git-path", &path]));
         fs::rename(&path, path.with_extension("hidden")).ok()?;
-        Some(Hidden(path))
+        Some(HiddenObject(path))
     }
 
-    pub(crate) fn hide(&self, id: &str) -> Hidden {
+    pub(crate) fn hide(&self, id: &str) -> HiddenObject {
         self.try_hide(id).unwrap()
     }
 
-    /// Makes git forget all that no branch leads to.
+    /// Deletes every git object that no branch leads to.
     pub(crate) fn prune(&self) {
         self.git(&["reflog", "expire", "--expire=now", "--all"]);
         self.git(&["gc", "--quiet", "--prune=now"]);
@@ -89,7 +89,7 @@ impl Repo {
 }
 
 impl Server {
-    /// Where the archive of a version is in [`Self::data`].
+    /// Returns the path of a version's archive in [`Self::data`].
     pub(crate) fn archive_file(&self, name: &str, version: &str) -> PathBuf {
         let found = self.resolve(&format!("{name}:={version}")).is(200).json();
         let sha256 = found["archive"]["sha256"].as_str().unwrap();
@@ -97,23 +97,24 @@ impl Server {
             .join(format!("archives/{}/{sha256}.tgz", &sha256[..2]))
     }
 
-    /// The state and the digest of each `name:version`, and the SHA-256 of its download if it has one.
-    pub(crate) fn everything(&self) -> BTreeMap<String, String> {
+    /// Returns the state and the digest of each `name:version`, and the SHA-256 of its archive if
+    /// it has one.
+    pub(crate) fn inventory(&self) -> BTreeMap<String, String> {
         let mut all = BTreeMap::new();
         for name in column(&self.json("/api/v1/types")["types"], "name") {
             let detail = self.json(&format!("/api/v1/types/{name}"));
-            for it in detail["versions"].as_array().unwrap() {
-                let version = it["version"].as_str().unwrap();
-                let download = (!it["archive"].is_null())
+            for entry in detail["versions"].as_array().unwrap() {
+                let version = entry["version"].as_str().unwrap();
+                let download = (!entry["archive"].is_null())
                     .then(|| sha256(self.archive(&name, version).is(200).body));
-                let facts = format!("{} {} {download:?}", it["state"], it["digest"]);
+                let facts = format!("{} {} {download:?}", entry["state"], entry["digest"]);
                 all.insert(format!("{name}:{version}"), facts);
             }
         }
         all
     }
 
-    /// Asks for syncs until `probe` has an answer.
+    /// Requests syncs until `probe` returns a value.
     #[track_caller]
     pub(crate) fn sync_until<T>(&self, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         wait_for(what, || {
@@ -128,14 +129,24 @@ impl Server {
             let metrics = self.get("/metrics").text();
             let count = metrics
                 .lines()
-                .find_map(|it| it.strip_prefix("charthouse_syncs_total "));
+                .find_map(|line| line.strip_prefix("charthouse_syncs_total "));
             count.unwrap().parse::<u64>().unwrap()
         };
         let before = finished();
         self.sync_until("two syncs", || (finished() >= before + 2).then_some(()));
     }
 
-    /// Asks for syncs until one fails with `words`.
+    /// Requests syncs until one fails, and returns its error.
+    #[track_caller]
+    pub(crate) fn sync_error(&self) -> String {
+        self.sync_until("a failure", || {
+            self.json("/api/v1/status")["syncError"]
+                .as_str()
+                .map(str::to_owned)
+        })
+    }
+
+    /// Requests syncs until one fails with an error that contains `words`.
     #[track_caller]
     pub(crate) fn sync_fails(&self, words: &str) {
         self.sync_until(words, || {

@@ -25,7 +25,7 @@ pub(crate) enum Health {
     Up,
     /// Closes each connection at once.
     Down,
-    /// Takes connections, and says nothing until that changes.
+    /// Accepts connections, and does not answer until the health changes.
     Hanging,
 }
 
@@ -41,9 +41,9 @@ pub(crate) struct HostState {
     pub(crate) listings: usize,
 }
 
-/// Serves until the tests end.
+/// A git server that runs until the tests end.
 pub(crate) struct GitHost {
-    /// Has no credentials.
+    /// The URL, without credentials.
     pub(crate) url: String,
     state: Arc<Mutex<HostState>>,
     /// The variable that makes git trust this host, and its value.
@@ -52,7 +52,7 @@ pub(crate) struct GitHost {
 }
 
 impl GitHost {
-    /// `git http-backend` behind TLS, with a CA of its own, if `openssl` is installed.
+    /// Starts `git http-backend` behind TLS with its own CA, if `openssl` is installed.
     pub(crate) fn https(repo: &Repo, login: &str) -> Option<Self> {
         let (openssl, home) = (tool("openssl")?, temp_dir());
         let issue = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
@@ -95,7 +95,8 @@ impl GitHost {
         })
     }
 
-    /// One `sshd` for each connection, with keys and settings of its own, if it is installed.
+    /// Starts a host that runs one `sshd` for each connection, with its own keys and settings, if
+    /// `sshd` is installed.
     pub(crate) fn ssh(repo: &Repo) -> Option<Self> {
         let (sshd, home) = (tool("sshd")?, temp_dir());
         let folder = home.path().to_owned();
@@ -146,7 +147,7 @@ impl GitHost {
         self.state.lock()
     }
 
-    /// A file beside the host's keys.
+    /// Returns the path of a file next to the host's keys.
     pub(crate) fn file(&self, name: &str) -> PathBuf {
         self.home.path().join(name)
     }
@@ -163,16 +164,16 @@ fn listen(
         for socket in listener.incoming().flatten() {
             let (serve, state) = (serve.clone(), shared.clone());
             thread::spawn(move || {
-                admit(&socket, &state).map(|early| serve(socket, &early, &state))
+                wait_while_hanging(&socket, &state).map(|early| serve(socket, &early, &state))
             });
         }
     });
     (port, state)
 }
 
-/// Keeps `socket` waiting while the host hangs, and gives what was read from it meanwhile if it is
-/// to be answered.
-fn admit(mut socket: &TcpStream, state: &Mutex<HostState>) -> Option<Vec<u8>> {
+/// Keeps `socket` waiting while the host hangs. Returns the bytes that were read meanwhile, or
+/// `None` if the connection is not to be answered.
+fn wait_while_hanging(mut socket: &TcpStream, state: &Mutex<HostState>) -> Option<Vec<u8>> {
     let (mut state, mut early) = (state.lock(), Vec::new());
     state.connections += 1;
     state.waiting += 1;
@@ -180,14 +181,14 @@ fn admit(mut socket: &TcpStream, state: &Mutex<HostState>) -> Option<Vec<u8>> {
         drop(socket.set_read_timeout(Some(Duration::from_millis(10))));
         let read = socket.read_to_end(&mut early);
         drop(socket.set_read_timeout(None));
-        !read.is_err_and(|it| it.kind() == io::ErrorKind::WouldBlock)
+        !read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
     };
     while state.health == Health::Hanging && !MutexGuard::unlocked(&mut state, &mut is_closed) {}
     state.waiting -= 1;
     (state.health == Health::Up).then_some(early)
 }
 
-/// The status for one request, and the headers and body that follow it.
+/// Handles one request. Returns the status, and the headers and body that follow it.
 fn answer(
     stream: &mut impl BufRead,
     root: &Path,
@@ -196,7 +197,7 @@ fn answer(
     let head = read_head(&mut *stream);
     let header = |name: &str| {
         let mut fields = head.iter().filter_map(|line| line.split_once(": "));
-        (fields.find(|it| it.0.eq_ignore_ascii_case(name))).map_or("", |it| it.1)
+        (fields.find(|field| field.0.eq_ignore_ascii_case(name))).map_or("", |field| field.1)
     };
     let mut words = head.first().ok_or(io::ErrorKind::UnexpectedEof)?.split(' ');
     let (method, target) = (words.next().unwrap(), words.next().unwrap());

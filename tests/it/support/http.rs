@@ -1,4 +1,4 @@
-//! Plain HTTP requests: no proxy, no redirects, and any status is an answer.
+//! Plain HTTP requests, with no proxy and no redirects. No status counts as an error.
 
 use std::io::BufRead;
 
@@ -8,12 +8,13 @@ use ureq::{
     http::{HeaderMap, Request},
 };
 
-use super::PATIENCE;
+use super::WAIT_LIMIT;
 
 pub(crate) struct Response {
     pub(crate) status: u16,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Vec<u8>,
+    method: String,
     url: String,
 }
 
@@ -22,7 +23,7 @@ pub(crate) fn request(method: &str, url: &str, headers: &[(&str, &str)], body: &
         .proxy(None)
         .max_redirects(0)
         .http_status_as_error(false)
-        .timeout_global(Some(PATIENCE));
+        .timeout_global(Some(WAIT_LIMIT));
     let agent = Agent::new_with_config(config.build());
     let mut request = Request::builder().method(method).uri(url);
     for (name, value) in headers {
@@ -41,11 +42,12 @@ pub(crate) fn request(method: &str, url: &str, headers: &[(&str, &str)], body: &
         status: head.status.as_u16(),
         headers: head.headers,
         body: body.with_config().limit(u64::MAX).read_to_vec().unwrap(),
+        method: method.to_owned(),
         url: url.to_owned(),
     }
 }
 
-/// For a server of the tests' own: the request line and the headers that a client sent.
+/// Reads the request line and the headers that a client sent to a mock server.
 pub(crate) fn read_head(client: impl BufRead) -> Vec<String> {
     let lines = client.lines().map_while(Result::ok);
     lines.take_while(|line| !line.is_empty()).collect()
@@ -64,11 +66,20 @@ impl Response {
         self
     }
 
-    /// A header's value, or nothing.
+    /// Returns a header's value, or an empty string.
     pub(crate) fn header(&self, name: &str) -> &str {
         self.headers
             .get(name)
             .map_or("", |value| value.to_str().unwrap())
+    }
+
+    /// Returns the request's method and path. A very long path is shortened.
+    pub(super) fn request_line(&self) -> String {
+        let path = self.url.splitn(4, '/').nth(3).unwrap_or_default();
+        match path.len() {
+            ..=200 => format!("{} /{path}", self.method),
+            length => format!("{} /{}... ({length} bytes)", self.method, &path[..60]),
+        }
     }
 
     pub(crate) fn text(&self) -> String {
@@ -83,7 +94,7 @@ impl Response {
         }
     }
 
-    /// Asserts that this is a problem document with that status and code, and gives its detail.
+    /// Asserts that this is a problem document with this status and code, and returns its detail.
     #[track_caller]
     pub(crate) fn problem(self, status: u16, code: &str) -> String {
         let response = self.is(status);

@@ -11,6 +11,7 @@ mod nginx;
 mod proxy;
 mod repo;
 mod server;
+mod snapshot;
 mod tools;
 mod waiting;
 
@@ -24,12 +25,13 @@ pub(crate) use nginx::*;
 pub(crate) use proxy::*;
 pub(crate) use repo::*;
 pub(crate) use server::*;
+pub(crate) use snapshot::*;
 pub(crate) use tools::*;
 pub(crate) use waiting::*;
 
 use serde_json::Value;
 
-/// The string under `key` in each item of a JSON array. Null reads as `null`.
+/// Returns the value under `key` in each item of a JSON array, as text. Null becomes `null`.
 #[track_caller]
 pub(crate) fn column(items: &Value, key: &str) -> Vec<String> {
     let Some(items) = items.as_array() else {
@@ -43,7 +45,7 @@ pub(crate) fn column(items: &Value, key: &str) -> Vec<String> {
     items.iter().map(|item| text(&item[key])).collect()
 }
 
-/// The first item of a JSON array that has `value` under `key`.
+/// Returns the first item of a JSON array that has `value` under `key`.
 #[track_caller]
 pub(crate) fn find<'a>(items: &'a Value, key: &str, value: &str) -> &'a Value {
     match column(items, key).iter().position(|found| found == value) {
@@ -52,9 +54,10 @@ pub(crate) fn find<'a>(items: &'a Value, key: &str, value: &str) -> &'a Value {
     }
 }
 
-/// Asserts that `text`, which may be a JSON value, holds each of `parts`.
+/// Asserts that `text`, which may be a JSON value, contains each of `parts`. Use it for facts such
+/// as rule ids and paths, and a [`Snapshot`] for the wording of messages.
 #[track_caller]
-pub(crate) fn assert_says(text: impl ToString, parts: &[&str]) {
+pub(crate) fn assert_contains(text: impl ToString, parts: &[&str]) {
     let text = text.to_string();
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
@@ -65,7 +68,7 @@ pub(crate) fn temp_dir() -> tempfile::TempDir {
     tempfile::TempDir::with_prefix("charthouse-test-").unwrap()
 }
 
-/// A path as an argument.
+/// Converts a path to a command argument.
 pub(crate) fn arg(path: &std::path::Path) -> &str {
     path.to_str().unwrap()
 }

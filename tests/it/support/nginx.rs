@@ -11,9 +11,9 @@ use tempfile::TempDir;
 
 use super::{Server, arg, isolated, temp_dir, tool, wait_for};
 
-/// Dropping it ends the process.
+/// A running nginx. Dropping it ends the process.
 pub(crate) struct Nginx {
-    /// Has a path prefix, and no slash at the end.
+    /// The URL, with a path prefix and no slash at the end.
     pub(crate) url: String,
     child: Child,
     _home: TempDir,
@@ -29,9 +29,9 @@ impl Nginx {
     pub(crate) fn balance(servers: &[Server]) -> Option<Self> {
         let addresses = servers
             .iter()
-            .map(|it| it.url.trim_start_matches("http://"));
+            .map(|server| server.url.trim_start_matches("http://"));
         let list: String = addresses
-            .map(|it| format!("server {it} max_fails=0;"))
+            .map(|address| format!("server {address} max_fails=0;"))
             .collect();
         Self::run(
             &format!("upstream replicas {{ {list} }}"),
@@ -42,15 +42,15 @@ impl Nginx {
     fn run(upstream: &str, location: &str) -> Option<Self> {
         let (program, home) = (tool("nginx")?, temp_dir());
         let address = TcpListener::bind("127.0.0.1:0")
-            .and_then(|it| it.local_addr())
+            .and_then(|listener| listener.local_addr())
             .unwrap();
-        let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-            .map(|it| format!("{it}_temp_path {it};"))
+        let temporary_paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|module| format!("{module}_temp_path {module};"))
             .concat();
         let settings = format!(
             "daemon off; master_process off; pid pid; error_log stderr crit; events {{}}
              http {{
-               access_log off; {scratch} {upstream}
+               access_log off; {temporary_paths} {upstream}
                types {{ text/html html; text/css css; text/javascript js; application/json json; }}
                server {{ listen {address}; location /some/prefix/ {{ {location} }} }}
              }}"

@@ -8,7 +8,7 @@ use std::{
 
 use super::{Server, read_head};
 
-/// Serves `server` under `prefix`, such as `/a/b`, until the tests end. Gives its URL there.
+/// Serves `server` under `prefix`, such as `/a/b`, until the tests end. Returns the prefixed URL.
 pub(crate) fn proxy(server: &Server, prefix: &'static str) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}{prefix}", listener.local_addr().unwrap());

@@ -19,7 +19,7 @@ pub(crate) struct Repo {
 }
 
 impl Repo {
-    /// Its first commit is made at 2024-01-01T00:00:00Z.
+    /// Creates a repository. Its first commit will be dated 2024-01-01T00:00:00Z.
     pub(crate) fn new() -> Self {
         let repo = Self::unborn(1_704_067_200);
         repo.git(&["init", "--quiet", "--initial-branch=main"]);
@@ -46,12 +46,12 @@ impl Repo {
         self.folder.path()
     }
 
-    /// The path, as an argument.
+    /// Returns the path as a command argument.
     pub(crate) fn arg(&self) -> &str {
         arg(self.path())
     }
 
-    /// Runs git, which has to succeed, and gives its trimmed output.
+    /// Runs git, asserts that it succeeds, and returns its trimmed output.
     #[track_caller]
     pub(crate) fn git(&self, args: &[&str]) -> String {
         let commits = matches!(
@@ -90,18 +90,18 @@ impl Repo {
     pub(crate) fn template(&self, name: &str, version: &str, types: &[&str]) -> &Self {
         let resources = types
             .iter()
-            .map(|it| format!("  - name: part\n    type: {it}\n"));
+            .map(|reference| format!("  - name: part\n    type: {reference}\n"));
         let text = format!("resources:\n{}", resources.collect::<String>());
         self.write(&format!("types/{name}/{version}/{name}.jinja"), text)
     }
 
-    /// Writes `files` below `folder`. Those that share a path are joined, in order.
+    /// Writes `files` below `folder`. Texts with the same path are joined in order.
     pub(crate) fn write_parts(&self, folder: &str, files: &[(&str, &str)]) {
         for (path, _) in files {
-            let parts = files.iter().filter(|it| it.0 == *path);
+            let parts = files.iter().filter(|file| file.0 == *path);
             self.write(
                 &format!("{folder}/{path}"),
-                parts.map(|it| it.1).collect::<String>(),
+                parts.map(|part| part.1).collect::<String>(),
             );
         }
     }
@@ -124,7 +124,7 @@ impl Repo {
         self.chart_with(name, version, &[])
     }
 
-    /// As [`Self::chart`], depending on `(name, range)` pairs from this registry.
+    /// Writes the chart of [`Self::chart`] with `(name, range)` dependencies on this registry.
     pub(crate) fn chart_with(
         &self,
         name: &str,
@@ -142,7 +142,8 @@ impl Repo {
         self.chart_at(&format!("types/{name}/{version}"), name, version, &extra)
     }
 
-    /// Writes that chart in any folder. `extra` goes into `Chart.yaml`, from line 5 on.
+    /// Writes the chart of [`Self::chart`] in any folder. `extra` goes into `Chart.yaml`, from line
+    /// 5 on.
     pub(crate) fn chart_at(&self, folder: &str, name: &str, version: &str, extra: &str) -> &Self {
         const TEMPLATE: &str = "\
 apiVersion: v1
@@ -168,7 +169,7 @@ data:
             .write(&format!("{folder}/templates/configmap.yaml"), TEMPLATE)
     }
 
-    /// Commits the whole work tree, and gives the commit's id.
+    /// Commits the whole work tree, and returns the commit's id.
     pub(crate) fn commit(&self, message: &str) -> String {
         self.git(&["add", "--all", "--force"]);
         self.git(&["commit", "--quiet", "--allow-empty", "--message", message]);

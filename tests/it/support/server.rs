@@ -14,12 +14,12 @@ use super::{PROGRAM, Repo, Response, Run, encode, isolated, request, temp_dir, w
 
 /// A server on a free port, with a data folder of its own. Dropping it ends the process.
 pub(crate) struct Server {
-    /// Such as `http://127.0.0.1:40123`, with no slash at the end. A restart changes it.
+    /// The URL, such as `http://127.0.0.1:40123`, with no slash at the end. A restart changes it.
     pub(crate) url: String,
     command: Command,
     child: Child,
     home: TempDir,
-    /// The repository whose tip [`Self::sync`] waits for.
+    /// The repository whose head commit [`Self::sync`] waits for.
     follows: Option<PathBuf>,
 }
 
@@ -29,7 +29,8 @@ impl Server {
         Self::start_with(repo, &[repo.arg()], &[])
     }
 
-    /// As [`Self::start`], with all of `serve`'s arguments, the source among them, and variables.
+    /// Starts a server as [`Self::start`] does, with environment variables and all of `serve`'s
+    /// arguments, including the source.
     pub(crate) fn start_with(repo: &Repo, args: &[&str], env: &[(&str, &str)]) -> Self {
         let mut server = Self::serve(args, &[&[("CHARTHOUSE_POLL", "0")], env].concat());
         server.follows = Some(repo.path().to_owned());
@@ -45,10 +46,11 @@ impl Server {
         Self::launch(args, |command| command.envs(env.iter().copied()))
     }
 
-    /// As [`Self::serve`], but the server chooses its own data folder, below `data_home`.
+    /// Runs `serve`, and lets the server choose its own data folder below `data_home`.
     pub(crate) fn without_data(args: &[&str], data_home: &Path) -> Self {
-        Self::launch(args, |it| {
-            it.env_remove("CHARTHOUSE_DATA")
+        Self::launch(args, |command| {
+            command
+                .env_remove("CHARTHOUSE_DATA")
                 .env("XDG_DATA_HOME", data_home)
         })
     }
@@ -120,7 +122,7 @@ impl Server {
         self.wait_until_ready();
     }
 
-    /// As [`Self::restart`], but it may not be ready yet.
+    /// Restarts the server, and waits only until it listens. It may not be ready yet.
     pub(crate) fn relaunch(&mut self) {
         self.stop();
         self.child = spawn(&mut self.command, &self.home);
@@ -131,13 +133,13 @@ impl Server {
         self.home.path().join("data")
     }
 
-    /// Standard error since the last start.
+    /// Returns standard error since the last start.
     pub(crate) fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.home.path().join("log")).unwrap_or_default())
             .into_owned()
     }
 
-    /// Asks for a sync, waits until the tip of the repository's `main` is served, and gives the status.
+    /// Requests a sync, waits until the head commit of `main` is served, and returns the status.
     pub(crate) fn sync(&self) -> Value {
         let mut git = isolated("git", self.home.path());
         git.current_dir(
@@ -145,11 +147,11 @@ impl Server {
                 .as_ref()
                 .expect("a server that follows a repository"),
         );
-        let tip = Run::of(git.args(["rev-parse", "main"])).exits(0).stdout;
+        let head = Run::of(git.args(["rev-parse", "main"])).exits(0).stdout;
         self.post("/api/v1/sync", "").is(202);
         wait_for("the sync", || {
             let status = self.json("/api/v1/status");
-            (status["commit"] == tip.trim() && status["syncingSince"].is_null()).then_some(status)
+            (status["commit"] == head.trim() && status["syncingSince"].is_null()).then_some(status)
         })
     }
 
@@ -171,7 +173,7 @@ impl Server {
         self.request("POST", path, &[], body.as_ref())
     }
 
-    /// The body of a GET that has to succeed.
+    /// Returns the JSON body of a GET that has to succeed.
     #[track_caller]
     pub(crate) fn json(&self, path: &str) -> Value {
         self.get(path).is(200).json()
@@ -181,7 +183,7 @@ impl Server {
         self.get(&format!("/api/v1/resolve?ref={}", encode(reference)))
     }
 
-    /// The description of one exact version.
+    /// Returns the description of one exact version.
     #[track_caller]
     pub(crate) fn version(&self, name: &str, version: &str) -> Value {
         self.json(&format!("/api/v1/types/{name}/{version}"))

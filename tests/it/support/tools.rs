@@ -1,4 +1,4 @@
-//! Outside programs, which a machine may lack.
+//! External programs, which may not be installed.
 
 use std::{
     env,
@@ -34,7 +34,8 @@ pub(crate) fn tool(name: &str) -> Option<PathBuf> {
     found
 }
 
-/// Each program in the colon-separated `CHARTHOUSE_TEST_HELM`, or else [`tool`]'s `helm`.
+/// Returns each program in the colon-separated `CHARTHOUSE_TEST_HELM`, or else the `helm` on
+/// `PATH`.
 pub(crate) fn helms() -> Vec<Helm> {
     let programs: Vec<_> = match env::var_os("CHARTHOUSE_TEST_HELM").filter(|list| !list.is_empty())
     {
@@ -61,7 +62,7 @@ impl Helm {
         Run::of(isolated(&self.program, self.folder()).args(args))
     }
 
-    /// Its home, in which it also runs.
+    /// Returns its home folder, which is also its current folder.
     pub(crate) fn folder(&self) -> &Path {
         self.home.path()
     }

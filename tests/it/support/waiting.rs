@@ -5,10 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// Ends a test that would otherwise hang. No test asserts that anything is quick.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(180);
+/// The timeout that ends a test that would otherwise hang. No test asserts that anything is fast.
+pub(crate) const WAIT_LIMIT: Duration = Duration::from_secs(180);
 
-/// Asks `probe` until it has an answer.
+/// Calls `probe` until it returns a value.
 #[track_caller]
 pub(crate) fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
@@ -16,7 +16,7 @@ pub(crate) fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T
         if let Some(found) = probe() {
             return found;
         }
-        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(started.elapsed() < WAIT_LIMIT, "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(10));
     }
 }

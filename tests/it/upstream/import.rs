@@ -1,9 +1,10 @@
-//! `import`.
+//! Importing a Helm repository with `import`.
 
 use super::*;
 
 #[test]
 fn import_says_why_it_skips_and_resumes() {
+    let snapshot = Snapshot::new("upstream/import_skips");
     let (source, repo) = (Repo::new(), Repo::new());
     let entry = |name: &str, version: &str, extra: &str| {
         let (file, bytes) = (
@@ -36,22 +37,8 @@ fn import_says_why_it_skips_and_resumes() {
         (&done["written"], &done["skipped"])
     );
     assert!(repo.path().join("types/db/1.0.0/db-v1.0.0.tgz").is_file());
-    let expected = [
-        "`Bad` is not",
-        "same precedence",
-        "`one` is not",
-        "digest mismatch",
-        "already used",
-        "no file",
-        "would be withheld",
-        "leaves the folder",
-    ];
-    let reasons = column(&done["skipped"], "reason");
-    assert_eq!(reasons.len(), expected.len());
-    reasons
-        .iter()
-        .zip(expected)
-        .for_each(|(reason, part)| assert_says(reason, &[part]));
+    assert_eq!(column(&done["skipped"], "reason").len(), 8);
+    snapshot.value("skipped", &done["skipped"]);
 
     entry("db", "4.0.0", "");
     let again = run(&repo, &["import", source.arg(), "--only", "db"])
@@ -70,6 +57,7 @@ fn import_says_why_it_skips_and_resumes() {
 
 #[test]
 fn imported_bytes_win_over_working_history_only_if_history_starts_with_them() {
+    let snapshot = Snapshot::new("upstream/import_of_used_numbers");
     let (source, repo) = (Repo::new(), Repo::new());
     let versions = ["1.0.0", "1.1.0"];
     for version in versions {
@@ -77,16 +65,10 @@ fn imported_bytes_win_over_working_history_only_if_history_starts_with_them() {
             .commit("Release");
         source.write(&format!("app-{version}.tgz"), packaged("app", version, ""));
     }
-    assert_says(
-        run(&repo, &["import", source.arg()]).exits(2).stderr,
-        &["charthouse init"],
-    );
+    snapshot.command(&run(&repo, &["import", source.arg()]).exits(2));
     repo.write("charthouse.yaml", "sources: [charts/*]\n");
     let kept = run(&repo, &["import", source.arg()]).exits(1).json();
-    assert_eq!(
-        column(&kept["skipped"], "reason"),
-        ["the number is already used, by charts/app"; 2]
-    );
+    snapshot.value("skipped", &kept["skipped"]);
 
     repo.write(
         "charthouse.yaml",
@@ -175,8 +157,8 @@ fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
 
         let server = Server::start(&repo);
         let ours = server.json("/index.yaml");
-        let time = |it: &Value| {
-            it["created"]
+        let time = |entry: &Value| {
+            entry["created"]
                 .as_str()
                 .unwrap()
                 .parse::<jiff::Timestamp>()

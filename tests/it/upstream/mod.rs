@@ -30,7 +30,8 @@ fn ok(body: impl Into<Vec<u8>>) -> (String, Vec<u8>) {
     ("200 OK".to_owned(), body.into())
 }
 
-/// Serves what `answer` makes of a path and a request's head: a status with any headers, and a body.
+/// Starts a mock server and returns its address. `answer` maps a path and a request's head to a
+/// status line with any headers, and a body.
 fn mock(answer: impl Fn(&str, &str) -> (String, Vec<u8>) + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let host = listener.local_addr().unwrap().to_string();
@@ -56,6 +57,7 @@ fn status(line: &str) -> (String, Vec<u8>) {
 
 #[test]
 fn two_upstreams_with_one_name_are_vendored_served_and_rendered() {
+    let snapshot = Snapshot::new("upstream/vendor_skips");
     let (first, second, repo) = (Repo::new(), Repo::new(), Repo::new());
     first
         .chart("db", "1.0.0")
@@ -79,13 +81,13 @@ fn two_upstreams_with_one_name_are_vendored_served_and_rendered() {
         )
         .chart_at("charts/job", "job", "1.0.0", &needs("db", "1.2.0", "@two"));
     let dry = run(&repo, &["vendor", "--dry-run"]).exits(1).json();
-    assert_says(&dry["skipped"], &["job:1.0.0", "--repo two=URL"]);
+    snapshot.value("skipped", &dry["skipped"]);
     assert_eq!(dry["written"].as_array().unwrap().len(), 1);
     assert!(!repo.path().join("vendor").exists());
 
     let alias = format!("two={}", two.url);
     let offline = run(&repo, &["vendor", "--repo", &alias, "--offline"]);
-    assert_says(&offline.exits(1).json()["skipped"], &["without --offline"]);
+    snapshot.value("skipped", &offline.exits(1).json()["skipped"]);
     assert!(!repo.path().join("vendor").exists());
     let done = run(&repo, &["vendor", "--repo", &alias]).exits(0).json();
     assert_eq!(done["written"].as_array().unwrap().len(), 2);
@@ -106,8 +108,8 @@ fn two_upstreams_with_one_name_are_vendored_served_and_rendered() {
                 .exits(0)
                 .stdout
         };
-        assert_says(render("app"), &["chart: db-1.2.0\n  greeting: \"hello\""]);
-        assert_says(render("job"), &["chart: db-1.2.0\n  greeting: \"other\""]);
+        assert_contains(render("app"), &["chart: db-1.2.0\n  greeting: \"hello\""]);
+        assert_contains(render("job"), &["chart: db-1.2.0\n  greeting: \"other\""]);
     }
 }
 
@@ -126,7 +128,7 @@ fn a_dependency_is_vendored_before_its_chart_gets_a_new_number() {
         &needs("db", "^1", &upstream.url),
     );
     let done = run(&repo, &["vendor"]).exits(0).json();
-    assert_says(&done["written"], &["db/db-1.0.0.tgz"]);
+    assert_contains(&done["written"], &["db/db-1.0.0.tgz"]);
     assert_eq!(done["unlocked"], json!([]));
 }
 
@@ -167,7 +169,8 @@ fn history_admits_an_old_version_unless_its_range_had_no_lock() {
 }
 
 #[test]
-fn oci_tags_are_paged_layers_verified_and_what_they_lack_followed() {
+fn oci_tags_are_paged_layers_verified_and_their_missing_dependencies_followed() {
+    let snapshot = Snapshot::new("upstream/wrong_digest");
     let lib = packaged("lib", "v3.0.0", "");
     let index = json!({"entries": {"lib": [{"version": "v3.0.0", "urls": ["l.tgz"], "digest": sha256(&lib)}]}});
     let plain = mock(move |path, _| match path {
@@ -182,12 +185,13 @@ fn oci_tags_are_paged_layers_verified_and_what_they_lack_followed() {
     let layer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
     let manifest =
         json!({"layers": [{"mediaType": layer, "digest": format!("sha256:{}", sha256(&db))}]});
+    let digest = sha256(&db);
     let host = mock(move |path, head| match path {
         _ if path.starts_with("/token?scope=repository%3Aorg%2F") => ok(r#"{"token": "abc"}"#),
         _ if !head.contains("Bearer abc") => {
             let host = head
                 .lines()
-                .find_map(|it| it.strip_prefix("host: "))
+                .find_map(|line| line.strip_prefix("host: "))
                 .unwrap();
             status(&format!(
                 "401 No\r\nWWW-Authenticate: Bearer realm=\"http://{host}/token\""
@@ -216,7 +220,9 @@ fn oci_tags_are_paged_layers_verified_and_what_they_lack_followed() {
         column(&done["skipped"], "chart"),
         ["bad 1.0.0, for aaa:1.0.0"]
     );
-    assert_says(&done["skipped"], &["digest mismatch"]);
+    // The digest varies, because the archive contains the port of a mock server.
+    let reason = done["skipped"][0]["reason"].as_str().unwrap();
+    snapshot.value("reason", reason.replace(&digest, "[DIGEST]"));
     repo.commit("Publish");
     let files = unpack(&Server::start(&repo).archive("app", "1.0.0").is(200).body);
     assert!(
@@ -227,6 +233,7 @@ fn oci_tags_are_paged_layers_verified_and_what_they_lack_followed() {
 
 #[test]
 fn credentials_go_to_one_host_and_are_never_printed() {
+    let snapshot = Snapshot::new("upstream/wrong_password");
     let elsewhere = mock(|path, head| match path {
         _ if head.to_lowercase().contains("authorization") => status("400 Leaked"),
         "/db.tgz" => ok(packaged("db", "1.0.0", "")),
@@ -248,7 +255,7 @@ fn credentials_go_to_one_host_and_are_never_printed() {
         &["import", &format!("http://user:wr0ng@{host}?key=wr0ng")],
     )
     .exits(2);
-    assert_says(&refused.stderr, &["401"]);
+    snapshot.command(&refused);
     assert!(!refused.stderr.contains("wr0ng"));
     for (meant, status) in [("localhost:1", 2), (host.as_str(), 0)] {
         let variables = [
