@@ -11,16 +11,16 @@ use ureq::{
 use url::{Host, Url};
 
 #[expect(deprecated, reason = "the other provider takes minutes to build")]
-pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
+pub(crate) fn crypto_provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
 /// Returns the configuration for an HTTP agent. The agent trusts the system's root certificates,
 /// and does not treat any HTTP status as an error.
-pub(crate) fn config(timeout: Duration) -> ConfigBuilder<AgentScope> {
+pub(crate) fn agent_config(timeout: Duration) -> ConfigBuilder<AgentScope> {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(cryptography()));
+        .unversioned_rustls_crypto_provider(Arc::new(crypto_provider()));
     Agent::config_builder()
         .http_status_as_error(false)
         .timeout_connect(Some(Duration::from_secs(10)))
@@ -31,7 +31,7 @@ pub(crate) fn config(timeout: Duration) -> ConfigBuilder<AgentScope> {
 
 /// Converts a failed request into an error that states its cause only once, with advice if the
 /// cause is an unknown certificate authority.
-pub(crate) fn explain(error: ureq::Error) -> anyhow::Error {
+pub(crate) fn describe_error(error: ureq::Error) -> anyhow::Error {
     let reason = error.to_string();
     match reason.contains("UnknownIssuer") {
         true => {

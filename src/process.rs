@@ -15,12 +15,12 @@ use crate::domain::limits;
 
 /// A process group whose leader kills the group when a pipe from this process closes. A closed pipe
 /// is the only notification that still works if this process gets SIGKILL.
-pub(crate) struct Group {
+pub(crate) struct ProcessGroup {
     leader: Child,
     is_killed: bool,
 }
 
-impl Group {
+impl ProcessGroup {
     /// Starts a group. The leader keeps `held` open, so a lock on that file lasts as long as the
     /// group.
     pub(crate) fn new(held: impl Into<Stdio>) -> io::Result<Self> {
@@ -52,7 +52,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     /// Kills only the leader, so that programs left running on purpose, such as git's credential
     /// cache, keep running.
     fn drop(&mut self) {
@@ -68,7 +68,10 @@ impl Drop for Group {
 pub(crate) enum LimitError {
     #[error("exceeded the time limit of {0:?} (see --timeout)")]
     Time(Duration),
-    #[error("wrote more than the limit of {}", limits::size(limits::RENDER_BYTES))]
+    #[error(
+        "wrote more than the limit of {}",
+        limits::format_size(limits::RENDER_BYTES)
+    )]
     Output,
 }
 
@@ -76,12 +79,12 @@ pub(crate) enum LimitError {
 ///
 /// Its standard output and standard error go to files. With pipes, a child process that it leaves
 /// running could block the read forever.
-pub(crate) fn run_within(
+pub(crate) fn run_with_limits(
     command: &mut Command,
     [stdout, stderr]: [&File; 2],
     time_limit: Duration,
 ) -> io::Result<Result<ExitStatus, LimitError>> {
-    let mut group = Group::new(Stdio::null())?;
+    let mut group = ProcessGroup::new(Stdio::null())?;
     let mut child = group.spawn(
         command
             .stdout(stdout.try_clone()?)
@@ -106,7 +109,7 @@ pub(crate) fn run_within(
 }
 
 /// Reads what a program wrote to `file`, up to the output limit.
-pub(crate) fn written_to(mut file: &File) -> io::Result<Vec<u8>> {
+pub(crate) fn read_output(mut file: &File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.take(limits::RENDER_BYTES as u64)

@@ -3,13 +3,13 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    Contents, Judge, check_archive_limits,
+    Contents, Validator, check_archive_limits,
     error::EmbedError,
     pin::{self, Pin},
 };
 use crate::{
     domain::{DependencySource, Finding, Kind, Rule, State, VersionId, files, limits},
-    history::{Landing, Vendored},
+    history::{CommittedVersion, VendoredChart},
     package::{Package, Requirement},
 };
 
@@ -25,12 +25,12 @@ fn reject<T>(rule: Rule, reason: impl Into<String>, help: &str) -> EmbedResult<T
     }))
 }
 
-impl Judge<'_> {
+impl Validator<'_> {
     /// Pins `requirement` of `committed` and adds a copy of it to `parent`, if it has to be
     /// embedded. `ancestors` is the chain of versions that led here.
     pub(super) fn embed(
         &self,
-        committed: &Landing,
+        committed: &CommittedVersion,
         requirement: &mut Requirement,
         parent: &mut Contents,
         ancestors: &mut Vec<VersionId>,
@@ -41,7 +41,7 @@ impl Judge<'_> {
         let was_removed = |id: &VersionId| {
             let history = self.timeline.types.get(&id.name);
             history.is_some_and(|history| {
-                history.state_at(&id.version, committed.seq) == State::Removed
+                history.state_at(&id.version, committed.commit_index) == State::Removed
             })
         };
         // These versions count as removed because they embed a removed version, which only their
@@ -88,7 +88,7 @@ impl Judge<'_> {
     /// Returns the contents of a registry version that the last of `ancestors` depends on.
     fn registry_contents(
         &self,
-        committed: &Landing,
+        committed: &CommittedVersion,
         ancestors: &mut Vec<VersionId>,
     ) -> EmbedResult<Arc<Contents>> {
         if ancestors.contains(&committed.id) {
@@ -103,7 +103,7 @@ impl Judge<'_> {
         }
         let published = (self.published)(&committed.id);
         let contents = Arc::new(published.map_or_else(
-            || self.assemble(committed, self.package(committed), ancestors),
+            || self.assemble(committed, self.read_package(committed), ancestors),
             Ok,
         )?);
         self.embedded_cache
@@ -115,14 +115,14 @@ impl Judge<'_> {
     /// be for `committed`.
     fn vendored_contents(
         &self,
-        committed: &Landing,
-        vendored: &Vendored,
+        committed: &CommittedVersion,
+        vendored: &VendoredChart,
         ancestors: &mut Vec<VersionId>,
     ) -> EmbedResult<Arc<Contents>> {
         if let Some(contents) = self.vendored_cache.get(&vendored.path) {
             return Ok(contents);
         }
-        let package = self.vendored(vendored);
+        let package = self.read_vendored(vendored);
         let is_self_contained = package
             .requirements
             .iter()
@@ -137,7 +137,7 @@ impl Judge<'_> {
 
     fn assemble(
         &self,
-        committed: &Landing,
+        committed: &CommittedVersion,
         package: Package,
         ancestors: &mut Vec<VersionId>,
     ) -> EmbedResult<Contents> {

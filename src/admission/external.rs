@@ -3,26 +3,26 @@
 
 use std::sync::Arc;
 
-use super::{Contents, Judge};
+use super::{Contents, Validator};
 use crate::{
     domain::{Files, Kind, VersionId},
-    history::{Landing, Node, Origin},
+    history::{CommittedVersion, Origin, TreeNode},
     package::Requirement,
 };
 
-impl Judge<'_> {
+impl Validator<'_> {
     /// Pins `requirement` of the chart `id`, and adds a copy of the dependency to `files`. The
     /// error gives the reason and the fix.
     ///
     /// A chart that is committed to the registry gets the same copy as it has there. Any other
     /// chart gets the copy that it would have if it were committed now.
-    pub(crate) fn embed_outside(
+    pub(crate) fn embed_in_external_chart(
         &self,
         id: &VersionId,
         requirement: &mut Requirement,
         files: &mut Files,
     ) -> Result<(), String> {
-        let as_if_committed_now = self.timeline.tip().map(|head| Landing {
+        let as_if_committed_now = self.timeline.head_commit().map(|head| CommittedVersion {
             id: id.clone(),
             origin: Origin {
                 folder: String::new(),
@@ -31,13 +31,13 @@ impl Judge<'_> {
                 created: head.time,
                 is_working: true,
             },
-            node: Node::tree(head.tree),
-            seq: usize::MAX,
-            known_at: usize::MAX,
+            node: TreeNode::tree(head.tree),
+            commit_index: usize::MAX,
+            visible_from: usize::MAX,
         });
         let mut message = "the registry is empty; add the dependency to it".to_owned();
         for committed in [
-            self.timeline.landing(id).map(Arc::as_ref),
+            self.timeline.version(id).map(Arc::as_ref),
             as_if_committed_now.as_ref(),
         ]
         .into_iter()

@@ -9,26 +9,26 @@ use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use rayon::prelude::*;
 
-use super::{Judge, Verdict};
+use super::{AdmissionResult, Validator};
 use crate::{
     domain::{DependencySource, Name, Range, State, VersionId, selection, suggest},
-    history::{Folder, Landing, Objects, Timeline},
+    history::{CommittedVersion, Folder, Objects, Timeline},
     package::{self, Requirement},
 };
 
 /// Answers queries about a timeline without a store. `check` and the authoring commands use it.
-pub(crate) struct Survey<'a> {
+pub(crate) struct LazyRegistry<'a> {
     pub(crate) objects: &'a Objects,
     pub(crate) timeline: &'a Timeline,
-    validator: Judge<'a>,
-    results: Cache<VersionId, Arc<Verdict>>,
+    validator: Validator<'a>,
+    results: Cache<VersionId, Arc<AdmissionResult>>,
     states: Mutex<HashMap<VersionId, State>>,
     predecessors: Mutex<HashMap<VersionId, Option<VersionId>>>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> LazyRegistry<'a> {
     pub(crate) fn new(objects: &'a Objects, timeline: &'a Timeline) -> Self {
-        let validator = Judge::new(objects, timeline, &|_| None);
+        let validator = Validator::new(objects, timeline, &|_| None);
         Self {
             objects,
             timeline,
@@ -39,25 +39,25 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub(crate) fn judge(&self) -> &Judge<'a> {
+    pub(crate) fn validator(&self) -> &Validator<'a> {
         &self.validator
     }
 
-    pub(crate) fn verdict(&self, committed: &Landing) -> Arc<Verdict> {
+    pub(crate) fn admission_result(&self, committed: &CommittedVersion) -> Arc<AdmissionResult> {
         self.results.get(&committed.id).unwrap_or_else(|| {
-            let result = Arc::new(self.validator.verdict(committed));
+            let result = Arc::new(self.validator.validate(committed));
             self.results.insert(committed.id.clone(), result.clone());
             result
         })
     }
 
     /// Returns the version's own files, before any are ignored or embedded.
-    pub(crate) fn folder(&self, committed: &Landing) -> Folder {
+    pub(crate) fn folder(&self, committed: &CommittedVersion) -> Folder {
         Folder::read(self.objects, committed.node)
     }
 
     /// Returns the dependencies that the version declares. Only its manifests are read.
-    pub(crate) fn requirements(&self, committed: &Landing) -> Vec<Requirement> {
+    pub(crate) fn requirements(&self, committed: &CommittedVersion) -> Vec<Requirement> {
         let folder = Folder::read_filtered(
             self.objects,
             committed.node,
@@ -69,10 +69,12 @@ impl<'a> Survey<'a> {
     /// Returns the state that the current `type.yaml` gives a version.
     fn configured_state(&self, id: &VersionId) -> State {
         let history = self.timeline.types.get(&id.name);
-        history.map_or(State::Published, |history| history.state_now(&id.version))
+        history.map_or(State::Published, |history| {
+            history.current_state(&id.version)
+        })
     }
 
-    pub(crate) fn state(&self, committed: &Landing) -> State {
+    pub(crate) fn state(&self, committed: &CommittedVersion) -> State {
         if let Some(known) = self.states.lock().get(&committed.id) {
             return *known;
         }
@@ -81,7 +83,7 @@ impl<'a> Survey<'a> {
             return configured;
         }
         let is_removed = |id: &VersionId| self.configured_state(id) == State::Removed;
-        let state = match &self.verdict(committed).contents {
+        let state = match &self.admission_result(committed).contents {
             None => State::Withheld,
             Some(contents) if contents.embeds.iter().any(is_removed) => State::Removed,
             Some(_) => configured,
@@ -92,24 +94,28 @@ impl<'a> Survey<'a> {
 
     /// Returns the version that a server would resolve `range` to, or its explanation of why there
     /// is none.
-    pub(crate) fn resolve(&self, name: &str, range: &Range) -> Result<&'a Landing, String> {
+    pub(crate) fn resolve(
+        &self,
+        name: &str,
+        range: &Range,
+    ) -> Result<&'a CommittedVersion, String> {
         let known = self
             .timeline
             .types
             .get_key_value(name)
-            .filter(|(_, history)| !history.landed.is_empty());
+            .filter(|(_, history)| !history.versions.is_empty());
         let Some((name, history)) = known else {
             let nearest = suggest::nearest(name, self.timeline.types.keys().map(Name::as_str));
-            return Err(selection::no_type(name, nearest));
+            return Err(selection::unknown_type_message(name, nearest));
         };
         // Each version is assumed to be admitted, and is validated only once it is selected.
         loop {
-            let assumed_state = |committed: &Landing| {
+            let assumed_state = |committed: &CommittedVersion| {
                 let known = self.states.lock().get(&committed.id).copied();
                 known.unwrap_or_else(|| self.configured_state(&committed.id))
             };
             let all = history
-                .landed
+                .versions
                 .iter()
                 .map(|(version, committed)| (version, assumed_state(committed), &**committed));
             let chosen = selection::select(range, all).map_err(|miss| miss.explain(name, range))?;
@@ -120,12 +126,12 @@ impl<'a> Survey<'a> {
     }
 
     /// Returns the nearest lower release that is published and not yanked.
-    pub(crate) fn predecessor(&self, id: &VersionId) -> Option<&'a Landing> {
+    pub(crate) fn predecessor(&self, id: &VersionId) -> Option<&'a CommittedVersion> {
         let lower = self
             .timeline
             .types
             .get(&id.name)?
-            .landed
+            .versions
             .range(..&id.version)
             .rev();
         let found = lower
@@ -142,12 +148,12 @@ impl<'a> Survey<'a> {
             });
         let found = found.flatten();
         self.predecessors.lock().insert(id.clone(), found.clone());
-        self.timeline.landing(&found?).map(Arc::as_ref)
+        self.timeline.version(&found?).map(Arc::as_ref)
     }
 
     /// Returns the served versions that embed one of `ids`, at any depth.
-    pub(crate) fn embedders(&self, ids: &BTreeSet<VersionId>) -> Vec<&'a Landing> {
-        let versions: Vec<&Landing> = self.timeline.landings().collect();
+    pub(crate) fn embedders(&self, ids: &BTreeSet<VersionId>) -> Vec<&'a CommittedVersion> {
+        let versions: Vec<&CommittedVersion> = self.timeline.versions().collect();
         let declared: Vec<_> = versions
             .par_iter()
             .map(|committed| self.requirements(committed))
@@ -169,7 +175,7 @@ impl<'a> Survey<'a> {
                 .filter(|(committed, declared)| {
                     !reached.contains(&committed.id) && declared.iter().any(may_reach)
                 });
-            let next: Vec<&Landing> = next.map(|(committed, _)| *committed).collect();
+            let next: Vec<&CommittedVersion> = next.map(|(committed, _)| *committed).collect();
             if next.is_empty() {
                 break;
             }
@@ -177,8 +183,8 @@ impl<'a> Survey<'a> {
             found.extend(next);
         }
         found.sort_by_key(|committed| &committed.id);
-        let embeds_any = |committed: &&Landing| {
-            self.verdict(committed)
+        let embeds_any = |committed: &&CommittedVersion| {
+            self.admission_result(committed)
                 .contents
                 .as_ref()
                 .is_some_and(|contents| !contents.embeds.is_disjoint(ids))
@@ -189,9 +195,12 @@ impl<'a> Survey<'a> {
 
     /// Finds the types whose highest version depends on one of `names`, and returns that version
     /// with the dependency.
-    pub(crate) fn dependents(&self, names: &BTreeSet<&Name>) -> Vec<(&'a Landing, Requirement)> {
+    pub(crate) fn dependents(
+        &self,
+        names: &BTreeSet<&Name>,
+    ) -> Vec<(&'a CommittedVersion, Requirement)> {
         let highest = self.timeline.types.values().filter_map(|history| {
-            let mut descending = history.landed.values().rev().map(Arc::as_ref);
+            let mut descending = history.versions.values().rev().map(Arc::as_ref);
             descending.find(|committed| self.configured_state(&committed.id) == State::Published)
         });
         let is_on_named_type = |requirement: &Requirement| {
@@ -201,7 +210,7 @@ impl<'a> Survey<'a> {
                 && requirement.dependency.source(&self.timeline.identity)
                     == DependencySource::Registry
         };
-        let highest: Vec<&Landing> = highest.collect();
+        let highest: Vec<&CommittedVersion> = highest.collect();
         (highest.into_par_iter())
             .flat_map_iter(|committed| {
                 self.requirements(committed)

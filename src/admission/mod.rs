@@ -9,14 +9,14 @@ mod working;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-pub(crate) use lazy_registry::Survey;
+pub(crate) use lazy_registry::LazyRegistry;
 use quick_cache::{Weighter, sync::Cache};
 
 use self::error::EmbedError;
 use crate::{
     domain::{Blob, Dependency, Files, Finding, Kind, Metadata, Rule, VersionId, files, limits},
-    history::{Folder, Landing, Objects, Timeline, Unreadable, Vendored},
-    package::{self, Imported, Memo, Package, Requirement},
+    history::{CommittedVersion, Folder, ObjectReadError, Objects, Timeline, VendoredChart},
+    package::{self, FindingCache, ImportedArchive, Package, Requirement},
 };
 
 /// A version with all the files that go into its archive.
@@ -30,7 +30,7 @@ pub(crate) struct Contents {
 
 /// The result of validating one version. The findings' paths are relative to the registry's root.
 #[derive(Debug)]
-pub(crate) struct Verdict {
+pub(crate) struct AdmissionResult {
     pub(crate) kind: Option<Kind>,
     pub(crate) metadata: Metadata,
     pub(crate) dependencies: Vec<Dependency>,
@@ -40,11 +40,11 @@ pub(crate) struct Verdict {
     /// Whether the version is withheld only because a dependency has not been vendored.
     pub(crate) is_waiting: bool,
     /// The original archive, if the version was imported.
-    pub(crate) imported: Option<Imported>,
+    pub(crate) imported: Option<ImportedArchive>,
 }
 
 /// Looks up the contents of a version that is already published. They take precedence over git.
-pub(crate) type Shelf<'a> = &'a (dyn Fn(&VersionId) -> Option<Contents> + Sync);
+pub(crate) type PublishedLookup<'a> = &'a (dyn Fn(&VersionId) -> Option<Contents> + Sync);
 
 #[derive(Clone)]
 struct BySize;
@@ -56,31 +56,35 @@ impl<K> Weighter<K, Arc<Contents>> for BySize {
 }
 
 /// Validates the versions of one timeline. The results don't depend on the order or the thread.
-pub(crate) struct Judge<'a> {
+pub(crate) struct Validator<'a> {
     objects: &'a Objects,
     timeline: &'a Timeline,
-    published: Shelf<'a>,
-    parse_cache: Memo,
+    published: PublishedLookup<'a>,
+    parse_cache: FindingCache,
     embedded_cache: Cache<VersionId, Arc<Contents>, BySize>,
     /// Vendored charts by path. Only charts that need nothing more embedded are cached, because
     /// those pins would depend on the version that uses the chart.
     vendored_cache: Cache<String, Arc<Contents>, BySize>,
 }
 
-impl<'a> Judge<'a> {
-    pub(crate) fn new(objects: &'a Objects, timeline: &'a Timeline, published: Shelf<'a>) -> Self {
+impl<'a> Validator<'a> {
+    pub(crate) fn new(
+        objects: &'a Objects,
+        timeline: &'a Timeline,
+        published: PublishedLookup<'a>,
+    ) -> Self {
         Self {
             objects,
             timeline,
             published,
-            parse_cache: Memo::default(),
+            parse_cache: FindingCache::default(),
             embedded_cache: Cache::with_weighter(256, 32 << 20, BySize),
             vendored_cache: Cache::with_weighter(64, 32 << 20, BySize),
         }
     }
 
     /// Reads the version's own package, without embedding its dependencies.
-    pub(crate) fn package(&self, committed: &Landing) -> Package {
+    pub(crate) fn read_package(&self, committed: &CommittedVersion) -> Package {
         package::read(
             &committed.id,
             Folder::read(self.objects, committed.node),
@@ -88,7 +92,7 @@ impl<'a> Judge<'a> {
         )
     }
 
-    pub(crate) fn verdict(&self, committed: &Landing) -> Verdict {
+    pub(crate) fn validate(&self, committed: &CommittedVersion) -> AdmissionResult {
         let Package {
             kind,
             metadata,
@@ -96,7 +100,7 @@ impl<'a> Judge<'a> {
             mut requirements,
             mut findings,
             imported,
-        } = self.package(committed);
+        } = self.read_package(committed);
         findings.extend(
             self.timeline
                 .gap_before(committed)
@@ -134,14 +138,14 @@ impl<'a> Judge<'a> {
         let dependencies = distinct_dependencies(requirements);
         let locate = |finding: Finding| {
             finding
-                .within(&committed.origin.folder)
-                .about(&committed.id)
+                .with_path_prefix(&committed.origin.folder)
+                .for_version(&committed.id)
         };
         let error_count = findings
             .iter()
             .filter(|finding| finding.withholds())
             .count();
-        Verdict {
+        AdmissionResult {
             is_waiting: error_count > 0 && error_count == unvendored_count,
             contents: contents
                 .filter(|_| !findings.iter().any(Finding::withholds))
@@ -155,7 +159,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Reads a vendored archive, without embedding its dependencies.
-    pub(crate) fn vendored(&self, chart: &Vendored) -> Package {
+    pub(crate) fn read_vendored(&self, chart: &VendoredChart) -> Package {
         match self.vendored_archive(chart) {
             Ok(archive) => Package {
                 kind: Some(Kind::Helm),
@@ -168,11 +172,11 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn vendored_archive(&self, chart: &Vendored) -> Result<Blob, Box<Finding>> {
-        let unreadable = |error: Unreadable| error.finding("");
+    fn vendored_archive(&self, chart: &VendoredChart) -> Result<Blob, Box<Finding>> {
+        let unreadable = |error: ObjectReadError| error.finding("");
         let size = self.objects.size(chart.node.id).map_err(unreadable)?;
         if size > limits::FILE_BYTES || !chart.node.mode.is_file() {
-            let limit = limits::size(limits::FILE_BYTES);
+            let limit = limits::format_size(limits::FILE_BYTES);
             let message = format!("this is not a regular file within the limit of {limit}");
             return Err(Finding::new(Rule::TooLarge, "", message, "replace it").into());
         }
@@ -203,10 +207,13 @@ fn check_archive_limits(files: &Files) -> Option<Finding> {
         return Some(too_large(format!("{} files", limits::VERSION_FILES)));
     }
     if files::total_bytes(files) > limits::VERSION_BYTES {
-        return Some(too_large(limits::size(limits::VERSION_BYTES)));
+        return Some(too_large(limits::format_size(limits::VERSION_BYTES)));
     }
     files.keys().find_map(|path| {
-        let message = format!("in the archive, this path {}", files::path_fault(path)?);
+        let message = format!(
+            "in the archive, this path {}",
+            files::unsafe_path_reason(path)?
+        );
         Some(Finding::new(Rule::PathUnsafe, path, message, "rename it"))
     })
 }

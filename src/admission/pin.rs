@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use super::error::EmbedError;
 use crate::{
     domain::{Dependency, Finding, Range, Rule, State, Version, selection, suggest},
-    history::{Landing, Timeline, TypeHistory, Vendor, Vendored},
+    history::{CommittedVersion, Timeline, TypeHistory, VendorIndex, VendoredChart},
     package::Requirement,
 };
 
 pub(super) enum Pin<'a> {
-    Registry(&'a Landing),
-    Vendor(&'a Vendored),
+    Registry(&'a CommittedVersion),
+    Vendor(&'a VendoredChart),
 }
 
 /// Returns the version that satisfies `requirement` of `parent`. The versions in
@@ -21,7 +21,7 @@ pub(super) enum Pin<'a> {
 /// satisfy the requirement first keeps satisfying it, so no later addition changes a pin.
 pub(super) fn pin<'a>(
     timeline: &'a Timeline,
-    parent: &Landing,
+    parent: &CommittedVersion,
     requirement: &Requirement,
     indirectly_removed: &BTreeSet<&Version>,
 ) -> Result<Pin<'a>, Box<EmbedError>> {
@@ -42,19 +42,21 @@ pub(super) fn pin<'a>(
         })
     };
     let vendored = find_in_vendor(&timeline.vendor, parent, requirement);
-    let Some(since) = timeline.covered_since(repository) else {
+    let Some(since) = timeline.own_repository_since(repository) else {
         return vendored.map(Pin::Vendor).ok_or_else(|| {
             let mut error = missing(explain_not_vendored(&timeline.vendor, requirement));
             error.needs_vendoring = !repository.starts_with("file://");
             error
         });
     };
-    if let Some(gap) = timeline.gap_up_to(parent.seq) {
+    if let Some(gap) = timeline.gap_up_to(parent.commit_index) {
         let Finding { rule, help, .. } = *gap.finding("");
         return Err(Box::new(EmbedError {
             rule,
             path: vec![format!("{name} {range}")],
-            reason: format!("the versions that had landed by then are not all known, since {gap}"),
+            reason: format!(
+                "the versions that had been committed by then are not all known, since {gap}"
+            ),
             help,
             needs_vendoring: false,
         }));
@@ -63,7 +65,7 @@ pub(super) fn pin<'a>(
         find_in_registry(timeline, parent, requirement, indirectly_removed),
         vendored,
     ) {
-        (Ok(_), Some(vendored)) if vendored.seq.max(parent.seq) < since => {
+        (Ok(_), Some(vendored)) if vendored.commit_index.max(parent.commit_index) < since => {
             Ok(Pin::Vendor(vendored))
         }
         (Ok(committed), _) => Ok(Pin::Registry(committed)),
@@ -75,10 +77,10 @@ pub(super) fn pin<'a>(
 /// Finds the vendored chart that satisfies `requirement`. Only a locked or exact version may be
 /// satisfied by a later commit.
 fn find_in_vendor<'a>(
-    vendor: &'a Vendor,
-    parent: &Landing,
+    vendor: &'a VendorIndex,
+    parent: &CommittedVersion,
     requirement: &Requirement,
-) -> Option<&'a Vendored> {
+) -> Option<&'a VendoredChart> {
     let Dependency {
         name,
         range,
@@ -88,7 +90,9 @@ fn find_in_vendor<'a>(
     let mut descending = vendor.versions(repository, name).rev();
     match requirement.locked.as_ref().or(range.exact()) {
         Some(version) => descending.find(|chart| chart.version == *version),
-        None => descending.find(|chart| chart.seq <= parent.seq && range.matches(&chart.version)),
+        None => descending.find(|chart| {
+            chart.commit_index <= parent.commit_index && range.matches(&chart.version)
+        }),
     }
 }
 
@@ -96,16 +100,18 @@ fn find_in_vendor<'a>(
 /// and the help.
 fn find_in_registry<'a>(
     timeline: &'a Timeline,
-    parent: &Landing,
+    parent: &CommittedVersion,
     requirement: &Requirement,
     indirectly_removed: &BTreeSet<&Version>,
-) -> Result<&'a Landing, (String, String)> {
+) -> Result<&'a CommittedVersion, (String, String)> {
     let Dependency { name, range, .. } = &requirement.dependency;
-    let was_available =
-        |committed: &Landing| committed.seq <= parent.seq && committed.known_at <= parent.known_at;
+    let was_available = |committed: &CommittedVersion| {
+        committed.commit_index <= parent.commit_index
+            && committed.visible_from <= parent.visible_from
+    };
     let existed = |history: &TypeHistory| {
         history
-            .landed
+            .versions
             .values()
             .any(|committed| was_available(committed))
     };
@@ -120,15 +126,18 @@ fn find_in_registry<'a>(
             None => format!("add {name} first, or in the same commit"),
         };
         return Err((
-            format!("this registry had no {name} when {} landed", parent.id),
+            format!(
+                "this registry had no {name} when {} was committed",
+                parent.id
+            ),
             help,
         ));
     };
     let state = |version| match indirectly_removed.contains(version) {
         true => State::Removed,
-        false => history.state_at(version, parent.seq),
+        false => history.state_at(version, parent.commit_index),
     };
-    let candidates = (history.landed.iter())
+    let candidates = (history.versions.iter())
         .filter(|(_, committed)| was_available(committed))
         .map(|(version, committed)| (version, state(version), &**committed));
     let wanted = requirement
@@ -138,7 +147,7 @@ fn find_in_registry<'a>(
     selection::select(&wanted, candidates).map_err(|miss| {
         let (prefix, help) = match requirement.locked {
             Some(_) => (
-                "going by the lock file, ",
+                "according to the lock file, ",
                 "update the lock file, or add that version first",
             ),
             None => ("", "change the range, or add a version that is in it first"),
@@ -153,7 +162,7 @@ fn find_in_registry<'a>(
 
 /// Returns the reason and the help for a dependency on another repository that `vendor/` does not
 /// satisfy.
-fn explain_not_vendored(vendor: &Vendor, requirement: &Requirement) -> (String, String) {
+fn explain_not_vendored(vendor: &VendorIndex, requirement: &Requirement) -> (String, String) {
     let Dependency {
         name,
         range,
@@ -174,21 +183,26 @@ fn explain_not_vendored(vendor: &Vendor, requirement: &Requirement) -> (String, 
         .map(|chart| &chart.version)
         .collect();
     let missing = match (exact, others.is_empty()) {
-        (Some(version), true) => format!("there is no {}", Vendor::path(repository, name, version)),
+        (Some(version), true) => format!(
+            "there is no {}",
+            VendorIndex::path(repository, name, version)
+        ),
         (Some(version), false) => format!(
             "vendor/ has {} but not {version}",
-            selection::some_of(others.iter())
+            selection::abbreviate_list(others.iter())
         ),
         (None, true) => "vendor/ has no version of it".to_owned(),
         (None, false) => format!(
             "none that vendor/ had by then is in range (it has {})",
-            selection::some_of(others.iter())
+            selection::abbreviate_list(others.iter())
         ),
     };
     let vendor_advice = match exact {
-        Some(_) => "run `charthouse vendor`, with --history for a version that has landed",
+        Some(_) => {
+            "run `charthouse vendor`, with --history for a version that is already committed"
+        }
         None => {
-            "run `charthouse vendor` before the version lands, since a range without a lock can't be met later"
+            "run `charthouse vendor` before merging the version, since a range without a lock file can't be satisfied later"
         }
     };
     let settings_advice = match repository

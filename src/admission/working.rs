@@ -2,22 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::Judge;
+use super::Validator;
 use crate::{
     domain::{Files, Finding, Rule, VersionId},
-    history::{Edit, Edits, Folder, Node, Origin, Unreadable, settings::Settings},
+    history::{Edit, Edits, Folder, ObjectReadError, Origin, TreeNode, settings::Settings},
     package,
 };
 
-impl Judge<'_> {
+impl Validator<'_> {
     /// Returns the edits from `old_node` to `new_node` that would change the archive, except for
     /// exempt files.
-    pub(crate) fn edits_that_count(
+    pub(crate) fn significant_edits(
         &self,
         id: &VersionId,
-        (old_node, new_node): (Node, Node),
+        (old_node, new_node): (TreeNode, TreeNode),
         settings: &Settings,
-    ) -> Result<Edits, Unreadable> {
+    ) -> Result<Edits, ObjectReadError> {
         let is_exempt = |path: &str| settings.is_exempt(path);
         let mut edits = self
             .objects
@@ -44,7 +44,7 @@ impl Judge<'_> {
         if changed.is_empty() || edits.files.iter().any(changes_archive) {
             edits.files.retain(changes_archive);
         }
-        edits.is_whole |= changed.is_empty();
+        edits.is_complete |= changed.is_empty();
         Ok(edits)
     }
 
@@ -52,15 +52,15 @@ impl Judge<'_> {
     ///
     /// History may start with an imported archive next to its source folder. The two are never
     /// identical, so the baseline is then the source folder as it was in that commit.
-    pub(crate) fn baseline(&self, id: &VersionId, origin: &Origin) -> Node {
+    pub(crate) fn baseline(&self, id: &VersionId, origin: &Origin) -> TreeNode {
         let history = self.timeline.types.get(&id.name);
         let is_imported = || {
-            let committed = self.timeline.landing(id);
-            committed.is_some_and(|committed| self.package(committed).imported.is_some())
+            let committed = self.timeline.version(id);
+            committed.is_some_and(|committed| self.read_package(committed).imported.is_some())
         };
         (history.and_then(|history| history.working_copy_at_commit(&id.version)))
             .filter(|_| self.timeline.start == Some(origin.commit) && is_imported())
-            .unwrap_or(Node::tree(origin.tree))
+            .unwrap_or(TreeNode::tree(origin.tree))
     }
 
     /// Reports the working folders that declare the version `id` but have different contents.
@@ -72,22 +72,22 @@ impl Judge<'_> {
             .working_folders()
             .filter(|(_, version, _)| **version == id.version);
         let drifts = folders.filter_map(|(path, _, node)| {
-            let edits = match self.edits_that_count(
+            let edits = match self.significant_edits(
                 id,
                 (self.baseline(id, origin), node),
                 &self.timeline.settings,
             ) {
                 Ok(edits) if edits.is_empty() => return None,
                 Ok(edits) => edits,
-                Err(unreadable) => return Some(unreadable.finding(path).about(id)),
+                Err(unreadable) => return Some(unreadable.finding(path).for_version(id)),
             };
             let message =
-                format!("this folder was changed after {id} landed, and kept its number: {edits}");
+                format!("this folder was changed after {id} was committed, but its version number was not: {edits}");
             let help = format!(
                 "set the version to {} to publish the change",
                 history.next_free(&id.version)
             );
-            Some(Finding::new(Rule::VersionMutated, path, message, help).about(id))
+            Some(Finding::new(Rule::VersionMutated, path, message, help).for_version(id))
         });
         drifts.collect()
     }

@@ -2,27 +2,27 @@
 
 use std::collections::HashSet;
 
-use super::{Api, Code, Problem};
+use super::{Api, Problem, ProblemCode};
 use crate::{
-    bundle::{Item, Manifest, Resolved},
+    bundle::{BundleManifest, BundledVersion, ResolvedReference},
     domain::{Reference, VersionId, limits},
-    store::Damaged,
+    store::DamagedArchiveError,
 };
 
 impl Api<'_> {
     pub(crate) fn bundle(self, references: &[Reference]) -> Result<Vec<u8>, Problem> {
         let manifest = self.manifest(references)?;
-        let to_problem = |error: anyhow::Error| match error.downcast::<Damaged>() {
+        let to_problem = |error: anyhow::Error| match error.downcast::<DamagedArchiveError>() {
             Ok(damaged) => damaged.into(),
-            Err(error) => Problem::new(Code::Internal, error),
+            Err(error) => Problem::new(ProblemCode::Internal, error),
         };
         if manifest.size().map_err(to_problem)? > limits::BUNDLE_BYTES as u64 {
-            return Err(too_large(&limits::size(limits::BUNDLE_BYTES)));
+            return Err(too_large(&limits::format_size(limits::BUNDLE_BYTES)));
         }
         manifest.pack(self.snapshot).map_err(to_problem)
     }
 
-    fn manifest(self, references: &[Reference]) -> Result<Manifest, Problem> {
+    fn manifest(self, references: &[Reference]) -> Result<BundleManifest, Problem> {
         if references.len() > limits::BUNDLE_REFERENCES {
             return Err(too_large(&format!(
                 "{} references",
@@ -31,10 +31,10 @@ impl Api<'_> {
         }
         let mut resolved = Vec::new();
         for reference in references {
-            let id = self.find(reference)?.record.id.clone();
+            let id = self.find_version(reference)?.record.id.clone();
             let mut reference = reference.clone();
             reference.registry = None;
-            resolved.push(Resolved { reference, id });
+            resolved.push(ResolvedReference { reference, id });
         }
         let mut pending: Vec<VersionId> = resolved.iter().map(|root| root.id.clone()).collect();
         let (mut seen, mut items) = (HashSet::new(), Vec::new());
@@ -45,22 +45,22 @@ impl Api<'_> {
             if seen.len() > limits::BUNDLE_VERSIONS {
                 return Err(too_large(&format!("{} versions", limits::BUNDLE_VERSIONS)));
             }
-            let entry = self.entry(&id.name, &id.version)?;
-            let release = self.release(entry)?;
+            let entry = self.get_version(&id.name, &id.version)?;
+            let release = self.require_archive(entry)?;
             let mut dependencies = self.dependencies(entry).into_iter();
             if let Some(problem) = dependencies.find_map(|dependency| dependency.problem) {
                 return Err(problem);
             }
-            let edges = self.snapshot.closure(entry).into_iter();
+            let edges = self.snapshot.dependency_closure(entry).into_iter();
             pending.extend(edges.filter_map(|edge| Some(edge.target?.record.id.clone())));
             pending.extend(release.embeds.iter().cloned());
-            items.push(Item::new(entry, release));
+            items.push(BundledVersion::new(entry, release));
         }
-        Ok(Manifest::new(self.snapshot, resolved, items))
+        Ok(BundleManifest::new(self.snapshot, resolved, items))
     }
 }
 
 fn too_large(limit: &str) -> Problem {
     let detail = format!("the bundle is over the limit of {limit}; make several smaller ones");
-    Problem::new(Code::InvalidRequest, detail)
+    Problem::new(ProblemCode::InvalidRequest, detail)
 }

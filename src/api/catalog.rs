@@ -5,35 +5,35 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{Api, Archive, Code, Problem, ResolvedDependency, Span};
+use super::{Api, Archive, PageRange, Problem, ProblemCode, ResolvedDependency};
 use crate::{
     domain::{
         Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, State, Timestamp, Version, limits,
         suggest,
     },
-    model::PARAMETERS,
+    model::PARAMETERS_MODEL_ID,
     package,
-    snapshot::{Entry, Hit, Search, Type},
+    snapshot::{SearchHit, SearchIndex, SnapshotType, SnapshotVersion},
 };
 
 /// Selects which types to list, and which page of them.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Filter {
+pub(crate) struct TypeFilter {
     pub(crate) kind: Option<Kind>,
     pub(crate) keyword: Option<String>,
     pub(crate) offset: usize,
     pub(crate) limit: usize,
 }
 
-impl Filter {
-    pub(crate) const LONGEST_PAGE: usize = 1000;
+impl TypeFilter {
+    pub(crate) const MAX_PAGE_SIZE: usize = 1000;
 
     /// Filters `types`, and returns the number of matches, the summaries on the requested page, and
     /// the offset of the next page.
     fn page<'a, T, S>(
         &self,
         types: impl Iterator<Item = T>,
-        type_of: impl Fn(&T) -> &'a Type,
+        type_of: impl Fn(&T) -> &'a SnapshotType,
         summary: impl Fn(&T) -> S,
     ) -> (usize, Vec<S>, Option<usize>) {
         let is_match = |item: &T| {
@@ -46,14 +46,15 @@ impl Filter {
                 })
         };
         let Self { offset, limit, .. } = *self;
-        let page = Span { offset, limit }.paginate(types.filter(is_match), |item| summary(&item));
+        let page =
+            PageRange { offset, limit }.paginate(types.filter(is_match), |item| summary(&item));
         (page.total, page.items, page.next_offset)
     }
 }
 
 /// Returns the version whose metadata describes a type: the latest, or if none is served, the
 /// highest whose kind is known.
-fn representative_version(package_type: &Type) -> Option<Entry<'_>> {
+fn representative_version(package_type: &SnapshotType) -> Option<SnapshotVersion<'_>> {
     package_type.latest().or_else(|| {
         package_type
             .versions()
@@ -104,12 +105,16 @@ pub(crate) struct SearchMatch {
 }
 
 impl SearchResult {
-    fn new(hit: &Hit<'_>, words: &str) -> Self {
+    fn new(hit: &SearchHit<'_>, words: &str) -> Self {
         const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
-        let version = format!("types/{}/{}", hit.entry.of.name, hit.entry.version());
+        let version = format!(
+            "types/{}/{}",
+            hit.entry.parent_type.name,
+            hit.entry.version()
+        );
         let to_match = |(model, path): (&str, Option<&str>)| {
             let page = match model {
-                PARAMETERS => model.to_owned(),
+                PARAMETERS_MODEL_ID => model.to_owned(),
                 _ => format!("models/{}", utf8_percent_encode(model, ESCAPED)),
             };
             // The fragment is not sent to the server, which needs `row` to choose the part of a
@@ -123,7 +128,7 @@ impl SearchResult {
             }
         };
         Self {
-            summary: TypeSummary::new(hit.entry.of),
+            summary: TypeSummary::new(hit.entry.parent_type),
             matches: hit.matches(words).into_iter().map(to_match).collect(),
         }
     }
@@ -148,7 +153,7 @@ pub(crate) struct TypeSummary {
 }
 
 impl TypeSummary {
-    fn new(package_type: &Type) -> Self {
+    fn new(package_type: &SnapshotType) -> Self {
         let (latest, record) = (
             package_type.latest(),
             representative_version(package_type).map(|entry| entry.record),
@@ -238,7 +243,7 @@ pub(crate) struct FileSummary {
 }
 
 impl<'a> Api<'a> {
-    pub(crate) fn types(self, filter: &Filter) -> TypeList {
+    pub(crate) fn types(self, filter: &TypeFilter) -> TypeList {
         let (total, types, next_offset) = filter.page(
             self.snapshot.types(),
             |package_type| *package_type,
@@ -258,23 +263,23 @@ impl<'a> Api<'a> {
 
     pub(crate) fn search(
         self,
-        search: &Search,
+        search: &SearchIndex,
         words: &str,
-        filter: &Filter,
+        filter: &TypeFilter,
     ) -> Result<SearchResults, Problem> {
         if words.len() > limits::REFERENCE_BYTES {
             let detail = format!(
                 "the search text is over the limit of {} bytes",
                 limits::REFERENCE_BYTES
             );
-            return Err(Problem::new(Code::InvalidRequest, detail));
+            return Err(Problem::new(ProblemCode::InvalidRequest, detail));
         }
         let hits = search
             .find(self.snapshot, words)
-            .map_err(|error| Problem::new(Code::Internal, error))?;
+            .map_err(|error| Problem::new(ProblemCode::Internal, error))?;
         let (total, results, next_offset) = filter.page(
             hits.into_iter(),
-            |hit| hit.entry.of,
+            |hit| hit.entry.parent_type,
             |hit| SearchResult::new(hit, words),
         );
         Ok(SearchResults {
@@ -284,18 +289,18 @@ impl<'a> Api<'a> {
         })
     }
 
-    pub(crate) fn type_detail(self, name: &Name, span: Span) -> Result<TypeDetail, Problem> {
-        let package_type = self.get(name)?;
+    pub(crate) fn type_detail(self, name: &Name, span: PageRange) -> Result<TypeDetail, Problem> {
+        let package_type = self.get_type(name)?;
         let page = span.paginate(package_type.versions().rev(), |entry| {
             self.version_summary(entry)
         });
         Ok(TypeDetail {
             summary: TypeSummary::new(package_type),
-            owners: package_type.standing.notes.owners.clone(),
+            owners: package_type.type_state.config.owners.clone(),
             versions: page.items,
             next_offset: page.next_offset,
             findings: package_type
-                .standing
+                .type_state
                 .findings
                 .iter()
                 .filter(|finding| {
@@ -312,12 +317,12 @@ impl<'a> Api<'a> {
 
     /// Returns `finding` with the level that the registry's settings give it, or `None` if its rule
     /// is turned off or waived.
-    fn apply_rule_settings(self, entry: Entry<'_>, finding: &Finding) -> Option<Finding> {
+    fn apply_rule_settings(self, entry: SnapshotVersion<'_>, finding: &Finding) -> Option<Finding> {
         let settings = &self.snapshot.head.settings;
-        settings.weigh(&entry.of.standing.notes, finding.clone())
+        settings.apply_rule_config(&entry.parent_type.type_state.config, finding.clone())
     }
 
-    fn version_summary(self, entry: Entry<'_>) -> VersionSummary {
+    fn version_summary(self, entry: SnapshotVersion<'_>) -> VersionSummary {
         let (record, origin) = (entry.record, entry.record.origin.as_ref());
         VersionSummary {
             version: entry.version().clone(),
@@ -329,7 +334,7 @@ impl<'a> Api<'a> {
             app_version: record.metadata.app_version.clone(),
             created: record.created(),
             commit: origin.map(|origin| origin.commit),
-            digest: record.release().map(|release| release.digest),
+            digest: record.archive().map(|release| release.digest),
             archive: self.archive(entry),
             findings: entry
                 .findings()
@@ -338,10 +343,13 @@ impl<'a> Api<'a> {
         }
     }
 
-    pub(crate) fn version_detail(self, entry: Entry<'a>) -> Result<VersionDetail, Problem> {
+    pub(crate) fn version_detail(
+        self,
+        entry: SnapshotVersion<'a>,
+    ) -> Result<VersionDetail, Problem> {
         let record = entry.record;
         let files = record
-            .release()
+            .archive()
             .map(|release| self.snapshot.archives.files(release))
             .transpose()?;
         let mut summary = self.version_summary(entry);
@@ -354,12 +362,15 @@ impl<'a> Api<'a> {
         }
         let files = files.iter().flat_map(|files| files.iter());
         Ok(VersionDetail {
-            name: entry.of.name.clone(),
+            name: entry.parent_type.name.clone(),
             summary,
             description: record.metadata.description.clone(),
-            latest: entry.of.latest().map(|latest| latest.version().clone()),
-            deprecated: entry.of.deprecation().map(str::to_owned),
-            owners: entry.of.standing.notes.owners.clone(),
+            latest: entry
+                .parent_type
+                .latest()
+                .map(|latest| latest.version().clone()),
+            deprecated: entry.parent_type.deprecation().map(str::to_owned),
+            owners: entry.parent_type.type_state.config.owners.clone(),
             folder: record.origin.as_ref().map(|origin| origin.folder.clone()),
             metadata: Metadata::clone(&record.metadata),
             dependencies: self.dependencies(entry),
@@ -372,22 +383,22 @@ impl<'a> Api<'a> {
         })
     }
 
-    pub(crate) fn schema(self, entry: Entry<'a>) -> Result<Box<RawValue>, Problem> {
-        let release = self.release(entry)?;
+    pub(crate) fn schema(self, entry: SnapshotVersion<'a>) -> Result<Box<RawValue>, Problem> {
+        let release = self.require_archive(entry)?;
         let files = self.snapshot.archives.files(release)?;
-        let schema = package::format(release.kind).schema(&entry.of.name, &files);
-        schema.map_err(|error| Problem::new(Code::Internal, error))
+        let schema = package::format(release.kind).schema(&entry.parent_type.name, &files);
+        schema.map_err(|error| Problem::new(ProblemCode::Internal, error))
     }
 
-    pub(crate) fn file(self, entry: Entry<'a>, path: &str) -> Result<Blob, Problem> {
-        let files = self.snapshot.archives.files(self.release(entry)?)?;
+    pub(crate) fn file(self, entry: SnapshotVersion<'a>, path: &str) -> Result<Blob, Problem> {
+        let files = self.snapshot.archives.files(self.require_archive(entry)?)?;
         files.get(path).cloned().ok_or_else(|| {
             let nearest = suggest::nearest(path, files.keys().map(String::as_str));
             let hint = nearest
                 .map(|nearest| format!("; did you mean {nearest}?"))
                 .unwrap_or_default();
             Problem::new(
-                Code::FileNotFound,
+                ProblemCode::FileNotFound,
                 format!("{} has no file {path}{hint}", entry.record.id),
             )
         })

@@ -8,7 +8,7 @@ use super::{Api, Problem};
 use crate::{
     diff::{self, Change, Diff, Side},
     domain::{Digest, Files, Kind, Reference, VersionId},
-    snapshot::Entry,
+    snapshot::SnapshotVersion,
 };
 
 /// The id and content digest of the old and the new version. The name matters because it determines
@@ -39,16 +39,23 @@ impl Weighter<DiffKey, Arc<Diff>> for BySize {
 impl<'a> Api<'a> {
     /// Resolves a reference like [`Self::find_version`], except that a bare version number means
     /// exactly that version if it exists.
-    pub(crate) fn find_to_compare(self, reference: &Reference) -> Result<Entry<'a>, Problem> {
-        match reference.as_exact().map(|exact| self.find(&exact)) {
-            Some(Err(problem)) if problem.is_no_match() => self.find(reference),
+    pub(crate) fn find_to_compare(
+        self,
+        reference: &Reference,
+    ) -> Result<SnapshotVersion<'a>, Problem> {
+        match reference.as_exact().map(|exact| self.find_version(&exact)) {
+            Some(Err(problem)) if problem.is_no_match() => self.find_version(reference),
             Some(found) => found,
-            None => self.find(reference),
+            None => self.find_version(reference),
         }
     }
 
-    pub(crate) fn diff(self, old: Entry<'a>, new: Entry<'a>) -> Result<Arc<Diff>, Problem> {
-        let (old_release, new_release) = (self.release(old)?, self.release(new)?);
+    pub(crate) fn diff(
+        self,
+        old: SnapshotVersion<'a>,
+        new: SnapshotVersion<'a>,
+    ) -> Result<Arc<Diff>, Problem> {
+        let (old_release, new_release) = (self.require_archive(old)?, self.require_archive(new)?);
         let key = [(old, old_release), (new, new_release)]
             .map(|(entry, release)| (entry.record.id.clone(), release.digest));
         DIFFS.get_or_insert_with(&key, || {
@@ -63,9 +70,9 @@ impl<'a> Api<'a> {
     }
 }
 
-fn side<'a>(entry: Entry<'a>, kind: Kind, files: &'a Files) -> Side<'a> {
+fn side<'a>(entry: SnapshotVersion<'a>, kind: Kind, files: &'a Files) -> Side<'a> {
     Side {
-        name: &entry.of.name,
+        name: &entry.parent_type.name,
         kind,
         metadata: &entry.record.metadata,
         files,

@@ -13,9 +13,9 @@ mod status;
 mod validation;
 
 pub(crate) use catalog::*;
-pub(crate) use lookup::{Api, Archive, Links};
+pub(crate) use lookup::{Api, Archive, ArchiveLinks};
 pub(crate) use models::*;
-pub(crate) use paging::Span;
-pub(crate) use problem::{Code, Problem};
+pub(crate) use paging::PageRange;
+pub(crate) use problem::{Problem, ProblemCode};
 pub(crate) use resolution::*;
 pub(crate) use status::*;

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Api, Code, Problem, Span};
+use super::{Api, PageRange, Problem, ProblemCode};
 use crate::{
     domain::{shorten, suggest},
     model::Model,
-    snapshot::Entry,
+    snapshot::SnapshotVersion,
 };
 
 /// Selects which of a version's models to list.
@@ -32,10 +32,12 @@ pub(crate) struct ModelList {
 impl<'a> Api<'a> {
     pub(crate) fn models(
         self,
-        entry: Entry<'a>,
+        entry: SnapshotVersion<'a>,
         filter: &ModelFilter,
     ) -> Result<ModelList, Problem> {
-        let models = self.snapshot.models(&entry.of.name, self.release(entry)?)?;
+        let models = self
+            .snapshot
+            .models(&entry.parent_type.name, self.require_archive(entry)?)?;
         let selected: Vec<_> = match &filter.model {
             None => models.iter().collect(),
             Some(wanted) => match models.iter().find(|model| model.id == *wanted) {
@@ -53,10 +55,10 @@ impl<'a> Api<'a> {
                 .map(|nearest| format!("; did you mean {nearest}?"))
                 .unwrap_or_default();
             let detail = format!("{} has no model {wanted}{hint}", entry.record.id);
-            return Err(Problem::new(Code::ModelNotFound, detail));
+            return Err(Problem::new(ProblemCode::ModelNotFound, detail));
         }
         let ModelFilter { offset, limit, .. } = *filter;
-        let page = Span { offset, limit }.paginate(selected, Model::clone);
+        let page = PageRange { offset, limit }.paginate(selected, Model::clone);
         Ok(ModelList {
             total: page.total,
             models: page.items,

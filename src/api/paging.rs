@@ -2,7 +2,7 @@
 
 /// The offset and size of a requested page.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Span {
+pub(crate) struct PageRange {
     pub(crate) offset: usize,
     pub(crate) limit: usize,
 }
@@ -15,7 +15,7 @@ pub(super) struct Paged<T> {
     pub(super) next_offset: Option<usize>,
 }
 
-impl Span {
+impl PageRange {
     /// Selects the whole list, for internal callers.
     pub(crate) const ALL: Self = Self {
         offset: 0,

@@ -3,15 +3,15 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{domain::Finding, store::Damaged};
+use crate::{domain::Finding, store::DamagedArchiveError};
 
 macro_rules! codes {
     ($($variant:ident = $id:literal, $status:literal, $title:literal;)*) => {
         /// The ways in which a request can fail. Their ids are stable.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Code { $($variant,)* }
+        pub(crate) enum ProblemCode { $($variant,)* }
 
-        impl Code {
+        impl ProblemCode {
             fn definition(self) -> (&'static str, u16, &'static str) {
                 match self { $(Self::$variant => ($id, $status, $title),)* }
             }
@@ -64,7 +64,7 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
-    pub(crate) fn new(code: Code, detail: impl ToString) -> Self {
+    pub(crate) fn new(code: ProblemCode, detail: impl ToString) -> Self {
         let (id, status, title) = code.definition();
         Self {
             kind: format!("urn:charthouse:problem:{id}").into(),
@@ -81,24 +81,24 @@ impl Problem {
     }
 
     /// Returns whether the request was valid but has a negative answer, such as a missing version.
-    pub(crate) fn is_a_no(&self) -> bool {
-        matches!(self.status, 404 | 410 | 422) && !self.has_code(Code::NotFound)
+    pub(crate) fn is_negative_answer(&self) -> bool {
+        matches!(self.status, 404 | 410 | 422) && !self.has_code(ProblemCode::NotFound)
     }
 
     /// Returns whether the type has no version, in any state, that matches the reference.
     pub(crate) fn is_no_match(&self) -> bool {
-        self.has_code(Code::NoMatch)
+        self.has_code(ProblemCode::NoMatch)
     }
 
-    fn has_code(&self, code: Code) -> bool {
+    fn has_code(&self, code: ProblemCode) -> bool {
         *self.code == *code.definition().0
     }
 }
 
-impl From<Damaged> for Problem {
-    fn from(damaged: Damaged) -> Self {
+impl From<DamagedArchiveError> for Problem {
+    fn from(damaged: DamagedArchiveError) -> Self {
         Self::new(
-            Code::ArchiveDamaged,
+            ProblemCode::ArchiveDamaged,
             format!("{damaged}; it is being rebuilt from git, so try again"),
         )
     }

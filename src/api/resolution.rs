@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Api, Archive, Code, Problem, Span};
+use super::{Api, Archive, PageRange, Problem, ProblemCode};
 use crate::{
     domain::{
         DependencySource, Digest, Kind, Name, Range, Reference, State, Version, limits,
-        selection::{Skipped, some_of_many},
+        selection::{Skipped, abbreviate_list_with_total},
     },
-    snapshot::{Edge, Entry, Obstacle},
+    snapshot::{DependencyEdge, DependencyError, SnapshotVersion},
 };
 
 /// The version that a reference currently resolves to.
@@ -42,11 +42,11 @@ pub(crate) struct Resolution {
 impl Resolution {
     /// Lists the first few skipped versions and counts the rest. The text is empty if none was
     /// skipped.
-    pub(crate) fn skipped_in_words(&self) -> String {
-        some_of_many(self.skipped.iter(), self.skipped_total)
+    pub(crate) fn describe_skipped(&self) -> String {
+        abbreviate_list_with_total(self.skipped.iter(), self.skipped_total)
     }
 
-    pub(crate) fn skipping(self, mut skipped: Vec<Skipped>) -> Self {
+    pub(crate) fn with_skipped(self, mut skipped: Vec<Skipped>) -> Self {
         const MAX_LISTED: usize = 100;
         let skipped_total = skipped.len();
         skipped.truncate(MAX_LISTED);
@@ -105,64 +105,71 @@ pub(crate) struct Dependent {
 }
 
 impl<'a> Api<'a> {
-    pub(crate) fn find(self, reference: &Reference) -> Result<Entry<'a>, Problem> {
+    pub(crate) fn find_version(
+        self,
+        reference: &Reference,
+    ) -> Result<SnapshotVersion<'a>, Problem> {
         if let Some(other) = reference
             .registry
             .as_ref()
-            .filter(|registry| !self.snapshot.head.identity.covers(registry))
+            .filter(|registry| !self.snapshot.head.identity.matches_repository(registry))
         {
             let detail = format!(
                 "`{other}` is not this registry; query that registry, or remove the prefix"
             );
-            return Err(Problem::new(Code::ForeignRegistry, detail));
+            return Err(Problem::new(ProblemCode::ForeignRegistry, detail));
         }
-        self.select(&reference.name, reference.spec.range())
+        self.resolve_range(&reference.name, reference.spec.range())
     }
 
     pub(crate) fn resolve(self, reference: &Reference) -> Result<Resolution, Problem> {
-        let entry = self.find(reference)?;
-        let release = self.release(entry)?;
-        let skipped = (entry.of).skipped(reference.spec.range(), Some(entry.version()));
+        let entry = self.find_version(reference)?;
+        let release = self.require_archive(entry)?;
+        let skipped = (entry.parent_type).skipped(reference.spec.range(), Some(entry.version()));
         Ok(Resolution {
-            name: entry.of.name.clone(),
+            name: entry.parent_type.name.clone(),
             version: entry.version().clone(),
             range: reference.spec.range().clone(),
             kind: release.kind,
             state: entry.state,
             reason: entry.reason().map(str::to_owned),
-            deprecated: entry.of.deprecation().map(str::to_owned),
+            deprecated: entry.parent_type.deprecation().map(str::to_owned),
             digest: release.digest,
             archive: self.archive_of(entry, release),
             skipped: Vec::new(),
             skipped_total: 0,
             dependencies: self.dependencies(entry),
         }
-        .skipping(skipped))
+        .with_skipped(skipped))
     }
 
-    pub(crate) fn dependencies(self, entry: Entry<'a>) -> Vec<ResolvedDependency> {
+    pub(crate) fn dependencies(self, entry: SnapshotVersion<'a>) -> Vec<ResolvedDependency> {
         self.snapshot
-            .closure(entry)
+            .dependency_closure(entry)
             .into_iter()
             .map(|edge| self.dependency(edge))
             .collect()
     }
 
-    fn dependency(self, edge: Edge<'_>) -> ResolvedDependency {
-        let Edge {
+    fn dependency(self, edge: DependencyEdge<'_>) -> ResolvedDependency {
+        let DependencyEdge {
             path,
             dependency,
             source,
             target,
-            obstacle,
+            error: obstacle,
         } = edge;
         let path: Vec<String> = path.iter().map(ToString::to_string).collect();
         let problem = obstacle.map(|obstacle| {
             let (code, reason) = match obstacle {
-                Obstacle::Missing(unresolved) => (Code::DependencyMissing, unresolved.to_string()),
-                Obstacle::Cycle => (Code::DependencyCycle, "this is a cycle".to_owned()),
-                Obstacle::TooDeep => (
-                    Code::DependencyMissing,
+                DependencyError::Missing(unresolved) => {
+                    (ProblemCode::DependencyMissing, unresolved.to_string())
+                }
+                DependencyError::Cycle => {
+                    (ProblemCode::DependencyCycle, "this is a cycle".to_owned())
+                }
+                DependencyError::TooDeep => (
+                    ProblemCode::DependencyMissing,
                     format!("this chain is over the limit of {}", limits::PATH_DEPTH),
                 ),
             };
@@ -175,7 +182,7 @@ impl<'a> Api<'a> {
         ResolvedDependency {
             name: dependency.name.clone(),
             version: target
-                .map(Entry::version)
+                .map(SnapshotVersion::version)
                 .or(dependency.pinned.as_ref())
                 .cloned(),
             range: dependency.range.clone(),
@@ -184,17 +191,17 @@ impl<'a> Api<'a> {
             embedded: dependency.embedded.is_some(),
             path,
             state: target.map(|target| target.state),
-            digest: target.and_then(|target| Some(target.record.release()?.digest)),
+            digest: target.and_then(|target| Some(target.record.archive()?.digest)),
             archive: target.and_then(|target| self.archive(target)),
             problem,
         }
     }
 
-    pub(crate) fn dependents(self, entry: Entry<'_>, span: Span) -> Dependents {
+    pub(crate) fn dependents(self, entry: SnapshotVersion<'_>, span: PageRange) -> Dependents {
         let page = span.paginate(
             self.snapshot.dependents(&entry.record.id),
             |(dependent, dependency)| Dependent {
-                name: dependent.of.name.clone(),
+                name: dependent.parent_type.name.clone(),
                 version: dependent.version().clone(),
                 state: dependent.state,
                 range: dependency.map(|dependency| dependency.range.clone()),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Api, Span};
+use super::{Api, PageRange};
 use crate::domain::{Digest, Finding, Name, ObjectId, State, Timestamp};
 
 /// The status of the registry.
@@ -98,7 +98,7 @@ impl Api<'_> {
             branch: self.snapshot.head.branch.as_ref().map(ToString::to_string),
             types: self.snapshot.types().count(),
             versions,
-            ledger: self.snapshot.ledger(),
+            ledger: self.snapshot.ledger_digest(),
             rewritten: self.snapshot.head.rewritten.is_some(),
             problems: self.snapshot.problems().count(),
             settings_errors: self.snapshot.settings_errors().count(),
@@ -107,13 +107,13 @@ impl Api<'_> {
             archives_set_aside: self
                 .snapshot
                 .archives
-                .set_aside()
+                .list_set_aside()
                 .map_or(0, |archives| archives.len()),
             sync,
         }
     }
 
-    pub(crate) fn problems(self, name: Option<&Name>, span: Span) -> Problems {
+    pub(crate) fn problems(self, name: Option<&Name>, span: PageRange) -> Problems {
         let findings = (self.snapshot.problems())
             .filter(|finding| name.is_none() || finding.name.as_ref() == name);
         let page = span.paginate(findings, Finding::clone);

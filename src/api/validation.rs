@@ -1,23 +1,23 @@
 //! The query that validates a user's values.
 
-use super::{Api, Code, Problem};
+use super::{Api, Problem, ProblemCode};
 use crate::{
-    snapshot::Entry,
-    values::{Input, Target, Validation},
+    snapshot::SnapshotVersion,
+    values::{Validation, ValidationTarget, ValuesInput},
 };
 
 impl<'a> Api<'a> {
     /// Validates the YAML or JSON `values` against the version, or against one of its models.
     pub(crate) fn validate(
         self,
-        entry: Entry<'a>,
+        entry: SnapshotVersion<'a>,
         model: Option<&str>,
         values: &[u8],
     ) -> Result<Validation, Problem> {
-        let release = self.release(entry)?;
+        let release = self.require_archive(entry)?;
         let files = self.snapshot.archives.files(release)?;
-        let target = Target::new(release.kind, &entry.of.name, &files, model);
-        let target = target.map_err(|unknown| Problem::new(Code::ModelNotFound, unknown))?;
-        Ok(target.validate(&[Input::File("values", values)]).0)
+        let target = ValidationTarget::new(release.kind, &entry.parent_type.name, &files, model);
+        let target = target.map_err(|unknown| Problem::new(ProblemCode::ModelNotFound, unknown))?;
+        Ok(target.validate(&[ValuesInput::File("values", values)]).0)
     }
 }

@@ -13,12 +13,12 @@ use serde::de::DeserializeOwned;
 
 use super::report::{AuditFinding, AuditFindingKind, VersionFacts};
 use crate::{
-    api::{Filter, Problem, Status, TypeList},
+    api::{Problem, Status, TypeFilter, TypeList},
     client::RemoteRegistry,
     domain::{Digest, ObjectId, VersionId},
     history::BranchChoice,
     snapshot::{Snapshot, plain_archive_path},
-    store::{self, Glimpse},
+    store::{self, ReadOnlyStore},
 };
 
 /// How many times to read data that a concurrent sync may be changing.
@@ -33,7 +33,7 @@ pub(super) fn versions_of(snapshot: &Snapshot) -> VersionMap {
         .types()
         .flat_map(|type_entry| type_entry.versions());
     let facts = entries.map(|entry| {
-        let release = entry.record.release();
+        let release = entry.record.archive();
         let facts = VersionFacts {
             state: entry.state,
             digest: release.map(|archive| archive.digest),
@@ -54,7 +54,7 @@ impl AuditTarget {
     /// Returns the branch that the data folder or the server follows.
     pub(crate) fn branch(&self) -> Result<BranchChoice> {
         Ok(match self {
-            Self::Folder(folder) => store::branch_of(folder),
+            Self::Folder(folder) => store::followed_branch(folder),
             Self::Server(server) => (get_json::<Status>(server, "status")?.branch)
                 .map_or(BranchChoice::Default, BranchChoice::Named),
         })
@@ -86,19 +86,19 @@ pub(crate) struct Inventory {
 
 impl Inventory {
     fn from_folder(folder: &Path) -> Result<Self> {
-        let mut view = Glimpse::of(folder)?;
+        let mut view = ReadOnlyStore::open(folder)?;
         for _ in 1..ATTEMPTS {
-            if view.store().has_whole_ledger() {
+            if view.store().has_intact_ledger() {
                 break;
             }
             thread::sleep(Duration::from_millis(200));
-            view = Glimpse::of(folder)?;
+            view = ReadOnlyStore::open(folder)?;
         }
         let (store, summary) = (view.store(), view.summary.clone().unwrap_or_default());
         let names = store.names().chain(summary.types.keys());
         let mut inventory = Self {
             commit: summary.head.commit,
-            is_rewritten: summary.head.rewritten.is_some() || store.rewritten().is_some(),
+            is_rewritten: summary.head.rewritten.is_some() || store.rewrite_finding().is_some(),
             is_state_file_missing: view.summary.is_none(),
             versions: versions_of(&Snapshot::new(None, store, &summary, names)),
             ..Self::default()
@@ -111,7 +111,7 @@ impl Inventory {
                 format!("both copies of the ledger have lost {lost} of their versions"),
                 format!("restart the server, which recovers them from git; {RESTORE_HELP}"),
             );
-        } else if !store.has_whole_ledger() {
+        } else if !store.has_intact_ledger() {
             report_damage(
                 "`ledger` and `ledger.copy` differ, or have a damaged line".to_owned(),
                 "restart the server, which repairs each from the other".to_owned(),
@@ -126,7 +126,7 @@ impl Inventory {
         }
         let records: Vec<_> = store.all().collect();
         let damaged = records.into_par_iter().filter_map(|record| {
-            let release = record.release()?;
+            let release = record.archive()?;
             store.archives().read_verified(release).err()?;
             let path = store.archives().path(release.sha256);
             let reason = format!("{} is missing or its contents have changed", path.display());
@@ -134,23 +134,23 @@ impl Inventory {
         });
         inventory.damaged = damaged.collect();
         if !inventory.damaged.is_empty() {
-            let later = Glimpse::of(folder)?;
+            let later = ReadOnlyStore::open(folder)?;
             let is_removed = |id: &_| {
                 later
                     .store()
                     .get(id)
-                    .is_some_and(|record| record.removal().is_some())
+                    .is_some_and(|record| record.removal_reason().is_some())
             };
             inventory.damaged.retain(|id, _| !is_removed(id));
         }
-        if let strays @ [first, ..] = store.strays()?.as_slice() {
+        if let strays @ [first, ..] = store.unreferenced_archives()?.as_slice() {
             inventory.notes.push(format!(
                 "{} of the archives belong to no version, such as {}; a sync is running or was interrupted, and the server will set them aside when it next starts",
                 strays.len(),
                 first.display()
             ));
         }
-        inventory.note_set_aside(store.archives().set_aside()?.len());
+        inventory.note_set_aside(store.archives().list_set_aside()?.len());
         Ok(inventory)
     }
 
@@ -210,7 +210,7 @@ fn get_json<T: DeserializeOwned>(server: &RemoteRegistry, path: &str) -> Result<
 fn list_versions(server: &RemoteRegistry) -> Result<VersionMap> {
     let (mut versions, mut next) = (VersionMap::new(), Some(0));
     while let Some(offset) = next {
-        let path = format!("types?offset={offset}&limit={}", Filter::LONGEST_PAGE);
+        let path = format!("types?offset={offset}&limit={}", TypeFilter::MAX_PAGE_SIZE);
         let page: TypeList = get_json(server, &path)?;
         next = page.next_offset.filter(|next| *next > offset);
         for name in page.types.iter().map(|summary| &summary.name) {

@@ -14,29 +14,29 @@ use self::{
     report::{AuditFinding, AuditFindingKind, VersionFacts},
 };
 use crate::{
-    disk::Scratch,
+    disk::TempFolder,
     domain::{State, VersionId},
     history::Source,
-    indexer::{Indexer, Memory},
+    indexer::{Indexer, Retention},
     store::{Store, WhenBusy},
 };
 
 /// Compares `inventory` against a fresh index of `source`. The source is read after the inventory,
 /// so it can't be the older of the two.
 pub(crate) fn audit(mut inventory: Inventory, source: Source) -> Result<AuditReport> {
-    let mut head = source.tip()?;
+    let mut head = source.head()?;
     let source_commit = head
         .commit
         .context("the source has no commit on that branch")?;
     let behind = inventory
         .commit
-        .map(|commit| head.objects.distance(head.commit, commit))
+        .map(|commit| head.objects.first_parent_distance(head.commit, commit))
         .transpose()?
         .flatten();
 
-    let temporary = Scratch::new()?;
-    let store = Store::open(temporary.path(), WhenBusy::Refuse)?;
-    let mut indexer = Indexer::new(source, store, Memory::Cache);
+    let temporary = TempFolder::new()?;
+    let store = Store::open(temporary.path(), WhenBusy::Fail)?;
+    let mut indexer = Indexer::new(source, store, Retention::Cache);
     let mut rebuild = |commit| {
         head.commit = commit;
         indexer.snapshot_at(&head)
@@ -57,7 +57,7 @@ pub(crate) fn audit(mut inventory: Inventory, source: Source) -> Result<AuditRep
         name: error.name.clone(),
         ..AuditFinding::new(
             AuditFindingKind::Settings,
-            format!("{}: {}", error.place(), error.message),
+            format!("{}: {}", error.location(), error.message),
             &error.help,
         )
     }));

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{
-    Outcome, Workspace,
+    EditReport, Workspace,
     changes::Changes,
     file_tree::{FileEntry, FileTree},
     manifest::{self, Manifest},
@@ -18,7 +18,7 @@ use super::{
 use crate::{
     domain::{Blob, Files, Finding, Kind, Name, Rule, Version, VersionId, files, limits},
     history::Folder,
-    package::{self, Memo},
+    package::{self, FindingCache},
     syntax::tgz,
 };
 
@@ -40,7 +40,7 @@ pub(crate) struct Add {
 }
 
 impl Add {
-    pub(crate) fn run(&self, workspace: &Workspace) -> Result<Outcome> {
+    pub(crate) fn run(&self, workspace: &Workspace) -> Result<EditReport> {
         let mut changes = Changes::default();
         let mut plan = || {
             let mut content = read(&self.path)?;
@@ -133,7 +133,7 @@ pub(crate) fn read_archive(path: &Path) -> Result<Files> {
     if !metadata.is_file() || metadata.len() > limits::VERSION_BYTES as u64 {
         bail!(
             "it is neither a folder nor a .tgz of at most {}",
-            limits::size(limits::VERSION_BYTES)
+            limits::format_size(limits::VERSION_BYTES)
         );
     }
     tgz::unpack_any(&fs::read(path)?)
@@ -196,7 +196,7 @@ fn remove_unusable_files(content: &mut FileTree, id: &VersionId) -> Result<Vec<S
                 .to_str()
                 .and_then(|target| files::join(&format!("{path}/.."), target))
                 .is_none(),
-            _ => size(entry) > limits::FILE_BYTES || files::path_fault(path).is_some(),
+            _ => size(entry) > limits::FILE_BYTES || files::unsafe_path_reason(path).is_some(),
         };
         let is_needed = path == ".helmignore" || path.starts_with("ci/");
         let is_removed = (is_unusable || drop_all && !is_needed)
@@ -207,7 +207,10 @@ fn remove_unusable_files(content: &mut FileTree, id: &VersionId) -> Result<Vec<S
         !is_removed
     });
     if is_over_limit(content) {
-        let (files, bytes) = (limits::VERSION_FILES, limits::size(limits::VERSION_BYTES));
+        let (files, bytes) = (
+            limits::VERSION_FILES,
+            limits::format_size(limits::VERSION_BYTES),
+        );
         bail!(
             "it is over the limit of {files} files or {bytes}; keep large data outside the package"
         );
@@ -226,12 +229,12 @@ fn packaged_paths(content: &FileTree, id: &VersionId) -> Result<Option<BTreeSet<
     }
     // The package reader only passes on a finding if its path is not ignored. One placeholder
     // finding for each path therefore reveals the kept paths without reading any file.
-    folder.faults = content
+    folder.findings = content
         .0
         .keys()
         .map(|path| Finding::new(Rule::PathUnsafe, path, "", ""))
         .collect();
-    let findings = package::read(id, folder, &Memo::default()).findings;
+    let findings = package::read(id, folder, &FindingCache::default()).findings;
     let is_readable = findings
         .iter()
         .all(|finding| finding.rule != Rule::HelmignoreInvalid);

@@ -14,7 +14,7 @@ use super::{
     paths::display_path,
 };
 use crate::{
-    disk::{parent, stage},
+    disk::{create_atomic, parent},
     domain::VersionId,
 };
 
@@ -149,7 +149,7 @@ fn set_file(path: &Path, bytes: Option<&[u8]>) -> Result<()> {
     let Some(bytes) = bytes else {
         return Ok(fs::remove_file(path)?);
     };
-    stage(path, |temp_path| {
+    create_atomic(path, |temp_path| {
         fs::write(temp_path, bytes)?;
         Ok(path.metadata().map_or(Ok(()), |old| {
             fs::set_permissions(temp_path, old.permissions())
@@ -165,7 +165,7 @@ fn set_entry(path: &Path, entry: Option<FileEntry>) -> Result<()> {
         return Ok(());
     };
     fs::create_dir_all(parent(path))?;
-    stage(path, |temp_path| Ok(entry.write(temp_path)?))
+    create_atomic(path, |temp_path| Ok(entry.write(temp_path)?))
 }
 
 enum UndoStep {
@@ -209,7 +209,7 @@ impl Rollback {
                 (action, UndoStep::Tracked(old))
             }
             PlannedChange::Folder(content) => {
-                stage(&path, |temp_path| content.write(temp_path))?;
+                create_atomic(&path, |temp_path| content.write(temp_path))?;
                 ("created", UndoStep::Folder)
             }
             PlannedChange::File { old, new } => {

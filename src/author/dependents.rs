@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Outcome, Workspace,
+    EditReport, Workspace,
     changes::Changes,
     file_tree::FileTree,
     lock, manifest,
@@ -14,17 +14,17 @@ use super::{
     working_folders::WorkingFolder,
 };
 use crate::{
-    admission::Survey,
+    admission::LazyRegistry,
     domain::{DependencySource, Name, Range, State, Version, VersionId},
-    history::Landing,
+    history::CommittedVersion,
     package::Requirement,
 };
 
 /// The latest version of a type.
 struct LatestChart<'a> {
-    original: &'a Landing,
+    original: &'a CommittedVersion,
     /// The same version, including the edits made to its working folder since it was committed.
-    current: Landing,
+    current: CommittedVersion,
     /// The version's folder, if it may be edited in place.
     folder: Option<WorkingFolder>,
     /// The dependencies that the chart's own manifest declares, in declaration order.
@@ -33,7 +33,7 @@ struct LatestChart<'a> {
 
 struct Plan<'a> {
     workspace: &'a Workspace,
-    registry: Survey<'a>,
+    registry: LazyRegistry<'a>,
     widen: bool,
     /// The version of each type that its dependents should embed.
     targets: BTreeMap<String, Version>,
@@ -41,8 +41,8 @@ struct Plan<'a> {
     notes: Vec<String>,
 }
 
-pub(super) fn run(workspace: &Workspace, library: &Name, widen: bool) -> Result<Outcome> {
-    let registry = workspace.survey();
+pub(super) fn run(workspace: &Workspace, library: &Name, widen: bool) -> Result<EditReport> {
+    let registry = workspace.registry();
     let latest = (registry.resolve(library.as_str(), &Range::any())).map_err(anyhow::Error::msg)?;
     let mut plan = Plan {
         workspace,
@@ -74,8 +74,8 @@ impl<'a> Plan<'a> {
     fn latest(&self, name: &Name) -> Option<LatestChart<'a>> {
         let workspace = self.workspace;
         let history = workspace.history(name)?;
-        let is_published = |version: &Version| history.state_now(version) == State::Published;
-        let highest = (history.landed.keys())
+        let is_published = |version: &Version| history.current_state(version) == State::Published;
+        let highest = (history.versions.keys())
             .filter(|version| is_published(version))
             .max_by_key(|version| (!version.is_prerelease(), *version))?;
         let working = (workspace.working_folders(name).into_iter())
@@ -83,7 +83,7 @@ impl<'a> Plan<'a> {
         let version = working
             .as_ref()
             .map_or(highest, |folder| &folder.id.version);
-        let original = &**history.landed.get(version)?;
+        let original = &**history.versions.get(version)?;
         // A chart whose working folder was deleted is retired, and gets no new version.
         if working.is_none() && original.origin.is_working {
             return None;
@@ -97,7 +97,7 @@ impl<'a> Plan<'a> {
             })
         });
         let node = folder.as_ref().map_or(original.node, |folder| folder.node);
-        let current = Landing {
+        let current = CommittedVersion {
             id,
             origin,
             node,
@@ -118,7 +118,8 @@ impl<'a> Plan<'a> {
         let (identity, dependency) = (&self.workspace.timeline.identity, &requirement.dependency);
         // A committed copy of one of this registry's charts also counts, so that it gets reported.
         dependency.source(identity) == DependencySource::Registry
-            || !dependency.repository.is_empty() && identity.covers(&dependency.repository)
+            || !dependency.repository.is_empty()
+                && identity.matches_repository(&dependency.repository)
     }
 
     /// Returns the charts that depend on `library` directly or indirectly, each after its own
@@ -161,7 +162,7 @@ impl<'a> Plan<'a> {
     /// is one.
     fn update(&mut self, chart: &LatestChart<'_>) -> Result<Option<Version>> {
         let (workspace, old) = (self.workspace, &chart.original.id);
-        let admission = self.registry.verdict(chart.original);
+        let admission = self.registry.admission_result(chart.original);
         let (mut upgraded, mut ranges, mut is_up_to_date) = (Vec::new(), Vec::new(), false);
         for (index, requirement) in chart.requirements.iter().enumerate() {
             let (name, range) = (&requirement.dependency.name, &requirement.dependency.range);
@@ -214,8 +215,8 @@ impl<'a> Plan<'a> {
 
         let mut declared = self
             .registry
-            .judge()
-            .package(&chart.current)
+            .validator()
+            .read_package(&chart.current)
             .metadata
             .dependencies;
         if declared.len() != chart.requirements.len() {

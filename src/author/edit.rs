@@ -44,7 +44,7 @@ impl<'a> Editor<'a> {
     pub(super) fn new(bytes: &'a [u8], language: Language) -> Result<Self> {
         let explain = |error: SyntaxError| {
             let line = error
-                .at
+                .position
                 .map(|at| format!("line {}: ", at.line))
                 .unwrap_or_default();
             anyhow!("{line}{}; {}", error.message, error.help)
@@ -75,7 +75,7 @@ impl<'a> Editor<'a> {
     /// files case-insensitively.
     fn match_case(&self, pointer: &str) -> String {
         match self.language {
-            Language::Yaml(Dialect::Helm) => package::as_spelled(&self.value, pointer),
+            Language::Yaml(Dialect::Helm) => package::match_key_case(&self.value, pointer),
             _ => pointer.to_owned(),
         }
     }
@@ -118,7 +118,7 @@ impl<'a> Editor<'a> {
             ]
         });
         self.first_matching(splices, &expected).with_context(|| {
-            let key = document::dotted(&expected, pointer);
+            let key = document::dotted_path(&expected, pointer);
             format!(
                 "`{key}` can't be changed by itself; write it as a plain value, without an anchor"
             )
@@ -134,11 +134,11 @@ impl<'a> Editor<'a> {
         expected.insert(section.to_owned(), entries.into());
 
         let (entry, newline) = (format!("{key}: {}", scalar(value)), self.newline());
-        let pointer = document::push("", section);
+        let pointer = document::child_pointer("", section);
         let start = self.offset(&pointer);
         let mut splices = Vec::new();
         if let Some(last) = self.keys(section).last() {
-            let last = self.offset(&document::push(&pointer, last));
+            let last = self.offset(&document::child_pointer(&pointer, last));
             let indent = " ".repeat(last - self.line_start(last));
             splices.extend(
                 self.find(last, "}")
@@ -193,8 +193,8 @@ impl<'a> Editor<'a> {
         if let Some(Value::Object(entries)) = expected.get_mut(section) {
             entries.shift_remove(key);
         }
-        let pointer = document::push("", section);
-        let start = self.offset(&document::push(&pointer, key));
+        let pointer = document::child_pointer("", section);
+        let start = self.offset(&document::child_pointer(&pointer, key));
         let (heading, line) = (
             self.line_start(self.offset(&pointer)),
             self.line_start(start),

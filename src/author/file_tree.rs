@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     domain::{Files, files, limits},
-    history::{Mode, Node, Objects},
+    history::{FileMode, Objects, TreeNode},
 };
 
 #[derive(PartialEq)]
@@ -127,20 +127,20 @@ impl FileTree {
         Ok(content)
     }
 
-    pub(super) fn from_git(objects: &Objects, folder: Node) -> Result<Self> {
+    pub(super) fn from_git(objects: &Objects, folder: TreeNode) -> Result<Self> {
         let mut content = Self::default();
         let edits = objects.edits(None, Some(folder))?;
-        if !edits.is_whole {
+        if !edits.is_complete {
             bail!(
                 "it is over the limit of {} files; start from another version",
                 limits::VERSION_FILES
             );
         }
         for edit in edits.files {
-            let Some(node) = edit.is.filter(|node| node.mode != Mode::Submodule) else {
+            let Some(node) = edit.new.filter(|node| node.mode != FileMode::Submodule) else {
                 continue;
             };
-            if let Some(problem) = files::path_fault(&edit.path) {
+            if let Some(problem) = files::unsafe_path_reason(&edit.path) {
                 bail!(
                     "the path {:?} {problem}; start from another version",
                     edit.path
@@ -148,10 +148,10 @@ impl FileTree {
             }
             let bytes = objects.blob(node.id)?.bytes().clone();
             let entry = match node.mode {
-                Mode::Symlink => FileEntry::Link(str::from_utf8(&bytes)?.into()),
+                FileMode::Symlink => FileEntry::Link(str::from_utf8(&bytes)?.into()),
                 mode => FileEntry::File {
                     bytes,
-                    executable: mode == Mode::Executable,
+                    executable: mode == FileMode::Executable,
                 },
             };
             content.0.insert(edit.path, entry);
@@ -177,7 +177,7 @@ impl FileTree {
             Some(FileEntry::OnDisk { size, .. }) if *size > limits::FILE_BYTES => {
                 bail!(
                     "{path} is over the limit of {}; shorten it",
-                    limits::size(limits::FILE_BYTES)
+                    limits::format_size(limits::FILE_BYTES)
                 )
             }
             Some(FileEntry::OnDisk { path, .. }) => Ok(Some(

@@ -6,12 +6,12 @@ use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 
 use super::{
-    Downloads, Workspace, changes::Changes, paths::display_path, vendor::require_admissible,
+    DownloadReport, Workspace, changes::Changes, paths::display_path, vendor::require_admissible,
 };
 use crate::{
     domain::{Blob, Digest, Files, Timestamp, Version, VersionId, selection, shorten, suggest},
-    history::{Folder, TYPES},
-    package::{self, IMPORT_NOTE, Memo},
+    history::{Folder, TYPES_FOLDER},
+    package::{self, FindingCache, IMPORT_METADATA_FILE},
     upstream::{HelmRepository, IndexEntry, UpstreamOptions},
 };
 
@@ -33,9 +33,13 @@ pub(crate) struct Import {
 }
 
 impl Import {
-    pub(crate) fn run(&self, workspace: &Workspace, progress: &ProgressBar) -> Result<Downloads> {
+    pub(crate) fn run(
+        &self,
+        workspace: &Workspace,
+        progress: &ProgressBar,
+    ) -> Result<DownloadReport> {
         ensure!(
-            workspace.timeline.assumed().is_none(),
+            workspace.timeline.assumed_sources().is_none(),
             "importing creates version folders, which turns off the automatic detection of working folders; run `charthouse init` first"
         );
         let repository = self.open()?;
@@ -47,12 +51,12 @@ impl Import {
         {
             bail!(
                 "--only: {}",
-                selection::no_type(name, suggest::nearest(name, names()))
+                selection::unknown_type_message(name, suggest::nearest(name, names()))
             );
         }
-        let mut report = Downloads {
+        let mut report = DownloadReport {
             dry_run: self.dry_run,
-            ..Downloads::default()
+            ..DownloadReport::default()
         };
         for (file, reason) in repository
             .unreadable
@@ -76,7 +80,7 @@ impl Import {
         let mut importer = Importer {
             workspace,
             repository: &repository,
-            cache: Memo::default(),
+            cache: FindingCache::default(),
             imported: BTreeMap::new(),
             report,
         };
@@ -105,10 +109,10 @@ impl Import {
 struct Importer<'a> {
     workspace: &'a Workspace,
     repository: &'a HelmRepository,
-    cache: Memo,
+    cache: FindingCache,
     /// The versions handled so far, each with its version as the index writes it.
     imported: BTreeMap<VersionId, &'a str>,
-    report: Downloads,
+    report: DownloadReport,
 }
 
 impl<'a> Importer<'a> {
@@ -121,7 +125,7 @@ impl<'a> Importer<'a> {
         let folder = self
             .workspace
             .root
-            .join(TYPES)
+            .join(TYPES_FOLDER)
             .join(name)
             .join(id.version.to_string());
         let path = folder.join(&file);
@@ -137,7 +141,7 @@ impl<'a> Importer<'a> {
             let files = self.download(&file, entry)?;
             let version_folder = Folder {
                 files: files.clone(),
-                faults: Vec::new(),
+                findings: Vec::new(),
             };
             require_admissible(package::read(&id, version_folder, &self.cache))?;
             if !self.report.dry_run {
@@ -173,9 +177,9 @@ impl<'a> Importer<'a> {
             "the number is already used, by a version that was removed"
         );
         // Within one commit, a folder in `types/` takes precedence over a working folder.
-        let next = self.workspace.committed.length();
-        match history.landed.get(&id.version) {
-            Some(existing) if existing.seq < next || !existing.origin.is_working => {
+        let next = self.workspace.committed.commit_count();
+        match history.versions.get(&id.version) {
+            Some(existing) if existing.commit_index < next || !existing.origin.is_working => {
                 bail!("the number is already used, by {}", existing.origin.folder)
             }
             _ => Ok(()),
@@ -194,7 +198,7 @@ impl<'a> Importer<'a> {
                 .parse::<Timestamp>()
                 .context("`created` in the index")?;
             let note = format!("created: {}\n", serde_json::to_string(created)?);
-            files.insert(IMPORT_NOTE.to_owned(), Blob::new(note));
+            files.insert(IMPORT_METADATA_FILE.to_owned(), Blob::new(note));
         }
         Ok(files)
     }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 
 use super::{
-    Outcome, Workspace,
+    EditReport, Workspace,
     changes::Changes,
     edit::scalar,
     paths::display_path,
@@ -14,11 +14,11 @@ use super::{
 };
 use crate::{
     history::{
-        BranchChoice, Repository, Timeline, looks_like_root,
-        settings::{Merges, SETTINGS_FILE, published_branch},
+        BranchChoice, Repository, Timeline, looks_like_registry_root,
+        settings::{MergeMode, SETTINGS_FILE, published_branch},
     },
     syntax::{
-        shapes,
+        builtin_schemas,
         yaml::{self, Dialect},
     },
 };
@@ -58,7 +58,7 @@ pub(crate) struct Init {
 
     /// How pull requests are merged [default: rebase, the strictest]
     #[arg(long, value_enum)]
-    merges: Option<Merges>,
+    merges: Option<MergeMode>,
 
     /// The CI system to write a check for [default: detected from the repository's files or its
     /// remote]
@@ -71,7 +71,7 @@ pub(crate) struct Init {
 }
 
 impl Init {
-    pub(crate) fn run(&self, registry: Option<&str>) -> Result<Outcome> {
+    pub(crate) fn run(&self, registry: Option<&str>) -> Result<EditReport> {
         let given = self.path.as_deref().or(registry.map(Path::new));
         if given.is_some_and(|path| path.is_file() || path.to_string_lossy().contains("://")) {
             bail!("a registry's root has to be a folder; pass one as PATH");
@@ -106,12 +106,12 @@ impl Init {
         } else {
             let history = committed_history(&root)?;
             let restarts_history = self.restarts_history(&history, &mut notes)?;
-            let mut found = history.assumed().unwrap_or_default();
-            if root.is_dir() && (repository.is_some() || looks_like_root(&root)) {
+            let mut found = history.assumed_sources().unwrap_or_default();
+            if root.is_dir() && (repository.is_some() || looks_like_registry_root(&root)) {
                 found.extend(
                     Workspace::at(root.clone())?
                         .timeline
-                        .assumed()
+                        .assumed_sources()
                         .into_iter()
                         .flatten(),
                 );
@@ -159,7 +159,7 @@ impl Init {
         } else {
             "run `git init`, "
         };
-        Ok(Outcome {
+        Ok(EditReport {
             written: changes.apply(|| match settings_exist || self.sources.is_empty() {
                 true => Ok(()),
                 false => validate_source_patterns(&root),
@@ -168,7 +168,7 @@ impl Init {
             next: format!(
                 "{first}commit, and start a type with `charthouse new NAME` in the registry's folder"
             ),
-            ..Outcome::default()
+            ..EditReport::default()
         })
     }
 
@@ -176,7 +176,7 @@ impl Init {
         if history.ever_had_settings() || history.start.is_some() {
             bail!("{SETTINGS_FILE} was committed and then deleted; restore it with git");
         }
-        let drifted = history.landings().filter_map(|committed| {
+        let drifted = history.versions().filter_map(|committed| {
             history.types[&committed.id.name].drift(&committed.id, &committed.origin)
         });
         let drifted: Vec<_> = drifted.collect();
@@ -242,7 +242,7 @@ merges: {merges}{start}
 #   schema-missing: error
 "
         );
-        if let Some(error) = shapes::SETTINGS
+        if let Some(error) = builtin_schemas::SETTINGS
             .violations(&yaml::parse(&text, Dialect::Core)?.value)
             .first()
         {
@@ -377,5 +377,5 @@ fn named_branch(repository: &Repository) -> Result<Option<String>> {
 /// Returns the branch that a server would follow by default, if it can be determined.
 fn default_branch(repository: &Repository) -> Option<String> {
     let branch = repository.branch(&BranchChoice::Default).ok()?;
-    (!branch.is_head()).then(|| branch.name().to_owned())
+    (!branch.is_detached_head()).then(|| branch.name().to_owned())
 }

@@ -27,7 +27,7 @@ impl Manifest {
         [Kind::Helm, Kind::Kcl, Kind::Dm]
             .into_iter()
             .find_map(|kind| {
-                let mut markers = package::format(kind).markers(name).into_iter();
+                let mut markers = package::format(kind).marker_files(name).into_iter();
                 let marker = markers.find(|marker| content.0.contains_key(marker))?;
                 let (path, language, name, version) = match kind {
                     Kind::Helm => (

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Outcome, Workspace,
+    EditReport, Workspace,
     changes::Changes,
     dependents,
     edit::scalar,
@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     domain::{Kind, Name, State, Version, VersionId},
-    history::{Landing, TypeHistory},
+    history::{CommittedVersion, TypeHistory},
 };
 
 #[derive(Clone)]
@@ -76,7 +76,7 @@ pub(crate) struct New {
 }
 
 impl New {
-    pub(crate) fn run(&self, workspace: &Workspace) -> Result<Outcome> {
+    pub(crate) fn run(&self, workspace: &Workspace) -> Result<EditReport> {
         if self.dependents {
             return dependents::run(workspace, &self.name, self.widen);
         }
@@ -115,7 +115,7 @@ impl New {
     fn working_folder(
         &self,
         workspace: &Workspace,
-        source: Option<&Landing>,
+        source: Option<&CommittedVersion>,
     ) -> Option<WorkingFolder> {
         let mut folders = workspace.working_folders(&self.name).into_iter();
         folders.find(|WorkingFolder { id, .. }| {
@@ -139,7 +139,7 @@ impl New {
         })
     }
 
-    fn bump(&self, workspace: &Workspace, working: &WorkingFolder) -> Result<Outcome> {
+    fn bump(&self, workspace: &Workspace, working: &WorkingFolder) -> Result<EditReport> {
         let (old, folder) = (&working.id, &working.folder);
         let mut content = FileTree::from_disk(&workspace.root.join(folder))?;
         self.require_kind(&content)?;
@@ -155,7 +155,7 @@ impl New {
                     .get(&old.name)
                     .cloned()
                     .unwrap_or_default();
-                let before = history.landed.range(..&old.version).next_back();
+                let before = history.versions.range(..&old.version).next_back();
                 let zero = Version::new(0, 0, 0);
                 let next = numbers::next(
                     &history,
@@ -177,7 +177,7 @@ impl New {
             manifest::set_identity(&mut content, &id)
                 .with_context(|| format!("can't edit ./{folder}"))?;
             workspace.edit_in_place(working, &id, &content, &mut changes)?;
-            match workspace.survey().state(workspace.landing(old)?) {
+            match workspace.registry().state(workspace.find_version(old)?) {
                 State::Published => format!("./{folder} was {old}, and is now {id}."),
                 state => format!("./{folder} was {old}, which is {state}, and is now {id}."),
             }
@@ -204,10 +204,10 @@ impl New {
         &self,
         workspace: &'a Workspace,
         history: Option<&'a TypeHistory>,
-    ) -> Result<Option<&'a Landing>> {
-        let registry = workspace.survey();
+    ) -> Result<Option<&'a CommittedVersion>> {
+        let registry = workspace.registry();
         if let Some(from) = &self.from {
-            let committed = workspace.landing(&VersionId::new(&self.name, from))?;
+            let committed = workspace.find_version(&VersionId::new(&self.name, from))?;
             if registry.state(committed) == State::Removed {
                 bail!("{} is removed; copy another version", committed.id);
             }
@@ -219,11 +219,11 @@ impl New {
         };
         let all = history
             .into_iter()
-            .flat_map(|history| history.landed.values())
+            .flat_map(|history| history.versions.values())
             .map(|committed| &**committed);
         let (lower, higher): (Vec<_>, Vec<_>) =
             all.partition(|committed| wanted.is_none_or(|wanted| committed.id.version < *wanted));
-        let is_latest = |committed: &Landing| {
+        let is_latest = |committed: &CommittedVersion| {
             (wanted.is_some() || !committed.id.version.is_prerelease())
                 && registry.state(committed) == State::Published
         };
@@ -237,12 +237,12 @@ impl New {
     fn copy(
         &self,
         workspace: &Workspace,
-        source: &Landing,
+        source: &CommittedVersion,
         id: &VersionId,
         notes: &mut Vec<String>,
     ) -> Result<FileTree> {
         let (from, folder) = (&source.id, &source.origin.folder);
-        notes.push(match workspace.survey().state(source) {
+        notes.push(match workspace.registry().state(source) {
             State::Published => format!("{id} is a copy of {from}."),
             state => format!("{id} is a copy of {from}, which is {state}."),
         });
@@ -278,7 +278,7 @@ impl New {
             .timeline
             .types
             .get(&id.name)
-            .and_then(|history| history.notes.owners.first().cloned());
+            .and_then(|history| history.config.owners.first().cloned());
         let owner = self
             .owner
             .clone()

@@ -13,7 +13,7 @@ pub(super) enum Step {
 
 /// Returns every version number that has been used, including those of removed versions.
 pub(super) fn used(history: &TypeHistory) -> impl Iterator<Item = &Version> {
-    history.landed.keys().chain(history.removed.keys())
+    history.versions.keys().chain(history.removed.keys())
 }
 
 /// Returns the version one `step` above `from`, skipping past every release that has already been
@@ -51,7 +51,7 @@ pub(super) fn folder_name(history: Option<&TypeHistory>, version: &Version) -> S
     let siblings = || {
         let all = history
             .into_iter()
-            .flat_map(|history| history.landed.values());
+            .flat_map(|history| history.versions.values());
         all.filter(|sibling| !sibling.origin.is_working)
     };
     let below = siblings().rfind(|sibling| sibling.id.version < *version);

@@ -6,7 +6,7 @@ use crate::domain::{Finding, VersionId};
 
 /// What a command did. Paths below the current folder are relative to it.
 #[derive(Debug, Default, Serialize)]
-pub(crate) struct Outcome {
+pub(crate) struct EditReport {
     pub(crate) written: Vec<WrittenPath>,
     /// The versions that the command created.
     pub(crate) versions: Vec<VersionId>,

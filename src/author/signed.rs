@@ -29,7 +29,7 @@ impl SignedArchive {
             metadata.is_file() && metadata.len() <= limits::PROVENANCE_BYTES as u64,
             "{} is not a file of at most {}; use the one that `helm package --sign` wrote",
             display_path(&provenance_path),
-            limits::size(limits::PROVENANCE_BYTES)
+            limits::format_size(limits::PROVENANCE_BYTES)
         );
         let read = |path: &Path| {
             fs::read(path).with_context(|| format!("can't read {}", display_path(path)))

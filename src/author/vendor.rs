@@ -12,16 +12,16 @@ use serde::Serialize;
 
 use super::{Workspace, outcome::WrittenPath, paths::display_path};
 use crate::{
-    admission::Survey,
-    disk::{Draft, parent},
+    admission::LazyRegistry,
+    disk::{TempFile, parent},
     domain::{Blob, Dependency, Range, State, Version, VersionId},
-    history::{Landing, Vendor},
-    package::{self, Memo, Package, Requirement},
+    history::{CommittedVersion, VendorIndex},
+    package::{self, FindingCache, Package, Requirement},
     upstream::{Upstream, UpstreamOptions},
 };
 
 #[derive(clap::Args)]
-pub(crate) struct Vendoring {
+pub(crate) struct VendorCommand {
     /// Also vendor the dependencies of versions that exist only in git history, so that they are
     /// admitted
     #[arg(long)]
@@ -42,7 +42,7 @@ pub(crate) struct Vendoring {
 /// What `vendor` or `import` did.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Downloads {
+pub(crate) struct DownloadReport {
     pub(crate) dry_run: bool,
     /// The files that were written, or that would be written in a dry run.
     pub(crate) written: Vec<WrittenPath>,
@@ -61,7 +61,7 @@ pub(crate) struct SkippedChart {
     pub(crate) reason: String,
 }
 
-impl Downloads {
+impl DownloadReport {
     pub(super) fn skip(&mut self, chart: String, reason: String) {
         self.skipped.push(SkippedChart { chart, reason });
     }
@@ -100,8 +100,12 @@ pub(super) fn require_admissible(package: Package) -> Result<Package> {
     }
 }
 
-impl Vendoring {
-    pub(crate) fn run(&self, workspace: &Workspace, progress: &ProgressBar) -> Result<Downloads> {
+impl VendorCommand {
+    pub(crate) fn run(
+        &self,
+        workspace: &Workspace,
+        progress: &ProgressBar,
+    ) -> Result<DownloadReport> {
         let aliases = self.repos.iter().map(|pair| {
             let (alias, url) = pair.split_once('=').context("write --repo as ALIAS=URL")?;
             Ok((alias.trim_start_matches('@'), url))
@@ -110,24 +114,24 @@ impl Vendoring {
             command: self,
             workspace,
             aliases: aliases.collect::<Result<_>>()?,
-            registry: workspace.survey(),
-            cache: Memo::default(),
+            registry: workspace.registry(),
+            cache: FindingCache::default(),
             upstreams: HashMap::new(),
             highest: HashMap::new(),
             requirements_by_path: HashMap::new(),
-            report: Downloads {
+            report: DownloadReport {
                 dry_run: self.dry_run,
-                ..Downloads::default()
+                ..DownloadReport::default()
             },
         };
-        let wanted = workspace.timeline.landings().filter_map(|dependent| {
+        let wanted = workspace.timeline.versions().filter_map(|dependent| {
             let history = workspace.timeline.types.get(&dependent.id.name)?;
             let version = &dependent.id.version;
-            let is_present = history.present(dependent).is_some()
+            let is_present = history.current_contents(dependent).is_some()
                 || history
                     .working_folders()
                     .any(|(_, working_version, _)| working_version == version);
-            let is_removed = history.state_now(version) == State::Removed;
+            let is_removed = history.current_state(version) == State::Removed;
             ((is_present || self.history) && !is_removed).then_some((dependent, is_present))
         });
         let edited = edited_folders(workspace);
@@ -144,21 +148,21 @@ impl Vendoring {
 
 /// Returns the working folders that were edited without a version change, as if each were committed
 /// now. Such a folder may gain a dependency before it gets its new version.
-fn edited_folders(workspace: &Workspace) -> Vec<Landing> {
-    let next_seq = workspace.committed.length();
+fn edited_folders(workspace: &Workspace) -> Vec<CommittedVersion> {
+    let next_seq = workspace.committed.commit_count();
     let types = workspace.timeline.types.values();
     let edited = types.flat_map(|history| {
         history.working_folders().filter_map(|(_, version, node)| {
             let original = history
-                .landed
+                .versions
                 .get(version)
                 .filter(|original| original.node != node)?;
-            Some(Landing {
+            Some(CommittedVersion {
                 id: original.id.clone(),
                 origin: original.origin.clone(),
                 node,
-                seq: next_seq,
-                known_at: next_seq,
+                commit_index: next_seq,
+                visible_from: next_seq,
             })
         })
     });
@@ -166,23 +170,23 @@ fn edited_folders(workspace: &Workspace) -> Vec<Landing> {
 }
 
 struct Vendorer<'a> {
-    command: &'a Vendoring,
+    command: &'a VendorCommand,
     workspace: &'a Workspace,
     aliases: BTreeMap<&'a str, &'a str>,
-    registry: Survey<'a>,
-    cache: Memo,
+    registry: LazyRegistry<'a>,
+    cache: FindingCache,
     /// The upstreams by URL. Errors are cached, so that an unreachable upstream is only tried once.
     upstreams: HashMap<String, Result<Upstream, String>>,
     /// The highest matching version for each repository, chart name and range.
     highest: HashMap<[String; 3], Option<Version>>,
     /// The dependencies of each archive handled so far, by the archive's path.
     requirements_by_path: HashMap<String, Vec<Requirement>>,
-    report: Downloads,
+    report: DownloadReport,
 }
 
 impl Vendorer<'_> {
     /// Vendors the direct and transitive dependencies of `dependent`.
-    fn vendor_dependencies(&mut self, dependent: &Landing, is_present: bool) {
+    fn vendor_dependencies(&mut self, dependent: &CommittedVersion, is_present: bool) {
         let timeline = &self.workspace.timeline;
         let (mut pending, mut seen) = (self.registry.requirements(dependent), BTreeSet::new());
         while let Some(requirement) = pending.pop() {
@@ -195,7 +199,7 @@ impl Vendorer<'_> {
             } = dependency;
             if requirement.embed_in.is_none()
                 || repository.starts_with("file://")
-                || timeline.covered_since(repository).is_some()
+                || timeline.own_repository_since(repository).is_some()
             {
                 continue;
             }
@@ -204,7 +208,7 @@ impl Vendorer<'_> {
                 None => self.choose_version(dependent, is_present, dependency),
             };
             let Some(version) = version else { continue };
-            let path = Vendor::path(repository, name, &version);
+            let path = VendorIndex::path(repository, name, &version);
             if !self.requirements_by_path.contains_key(&path) {
                 let requirements = self
                     .ensure_vendored(dependency, &version, &path)
@@ -226,7 +230,7 @@ impl Vendorer<'_> {
     /// Chooses the version for a range that has no lock.
     fn choose_version(
         &mut self,
-        dependent: &Landing,
+        dependent: &CommittedVersion,
         is_present: bool,
         dependency: &Dependency,
     ) -> Option<Version> {
@@ -248,10 +252,12 @@ impl Vendorer<'_> {
                 .rev()
                 .filter(|vendored| range.matches(&vendored.version))
         };
-        if let Some(pinned) = in_range().find(|vendored| vendored.seq <= dependent.seq) {
+        if let Some(pinned) =
+            in_range().find(|vendored| vendored.commit_index <= dependent.commit_index)
+        {
             return Some(pinned.version.clone());
         }
-        if dependent.seq < committed.length() {
+        if dependent.commit_index < committed.commit_count() {
             self.report.unlocked.insert(dependent.id.clone());
         }
         // Even if this version can no longer be admitted, its folder shows what the next version
@@ -297,7 +303,7 @@ impl Vendorer<'_> {
             .versions(repository, name)
             .find(|vendored| vendored.version == *version)
         {
-            let package = require_admissible(self.registry.judge().vendored(vendored))
+            let package = require_admissible(self.registry.validator().read_vendored(vendored))
                 .with_context(|| vendored.path.clone())?;
             self.report.present += 1;
             return Ok(package.requirements);
@@ -349,5 +355,5 @@ impl Vendorer<'_> {
 /// Creates a file atomically. Fails if the file already exists.
 fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::create_dir_all(parent(path))?;
-    Draft::new(parent(path), bytes)?.place_new(path)
+    TempFile::new(parent(path), bytes)?.persist_new(path)
 }

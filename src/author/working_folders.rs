@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     domain::{Kind, Name, VersionId},
-    history::{Landing, Node},
+    history::{CommittedVersion, TreeNode},
     syntax::tgz::{self, Layout},
 };
 
@@ -22,7 +22,7 @@ pub(super) struct WorkingFolder {
     pub(super) id: VersionId,
     /// The path relative to the registry's root.
     pub(super) folder: String,
-    pub(super) node: Node,
+    pub(super) node: TreeNode,
 }
 
 impl Workspace {
@@ -41,12 +41,12 @@ impl Workspace {
     }
 
     pub(super) fn is_committed(&self, id: &VersionId) -> bool {
-        self.committed.landing(id).is_some()
+        self.committed.version(id).is_some()
     }
 
     /// Returns a version's files as they were committed. An imported archive is unpacked.
-    pub(super) fn committed_content(&self, committed: &Landing) -> Result<FileTree> {
-        match self.survey().judge().package(committed).imported {
+    pub(super) fn committed_content(&self, committed: &CommittedVersion) -> Result<FileTree> {
+        match self.registry().validator().read_package(committed).imported {
             Some(imported) => match tgz::unpack(imported.archive.bytes(), Layout::TopFolder) {
                 Ok(files) => Ok(files.into()),
                 Err(error) => bail!("{}: {error}; start from another version", imported.file),
@@ -55,7 +55,7 @@ impl Workspace {
         }
     }
 
-    pub(super) fn is_imported(&self, committed: &Landing) -> bool {
+    pub(super) fn is_imported(&self, committed: &CommittedVersion) -> bool {
         let prefix = format!("{}-", committed.id.name);
         let is_archive =
             |name: &[u8]| name.starts_with(prefix.as_bytes()) && name.ends_with(b".tgz");
@@ -125,7 +125,7 @@ impl Workspace {
         let is_dm =
             Manifest::find(&content, &id.name).is_some_and(|manifest| manifest.kind == Kind::Dm);
         let is_highest = (self.history(&id.name))
-            .is_none_or(|history| history.landed.keys().all(|other| *other < id.version));
+            .is_none_or(|history| history.versions.keys().all(|other| *other < id.version));
         let may_use_working_folder =
             !is_dm && is_highest && self.working_folders(&id.name).is_empty();
         let Some(parent) = self
@@ -143,14 +143,15 @@ impl Workspace {
     /// hand-written version folders.
     fn working_folder_parent(&self) -> Option<PathBuf> {
         let timeline = &self.timeline;
-        let sources = (timeline.assumed()).unwrap_or_else(|| timeline.settings.sources.clone());
+        let sources =
+            (timeline.assumed_sources()).unwrap_or_else(|| timeline.settings.sources.clone());
         let parents = (sources.iter())
             .filter_map(|source| source.trim_end_matches('/').strip_suffix('*'))
             .filter(|prefix| {
                 (prefix.is_empty() || prefix.ends_with('/')) && !prefix.contains(['*', '?', '['])
             });
         let parent = parents.min_by_key(|prefix| *prefix != "charts/")?;
-        (timeline.landings())
+        (timeline.versions())
             .all(|committed| committed.origin.is_working || self.is_imported(committed))
             .then(|| self.root.join(parent.trim_start_matches('/')))
     }

@@ -8,14 +8,14 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use super::{Outcome, changes::Changes, file_tree::FileTree, numbers, paths::display_path};
+use super::{EditReport, changes::Changes, file_tree::FileTree, numbers, paths::display_path};
 use crate::{
-    admission::Survey,
+    admission::LazyRegistry,
     domain::{Finding, Name, Version, VersionId, selection, suggest},
     history::{
-        Landing, Objects, Repository, Source, TYPES, Timeline, TypeHistory, WorkTree,
-        looks_like_root,
-        settings::{NOTES_FILE, SETTINGS_FILE},
+        CommittedVersion, Objects, Repository, Source, TYPES_FOLDER, Timeline, TypeHistory,
+        WorkTree, looks_like_registry_root,
+        settings::{SETTINGS_FILE, TYPE_CONFIG_FILE},
     },
 };
 
@@ -56,10 +56,10 @@ impl Workspace {
         let top = here.ancestors().find(|folder| folder.join(".git").exists());
         let nearest = (here.ancestors())
             .take_while(|folder| top.map_or(*folder == here, |top| folder.starts_with(top)))
-            .filter(|folder| looks_like_root(folder) && Some(*folder) != top);
+            .filter(|folder| looks_like_registry_root(folder) && Some(*folder) != top);
         for root in top.into_iter().chain(nearest) {
             let workspace = Self::at(root.to_owned())?;
-            if workspace.timeline.assumed().is_some() {
+            if workspace.timeline.assumed_sources().is_some() {
                 return Ok(Some(workspace));
             }
         }
@@ -77,12 +77,15 @@ impl Workspace {
                 let files = (repository.work_tree()?)
                     .context("this repository is bare; work in a clone")?;
                 let objects = repository.objects_with(Some(&files))?;
-                let work_tree_commit =
-                    objects.put_commit(files.tree, committed.tip().map(|head| head.id), 0)?;
+                let work_tree_commit = objects.put_commit(
+                    files.tree,
+                    committed.head_commit().map(|head| head.id),
+                    0,
+                )?;
                 (objects, Some(work_tree_commit), Some(files))
             }
             None => {
-                let head = Source::disk(&root)?.tip()?;
+                let head = Source::disk(&root)?.head()?;
                 (head.objects, head.commit, None)
             }
         };
@@ -99,8 +102,8 @@ impl Workspace {
         })
     }
 
-    pub(crate) fn survey(&self) -> Survey<'_> {
-        Survey::new(&self.objects, &self.timeline)
+    pub(crate) fn registry(&self) -> LazyRegistry<'_> {
+        LazyRegistry::new(&self.objects, &self.timeline)
     }
 
     /// Returns the history of the type `name`, if it has ever had a version.
@@ -110,22 +113,22 @@ impl Workspace {
     }
 
     /// Returns exactly the version `id`, or an error that lists what exists.
-    pub(super) fn landing(&self, id: &VersionId) -> Result<&Landing> {
+    pub(super) fn find_version(&self, id: &VersionId) -> Result<&CommittedVersion> {
         let VersionId { name, version } = id;
         let Some(history) = self.history(name) else {
             let names = self.timeline.types.keys().map(Name::as_str);
-            bail!(selection::no_type(
+            bail!(selection::unknown_type_message(
                 name.as_str(),
                 suggest::nearest(name.as_str(), names)
             ));
         };
         history
-            .landed
+            .versions
             .get(version)
             .map(|committed| &**committed)
             .with_context(|| {
                 let highest: Vec<_> = history
-                    .landed
+                    .versions
                     .keys()
                     .rev()
                     .take(5)
@@ -139,7 +142,10 @@ impl Workspace {
     }
 
     pub(super) fn type_config_path(&self, name: &Name) -> PathBuf {
-        self.root.join(TYPES).join(name.as_str()).join(NOTES_FILE)
+        self.root
+            .join(TYPES_FOLDER)
+            .join(name.as_str())
+            .join(TYPE_CONFIG_FILE)
     }
 
     pub(super) fn require_free(&self, id: &VersionId) -> Result<()> {
@@ -163,21 +169,25 @@ impl Workspace {
         changes: &mut Changes,
     ) -> Result<()> {
         self.require_free(id)?;
-        if self.timeline.assumed().is_some() {
+        if self.timeline.assumed_sources().is_some() {
             bail!(
                 "{id} needs a version folder, which would hide the working folders until `sources` names them; run `charthouse init` first"
             );
         }
         let folder = numbers::folder_name(self.history(&id.name), &id.version);
-        let path = self.root.join(TYPES).join(id.name.as_str()).join(folder);
+        let path = self
+            .root
+            .join(TYPES_FOLDER)
+            .join(id.name.as_str())
+            .join(folder);
         changes.create_version(path, id, content);
         Ok(())
     }
 
     /// Writes `changes`, and validates the new versions as the server would.
-    pub(super) fn apply(&self, changes: Changes) -> Result<Outcome> {
+    pub(super) fn apply(&self, changes: Changes) -> Result<EditReport> {
         let versions = changes.versions().to_vec();
-        let mut outcome = Outcome::default();
+        let mut outcome = EditReport::default();
         let written = changes.apply(|| {
             if !versions.is_empty() {
                 let after = Self::on_top_of(self.root.clone(), self.committed.clone())?;
@@ -187,11 +197,11 @@ impl Workspace {
             }
             Ok(())
         })?;
-        Ok(Outcome { written, ..outcome })
+        Ok(EditReport { written, ..outcome })
     }
 
-    fn validate(&self, id: &VersionId, files: &[String], outcome: &mut Outcome) -> Result<()> {
-        let committed = self.timeline.landing(id).with_context(|| {
+    fn validate(&self, id: &VersionId, files: &[String], outcome: &mut EditReport) -> Result<()> {
+        let committed = self.timeline.version(id).with_context(|| {
             format!("git would not see {id}; make sure that its folder is neither ignored nor behind a symlink")
         })?;
         let folder = &committed.origin.folder;
@@ -207,7 +217,7 @@ impl Workspace {
                 ignored.len()
             ));
         }
-        let admission = self.survey().verdict(committed);
+        let admission = self.registry().admission_result(committed);
         let withholding = admission
             .findings
             .iter()
@@ -251,7 +261,8 @@ fn find_root(start: &Path) -> Option<PathBuf> {
             .take(top.map_or(usize::MAX, |top| top + 1))
     };
     let has_versions = |folder: &&Path| {
-        entries(folder.join(TYPES)).any(|type_folder| entries(type_folder.path()).any(is_version))
+        entries(folder.join(TYPES_FOLDER))
+            .any(|type_folder| entries(type_folder.path()).any(is_version))
     };
     // A package may have its own `types` folder, so a settings file takes precedence.
     let root = folders().find(|folder| folder.join(SETTINGS_FILE).is_file());

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, str::FromStr};
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Outcome, Workspace,
+    EditReport, Workspace,
     changes::Changes,
     edit::{Editor, Language},
     manifest,
@@ -59,9 +59,9 @@ pub(crate) struct Yank {
 }
 
 impl Yank {
-    pub(crate) fn run(&self, workspace: &Workspace) -> Result<Outcome> {
-        let committed = workspace.landing(&self.reference.0)?;
-        let (id, registry) = (&committed.id, workspace.survey());
+    pub(crate) fn run(&self, workspace: &Workspace) -> Result<EditReport> {
+        let committed = workspace.find_version(&self.reference.0)?;
+        let (id, registry) = (&committed.id, workspace.registry());
         let history = &workspace.timeline.types[&id.name];
         if let Some(broken) = history
             .findings(&id.name)
@@ -77,7 +77,7 @@ impl Yank {
             State::Published | State::Yanked => {}
             // Until it is yanked, a version that waits for a dependency stops ranges from falling
             // back to an older major version.
-            State::Withheld if registry.verdict(committed).is_waiting => {}
+            State::Withheld if registry.admission_result(committed).is_waiting => {}
             state => bail!("{id} is {state}, so it is not served, and there is nothing to yank"),
         }
 
@@ -87,7 +87,7 @@ impl Yank {
         })?;
         let mut notes = Vec::new();
         let successor = history
-            .landed
+            .versions
             .range(&id.version..)
             .skip(1)
             .map(|(_, committed)| committed)
@@ -105,7 +105,7 @@ impl Yank {
             )),
             None if self.roll_forward => notes.push(roll_forward(workspace, id, &mut changes)?),
             None if !self.undo
-                && (registry.verdict(committed).contents.as_ref())
+                && (registry.admission_result(committed).contents.as_ref())
                     .is_some_and(|contents| contents.kind == Kind::Helm) =>
             {
                 notes.push(helm_index_note(id))
@@ -160,7 +160,10 @@ fn edit(bytes: &[u8], version: &Version, reason: Option<&str>) -> Result<String>
         .find(|key| key.parse().as_ref() == Ok(version));
     match (listed, reason) {
         (Some(key), _)
-            if file.get(&document::push(&document::push("", SECTION), key)) != reason =>
+            if file.get(&document::child_pointer(
+                &document::child_pointer("", SECTION),
+                key,
+            )) != reason =>
         {
             edit(file.remove(SECTION, key)?.as_bytes(), version, reason)
         }
@@ -173,7 +176,7 @@ fn roll_forward(workspace: &Workspace, bad: &VersionId, changes: &mut Changes) -
     if bad.version.is_prerelease() {
         bail!("{bad} is a prerelease, so it has no next patch; drop --roll-forward");
     }
-    let good = (workspace.survey().predecessor(bad)).with_context(|| {
+    let good = (workspace.registry().predecessor(bad)).with_context(|| {
         format!("there is no published release below {bad}; drop --roll-forward, and publish a fix")
     })?;
     let history = &workspace.timeline.types[&bad.name];
@@ -187,7 +190,7 @@ fn roll_forward(workspace: &Workspace, bad: &VersionId, changes: &mut Changes) -
         .with_context(|| format!("can't copy {}", good.origin.folder))?;
     let mut folders = workspace.working_folders(&bad.name).into_iter();
     // After a revert, the folder that published the yanked version has a lower version again.
-    let original_folder = &workspace.landing(bad)?.origin.folder;
+    let original_folder = &workspace.find_version(bad)?.origin.folder;
     let note = match folders
         .find(|folder| folder.id == *bad || (folder.id < *bad && folder.folder == *original_folder))
     {

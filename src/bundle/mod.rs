@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     archive,
-    domain::{Blob, Dependency, Files, Identity, Metadata, Reference, State, VersionId},
+    domain::{Blob, Dependency, Files, Metadata, Reference, RegistryIdentity, State, VersionId},
     history::Origin,
-    snapshot::{Entry, Snapshot},
-    store::{Outcome, Record, Release},
+    snapshot::{Snapshot, SnapshotVersion},
+    store::{Record, StoredArchive, VersionOutcome},
     syntax::tgz::Layout,
 };
 
@@ -26,17 +26,17 @@ const MANIFEST: &str = "bundle.json";
 /// The contents of `bundle.json`. Its JSON is a stable format, and depends on neither the clock nor
 /// the head commit.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Manifest {
+pub(crate) struct BundleManifest {
     format: u64,
     /// Identifies the dependency repositories that refer to the bundle itself.
-    identity: Identity,
-    references: Vec<Resolved>,
-    versions: Vec<Item>,
+    identity: RegistryIdentity,
+    references: Vec<ResolvedReference>,
+    versions: Vec<BundledVersion>,
 }
 
 /// A reference, and the version that it resolved to when the bundle was made.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Resolved {
+pub(crate) struct ResolvedReference {
     pub(crate) reference: Reference,
     #[serde(flatten)]
     pub(crate) id: VersionId,
@@ -44,11 +44,11 @@ pub(crate) struct Resolved {
 
 /// One version in a bundle.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Item {
+pub(crate) struct BundledVersion {
     #[serde(flatten)]
     id: VersionId,
     #[serde(flatten)]
-    release: Release,
+    archive: StoredArchive,
     origin: Option<Origin>,
     state: State,
     /// Why the version is yanked.
@@ -59,15 +59,15 @@ pub(crate) struct Item {
     dependencies: Vec<Dependency>,
 }
 
-impl Item {
-    pub(crate) fn new(entry: Entry<'_>, release: &Release) -> Self {
+impl BundledVersion {
+    pub(crate) fn new(entry: SnapshotVersion<'_>, release: &StoredArchive) -> Self {
         Self {
             id: entry.record.id.clone(),
-            release: release.clone(),
+            archive: release.clone(),
             origin: entry.record.origin.clone(),
             state: entry.state,
             reason: entry.reason().map(str::to_owned),
-            deprecated: entry.of.standing.notes.deprecated.clone(),
+            deprecated: entry.parent_type.type_state.config.deprecated.clone(),
             metadata: entry.record.metadata.clone(),
             dependencies: entry.record.dependencies.clone(),
         }
@@ -82,24 +82,24 @@ impl Item {
         Arc::new(Record {
             id: self.id,
             origin: self.origin,
-            kind: Some(self.release.kind),
+            kind: Some(self.archive.kind),
             metadata: self.metadata,
             dependencies: self.dependencies,
             findings: Vec::new(),
             is_waiting: false,
-            spelling: None,
-            outcome: Outcome::Published(self.release),
+            short_version: None,
+            outcome: VersionOutcome::Published(self.archive),
         })
     }
 }
 
-impl Manifest {
+impl BundleManifest {
     /// Creates a manifest that doesn't depend on the order of `references` and `versions`, or on
     /// repeated references.
     pub(crate) fn new(
         snapshot: &Snapshot,
-        mut references: Vec<Resolved>,
-        mut versions: Vec<Item>,
+        mut references: Vec<ResolvedReference>,
+        mut versions: Vec<BundledVersion>,
     ) -> Self {
         references.sort_by_cached_key(|resolved| resolved.reference.to_string());
         references.dedup_by_key(|resolved| resolved.reference.to_string());
@@ -118,14 +118,14 @@ impl Manifest {
 
     /// Returns the total size of the bundle's files.
     pub(crate) fn size(&self) -> Result<u64> {
-        let archives: u64 = self.versions.iter().map(|item| item.release.size).sum();
+        let archives: u64 = self.versions.iter().map(|item| item.archive.size).sum();
         Ok(archives + self.json()?.len() as u64)
     }
 
     pub(crate) fn pack(&self, snapshot: &Snapshot) -> Result<Vec<u8>> {
         let mut files = Files::from([(MANIFEST.to_owned(), Blob::new(self.json()?))]);
         for item in &self.versions {
-            let bytes = snapshot.archives.read(&item.release)?;
+            let bytes = snapshot.archives.read(&item.archive)?;
             files.insert(item.path(), Blob::new(bytes));
         }
         Ok(archive::pack(&"bundle".parse()?, Layout::Flat, &files)?)

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use serde::Deserialize;
 
-use super::{FORMAT, MANIFEST, Manifest};
+use super::{BundleManifest, FORMAT, MANIFEST};
 use crate::{
     domain::{Digest, Files, State, VersionId, limits},
     snapshot::Snapshot,
@@ -18,7 +18,7 @@ use crate::{
 pub(crate) struct Bundle {
     /// The SHA-256 of the whole file.
     pub(crate) sha256: Digest,
-    manifest: Manifest,
+    manifest: BundleManifest,
     /// The archives, in the order of the manifest's versions.
     archives: Vec<Bytes>,
 }
@@ -51,14 +51,14 @@ impl Bundle {
             format == FORMAT,
             "its format is {format} and this release reads {FORMAT}; upgrade Charthouse"
         );
-        let manifest: Manifest = serde_json::from_slice(json.bytes()).context(MANIFEST)?;
+        let manifest: BundleManifest = serde_json::from_slice(json.bytes()).context(MANIFEST)?;
         let mut archives = Vec::new();
         for item in &manifest.versions {
             let path = item.path();
             let archive = files
                 .remove(&path)
                 .with_context(|| format!("{path} is missing, or is listed twice"))?;
-            let (archive, expected) = (archive.bytes(), &item.release);
+            let (archive, expected) = (archive.bytes(), &item.archive);
             ensure!(
                 archive.len() as u64 == expected.size,
                 "{path} does not have the size {}; get the bundle again",
@@ -94,9 +94,9 @@ impl Bundle {
         summary.head.identity = self.manifest.identity;
         let mut records = Vec::new();
         for (item, archive) in self.manifest.versions.into_iter().zip(self.archives) {
-            store.archives().put(item.release.sha256, &archive)?;
+            store.archives().put(item.archive.sha256, &archive)?;
             let type_state = summary.types.entry(item.id.name.clone()).or_default();
-            let config = Arc::make_mut(&mut Arc::make_mut(type_state).notes);
+            let config = Arc::make_mut(&mut Arc::make_mut(type_state).config);
             config.deprecated.clone_from(&item.deprecated);
             if item.state == State::Yanked {
                 let reason = item.reason.clone().unwrap_or_default();

@@ -113,7 +113,7 @@ impl Assertion {
                 Some(format!(
                     "in {}, `{}` is {found}, but should {wanted}",
                     label(document),
-                    document::dotted(document, pointer)
+                    document::dotted_path(document, pointer)
                 ))
             }),
         }
@@ -181,7 +181,7 @@ fn pointer(path: &str) -> Option<String> {
             Some(plain) => plain.as_str().to_owned(),
             None => serde_json::from_str(&step[3]).ok()?,
         };
-        pointer = document::push(&pointer, &key);
+        pointer = document::child_pointer(&pointer, &key);
         rest = &rest[step[0].len()..];
     }
     Some(pointer)

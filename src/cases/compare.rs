@@ -69,7 +69,7 @@ pub(crate) fn difference(
     } else {
         Effect::Changed
     };
-    let diff = patch::lines(&old_output, &new_output)
+    let diff = patch::diff_lines(&old_output, &new_output)
         .unified_diff()
         .to_string();
     Ok(Some(Difference {
@@ -83,7 +83,7 @@ pub(crate) fn difference(
 /// of the same input.
 fn mask_random_values(output: &str, rerun: &str) -> String {
     let mut lines: Vec<String> = Vec::new();
-    for change in patch::lines(output, rerun).iter_all_changes() {
+    for change in patch::diff_lines(output, rerun).iter_all_changes() {
         let line = change.value();
         match change.tag() {
             ChangeTag::Equal => lines.push(line.to_owned()),

@@ -6,15 +6,15 @@ mod outcome;
 mod read;
 
 pub(crate) use compare::{Difference, Effect, difference};
-pub(crate) use outcome::{Outcome, Status};
+pub(crate) use outcome::{CaseResult, CaseStatus};
 pub(crate) use read::{Case, Expectation};
 
 use crate::{
-    admission::Survey,
+    admission::LazyRegistry,
     domain::{Dependency, DependencySource, Files, Metadata, Rule},
-    history::Landing,
+    history::CommittedVersion,
     package,
-    render::{self, Failure, Options, Renderable, Resolve},
+    render::{self, RenderError, RenderSettings, Renderable, RenderableResolver},
     syntax::yaml,
 };
 
@@ -23,7 +23,7 @@ pub(crate) struct Suite {
     pub(crate) version: Renderable,
     pub(crate) cases: Vec<Case>,
     /// A failed result for each test file that can't be read.
-    pub(crate) unreadable: Vec<Outcome>,
+    pub(crate) unreadable: Vec<CaseResult>,
     is_library: bool,
 }
 
@@ -33,8 +33,8 @@ type Expansion = Result<String, String>;
 /// The dependency resolver and the options that test cases are rendered with.
 #[derive(Clone, Copy)]
 pub(crate) struct Runner<'a> {
-    pub(crate) resolve: Resolve<'a>,
-    pub(crate) options: &'a Options,
+    pub(crate) resolve: RenderableResolver<'a>,
+    pub(crate) options: &'a RenderSettings,
 }
 
 impl Runner<'_> {
@@ -43,8 +43,8 @@ impl Runner<'_> {
     fn expand(self, version: &Renderable, case: &Case) -> anyhow::Result<Expansion> {
         match render::render(version, &case.values, self.resolve, self.options) {
             Ok(output) => Ok(Ok(output)),
-            Err(Failure::Refused(reason)) => Ok(Err(reason)),
-            Err(Failure::Unavailable(reason)) => {
+            Err(RenderError::Rejected(reason)) => Ok(Err(reason)),
+            Err(RenderError::Unavailable(reason)) => {
                 anyhow::bail!("can't test {}: {reason}", version.label)
             }
         }
@@ -65,26 +65,34 @@ impl Suite {
     }
 
     /// Creates the suite of a committed version. Fails with the reason if the version is withheld.
-    pub(crate) fn of(registry: &Survey<'_>, committed: &Landing) -> Result<Self, String> {
+    pub(crate) fn for_version(
+        registry: &LazyRegistry<'_>,
+        committed: &CommittedVersion,
+    ) -> Result<Self, String> {
         let version = renderable(registry, committed)?;
         Ok(Self::new(
             version,
-            &registry.verdict(committed).metadata,
+            &registry.admission_result(committed).metadata,
             &registry.folder(committed).files,
         ))
     }
 
-    pub(crate) fn run(&self, case: &Case, runner: Runner<'_>) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(&self, case: &Case, runner: Runner<'_>) -> anyhow::Result<CaseResult> {
         let Renderable {
             kind, name, files, ..
         } = &self.version;
         let format = package::format(*kind);
         let is_defaults = matches!(case.expect, Expectation::Defaults);
         if self.is_library && case.expect.is_implied() {
-            return Ok(Outcome::skipped(&case.name, package::LIBRARY.to_owned()));
+            return Ok(CaseResult::skipped(
+                &case.name,
+                package::LIBRARY_HAS_NO_OUTPUT.to_owned(),
+            ));
         }
-        if is_defaults && let Some(reason) = package::left_to_user(*kind, name, files) {
-            return Ok(Outcome::skipped(&case.name, reason));
+        if is_defaults
+            && let Some(reason) = package::reason_defaults_cannot_render(*kind, name, files)
+        {
+            return Ok(CaseResult::skipped(&case.name, reason));
         }
         let expansion = runner.expand(&self.version, case)?;
         let failed = |message: String, help| vec![case.finding(Rule::CaseFailed, &message, help)];
@@ -99,9 +107,10 @@ impl Suite {
                 "tighten the schema, or drop `refused`",
             ),
             (_, Err(reason))
-                if is_defaults && let Some(message) = format.demand_in(reason, files) =>
+                if is_defaults
+                    && let Some(message) = format.required_value_message(reason, files) =>
             {
-                return Ok(Outcome::skipped(
+                return Ok(CaseResult::skipped(
                     &case.name,
                     format!("a required value has no default: {message}"),
                 ));
@@ -134,16 +143,19 @@ impl Suite {
             }
             (Expectation::Defaults | Expectation::Example, Ok(_)) => Vec::new(),
         };
-        Ok(Outcome {
+        Ok(CaseResult {
             output: expansion.ok(),
-            ..Outcome::of(&case.name, findings)
+            ..CaseResult::from_findings(&case.name, findings)
         })
     }
 }
 
 /// Returns the version as it is served, or the reason why it is withheld.
-pub(crate) fn renderable(registry: &Survey<'_>, committed: &Landing) -> Result<Renderable, String> {
-    let admission = registry.verdict(committed);
+pub(crate) fn renderable(
+    registry: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
+) -> Result<Renderable, String> {
+    let admission = registry.admission_result(committed);
     let contents = admission.contents.as_ref().ok_or_else(|| {
         let failure = admission
             .findings
@@ -165,7 +177,7 @@ pub(crate) fn renderable(registry: &Survey<'_>, committed: &Landing) -> Result<R
 
 /// Returns the version in `registry` that `dependency` resolves to.
 pub(crate) fn resolve(
-    registry: &Survey<'_>,
+    registry: &LazyRegistry<'_>,
     dependency: &Dependency,
 ) -> Result<Renderable, String> {
     if dependency.source(&registry.timeline.identity) == DependencySource::External {

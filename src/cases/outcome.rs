@@ -6,7 +6,7 @@ use crate::domain::Finding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Status {
+pub(crate) enum CaseStatus {
     Passed,
     Failed,
     Skipped,
@@ -14,9 +14,9 @@ pub(crate) enum Status {
 
 /// The result of one test case.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Outcome {
+pub(crate) struct CaseResult {
     pub(crate) case: String,
-    pub(crate) status: Status,
+    pub(crate) status: CaseStatus,
     /// The reason why the case was skipped.
     pub(crate) reason: Option<String>,
     pub(crate) findings: Vec<Finding>,
@@ -25,14 +25,14 @@ pub(crate) struct Outcome {
     pub(crate) output: Option<String>,
 }
 
-impl Outcome {
-    pub(crate) fn of(case: &str, findings: Vec<Finding>) -> Self {
+impl CaseResult {
+    pub(crate) fn from_findings(case: &str, findings: Vec<Finding>) -> Self {
         Self {
             case: case.to_owned(),
             status: if findings.is_empty() {
-                Status::Passed
+                CaseStatus::Passed
             } else {
-                Status::Failed
+                CaseStatus::Failed
             },
             reason: None,
             findings,
@@ -42,9 +42,9 @@ impl Outcome {
 
     pub(super) fn skipped(case: &str, reason: String) -> Self {
         Self {
-            status: Status::Skipped,
+            status: CaseStatus::Skipped,
             reason: Some(reason),
-            ..Self::of(case, Vec::new())
+            ..Self::from_findings(case, Vec::new())
         }
     }
 }

@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{
-    Outcome,
+    CaseResult,
     assertion::{Assertion, CaseError},
 };
 use crate::{
     domain::{Files, Finding, Position, Rule, shorten},
     package,
     render::Renderable,
-    syntax::{document::Document, read_yaml, shapes, yaml::Dialect},
+    syntax::{builtin_schemas, document::Document, read_yaml, yaml::Dialect},
 };
 
 /// A test case: input values and the expected result.
@@ -65,7 +65,7 @@ impl Case {
 }
 
 /// Returns the test cases, and a failed result for each example or test file that can't be read.
-pub(super) fn cases(version: &Renderable, folder: &Files) -> (Vec<Case>, Vec<Outcome>) {
+pub(super) fn cases(version: &Renderable, folder: &Files) -> (Vec<Case>, Vec<CaseResult>) {
     let format = package::format(version.kind);
     let mut cases = vec![Case::new(
         "defaults",
@@ -81,9 +81,9 @@ pub(super) fn cases(version: &Renderable, folder: &Files) -> (Vec<Case>, Vec<Out
         };
         match values {
             Ok(values) => cases.push(Case::new(&name, &path, &values, Expectation::Example)),
-            Err(error) => unreadable.push(Outcome::of(
+            Err(error) => unreadable.push(CaseResult::from_findings(
                 &name,
-                vec![error.finding(Rule::RenderFailed, &path)],
+                vec![error.into_finding(Rule::RenderFailed, &path)],
             )),
         }
     }
@@ -95,7 +95,7 @@ pub(super) fn cases(version: &Renderable, folder: &Files) -> (Vec<Case>, Vec<Out
         {
             match read_test_file(path, blob.bytes(), format.dialect()) {
                 Ok(found) => cases.extend(found),
-                Err(findings) => unreadable.push(Outcome::of(path, findings)),
+                Err(findings) => unreadable.push(CaseResult::from_findings(path, findings)),
             }
         }
     }
@@ -121,11 +121,13 @@ fn read_test_file(path: &str, bytes: &[u8], dialect: Dialect) -> Result<Vec<Case
             document
         }
         Err(error) if seems_to_have_cases(bytes) => {
-            return Err(vec![error.finding(Rule::CaseFailed, path)]);
+            return Err(vec![error.into_finding(Rule::CaseFailed, path)]);
         }
         _ => return Ok(Vec::new()),
     };
-    let violations = shapes::CASES.violations(&document.value).into_iter();
+    let violations = builtin_schemas::CASES
+        .violations(&document.value)
+        .into_iter();
     let mut findings: Vec<Finding> = violations
         .map(|violation| violation.finding(Rule::CaseFailed, path, &document))
         .collect();

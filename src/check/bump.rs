@@ -3,11 +3,11 @@
 use std::{cell::LazyCell, collections::BTreeMap, iter::successors};
 
 use crate::{
-    admission::{Survey, Verdict},
-    diff::{self, Bump, Change, Diff, Gravity, Side},
+    admission::{AdmissionResult, LazyRegistry},
+    diff::{self, Bump, Change, Diff, Severity, Side},
     domain::{Finding, Position, Rule, Version, VersionId, shorten},
-    history::{Landing, TypeHistory},
-    model::{Model, Place},
+    history::{CommittedVersion, TypeHistory},
+    model::{Model, SourceLocation},
 };
 
 /// The maximum number of findings for one rule on one version. `charthouse diff` lists the rest.
@@ -16,11 +16,11 @@ const MAX_FINDINGS: usize = 10;
 /// Whether a version's number suits its changes, according to the findings that are reported.
 pub(crate) enum BumpAssessment {
     /// The number is high enough for the most severe change, if there is any change.
-    Sufficient(Option<Gravity>),
+    Sufficient(Option<Severity>),
     /// The version is a prerelease, which may change anything.
-    Prerelease(Option<Gravity>),
+    Prerelease(Option<Severity>),
     /// The number has findings, but all of their rules are waived or switched off.
-    Waived(Option<Gravity>),
+    Waived(Option<Severity>),
     /// A proven break requires this number.
     Breaking(Version),
     /// The changes require `if_breaking` if they do break users. If they don't, new features may
@@ -54,7 +54,7 @@ impl BumpReview {
             is_reported.then(|| version.clone())
         };
         let for_features = suggested(Rule::FeatureInPatch);
-        let most_severe = self.diff.changes.first().map(Gravity::of);
+        let most_severe = self.diff.changes.first().map(Severity::of);
         if let Some(version) = suggested(Rule::BumpTooSmall) {
             BumpAssessment::Breaking(version)
         } else if let Some(if_breaking) =
@@ -79,11 +79,14 @@ impl BumpReview {
 /// Compares `committed` with the previous release, and reports the changes that its number does not
 /// allow. Returns `None` if there is no previous release, or if either version is withheld.
 pub(super) fn review(
-    registry: &Survey<'_>,
-    committed: &Landing,
+    registry: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
 ) -> Option<(BumpReview, Vec<Finding>)> {
     let previous = registry.predecessor(&committed.id)?;
-    let (old_admission, new_admission) = (registry.verdict(previous), registry.verdict(committed));
+    let (old_admission, new_admission) = (
+        registry.admission_result(previous),
+        registry.admission_result(committed),
+    );
     let new = side(committed, &new_admission)?;
     let diff = diff::compare(side(previous, &old_admission)?, new);
     let (from, to) = (&previous.id.version, &committed.id.version);
@@ -98,12 +101,12 @@ pub(super) fn review(
         _ => next_unused(history, from, Bump::Major),
     });
     let is_patch = from.major() > 0 && to.minor() == from.minor();
-    let rule_of = |change: &Change| match Gravity::of(change) {
-        Gravity::Breaking => Some(Rule::BumpTooSmall),
-        Gravity::Likely => Some(Rule::BreakLikely),
-        Gravity::Unknown => Some(Rule::BreakUnknown),
-        Gravity::Feature => is_patch.then_some(Rule::FeatureInPatch),
-        Gravity::Fix => None,
+    let rule_of = |change: &Change| match Severity::of(change) {
+        Severity::Breaking => Some(Rule::BumpTooSmall),
+        Severity::Likely => Some(Rule::BreakLikely),
+        Severity::Unknown => Some(Rule::BreakUnknown),
+        Severity::Feature => is_patch.then_some(Rule::FeatureInPatch),
+        Severity::Fix => None,
     };
     let may_break =
         (diff.changes.iter().filter_map(rule_of)).any(|rule| rule != Rule::FeatureInPatch);
@@ -162,15 +165,15 @@ pub(super) fn review(
             findings.push(
                 finding
                     .at(at)
-                    .within(&committed.origin.folder)
-                    .about(&committed.id),
+                    .with_path_prefix(&committed.origin.folder)
+                    .for_version(&committed.id),
             );
         }
     }
     Some((BumpReview { diff, suggestions }, findings))
 }
 
-fn side<'a>(committed: &'a Landing, admission: &'a Verdict) -> Option<Side<'a>> {
+fn side<'a>(committed: &'a CommittedVersion, admission: &'a AdmissionResult) -> Option<Side<'a>> {
     let contents = admission.contents.as_ref()?;
     Some(Side {
         name: &committed.id.name,
@@ -192,7 +195,7 @@ fn next_unused(history: &TypeHistory, from: &Version, bump: Bump) -> Version {
         )),
     };
     let is_unused = |version: &Version| {
-        !history.landed.contains_key(version) && !history.removed.contains_key(version)
+        !history.versions.contains_key(version) && !history.removed.contains_key(version)
     };
     successors(next(from), next)
         .find(is_unused)
@@ -201,7 +204,7 @@ fn next_unused(history: &TypeHistory, from: &Version, bump: Bump) -> Version {
 
 /// Returns where the changed parameter is defined in the new version. Falls back to its nearest
 /// parent parameter, and then to the model.
-fn source_location<'a>(models: &'a [Model], change: &Change) -> Option<&'a Place> {
+fn source_location<'a>(models: &'a [Model], change: &Change) -> Option<&'a SourceLocation> {
     let model = models
         .iter()
         .find(|model| Some(&model.id) == change.model.as_ref())?;

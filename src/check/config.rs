@@ -11,19 +11,19 @@ use anyhow::Result;
 
 use super::Proposal;
 use crate::{
-    admission::Survey,
-    domain::{Finding, Identity, Name, Rule, State, Version, VersionId},
+    admission::LazyRegistry,
+    domain::{Finding, Name, RegistryIdentity, Rule, State, Version, VersionId},
     history::{
-        Landing, TYPES, TypeHistory,
-        settings::{NOTES_FILE, SETTINGS_FILE},
+        CommittedVersion, TYPES_FOLDER, TypeHistory,
+        settings::{SETTINGS_FILE, TYPE_CONFIG_FILE},
     },
 };
 
 /// Reports the problems that the change introduces. With `all`, also reports existing problems.
 pub(super) fn findings(
     proposal: &Proposal,
-    before: &Survey<'_>,
-    after: &Survey<'_>,
+    before: &LazyRegistry<'_>,
+    after: &LazyRegistry<'_>,
     all: bool,
 ) -> Result<Vec<Finding>> {
     let (mut old, mut new) = (before.timeline.findings(), after.timeline.findings());
@@ -55,12 +55,15 @@ pub(super) fn findings(
 }
 
 /// Maps each version that the change removes to the versions that embed it.
-fn embedders(before: &Survey<'_>, after: &Survey<'_>) -> BTreeMap<VersionId, Vec<String>> {
-    let is_removed = |registry: &Survey<'_>, id: &VersionId| {
+fn embedders(
+    before: &LazyRegistry<'_>,
+    after: &LazyRegistry<'_>,
+) -> BTreeMap<VersionId, Vec<String>> {
+    let is_removed = |registry: &LazyRegistry<'_>, id: &VersionId| {
         let history = registry.timeline.types.get(&id.name);
         history.is_some_and(|history| history.removed.contains_key(&id.version))
     };
-    let removed: BTreeSet<VersionId> = (after.timeline.landings().map(|committed| &committed.id))
+    let removed: BTreeSet<VersionId> = (after.timeline.versions().map(|committed| &committed.id))
         .filter(|id| is_removed(after, id) && !is_removed(before, id))
         .cloned()
         .collect();
@@ -70,12 +73,12 @@ fn embedders(before: &Survey<'_>, after: &Survey<'_>) -> BTreeMap<VersionId, Vec
     }
     let old = before.embedders(&removed).into_iter();
     // An earlier commit of the pull request may have added another version that embeds it.
-    let added = (after.timeline.landings())
-        .filter(|committed| before.timeline.landing(&committed.id).is_none());
+    let added = (after.timeline.versions())
+        .filter(|committed| before.timeline.version(&committed.id).is_none());
     for (registry, committed) in
         (old.map(|committed| (before, committed))).chain(added.map(|committed| (after, committed)))
     {
-        let admission = registry.verdict(committed);
+        let admission = registry.admission_result(committed);
         let embeds = admission
             .contents
             .iter()
@@ -89,18 +92,22 @@ fn embedders(before: &Survey<'_>, after: &Survey<'_>) -> BTreeMap<VersionId, Vec
 }
 
 fn removals(
-    after: &Survey<'_>,
+    after: &LazyRegistry<'_>,
     name: &Name,
     old_history: &TypeHistory,
     new_history: &TypeHistory,
     embedders: &BTreeMap<VersionId, Vec<String>>,
 ) -> Vec<Finding> {
-    let section = LazyCell::new(|| after.timeline.notes_section(after.objects, name, "removed"));
+    let section = LazyCell::new(|| {
+        after
+            .timeline
+            .type_config_section(after.objects, name, "removed")
+    });
     let finding = |version: &Version| {
         let id = VersionId::new(name, version);
-        new_history.landed.get(version)?;
-        let (message, help) = if old_history.notes.removed.contains_key(version)
-            && !new_history.notes.removed.contains_key(version)
+        new_history.versions.get(version)?;
+        let (message, help) = if old_history.config.removed.contains_key(version)
+            && !new_history.config.removed.contains_key(version)
         {
             (
                 format!("{id} stays removed even if its entry under `removed` is deleted"),
@@ -131,15 +138,15 @@ fn removals(
 /// Reports new versions whose number is listed as removed, or ever was.
 fn reused_numbers(
     proposal: &Proposal,
-    after: &Survey<'_>,
+    after: &LazyRegistry<'_>,
     old_history: &TypeHistory,
     new_history: &TypeHistory,
 ) -> Vec<Finding> {
     let finding = |version: &Version| {
-        let committed: &Landing = new_history.landed.get(version)?;
+        let committed: &CommittedVersion = new_history.versions.get(version)?;
         let id = &committed.id;
         let (message, help) = if new_history.removed.contains_key(version) {
-            let is_authored = !old_history.landed.contains_key(version)
+            let is_authored = !old_history.versions.contains_key(version)
                 && !proposal.is_working_history(committed)
                 && !proposal.is_adopted_unchanged(committed);
             is_authored.then_some(())?;
@@ -153,12 +160,15 @@ fn reused_numbers(
             (
                 format!("{id} was removed, and would be served again after history restarts"),
                 format!(
-                    "list it under `removed` in {TYPES}/{}/{NOTES_FILE}",
+                    "list it under `removed` in {TYPES_FOLDER}/{}/{TYPE_CONFIG_FILE}",
                     id.name
                 ),
             )
         };
-        Some(Finding::new(Rule::VersionReused, &committed.origin.folder, message, help).about(id))
+        Some(
+            Finding::new(Rule::VersionReused, &committed.origin.folder, message, help)
+                .for_version(id),
+        )
     };
     let ever_removed: BTreeSet<&Version> = old_history
         .removed
@@ -171,10 +181,10 @@ fn reused_numbers(
 /// Reports the values of `name`, `urls` and `sources` that the change deletes but that still apply.
 fn dropped_settings(proposal: &Proposal) -> Vec<Finding> {
     let (old, new) = (&proposal.before.settings, &proposal.after.settings);
-    let mut configured = Identity::default();
+    let mut configured = RegistryIdentity::default();
     configured.extend(new.name.as_deref(), &new.urls);
     let addresses = (old.name.iter().chain(&old.urls))
-        .filter(|address| !configured.covers(address))
+        .filter(|address| !configured.matches_repository(address))
         .map(|address| (address, "dependencies on it still resolve to this registry"));
     let sources = (old.sources.iter())
         .filter(|source| !new.sources.contains(source))

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 
 use super::Proposal;
 use crate::{
-    admission::Survey,
+    admission::LazyRegistry,
     domain::{Finding, Name, Rule, State, files},
-    history::{Landing, settings::SETTINGS_FILE},
+    history::{CommittedVersion, settings::SETTINGS_FILE},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,26 +22,26 @@ enum RestartEffect {
 /// A version folder that the pull request itself modifies is left to the immutability rules.
 pub(super) fn findings(
     proposal: &Proposal,
-    before: &Survey<'_>,
-    after: &Survey<'_>,
+    before: &LazyRegistry<'_>,
+    after: &LazyRegistry<'_>,
 ) -> Vec<Finding> {
     if !proposal.restarts_history() {
         return Vec::new();
     }
-    let is_touched = |committed: &Landing| {
+    let is_touched = |committed: &CommittedVersion| {
         let [old, new] = [before, after].map(|registry| {
             let history = registry.timeline.types.get(&committed.id.name)?;
             history.folder(&committed.origin.folder)
         });
         !committed.origin.is_working && old != new && new != Some(committed.node)
     };
-    let versions: Vec<&Landing> = before.timeline.landings().collect();
-    let effects: Vec<(&Landing, RestartEffect)> = (versions.into_par_iter())
+    let versions: Vec<&CommittedVersion> = before.timeline.versions().collect();
+    let effects: Vec<(&CommittedVersion, RestartEffect)> = (versions.into_par_iter())
         .filter(|committed| !is_touched(committed))
         .filter_map(|committed| Some((committed, effect(before, after, committed)?)))
         .collect();
     let mut by_type = BTreeMap::<(&Name, RestartEffect), Vec<String>>::new();
-    for (Landing { id, .. }, effect) in effects {
+    for (CommittedVersion { id, .. }, effect) in effects {
         let versions = by_type.entry((&id.name, effect)).or_default();
         versions.push(id.version.to_string());
     }
@@ -55,20 +55,24 @@ pub(super) fn findings(
             versions.join(", ")
         );
         let help = "if this registry has served them to anyone, drop `historyStartsHere`";
-        Finding::new(Rule::VersionReplaced, SETTINGS_FILE, message, help).about_type(name)
+        Finding::new(Rule::VersionReplaced, SETTINGS_FILE, message, help).for_type(name)
     };
     by_type.into_iter().map(finding).collect()
 }
 
-fn effect(before: &Survey<'_>, after: &Survey<'_>, old: &Landing) -> Option<RestartEffect> {
-    let new = after.timeline.landing(&old.id);
+fn effect(
+    before: &LazyRegistry<'_>,
+    after: &LazyRegistry<'_>,
+    old: &CommittedVersion,
+) -> Option<RestartEffect> {
+    let new = after.timeline.version(&old.id);
     // An unchanged folder produces a different archive only if a dependency gets a different pin.
     if new.is_some_and(|new| new.node == old.node) && before.requirements(old).is_empty() {
         return None;
     }
-    let archive_digest = |registry: &Survey<'_>, committed: &Landing| {
+    let archive_digest = |registry: &LazyRegistry<'_>, committed: &CommittedVersion| {
         matches!(registry.state(committed), State::Published | State::Yanked).then_some(())?;
-        let admission = registry.verdict(committed);
+        let admission = registry.admission_result(committed);
         Some(match &admission.imported {
             Some(imported) => imported.archive.digest(),
             None => files::content_digest(&admission.contents.as_ref()?.files),

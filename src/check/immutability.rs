@@ -5,14 +5,18 @@ use std::{cell::LazyCell, collections::HashMap, sync::Arc};
 use anyhow::Result;
 
 use crate::{
-    admission::Survey,
+    admission::LazyRegistry,
     domain::{Finding, ObjectId, Position, Rule, State},
-    history::{Edit, Landing, Node, Objects, TypeHistory},
+    history::{CommittedVersion, Edit, Objects, TreeNode, TypeHistory},
 };
 
 /// Reports the committed versions whose folders the change modifies. With `all`, also reports
 /// folders that were modified earlier.
-pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Result<Vec<Finding>> {
+pub(super) fn findings(
+    before: &LazyRegistry<'_>,
+    after: &LazyRegistry<'_>,
+    all: bool,
+) -> Result<Vec<Finding>> {
     let mut findings = changed_versions(before, after, all && is_same_history(before, after))?;
     if all && !is_same_history(before, after) {
         findings.extend(changed_versions(after, after, all)?);
@@ -20,11 +24,15 @@ pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Re
     Ok(findings)
 }
 
-fn is_same_history(before: &Survey<'_>, after: &Survey<'_>) -> bool {
+fn is_same_history(before: &LazyRegistry<'_>, after: &LazyRegistry<'_>) -> bool {
     before.timeline.start == after.timeline.start
 }
 
-fn changed_versions(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Result<Vec<Finding>> {
+fn changed_versions(
+    before: &LazyRegistry<'_>,
+    after: &LazyRegistry<'_>,
+    all: bool,
+) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for (name, old_history) in &before.timeline.types {
         let new_history = after.timeline.types.get(name).cloned().unwrap_or_default();
@@ -33,7 +41,7 @@ fn changed_versions(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Resul
         }
         let added = LazyCell::new(|| added_folders(old_history, &new_history));
         for committed in old_history
-            .landed
+            .versions
             .values()
             .filter(|committed| !committed.origin.is_working)
         {
@@ -45,7 +53,7 @@ fn changed_versions(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Resul
             if (is_intact && old_node.is_some()) || (new_node == old_node && !all) {
                 continue;
             }
-            let state = match after.timeline.landing(&committed.id) {
+            let state = match after.timeline.version(&committed.id) {
                 Some(current) if is_same_history(before, after) => after.state(current),
                 _ if new_history.removed.contains_key(&committed.id.version) => State::Removed,
                 _ => before.state(committed),
@@ -88,8 +96,8 @@ fn added_folders<'a>(
     added
 }
 
-fn deleted(committed: &Landing, moved_to: Option<&String>) -> Finding {
-    let Landing { id, origin, .. } = committed;
+fn deleted(committed: &CommittedVersion, moved_to: Option<&String>) -> Finding {
+    let CommittedVersion { id, origin, .. } = committed;
     let (message, instead) = match moved_to {
         Some(path) => (
             format!("{id} is published, and its folder would be renamed to {path}"),
@@ -104,17 +112,17 @@ fn deleted(committed: &Landing, moved_to: Option<&String>) -> Finding {
         "{instead} instead, and restore the folder as it was in commit {:.12}",
         origin.commit
     );
-    Finding::new(Rule::VersionDeleted, &origin.folder, message, help).about(id)
+    Finding::new(Rule::VersionDeleted, &origin.folder, message, help).for_version(id)
 }
 
 /// Reports a restored folder of a withheld or removed version. Restoring the folder of a published
 /// version repairs it, but restoring any other version's folder does not publish it.
 fn restored_without_effect(
-    committed: &Landing,
+    committed: &CommittedVersion,
     state: State,
     new_history: &TypeHistory,
 ) -> Option<Finding> {
-    let Landing { id, origin, .. } = committed;
+    let CommittedVersion { id, origin, .. } = committed;
     let state_name = match state {
         State::Withheld => "withheld",
         State::Removed => "removed",
@@ -127,18 +135,18 @@ fn restored_without_effect(
         "publish the fix as {}, and delete this folder",
         new_history.next_free(&id.version)
     );
-    Some(Finding::new(Rule::VersionMutated, &origin.folder, message, help).about(id))
+    Some(Finding::new(Rule::VersionMutated, &origin.folder, message, help).for_version(id))
 }
 
 fn mutated(
     objects: &Objects,
-    committed: &Landing,
+    committed: &CommittedVersion,
     state: State,
     new_history: &TypeHistory,
-    old_node: Option<Node>,
-    new_node: Node,
+    old_node: Option<TreeNode>,
+    new_node: TreeNode,
 ) -> Result<Finding> {
-    let Landing { id, origin, .. } = committed;
+    let CommittedVersion { id, origin, .. } = committed;
     let edits = objects.edits(Some(committed.node), Some(new_node))?;
     let action = if old_node.is_none() {
         "would be added again, with different content"
@@ -157,7 +165,7 @@ fn mutated(
         "copy it to {}, and {cleanup}",
         new_history.next_free(&id.version)
     );
-    let first_edit = edits.files.iter().find(|edit| edit.is.is_some());
+    let first_edit = edits.files.iter().find(|edit| edit.new.is_some());
     let finding = Finding::new(
         Rule::VersionMutated,
         first_edit.map_or("", |edit| &edit.path),
@@ -166,17 +174,17 @@ fn mutated(
     );
     Ok(finding
         .at(first_edit.and_then(|edit| first_difference(objects, edit)))
-        .within(&origin.folder)
-        .about(id))
+        .with_path_prefix(&origin.folder)
+        .for_version(id))
 }
 
 pub(super) fn first_difference(objects: &Objects, edit: &Edit) -> Option<Position> {
-    let read = |node: Option<Node>| {
+    let read = |node: Option<TreeNode>| {
         objects
             .blob(node.filter(|node| node.mode.is_file())?.id)
             .ok()
     };
-    let (old, new) = (read(edit.was)?, read(edit.is)?);
+    let (old, new) = (read(edit.old)?, read(edit.new)?);
     let (old, new) = (old.bytes(), new.bytes());
     let common_length = old
         .iter()

@@ -4,9 +4,11 @@
 use anyhow::{Context, Result};
 
 use crate::{
-    admission::Judge,
+    admission::Validator,
     domain::{Finding, ObjectId, Rule},
-    history::{Landing, Objects, TYPES, Timeline, merge, settings::NOTES_FILE},
+    history::{
+        CommittedVersion, Objects, TYPES_FOLDER, Timeline, merge, settings::TYPE_CONFIG_FILE,
+    },
 };
 
 /// The combined result of the merge methods that were simulated.
@@ -49,7 +51,7 @@ impl MergeSimulator<'_> {
         simulation: &mut MergeSimulation,
     ) -> Result<()> {
         let pushed = self.replay(head)?;
-        let findings = match self.base.filter(|base| !pushed.passed_through(*base)) {
+        let findings = match self.base.filter(|base| !pushed.contains_commit(*base)) {
             Some(base) => vec![history_rewritten(base, fork == Some(base))],
             None => undone_by_later_commit(self.objects, self.before, &pushed),
         };
@@ -122,7 +124,7 @@ const SQUASH_HELP: &str = "squash the commits into one; if pull requests are nev
 /// For example, a branch that adds a folder and then deletes it also deletes the folder of that
 /// name which the base has gained in the meantime.
 fn changed_by_rebase(before: &Timeline, rebased: &Timeline, merged: &Timeline) -> Vec<Finding> {
-    let is_changed = |committed: &&Landing| {
+    let is_changed = |committed: &&CommittedVersion| {
         let [original, rebased, merged] = [before, rebased, merged].map(|timeline| {
             timeline
                 .types
@@ -131,13 +133,13 @@ fn changed_by_rebase(before: &Timeline, rebased: &Timeline, merged: &Timeline) -
         });
         original == merged && rebased != original && rebased != Some(committed.node)
     };
-    let finding = |Landing { id, origin, .. }: &Landing| {
+    let finding = |CommittedVersion { id, origin, .. }: &CommittedVersion| {
         let message = format!(
             "{id} is already committed, and rebasing these commits would change its folder"
         );
-        Finding::new(Rule::VersionRestaged, &origin.folder, message, SQUASH_HELP).about(id)
+        Finding::new(Rule::VersionRestaged, &origin.folder, message, SQUASH_HELP).for_version(id)
     };
-    before.landings().filter(is_changed).map(finding).collect()
+    before.versions().filter(is_changed).map(finding).collect()
 }
 
 /// Reports what one commit would make permanent although a later commit undoes it.
@@ -146,22 +148,22 @@ fn undone_by_later_commit(
     before: &Timeline,
     stepwise: &Timeline,
 ) -> Vec<Finding> {
-    let validator = Judge::new(objects, stepwise, &|_| None);
+    let validator = Validator::new(objects, stepwise, &|_| None);
     let is_same_archive = |id, nodes| {
         validator
-            .edits_that_count(id, nodes, &before.settings)
+            .significant_edits(id, nodes, &before.settings)
             .is_ok_and(|edits| edits.is_empty())
     };
     let restarts_history = before.start != stepwise.start;
     let mut findings = Vec::new();
     for committed in stepwise
-        .landings()
-        .filter(|committed| restarts_history || committed.seq >= before.length())
+        .versions()
+        .filter(|committed| restarts_history || committed.commit_index >= before.commit_count())
     {
-        let Landing {
+        let CommittedVersion {
             id, origin, node, ..
         } = committed;
-        let action = match stepwise.types[&id.name].present(committed) {
+        let action = match stepwise.types[&id.name].current_contents(committed) {
             Some(current) if current == *node => continue,
             Some(current) if origin.is_working && is_same_archive(id, (*node, current)) => continue,
             None if origin.is_working => "replaces",
@@ -171,7 +173,8 @@ fn undone_by_later_commit(
         let message =
             format!("one commit would publish {id} permanently, and a later commit {action} it");
         findings.push(
-            Finding::new(Rule::VersionRestaged, &origin.folder, message, SQUASH_HELP).about(id),
+            Finding::new(Rule::VersionRestaged, &origin.folder, message, SQUASH_HELP)
+                .for_version(id),
         );
     }
     for (name, history) in &stepwise.types {
@@ -181,17 +184,15 @@ fn undone_by_later_commit(
                 .get(name)
                 .is_some_and(|history| history.removed.contains_key(version))
         };
-        for version in history
-            .removed
-            .keys()
-            .filter(|version| !was_removed(version) && !history.notes.removed.contains_key(version))
-        {
+        for version in history.removed.keys().filter(|version| {
+            !was_removed(version) && !history.config.removed.contains_key(version)
+        }) {
             let message = format!(
                 "one commit would remove {name}:{version} permanently, and a later commit undoes the removal"
             );
-            let path = format!("{TYPES}/{name}/{NOTES_FILE}");
+            let path = format!("{TYPES_FOLDER}/{name}/{TYPE_CONFIG_FILE}");
             findings.push(
-                Finding::new(Rule::VersionRestaged, path, message, SQUASH_HELP).about_type(name),
+                Finding::new(Rule::VersionRestaged, path, message, SQUASH_HELP).for_type(name),
             );
         }
     }

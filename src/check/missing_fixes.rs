@@ -9,15 +9,19 @@ use similar::ChangeTag;
 
 use super::Proposal;
 use crate::{
-    admission::Survey,
-    domain::{Files, Finding, Rule, selection::some_of},
-    history::Landing,
+    admission::LazyRegistry,
+    domain::{Files, Finding, Rule, selection::abbreviate_list},
+    history::CommittedVersion,
     syntax::patch,
 };
 
 /// Reports the highest version below `new` that was committed during the review and has a change
 /// that `new` is missing.
-pub(super) fn finding(proposal: &Proposal, after: &Survey<'_>, new: &Landing) -> Option<Finding> {
+pub(super) fn finding(
+    proposal: &Proposal,
+    after: &LazyRegistry<'_>,
+    new: &CommittedVersion,
+) -> Option<Finding> {
     let mut fixed = after.predecessor(&new.id)?;
     while committed_during_review(proposal, fixed) {
         let unfixed = after.predecessor(&fixed.id)?;
@@ -33,7 +37,7 @@ pub(super) fn finding(proposal: &Proposal, after: &Survey<'_>, new: &Landing) ->
                 "{} was committed while this pull request was open, and {} is missing its changes to {}",
                 fixed.id,
                 new.id.version,
-                some_of(paths.iter())
+                abbreviate_list(paths.iter())
             );
             let help = format!(
                 "apply those changes here too; `git diff --no-index {} {}` shows them",
@@ -46,8 +50,8 @@ pub(super) fn finding(proposal: &Proposal, after: &Survey<'_>, new: &Landing) ->
             };
             return Some(
                 Finding::new(Rule::FixMissing, path, message, help)
-                    .within(&new.origin.folder)
-                    .about(&new.id),
+                    .with_path_prefix(&new.origin.folder)
+                    .for_version(&new.id),
             );
         }
         fixed = unfixed;
@@ -57,11 +61,11 @@ pub(super) fn finding(proposal: &Proposal, after: &Survey<'_>, new: &Landing) ->
 
 /// Returns whether `committed` reached the base after the pull request was opened. Once the branch
 /// has been rebased, only the commit dates show this.
-fn committed_during_review(proposal: &Proposal, committed: &Landing) -> bool {
+fn committed_during_review(proposal: &Proposal, committed: &CommittedVersion) -> bool {
     let was_at_fork = || {
         (proposal.find(proposal.fork, &committed.origin.folder)).is_ok_and(|node| node.is_some())
     };
-    proposal.before.landing(&committed.id).is_some()
+    proposal.before.version(&committed.id).is_some()
         && (!was_at_fork()
             || proposal
                 .opened
@@ -89,7 +93,7 @@ fn is_missing_change(
     };
     let [patched_lines, proposed_lines] =
         [patched, proposed].map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
-    let difference = patch::lines(old, patched);
+    let difference = patch::diff_lines(old, patched);
     difference.ops().iter().any(|operation| {
         let lines = |tag| {
             let changes = difference

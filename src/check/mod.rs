@@ -34,9 +34,9 @@ pub(crate) use report::{Dependent, NewVersion, Report};
 
 use self::{bump::BumpReview, proposal::Proposal};
 use crate::{
-    admission::Survey,
+    admission::LazyRegistry,
     domain::{Finding, Level, Name, State, Version, VersionId},
-    history::{Landing, Repository, settings::Settings},
+    history::{CommittedVersion, Repository, settings::Settings},
     syntax::patch,
 };
 
@@ -49,9 +49,9 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
         )
     })?;
     let proposal = Proposal::new(&repository, options)?;
-    crate::history::say_assumed(proposal.after.assumed().as_ref());
-    let before = Survey::new(&proposal.objects, &proposal.before);
-    let after = Survey::new(&proposal.objects, &proposal.after);
+    crate::history::log_assumed_sources(proposal.after.assumed_sources().as_ref());
+    let before = LazyRegistry::new(&proposal.objects, &proposal.before);
+    let after = LazyRegistry::new(&proposal.objects, &proposal.after);
 
     let mut findings = proposal.findings.clone();
     findings.extend(immutability::findings(&before, &after, options.all)?);
@@ -65,17 +65,17 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
     findings.extend(history_start::findings(&proposal, &before, &after));
 
     let admitted = newly_admitted(&before, &after);
-    let is_new = |committed: &&Landing| {
+    let is_new = |committed: &&CommittedVersion| {
         let removed = &after.timeline.types[&committed.id.name].removed;
-        (before.timeline.landing(&committed.id).is_none() || admitted.contains(&committed.id))
+        (before.timeline.version(&committed.id).is_none() || admitted.contains(&committed.id))
             && !removed.contains_key(&committed.id.version)
     };
-    let new: Vec<&Landing> = after.timeline.landings().filter(is_new).collect();
+    let new: Vec<&CommittedVersion> = after.timeline.versions().filter(is_new).collect();
     let checked = after
         .timeline
-        .landings()
+        .versions()
         .filter(|committed| options.all || is_new(committed) || proposal.is_recommitted(committed));
-    let checked: Vec<&Landing> = checked.collect();
+    let checked: Vec<&CommittedVersion> = checked.collect();
     findings.par_extend(
         checked
             .par_iter()
@@ -100,12 +100,12 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
 
     let mut rendered = Vec::new();
     if let Some(render_options) = &options.render {
-        let is_authored = |committed: &&Landing| {
+        let is_authored = |committed: &&CommittedVersion| {
             options.all
                 || !(proposal.is_working_history(committed)
                     || proposal.is_adopted_unchanged(committed))
         };
-        let authored: Vec<&Landing> = new.iter().copied().filter(is_authored).collect();
+        let authored: Vec<&CommittedVersion> = new.iter().copied().filter(is_authored).collect();
         let found;
         (found, rendered) = rendered::run(&after, &authored, render_options)?;
         findings.extend(found);
@@ -133,14 +133,14 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
 }
 
 /// Returns the withheld versions that the change's settings or vendored charts would admit.
-fn newly_admitted(before: &Survey<'_>, after: &Survey<'_>) -> BTreeSet<VersionId> {
+fn newly_admitted(before: &LazyRegistry<'_>, after: &LazyRegistry<'_>) -> BTreeSet<VersionId> {
     let (old, current) = (before.timeline, after.timeline);
-    if (old.identity == current.identity && old.epoch() == current.epoch())
+    if (old.identity == current.identity && old.admission_epoch() == current.admission_epoch())
         || old.start != current.start
     {
         return BTreeSet::new();
     }
-    let versions: Vec<&Landing> = old.landings().collect();
+    let versions: Vec<&CommittedVersion> = old.versions().collect();
     (versions.into_par_iter())
         .filter(|committed| {
             !before.requirements(committed).is_empty() && before.state(committed) == State::Withheld
@@ -153,17 +153,17 @@ fn newly_admitted(before: &Survey<'_>, after: &Survey<'_>) -> BTreeSet<VersionId
 /// Returns the admission and quality findings for one version.
 fn check_version(
     proposal: &Proposal,
-    after: &Survey<'_>,
-    committed: &Landing,
+    after: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
     options: &CheckOptions,
 ) -> Vec<Finding> {
     let history = &after.timeline.types[&committed.id.name];
-    let is_old = proposal.before.landing(&committed.id).is_some();
-    let is_deleted = history.present(committed).is_none();
+    let is_old = proposal.before.version(&committed.id).is_some();
+    let is_deleted = history.current_contents(committed).is_none();
     if (is_old && is_deleted) || history.removed.contains_key(&committed.id.version) {
         return Vec::new();
     }
-    let admission = after.verdict(committed);
+    let admission = after.admission_result(committed);
     let mut findings = admission.findings.clone();
     if (proposal.is_working_history(committed) && (is_deleted || !options.all))
         || (proposal.is_adopted_unchanged(committed) && !options.all)
@@ -186,29 +186,33 @@ fn check_version(
 ///
 /// Levels come from the base. Waivers come from the head, because a waiver is added together with
 /// the version that it applies to.
-fn apply_levels(settings: &Settings, after: &Survey<'_>, finding: Finding) -> Option<Finding> {
+fn apply_levels(
+    settings: &Settings,
+    after: &LazyRegistry<'_>,
+    finding: Finding,
+) -> Option<Finding> {
     let history = finding
         .name
         .as_ref()
         .and_then(|name| after.timeline.types.get(name));
-    settings.weigh(
+    settings.apply_rule_config(
         &history
-            .map(|history| history.notes.clone())
+            .map(|history| history.config.clone())
             .unwrap_or_default(),
         finding,
     )
 }
 
 fn describe_version(
-    after: &Survey<'_>,
-    committed: &Landing,
+    after: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
     review: Option<&BumpReview>,
     findings: &[Finding],
     with_patches: bool,
 ) -> NewVersion {
     let previous = after.predecessor(&committed.id);
     let patches = previous.filter(|_| with_patches).map(|previous| {
-        patch::between(
+        patch::diff_files(
             &after.folder(previous).files,
             &after.folder(committed).files,
         )
@@ -216,7 +220,7 @@ fn describe_version(
     NewVersion {
         name: committed.id.name.clone(),
         version: committed.id.version.clone(),
-        kind: after.verdict(committed).kind,
+        kind: after.admission_result(committed).kind,
         path: committed.origin.folder.clone(),
         previous: previous.map(|previous| previous.id.version.clone()),
         required_bump: review.map(|review| review.diff.required_bump),
@@ -229,7 +233,11 @@ fn describe_version(
 }
 
 /// Returns the types that depend on a type which gains or loses a version.
-fn dependents(before: &Survey<'_>, after: &Survey<'_>, new: &[&Landing]) -> Vec<Dependent> {
+fn dependents(
+    before: &LazyRegistry<'_>,
+    after: &LazyRegistry<'_>,
+    new: &[&CommittedVersion],
+) -> Vec<Dependent> {
     let mut names: BTreeSet<&Name> = new.iter().map(|committed| &committed.id.name).collect();
     names.extend(after.timeline.types.iter().filter_map(|(name, current)| {
         let old = before
@@ -237,14 +245,14 @@ fn dependents(before: &Survey<'_>, after: &Survey<'_>, new: &[&Landing]) -> Vec<
             .types
             .get(name)
             .filter(|old| !Arc::ptr_eq(old, current))?;
-        (old.notes.yanked != current.notes.yanked || old.removed.len() != current.removed.len())
+        (old.config.yanked != current.config.yanked || old.removed.len() != current.removed.len())
             .then_some(name)
     }));
     if names.is_empty() {
         return Vec::new();
     }
     let mut gained = BTreeMap::<&str, Vec<&Version>>::new();
-    for Landing { id, .. } in new {
+    for CommittedVersion { id, .. } in new {
         gained
             .entry(id.name.as_str())
             .or_default()

@@ -1,6 +1,6 @@
 //! The options of a check.
 
-use crate::render::Options;
+use crate::render::RenderSettings;
 
 /// The options of a check.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,6 @@ pub(crate) struct CheckOptions {
 /// The options of `--render`.
 #[derive(Clone, Debug)]
 pub(crate) struct RenderOptions {
-    pub(crate) options: Options,
+    pub(crate) options: RenderSettings,
     pub(crate) dependents: bool,
 }

@@ -6,10 +6,10 @@ use parking_lot::Mutex;
 
 use crate::{
     domain::ObjectId,
-    history::{Node, Objects, Unreadable},
+    history::{ObjectReadError, Objects, TreeNode},
 };
 
-type Entries = HashMap<Box<[u8]>, Node>;
+type Entries = HashMap<Box<[u8]>, TreeNode>;
 
 /// Folders with fewer entries are not cached: they are quick to read again, and may be numerous.
 const MIN_CACHED_ENTRIES: usize = 32;
@@ -23,12 +23,12 @@ impl PathCache {
     pub(super) fn find(
         &self,
         objects: &Objects,
-        top: Option<Node>,
+        top: Option<TreeNode>,
         path: &str,
-    ) -> Result<Option<Node>, Unreadable> {
+    ) -> Result<Option<TreeNode>, ObjectReadError> {
         let mut node = top;
         for component in path.split('/').filter(|component| !component.is_empty()) {
-            let Some(tree) = node.and_then(Node::as_tree) else {
+            let Some(tree) = node.and_then(TreeNode::as_tree) else {
                 return Ok(None);
             };
             node = self
@@ -39,7 +39,7 @@ impl PathCache {
         Ok(node)
     }
 
-    fn entries(&self, objects: &Objects, id: ObjectId) -> Result<Arc<Entries>, Unreadable> {
+    fn entries(&self, objects: &Objects, id: ObjectId) -> Result<Arc<Entries>, ObjectReadError> {
         if let Some(cached) = self.0.lock().get(&id) {
             return Ok(cached.clone());
         }

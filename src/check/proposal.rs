@@ -12,8 +12,9 @@ use super::{
 use crate::{
     domain::{Finding, ObjectId, Rule, Timestamp},
     history::{
-        Landing, Node, Objects, Repository, Timeline, Unreadable, WorkTree, merge,
-        settings::{Merges, SETTINGS_FILE, Settings},
+        CommittedVersion, ObjectReadError, Objects, Repository, Timeline, TreeNode, WorkTree,
+        merge,
+        settings::{MergeMode, SETTINGS_FILE, Settings},
     },
 };
 
@@ -27,7 +28,7 @@ pub(super) struct Proposal {
     /// The findings from simulating how the commits would be merged.
     pub(super) findings: Vec<Finding>,
     /// The registry's root folder at the merge base.
-    pub(super) fork: Option<Node>,
+    pub(super) fork: Option<TreeNode>,
     /// When the earliest commit of the change was authored.
     pub(super) opened: Option<Timestamp>,
     pub(super) destination: Destination,
@@ -106,7 +107,7 @@ impl Proposal {
 
         let mut simulation = MergeSimulation::default();
         let is_rebased =
-            settings(&before, &after).merges == Merges::Rebase && !own_commits.is_empty();
+            settings(&before, &after).merges == MergeMode::Rebase && !own_commits.is_empty();
         if is_push || (is_rebased && fork == base) {
             simulator.fast_forward(proposed, fork, &mut simulation)?;
         }
@@ -151,17 +152,21 @@ impl Proposal {
     }
 
     /// Returns the node at `path`, which is relative to `top`.
-    pub(super) fn find(&self, top: Option<Node>, path: &str) -> Result<Option<Node>, Unreadable> {
+    pub(super) fn find(
+        &self,
+        top: Option<TreeNode>,
+        path: &str,
+    ) -> Result<Option<TreeNode>, ObjectReadError> {
         self.paths.find(&self.objects, top, path)
     }
 
     /// Returns the base's node at `path`, which is relative to the registry's root.
-    pub(super) fn in_base(&self, path: &str) -> Result<Option<Node>, Unreadable> {
+    pub(super) fn in_base(&self, path: &str) -> Result<Option<TreeNode>, ObjectReadError> {
         self.find(self.before.root_node(), path)
     }
 
     /// Returns the merge result's node at `path`, which is relative to the registry's root.
-    pub(super) fn in_result(&self, path: &str) -> Result<Option<Node>, Unreadable> {
+    pub(super) fn in_result(&self, path: &str) -> Result<Option<TreeNode>, ObjectReadError> {
         self.find(self.after.root_node(), path)
     }
 
@@ -172,24 +177,24 @@ impl Proposal {
 
     /// Returns whether `committed` was committed in the base's history, even if it only becomes a
     /// version through the head's `sources`.
-    pub(super) fn is_in_base_history(&self, committed: &Landing) -> bool {
-        committed.seq < self.before.length()
+    pub(super) fn is_in_base_history(&self, committed: &CommittedVersion) -> bool {
+        committed.commit_index < self.before.commit_count()
     }
 
     /// Returns whether `committed` is a version that a working folder had in the base's history.
-    pub(super) fn is_working_history(&self, committed: &Landing) -> bool {
+    pub(super) fn is_working_history(&self, committed: &CommittedVersion) -> bool {
         committed.origin.is_working && self.is_in_base_history(committed)
     }
 
     /// Returns whether `committed` exists in the base and is committed again because history
     /// restarts.
-    pub(super) fn is_recommitted(&self, committed: &Landing) -> bool {
-        self.restarts_history() && self.before.landing(&committed.id).is_some()
+    pub(super) fn is_recommitted(&self, committed: &CommittedVersion) -> bool {
+        self.restarts_history() && self.before.version(&committed.id).is_some()
     }
 
     /// Returns whether `committed` is new only because history restarts, and its folder is
     /// unchanged.
-    pub(super) fn is_adopted_unchanged(&self, committed: &Landing) -> bool {
+    pub(super) fn is_adopted_unchanged(&self, committed: &CommittedVersion) -> bool {
         self.restarts_history()
             && (self.in_base(&committed.origin.folder))
                 .is_ok_and(|node| node == Some(committed.node))

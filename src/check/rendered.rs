@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::RenderOptions;
 use crate::{
-    admission::Survey,
+    admission::LazyRegistry,
     cases::{self, Difference, Effect, Expectation, Runner, Suite},
     domain::{Blob, Dependency, Files, Finding, Name, Range, Rule, Version, VersionId},
-    history::Landing,
+    history::CommittedVersion,
     package::{self, Requirement},
     render::Renderable,
     syntax::{
@@ -36,8 +36,8 @@ pub(crate) struct OutputComparison {
 type RenderResults = (Vec<Finding>, Vec<OutputComparison>);
 
 pub(super) fn run(
-    after: &Survey<'_>,
-    new: &[&Landing],
+    after: &LazyRegistry<'_>,
+    new: &[&CommittedVersion],
     render: &RenderOptions,
 ) -> Result<RenderResults> {
     let mut jobs: Vec<_> = new.iter().map(|committed| (*committed, None)).collect();
@@ -87,12 +87,12 @@ pub(super) fn run(
 }
 
 fn render_version(
-    after: &Survey<'_>,
-    committed: &Landing,
+    after: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
     runner: Runner<'_>,
 ) -> Result<RenderResults> {
     // A withheld version can't be rendered, and its admission findings already say why.
-    let Ok(suite) = Suite::of(after, committed) else {
+    let Ok(suite) = Suite::for_version(after, committed) else {
         return Ok(RenderResults::default());
     };
     let mut findings: Vec<Finding> = suite
@@ -106,7 +106,8 @@ fn render_version(
     let mut rendered = Vec::new();
     if let Some(previous) = after.predecessor(&committed.id)
         && let Ok(old) = cases::renderable(after, previous)
-        && !package::format(suite.version.kind).is_library(&after.verdict(committed).metadata)
+        && !package::format(suite.version.kind)
+            .is_library(&after.admission_result(committed).metadata)
     {
         let old = (&old, &previous.id.version);
         rendered = compare(
@@ -119,8 +120,8 @@ fn render_version(
     }
     let locate = |finding: Finding| {
         finding
-            .within(&committed.origin.folder)
-            .about(&committed.id)
+            .with_path_prefix(&committed.origin.folder)
+            .for_version(&committed.id)
     };
     Ok((findings.into_iter().map(locate).collect(), rendered))
 }
@@ -128,15 +129,15 @@ fn render_version(
 /// Compares the output of `dependent` with the output it would have if it embedded `new` instead of
 /// its current copy of that chart.
 fn render_dependent(
-    after: &Survey<'_>,
-    new: &Landing,
-    dependent: &Landing,
+    after: &LazyRegistry<'_>,
+    new: &CommittedVersion,
+    dependent: &CommittedVersion,
     requirement: &Requirement,
     runner: Runner<'_>,
 ) -> Result<RenderResults> {
     let (wanted, admission, to) = (
         &requirement.dependency,
-        after.verdict(dependent),
+        after.admission_result(dependent),
         &new.id.version,
     );
     let pinned = (admission.dependencies.iter())
@@ -146,7 +147,7 @@ fn render_dependent(
     let (Some(from), Some(folder), Ok(suite), Ok(subchart)) = (
         pinned,
         &requirement.embed_in,
-        Suite::of(after, dependent),
+        Suite::for_version(after, dependent),
         cases::renderable(after, new),
     ) else {
         return Ok(RenderResults::default());
@@ -178,7 +179,7 @@ fn render_dependent(
             dependent.id, comparison.case
         );
         let help = "keep what that chart depends on, or give this version a number that allows breaking changes";
-        Finding::new(Rule::RenderFailed, &new.origin.folder, message, help).about(&new.id)
+        Finding::new(Rule::RenderFailed, &new.origin.folder, message, help).for_version(&new.id)
     });
     Ok((findings.collect(), rendered))
 }
@@ -188,9 +189,10 @@ fn render_dependent(
 fn repin(files: &mut Files, requirement: &Requirement, from: &Version, to: &Version) -> Option<()> {
     let manifest = files.get_mut(&requirement.path)?;
     let mut value = read_yaml(manifest.bytes(), Dialect::Helm).ok()?.value;
-    let list = package::as_spelled(&value, "/dependencies");
+    let list = package::match_key_case(&value, "/dependencies");
     for declared in value.pointer_mut(&list)?.as_array_mut()? {
-        let [name, version] = ["/name", "/version"].map(|key| package::as_spelled(declared, key));
+        let [name, version] =
+            ["/name", "/version"].map(|key| package::match_key_case(declared, key));
         let text = |pointer| declared.pointer(pointer).and_then(helm_string);
         let range = text(&version).and_then(|text| text.parse::<Range>().ok());
         if text(&name).as_ref() == Some(&requirement.dependency.name)
@@ -218,7 +220,8 @@ fn compare(
         .filter(|case| !matches!(case.expect, Expectation::Error(_)))
     {
         let needs_values = |version: &Renderable| {
-            package::left_to_user(version.kind, &version.name, &version.files).is_some()
+            package::reason_defaults_cannot_render(version.kind, &version.name, &version.files)
+                .is_some()
         };
         if matches!(case.expect, Expectation::Defaults) && needs_values(old.0) && needs_values(new)
         {

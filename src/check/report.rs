@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::{BumpAssessment, OutputComparison, Proposal};
 use crate::{
     diff::{Bump, Change},
-    domain::{Blob, Class, Finding, Kind, Level, Name, ObjectId, Range, Version, limits},
-    syntax::patch::Patch,
+    domain::{Blob, Finding, Kind, Level, Name, ObjectId, Range, RuleClass, Version, limits},
+    syntax::patch::FilePatch,
 };
 
 /// The result of a check. Paths are relative to the repository's root, as CI systems expect.
@@ -61,7 +61,7 @@ pub(crate) struct NewVersion {
     pub(crate) changes: Vec<Change>,
     /// The file diffs from `previous` to this version, if they were requested.
     #[serde(skip)]
-    pub(crate) patches: Vec<Patch>,
+    pub(crate) patches: Vec<FilePatch>,
 }
 
 /// A type whose highest version depends on a type that the change affects.
@@ -111,7 +111,7 @@ impl Report {
         let root = proposal.after.root();
         for finding in &mut self.findings {
             let source = finding.line.and_then(|_| source_of(proposal, finding));
-            *finding = finding.clone().within(root);
+            *finding = finding.clone().with_path_prefix(root);
             self.sources
                 .extend(source.map(|source| (finding.path.clone(), source)));
         }
@@ -126,8 +126,8 @@ impl Report {
 fn source_of(proposal: &Proposal, finding: &Finding) -> Option<Blob> {
     let Proposal { objects, after, .. } = proposal;
     // A version is checked as it was first committed, and its folder may have changed since.
-    let version =
-        (after.landing_of(finding)).filter(|_| finding.rule.class() != Class::Immutability);
+    let version = (after.version_for_finding(finding))
+        .filter(|_| finding.rule.class() != RuleClass::Immutability);
     let inside = version.and_then(|committed| {
         let path = finding.path.strip_prefix(&committed.origin.folder)?;
         Some((Some(committed.node), path.strip_prefix('/')?))

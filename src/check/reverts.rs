@@ -7,14 +7,18 @@ use std::{
 };
 
 use crate::{
-    admission::Survey,
+    admission::LazyRegistry,
     domain::{Finding, Rule, State, Version},
-    history::{Landing, TypeHistory},
+    history::{CommittedVersion, TypeHistory},
 };
 
 /// Reports published versions that the change reverts or whose folder it deletes. With `all`, also
 /// reports earlier reverts.
-pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Vec<Finding> {
+pub(super) fn findings(
+    before: &LazyRegistry<'_>,
+    after: &LazyRegistry<'_>,
+    all: bool,
+) -> Vec<Finding> {
     // A folder with an unreadable manifest has not been deleted, and is reported separately.
     let history_findings = after.timeline.findings();
     let unreadable: BTreeSet<&str> = (history_findings.iter())
@@ -40,13 +44,13 @@ pub(super) fn findings(before: &Survey<'_>, after: &Survey<'_>, all: bool) -> Ve
     findings
 }
 
-fn yank_command(Landing { id, .. }: &Landing) -> String {
+fn yank_command(CommittedVersion { id, .. }: &CommittedVersion) -> String {
     format!("`charthouse yank {id} --reason TEXT`")
 }
 
 /// Reports the versions that a folder published after the lower version that it is reverted to.
 fn reverted(
-    after: &Survey<'_>,
+    after: &LazyRegistry<'_>,
     old_history: &TypeHistory,
     new_history: &TypeHistory,
     all: bool,
@@ -61,17 +65,18 @@ fn reverted(
     let mut findings = Vec::new();
     for (path, version, _) in new_history.working_folders() {
         let previous = old_versions.get(path).copied();
-        let is_reverted = old_history.landed.contains_key(version)
+        let is_reverted = old_history.versions.contains_key(version)
             && previous.is_some_and(|previous| previous > version);
         let Some(restored) = new_history
-            .landed
+            .versions
             .get(version)
             .filter(|_| is_reverted || all)
         else {
             continue;
         };
-        let stays_published = |later: &&Arc<Landing>| {
-            let is_of_this_folder = later.origin.folder == *path && later.seq > restored.seq
+        let stays_published = |later: &&Arc<CommittedVersion>| {
+            let is_of_this_folder = later.origin.folder == *path
+                && later.commit_index > restored.commit_index
                 || previous == Some(&later.id.version);
             is_of_this_folder
                 && later.origin.is_working
@@ -81,7 +86,7 @@ fn reverted(
                 && after.state(later) == State::Published
         };
         let higher = new_history
-            .landed
+            .versions
             .range((Bound::Excluded(version), Bound::Unbounded));
         findings.extend(higher.map(|(_, committed)| committed).filter(stays_published).map(|later| {
             let message = format!(
@@ -93,7 +98,7 @@ fn reverted(
                 yank_command(later),
                 new_history.next_free(&later.id.version)
             );
-            Finding::new(Rule::VersionReverted, path, message, help).about(&later.id)
+            Finding::new(Rule::VersionReverted, path, message, help).for_version(&later.id)
         }));
     }
     findings
@@ -101,12 +106,12 @@ fn reverted(
 
 /// Reports a type's highest version if the change deletes the last working folder that contains it.
 fn deleted(
-    after: &Survey<'_>,
+    after: &LazyRegistry<'_>,
     old_history: &TypeHistory,
     new_history: &TypeHistory,
     unreadable: &BTreeSet<&str>,
 ) -> Option<Finding> {
-    let (highest, committed) = new_history.landed.last_key_value()?;
+    let (highest, committed) = new_history.versions.last_key_value()?;
     let (path, ..) = old_history
         .working_folders()
         .find(|(_, version, _)| *version == highest)?;
@@ -119,7 +124,7 @@ fn deleted(
             .any(|(_, node)| node == committed.node)
         || unreadable.contains(path.as_str());
     if is_kept
-        || new_history.notes.deprecated.is_some()
+        || new_history.config.deprecated.is_some()
         || after.state(committed) != State::Published
     {
         return None;
@@ -133,5 +138,5 @@ fn deleted(
         yank_command(committed),
         id.name
     );
-    Some(Finding::new(Rule::FolderDeleted, path, message, help).about(id))
+    Some(Finding::new(Rule::FolderDeleted, path, message, help).for_version(id))
 }

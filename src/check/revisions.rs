@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::ObjectId,
-    history::{Repository, is_lasting_branch, settings},
+    history::{Repository, is_long_lived_branch, settings},
 };
 
 pub(super) struct Revisions {
@@ -55,7 +55,7 @@ pub(super) fn find(repository: &Repository, options: &CheckOptions) -> Result<Re
     let published = finder.published(head)?;
     let (base, is_push) = finder.base(&published, checkout)?;
     let target = match &options.base {
-        Some(base) => repository.branch_behind(base)?,
+        Some(base) => repository.branch_named_by(base)?,
         None => finder.run.and_then(|run| run.target.clone()),
     };
     let is_push = is_push || options.push;
@@ -118,9 +118,9 @@ impl<'a> RevisionFinder<'a> {
         }
         let default = match self.run.and_then(|run| run.default_branch.clone()) {
             Some(name) => Some(name),
-            None => match self.repository.branch_behind("upstream/HEAD")? {
+            None => match self.repository.branch_named_by("upstream/HEAD")? {
                 Some(name) => Some(name),
-                None => self.repository.branch_behind("origin/HEAD")?,
+                None => self.repository.branch_named_by("origin/HEAD")?,
             },
         };
         let default_head = match &default {
@@ -219,7 +219,7 @@ impl<'a> RevisionFinder<'a> {
         else {
             return Ok(false);
         };
-        let is_lasting = run.is_protected || is_lasting_branch(target);
+        let is_lasting = run.is_protected || is_long_lived_branch(target);
         let is_unnamed = !matches!(published, PublishedBranch::Named(_));
         Ok(published.name() == Some(target)
             || (is_unnamed && is_lasting && self.first_existing(&[before])?.is_some()))

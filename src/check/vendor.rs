@@ -4,31 +4,35 @@ use std::{fs, path::Path};
 
 use super::Proposal;
 use crate::{
-    admission::Survey,
+    admission::LazyRegistry,
     domain::{Finding, Rule, State, Version},
-    history::{Landing, TYPES, Vendor},
+    history::{CommittedVersion, TYPES_FOLDER, VendorIndex},
     package::Requirement,
 };
 
 /// Reports each newly vendored archive that can't be used as a dependency. The first archive
 /// committed under a name is permanent, so it has to be rejected before the merge.
-pub(super) fn invalid_archives(proposal: &Proposal, after: &Survey<'_>, all: bool) -> Vec<Finding> {
+pub(super) fn invalid_archives(
+    proposal: &Proposal,
+    after: &LazyRegistry<'_>,
+    all: bool,
+) -> Vec<Finding> {
     let new = after
         .timeline
         .vendor
         .all()
-        .filter(|vendored| all || vendored.seq >= proposal.before.length());
+        .filter(|vendored| all || vendored.commit_index >= proposal.before.commit_count());
     new.filter_map(|vendored| {
         let error = after
-            .judge()
-            .vendored(vendored)
+            .validator()
+            .read_vendored(vendored)
             .findings
             .into_iter()
             .find(Finding::withholds)?;
         let location = if error.path.is_empty() {
             String::new()
         } else {
-            format!("{}: ", error.place())
+            format!("{}: ", error.location())
         };
         let message = format!(
             "this archive can't be used as a dependency: {location}{}",
@@ -48,7 +52,7 @@ pub(super) fn invalid_archives(proposal: &Proposal, after: &Survey<'_>, all: boo
 pub(super) fn ignored_archives(
     root: &Path,
     proposal: &Proposal,
-    after: &Survey<'_>,
+    after: &LazyRegistry<'_>,
 ) -> Vec<Finding> {
     let Ok(git) = git2::Repository::discover(root) else {
         return Vec::new();
@@ -65,10 +69,10 @@ pub(super) fn ignored_archives(
     let vendored = ignored_in("vendor", usize::MAX);
     let vendored = vendored.iter().filter_map(|path| {
         let (name, version) = parse_archive_path(path, 1)?;
-        let needs_archive = |committed: &&Landing| {
+        let needs_archive = |committed: &&CommittedVersion| {
             let is_satisfied = |requirement: &Requirement| {
                 let wanted = &requirement.dependency;
-                Vendor::path(&wanted.repository, &wanted.name, &version) == *path
+                VendorIndex::path(&wanted.repository, &wanted.name, &version) == *path
                     && wanted.range.matches(&version)
                     && requirement
                         .locked
@@ -78,19 +82,19 @@ pub(super) fn ignored_archives(
             after.requirements(committed).iter().any(is_satisfied)
                 && after.state(committed) == State::Withheld
         };
-        let dependent = timeline.landings().find(needs_archive)?;
+        let dependent = timeline.versions().find(needs_archive)?;
         Some((
             path,
             "vendor",
             format!("{} needs {name} {version}", dependent.id),
         ))
     });
-    let imported = ignored_in(TYPES, 2);
+    let imported = ignored_in(TYPES_FOLDER, 2);
     let imported = imported.iter().filter_map(|path| {
         let (name, version) = parse_archive_path(path, 2)?;
         // An archive next to a Chart.yaml is leftover output of `helm package`.
         let is_import = !root.join(path).with_file_name("Chart.yaml").exists();
-        is_import.then(|| (path, TYPES, format!("this is {name}:{version}")))
+        is_import.then(|| (path, TYPES_FOLDER, format!("this is {name}:{version}")))
     });
     let finding = |(path, top, reason): (&String, &str, String)| {
         let message =

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Answer, Context};
-use crate::author::{Add, Init, New, Outcome, Workspace, Yank};
+use super::{CommandContext, CommandStatus};
+use crate::author::{Add, EditReport, Init, New, Workspace, Yank};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Author {
@@ -40,7 +40,7 @@ Examples:
 }
 
 impl Author {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let registry = context.registry.as_deref();
         let outcome = match self {
             Self::Init(command) => command.run(registry),
@@ -52,7 +52,7 @@ impl Author {
     }
 }
 
-fn print(context: &Context, mut outcome: Outcome) -> Result<Answer> {
+fn print(context: &CommandContext, mut outcome: EditReport) -> Result<CommandStatus> {
     if !outcome.findings.is_empty() {
         outcome.next = format!("fix the findings, then {}", outcome.next);
     }

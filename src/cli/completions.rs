@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap_complete::Shell;
 
-use super::{Answer, output};
+use super::{CommandStatus, output};
 
 /// Print a shell completion script
 #[derive(clap::Args)]
@@ -19,11 +19,11 @@ pub(super) struct Completions {
 
 impl Completions {
     /// Prints the completion script for `program`, the top-level command.
-    pub(super) fn run(self, mut program: clap::Command) -> Result<Answer> {
+    pub(super) fn run(self, mut program: clap::Command) -> Result<CommandStatus> {
         // The generator panics if a write fails, as in a pipe to `head`, so it writes to a buffer.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut program, "charthouse", &mut script);
         output::write(&script)?;
-        Ok(Answer::Success)
+        Ok(CommandStatus::Success)
     }
 }

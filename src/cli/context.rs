@@ -13,12 +13,12 @@ use crate::{
 /// The result of a command that was able to run. `Failure` is a negative result, such as a failed
 /// check, and exits with status 1.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Answer {
+pub(super) enum CommandStatus {
     Success,
     Failure,
 }
 
-impl From<bool> for Answer {
+impl From<bool> for CommandStatus {
     fn from(is_success: bool) -> Self {
         if is_success {
             Self::Success
@@ -29,17 +29,17 @@ impl From<bool> for Answer {
 }
 
 /// The global flags, and the output and registries that they select.
-pub(super) struct Context {
+pub(super) struct CommandContext {
     pub(super) out: Output,
     pub(super) registries: RegistrySelector,
     /// The value of `--registry` or of its environment variable.
     pub(super) registry: Option<String>,
     /// Whether `registry` came from the command line and not from the environment.
-    pub(super) is_registry_typed: bool,
+    pub(super) has_registry_flag: bool,
     pub(super) is_offline: bool,
 }
 
-impl Context {
+impl CommandContext {
     pub(super) fn registry(&self) -> Result<Rc<dyn Registry>> {
         self.registries.selected()
     }

@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 use super::source_flags::SourceFlags;
 use crate::{
     client::{self, Location},
-    disk::Scratch,
+    disk::TempFolder,
     domain::Digest,
     history::{self, BranchChoice, Source},
-    store::{self, Busy, Store, WhenBusy},
+    store::{self, FolderBusyError, Store, WhenBusy},
 };
 
 /// Returns the default data folder. Each source and branch has its own, in the user's data
@@ -37,7 +37,7 @@ pub(super) fn default_for(flags: &SourceFlags) -> Result<PathBuf> {
         if source_folder.exists() && !default_folder.exists() {
             let (source, _mirror) = flags.open(BranchChoice::Default)?;
             let named = source
-                .tip()?
+                .head()?
                 .branch
                 .map(|branch| branch_folder(branch.name()));
             if let Some(name) = named
@@ -51,7 +51,7 @@ pub(super) fn default_for(flags: &SourceFlags) -> Result<PathBuf> {
         }
         return Ok(default_folder);
     };
-    let is_default_branch = matches!(store::branch_of(&default_folder), BranchChoice::Remembered(remembered) if remembered.name() == branch);
+    let is_default_branch = matches!(store::followed_branch(&default_folder), BranchChoice::Remembered(remembered) if remembered.name() == branch);
     Ok(Some(branch_folder(branch))
         .filter(|folder| !is_default_branch || folder.exists())
         .unwrap_or(default_folder))
@@ -75,16 +75,16 @@ fn folder_name(label: &str, key: &str) -> String {
 
 /// Opens the store in `folder`. If another server is using it, opens a temporary copy, which serves
 /// the same bytes.
-pub(super) fn open_or_copy(folder: &Path) -> Result<(Store, Option<Scratch>)> {
-    match Store::open(folder, WhenBusy::Refuse) {
-        Err(error) if error.is::<Busy>() => {
+pub(super) fn open_or_copy(folder: &Path) -> Result<(Store, Option<TempFolder>)> {
+    match Store::open(folder, WhenBusy::Fail) {
+        Err(error) if error.is::<FolderBusyError>() => {
             tracing::warn!(
                 "another server is using {}, so this one uses a temporary copy; pass --data to give it a permanent folder",
                 folder.display()
             );
-            let copy = Scratch::new()?;
-            store::copy_folder(folder, copy.path())?;
-            Ok((Store::open(copy.path(), WhenBusy::Refuse)?, Some(copy)))
+            let copy = TempFolder::new()?;
+            store::copy_data_folder(folder, copy.path())?;
+            Ok((Store::open(copy.path(), WhenBusy::Fail)?, Some(copy)))
         }
         opened => Ok((opened?, None)),
     }

@@ -22,10 +22,10 @@ pub(super) fn run_command(
     input.rewind()?;
     let mut shell = Command::new("sh");
     shell.args(["-c", command]).stdin(input);
-    let result = process::run_within(&mut shell, [&output; 2], time_limit)
+    let result = process::run_with_limits(&mut shell, [&output; 2], time_limit)
         .context("can't run `sh` for --deploy")?;
     let printed = shorten(
-        String::from_utf8_lossy(&process::written_to(&output)?).trim(),
+        String::from_utf8_lossy(&process::read_output(&output)?).trim(),
         4000,
     );
     let failure = match result.map(|status| (status, status.code())) {

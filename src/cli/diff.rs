@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{
-    Answer, Context,
+    CommandContext, CommandStatus,
     loader::{VersionLoader, VersionSource},
-    output::{Text, print_stderr},
+    output::{TextOutput, print_stderr},
 };
-use crate::diff::{self, Change, Gravity};
+use crate::diff::{self, Change, Severity};
 
 /// Show what changed between two versions, and whether it is a major, minor or patch change
 #[derive(clap::Args)]
@@ -28,11 +28,11 @@ pub(super) struct Diff {
 
     /// Exit with status 1 if any change is at least this severe
     #[arg(long, value_enum, value_name = "IMPACT")]
-    fail_on: Option<Gravity>,
+    fail_on: Option<Severity>,
 }
 
 impl Diff {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let old_source = VersionSource::parse(&self.old, None)?;
         let new_source = VersionSource::parse(&self.new, Some(&old_source))?;
         let mut loader = VersionLoader::new(context);
@@ -54,9 +54,9 @@ impl Diff {
             text.line(format_args!("{} → {}", old.label, new.label));
             for group in found
                 .changes
-                .chunk_by(|a, b| Gravity::of(a) == Gravity::of(b))
+                .chunk_by(|a, b| Severity::of(a) == Severity::of(b))
             {
-                text.heading(Gravity::of(&group[0]).title());
+                text.heading(Severity::of(&group[0]).title());
                 group.iter().for_each(|change| describe(change, text));
             }
             if found.changes.is_empty() {
@@ -71,13 +71,13 @@ impl Diff {
             found
                 .changes
                 .iter()
-                .any(|change| Gravity::of(change) <= threshold)
+                .any(|change| Severity::of(change) <= threshold)
         };
         Ok((!self.fail_on.is_some_and(reaches)).into())
     }
 }
 
-fn describe(change: &Change, text: &mut Text) {
+fn describe(change: &Change, text: &mut TextOutput) {
     text.line(format_args!("  {}", change.summary()));
     if let Some(witness) = &change.witness {
         text.line("    The old version accepts these values, but the new one rejects them:");

@@ -6,8 +6,8 @@ use anyhow::{Context as _, Result};
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use url::Url;
 
-use super::{Answer, Context, parse};
-use crate::{export, pages::Sources};
+use super::{CommandContext, CommandStatus, parse};
+use crate::{export, pages::SourcePages};
 
 /// Export a registry as a static site, with pages, search, Helm indexes and archives
 #[derive(clap::Args)]
@@ -26,18 +26,18 @@ pub(super) struct Export {
 
     /// Which versions get pages for their source files
     #[arg(long, value_enum, value_name = "WHOSE", default_value_t)]
-    source_pages: Sources,
+    source_pages: SourcePages,
 }
 
 impl Export {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let local = context.registries.selected_local()?;
         let progress = ProgressBar::new_spinner()
             .with_style(ProgressStyle::with_template(
                 "{spinner} {human_pos} files, {elapsed}",
             )?)
             .with_finish(ProgressFinish::AndClear);
-        let export = export::Export {
+        let export = export::Exporter {
             snapshot: local.repaired_snapshot()?,
             url: self.public_url.as_ref(),
             sources: self.source_pages,
@@ -57,6 +57,6 @@ impl Export {
                 files.written, files.unchanged, files.erased
             ));
         })?;
-        Ok(Answer::Success)
+        Ok(CommandStatus::Success)
     }
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 
-use super::{Answer, Context, output::print_stderr};
+use super::{CommandContext, CommandStatus, output::print_stderr};
 use crate::{
-    api::{Code, Problem},
+    api::{Problem, ProblemCode},
     bundle,
     client::{FetchPlan, Lock},
-    disk::write_whole,
+    disk::write_atomic,
     domain::Reference,
 };
 
@@ -53,14 +53,14 @@ pub(super) struct Fetch {
 }
 
 impl Fetch {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         while !self.attempt(context)? {}
-        Ok(Answer::Success)
+        Ok(CommandStatus::Success)
     }
 
     /// Plans and downloads once. Returns false if another process changed the lock file meanwhile,
     /// in which case the caller must try again.
-    fn attempt(&self, context: &Context) -> Result<bool> {
+    fn attempt(&self, context: &CommandContext) -> Result<bool> {
         let existing = self.lock.as_deref().map(Lock::read).transpose()?.flatten();
         let empty = Lock::default();
         let before = existing.as_ref().unwrap_or(&empty);
@@ -92,7 +92,7 @@ impl Fetch {
                 "the lock file would have to change: this fetch {}; run it without --locked to allow that",
                 changes.join(", ")
             );
-            return Err(Problem::new(Code::LockMismatch, detail).into());
+            return Err(Problem::new(ProblemCode::LockMismatch, detail).into());
         }
         let fetched = plan.download(&self.output, self.unpack)?;
         if let Some(path) = self.lock.as_deref().filter(|_| !changes.is_empty()) {
@@ -137,7 +137,7 @@ pub(super) struct Bundle {
 }
 
 impl Bundle {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let first = self.references.first().context("name a reference")?;
         ensure!(
             self.references
@@ -153,7 +153,7 @@ impl Bundle {
         let bytes = registry.bundle(&references)?;
         let bundle =
             bundle::Bundle::parse(&bytes).context("the registry's bundle failed verification")?;
-        write_whole(&self.output, &bytes)?;
+        write_atomic(&self.output, &bytes)?;
         let path = self.output.display().to_string();
         let versions: Vec<_> = bundle.versions().collect();
         let result = json!({"path": path, "sha256": bundle.sha256, "size": bytes.len(), "versions": versions});
@@ -163,6 +163,6 @@ impl Bundle {
                 .iter()
                 .for_each(|id| text.line(format_args!("  {id}")));
         })?;
-        Ok(Answer::Success)
+        Ok(CommandStatus::Success)
     }
 }

@@ -4,7 +4,7 @@ use std::{path::Path, rc::Rc};
 
 use anyhow::{Result, bail};
 
-use super::Context;
+use super::CommandContext;
 use crate::{
     author::Workspace,
     client::{Operand, Registry},
@@ -35,7 +35,9 @@ impl<'a> VersionSource<'a> {
             .filter(|prefix| *prefix != ".")
             .map(Path::new)
             .is_some_and(|root| {
-                root.is_file() || history::looks_like_root(root) || root.join("HEAD").is_file()
+                root.is_file()
+                    || history::looks_like_registry_root(root)
+                    || root.join("HEAD").is_file()
             });
         if (text.starts_with(['.', '/']) && !is_in_registry)
             || text.ends_with('/')
@@ -59,14 +61,14 @@ impl<'a> VersionSource<'a> {
 
 /// Loads versions, and opens the registry only when it is first needed.
 pub(super) struct VersionLoader<'a> {
-    context: &'a Context,
+    context: &'a CommandContext,
     registry: Option<Rc<dyn Registry>>,
     /// Whether the prefix of a reference has selected the registry.
     is_named_by_reference: bool,
 }
 
 impl<'a> VersionLoader<'a> {
-    pub(super) fn new(context: &'a Context) -> Self {
+    pub(super) fn new(context: &'a CommandContext) -> Self {
         Self {
             context,
             registry: None,
@@ -87,10 +89,10 @@ impl<'a> VersionLoader<'a> {
         let choice = self.context.registries.selected_location()?;
         let root = choice
             .as_deref()
-            .filter(|location| history::looks_like_root(Path::new(location)));
+            .filter(|location| history::looks_like_registry_root(Path::new(location)));
         match root {
             Some(root) if !self.is_named_by_reference => {
-                operand.embed_from_workspace(Workspace::open(Some(root))?.survey().judge());
+                operand.embed_from_workspace(Workspace::open(Some(root))?.registry().validator());
                 Ok(())
             }
             _ if self.registry.is_some() || choice.is_some() => {

@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::{
-    Answer, Context,
-    output::{Text, or_blank, print_stderr},
+    CommandContext, CommandStatus,
+    output::{TextOutput, or_blank, print_stderr},
     parameters,
 };
 use crate::{
-    api::{Filter, ModelFilter, ResolvedDependency, SearchResult, TypeSummary, VersionDetail},
+    api::{ModelFilter, ResolvedDependency, SearchResult, TypeFilter, TypeSummary, VersionDetail},
     domain::{Kind, Name, Reference, VersionId, shorten},
     model::Model,
 };
@@ -26,7 +26,7 @@ pub(super) struct Resolve {
 }
 
 impl Resolve {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let (registry, reference) = context.registry_for(&self.reference)?;
         let found = registry.resolve(&reference)?;
         context.out.print(&found, |text| {
@@ -35,7 +35,7 @@ impl Resolve {
                 text,
                 [
                     ("range", found.range.to_string()),
-                    ("skipped", found.skipped_in_words()),
+                    ("skipped", found.describe_skipped()),
                     ("kind", found.kind.to_string()),
                     ("digest", found.digest.to_string()),
                     ("archive", found.archive.url.clone()),
@@ -84,11 +84,11 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let filter = Filter {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+        let filter = TypeFilter {
             kind: self.kind,
             limit: self.limit.into(),
-            ..Filter::default()
+            ..TypeFilter::default()
         };
         let found = context.registry()?.search(&self.words.join(" "), &filter)?;
         context.out.print(&found, |text| {
@@ -119,7 +119,7 @@ pub(super) struct List {
 }
 
 impl List {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let registry = context.registry()?;
         if let Some(name) = &self.name {
             let found = registry.type_detail(name)?;
@@ -148,12 +148,12 @@ impl List {
             context.out.print(&found, |text| {
                 text.table("", [titles].into_iter().chain(rows))
             })?;
-            return Ok(Answer::Success);
+            return Ok(CommandStatus::Success);
         }
-        let mut filter = Filter {
+        let mut filter = TypeFilter {
             kind: self.kind,
-            limit: Filter::LONGEST_PAGE,
-            ..Filter::default()
+            limit: TypeFilter::MAX_PAGE_SIZE,
+            ..TypeFilter::default()
         };
         let mut all = registry.types(&filter)?;
         while let Some(offset) = all.next_offset.filter(|offset| *offset > filter.offset) {
@@ -165,7 +165,7 @@ impl List {
         context
             .out
             .print(&all, |text| print_types(text, all.types.iter()))
-            .map(|()| Answer::Success)
+            .map(|()| CommandStatus::Success)
     }
 }
 
@@ -192,7 +192,7 @@ struct ShowResult {
 }
 
 impl Show {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let (registry, reference) = context.registry_for(&self.reference)?;
         let version = match reference.spec.range().exact() {
             Some(version) => version.clone(),
@@ -207,7 +207,7 @@ impl Show {
             let filter = ModelFilter {
                 model: self.model.clone(),
                 offset,
-                limit: Filter::LONGEST_PAGE,
+                limit: TypeFilter::MAX_PAGE_SIZE,
             };
             let page = registry.models(&id, &filter)?;
             models.extend(page.models);
@@ -221,11 +221,11 @@ impl Show {
             }
             None => describe(text, &result),
         })?;
-        Ok(Answer::Success)
+        Ok(CommandStatus::Success)
     }
 }
 
-fn describe(text: &mut Text, result: &ShowResult) {
+fn describe(text: &mut TextOutput, result: &ShowResult) {
     let found = &result.version;
     let (summary, metadata) = (&found.summary, &found.metadata);
     text.line(format_args!("{}:{}", found.name, summary.version));
@@ -265,12 +265,12 @@ fn describe(text: &mut Text, result: &ShowResult) {
 }
 
 /// Prints labelled values, omitting the empty ones.
-fn print_fields<const N: usize>(text: &mut Text, rows: [(&str, String); N]) {
+fn print_fields<const N: usize>(text: &mut TextOutput, rows: [(&str, String); N]) {
     let filled = rows.into_iter().filter(|(_, value)| !value.is_empty());
     text.table("  ", filled.map(|(label, value)| [label.to_owned(), value]));
 }
 
-fn print_dependencies(text: &mut Text, all: &[ResolvedDependency]) {
+fn print_dependencies(text: &mut TextOutput, all: &[ResolvedDependency]) {
     if !all.is_empty() {
         text.heading("Dependencies");
     }
@@ -301,7 +301,7 @@ fn print_dependencies(text: &mut Text, all: &[ResolvedDependency]) {
     );
 }
 
-fn print_matches(text: &mut Text, results: &[SearchResult]) {
+fn print_matches(text: &mut TextOutput, results: &[SearchResult]) {
     if results.iter().any(|result| !result.matches.is_empty()) {
         text.heading("Parameters and models");
     }
@@ -318,7 +318,7 @@ fn print_matches(text: &mut Text, results: &[SearchResult]) {
     text.table("  ", rows);
 }
 
-fn print_types<'a>(text: &mut Text, all: impl ExactSizeIterator<Item = &'a TypeSummary>) {
+fn print_types<'a>(text: &mut TextOutput, all: impl ExactSizeIterator<Item = &'a TypeSummary>) {
     let has_any = all.len() > 0;
     let titles = ["NAME", "VERSION", "KIND", "DESCRIPTION"].map(str::to_owned);
     let rows = all.map(|summary| {

@@ -38,7 +38,7 @@ use clap::{
 };
 
 use self::{
-    context::{Answer, Context},
+    context::{CommandContext, CommandStatus},
     output::{Format, Output},
 };
 use crate::{api::Problem, client::RegistrySelector};
@@ -170,13 +170,13 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
     };
     logs::start(server_logs);
     if offline {
-        crate::history::stay_offline();
+        crate::history::disable_partial_clone_fetches();
     }
-    let context = Context {
+    let context = CommandContext {
         out: Output::new(format),
         registries: RegistrySelector::new(registry.clone(), offline),
         registry,
-        is_registry_typed: has_registry_flag,
+        has_registry_flag,
         is_offline: offline,
     };
     let result = match command {
@@ -200,8 +200,8 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Completions(command) => command.run(Arguments::command()),
     };
     ExitCode::from(match result {
-        Ok(Answer::Success) => 0,
-        Ok(Answer::Failure) => 1,
+        Ok(CommandStatus::Success) => 0,
+        Ok(CommandStatus::Failure) => 1,
         Err(error) if server_logs == Some(logs::Format::Json) => {
             tracing::error!("{error:#}");
             2
@@ -210,7 +210,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
             output::print_stderr(format_args!("error: {error:#}"));
             let negative = error
                 .downcast_ref::<Problem>()
-                .filter(|problem| problem.is_a_no());
+                .filter(|problem| problem.is_negative_answer());
             negative.map_or(2, |problem| {
                 context.out.print_json(problem).map_or(2, |()| 1)
             })

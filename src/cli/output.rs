@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::snippets;
-pub(super) use super::terminal::{Colour, harmless, one_line};
+pub(super) use super::terminal::{Colour, sanitize_char, sanitize_line};
 use crate::domain::{Blob, Finding};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -49,9 +49,9 @@ impl Output {
     pub(super) fn print(
         &self,
         result: &impl Serialize,
-        describe: impl FnOnce(&mut Text),
+        describe: impl FnOnce(&mut TextOutput),
     ) -> Result<()> {
-        let mut text = Text::default();
+        let mut text = TextOutput::default();
         match self.format {
             Format::Json => text.0 = serde_json::to_string_pretty(result)? + "\n",
             _ => describe(&mut text),
@@ -78,16 +78,16 @@ pub(super) fn write(bytes: &[u8]) -> Result<()> {
 
 /// Prints a one-line note, warning or error to standard error.
 pub(super) fn print_stderr(message: impl Display) {
-    drop(writeln!(io::stderr(), "{}", one_line(message)));
+    drop(writeln!(io::stderr(), "{}", sanitize_line(message)));
 }
 
 /// Human-readable output, built line by line.
 #[derive(Default)]
-pub(super) struct Text(String);
+pub(super) struct TextOutput(String);
 
-impl Text {
+impl TextOutput {
     pub(super) fn line(&mut self, line: impl Display) {
-        self.0.push_str(one_line(line).trim_end());
+        self.0.push_str(sanitize_line(line).trim_end());
         self.0.push('\n');
     }
 

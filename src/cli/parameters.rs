@@ -1,6 +1,6 @@
 //! Formats models and their parameters as text for `show`.
 
-use super::output::Text;
+use super::output::TextOutput;
 use crate::{
     domain::shorten,
     model::{Model, Parameter, Role},
@@ -11,7 +11,7 @@ use crate::{
 const MAX_EXPANDED_MODELS: usize = 5;
 
 /// Prints the models in full if they were requested or there are few, and otherwise lists them.
-pub(super) fn describe(text: &mut Text, models: &[Model], are_requested: bool) {
+pub(super) fn describe(text: &mut TextOutput, models: &[Model], are_requested: bool) {
     let (expanded, listed): (Vec<_>, Vec<_>) = models.iter().partition(|model| match model.role {
         Role::Parameters => true,
         Role::Crd => are_requested,
@@ -42,7 +42,7 @@ fn collapse_whitespace(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn describe_model(text: &mut Text, model: &Model) {
+fn describe_model(text: &mut TextOutput, model: &Model) {
     text.heading(match model.role {
         Role::Parameters => &model.name,
         _ => &model.id,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    Answer, Context,
+    CommandContext, CommandStatus,
     output::{Format, print_stderr},
 };
 use crate::{
@@ -95,7 +95,7 @@ struct Row<'a> {
 }
 
 impl Registries {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         match self.action {
             Action::Add(add) => add.run()?,
             Action::Remove { name } => Config::edit(|config| {
@@ -110,12 +110,12 @@ impl Registries {
         // An edit prints nothing as text, but `--format json` must always print a document.
         match context.out.format {
             Format::Json => list(context),
-            _ => Ok(Answer::Success),
+            _ => Ok(CommandStatus::Success),
         }
     }
 }
 
-fn default(context: &Context, wanted: Option<String>) -> Result<Answer> {
+fn default(context: &CommandContext, wanted: Option<String>) -> Result<CommandStatus> {
     if let Some(name) = &wanted {
         Config::edit(|config| {
             config.named(name)?;
@@ -123,7 +123,7 @@ fn default(context: &Context, wanted: Option<String>) -> Result<Answer> {
             Ok(())
         })?;
         context.out.print_json(&json!({ "default": name }))?;
-        return Ok(Answer::Success);
+        return Ok(CommandStatus::Success);
     }
     let name = Config::read()?.default;
     context.out.print(&json!({ "default": name }), |text| {
@@ -189,7 +189,7 @@ impl Add {
     }
 }
 
-fn list(context: &Context) -> Result<Answer> {
+fn list(context: &CommandContext) -> Result<CommandStatus> {
     let config = Config::read()?;
     let rows: Vec<_> = (config.registries.iter())
         .map(|(name, entry)| Row {
@@ -215,5 +215,5 @@ fn list(context: &Context) -> Result<Answer> {
     context.out.print(&result, |text| {
         text.table("", [titles].into_iter().chain(cells))
     })?;
-    Ok(Answer::Success)
+    Ok(CommandStatus::Success)
 }

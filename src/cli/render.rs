@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    Answer, Context,
+    CommandContext, CommandStatus,
     loader::{VersionLoader, VersionSource},
     output::{self, Format, print_stderr},
     values::ValueFlags,
@@ -15,9 +15,9 @@ use super::{
 use crate::{
     client::Operand,
     domain::{Dependency, Finding, Kind, Reference, Rule},
-    render::{self, Failure, Options, PythonPolicy, Renderable},
+    render::{self, PythonPolicy, RenderError, RenderSettings, Renderable},
     syntax::yaml::{self, Dialect},
-    values::{Objection, Target, Validation},
+    values::{Validation, ValidationTarget, ValueFinding},
 };
 
 /// Validate values, then render a version and print the resulting resources
@@ -35,7 +35,7 @@ pub(super) struct Render {
     values: ValueFlags,
 
     /// The name of the Helm release or the Deployment Manager deployment
-    #[arg(long, default_value_t = Options::default().release)]
+    #[arg(long, default_value_t = RenderSettings::default().release)]
     name: String,
 
     #[command(flatten)]
@@ -59,20 +59,20 @@ pub(super) struct ExpansionFlags {
     allow_unconfined: bool,
 
     /// The time limit for rendering one version, and for each external program that is run
-    #[arg(long, value_name = "SECONDS", default_value_t = Options::default().time_limit.as_secs(), value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
+    #[arg(long, value_name = "SECONDS", default_value_t = RenderSettings::default().time_limit.as_secs(), value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
     timeout: u64,
 }
 
 impl ExpansionFlags {
-    pub(super) fn options(&self) -> Options {
-        Options {
+    pub(super) fn options(&self) -> RenderSettings {
+        RenderSettings {
             python: match (self.allow_python, self.allow_unconfined) {
                 (false, _) => PythonPolicy::Forbidden,
                 (true, false) => PythonPolicy::Confined,
                 (true, true) => PythonPolicy::AllowUnconfined,
             },
             time_limit: Duration::from_secs(self.timeout),
-            ..Options::default()
+            ..RenderSettings::default()
         }
     }
 }
@@ -86,18 +86,18 @@ struct RenderReport {
 }
 
 impl Render {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let supplied = self.values.read()?;
         let mut loader = VersionLoader::new(context);
         let version = loader.load(&VersionSource::parse(&self.version, None)?)?;
         version.require_complete()?;
         let input = renderable(&version);
-        let (mut validation, given) = match Target::new(input.kind, &input.name, &input.files, None)
-        {
-            Ok(target) => target.validate(&supplied.inputs()),
-            // A KCL module may have no single model to validate its options against.
-            Err(_) => crate::values::read_unchecked(input.kind, &supplied.inputs()),
-        };
+        let (mut validation, given) =
+            match ValidationTarget::new(input.kind, &input.name, &input.files, None) {
+                Ok(target) => target.validate(&supplied.inputs()),
+                // A KCL module may have no single model to validate its options against.
+                Err(_) => crate::values::read_unchecked(input.kind, &supplied.inputs()),
+            };
         validation
             .findings
             .iter()
@@ -108,18 +108,18 @@ impl Render {
         }
         let loader = RefCell::new(loader);
         let resolve = |dependency: &Dependency| resolve(&mut loader.borrow_mut(), dependency);
-        let options = Options {
+        let options = RenderSettings {
             release: self.name,
             integer_flags: given.integer_flags(),
             ..self.expansion.options()
         };
         let mut text = match render::render(&input, &given.values, &resolve, &options) {
             Ok(text) => text,
-            Err(Failure::Refused(reason)) => {
+            Err(RenderError::Rejected(reason)) => {
                 format!("error: {reason}").lines().for_each(print_stderr);
                 let help = "correct the values, or the template";
                 validation.ok = false;
-                validation.findings.push(Objection {
+                validation.findings.push(ValueFinding {
                     finding: Finding::new(Rule::RenderFailed, &input.label, reason, help),
                     parameter: String::new(),
                 });
@@ -138,7 +138,11 @@ impl Render {
     }
 }
 
-fn print(context: &Context, validation: Validation, documents: &str) -> Result<Answer> {
+fn print(
+    context: &CommandContext,
+    validation: Validation,
+    documents: &str,
+) -> Result<CommandStatus> {
     let status = validation.ok.into();
     if context.out.format == Format::Json {
         let resources = resources(documents)?;

@@ -9,14 +9,14 @@ use anyhow::{Result, bail, ensure};
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use url::Url;
 
-use super::{Answer, data_folder, logs, parse, source_flags::SourceFlags};
+use super::{CommandStatus, data_folder, logs, parse, source_flags::SourceFlags};
 use crate::{
     bundle::Bundle,
-    disk::Scratch,
+    disk::TempFolder,
     domain::ObjectId,
     history::Source,
-    indexer::{Indexer, Memory},
-    server::{self, Feed, Options, Tokens},
+    indexer::{Indexer, Retention},
+    server::{self, ServerOptions, SnapshotSource, Tokens},
     store::{self, Store, WhenBusy},
 };
 
@@ -120,38 +120,39 @@ enum Mode {
 }
 
 impl Serve {
-    pub(super) fn run(self) -> Result<Answer> {
+    pub(super) fn run(self) -> Result<CommandStatus> {
         let mode = self.mode()?;
         let options = self.options(mode)?;
         let path = Path::new(&self.source_flags.source);
         if matches!(mode, Mode::Repository | Mode::Remote) {
             let data = (self.data.clone())
                 .map_or_else(|| data_folder::default_for(&self.source_flags), Ok)?;
-            let (source, _mirror) = self.source_flags.open(store::branch_of(&data))?;
+            let (source, _mirror) = self.source_flags.open(store::followed_branch(&data))?;
             let (store, _copy) = match self.data {
-                Some(_) => (Store::open(&data, WhenBusy::Refuse)?, None),
+                Some(_) => (Store::open(&data, WhenBusy::Fail)?, None),
                 None => data_folder::open_or_copy(&data)?,
             };
             tracing::info!("the data folder is {}", store.folder().display());
             let indexer =
-                Indexer::new(source, store, Memory::Permanent).accepting(self.accept_history);
-            return server::serve(Feed::Following(Box::new(indexer)), options)
-                .map(|()| Answer::Success);
+                Indexer::new(source, store, Retention::Permanent).accepting(self.accept_history);
+            return server::serve(SnapshotSource::Indexer(Box::new(indexer)), options)
+                .map(|()| CommandStatus::Success);
         }
-        let temporary = Scratch::new()?;
-        let mut store = Store::open(temporary.path(), WhenBusy::Refuse)?;
-        let following =
-            |source, store| Feed::Following(Box::new(Indexer::new(source, store, Memory::Cache)));
+        let temporary = TempFolder::new()?;
+        let mut store = Store::open(temporary.path(), WhenBusy::Fail)?;
+        let following = |source, store| {
+            SnapshotSource::Indexer(Box::new(Indexer::new(source, store, Retention::Cache)))
+        };
         let (served, feed) = match mode {
             Mode::Bundle => (
                 "a bundle",
-                Feed::Fixed(Bundle::read(path)?.load(&mut store)?),
+                SnapshotSource::Fixed(Bundle::read(path)?.load(&mut store)?),
             ),
             Mode::Demo => ("the demo", following(Source::Demo, store)),
             _ => ("a preview", following(Source::disk(path)?, store)),
         };
         self.warn_about_unused_flags(served);
-        server::serve(feed, options).map(|()| Answer::Success)
+        server::serve(feed, options).map(|()| CommandStatus::Success)
     }
 
     fn mode(&self) -> Result<Mode> {
@@ -187,14 +188,14 @@ impl Serve {
         }
     }
 
-    fn options(&self, mode: Mode) -> Result<Options> {
+    fn options(&self, mode: Mode) -> Result<ServerOptions> {
         let default_poll = Duration::from_secs(if mode == Mode::Remote { 30 } else { 1 });
         let poll = self.poll.unwrap_or(default_poll);
-        Ok(Options {
-            tokens: self.tokens.clone().map(Tokens::follow).transpose()?,
+        Ok(ServerOptions {
+            tokens: self.tokens.clone().map(Tokens::watch).transpose()?,
             webhook_secret: self.webhook_secret.clone(),
             tls: (self.tls_cert.clone().zip(self.tls_key.clone()))
-                .map(|(chain, key)| server::follow_certificate(chain, key))
+                .map(|(chain, key)| server::watch_certificate(chain, key))
                 .transpose()?,
             client_timeout: Duration::from_secs(self.client_timeout.into()),
             drain: self.drain,

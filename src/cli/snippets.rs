@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 
-use super::terminal::{Colour, harmless, one_line};
+use super::terminal::{Colour, sanitize_char, sanitize_line};
 use crate::{
     domain::{Blob, Finding, Level},
-    syntax::text::without_mark,
+    syntax::text::strip_bom,
 };
 
 /// Longer source lines are shortened to the part around the finding's column.
@@ -37,8 +37,8 @@ fn group(finding: &Finding, source: Option<&Blob>) -> Group<'static> {
         Level::Warning => Style::WARNING,
         Level::Advice => Style::INFO.with_name("advice"),
     };
-    let title = level.primary_title(one_line(&finding.message));
-    let path = one_line(&finding.path);
+    let title = level.primary_title(sanitize_line(&finding.message));
+    let path = sanitize_line(&finding.path);
     let snippet = finding.line.zip(source).and_then(|(line, source)| {
         let Excerpt { text, span } = Excerpt::of(source.bytes(), line, finding.column)?;
         let snippet = Snippet::source(text)
@@ -46,12 +46,12 @@ fn group(finding: &Finding, source: Option<&Blob>) -> Group<'static> {
             .line_start(line as usize);
         Some(snippet.annotation(AnnotationKind::Primary.span(span)))
     });
-    let origin =
-        (snippet.is_none() && !path.is_empty()).then(|| Origin::path(one_line(finding.place())));
+    let origin = (snippet.is_none() && !path.is_empty())
+        .then(|| Origin::path(sanitize_line(finding.location())));
     Group::with_title(title.id(finding.rule.id()))
         .elements(origin)
         .elements(snippet)
-        .element(Style::HELP.message(one_line(&finding.help)))
+        .element(Style::HELP.message(sanitize_line(&finding.help)))
 }
 
 /// One source line, sanitized so that every character stays in its column.
@@ -63,7 +63,7 @@ struct Excerpt {
 
 impl Excerpt {
     fn of(source: &[u8], line: u32, column: Option<u32>) -> Option<Self> {
-        let source = without_mark(source);
+        let source = strip_bom(source);
         // Only YAML treats a lone CR as a line ending. Other parsers see a file without LF as one
         // line, so a later line number in such a file must come from the YAML parser.
         let ends_in_cr = line > 1 && !source.contains(&b'\n');
@@ -72,12 +72,12 @@ impl Excerpt {
         let line = String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(line));
         let at = column.unwrap_or(1).saturating_sub(1) as usize;
         let mut characters = line.chars();
-        let mut text: String = characters.by_ref().take(at).map(harmless).collect();
+        let mut text: String = characters.by_ref().take(at).map(sanitize_char).collect();
         let start = text.len();
-        text.extend(characters.next().map(harmless));
+        text.extend(characters.next().map(sanitize_char));
         let span = start..text.len();
         let after = characters.take_while(|&c| c != '\r').take(2 * WIDTH);
-        text.extend(after.map(harmless).chain(['\n']));
+        text.extend(after.map(sanitize_char).chain(['\n']));
         Some(Self { text, span })
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     client::Location,
-    disk::Scratch,
+    disk::TempFolder,
     history::{BranchChoice, Mirror, Remote, Source},
 };
 
@@ -34,7 +34,10 @@ impl SourceFlags {
 
     /// Opens the source at `--branch`, or else at `default_branch`. For a URL, also returns the
     /// temporary folder that it is fetched into, which must outlive the source.
-    pub(super) fn open(&self, default_branch: BranchChoice) -> Result<(Source, Option<Scratch>)> {
+    pub(super) fn open(
+        &self,
+        default_branch: BranchChoice,
+    ) -> Result<(Source, Option<TempFolder>)> {
         let choice = self
             .branch
             .clone()
@@ -46,7 +49,7 @@ impl SourceFlags {
         };
         // The mirror is kept out of the data folder, because git's objects would retain a secret
         // after its version was removed.
-        let copy = Scratch::new()?;
+        let copy = TempFolder::new()?;
         let mirror = Mirror::new(&url, copy.path().join("git"))?;
         let limit = Duration::from_secs(self.fetch_timeout.into());
         let remote = Remote::new(mirror, folder, &choice, limit);

@@ -26,16 +26,16 @@ impl Colour {
 
 /// Returns `text` as one line, with line breaks and tabs as spaces and other control characters
 /// replaced.
-pub(super) fn one_line(text: impl Display) -> String {
+pub(super) fn sanitize_line(text: impl Display) -> String {
     let flatten = |c: char| match c {
         '\n' | '\r' | '\t' => ' ',
-        _ => harmless(c),
+        _ => sanitize_char(c),
     };
     text.to_string().chars().map(flatten).collect()
 }
 
 /// Replaces a character that could control a terminal, end a line, or reorder the surrounding text.
-pub(super) fn harmless(c: char) -> char {
+pub(super) fn sanitize_char(c: char) -> char {
     let affects_layout = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if affects_layout || (c.is_control() && c != '\t') {
         char::REPLACEMENT_CHARACTER

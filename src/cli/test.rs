@@ -7,19 +7,19 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
-    Answer, Context, deploy,
+    CommandContext, CommandStatus, deploy,
     loader::{VersionLoader, VersionSource},
-    output::Text,
+    output::TextOutput,
     render::{self, ExpansionFlags, renderable},
 };
 use crate::{
-    admission::Survey,
-    api::{Code, Problem},
+    admission::LazyRegistry,
+    api::{Problem, ProblemCode},
     author::Workspace,
-    cases::{self, Outcome, Runner, Status, Suite},
+    cases::{self, CaseResult, CaseStatus, Runner, Suite},
     domain::{Blob, Dependency, Files, Finding, Range, Reference, Rule, State},
-    history::{Folder, Landing},
-    render::Resolve,
+    history::{CommittedVersion, Folder},
+    render::RenderableResolver,
 };
 
 /// Render versions with their default and example values, and run their test cases
@@ -57,14 +57,14 @@ struct TestReport {
 struct TestedVersion {
     /// The version's `name:version`, or the path that the user gave.
     label: String,
-    cases: Vec<Outcome>,
+    cases: Vec<CaseResult>,
     /// The files that the findings refer to.
     #[serde(skip)]
     sources: BTreeMap<String, Blob>,
 }
 
 impl Test {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let source = self
             .version
             .as_deref()
@@ -75,14 +75,14 @@ impl Test {
             None => {
                 let workspace =
                     workspace().context("with no REF, `test` needs a registry's work tree")?;
-                let registry = workspace.survey();
+                let registry = workspace.registry();
                 self.test_in_registry(&registry, &self.select_versions(&registry))?
             }
             Some(VersionSource::Registry(reference))
                 if reference.registry.is_none()
                     && let Ok(workspace) = workspace() =>
             {
-                let registry = workspace.survey();
+                let registry = workspace.registry();
                 self.test_in_registry(&registry, &[find_version(&registry, reference)?])?
             }
             Some(source) => vec![self.test_loaded(context, source)?],
@@ -93,7 +93,7 @@ impl Test {
         let ok = versions
             .iter()
             .flat_map(|version| &version.cases)
-            .all(|outcome| outcome.status != Status::Failed);
+            .all(|outcome| outcome.status != CaseStatus::Failed);
         let report = TestReport { ok, versions };
         context.out.print(&report, |text| describe(&report, text))?;
         Ok(ok.into())
@@ -101,31 +101,32 @@ impl Test {
 
     /// Selects the versions to test. A withheld version that would otherwise be the latest is
     /// included, so that it is reported as a failure.
-    fn select_versions<'a>(&self, registry: &Survey<'a>) -> Vec<&'a Landing> {
+    fn select_versions<'a>(&self, registry: &LazyRegistry<'a>) -> Vec<&'a CommittedVersion> {
         if self.all {
-            let is_served = |landing: &&Landing| {
+            let is_served = |landing: &&CommittedVersion| {
                 matches!(registry.state(landing), State::Published | State::Yanked)
             };
-            return registry.timeline.landings().filter(is_served).collect();
+            return registry.timeline.versions().filter(is_served).collect();
         }
         let latest = registry.timeline.types.values().filter_map(|history| {
-            let mut descending = history.landed.values().rev().map(|landing| &**landing);
-            descending.find(|landing| history.state_now(&landing.id.version) == State::Published)
+            let mut descending = history.versions.values().rev().map(|landing| &**landing);
+            descending
+                .find(|landing| history.current_state(&landing.id.version) == State::Published)
         });
         latest.collect()
     }
 
     fn test_in_registry(
         &self,
-        registry: &Survey<'_>,
-        versions: &[&Landing],
+        registry: &LazyRegistry<'_>,
+        versions: &[&CommittedVersion],
     ) -> Result<Vec<TestedVersion>> {
-        let test_one = |committed: &&Landing| {
+        let test_one = |committed: &&CommittedVersion| {
             let (folder, files) = (&committed.origin.folder, registry.folder(committed).files);
-            let Ok(suite) = Suite::of(registry, committed) else {
-                let mut errors = registry.verdict(committed).findings.clone();
+            let Ok(suite) = Suite::for_version(registry, committed) else {
+                let mut errors = registry.admission_result(committed).findings.clone();
                 errors.retain(Finding::withholds);
-                let cases = vec![Outcome::of("admission", errors)];
+                let cases = vec![CaseResult::from_findings("admission", errors)];
                 return Ok(TestedVersion::new(
                     committed.id.to_string(),
                     cases,
@@ -147,7 +148,11 @@ impl Test {
         }
     }
 
-    fn test_loaded(&self, context: &Context, source: &VersionSource<'_>) -> Result<TestedVersion> {
+    fn test_loaded(
+        &self,
+        context: &CommandContext,
+        source: &VersionSource<'_>,
+    ) -> Result<TestedVersion> {
         let loader = RefCell::new(VersionLoader::new(context));
         let operand = loader.borrow_mut().load(source)?;
         operand.require_complete()?;
@@ -166,7 +171,7 @@ impl Test {
     fn run_suite(
         &self,
         suite: &Suite,
-        resolve: Resolve<'_>,
+        resolve: RenderableResolver<'_>,
         folder: &str,
         files: &Files,
     ) -> Result<TestedVersion> {
@@ -174,7 +179,7 @@ impl Test {
         let mut outcomes = suite.unreadable.clone();
         for case in &suite.cases {
             let mut outcome = suite.run(case, Runner { resolve, options })?;
-            if let (Some(output), Some(command), Status::Passed) =
+            if let (Some(output), Some(command), CaseStatus::Passed) =
                 (outcome.output.take(), &self.deploy, outcome.status)
                 && let Some(failure) = deploy::run_command(command, &output, options.time_limit)?
             {
@@ -183,7 +188,7 @@ impl Test {
                     &failure,
                     "fix the error that the command reports",
                 );
-                outcome = Outcome::of(&case.name, vec![finding]);
+                outcome = CaseResult::from_findings(&case.name, vec![finding]);
             }
             outcomes.push(outcome);
         }
@@ -191,7 +196,7 @@ impl Test {
             .iter_mut()
             .flat_map(|outcome| &mut outcome.findings)
         {
-            *finding = finding.clone().within(folder);
+            *finding = finding.clone().with_path_prefix(folder);
         }
         Ok(TestedVersion::new(
             suite.version.label.clone(),
@@ -204,7 +209,7 @@ impl Test {
 
 impl TestedVersion {
     /// `files` are the files in `folder`, keyed by their paths relative to it.
-    fn new(label: String, cases: Vec<Outcome>, folder: &str, files: &Files) -> Self {
+    fn new(label: String, cases: Vec<CaseResult>, folder: &str, files: &Files) -> Self {
         let source = |finding: &Finding| {
             let inside = finding.path.strip_prefix(folder)?.trim_start_matches('/');
             Some((finding.path.clone(), files.get(inside)?.clone()))
@@ -224,36 +229,39 @@ impl TestedVersion {
 
 /// Finds the version that `reference` selects. A plain version number means exactly that version if
 /// it exists, even if it is withheld.
-fn find_version<'a>(registry: &Survey<'a>, reference: &Reference) -> Result<&'a Landing> {
+fn find_version<'a>(
+    registry: &LazyRegistry<'a>,
+    reference: &Reference,
+) -> Result<&'a CommittedVersion> {
     let exact = reference.as_exact();
     let version = exact
         .as_ref()
         .map(|exact| exact.spec.range())
         .and_then(Range::exact);
     let history = registry.timeline.types.get(&reference.name);
-    if let Some(committed) = version.and_then(|version| history?.landed.get(version)) {
+    if let Some(committed) = version.and_then(|version| history?.versions.get(version)) {
         return Ok(committed);
     }
     let code = match history {
-        Some(_) => Code::NoMatch,
-        None => Code::TypeNotFound,
+        Some(_) => ProblemCode::NoMatch,
+        None => ProblemCode::TypeNotFound,
     };
     let found = registry.resolve(reference.name.as_str(), reference.spec.range());
     found.map_err(|miss| Problem::new(code, miss).into())
 }
 
-fn describe(report: &TestReport, text: &mut Text) {
+fn describe(report: &TestReport, text: &mut TextOutput) {
     let all = || {
         report
             .versions
             .iter()
             .flat_map(|version| version.cases.iter().map(move |outcome| (version, outcome)))
     };
-    let row = |(version, outcome): (&TestedVersion, &Outcome)| {
+    let row = |(version, outcome): (&TestedVersion, &CaseResult)| {
         let status = match outcome.status {
-            Status::Passed => "ok",
-            Status::Failed => "FAILED",
-            Status::Skipped => "skipped",
+            CaseStatus::Passed => "ok",
+            CaseStatus::Failed => "FAILED",
+            CaseStatus::Skipped => "skipped",
         };
         [
             status.to_owned(),
@@ -265,8 +273,8 @@ fn describe(report: &TestReport, text: &mut Text) {
     text.table("", all().map(row));
     text.line("");
     all().for_each(|(version, outcome)| text.findings(&outcome.findings, &version.sources));
-    let [passed, failed, skipped] =
-        [Status::Passed, Status::Failed, Status::Skipped].map(|status| {
+    let [passed, failed, skipped] = [CaseStatus::Passed, CaseStatus::Failed, CaseStatus::Skipped]
+        .map(|status| {
             all()
                 .filter(|(_, outcome)| outcome.status == status)
                 .count()

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Answer, Context, output::Text};
-use crate::author::{Downloads, Import, Vendoring, Workspace};
+use super::{CommandContext, CommandStatus, output::TextOutput};
+use crate::author::{DownloadReport, Import, VendorCommand, Workspace};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Upstream {
@@ -13,7 +13,7 @@ pub(super) enum Upstream {
 Examples:
   charthouse vendor
   charthouse vendor --history --repo partner=https://charts.example.com")]
-    Vendor(Vendoring),
+    Vendor(VendorCommand),
 
     /// Import a Helm repository's charts, keeping their digests, dates and signatures
     #[command(after_help = "\
@@ -24,7 +24,7 @@ Examples:
 }
 
 impl Upstream {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let workspace = Workspace::open(context.registry.as_deref())?;
         let style = ProgressStyle::with_template(
             "{bar:30} {human_pos} of {human_len} versions, {elapsed}",
@@ -43,7 +43,7 @@ impl Upstream {
     }
 }
 
-fn describe(downloads: &Downloads, text: &mut Text) {
+fn describe(downloads: &DownloadReport, text: &mut TextOutput) {
     let action = if downloads.dry_run {
         "would create"
     } else {

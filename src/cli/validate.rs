@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::{
-    Answer, Context,
+    CommandContext, CommandStatus,
     loader::{VersionLoader, VersionSource},
-    output::Text,
+    output::TextOutput,
     values::{LoadedValues, ValueFlags},
 };
 use crate::{
     domain::Finding,
-    values::{Target, Validation},
+    values::{Validation, ValidationTarget},
 };
 
 /// Validate values against a version, after merging them with its defaults as its own tool would
@@ -33,13 +33,14 @@ pub(super) struct Validate {
 }
 
 impl Validate {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let values = self.values.read()?;
         let version =
             VersionLoader::new(context).load(&VersionSource::parse(&self.version, None)?)?;
         version.require_complete()?;
         let side = version.side();
-        let target = Target::new(side.kind, side.name, side.files, self.model.as_deref())?;
+        let target =
+            ValidationTarget::new(side.kind, side.name, side.files, self.model.as_deref())?;
         let (validation, _) = target.validate(&values.inputs());
         context.out.print(&validation, |text| {
             describe(text, &validation, &values, &version.label)
@@ -48,7 +49,7 @@ impl Validate {
     }
 }
 
-fn describe(text: &mut Text, validation: &Validation, values: &LoadedValues, label: &str) {
+fn describe(text: &mut TextOutput, validation: &Validation, values: &LoadedValues, label: &str) {
     let findings: Vec<Finding> = validation
         .findings
         .iter()

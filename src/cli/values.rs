@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use crate::{
     domain::Blob,
-    values::{Input, SetMode},
+    values::{SetMode, ValuesInput},
 };
 
 #[derive(clap::Args)]
@@ -57,7 +57,7 @@ impl ValueFlags {
 impl LoadedValues {
     /// Returns the inputs in the order in which Helm applies them, regardless of their order on the
     /// command line.
-    pub(super) fn inputs(&self) -> Vec<Input<'_>> {
+    pub(super) fn inputs(&self) -> Vec<ValuesInput<'_>> {
         let flags = [
             (SetMode::Json, &self.flags.set_json),
             (SetMode::Inferred, &self.flags.set),
@@ -65,10 +65,10 @@ impl LoadedValues {
         ];
         let sets = flags
             .into_iter()
-            .flat_map(|(mode, all)| all.iter().map(move |text| Input::Set(mode, text)));
+            .flat_map(|(mode, all)| all.iter().map(move |text| ValuesInput::Set(mode, text)));
         self.files
             .iter()
-            .map(|(name, blob)| Input::File(name, blob.bytes()))
+            .map(|(name, blob)| ValuesInput::File(name, blob.bytes()))
             .chain(sets)
             .collect()
     }

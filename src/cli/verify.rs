@@ -4,7 +4,9 @@ use std::{env, path::PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::{Answer, Context, data_folder, output::Text, source_flags::SourceFlags};
+use super::{
+    CommandContext, CommandStatus, data_folder, output::TextOutput, source_flags::SourceFlags,
+};
 use crate::audit::{AuditReport, AuditTarget, audit};
 
 const NO_SINGLE_TARGET: &str = "give either --data with a data folder, or --registry with a server";
@@ -26,7 +28,7 @@ pub(super) struct Verify {
 }
 
 impl Verify {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         ensure!(
             !(context.is_offline && self.source_flags.is_remote()?),
             "`verify` has to fetch SOURCE; run it without --offline, or pass the path of a clone"
@@ -34,16 +36,16 @@ impl Verify {
         let target = self.target(context)?;
         let (source, _copy) = self.source_flags.open(target.branch()?)?;
         // Report an unreadable source now, before the time is spent to read every archive.
-        source.tip()?;
+        source.head()?;
         let report = audit(target.inventory()?, source)?;
         context.out.print(&report, |text| describe(&report, text))?;
         Ok(report.ok.into())
     }
 
     /// Selects what to audit. A flag takes priority over an environment variable.
-    fn target(&self, context: &Context) -> Result<AuditTarget> {
+    fn target(&self, context: &CommandContext) -> Result<AuditTarget> {
         Ok(match (&self.data, &context.registry) {
-            (Some(_), Some(_)) if context.is_registry_typed => bail!(NO_SINGLE_TARGET),
+            (Some(_), Some(_)) if context.has_registry_flag => bail!(NO_SINGLE_TARGET),
             (Some(folder), _) => AuditTarget::Folder(folder.clone()),
             (None, Some(location)) => AuditTarget::Server(Box::new(
                 context
@@ -61,7 +63,7 @@ impl Verify {
     }
 }
 
-fn describe(report: &AuditReport, text: &mut Text) {
+fn describe(report: &AuditReport, text: &mut TextOutput) {
     for finding in &report.findings {
         text.line(format_args!("{}: {}", finding.kind.id(), finding.message));
         text.line(format_args!("  help: {}", finding.help));

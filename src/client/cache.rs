@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::disk::{self, Draft};
+use crate::disk::{self, TempFile};
 
 pub(super) fn path_from_env(variable: &str) -> Option<PathBuf> {
     env::var_os(variable)
@@ -27,7 +27,7 @@ pub(super) fn folder() -> Option<PathBuf> {
 
 fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::create_dir_all(disk::parent(path))?;
-    Draft::private(disk::parent(path), bytes)?.place(path)
+    TempFile::private(disk::parent(path), bytes)?.persist(path)
 }
 
 pub(super) fn read(key: &str) -> Option<Vec<u8>> {

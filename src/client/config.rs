@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::cache;
-use crate::disk::{self, Draft};
+use crate::disk::{self, TempFile};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -39,7 +39,7 @@ impl Config {
         let Some(path) = path() else {
             return Ok(Self::default());
         };
-        let text = disk::unless_absent(fs::read_to_string(&path));
+        let text = disk::none_if_missing(fs::read_to_string(&path));
         let Some(text) = text.with_context(|| format!("can't read {}", path.display()))? else {
             return Ok(Self::default());
         };
@@ -65,8 +65,8 @@ impl Config {
         lock.lock().with_context(failed)?;
         let mut config = Self::read()?;
         change(&mut config)?;
-        Draft::private(disk::parent(&path), toml::to_string(&config)?.as_bytes())
-            .and_then(|temporary| temporary.place_durably(&path))
+        TempFile::private(disk::parent(&path), toml::to_string(&config)?.as_bytes())
+            .and_then(|temporary| temporary.persist_durably(&path))
             .with_context(failed)
     }
 

@@ -14,8 +14,8 @@ use super::{
     lock::{Lock, Pin},
 };
 use crate::{
-    api::{Code, Problem, Resolution, ResolvedDependency},
-    disk::{parent, stage, write_whole},
+    api::{Problem, ProblemCode, Resolution, ResolvedDependency},
+    disk::{create_atomic, parent, write_atomic},
     domain::{
         Dependency, DependencySource, Digest, Files, Kind, Range, Reference, State, VersionId,
         limits,
@@ -105,7 +105,7 @@ impl<'a> FetchPlan<'a> {
         let dependent = id.to_string();
         if path.contains(&dependent) {
             return Err(dependency_error(
-                Code::DependencyCycle,
+                ProblemCode::DependencyCycle,
                 path,
                 &dependent,
                 "this is a cycle",
@@ -114,7 +114,7 @@ impl<'a> FetchPlan<'a> {
         if path.len() > limits::PATH_DEPTH {
             let reason = format!("this chain is over the limit of {}", limits::PATH_DEPTH);
             return Err(dependency_error(
-                Code::DependencyMissing,
+                ProblemCode::DependencyMissing,
                 path,
                 &dependent,
                 &reason,
@@ -187,15 +187,17 @@ impl<'a> FetchPlan<'a> {
             let mut files = tgz::unpack_verified(&archive, resolution.kind, sha256, digest)
                 .with_context(|| format!("the archive of {id} failed verification"))?;
             if unpack && resolution.kind == Kind::Kcl {
-                package::point_at_folders(&mut files, |dependency| self.folder_of(id, dependency))
-                    .with_context(|| {
-                        format!("can't rewrite the dependencies of {id} as local paths")
-                    })?;
+                package::use_local_dependencies(&mut files, |dependency| {
+                    self.folder_of(id, dependency)
+                })
+                .with_context(|| {
+                    format!("can't rewrite the dependencies of {id} as local paths")
+                })?;
             }
             let path = folder.join(if unpack { stem } else { stem + ".tgz" });
             match unpack {
                 true => write_folder(&path, &files)?,
-                false => write_whole(&path, &archive)?,
+                false => write_atomic(&path, &archive)?,
             }
             Ok(FetchedVersion {
                 id: id.clone(),
@@ -237,9 +239,9 @@ fn resolve_pinned(
     let mismatch = |reason: String| {
         let detail =
             format!("{reason}; restore the lock file, or pass --update to trust the registry");
-        Err(Problem::new(Code::LockMismatch, detail).into())
+        Err(Problem::new(ProblemCode::LockMismatch, detail).into())
     };
-    if pin.name.as_str() != name || !range.spans(&pin.version) {
+    if pin.name.as_str() != name || !range.matches_with_prereleases(&pin.version) {
         return mismatch(format!(
             "the lock file has {id}, which does not match {name} {range}"
         ));
@@ -274,14 +276,14 @@ fn resolve_current(
     Err(problem.into())
 }
 
-fn dependency_error(code: Code, path: &[String], last: &str, reason: &str) -> anyhow::Error {
+fn dependency_error(code: ProblemCode, path: &[String], last: &str, reason: &str) -> anyhow::Error {
     Problem::new(code, format!("{} → {last}: {reason}", path.join(" → "))).into()
 }
 
 /// Writes the folder atomically. An existing folder may contain the user's edits, so it is never
 /// replaced.
 fn write_folder(path: &Path, files: &Files) -> Result<()> {
-    let written = stage(path, |temporary| {
+    let written = create_atomic(path, |temporary| {
         for (name, blob) in files {
             let file = temporary.join(name);
             fs::create_dir_all(parent(&file))?;

@@ -12,15 +12,15 @@ use tempfile::TempDir;
 use super::Registry;
 use crate::{
     api::{
-        Api, Filter, Links, ModelFilter, ModelList, Resolution, SearchResults, Span, TypeDetail,
-        TypeList, VersionDetail,
+        Api, ArchiveLinks, ModelFilter, ModelList, PageRange, Resolution, SearchResults,
+        TypeDetail, TypeFilter, TypeList, VersionDetail,
     },
     bundle::Bundle,
     domain::{Digest, Name, Reference, VersionId},
     history::{self, BranchChoice, Repository, Source},
-    indexer::{Indexer, Memory},
-    snapshot::{Entry, Search, Snapshot},
-    store::{Release, Store, WhenBusy},
+    indexer::{Indexer, Retention},
+    snapshot::{SearchIndex, Snapshot, SnapshotVersion},
+    store::{Store, StoredArchive, WhenBusy},
 };
 
 pub(crate) struct LocalRegistry {
@@ -47,7 +47,7 @@ impl LocalRegistry {
         }
         let source = match Repository::discover(path)? {
             Some(_) => Source::git(path, &BranchChoice::Current)?,
-            None if history::looks_like_root(path) => Source::disk(path)?,
+            None if history::looks_like_registry_root(path) => Source::disk(path)?,
             None => bail!(
                 "{} is not a registry; pass --registry with a server's URL or a registry's path",
                 path.display()
@@ -55,13 +55,13 @@ impl LocalRegistry {
         };
         let key = Digest::of(format!("{source:?}"));
         let (store, folder, temporary) = open_store(key)?;
-        let mut indexer = Indexer::new(source.clone(), store, Memory::Cache);
+        let mut indexer = Indexer::new(source.clone(), store, Retention::Cache);
         indexer.sync(|_| {})?;
         let snapshot = indexer
             .snapshot()
             .context("the registry was not indexed")?
             .clone();
-        history::say_assumed(snapshot.head.assumed.as_ref());
+        history::log_assumed_sources(snapshot.head.assumed.as_ref());
         for broken in snapshot.settings_errors() {
             tracing::warn!("{broken}");
         }
@@ -81,17 +81,17 @@ impl LocalRegistry {
 
     /// Rebuilds the archive of `entry` if it is missing or damaged in the cache, as a server's next
     /// sync would.
-    fn repair_archive(&self, entry: Entry<'_>) -> Result<()> {
-        let is_damaged = |release: &&Release| self.snapshot.archives.read(release).is_err();
+    fn repair_archive(&self, entry: SnapshotVersion<'_>) -> Result<()> {
+        let is_damaged = |release: &&StoredArchive| self.snapshot.archives.read(release).is_err();
         let (Some(release), Some(source)) =
-            (entry.record.release().filter(is_damaged), &self.source)
+            (entry.record.archive().filter(is_damaged), &self.source)
         else {
             return Ok(());
         };
         let store = Store::open(&self.folder, WhenBusy::Wait)?;
         // A failed read marks the archive for repair. Another command may have repaired it by now.
         if store.archives().read(release).is_err() {
-            Indexer::new(source.clone(), store, Memory::Cache).sync(|_| {})?;
+            Indexer::new(source.clone(), store, Retention::Cache).sync(|_| {})?;
         }
         Ok(())
     }
@@ -109,7 +109,7 @@ impl LocalRegistry {
     fn api(&self) -> Api<'_> {
         Api {
             snapshot: &self.snapshot,
-            links: Links::Files,
+            links: ArchiveLinks::StoredFiles,
         }
     }
 }
@@ -128,7 +128,7 @@ fn open_store(key: Digest) -> Result<(Store, PathBuf, Option<TempDir>)> {
             }
             let temporary = TempDir::new()?;
             (
-                Store::open(temporary.path(), WhenBusy::Refuse)?,
+                Store::open(temporary.path(), WhenBusy::Fail)?,
                 temporary.path().to_owned(),
                 Some(temporary),
             )
@@ -138,26 +138,29 @@ fn open_store(key: Digest) -> Result<(Store, PathBuf, Option<TempDir>)> {
 
 impl Registry for LocalRegistry {
     fn matches_prefix(&self, prefix: &str) -> bool {
-        self.snapshot.head.identity.covers(prefix)
+        self.snapshot.head.identity.matches_repository(prefix)
     }
 
     fn resolve_without_warning(&self, reference: &Reference) -> Result<Resolution> {
-        self.repair_archive(self.api().find(reference)?)?;
+        self.repair_archive(self.api().find_version(reference)?)?;
         Ok(self.api().resolve(reference)?)
     }
 
-    fn types(&self, filter: &Filter) -> Result<TypeList> {
+    fn types(&self, filter: &TypeFilter) -> Result<TypeList> {
         Ok(self.api().types(filter))
     }
 
-    fn search(&self, words: &str, filter: &Filter) -> Result<SearchResults> {
-        Ok(self.api().search(&Search::default(), words, filter)?)
+    fn search(&self, words: &str, filter: &TypeFilter) -> Result<SearchResults> {
+        Ok(self.api().search(&SearchIndex::default(), words, filter)?)
     }
 
     fn archive(&self, id: &VersionId) -> Result<bytes::Bytes> {
-        let entry = self.api().entry(&id.name, &id.version)?;
+        let entry = self.api().get_version(&id.name, &id.version)?;
         self.repair_archive(entry)?;
-        Ok(self.snapshot.archives.read(self.api().release(entry)?)?)
+        Ok(self
+            .snapshot
+            .archives
+            .read(self.api().require_archive(entry)?)?)
     }
 
     fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>> {
@@ -172,17 +175,17 @@ impl Registry for LocalRegistry {
     }
 
     fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
-        Ok(self.api().type_detail(name, Span::ALL)?)
+        Ok(self.api().type_detail(name, PageRange::ALL)?)
     }
 
     fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList> {
-        let entry = self.api().entry(&id.name, &id.version)?;
+        let entry = self.api().get_version(&id.name, &id.version)?;
         self.repair_archive(entry)?;
         Ok(self.api().models(entry, filter)?)
     }
 
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {
-        let entry = self.api().entry(&id.name, &id.version)?;
+        let entry = self.api().get_version(&id.name, &id.version)?;
         self.repair_archive(entry)?;
         Ok(self.api().version_detail(entry)?)
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    disk::{lock_folder, parent, unless_absent, write_whole},
+    disk::{lock_folder, none_if_missing, parent, write_atomic},
     domain::{Digest, Name, Version, VersionId},
 };
 
@@ -50,7 +50,7 @@ impl Lock {
     /// Reads a lock file, or returns `None` if it does not exist.
     pub(crate) fn read(path: &Path) -> Result<Option<Self>> {
         let read = || {
-            let Some(bytes) = unless_absent(fs::read(path))? else {
+            let Some(bytes) = none_if_missing(fs::read(path))? else {
                 return Ok(None);
             };
             let json: serde_json::Value = serde_json::from_slice(&bytes)?;
@@ -73,7 +73,7 @@ impl Lock {
         if Self::read(path)?.as_ref() != expected {
             return Ok(false);
         }
-        write_whole(
+        write_atomic(
             path,
             (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
         )?;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::Registry;
 use crate::{
-    admission::Judge,
+    admission::Validator,
     api::Problem,
     author,
     diff::Side,
@@ -14,7 +14,7 @@ use crate::{
         Dependency, Files, Kind, Metadata, Name, Range, Reference, Rule, Version, VersionId, files,
     },
     history::Folder,
-    package::{self, Memo, Requirement},
+    package::{self, FindingCache, Requirement},
     syntax::{read_yaml, tgz, yaml::Dialect},
 };
 
@@ -83,7 +83,7 @@ impl Operand {
             .filter_map(|component| component.to_str()?.parse().ok());
         let has_template_named = |name: &Name| {
             package::format(Kind::Dm)
-                .markers(name)
+                .marker_files(name)
                 .iter()
                 .any(|marker| folder.files.contains_key(marker))
         };
@@ -93,13 +93,13 @@ impl Operand {
             .or_else(|| author::template_name(folder.files.keys()));
         let name = name.map_or_else(|| "name".parse(), Ok)?;
         let assumed = VersionId::new(&name, &Version::new(0, 0, 0));
-        let package = package::read(&assumed, folder, &Memo::default());
+        let package = package::read(&assumed, folder, &FindingCache::default());
         let error = package
             .findings
             .into_iter()
             .find(|finding| finding.withholds() && finding.rule != Rule::ManifestMismatch);
         if let Some(error) = error {
-            bail!("{}", error.within(&path.display().to_string()));
+            bail!("{}", error.with_path_prefix(&path.display().to_string()));
         }
         Ok(Self {
             label: path.display().to_string(),
@@ -128,10 +128,10 @@ impl Operand {
 
     /// Embeds the missing dependencies as admission would, from the versions and the `vendor/`
     /// folder of the registry that `validator` reads.
-    pub(crate) fn embed_from_workspace(&mut self, validator: &Judge<'_>) {
+    pub(crate) fn embed_from_workspace(&mut self, validator: &Validator<'_>) {
         for MissingDependency { requirement, .. } in std::mem::take(&mut self.missing) {
             let mut satisfied = requirement.clone();
-            match validator.embed_outside(&self.id, &mut satisfied, &mut self.files) {
+            match validator.embed_in_external_chart(&self.id, &mut satisfied, &mut self.files) {
                 Ok(()) => self.pin(&requirement, satisfied.dependency.pinned),
                 Err(reason) => self.missing.push(MissingDependency {
                     requirement,
@@ -280,7 +280,7 @@ fn read_folder(path: &Path) -> Result<Folder> {
         author::read_archive(path).with_context(|| format!("can't read {}", path.display()))?;
     Ok(Folder {
         files,
-        faults: Vec::new(),
+        findings: Vec::new(),
     })
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::{
     api::{
-        Filter, ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeList,
+        ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeFilter, TypeList,
         VersionDetail,
     },
     domain::{Name, Reference, State, VersionId},
@@ -25,7 +25,7 @@ pub(crate) trait Registry {
             .iter()
             .any(|skipped| skipped.state == State::Withheld)
         {
-            let (name, version, skipped) = (&found.name, &found.version, found.skipped_in_words());
+            let (name, version, skipped) = (&found.name, &found.version, found.describe_skipped());
             tracing::warn!(
                 "{reference} resolves to {name}:{version}, after skipping {skipped}; run `charthouse list {name}` to see why"
             );
@@ -35,8 +35,8 @@ pub(crate) trait Registry {
     fn resolve_exactly(&self, id: &VersionId) -> Result<Resolution> {
         self.resolve(&format!("{}:={}", id.name, id.version).parse()?)
     }
-    fn types(&self, filter: &Filter) -> Result<TypeList>;
-    fn search(&self, words: &str, filter: &Filter) -> Result<SearchResults>;
+    fn types(&self, filter: &TypeFilter) -> Result<TypeList>;
+    fn search(&self, words: &str, filter: &TypeFilter) -> Result<SearchResults>;
     fn type_detail(&self, name: &Name) -> Result<TypeDetail>;
     fn version_detail(&self, id: &VersionId) -> Result<VersionDetail>;
     /// Returns the `.tgz` archive of a version, verified against its digest.

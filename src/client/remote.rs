@@ -11,8 +11,8 @@ use url::Url;
 use super::{Registry, cache, registry::AccessOptions};
 use crate::{
     api::{
-        Archive, Code, Filter, ModelFilter, ModelList, Problem, Resolution, SearchResults,
-        TypeDetail, TypeList, VersionDetail,
+        Archive, ModelFilter, ModelList, Problem, ProblemCode, Resolution, SearchResults,
+        TypeDetail, TypeFilter, TypeList, VersionDetail,
     },
     domain::{Digest, Name, Reference, VersionId, selection},
     net::{self, without_credentials},
@@ -39,7 +39,7 @@ impl RemoteRegistry {
             base.query().is_none(),
             "a server's URL can't have a query; give a token with `charthouse registry add`, or in CHARTHOUSE_TOKEN"
         );
-        let config = net::config(Duration::from_secs(300));
+        let config = net::agent_config(Duration::from_secs(300));
         Ok(Self {
             agent: config.build().into(),
             base,
@@ -150,15 +150,15 @@ impl RemoteRegistry {
         let chosen = selection::select(range, ascending).map_err(|miss| {
             match self.request_resolution(reference) {
                 Err(problem) if problem.is::<Problem>() => problem,
-                _ => Problem::new(Code::NoMatch, miss.explain(name, range)).into(),
+                _ => Problem::new(ProblemCode::NoMatch, miss.explain(name, range)).into(),
             }
         })?;
         let descending = (known.versions.iter())
             .map(|summary| (&summary.version, summary.state, summary.waiting));
-        let skipped = selection::skipped(range, Some(&chosen.version), descending);
-        if let Some(awaited) = selection::awaited(&chosen.version, &skipped) {
+        let skipped = selection::skipped_versions(range, Some(&chosen.version), descending);
+        if let Some(awaited) = selection::awaited_version(&chosen.version, &skipped) {
             let detail = selection::explain_wait(name, awaited, &chosen.version);
-            bail!(Problem::new(Code::VersionWithheld, detail));
+            bail!(Problem::new(ProblemCode::VersionWithheld, detail));
         }
         let found = Resolution {
             range: range.clone(),
@@ -167,7 +167,7 @@ impl RemoteRegistry {
             ..(self.request_resolution(format!("{name}:={}", chosen.version)))
                 .map_err(|_| anyhow!(not_cached(VersionId::new(name, &chosen.version))))?
         };
-        Ok(found.skipping(skipped))
+        Ok(found.with_skipped(skipped))
     }
 
     fn download(&self, url: &Url) -> Result<Vec<u8>> {
@@ -179,7 +179,7 @@ impl RemoteRegistry {
         }
         let mut response = request
             .call()
-            .map_err(net::explain)
+            .map_err(net::describe_error)
             .with_context(|| format!("can't reach {server}"))?;
         let body = response
             .body_mut()
@@ -218,7 +218,7 @@ fn not_cached(what: impl std::fmt::Display) -> String {
     format!("{what} is not cached; run the command once without --offline")
 }
 
-fn filter_query(filter: &Filter) -> Vec<(&'static str, String)> {
+fn filter_query(filter: &TypeFilter) -> Vec<(&'static str, String)> {
     let mut query = vec![
         ("offset", filter.offset.to_string()),
         ("limit", filter.limit.to_string()),
@@ -237,7 +237,11 @@ impl Registry for RemoteRegistry {
         // The server checks the prefix before the name, so any name works here.
         self.request_resolution(format!("{prefix}/any"))
             .map_or_else(
-                |error| error.downcast_ref().is_some_and(Problem::is_a_no),
+                |error| {
+                    error
+                        .downcast_ref()
+                        .is_some_and(Problem::is_negative_answer)
+                },
                 |_| true,
             )
     }
@@ -262,11 +266,11 @@ impl Registry for RemoteRegistry {
         Ok(found)
     }
 
-    fn types(&self, filter: &Filter) -> Result<TypeList> {
+    fn types(&self, filter: &TypeFilter) -> Result<TypeList> {
         self.get("types", &filter_query(filter))
     }
 
-    fn search(&self, words: &str, filter: &Filter) -> Result<SearchResults> {
+    fn search(&self, words: &str, filter: &TypeFilter) -> Result<SearchResults> {
         self.get(
             "search",
             &[vec![("q", words.to_owned())], filter_query(filter)].concat(),

@@ -152,11 +152,11 @@ fn enclosing_registry() -> Option<String> {
     // Outside a git repository, an ancestor's `charts` folder is too weak a sign of a registry.
     let is_root = |folder: &&Path| match repository_root {
         Some(repository_root) => {
-            folder.starts_with(repository_root) && history::looks_like_root(folder)
+            folder.starts_with(repository_root) && history::looks_like_registry_root(folder)
         }
         None => {
             folder.join(SETTINGS_FILE).is_file()
-                || (*folder == current_dir && history::looks_like_root(folder))
+                || (*folder == current_dir && history::looks_like_registry_root(folder))
         }
     };
     let root = current_dir.ancestors().find(is_root)?;

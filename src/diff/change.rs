@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::model::PARAMETERS;
+use crate::model::PARAMETERS_MODEL_ID;
 
 /// The differences between two versions.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -113,7 +113,7 @@ impl Diff {
         Self {
             required_bump: changes
                 .iter()
-                .map(Change::bump)
+                .map(Change::required_bump)
                 .max()
                 .unwrap_or(Bump::Patch),
             changes,
@@ -154,7 +154,7 @@ impl Change {
     }
 
     /// Returns the smallest version bump that covers this change.
-    pub(crate) fn bump(&self) -> Bump {
+    pub(crate) fn required_bump(&self) -> Bump {
         match (self.impact, self.certainty) {
             (Impact::Breaking, Certainty::Proven) => Bump::Major,
             (Impact::Fix, _) => Bump::Patch,
@@ -166,7 +166,9 @@ impl Change {
     /// parameters or the message already names it.
     pub(crate) fn summary(&self) -> String {
         match self.model.as_deref() {
-            Some(id) if id != PARAMETERS && id != self.path => format!("in {id}, {}", self.message),
+            Some(id) if id != PARAMETERS_MODEL_ID && id != self.path => {
+                format!("in {id}, {}", self.message)
+            }
             _ => self.message.clone(),
         }
     }

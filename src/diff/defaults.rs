@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{Change, ChangeRule, Impact, is_within, side::AnalyzedVersion};
 use crate::{
     domain::shorten,
-    model::{Contract, Model, Parameter, Role, is_blank, path_below},
+    model::{Contract, Model, Parameter, Role, child_path, is_blank},
     package::Surface,
     syntax::document,
 };
@@ -152,8 +152,9 @@ struct DefaultsWalker<'a> {
 type OptionalMap<'a> = Option<&'a Map<String, Value>>;
 
 fn pointer(keys: &[String]) -> String {
-    keys.iter()
-        .fold(String::new(), |pointer, key| document::push(&pointer, key))
+    keys.iter().fold(String::new(), |pointer, key| {
+        document::child_pointer(&pointer, key)
+    })
 }
 
 impl DefaultsWalker<'_> {
@@ -189,7 +190,7 @@ impl DefaultsWalker<'_> {
         if old_value == new_value {
             return Vec::new();
         }
-        let path = (keys.iter()).fold(String::new(), |parent, key| path_below(&parent, key));
+        let path = (keys.iter()).fold(String::new(), |parent, key| child_path(&parent, key));
         let has_schema_change = |wanted: &dyn Fn(&Change) -> bool| {
             self.schema_changes
                 .iter()
@@ -308,7 +309,7 @@ impl DefaultsWalker<'_> {
                 .fold(value.clone(), |inner, key| json!({key: inner}));
             self.contract.is_some_and(|contract| {
                 contract
-                    .rejections(&given)
+                    .violations(&given)
                     .iter()
                     .any(|violation| violation.pointer == at)
             })

@@ -40,13 +40,13 @@ fn compare_helpers(old: &AnalyzedVersion<'_>, new: &AnalyzedVersion<'_>) -> Vec<
         return Vec::new();
     }
     let removed = (old.helpers.difference(&new.helpers))
-        .filter(|name| !new.borrowed_helpers.contains(*name))
+        .filter(|name| !new.dependency_helpers.contains(*name))
         .map(|name| {
             let message = "is no longer defined as a helper".to_owned();
             Change::new(ChangeRule::HelperRemoved, name, Impact::Breaking, message)
         });
     let added = (new.helpers.difference(&old.helpers))
-        .filter(|name| !old.borrowed_helpers.contains(*name))
+        .filter(|name| !old.dependency_helpers.contains(*name))
         .map(|name| {
             Change::new(
                 ChangeRule::HelperAdded,
@@ -63,8 +63,8 @@ fn compare_kube_version(old: &str, new: &str) -> Option<Change> {
     let parse_range =
         |text: &str| if text.is_empty() { ">=0.0.0-0" } else { text }.parse::<Range>();
     let (old_range, new_range) = (parse_range(old).ok()?, parse_range(new).ok());
-    let mut releases = old_range.edges();
-    releases.extend(new_range.iter().flat_map(Range::edges));
+    let mut releases = old_range.boundary_versions();
+    releases.extend(new_range.iter().flat_map(Range::boundary_versions));
     releases.push(Version::new(1, 30, 0));
     // Kubernetes has only ever had major version 1.
     releases.retain(|release| release.major() == 1);
@@ -100,7 +100,7 @@ fn lowest_version(dependency: &Dependency) -> Option<Version> {
     let range = &dependency.range;
     (dependency.pinned.clone().or_else(|| range.exact().cloned())).or_else(|| {
         range
-            .edges()
+            .boundary_versions()
             .into_iter()
             .filter(|version| range.matches(version))
             .min()

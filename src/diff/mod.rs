@@ -14,5 +14,5 @@ mod side;
 
 pub(crate) use change::{Bump, Certainty, Change, ChangeRule, Diff, Impact, is_within};
 pub(crate) use compare::compare;
-pub(crate) use severity::Gravity;
+pub(crate) use severity::Severity;
 pub(crate) use side::Side;

@@ -5,7 +5,7 @@ use super::{Certainty, Change, Impact};
 
 /// Impact and certainty combined into one scale, from most to least severe.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub(crate) enum Gravity {
+pub(crate) enum Severity {
     /// A change that is proven to break users
     Breaking,
     /// A change that is likely to break users
@@ -18,7 +18,7 @@ pub(crate) enum Gravity {
     Fix,
 }
 
-impl Gravity {
+impl Severity {
     pub(crate) fn of(change: &Change) -> Self {
         match (change.impact, change.certainty) {
             (Impact::Breaking, Certainty::Proven) => Self::Breaking,

@@ -16,13 +16,13 @@ use tempfile::{NamedTempFile, TempDir};
 
 const PREFIX: &str = ".draft-";
 
-pub(crate) use self::temp_folder::Scratch;
+pub(crate) use self::temp_folder::TempFolder;
 
 /// A fully written temporary file that has not been moved to its final path. Dropping it deletes
 /// it.
-pub(crate) struct Draft(NamedTempFile);
+pub(crate) struct TempFile(NamedTempFile);
 
-impl Draft {
+impl TempFile {
     /// Writes `bytes` to a temporary file in `folder`, which must be on the same file system as the
     /// final path.
     pub(crate) fn new(folder: &Path, bytes: &[u8]) -> io::Result<Self> {
@@ -46,46 +46,46 @@ impl Draft {
     }
 
     /// Moves the file to `path`, replacing any file that is there.
-    pub(crate) fn place(self, path: &Path) -> io::Result<()> {
+    pub(crate) fn persist(self, path: &Path) -> io::Result<()> {
         self.0.persist(path).map(drop).map_err(|error| error.error)
     }
 
     /// Like [`Self::persist`], but fails if `path` already exists.
-    pub(crate) fn place_new(self, path: &Path) -> io::Result<()> {
+    pub(crate) fn persist_new(self, path: &Path) -> io::Result<()> {
         self.0.persist_noclobber(path)?;
         Ok(())
     }
 
     /// Like [`Self::persist`], but also waits until the change is flushed to disk.
-    pub(crate) fn place_durably(self, path: &Path) -> io::Result<()> {
+    pub(crate) fn persist_durably(self, path: &Path) -> io::Result<()> {
         self.0.as_file().sync_all()?;
-        self.place(path)?;
+        self.persist(path)?;
         sync_folder(parent(path))
     }
 }
 
 /// Atomically replaces the file at `path`, and waits until the change is flushed to disk.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    Draft::new(parent(path), bytes)
-        .and_then(|temp| temp.place_durably(path))
+pub(crate) fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
+    TempFile::new(parent(path), bytes)
+        .and_then(|temp| temp.persist_durably(path))
         .with_context(|| format!("can't write {}", path.display()))
 }
 
 /// Like [`write_atomic`], but streams JSON, for content that is too large to keep in memory twice.
-pub(crate) fn write_json(path: &Path, content: &impl Serialize) -> Result<()> {
+pub(crate) fn write_json_atomic(path: &Path, content: &impl Serialize) -> Result<()> {
     let write = || {
-        let temp = Draft::new(parent(path), &[])?;
+        let temp = TempFile::new(parent(path), &[])?;
         let mut file = BufWriter::with_capacity(1 << 16, temp.0.as_file());
         serde_json::to_writer(&mut file, content)?;
         file.into_inner()?;
-        temp.place_durably(path)
+        temp.persist_durably(path)
     };
     write().with_context(|| format!("can't write {}", path.display()))
 }
 
 /// Calls `make` to create a folder, symlink or file at a temporary path next to `path`, and then
 /// renames it to `path`.
-pub(crate) fn stage(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+pub(crate) fn create_atomic(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let staging_folder = TempDir::with_prefix_in(".charthouse-", parent(path))?;
     let temp = staging_folder.path().join("draft");
     make(&temp)?;
@@ -94,7 +94,7 @@ pub(crate) fn stage(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Resu
 
 /// Deletes the temporary files that killed processes left in `folder`. No process may be writing to
 /// the folder during the call.
-pub(crate) fn discard_drafts(folder: &Path) -> io::Result<()> {
+pub(crate) fn remove_temp_files(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if entry
@@ -135,7 +135,7 @@ pub(crate) fn parent(path: &Path) -> &Path {
 }
 
 /// Converts a "not found" error into `None`.
-pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub(crate) fn none_if_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
@@ -145,7 +145,7 @@ pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// Returns the file's content if it has `size` bytes and is entirely in the kernel's page cache.
 /// Never blocks on disk I/O.
 #[cfg(target_os = "linux")]
-pub(crate) fn read_from_memory(path: &Path, size: u64) -> Option<Vec<u8>> {
+pub(crate) fn read_if_cached(path: &Path, size: u64) -> Option<Vec<u8>> {
     use rustix::{
         fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
         io::{ReadWriteFlags, preadv2},
@@ -161,6 +161,6 @@ pub(crate) fn read_from_memory(path: &Path, size: u64) -> Option<Vec<u8>> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn read_from_memory(_: &Path, _: u64) -> Option<Vec<u8>> {
+pub(crate) fn read_if_cached(_: &Path, _: u64) -> Option<Vec<u8>> {
     None
 }

@@ -14,14 +14,14 @@ const PREFIX: &str = "charthouse-scratch-";
 
 /// A temporary folder that only its owner can access. It is removed when dropped. If the process is
 /// killed, the next process that creates such a folder removes it.
-pub(crate) struct Scratch {
+pub(crate) struct TempFolder {
     folder: TempDir,
     /// A lock on the folder itself, which also stops systemd-tmpfiles from deleting old files in
     /// it.
     _lock: File,
 }
 
-impl Scratch {
+impl TempFolder {
     pub(crate) fn new() -> Result<Self> {
         let parent = env::temp_dir();
         remove_abandoned(&parent);

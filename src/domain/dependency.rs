@@ -54,10 +54,10 @@ impl Dependency {
         }
     }
 
-    pub(crate) fn source(&self, identity: &Identity) -> DependencySource {
+    pub(crate) fn source(&self, identity: &RegistryIdentity) -> DependencySource {
         match self.embedded {
             Some(source) => source,
-            None if identity.covers(&self.repository) => DependencySource::Registry,
+            None if identity.matches_repository(&self.repository) => DependencySource::Registry,
             None => DependencySource::External,
         }
     }
@@ -65,26 +65,26 @@ impl Dependency {
 
 /// Every `name` and every entry of `urls` that a registry's settings have ever had.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Identity {
+pub(crate) struct RegistryIdentity {
     names: BTreeSet<String>,
     urls: BTreeSet<String>,
 }
 
-impl Identity {
+impl RegistryIdentity {
     pub(crate) fn extend(&mut self, name: Option<&str>, urls: &[String]) {
         self.names.extend(name.map(str::to_owned));
-        self.urls.extend(urls.iter().map(|url| comparable_url(url)));
+        self.urls.extend(urls.iter().map(|url| normalize_url(url)));
     }
 
     /// Returns whether `repository`, as written in a manifest or a reference, means this registry.
-    pub(crate) fn covers(&self, repository: &str) -> bool {
+    pub(crate) fn matches_repository(&self, repository: &str) -> bool {
         if repository.is_empty() || repository.starts_with("file://../") {
             return true;
         }
         let name = repository
             .strip_prefix('@')
             .or_else(|| repository.strip_prefix("alias:"));
-        let url = comparable_url(repository);
+        let url = normalize_url(repository);
         let is_under = |own: &String| {
             url.strip_prefix(own)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -94,7 +94,7 @@ impl Identity {
 }
 
 /// Removes the scheme and trailing slashes from `url` and lowercases its host, for comparison.
-pub(crate) fn comparable_url(url: &str) -> String {
+pub(crate) fn normalize_url(url: &str) -> String {
     let rest = url
         .split_once("://")
         .map_or(url, |(_, rest)| rest)
@@ -105,11 +105,11 @@ pub(crate) fn comparable_url(url: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::Identity;
+    use super::RegistryIdentity;
 
     #[test]
     fn matches_its_own_names_and_urls_under_its_own() {
-        let mut identity = Identity::default();
+        let mut identity = RegistryIdentity::default();
         identity.extend(Some("stable"), &["https://example.com/charts/".to_owned()]);
         for own in [
             "",
@@ -118,7 +118,7 @@ mod tests {
             "file://../x",
             "oci://Example.com/charts/a",
         ] {
-            assert!(identity.covers(own), "{own}");
+            assert!(identity.matches_repository(own), "{own}");
         }
         for other in [
             "@other",
@@ -126,7 +126,7 @@ mod tests {
             "https://example.com/charts-2",
             "file:///x",
         ] {
-            assert!(!identity.covers(other), "{other}");
+            assert!(!identity.matches_repository(other), "{other}");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use sha2::{Digest as _, Sha256};
 
-use super::Invalid;
+use super::ParseError;
 
 macro_rules! hash_type {
     ($(#[$doc:meta])* $name:ident, $bytes:literal, $what:literal) => {
@@ -27,12 +27,12 @@ macro_rules! hash_type {
         }
 
         impl FromStr for $name {
-            type Err = Invalid;
+            type Err = ParseError;
 
-            fn from_str(text: &str) -> Result<Self, Invalid> {
+            fn from_str(text: &str) -> Result<Self, ParseError> {
                 let mut bytes = [0; $bytes];
                 hex::decode_to_slice(text, &mut bytes).map_err(|_| {
-                    Invalid::new(text, $what, format!("write {} hexadecimal digits", 2 * $bytes))
+                    ParseError::new(text, $what, format!("write {} hexadecimal digits", 2 * $bytes))
                 })?;
                 Ok(Self(bytes))
             }

@@ -32,7 +32,7 @@ pub(crate) type Files = BTreeMap<String, Blob>;
 
 /// Iterates over the files under `folder`, with paths relative to it. `folder` must be empty or end
 /// in a slash.
-pub(crate) fn below<'a>(
+pub(crate) fn files_under<'a>(
     files: &'a Files,
     folder: &'a str,
 ) -> impl Iterator<Item = (&'a str, &'a Blob)> {
@@ -42,7 +42,7 @@ pub(crate) fn below<'a>(
 
 /// Copies the files under `folder`, with paths relative to it.
 pub(crate) fn subfolder(files: &Files, folder: &str) -> Files {
-    below(files, folder)
+    files_under(files, folder)
         .map(|(path, blob)| (path.to_owned(), blob.clone()))
         .collect()
 }
@@ -90,7 +90,7 @@ pub(crate) fn join(folder: &str, relative: &str) -> Option<String> {
 }
 
 /// Returns the reason why `path` is not allowed in an archive, worded to follow "the path".
-pub(crate) fn path_fault(path: &str) -> Option<String> {
+pub(crate) fn unsafe_path_reason(path: &str) -> Option<String> {
     if path.contains('\\') {
         Some("has a backslash".to_owned())
     } else if path.contains(char::is_control) {
@@ -114,7 +114,7 @@ pub(crate) fn path_fault(path: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::{join, path_fault};
+    use super::{join, unsafe_path_reason};
 
     #[test]
     fn join_never_escapes_the_root() {
@@ -125,7 +125,7 @@ mod tests {
 
     #[test]
     fn unsafe_paths_are_rejected() {
-        assert_eq!(path_fault("templates/é .yaml"), None);
+        assert_eq!(unsafe_path_reason("templates/é .yaml"), None);
         for bad in [
             "a\\b",
             "a\nb",
@@ -135,7 +135,7 @@ mod tests {
             "a/./b",
             &"a/".repeat(70),
         ] {
-            assert!(path_fault(bad).is_some(), "{bad}");
+            assert!(unsafe_path_reason(bad).is_some(), "{bad}");
         }
     }
 }

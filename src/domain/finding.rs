@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Class, Level, Name, Rule, Version, VersionId};
+use super::{Level, Name, Rule, RuleClass, Version, VersionId};
 
 /// A position in a file. Lines and columns start at 1, and columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,18 +56,18 @@ impl Finding {
         self
     }
 
-    pub(crate) fn about(mut self, id: &VersionId) -> Self {
+    pub(crate) fn for_version(mut self, id: &VersionId) -> Self {
         self.version = Some(id.version.clone());
-        self.about_type(&id.name)
+        self.for_type(&id.name)
     }
 
-    pub(crate) fn about_type(mut self, name: &Name) -> Self {
+    pub(crate) fn for_type(mut self, name: &Name) -> Self {
         self.name = Some(name.clone());
         self
     }
 
     /// Prefixes the path with `folder`.
-    pub(crate) fn within(mut self, folder: &str) -> Self {
+    pub(crate) fn with_path_prefix(mut self, folder: &str) -> Self {
         let folder = folder.trim_end_matches('/');
         if self.path.is_empty() {
             self.path = folder.to_owned();
@@ -79,11 +79,11 @@ impl Finding {
 
     /// Returns whether this finding prevents its version from being published.
     pub(crate) fn withholds(&self) -> bool {
-        self.rule.class() == Class::Admission
+        self.rule.class() == RuleClass::Admission
     }
 
     /// Formats the location as `path:line:column`, leaving out the numbers that are unknown.
-    pub(crate) fn place(&self) -> String {
+    pub(crate) fn location(&self) -> String {
         let numbers = [self.line, self.column].into_iter().flatten();
         numbers.fold(self.path.clone(), |location, number| {
             format!("{location}:{number}")
@@ -94,7 +94,7 @@ impl Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.path.is_empty() {
-            write!(f, "{}: ", self.place())?;
+            write!(f, "{}: ", self.location())?;
         }
         write!(f, "{}; {}", self.message, self.help)
     }

@@ -116,7 +116,7 @@ pub(crate) const RENDER_RESOURCES: usize = 10_000;
 pub(crate) const RENDER_BYTES: usize = 32 * MIB;
 
 /// Formats a size for a message, such as "5 MiB".
-pub(crate) fn size(bytes: usize) -> String {
+pub(crate) fn format_size(bytes: usize) -> String {
     if bytes >= MIB {
         format!("{} MiB", bytes.div_ceil(MIB))
     } else {

@@ -48,7 +48,7 @@ pub(crate) mod suggest;
 mod time;
 mod version;
 
-pub(crate) use dependency::{Dependency, DependencySource, Identity, comparable_url};
+pub(crate) use dependency::{Dependency, DependencySource, RegistryIdentity, normalize_url};
 pub(crate) use digest::{Digest, ObjectId};
 pub(crate) use files::{Blob, Files};
 pub(crate) use finding::{Finding, Position};
@@ -56,7 +56,7 @@ pub(crate) use metadata::{ChartDependency, Kind, Maintainer, Metadata};
 pub(crate) use name::Name;
 pub(crate) use range::Range;
 pub(crate) use reference::Reference;
-pub(crate) use rule::{Class, Level, Rule};
+pub(crate) use rule::{Level, Rule, RuleClass};
 pub(crate) use selection::State;
 pub(crate) use time::Timestamp;
 pub(crate) use version::{Version, VersionId};
@@ -64,12 +64,12 @@ pub(crate) use version::{Version, VersionId};
 /// The error for text that is not a valid name, version, range, reference or similar value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}; {help}")]
-pub(crate) struct Invalid {
+pub(crate) struct ParseError {
     pub(crate) message: String,
     pub(crate) help: String,
 }
 
-impl Invalid {
+impl ParseError {
     fn new(text: &str, expected: &str, help: impl Into<String>) -> Self {
         Self {
             message: format!("`{}` is not {expected}", shorten(text, 80)),

@@ -2,7 +2,7 @@
 
 use std::{borrow::Borrow, fmt, str::FromStr, sync::Arc};
 
-use super::{Invalid, limits};
+use super::{ParseError, limits};
 
 /// A name that matches `[a-z0-9]+([._-][a-z0-9]+)*`, which is safe in paths, URLs and headers.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,19 +17,19 @@ impl Name {
 }
 
 impl FromStr for Name {
-    type Err = Invalid;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         const EXPECTED: &str = "a valid name";
         let is_word = |part: &str| {
             !part.is_empty() && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9'))
         };
         if text.len() > limits::NAME_BYTES {
-            return Err(Invalid::too_long(text, EXPECTED, limits::NAME_BYTES));
+            return Err(ParseError::too_long(text, EXPECTED, limits::NAME_BYTES));
         }
         if !text.split(['.', '_', '-']).all(is_word) {
             let help = "use lower-case letters and digits, with one `-`, `_` or `.` between words";
-            return Err(Invalid::new(text, EXPECTED, help));
+            return Err(ParseError::new(text, EXPECTED, help));
         }
         Ok(Self(text.into()))
     }

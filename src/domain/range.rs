@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{Invalid, Version, limits};
+use super::{ParseError, Version, limits};
 
 /// A version range: alternatives joined by `||`, each a list of comparisons that must all match.
 #[derive(Clone)]
@@ -74,7 +74,7 @@ impl Range {
     }
 
     /// Returns a range that matches no version. It represents a requirement that can't be parsed.
-    pub(crate) fn nothing() -> Self {
+    pub(crate) fn unsatisfiable() -> Self {
         "<0.0.0-0".parse().expect("a fixed range")
     }
 
@@ -106,7 +106,7 @@ impl Range {
     }
 
     /// Returns whether `version` would match if the range allowed prereleases.
-    pub(crate) fn spans(&self, version: &Version) -> bool {
+    pub(crate) fn matches_with_prereleases(&self, version: &Version) -> bool {
         let matches = |version: &Version| {
             (self.alternatives.iter()).any(|comparisons| {
                 comparisons
@@ -119,7 +119,7 @@ impl Range {
 
     /// Returns the stable versions at and next to each bound. If two ranges differ, they differ on
     /// a boundary version of one of them.
-    pub(crate) fn edges(&self) -> Vec<Version> {
+    pub(crate) fn boundary_versions(&self) -> Vec<Version> {
         let neighbours = |comparison: &Comparison| {
             let (major, minor, patch) = (
                 comparison.bound.major(),
@@ -158,13 +158,17 @@ impl Range {
 }
 
 impl FromStr for Range {
-    type Err = Invalid;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         const EXPECTED: &str = "a valid range";
-        let invalid = |help: &str| Invalid::new(text, EXPECTED, help);
+        let invalid = |help: &str| ParseError::new(text, EXPECTED, help);
         if text.len() > limits::REFERENCE_BYTES {
-            return Err(Invalid::too_long(text, EXPECTED, limits::REFERENCE_BYTES));
+            return Err(ParseError::too_long(
+                text,
+                EXPECTED,
+                limits::REFERENCE_BYTES,
+            ));
         }
         let text = if text.is_empty() { "*" } else { text };
         let alternatives = expand_hyphen_ranges(text)

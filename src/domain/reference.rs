@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{Invalid, Name, Range, Version, limits};
+use super::{Name, ParseError, Range, Version, limits};
 
 /// A user's request for a version, such as `redis:~1.0`.
 #[derive(Clone)]
@@ -40,9 +40,9 @@ impl Reference {
 }
 
 impl FromStr for VersionSpec {
-    type Err = Invalid;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let text = text.trim();
         let range = match Version::parse_loosely(text) {
             Ok(version) if version.is_prerelease() || !version.build().is_empty() => {
@@ -63,13 +63,17 @@ impl FromStr for VersionSpec {
 }
 
 impl FromStr for Reference {
-    type Err = Invalid;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         const EXPECTED: &str = "a valid reference";
-        let invalid = |help: &str| Invalid::new(text, EXPECTED, help);
+        let invalid = |help: &str| ParseError::new(text, EXPECTED, help);
         if text.len() > limits::REFERENCE_BYTES {
-            return Err(Invalid::too_long(text, EXPECTED, limits::REFERENCE_BYTES));
+            return Err(ParseError::too_long(
+                text,
+                EXPECTED,
+                limits::REFERENCE_BYTES,
+            ));
         }
         let (registry, local) = match text.trim().rsplit_once('/') {
             Some(("", _)) => {

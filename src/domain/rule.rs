@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Invalid, suggest};
+use super::{ParseError, suggest};
 
 /// The severity of a finding. Only an error fails a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -28,7 +28,7 @@ impl fmt::Display for Level {
 
 /// The class of a rule, which determines whether a registry may lower or waive it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub(crate) enum RuleClass {
     /// The rule protects published versions from change, or protects the files that record them.
     /// Its level is fixed.
     Immutability,
@@ -54,8 +54,8 @@ macro_rules! rules {
                 match self { $($(Self::$variant => $id,)*)* }
             }
 
-            pub(crate) fn class(self) -> Class {
-                match self { $($(Self::$variant)|* => Class::$class,)* }
+            pub(crate) fn class(self) -> RuleClass {
+                match self { $($(Self::$variant)|* => RuleClass::$class,)* }
             }
 
             pub(crate) fn default_level(self) -> Level {
@@ -149,9 +149,9 @@ rules! {
 impl_as_string!(Rule);
 
 impl FromStr for Rule {
-    type Err = Invalid;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         Self::ALL
             .iter()
             .copied()
@@ -161,7 +161,7 @@ impl FromStr for Rule {
                     Some(nearest) => format!("did you mean `{nearest}`?"),
                     None => "use a rule id from docs/rules.md".to_owned(),
                 };
-                Invalid::new(text, "a rule", help)
+                ParseError::new(text, "a rule", help)
             })
     }
 }

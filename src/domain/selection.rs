@@ -34,7 +34,7 @@ impl fmt::Display for State {
 
 /// The reasons why no version was selected for a range. Each list is in descending order.
 #[derive(Debug, Default)]
-pub(crate) struct Miss {
+pub(crate) struct NoMatchError {
     /// The versions that match the range but can't be selected.
     pub(crate) skipped: Vec<(Version, State)>,
     /// The published prereleases that would match if the range allowed prereleases.
@@ -64,7 +64,7 @@ impl fmt::Display for Skipped {
 /// Returns the versions that match `range` and are higher than `chosen`, or all that match if none
 /// was chosen. The flag in each item of `descending` is whether that version is waiting for a
 /// dependency to be vendored.
-pub(crate) fn skipped<'a>(
+pub(crate) fn skipped_versions<'a>(
     range: &Range,
     chosen: Option<&Version>,
     descending: impl Iterator<Item = (&'a Version, State, bool)>,
@@ -82,7 +82,7 @@ pub(crate) fn skipped<'a>(
 /// Returns the highest skipped version that is waiting for `vendor`, if `chosen` is not a
 /// compatible substitute for it. An older major version may be years behind and take different
 /// values.
-pub(crate) fn awaited<'a>(chosen: &Version, skipped: &'a [Skipped]) -> Option<&'a Version> {
+pub(crate) fn awaited_version<'a>(chosen: &Version, skipped: &'a [Skipped]) -> Option<&'a Version> {
     let waiting = skipped.iter().find(|skipped| skipped.waiting)?;
     waiting
         .version
@@ -94,11 +94,11 @@ pub(crate) fn awaited<'a>(chosen: &Version, skipped: &'a [Skipped]) -> Option<&'
 pub(crate) fn explain_wait(name: &Name, awaited: &Version, chosen: &Version) -> String {
     format!(
         "{name}:{awaited} is waiting for a dependency to be vendored, and {chosen} is too old to \
-         replace it; {VENDOR_IT}, or yank {awaited} there, or ask for {name}:={chosen}"
+         replace it; {VENDOR_HELP}, or yank {awaited} there, or ask for {name}:={chosen}"
     )
 }
 
-pub(crate) const VENDOR_IT: &str =
+pub(crate) const VENDOR_HELP: &str =
     "run `charthouse vendor --history` in the registry and merge the result";
 
 /// Selects the highest version in `ascending` that matches `range`. It must be published, or yanked
@@ -106,7 +106,7 @@ pub(crate) const VENDOR_IT: &str =
 pub(crate) fn select<'a, T>(
     range: &Range,
     ascending: impl DoubleEndedIterator<Item = (&'a Version, State, T)> + Clone,
-) -> Result<T, Miss> {
+) -> Result<T, NoMatchError> {
     let is_selectable =
         |state| state == State::Published || (state == State::Yanked && range.exact().is_some());
     let mut descending = ascending.clone().rev();
@@ -115,12 +115,12 @@ pub(crate) fn select<'a, T>(
     {
         return Ok(chosen);
     }
-    let mut error = Miss::default();
+    let mut error = NoMatchError::default();
     for (version, state, _) in ascending.rev() {
         if range.matches(version) {
             error.skipped.push((version.clone(), state));
         } else if state == State::Published {
-            if version.is_prerelease() && range.spans(version) {
+            if version.is_prerelease() && range.matches_with_prereleases(version) {
                 error.prereleases.push(version.clone());
             }
             error.available.push(version.clone());
@@ -129,10 +129,10 @@ pub(crate) fn select<'a, T>(
     Err(error)
 }
 
-impl Miss {
+impl NoMatchError {
     /// Explains in one sentence which versions exist and which were skipped.
     pub(crate) fn explain(&self, name: &Name, range: &Range) -> String {
-        let mut parts = vec![match *range == Range::nothing() {
+        let mut parts = vec![match *range == Range::unsatisfiable() {
             true => format!("the manifest does not give a valid version of {name}"),
             false => format!("no version of {name} matches {range}"),
         }];
@@ -141,7 +141,7 @@ impl Miss {
                 .skipped
                 .iter()
                 .map(|(version, state)| format!("{version} ({state})"));
-            parts.push(format!("skipped {}", some_of(skipped)));
+            parts.push(format!("skipped {}", abbreviate_list(skipped)));
         }
         if let Some((yanked, _)) = self
             .skipped
@@ -156,7 +156,7 @@ impl Miss {
             match (self.prereleases.first(), self.available.is_empty()) {
                 (Some(prerelease), _) => format!("only prereleases match: try {name}:{prerelease}"),
                 (None, true) => "no version is published".to_owned(),
-                (None, false) => format!("published: {}", some_of(self.available.iter())),
+                (None, false) => format!("published: {}", abbreviate_list(self.available.iter())),
             },
         );
         parts.join("; ")
@@ -164,7 +164,7 @@ impl Miss {
 }
 
 /// Returns the message for a type that is not in the registry.
-pub(crate) fn no_type(name: &str, nearest: Option<&str>) -> String {
+pub(crate) fn unknown_type_message(name: &str, nearest: Option<&str>) -> String {
     match nearest {
         Some(nearest) => format!("there is no type {name}; did you mean {nearest}?"),
         None => format!("there is no type {name}"),
@@ -172,13 +172,13 @@ pub(crate) fn no_type(name: &str, nearest: Option<&str>) -> String {
 }
 
 /// Lists the first few `items`, followed by the number of those left out.
-pub(crate) fn some_of<T: fmt::Display>(items: impl ExactSizeIterator<Item = T>) -> String {
+pub(crate) fn abbreviate_list<T: fmt::Display>(items: impl ExactSizeIterator<Item = T>) -> String {
     let total = items.len();
-    some_of_many(items, total)
+    abbreviate_list_with_total(items, total)
 }
 
 /// Works like [`abbreviate_list`], where `items` are only the first of `total` items.
-pub(crate) fn some_of_many<T: fmt::Display>(
+pub(crate) fn abbreviate_list_with_total<T: fmt::Display>(
     items: impl Iterator<Item = T>,
     total: usize,
 ) -> String {

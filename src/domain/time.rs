@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::Invalid;
+use super::ParseError;
 
 /// A point in time, always formatted as RFC 3339 in UTC.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,10 +28,10 @@ impl Timestamp {
 }
 
 impl FromStr for Timestamp {
-    type Err = Invalid;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let invalid = |_| Invalid::new(text, "a time", "write it as 2024-05-01T12:00:00Z");
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let invalid = |_| ParseError::new(text, "a time", "write it as 2024-05-01T12:00:00Z");
         text.parse().map(Self).map_err(invalid)
     }
 }

@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Invalid, Name, limits};
+use super::{Name, ParseError, limits};
 
 /// A SemVer version. Versions with equal precedence are equal, so build metadata is only displayed.
 #[derive(Clone)]
@@ -23,13 +23,13 @@ impl Version {
     }
 
     /// Parses a version as Helm does, which allows leading zeros in numbers.
-    pub(crate) fn parse_loosely(text: &str) -> Result<Self, Invalid> {
+    pub(crate) fn parse_loosely(text: &str) -> Result<Self, ParseError> {
         Self::parse(text, true)
     }
 
-    fn parse(text: &str, zeros_allowed: bool) -> Result<Self, Invalid> {
+    fn parse(text: &str, zeros_allowed: bool) -> Result<Self, ParseError> {
         const EXPECTED: &str = "a valid version";
-        let invalid = |help: &str| Invalid::new(text, EXPECTED, help);
+        let invalid = |help: &str| ParseError::new(text, EXPECTED, help);
         let malformed = || invalid("write it as 1.2.3 or 1.2.3-rc.1; v1 and 1.2 are also accepted");
         let bare = text.strip_prefix('v').unwrap_or(text);
         let (core, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
@@ -46,7 +46,7 @@ impl Version {
         let [major, minor, patch] = numbers;
         let normalized = format!("{major}.{minor}.{patch}{suffix}");
         if normalized.len() > limits::NAME_BYTES {
-            return Err(Invalid::too_long(text, EXPECTED, limits::NAME_BYTES));
+            return Err(ParseError::too_long(text, EXPECTED, limits::NAME_BYTES));
         }
         semver::Version::parse(&normalized)
             .map(Self)
@@ -100,10 +100,10 @@ impl Version {
 }
 
 impl FromStr for Version {
-    type Err = Invalid;
+    type Err = ParseError;
 
     /// Parses SemVer with an optional `v`. An omitted minor or patch number is zero.
-    fn from_str(text: &str) -> Result<Self, Invalid> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         Self::parse(text, false)
     }
 }

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
 
 use crate::{
-    disk::{Draft, unless_absent},
+    disk::{TempFile, none_if_missing},
     pages::is_safe_relative_path,
 };
 
@@ -74,7 +74,7 @@ impl OutputFolder {
             read => read?,
         };
         let previous_paths = read_manifest(&listed)?;
-        unless_absent(fs::remove_dir_all(root.join(TEMP_FOLDER)))?;
+        none_if_missing(fs::remove_dir_all(root.join(TEMP_FOLDER)))?;
         fs::create_dir(root.join(TEMP_FOLDER))?;
         write_manifest(root, &previous_paths)?;
         Ok(Self {
@@ -158,12 +158,12 @@ impl OutputFolder {
         let mut run = self.run.lock();
         for path in self.previous_paths.difference(&run.paths.clone()) {
             let erase =
-                || Ok::<_, anyhow::Error>(unless_absent(fs::remove_file(self.full_path(path)?))?);
+                || Ok::<_, anyhow::Error>(none_if_missing(fs::remove_file(self.full_path(path)?))?);
             let removed = erase().with_context(|| format!("can't erase {path}"))?;
             run.counts.erased += usize::from(removed.is_some());
             for folder in self.parent_folders(path) {
                 // Removal fails at the first folder that isn't empty.
-                if unless_absent(fs::remove_dir(folder)).is_err() {
+                if none_if_missing(fs::remove_dir(folder)).is_err() {
                     break;
                 }
             }
@@ -175,7 +175,7 @@ impl OutputFolder {
 }
 
 fn write_atomically(root: &Path, path: &str, bytes: &[u8]) -> io::Result<()> {
-    Draft::new(&root.join(TEMP_FOLDER), bytes)?.place(&root.join(path))
+    TempFile::new(&root.join(TEMP_FOLDER), bytes)?.persist(&root.join(path))
 }
 
 fn read_manifest(bytes: &[u8]) -> Result<BTreeSet<String>> {

@@ -15,9 +15,9 @@ use url::Url;
 
 use self::folder::{FileCounts, OutputFolder};
 use crate::{
-    api::{Api, Code, Links, Problem},
+    api::{Api, ArchiveLinks, Problem, ProblemCode},
     domain::Kind,
-    pages::{ASSETS, Address, LinkCollector, Page, Site, Sources, search_index},
+    pages::{ASSETS, Address, LinkCollector, Page, Site, SourcePages, search_index},
     snapshot::{IndexView, Snapshot, archive_path},
 };
 
@@ -28,27 +28,27 @@ const PLAIN_NOT_FOUND_PAGE: &str = "<!doctype html>\n<html lang=\"en\">\n<meta c
     <meta name=\"color-scheme\" content=\"light dark\">\n<title>Error 404</title>\n\
     <h1>Error 404</h1>\n<p>There is no such page.</p>\n</html>\n";
 
-pub(crate) struct Export<'a> {
+pub(crate) struct Exporter<'a> {
     pub(crate) snapshot: &'a Snapshot,
     /// The URL at which the site will be hosted.
     pub(crate) url: Option<&'a Url>,
-    pub(crate) sources: Sources,
+    pub(crate) sources: SourcePages,
     /// Advances by one for each file.
     pub(crate) progress: &'a ProgressBar,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Report {
+pub(crate) struct ExportReport {
     pub(crate) pages: usize,
     pub(crate) archives: usize,
     #[serde(flatten)]
     pub(crate) files: FileCounts,
 }
 
-impl Export<'_> {
+impl Exporter<'_> {
     /// Writes the site into `root`. Each file is written after the files that it refers to, except
     /// for links between pages.
-    pub(crate) fn write(&self, root: &Path) -> Result<Report> {
+    pub(crate) fn write(&self, root: &Path) -> Result<ExportReport> {
         let folder = OutputFolder::open(root)?;
         let write = |path: &str, bytes: &[u8]| {
             self.progress.inc(1);
@@ -60,7 +60,7 @@ impl Export<'_> {
             .types()
             .flat_map(|package_type| package_type.versions())
         {
-            if let Some(release) = entry.record.release() {
+            if let Some(release) = entry.record.archive() {
                 let bytes = self.snapshot.archives.read(release)?;
                 let path = archive_path(entry.record);
                 write(&path, &bytes)?;
@@ -104,7 +104,7 @@ impl Export<'_> {
         write("404.html", self.not_found_page()?.as_bytes())?;
         // Without this file, GitHub Pages drops every path that starts with `_` or `.`.
         write(".nojekyll", b"")?;
-        Ok(Report {
+        Ok(ExportReport {
             pages,
             archives,
             files: folder.finish()?,
@@ -123,7 +123,7 @@ impl Export<'_> {
                 )
             })
             .chain([
-                ("index.yaml".to_owned(), IndexView::Whole),
+                ("index.yaml".to_owned(), IndexView::All),
                 ("unyanked/index.yaml".to_owned(), IndexView::Unyanked),
             ])
     }
@@ -132,7 +132,7 @@ impl Export<'_> {
         Site {
             api: Api {
                 snapshot: self.snapshot,
-                links: Links::Below(root),
+                links: ArchiveLinks::UnderRoot(root),
             },
             root,
             url: self.url.map(|url| url.as_str().trim_end_matches('/')),
@@ -156,8 +156,10 @@ impl Export<'_> {
             return Ok(PLAIN_NOT_FOUND_PAGE.to_owned());
         };
         let root = format!("{}/", url.path().trim_end_matches('/'));
-        (self.site(&root, None))
-            .render_error(&Problem::new(Code::NotFound, "there is no such page"))
+        (self.site(&root, None)).render_error(&Problem::new(
+            ProblemCode::NotFound,
+            "there is no such page",
+        ))
     }
 }
 

@@ -25,7 +25,7 @@ impl Branch {
     }
 
     /// Returns whether this is `HEAD` itself, which stands for whatever is checked out.
-    pub(crate) fn is_head(&self) -> bool {
+    pub(crate) fn is_detached_head(&self) -> bool {
         self.0 == "HEAD"
     }
 
@@ -79,9 +79,9 @@ impl Repository {
             BranchChoice::Named(name) => find(&git, name)
                 .or_else(|| is_unborn(&git).then(|| Branch(format!("{LOCAL_PREFIX}{name}"))))
                 .with_context(|| format!("there is no branch `{name}`; see `git branch --all`")),
-            BranchChoice::Remembered(branch) if branch.is_head() => fallback_branch(&git)
+            BranchChoice::Remembered(branch) if branch.is_detached_head() => fallback_branch(&git)
                 .ok()
-                .filter(Branch::is_head)
+                .filter(Branch::is_detached_head)
                 .context("the data folder followed a detached HEAD, and now there are branches; pass --branch"),
             BranchChoice::Remembered(branch) if exists(&git, branch) => Ok(branch.clone()),
             BranchChoice::Remembered(branch) => {
@@ -112,16 +112,17 @@ impl Repository {
         let default = self.branch(&BranchChoice::Default)?;
         let current = current(git)
             .ok()
-            .filter(|branch| !branch.is_head() && *branch != default);
+            .filter(|branch| !branch.is_detached_head() && *branch != default);
         let Some(current) = current else {
             return Ok(default);
         };
         let objects = self.objects()?;
-        let commits_ahead =
-            |branch: &Branch| anyhow::Ok(objects.distance(self.commit(&branch.0)?, last)?);
+        let commits_ahead = |branch: &Branch| {
+            anyhow::Ok(objects.first_parent_distance(self.commit(&branch.0)?, last)?)
+        };
         match (commits_ahead(&current)?, commits_ahead(&default)?) {
             (Some(_), None) => Ok(current),
-            (Some(_), Some(_)) if is_lasting_branch(current.name()) => Ok(current),
+            (Some(_), Some(_)) if is_long_lived_branch(current.name()) => Ok(current),
             // The current branch may be a release branch that lags behind, or a new feature branch.
             (Some(0), Some(1..)) => bail!(
                 "the data folder may have followed `{current}` or `{default}`; pass --branch once, and the choice is saved"
@@ -133,7 +134,7 @@ impl Repository {
 
 /// Returns whether `name` is usual for a branch that teams publish from and keep no unfinished work
 /// on.
-pub(crate) fn is_lasting_branch(name: &str) -> bool {
+pub(crate) fn is_long_lived_branch(name: &str) -> bool {
     const OTHERS: [&str; 9] = [
         "release",
         "releases",
@@ -152,7 +153,7 @@ pub(crate) fn is_lasting_branch(name: &str) -> bool {
 /// checkout, so it is followed only in a repository that has no branches.
 fn fallback_branch(git: &git2::Repository) -> Result<Branch> {
     let current = current(git)?;
-    if !current.is_head() {
+    if !current.is_detached_head() {
         return Ok(current);
     }
     let mut local = git.references_glob(&format!("{LOCAL_PREFIX}*"))?;

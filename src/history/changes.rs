@@ -6,32 +6,32 @@ use rayon::prelude::*;
 
 use super::{
     edits::Edits,
-    layout::{NOTES_FILE, SETTINGS_FILE, TYPES, VENDOR_FOLDER},
-    objects::{Objects, Unreadable},
-    tree::{Node, Tree},
+    layout::{SETTINGS_FILE, TYPE_CONFIG_FILE, TYPES_FOLDER, VENDOR_FOLDER},
+    objects::{ObjectReadError, Objects},
+    tree::{Tree, TreeNode},
 };
 use crate::domain::{Finding, ObjectId, Rule, Version};
 
 /// One change made by a commit. A `node` of `None` means that the file or folder was deleted.
 #[derive(Debug)]
 pub(super) enum Change {
-    Settings(Option<Node>),
+    Settings(Option<TreeNode>),
     TypeConfig {
         type_folder: String,
-        node: Option<Node>,
+        node: Option<TreeNode>,
     },
     VersionFolder {
         type_folder: String,
         folder: String,
-        node: Option<Node>,
+        node: Option<TreeNode>,
     },
     Vendored {
         path: String,
-        node: Option<Node>,
+        node: Option<TreeNode>,
     },
     /// Comes after a commit's `Vendored` changes. `is_complete` says whether those are all of them.
     VendorFolder {
-        node: Option<Node>,
+        node: Option<TreeNode>,
         is_complete: bool,
     },
     /// A file that is not read because of its name, although it was almost certainly meant to be.
@@ -45,7 +45,7 @@ pub(super) enum Change {
 enum TopLevelChange {
     Known(Change),
     /// A type's folder changed. Holds the folder's name, and its old and new nodes.
-    Type(String, Option<Node>, Option<Node>),
+    Type(String, Option<TreeNode>, Option<TreeNode>),
 }
 
 /// Returns the changes from each of `roots` to the next, in byte order of path.
@@ -55,8 +55,8 @@ enum TopLevelChange {
 /// while they are still cached.
 pub(super) fn between(
     objects: &Objects,
-    roots: &[Option<Node>],
-) -> Result<Vec<Vec<Change>>, Unreadable> {
+    roots: &[Option<TreeNode>],
+) -> Result<Vec<Vec<Change>>, ObjectReadError> {
     let top_level = (roots.par_windows(2).with_min_len(256))
         .map_init(
             || TreeComparer::new(objects),
@@ -110,10 +110,13 @@ impl<'a> TreeComparer<'a> {
 
     pub(super) fn trees(
         &mut self,
-        old: Option<Node>,
-        new: Option<Node>,
-    ) -> Result<[Tree; 2], Unreadable> {
-        let (old, new) = (old.and_then(Node::as_tree), new.and_then(Node::as_tree));
+        old: Option<TreeNode>,
+        new: Option<TreeNode>,
+    ) -> Result<[Tree; 2], ObjectReadError> {
+        let (old, new) = (
+            old.and_then(TreeNode::as_tree),
+            new.and_then(TreeNode::as_tree),
+        );
         let cached = old.and_then(|id| self.recent.remove(&id));
         let trees = [
             cached.map_or_else(|| self.objects.tree(old), Ok)?,
@@ -125,9 +128,9 @@ impl<'a> TreeComparer<'a> {
 
     fn top_level_changes(
         &mut self,
-        old: Option<Node>,
-        new: Option<Node>,
-    ) -> Result<Vec<TopLevelChange>, Unreadable> {
+        old: Option<TreeNode>,
+        new: Option<TreeNode>,
+    ) -> Result<Vec<TopLevelChange>, ObjectReadError> {
         let mut changes = Vec::with_capacity(1);
         if old == new {
             return Ok(changes);
@@ -142,7 +145,7 @@ impl<'a> TreeComparer<'a> {
                             .map(TopLevelChange::Known),
                     );
                 }
-                TYPES => {
+                TYPES_FOLDER => {
                     let [old, new] = self.trees(old_node, new_node)?;
                     for (name, old_node, new_node) in old.differences(&new) {
                         changes.push(TopLevelChange::Type(
@@ -163,22 +166,22 @@ impl<'a> TreeComparer<'a> {
     fn changes_in_type(
         &mut self,
         type_folder: &str,
-        old_node: Option<Node>,
-        new_node: Option<Node>,
-    ) -> Result<Vec<Change>, Unreadable> {
+        old_node: Option<TreeNode>,
+        new_node: Option<TreeNode>,
+    ) -> Result<Vec<Change>, ObjectReadError> {
         let mut changes = Vec::with_capacity(1);
         let [old, new] = self.trees(old_node, new_node)?;
         for (name, old_node, new_node) in old.differences(&new) {
             let name = String::from_utf8_lossy(name).into_owned();
-            let parent = format!("{TYPES}/{type_folder}/");
-            changes.extend(misnamed_file(&parent, &name, NOTES_FILE, new_node));
+            let parent = format!("{TYPES_FOLDER}/{type_folder}/");
+            changes.extend(misnamed_file(&parent, &name, TYPE_CONFIG_FILE, new_node));
             // A symlink or submodule that is named like a version is reported, not ignored.
-            let is_folder = |node: &Node| {
+            let is_folder = |node: &TreeNode| {
                 node.as_tree().is_some()
                     || (!node.mode.is_file() && name.parse::<Version>().is_ok())
             };
             let type_folder = type_folder.to_owned();
-            if name == NOTES_FILE {
+            if name == TYPE_CONFIG_FILE {
                 changes.push(Change::TypeConfig {
                     type_folder,
                     node: new_node,
@@ -196,13 +199,13 @@ impl<'a> TreeComparer<'a> {
     }
 }
 
-fn vendor_changes(edits: Edits, node: Option<Node>) -> impl Iterator<Item = Change> {
-    let is_complete = edits.is_whole;
+fn vendor_changes(edits: Edits, node: Option<TreeNode>) -> impl Iterator<Item = Change> {
+    let is_complete = edits.is_complete;
     (edits.files.into_iter())
         .filter(|edit| edit.path.ends_with(".tgz"))
         .map(|edit| Change::Vendored {
             path: format!("{VENDOR_FOLDER}/{}", edit.path),
-            node: edit.is,
+            node: edit.new,
         })
         .chain([Change::VendorFolder { node, is_complete }])
 }
@@ -212,7 +215,7 @@ fn misnamed_file(
     parent: &str,
     name: &str,
     expected: &str,
-    new_node: Option<Node>,
+    new_node: Option<TreeNode>,
 ) -> Option<Change> {
     let is_misnamed =
         name != expected && name.to_ascii_lowercase().replace(".yml", ".yaml") == expected;

@@ -3,21 +3,21 @@
 use std::fmt;
 
 use super::{
-    objects::{Objects, Unreadable},
-    tree::Node,
+    objects::{ObjectReadError, Objects},
+    tree::TreeNode,
 };
-use crate::domain::{limits, selection::some_of};
+use crate::domain::{limits, selection::abbreviate_list};
 
 /// One file that differs between two trees.
 pub(crate) struct Edit {
     pub(crate) path: String,
-    pub(crate) was: Option<Node>,
-    pub(crate) is: Option<Node>,
+    pub(crate) old: Option<TreeNode>,
+    pub(crate) new: Option<TreeNode>,
 }
 
 impl fmt::Display for Edit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let description = match (self.was, self.is) {
+        let description = match (self.old, self.new) {
             (None, _) => "added",
             (_, None) => "deleted",
             (Some(old), Some(new)) if old.id == new.id => "mode changed",
@@ -32,20 +32,20 @@ pub(crate) struct Edits {
     pub(crate) files: Vec<Edit>,
     /// Whether `files` has every difference. The search stops when it finds more files than a
     /// version may have, because a few nested trees can name billions.
-    pub(crate) is_whole: bool,
+    pub(crate) is_complete: bool,
 }
 
 impl Edits {
     /// Returns whether the folders are known to be the same.
     pub(crate) fn is_empty(&self) -> bool {
-        self.is_whole && self.files.is_empty()
+        self.is_complete && self.files.is_empty()
     }
 }
 
 impl fmt::Display for Edits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.is_whole {
-            true => f.write_str(&some_of(self.files.iter())),
+        match self.is_complete {
+            true => f.write_str(&abbreviate_list(self.files.iter())),
             false => write!(
                 f,
                 "more than the limit of {} files differ",
@@ -58,9 +58,9 @@ impl fmt::Display for Edits {
 impl Objects {
     pub(crate) fn edits(
         &self,
-        old_node: Option<Node>,
-        new_node: Option<Node>,
-    ) -> Result<Edits, Unreadable> {
+        old_node: Option<TreeNode>,
+        new_node: Option<TreeNode>,
+    ) -> Result<Edits, ObjectReadError> {
         self.edits_except(old_node, new_node, |_| false)
     }
 
@@ -68,10 +68,10 @@ impl Objects {
     /// not read.
     pub(crate) fn edits_except(
         &self,
-        old_node: Option<Node>,
-        new_node: Option<Node>,
+        old_node: Option<TreeNode>,
+        new_node: Option<TreeNode>,
         is_excluded: impl Fn(&str) -> bool,
-    ) -> Result<Edits, Unreadable> {
+    ) -> Result<Edits, ObjectReadError> {
         let (mut edits, mut excluded_count) = (Vec::new(), 0);
         let mut pending = vec![(String::new(), old_node, new_node)];
         while edits.len() + pending.len() <= limits::VERSION_FILES
@@ -80,8 +80,8 @@ impl Objects {
             && let Some((folder, old_node, new_node)) = pending.pop()
         {
             let (old, new) = (
-                self.tree(old_node.and_then(Node::as_tree))?,
-                self.tree(new_node.and_then(Node::as_tree))?,
+                self.tree(old_node.and_then(TreeNode::as_tree))?,
+                self.tree(new_node.and_then(TreeNode::as_tree))?,
             );
             for (name, old_node, new_node) in old.differences(&new) {
                 let path = format!("{folder}{}", String::from_utf8_lossy(name));
@@ -101,8 +101,8 @@ impl Objects {
                 if old_node != new_node {
                     edits.push(Edit {
                         path,
-                        was: old_node,
-                        is: new_node,
+                        old: old_node,
+                        new: new_node,
                     });
                 }
             }
@@ -110,7 +110,7 @@ impl Objects {
         edits.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(Edits {
             files: edits,
-            is_whole: pending.is_empty(),
+            is_complete: pending.is_empty(),
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{
     objects::Objects,
-    tree::{Mode, Node},
+    tree::{FileMode, TreeNode},
 };
 use crate::domain::{Files, Finding, ObjectId, Rule, files, limits};
 
@@ -14,16 +14,20 @@ pub(crate) struct Folder {
     pub(crate) files: Files,
     /// The entries that were rejected. Each finding has the entry's own path, so that a package
     /// that ignores the path can ignore the finding too.
-    pub(crate) faults: Vec<Finding>,
+    pub(crate) findings: Vec<Finding>,
 }
 
 impl Folder {
-    pub(crate) fn read(objects: &Objects, node: Node) -> Self {
+    pub(crate) fn read(objects: &Objects, node: TreeNode) -> Self {
         Self::read_filtered(objects, node, |_| true)
     }
 
     /// Reads only the files for whose path `wanted` returns true.
-    pub(crate) fn read_filtered(objects: &Objects, node: Node, wanted: fn(&str) -> bool) -> Self {
+    pub(crate) fn read_filtered(
+        objects: &Objects,
+        node: TreeNode,
+        wanted: fn(&str) -> bool,
+    ) -> Self {
         let mut reader = FolderReader {
             objects,
             wanted,
@@ -34,7 +38,7 @@ impl Folder {
             open_folders: Vec::new(),
         };
         let result = match node.mode {
-            Mode::Tree => reader.read_entry(node, "", ""),
+            FileMode::Tree => reader.read_entry(node, "", ""),
             _ => Err(unsafe_path(
                 "",
                 "is a symlink or a submodule",
@@ -43,7 +47,7 @@ impl Folder {
         };
         reader
             .folder
-            .faults
+            .findings
             .extend(result.err().map(|finding| *finding));
         reader.folder
     }
@@ -64,24 +68,29 @@ struct FolderReader<'a> {
 
 impl FolderReader<'_> {
     /// Reads `node`, whose real path is `real_path` and whose path in the archive is `path`.
-    fn read_entry(&mut self, node: Node, real_path: &str, path: &str) -> Result<(), BoxedFinding> {
+    fn read_entry(
+        &mut self,
+        node: TreeNode,
+        real_path: &str,
+        path: &str,
+    ) -> Result<(), BoxedFinding> {
         match node.mode {
-            Mode::File | Mode::Executable if !(self.wanted)(path) => Ok(()),
-            Mode::File | Mode::Executable => self.read_file(node.id, path),
-            Mode::Tree if self.open_folders.iter().any(|open| open == real_path) => Err(
+            FileMode::File | FileMode::Executable if !(self.wanted)(path) => Ok(()),
+            FileMode::File | FileMode::Executable => self.read_file(node.id, path),
+            FileMode::Tree if self.open_folders.iter().any(|open| open == real_path) => Err(
                 unsafe_path(path, "is a symlink to a folder above it", "delete the link"),
             ),
-            Mode::Tree => {
+            FileMode::Tree => {
                 self.open_folders.push(real_path.to_owned());
                 let result = self.read_tree(node.id, real_path, path);
                 self.open_folders.pop();
                 result
             }
-            Mode::Symlink => {
+            FileMode::Symlink => {
                 let (target, real_path) = self.resolve_symlink(real_path, path)?;
                 self.read_entry(target, &real_path, path)
             }
-            Mode::Submodule => Err(unsafe_path(
+            FileMode::Submodule => Err(unsafe_path(
                 path,
                 "is a submodule",
                 "commit its files instead",
@@ -104,7 +113,7 @@ impl FolderReader<'_> {
             let path = join(path);
             let reason = match std::str::from_utf8(name) {
                 Ok(name) if name.contains('/') => Some("has a name with a slash".to_owned()),
-                Ok(_) => files::path_fault(&path),
+                Ok(_) => files::unsafe_path_reason(&path),
                 Err(_) => Some("is not UTF-8".to_owned()),
             };
             let result = match reason {
@@ -115,7 +124,7 @@ impl FolderReader<'_> {
                 Err(finding) if finding.path.is_empty() => return Err(finding),
                 other => self
                     .folder
-                    .faults
+                    .findings
                     .extend(other.err().map(|finding| *finding)),
             }
         }
@@ -125,11 +134,11 @@ impl FolderReader<'_> {
     fn read_file(&mut self, id: ObjectId, path: &str) -> Result<(), BoxedFinding> {
         let size = self.objects.size(id).map_err(|error| error.finding(path))?;
         if size > limits::FILE_BYTES {
-            return Err(too_large(path, limits::size(limits::FILE_BYTES)));
+            return Err(too_large(path, limits::format_size(limits::FILE_BYTES)));
         }
         self.total_bytes += size;
         if self.total_bytes > limits::VERSION_BYTES {
-            return Err(too_large("", limits::size(limits::VERSION_BYTES)));
+            return Err(too_large("", limits::format_size(limits::VERSION_BYTES)));
         }
         let blob = self.objects.blob(id).map_err(|error| error.finding(path))?;
         if size < 1024
@@ -146,18 +155,18 @@ impl FolderReader<'_> {
 
     /// Resolves the symlink at `link` as a file system would, and returns its target and the
     /// target's real path.
-    fn resolve_symlink(&self, link: &str, path: &str) -> Result<(Node, String), BoxedFinding> {
+    fn resolve_symlink(&self, link: &str, path: &str) -> Result<(TreeNode, String), BoxedFinding> {
         const MAX_HOPS: usize = 40;
         let broken =
             |reason: &str| unsafe_path(path, reason, "replace the link with a copy of its target");
         let escapes = || broken("is a symlink that leaves the version's folder");
-        let dangles = || broken("is a symlink to nothing");
+        let dangles = || broken("is a symlink whose target doesn't exist");
         let mut remaining: VecDeque<String> = link.split('/').map(str::to_owned).collect();
-        let mut resolved: Vec<(String, Node)> = Vec::new();
-        let current = |resolved: &[(String, Node)]| {
+        let mut resolved: Vec<(String, TreeNode)> = Vec::new();
+        let current = |resolved: &[(String, TreeNode)]| {
             resolved
                 .last()
-                .map_or(Node::tree(self.root), |(_, node)| *node)
+                .map_or(TreeNode::tree(self.root), |(_, node)| *node)
         };
         let mut hops = 0;
         while let Some(segment) = remaining.pop_front() {
@@ -169,7 +178,7 @@ impl FolderReader<'_> {
                     .map_err(|error| error.finding(path))?
                     .get(&segment)
                     .ok_or_else(dangles)?;
-                if node.mode != Mode::Symlink {
+                if node.mode != FileMode::Symlink {
                     resolved.push((segment, node));
                     continue;
                 }

@@ -3,9 +3,9 @@
 /// The registry's settings, in its root.
 pub(crate) const SETTINGS_FILE: &str = "charthouse.yaml";
 /// The folder that holds a registry's types.
-pub(crate) const TYPES: &str = "types";
+pub(crate) const TYPES_FOLDER: &str = "types";
 /// A type's configuration, in the type's folder.
-pub(crate) const NOTES_FILE: &str = "type.yaml";
+pub(crate) const TYPE_CONFIG_FILE: &str = "type.yaml";
 /// The folder that holds other publishers' charts.
 pub(super) const VENDOR_FOLDER: &str = "vendor";
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use git2::{FileFavor, MergeFileInput, MergeFileOptions, ObjectType};
 
-use super::{Objects, TYPES, tree::Node};
+use super::{Objects, TYPES_FOLDER, tree::TreeNode};
 use crate::domain::{ObjectId, limits};
 
 /// Returns the tree of a three-way merge in which `theirs` wins each conflict, since that is how
@@ -23,14 +23,14 @@ pub(crate) fn merge(
     let types_path = root
         .split('/')
         .filter(|segment| !segment.is_empty())
-        .chain([TYPES]);
+        .chain([TYPES_FOLDER]);
     let merger = Merger {
         objects,
         types_path: types_path
             .map(|segment| segment.as_bytes().to_vec())
             .collect(),
     };
-    let sides = [ancestor, Some(ours), Some(theirs)].map(|id| id.map(Node::tree));
+    let sides = [ancestor, Some(ours), Some(theirs)].map(|id| id.map(TreeNode::tree));
     let merged = merger.node(sides, &mut Vec::new())?;
     Ok(merged.map_or_else(|| objects.put_tree(Vec::new()), Ok)?.id)
 }
@@ -42,14 +42,18 @@ struct Merger<'a> {
 }
 
 impl Merger<'_> {
-    fn node(&self, sides: [Option<Node>; 3], path: &mut Vec<Vec<u8>>) -> Result<Option<Node>> {
+    fn node(
+        &self,
+        sides: [Option<TreeNode>; 3],
+        path: &mut Vec<Vec<u8>>,
+    ) -> Result<Option<TreeNode>> {
         let [ancestor, ours, theirs] = sides;
         if theirs == ancestor || theirs == ours {
             return Ok(ours);
         }
         let is_version =
             path.len() == self.types_path.len() + 2 && path.starts_with(&self.types_path);
-        let is_tree = |side: Option<Node>| side.is_none_or(|node| node.as_tree().is_some());
+        let is_tree = |side: Option<TreeNode>| side.is_none_or(|node| node.as_tree().is_some());
         match (ours, theirs) {
             _ if ours == ancestor || path.len() > limits::NESTING => Ok(theirs),
             (Some(ours), Some(theirs)) if ours.mode.is_file() && theirs.mode.is_file() => self
@@ -60,10 +64,18 @@ impl Merger<'_> {
         }
     }
 
-    fn tree(&self, sides: [Option<Node>; 3], path: &mut Vec<Vec<u8>>) -> Result<Option<Node>> {
-        let mut by_name: BTreeMap<Vec<u8>, [Option<Node>; 3]> = BTreeMap::new();
+    fn tree(
+        &self,
+        sides: [Option<TreeNode>; 3],
+        path: &mut Vec<Vec<u8>>,
+    ) -> Result<Option<TreeNode>> {
+        let mut by_name: BTreeMap<Vec<u8>, [Option<TreeNode>; 3]> = BTreeMap::new();
         for (index, side) in sides.into_iter().enumerate() {
-            for (name, node) in self.objects.tree(side.and_then(Node::as_tree))?.entries() {
+            for (name, node) in self
+                .objects
+                .tree(side.and_then(TreeNode::as_tree))?
+                .entries()
+            {
                 by_name.entry(name.to_vec()).or_default()[index] = Some(node);
             }
         }
@@ -78,11 +90,16 @@ impl Merger<'_> {
             .transpose()
     }
 
-    fn file(&self, ancestor: Option<Node>, ours: Node, theirs: Node) -> Result<Node> {
+    fn file(
+        &self,
+        ancestor: Option<TreeNode>,
+        ours: TreeNode,
+        theirs: TreeNode,
+    ) -> Result<TreeNode> {
         let Some(ancestor) = ancestor else {
             return Ok(theirs);
         };
-        let read = |node: Node| self.objects.blob(node.id);
+        let read = |node: TreeNode| self.objects.blob(node.id);
         let blobs = [read(ancestor)?, read(ours)?, read(theirs)?];
         let [ancestor, ours, other] = blobs.each_ref().map(|blob| {
             let mut input = MergeFileInput::new();
@@ -98,7 +115,7 @@ impl Merger<'_> {
             &other,
             Some(MergeFileOptions::new().favor(FileFavor::Theirs)),
         )?;
-        Ok(Node {
+        Ok(TreeNode {
             id: self
                 .objects
                 .put(ObjectType::Blob, merged.content().to_vec().into())?,

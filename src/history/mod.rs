@@ -23,25 +23,25 @@ mod used_numbers;
 mod vendor;
 mod working;
 
-pub(crate) use branch::{Branch, BranchChoice, is_lasting_branch};
+pub(crate) use branch::{Branch, BranchChoice, is_long_lived_branch};
 pub(crate) use edits::{Edit, Edits};
 pub(crate) use folder::Folder;
-pub(crate) use layout::TYPES;
+pub(crate) use layout::TYPES_FOLDER;
 pub(crate) use merge::merge;
-pub(crate) use objects::{FetchFailed, Objects, Unreadable};
-pub(crate) use partial::stay_offline;
+pub(crate) use objects::{ObjectReadError, Objects, PartialCloneError};
+pub(crate) use partial::disable_partial_clone_fetches;
 pub(crate) use remote::{Mirror, Remote, redact};
 pub(crate) use repository::{Repository, WorkTree};
 pub(crate) use source::Source;
 pub(crate) use source_head::SourceHead;
 pub(crate) use timeline::Timeline;
-pub(crate) use tree::{Mode, Node};
-pub(crate) use type_history::{Landing, Origin, TypeHistory};
-pub(crate) use vendor::{Vendor, Vendored};
+pub(crate) use tree::{FileMode, TreeNode};
+pub(crate) use type_history::{CommittedVersion, Origin, TypeHistory};
+pub(crate) use vendor::{VendorIndex, VendoredChart};
 pub(crate) use working::{declared_versions, short_version};
 
 /// Tells the user which `sources` are assumed, if the registry doesn't configure any.
-pub(crate) fn say_assumed(sources: Option<&Vec<String>>) {
+pub(crate) fn log_assumed_sources(sources: Option<&Vec<String>>) {
     if let Some(sources) = sources {
         let sources = sources.join(", ");
         tracing::info!(
@@ -51,9 +51,9 @@ pub(crate) fn say_assumed(sources: Option<&Vec<String>>) {
 }
 
 /// Returns whether the folder at `path` on disk is likely to be a registry's root.
-pub(crate) fn looks_like_root(path: &std::path::Path) -> bool {
+pub(crate) fn looks_like_registry_root(path: &std::path::Path) -> bool {
     let is_a_chart = path.join("Chart.yaml").exists();
     path.join(layout::SETTINGS_FILE).is_file()
-        || path.join(TYPES).is_dir()
+        || path.join(TYPES_FOLDER).is_dir()
         || (path.join("charts").is_dir() && !is_a_chart)
 }

@@ -10,18 +10,18 @@ use git2::{ObjectType, Odb, Oid};
 use parking_lot::{Mutex, RwLock};
 use quick_cache::{Weighter, sync::Cache};
 
-use super::tree::{Node, Tree};
+use super::tree::{Tree, TreeNode};
 use crate::domain::{Blob, Finding, ObjectId, Rule, Timestamp};
 
 /// A git object is missing or damaged.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("git object {id} can't be read: {reason}")]
-pub(crate) struct Unreadable {
+pub(crate) struct ObjectReadError {
     id: ObjectId,
     reason: String,
 }
 
-impl Unreadable {
+impl ObjectReadError {
     pub(crate) fn finding(&self, path: &str) -> Box<Finding> {
         let help = "run `git fsck`, and restore the object from another clone";
         Box::new(Finding::new(
@@ -39,7 +39,7 @@ impl Unreadable {
     "this is a partial clone, and git can't fetch its missing files ({0}); make its remote \
      reachable, or clone again without --filter"
 )]
-pub(crate) struct FetchFailed(pub(super) String);
+pub(crate) struct PartialCloneError(pub(super) String);
 
 /// Fetches the objects that are missing from a partial clone.
 pub(super) trait ObjectFetcher: Send + Sync {
@@ -47,10 +47,10 @@ pub(super) trait ObjectFetcher: Send + Sync {
     fn record_commit(&self, tree: ObjectId);
 
     /// Returns the error of the last fetch, if it failed.
-    fn last_result(&self) -> Result<(), FetchFailed>;
+    fn last_result(&self) -> Result<(), PartialCloneError>;
 
     /// Fetches `wanted`. `local` must read the clone's objects without fetching any.
-    fn fetch_missing(&self, wanted: ObjectId, local: &Objects) -> Result<(), FetchFailed>;
+    fn fetch_missing(&self, wanted: ObjectId, local: &Objects) -> Result<(), PartialCloneError>;
 }
 
 /// The parts of a commit that the replay of history needs.
@@ -120,7 +120,7 @@ impl Objects {
     }
 
     /// Fails if an object could not be read only because this is a partial clone.
-    pub(crate) fn ensure_fetched(&self) -> Result<(), FetchFailed> {
+    pub(crate) fn ensure_fetched(&self) -> Result<(), PartialCloneError> {
         self.fetcher
             .as_ref()
             .map_or(Ok(()), |fetcher| fetcher.last_result())
@@ -159,10 +159,10 @@ impl Objects {
         &self,
         id: ObjectId,
         read: impl Fn(&Odb<'static>, Oid) -> Result<T, git2::Error>,
-    ) -> Result<T, Unreadable> {
+    ) -> Result<T, ObjectReadError> {
         let record_failure = |reason| {
             self.unreadable.lock().insert(id);
-            Unreadable { id, reason }
+            ObjectReadError { id, reason }
         };
         let is_not_found = |error: &git2::Error| error.code() == git2::ErrorCode::NotFound;
         let mut result = self.in_database(id, &read);
@@ -188,14 +188,14 @@ impl Objects {
         Ok(database)
     }
 
-    fn read(&self, id: ObjectId) -> Result<Bytes, Unreadable> {
+    fn read(&self, id: ObjectId) -> Result<Bytes, ObjectReadError> {
         let unstored = self.unstored.read().get(&id).cloned();
         match unstored {
             Some(InMemoryObject::Bytes(bytes)) => Ok(bytes),
             Some(InMemoryObject::File(path, _)) => {
                 std::fs::read(&path).map(Bytes::from).map_err(|error| {
                     let reason = format!("{}: {error}", path.display());
-                    Unreadable { id, reason }
+                    ObjectReadError { id, reason }
                 })
             }
             None => self.in_database_or_fetch(id, |database, oid| {
@@ -204,13 +204,13 @@ impl Objects {
         }
     }
 
-    pub(crate) fn blob(&self, id: ObjectId) -> Result<Blob, Unreadable> {
+    pub(crate) fn blob(&self, id: ObjectId) -> Result<Blob, ObjectReadError> {
         self.blobs
             .get_or_insert_with(&id, || self.read(id).map(Blob::new))
     }
 
     /// Returns a blob's size without reading its contents.
-    pub(crate) fn size(&self, id: ObjectId) -> Result<usize, Unreadable> {
+    pub(crate) fn size(&self, id: ObjectId) -> Result<usize, ObjectReadError> {
         if let Some(blob) = self.blobs.peek(&id) {
             return Ok(blob.bytes().len());
         }
@@ -222,21 +222,25 @@ impl Objects {
     }
 
     /// Returns the tree `id`, or an empty tree for `None`.
-    pub(crate) fn tree(&self, id: impl Into<Option<ObjectId>>) -> Result<Tree, Unreadable> {
+    pub(crate) fn tree(&self, id: impl Into<Option<ObjectId>>) -> Result<Tree, ObjectReadError> {
         id.into()
             .map_or_else(|| Ok(Tree::default()), |id| self.read(id).map(Tree))
     }
 
     /// Returns the node at `path`, relative to `tree`.
-    pub(crate) fn find(&self, tree: ObjectId, path: &str) -> Result<Option<Node>, Unreadable> {
-        let mut node = Some(Node::tree(tree));
+    pub(crate) fn find(
+        &self,
+        tree: ObjectId,
+        path: &str,
+    ) -> Result<Option<TreeNode>, ObjectReadError> {
+        let mut node = Some(TreeNode::tree(tree));
         for segment in path.split('/').filter(|segment| !segment.is_empty()) {
-            node = self.tree(node.and_then(Node::as_tree))?.get(segment);
+            node = self.tree(node.and_then(TreeNode::as_tree))?.get(segment);
         }
         Ok(node)
     }
 
-    pub(crate) fn commit(&self, id: ObjectId) -> Result<Commit, Unreadable> {
+    pub(crate) fn commit(&self, id: ObjectId) -> Result<Commit, ObjectReadError> {
         let bytes = self.read(id)?;
         let (mut tree, mut parents, mut seconds) = (None, Vec::new(), 0);
         for line in bytes
@@ -258,7 +262,7 @@ impl Objects {
             }
         }
         let reason = "it is not a commit".to_owned();
-        let tree = tree.ok_or(Unreadable { id, reason })?;
+        let tree = tree.ok_or(ObjectReadError { id, reason })?;
         if let Some(fetcher) = &self.fetcher
             && !self.unstored.read().contains_key(&id)
         {
@@ -274,11 +278,11 @@ impl Objects {
 
     /// Returns the number of first-parent steps from `head` to `commit`, or `None` if `commit` is
     /// not on that chain.
-    pub(crate) fn distance(
+    pub(crate) fn first_parent_distance(
         &self,
         head: Option<ObjectId>,
         commit: ObjectId,
-    ) -> Result<Option<usize>, Unreadable> {
+    ) -> Result<Option<usize>, ObjectReadError> {
         let (mut next, mut count) = (head, 0);
         while let Some(id) = next.filter(|id| *id != commit) {
             next = self.commit(id)?.parents.first().copied();
@@ -288,7 +292,7 @@ impl Objects {
     }
 
     /// Returns the root commit of the first-parent chain of `head`.
-    pub(crate) fn first_commit(&self, head: ObjectId) -> Result<ObjectId, Unreadable> {
+    pub(crate) fn first_commit(&self, head: ObjectId) -> Result<ObjectId, ObjectReadError> {
         let mut first = head;
         while let Some(parent) = self.commit(first)?.parents.first() {
             first = *parent;
@@ -301,7 +305,7 @@ impl Objects {
         &self,
         head: ObjectId,
         commits: &HashSet<ObjectId>,
-    ) -> Result<bool, Unreadable> {
+    ) -> Result<bool, ObjectReadError> {
         let (mut pending, mut seen) = (vec![head], HashSet::new());
         while let Some(id) = pending.pop() {
             if commits.contains(&id) {
@@ -324,9 +328,9 @@ impl Objects {
         Ok(id)
     }
 
-    pub(crate) fn put_tree(&self, entries: Vec<(Vec<u8>, Node)>) -> anyhow::Result<Node> {
+    pub(crate) fn put_tree(&self, entries: Vec<(Vec<u8>, TreeNode)>) -> anyhow::Result<TreeNode> {
         self.put(ObjectType::Tree, Tree::from_entries(entries).0)
-            .map(Node::tree)
+            .map(TreeNode::tree)
     }
 
     pub(crate) fn put_commit(

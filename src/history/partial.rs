@@ -13,10 +13,10 @@ use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
 
 use super::{
-    layout::{MANIFESTS, SETTINGS_FILE, TYPES, VENDOR_FOLDER},
-    objects::{FetchFailed, ObjectFetcher, Objects},
+    layout::{MANIFESTS, SETTINGS_FILE, TYPES_FOLDER, VENDOR_FOLDER},
+    objects::{ObjectFetcher, Objects, PartialCloneError},
     remote::{error_message, isolate, scrub_urls},
-    tree::{Mode, Node},
+    tree::{FileMode, TreeNode},
 };
 use crate::{domain::ObjectId, process};
 
@@ -25,7 +25,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(600);
 static IS_OFFLINE: AtomicBool = AtomicBool::new(false);
 
 /// Stops missing objects of partial clones from being fetched, for the rest of the process.
-pub(crate) fn stay_offline() {
+pub(crate) fn disable_partial_clone_fetches() {
     IS_OFFLINE.store(true, Ordering::Relaxed);
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Promisor {
     trees: Mutex<Vec<ObjectId>>,
     /// The result of the last fetch, locked while one runs. After a failure, no other fetch is
     /// tried.
-    last_result: Mutex<Result<(), FetchFailed>>,
+    last_result: Mutex<Result<(), PartialCloneError>>,
 }
 
 impl Promisor {
@@ -63,7 +63,7 @@ impl Promisor {
         self.fetch(trees.iter().copied(), local)?;
         let mut pending = Vec::new();
         for tree in trees {
-            let root = local.find(tree, &self.root)?.and_then(Node::as_tree);
+            let root = local.find(tree, &self.root)?.and_then(TreeNode::as_tree);
             pending.extend(root.map(|id| (id, TreeLocation::Root)));
         }
         let (mut seen, mut needed) = (HashSet::new(), HashSet::from([wanted]));
@@ -74,16 +74,18 @@ impl Promisor {
             let tree = local.tree(id)?;
             let is_package = MANIFESTS.iter().any(|name| tree.get(name).is_some());
             for (name, node) in tree.entries() {
-                let is_registry_entry = [TYPES, VENDOR_FOLDER, SETTINGS_FILE]
+                let is_registry_entry = [TYPES_FOLDER, VENDOR_FOLDER, SETTINGS_FILE]
                     .map(str::as_bytes)
                     .contains(&name);
                 let is_needed = is_package
                     || location == TreeLocation::InsidePackage
                     || (location == TreeLocation::Root && is_registry_entry);
                 match node.mode {
-                    Mode::Tree if is_needed => pending.push((node.id, TreeLocation::InsidePackage)),
-                    Mode::Tree => pending.push((node.id, TreeLocation::OutsidePackage)),
-                    Mode::Submodule => {}
+                    FileMode::Tree if is_needed => {
+                        pending.push((node.id, TreeLocation::InsidePackage))
+                    }
+                    FileMode::Tree => pending.push((node.id, TreeLocation::OutsidePackage)),
+                    FileMode::Submodule => {}
                     _ => needed.extend(is_needed.then_some(node.id)),
                 }
             }
@@ -114,7 +116,7 @@ impl Promisor {
             .args(["--no-recurse-submodules", "--filter=blob:none", "--stdin"])
             .args(["--", &self.remote])
             .stdin(input);
-        let result = process::run_within(&mut git, [&output, &output], TIME_LIMIT);
+        let result = process::run_with_limits(&mut git, [&output, &output], TIME_LIMIT);
         match result.context("can't run `git`")? {
             Ok(status) if status.success() => Ok(()),
             Ok(_) => bail!("{}", scrub_urls(&error_message(&output)?)),
@@ -128,17 +130,17 @@ impl ObjectFetcher for Promisor {
         self.trees.lock().push(tree);
     }
 
-    fn last_result(&self) -> Result<(), FetchFailed> {
+    fn last_result(&self) -> Result<(), PartialCloneError> {
         self.last_result.lock().clone()
     }
 
     /// Each fetch needs a new connection, so this also fetches the packages of every commit that
     /// has been read.
-    fn fetch_missing(&self, wanted: ObjectId, local: &Objects) -> Result<(), FetchFailed> {
+    fn fetch_missing(&self, wanted: ObjectId, local: &Objects) -> Result<(), PartialCloneError> {
         let mut last_result = self.last_result.lock();
         if last_result.is_ok() && !local.has(wanted) {
             let fetched = self.fetch_with_packages(wanted, local);
-            *last_result = fetched.map_err(|error| FetchFailed(format!("{error:#}")));
+            *last_result = fetched.map_err(|error| PartialCloneError(format!("{error:#}")));
         }
         last_result.clone()
     }

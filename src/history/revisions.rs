@@ -23,7 +23,7 @@ impl Repository {
 
     /// Returns the branch that `revision` names, without its remote: `main` for `origin/main`, and
     /// for `origin/HEAD` if that points there. Returns `None` for `HEAD`, a tag or a commit id.
-    pub(crate) fn branch_behind(&self, revision: &str) -> Result<Option<String>> {
+    pub(crate) fn branch_named_by(&self, revision: &str) -> Result<Option<String>> {
         let git = self.open()?;
         let result = git.resolve_reference_from_short_name(revision);
         let reference = match result {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::settings::Notes;
+use super::settings::TypeConfig;
 use crate::{
     domain::Version,
     syntax::{read_yaml, text, yaml::Dialect},
@@ -20,7 +20,7 @@ type ListedVersion = (String, Value);
 
 /// Returns `previous`, updated by each line of `bytes` that can be understood. A key that seems to
 /// be missing may only be misspelled, so it keeps its previous value.
-pub(super) fn salvage(bytes: &[u8], previous: &Notes) -> Notes {
+pub(super) fn salvage(bytes: &[u8], previous: &TypeConfig) -> TypeConfig {
     let (keys, is_yaml) = match parse_yaml(bytes) {
         Some(Value::Object(keys)) => (keys, true),
         _ => (parse_by_line(bytes), false),
@@ -53,7 +53,7 @@ pub(super) fn salvage(bytes: &[u8], previous: &Notes) -> Notes {
         }
         listed
     };
-    Notes {
+    TypeConfig {
         owners: field_or_previous(&keys, "owners", &previous.owners),
         deprecated: field_or_previous(&keys, "deprecated", &previous.deprecated),
         waivers: field_or_previous(&keys, "waivers", &previous.waivers),
@@ -103,7 +103,7 @@ fn parse_by_line(bytes: &[u8]) -> Map<String, Value> {
     // continue a reason.
     let (mut section, mut depth) = (None, None);
     // Version numbers are ASCII, so they can still be read if a reason is in another encoding.
-    let text = String::from_utf8_lossy(text::without_mark(bytes));
+    let text = String::from_utf8_lossy(text::strip_bom(bytes));
     for line in text::lines(&text) {
         let content = line.trim();
         let indent = line.len() - line.trim_start().len();
@@ -148,7 +148,7 @@ mod tests {
 
     #[test]
     fn applies_each_line_that_can_be_understood() {
-        let previous = salvage(b"yanked: {0.1.0: old}", &Notes::default());
+        let previous = salvage(b"yanked: {0.1.0: old}", &TypeConfig::default());
         for (file, yanked, removed) in [
             (
                 "owner: [a]\nyanked: {1.0.3: x}\nremoved: {1.0.4: y}",

@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-pub(crate) use super::layout::{NOTES_FILE, SETTINGS_FILE};
-use super::{Objects, Unreadable, working::SourcePattern};
+pub(crate) use super::layout::{SETTINGS_FILE, TYPE_CONFIG_FILE};
+use super::{ObjectReadError, Objects, working::SourcePattern};
 use crate::{
-    domain::{Class, Finding, Level, ObjectId, Rule, Version, limits},
+    domain::{Finding, Level, ObjectId, Rule, RuleClass, Version, limits},
     syntax::{
+        builtin_schemas,
         document::{self, Document},
         glob::Glob,
         read_yaml,
         schema::Schema,
-        shapes,
         yaml::Dialect,
     },
 };
@@ -28,7 +28,7 @@ pub(crate) struct Settings {
     pub(crate) urls: Vec<String>,
     pub(crate) sources: Vec<String>,
     pub(crate) exempt: Vec<String>,
-    pub(crate) merges: Merges,
+    pub(crate) merges: MergeMode,
     pub(crate) history_starts_here: bool,
     /// The levels by rule id. An id that this release doesn't know is reported, but doesn't
     /// invalidate the file.
@@ -38,7 +38,7 @@ pub(crate) struct Settings {
 /// How pull requests reach the published branch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Merges {
+pub(crate) enum MergeMode {
     /// Each pull request is squashed into one new commit.
     Squash,
     /// Each pull request is merged with a merge commit.
@@ -60,7 +60,7 @@ pub(crate) enum RuleLevel {
 /// committed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Notes {
+pub(crate) struct TypeConfig {
     pub(crate) owners: Vec<String>,
     pub(crate) deprecated: Option<String>,
     pub(crate) yanked: BTreeMap<Version, String>,
@@ -73,7 +73,7 @@ pub(super) type Parsed<T> = (Option<T>, Vec<Finding>);
 
 impl Settings {
     pub(super) fn parse(bytes: &[u8]) -> Parsed<Self> {
-        parse(bytes, SETTINGS_FILE, &shapes::SETTINGS, |file| {
+        parse(bytes, SETTINGS_FILE, &builtin_schemas::SETTINGS, |file| {
             file.check_rules("/rules");
             file.check_globs("/sources", |text| SourcePattern::parse(text).is_some());
             file.check_globs("/exempt", |text| parse_exemption(text).is_some());
@@ -82,13 +82,17 @@ impl Settings {
 
     /// Returns whether the file at `path` in a working folder may change without a new version.
     pub(crate) fn is_exempt(&self, path: &str) -> bool {
-        any_matches(self.exempt.iter().map(String::as_str), path)
+        matches_any_pattern(self.exempt.iter().map(String::as_str), path)
     }
 
     /// Returns `finding` at the level that this registry configures, or `None` if its rule is
     /// turned off or waived.
-    pub(crate) fn weigh(&self, config: &Notes, mut finding: Finding) -> Option<Finding> {
-        if finding.rule.class() != Class::Quality {
+    pub(crate) fn apply_rule_config(
+        &self,
+        config: &TypeConfig,
+        mut finding: Finding,
+    ) -> Option<Finding> {
+        if finding.rule.class() != RuleClass::Quality {
             return Some(finding);
         }
         let waived = finding
@@ -115,7 +119,7 @@ pub(crate) fn published_branch(
     objects: &Objects,
     commit: ObjectId,
     root: &str,
-) -> Result<Option<String>, Unreadable> {
+) -> Result<Option<String>, ObjectReadError> {
     let tree = objects.commit(commit)?.tree;
     let file = objects.find(tree, &format!("{root}/{SETTINGS_FILE}"))?;
     let Some(file) = file.filter(|node| node.mode.is_file()) else {
@@ -131,7 +135,7 @@ pub(crate) fn published_branch(
 
 /// Returns whether one of `patterns` matches the file at `path`. The patterns have the syntax of
 /// the `exempt` setting.
-pub(crate) fn any_matches<'a>(patterns: impl Iterator<Item = &'a str>, path: &str) -> bool {
+pub(crate) fn matches_any_pattern<'a>(patterns: impl Iterator<Item = &'a str>, path: &str) -> bool {
     let prefixes = || {
         path.match_indices('/')
             .map(|(end, _)| &path[..end])
@@ -156,9 +160,9 @@ fn parse_exemption(text: &str) -> Option<(Glob, bool)> {
     Some((glob, inner.contains('/')))
 }
 
-impl Notes {
+impl TypeConfig {
     pub(super) fn parse(bytes: &[u8], path: &str) -> Parsed<Self> {
-        parse(bytes, path, &shapes::TYPE_NOTES, |file| {
+        parse(bytes, path, &builtin_schemas::TYPE_CONFIG, |file| {
             for section in ["/yanked", "/removed", "/waivers"] {
                 for (key, pointer) in file.keys(section) {
                     if let Err(invalid) = key.parse::<Version>() {
@@ -186,7 +190,7 @@ fn parse<T: DeserializeOwned>(
 ) -> Parsed<T> {
     let mut document = match read_yaml(bytes, Dialect::Core) {
         Ok(document) => document,
-        Err(error) => return (None, vec![error.finding(Rule::SettingsInvalid, path)]),
+        Err(error) => return (None, vec![error.into_finding(Rule::SettingsInvalid, path)]),
     };
     if document.value.is_null() {
         document.value = Value::Object(serde_json::Map::new());
@@ -226,7 +230,7 @@ impl ConfigFile<'_> {
             .pointer(pointer)
             .and_then(Value::as_object);
         let keys = map.into_iter().flat_map(|map| map.keys());
-        keys.map(|key| (key.clone(), document::push(pointer, key)))
+        keys.map(|key| (key.clone(), document::child_pointer(pointer, key)))
             .collect()
     }
 
@@ -261,7 +265,7 @@ impl ConfigFile<'_> {
                 .is_some_and(|level| level == "error");
             match id.parse::<Rule>() {
                 Err(invalid) => self.report(&pointer, invalid.message, invalid.help),
-                Ok(rule) if rule.class() != Class::Quality && !stays_error => {
+                Ok(rule) if rule.class() != RuleClass::Quality && !stays_error => {
                     let message = format!("`{rule}` can be neither lowered nor waived");
                     self.report(&pointer, message, "delete this line".to_owned());
                 }

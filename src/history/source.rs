@@ -66,7 +66,7 @@ impl Source {
         matches!(self, Self::Git { .. } | Self::Remote(_))
     }
 
-    pub(crate) fn tip(&self) -> Result<SourceHead> {
+    pub(crate) fn head(&self) -> Result<SourceHead> {
         let without_history = |commit: &dyn Fn(&Objects) -> Result<ObjectId>| {
             let objects = Objects::new(Vec::new());
             let commit = Some(commit(&objects)?);
@@ -84,7 +84,7 @@ impl Source {
                 objects: repository.objects()?,
                 root: repository.root().to_owned(),
             }),
-            Self::Remote(remote) => remote.tip(),
+            Self::Remote(remote) => remote.fetch_head(),
             Self::Disk(folder) => {
                 without_history(&|objects| uncommitted::commit_disk(objects, folder))
             }

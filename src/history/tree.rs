@@ -8,7 +8,7 @@ use crate::domain::ObjectId;
 
 /// The kind of a tree entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
+pub(crate) enum FileMode {
     File,
     Executable,
     Symlink,
@@ -16,7 +16,7 @@ pub(crate) enum Mode {
     Submodule,
 }
 
-impl Mode {
+impl FileMode {
     pub(crate) fn is_file(self) -> bool {
         matches!(self, Self::File | Self::Executable)
     }
@@ -44,22 +44,22 @@ impl Mode {
 
 /// A tree entry without its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Node {
-    pub(crate) mode: Mode,
+pub(crate) struct TreeNode {
+    pub(crate) mode: FileMode,
     pub(crate) id: ObjectId,
 }
 
-impl Node {
+impl TreeNode {
     pub(crate) fn tree(id: ObjectId) -> Self {
         Self {
-            mode: Mode::Tree,
+            mode: FileMode::Tree,
             id,
         }
     }
 
     /// Returns the object id if this is a tree.
     pub(crate) fn as_tree(self) -> Option<ObjectId> {
-        (self.mode == Mode::Tree).then_some(self.id)
+        (self.mode == FileMode::Tree).then_some(self.id)
     }
 }
 
@@ -68,13 +68,13 @@ impl Node {
 #[derive(Clone, Default)]
 pub(crate) struct Tree(pub(super) Bytes);
 
-type NamedNode<'a> = (&'a [u8], Node);
+type NamedNode<'a> = (&'a [u8], TreeNode);
 
 /// An entry's name, with its old node and its new node.
-pub(crate) type Difference<'a> = (&'a [u8], Option<Node>, Option<Node>);
+pub(crate) type Difference<'a> = (&'a [u8], Option<TreeNode>, Option<TreeNode>);
 
 impl Tree {
-    pub(crate) fn from_entries(mut entries: Vec<(Vec<u8>, Node)>) -> Self {
+    pub(crate) fn from_entries(mut entries: Vec<(Vec<u8>, TreeNode)>) -> Self {
         entries.sort_by(|a, b| git_order((&a.0, a.1), (&b.0, b.1)));
         let mut bytes = Vec::new();
         for (name, node) in entries {
@@ -92,7 +92,7 @@ impl Tree {
         })
     }
 
-    pub(crate) fn get(&self, name: impl AsRef<[u8]>) -> Option<Node> {
+    pub(crate) fn get(&self, name: impl AsRef<[u8]>) -> Option<TreeNode> {
         self.entries()
             .find(|(found, _)| *found == name.as_ref())
             .map(|(_, node)| node)
@@ -153,8 +153,8 @@ fn split_entry(bytes: &[u8]) -> Option<(NamedNode<'_>, &[u8])> {
     let space = bytes.iter().position(|&byte| byte == b' ')?;
     let nul = space + bytes[space..].iter().position(|&byte| byte == 0)?;
     let (id, rest) = bytes[nul + 1..].split_first_chunk::<20>()?;
-    let (mode, id) = (Mode::from_octal(&bytes[..space]), (*id).into());
-    Some(((&bytes[space + 1..nul], Node { mode, id }), rest))
+    let (mode, id) = (FileMode::from_octal(&bytes[..space]), (*id).into());
+    Some(((&bytes[space + 1..nul], TreeNode { mode, id }), rest))
 }
 
 /// Returns the length in bytes of the whole entries at the start of both trees that are equal. A
@@ -181,7 +181,7 @@ fn common_prefix_length(first: &[u8], second: &[u8]) -> usize {
 
 /// Compares entries as git does, which sorts a folder as if its name ended in a slash.
 fn git_order(a: NamedNode<'_>, b: NamedNode<'_>) -> Ordering {
-    let slash = |node: Node| node.as_tree().map(|_| &b'/');
+    let slash = |node: TreeNode| node.as_tree().map(|_| &b'/');
     a.0.iter()
         .chain(slash(a.1))
         .cmp(b.0.iter().chain(slash(b.1)))
@@ -193,13 +193,13 @@ mod tests {
 
     use proptest::{collection::btree_map, prelude::*, test_runner::RngSeed};
 
-    use super::{Mode, Node, Tree};
+    use super::{FileMode, Tree, TreeNode};
 
     /// Uses few names and ids, so that trees share entries. The ids consist of the bytes that
     /// separate fields.
-    fn folder() -> impl Strategy<Value = BTreeMap<String, Node>> {
-        let mode = prop::sample::select(vec![Mode::File, Mode::Tree]);
-        let node = (mode, prop::sample::select(vec![0, b' '])).prop_map(|(mode, byte)| Node {
+    fn folder() -> impl Strategy<Value = BTreeMap<String, TreeNode>> {
+        let mode = prop::sample::select(vec![FileMode::File, FileMode::Tree]);
+        let node = (mode, prop::sample::select(vec![0, b' '])).prop_map(|(mode, byte)| TreeNode {
             mode,
             id: [byte; 20].into(),
         });
@@ -231,11 +231,11 @@ mod tests {
 
     #[test]
     fn a_file_that_becomes_a_folder_is_one_difference() {
-        let file = Node {
-            mode: Mode::File,
+        let file = TreeNode {
+            mode: FileMode::File,
             id: [1; 20].into(),
         };
-        let folder = Node::tree([2; 20].into());
+        let folder = TreeNode::tree([2; 20].into());
         let old = Tree::from_entries(vec![(b"a".into(), file), (b"a.b".into(), file)]);
         let new = Tree::from_entries(vec![(b"a".into(), folder), (b"a.b".into(), file)]);
         assert_eq!(

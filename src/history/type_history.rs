@@ -5,10 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    TYPES,
+    TYPES_FOLDER,
     objects::Commit,
-    settings::{Notes, Parsed},
-    tree::Node,
+    settings::{Parsed, TypeConfig},
+    tree::TreeNode,
     used_numbers::UsedNumbers,
 };
 use crate::domain::{Finding, Name, ObjectId, Rule, State, Timestamp, Version, VersionId};
@@ -28,15 +28,15 @@ pub(crate) struct Origin {
 
 /// A version, with the contents that its folder had when it first reached the published branch.
 #[derive(Debug)]
-pub(crate) struct Landing {
+pub(crate) struct CommittedVersion {
     pub(crate) id: VersionId,
     pub(crate) origin: Origin,
-    pub(crate) node: Node,
+    pub(crate) node: TreeNode,
     /// The position of the version's commit in first-parent history.
-    pub(crate) seq: usize,
+    pub(crate) commit_index: usize,
     /// The position of the commit from which the version counts. This is later than the version's
     /// own commit if its folder was added to `sources` only afterwards.
-    pub(crate) known_at: usize,
+    pub(crate) visible_from: usize,
 }
 
 /// A commit and its position in history, as a `CommittedVersion` records them.
@@ -50,31 +50,31 @@ pub(super) struct CommitPosition<'a> {
 /// One type's versions and configuration, up to some commit.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TypeHistory {
-    pub(crate) landed: BTreeMap<Version, Arc<Landing>>,
+    pub(crate) versions: BTreeMap<Version, Arc<CommittedVersion>>,
     /// The current contents of `type.yaml`. If the file is invalid, the lines that can be
     /// understood still apply.
-    pub(crate) notes: Arc<Notes>,
+    pub(crate) config: Arc<TypeConfig>,
     /// Every version that was ever listed as removed, with the position of that commit and the
     /// reason.
     pub(crate) removed: BTreeMap<Version, (usize, String)>,
     /// Each valid `type.yaml`, oldest first, with the position of its commit. Pinning uses only
     /// valid files.
-    past_configs: Vec<(usize, Arc<Notes>)>,
+    past_configs: Vec<(usize, Arc<TypeConfig>)>,
     /// The position of the first commit at which a valid `type.yaml` listed each version as
     /// removed.
     removed_for_pins: BTreeMap<Version, usize>,
     /// The current `type.yaml` file.
-    pub(super) config_file: Option<Node>,
+    pub(super) config_file: Option<TreeNode>,
     config_findings: Vec<Finding>,
     /// The type's current version folders, by path relative to the registry's root.
-    folders: BTreeMap<String, Node>,
+    folders: BTreeMap<String, TreeNode>,
     /// The type's current working folders, each with the version that it declares.
-    working: BTreeMap<String, (Version, Node)>,
+    working: BTreeMap<String, (Version, TreeNode)>,
     /// For a version that was committed as a version folder, the contents of a working folder that
     /// declared the same version in the same commit.
-    working_copies_at_commit: BTreeMap<Version, Node>,
+    working_copies_at_commit: BTreeMap<Version, TreeNode>,
     /// The last contents that a working folder had while it declared each version.
-    last_working_copies: BTreeMap<Version, Node>,
+    last_working_copies: BTreeMap<Version, TreeNode>,
     /// The numbers of all committed versions.
     numbers: UsedNumbers,
 }
@@ -85,8 +85,8 @@ impl TypeHistory {
     pub(super) fn set_config(
         &mut self,
         commit_index: usize,
-        (valid, findings): Parsed<Notes>,
-        salvaged: Option<Notes>,
+        (valid, findings): Parsed<TypeConfig>,
+        salvaged: Option<TypeConfig>,
     ) {
         self.config_findings = findings;
         if let Some(valid) = valid.map(Arc::new) {
@@ -96,11 +96,11 @@ impl TypeHistory {
                     .or_insert(commit_index);
             }
             self.past_configs.push((commit_index, valid.clone()));
-            self.notes = valid;
+            self.config = valid;
         } else if let Some(salvaged) = salvaged {
-            self.notes = Arc::new(salvaged);
+            self.config = Arc::new(salvaged);
         }
-        for (version, reason) in &self.notes.removed {
+        for (version, reason) in &self.config.removed {
             self.removed
                 .entry(version.clone())
                 .or_insert_with(|| (commit_index, reason.clone()));
@@ -111,10 +111,10 @@ impl TypeHistory {
         &mut self,
         name: &Name,
         folder: &str,
-        node: Option<Node>,
+        node: Option<TreeNode>,
         position: CommitPosition<'_>,
     ) {
-        let path = format!("{TYPES}/{name}/{folder}");
+        let path = format!("{TYPES_FOLDER}/{name}/{folder}");
         let Some(node) = node else {
             self.folders.remove(&path);
             return;
@@ -129,15 +129,15 @@ impl TypeHistory {
         &mut self,
         id: VersionId,
         path: &str,
-        node: Node,
+        node: TreeNode,
         position: CommitPosition<'_>,
     ) {
         self.working
             .insert(path.to_owned(), (id.version.clone(), node));
         self.last_working_copies.insert(id.version.clone(), node);
-        let existing = self.landed.get(&id.version);
+        let existing = self.versions.get(&id.version);
         if existing.is_some_and(|earlier| {
-            !earlier.origin.is_working && earlier.seq == position.commit_index
+            !earlier.origin.is_working && earlier.commit_index == position.commit_index
         }) {
             self.working_copies_at_commit
                 .entry(id.version.clone())
@@ -146,11 +146,11 @@ impl TypeHistory {
         self.add_version(id, path.to_owned(), node, position, true);
     }
 
-    pub(crate) fn working_copy_at_commit(&self, version: &Version) -> Option<Node> {
+    pub(crate) fn working_copy_at_commit(&self, version: &Version) -> Option<TreeNode> {
         self.working_copies_at_commit.get(version).copied()
     }
 
-    pub(crate) fn last_held(&self, version: &Version) -> Option<Node> {
+    pub(crate) fn last_working_copy(&self, version: &Version) -> Option<TreeNode> {
         self.last_working_copies.get(version).copied()
     }
 
@@ -162,7 +162,7 @@ impl TypeHistory {
         &mut self,
         id: VersionId,
         folder: String,
-        node: Node,
+        node: TreeNode,
         position: CommitPosition<'_>,
         is_working: bool,
     ) {
@@ -172,7 +172,7 @@ impl TypeHistory {
             visible_from,
         } = position;
         self.numbers.insert(&id.version);
-        self.landed.entry(id.version.clone()).or_insert_with(|| {
+        self.versions.entry(id.version.clone()).or_insert_with(|| {
             let origin = Origin {
                 folder,
                 tree: node.id,
@@ -180,17 +180,17 @@ impl TypeHistory {
                 created: commit.time,
                 is_working,
             };
-            Arc::new(Landing {
+            Arc::new(CommittedVersion {
                 id,
                 origin,
                 node,
-                seq: commit_index,
-                known_at: visible_from,
+                commit_index,
+                visible_from,
             })
         });
     }
 
-    pub(crate) fn working_folders(&self) -> impl Iterator<Item = (&String, &Version, Node)> {
+    pub(crate) fn working_folders(&self) -> impl Iterator<Item = (&String, &Version, TreeNode)> {
         self.working
             .iter()
             .map(|(path, (version, node))| (path, version, *node))
@@ -198,7 +198,10 @@ impl TypeHistory {
 
     /// Returns the current contents of the folder in which a version was committed, if the folder
     /// still has that version number.
-    pub(crate) fn present(&self, Landing { id, origin, .. }: &Landing) -> Option<Node> {
+    pub(crate) fn current_contents(
+        &self,
+        CommittedVersion { id, origin, .. }: &CommittedVersion,
+    ) -> Option<TreeNode> {
         let working = (self.working.get(&origin.folder))
             .filter(|(version, _)| *version == id.version)
             .map(|(_, node)| *node);
@@ -207,20 +210,20 @@ impl TypeHistory {
 
     /// Returns the current contents of the version folder at `path`, relative to the registry's
     /// root.
-    pub(crate) fn folder(&self, path: &str) -> Option<Node> {
+    pub(crate) fn folder(&self, path: &str) -> Option<TreeNode> {
         self.folders.get(path).copied()
     }
 
-    pub(crate) fn folders(&self) -> impl Iterator<Item = (&String, Node)> {
+    pub(crate) fn folders(&self) -> impl Iterator<Item = (&String, TreeNode)> {
         self.folders.iter().map(|(path, node)| (path, *node))
     }
 
     /// Returns the state that the current `type.yaml` gives `version`, even if the file is invalid.
     /// Admission is not considered.
-    pub(crate) fn state_now(&self, version: &Version) -> State {
+    pub(crate) fn current_state(&self, version: &Version) -> State {
         if self.removed.contains_key(version) {
             State::Removed
-        } else if self.notes.yanked.contains_key(version) {
+        } else if self.config.yanked.contains_key(version) {
             State::Yanked
         } else {
             State::Published
@@ -256,7 +259,7 @@ impl TypeHistory {
             Some(node) if node.id == origin.tree => return None,
             Some(_) => (
                 Rule::VersionMutated,
-                format!("{id} was changed after it landed"),
+                format!("{id} was changed after it was committed"),
                 format!(
                     "copy it to {}, and put this folder back",
                     self.next_free(&id.version)
@@ -264,12 +267,12 @@ impl TypeHistory {
             ),
             None => (
                 Rule::VersionDeleted,
-                format!("{id} was deleted after it landed"),
+                format!("{id} was deleted after it was committed"),
                 "yank it instead, and put its folder back".to_owned(),
             ),
         };
         let help = format!("{help} as it was in commit {commit:.12}");
-        Some(Finding::new(rule, folder, message, help).about(id))
+        Some(Finding::new(rule, folder, message, help).for_version(id))
     }
 
     /// Returns the first never-used number at or after `version` with the same major and minor
@@ -290,24 +293,25 @@ impl TypeHistory {
         self.removed
             .iter()
             .filter_map(|(version, (commit_index, _))| {
-                let Landing { id, origin, .. } = &**self
-                    .landed
+                let CommittedVersion { id, origin, .. } = &**self
+                    .versions
                     .get(version)
-                    .filter(|committed| committed.seq > *commit_index)?;
+                    .filter(|committed| committed.commit_index > *commit_index)?;
                 let message = format!(
-                    "{id} is not served, since `removed` listed its number before it landed"
+                    "{id} is not served, since `removed` listed its number before it was committed"
                 );
                 let help = format!("give it a new number, such as {}", self.next_free(version));
-                let is_present = self.present(&self.landed[version]).is_some();
+                let is_present = self.current_contents(&self.versions[version]).is_some();
                 is_present.then(|| {
-                    Finding::new(Rule::VersionDuplicate, &origin.folder, message, help).about(id)
+                    Finding::new(Rule::VersionDuplicate, &origin.folder, message, help)
+                        .for_version(id)
                 })
             })
     }
 
     /// Returns the errors in `type.yaml`.
     pub(crate) fn config_errors(&self, name: &Name) -> impl Iterator<Item = Finding> {
-        (self.config_findings.iter()).map(|finding| finding.clone().about_type(name))
+        (self.config_findings.iter()).map(|finding| finding.clone().for_type(name))
     }
 
     /// Returns the errors in `type.yaml`, and findings for folders that are not a valid version.
@@ -316,7 +320,7 @@ impl TypeHistory {
             .folders
             .keys()
             .filter_map(|path| self.check_folder(path));
-        let invalid_folders = invalid_folders.map(|finding| finding.about_type(name));
+        let invalid_folders = invalid_folders.map(|finding| finding.for_type(name));
         self.config_errors(name).chain(invalid_folders).collect()
     }
 
@@ -332,12 +336,16 @@ impl TypeHistory {
                 ));
             }
         };
-        let Landing { id, origin, .. } = &**self.landed.get(&version)?;
-        let is_moved_here = origin.is_working && self.folder(path) == Some(Node::tree(origin.tree));
+        let CommittedVersion { id, origin, .. } = &**self.versions.get(&version)?;
+        let is_moved_here =
+            origin.is_working && self.folder(path) == Some(TreeNode::tree(origin.tree));
         (origin.folder != path && !is_moved_here).then(|| {
-            let message = format!("this is {id}, which landed as {}", origin.folder);
+            let message = format!(
+                "this is {id}, which was first committed as {}",
+                origin.folder
+            );
             let help = format!("give it a new number, such as {}", self.next_free(&version));
-            Finding::new(Rule::VersionDuplicate, path, message, help).about(id)
+            Finding::new(Rule::VersionDuplicate, path, message, help).for_version(id)
         })
     }
 }

@@ -9,7 +9,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 
 use super::{
     objects::{InMemoryObject, Objects},
-    tree::{Mode, Node},
+    tree::{FileMode, TreeNode},
 };
 use crate::domain::ObjectId;
 
@@ -21,13 +21,13 @@ pub(super) fn commit_demo(objects: &Objects) -> Result<ObjectId> {
     objects.put_commit(embedded_tree(objects, &DEMO)?.id, None, DEMO_TIME)
 }
 
-fn embedded_tree(objects: &Objects, folder: &'static Dir<'_>) -> Result<Node> {
+fn embedded_tree(objects: &Objects, folder: &'static Dir<'_>) -> Result<TreeNode> {
     let mut entries = Vec::new();
     for entry in folder.entries() {
         let node = match entry {
             DirEntry::Dir(inner) => embedded_tree(objects, inner)?,
-            DirEntry::File(file) => Node {
-                mode: Mode::File,
+            DirEntry::File(file) => TreeNode {
+                mode: FileMode::File,
                 id: objects.put(ObjectType::Blob, Bytes::from_static(file.contents()))?,
             },
         };
@@ -75,7 +75,7 @@ struct DiskScanner<'a> {
 impl DiskScanner<'_> {
     /// Returns the folder's tree, or `None` if it has no files, since git doesn't store such
     /// folders.
-    fn folder(&mut self, folder: &Path) -> Result<Option<Node>> {
+    fn folder(&mut self, folder: &Path) -> Result<Option<TreeNode>> {
         let mut entries = Vec::new();
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
@@ -95,7 +95,7 @@ impl DiskScanner<'_> {
             .transpose()
     }
 
-    fn entry(&mut self, path: &Path) -> Result<Option<Node>> {
+    fn entry(&mut self, path: &Path) -> Result<Option<TreeNode>> {
         let metadata = fs::symlink_metadata(path)?;
         if metadata.is_dir() {
             let is_cache = path.join("CACHEDIR.TAG").exists();
@@ -108,8 +108,8 @@ impl DiskScanner<'_> {
         if metadata.is_symlink() {
             let target = fs::read_link(path)?.into_os_string().into_encoded_bytes();
             let id = self.objects.put(ObjectType::Blob, target.into())?;
-            return Ok(Some(Node {
-                mode: Mode::Symlink,
+            return Ok(Some(TreeNode {
+                mode: FileMode::Symlink,
                 id,
             }));
         }
@@ -134,8 +134,8 @@ impl DiskScanner<'_> {
         let size = metadata.len().try_into().unwrap_or(usize::MAX);
         self.objects
             .insert_in_memory(id, InMemoryObject::File(path.to_owned(), size));
-        Ok(Some(Node {
-            mode: Mode::File,
+        Ok(Some(TreeNode {
+            mode: FileMode::File,
             id,
         }))
     }

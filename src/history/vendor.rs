@@ -5,30 +5,30 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{
     layout::VENDOR_FOLDER,
-    objects::{Objects, Unreadable},
-    tree::Node,
+    objects::{ObjectReadError, Objects},
+    tree::TreeNode,
 };
-use crate::domain::{Finding, ObjectId, Rule, Version, comparable_url, limits};
+use crate::domain::{Finding, ObjectId, Rule, Version, limits, normalize_url};
 
 /// The first archive that was vendored for an upstream, a name and a version. Later changes to the
 /// file don't replace it.
 #[derive(Clone, Debug)]
-pub(crate) struct Vendored {
+pub(crate) struct VendoredChart {
     pub(crate) path: String,
     pub(crate) name: String,
     pub(crate) version: Version,
-    pub(crate) node: Node,
+    pub(crate) node: TreeNode,
     /// The position of the commit that added it, in first-parent history.
-    pub(crate) seq: usize,
+    pub(crate) commit_index: usize,
 }
 
 /// The contents of `vendor/`, up to some commit.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Vendor {
+pub(crate) struct VendorIndex {
     /// The first archive of each version, by the chart's folder.
-    first_archives: BTreeMap<String, BTreeMap<Version, Vendored>>,
+    first_archives: BTreeMap<String, BTreeMap<Version, VendoredChart>>,
     /// The archives that are currently in `vendor/`, by path.
-    present: BTreeMap<String, Node>,
+    present: BTreeMap<String, TreeNode>,
     /// The number of commits that changed more files in `vendor/` than the limit allows reading.
     commits_over_limit: usize,
     /// The path of one archive that those commits left unread, as long as any such archive exists.
@@ -38,9 +38,9 @@ pub(crate) struct Vendor {
 /// Compares `vendor/` with the archives that have been read.
 struct UnreadSearch<'a> {
     objects: &'a Objects,
-    read: &'a BTreeMap<String, Node>,
+    read: &'a BTreeMap<String, TreeNode>,
     /// The archives that are in `vendor/` and have been read.
-    found: BTreeMap<String, Node>,
+    found: BTreeMap<String, TreeNode>,
     /// The trees that contain no archive. Each is opened only once, because a few nested trees can
     /// name billions of files.
     without_archives: HashSet<ObjectId>,
@@ -48,7 +48,11 @@ struct UnreadSearch<'a> {
 
 impl UnreadSearch<'_> {
     /// Returns the path of the first archive at or below `path` that has not been read.
-    fn first_unread(&mut self, path: &str, node: Node) -> Result<Option<String>, Unreadable> {
+    fn first_unread(
+        &mut self,
+        path: &str,
+        node: TreeNode,
+    ) -> Result<Option<String>, ObjectReadError> {
         let Some(id) = node.as_tree() else {
             if path.ends_with(".tgz") {
                 if self.read.get(path) != Some(&node) {
@@ -82,7 +86,7 @@ impl UnreadSearch<'_> {
 fn chart_folder(repository: &str, name: &str) -> String {
     let upstream = match repository.strip_prefix("alias:") {
         Some(alias) => format!("@{alias}"),
-        None => comparable_url(repository.split(['?', '#']).next().unwrap_or_default()),
+        None => normalize_url(repository.split(['?', '#']).next().unwrap_or_default()),
     };
     let (host, path) = upstream.split_once('/').unwrap_or((&upstream, ""));
     let host = host
@@ -122,7 +126,7 @@ fn parse_archive_path(path: &str) -> Option<(&str, &str, Version)> {
     Some((folder, name, Version::parse_loosely(version).ok()?))
 }
 
-impl Vendor {
+impl VendorIndex {
     /// Returns where a version of the chart `name` of `repository` belongs, relative to the
     /// registry's root.
     pub(crate) fn path(repository: &str, name: &str, version: &Version) -> String {
@@ -133,18 +137,18 @@ impl Vendor {
         )
     }
 
-    pub(super) fn set(&mut self, path: String, node: Option<Node>, commit_index: usize) {
+    pub(super) fn set(&mut self, path: String, node: Option<TreeNode>, commit_index: usize) {
         let Some(node) = node else {
             self.present.remove(&path);
             return;
         };
         if let Some((folder, name, version)) = parse_archive_path(&path) {
-            let first = Vendored {
+            let first = VendoredChart {
                 path: path.clone(),
                 name: name.to_owned(),
                 version: version.clone(),
                 node,
-                seq: commit_index,
+                commit_index,
             };
             self.first_archives
                 .entry(folder.to_owned())
@@ -160,9 +164,9 @@ impl Vendor {
     pub(super) fn check_for_unread(
         &mut self,
         objects: &Objects,
-        node: Option<Node>,
+        node: Option<TreeNode>,
         is_complete: bool,
-    ) -> Result<(), Unreadable> {
+    ) -> Result<(), ObjectReadError> {
         if is_complete && self.unread.is_none() {
             return Ok(());
         }
@@ -209,14 +213,14 @@ impl Vendor {
         &self,
         repository: &str,
         name: &str,
-    ) -> impl DoubleEndedIterator<Item = &Vendored> {
+    ) -> impl DoubleEndedIterator<Item = &VendoredChart> {
         self.first_archives
             .get(&chart_folder(repository, name))
             .into_iter()
             .flat_map(BTreeMap::values)
     }
 
-    pub(crate) fn all(&self) -> impl Iterator<Item = &Vendored> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &VendoredChart> {
         self.first_archives.values().flat_map(BTreeMap::values)
     }
 
@@ -229,7 +233,7 @@ impl Vendor {
                 return Some(Finding::new(Rule::VendorInvalid, path, message, "delete it, and run `charthouse vendor`"));
             };
             (self.first_archives.get(folder)?.get(&version)?.node.id != node.id).then(|| {
-                let message = format!("{name} {version} was vendored before with other bytes, and those stay in use");
+                let message = format!("{name} {version} was vendored before with different contents, and the original stays in use");
                 Finding::new(Rule::VendorMutated, path, message, "put the file back as it was, or depend on another version")
             })
         }).chain(self.unread_finding())
@@ -238,7 +242,7 @@ impl Vendor {
 
 #[cfg(test)]
 mod tests {
-    use super::Vendor;
+    use super::VendorIndex;
 
     #[test]
     fn upstream_folders_stay_inside_vendor() {
@@ -252,7 +256,7 @@ mod tests {
             ("@stable", "@stable"),
             ("alias:stable", "@stable"),
         ] {
-            let path = Vendor::path(repository, "db", &"1.0.0+a".parse().unwrap());
+            let path = VendorIndex::path(repository, "db", &"1.0.0+a".parse().unwrap());
             assert_eq!(path, format!("vendor/{folder}/db/db-1.0.0+a.tgz"));
         }
     }

@@ -7,12 +7,14 @@ use serde_json::Value;
 
 use super::{
     changes::TreeComparer,
-    layout::{CHART_MANIFEST, MANIFESTS, MODULE_MANIFEST, TYPES, VENDOR_FOLDER},
-    objects::{Objects, Unreadable},
-    tree::Node,
+    layout::{CHART_MANIFEST, MANIFESTS, MODULE_MANIFEST, TYPES_FOLDER, VENDOR_FOLDER},
+    objects::{ObjectReadError, Objects},
+    tree::TreeNode,
 };
 use crate::{
-    domain::{Blob, Files, Finding, Invalid, ObjectId, Position, Rule, Version, VersionId, limits},
+    domain::{
+        Blob, Files, Finding, ObjectId, ParseError, Position, Rule, Version, VersionId, limits,
+    },
     syntax::{
         SyntaxError,
         glob::Glob,
@@ -78,11 +80,11 @@ impl SourcePattern {
 
 /// What a working folder contains after a commit.
 pub(super) enum WorkingFolderState {
-    Version(VersionId, Node),
+    Version(VersionId, TreeNode),
     /// A package whose manifest has no valid name and version.
     InvalidManifest(Box<Finding>),
     /// The manifest can't be read, so the folder may hold any version, or none.
-    Unreadable(Unreadable),
+    Unreadable(ObjectReadError),
     NoPackage,
 }
 
@@ -110,9 +112,9 @@ impl<'a> WorkingFolderScanner<'a> {
     pub(super) fn changes(
         &mut self,
         patterns: &[SourcePattern],
-        old: Option<Node>,
-        new: Option<Node>,
-    ) -> Result<Vec<(String, WorkingFolderState)>, Unreadable> {
+        old: Option<TreeNode>,
+        new: Option<TreeNode>,
+    ) -> Result<Vec<(String, WorkingFolderState)>, ObjectReadError> {
         let mut found = Vec::new();
         self.descend(
             &patterns.iter().collect::<Vec<_>>(),
@@ -129,10 +131,10 @@ impl<'a> WorkingFolderScanner<'a> {
         &mut self,
         patterns: &[&SourcePattern],
         path: &mut Vec<String>,
-        old_node: Option<Node>,
-        new_node: Option<Node>,
+        old_node: Option<TreeNode>,
+        new_node: Option<TreeNode>,
         found: &mut Vec<(String, WorkingFolderState)>,
-    ) -> Result<(), Unreadable> {
+    ) -> Result<(), ObjectReadError> {
         let [old_node, new_node] =
             [old_node, new_node].map(|node| node.filter(|node| node.as_tree().is_some()));
         if old_node == new_node || patterns.is_empty() {
@@ -158,7 +160,7 @@ impl<'a> WorkingFolderScanner<'a> {
         let [old, new] = self.comparer.trees(old_node, new_node)?;
         for (name, old_node, new_node) in old.differences(&new) {
             let name = String::from_utf8_lossy(name).into_owned();
-            let is_reserved = path.is_empty() && (name == TYPES || name == VENDOR_FOLDER);
+            let is_reserved = path.is_empty() && (name == TYPES_FOLDER || name == VENDOR_FOLDER);
             let matches_name = |pattern: &&SourcePattern| {
                 let segment = &pattern.segments[path.len()];
                 segment.matches(&name)
@@ -176,8 +178,8 @@ impl<'a> WorkingFolderScanner<'a> {
     fn content(
         &mut self,
         manifests: &[&str],
-        node: Option<Node>,
-    ) -> Result<WorkingFolderState, Unreadable> {
+        node: Option<TreeNode>,
+    ) -> Result<WorkingFolderState, ObjectReadError> {
         let Some(node) = node else {
             return Ok(WorkingFolderState::NoPackage);
         };
@@ -203,10 +205,10 @@ impl<'a> WorkingFolderScanner<'a> {
 fn read_identity(
     objects: &Objects,
     file: &str,
-    node: Node,
-) -> Result<ManifestIdentity, Unreadable> {
+    node: TreeNode,
+) -> Result<ManifestIdentity, ObjectReadError> {
     if !node.mode.is_file() || objects.size(node.id)? > limits::CHART_FILE_BYTES {
-        let message = "this manifest is not a regular file of a sensible size";
+        let message = "this manifest is not a regular file, or is too large";
         let finding = Finding::new(Rule::ManifestInvalid, file, message, "replace it with one");
         return Ok(Err(finding.into()));
     }
@@ -239,7 +241,7 @@ type ManifestField = (Option<String>, Position);
 
 /// Reads the name and the version from a manifest. Admission validates the rest.
 fn identity_fields(file: &str, blob: &Blob) -> Result<[ManifestField; 2], Box<Finding>> {
-    let to_finding = |error: SyntaxError| error.finding(Rule::ManifestInvalid, file);
+    let to_finding = |error: SyntaxError| error.into_finding(Rule::ManifestInvalid, file);
     Ok(match file {
         CHART_MANIFEST => {
             let chart = read_yaml(blob.bytes(), Dialect::Helm).map_err(to_finding)?;
@@ -276,7 +278,7 @@ fn identity_fields(file: &str, blob: &Blob) -> Result<[ManifestField; 2], Box<Fi
 fn manifest_identity(file: &str, blob: &Blob) -> ManifestIdentity {
     let [name, version] = identity_fields(file, blob)?;
     let invalid = |rule, position| {
-        move |error: Invalid| Finding::new(rule, file, error.message, error.help).at(position)
+        move |error: ParseError| Finding::new(rule, file, error.message, error.help).at(position)
     };
     Ok(VersionId {
         name: name

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::domain::{ObjectId, VersionId, selection::some_of};
+use crate::domain::{ObjectId, VersionId, selection::abbreviate_list};
 
 /// The source is most likely another registry. Applying it would add its versions and removals to
 /// the data folder permanently.
@@ -19,5 +19,5 @@ pub(super) struct UnrelatedHistoryError {
 
 /// New versions embed these published versions, whose archives can't be read.
 #[derive(Debug, thiserror::Error)]
-#[error("the stored archives of {} can't be read; check the data folder's disk", some_of(.0.iter()))]
+#[error("the stored archives of {} can't be read; check the data folder's disk", abbreviate_list(.0.iter()))]
 pub(super) struct DamagedArchives(pub(super) BTreeSet<VersionId>);

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Indexer, Memory, SummaryStatus, unreferenced};
+use super::{Indexer, Retention, SummaryStatus, unreferenced};
 use crate::{
     domain::{Finding, Name, Rule, State},
     history::Timeline,
@@ -39,7 +39,7 @@ impl Indexer {
                 .findings
                 .iter()
                 .filter(|finding| is_about_type_config(finding));
-            history.notes != type_state.notes
+            history.config != type_state.config
                 || !history.config_errors(name).eq(stored_errors.cloned())
         };
         let changed = self.summary.types.iter().filter(differs);
@@ -60,7 +60,7 @@ impl Indexer {
                 if names.contains(name) {
                     let history = timeline.types.get(name).cloned().unwrap_or_default();
                     let type_state = Arc::make_mut(type_state);
-                    type_state.notes = history.notes.clone();
+                    type_state.config = history.config.clone();
                     type_state
                         .findings
                         .retain(|finding| !is_about_type_config(finding));
@@ -73,7 +73,7 @@ impl Indexer {
             }
         }
         let is_served = |id| {
-            last.entry(id)
+            last.version(id)
                 .is_some_and(|entry| entry.state != State::Removed)
         };
         let removed = (self.store.tombstones().iter()).filter(|record| is_served(&record.id));
@@ -98,8 +98,8 @@ impl Indexer {
     pub(super) fn flush(&mut self) -> Result<()> {
         let erased = match self.retention {
             _ if !self.must_erase => Ok(()),
-            Memory::Cache => self.store.erase_unreferenced(),
-            Memory::Permanent => (self.store.erase_removed_archives())
+            Retention::Cache => self.store.erase_unreferenced(),
+            Retention::Permanent => (self.store.erase_removed_archives())
                 .and(unreferenced::erase_removed(&self.store, &HashSet::new())),
         };
         self.must_erase = erased.is_err();

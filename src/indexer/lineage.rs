@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 
-use super::{Indexer, Memory, errors::UnrelatedHistoryError};
+use super::{Indexer, Retention, errors::UnrelatedHistoryError};
 use crate::{
     domain::{DependencySource, Finding, ObjectId, Rule},
     history::{SourceHead, Timeline},
@@ -16,8 +16,9 @@ impl Indexer {
     /// anything is published.
     pub(super) fn has_published(&self) -> bool {
         // A data folder that has lost its ledger and its summary may have published anything.
-        let may_have_lost_all = || self.snapshot.is_none() && self.store.followed().is_some();
-        self.retention == Memory::Permanent
+        let may_have_lost_all =
+            || self.snapshot.is_none() && self.store.followed_source().is_some();
+        self.retention == Retention::Permanent
             && (self.store.count() + self.summary.head.recorded > 0 || may_have_lost_all())
     }
 
@@ -28,7 +29,7 @@ impl Indexer {
         };
         let last = self.summary.head.commit;
         let mut known: HashSet<ObjectId> = last.into_iter().chain(self.accepted).collect();
-        match self.store.followed() {
+        match self.store.followed_source() {
             Some(followed) => known.extend([followed.first_commit]),
             None => {
                 let origins = self.store.all().filter_map(|record| record.origin.as_ref());
@@ -55,11 +56,11 @@ impl Indexer {
         timeline: &Timeline,
     ) -> Result<()> {
         let head = &self.summary.head;
-        let followed = self.store.followed().map(|followed| followed.root);
+        let followed = self.store.followed_source().map(|followed| followed.root);
         let previous_root = followed.or_else(|| head.commit.map(|_| head.root.clone()));
         let is_in_timeline = |record: &Arc<Record>| {
             let tree = timeline
-                .landing(&record.id)
+                .version(&record.id)
                 .map(|committed| committed.origin.tree);
             tree.is_some() && tree == record.origin.as_ref().map(|origin| origin.tree)
         };
@@ -112,14 +113,14 @@ impl Indexer {
     ) -> Option<Finding> {
         let head = &self.summary.head;
         let has_other_origin = |record: &&Arc<Record>| {
-            record.release().is_some()
+            record.archive().is_some()
                 && timeline
-                    .landing(&record.id)
+                    .version(&record.id)
                     .map(|committed| &committed.origin)
                     != record.origin.as_ref()
         };
         let message = match head.commit {
-            Some(last) if !timeline.passed_through(last) => {
+            Some(last) if !timeline.contains_commit(last) => {
                 format!(
                     "commit {last:.12} was published, and is no longer in the branch's first-parent history"
                 )
@@ -144,10 +145,10 @@ impl Indexer {
     /// Drops from a cache every version that might be built differently from `timeline`.
     pub(super) fn evict_changed_versions(&mut self, timeline: &Timeline) -> Result<()> {
         let kept = self.store.all().filter_map(|record| {
-            let origin = &timeline.landing(&record.id)?.origin;
+            let origin = &timeline.version(&record.id)?.origin;
             let previous = record.origin.as_ref()?;
             let is_same = (previous.tree, &previous.folder) == (origin.tree, &origin.folder)
-                && record.release()?.embeds.is_empty()
+                && record.archive()?.embeds.is_empty()
                 && record
                     .dependencies
                     .iter()

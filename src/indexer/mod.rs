@@ -22,9 +22,9 @@ use self::{
 };
 use crate::{
     domain::{Name, ObjectId, Rule},
-    history::{Landing, Source, SourceHead, Timeline},
+    history::{CommittedVersion, Source, SourceHead, Timeline},
     snapshot::Snapshot,
-    store::{Outcome, Record, Store, Summary},
+    store::{Record, Store, Summary, VersionOutcome},
 };
 
 /// Identifies this build. Another build may validate a version differently, even if it has the same
@@ -33,7 +33,7 @@ const BUILD_ID: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH
 
 /// What happens to published versions when history is rewritten.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Memory {
+pub(crate) enum Retention {
     /// Published versions are kept unchanged, because the store is the authority.
     Permanent,
     /// Published versions follow the source, because the store is only a cache.
@@ -53,7 +53,7 @@ enum SummaryStatus {
 pub(crate) struct Indexer {
     source: Source,
     store: Store,
-    retention: Memory,
+    retention: Retention,
     summary: Summary,
     /// The timeline at the summary's commit. It is `None` until history has been read, and after a
     /// failure.
@@ -75,24 +75,25 @@ pub(crate) struct Indexer {
 }
 
 impl Indexer {
-    pub(crate) fn new(source: Source, store: Store, retention: Memory) -> Self {
+    pub(crate) fn new(source: Source, store: Store, retention: Retention) -> Self {
         let retention = if source.has_history() {
             retention
         } else {
-            Memory::Cache
+            Retention::Cache
         };
         let summary = store.summary();
         let lost =
             (summary.as_ref()).map(|summary| summary.head.recorded.saturating_sub(store.count()));
         let is_complete = lost == Some(0);
         let mut summary = summary.unwrap_or_default();
-        summary.head.rewritten = summary.head.rewritten.or_else(|| store.rewritten());
-        let summary_status = match summary.head.rewritten == store.rewritten() || !is_complete {
+        summary.head.rewritten = summary.head.rewritten.or_else(|| store.rewrite_finding());
+        let summary_status = match summary.head.rewritten == store.rewrite_finding() || !is_complete
+        {
             true => SummaryStatus::Current,
             false => SummaryStatus::Outdated,
         };
-        if retention == Memory::Permanent {
-            store.inspect();
+        if retention == Retention::Permanent {
+            store.check_archive_sizes();
             if let Some(lost @ 1..) = lost {
                 tracing::error!(
                     "the ledger has lost {lost} of its versions, and nothing is served until git is read; \
@@ -102,7 +103,7 @@ impl Indexer {
         }
         let mut indexer = Self {
             // A crash may have interrupted a removal.
-            must_erase: retention == Memory::Permanent
+            must_erase: retention == Retention::Permanent
                 && is_complete
                 && !store.tombstones().is_empty(),
             source,
@@ -112,7 +113,7 @@ impl Indexer {
             timeline: None,
             snapshot: None,
             summary_status,
-            must_check_unreferenced: retention == Memory::Permanent,
+            must_check_unreferenced: retention == Retention::Permanent,
             repairs: Repairer::default(),
             has_synced: false,
             accepted: None,
@@ -150,14 +151,14 @@ impl Indexer {
     }
 
     /// Returns whether there is a snapshot, and none of its archives is known to be damaged.
-    pub(crate) fn is_whole(&self) -> bool {
+    pub(crate) fn is_intact(&self) -> bool {
         self.snapshot.is_some() && self.store.archives().damaged().is_empty()
     }
 
     /// Returns whether the latest snapshot is intact and at the source's head commit. No history is
     /// read.
     pub(crate) fn is_current(&self) -> Result<bool> {
-        Ok(self.is_whole() && self.is_at(&self.source.tip()?))
+        Ok(self.is_intact() && self.is_at(&self.source.head()?))
     }
 
     /// Returns whether indexing `source_head` would give the current summary.
@@ -191,8 +192,8 @@ impl Indexer {
             self.apply_yanks_and_removals(None);
             drop(self.flush());
         }
-        let result =
-            (self.source.tip()).and_then(|source_head| self.advance_to(&source_head, &mut publish));
+        let result = (self.source.head())
+            .and_then(|source_head| self.advance_to(&source_head, &mut publish));
         if result.is_err() {
             self.snapshot.iter().for_each(publish);
         }
@@ -226,7 +227,7 @@ impl Indexer {
                 .commit
                 .and(source_head.branch.as_ref())
                 .is_some()
-                && self.store.followed().is_none()
+                && self.store.followed_source().is_none()
         };
         if !self.is_at(source_head) || (is_first && is_source_unrecorded()) {
             self.index_unless_rejected(source_head, publish)?;
@@ -237,11 +238,11 @@ impl Indexer {
         if self.must_check_unreferenced {
             let archives = self.store.archives();
             self.must_check_unreferenced =
-                self.store.strays()?.len() + archives.set_aside()?.len() > 0;
+                self.store.unreferenced_archives()?.len() + archives.list_set_aside()?.len() > 0;
         }
         // The first sync after a restart finishes without reading history. The next sync reads it,
         // to be ready for a new commit.
-        if !is_first || self.must_check_unreferenced || !self.is_whole() {
+        if !is_first || self.must_check_unreferenced || !self.is_intact() {
             let timeline = match &mut self.timeline {
                 Some(timeline) => timeline,
                 none => none.insert(replay(source_head, source_head.commit)?),
@@ -292,15 +293,15 @@ impl Indexer {
     ) -> Result<()> {
         self.ensure_related(source_head)?;
         let known = self.known_timeline(source_head)?;
-        let epoch = known.as_ref().map(Timeline::epoch);
+        let epoch = known.as_ref().map(Timeline::admission_epoch);
         let mut timeline = known.unwrap_or_else(|| Timeline::new(&source_head.root));
         let changed_types = (source_head.commit)
             .map(|commit| timeline.advance_with_gaps(&source_head.objects, commit))
             .transpose()?;
         self.ensure_same_registry(source_head, &timeline)?;
-        let is_new_epoch = epoch != Some(timeline.epoch());
+        let is_new_epoch = epoch != Some(timeline.admission_epoch());
         let rewrite = self.rewrite(source_head, &timeline, is_new_epoch);
-        let resets_cache = rewrite.is_some() && self.retention == Memory::Cache;
+        let resets_cache = rewrite.is_some() && self.retention == Retention::Cache;
         if self.snapshot.is_none() {
             // Otherwise the old summary's record count could match a ledger that is only half
             // restored.
@@ -313,7 +314,7 @@ impl Indexer {
         let removals = Removals::new(&timeline, &self.store);
         let has_removals = self.apply_removals(&removals, &timeline);
         if epoch.is_none() {
-            self.store.inspect();
+            self.store.check_archive_sizes();
         }
         // Repair now, in case a later step fails. A failed repair is reported when it runs again.
         drop(
@@ -387,7 +388,7 @@ impl Indexer {
                 Some(commit)
                     if source_head
                         .objects
-                        .distance(source_head.commit, commit)?
+                        .first_parent_distance(source_head.commit, commit)?
                         .is_some() =>
                 {
                     Some(replay(source_head, last)?)
@@ -409,7 +410,7 @@ impl Indexer {
             tracing::warn!(version = %removed.id, "a published version was permanently removed");
         }
         self.must_erase |= has_removals || (!self.has_synced && !removals.is_empty());
-        self.must_check_unreferenced |= has_removals && self.retention == Memory::Permanent;
+        self.must_check_unreferenced |= has_removals && self.retention == Retention::Permanent;
         self.store.add_tombstones(tombstones);
         self.forget_removed();
         has_removals
@@ -421,10 +422,10 @@ impl Indexer {
         timeline: &'a Timeline,
         names: &BTreeSet<Name>,
         withheld: &[Arc<Record>],
-    ) -> Vec<&'a Arc<Landing>> {
+    ) -> Vec<&'a Arc<CommittedVersion>> {
         let validated: BTreeSet<_> = withheld.iter().map(|record| &record.id).collect();
         (names.iter().filter_map(|name| timeline.types.get(name)))
-            .flat_map(|history| history.landed.values())
+            .flat_map(|history| history.versions.values())
             .filter(|committed| {
                 self.store.get(&committed.id).is_none() && !validated.contains(&committed.id)
             })
@@ -436,7 +437,7 @@ impl Indexer {
         &mut self,
         source_head: &SourceHead,
         timeline: &Timeline,
-        new: &[&Arc<Landing>],
+        new: &[&Arc<CommittedVersion>],
         removals: &Removals,
     ) -> Result<Vec<Arc<Record>>> {
         self.save_followed_source(source_head, timeline)?;
@@ -453,8 +454,8 @@ impl Indexer {
             }
         };
         source_head.objects.ensure_fetched()?;
-        let (withheld, permanent) =
-            (records.into_iter()).partition(|record| matches!(record.outcome, Outcome::Withheld));
+        let (withheld, permanent) = (records.into_iter())
+            .partition(|record| matches!(record.outcome, VersionOutcome::Withheld));
         self.store.record(permanent)?;
         Ok(withheld)
     }

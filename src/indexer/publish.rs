@@ -9,13 +9,13 @@ use rayon::prelude::*;
 
 use super::{errors::DamagedArchives, removals::Removals};
 use crate::{
-    admission::{Contents, Judge, Verdict},
+    admission::{AdmissionResult, Contents, Validator},
     archive,
     domain::{Digest, Kind, VersionId, files},
-    history::{self, Landing, Objects, Timeline},
-    package::Imported,
+    history::{self, CommittedVersion, Objects, Timeline},
+    package::ImportedArchive,
     snapshot::kcl_sum,
-    store::{Import, Outcome, Record, Release, Store},
+    store::{ImportDetails, Record, Store, StoredArchive, VersionOutcome},
 };
 
 /// Validating more versions than this takes long enough for a user to notice.
@@ -41,8 +41,8 @@ impl<'a> Publisher<'a> {
     }
 
     fn published_contents(&self, id: &VersionId) -> Option<Contents> {
-        let archive = self.store.get(id)?.release()?;
-        let Ok(files) = self.store.archives().files_once(archive) else {
+        let archive = self.store.get(id)?.archive()?;
+        let Ok(files) = self.store.archives().files_uncached(archive) else {
             self.damaged.lock().insert(id.clone());
             return None;
         };
@@ -60,16 +60,16 @@ impl<'a> Publisher<'a> {
     /// archive, because history may have been rewritten.
     pub(super) fn publish(
         &self,
-        versions: &[&Arc<Landing>],
+        versions: &[&Arc<CommittedVersion>],
         removals: &Removals,
     ) -> Result<Result<Vec<Arc<Record>>, DamagedArchives>> {
         if versions.len() > MANY_VERSIONS {
             tracing::info!(versions = versions.len(), "indexing");
         }
         let published = |id: &VersionId| self.published_contents(id);
-        let validator = Judge::new(self.objects, self.timeline, &published);
-        let record = |committed: &Landing| {
-            let Verdict {
+        let validator = Validator::new(self.objects, self.timeline, &published);
+        let record = |committed: &CommittedVersion| {
+            let AdmissionResult {
                 kind,
                 metadata,
                 dependencies,
@@ -77,13 +77,13 @@ impl<'a> Publisher<'a> {
                 contents,
                 is_waiting,
                 imported,
-            } = validator.verdict(committed);
+            } = validator.validate(committed);
             findings.shrink_to_fit();
             let spelling = (contents.as_ref()).and_then(|contents| {
                 history::short_version(&committed.id.version, &contents.files)
             });
             let outcome = match contents {
-                None => Outcome::Withheld,
+                None => VersionOutcome::Withheld,
                 Some(contents) => match removals.embedded_removal_reason(&contents.embeds) {
                     Some(reason) => {
                         return Ok(Record::tombstone(
@@ -92,7 +92,7 @@ impl<'a> Publisher<'a> {
                             reason,
                         ));
                     }
-                    None => Outcome::Published(self.store_archive(
+                    None => VersionOutcome::Published(self.store_archive(
                         &committed.id,
                         &contents,
                         imported,
@@ -108,7 +108,7 @@ impl<'a> Publisher<'a> {
                 dependencies,
                 findings,
                 is_waiting,
-                spelling,
+                short_version: spelling,
                 outcome,
             })
         };
@@ -130,12 +130,12 @@ impl<'a> Publisher<'a> {
         &self,
         id: &VersionId,
         contents: &Contents,
-        imported: Option<Imported>,
-    ) -> Result<Release> {
+        imported: Option<ImportedArchive>,
+    ) -> Result<StoredArchive> {
         let bytes = archive_bytes(id, contents, imported.as_ref())?;
         let sha256 = Digest::of(&bytes);
         self.store.archives().put(sha256, &bytes)?;
-        Ok(Release {
+        Ok(StoredArchive {
             kind: contents.kind,
             digest: files::content_digest(&contents.files),
             sha256,
@@ -143,13 +143,13 @@ impl<'a> Publisher<'a> {
             kcl_sum: (contents.kind == Kind::Kcl).then(|| kcl_sum(&contents.files)),
             embeds: contents.embeds.iter().cloned().collect(),
             imported: imported.map(
-                |Imported {
+                |ImportedArchive {
                      file,
                      provenance,
                      created,
                      ..
                  }| {
-                    Box::new(Import {
+                    Box::new(ImportDetails {
                         file,
                         provenance,
                         created,
@@ -160,16 +160,16 @@ impl<'a> Publisher<'a> {
     }
 
     /// Rebuilds archives from git, and stores each one only if it has the recorded digest.
-    pub(super) fn rebuild(&self, pending: &[(&VersionId, &Release)]) -> Result<()> {
+    pub(super) fn rebuild(&self, pending: &[(&VersionId, &StoredArchive)]) -> Result<()> {
         let archives = self.store.archives();
         let published = |id: &VersionId| self.published_contents(id);
-        let validator = Judge::new(self.objects, self.timeline, &published);
+        let validator = Validator::new(self.objects, self.timeline, &published);
         pending.par_iter().try_for_each(|(id, archive)| {
             let result = self
                 .timeline
-                .landing(id)
-                .map(|committed| validator.verdict(committed));
-            let Some(Verdict {
+                .version(id)
+                .map(|committed| validator.validate(committed));
+            let Some(AdmissionResult {
                 contents: Some(contents),
                 imported,
                 ..
@@ -191,7 +191,7 @@ impl<'a> Publisher<'a> {
 fn archive_bytes(
     id: &VersionId,
     contents: &Contents,
-    imported: Option<&Imported>,
+    imported: Option<&ImportedArchive>,
 ) -> Result<Bytes> {
     Ok(match imported {
         Some(imported) => imported.archive.bytes().clone(),

@@ -21,9 +21,12 @@ impl Removals {
         let mut reasons: BTreeMap<_, _> = listed.collect();
         // A rewrite of history may have dropped the line that listed the version.
         for record in store.tombstones() {
-            reasons
-                .entry(record.id.clone())
-                .or_insert_with(|| (usize::MAX, record.removal().unwrap_or_default().to_owned()));
+            reasons.entry(record.id.clone()).or_insert_with(|| {
+                (
+                    usize::MAX,
+                    record.removal_reason().unwrap_or_default().to_owned(),
+                )
+            });
         }
         Self(reasons)
     }
@@ -55,8 +58,8 @@ impl Removals {
         let mut tombstones = Vec::new();
         for (id, (_, reason)) in &self.0 {
             let stored = store.get(id);
-            if stored.is_none_or(|record| record.removal().is_none()) {
-                let committed = timeline.landing(id);
+            if stored.is_none_or(|record| record.removal_reason().is_none()) {
+                let committed = timeline.version(id);
                 let id = stored
                     .map(|record| &record.id)
                     .or(committed.map(|committed| &committed.id))
@@ -73,7 +76,7 @@ impl Removals {
                     .all()
                     .filter(|record| !self.0.contains_key(&record.id))
                     .filter_map(|record| {
-                        let reason = self.embedded_removal_reason(&record.release()?.embeds)?;
+                        let reason = self.embedded_removal_reason(&record.archive()?.embeds)?;
                         Some(Record::tombstone(
                             &record.id,
                             record.origin.as_ref(),

@@ -37,7 +37,7 @@ impl Repairer {
             return Ok(());
         }
         let mut pending: Vec<_> = (store.all())
-            .filter_map(|record| Some((&record.id, record.release()?)))
+            .filter_map(|record| Some((&record.id, record.archive()?)))
             .filter(|(_, archive)| damaged.contains(&archive.sha256))
             .collect();
         let referenced: HashSet<_> = pending.iter().map(|(_, archive)| archive.sha256).collect();
@@ -75,7 +75,7 @@ impl Repairer {
     ) -> Result<()> {
         self.retry_at = None;
         self.run(objects, timeline, store)?;
-        let mut pending = (embedded.iter()).filter_map(|id| Some((id, store.get(id)?.release()?)));
+        let mut pending = (embedded.iter()).filter_map(|id| Some((id, store.get(id)?.archive()?)));
         if let Some((id, archive)) =
             pending.find(|(_, archive)| self.unrecoverable.contains(&archive.sha256))
         {

@@ -7,7 +7,7 @@ use crate::{
     admission::distinct_dependencies,
     domain::{Files, Kind},
     history::Folder,
-    package::{self, Memo},
+    package::{self, FindingCache},
     store::{Record, Store},
 };
 
@@ -15,23 +15,18 @@ use crate::{
 /// dependencies are left unchanged, because their pins are permanent.
 pub(super) fn reread(store: &mut Store) -> Result<()> {
     store.fill_in_short_versions()?;
-    let parse_cache = Memo::default();
+    let parse_cache = FindingCache::default();
     let reread = |record: &Record, files: Files| {
         let findings = Vec::new();
-        let package = package::read(
-            &record.id,
-            Folder {
-                files,
-                faults: findings,
-            },
-            &parse_cache,
-        );
+        let package = package::read(&record.id, Folder { files, findings }, &parse_cache);
         let dependencies = distinct_dependencies(package.requirements);
         let folder = &record.origin.as_ref()?.folder;
         let findings = package.findings.into_iter();
         (dependencies != record.dependencies).then(|| Record {
             dependencies,
-            findings: (findings.map(|finding| finding.within(folder).about(&record.id))).collect(),
+            findings: (findings
+                .map(|finding| finding.with_path_prefix(folder).for_version(&record.id)))
+            .collect(),
             ..record.clone()
         })
     };

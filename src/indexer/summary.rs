@@ -5,10 +5,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{BUILD_ID, Indexer};
 use crate::{
-    admission::Judge,
+    admission::Validator,
     domain::{Finding, Name, ObjectId, Rule, VersionId},
     history::{SourceHead, Timeline},
-    store::{Head, Outcome, Record, TypeState},
+    store::{IndexedHead, Record, TypeState, VersionOutcome},
 };
 
 impl Indexer {
@@ -22,7 +22,7 @@ impl Indexer {
     ) {
         withheld.sort_by(|a, b| a.id.cmp(&b.id));
         let mut withheld = withheld.into_iter().peekable();
-        let validator = Judge::new(&source_head.objects, timeline, &|_| None);
+        let validator = Validator::new(&source_head.objects, timeline, &|_| None);
         for name in names {
             let history = timeline.types.get(name).cloned().unwrap_or_default();
             let withheld: Vec<_> =
@@ -31,13 +31,15 @@ impl Indexer {
             let drifts = records().filter_map(|record| {
                 let drift = history.drift(&record.id, record.origin.as_ref()?)?;
                 match record.outcome {
-                    Outcome::Published(_) => Some(drift),
-                    Outcome::Withheld => (drift.rule != Rule::VersionDeleted).then_some(drift),
-                    Outcome::Removed { .. } => None,
+                    VersionOutcome::Published(_) => Some(drift),
+                    VersionOutcome::Withheld => {
+                        (drift.rule != Rule::VersionDeleted).then_some(drift)
+                    }
+                    VersionOutcome::Removed { .. } => None,
                 }
             });
             let edited = records()
-                .filter(|record| record.removal().is_none())
+                .filter(|record| record.removal_reason().is_none())
                 .flat_map(|record| {
                     (record.origin.iter())
                         .flat_map(|origin| validator.working_drift(&record.id, origin))
@@ -61,7 +63,7 @@ impl Indexer {
                 .chain(drifts)
                 .chain(edited);
             let type_state = TypeState {
-                notes: history.notes.clone(),
+                config: history.config.clone(),
                 findings: findings.collect(),
                 withheld,
             };
@@ -79,18 +81,18 @@ impl Indexer {
         timeline: &Timeline,
         rewrite: Option<Finding>,
         unreadable: BTreeSet<ObjectId>,
-    ) -> Head {
-        Head {
+    ) -> IndexedHead {
+        IndexedHead {
             program: BUILD_ID.to_owned(),
             commit: source_head.commit,
             branch: source_head.branch.clone(),
-            time: timeline.tip().map(|commit| commit.time),
+            time: timeline.head_commit().map(|commit| commit.time),
             root: source_head.root.clone(),
             start: timeline.start,
             rewritten: rewrite.or(self.summary.head.rewritten.clone()),
             settings: timeline.settings.clone(),
             identity: timeline.identity.clone(),
-            assumed: timeline.assumed(),
+            assumed: timeline.assumed_sources(),
             findings: timeline.findings(),
             recorded: self.store.count(),
             removed: self.store.tombstones().len(),

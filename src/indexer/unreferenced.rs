@@ -6,7 +6,7 @@ use std::{collections::HashSet, fs, path::PathBuf};
 use anyhow::{Context, Result};
 
 use crate::{
-    admission::Judge,
+    admission::Validator,
     domain::{Digest, files},
     history::{self, Objects, Timeline},
     store::Store,
@@ -23,7 +23,7 @@ pub(super) fn erase_removed(store: &Store, digests: &HashSet<Digest>) -> Result<
     let is_removed = |id| {
         store
             .get(&id)
-            .is_some_and(|record| record.removal().is_some())
+            .is_some_and(|record| record.removal_reason().is_some())
     };
     let erase = |path: &PathBuf| {
         // An archive that can't be unpacked is kept, since its version is unknown.
@@ -39,7 +39,11 @@ pub(super) fn erase_removed(store: &Store, digests: &HashSet<Digest>) -> Result<
         }
         std::io::Result::Ok(())
     };
-    let paths = [store.strays()?, store.archives().set_aside()?].concat();
+    let paths = [
+        store.unreferenced_archives()?,
+        store.archives().list_set_aside()?,
+    ]
+    .concat();
     // Try all of them, even if one can't be deleted.
     let erased: Vec<_> = paths.iter().map(erase).collect();
     (erased.into_iter().collect::<Result<_, _>>()).context("can't erase archives")
@@ -52,14 +56,14 @@ pub(super) fn erase_or_set_aside(
     objects: &Objects,
     timeline: &Timeline,
 ) -> Result<()> {
-    let validator = Judge::new(objects, timeline, &|_| None);
-    let removed = (store.tombstones().iter()).filter_map(|record| timeline.landing(&record.id));
+    let validator = Validator::new(objects, timeline, &|_| None);
+    let removed = (store.tombstones().iter()).filter_map(|record| timeline.version(&record.id));
     let digests =
-        removed.map(|committed| files::content_digest(&validator.package(committed).files));
+        removed.map(|committed| files::content_digest(&validator.read_package(committed).files));
     erase_removed(store, &digests.collect())?;
     let archives = store.archives();
-    (store.strays()?.iter()).try_for_each(|path| archives.move_aside(path))?;
-    if let count @ 1.. = archives.set_aside()?.len() {
+    (store.unreferenced_archives()?.iter()).try_for_each(|path| archives.move_aside(path))?;
+    if let count @ 1.. = archives.list_set_aside()?.len() {
         tracing::warn!(
             "{count} archives that the ledger does not name are in {}, and are not served; if the ledger was lost, restore it from a replica or a backup, and otherwise delete them",
             archives.set_aside_folder().display()

@@ -5,15 +5,15 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value};
 
 use super::{
-    Alternative, Parameter, Place, SourceFile, ValueDocs, is_blank, path_below, type_of,
+    Alternative, Parameter, SourceFile, SourceLocation, ValueDocs, child_path, estimated_size,
+    is_blank, json_type_of,
     union::{Union, Variant},
     value_docs::parse_deprecation,
     view::{RootSchema, SchemaView},
-    weight,
 };
 use crate::{
     domain::limits::{MODEL_BYTES, MODEL_DEPTH},
-    syntax::{document::push, schema::Draft},
+    syntax::{document::child_pointer, schema::Draft},
 };
 
 /// Once the parameters take this many bytes, a structure that is already listed is not repeated.
@@ -39,10 +39,10 @@ pub(crate) struct ParameterList {
     /// Whether some parameters were omitted because of a limit.
     pub(crate) is_truncated: bool,
     /// The first path of each union whose variants are indistinguishable.
-    pub(super) ambiguous_unions: Vec<(String, Place)>,
+    pub(super) ambiguous_unions: Vec<(String, SourceLocation)>,
     /// Each parameter whose schema states a different default: its index, the schema's default, and
     /// the location of that default.
-    pub(super) conflicting_defaults: Vec<(usize, Value, Place)>,
+    pub(super) conflicting_defaults: Vec<(usize, Value, SourceLocation)>,
 }
 
 impl ParameterSources<'_> {
@@ -115,9 +115,9 @@ impl<'a> Node<'a> {
     fn key(&self, key: &str, view: SchemaView<'a>, required: &HashSet<&str>) -> Self {
         Self {
             value: self.value.and_then(|value| value.as_object()?.get(key)),
-            pointer: push(&self.pointer, key),
+            pointer: child_pointer(&self.pointer, key),
             is_required: required.contains(key),
-            path: path_below(&self.path, key),
+            path: child_path(&self.path, key),
             ..self.child(key, view)
         }
     }
@@ -180,7 +180,7 @@ impl<'a> Builder<'a> {
             .iter()
             .map(|variant| variant.view.0.len())
             .sum::<usize>();
-        self.used_bytes += weight(&parameter) + 64 * (merged + union.common.0.len());
+        self.used_bytes += estimated_size(&parameter) + 64 * (merged + union.common.0.len());
         self.list.parameters.push(parameter);
         self.compare_defaults(&node, index);
 
@@ -318,7 +318,10 @@ impl<'a> Builder<'a> {
     ) -> Parameter {
         let (view, blank) = (&union.common, ValueDocs::default());
         let docs = node.docs.unwrap_or(&blank);
-        let default_type = node.value.filter(|value| !value.is_null()).map(type_of);
+        let default_type = node
+            .value
+            .filter(|value| !value.is_null())
+            .map(json_type_of);
         let documented_type = || {
             let is_list = docs.children.contains_key(ValueDocs::ITEMS);
             (!docs.children.is_empty()).then_some(if is_list { "array" } else { "object" })
@@ -361,7 +364,7 @@ impl<'a> Builder<'a> {
         let commented = || {
             let path = file.filter(|_| docs.line > 0)?.path.to_owned();
             let line = docs.line;
-            Some(Place { path, line })
+            Some(SourceLocation { path, line })
         };
         Parameter {
             path: node.path.clone(),
@@ -393,7 +396,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn schema_location(&self, view: &SchemaView<'a>) -> Option<Place> {
+    fn schema_location(&self, view: &SchemaView<'a>) -> Option<SourceLocation> {
         Some(self.sources.schema?.2.location(view.pointer()?))
     }
 
@@ -412,7 +415,7 @@ impl<'a> Builder<'a> {
             && schema_default != value
             && (schema_default.as_f64()).is_none_or(|number| Some(number) != value.as_f64())
         {
-            let location = file.location(&push(pointer, "default"));
+            let location = file.location(&child_pointer(pointer, "default"));
             self.list
                 .conflicting_defaults
                 .push((index, schema_default.clone(), location));

@@ -19,34 +19,34 @@ pub(crate) trait Contract: Send + Sync {
     }
 
     /// Returns `given` merged with the defaults. The schemas validate this result.
-    fn merged(&self, given: &Value) -> Value;
+    fn merge_defaults(&self, given: &Value) -> Value;
 
     /// Returns the reasons why `given` is invalid. Their pointers refer to the merged values.
-    fn rejections(&self, given: &Value) -> Vec<Violation>;
+    fn violations(&self, given: &Value) -> Vec<Violation>;
 
     /// Returns the error, such as an exceeded limit, that prevents any validation. A contract with
     /// such an error rejects all values.
-    fn defect(&self) -> Option<Violation> {
+    fn schema_error(&self) -> Option<Violation> {
         None
     }
 
     /// Returns the URLs that the schemas for `given` refer to. They are never fetched, so the
     /// values that they cover are not validated.
-    fn unfetched(&self, _given: &Value) -> BTreeSet<&String> {
+    fn unfetched_urls(&self, _given: &Value) -> BTreeSet<&String> {
         BTreeSet::new()
     }
 
     /// Returns the conditions in the package's own language that only its own tool can evaluate.
-    fn unenforced(&self) -> Vec<&str> {
+    fn unenforced_checks(&self) -> Vec<&str> {
         Vec::new()
     }
 }
 
 /// Recursively adds to each map in `values` the missing keys that the same map in `defaults` has.
-pub(crate) fn underlay(values: &mut Value, defaults: &Value) {
+pub(crate) fn fill_missing_keys(values: &mut Value, defaults: &Value) {
     if let (Value::Object(values), Value::Object(defaults)) = (values, defaults) {
         for (key, default) in defaults {
-            underlay(
+            fill_missing_keys(
                 values.entry(key).or_insert_with(|| default.clone()),
                 default,
             );

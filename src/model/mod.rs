@@ -12,9 +12,11 @@ mod value_docs;
 mod view;
 
 pub(crate) use build::{ParameterList, ParameterSources};
-pub(crate) use contract::{Contract, underlay};
-pub(crate) use path::path_below;
-pub(crate) use size::weight;
-pub(crate) use types::{Alternative, Link, Model, PARAMETERS, Parameter, Place, Role};
+pub(crate) use contract::{Contract, fill_missing_keys};
+pub(crate) use path::child_path;
+pub(crate) use size::estimated_size;
+pub(crate) use types::{
+    Alternative, Link, Model, PARAMETERS_MODEL_ID, Parameter, Role, SourceLocation,
+};
 pub(crate) use value_docs::{SourceFile, ValueDocs, is_blank};
-pub(crate) use view::type_of;
+pub(crate) use view::json_type_of;

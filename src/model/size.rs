@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 /// Estimates the memory that `value` uses, as the length of its JSON in bytes.
-pub(crate) fn weight(value: &impl Serialize) -> usize {
+pub(crate) fn estimated_size(value: &impl Serialize) -> usize {
     struct ByteCounter(usize);
     impl std::io::Write for ByteCounter {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::domain::{Finding, Rule};
 
 /// The id of the model that describes a chart's values or a DM template's properties.
-pub(crate) const PARAMETERS: &str = "parameters";
+pub(crate) const PARAMETERS_MODEL_ID: &str = "parameters";
 
 /// A named set of parameters: a package's own parameters, a version of a CRD, or a KCL schema.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -33,7 +33,7 @@ pub(crate) struct Model {
     pub(crate) examples: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) deprecated: Option<String>,
-    pub(crate) source: Option<Place>,
+    pub(crate) source: Option<SourceLocation>,
     /// The parameters in depth-first order: each parameter is followed by its children.
     pub(crate) parameters: Vec<Parameter>,
     /// Whether some parameters are omitted because the model exceeds a limit.
@@ -107,7 +107,7 @@ pub(crate) struct Parameter {
     /// The id of the model that the parameter is inherited from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) inherited_from: Option<String>,
-    pub(crate) source: Option<Place>,
+    pub(crate) source: Option<SourceLocation>,
 }
 
 /// Deserializes `null` as `Some(Null)`, because a null default differs from having no default.
@@ -139,12 +139,12 @@ pub(crate) struct Link {
 /// A line in one of the version's files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Place)]
-pub(crate) struct Place {
+pub(crate) struct SourceLocation {
     pub(crate) path: String,
     pub(crate) line: u32,
 }
 
-impl Place {
+impl SourceLocation {
     pub(crate) fn finding(&self, rule: Rule, message: String, help: impl Into<String>) -> Finding {
         Finding {
             line: Some(self.line),

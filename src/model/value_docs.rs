@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::Place;
+use super::SourceLocation;
 use crate::syntax::document::Document;
 
 /// A parsed file, with the JSON pointer to the relevant part of it.
@@ -17,9 +17,9 @@ pub(crate) struct SourceFile<'a> {
 }
 
 impl SourceFile<'_> {
-    pub(crate) fn location(self, pointer: &str) -> Place {
+    pub(crate) fn location(self, pointer: &str) -> SourceLocation {
         let position = self.document.position(&format!("{}{pointer}", self.root));
-        Place {
+        SourceLocation {
             path: self.path.to_owned(),
             line: position.line,
         }

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value};
 
 use crate::syntax::{
-    document::push,
+    document::child_pointer,
     schema::{self, Draft},
 };
 
@@ -52,7 +52,7 @@ pub(super) struct SchemaView<'a>(pub(super) Vec<(String, &'a Map<String, Value>)
 
 impl<'a> RootSchema<'a> {
     pub(super) fn new(schema: &'a Value, draft: Draft) -> Self {
-        let targets = schema::targets(schema, draft);
+        let targets = schema::reference_targets(schema, draft);
         Self { schema, targets }
     }
 
@@ -90,7 +90,7 @@ impl<'a> RootSchema<'a> {
 
     pub(super) fn property(&self, view: &SchemaView<'a>, key: &str) -> SchemaView<'a> {
         let maps = view.keyword_values("properties");
-        self.view(maps.map(|(pointer, _)| push(&pointer, key)))
+        self.view(maps.map(|(pointer, _)| child_pointer(&pointer, key)))
     }
 
     pub(super) fn items(&self, view: &SchemaView<'a>) -> SchemaView<'a> {
@@ -112,9 +112,12 @@ impl<'a> RootSchema<'a> {
         let mut found = Vec::new();
         for (pointer, patterns) in view.keyword_values("patternProperties") {
             let patterns = patterns.as_object().into_iter().flat_map(Map::keys);
-            found.extend(
-                patterns.map(|pattern| (Some(&**pattern), self.view([push(&pointer, pattern)]))),
-            );
+            found.extend(patterns.map(|pattern| {
+                (
+                    Some(&**pattern),
+                    self.view([child_pointer(&pointer, pattern)]),
+                )
+            }));
         }
         let others = view.keyword_values("additionalProperties");
         found.push((None, self.view(others.map(|(pointer, _)| pointer))));
@@ -157,7 +160,7 @@ impl<'a> SchemaView<'a> {
     ) -> impl Iterator<Item = (String, &'a Value)> {
         self.0.iter().filter_map(move |(pointer, keys)| {
             keys.get(keyword)
-                .map(|value| (push(pointer, keyword), value))
+                .map(|value| (child_pointer(pointer, keyword), value))
         })
     }
 
@@ -228,7 +231,7 @@ impl<'a> SchemaView<'a> {
             self.choices(),
         ) {
             (Some(declared), _) => declared,
-            (None, Some(choices)) => choices.iter().map(type_of).collect(),
+            (None, Some(choices)) => choices.iter().map(json_type_of).collect(),
             (None, None) => Vec::new(),
         }
     }
@@ -295,7 +298,7 @@ impl<'a> SchemaView<'a> {
 }
 
 /// Returns the JSON Schema type of `value`.
-pub(crate) fn type_of(value: &Value) -> &'static str {
+pub(crate) fn json_type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
         Value::Bool(_) => "boolean",

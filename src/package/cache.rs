@@ -7,15 +7,15 @@ use quick_cache::sync::Cache;
 use crate::domain::{Blob, Digest, Finding, Rule};
 
 /// Findings, keyed by the check that produced them and the digest of the checked content.
-pub(crate) struct Memo(Cache<(Rule, Digest), Arc<[Finding]>>);
+pub(crate) struct FindingCache(Cache<(Rule, Digest), Arc<[Finding]>>);
 
-impl Default for Memo {
+impl Default for FindingCache {
     fn default() -> Self {
         Self(Cache::new(20_000))
     }
 }
 
-impl Memo {
+impl FindingCache {
     /// Returns the findings of `check` for `blob`, with their paths set to `path`.
     ///
     /// `rule` identifies the check in the cache key. The check must read nothing but its argument,
@@ -35,7 +35,7 @@ impl Memo {
         });
         found
             .iter()
-            .map(|finding| finding.clone().within(path))
+            .map(|finding| finding.clone().with_path_prefix(path))
             .collect()
     }
 }

@@ -51,11 +51,12 @@ impl ForbiddenReadReport {
                 .2 += 1;
             return;
         }
-        let pointer =
-            (key.path.iter()).fold(String::new(), |parent, key| document::push(&parent, key));
+        let pointer = (key.path.iter()).fold(String::new(), |parent, key| {
+            document::child_pointer(&parent, key)
+        });
         let message = format!(
             "this reads `{}`, which users can't set because {schema} forbids it",
-            shorten(&document::dotted_keys(&pointer), 200)
+            shorten(&document::dotted_key_path(&pointer), 200)
         );
         let known = key
             .declared

@@ -68,7 +68,7 @@ impl KeyChecker<'_> {
             let expected = known.find(|name| name != key && name.eq_ignore_ascii_case(key))?;
             let message = format!("`{key}` has no effect, because keys are case-sensitive");
             let help = format!("write `{expected}`");
-            let at = (self.position)(&document::push(pointer, key));
+            let at = (self.position)(&document::child_pointer(pointer, key));
             Some(Finding::new(Rule::KeyIgnored, self.path, message, help).at(at))
         };
         let keys = keys.into_iter().flat_map(|map| map.keys());

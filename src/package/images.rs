@@ -20,7 +20,7 @@ pub(crate) struct Image {
 }
 
 /// An image, and the location in the defaults that names it.
-pub(crate) struct ImageUse {
+pub(crate) struct LocatedImage {
     pub(crate) image: Image,
     pub(crate) path: String,
     pub(crate) at: Option<Position>,
@@ -96,7 +96,7 @@ pub(super) fn find_in_values(values: &Value, app_version: &str) -> Vec<(String, 
                 pending.extend(
                     keys.iter()
                         .rev()
-                        .map(|(key, child)| (document::push(&pointer, key), child, value)),
+                        .map(|(key, child)| (document::child_pointer(&pointer, key), child, value)),
                 );
             }
             Value::Array(items) => {

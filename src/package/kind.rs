@@ -2,7 +2,7 @@
 
 use serde_json::{Value, value::RawValue};
 
-use super::{ImageUse, Memo, Package, Surface};
+use super::{FindingCache, LocatedImage, Package, Surface};
 use crate::{
     domain::{Dependency, Files, Finding, Kind, Metadata, Name, Rule, VersionId},
     history::Folder,
@@ -44,16 +44,21 @@ pub(crate) trait Format: Sync {
     fn kind(&self) -> Kind;
 
     /// Returns the names of the files that identify this kind. Any one of them is enough.
-    fn markers(&self, name: &Name) -> Vec<String>;
+    fn marker_files(&self, name: &Name) -> Vec<String>;
 
     /// Returns whether a file with this name can affect a version's dependencies.
     fn may_declare_dependencies(&self, file: &str) -> bool;
 
-    fn read(&self, id: &VersionId, folder: Folder, cache: &Memo) -> Package;
+    fn read(&self, id: &VersionId, folder: Folder, cache: &FindingCache) -> Package;
 
     /// Reads a folder that has no marker file, if it contains an archive that was packaged
     /// elsewhere.
-    fn read_imported(&self, _id: &VersionId, _folder: &Folder, _memo: &Memo) -> Option<Package> {
+    fn read_imported(
+        &self,
+        _id: &VersionId,
+        _folder: &Folder,
+        _memo: &FindingCache,
+    ) -> Option<Package> {
         None
     }
 
@@ -81,7 +86,7 @@ pub(crate) trait Format: Sync {
     ) -> Option<Box<dyn Contract>>;
 
     /// Describes the exceeded limit, if a limit leaves the version without a contract.
-    fn limit_on_contract(&self, _files: &Files) -> Option<String> {
+    fn exceeded_contract_limit(&self, _files: &Files) -> Option<String> {
         None
     }
 
@@ -98,7 +103,7 @@ pub(crate) trait Format: Sync {
     ///
     /// `folder` includes the files that the archive omits. This may expand templates, so the server
     /// must not call it.
-    fn check_passed_values(
+    fn check_dependency_values(
         &self,
         _subject: Subject<'_>,
         _folder: &Files,
@@ -124,7 +129,7 @@ pub(crate) trait Format: Sync {
 
     /// Returns the version's own message asking for a value, if the rendering `error` only reports
     /// that a required value is missing.
-    fn demand_in<'a>(&self, _error: &'a str, _files: &Files) -> Option<&'a str> {
+    fn required_value_message<'a>(&self, _error: &'a str, _files: &Files) -> Option<&'a str> {
         None
     }
 
@@ -139,7 +144,7 @@ pub(crate) trait Format: Sync {
     }
 
     /// Returns the container images that the default values name.
-    fn images(&self, _subject: Subject<'_>) -> Vec<ImageUse> {
+    fn images(&self, _subject: Subject<'_>) -> Vec<LocatedImage> {
         Vec::new()
     }
 }

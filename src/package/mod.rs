@@ -13,17 +13,18 @@ mod required_values;
 mod surface;
 mod types;
 
-pub(crate) use cache::Memo;
-pub(crate) use dm::{Templates, TypeUse};
+pub(crate) use cache::FindingCache;
+pub(crate) use dm::{DmTemplates, ResourceType};
 pub(crate) use helm::{
-    IMPORT_NOTE, as_spelled, chart_id, is_archive_of, path_in_own_chart, read_vendored,
+    IMPORT_METADATA_FILE, chart_id, is_archive_of, match_key_case, read_vendored,
+    strip_subchart_prefix,
 };
-pub(crate) use images::{Image, ImageUse};
-pub(crate) use kcl::{point_at_folders, with_paths};
+pub(crate) use images::{Image, LocatedImage};
+pub(crate) use kcl::{use_local_dependencies, with_path_dependencies};
 pub(crate) use kind::{Contracts, DependencyResolver, Example, Format, Subject};
 use serde_json::json;
 pub(crate) use surface::{Surface, ValueRead};
-pub(crate) use types::{Imported, Package, Requirement};
+pub(crate) use types::{ImportedArchive, Package, Requirement};
 
 use self::required_values::is_unset_required_value;
 use crate::{
@@ -42,13 +43,13 @@ pub(crate) fn format(kind: Kind) -> &'static dyn Format {
 }
 
 /// Detects the kind of the version in `folder`, and reads the version.
-pub(crate) fn read(id: &VersionId, folder: Folder, cache: &Memo) -> Package {
+pub(crate) fn read(id: &VersionId, folder: Folder, cache: &FindingCache) -> Package {
     let with_kind = |format: &dyn Format, package| Package {
         kind: Some(format.kind()),
         ..package
     };
     let has = |marker: &String| folder.files.contains_key(marker);
-    let has_marker = |format: &&dyn Format| format.markers(&id.name).iter().any(has);
+    let has_marker = |format: &&dyn Format| format.marker_files(&id.name).iter().any(has);
     if let Some(format) = FORMATS.into_iter().find(has_marker) {
         return with_kind(format, format.read(id, folder, cache));
     }
@@ -57,7 +58,7 @@ pub(crate) fn read(id: &VersionId, folder: Folder, cache: &Memo) -> Package {
             return with_kind(format, package);
         }
     }
-    let mut findings = folder.faults;
+    let mut findings = folder.findings;
     if findings.is_empty() {
         findings.push(unknown_kind(&id.name, &folder.files));
     }
@@ -78,7 +79,7 @@ pub(crate) fn may_declare_dependencies(path: &str) -> bool {
 fn unknown_kind(name: &Name, files: &Files) -> Finding {
     let markers: Vec<String> = FORMATS
         .iter()
-        .flat_map(|format| format.markers(name))
+        .flat_map(|format| format.marker_files(name))
         .collect();
     let near_miss = files.keys().find_map(|path| {
         let file = path.rsplit('/').next()?;
@@ -98,18 +99,25 @@ fn unknown_kind(name: &Name, files: &Files) -> Finding {
 }
 
 /// The reason why a library is not rendered by itself.
-pub(crate) const LIBRARY: &str = "a library has no output of its own";
+pub(crate) const LIBRARY_HAS_NO_OUTPUT: &str = "a library has no output of its own";
 
 /// Returns the reason why a version can't be rendered with its defaults alone, if that is by
 /// design.
-pub(crate) fn left_to_user(kind: Kind, name: &Name, files: &Files) -> Option<String> {
+pub(crate) fn reason_defaults_cannot_render(
+    kind: Kind,
+    name: &Name,
+    files: &Files,
+) -> Option<String> {
     let Some(contract) = format(kind).contract(name, files, None) else {
         return format(kind)
             .is_library_without_contract()
-            .then(|| LIBRARY.to_owned());
+            .then(|| LIBRARY_HAS_NO_OUTPUT.to_owned());
     };
     let no_values = json!({});
-    let (rejections, defaults) = (contract.rejections(&no_values), contract.merged(&no_values));
+    let (rejections, defaults) = (
+        contract.violations(&no_values),
+        contract.merge_defaults(&no_values),
+    );
     let first = rejections.first()?;
     (rejections
         .iter()

@@ -16,10 +16,10 @@ pub(crate) struct Surface {
     /// The named templates that the package defines.
     pub(crate) helpers: BTreeSet<String>,
     /// The named templates that the package's embedded dependencies define.
-    pub(crate) borrowed_helpers: BTreeSet<String>,
+    pub(crate) dependency_helpers: BTreeSet<String>,
     /// The names of models that the package may still provide in a form that can't be parsed, such
     /// as a templated CRD.
-    pub(crate) generated: BTreeSet<String>,
+    pub(crate) templated_models: BTreeSet<String>,
 }
 
 /// A read of the parameter at a path. `*` matches any key.

@@ -16,7 +16,7 @@ pub(crate) struct Package {
     pub(crate) requirements: Vec<Requirement>,
     pub(crate) findings: Vec<Finding>,
     /// The original archive, if the version was imported.
-    pub(crate) imported: Option<Imported>,
+    pub(crate) imported: Option<ImportedArchive>,
 }
 
 /// A dependency, and the location of its declaration.
@@ -49,7 +49,7 @@ impl Requirement {
 
 /// An archive that was packaged elsewhere, and is served byte for byte.
 #[derive(Clone, Debug)]
-pub(crate) struct Imported {
+pub(crate) struct ImportedArchive {
     pub(crate) archive: Blob,
     /// The archive's file name, which the signature covers.
     pub(crate) file: String,

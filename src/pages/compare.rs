@@ -8,10 +8,10 @@ use super::{
 };
 use crate::{
     api::Problem,
-    diff::{Bump, Change, Gravity},
+    diff::{Bump, Change, Severity},
     domain::{Name, Version, shorten},
-    snapshot::Entry,
-    syntax::patch::{self, Patch},
+    snapshot::SnapshotVersion,
+    syntax::patch::{self, FilePatch},
 };
 
 /// The maximum bytes of HTML for each section: the changes, the file names and the changed lines.
@@ -25,12 +25,12 @@ const MAX_LINE_CHARS: usize = 1000;
 const MAX_EXPANDED_LINES: usize = 200;
 
 /// Returns the CSS class for the badge of a change with this severity.
-pub(super) fn css_class(severity: Gravity) -> &'static str {
+pub(super) fn css_class(severity: Severity) -> &'static str {
     match severity {
-        Gravity::Breaking => "bad",
-        Gravity::Likely | Gravity::Unknown => "warn",
-        Gravity::Feature => "good",
-        Gravity::Fix => "plain",
+        Severity::Breaking => "bad",
+        Severity::Likely | Severity::Unknown => "warn",
+        Severity::Feature => "good",
+        Severity::Fix => "plain",
     }
 }
 
@@ -38,8 +38,8 @@ pub(super) fn css_class(severity: Gravity) -> &'static str {
 #[template(path = "compare.html")]
 struct ComparePage<'a> {
     site: Site<'a>,
-    old: Entry<'a>,
-    new: Entry<'a>,
+    old: SnapshotVersion<'a>,
+    new: SnapshotVersion<'a>,
     bump: Bump,
     groups: Vec<ChangeGroup>,
     changed_files: usize,
@@ -47,14 +47,14 @@ struct ComparePage<'a> {
 }
 
 struct ChangeGroup {
-    severity: Gravity,
+    severity: Severity,
     total: usize,
     /// Each change's summary, and its witness as YAML.
     shown: Vec<(String, Option<String>)>,
 }
 
 struct FileDiff {
-    patch: Patch,
+    patch: FilePatch,
     link: String,
     added: usize,
     removed: usize,
@@ -75,15 +75,15 @@ pub(super) fn view(
     [old, new]: [&Version; 2],
 ) -> Result<View, Problem> {
     let api = site.api;
-    let (old, new) = (api.entry(name, old)?, api.entry(name, new)?);
+    let (old, new) = (api.get_version(name, old)?, api.get_version(name, new)?);
     let diff = api.diff(old, new)?;
     let archives = &api.snapshot.archives;
-    let old_files = archives.files(api.release(old)?)?;
-    let patches = patch::between(&old_files, &*archives.files(api.release(new)?)?);
+    let old_files = archives.files(api.require_archive(old)?)?;
+    let patches = patch::diff_files(&old_files, &*archives.files(api.require_archive(new)?)?);
     let changed_files = patches.len();
     let (mut names_budget, mut lines_budget) = (MAX_NAMES_BYTES, MAX_LINES_BYTES);
     let files = patches.into_iter().map_while(|patch| {
-        let owner = if patch.is_there { new } else { old };
+        let owner = if patch.in_new { new } else { old };
         let link = site.tab_link(&owner.record.id, Tab::Source(patch.path.clone()));
         try_spend(
             &mut names_budget,
@@ -106,7 +106,7 @@ pub(super) fn view(
 
 fn groups(changes: &[Change]) -> Vec<ChangeGroup> {
     let mut remaining = MAX_CHANGES_BYTES;
-    let by_severity = changes.chunk_by(|a, b| Gravity::of(a) == Gravity::of(b));
+    let by_severity = changes.chunk_by(|a, b| Severity::of(a) == Severity::of(b));
     let groups = by_severity.map(|group| {
         let shown = group.iter().map_while(|change| {
             let summary = shorten(&change.summary(), MAX_LINE_CHARS);
@@ -121,7 +121,7 @@ fn groups(changes: &[Change]) -> Vec<ChangeGroup> {
             try_spend(&mut remaining, cost + extra).then_some((summary, witness))
         });
         ChangeGroup {
-            severity: Gravity::of(&group[0]),
+            severity: Severity::of(&group[0]),
             total: group.len(),
             shown: shown.collect(),
         }
@@ -129,7 +129,7 @@ fn groups(changes: &[Change]) -> Vec<ChangeGroup> {
     groups.collect()
 }
 
-fn file_diff(patch: Patch, link: String, remaining: &mut usize) -> FileDiff {
+fn file_diff(patch: FilePatch, link: String, remaining: &mut usize) -> FileDiff {
     let mut lines = parse_hunks(patch.hunks.as_deref().unwrap_or_default());
     let count = |class| lines.iter().filter(|line| line.class == class).count();
     let (added, removed, total) = (count("ins"), count("del"), lines.len());

@@ -8,7 +8,7 @@ use crate::api::Api;
 
 /// Which versions get pages for their source files.
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-pub(crate) enum Sources {
+pub(crate) enum SourcePages {
     /// All versions
     All,
     /// Only the latest version of each type
@@ -20,12 +20,12 @@ pub(crate) enum Sources {
 
 /// Collects the links on one exported page.
 pub(crate) struct LinkCollector {
-    sources: Sources,
+    sources: SourcePages,
     links: Mutex<Vec<Address>>,
 }
 
 impl LinkCollector {
-    pub(crate) fn new(sources: Sources) -> Self {
+    pub(crate) fn new(sources: SourcePages) -> Self {
         Self {
             sources,
             links: Mutex::default(),
@@ -49,13 +49,13 @@ impl LinkCollector {
             return None;
         };
         let has_sources = || match self.sources {
-            Sources::All => true,
-            Sources::Latest => (api
-                .get(&id.name)
+            SourcePages::All => true,
+            SourcePages::Latest => (api
+                .get_type(&id.name)
                 .ok()
                 .and_then(|package_type| package_type.latest()))
             .is_some_and(|latest| *latest.version() == id.version),
-            Sources::None => false,
+            SourcePages::None => false,
         };
         let tab = match tab {
             Tab::Source(path) if !(has_sources() && has_unique_folder(target, path)) => Tab::Files,

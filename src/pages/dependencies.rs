@@ -8,9 +8,9 @@ use super::{
     graph::{Graph, Node},
 };
 use crate::{
-    api::{Dependent, Problem, ResolvedDependency, Span},
+    api::{Dependent, PageRange, Problem, ResolvedDependency},
     domain::{DependencySource, State, VersionId, shorten},
-    snapshot::Entry,
+    snapshot::SnapshotVersion,
 };
 
 /// A graph with more dependencies than this is unreadable, so it isn't drawn.
@@ -47,8 +47,8 @@ struct DependentGroup<'a> {
     shown: Vec<(&'a Dependent, String, String)>,
 }
 
-pub(super) fn view<'a>(site: Site<'a>, entry: Entry<'a>) -> Result<View, Problem> {
-    site.api.release(entry)?;
+pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<View, Problem> {
+    site.api.require_archive(entry)?;
     let id = &entry.record.id;
     let all = site.api.dependencies(entry);
     let mut remaining = MAX_LIST_BYTES;
@@ -75,7 +75,7 @@ pub(super) fn view<'a>(site: Site<'a>, entry: Entry<'a>) -> Result<View, Problem
             .map(|row| (&*row.declared_by, &*row.range, &row.node));
         Graph::new(&root, edges)
     });
-    let dependents = site.api.dependents(entry, Span::ALL).dependents;
+    let dependents = site.api.dependents(entry, PageRange::ALL).dependents;
     let by_type = dependents.chunk_by(|a, b| a.name == b.name);
     let mut remaining = MAX_LIST_BYTES;
     let groups = by_type

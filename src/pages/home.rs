@@ -9,10 +9,10 @@ use askama::Template;
 
 use super::{Page, Site, Tab, View, pager::Pager};
 use crate::{
-    api::{Code, Filter, Problem, SearchMatch, TypeSummary},
+    api::{Problem, ProblemCode, SearchMatch, TypeFilter, TypeSummary},
     domain::{Kind, State, Timestamp, VersionId, shorten},
-    model::PARAMETERS,
-    snapshot::Entry,
+    model::PARAMETERS_MODEL_ID,
+    snapshot::SnapshotVersion,
 };
 
 const TYPES_PER_PAGE: usize = 50;
@@ -39,7 +39,7 @@ struct HomePage<'a> {
     pager: Pager,
     /// The link to the next page of results for a query.
     more: Option<String>,
-    recent: Vec<(Entry<'a>, Timestamp)>,
+    recent: Vec<(SnapshotVersion<'a>, Timestamp)>,
 }
 
 /// The search and filter fields of the request. An empty field doesn't filter.
@@ -81,13 +81,13 @@ impl HomeQuery<'_> {
         format!("{}{separator}{query}", site.link(Page::Home))
     }
 
-    fn filter(self, part: usize) -> Result<Filter, Problem> {
-        let invalid = |detail| Problem::new(Code::InvalidRequest, detail);
+    fn filter(self, part: usize) -> Result<TypeFilter, Problem> {
+        let invalid = |detail| Problem::new(ProblemCode::InvalidRequest, detail);
         let kind = KINDS.iter().find(|(kind, _)| kind.id() == self.kind);
         if kind.is_none() && !self.kind.is_empty() {
             return Err(invalid("the kind must be helm, dm or kcl"));
         }
-        Ok(Filter {
+        Ok(TypeFilter {
             kind: kind.map(|(kind, _)| *kind),
             keyword: Some(self.keyword.to_owned()).filter(|keyword| !keyword.is_empty()),
             offset: match self.offset {
@@ -250,7 +250,7 @@ fn keywords(site: Site<'_>, query: HomeQuery<'_>, all: &[TypeSummary]) -> Vec<Fi
 }
 
 /// Returns the most recent releases, at most one for each type so that no type fills the list.
-fn recent(site: Site<'_>) -> Vec<(Entry<'_>, Timestamp)> {
+fn recent(site: Site<'_>) -> Vec<(SnapshotVersion<'_>, Timestamp)> {
     let newest = site.api.snapshot.types().filter_map(|package_type| {
         (package_type
             .versions()

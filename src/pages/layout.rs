@@ -4,9 +4,9 @@ use askama::Template;
 
 use super::{ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View};
 use crate::{
-    api::{Code, Problem},
+    api::{Problem, ProblemCode},
     domain::{Kind, State},
-    snapshot::Entry,
+    snapshot::SnapshotVersion,
 };
 
 #[derive(Template)]
@@ -16,11 +16,11 @@ struct Layout<'a> {
     registry: &'a str,
     view: &'a View,
     is_home: bool,
-    entry: Option<Entry<'a>>,
+    entry: Option<SnapshotVersion<'a>>,
     /// The latest version and its link, if it is newer than this one.
-    latest: Option<(Entry<'a>, String)>,
+    latest: Option<(SnapshotVersion<'a>, String)>,
     /// A newer version that is waiting for a dependency to be vendored, and its link.
-    waiting: Option<(Entry<'a>, String)>,
+    waiting: Option<(SnapshotVersion<'a>, String)>,
     /// The label and link of each tab, and whether it is the current one.
     tabs: Vec<(&'static str, String, bool)>,
 }
@@ -43,22 +43,23 @@ pub(super) fn error_view(site: Site<'_>, problem: &Problem) -> Result<View, Prob
 pub(super) fn render<'a>(
     site: Site<'a>,
     page: Option<&Page>,
-    entry: Option<Entry<'a>>,
+    entry: Option<SnapshotVersion<'a>>,
     view: &'a View,
 ) -> Result<String, Problem> {
     let latest = entry.and_then(|entry| {
         entry
-            .of
+            .parent_type
             .latest()
             .filter(|latest| latest.version() > entry.version())
     });
     let waiting = entry.and_then(|entry| {
         entry
-            .of
+            .parent_type
             .newer_waiting()
             .filter(|waiting| waiting.version() > entry.version())
     });
-    let with_link = |newer: Entry<'a>| (newer, site.tab_link(&newer.record.id, Tab::Overview));
+    let with_link =
+        |newer: SnapshotVersion<'a>| (newer, site.tab_link(&newer.record.id, Tab::Overview));
     let layout = Layout {
         site,
         registry: site
@@ -81,16 +82,20 @@ pub(super) fn render<'a>(
     };
     layout
         .render()
-        .map_err(|error| Problem::new(Code::Internal, error))
+        .map_err(|error| Problem::new(ProblemCode::Internal, error))
 }
 
-fn tabs(site: Site<'_>, entry: Entry<'_>, current: &Tab) -> Vec<(&'static str, String, bool)> {
+fn tabs(
+    site: Site<'_>,
+    entry: SnapshotVersion<'_>,
+    current: &Tab,
+) -> Vec<(&'static str, String, bool)> {
     let current = match current {
         Tab::Model(_) => &Tab::Models,
         Tab::Source(_) => &Tab::Files,
         other => other,
     };
-    let release = entry.record.release();
+    let release = entry.record.archive();
     let is_kcl = release.is_some_and(|release| release.kind == Kind::Kcl);
     let has_crds = || {
         let files = release.and_then(|release| site.api.snapshot.archives.files(release).ok());
@@ -122,7 +127,7 @@ fn tabs(site: Site<'_>, entry: Entry<'_>, current: &Tab) -> Vec<(&'static str, S
     });
     tabs.chain([(
         "Versions",
-        site.link(Page::Versions(entry.of.name.clone())),
+        site.link(Page::Versions(entry.parent_type.name.clone())),
         false,
     )])
     .collect()

@@ -254,7 +254,7 @@ impl Rewriter<'_> {
                 .and_then(|(_, lines)| lines.split('-').next()?.parse::<u32>().ok());
             (self.link)(Some(&path)) + &line.map(|line| format!("#L{line}")).unwrap_or_default()
         } else {
-            files::below(self.files, &format!("{path}/")).next()?;
+            files::files_under(self.files, &format!("{path}/")).next()?;
             (self.link)(None)
         };
         Some(format!(" href=\"{link}\""))

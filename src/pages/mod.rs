@@ -27,15 +27,15 @@ mod usage;
 
 pub(crate) use address::{Address, Page, Tab};
 pub(crate) use assets::{ASSETS, CONTENT_SECURITY_POLICY};
-pub(crate) use crawl::{LinkCollector, Sources, is_safe_relative_path};
+pub(crate) use crawl::{LinkCollector, SourcePages, is_safe_relative_path};
 pub(crate) use search_index::search_index;
 pub(crate) use site::{LiveRequest, Site};
 
 use self::site::View;
 use crate::{
-    api::{Code, Problem},
-    model::PARAMETERS,
-    snapshot::Entry,
+    api::{Problem, ProblemCode},
+    model::PARAMETERS_MODEL_ID,
+    snapshot::SnapshotVersion,
 };
 
 impl<'a> Site<'a> {
@@ -43,7 +43,7 @@ impl<'a> Site<'a> {
     pub(crate) fn render(self, address: &Address) -> Result<String, Problem> {
         let Address { page, part } = address;
         if *part > 1 && !page.has_parts() {
-            return Err(Problem::new(Code::NotFound, "there is no such page"));
+            return Err(Problem::new(ProblemCode::NotFound, "there is no such page"));
         }
         let (entry, view) = match page {
             Page::Home => (None, home::view(self, *part)),
@@ -51,17 +51,17 @@ impl<'a> Site<'a> {
             Page::Versions(name) => (None, timeline::view(self, name, *part)),
             Page::Compare { name, old, new } => (None, compare::view(self, name, [old, new])),
             Page::Version(id, tab) => {
-                let entry = self.api.entry(&id.name, &id.version)?;
+                let entry = self.api.get_version(&id.name, &id.version)?;
                 (Some(entry), self.tab_view(entry, tab, *part))
             }
         };
         layout::render(self, Some(page), entry, &view?)
     }
 
-    fn tab_view(self, entry: Entry<'a>, tab: &Tab, part: usize) -> Result<View, Problem> {
+    fn tab_view(self, entry: SnapshotVersion<'a>, tab: &Tab, part: usize) -> Result<View, Problem> {
         match tab {
             Tab::Overview => overview::view(self, entry),
-            Tab::Parameters => model::view(self, entry, PARAMETERS, part),
+            Tab::Parameters => model::view(self, entry, PARAMETERS_MODEL_ID, part),
             Tab::Models => models::view(self, entry, part),
             Tab::Model(id) => model::view(self, entry, id, part),
             Tab::Dependencies => dependencies::view(self, entry),

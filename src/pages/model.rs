@@ -18,10 +18,10 @@ use super::{
     },
 };
 use crate::{
-    api::{Code, Problem},
+    api::{Problem, ProblemCode},
     domain::{Digest, shorten},
-    model::{Link, Model, PARAMETERS, Parameter, Place, Role},
-    snapshot::Entry,
+    model::{Link, Model, PARAMETERS_MODEL_ID, Parameter, Role, SourceLocation},
+    snapshot::SnapshotVersion,
 };
 
 /// The maximum number of models that the "Used by" list shows.
@@ -64,11 +64,11 @@ impl ModelIndex {
 #[template(path = "model.html")]
 struct ModelPage<'a> {
     site: Site<'a>,
-    entry: Entry<'a>,
+    entry: SnapshotVersion<'a>,
     model: &'a Model,
     index: &'a ModelIndex,
     /// The direct dependencies that are in this registry, by name.
-    dependencies: HashMap<String, Entry<'a>>,
+    dependencies: HashMap<String, SnapshotVersion<'a>>,
     layout: &'a RowLayout<'a>,
     rows: Vec<ParameterRow<'a>>,
     users: Vec<&'a Model>,
@@ -80,29 +80,29 @@ struct ModelPage<'a> {
 
 pub(super) fn view(
     site: Site<'_>,
-    entry: Entry<'_>,
+    entry: SnapshotVersion<'_>,
     id: &str,
     part: usize,
 ) -> Result<View, Problem> {
-    let release = site.api.release(entry)?;
-    let models = site.api.snapshot.models(&entry.of.name, release)?;
+    let release = site.api.require_archive(entry)?;
+    let models = site.api.snapshot.models(&entry.parent_type.name, release)?;
     let index = INDEXES.get_or_insert_with(&release.sha256, || {
         Ok::<_, Problem>(Arc::new(ModelIndex::new(&models)))
     })?;
     let empty_model = Model {
-        id: PARAMETERS.to_owned(),
+        id: PARAMETERS_MODEL_ID.to_owned(),
         ..Model::default()
     };
     let (model, users) = match index.0.get(id) {
         Some((position, users)) => (&models[*position], users.as_slice()),
-        None if id == PARAMETERS => (&empty_model, [].as_slice()),
+        None if id == PARAMETERS_MODEL_ID => (&empty_model, [].as_slice()),
         None => {
             let detail = format!(
                 "{} has no model {}",
                 entry.record.id,
                 shorten(id, MAX_NAME_CHARS)
             );
-            return Err(Problem::new(Code::ModelNotFound, detail));
+            return Err(Problem::new(ProblemCode::ModelNotFound, detail));
         }
     };
     let layout = RowLayout::from_model(model);
@@ -117,7 +117,7 @@ pub(super) fn view(
     let direct = site
         .api
         .snapshot
-        .closure(entry)
+        .dependency_closure(entry)
         .into_iter()
         .filter(|edge| edge.path.len() == 1);
     let page = ModelPage {
@@ -165,9 +165,15 @@ impl ModelPage<'_> {
         }
     }
 
-    fn has_model(&self, entry: Entry<'_>, id: &str) -> bool {
-        let models = |release| self.site.api.snapshot.models(&entry.of.name, release).ok();
-        let models = entry.record.release().and_then(models);
+    fn has_model(&self, entry: SnapshotVersion<'_>, id: &str) -> bool {
+        let models = |release| {
+            self.site
+                .api
+                .snapshot
+                .models(&entry.parent_type.name, release)
+                .ok()
+        };
+        let models = entry.record.archive().and_then(models);
         models.is_some_and(|models| models.iter().any(|model| model.id == id))
     }
 
@@ -201,7 +207,7 @@ impl ModelPage<'_> {
         format!("{}{}", self.site.root, self.layout.link(page, path))
     }
 
-    fn source_link(&self, location: &Place) -> String {
+    fn source_link(&self, location: &SourceLocation) -> String {
         let file = self
             .site
             .tab_link(&self.entry.record.id, Tab::Source(location.path.clone()));

@@ -14,7 +14,7 @@ use crate::{
     api::Problem,
     domain::{VersionId, shorten},
     model::{Model, Role},
-    snapshot::Entry,
+    snapshot::SnapshotVersion,
 };
 
 /// The maximum bytes of HTML in one part of the list.
@@ -65,12 +65,16 @@ fn label(model: &Model) -> String {
     )
 }
 
-pub(super) fn view(site: Site<'_>, entry: Entry<'_>, part: usize) -> Result<View, Problem> {
+pub(super) fn view(
+    site: Site<'_>,
+    entry: SnapshotVersion<'_>,
+    part: usize,
+) -> Result<View, Problem> {
     let id = &entry.record.id;
     let models = site
         .api
         .snapshot
-        .models(&id.name, site.api.release(entry)?)?;
+        .models(&id.name, site.api.require_archive(entry)?)?;
     let query = site.field("q").unwrap_or_default().trim();
     let is_match =
         |model: &&Model| query.is_empty() || prose::matches(query, [&model.id, &model.description]);

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     api::{Problem, VersionDetail},
     domain::{State, files, shorten},
-    snapshot::{Entry, archive_path},
+    snapshot::{SnapshotVersion, archive_path},
 };
 
 /// The maximum number of items shown from each list that a package supplies.
@@ -45,7 +45,7 @@ struct Fact {
 /// A label, and its link if it has one.
 type FactItem = (String, Option<String>);
 
-pub(super) fn view<'a>(site: Site<'a>, entry: Entry<'a>) -> Result<View, Problem> {
+pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<View, Problem> {
     let id = &entry.record.id;
     let detail = site.api.version_detail(entry)?;
     let mut page = OverviewPage {
@@ -57,7 +57,7 @@ pub(super) fn view<'a>(site: Site<'a>, entry: Entry<'a>) -> Result<View, Problem
         download: format!("{}{}", site.root, archive_path(entry.record)),
         facts: facts(site, &detail),
     };
-    if let Some(release) = entry.record.release() {
+    if let Some(release) = entry.record.archive() {
         let files = site.api.snapshot.archives.files(release)?;
         let link = |path: Option<&str>| {
             site.tab_link(

@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::{Address, Page, Site};
-use crate::api::{Code, Problem};
+use crate::api::{Problem, ProblemCode};
 
 /// The links to a page's parts. Templates insert it with `{{ pager|safe }}`. It is empty for a page
 /// with one part.
@@ -26,7 +26,7 @@ impl Pager {
     ) -> Result<Self, Problem> {
         if current > parts.max(1) {
             return Err(Problem::new(
-                Code::NotFound,
+                ProblemCode::NotFound,
                 format!("this page has no part {current}"),
             ));
         }

@@ -97,7 +97,7 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
     let mut grouped: BTreeMap<_, Vec<&Finding>> = BTreeMap::new();
     for finding in snapshot.problems() {
         let entry = (finding.name.clone().zip(finding.version.clone()))
-            .and_then(|(name, version)| snapshot.entry(&VersionId { name, version }));
+            .and_then(|(name, version)| snapshot.version(&VersionId { name, version }));
         let section = match entry {
             Some(entry) if entry.state == State::Withheld => Section::Withheld,
             Some(entry) if entry.is_drifted() => Section::Drifted,
@@ -125,7 +125,7 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
             ),
             (Some(name), None) => (
                 name.to_string(),
-                (site.api.get(&name).is_ok()).then(|| site.link(Page::Versions(name))),
+                (site.api.get_type(&name).is_ok()).then(|| site.link(Page::Versions(name))),
             ),
             (None, _) => (String::new(), None),
         };

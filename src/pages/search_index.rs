@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::tree::RowLayout;
 use crate::{
-    api::{Api, Code, Problem},
+    api::{Api, Problem, ProblemCode},
     package,
-    snapshot::{Entry, searchable},
+    snapshot::{SnapshotVersion, searchable_items},
 };
 
 /// A model's id, its name (empty if it is the id's last segment), and its parameter paths grouped
@@ -29,7 +29,7 @@ pub(crate) fn search_index(api: Api<'_>) -> Result<Vec<(String, Vec<u8>)>, Probl
         .collect();
     let models = latest
         .into_par_iter()
-        .map(|entry| Ok((&entry.of.name, index_models(api, entry)?)))
+        .map(|entry| Ok((&entry.parent_type.name, index_models(api, entry)?)))
         .collect::<Result<BTreeMap<_, _>, Problem>>()?;
     Ok(vec![
         json_file("search.json", &types)?,
@@ -38,14 +38,15 @@ pub(crate) fn search_index(api: Api<'_>) -> Result<Vec<(String, Vec<u8>)>, Probl
 }
 
 fn json_file(path: &str, content: &impl Serialize) -> Result<(String, Vec<u8>), Problem> {
-    let json = serde_json::to_vec(content).map_err(|error| Problem::new(Code::Internal, error))?;
+    let json =
+        serde_json::to_vec(content).map_err(|error| Problem::new(ProblemCode::Internal, error))?;
     Ok((path.to_owned(), json))
 }
 
-fn index_models(api: Api<'_>, entry: Entry<'_>) -> Result<Vec<IndexedModel>, Problem> {
-    let release = api.release(entry)?;
-    let files = api.snapshot.archives.files_once(release)?;
-    let models = package::format(release.kind).models(&entry.of.name, &files);
+fn index_models(api: Api<'_>, entry: SnapshotVersion<'_>) -> Result<Vec<IndexedModel>, Problem> {
+    let release = api.require_archive(entry)?;
+    let files = api.snapshot.archives.files_uncached(release)?;
+    let models = package::format(release.kind).models(&entry.parent_type.name, &files);
     let mut all: Vec<_> = (models.iter())
         .map(|model| {
             let is_implied = model.id.rsplit('.').next() == Some(&model.name);
@@ -54,7 +55,7 @@ fn index_models(api: Api<'_>, entry: Entry<'_>) -> Result<Vec<IndexedModel>, Pro
         })
         .collect();
     let mut layouts = BTreeMap::new();
-    for (index, path) in searchable(&models) {
+    for (index, path) in searchable_items(&models) {
         if let Some(path) = path {
             let layout =
                 (layouts.entry(index)).or_insert_with(|| RowLayout::from_model(&models[index]));

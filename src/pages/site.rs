@@ -2,9 +2,9 @@
 
 use super::{Address, LinkCollector, Page, Tab};
 use crate::{
-    api::{Api, Code, Problem},
+    api::{Api, Problem, ProblemCode},
     domain::VersionId,
-    snapshot::Search,
+    snapshot::SearchIndex,
 };
 
 /// The context in which a page is rendered.
@@ -24,7 +24,7 @@ pub(crate) struct Site<'a> {
 /// The inputs that are available only when a running server renders the page.
 #[derive(Clone, Copy)]
 pub(crate) struct LiveRequest<'a> {
-    pub(crate) search: &'a Search,
+    pub(crate) search: &'a SearchIndex,
     /// The fields of the query string, followed by those of a posted form.
     pub(crate) fields: &'a [(String, String)],
 }
@@ -43,7 +43,7 @@ impl View {
     ) -> Result<Self, Problem> {
         let body = body
             .render()
-            .map_err(|error| Problem::new(Code::Internal, error))?;
+            .map_err(|error| Problem::new(ProblemCode::Internal, error))?;
         Ok(Self {
             title: title.into(),
             body,

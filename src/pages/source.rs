@@ -10,7 +10,7 @@ use super::{
     highlight,
     pager::Pager,
 };
-use crate::{api::Problem, snapshot::Entry, syntax::patch};
+use crate::{api::Problem, snapshot::SnapshotVersion, syntax::patch};
 
 /// The maximum bytes of HTML for the rows of one part, before syntax highlighting.
 const MAX_PART_BYTES: usize = 300_000;
@@ -59,11 +59,15 @@ struct SourcePage<'a> {
 
 pub(super) fn tree_view<'a>(
     site: Site<'a>,
-    entry: Entry<'a>,
+    entry: SnapshotVersion<'a>,
     part: usize,
 ) -> Result<View, Problem> {
     let id = &entry.record.id;
-    let files = site.api.snapshot.archives.files(site.api.release(entry)?)?;
+    let files = site
+        .api
+        .snapshot
+        .archives
+        .files(site.api.require_archive(entry)?)?;
     let mut all: Vec<_> = (files.iter())
         .map(|(path, blob)| {
             let mut folders: Vec<_> = path.split('/').collect();
@@ -111,13 +115,17 @@ fn format_size(bytes: usize) -> String {
 
 pub(super) fn file_view<'a>(
     site: Site<'a>,
-    entry: Entry<'a>,
+    entry: SnapshotVersion<'a>,
     path: &str,
     part: usize,
 ) -> Result<View, Problem> {
     let id = &entry.record.id;
     let size = site.api.file(entry, path)?.bytes().len();
-    let files = site.api.snapshot.archives.files(site.api.release(entry)?)?;
+    let files = site
+        .api
+        .snapshot
+        .archives
+        .files(site.api.require_archive(entry)?)?;
     let text = patch::text_at(&files, path);
     let all = || text.unwrap_or_default().lines();
     let shown_len = |line: &str| line.floor_char_boundary(MAX_LINE_BYTES);

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     domain::{VersionId, shorten},
-    model::{Alternative, Model, PARAMETERS, Parameter},
+    model::{Alternative, Model, PARAMETERS_MODEL_ID, Parameter},
 };
 
 /// The maximum bytes of HTML for the rows of one part. It leaves room for the rest of a 1 MB page.
@@ -39,7 +39,7 @@ const FRAGMENT: &AsciiSet = &CONTROLS
 
 pub(super) fn model_page(id: &VersionId, model: &str) -> Page {
     let tab = match model {
-        PARAMETERS => Tab::Parameters,
+        PARAMETERS_MODEL_ID => Tab::Parameters,
         _ => Tab::Model(model.to_owned()),
     };
     Page::Version(id.clone(), tab)

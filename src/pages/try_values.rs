@@ -9,11 +9,11 @@ use super::{
     tree::{MAX_NAME_CHARS, RowLayout, model_page},
 };
 use crate::{
-    api::{Code, Problem},
+    api::{Problem, ProblemCode},
     domain::{Level, VersionId, shorten},
-    model::{Model, PARAMETERS, Role},
-    snapshot::Entry,
-    values::Objection,
+    model::{Model, PARAMETERS_MODEL_ID, Role},
+    snapshot::SnapshotVersion,
+    values::ValueFinding,
 };
 
 /// The maximum bytes of HTML that the values may take. The page contains them twice.
@@ -49,18 +49,21 @@ struct Line<'a> {
     text: &'a str,
     follows_gap: bool,
     /// Each finding, with the path and link of the row that documents its parameter.
-    findings: Vec<(Objection, Option<(String, String)>)>,
+    findings: Vec<(ValueFinding, Option<(String, String)>)>,
 }
 
-pub(super) fn view(site: Site<'_>, entry: Entry<'_>) -> Result<View, Problem> {
+pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, Problem> {
     if site.live.is_none() {
-        return Err(Problem::new(Code::NotFound, "trying values needs a server"));
+        return Err(Problem::new(
+            ProblemCode::NotFound,
+            "trying values needs a server",
+        ));
     }
     let id = &entry.record.id;
     let models = site
         .api
         .snapshot
-        .models(&id.name, site.api.release(entry)?)?;
+        .models(&id.name, site.api.require_archive(entry)?)?;
     let choices = models.iter().filter(|model| model.role != Role::Alias);
     let choices: Vec<_> = choices.map(|model| model.id.as_str()).collect();
     let requested = site.field("model").map(str::trim);
@@ -93,7 +96,7 @@ pub(super) fn view(site: Site<'_>, entry: Entry<'_>) -> Result<View, Problem> {
                 .to_owned(),
         );
     } else if !page.values.is_empty() || site.field("check").is_some() {
-        let wanted = Some(chosen).filter(|id| !matches!(*id, "" | PARAMETERS));
+        let wanted = Some(chosen).filter(|id| !matches!(*id, "" | PARAMETERS_MODEL_ID));
         let by_name = || models.iter().find(|model| model.name == chosen);
         let model = models
             .iter()
@@ -108,7 +111,7 @@ pub(super) fn view(site: Site<'_>, entry: Entry<'_>) -> Result<View, Problem> {
 }
 
 impl<'a> TryValuesPage<'a> {
-    fn annotate(&self, findings: Vec<Objection>, model: Option<&Model>) -> AnnotatedValues<'a> {
+    fn annotate(&self, findings: Vec<ValueFinding>, model: Option<&Model>) -> AnnotatedValues<'a> {
         let errors = findings
             .iter()
             .filter(|item| item.finding.level == Level::Error)
@@ -116,11 +119,11 @@ impl<'a> TryValuesPage<'a> {
         let warnings = findings.len() - errors;
         let texts: Vec<_> = [""].into_iter().chain(self.values.lines()).collect();
         let line_of =
-            |item: &Objection| (item.finding.line.unwrap_or(0) as usize).min(texts.len() - 1);
+            |item: &ValueFinding| (item.finding.line.unwrap_or(0) as usize).min(texts.len() - 1);
         let mut findings: Vec<_> = findings.into_iter().take(MAX_FINDINGS).collect();
         let marked: Vec<_> = findings.iter().map(line_of).collect();
         let layout = model.map(|model| (model, RowLayout::from_model(model)));
-        let row = |item: &Objection| {
+        let row = |item: &ValueFinding| {
             let (model, layout) = layout.as_ref()?;
             let path = nearest_parameter(model, &item.parameter)?;
             let link = layout.link(model_page(self.id, &model.id), path);

@@ -6,9 +6,9 @@ use super::Site;
 use crate::{
     api::Problem,
     domain::{Kind, State, VersionId},
-    model::{PARAMETERS, Parameter},
+    model::{PARAMETERS_MODEL_ID, Parameter},
     package,
-    snapshot::Entry,
+    snapshot::SnapshotVersion,
 };
 
 /// The placeholder for the registry's URL when it is unknown. `overview.js` replaces it.
@@ -29,8 +29,11 @@ pub(super) struct Snippet {
 type RequiredValue<'a> = (Vec<&'a str>, Value);
 
 /// Returns the snippets for `entry`, with the most common usage first.
-pub(super) fn snippets(site: Site<'_>, entry: Entry<'_>) -> Result<Vec<Snippet>, Problem> {
-    let release = site.api.release(entry)?;
+pub(super) fn snippets(
+    site: Site<'_>,
+    entry: SnapshotVersion<'_>,
+) -> Result<Vec<Snippet>, Problem> {
+    let release = site.api.require_archive(entry)?;
     let VersionId { name, version } = &entry.record.id;
     let url = site.url.unwrap_or(UNKNOWN_URL);
     let snippet = |title, text| Snippet { title, text };
@@ -43,7 +46,7 @@ pub(super) fn snippets(site: Site<'_>, entry: Entry<'_>) -> Result<Vec<Snippet>,
         return Ok(vec![snippet("Add to kcl.mod", text)]);
     }
     let models = site.api.snapshot.models(name, release)?;
-    let parameters_model = models.iter().find(|model| model.id == PARAMETERS);
+    let parameters_model = models.iter().find(|model| model.id == PARAMETERS_MODEL_ID);
     let required =
         parameters_model.map_or_else(Vec::new, |model| required_parameters(&model.parameters));
     let mut instance = name.as_str().replace(['_', '.'], "-");

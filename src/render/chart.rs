@@ -4,18 +4,18 @@ use std::{fs, path::Path};
 
 use serde_json::Value;
 
-use super::{Failure, Options, Renderable, tool};
+use super::{RenderError, RenderSettings, Renderable, tool};
 use crate::{
     domain::{Files, files, limits},
-    package::path_in_own_chart,
+    package::strip_subchart_prefix,
     syntax::tgz,
 };
 
 pub(super) fn render(
     version: &Renderable,
     values: &Value,
-    options: &Options,
-) -> Result<String, Failure> {
+    options: &RenderSettings,
+) -> Result<String, RenderError> {
     let helm = tool::find("helm", "CHARTHOUSE_HELM")?;
     let temporary = tempfile::tempdir()?;
     write_chart(&temporary.path().join("chart"), &version.files)?;
@@ -30,30 +30,30 @@ pub(super) fn render(
 
 /// Writes the chart and its unpacked subcharts to `folder`, without their schemas. Helm would fetch
 /// the URLs in `$ref` and `$schema`, and the values have already been validated.
-fn write_chart(folder: &Path, files: &Files) -> Result<(), Failure> {
+fn write_chart(folder: &Path, files: &Files) -> Result<(), RenderError> {
     let mut pending = vec![(folder.to_owned(), files.clone())];
     let mut unpacked = 0;
     while let Some((folder, mut files)) = pending.pop() {
         files.retain(|path, _| {
             !matches!(
-                path_in_own_chart(path),
+                strip_subchart_prefix(path),
                 "values.schema.json" | ".helmignore"
             )
         });
         let is_packed = |path: &String| {
-            let name = path_in_own_chart(path).strip_prefix("charts/");
+            let name = strip_subchart_prefix(path).strip_prefix("charts/");
             name.is_some_and(|name| name.ends_with(".tgz") && !name.contains('/'))
         };
         let (packed, plain): (Files, Files) =
             files.into_iter().partition(|(path, _)| is_packed(path));
         tool::write_files(&folder, &plain)?;
         for (path, blob) in packed {
-            let rejected = |reason: String| Failure::Refused(format!("{path}: {reason}"));
+            let rejected = |reason: String| RenderError::Rejected(format!("{path}: {reason}"));
             let inner =
                 tgz::unpack_any(blob.bytes()).map_err(|error| rejected(error.to_string()))?;
             unpacked += files::total_bytes(&inner);
             if unpacked > limits::VERSION_BYTES {
-                let limit = limits::size(limits::VERSION_BYTES);
+                let limit = limits::format_size(limits::VERSION_BYTES);
                 return Err(rejected(format!(
                     "the subcharts are over the limit of {limit}"
                 )));

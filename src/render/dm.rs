@@ -8,10 +8,10 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Failure, Options, Renderable, Resolve, python::Python};
+use super::{RenderError, RenderSettings, Renderable, RenderableResolver, python::Python};
 use crate::{
     domain::{Kind, limits, shorten},
-    package::{Templates, TypeUse},
+    package::{DmTemplates, ResourceType},
     syntax::yaml::{self, Dialect},
 };
 
@@ -19,9 +19,9 @@ use crate::{
 pub(super) fn render(
     version: &Renderable,
     values: &Value,
-    resolve: Resolve<'_>,
-    options: &Options,
-) -> Result<Vec<Value>, Failure> {
+    resolve: RenderableResolver<'_>,
+    options: &RenderSettings,
+) -> Result<Vec<Value>, RenderError> {
     let mut expander = Expander {
         resolve,
         options,
@@ -34,9 +34,10 @@ pub(super) fn render(
         names: HashSet::new(),
         primitives: Vec::new(),
     };
-    let templates = Templates::of(&version.name, &version.files);
-    let top = json!({"name": options.release, "type": templates.top, "properties": values});
-    match expander.expand(version, &templates, &templates.top, &top) {
+    let templates = DmTemplates::of(&version.name, &version.files);
+    let top =
+        json!({"name": options.release, "type": templates.top_level_path, "properties": values});
+    match expander.expand(version, &templates, &templates.top_level_path, &top) {
         Ok(()) => Ok(expander.primitives),
         Err(failure) => {
             Err(failure.map_message(|text| format!("{text}; in {}", expander.chain.join(" > "))))
@@ -45,8 +46,8 @@ pub(super) fn render(
 }
 
 struct Expander<'a> {
-    resolve: Resolve<'a>,
-    options: &'a Options,
+    resolve: RenderableResolver<'a>,
+    options: &'a RenderSettings,
     started: Instant,
     python: Option<Python>,
     resolved: HashMap<String, Renderable>,
@@ -59,11 +60,11 @@ struct Expander<'a> {
     primitives: Vec<Value>,
 }
 
-fn reject<T>(reason: String) -> Result<T, Failure> {
-    Err(Failure::Refused(reason))
+fn reject<T>(reason: String) -> Result<T, RenderError> {
+    Err(RenderError::Rejected(reason))
 }
 
-fn check_limit(count: usize, limit: usize, unit: &str) -> Result<(), Failure> {
+fn check_limit(count: usize, limit: usize, unit: &str) -> Result<(), RenderError> {
     if count > limit {
         return reject(format!("the expansion is over the limit of {limit} {unit}"));
     }
@@ -75,10 +76,10 @@ impl Expander<'_> {
     fn expand(
         &mut self,
         version: &Renderable,
-        templates: &Templates<'_>,
+        templates: &DmTemplates<'_>,
         path: &str,
         instance: &Value,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), RenderError> {
         let name = shorten(instance["name"].as_str().unwrap_or_default(), 80);
         self.chain
             .push(format!("`{name}` ({} {path})", version.label));
@@ -106,8 +107,8 @@ impl Expander<'_> {
             ) else {
                 return reject(format!("{path}: each resource needs a `name` and a `type`"));
             };
-            let type_use = templates.meaning(path, kind);
-            let is_primitive = matches!(type_use, TypeUse::Primitive);
+            let type_use = templates.resolve_type(path, kind);
+            let is_primitive = matches!(type_use, ResourceType::Primitive);
             if !siblings.insert(name.clone()) || (is_primitive && !self.names.insert(name.clone()))
             {
                 let name = shorten(&name, 80);
@@ -121,16 +122,16 @@ impl Expander<'_> {
                 resource["properties"] = json!({});
             }
             match type_use {
-                TypeUse::Primitive => {
+                ResourceType::Primitive => {
                     self.primitives.push(resource);
                     check_limit(self.primitives.len(), limits::RENDER_RESOURCES, "resources")?;
                 }
-                TypeUse::Local(path) => self.expand(version, templates, path, &resource)?,
-                TypeUse::Missing => {
+                ResourceType::Local(path) => self.expand(version, templates, path, &resource)?,
+                ResourceType::Missing => {
                     let kind = shorten(kind, 200);
                     return reject(format!("{path}: `{kind}` is not a file of this version"));
                 }
-                TypeUse::Reference(dependency) => {
+                ResourceType::Reference(dependency) => {
                     let found = match self.resolved.get(kind) {
                         Some(found) => found.clone(),
                         None => (self.resolve)(&dependency)
@@ -140,8 +141,8 @@ impl Expander<'_> {
                         return reject(format!("{path}: {} is not a DM template", found.label));
                     }
                     self.resolved.insert(kind.to_owned(), found.clone());
-                    let templates = Templates::of(&found.name, &found.files);
-                    self.expand(&found, &templates, &templates.top, &resource)?;
+                    let templates = DmTemplates::of(&found.name, &found.files);
+                    self.expand(&found, &templates, &templates.top_level_path, &resource)?;
                 }
             }
         }
@@ -153,12 +154,12 @@ impl Expander<'_> {
     fn run_template(
         &mut self,
         version: &Renderable,
-        templates: &Templates<'_>,
+        templates: &DmTemplates<'_>,
         path: &str,
         instance: &Value,
-    ) -> Result<String, Failure> {
+    ) -> Result<String, RenderError> {
         let (properties, violations) = templates
-            .properties(path, &instance["properties"])
+            .merge_and_validate(path, &instance["properties"])
             .or_else(reject)?;
         // Violations are only warnings: some published templates violate each other's schemas and
         // still work, and their users can't fix that.
@@ -173,17 +174,19 @@ impl Expander<'_> {
             "type": instance["type"],
         });
         if !path.ends_with(".py") {
-            return templates.jinja(path, &env, &properties).or_else(reject);
+            return templates
+                .expand_jinja(path, &env, &properties)
+                .or_else(reject);
         }
         let python = (self.python.take()).map_or_else(|| Python::find(self.options), Ok)?;
         (self.python.insert(python)).expand(&version.files, templates, path, &env, &properties)
     }
 }
 
-fn parse_resources(path: &str, text: &str) -> Result<Vec<Value>, Failure> {
+fn parse_resources(path: &str, text: &str) -> Result<Vec<Value>, RenderError> {
     let mut output = yaml::parse(text, Dialect::Python).or_else(|error| {
-        let finding = error.finding(crate::domain::Rule::TemplateSyntax, "its output");
-        let (location, reason) = (finding.place(), &finding.message);
+        let finding = error.into_finding(crate::domain::Rule::TemplateSyntax, "its output");
+        let (location, reason) = (finding.location(), &finding.message);
         reject(format!(
             "{path} does not produce valid YAML: {location}: {reason}"
         ))

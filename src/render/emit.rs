@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Failure;
+use super::RenderError;
 use crate::syntax::yaml::{self, Dialect};
 
 /// Returns a YAML stream with one document for each of `values`.
@@ -12,13 +12,13 @@ pub(crate) fn documents(values: &[Value]) -> String {
 }
 
 /// Removes the empty documents from a tool's output, and leaves the others exactly as written.
-pub(super) fn remove_empty_documents(output: &str) -> Result<String, Failure> {
+pub(super) fn remove_empty_documents(output: &str) -> Result<String, RenderError> {
     let mut kept = String::new();
     let lines: Vec<&str> = output.split_inclusive('\n').collect();
     for lines in lines.split(|line| line.trim_end() == "---") {
         let text = lines.concat();
         let read = yaml::parse_all(&text, Dialect::Helm).map_err(|error| {
-            Failure::Refused(format!("the output is not YAML: {}", error.message))
+            RenderError::Rejected(format!("the output is not YAML: {}", error.message))
         })?;
         if read.iter().any(|document| !document.value.is_null()) {
             let end = if text.ends_with('\n') { "" } else { "\n" };

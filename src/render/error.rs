@@ -1,25 +1,25 @@
 //! The ways in which rendering can fail.
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Failure {
+pub(crate) enum RenderError {
     /// The package rejects the values, or its templates fail.
     #[error("{0}")]
-    Refused(String),
+    Rejected(String),
     /// A required tool is missing or not allowed, so it is unknown whether the package renders.
     #[error("{0}")]
     Unavailable(String),
 }
 
-impl Failure {
+impl RenderError {
     pub(super) fn map_message(self, map: impl FnOnce(String) -> String) -> Self {
         match self {
-            Self::Refused(text) => Self::Refused(map(text)),
+            Self::Rejected(text) => Self::Rejected(map(text)),
             Self::Unavailable(text) => Self::Unavailable(map(text)),
         }
     }
 }
 
-impl From<std::io::Error> for Failure {
+impl From<std::io::Error> for RenderError {
     fn from(error: std::io::Error) -> Self {
         Self::Unavailable(format!("can't use a temporary folder: {error}"))
     }

@@ -8,18 +8,18 @@ use std::{
 use anyhow::ensure;
 use serde_json::Value;
 
-use super::{Failure, Options, Renderable, Resolve, tool};
+use super::{RenderError, RenderSettings, Renderable, RenderableResolver, tool};
 use crate::{
     domain::{Dependency, limits},
-    package::with_paths,
+    package::with_path_dependencies,
 };
 
 pub(super) fn render(
     version: &Renderable,
     values: &Value,
-    resolve: Resolve<'_>,
-    options: &Options,
-) -> Result<String, Failure> {
+    resolve: RenderableResolver<'_>,
+    options: &RenderSettings,
+) -> Result<String, RenderError> {
     let kcl = tool::find("kcl", "CHARTHOUSE_KCL")?;
     let temporary = tempfile::tempdir()?;
     let top = write_modules(temporary.path(), version, resolve)?;
@@ -37,8 +37,8 @@ pub(super) fn render(
 fn write_modules(
     temporary: &Path,
     version: &Renderable,
-    resolve: Resolve<'_>,
-) -> Result<PathBuf, Failure> {
+    resolve: RenderableResolver<'_>,
+) -> Result<PathBuf, RenderError> {
     let top = temporary.join("module");
     let mut folders: HashMap<String, PathBuf> =
         HashMap::from([(version.label.clone(), top.clone())]);
@@ -77,8 +77,8 @@ fn write_modules(
                 });
                 Ok(Some(module_folder.display().to_string()))
             };
-            let rewritten = with_paths(blob, locate)
-                .map_err(|reason| Failure::Refused(format!("{label}, {path}: {reason}")))?;
+            let rewritten = with_path_dependencies(blob, locate)
+                .map_err(|reason| RenderError::Rejected(format!("{label}, {path}: {reason}")))?;
             if let Some(rewritten) = rewritten {
                 *blob = rewritten;
             }

@@ -11,9 +11,9 @@ mod renderable;
 mod tool;
 
 pub(crate) use emit::documents;
-pub(crate) use error::Failure;
-pub(crate) use options::{Options, PythonPolicy};
-pub(crate) use renderable::{Renderable, Resolve};
+pub(crate) use error::RenderError;
+pub(crate) use options::{PythonPolicy, RenderSettings};
+pub(crate) use renderable::{Renderable, RenderableResolver};
 use serde_json::Value;
 
 use crate::{domain::Kind, package};
@@ -23,28 +23,28 @@ use crate::{domain::Kind, package};
 pub(crate) fn render(
     version: &Renderable,
     values: &Value,
-    resolve: Resolve<'_>,
-    options: &Options,
-) -> Result<String, Failure> {
+    resolve: RenderableResolver<'_>,
+    options: &RenderSettings,
+) -> Result<String, RenderError> {
     let no_values = Value::Object(serde_json::Map::new());
     let values = if values.is_null() { &no_values } else { values };
     let format = package::format(version.kind);
     let contract = format.contract(&version.name, &version.files, None);
     if contract.is_none()
-        && let Some(reason) = format.limit_on_contract(&version.files)
+        && let Some(reason) = format.exceeded_contract_limit(&version.files)
     {
         let label = &version.label;
-        return Err(Failure::Unavailable(format!(
+        return Err(RenderError::Unavailable(format!(
             "values can't be validated against {label}: {reason}; render it with its own tool"
         )));
     }
     let rejections = contract
         .iter()
-        .flat_map(|contract| contract.rejections(values));
+        .flat_map(|contract| contract.violations(values));
     let reasons: Vec<String> = rejections.map(|violation| violation.message).collect();
     if !reasons.is_empty() {
         let (label, reasons) = (&version.label, reasons.join("; "));
-        return Err(Failure::Refused(format!(
+        return Err(RenderError::Rejected(format!(
             "{label} rejects these values: {reasons}"
         )));
     }

@@ -13,7 +13,7 @@ pub(crate) enum PythonPolicy {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Options {
+pub(crate) struct RenderSettings {
     /// The name of the Helm release or the DM deployment.
     pub(crate) release: String,
     pub(crate) python: PythonPolicy,
@@ -24,7 +24,7 @@ pub(crate) struct Options {
     pub(crate) time_limit: Duration,
 }
 
-impl Default for Options {
+impl Default for RenderSettings {
     fn default() -> Self {
         Self {
             release: "release".to_owned(),

@@ -9,8 +9,8 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Failure, Options, PythonPolicy, tool};
-use crate::{domain::Files, package::Templates};
+use super::{PythonPolicy, RenderError, RenderSettings, tool};
+use crate::{domain::Files, package::DmTemplates};
 
 /// The exit status with which `runner.py` reports that a module it should provide is not installed.
 const MISSING_MODULE_STATUS: i32 = 69;
@@ -33,10 +33,10 @@ pub(super) struct Python {
 }
 
 impl Python {
-    pub(super) fn find(options: &Options) -> Result<Self, Failure> {
+    pub(super) fn find(options: &RenderSettings) -> Result<Self, RenderError> {
         if options.python == PythonPolicy::Forbidden {
             let reason = "a Python template can run any code; pass --allow-python if you trust it";
-            return Err(Failure::Unavailable(reason.to_owned()));
+            return Err(RenderError::Unavailable(reason.to_owned()));
         }
         let (temporary, time_limit) = (tempfile::tempdir()?, options.time_limit);
         // `python3` on `PATH` may be a version manager's shim, which would not run in the sandbox,
@@ -50,7 +50,7 @@ impl Python {
             time_limit,
             None,
         )
-        .map_err(|reason| Failure::Unavailable(format!("python3 does not work: {reason}")))?;
+        .map_err(|reason| RenderError::Unavailable(format!("python3 does not work: {reason}")))?;
         let mut lines = probe_output.lines();
         let program = lines.next().map_or(found, PathBuf::from);
         let mut shared = vec!["--unshare-all", "--die-with-parent", "--new-session"];
@@ -73,7 +73,7 @@ impl Python {
         });
         if let Err(reason) = sandbox_check {
             if options.python != PythonPolicy::AllowUnconfined {
-                return Err(Failure::Unavailable(format!(
+                return Err(RenderError::Unavailable(format!(
                     "Python templates run in bubblewrap, which does not work here ({reason}); \
                      to run them with access to your files and network, add --allow-unconfined"
                 )));
@@ -84,7 +84,7 @@ impl Python {
         Ok(python)
     }
 
-    fn run(&self, arguments: &[&str], folder: &Path) -> Result<String, Failure> {
+    fn run(&self, arguments: &[&str], folder: &Path) -> Result<String, RenderError> {
         let arguments = ["-I", "-B", "-Xutf8"].iter().chain(arguments);
         let Some((bwrap, shared)) = &self.sandbox else {
             return tool::run_tool(
@@ -112,17 +112,17 @@ impl Python {
     pub(super) fn expand(
         &self,
         files: &Files,
-        templates: &Templates<'_>,
+        templates: &DmTemplates<'_>,
         path: &str,
         env: &Value,
         properties: &Value,
-    ) -> Result<String, Failure> {
+    ) -> Result<String, RenderError> {
         let temporary = tempfile::tempdir()?;
         let folder = temporary.path();
         let mut named: Files = (templates.imports())
             .map(|(name, path)| (name.to_owned(), files[path].clone()))
             .collect();
-        let imports = templates.import_texts().map_err(Failure::Refused)?;
+        let imports = templates.import_texts().map_err(RenderError::Rejected)?;
         named.retain(|name, _| name.ends_with(".py") && !name.starts_with(['.', '/']));
         tool::write_files(&folder.join("files"), files)?;
         tool::write_files(&folder.join("imports"), &named)?;

@@ -14,4 +14,4 @@ pub(crate) struct Renderable {
 
 /// Returns the version that a dependency of a DM template or a KCL module resolves to, or a message
 /// that explains why there is none.
-pub(crate) type Resolve<'a> = &'a dyn Fn(&Dependency) -> Result<Renderable, String>;
+pub(crate) type RenderableResolver<'a> = &'a dyn Fn(&Dependency) -> Result<Renderable, String>;

@@ -10,14 +10,14 @@ use std::{
     time::Duration,
 };
 
-use super::Failure;
+use super::RenderError;
 use crate::{
     domain::{Files, files, shorten},
     process,
 };
 
 /// Finds the program that the environment variable `variable` names, or else `name` on `PATH`.
-pub(super) fn find(name: &str, variable: &str) -> Result<PathBuf, Failure> {
+pub(super) fn find(name: &str, variable: &str) -> Result<PathBuf, RenderError> {
     let chosen = env::var_os(variable).filter(|value| !value.is_empty());
     let wanted = PathBuf::from(chosen.unwrap_or_else(|| name.into()));
     let candidates: Vec<PathBuf> = if wanted.components().count() > 1 {
@@ -34,17 +34,17 @@ pub(super) fn find(name: &str, variable: &str) -> Result<PathBuf, Failure> {
     found
         .and_then(|program| path::absolute(program).ok())
         .ok_or_else(|| {
-            Failure::Unavailable(format!(
+            RenderError::Unavailable(format!(
                 "can't find `{}`; install {name}, or set {variable} to its path",
                 wanted.display()
             ))
         })
 }
 
-pub(super) fn write_files(folder: &Path, files: &Files) -> Result<(), Failure> {
+pub(super) fn write_files(folder: &Path, files: &Files) -> Result<(), RenderError> {
     for (path, blob) in files {
-        if let Some(problem) = files::path_fault(path) {
-            return Err(Failure::Refused(format!("the path {path} {problem}")));
+        if let Some(problem) = files::unsafe_path_reason(path) {
+            return Err(RenderError::Rejected(format!("the path {path} {problem}")));
         }
         let path = folder.join(path);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
@@ -61,7 +61,7 @@ pub(super) fn run_tool(
     folder: &Path,
     time_limit: Duration,
     unavailable_status: Option<i32>,
-) -> Result<String, Failure> {
+) -> Result<String, RenderError> {
     let name = program.file_name().unwrap_or_default().display();
     let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut command = Command::new(program);
@@ -73,14 +73,14 @@ pub(super) fn run_tool(
         .env("TMPDIR", folder)
         .current_dir(folder)
         .stdin(Stdio::null());
-    let status = process::run_within(&mut command, [&out, &errors], time_limit)
-        .map_err(|error| Failure::Unavailable(format!("can't run {name}: {error}")))?
-        .map_err(|exceeded| Failure::Refused(format!("{name} {exceeded}")))?;
+    let status = process::run_with_limits(&mut command, [&out, &errors], time_limit)
+        .map_err(|error| RenderError::Unavailable(format!("can't run {name}: {error}")))?
+        .map_err(|exceeded| RenderError::Rejected(format!("{name} {exceeded}")))?;
     if status.success() {
-        return String::from_utf8(process::written_to(&out)?)
-            .map_err(|_| Failure::Refused(format!("the output of {name} is not UTF-8")));
+        return String::from_utf8(process::read_output(&out)?)
+            .map_err(|_| RenderError::Rejected(format!("the output of {name} is not UTF-8")));
     }
-    let stderr = process::written_to(&errors)?;
+    let stderr = process::read_output(&errors)?;
     let message = match String::from_utf8_lossy(&stderr).trim() {
         "" => format!("{name} failed with {status}"),
         text => shorten(text, 4000).to_string(),
@@ -89,7 +89,7 @@ pub(super) fn run_tool(
         .code()
         .is_some_and(|code| Some(code) == unavailable_status)
     {
-        return Err(Failure::Unavailable(message));
+        return Err(RenderError::Unavailable(message));
     }
-    Err(Failure::Refused(message))
+    Err(RenderError::Rejected(message))
 }

@@ -8,15 +8,16 @@ use std::sync::{
 use arc_swap::ArcSwapOption;
 
 use super::{
-    cache::CurrentCache, metrics::Metrics, options::Options, pools::Pools, sync_state::SyncState,
+    cache::CurrentCache, metrics::Metrics, options::ServerOptions, pools::Pools,
+    sync_state::SyncState,
 };
-use crate::snapshot::{Search, Snapshot};
+use crate::snapshot::{SearchIndex, Snapshot};
 
 /// The state that the routes share with the sync thread.
 pub(super) struct AppState {
-    pub(super) options: Options,
+    pub(super) options: ServerOptions,
     pub(super) snapshot: ArcSwapOption<Snapshot>,
-    pub(super) search: Search,
+    pub(super) search: SearchIndex,
     pub(super) sync_state: SyncState,
     pub(super) metrics: Metrics,
     pub(super) cache: CurrentCache,

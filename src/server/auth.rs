@@ -49,7 +49,7 @@ fn parse([path]: &[PathBuf; 1], [bytes]: &[Vec<u8>; 1]) -> Result<Vec<NamedToken
 }
 
 impl Tokens {
-    pub(crate) fn follow(path: PathBuf) -> Result<Self> {
+    pub(crate) fn watch(path: PathBuf) -> Result<Self> {
         reload::watch("tokens", [path], parse).map(Self)
     }
 

@@ -26,7 +26,7 @@ use super::{
     reply::{self, ChunkedBody},
 };
 use crate::{
-    api::{Code, Problem},
+    api::{Problem, ProblemCode},
     domain::Digest,
 };
 
@@ -73,7 +73,7 @@ impl BufferedResponse {
         let (mut head, body) = response.into_parts();
         let (mut body, mut chunks) = (pin!(body), Vec::new());
         while let Some(chunk) = poll_fn(|context| body.as_mut().poll_next(context)).await {
-            chunks.push(chunk.map_err(|error| Problem::new(Code::Internal, error))?);
+            chunks.push(chunk.map_err(|error| Problem::new(ProblemCode::Internal, error))?);
         }
         let size = total_len(&chunks);
         let (chunks, status): (Arc<[Bytes]>, _) = (chunks.into(), head.status());
@@ -147,8 +147,9 @@ impl BufferedResponse {
         }
         if let Some(gzip) = gzip {
             let chunks = self.chunks.clone();
-            let compress =
-                move || compress(&chunks).map_err(|error| Problem::new(Code::Internal, error));
+            let compress = move || {
+                compress(&chunks).map_err(|error| Problem::new(ProblemCode::Internal, error))
+            };
             // The responses that deployments need are small, and must not queue behind pages.
             let is_small = total_len(&self.chunks) <= SMALL_BODY_BYTES;
             let workload = if is_small {
@@ -205,7 +206,10 @@ impl BufferedResponse {
             }
             None => {
                 let detail = format!("the range is past the end; the body has only {size} bytes");
-                reply::error_for_path(request.path(), Problem::new(Code::InvalidRange, detail))
+                reply::error_for_path(
+                    request.path(),
+                    Problem::new(ProblemCode::InvalidRange, detail),
+                )
             }
         };
         let content_range = ContentRangeSpec::Bytes {

@@ -26,10 +26,10 @@ use super::{
     single_flight::SharedResponse,
 };
 use crate::{
-    api::{Api, Code, Filter, Links, Problem, Span},
-    domain::{Invalid, Kind, Reference, VersionId, limits},
-    snapshot::{Entry, Snapshot},
-    store::Release,
+    api::{Api, ArchiveLinks, PageRange, Problem, ProblemCode, TypeFilter},
+    domain::{Kind, ParseError, Reference, VersionId, limits},
+    snapshot::{Snapshot, SnapshotVersion},
+    store::StoredArchive,
 };
 
 /// The context of one request. It uses the same snapshot from start to finish.
@@ -58,7 +58,7 @@ impl FromRequest for RequestContext {
         });
         ready(context.ok_or_else(|| {
             Problem::new(
-                Code::NotReady,
+                ProblemCode::NotReady,
                 "the first sync is in progress; wait until /readyz succeeds",
             )
         }))
@@ -69,7 +69,7 @@ impl RequestContext {
     pub(super) fn api(&self) -> Api<'_> {
         Api {
             snapshot: &self.snapshot,
-            links: Links::Below(&self.root),
+            links: ArchiveLinks::UnderRoot(&self.root),
         }
     }
 
@@ -84,8 +84,8 @@ impl RequestContext {
     }
 
     /// Reads an archive, in the reading pool unless it is available without blocking.
-    pub(super) async fn read_archive(self, release: Release) -> Result<Bytes, Problem> {
-        if let Some(bytes) = self.snapshot.archives.read_at_once(&release) {
+    pub(super) async fn read_archive(self, release: StoredArchive) -> Result<Bytes, Problem> {
+        if let Some(bytes) = self.snapshot.archives.read_nonblocking(&release) {
             return Ok(bytes);
         }
         let read = move |context: &Self| Ok(context.snapshot.archives.read(&release)?);
@@ -111,8 +111,8 @@ impl RequestContext {
         let release = match &subject {
             Some(Subject::Version(id)) => self
                 .snapshot
-                .entry(id)
-                .and_then(|entry| entry.record.release()),
+                .version(id)
+                .and_then(|entry| entry.record.archive()),
             _ => None,
         };
         // Reading a large version takes hundreds of megabytes, so it uses the computing
@@ -139,15 +139,21 @@ impl RequestContext {
         self,
         workload: Workload,
         request: &HttpRequest,
-        work: impl for<'a> FnOnce(Api<'a>, Entry<'a>) -> Result<Bytes, Problem> + Send + 'static,
+        work: impl for<'a> FnOnce(Api<'a>, SnapshotVersion<'a>) -> Result<Bytes, Problem>
+        + Send
+        + 'static,
     ) -> Result<Bytes, Problem> {
         let id = VersionId {
             name: path_param(request, "name")?,
             version: path_param(request, "version")?,
         };
         let subject = Subject::Version(id.clone());
-        let work =
-            move |context: &Self| work(context.api(), context.api().entry(&id.name, &id.version)?);
+        let work = move |context: &Self| {
+            work(
+                context.api(),
+                context.api().get_version(&id.name, &id.version)?,
+            )
+        };
         let response = self.run_shared(workload, request, Some(subject), work);
         Ok(response.await?.body)
     }
@@ -176,17 +182,17 @@ pub(super) fn path_param_text(request: &HttpRequest, key: &str) -> Result<String
     let decoded = percent_decode_str(request.match_info().query(key)).decode_utf8();
     decoded
         .map(String::from)
-        .map_err(|_| Problem::new(Code::InvalidRequest, "the path is not valid UTF-8"))
+        .map_err(|_| Problem::new(ProblemCode::InvalidRequest, "the path is not valid UTF-8"))
 }
 
 /// Parses a path parameter.
-pub(super) fn path_param<T: FromStr<Err = Invalid>>(
+pub(super) fn path_param<T: FromStr<Err = ParseError>>(
     request: &HttpRequest,
     key: &str,
 ) -> Result<T, Problem> {
     path_param_text(request, key)?
         .parse()
-        .map_err(|invalid| Problem::new(Code::InvalidReference, invalid))
+        .map_err(|invalid| Problem::new(ProblemCode::InvalidReference, invalid))
 }
 
 /// A request's query string.
@@ -224,7 +230,7 @@ impl<'a> Query<'a> {
                     allowed.start(),
                     allowed.end()
                 );
-                Problem::new(Code::InvalidRequest, detail)
+                Problem::new(ProblemCode::InvalidRequest, detail)
             })
     }
 
@@ -238,18 +244,18 @@ impl<'a> Query<'a> {
         let parse = |raw: &str| {
             let text = percent_decode_str(raw).decode_utf8().map_err(|_| {
                 Problem::new(
-                    Code::InvalidReference,
+                    ProblemCode::InvalidReference,
                     format!("`{key}` is not valid UTF-8"),
                 )
             })?;
             text.parse::<Reference>()
-                .map_err(|invalid| Problem::new(Code::InvalidReference, invalid))
+                .map_err(|invalid| Problem::new(ProblemCode::InvalidReference, invalid))
         };
         let references = raw.map(|raw| parse(raw).or_else(|_| parse(&raw.replace('+', " "))));
         let references: Vec<_> = references.collect::<Result<_, _>>()?;
         if references.is_empty() {
             return Err(Problem::new(
-                Code::InvalidRequest,
+                ProblemCode::InvalidRequest,
                 format!("`{key}` is missing; add ?{key}=name:range"),
             ));
         }
@@ -259,22 +265,25 @@ impl<'a> Query<'a> {
     pub(super) fn reference(&self, key: &str) -> Result<Reference, Problem> {
         let [reference] = <[Reference; 1]>::try_from(self.references(key)?).map_err(|_| {
             Problem::new(
-                Code::InvalidRequest,
+                ProblemCode::InvalidRequest,
                 format!("`{key}` is repeated; give it only once"),
             )
         })?;
         Ok(reference)
     }
 
-    pub(super) fn filter(&self, default_limit: usize) -> Result<Filter, Problem> {
+    pub(super) fn filter(&self, default_limit: usize) -> Result<TypeFilter, Problem> {
         let kind = self
             .text("kind")
             .map(|kind| Kind::from_str(&kind, true))
             .transpose();
-        let Span { offset, limit } = self.span(default_limit, Filter::LONGEST_PAGE)?;
-        Ok(Filter {
+        let PageRange { offset, limit } = self.span(default_limit, TypeFilter::MAX_PAGE_SIZE)?;
+        Ok(TypeFilter {
             kind: kind.map_err(|_| {
-                Problem::new(Code::InvalidRequest, "`kind` must be helm, dm or kcl")
+                Problem::new(
+                    ProblemCode::InvalidRequest,
+                    "`kind` must be helm, dm or kcl",
+                )
             })?,
             keyword: self.text("keyword"),
             offset,
@@ -282,8 +291,12 @@ impl<'a> Query<'a> {
         })
     }
 
-    pub(super) fn span(&self, default_limit: usize, max_limit: usize) -> Result<Span, Problem> {
-        Ok(Span {
+    pub(super) fn span(
+        &self,
+        default_limit: usize,
+        max_limit: usize,
+    ) -> Result<PageRange, Problem> {
+        Ok(PageRange {
             offset: self.number("offset", 0, 0..=u32::MAX as usize)?,
             limit: self.number("limit", default_limit, 1..=max_limit)?,
         })
@@ -309,11 +322,14 @@ pub(super) async fn stream_body(
     let read_all = async {
         let (mut body, mut size) = (pin!(BodyStream::new(payload)), 0);
         while let Some(chunk) = poll_fn(|context| body.as_mut().poll_next(context)).await {
-            let chunk = chunk.map_err(|error| Problem::new(Code::InvalidRequest, error))?;
+            let chunk = chunk.map_err(|error| Problem::new(ProblemCode::InvalidRequest, error))?;
             size += chunk.len();
             if size > limit {
-                let detail = format!("the body is over the limit of {}", limits::size(limit));
-                return Err(Problem::new(Code::BodyTooLarge, detail));
+                let detail = format!(
+                    "the body is over the limit of {}",
+                    limits::format_size(limit)
+                );
+                return Err(Problem::new(ProblemCode::BodyTooLarge, detail));
             }
             on_chunk(&chunk);
         }
@@ -322,6 +338,6 @@ pub(super) async fn stream_body(
     let timeout = app.options.client_timeout;
     tokio::time::timeout(timeout, read_all).await.map_err(|_| {
         let detail = format!("the time taken to send the body is over the limit of {timeout:?}");
-        Problem::new(Code::TooSlow, detail)
+        Problem::new(ProblemCode::TooSlow, detail)
     })?
 }

@@ -16,10 +16,11 @@ use actix_web::{
 use tracing::Instrument;
 
 use super::{
-    AppState, Options, auth::Authenticated, buffered::BufferedResponse, cache::Cacheable, reply,
+    AppState, ServerOptions, auth::Authenticated, buffered::BufferedResponse, cache::Cacheable,
+    reply,
 };
 use crate::{
-    api::{Code, Problem},
+    api::{Problem, ProblemCode},
     domain::limits,
 };
 
@@ -79,7 +80,7 @@ fn target(request: &HttpRequest) -> &str {
 
 /// Returns whether `path` requires a token. When tokens are configured, every route does, except
 /// the health checks and a sync route that has a webhook secret.
-fn needs_token(options: &Options, path: &str) -> bool {
+fn needs_token(options: &ServerOptions, path: &str) -> bool {
     let is_public = matches!(path, "/healthz" | "/readyz")
         || (path == "/api/v1/sync" && options.webhook_secret.is_some());
     options.tokens.is_some() && !is_public
@@ -92,12 +93,12 @@ fn check_request(app: &AppState, request: &ServiceRequest, has_token: bool) -> R
     } else if needs_token(&app.options, request.path()) {
         let detail =
             "a token is required; send it as a bearer token, or as the password with any user name";
-        return Err(Problem::new(Code::Unauthorized, detail));
+        return Err(Problem::new(ProblemCode::Unauthorized, detail));
     }
     if target(request.request()).len() > limits::URL_BYTES {
-        let limit = limits::size(limits::URL_BYTES);
+        let limit = limits::format_size(limits::URL_BYTES);
         let detail = format!("the path and query are over the limit of {limit}");
-        return Err(Problem::new(Code::UrlTooLong, detail));
+        return Err(Problem::new(ProblemCode::UrlTooLong, detail));
     }
     Ok(())
 }

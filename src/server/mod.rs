@@ -32,8 +32,10 @@ use arc_swap::ArcSwapOption;
 use self::{
     app::AppState, cache::CurrentCache, metrics::Metrics, pools::Pools, sync_state::SyncState,
 };
-pub(crate) use self::{auth::Tokens, options::Options, sync_thread::Feed, tls::follow_certificate};
-use crate::snapshot::Search;
+pub(crate) use self::{
+    auth::Tokens, options::ServerOptions, sync_thread::SnapshotSource, tls::watch_certificate,
+};
+use crate::snapshot::SearchIndex;
 
 /// How long an idle connection stays open. Load balancers close theirs after a minute, and this is
 /// longer so that the load balancer closes first.
@@ -43,7 +45,7 @@ const SHUTDOWN_TIMEOUT_SECONDS: u64 = 20;
 
 /// Serves until the process receives a stop signal, or until the first sync fails and there is no
 /// stored snapshot to serve.
-pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
+pub(crate) fn serve(feed: SnapshotSource, options: ServerOptions) -> Result<()> {
     let listener = system::listen(&options)?;
     let address = listener.local_addr()?;
     if !address.ip().is_loopback() && options.tokens.is_none() {
@@ -54,10 +56,10 @@ pub(crate) fn serve(feed: Feed, options: Options) -> Result<()> {
     let app = Arc::new(AppState {
         options,
         snapshot: ArcSwapOption::new(match &feed {
-            Feed::Following(indexer) => indexer.snapshot().cloned(),
-            Feed::Fixed(_) => None,
+            SnapshotSource::Indexer(indexer) => indexer.snapshot().cloned(),
+            SnapshotSource::Fixed(_) => None,
         }),
-        search: Search::default(),
+        search: SearchIndex::default(),
         sync_state: SyncState::default(),
         metrics: Metrics::default(),
         cache: CurrentCache::default(),

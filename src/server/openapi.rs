@@ -7,7 +7,7 @@ use super::{
     reply::{self, Reply},
     routes::{catalog, helm, operations},
 };
-use crate::api::{Code, Problem};
+use crate::api::{Problem, ProblemCode};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -27,7 +27,7 @@ struct ApiDoc;
 /// Serves the document, with a problem document as the default response of every operation.
 pub(super) async fn document() -> Reply {
     let mut document = serde_json::to_value(ApiDoc::openapi())
-        .map_err(|error| Problem::new(Code::Internal, error))?;
+        .map_err(|error| Problem::new(ProblemCode::Internal, error))?;
     let paths = document["paths"]
         .as_object_mut()
         .into_iter()

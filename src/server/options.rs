@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::auth::Tokens;
 
 /// The server's configuration.
-pub(crate) struct Options {
+pub(crate) struct ServerOptions {
     pub(crate) listen: String,
     /// How long to wait between polls of the source. With `None`, it syncs only on request.
     pub(crate) poll: Option<Duration>,

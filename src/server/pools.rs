@@ -17,7 +17,7 @@ use tracing::Instrument;
 
 use super::single_flight::{Computation, InFlight, ResponseBudget, SharedResponse};
 use crate::{
-    api::{Code, Problem},
+    api::{Problem, ProblemCode},
     domain::{Name, VersionId, limits},
 };
 
@@ -98,7 +98,7 @@ impl Limiter {
             let limit = self.max_admitted;
             let detail =
                 format!("requests of this kind are over the limit of {limit} at a time; try again");
-            Problem::new(Code::Busy, detail)
+            Problem::new(ProblemCode::Busy, detail)
         })
     }
 
@@ -107,7 +107,7 @@ impl Limiter {
         let running = self.running.clone().acquire_owned().await;
         Ok([
             admitted,
-            running.map_err(|error| Problem::new(Code::Internal, error))?,
+            running.map_err(|error| Problem::new(ProblemCode::Internal, error))?,
         ])
     }
 }
@@ -241,7 +241,7 @@ impl Pool {
             }
             result
         });
-        (result.await).map_err(|error| Problem::new(Code::Internal, error))?
+        (result.await).map_err(|error| Problem::new(ProblemCode::Internal, error))?
     }
 }
 

@@ -16,9 +16,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    api::{Code, Problem},
-    domain::{Range, selection::some_of},
-    snapshot::Entry,
+    api::{Problem, ProblemCode},
+    domain::{Range, selection::abbreviate_list},
+    snapshot::SnapshotVersion,
 };
 
 pub(super) type Reply = Result<HttpResponse, Problem>;
@@ -77,18 +77,18 @@ pub(super) fn error_for_path(path: &str, problem: Problem) -> HttpResponse {
 /// Returns a `Warning` header that lists the versions in `range` that are higher than `chosen` but
 /// were skipped. It is for responses whose body has no field for them.
 pub(super) fn skipped_versions_warning(
-    chosen: Entry<'_>,
+    chosen: SnapshotVersion<'_>,
     range: &Range,
 ) -> Option<(header::HeaderName, String)> {
-    let skipped = chosen.of.skipped(range, Some(chosen.version()));
-    let text = || format!("299 - \"skipped {}\"", some_of(skipped.iter()));
+    let skipped = chosen.parent_type.skipped(range, Some(chosen.version()));
+    let text = || format!("299 - \"skipped {}\"", abbreviate_list(skipped.iter()));
     (!skipped.is_empty()).then(|| (header::WARNING, text()))
 }
 
 pub(super) fn encode(value: &impl Serialize) -> Result<Bytes, Problem> {
     serde_json::to_vec(value)
         .map(|json| json.into_boxed_slice().into())
-        .map_err(|error| Problem::new(Code::Internal, error))
+        .map_err(|error| Problem::new(ProblemCode::Internal, error))
 }
 
 pub(super) fn json_response(json: Bytes) -> HttpResponse {

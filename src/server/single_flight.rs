@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use crate::{
-    api::{Code, Problem},
+    api::{Problem, ProblemCode},
     domain::limits,
 };
 
@@ -73,7 +73,7 @@ impl InFlight {
         let received = receiver.wait_for(Option::is_some).await;
         let interrupted = || {
             Err(Problem::new(
-                Code::Internal,
+                ProblemCode::Internal,
                 "the work for this request was interrupted",
             ))
         };
@@ -138,11 +138,11 @@ impl ResponseBudget {
         }
         let size = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
         let _permit = self.0.clone().try_acquire_many_owned(size).map_err(|_| {
-            let limit = limits::size(limits::UNSENT_BYTES);
+            let limit = limits::format_size(limits::UNSENT_BYTES);
             let detail = format!(
                 "the responses waiting to be sent are over the limit of {limit}; try again"
             );
-            Problem::new(Code::Busy, detail)
+            Problem::new(ProblemCode::Busy, detail)
         })?;
         Ok(Bytes::from_owner(ChargedBytes { bytes, _permit }))
     }

@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 use super::AppState;
 use crate::{
     domain::Timestamp,
-    history::{FetchFailed, Source},
+    history::{PartialCloneError, Source},
     indexer::Indexer,
     snapshot::Snapshot,
 };
@@ -33,23 +33,26 @@ const LONG_SYNC: Duration = Duration::from_millis(100);
 const LAST_SYNC_WRITE_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Where the server gets its snapshots.
-pub(crate) enum Feed {
+pub(crate) enum SnapshotSource {
     /// An indexer that keeps syncing with its source.
-    Following(Box<Indexer>),
+    Indexer(Box<Indexer>),
     /// A snapshot that never changes, such as one loaded from a bundle.
     Fixed(Arc<Snapshot>),
 }
 
 /// Starts the sync thread. If the returned channel receives an error, the server must stop.
-pub(super) fn start(feed: Feed, app: Arc<AppState>) -> Result<oneshot::Receiver<anyhow::Error>> {
+pub(super) fn start(
+    feed: SnapshotSource,
+    app: Arc<AppState>,
+) -> Result<oneshot::Receiver<anyhow::Error>> {
     let (sender, receiver) = oneshot::channel();
     let thread = std::thread::Builder::new()
         .name("sync".to_owned())
         .stack_size(crate::STACK_BYTES);
     thread.spawn(move || {
         let result = catch_panics(|| match feed {
-            Feed::Following(indexer) => Err(sync_forever(*indexer, &app)),
-            Feed::Fixed(snapshot) => {
+            SnapshotSource::Indexer(indexer) => Err(sync_forever(*indexer, &app)),
+            SnapshotSource::Fixed(snapshot) => {
                 publish(&app, &snapshot, &mut None, Instant::now());
                 update_search(&app, &snapshot);
                 app.sync_state.set_ready(true);
@@ -86,7 +89,7 @@ fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> anyhow::Error {
     let last_sync_file = indexer.store().last_sync_file();
     // A remote may be down or hang, so a complete stored snapshot is ready without contacting it.
     let is_ready = match remote {
-        Some(_) => indexer.is_whole(),
+        Some(_) => indexer.is_intact(),
         None => indexer.is_current().unwrap_or(false),
     };
     if indexer.snapshot().is_some() {
@@ -130,7 +133,7 @@ fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> anyhow::Error {
             }
             Err(error) if indexer.snapshot().is_none() && remote.is_none() => return error,
             Err(error) => {
-                if remote.is_some() || error.is::<PanicError>() || error.is::<FetchFailed>() {
+                if remote.is_some() || error.is::<PanicError>() || error.is::<PartialCloneError>() {
                     delay = Some(next_retry_delay(delay, app.options.poll));
                 }
                 if sync_state.mark_failed(format!("{error:#}")) {
@@ -141,7 +144,7 @@ fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> anyhow::Error {
         sync_state.set_ready(indexer.snapshot().is_some());
         sync_state.syncs.inc();
         sync_state.mark_removals_checked();
-        if let Some(Err(error)) = remote.as_ref().map(|remote| remote.tidy()) {
+        if let Some(Err(error)) = remote.as_ref().map(|remote| remote.collect_garbage()) {
             tracing::warn!("can't repack the copy of the remote: {error:#}");
         }
         if started.elapsed() > LONG_SYNC {
@@ -198,7 +201,7 @@ fn publish(
     }
     let head = &snapshot.head;
     if (previous.as_ref()).is_none_or(|previous| previous.head.assumed != head.assumed) {
-        crate::history::say_assumed(head.assumed.as_ref());
+        crate::history::log_assumed_sources(head.assumed.as_ref());
     }
     if let (Some(configured), Some(followed)) = (&head.settings.branch, &head.branch)
         && configured != followed.name()
@@ -240,7 +243,7 @@ fn publish(
 /// Updates the search index. This runs after publishing and after erasing removed versions, because
 /// reading a version's models can take longer than both.
 fn update_search(app: &AppState, snapshot: &Snapshot) {
-    if let Err(error) = app.search.follow(snapshot) {
+    if let Err(error) = app.search.update(snapshot) {
         tracing::error!("can't update the search index: {error:#}");
     }
 }

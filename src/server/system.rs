@@ -8,10 +8,10 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{AppState, Options};
+use super::{AppState, ServerOptions};
 use crate::domain::limits;
 
-pub(super) fn listen(options: &Options) -> Result<TcpListener> {
+pub(super) fn listen(options: &ServerOptions) -> Result<TcpListener> {
     let listener = TcpListener::bind(&options.listen).with_context(|| {
         format!(
             "can't listen on {}; choose another --listen",

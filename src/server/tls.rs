@@ -12,7 +12,7 @@ use rustls::{
 };
 
 use super::reload;
-use crate::net::cryptography;
+use crate::net::crypto_provider;
 
 #[derive(Debug)]
 struct ReloadingResolver(Arc<ArcSwap<CertifiedKey>>);
@@ -25,10 +25,10 @@ impl ResolvesServerCert for ReloadingResolver {
 
 /// Builds a TLS 1.2 and 1.3 configuration from the PEM files of a certificate chain and its key,
 /// and reloads them when they change.
-pub(crate) fn follow_certificate(chain: PathBuf, key: PathBuf) -> Result<ServerConfig> {
+pub(crate) fn watch_certificate(chain: PathBuf, key: PathBuf) -> Result<ServerConfig> {
     let latest = reload::watch("TLS certificate", [chain, key], parse)?;
     Ok(
-        ServerConfig::builder_with_provider(Arc::new(cryptography()))
+        ServerConfig::builder_with_provider(Arc::new(crypto_provider()))
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(ReloadingResolver(latest))),
@@ -47,6 +47,6 @@ fn parse(paths: &[PathBuf; 2], [chain, key]: &[Vec<u8>; 2]) -> Result<CertifiedK
     let key = PrivateKeyDer::from_pem_slice(key).ok().with_context(|| {
         format!("{key_path} has no private key; give it in PEM, with no passphrase")
     })?;
-    CertifiedKey::from_der(chain, key, &cryptography())
+    CertifiedKey::from_der(chain, key, &crypto_provider())
         .with_context(|| format!("{key_path} is not a usable key for {chain_path}"))
 }

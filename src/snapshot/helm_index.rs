@@ -4,18 +4,18 @@
 use bytes::Bytes;
 use serde::Serialize;
 
-use super::{Snapshot, Type};
+use super::{Snapshot, SnapshotType};
 use crate::domain::{
-    Digest, Kind, Metadata, Name, State, Timestamp, Version, VersionId, selection::VENDOR_IT,
+    Digest, Kind, Metadata, Name, State, Timestamp, Version, VersionId, selection::VENDOR_HELP,
 };
 use crate::store::Record;
 
 /// Which versions an index lists.
 #[derive(Clone, Copy)]
 pub(crate) enum IndexView<'a> {
-    Whole,
+    All,
     Unyanked,
-    Chart(&'a Type),
+    Chart(&'a SnapshotType),
 }
 
 /// Returns the path of a version's archive, relative to the server's root.
@@ -58,7 +58,7 @@ impl Snapshot {
             _ => self.types().collect(),
         };
         let slot = match view {
-            IndexView::Whole => 0,
+            IndexView::All => 0,
             IndexView::Unyanked => 1,
             IndexView::Chart(_) => 2,
         };
@@ -77,7 +77,7 @@ impl Snapshot {
 }
 
 /// Returns `,"name":[…]` for one type, or nothing if the type has no chart to list.
-fn type_part(ty: &Type, view: IndexView<'_>, root: &str) -> Bytes {
+fn type_part(ty: &SnapshotType, view: IndexView<'_>, root: &str) -> Bytes {
     let waiting = ty.listed_waiting_versions();
     // Helm has no concept of yanking, so a yanked version is listed only if a range would select a
     // higher patch instead.
@@ -107,7 +107,7 @@ fn type_part(ty: &Type, view: IndexView<'_>, root: &str) -> Bytes {
     .map(|entry| {
         let record = entry.record;
         let mut metadata = Metadata::clone(&record.metadata);
-        metadata.deprecated |= ty.standing.notes.deprecated.is_some();
+        metadata.deprecated |= ty.type_state.config.deprecated.is_some();
         if let Some(reason) = entry.reason() {
             metadata
                 .annotations
@@ -115,19 +115,19 @@ fn type_part(ty: &Type, view: IndexView<'_>, root: &str) -> Bytes {
         }
         if entry.is_waiting() {
             let note =
-                format!("It can't be downloaded until a dependency is vendored; {VENDOR_IT}.");
+                format!("It can't be downloaded until a dependency is vendored; {VENDOR_HELP}.");
             metadata
                 .annotations
                 .insert("charthouse/waiting".to_owned(), note);
         }
         IndexEntry {
             name: &ty.name,
-            version: (record.spelling.as_deref())
+            version: (record.short_version.as_deref())
                 .map_or_else(|| entry.version().to_string(), str::to_owned),
             metadata,
             urls: [format!("{root}{}", archive_path(record))],
             created: record.created(),
-            digest: record.release().map(|archive| archive.sha256),
+            digest: record.archive().map(|archive| archive.sha256),
         }
     })
     .collect();

@@ -12,33 +12,33 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-pub(crate) use dependencies::{Edge, Obstacle};
+pub(crate) use dependencies::{DependencyEdge, DependencyError};
 pub(crate) use helm_index::{IndexView, archive_path, plain_archive_path};
-pub(crate) use oci::{Content, MANIFEST_TYPE, kcl_sum, tag_order};
-pub(crate) use search::{Hit, Search, searchable};
-pub(crate) use types::{Entry, Type};
+pub(crate) use oci::{BlobSource, MANIFEST_TYPE, kcl_sum, tag_order};
+pub(crate) use search::{SearchHit, SearchIndex, searchable_items};
+pub(crate) use types::{SnapshotType, SnapshotVersion};
 
 use crate::{
     domain::{
         Digest, Finding, Name, Range, Rule, Version, VersionId,
-        selection::{self, Miss},
+        selection::{self, NoMatchError},
         suggest,
     },
     model::Model,
-    store::{Archives, Damaged, Head, Release, Store, Summary},
+    store::{Archives, DamagedArchiveError, IndexedHead, Store, StoredArchive, Summary},
 };
 
 pub(crate) struct Snapshot {
-    pub(crate) head: Head,
+    pub(crate) head: IndexedHead,
     pub(crate) archives: Arc<Archives>,
-    types: BTreeMap<Name, Arc<Type>>,
+    types: BTreeMap<Name, Arc<SnapshotType>>,
     models: Arc<models::ModelCache>,
     cached_ledger_digest: OnceLock<Digest>,
 }
 
 /// Why a name and a range can't be resolved to a version.
 #[derive(Debug)]
-pub(crate) enum Unresolved {
+pub(crate) enum ResolveError {
     NoType {
         name: String,
         nearest: Option<Name>,
@@ -46,7 +46,7 @@ pub(crate) enum Unresolved {
     NoVersion {
         name: Name,
         range: Range,
-        miss: Miss,
+        miss: NoMatchError,
         /// The highest version in the range that is only waiting for a dependency to be vendored.
         waiting: Option<Version>,
     },
@@ -57,10 +57,10 @@ pub(crate) enum Unresolved {
     },
 }
 
-impl std::fmt::Display for Unresolved {
+impl std::fmt::Display for ResolveError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::NoType { name, nearest } => f.write_str(&selection::no_type(
+            Self::NoType { name, nearest } => f.write_str(&selection::unknown_type_message(
                 name,
                 nearest.as_ref().map(Name::as_str),
             )),
@@ -72,7 +72,7 @@ impl std::fmt::Display for Unresolved {
             } => {
                 f.write_str(&miss.explain(name, range))?;
                 waiting.iter().try_for_each(|version| {
-                    let fix = selection::VENDOR_IT;
+                    let fix = selection::VENDOR_HELP;
                     write!(
                         f,
                         "; {version} is waiting for a dependency to be vendored, so {fix}"
@@ -88,14 +88,17 @@ impl std::fmt::Display for Unresolved {
     }
 }
 
-impl Entry<'_> {
+impl SnapshotVersion<'_> {
     /// Returns this version, or an error if `range` has a newer major version that is waiting for a
     /// dependency to be vendored.
-    pub(crate) fn standing_in(self, range: &Range) -> Result<Self, Box<Unresolved>> {
-        let skipped = self.of.skipped(range, Some(self.version()));
-        selection::awaited(self.version(), &skipped).map_or(Ok(self), |awaited| {
-            Err(Box::new(Unresolved::Waiting {
-                awaited: VersionId::new(&self.of.name, awaited),
+    pub(crate) fn unless_newer_major_is_waiting(
+        self,
+        range: &Range,
+    ) -> Result<Self, Box<ResolveError>> {
+        let skipped = self.parent_type.skipped(range, Some(self.version()));
+        selection::awaited_version(self.version(), &skipped).map_or(Ok(self), |awaited| {
+            Err(Box::new(ResolveError::Waiting {
+                awaited: VersionId::new(&self.parent_type.name, awaited),
                 older: self.version().clone(),
             }))
         })
@@ -119,7 +122,7 @@ impl Snapshot {
             .unwrap_or_default();
         for name in changed {
             let type_state = summary.types.get(name).cloned().unwrap_or_default();
-            let after = Arc::new(Type::new(name, store.of_type(name), type_state));
+            let after = Arc::new(SnapshotType::new(name, store.of_type(name), type_state));
             if let Some(before) = types.insert(name.clone(), after.clone()) {
                 models.drop_removed(&before, &after);
             }
@@ -134,14 +137,14 @@ impl Snapshot {
     }
 
     /// Returns the types that have at least one version, ordered by name.
-    pub(crate) fn types(&self) -> impl Iterator<Item = &Type> + Clone {
+    pub(crate) fn types(&self) -> impl Iterator<Item = &SnapshotType> + Clone {
         self.types
             .values()
             .map(Arc::as_ref)
             .filter(|ty| ty.has_versions())
     }
 
-    pub(crate) fn get(&self, name: &str) -> Result<&Type, Box<Unresolved>> {
+    pub(crate) fn find_type(&self, name: &str) -> Result<&SnapshotType, Box<ResolveError>> {
         self.types
             .get(name)
             .map(Arc::as_ref)
@@ -149,41 +152,45 @@ impl Snapshot {
             .ok_or_else(|| {
                 let nearest = suggest::nearest(name, self.types().map(|ty| ty.name.as_str()));
                 let nearest = nearest.and_then(|nearest| nearest.parse().ok());
-                Box::new(Unresolved::NoType {
+                Box::new(ResolveError::NoType {
                     name: name.to_owned(),
                     nearest,
                 })
             })
     }
 
-    pub(crate) fn entry(&self, id: &VersionId) -> Option<Entry<'_>> {
+    pub(crate) fn version(&self, id: &VersionId) -> Option<SnapshotVersion<'_>> {
         self.types.get(&id.name)?.version(&id.version)
     }
 
-    pub(crate) fn resolve(&self, name: &str, range: &Range) -> Result<Entry<'_>, Box<Unresolved>> {
-        let found = self.get(name)?;
+    pub(crate) fn resolve(
+        &self,
+        name: &str,
+        range: &Range,
+    ) -> Result<SnapshotVersion<'_>, Box<ResolveError>> {
+        let found = self.find_type(name)?;
         let chosen = found.select(range).map_err(|miss| {
             let waiting = found
                 .skipped(range, None)
                 .into_iter()
                 .find(|skipped| skipped.waiting);
-            Box::new(Unresolved::NoVersion {
+            Box::new(ResolveError::NoVersion {
                 name: found.name.clone(),
                 range: range.clone(),
                 miss,
                 waiting: waiting.map(|skipped| skipped.version),
             })
         })?;
-        chosen.standing_in(range)
+        chosen.unless_newer_major_is_waiting(range)
     }
 
     /// Returns a hash of every name, version and digest that is served. Replicas that agree have
     /// the same hash.
-    pub(crate) fn ledger(&self) -> Digest {
+    pub(crate) fn ledger_digest(&self) -> Digest {
         *self.cached_ledger_digest.get_or_init(|| {
             Digest::of_parts(
                 self.types()
-                    .filter_map(Type::ledger)
+                    .filter_map(SnapshotType::ledger_digest)
                     .map(|digest| *digest.as_bytes()),
             )
         })
@@ -193,14 +200,14 @@ impl Snapshot {
     pub(crate) fn models(
         &self,
         name: &Name,
-        archive: &Release,
-    ) -> Result<Arc<Vec<Model>>, Damaged> {
+        archive: &StoredArchive,
+    ) -> Result<Arc<Vec<Model>>, DamagedArchiveError> {
         self.models.get(&self.archives, name, archive)
     }
 
     /// Returns the errors in `charthouse.yaml` and in each `type.yaml`.
     pub(crate) fn settings_errors(&self) -> impl Iterator<Item = &Finding> {
-        let type_findings = self.types.values().flat_map(|ty| &ty.standing.findings);
+        let type_findings = self.types.values().flat_map(|ty| &ty.type_state.findings);
         (self.head.findings.iter().chain(type_findings))
             .filter(|finding| finding.rule == Rule::SettingsInvalid)
     }
@@ -209,11 +216,11 @@ impl Snapshot {
     pub(crate) fn problems(&self) -> impl Iterator<Item = &Finding> {
         let type_findings = self.types.values().flat_map(|ty| {
             let withheld = ty
-                .standing
+                .type_state
                 .withheld
                 .iter()
                 .flat_map(|record| &record.findings);
-            ty.standing
+            ty.type_state
                 .findings
                 .iter()
                 .chain(withheld.filter(|finding| finding.withholds()))

@@ -8,12 +8,12 @@ use std::{
 use parking_lot::Mutex;
 use quick_cache::{Weighter, sync::Cache};
 
-use super::Type;
+use super::SnapshotType;
 use crate::{
     domain::{Digest, Name},
     model::{self, Model, Parameter},
     package,
-    store::{Archives, Damaged, Release},
+    store::{Archives, DamagedArchiveError, StoredArchive},
 };
 
 const CAPACITY_BYTES: u64 = 8 << 20;
@@ -64,9 +64,9 @@ impl ModelCache {
     }
 
     /// Evicts the models of archives that the type has in `before` but not in `after`.
-    pub(super) fn drop_removed(&self, before: &Type, after: &Type) {
-        let archives = |ty: &Type| -> HashSet<Digest> {
-            let stored = ty.versions().filter_map(|entry| entry.record.release());
+    pub(super) fn drop_removed(&self, before: &SnapshotType, after: &SnapshotType) {
+        let archives = |ty: &SnapshotType| -> HashSet<Digest> {
+            let stored = ty.versions().filter_map(|entry| entry.record.archive());
             stored.map(|archive| archive.sha256).collect()
         };
         for sha256 in archives(before).difference(&archives(after)) {
@@ -80,8 +80,8 @@ impl ModelCache {
         &self,
         archives: &Archives,
         name: &Name,
-        archive: &Release,
-    ) -> Result<Arc<Vec<Model>>, Damaged> {
+        archive: &StoredArchive,
+    ) -> Result<Arc<Vec<Model>>, DamagedArchiveError> {
         let (Self { small, large }, key) = (self, archive.sha256);
         if let Some(models) = self.get_large(key) {
             return Ok(models);
@@ -91,7 +91,7 @@ impl ModelCache {
             let models = Arc::new(package::format(archive.kind).models(name, &files));
             let rows: usize = models.iter().map(|model| model.parameters.capacity()).sum();
             let fixed = models.len() * size_of::<Model>() + rows * size_of::<Parameter>();
-            let weight = (fixed + model::weight(&models)) as u64;
+            let weight = (fixed + model::estimated_size(&models)) as u64;
             if weight < LARGE_BYTES {
                 return Ok((weight, models));
             }

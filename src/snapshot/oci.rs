@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::{
     domain::{Digest, Files, Kind, Name, State, Version},
-    store::{Record, Release},
+    store::{Record, StoredArchive},
 };
 
 pub(crate) const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
@@ -31,12 +31,12 @@ pub(crate) struct Artifacts {
     pub(crate) tags: Vec<String>,
     pub(crate) digests: HashMap<Version, Digest>,
     pub(crate) manifests: HashMap<Digest, Bytes>,
-    pub(crate) blobs: HashMap<Digest, Content>,
+    pub(crate) blobs: HashMap<Digest, BlobSource>,
 }
 
 /// Where to find a blob's bytes.
-pub(crate) enum Content {
-    Held(Bytes),
+pub(crate) enum BlobSource {
+    InMemory(Bytes),
     ArchiveOf(Version),
 }
 
@@ -107,7 +107,7 @@ impl Artifacts {
     }
 
     fn add(&mut self, record: &Record, state: State) {
-        let Some(archive) = record.release() else {
+        let Some(archive) = record.archive() else {
             return;
         };
         let version = &record.id.version;
@@ -116,13 +116,13 @@ impl Artifacts {
         self.manifests.insert(digest, manifest);
         self.digests.insert(version.clone(), digest);
         self.blobs
-            .insert(archive.sha256, Content::ArchiveOf(version.clone()));
+            .insert(archive.sha256, BlobSource::ArchiveOf(version.clone()));
         if state == State::Published {
             self.tags.push(tag_of(version));
         }
     }
 
-    fn manifest(&mut self, record: &Record, archive: &Release) -> Manifest {
+    fn manifest(&mut self, record: &Record, archive: &StoredArchive) -> Manifest {
         let (name, version) = (&record.id.name, &record.id.version);
         let description = &record.metadata.description;
         let mut annotations = BTreeMap::from([
@@ -172,7 +172,7 @@ impl Artifacts {
 
     fn add_blob(&mut self, media_type: &'static str, bytes: Bytes) -> Descriptor {
         let (digest, size) = (Digest::of(&bytes), bytes.len() as u64);
-        self.blobs.insert(digest, Content::Held(bytes));
+        self.blobs.insert(digest, BlobSource::InMemory(bytes));
         Descriptor::new(media_type, digest, size)
     }
 }

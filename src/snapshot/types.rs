@@ -12,10 +12,10 @@ use super::oci::Artifacts;
 use crate::{
     domain::{
         Digest, Files, Finding, Name, Range, Rule, State, Version,
-        selection::{self, Miss, Skipped},
+        selection::{self, NoMatchError, Skipped},
     },
     package::{self, Subject},
-    store::{Outcome, Record, TypeState},
+    store::{Record, TypeState, VersionOutcome},
 };
 
 /// The number of reviews cached for each type. The lowest versions are evicted first, since they
@@ -23,9 +23,9 @@ use crate::{
 const MAX_CACHED_REVIEWS: usize = 16;
 
 /// A type and all its versions.
-pub(crate) struct Type {
+pub(crate) struct SnapshotType {
     pub(crate) name: Name,
-    pub(crate) standing: Arc<TypeState>,
+    pub(crate) type_state: Arc<TypeState>,
     /// The versions, lowest first.
     versions: Vec<(Arc<Record>, State)>,
     /// For each version, the indexes of its findings among the type's findings.
@@ -40,13 +40,13 @@ pub(crate) struct Type {
 
 /// One version of a type.
 #[derive(Clone, Copy)]
-pub(crate) struct Entry<'a> {
-    pub(crate) of: &'a Type,
+pub(crate) struct SnapshotVersion<'a> {
+    pub(crate) parent_type: &'a SnapshotType,
     pub(crate) record: &'a Arc<Record>,
     pub(crate) state: State,
 }
 
-impl Type {
+impl SnapshotType {
     pub(super) fn new<'a>(
         name: &Name,
         recorded: impl Iterator<Item = &'a Arc<Record>>,
@@ -59,12 +59,12 @@ impl Type {
             .collect();
         let with_state = |(version, record): (Version, Arc<Record>)| {
             let state = match record.outcome {
-                Outcome::Published(_) if type_state.notes.yanked.contains_key(&version) => {
+                VersionOutcome::Published(_) if type_state.config.yanked.contains_key(&version) => {
                     State::Yanked
                 }
-                Outcome::Published(_) => State::Published,
-                Outcome::Withheld => State::Withheld,
-                Outcome::Removed { .. } => State::Removed,
+                VersionOutcome::Published(_) => State::Published,
+                VersionOutcome::Withheld => State::Withheld,
+                VersionOutcome::Removed { .. } => State::Removed,
             };
             (record, state)
         };
@@ -78,7 +78,7 @@ impl Type {
             name: name.clone(),
             findings,
             versions: by_version.into_iter().map(with_state).collect(),
-            standing: type_state,
+            type_state,
             cached_ledger_digest: OnceLock::new(),
             reviews: Mutex::default(),
             index_parts: Default::default(),
@@ -91,22 +91,22 @@ impl Type {
     }
 
     /// Returns every version, lowest first.
-    pub(crate) fn versions(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> + Clone {
-        self.versions.iter().map(|(record, state)| Entry {
-            of: self,
+    pub(crate) fn versions(&self) -> impl DoubleEndedIterator<Item = SnapshotVersion<'_>> + Clone {
+        self.versions.iter().map(|(record, state)| SnapshotVersion {
+            parent_type: self,
             record,
             state: *state,
         })
     }
 
-    pub(crate) fn version(&self, version: &Version) -> Option<Entry<'_>> {
+    pub(crate) fn version(&self, version: &Version) -> Option<SnapshotVersion<'_>> {
         let index = self
             .versions
             .binary_search_by(|(record, _)| record.id.version.cmp(version))
             .ok()?;
         let (record, state) = &self.versions[index];
-        Some(Entry {
-            of: self,
+        Some(SnapshotVersion {
+            parent_type: self,
             record,
             state: *state,
         })
@@ -117,12 +117,12 @@ impl Type {
     pub(crate) fn skipped(&self, range: &Range, chosen: Option<&Version>) -> Vec<Skipped> {
         let descending =
             (self.versions().rev()).map(|entry| (entry.version(), entry.state, entry.is_waiting()));
-        selection::skipped(range, chosen, descending)
+        selection::skipped_versions(range, chosen, descending)
     }
 
     /// Returns the highest waiting release, if it is newer than the latest version.
-    pub(crate) fn newer_waiting(&self) -> Option<Entry<'_>> {
-        let latest = self.latest().map(Entry::version);
+    pub(crate) fn newer_waiting(&self) -> Option<SnapshotVersion<'_>> {
+        let latest = self.latest().map(SnapshotVersion::version);
         let mut newer = (self.versions().rev()).take_while(|entry| Some(entry.version()) > latest);
         newer.find(|entry| entry.is_waiting() && !entry.version().is_prerelease())
     }
@@ -151,7 +151,7 @@ impl Type {
         listed
     }
 
-    pub(super) fn select(&self, range: &Range) -> Result<Entry<'_>, Miss> {
+    pub(super) fn select(&self, range: &Range) -> Result<SnapshotVersion<'_>, NoMatchError> {
         selection::select(
             range,
             self.versions()
@@ -161,7 +161,7 @@ impl Type {
 
     /// Returns the version that represents the type: the highest release, or else the highest
     /// prerelease, or else the highest yanked version.
-    pub(crate) fn latest(&self) -> Option<Entry<'_>> {
+    pub(crate) fn latest(&self) -> Option<SnapshotVersion<'_>> {
         let highest = |state, prerelease: bool| {
             self.versions().rev().find(|entry| {
                 entry.state == state && (prerelease || !entry.version().is_prerelease())
@@ -178,7 +178,7 @@ impl Type {
             self.latest()
                 .filter(|entry| entry.record.metadata.deprecated)
         };
-        (self.standing.notes.deprecated.as_deref())
+        (self.type_state.config.deprecated.as_deref())
             .or_else(|| by_manifest().map(|_| "Its latest version says that it is deprecated."))
     }
 
@@ -189,22 +189,24 @@ impl Type {
         })
     }
 
-    pub(super) fn ledger(&self) -> Option<Digest> {
+    pub(super) fn ledger_digest(&self) -> Option<Digest> {
         *self.cached_ledger_digest.get_or_init(|| {
-            let lines = self.versions().filter_map(|Entry { record, .. }| {
-                let archive = record.release()?;
-                Some(format!(
-                    "{} {} {}\n",
-                    record.id, archive.digest, archive.sha256
-                ))
-            });
+            let lines = self
+                .versions()
+                .filter_map(|SnapshotVersion { record, .. }| {
+                    let archive = record.archive()?;
+                    Some(format!(
+                        "{} {} {}\n",
+                        record.id, archive.digest, archive.sha256
+                    ))
+                });
             let lines: String = lines.collect();
             (!lines.is_empty()).then(|| Digest::of(lines))
         })
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> SnapshotVersion<'a> {
     pub(crate) fn version(self) -> &'a Version {
         &self.record.id.version
     }
@@ -212,20 +214,26 @@ impl<'a> Entry<'a> {
     /// Returns whether the version is withheld only until a dependency is vendored, and is not
     /// yanked.
     pub(crate) fn is_waiting(self) -> bool {
-        self.record.is_waiting && !self.of.standing.notes.yanked.contains_key(self.version())
+        self.record.is_waiting
+            && !self
+                .parent_type
+                .type_state
+                .config
+                .yanked
+                .contains_key(self.version())
     }
 
     /// Returns why the version is yanked or removed.
     pub(crate) fn reason(self) -> Option<&'a str> {
         match self.state {
             State::Yanked => self
-                .of
-                .standing
-                .notes
+                .parent_type
+                .type_state
+                .config
                 .yanked
                 .get(self.version())
                 .map(String::as_str),
-            _ => self.record.removal(),
+            _ => self.record.removal_reason(),
         }
     }
 
@@ -241,12 +249,19 @@ impl<'a> Entry<'a> {
 
     /// Runs the quality rules on `files`, which must be the files in the version's archive.
     pub(crate) fn review(self, files: &Files) -> Arc<[Finding]> {
-        let (Self { of, record, .. }, version) = (self, self.version());
+        let (
+            Self {
+                parent_type: of,
+                record,
+                ..
+            },
+            version,
+        ) = (self, self.version());
         let cached = of.reviews.lock().get(version).cloned();
         let (None, Some(kind), Some(origin)) = (&cached, record.kind, &record.origin) else {
             return cached.unwrap_or_default();
         };
-        let has_owners = !of.standing.notes.owners.is_empty();
+        let has_owners = !of.type_state.config.owners.is_empty();
         let findings = package::format(kind).review(Subject {
             name: &of.name,
             files,
@@ -255,7 +270,11 @@ impl<'a> Entry<'a> {
         });
         let findings: Arc<[Finding]> = findings
             .into_iter()
-            .map(|finding| finding.within(&origin.folder).about(&record.id))
+            .map(|finding| {
+                finding
+                    .with_path_prefix(&origin.folder)
+                    .for_version(&record.id)
+            })
             .collect();
         let mut reviews = of.reviews.lock();
         if reviews.len() == MAX_CACHED_REVIEWS {
@@ -266,7 +285,12 @@ impl<'a> Entry<'a> {
     }
 
     fn folder_findings(self) -> impl Iterator<Item = &'a Finding> {
-        let indexes = self.of.findings.get(self.version()).into_iter().flatten();
-        indexes.map(move |index| &self.of.standing.findings[*index])
+        let indexes = self
+            .parent_type
+            .findings
+            .get(self.version())
+            .into_iter()
+            .flatten();
+        indexes.map(move |index| &self.parent_type.type_state.findings[*index])
     }
 }

@@ -13,9 +13,9 @@ use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 use quick_cache::{Weighter, sync::Cache};
 
-use super::Release;
+use super::StoredArchive;
 use crate::{
-    disk::{self, Draft, unless_absent},
+    disk::{self, TempFile, none_if_missing},
     domain::{Digest, Files, files},
     syntax::tgz,
 };
@@ -25,7 +25,7 @@ const LARGE_BYTES: u64 = 1 << 20;
 /// A stored archive is missing, or doesn't match its digest.
 #[derive(Debug, thiserror::Error)]
 #[error("the stored archive {0} is missing or damaged")]
-pub(crate) struct Damaged(Digest);
+pub(crate) struct DamagedArchiveError(Digest);
 
 struct SharedBytes(Arc<Vec<u8>>);
 
@@ -106,7 +106,7 @@ impl Archives {
                 return Ok(());
             }
             fs::create_dir_all(disk::parent(&path))?;
-            Draft::new(&self.folder, bytes)?.place(&path)
+            TempFile::new(&self.folder, bytes)?.persist(&path)
         };
         write().with_context(|| format!("can't write {}", path.display()))?;
         self.unflushed.lock().archives.insert(sha256);
@@ -130,7 +130,7 @@ impl Archives {
             return Ok(rustix::fs::syncfs(File::open(&self.folder)?)?);
         }
         for path in archives.iter().map(|sha256| self.path(*sha256)) {
-            if let Some(file) = unless_absent(File::open(&path))? {
+            if let Some(file) = none_if_missing(File::open(&path))? {
                 file.sync_all()?;
                 disk::sync_folder(disk::parent(&path))?;
             }
@@ -139,13 +139,13 @@ impl Archives {
     }
 
     /// Returns the archive if it was verified earlier and can be read without waiting for the disk.
-    pub(crate) fn read_at_once(&self, archive: &Release) -> Option<Bytes> {
+    pub(crate) fn read_nonblocking(&self, archive: &StoredArchive) -> Option<Bytes> {
         let checksum = *self.checksums.read().get(&archive.sha256)?;
-        let bytes = disk::read_from_memory(&self.path(archive.sha256), archive.size)?;
+        let bytes = disk::read_if_cached(&self.path(archive.sha256), archive.size)?;
         (crc32fast::hash(&bytes) == checksum).then(|| bytes.into())
     }
 
-    pub(crate) fn read(&self, archive: &Release) -> Result<Bytes, Damaged> {
+    pub(crate) fn read(&self, archive: &StoredArchive) -> Result<Bytes, DamagedArchiveError> {
         if archive.size < LARGE_BYTES {
             let bytes = self.read_verified(archive)?;
             let checksum = crc32fast::hash(&bytes);
@@ -161,7 +161,10 @@ impl Archives {
     }
 
     /// Reads the archive from disk, and checks its SHA-256.
-    pub(crate) fn read_verified(&self, archive: &Release) -> Result<Vec<u8>, Damaged> {
+    pub(crate) fn read_verified(
+        &self,
+        archive: &StoredArchive,
+    ) -> Result<Vec<u8>, DamagedArchiveError> {
         match fs::read(self.path(archive.sha256)) {
             Ok(bytes) if Digest::of(&bytes) == archive.sha256 => {
                 self.damaged.lock().remove(&archive.sha256);
@@ -169,7 +172,7 @@ impl Archives {
             }
             _ => {
                 self.mark_damaged(archive.sha256);
-                Err(Damaged(archive.sha256))
+                Err(DamagedArchiveError(archive.sha256))
             }
         }
     }
@@ -181,20 +184,24 @@ impl Archives {
         }
     }
 
-    pub(crate) fn files(&self, archive: &Release) -> Result<Arc<Files>, Damaged> {
-        self.unpacked
-            .get_or_insert_with(&archive.sha256, || self.files_once(archive).map(Arc::new))
+    pub(crate) fn files(&self, archive: &StoredArchive) -> Result<Arc<Files>, DamagedArchiveError> {
+        self.unpacked.get_or_insert_with(&archive.sha256, || {
+            self.files_uncached(archive).map(Arc::new)
+        })
     }
 
     /// Unpacks the archive without caching its files.
-    pub(crate) fn files_once(&self, archive: &Release) -> Result<Files, Damaged> {
+    pub(crate) fn files_uncached(
+        &self,
+        archive: &StoredArchive,
+    ) -> Result<Files, DamagedArchiveError> {
         let bytes = self.read_verified(archive)?;
-        tgz::unpack(&bytes, archive.kind.into()).map_err(|_| Damaged(archive.sha256))
+        tgz::unpack(&bytes, archive.kind.into()).map_err(|_| DamagedArchiveError(archive.sha256))
     }
 
     /// Marks the archive as damaged if it is missing or has the wrong size. Its contents are not
     /// read.
-    pub(super) fn check_size(&self, archive: &Release) {
+    pub(super) fn check_size(&self, archive: &StoredArchive) {
         if !fs::metadata(self.path(archive.sha256)).is_ok_and(|file| file.len() == archive.size) {
             self.mark_damaged(archive.sha256);
         }
@@ -213,7 +220,7 @@ impl Archives {
     /// Returns the files in the archive folders whose digest is not in `referenced`.
     pub(super) fn unreferenced(&self, referenced: &HashSet<Digest>) -> io::Result<Vec<PathBuf>> {
         let mut unreferenced = Vec::new();
-        for folder in unless_absent(fs::read_dir(&self.folder))?
+        for folder in none_if_missing(fs::read_dir(&self.folder))?
             .into_iter()
             .flatten()
         {
@@ -237,7 +244,7 @@ impl Archives {
     pub(super) fn erase<'a>(&self, digests: impl Iterator<Item = &'a Digest>) -> io::Result<()> {
         let erase = |sha256: &Digest| {
             self.unpacked.remove(sha256);
-            unless_absent(fs::remove_file(self.path(*sha256))).map(drop)
+            none_if_missing(fs::remove_file(self.path(*sha256))).map(drop)
         };
         // Try all of them, even if one can't be deleted.
         digests.map(erase).collect::<Vec<_>>().into_iter().collect()
@@ -277,8 +284,8 @@ mod tests {
         assert!(archives.unflushed.lock().archives.is_empty());
     }
 
-    fn archive_of(bytes: &[u8]) -> Release {
-        Release {
+    fn archive_of(bytes: &[u8]) -> StoredArchive {
+        StoredArchive {
             kind: Kind::Helm,
             digest: Digest::of(""),
             sha256: Digest::of(bytes),
@@ -309,14 +316,14 @@ mod tests {
         let (archives, archive) = (Archives::at(folder.path().to_owned()), archive_of(b"ab"));
         let path = archives.path(archive.sha256);
         archives.put(archive.sha256, b"ab").unwrap();
-        assert_eq!(archives.read_at_once(&archive), None);
+        assert_eq!(archives.read_nonblocking(&archive), None);
         archives.read(&archive).unwrap();
         // Not every file system can report what is in the page cache.
-        let expected = disk::read_from_memory(&path, 2).map(|_| Bytes::from("ab"));
-        assert_eq!(archives.read_at_once(&archive), expected);
+        let expected = disk::read_if_cached(&path, 2).map(|_| Bytes::from("ab"));
+        assert_eq!(archives.read_nonblocking(&archive), expected);
         for damaged in ["ac", "a", "abc"] {
             fs::write(&path, damaged).unwrap();
-            assert_eq!(archives.read_at_once(&archive), None, "{damaged}");
+            assert_eq!(archives.read_nonblocking(&archive), None, "{damaged}");
         }
     }
 

@@ -6,9 +6,9 @@ use std::{fs, path::Path};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Head, set_aside::SET_ASIDE_FOLDER};
+use super::{IndexedHead, set_aside::SET_ASIDE_FOLDER};
 use crate::{
-    disk::unless_absent,
+    disk::none_if_missing,
     domain::{ObjectId, shorten},
     history::{Branch, BranchChoice},
 };
@@ -44,10 +44,10 @@ pub(crate) struct FollowedSource {
 
 /// Returns the branch that a server follows with the data folder `folder`, unless the user names
 /// another.
-pub(crate) fn branch_of(folder: &Path) -> BranchChoice {
+pub(crate) fn followed_branch(folder: &Path) -> BranchChoice {
     #[derive(Deserialize)]
     struct OnlyHead {
-        head: Head,
+        head: IndexedHead,
     }
     if let Some(FollowedSource { branch, .. }) = read_json(&folder.join(SOURCE_FILE)) {
         return BranchChoice::Remembered(branch);
@@ -62,10 +62,10 @@ pub(crate) fn branch_of(folder: &Path) -> BranchChoice {
 }
 
 /// Copies the data folder `from`, which a server may be using, into the empty folder `to`.
-pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+pub(crate) fn copy_data_folder(from: &Path, to: &Path) -> Result<()> {
     let copy = || {
         for name in FILES {
-            unless_absent(fs::copy(from.join(name), to.join(name)))?;
+            none_if_missing(fs::copy(from.join(name), to.join(name)))?;
         }
         for path in
             super::Archives::at(from.join(ARCHIVES_FOLDER)).unreferenced(&Default::default())?
@@ -73,7 +73,7 @@ pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
             let target = to.join(path.strip_prefix(from)?);
             fs::create_dir_all(crate::disk::parent(&target))?;
             // A removal may have erased the archive in the meantime.
-            unless_absent(fs::copy(&path, target))?;
+            none_if_missing(fs::copy(&path, target))?;
         }
         anyhow::Ok(())
     };
@@ -89,7 +89,7 @@ pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
 /// Fails if the folder is not a data folder, or has a newer format. Returns whether its `format`
 /// file still has to be written.
 pub(super) fn check_format(folder: &Path) -> Result<bool> {
-    let found = unless_absent(fs::read(folder.join("format")))?.unwrap_or_default();
+    let found = none_if_missing(fs::read(folder.join("format")))?.unwrap_or_default();
     let found = String::from_utf8_lossy(&found);
     if found.trim() == FORMAT {
         return Ok(false);

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 use super::Record;
 use crate::{
-    disk::{self, unless_absent},
+    disk::{self, none_if_missing},
     domain::VersionId,
 };
 
@@ -106,10 +106,10 @@ fn replace(path: &Path, other: &Path, lines: &[u8]) -> Result<()> {
             Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
         )
     };
-    match disk::write_whole(path, lines) {
+    match disk::write_atomic(path, lines) {
         Err(error) if is_full(&error) && covers(other, path)? => {
-            unless_absent(fs::remove_file(path))?;
-            disk::write_whole(path, lines)
+            none_if_missing(fs::remove_file(path))?;
+            disk::write_atomic(path, lines)
         }
         written => written,
     }
@@ -119,8 +119,9 @@ fn replace(path: &Path, other: &Path, lines: &[u8]) -> Result<()> {
 fn covers(path: &Path, other: &Path) -> Result<bool> {
     let known = merge(decode(&read_or_empty(path)?)?.0);
     Ok(decode(&read_or_empty(other)?)?.0.iter().all(|record| {
-        (known.get(&record.id))
-            .is_some_and(|existing| existing.removal().is_some() || record.removal().is_none())
+        (known.get(&record.id)).is_some_and(|existing| {
+            existing.removal_reason().is_some() || record.removal_reason().is_none()
+        })
     }))
 }
 
@@ -129,7 +130,7 @@ fn covers(path: &Path, other: &Path) -> Result<bool> {
 fn merge(records: Vec<Arc<Record>>) -> BTreeMap<VersionId, Arc<Record>> {
     let mut by_id = BTreeMap::new();
     for record in records {
-        if record.removal().is_some() || !by_id.contains_key(&record.id) {
+        if record.removal_reason().is_some() || !by_id.contains_key(&record.id) {
             by_id.insert(record.id.clone(), record);
         }
     }
@@ -137,7 +138,7 @@ fn merge(records: Vec<Arc<Record>>) -> BTreeMap<VersionId, Arc<Record>> {
 }
 
 fn read_or_empty(path: &Path) -> Result<Vec<u8>> {
-    let bytes = unless_absent(fs::read(path));
+    let bytes = none_if_missing(fs::read(path));
     Ok(bytes
         .with_context(|| format!("can't read {}", path.display()))?
         .unwrap_or_default())
@@ -199,7 +200,7 @@ mod tests {
     fn a_copy_covers_another_only_if_it_has_all_its_records() {
         let folder = tempfile::tempdir().unwrap();
         let withheld = Record {
-            outcome: crate::store::Outcome::Withheld,
+            outcome: crate::store::VersionOutcome::Withheld,
             ..Record::clone(&record("a"))
         };
         let growing = [

@@ -16,18 +16,20 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-pub(crate) use archives::{Archives, Damaged};
+pub(crate) use archives::{Archives, DamagedArchiveError};
 use folder::{
     ARCHIVES_FOLDER, FORMAT, LAST_SYNC_FILE, REWRITTEN_FILE, SOURCE_FILE, SUMMARY_FILE,
     check_format, read_json,
 };
-pub(crate) use folder::{FollowedSource, branch_of, copy_folder};
+pub(crate) use folder::{FollowedSource, copy_data_folder, followed_branch};
 use ledger::Ledger;
 use rayon::prelude::*;
-pub(crate) use record::{Head, Import, Outcome, Record, Release, Summary, TypeState};
+pub(crate) use record::{
+    ImportDetails, IndexedHead, Record, StoredArchive, Summary, TypeState, VersionOutcome,
+};
 
 use crate::{
-    disk::{self, unless_absent},
+    disk::{self, none_if_missing},
     domain::{Digest, Files, Finding, Name, Version, VersionId},
     history,
 };
@@ -35,12 +37,12 @@ use crate::{
 /// Another process is using the data folder.
 #[derive(Debug, thiserror::Error)]
 #[error("another server is using it; give each server its own folder")]
-pub(crate) struct Busy;
+pub(crate) struct FolderBusyError;
 
 /// What to do if another process is using the data folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum WhenBusy {
-    Refuse,
+    Fail,
     Wait,
 }
 
@@ -58,14 +60,14 @@ pub(crate) struct Store {
 }
 
 /// A read-only view of a data folder at one moment. A server may be using the folder.
-pub(crate) struct Glimpse {
+pub(crate) struct ReadOnlyStore {
     store: Store,
     pub(crate) summary: Option<Summary>,
 }
 
-impl Glimpse {
+impl ReadOnlyStore {
     /// Reads the data folder, without writing anything or taking its lock.
-    pub(crate) fn of(folder: &Path) -> Result<Self> {
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
         let read = || {
             let is_data_folder = !check_format(folder)? || folder.join(ARCHIVES_FOLDER).is_dir();
             ensure!(
@@ -98,15 +100,15 @@ impl Store {
         let lock = File::create(folder.join("lock"))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) if when_busy == WhenBusy::Wait => lock.lock()?,
-            Err(TryLockError::WouldBlock) => bail!(Busy),
+            Err(TryLockError::WouldBlock) => bail!(FolderBusyError),
             other => other?,
         }
         let archives = folder.join(ARCHIVES_FOLDER);
         fs::create_dir_all(&archives)?;
-        disk::discard_drafts(folder)?;
-        disk::discard_drafts(&archives)?;
+        disk::remove_temp_files(folder)?;
+        disk::remove_temp_files(&archives)?;
         if is_new {
-            disk::write_whole(&folder.join("format"), format!("{FORMAT}\n").as_bytes())?;
+            disk::write_atomic(&folder.join("format"), format!("{FORMAT}\n").as_bytes())?;
         }
         let mut store = Self::read(folder, Some(lock))?;
         // A failure is ignored so that existing versions can be served from a full disk. Each sync
@@ -131,7 +133,7 @@ impl Store {
     }
 
     fn insert(&mut self, record: Arc<Record>) {
-        if record.removal().is_some() {
+        if record.removal_reason().is_some() {
             self.tombstones.push(record.clone());
         }
         let VersionId { name, version } = record.id.clone();
@@ -208,10 +210,10 @@ impl Store {
     /// record that doesn't have it.
     pub(crate) fn fill_in_short_versions(&mut self) -> Result<()> {
         let may_be_short =
-            |record: &Record| record.spelling.is_none() && record.id.version.patch() == 0;
+            |record: &Record| record.short_version.is_none() && record.id.version.patch() == 0;
         self.amend(may_be_short, |record, files| {
             Some(Record {
-                spelling: Some(history::short_version(&record.id.version, &files)?),
+                short_version: Some(history::short_version(&record.id.version, &files)?),
                 ..record.clone()
             })
         })
@@ -227,7 +229,11 @@ impl Store {
     ) -> Result<()> {
         let records: Vec<_> = self.all().filter(|record| wanted(record)).collect();
         let amended = records.into_par_iter().filter_map(|record| {
-            amend(record, self.archives.files_once(record.release()?).ok()?).map(Arc::new)
+            amend(
+                record,
+                self.archives.files_uncached(record.archive()?).ok()?,
+            )
+            .map(Arc::new)
         });
         let amended = amended.collect();
         self.record(amended)
@@ -237,7 +243,7 @@ impl Store {
     /// disk.
     pub(crate) fn add_tombstones(&mut self, tombstones: Vec<Arc<Record>>) {
         for tombstone in tombstones {
-            let archive = self.get(&tombstone.id).and_then(|record| record.release());
+            let archive = self.get(&tombstone.id).and_then(|record| record.archive());
             self.pending_erasure
                 .extend(archive.map(|archive| archive.sha256));
             self.insert(tombstone);
@@ -266,7 +272,7 @@ impl Store {
         self.ledger.rewrite(records)
     }
 
-    pub(crate) fn has_whole_ledger(&self) -> bool {
+    pub(crate) fn has_intact_ledger(&self) -> bool {
         self.ledger.is_intact()
     }
 
@@ -293,8 +299,8 @@ impl Store {
         Ok(())
     }
 
-    fn stored_archives(&self) -> impl Iterator<Item = &Release> {
-        self.all().filter_map(|record| record.release())
+    fn stored_archives(&self) -> impl Iterator<Item = &StoredArchive> {
+        self.all().filter_map(|record| record.archive())
     }
 
     fn referenced_digests(&self) -> HashSet<Digest> {
@@ -304,13 +310,13 @@ impl Store {
     }
 
     /// Marks each archive that is missing or has the wrong size as damaged.
-    pub(crate) fn inspect(&self) {
+    pub(crate) fn check_archive_sizes(&self) {
         let stored_archives: Vec<_> = self.stored_archives().collect();
         (stored_archives.into_par_iter()).for_each(|archive| self.archives.check_size(archive));
     }
 
     /// Returns the archives that no record refers to.
-    pub(crate) fn strays(&self) -> Result<Vec<PathBuf>> {
+    pub(crate) fn unreferenced_archives(&self) -> Result<Vec<PathBuf>> {
         (self.archives.unreferenced(&self.referenced_digests())).context("can't list archives")
     }
 
@@ -326,11 +332,11 @@ impl Store {
 
     /// Returns the finding about the last rewrite of history. It is the only part of the summary
     /// that can't be rebuilt from git, so it is also kept in its own file.
-    pub(crate) fn rewritten(&self) -> Option<Finding> {
+    pub(crate) fn rewrite_finding(&self) -> Option<Finding> {
         read_json(&self.folder.join(REWRITTEN_FILE))
     }
 
-    pub(crate) fn followed(&self) -> Option<FollowedSource> {
+    pub(crate) fn followed_source(&self) -> Option<FollowedSource> {
         read_json(&self.folder.join(SOURCE_FILE))
     }
 
@@ -342,7 +348,7 @@ impl Store {
         if let Some(finding) = &summary.head.rewritten {
             self.write_if_changed(REWRITTEN_FILE, finding)?;
         }
-        disk::write_json(&self.folder.join(SUMMARY_FILE), summary)
+        disk::write_json_atomic(&self.folder.join(SUMMARY_FILE), summary)
     }
 
     /// Writes `content` to the file `name`, unless the file already has it.
@@ -350,13 +356,13 @@ impl Store {
         let (path, json) = (self.folder.join(name), serde_json::to_vec(content)?);
         match fs::read(&path).is_ok_and(|stored| stored == json) {
             true => Ok(()),
-            false => disk::write_whole(&path, &json),
+            false => disk::write_atomic(&path, &json),
         }
     }
 
     pub(crate) fn discard_summary(&self) -> Result<()> {
         let path = self.folder.join(SUMMARY_FILE);
-        let deleted = unless_absent(fs::remove_file(&path)).map(drop);
+        let deleted = none_if_missing(fs::remove_file(&path)).map(drop);
         deleted.with_context(|| format!("can't delete {}", path.display()))
     }
 }

@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{
-        Dependency, Digest, Finding, Identity, Kind, Metadata, Name, ObjectId, Timestamp, VersionId,
+        Dependency, Digest, Finding, Kind, Metadata, Name, ObjectId, RegistryIdentity, Timestamp,
+        VersionId,
     },
     history::{
         Branch, Origin,
-        settings::{Notes, Settings},
+        settings::{Settings, TypeConfig},
     },
 };
 
@@ -39,21 +40,21 @@ pub(crate) struct Record {
     pub(crate) is_waiting: bool,
     /// The version as it is written in the manifest, if that omits parts, as `1.2` does.
     #[serde(default, rename = "spelling", skip_serializing_if = "Option::is_none")]
-    pub(crate) spelling: Option<Box<str>>,
-    pub(crate) outcome: Outcome,
+    pub(crate) short_version: Option<Box<str>>,
+    pub(crate) outcome: VersionOutcome,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Outcome {
-    Published(Release),
+pub(crate) enum VersionOutcome {
+    Published(StoredArchive),
     Withheld,
     Removed { reason: String },
 }
 
 /// The archive of a published version.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Release {
+pub(crate) struct StoredArchive {
     pub(crate) kind: Kind,
     /// The digest of the files, which doesn't depend on compression.
     pub(crate) digest: Digest,
@@ -62,7 +63,7 @@ pub(crate) struct Release {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) embeds: Vec<VersionId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) imported: Option<Box<Import>>,
+    pub(crate) imported: Option<Box<ImportDetails>>,
     /// A KCL module's checksum, as kpm computes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) kcl_sum: Option<Digest>,
@@ -70,7 +71,7 @@ pub(crate) struct Release {
 
 /// Details of an imported archive's original publication.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Import {
+pub(crate) struct ImportDetails {
     /// The archive's file name, which its signature covers.
     pub(crate) file: String,
     pub(crate) provenance: Option<String>,
@@ -89,8 +90,8 @@ impl Record {
             dependencies: Vec::new(),
             findings: Vec::new(),
             is_waiting: false,
-            spelling: None,
-            outcome: Outcome::Removed { reason },
+            short_version: None,
+            outcome: VersionOutcome::Removed { reason },
         }
     }
 
@@ -109,15 +110,15 @@ impl Record {
         Arc::new(self)
     }
 
-    pub(crate) fn release(&self) -> Option<&Release> {
+    pub(crate) fn archive(&self) -> Option<&StoredArchive> {
         match &self.outcome {
-            Outcome::Published(archive) => Some(archive),
+            VersionOutcome::Published(archive) => Some(archive),
             _ => None,
         }
     }
 
-    pub(crate) fn import(&self) -> Option<&Import> {
-        self.release()?.imported.as_deref()
+    pub(crate) fn import(&self) -> Option<&ImportDetails> {
+        self.archive()?.imported.as_deref()
     }
 
     /// Returns when the version was first published, here or in the repository that it was imported
@@ -128,9 +129,9 @@ impl Record {
             .or(self.origin.as_ref().map(|origin| origin.created))
     }
 
-    pub(crate) fn removal(&self) -> Option<&str> {
+    pub(crate) fn removal_reason(&self) -> Option<&str> {
         match &self.outcome {
-            Outcome::Removed { reason } => Some(reason),
+            VersionOutcome::Removed { reason } => Some(reason),
             _ => None,
         }
     }
@@ -140,13 +141,13 @@ impl Record {
 /// it reads git.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Summary {
-    pub(crate) head: Head,
+    pub(crate) head: IndexedHead,
     pub(crate) types: BTreeMap<Name, Arc<TypeState>>,
 }
 
 /// The state of the registry as a whole, at the last commit that was indexed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Head {
+pub(crate) struct IndexedHead {
     /// The build that wrote the summary. A later build may admit more versions.
     pub(crate) program: String,
     pub(crate) commit: Option<ObjectId>,
@@ -157,7 +158,7 @@ pub(crate) struct Head {
     /// The finding about the last rewrite of history, if there ever was one.
     pub(crate) rewritten: Option<Finding>,
     pub(crate) settings: Arc<Settings>,
-    pub(crate) identity: Identity,
+    pub(crate) identity: RegistryIdentity,
     /// The assumed `sources`, if the registry doesn't configure any.
     pub(crate) assumed: Option<Vec<String>>,
     pub(crate) findings: Vec<Finding>,
@@ -181,7 +182,7 @@ pub(crate) struct Head {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct TypeState {
     #[serde(rename = "notes")]
-    pub(crate) notes: Arc<Notes>,
+    pub(crate) config: Arc<TypeConfig>,
     /// The findings about `type.yaml`, and about folders that differ from what was committed.
     pub(crate) findings: Vec<Finding>,
     pub(crate) withheld: Vec<Arc<Record>>,

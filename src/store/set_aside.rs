@@ -8,9 +8,9 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Archives, Release};
+use super::{Archives, StoredArchive};
 use crate::{
-    disk::{self, unless_absent},
+    disk::{self, none_if_missing},
     domain::Digest,
 };
 
@@ -22,8 +22,8 @@ impl Archives {
     }
 
     /// Returns the paths of the archives that were set aside.
-    pub(crate) fn set_aside(&self) -> io::Result<Vec<PathBuf>> {
-        let entries = unless_absent(fs::read_dir(self.set_aside_folder()))?;
+    pub(crate) fn list_set_aside(&self) -> io::Result<Vec<PathBuf>> {
+        let entries = none_if_missing(fs::read_dir(self.set_aside_folder()))?;
         (entries.into_iter().flatten())
             .map(|entry| Ok(entry?.path()))
             .collect()
@@ -40,9 +40,9 @@ impl Archives {
 
     /// Moves `archive` back if it was set aside. This is needed when a restored ledger refers to it
     /// again.
-    pub(crate) fn restore_set_aside(&self, archive: &Release) -> Result<()> {
+    pub(crate) fn restore_set_aside(&self, archive: &StoredArchive) -> Result<()> {
         let path = (self.set_aside_folder()).join(format!("{}.tgz", archive.sha256));
-        if let Some(bytes) = unless_absent(fs::read(&path))?
+        if let Some(bytes) = none_if_missing(fs::read(&path))?
             && Digest::of(&bytes) == archive.sha256
         {
             self.put(archive.sha256, &bytes)?;

@@ -71,7 +71,7 @@ impl DepthTracker {
 
 pub(super) fn too_deep(source: &str, offset: Option<usize>) -> SyntaxError {
     SyntaxError {
-        at: offset.map(|offset| text::position(source, offset)),
+        position: offset.map(|offset| text::position(source, offset)),
         message: format!(
             "more than {} operators, brackets or branches are chained or nested",
             limits::EXPRESSION_DEPTH

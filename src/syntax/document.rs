@@ -70,7 +70,7 @@ impl Document {
     /// ancestor.
     pub(crate) fn position(&self, pointer: &str) -> Position {
         let mut span = &self.span;
-        for segment in steps(pointer) {
+        for segment in pointer_segments(pointer) {
             match span.child(&segment) {
                 Some(child) => span = child,
                 None => break,
@@ -81,7 +81,7 @@ impl Document {
 
     /// Returns the source text of an unquoted scalar that was parsed as a number or a boolean.
     pub(crate) fn plain_text(&self, pointer: &str) -> Option<&str> {
-        let steps = steps(pointer);
+        let steps = pointer_segments(pointer);
         let span = steps
             .iter()
             .try_fold(&self.span, |span, segment| span.child(segment))?;
@@ -101,16 +101,16 @@ pub(crate) struct Size {
 }
 
 /// Counts the values in `value`, including itself.
-pub(crate) fn count(value: &Value) -> usize {
+pub(crate) fn count_values(value: &Value) -> usize {
     1 + match value {
-        Value::Array(items) => items.iter().map(count).sum(),
-        Value::Object(keys) => keys.values().map(count).sum(),
+        Value::Array(items) => items.iter().map(count_values).sum(),
+        Value::Object(keys) => keys.values().map(count_values).sum(),
         _ => 0,
     }
 }
 
 /// Appends `key` to `pointer`, with escaping.
-pub(crate) fn push(pointer: &str, key: &str) -> String {
+pub(crate) fn child_pointer(pointer: &str, key: &str) -> String {
     if key.contains(['~', '/']) {
         [pointer, &key.replace('~', "~0").replace('/', "~1")].join("/")
     } else {
@@ -119,14 +119,14 @@ pub(crate) fn push(pointer: &str, key: &str) -> String {
 }
 
 /// Splits `pointer` into unescaped segments.
-pub(crate) fn steps(pointer: &str) -> Vec<String> {
+pub(crate) fn pointer_segments(pointer: &str) -> Vec<String> {
     let unescape = |segment: &str| segment.replace("~1", "/").replace("~0", "~");
     pointer.split('/').skip(1).map(unescape).collect()
 }
 
 /// Formats `pointer` as a dotted path such as `a.b[0]."c.d"`, which is empty for the root. A number
 /// is shown as an index unless `root` has a map at that point.
-pub(crate) fn dotted(root: &Value, pointer: &str) -> String {
+pub(crate) fn dotted_path(root: &Value, pointer: &str) -> String {
     let mut current = Some(root);
     format_path(pointer, |segment| {
         let index = segment
@@ -141,13 +141,13 @@ pub(crate) fn dotted(root: &Value, pointer: &str) -> String {
 }
 
 /// Works like [`dotted_path`], for a pointer whose segments are all map keys.
-pub(crate) fn dotted_keys(pointer: &str) -> String {
+pub(crate) fn dotted_key_path(pointer: &str) -> String {
     format_path(pointer, |_| false)
 }
 
 fn format_path(pointer: &str, mut is_index: impl FnMut(&str) -> bool) -> String {
     let mut path = String::new();
-    for segment in steps(pointer) {
+    for segment in pointer_segments(pointer) {
         if is_index(&segment) {
             path.extend(["[", &segment, "]"]);
             continue;
@@ -171,15 +171,15 @@ mod tests {
 
     #[test]
     fn splitting_a_pointer_reverses_escaping() {
-        let pointer = push(&push("", "a/b"), "~1");
+        let pointer = child_pointer(&child_pointer("", "a/b"), "~1");
         assert_eq!(pointer, "/a~1b/~01");
-        assert_eq!(steps(&pointer), ["a/b", "~1"]);
-        assert!(steps("").is_empty());
+        assert_eq!(pointer_segments(&pointer), ["a/b", "~1"]);
+        assert!(pointer_segments("").is_empty());
     }
 
     #[test]
     fn dotted_paths_quote_ambiguous_keys() {
-        let dotted = |pointer| dotted(&Value::Null, pointer);
+        let dotted = |pointer| dotted_path(&Value::Null, pointer);
         assert_eq!(dotted("/a/b/0/c"), "a.b[0].c");
         assert_eq!(dotted("/labels/k8s.io~1app"), r#"labels."k8s.io/app""#);
         assert_eq!(dotted("/a//007"), r#"a."".007"#);
@@ -189,7 +189,7 @@ mod tests {
     #[test]
     fn a_number_is_a_key_in_a_map_and_an_index_in_a_list() {
         let root = serde_json::json!({"tcp": {"80": [{}]}});
-        assert_eq!(dotted(&root, "/tcp/80/0/443"), "tcp.80[0].443");
-        assert_eq!(dotted_keys("/tcp/80"), "tcp.80");
+        assert_eq!(dotted_path(&root, "/tcp/80/0/443"), "tcp.80[0].443");
+        assert_eq!(dotted_key_path("/tcp/80"), "tcp.80");
     }
 }

@@ -81,7 +81,7 @@ fn explain(text: &str, error: &serde_json::Error) -> SyntaxError {
         )
     };
     SyntaxError {
-        at: Some(text::position(text, at)),
+        position: Some(text::position(text, at)),
         message: message.to_owned(),
         help: help.to_owned(),
     }
@@ -198,7 +198,7 @@ mod tests {
             (&"[".repeat(500), 1, "flatten"),
         ] {
             let error = parse(text).unwrap_err();
-            assert_eq!(error.at.map(|at| at.line), Some(line), "{text}");
+            assert_eq!(error.position.map(|at| at.line), Some(line), "{text}");
             assert!(error.help.contains(help), "{text}: {}", error.help);
         }
     }

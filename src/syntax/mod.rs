@@ -1,6 +1,7 @@
 //! Parsers for the languages that packages are written in. Each turns text into a value or into an
 //! error with a position. None of them depends on registries.
 
+pub(crate) mod builtin_schemas;
 mod depth;
 pub(crate) mod document;
 mod error;
@@ -12,7 +13,6 @@ pub(crate) mod kcl;
 pub(crate) mod patch;
 pub(crate) mod python;
 pub(crate) mod schema;
-pub(crate) mod shapes;
 pub(crate) mod text;
 pub(crate) mod tgz;
 pub(crate) mod toml;

@@ -8,15 +8,15 @@ use crate::domain::{Blob, Files};
 
 /// The change to one file.
 #[derive(Clone, Debug)]
-pub(crate) struct Patch {
+pub(crate) struct FilePatch {
     pub(crate) path: String,
-    pub(crate) was_there: bool,
-    pub(crate) is_there: bool,
+    pub(crate) in_old: bool,
+    pub(crate) in_new: bool,
     /// The unified diff, without the file name header. It is `None` if either file is not text.
     pub(crate) hunks: Option<String>,
 }
 
-pub(crate) fn lines<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
+pub(crate) fn diff_lines<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
     // After the timeout the diff is still correct, but may not be minimal.
     TextDiff::configure()
         .timeout(Duration::from_millis(500))
@@ -32,17 +32,17 @@ pub(crate) fn text_at<'a>(files: &'a Files, path: &str) -> Option<&'a str> {
         .filter(|text| !text.contains('\0'))
 }
 
-pub(crate) fn between(old: &Files, new: &Files) -> Vec<Patch> {
+pub(crate) fn diff_files(old: &Files, new: &Files) -> Vec<FilePatch> {
     let mut paths: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
     paths.retain(|path| old.get(*path).map(Blob::bytes) != new.get(*path).map(Blob::bytes));
     paths
         .into_iter()
-        .map(|path| Patch {
+        .map(|path| FilePatch {
             path: path.clone(),
-            was_there: old.contains_key(path),
-            is_there: new.contains_key(path),
+            in_old: old.contains_key(path),
+            in_new: new.contains_key(path),
             hunks: (text_at(old, path).zip(text_at(new, path)))
-                .map(|(old, new)| lines(old, new).unified_diff().to_string()),
+                .map(|(old, new)| diff_lines(old, new).unified_diff().to_string()),
         })
         .collect()
 }

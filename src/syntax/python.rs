@@ -21,7 +21,7 @@ pub(crate) fn check(source: &str) -> Result<(), SyntaxError> {
         _ => error.error.to_string(),
     };
     Err(SyntaxError {
-        at: Some(text::position(source, offset)),
+        position: Some(text::position(source, offset)),
         message: format!("this is not Python 3: {cause}"),
         help: "correct it, or waive `python-syntax` if the template is Python 2".to_owned(),
     })

@@ -4,9 +4,9 @@ use super::{Position, SyntaxError};
 
 /// Decodes `bytes` as UTF-8 and removes the byte order mark.
 pub(crate) fn decode(bytes: &[u8]) -> Result<&str, SyntaxError> {
-    let content = without_mark(bytes);
+    let content = strip_bom(bytes);
     let not_utf8 = |offset| SyntaxError {
-        at: Some(Locator::new(content).locate(offset)),
+        position: Some(Locator::new(content).locate(offset)),
         message: "the file is not UTF-8 (it may be UTF-16 or Latin-1)".to_owned(),
         help: "save the file as UTF-8".to_owned(),
     };
@@ -21,7 +21,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<&str, SyntaxError> {
 }
 
 /// Removes the UTF-8 byte order mark, which does not count towards any position.
-pub(crate) fn without_mark(bytes: &[u8]) -> &[u8] {
+pub(crate) fn strip_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
 }
 
@@ -116,7 +116,7 @@ pub(crate) fn position(text: &str, byte_offset: usize) -> Position {
 /// Returns the error for a merge conflict marker.
 pub(super) fn conflict_marker_error(at: Position) -> SyntaxError {
     SyntaxError {
-        at: Some(at),
+        position: Some(at),
         message: "the file contains a merge conflict marker".to_owned(),
         help: "resolve the conflict and remove the markers".to_owned(),
     }
@@ -127,7 +127,7 @@ pub(super) fn conflict_marker_error(at: Position) -> SyntaxError {
 pub(super) fn paste_error(text: &str, offset: usize, breaks: LineBreaks) -> Option<SyntaxError> {
     const NO_BREAK_SPACE: char = '\u{a0}';
     let error = |offset, message: &str, help: &str| SyntaxError {
-        at: Some(breaks.position(text, offset)),
+        position: Some(breaks.position(text, offset)),
         message: message.to_owned(),
         help: help.to_owned(),
     };
@@ -167,7 +167,11 @@ mod tests {
             let error = decode(bytes).unwrap_err();
             assert!(error.message.contains("not UTF-8"), "{bytes:?}");
             assert!(error.message.contains("UTF-16"), "{bytes:?}");
-            assert_eq!(error.at, Some(Position { line: 1, column }), "{bytes:?}");
+            assert_eq!(
+                error.position,
+                Some(Position { line: 1, column }),
+                "{bytes:?}"
+            );
         }
     }
 
@@ -207,7 +211,7 @@ mod tests {
     #[test]
     fn locates_the_first_byte_that_is_not_utf8() {
         let error = decode(b"a: 1\nb: caf\xE9\n").unwrap_err();
-        assert_eq!(error.at, Some(Position { line: 2, column: 7 }));
+        assert_eq!(error.position, Some(Position { line: 2, column: 7 }));
         assert!(error.message.contains("Latin-1"));
     }
 
@@ -228,7 +232,7 @@ mod tests {
         ] {
             let error = error.unwrap();
             assert!(error.message.contains(cause), "{error:?}");
-            assert_eq!(error.at.unwrap().line, line, "{error:?}");
+            assert_eq!(error.position.unwrap().line, line, "{error:?}");
         }
     }
 

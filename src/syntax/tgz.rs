@@ -26,7 +26,7 @@ impl From<Kind> for Layout {
 
 /// The reason why an archive is rejected.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Refusal {
+pub(crate) enum UnpackError {
     #[error("it is not a whole .tgz ({0})")]
     Corrupt(#[from] io::Error),
     #[error("the path {path:?} {reason}")]
@@ -37,7 +37,7 @@ pub(crate) enum Refusal {
     NoTopFolder(String),
     #[error(
         "it unpacks to more than the limit of {}",
-        limits::size(limits::VERSION_BYTES)
+        limits::format_size(limits::VERSION_BYTES)
     )]
     TooLarge,
     #[error("it contains more than the limit of {} files", limits::VERSION_FILES)]
@@ -55,26 +55,26 @@ pub(crate) fn unpack_verified(
     kind: Kind,
     sha256: Digest,
     digest: Digest,
-) -> Result<Files, Refusal> {
+) -> Result<Files, UnpackError> {
     if Digest::of(archive) != sha256 {
-        return Err(Refusal::ChecksumMismatch(sha256));
+        return Err(UnpackError::ChecksumMismatch(sha256));
     }
     let files = unpack(archive, kind.into())?;
     match files::content_digest(&files) == digest {
         true => Ok(files),
-        false => Err(Refusal::ContentDigestMismatch(digest)),
+        false => Err(UnpackError::ContentDigestMismatch(digest)),
     }
 }
 
 /// Unpacks an archive of either layout.
-pub(crate) fn unpack_any(archive: &[u8]) -> Result<Files, Refusal> {
+pub(crate) fn unpack_any(archive: &[u8]) -> Result<Files, UnpackError> {
     match unpack(archive, Layout::TopFolder) {
-        Err(Refusal::NoTopFolder(_)) => unpack(archive, Layout::Flat),
+        Err(UnpackError::NoTopFolder(_)) => unpack(archive, Layout::Flat),
         other => other,
     }
 }
 
-pub(crate) fn unpack(archive: &[u8], layout: Layout) -> Result<Files, Refusal> {
+pub(crate) fn unpack(archive: &[u8], layout: Layout) -> Result<Files, UnpackError> {
     // Headers and long names are also read into memory, so the whole stream is limited.
     let max_stream_bytes = limits::VERSION_BYTES + limits::VERSION_FILES * 4 * limits::PATH_BYTES;
     let mut tar = tar::Archive::new(MultiGzDecoder::new(archive).take(max_stream_bytes as u64));
@@ -83,12 +83,12 @@ pub(crate) fn unpack(archive: &[u8], layout: Layout) -> Result<Files, Refusal> {
     // The gzip checksum comes after the last entry, so the stream must be read to its end.
     let files = files.and_then(|files| Ok(io::copy(&mut rest, &mut io::sink()).map(|_| files)?));
     match rest.limit() {
-        0 => Err(Refusal::TooLarge),
+        0 => Err(UnpackError::TooLarge),
         _ => files,
     }
 }
 
-fn read_entries(tar: &mut tar::Archive<impl Read>, layout: Layout) -> Result<Files, Refusal> {
+fn read_entries(tar: &mut tar::Archive<impl Read>, layout: Layout) -> Result<Files, UnpackError> {
     let mut files = Files::new();
     let mut remaining_bytes = limits::VERSION_BYTES;
     for (index, entry) in tar.entries()?.enumerate() {
@@ -96,14 +96,14 @@ fn read_entries(tar: &mut tar::Archive<impl Read>, layout: Layout) -> Result<Fil
         let raw_path = entry.path_bytes().into_owned();
         let display_path = || shorten(&String::from_utf8_lossy(&raw_path), 200);
         if index >= limits::VERSION_FILES {
-            return Err(Refusal::TooManyFiles);
+            return Err(UnpackError::TooManyFiles);
         }
         match entry.header().entry_type() {
             EntryType::Regular => {}
             EntryType::Directory | EntryType::XGlobalHeader => continue,
-            _ => return Err(Refusal::NotAFile(display_path())),
+            _ => return Err(UnpackError::NotAFile(display_path())),
         }
-        let unsafe_path = |reason| Refusal::UnsafePath {
+        let unsafe_path = |reason| UnpackError::UnsafePath {
             path: display_path(),
             reason,
         };
@@ -112,13 +112,15 @@ fn read_entries(tar: &mut tar::Archive<impl Read>, layout: Layout) -> Result<Fil
         let path = match (layout, full_path.split_once('/')) {
             (Layout::Flat, _) => full_path,
             (Layout::TopFolder, Some((top, path))) if !matches!(top, "" | "." | "..") => path,
-            (Layout::TopFolder, _) => return Err(Refusal::NoTopFolder(display_path())),
+            (Layout::TopFolder, _) => return Err(UnpackError::NoTopFolder(display_path())),
         };
-        if let Some(reason) = files::path_fault(path) {
+        if let Some(reason) = files::unsafe_path_reason(path) {
             return Err(unsafe_path(reason));
         }
-        let size = usize::try_from(entry.size()).map_err(|_| Refusal::TooLarge)?;
-        remaining_bytes = remaining_bytes.checked_sub(size).ok_or(Refusal::TooLarge)?;
+        let size = usize::try_from(entry.size()).map_err(|_| UnpackError::TooLarge)?;
+        remaining_bytes = remaining_bytes
+            .checked_sub(size)
+            .ok_or(UnpackError::TooLarge)?;
         let mut bytes = vec![0; size];
         entry.read_exact(&mut bytes)?;
         files.insert(path.to_owned(), Blob::new(bytes));

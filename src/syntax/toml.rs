@@ -21,7 +21,7 @@ impl<'a> Table<'a> {
             let offset = error.span().map(|span| span.start);
             text::paste_error(source, offset.unwrap_or(0), LineBreaks::Lf).unwrap_or_else(|| {
                 SyntaxError {
-                    at: offset.map(|offset| text::position(source, offset)),
+                    position: offset.map(|offset| text::position(source, offset)),
                     message: format!("this is not valid TOML: {}", error.message().trim()),
                     help: "write each entry as key = \"value\", and do not repeat a key".to_owned(),
                 }
@@ -42,7 +42,7 @@ impl<'a> Table<'a> {
     /// Works like [`Self::position`], but returns a byte offset.
     pub(crate) fn offset(&self, pointer: &str) -> usize {
         let (mut table, mut offset) = (Some(&self.spans), 0);
-        for step in document::steps(pointer) {
+        for step in document::pointer_segments(pointer) {
             let entry =
                 table.and_then(|table| table.iter().find(|(key, _)| *key.get_ref() == step));
             let Some((key, value)) = entry else { break };

@@ -69,7 +69,7 @@ impl HttpClient {
             [Some(host), Some(user), Some(password)] => Some((host, basic_auth(&user, &password))),
             _ => bail!("set all of CHARTHOUSE_UPSTREAM_HOST, _USERNAME and _PASSWORD, or none"),
         };
-        let config = || net::config(TIMEOUT).max_redirects(0);
+        let config = || net::agent_config(TIMEOUT).max_redirects(0);
         Ok(Self {
             direct: config().proxy(None).build().into(),
             proxied: config().build().into(),
@@ -140,7 +140,7 @@ impl HttpClient {
             }
             let response = request
                 .call()
-                .map_err(net::explain)
+                .map_err(net::describe_error)
                 .with_context(|| format!("download failed: {location}"))?;
             match header(&response, "Location").filter(|_| response.status().is_redirection()) {
                 Some(next) => {
@@ -180,7 +180,10 @@ pub(super) fn body(url: &Url, mut response: Response<Body>, limit: usize) -> Res
         .read_to_vec()
     {
         Err(ureq::Error::BodyExceedsLimit(_)) => {
-            bail!("{location} is over the limit of {}", limits::size(limit))
+            bail!(
+                "{location} is over the limit of {}",
+                limits::format_size(limit)
+            )
         }
         read => read.with_context(|| format!("download failed: {location}")),
     }

@@ -239,7 +239,7 @@ fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>> {
     ensure!(
         bytes.len() <= limit,
         "{shown} is over the limit of {}",
-        limits::size(limit)
+        limits::format_size(limit)
     );
     Ok(bytes)
 }

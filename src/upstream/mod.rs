@@ -52,7 +52,7 @@ impl Upstream {
         highest.with_context(|| {
             format!(
                 "no version is in range; the repository has {}",
-                selection::some_of(versions.iter())
+                selection::abbreviate_list(versions.iter())
             )
         })
     }

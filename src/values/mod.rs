@@ -6,12 +6,14 @@ mod user_values;
 
 use serde::{Deserialize, Serialize};
 pub(crate) use set::SetMode;
-pub(crate) use user_values::{Input, UserValues};
+pub(crate) use user_values::{UserValues, ValuesInput};
 use utoipa::ToSchema;
 
 use crate::{
-    domain::{Files, Finding, Kind, Level, Name, Rule, selection::some_of, shorten, suggest},
-    model::{Contract, Model, PARAMETERS, Role},
+    domain::{
+        Files, Finding, Kind, Level, Name, Rule, selection::abbreviate_list, shorten, suggest,
+    },
+    model::{Contract, Model, PARAMETERS_MODEL_ID, Role},
     package,
     syntax::{document, schema::ViolationKind},
 };
@@ -22,13 +24,13 @@ pub(crate) struct Validation {
     /// True if no finding is an error.
     pub(crate) ok: bool,
     /// The findings, sorted by file and line.
-    pub(crate) findings: Vec<Objection>,
+    pub(crate) findings: Vec<ValueFinding>,
 }
 
 /// A finding about the supplied values.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Objection)]
-pub(crate) struct Objection {
+pub(crate) struct ValueFinding {
     #[serde(flatten)]
     pub(crate) finding: Finding,
     /// The path of the value that the finding is about, or empty for the values as a whole.
@@ -36,7 +38,7 @@ pub(crate) struct Objection {
 }
 
 impl Validation {
-    fn of(mut findings: Vec<Objection>) -> Self {
+    fn of(mut findings: Vec<ValueFinding>) -> Self {
         findings.sort_by_cached_key(|entry| (entry.finding.path.clone(), entry.finding.line));
         Self {
             ok: findings
@@ -48,7 +50,7 @@ impl Validation {
 }
 
 /// What values are validated against: a version's own parameters, or one of its other models.
-pub(crate) struct Target<'a> {
+pub(crate) struct ValidationTarget<'a> {
     kind: Kind,
     name: &'a Name,
     files: &'a Files,
@@ -61,7 +63,7 @@ pub(crate) struct Target<'a> {
 #[error("{0}")]
 pub(crate) struct UnknownModelError(String);
 
-impl<'a> Target<'a> {
+impl<'a> ValidationTarget<'a> {
     pub(crate) fn new(
         kind: Kind,
         name: &'a Name,
@@ -70,8 +72,8 @@ impl<'a> Target<'a> {
     ) -> Result<Self, UnknownModelError> {
         let format = package::format(kind);
         let contract = format.contract(name, files, model).ok_or_else(|| {
-            if model.is_none_or(|id| id == PARAMETERS)
-                && let Some(reason) = format.limit_on_contract(files)
+            if model.is_none_or(|id| id == PARAMETERS_MODEL_ID)
+                && let Some(reason) = format.exceeded_contract_limit(files)
             {
                 return UnknownModelError(format!(
                     "values can't be validated against {name}: {reason}"
@@ -87,7 +89,7 @@ impl<'a> Target<'a> {
             {
                 _ if ids.is_empty() => "it has none".to_owned(),
                 Some(nearest) => format!("did you mean {nearest}?"),
-                None => format!("choose a model: {}", some_of(ids.iter())),
+                None => format!("choose a model: {}", abbreviate_list(ids.iter())),
             };
             UnknownModelError(match model {
                 Some(model) => {
@@ -109,13 +111,13 @@ impl<'a> Target<'a> {
     }
 
     /// Validates `inputs`. Also returns their merged values, without the package's defaults.
-    pub(crate) fn validate(&self, inputs: &[Input<'_>]) -> (Validation, UserValues) {
+    pub(crate) fn validate(&self, inputs: &[ValuesInput<'_>]) -> (Validation, UserValues) {
         let format = package::format(self.kind);
         let user_values = match UserValues::read(inputs, format.dialect()) {
             Ok(user_values) => user_values,
             Err(finding) => return invalid_input(*finding),
         };
-        let id = self.model.unwrap_or(PARAMETERS);
+        let id = self.model.unwrap_or(PARAMETERS_MODEL_ID);
         let model = format.model_for_typos(self.name, self.files, id);
         let validation =
             validate_against(&*self.contract, model.as_ref(), self.files, &user_values);
@@ -125,7 +127,7 @@ impl<'a> Target<'a> {
 
 /// Merges `inputs` like [`ValidationTarget::validate`], for a version that has no model to validate
 /// them against.
-pub(crate) fn read_unchecked(kind: Kind, inputs: &[Input<'_>]) -> (Validation, UserValues) {
+pub(crate) fn read_unchecked(kind: Kind, inputs: &[ValuesInput<'_>]) -> (Validation, UserValues) {
     match UserValues::read(inputs, package::format(kind).dialect()) {
         Ok(user_values) => (Validation::of(Vec::new()), user_values),
         Err(finding) => invalid_input(*finding),
@@ -135,7 +137,7 @@ pub(crate) fn read_unchecked(kind: Kind, inputs: &[Input<'_>]) -> (Validation, U
 fn invalid_input(finding: Finding) -> (Validation, UserValues) {
     let parameter = String::new();
     (
-        Validation::of(vec![Objection { finding, parameter }]),
+        Validation::of(vec![ValueFinding { finding, parameter }]),
         UserValues::default(),
     )
 }
@@ -149,11 +151,11 @@ fn validate_against(
     user_values: &UserValues,
 ) -> Validation {
     let known = typos::KnownKeys::new(contract, model);
-    let value_finding = |rule, pointer: &str, message, help| Objection {
+    let value_finding = |rule, pointer: &str, message, help| ValueFinding {
         finding: user_values.locate(pointer, Finding::new(rule, "", message, help)),
-        parameter: document::dotted(&user_values.values, pointer),
+        parameter: document::dotted_path(&user_values.values, pointer),
     };
-    let rejections = contract.rejections(&user_values.values);
+    let rejections = contract.violations(&user_values.values);
     let mut findings = Vec::new();
     for violation in &rejections {
         let same_name_elsewhere = Some(&violation.pointer)
@@ -177,7 +179,7 @@ fn validate_against(
         {
             let message = format!(
                 "`{}` is not a parameter, so it has no effect",
-                document::dotted(&user_values.values, &pointer)
+                document::dotted_path(&user_values.values, &pointer)
             );
             findings.push(value_finding(
                 Rule::ValueUnknown,
@@ -187,7 +189,7 @@ fn validate_against(
             ));
         }
     }
-    for url in contract.unfetched(&user_values.values) {
+    for url in contract.unfetched_urls(&user_values.values) {
         let url = shorten(url, 200);
         let message = format!(
             "the schema refers to `{url}`, which is never fetched, so the values that it covers are not checked"
@@ -195,9 +197,9 @@ fn validate_against(
         let help = "check those values with the package's own tool".to_owned();
         findings.push(value_finding(Rule::SchemaRefRemote, "", message, help));
     }
-    let unenforced = contract.unenforced();
+    let unenforced = contract.unenforced_checks();
     if !unenforced.is_empty() {
-        let checks = some_of(
+        let checks = abbreviate_list(
             unenforced
                 .iter()
                 .map(|check| format!("`{}`", shorten(check, 100))),

@@ -47,7 +47,7 @@ impl SetMode {
 fn malformed(message: impl Into<String>) -> SyntaxError {
     let help = r"write it as a.b=value,list[0]=value, with \ before a literal comma or dot";
     SyntaxError {
-        at: None,
+        position: None,
         message: message.into(),
         help: help.to_owned(),
     }
@@ -71,7 +71,7 @@ pub(super) fn apply(
 /// Returns the `--set` path of the value at `pointer` in `values`.
 pub(super) fn path_of(values: &Value, pointer: &str) -> String {
     let (mut path, mut at) = (String::new(), values);
-    for step in document::steps(pointer) {
+    for step in document::pointer_segments(pointer) {
         if let (Value::Array(_), Ok(index)) = (at, step.parse::<usize>()) {
             path.extend(["[", &step, "]"]);
             at = &at[index];
@@ -151,7 +151,7 @@ fn parse_path<'a>(
                 )));
             }
         };
-        (slot, pointer) = (inner, document::push(&pointer, &step));
+        (slot, pointer) = (inner, document::child_pointer(&pointer, &step));
         delimiter = stop.ok_or_else(|| malformed("`=`, `.` or `[` must follow an index"))?;
         if delimiter == '=' {
             return Ok((slot, pointer));

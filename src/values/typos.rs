@@ -21,7 +21,7 @@ pub(super) struct KnownKeys(BTreeMap<String, BTreeSet<String>>);
 /// Converts `pointer` to a parameter path as models write it, with `[]` for each index.
 fn model_path(values: &Value, pointer: &str) -> String {
     let (mut path, mut at) = (String::new(), Some(values));
-    for step in document::steps(pointer) {
+    for step in document::pointer_segments(pointer) {
         at = match at {
             Some(Value::Array(items)) => {
                 path.push_str("[]");
@@ -51,7 +51,7 @@ fn walk(value: &Value, pointer: &str, visit: &mut impl FnMut(&str, &str) -> bool
         Value::Object(keys) => {
             for (key, inner) in keys {
                 if visit(pointer, key) {
-                    walk(inner, &document::push(pointer, key), visit);
+                    walk(inner, &document::child_pointer(pointer, key), visit);
                 }
             }
         }
@@ -68,7 +68,7 @@ impl KnownKeys {
     pub(super) fn new(contract: &dyn Contract, model: Option<&Model>) -> Self {
         let mut keys: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         // The merged defaults include the keys of subcharts.
-        let defaults = contract.merged(&json!({}));
+        let defaults = contract.merge_defaults(&json!({}));
         walk(&defaults, "", &mut |map, key| {
             keys.entry(model_path(&defaults, map))
                 .or_default()
@@ -88,7 +88,7 @@ impl KnownKeys {
     /// Returns the path of the parameter that has the same name as the key at `pointer`, if exactly
     /// one does.
     pub(super) fn same_name_elsewhere(&self, pointer: &str) -> Option<String> {
-        let key = document::steps(pointer).pop()?;
+        let key = document::pointer_segments(pointer).pop()?;
         let mut parents = self.0.iter().filter(|(_, keys)| keys.contains(&key));
         let (parent, _) = parents.next()?;
         parents.next().is_none().then(|| join(parent, &key))
@@ -127,7 +127,7 @@ impl KnownKeys {
                     || key.ends_with(|c: char| c.is_ascii_digit())
                     || is_mentioned(key))
                 {
-                    typos.push((document::push(map, key), join(&parent, intended)));
+                    typos.push((document::child_pointer(map, key), join(&parent, intended)));
                 }
             }
             false

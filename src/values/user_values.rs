@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// One source of values. Later sources override earlier ones.
-pub(crate) enum Input<'a> {
+pub(crate) enum ValuesInput<'a> {
     /// A file's name and content.
     File(&'a str, &'a [u8]),
     /// The mode and the argument of a `--set` flag.
@@ -34,19 +34,19 @@ enum Layer {
 }
 
 impl UserValues {
-    pub(super) fn read(inputs: &[Input<'_>], dialect: Dialect) -> Result<Self, Box<Finding>> {
+    pub(super) fn read(inputs: &[ValuesInput<'_>], dialect: Dialect) -> Result<Self, Box<Finding>> {
         let mut user_values = Self {
             values: Value::Object(Map::new()),
             layers: Vec::new(),
         };
         for input in inputs {
             match *input {
-                Input::File(name, bytes) => user_values.add_file(name, bytes, dialect)?,
-                Input::Set(mode, text) => {
+                ValuesInput::File(name, bytes) => user_values.add_file(name, bytes, dialect)?,
+                ValuesInput::Set(mode, text) => {
                     let flag = format!("{} {text}", mode.flag());
                     let pointers = set::apply(&mut user_values.values, text, mode);
                     let pointers =
-                        pointers.map_err(|error| error.finding(Rule::ValuesInvalid, &flag))?;
+                        pointers.map_err(|error| error.into_finding(Rule::ValuesInvalid, &flag))?;
                     user_values.layers.push(Layer::Set(flag, pointers, mode));
                 }
             }
@@ -57,7 +57,7 @@ impl UserValues {
     /// Merges every YAML document in the file, as Helm 4 does.
     fn add_file(&mut self, name: &str, bytes: &[u8], dialect: Dialect) -> Result<(), Box<Finding>> {
         let documents = text::decode(bytes).and_then(|text| yaml::parse_all(text, dialect));
-        for document in documents.map_err(|error| error.finding(Rule::ValuesInvalid, name))? {
+        for document in documents.map_err(|error| error.into_finding(Rule::ValuesInvalid, name))? {
             match &document.value {
                 Value::Null => {}
                 Value::Object(_) => overlay(&mut self.values, &document.value),
@@ -88,7 +88,7 @@ impl UserValues {
                 // `--set` yields a scalar or a list of scalars, and no later flag yields a number.
                 let items = self.values.pointer(pointer).and_then(Value::as_array);
                 let items = (0..items.map_or(0, Vec::len))
-                    .map(|index| document::push(pointer, &index.to_string()));
+                    .map(|index| document::child_pointer(pointer, &index.to_string()));
                 for pointer in items.chain([pointer.clone()]) {
                     if let Some(number) = self.values.pointer(&pointer).and_then(Value::as_i64) {
                         let path = set::path_of(&self.values, &pointer);

@@ -9,7 +9,7 @@ use url::Url;
 use crate::{
     domain::{Finding, Level, Rule, shorten},
     net::{self, is_loopback},
-    package::{Image, ImageUse},
+    package::{Image, LocatedImage},
     upstream::bearer::{token, token_url},
 };
 
@@ -19,13 +19,13 @@ const MANIFEST_MEDIA_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, \
     application/vnd.docker.distribution.manifest.v2+json";
 
-pub(super) fn findings(uses: Vec<ImageUse>) -> Vec<Finding> {
+pub(super) fn findings(uses: Vec<LocatedImage>) -> Vec<Finding> {
     let mut results = HashMap::new();
     // Unreachable registries are remembered, so that each causes one timeout instead of one for
     // every image.
     let mut unreachable: HashMap<String, String> = HashMap::new();
     let mut findings = Vec::new();
-    for ImageUse { image, path, at } in uses {
+    for LocatedImage { image, path, at } in uses {
         let result = results.entry(image.to_string()).or_insert_with(|| {
             if let Some(reason) = unreachable.get(&image.registry) {
                 return Err(reason.clone());
@@ -75,7 +75,7 @@ fn exists(image: &Image) -> Result<bool> {
     };
     let is_local = is_loopback(&url_for("https")?);
     let url = url_for(if is_local { "http" } else { "https" })?;
-    let config = net::config(TIMEOUT);
+    let config = net::agent_config(TIMEOUT);
     let config = match is_local {
         // A redirect could send a plain HTTP request to another machine.
         true => config.proxy(None).max_redirects(0),

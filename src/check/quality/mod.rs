@@ -5,17 +5,17 @@ mod references;
 
 use super::CheckOptions;
 use crate::{
-    admission::{Survey, Verdict},
+    admission::{AdmissionResult, LazyRegistry},
     domain::{Dependency, Finding},
-    history::Landing,
+    history::CommittedVersion,
     package::{self, Subject},
 };
 
 /// Returns the quality findings for an admitted version. Admission findings are not included.
 pub(super) fn findings(
-    registry: &Survey<'_>,
-    committed: &Landing,
-    admission: &Verdict,
+    registry: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
+    admission: &AdmissionResult,
     options: &CheckOptions,
 ) -> Vec<Finding> {
     let Some(contents) = &admission.contents else {
@@ -27,7 +27,7 @@ pub(super) fn findings(
         files: &contents.files,
         metadata: &admission.metadata,
         has_owners: !registry.timeline.types[&committed.id.name]
-            .notes
+            .config
             .owners
             .is_empty(),
     };
@@ -36,7 +36,7 @@ pub(super) fn findings(
         Some((target.id.clone(), registry.folder(target).files))
     };
     let mut findings = format.review(subject);
-    findings.extend(format.check_passed_values(
+    findings.extend(format.check_dependency_values(
         subject,
         &registry.folder(committed).files,
         &resolve,
@@ -47,8 +47,8 @@ pub(super) fn findings(
     }
     let locate = |finding: Finding| {
         finding
-            .within(&committed.origin.folder)
-            .about(&committed.id)
+            .with_path_prefix(&committed.origin.folder)
+            .for_version(&committed.id)
     };
     findings.into_iter().map(locate).collect()
 }

@@ -3,18 +3,18 @@
 use std::collections::HashSet;
 
 use crate::{
-    admission::{Survey, Verdict},
+    admission::{AdmissionResult, LazyRegistry},
     domain::{Dependency, DependencySource, Finding, Rule, State, VersionId, limits, shorten},
-    history::Landing,
+    history::CommittedVersion,
     package::Requirement,
 };
 
 /// Returns the version that `dependency` resolves to, or the reason why it does not resolve.
 /// Returns `None` if the dependency is not on this registry.
 pub(super) fn resolve_target<'a>(
-    registry: &Survey<'a>,
+    registry: &LazyRegistry<'a>,
     dependency: &Dependency,
-) -> Option<Result<&'a Landing, String>> {
+) -> Option<Result<&'a CommittedVersion, String>> {
     if dependency.source(&registry.timeline.identity) != DependencySource::Registry {
         return None;
     }
@@ -23,16 +23,16 @@ pub(super) fn resolve_target<'a>(
             .timeline
             .types
             .get(dependency.name.as_str())?
-            .landed
+            .versions
             .get(pin)?),
         None => registry.resolve(&dependency.name, &dependency.range),
     })
 }
 
 pub(super) fn findings(
-    registry: &Survey<'_>,
-    committed: &Landing,
-    admission: &Verdict,
+    registry: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
+    admission: &AdmissionResult,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut reported = Vec::new();
@@ -77,11 +77,15 @@ pub(super) fn findings(
     findings
 }
 
-fn yanked(registry: &Survey<'_>, requirement: &Requirement, target: &Landing) -> Option<Finding> {
+fn yanked(
+    registry: &LazyRegistry<'_>,
+    requirement: &Requirement,
+    target: &CommittedVersion,
+) -> Option<Finding> {
     (registry.state(target) == State::Yanked).then_some(())?;
     let id = &target.id;
     let reason = registry.timeline.types[&id.name]
-        .notes
+        .config
         .yanked
         .get(&id.version)?;
     let message = format!(
@@ -109,7 +113,7 @@ fn unlocked(requirement: &Requirement, pin: &VersionId) -> Option<Finding> {
 /// Resolves `dependency` and its transitive dependencies. `path` is the chain of versions that
 /// leads to it. Returns the message and the help text of the first error.
 fn follow<'a>(
-    registry: &Survey<'a>,
+    registry: &LazyRegistry<'a>,
     dependency: &Dependency,
     path: &mut Vec<&'a VersionId>,
     followed: &mut HashSet<&'a VersionId>,

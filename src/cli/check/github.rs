@@ -7,7 +7,7 @@
 use super::text::summary_line;
 use crate::{
     check::Report,
-    cli::output::one_line,
+    cli::output::sanitize_line,
     domain::{Finding, Level},
 };
 
@@ -34,12 +34,12 @@ fn annotation(finding: &Finding) -> String {
         properties += &format!(",file={file}");
         properties.extend(finding.line.map(|line| format!(",line={line}")));
         properties.extend(finding.column.map(|column| format!(",col={column}")));
-        location = format!("{}: ", escape(&finding.place()));
+        location = format!("{}: ", escape(&finding.location()));
     }
     let (message, help) = (escape(&finding.message), escape(&finding.help));
     format!("::{command} {properties}::{location}{message}%0Ahelp: {help}\n")
 }
 
 fn escape(text: &str) -> String {
-    one_line(text).replace('%', "%25")
+    sanitize_line(text).replace('%', "%25")
 }

@@ -10,7 +10,7 @@ use super::text::{label, summary_line};
 use crate::{
     check::Report,
     cli::{
-        output::{Colour, harmless},
+        output::{Colour, sanitize_char},
         snippets,
     },
     domain::{Finding, Level},
@@ -24,7 +24,7 @@ pub(super) fn render(report: &Report) -> String {
     // CI systems merge test cases that have the same name, so repeated names are numbered.
     let mut seen = BTreeMap::<String, usize>::new();
     for finding in &report.findings {
-        let name = format!("{} {}", finding.rule.id(), finding.place());
+        let name = format!("{} {}", finding.rule.id(), finding.location());
         let name = name.trim_end().to_owned();
         let occurrences = seen.entry(name.clone()).or_default();
         *occurrences += 1;
@@ -109,7 +109,7 @@ fn escape(text: &str) -> String {
             '"' => escaped.push_str("&quot;"),
             '\n' => escaped.push('\n'),
             '\u{fffe}' | '\u{ffff}' => escaped.push(char::REPLACEMENT_CHARACTER),
-            _ => escaped.push(harmless(character)),
+            _ => escaped.push(sanitize_char(character)),
         }
     }
     escaped

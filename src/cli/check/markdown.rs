@@ -12,12 +12,12 @@ use super::text::{
 use crate::{
     check::{Dependent, NewVersion, OutputComparison, Report},
     cli::{
-        output::{Colour, harmless, one_line},
+        output::{Colour, sanitize_char, sanitize_line},
         snippets,
     },
-    diff::Gravity,
+    diff::Severity,
     domain::shorten,
-    syntax::patch::Patch,
+    syntax::patch::FilePatch,
 };
 
 /// The maximum size of the summary. GitHub allows 65,536 characters in a comment. This limit is in
@@ -105,7 +105,7 @@ fn version_item(version: &NewVersion) -> String {
     );
     for change in version.changes.iter().take(MAX_CHANGES) {
         let summary = shorten(&change.summary(), 200);
-        item += &format!("  - {}: {}\n", Gravity::of(change).title(), code(&summary));
+        item += &format!("  - {}: {}\n", Severity::of(change).title(), code(&summary));
     }
     item.extend(more_changes(version).map(|more| format!("  - {more}\n")));
     item
@@ -185,13 +185,13 @@ fn collapsible(start: &str, full_diff: &str, budget: usize) -> String {
     format!("{start}{}{note}</details>\n\n", fenced("diff", &shown))
 }
 
-fn unified(patch: &Patch) -> String {
+fn unified(patch: &FilePatch) -> String {
     let side = |letter, exists| match exists {
-        true => format!("{letter}/{}", one_line(&patch.path)),
+        true => format!("{letter}/{}", sanitize_line(&patch.path)),
         false => "/dev/null".to_owned(),
     };
     let hunks = patch.hunks.as_deref().unwrap_or("Binary files differ");
-    let (old, new) = (side('a', patch.was_there), side('b', patch.is_there));
+    let (old, new) = (side('a', patch.in_old), side('b', patch.in_new));
     let end = if hunks.is_empty() || hunks.ends_with('\n') {
         ""
     } else {
@@ -201,7 +201,7 @@ fn unified(patch: &Patch) -> String {
 }
 
 fn code_line(line: &str) -> String {
-    let mut characters = line.chars().map(harmless);
+    let mut characters = line.chars().map(sanitize_char);
     let shown: String = characters.by_ref().take(MAX_LINE_CHARS).collect();
     shown + characters.next().map_or("\n", |_| " [cut to fit]\n")
 }
@@ -215,7 +215,7 @@ fn fenced(language: &str, lines: &str) -> String {
 fn code(text: &str) -> String {
     let ticks = "`".repeat(longest_backticks(text) + 1);
     let pad = if ticks.len() > 1 { " " } else { "" };
-    format!("{ticks}{pad}{}{pad}{ticks}", one_line(text))
+    format!("{ticks}{pad}{}{pad}{ticks}", sanitize_line(text))
 }
 
 fn longest_backticks(text: &str) -> usize {

@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Context as _, Result, ensure};
 
 use super::{
-    Answer, Context,
+    CommandContext, CommandStatus,
     output::{self, Format},
     render::ExpansionFlags,
 };
@@ -76,7 +76,7 @@ pub(super) struct Check {
 }
 
 impl Check {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let Self {
             path,
             base,
@@ -96,7 +96,7 @@ impl Check {
         );
         // Only an explicit `--registry` is used. The environment variable names a registry to
         // query, which is rarely the clone that is being checked.
-        let explicit = (context.registry.as_deref()).filter(|_| context.is_registry_typed);
+        let explicit = (context.registry.as_deref()).filter(|_| context.has_registry_flag);
         ensure!(
             explicit.is_none_or(|registry| Path::new(registry).is_dir()),
             "`check` reads a clone, so --registry has to be a folder; pass a clone's path"

@@ -3,15 +3,15 @@
 use crate::{
     cases::Effect,
     check::{BumpAssessment, Dependent, NewVersion, OutputComparison, Report},
-    cli::output::{Text, or_blank},
-    diff::{Change, Gravity},
+    cli::output::{TextOutput, or_blank},
+    diff::{Change, Severity},
     domain::Level,
 };
 
 /// The maximum number of changes that are listed for one version.
 pub(super) const MAX_CHANGES: usize = 15;
 
-pub(super) fn describe(report: &Report, text: &mut Text) {
+pub(super) fn describe(report: &Report, text: &mut TextOutput) {
     text.findings(&report.findings, &report.sources);
     if !report.versions.is_empty() {
         text.line(versions_title(report));
@@ -37,7 +37,7 @@ pub(super) fn describe(report: &Report, text: &mut Text) {
         .filter(|version| !version.changes.is_empty())
     {
         text.line(format_args!("Changes in {}", label(version)));
-        let row = |change: &Change| [Gravity::of(change).title().to_owned(), change.summary()];
+        let row = |change: &Change| [Severity::of(change).title().to_owned(), change.summary()];
         text.table("  ", version.changes.iter().take(MAX_CHANGES).map(row));
         if let Some(more) = more_changes(version) {
             text.line(format_args!("  {more}"));
@@ -81,11 +81,11 @@ pub(super) fn versions_title(report: &Report) -> &'static str {
 
 /// Describes what kind of changes a version has, and whether its number is sufficient for them.
 pub(super) fn describe_bump(assessment: &BumpAssessment) -> String {
-    let changes = |most_severe: &Option<Gravity>| match most_severe {
-        Some(Gravity::Breaking) => "breaking changes",
-        Some(Gravity::Likely | Gravity::Unknown) => "possibly breaking changes",
-        Some(Gravity::Feature) => "new features",
-        Some(Gravity::Fix) => "compatible changes",
+    let changes = |most_severe: &Option<Severity>| match most_severe {
+        Some(Severity::Breaking) => "breaking changes",
+        Some(Severity::Likely | Severity::Unknown) => "possibly breaking changes",
+        Some(Severity::Feature) => "new features",
+        Some(Severity::Fix) => "compatible changes",
         None => "no interface changes found",
     };
     match assessment {

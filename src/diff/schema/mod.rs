@@ -26,7 +26,7 @@ use self::{
     witness::{COMPARISON_FUEL, Prover, Witness, enabling_values},
 };
 use super::{Certainty, Change, ChangeRule, Impact};
-use crate::model::{Contract, underlay};
+use crate::model::{Contract, fill_missing_keys};
 
 /// A contract, and the node of each of its schemas with the JSON pointer at which it applies.
 type ParsedContract<'a> = (&'a dyn Contract, &'a [(String, Node)]);
@@ -78,7 +78,7 @@ fn find_tightenings(
         if old_schemas.iter().any(|(at, _)| at == pointer)
             && !old.applies(pointer, &enabling_values)
         {
-            underlay(
+            fill_missing_keys(
                 &mut enabling_values,
                 &witness::enabling_values(old, pointer),
             );

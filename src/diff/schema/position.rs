@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::model::{Contract, underlay};
+use crate::model::{Contract, fill_missing_keys};
 
 /// Selects the side that must accept a witness ([`OLD`]) or the side that must reject it ([`NEW`]).
 pub(super) type SideIndex = usize;
@@ -129,9 +129,9 @@ impl<'a> ValuePosition<'a> {
             Some(key) => json!({key: inner}),
             None => json!([inner]),
         });
-        underlay(&mut whole, &self.pair.enabling_values);
+        fill_missing_keys(&mut whole, &self.pair.enabling_values);
         let kept = self.pair.contracts.map(|contract| {
-            let mut merged = contract.merged(&whole);
+            let mut merged = contract.merge_defaults(&whole);
             let found = self
                 .path
                 .iter()

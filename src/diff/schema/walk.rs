@@ -11,7 +11,7 @@ use super::{
     solve::{MAX_DEPTH, SolveError},
     witness::{Prover, Witness},
 };
-use crate::{diff::ChangeRule, model::path_below};
+use crate::{diff::ChangeRule, model::child_path};
 
 /// One way in which the new schema differs from the old one.
 pub(super) struct Difference {
@@ -422,7 +422,7 @@ impl<'a> SchemaWalker<'a> {
         let mut path = String::new();
         for (_, step) in self.trail.iter().take(steps.unwrap_or(usize::MAX)) {
             match step {
-                Step::Key(key) => path = path_below(&path, key),
+                Step::Key(key) => path = child_path(&path, key),
                 Step::OtherKey(..) if path.is_empty() => path.push('*'),
                 Step::OtherKey(..) => path.push_str(".*"),
                 Step::Item { .. } => path.push_str("[]"),

@@ -11,8 +11,8 @@ use super::{
     solve::{SolveError, SolveResult, Solver},
 };
 use crate::{
-    model::{Contract, underlay},
-    syntax::document::{push, steps},
+    model::{Contract, fill_missing_keys},
+    syntax::document::{child_pointer, pointer_segments},
 };
 
 /// The solver's step limit for one query.
@@ -115,14 +115,14 @@ impl<'a> Prover<'a> {
 
     fn confirm(&self, mut values: Value, goal: &[Constraint]) -> SolveResult {
         self.spend(500);
-        underlay(&mut values, &self.pair.enabling_values);
+        fill_missing_keys(&mut values, &self.pair.enabling_values);
         let contracts = self.pair.contracts;
         let is_witness = |values: &Value| {
-            let merged = contracts.map(|contract| contract.merged(values));
+            let merged = contracts.map(|contract| contract.merge_defaults(values));
             goal.iter()
                 .all(|constraint| constraint.holds(self.solver.graph, merged.each_ref().map(Some)))
-                && contracts[OLD].rejections(values).is_empty()
-                && !contracts[NEW].rejections(values).is_empty()
+                && contracts[OLD].violations(values).is_empty()
+                && !contracts[NEW].violations(values).is_empty()
         };
         if is_witness(&values) {
             return Ok(values);
@@ -134,7 +134,7 @@ impl<'a> Prover<'a> {
             .flatten()
             .filter_map(|(_, nested)| nested.get("global"));
         for global in globals.cloned().collect::<Vec<_>>() {
-            underlay(&mut values, &json!({"global": global}));
+            fill_missing_keys(&mut values, &json!({"global": global}));
         }
         is_witness(&values)
             .then_some(values)
@@ -146,20 +146,20 @@ impl<'a> Prover<'a> {
 /// a flag can be found for each.
 pub(super) fn enabling_values(contract: &dyn Contract, pointer: &str) -> Value {
     let (mut given, mut prefix) = (json!({}), String::new());
-    for step in steps(pointer) {
-        prefix = push(&prefix, &step);
+    for step in pointer_segments(pointer) {
+        prefix = child_pointer(&prefix, &step);
         if contract.applies(&prefix, &given) {
             continue;
         }
-        let mut flags = vec![push(&prefix, "enabled")];
-        add_unset_flags(&contract.merged(&given), "", &mut flags);
+        let mut flags = vec![child_pointer(&prefix, "enabled")];
+        add_unset_flags(&contract.merge_defaults(&given), "", &mut flags);
         flags.sort_by_key(|flag| (!flag.contains(&step), !flag.starts_with("/tags/")));
         let with_flag = |flag: &String| {
-            let mut values = steps(flag)
+            let mut values = pointer_segments(flag)
                 .into_iter()
                 .rev()
                 .fold(json!(true), |inner, key| json!({key: inner}));
-            underlay(&mut values, &given);
+            fill_missing_keys(&mut values, &given);
             values
         };
         let found = flags
@@ -175,8 +175,8 @@ pub(super) fn enabling_values(contract: &dyn Contract, pointer: &str) -> Value {
 fn add_unset_flags(values: &Value, pointer: &str, flags: &mut Vec<String>) {
     for (key, value) in values.as_object().into_iter().flatten() {
         match value {
-            Value::Bool(false) => flags.push(push(pointer, key)),
-            _ => add_unset_flags(value, &push(pointer, key), flags),
+            Value::Bool(false) => flags.push(child_pointer(pointer, key)),
+            _ => add_unset_flags(value, &child_pointer(pointer, key), flags),
         }
     }
 }

@@ -15,7 +15,7 @@ use regex::Regex;
 use super::address::Address;
 use crate::{
     domain::shorten,
-    process::{self, Group},
+    process::{self, ProcessGroup},
 };
 
 /// How often a running git is checked for progress.
@@ -41,7 +41,7 @@ impl GitRunner<'_> {
         // Unlike a pipe, a file never fills up, and reading it doesn't wait for processes that git
         // leaves running.
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-        let mut group = Group::new(self.lock.try_clone()?)?;
+        let mut group = ProcessGroup::new(self.lock.try_clone()?)?;
         let mut git = self.command();
         (git.args(args).stdout(stdout.try_clone()?)).stderr(stderr.try_clone()?);
         let child = (group.spawn(&mut git)).context("can't run `git`; install it")?;
@@ -73,7 +73,12 @@ impl GitRunner<'_> {
         git
     }
 
-    fn wait(&self, mut child: Child, group: &mut Group, stderr: &File) -> Result<ExitStatus> {
+    fn wait(
+        &self,
+        mut child: Child,
+        group: &mut ProcessGroup,
+        stderr: &File,
+    ) -> Result<ExitStatus> {
         let (sender, exit_status) = mpsc::channel();
         let waiter = thread::Builder::new().spawn(move || sender.send(child.wait()));
         waiter.inspect_err(|_| group.kill())?;
@@ -137,7 +142,7 @@ pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn read_output(file: &File) -> Result<String> {
-    Ok(String::from_utf8_lossy(&process::written_to(file)?).into_owned())
+    Ok(String::from_utf8_lossy(&process::read_output(file)?).into_owned())
 }
 
 /// Returns git's standard error as one line, without progress or a remote's control characters.

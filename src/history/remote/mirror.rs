@@ -13,7 +13,7 @@ use super::{
     git::{GitRunner, files_in},
 };
 use crate::{
-    disk::unless_absent,
+    disk::none_if_missing,
     domain::ObjectId,
     history::{Objects, objects::object_id, settings::published_branch},
 };
@@ -79,7 +79,7 @@ impl Mirror {
             if self.commit() != Some(head) {
                 git.run(&["update-ref", BRANCH_REF, &head.to_string()])?;
             }
-            unless_absent(fs::remove_file(self.folder.join(CANDIDATE_REF)))?;
+            none_if_missing(fs::remove_file(self.folder.join(CANDIDATE_REF)))?;
             Ok(Some(chosen.0.to_owned()))
         })
     }

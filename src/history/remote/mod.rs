@@ -72,7 +72,7 @@ impl Remote {
         }
     }
 
-    pub(super) fn tip(&self) -> Result<SourceHead> {
+    pub(super) fn fetch_head(&self) -> Result<SourceHead> {
         let state = &mut *self.state.lock();
         let fetched = match &state.branch {
             Some(branch) => self.mirror.fetch(branch, self.time_limit),
@@ -104,7 +104,7 @@ impl Remote {
 
     /// Deletes the objects that a force-push left behind, and repacks periodically. No
     /// [`SourceHead`] of this remote may be in use.
-    pub(crate) fn tidy(&self) -> Result<()> {
+    pub(crate) fn collect_garbage(&self) -> Result<()> {
         let state = &mut *self.state.lock();
         let commit = self.mirror.commit();
         if commit == state.collected_at {

@@ -4,12 +4,12 @@
 use super::Timeline;
 use crate::{
     domain::Finding,
-    history::{Landing, Unreadable},
+    history::{CommittedVersion, ObjectReadError},
 };
 
 impl Timeline {
     /// Returns the read error if a version committed at or before `commit_index` may be missing.
-    pub(crate) fn gap_up_to(&self, commit_index: usize) -> Option<&Unreadable> {
+    pub(crate) fn gap_up_to(&self, commit_index: usize) -> Option<&ObjectReadError> {
         let gap = self
             .gaps
             .values()
@@ -19,19 +19,19 @@ impl Timeline {
 
     /// Returns the read error if the number of `committed` may have been used by an earlier commit,
     /// with other files.
-    pub(crate) fn gap_before(&self, committed: &Landing) -> Option<&Unreadable> {
+    pub(crate) fn gap_before(&self, committed: &CommittedVersion) -> Option<&ObjectReadError> {
         let name = &committed.id.name;
         let is_of_type = |folder: &String| {
             let mut versions = self
                 .types
                 .get(name)
                 .into_iter()
-                .flat_map(|history| history.landed.values());
+                .flat_map(|history| history.versions.values());
             folder.rsplit('/').next() == Some(name.as_str())
                 || versions.any(|version| version.origin.folder == *folder)
         };
         (self.gaps.iter())
-            .find(|(folder, gap)| gap.commit_index <= committed.seq && is_of_type(folder))
+            .find(|(folder, gap)| gap.commit_index <= committed.commit_index && is_of_type(folder))
             .map(|(_, gap)| &gap.cause)
     }
 

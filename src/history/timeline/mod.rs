@@ -13,30 +13,30 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use super::{
-    Landing, TYPES, TypeHistory,
+    CommittedVersion, TYPES_FOLDER, TypeHistory,
     changes::{self, Change},
-    objects::{Commit, Objects, Unreadable},
+    objects::{Commit, ObjectReadError, Objects},
     salvage::salvage,
-    settings::{NOTES_FILE, Notes, Parsed, SETTINGS_FILE, Settings},
-    tree::Node,
+    settings::{Parsed, SETTINGS_FILE, Settings, TYPE_CONFIG_FILE, TypeConfig},
+    tree::TreeNode,
     type_history::CommitPosition,
-    vendor::Vendor,
+    vendor::VendorIndex,
     working::{SourcePattern, WorkingFolderScanner},
 };
-use crate::domain::{Finding, Identity, Name, ObjectId, Rule, VersionId, limits};
+use crate::domain::{Finding, Name, ObjectId, RegistryIdentity, Rule, VersionId, limits};
 
 /// A commit, and the registry's root folder in that commit.
 #[derive(Clone, Debug)]
 struct Step {
     commit: Commit,
-    root: Option<Node>,
+    root: Option<TreeNode>,
 }
 
 /// The first commit at which a working folder's manifest could not be read.
 #[derive(Clone, Debug)]
 struct Gap {
     commit_index: usize,
-    cause: Unreadable,
+    cause: ObjectReadError,
 }
 
 /// Everything about a registry that follows from git alone, up to one commit.
@@ -50,11 +50,11 @@ pub(crate) struct Timeline {
     start_index: usize,
     /// The last valid `charthouse.yaml`.
     pub(crate) settings: Arc<Settings>,
-    pub(crate) identity: Identity,
+    pub(crate) identity: RegistryIdentity,
     pub(crate) types: BTreeMap<Name, Arc<TypeHistory>>,
-    pub(crate) vendor: Vendor,
+    pub(crate) vendor: VendorIndex,
     /// The registry's identity after each commit that changed the settings.
-    past_identities: Vec<(usize, Identity)>,
+    past_identities: Vec<(usize, RegistryIdentity)>,
     /// Every pattern that `sources` has listed so far, or else the assumed patterns.
     sources: Vec<SourcePattern>,
     /// The type that each working folder belongs to, by path.
@@ -77,31 +77,31 @@ impl Timeline {
         }
     }
 
-    pub(crate) fn tip(&self) -> Option<&Commit> {
+    pub(crate) fn head_commit(&self) -> Option<&Commit> {
         self.steps.last().map(|step| &step.commit)
     }
 
     /// Returns whether `commit` is on the first-parent chain of the head commit.
-    pub(crate) fn passed_through(&self, commit: ObjectId) -> bool {
+    pub(crate) fn contains_commit(&self, commit: ObjectId) -> bool {
         self.steps.iter().rev().any(|step| step.commit.id == commit)
     }
 
-    pub(crate) fn landing(&self, id: &VersionId) -> Option<&Arc<Landing>> {
-        self.types.get(&id.name)?.landed.get(&id.version)
+    pub(crate) fn version(&self, id: &VersionId) -> Option<&Arc<CommittedVersion>> {
+        self.types.get(&id.name)?.versions.get(&id.version)
     }
 
-    pub(crate) fn landing_of(&self, finding: &Finding) -> Option<&Arc<Landing>> {
+    pub(crate) fn version_for_finding(&self, finding: &Finding) -> Option<&Arc<CommittedVersion>> {
         self.types
             .get(finding.name.as_ref()?)?
-            .landed
+            .versions
             .get(finding.version.as_ref()?)
     }
 
     /// Returns every version, ordered by name and then lowest first.
-    pub(crate) fn landings(&self) -> impl Iterator<Item = &Landing> {
+    pub(crate) fn versions(&self) -> impl Iterator<Item = &CommittedVersion> {
         self.types
             .values()
-            .flat_map(|history| history.landed.values())
+            .flat_map(|history| history.versions.values())
             .map(|committed| &**committed)
     }
 
@@ -110,12 +110,12 @@ impl Timeline {
         &self.root
     }
 
-    pub(crate) fn root_node(&self) -> Option<Node> {
+    pub(crate) fn root_node(&self) -> Option<TreeNode> {
         self.steps.last()?.root
     }
 
     /// Returns the node at `path` in the head commit. The path is relative to the registry's root.
-    pub(crate) fn node(&self, objects: &Objects, path: &str) -> Option<Node> {
+    pub(crate) fn node(&self, objects: &Objects, path: &str) -> Option<TreeNode> {
         objects.find(self.root_node()?.as_tree()?, path).ok()?
     }
 
@@ -137,21 +137,21 @@ impl Timeline {
     }
 
     /// Returns the number of commits, which is also the index that the next commit would have.
-    pub(crate) fn length(&self) -> usize {
+    pub(crate) fn commit_count(&self) -> usize {
         self.steps.len()
     }
 
     /// Returns the index of the first commit at which `repository` referred to this registry.
-    pub(crate) fn covered_since(&self, repository: &str) -> Option<usize> {
-        let initial = (0, Identity::default());
+    pub(crate) fn own_repository_since(&self, repository: &str) -> Option<usize> {
+        let initial = (0, RegistryIdentity::default());
         let mut past = [&initial].into_iter().chain(&self.past_identities);
-        past.find(|(_, identity)| identity.covers(repository))
+        past.find(|(_, identity)| identity.matches_repository(repository))
             .map(|(commit_index, _)| *commit_index)
     }
 
     /// Returns a value that changes whenever a commit adds something that could change the
     /// admission result of a withheld version.
-    pub(crate) fn epoch(&self) -> (usize, usize, usize, bool) {
+    pub(crate) fn admission_epoch(&self) -> (usize, usize, usize, bool) {
         (
             self.types
                 .values()
@@ -187,7 +187,7 @@ impl Timeline {
         objects: &Objects,
         head: ObjectId,
     ) -> Result<BTreeSet<Name>> {
-        let previous_head = self.tip().map(|commit| commit.id);
+        let previous_head = self.head_commit().map(|commit| commit.id);
         let mut commits = Vec::new();
         let mut next = Some(head);
         while let Some(id) = next.filter(|id| Some(*id) != previous_head) {
@@ -269,9 +269,9 @@ impl Timeline {
             changed_types.extend(std::mem::take(&mut self.types).into_keys());
             self.untyped_findings.clear();
             self.gaps.clear();
-            self.identity = Identity::default();
+            self.identity = RegistryIdentity::default();
             self.past_identities.clear();
-            self.vendor = Vendor::default();
+            self.vendor = VendorIndex::default();
             self.sources.clear();
             self.working.clear();
             self.start_index = self.steps.len();
@@ -298,15 +298,15 @@ impl Timeline {
                         .push((commit_index, self.identity.clone()));
                 }
                 Change::TypeConfig { type_folder, node } => {
-                    let path = format!("{TYPES}/{type_folder}/{NOTES_FILE}");
+                    let path = format!("{TYPES_FOLDER}/{type_folder}/{TYPE_CONFIG_FILE}");
                     match type_folder.parse() {
                         Ok(name) => {
                             let history = self.mark_changed(&name, changed_types);
                             let mut salvaged = None;
                             let config = read_config_file(objects, node, &path, |bytes| {
-                                let parsed = Notes::parse(bytes, &path);
+                                let parsed = TypeConfig::parse(bytes, &path);
                                 salvaged =
-                                    parsed.0.is_none().then(|| salvage(bytes, &history.notes));
+                                    parsed.0.is_none().then(|| salvage(bytes, &history.config));
                                 parsed
                             })?;
                             history.set_config(commit_index, config, salvaged);
@@ -331,7 +331,7 @@ impl Timeline {
                         history.set_folder(&name, &folder, node, position);
                     }
                     Err(invalid) => {
-                        let path = format!("{TYPES}/{type_folder}/{folder}");
+                        let path = format!("{TYPES_FOLDER}/{type_folder}/{folder}");
                         let finding =
                             Finding::new(Rule::NameInvalid, path, invalid.message, invalid.help);
                         self.set_untyped_finding(finding, node.is_some());
@@ -372,10 +372,10 @@ impl Timeline {
 /// Reads and parses one of the registry's configuration files. A missing file gives the defaults.
 fn read_config_file<T: Default>(
     objects: &Objects,
-    node: Option<Node>,
+    node: Option<TreeNode>,
     path: &str,
     parse: impl FnOnce(&[u8]) -> Parsed<T>,
-) -> Result<Parsed<T>, Unreadable> {
+) -> Result<Parsed<T>, ObjectReadError> {
     let invalid_file = |message: String, help| {
         Ok((
             None,
@@ -389,7 +389,7 @@ fn read_config_file<T: Default>(
             "replace it with one",
         ),
         Some(node) if objects.size(node.id)? > limits::FILE_BYTES => {
-            let limit = limits::size(limits::FILE_BYTES);
+            let limit = limits::format_size(limits::FILE_BYTES);
             invalid_file(
                 format!("this file is over the limit of {limit}"),
                 "shorten it",

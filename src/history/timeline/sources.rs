@@ -8,7 +8,7 @@ use super::{Gap, Step, Timeline};
 use crate::{
     domain::Name,
     history::{
-        tree::Node,
+        tree::TreeNode,
         type_history::CommitPosition,
         working::{SourcePattern, WorkingFolderScanner, WorkingFolderState},
     },
@@ -17,9 +17,9 @@ use crate::{
 impl Timeline {
     /// Returns the `sources` setting that would keep every version, if the registry doesn't
     /// configure one. It may add versions, because `*/*` leaves out charts only when it is assumed.
-    pub(crate) fn assumed(&self) -> Option<Vec<String>> {
+    pub(crate) fn assumed_sources(&self) -> Option<Vec<String>> {
         let mut used: Vec<String> = Vec::new();
-        for committed in self.landings().take_while(|_| !self.has_declared_layout) {
+        for committed in self.versions().take_while(|_| !self.has_declared_layout) {
             let first = self
                 .sources
                 .iter()
@@ -33,7 +33,7 @@ impl Timeline {
         Some(used).filter(|used| !used.is_empty())
     }
 
-    pub(super) fn root_before(&self, commit_index: usize) -> Option<Node> {
+    pub(super) fn root_before(&self, commit_index: usize) -> Option<TreeNode> {
         self.steps[self.start_index..commit_index].last()?.root
     }
 
@@ -90,7 +90,7 @@ impl Timeline {
                 }
                 WorkingFolderState::InvalidManifest(finding) => drop(
                     self.untyped_findings
-                        .insert(path.clone(), finding.within(&path)),
+                        .insert(path.clone(), finding.with_path_prefix(&path)),
                 ),
                 WorkingFolderState::Unreadable(cause) => {
                     let commit_index = position.commit_index;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Timeline;
 use crate::{
     domain::{Finding, Name, Position, Rule, Version, VersionId},
-    history::{Objects, TYPES, settings::NOTES_FILE},
+    history::{Objects, TYPES_FOLDER, settings::TYPE_CONFIG_FILE},
     syntax::{document, read_yaml, yaml::Dialect},
 };
 
@@ -27,22 +27,23 @@ impl TypeConfigSection {
     ) -> Finding {
         Finding::new(rule, &self.path, message, help)
             .at(self.positions.get(&id.version).copied())
-            .about(id)
+            .for_version(id)
     }
 }
 
 impl Timeline {
-    pub(crate) fn notes_section(
+    pub(crate) fn type_config_section(
         &self,
         objects: &Objects,
         name: &Name,
         key: &str,
     ) -> TypeConfigSection {
-        let path = format!("{TYPES}/{name}/{NOTES_FILE}");
+        let path = format!("{TYPES_FOLDER}/{name}/{TYPE_CONFIG_FILE}");
         let positions = || {
             let blob = objects.blob(self.types.get(name)?.config_file?.id).ok()?;
             let file = read_yaml(blob.bytes(), Dialect::Core).ok()?;
-            let position = |number| file.position(&document::push(&format!("/{key}"), number));
+            let position =
+                |number| file.position(&document::child_pointer(&format!("/{key}"), number));
             let numbers = file.value[key].as_object()?.keys();
             Some(
                 (numbers.filter_map(|number| Some((number.parse().ok()?, position(number)))))
@@ -61,7 +62,7 @@ impl Timeline {
         let Some(history) = self.types.get(name) else {
             return Vec::new();
         };
-        let config = &history.notes;
+        let config = &history.config;
         let sections: [(_, Vec<_>, _); 3] = [
             ("yanked", config.yanked.keys().collect(), ""),
             (
@@ -73,11 +74,11 @@ impl Timeline {
         ];
         let mut findings = Vec::new();
         for (key, mut versions, effect) in sections {
-            versions.retain(|version| !history.landed.contains_key(version));
+            versions.retain(|version| !history.versions.contains_key(version));
             if versions.is_empty() {
                 continue;
             }
-            let section = self.notes_section(objects, name, key);
+            let section = self.type_config_section(objects, name, key);
             findings.extend(versions.into_iter().map(|version| {
                 let message =
                     format!("`{key}` lists {version}, and {name} has no such version{effect}");

@@ -15,24 +15,24 @@ impl Contract for Option<TemplateSchema> {
             .collect()
     }
 
-    fn merged(&self, given: &Value) -> Value {
+    fn merge_defaults(&self, given: &Value) -> Value {
         let filled = self
             .as_ref()
             .and_then(|schema| schema.with_defaults(given).ok());
         filled.unwrap_or_else(|| given.clone())
     }
 
-    fn rejections(&self, given: &Value) -> Vec<Violation> {
+    fn violations(&self, given: &Value) -> Vec<Violation> {
         self.iter()
             .flat_map(|schema| schema.violations(given))
             .collect()
     }
 
-    fn defect(&self) -> Option<Violation> {
-        self.as_ref()?.compiled.excess().cloned()
+    fn schema_error(&self) -> Option<Violation> {
+        self.as_ref()?.compiled.exceeded_limit().cloned()
     }
 
-    fn unfetched(&self, _: &Value) -> BTreeSet<&String> {
+    fn unfetched_urls(&self, _: &Value) -> BTreeSet<&String> {
         self.iter().flat_map(|schema| &schema.urls).collect()
     }
 }

@@ -17,8 +17,8 @@ use crate::{
     package::{DependencyResolver, required_values::is_unset_required_value},
     syntax::{
         document,
-        jinja::worker::Failure,
-        schema::{Patterns, Violation, ViolationKind},
+        jinja::worker::ExpansionError,
+        schema::{PatternSet, Violation, ViolationKind},
         yaml::{self, Dialect},
     },
 };
@@ -75,11 +75,11 @@ pub(super) fn check(name: &Name, files: &Files, resolve: DependencyResolver<'_>)
         pending.push_back((&top, name.to_string(), json!({}), PropertyOrigin::Defaults));
     }
     let mut schemas = HashMap::new();
-    let mut patterns = Patterns::default();
+    let mut patterns = PatternSet::default();
     // An unusable schema is reported separately.
     let mut schema_of = |path: &str, files: &Files| {
         TemplateSchema::check(path, files, &mut patterns, &mut Vec::new())
-            .filter(|schema| schema.compiled.excess().is_none())
+            .filter(|schema| schema.compiled.exceeded_limit().is_none())
     };
     let mut findings: Vec<Finding> = Vec::new();
     let mut expansions = 0;
@@ -178,14 +178,14 @@ fn expand_resources(
         None => (given, origin == PropertyOrigin::Example),
     };
     let expansion = match expand(files, imports, path, env, &properties) {
-        Err(Failure::Stopped(reason)) => return Some(Err(reason)),
+        Err(ExpansionError::Stopped(reason)) => return Some(Err(reason)),
         other => other.ok()?,
     };
     let mut output = yaml::parse(&expansion.text, Dialect::Python).ok()?.value;
     let Value::Array(resources) = output.get_mut("resources")?.take() else {
         return None;
     };
-    let is_complete = is_valid && !expansion.has_gaps;
+    let is_complete = is_valid && !expansion.printed_undefined;
     Some(Ok((
         resources,
         if is_complete {
@@ -213,7 +213,7 @@ fn locate_property(code: &str, kind: &str, earlier: usize, pointer: &str) -> Opt
         .map_or(u32::MAX, |(_, at)| at.line);
     let key = format!(
         "{}:",
-        document::steps(pointer)
+        document::pointer_segments(pointer)
             .first()
             .map_or("properties", String::as_str)
     );

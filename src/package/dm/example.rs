@@ -38,7 +38,7 @@ pub(super) fn check(
         let example = match read_yaml(blob.bytes(), Dialect::Python) {
             Ok(example) => example,
             Err(error) => {
-                findings.push(error.finding(Rule::ExampleInvalid, &path));
+                findings.push(error.into_finding(Rule::ExampleInvalid, &path));
                 continue;
             }
         };

@@ -18,7 +18,7 @@ use crate::{
     syntax::{
         jinja::{
             self,
-            worker::{self, Expansion, Failure, Reply, Request, Source},
+            worker::{self, Expansion, ExpansionError, LoadResult, Reply, Request},
         },
         text,
     },
@@ -35,36 +35,36 @@ pub(super) fn expand(
     path: &str,
     env: &Value,
     properties: &Value,
-) -> Result<Expansion, Failure> {
+) -> Result<Expansion, ExpansionError> {
     let named: BTreeMap<&str, &Blob> = (imports.named())
         .map(|(name, path)| (name, &files[path]))
         .collect();
     let contents = imports
         .texts()
-        .map_err(|findings| Failure::Template(format_findings(&findings)))?;
+        .map_err(|findings| ExpansionError::Template(format_findings(&findings)))?;
     let request = Request {
         path: path.to_owned(),
         context: json!({"env": env, "properties": properties, "imports": contents}),
     };
-    let source = |name: &str| -> Source {
+    let source = |name: &str| -> LoadResult {
         let blob = named.get(name).copied().or(files.get(name))?;
-        let source = text::decode(blob.bytes()).and_then(jinja::respell);
+        let source = text::decode(blob.bytes()).and_then(jinja::to_minijinja);
         Some(source.map_err(|error| error.message))
     };
     let idle = IDLE_WORKERS.lock().pop();
     let mut worker = idle.map_or_else(Worker::start, Ok).map_err(|error| {
-        Failure::Stopped(format!(
+        ExpansionError::Stopped(format!(
             "{path}: can't start a process to expand this template: {error}"
         ))
     })?;
     let outcome = (worker.run_request(&request, source)).unwrap_or_else(|_| {
-        Err(Failure::Stopped(format!(
+        Err(ExpansionError::Stopped(format!(
             "{path}: {}",
             worker.kill_and_explain()
         )))
     });
     match outcome {
-        Err(Failure::Stopped(_)) => drop(worker),
+        Err(ExpansionError::Stopped(_)) => drop(worker),
         _ => IDLE_WORKERS.lock().push(worker),
     }
     outcome
@@ -98,8 +98,8 @@ impl Worker {
     fn run_request(
         &mut self,
         request: &Request,
-        source: impl Fn(&str) -> Source,
-    ) -> io::Result<Result<Expansion, Failure>> {
+        source: impl Fn(&str) -> LoadResult,
+    ) -> io::Result<Result<Expansion, ExpansionError>> {
         worker::send(&mut self.input, request)?;
         loop {
             match worker::receive(&mut self.output)? {
@@ -118,10 +118,10 @@ impl Worker {
             stderr.read_to_string(&mut output).ok();
         }
         if output.contains("memory allocation of") || output.contains("capacity overflow") {
-            let limit = limits::size(limits::EXPANSION_MEMORY_BYTES);
+            let limit = limits::format_size(limits::EXPANSION_MEMORY_BYTES);
             format!("expanding it takes more than the limit of {limit} of memory")
         } else if output.contains("overflowed its stack") {
-            let limit = limits::size(limits::STACK_BYTES);
+            let limit = limits::format_size(limits::STACK_BYTES);
             format!("a value contains itself, or is nested too deeply for the {limit} of stack")
         } else {
             format!(

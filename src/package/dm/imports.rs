@@ -83,7 +83,9 @@ impl<'a> Imports<'a> {
         for (name, path) in self.named() {
             match text::decode(self.files[path].bytes()) {
                 Ok(text) => _ = texts.insert(name, text),
-                Err(error) => drop(errors.insert(path, error.finding(Rule::ImportMissing, path))),
+                Err(error) => {
+                    drop(errors.insert(path, error.into_finding(Rule::ImportMissing, path)))
+                }
             }
         }
         match errors.is_empty() {

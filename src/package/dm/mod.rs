@@ -14,15 +14,15 @@ mod source;
 mod template;
 
 use serde_json::value::{RawValue, to_raw_value};
-pub(crate) use template::{Templates, TypeUse};
+pub(crate) use template::{DmTemplates, ResourceType};
 
 use self::{schema::TemplateSchema, source::template_path};
-use super::{DependencyResolver, Example, Format, ImageUse, Memo, Package, Subject};
+use super::{DependencyResolver, Example, FindingCache, Format, LocatedImage, Package, Subject};
 use crate::{
     domain::{Files, Finding, Kind, Name, Rule, VersionId},
     history::Folder,
-    model::{Contract, Model, PARAMETERS},
-    syntax::{jinja, python, schema::Patterns, text},
+    model::{Contract, Model, PARAMETERS_MODEL_ID},
+    syntax::{jinja, python, schema::PatternSet, text},
 };
 
 pub(super) struct Dm;
@@ -32,7 +32,7 @@ impl Format for Dm {
         Kind::Dm
     }
 
-    fn markers(&self, name: &Name) -> Vec<String> {
+    fn marker_files(&self, name: &Name) -> Vec<String> {
         source::top_level_names(name)
     }
 
@@ -40,14 +40,14 @@ impl Format for Dm {
         source::is_template(file)
     }
 
-    fn read(&self, id: &VersionId, folder: Folder, cache: &Memo) -> Package {
+    fn read(&self, id: &VersionId, folder: Folder, cache: &FindingCache) -> Package {
         let Folder {
             files,
-            faults: mut findings,
+            mut findings,
         } = folder;
         let mut package = Package::default();
         if self
-            .markers(&id.name)
+            .marker_files(&id.name)
             .iter()
             .all(|marker| files.contains_key(marker))
         {
@@ -68,7 +68,7 @@ impl Format for Dm {
             findings.extend(cache.get_or_check(rule, path, blob, |bytes| {
                 let error = text::decode(bytes).and_then(check).err();
                 error
-                    .map(|error| error.finding(rule, ""))
+                    .map(|error| error.into_finding(rule, ""))
                     .into_iter()
                     .collect()
             }));
@@ -80,11 +80,11 @@ impl Format for Dm {
         }
         let template = template_path(&id.name, &files);
         let schema =
-            TemplateSchema::check(&template, &files, &mut Patterns::default(), &mut findings);
+            TemplateSchema::check(&template, &files, &mut PatternSet::default(), &mut findings);
         if let Some(schema) = &schema {
             package.metadata = schema.metadata();
         }
-        let schema = schema.filter(|schema| schema.compiled.excess().is_none());
+        let schema = schema.filter(|schema| schema.compiled.exceeded_limit().is_none());
         findings.extend(schema.iter().flat_map(TemplateSchema::check_defaults));
         findings.extend(example::check(&id.name, &template, &files, schema.as_ref()));
         Package {
@@ -98,7 +98,7 @@ impl Format for Dm {
         [review::review(subject), model::review(subject)].concat()
     }
 
-    fn check_passed_values(
+    fn check_dependency_values(
         &self,
         subject: Subject<'_>,
         _: &Files,
@@ -114,7 +114,7 @@ impl Format for Dm {
             .collect()
     }
 
-    fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {
+    fn images(&self, subject: Subject<'_>) -> Vec<LocatedImage> {
         review::images(subject)
     }
 
@@ -128,7 +128,9 @@ impl Format for Dm {
         files: &Files,
         model: Option<&str>,
     ) -> Option<Box<dyn Contract>> {
-        model.is_none_or(|id| id == PARAMETERS).then_some(())?;
+        model
+            .is_none_or(|id| id == PARAMETERS_MODEL_ID)
+            .then_some(())?;
         Some(Box::new(TemplateSchema::of(
             &template_path(name, files),
             files,

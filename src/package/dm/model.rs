@@ -3,7 +3,9 @@
 use super::{schema::TemplateSchema, source::template_path};
 use crate::{
     domain::{Files, Finding, Name},
-    model::{Model, PARAMETERS, ParameterList, ParameterSources, Place, SourceFile},
+    model::{
+        Model, PARAMETERS_MODEL_ID, ParameterList, ParameterSources, SourceFile, SourceLocation,
+    },
     package::Subject,
     syntax::schema::Draft,
 };
@@ -25,7 +27,7 @@ fn load(name: &Name, files: &Files) -> Option<(TemplateSchema, ParameterList)> {
 
 pub(super) fn model(name: &Name, files: &Files) -> Model {
     let mut model = Model {
-        id: PARAMETERS.to_owned(),
+        id: PARAMETERS_MODEL_ID.to_owned(),
         name: "Properties".to_owned(),
         ..Model::default()
     };
@@ -33,7 +35,7 @@ pub(super) fn model(name: &Name, files: &Files) -> Model {
         model.description = list.description;
         model.parameters = list.parameters;
         model.truncated = list.is_truncated;
-        model.source = Some(Place {
+        model.source = Some(SourceLocation {
             path: schema.path,
             line: 1,
         });

@@ -11,13 +11,13 @@ use super::{
 use crate::{
     domain::{Files, Finding, Level, Rule},
     package::{
-        ImageUse, Subject,
+        LocatedImage, Subject,
         forbidden_keys::{ForbiddenKeyFinder, ForbiddenReadReport},
         ignored, images,
     },
     syntax::{
         read_yaml,
-        schema::{Draft, Patterns},
+        schema::{Draft, PatternSet},
         text,
         yaml::Dialect,
     },
@@ -78,7 +78,7 @@ fn check_spelling(files: &Files, schema: &str, examples: &[String]) -> Vec<Findi
 /// schema. The schema of `top` is skipped, because admission has already checked it.
 fn check_templates(imports: &Imports<'_>, files: &Files, top: &str) -> Vec<Finding> {
     let (mut findings, mut report) = (Vec::new(), ForbiddenReadReport::default());
-    let mut patterns = Patterns::default();
+    let mut patterns = PatternSet::default();
     let others = imports
         .reachable
         .iter()
@@ -95,7 +95,8 @@ fn check_templates(imports: &Imports<'_>, files: &Files, top: &str) -> Vec<Findi
                 findings.push(error);
             }
         }
-        let Some(schema) = schema.filter(|schema| schema.compiled.excess().is_none()) else {
+        let Some(schema) = schema.filter(|schema| schema.compiled.exceeded_limit().is_none())
+        else {
             continue;
         };
         let mut finder = ForbiddenKeyFinder::new(&schema.json, Draft::Draft4);
@@ -111,12 +112,12 @@ fn check_templates(imports: &Imports<'_>, files: &Files, top: &str) -> Vec<Findi
     [findings, report.findings()].concat()
 }
 
-pub(super) fn images(Subject { name, files, .. }: Subject<'_>) -> Vec<ImageUse> {
+pub(super) fn images(Subject { name, files, .. }: Subject<'_>) -> Vec<LocatedImage> {
     let Some(schema) = TemplateSchema::of(&template_path(name, files), files) else {
         return Vec::new();
     };
     let defaults = schema.with_defaults(&Value::Null).unwrap_or_default();
-    let locate = |(pointer, image): (String, _)| ImageUse {
+    let locate = |(pointer, image): (String, _)| LocatedImage {
         image,
         path: schema.path.clone(),
         at: Some(

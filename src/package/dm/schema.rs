@@ -9,10 +9,10 @@ use crate::{
     domain::{Files, Finding, Maintainer, Metadata, Rule},
     package::required_values::is_unset_required_value,
     syntax::{
+        builtin_schemas,
         document::{self, Document},
         read_yaml,
-        schema::{self, Draft, Patterns, RefKind, Schema, Violation, walk},
-        shapes,
+        schema::{self, Draft, ExternalRefKind, PatternSet, Schema, Violation, walk},
         yaml::{Dialect, helm_string},
     },
 };
@@ -37,19 +37,19 @@ pub(super) struct TemplateSchema {
 impl TemplateSchema {
     /// Returns the schema of `template`, if it has a usable one.
     pub(super) fn of(template: &str, files: &Files) -> Option<Self> {
-        Self::check(template, files, &mut Patterns::default(), &mut Vec::new())
+        Self::check(template, files, &mut PatternSet::default(), &mut Vec::new())
     }
 
     /// Works like [`Self::of`], and also adds the schema's problems to `findings`.
     pub(super) fn check(
         template: &str,
         files: &Files,
-        patterns: &mut Patterns,
+        patterns: &mut PatternSet,
         findings: &mut Vec<Finding>,
     ) -> Option<Self> {
         let path = format!("{template}.schema");
         let mut document = read_yaml(files.get(&path)?.bytes(), Dialect::Python)
-            .map_err(|error| findings.push(error.finding(Rule::SchemaInvalid, &path)))
+            .map_err(|error| findings.push(error.into_finding(Rule::SchemaInvalid, &path)))
             .ok()?;
         if document.value.is_null() {
             document.value = json!({});
@@ -57,7 +57,7 @@ impl TemplateSchema {
         let mut report = |rule, pointer: &str, message: String, help: &str| {
             findings.push(Finding::new(rule, &path, message, help).at(document.position(pointer)));
         };
-        let violations = shapes::DM_SCHEMA.violations(&document.value);
+        let violations = builtin_schemas::DM_SCHEMA.violations(&document.value);
         let mut json = document.value.clone();
         if let Value::Object(keys) = &mut json {
             keys.retain(|key, _| key != "info" && key != "imports");
@@ -81,14 +81,16 @@ impl TemplateSchema {
             Some(value)
         };
         let bundled = schema::bundle(&json, &path, &read);
-        for note in &bundled.notes {
+        for note in &bundled.external_refs {
             let (rule, problem) = match note.kind {
-                RefKind::File => continue,
-                RefKind::Remote => (
+                ExternalRefKind::File => continue,
+                ExternalRefKind::Remote => (
                     Rule::SchemaRefRemote,
                     "is never fetched, so the values that it covers are not validated",
                 ),
-                RefKind::MissingFile => (Rule::SchemaInvalid, "is not a schema in this version"),
+                ExternalRefKind::MissingFile => {
+                    (Rule::SchemaInvalid, "is not a schema in this version")
+                }
             };
             let message = format!("`{}` {problem}", note.reference);
             report(
@@ -110,12 +112,12 @@ impl TemplateSchema {
             );
         });
         let compiled = compiled.ok()?;
-        let excess = compiled.excess().cloned();
+        let excess = compiled.exceeded_limit().cloned();
         findings
             .extend(excess.map(|violation| violation.finding(Rule::TooCostly, &path, &document)));
         Some(Self {
             compiled,
-            urls: bundled.urls(),
+            urls: bundled.remote_urls(),
             json: bundled.schema,
             path,
             document,
@@ -171,9 +173,10 @@ impl TemplateSchema {
 
 /// Returns the pointer into the schema to the default of the property at `pointer`.
 pub(super) fn default_pointer(pointer: &str) -> String {
-    let property = (document::steps(pointer).iter()).fold(String::new(), |parent, step| {
-        document::push(&format!("{parent}/properties"), step)
-    });
+    let property = (document::pointer_segments(pointer).iter())
+        .fold(String::new(), |parent, step| {
+            document::child_pointer(&format!("{parent}/properties"), step)
+        });
     format!("{property}/default")
 }
 
@@ -226,7 +229,7 @@ fn normalize_dialect(keys: &mut Map<String, Value>) -> Vec<(String, &'static str
             .as_object_mut()
             .map(|property| property.shift_remove("required"));
         required.extend(flag.then(|| Value::from(name.as_str())));
-        let pointer = format!("{}/required", document::push("/properties", name));
+        let pointer = format!("{}/required", document::child_pointer("/properties", name));
         let help = "list the required names under the parent's `required`";
         notes.push((
             pointer,

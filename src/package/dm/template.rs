@@ -13,18 +13,18 @@ use super::{
 };
 use crate::{
     domain::{Dependency, Files, Finding, Name},
-    syntax::schema::{Patterns, Violation},
+    syntax::schema::{PatternSet, Violation},
 };
 
-pub(crate) struct Templates<'a> {
+pub(crate) struct DmTemplates<'a> {
     files: &'a Files,
     imports: Imports<'a>,
     /// The path of the top-level template.
-    pub(crate) top: String,
+    pub(crate) top_level_path: String,
 }
 
 /// What the `type` of a resource refers to.
-pub(crate) enum TypeUse<'a> {
+pub(crate) enum ResourceType<'a> {
     Local(&'a str),
     Reference(Dependency),
     /// A template that is missing from the version.
@@ -32,35 +32,36 @@ pub(crate) enum TypeUse<'a> {
     Primitive,
 }
 
-impl<'a> Templates<'a> {
+impl<'a> DmTemplates<'a> {
     pub(crate) fn of(name: &Name, files: &'a Files) -> Self {
         Self {
             files,
             imports: Imports::of(name, files),
-            top: template_path(name, files),
+            top_level_path: template_path(name, files),
         }
     }
 
     /// Resolves the resource type `kind` as it is used in the template at `from`.
-    pub(crate) fn meaning(&self, from: &str, kind: &str) -> TypeUse<'a> {
+    pub(crate) fn resolve_type(&self, from: &str, kind: &str) -> ResourceType<'a> {
         let local = self.imports.find(from, kind);
         match (local, references::dependency(kind)) {
-            (Some(path), _) if source::is_template(path) => TypeUse::Local(path),
-            (_, Some(dependency)) => TypeUse::Reference(dependency),
-            _ if source::is_template(kind) => TypeUse::Missing,
-            _ => TypeUse::Primitive,
+            (Some(path), _) if source::is_template(path) => ResourceType::Local(path),
+            (_, Some(dependency)) => ResourceType::Reference(dependency),
+            _ if source::is_template(kind) => ResourceType::Missing,
+            _ => ResourceType::Primitive,
         }
     }
 
     /// Returns `given` merged with the defaults of the template at `path`, and its schema
     /// violations. Fails if the schema is unusable, because the defaults are then unknown.
-    pub(crate) fn properties(
+    pub(crate) fn merge_and_validate(
         &self,
         path: &str,
         given: &Value,
     ) -> Result<(Value, Vec<Violation>), String> {
         let mut errors = Vec::new();
-        let schema = TemplateSchema::check(path, self.files, &mut Patterns::default(), &mut errors);
+        let schema =
+            TemplateSchema::check(path, self.files, &mut PatternSet::default(), &mut errors);
         errors.retain(Finding::withholds);
         if !errors.is_empty() {
             return Err(format_findings(&errors));
@@ -90,7 +91,7 @@ impl<'a> Templates<'a> {
 
     /// Returns the output of the Jinja template at `path`. An error starts with the file and the
     /// line.
-    pub(crate) fn jinja(
+    pub(crate) fn expand_jinja(
         &self,
         path: &str,
         env: &Value,

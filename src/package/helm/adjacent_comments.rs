@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{ValueDocs, is_blank},
-    syntax::document::{Document, push},
+    syntax::document::{Document, child_pointer},
 };
 
 pub(super) fn read_docs(lines: Vec<ValuesLine<'_>>, defaults: &Document) -> ValueDocs {
@@ -34,7 +34,7 @@ impl CommentReader<'_> {
     fn read_children(&mut self, pointer: &str, value: &Value) -> ValueDocs {
         let mut parent = ValueDocs::default();
         for (key, value) in value.as_object().into_iter().flatten() {
-            let pointer = push(pointer, key);
+            let pointer = child_pointer(pointer, key);
             let at = self.defaults.position(&pointer);
             let index = (at.line as usize).saturating_sub(1);
             let starts_line = |line: &ValuesLine<'_>| indent(line.text) + 1 == at.column as usize;

@@ -10,9 +10,9 @@ use super::{
 use crate::{
     domain::{DependencySource, Files, Finding, Rule, VersionId, files, limits, shorten},
     history::Folder,
-    package::{Memo, Package, Requirement},
+    package::{FindingCache, Package, Requirement},
     syntax::{
-        schema::Patterns,
+        schema::PatternSet,
         tgz::{self, Layout},
     },
 };
@@ -27,8 +27,8 @@ struct UnpackedChart {
 
 pub(super) struct ChartReader<'a> {
     folder: &'a Folder,
-    cache: &'a Memo,
-    patterns: Patterns,
+    cache: &'a FindingCache,
+    patterns: PatternSet,
     findings: Vec<Finding>,
     /// The folders of the charts that are currently being read, outermost first.
     ancestors: Vec<String>,
@@ -37,11 +37,11 @@ pub(super) struct ChartReader<'a> {
 }
 
 impl<'a> ChartReader<'a> {
-    pub(super) fn new(folder: &'a Folder, cache: &'a Memo) -> Self {
+    pub(super) fn new(folder: &'a Folder, cache: &'a FindingCache) -> Self {
         Self {
             folder,
             cache,
-            patterns: Patterns::default(),
+            patterns: PatternSet::default(),
             findings: Vec::new(),
             ancestors: Vec::new(),
             subcharts: 0,
@@ -82,8 +82,11 @@ impl<'a> ChartReader<'a> {
     }
 
     fn report(&mut self, prefix: &str, findings: impl IntoIterator<Item = Finding>) {
-        self.findings
-            .extend(findings.into_iter().map(|finding| finding.within(prefix)));
+        self.findings.extend(
+            findings
+                .into_iter()
+                .map(|finding| finding.with_path_prefix(prefix)),
+        );
     }
 
     /// Returns the files that `helm package` would take from the version's folder `prefix`.
@@ -99,7 +102,7 @@ impl<'a> ChartReader<'a> {
                 .is_some_and(|path| path.is_empty() || !ignore.drops(path))
         };
         self.findings
-            .extend(self.folder.faults.iter().filter(applies).cloned());
+            .extend(self.folder.findings.iter().filter(applies).cloned());
         if let Some(error) = ignore.check_not_dropped(CHART) {
             self.report(prefix, [error]);
             return None;
@@ -246,7 +249,7 @@ impl<'a> ChartReader<'a> {
         let error = if self.subcharts > limits::SUBCHARTS {
             too_large(format!("{} charts", limits::SUBCHARTS))
         } else if self.unpacked_bytes > limits::VERSION_BYTES {
-            too_large(limits::size(limits::VERSION_BYTES))
+            too_large(limits::format_size(limits::VERSION_BYTES))
         } else if 2 * self.ancestors.len() > limits::PATH_DEPTH {
             too_large(format!("{} folders deep", limits::PATH_DEPTH))
         } else if !files.contains_key(CHART) {
@@ -381,7 +384,7 @@ fn check_file_sizes(files: &Files) -> impl Iterator<Item = Finding> {
     large.map(|(path, _)| {
         let message = format!(
             "this file is over Helm's limit of {}",
-            limits::size(limits::CHART_FILE_BYTES)
+            limits::format_size(limits::CHART_FILE_BYTES)
         );
         Finding::new(
             Rule::TooLarge,

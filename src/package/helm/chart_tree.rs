@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     domain::{ChartDependency, Files, Metadata, Range, Version, files, limits},
-    syntax::{document, schema::Patterns},
+    syntax::{document, schema::PatternSet},
 };
 
 pub(super) struct Chart {
@@ -41,7 +41,7 @@ pub(super) enum MergeError {
     NotAdmitted,
     #[error(
         "the defaults of the chart and its subcharts, counted once for each alias, are over the limit of {}",
-        limits::size(limits::MERGED_VALUES_BYTES)
+        limits::format_size(limits::MERGED_VALUES_BYTES)
     )]
     TooManyBytes,
     #[error(
@@ -80,7 +80,7 @@ impl Chart {
     /// measured before any of them is loaded into memory.
     pub(super) fn read(files: &Files) -> Result<Self, MergeError> {
         Self::measure(files, &mut MergeSize::default())?;
-        Self::build(files, &mut Patterns::default())
+        Self::build(files, &mut PatternSet::default())
     }
 
     fn measure(files: &Files, sum: &mut MergeSize) -> Result<(), MergeError> {
@@ -95,7 +95,7 @@ impl Chart {
         subchart_files(files).try_for_each(|subchart| Self::measure(&subchart, sum))
     }
 
-    fn build(files: &Files, patterns: &mut Patterns) -> Result<Self, MergeError> {
+    fn build(files: &Files, patterns: &mut PatternSet) -> Result<Self, MergeError> {
         let Manifest {
             name,
             version,
@@ -115,16 +115,16 @@ impl Chart {
         );
         let mut size = MergeSize {
             bytes: text.len() + 4096,
-            values: document::count(&defaults),
+            values: document::count_values(&defaults),
             charts: 1,
         };
         let globals = MergeSize {
-            values: defaults.get("global").map_or(0, document::count),
+            values: defaults.get("global").map_or(0, document::count_values),
             ..MergeSize::default()
         };
         for (declared, subchart) in &subcharts {
             size.add(subchart.size, 1)?;
-            let own = subchart.defaults.values().map(document::count).sum();
+            let own = subchart.defaults.values().map(document::count_values).sum();
             for import in &declared.import_values {
                 // An import copies what either chart has at its path, and possibly what the
                 // subchart received from its own subcharts.
@@ -136,7 +136,7 @@ impl Chart {
                     values: found
                         .into_iter()
                         .flatten()
-                        .map(document::count)
+                        .map(document::count_values)
                         .sum::<usize>()
                         + subchart.size.values.saturating_sub(own),
                     ..MergeSize::default()
@@ -163,7 +163,7 @@ impl Chart {
 
 /// Returns the files of each direct subchart.
 fn subchart_files(files: &Files) -> impl Iterator<Item = Files> {
-    files::below(files, "charts/")
+    files::files_under(files, "charts/")
         .filter_map(|(path, _)| path.strip_suffix(CHART)?.strip_suffix('/'))
         .filter(|folder| !folder.contains('/'))
         .map(|folder| files::subfolder(files, &format!("charts/{folder}/")))

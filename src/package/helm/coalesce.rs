@@ -86,7 +86,7 @@ impl MergedValues<'_> {
                 }
                 (Some(Value::Object(_)) | None, _) => continue,
                 (Some(_), _) => {
-                    let path = document::dotted_keys(pointer);
+                    let path = document::dotted_key_path(pointer);
                     let message =
                         format!("`{path}` contains the values of a subchart, so it must be a map");
                     vec![Violation {
@@ -120,7 +120,7 @@ impl<'a> ChartInstance<'a> {
     fn collect_charts(&self, pointer: String, charts: &mut Vec<(String, &'a Chart)>) {
         charts.push((pointer.clone(), self.chart));
         for (dependency, subchart) in &self.subcharts {
-            subchart.collect_charts(document::push(&pointer, dependency.key()), charts);
+            subchart.collect_charts(document::child_pointer(&pointer, dependency.key()), charts);
         }
     }
 

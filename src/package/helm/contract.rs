@@ -17,7 +17,7 @@ impl Contract for Chart {
             .iter()
             .map(|schema| (String::new(), &schema.bundled));
         let nested = self.subcharts.iter().flat_map(|(declared, subchart)| {
-            let key = document::push("", declared.key());
+            let key = document::child_pointer("", declared.key());
             subchart
                 .schemas()
                 .into_iter()
@@ -35,11 +35,11 @@ impl Contract for Chart {
                 .any(|(enabled_at, _)| enabled_at == pointer)
     }
 
-    fn merged(&self, given: &Value) -> Value {
+    fn merge_defaults(&self, given: &Value) -> Value {
         self.merge(given).values
     }
 
-    fn rejections(&self, given: &Value) -> Vec<Violation> {
+    fn violations(&self, given: &Value) -> Vec<Violation> {
         self.merge(given)
             .violations()
             .into_iter()
@@ -47,19 +47,19 @@ impl Contract for Chart {
             .collect()
     }
 
-    fn defect(&self) -> Option<Violation> {
+    fn schema_error(&self) -> Option<Violation> {
         let own = self
             .schema
             .as_ref()
-            .and_then(|schema| schema.compiled.excess().cloned());
+            .and_then(|schema| schema.compiled.exceeded_limit().cloned());
         own.or_else(|| {
             self.subcharts
                 .iter()
-                .find_map(|(_, subchart)| subchart.defect())
+                .find_map(|(_, subchart)| subchart.schema_error())
         })
     }
 
-    fn unfetched(&self, given: &Value) -> BTreeSet<&String> {
+    fn unfetched_urls(&self, given: &Value) -> BTreeSet<&String> {
         let enabled = self.merge(given).charts.into_iter();
         enabled
             .flat_map(|(_, chart)| &chart.schema)

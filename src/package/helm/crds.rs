@@ -9,7 +9,7 @@ use crate::{
     domain::{Blob, Files, Finding, Rule, limits},
     model::{Contract, Model, ParameterSources, Role, SourceFile},
     syntax::{
-        schema::{Draft, Patterns, Schema, Violation, walk},
+        schema::{Draft, PatternSet, Schema, Violation, walk},
         text,
         yaml::{self, Dialect},
     },
@@ -26,7 +26,7 @@ struct CrdVersion<'a> {
 }
 
 fn is_crd_file(path: &str) -> bool {
-    super::layout::path_in_own_chart(path).starts_with("crds/")
+    super::layout::strip_subchart_prefix(path).starts_with("crds/")
         && [".yaml", ".yml", ".json"]
             .iter()
             .any(|extension| path.ends_with(extension))
@@ -48,7 +48,7 @@ pub(super) fn check_readable(files: &Files) -> Vec<Finding> {
     own.filter_map(|(path, blob)| {
         let measured =
             text::decode(blob.bytes()).and_then(|text| yaml::measure_all(text, Dialect::Helm));
-        Some(measured.err()?.finding(Rule::FileIgnored, path))
+        Some(measured.err()?.into_finding(Rule::FileIgnored, path))
     })
     .collect()
 }
@@ -175,7 +175,7 @@ pub(super) struct CrdContract {
 /// The schemas of some of a chart's custom resources. Each is compiled only when it is requested.
 pub(super) struct CrdSchemas {
     by_id: HashMap<String, Value>,
-    patterns: Patterns,
+    patterns: PatternSet,
 }
 
 impl CrdSchemas {
@@ -188,7 +188,7 @@ impl CrdSchemas {
                 }
             });
         }
-        let patterns = Patterns::default();
+        let patterns = PatternSet::default();
         Self { by_id, patterns }
     }
 
@@ -238,23 +238,23 @@ impl Contract for CrdContract {
         vec![(String::new(), &self.json)]
     }
 
-    fn merged(&self, given: &Value) -> Value {
+    fn merge_defaults(&self, given: &Value) -> Value {
         let mut merged = given.clone();
         apply_defaults(&self.json, &mut merged);
         merged
     }
 
-    fn rejections(&self, given: &Value) -> Vec<Violation> {
+    fn violations(&self, given: &Value) -> Vec<Violation> {
         match &self.compiled {
-            Ok(schema) => schema.violations(&self.merged(given)),
-            Err(error) => vec![error.unusable()],
+            Ok(schema) => schema.violations(&self.merge_defaults(given)),
+            Err(error) => vec![error.to_unusable_schema_error()],
         }
     }
 
-    fn defect(&self) -> Option<Violation> {
+    fn schema_error(&self) -> Option<Violation> {
         self.compiled
             .as_ref()
-            .map_or_else(Some, Schema::excess)
+            .map_or_else(Some, Schema::exceeded_limit)
             .cloned()
     }
 }

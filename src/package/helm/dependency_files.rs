@@ -6,15 +6,15 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{
-    layout::path_in_own_chart,
+    layout::strip_subchart_prefix,
     manifest::{self, CHART, LOCKS, REQUIREMENTS},
 };
 use crate::{
     domain::{ChartDependency, Files, Finding, Range, Rule, Version, shorten},
     syntax::{
+        builtin_schemas,
         document::{self, Document},
         schema::Schema,
-        shapes,
     },
 };
 
@@ -28,7 +28,7 @@ fn load(files: &Files, path: &str, shape: &Schema) -> Option<Document> {
 pub(super) fn check_loadable(files: &Files) -> Vec<Finding> {
     let mut findings = Vec::new();
     for path in files.keys() {
-        match path_in_own_chart(path) {
+        match strip_subchart_prefix(path) {
             REQUIREMENTS => findings.extend(check_overrides(files, path).into_iter().flatten()),
             file if LOCKS.contains(&file) => findings.extend(check_lock_fields(files, path)),
             _ => {}
@@ -38,7 +38,7 @@ pub(super) fn check_loadable(files: &Files) -> Vec<Finding> {
 }
 
 fn check_lock_fields(files: &Files, path: &str) -> Vec<Finding> {
-    let Some(lock) = load(files, path, &shapes::REQUIREMENTS) else {
+    let Some(lock) = load(files, path, &builtin_schemas::REQUIREMENTS) else {
         return Vec::new();
     };
     let (generated, digest) = (&lock.value["generated"], &lock.value["digest"]);
@@ -60,7 +60,7 @@ fn check_lock_fields(files: &Files, path: &str) -> Vec<Finding> {
             format!("Helm can't load this chart, because `{key}` is {value} and not {expected}");
         let help = "correct it, or run `helm dependency update`";
         Finding::new(Rule::ManifestUnusable, path, message, help)
-            .at(lock.position(&document::push("", key)))
+            .at(lock.position(&document::child_pointer("", key)))
     };
     let failed = checks.into_iter().filter(|(_, is_valid, _)| !is_valid);
     failed.map(finding).collect()
@@ -83,13 +83,13 @@ fn is_time(text: &str) -> bool {
 /// Checks the fields of `requirements.yaml`. Helm reads that file on top of `Chart.yaml`, so any
 /// field in it replaces the chart's field.
 fn check_overrides(files: &Files, path: &str) -> Option<Vec<Finding>> {
-    let file = load(files, path, &shapes::REQUIREMENTS)?;
+    let file = load(files, path, &builtin_schemas::REQUIREMENTS)?;
     let folder = path.strip_suffix(REQUIREMENTS)?;
-    let chart = load(files, &format!("{folder}{CHART}"), &shapes::CHART)?.value;
+    let chart = load(files, &format!("{folder}{CHART}"), &builtin_schemas::CHART)?.value;
     let mut merged = chart.clone();
     let fields = file.value.as_object()?.clone().into_iter();
     (merged.as_object_mut()?).extend(fields.filter(|(_, value)| !value.is_null()));
-    let violations = shapes::CHART.violations(&merged).into_iter();
+    let violations = builtin_schemas::CHART.violations(&merged).into_iter();
     // Helm determines the API version before it reads this file.
     let mut findings: Vec<Finding> = (violations
         .filter(|violation| violation.pointer != "/apiVersion"))
@@ -107,7 +107,7 @@ fn check_overrides(files: &Files, path: &str) -> Option<Vec<Finding>> {
             let message =
                 format!("Helm takes the {key} `{other}` from this file instead of {CHART}");
             let finding = Finding::new(Rule::ManifestUnusable, path, message, "delete this line");
-            findings.push(finding.at(file.position(&document::push("", key))));
+            findings.push(finding.at(file.position(&document::child_pointer("", key))));
         }
     }
     Some(findings)
@@ -118,7 +118,7 @@ fn check_overrides(files: &Files, path: &str) -> Option<Vec<Finding>> {
 pub(super) fn check_stale_lock(files: &Files, declared: &[ChartDependency]) -> Vec<Finding> {
     let mut locks = LOCKS.into_iter().rev();
     let Some((path, lock)) =
-        locks.find_map(|path| Some((path, load(files, path, &shapes::REQUIREMENTS)?)))
+        locks.find_map(|path| Some((path, load(files, path, &builtin_schemas::REQUIREMENTS)?)))
     else {
         return Vec::new();
     };

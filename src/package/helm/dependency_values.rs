@@ -43,11 +43,11 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
     let is_reported = chart
         .schema
         .as_ref()
-        .is_some_and(|schema| schema.compiled.excess().is_some());
+        .is_some_and(|schema| schema.compiled.exceeded_limit().is_some());
     if is_reported || chart.subcharts.is_empty() {
         return Vec::new();
     }
-    if let Some(excess) = chart.defect() {
+    if let Some(excess) = chart.schema_error() {
         return too_costly(excess.message, &excess.help);
     }
     // The author of a parent chart is not responsible for violations that a subchart has by itself.
@@ -62,7 +62,11 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
             violations.filter(|violation| !is_unset_required_value(violation, &alone.values))
         {
             let (pointer, kind, value) = violation_key(&violation, &alone.values);
-            known.insert((document::push("", declared.key()) + &pointer, kind, value));
+            known.insert((
+                document::child_pointer("", declared.key()) + &pointer,
+                kind,
+                value,
+            ));
         }
     }
     let mut findings = Vec::new();
@@ -97,7 +101,7 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
                 continue;
             }
             reported.extend((!is_example).then_some(key));
-            let subchart = document::dotted_keys(&located.chart);
+            let subchart = document::dotted_key_path(&located.chart);
             let mut violation = located.into_violation(&file.value);
             violation.message = format!("for the subchart `{subchart}`, {}", violation.message);
             let rule = Rule::DependencyValuesInvalid;

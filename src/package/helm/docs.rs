@@ -10,10 +10,10 @@ use super::{
 };
 use crate::{
     domain::{Finding, Rule, shorten, suggest},
-    model::{ParameterList, Place, ValueDocs, is_blank, type_of},
+    model::{ParameterList, SourceLocation, ValueDocs, is_blank, json_type_of},
     package::Subject,
     syntax::{
-        document::{dotted_keys, push},
+        document::{child_pointer, dotted_key_path},
         gotemplate,
     },
 };
@@ -52,9 +52,9 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
     findings
 }
 
-fn values_line(line: u32) -> Place {
+fn values_line(line: u32) -> SourceLocation {
     let path = VALUES.to_owned();
-    Place { path, line }
+    SourceLocation { path, line }
 }
 
 /// Reports the comments that describe a value which does not exist.
@@ -110,7 +110,7 @@ fn check_stale_comments(
 /// Reports the comments that state a different type or default than the value has.
 fn check_mismatches(docs: &ValueDocs, value: &Value, pointer: &str, findings: &mut Vec<Finding>) {
     let mut report = |what: &str, actual: &str, documented: &str| {
-        let (path, actual) = (dotted_keys(pointer), shorten(actual, 60));
+        let (path, actual) = (dotted_key_path(pointer), shorten(actual, 60));
         let documented = shorten(documented, 60);
         let message =
             format!("the {what} of `{path}` is {actual}, but its comment says {documented}");
@@ -120,7 +120,7 @@ fn check_mismatches(docs: &ValueDocs, value: &Value, pointer: &str, findings: &m
             "correct the comment or the value",
         ));
     };
-    let actual = type_of(value);
+    let actual = json_type_of(value);
     // An empty string means "not set" for a value of any type.
     if let Some(documented) = docs.type_name.as_deref().and_then(json_type_for)
         && !(value.is_null() || value == "" || documented == actual)
@@ -133,14 +133,14 @@ fn check_mismatches(docs: &ValueDocs, value: &Value, pointer: &str, findings: &m
         && let Ok(documented) = serde_json::from_str::<Value>(text)
         && !(is_blank(value) || *value == 0 || value.is_object() || value.is_array())
         && !value.as_str().is_some_and(|text| text.contains("{{"))
-        && type_of(&documented) == actual
+        && json_type_of(&documented) == actual
         && documented != *value
     {
         report("default", &value.to_string(), text);
     }
     for (key, value) in value.as_object().into_iter().flatten() {
         if let Some(docs) = docs.children.get(key) {
-            check_mismatches(docs, value, &push(pointer, key), findings);
+            check_mismatches(docs, value, &child_pointer(pointer, key), findings);
         }
     }
 }

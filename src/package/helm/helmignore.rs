@@ -27,7 +27,7 @@ impl HelmIgnore {
         let text = match text::decode(bytes) {
             Ok(text) => text.into(),
             Err(_) if !bytes.contains(&0) => String::from_utf8_lossy(bytes),
-            Err(error) => return Err(error.finding(Rule::HelmignoreInvalid, FILE).into()),
+            Err(error) => return Err(error.into_finding(Rule::HelmignoreInvalid, FILE).into()),
         };
         // Helm would read such a file as one pattern, and publish everything that it was meant to
         // exclude.

@@ -4,7 +4,7 @@ use super::{chart::ChartReader, manifest::CHART};
 use crate::{
     domain::{Blob, Files, Finding, Rule, Timestamp, Version, VersionId, limits},
     history::Folder,
-    package::{Imported, Memo, Package, ignored},
+    package::{FindingCache, ImportedArchive, Package, ignored},
     syntax::{
         read_yaml, text,
         tgz::{self, Layout},
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The file next to an imported archive that records when the archive was first published.
-pub(crate) const IMPORT_NOTE: &str = "imported.yaml";
+pub(crate) const IMPORT_METADATA_FILE: &str = "imported.yaml";
 
 /// Returns whether `file` is the archive name of `id`, however the version number is written.
 pub(crate) fn is_archive_of(id: &VersionId, file: &str) -> bool {
@@ -44,7 +44,7 @@ fn unpack(archive: &Blob) -> Result<Folder, Box<Finding>> {
     match files.contains_key(CHART) {
         true => Ok(Folder {
             files,
-            faults: Vec::new(),
+            findings: Vec::new(),
         }),
         false => Err(invalid_layout(format!("this archive has no {CHART}")).into()),
     }
@@ -58,7 +58,12 @@ fn failed_package(finding: Finding) -> Package {
 }
 
 /// Reads a version folder that contains the archive `file`.
-pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, cache: &Memo) -> Package {
+pub(super) fn read_imported(
+    id: &VersionId,
+    folder: &Folder,
+    file: &str,
+    cache: &FindingCache,
+) -> Package {
     let archive = folder.files[file].clone();
     let mut package = match unpack(&archive) {
         Err(finding) => failed_package(*finding),
@@ -95,16 +100,16 @@ pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, cache: 
     package.findings = package
         .findings
         .into_iter()
-        .map(|finding| finding.within(file))
+        .map(|finding| finding.with_path_prefix(file))
         .collect();
-    package.findings.extend(folder.faults.iter().cloned());
+    package.findings.extend(folder.findings.iter().cloned());
     package.findings.extend(check_spelling(&folder.files, file));
     let provenance =
         read_provenance(&folder.files, file).map_err(|finding| package.findings.push(*finding));
     let created = read_created(&folder.files).map_err(|finding| package.findings.push(*finding));
     let (provenance, created) = (provenance.ok().flatten(), created.ok().flatten());
     Package {
-        imported: Some(Imported {
+        imported: Some(ImportedArchive {
             archive,
             file: file.to_owned(),
             provenance,
@@ -116,15 +121,15 @@ pub(super) fn read_imported(id: &VersionId, folder: &Folder, file: &str, cache: 
 
 /// Reports the files and keys next to `archive` that are ignored because they are misspelled.
 fn check_spelling(files: &Files, archive: &str) -> Vec<Finding> {
-    let mut findings = ignored::misnamed_files(files, [IMPORT_NOTE]);
+    let mut findings = ignored::misnamed_files(files, [IMPORT_METADATA_FILE]);
     let signature = format!("{archive}.prov");
     let others = (files.keys()).filter(|path| path.ends_with(".prov") && **path != signature);
     findings.extend(others.map(|path| ignored::misnamed(path, &signature)));
     if let Some(Ok(document)) =
-        (files.get(IMPORT_NOTE)).map(|blob| read_yaml(blob.bytes(), Dialect::Core))
+        (files.get(IMPORT_METADATA_FILE)).map(|blob| read_yaml(blob.bytes(), Dialect::Core))
     {
         findings.extend(ignored::miscased_keys(
-            IMPORT_NOTE,
+            IMPORT_METADATA_FILE,
             &document,
             &[("", "created")],
         ));
@@ -140,7 +145,7 @@ fn read_provenance(files: &Files, archive: &str) -> Result<Option<String>, Box<F
     if blob.bytes().len() > limits::PROVENANCE_BYTES {
         let message = format!(
             "this file is over the limit of {}",
-            limits::size(limits::PROVENANCE_BYTES)
+            limits::format_size(limits::PROVENANCE_BYTES)
         );
         return Err(Finding::new(
             Rule::TooLarge,
@@ -150,17 +155,17 @@ fn read_provenance(files: &Files, archive: &str) -> Result<Option<String>, Box<F
         )
         .into());
     }
-    text::decode(blob.bytes()).map_err(|error| error.finding(Rule::LayoutInvalid, &path))?;
+    text::decode(blob.bytes()).map_err(|error| error.into_finding(Rule::LayoutInvalid, &path))?;
     // `decode` strips a byte order mark, but the file must be served byte for byte.
     Ok(str::from_utf8(blob.bytes()).ok().map(str::to_owned))
 }
 
 fn read_created(files: &Files) -> Result<Option<Timestamp>, Box<Finding>> {
-    let Some(blob) = files.get(IMPORT_NOTE) else {
+    let Some(blob) = files.get(IMPORT_METADATA_FILE) else {
         return Ok(None);
     };
     let document = read_yaml(blob.bytes(), Dialect::Core)
-        .map_err(|error| error.finding(Rule::ManifestInvalid, IMPORT_NOTE))?;
+        .map_err(|error| error.into_finding(Rule::ManifestInvalid, IMPORT_METADATA_FILE))?;
     let Some(created) = document.value.get("created") else {
         return Ok(None);
     };
@@ -169,10 +174,10 @@ fn read_created(files: &Files) -> Result<Option<Timestamp>, Box<Finding>> {
         .unwrap_or_default()
         .parse()
         .map(Some)
-        .map_err(|error: crate::domain::Invalid| {
+        .map_err(|error: crate::domain::ParseError| {
             Finding::new(
                 Rule::ManifestInvalid,
-                IMPORT_NOTE,
+                IMPORT_METADATA_FILE,
                 error.message,
                 error.help,
             )
@@ -186,7 +191,7 @@ pub(crate) fn read_vendored(
     archive: &Blob,
     name: &str,
     version: &Version,
-    cache: &Memo,
+    cache: &FindingCache,
 ) -> Package {
     let contents = match unpack(archive) {
         Ok(contents) => contents,

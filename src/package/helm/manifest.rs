@@ -11,10 +11,10 @@ use crate::{
     },
     package::{Requirement, manifest_identity::IdentityField},
     syntax::{
+        builtin_schemas,
         document::{self, Document},
         read_yaml,
         schema::Schema,
-        shapes,
         yaml::{Dialect, helm_string},
     },
 };
@@ -41,7 +41,7 @@ impl Manifest {
         expected: Option<&VersionId>,
         findings: &mut Vec<Finding>,
     ) -> Option<Self> {
-        let chart = load(files, CHART, &shapes::CHART, findings)?;
+        let chart = load(files, CHART, &builtin_schemas::CHART, findings)?;
         let (name, version) = (text(&chart.value["name"]), text(&chart.value["version"]));
         let identity_field = |text, key| IdentityField {
             path: CHART,
@@ -69,13 +69,18 @@ impl Manifest {
         });
 
         let mut metadata = metadata(&chart.value);
-        let requirements_file = load(files, REQUIREMENTS, &shapes::REQUIREMENTS, findings);
+        let requirements_file = load(
+            files,
+            REQUIREMENTS,
+            &builtin_schemas::REQUIREMENTS,
+            findings,
+        );
         let (path, declared) = match &requirements_file {
             Some(file) if file.value.get("dependencies").is_some() => (REQUIREMENTS, file),
             _ => (CHART, &chart),
         };
         metadata.dependencies = dependencies(&declared.value);
-        let locks = LOCKS.map(|lock| load(files, lock, &shapes::REQUIREMENTS, findings));
+        let locks = LOCKS.map(|lock| load(files, lock, &builtin_schemas::REQUIREMENTS, findings));
         let lock = locks
             .into_iter()
             .flatten()
@@ -99,7 +104,7 @@ pub(super) fn load(
     findings: &mut Vec<Finding>,
 ) -> Option<Document> {
     let mut document = read_yaml(files.get(path)?.bytes(), Dialect::Helm)
-        .map_err(|error| findings.push(error.finding(Rule::ManifestInvalid, path)))
+        .map_err(|error| findings.push(error.into_finding(Rule::ManifestInvalid, path)))
         .ok()?;
     if document.value.is_null() {
         document.value = Value::Object(Map::new());
@@ -141,13 +146,13 @@ fn fold_case(value: &mut Value) {
 
 /// Rewrites a `pointer` into a manifest or a lock file, so that each key has the letter case of the
 /// key that Helm reads in `root`.
-pub(crate) fn as_spelled(root: &Value, pointer: &str) -> String {
-    let steps = document::steps(pointer).into_iter();
+pub(crate) fn match_key_case(root: &Value, pointer: &str) -> String {
+    let steps = document::pointer_segments(pointer).into_iter();
     steps.fold(String::new(), |parent, step| {
         let fields = root.pointer(&parent).and_then(Value::as_object);
         let keys = fields.into_iter().flat_map(Map::keys);
         let last = keys.filter(|key| key.eq_ignore_ascii_case(&step)).max();
-        document::push(&parent, last.unwrap_or(&step))
+        document::child_pointer(&parent, last.unwrap_or(&step))
     })
 }
 

@@ -25,19 +25,20 @@ mod undeclared;
 mod values;
 mod values_check;
 
-pub(crate) use imported::{IMPORT_NOTE, is_archive_of, read_vendored};
-pub(crate) use layout::path_in_own_chart;
-pub(crate) use manifest::as_spelled;
+pub(crate) use imported::{IMPORT_METADATA_FILE, is_archive_of, read_vendored};
+pub(crate) use layout::strip_subchart_prefix;
+pub(crate) use manifest::match_key_case;
 use serde_json::value::{RawValue, to_raw_value};
 
 use self::{chart::ChartReader, schema::ValuesSchema};
 use super::{
-    Contracts, DependencyResolver, Example, Format, ImageUse, Memo, Package, Subject, Surface,
+    Contracts, DependencyResolver, Example, FindingCache, Format, LocatedImage, Package, Subject,
+    Surface,
 };
 use crate::{
     domain::{Files, Finding, Kind, Metadata, Name, VersionId},
     history::Folder,
-    model::{Contract, Model, PARAMETERS},
+    model::{Contract, Model, PARAMETERS_MODEL_ID},
     syntax::{read_yaml, yaml::Dialect},
 };
 
@@ -48,7 +49,7 @@ impl Format for Helm {
         Kind::Helm
     }
 
-    fn markers(&self, _: &Name) -> Vec<String> {
+    fn marker_files(&self, _: &Name) -> Vec<String> {
         vec![manifest::CHART.to_owned()]
     }
 
@@ -56,11 +57,16 @@ impl Format for Helm {
         manifest::FILES.contains(&file) || file == ".helmignore" || file.ends_with(".tgz")
     }
 
-    fn read(&self, id: &VersionId, folder: Folder, cache: &Memo) -> Package {
+    fn read(&self, id: &VersionId, folder: Folder, cache: &FindingCache) -> Package {
         ChartReader::new(&folder, cache).read_version(id)
     }
 
-    fn read_imported(&self, id: &VersionId, folder: &Folder, cache: &Memo) -> Option<Package> {
+    fn read_imported(
+        &self,
+        id: &VersionId,
+        folder: &Folder,
+        cache: &FindingCache,
+    ) -> Option<Package> {
         let file = imported::archive_of(id, &folder.files)?;
         Some(imported::read_imported(id, folder, file, cache))
     }
@@ -74,7 +80,7 @@ impl Format for Helm {
         .concat()
     }
 
-    fn check_passed_values(
+    fn check_dependency_values(
         &self,
         subject: Subject<'_>,
         folder: &Files,
@@ -91,7 +97,7 @@ impl Format for Helm {
         manifest::is_library(metadata)
     }
 
-    fn demand_in<'a>(&self, error: &'a str, files: &Files) -> Option<&'a str> {
+    fn required_value_message<'a>(&self, error: &'a str, files: &Files) -> Option<&'a str> {
         templates::required_message(error, files)
     }
 
@@ -107,7 +113,7 @@ impl Format for Helm {
         Dialect::Helm
     }
 
-    fn images(&self, subject: Subject<'_>) -> Vec<ImageUse> {
+    fn images(&self, subject: Subject<'_>) -> Vec<LocatedImage> {
         review::images(subject.files)
     }
 
@@ -120,7 +126,7 @@ impl Format for Helm {
 
     fn model_for_typos(&self, _: &Name, files: &Files, id: &str) -> Option<Model> {
         match id {
-            PARAMETERS => Some(model::of(files)),
+            PARAMETERS_MODEL_ID => Some(model::of(files)),
             _ => crds::models(files).into_iter().find(|model| model.id == id),
         }
     }
@@ -131,7 +137,7 @@ impl Format for Helm {
         files: &Files,
         model: Option<&str>,
     ) -> Option<Box<dyn Contract>> {
-        match model.filter(|id| *id != PARAMETERS) {
+        match model.filter(|id| *id != PARAMETERS_MODEL_ID) {
             Some(id) => self.contracts(name, files, &[id])(id),
             None => Some(Box::new(chart_tree::Chart::load(files)?)),
         }
@@ -142,7 +148,7 @@ impl Format for Helm {
         Box::new(move |id| Some(Box::new(resources.take(id)?)))
     }
 
-    fn limit_on_contract(&self, files: &Files) -> Option<String> {
+    fn exceeded_contract_limit(&self, files: &Files) -> Option<String> {
         chart_tree::Chart::read(files)
             .err()
             .map(|error| error.to_string())

@@ -9,7 +9,10 @@ use super::{
 };
 use crate::{
     domain::Files,
-    model::{Model, PARAMETERS, ParameterList, ParameterSources, Place, SourceFile, ValueDocs},
+    model::{
+        Model, PARAMETERS_MODEL_ID, ParameterList, ParameterSources, SourceFile, SourceLocation,
+        ValueDocs,
+    },
     syntax::{document::Document, text},
 };
 
@@ -57,10 +60,10 @@ pub(super) fn of(files: &Files) -> Model {
     let mut paths = [VALUES, SCHEMA].into_iter();
     let path = paths.find(|path| files.contains_key(*path));
     Model {
-        id: PARAMETERS.to_owned(),
+        id: PARAMETERS_MODEL_ID.to_owned(),
         name: "Values".to_owned(),
         description: list.description,
-        source: path.map(|path| Place {
+        source: path.map(|path| SourceLocation {
             path: path.to_owned(),
             line: 1,
         }),

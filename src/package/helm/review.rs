@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     domain::{Files, Finding, Rule, files},
-    package::{ImageUse, Subject, ignored, images},
+    package::{LocatedImage, Subject, ignored, images},
     syntax::document::Document,
 };
 
@@ -69,7 +69,7 @@ fn defaults(files: &Files) -> Option<Document> {
 }
 
 /// Returns the images that the chart's defaults name, for itself and for its enabled subcharts.
-pub(super) fn images(files: &Files) -> Vec<ImageUse> {
+pub(super) fn images(files: &Files) -> Vec<LocatedImage> {
     let (Some(chart), Some(own)) = (Chart::load(files), defaults(files)) else {
         return Vec::new();
     };
@@ -93,7 +93,7 @@ pub(super) fn images(files: &Files) -> Vec<ImageUse> {
             let full_pointer = format!("{pointer}{inner}");
             // The author of a parent chart is not responsible for an image that a subchart chooses.
             if own.value.pointer(&full_pointer).is_some() {
-                uses.push(ImageUse {
+                uses.push(LocatedImage {
                     image,
                     path: VALUES.to_owned(),
                     at: Some(own.position(&full_pointer)),
@@ -106,7 +106,7 @@ pub(super) fn images(files: &Files) -> Vec<ImageUse> {
 
 /// Returns whether the templates turn an `appVersion` of 1.2.3 into the tag `v1.2.3`.
 fn prefixes_app_version(files: &Files) -> bool {
-    files::below(files, "templates/").any(|(_, blob)| {
+    files::files_under(files, "templates/").any(|(_, blob)| {
         let contains = |text: &str| memmem::find(blob.bytes(), text.as_bytes()).is_some();
         contains("\"v%s\" .Chart.AppVersion") || contains(":v{{")
     })

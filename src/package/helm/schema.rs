@@ -10,7 +10,7 @@ use crate::{
         SyntaxError,
         document::Document,
         json,
-        schema::{self, Draft, Patterns, RefKind, RefNote, Schema, ViolationKind},
+        schema::{self, Draft, ExternalRef, ExternalRefKind, PatternSet, Schema, ViolationKind},
         text,
     },
 };
@@ -33,23 +33,23 @@ pub(super) fn read_json(bytes: &[u8]) -> Result<Document, SyntaxError> {
 impl ValuesSchema {
     /// Returns the chart's schema, if it has a usable one.
     pub(super) fn of(files: &Files) -> Option<Self> {
-        Self::check(files, &mut Patterns::default(), &mut Vec::new())
+        Self::check(files, &mut PatternSet::default(), &mut Vec::new())
     }
 
     /// Works like [`Self::of`], and also adds the schema's problems to `findings`.
     pub(super) fn check(
         files: &Files,
-        patterns: &mut Patterns,
+        patterns: &mut PatternSet,
         findings: &mut Vec<Finding>,
     ) -> Option<Self> {
         let document = read_json(files.get(SCHEMA)?.bytes())
-            .map_err(|error| findings.push(error.finding(Rule::SchemaInvalid, SCHEMA)))
+            .map_err(|error| findings.push(error.into_finding(Rule::SchemaInvalid, SCHEMA)))
             .ok()?;
         let read = |path: &str| Some(read_json(files.get(path)?.bytes()).ok()?.value);
         let bundled = schema::bundle(&document.value, SCHEMA, &read);
         findings.extend(
             bundled
-                .notes
+                .external_refs
                 .iter()
                 .map(|note| reference_finding(note, &document)),
         );
@@ -64,7 +64,7 @@ impl ValuesSchema {
                     }));
             });
         let compiled = compiled.ok()?;
-        let excess = compiled.excess().cloned();
+        let excess = compiled.exceeded_limit().cloned();
         findings
             .extend(excess.map(|violation| violation.finding(Rule::TooCostly, SCHEMA, &document)));
         let violations = compiled.violations(&json!({"global": {}}));
@@ -77,7 +77,7 @@ impl ValuesSchema {
             findings.push(finding.at(document.position("/additionalProperties")));
         }
         Some(Self {
-            urls: bundled.urls(),
+            urls: bundled.remote_urls(),
             bundled: bundled.schema,
             draft,
             compiled,
@@ -85,19 +85,19 @@ impl ValuesSchema {
     }
 }
 
-fn reference_finding(note: &RefNote, document: &Document) -> Finding {
+fn reference_finding(note: &ExternalRef, document: &Document) -> Finding {
     let (rule, problem, help) = match note.kind {
-        RefKind::File => (
+        ExternalRefKind::File => (
             Rule::SchemaRefFile,
             "is resolved by Charthouse, but Helm can't follow a reference to a file in the chart",
             "copy the referenced schema into `$defs`",
         ),
-        RefKind::Remote => (
+        ExternalRefKind::Remote => (
             Rule::SchemaRefRemote,
             "is never fetched by Charthouse, so the values that it covers are not validated, and Helm fetches it on every install",
             "copy the referenced schema into `$defs`",
         ),
-        RefKind::MissingFile => (
+        ExternalRefKind::MissingFile => (
             Rule::SchemaInvalid,
             "is not a JSON file in this chart",
             "add the file, or correct the path",

@@ -40,7 +40,7 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
                 .filter_map(|line| str::from_utf8(line).ok())
                 .filter_map(|line| line.trim().strip_prefix("kind:"));
             surface
-                .generated
+                .templated_models
                 .extend(kinds.map(|kind| kind.trim().trim_matches(['"', '\'']).to_owned()));
         }
         // Any of the chart's own files may be passed to `tpl`, and a subchart's helpers may be
@@ -60,7 +60,7 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
             .extend(reads(&template).filter(|read| subchart.is_none() || !read.path.is_empty()));
         let names = template.defines().into_iter().map(|(name, _)| name);
         match subchart {
-            Some(_) => surface.borrowed_helpers.extend(names),
+            Some(_) => surface.dependency_helpers.extend(names),
             None if path.starts_with("templates/") => surface.helpers.extend(names),
             None => {}
         }

@@ -4,7 +4,7 @@ use regex::Regex;
 
 use crate::{
     domain::{Blob, Files, Finding, Metadata, Rule},
-    package::Memo,
+    package::FindingCache,
     syntax::gotemplate,
 };
 
@@ -25,11 +25,11 @@ pub(super) fn all<'a>(
         .filter(move |(path, _)| path.starts_with("templates/") && (!is_library || is_helper(path)))
 }
 
-pub(super) fn check(files: &Files, metadata: &Metadata, cache: &Memo) -> Vec<Finding> {
+pub(super) fn check(files: &Files, metadata: &Metadata, cache: &FindingCache) -> Vec<Finding> {
     let check = |bytes: &[u8]| match gotemplate::parse(bytes) {
-        Err(error) => vec![error.finding(Rule::TemplateSyntax, "")],
+        Err(error) => vec![error.into_finding(Rule::TemplateSyntax, "")],
         Ok(template) => (template.unknown_functions().into_iter())
-            .map(|unknown| unknown.finding(Rule::FunctionUnknown, ""))
+            .map(|unknown| unknown.into_finding(Rule::FunctionUnknown, ""))
             .collect(),
     };
     all(files, metadata)

@@ -20,7 +20,8 @@ pub(super) fn review(
         files, metadata, ..
     }: Subject<'_>,
 ) -> Vec<Finding> {
-    let Some(schema) = ValuesSchema::of(files).filter(|schema| schema.compiled.excess().is_none())
+    let Some(schema) =
+        ValuesSchema::of(files).filter(|schema| schema.compiled.exceeded_limit().is_none())
     else {
         return Vec::new();
     };
@@ -45,7 +46,7 @@ pub(super) fn review(
                 && !(0..=usage.path.len()).any(|end| written.contains(&usage.path[..end]))
                 && seen.insert(key.path.clone())
             {
-                report.add(&key, (path, SCHEMA), || usage.at);
+                report.add(&key, (path, SCHEMA), || usage.position);
             }
         }
     }

@@ -45,7 +45,7 @@ fn as_map(mut document: Document) -> Result<Document, SyntaxError> {
         Value::Null => document.value = Value::Object(Map::new()),
         _ => {
             return Err(SyntaxError {
-                at: Some(document.position("")),
+                position: Some(document.position("")),
                 message: "values have to be a map".to_owned(),
                 help: "write them as `key: value`".to_owned(),
             });
@@ -57,7 +57,7 @@ fn as_map(mut document: Document) -> Result<Document, SyntaxError> {
 /// Returns the values files that `ct` (chart-testing) would install the chart with.
 pub(super) fn examples(unfiltered: &Files) -> Files {
     let is_example = |name: &str| !name.contains('/') && name.ends_with("-values.yaml");
-    let found = files::below(unfiltered, "ci/").filter(|(name, _)| is_example(name));
+    let found = files::files_under(unfiltered, "ci/").filter(|(name, _)| is_example(name));
     found
         .map(|(name, blob)| (format!("ci/{name}"), blob.clone()))
         .collect()
@@ -87,7 +87,7 @@ pub(super) fn read_examples(
         } else {
             *sum = Some(total);
             let example = read(blob.bytes())
-                .map_err(|error| error.finding(Rule::ExampleInvalid, path).into());
+                .map_err(|error| error.into_finding(Rule::ExampleInvalid, path).into());
             return Some(example.map(|document| (path.as_str(), document)));
         };
         let message = format!("this example and the following ones are not checked: {limit}");

@@ -7,25 +7,29 @@ use super::{
 };
 use crate::{
     domain::{Blob, Files, Finding, Metadata, Rule},
-    package::{Memo, required_values::is_unset_required_value},
+    package::{FindingCache, required_values::is_unset_required_value},
     syntax::{
         document,
-        schema::{Patterns, Violation, ViolationKind},
+        schema::{PatternSet, Violation, ViolationKind},
     },
 };
 
 /// Returns a finding if a values file can't be parsed.
-fn check_syntax(rule: Rule, (path, blob): (&String, &Blob), cache: &Memo) -> Vec<Finding> {
+fn check_syntax(rule: Rule, (path, blob): (&String, &Blob), cache: &FindingCache) -> Vec<Finding> {
     cache.get_or_check(rule, path, blob, |bytes| {
-        Vec::from_iter(measure(bytes).err().map(|error| error.finding(rule, "")))
+        Vec::from_iter(
+            measure(bytes)
+                .err()
+                .map(|error| error.into_finding(rule, "")),
+        )
     })
 }
 
 /// Checks that the defaults and the schema can be parsed, and returns the schema.
 pub(super) fn check_readable(
     files: &Files,
-    patterns: &mut Patterns,
-    cache: &Memo,
+    patterns: &mut PatternSet,
+    cache: &FindingCache,
     findings: &mut Vec<Finding>,
 ) -> Option<ValuesSchema> {
     let own = files.get_key_value(VALUES).into_iter();
@@ -40,12 +44,12 @@ pub(super) fn check(
     schema: Option<ValuesSchema>,
     examples: &Files,
     metadata: &Metadata,
-    cache: &Memo,
+    cache: &FindingCache,
 ) -> Vec<Finding> {
     let mut findings: Vec<Finding> = (examples.iter())
         .flat_map(|example| check_syntax(Rule::ExampleInvalid, example, cache))
         .collect();
-    let Some(schema) = schema.filter(|schema| schema.compiled.excess().is_none()) else {
+    let Some(schema) = schema.filter(|schema| schema.compiled.exceeded_limit().is_none()) else {
         return findings;
     };
     let Some(defaults) = values::defaults(files) else {
@@ -58,14 +62,16 @@ pub(super) fn check(
     }
     // A subchart's own defaults are merged in too, and may supply the missing value.
     let subchart_may_supply = |violation: &Violation| {
-        let top = document::steps(&violation.pointer).into_iter().next();
+        let top = document::pointer_segments(&violation.pointer)
+            .into_iter()
+            .next();
         violation.kind == ViolationKind::Missing
             && metadata
                 .dependencies
                 .iter()
                 .any(|dependency| Some(dependency.key()) == top.as_deref())
     };
-    for example in read_examples(examples, document::count(&defaults.value)) {
+    for example in read_examples(examples, document::count_values(&defaults.value)) {
         let (path, example) = match example {
             Ok(read) => read,
             Err(excess) => {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::limits,
-    model::{Contract, underlay},
+    model::{Contract, fill_missing_keys},
     syntax::schema::{Draft, Schema, Violation},
 };
 
@@ -44,7 +44,7 @@ pub(super) fn of(module: &Module<'_>, model: Option<&str>) -> Option<Box<dyn Con
         defect: defect.map(|finding| {
             Violation::other(
                 "",
-                format!("{}: {}", finding.place(), finding.message),
+                format!("{}: {}", finding.location(), finding.message),
                 &finding.help,
             )
         }),
@@ -67,7 +67,7 @@ impl Contract for SchemaContract {
         vec![(String::new(), &self.json)]
     }
 
-    fn merged(&self, given: &Value) -> Value {
+    fn merge_defaults(&self, given: &Value) -> Value {
         let mut merged = if given.is_null() {
             json!({})
         } else {
@@ -85,21 +85,24 @@ impl Contract for SchemaContract {
         }
     }
 
-    fn rejections(&self, given: &Value) -> Vec<Violation> {
+    fn violations(&self, given: &Value) -> Vec<Violation> {
         if let Some(defect) = &self.defect {
-            return vec![defect.unusable()];
+            return vec![defect.to_unusable_schema_error()];
         }
         match (self.compiled).get_or_init(|| Schema::compile(&self.json, Draft::Draft202012)) {
-            Ok(schema) => schema.violations(&self.merged(given)),
-            Err(errors) => errors.iter().map(Violation::unusable).collect(),
+            Ok(schema) => schema.violations(&self.merge_defaults(given)),
+            Err(errors) => errors
+                .iter()
+                .map(Violation::to_unusable_schema_error)
+                .collect(),
         }
     }
 
-    fn defect(&self) -> Option<Violation> {
+    fn schema_error(&self) -> Option<Violation> {
         self.defect.clone()
     }
 
-    fn unenforced(&self) -> Vec<&str> {
+    fn unenforced_checks(&self) -> Vec<&str> {
         self.unenforced.iter().map(String::as_str).collect()
     }
 }
@@ -131,7 +134,7 @@ impl DefaultsFiller<'_> {
                 self.budget = self.budget.checked_sub(1)?;
                 if let Some(default) = property.get("default") {
                     self.budget = self.budget.checked_sub(default.to_string().len())?;
-                    underlay(given.entry(key).or_insert_with(|| default.clone()), default);
+                    fill_missing_keys(given.entry(key).or_insert_with(|| default.clone()), default);
                 }
             }
             for (key, inner) in given {

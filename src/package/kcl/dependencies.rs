@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::mod_file::{self, MANIFEST};
 use crate::{
     domain::{
-        Blob, Dependency, DependencySource, Files, Finding, Invalid, Name, Range, Rule, Version,
+        Blob, Dependency, DependencySource, Files, Finding, Name, ParseError, Range, Rule, Version,
         files, shorten, suggest,
     },
     syntax::{document, text, toml::Table},
@@ -30,7 +30,7 @@ fn last_segment(location: &str) -> &str {
 
 /// Parses a version as a range. kpm has no ranges, so a version is exact even if it has fewer than
 /// three parts.
-fn range(text: &str) -> Result<Range, Invalid> {
+fn range(text: &str) -> Result<Range, ParseError> {
     match Version::parse_loosely(text) {
         Ok(version) => Ok(Range::exactly(&version)),
         Err(_) if text == "latest" => Ok(Range::any()),
@@ -48,7 +48,7 @@ impl<'a> DependencyEntry<'a> {
     }
 
     /// Returns the versions that the entry allows, or the reason why they can't be determined.
-    fn range(self) -> Result<Range, Invalid> {
+    fn range(self) -> Result<Range, ParseError> {
         if let Some(version) = self.version() {
             return range(version);
         }
@@ -57,7 +57,7 @@ impl<'a> DependencyEntry<'a> {
             // registry.
             let other = self
                 .field("git")
-                .map_or_else(Range::nothing, |_| Range::any());
+                .map_or_else(Range::unsatisfiable, |_| Range::any());
             return Ok(range(tag).unwrap_or(other));
         }
         let keys = self
@@ -67,7 +67,7 @@ impl<'a> DependencyEntry<'a> {
             .flat_map(|table| table.keys());
         for key in keys.filter(|key| !KEYS.split(' ').any(|known| known == *key)) {
             if let Some(suggestion) = suggest::nearest(key, ["version", "tag"]) {
-                return Err(Invalid {
+                return Err(ParseError {
                     message: format!("`{key}` is not a key of a dependency"),
                     help: format!("did you mean `{suggestion}`?"),
                 });
@@ -109,7 +109,10 @@ impl<'a> DependencyEntry<'a> {
     }
 
     fn dependency(self) -> Dependency {
-        let (key, range) = (self.key, self.range().unwrap_or_else(|_| Range::nothing()));
+        let (key, range) = (
+            self.key,
+            self.range().unwrap_or_else(|_| Range::unsatisfiable()),
+        );
         match (self.field("path"), self.field("oci"), self.field("git")) {
             (Some(path), ..) if self.is_bundled() => Dependency {
                 embedded: Some(DependencySource::Bundled),
@@ -130,7 +133,7 @@ impl<'a> DependencyEntry<'a> {
 
     /// Returns a finding if the entry's version is invalid, so that no tool can resolve it.
     fn check_version(self) -> Option<Finding> {
-        let Invalid { message, help, .. } = self.range().err()?;
+        let ParseError { message, help, .. } = self.range().err()?;
         let key = shorten(self.key, 80);
         let message = format!("the dependency `{key}` resolves to nothing: {message}");
         Some(Finding::new(
@@ -158,7 +161,9 @@ impl<'a> DependencyEntry<'a> {
             };
             let exists = folder.is_empty()
                 || files.contains_key(&folder)
-                || files::below(files, &format!("{folder}/")).next().is_some();
+                || files::files_under(files, &format!("{folder}/"))
+                    .next()
+                    .is_some();
             (!exists).then_some(())?;
             let message = format!("the path {shown} of `{key}` is not in this module");
             return finding(
@@ -194,7 +199,7 @@ fn check_entries(
         .flatten();
     let findings = entries.filter_map(|(key, source)| {
         let finding = find(DependencyEntry { key, source })?;
-        Some(finding.at(table.position(&document::push("/dependencies", key))))
+        Some(finding.at(table.position(&document::child_pointer("/dependencies", key))))
     });
     findings.collect()
 }
@@ -214,14 +219,14 @@ pub(super) fn check_resolvable(files: &Files) -> Vec<Finding> {
 /// Rewrites the manifest in `files`, turning each dependency for which `folder_of` returns a folder
 /// into a path dependency, so that kcl finds it on disk. Also removes the lock file, which would
 /// send kcl back to a registry.
-pub(crate) fn point_at_folders(
+pub(crate) fn use_local_dependencies(
     files: &mut Files,
     folder_of: impl Fn(&Dependency) -> Option<String>,
 ) -> anyhow::Result<()> {
     let Some(blob) = files.get(MANIFEST) else {
         return Ok(());
     };
-    if let Some(manifest) = with_paths(blob, |dependency| Ok(folder_of(dependency)))? {
+    if let Some(manifest) = with_path_dependencies(blob, |dependency| Ok(folder_of(dependency)))? {
         files.insert(MANIFEST.to_owned(), manifest);
         files.remove(mod_file::LOCK);
     }
@@ -230,7 +235,7 @@ pub(crate) fn point_at_folders(
 
 /// Returns `manifest` with a path in place of each dependency for which `folder_of` returns one.
 /// Returns `None` if nothing changes.
-pub(crate) fn with_paths(
+pub(crate) fn with_path_dependencies(
     manifest: &Blob,
     mut folder_of: impl FnMut(&Dependency) -> anyhow::Result<Option<String>>,
 ) -> anyhow::Result<Option<Blob>> {

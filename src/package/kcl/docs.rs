@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     domain::{Finding, Position, Rule, shorten, suggest::nearest},
-    syntax::kcl::{self, Type, docstring::Entry},
+    syntax::kcl::{self, Type, docstring::AttributeDoc},
 };
 
 /// The maximum number of findings for each rule in one version. Generated code repeats its
@@ -27,7 +27,11 @@ pub(super) fn check(module: &Module<'_>) -> Vec<Finding> {
             let fields = Fields::of(module, item);
             stale.extend(stale_entries(item, &fields).take(MAX_FINDINGS - stale.len()));
             for field in &fields.list {
-                if let Some(entry) = fields.docstring.entries.get(field.attribute.name.as_str()) {
+                if let Some(entry) = fields
+                    .docstring
+                    .attributes
+                    .get(field.attribute.name.as_str())
+                {
                     mismatched.extend(
                         mismatches(module, item, field, entry)
                             .take(MAX_FINDINGS - mismatched.len()),
@@ -76,7 +80,7 @@ fn stale_entries(item: &Item<'_>, fields: &Fields<'_>) -> impl Iterator<Item = F
     // A mixin may describe the attributes of the schemas that use it.
     let is_mixin = item.declaration.name.ends_with("Mixin");
     let is_closed = item.is_complete && fields.index.is_none() && !is_mixin;
-    let entries = fields.docstring.entries.iter();
+    let entries = fields.docstring.attributes.iter();
     let mut unknown: Vec<_> = entries
         .filter(|(name, _)| is_closed && !fields.names.contains(*name))
         .collect();
@@ -105,7 +109,7 @@ fn mismatches(
     module: &Module<'_>,
     item: &Item<'_>,
     field: &Field<'_>,
-    entry: &Entry<'_>,
+    entry: &AttributeDoc<'_>,
 ) -> impl Iterator<Item = Finding> {
     let is_compatible = |documented: &Type| {
         TypeComparison {

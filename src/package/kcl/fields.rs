@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::module::{Item, Module};
 use crate::syntax::kcl::{
-    Attribute, Index, Type,
+    Attribute, IndexSignature, Type,
     bounds::{self, Bound},
     docstring::{self, Docstring},
 };
@@ -97,7 +97,7 @@ impl<'m> Field<'m> {
 pub(super) struct Fields<'m> {
     /// The public attributes, in the order in which they are first declared.
     pub(super) list: Vec<Field<'m>>,
-    pub(super) index: Option<(&'m Item<'m>, &'m Index<'m>)>,
+    pub(super) index: Option<(&'m Item<'m>, &'m IndexSignature<'m>)>,
     /// The schema's own docstring.
     pub(super) docstring: Docstring<'m>,
     /// The item's description, from its docstring or else from its comment.
@@ -125,7 +125,7 @@ impl<'m> Fields<'m> {
         for &owner in &lineage {
             let declaration = &owner.declaration;
             fields.index = declaration
-                .index
+                .index_signature
                 .as_ref()
                 .map(|index| (owner, index))
                 .or(fields.index);
@@ -152,8 +152,8 @@ impl<'m> Fields<'m> {
                 fields.list[position].is_conditional = true;
             }
             for check in &declaration.checks {
-                let bounds = bounds::of(check);
-                let mut is_enforced = bounds::are_all_of(check, &bounds);
+                let bounds = bounds::extract(check);
+                let mut is_enforced = bounds::fully_describe(check, &bounds);
                 for bound in bounds {
                     let position = positions.get(bound.attribute.as_str());
                     is_enforced &=
@@ -163,7 +163,7 @@ impl<'m> Fields<'m> {
             }
             let (text, line) = declaration.docstring.unwrap_or_default();
             let docstring = docstring::parse(text, line, |name| fields.names.contains(name));
-            for (name, entry) in &docstring.entries {
+            for (name, entry) in &docstring.attributes {
                 if let Some(&position) = positions
                     .get(name)
                     .filter(|_| !entry.description.is_empty())

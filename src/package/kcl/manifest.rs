@@ -9,10 +9,10 @@ use super::{
     mod_file::{LOCK, MANIFEST, read_table},
 };
 use crate::{
-    domain::{Files, Finding, Level, Rule, VersionId, selection::some_of},
-    history::settings::any_matches,
+    domain::{Files, Finding, Level, Rule, VersionId, selection::abbreviate_list},
+    history::settings::matches_any_pattern,
     package::{Package, Requirement, ignored::KeyChecker, manifest_identity::IdentityField},
-    syntax::{document, shapes, text, toml::Table},
+    syntax::{builtin_schemas, document, text, toml::Table},
 };
 
 /// Fills in `package` from the manifest among its files.
@@ -25,10 +25,10 @@ pub(super) fn read(id: &VersionId, package: &mut Package) {
         Err(error) => {
             return package
                 .findings
-                .push(error.finding(Rule::ManifestInvalid, MANIFEST));
+                .push(error.into_finding(Rule::ManifestInvalid, MANIFEST));
         }
     };
-    let violations = shapes::KCL_MOD.violations(&table.value);
+    let violations = builtin_schemas::KCL_MOD.violations(&table.value);
     if !violations.is_empty() {
         return package
             .findings
@@ -67,7 +67,7 @@ pub(super) fn read(id: &VersionId, package: &mut Package) {
         .into_iter()
         .flatten()
     {
-        let at = table.position(&document::push("/dependencies", name));
+        let at = table.position(&document::child_pointer("/dependencies", name));
         package.requirements.push(Requirement::new(
             dependency(name, source),
             MANIFEST,
@@ -81,7 +81,7 @@ pub(super) fn check_lock_syntax(files: &Files) -> Option<Finding> {
     let error = text::decode(files.get(LOCK)?.bytes())
         .and_then(Table::parse)
         .err()?;
-    Some(error.finding(Rule::ManifestUnusable, LOCK))
+    Some(error.into_finding(Rule::ManifestUnusable, LOCK))
 }
 
 /// Reports the keys that have no effect: keys in the wrong letter case, and `include` and
@@ -99,7 +99,10 @@ pub(super) fn ignored_keys(files: &Files) -> Vec<Finding> {
     found.extend(file.miscased("/package", "description edition include exclude"));
     let sources = table.value["dependencies"].as_object();
     for name in sources.into_iter().flat_map(|sources| sources.keys()) {
-        found.extend(file.miscased(&document::push("/dependencies", name), dependencies::KEYS));
+        found.extend(file.miscased(
+            &document::child_pointer("/dependencies", name),
+            dependencies::KEYS,
+        ));
     }
     for key in ["include", "exclude"] {
         let Some(patterns) = table.value["package"][key]
@@ -110,7 +113,7 @@ pub(super) fn ignored_keys(files: &Files) -> Vec<Finding> {
         };
         let is_left_out = |path: &&String| {
             let patterns = patterns.iter().filter_map(Value::as_str);
-            let is_listed = any_matches(
+            let is_listed = matches_any_pattern(
                 patterns.map(|pattern| pattern.trim_start_matches("./")),
                 path,
             );
@@ -124,9 +127,9 @@ pub(super) fn ignored_keys(files: &Files) -> Vec<Finding> {
         // the files from being merged.
         if !left_out.is_empty() {
             finding.level = Level::Error;
-            finding.message += &format!(", including {}", some_of(left_out.iter()));
+            finding.message += &format!(", including {}", abbreviate_list(left_out.iter()));
         }
-        found.push(finding.at(table.position(&document::push("/package", key))));
+        found.push(finding.at(table.position(&document::child_pointer("/package", key))));
     }
     found
 }

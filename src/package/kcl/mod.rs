@@ -17,11 +17,11 @@ mod tests;
 
 use std::cell::LazyCell;
 
-pub(crate) use dependencies::{point_at_folders, with_paths};
+pub(crate) use dependencies::{use_local_dependencies, with_path_dependencies};
 use serde_json::value::RawValue;
 
 use self::module::Module;
-use super::{Contracts, Format, Memo, Package, Subject};
+use super::{Contracts, FindingCache, Format, Package, Subject};
 use crate::{
     domain::{Files, Finding, Kind, Name, VersionId},
     history::Folder,
@@ -35,7 +35,7 @@ impl Format for Kcl {
         Kind::Kcl
     }
 
-    fn markers(&self, _: &Name) -> Vec<String> {
+    fn marker_files(&self, _: &Name) -> Vec<String> {
         vec![mod_file::MANIFEST.to_owned()]
     }
 
@@ -43,10 +43,10 @@ impl Format for Kcl {
         file == mod_file::MANIFEST
     }
 
-    fn read(&self, id: &VersionId, folder: Folder, _: &Memo) -> Package {
+    fn read(&self, id: &VersionId, folder: Folder, _: &FindingCache) -> Package {
         let mut package = Package {
             files: folder.files,
-            findings: folder.faults,
+            findings: folder.findings,
             ..Package::default()
         };
         manifest::read(id, &mut package);

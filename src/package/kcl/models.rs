@@ -7,7 +7,7 @@ use super::{
     module::{Item, Module},
 };
 use crate::{
-    model::{Link, Model, Parameter, Place, Role},
+    model::{Link, Model, Parameter, Role, SourceLocation},
     syntax::kcl::{self, Type},
 };
 
@@ -122,8 +122,8 @@ fn inherited_from(item: &Item<'_>, owner: &Item<'_>) -> Option<String> {
     (owner.id != item.id && owner.is_public()).then(|| owner.id.clone())
 }
 
-fn location(item: &Item<'_>, line: u32) -> Option<Place> {
-    Some(Place {
+fn location(item: &Item<'_>, line: u32) -> Option<SourceLocation> {
+    Some(SourceLocation {
         path: item.path.to_owned(),
         line,
     })

@@ -69,7 +69,7 @@ impl Item<'_> {
             ),
             ExceededLimit::Bytes => format!(
                 "with `{name}`, the schemas inherit more than the limit of {} of source",
-                limits::size(limits::KCL_INHERITED_BYTES)
+                limits::format_size(limits::KCL_INHERITED_BYTES)
             ),
         };
         let line = self.declaration.line;
@@ -96,7 +96,9 @@ impl<'a> Module<'a> {
         let package = |target: ImportTarget<'_>| match target {
             // A single file can be imported too. Its schemas are named after its folder.
             ImportTarget::Local(path) => {
-                let is_folder = files::below(files, &format!("{path}/")).next().is_some();
+                let is_folder = files::files_under(files, &format!("{path}/"))
+                    .next()
+                    .is_some();
                 let path = if is_folder { &path } else { folder_of(&path) };
                 Some(ImportedPackage {
                     path: path.to_owned(),
@@ -122,7 +124,7 @@ impl<'a> Module<'a> {
                 Err(error) => {
                     module
                         .unreadable
-                        .get_or_insert(error.finding(Rule::FileIgnored, path));
+                        .get_or_insert(error.into_finding(Rule::FileIgnored, path));
                     continue;
                 }
             };

@@ -82,7 +82,7 @@ impl<'a> Scopes<'a> {
             let path = files::join(from, path)?;
             let exists = path.is_empty()
                 || self.files.contains_key(&format!("{path}.k"))
-                || files::below(self.files, &format!("{path}/"))
+                || files::files_under(self.files, &format!("{path}/"))
                     .next()
                     .is_some();
             exists.then_some(ImportTarget::Local(path))

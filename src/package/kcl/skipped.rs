@@ -27,7 +27,7 @@ pub(super) fn check(files: &Files) -> Vec<Finding> {
 
 fn check_source(path: &str, bytes: &[u8]) -> Vec<Finding> {
     match text::decode(bytes) {
-        Err(error) => vec![error.finding(Rule::FileIgnored, path)],
+        Err(error) => vec![error.into_finding(Rule::FileIgnored, path)],
         Ok(code) if code.trim_end().contains('\r') && !code.contains('\n') => {
             let (message, help) = (
                 "the lines of this file end in CR alone",

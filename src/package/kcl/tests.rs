@@ -98,7 +98,7 @@ fn a_contract_fills_in_defaults_and_validates_values() {
         ["App", "Size", "base.Port"]
     );
     assert_eq!(
-        app.merged(&json!({"ports": [{}], "tags": {"b": "2"}})),
+        app.merge_defaults(&json!({"ports": [{}], "tags": {"b": "2"}})),
         json!({"name": "app", "replicas": 1, "size": "s", "ports": [{"number": 80}], "tags": {"a": "1", "b": "2"}})
     );
     for (given, is_valid) in [
@@ -110,10 +110,10 @@ fn a_contract_fills_in_defaults_and_validates_values() {
         (json!({"size": "m"}), false),
         (json!({"other": 1}), false),
     ] {
-        assert_eq!(app.rejections(&given).is_empty(), is_valid, "{given}");
+        assert_eq!(app.violations(&given).is_empty(), is_valid, "{given}");
     }
     let recursive = contract::of(&module, Some("Open")).unwrap();
-    assert!(recursive.rejections(&json!({"other": 1})).is_empty());
+    assert!(recursive.violations(&json!({"other": 1})).is_empty());
     assert!(contract::of(&module, Some("Port")).is_some());
     assert!(contract::of(&module, Some("_Private")).is_none());
     assert!(contract::of(&module, None).is_none());
@@ -149,7 +149,7 @@ TYPE Size = int
         let findings = skipped::check(&[("main.k".to_owned(), Blob::new(code))].into());
         let lines = findings
             .iter()
-            .map(|finding| format!("{} {}", finding.place(), finding.help));
+            .map(|finding| format!("{} {}", finding.location(), finding.help));
         lines.collect()
     };
     let expected = ["main.k:1:1 write `schema`", "main.k:8:1 write `type`"];

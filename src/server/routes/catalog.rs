@@ -5,8 +5,8 @@ use bytes::Bytes;
 
 use crate::{
     api::{
-        Dependents, ModelFilter, ModelList, Problem, Resolution, SearchResults, Span, TypeDetail,
-        TypeList, VersionDetail,
+        Dependents, ModelFilter, ModelList, PageRange, Problem, Resolution, SearchResults,
+        TypeDetail, TypeList, VersionDetail,
     },
     domain::limits,
     server::{
@@ -109,7 +109,7 @@ pub(in crate::server) async fn one_type(context: RequestContext, request: HttpRe
     context.run_json(Reading, &request, None, describe).await
 }
 
-fn versions_span(request: &HttpRequest) -> Result<Span, Problem> {
+fn versions_span(request: &HttpRequest) -> Result<PageRange, Problem> {
     Query::new(request).span(limits::LISTED_VERSIONS, limits::LISTED_VERSIONS)
 }
 

@@ -4,7 +4,7 @@ use actix_web::{HttpRequest, HttpResponse, http::header};
 use bytes::Bytes;
 
 use crate::{
-    api::{Code, Problem},
+    api::{Problem, ProblemCode},
     domain::{Name, Reference, Version},
     server::{
         buffered::strong_etag,
@@ -36,13 +36,13 @@ pub(in crate::server) async fn archive(context: RequestContext, request: HttpReq
         .and_then(|version| Version::parse_loosely(version).ok())
         .ok_or_else(|| {
             Problem::new(
-                Code::FileNotFound,
+                ProblemCode::FileNotFound,
                 format!("archives are named {name}-<version>.tgz"),
             )
         })?;
     let release = context
         .api()
-        .release(context.api().entry(&name, &version)?)?;
+        .require_archive(context.api().get_version(&name, &version)?)?;
     if signed_file.is_some() {
         let provenance = release
             .imported
@@ -50,7 +50,7 @@ pub(in crate::server) async fn archive(context: RequestContext, request: HttpReq
             .and_then(|imported| imported.provenance.clone());
         let provenance = provenance.ok_or_else(|| {
             Problem::new(
-                Code::FileNotFound,
+                ProblemCode::FileNotFound,
                 format!("{name}:{version} is not signed"),
             )
         })?;
@@ -76,7 +76,7 @@ pub(in crate::server) async fn archive(context: RequestContext, request: HttpReq
 )]
 pub(in crate::server) async fn get(context: RequestContext, request: HttpRequest) -> Reply {
     let reference: Reference = path_param(&request, "ref")?;
-    let entry = context.api().find(&reference)?;
+    let entry = context.api().find_version(&reference)?;
     let mut response = HttpResponse::Found();
     if let Some(warning) = reply::skipped_versions_warning(entry, reference.spec.range()) {
         response.insert_header(warning);
@@ -93,7 +93,7 @@ pub(in crate::server) async fn get(context: RequestContext, request: HttpRequest
 pub(in crate::server) async fn index(context: RequestContext) -> Reply {
     context
         .run_blocking(Reading, |context| {
-            Ok(context.snapshot.helm_index(IndexView::Whole, &context.root))
+            Ok(context.snapshot.helm_index(IndexView::All, &context.root))
         })
         .await
         .map(index_response)
@@ -120,9 +120,10 @@ pub(in crate::server) async fn unyanked_index(context: RequestContext) -> Reply 
 pub(in crate::server) async fn chart_index(context: RequestContext, request: HttpRequest) -> Reply {
     let name: Name = path_param(&request, "name")?;
     let chunks = context.run_blocking(Reading, move |context| {
-        Ok(context
-            .snapshot
-            .helm_index(IndexView::Chart(context.api().get(&name)?), &context.root))
+        Ok(context.snapshot.helm_index(
+            IndexView::Chart(context.api().get_type(&name)?),
+            &context.root,
+        ))
     });
     chunks.await.map(index_response)
 }

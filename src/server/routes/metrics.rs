@@ -11,14 +11,14 @@ use prometheus_client::{
 };
 
 use crate::{
-    api::{Api, Code, Links, Problem},
+    api::{Api, ArchiveLinks, Problem, ProblemCode},
     domain::Timestamp,
     server::{AppState, metrics::Label, pools::Workload, reply::Reply},
 };
 
 pub(super) async fn scrape(app: Data<AppState>) -> Reply {
     let shared = app.clone();
-    let text = move || render(&shared).map_err(|error| Problem::new(Code::Internal, error));
+    let text = move || render(&shared).map_err(|error| Problem::new(ProblemCode::Internal, error));
     let text = app.pools.get(Workload::Reading).run(text).await?;
     Ok(HttpResponse::Ok()
         .content_type("application/openmetrics-text; version=1.0.0; charset=utf-8")
@@ -54,7 +54,7 @@ fn render(app: &AppState) -> Result<String, std::fmt::Error> {
     if let Some(snapshot) = app.snapshot.load_full() {
         let status = Api {
             snapshot: &snapshot,
-            links: Links::Files,
+            links: ArchiveLinks::StoredFiles,
         }
         .status(sync);
         let (counts, versions) = (status.versions, Family::<Label, Gauge>::default());

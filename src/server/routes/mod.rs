@@ -15,7 +15,7 @@ use actix_web::{
 };
 
 use super::{cache::Cacheable, openapi};
-use crate::api::{Code, Problem};
+use crate::api::{Problem, ProblemCode};
 
 const VERSION_PATH: &str = "/api/v1/types/{name}/{version}";
 
@@ -122,7 +122,7 @@ fn resource(path: &str, route: actix_web::Route, allowed: &'static str) -> Resou
         .default_service(web::to(move || async move {
             let detail =
                 format!("use {allowed}; no route changes the registry, so publish through git");
-            let mut response = Problem::new(Code::MethodNotAllowed, detail).error_response();
+            let mut response = Problem::new(ProblemCode::MethodNotAllowed, detail).error_response();
             response
                 .headers_mut()
                 .insert(header::ALLOW, HeaderValue::from_static(allowed));
@@ -132,7 +132,7 @@ fn resource(path: &str, route: actix_web::Route, allowed: &'static str) -> Resou
 
 async fn not_found() -> HttpResponse {
     Problem::new(
-        Code::NotFound,
+        ProblemCode::NotFound,
         "there is nothing at this path; /api/v1/openapi.json lists the routes",
     )
     .error_response()

@@ -10,14 +10,14 @@ use actix_web::{
 use serde_json::json;
 
 use crate::{
-    api::{Code, Problem},
+    api::{Problem, ProblemCode},
     domain::{Digest, Name, Range, State, Version},
     server::{
         buffered::strong_etag,
         context::{Query, RequestContext, path_param_text},
         reply,
     },
-    snapshot::{Content, Entry, MANIFEST_TYPE, Type, tag_order},
+    snapshot::{BlobSource, MANIFEST_TYPE, SnapshotType, SnapshotVersion, tag_order},
 };
 
 /// An error code of the OCI distribution spec, and the problem that it reports.
@@ -26,7 +26,7 @@ struct OciError(&'static str, Problem);
 type OciResult = Result<HttpResponse, OciError>;
 
 fn not_found(code: &'static str, detail: impl ToString) -> OciError {
-    OciError(code, Problem::new(Code::NotFound, detail))
+    OciError(code, Problem::new(ProblemCode::NotFound, detail))
 }
 
 fn unavailable(problem: Problem) -> OciError {
@@ -51,7 +51,7 @@ pub(super) async fn handle(
 async fn route(context: Result<RequestContext, Problem>, request: &HttpRequest) -> OciResult {
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
         let detail = "this registry does not accept pushes or deletions; publish through git";
-        let problem = Problem::new(Code::MethodNotAllowed, detail);
+        let problem = Problem::new(ProblemCode::MethodNotAllowed, detail);
         return Err(OciError("UNSUPPORTED", problem));
     }
     let context = context.map_err(unavailable)?;
@@ -69,7 +69,7 @@ async fn route(context: Result<RequestContext, Problem>, request: &HttpRequest) 
     }
 }
 
-fn repository<'a>(context: &'a RequestContext, path: &str) -> Result<&'a Type, OciError> {
+fn repository<'a>(context: &'a RequestContext, path: &str) -> Result<&'a SnapshotType, OciError> {
     let prefix = context.app.options.oci_prefix.as_deref();
     let name = prefix.and_then(|prefix| path.strip_prefix(prefix)?.strip_prefix('/'));
     let name: Name = name.unwrap_or(path).parse().map_err(|_| {
@@ -80,12 +80,12 @@ fn repository<'a>(context: &'a RequestContext, path: &str) -> Result<&'a Type, O
             format!("there is no repository {path}; repositories are named {prefix}<type>");
         not_found("NAME_UNKNOWN", detail)
     })?;
-    (context.api().get(&name)).map_err(|problem| OciError("NAME_UNKNOWN", problem))
+    (context.api().get_type(&name)).map_err(|problem| OciError("NAME_UNKNOWN", problem))
 }
 
 /// Lists a repository's tags. kpm reads only the last page of a list, so all tags are on one page
 /// unless the client sets a page size.
-fn tags(package_type: &Type, name: &str, request: &HttpRequest) -> OciResult {
+fn tags(package_type: &SnapshotType, name: &str, request: &HttpRequest) -> OciResult {
     let query = Query::new(request);
     let count = (query.number("n", usize::MAX, 0..=usize::MAX))
         .map_err(|problem| OciError("PAGINATION_NUMBER_INVALID", problem))?;
@@ -101,7 +101,7 @@ fn tags(package_type: &Type, name: &str, request: &HttpRequest) -> OciResult {
     Ok(response.json(json!({"name": name, "tags": page})))
 }
 
-fn manifest(context: &RequestContext, package_type: &Type, reference: &str) -> OciResult {
+fn manifest(context: &RequestContext, package_type: &SnapshotType, reference: &str) -> OciResult {
     let artifacts = package_type.artifacts();
     let is_digest = reference.contains(':');
     let mut warning = None;
@@ -133,12 +133,12 @@ fn manifest(context: &RequestContext, package_type: &Type, reference: &str) -> O
 /// too.
 fn resolve_tag<'a>(
     context: &'a RequestContext,
-    package_type: &'a Type,
+    package_type: &'a SnapshotType,
     tag: &str,
-) -> Result<(Entry<'a>, Range), Problem> {
+) -> Result<(SnapshotVersion<'a>, Range), Problem> {
     let unknown = || {
         let detail = format!("{} has no tag {tag}; tags are versions", package_type.name);
-        Problem::new(Code::VersionNotFound, detail)
+        Problem::new(ProblemCode::VersionNotFound, detail)
     };
     if tag == "latest" {
         let latest = context
@@ -152,16 +152,19 @@ fn resolve_tag<'a>(
     let numbers = text.split(['-', '+']).next().unwrap_or_default();
     let written_as = package_type
         .version(&version)
-        .and_then(|entry| entry.record.spelling.as_deref());
+        .and_then(|entry| entry.record.short_version.as_deref());
     if numbers.split('.').count() == 3 || written_as == Some(tag) {
-        let entry = context.api().entry(&package_type.name, &version)?;
+        let entry = context.api().get_version(&package_type.name, &version)?;
         return context
             .api()
-            .release(entry)
+            .require_archive(entry)
             .map(|_| (entry, Range::exactly(&version)));
     }
     let range: Range = text.parse().map_err(|_| unknown())?;
-    Ok((context.api().select(&package_type.name, &range)?, range))
+    Ok((
+        context.api().resolve_range(&package_type.name, &range)?,
+        range,
+    ))
 }
 
 async fn blob(context: RequestContext, name: &str, reference: &str) -> OciResult {
@@ -173,11 +176,11 @@ async fn blob(context: RequestContext, name: &str, reference: &str) -> OciResult
         .get(&digest)
         .ok_or_else(unknown)?
     {
-        Content::Held(bytes) => bytes.clone(),
-        Content::ArchiveOf(version) => {
+        BlobSource::InMemory(bytes) => bytes.clone(),
+        BlobSource::ArchiveOf(version) => {
             let release = package_type
                 .version(version)
-                .and_then(|entry| entry.record.release());
+                .and_then(|entry| entry.record.archive());
             let release = release.ok_or_else(unknown)?.clone();
             context.read_archive(release).await.map_err(unavailable)?
         }
@@ -190,7 +193,10 @@ fn parse_digest(text: &str) -> Result<Digest, OciError> {
     let digest = (text.strip_prefix("sha256:")).and_then(|digits| digits.parse().ok());
     digest.ok_or_else(|| {
         let detail = "write a digest as sha256: and 64 hexadecimal digits";
-        OciError("DIGEST_INVALID", Problem::new(Code::InvalidRequest, detail))
+        OciError(
+            "DIGEST_INVALID",
+            Problem::new(ProblemCode::InvalidRequest, detail),
+        )
     })
 }
 

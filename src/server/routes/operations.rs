@@ -6,7 +6,7 @@ use actix_web::{
 };
 
 use crate::{
-    api::{Code, Filter, Problem, Problems, Status},
+    api::{Problem, ProblemCode, Problems, Status, TypeFilter},
     domain::{Name, limits},
     server::{
         AppState,
@@ -42,12 +42,12 @@ pub(in crate::server) async fn status(context: RequestContext) -> Reply {
 )]
 pub(in crate::server) async fn problems(context: RequestContext, request: HttpRequest) -> Reply {
     let query = Query::new(&request);
-    let span = query.span(100, Filter::LONGEST_PAGE)?;
+    let span = query.span(100, TypeFilter::MAX_PAGE_SIZE)?;
     let name = (query
         .text("name")
         .map(|name| name.parse::<Name>())
         .transpose())
-    .map_err(|invalid| Problem::new(Code::InvalidRequest, invalid))?;
+    .map_err(|invalid| Problem::new(ProblemCode::InvalidRequest, invalid))?;
     let list = move |context: &RequestContext| Ok(context.api().problems(name.as_ref(), span));
     context.run_json(Reading, &request, None, list).await
 }
@@ -70,7 +70,7 @@ pub(in crate::server) async fn sync(
     stream_body(&app, payload, limits::WEBHOOK_BYTES, update).await?;
     if verifier.is_some_and(|verifier| !verifier.verify(request.headers())) {
         return Err(Problem::new(
-            Code::Unauthorized,
+            ProblemCode::Unauthorized,
             "the webhook's signature is missing or wrong; give the webhook the same secret as the server",
         ));
     }
@@ -88,10 +88,13 @@ pub(in crate::server) async fn health() -> &'static str {
 #[utoipa::path(get, path = "/readyz", responses((status = 200, description = "Ready", body = String)))]
 pub(in crate::server) async fn readiness(app: Data<AppState>) -> Result<&'static str, Problem> {
     match app.sync_state.is_ready() {
-        _ if app.is_stopping() => Err(Problem::new(Code::NotReady, "the server is stopping")),
+        _ if app.is_stopping() => Err(Problem::new(
+            ProblemCode::NotReady,
+            "the server is stopping",
+        )),
         true => Ok("ok\n"),
         false => Err(Problem::new(
-            Code::NotReady,
+            ProblemCode::NotReady,
             "the first sync is in progress",
         )),
     }

@@ -11,8 +11,8 @@ use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 
 use crate::{
-    api::{Code, Problem},
-    domain::Invalid,
+    api::{Problem, ProblemCode},
+    domain::ParseError,
     pages::{ASSETS, Address, CONTENT_SECURITY_POLICY, LiveRequest, Page, Site, Tab},
     server::{
         context::{RequestContext, read_body, relative_root},
@@ -117,7 +117,7 @@ fn subject_of(page: &Page) -> Option<Subject> {
 }
 
 fn page_not_found() -> Problem {
-    Problem::new(Code::NotFound, "there is no such page")
+    Problem::new(ProblemCode::NotFound, "there is no such page")
 }
 
 /// Returns the redirect target, relative to the site's root, for a `latest` URL or for the compare
@@ -131,9 +131,12 @@ fn redirect_target(site: Site<'_>, path: &str, query: &str) -> Result<Option<Str
         (["types", name, "latest", rest @ ..], ..) => {
             let latest = site
                 .api
-                .latest(site.api.get(&parse_field(name)?)?)?
+                .latest(site.api.get_type(&parse_field(name)?)?)?
                 .ok_or_else(|| {
-                    Problem::new(Code::NoMatch, format!("{name} has no published version"))
+                    Problem::new(
+                        ProblemCode::NoMatch,
+                        format!("{name} has no published version"),
+                    )
                 })?;
             let path = format!("types/{name}/{}/{}", latest.version(), rest.join("/"));
             let address = Address::parse(&path).ok_or_else(page_not_found)?;
@@ -150,16 +153,20 @@ fn redirect_target(site: Site<'_>, path: &str, query: &str) -> Result<Option<Str
     }
 }
 
-fn parse_field<T: FromStr<Err = Invalid>>(text: &str) -> Result<T, Problem> {
-    (text.parse()).map_err(|invalid| Problem::new(Code::InvalidRequest, invalid))
+fn parse_field<T: FromStr<Err = ParseError>>(text: &str) -> Result<T, Problem> {
+    (text.parse()).map_err(|invalid| Problem::new(ProblemCode::InvalidRequest, invalid))
 }
 
 pub(in crate::server) async fn asset(request: HttpRequest) -> Reply {
     let asset = ASSETS
         .iter()
         .find(|asset| request.path().strip_prefix('/') == Some(&asset.path));
-    let asset = asset
-        .ok_or_else(|| Problem::new(Code::NotFound, "there is no such asset; reload the page"))?;
+    let asset = asset.ok_or_else(|| {
+        Problem::new(
+            ProblemCode::NotFound,
+            "there is no such asset; reload the page",
+        )
+    })?;
     Ok(HttpResponse::Ok()
         .content_type(asset.content_type)
         .insert_header(reply::CACHE_FOREVER)

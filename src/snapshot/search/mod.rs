@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
-pub(crate) use outline::searchable;
+pub(crate) use outline::searchable_items;
 use outline::{MAX_MATCHES, MIN_PREFIX_LENGTH, MatchQuality, Outline};
 use parking_lot::{Mutex, RwLock};
 use rayon::prelude::*;
@@ -20,7 +20,7 @@ use tantivy::{
     schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
 };
 
-use super::{Entry, Snapshot};
+use super::{Snapshot, SnapshotVersion};
 use crate::{
     domain::{Digest, Name, State, Version, files},
     package,
@@ -34,12 +34,12 @@ const README_BYTES: usize = 64 * 1024;
 const MEMBER_SCORES: (u16, u16) = (15, 7);
 
 /// A type that matches a query, represented by its latest version.
-pub(crate) struct Hit<'a> {
-    pub(crate) entry: Entry<'a>,
+pub(crate) struct SearchHit<'a> {
+    pub(crate) entry: SnapshotVersion<'a>,
     outline: Option<Arc<Outline>>,
 }
 
-impl Hit<'_> {
+impl SearchHit<'_> {
     /// Returns the few models and parameters that match `words` best. Each is a model's id, with a
     /// path if it is a parameter.
     pub(crate) fn matches(&self, words: &str) -> Vec<(&str, Option<&str>)> {
@@ -49,7 +49,14 @@ impl Hit<'_> {
         let mut words: Vec<_> = words.split_whitespace().take(MAX_WORDS).collect();
         if words.len() > 1 {
             // In `redis storageClass`, the first word only selects the type.
-            words.retain(|word| !self.entry.of.name.as_str().contains(&word.to_lowercase()));
+            words.retain(|word| {
+                !self
+                    .entry
+                    .parent_type
+                    .name
+                    .as_str()
+                    .contains(&word.to_lowercase())
+            });
         }
         let mut found: Vec<_> = words.iter().flat_map(|word| outline.find(word)).collect();
         found.sort_by_key(|(quality, _)| *quality);
@@ -66,7 +73,7 @@ impl Hit<'_> {
 /// A search index with one document for each type, updated for each snapshot. It is built on first
 /// use.
 #[derive(Default)]
-pub(crate) struct Search {
+pub(crate) struct SearchIndex {
     engine: OnceLock<Result<Engine, String>>,
 }
 
@@ -96,7 +103,7 @@ struct Fields {
     readme: Field,
 }
 
-impl Search {
+impl SearchIndex {
     fn engine(&self, snapshot: &Snapshot) -> Result<&Engine> {
         let built = self
             .engine
@@ -107,16 +114,20 @@ impl Search {
     }
 
     /// Indexes each type whose latest version differs from the one that was indexed.
-    pub(crate) fn follow(&self, snapshot: &Snapshot) -> Result<()> {
+    pub(crate) fn update(&self, snapshot: &Snapshot) -> Result<()> {
         self.engine(snapshot)?.update(snapshot)
     }
 
     /// Returns the latest version of each type that matches all of `words`, best match first.
-    pub(crate) fn find<'a>(&self, snapshot: &'a Snapshot, words: &str) -> Result<Vec<Hit<'a>>> {
+    pub(crate) fn find<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+        words: &str,
+    ) -> Result<Vec<SearchHit<'a>>> {
         let (phrase, words) = (split_words(words), words.trim());
         if phrase.is_empty() {
             let all = snapshot.types().filter_map(|ty| ty.latest());
-            let all = all.map(|entry| Hit {
+            let all = all.map(|entry| SearchHit {
                 entry,
                 outline: None,
             });
@@ -151,9 +162,9 @@ impl Search {
             .collect();
         // Scores are integers that don't depend on the index's history, so all replicas rank alike.
         ranked.sort_by_cached_key(|(score, entry)| {
-            let name = &entry.of.name;
+            let name = &entry.parent_type.name;
             let name_words = split_words(name.as_str());
-            let is_deprecated = entry.of.deprecation().is_some();
+            let is_deprecated = entry.parent_type.deprecation().is_some();
             (
                 name_words != phrase,
                 // A match on a path or a model's name ranks first, but a match on a plain word
@@ -167,10 +178,10 @@ impl Search {
                 name.clone(),
             )
         });
-        let hit = |(_, entry): (_, Entry<'a>)| Hit {
+        let hit = |(_, entry): (_, SnapshotVersion<'a>)| SearchHit {
             entry,
             outline: outlines
-                .get(&entry.of.name)
+                .get(&entry.parent_type.name)
                 .map(|(_, outline)| outline.clone()),
         };
         Ok(ranked.into_iter().map(hit).collect())
@@ -217,8 +228,8 @@ impl Engine {
 
     fn update(&self, snapshot: &Snapshot) -> Result<()> {
         let mut indexed = self.indexed.lock();
-        let archive_of = |entry: Option<Entry<'_>>| {
-            Some((entry?.version().clone(), entry?.record.release()?.sha256))
+        let archive_of = |entry: Option<SnapshotVersion<'_>>| {
+            Some((entry?.version().clone(), entry?.record.archive()?.sha256))
         };
         let stale: Vec<_> = (snapshot.types.values().map(|ty| (&ty.name, ty.latest())))
             .filter(|(name, latest)| {
@@ -252,7 +263,7 @@ impl Engine {
             let (document, outline) = self.document(snapshot, number, latest);
             writer.add_document(document)?;
             Ok((
-                latest.of.name.clone(),
+                latest.parent_type.name.clone(),
                 (latest.version().clone(), Arc::new(outline)),
             ))
         });
@@ -280,7 +291,7 @@ impl Engine {
         &self,
         snapshot: &Snapshot,
         number: u64,
-        entry: Entry<'_>,
+        entry: SnapshotVersion<'_>,
     ) -> (TantivyDocument, Outline) {
         let (fields, record) = (&self.fields, entry.record);
         let mut document = TantivyDocument::new();
@@ -293,8 +304,8 @@ impl Engine {
         document.add_text(fields.keywords, record.metadata.keywords.join(" "));
         document.add_text(fields.description, &record.metadata.description);
         let files = record
-            .release()
-            .and_then(|archive| snapshot.archives.files_once(archive).ok());
+            .archive()
+            .and_then(|archive| snapshot.archives.files_uncached(archive).ok());
         if let Some((_, readme)) = files.as_ref().and_then(files::readme) {
             let readme = readme.bytes();
             document.add_text(
@@ -305,7 +316,7 @@ impl Engine {
         // This bypasses the model cache, which would otherwise fill with models that nobody
         // requested.
         let models = (record.kind.zip(files.as_ref()))
-            .map(|(kind, files)| package::format(kind).models(&entry.of.name, files));
+            .map(|(kind, files)| package::format(kind).models(&entry.parent_type.name, files));
         let outline = Outline::of(&models.unwrap_or_default());
         document.add_text(fields.members, outline.words());
         (document, outline)
@@ -402,10 +413,10 @@ mod tests {
             Arc::new(serde_json::from_value::<Record>(record).unwrap())
         });
         let folder = tempfile::tempdir().unwrap();
-        let mut store = Store::open(folder.path(), WhenBusy::Refuse).unwrap();
+        let mut store = Store::open(folder.path(), WhenBusy::Fail).unwrap();
         let snapshot =
             |store: &Store| Snapshot::new(None, store, &Summary::default(), store.names());
-        let search = Search::default();
+        let search = SearchIndex::default();
         let count = |snapshot: &Snapshot, word| search.find(snapshot, word).unwrap().len();
         store.record(vec![old, new.clone()]).unwrap();
         assert_eq!(count(&snapshot(&store), "swordfish"), 1);
@@ -417,7 +428,7 @@ mod tests {
         ))]);
         let after = snapshot(&store);
         assert_eq!(count(&after, "swordfish"), 0);
-        search.follow(&after).unwrap();
+        search.update(&after).unwrap();
         assert_eq!(
             (count(&after, "swordfish"), count(&after, "harmless")),
             (0, 1)

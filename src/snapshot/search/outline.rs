@@ -17,7 +17,7 @@ const MAX_CANDIDATES: usize = 64;
 
 /// Returns what search can find in `models`. Each item is a model's index, with a path if the item
 /// is one of the model's parameters.
-pub(crate) fn searchable(models: &[Model]) -> Vec<(usize, Option<&str>)> {
+pub(crate) fn searchable_items(models: &[Model]) -> Vec<(usize, Option<&str>)> {
     let mut found = Vec::new();
     for (is_own, max) in [(true, MAX_PARAMETERS), (false, MAX_ATTRIBUTES)] {
         let (mut rows, mut seen) = (Vec::new(), HashMap::<&str, usize>::new());
@@ -95,7 +95,7 @@ impl Outline {
             model: index as u32,
             is_model: path.is_none(),
         };
-        let mut items: Vec<_> = searchable(models).into_iter().map(item).collect();
+        let mut items: Vec<_> = searchable_items(models).into_iter().map(item).collect();
         items.sort_by_cached_key(|item| (item.key().to_ascii_lowercase(), !item.is_model));
         let ids = models
             .iter()

@@ -23,7 +23,7 @@ impl OffsetError {
 
     pub(super) fn locate(self, locator: &mut Locator<'_>) -> SyntaxError {
         SyntaxError {
-            at: Some(locator.locate(self.offset)),
+            position: Some(locator.locate(self.offset)),
             message: self.message,
             help: self.help,
         }

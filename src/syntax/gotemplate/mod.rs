@@ -38,7 +38,7 @@ pub(crate) struct Template<'a> {
 ///
 /// The source is bytes because Go allows invalid UTF-8 in text, comments and strings.
 pub(crate) fn parse(source: &[u8]) -> Result<Template<'_>, SyntaxError> {
-    let source = text::without_mark(source);
+    let source = text::strip_bom(source);
     match parser::parse(source) {
         Ok(tree) => Ok(Template { source, tree }),
         Err(error) => Err(error.locate(&mut Locator::new(source))),

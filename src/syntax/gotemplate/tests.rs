@@ -5,7 +5,7 @@ use crate::domain::limits::NESTING;
 use crate::syntax::{Position, SyntaxError};
 
 fn describe(error: &SyntaxError) -> String {
-    let Position { line, column } = error.at.expect("every error has a position");
+    let Position { line, column } = error.position.expect("every error has a position");
     format!("{line}:{column} {}", error.message)
 }
 
@@ -312,7 +312,7 @@ fn a_use_has_the_position_of_its_operand() {
     let positions: Vec<_> = template
         .value_uses()
         .iter()
-        .map(|value_use| (value_use.at.line, value_use.at.column))
+        .map(|value_use| (value_use.position.line, value_use.position.column))
         .collect();
     assert_eq!(positions, [(1, 8), (2, 12)]);
 }

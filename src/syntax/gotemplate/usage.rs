@@ -22,7 +22,7 @@ const ANY_ELEMENT: &str = "*";
 pub(crate) struct ValueUse {
     /// The keys below `.Values`. `*` represents any element of a list or map.
     pub(crate) path: Vec<String>,
-    pub(crate) at: Position,
+    pub(crate) position: Position,
     /// Whether the value is printed or passed on, so that anything inside it may also be read.
     pub(crate) whole: bool,
     /// This is false if the context is only assumed to be the chart's root. It is also false if the
@@ -61,7 +61,7 @@ pub(super) fn value_uses(tree: &Tree<'_>, mut locator: Locator<'_>) -> Vec<Value
     reads
         .into_iter()
         .map(|(tracked, whole)| ValueUse {
-            at: locator.locate(tracked.offset),
+            position: locator.locate(tracked.offset),
             whole,
             certain: tracked.certain && !is_written(&tracked.path),
             path: tracked.path.into_iter().map(str::to_owned).collect(),

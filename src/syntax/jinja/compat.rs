@@ -31,7 +31,7 @@ struct TagToken<'a> {
 
 /// Rewrites `source` for MiniJinja, preserving line numbers. Returns an error if it is nested too
 /// deeply to parse safely.
-pub(crate) fn respell(source: &str) -> Result<String, SyntaxError> {
+pub(crate) fn to_minijinja(source: &str) -> Result<String, SyntaxError> {
     let mut out = String::with_capacity(source.len());
     let (mut copied, mut from) = (0, 0);
     // MiniJinja nests each `elif` inside the previous one.

@@ -3,7 +3,7 @@
 mod compat;
 pub(crate) mod worker;
 
-pub(crate) use compat::respell;
+pub(crate) use compat::to_minijinja;
 use minijinja::{AutoEscape, Environment};
 
 use super::{
@@ -20,7 +20,7 @@ fn environment<'source>() -> Environment<'source> {
 }
 
 pub(crate) fn check(source: &str) -> Result<(), SyntaxError> {
-    let source = &respell(source)?;
+    let source = &to_minijinja(source)?;
     let environment = environment();
     let Err(error) = environment.template_from_str(source) else {
         return Ok(());
@@ -33,7 +33,7 @@ pub(crate) fn check(source: &str) -> Result<(), SyntaxError> {
     }
     let line = error.line().and_then(|line| u32::try_from(line).ok());
     Err(SyntaxError {
-        at: (error
+        position: (error
             .range()
             .map(|range| text::position(source, range.start)))
         .or(line.map(|line| Position { line, column: 1 })),
@@ -48,7 +48,7 @@ pub(crate) fn check(source: &str) -> Result<(), SyntaxError> {
 
 #[cfg(test)]
 mod tests {
-    use super::{check, environment, respell};
+    use super::{check, environment, to_minijinja};
 
     #[test]
     fn renders_syntax_that_only_jinja2_has() {
@@ -61,7 +61,7 @@ mod tests {
             ("{{ {'a': {'b': '}}, +'}}.a.b }}", "}}, +"),
             ("{# {{ #}{% raw %}{{ +1, 2 }}{% endraw %}", "{{ +1, 2 }}"),
         ] {
-            let source = respell(source).unwrap();
+            let source = to_minijinja(source).unwrap();
             let rendered = environment().render_str(&source, minijinja::context! {});
             assert_eq!(rendered.unwrap(), output, "{source}");
         }
@@ -82,7 +82,7 @@ mod tests {
         for link in links {
             let error = check(&format!("\n{{% if {}a %}}", link.repeat(50_000))).unwrap_err();
             assert!(error.message.contains("chained or nested"), "{link}");
-            assert_eq!(error.at.unwrap().line, 2);
+            assert_eq!(error.position.unwrap().line, 2);
         }
     }
 
@@ -90,7 +90,7 @@ mod tests {
     fn reports_a_no_break_space() {
         let error = check("a\u{a0}b\n{% set\u{a0}a = 1 %}").unwrap_err();
         assert!(error.message.contains("no-break"), "{error:?}");
-        assert_eq!(error.at.unwrap().line, 2);
+        assert_eq!(error.position.unwrap().line, 2);
     }
 
     #[test]

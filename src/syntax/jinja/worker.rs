@@ -40,23 +40,23 @@ pub(crate) struct Request {
 pub(crate) enum Reply {
     /// The worker asks for the [`LoadResult`] of a template.
     Load(String),
-    Done(Result<Expansion, Failure>),
+    Done(Result<Expansion, ExpansionError>),
 }
 
 /// A template's text or the reason why it can't be read. It is `None` if there is no such template.
-pub(crate) type Source = Option<Result<String, String>>;
+pub(crate) type LoadResult = Option<Result<String, String>>;
 
 /// The output of a template.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Expansion {
     pub(crate) text: String,
     /// Whether the template printed an undefined value, which renders as an empty string.
-    pub(crate) has_gaps: bool,
+    pub(crate) printed_undefined: bool,
 }
 
 /// The reason why expansion failed. Each message starts with the file, and the line if it is known.
 #[derive(Debug, Serialize, Deserialize, thiserror::Error)]
-pub(crate) enum Failure {
+pub(crate) enum ExpansionError {
     #[error("{0}")]
     Template(String),
     /// The template exceeded a limit, or the worker failed. The worker must not be used again.
@@ -91,7 +91,7 @@ pub(crate) fn serve() -> ExitCode {
             let (path, seconds) = (request.path.clone(), limits::EXPANSION_SECONDS);
             requests.send(request).map_err(io::Error::other)?;
             let outcome = match outcomes.recv_timeout(Duration::from_secs(seconds)) {
-                Err(RecvTimeoutError::Timeout) => Err(Failure::Stopped(format!(
+                Err(RecvTimeoutError::Timeout) => Err(ExpansionError::Stopped(format!(
                     "{path}: the template runs longer than the limit of {seconds} seconds"
                 ))),
                 other => other.map_err(io::Error::other)?,
@@ -120,7 +120,7 @@ fn lower_limit(resource: Resource, max: u64) {
     setrlimit(resource, limit).ok();
 }
 
-fn expand(Request { path, context }: &Request) -> Result<Expansion, Failure> {
+fn expand(Request { path, context }: &Request) -> Result<Expansion, ExpansionError> {
     let mut environment = super::environment();
     environment.set_fuel(Some(limits::EXPANSION_STEPS));
     environment.set_loader(load);
@@ -136,19 +136,19 @@ fn expand(Request { path, context }: &Request) -> Result<Expansion, Failure> {
         .map_err(|error| explain(path, &error))?;
     Ok(Expansion {
         text: String::from_utf8(output.0)
-            .map_err(|_| Failure::Template(format!("{path}: the output is not UTF-8")))?,
-        has_gaps: has_gaps.load(Ordering::Relaxed),
+            .map_err(|_| ExpansionError::Template(format!("{path}: the output is not UTF-8")))?,
+        printed_undefined: has_gaps.load(Ordering::Relaxed),
     })
 }
 
 fn load(name: &str) -> Result<Option<String>, Error> {
     let sent = send(&mut io::stdout().lock(), &Reply::Load(name.to_owned()));
-    let source: Source = (sent.and_then(|()| receive(&mut io::stdin().lock())))
+    let source: LoadResult = (sent.and_then(|()| receive(&mut io::stdin().lock())))
         .unwrap_or_else(|error| Some(Err(error.to_string())));
     (source.transpose()).map_err(|message| Error::new(ErrorKind::SyntaxError, message))
 }
 
-fn explain(path: &str, mut error: &Error) -> Failure {
+fn explain(path: &str, mut error: &Error) -> ExpansionError {
     let mut cause = String::new();
     while let Some(inner) = std::error::Error::source(error) {
         let Some(inner) = inner.downcast_ref() else {
@@ -163,19 +163,19 @@ fn explain(path: &str, mut error: &Error) -> Failure {
         .unwrap_or_default();
     let location = format!("{}{line}", error.name().unwrap_or(path));
     match (error.kind(), error.detail()) {
-        (ErrorKind::OutOfFuel, _) => Failure::Stopped(format!(
+        (ErrorKind::OutOfFuel, _) => ExpansionError::Stopped(format!(
             "{location}: the template takes more than the limit of {} steps",
             limits::EXPANSION_STEPS
         )),
-        (ErrorKind::WriteFailure, _) => Failure::Stopped(format!(
+        (ErrorKind::WriteFailure, _) => ExpansionError::Stopped(format!(
             "{location}: the output is over the limit of {}",
-            limits::size(limits::EXPANSION_BYTES)
+            limits::format_size(limits::EXPANSION_BYTES)
         )),
-        (kind, Some(detail)) => Failure::Template(format!(
+        (kind, Some(detail)) => ExpansionError::Template(format!(
             "{location}: {kind}: {}{cause}",
             shorten(detail, 1000)
         )),
-        (kind, None) => Failure::Template(format!("{location}: {kind}{cause}")),
+        (kind, None) => ExpansionError::Template(format!("{location}: {kind}{cause}")),
     }
 }
 

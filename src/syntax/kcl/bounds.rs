@@ -52,7 +52,7 @@ impl Bound {
 }
 
 /// Returns bounds that every value satisfies if it passes `check`. The check may require more.
-pub(crate) fn of(check: &str) -> Vec<Bound> {
+pub(crate) fn extract(check: &str) -> Vec<Bound> {
     let tokens = lexer::tokens(check);
     let (condition, guard) = split(split(&tokens, &[","]).0, &["if"]);
     if split(condition, &["or"]).1.is_some() {
@@ -71,7 +71,7 @@ pub(crate) fn of(check: &str) -> Vec<Bound> {
 
 /// Returns whether `bounds`, which were extracted from `check`, express everything that it
 /// requires.
-pub(crate) fn are_all_of(check: &str, bounds: &[Bound]) -> bool {
+pub(crate) fn fully_describe(check: &str, bounds: &[Bound]) -> bool {
     let tokens = lexer::tokens(check);
     let condition = split(split(&tokens, &[","]).0, &["if"]).0;
     let expected_bounds = |part: &[Token<'_>]| {

@@ -9,13 +9,13 @@ pub(crate) struct Docstring<'a> {
     pub(crate) description: String,
     pub(crate) examples: String,
     /// The documented attributes, by name.
-    pub(crate) entries: HashMap<&'a str, Entry<'a>>,
+    pub(crate) attributes: HashMap<&'a str, AttributeDoc<'a>>,
 }
 
 /// The documentation of one attribute: a line such as `port : int, default is 80, optional`, and
 /// the description below it.
 #[derive(Debug, Default)]
-pub(crate) struct Entry<'a> {
+pub(crate) struct AttributeDoc<'a> {
     pub(crate) line: u32,
     pub(crate) type_text: &'a str,
     pub(crate) default: Option<&'a str>,
@@ -94,7 +94,7 @@ pub(crate) fn parse(
     Docstring {
         description: format!("{first}{}", dedent(&description)).trim().to_owned(),
         examples: dedent(&examples).trim_matches('\n').to_owned(),
-        entries,
+        attributes: entries,
     }
 }
 
@@ -102,7 +102,7 @@ fn parse_entry<'a>(
     trimmed: &'a str,
     line: u32,
     is_attribute: impl Fn(&str) -> bool,
-) -> Option<(&'a str, Entry<'a>)> {
+) -> Option<(&'a str, AttributeDoc<'a>)> {
     let (name, rest) = trimmed
         .split_once(" : ")
         .filter(|(name, _)| !name.contains(' '))
@@ -116,9 +116,9 @@ fn parse_entry<'a>(
     if name.is_empty() || name.contains(' ') {
         return None;
     }
-    let mut entry = Entry {
+    let mut entry = AttributeDoc {
         line,
-        ..Entry::default()
+        ..AttributeDoc::default()
     };
     let mut signature = rest.trim().trim_end_matches('.');
     let mut strip_optionality = |text: &'a str| {

@@ -18,7 +18,7 @@ pub(crate) use self::{
 
 /// The imports and declarations of one KCL file.
 #[derive(Debug, Default)]
-pub(crate) struct File<'a> {
+pub(crate) struct ParsedFile<'a> {
     pub(crate) imports: Vec<Import>,
     pub(crate) declarations: Vec<Declaration<'a>>,
 }
@@ -51,7 +51,7 @@ pub(crate) struct Declaration<'a> {
     pub(crate) attributes: Vec<Attribute<'a>>,
     /// The names that are assigned under an `if`.
     pub(crate) conditional: Vec<String>,
-    pub(crate) index: Option<Index<'a>>,
+    pub(crate) index_signature: Option<IndexSignature<'a>>,
     /// The source text of each line in the `check` block.
     pub(crate) checks: Vec<&'a str>,
 }
@@ -71,7 +71,7 @@ pub(crate) struct Attribute<'a> {
 
 /// An index signature, such as `[...str]: int`.
 #[derive(Debug)]
-pub(crate) struct Index<'a> {
+pub(crate) struct IndexSignature<'a> {
     pub(crate) line: u32,
     pub(crate) value: Annotation<'a>,
 }

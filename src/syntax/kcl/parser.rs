@@ -1,13 +1,13 @@
 //! Builds declarations from the lexer's logical lines.
 
 use super::{
-    Annotation, Attribute, Declaration, File, Import, Index, Type,
+    Annotation, Attribute, Declaration, Import, IndexSignature, ParsedFile, Type,
     lexer::{Cursor, Lexer, Statement, Token, TokenKind, split},
     literal,
 };
 
-pub(crate) fn parse(source: &str) -> File<'_> {
-    let mut file = File::default();
+pub(crate) fn parse(source: &str) -> ParsedFile<'_> {
+    let mut file = ParsedFile::default();
     let mut statements = Lexer::new(source).peekable();
     let mut preamble = Preamble::default();
     while let Some(statement) = statements.next() {
@@ -158,7 +158,7 @@ impl<'a> SchemaBody<'a> {
             ("[", _) => {
                 if let Some(rest) = split(tokens, &[":"]).1 {
                     let value = annotation(self.source, split(rest, &["="]).0);
-                    schema.index = Some(Index {
+                    schema.index_signature = Some(IndexSignature {
                         line: statement.line,
                         value,
                     });

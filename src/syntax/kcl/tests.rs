@@ -82,7 +82,7 @@ fn reads_declarations_and_skips_the_rest() {
         );
         assert_eq!(a.attributes[1].deprecated.as_deref(), Some("Gone."));
         assert_eq!(a.conditional, ["maybe"]);
-        assert_eq!(a.index.as_ref().unwrap().value.parsed, Type::Int);
+        assert_eq!(a.index_signature.as_ref().unwrap().value.parsed, Type::Int);
         assert_eq!(a.checks, ["n > 0, \"no\""]);
     }
 }
@@ -135,7 +135,7 @@ fn only_bounds_that_always_apply_are_extracted() {
         ("a > 1 + b", 0),
         ("not a > 1", 0),
     ] {
-        assert_eq!(bounds::of(check).len(), count, "{check}");
+        assert_eq!(bounds::extract(check).len(), count, "{check}");
     }
 }
 
@@ -161,7 +161,7 @@ proptest! {
         }
         docstring::parse(&format!("Attributes\n---\n{source}"), 1, |_| true);
         for line in source.lines() {
-            let _ = (literal(line), bounds::of(line));
+            let _ = (literal(line), bounds::extract(line));
         }
     }
 }

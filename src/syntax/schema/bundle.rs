@@ -9,22 +9,22 @@ use url::Url;
 use super::refs::{self, RefIndex, RefSite, RefTarget, object_at};
 use super::{Draft, draft_of};
 use crate::domain::files;
-use crate::syntax::document::{push, steps};
+use crate::syntax::document::{child_pointer, pointer_segments};
 
 /// A schema that has only internal references.
 #[derive(Clone, Debug)]
-pub(crate) struct Bundled {
+pub(crate) struct BundledSchema {
     pub(crate) schema: Value,
-    pub(crate) notes: Vec<RefNote>,
+    pub(crate) external_refs: Vec<ExternalRef>,
 }
 
-impl Bundled {
+impl BundledSchema {
     /// Returns the distinct URLs that the original schema refers to.
-    pub(crate) fn urls(&self) -> BTreeSet<String> {
+    pub(crate) fn remote_urls(&self) -> BTreeSet<String> {
         let remote = self
-            .notes
+            .external_refs
             .iter()
-            .filter(|external| external.kind == RefKind::Remote);
+            .filter(|external| external.kind == ExternalRefKind::Remote);
         remote
             .map(|external| refs::split(&external.reference).0.to_owned())
             .collect()
@@ -33,15 +33,15 @@ impl Bundled {
 
 /// A reference to something outside its own file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct RefNote {
+pub(crate) struct ExternalRef {
     /// The pointer to the `$ref` key in the root file that is this reference or leads to it.
     pub(crate) pointer: String,
     pub(crate) reference: String,
-    pub(crate) kind: RefKind,
+    pub(crate) kind: ExternalRefKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum RefKind {
+pub(crate) enum ExternalRefKind {
     /// The target is a file in the package, and was inlined.
     File,
     /// The target file is not in the package, so the reference now accepts any value.
@@ -55,7 +55,7 @@ pub(crate) fn bundle(
     root: &Value,
     root_path: &str,
     read: &dyn Fn(&str) -> Option<Value>,
-) -> Bundled {
+) -> BundledSchema {
     let draft = draft_of(root, Draft::Draft202012);
     let mut bundler = Bundler {
         read,
@@ -74,9 +74,9 @@ pub(crate) fn bundle(
     let mut notes = Vec::new();
     let mut edits = Vec::new();
     while let Some((file, site, origin)) = bundler.pending.pop_front() {
-        let origin = origin.unwrap_or_else(|| push(&site.holder, site.keyword));
+        let origin = origin.unwrap_or_else(|| child_pointer(&site.holder, site.keyword));
         let (target, kind) = bundler.resolve_reference(file, &site, &origin);
-        notes.extend(kind.map(|kind| RefNote {
+        notes.extend(kind.map(|kind| ExternalRef {
             pointer: origin,
             reference: site.reference.clone(),
             kind,
@@ -84,7 +84,10 @@ pub(crate) fn bundle(
         edits.push((file, site, target));
     }
     let schema = bundler.assemble(&edits);
-    Bundled { schema, notes }
+    BundledSchema {
+        schema,
+        external_refs: notes,
+    }
 }
 
 struct SchemaFile {
@@ -140,7 +143,8 @@ impl Bundler<'_> {
             return known;
         }
         let file = (self.read)(path).map(|schema| {
-            let mut bundle_pointer = push(&push("", self.definitions_keyword), path);
+            let mut bundle_pointer =
+                child_pointer(&child_pointer("", self.definitions_keyword), path);
             while self.files[0].schema.pointer(&bundle_pointer).is_some() {
                 bundle_pointer.push('_');
             }
@@ -156,7 +160,7 @@ impl Bundler<'_> {
         file: usize,
         site: &RefSite,
         origin: &str,
-    ) -> (Option<String>, Option<RefKind>) {
+    ) -> (Option<String>, Option<ExternalRefKind>) {
         let (address, fragment) = refs::split(&site.reference);
         let from = &self.files[file];
         match &site.target {
@@ -165,13 +169,13 @@ impl Bundler<'_> {
             }
             RefTarget::Dangling => return (Some(dangling(&from.bundle_pointer, &fragment)), None),
             RefTarget::Outside if address.starts_with("//") || Url::parse(address).is_ok() => {
-                return (None, Some(RefKind::Remote));
+                return (None, Some(ExternalRefKind::Remote));
             }
             RefTarget::Outside => {}
         }
         let path = resolve_path(&from.path, address);
         let Some(other) = path.and_then(|path| self.load(&path, origin)) else {
-            return (None, Some(RefKind::MissingFile));
+            return (None, Some(ExternalRefKind::MissingFile));
         };
         let to = &self.files[other];
         let local = site.reference.strip_prefix(address).unwrap_or_default();
@@ -183,7 +187,10 @@ impl Bundler<'_> {
             }
             RefTarget::Dangling | RefTarget::Outside => dangling(&to.bundle_pointer, &fragment),
         };
-        (Some(target), (other != file).then_some(RefKind::File))
+        (
+            Some(target),
+            (other != file).then_some(ExternalRefKind::File),
+        )
     }
 
     fn assemble(mut self, edits: &[(usize, RefSite, Option<String>)]) -> Value {
@@ -221,7 +228,7 @@ impl Bundler<'_> {
                 .or_insert(Map::new().into())
         {
             for file in files {
-                let name = steps(&file.bundle_pointer).pop();
+                let name = pointer_segments(&file.bundle_pointer).pop();
                 definitions.insert(name.unwrap_or_default(), file.schema);
             }
         }
@@ -253,7 +260,7 @@ fn dangling(bundle_pointer: &str, fragment: &str) -> String {
     if fragment.is_empty() || fragment.starts_with('/') {
         format!("{bundle_pointer}{fragment}")
     } else {
-        push(bundle_pointer, &format!("#{fragment}"))
+        child_pointer(bundle_pointer, &format!("#{fragment}"))
     }
 }
 

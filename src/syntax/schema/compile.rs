@@ -13,12 +13,12 @@ use jsonschema::{
 use serde_json::{Value, json};
 
 use super::graph::Graph;
-use super::pattern_set::{self, Patterns};
+use super::pattern_set::{self, PatternSet};
 use super::refs::{self, RefIndex, RefSite, RefTarget, object_at};
 use super::violation::{self, MAX_VIOLATIONS, SchemaInfo};
 use super::{Draft, Violation, declared_draft, meta, pattern};
 use crate::domain::limits::{REGEX_BYTES, STACK_BYTES};
-use crate::syntax::document::{push, steps};
+use crate::syntax::document::{child_pointer, pointer_segments};
 
 /// The deepest nesting of subschemas that is validated on the caller's own stack.
 const MAX_INLINE_DEPTH: usize = 48;
@@ -41,14 +41,14 @@ pub(crate) struct Schema {
 impl Schema {
     /// Compiles a self-contained schema. The returned violations point into `schema`.
     pub(crate) fn compile(schema: &Value, draft: Draft) -> Result<Self, Vec<Violation>> {
-        Self::compile_with(schema, draft, &mut Patterns::default())
+        Self::compile_with(schema, draft, &mut PatternSet::default())
     }
 
     /// Works like [`Self::compile`], for one of several schemas of a version that share `patterns`.
     pub(crate) fn compile_with(
         schema: &Value,
         draft: Draft,
-        patterns: &mut Patterns,
+        patterns: &mut PatternSet,
     ) -> Result<Self, Vec<Violation>> {
         on_large_stack(|| Self::compile_on_current_thread(schema, draft, patterns))
             .map_err(|failure| vec![failure])?
@@ -57,7 +57,7 @@ impl Schema {
     fn compile_on_current_thread(
         schema: &Value,
         draft: Draft,
-        patterns: &mut Patterns,
+        patterns: &mut PatternSet,
     ) -> Result<Self, Vec<Violation>> {
         let mut index = RefIndex::new(draft);
         let sites = index.scan(schema, "");
@@ -113,7 +113,7 @@ impl Schema {
 
     /// Returns the exceeded limit that prevents this schema from validating any value. The
     /// violation points into the schema.
-    pub(crate) fn excess(&self) -> Option<&Violation> {
+    pub(crate) fn exceeded_limit(&self) -> Option<&Violation> {
         self.validator.as_ref().err()
     }
 
@@ -145,7 +145,10 @@ impl Schema {
         value: &Value,
         validate: impl FnOnce(&Validator) -> T + Send,
     ) -> Result<T, Violation> {
-        let validator = self.validator.as_ref().map_err(Violation::unusable)?;
+        let validator = self
+            .validator
+            .as_ref()
+            .map_err(Violation::to_unusable_schema_error)?;
         if self.graph.check_value(value)? <= MAX_INLINE_DEPTH {
             Ok(validate(validator))
         } else {
@@ -235,7 +238,7 @@ fn broken_reference(site: &RefSite) -> Option<Violation> {
     };
     let message = format!("the reference `{}` {problem}", site.reference);
     Some(Violation::other(
-        &push(&site.holder, site.keyword),
+        &child_pointer(&site.holder, site.keyword),
         message,
         help,
     ))
@@ -289,11 +292,13 @@ fn translate_pointer(pointer: &str) -> String {
     if !pointer.contains("/patternProperties/") {
         return pointer.to_owned();
     }
-    steps(pointer).iter().fold(String::new(), |parent, step| {
-        if parent.ends_with("/patternProperties") {
-            push(&parent, &pattern::translate(step))
-        } else {
-            push(&parent, step)
-        }
-    })
+    pointer_segments(pointer)
+        .iter()
+        .fold(String::new(), |parent, step| {
+            if parent.ends_with("/patternProperties") {
+                child_pointer(&parent, &pattern::translate(step))
+            } else {
+                child_pointer(&parent, step)
+            }
+        })
 }

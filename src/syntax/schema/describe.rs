@@ -4,7 +4,7 @@ use jsonschema::JsonType;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
-use crate::syntax::document::dotted;
+use crate::syntax::document::dotted_path;
 
 const MAX_TEXT_CHARS: usize = 60;
 const MAX_LISTED_OPTIONS: usize = 12;
@@ -20,7 +20,7 @@ pub(super) fn subject(root: &Value, pointer: &str) -> String {
     if pointer.is_empty() {
         "the top level".to_owned()
     } else {
-        format!("`{}`", dotted(root, pointer))
+        format!("`{}`", dotted_path(root, pointer))
     }
 }
 

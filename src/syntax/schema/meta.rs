@@ -6,7 +6,7 @@ use jsonschema::error::ValidationErrorKind;
 use serde_json::{Map, Value};
 
 use super::{Draft, Violation, declared_draft, describe, violation, walk};
-use crate::syntax::document::push;
+use crate::syntax::document::child_pointer;
 
 /// Validates `schema` against `draft`. A subschema that declares another draft is validated against
 /// that draft instead.
@@ -80,7 +80,7 @@ fn duplicate_enum_value(
     let mut seen = HashSet::new();
     let options = schema.get("enum")?.as_array()?;
     let repeated = options.iter().find(|&option| !seen.insert(option))?;
-    let pointer = push(pointer, "enum");
+    let pointer = child_pointer(pointer, "enum");
     let message = format!(
         "{} lists {} twice",
         describe::subject(root, &pointer),

@@ -17,11 +17,11 @@ pub(crate) mod walk;
 pub(crate) use jsonschema::Draft;
 use serde_json::Value;
 
-pub(crate) use self::bundle::{RefKind, RefNote, bundle};
+pub(crate) use self::bundle::{ExternalRef, ExternalRefKind, bundle};
 pub(crate) use self::compile::Schema;
 pub(crate) use self::pattern::regex;
-pub(crate) use self::pattern_set::Patterns;
-pub(crate) use self::targets::targets;
+pub(crate) use self::pattern_set::PatternSet;
+pub(crate) use self::targets::reference_targets;
 pub(crate) use self::violation::{Violation, ViolationKind};
 
 /// Returns the draft that `schema` declares, or `default` if it declares no known draft.

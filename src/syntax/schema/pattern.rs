@@ -31,7 +31,7 @@ pub(super) fn compile(pattern: &str) -> Result<Regex, PatternError> {
         regex::Error::CompiledTooBig(_) => (
             format!(
                 "it compiles to more than the limit of {}",
-                limits::size(REGEX_BYTES)
+                limits::format_size(REGEX_BYTES)
             ),
             TOO_LARGE_HELP,
         ),

@@ -7,11 +7,11 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{Violation, describe, pattern, violation::MAX_VIOLATIONS};
-use crate::{domain::limits::PATTERN_RANGES, syntax::document::push};
+use crate::{domain::limits::PATTERN_RANGES, syntax::document::child_pointer};
 
 /// The patterns that have been compiled so far.
 #[derive(Default)]
-pub(crate) struct Patterns {
+pub(crate) struct PatternSet {
     /// The compiled patterns, by their original text.
     pub(super) compiled: HashMap<String, Regex>,
     /// The validator's own compiled copies.
@@ -30,13 +30,16 @@ pub(super) fn occurrences<'a>(schema: &'a Value, subschemas: &[&str]) -> Vec<Occ
             continue;
         };
         let own = subschema["pattern"].as_str();
-        found.extend(own.map(|text| (text, push(pointer, "pattern"))));
+        found.extend(own.map(|text| (text, child_pointer(pointer, "pattern"))));
         for (key, _) in subschema["patternProperties"]
             .as_object()
             .into_iter()
             .flatten()
         {
-            found.push((key, push(&push(pointer, "patternProperties"), key)));
+            found.push((
+                key,
+                child_pointer(&child_pointer(pointer, "patternProperties"), key),
+            ));
         }
     }
     let mut seen = std::collections::HashSet::new();
@@ -44,7 +47,7 @@ pub(super) fn occurrences<'a>(schema: &'a Value, subschemas: &[&str]) -> Vec<Occ
     found
 }
 
-impl Patterns {
+impl PatternSet {
     /// Compiles the patterns in `occurrences`, and adds a violation for each invalid one. If they
     /// would exceed the shared limit, it only parses them and returns an error.
     pub(super) fn add(
@@ -106,10 +109,10 @@ impl Patterns {
 mod tests {
     use serde_json::{Map, json};
 
-    use super::Patterns;
+    use super::PatternSet;
     use crate::syntax::schema::{Draft, Schema};
 
-    fn compile(patterns: &mut Patterns, texts: impl Iterator<Item = String>) -> Schema {
+    fn compile(patterns: &mut PatternSet, texts: impl Iterator<Item = String>) -> Schema {
         let each = (0..)
             .zip(texts)
             .map(|(n, text)| (format!("p{n}"), json!({"pattern": text})));
@@ -119,7 +122,7 @@ mod tests {
 
     #[test]
     fn patterns_over_the_limit_are_not_compiled() {
-        let mut patterns = Patterns::default();
+        let mut patterns = PatternSet::default();
         let schema = compile(
             &mut patterns,
             (0..500).map(|n| format!(r"^\p{{L}}{{1,60}}x{n}$")),
@@ -134,10 +137,10 @@ mod tests {
 
     #[test]
     fn schemas_share_the_limit_and_each_pattern_counts_once() {
-        let mut patterns = Patterns::default();
+        let mut patterns = PatternSet::default();
         let mut is_over = |letter: char| {
             let texts = (0..32).map(|n| format!("{letter}{n}a{{20000}}"));
-            compile(&mut patterns, texts).excess().is_some()
+            compile(&mut patterns, texts).exceeded_limit().is_some()
         };
         assert_eq!(['a', 'a', 'b'].map(&mut is_over), [false, false, true]);
         assert_eq!(patterns.compiled.len(), 32);

@@ -10,7 +10,7 @@ use super::{
 };
 
 /// Maps the pointer of each subschema that has an internal reference to the pointer of its target.
-pub(crate) fn targets(schema: &Value, draft: Draft) -> HashMap<String, String> {
+pub(crate) fn reference_targets(schema: &Value, draft: Draft) -> HashMap<String, String> {
     let sites = RefIndex::new(draft).scan(schema, "").into_iter();
     sites
         .filter_map(|site| match site.target {

@@ -1,6 +1,6 @@
 //! Tests of bundling, compiling and validating.
 
-use super::bundle::Bundled;
+use super::bundle::BundledSchema;
 use serde_json::{Map, json};
 
 use super::*;
@@ -26,7 +26,7 @@ fn compile_error(schema: Value) -> Violation {
     try_compile(&schema).unwrap_err().remove(0)
 }
 
-fn bundled(root: Value, files: Value) -> Bundled {
+fn bundled(root: Value, files: Value) -> BundledSchema {
     bundle(&root, "values.schema.json", &|path| {
         files.get(path).cloned()
     })
@@ -232,11 +232,11 @@ fn inlines_files_through_cycles_ids_and_anchors() {
             }}},
         }),
     );
-    assert_eq!(bundle.notes.len(), 3);
-    for note in &bundle.notes {
+    assert_eq!(bundle.external_refs.len(), 3);
+    for note in &bundle.external_refs {
         assert_eq!(
             (&*note.pointer, note.kind),
-            ("/properties/a/$ref", RefKind::File)
+            ("/properties/a/$ref", ExternalRefKind::File)
         );
     }
     let found = check(&bundle.schema, json!({"a": {"next": {"next": 1}}, "b": 1}));
@@ -260,10 +260,14 @@ fn unresolvable_references_accept_any_value() {
         "$ref": {"type": "string"},
     }});
     let bundle = bundled(root, json!({"outside.json": false}));
-    let kinds: Vec<_> = bundle.notes.iter().map(|note| note.kind).collect();
+    let kinds: Vec<_> = bundle.external_refs.iter().map(|note| note.kind).collect();
     assert_eq!(
         kinds,
-        [RefKind::Remote, RefKind::MissingFile, RefKind::Remote]
+        [
+            ExternalRefKind::Remote,
+            ExternalRefKind::MissingFile,
+            ExternalRefKind::Remote
+        ]
     );
     assert_eq!(bundle.schema["default"], remote);
     let found = check(&bundle.schema, json!({"a": 1, "b": 1, "$ref": 1}));

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::describe::{self, join_with_or, literal, subject};
 use crate::domain::suggest::nearest;
-use crate::syntax::document::{push, steps};
+use crate::syntax::document::{child_pointer, pointer_segments};
 
 /// The maximum number of violations that are reported at once.
 pub(super) const MAX_VIOLATIONS: usize = 100;
@@ -44,7 +44,7 @@ impl Violation {
     }
 
     /// Converts a problem with the schema to the error that validating any value against it gives.
-    pub(crate) fn unusable(&self) -> Self {
+    pub(crate) fn to_unusable_schema_error(&self) -> Self {
         let message = format!("no values can be checked: {}", self.message);
         Self::other("", message, &self.help)
     }
@@ -111,7 +111,7 @@ fn failures(error: &ValidationError, info: &dyn SchemaInfo) -> Vec<Failure> {
     let pointer = error.instance_path().as_str();
     let value = error.instance().as_ref();
     let at_key = |key: &str, problem| Failure {
-        pointer: push(pointer, key),
+        pointer: child_pointer(pointer, key),
         problem,
     };
     let mismatch = |types, values| {
@@ -323,7 +323,7 @@ impl Failure {
                 )
             }
             Problem::Unknown(keyword) => {
-                let key = steps(&self.pointer).pop().unwrap_or_default();
+                let key = pointer_segments(&self.pointer).pop().unwrap_or_default();
                 let help = match nearest(&key, info.known_keys(keyword)) {
                     Some(known) => format!("rename it to `{known}`, or remove it"),
                     None => "remove it, or declare it in the schema".to_owned(),

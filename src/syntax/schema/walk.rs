@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::syntax::document::push;
+use crate::syntax::document::child_pointer;
 
 /// Visits every subschema that is an object, with its pointer. A parent is visited first, and its
 /// children are looked up afterwards, so `visit` may change them.
@@ -36,11 +36,11 @@ pub(super) enum ChildKey<'a> {
 
 impl Child<'_> {
     pub(super) fn pointer(&self, parent: &str) -> String {
-        let keyword = push(parent, self.keyword);
+        let keyword = child_pointer(parent, self.keyword);
         match self.key {
             ChildKey::Whole => keyword,
             ChildKey::Index(index) => format!("{keyword}/{index}"),
-            ChildKey::Name(name) => push(&keyword, name),
+            ChildKey::Name(name) => child_pointer(&keyword, name),
         }
     }
 }

@@ -241,7 +241,7 @@ impl Composer<'_> {
         let limit = if self.budget.nodes > ALIAS_NODES {
             format!("{ALIAS_NODES} values")
         } else if self.budget.bytes > ALIAS_BYTES {
-            format!("{} of text", limits::size(ALIAS_BYTES))
+            format!("{} of text", limits::format_size(ALIAS_BYTES))
         } else {
             return Ok(());
         };

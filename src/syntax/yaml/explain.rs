@@ -20,7 +20,7 @@ pub(super) fn error(
     help: impl Into<String>,
 ) -> SyntaxError {
     SyntaxError {
-        at: Some(at),
+        position: Some(at),
         // The message and the help may quote a key, a tag or an alias of any length.
         message: shorten(&message.into(), 400),
         help: shorten(&help.into(), 400),
@@ -34,7 +34,7 @@ pub(super) fn too_deep(at: Position) -> SyntaxError {
 
 pub(super) fn parser_failure() -> SyntaxError {
     SyntaxError {
-        at: None,
+        position: None,
         message: "the YAML parser could not read the file".to_owned(),
         help: "remove unusual syntax, such as tags and directives".to_owned(),
     }

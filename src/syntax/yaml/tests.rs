@@ -82,7 +82,7 @@ fn later_documents_are_ignored_rejected_or_listed() {
     assert_eq!(value("a: 1\n---\n", Dialect::Core), json!({"a": 1}));
     assert_eq!(value("# nothing", Dialect::Core), Value::Null);
     let error = parse("a: 1\n---\nb: 2", Dialect::Core).unwrap_err();
-    assert_eq!(error.at, Some(Position { line: 3, column: 1 }));
+    assert_eq!(error.position, Some(Position { line: 3, column: 1 }));
     let all = parse_all("1\n---\n---\n2", Dialect::Helm).unwrap();
     let all: Vec<_> = all.into_iter().map(|document| document.value).collect();
     assert_eq!(json!(all), json!([1, null, 2]));
@@ -175,7 +175,7 @@ fn tag_directives_are_limited_in_each_document() {
 fn an_escape_in_a_tag_does_not_hide_the_strings_before_it() {
     // If the scanner panicked at the tag, the string's `\'` would remain and be reported instead.
     let error = parse_error(r#"["a\'", !\'c,]"#);
-    assert!(error.at.unwrap().column > 6, "{error:?}");
+    assert!(error.position.unwrap().column > 6, "{error:?}");
 }
 
 #[test]
@@ -209,7 +209,7 @@ fn explains_common_mistakes() {
     ] {
         let error = parse_error(text);
         assert!(error.message.contains(message), "{text:?}: {error}");
-        assert_eq!(error.at.map(|at| at.line), Some(line), "{text:?}");
+        assert_eq!(error.position.map(|at| at.line), Some(line), "{text:?}");
     }
 }
 
@@ -218,8 +218,10 @@ fn the_end_is_on_the_last_line_for_every_line_ending() {
     for end in ["\n", "\r\n", "\r", "\u{85}", "\u{2028}"] {
         let error = parse(&["a:", "  - [", "    1,"].join(end), Dialect::Helm).unwrap_err();
         assert_eq!(
-            error.at,
-            parse("a:\n  - [\n    1,", Dialect::Helm).unwrap_err().at
+            error.position,
+            parse("a:\n  - [\n    1,", Dialect::Helm)
+                .unwrap_err()
+                .position
         );
         let all = parse_all(&["---", "---", "#"].join(end), Dialect::Helm).unwrap();
         assert_eq!(all[1].position("").line, 3, "{end:?}");

@@ -19,8 +19,8 @@ use super::graph::{
 use crate::{
     domain::shorten,
     syntax::{
-        document::{push, steps},
-        schema::{Draft, Schema, draft_of, targets},
+        document::{child_pointer, pointer_segments},
+        schema::{Draft, Schema, draft_of, reference_targets},
     },
 };
 
@@ -32,7 +32,7 @@ impl SchemaGraph {
             graph: self,
             schema,
             draft,
-            targets: targets(schema, draft),
+            targets: reference_targets(schema, draft),
             known: HashMap::new(),
             pending: Vec::new(),
             parts: HashMap::new(),
@@ -42,7 +42,7 @@ impl SchemaGraph {
             reader.read_keywords(node, &pointer);
         }
         reader.flatten();
-        (steps(pointer).into_iter().rev()).fold(root, |inner, key| {
+        (pointer_segments(pointer).into_iter().rev()).fold(root, |inner, key| {
             self.add_single(Predicate::Property(key), vec![inner])
         })
     }
@@ -71,7 +71,7 @@ impl SchemaReader<'_> {
         let mut parts = Vec::from_iter(self.targets.get(pointer).cloned());
         // Up to draft 7, keywords next to a `$ref` are ignored.
         if self.draft > Draft::Draft7 || schema.get("$ref").is_none() {
-            parts.extend(self.element_pointers(&push(pointer, "allOf")));
+            parts.extend(self.element_pointers(&child_pointer(pointer, "allOf")));
             for (keyword, value) in schema.as_object().into_iter().flatten() {
                 for (predicate, children) in self.read_keyword(node, pointer, keyword) {
                     let keyword_text = match children.is_empty() {
@@ -96,7 +96,7 @@ impl SchemaReader<'_> {
         keyword: &str,
     ) -> Vec<(Predicate, Vec<Node>)> {
         let schema = self.schema_at(parent);
-        let (value, here) = (&schema[keyword], push(parent, keyword));
+        let (value, here) = (&schema[keyword], child_pointer(parent, keyword));
         let first_draft = match keyword {
             "const" | "contains" | "propertyNames" => Draft::Draft6,
             "if" => Draft::Draft7,
@@ -124,7 +124,7 @@ impl SchemaReader<'_> {
                 let each = |key: &String| {
                     (
                         Predicate::Property(key.clone()),
-                        vec![self.node_at(push(&here, key))],
+                        vec![self.node_at(child_pointer(&here, key))],
                     )
                 };
                 return keys(schema, keyword).map(each).collect();
@@ -133,7 +133,7 @@ impl SchemaReader<'_> {
                 let each = |key: &String| {
                     (
                         Predicate::Keys,
-                        vec![self.pattern(key), self.node_at(push(&here, key))],
+                        vec![self.pattern(key), self.node_at(child_pointer(&here, key))],
                     )
                 };
                 return keys(schema, keyword).map(each).collect();
@@ -219,7 +219,7 @@ impl SchemaReader<'_> {
             "if" => (
                 Predicate::If,
                 ["if", "then", "else"]
-                    .map(|name| self.node_at(push(parent, name)))
+                    .map(|name| self.node_at(child_pointer(parent, name)))
                     .into(),
             ),
             _ => {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::reader::SchemaReader;
 use crate::{
     diff::schema::graph::{ANYTHING, Node, OBJECT, Predicate},
-    syntax::document::push,
+    syntax::document::child_pointer,
 };
 
 impl SchemaReader<'_> {
@@ -17,7 +17,7 @@ impl SchemaReader<'_> {
     }
 
     pub(super) fn read_dependency(&mut self, keyword: &str, key: &str) -> (Predicate, Vec<Node>) {
-        let pointer = push(keyword, key);
+        let pointer = child_pointer(keyword, key);
         let then = match self.schema_at(&pointer) {
             Value::Array(names) => {
                 let names = names.iter().filter_map(Value::as_str);

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::reader::{SchemaReader, keys};
 use crate::{
     diff::schema::graph::{Node, OBJECT, Predicate},
-    syntax::document::push,
+    syntax::document::child_pointer,
 };
 
 /// A subschema that applies to the same value as its parent, provided that all its guards accept
@@ -34,24 +34,26 @@ impl<'a> SchemaReader<'a> {
                 continue;
             }
             let mut always = Vec::from_iter(self.targets.get(&pointer).cloned());
-            always.extend(self.element_pointers(&push(&pointer, "allOf")));
+            always.extend(self.element_pointers(&child_pointer(&pointer, "allOf")));
             pending.extend(always.into_iter().map(|part| (part, guards.clone())));
             let mut guarded = Vec::new();
             for branch in ["anyOf", "oneOf"]
-                .map(|keyword| self.element_pointers(&push(&pointer, keyword)))
+                .map(|keyword| self.element_pointers(&child_pointer(&pointer, keyword)))
                 .concat()
             {
                 guarded.push((branch.clone(), self.node_at(branch)));
             }
             if schema.get("if").is_some() {
-                let holds = self.node_at(push(&pointer, "if"));
+                let holds = self.node_at(child_pointer(&pointer, "if"));
                 let fails = self.graph.add_single(Predicate::Not, vec![holds]);
                 let branches = [("if", holds), ("then", holds), ("else", fails)];
-                guarded.extend(branches.map(|(keyword, guard)| (push(&pointer, keyword), guard)));
+                guarded.extend(
+                    branches.map(|(keyword, guard)| (child_pointer(&pointer, keyword), guard)),
+                );
             }
             for key in keys(schema, "dependentSchemas") {
                 guarded.push((
-                    push(&push(&pointer, "dependentSchemas"), key),
+                    child_pointer(&child_pointer(&pointer, "dependentSchemas"), key),
                     self.object_with_key(key),
                 ));
             }
@@ -70,7 +72,7 @@ impl<'a> SchemaReader<'a> {
         node: Node,
         parent: &str,
     ) -> Vec<(Predicate, Vec<Node>)> {
-        let rest = self.node_at(push(parent, "unevaluatedProperties"));
+        let rest = self.node_at(child_pointer(parent, "unevaluatedProperties"));
         let in_place = self.in_place_schemas(parent);
         let mut guards: HashMap<&String, Vec<Node>> = HashMap::new();
         let mut is_opaque = false;

@@ -136,7 +136,7 @@ fn breaking_changes_are_reported_and_nearly_all_have_witnesses() {
         patches += usize::from(changes.is_empty());
         let mut values = (0..VALUES).map(|_| generator.map(|generator| generator.value(2)));
         let Some(broken) = values
-            .find(|value| old.rejections(value).is_empty() && !new.rejections(value).is_empty())
+            .find(|value| old.violations(value).is_empty() && !new.violations(value).is_empty())
         else {
             continue;
         };

@@ -35,7 +35,7 @@ fn chart(schema: &Value, defaults: &Value) -> Box<dyn Contract> {
 fn compare_and_confirm(old: &dyn Contract, new: &dyn Contract) -> Vec<Change> {
     let (changes, _) = compare(old, new);
     for witness in changes.iter().filter_map(|change| change.witness.as_ref()) {
-        assert!(old.rejections(witness).is_empty() && !new.rejections(witness).is_empty());
+        assert!(old.violations(witness).is_empty() && !new.violations(witness).is_empty());
     }
     changes
 }
