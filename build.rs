@@ -1,4 +1,6 @@
-//! Rebuilds the program when a folder that it embeds changes, and tells it one build from another.
+//! Rebuilds the program when a folder that it embeds changes, and computes `SOURCE_HASH`.
+//!
+//! The server reuses what a data folder has cached only if the same source code wrote it.
 
 use std::{
     fs,
@@ -9,9 +11,14 @@ use std::{
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=registry-layout");
-    println!("cargo::rerun-if-changed=src");
     let mut hasher = DefaultHasher::new();
-    hash_folder(Path::new("src"), &mut hasher)?;
+    // A published package has no `crates/`. There, the exact version identifies each library.
+    for folder in ["src", "crates"].map(Path::new) {
+        if folder.is_dir() {
+            println!("cargo::rerun-if-changed={}", folder.display());
+            hash_folder(folder, &mut hasher)?;
+        }
+    }
     println!("cargo::rustc-env=SOURCE_HASH={:016x}", hasher.finish());
     Ok(())
 }

@@ -5,66 +5,28 @@
 //! programs that want to embed it. `docs/architecture.md` is the map of the modules.
 
 // In the order in which data flows. Each module imports only from those above it.
-mod domain;
-
-mod disk;
-
-mod process;
-
-mod syntax;
-
-mod net;
-
-mod upstream;
-
-mod history;
-
-mod model;
+mod sys;
 
 mod package;
 
-mod values;
+mod analysis;
 
-mod render;
-
-mod diff;
-
-mod admission;
-
-mod cases;
-
-mod check;
-
-mod author;
-
-mod archive;
-
-mod store;
-
-mod snapshot;
-
-mod bundle;
-
-mod indexer;
+mod registry;
 
 mod api;
 
-mod pages;
+mod authoring;
 
-mod export;
-
-mod server;
+mod web;
 
 mod client;
-
-mod audit;
 
 mod cli;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use domain::limits::STACK_BYTES;
-use syntax::jinja::worker;
+use charthouse_core::limits::STACK_BYTES;
+use charthouse_syntax::jinja::worker;
 
 /// Runs the command line. The first of `arguments` is the program's name.
 ///

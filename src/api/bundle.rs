@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use charthouse_core::{Reference, VersionId, limits};
+
 use super::{Api, Problem, ProblemCode};
-use crate::{
+use crate::registry::{
     bundle::{BundleManifest, BundledVersion, ResolvedReference},
-    domain::{Reference, VersionId, limits},
     store::DamagedArchiveError,
 };
 

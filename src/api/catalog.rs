@@ -1,5 +1,9 @@
 //! Queries that list and search types, and that describe one type or one version.
 
+use charthouse_core::{
+    Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, State, Timestamp, Version, limits,
+    suggest,
+};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -7,13 +11,8 @@ use utoipa::ToSchema;
 
 use super::{Api, Archive, PageRange, Problem, ProblemCode, ResolvedDependency};
 use crate::{
-    domain::{
-        Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, State, Timestamp, Version, limits,
-        suggest,
-    },
-    model::PARAMETERS_MODEL_ID,
-    package,
-    snapshot::{SearchHit, SearchIndex, SnapshotType, SnapshotVersion},
+    package::{self, model::PARAMETERS_MODEL_ID},
+    registry::snapshot::{SearchHit, SearchIndex, SnapshotType, SnapshotVersion},
 };
 
 /// Selects which types to list, and which page of them.
@@ -274,9 +273,7 @@ impl<'a> Api<'a> {
             );
             return Err(Problem::new(ProblemCode::InvalidRequest, detail));
         }
-        let hits = search
-            .find(self.snapshot, words)
-            .map_err(|error| Problem::new(ProblemCode::Internal, error))?;
+        let hits = search.find(self.snapshot, words);
         let (total, results, next_offset) = filter.page(
             hits.into_iter(),
             |hit| hit.entry.parent_type,

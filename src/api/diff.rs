@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, LazyLock};
 
+use charthouse_core::{Digest, Files, Kind, Reference, VersionId};
 use quick_cache::{Weighter, sync::Cache};
 
 use super::{Api, Problem};
 use crate::{
-    diff::{self, Change, Diff, Side},
-    domain::{Digest, Files, Kind, Reference, VersionId},
-    snapshot::SnapshotVersion,
+    analysis::diff::{self, Change, Diff, Side},
+    registry::snapshot::SnapshotVersion,
 };
 
 /// The id and content digest of the old and the new version. The name matters because it determines

@@ -1,11 +1,11 @@
 //! The [`Api`] type, and the lookups of types, versions and archives that every query uses.
 
+use charthouse_core::{Digest, Name, Range, State, Version};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Problem, ProblemCode};
-use crate::{
-    domain::{Digest, Name, Range, State, Version},
+use crate::registry::{
     snapshot::{ResolveError, Snapshot, SnapshotType, SnapshotVersion, archive_path},
     store::StoredArchive,
 };
@@ -58,7 +58,7 @@ impl<'a> Api<'a> {
             let detail = match published.is_empty() {
                 true => format!("{name} has no version {version}, and no published versions"),
                 false => {
-                    let published = crate::domain::selection::abbreviate_list(published.iter());
+                    let published = charthouse_core::selection::abbreviate_list(published.iter());
                     format!("{name} has no version {version}; published: {published}")
                 }
             };

@@ -1,14 +1,11 @@
 //! The query that lists a version's models.
 
+use charthouse_core::{shorten, suggest};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Api, PageRange, Problem, ProblemCode};
-use crate::{
-    domain::{shorten, suggest},
-    model::Model,
-    snapshot::SnapshotVersion,
-};
+use crate::{package::model::Model, registry::snapshot::SnapshotVersion};
 
 /// Selects which of a version's models to list.
 #[derive(Clone, Debug)]

@@ -1,9 +1,10 @@
 //! Errors, as RFC 9457 problem documents.
 
+use charthouse_core::Finding;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{domain::Finding, store::DamagedArchiveError};
+use crate::registry::store::DamagedArchiveError;
 
 macro_rules! codes {
     ($($variant:ident = $id:literal, $status:literal, $title:literal;)*) => {

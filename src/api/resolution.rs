@@ -1,16 +1,14 @@
 //! Queries that resolve a reference, and that list a version's dependencies and dependents.
 
+use charthouse_core::{
+    DependencySource, Digest, Kind, Name, Range, Reference, State, Version, limits,
+    selection::{Skipped, abbreviate_list_with_total},
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Api, Archive, PageRange, Problem, ProblemCode};
-use crate::{
-    domain::{
-        DependencySource, Digest, Kind, Name, Range, Reference, State, Version, limits,
-        selection::{Skipped, abbreviate_list_with_total},
-    },
-    snapshot::{DependencyEdge, DependencyError, SnapshotVersion},
-};
+use crate::registry::snapshot::{DependencyEdge, DependencyError, SnapshotVersion};
 
 /// The version that a reference currently resolves to.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -1,10 +1,10 @@
 //! The queries for the registry's overall status and its list of problems.
 
+use charthouse_core::{Digest, Finding, Name, ObjectId, State, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Api, PageRange};
-use crate::domain::{Digest, Finding, Name, ObjectId, State, Timestamp};
 
 /// The status of the registry.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -2,8 +2,8 @@
 
 use super::{Api, Problem, ProblemCode};
 use crate::{
-    snapshot::SnapshotVersion,
-    values::{Validation, ValidationTarget, ValuesInput},
+    analysis::values::{Validation, ValidationTarget, ValuesInput},
+    registry::snapshot::SnapshotVersion,
 };
 
 impl<'a> Api<'a> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{CommandContext, CommandStatus};
-use crate::author::{Add, EditReport, Init, New, Workspace, Yank};
+use crate::authoring::author::{Add, EditReport, Init, New, Workspace, Yank};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Author {

@@ -3,12 +3,10 @@
 use std::rc::Rc;
 
 use anyhow::Result;
+use charthouse_core::Reference;
 
 use super::output::Output;
-use crate::{
-    client::{Registry, RegistrySelector},
-    domain::Reference,
-};
+use crate::client::{Registry, RegistrySelector};
 
 /// The result of a command that was able to run. `Failure` is a negative result, such as a failed
 /// check, and exits with status 1.

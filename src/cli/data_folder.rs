@@ -6,14 +6,16 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use charthouse_core::Digest;
 
 use super::source_flags::SourceFlags;
 use crate::{
     client::{self, Location},
-    disk::TempFolder,
-    domain::Digest,
-    history::{self, BranchChoice, Source},
-    store::{self, FolderBusyError, Store, WhenBusy},
+    registry::{
+        history::{self, BranchChoice, Source},
+        store::{self, FolderBusyError, Store, WhenBusy},
+    },
+    sys::disk::TempFolder,
 };
 
 /// Returns the default data folder. Each source and branch has its own, in the user's data

@@ -7,8 +7,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use charthouse_core::shorten;
 
-use crate::{domain::shorten, process};
+use crate::sys::process;
 
 /// Runs `command` with `expansion` as its standard input, and returns a description of the failure
 /// if it fails. The expansion never becomes part of the command line.

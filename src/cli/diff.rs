@@ -9,7 +9,7 @@ use super::{
     loader::{VersionLoader, VersionSource},
     output::{TextOutput, print_stderr},
 };
-use crate::diff::{self, Change, Severity};
+use crate::analysis::diff::{self, Change, Severity};
 
 /// Show what changed between two versions, and whether it is a major, minor or patch change
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use url::Url;
 
 use super::{CommandContext, CommandStatus, parse};
-use crate::{export, pages::SourcePages};
+use crate::web::{export, pages::SourcePages};
 
 /// Export a registry as a static site, with pages, search, Helm indexes and archives
 #[derive(clap::Args)]

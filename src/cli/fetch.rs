@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
+use charthouse_core::Reference;
 use serde_json::json;
 
 use super::{CommandContext, CommandStatus, output::print_stderr};
 use crate::{
     api::{Problem, ProblemCode},
-    bundle,
     client::{FetchPlan, Lock},
-    disk::write_atomic,
-    domain::Reference,
+    registry::bundle,
+    sys::disk::write_atomic,
 };
 
 /// Download and verify versions and all their dependencies

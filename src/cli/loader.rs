@@ -3,13 +3,13 @@
 use std::{path::Path, rc::Rc};
 
 use anyhow::{Result, bail};
+use charthouse_core::{Reference, Version};
 
 use super::CommandContext;
 use crate::{
-    author::Workspace,
+    authoring::author::Workspace,
     client::{Operand, Registry},
-    domain::{Reference, Version},
-    history,
+    registry::history,
 };
 
 pub(super) enum VersionSource<'a> {

@@ -1,6 +1,7 @@
 //! The `resolve`, `search`, `list` and `show` commands, which query a registry.
 
 use anyhow::Result;
+use charthouse_core::{Kind, Name, Reference, VersionId, shorten};
 
 use super::{
     CommandContext, CommandStatus,
@@ -9,8 +10,7 @@ use super::{
 };
 use crate::{
     api::{ModelFilter, ResolvedDependency, SearchResult, TypeFilter, TypeSummary, VersionDetail},
-    domain::{Kind, Name, Reference, VersionId, shorten},
-    model::Model,
+    package::model::Model,
 };
 
 /// Show the version that a reference resolves to, and its dependencies
@@ -75,7 +75,7 @@ pub(super) struct Search {
     words: Vec<String>,
 
     /// Show only types of this kind
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = super::parse::kind())]
     kind: Option<Kind>,
 
     /// The maximum number of results to print
@@ -114,7 +114,7 @@ pub(super) struct List {
     name: Option<Name>,
 
     /// Show only types of this kind
-    #[arg(long, value_enum, conflicts_with = "name")]
+    #[arg(long, value_enum, conflicts_with = "name", value_parser = super::parse::kind())]
     kind: Option<Kind>,
 }
 

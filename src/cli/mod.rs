@@ -170,7 +170,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
     };
     logs::start(server_logs);
     if offline {
-        crate::history::disable_partial_clone_fetches();
+        crate::registry::history::disable_partial_clone_fetches();
     }
     let context = CommandContext {
         out: Output::new(format),

@@ -8,11 +8,11 @@ use std::{
 };
 
 use anyhow::{Result, bail};
+use charthouse_core::{Blob, Finding};
 use serde::Serialize;
 
 use super::snippets;
 pub(super) use super::terminal::{Colour, sanitize_char, sanitize_line};
-use crate::domain::{Blob, Finding};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {

@@ -1,10 +1,9 @@
 //! Formats models and their parameters as text for `show`.
 
+use charthouse_core::shorten;
+
 use super::output::TextOutput;
-use crate::{
-    domain::shorten,
-    model::{Model, Parameter, Role},
-};
+use crate::package::model::{Model, Parameter, Role};
 
 /// The maximum number of KCL models that are printed in full. A CRD is too long to print unless it
 /// is requested.

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use charthouse_core::{Kind, Name};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use url::Url;
-
-use crate::domain::Name;
 
 pub(super) fn seconds(text: &str) -> Result<Duration> {
     let seconds = text
@@ -33,4 +33,16 @@ pub(super) fn oci_prefix(text: &str) -> Result<String> {
         part.parse::<Name>()?;
     }
     Ok(path.to_owned())
+}
+
+/// Parses a kind of package, and lists the kinds in the help text.
+pub(super) fn kind() -> impl TypedValueParser<Value = Kind> {
+    let values = Kind::ALL.map(|kind| {
+        PossibleValue::new(kind.id()).help(match kind {
+            Kind::Helm => "A Helm chart",
+            Kind::Dm => "A Deployment Manager template",
+            Kind::Kcl => "A KCL module",
+        })
+    });
+    PossibleValuesParser::new(values).try_map(|id| id.parse::<Kind>())
 }

@@ -3,6 +3,7 @@
 use std::{fs, io};
 
 use anyhow::{Context as _, Result, ensure};
+use charthouse_core::Name;
 use serde::Serialize;
 use serde_json::json;
 
@@ -12,8 +13,7 @@ use super::{
 };
 use crate::{
     client::{Config, Location, RegistryConfig},
-    domain::Name,
-    history::redact,
+    registry::history::redact,
 };
 
 /// Manage named registries and their tokens

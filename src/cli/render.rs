@@ -3,6 +3,8 @@
 use std::{cell::RefCell, time::Duration};
 
 use anyhow::{Result, anyhow};
+use charthouse_core::{Dependency, Finding, Kind, Reference, Rule};
+use charthouse_syntax::yaml::{self, Dialect};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -13,11 +15,11 @@ use super::{
     values::ValueFlags,
 };
 use crate::{
+    analysis::{
+        render::{self, PythonPolicy, RenderError, RenderSettings, Renderable},
+        values::{Validation, ValidationTarget, ValueFinding},
+    },
     client::Operand,
-    domain::{Dependency, Finding, Kind, Reference, Rule},
-    render::{self, PythonPolicy, RenderError, RenderSettings, Renderable},
-    syntax::yaml::{self, Dialect},
-    values::{Validation, ValidationTarget, ValueFinding},
 };
 
 /// Validate values, then render a version and print the resulting resources
@@ -96,7 +98,7 @@ impl Render {
             match ValidationTarget::new(input.kind, &input.name, &input.files, None) {
                 Ok(target) => target.validate(&supplied.inputs()),
                 // A KCL module may have no single model to validate its options against.
-                Err(_) => crate::values::read_unchecked(input.kind, &supplied.inputs()),
+                Err(_) => crate::analysis::values::read_unchecked(input.kind, &supplied.inputs()),
             };
         validation
             .findings

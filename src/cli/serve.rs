@@ -6,18 +6,20 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
+use charthouse_core::ObjectId;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use url::Url;
 
 use super::{CommandStatus, data_folder, logs, parse, source_flags::SourceFlags};
 use crate::{
-    bundle::Bundle,
-    disk::TempFolder,
-    domain::ObjectId,
-    history::Source,
-    indexer::{Indexer, Retention},
-    server::{self, ServerOptions, SnapshotSource, Tokens},
-    store::{self, Store, WhenBusy},
+    registry::{
+        bundle::Bundle,
+        history::Source,
+        indexer::{Indexer, Retention},
+        store::{self, Store, WhenBusy},
+    },
+    sys::disk::TempFolder,
+    web::server::{self, ServerOptions, SnapshotSource, Tokens},
 };
 
 /// Serve a registry from git and publish new commits as they arrive, or serve a bundle

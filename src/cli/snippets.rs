@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
+use charthouse_core::{Blob, Finding, Level};
+use charthouse_syntax::text::strip_bom;
 
 use super::terminal::{Colour, sanitize_char, sanitize_line};
-use crate::{
-    domain::{Blob, Finding, Level},
-    syntax::text::strip_bom,
-};
 
 /// Longer source lines are shortened to the part around the finding's column.
 const WIDTH: usize = 120;
@@ -84,10 +82,10 @@ impl Excerpt {
 
 #[cfg(test)]
 mod tests {
+    use charthouse_core::{Position, Rule};
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
-    use crate::domain::{Position, Rule};
 
     fn show(source: &[u8], line: u32, column: u32, colour: Colour) -> String {
         let finding = Finding::new(Rule::TemplateSyntax, "a", "wrong", "fix it");

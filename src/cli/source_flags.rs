@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use crate::{
     client::Location,
-    disk::TempFolder,
-    history::{BranchChoice, Mirror, Remote, Source},
+    registry::history::{BranchChoice, Mirror, Remote, Source},
+    sys::disk::TempFolder,
 };
 
 #[derive(clap::Args)]

@@ -3,6 +3,7 @@
 use std::{cell::RefCell, collections::BTreeMap, path::Path};
 
 use anyhow::{Context as _, Result, bail};
+use charthouse_core::{Blob, Dependency, Files, Finding, Range, Reference, Rule, State};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -13,13 +14,16 @@ use super::{
     render::{self, ExpansionFlags, renderable},
 };
 use crate::{
-    admission::LazyRegistry,
+    analysis::render::RenderableResolver,
     api::{Problem, ProblemCode},
-    author::Workspace,
-    cases::{self, CaseResult, CaseStatus, Runner, Suite},
-    domain::{Blob, Dependency, Files, Finding, Range, Reference, Rule, State},
-    history::{CommittedVersion, Folder},
-    render::RenderableResolver,
+    authoring::{
+        author::Workspace,
+        cases::{self, CaseResult, CaseStatus, Runner, Suite},
+    },
+    registry::{
+        admission::LazyRegistry,
+        history::{CommittedVersion, read_folder_from_disk},
+    },
 };
 
 /// Render versions with their default and example values, and run their test cases
@@ -158,7 +162,7 @@ impl Test {
         operand.require_complete()?;
         let (folder, files) = match source {
             VersionSource::Disk(path) if Path::is_dir(path) => {
-                (operand.label.as_str(), Folder::from_disk(path)?.files)
+                (operand.label.as_str(), read_folder_from_disk(path)?.files)
             }
             _ => (operand.label.as_str(), operand.side().files.clone()),
         };

@@ -4,7 +4,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{CommandContext, CommandStatus, output::TextOutput};
-use crate::author::{DownloadReport, Import, VendorCommand, Workspace};
+use crate::authoring::author::{DownloadReport, Import, VendorCommand, Workspace};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Upstream {

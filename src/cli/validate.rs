@@ -1,6 +1,7 @@
 //! The `validate` command.
 
 use anyhow::Result;
+use charthouse_core::Finding;
 
 use super::{
     CommandContext, CommandStatus,
@@ -8,10 +9,7 @@ use super::{
     output::TextOutput,
     values::{LoadedValues, ValueFlags},
 };
-use crate::{
-    domain::Finding,
-    values::{Validation, ValidationTarget},
-};
+use crate::analysis::values::{Validation, ValidationTarget};
 
 /// Validate values against a version, after merging them with its defaults as its own tool would
 #[derive(clap::Args)]

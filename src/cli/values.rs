@@ -3,11 +3,9 @@
 use std::{collections::BTreeMap, fs, io::Read, path::PathBuf};
 
 use anyhow::{Context, Result};
+use charthouse_core::Blob;
 
-use crate::{
-    domain::Blob,
-    values::{SetMode, ValuesInput},
-};
+use crate::analysis::values::{SetMode, ValuesInput};
 
 #[derive(clap::Args)]
 pub(super) struct ValueFlags {

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::{
     CommandContext, CommandStatus, data_folder, output::TextOutput, source_flags::SourceFlags,
 };
-use crate::audit::{AuditReport, AuditTarget, audit};
+use crate::client::audit::{AuditReport, AuditTarget, audit};
 
 const NO_SINGLE_TARGET: &str = "give either --data with a data folder, or --registry with a server";
 

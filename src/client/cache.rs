@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::disk::{self, TempFile};
+use crate::sys::disk::{self, TempFile};
 
 pub(super) fn path_from_env(variable: &str) -> Option<PathBuf> {
     env::var_os(variable)

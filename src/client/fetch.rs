@@ -7,6 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use charthouse_core::{
+    Dependency, DependencySource, Digest, Files, Kind, Range, Reference, State, VersionId, limits,
+};
+use charthouse_syntax::tgz;
 use serde::Serialize;
 
 use super::{
@@ -15,13 +19,8 @@ use super::{
 };
 use crate::{
     api::{Problem, ProblemCode, Resolution, ResolvedDependency},
-    disk::{create_atomic, parent, write_atomic},
-    domain::{
-        Dependency, DependencySource, Digest, Files, Kind, Range, Reference, State, VersionId,
-        limits,
-    },
     package,
-    syntax::tgz,
+    sys::disk::{create_atomic, parent, write_atomic},
 };
 
 /// The versions to download. Building a plan writes nothing to the output folder or the lock file.

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use charthouse_core::{Digest, Name, Reference, VersionId};
 use tempfile::TempDir;
 
 use super::Registry;
@@ -15,12 +16,13 @@ use crate::{
         Api, ArchiveLinks, ModelFilter, ModelList, PageRange, Resolution, SearchResults,
         TypeDetail, TypeFilter, TypeList, VersionDetail,
     },
-    bundle::Bundle,
-    domain::{Digest, Name, Reference, VersionId},
-    history::{self, BranchChoice, Repository, Source},
-    indexer::{Indexer, Retention},
-    snapshot::{SearchIndex, Snapshot, SnapshotVersion},
-    store::{Store, StoredArchive, WhenBusy},
+    registry::{
+        bundle::Bundle,
+        history::{self, BranchChoice, Repository, Source},
+        indexer::{Indexer, Retention},
+        snapshot::{SearchIndex, Snapshot, SnapshotVersion},
+        store::{Store, StoredArchive, WhenBusy},
+    },
 };
 
 pub(crate) struct LocalRegistry {

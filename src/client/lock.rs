@@ -4,12 +4,10 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
+use charthouse_core::{Digest, Name, Version, VersionId};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    disk::{lock_folder, none_if_missing, parent, write_atomic},
-    domain::{Digest, Name, Version, VersionId},
-};
+use crate::sys::disk::{lock_folder, none_if_missing, parent, write_atomic};
 
 const FORMAT: u64 = 1;
 

@@ -1,5 +1,6 @@
 //! The client side of a registry: one interface to servers, git repositories, folders and bundles.
 
+pub(crate) mod audit;
 mod cache;
 mod config;
 mod fetch;

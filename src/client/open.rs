@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use charthouse_core::Digest;
 
 use super::{
     Location, Registry, RemoteRegistry, cache, local::LocalRegistry, registry::AccessOptions,
 };
-use crate::{
-    domain::Digest,
-    history::{Mirror, redact},
-};
+use crate::registry::history::{Mirror, redact};
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(600);
 

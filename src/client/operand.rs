@@ -3,19 +3,19 @@
 use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, bail};
+use charthouse_core::{
+    Dependency, Files, Folder, Kind, Metadata, Name, Range, Reference, Rule, Version, VersionId,
+    files,
+};
+use charthouse_syntax::{read_yaml, tgz, yaml::Dialect};
 
 use super::Registry;
 use crate::{
-    admission::Validator,
+    analysis::diff::Side,
     api::Problem,
-    author,
-    diff::Side,
-    domain::{
-        Dependency, Files, Kind, Metadata, Name, Range, Reference, Rule, Version, VersionId, files,
-    },
-    history::Folder,
+    authoring::author,
     package::{self, FindingCache, Requirement},
-    syntax::{read_yaml, tgz, yaml::Dialect},
+    registry::{admission::Validator, history::read_folder_from_disk},
 };
 
 /// A version whose files are loaded in memory.
@@ -274,7 +274,7 @@ fn embedded_folder(requirement: &Requirement, version: &Version) -> String {
 
 fn read_folder(path: &Path) -> Result<Folder> {
     if path.is_dir() {
-        return Folder::from_disk(path);
+        return read_folder_from_disk(path);
     }
     let files =
         author::read_archive(path).with_context(|| format!("can't read {}", path.display()))?;

@@ -1,13 +1,11 @@
 //! The interface that local and remote registries share.
 
 use anyhow::Result;
+use charthouse_core::{Name, Reference, State, VersionId};
 
-use crate::{
-    api::{
-        ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeFilter, TypeList,
-        VersionDetail,
-    },
-    domain::{Name, Reference, State, VersionId},
+use crate::api::{
+    ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeFilter, TypeList,
+    VersionDetail,
 };
 
 /// A registry that can be queried. A request that it rejects fails with an [`crate::api::Problem`].

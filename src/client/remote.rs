@@ -3,6 +3,7 @@
 use std::{cell::RefCell, collections::BTreeSet, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use charthouse_core::{Digest, Name, Reference, VersionId, selection};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::{Agent, http::StatusCode};
@@ -14,9 +15,8 @@ use crate::{
         Archive, ModelFilter, ModelList, Problem, ProblemCode, Resolution, SearchResults,
         TypeDetail, TypeFilter, TypeList, VersionDetail,
     },
-    domain::{Digest, Name, Reference, VersionId, selection},
-    net::{self, without_credentials},
-    snapshot::plain_archive_path,
+    registry::snapshot::plain_archive_path,
+    sys::net::{self, without_credentials},
 };
 
 const MAX_RESPONSE_BYTES: u64 = 256 << 20;

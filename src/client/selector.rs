@@ -3,6 +3,7 @@
 use std::{cell::RefCell, collections::HashMap, env, path::Path, rc::Rc};
 
 use anyhow::{Context, Result};
+use charthouse_core::Reference;
 
 use super::{
     Config, Location, Registry, RemoteRegistry,
@@ -10,10 +11,7 @@ use super::{
     open::{open, open_local},
     registry::AccessOptions,
 };
-use crate::{
-    domain::Reference,
-    history::{self, settings::SETTINGS_FILE},
-};
+use crate::registry::history::{self, settings::SETTINGS_FILE};
 
 /// Selects registries, and opens each one once, when it is first needed.
 pub(crate) struct RegistrySelector {

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
+use charthouse_core::{Blob, Digest, Finding, Rule};
 use quick_cache::sync::Cache;
-
-use crate::domain::{Blob, Digest, Finding, Rule};
 
 /// Findings, keyed by the check that produced them and the digest of the checked content.
 pub(crate) struct FindingCache(Cache<(Rule, Digest), Arc<[Finding]>>);

@@ -2,16 +2,13 @@
 
 use std::collections::HashMap;
 
+use charthouse_core::{Finding, Position, Rule, limits, shorten, suggest};
+use charthouse_syntax::{
+    document,
+    schema::{self, Draft},
+};
 use regex::Regex;
 use serde_json::Value;
-
-use crate::{
-    domain::{Finding, Position, Rule, limits, shorten, suggest},
-    syntax::{
-        document,
-        schema::{self, Draft},
-    },
-};
 
 /// The path segment that matches any element of a list or a map.
 const ELEMENT: &str = "*";

@@ -1,14 +1,11 @@
 //! Finds files and keys that a package's own tool silently ignores because they are misspelled.
 
-use serde_json::Value;
-
-use crate::{
-    domain::{Files, Finding, Position, Rule},
-    syntax::{
-        document::{self, Document},
-        schema::walk,
-    },
+use charthouse_core::{Files, Finding, Position, Rule};
+use charthouse_syntax::{
+    document::{self, Document},
+    schema::walk,
 };
+use serde_json::Value;
 
 /// The keywords of all JSON Schema drafts.
 const KEYWORDS: &str = "$defs $id $ref $schema additionalItems additionalProperties allOf anyOf \

@@ -2,13 +2,10 @@
 
 use std::{fmt, sync::LazyLock};
 
+use charthouse_core::Position;
+use charthouse_syntax::{document, yaml::helm_string};
 use regex::Regex;
 use serde_json::Value;
-
-use crate::{
-    domain::Position,
-    syntax::{document, yaml::helm_string},
-};
 
 /// An image reference, split into parts that are safe to use in a URL.
 #[derive(Debug)]

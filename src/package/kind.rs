@@ -1,14 +1,11 @@
 //! The [`Format`] trait, which each kind of package implements, and the types in its methods.
 
+use charthouse_core::{Dependency, Files, Finding, Folder, Kind, Metadata, Name, Rule, VersionId};
+use charthouse_syntax::{SyntaxError, schema::Contract, yaml::Dialect};
 use serde_json::{Value, value::RawValue};
 
 use super::{FindingCache, LocatedImage, Package, Surface};
-use crate::{
-    domain::{Dependency, Files, Finding, Kind, Metadata, Name, Rule, VersionId},
-    history::Folder,
-    model::{Contract, Model},
-    syntax::{SyntaxError, yaml::Dialect},
-};
+use crate::package::model::Model;
 
 /// An admitted version, as input to the quality rules.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Checks that the name and version in a manifest match the version's folder.
 
-use crate::domain::{Finding, Name, Position, Rule, Version, shorten};
+use charthouse_core::{Finding, Name, Position, Rule, Version, shorten};
 
 /// The name or the version field of a manifest, as the package's own tool reads it.
 pub(super) struct IdentityField<'a> {

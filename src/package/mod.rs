@@ -1,5 +1,6 @@
 //! Reads a version's folder into a [`Package`], which has the same form for every kind.
 
+pub(crate) mod builtin_schemas;
 mod cache;
 mod dm;
 mod forbidden_keys;
@@ -9,11 +10,13 @@ mod images;
 mod kcl;
 mod kind;
 mod manifest_identity;
+pub(crate) mod model;
 mod required_values;
 mod surface;
 mod types;
 
 pub(crate) use cache::FindingCache;
+use charthouse_core::{Files, Finding, Folder, Kind, Name, Rule, VersionId};
 pub(crate) use dm::{DmTemplates, ResourceType};
 pub(crate) use helm::{
     IMPORT_METADATA_FILE, chart_id, is_archive_of, match_key_case, read_vendored,
@@ -27,10 +30,6 @@ pub(crate) use surface::{Surface, ValueRead};
 pub(crate) use types::{ImportedArchive, Package, Requirement};
 
 use self::required_values::is_unset_required_value;
-use crate::{
-    domain::{Files, Finding, Kind, Name, Rule, VersionId},
-    history::Folder,
-};
 
 const FORMATS: [&dyn Format; 3] = [&helm::Helm, &kcl::Kcl, &dm::Dm];
 

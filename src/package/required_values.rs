@@ -1,11 +1,9 @@
 //! Recognizes the required values that a package deliberately leaves for its user to set.
 
+use charthouse_syntax::schema::{Violation, ViolationKind};
 use serde_json::Value;
 
-use crate::{
-    model::is_blank,
-    syntax::schema::{Violation, ViolationKind},
-};
+use crate::package::model::is_blank;
 
 /// Returns whether a default violates the schema only because the user is expected to set it.
 pub(super) fn is_unset_required_value(violation: &Violation, defaults: &Value) -> bool {

@@ -1,6 +1,6 @@
 //! The result of reading a version: the package, its dependencies and its imported archive.
 
-use crate::domain::{
+use charthouse_core::{
     Blob, Dependency, Files, Finding, Kind, Metadata, Position, Rule, Timestamp, Version,
 };
 

@@ -4,12 +4,10 @@
 //! The runner recognizes the older `##[command]` syntax anywhere in a line that is not already a
 //! command. To prevent injection, text from a package is only printed inside our own commands.
 
+use charthouse_core::{Finding, Level};
+
 use super::text::summary_line;
-use crate::{
-    check::Report,
-    cli::output::sanitize_line,
-    domain::{Finding, Level},
-};
+use crate::{authoring::check::Report, cli::output::sanitize_line};
 
 pub(super) fn render(report: &Report) -> String {
     let annotations: String = report.findings.iter().map(annotation).collect();

@@ -6,14 +6,15 @@ use std::{
     slice,
 };
 
+use charthouse_core::{Finding, Level};
+
 use super::text::{label, summary_line};
 use crate::{
-    check::Report,
+    authoring::check::Report,
     cli::{
         output::{Colour, sanitize_char},
         snippets,
     },
-    domain::{Finding, Level},
 };
 
 /// The class name of a test case that does not belong to a single type.

@@ -5,19 +5,20 @@
 
 use std::slice;
 
+use charthouse_core::shorten;
+use charthouse_syntax::patch::FilePatch;
+
 use super::text::{
     MAX_CHANGES, comparison_title, count, describe_bump, describe_range_match, details, effect,
     label, more_changes, summary_line, versions_title,
 };
 use crate::{
-    check::{Dependent, NewVersion, OutputComparison, Report},
+    analysis::diff::Severity,
+    authoring::check::{Dependent, NewVersion, OutputComparison, Report},
     cli::{
         output::{Colour, sanitize_char, sanitize_line},
         snippets,
     },
-    diff::Severity,
-    domain::shorten,
-    syntax::patch::FilePatch,
 };
 
 /// The maximum size of the summary. GitHub allows 65,536 characters in a comment. This limit is in

@@ -18,7 +18,7 @@ use super::{
     output::{self, Format},
     render::ExpansionFlags,
 };
-use crate::check::{self, CheckOptions, RenderOptions};
+use crate::authoring::check::{self, CheckOptions, RenderOptions};
 
 /// Check what merging a pull request would do to the registry
 #[derive(clap::Args)]

@@ -1,11 +1,14 @@
 //! Formats the report for a terminal, and provides the wording that the other formats share.
 
+use charthouse_core::Level;
+
 use crate::{
-    cases::Effect,
-    check::{BumpAssessment, Dependent, NewVersion, OutputComparison, Report},
+    analysis::diff::{Change, Severity},
+    authoring::{
+        cases::Effect,
+        check::{BumpAssessment, Dependent, NewVersion, OutputComparison, Report},
+    },
     cli::output::{TextOutput, or_blank},
-    diff::{Change, Severity},
-    domain::Level,
 };
 
 /// The maximum number of changes that are listed for one version.

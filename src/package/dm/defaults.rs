@@ -1,8 +1,8 @@
 //! Fills in defaults in the way that Deployment Manager does before validation.
 
+use charthouse_core::limits;
+use charthouse_syntax::schema::Violation;
 use serde_json::{Value, json};
-
-use crate::{domain::limits, syntax::schema::Violation};
 
 /// Returns `properties` with the defaults of `schema` filled in. Fails if the defaults are
 /// infinitely recursive or exceed the step limit.

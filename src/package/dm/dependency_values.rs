@@ -2,6 +2,13 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use charthouse_core::{Files, Finding, Name, Position, Rule, shorten};
+use charthouse_syntax::{
+    document,
+    jinja::worker::ExpansionError,
+    schema::{PatternSet, Violation, ViolationKind},
+    yaml::{self, Dialect},
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -12,16 +19,7 @@ use super::{
     schema::TemplateSchema,
     source::{self, template_path},
 };
-use crate::{
-    domain::{Files, Finding, Name, Position, Rule, shorten},
-    package::{DependencyResolver, required_values::is_unset_required_value},
-    syntax::{
-        document,
-        jinja::worker::ExpansionError,
-        schema::{PatternSet, Violation, ViolationKind},
-        yaml::{self, Dialect},
-    },
-};
+use crate::package::{DependencyResolver, required_values::is_unset_required_value};
 
 /// The maximum number of expansions for one version, because templates may use each other
 /// recursively.

@@ -1,12 +1,10 @@
 //! Reads and checks the example configuration of a template.
 
+use charthouse_core::{Files, Finding, Name, Rule};
+use charthouse_syntax::{read_yaml, yaml::Dialect};
 use serde_json::Value;
 
 use super::{references, schema::TemplateSchema};
-use crate::{
-    domain::{Files, Finding, Name, Rule},
-    syntax::{read_yaml, yaml::Dialect},
-};
 
 pub(super) fn paths(name: &Name) -> [String; 2] {
     ["example.yaml".to_owned(), format!("{name}.yaml")]

@@ -9,20 +9,18 @@ use std::{
     process::{Child, ChildStdin, ChildStdout, Command, Stdio},
 };
 
+use charthouse_core::{Blob, Files, Finding, limits, shorten};
+use charthouse_syntax::{
+    jinja::{
+        self,
+        worker::{self, Expansion, ExpansionError, LoadResult, Reply, Request},
+    },
+    text,
+};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::imports::Imports;
-use crate::{
-    domain::{Blob, Files, Finding, limits, shorten},
-    syntax::{
-        jinja::{
-            self,
-            worker::{self, Expansion, ExpansionError, LoadResult, Reply, Request},
-        },
-        text,
-    },
-};
 
 /// Workers are reused, because one rendering may expand thousands of templates. They exit when this
 /// process does.

@@ -6,13 +6,11 @@ use std::{
     sync::LazyLock,
 };
 
+use charthouse_core::{Files, Finding, Name, Position, Rule, files, shorten, suggest};
+use charthouse_syntax::{read_yaml, text, yaml::Dialect};
 use regex::Regex;
 
 use super::{example, references, source};
-use crate::{
-    domain::{Files, Finding, Name, Position, Rule, files, shorten, suggest},
-    syntax::{read_yaml, text, yaml::Dialect},
-};
 
 pub(super) struct Imports<'a> {
     files: &'a Files,

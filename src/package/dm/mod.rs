@@ -13,17 +13,18 @@ mod schema;
 mod source;
 mod template;
 
+use charthouse_core::{Files, Finding, Folder, Kind, Name, Rule, VersionId};
+use charthouse_syntax::{
+    jinja, python,
+    schema::{Contract, PatternSet},
+    text,
+};
 use serde_json::value::{RawValue, to_raw_value};
 pub(crate) use template::{DmTemplates, ResourceType};
 
-use self::{schema::TemplateSchema, source::template_path};
+use self::{contract::TemplateContract, schema::TemplateSchema, source::template_path};
 use super::{DependencyResolver, Example, FindingCache, Format, LocatedImage, Package, Subject};
-use crate::{
-    domain::{Files, Finding, Kind, Name, Rule, VersionId},
-    history::Folder,
-    model::{Contract, Model, PARAMETERS_MODEL_ID},
-    syntax::{jinja, python, schema::PatternSet, text},
-};
+use crate::package::model::{Model, PARAMETERS_MODEL_ID};
 
 pub(super) struct Dm;
 
@@ -131,10 +132,10 @@ impl Format for Dm {
         model
             .is_none_or(|id| id == PARAMETERS_MODEL_ID)
             .then_some(())?;
-        Some(Box::new(TemplateSchema::of(
+        Some(Box::new(TemplateContract(TemplateSchema::of(
             &template_path(name, files),
             files,
-        )))
+        ))))
     }
 
     fn schema(&self, name: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {

@@ -1,13 +1,14 @@
 //! Builds the model of a template's properties.
 
+use charthouse_core::{Files, Finding, Name};
+use charthouse_syntax::schema::Draft;
+
 use super::{schema::TemplateSchema, source::template_path};
-use crate::{
-    domain::{Files, Finding, Name},
+use crate::package::{
+    Subject,
     model::{
         Model, PARAMETERS_MODEL_ID, ParameterList, ParameterSources, SourceFile, SourceLocation,
     },
-    package::Subject,
-    syntax::schema::Draft,
 };
 
 fn load(name: &Name, files: &Files) -> Option<(TemplateSchema, ParameterList)> {

@@ -2,12 +2,10 @@
 
 use std::sync::LazyLock;
 
+use charthouse_core::{Dependency, Name, Position, Reference, Version};
 use regex::Regex;
 
-use crate::{
-    domain::{Dependency, Name, Position, Reference, Version},
-    package::Requirement,
-};
+use crate::package::Requirement;
 
 /// Returns the references that are written literally in a Jinja or Python file, without running it.
 pub(super) fn scan(path: &str, source: &str) -> Vec<Requirement> {

@@ -1,5 +1,12 @@
 //! The quality rules that read a DM template's own files.
 
+use charthouse_core::{Files, Finding, Level, Rule};
+use charthouse_syntax::{
+    read_yaml,
+    schema::{Draft, PatternSet},
+    text,
+    yaml::Dialect,
+};
 use serde_json::Value;
 
 use super::{
@@ -8,19 +15,10 @@ use super::{
     schema::TemplateSchema,
     source::{self, template_path},
 };
-use crate::{
-    domain::{Files, Finding, Level, Rule},
-    package::{
-        LocatedImage, Subject,
-        forbidden_keys::{ForbiddenKeyFinder, ForbiddenReadReport},
-        ignored, images,
-    },
-    syntax::{
-        read_yaml,
-        schema::{Draft, PatternSet},
-        text,
-        yaml::Dialect,
-    },
+use crate::package::{
+    LocatedImage, Subject,
+    forbidden_keys::{ForbiddenKeyFinder, ForbiddenReadReport},
+    ignored, images,
 };
 
 pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {

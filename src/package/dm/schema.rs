@@ -2,20 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use charthouse_core::{Files, Finding, Maintainer, Metadata, Rule};
+use charthouse_syntax::{
+    document::{self, Document},
+    read_yaml,
+    schema::{self, Draft, ExternalRefKind, PatternSet, Schema, Violation, walk},
+    yaml::{Dialect, helm_string},
+};
 use serde_json::{Map, Value, json};
 
 use super::defaults;
-use crate::{
-    domain::{Files, Finding, Maintainer, Metadata, Rule},
-    package::required_values::is_unset_required_value,
-    syntax::{
-        builtin_schemas,
-        document::{self, Document},
-        read_yaml,
-        schema::{self, Draft, ExternalRefKind, PatternSet, Schema, Violation, walk},
-        yaml::{Dialect, helm_string},
-    },
-};
+use crate::package::{builtin_schemas, required_values::is_unset_required_value};
 
 const DRAFT_4: &str = "http://json-schema.org/draft-04/schema#";
 

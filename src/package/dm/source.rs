@@ -2,9 +2,8 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
+use charthouse_core::{Files, Name};
 use regex::{Captures, Regex};
-
-use crate::domain::{Files, Name};
 
 /// The maximum number of findings of one kind. Finding each one's line takes a pass over the file.
 pub(super) const MAX_FINDINGS: usize = 1000;

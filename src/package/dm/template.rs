@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use charthouse_core::{Dependency, Files, Finding, Name};
+use charthouse_syntax::schema::{PatternSet, Violation};
 use serde_json::Value;
 
 use super::{
@@ -10,10 +12,6 @@ use super::{
     references,
     schema::TemplateSchema,
     source::{self, template_path},
-};
-use crate::{
-    domain::{Dependency, Files, Finding, Name},
-    syntax::schema::{PatternSet, Violation},
 };
 
 pub(crate) struct DmTemplates<'a> {

@@ -2,16 +2,14 @@
 
 use std::collections::HashSet;
 
+use charthouse_syntax::document::{Document, child_pointer};
 use serde_json::Value;
 
 use super::{
     comment_block::{BlockStart, ValuesLine, read_block, strip_type_prefix},
     prose::{self, Segment, indent},
 };
-use crate::{
-    model::{ValueDocs, is_blank},
-    syntax::document::{Document, child_pointer},
-};
+use crate::package::model::{ValueDocs, is_blank};
 
 pub(super) fn read_docs(lines: Vec<ValuesLine<'_>>, defaults: &Document) -> ValueDocs {
     let seen = HashSet::new();

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use charthouse_core::{
+    DependencySource, Files, Finding, Folder, Rule, VersionId, files, limits, shorten,
+};
+use charthouse_syntax::{
+    schema::PatternSet,
+    tgz::{self, Layout},
+};
+
 use super::{
     helmignore::HelmIgnore,
     manifest::{CHART, Manifest},
     templates, values, values_check,
 };
-use crate::{
-    domain::{DependencySource, Files, Finding, Rule, VersionId, files, limits, shorten},
-    history::Folder,
-    package::{FindingCache, Package, Requirement},
-    syntax::{
-        schema::PatternSet,
-        tgz::{self, Layout},
-    },
-};
+use crate::package::{FindingCache, Package, Requirement};
 
 /// A chart, with its bundled subcharts unpacked among its files.
 struct UnpackedChart {

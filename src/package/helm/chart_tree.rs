@@ -3,16 +3,14 @@
 
 use std::sync::Arc;
 
+use charthouse_core::{ChartDependency, Files, Metadata, Range, Version, files, limits};
+use charthouse_syntax::{document, schema::PatternSet};
 use serde_json::{Map, Value};
 
 use super::{
     manifest::{CHART, Manifest},
     schema::ValuesSchema,
     values,
-};
-use crate::{
-    domain::{ChartDependency, Files, Metadata, Range, Version, files, limits},
-    syntax::{document, schema::PatternSet},
 };
 
 pub(super) struct Chart {

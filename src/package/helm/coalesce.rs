@@ -5,16 +5,14 @@
 
 use std::borrow::Cow;
 
+use charthouse_core::{ChartDependency, limits};
+use charthouse_syntax::{
+    document,
+    schema::{Violation, ViolationKind},
+};
 use serde_json::{Map, Value};
 
 use super::chart_tree::{Chart, import_paths, value_at};
-use crate::{
-    domain::{ChartDependency, limits},
-    syntax::{
-        document,
-        schema::{Violation, ViolationKind},
-    },
-};
 
 type Table = Map<String, Value>;
 
@@ -316,10 +314,10 @@ fn table_or_empty(value: Option<&Value>) -> Table {
 
 #[cfg(test)]
 mod tests {
+    use charthouse_core::Blob;
     use serde_json::json;
 
     use super::Chart;
-    use crate::domain::Blob;
 
     #[test]
     fn merges_as_helm_does() {

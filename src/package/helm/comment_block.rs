@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::prose::{self, Segment, fixed_regex, indent};
-use crate::model::{ValueDocs, is_blank};
+use crate::package::model::{ValueDocs, is_blank};
 
 static TYPE_PREFIX: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"^\(([\w/\[\]| ]+)\)\s*(.*)$"));
 static BLOCK_SCALAR: LazyLock<Regex> =
@@ -26,7 +26,7 @@ pub(super) fn split_lines(text: &str) -> Vec<ValuesLine<'_>> {
     let mut scalar: Option<(usize, Option<usize>)> = None;
     let mut in_schema = false;
     let mut lines = Vec::new();
-    for text in crate::syntax::text::lines(text.trim_start_matches('\u{feff}')) {
+    for text in charthouse_syntax::text::lines(text.trim_start_matches('\u{feff}')) {
         if let Some((outer, inner)) = scalar.as_mut().filter(|_| !text.trim().is_empty()) {
             let min_indent = *inner.get_or_insert(indent(text).max(*outer + 1));
             scalar.take_if(|_| indent(text) < min_indent);

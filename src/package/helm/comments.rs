@@ -2,6 +2,8 @@
 
 use std::{collections::HashSet, sync::LazyLock};
 
+use charthouse_core::limits::NESTING;
+use charthouse_syntax::document::Document;
 use regex::Regex;
 use serde_json::Value;
 
@@ -12,11 +14,7 @@ use super::{
     },
     prose::{self, fixed_regex},
 };
-use crate::{
-    domain::limits::NESTING,
-    model::{ValueDocs, is_blank},
-    syntax::document::Document,
-};
+use crate::package::model::{ValueDocs, is_blank};
 
 static BITNAMI: LazyLock<Regex> = LazyLock::new(|| {
     fixed_regex(r"^\s*@(param|skip|extra)\s+(\S+)\s*(?:\[([^\]]*)\](?:\s+|$))?(.*)$")

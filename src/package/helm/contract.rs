@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use charthouse_syntax::{
+    document,
+    schema::{Contract, Violation},
+};
 use serde_json::Value;
 
 use super::chart_tree::Chart;
-use crate::{
-    model::Contract,
-    syntax::{document, schema::Violation},
-};
 
 impl Contract for Chart {
     fn schemas(&self) -> Vec<(String, &Value)> {

@@ -3,17 +3,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use charthouse_core::{Blob, Files, Finding, Rule, limits};
+use charthouse_syntax::{
+    schema::{Contract, Draft, PatternSet, Schema, Violation, walk},
+    text,
+    yaml::{self, Dialect},
+};
 use serde_json::{Value, json};
 
-use crate::{
-    domain::{Blob, Files, Finding, Rule, limits},
-    model::{Contract, Model, ParameterSources, Role, SourceFile},
-    syntax::{
-        schema::{Draft, PatternSet, Schema, Violation, walk},
-        text,
-        yaml::{self, Dialect},
-    },
-};
+use crate::package::model::{Model, ParameterSources, Role, SourceFile};
 
 /// One served version of a CRD.
 struct CrdVersion<'a> {

@@ -2,6 +2,11 @@
 
 use std::sync::LazyLock;
 
+use charthouse_core::{ChartDependency, Files, Finding, Range, Rule, Version, shorten};
+use charthouse_syntax::{
+    document::{self, Document},
+    schema::Schema,
+};
 use regex::Regex;
 use serde_json::Value;
 
@@ -9,14 +14,7 @@ use super::{
     layout::strip_subchart_prefix,
     manifest::{self, CHART, LOCKS, REQUIREMENTS},
 };
-use crate::{
-    domain::{ChartDependency, Files, Finding, Range, Rule, Version, shorten},
-    syntax::{
-        builtin_schemas,
-        document::{self, Document},
-        schema::Schema,
-    },
-};
+use crate::package::builtin_schemas;
 
 /// Loads a file and discards its errors, which admission has already reported.
 fn load(files: &Files, path: &str, shape: &Schema) -> Option<Document> {

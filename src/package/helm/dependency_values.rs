@@ -2,6 +2,11 @@
 
 use std::collections::HashSet;
 
+use charthouse_core::{Files, Finding, Rule};
+use charthouse_syntax::{
+    document,
+    schema::{Contract, Violation, ViolationKind},
+};
 use serde_json::Value;
 
 use super::{
@@ -9,15 +14,7 @@ use super::{
     manifest::CHART,
     values::{self, VALUES},
 };
-use crate::{
-    domain::{Files, Finding, Rule},
-    model::Contract,
-    package::required_values::is_unset_required_value,
-    syntax::{
-        document,
-        schema::{Violation, ViolationKind},
-    },
-};
+use crate::package::required_values::is_unset_required_value;
 
 pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
     let too_costly = |reason: String, help: &str| {

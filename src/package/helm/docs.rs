@@ -2,20 +2,18 @@
 
 use std::collections::HashSet;
 
+use charthouse_core::{Finding, Rule, shorten, suggest};
+use charthouse_gotemplate as gotemplate;
+use charthouse_syntax::document::{child_pointer, dotted_key_path};
 use serde_json::Value;
 
 use super::{
     comment_block::json_type_for, comments::locate, model::DocumentedValues, templates,
     values::VALUES,
 };
-use crate::{
-    domain::{Finding, Rule, shorten, suggest},
+use crate::package::{
+    Subject,
     model::{ParameterList, SourceLocation, ValueDocs, is_blank, json_type_of},
-    package::Subject,
-    syntax::{
-        document::{child_pointer, dotted_key_path},
-        gotemplate,
-    },
 };
 
 /// The maximum number of findings for each rule in one chart.

@@ -1,9 +1,7 @@
 //! Applies `.helmignore` with Helm's rules, which differ from git's.
 
-use crate::{
-    domain::{Files, Finding, Position, Rule},
-    syntax::{glob::Glob, text},
-};
+use charthouse_core::{Files, Finding, Position, Rule};
+use charthouse_syntax::{glob::Glob, text};
 
 const FILE: &str = ".helmignore";
 
@@ -117,10 +115,11 @@ impl Pattern {
 
 #[cfg(test)]
 mod tests {
-    use super::{FILE, HelmIgnore};
-    use crate::domain::Blob;
+    use charthouse_core::Blob;
 
-    fn read(rules: &'static str) -> Result<HelmIgnore, Box<crate::domain::Finding>> {
+    use super::{FILE, HelmIgnore};
+
+    fn read(rules: &'static str) -> Result<HelmIgnore, Box<charthouse_core::Finding>> {
         HelmIgnore::read(&[(FILE.to_owned(), Blob::new(rules))].into())
     }
 

@@ -1,16 +1,14 @@
 //! Reads a chart that was packaged elsewhere: an imported version, or a vendored dependency.
 
-use super::{chart::ChartReader, manifest::CHART};
-use crate::{
-    domain::{Blob, Files, Finding, Rule, Timestamp, Version, VersionId, limits},
-    history::Folder,
-    package::{FindingCache, ImportedArchive, Package, ignored},
-    syntax::{
-        read_yaml, text,
-        tgz::{self, Layout},
-        yaml::Dialect,
-    },
+use charthouse_core::{Blob, Files, Finding, Folder, Rule, Timestamp, Version, VersionId, limits};
+use charthouse_syntax::{
+    read_yaml, text,
+    tgz::{self, Layout},
+    yaml::Dialect,
 };
+
+use super::{chart::ChartReader, manifest::CHART};
+use crate::package::{FindingCache, ImportedArchive, Package, ignored};
 
 /// The file next to an imported archive that records when the archive was first published.
 pub(crate) const IMPORT_METADATA_FILE: &str = "imported.yaml";
@@ -174,7 +172,7 @@ fn read_created(files: &Files) -> Result<Option<Timestamp>, Box<Finding>> {
         .unwrap_or_default()
         .parse()
         .map(Some)
-        .map_err(|error: crate::domain::ParseError| {
+        .map_err(|error: charthouse_core::ParseError| {
             Finding::new(
                 Rule::ManifestInvalid,
                 IMPORT_METADATA_FILE,

@@ -2,22 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use charthouse_core::{
+    ChartDependency, Dependency, Files, Finding, Maintainer, Metadata, Range, Rule, Version,
+    VersionId,
+};
+use charthouse_syntax::{
+    document::{self, Document},
+    read_yaml,
+    schema::Schema,
+    yaml::{Dialect, helm_string},
+};
 use serde_json::{Map, Value};
 
-use crate::{
-    domain::{
-        ChartDependency, Dependency, Files, Finding, Maintainer, Metadata, Range, Rule, Version,
-        VersionId,
-    },
-    package::{Requirement, manifest_identity::IdentityField},
-    syntax::{
-        builtin_schemas,
-        document::{self, Document},
-        read_yaml,
-        schema::Schema,
-        yaml::{Dialect, helm_string},
-    },
-};
+use crate::package::{Requirement, builtin_schemas, manifest_identity::IdentityField};
 
 pub(super) const CHART: &str = "Chart.yaml";
 pub(super) const REQUIREMENTS: &str = "requirements.yaml";

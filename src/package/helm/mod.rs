@@ -25,6 +25,8 @@ mod undeclared;
 mod values;
 mod values_check;
 
+use charthouse_core::{Files, Finding, Folder, Kind, Metadata, Name, VersionId};
+use charthouse_syntax::{read_yaml, schema::Contract, yaml::Dialect};
 pub(crate) use imported::{IMPORT_METADATA_FILE, is_archive_of, read_vendored};
 pub(crate) use layout::strip_subchart_prefix;
 pub(crate) use manifest::match_key_case;
@@ -35,12 +37,7 @@ use super::{
     Contracts, DependencyResolver, Example, FindingCache, Format, LocatedImage, Package, Subject,
     Surface,
 };
-use crate::{
-    domain::{Files, Finding, Kind, Metadata, Name, VersionId},
-    history::Folder,
-    model::{Contract, Model, PARAMETERS_MODEL_ID},
-    syntax::{read_yaml, yaml::Dialect},
-};
+use crate::package::model::{Model, PARAMETERS_MODEL_ID};
 
 pub(super) struct Helm;
 

@@ -1,5 +1,7 @@
 //! Builds the model of a chart's values from its schema, its defaults and their comments.
 
+use charthouse_core::Files;
+use charthouse_syntax::{document::Document, text};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -7,13 +9,9 @@ use super::{
     schema::{SCHEMA, ValuesSchema, read_json},
     values::{self, VALUES},
 };
-use crate::{
-    domain::Files,
-    model::{
-        Model, PARAMETERS_MODEL_ID, ParameterList, ParameterSources, SourceFile, SourceLocation,
-        ValueDocs,
-    },
-    syntax::{document::Document, text},
+use crate::package::model::{
+    Model, PARAMETERS_MODEL_ID, ParameterList, ParameterSources, SourceFile, SourceLocation,
+    ValueDocs,
 };
 
 pub(super) struct DocumentedValues<'a> {

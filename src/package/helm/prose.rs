@@ -2,10 +2,9 @@
 
 use std::sync::LazyLock;
 
+use charthouse_syntax::yaml::{self, Dialect};
 use regex::Regex;
 use serde_json::Value;
-
-use crate::syntax::yaml::{self, Dialect};
 
 pub(super) fn fixed_regex(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")

@@ -1,5 +1,7 @@
 //! The quality rules that read a chart's own files.
 
+use charthouse_core::{Files, Finding, Rule, files};
+use charthouse_syntax::document::Document;
 use memchr::memmem;
 use serde_json::Value;
 
@@ -10,11 +12,7 @@ use super::{
     schema::{SCHEMA, read_json},
     values::{self, VALUES},
 };
-use crate::{
-    domain::{Files, Finding, Rule, files},
-    package::{LocatedImage, Subject, ignored, images},
-    syntax::document::Document,
-};
+use crate::package::{LocatedImage, Subject, ignored, images};
 
 pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
     let Subject {

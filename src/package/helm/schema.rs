@@ -2,18 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-
-use crate::{
-    domain::{Files, Finding, Rule, shorten},
-    syntax::{
-        SyntaxError,
-        document::Document,
-        json,
-        schema::{self, Draft, ExternalRef, ExternalRefKind, PatternSet, Schema, ViolationKind},
-        text,
-    },
+use charthouse_core::{Files, Finding, Rule, shorten};
+use charthouse_syntax::{
+    SyntaxError,
+    document::Document,
+    json,
+    schema::{self, Draft, ExternalRef, ExternalRefKind, PatternSet, Schema, ViolationKind},
+    text,
 };
+use serde_json::{Value, json};
 
 pub(super) const SCHEMA: &str = "values.schema.json";
 

@@ -1,5 +1,7 @@
 //! Collects a chart's defaults, its helpers, and the values that it reads.
 
+use charthouse_core::{Files, Metadata};
+use charthouse_gotemplate::{self as gotemplate, Template};
 use memchr::memmem;
 use serde_json::Value;
 
@@ -8,11 +10,7 @@ use super::{
     templates::is_helper,
     values::{self, VALUES},
 };
-use crate::{
-    domain::{Files, Metadata},
-    package::{Surface, ValueRead},
-    syntax::gotemplate::{self, Template},
-};
+use crate::package::{Surface, ValueRead};
 
 pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
     let defaults = values::defaults(files);

@@ -1,12 +1,10 @@
 //! Lists and checks a chart's templates.
 
+use charthouse_core::{Blob, Files, Finding, Metadata, Rule};
+use charthouse_gotemplate as gotemplate;
 use regex::Regex;
 
-use crate::{
-    domain::{Blob, Files, Finding, Metadata, Rule},
-    package::FindingCache,
-    syntax::gotemplate,
-};
+use crate::package::FindingCache;
 
 /// Returns whether the file at `path` only defines named templates, and produces no output.
 pub(super) fn is_helper(path: &str) -> bool {

@@ -2,17 +2,16 @@
 
 use std::collections::HashSet;
 
+use charthouse_core::{Files, Finding};
+use charthouse_gotemplate as gotemplate;
+
 use super::{
     schema::{SCHEMA, ValuesSchema},
     templates,
 };
-use crate::{
-    domain::{Files, Finding},
-    package::{
-        Subject,
-        forbidden_keys::{ForbiddenKeyFinder, ForbiddenReadReport},
-    },
-    syntax::gotemplate,
+use crate::package::{
+    Subject,
+    forbidden_keys::{ForbiddenKeyFinder, ForbiddenReadReport},
 };
 
 pub(super) fn review(

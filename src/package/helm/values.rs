@@ -1,16 +1,13 @@
 //! Reads `values.yaml` and the example values in `ci/`, within the limits on their size.
 
-use serde_json::{Map, Value};
-
-use crate::{
-    domain::{Files, Finding, Rule, files, limits},
-    syntax::{
-        SyntaxError,
-        document::{Document, Size},
-        read_yaml, text,
-        yaml::{self, Dialect},
-    },
+use charthouse_core::{Files, Finding, Rule, files, limits};
+use charthouse_syntax::{
+    SyntaxError,
+    document::{Document, Size},
+    read_yaml, text,
+    yaml::{self, Dialect},
 };
+use serde_json::{Map, Value};
 
 pub(super) const VALUES: &str = "values.yaml";
 

@@ -1,18 +1,17 @@
 //! Validates `values.yaml` and the examples in `ci/` against the chart's schema.
 
+use charthouse_core::{Blob, Files, Finding, Metadata, Rule};
+use charthouse_syntax::{
+    document,
+    schema::{PatternSet, Violation, ViolationKind},
+};
+
 use super::{
     coalesce,
     schema::ValuesSchema,
     values::{self, VALUES, measure, read_examples},
 };
-use crate::{
-    domain::{Blob, Files, Finding, Metadata, Rule},
-    package::{FindingCache, required_values::is_unset_required_value},
-    syntax::{
-        document,
-        schema::{PatternSet, Violation, ViolationKind},
-    },
-};
+use crate::package::{FindingCache, required_values::is_unset_required_value};
 
 /// Returns a finding if a values file can't be parsed.
 fn check_syntax(rule: Rule, (path, blob): (&String, &Blob), cache: &FindingCache) -> Vec<Finding> {

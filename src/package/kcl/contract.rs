@@ -2,16 +2,13 @@
 
 use std::{collections::BTreeSet, sync::OnceLock};
 
+use charthouse_core::limits;
+use charthouse_syntax::schema::{Contract, Draft, Schema, Violation, fill_missing_keys};
 use serde_json::{Value, json};
 
 use super::{
     module::{Item, Module},
     schema,
-};
-use crate::{
-    domain::limits,
-    model::{Contract, fill_missing_keys},
-    syntax::schema::{Draft, Schema, Violation},
 };
 
 /// Returns the contract of the model with this id or name. Without a `model`, returns the contract

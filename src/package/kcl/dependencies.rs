@@ -1,15 +1,13 @@
 //! Reads, checks and rewrites the entries of `[dependencies]` in `kcl.mod`.
 
+use charthouse_core::{
+    Blob, Dependency, DependencySource, Files, Finding, Name, ParseError, Range, Rule, Version,
+    files, shorten, suggest,
+};
+use charthouse_syntax::{document, text, toml::Table};
 use serde_json::Value;
 
 use super::mod_file::{self, MANIFEST};
-use crate::{
-    domain::{
-        Blob, Dependency, DependencySource, Files, Finding, Name, ParseError, Range, Rule, Version,
-        files, shorten, suggest,
-    },
-    syntax::{document, text, toml::Table},
-};
 
 /// The keys that an entry may have if it is a table.
 pub(super) const KEYS: &str = "version oci git tag commit branch path package";

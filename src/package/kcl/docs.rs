@@ -1,14 +1,12 @@
 //! Checks that docstrings match their schemas.
 
+use charthouse_core::{Finding, Position, Rule, shorten, suggest::nearest};
+use charthouse_syntax::kcl::{self, Type, docstring::AttributeDoc};
 use serde_json::Value;
 
 use super::{
     fields::{Field, Fields},
     module::{Item, Module},
-};
-use crate::{
-    domain::{Finding, Position, Rule, shorten, suggest::nearest},
-    syntax::kcl::{self, Type, docstring::AttributeDoc},
 };
 
 /// The maximum number of findings for each rule in one version. Generated code repeats its

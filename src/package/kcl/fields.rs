@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::{Map, Value};
-
-use super::module::{Item, Module};
-use crate::syntax::kcl::{
+use charthouse_syntax::kcl::{
     Attribute, IndexSignature, Type,
     bounds::{self, Bound},
     docstring::{self, Docstring},
 };
+use serde_json::{Map, Value};
+
+use super::module::{Item, Module};
 
 pub(super) struct Field<'m> {
     /// The last declaration that gives the attribute a type, or else its first assignment.

@@ -1,10 +1,9 @@
 //! Checks that everything a module imports exists.
 
+use charthouse_core::{Files, Finding, Rule, shorten};
+use charthouse_syntax::{kcl, text};
+
 use super::scope::Scopes;
-use crate::{
-    domain::{Files, Finding, Rule, shorten},
-    syntax::{kcl, text},
-};
 
 /// The maximum number of imports that are reported for one file.
 const MAX_FINDINGS: usize = 100;

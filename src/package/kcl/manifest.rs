@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use charthouse_core::{Files, Finding, Level, Rule, VersionId, selection::abbreviate_list};
+use charthouse_syntax::{document, text, toml::Table};
 use serde_json::Value;
 
 use super::{
@@ -9,10 +11,11 @@ use super::{
     mod_file::{LOCK, MANIFEST, read_table},
 };
 use crate::{
-    domain::{Files, Finding, Level, Rule, VersionId, selection::abbreviate_list},
-    history::settings::matches_any_pattern,
-    package::{Package, Requirement, ignored::KeyChecker, manifest_identity::IdentityField},
-    syntax::{builtin_schemas, document, text, toml::Table},
+    package::{
+        Package, Requirement, builtin_schemas, ignored::KeyChecker,
+        manifest_identity::IdentityField,
+    },
+    registry::history::settings::matches_any_pattern,
 };
 
 /// Fills in `package` from the manifest among its files.

@@ -17,16 +17,14 @@ mod tests;
 
 use std::cell::LazyCell;
 
+use charthouse_core::{Files, Finding, Folder, Kind, Name, VersionId};
+use charthouse_syntax::schema::Contract;
 pub(crate) use dependencies::{use_local_dependencies, with_path_dependencies};
 use serde_json::value::RawValue;
 
 use self::module::Module;
 use super::{Contracts, FindingCache, Format, Package, Subject};
-use crate::{
-    domain::{Files, Finding, Kind, Name, VersionId},
-    history::Folder,
-    model::{Contract, Model},
-};
+use crate::package::model::Model;
 
 pub(super) struct Kcl;
 

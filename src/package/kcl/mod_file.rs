@@ -1,9 +1,7 @@
 //! The names of `kcl.mod` and its lock file, and how to parse them.
 
-use crate::{
-    domain::Files,
-    syntax::{text, toml::Table},
-};
+use charthouse_core::Files;
+use charthouse_syntax::{text, toml::Table};
 
 pub(super) const MANIFEST: &str = "kcl.mod";
 pub(super) const LOCK: &str = "kcl.mod.lock";

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use charthouse_syntax::kcl::{self, Type};
+
 use super::{
     fields::{Field, Fields},
     module::{Item, Module},
 };
-use crate::{
-    model::{Link, Model, Parameter, Role, SourceLocation},
-    syntax::kcl::{self, Type},
-};
+use crate::package::model::{Link, Model, Parameter, Role, SourceLocation};
 
 /// Returns the models of all public declarations, starting with those in the root package.
 pub(super) fn all(module: &Module<'_>) -> Vec<Model> {

@@ -2,16 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use charthouse_core::{Files, Finding, Position, Rule, files, limits, shorten};
+use charthouse_syntax::{
+    kcl::{self, Declaration},
+    text,
+};
+
 use super::{
     manifest,
     scope::{ImportTarget, Scopes, folder_of},
-};
-use crate::{
-    domain::{Files, Finding, Position, Rule, files, limits, shorten},
-    syntax::{
-        kcl::{self, Declaration},
-        text,
-    },
 };
 
 pub(super) struct Module<'a> {

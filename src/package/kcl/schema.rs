@@ -5,6 +5,8 @@ use std::{
     fmt::Write,
 };
 
+use charthouse_core::Finding;
+use charthouse_syntax::kcl::{self, Type};
 use serde::{Serialize, Serializer};
 use serde_json::{
     Value, json,
@@ -14,10 +16,6 @@ use serde_json::{
 use super::{
     fields::{Field, Fields},
     module::{Item, Module},
-};
-use crate::{
-    domain::Finding,
-    syntax::kcl::{self, Type},
 };
 
 const DRAFT: &str = "https://json-schema.org/draft/2020-12/schema";

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use charthouse_core::{Files, files};
+
 use super::mod_file::{self, MANIFEST};
-use crate::domain::{Files, files};
 
 const SYSTEM_MODULES: [&str; 17] = [
     "base32",

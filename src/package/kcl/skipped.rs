@@ -2,13 +2,11 @@
 
 use std::{collections::HashSet, sync::LazyLock};
 
+use charthouse_core::{Files, Finding, Position, Rule};
+use charthouse_syntax::{kcl, text};
 use regex::{Captures, Regex};
 
-use crate::{
-    domain::{Files, Finding, Position, Rule},
-    package::ignored,
-    syntax::{kcl, text},
-};
+use crate::package::ignored;
 
 /// The maximum number of declarations that are reported for one file.
 const MAX_FINDINGS: usize = 100;

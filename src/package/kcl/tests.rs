@@ -1,9 +1,9 @@
 //! Tests of the models, contracts and findings of KCL modules.
 
+use charthouse_core::{Blob, Files};
 use serde_json::{Value, json};
 
 use super::{contract, models, module::Module, skipped};
-use crate::domain::{Blob, Files};
 
 const MAIN: &str = r#"import base as b
 import .base.port

@@ -1,0 +1,105 @@
+//! Parses YAML, giving scalars the same types as the tool that will read the file.
+//!
+//! `events` wraps the libyaml parser, `tree` collects the nodes of one document, and `compose`
+//! turns them into a value, using `scalar` to determine types. `explain` writes the error messages.
+
+mod compose;
+mod dialect;
+mod events;
+mod explain;
+mod lines;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use serde_json::Value;
+
+use self::{
+    compose::{Budget, Children},
+    events::{Events, SafeSource},
+    explain::error,
+    tree::Tree,
+};
+pub use self::{
+    dialect::Dialect,
+    lines::{lines, offset},
+};
+use super::{
+    SyntaxError,
+    document::{Document, Size},
+};
+
+/// Parses the first document. An empty file is null. Only [`Dialect::Core`] reads the later
+/// documents, to reject content that would otherwise be ignored.
+pub fn parse(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
+    read_first(text, dialect, Children::Keep).map(|(document, _)| document)
+}
+
+/// Finds the same errors as [`parse`] with much less memory. Returns the document with its
+/// top-level list or map empty, and the size that the full document would have.
+pub fn measure(text: &str, dialect: Dialect) -> Result<(Document, Size), SyntaxError> {
+    read_first(text, dialect, Children::Discard)
+}
+
+/// Works like [`measure`], for all documents in the file.
+pub fn measure_all(text: &str, dialect: Dialect) -> Result<Size, SyntaxError> {
+    read_documents(text, dialect, usize::MAX, Children::Discard).map(|(_, size)| size)
+}
+
+fn read_first(
+    text: &str,
+    dialect: Dialect,
+    children: Children,
+) -> Result<(Document, Size), SyntaxError> {
+    let max_documents = if dialect == Dialect::Core {
+        usize::MAX
+    } else {
+        1
+    };
+    let (documents, size) = read_documents(text, dialect, max_documents, children)?;
+    let mut documents = documents.into_iter();
+    let first = documents.next().unwrap_or_else(Document::empty);
+    match documents.find(|document| !document.value.is_null()) {
+        Some(second) => Err(error(
+            second.position(""),
+            "the file contains more than one YAML document",
+            "remove the `---` line and merge the documents",
+        )),
+        None => Ok((first, size)),
+    }
+}
+
+/// Parses all documents, including empty ones.
+pub fn parse_all(text: &str, dialect: Dialect) -> Result<Vec<Document>, SyntaxError> {
+    read_documents(text, dialect, usize::MAX, Children::Keep).map(|(documents, _)| documents)
+}
+
+/// Returns the text that Helm stores when a string field of `Chart.yaml` is set to `value`.
+pub fn helm_string(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Bool(flag) => Some(flag.to_string()),
+        Value::Number(number) if number.is_f64() => number.as_f64().map(scalar::go_float),
+        Value::Number(number) => Some(number.to_string()),
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
+    }
+}
+
+fn read_documents(
+    text: &str,
+    dialect: Dialect,
+    max_documents: usize,
+    children: Children,
+) -> Result<(Vec<Document>, Size), SyntaxError> {
+    let source = SafeSource::new(text, dialect)?;
+    let mut events = Events::new(&source);
+    let mut budget = Budget::default();
+    let mut documents = Vec::new();
+    while documents.len() < max_documents
+        && let Some(tree) = Tree::read(&mut events, dialect)?
+    {
+        documents.push(compose::document(&tree, dialect, children, &mut budget)?);
+    }
+    Ok((documents, budget.size))
+}

@@ -1,0 +1,200 @@
+//! The result of a comparison: the changes, their classification, and the version bump they imply.
+
+use std::collections::BTreeSet;
+
+use charthouse_schema_diff::{Certainty, ChangeKind, Impact, SchemaChange};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::package::model::PARAMETERS_MODEL_ID;
+
+/// The differences between two versions.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Diff {
+    /// The smallest version bump that covers all the changes.
+    pub(crate) required_bump: Bump,
+    /// The changes, with the most severe first.
+    pub(crate) changes: Vec<Change>,
+}
+
+/// The part of a semantic version number that a release increments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Bump {
+    Patch,
+    Minor,
+    Major,
+}
+
+/// One difference between two versions that can affect their users.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub(crate) struct Change {
+    pub(crate) rule: ChangeRule,
+    /// The id of the model that changed, if the change belongs to a model.
+    pub(crate) model: Option<String>,
+    /// The path of the parameter in its model, or the name of whatever else changed.
+    pub(crate) path: String,
+    pub(crate) impact: Impact,
+    pub(crate) certainty: Certainty,
+    pub(crate) message: String,
+    /// Values that the old version accepts and the new one rejects, confirmed against both.
+    pub(crate) witness: Option<Value>,
+}
+
+/// The kind of a change. These ids are stable, and `docs/diff.md` describes each one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum ChangeRule {
+    ParameterRemoved,
+    ParameterRenamed,
+    ParameterAdded,
+    TypeChanged,
+    RequirementAdded,
+    EnumNarrowed,
+    BoundTightened,
+    PatternChanged,
+    ObjectClosed,
+    ConstraintAdded,
+    ConstraintRelaxed,
+    SchemaUndecided,
+    DefaultChanged,
+    ParameterUnread,
+    ModelRemoved,
+    ModelAdded,
+    CrdVersionRemoved,
+    HelperRemoved,
+    HelperAdded,
+    DependencyMajorBump,
+    KubeVersionNarrowed,
+    KindChanged,
+}
+
+impl Diff {
+    /// Sorts and deduplicates `changes`, and computes the bump that they require.
+    pub(super) fn new(mut changes: Vec<Change>) -> Self {
+        changes.sort_by_cached_key(|change| {
+            (
+                change.impact,
+                change.certainty,
+                change.model.clone(),
+                change.path.clone(),
+                change.rule,
+            )
+        });
+        let mut seen = BTreeSet::new();
+        changes.retain(|change| {
+            seen.insert((
+                change.model.clone(),
+                change.path.clone(),
+                change.rule,
+                change.message.clone(),
+            ))
+        });
+        Self {
+            required_bump: changes
+                .iter()
+                .map(Change::required_bump)
+                .max()
+                .unwrap_or(Bump::Patch),
+            changes,
+        }
+    }
+}
+
+impl Change {
+    /// Creates a proven change that belongs to no model. Its message is the path followed by
+    /// `description`.
+    pub(super) fn new(rule: ChangeRule, path: &str, impact: Impact, description: String) -> Self {
+        Self {
+            rule,
+            model: None,
+            path: path.to_owned(),
+            impact,
+            certainty: Certainty::Proven,
+            message: match path {
+                "" => description,
+                _ => format!("`{path}` {description}"),
+            },
+            witness: None,
+        }
+    }
+
+    pub(super) fn likely(self) -> Self {
+        Self {
+            certainty: Certainty::Likely,
+            ..self
+        }
+    }
+
+    pub(super) fn in_model(self, model: &str) -> Self {
+        Self {
+            model: Some(model.to_owned()),
+            ..self
+        }
+    }
+
+    /// Returns the smallest version bump that covers this change.
+    pub(crate) fn required_bump(&self) -> Bump {
+        match (self.impact, self.certainty) {
+            (Impact::Breaking, Certainty::Proven) => Bump::Major,
+            (Impact::Fix, _) => Bump::Patch,
+            _ => Bump::Minor,
+        }
+    }
+
+    /// Returns the message, prefixed with the model's id unless the model is the package's own
+    /// parameters or the message already names it.
+    pub(crate) fn summary(&self) -> String {
+        match self.model.as_deref() {
+            Some(id) if id != PARAMETERS_MODEL_ID && id != self.path => {
+                format!("in {id}, {}", self.message)
+            }
+            _ => self.message.clone(),
+        }
+    }
+}
+
+impl From<SchemaChange> for Change {
+    fn from(change: SchemaChange) -> Self {
+        let rule = match change.kind {
+            ChangeKind::ParameterRemoved => ChangeRule::ParameterRemoved,
+            ChangeKind::ParameterAdded => ChangeRule::ParameterAdded,
+            ChangeKind::TypeChanged => ChangeRule::TypeChanged,
+            ChangeKind::RequirementAdded => ChangeRule::RequirementAdded,
+            ChangeKind::EnumNarrowed => ChangeRule::EnumNarrowed,
+            ChangeKind::BoundTightened => ChangeRule::BoundTightened,
+            ChangeKind::PatternChanged => ChangeRule::PatternChanged,
+            ChangeKind::ObjectClosed => ChangeRule::ObjectClosed,
+            ChangeKind::ConstraintAdded => ChangeRule::ConstraintAdded,
+            ChangeKind::ConstraintRelaxed => ChangeRule::ConstraintRelaxed,
+            ChangeKind::SchemaUndecided => ChangeRule::SchemaUndecided,
+        };
+        let description = match change.path.is_empty() {
+            true => format!("the top level {}", change.description),
+            false => change.description,
+        };
+        Self {
+            certainty: change.certainty,
+            witness: change.witness,
+            ..Self::new(rule, &change.path, change.impact, description)
+        }
+    }
+}
+
+impl std::fmt::Display for Bump {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Patch => "patch",
+            Self::Minor => "minor",
+            Self::Major => "major",
+        })
+    }
+}
+
+/// Returns whether the parameter `path` is `ancestor` or one of its descendants.
+pub(crate) fn is_within(path: &str, ancestor: &str) -> bool {
+    path.strip_prefix(ancestor)
+        .is_some_and(|rest| ancestor.is_empty() || rest.is_empty() || rest.starts_with(['.', '[']))
+}

@@ -1,0 +1,9 @@
+//! Answers questions about packages: whether values are valid, what a package renders, and what
+//! changed between two versions.
+
+// The modules are in the order in which data flows. Each imports only from those above it.
+pub(crate) mod values;
+
+pub(crate) mod render;
+
+pub(crate) mod diff;

@@ -1,0 +1,94 @@
+//! Runs the user's own tools in a temporary folder, with an empty environment and resource limits.
+
+use std::{
+    env,
+    ffi::OsStr,
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{self, Path, PathBuf},
+    process::{Command, Stdio},
+    time::Duration,
+};
+
+use charthouse_core::{Files, files, shorten};
+
+use super::RenderError;
+use crate::sys::process;
+
+/// Finds the program that the environment variable `variable` names, or else `name` on `PATH`.
+pub(super) fn find(name: &str, variable: &str) -> Result<PathBuf, RenderError> {
+    let chosen = env::var_os(variable).filter(|value| !value.is_empty());
+    let wanted = PathBuf::from(chosen.unwrap_or_else(|| name.into()));
+    let candidates: Vec<PathBuf> = if wanted.components().count() > 1 {
+        vec![wanted.clone()]
+    } else {
+        let folders = env::var_os("PATH").unwrap_or_default();
+        (env::split_paths(&folders).map(|folder| folder.join(&wanted))).collect()
+    };
+    let is_executable = |path: &PathBuf| {
+        fs::metadata(path)
+            .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+    };
+    let found = candidates.into_iter().find(is_executable);
+    found
+        .and_then(|program| path::absolute(program).ok())
+        .ok_or_else(|| {
+            RenderError::Unavailable(format!(
+                "can't find `{}`; install {name}, or set {variable} to its path",
+                wanted.display()
+            ))
+        })
+}
+
+pub(super) fn write_files(folder: &Path, files: &Files) -> Result<(), RenderError> {
+    for (path, blob) in files {
+        if let Some(problem) = files::unsafe_path_reason(path) {
+            return Err(RenderError::Rejected(format!("the path {path} {problem}")));
+        }
+        let path = folder.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(path, blob.bytes())?;
+    }
+    Ok(())
+}
+
+/// Runs `program` with `folder` as its working and home directory, and returns its standard output.
+/// If it exits with `unavailable_status`, the error blames the tool and not the package.
+pub(super) fn run_tool(
+    program: &Path,
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    folder: &Path,
+    time_limit: Duration,
+    unavailable_status: Option<i32>,
+) -> Result<String, RenderError> {
+    let name = program.file_name().unwrap_or_default().display();
+    let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut command = Command::new(program);
+    command
+        .args(arguments)
+        .env_clear()
+        .env("PATH", "/usr/local/bin:/usr/bin:/bin")
+        .env("HOME", folder)
+        .env("TMPDIR", folder)
+        .current_dir(folder)
+        .stdin(Stdio::null());
+    let status = process::run_with_limits(&mut command, [&out, &errors], time_limit)
+        .map_err(|error| RenderError::Unavailable(format!("can't run {name}: {error}")))?
+        .map_err(|exceeded| RenderError::Rejected(format!("{name} {exceeded}")))?;
+    if status.success() {
+        return String::from_utf8(process::read_output(&out)?)
+            .map_err(|_| RenderError::Rejected(format!("the output of {name} is not UTF-8")));
+    }
+    let stderr = process::read_output(&errors)?;
+    let message = match String::from_utf8_lossy(&stderr).trim() {
+        "" => format!("{name} failed with {status}"),
+        text => shorten(text, 4000).to_string(),
+    };
+    if status
+        .code()
+        .is_some_and(|code| Some(code) == unavailable_status)
+    {
+        return Err(RenderError::Unavailable(message));
+    }
+    Err(RenderError::Rejected(message))
+}

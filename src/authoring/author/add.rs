@@ -1,0 +1,241 @@
+//! The `add` command, which copies an existing package into the registry.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use charthouse_core::{
+    Blob, Files, Finding, Folder, Kind, Name, Rule, Version, VersionId, files, limits,
+};
+use charthouse_syntax::tgz;
+
+use super::{
+    EditReport, Workspace,
+    changes::Changes,
+    file_tree::{FileEntry, FileTree},
+    manifest::{self, Manifest},
+    signed::SignedArchive,
+};
+use crate::package::{self, FindingCache};
+
+/// The arguments of `add`.
+#[derive(clap::Args)]
+pub(crate) struct Add {
+    /// The folder or .tgz archive of a chart, KCL module or DM template. A .prov file next to the
+    /// archive is kept
+    path: PathBuf,
+
+    /// The type's name [default: the name in the manifest, or the template's file name]
+    #[arg(long)]
+    name: Option<Name>,
+
+    /// The version, which is also written to the copied manifest [default: the version in the
+    /// manifest]
+    #[arg(long)]
+    version: Option<Version>,
+}
+
+impl Add {
+    pub(crate) fn run(&self, workspace: &Workspace) -> Result<EditReport> {
+        let mut changes = Changes::default();
+        let mut plan = || {
+            let mut content = read(&self.path)?;
+            let id = self.identify(&content)?;
+            if self.path.is_file()
+                && let Some(signed) = SignedArchive::read(&self.path)?
+            {
+                require_unchanged_identity(&content, &id)?;
+                workspace.plan_version_folder(&id, signed.into_files(&id)?.into(), &mut changes)?;
+                let note = format!(
+                    "{id} is signed, so its archive is kept byte for byte, with the signature."
+                );
+                return Ok((Vec::new(), Some(note)));
+            }
+            manifest::set_identity(&mut content, &id)?;
+            let skipped = remove_unusable_files(&mut content, &id)?;
+            let mut folders = workspace.working_folders(&id.name).into_iter();
+            let note = match folders.find(|folder| folder.id < id) {
+                Some(folder) => {
+                    workspace.replace_working_folder(&folder, &id, content, &mut changes)?
+                }
+                None => workspace
+                    .plan_version(&id, content, &mut changes)
+                    .map(|()| None)?,
+            };
+            anyhow::Ok((skipped, note))
+        };
+        let (skipped, note) =
+            plan().with_context(|| format!("can't add {}", self.path.display()))?;
+        let mut outcome = workspace.apply(changes)?;
+        outcome.notes.extend(note);
+        outcome.notes.extend(skipped.first().map(|first| {
+            format!(
+                "Skipped {} of the files that .helmignore excludes, such as {first}.",
+                skipped.len()
+            )
+        }));
+        outcome.next = "run `charthouse check`, and commit".to_owned();
+        Ok(outcome)
+    }
+
+    fn identify(&self, content: &FileTree) -> Result<VersionId> {
+        let template = self
+            .name
+            .clone()
+            .or_else(|| template_name(content.0.keys()));
+        // Only a DM template needs its name to be found, so any name works for a chart or a module.
+        let manifest = Manifest::find(content, &template.clone().map_or_else(|| "any".parse(), Ok)?)
+            .context("it has no top-level Chart.yaml or kcl.mod; for a DM template NAME.jinja or NAME.py, pass --name NAME")?;
+        let [name, version] = manifest.identity(content)?;
+        let path = &manifest.path;
+        let name = match (&self.name, name) {
+            (Some(name), _) => name.clone(),
+            (None, Some(name)) => name.parse().with_context(|| {
+                format!("the name in {path} is not valid; change it, or pass --name")
+            })?,
+            (None, None) => (template.filter(|_| manifest.kind == Kind::Dm))
+                .with_context(|| format!("{path} has no name; add one"))?,
+        };
+        let version = match (&self.version, version) {
+            (Some(version), _) => version.clone(),
+            (None, Some(text)) => Version::parse_loosely(&text).with_context(|| {
+                format!("the version in {path} is not valid; change it, or pass --version")
+            })?,
+            (None, None) => bail!("it has no version; pass --version"),
+        };
+        Ok(VersionId { name, version })
+    }
+}
+
+/// Fails unless `content` is a chart that already has the name and version of `id`.
+fn require_unchanged_identity(content: &FileTree, id: &VersionId) -> Result<()> {
+    let manifest = Manifest::find(content, &id.name).filter(|manifest| manifest.kind == Kind::Helm);
+    let manifest = manifest.context("only a chart's signature can be kept; move the .prov away")?;
+    let [name, version] = manifest.identity(content)?;
+    let is_same = |text: String| {
+        Version::parse_loosely(&text)
+            .is_ok_and(|version| version.to_string() == id.version.to_string())
+    };
+    ensure!(
+        name.as_deref() == Some(id.name.as_str()) && version.is_some_and(is_same),
+        "changing it to {id} would invalidate its signature; drop --name and --version, or move the .prov away"
+    );
+    Ok(())
+}
+
+/// Reads the files in a package's `.tgz` archive, whichever tool created it.
+pub(crate) fn read_archive(path: &Path) -> Result<Files> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() || metadata.len() > limits::VERSION_BYTES as u64 {
+        bail!(
+            "it is neither a folder nor a .tgz of at most {}",
+            limits::format_size(limits::VERSION_BYTES)
+        );
+    }
+    tgz::unpack_any(&fs::read(path)?)
+        .map_err(|error| anyhow!("{error}; pass a folder, or package it again"))
+}
+
+fn read(path: &Path) -> Result<FileTree> {
+    if path.is_dir() {
+        return FileTree::from_disk(path);
+    }
+    let mut files = read_archive(path)?;
+    files.retain(|path, _| {
+        !path
+            .split('/')
+            .any(|component| component.eq_ignore_ascii_case(".git"))
+    });
+    Ok(files.into())
+}
+
+/// Returns the name of the only top-level DM template, or else of the only one that has a schema.
+pub(crate) fn template_name<'a>(paths: impl Iterator<Item = &'a String> + Clone) -> Option<Name> {
+    [".schema", ""].into_iter().find_map(|suffix| {
+        let stems = paths.clone().filter_map(|path| {
+            let path = path.strip_suffix(suffix)?;
+            path.strip_suffix(".jinja")
+                .or(path.strip_suffix(".py"))?
+                .parse()
+                .ok()
+        });
+        <[Name; 1]>::try_from(stems.collect::<Vec<_>>())
+            .ok()
+            .map(|[name]| name)
+    })
+}
+
+/// Removes the files that `.helmignore` excludes and that a version can't contain, and returns
+/// their paths.
+///
+/// Other excluded files are kept, because examples and tests belong in the registry even though
+/// they are not in the archive.
+fn remove_unusable_files(content: &mut FileTree, id: &VersionId) -> Result<Vec<String>> {
+    let size = |entry: &FileEntry| match entry {
+        FileEntry::File { bytes, .. } => bytes.len(),
+        FileEntry::OnDisk { size, .. } => *size,
+        FileEntry::Link(_) => 0,
+    };
+    let is_over_limit = |content: &FileTree| {
+        let folders = content
+            .0
+            .keys()
+            .flat_map(|path| path.match_indices('/').map(|(end, _)| &path[..end]));
+        content.0.len() + folders.collect::<BTreeSet<_>>().len() > limits::VERSION_FILES
+            || content.0.values().map(size).sum::<usize>() > limits::VERSION_BYTES
+    };
+    let (packaged, drop_all) = (packaged_paths(content, id)?, is_over_limit(content));
+    let mut skipped = Vec::new();
+    content.0.retain(|path, entry| {
+        let is_unusable = match entry {
+            FileEntry::Link(target) => target
+                .to_str()
+                .and_then(|target| files::join(&format!("{path}/.."), target))
+                .is_none(),
+            _ => size(entry) > limits::FILE_BYTES || files::unsafe_path_reason(path).is_some(),
+        };
+        let is_needed = path == ".helmignore" || path.starts_with("ci/");
+        let is_removed = (is_unusable || drop_all && !is_needed)
+            && packaged
+                .as_ref()
+                .is_some_and(|packaged| !packaged.contains(path));
+        skipped.extend(is_removed.then(|| path.clone()));
+        !is_removed
+    });
+    if is_over_limit(content) {
+        let (files, bytes) = (
+            limits::VERSION_FILES,
+            limits::format_size(limits::VERSION_BYTES),
+        );
+        bail!(
+            "it is over the limit of {files} files or {bytes}; keep large data outside the package"
+        );
+    }
+    Ok(skipped)
+}
+
+/// Returns the paths that the package's `.helmignore` keeps, or `None` if it has no valid one.
+fn packaged_paths(content: &FileTree, id: &VersionId) -> Result<Option<BTreeSet<String>>> {
+    let mut folder = Folder::default();
+    for path in ["Chart.yaml", ".helmignore"] {
+        let Some(bytes) = content.read(path)? else {
+            return Ok(None);
+        };
+        folder.files.insert(path.to_owned(), Blob::new(bytes));
+    }
+    // The package reader only passes on a finding if its path is not ignored. One placeholder
+    // finding for each path therefore reveals the kept paths without reading any file.
+    folder.findings = content
+        .0
+        .keys()
+        .map(|path| Finding::new(Rule::PathUnsafe, path, "", ""))
+        .collect();
+    let findings = package::read(id, folder, &FindingCache::default()).findings;
+    let is_readable = findings
+        .iter()
+        .all(|finding| finding.rule != Rule::HelmignoreInvalid);
+    Ok(is_readable.then(|| findings.into_iter().map(|finding| finding.path).collect()))
+}

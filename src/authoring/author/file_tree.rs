@@ -1,0 +1,241 @@
+//! A version's files as git stores them. Unlike an archive, this keeps file modes and symlinks.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::Write,
+    os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail};
+use bytes::Bytes;
+use charthouse_core::{Files, files, limits};
+
+use super::{
+    edit::{Editor, Language},
+    paths::display_path,
+};
+use crate::registry::history::{FileMode, Objects, TreeNode};
+
+#[derive(PartialEq)]
+pub(super) enum FileEntry {
+    File {
+        bytes: Bytes,
+        executable: bool,
+    },
+    /// A file on disk that is only read when it is needed.
+    OnDisk {
+        path: PathBuf,
+        size: usize,
+        executable: bool,
+    },
+    Link(PathBuf),
+}
+
+impl FileEntry {
+    pub(super) fn loaded(self) -> Result<Self> {
+        let Self::OnDisk {
+            path, executable, ..
+        } = self
+        else {
+            return Ok(self);
+        };
+        let bytes =
+            fs::read(&path).with_context(|| format!("can't read {}", display_path(&path)))?;
+        Ok(Self::File {
+            bytes: bytes.into(),
+            executable,
+        })
+    }
+
+    pub(super) fn write(&self, to: &Path) -> std::io::Result<()> {
+        let create = |executable: bool| {
+            let mode = if executable { 0o777 } else { 0o666 };
+            fs::File::options()
+                .write(true)
+                .create_new(true)
+                .mode(mode)
+                .open(to)
+        };
+        match self {
+            Self::File { bytes, executable } => create(*executable)?.write_all(bytes),
+            Self::OnDisk {
+                path, executable, ..
+            } => std::io::copy(&mut fs::File::open(path)?, &mut create(*executable)?).map(drop),
+            Self::Link(target) => symlink(target, to),
+        }
+    }
+}
+
+/// A version's files, by their path relative to the version's folder.
+#[derive(Default)]
+pub(super) struct FileTree(pub(super) BTreeMap<String, FileEntry>);
+
+impl From<Files> for FileTree {
+    fn from(files: Files) -> Self {
+        let entry = |bytes: &Bytes| FileEntry::File {
+            bytes: bytes.clone(),
+            executable: false,
+        };
+        Self(
+            files
+                .into_iter()
+                .map(|(path, blob)| (path, entry(blob.bytes())))
+                .collect(),
+        )
+    }
+}
+
+impl FileTree {
+    /// Reads everything below `top` except `.git`, sockets, pipes and devices.
+    pub(super) fn from_disk(top: &Path) -> Result<Self> {
+        let mut content = Self::default();
+        let mut pending = vec![(String::new(), top.to_owned())];
+        while let Some((prefix, folder)) = pending.pop() {
+            for entry in fs::read_dir(&folder)
+                .with_context(|| format!("can't read {}", display_path(&folder)))?
+            {
+                let entry = entry?;
+                let (name, path, metadata) = (entry.file_name(), entry.path(), entry.metadata()?);
+                let name = name
+                    .to_str()
+                    .with_context(|| format!("{} is not UTF-8; rename it", display_path(&path)))?;
+                let key = format!("{prefix}{name}");
+                if name == ".git" {
+                    continue;
+                }
+                if metadata.is_dir() {
+                    pending.push((key + "/", path));
+                } else if metadata.is_symlink() {
+                    content.0.insert(key, FileEntry::Link(fs::read_link(path)?));
+                } else if metadata.is_file() {
+                    let executable = metadata.permissions().mode() & 0o100 != 0;
+                    content.0.insert(
+                        key,
+                        FileEntry::OnDisk {
+                            path,
+                            size: metadata.len().try_into()?,
+                            executable,
+                        },
+                    );
+                }
+            }
+        }
+        Ok(content)
+    }
+
+    pub(super) fn from_git(objects: &Objects, folder: TreeNode) -> Result<Self> {
+        let mut content = Self::default();
+        let edits = objects.edits(None, Some(folder))?;
+        if !edits.is_complete {
+            bail!(
+                "it is over the limit of {} files; start from another version",
+                limits::VERSION_FILES
+            );
+        }
+        for edit in edits.files {
+            let Some(node) = edit.new.filter(|node| node.mode != FileMode::Submodule) else {
+                continue;
+            };
+            if let Some(problem) = files::unsafe_path_reason(&edit.path) {
+                bail!(
+                    "the path {:?} {problem}; start from another version",
+                    edit.path
+                );
+            }
+            let bytes = objects.blob(node.id)?.bytes().clone();
+            let entry = match node.mode {
+                FileMode::Symlink => FileEntry::Link(str::from_utf8(&bytes)?.into()),
+                mode => FileEntry::File {
+                    bytes,
+                    executable: mode == FileMode::Executable,
+                },
+            };
+            content.0.insert(edit.path, entry);
+        }
+        Ok(content)
+    }
+
+    /// Follows symlinks from `path` within the folder, and returns the path of the resulting file.
+    fn resolve_links(&self, path: &str) -> Option<String> {
+        let follow_link = |path: &String| match self.0.get(path)? {
+            FileEntry::Link(target) => files::join(&format!("{path}/.."), target.to_str()?),
+            _ => None,
+        };
+        let last = std::iter::successors(Some(path.to_owned()), follow_link)
+            .take(limits::PATH_DEPTH)
+            .last()?;
+        (!matches!(self.0.get(&last)?, FileEntry::Link(_))).then_some(last)
+    }
+
+    pub(super) fn read(&self, path: &str) -> Result<Option<Bytes>> {
+        match self.resolve_links(path).and_then(|path| self.0.get(&path)) {
+            Some(FileEntry::File { bytes, .. }) => Ok(Some(bytes.clone())),
+            Some(FileEntry::OnDisk { size, .. }) if *size > limits::FILE_BYTES => {
+                bail!(
+                    "{path} is over the limit of {}; shorten it",
+                    limits::format_size(limits::FILE_BYTES)
+                )
+            }
+            Some(FileEntry::OnDisk { path, .. }) => Ok(Some(
+                fs::read(path)
+                    .with_context(|| format!("can't read {}", display_path(path)))?
+                    .into(),
+            )),
+            Some(FileEntry::Link(_)) | None => Ok(None),
+        }
+    }
+
+    /// Sets the content of the file at `path`, or of the file that it links to.
+    pub(super) fn set(&mut self, path: &str, text: String) {
+        let path = self.resolve_links(path).unwrap_or_else(|| path.to_owned());
+        let executable = matches!(
+            self.0.get(&path),
+            Some(
+                FileEntry::File {
+                    executable: true,
+                    ..
+                } | FileEntry::OnDisk {
+                    executable: true,
+                    ..
+                }
+            )
+        );
+        self.0.insert(
+            path,
+            FileEntry::File {
+                bytes: text.into(),
+                executable,
+            },
+        );
+    }
+
+    /// Replaces the scalar at `pointer` in the file at `path`, and keeps all other bytes unchanged.
+    pub(super) fn set_scalar(
+        &mut self,
+        path: &str,
+        language: Language,
+        pointer: &str,
+        value: &str,
+    ) -> Result<()> {
+        let bytes = self.read(path)?.unwrap_or_default();
+        let edited = Editor::new(&bytes, language).and_then(|file| file.set(pointer, value));
+        self.set(path, edited.with_context(|| path.to_owned())?);
+        Ok(())
+    }
+
+    /// Creates the folder `top` and writes the files into it.
+    pub(super) fn write(&self, top: &Path) -> Result<()> {
+        fs::create_dir(top)?;
+        // All folders are created first, so that no symlink can redirect a later file outside
+        // `top`.
+        for (folder, _) in self.0.keys().filter_map(|path| path.rsplit_once('/')) {
+            fs::create_dir_all(top.join(folder))?;
+        }
+        for (name, entry) in &self.0 {
+            entry.write(&top.join(name)).with_context(|| name.clone())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,78 @@
+//! Chooses an unused version number, and the name of its folder.
+
+use anyhow::{Context, Result};
+use charthouse_core::Version;
+
+use crate::registry::history::TypeHistory;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    Patch,
+    Minor,
+    Major,
+}
+
+/// Returns every version number that has been used, including those of removed versions.
+pub(super) fn used(history: &TypeHistory) -> impl Iterator<Item = &Version> {
+    history.versions.keys().chain(history.removed.keys())
+}
+
+/// Returns the version one `step` above `from`, skipping past every release that has already been
+/// made with that step.
+pub(super) fn next(history: &TypeHistory, from: &Version, step: Step) -> Result<Version> {
+    let parts = |version: &Version| [version.major(), version.minor(), version.patch()];
+    let index = match step {
+        Step::Major => 0,
+        Step::Minor => 1,
+        Step::Patch => 2,
+    };
+    let same_series = used(history).filter(|version| {
+        !version.is_prerelease() && parts(version)[..index] == parts(from)[..index]
+    });
+    let mut numbers = parts(from);
+    numbers[index + 1..].fill(0);
+    // A prerelease is followed by the release with the same number.
+    let is_free = from.is_prerelease() && numbers == parts(from);
+    let highest = same_series
+        .map(|version| parts(version)[index])
+        .chain((!is_free).then_some(numbers[index]))
+        .max();
+    if let Some(highest) = highest {
+        let above = highest
+            .checked_add(1)
+            .with_context(|| format!("no number is left above {from}; name a version"))?;
+        numbers[index] = numbers[index].max(above);
+    }
+    Ok(Version::new(numbers[0], numbers[1], numbers[2]))
+}
+
+/// Returns the folder name for `version`, in the style of its nearest sibling. For example, `v1` is
+/// followed by `v1.1` and `v2`.
+pub(super) fn folder_name(history: Option<&TypeHistory>, version: &Version) -> String {
+    let siblings = || {
+        let all = history
+            .into_iter()
+            .flat_map(|history| history.versions.values());
+        all.filter(|sibling| !sibling.origin.is_working)
+    };
+    let below = siblings().rfind(|sibling| sibling.id.version < *version);
+    let sibling = below.or_else(|| siblings().next());
+    let folder = sibling
+        .and_then(|sibling| sibling.origin.folder.rsplit('/').next())
+        .unwrap_or("0.0.0");
+    let prefix = if folder.starts_with('v') { "v" } else { "" };
+    let mut text = format!("{prefix}{version}");
+    if !version.is_prerelease() && version.build().is_empty() {
+        // A name such as `v1.0.1` doesn't show whether trailing zeros are omitted, so the shortest
+        // sibling decides.
+        let dots = |path: &str| path.rsplit('/').next().unwrap_or(path).matches('.').count();
+        let fewest = siblings()
+            .map(|sibling| dots(&sibling.origin.folder))
+            .min()
+            .unwrap_or(2);
+        while dots(&text) > fewest && text.ends_with(".0") {
+            text.truncate(text.len() - 2);
+        }
+    }
+    text
+}

@@ -1,0 +1,224 @@
+//! Validates a new version's number against what changed since the previous release.
+
+use std::{cell::LazyCell, collections::BTreeMap, iter::successors};
+
+use charthouse_core::{Finding, Position, Rule, Version, VersionId, shorten};
+
+use crate::{
+    analysis::diff::{self, Bump, Change, Diff, Severity, Side},
+    package::model::{Model, SourceLocation},
+    registry::{
+        admission::{AdmissionResult, LazyRegistry},
+        history::{CommittedVersion, TypeHistory},
+    },
+};
+
+/// The maximum number of findings for one rule on one version. `charthouse diff` lists the rest.
+const MAX_FINDINGS: usize = 10;
+
+/// Whether a version's number suits its changes, according to the findings that are reported.
+pub(crate) enum BumpAssessment {
+    /// The number is high enough for the most severe change, if there is any change.
+    Sufficient(Option<Severity>),
+    /// The version is a prerelease, which may change anything.
+    Prerelease(Option<Severity>),
+    /// The number has findings, but all of their rules are waived or switched off.
+    Waived(Option<Severity>),
+    /// A proven break requires this number.
+    Breaking(Version),
+    /// The changes require `if_breaking` if they do break users. If they don't, new features may
+    /// still require the number in `otherwise`.
+    PossiblyBreaking {
+        if_breaking: Version,
+        otherwise: Option<Version>,
+    },
+    /// New features in a patch version require this number.
+    FeatureInPatch(Version),
+}
+
+/// The comparison of a version with the previous release.
+pub(super) struct BumpReview {
+    pub(super) diff: Diff,
+    /// The number that each violated rule asks for.
+    suggestions: BTreeMap<Rule, Version>,
+}
+
+impl BumpReview {
+    /// Summarizes the number of `id`. `findings` are the report's findings after levels and waivers
+    /// were applied, so the summary can't contradict them.
+    pub(super) fn assess(&self, id: &VersionId, findings: &[Finding]) -> BumpAssessment {
+        let suggested = |rule: Rule| {
+            let version = self.suggestions.get(&rule)?;
+            let is_reported = findings.iter().any(|finding| {
+                finding.rule == rule
+                    && finding.name.as_ref() == Some(&id.name)
+                    && finding.version.as_ref() == Some(&id.version)
+            });
+            is_reported.then(|| version.clone())
+        };
+        let for_features = suggested(Rule::FeatureInPatch);
+        let most_severe = self.diff.changes.first().map(Severity::of);
+        if let Some(version) = suggested(Rule::BumpTooSmall) {
+            BumpAssessment::Breaking(version)
+        } else if let Some(if_breaking) =
+            suggested(Rule::BreakLikely).or_else(|| suggested(Rule::BreakUnknown))
+        {
+            BumpAssessment::PossiblyBreaking {
+                if_breaking,
+                otherwise: for_features,
+            }
+        } else if let Some(version) = for_features {
+            BumpAssessment::FeatureInPatch(version)
+        } else if !self.suggestions.is_empty() {
+            BumpAssessment::Waived(most_severe)
+        } else if id.version.is_prerelease() {
+            BumpAssessment::Prerelease(most_severe)
+        } else {
+            BumpAssessment::Sufficient(most_severe)
+        }
+    }
+}
+
+/// Compares `committed` with the previous release, and reports the changes that its number does not
+/// allow. Returns `None` if there is no previous release, or if either version is withheld.
+pub(super) fn review(
+    registry: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
+) -> Option<(BumpReview, Vec<Finding>)> {
+    let previous = registry.predecessor(&committed.id)?;
+    let (old_admission, new_admission) = (
+        registry.admission_result(previous),
+        registry.admission_result(committed),
+    );
+    let new = side(committed, &new_admission)?;
+    let diff = diff::compare(side(previous, &old_admission)?, new);
+    let (from, to) = (&previous.id.version, &committed.id.version);
+    let mut suggestions = BTreeMap::new();
+    if to.is_prerelease() || to.may_break(from) {
+        return Some((BumpReview { diff, suggestions }, Vec::new()));
+    }
+    let history = &registry.timeline.types[&committed.id.name];
+    let next_minor = LazyCell::new(|| next_unused(history, from, Bump::Minor));
+    let next_breaking = LazyCell::new(|| match from.major() {
+        0 => next_unused(history, from, Bump::Minor),
+        _ => next_unused(history, from, Bump::Major),
+    });
+    let is_patch = from.major() > 0 && to.minor() == from.minor();
+    let rule_of = |change: &Change| match Severity::of(change) {
+        Severity::Breaking => Some(Rule::BumpTooSmall),
+        Severity::Likely => Some(Rule::BreakLikely),
+        Severity::Unknown => Some(Rule::BreakUnknown),
+        Severity::Feature => is_patch.then_some(Rule::FeatureInPatch),
+        Severity::Fix => None,
+    };
+    let may_break =
+        (diff.changes.iter().filter_map(rule_of)).any(|rule| rule != Rule::FeatureInPatch);
+    let models = LazyCell::new(|| new.models());
+    let mut findings = Vec::new();
+    for group in diff.changes.chunk_by(|a, b| rule_of(a) == rule_of(b)) {
+        let Some(rule) = rule_of(&group[0]) else {
+            continue;
+        };
+        let suggested: &Version = match rule {
+            Rule::FeatureInPatch => &next_minor,
+            _ => &next_breaking,
+        };
+        suggestions.insert(rule, suggested.clone());
+        let verb = match rule {
+            Rule::BumpTooSmall => "breaks users of",
+            Rule::BreakLikely => "is likely to break users of",
+            Rule::BreakUnknown => "may break users of",
+            _ => "is a patch version, but adds to",
+        };
+        let help = match rule {
+            Rule::BumpTooSmall => format!("number it {suggested}, or undo the change"),
+            // Another finding suggests a higher number, so say how the two numbers relate.
+            Rule::FeatureInPatch if may_break => format!(
+                "this addition alone requires {suggested}; {} covers both it and any breaking change",
+                *next_breaking
+            ),
+            Rule::FeatureInPatch => format!("number it {suggested}"),
+            _ => format!("if it does, number it {suggested}; if not, waive this rule in type.yaml"),
+        };
+        for (index, change) in group.iter().enumerate().take(MAX_FINDINGS) {
+            let mut message = format!("{to} {verb} {from}: {}", change.summary());
+            if let Some(witness) = &change.witness {
+                message += &format!(
+                    "; {from} accepts {}, and {to} does not",
+                    shorten(&witness.to_string(), 400)
+                );
+            }
+            if index + 1 == MAX_FINDINGS && group.len() > MAX_FINDINGS {
+                message += &format!(
+                    " (`charthouse diff` lists {} more)",
+                    group.len() - MAX_FINDINGS
+                );
+            }
+            let source = source_location(&models, change);
+            let finding = Finding::new(
+                rule,
+                source.map_or("", |source| &source.path),
+                message,
+                &help,
+            );
+            let at = source.map(|source| Position {
+                line: source.line,
+                column: 1,
+            });
+            findings.push(
+                finding
+                    .at(at)
+                    .with_path_prefix(&committed.origin.folder)
+                    .for_version(&committed.id),
+            );
+        }
+    }
+    Some((BumpReview { diff, suggestions }, findings))
+}
+
+fn side<'a>(committed: &'a CommittedVersion, admission: &'a AdmissionResult) -> Option<Side<'a>> {
+    let contents = admission.contents.as_ref()?;
+    Some(Side {
+        name: &committed.id.name,
+        kind: contents.kind,
+        metadata: &admission.metadata,
+        files: &contents.files,
+        dependencies: &admission.dependencies,
+    })
+}
+
+/// Returns the lowest unused version that is a new major or minor version after `from`.
+fn next_unused(history: &TypeHistory, from: &Version, bump: Bump) -> Version {
+    let next = |version: &Version| match bump {
+        Bump::Major => Some(Version::new(version.major().checked_add(1)?, 0, 0)),
+        _ => Some(Version::new(
+            version.major(),
+            version.minor().checked_add(1)?,
+            0,
+        )),
+    };
+    let is_unused = |version: &Version| {
+        !history.versions.contains_key(version) && !history.removed.contains_key(version)
+    };
+    successors(next(from), next)
+        .find(is_unused)
+        .unwrap_or_else(|| from.clone())
+}
+
+/// Returns where the changed parameter is defined in the new version. Falls back to its nearest
+/// parent parameter, and then to the model.
+fn source_location<'a>(models: &'a [Model], change: &Change) -> Option<&'a SourceLocation> {
+    let model = models
+        .iter()
+        .find(|model| Some(&model.id) == change.model.as_ref())?;
+    let enclosing = model.parameters.iter().filter(|parameter| {
+        parameter.source.is_some() && diff::is_within(&change.path, &parameter.path)
+    });
+    let nearest = enclosing
+        .max_by_key(|parameter| parameter.path.len())
+        .and_then(|parameter| parameter.source.as_ref());
+    // An embedded subchart's file is not in the version's folder, so a finding can't point to it.
+    nearest
+        .or(model.source.as_ref())
+        .filter(|source| !source.path.starts_with("charts/"))
+}

@@ -1,0 +1,280 @@
+//! The pull request check, which reports what merging a head into a base would do to the registry.
+
+mod branch;
+mod bump;
+mod ci;
+mod config;
+mod history_start;
+mod immutability;
+mod merge_simulation;
+mod missing_fixes;
+mod options;
+mod path_cache;
+mod proposal;
+mod quality;
+mod rendered;
+mod report;
+mod reverts;
+mod revisions;
+mod vendor;
+mod working_folders;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    sync::Arc,
+};
+
+use anyhow::{Context, Result};
+pub(crate) use bump::BumpAssessment;
+use charthouse_core::{Finding, Level, Name, State, Version, VersionId};
+use charthouse_syntax::patch;
+pub(crate) use options::{CheckOptions, RenderOptions};
+use rayon::prelude::*;
+pub(crate) use rendered::OutputComparison;
+pub(crate) use report::{Dependent, NewVersion, Report};
+
+use self::{bump::BumpReview, proposal::Proposal};
+use crate::registry::{
+    admission::LazyRegistry,
+    history::{CommittedVersion, Repository, settings::Settings},
+};
+
+/// Checks the proposed change to the registry at `path`.
+pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
+    let repository = Repository::discover(path)?.with_context(|| {
+        format!(
+            "{} is not in a git repository; run `git init`, or check the path",
+            path.display()
+        )
+    })?;
+    let proposal = Proposal::new(&repository, options)?;
+    crate::registry::history::log_assumed_sources(proposal.after.assumed_sources().as_ref());
+    let before = LazyRegistry::new(&proposal.objects, &proposal.before);
+    let after = LazyRegistry::new(&proposal.objects, &proposal.after);
+
+    let mut findings = proposal.findings.clone();
+    findings.extend(immutability::findings(&before, &after, options.all)?);
+    findings.extend(working_folders::findings(&proposal, &after, options.all)?);
+    findings.extend(vendor::invalid_archives(&proposal, &after, options.all));
+    if options.head.is_none() {
+        findings.extend(vendor::ignored_archives(path, &proposal, &after));
+    }
+    findings.extend(config::findings(&proposal, &before, &after, options.all)?);
+    findings.extend(reverts::findings(&before, &after, options.all));
+    findings.extend(history_start::findings(&proposal, &before, &after));
+
+    let admitted = newly_admitted(&before, &after);
+    let is_new = |committed: &&CommittedVersion| {
+        let removed = &after.timeline.types[&committed.id.name].removed;
+        (before.timeline.version(&committed.id).is_none() || admitted.contains(&committed.id))
+            && !removed.contains_key(&committed.id.version)
+    };
+    let new: Vec<&CommittedVersion> = after.timeline.versions().filter(is_new).collect();
+    let checked = after
+        .timeline
+        .versions()
+        .filter(|committed| options.all || is_new(committed) || proposal.is_recommitted(committed));
+    let checked: Vec<&CommittedVersion> = checked.collect();
+    findings.par_extend(
+        checked
+            .par_iter()
+            .flat_map_iter(|committed| check_version(&proposal, &after, committed, options)),
+    );
+
+    // Adopted versions are skipped because this pull request did not choose their numbers. Old
+    // versions that are not published are skipped because yanking is the remedy for an old break.
+    let compared = checked
+        .par_iter()
+        .filter(|committed| match is_new(committed) {
+            true => options.all || !proposal.is_adopted_unchanged(committed),
+            false => after.state(committed) == State::Published,
+        });
+    let compared =
+        compared.filter_map(|committed| Some((*committed, bump::review(&after, committed)?)));
+    let mut reviews = BTreeMap::new();
+    for (committed, (review, found)) in compared.collect::<Vec<_>>() {
+        findings.extend(found);
+        reviews.insert(&committed.id, review);
+    }
+
+    let mut rendered = Vec::new();
+    if let Some(render_options) = &options.render {
+        let is_authored = |committed: &&CommittedVersion| {
+            options.all
+                || !(proposal.is_working_history(committed)
+                    || proposal.is_adopted_unchanged(committed))
+        };
+        let authored: Vec<&CommittedVersion> = new.iter().copied().filter(is_authored).collect();
+        let found;
+        (found, rendered) = rendered::run(&after, &authored, render_options)?;
+        findings.extend(found);
+    }
+
+    let settings = proposal.settings();
+    let mut report = Report::new(
+        &proposal,
+        findings
+            .into_iter()
+            .filter_map(|finding| apply_levels(settings, &after, finding)),
+    );
+    report.rendered = rendered;
+    report.checked = checked.len();
+    report.versions = new
+        .par_iter()
+        .map(|committed| {
+            let review = reviews.get(&committed.id);
+            describe_version(&after, committed, review, &report.findings, options.patches)
+        })
+        .collect();
+    report.dependents = dependents(&before, &after, &new);
+    proposal.objects.ensure_fetched()?;
+    Ok(report.with_repository_paths(&proposal))
+}
+
+/// Returns the withheld versions that the change's settings or vendored charts would admit.
+fn newly_admitted(before: &LazyRegistry<'_>, after: &LazyRegistry<'_>) -> BTreeSet<VersionId> {
+    let (old, current) = (before.timeline, after.timeline);
+    if (old.identity == current.identity && old.admission_epoch() == current.admission_epoch())
+        || old.start != current.start
+    {
+        return BTreeSet::new();
+    }
+    let versions: Vec<&CommittedVersion> = old.versions().collect();
+    (versions.into_par_iter())
+        .filter(|committed| {
+            !before.requirements(committed).is_empty() && before.state(committed) == State::Withheld
+        })
+        .filter(|committed| matches!(after.state(committed), State::Published | State::Yanked))
+        .map(|committed| committed.id.clone())
+        .collect()
+}
+
+/// Returns the admission and quality findings for one version.
+fn check_version(
+    proposal: &Proposal,
+    after: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
+    options: &CheckOptions,
+) -> Vec<Finding> {
+    let history = &after.timeline.types[&committed.id.name];
+    let is_old = proposal.before.version(&committed.id).is_some();
+    let is_deleted = history.current_contents(committed).is_none();
+    if (is_old && is_deleted) || history.removed.contains_key(&committed.id.version) {
+        return Vec::new();
+    }
+    let admission = after.admission_result(committed);
+    let mut findings = admission.findings.clone();
+    if (proposal.is_working_history(committed) && (is_deleted || !options.all))
+        || (proposal.is_adopted_unchanged(committed) && !options.all)
+    {
+        // The pull request did not write this version, so its author only needs a warning if it
+        // won't be served.
+        findings.retain(Finding::withholds);
+        findings
+            .iter_mut()
+            .for_each(|finding| finding.level = Level::Warning);
+    } else if admission.contents.is_some() {
+        findings.extend(quality::findings(after, committed, &admission, options));
+        findings.extend(missing_fixes::finding(proposal, after, committed).filter(|_| !is_old));
+    }
+    findings
+}
+
+/// Applies rule levels and waivers to `finding`, and returns `None` if it is switched off or
+/// waived.
+///
+/// Levels come from the base. Waivers come from the head, because a waiver is added together with
+/// the version that it applies to.
+fn apply_levels(
+    settings: &Settings,
+    after: &LazyRegistry<'_>,
+    finding: Finding,
+) -> Option<Finding> {
+    let history = finding
+        .name
+        .as_ref()
+        .and_then(|name| after.timeline.types.get(name));
+    settings.apply_rule_config(
+        &history
+            .map(|history| history.config.clone())
+            .unwrap_or_default(),
+        finding,
+    )
+}
+
+fn describe_version(
+    after: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
+    review: Option<&BumpReview>,
+    findings: &[Finding],
+    with_patches: bool,
+) -> NewVersion {
+    let previous = after.predecessor(&committed.id);
+    let patches = previous.filter(|_| with_patches).map(|previous| {
+        patch::diff_files(
+            &after.folder(previous).files,
+            &after.folder(committed).files,
+        )
+    });
+    NewVersion {
+        name: committed.id.name.clone(),
+        version: committed.id.version.clone(),
+        kind: after.admission_result(committed).kind,
+        path: committed.origin.folder.clone(),
+        previous: previous.map(|previous| previous.id.version.clone()),
+        required_bump: review.map(|review| review.diff.required_bump),
+        bump: review.map(|review| review.assess(&committed.id, findings)),
+        changes: review
+            .map(|review| review.diff.changes.clone())
+            .unwrap_or_default(),
+        patches: patches.unwrap_or_default(),
+    }
+}
+
+/// Returns the types that depend on a type which gains or loses a version.
+fn dependents(
+    before: &LazyRegistry<'_>,
+    after: &LazyRegistry<'_>,
+    new: &[&CommittedVersion],
+) -> Vec<Dependent> {
+    let mut names: BTreeSet<&Name> = new.iter().map(|committed| &committed.id.name).collect();
+    names.extend(after.timeline.types.iter().filter_map(|(name, current)| {
+        let old = before
+            .timeline
+            .types
+            .get(name)
+            .filter(|old| !Arc::ptr_eq(old, current))?;
+        (old.config.yanked != current.config.yanked || old.removed.len() != current.removed.len())
+            .then_some(name)
+    }));
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let mut gained = BTreeMap::<&str, Vec<&Version>>::new();
+    for CommittedVersion { id, .. } in new {
+        gained
+            .entry(id.name.as_str())
+            .or_default()
+            .push(&id.version);
+    }
+    let found = after
+        .dependents(&names)
+        .into_iter()
+        .map(|(committed, requirement)| {
+            let (on, range) = (requirement.dependency.name, requirement.dependency.range);
+            let versions = gained.get(on.as_str()).into_iter().flatten().copied();
+            let in_range = versions
+                .filter(|version| range.matches(version))
+                .cloned()
+                .collect();
+            Dependent {
+                name: committed.id.name.clone(),
+                version: committed.id.version.clone(),
+                on,
+                range,
+                in_range,
+            }
+        });
+    found.collect()
+}

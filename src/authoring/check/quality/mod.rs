@@ -1,0 +1,57 @@
+//! Runs the quality rules on an admitted version.
+
+mod images;
+mod references;
+
+use charthouse_core::{Dependency, Finding};
+
+use super::CheckOptions;
+use crate::{
+    package::{self, Subject},
+    registry::{
+        admission::{AdmissionResult, LazyRegistry},
+        history::CommittedVersion,
+    },
+};
+
+/// Returns the quality findings for an admitted version. Admission findings are not included.
+pub(super) fn findings(
+    registry: &LazyRegistry<'_>,
+    committed: &CommittedVersion,
+    admission: &AdmissionResult,
+    options: &CheckOptions,
+) -> Vec<Finding> {
+    let Some(contents) = &admission.contents else {
+        return Vec::new();
+    };
+    let format = package::format(contents.kind);
+    let subject = Subject {
+        name: &committed.id.name,
+        files: &contents.files,
+        metadata: &admission.metadata,
+        has_owners: !registry.timeline.types[&committed.id.name]
+            .config
+            .owners
+            .is_empty(),
+    };
+    let resolve = |dependency: &Dependency| {
+        let target = references::resolve_target(registry, dependency)?.ok()?;
+        Some((target.id.clone(), registry.folder(target).files))
+    };
+    let mut findings = format.review(subject);
+    findings.extend(format.check_dependency_values(
+        subject,
+        &registry.folder(committed).files,
+        &resolve,
+    ));
+    findings.extend(references::findings(registry, committed, admission));
+    if options.online {
+        findings.extend(images::findings(format.images(subject)));
+    }
+    let locate = |finding: Finding| {
+        finding
+            .with_path_prefix(&committed.origin.folder)
+            .for_version(&committed.id)
+    };
+    findings.into_iter().map(locate).collect()
+}

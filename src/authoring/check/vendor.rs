@@ -1,0 +1,146 @@
+//! Checks the archives that a change vendors or imports.
+
+use std::{fs, path::Path};
+
+use charthouse_core::{Finding, Rule, State, Version};
+
+use super::Proposal;
+use crate::{
+    package::Requirement,
+    registry::{
+        admission::LazyRegistry,
+        history::{CommittedVersion, TYPES_FOLDER, VendorIndex},
+    },
+};
+
+/// Reports each newly vendored archive that can't be used as a dependency. The first archive
+/// committed under a name is permanent, so it has to be rejected before the merge.
+pub(super) fn invalid_archives(
+    proposal: &Proposal,
+    after: &LazyRegistry<'_>,
+    all: bool,
+) -> Vec<Finding> {
+    let new = after
+        .timeline
+        .vendor
+        .all()
+        .filter(|vendored| all || vendored.commit_index >= proposal.before.commit_count());
+    new.filter_map(|vendored| {
+        let error = after
+            .validator()
+            .read_vendored(vendored)
+            .findings
+            .into_iter()
+            .find(Finding::withholds)?;
+        let location = if error.path.is_empty() {
+            String::new()
+        } else {
+            format!("{}: ", error.location())
+        };
+        let message = format!(
+            "this archive can't be used as a dependency: {location}{}",
+            error.message
+        );
+        Some(Finding::new(
+            Rule::VendorInvalid,
+            &vendored.path,
+            message,
+            "delete it, and depend on another version",
+        ))
+    })
+    .collect()
+}
+
+/// Reports the needed archives that exist on disk below `root` but that git ignores.
+pub(super) fn ignored_archives(
+    root: &Path,
+    proposal: &Proposal,
+    after: &LazyRegistry<'_>,
+) -> Vec<Finding> {
+    let Ok(git) = git2::Repository::discover(root) else {
+        return Vec::new();
+    };
+    let timeline = after.timeline;
+    let ignored_in = |top: &str, depth: usize| {
+        let mut paths = find_archives(root, top, depth);
+        paths.retain(|path| {
+            matches!(proposal.in_result(path), Ok(None))
+                && git.is_path_ignored(Path::new(timeline.root()).join(path)) == Ok(true)
+        });
+        paths
+    };
+    let vendored = ignored_in("vendor", usize::MAX);
+    let vendored = vendored.iter().filter_map(|path| {
+        let (name, version) = parse_archive_path(path, 1)?;
+        let needs_archive = |committed: &&CommittedVersion| {
+            let is_satisfied = |requirement: &Requirement| {
+                let wanted = &requirement.dependency;
+                VendorIndex::path(&wanted.repository, &wanted.name, &version) == *path
+                    && wanted.range.matches(&version)
+                    && requirement
+                        .locked
+                        .as_ref()
+                        .is_none_or(|locked| *locked == version)
+            };
+            after.requirements(committed).iter().any(is_satisfied)
+                && after.state(committed) == State::Withheld
+        };
+        let dependent = timeline.versions().find(needs_archive)?;
+        Some((
+            path,
+            "vendor",
+            format!("{} needs {name} {version}", dependent.id),
+        ))
+    });
+    let imported = ignored_in(TYPES_FOLDER, 2);
+    let imported = imported.iter().filter_map(|path| {
+        let (name, version) = parse_archive_path(path, 2)?;
+        // An archive next to a Chart.yaml is leftover output of `helm package`.
+        let is_import = !root.join(path).with_file_name("Chart.yaml").exists();
+        is_import.then(|| (path, TYPES_FOLDER, format!("this is {name}:{version}")))
+    });
+    let finding = |(path, top, reason): (&String, &str, String)| {
+        let message =
+            format!("{reason}, but git ignores the archive, so it would not be committed");
+        let help = format!(
+            "end .gitignore with the lines `!{top}/` and `!**/{top}/**/*.tgz`, or use `git add --force`"
+        );
+        Finding::new(Rule::VendorIgnored, path, message, help)
+    };
+    vendored.chain(imported).map(finding).collect()
+}
+
+/// Parses the chart name and version from a path that ends in `<name>-<version>.tgz`. The folder
+/// `levels_up` levels above the file must be called `<name>`.
+fn parse_archive_path(path: &str, levels_up: usize) -> Option<(&str, Version)> {
+    let (file, name) = (path.rsplit('/').next()?, path.rsplit('/').nth(levels_up)?);
+    let number = file
+        .strip_prefix(name)?
+        .strip_prefix('-')?
+        .strip_suffix(".tgz")?;
+    Some((name, Version::parse_loosely(number).ok()?))
+}
+
+/// Lists each `.tgz` file at most `depth` folders below `folder`. Paths are relative to `root`.
+fn find_archives(root: &Path, folder: &str, depth: usize) -> Vec<String> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(root.join(folder))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        // A chart's name is always UTF-8, so no version can need any other file.
+        let Ok(name) = entry.file_name().into_string() else {
+            continue;
+        };
+        let path = format!("{folder}/{name}");
+        match entry.file_type() {
+            Ok(file_type) if file_type.is_dir() && depth > 0 => {
+                found.extend(find_archives(root, &path, depth - 1))
+            }
+            Ok(file_type) if file_type.is_file() && path.ends_with(".tgz") => found.push(path),
+            _ => {}
+        }
+    }
+    found
+}

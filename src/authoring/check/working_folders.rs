@@ -1,0 +1,114 @@
+//! Checks what a change does to working folders.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::Result;
+use charthouse_core::{Finding, Rule, Version, VersionId, selection::abbreviate_list};
+
+use super::{Proposal, immutability::first_difference};
+use crate::registry::{
+    admission::LazyRegistry,
+    history::{CommittedVersion, Timeline, TreeNode, settings::SETTINGS_FILE},
+};
+
+/// Reports edits to a working folder that keep the number of a version in the base. With `all`,
+/// also reports earlier edits.
+pub(super) fn findings(
+    proposal: &Proposal,
+    after: &LazyRegistry<'_>,
+    all: bool,
+) -> Result<Vec<Finding>> {
+    let before = &proposal.before;
+    let mut findings: Vec<Finding> = lost_versions(before, after.timeline).into_iter().collect();
+    for (name, new_history) in &after.timeline.types {
+        let old_history = before.types.get(name);
+        if old_history.is_some_and(|old_history| Arc::ptr_eq(old_history, new_history)) && !all {
+            continue;
+        }
+        let mut old_nodes = BTreeMap::<&Version, Vec<TreeNode>>::new();
+        for (_, version, node) in old_history
+            .iter()
+            .flat_map(|old_history| old_history.working_folders())
+        {
+            old_nodes.entry(version).or_default().push(node);
+        }
+        for (path, version, node) in new_history.working_folders() {
+            let Some(committed) = new_history
+                .versions
+                .get(version)
+                .filter(|committed| committed.node != node)
+            else {
+                continue;
+            };
+            let edits_since = |from: TreeNode| {
+                after.validator().significant_edits(
+                    &committed.id,
+                    (from, node),
+                    proposal.settings(),
+                )
+            };
+            let baseline = after.validator().baseline(&committed.id, &committed.origin);
+            let edits = edits_since(baseline)?;
+            // A folder that already differed from its version may stay as it is, be moved, or be
+            // reverted to that content.
+            let mut earlier = old_nodes.get(version).cloned().unwrap_or_default();
+            earlier
+                .extend(old_history.and_then(|old_history| old_history.last_working_copy(version)));
+            earlier.extend(proposal.in_base(path)?);
+            earlier.retain(|node| *node != baseline && !all);
+            earlier.dedup();
+            let is_same = |node: &TreeNode| edits_since(*node).is_ok_and(|edits| edits.is_empty());
+            if edits.is_empty() || earlier.iter().any(is_same) {
+                continue;
+            }
+            let CommittedVersion { id, origin, .. } = &**committed;
+            let message = match proposal.is_in_base_history(committed) {
+                true => format!(
+                    "{id} was added in commit {:.12}, and would change: {edits}",
+                    origin.commit
+                ),
+                false => format!(
+                    "{id} is also in {}, with different content: {edits}",
+                    origin.folder
+                ),
+            };
+            let help = format!(
+                "set the version to {}, as `charthouse new {name}` does",
+                new_history.next_free(version)
+            );
+            let first = edits.files.first().filter(|edit| edit.new.is_some());
+            let first_path = first.map_or("", |edit| &edit.path);
+            let finding = Finding::new(Rule::VersionMutated, first_path, message, help)
+                .at(first.and_then(|edit| first_difference(after.objects, edit)));
+            findings.push(finding.with_path_prefix(path).for_version(id));
+        }
+    }
+    Ok(findings)
+}
+
+/// Reports the versions that would be lost because working folders are no longer detected
+/// automatically. Adding settings or a version folder ends the automatic detection.
+fn lost_versions(before: &Timeline, after: &Timeline) -> Option<Finding> {
+    let is_lost = |committed: &&CommittedVersion| {
+        after
+            .version(&committed.id)
+            .is_none_or(|current| current.origin != committed.origin)
+    };
+    let detection_ends = before.assumed_sources().is_some()
+        && after.assumed_sources().is_none()
+        && before.start == after.start;
+    let lost: Vec<&VersionId> = before
+        .versions()
+        .filter(|committed| detection_ends && is_lost(committed))
+        .map(|committed| &committed.id)
+        .collect();
+    let message = format!(
+        "working folders would no longer be detected automatically, and these versions would be lost: {}",
+        abbreviate_list(lost.iter())
+    );
+    let help = format!(
+        "put `sources: {:?}` in {SETTINGS_FILE}",
+        before.assumed_sources()?
+    );
+    (!lost.is_empty()).then(|| Finding::new(Rule::HistoryRewritten, SETTINGS_FILE, message, help))
+}

@@ -1,0 +1,236 @@
+//! Lists the versions that a data folder or a server has published, and checks their archives.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use charthouse_core::{Digest, ObjectId, VersionId};
+use rayon::prelude::*;
+use serde::de::DeserializeOwned;
+
+use super::report::{AuditFinding, AuditFindingKind, VersionFacts};
+use crate::{
+    api::{Problem, Status, TypeFilter, TypeList},
+    client::RemoteRegistry,
+    registry::{
+        history::BranchChoice,
+        snapshot::{Snapshot, plain_archive_path},
+        store::{self, ReadOnlyStore},
+    },
+};
+
+/// How many times to read data that a concurrent sync may be changing.
+const ATTEMPTS: usize = 3;
+const RESTORE_HELP: &str =
+    "if history was ever rewritten, restore the folder from a replica or a backup";
+
+pub(super) type VersionMap = BTreeMap<VersionId, VersionFacts>;
+
+pub(super) fn versions_of(snapshot: &Snapshot) -> VersionMap {
+    let entries = snapshot
+        .types()
+        .flat_map(|type_entry| type_entry.versions());
+    let facts = entries.map(|entry| {
+        let release = entry.record.archive();
+        let facts = VersionFacts {
+            state: entry.state,
+            digest: release.map(|archive| archive.digest),
+            sha256: release.map(|archive| archive.sha256),
+        };
+        (entry.record.id.clone(), facts)
+    });
+    facts.collect()
+}
+
+/// The data folder or the server to audit.
+pub(crate) enum AuditTarget {
+    Folder(PathBuf),
+    Server(Box<RemoteRegistry>),
+}
+
+impl AuditTarget {
+    /// Returns the branch that the data folder or the server follows.
+    pub(crate) fn branch(&self) -> Result<BranchChoice> {
+        Ok(match self {
+            Self::Folder(folder) => store::followed_branch(folder),
+            Self::Server(server) => (get_json::<Status>(server, "status")?.branch)
+                .map_or(BranchChoice::Default, BranchChoice::Named),
+        })
+    }
+
+    pub(crate) fn inventory(&self) -> Result<Inventory> {
+        match self {
+            Self::Folder(folder) => Inventory::from_folder(folder),
+            Self::Server(server) => Inventory::from_server(server),
+        }
+    }
+}
+
+/// What an [`AuditTarget`] has published, and any damage found while reading it.
+#[derive(Default)]
+pub(crate) struct Inventory {
+    pub(super) commit: Option<ObjectId>,
+    pub(super) is_rewritten: bool,
+    /// Whether `state.json` is missing or unreadable, so that yanked and withheld states are
+    /// unknown.
+    pub(super) is_state_file_missing: bool,
+    pub(super) versions: VersionMap,
+    /// The versions whose archives don't match their records, each with the reason.
+    pub(super) damaged: BTreeMap<VersionId, String>,
+    /// Findings about the data folder's own files.
+    pub(super) findings: Vec<AuditFinding>,
+    pub(super) notes: Vec<String>,
+}
+
+impl Inventory {
+    fn from_folder(folder: &Path) -> Result<Self> {
+        let mut view = ReadOnlyStore::open(folder)?;
+        for _ in 1..ATTEMPTS {
+            if view.store().has_intact_ledger() {
+                break;
+            }
+            thread::sleep(Duration::from_millis(200));
+            view = ReadOnlyStore::open(folder)?;
+        }
+        let (store, summary) = (view.store(), view.summary.clone().unwrap_or_default());
+        let names = store.names().chain(summary.types.keys());
+        let mut inventory = Self {
+            commit: summary.head.commit,
+            is_rewritten: summary.head.rewritten.is_some() || store.rewrite_finding().is_some(),
+            is_state_file_missing: view.summary.is_none(),
+            versions: versions_of(&Snapshot::new(None, store, &summary, names)),
+            ..Self::default()
+        };
+        let mut report_damage = |message: String, help: String| {
+            (inventory.findings).push(AuditFinding::new(AuditFindingKind::Damaged, message, help));
+        };
+        if let lost @ 1.. = summary.head.recorded.saturating_sub(store.count()) {
+            report_damage(
+                format!("both copies of the ledger have lost {lost} of their versions"),
+                format!("restart the server, which recovers them from git; {RESTORE_HELP}"),
+            );
+        } else if !store.has_intact_ledger() {
+            report_damage(
+                "`ledger` and `ledger.copy` differ, or have a damaged line".to_owned(),
+                "restart the server, which repairs each from the other".to_owned(),
+            );
+        }
+        if view.summary.is_none() {
+            report_damage(
+                "`state.json` is missing or damaged, so yanks and withheld versions are not compared"
+                    .to_owned(),
+                "restart the server, which rebuilds it from git".to_owned(),
+            );
+        }
+        let records: Vec<_> = store.all().collect();
+        let damaged = records.into_par_iter().filter_map(|record| {
+            let release = record.archive()?;
+            store.archives().read_verified(release).err()?;
+            let path = store.archives().path(release.sha256);
+            let reason = format!("{} is missing or its contents have changed", path.display());
+            Some((record.id.clone(), reason))
+        });
+        inventory.damaged = damaged.collect();
+        if !inventory.damaged.is_empty() {
+            let later = ReadOnlyStore::open(folder)?;
+            let is_removed = |id: &_| {
+                later
+                    .store()
+                    .get(id)
+                    .is_some_and(|record| record.removal_reason().is_some())
+            };
+            inventory.damaged.retain(|id, _| !is_removed(id));
+        }
+        if let strays @ [first, ..] = store.unreferenced_archives()?.as_slice() {
+            inventory.notes.push(format!(
+                "{} of the archives belong to no version, such as {}; a sync is running or was interrupted, and the server will set them aside when it next starts",
+                strays.len(),
+                first.display()
+            ));
+        }
+        inventory.note_set_aside(store.archives().list_set_aside()?.len());
+        Ok(inventory)
+    }
+
+    fn note_set_aside(&mut self, count: usize) {
+        if count > 0 {
+            self.notes.push(format!(
+                "the data folder's `set-aside` has {count} archives that the ledger does not list; {RESTORE_HELP}, and otherwise delete them"
+            ));
+        }
+    }
+
+    fn from_server(server: &RemoteRegistry) -> Result<Self> {
+        let mut inventory = Self::default();
+        for _ in 0..ATTEMPTS {
+            let status: Status = get_json(server, "status")?;
+            (inventory.commit, inventory.is_rewritten) = (status.commit, status.rewritten);
+            inventory.versions = list_versions(server)?;
+            inventory.notes.clear();
+            inventory.note_set_aside(status.archives_set_aside);
+            if get_json::<Status>(server, "status")?.commit == status.commit {
+                break;
+            }
+        }
+        for (id, facts) in &inventory.versions {
+            let Some(sha256) = facts.sha256 else { continue };
+            let reason = match server.get_uncached(&plain_archive_path(id)) {
+                Ok(bytes) if Digest::of(&bytes) == sha256 => continue,
+                Ok(_) => format!("its download does not have the SHA-256 {sha256}"),
+                Err(error) => match error.downcast_ref::<Problem>() {
+                    // The version was removed after it was listed.
+                    Some(problem) if problem.status == 410 => continue,
+                    Some(problem)
+                        if problem.status == 404 || &*problem.code == "archive-damaged" =>
+                    {
+                        format!(
+                            "its download fails with {} {}",
+                            problem.status, problem.code
+                        )
+                    }
+                    _ => return Err(error.context(format!("can't download {id}"))),
+                },
+            };
+            inventory.damaged.insert(id.clone(), reason);
+        }
+        Ok(inventory)
+    }
+}
+
+fn get_json<T: DeserializeOwned>(server: &RemoteRegistry, path: &str) -> Result<T> {
+    // The error is flattened so that it exits with 2. Exit status 1 means that the audit failed.
+    let body = (server.get_uncached(&format!("api/v1/{path}")))
+        .map_err(|error| anyhow::anyhow!("{error:#}"))?;
+    serde_json::from_slice(&body)
+        .context("the response is not from a Charthouse server; check the URL")
+}
+
+fn list_versions(server: &RemoteRegistry) -> Result<VersionMap> {
+    let (mut versions, mut next) = (VersionMap::new(), Some(0));
+    while let Some(offset) = next {
+        let path = format!("types?offset={offset}&limit={}", TypeFilter::MAX_PAGE_SIZE);
+        let page: TypeList = get_json(server, &path)?;
+        next = page.next_offset.filter(|next| *next > offset);
+        for name in page.types.iter().map(|summary| &summary.name) {
+            let page = |query: &[(&str, String)]| {
+                let query = form_urlencoded::Serializer::new(String::new())
+                    .extend_pairs(query)
+                    .finish();
+                get_json(server, &format!("types/{name}?{query}"))
+            };
+            for listed in RemoteRegistry::collect_pages(page)?.versions {
+                let facts = VersionFacts {
+                    state: listed.state,
+                    digest: listed.digest,
+                    sha256: listed.archive.map(|archive| archive.sha256),
+                };
+                versions.insert(VersionId::new(name, &listed.version), facts);
+            }
+        }
+    }
+    Ok(versions)
+}

@@ -1,0 +1,60 @@
+//! Reads git history, and works out which commit added each version and with which files.
+
+mod branch;
+mod changes;
+mod edits;
+mod folder;
+mod layout;
+mod merge;
+mod objects;
+mod partial;
+mod remote;
+mod repository;
+mod revisions;
+mod salvage;
+pub(crate) mod settings;
+mod source;
+mod source_head;
+mod timeline;
+mod tree;
+mod type_history;
+mod uncommitted;
+mod used_numbers;
+mod vendor;
+mod working;
+
+pub(crate) use branch::{Branch, BranchChoice, is_long_lived_branch};
+pub(crate) use edits::{Edit, Edits};
+pub(crate) use folder::{read_folder, read_folder_filtered};
+pub(crate) use layout::TYPES_FOLDER;
+pub(crate) use merge::merge;
+pub(crate) use objects::{ObjectReadError, Objects, PartialCloneError};
+pub(crate) use partial::disable_partial_clone_fetches;
+pub(crate) use remote::{Mirror, Remote, redact};
+pub(crate) use repository::{Repository, WorkTree};
+pub(crate) use source::Source;
+pub(crate) use source_head::SourceHead;
+pub(crate) use timeline::Timeline;
+pub(crate) use tree::{FileMode, TreeNode};
+pub(crate) use type_history::{CommittedVersion, Origin, TypeHistory};
+pub(crate) use uncommitted::read_folder_from_disk;
+pub(crate) use vendor::{VendorIndex, VendoredChart};
+pub(crate) use working::{declared_versions, short_version};
+
+/// Tells the user which `sources` are assumed, if the registry doesn't configure any.
+pub(crate) fn log_assumed_sources(sources: Option<&Vec<String>>) {
+    if let Some(sources) = sources {
+        let sources = sources.join(", ");
+        tracing::info!(
+            "there are no settings and no version folders, so `sources: [{sources}]` is assumed; run `charthouse init` to save this setting"
+        );
+    }
+}
+
+/// Returns whether the folder at `path` on disk is likely to be a registry's root.
+pub(crate) fn looks_like_registry_root(path: &std::path::Path) -> bool {
+    let is_a_chart = path.join("Chart.yaml").exists();
+    path.join(layout::SETTINGS_FILE).is_file()
+        || path.join(TYPES_FOLDER).is_dir()
+        || (path.join("charts").is_dir() && !is_a_chart)
+}

@@ -1,0 +1,171 @@
+//! Separates a git URL from the credentials in it.
+
+use std::{fmt, process::Command, sync::LazyLock};
+
+use anyhow::{Result, ensure};
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+
+/// A credential helper that reads from the environment, which is hidden from other users, unlike a
+/// command line.
+const CREDENTIAL_HELPER: &str = r#"!f() { printf 'username=%s\npassword=%s\n' "$CHARTHOUSE_GIT_USER" "$CHARTHOUSE_GIT_PASSWORD"; }; f"#;
+
+/// Masking a shorter secret would garble messages, and the masked positions would reveal it.
+const MIN_SECRET_LENGTH: usize = 4;
+
+pub(super) struct Address {
+    /// The URL without its password, and for HTTP also without its user.
+    url: String,
+    login: Option<Login>,
+    /// Each form of the credentials that a server might echo, longest first.
+    secrets: Vec<String>,
+}
+
+struct Login {
+    /// The scheme, host and port, so that a redirect to another host gets no credentials.
+    origin: String,
+    user: String,
+    password: Option<String>,
+}
+
+fn percent_decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+impl Address {
+    /// Parses a git URL. Errors never quote `text`, since it may contain a secret.
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        const NO_PASSWORD: &str = "only an http(s):// URL takes a password; for SSH, use a key";
+        let mut address = Self {
+            url: text.to_owned(),
+            login: None,
+            secrets: Vec::new(),
+        };
+        let Some((scheme, rest)) = text.split_once("://") else {
+            let user = text.split_once('@').map_or("", |(user, _)| user);
+            ensure!(!user.contains(':'), NO_PASSWORD);
+            return Ok(address);
+        };
+        let (login, host_and_path) = match rest.rsplit_once('@') {
+            Some(parts) if !rest.starts_with('/') => parts,
+            _ => ("", rest),
+        };
+        // Guessing where the host starts could send the password to the wrong host.
+        ensure!(
+            !login.contains(['/', '?', '#']) && !percent_decode(login).contains(char::is_control),
+            "the URL's host is ambiguous; in a user or password, write / as %2F, ? as %3F and # as \
+             %23, and leave out line breaks; after the host, write @ as %40"
+        );
+        let (user, password) = match login.split_once(':') {
+            Some((user, password)) => (user, Some(password)),
+            None => (login, None),
+        };
+        // Git passes the whole URL to a helper program, on a command line that all users can read.
+        ensure!(
+            scheme == "file" || !host_and_path.contains('?'),
+            "a git URL can't have a query, since it would show on git's command line; give a token \
+             as https://TOKEN@host/path or through a credential helper"
+        );
+        let mut secrets = Vec::from_iter(password);
+        match scheme {
+            "ssh" | "git" => ensure!(password.is_none(), NO_PASSWORD),
+            _ if login.is_empty() => {}
+            _ => {
+                secrets.push(user);
+                let host = host_and_path.split('/').next().unwrap_or_default();
+                address.url = format!("{scheme}://{host_and_path}");
+                address.login = Some(Login {
+                    origin: format!("{scheme}://{host}"),
+                    user: percent_decode(user),
+                    password: password.map(percent_decode),
+                });
+            }
+        }
+        address.secrets = (secrets.into_iter())
+            .flat_map(|secret| [secret.to_owned(), percent_decode(secret)])
+            .filter(|secret| secret.len() >= MIN_SECRET_LENGTH)
+            .collect();
+        (address.secrets).sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Ok(address)
+    }
+
+    /// Returns the URL to put on git's command line.
+    pub(super) fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Passes the credentials to `git`. Call this before adding the subcommand.
+    pub(super) fn add_credentials(&self, git: &mut Command) {
+        let Some(login) = &self.login else { return };
+        let key = format!("credential.{}", login.origin);
+        // A user without a password is a token, unless one of the user's own credential helpers has
+        // a password for it.
+        if login.password.is_some() {
+            git.args(["-c", "credential.helper="]);
+        }
+        git.arg(format!("--config-env={key}.username=CHARTHOUSE_GIT_USER"))
+            .args(["-c", &format!("{key}.helper={CREDENTIAL_HELPER}")])
+            .env("CHARTHOUSE_GIT_USER", &login.user)
+            .env(
+                "CHARTHOUSE_GIT_PASSWORD",
+                login.password.as_deref().unwrap_or_default(),
+            );
+    }
+
+    /// Removes these credentials, and those of any other URL, from git's output.
+    pub(super) fn scrub(&self, text: &str) -> String {
+        let mask = |text: String, secret: &String| text.replace(secret, "***");
+        scrub_urls(&self.secrets.iter().fold(text.to_owned(), mask))
+    }
+}
+
+/// Removes the user, the password and the query from every URL in `text`.
+pub(in crate::registry::history) fn scrub_urls(text: &str) -> String {
+    static URL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"://(?:[^/\s]*@)?([^\s?']*)(?:\?[^\s']*)?").expect("the pattern is valid")
+    });
+    URL.replace_all(text, "://$1").into_owned()
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&redact(&self.url))
+    }
+}
+
+/// Returns `location` without its user, password and query, even if it is malformed.
+pub(crate) fn redact(location: &str) -> String {
+    match location.split_once("://") {
+        Some((scheme, rest)) if !rest.starts_with('/') => {
+            let start = rest.rfind('@').map_or(0, |at| at + 1);
+            let end = rest.find('?').unwrap_or(rest.len());
+            format!("{scheme}://{}", rest.get(start..end).unwrap_or("***"))
+        }
+        _ => location.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Address, redact};
+
+    #[test]
+    fn secrets_are_hidden_in_every_form_of_url() {
+        for (location, shown) in [
+            ("https://me:s@e/c ret@h:1/a.git", "https://h:1/a.git"),
+            ("https://secret@h/a.git?key=secret", "https://h/a.git"),
+            ("https://me:sec?ret@h/a.git", "https://***"),
+            ("https://h/a.git?key=sec@ret", "https://***"),
+            ("file:///a@b/c", "file:///a@b/c"),
+            ("git@h:a/b", "git@h:a/b"),
+        ] {
+            assert_eq!(redact(location), shown);
+        }
+        let address = Address::parse("https://me:a%2Fb c@h/a").unwrap();
+        assert_eq!(address.url(), "https://h/a");
+        assert_eq!(
+            address.scrub("a/b c, a%2Fb c, 'https://x:y@mirror/a?k=v'"),
+            "***, ***, 'https://mirror/a'"
+        );
+    }
+}

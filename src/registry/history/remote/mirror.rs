@@ -1,0 +1,264 @@
+//! Keeps a local copy of one branch of a remote repository.
+
+use std::{
+    fs::{self, File},
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail};
+use charthouse_core::ObjectId;
+
+use super::{
+    address::Address,
+    git::{GitRunner, files_in},
+};
+use crate::{
+    registry::history::{Objects, objects::object_id, settings::published_branch},
+    sys::disk::none_if_missing,
+};
+
+/// Written after the first fetch, so that an interrupted fetch is not mistaken for an empty
+/// repository.
+const FETCHED_MARKER: &str = "charthouse-fetched";
+/// Exists while git runs, and remains if git fails or is killed.
+const UNFINISHED_MARKER: &str = "charthouse-unfinished";
+const LOCK_FILE: &str = "charthouse-lock";
+/// The mirror's only permanent ref. Nothing packs refs here, so it is always a loose file.
+const BRANCH_REF: &str = "refs/heads/fetched";
+/// Holds a fetched branch until its settings have been read.
+const CANDIDATE_REF: &str = "refs/candidate";
+
+const MIN_SILENCE_LIMIT: Duration = Duration::from_secs(10);
+
+/// A bare repository that mirrors one branch of a remote. The remote's URL is not stored in it.
+pub(crate) struct Mirror {
+    address: Address,
+    folder: PathBuf,
+}
+
+impl Mirror {
+    pub(crate) fn new(url: &str, folder: PathBuf) -> Result<Self> {
+        let address = Address::parse(url)?;
+        Ok(Self { address, folder })
+    }
+
+    pub(crate) fn is_fetched(&self) -> bool {
+        self.folder.join(FETCHED_MARKER).exists()
+    }
+
+    /// Fetches the published branch of the registry whose root is `root`.
+    pub(crate) fn update(&self, root: &str, time_limit: Duration) -> Result<()> {
+        self.choose_and_fetch(None, root, time_limit).map(drop)
+    }
+
+    /// Fetches a branch and returns its full name, or `None` if the remote is empty. The branch is
+    /// `requested`, or else the one named in the default branch's settings, or else the default
+    /// branch.
+    pub(super) fn choose_and_fetch(
+        &self,
+        requested: Option<&str>,
+        root: &str,
+        time_limit: Duration,
+    ) -> Result<Option<String>> {
+        self.with_remote(time_limit, |git| {
+            let url = self.address.url();
+            let listed = git.run(&["ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*"])?;
+            let Some(mut chosen) = choose_branch(&listed, requested)? else {
+                drop(fs::remove_file(self.folder.join(BRANCH_REF)));
+                return Ok(None);
+            };
+            // Another process may be reading the mirror, and must never see an unpublished branch.
+            let mut head = self.ensure_branch(git, chosen)?;
+            if requested.is_none()
+                && let Some(name) = published_branch(&self.objects()?, head, root)?
+            {
+                chosen = choose_branch(&listed, Some(&name))?.unwrap_or(chosen);
+                head = self.ensure_branch(git, chosen)?;
+            }
+            if self.commit() != Some(head) {
+                git.run(&["update-ref", BRANCH_REF, &head.to_string()])?;
+            }
+            none_if_missing(fs::remove_file(self.folder.join(CANDIDATE_REF)))?;
+            Ok(Some(chosen.0.to_owned()))
+        })
+    }
+
+    /// Fetches `branch` unless the mirror already has the commit that the remote listed for it, and
+    /// returns the branch's head commit.
+    fn ensure_branch(&self, git: &GitRunner, (branch, listed): (&str, &str)) -> Result<ObjectId> {
+        let mut known = [BRANCH_REF, CANDIDATE_REF]
+            .into_iter()
+            .filter_map(|name| self.read_ref(name));
+        if let Some(head) = known.find(|commit| commit.to_string() == listed) {
+            return Ok(head);
+        }
+        self.fetch_with(git, branch, CANDIDATE_REF)?;
+        self.read_ref(CANDIDATE_REF)
+            .context("git fetched no commit")
+    }
+
+    /// Fetches a branch whose full name is already known, which needs only one connection.
+    pub(super) fn fetch(&self, branch: &str, time_limit: Duration) -> Result<()> {
+        self.with_remote(time_limit, |git| self.fetch_with(git, branch, BRANCH_REF))
+    }
+
+    fn fetch_with(&self, git: &GitRunner, branch: &str, into: &str) -> Result<()> {
+        git.run(&[
+            "fetch",
+            // Progress output distinguishes a slow remote from a stalled one.
+            "--progress",
+            "--no-tags",
+            "--no-recurse-submodules",
+            "--no-write-fetch-head",
+            "--no-auto-gc",
+            // Without this flag, git skips a shallow branch and reports success.
+            "--update-shallow",
+            "--",
+            self.address.url(),
+            &format!("+{branch}:{into}"),
+        ])?;
+        if self.folder.join("shallow").exists() {
+            fs::remove_dir_all(&self.folder)?;
+            bail!(
+                "it is a shallow clone, so the original contents of each version are unknown; run `git fetch --unshallow` there"
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn commit(&self) -> Option<ObjectId> {
+        self.read_ref(BRANCH_REF)
+    }
+
+    fn read_ref(&self, name: &str) -> Option<ObjectId> {
+        let text = fs::read_to_string(self.folder.join(name)).ok()?;
+        object_id(text.trim().parse().ok()?).ok()
+    }
+
+    pub(super) fn objects(&self) -> Result<Objects> {
+        let folder = self.folder.join("objects");
+        let folder = folder.to_str().context("TMPDIR is not UTF-8; change it")?;
+        Ok(Objects::new(vec![folder.to_owned()]))
+    }
+
+    /// Returns whether `commit` is known to be in the branch's history.
+    pub(super) fn descends_from(&self, commit: ObjectId, time_limit: Duration) -> bool {
+        let args = [
+            "merge-base",
+            "--is-ancestor",
+            &commit.to_string(),
+            BRANCH_REF,
+        ];
+        self.with_git(time_limit, time_limit, |git| git.run(&args))
+            .is_ok()
+    }
+
+    /// Repacks the mirror into one pack that holds only the branch's history. Nothing may be
+    /// reading the mirror meanwhile.
+    pub(super) fn repack(&self, time_limit: Duration) -> Result<()> {
+        self.with_git(time_limit, time_limit, |git| {
+            git.run(&["repack", "-adnq", "--no-write-bitmap-index"])?;
+            git.run(&["prune", "--expire=now"]).map(drop)
+        })
+    }
+
+    fn with_remote<T>(
+        &self,
+        time_limit: Duration,
+        work: impl FnOnce(&GitRunner) -> Result<T>,
+    ) -> Result<T> {
+        let result = self.with_git(time_limit, MIN_SILENCE_LIMIT.max(time_limit / 10), |git| {
+            if self.is_fetched() {
+                return work(git);
+            }
+            let mut options = git2::RepositoryInitOptions::new();
+            options.bare(true).external_template(false);
+            git2::Repository::init_opts(&self.folder, options.initial_head(BRANCH_REF))?;
+            let result = work(git)?;
+            fs::write(self.folder.join(FETCHED_MARKER), "")?;
+            Ok(result)
+        });
+        result.with_context(|| format!("can't fetch {}", self.address))
+    }
+
+    /// Runs `work` while holding the mirror's lock. `time_limit` counts from when the lock is
+    /// acquired.
+    fn with_git<T>(
+        &self,
+        time_limit: Duration,
+        silence_limit: Duration,
+        work: impl FnOnce(&GitRunner) -> Result<T>,
+    ) -> Result<T> {
+        fs::create_dir_all(&self.folder)?;
+        let lock = File::create(self.folder.join(LOCK_FILE))?;
+        lock.lock()?;
+        let unfinished = self.folder.join(UNFINISHED_MARKER);
+        if unfinished.exists() {
+            self.remove_leftovers();
+        }
+        fs::write(&unfinished, "")?;
+        let git = GitRunner {
+            address: &self.address,
+            folder: &self.folder,
+            lock,
+            started: Instant::now(),
+            time_limit,
+            silence_limit,
+        };
+        let result = work(&git)?;
+        fs::remove_file(unfinished)?;
+        Ok(result)
+    }
+
+    /// Deletes the lock files and partial packs that a killed git leaves behind. The lock files
+    /// would block the next command.
+    fn remove_leftovers(&self) {
+        for path in files_in(&self.folder) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let is_temporary = ["tmp_", ".tmp-"]
+                .iter()
+                .any(|prefix| name.starts_with(prefix));
+            let suffixes = [".lock", ".keep", ".temp"];
+            if is_temporary || suffixes.iter().any(|suffix| name.ends_with(suffix)) {
+                drop(fs::remove_file(&path));
+            }
+        }
+    }
+}
+
+/// Returns the full name and the commit of a branch in the output of `git ls-remote`.
+fn choose_branch<'a>(
+    listed: &'a str,
+    requested: Option<&str>,
+) -> Result<Option<(&'a str, &'a str)>> {
+    let rows = || listed.lines().filter_map(|line| line.split_once('\t'));
+    let branches = || {
+        rows()
+            .filter(|(value, name)| name.starts_with("refs/heads/") && !value.starts_with("ref: "))
+            .map(|(commit, name)| (name, commit))
+    };
+    let find = |requested: &str| {
+        branches().find(|(name, _)| {
+            *name == requested || name.strip_prefix("refs/heads/") == Some(requested)
+        })
+    };
+    if branches().next().is_none() {
+        return Ok(None);
+    }
+    let found = match requested {
+        Some(requested) => find(requested).with_context(|| {
+            format!(
+                "there is no branch `{requested}`; restore it, or pass --branch with another branch"
+            )
+        }),
+        None => {
+            let head = rows().find(|(_, name)| *name == "HEAD");
+            let default = head.and_then(|(value, _)| value.strip_prefix("ref: "));
+            // A bare repository's HEAD often names a default branch that was never pushed.
+            (default.into_iter().chain(["main", "master"]).find_map(find))
+                .context("it has no default branch; set its HEAD, or give `serve` a --branch")
+        }
+    };
+    found.map(Some)
+}

@@ -1,0 +1,351 @@
+//! Records the history of one type: its versions, its folders and its `type.yaml`.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use charthouse_core::{Finding, Name, ObjectId, Rule, State, Timestamp, Version, VersionId};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    TYPES_FOLDER,
+    objects::Commit,
+    settings::{Parsed, TypeConfig},
+    tree::TreeNode,
+    used_numbers::UsedNumbers,
+};
+
+/// Where and when a version was committed. This is part of the ledger and bundle formats.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    /// The version's folder, relative to the registry's root.
+    pub(crate) folder: String,
+    pub(crate) tree: ObjectId,
+    pub(crate) commit: ObjectId,
+    pub(crate) created: Timestamp,
+    /// Whether the folder is a working folder, which is edited in place and so may change later.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_working: bool,
+}
+
+/// A version, with the contents that its folder had when it first reached the published branch.
+#[derive(Debug)]
+pub(crate) struct CommittedVersion {
+    pub(crate) id: VersionId,
+    pub(crate) origin: Origin,
+    pub(crate) node: TreeNode,
+    /// The position of the version's commit in first-parent history.
+    pub(crate) commit_index: usize,
+    /// The position of the commit from which the version counts. This is later than the version's
+    /// own commit if its folder was added to `sources` only afterwards.
+    pub(crate) visible_from: usize,
+}
+
+/// A commit and its position in history, as a `CommittedVersion` records them.
+#[derive(Clone, Copy)]
+pub(super) struct CommitPosition<'a> {
+    pub(super) commit: &'a Commit,
+    pub(super) commit_index: usize,
+    pub(super) visible_from: usize,
+}
+
+/// One type's versions and configuration, up to some commit.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TypeHistory {
+    pub(crate) versions: BTreeMap<Version, Arc<CommittedVersion>>,
+    /// The current contents of `type.yaml`. If the file is invalid, the lines that can be
+    /// understood still apply.
+    pub(crate) config: Arc<TypeConfig>,
+    /// Every version that was ever listed as removed, with the position of that commit and the
+    /// reason.
+    pub(crate) removed: BTreeMap<Version, (usize, String)>,
+    /// Each valid `type.yaml`, oldest first, with the position of its commit. Pinning uses only
+    /// valid files.
+    past_configs: Vec<(usize, Arc<TypeConfig>)>,
+    /// The position of the first commit at which a valid `type.yaml` listed each version as
+    /// removed.
+    removed_for_pins: BTreeMap<Version, usize>,
+    /// The current `type.yaml` file.
+    pub(super) config_file: Option<TreeNode>,
+    config_findings: Vec<Finding>,
+    /// The type's current version folders, by path relative to the registry's root.
+    folders: BTreeMap<String, TreeNode>,
+    /// The type's current working folders, each with the version that it declares.
+    working: BTreeMap<String, (Version, TreeNode)>,
+    /// For a version that was committed as a version folder, the contents of a working folder that
+    /// declared the same version in the same commit.
+    working_copies_at_commit: BTreeMap<Version, TreeNode>,
+    /// The last contents that a working folder had while it declared each version.
+    last_working_copies: BTreeMap<Version, TreeNode>,
+    /// The numbers of all committed versions.
+    numbers: UsedNumbers,
+}
+
+impl TypeHistory {
+    /// Applies a new `type.yaml`. If the file is invalid, `salvaged` is the part that could be
+    /// understood.
+    pub(super) fn set_config(
+        &mut self,
+        commit_index: usize,
+        (valid, findings): Parsed<TypeConfig>,
+        salvaged: Option<TypeConfig>,
+    ) {
+        self.config_findings = findings;
+        if let Some(valid) = valid.map(Arc::new) {
+            for version in valid.removed.keys() {
+                self.removed_for_pins
+                    .entry(version.clone())
+                    .or_insert(commit_index);
+            }
+            self.past_configs.push((commit_index, valid.clone()));
+            self.config = valid;
+        } else if let Some(salvaged) = salvaged {
+            self.config = Arc::new(salvaged);
+        }
+        for (version, reason) in &self.config.removed {
+            self.removed
+                .entry(version.clone())
+                .or_insert_with(|| (commit_index, reason.clone()));
+        }
+    }
+
+    pub(super) fn set_folder(
+        &mut self,
+        name: &Name,
+        folder: &str,
+        node: Option<TreeNode>,
+        position: CommitPosition<'_>,
+    ) {
+        let path = format!("{TYPES_FOLDER}/{name}/{folder}");
+        let Some(node) = node else {
+            self.folders.remove(&path);
+            return;
+        };
+        self.folders.insert(path.clone(), node);
+        if let Ok(version) = folder.parse::<Version>() {
+            self.add_version(VersionId::new(name, &version), path, node, position, false);
+        }
+    }
+
+    pub(super) fn set_working(
+        &mut self,
+        id: VersionId,
+        path: &str,
+        node: TreeNode,
+        position: CommitPosition<'_>,
+    ) {
+        self.working
+            .insert(path.to_owned(), (id.version.clone(), node));
+        self.last_working_copies.insert(id.version.clone(), node);
+        let existing = self.versions.get(&id.version);
+        if existing.is_some_and(|earlier| {
+            !earlier.origin.is_working && earlier.commit_index == position.commit_index
+        }) {
+            self.working_copies_at_commit
+                .entry(id.version.clone())
+                .or_insert(node);
+        }
+        self.add_version(id, path.to_owned(), node, position, true);
+    }
+
+    pub(crate) fn working_copy_at_commit(&self, version: &Version) -> Option<TreeNode> {
+        self.working_copies_at_commit.get(version).copied()
+    }
+
+    pub(crate) fn last_working_copy(&self, version: &Version) -> Option<TreeNode> {
+        self.last_working_copies.get(version).copied()
+    }
+
+    pub(super) fn remove_working(&mut self, path: &str) {
+        self.working.remove(path);
+    }
+
+    fn add_version(
+        &mut self,
+        id: VersionId,
+        folder: String,
+        node: TreeNode,
+        position: CommitPosition<'_>,
+        is_working: bool,
+    ) {
+        let CommitPosition {
+            commit,
+            commit_index,
+            visible_from,
+        } = position;
+        self.numbers.insert(&id.version);
+        self.versions.entry(id.version.clone()).or_insert_with(|| {
+            let origin = Origin {
+                folder,
+                tree: node.id,
+                commit: commit.id,
+                created: commit.time,
+                is_working,
+            };
+            Arc::new(CommittedVersion {
+                id,
+                origin,
+                node,
+                commit_index,
+                visible_from,
+            })
+        });
+    }
+
+    pub(crate) fn working_folders(&self) -> impl Iterator<Item = (&String, &Version, TreeNode)> {
+        self.working
+            .iter()
+            .map(|(path, (version, node))| (path, version, *node))
+    }
+
+    /// Returns the current contents of the folder in which a version was committed, if the folder
+    /// still has that version number.
+    pub(crate) fn current_contents(
+        &self,
+        CommittedVersion { id, origin, .. }: &CommittedVersion,
+    ) -> Option<TreeNode> {
+        let working = (self.working.get(&origin.folder))
+            .filter(|(version, _)| *version == id.version)
+            .map(|(_, node)| *node);
+        working.or_else(|| self.folder(&origin.folder))
+    }
+
+    /// Returns the current contents of the version folder at `path`, relative to the registry's
+    /// root.
+    pub(crate) fn folder(&self, path: &str) -> Option<TreeNode> {
+        self.folders.get(path).copied()
+    }
+
+    pub(crate) fn folders(&self) -> impl Iterator<Item = (&String, TreeNode)> {
+        self.folders.iter().map(|(path, node)| (path, *node))
+    }
+
+    /// Returns the state that the current `type.yaml` gives `version`, even if the file is invalid.
+    /// Admission is not considered.
+    pub(crate) fn current_state(&self, version: &Version) -> State {
+        if self.removed.contains_key(version) {
+            State::Removed
+        } else if self.config.yanked.contains_key(version) {
+            State::Yanked
+        } else {
+            State::Published
+        }
+    }
+
+    /// Returns the state that the last valid `type.yaml` gave `version` as of the commit at
+    /// `commit_index`. Admission is not considered.
+    pub(crate) fn state_at(&self, version: &Version, commit_index: usize) -> State {
+        let config_then = self
+            .past_configs
+            .iter()
+            .rev()
+            .find(|(since, _)| *since <= commit_index);
+        if self
+            .removed_for_pins
+            .get(version)
+            .is_some_and(|since| *since <= commit_index)
+        {
+            State::Removed
+        } else if config_then.is_some_and(|(_, config)| config.yanked.contains_key(version)) {
+            State::Yanked
+        } else {
+            State::Published
+        }
+    }
+
+    /// Returns a finding if the version's folder was changed or deleted after it was committed.
+    pub(crate) fn drift(&self, id: &VersionId, origin: &Origin) -> Option<Finding> {
+        let (commit, folder) = (origin.commit, &origin.folder);
+        let (rule, message, help) = match self.folders.get(folder) {
+            _ if origin.is_working => return None,
+            Some(node) if node.id == origin.tree => return None,
+            Some(_) => (
+                Rule::VersionMutated,
+                format!("{id} was changed after it was committed"),
+                format!(
+                    "copy it to {}, and put this folder back",
+                    self.next_free(&id.version)
+                ),
+            ),
+            None => (
+                Rule::VersionDeleted,
+                format!("{id} was deleted after it was committed"),
+                "yank it instead, and put its folder back".to_owned(),
+            ),
+        };
+        let help = format!("{help} as it was in commit {commit:.12}");
+        Some(Finding::new(rule, folder, message, help).for_version(id))
+    }
+
+    /// Returns the first never-used number at or after `version` with the same major and minor
+    /// numbers.
+    pub(crate) fn next_free(&self, version: &Version) -> Version {
+        let next_free_after = |free: &Version| {
+            let next = Version::new(free.major(), free.minor(), free.patch().checked_add(1)?);
+            self.numbers.next_free(&next)
+        };
+        std::iter::successors(self.numbers.next_free(version), next_free_after)
+            .find(|next| !self.removed.contains_key(next))
+            .unwrap_or_else(|| version.release())
+    }
+
+    /// Reports the versions that are never served, because their number was listed as removed
+    /// before they were committed.
+    pub(crate) fn committed_after_removal(&self) -> impl Iterator<Item = Finding> {
+        self.removed
+            .iter()
+            .filter_map(|(version, (commit_index, _))| {
+                let CommittedVersion { id, origin, .. } = &**self
+                    .versions
+                    .get(version)
+                    .filter(|committed| committed.commit_index > *commit_index)?;
+                let message = format!(
+                    "{id} is not served, since `removed` listed its number before it was committed"
+                );
+                let help = format!("give it a new number, such as {}", self.next_free(version));
+                let is_present = self.current_contents(&self.versions[version]).is_some();
+                is_present.then(|| {
+                    Finding::new(Rule::VersionDuplicate, &origin.folder, message, help)
+                        .for_version(id)
+                })
+            })
+    }
+
+    /// Returns the errors in `type.yaml`.
+    pub(crate) fn config_errors(&self, name: &Name) -> impl Iterator<Item = Finding> {
+        (self.config_findings.iter()).map(|finding| finding.clone().for_type(name))
+    }
+
+    /// Returns the errors in `type.yaml`, and findings for folders that are not a valid version.
+    pub(crate) fn findings(&self, name: &Name) -> Vec<Finding> {
+        let invalid_folders = self
+            .folders
+            .keys()
+            .filter_map(|path| self.check_folder(path));
+        let invalid_folders = invalid_folders.map(|finding| finding.for_type(name));
+        self.config_errors(name).chain(invalid_folders).collect()
+    }
+
+    fn check_folder(&self, path: &str) -> Option<Finding> {
+        let version = match path.rsplit('/').next()?.parse::<Version>() {
+            Ok(version) => version,
+            Err(invalid) => {
+                return Some(Finding::new(
+                    Rule::VersionInvalid,
+                    path,
+                    invalid.message,
+                    invalid.help,
+                ));
+            }
+        };
+        let CommittedVersion { id, origin, .. } = &**self.versions.get(&version)?;
+        let is_moved_here =
+            origin.is_working && self.folder(path) == Some(TreeNode::tree(origin.tree));
+        (origin.folder != path && !is_moved_here).then(|| {
+            let message = format!(
+                "this is {id}, which was first committed as {}",
+                origin.folder
+            );
+            let help = format!("give it a new number, such as {}", self.next_free(&version));
+            Finding::new(Rule::VersionDuplicate, path, message, help).for_version(id)
+        })
+    }
+}

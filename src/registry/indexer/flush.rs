@@ -1,0 +1,112 @@
+//! Writes the served state to disk. This is attempted after every sync, even a failed one.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use anyhow::Result;
+use charthouse_core::{Finding, Name, Rule, State};
+
+use super::{Indexer, Retention, SummaryStatus, unreferenced};
+use crate::registry::{history::Timeline, snapshot::Snapshot, store::TypeState};
+
+impl Indexer {
+    /// Drops removed versions from the summary's withheld records.
+    pub(super) fn forget_removed(&mut self) {
+        for id in self.store.tombstones().iter().map(|record| &record.id) {
+            if let Some(type_state) = self.summary.types.get_mut(&id.name)
+                && type_state.withheld.iter().any(|record| record.id == *id)
+            {
+                Arc::make_mut(type_state)
+                    .withheld
+                    .retain(|record| record.id != *id);
+                self.summary_status = SummaryStatus::HasRemovedVersion;
+            }
+        }
+    }
+
+    /// Returns the types whose `type.yaml`, or its errors, differ between `timeline` and the
+    /// summary.
+    pub(super) fn types_with_changed_config(&self, timeline: &Timeline) -> Vec<Name> {
+        let differs = |(name, type_state): &(&Name, &Arc<TypeState>)| {
+            let history = timeline.types.get(*name).cloned().unwrap_or_default();
+            let stored_errors = type_state
+                .findings
+                .iter()
+                .filter(|finding| is_about_type_config(finding));
+            history.config != type_state.config
+                || !history.config_errors(name).eq(stored_errors.cloned())
+        };
+        let changed = self.summary.types.iter().filter(differs);
+        changed.map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Applies removals to the snapshot, along with the yanks and other `type.yaml` changes in
+    /// `timeline`. They need no disk space, so they apply even if the new versions in the same
+    /// commits can't be published.
+    pub(super) fn apply_yanks_and_removals(&mut self, timeline: Option<&Timeline>) {
+        let Some(last) = self.snapshot.clone() else {
+            return;
+        };
+        let mut names = BTreeSet::new();
+        if let Some(timeline) = timeline {
+            names.extend(self.types_with_changed_config(timeline));
+            for (name, type_state) in &mut self.summary.types {
+                if names.contains(name) {
+                    let history = timeline.types.get(name).cloned().unwrap_or_default();
+                    let type_state = Arc::make_mut(type_state);
+                    type_state.config = history.config.clone();
+                    type_state
+                        .findings
+                        .retain(|finding| !is_about_type_config(finding));
+                    type_state
+                        .findings
+                        .splice(0..0, history.config_errors(name));
+                    self.summary.head.has_newer_config = true;
+                    self.summary_status = self.summary_status.max(SummaryStatus::Outdated);
+                }
+            }
+        }
+        let is_served = |id| {
+            last.version(id)
+                .is_some_and(|entry| entry.state != State::Removed)
+        };
+        let removed = (self.store.tombstones().iter()).filter(|record| is_served(&record.id));
+        names.extend(removed.map(|record| record.id.name.clone()));
+        if !names.is_empty() {
+            let next = Snapshot::new(Some(&last), &self.store, &self.summary, &names);
+            self.snapshot = Some(Arc::new(next));
+        }
+    }
+
+    /// Saves the ledger and then the summary, since the summary counts the ledger's records.
+    pub(super) fn save(&mut self) -> Result<()> {
+        self.store.repair_ledger()?;
+        if self.summary_status != SummaryStatus::Current {
+            self.store.save_summary(&self.summary)?;
+            self.summary_status = SummaryStatus::Current;
+        }
+        Ok(())
+    }
+
+    /// Erases archives and then saves, since erasing needs no disk space and frees some.
+    pub(super) fn flush(&mut self) -> Result<()> {
+        let erased = match self.retention {
+            _ if !self.must_erase => Ok(()),
+            Retention::Cache => self.store.erase_unreferenced(),
+            Retention::Permanent => (self.store.erase_removed_archives())
+                .and(unreferenced::erase_removed(&self.store, &HashSet::new())),
+        };
+        self.must_erase = erased.is_err();
+        if self.summary_status == SummaryStatus::HasRemovedVersion && self.save().is_err() {
+            self.store.discard_summary()?;
+            self.summary_status = SummaryStatus::Outdated;
+        }
+        erased.and(self.save())
+    }
+}
+
+fn is_about_type_config(finding: &Finding) -> bool {
+    finding.rule == Rule::SettingsInvalid
+}

@@ -1,0 +1,110 @@
+//! Caches parsed models. Each snapshot passes the cache on to the next.
+
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::Arc,
+};
+
+use charthouse_core::{Digest, Name};
+use parking_lot::Mutex;
+use quick_cache::{Weighter, sync::Cache};
+
+use super::SnapshotType;
+use crate::{
+    package::{
+        self,
+        model::{self, Model, Parameter},
+    },
+    registry::store::{Archives, DamagedArchiveError, StoredArchive},
+};
+
+const CAPACITY_BYTES: u64 = 8 << 20;
+/// Models of this size are cached separately, since they would evict all others but are too slow to
+/// parse for each page.
+const LARGE_BYTES: u64 = CAPACITY_BYTES / 2;
+/// This is enough to page through one KCL module of hundreds of megabytes while someone views
+/// another.
+const MAX_LARGE_ENTRIES: usize = 2;
+
+type Models = Arc<Vec<Model>>;
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<Digest, (u64, Models)> for BySize {
+    fn weight(&self, _: &Digest, (weight, _): &(u64, Models)) -> u64 {
+        *weight
+    }
+}
+
+/// The models of each archive, by the archive's SHA-256.
+pub(super) struct ModelCache {
+    /// Each entry holds its own weight.
+    small: Cache<Digest, (u64, Models), BySize>,
+    /// The most recently used entry comes first.
+    large: Mutex<VecDeque<(Digest, Models)>>,
+}
+
+impl Default for ModelCache {
+    fn default() -> Self {
+        Self {
+            // Such a low estimate of the number of entries gives a single shard. That matters
+            // because an entry has to fit in its shard.
+            small: Cache::with_weighter(32, CAPACITY_BYTES, BySize),
+            large: Mutex::default(),
+        }
+    }
+}
+
+impl ModelCache {
+    fn get_large(&self, sha256: Digest) -> Option<Models> {
+        let mut large = self.large.lock();
+        let index = large.iter().position(|(key, _)| *key == sha256)?;
+        let found = large.remove(index)?;
+        large.push_front(found.clone());
+        Some(found.1)
+    }
+
+    /// Evicts the models of archives that the type has in `before` but not in `after`.
+    pub(super) fn drop_removed(&self, before: &SnapshotType, after: &SnapshotType) {
+        let archives = |ty: &SnapshotType| -> HashSet<Digest> {
+            let stored = ty.versions().filter_map(|entry| entry.record.archive());
+            stored.map(|archive| archive.sha256).collect()
+        };
+        for sha256 in archives(before).difference(&archives(after)) {
+            self.small.remove(sha256);
+            self.large.lock().retain(|(key, _)| key != sha256);
+        }
+    }
+
+    /// Returns the models in an archive of the type `name`, and parses them if they are not cached.
+    pub(super) fn get(
+        &self,
+        archives: &Archives,
+        name: &Name,
+        archive: &StoredArchive,
+    ) -> Result<Arc<Vec<Model>>, DamagedArchiveError> {
+        let (Self { small, large }, key) = (self, archive.sha256);
+        if let Some(models) = self.get_large(key) {
+            return Ok(models);
+        }
+        let parse = || {
+            let files = archives.files(archive)?;
+            let models = Arc::new(package::format(archive.kind).models(name, &files));
+            let rows: usize = models.iter().map(|model| model.parameters.capacity()).sum();
+            let fixed = models.len() * size_of::<Model>() + rows * size_of::<Parameter>();
+            let weight = (fixed + model::estimated_size(&models)) as u64;
+            if weight < LARGE_BYTES {
+                return Ok((weight, models));
+            }
+            let mut large = large.lock();
+            large.push_front((key, models.clone()));
+            large.truncate(MAX_LARGE_ENTRIES);
+            // With this weight, `small` passes the models to waiting callers but doesn't keep them.
+            Ok((CAPACITY_BYTES + 1, models))
+        };
+        small
+            .get_or_insert_with(&key, parse)
+            .map(|(_, models)| models)
+    }
+}

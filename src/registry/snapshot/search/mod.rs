@@ -1,0 +1,219 @@
+//! Searches a snapshot's types by keyword.
+
+mod document;
+mod outline;
+mod words;
+
+use std::{
+    cmp::Reverse,
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
+
+use charthouse_core::{Name, State};
+use document::{Document, MEMBER_PREFIX_SCORE, QueryWord, Typos};
+pub(crate) use outline::searchable_items;
+use outline::{MAX_MATCHES, MatchQuality};
+use parking_lot::RwLock;
+use rayon::prelude::*;
+use words::split_words;
+
+use super::{Snapshot, SnapshotVersion};
+
+/// Any further words in a query are ignored.
+const MAX_WORDS: usize = 8;
+
+/// A type that matches a query, represented by its latest version.
+pub(crate) struct SearchHit<'a> {
+    pub(crate) entry: SnapshotVersion<'a>,
+    document: Option<Arc<Document>>,
+}
+
+impl SearchHit<'_> {
+    /// Returns the few models and parameters that match `words` best. Each is a model's id, with a
+    /// path if it is a parameter.
+    pub(crate) fn matches(&self, words: &str) -> Vec<(&str, Option<&str>)> {
+        let Some(Document { outline, .. }) = self.document.as_deref() else {
+            return Vec::new();
+        };
+        let mut words: Vec<_> = words.split_whitespace().take(MAX_WORDS).collect();
+        if words.len() > 1 {
+            // In `redis storageClass`, the first word only selects the type.
+            words.retain(|word| {
+                !self
+                    .entry
+                    .parent_type
+                    .name
+                    .as_str()
+                    .contains(&word.to_lowercase())
+            });
+        }
+        let mut found: Vec<_> = words.iter().flat_map(|word| outline.find(word)).collect();
+        found.sort_by_key(|(quality, _)| *quality);
+        let mut matches = Vec::new();
+        for (_, position) in found {
+            if matches.len() < MAX_MATCHES && !matches.contains(&outline.at(position)) {
+                matches.push(outline.at(position));
+            }
+        }
+        matches
+    }
+}
+
+/// A search index with one document for each type, updated for each snapshot. It is built on first
+/// use.
+#[derive(Default)]
+pub(crate) struct SearchIndex {
+    documents: OnceLock<RwLock<Documents>>,
+}
+
+type Documents = HashMap<Name, Arc<Document>>;
+
+impl SearchIndex {
+    fn documents(&self, snapshot: &Snapshot) -> &RwLock<Documents> {
+        (self.documents).get_or_init(|| RwLock::new(index(snapshot, &Documents::new())))
+    }
+
+    /// Indexes each type whose latest version differs from the one that was indexed.
+    pub(crate) fn update(&self, snapshot: &Snapshot) {
+        let documents = self.documents(snapshot);
+        let updated = index(snapshot, &documents.read());
+        *documents.write() = updated;
+    }
+
+    /// Returns the latest version of each type that matches all the words of `query`, best match
+    /// first.
+    pub(crate) fn find<'a>(&self, snapshot: &'a Snapshot, query: &str) -> Vec<SearchHit<'a>> {
+        let query = query.trim();
+        if query.is_empty() {
+            let hit = |entry| SearchHit {
+                entry,
+                document: None,
+            };
+            return snapshot
+                .types()
+                .filter_map(|ty| ty.latest())
+                .map(hit)
+                .collect();
+        }
+        let phrase: Vec<String> = split_words(query).take(MAX_WORDS).collect();
+        if phrase.is_empty() {
+            return Vec::new();
+        }
+        let words: Vec<_> = phrase.iter().map(|word| QueryWord::new(word)).collect();
+        let is_one_word = !query.contains(char::is_whitespace);
+        let documents = self.documents(snapshot).read();
+        let matching = |typos| -> Vec<_> {
+            let score = |(name, document): (_, &Arc<Document>)| {
+                let member = is_one_word.then(|| document.outline.find(query).first().copied());
+                let quality = member.flatten().map(|(quality, _)| quality);
+                // Very long words are not indexed, but some models have such names.
+                let score =
+                    (document.score(&words, typos)).or(quality.map(|_| MEMBER_PREFIX_SCORE))?;
+                Some((name, document.clone(), score, quality))
+            };
+            documents.iter().filter_map(score).collect()
+        };
+        // Typos in other fields than the name would bury the exact matches, if there are any.
+        let mut found = matching(Typos::InName);
+        if found.is_empty() {
+            found = matching(Typos::Anywhere);
+        }
+        let mut ranked = Vec::new();
+        for (name, document, score, quality) in found {
+            let Some(entry) = snapshot.types.get(name).and_then(|ty| ty.latest()) else {
+                continue;
+            };
+            // The index is updated only after a snapshot is served, so it may still describe a
+            // removed version.
+            let indexed = entry.parent_type.version(&document.version);
+            if indexed.is_some_and(|indexed| indexed.state == State::Removed) {
+                continue;
+            }
+            let name_words: Vec<String> = split_words(name.as_str()).take(MAX_WORDS).collect();
+            let rank = (
+                name_words != phrase,
+                // A match on a path or a model's name ranks first, but a match on a plain word
+                // doesn't.
+                quality.map_or(MatchQuality::Name, |quality| {
+                    quality.min(MatchQuality::Name)
+                }),
+                Reverse(score),
+                entry.parent_type.deprecation().is_some(),
+                name_words.len(),
+                name,
+            );
+            ranked.push((
+                rank,
+                SearchHit {
+                    entry,
+                    document: Some(document),
+                },
+            ));
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        ranked.into_iter().map(|(_, hit)| hit).collect()
+    }
+}
+
+/// Returns a document for the latest version of each type, reusing those of `previous` that are
+/// still current.
+fn index(snapshot: &Snapshot, previous: &Documents) -> Documents {
+    let latest: Vec<_> = snapshot
+        .types
+        .values()
+        .filter_map(|ty| ty.latest())
+        .collect();
+    let document = |entry: SnapshotVersion<'_>| {
+        let name = &entry.parent_type.name;
+        let current = previous
+            .get(name)
+            .filter(|document| document.is_current(entry));
+        let document = current.map_or_else(|| Arc::new(Document::new(snapshot, entry)), Arc::clone);
+        (name.clone(), document)
+    };
+    latest.into_par_iter().map(document).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use charthouse_core::Digest;
+    use serde_json::json;
+
+    use super::*;
+    use crate::registry::store::{Record, Store, Summary, WhenBusy};
+
+    #[test]
+    fn a_stale_index_reveals_nothing_about_a_removed_version() {
+        let [old, new] = [("1.0.0", "harmless"), ("1.0.1", "swordfish")].map(|(version, word)| {
+            let archive = json!({"kind": "helm", "digest": Digest::of(word), "sha256": Digest::of(word), "size": 1});
+            let record = json!({
+                "id": {"name": "app", "version": version},
+                "metadata": {"description": word},
+                "outcome": {"published": archive},
+            });
+            Arc::new(serde_json::from_value::<Record>(record).unwrap())
+        });
+        let folder = tempfile::tempdir().unwrap();
+        let mut store = Store::open(folder.path(), WhenBusy::Fail).unwrap();
+        let snapshot =
+            |store: &Store| Snapshot::new(None, store, &Summary::default(), store.names());
+        let search = SearchIndex::default();
+        let count = |snapshot: &Snapshot, word| search.find(snapshot, word).len();
+        store.record(vec![old, new.clone()]).unwrap();
+        assert_eq!(count(&snapshot(&store), "swordfish"), 1);
+
+        store.add_tombstones(vec![Arc::new(Record::tombstone(
+            &new.id,
+            None,
+            String::new(),
+        ))]);
+        let after = snapshot(&store);
+        assert_eq!(count(&after, "swordfish"), 0);
+        search.update(&after);
+        assert_eq!(
+            (count(&after, "swordfish"), count(&after, "harmless")),
+            (0, 1)
+        );
+    }
+}

@@ -1,0 +1,296 @@
+//! Defines a snapshot's view of a type and of each of its versions.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, OnceLock},
+};
+
+use bytes::Bytes;
+use charthouse_core::{
+    Digest, Files, Finding, Name, Range, Rule, State, Version,
+    selection::{self, NoMatchError, Skipped},
+};
+use parking_lot::Mutex;
+
+use super::oci::Artifacts;
+use crate::{
+    package::{self, Subject},
+    registry::store::{Record, TypeState, VersionOutcome},
+};
+
+/// The number of reviews cached for each type. The lowest versions are evicted first, since they
+/// are rarely requested.
+const MAX_CACHED_REVIEWS: usize = 16;
+
+/// A type and all its versions.
+pub(crate) struct SnapshotType {
+    pub(crate) name: Name,
+    pub(crate) type_state: Arc<TypeState>,
+    /// The versions, lowest first.
+    versions: Vec<(Arc<Record>, State)>,
+    /// For each version, the indexes of its findings among the type's findings.
+    findings: BTreeMap<Version, Vec<usize>>,
+    cached_ledger_digest: OnceLock<Option<Digest>>,
+    /// Cached reviews, since reviewing a large version takes seconds.
+    reviews: Mutex<BTreeMap<Version, Arc<[Finding]>>>,
+    /// This type's part of each view of the Helm index.
+    pub(super) index_parts: [OnceLock<Bytes>; 3],
+    artifacts: OnceLock<Artifacts>,
+}
+
+/// One version of a type.
+#[derive(Clone, Copy)]
+pub(crate) struct SnapshotVersion<'a> {
+    pub(crate) parent_type: &'a SnapshotType,
+    pub(crate) record: &'a Arc<Record>,
+    pub(crate) state: State,
+}
+
+impl SnapshotType {
+    pub(super) fn new<'a>(
+        name: &Name,
+        recorded: impl Iterator<Item = &'a Arc<Record>>,
+        type_state: Arc<TypeState>,
+    ) -> Self {
+        // After a crash the summary may be older than the ledger, so the ledger takes precedence.
+        let all = type_state.withheld.iter().cloned().chain(recorded.cloned());
+        let by_version: BTreeMap<_, _> = all
+            .map(|record| (record.id.version.clone(), record))
+            .collect();
+        let with_state = |(version, record): (Version, Arc<Record>)| {
+            let state = match record.outcome {
+                VersionOutcome::Published(_) if type_state.config.yanked.contains_key(&version) => {
+                    State::Yanked
+                }
+                VersionOutcome::Published(_) => State::Published,
+                VersionOutcome::Withheld => State::Withheld,
+                VersionOutcome::Removed { .. } => State::Removed,
+            };
+            (record, state)
+        };
+        let mut findings = BTreeMap::<_, Vec<_>>::new();
+        for (index, finding) in type_state.findings.iter().enumerate() {
+            if let Some(version) = &finding.version {
+                findings.entry(version.clone()).or_default().push(index);
+            }
+        }
+        Self {
+            name: name.clone(),
+            findings,
+            versions: by_version.into_iter().map(with_state).collect(),
+            type_state,
+            cached_ledger_digest: OnceLock::new(),
+            reviews: Mutex::default(),
+            index_parts: Default::default(),
+            artifacts: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn has_versions(&self) -> bool {
+        !self.versions.is_empty()
+    }
+
+    /// Returns every version, lowest first.
+    pub(crate) fn versions(&self) -> impl DoubleEndedIterator<Item = SnapshotVersion<'_>> + Clone {
+        self.versions.iter().map(|(record, state)| SnapshotVersion {
+            parent_type: self,
+            record,
+            state: *state,
+        })
+    }
+
+    pub(crate) fn version(&self, version: &Version) -> Option<SnapshotVersion<'_>> {
+        let index = self
+            .versions
+            .binary_search_by(|(record, _)| record.id.version.cmp(version))
+            .ok()?;
+        let (record, state) = &self.versions[index];
+        Some(SnapshotVersion {
+            parent_type: self,
+            record,
+            state: *state,
+        })
+    }
+
+    /// Returns the versions in `range` that were skipped above `chosen`, or all skipped versions if
+    /// none was chosen.
+    pub(crate) fn skipped(&self, range: &Range, chosen: Option<&Version>) -> Vec<Skipped> {
+        let descending =
+            (self.versions().rev()).map(|entry| (entry.version(), entry.state, entry.is_waiting()));
+        selection::skipped_versions(range, chosen, descending)
+    }
+
+    /// Returns the highest waiting release, if it is newer than the latest version.
+    pub(crate) fn newer_waiting(&self) -> Option<SnapshotVersion<'_>> {
+        let latest = self.latest().map(SnapshotVersion::version);
+        let mut newer = (self.versions().rev()).take_while(|entry| Some(entry.version()) > latest);
+        newer.find(|entry| entry.is_waiting() && !entry.version().is_prerelease())
+    }
+
+    /// Returns the waiting versions to list for clients that resolve ranges themselves: the highest
+    /// of each major version that has nothing published. Their download then fails, rather than
+    /// silently getting an older major version.
+    pub(super) fn listed_waiting_versions(&self) -> BTreeSet<&Version> {
+        let mut listed = BTreeSet::<&Version>::new();
+        let mut published: Option<&Version> = None;
+        for entry in self
+            .versions()
+            .filter(|entry| !entry.version().is_prerelease())
+        {
+            let (version, is_published) = (entry.version(), entry.state == State::Published);
+            let is_needed =
+                entry.is_waiting() && published.is_some_and(|lower| version.may_break(lower));
+            if (is_published || is_needed)
+                && listed.last().is_some_and(|lower| !version.may_break(lower))
+            {
+                listed.pop_last();
+            }
+            published = is_published.then_some(version).or(published);
+            listed.extend(is_needed.then_some(version));
+        }
+        listed
+    }
+
+    pub(super) fn select(&self, range: &Range) -> Result<SnapshotVersion<'_>, NoMatchError> {
+        selection::select(
+            range,
+            self.versions()
+                .map(|entry| (entry.version(), entry.state, entry)),
+        )
+    }
+
+    /// Returns the version that represents the type: the highest release, or else the highest
+    /// prerelease, or else the highest yanked version.
+    pub(crate) fn latest(&self) -> Option<SnapshotVersion<'_>> {
+        let highest = |state, prerelease: bool| {
+            self.versions().rev().find(|entry| {
+                entry.state == state && (prerelease || !entry.version().is_prerelease())
+            })
+        };
+        highest(State::Published, false)
+            .or_else(|| highest(State::Published, true))
+            .or_else(|| highest(State::Yanked, true))
+    }
+
+    /// Returns why the type is deprecated, if `type.yaml` or its latest manifest says that it is.
+    pub(crate) fn deprecation(&self) -> Option<&str> {
+        let by_manifest = || {
+            self.latest()
+                .filter(|entry| entry.record.metadata.deprecated)
+        };
+        (self.type_state.config.deprecated.as_deref())
+            .or_else(|| by_manifest().map(|_| "Its latest version says that it is deprecated."))
+    }
+
+    pub(crate) fn artifacts(&self) -> &Artifacts {
+        self.artifacts.get_or_init(|| {
+            let versions = self.versions().map(|entry| (&**entry.record, entry.state));
+            Artifacts::new(versions, self.listed_waiting_versions())
+        })
+    }
+
+    pub(super) fn ledger_digest(&self) -> Option<Digest> {
+        *self.cached_ledger_digest.get_or_init(|| {
+            let lines = self
+                .versions()
+                .filter_map(|SnapshotVersion { record, .. }| {
+                    let archive = record.archive()?;
+                    Some(format!(
+                        "{} {} {}\n",
+                        record.id, archive.digest, archive.sha256
+                    ))
+                });
+            let lines: String = lines.collect();
+            (!lines.is_empty()).then(|| Digest::of(lines))
+        })
+    }
+}
+
+impl<'a> SnapshotVersion<'a> {
+    pub(crate) fn version(self) -> &'a Version {
+        &self.record.id.version
+    }
+
+    /// Returns whether the version is withheld only until a dependency is vendored, and is not
+    /// yanked.
+    pub(crate) fn is_waiting(self) -> bool {
+        self.record.is_waiting
+            && !self
+                .parent_type
+                .type_state
+                .config
+                .yanked
+                .contains_key(self.version())
+    }
+
+    /// Returns why the version is yanked or removed.
+    pub(crate) fn reason(self) -> Option<&'a str> {
+        match self.state {
+            State::Yanked => self
+                .parent_type
+                .type_state
+                .config
+                .yanked
+                .get(self.version())
+                .map(String::as_str),
+            _ => self.record.removal_reason(),
+        }
+    }
+
+    /// Returns whether the version's folder was changed or deleted after it was committed.
+    pub(crate) fn is_drifted(self) -> bool {
+        self.folder_findings()
+            .any(|finding| matches!(finding.rule, Rule::VersionMutated | Rule::VersionDeleted))
+    }
+
+    pub(crate) fn findings(self) -> impl Iterator<Item = &'a Finding> {
+        self.folder_findings().chain(&self.record.findings)
+    }
+
+    /// Runs the quality rules on `files`, which must be the files in the version's archive.
+    pub(crate) fn review(self, files: &Files) -> Arc<[Finding]> {
+        let (
+            Self {
+                parent_type: of,
+                record,
+                ..
+            },
+            version,
+        ) = (self, self.version());
+        let cached = of.reviews.lock().get(version).cloned();
+        let (None, Some(kind), Some(origin)) = (&cached, record.kind, &record.origin) else {
+            return cached.unwrap_or_default();
+        };
+        let has_owners = !of.type_state.config.owners.is_empty();
+        let findings = package::format(kind).review(Subject {
+            name: &of.name,
+            files,
+            metadata: &record.metadata,
+            has_owners,
+        });
+        let findings: Arc<[Finding]> = findings
+            .into_iter()
+            .map(|finding| {
+                finding
+                    .with_path_prefix(&origin.folder)
+                    .for_version(&record.id)
+            })
+            .collect();
+        let mut reviews = of.reviews.lock();
+        if reviews.len() == MAX_CACHED_REVIEWS {
+            reviews.pop_first();
+        }
+        reviews.insert(version.clone(), findings.clone());
+        findings
+    }
+
+    fn folder_findings(self) -> impl Iterator<Item = &'a Finding> {
+        let indexes = self
+            .parent_type
+            .findings
+            .get(self.version())
+            .into_iter()
+            .flatten();
+        indexes.map(move |index| &self.parent_type.type_state.findings[*index])
+    }
+}

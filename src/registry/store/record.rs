@@ -1,0 +1,214 @@
+//! Defines what the store keeps. The JSON of these types is the data folder's format, so field
+//! names must not change.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use charthouse_core::{
+    Dependency, Digest, Finding, Kind, Metadata, Name, ObjectId, RegistryIdentity, Timestamp,
+    VersionId,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::registry::history::{
+    Branch, Origin,
+    settings::{Settings, TypeConfig},
+};
+
+/// One version, with the result of its admission.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) id: VersionId,
+    /// `None` for a removed version that is no longer in history.
+    pub(crate) origin: Option<Origin>,
+    pub(crate) kind: Option<Kind>,
+    pub(crate) metadata: Arc<Metadata>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) dependencies: Vec<Dependency>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) findings: Vec<Finding>,
+    /// Whether the version is withheld only because a dependency has not been vendored.
+    #[serde(
+        default,
+        rename = "waiting",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub(crate) is_waiting: bool,
+    /// The version as it is written in the manifest, if that omits parts, as `1.2` does.
+    #[serde(default, rename = "spelling", skip_serializing_if = "Option::is_none")]
+    pub(crate) short_version: Option<Box<str>>,
+    pub(crate) outcome: VersionOutcome,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum VersionOutcome {
+    Published(StoredArchive),
+    Withheld,
+    Removed { reason: String },
+}
+
+/// The archive of a published version.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StoredArchive {
+    pub(crate) kind: Kind,
+    /// The digest of the files, which doesn't depend on compression.
+    pub(crate) digest: Digest,
+    pub(crate) sha256: Digest,
+    pub(crate) size: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) embeds: Vec<VersionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) imported: Option<Box<ImportDetails>>,
+    /// A KCL module's checksum, as kpm computes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) kcl_sum: Option<Digest>,
+}
+
+/// Details of an imported archive's original publication.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ImportDetails {
+    /// The archive's file name, which its signature covers.
+    pub(crate) file: String,
+    pub(crate) provenance: Option<String>,
+    pub(crate) created: Option<Timestamp>,
+}
+
+impl Record {
+    /// Returns the record of a removed version. It holds nothing that came from the version's
+    /// files.
+    pub(crate) fn tombstone(id: &VersionId, origin: Option<&Origin>, reason: String) -> Self {
+        Self {
+            id: id.clone(),
+            origin: origin.cloned(),
+            kind: None,
+            metadata: Arc::default(),
+            dependencies: Vec::new(),
+            findings: Vec::new(),
+            is_waiting: false,
+            short_version: None,
+            outcome: VersionOutcome::Removed { reason },
+        }
+    }
+
+    /// Shares the metadata with the previous record, `last`, if it is equal, as it is for most
+    /// versions.
+    pub(crate) fn share_metadata_with(mut self, last: &mut Arc<Metadata>) -> Arc<Self> {
+        // Equal JSON objects may have their keys in a different order, which would show in the Helm
+        // index.
+        let has_objects = (self.metadata.dependencies.iter())
+            .any(|dependency| !dependency.import_values.is_empty());
+        if !has_objects && self.metadata == *last {
+            self.metadata = last.clone();
+        } else {
+            *last = self.metadata.clone();
+        }
+        Arc::new(self)
+    }
+
+    pub(crate) fn archive(&self) -> Option<&StoredArchive> {
+        match &self.outcome {
+            VersionOutcome::Published(archive) => Some(archive),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn import(&self) -> Option<&ImportDetails> {
+        self.archive()?.imported.as_deref()
+    }
+
+    /// Returns when the version was first published, here or in the repository that it was imported
+    /// from.
+    pub(crate) fn created(&self) -> Option<Timestamp> {
+        self.import()
+            .and_then(|import| import.created)
+            .or(self.origin.as_ref().map(|origin| origin.created))
+    }
+
+    pub(crate) fn removal_reason(&self) -> Option<&str> {
+        match &self.outcome {
+            VersionOutcome::Removed { reason } => Some(reason),
+            _ => None,
+        }
+    }
+}
+
+/// Everything that a snapshot needs besides the ledger, so that a restarted server can serve before
+/// it reads git.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    pub(crate) head: IndexedHead,
+    pub(crate) types: BTreeMap<Name, Arc<TypeState>>,
+}
+
+/// The state of the registry as a whole, at the last commit that was indexed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct IndexedHead {
+    /// The build that wrote the summary. A later build may admit more versions.
+    pub(crate) program: String,
+    pub(crate) commit: Option<ObjectId>,
+    pub(crate) branch: Option<Branch>,
+    pub(crate) time: Option<Timestamp>,
+    pub(crate) root: String,
+    pub(crate) start: Option<ObjectId>,
+    /// The finding about the last rewrite of history, if there ever was one.
+    pub(crate) rewritten: Option<Finding>,
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) identity: RegistryIdentity,
+    /// The assumed `sources`, if the registry doesn't configure any.
+    pub(crate) assumed: Option<Vec<String>>,
+    pub(crate) findings: Vec<Finding>,
+    /// The number of records that the ledger had.
+    pub(crate) recorded: usize,
+    /// The number of those records that were tombstones. A ledger with fewer is older than this
+    /// summary.
+    #[serde(default)]
+    pub(crate) removed: usize,
+    /// The git objects that could not be read. Once one becomes readable, withheld versions are
+    /// validated again.
+    #[serde(default)]
+    pub(crate) unreadable: BTreeSet<ObjectId>,
+    /// Whether some types have the `type.yaml` of a later commit, which could not be published in
+    /// full.
+    #[serde(default, rename = "has_later_notes")]
+    pub(crate) has_newer_config: bool,
+}
+
+/// The part of a type's state that can still change.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct TypeState {
+    #[serde(rename = "notes")]
+    pub(crate) config: Arc<TypeConfig>,
+    /// The findings about `type.yaml`, and about folders that differ from what was committed.
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) withheld: Vec<Arc<Record>>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sharing_metadata_does_not_change_the_json() {
+        let imports = [
+            "[]",
+            "[]",
+            r#"[{"child":"a","parent":"b"}]"#,
+            r#"[{"parent":"b","child":"a"}]"#,
+        ];
+        let mut last = Arc::default();
+        let records = imports.map(|imports| {
+            let json = format!(
+                r#"{{"id":{{"name":"a","version":"1.0.0"}},"metadata":{{"dependencies":[{{"import-values":{imports}}}]}},"outcome":"withheld"}}"#
+            );
+            let record: Record = serde_json::from_str(&json).unwrap();
+            let unshared = serde_json::to_string(&record).unwrap();
+            let shared = record.share_metadata_with(&mut last);
+            assert_eq!(serde_json::to_string(&shared).unwrap(), unshared);
+            shared
+        });
+        assert!(Arc::ptr_eq(&records[0].metadata, &records[1].metadata));
+    }
+}

@@ -1,0 +1,169 @@
+//! Exports a snapshot as a static site, which any web server can host under any path prefix.
+//!
+//! A package's own files are never exported as they are, because a static host would run their HTML
+//! and SVG in the site's origin.
+
+mod folder;
+mod walk;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use charthouse_core::Kind;
+use indicatif::ProgressBar;
+use serde::Serialize;
+use url::Url;
+
+use self::folder::{FileCounts, OutputFolder};
+use crate::{
+    api::{Api, ArchiveLinks, Problem, ProblemCode},
+    registry::snapshot::{IndexView, Snapshot, archive_path},
+    web::pages::{ASSETS, Address, LinkCollector, Page, Site, SourcePages, search_index},
+};
+
+/// The 404 page when the site's URL is unknown. A host serves it for paths of any depth, so it
+/// can't have relative links.
+const PLAIN_NOT_FOUND_PAGE: &str = "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+    <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+    <meta name=\"color-scheme\" content=\"light dark\">\n<title>Error 404</title>\n\
+    <h1>Error 404</h1>\n<p>There is no such page.</p>\n</html>\n";
+
+pub(crate) struct Exporter<'a> {
+    pub(crate) snapshot: &'a Snapshot,
+    /// The URL at which the site will be hosted.
+    pub(crate) url: Option<&'a Url>,
+    pub(crate) sources: SourcePages,
+    /// Advances by one for each file.
+    pub(crate) progress: &'a ProgressBar,
+}
+
+#[derive(Serialize)]
+pub(crate) struct ExportReport {
+    pub(crate) pages: usize,
+    pub(crate) archives: usize,
+    #[serde(flatten)]
+    pub(crate) files: FileCounts,
+}
+
+impl Exporter<'_> {
+    /// Writes the site into `root`. Each file is written after the files that it refers to, except
+    /// for links between pages.
+    pub(crate) fn write(&self, root: &Path) -> Result<ExportReport> {
+        let folder = OutputFolder::open(root)?;
+        let write = |path: &str, bytes: &[u8]| {
+            self.progress.inc(1);
+            folder.write_file(path, bytes)
+        };
+        let mut archives = 0;
+        for entry in self
+            .snapshot
+            .types()
+            .flat_map(|package_type| package_type.versions())
+        {
+            if let Some(release) = entry.record.archive() {
+                let bytes = self.snapshot.archives.read(release)?;
+                let path = archive_path(entry.record);
+                write(&path, &bytes)?;
+                if let Some(provenance) = entry
+                    .record
+                    .import()
+                    .and_then(|import| import.provenance.as_ref())
+                {
+                    write(&format!("{path}.prov"), provenance.as_bytes())?;
+                }
+                archives += 1;
+            }
+        }
+        for (path, view) in self.indexes() {
+            let chunks = self.snapshot.helm_index(view, &relative_root(&path));
+            write(&path, &chunks.concat())?;
+        }
+        for asset in ASSETS.iter() {
+            write(&asset.path, asset.content.as_bytes())?;
+        }
+        let types = self.snapshot.types();
+        let start = types
+            .map(|package_type| Page::Versions(package_type.name.clone()))
+            .chain([Page::Problems, Page::Home]);
+        let pages = walk::visit_all(start.map(Address::from).collect(), |address| {
+            let (path, crawl) = (
+                address.path() + "index.html",
+                LinkCollector::new(self.sources),
+            );
+            let page = self.page(address, &crawl);
+            write(
+                &path,
+                page.with_context(|| format!("can't render {path}"))?
+                    .as_bytes(),
+            )?;
+            Ok(crawl.into_links())
+        })?;
+        for (path, bytes) in search_index(self.site("", None).api)? {
+            write(&path, &bytes)?;
+        }
+        write("404.html", self.not_found_page()?.as_bytes())?;
+        // Without this file, GitHub Pages drops every path that starts with `_` or `.`.
+        write(".nojekyll", b"")?;
+        Ok(ExportReport {
+            pages,
+            archives,
+            files: folder.finish()?,
+        })
+    }
+
+    fn indexes(&self) -> impl Iterator<Item = (String, IndexView<'_>)> {
+        let charts = self.snapshot.types().filter(|package_type| {
+            (package_type.versions()).any(|entry| entry.record.kind == Some(Kind::Helm))
+        });
+        charts
+            .map(|chart| {
+                (
+                    format!("helm/{}/index.yaml", chart.name),
+                    IndexView::Chart(chart),
+                )
+            })
+            .chain([
+                ("index.yaml".to_owned(), IndexView::All),
+                ("unyanked/index.yaml".to_owned(), IndexView::Unyanked),
+            ])
+    }
+
+    fn site<'a>(&'a self, root: &'a str, crawl: Option<&'a LinkCollector>) -> Site<'a> {
+        Site {
+            api: Api {
+                snapshot: self.snapshot,
+                links: ArchiveLinks::UnderRoot(root),
+            },
+            root,
+            url: self.url.map(|url| url.as_str().trim_end_matches('/')),
+            live: None,
+            crawl,
+        }
+    }
+
+    /// Renders what a server would send: the page, or an error page, as for a removed version.
+    fn page(&self, address: &Address, crawl: &LinkCollector) -> Result<String, Problem> {
+        let root = relative_root(&address.path());
+        let site = self.site(&root, Some(crawl));
+        match site.render(address) {
+            Err(problem) if problem.status < 500 => site.render_error(&problem),
+            page => page,
+        }
+    }
+
+    fn not_found_page(&self) -> Result<String, Problem> {
+        let Some(url) = self.url else {
+            return Ok(PLAIN_NOT_FOUND_PAGE.to_owned());
+        };
+        let root = format!("{}/", url.path().trim_end_matches('/'));
+        (self.site(&root, None)).render_error(&Problem::new(
+            ProblemCode::NotFound,
+            "there is no such page",
+        ))
+    }
+}
+
+/// Returns the relative URL from the file at `path` to the site's root.
+fn relative_root(path: &str) -> String {
+    "../".repeat(path.matches('/').count())
+}

@@ -1,0 +1,163 @@
+//! The page that shows a version's dependencies and dependents.
+
+use askama::Template;
+use charthouse_core::{DependencySource, State, VersionId, shorten};
+
+use super::{
+    Page, Site, Tab, View,
+    budget::{escaped_len, try_spend},
+    graph::{Graph, Node},
+};
+use crate::{
+    api::{Dependent, PageRange, Problem, ResolvedDependency},
+    registry::snapshot::SnapshotVersion,
+};
+
+/// A graph with more dependencies than this is unreadable, so it isn't drawn.
+const MAX_GRAPH_DEPENDENCIES: usize = 60;
+/// The maximum bytes of HTML for each of the two lists.
+const MAX_LIST_BYTES: usize = 300_000;
+/// The maximum number of versions of one type that are listed as dependents.
+const MAX_DEPENDENT_VERSIONS: usize = 40;
+
+#[derive(Template)]
+#[template(path = "dependencies.html")]
+struct DependenciesPage<'a> {
+    graph: Option<Graph>,
+    total: usize,
+    rows: Vec<DependencyRow>,
+    dependent_types: usize,
+    groups: Vec<DependentGroup<'a>>,
+}
+
+/// One dependency in the list.
+struct DependencyRow {
+    declared_by: String,
+    range: String,
+    node: Node,
+    origin: String,
+    problem: Option<String>,
+}
+
+/// The versions of one type that depend on this version.
+struct DependentGroup<'a> {
+    all: &'a [Dependent],
+    link: String,
+    /// Each listed version, with its link and a description of its requirement.
+    shown: Vec<(&'a Dependent, String, String)>,
+}
+
+pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<View, Problem> {
+    site.api.require_archive(entry)?;
+    let id = &entry.record.id;
+    let all = site.api.dependencies(entry);
+    let mut remaining = MAX_LIST_BYTES;
+    let rows = all
+        .iter()
+        .map(|dependency| dependency_row(site, dependency))
+        .take_while(|row| {
+            let texts = [&row.declared_by, &row.range, &row.origin, &row.node.name];
+            let texts = texts.into_iter().chain(&row.problem).chain(&row.node.link);
+            let cost: usize = texts.map(|text| escaped_len(text)).sum();
+            try_spend(&mut remaining, 400 + cost)
+        });
+    let rows: Vec<_> = rows.collect();
+    let graph = (1..=MAX_GRAPH_DEPENDENCIES).contains(&all.len()).then(|| {
+        let root = Node {
+            key: Some(id.to_string()),
+            name: id.name.to_string(),
+            detail: id.version.to_string(),
+            link: Some(site.tab_link(id, Tab::Overview)),
+            css_class: "root",
+        };
+        let edges = rows
+            .iter()
+            .map(|row| (&*row.declared_by, &*row.range, &row.node));
+        Graph::new(&root, edges)
+    });
+    let dependents = site.api.dependents(entry, PageRange::ALL).dependents;
+    let by_type = dependents.chunk_by(|a, b| a.name == b.name);
+    let mut remaining = MAX_LIST_BYTES;
+    let groups = by_type
+        .clone()
+        .map(|all| dependent_group(site, all))
+        .take_while(|group| {
+            let cost = (group.shown.iter())
+                .map(|(_, link, requirement)| 100 + 2 * link.len() + escaped_len(requirement));
+            try_spend(&mut remaining, 400 + cost.sum::<usize>())
+        });
+    let page = DependenciesPage {
+        graph,
+        total: all.len(),
+        rows,
+        dependent_types: by_type.count(),
+        groups: groups.collect(),
+    };
+    View::new(format!("{id} dependencies"), &page)
+}
+
+fn dependency_row(site: Site<'_>, dependency: &ResolvedDependency) -> DependencyRow {
+    // Only a version in this registry has a state.
+    let target = (dependency.state.and(dependency.version.as_ref()))
+        .and_then(|version| Some(VersionId::new(&dependency.name.parse().ok()?, version)));
+    let (remark, css_class) = match (&dependency.problem, dependency.state, dependency.source) {
+        (Some(_), None, _) => ("unresolved".to_owned(), "bad"),
+        (Some(_), ..) => ("not followed".to_owned(), "bad"),
+        (_, Some(State::Published), _) => (String::new(), "plain"),
+        (_, Some(state), _) => (state.to_string(), "warn"),
+        (.., DependencySource::External) => ("external".to_owned(), "outside"),
+        (.., DependencySource::Bundled) => ("bundled".to_owned(), "outside"),
+        (.., DependencySource::Vendor) => ("vendored".to_owned(), "outside"),
+        (.., DependencySource::Registry) => (String::new(), "outside"),
+    };
+    let version = dependency.version.iter().map(ToString::to_string);
+    let detail: Vec<_> = version
+        .chain([remark])
+        .filter(|text| !text.is_empty())
+        .collect();
+    DependencyRow {
+        declared_by: dependency.path.last().cloned().unwrap_or_default(),
+        range: shorten(&dependency.range.to_string(), 200),
+        origin: match (dependency.source, dependency.embedded) {
+            (DependencySource::Bundled, _) => "a copy in the version's folder".to_owned(),
+            (DependencySource::Registry, true) => "this registry, pinned and embedded".to_owned(),
+            (DependencySource::Registry, false) => "this registry, not pinned".to_owned(),
+            (DependencySource::External, _) => shorten(&dependency.repository, 300),
+            (DependencySource::Vendor, _) => {
+                format!("vendored from {}", shorten(&dependency.repository, 300))
+            }
+        },
+        problem: dependency
+            .problem
+            .as_ref()
+            .map(|problem| shorten(&problem.detail, 2000)),
+        node: Node {
+            key: (target.as_ref().filter(|_| dependency.problem.is_none()))
+                .map(ToString::to_string),
+            name: shorten(&dependency.name, 100),
+            detail: shorten(&detail.join(", "), 100),
+            link: target.map(|id| site.tab_link(&id, Tab::Overview)),
+            css_class,
+        },
+    }
+}
+
+fn dependent_group<'a>(site: Site<'_>, all: &'a [Dependent]) -> DependentGroup<'a> {
+    let shown = all.iter().take(MAX_DEPENDENT_VERSIONS).map(|dependent| {
+        let id = VersionId::new(&dependent.name, &dependent.version);
+        let requirement = match &dependent.range {
+            Some(range) => shorten(&range.to_string(), 60),
+            None => "inside another chart".to_owned(),
+        };
+        (
+            dependent,
+            site.tab_link(&id, Tab::Dependencies),
+            requirement,
+        )
+    });
+    DependentGroup {
+        link: site.link(Page::Versions(all[0].name.clone())),
+        all,
+        shown: shown.collect(),
+    }
+}

@@ -1,0 +1,134 @@
+//! The layout around every page: the site's header, and a version's title, banners and tabs.
+
+use askama::Template;
+use charthouse_core::{Kind, State};
+
+use super::{ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View};
+use crate::{
+    api::{Problem, ProblemCode},
+    registry::snapshot::SnapshotVersion,
+};
+
+#[derive(Template)]
+#[template(path = "layout.html")]
+struct Layout<'a> {
+    site: Site<'a>,
+    registry: &'a str,
+    view: &'a View,
+    is_home: bool,
+    entry: Option<SnapshotVersion<'a>>,
+    /// The latest version and its link, if it is newer than this one.
+    latest: Option<(SnapshotVersion<'a>, String)>,
+    /// A newer version that is waiting for a dependency to be vendored, and its link.
+    waiting: Option<(SnapshotVersion<'a>, String)>,
+    /// The label and link of each tab, and whether it is the current one.
+    tabs: Vec<(&'static str, String, bool)>,
+}
+
+#[derive(Template)]
+#[template(path = "error.html")]
+struct ErrorPage<'a> {
+    site: Site<'a>,
+    problem: &'a Problem,
+}
+
+pub(super) fn error_view(site: Site<'_>, problem: &Problem) -> Result<View, Problem> {
+    View::new(
+        format!("Error {}", problem.status),
+        &ErrorPage { site, problem },
+    )
+}
+
+/// Renders `view` inside the layout, as a complete HTML document.
+pub(super) fn render<'a>(
+    site: Site<'a>,
+    page: Option<&Page>,
+    entry: Option<SnapshotVersion<'a>>,
+    view: &'a View,
+) -> Result<String, Problem> {
+    let latest = entry.and_then(|entry| {
+        entry
+            .parent_type
+            .latest()
+            .filter(|latest| latest.version() > entry.version())
+    });
+    let waiting = entry.and_then(|entry| {
+        entry
+            .parent_type
+            .newer_waiting()
+            .filter(|waiting| waiting.version() > entry.version())
+    });
+    let with_link =
+        |newer: SnapshotVersion<'a>| (newer, site.tab_link(&newer.record.id, Tab::Overview));
+    let layout = Layout {
+        site,
+        registry: site
+            .api
+            .snapshot
+            .head
+            .settings
+            .name
+            .as_deref()
+            .unwrap_or("registry"),
+        view,
+        is_home: page == Some(&Page::Home),
+        entry,
+        latest: latest.map(with_link),
+        waiting: waiting.map(with_link),
+        tabs: match (page, entry) {
+            (Some(Page::Version(_, current)), Some(entry)) => tabs(site, entry, current),
+            _ => Vec::new(),
+        },
+    };
+    layout
+        .render()
+        .map_err(|error| Problem::new(ProblemCode::Internal, error))
+}
+
+fn tabs(
+    site: Site<'_>,
+    entry: SnapshotVersion<'_>,
+    current: &Tab,
+) -> Vec<(&'static str, String, bool)> {
+    let current = match current {
+        Tab::Model(_) => &Tab::Models,
+        Tab::Source(_) => &Tab::Files,
+        other => other,
+    };
+    let release = entry.record.archive();
+    let is_kcl = release.is_some_and(|release| release.kind == Kind::Kcl);
+    let has_crds = || {
+        let files = release.and_then(|release| site.api.snapshot.archives.files(release).ok());
+        files.is_some_and(|files| {
+            files
+                .keys()
+                .any(|path| path.starts_with("crds/") || path.contains("/crds/"))
+        })
+    };
+    let all = [
+        ("Overview", Tab::Overview, true),
+        ("Parameters", Tab::Parameters, release.is_some() && !is_kcl),
+        ("Models", Tab::Models, is_kcl || has_crds()),
+        (
+            "Try your values",
+            Tab::Try,
+            release.is_some() && site.live.is_some(),
+        ),
+        ("Dependencies", Tab::Dependencies, release.is_some()),
+        ("Source", Tab::Files, release.is_some()),
+    ];
+    let shown = all.into_iter().filter(|(.., is_shown)| *is_shown);
+    let tabs = shown.map(|(label, tab, _)| {
+        (
+            label,
+            site.tab_link(&entry.record.id, tab.clone()),
+            tab == *current,
+        )
+    });
+    tabs.chain([(
+        "Versions",
+        site.link(Page::Versions(entry.parent_type.name.clone())),
+        false,
+    )])
+    .collect()
+}

@@ -1,0 +1,78 @@
+//! The HTML pages. The server and `export` both render them with this code.
+
+mod address;
+mod assets;
+mod budget;
+mod compare;
+mod crawl;
+mod dependencies;
+mod graph;
+mod highlight;
+mod home;
+mod layout;
+mod markdown;
+mod model;
+mod models;
+mod overview;
+mod pager;
+mod problems;
+mod prose;
+mod search_index;
+mod site;
+mod source;
+mod timeline;
+mod tree;
+mod try_values;
+mod usage;
+
+pub(crate) use address::{Address, Page, Tab};
+pub(crate) use assets::{ASSETS, CONTENT_SECURITY_POLICY};
+pub(crate) use crawl::{LinkCollector, SourcePages, is_safe_relative_path};
+pub(crate) use search_index::search_index;
+pub(crate) use site::{LiveRequest, Site};
+
+use self::site::View;
+use crate::{
+    api::{Problem, ProblemCode},
+    package::model::PARAMETERS_MODEL_ID,
+    registry::snapshot::SnapshotVersion,
+};
+
+impl<'a> Site<'a> {
+    /// Renders the complete HTML document at `address`.
+    pub(crate) fn render(self, address: &Address) -> Result<String, Problem> {
+        let Address { page, part } = address;
+        if *part > 1 && !page.has_parts() {
+            return Err(Problem::new(ProblemCode::NotFound, "there is no such page"));
+        }
+        let (entry, view) = match page {
+            Page::Home => (None, home::view(self, *part)),
+            Page::Problems => (None, problems::view(self, *part)),
+            Page::Versions(name) => (None, timeline::view(self, name, *part)),
+            Page::Compare { name, old, new } => (None, compare::view(self, name, [old, new])),
+            Page::Version(id, tab) => {
+                let entry = self.api.get_version(&id.name, &id.version)?;
+                (Some(entry), self.tab_view(entry, tab, *part))
+            }
+        };
+        layout::render(self, Some(page), entry, &view?)
+    }
+
+    fn tab_view(self, entry: SnapshotVersion<'a>, tab: &Tab, part: usize) -> Result<View, Problem> {
+        match tab {
+            Tab::Overview => overview::view(self, entry),
+            Tab::Parameters => model::view(self, entry, PARAMETERS_MODEL_ID, part),
+            Tab::Models => models::view(self, entry, part),
+            Tab::Model(id) => model::view(self, entry, id, part),
+            Tab::Dependencies => dependencies::view(self, entry),
+            Tab::Files => source::tree_view(self, entry, part),
+            Tab::Source(path) => source::file_view(self, entry, path, part),
+            Tab::Try => try_values::view(self, entry),
+        }
+    }
+
+    /// Renders the error page for `problem`.
+    pub(crate) fn render_error(self, problem: &Problem) -> Result<String, Problem> {
+        layout::render(self, None, None, &layout::error_view(self, problem)?)
+    }
+}

@@ -1,0 +1,230 @@
+//! The page for one model, or for a package's own parameters.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
+
+use askama::Template;
+use charthouse_core::{Digest, shorten};
+use quick_cache::sync::Cache;
+
+use super::{
+    Site, Tab, View,
+    pager::Pager,
+    prose::{escaped, first_sentence, prose},
+    tree::{
+        MAX_LISTED, MAX_NAME_CHARS, MAX_TEXT_CHARS, MAX_VALUE_CHARS, ParameterRow, RowLayout,
+        model_page,
+    },
+};
+use crate::{
+    api::{Problem, ProblemCode},
+    package::model::{Link, Model, PARAMETERS_MODEL_ID, Parameter, Role, SourceLocation},
+    registry::snapshot::SnapshotVersion,
+};
+
+/// The maximum number of models that the "Used by" list shows.
+const MAX_USERS: usize = 100;
+
+/// Maps a model's id to its position, and to the positions of the models that refer to it.
+struct ModelIndex(HashMap<String, (usize, Vec<usize>)>);
+
+/// The indexes by archive digest. Without this cache, exporting a module would scan all of its
+/// models once for each model.
+static INDEXES: LazyLock<Cache<Digest, Arc<ModelIndex>>> = LazyLock::new(|| Cache::new(16));
+
+impl ModelIndex {
+    fn new(models: &[Model]) -> Self {
+        let all = models.iter().enumerate();
+        let mut index: HashMap<_, _> = all
+            .clone()
+            .map(|(position, model)| (model.id.clone(), (position, Vec::new())))
+            .collect();
+        for (position, model) in all {
+            let links = model
+                .parameters
+                .iter()
+                .flat_map(|parameter| &parameter.links);
+            let local = links.filter(|link| link.dependency.is_none());
+            for id in local.map(|link| &link.model).chain(&model.extends) {
+                if let Some((used, users)) = index.get_mut(id)
+                    && *used != position
+                    && users.last() != Some(&position)
+                {
+                    users.push(position);
+                }
+            }
+        }
+        Self(index)
+    }
+}
+
+#[derive(Template)]
+#[template(path = "model.html")]
+struct ModelPage<'a> {
+    site: Site<'a>,
+    entry: SnapshotVersion<'a>,
+    model: &'a Model,
+    index: &'a ModelIndex,
+    /// The direct dependencies that are in this registry, by name.
+    dependencies: HashMap<String, SnapshotVersion<'a>>,
+    layout: &'a RowLayout<'a>,
+    rows: Vec<ParameterRow<'a>>,
+    users: Vec<&'a Model>,
+    /// The filter that the server applied to the rows, and whether some matches were left out.
+    query: Option<(&'a str, bool)>,
+    part: usize,
+    pager: Pager,
+}
+
+pub(super) fn view(
+    site: Site<'_>,
+    entry: SnapshotVersion<'_>,
+    id: &str,
+    part: usize,
+) -> Result<View, Problem> {
+    let release = site.api.require_archive(entry)?;
+    let models = site.api.snapshot.models(&entry.parent_type.name, release)?;
+    let index = INDEXES.get_or_insert_with(&release.sha256, || {
+        Ok::<_, Problem>(Arc::new(ModelIndex::new(&models)))
+    })?;
+    let empty_model = Model {
+        id: PARAMETERS_MODEL_ID.to_owned(),
+        ..Model::default()
+    };
+    let (model, users) = match index.0.get(id) {
+        Some((position, users)) => (&models[*position], users.as_slice()),
+        None if id == PARAMETERS_MODEL_ID => (&empty_model, [].as_slice()),
+        None => {
+            let detail = format!(
+                "{} has no model {}",
+                entry.record.id,
+                shorten(id, MAX_NAME_CHARS)
+            );
+            return Err(Problem::new(ProblemCode::ModelNotFound, detail));
+        }
+    };
+    let layout = RowLayout::from_model(model);
+    let part = (site.field("row").and_then(|path| layout.part_of(path))).unwrap_or(part);
+    let pager = Pager::new(
+        site,
+        &model_page(&entry.record.id, id),
+        part,
+        layout.parts.len(),
+    )?;
+    let filtered = site.field("q").map(|query| (query, layout.matching(query)));
+    let direct = site
+        .api
+        .snapshot
+        .dependency_closure(entry)
+        .into_iter()
+        .filter(|edge| edge.path.len() == 1);
+    let page = ModelPage {
+        site,
+        entry,
+        model,
+        index: &index,
+        dependencies: direct
+            .filter_map(|edge| Some((edge.dependency.name.replace('-', "_"), edge.target?)))
+            .collect(),
+        layout: &layout,
+        rows: filtered
+            .as_ref()
+            .map_or_else(|| layout.part(part), |(_, filtered)| filtered.part(1)),
+        users: users.iter().map(|position| &models[*position]).collect(),
+        query: filtered
+            .as_ref()
+            .map(|(query, filtered)| (*query, filtered.parts.len() > 1)),
+        part,
+        pager,
+    };
+    let name = match model.role {
+        Role::Parameters => "Parameters".to_owned(),
+        _ => shorten(&model.name, MAX_NAME_CHARS),
+    };
+    View::new(format!("{name} · {}", entry.record.id), &page)
+}
+
+impl ModelPage<'_> {
+    /// Returns `text` as HTML, linked to the model `id` if that model has a page. `owner` names the
+    /// dependency that defines the model, if this version doesn't.
+    fn link_to_model(&self, text: &str, id: &str, owner: Option<&str>) -> String {
+        let owner = match owner {
+            None => Some(self.entry).filter(|_| self.index.0.contains_key(id)),
+            Some(name) => self
+                .dependencies
+                .get(&name.replace('-', "_"))
+                .copied()
+                .filter(|dependency| self.has_model(*dependency, id)),
+        };
+        let text = escaped(&shorten(text, MAX_NAME_CHARS));
+        match owner.map(|owner| self.site.link(model_page(&owner.record.id, id))) {
+            Some(link) => format!("<a href=\"{}\">{text}</a>", escaped(&link)),
+            None => text,
+        }
+    }
+
+    fn has_model(&self, entry: SnapshotVersion<'_>, id: &str) -> bool {
+        let models = |release| {
+            self.site
+                .api
+                .snapshot
+                .models(&entry.parent_type.name, release)
+                .ok()
+        };
+        let models = entry.record.archive().and_then(models);
+        models.is_some_and(|models| models.iter().any(|model| model.id == id))
+    }
+
+    fn model_link(&self, id: &str) -> String {
+        self.link_to_model(id, id, None)
+    }
+
+    /// Returns the parameter's type as HTML, with a link for each model that it refers to.
+    fn type_html(&self, parameter: &Parameter) -> String {
+        let is_separator = |character: char| {
+            !(character.is_alphanumeric() || matches!(character, '_' | '.' | '$'))
+        };
+        let mut links: Vec<&Link> = parameter.links.iter().take(MAX_LISTED).collect();
+        let text = shorten(&parameter.type_name, MAX_NAME_CHARS);
+        let token = |token: &str| {
+            let word = token.trim_end_matches(is_separator);
+            match links.iter().position(|link| link.text == word) {
+                Some(position) => {
+                    let link = links.remove(position);
+                    self.link_to_model(word, &link.model, link.dependency.as_deref())
+                        + &escaped(&token[word.len()..])
+                }
+                None => escaped(token),
+            }
+        };
+        text.split_inclusive(is_separator).map(token).collect()
+    }
+
+    fn row_link(&self, path: &str) -> String {
+        let page = model_page(&self.entry.record.id, &self.model.id);
+        format!("{}{}", self.site.root, self.layout.link(page, path))
+    }
+
+    fn source_link(&self, location: &SourceLocation) -> String {
+        let file = self
+            .site
+            .tab_link(&self.entry.record.id, Tab::Source(location.path.clone()));
+        format!("{file}#L{}", location.line)
+    }
+
+    fn page_link(&self) -> String {
+        self.site
+            .link(model_page(&self.entry.record.id, &self.model.id))
+    }
+
+    fn try_link(&self) -> Option<String> {
+        self.site.live.filter(|_| self.model.role != Role::Alias)?;
+        let id: String = form_urlencoded::byte_serialize(self.model.id.as_bytes()).collect();
+        Some(format!(
+            "{}?model={id}",
+            self.site.tab_link(&self.entry.record.id, Tab::Try)
+        ))
+    }
+}

@@ -1,0 +1,126 @@
+//! A version's overview page: how to use it, its README and its metadata.
+
+use askama::Template;
+use charthouse_core::{State, files, shorten};
+use url::Url;
+
+use super::{
+    Site, Tab, View,
+    home::{format_date, keyword_link},
+    markdown::{self, Readme},
+    problems::Findings,
+    usage::{self, Snippet},
+};
+use crate::{
+    api::{Problem, VersionDetail},
+    registry::snapshot::{SnapshotVersion, archive_path},
+};
+
+/// The maximum number of items shown from each list that a package supplies.
+const MAX_ITEMS: usize = 20;
+const MAX_LABEL_CHARS: usize = 100;
+const MAX_URL_BYTES: usize = 500;
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+struct OverviewPage<'a> {
+    site: Site<'a>,
+    detail: &'a VersionDetail,
+    findings: Findings,
+    snippets: Vec<Snippet>,
+    /// The rendered README, and the link to its source.
+    readme: Option<(Readme, String)>,
+    download: String,
+    facts: Vec<Fact>,
+}
+
+/// One titled list of metadata in the sidebar.
+struct Fact {
+    title: &'static str,
+    items: Vec<FactItem>,
+    /// Whether the items are displayed as chips.
+    is_chips: bool,
+}
+
+/// A label, and its link if it has one.
+type FactItem = (String, Option<String>);
+
+pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<View, Problem> {
+    let id = &entry.record.id;
+    let detail = site.api.version_detail(entry)?;
+    let mut page = OverviewPage {
+        site,
+        detail: &detail,
+        findings: Findings::new(&detail.summary.findings),
+        snippets: Vec::new(),
+        readme: None,
+        download: format!("{}{}", site.root, archive_path(entry.record)),
+        facts: facts(site, &detail),
+    };
+    if let Some(release) = entry.record.archive() {
+        let files = site.api.snapshot.archives.files(release)?;
+        let link = |path: Option<&str>| {
+            site.tab_link(
+                id,
+                path.map_or(Tab::Files, |path| Tab::Source(path.to_owned())),
+            )
+        };
+        page.snippets = usage::snippets(site, entry)?;
+        page.readme = files::readme(&files)
+            .map(|(path, _)| (markdown::render(path, &files, &link), link(Some(path))));
+    }
+    View::new(format!("{} {}", id.name, id.version), &page)
+}
+
+fn facts(site: Site<'_>, detail: &VersionDetail) -> Vec<Fact> {
+    let metadata = &detail.metadata;
+    let plain = |text: &String| (text.clone(), None);
+    let url_item = |text: &String| {
+        let label = text.strip_prefix("https://").unwrap_or(text);
+        (label.trim_end_matches('/').to_owned(), web_link(text))
+    };
+    let maintainers = (metadata.maintainers.iter()).map(|maintainer| {
+        let label = if maintainer.name.is_empty() {
+            &maintainer.email
+        } else {
+            &maintainer.name
+        };
+        (label.clone(), web_link(&maintainer.url))
+    });
+    let keywords = metadata.keywords.iter().map(|keyword| {
+        let link = (keyword.len() <= MAX_LABEL_CHARS).then(|| keyword_link(site, keyword));
+        (keyword.clone(), link)
+    });
+    let released = detail.summary.created.map(|time| (format_date(time), None));
+    let all: [(_, Vec<FactItem>); 7] = [
+        ("Released", released.into_iter().collect()),
+        ("App version", vec![plain(&metadata.app_version)]),
+        ("Kubernetes", vec![plain(&metadata.kube_version)]),
+        ("Owners", detail.owners.iter().map(plain).collect()),
+        ("Maintainers", maintainers.collect()),
+        ("Home", vec![url_item(&metadata.home)]),
+        ("Sources", metadata.sources.iter().map(url_item).collect()),
+    ];
+    let shown = |items: Vec<FactItem>| -> Vec<FactItem> {
+        (items.into_iter().filter(|(label, _)| !label.is_empty()))
+            .map(|(label, link)| (shorten(&label, MAX_LABEL_CHARS), link))
+            .take(MAX_ITEMS)
+            .collect()
+    };
+    let fact = |title, items, is_chips| Fact {
+        title,
+        items: shown(items),
+        is_chips,
+    };
+    (all.into_iter()
+        .map(|(title, items)| fact(title, items, false)))
+    .chain([fact("Keywords", keywords.collect(), true)])
+    .filter(|fact| !fact.items.is_empty())
+    .collect()
+}
+
+fn web_link(text: &str) -> Option<String> {
+    let url = Url::parse(text).ok()?;
+    (matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL_BYTES)
+        .then(|| url.into())
+}

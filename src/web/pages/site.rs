@@ -1,0 +1,87 @@
+//! The context that every page is rendered in, and the content that a page produces.
+
+use charthouse_core::VersionId;
+
+use super::{Address, LinkCollector, Page, Tab};
+use crate::{
+    api::{Api, Problem, ProblemCode},
+    registry::snapshot::SearchIndex,
+};
+
+/// The context in which a page is rendered.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub(crate) api: Api<'a>,
+    /// The relative URL from the page to the site's root.
+    pub(crate) root: &'a str,
+    /// The URL at which tools reach the registry, without a trailing slash, if it is known.
+    pub(crate) url: Option<&'a str>,
+    /// The current request. It is `None` in an export, where there is no server to handle forms.
+    pub(crate) live: Option<LiveRequest<'a>>,
+    /// In an export, collects the page's links and decides which pages exist.
+    pub(crate) crawl: Option<&'a LinkCollector>,
+}
+
+/// The inputs that are available only when a running server renders the page.
+#[derive(Clone, Copy)]
+pub(crate) struct LiveRequest<'a> {
+    pub(crate) search: &'a SearchIndex,
+    /// The fields of the query string, followed by those of a posted form.
+    pub(crate) fields: &'a [(String, String)],
+}
+
+/// A page's title and main content, without the shared layout.
+pub(super) struct View {
+    pub(super) title: String,
+    /// The main content, as HTML.
+    pub(super) body: String,
+}
+
+impl View {
+    pub(super) fn new(
+        title: impl Into<String>,
+        body: &impl askama::Template,
+    ) -> Result<Self, Problem> {
+        let body = body
+            .render()
+            .map_err(|error| Problem::new(ProblemCode::Internal, error))?;
+        Ok(Self {
+            title: title.into(),
+            body,
+        })
+    }
+}
+
+impl<'a> Site<'a> {
+    /// Returns the relative link from this page to `target`.
+    pub(super) fn link(&self, target: impl Into<Address>) -> String {
+        let target = match self.crawl {
+            Some(crawl) => crawl.record_link(self.api, target.into()),
+            None => target.into(),
+        };
+        let link = format!("{}{target}", self.root);
+        if link.is_empty() {
+            "./".to_owned()
+        } else {
+            link
+        }
+    }
+
+    /// Returns whether the site has `page`. An export leaves some pages out.
+    pub(super) fn has_page(&self, page: &Address) -> bool {
+        self.crawl
+            .is_none_or(|crawl| crawl.substitute(self.api, page).is_none())
+    }
+
+    pub(super) fn tab_link(&self, id: &VersionId, tab: Tab) -> String {
+        self.link(Page::Version(id.clone(), tab))
+    }
+
+    /// Returns a field of the request, unless it is missing or blank.
+    pub(crate) fn field(&self, name: &str) -> Option<&'a str> {
+        let mut fields = self.live?.fields.iter();
+        fields
+            .find(|(key, value)| key == name && !value.trim().is_empty())
+            .map(|(_, value)| value.as_str())
+    }
+}

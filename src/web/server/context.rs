@@ -1,0 +1,344 @@
+//! What handlers read from a request: its snapshot, path parameters, query and body.
+
+use std::{
+    future::{Ready, poll_fn, ready},
+    pin::pin,
+    str::FromStr,
+    sync::Arc,
+};
+
+use actix_web::{
+    FromRequest, HttpRequest,
+    body::{BodyStream, MessageBody},
+    dev::Payload,
+    http::Method,
+    web,
+};
+use bytes::Bytes;
+use charthouse_core::{Kind, ParseError, Reference, VersionId, limits};
+use percent_encoding::percent_decode_str;
+use serde::Serialize;
+
+use super::{
+    AppState,
+    pools::{Job, Subject, Workload},
+    reply::{self, Reply},
+    single_flight::SharedResponse,
+};
+use crate::{
+    api::{Api, ArchiveLinks, PageRange, Problem, ProblemCode, TypeFilter},
+    registry::{
+        snapshot::{Snapshot, SnapshotVersion},
+        store::StoredArchive,
+    },
+};
+
+/// The context of one request. It uses the same snapshot from start to finish.
+pub(super) struct RequestContext {
+    pub(super) app: Arc<AppState>,
+    pub(super) snapshot: Arc<Snapshot>,
+    /// The URL of the server's root: the public URL, or else one relative to the request's URL.
+    pub(super) root: String,
+}
+
+impl FromRequest for RequestContext {
+    type Error = Problem;
+    type Future = Ready<Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let context = request.app_data::<web::Data<AppState>>().and_then(|app| {
+            Some(Self {
+                snapshot: app.snapshot.load_full()?,
+                root: app
+                    .options
+                    .public_url
+                    .clone()
+                    .unwrap_or_else(|| relative_root(request)),
+                app: Arc::clone(app),
+            })
+        });
+        ready(context.ok_or_else(|| {
+            Problem::new(
+                ProblemCode::NotReady,
+                "the first sync is in progress; wait until /readyz succeeds",
+            )
+        }))
+    }
+}
+
+impl RequestContext {
+    pub(super) fn api(&self) -> Api<'_> {
+        Api {
+            snapshot: &self.snapshot,
+            links: ArchiveLinks::UnderRoot(&self.root),
+        }
+    }
+
+    /// Runs `work` in the pool for `workload`, so that it doesn't block the HTTP worker.
+    pub(super) async fn run_blocking<T: Send + 'static>(
+        self,
+        workload: Workload,
+        work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let app = self.app.clone();
+        app.pools.get(workload).run(move || work(&self)).await
+    }
+
+    /// Reads an archive, in the reading pool unless it is available without blocking.
+    pub(super) async fn read_archive(self, release: StoredArchive) -> Result<Bytes, Problem> {
+        if let Some(bytes) = self.snapshot.archives.read_nonblocking(&release) {
+            return Ok(bytes);
+        }
+        let read = move |context: &Self| Ok(context.snapshot.archives.read(&release)?);
+        self.run_blocking(Workload::Reading, read).await
+    }
+
+    /// Runs `work` like [`Self::run_blocking`], but identical concurrent requests share one run,
+    /// and requests for one `subject` may use at most half of the pool.
+    pub(super) async fn run_shared<T: Into<SharedResponse>>(
+        self,
+        workload: Workload,
+        request: &HttpRequest,
+        subject: Option<Subject>,
+        work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<SharedResponse, Problem> {
+        // The work keeps the snapshot alive, so its address can't be reused meanwhile. The host is
+        // part of the key because pages contain it.
+        let key = (request.method() != Method::POST).then(|| {
+            let (connection, snapshot) = (request.connection_info(), Arc::as_ptr(&self.snapshot));
+            let (scheme, host) = (connection.scheme(), connection.host());
+            format!("{snapshot:p} {scheme:?} {host:?} {}", request.uri())
+        });
+        let release = match &subject {
+            Some(Subject::Version(id)) => self
+                .snapshot
+                .version(id)
+                .and_then(|entry| entry.record.archive()),
+            _ => None,
+        };
+        // Reading a large version takes hundreds of megabytes, so it uses the computing
+        // pool, which runs few jobs at once.
+        let is_large =
+            release.is_some_and(|release| release.size > limits::LARGE_ARCHIVE_BYTES as u64);
+        let workload = if is_large {
+            Workload::Computing
+        } else {
+            workload
+        };
+        let pools = self.app.pools.clone();
+        let work = move || work(&self).map(Into::into);
+        let job = Job {
+            workload,
+            key,
+            subject,
+        };
+        pools.run_shared(job, work).await
+    }
+
+    /// Runs `work` like [`Self::run_shared`], on the version named in the request's path.
+    pub(super) async fn run_on_version(
+        self,
+        workload: Workload,
+        request: &HttpRequest,
+        work: impl for<'a> FnOnce(Api<'a>, SnapshotVersion<'a>) -> Result<Bytes, Problem>
+        + Send
+        + 'static,
+    ) -> Result<Bytes, Problem> {
+        let id = VersionId {
+            name: path_param(request, "name")?,
+            version: path_param(request, "version")?,
+        };
+        let subject = Subject::Version(id.clone());
+        let work = move |context: &Self| {
+            work(
+                context.api(),
+                context.api().get_version(&id.name, &id.version)?,
+            )
+        };
+        let response = self.run_shared(workload, request, Some(subject), work);
+        Ok(response.await?.body)
+    }
+
+    /// Runs `work` like [`Self::run_shared`], and responds with its result as JSON.
+    pub(super) async fn run_json<T: Serialize>(
+        self,
+        workload: Workload,
+        request: &HttpRequest,
+        subject: Option<Subject>,
+        work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
+    ) -> Reply {
+        let work = move |context: &Self| reply::encode(&work(context)?);
+        let response = self.run_shared(workload, request, subject, work).await?;
+        Ok(reply::json_response(response.body))
+    }
+}
+
+/// Returns the relative URL from the request's URL to the server's root.
+pub(super) fn relative_root(request: &HttpRequest) -> String {
+    "../".repeat(request.uri().path().matches('/').count().saturating_sub(1))
+}
+
+/// Returns a percent-decoded path parameter. A `+` is not turned into a space.
+pub(super) fn path_param_text(request: &HttpRequest, key: &str) -> Result<String, Problem> {
+    let decoded = percent_decode_str(request.match_info().query(key)).decode_utf8();
+    decoded
+        .map(String::from)
+        .map_err(|_| Problem::new(ProblemCode::InvalidRequest, "the path is not valid UTF-8"))
+}
+
+/// Parses a path parameter.
+pub(super) fn path_param<T: FromStr<Err = ParseError>>(
+    request: &HttpRequest,
+    key: &str,
+) -> Result<T, Problem> {
+    path_param_text(request, key)?
+        .parse()
+        .map_err(|invalid| Problem::new(ProblemCode::InvalidReference, invalid))
+}
+
+/// A request's query string.
+pub(super) struct Query<'a>(&'a str);
+
+impl<'a> Query<'a> {
+    pub(super) fn new(request: &'a HttpRequest) -> Self {
+        Self(request.query_string())
+    }
+
+    /// Returns the value of `key`. An empty value counts as absent, because a form sends blank
+    /// fields.
+    pub(super) fn text(&self, key: &str) -> Option<String> {
+        let mut pairs = form_urlencoded::parse(self.0.as_bytes());
+        pairs
+            .find(|(name, value)| name == key && !value.is_empty())
+            .map(|(_, value)| value.into_owned())
+    }
+
+    pub(super) fn number(
+        &self,
+        key: &str,
+        default: usize,
+        allowed: std::ops::RangeInclusive<usize>,
+    ) -> Result<usize, Problem> {
+        let Some(text) = self.text(key) else {
+            return Ok(default);
+        };
+        text.parse()
+            .ok()
+            .filter(|number| allowed.contains(number))
+            .ok_or_else(|| {
+                let detail = format!(
+                    "`{key}` must be a number from {} to {}",
+                    allowed.start(),
+                    allowed.end()
+                );
+                Problem::new(ProblemCode::InvalidRequest, detail)
+            })
+    }
+
+    /// Parses every value of `key` as a reference. A `+` is read as the start of build metadata if
+    /// the reference is valid that way, and otherwise as a space.
+    pub(super) fn references(&self, key: &str) -> Result<Vec<Reference>, Problem> {
+        let raw = self
+            .0
+            .split('&')
+            .filter_map(|pair| pair.strip_prefix(key)?.strip_prefix('='));
+        let parse = |raw: &str| {
+            let text = percent_decode_str(raw).decode_utf8().map_err(|_| {
+                Problem::new(
+                    ProblemCode::InvalidReference,
+                    format!("`{key}` is not valid UTF-8"),
+                )
+            })?;
+            text.parse::<Reference>()
+                .map_err(|invalid| Problem::new(ProblemCode::InvalidReference, invalid))
+        };
+        let references = raw.map(|raw| parse(raw).or_else(|_| parse(&raw.replace('+', " "))));
+        let references: Vec<_> = references.collect::<Result<_, _>>()?;
+        if references.is_empty() {
+            return Err(Problem::new(
+                ProblemCode::InvalidRequest,
+                format!("`{key}` is missing; add ?{key}=name:range"),
+            ));
+        }
+        Ok(references)
+    }
+
+    pub(super) fn reference(&self, key: &str) -> Result<Reference, Problem> {
+        let [reference] = <[Reference; 1]>::try_from(self.references(key)?).map_err(|_| {
+            Problem::new(
+                ProblemCode::InvalidRequest,
+                format!("`{key}` is repeated; give it only once"),
+            )
+        })?;
+        Ok(reference)
+    }
+
+    pub(super) fn filter(&self, default_limit: usize) -> Result<TypeFilter, Problem> {
+        let kind = self
+            .text("kind")
+            .map(|kind| kind.parse::<Kind>())
+            .transpose();
+        let PageRange { offset, limit } = self.span(default_limit, TypeFilter::MAX_PAGE_SIZE)?;
+        Ok(TypeFilter {
+            kind: kind.map_err(|_| {
+                Problem::new(
+                    ProblemCode::InvalidRequest,
+                    "`kind` must be helm, dm or kcl",
+                )
+            })?,
+            keyword: self.text("keyword"),
+            offset,
+            limit,
+        })
+    }
+
+    pub(super) fn span(
+        &self,
+        default_limit: usize,
+        max_limit: usize,
+    ) -> Result<PageRange, Problem> {
+        Ok(PageRange {
+            offset: self.number("offset", 0, 0..=u32::MAX as usize)?,
+            limit: self.number("limit", default_limit, 1..=max_limit)?,
+        })
+    }
+}
+
+/// Reads a request's whole body into memory.
+pub(super) async fn read_body(app: &AppState, payload: web::Payload) -> Result<Bytes, Problem> {
+    let mut body = Vec::new();
+    let append = |chunk: &[u8]| body.extend_from_slice(chunk);
+    stream_body(app, payload, limits::BODY_BYTES, append).await?;
+    Ok(body.into())
+}
+
+/// Passes a request's body to `on_chunk` as it arrives. Fails if it exceeds `limit` bytes or the
+/// client timeout.
+pub(super) async fn stream_body(
+    app: &AppState,
+    payload: web::Payload,
+    limit: usize,
+    mut on_chunk: impl FnMut(&[u8]),
+) -> Result<(), Problem> {
+    let read_all = async {
+        let (mut body, mut size) = (pin!(BodyStream::new(payload)), 0);
+        while let Some(chunk) = poll_fn(|context| body.as_mut().poll_next(context)).await {
+            let chunk = chunk.map_err(|error| Problem::new(ProblemCode::InvalidRequest, error))?;
+            size += chunk.len();
+            if size > limit {
+                let detail = format!(
+                    "the body is over the limit of {}",
+                    limits::format_size(limit)
+                );
+                return Err(Problem::new(ProblemCode::BodyTooLarge, detail));
+            }
+            on_chunk(&chunk);
+        }
+        Ok(())
+    };
+    let timeout = app.options.client_timeout;
+    tokio::time::timeout(timeout, read_all).await.map_err(|_| {
+        let detail = format!("the time taken to send the body is over the limit of {timeout:?}");
+        Problem::new(ProblemCode::TooSlow, detail)
+    })?
+}

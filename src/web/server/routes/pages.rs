@@ -1,0 +1,176 @@
+//! The routes for the HTML pages and their assets.
+
+use std::str::FromStr;
+
+use actix_web::{
+    HttpRequest, HttpResponse, ResponseError,
+    http::{Method, StatusCode, header},
+    web::Payload,
+};
+use bytes::Bytes;
+use charthouse_core::ParseError;
+use percent_encoding::percent_decode_str;
+
+use crate::{
+    api::{Problem, ProblemCode},
+    web::{
+        pages::{ASSETS, Address, CONTENT_SECURITY_POLICY, LiveRequest, Page, Site, Tab},
+        server::{
+            context::{RequestContext, read_body, relative_root},
+            pools::{Subject, Workload},
+            reply::{self, Reply},
+            single_flight::SharedResponse,
+        },
+    },
+};
+
+/// Serves any page. A POST changes nothing; it is used only for a form that is too large for a URL.
+pub(in crate::web::server) async fn page(
+    context: RequestContext,
+    request: HttpRequest,
+    payload: Payload,
+) -> Reply {
+    // GET and HEAD responses are shared between requests, so they must depend only on the URL.
+    let form = match *request.method() {
+        Method::POST => read_body(&context.app, payload).await?,
+        _ => Bytes::new(),
+    };
+    let path = percent_decode_str(request.uri().path())
+        .decode_utf8()
+        .map(String::from)
+        .ok();
+    let query = request.query_string().to_owned();
+    let fields = form_urlencoded::parse(request.query_string().as_bytes())
+        .chain(form_urlencoded::parse(&form));
+    let fields: Vec<_> = fields
+        .map(|(key, value)| (key.into_owned(), value.into_owned()))
+        .collect();
+    let url = match &context.app.options.public_url {
+        Some(url) => url.trim_end_matches('/').to_owned(),
+        None => {
+            let connection = request.connection_info();
+            format!("{}://{}", connection.scheme(), connection.host())
+        }
+    };
+    // Links between pages are relative even when there is a public URL, so that they stay on the
+    // origin that the content security policy allows.
+    let root = relative_root(&request);
+    let address = path.as_deref().and_then(Address::parse);
+    let workload = match address.as_ref().map(|address| &address.page) {
+        Some(Page::Versions(_) | Page::Compare { .. } | Page::Version(_, Tab::Try)) => {
+            Workload::Computing
+        }
+        _ => Workload::Describing,
+    };
+    let subject = address
+        .as_ref()
+        .and_then(|address| subject_of(&address.page));
+    let rendered = context.run_shared(workload, &request, subject, move |context| {
+        let live = Some(LiveRequest {
+            search: &context.app.search,
+            fields: &fields,
+        });
+        let site = Site {
+            api: context.api(),
+            root: &root,
+            url: Some(&url),
+            live,
+            crawl: None,
+        };
+        let render = || {
+            let path = path.ok_or_else(page_not_found)?;
+            if let Some(target) = redirect_target(site, &path, &query)? {
+                return Ok((StatusCode::FOUND, format!("{root}{target}")));
+            }
+            let address = address.ok_or_else(page_not_found)?;
+            Ok((StatusCode::OK, site.render(&address)?))
+        };
+        let render_error = |problem: Problem| {
+            site.render_error(&problem)
+                .map(|page| (problem.status_code(), page))
+        };
+        let (status, text) = render().or_else(render_error)?;
+        let body = text.into_bytes().into_boxed_slice().into();
+        Ok(SharedResponse { status, body })
+    });
+    let SharedResponse { status, body } = rendered.await?;
+    if status == StatusCode::FOUND {
+        return Ok(HttpResponse::Found()
+            .insert_header((header::LOCATION, &*body))
+            .finish());
+    }
+    Ok(HttpResponse::build(status)
+        .content_type("text/html; charset=utf-8")
+        .insert_header((
+            header::CONTENT_SECURITY_POLICY,
+            format!("{CONTENT_SECURITY_POLICY}; frame-ancestors 'none'"),
+        ))
+        .insert_header((header::REFERRER_POLICY, "no-referrer"))
+        .body(body))
+}
+
+fn subject_of(page: &Page) -> Option<Subject> {
+    match page {
+        Page::Home => None,
+        Page::Problems => Some(Subject::Problems),
+        Page::Versions(name) | Page::Compare { name, .. } => Some(Subject::Type(name.clone())),
+        Page::Version(id, _) => Some(Subject::Version(id.clone())),
+    }
+}
+
+fn page_not_found() -> Problem {
+    Problem::new(ProblemCode::NotFound, "there is no such page")
+}
+
+/// Returns the redirect target, relative to the site's root, for a `latest` URL or for the compare
+/// form.
+fn redirect_target(site: Site<'_>, path: &str, query: &str) -> Result<Option<String>, Problem> {
+    let segments: Vec<_> = path
+        .split('/')
+        .filter(|segment| !segment.is_empty())
+        .collect();
+    match (segments.as_slice(), site.field("old"), site.field("new")) {
+        (["types", name, "latest", rest @ ..], ..) => {
+            let latest = site
+                .api
+                .latest(site.api.get_type(&parse_field(name)?)?)?
+                .ok_or_else(|| {
+                    Problem::new(
+                        ProblemCode::NoMatch,
+                        format!("{name} has no published version"),
+                    )
+                })?;
+            let path = format!("types/{name}/{}/{}", latest.version(), rest.join("/"));
+            let address = Address::parse(&path).ok_or_else(page_not_found)?;
+            let separator = if query.is_empty() { "" } else { "?" };
+            Ok(Some(format!("{address}{separator}{query}")))
+        }
+        (["types", name], Some(old), Some(new)) => {
+            let (name, old, new) = (parse_field(name)?, parse_field(old)?, parse_field(new)?);
+            Ok(Some(
+                Address::from(Page::Compare { name, old, new }).to_string(),
+            ))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn parse_field<T: FromStr<Err = ParseError>>(text: &str) -> Result<T, Problem> {
+    (text.parse()).map_err(|invalid| Problem::new(ProblemCode::InvalidRequest, invalid))
+}
+
+pub(in crate::web::server) async fn asset(request: HttpRequest) -> Reply {
+    let asset = ASSETS
+        .iter()
+        .find(|asset| request.path().strip_prefix('/') == Some(&asset.path));
+    let asset = asset.ok_or_else(|| {
+        Problem::new(
+            ProblemCode::NotFound,
+            "there is no such asset; reload the page",
+        )
+    })?;
+    Ok(HttpResponse::Ok()
+        .content_type(asset.content_type)
+        .insert_header(reply::CACHE_FOREVER)
+        .body(asset.content.as_str()))
+}

@@ -1,0 +1,271 @@
+//! The background thread that syncs with the source and publishes each new snapshot.
+
+use std::{
+    collections::HashSet,
+    fs::{self, OpenOptions},
+    io::Write,
+    panic::{self, AssertUnwindSafe},
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, anyhow};
+use charthouse_core::Timestamp;
+use tokio::sync::oneshot;
+
+use super::AppState;
+use crate::registry::{
+    history::{PartialCloneError, Source},
+    indexer::Indexer,
+    snapshot::Snapshot,
+};
+
+/// The longest delay between attempts to sync with a remote that keeps failing.
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(300);
+
+/// After a sync that takes longer than this, freed memory is returned to the operating system. A
+/// shorter sync frees too little for that to be worthwhile.
+const LONG_SYNC: Duration = Duration::from_millis(100);
+
+/// How often the time of the last sync is written to disk for a local source, which is polled too
+/// often to record every sync.
+const LAST_SYNC_WRITE_INTERVAL: Duration = Duration::from_secs(60);
+
+/// Where the server gets its snapshots.
+pub(crate) enum SnapshotSource {
+    /// An indexer that keeps syncing with its source.
+    Indexer(Box<Indexer>),
+    /// A snapshot that never changes, such as one loaded from a bundle.
+    Fixed(Arc<Snapshot>),
+}
+
+/// Starts the sync thread. If the returned channel receives an error, the server must stop.
+pub(super) fn start(
+    feed: SnapshotSource,
+    app: Arc<AppState>,
+) -> Result<oneshot::Receiver<anyhow::Error>> {
+    let (sender, receiver) = oneshot::channel();
+    let thread = std::thread::Builder::new()
+        .name("sync".to_owned())
+        .stack_size(crate::STACK_BYTES);
+    thread.spawn(move || {
+        let result = catch_panics(|| match feed {
+            SnapshotSource::Indexer(indexer) => Err(sync_forever(*indexer, &app)),
+            SnapshotSource::Fixed(snapshot) => {
+                publish(&app, &snapshot, &mut None, Instant::now());
+                update_search(&app, &snapshot);
+                app.sync_state.set_ready(true);
+                Ok(())
+            }
+        });
+        drop(result.map_err(|error| sender.send(error)));
+    })?;
+    Ok(receiver)
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("Charthouse has a bug; please report it, with the location shown in the log")]
+struct PanicError;
+
+fn catch_panics(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!(PanicError)))
+}
+
+/// Syncs repeatedly. Returns only when a local source fails and there is no snapshot to serve.
+fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> anyhow::Error {
+    // The app owns the archives, so a strong reference from the archives would be a cycle.
+    let weak_app = Arc::downgrade(app);
+    indexer.store().archives().on_damage(move || {
+        if let Some(app) = weak_app.upgrade() {
+            app.sync_state.request_sync();
+        }
+    });
+    let sync_state = &app.sync_state;
+    let remote = match indexer.source() {
+        Source::Remote(remote) => Some(remote.clone()),
+        _ => None,
+    };
+    let last_sync_file = indexer.store().last_sync_file();
+    // A remote may be down or hang, so a complete stored snapshot is ready without contacting it.
+    let is_ready = match remote {
+        Some(_) => indexer.is_intact(),
+        None => indexer.is_current().unwrap_or(false),
+    };
+    if indexer.snapshot().is_some() {
+        sync_state.restore_last_sync(read_last_sync(&last_sync_file));
+    }
+    sync_state.set_ready(is_ready);
+    let (mut delay, mut last_recorded) = (app.options.poll, None::<Instant>);
+    let mut last_logged = None;
+    loop {
+        let started = Instant::now();
+        sync_state.mark_started();
+        // A commit that causes a panic does so on every replica, so reads must keep working after
+        // one.
+        let sync = || {
+            let mut newest = None;
+            let synced = indexer.sync(|snapshot| {
+                publish(
+                    app,
+                    newest.insert(snapshot.clone()),
+                    &mut last_logged,
+                    started,
+                );
+                sync_state.mark_removals_checked();
+            });
+            newest.inspect(|snapshot| update_search(app, snapshot));
+            synced
+        };
+        match catch_panics(sync) {
+            Ok(()) => {
+                if remote.is_some()
+                    || last_recorded
+                        .is_none_or(|recorded| recorded.elapsed() > LAST_SYNC_WRITE_INTERVAL)
+                {
+                    // The recorded time is only informational, and a full disk fails the next sync
+                    // anyway.
+                    drop(write_last_sync(&last_sync_file));
+                    last_recorded = Some(Instant::now());
+                }
+                sync_state.mark_synced();
+                delay = app.options.poll;
+            }
+            Err(error) if indexer.snapshot().is_none() && remote.is_none() => return error,
+            Err(error) => {
+                if remote.is_some() || error.is::<PanicError>() || error.is::<PartialCloneError>() {
+                    delay = Some(next_retry_delay(delay, app.options.poll));
+                }
+                if sync_state.mark_failed(format!("{error:#}")) {
+                    tracing::error!("the sync failed, and will be tried again: {error:#}");
+                }
+            }
+        }
+        sync_state.set_ready(indexer.snapshot().is_some());
+        sync_state.syncs.inc();
+        sync_state.mark_removals_checked();
+        if let Some(Err(error)) = remote.as_ref().map(|remote| remote.collect_garbage()) {
+            tracing::warn!("can't repack the copy of the remote: {error:#}");
+        }
+        if started.elapsed() > LONG_SYNC {
+            release_memory();
+        }
+        sync_state.wait_for_next_sync(delay);
+    }
+}
+
+/// Returns freed memory to the operating system. Otherwise the allocator keeps what a thread freed
+/// until that thread runs again, which may never happen.
+fn release_memory() {
+    rayon::broadcast(|_| mimalloc::collect(true));
+    mimalloc::collect(true);
+}
+
+/// Returns the delay to use after one more failure.
+fn next_retry_delay(delay: Option<Duration>, poll: Option<Duration>) -> Duration {
+    let doubled = delay.map_or(Duration::from_secs(1), |delay| delay.saturating_mul(2));
+    doubled.min(MAX_RETRY_DELAY.max(poll.unwrap_or_default()))
+}
+
+fn read_last_sync(file: &Path) -> Option<Timestamp> {
+    fs::read_to_string(file).ok()?.lines().next()?.parse().ok()
+}
+
+/// Overwrites the previous time in place, since the new one has the same length. Some file systems
+/// flush a file when it is truncated or replaced.
+fn write_last_sync(file: &Path) -> std::io::Result<()> {
+    let mut file = (OpenOptions::new().write(true).create(true).truncate(false)).open(file)?;
+    file.write_all(format!("{}\n", Timestamp::now()).as_bytes())
+}
+
+/// Starts serving `snapshot`, and logs what has changed since the `last_logged` snapshot.
+fn publish(
+    app: &AppState,
+    snapshot: &Arc<Snapshot>,
+    last_logged: &mut Option<Arc<Snapshot>>,
+    started: Instant,
+) {
+    // A snapshot may apply a yank or a removal even though the rest of that commit failed, so only
+    // a new head commit counts as progress.
+    let served = app.snapshot.load_full();
+    if served.is_none_or(|served| served.head.commit != snapshot.head.commit) {
+        app.sync_state.mark_caught_up();
+    }
+    app.snapshot.store(Some(snapshot.clone()));
+    let previous = last_logged.replace(snapshot.clone());
+    if previous
+        .as_ref()
+        .is_some_and(|previous| Arc::ptr_eq(previous, snapshot))
+    {
+        return;
+    }
+    let head = &snapshot.head;
+    if (previous.as_ref()).is_none_or(|previous| previous.head.assumed != head.assumed) {
+        crate::registry::history::log_assumed_sources(head.assumed.as_ref());
+    }
+    if let (Some(configured), Some(followed)) = (&head.settings.branch, &head.branch)
+        && configured != followed.name()
+        && (previous.as_ref())
+            .is_none_or(|previous| previous.head.settings.branch != head.settings.branch)
+    {
+        tracing::warn!(
+            "the settings say that `{configured}` is published, and this server follows `{followed}`; to change that, restart it with --branch"
+        );
+    }
+    if let Some(first) = head.unreadable.first()
+        && (previous.as_ref()).is_none_or(|previous| previous.head.unreadable != head.unreadable)
+    {
+        tracing::error!(
+            "{} git objects can't be read, such as {first}; the versions that need them are withheld until they are readable, and are listed at /api/v1/problems",
+            head.unreadable.len()
+        );
+    }
+    let logged = previous
+        .iter()
+        .flat_map(|previous| previous.settings_errors());
+    let logged: HashSet<_> = logged.map(|error| (&error.path, &error.message)).collect();
+    for error in (snapshot.settings_errors())
+        .filter(|error| !logged.contains(&(&error.path, &error.message)))
+    {
+        tracing::error!("{error}");
+    }
+    let commit = (head.commit).map_or("none".to_owned(), |id| format!("{id:.12}"));
+    let branch = head.branch.as_ref().map(tracing::field::display);
+    let (types, problems) = (snapshot.types().count(), snapshot.problems().count());
+    tracing::info!(branch, %commit, types, problems, took = ?started.elapsed(), "serving");
+    if types == 0 {
+        tracing::warn!(
+            "there are no versions; commit one at types/<name>/<version>/, or set `sources` in charthouse.yaml"
+        );
+    }
+}
+
+/// Updates the search index. This runs after publishing and after erasing removed versions, because
+/// reading a version's models can take longer than both.
+fn update_search(app: &AppState, snapshot: &Snapshot) {
+    app.search.update(snapshot);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error() {
+        let error = catch_panics(|| panic::resume_unwind(Box::new(()))).unwrap_err();
+        assert!(error.is::<PanicError>());
+    }
+
+    #[test]
+    fn retry_delay_doubles_up_to_five_minutes_or_the_poll_interval() {
+        let seconds = |count| Some(Duration::from_secs(count));
+        for (delay, poll, next) in [
+            (None, None, 1),
+            (seconds(30), seconds(30), 60),
+            (seconds(240), seconds(30), 300),
+            (seconds(900), seconds(900), 900),
+        ] {
+            assert_eq!(next_retry_delay(delay, poll).as_secs(), next);
+        }
+    }
+}
