@@ -1,4 +1,4 @@
-# Publishes the binaries and the image for a tag. docs/deploying.md lists the settings that it reads.
+# Publishes the binaries and the image for a tag. docs/guides/deploy.md lists the settings that it reads.
 name: Release
 
 on:

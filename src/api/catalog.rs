@@ -1,8 +1,8 @@
 //! Queries that list and search types, and that describe one type or one version.
 
 use charthouse_core::{
-    Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, State, Timestamp, Version, limits,
-    suggest,
+    Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, PackagePath, State, Timestamp, Version,
+    limits, suggest,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
@@ -373,7 +373,7 @@ impl<'a> Api<'a> {
             dependencies: self.dependencies(entry),
             files: files
                 .map(|(path, blob)| FileSummary {
-                    path: path.clone(),
+                    path: path.into(),
                     size: blob.bytes().len(),
                 })
                 .collect(),
@@ -390,7 +390,7 @@ impl<'a> Api<'a> {
     pub(crate) fn file(self, entry: SnapshotVersion<'a>, path: &str) -> Result<Blob, Problem> {
         let files = self.snapshot.archives.files(self.require_archive(entry)?)?;
         files.get(path).cloned().ok_or_else(|| {
-            let nearest = suggest::nearest(path, files.keys().map(String::as_str));
+            let nearest = suggest::nearest(path, files.keys().map(PackagePath::as_str));
             let hint = nearest
                 .map(|nearest| format!("; did you mean {nearest}?"))
                 .unwrap_or_default();

@@ -88,7 +88,7 @@ fn every_serve_flag_has_a_matching_environment_variable() {
 
 #[test]
 fn the_manual_lists_every_command() {
-    let manual = std::fs::read_to_string("docs/commands.md").unwrap();
+    let manual = std::fs::read_to_string("docs/reference/commands.md").unwrap();
     for command in Arguments::command().get_subcommands() {
         let name = command.get_name();
         assert!(manual.contains(&format!("\n| `{name} ")), "{name}");

@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, bail};
 use charthouse_core::{
-    Dependency, Files, Folder, Kind, Metadata, Name, Range, Reference, Rule, Version, VersionId,
-    files,
+    Dependency, Files, Folder, Kind, Metadata, Name, PackagePath, Range, Reference, Rule, Version,
+    VersionId, files,
 };
 use charthouse_syntax::{read_yaml, tgz, yaml::Dialect};
 
@@ -90,7 +90,7 @@ impl Operand {
         let name = parents
             .into_iter()
             .find(has_template_named)
-            .or_else(|| author::template_name(folder.files.keys()));
+            .or_else(|| author::template_name(folder.files.keys().map(PackagePath::as_str)));
         let name = name.map_or_else(|| "name".parse(), Ok)?;
         let assumed = VersionId::new(&name, &Version::new(0, 0, 0));
         let package = package::read(&assumed, folder, &FindingCache::default());
@@ -179,10 +179,7 @@ impl Operand {
                 continue;
             };
             let folder = embedded_folder(&requirement, &version);
-            let prefixed = files
-                .into_iter()
-                .map(|(path, blob)| (format!("{folder}{path}"), blob));
-            self.files.extend(prefixed);
+            files::copy_into(&mut self.files, &folder, &files)?;
             self.pin(&requirement, Some(version));
         }
         Ok(())

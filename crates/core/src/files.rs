@@ -2,12 +2,13 @@
 
 use std::{
     collections::BTreeMap,
+    ops::Bound,
     sync::{Arc, OnceLock},
 };
 
 use bytes::Bytes;
 
-use crate::{Digest, limits};
+use crate::{Digest, Finding, PackagePath, PathError, Rule};
 
 /// A file's content. Clones share the bytes and the digest, which is computed once.
 #[derive(Clone, Debug)]
@@ -28,7 +29,15 @@ impl Blob {
 }
 
 /// Files keyed by their path relative to the version's folder, sorted in byte order.
-pub type Files = BTreeMap<String, Blob>;
+pub type Files = BTreeMap<PackagePath, Blob>;
+
+fn entries_under<'a>(
+    files: &'a Files,
+    folder: &'a str,
+) -> impl Iterator<Item = (&'a PackagePath, &'a Blob)> {
+    (files.range::<str, _>((Bound::Included(folder), Bound::Unbounded)))
+        .take_while(move |(path, _)| path.starts_with(folder))
+}
 
 /// Iterates over the files under `folder`, with paths relative to it. `folder` must be empty or end
 /// in a slash.
@@ -36,19 +45,45 @@ pub fn files_under<'a>(
     files: &'a Files,
     folder: &'a str,
 ) -> impl Iterator<Item = (&'a str, &'a Blob)> {
-    (files.range(folder.to_owned()..))
-        .map_while(move |(path, blob)| Some((path.strip_prefix(folder)?, blob)))
+    entries_under(files, folder).map(|(path, blob)| (&path[folder.len()..], blob))
 }
 
 /// Copies the files under `folder`, with paths relative to it.
 pub fn subfolder(files: &Files, folder: &str) -> Files {
-    files_under(files, folder)
-        .map(|(path, blob)| (path.to_owned(), blob.clone()))
+    entries_under(files, folder)
+        .filter_map(|(path, blob)| Some((path.relative_to(folder)?, blob.clone())))
         .collect()
 }
 
+/// A file can't be copied into a folder, because the path that it would get is not allowed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the path {path:?} {reason}")]
+pub struct CopyError {
+    pub path: String,
+    pub reason: PathError,
+}
+
+impl CopyError {
+    pub fn into_finding(self) -> Finding {
+        let message = format!("in the archive, this path {}", self.reason);
+        Finding::new(Rule::PathUnsafe, &self.path, message, "rename it")
+    }
+}
+
+/// Copies `source` into `folder` of `files`. `folder` must be empty or end in a slash.
+pub fn copy_into(files: &mut Files, folder: &str, source: &Files) -> Result<(), CopyError> {
+    for (path, blob) in source {
+        let path = format!("{folder}{path}");
+        match path.parse() {
+            Ok(path) => files.insert(path, blob.clone()),
+            Err(reason) => return Err(CopyError { path, reason }),
+        };
+    }
+    Ok(())
+}
+
 /// Finds the top-level README, in any letter case and with any of the usual extensions.
-pub fn readme(files: &Files) -> Option<(&String, &Blob)> {
+pub fn readme(files: &Files) -> Option<(&PackagePath, &Blob)> {
     let find_by_name = |name| {
         files
             .iter()
@@ -89,53 +124,14 @@ pub fn join(folder: &str, relative: &str) -> Option<String> {
     Some(segments.join("/"))
 }
 
-/// Returns the reason why `path` is not allowed in an archive, worded to follow "the path".
-pub fn unsafe_path_reason(path: &str) -> Option<String> {
-    if path.contains('\\') {
-        Some("has a backslash".to_owned())
-    } else if path.contains(char::is_control) {
-        Some("has a control character".to_owned())
-    } else if path
-        .split('/')
-        .any(|segment| matches!(segment, "" | "." | ".."))
-    {
-        Some("does not stay inside its folder".to_owned())
-    } else if path.len() > limits::PATH_BYTES {
-        Some(format!("is over the limit of {} bytes", limits::PATH_BYTES))
-    } else if path.matches('/').count() > limits::PATH_DEPTH {
-        Some(format!(
-            "is nested deeper than the limit of {} folders",
-            limits::PATH_DEPTH
-        ))
-    } else {
-        None
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::{join, unsafe_path_reason};
+    use super::join;
 
     #[test]
     fn join_never_escapes_the_root() {
         assert_eq!(join("a/b/", "../c/./d").as_deref(), Some("a/c/d"));
         assert_eq!(join("a", "../../b"), None);
         assert_eq!(join("a", "/etc"), None);
-    }
-
-    #[test]
-    fn unsafe_paths_are_rejected() {
-        assert_eq!(unsafe_path_reason("templates/é .yaml"), None);
-        for bad in [
-            "a\\b",
-            "a\nb",
-            "../a",
-            "/a",
-            "a//b",
-            "a/./b",
-            &"a/".repeat(70),
-        ] {
-            assert!(unsafe_path_reason(bad).is_some(), "{bad}");
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! The table of rules. Rule ids are stable, and each has a heading in `docs/rules.md`.
+//! The table of rules. Rule ids are stable, and each has a heading in `docs/reference/rules.md`.
 
 use std::{fmt, str::FromStr};
 
@@ -159,7 +159,7 @@ impl FromStr for Rule {
             .ok_or_else(|| {
                 let help = match suggest::nearest(text, Self::ALL.iter().map(|rule| rule.id())) {
                     Some(nearest) => format!("did you mean `{nearest}`?"),
-                    None => "use a rule id from docs/rules.md".to_owned(),
+                    None => "use a rule id from docs/reference/rules.md".to_owned(),
                 };
                 ParseError::new(text, "a rule", help)
             })

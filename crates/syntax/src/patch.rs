@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use charthouse_core::{Blob, Files};
+use charthouse_core::{Blob, Files, PackagePath};
 use similar::TextDiff;
 
 /// The change to one file.
 #[derive(Clone, Debug)]
 pub struct FilePatch {
-    pub path: String,
+    pub path: PackagePath,
     pub in_old: bool,
     pub in_new: bool,
     /// The unified diff, without the file name header. It is `None` if either file is not text.
@@ -32,7 +32,7 @@ pub fn text_at<'a>(files: &'a Files, path: &str) -> Option<&'a str> {
 }
 
 pub fn diff_files(old: &Files, new: &Files) -> Vec<FilePatch> {
-    let mut paths: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+    let mut paths: BTreeSet<&PackagePath> = old.keys().chain(new.keys()).collect();
     paths.retain(|path| old.get(*path).map(Blob::bytes) != new.get(*path).map(Blob::bytes));
     paths
         .into_iter()

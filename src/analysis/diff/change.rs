@@ -43,7 +43,7 @@ pub(crate) struct Change {
     pub(crate) witness: Option<Value>,
 }
 
-/// The kind of a change. These ids are stable, and `docs/diff.md` describes each one.
+/// The kind of a change. These ids are stable, and `docs/reference/check.md` describes each one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ChangeRule {

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use charthouse_core::{Files, files, limits};
+use charthouse_core::{Files, PackagePath, files, limits};
 use charthouse_syntax::tgz;
 use serde_json::Value;
 
@@ -38,7 +38,7 @@ fn write_chart(folder: &Path, files: &Files) -> Result<(), RenderError> {
                 "values.schema.json" | ".helmignore"
             )
         });
-        let is_packed = |path: &String| {
+        let is_packed = |path: &PackagePath| {
             let name = strip_subchart_prefix(path).strip_prefix("charts/");
             name.is_some_and(|name| name.ends_with(".tgz") && !name.contains('/'))
         };

@@ -98,7 +98,7 @@ mod tests {
             name: name.parse().unwrap(),
             label: name.to_owned(),
             kind: Kind::Kcl,
-            files: [("kcl.mod".to_owned(), Blob::new(manifest))].into(),
+            files: [("kcl.mod".parse().unwrap(), Blob::new(manifest))].into(),
         };
         let dependencies: String = (0..2001).map(|n| format!("m{n} = \"1.0.0\"\n")).collect();
         let top = module("top", format!("[dependencies]\n{dependencies}"));

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use charthouse_core::Files;
+use charthouse_core::{Files, PackagePath};
 use serde_json::{Value, json};
 
 use super::{PythonPolicy, RenderError, RenderSettings, tool};
@@ -120,11 +120,14 @@ impl Python {
     ) -> Result<String, RenderError> {
         let temporary = tempfile::tempdir()?;
         let folder = temporary.path();
-        let mut named: Files = (templates.imports())
-            .map(|(name, path)| (name.to_owned(), files[path].clone()))
-            .collect();
         let imports = templates.import_texts().map_err(RenderError::Rejected)?;
-        named.retain(|name, _| name.ends_with(".py") && !name.starts_with(['.', '/']));
+        let named = (templates.imports())
+            .filter(|(name, _)| name.ends_with(".py") && !name.starts_with(['.', '/']))
+            .map(|(name, path)| match name.parse::<PackagePath>() {
+                Ok(name) => Ok((name, files[path].clone())),
+                Err(error) => Err(RenderError::Rejected(format!("the path {name} {error}"))),
+            })
+            .collect::<Result<Files, _>>()?;
         tool::write_files(&folder.join("files"), files)?;
         tool::write_files(&folder.join("imports"), &named)?;
         let context = json!({"env": env, "properties": properties, "imports": imports});

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use charthouse_core::{Files, files, shorten};
+use charthouse_core::{Files, shorten};
 
 use super::RenderError;
 use crate::sys::process;
@@ -42,9 +42,6 @@ pub(super) fn find(name: &str, variable: &str) -> Result<PathBuf, RenderError> {
 
 pub(super) fn write_files(folder: &Path, files: &Files) -> Result<(), RenderError> {
     for (path, blob) in files {
-        if let Some(problem) = files::unsafe_path_reason(path) {
-            return Err(RenderError::Rejected(format!("the path {path} {problem}")));
-        }
         let path = folder.join(path);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
         fs::write(path, blob.bytes())?;

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use charthouse_core::{
-    Blob, Files, Finding, Folder, Kind, Name, Rule, Version, VersionId, files, limits,
+    Blob, Files, Finding, Folder, Kind, Name, PackagePath, Rule, Version, VersionId, files, limits,
 };
 use charthouse_syntax::tgz;
 
@@ -85,7 +85,7 @@ impl Add {
         let template = self
             .name
             .clone()
-            .or_else(|| template_name(content.0.keys()));
+            .or_else(|| template_name(content.0.keys().map(String::as_str)));
         // Only a DM template needs its name to be found, so any name works for a chart or a module.
         let manifest = Manifest::find(content, &template.clone().map_or_else(|| "any".parse(), Ok)?)
             .context("it has no top-level Chart.yaml or kcl.mod; for a DM template NAME.jinja or NAME.py, pass --name NAME")?;
@@ -153,7 +153,7 @@ fn read(path: &Path) -> Result<FileTree> {
 }
 
 /// Returns the name of the only top-level DM template, or else of the only one that has a schema.
-pub(crate) fn template_name<'a>(paths: impl Iterator<Item = &'a String> + Clone) -> Option<Name> {
+pub(crate) fn template_name<'a>(paths: impl Iterator<Item = &'a str> + Clone) -> Option<Name> {
     [".schema", ""].into_iter().find_map(|suffix| {
         let stems = paths.clone().filter_map(|path| {
             let path = path.strip_suffix(suffix)?;
@@ -195,7 +195,7 @@ fn remove_unusable_files(content: &mut FileTree, id: &VersionId) -> Result<Vec<S
                 .to_str()
                 .and_then(|target| files::join(&format!("{path}/.."), target))
                 .is_none(),
-            _ => size(entry) > limits::FILE_BYTES || files::unsafe_path_reason(path).is_some(),
+            _ => size(entry) > limits::FILE_BYTES || path.parse::<PackagePath>().is_err(),
         };
         let is_needed = path == ".helmignore" || path.starts_with("ci/");
         let is_removed = (is_unusable || drop_all && !is_needed)
@@ -224,7 +224,9 @@ fn packaged_paths(content: &FileTree, id: &VersionId) -> Result<Option<BTreeSet<
         let Some(bytes) = content.read(path)? else {
             return Ok(None);
         };
-        folder.files.insert(path.to_owned(), Blob::new(bytes));
+        folder
+            .files
+            .insert(PackagePath::from_static(path), Blob::new(bytes));
     }
     // The package reader only passes on a finding if its path is not ignored. One placeholder
     // finding for each path therefore reveals the kept paths without reading any file.

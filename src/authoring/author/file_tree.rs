@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
-use charthouse_core::{Files, files, limits};
+use charthouse_core::{Files, PackagePath, files, limits};
 
 use super::{
     edit::{Editor, Language},
@@ -81,7 +81,7 @@ impl From<Files> for FileTree {
         Self(
             files
                 .into_iter()
-                .map(|(path, blob)| (path, entry(blob.bytes())))
+                .map(|(path, blob)| (path.into(), entry(blob.bytes())))
                 .collect(),
         )
     }
@@ -138,7 +138,7 @@ impl FileTree {
             let Some(node) = edit.new.filter(|node| node.mode != FileMode::Submodule) else {
                 continue;
             };
-            if let Some(problem) = files::unsafe_path_reason(&edit.path) {
+            if let Err(problem) = edit.path.parse::<PackagePath>() {
                 bail!(
                     "the path {:?} {problem}; start from another version",
                     edit.path

@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use charthouse_core::{
-    Blob, Digest, Files, Folder, Timestamp, Version, VersionId, selection, shorten, suggest,
+    Blob, Digest, Files, Folder, PackagePath, Timestamp, Version, VersionId, selection, shorten,
+    suggest,
 };
 use indicatif::ProgressBar;
 
@@ -189,18 +190,19 @@ impl<'a> Importer<'a> {
     }
 
     fn download(&self, file: &str, entry: &IndexEntry) -> Result<Files> {
-        let mut files = Files::from([(file.to_owned(), self.repository.archive(entry)?)]);
-        files.extend(
-            self.repository
-                .provenance(entry)?
-                .map(|provenance| (format!("{file}.prov"), provenance)),
-        );
+        let mut files = Files::from([(file.parse()?, self.repository.archive(entry)?)]);
+        if let Some(provenance) = self.repository.provenance(entry)? {
+            files.insert(format!("{file}.prov").try_into()?, provenance);
+        }
         if let Some(created) = entry.created.as_ref().filter(|created| !created.is_empty()) {
             created
                 .parse::<Timestamp>()
                 .context("`created` in the index")?;
             let note = format!("created: {}\n", serde_json::to_string(created)?);
-            files.insert(IMPORT_METADATA_FILE.to_owned(), Blob::new(note));
+            files.insert(
+                PackagePath::from_static(IMPORT_METADATA_FILE),
+                Blob::new(note),
+            );
         }
         Ok(files)
     }

@@ -53,8 +53,8 @@ impl SignedArchive {
             format!("its .prov does not sign these bytes as {}-{}.tgz; sign the chart again, or move the .prov away", id.name, id.version)
         })?;
         Ok(Files::from([
-            (format!("{file}.prov"), self.provenance.clone()),
-            (file.to_owned(), self.archive),
+            (format!("{file}.prov").try_into()?, self.provenance.clone()),
+            (file.parse()?, self.archive),
         ]))
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use charthouse_core::{Files, Finding, Rule, selection::abbreviate_list};
+use charthouse_core::{Files, Finding, PackagePath, Rule, selection::abbreviate_list};
 use charthouse_syntax::patch;
 use similar::ChangeTag;
 
@@ -28,7 +28,7 @@ pub(super) fn finding(
         let deleted = old.keys().filter(|path| !patched.contains_key(*path));
         let paths = (patched.keys().chain(deleted))
             .filter(|path| is_missing_change(&old, &patched, &proposed, path, &number));
-        let paths: Vec<&String> = paths.collect();
+        let paths: Vec<&PackagePath> = paths.collect();
         if let Some(first) = paths.first() {
             let message = format!(
                 "{} was committed while this pull request was open, and {} is missing its changes to {}",

@@ -2,7 +2,9 @@
 //! each version and of its dependents before and after the change.
 
 use anyhow::Result;
-use charthouse_core::{Blob, Dependency, Files, Finding, Name, Range, Rule, Version, VersionId};
+use charthouse_core::{
+    Blob, Dependency, Files, Finding, Name, Range, Rule, Version, VersionId, files,
+};
 use charthouse_syntax::{
     read_yaml,
     yaml::{Dialect, helm_string},
@@ -156,10 +158,8 @@ fn render_dependent(
     with_new_copy
         .files
         .retain(|path, _| !path.starts_with(&old_copy));
-    let new_copy = subchart.files.into_iter();
-    with_new_copy.files.extend(
-        new_copy.map(|(path, blob)| (format!("{folder}{}-{to}/{path}", wanted.name), blob)),
-    );
+    let new_copy = format!("{folder}{}-{to}/", wanted.name);
+    files::copy_into(&mut with_new_copy.files, &new_copy, &subchart.files)?;
     repin(&mut with_new_copy.files, requirement, from, to);
     let rendered = compare(
         &suite,

@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-use charthouse_core::{Files, Finding, Name, Position, Rule, files, shorten, suggest};
+use charthouse_core::{Files, Finding, Name, PackagePath, Position, Rule, files, shorten, suggest};
 use charthouse_syntax::{read_yaml, text, yaml::Dialect};
 use regex::Regex;
 
@@ -170,7 +170,7 @@ impl<'a> Imports<'a> {
     fn report_missing(&mut self, from: &str, name: &str, at: Position) {
         if self.missing.len() < source::MAX_FINDINGS {
             let message = format!("`{}` is not a file in this version", shorten(name, 200));
-            let help = match suggest::nearest(name, self.files.keys().map(String::as_str)) {
+            let help = match suggest::nearest(name, self.files.keys().map(PackagePath::as_str)) {
                 Some(nearest) => format!("did you mean {nearest}?"),
                 None => "add the file to the version's folder, or correct the path".to_owned(),
             };

@@ -159,12 +159,9 @@ impl<'a> ChartReader<'a> {
                 requirement.embed_in.as_mut()?.insert_str(0, &folder);
                 Some(requirement)
             }));
-            files.extend(
-                subchart
-                    .files
-                    .into_iter()
-                    .map(|(path, blob)| (format!("{folder}{path}"), blob)),
-            );
+            if let Err(error) = files::copy_into(&mut files, &folder, &subchart.files) {
+                self.report(prefix, [error.into_finding()]);
+            }
         }
         Some(UnpackedChart {
             manifest,
@@ -187,13 +184,15 @@ impl<'a> ChartReader<'a> {
                 continue;
             }
             files.remove(&format!("charts/{path}"));
-            match path.split_once('/') {
+            match path
+                .split_inclusive('/')
+                .next()
+                .filter(|first| first.ends_with('/'))
+            {
                 _ if path.starts_with(['_', '.']) => {}
-                Some((folder, rest)) => {
-                    folders
-                        .entry(format!("charts/{folder}/"))
-                        .or_default()
-                        .insert(rest.into(), blob);
+                Some(folder) => {
+                    let subchart = folders.entry(format!("charts/{folder}")).or_default();
+                    subchart.extend(path.relative_to(folder).map(|rest| (rest, blob)));
                 }
                 None => archives.push((format!("{prefix}charts/{path}"), blob)),
             }

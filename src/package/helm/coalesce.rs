@@ -338,7 +338,7 @@ mod tests {
                 "name: leaf\nversion: 1.0.0",
             ),
         ];
-        let files = files.map(|(path, text)| (path.to_owned(), Blob::new(text)));
+        let files = files.map(|(path, text)| (path.parse().unwrap(), Blob::new(text)));
         let chart = Chart::load(&files.into()).unwrap();
         let merged = chart.merge(&json!({"a": {"gone": null}}));
         let enabled: Vec<&str> = merged

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use charthouse_core::{Blob, Files, Finding, Rule, limits};
+use charthouse_core::{Blob, Files, Finding, PackagePath, Rule, limits};
 use charthouse_syntax::{
     schema::{Contract, Draft, PatternSet, Schema, Violation, walk},
     text,
@@ -31,7 +31,7 @@ fn is_crd_file(path: &str) -> bool {
 }
 
 /// Returns the CRD files in the order in which Helm applies them, with the chart's own files first.
-fn crd_files(files: &Files) -> Vec<(&String, &Blob)> {
+fn crd_files(files: &Files) -> Vec<(&PackagePath, &Blob)> {
     let mut found: Vec<_> = files.iter().filter(|(path, _)| is_crd_file(path)).collect();
     found.sort_by_key(|(path, _)| path.starts_with("charts/"));
     found

@@ -120,7 +120,7 @@ mod tests {
     use super::{FILE, HelmIgnore};
 
     fn read(rules: &'static str) -> Result<HelmIgnore, Box<charthouse_core::Finding>> {
-        HelmIgnore::read(&[(FILE.to_owned(), Blob::new(rules))].into())
+        HelmIgnore::read(&[(FILE.parse().unwrap(), Blob::new(rules))].into())
     }
 
     #[test]

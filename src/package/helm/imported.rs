@@ -1,6 +1,8 @@
 //! Reads a chart that was packaged elsewhere: an imported version, or a vendored dependency.
 
-use charthouse_core::{Blob, Files, Finding, Folder, Rule, Timestamp, Version, VersionId, limits};
+use charthouse_core::{
+    Blob, Files, Finding, Folder, PackagePath, Rule, Timestamp, Version, VersionId, limits,
+};
 use charthouse_syntax::{
     read_yaml, text,
     tgz::{self, Layout},
@@ -23,7 +25,7 @@ pub(crate) fn is_archive_of(id: &VersionId, file: &str) -> bool {
 }
 
 /// Returns the name of the archive of the version `id` in `files`.
-pub(super) fn archive_of<'a>(id: &VersionId, files: &'a Files) -> Option<&'a String> {
+pub(super) fn archive_of<'a>(id: &VersionId, files: &'a Files) -> Option<&'a PackagePath> {
     files.keys().find(|path| is_archive_of(id, path))
 }
 
@@ -121,7 +123,8 @@ pub(super) fn read_imported(
 fn check_spelling(files: &Files, archive: &str) -> Vec<Finding> {
     let mut findings = ignored::misnamed_files(files, [IMPORT_METADATA_FILE]);
     let signature = format!("{archive}.prov");
-    let others = (files.keys()).filter(|path| path.ends_with(".prov") && **path != signature);
+    let others =
+        (files.keys()).filter(|path| path.ends_with(".prov") && path.as_str() != signature);
     findings.extend(others.map(|path| ignored::misnamed(path, &signature)));
     if let Some(Ok(document)) =
         (files.get(IMPORT_METADATA_FILE)).map(|blob| read_yaml(blob.bytes(), Dialect::Core))

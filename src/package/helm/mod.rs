@@ -102,7 +102,7 @@ impl Format for Helm {
         let read = |bytes: &[u8]| read_yaml(bytes, Dialect::Helm).map(|document| document.value);
         let examples = values::examples(folder).into_iter();
         examples
-            .map(|(path, blob)| (path, read(blob.bytes())))
+            .map(|(path, blob)| (path.into(), read(blob.bytes())))
             .collect()
     }
 

@@ -1,6 +1,6 @@
 //! Lists and checks a chart's templates.
 
-use charthouse_core::{Blob, Files, Finding, Metadata, Rule};
+use charthouse_core::{Blob, Files, Finding, Metadata, PackagePath, Rule};
 use charthouse_gotemplate as gotemplate;
 use regex::Regex;
 
@@ -16,7 +16,7 @@ pub(super) fn is_helper(path: &str) -> bool {
 pub(super) fn all<'a>(
     files: &'a Files,
     metadata: &Metadata,
-) -> impl Iterator<Item = (&'a String, &'a Blob)> {
+) -> impl Iterator<Item = (&'a PackagePath, &'a Blob)> {
     let is_library = super::manifest::is_library(metadata);
 
     (files.iter())

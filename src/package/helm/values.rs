@@ -1,6 +1,6 @@
 //! Reads `values.yaml` and the example values in `ci/`, within the limits on their size.
 
-use charthouse_core::{Files, Finding, Rule, files, limits};
+use charthouse_core::{Files, Finding, PackagePath, Rule, limits};
 use charthouse_syntax::{
     SyntaxError,
     document::{Document, Size},
@@ -53,10 +53,12 @@ fn as_map(mut document: Document) -> Result<Document, SyntaxError> {
 
 /// Returns the values files that `ct` (chart-testing) would install the chart with.
 pub(super) fn examples(unfiltered: &Files) -> Files {
-    let is_example = |name: &str| !name.contains('/') && name.ends_with("-values.yaml");
-    let found = files::files_under(unfiltered, "ci/").filter(|(name, _)| is_example(name));
-    found
-        .map(|(name, blob)| (format!("ci/{name}"), blob.clone()))
+    let is_example = |path: &PackagePath| {
+        path.strip_prefix("ci/") == Some(path.file_name()) && path.ends_with("-values.yaml")
+    };
+    (unfiltered.iter())
+        .filter(|(path, _)| is_example(path))
+        .map(|(path, blob)| (path.clone(), blob.clone()))
         .collect()
 }
 

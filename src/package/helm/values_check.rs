@@ -1,6 +1,6 @@
 //! Validates `values.yaml` and the examples in `ci/` against the chart's schema.
 
-use charthouse_core::{Blob, Files, Finding, Metadata, Rule};
+use charthouse_core::{Blob, Files, Finding, Metadata, PackagePath, Rule};
 use charthouse_syntax::{
     document,
     schema::{PatternSet, Violation, ViolationKind},
@@ -14,7 +14,11 @@ use super::{
 use crate::package::{FindingCache, required_values::is_unset_required_value};
 
 /// Returns a finding if a values file can't be parsed.
-fn check_syntax(rule: Rule, (path, blob): (&String, &Blob), cache: &FindingCache) -> Vec<Finding> {
+fn check_syntax(
+    rule: Rule,
+    (path, blob): (&PackagePath, &Blob),
+    cache: &FindingCache,
+) -> Vec<Finding> {
     cache.get_or_check(rule, path, blob, |bytes| {
         Vec::from_iter(
             measure(bytes)

@@ -1,8 +1,8 @@
 //! Reads, checks and rewrites the entries of `[dependencies]` in `kcl.mod`.
 
 use charthouse_core::{
-    Blob, Dependency, DependencySource, Files, Finding, Name, ParseError, Range, Rule, Version,
-    files, shorten, suggest,
+    Blob, Dependency, DependencySource, Files, Finding, Name, PackagePath, ParseError, Range, Rule,
+    Version, files, shorten, suggest,
 };
 use charthouse_syntax::{document, text, toml::Table};
 use serde_json::Value;
@@ -225,7 +225,7 @@ pub(crate) fn use_local_dependencies(
         return Ok(());
     };
     if let Some(manifest) = with_path_dependencies(blob, |dependency| Ok(folder_of(dependency)))? {
-        files.insert(MANIFEST.to_owned(), manifest);
+        files.insert(PackagePath::from_static(MANIFEST), manifest);
         files.remove(mod_file::LOCK);
     }
     Ok(())

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use charthouse_core::{Files, Finding, Level, Rule, VersionId, selection::abbreviate_list};
+use charthouse_core::{
+    Files, Finding, Level, PackagePath, Rule, VersionId, selection::abbreviate_list,
+};
 use charthouse_syntax::{document, text, toml::Table};
 use serde_json::Value;
 
@@ -114,7 +116,7 @@ pub(super) fn ignored_keys(files: &Files) -> Vec<Finding> {
         else {
             continue;
         };
-        let is_left_out = |path: &&String| {
+        let is_left_out = |path: &&PackagePath| {
             let patterns = patterns.iter().filter_map(Value::as_str);
             let is_listed = matches_any_pattern(
                 patterns.map(|pattern| pattern.trim_start_matches("./")),

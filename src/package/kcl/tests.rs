@@ -48,7 +48,7 @@ fn files() -> Files {
         ),
     ]
     .into_iter()
-    .map(|(path, text)| (path.to_owned(), Blob::new(text)))
+    .map(|(path, text)| (path.parse().unwrap(), Blob::new(text)))
     .collect()
 }
 
@@ -123,7 +123,7 @@ fn a_contract_fills_in_defaults_and_validates_values() {
 fn inheritance_cycles_and_long_chains_are_truncated() {
     let link = |n: usize| format!("schema S{n}(S{}):\n    a{n}: int\n", (n + 1) % 200);
     let files = Files::from([(
-        "main.k".to_owned(),
+        "main.k".parse().unwrap(),
         Blob::new((0..200).map(link).collect::<String>()),
     )]);
     let models = models::all(&Module::read(&files));
@@ -146,7 +146,7 @@ Type = 1
 TYPE Size = int
 "#;
     let found = |code: String| -> Vec<String> {
-        let findings = skipped::check(&[("main.k".to_owned(), Blob::new(code))].into());
+        let findings = skipped::check(&[("main.k".parse().unwrap(), Blob::new(code))].into());
         let lines = findings
             .iter()
             .map(|finding| format!("{} {}", finding.location(), finding.help));

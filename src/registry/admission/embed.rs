@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use charthouse_core::{DependencySource, Finding, Kind, Rule, State, VersionId, files, limits};
+use charthouse_core::{
+    DependencySource, Finding, Kind, Rule, State, VersionId, files, files::CopyError, limits,
+};
 
 use super::{
     Contents, Validator, check_archive_limits,
@@ -203,14 +205,10 @@ fn add_subchart(parent: &mut Contents, folder: &str, child: &Contents) -> EmbedR
             "keep one of the two",
         );
     }
-    parent.files.extend(
-        child
-            .files
-            .iter()
-            .map(|(path, blob)| (format!("{folder}{path}"), blob.clone())),
-    );
+    let copied = files::copy_into(&mut parent.files, folder, &child.files);
     parent.embeds.extend(child.embeds.iter().cloned());
-    check_archive_limits(&parent.files).map_or(Ok(()), |finding| {
+    let finding = check_archive_limits(&parent.files).or(copied.err().map(CopyError::into_finding));
+    finding.map_or(Ok(()), |finding| {
         reject(finding.rule, finding.message, &finding.help)
     })
 }

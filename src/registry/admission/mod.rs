@@ -213,11 +213,5 @@ fn check_archive_limits(files: &Files) -> Option<Finding> {
     if files::total_bytes(files) > limits::VERSION_BYTES {
         return Some(too_large(limits::format_size(limits::VERSION_BYTES)));
     }
-    files.keys().find_map(|path| {
-        let message = format!(
-            "in the archive, this path {}",
-            files::unsafe_path_reason(path)?
-        );
-        Some(Finding::new(Rule::PathUnsafe, path, message, "rename it"))
-    })
+    None
 }

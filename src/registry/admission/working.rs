@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use charthouse_core::{Files, Finding, Rule, VersionId};
+use charthouse_core::{Files, Finding, PackagePath, Rule, VersionId};
 
 use super::Validator;
 use crate::{
@@ -36,14 +36,15 @@ impl Validator<'_> {
         {
             return Ok(edits);
         }
-        let digest = |files: &Files, path: &String| files.get(path).map(|blob| blob.digest());
-        let changed: BTreeSet<&String> = (old.files.keys().chain(new.files.keys()))
+        let digest = |files: &Files, path: &PackagePath| files.get(path).map(|blob| blob.digest());
+        let changed: BTreeSet<&str> = (old.files.keys().chain(new.files.keys()))
             .filter(|path| {
                 digest(&old.files, path) != digest(&new.files, path) && !settings.is_exempt(path)
             })
+            .map(PackagePath::as_str)
             .collect();
         // A file may have another path in the archive, as a file in a subchart's `.tgz` does.
-        let changes_archive = |edit: &Edit| changed.contains(&edit.path);
+        let changes_archive = |edit: &Edit| changed.contains(edit.path.as_str());
         if changed.is_empty() || edits.files.iter().any(changes_archive) {
             edits.files.retain(changes_archive);
         }

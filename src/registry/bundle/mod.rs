@@ -1,7 +1,7 @@
 //! Writes and reads bundles. A bundle is one file that holds some versions and all their
 //! dependencies, and can be used as a registry.
 //!
-//! `docs/bundles.md` describes the format.
+//! `docs/guides/work-offline.md` describes the format.
 
 mod read;
 
@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use charthouse_core::{
-    Blob, Dependency, Files, Metadata, Reference, RegistryIdentity, State, VersionId,
+    Blob, Dependency, Files, Metadata, PackagePath, Reference, RegistryIdentity, State, VersionId,
 };
 use charthouse_syntax::tgz::{self, Layout};
 pub(crate) use read::Bundle;
@@ -124,10 +124,11 @@ impl BundleManifest {
     }
 
     pub(crate) fn pack(&self, snapshot: &Snapshot) -> Result<Vec<u8>> {
-        let mut files = Files::from([(MANIFEST.to_owned(), Blob::new(self.json()?))]);
+        let mut files =
+            Files::from([(PackagePath::from_static(MANIFEST), Blob::new(self.json()?))]);
         for item in &self.versions {
             let bytes = snapshot.archives.read(&item.archive)?;
-            files.insert(item.path(), Blob::new(bytes));
+            files.insert(item.path().try_into()?, Blob::new(bytes));
         }
         Ok(tgz::pack(&"bundle".parse()?, Layout::Flat, &files)?)
     }

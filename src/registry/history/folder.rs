@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use charthouse_core::{Finding, Folder, ObjectId, Rule, files, limits};
+use charthouse_core::{Finding, Folder, ObjectId, PackagePath, PathError, Rule, limits};
 
 use super::{
     objects::Objects,
@@ -102,14 +102,14 @@ impl FolderReader<'_> {
                 _ => format!("{parent}/{text}"),
             };
             let path = join(path);
-            let reason = match std::str::from_utf8(name) {
-                Ok(name) if name.contains('/') => Some("has a name with a slash".to_owned()),
-                Ok(_) => files::unsafe_path_reason(&path),
-                Err(_) => Some("is not UTF-8".to_owned()),
-            };
-            let result = match reason {
-                Some(reason) => Err(unsafe_path(&path, &reason, "rename it")),
-                None => self.read_entry(node, &join(real_path), &path),
+            let result = match std::str::from_utf8(name) {
+                Ok(name) if name.contains('/') => {
+                    Err(invalid_name(&path, "has a name with a slash"))
+                }
+                Ok(_) => {
+                    parse_path(&path).and_then(|_| self.read_entry(node, &join(real_path), &path))
+                }
+                Err(_) => Err(invalid_name(&path, PathError::NotUtf8)),
             };
             match result {
                 Err(finding) if finding.path.is_empty() => return Err(finding),
@@ -140,7 +140,7 @@ impl FolderReader<'_> {
             let help = "commit the file itself: untrack it with `git lfs untrack`";
             return Err(unsafe_path(path, "is a Git LFS pointer", help));
         }
-        self.folder.files.insert(path.to_owned(), blob);
+        self.folder.files.insert(parse_path(path)?, blob);
         Ok(())
     }
 
@@ -200,6 +200,15 @@ impl FolderReader<'_> {
             .collect();
         Ok((current(&resolved), segments.join("/")))
     }
+}
+
+fn parse_path(path: &str) -> Result<PackagePath, Box<Finding>> {
+    path.parse()
+        .map_err(|error: PathError| invalid_name(path, error))
+}
+
+fn invalid_name(path: &str, reason: impl ToString) -> Box<Finding> {
+    unsafe_path(path, &reason.to_string(), "rename it")
 }
 
 fn unsafe_path(path: &str, reason: &str, help: &str) -> BoxedFinding {

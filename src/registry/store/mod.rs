@@ -1,6 +1,6 @@
 //! The data folder, which keeps what has been published so that no change in git can alter it.
 //!
-//! `docs/data-folder.md` describes the files.
+//! `docs/reference/server.md` describes the files.
 
 mod archives;
 mod folder;

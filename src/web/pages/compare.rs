@@ -84,7 +84,7 @@ pub(super) fn view(
     let (mut names_budget, mut lines_budget) = (MAX_NAMES_BYTES, MAX_LINES_BYTES);
     let files = patches.into_iter().map_while(|patch| {
         let owner = if patch.in_new { new } else { old };
-        let link = site.tab_link(&owner.record.id, Tab::Source(patch.path.clone()));
+        let link = site.tab_link(&owner.record.id, Tab::Source(patch.path.to_string()));
         try_spend(
             &mut names_budget,
             450 + link.len() + escaped_len(&patch.path),

@@ -73,7 +73,7 @@ pub(super) fn tree_view<'a>(
         .map(|(path, blob)| {
             let mut folders: Vec<_> = path.split('/').collect();
             let name = folders.pop().unwrap_or_default();
-            let page = Address::from(Page::Version(id.clone(), Tab::Source(path.clone())));
+            let page = Address::from(Page::Version(id.clone(), Tab::Source(path.into())));
             (folders, name, page, blob.bytes().len())
         })
         .collect();

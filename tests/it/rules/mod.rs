@@ -63,7 +63,7 @@ fn project_text(path: impl AsRef<Path>) -> String {
 
 /// Returns the id and the default level of each rule in the program's table of rules.
 fn all_rules() -> Vec<(String, String)> {
-    let table = project_text("src/domain/rule.rs");
+    let table = project_text("crates/core/src/rule.rs");
     let rows = table
         .lines()
         .filter_map(|line| line.split_once(" = \"")?.1.split_once("\", "));

@@ -7,6 +7,7 @@ mod command;
 mod faults;
 mod git_host;
 mod http;
+pub(crate) mod imports;
 mod nginx;
 mod proxy;
 mod repo;
@@ -24,12 +25,11 @@ pub(crate) use http::*;
 pub(crate) use nginx::*;
 pub(crate) use proxy::*;
 pub(crate) use repo::*;
+use serde_json::Value;
 pub(crate) use server::*;
 pub(crate) use snapshot::*;
 pub(crate) use tools::*;
 pub(crate) use waiting::*;
-
-use serde_json::Value;
 
 /// Returns the value under `key` in each item of a JSON array, as text. Null becomes `null`.
 #[track_caller]

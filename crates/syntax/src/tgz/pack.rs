@@ -29,7 +29,7 @@ pub fn pack(name: &Name, layout: Layout, files: &Files) -> io::Result<Vec<u8>> {
         header.set_size(blob.bytes().len() as u64);
         let path = match layout {
             Layout::TopFolder => format!("{name}/{path}"),
-            Layout::Flat => path.clone(),
+            Layout::Flat => path.to_string(),
         };
         tar.append_data(&mut header, path, &blob.bytes()[..])?;
     }
@@ -62,7 +62,7 @@ mod tests {
             ("a.b", &varied),
             (&long, "x"),
         ]
-        .map(|(path, text)| (path.to_owned(), Blob::new(text.to_owned())))
+        .map(|(path, text)| (path.parse().unwrap(), Blob::new(text.to_owned())))
         .into()
     }
 

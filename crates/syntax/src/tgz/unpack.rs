@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use charthouse_core::{Blob, Digest, Files, Kind, files, limits, shorten};
+use charthouse_core::{Blob, Digest, Files, Kind, PathError, files, limits, shorten};
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 
@@ -14,7 +14,7 @@ pub enum UnpackError {
     #[error("it is not a whole .tgz ({0})")]
     Corrupt(#[from] io::Error),
     #[error("the path {path:?} {reason}")]
-    UnsafePath { path: String, reason: String },
+    UnsafePath { path: String, reason: PathError },
     #[error("{0:?} is not a regular file")]
     NotAFile(String),
     #[error("{0:?} is not in a top folder")]
@@ -91,23 +91,20 @@ fn read_entries(tar: &mut tar::Archive<impl Read>, layout: Layout) -> Result<Fil
             path: display_path(),
             reason,
         };
-        let full_path =
-            str::from_utf8(&raw_path).map_err(|_| unsafe_path("is not UTF-8".to_owned()))?;
+        let full_path = str::from_utf8(&raw_path).map_err(|_| unsafe_path(PathError::NotUtf8))?;
         let path = match (layout, full_path.split_once('/')) {
             (Layout::Flat, _) => full_path,
             (Layout::TopFolder, Some((top, path))) if !matches!(top, "" | "." | "..") => path,
             (Layout::TopFolder, _) => return Err(UnpackError::NoTopFolder(display_path())),
         };
-        if let Some(reason) = files::unsafe_path_reason(path) {
-            return Err(unsafe_path(reason));
-        }
+        let path = path.parse().map_err(unsafe_path)?;
         let size = usize::try_from(entry.size()).map_err(|_| UnpackError::TooLarge)?;
         remaining_bytes = remaining_bytes
             .checked_sub(size)
             .ok_or(UnpackError::TooLarge)?;
         let mut bytes = vec![0; size];
         entry.read_exact(&mut bytes)?;
-        files.insert(path.to_owned(), Blob::new(bytes));
+        files.insert(path, Blob::new(bytes));
     }
     Ok(files)
 }

@@ -15,7 +15,7 @@ use crate::{
 fn load(files: &[(&str, String)]) -> Box<dyn Contract> {
     let files: Files = files
         .iter()
-        .map(|(path, text)| ((*path).to_owned(), Blob::new(text.clone())))
+        .map(|(path, text)| (path.parse().unwrap(), Blob::new(text.clone())))
         .collect();
     package::format(Kind::Helm)
         .contract(&"app".parse().unwrap(), &files, None)
