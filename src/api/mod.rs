@@ -16,6 +16,6 @@ pub(crate) use catalog::*;
 pub(crate) use lookup::{Api, Archive, ArchiveLinks};
 pub(crate) use models::*;
 pub(crate) use paging::PageRange;
-pub(crate) use problem::{Problem, ProblemCode};
+pub(crate) use problem::{Problem, ProblemClass, ProblemCode};
 pub(crate) use resolution::*;
 pub(crate) use status::*;

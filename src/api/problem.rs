@@ -1,5 +1,7 @@
 //! Errors, as RFC 9457 problem documents.
 
+use std::fmt;
+
 use charthouse_core::Finding;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -9,12 +11,21 @@ use crate::registry::store::DamagedArchiveError;
 macro_rules! codes {
     ($($variant:ident = $id:literal, $status:literal, $title:literal;)*) => {
         /// The ways in which a request can fail. Their ids are stable.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum ProblemCode { $($variant,)* }
+        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        pub(crate) enum ProblemCode {
+            $(#[serde(rename = $id)] $variant,)*
+            /// A code that a newer server sent.
+            #[serde(untagged)]
+            Unknown(Box<str>),
+        }
 
         impl ProblemCode {
-            fn definition(self) -> (&'static str, u16, &'static str) {
-                match self { $(Self::$variant => ($id, $status, $title),)* }
+            /// Returns the code's id, HTTP status and title.
+            fn definition(&self) -> (&str, u16, &'static str) {
+                match self {
+                    $(Self::$variant => ($id, $status, $title),)*
+                    Self::Unknown(id) => (id, 500, "The server failed"),
+                }
             }
         }
     };
@@ -47,9 +58,30 @@ codes! {
     ArchiveDamaged = "archive-damaged", 503, "The stored archive is damaged";
 }
 
+impl fmt::Display for ProblemCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.definition().0)
+    }
+}
+
+/// The broad meaning of a problem, which is known even if its code is not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ProblemClass {
+    /// The request is malformed, or is meant for another registry.
+    Invalid,
+    Missing,
+    Removed,
+    /// What was requested exists, but its dependencies or a lock file can't be satisfied.
+    Unsatisfiable,
+    /// The request was rejected for how it was sent, such as without a token.
+    NotAccepted,
+    /// The server is at fault, so the same request may succeed later.
+    ServerFault,
+}
+
+// This does not implement `Error`, so that `?` can't hide it inside an `anyhow::Error`.
 /// An error response, as an RFC 9457 problem document.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
-#[error("{detail}")]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Problem {
     /// The error code, as a URN.
     #[serde(rename = "type")]
@@ -57,7 +89,8 @@ pub(crate) struct Problem {
     title: Box<str>,
     pub(crate) status: u16,
     /// A stable error code for programs to check.
-    pub(crate) code: Box<str>,
+    #[schema(value_type = String)]
+    pub(crate) code: ProblemCode,
     /// A message for people, which says what happened and what to do.
     pub(crate) detail: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -71,7 +104,7 @@ impl Problem {
             kind: format!("urn:charthouse:problem:{id}").into(),
             title: title.into(),
             status,
-            code: id.into(),
+            code,
             detail: detail.to_string(),
             findings: Vec::new(),
         }
@@ -81,18 +114,34 @@ impl Problem {
         Self { findings, ..self }
     }
 
+    pub(crate) fn class(&self) -> ProblemClass {
+        match self.status {
+            400 => ProblemClass::Invalid,
+            404 => ProblemClass::Missing,
+            410 => ProblemClass::Removed,
+            422 => ProblemClass::Unsatisfiable,
+            500.. => ProblemClass::ServerFault,
+            _ => ProblemClass::NotAccepted,
+        }
+    }
+
     /// Returns whether the request was valid but has a negative answer, such as a missing version.
+    /// A missing route is not an answer: it means that the registry's URL is wrong.
     pub(crate) fn is_negative_answer(&self) -> bool {
-        matches!(self.status, 404 | 410 | 422) && !self.has_code(ProblemCode::NotFound)
+        use ProblemClass::{Missing, Removed, Unsatisfiable};
+        matches!(self.class(), Missing | Removed | Unsatisfiable)
+            && self.code != ProblemCode::NotFound
     }
 
     /// Returns whether the type has no version, in any state, that matches the reference.
     pub(crate) fn is_no_match(&self) -> bool {
-        self.has_code(ProblemCode::NoMatch)
+        self.code == ProblemCode::NoMatch
     }
+}
 
-    fn has_code(&self, code: ProblemCode) -> bool {
-        *self.code == *code.definition().0
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.detail)
     }
 }
 

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
-
 use super::{
-    CommandContext, CommandStatus,
+    CommandContext, CommandResult, CommandStatus,
     loader::{VersionLoader, VersionSource},
     output::{TextOutput, print_stderr},
 };
@@ -32,7 +30,7 @@ pub(super) struct Diff {
 }
 
 impl Diff {
-    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let old_source = VersionSource::parse(&self.old, None)?;
         let new_source = VersionSource::parse(&self.new, Some(&old_source))?;
         let mut loader = VersionLoader::new(context);

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow};
 use charthouse_core::Reference;
 use serde_json::json;
 
-use super::{CommandContext, CommandStatus, output::print_stderr};
+use super::{CommandContext, CommandResult, CommandStatus, output::print_stderr};
 use crate::{
     api::{Problem, ProblemCode},
     client::{FetchPlan, Lock},
@@ -53,14 +53,14 @@ pub(super) struct Fetch {
 }
 
 impl Fetch {
-    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         while !self.attempt(context)? {}
         Ok(CommandStatus::Success)
     }
 
     /// Plans and downloads once. Returns false if another process changed the lock file meanwhile,
     /// in which case the caller must try again.
-    fn attempt(&self, context: &CommandContext) -> Result<bool> {
+    fn attempt(&self, context: &CommandContext) -> CommandResult<bool> {
         let existing = self.lock.as_deref().map(Lock::read).transpose()?.flatten();
         let empty = Lock::default();
         let before = existing.as_ref().unwrap_or(&empty);
@@ -71,10 +71,11 @@ impl Fetch {
                 .collect::<Result<_, _>>()
                 .context("in the lock file")?;
         }
-        ensure!(
-            !references.is_empty(),
-            "the lock file is missing or empty; name a reference to fetch"
-        );
+        if references.is_empty() {
+            return Err(
+                anyhow!("the lock file is missing or empty; name a reference to fetch").into(),
+            );
+        }
         let requests = references
             .iter()
             .map(|reference| context.registry_for(reference));
@@ -137,14 +138,13 @@ pub(super) struct Bundle {
 }
 
 impl Bundle {
-    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let first = self.references.first().context("name a reference")?;
-        ensure!(
-            self.references
-                .iter()
-                .all(|reference| reference.registry == first.registry),
-            "a bundle can hold versions from only one registry; give every reference the same prefix, or none"
-        );
+        if (self.references.iter()).any(|reference| reference.registry != first.registry) {
+            return Err(anyhow!(
+                "a bundle can hold versions from only one registry; give every reference the same prefix, or none"
+            ).into());
+        }
         let (registry, _) = context.registry_for(first)?;
         let mut references = self.references;
         for reference in &mut references {

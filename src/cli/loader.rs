@@ -8,7 +8,7 @@ use charthouse_core::{Reference, Version};
 use super::CommandContext;
 use crate::{
     authoring::author::Workspace,
-    client::{Operand, Registry},
+    client::{ClientResult, Operand, Registry},
     registry::history,
 };
 
@@ -85,7 +85,7 @@ impl<'a> VersionLoader<'a> {
     }
 
     /// Embeds the dependencies that a folder or an archive is missing, if a registry is selected.
-    fn embed_missing(&mut self, operand: &mut Operand) -> Result<()> {
+    fn embed_missing(&mut self, operand: &mut Operand) -> ClientResult<()> {
         let choice = self.context.registries.selected_location()?;
         let root = choice
             .as_deref()
@@ -104,11 +104,11 @@ impl<'a> VersionLoader<'a> {
 
     /// Loads a dependency that a package declares. The reference's prefix never selects a registry,
     /// so a package can't make the client contact another host.
-    pub(super) fn load_declared(&mut self, reference: &Reference) -> Result<Operand> {
+    pub(super) fn load_declared(&mut self, reference: &Reference) -> ClientResult<Operand> {
         Operand::fetch(self.registry()?, reference)
     }
 
-    pub(super) fn load(&mut self, source: &VersionSource<'_>) -> Result<Operand> {
+    pub(super) fn load(&mut self, source: &VersionSource<'_>) -> ClientResult<Operand> {
         let mut operand = match source {
             VersionSource::Disk(path) => Operand::read(path)?,
             VersionSource::Registry(reference) => {

@@ -1,10 +1,9 @@
 //! The `resolve`, `search`, `list` and `show` commands, which query a registry.
 
-use anyhow::Result;
 use charthouse_core::{Kind, Name, Reference, VersionId, shorten};
 
 use super::{
-    CommandContext, CommandStatus,
+    CommandContext, CommandResult, CommandStatus,
     output::{TextOutput, or_blank, print_stderr},
     parameters,
 };
@@ -26,7 +25,7 @@ pub(super) struct Resolve {
 }
 
 impl Resolve {
-    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let (registry, reference) = context.registry_for(&self.reference)?;
         let found = registry.resolve(&reference)?;
         context.out.print(&found, |text| {
@@ -84,7 +83,7 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let filter = TypeFilter {
             kind: self.kind,
             limit: self.limit.into(),
@@ -119,7 +118,7 @@ pub(super) struct List {
 }
 
 impl List {
-    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let registry = context.registry()?;
         if let Some(name) = &self.name {
             let found = registry.type_detail(name)?;
@@ -164,8 +163,8 @@ impl List {
         }
         context
             .out
-            .print(&all, |text| print_types(text, all.types.iter()))
-            .map(|()| CommandStatus::Success)
+            .print(&all, |text| print_types(text, all.types.iter()))?;
+        Ok(CommandStatus::Success)
     }
 }
 
@@ -192,7 +191,7 @@ struct ShowResult {
 }
 
 impl Show {
-    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let (registry, reference) = context.registry_for(&self.reference)?;
         let version = match reference.spec.range().exact() {
             Some(version) => version.clone(),

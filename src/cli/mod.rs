@@ -7,6 +7,7 @@ mod context;
 mod data_folder;
 mod deploy;
 mod diff;
+mod error;
 mod export;
 mod fetch;
 mod loader;
@@ -31,7 +32,6 @@ mod verify;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use anyhow::Result;
 use clap::{
     ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind,
     parser::ValueSource,
@@ -39,9 +39,10 @@ use clap::{
 
 use self::{
     context::{CommandContext, CommandStatus},
+    error::{CommandError, CommandResult},
     output::{Format, Output},
 };
-use crate::{api::Problem, client::RegistrySelector};
+use crate::client::RegistrySelector;
 
 /// A git-backed registry for Helm charts, Deployment Manager templates and KCL modules
 #[derive(Parser)]
@@ -150,6 +151,31 @@ enum Command {
     Completions(completions::Completions),
 }
 
+impl Command {
+    fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
+        Ok(match self {
+            Self::Check(command) => command.run(context)?,
+            Self::Serve(command) => command.run()?,
+            Self::Test(command) => command.run(context)?,
+            Self::Diff(command) => command.run(context)?,
+            Self::Upstream(command) => command.run(context)?,
+            Self::Author(command) => command.run(context)?,
+            Self::Validate(command) => command.run(context)?,
+            Self::Render(command) => command.run(context)?,
+            Self::Resolve(command) => command.run(context)?,
+            Self::Search(command) => command.run(context)?,
+            Self::List(command) => command.run(context)?,
+            Self::Show(command) => command.run(context)?,
+            Self::Registry(command) => command.run(context)?,
+            Self::Fetch(command) => command.run(context)?,
+            Self::Bundle(command) => command.run(context)?,
+            Self::Export(command) => command.run(context)?,
+            Self::Verify(command) => command.run(context)?,
+            Self::Completions(command) => command.run(Arguments::command())?,
+        })
+    }
+}
+
 pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
     let Arguments {
         command,
@@ -179,41 +205,21 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         has_registry_flag,
         is_offline: offline,
     };
-    let result = match command {
-        Command::Check(command) => command.run(&context),
-        Command::Serve(command) => command.run(),
-        Command::Test(command) => command.run(&context),
-        Command::Diff(command) => command.run(&context),
-        Command::Upstream(command) => command.run(&context),
-        Command::Author(command) => command.run(&context),
-        Command::Validate(command) => command.run(&context),
-        Command::Render(command) => command.run(&context),
-        Command::Resolve(command) => command.run(&context),
-        Command::Search(command) => command.run(&context),
-        Command::List(command) => command.run(&context),
-        Command::Show(command) => command.run(&context),
-        Command::Registry(command) => command.run(&context),
-        Command::Fetch(command) => command.run(&context),
-        Command::Bundle(command) => command.run(&context),
-        Command::Export(command) => command.run(&context),
-        Command::Verify(command) => command.run(&context),
-        Command::Completions(command) => command.run(Arguments::command()),
-    };
-    ExitCode::from(match result {
+    ExitCode::from(match command.run(&context) {
         Ok(CommandStatus::Success) => 0,
         Ok(CommandStatus::Failure) => 1,
         Err(error) if server_logs == Some(logs::Format::Json) => {
-            tracing::error!("{error:#}");
+            tracing::error!("{error}");
             2
         }
         Err(error) => {
-            output::print_stderr(format_args!("error: {error:#}"));
-            let negative = error
-                .downcast_ref::<Problem>()
-                .filter(|problem| problem.is_negative_answer());
-            negative.map_or(2, |problem| {
-                context.out.print_json(problem).map_or(2, |()| 1)
-            })
+            output::print_stderr(format_args!("error: {error}"));
+            match error {
+                CommandError::Negative { problem, .. } => {
+                    context.out.print_json(&problem).map_or(2, |()| 1)
+                }
+                CommandError::CouldNotRun(_) => 2,
+            }
         }
     })
 }

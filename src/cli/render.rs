@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    CommandContext, CommandStatus,
+    CommandContext, CommandResult, CommandStatus,
     loader::{VersionLoader, VersionSource},
     output::{self, Format, print_stderr},
     values::ValueFlags,
@@ -88,7 +88,7 @@ struct RenderReport {
 }
 
 impl Render {
-    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let supplied = self.values.read()?;
         let mut loader = VersionLoader::new(context);
         let version = loader.load(&VersionSource::parse(&self.version, None)?)?;
@@ -144,7 +144,7 @@ fn print(
     context: &CommandContext,
     validation: Validation,
     documents: &str,
-) -> Result<CommandStatus> {
+) -> CommandResult<CommandStatus> {
     let status = validation.ok.into();
     if context.out.format == Format::Json {
         let resources = resources(documents)?;
@@ -181,10 +181,9 @@ pub(super) fn resolve(
     loader: &mut VersionLoader<'_>,
     dependency: &Dependency,
 ) -> Result<Renderable, String> {
-    let found = reference(dependency).and_then(|reference| loader.load_declared(&reference));
-    found
-        .map(|operand| renderable(&operand))
-        .map_err(|error| format!("{error:#}"))
+    let reference = reference(dependency).map_err(|error| format!("{error:#}"))?;
+    let found = loader.load_declared(&reference);
+    Ok(renderable(&found.map_err(|error| error.to_string())?))
 }
 
 fn reference(dependency: &Dependency) -> Result<Reference> {

@@ -2,13 +2,13 @@
 
 use std::{cell::RefCell, collections::BTreeMap, path::Path};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, anyhow};
 use charthouse_core::{Blob, Dependency, Files, Finding, Range, Reference, Rule, State};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
-    CommandContext, CommandStatus, deploy,
+    CommandContext, CommandResult, CommandStatus, deploy,
     loader::{VersionLoader, VersionSource},
     output::TextOutput,
     render::{self, ExpansionFlags, renderable},
@@ -68,7 +68,7 @@ struct TestedVersion {
 }
 
 impl Test {
-    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let source = self
             .version
             .as_deref()
@@ -92,7 +92,8 @@ impl Test {
             Some(source) => vec![self.test_loaded(context, source)?],
         };
         if versions.is_empty() {
-            bail!("this registry has no versions to test; add one with `charthouse new`");
+            let message = "this registry has no versions to test; add one with `charthouse new`";
+            return Err(anyhow!(message).into());
         }
         let ok = versions
             .iter()
@@ -156,7 +157,7 @@ impl Test {
         &self,
         context: &CommandContext,
         source: &VersionSource<'_>,
-    ) -> Result<TestedVersion> {
+    ) -> CommandResult<TestedVersion> {
         let loader = RefCell::new(VersionLoader::new(context));
         let operand = loader.borrow_mut().load(source)?;
         operand.require_complete()?;
@@ -169,7 +170,7 @@ impl Test {
         let resolve =
             |dependency: &Dependency| render::resolve(&mut loader.borrow_mut(), dependency);
         let suite = Suite::new(renderable(&operand), operand.side().metadata, &files);
-        self.run_suite(&suite, &resolve, folder, &files)
+        Ok(self.run_suite(&suite, &resolve, folder, &files)?)
     }
 
     fn run_suite(
@@ -236,7 +237,7 @@ impl TestedVersion {
 fn find_version<'a>(
     registry: &LazyRegistry<'a>,
     reference: &Reference,
-) -> Result<&'a CommittedVersion> {
+) -> CommandResult<&'a CommittedVersion> {
     let exact = reference.as_exact();
     let version = exact
         .as_ref()

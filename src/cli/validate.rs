@@ -1,10 +1,9 @@
 //! The `validate` command.
 
-use anyhow::Result;
 use charthouse_core::Finding;
 
 use super::{
-    CommandContext, CommandStatus,
+    CommandContext, CommandResult, CommandStatus,
     loader::{VersionLoader, VersionSource},
     output::TextOutput,
     values::{LoadedValues, ValueFlags},
@@ -31,7 +30,7 @@ pub(super) struct Validate {
 }
 
 impl Validate {
-    pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let values = self.values.read()?;
         let version =
             VersionLoader::new(context).load(&VersionSource::parse(&self.version, None)?)?;

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use charthouse_core::{
     Dependency, DependencySource, Digest, Files, Kind, Range, Reference, State, VersionId, limits,
 };
@@ -14,7 +14,7 @@ use charthouse_syntax::tgz;
 use serde::Serialize;
 
 use super::{
-    Registry,
+    ClientError, ClientResult, Registry,
     lock::{Lock, Pin},
 };
 use crate::{
@@ -67,7 +67,11 @@ impl<'a> FetchPlan<'a> {
         }
     }
 
-    pub(crate) fn add(&mut self, registry: &'a dyn Registry, reference: &Reference) -> Result<()> {
+    pub(crate) fn add(
+        &mut self,
+        registry: &'a dyn Registry,
+        reference: &Reference,
+    ) -> ClientResult<()> {
         let mut unprefixed = reference.clone();
         unprefixed.registry = None;
         let key = unprefixed.to_string();
@@ -82,10 +86,9 @@ impl<'a> FetchPlan<'a> {
         };
         let pin = self.add_with_dependencies(registry, resolution, &mut Vec::new())?;
         let before = self.lock.references.insert(key.clone(), pin.clone());
-        ensure!(
-            before.is_none_or(|before| before == pin),
-            "two registries resolve {key} to different versions; fetch from one at a time"
-        );
+        if before.is_some_and(|before| before != pin) {
+            return Err(conflict(format!("resolve {key} to different versions")));
+        }
         Ok(())
     }
 
@@ -94,7 +97,7 @@ impl<'a> FetchPlan<'a> {
         registry: &'a dyn Registry,
         mut resolution: Resolution,
         path: &mut Vec<String>,
-    ) -> Result<Pin> {
+    ) -> ClientResult<Pin> {
         let id = VersionId::new(&resolution.name, &resolution.version);
         let pin = Pin {
             name: id.name.clone(),
@@ -120,10 +123,9 @@ impl<'a> FetchPlan<'a> {
             ));
         }
         if let Some((_, planned)) = self.versions.get(&id) {
-            ensure!(
-                planned.digest == pin.digest,
-                "two registries have different files for {id}; fetch from one at a time"
-            );
+            if planned.digest != pin.digest {
+                return Err(conflict(format!("have different files for {id}")));
+            }
             return Ok(pin);
         }
         if let Some(reason) = resolution.reason.as_ref() {
@@ -154,7 +156,10 @@ impl<'a> FetchPlan<'a> {
             let locked = self.existing_lock.dependencies.get(&dependent);
             let resolved = match locked.and_then(|pins| pins.get(&key)) {
                 Some(pin) => resolve_pinned(registry, pin, &dependency.name, &dependency.range)
-                    .with_context(|| format!("{} → {key}", path.join(" → ")))?,
+                    .map_err(|error| ClientError::InDependency {
+                        chain: format!("{} → {key}", path.join(" → ")),
+                        error: Box::new(error),
+                    })?,
                 None => resolve_current(registry, dependency, path)?,
             };
             let resolved = self.add_with_dependencies(registry, resolved, path)?;
@@ -169,13 +174,18 @@ impl<'a> FetchPlan<'a> {
     }
 
     /// Writes each version into `folder`, as an archive or, if `unpack` is set, as a folder.
-    pub(crate) fn download(&self, folder: &Path, unpack: bool) -> Result<Vec<FetchedVersion>> {
+    pub(crate) fn download(
+        &self,
+        folder: &Path,
+        unpack: bool,
+    ) -> ClientResult<Vec<FetchedVersion>> {
         let mut stems = BTreeMap::new();
         for id in self.versions.keys() {
             if let Some(other) = stems.insert(stem(id), id) {
-                anyhow::bail!(
+                return Err(anyhow!(
                     "{other} and {id} have the same file name; fetch them into separate folders"
-                );
+                )
+                .into());
             }
         }
         fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))?;
@@ -233,7 +243,7 @@ fn resolve_pinned(
     pin: &Pin,
     name: &str,
     range: &Range,
-) -> Result<Resolution> {
+) -> ClientResult<Resolution> {
     let id = VersionId::new(&pin.name, &pin.version);
     let mismatch = |reason: String| {
         let detail =
@@ -260,7 +270,7 @@ fn resolve_current(
     registry: &dyn Registry,
     dependency: ResolvedDependency,
     path: &[String],
-) -> Result<Resolution> {
+) -> ClientResult<Resolution> {
     let name = &dependency.name;
     if let Some(version) = &dependency.version {
         return registry.resolve_exactly(&VersionId::new(&name.parse()?, version));
@@ -275,7 +285,11 @@ fn resolve_current(
     Err(problem.into())
 }
 
-fn dependency_error(code: ProblemCode, path: &[String], last: &str, reason: &str) -> anyhow::Error {
+fn conflict(disagreement: String) -> ClientError {
+    anyhow!("two registries {disagreement}; fetch from one at a time").into()
+}
+
+fn dependency_error(code: ProblemCode, path: &[String], last: &str, reason: &str) -> ClientError {
     Problem::new(code, format!("{} → {last}: {reason}", path.join(" → "))).into()
 }
 

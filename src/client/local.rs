@@ -10,11 +10,11 @@ use anyhow::{Context, Result, bail};
 use charthouse_core::{Digest, Name, Reference, VersionId};
 use tempfile::TempDir;
 
-use super::Registry;
+use super::{ClientResult, Registry};
 use crate::{
     api::{
-        Api, ArchiveLinks, ModelFilter, ModelList, PageRange, Resolution, SearchResults,
-        TypeDetail, TypeFilter, TypeList, VersionDetail,
+        Api, ArchiveLinks, ModelFilter, ModelList, PageRange, ProblemCode, Resolution,
+        SearchResults, TypeDetail, TypeFilter, TypeList, VersionDetail,
     },
     registry::{
         bundle::Bundle,
@@ -143,20 +143,20 @@ impl Registry for LocalRegistry {
         self.snapshot.head.identity.matches_repository(prefix)
     }
 
-    fn resolve_without_warning(&self, reference: &Reference) -> Result<Resolution> {
+    fn resolve_without_warning(&self, reference: &Reference) -> ClientResult<Resolution> {
         self.repair_archive(self.api().find_version(reference)?)?;
         Ok(self.api().resolve(reference)?)
     }
 
-    fn types(&self, filter: &TypeFilter) -> Result<TypeList> {
+    fn types(&self, filter: &TypeFilter) -> ClientResult<TypeList> {
         Ok(self.api().types(filter))
     }
 
-    fn search(&self, words: &str, filter: &TypeFilter) -> Result<SearchResults> {
+    fn search(&self, words: &str, filter: &TypeFilter) -> ClientResult<SearchResults> {
         Ok(self.api().search(&SearchIndex::default(), words, filter)?)
     }
 
-    fn archive(&self, id: &VersionId) -> Result<bytes::Bytes> {
+    fn archive(&self, id: &VersionId) -> ClientResult<bytes::Bytes> {
         let entry = self.api().get_version(&id.name, &id.version)?;
         self.repair_archive(entry)?;
         Ok(self
@@ -165,10 +165,10 @@ impl Registry for LocalRegistry {
             .read(self.api().require_archive(entry)?)?)
     }
 
-    fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>> {
+    fn bundle(&self, references: &[Reference]) -> ClientResult<Vec<u8>> {
         // The archives in a bundle are not known in advance, so they are repaired after a failure.
         match self.api().bundle(references) {
-            Err(problem) if problem.status == 503 => {
+            Err(problem) if problem.code == ProblemCode::ArchiveDamaged => {
                 self.repaired_snapshot()?;
                 Ok(self.api().bundle(references)?)
             }
@@ -176,17 +176,17 @@ impl Registry for LocalRegistry {
         }
     }
 
-    fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
+    fn type_detail(&self, name: &Name) -> ClientResult<TypeDetail> {
         Ok(self.api().type_detail(name, PageRange::ALL)?)
     }
 
-    fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList> {
+    fn models(&self, id: &VersionId, filter: &ModelFilter) -> ClientResult<ModelList> {
         let entry = self.api().get_version(&id.name, &id.version)?;
         self.repair_archive(entry)?;
         Ok(self.api().models(entry, filter)?)
     }
 
-    fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {
+    fn version_detail(&self, id: &VersionId) -> ClientResult<VersionDetail> {
         let entry = self.api().get_version(&id.name, &id.version)?;
         self.repair_archive(entry)?;
         Ok(self.api().version_detail(entry)?)

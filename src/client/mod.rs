@@ -3,6 +3,7 @@
 pub(crate) mod audit;
 mod cache;
 mod config;
+mod error;
 mod fetch;
 mod local;
 mod location;
@@ -15,6 +16,7 @@ mod selector;
 
 pub(crate) use cache::user_folder;
 pub(crate) use config::{Config, RegistryConfig};
+pub(crate) use error::{ClientError, ClientResult};
 pub(crate) use fetch::FetchPlan;
 pub(crate) use location::Location;
 pub(crate) use lock::Lock;

@@ -9,10 +9,10 @@ use charthouse_core::{
 };
 use charthouse_syntax::{read_yaml, tgz, yaml::Dialect};
 
-use super::Registry;
+use super::{ClientError, ClientResult, Registry};
 use crate::{
     analysis::diff::Side,
-    api::Problem,
+    api::ProblemClass,
     authoring::author,
     package::{self, FindingCache, Requirement},
     registry::{admission::Validator, history::read_folder_from_disk},
@@ -41,9 +41,9 @@ pub(crate) struct MissingDependency {
 impl Operand {
     /// Loads a version from a registry. A plain version number means exactly that version if it
     /// exists, and is otherwise treated as a range.
-    pub(crate) fn fetch(registry: &dyn Registry, reference: &Reference) -> Result<Self> {
+    pub(crate) fn fetch(registry: &dyn Registry, reference: &Reference) -> ClientResult<Self> {
         let found = match reference.as_exact().map(|exact| registry.resolve(&exact)) {
-            Some(Err(error)) if error.downcast_ref().is_some_and(Problem::is_no_match) => {
+            Some(Err(ClientError::Rejected(problem))) if problem.is_no_match() => {
                 registry.resolve(reference)
             }
             Some(found) => found,
@@ -146,7 +146,7 @@ impl Operand {
     /// The copy embedded in this version's own published archive is preferred, so that both give
     /// the same results. A dependency that the registry has only in `vendor/` is taken from the
     /// latest published version of the chart.
-    pub(crate) fn embed_from_registry(&mut self, registry: &dyn Registry) -> Result<()> {
+    pub(crate) fn embed_from_registry(&mut self, registry: &dyn Registry) -> ClientResult<()> {
         let VersionId { name, version } = &self.id;
         let fetch = |reference: Option<Reference>| match reference {
             Some(reference) => none_if_not_found(Self::fetch(registry, &reference)),
@@ -251,11 +251,11 @@ impl Operand {
 }
 
 /// Converts an error that says that the registry has no such version into `None`.
-fn none_if_not_found(fetched: Result<Operand>) -> Result<Option<Operand>> {
+fn none_if_not_found(fetched: ClientResult<Operand>) -> ClientResult<Option<Operand>> {
+    use ProblemClass::{Invalid, Missing, Removed, Unsatisfiable};
     match fetched {
-        Err(error)
-            if (error.downcast_ref::<Problem>())
-                .is_some_and(|problem| matches!(problem.status, 400 | 404 | 410 | 422)) =>
+        Err(ClientError::Rejected(problem))
+            if matches!(problem.class(), Invalid | Missing | Removed | Unsatisfiable) =>
         {
             Ok(None)
         }

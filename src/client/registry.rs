@@ -1,22 +1,22 @@
 //! The interface that local and remote registries share.
 
-use anyhow::Result;
 use charthouse_core::{Name, Reference, State, VersionId};
 
+use super::ClientResult;
 use crate::api::{
     ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeFilter, TypeList,
     VersionDetail,
 };
 
-/// A registry that can be queried. A request that it rejects fails with an [`crate::api::Problem`].
+/// A registry that can be queried.
 pub(crate) trait Registry {
     /// Returns whether a reference's `prefix` is this registry's name or one of its URLs.
     fn matches_prefix(&self, _prefix: &str) -> bool {
         false
     }
-    fn resolve_without_warning(&self, reference: &Reference) -> Result<Resolution>;
+    fn resolve_without_warning(&self, reference: &Reference) -> ClientResult<Resolution>;
     /// Resolves `reference`, and warns if a higher version was skipped because it is withheld.
-    fn resolve(&self, reference: &Reference) -> Result<Resolution> {
+    fn resolve(&self, reference: &Reference) -> ClientResult<Resolution> {
         let found = self.resolve_without_warning(reference)?;
         if found
             .skipped
@@ -30,18 +30,18 @@ pub(crate) trait Registry {
         }
         Ok(found)
     }
-    fn resolve_exactly(&self, id: &VersionId) -> Result<Resolution> {
+    fn resolve_exactly(&self, id: &VersionId) -> ClientResult<Resolution> {
         self.resolve(&format!("{}:={}", id.name, id.version).parse()?)
     }
-    fn types(&self, filter: &TypeFilter) -> Result<TypeList>;
-    fn search(&self, words: &str, filter: &TypeFilter) -> Result<SearchResults>;
-    fn type_detail(&self, name: &Name) -> Result<TypeDetail>;
-    fn version_detail(&self, id: &VersionId) -> Result<VersionDetail>;
+    fn types(&self, filter: &TypeFilter) -> ClientResult<TypeList>;
+    fn search(&self, words: &str, filter: &TypeFilter) -> ClientResult<SearchResults>;
+    fn type_detail(&self, name: &Name) -> ClientResult<TypeDetail>;
+    fn version_detail(&self, id: &VersionId) -> ClientResult<VersionDetail>;
     /// Returns the `.tgz` archive of a version, verified against its digest.
-    fn archive(&self, id: &VersionId) -> Result<bytes::Bytes>;
-    /// Returns the bundle of `references`, unverified. [`crate::bundle::Bundle`] verifies it.
-    fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>>;
-    fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList>;
+    fn archive(&self, id: &VersionId) -> ClientResult<bytes::Bytes>;
+    /// Returns the bundle of `references`, unverified. Parsing it verifies it.
+    fn bundle(&self, references: &[Reference]) -> ClientResult<Vec<u8>>;
+    fn models(&self, id: &VersionId, filter: &ModelFilter) -> ClientResult<ModelList>;
 }
 
 /// The credentials and restrictions for contacting a registry.

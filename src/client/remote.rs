@@ -2,18 +2,18 @@
 
 use std::{cell::RefCell, collections::BTreeSet, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use charthouse_core::{Digest, Name, Reference, VersionId, selection};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::{Agent, http::StatusCode};
 use url::Url;
 
-use super::{Registry, cache, registry::AccessOptions};
+use super::{ClientError, ClientResult, Registry, cache, registry::AccessOptions};
 use crate::{
     api::{
-        Archive, ModelFilter, ModelList, Problem, ProblemCode, Resolution, SearchResults,
-        TypeDetail, TypeFilter, TypeList, VersionDetail,
+        Archive, ModelFilter, ModelList, Problem, ProblemClass, ProblemCode, Resolution,
+        SearchResults, TypeDetail, TypeFilter, TypeList, VersionDetail,
     },
     registry::snapshot::plain_archive_path,
     sys::net::{self, without_credentials},
@@ -50,11 +50,10 @@ impl RemoteRegistry {
     }
 
     /// Downloads `path` from the server without reading or writing the cache.
-    pub(crate) fn get_uncached(&self, path: &str) -> Result<Vec<u8>> {
-        ensure!(
-            !self.is_offline,
-            "this command needs the server; run it without --offline"
-        );
+    pub(crate) fn get_uncached(&self, path: &str) -> ClientResult<Vec<u8>> {
+        if self.is_offline {
+            return Err(anyhow!("this command needs the server; run it without --offline").into());
+        }
         self.download(&self.base.join(path)?)
     }
 
@@ -70,9 +69,10 @@ impl RemoteRegistry {
         Ok(url)
     }
 
-    fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, String)]) -> Result<T> {
+    fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, String)]) -> ClientResult<T> {
         let body = self.get_cached(&self.url(path, query)?)?;
-        serde_json::from_slice(&body).with_context(|| self.unexpected_response(StatusCode::OK))
+        Ok(serde_json::from_slice(&body)
+            .with_context(|| self.unexpected_response(StatusCode::OK))?)
     }
 
     /// Makes absolute the archive URLs in the response from `path`.
@@ -90,9 +90,9 @@ impl RemoteRegistry {
     }
 
     /// Returns a type with all its versions, calling `page` with the query for each page.
-    pub(crate) fn collect_pages(
-        mut page: impl FnMut(&[(&str, String)]) -> Result<TypeDetail>,
-    ) -> Result<TypeDetail> {
+    pub(crate) fn collect_pages<E>(
+        mut page: impl FnMut(&[(&str, String)]) -> Result<TypeDetail, E>,
+    ) -> Result<TypeDetail, E> {
         let mut detail = page(&[])?;
         while detail.next_offset == Some(detail.versions.len()) {
             let next = page(&[("offset", detail.versions.len().to_string())])?;
@@ -102,9 +102,9 @@ impl RemoteRegistry {
         Ok(detail)
     }
 
-    /// Requests `url` and caches the response, including a problem with a status below 500. When
-    /// offline, returns the cached response instead.
-    fn get_cached(&self, url: &Url) -> Result<Vec<u8>> {
+    /// Requests `url` and caches the response, including a rejection that is not the server's fault.
+    /// When offline, returns the cached response instead.
+    fn get_cached(&self, url: &Url) -> ClientResult<Vec<u8>> {
         if self.is_offline {
             let cached = cache::read(&response_key(url))
                 .filter(|body| serde_json::from_slice::<Value>(body).is_ok());
@@ -113,12 +113,9 @@ impl RemoteRegistry {
                 .map_or(Ok(body), |problem| Err(problem.into()));
         }
         let response = self.download(url);
-        match response
-            .as_ref()
-            .map_err(anyhow::Error::downcast_ref::<Problem>)
-        {
+        match &response {
             Ok(body) => cache::store_or_warn(&response_key(url), body),
-            Err(Some(problem)) if problem.status < 500 => {
+            Err(ClientError::Rejected(problem)) if problem.class() != ProblemClass::ServerFault => {
                 cache::store_or_warn(&response_key(url), &serde_json::to_vec(problem)?)
             }
             Err(_) => {}
@@ -126,7 +123,7 @@ impl RemoteRegistry {
         response
     }
 
-    fn request_resolution(&self, reference: impl ToString) -> Result<Resolution> {
+    fn request_resolution(&self, reference: impl ToString) -> ClientResult<Resolution> {
         let mut found: Resolution = self.get("resolve", &[("ref", reference.to_string())])?;
         let dependency_archives = found
             .dependencies
@@ -137,7 +134,7 @@ impl RemoteRegistry {
     }
 
     /// Resolves against the cached version list, which is at least as new as any cached resolution.
-    fn resolve_offline(&self, reference: &Reference) -> Result<Resolution> {
+    fn resolve_offline(&self, reference: &Reference) -> ClientResult<Resolution> {
         let (name, range) = (&reference.name, reference.spec.range());
         let Ok(known) = self.type_detail(name) else {
             return self.request_resolution(reference);
@@ -149,8 +146,8 @@ impl RemoteRegistry {
             .map(|summary| (&summary.version, summary.state, summary));
         let chosen = selection::select(range, ascending).map_err(|miss| {
             match self.request_resolution(reference) {
-                Err(problem) if problem.is::<Problem>() => problem,
-                _ => Problem::new(ProblemCode::NoMatch, miss.explain(name, range)).into(),
+                Err(ClientError::Rejected(problem)) => problem,
+                _ => Problem::new(ProblemCode::NoMatch, miss.explain(name, range)),
             }
         })?;
         let descending = (known.versions.iter())
@@ -158,7 +155,7 @@ impl RemoteRegistry {
         let skipped = selection::skipped_versions(range, Some(&chosen.version), descending);
         if let Some(awaited) = selection::awaited_version(&chosen.version, &skipped) {
             let detail = selection::explain_wait(name, awaited, &chosen.version);
-            bail!(Problem::new(ProblemCode::VersionWithheld, detail));
+            return Err(Problem::new(ProblemCode::VersionWithheld, detail).into());
         }
         let found = Resolution {
             range: range.clone(),
@@ -170,7 +167,7 @@ impl RemoteRegistry {
         Ok(found.with_skipped(skipped))
     }
 
-    fn download(&self, url: &Url) -> Result<Vec<u8>> {
+    fn download(&self, url: &Url) -> ClientResult<Vec<u8>> {
         let server = without_credentials(&self.base);
         // The agent drops this header when it follows a redirect.
         let mut request = self.agent.get(url.as_str());
@@ -189,16 +186,16 @@ impl RemoteRegistry {
         let body = body.with_context(|| format!("can't read the whole response from {server}"))?;
         match response.status() {
             status if status.is_success() => Ok(body),
-            StatusCode::UNAUTHORIZED => bail!(
+            StatusCode::UNAUTHORIZED => Err(anyhow!(
                 "{server} {}; give one with `charthouse registry add NAME URL --token-stdin`, or set CHARTHOUSE_TOKEN and pass the URL to --registry",
                 if self.token.is_some() {
                     "rejected the token"
                 } else {
                     "needs a token"
                 }
-            ),
+            ).into()),
             status => Err(serde_json::from_slice::<Problem>(&body)
-                .map_or_else(|_| self.unexpected_response(status), Into::into)),
+                .map_or_else(|_| self.unexpected_response(status).into(), ClientError::Rejected)),
         }
     }
 
@@ -235,18 +232,13 @@ impl Registry for RemoteRegistry {
             return false;
         }
         // The server checks the prefix before the name, so any name works here.
-        self.request_resolution(format!("{prefix}/any"))
-            .map_or_else(
-                |error| {
-                    error
-                        .downcast_ref()
-                        .is_some_and(Problem::is_negative_answer)
-                },
-                |_| true,
-            )
+        match self.request_resolution(format!("{prefix}/any")) {
+            Ok(_) => true,
+            Err(error) => error.problem().is_some_and(Problem::is_negative_answer),
+        }
     }
 
-    fn resolve_without_warning(&self, reference: &Reference) -> Result<Resolution> {
+    fn resolve_without_warning(&self, reference: &Reference) -> ClientResult<Resolution> {
         if self.is_offline {
             return self.resolve_offline(reference);
         }
@@ -261,47 +253,48 @@ impl Registry for RemoteRegistry {
         if self.cached_types.borrow_mut().insert(found.name.clone())
             && let Err(error) = self.type_detail(&found.name)
         {
-            tracing::warn!("the versions of {} are not cached: {error:#}", found.name);
+            tracing::warn!("the versions of {} are not cached: {error}", found.name);
         }
         Ok(found)
     }
 
-    fn types(&self, filter: &TypeFilter) -> Result<TypeList> {
+    fn types(&self, filter: &TypeFilter) -> ClientResult<TypeList> {
         self.get("types", &filter_query(filter))
     }
 
-    fn search(&self, words: &str, filter: &TypeFilter) -> Result<SearchResults> {
+    fn search(&self, words: &str, filter: &TypeFilter) -> ClientResult<SearchResults> {
         self.get(
             "search",
             &[vec![("q", words.to_owned())], filter_query(filter)].concat(),
         )
     }
 
-    fn archive(&self, id: &VersionId) -> Result<bytes::Bytes> {
+    fn archive(&self, id: &VersionId) -> ClientResult<bytes::Bytes> {
         let expected = self.resolve_exactly(id)?.archive.sha256;
         let key = format!("archives/{expected}.tgz");
         if let Some(bytes) = cache::read(&key).filter(|bytes| Digest::of(bytes) == expected) {
             return Ok(bytes.into());
         }
         if self.is_offline {
-            bail!(not_cached(format_args!("an intact archive of {id}")));
+            return Err(anyhow!(not_cached(format_args!("an intact archive of {id}"))).into());
         }
         // The URL in the response is not used: it may point to another host, which must not receive
         // the credentials.
         let bytes = self.download(&self.base.join(&plain_archive_path(id))?)?;
-        ensure!(
-            Digest::of(&bytes) == expected,
+        if Digest::of(&bytes) != expected {
+            return Err(anyhow!(
             "the archive of {id} does not have the digest {expected}; try again, and check any proxy in between"
-        );
+        ).into());
+        }
         cache::store_or_warn(&key, &bytes);
         Ok(bytes.into())
     }
 
-    fn bundle(&self, references: &[Reference]) -> Result<Vec<u8>> {
-        ensure!(
-            !self.is_offline,
-            "bundles are built by the server; run the command without --offline"
-        );
+    fn bundle(&self, references: &[Reference]) -> ClientResult<Vec<u8>> {
+        if self.is_offline {
+            let message = "bundles are built by the server; run the command without --offline";
+            return Err(anyhow!(message).into());
+        }
         let query: Vec<_> = references
             .iter()
             .map(|reference| ("ref", reference.to_string()))
@@ -309,7 +302,7 @@ impl Registry for RemoteRegistry {
         self.download(&self.url("bundle", &query)?)
     }
 
-    fn type_detail(&self, name: &Name) -> Result<TypeDetail> {
+    fn type_detail(&self, name: &Name) -> ClientResult<TypeDetail> {
         let path = format!("types/{name}");
         let mut found = Self::collect_pages(|query| self.get(&path, query))?;
         self.make_urls_absolute(
@@ -322,7 +315,7 @@ impl Registry for RemoteRegistry {
         Ok(found)
     }
 
-    fn models(&self, id: &VersionId, filter: &ModelFilter) -> Result<ModelList> {
+    fn models(&self, id: &VersionId, filter: &ModelFilter) -> ClientResult<ModelList> {
         let mut query = vec![
             ("offset", filter.offset.to_string()),
             ("limit", filter.limit.to_string()),
@@ -331,7 +324,7 @@ impl Registry for RemoteRegistry {
         self.get(&format!("types/{}/{}/models", id.name, id.version), &query)
     }
 
-    fn version_detail(&self, id: &VersionId) -> Result<VersionDetail> {
+    fn version_detail(&self, id: &VersionId) -> ClientResult<VersionDetail> {
         let path = format!("types/{}/{}", id.name, id.version);
         let mut found: VersionDetail = self.get(&path, &[])?;
         let dependency_archives = found

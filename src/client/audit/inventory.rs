@@ -14,8 +14,8 @@ use serde::de::DeserializeOwned;
 
 use super::report::{AuditFinding, AuditFindingKind, VersionFacts};
 use crate::{
-    api::{Problem, Status, TypeFilter, TypeList},
-    client::RemoteRegistry,
+    api::{ProblemClass, ProblemCode, Status, TypeFilter, TypeList},
+    client::{ClientError, RemoteRegistry},
     registry::{
         history::BranchChoice,
         snapshot::{Snapshot, plain_archive_path},
@@ -181,19 +181,22 @@ impl Inventory {
             let reason = match server.get_uncached(&plain_archive_path(id)) {
                 Ok(bytes) if Digest::of(&bytes) == sha256 => continue,
                 Ok(_) => format!("its download does not have the SHA-256 {sha256}"),
-                Err(error) => match error.downcast_ref::<Problem>() {
-                    // The version was removed after it was listed.
-                    Some(problem) if problem.status == 410 => continue,
-                    Some(problem)
-                        if problem.status == 404 || &*problem.code == "archive-damaged" =>
-                    {
-                        format!(
-                            "its download fails with {} {}",
-                            problem.status, problem.code
-                        )
-                    }
-                    _ => return Err(error.context(format!("can't download {id}"))),
-                },
+                // The version was removed after it was listed.
+                Err(ClientError::Rejected(problem)) if problem.class() == ProblemClass::Removed => {
+                    continue;
+                }
+                Err(ClientError::Rejected(problem))
+                    if problem.class() == ProblemClass::Missing
+                        || problem.code == ProblemCode::ArchiveDamaged =>
+                {
+                    format!(
+                        "its download fails with {} {}",
+                        problem.status, problem.code
+                    )
+                }
+                Err(error) => {
+                    return Err(error.into_message().context(format!("can't download {id}")));
+                }
             };
             inventory.damaged.insert(id.clone(), reason);
         }
@@ -202,9 +205,9 @@ impl Inventory {
 }
 
 fn get_json<T: DeserializeOwned>(server: &RemoteRegistry, path: &str) -> Result<T> {
-    // The error is flattened so that it exits with 2. Exit status 1 means that the audit failed.
-    let body = (server.get_uncached(&format!("api/v1/{path}")))
-        .map_err(|error| anyhow::anyhow!("{error:#}"))?;
+    // A rejection is not a negative answer here: exit status 1 means that the audit found a fault.
+    let body =
+        (server.get_uncached(&format!("api/v1/{path}"))).map_err(ClientError::into_message)?;
     serde_json::from_slice(&body)
         .context("the response is not from a Charthouse server; check the URL")
 }

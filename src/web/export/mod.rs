@@ -8,7 +8,7 @@ mod walk;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use charthouse_core::Kind;
 use indicatif::ProgressBar;
 use serde::Serialize;
@@ -16,7 +16,7 @@ use url::Url;
 
 use self::folder::{FileCounts, OutputFolder};
 use crate::{
-    api::{Api, ArchiveLinks, Problem, ProblemCode},
+    api::{Api, ArchiveLinks, Problem, ProblemClass, ProblemCode},
     registry::snapshot::{IndexView, Snapshot, archive_path},
     web::pages::{ASSETS, Address, LinkCollector, Page, Site, SourcePages, search_index},
 };
@@ -90,7 +90,7 @@ impl Exporter<'_> {
                 address.path() + "index.html",
                 LinkCollector::new(self.sources),
             );
-            let page = self.page(address, &crawl);
+            let page = self.page(address, &crawl).map_err(Error::msg);
             write(
                 &path,
                 page.with_context(|| format!("can't render {path}"))?
@@ -98,10 +98,13 @@ impl Exporter<'_> {
             )?;
             Ok(crawl.into_links())
         })?;
-        for (path, bytes) in search_index(self.site("", None).api)? {
+        for (path, bytes) in search_index(self.site("", None).api).map_err(Error::msg)? {
             write(&path, &bytes)?;
         }
-        write("404.html", self.not_found_page()?.as_bytes())?;
+        write(
+            "404.html",
+            self.not_found_page().map_err(Error::msg)?.as_bytes(),
+        )?;
         // Without this file, GitHub Pages drops every path that starts with `_` or `.`.
         write(".nojekyll", b"")?;
         Ok(ExportReport {
@@ -146,7 +149,9 @@ impl Exporter<'_> {
         let root = relative_root(&address.path());
         let site = self.site(&root, Some(crawl));
         match site.render(address) {
-            Err(problem) if problem.status < 500 => site.render_error(&problem),
+            Err(problem) if problem.class() != ProblemClass::ServerFault => {
+                site.render_error(&problem)
+            }
             page => page,
         }
     }

@@ -120,7 +120,7 @@ async fn respond(
         .call(request)
         .instrument(tracing::info_span!("request", id));
     let (request, response) = routed.await?.into_parts();
-    if !is_read || response.status().as_u16() >= 400 {
+    if !is_read || response.status().is_client_error() || response.status().is_server_error() {
         return Ok((request, response));
     }
     let buffered = match BufferedResponse::from_response(response, &app.pools).await {

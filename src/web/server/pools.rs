@@ -272,7 +272,7 @@ mod tests {
                 yield_now().await;
             }
             let rejected = pools.computing.run(|| Ok(())).await.unwrap_err();
-            assert_eq!((rejected.status, &*rejected.code), (503, "busy"));
+            assert_eq!((rejected.status, rejected.code), (503, ProblemCode::Busy));
             assert!(
                 rejected
                     .detail

@@ -33,17 +33,20 @@ impl ResponseError for Problem {
     }
 
     fn error_response(&self) -> HttpResponse {
-        (error_builder(self.status_code()).content_type("application/problem+json")).json(self)
+        (error_builder(self.status_code(), &self.code).content_type("application/problem+json"))
+            .json(self)
     }
 }
 
-/// Starts an error response, with the headers that `status` requires.
-fn error_builder(status: StatusCode) -> HttpResponseBuilder {
+/// Starts an error response, with the headers that `code` requires.
+fn error_builder(status: StatusCode, code: &ProblemCode) -> HttpResponseBuilder {
     let mut response = HttpResponse::build(status);
-    match status {
-        StatusCode::SERVICE_UNAVAILABLE => response.insert_header((header::RETRY_AFTER, "2")),
-        StatusCode::METHOD_NOT_ALLOWED => response.insert_header((header::ALLOW, "GET, HEAD")),
-        StatusCode::UNAUTHORIZED => {
+    match code {
+        ProblemCode::NotReady | ProblemCode::Busy | ProblemCode::ArchiveDamaged => {
+            response.insert_header((header::RETRY_AFTER, "2"))
+        }
+        ProblemCode::MethodNotAllowed => response.insert_header((header::ALLOW, "GET, HEAD")),
+        ProblemCode::Unauthorized => {
             response.insert_header((header::WWW_AUTHENTICATE, "Basic realm=\"charthouse\""))
         }
         _ => &mut response,
@@ -54,22 +57,22 @@ fn error_builder(status: StatusCode) -> HttpResponseBuilder {
 /// Formats a problem as an error of the OCI distribution spec, with that spec's `code`.
 pub(super) fn oci_error(code: &str, problem: &Problem) -> HttpResponse {
     // The spec doesn't use 410, and clients treat only 404 as "not found".
-    let status = match problem.status_code() {
-        StatusCode::GONE => StatusCode::NOT_FOUND,
-        status => status,
+    let status = match problem.code {
+        ProblemCode::VersionRemoved => StatusCode::NOT_FOUND,
+        _ => problem.status_code(),
     };
     let detail = json!({"code": problem.code});
-    error_builder(status)
+    error_builder(status, &problem.code)
         .json(json!({"errors": [{"code": code, "message": problem.detail, "detail": detail}]}))
 }
 
 /// Formats a problem that can occur on any route: as an OCI error under `/v2`, and as a problem
 /// document elsewhere.
 pub(super) fn error_for_path(path: &str, problem: Problem) -> HttpResponse {
-    match problem.status_code() {
+    match problem.code {
         _ if path != "/v2" && !path.starts_with("/v2/") => problem.error_response(),
-        StatusCode::UNAUTHORIZED => oci_error("UNAUTHORIZED", &problem),
-        StatusCode::RANGE_NOT_SATISFIABLE => oci_error("SIZE_INVALID", &problem),
+        ProblemCode::Unauthorized => oci_error("UNAUTHORIZED", &problem),
+        ProblemCode::InvalidRange => oci_error("SIZE_INVALID", &problem),
         _ => oci_error("UNSUPPORTED", &problem),
     }
 }

@@ -158,8 +158,8 @@ mod tests {
             Vec::from([(); 4].map(|()| response_budget.charge(quarter.clone()).unwrap()));
         let copy = charged.pop().unwrap().slice(1..);
         assert_eq!(
-            &*response_budget.charge(quarter.clone()).unwrap_err().code,
-            "busy"
+            response_budget.charge(quarter.clone()).unwrap_err().code,
+            ProblemCode::Busy
         );
         assert_eq!(response_budget.charge("short".into()).unwrap(), "short");
         drop(copy);
