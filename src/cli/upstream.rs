@@ -1,10 +1,15 @@
 //! The `vendor` and `import` commands, which copy charts from other Helm repositories.
 
-use anyhow::Result;
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{CommandContext, CommandStatus, output::TextOutput};
-use crate::authoring::author::{DownloadReport, Import, VendorCommand, Workspace};
+use crate::authoring::{
+    author::{DownloadReport, ImportOptions, VendorOptions, Workspace},
+    upstream::UpstreamOptions,
+};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Upstream {
@@ -13,14 +18,61 @@ pub(super) enum Upstream {
 Examples:
   charthouse vendor
   charthouse vendor --history --repo partner=https://charts.example.com")]
-    Vendor(VendorCommand),
+    Vendor {
+        /// Also vendor the dependencies of versions that exist only in git history, so that they are
+        /// admitted
+        #[arg(long)]
+        history: bool,
+
+        /// Download and validate the archives, but don't write anything
+        #[arg(long)]
+        dry_run: bool,
+
+        /// The URL that `@ALIAS` and `alias:ALIAS` refer to in a manifest
+        #[arg(long = "repo", value_name = "ALIAS=URL")]
+        repos: Vec<String>,
+
+        #[command(flatten)]
+        access: AccessFlags,
+    },
 
     /// Import a Helm repository's charts, keeping their digests, dates and signatures
     #[command(after_help = "\
 Examples:
   charthouse import https://charts.example.com --dry-run
   charthouse import ../gh-pages --only redis --only queue")]
-    Import(Import),
+    Import {
+        /// The URL of a Helm repository, or a folder of archives with or without an index.yaml
+        source: String,
+
+        /// Download and validate the archives, but don't write anything
+        #[arg(long)]
+        dry_run: bool,
+
+        /// Import only this chart; may be repeated
+        #[arg(long, value_name = "NAME")]
+        only: Vec<String>,
+
+        #[command(flatten)]
+        access: AccessFlags,
+    },
+}
+
+#[derive(clap::Args)]
+pub(super) struct AccessFlags {
+    /// Use plain HTTP for OCI registries, and allow sending CHARTHOUSE_UPSTREAM_PASSWORD without
+    /// TLS
+    #[arg(long)]
+    plain_http: bool,
+}
+
+impl AccessFlags {
+    fn options(&self, context: &CommandContext) -> UpstreamOptions {
+        UpstreamOptions {
+            plain_http: self.plain_http,
+            offline: context.is_offline,
+        }
+    }
 }
 
 impl Upstream {
@@ -31,8 +83,30 @@ impl Upstream {
         )?;
         let progress = ProgressBar::new(0).with_style(style);
         let downloads = match self {
-            Self::Vendor(command) => command.run(&workspace, &progress),
-            Self::Import(command) => command.run(&workspace, &progress),
+            Self::Vendor {
+                history,
+                dry_run,
+                repos,
+                access,
+            } => VendorOptions {
+                history,
+                dry_run,
+                aliases: parse_aliases(&repos)?,
+                access: access.options(context),
+            }
+            .run(&workspace, &progress),
+            Self::Import {
+                source,
+                dry_run,
+                only,
+                access,
+            } => ImportOptions {
+                source,
+                dry_run,
+                only,
+                access: access.options(context),
+            }
+            .run(&workspace, &progress),
         };
         progress.finish_and_clear();
         let downloads = downloads?;
@@ -41,6 +115,16 @@ impl Upstream {
             .print(&downloads, |text| describe(&downloads, text))?;
         Ok(downloads.skipped.is_empty().into())
     }
+}
+
+/// Parses the values of `--repo`. This is not a clap parser, because clap's errors quote the value,
+/// and a URL may contain a password.
+fn parse_aliases(pairs: &[String]) -> Result<BTreeMap<String, String>> {
+    let parse = |pair: &String| {
+        let (alias, url) = pair.split_once('=').context("write --repo as ALIAS=URL")?;
+        Ok((alias.trim_start_matches('@').to_owned(), url.to_owned()))
+    };
+    pairs.iter().map(parse).collect()
 }
 
 fn describe(downloads: &DownloadReport, text: &mut TextOutput) {

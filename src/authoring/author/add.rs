@@ -21,24 +21,17 @@ use super::{
 };
 use crate::package::{self, FindingCache};
 
-/// The arguments of `add`.
-#[derive(clap::Args)]
-pub(crate) struct Add {
-    /// The folder or .tgz archive of a chart, KCL module or DM template. A .prov file next to the
-    /// archive is kept
-    path: PathBuf,
-
-    /// The type's name [default: the name in the manifest, or the template's file name]
-    #[arg(long)]
-    name: Option<Name>,
-
-    /// The version, which is also written to the copied manifest [default: the version in the
-    /// manifest]
-    #[arg(long)]
-    version: Option<Version>,
+/// The options of `add`.
+pub(crate) struct AddOptions {
+    /// The package's folder or archive.
+    pub(crate) path: PathBuf,
+    /// A name that replaces the one in the manifest.
+    pub(crate) name: Option<Name>,
+    /// A version that replaces the one in the manifest.
+    pub(crate) version: Option<Version>,
 }
 
-impl Add {
+impl AddOptions {
     pub(crate) fn run(&self, workspace: &Workspace) -> Result<EditReport> {
         let mut changes = Changes::default();
         let mut plan = || {

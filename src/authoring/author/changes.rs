@@ -11,7 +11,7 @@ use charthouse_core::VersionId;
 
 use super::{
     file_tree::{FileEntry, FileTree},
-    outcome::WrittenPath,
+    outcome::{WriteAction, WrittenPath},
     paths::display_path,
 };
 use crate::sys::disk::{create_atomic, parent};
@@ -178,7 +178,7 @@ enum UndoStep {
 struct Rollback(Vec<(PathBuf, UndoStep)>);
 
 impl Rollback {
-    fn write(&mut self, path: PathBuf, change: PlannedChange) -> Result<&'static str> {
+    fn write(&mut self, path: PathBuf, change: PlannedChange) -> Result<WriteAction> {
         let missing: Vec<&Path> = path
             .ancestors()
             .skip(1)
@@ -196,9 +196,9 @@ impl Rollback {
             bail!("it already exists; move it away");
         }
         let action = |remains: bool| match remains {
-            _ if is_new => "created",
-            true => "edited",
-            false => "deleted",
+            _ if is_new => WriteAction::Created,
+            true => WriteAction::Edited,
+            false => WriteAction::Deleted,
         };
         let (action, undo) = match change {
             PlannedChange::Tracked { old, new } => {
@@ -208,7 +208,7 @@ impl Rollback {
             }
             PlannedChange::Folder(content) => {
                 create_atomic(&path, |temp_path| content.write(temp_path))?;
-                ("created", UndoStep::Folder)
+                (WriteAction::Created, UndoStep::Folder)
             }
             PlannedChange::File { old, new } => {
                 if read(&path)? != old {

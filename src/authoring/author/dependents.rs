@@ -40,7 +40,13 @@ struct Plan<'a> {
     notes: Vec<String>,
 }
 
-pub(super) fn run(workspace: &Workspace, library: &Name, widen: bool) -> Result<EditReport> {
+/// Upgrades every chart that embeds an older version of `library`. With `widen`, a range that
+/// excludes the new version is widened.
+pub(crate) fn update_dependents(
+    workspace: &Workspace,
+    library: &Name,
+    widen: bool,
+) -> Result<EditReport> {
     let registry = workspace.registry();
     let latest = (registry.resolve(library.as_str(), &Range::any())).map_err(anyhow::Error::msg)?;
     let mut plan = Plan {

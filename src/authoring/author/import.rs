@@ -18,24 +18,17 @@ use crate::{
     registry::history::TYPES_FOLDER,
 };
 
-#[derive(clap::Args)]
-pub(crate) struct Import {
-    /// The URL of a Helm repository, or a folder of archives with or without an index.yaml
-    source: String,
-
-    /// Download and validate the archives, but don't write anything
-    #[arg(long)]
-    dry_run: bool,
-
-    /// Import only this chart; may be repeated
-    #[arg(long, value_name = "NAME")]
-    only: Vec<String>,
-
-    #[command(flatten)]
-    access: UpstreamOptions,
+/// The options of `import`.
+pub(crate) struct ImportOptions {
+    /// The URL of a Helm repository, or the path of a folder of archives.
+    pub(crate) source: String,
+    pub(crate) dry_run: bool,
+    /// The names of the charts to import. If it is empty, all charts are imported.
+    pub(crate) only: Vec<String>,
+    pub(crate) access: UpstreamOptions,
 }
 
-impl Import {
+impl ImportOptions {
     pub(crate) fn run(
         &self,
         workspace: &Workspace,

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use charthouse_syntax::yaml::{self, Dialect};
-use clap::ValueEnum;
 
 use super::{
     EditReport, Workspace,
@@ -24,57 +23,36 @@ use crate::{
 const GITLAB_MAIN: &str = ".gitlab-ci.yml";
 const GITLAB_DEFAULT: &str = "$CI_DEFAULT_BRANCH";
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Ci {
+/// The CI system for which `init` writes a check.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CiSystem {
     Github,
     Gitlab,
     None,
 }
 
-/// The arguments of `init`.
-#[derive(clap::Args)]
-pub(crate) struct Init {
-    /// The registry's root folder [default: --registry, or the current folder]
-    path: Option<PathBuf>,
-
-    /// The name that `@NAME` dependencies use to refer to this registry
-    #[arg(long)]
-    name: Option<String>,
-
-    /// A URL at which the registry is served; may be repeated
-    #[arg(long = "url", value_name = "URL")]
-    urls: Vec<String>,
-
-    /// A pattern for working folders, such as 'charts/*'; may be repeated. Automatically detected
-    /// patterns are also added
-    #[arg(long = "source", value_name = "GLOB")]
-    sources: Vec<String>,
-
-    /// The branch that is published [default: the repository's default branch]
-    #[arg(long, value_name = "NAME")]
-    branch: Option<String>,
-
-    /// How pull requests are merged [default: rebase, the strictest]
-    #[arg(long, value_enum)]
-    merges: Option<MergeMode>,
-
-    /// The CI system to write a check for [default: detected from the repository's files or its
-    /// remote]
-    #[arg(long, value_enum)]
-    ci: Option<Ci>,
-
-    /// Start the registry's history at the next commit, even if no version has ever changed
-    #[arg(long)]
-    adopt: bool,
+/// The options of `init`. Most are the values of the new settings.
+pub(crate) struct InitOptions {
+    /// The registry's root, which does not have to exist yet.
+    pub(crate) root: PathBuf,
+    pub(crate) name: Option<String>,
+    pub(crate) urls: Vec<String>,
+    /// The patterns for working folders, in addition to those that are detected.
+    pub(crate) sources: Vec<String>,
+    pub(crate) branch: Option<String>,
+    pub(crate) merges: Option<MergeMode>,
+    /// The CI system, or `None` to detect it.
+    pub(crate) ci: Option<CiSystem>,
+    /// Whether history starts at the next commit even if no version has ever changed.
+    pub(crate) adopt: bool,
 }
 
-impl Init {
-    pub(crate) fn run(&self, registry: Option<&str>) -> Result<EditReport> {
-        let given = self.path.as_deref().or(registry.map(Path::new));
-        if given.is_some_and(|path| path.is_file() || path.to_string_lossy().contains("://")) {
+impl InitOptions {
+    pub(crate) fn run(&self) -> Result<EditReport> {
+        if self.root.is_file() || self.root.to_string_lossy().contains("://") {
             bail!("a registry's root has to be a folder; pass one as PATH");
         }
-        let root = normalize_path(given.unwrap_or(Path::new(".")))?;
+        let root = normalize_path(&self.root)?;
         let repository = Repository::discover(&root)?;
         let relative_root = repository.as_ref().map_or("", Repository::root);
         let top = root
@@ -134,7 +112,7 @@ impl Init {
             changes.create_file(settings, self.settings(restarts_history, &listed)?);
         }
         let ci = self.ci.unwrap_or_else(|| detect_ci(top));
-        if ci == Ci::None && self.ci.is_none() {
+        if ci == CiSystem::None && self.ci.is_none() {
             notes.push(
                 "No CI system was recognised. To add a check, run this again with --ci.".to_owned(),
             );
@@ -280,7 +258,7 @@ fn normalize_path(path: &Path) -> Result<PathBuf> {
     Ok(resolved)
 }
 
-fn detect_ci(top: &Path) -> Ci {
+fn detect_ci(top: &Path) -> CiSystem {
     let remote = git_setting(top, "remote.origin.url").unwrap_or_default();
     let address = remote.split_once("://").map_or(&*remote, |(_, rest)| rest);
     let host = address
@@ -288,19 +266,25 @@ fn detect_ci(top: &Path) -> Ci {
         .next()
         .and_then(|authority| authority.rsplit('@').next()?.split(':').next());
     let indicators = [
-        (top.join(GITLAB_MAIN).exists(), Ci::Gitlab),
-        (top.join(".github/workflows").exists(), Ci::Github),
-        (host.is_some_and(|host| host.contains("gitlab")), Ci::Gitlab),
-        (host.is_some_and(|host| host.contains("github")), Ci::Github),
+        (top.join(GITLAB_MAIN).exists(), CiSystem::Gitlab),
+        (top.join(".github/workflows").exists(), CiSystem::Github),
+        (
+            host.is_some_and(|host| host.contains("gitlab")),
+            CiSystem::Gitlab,
+        ),
+        (
+            host.is_some_and(|host| host.contains("github")),
+            CiSystem::Github,
+        ),
     ];
     indicators
         .into_iter()
         .find(|(is_present, _)| *is_present)
-        .map_or(Ci::None, |(_, ci)| ci)
+        .map_or(CiSystem::None, |(_, ci)| ci)
 }
 
 fn plan_ci(
-    ci: Ci,
+    ci: CiSystem,
     top: &Path,
     repository: Option<&Repository>,
     named_branch: Option<&str>,
@@ -308,17 +292,17 @@ fn plan_ci(
     notes: &mut Vec<String>,
 ) {
     let (file, template, key) = match ci {
-        Ci::Github => (
+        CiSystem::Github => (
             ".github/workflows/charthouse.yml",
             include_str!("../../../ci/github/check.yml"),
             "path",
         ),
-        Ci::Gitlab => (
+        CiSystem::Gitlab => (
             ".gitlab/charthouse.yml",
             include_str!("../../../ci/gitlab/check.yml"),
             "CHECK_PATH",
         ),
-        Ci::None => return,
+        CiSystem::None => return,
     };
     let path = top.join(file);
     if path.symlink_metadata().is_ok() {
@@ -347,7 +331,7 @@ fn plan_ci(
         display_path(&path)
     ));
     changes.create_file(path, text);
-    if ci == Ci::Gitlab {
+    if ci == CiSystem::Gitlab {
         match top.join(GITLAB_MAIN) {
             main if main.symlink_metadata().is_ok() => {
                 notes.push(format!(

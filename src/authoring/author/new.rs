@@ -1,15 +1,12 @@
 //! The `new` command, which creates a skeleton for a new type or the next version of an existing
 //! type.
 
-use std::str::FromStr;
-
 use anyhow::{Context, Result, bail};
 use charthouse_core::{Kind, Name, State, Version, VersionId};
 
 use super::{
     EditReport, Workspace,
     changes::Changes,
-    dependents,
     edit::scalar,
     file_tree::FileTree,
     manifest::{self, Manifest},
@@ -20,64 +17,27 @@ use super::{
 };
 use crate::registry::history::{CommittedVersion, TypeHistory};
 
+/// How the number of a new version is chosen.
 #[derive(Clone)]
-enum VersionArg {
+pub(crate) enum VersionChoice {
     Next(Step),
     Exactly(Version),
 }
 
-impl FromStr for VersionArg {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        Ok(match text {
-            "patch" => Self::Next(Step::Patch),
-            "minor" => Self::Next(Step::Minor),
-            "major" => Self::Next(Step::Major),
-            _ => Self::Exactly(text.parse().map_err(|error| {
-                format!("{error}; `patch`, `minor` and `major` are also accepted")
-            })?),
-        })
-    }
+/// The options of `new`.
+pub(crate) struct NewOptions {
+    pub(crate) name: Name,
+    pub(crate) version: VersionChoice,
+    /// The kind of a new type. An existing type must have this kind.
+    pub(crate) kind: Option<Kind>,
+    /// The version to copy, or `None` for the nearest one.
+    pub(crate) from: Option<Version>,
+    /// The owner of a new type, or `None` for git's `user.name`.
+    pub(crate) owner: Option<String>,
 }
 
-/// The arguments of `new`.
-#[derive(clap::Args)]
-pub(crate) struct New {
-    /// The type's name
-    name: Name,
-
-    /// A version, or one of `patch`, `minor` and `major`. A new type starts at 0.1.0
-    #[arg(default_value = "patch")]
-    version: VersionArg,
-
-    /// The kind of a new type [default: helm]
-    #[arg(long)]
-    kind: Option<Kind>,
-
-    /// The version to copy [default: the latest version, or the nearest one below VERSION]
-    #[arg(long, value_name = "VERSION")]
-    from: Option<Version>,
-
-    /// The owner of a new type [default: git's user.name]
-    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    owner: Option<String>,
-
-    /// Create a patch version of every chart that embeds an older version of NAME, upgraded to the
-    /// latest
-    #[arg(long, conflicts_with_all = ["version", "kind", "from", "owner"])]
-    dependents: bool,
-
-    /// With --dependents, widen any range that excludes the new version
-    #[arg(long, requires = "dependents")]
-    widen: bool,
-}
-
-impl New {
+impl NewOptions {
     pub(crate) fn run(&self, workspace: &Workspace) -> Result<EditReport> {
-        if self.dependents {
-            return dependents::run(workspace, &self.name, self.widen);
-        }
         let mut changes = Changes::default();
         let mut notes = Vec::new();
         let history = workspace.history(&self.name);
@@ -86,15 +46,15 @@ impl New {
             return self.bump(workspace, &working);
         }
         let version = match (&self.version, history) {
-            (VersionArg::Exactly(version), _) => version.clone(),
-            (VersionArg::Next(step), Some(history)) => {
+            (VersionChoice::Exactly(version), _) => version.clone(),
+            (VersionChoice::Next(step), Some(history)) => {
                 let from = source
                     .map(|source| &source.id.version)
                     .or(numbers::used(history).max());
                 numbers::next(history, from.unwrap_or(&Version::new(0, 1, 0)), *step)?
             }
-            (VersionArg::Next(Step::Major), None) => Version::new(1, 0, 0),
-            (VersionArg::Next(_), None) => Version::new(0, 1, 0),
+            (VersionChoice::Next(Step::Major), None) => Version::new(1, 0, 0),
+            (VersionChoice::Next(_), None) => Version::new(0, 1, 0),
         };
         let id = VersionId::new(&self.name, &version);
         let content = match source {
@@ -118,7 +78,7 @@ impl New {
         let mut folders = workspace.working_folders(&self.name).into_iter();
         folders.find(|WorkingFolder { id, .. }| {
             let is_below = match &self.version {
-                VersionArg::Exactly(wanted) => {
+                VersionChoice::Exactly(wanted) => {
                     id.version < *wanted
                         || !workspace.is_committed(id) && {
                             let history = workspace.committed.types.get(&id.name);
@@ -127,7 +87,7 @@ impl New {
                             })
                         }
                 }
-                VersionArg::Next(_) => true,
+                VersionChoice::Next(_) => true,
             };
             is_below
                 && match &self.from {
@@ -143,8 +103,8 @@ impl New {
         self.require_kind(&content)?;
         let is_bumped = !workspace.is_committed(old);
         let version = match &self.version {
-            VersionArg::Exactly(version) => version.clone(),
-            VersionArg::Next(step) if is_bumped => {
+            VersionChoice::Exactly(version) => version.clone(),
+            VersionChoice::Next(step) if is_bumped => {
                 // The step is counted from the committed version, so that running the command twice
                 // bumps only once.
                 let history = workspace
@@ -162,7 +122,7 @@ impl New {
                 )?;
                 next.max(old.version.clone())
             }
-            VersionArg::Next(step) => {
+            VersionChoice::Next(step) => {
                 numbers::next(&workspace.timeline.types[&old.name], &old.version, *step)?
             }
         };
@@ -212,8 +172,8 @@ impl New {
             return Ok(Some(committed));
         }
         let wanted = match &self.version {
-            VersionArg::Exactly(version) => Some(version),
-            VersionArg::Next(_) => None,
+            VersionChoice::Exactly(version) => Some(version),
+            VersionChoice::Next(_) => None,
         };
         let all = history
             .into_iter()

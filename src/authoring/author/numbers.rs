@@ -6,7 +6,7 @@ use charthouse_core::Version;
 use crate::registry::history::TypeHistory;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Patch,
     Minor,
     Major,

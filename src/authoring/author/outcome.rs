@@ -1,5 +1,7 @@
 //! The report that an editing command returns.
 
+use std::fmt;
+
 use charthouse_core::{Finding, VersionId};
 use serde::Serialize;
 
@@ -23,6 +25,20 @@ pub(crate) struct EditReport {
 #[derive(Debug, Serialize)]
 pub(crate) struct WrittenPath {
     pub(crate) path: String,
-    /// One of `created`, `edited` and `deleted`.
-    pub(crate) action: &'static str,
+    pub(crate) action: WriteAction,
+}
+
+/// What happened to a file or folder.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum WriteAction {
+    Created,
+    Edited,
+    Deleted,
+}
+
+impl fmt::Display for WriteAction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }

@@ -11,7 +11,11 @@ use charthouse_core::{Blob, Dependency, Range, State, Version, VersionId};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::{Workspace, outcome::WrittenPath, paths::display_path};
+use super::{
+    Workspace,
+    outcome::{WriteAction, WrittenPath},
+    paths::display_path,
+};
 use crate::{
     authoring::upstream::{Upstream, UpstreamOptions},
     package::{self, FindingCache, Package, Requirement},
@@ -22,23 +26,14 @@ use crate::{
     sys::disk::{TempFile, parent},
 };
 
-#[derive(clap::Args)]
-pub(crate) struct VendorCommand {
-    /// Also vendor the dependencies of versions that exist only in git history, so that they are
-    /// admitted
-    #[arg(long)]
-    history: bool,
-
-    /// Download and validate the archives, but don't write anything
-    #[arg(long)]
-    dry_run: bool,
-
-    /// The URL that `@ALIAS` and `alias:ALIAS` refer to in a manifest
-    #[arg(long = "repo", value_name = "ALIAS=URL")]
-    repos: Vec<String>,
-
-    #[command(flatten)]
-    access: UpstreamOptions,
+/// The options of `vendor`.
+pub(crate) struct VendorOptions {
+    /// Whether versions that exist only in git history are included.
+    pub(crate) history: bool,
+    pub(crate) dry_run: bool,
+    /// The URL of each repository alias. The aliases have no leading `@`.
+    pub(crate) aliases: BTreeMap<String, String>,
+    pub(crate) access: UpstreamOptions,
 }
 
 /// What `vendor` or `import` did.
@@ -71,7 +66,7 @@ impl DownloadReport {
     pub(super) fn record_created(&mut self, path: &Path) {
         self.written.push(WrittenPath {
             path: display_path(path),
-            action: "created",
+            action: WriteAction::Created,
         });
     }
 
@@ -102,20 +97,15 @@ pub(super) fn require_admissible(package: Package) -> Result<Package> {
     }
 }
 
-impl VendorCommand {
+impl VendorOptions {
     pub(crate) fn run(
         &self,
         workspace: &Workspace,
         progress: &ProgressBar,
     ) -> Result<DownloadReport> {
-        let aliases = self.repos.iter().map(|pair| {
-            let (alias, url) = pair.split_once('=').context("write --repo as ALIAS=URL")?;
-            Ok((alias.trim_start_matches('@'), url))
-        });
         let mut vendorer = Vendorer {
-            command: self,
+            options: self,
             workspace,
-            aliases: aliases.collect::<Result<_>>()?,
             registry: workspace.registry(),
             cache: FindingCache::default(),
             upstreams: HashMap::new(),
@@ -172,9 +162,8 @@ fn edited_folders(workspace: &Workspace) -> Vec<CommittedVersion> {
 }
 
 struct Vendorer<'a> {
-    command: &'a VendorCommand,
+    options: &'a VendorOptions,
     workspace: &'a Workspace,
-    aliases: BTreeMap<&'a str, &'a str>,
     registry: LazyRegistry<'a>,
     cache: FindingCache,
     /// The upstreams by URL. Errors are cached, so that an unreachable upstream is only tried once.
@@ -324,7 +313,7 @@ impl Vendorer<'_> {
         if exists {
             self.report.present += 1;
         } else {
-            if !self.command.dry_run {
+            if !self.options.dry_run {
                 create(&path, archive.bytes())
                     .with_context(|| format!("can't write {}", display_path(&path)))?;
             }
@@ -339,13 +328,13 @@ impl Vendorer<'_> {
             .strip_prefix('@')
             .or(repository.strip_prefix("alias:"))
         {
-            Some(alias) => self.aliases.get(alias).with_context(|| {
+            Some(alias) => self.options.aliases.get(alias).with_context(|| {
                 format!("the URL of @{alias} is not known; pass --repo {alias}=URL")
             })?,
             None => repository,
         };
         let open =
-            || Upstream::open(url, self.command.access).map_err(|error| format!("{error:#}"));
+            || Upstream::open(url, self.options.access).map_err(|error| format!("{error:#}"));
         let upstream = self
             .upstreams
             .entry(url.trim_end_matches('/').to_owned())

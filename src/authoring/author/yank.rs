@@ -1,9 +1,9 @@
 //! The `yank` command, which stops ranges from selecting a version and can publish a replacement.
 
-use std::{collections::BTreeSet, str::FromStr};
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
-use charthouse_core::{Kind, Reference, Rule, State, Version, VersionId};
+use charthouse_core::{Kind, Rule, State, Version, VersionId};
 use charthouse_syntax::{document, yaml::Dialect};
 
 use super::{
@@ -16,49 +16,18 @@ use super::{
 
 const SECTION: &str = "yanked";
 
-/// A reference to exactly one version. A bare version is not treated as a range.
-#[derive(Clone)]
-struct ExactReference(VersionId);
-
-impl FromStr for ExactReference {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let Reference { registry, name, .. } = text.parse()?;
-        if registry.is_some() {
-            bail!("only the registry on disk can be edited; drop the part before the `/`");
-        }
-        let spec = text.split_once(':').map_or("", |(_, spec)| spec.trim());
-        match Version::parse_loosely(spec.strip_prefix('=').unwrap_or(spec).trim()) {
-            Ok(version) => Ok(Self(VersionId { name, version })),
-            Err(_) => bail!("name one version, such as {name}:1.0.3, instead of a range"),
-        }
-    }
+/// The options of `yank`.
+pub(crate) struct YankOptions {
+    pub(crate) id: VersionId,
+    /// Why the version is yanked, or `None` to undo the yank.
+    pub(crate) reason: Option<String>,
+    /// Whether the previous good release's content is published as the next patch version.
+    pub(crate) roll_forward: bool,
 }
 
-/// The arguments of `yank`.
-#[derive(clap::Args)]
-pub(crate) struct Yank {
-    /// The version to yank, such as redis:1.0.3
-    #[arg(value_name = "REF")]
-    reference: ExactReference,
-
-    /// Why the version is yanked. Users of the version will see this text
-    #[arg(long, value_name = "TEXT", required_unless_present = "undo")]
-    reason: Option<String>,
-
-    /// Also publish the previous good release's content as the next patch version
-    #[arg(long)]
-    roll_forward: bool,
-
-    /// Undo the yank, so that ranges can select the version again
-    #[arg(long, conflicts_with_all = ["reason", "roll_forward"])]
-    undo: bool,
-}
-
-impl Yank {
+impl YankOptions {
     pub(crate) fn run(&self, workspace: &Workspace) -> Result<EditReport> {
-        let committed = workspace.find_version(&self.reference.0)?;
+        let committed = workspace.find_version(&self.id)?;
         let (id, registry) = (&committed.id, workspace.registry());
         let history = &workspace.timeline.types[&id.name];
         if let Some(broken) = history
@@ -69,8 +38,9 @@ impl Yank {
             bail!("{broken}");
         }
         let reason = self.reason.as_deref().map(str::trim);
+        let is_undo = reason.is_none();
         match registry.state(committed) {
-            _ if self.undo => {}
+            _ if is_undo => {}
             _ if reason == Some("") => bail!("the reason is empty; say what is wrong with {id}"),
             State::Published | State::Yanked => {}
             // Until it is yanked, a version that waits for a dependency stops ranges from falling
@@ -102,7 +72,7 @@ impl Yank {
                 successor.id
             )),
             None if self.roll_forward => notes.push(roll_forward(workspace, id, &mut changes)?),
-            None if !self.undo
+            None if !is_undo
                 && (registry.admission_result(committed).contents.as_ref())
                     .is_some_and(|contents| contents.kind == Kind::Helm) =>
             {
@@ -110,7 +80,7 @@ impl Yank {
             }
             _ => {}
         }
-        let embedders = match self.undo {
+        let embedders = match is_undo {
             true => Vec::new(),
             false => registry.embedders(&BTreeSet::from([id.clone()])),
         };
@@ -122,7 +92,7 @@ impl Yank {
         if outcome.written.is_empty() {
             notes.push(format!(
                 "{id} is {}.",
-                if self.undo {
+                if is_undo {
                     "not yanked"
                 } else {
                     "already yanked"

@@ -16,15 +16,12 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_REDIRECTS: usize = 10;
 
 /// The options for connecting to upstream repositories.
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy)]
 pub(crate) struct UpstreamOptions {
-    /// Use plain HTTP for OCI registries, and allow sending CHARTHOUSE_UPSTREAM_PASSWORD without
-    /// TLS
-    #[arg(long)]
-    pub(super) plain_http: bool,
-
-    #[arg(from_global)]
-    offline: bool,
+    /// Whether OCI registries use plain HTTP, and passwords may be sent without TLS.
+    pub(crate) plain_http: bool,
+    /// Whether every download fails without contacting the upstream.
+    pub(crate) offline: bool,
 }
 
 /// An HTTP client for one upstream.
