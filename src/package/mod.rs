@@ -24,13 +24,17 @@ pub(crate) use helm::{
 };
 pub(crate) use images::{Image, LocatedImage};
 pub(crate) use kcl::{use_local_dependencies, with_path_dependencies};
-pub(crate) use kind::{Contracts, DependencyResolver, Example, Format, Subject};
+#[allow(unused_imports)]
+pub(crate) use kind::OCI_TITLE;
+pub(crate) use kind::{DependencyResolver, Format, Subject};
+pub(crate) use manifest_identity::{Identity, IdentityField};
 use serde_json::json;
 pub(crate) use surface::{Surface, ValueRead};
 pub(crate) use types::{ImportedArchive, Package, Requirement};
 
 use self::required_values::is_unset_required_value;
 
+/// The kinds in order of precedence, for a folder that has the marker files of several.
 const FORMATS: [&dyn Format; 3] = [&helm::Helm, &kcl::Kcl, &dm::Dm];
 
 pub(crate) fn format(kind: Kind) -> &'static dyn Format {
@@ -41,15 +45,39 @@ pub(crate) fn format(kind: Kind) -> &'static dyn Format {
     }
 }
 
+/// Returns the kind of the package `name` and the marker file that shows it. `has_file` tells
+/// whether the package's folder has a file.
+pub(crate) fn detect(
+    name: &Name,
+    has_file: impl Fn(&str) -> bool,
+) -> Option<(&'static dyn Format, String)> {
+    FORMATS.into_iter().find_map(|format| {
+        let mut markers = format.marker_files(name).into_iter();
+        Some((format, markers.find(|marker| has_file(marker))?))
+    })
+}
+
+/// Guesses the name of a package whose kind names it after its files, as a DM template is.
+#[allow(dead_code)]
+pub(crate) fn name_from_paths<'a>(paths: impl Iterator<Item = &'a str>) -> Option<Name> {
+    let paths: Vec<&str> = paths.collect();
+    FORMATS
+        .iter()
+        .find_map(|format| format.name_from_paths(&paths))
+}
+
+/// Returns each manifest that makes a folder a working folder, in order of precedence.
+pub(crate) fn working_manifests() -> impl Iterator<Item = (&'static str, &'static dyn Format)> {
+    (FORMATS.into_iter()).filter_map(|format| Some((format.working_manifest()?, format)))
+}
+
 /// Detects the kind of the version in `folder`, and reads the version.
 pub(crate) fn read(id: &VersionId, folder: Folder, cache: &FindingCache) -> Package {
     let with_kind = |format: &dyn Format, package| Package {
         kind: Some(format.kind()),
         ..package
     };
-    let has = |marker: &String| folder.files.contains_key(marker);
-    let has_marker = |format: &&dyn Format| format.marker_files(&id.name).iter().any(has);
-    if let Some(format) = FORMATS.into_iter().find(has_marker) {
+    if let Some((format, _)) = detect(&id.name, |path| folder.files.contains_key(path)) {
         return with_kind(format, format.read(id, folder, cache));
     }
     for format in FORMATS {

@@ -102,3 +102,33 @@ fn glob_matches(mut parts: &[Part], mut text: &str) -> bool {
         retry = Some((parts, text));
     }
 }
+
+/// A pattern for the files of a folder, as in the `exempt` setting. It also matches every file in a
+/// folder that it matches.
+pub struct PathPattern {
+    glob: Glob,
+    /// Whether it matches from the top of the folder, rather than at any depth.
+    is_anchored: bool,
+}
+
+impl PathPattern {
+    /// Parses a pattern, or returns `None` if it is malformed.
+    pub fn parse(text: &str) -> Option<Self> {
+        let inner = text
+            .trim_start_matches("**/")
+            .trim_end_matches("/**")
+            .trim_end_matches('/');
+        Some(Self {
+            glob: Glob::parse(inner.trim_start_matches('/')).filter(|_| !inner.contains("**"))?,
+            is_anchored: inner.contains('/'),
+        })
+    }
+
+    pub fn matches(&self, path: &str) -> bool {
+        let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        match self.is_anchored {
+            true => folders.chain([path]).any(|path| self.glob.matches(path)),
+            false => path.split('/').any(|name| self.glob.matches(name)),
+        }
+    }
+}

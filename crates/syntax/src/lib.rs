@@ -21,6 +21,13 @@ use charthouse_core::{Finding, Rule};
 
 pub use self::error::SyntaxError;
 
+/// The language of a manifest or a configuration file.
+#[derive(Clone, Copy)]
+pub enum Language {
+    Yaml(yaml::Dialect),
+    Toml,
+}
+
 impl schema::Violation {
     /// Converts the violation to a finding at the position in `document` that it points to.
     pub fn finding(self, rule: Rule, path: &str, document: &document::Document) -> Finding {

@@ -13,22 +13,32 @@ mod schema;
 mod source;
 mod template;
 
-use charthouse_core::{Files, Finding, Folder, Kind, Name, Rule, VersionId};
+use charthouse_core::{Digest, Files, Finding, Folder, Kind, Metadata, Name, Rule, VersionId};
 use charthouse_syntax::{
-    jinja, python,
+    Language, SyntaxError, jinja, python, read_yaml,
     schema::{Contract, PatternSet},
     text,
+    yaml::Dialect,
 };
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 pub(crate) use template::{DmTemplates, ResourceType};
 
 use self::{contract::TemplateContract, schema::TemplateSchema, source::template_path};
-use super::{DependencyResolver, Example, FindingCache, Format, LocatedImage, Package, Subject};
+use super::{
+    FindingCache, Identity, IdentityField, LocatedImage, Package,
+    kind::{
+        DependencyResolver, Distribution, Example, Interface, Labels, OciArtifact, Presentation,
+        Reader, Reviewer, Skeleton, Subject, skeleton,
+    },
+};
 use crate::package::model::{Model, PARAMETERS_MODEL_ID};
 
 pub(super) struct Dm;
 
-impl Format for Dm {
+impl Reader for Dm {
     fn kind(&self) -> Kind {
         Kind::Dm
     }
@@ -95,6 +105,62 @@ impl Format for Dm {
         }
     }
 
+    fn name_from_paths(&self, paths: &[&str]) -> Option<Name> {
+        [".schema", ""].into_iter().find_map(|suffix| {
+            let stems = paths.iter().filter_map(|path| {
+                let path = path.strip_suffix(suffix)?;
+                (path.strip_suffix(".jinja").or(path.strip_suffix(".py"))?)
+                    .parse()
+                    .ok()
+            });
+            let [only] = <[Name; 1]>::try_from(stems.collect::<Vec<_>>()).ok()?;
+            Some(only)
+        })
+    }
+
+    fn manifest(&self, marker: String) -> (String, Language) {
+        (marker + ".schema", Language::Yaml(Dialect::Python))
+    }
+
+    fn identify(&self, manifest: &[u8]) -> Result<Identity, SyntaxError> {
+        let schema = read_yaml(manifest, Dialect::Python)?;
+        let pointer = "/info/version";
+        let text = schema.value.pointer(pointer).and_then(Value::as_str);
+        let text = schema.plain_text(pointer).or(text).map(str::to_owned);
+        Ok(Identity {
+            name: None,
+            version: IdentityField::new(pointer, text, schema.position(pointer)),
+        })
+    }
+}
+
+impl Interface for Dm {
+    fn schema(&self, name: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
+        let schema = TemplateSchema::of(&template_path(name, files), files);
+        to_raw_value(&schema.map_or_else(schema::permissive_schema, |schema| schema.json))
+    }
+
+    fn models(&self, name: &Name, files: &Files) -> Vec<Model> {
+        vec![model::model(name, files)]
+    }
+
+    fn contract(
+        &self,
+        name: &Name,
+        files: &Files,
+        model: Option<&str>,
+    ) -> Option<Box<dyn Contract>> {
+        model
+            .is_none_or(|id| id == PARAMETERS_MODEL_ID)
+            .then_some(())?;
+        Some(Box::new(TemplateContract(TemplateSchema::of(
+            &template_path(name, files),
+            files,
+        ))))
+    }
+}
+
+impl Reviewer for Dm {
     fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
         [review::review(subject), model::review(subject)].concat()
     }
@@ -118,28 +184,31 @@ impl Format for Dm {
     fn images(&self, subject: Subject<'_>) -> Vec<LocatedImage> {
         review::images(subject)
     }
+}
 
-    fn models(&self, name: &Name, files: &Files) -> Vec<Model> {
-        vec![model::model(name, files)]
+impl Distribution for Dm {
+    fn oci_artifact(&self, id: &VersionId, metadata: &Metadata, _: Option<Digest>) -> OciArtifact {
+        OciArtifact {
+            artifact_type: Some("application/vnd.charthouse.dm.template.v1"),
+            ..OciArtifact::standard(id, metadata)
+        }
+    }
+}
+
+impl Presentation for Dm {
+    fn labels(&self) -> Labels {
+        Labels {
+            one: "A Deployment Manager template",
+            many: "DM templates",
+        }
     }
 
-    fn contract(
-        &self,
-        name: &Name,
-        files: &Files,
-        model: Option<&str>,
-    ) -> Option<Box<dyn Contract>> {
-        model
-            .is_none_or(|id| id == PARAMETERS_MODEL_ID)
-            .then_some(())?;
-        Some(Box::new(TemplateContract(TemplateSchema::of(
-            &template_path(name, files),
-            files,
-        ))))
-    }
-
-    fn schema(&self, name: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
-        let schema = TemplateSchema::of(&template_path(name, files), files);
-        to_raw_value(&schema.map_or_else(schema::permissive_schema, |schema| schema.json))
+    fn skeleton(&self) -> Skeleton {
+        skeleton![
+            "NAME.jinja",
+            "NAME.jinja.schema",
+            "README.md",
+            "example.yaml"
+        ]
     }
 }

@@ -14,7 +14,7 @@ use charthouse_syntax::{
 };
 use serde_json::{Map, Value};
 
-use crate::package::{Requirement, builtin_schemas, manifest_identity::IdentityField};
+use crate::package::{Identity, IdentityField, Requirement, builtin_schemas};
 
 pub(super) const CHART: &str = "Chart.yaml";
 pub(super) const REQUIREMENTS: &str = "requirements.yaml";
@@ -39,17 +39,13 @@ impl Manifest {
         findings: &mut Vec<Finding>,
     ) -> Option<Self> {
         let chart = load(files, CHART, &builtin_schemas::CHART, findings)?;
-        let (name, version) = (text(&chart.value["name"]), text(&chart.value["version"]));
-        let identity_field = |text, key| IdentityField {
-            path: CHART,
-            text,
-            at: chart.position(key),
-        };
+        let mut identity = identity(&chart);
+        for field in identity.name.iter_mut().chain([&mut identity.version]) {
+            field.text = field.text.as_deref().map(single_line);
+        }
         if let Some(id) = expected {
-            findings.extend(identity_field(&name, "/name").check_name(&id.name));
-            if let Some(mut mismatch) =
-                identity_field(&version, "/version").check_version(&id.version)
-            {
+            findings.extend(identity.check_name(CHART, &id.name));
+            if let Some(mut mismatch) = identity.check_version(CHART, &id.version) {
                 if let Some(cause) = check_unquoted(&chart, "version") {
                     (mismatch.message, mismatch.help) = (cause.message, cause.help);
                 }
@@ -57,11 +53,11 @@ impl Manifest {
             }
             findings.extend(check_unquoted(&chart, "appVersion"));
         }
-        let version = Version::parse_loosely(&version).inspect_err(|error| {
+        let version = Version::parse_loosely(identity.version.as_str()).inspect_err(|error| {
             if expected.is_none() {
                 let finding =
                     Finding::new(Rule::ManifestInvalid, CHART, &error.message, &error.help);
-                findings.push(finding.at(chart.position("/version")));
+                findings.push(finding.at(identity.version.at));
             }
         });
 
@@ -86,11 +82,27 @@ impl Manifest {
         let lock = lock.unwrap_or_default();
         let requirements = requirements(&metadata.dependencies, &lock, path, declared, findings);
         Some(Self {
-            name,
+            name: identity.name.and_then(|name| name.text).unwrap_or_default(),
             version: version.ok()?,
             metadata,
             requirements,
         })
+    }
+}
+
+/// Reads the name and the version from a parsed `Chart.yaml`.
+pub(super) fn identity(chart: &Document) -> Identity {
+    let field = |pointer| {
+        let found = match_key_case(&chart.value, pointer);
+        let text = chart.value.pointer(&found).and_then(helm_string);
+        IdentityField {
+            unquoted: chart.plain_text(&found).map(str::to_owned),
+            ..IdentityField::new(pointer, text, chart.position(&found))
+        }
+    };
+    Identity {
+        name: Some(field("/name")),
+        version: field("/version"),
     }
 }
 
@@ -166,7 +178,10 @@ fn check_unquoted(chart: &Document, key: &str) -> Option<Finding> {
 
 /// Returns a field as Helm stores it after loading: a string on a single line.
 pub(super) fn text(value: &Value) -> String {
-    let text = helm_string(value).unwrap_or_default();
+    single_line(&helm_string(value).unwrap_or_default())
+}
+
+fn single_line(text: &str) -> String {
     let spaced = text
         .chars()
         .map(|c| if c.is_whitespace() { ' ' } else { c });

@@ -16,6 +16,7 @@ mod imported;
 mod layout;
 mod manifest;
 mod model;
+mod oci;
 mod prose;
 mod review;
 mod schema;
@@ -25,8 +26,8 @@ mod undeclared;
 mod values;
 mod values_check;
 
-use charthouse_core::{Files, Finding, Folder, Kind, Metadata, Name, VersionId};
-use charthouse_syntax::{read_yaml, schema::Contract, yaml::Dialect};
+use charthouse_core::{Digest, Files, Finding, Folder, Kind, Metadata, Name, VersionId};
+use charthouse_syntax::{Language, SyntaxError, read_yaml, schema::Contract, yaml::Dialect};
 pub(crate) use imported::{IMPORT_METADATA_FILE, is_archive_of, read_vendored};
 pub(crate) use layout::strip_subchart_prefix;
 pub(crate) use manifest::match_key_case;
@@ -34,14 +35,17 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use self::{chart::ChartReader, schema::ValuesSchema};
 use super::{
-    Contracts, DependencyResolver, Example, FindingCache, Format, LocatedImage, Package, Subject,
-    Surface,
+    FindingCache, Identity, LocatedImage, Package, Surface,
+    kind::{
+        Contracts, DependencyResolver, Distribution, Example, Interface, Labels, OciArtifact,
+        Presentation, Reader, Reviewer, Skeleton, Subject, skeleton,
+    },
 };
 use crate::package::model::{Model, PARAMETERS_MODEL_ID};
 
 pub(super) struct Helm;
 
-impl Format for Helm {
+impl Reader for Helm {
     fn kind(&self) -> Kind {
         Kind::Helm
     }
@@ -68,50 +72,25 @@ impl Format for Helm {
         Some(imported::read_imported(id, folder, file, cache))
     }
 
-    fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
-        [
-            review::review(subject),
-            docs::review(subject),
-            crds::check_readable(subject.files),
-        ]
-        .concat()
+    fn manifest(&self, marker: String) -> (String, Language) {
+        (marker, Language::Yaml(Dialect::Helm))
     }
 
-    fn check_dependency_values(
-        &self,
-        subject: Subject<'_>,
-        folder: &Files,
-        _: DependencyResolver<'_>,
-    ) -> Vec<Finding> {
-        dependency_values::check(subject.files, &values::examples(folder))
+    fn identify(&self, manifest: &[u8]) -> Result<Identity, SyntaxError> {
+        Ok(manifest::identity(&read_yaml(manifest, Dialect::Helm)?))
     }
 
-    fn surface(&self, files: &Files, metadata: &Metadata) -> Surface {
-        surface::of(files, metadata)
+    fn working_manifest(&self) -> Option<&'static str> {
+        Some(manifest::CHART)
     }
+}
 
-    fn is_library(&self, metadata: &Metadata) -> bool {
-        manifest::is_library(metadata)
-    }
-
-    fn required_value_message<'a>(&self, error: &'a str, files: &Files) -> Option<&'a str> {
-        templates::required_message(error, files)
-    }
-
-    fn examples(&self, _: &Name, folder: &Files) -> Vec<Example> {
-        let read = |bytes: &[u8]| read_yaml(bytes, Dialect::Helm).map(|document| document.value);
-        let examples = values::examples(folder).into_iter();
-        examples
-            .map(|(path, blob)| (path.into(), read(blob.bytes())))
-            .collect()
-    }
-
-    fn dialect(&self) -> Dialect {
-        Dialect::Helm
-    }
-
-    fn images(&self, subject: Subject<'_>) -> Vec<LocatedImage> {
-        review::images(subject.files)
+impl Interface for Helm {
+    fn schema(&self, _: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
+        to_raw_value(&match ValuesSchema::of(files) {
+            Some(schema) => schema.bundled,
+            None => model::permissive_schema(files),
+        })
     }
 
     fn models(&self, _: &Name, files: &Files) -> Vec<Model> {
@@ -140,22 +119,105 @@ impl Format for Helm {
         }
     }
 
-    fn contracts<'a>(&'a self, _: &'a Name, files: &'a Files, ids: &[&str]) -> Contracts<'a> {
-        let mut resources = crds::CrdSchemas::read(files, ids);
-        Box::new(move |id| Some(Box::new(resources.take(id)?)))
-    }
-
     fn exceeded_contract_limit(&self, files: &Files) -> Option<String> {
         chart_tree::Chart::read(files)
             .err()
             .map(|error| error.to_string())
     }
 
-    fn schema(&self, _: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
-        to_raw_value(&match ValuesSchema::of(files) {
-            Some(schema) => schema.bundled,
-            None => model::permissive_schema(files),
-        })
+    fn contracts<'a>(&'a self, _: &'a Name, files: &'a Files, ids: &[&str]) -> Contracts<'a> {
+        let mut resources = crds::CrdSchemas::read(files, ids);
+        Box::new(move |id| Some(Box::new(resources.take(id)?)))
+    }
+
+    fn surface(&self, files: &Files, metadata: &Metadata) -> Surface {
+        surface::of(files, metadata)
+    }
+
+    fn is_library(&self, metadata: &Metadata) -> bool {
+        manifest::is_library(metadata)
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Helm
+    }
+
+    fn may_define_models(&self, files: &Files) -> bool {
+        (files.keys()).any(|path| path.starts_with("crds/") || path.contains("/crds/"))
+    }
+}
+
+impl Reviewer for Helm {
+    fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
+        [
+            review::review(subject),
+            docs::review(subject),
+            crds::check_readable(subject.files),
+        ]
+        .concat()
+    }
+
+    fn check_dependency_values(
+        &self,
+        subject: Subject<'_>,
+        folder: &Files,
+        _: DependencyResolver<'_>,
+    ) -> Vec<Finding> {
+        dependency_values::check(subject.files, &values::examples(folder))
+    }
+
+    fn required_value_message<'a>(&self, error: &'a str, files: &Files) -> Option<&'a str> {
+        templates::required_message(error, files)
+    }
+
+    fn examples(&self, _: &Name, folder: &Files) -> Vec<Example> {
+        let read = |bytes: &[u8]| read_yaml(bytes, Dialect::Helm).map(|document| document.value);
+        let examples = values::examples(folder).into_iter();
+        examples
+            .map(|(path, blob)| (path.into(), read(blob.bytes())))
+            .collect()
+    }
+
+    fn images(&self, subject: Subject<'_>) -> Vec<LocatedImage> {
+        review::images(subject.files)
+    }
+}
+
+impl Distribution for Helm {
+    fn oci_artifact(&self, id: &VersionId, metadata: &Metadata, _: Option<Digest>) -> OciArtifact {
+        oci::artifact(id, metadata)
+    }
+
+    fn signature_media_type(&self) -> Option<&'static str> {
+        Some(oci::PROVENANCE)
+    }
+
+    fn is_in_helm_index(&self) -> bool {
+        true
+    }
+
+    fn embeds_dependencies(&self) -> bool {
+        true
+    }
+}
+
+impl Presentation for Helm {
+    fn labels(&self) -> Labels {
+        Labels {
+            one: "A Helm chart",
+            many: "Helm charts",
+        }
+    }
+
+    fn skeleton(&self) -> Skeleton {
+        skeleton![
+            "Chart.yaml",
+            "README.md",
+            "values.yaml",
+            "values.schema.json",
+            "ci/example-values.yaml",
+            "templates/configmap.yaml"
+        ]
     }
 }
 

@@ -5,20 +5,28 @@ use std::collections::HashMap;
 use charthouse_core::{
     Files, Finding, Level, PackagePath, Rule, VersionId, selection::abbreviate_list,
 };
-use charthouse_syntax::{document, text, toml::Table};
+use charthouse_syntax::{document, glob::PathPattern, text, toml::Table};
 use serde_json::Value;
 
 use super::{
     dependencies::{self, dependency},
     mod_file::{LOCK, MANIFEST, read_table},
 };
-use crate::{
-    package::{
-        Package, Requirement, builtin_schemas, ignored::KeyChecker,
-        manifest_identity::IdentityField,
-    },
-    registry::history::settings::matches_any_pattern,
+use crate::package::{
+    Identity, IdentityField, Package, Requirement, builtin_schemas, ignored::KeyChecker,
 };
+
+/// Reads the name and the version from a parsed `kcl.mod`.
+pub(super) fn identity(table: &Table<'_>) -> Identity {
+    let field = |pointer| {
+        let text = table.value.pointer(pointer).and_then(Value::as_str);
+        IdentityField::new(pointer, text.map(str::to_owned), table.position(pointer))
+    };
+    Identity {
+        name: Some(field("/package/name")),
+        version: field("/package/version"),
+    }
+}
 
 /// Fills in `package` from the manifest among its files.
 pub(super) fn read(id: &VersionId, package: &mut Package) {
@@ -48,22 +56,15 @@ pub(super) fn read(id: &VersionId, package: &mut Package) {
                 .at(at)
             }));
     }
-    let field = |pointer: &str| {
-        table
-            .value
-            .pointer(pointer)
-            .and_then(Value::as_str)
-            .unwrap_or("")
-    };
-    let identity_field = |pointer| IdentityField {
-        path: MANIFEST,
-        text: field(pointer),
-        at: table.position(pointer),
-    };
-    let name = identity_field("/package/name").check_name(&id.name);
-    let version = identity_field("/package/version").check_version(&id.version);
-    package.findings.extend(name.into_iter().chain(version));
-    package.metadata.description = field("/package/description").trim().to_owned();
+    let identity = identity(&table);
+    package
+        .findings
+        .extend(identity.check_name(MANIFEST, &id.name));
+    package
+        .findings
+        .extend(identity.check_version(MANIFEST, &id.version));
+    let description = table.value["package"]["description"].as_str();
+    package.metadata.description = description.unwrap_or_default().trim().to_owned();
     package
         .findings
         .extend(dependencies::check_versions(&table));
@@ -116,12 +117,11 @@ pub(super) fn ignored_keys(files: &Files) -> Vec<Finding> {
         else {
             continue;
         };
+        let patterns: Vec<PathPattern> = (patterns.iter())
+            .filter_map(|pattern| PathPattern::parse(pattern.as_str()?.trim_start_matches("./")))
+            .collect();
         let is_left_out = |path: &&PackagePath| {
-            let patterns = patterns.iter().filter_map(Value::as_str);
-            let is_listed = matches_any_pattern(
-                patterns.map(|pattern| pattern.trim_start_matches("./")),
-                path,
-            );
+            let is_listed = patterns.iter().any(|pattern| pattern.matches(path));
             is_listed == (key == "exclude") && ![MANIFEST, LOCK].contains(&path.as_str())
         };
         let left_out: Vec<_> = files.keys().filter(is_left_out).collect();

@@ -9,6 +9,7 @@ mod manifest;
 mod mod_file;
 mod models;
 mod module;
+mod oci;
 mod schema;
 mod scope;
 mod skipped;
@@ -17,18 +18,26 @@ mod tests;
 
 use std::cell::LazyCell;
 
-use charthouse_core::{Files, Finding, Folder, Kind, Name, VersionId};
-use charthouse_syntax::schema::Contract;
+use charthouse_core::{
+    Dependency, Digest, Files, Finding, Folder, Kind, Metadata, Name, VersionId,
+};
+use charthouse_syntax::{Language, SyntaxError, schema::Contract, text, tgz::Layout, toml::Table};
 pub(crate) use dependencies::{use_local_dependencies, with_path_dependencies};
 use serde_json::value::RawValue;
 
 use self::module::Module;
-use super::{Contracts, FindingCache, Format, Package, Subject};
+use super::{
+    FindingCache, Identity, Package,
+    kind::{
+        Contracts, Distribution, Interface, Labels, OciArtifact, Presentation, Reader, Reviewer,
+        Skeleton, Subject, skeleton,
+    },
+};
 use crate::package::model::Model;
 
 pub(super) struct Kcl;
 
-impl Format for Kcl {
+impl Reader for Kcl {
     fn kind(&self) -> Kind {
         Kind::Kcl
     }
@@ -51,6 +60,60 @@ impl Format for Kcl {
         package
     }
 
+    fn manifest(&self, marker: String) -> (String, Language) {
+        (marker, Language::Toml)
+    }
+
+    fn identify(&self, manifest: &[u8]) -> Result<Identity, SyntaxError> {
+        Ok(manifest::identity(&Table::parse(text::decode(manifest)?)?))
+    }
+
+    fn working_manifest(&self) -> Option<&'static str> {
+        Some(mod_file::MANIFEST)
+    }
+
+    fn has_release_line_folders(&self) -> bool {
+        true
+    }
+}
+
+impl Interface for Kcl {
+    fn schema(&self, _: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
+        schema::for_module(&Module::read(files))
+    }
+
+    fn models(&self, _: &Name, files: &Files) -> Vec<Model> {
+        models::all(&Module::read(files))
+    }
+
+    /// A KCL schema already rejects unknown keys, and its module may be very large.
+    fn model_for_typos(&self, _: &Name, _: &Files, _: &str) -> Option<Model> {
+        None
+    }
+
+    fn contract(&self, _: &Name, files: &Files, model: Option<&str>) -> Option<Box<dyn Contract>> {
+        contract::of(&Module::read(files), model)
+    }
+
+    fn contracts<'a>(&'a self, _: &'a Name, files: &'a Files, _: &[&str]) -> Contracts<'a> {
+        let module = LazyCell::new(|| Module::read(files));
+        Box::new(move |id| contract::of(&module, Some(id)))
+    }
+
+    fn is_library_without_contract(&self) -> bool {
+        true
+    }
+
+    fn has_parameters(&self) -> bool {
+        false
+    }
+
+    fn may_define_models(&self, _: &Files) -> bool {
+        true
+    }
+}
+
+impl Reviewer for Kcl {
     fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
         let undescribed =
             subject.check_description(mod_file::MANIFEST, "add `description` under `[package]`");
@@ -64,30 +127,45 @@ impl Format for Kcl {
             .chain(docs::check(&Module::read(subject.files)))
             .collect()
     }
+}
 
-    fn models(&self, _: &Name, files: &Files) -> Vec<Model> {
-        models::all(&Module::read(files))
+impl Distribution for Kcl {
+    /// kpm expects `kcl.mod` at the root of the archive.
+    fn archive_layout(&self) -> Layout {
+        Layout::Flat
     }
 
-    /// A KCL schema already rejects unknown keys, and its module may be very large.
-    fn model_for_typos(&self, _: &Name, _: &Files, _: &str) -> Option<Model> {
-        None
+    fn checksum(&self, files: &Files) -> Option<Digest> {
+        Some(oci::checksum(files))
     }
 
-    fn is_library_without_contract(&self) -> bool {
-        true
+    fn oci_artifact(
+        &self,
+        id: &VersionId,
+        metadata: &Metadata,
+        checksum: Option<Digest>,
+    ) -> OciArtifact {
+        oci::artifact(id, metadata, checksum)
     }
 
-    fn contract(&self, _: &Name, files: &Files, model: Option<&str>) -> Option<Box<dyn Contract>> {
-        contract::of(&Module::read(files), model)
+    fn use_local_dependencies(
+        &self,
+        files: &mut Files,
+        folder_of: &dyn Fn(&Dependency) -> Option<String>,
+    ) -> anyhow::Result<()> {
+        use_local_dependencies(files, folder_of)
+    }
+}
+
+impl Presentation for Kcl {
+    fn labels(&self) -> Labels {
+        Labels {
+            one: "A KCL module",
+            many: "KCL modules",
+        }
     }
 
-    fn contracts<'a>(&'a self, _: &'a Name, files: &'a Files, _: &[&str]) -> Contracts<'a> {
-        let module = LazyCell::new(|| Module::read(files));
-        Box::new(move |id| contract::of(&module, Some(id)))
-    }
-
-    fn schema(&self, _: &Name, files: &Files) -> serde_json::Result<Box<RawValue>> {
-        schema::for_module(&Module::read(files))
+    fn skeleton(&self) -> Skeleton {
+        skeleton!["kcl.mod", "README.md", "main.k"]
     }
 }

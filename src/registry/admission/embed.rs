@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use charthouse_core::{
-    DependencySource, Finding, Kind, Rule, State, VersionId, files, files::CopyError, limits,
+    DependencySource, Finding, Rule, State, VersionId, files, files::CopyError, limits,
 };
 
 use super::{
@@ -188,7 +188,7 @@ impl Validator<'_> {
 
 /// Copies `child` into `folder` of `parent`. Two aliases of one version share a copy.
 fn add_subchart(parent: &mut Contents, folder: &str, child: &Contents) -> EmbedResult<()> {
-    if child.kind != Kind::Helm {
+    if child.kind != parent.kind {
         return reject(
             Rule::DependencyMissing,
             "it is not a chart",

@@ -3,31 +3,24 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use charthouse_core::{
-    Blob, Files, Finding, ObjectId, ParseError, Position, Rule, Version, VersionId, limits,
-};
-use charthouse_syntax::{
-    SyntaxError,
-    glob::Glob,
-    read_yaml, text,
-    toml::Table,
-    yaml::{Dialect, helm_string},
-};
-use serde_json::Value;
+use charthouse_core::{Files, Finding, ObjectId, Rule, Version, VersionId, limits};
+use charthouse_syntax::glob::Glob;
 
 use super::{
     changes::TreeComparer,
-    layout::{CHART_MANIFEST, MANIFESTS, MODULE_MANIFEST, TYPES_FOLDER, VENDOR_FOLDER},
+    layout::{TYPES_FOLDER, VENDOR_FOLDER},
     objects::{ObjectReadError, Objects},
     tree::TreeNode,
 };
+use crate::package::{self, Format};
 
 /// One pattern of the `sources` setting.
 #[derive(Clone, Debug)]
 pub(super) struct SourcePattern {
     pub(super) text: String,
     segments: Vec<Glob>,
-    manifests: &'static [&'static str],
+    /// Whether the pattern only finds the kinds that keep a folder for each release line.
+    release_lines_only: bool,
 }
 
 impl SourcePattern {
@@ -42,7 +35,7 @@ impl SourcePattern {
         Some(Self {
             text: text.to_owned(),
             segments: segments.collect::<Option<_>>()?,
-            manifests: &MANIFESTS,
+            release_lines_only: false,
         })
     }
 
@@ -52,7 +45,7 @@ impl SourcePattern {
     /// Charts at that depth are more often examples and test data.
     pub(super) fn assumed() -> Vec<Self> {
         let modules = Self::parse("*/*").map(|pattern| Self {
-            manifests: &[MODULE_MANIFEST],
+            release_lines_only: true,
             ..pattern
         });
         [".", "*", "charts/*"]
@@ -141,14 +134,11 @@ impl<'a> WorkingFolderScanner<'a> {
         let (complete, deeper): (Vec<&SourcePattern>, Vec<_>) = patterns
             .iter()
             .partition(|pattern| pattern.segments.len() == path.len());
-        if let Some(manifests) = complete
-            .iter()
-            .map(|pattern| pattern.manifests)
-            .max_by_key(|pattern| pattern.len())
-        {
+        if !complete.is_empty() {
+            let release_lines_only = complete.iter().all(|pattern| pattern.release_lines_only);
             let folder = path.join("/");
             let content = self
-                .content(manifests, new_node)
+                .content(release_lines_only, new_node)
                 .unwrap_or_else(WorkingFolderState::Unreadable);
             found.push((folder, content));
         }
@@ -175,22 +165,22 @@ impl<'a> WorkingFolderScanner<'a> {
 
     fn content(
         &mut self,
-        manifests: &[&str],
+        release_lines_only: bool,
         node: Option<TreeNode>,
     ) -> Result<WorkingFolderState, ObjectReadError> {
         let Some(node) = node else {
             return Ok(WorkingFolderState::NoPackage);
         };
         let tree = self.objects.tree(node.id)?;
-        let manifest = manifests
-            .iter()
-            .find_map(|name| Some((*name, tree.get(name)?)));
-        let Some((file, manifest)) = manifest else {
+        let manifest = package::working_manifests()
+            .filter(|(_, format)| !release_lines_only || format.has_release_line_folders())
+            .find_map(|(file, format)| Some((file, format, tree.get(file)?)));
+        let Some((file, format, manifest)) = manifest else {
             return Ok(WorkingFolderState::NoPackage);
         };
         let identity = match self.identities.entry(manifest.id) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(read_identity(self.objects, file, manifest)?),
+            Entry::Vacant(new) => new.insert(read_identity(self.objects, format, file, manifest)?),
         };
         Ok(
             (identity.clone()).map_or_else(WorkingFolderState::InvalidManifest, |id| {
@@ -202,6 +192,7 @@ impl<'a> WorkingFolderScanner<'a> {
 
 fn read_identity(
     objects: &Objects,
+    format: &dyn Format,
     file: &str,
     node: TreeNode,
 ) -> Result<ManifestIdentity, ObjectReadError> {
@@ -210,7 +201,11 @@ fn read_identity(
         let finding = Finding::new(Rule::ManifestInvalid, file, message, "replace it with one");
         return Ok(Err(finding.into()));
     }
-    Ok(manifest_identity(file, &objects.blob(node.id)?))
+    Ok(manifest_identity(
+        format,
+        file,
+        objects.blob(node.id)?.bytes(),
+    ))
 }
 
 /// Returns the version that an archive's manifest declares, and the versions that may be embedded
@@ -218,7 +213,8 @@ fn read_identity(
 pub(crate) fn declared_versions(files: &Files) -> impl Iterator<Item = VersionId> {
     files.iter().filter_map(|(path, blob)| {
         let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
-        let id = manifest_identity(MANIFESTS.into_iter().find(|name| *name == file)?, blob).ok()?;
+        let (_, format) = package::working_manifests().find(|(manifest, _)| *manifest == file)?;
+        let id = manifest_identity(format, file, blob.bytes()).ok()?;
         let embedded_at = format!("charts/{}-{}", id.name, id.version);
         (folder.is_empty() || folder.ends_with(&embedded_at)).then_some(id)
     })
@@ -227,64 +223,14 @@ pub(crate) fn declared_versions(files: &Files) -> impl Iterator<Item = VersionId
 /// Returns `version` as it is written in the manifest among `files`, if that omits parts, as `1.2`
 /// does.
 pub(crate) fn short_version(version: &Version, files: &Files) -> Option<Box<str>> {
-    let mut manifests = MANIFESTS.iter().filter(|_| version.patch() == 0);
-    let (file, blob) = manifests.find_map(|file| Some((file, files.get(*file)?)))?;
-    let [_, (text, _)] = identity_fields(file, blob).ok()?;
+    let mut manifests = package::working_manifests().filter(|_| version.patch() == 0);
+    let (format, blob) = manifests.find_map(|(file, format)| Some((format, files.get(file)?)))?;
+    let text = format.identify(blob.bytes()).ok()?.version.text;
     let is_short = |text: &String| text.matches('.').count() < 2 && !text.contains(['-', '+']);
     text.filter(is_short).map(Into::into)
 }
 
-/// The value of a manifest's key, and its position.
-type ManifestField = (Option<String>, Position);
-
-/// Reads the name and the version from a manifest. Admission validates the rest.
-fn identity_fields(file: &str, blob: &Blob) -> Result<[ManifestField; 2], Box<Finding>> {
-    let to_finding = |error: SyntaxError| error.into_finding(Rule::ManifestInvalid, file);
-    Ok(match file {
-        CHART_MANIFEST => {
-            let chart = read_yaml(blob.bytes(), Dialect::Helm).map_err(to_finding)?;
-            ["name", "version"].map(|key| {
-                // Helm accepts keys in any letter case, and the last one in byte order wins.
-                let keys = chart.value.as_object().into_iter().flatten();
-                let field = keys
-                    .filter(|(found, _)| found.eq_ignore_ascii_case(key))
-                    .max_by_key(|(found, _)| *found);
-                (
-                    field.and_then(|(_, value)| helm_string(value)),
-                    chart.position(&format!("/{key}")),
-                )
-            })
-        }
-        _ => {
-            let table = text::decode(blob.bytes())
-                .and_then(Table::parse)
-                .map_err(to_finding)?;
-            ["/package/name", "/package/version"].map(|key| {
-                (
-                    table
-                        .value
-                        .pointer(key)
-                        .and_then(Value::as_str)
-                        .map(str::to_owned),
-                    table.position(key),
-                )
-            })
-        }
-    })
-}
-
-fn manifest_identity(file: &str, blob: &Blob) -> ManifestIdentity {
-    let [name, version] = identity_fields(file, blob)?;
-    let invalid = |rule, position| {
-        move |error: ParseError| Finding::new(rule, file, error.message, error.help).at(position)
-    };
-    Ok(VersionId {
-        name: name
-            .0
-            .unwrap_or_default()
-            .parse()
-            .map_err(invalid(Rule::NameInvalid, name.1))?,
-        version: Version::parse_loosely(&version.0.unwrap_or_default())
-            .map_err(invalid(Rule::VersionInvalid, version.1))?,
-    })
+fn manifest_identity(format: &dyn Format, file: &str, bytes: &[u8]) -> ManifestIdentity {
+    let identity = format.identify(bytes);
+    (identity.map_err(|error| error.into_finding(Rule::ManifestInvalid, file))?).parse(file)
 }

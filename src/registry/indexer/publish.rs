@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{errors::DamagedArchives, removals::Removals};
 use crate::{
-    package::ImportedArchive,
+    package::{self, ImportedArchive},
     registry::{
         admission::{AdmissionResult, Contents, Validator},
         history::{self, CommittedVersion, Objects, Timeline},
@@ -197,6 +197,11 @@ fn archive_bytes(
 ) -> Result<Bytes> {
     Ok(match imported {
         Some(imported) => imported.archive.bytes().clone(),
-        None => tgz::pack(&id.name, contents.kind.into(), &contents.files)?.into(),
+        None => tgz::pack(
+            &id.name,
+            package::format(contents.kind).archive_layout(),
+            &contents.files,
+        )?
+        .into(),
     })
 }

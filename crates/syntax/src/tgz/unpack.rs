@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use charthouse_core::{Blob, Digest, Files, Kind, PathError, files, limits, shorten};
+use charthouse_core::{Blob, Digest, Files, PathError, files, limits, shorten};
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 
@@ -36,14 +36,14 @@ pub enum UnpackError {
 /// files.
 pub fn unpack_verified(
     archive: &[u8],
-    kind: Kind,
+    layout: impl Into<Layout>,
     sha256: Digest,
     digest: Digest,
 ) -> Result<Files, UnpackError> {
     if Digest::of(archive) != sha256 {
         return Err(UnpackError::ChecksumMismatch(sha256));
     }
-    let files = unpack(archive, kind.into())?;
+    let files = unpack(archive, layout.into())?;
     match files::content_digest(&files) == digest {
         true => Ok(files),
         false => Err(UnpackError::ContentDigestMismatch(digest)),

@@ -1,0 +1,2 @@
+# The text that the ConfigMap holds.
+greeting: Hello

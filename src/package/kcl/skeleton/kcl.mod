@@ -1,0 +1,4 @@
+[package]
+name = "@NAME@"
+version = "@VERSION@"
+description = "A schema that describes a greeting."
