@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{CommandContext, CommandStatus, output::TextOutput};
-use crate::authoring::{
+use crate::registry::history::TYPES_FOLDER;
+use crate::authoring::{gitignore::unignore_help, 
     author::{DownloadReport, ImportOptions, VendorOptions, Workspace},
     upstream::UpstreamOptions,
 };
@@ -82,6 +83,10 @@ impl Upstream {
             "{bar:30} {human_pos} of {human_len} versions, {elapsed}",
         )?;
         let progress = ProgressBar::new(0).with_style(style);
+        let folder = match self {
+            Self::Vendor { .. } => "vendor",
+            Self::Import { .. } => TYPES_FOLDER,
+        };
         let downloads = match self {
             Self::Vendor {
                 history,
@@ -112,7 +117,7 @@ impl Upstream {
         let downloads = downloads?;
         context
             .out
-            .print(&downloads, |text| describe(&downloads, text))?;
+            .print(&downloads, |text| describe(&downloads, folder, text))?;
         Ok(downloads.skipped.is_empty().into())
     }
 }
@@ -127,7 +132,8 @@ fn parse_aliases(pairs: &[String]) -> Result<BTreeMap<String, String>> {
     pairs.iter().map(parse).collect()
 }
 
-fn describe(downloads: &DownloadReport, text: &mut TextOutput) {
+/// Describes the archives that were downloaded into the registry's top-level `folder`.
+fn describe(downloads: &DownloadReport, folder: &str, text: &mut TextOutput) {
     let action = if downloads.dry_run {
         "would create"
     } else {
@@ -163,8 +169,9 @@ fn describe(downloads: &DownloadReport, text: &mut TextOutput) {
     }
     if let Some(first) = downloads.ignored.first() {
         text.heading(&format!(
-            "Warning: git ignores {} of the archives, such as {first}. Add `!**/vendor/**` and `!**/types/*/*/*.tgz` to .gitignore, or use `git add --force`.",
-            downloads.ignored.len()
+            "Warning: git ignores {} of the archives, such as {first}. To commit them, {}.",
+            downloads.ignored.len(),
+            unignore_help(folder)
         ));
     }
 }

@@ -17,7 +17,7 @@ use super::{
     paths::display_path,
 };
 use crate::{
-    authoring::upstream::{Upstream, UpstreamOptions},
+    authoring::{gitignore, upstream::{Upstream, UpstreamOptions}},
     package::{self, FindingCache, Package, Requirement},
     registry::{
         admission::LazyRegistry,
@@ -70,20 +70,8 @@ impl DownloadReport {
         });
     }
 
-    /// Records `path` if git ignores it. Chart repositories often ignore `*.tgz`, and `git add`
-    /// would then silently skip the archive.
     pub(super) fn record_if_ignored(&mut self, path: &Path) {
-        let is_ignored = || {
-            let git =
-                git2::Repository::discover(path.ancestors().find(|ancestor| ancestor.is_dir())?)
-                    .ok()?;
-            let relative = path.strip_prefix(git.workdir()?).ok()?;
-            Some(
-                git.is_path_ignored(relative).ok()?
-                    && git.index().ok()?.get_path(relative, 0).is_none(),
-            )
-        };
-        if is_ignored() == Some(true) {
+        if gitignore::is_skipped(path) {
             self.ignored.push(display_path(path));
         }
     }

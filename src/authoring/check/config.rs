@@ -40,18 +40,25 @@ pub(super) fn findings(
         }
     }
     new.extend(dropped_settings(proposal));
-    let old: BTreeSet<_> = (old.iter())
-        .map(|finding| (finding.rule, &finding.path, &finding.message))
-        .collect();
+    let old: BTreeSet<_> = old.iter().map(identity).collect();
     let mut introduced = Vec::new();
     for finding in new {
         // An edit to a settings file that is still invalid would have no effect, so it must fail.
-        let is_old = old.contains(&(finding.rule, &finding.path, &finding.message))
+        let is_old = old.contains(&identity(&finding))
             && (finding.rule != Rule::SettingsInvalid
                 || proposal.in_base(&finding.path)? == proposal.in_result(&finding.path)?);
         introduced.extend((all || !is_old).then_some(finding));
     }
     Ok(introduced)
+}
+
+/// Returns the parts of `finding` that stay the same as long as its cause does. An unrelated change
+/// may move its line, or alter the number that its help suggests.
+///
+/// The message tells apart two problems in one file. Both sides are worded by this run, and are
+/// only compared for equality, so rewording a message can't change the result.
+fn identity(finding: &Finding) -> (Rule, &str, &str) {
+    (finding.rule, &finding.path, &finding.message)
 }
 
 /// Maps each version that the change removes to the versions that embed it.

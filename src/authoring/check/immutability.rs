@@ -4,6 +4,7 @@ use std::{cell::LazyCell, collections::HashMap, sync::Arc};
 
 use anyhow::Result;
 use charthouse_core::{Finding, ObjectId, Position, Rule, State};
+use charthouse_syntax::text::Locator;
 
 use crate::registry::{
     admission::LazyRegistry,
@@ -192,9 +193,8 @@ pub(super) fn first_difference(objects: &Objects, edit: &Edit) -> Option<Positio
         .take_while(|(a, b)| a == b)
         .count()
         .min(new.len().saturating_sub(1));
-    let line = new[..common_length].iter().filter(|&&b| b == b'\n').count() + 1;
-    (old != new && !new.contains(&0)).then_some(Position {
-        line: line.try_into().ok()?,
+    (old != new && !new.contains(&0)).then(|| Position {
+        line: Locator::new(new).locate(common_length).line,
         column: 1,
     })
 }

@@ -6,6 +6,7 @@ use charthouse_core::{Finding, Rule, State, Version};
 
 use super::Proposal;
 use crate::{
+    authoring::gitignore,
     package::Requirement,
     registry::{
         admission::LazyRegistry,
@@ -57,15 +58,15 @@ pub(super) fn ignored_archives(
     proposal: &Proposal,
     after: &LazyRegistry<'_>,
 ) -> Vec<Finding> {
-    let Ok(git) = git2::Repository::discover(root) else {
+    let Ok(root) = root.canonicalize() else {
         return Vec::new();
     };
     let timeline = after.timeline;
     let ignored_in = |top: &str, depth: usize| {
-        let mut paths = find_archives(root, top, depth);
+        let mut paths = find_archives(&root, top, depth);
         paths.retain(|path| {
             matches!(proposal.in_result(path), Ok(None))
-                && git.is_path_ignored(Path::new(timeline.root()).join(path)) == Ok(true)
+                && gitignore::is_skipped(&root.join(path))
         });
         paths
     };
@@ -102,10 +103,7 @@ pub(super) fn ignored_archives(
     let finding = |(path, top, reason): (&String, &str, String)| {
         let message =
             format!("{reason}, but git ignores the archive, so it would not be committed");
-        let help = format!(
-            "end .gitignore with the lines `!{top}/` and `!**/{top}/**/*.tgz`, or use `git add --force`"
-        );
-        Finding::new(Rule::VendorIgnored, path, message, help)
+        Finding::new(Rule::VendorIgnored, path, message, gitignore::unignore_help(top))
     };
     vendored.chain(imported).map(finding).collect()
 }
