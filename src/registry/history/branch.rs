@@ -16,7 +16,7 @@ const ORIGIN_PREFIX: &str = "refs/remotes/origin/";
 const USUAL_DEFAULTS: [&str; 2] = ["main", "master"];
 
 /// A branch, identified by the full name of its ref.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Branch(String);
 
 impl Branch {
@@ -37,14 +37,6 @@ impl Branch {
     pub(crate) fn name(&self) -> &str {
         let short = [LOCAL_PREFIX, ORIGIN_PREFIX].map(|prefix| self.0.strip_prefix(prefix));
         short.into_iter().flatten().next().unwrap_or(&self.0)
-    }
-}
-
-/// This text is part of the name of a client's cached index. If it changed, the existing index
-/// would never be opened again, and would keep versions that are removed later.
-impl fmt::Debug for Branch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&self.0, f)
     }
 }
 

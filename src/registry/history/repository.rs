@@ -12,13 +12,11 @@ use super::{
 };
 
 /// A local repository, and the folder in it that is the registry's root.
-///
-/// The `Debug` text of this type is part of the client's cache key.
 #[derive(Clone, Debug)]
 pub(crate) struct Repository {
-    git_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
     /// Either empty, or a path with no leading or trailing slash.
-    root: String,
+    pub(super) root: String,
 }
 
 /// The tree that `git add --all` would stage. Its new objects are in a temporary folder.

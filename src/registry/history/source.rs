@@ -11,10 +11,7 @@ use charthouse_core::ObjectId;
 use super::{Branch, BranchChoice, Objects, Remote, Repository, SourceHead, uncommitted};
 
 /// Something that can be indexed.
-///
-/// The client's cache key is made from the `Debug` text of this type, so renaming a variant, a
-/// field or a type inside it abandons existing caches.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) enum Source {
     /// A branch of a repository on this machine.
     Git {
@@ -66,6 +63,24 @@ impl Source {
         matches!(self, Self::Git { .. } | Self::Remote(_))
     }
 
+    /// Returns the text whose digest names a client's cached index of this source.
+    ///
+    /// This is a stored format. If it changed, an existing index would never be opened again, and
+    /// would keep the files of versions that are removed later.
+    pub(crate) fn cache_key(&self) -> String {
+        match self {
+            Self::Git { repository, branch } => format!(
+                "Git {{ repository: Repository {{ git_dir: {:?}, root: {:?} }}, branch: {:?} }}",
+                repository.git_dir,
+                repository.root,
+                branch.full_name()
+            ),
+            Self::Remote(_) => "Remote(Remote { .. })".to_owned(),
+            Self::Disk(folder) => format!("Disk({folder:?})"),
+            Self::Demo => "Demo".to_owned(),
+        }
+    }
+
     pub(crate) fn head(&self) -> Result<SourceHead> {
         let without_history = |commit: &dyn Fn(&Objects) -> Result<ObjectId>| {
             let objects = Objects::new(Vec::new());
@@ -93,9 +108,47 @@ impl Source {
     }
 }
 
+impl std::fmt::Debug for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.cache_key())
+    }
+}
+
 fn advice_for(path: &Path) -> &'static str {
     match path.exists() {
         true => "commit it, or pass --preview to serve the files as they are",
         false => "check the path",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::registry::history::Mirror;
+
+    #[test]
+    fn cache_keys_never_change() {
+        let git = Source::Git {
+            repository: Repository {
+                git_dir: "/home/zoë/\"charts\"/.git/".into(),
+                root: "my registry".to_owned(),
+            },
+            branch: Branch::new("refs/heads/main"),
+        };
+        let mirror = Mirror::new("file:///charts.git", "/mirror".into()).unwrap();
+        let remote = Remote::new(mirror, "", &BranchChoice::Default, Duration::ZERO);
+        for (source, key) in [
+            (
+                git,
+                r#"Git { repository: Repository { git_dir: "/home/zoë/\"charts\"/.git/", root: "my registry" }, branch: "refs/heads/main" }"#,
+            ),
+            (Source::Remote(Arc::new(remote)), "Remote(Remote { .. })"),
+            (Source::Disk("/a\\b c".into()), r#"Disk("/a\\b c")"#),
+            (Source::Demo, "Demo"),
+        ] {
+            assert_eq!(source.cache_key(), key);
+        }
     }
 }

@@ -5,7 +5,7 @@ mod address;
 mod git;
 mod mirror;
 
-use std::{fmt, time::Duration};
+use std::time::Duration;
 
 pub(crate) use address::redact;
 pub(super) use address::scrub_urls;
@@ -42,12 +42,6 @@ struct FetchState {
     fetches: usize,
     /// Whether a fetch or repack has failed, which may have left unreachable objects.
     has_failed: bool,
-}
-
-impl fmt::Debug for Remote {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Remote").finish_non_exhaustive()
-    }
 }
 
 impl Remote {
