@@ -1,5 +1,6 @@
-//! Access to the operating system: files, other programs and outgoing HTTP.
+//! Access to the operating system: memory, files, other programs and outgoing HTTP.
 
+pub(crate) mod cache;
 pub(crate) mod disk;
 pub(crate) mod net;
 pub(crate) mod process;

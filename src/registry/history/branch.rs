@@ -141,6 +141,15 @@ pub(crate) fn is_long_lived_branch(name: &str) -> bool {
     USUAL_DEFAULTS.contains(&name) || OTHERS.contains(&name)
 }
 
+/// Returns the first branch that `find` knows, among the `declared` defaults and then the usual
+/// ones. A bare repository's `HEAD` often names a default branch that was never pushed.
+pub(super) fn find_default<'a, T>(
+    declared: impl IntoIterator<Item = &'a str>,
+    find: impl FnMut(&'a str) -> Option<T>,
+) -> Option<T> {
+    declared.into_iter().chain(USUAL_DEFAULTS).find_map(find)
+}
+
 /// Returns the branch to follow if there is no default branch. A detached `HEAD` moves with each
 /// checkout, so it is followed only in a repository that has no branches.
 fn fallback_branch(git: &git2::Repository) -> Result<Branch> {
@@ -186,8 +195,7 @@ fn default(git: &git2::Repository) -> Result<Option<Branch>> {
     let declared = [head.clone().filter(|_| git.is_bare()), origin_head];
     let usual_head = head.filter(|branch| USUAL_DEFAULTS.contains(&branch.name()));
     let candidates = declared.iter().chain([&usual_head]).flatten();
-    let mut names = candidates.map(Branch::name).chain(USUAL_DEFAULTS);
-    Ok(names.find_map(|name| find(git, name)))
+    Ok(find_default(candidates.map(Branch::name), |name| find(git, name)))
 }
 
 fn current(git: &git2::Repository) -> Result<Branch> {
@@ -195,7 +203,6 @@ fn current(git: &git2::Repository) -> Result<Branch> {
     if exists(git, &head) || is_unborn(git) {
         return Ok(head);
     }
-    // A bare repository's HEAD often names a default branch that was never pushed.
     default(git)?.with_context(|| format!("HEAD is on {head}, which has no commits; pass --branch"))
 }
 

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use charthouse_core::{Blob, Finding, ObjectId, Rule, Timestamp};
 use git2::{ObjectType, Odb, Oid};
 use parking_lot::{Mutex, RwLock};
-use quick_cache::{Weighter, sync::Cache};
+use crate::sys::cache::{SizedCache, sized_cache};
 
 use super::tree::{Tree, TreeNode};
 
@@ -70,15 +70,6 @@ pub(super) enum InMemoryObject {
     File(PathBuf, usize),
 }
 
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<ObjectId, Blob> for BySize {
-    fn weight(&self, _: &ObjectId, blob: &Blob) -> u64 {
-        blob.bytes().len() as u64 + 100
-    }
-}
-
 /// A repository's objects, together with objects that exist only in memory. Nothing is written to
 /// disk.
 ///
@@ -90,7 +81,7 @@ pub(crate) struct Objects {
     idle_databases: Mutex<Vec<Odb<'static>>>,
     unstored: RwLock<HashMap<ObjectId, InMemoryObject>>,
     /// Blobs are cached because a version shares most of its files with the previous one.
-    blobs: Cache<ObjectId, Blob, BySize>,
+    blobs: SizedCache<ObjectId, Blob>,
     fetcher: Option<Box<dyn ObjectFetcher>>,
     /// The objects that were requested and could not be read.
     unreadable: Mutex<BTreeSet<ObjectId>>,
@@ -108,7 +99,7 @@ impl Objects {
             folders,
             idle_databases: Mutex::default(),
             unstored: RwLock::default(),
-            blobs: Cache::with_weighter(4096, 32 << 20, BySize),
+            blobs: sized_cache(4096, 32 << 20, |_, blob| blob.bytes().len() + 100),
             fetcher: None,
             unreadable: Mutex::default(),
         }

@@ -25,6 +25,20 @@ pub(crate) struct WorkTree {
     pub(super) objects: TempDir,
 }
 
+/// A shallow clone is missing the commits that added its versions.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ShallowCloneError {
+    #[error(
+        "this is {SHALLOW_CLONE} (in GitHub Actions set `fetch-depth: 0`, in GitLab CI `GIT_DEPTH: 0`)"
+    )]
+    Local,
+    #[error("it is {SHALLOW_CLONE} there")]
+    Remote,
+}
+
+const SHALLOW_CLONE: &str =
+    "a shallow clone, so the original contents of each version are unknown; run `git fetch --unshallow`";
+
 impl Repository {
     /// Returns the repository that contains `path`, if there is one.
     ///
@@ -78,11 +92,7 @@ impl Repository {
         // libgit2 does not look for this file in the folder that a linked worktree shares with its
         // clone.
         if (git.commondir().join("shallow").metadata()).is_ok_and(|file| file.len() > 0) {
-            bail!(
-                "this is a shallow clone, so the original contents of each version are unknown; run \
-                 `git fetch --unshallow` (in GitHub Actions set `fetch-depth: 0`, in GitLab CI \
-                 `GIT_DEPTH: 0`)"
-            );
+            bail!(ShallowCloneError::Local);
         }
         Ok(git)
     }
@@ -132,7 +142,7 @@ impl Repository {
     }
 }
 
-fn path_to_string(path: &Path) -> Result<String> {
+pub(super) fn path_to_string(path: &Path) -> Result<String> {
     let text = path
         .to_str()
         .with_context(|| format!("{} is not UTF-8; rename it", path.display()));

@@ -7,7 +7,7 @@ use std::{
 
 use charthouse_core::{Digest, Name};
 use parking_lot::Mutex;
-use quick_cache::{Weighter, sync::Cache};
+use crate::sys::cache::{SizedCache, sized_cache};
 
 use super::SnapshotType;
 use crate::{
@@ -28,19 +28,10 @@ const MAX_LARGE_ENTRIES: usize = 2;
 
 type Models = Arc<Vec<Model>>;
 
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<Digest, (u64, Models)> for BySize {
-    fn weight(&self, _: &Digest, (weight, _): &(u64, Models)) -> u64 {
-        *weight
-    }
-}
-
 /// The models of each archive, by the archive's SHA-256.
 pub(super) struct ModelCache {
     /// Each entry holds its own weight.
-    small: Cache<Digest, (u64, Models), BySize>,
+    small: SizedCache<Digest, (u64, Models)>,
     /// The most recently used entry comes first.
     large: Mutex<VecDeque<(Digest, Models)>>,
 }
@@ -50,7 +41,7 @@ impl Default for ModelCache {
         Self {
             // Such a low estimate of the number of entries gives a single shard. That matters
             // because an entry has to fit in its shard.
-            small: Cache::with_weighter(32, CAPACITY_BYTES, BySize),
+            small: sized_cache(32, CAPACITY_BYTES, |_, (weight, _)| *weight as usize),
             large: Mutex::default(),
         }
     }

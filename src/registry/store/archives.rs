@@ -13,7 +13,7 @@ use bytes::Bytes;
 use charthouse_core::{Digest, Files, files};
 use charthouse_syntax::tgz;
 use parking_lot::{Mutex, RwLock};
-use quick_cache::{Weighter, sync::Cache};
+use crate::sys::cache::{SizedCache, sized_cache};
 
 use super::StoredArchive;
 use crate::sys::disk::{self, TempFile, none_if_missing};
@@ -33,15 +33,6 @@ impl AsRef<[u8]> for SharedBytes {
     }
 }
 
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<Digest, Arc<Files>> for BySize {
-    fn weight(&self, _: &Digest, files: &Arc<Files>) -> u64 {
-        (files::total_bytes(files) + 200 * files.len()) as u64 + 1
-    }
-}
-
 /// The stored archives. The indexer adds to them, and requests read them.
 pub(crate) struct Archives {
     folder: PathBuf,
@@ -50,7 +41,7 @@ pub(crate) struct Archives {
     /// The CRC-32 of each archive that has passed a SHA-256 check. It detects damage ten times as
     /// fast.
     checksums: RwLock<HashMap<Digest, u32>>,
-    unpacked: Cache<Digest, Arc<Files>, BySize>,
+    unpacked: SizedCache<Digest, Arc<Files>>,
     unflushed: Mutex<Unflushed>,
     /// An archive stays in this set until it is stored again, read intact, or erased.
     damaged: Mutex<HashSet<Digest>>,
@@ -72,7 +63,7 @@ impl Archives {
             folder,
             in_use: Mutex::default(),
             checksums: RwLock::default(),
-            unpacked: Cache::with_weighter(32, 8 << 20, BySize),
+            unpacked: sized_cache(32, 8 << 20, |_, files| files::total_bytes(files) + 200 * files.len() + 1),
             unflushed: Mutex::default(),
             damaged: Mutex::default(),
             callback: OnceLock::new(),

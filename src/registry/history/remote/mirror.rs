@@ -14,7 +14,7 @@ use super::{
     git::{GitRunner, files_in},
 };
 use crate::{
-    registry::history::{Objects, objects::object_id, settings::published_branch},
+    registry::history::{Objects, branch::find_default, repository::{ShallowCloneError, path_to_string}, objects::object_id, settings::published_branch},
     sys::disk::none_if_missing,
 };
 
@@ -120,9 +120,7 @@ impl Mirror {
         ])?;
         if self.folder.join("shallow").exists() {
             fs::remove_dir_all(&self.folder)?;
-            bail!(
-                "it is a shallow clone, so the original contents of each version are unknown; run `git fetch --unshallow` there"
-            );
+            bail!(ShallowCloneError::Remote);
         }
         Ok(())
     }
@@ -137,9 +135,8 @@ impl Mirror {
     }
 
     pub(super) fn objects(&self) -> Result<Objects> {
-        let folder = self.folder.join("objects");
-        let folder = folder.to_str().context("TMPDIR is not UTF-8; change it")?;
-        Ok(Objects::new(vec![folder.to_owned()]))
+        let folder = path_to_string(&self.folder.join("objects"))?;
+        Ok(Objects::new(vec![folder]))
     }
 
     /// Returns whether `commit` is known to be in the branch's history.
@@ -255,10 +252,26 @@ fn choose_branch<'a>(
         None => {
             let head = rows().find(|(_, name)| *name == "HEAD");
             let default = head.and_then(|(value, _)| value.strip_prefix("ref: "));
-            // A bare repository's HEAD often names a default branch that was never pushed.
-            (default.into_iter().chain(["main", "master"]).find_map(find))
+            find_default(default, find)
                 .context("it has no default branch; set its HEAD, or give `serve` a --branch")
         }
     };
     found.map(Some)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+
+    use super::*;
+
+    #[test]
+    fn a_folder_that_is_not_utf8_is_named_in_the_error() {
+        let folder = OsStr::from_bytes(b"/data/\xff");
+        let mirror = Mirror::new("file:///charts.git", folder.into()).unwrap();
+        assert_eq!(
+            mirror.objects().err().unwrap().to_string(),
+            "/data/\u{fffd}/objects is not UTF-8; rename it"
+        );
+    }
 }
