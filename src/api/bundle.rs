@@ -5,17 +5,14 @@ use std::collections::HashSet;
 use charthouse_core::{Reference, VersionId, limits};
 
 use super::{Api, Problem, ProblemCode};
-use crate::registry::{
-    bundle::{BundleManifest, BundledVersion, ResolvedReference},
-    store::DamagedArchiveError,
-};
+use crate::registry::bundle::{BundleManifest, BundledVersion, PackError, ResolvedReference};
 
 impl Api<'_> {
     pub(crate) fn bundle(self, references: &[Reference]) -> Result<Vec<u8>, Problem> {
         let manifest = self.manifest(references)?;
-        let to_problem = |error: anyhow::Error| match error.downcast::<DamagedArchiveError>() {
-            Ok(damaged) => damaged.into(),
-            Err(error) => Problem::new(ProblemCode::Internal, error),
+        let to_problem = |error| match error {
+            PackError::DamagedArchive(damaged) => damaged.into(),
+            PackError::Other(error) => Problem::new(ProblemCode::Internal, error),
         };
         if manifest.size().map_err(to_problem)? > limits::BUNDLE_BYTES as u64 {
             return Err(too_large(&limits::format_size(limits::BUNDLE_BYTES)));

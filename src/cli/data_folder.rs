@@ -13,7 +13,7 @@ use crate::{
     client::{self, Location},
     registry::{
         history::{self, BranchChoice, Source},
-        store::{self, FolderBusyError, Store, WhenBusy},
+        store::{self, OpenError, Store, WhenBusy},
     },
     sys::disk::TempFolder,
 };
@@ -79,7 +79,7 @@ fn folder_name(label: &str, key: &str) -> String {
 /// the same bytes.
 pub(super) fn open_or_copy(folder: &Path) -> Result<(Store, Option<TempFolder>)> {
     match Store::open(folder, WhenBusy::Fail) {
-        Err(error) if error.is::<FolderBusyError>() => {
+        Err(OpenError::Busy(_)) => {
             tracing::warn!(
                 "another server is using {}, so this one uses a temporary copy; pass --data to give it a permanent folder",
                 folder.display()

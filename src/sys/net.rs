@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::anyhow;
+use rustls::CertificateError;
 use ureq::{
     Agent,
     config::ConfigBuilder,
@@ -32,12 +34,17 @@ pub(crate) fn agent_config(timeout: Duration) -> ConfigBuilder<AgentScope> {
 /// Converts a failed request into an error that states its cause only once, with advice if the
 /// cause is an unknown certificate authority.
 pub(crate) fn describe_error(error: ureq::Error) -> anyhow::Error {
-    let reason = error.to_string();
-    match reason.contains("UnknownIssuer") {
-        true => {
-            anyhow::anyhow!("{reason}; to trust a private CA, set SSL_CERT_FILE to its certificate")
+    let tls_error = match &error {
+        ureq::Error::Rustls(error) => Some(error),
+        // rustls reports a failed handshake inside an I/O error.
+        ureq::Error::Io(error) => error.get_ref().and_then(|inner| inner.downcast_ref()),
+        _ => None,
+    };
+    match tls_error {
+        Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
+            anyhow!("{error}; to trust a private CA, set SSL_CERT_FILE to its certificate")
         }
-        false => anyhow::anyhow!(reason),
+        _ => anyhow!("{error}"),
     }
 }
 
@@ -55,4 +62,22 @@ pub(crate) fn without_credentials(url: &Url) -> Url {
     // Both calls fail only for a URL that can't have credentials.
     let _ = (url.set_username(""), url.set_password(None));
     url
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use super::*;
+
+    #[test]
+    fn only_an_unknown_issuer_gets_advice_about_a_private_ca() {
+        let has_advice = |error| describe_error(error).to_string().contains("SSL_CERT_FILE");
+        let in_handshake = |cause: CertificateError| {
+            io::Error::new(io::ErrorKind::InvalidData, rustls::Error::from(cause)).into()
+        };
+        assert!(has_advice(in_handshake(CertificateError::UnknownIssuer)));
+        assert!(!has_advice(in_handshake(CertificateError::Expired)));
+        assert!(!has_advice(ureq::Error::BadUri("UnknownIssuer".to_owned())));
+    }
 }

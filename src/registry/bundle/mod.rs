@@ -8,6 +8,7 @@ mod read;
 use std::sync::Arc;
 
 use anyhow::Result;
+use bytes::Bytes;
 use charthouse_core::{
     Blob, Dependency, Files, Metadata, PackagePath, Reference, RegistryIdentity, State, VersionId,
 };
@@ -18,11 +19,20 @@ use serde::{Deserialize, Serialize};
 use crate::registry::{
     history::Origin,
     snapshot::{Snapshot, SnapshotVersion},
-    store::{Record, StoredArchive, VersionOutcome},
+    store::{DamagedArchiveError, Record, StoredArchive, VersionOutcome},
 };
 
 const FORMAT: u64 = 1;
 const MANIFEST: &str = "bundle.json";
+
+/// Why a bundle can't be written.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PackError {
+    #[error(transparent)]
+    DamagedArchive(#[from] DamagedArchiveError),
+    #[error(transparent)]
+    Other(#[from] anyhow::Error),
+}
 
 /// The contents of `bundle.json`. Its JSON is a stable format, and depends on neither the clock nor
 /// the head commit.
@@ -118,16 +128,21 @@ impl BundleManifest {
     }
 
     /// Returns the total size of the bundle's files.
-    pub(crate) fn size(&self) -> Result<u64> {
+    pub(crate) fn size(&self) -> Result<u64, PackError> {
         let archives: u64 = self.versions.iter().map(|item| item.archive.size).sum();
         Ok(archives + self.json()?.len() as u64)
     }
 
-    pub(crate) fn pack(&self, snapshot: &Snapshot) -> Result<Vec<u8>> {
+    pub(crate) fn pack(&self, snapshot: &Snapshot) -> Result<Vec<u8>, PackError> {
+        let archives = (self.versions.iter()).map(|item| snapshot.archives.read(&item.archive));
+        Ok(self.pack_archives(archives.collect::<Result<_, _>>()?)?)
+    }
+
+    /// Packs the manifest with `archives`, which are in the order of its versions.
+    fn pack_archives(&self, archives: Vec<Bytes>) -> Result<Vec<u8>> {
         let mut files =
             Files::from([(PackagePath::from_static(MANIFEST), Blob::new(self.json()?))]);
-        for item in &self.versions {
-            let bytes = snapshot.archives.read(&item.archive)?;
+        for (item, bytes) in self.versions.iter().zip(archives) {
             files.insert(item.path().try_into()?, Blob::new(bytes));
         }
         Ok(tgz::pack(&"bundle".parse()?, Layout::Flat, &files)?)

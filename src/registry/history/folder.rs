@@ -31,20 +31,33 @@ pub(crate) fn read_folder_filtered(
     };
     let result = match node.mode {
         FileMode::Tree => reader.read_entry(node, "", ""),
-        _ => Err(unsafe_path(
-            "",
-            "is a symlink or a submodule",
-            "commit a real folder",
-        )),
+        _ => Err(unsafe_path("", "is a symlink or a submodule", "commit a real folder")),
     };
-    reader
-        .folder
-        .findings
-        .extend(result.err().map(|finding| *finding));
+    (reader.folder.findings).extend(result.err().map(ReadError::into_finding));
     reader.folder
 }
 
-type BoxedFinding = Box<Finding>;
+enum ReadError {
+    /// One entry is left out, and the others are still read.
+    Entry(Box<Finding>),
+    /// The version as a whole is over a limit, so nothing more is read.
+    VersionTooLarge { limit: String },
+}
+
+impl From<Box<Finding>> for ReadError {
+    fn from(finding: Box<Finding>) -> Self {
+        Self::Entry(finding)
+    }
+}
+
+impl ReadError {
+    fn into_finding(self) -> Finding {
+        match self {
+            Self::Entry(finding) => *finding,
+            Self::VersionTooLarge { limit } => too_large("version", "", &limit),
+        }
+    }
+}
 
 struct FolderReader<'a> {
     objects: &'a Objects,
@@ -64,7 +77,7 @@ impl FolderReader<'_> {
         node: TreeNode,
         real_path: &str,
         path: &str,
-    ) -> Result<(), BoxedFinding> {
+    ) -> Result<(), ReadError> {
         match node.mode {
             FileMode::File | FileMode::Executable if !(self.wanted)(path) => Ok(()),
             FileMode::File | FileMode::Executable => self.read_file(node.id, path),
@@ -89,12 +102,13 @@ impl FolderReader<'_> {
         }
     }
 
-    fn read_tree(&mut self, id: ObjectId, real_path: &str, path: &str) -> Result<(), BoxedFinding> {
+    fn read_tree(&mut self, id: ObjectId, real_path: &str, path: &str) -> Result<(), ReadError> {
         let tree = self.objects.tree(id).map_err(|error| error.finding(path))?;
         for (name, node) in tree.entries() {
             self.entry_count += 1;
             if self.entry_count > limits::VERSION_FILES {
-                return Err(too_large("", format!("{} files", limits::VERSION_FILES)));
+                let limit = format!("{} files", limits::VERSION_FILES);
+return Err(ReadError::VersionTooLarge { limit });
             }
             let text = String::from_utf8_lossy(name);
             let join = |parent: &str| match parent {
@@ -112,24 +126,23 @@ impl FolderReader<'_> {
                 Err(_) => Err(invalid_name(&path, PathError::NotUtf8)),
             };
             match result {
-                Err(finding) if finding.path.is_empty() => return Err(finding),
-                other => self
-                    .folder
-                    .findings
-                    .extend(other.err().map(|finding| *finding)),
+                Err(ReadError::Entry(finding)) => self.folder.findings.push(*finding),
+                other => other?,
             }
         }
         Ok(())
     }
 
-    fn read_file(&mut self, id: ObjectId, path: &str) -> Result<(), BoxedFinding> {
+    fn read_file(&mut self, id: ObjectId, path: &str) -> Result<(), ReadError> {
         let size = self.objects.size(id).map_err(|error| error.finding(path))?;
         if size > limits::FILE_BYTES {
-            return Err(too_large(path, limits::format_size(limits::FILE_BYTES)));
+            let limit = limits::format_size(limits::FILE_BYTES);
+return Err(Box::new(too_large("file", path, &limit)).into());
         }
         self.total_bytes += size;
         if self.total_bytes > limits::VERSION_BYTES {
-            return Err(too_large("", limits::format_size(limits::VERSION_BYTES)));
+            let limit = limits::format_size(limits::VERSION_BYTES);
+return Err(ReadError::VersionTooLarge { limit });
         }
         let blob = self.objects.blob(id).map_err(|error| error.finding(path))?;
         if size < 1024
@@ -146,7 +159,7 @@ impl FolderReader<'_> {
 
     /// Resolves the symlink at `link` as a file system would, and returns its target and the
     /// target's real path.
-    fn resolve_symlink(&self, link: &str, path: &str) -> Result<(TreeNode, String), BoxedFinding> {
+    fn resolve_symlink(&self, link: &str, path: &str) -> Result<(TreeNode, String), ReadError> {
         const MAX_HOPS: usize = 40;
         let broken =
             |reason: &str| unsafe_path(path, reason, "replace the link with a copy of its target");
@@ -202,31 +215,21 @@ impl FolderReader<'_> {
     }
 }
 
-fn parse_path(path: &str) -> Result<PackagePath, Box<Finding>> {
+fn parse_path(path: &str) -> Result<PackagePath, ReadError> {
     path.parse()
         .map_err(|error: PathError| invalid_name(path, error))
 }
 
-fn invalid_name(path: &str, reason: impl ToString) -> Box<Finding> {
+fn invalid_name(path: &str, reason: impl ToString) -> ReadError {
     unsafe_path(path, &reason.to_string(), "rename it")
 }
 
-fn unsafe_path(path: &str, reason: &str, help: &str) -> BoxedFinding {
-    Box::new(Finding::new(
-        Rule::PathUnsafe,
-        path,
-        format!("this path {reason}"),
-        help,
-    ))
+fn unsafe_path(path: &str, reason: &str, help: &str) -> ReadError {
+    let message = format!("this path {reason}");
+    Box::new(Finding::new(Rule::PathUnsafe, path, message, help)).into()
 }
 
-fn too_large(path: &str, limit: String) -> BoxedFinding {
-    let subject = if path.is_empty() { "version" } else { "file" };
+fn too_large(subject: &str, path: &str, limit: &str) -> Finding {
     let message = format!("this {subject} is over the limit of {limit}");
-    Box::new(Finding::new(
-        Rule::TooLarge,
-        path,
-        message,
-        "keep large data outside the package",
-    ))
+    Finding::new(Rule::TooLarge, path, message, "keep large data outside the package")
 }

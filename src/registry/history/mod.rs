@@ -34,7 +34,7 @@ pub(crate) use remote::{Mirror, Remote, redact};
 pub(crate) use repository::{Repository, WorkTree};
 pub(crate) use source::Source;
 pub(crate) use source_head::SourceHead;
-pub(crate) use timeline::Timeline;
+pub(crate) use timeline::{AdmissionEpoch, ReplayError, Timeline};
 pub(crate) use tree::{FileMode, TreeNode};
 pub(crate) use type_history::{CommittedVersion, Origin, TypeHistory};
 pub(crate) use uncommitted::read_folder_from_disk;

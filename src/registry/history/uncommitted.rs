@@ -1,6 +1,7 @@
 //! Presents files that are not in git as a single commit, so that the same code can index them.
 
-use std::{fs, io::ErrorKind, path::Path, time::UNIX_EPOCH};
+use std::{fs, io, path::Path, time::UNIX_EPOCH};
+use crate::sys::disk::none_if_missing;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -74,7 +75,7 @@ struct DiskScanner<'a> {
 impl DiskScanner<'_> {
     /// Returns the folder's tree, or `None` if it has no files, since git doesn't store such
     /// folders.
-    fn folder(&mut self, folder: &Path) -> Result<Option<TreeNode>> {
+    fn folder(&mut self, folder: &Path) -> io::Result<Option<TreeNode>> {
         let mut entries = Vec::new();
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
@@ -82,19 +83,17 @@ impl DiskScanner<'_> {
             if name == ".git" || name == "node_modules" {
                 continue;
             }
-            match self.entry(&path) {
-                Ok(node) => entries.extend(node.map(|node| (name.into_encoded_bytes(), node))),
-                // An editor replaced the file while the folder was being listed.
-                Err(error) if is_not_found(&error) => {}
-                Err(error) => return Err(error.context(path.display().to_string())),
-            }
+            // An editor may replace the file while the folder is being listed.
+            let node = none_if_missing(self.entry(&path))
+                .map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
+            entries.extend(node.flatten().map(|node| (name.into_encoded_bytes(), node)));
         }
         (!entries.is_empty())
-            .then(|| self.objects.put_tree(entries))
+            .then(|| self.objects.put_tree(entries).map_err(io::Error::other))
             .transpose()
     }
 
-    fn entry(&mut self, path: &Path) -> Result<Option<TreeNode>> {
+    fn entry(&mut self, path: &Path) -> io::Result<Option<TreeNode>> {
         let metadata = fs::symlink_metadata(path)?;
         if metadata.is_dir() {
             let is_cache = path.join("CACHEDIR.TAG").exists();
@@ -106,7 +105,7 @@ impl DiskScanner<'_> {
         }
         if metadata.is_symlink() {
             let target = fs::read_link(path)?.into_os_string().into_encoded_bytes();
-            let id = self.objects.put(ObjectType::Blob, target.into())?;
+            let id = self.objects.put(ObjectType::Blob, target.into()).map_err(io::Error::other)?;
             return Ok(Some(TreeNode {
                 mode: FileMode::Symlink,
                 id,
@@ -129,7 +128,7 @@ impl DiskScanner<'_> {
             metadata.len(),
             changed_at(&metadata)
         );
-        let id = self.objects.put(ObjectType::Tag, fingerprint.into())?;
+        let id = self.objects.put(ObjectType::Tag, fingerprint.into()).map_err(io::Error::other)?;
         let size = metadata.len().try_into().unwrap_or(usize::MAX);
         self.objects
             .insert_in_memory(id, InMemoryObject::File(path.to_owned(), size));
@@ -151,10 +150,4 @@ fn changed_at(metadata: &fs::Metadata) -> impl std::fmt::Debug {
 #[cfg(not(unix))]
 fn changed_at(metadata: &fs::Metadata) -> impl std::fmt::Debug {
     metadata.created().ok()
-}
-
-fn is_not_found(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<std::io::Error>()
-        .is_some_and(|error| error.kind() == ErrorKind::NotFound)
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use charthouse_core::{Finding, Name, Rule, State};
+use charthouse_core::{Name, State};
 
 use super::{Indexer, Retention, SummaryStatus, unreferenced};
 use crate::registry::{history::Timeline, snapshot::Snapshot, store::TypeState};
@@ -31,12 +31,8 @@ impl Indexer {
     pub(super) fn types_with_changed_config(&self, timeline: &Timeline) -> Vec<Name> {
         let differs = |(name, type_state): &(&Name, &Arc<TypeState>)| {
             let history = timeline.types.get(*name).cloned().unwrap_or_default();
-            let stored_errors = type_state
-                .findings
-                .iter()
-                .filter(|finding| is_about_type_config(finding));
             history.config != type_state.config
-                || !history.config_errors(name).eq(stored_errors.cloned())
+                || !(history.config_errors(name)).eq(type_state.config_errors().cloned())
         };
         let changed = self.summary.types.iter().filter(differs);
         changed.map(|(name, _)| name.clone()).collect()
@@ -55,14 +51,7 @@ impl Indexer {
             for (name, type_state) in &mut self.summary.types {
                 if names.contains(name) {
                     let history = timeline.types.get(name).cloned().unwrap_or_default();
-                    let type_state = Arc::make_mut(type_state);
-                    type_state.config = history.config.clone();
-                    type_state
-                        .findings
-                        .retain(|finding| !is_about_type_config(finding));
-                    type_state
-                        .findings
-                        .splice(0..0, history.config_errors(name));
+                    Arc::make_mut(type_state).set_config(history.config.clone(), history.config_errors(name));
                     self.summary.head.has_newer_config = true;
                     self.summary_status = self.summary_status.max(SummaryStatus::Outdated);
                 }
@@ -105,8 +94,4 @@ impl Indexer {
         }
         erased.and(self.save())
     }
-}
-
-fn is_about_type_config(finding: &Finding) -> bool {
-    finding.rule == Rule::SettingsInvalid
 }

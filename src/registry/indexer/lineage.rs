@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use anyhow::Result;
 use charthouse_core::{DependencySource, Finding, ObjectId, Rule};
 
-use super::{Indexer, Retention, errors::UnrelatedHistoryError};
+use super::{Indexer, Retention, errors::{HistoryMismatch, SyncError, UnrelatedHistoryError}};
 use crate::registry::{
     history::{SourceHead, Timeline},
     store::{FollowedSource, Record},
@@ -23,7 +23,7 @@ impl Indexer {
     }
 
     /// Rejects a history that has no commit in common with the published one.
-    pub(super) fn ensure_related(&self, source_head: &SourceHead) -> Result<()> {
+    pub(super) fn ensure_related(&self, source_head: &SourceHead) -> Result<(), SyncError> {
         let Some(commit) = source_head.commit.filter(|_| self.has_published()) else {
             return Ok(());
         };
@@ -41,9 +41,8 @@ impl Indexer {
         if known.is_empty() || source_head.objects.reaches(commit, &known)? {
             return Ok(());
         }
-        let reason = "the source has no commit in common with the history that this data folder has published";
         Err(UnrelatedHistoryError {
-            reason: reason.to_owned(),
+            mismatch: HistoryMismatch::NoCommonCommit,
             first_commit: source_head.objects.first_commit(commit)?,
         }
         .into())
@@ -54,7 +53,7 @@ impl Indexer {
         &self,
         source_head: &SourceHead,
         timeline: &Timeline,
-    ) -> Result<()> {
+    ) -> Result<(), UnrelatedHistoryError> {
         let head = &self.summary.head;
         let followed = self.store.followed_source().map(|followed| followed.root);
         let previous_root = followed.or_else(|| head.commit.map(|_| head.root.clone()));
@@ -71,15 +70,11 @@ impl Indexer {
                     && self.accepted != Some(first_commit)
                     && !self.store.all().any(is_in_timeline) =>
             {
-                let root = &source_head.root;
-                let reason = format!(
-                    "./{root} has none of the versions that this data folder has published from ./{previous_root}"
-                );
+                let root = source_head.root.clone();
                 Err(UnrelatedHistoryError {
-                    reason,
+                    mismatch: HistoryMismatch::OtherRoot { root, previous_root },
                     first_commit,
-                }
-                .into())
+                })
             }
             _ => Ok(()),
         }

@@ -12,9 +12,10 @@ mod unreferenced;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use anyhow::{Context, Result, bail};
-use charthouse_core::{Name, ObjectId, Rule};
+use anyhow::{Context, Result, anyhow};
+use charthouse_core::{Name, ObjectId};
 
+pub(crate) use self::errors::SyncError;
 use self::{
     errors::UnrelatedHistoryError,
     publish::{MANY_VERSIONS, Publisher},
@@ -22,7 +23,7 @@ use self::{
     repair::Repairer,
 };
 use crate::registry::{
-    history::{CommittedVersion, Source, SourceHead, Timeline},
+    history::{CommittedVersion, ReplayError, Source, SourceHead, Timeline},
     snapshot::Snapshot,
     store::{Record, Store, Summary, VersionOutcome},
 };
@@ -185,19 +186,19 @@ impl Indexer {
     /// Indexes new commits, and passes each snapshot to `publish` as soon as it is safe to serve.
     /// After a restart, the first is the stored snapshot, without the versions that the source has
     /// removed since.
-    pub(crate) fn sync(&mut self, mut publish: impl FnMut(&Arc<Snapshot>)) -> Result<()> {
+    pub(crate) fn sync(&mut self, mut publish: impl FnMut(&Arc<Snapshot>)) -> Result<(), SyncError> {
         // Finish a removal that a crash or a panic interrupted first, because reading the source
         // may hang.
         if self.must_erase {
             self.apply_yanks_and_removals(None);
             drop(self.flush());
         }
-        let result = (self.source.head())
+        let result = (self.source.head().map_err(SyncError::from))
             .and_then(|source_head| self.advance_to(&source_head, &mut publish));
         if result.is_err() {
             self.snapshot.iter().for_each(publish);
         }
-        result.and(self.flush())
+        result.and(self.flush().map_err(SyncError::from))
     }
 
     /// Returns the snapshot at `source_head`, which may be older than the source's current head.
@@ -210,16 +211,16 @@ impl Indexer {
         &mut self,
         source_head: &SourceHead,
         publish: &mut impl FnMut(&Arc<Snapshot>),
-    ) -> Result<()> {
+    ) -> Result<(), SyncError> {
         if source_head.commit.is_none() && self.has_published() {
             let branch = source_head
                 .branch
                 .as_ref()
                 .map(|branch| format!(" `{branch}`"));
-            bail!(
+            return Err(anyhow!(
                 "the published branch{} is gone; restore it, or pass --branch",
                 branch.unwrap_or_default()
-            );
+            ).into());
         }
         let is_first = !self.has_synced;
         let is_source_unrecorded = || {
@@ -254,14 +255,10 @@ impl Indexer {
                 self.must_check_unreferenced = false;
             }
         }
-        let findings = &self.summary.head.findings;
-        match findings
-            .iter()
-            .find(|finding| finding.rule == Rule::ObjectMissing)
-        {
-            Some(gap) => bail!(
+        match self.summary.head.first_gap() {
+            Some(gap) => Err(anyhow!(
                 "versions that may depend on an unreadable manifest are withheld until it can be read: {gap}"
-            ),
+            ).into()),
             None => Ok(()),
         }
     }
@@ -272,7 +269,7 @@ impl Indexer {
         &mut self,
         source_head: &SourceHead,
         publish: &mut impl FnMut(&Arc<Snapshot>),
-    ) -> Result<()> {
+    ) -> Result<(), SyncError> {
         if let Some((_, rejection)) = self
             .rejected
             .as_ref()
@@ -281,8 +278,10 @@ impl Indexer {
             return Err(rejection.clone().into());
         }
         self.index(source_head, publish).inspect_err(|error| {
-            self.rejected =
-                (error.downcast_ref().cloned()).map(|rejection| (source_head.commit, rejection));
+            self.rejected = match error {
+                SyncError::UnrelatedHistory(rejection) => Some((source_head.commit, rejection.clone())),
+                _ => None,
+            };
         })
     }
 
@@ -290,7 +289,7 @@ impl Indexer {
         &mut self,
         source_head: &SourceHead,
         publish: &mut impl FnMut(&Arc<Snapshot>),
-    ) -> Result<()> {
+    ) -> Result<(), SyncError> {
         self.ensure_related(source_head)?;
         let known = self.known_timeline(source_head)?;
         let epoch = known.as_ref().map(Timeline::admission_epoch);
@@ -375,7 +374,7 @@ impl Indexer {
     }
 
     /// Returns the timeline at the summary's commit, if indexing can continue from the summary.
-    fn known_timeline(&mut self, source_head: &SourceHead) -> Result<Option<Timeline>> {
+    fn known_timeline(&mut self, source_head: &SourceHead) -> Result<Option<Timeline>, ReplayError> {
         // A timeline with gaps is read again, so that this sync learns which objects are still
         // missing.
         let known = self.timeline.take().filter(|timeline| !timeline.has_gaps());
@@ -439,7 +438,7 @@ impl Indexer {
         timeline: &Timeline,
         new: &[&Arc<CommittedVersion>],
         removals: &Removals,
-    ) -> Result<Vec<Arc<Record>>> {
+    ) -> Result<Vec<Arc<Record>>, SyncError> {
         self.save_followed_source(source_head, timeline)?;
         if self.summary.head.program != BUILD_ID {
             reread::reread(&mut self.store)?;
@@ -450,7 +449,7 @@ impl Indexer {
             Ok(records) => records,
             Err(damaged) => {
                 (self.repairs).repair_now(&damaged, &source_head.objects, timeline, &self.store)?;
-                attempt()??
+                attempt()?.map_err(anyhow::Error::from)?
             }
         };
         source_head.objects.ensure_fetched()?;
@@ -462,7 +461,7 @@ impl Indexer {
 }
 
 /// Replays the history of the source of `source_head`, up to `commit`.
-fn replay(source_head: &SourceHead, commit: Option<ObjectId>) -> Result<Timeline> {
+fn replay(source_head: &SourceHead, commit: Option<ObjectId>) -> Result<Timeline, ReplayError> {
     let mut timeline = Timeline::new(&source_head.root);
     if let Some(commit) = commit {
         timeline.advance_with_gaps(&source_head.objects, commit)?;

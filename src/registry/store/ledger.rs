@@ -97,20 +97,15 @@ fn replace(path: &Path, other: &Path, lines: &[u8]) -> Result<()> {
     {
         return Ok(());
     }
-    let is_full = |error: &anyhow::Error| {
-        let kind = error.downcast_ref().map(io::Error::kind);
-        matches!(
-            kind,
-            Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
-        )
+    let is_full = |error: &io::Error| {
+        matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
     };
-    match disk::write_atomic(path, lines) {
-        Err(error) if is_full(&error) && covers(other, path)? => {
-            none_if_missing(fs::remove_file(path))?;
-            disk::write_atomic(path, lines)
-        }
-        written => written,
+    let mut written = disk::replace_file(path, lines);
+    if written.as_ref().is_err_and(is_full) && covers(other, path)? {
+        none_if_missing(fs::remove_file(path))?;
+        written = disk::replace_file(path, lines);
     }
+    written.with_context(|| format!("can't write {}", path.display()))
 }
 
 /// Returns whether the copy at `path` has every version and removal that the copy at `other` has.

@@ -15,7 +15,7 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 pub(crate) use archives::{Archives, DamagedArchiveError};
 use charthouse_core::{Digest, Files, Finding, Name, Version, VersionId};
 use folder::{
@@ -34,10 +34,18 @@ use crate::{
     sys::disk::{self, none_if_missing},
 };
 
-/// Another process is using the data folder.
+/// Why a data folder can't be opened.
 #[derive(Debug, thiserror::Error)]
-#[error("another server is using it; give each server its own folder")]
-pub(crate) struct FolderBusyError;
+pub(crate) enum OpenError {
+    #[error("{}: another server is using it; give each server its own folder", unusable(.0))]
+    Busy(PathBuf),
+    #[error(transparent)]
+    Unusable(anyhow::Error),
+}
+
+fn unusable(folder: &Path) -> String {
+    format!("can't use {} as a data folder", folder.display())
+}
 
 /// What to do if another process is using the data folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,18 +97,19 @@ impl ReadOnlyStore {
 }
 
 impl Store {
-    pub(crate) fn open(folder: &Path, when_busy: WhenBusy) -> Result<Self> {
-        Self::open_and_lock(folder, when_busy)
-            .with_context(|| format!("can't use {} as a data folder", folder.display()))
+    pub(crate) fn open(folder: &Path, when_busy: WhenBusy) -> Result<Self, OpenError> {
+        Self::open_unless_busy(folder, when_busy)
+            .map_err(|error| OpenError::Unusable(error.context(unusable(folder))))?
+            .ok_or_else(|| OpenError::Busy(folder.to_owned()))
     }
 
-    fn open_and_lock(folder: &Path, when_busy: WhenBusy) -> Result<Self> {
+    fn open_unless_busy(folder: &Path, when_busy: WhenBusy) -> Result<Option<Self>> {
         fs::create_dir_all(folder)?;
         let is_new = check_format(folder)?;
         let lock = File::create(folder.join("lock"))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) if when_busy == WhenBusy::Wait => lock.lock()?,
-            Err(TryLockError::WouldBlock) => bail!(FolderBusyError),
+            Err(TryLockError::WouldBlock) => return Ok(None),
             other => other?,
         }
         let archives = folder.join(ARCHIVES_FOLDER);
@@ -114,7 +123,7 @@ impl Store {
         // A failure is ignored so that existing versions can be served from a full disk. Each sync
         // tries again, and reports the error.
         drop(store.repair_ledger());
-        Ok(store)
+        Ok(Some(store))
     }
 
     fn read(folder: &Path, lock: Option<File>) -> Result<Self> {

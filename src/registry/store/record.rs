@@ -7,7 +7,7 @@ use std::{
 };
 
 use charthouse_core::{
-    Dependency, Digest, Finding, Kind, Metadata, Name, ObjectId, RegistryIdentity, Timestamp,
+    Dependency, Digest, Finding, Kind, Metadata, Name, ObjectId, RegistryIdentity, Rule, Timestamp,
     VersionId,
 };
 use serde::{Deserialize, Serialize};
@@ -176,6 +176,14 @@ pub(crate) struct IndexedHead {
     pub(crate) has_newer_config: bool,
 }
 
+impl IndexedHead {
+    /// Returns the first working folder whose manifest could not be read. The stored format keeps
+    /// these gaps among the findings.
+    pub(crate) fn first_gap(&self) -> Option<&Finding> {
+        (self.findings.iter()).find(|finding| finding.rule == Rule::ObjectMissing)
+    }
+}
+
 /// The part of a type's state that can still change.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct TypeState {
@@ -184,6 +192,24 @@ pub(crate) struct TypeState {
     /// The findings about `type.yaml`, and about folders that differ from what was committed.
     pub(crate) findings: Vec<Finding>,
     pub(crate) withheld: Vec<Arc<Record>>,
+}
+
+impl TypeState {
+    /// Returns the errors in `type.yaml`. The stored format keeps them among the other findings.
+    pub(crate) fn config_errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| is_config_error(finding))
+    }
+
+    /// Replaces `type.yaml` and its errors, and keeps the other findings.
+    pub(crate) fn set_config(&mut self, config: Arc<TypeConfig>, errors: impl Iterator<Item = Finding>) {
+        self.config = config;
+        self.findings.retain(|finding| !is_config_error(finding));
+        self.findings.splice(0..0, errors);
+    }
+}
+
+fn is_config_error(finding: &Finding) -> bool {
+    finding.rule == Rule::SettingsInvalid
 }
 
 #[cfg(test)]

@@ -66,9 +66,13 @@ impl TempFile {
 
 /// Atomically replaces the file at `path`, and waits until the change is flushed to disk.
 pub(crate) fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
-    TempFile::new(parent(path), bytes)
-        .and_then(|temp| temp.persist_durably(path))
+    replace_file(path, bytes)
         .with_context(|| format!("can't write {}", path.display()))
+}
+
+/// Like [`write_atomic`], for a caller that handles some errors. They don't name the file.
+pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    TempFile::new(parent(path), bytes)?.persist_durably(path)
 }
 
 /// Like [`write_atomic`], but streams JSON, for content that is too large to keep in memory twice.

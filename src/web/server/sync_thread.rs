@@ -10,14 +10,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use charthouse_core::Timestamp;
 use tokio::sync::oneshot;
 
 use super::AppState;
 use crate::registry::{
-    history::{PartialCloneError, Source},
-    indexer::Indexer,
+    history::Source,
+    indexer::{Indexer, SyncError},
     snapshot::Snapshot,
 };
 
@@ -59,21 +59,17 @@ pub(super) fn start(
                 Ok(())
             }
         });
-        drop(result.map_err(|error| sender.send(error)));
+        drop(result.map_err(|error| sender.send(error.into())));
     })?;
     Ok(receiver)
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("Charthouse has a bug; please report it, with the location shown in the log")]
-struct PanicError;
-
-fn catch_panics(work: impl FnOnce() -> Result<()>) -> Result<()> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!(PanicError)))
+fn catch_panics(work: impl FnOnce() -> Result<(), SyncError>) -> Result<(), SyncError> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(SyncError::Panic))
 }
 
 /// Syncs repeatedly. Returns only when a local source fails and there is no snapshot to serve.
-fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> anyhow::Error {
+fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> SyncError {
     // The app owns the archives, so a strong reference from the archives would be a cycle.
     let weak_app = Arc::downgrade(app);
     indexer.store().archives().on_damage(move || {
@@ -133,7 +129,7 @@ fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> anyhow::Error {
             }
             Err(error) if indexer.snapshot().is_none() && remote.is_none() => return error,
             Err(error) => {
-                if remote.is_some() || error.is::<PanicError>() || error.is::<PartialCloneError>() {
+                if remote.is_some() || matches!(error, SyncError::Panic | SyncError::PartialClone(_)) {
                     delay = Some(next_retry_delay(delay, app.options.poll));
                 }
                 if sync_state.mark_failed(format!("{error:#}")) {
@@ -253,7 +249,14 @@ mod tests {
     #[test]
     fn a_panic_becomes_an_error() {
         let error = catch_panics(|| panic::resume_unwind(Box::new(()))).unwrap_err();
-        assert!(error.is::<PanicError>());
+        assert!(matches!(error, SyncError::Panic));
+    }
+
+    #[test]
+    fn a_sync_error_shows_each_of_its_causes_once() {
+        let error = SyncError::from(anyhow::anyhow!("inner").context("outer"));
+        assert_eq!(format!("{error:#}"), "outer: inner");
+        assert_eq!(format!("{:#}", anyhow::Error::from(error)), "outer: inner");
     }
 
     #[test]

@@ -9,14 +9,14 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Result, bail};
+use anyhow::bail;
 use charthouse_core::{Finding, Name, ObjectId, RegistryIdentity, Rule, VersionId, limits};
 use rayon::prelude::*;
 
 use super::{
     CommittedVersion, TYPES_FOLDER, TypeHistory,
     changes::{self, Change},
-    objects::{Commit, ObjectReadError, Objects},
+    objects::{Commit, ObjectReadError, Objects, PartialCloneError},
     salvage::salvage,
     settings::{Parsed, SETTINGS_FILE, Settings, TYPE_CONFIG_FILE, TypeConfig},
     tree::TreeNode,
@@ -37,6 +37,24 @@ struct Step {
 struct Gap {
     commit_index: usize,
     cause: ObjectReadError,
+}
+
+/// Why history can't be replayed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ReplayError {
+    #[error(transparent)]
+    Unreadable(#[from] ObjectReadError),
+    #[error(transparent)]
+    PartialClone(#[from] PartialCloneError),
+}
+
+/// Counts what a later commit can add to change the admission result of a withheld version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct AdmissionEpoch {
+    removed_versions: usize,
+    vendored_charts: usize,
+    source_patterns: usize,
+    has_declared_layout: bool,
 }
 
 /// Everything about a registry that follows from git alone, up to one commit.
@@ -149,18 +167,14 @@ impl Timeline {
             .map(|(commit_index, _)| *commit_index)
     }
 
-    /// Returns a value that changes whenever a commit adds something that could change the
-    /// admission result of a withheld version.
-    pub(crate) fn admission_epoch(&self) -> (usize, usize, usize, bool) {
-        (
-            self.types
-                .values()
-                .map(|history| history.removed.len())
-                .sum(),
-            self.vendor.all().count(),
-            self.sources.len(),
-            self.has_declared_layout,
-        )
+    pub(crate) fn admission_epoch(&self) -> AdmissionEpoch {
+        let removed = self.types.values().map(|history| history.removed.len());
+        AdmissionEpoch {
+            removed_versions: removed.sum(),
+            vendored_charts: self.vendor.all().count(),
+            source_patterns: self.sources.len(),
+            has_declared_layout: self.has_declared_layout,
+        }
     }
 
     /// Returns the root commit of the first-parent history.
@@ -169,7 +183,7 @@ impl Timeline {
     }
 
     /// Works like [`Self::advance_with_gaps`], but fails if any manifest can't be read.
-    pub(crate) fn advance(&mut self, objects: &Objects, head: ObjectId) -> Result<BTreeSet<Name>> {
+    pub(crate) fn advance(&mut self, objects: &Objects, head: ObjectId) -> anyhow::Result<BTreeSet<Name>> {
         let changed_types = self.advance_with_gaps(objects, head)?;
         match self.gap_findings().next() {
             Some(gap) => bail!("{gap}"),
@@ -186,7 +200,7 @@ impl Timeline {
         &mut self,
         objects: &Objects,
         head: ObjectId,
-    ) -> Result<BTreeSet<Name>> {
+    ) -> Result<BTreeSet<Name>, ReplayError> {
         let previous_head = self.head_commit().map(|commit| commit.id);
         let mut commits = Vec::new();
         let mut next = Some(head);
@@ -236,7 +250,7 @@ impl Timeline {
 
     /// Returns what each of `commits` changed. The first of them must follow the current head
     /// commit.
-    fn compare(&self, objects: &Objects, commits: Vec<Commit>) -> Result<Vec<(Step, Vec<Change>)>> {
+    fn compare(&self, objects: &Objects, commits: Vec<Commit>) -> Result<Vec<(Step, Vec<Change>)>, ObjectReadError> {
         let roots = (commits.par_iter().with_min_len(256))
             .map(|commit| objects.find(commit.tree, &self.root));
         let mut roots = roots.collect::<Result<Vec<_>, _>>()?;
@@ -254,7 +268,7 @@ impl Timeline {
         step: Step,
         mut changes: Vec<Change>,
         changed_types: &mut BTreeSet<Name>,
-    ) -> Result<()> {
+    ) -> Result<(), ObjectReadError> {
         for change in &changes {
             if let Change::Settings(node) = change {
                 let (settings, findings) =

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use charthouse_core::Name;
 
 use super::{Gap, Step, Timeline};
 use crate::registry::history::{
+    objects::ObjectReadError,
     tree::TreeNode,
     type_history::CommitPosition,
     working::{SourcePattern, WorkingFolderScanner, WorkingFolderState},
@@ -41,7 +41,7 @@ impl Timeline {
         &mut self,
         scanner: &mut WorkingFolderScanner<'_>,
         changed_types: &mut BTreeSet<Name>,
-    ) -> Result<()> {
+    ) -> Result<(), ObjectReadError> {
         let unseen = self
             .settings
             .sources
