@@ -3,6 +3,8 @@
 // The modules are in the order in which data flows. Each imports only from those above it.
 pub(crate) mod history;
 
+pub(crate) mod catalog;
+
 pub(crate) mod admission;
 
 pub(crate) mod store;
@@ -12,3 +14,6 @@ pub(crate) mod snapshot;
 pub(crate) mod bundle;
 
 pub(crate) mod indexer;
+
+#[cfg(test)]
+mod tests;

@@ -5,9 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use charthouse_core::{
-    DependencySource, Folder, Name, Range, State, VersionId, selection, suggest,
-};
+use charthouse_core::{DependencySource, Folder, Name, Range, State, VersionId};
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use rayon::prelude::*;
@@ -15,7 +13,12 @@ use rayon::prelude::*;
 use super::{AdmissionResult, Validator};
 use crate::{
     package::{self, Requirement},
-    registry::history::{CommittedVersion, Objects, Timeline, read_folder, read_folder_filtered},
+    registry::{
+        catalog::{self, Outcome, Removals, ResolveError, Status},
+        history::{
+            CommittedVersion, Objects, Timeline, TypeHistory, read_folder, read_folder_filtered,
+        },
+    },
 };
 
 /// Answers queries about a timeline without a store. `check` and the authoring commands use it.
@@ -24,7 +27,8 @@ pub(crate) struct LazyRegistry<'a> {
     pub(crate) timeline: &'a Timeline,
     validator: Validator<'a>,
     results: Cache<VersionId, Arc<AdmissionResult>>,
-    states: Mutex<HashMap<VersionId, State>>,
+    removals: Removals,
+    statuses: Mutex<HashMap<VersionId, Status>>,
     predecessors: Mutex<HashMap<VersionId, Option<VersionId>>>,
 }
 
@@ -36,7 +40,8 @@ impl<'a> LazyRegistry<'a> {
             timeline,
             validator,
             results: Cache::new(64),
-            states: Mutex::default(),
+            removals: Removals::new(timeline, []),
+            statuses: Mutex::default(),
             predecessors: Mutex::default(),
         }
     }
@@ -68,63 +73,92 @@ impl<'a> LazyRegistry<'a> {
         package::read(&committed.id, folder, &self.validator.parse_cache).requirements
     }
 
-    /// Returns the state that the current `type.yaml` gives a version.
-    fn configured_state(&self, id: &VersionId) -> State {
-        let history = self.timeline.types.get(&id.name);
-        history.map_or(State::Published, |history| {
-            history.current_state(&id.version)
-        })
+    fn status_for(&self, id: &VersionId, outcome: Outcome) -> Status {
+        match self.timeline.types.get(&id.name) {
+            Some(history) => Status::new(&id.version, outcome, &history.config),
+            None => Status::new(&id.version, outcome, &Default::default()),
+        }
+    }
+
+    /// Returns the status that a version has if it is admitted and embeds nothing that is removed.
+    fn assumed_status(&self, id: &VersionId) -> Status {
+        match self.removals.contains(id) {
+            true => self.status_for(id, Outcome::Removed),
+            false => self.status_for(id, Outcome::Admitted),
+        }
+    }
+
+    pub(crate) fn status(&self, committed: &CommittedVersion) -> Status {
+        let id = &committed.id;
+        if let Some(known) = self.statuses.lock().get(id) {
+            return *known;
+        }
+        if self.removals.contains(id) {
+            return self.status_for(id, Outcome::Removed);
+        }
+        let result = self.admission_result(committed);
+        let outcome = match &result.contents {
+            None => Outcome::Withheld {
+                needs_vendoring: result.is_waiting,
+            },
+            Some(contents) => match self.removals.embedded_removal_reason(&contents.embeds) {
+                Some(_) => Outcome::Removed,
+                None => Outcome::Admitted,
+            },
+        };
+        let status = self.status_for(id, outcome);
+        self.statuses.lock().insert(id.clone(), status);
+        status
     }
 
     pub(crate) fn state(&self, committed: &CommittedVersion) -> State {
-        if let Some(known) = self.states.lock().get(&committed.id) {
-            return *known;
-        }
-        let configured = self.configured_state(&committed.id);
-        if configured == State::Removed {
-            return configured;
-        }
-        let is_removed = |id: &VersionId| self.configured_state(id) == State::Removed;
-        let state = match &self.admission_result(committed).contents {
-            None => State::Withheld,
-            Some(contents) if contents.embeds.iter().any(is_removed) => State::Removed,
-            Some(_) => configured,
-        };
-        self.states.lock().insert(committed.id.clone(), state);
-        state
+        self.status(committed).state
     }
 
-    /// Returns the version that a server would resolve `range` to, or its explanation of why there
-    /// is none.
+    fn find_type(&self, name: &str) -> Result<(&'a Name, &'a Arc<TypeHistory>), Box<ResolveError>> {
+        let types = &self.timeline.types;
+        // A server lists a removed number as a version, even if it was never committed.
+        let has_versions = |(_, history): &(&Name, &Arc<TypeHistory>)| {
+            !history.versions.is_empty() || !history.removed.is_empty()
+        };
+        (types.get_key_value(name).filter(has_versions)).ok_or_else(|| {
+            ResolveError::no_type(
+                name,
+                types.iter().filter(has_versions).map(|(name, _)| name),
+            )
+        })
+    }
+
+    /// Returns the version that a server would resolve `range` to.
+    ///
+    /// Only versions in the range are validated, so an error may list another version as published
+    /// although it is withheld.
+    pub(crate) fn resolve_range(
+        &self,
+        name: &str,
+        range: &Range,
+    ) -> Result<&'a CommittedVersion, Box<ResolveError>> {
+        let (name, history) = self.find_type(name)?;
+        let candidates = history.versions.iter().map(|(version, committed)| {
+            let status = match range.matches(version) {
+                true => self.status(committed),
+                false => {
+                    let known = self.statuses.lock().get(&committed.id).copied();
+                    known.unwrap_or_else(|| self.assumed_status(&committed.id))
+                }
+            };
+            (version, status, &**committed)
+        });
+        catalog::resolve(name, range, candidates)
+    }
+
+    /// Works like [`Self::resolve_range`], but returns the error's message.
     pub(crate) fn resolve(
         &self,
         name: &str,
         range: &Range,
     ) -> Result<&'a CommittedVersion, String> {
-        let known = self
-            .timeline
-            .types
-            .get_key_value(name)
-            .filter(|(_, history)| !history.versions.is_empty());
-        let Some((name, history)) = known else {
-            let nearest = suggest::nearest(name, self.timeline.types.keys().map(Name::as_str));
-            return Err(selection::unknown_type_message(name, nearest));
-        };
-        // Each version is assumed to be admitted, and is validated only once it is selected.
-        loop {
-            let assumed_state = |committed: &CommittedVersion| {
-                let known = self.states.lock().get(&committed.id).copied();
-                known.unwrap_or_else(|| self.configured_state(&committed.id))
-            };
-            let all = history
-                .versions
-                .iter()
-                .map(|(version, committed)| (version, assumed_state(committed), &**committed));
-            let chosen = selection::select(range, all).map_err(|miss| miss.explain(name, range))?;
-            if matches!(self.state(chosen), State::Published | State::Yanked) {
-                return Ok(chosen);
-            }
-        }
+        (self.resolve_range(name, range)).map_err(|error| error.to_string())
     }
 
     /// Returns the nearest lower release that is published and not yanked.
@@ -140,7 +174,7 @@ impl<'a> LazyRegistry<'a> {
             .map(|(_, candidate)| &**candidate)
             .find_map(|candidate| {
                 let is_available = !candidate.id.version.is_prerelease()
-                    && self.configured_state(&candidate.id) == State::Published
+                    && self.assumed_status(&candidate.id).state == State::Published
                     && self.state(candidate) == State::Published;
                 match is_available {
                     true => Some(Some(candidate.id.clone())),
@@ -203,7 +237,8 @@ impl<'a> LazyRegistry<'a> {
     ) -> Vec<(&'a CommittedVersion, Requirement)> {
         let highest = self.timeline.types.values().filter_map(|history| {
             let mut descending = history.versions.values().rev().map(Arc::as_ref);
-            descending.find(|committed| self.configured_state(&committed.id) == State::Published)
+            descending
+                .find(|committed| self.assumed_status(&committed.id).state == State::Published)
         });
         let is_on_named_type = |requirement: &Requirement| {
             names

@@ -195,7 +195,9 @@ fn default(git: &git2::Repository) -> Result<Option<Branch>> {
     let declared = [head.clone().filter(|_| git.is_bare()), origin_head];
     let usual_head = head.filter(|branch| USUAL_DEFAULTS.contains(&branch.name()));
     let candidates = declared.iter().chain([&usual_head]).flatten();
-    Ok(find_default(candidates.map(Branch::name), |name| find(git, name)))
+    Ok(find_default(candidates.map(Branch::name), |name| {
+        find(git, name)
+    }))
 }
 
 fn current(git: &git2::Repository) -> Result<Branch> {

@@ -31,7 +31,11 @@ pub(crate) fn read_folder_filtered(
     };
     let result = match node.mode {
         FileMode::Tree => reader.read_entry(node, "", ""),
-        _ => Err(unsafe_path("", "is a symlink or a submodule", "commit a real folder")),
+        _ => Err(unsafe_path(
+            "",
+            "is a symlink or a submodule",
+            "commit a real folder",
+        )),
     };
     (reader.folder.findings).extend(result.err().map(ReadError::into_finding));
     reader.folder
@@ -72,12 +76,7 @@ struct FolderReader<'a> {
 
 impl FolderReader<'_> {
     /// Reads `node`, whose real path is `real_path` and whose path in the archive is `path`.
-    fn read_entry(
-        &mut self,
-        node: TreeNode,
-        real_path: &str,
-        path: &str,
-    ) -> Result<(), ReadError> {
+    fn read_entry(&mut self, node: TreeNode, real_path: &str, path: &str) -> Result<(), ReadError> {
         match node.mode {
             FileMode::File | FileMode::Executable if !(self.wanted)(path) => Ok(()),
             FileMode::File | FileMode::Executable => self.read_file(node.id, path),
@@ -108,7 +107,7 @@ impl FolderReader<'_> {
             self.entry_count += 1;
             if self.entry_count > limits::VERSION_FILES {
                 let limit = format!("{} files", limits::VERSION_FILES);
-return Err(ReadError::VersionTooLarge { limit });
+                return Err(ReadError::VersionTooLarge { limit });
             }
             let text = String::from_utf8_lossy(name);
             let join = |parent: &str| match parent {
@@ -137,12 +136,12 @@ return Err(ReadError::VersionTooLarge { limit });
         let size = self.objects.size(id).map_err(|error| error.finding(path))?;
         if size > limits::FILE_BYTES {
             let limit = limits::format_size(limits::FILE_BYTES);
-return Err(Box::new(too_large("file", path, &limit)).into());
+            return Err(Box::new(too_large("file", path, &limit)).into());
         }
         self.total_bytes += size;
         if self.total_bytes > limits::VERSION_BYTES {
             let limit = limits::format_size(limits::VERSION_BYTES);
-return Err(ReadError::VersionTooLarge { limit });
+            return Err(ReadError::VersionTooLarge { limit });
         }
         let blob = self.objects.blob(id).map_err(|error| error.finding(path))?;
         if size < 1024
@@ -231,5 +230,10 @@ fn unsafe_path(path: &str, reason: &str, help: &str) -> ReadError {
 
 fn too_large(subject: &str, path: &str, limit: &str) -> Finding {
     let message = format!("this {subject} is over the limit of {limit}");
-    Finding::new(Rule::TooLarge, path, message, "keep large data outside the package")
+    Finding::new(
+        Rule::TooLarge,
+        path,
+        message,
+        "keep large data outside the package",
+    )
 }

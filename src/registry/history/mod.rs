@@ -3,6 +3,8 @@
 mod branch;
 mod changes;
 mod edits;
+#[cfg(test)]
+pub(crate) mod fixture;
 mod folder;
 mod layout;
 mod merge;

@@ -9,9 +9,9 @@ use bytes::Bytes;
 use charthouse_core::{Blob, Finding, ObjectId, Rule, Timestamp};
 use git2::{ObjectType, Odb, Oid};
 use parking_lot::{Mutex, RwLock};
-use crate::sys::cache::{SizedCache, sized_cache};
 
 use super::tree::{Tree, TreeNode};
+use crate::sys::cache::{SizedCache, sized_cache};
 
 /// A git object is missing or damaged.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -36,8 +36,7 @@ pub(super) enum ShallowCloneError {
     Remote,
 }
 
-const SHALLOW_CLONE: &str =
-    "a shallow clone, so the original contents of each version are unknown; run `git fetch --unshallow`";
+const SHALLOW_CLONE: &str = "a shallow clone, so the original contents of each version are unknown; run `git fetch --unshallow`";
 
 impl Repository {
     /// Returns the repository that contains `path`, if there is one.

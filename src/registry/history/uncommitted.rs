@@ -1,7 +1,6 @@
 //! Presents files that are not in git as a single commit, so that the same code can index them.
 
 use std::{fs, io, path::Path, time::UNIX_EPOCH};
-use crate::sys::disk::none_if_missing;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -14,6 +13,7 @@ use super::{
     objects::{InMemoryObject, Objects},
     tree::{FileMode, TreeNode},
 };
+use crate::sys::disk::none_if_missing;
 
 static DEMO: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/registry-layout");
 /// The demo's commit time, 2026-01-01. It is fixed so that every demo gives the same answers.
@@ -105,7 +105,10 @@ impl DiskScanner<'_> {
         }
         if metadata.is_symlink() {
             let target = fs::read_link(path)?.into_os_string().into_encoded_bytes();
-            let id = self.objects.put(ObjectType::Blob, target.into()).map_err(io::Error::other)?;
+            let id = self
+                .objects
+                .put(ObjectType::Blob, target.into())
+                .map_err(io::Error::other)?;
             return Ok(Some(TreeNode {
                 mode: FileMode::Symlink,
                 id,
@@ -128,7 +131,10 @@ impl DiskScanner<'_> {
             metadata.len(),
             changed_at(&metadata)
         );
-        let id = self.objects.put(ObjectType::Tag, fingerprint.into()).map_err(io::Error::other)?;
+        let id = self
+            .objects
+            .put(ObjectType::Tag, fingerprint.into())
+            .map_err(io::Error::other)?;
         let size = metadata.len().try_into().unwrap_or(usize::MAX);
         self.objects
             .insert_in_memory(id, InMemoryObject::File(path.to_owned(), size));

@@ -6,10 +6,10 @@ use std::{
 };
 
 use anyhow::Result;
-use charthouse_core::{Name, State};
+use charthouse_core::State;
 
-use super::{Indexer, Retention, SummaryStatus, unreferenced};
-use crate::registry::{history::Timeline, snapshot::Snapshot, store::TypeState};
+use super::{Indexer, Retention, SummaryStatus, plan::types_with_changed_config, unreferenced};
+use crate::registry::{history::Timeline, snapshot::Snapshot};
 
 impl Indexer {
     /// Drops removed versions from the summary's withheld records.
@@ -26,18 +26,6 @@ impl Indexer {
         }
     }
 
-    /// Returns the types whose `type.yaml`, or its errors, differ between `timeline` and the
-    /// summary.
-    pub(super) fn types_with_changed_config(&self, timeline: &Timeline) -> Vec<Name> {
-        let differs = |(name, type_state): &(&Name, &Arc<TypeState>)| {
-            let history = timeline.types.get(*name).cloned().unwrap_or_default();
-            history.config != type_state.config
-                || !(history.config_errors(name)).eq(type_state.config_errors().cloned())
-        };
-        let changed = self.summary.types.iter().filter(differs);
-        changed.map(|(name, _)| name.clone()).collect()
-    }
-
     /// Applies removals to the snapshot, along with the yanks and other `type.yaml` changes in
     /// `timeline`. They need no disk space, so they apply even if the new versions in the same
     /// commits can't be published.
@@ -47,11 +35,12 @@ impl Indexer {
         };
         let mut names = BTreeSet::new();
         if let Some(timeline) = timeline {
-            names.extend(self.types_with_changed_config(timeline));
+            names.extend(types_with_changed_config(&self.summary, timeline));
             for (name, type_state) in &mut self.summary.types {
                 if names.contains(name) {
                     let history = timeline.types.get(name).cloned().unwrap_or_default();
-                    Arc::make_mut(type_state).set_config(history.config.clone(), history.config_errors(name));
+                    Arc::make_mut(type_state)
+                        .set_config(history.config.clone(), history.config_errors(name));
                     self.summary.head.has_newer_config = true;
                     self.summary_status = self.summary_status.max(SummaryStatus::Outdated);
                 }

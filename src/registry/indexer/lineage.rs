@@ -2,10 +2,13 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use anyhow::Result;
-use charthouse_core::{DependencySource, Finding, ObjectId, Rule};
+use anyhow::{Result, bail};
+use charthouse_core::ObjectId;
 
-use super::{Indexer, Retention, errors::{HistoryMismatch, SyncError, UnrelatedHistoryError}};
+use super::{
+    Indexer, Retention,
+    errors::{HistoryMismatch, SyncError, UnrelatedHistoryError},
+};
 use crate::registry::{
     history::{SourceHead, Timeline},
     store::{FollowedSource, Record},
@@ -20,6 +23,18 @@ impl Indexer {
             || self.snapshot.is_none() && self.store.followed_source().is_some();
         self.retention == Retention::Permanent
             && (self.store.count() + self.summary.head.recorded > 0 || may_have_lost_all())
+    }
+
+    /// Rejects a source that has no commits, once something is published.
+    pub(super) fn ensure_branch_exists(&self, source_head: &SourceHead) -> Result<()> {
+        if source_head.commit.is_none() && self.has_published() {
+            let branch = (source_head.branch.as_ref()).map(|branch| format!(" `{branch}`"));
+            bail!(
+                "the published branch{} is gone; restore it, or pass --branch",
+                branch.unwrap_or_default()
+            );
+        }
+        Ok(())
     }
 
     /// Rejects a history that has no commit in common with the published one.
@@ -72,7 +87,10 @@ impl Indexer {
             {
                 let root = source_head.root.clone();
                 Err(UnrelatedHistoryError {
-                    mismatch: HistoryMismatch::OtherRoot { root, previous_root },
+                    mismatch: HistoryMismatch::OtherRoot {
+                        root,
+                        previous_root,
+                    },
                     first_commit,
                 })
             }
@@ -97,64 +115,5 @@ impl Indexer {
             first_commit,
             root: source_head.root.clone(),
         })
-    }
-
-    /// Returns a finding if `timeline` does not continue the history that was indexed before.
-    pub(super) fn rewrite(
-        &self,
-        source_head: &SourceHead,
-        timeline: &Timeline,
-        compares_all: bool,
-    ) -> Option<Finding> {
-        let head = &self.summary.head;
-        let has_other_origin = |record: &&Arc<Record>| {
-            record.archive().is_some()
-                && timeline
-                    .version(&record.id)
-                    .map(|committed| &committed.origin)
-                    != record.origin.as_ref()
-        };
-        let message = match head.commit {
-            Some(last) if !timeline.contains_commit(last) => {
-                format!(
-                    "commit {last:.12} was published, and is no longer in the branch's first-parent history"
-                )
-            }
-            Some(_) if head.root != source_head.root => {
-                format!("the registry's root moved from ./{}", head.root)
-            }
-            Some(_) if head.start != timeline.start => "the start of history moved".to_owned(),
-            // The summary may have been lost, or `sources` may no longer be assumed.
-            _ if compares_all && head.rewritten.is_none() && !timeline.has_gaps() => {
-                format!(
-                    "{} was published from another history",
-                    self.store.all().find(has_other_origin)?.id
-                )
-            }
-            _ => return None,
-        };
-        let help = "published versions are served as before; start each new replica from a copy of a data folder";
-        Some(Finding::new(Rule::HistoryRewritten, ".", message, help))
-    }
-
-    /// Drops from a cache every version that might be built differently from `timeline`.
-    pub(super) fn evict_changed_versions(&mut self, timeline: &Timeline) -> Result<()> {
-        let kept = self.store.all().filter_map(|record| {
-            let origin = &timeline.version(&record.id)?.origin;
-            let previous = record.origin.as_ref()?;
-            let is_same = (previous.tree, &previous.folder) == (origin.tree, &origin.folder)
-                && record.archive()?.embeds.is_empty()
-                && record
-                    .dependencies
-                    .iter()
-                    .all(|dependency| dependency.embedded != Some(DependencySource::Vendor));
-            is_same.then(|| {
-                Arc::new(Record {
-                    origin: Some(origin.clone()),
-                    ..Record::clone(record)
-                })
-            })
-        });
-        self.store.replace_all(kept.collect())
     }
 }

@@ -1,8 +1,13 @@
 //! Brings a store up to date with a source's head commit, and builds the snapshot of it.
+//!
+//! A sync reads history and checks its `lineage`, makes a `plan` without any I/O, and then
+//! `execute`s the plan. It always ends with a `flush`.
 
 mod errors;
+mod execute;
 mod flush;
 mod lineage;
+mod plan;
 mod publish;
 mod removals;
 mod repair;
@@ -10,36 +15,26 @@ mod reread;
 mod summary;
 mod unreferenced;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use charthouse_core::{Name, ObjectId};
+use charthouse_core::ObjectId;
 
-pub(crate) use self::errors::SyncError;
+pub(crate) use self::{errors::SyncError, plan::Retention};
 use self::{
     errors::UnrelatedHistoryError,
-    publish::{MANY_VERSIONS, Publisher},
-    removals::Removals,
+    plan::{History, Indexed, Plan},
     repair::Repairer,
 };
 use crate::registry::{
-    history::{CommittedVersion, ReplayError, Source, SourceHead, Timeline},
+    history::{ReplayError, Source, SourceHead, Timeline},
     snapshot::Snapshot,
-    store::{Record, Store, Summary, VersionOutcome},
+    store::{Store, Summary},
 };
 
 /// Identifies this build. Another build may validate a version differently, even if it has the same
 /// release number.
 const BUILD_ID: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));
-
-/// What happens to published versions when history is rewritten.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Retention {
-    /// Published versions are kept unchanged, because the store is the authority.
-    Permanent,
-    /// Published versions follow the source, because the store is only a cache.
-    Cache,
-}
 
 /// How the stored summary compares with the one in memory, ordered from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -186,7 +181,10 @@ impl Indexer {
     /// Indexes new commits, and passes each snapshot to `publish` as soon as it is safe to serve.
     /// After a restart, the first is the stored snapshot, without the versions that the source has
     /// removed since.
-    pub(crate) fn sync(&mut self, mut publish: impl FnMut(&Arc<Snapshot>)) -> Result<(), SyncError> {
+    pub(crate) fn sync(
+        &mut self,
+        mut publish: impl FnMut(&Arc<Snapshot>),
+    ) -> Result<(), SyncError> {
         // Finish a removal that a crash or a panic interrupted first, because reading the source
         // may hang.
         if self.must_erase {
@@ -212,16 +210,7 @@ impl Indexer {
         source_head: &SourceHead,
         publish: &mut impl FnMut(&Arc<Snapshot>),
     ) -> Result<(), SyncError> {
-        if source_head.commit.is_none() && self.has_published() {
-            let branch = source_head
-                .branch
-                .as_ref()
-                .map(|branch| format!(" `{branch}`"));
-            return Err(anyhow!(
-                "the published branch{} is gone; restore it, or pass --branch",
-                branch.unwrap_or_default()
-            ).into());
-        }
+        self.ensure_branch_exists(source_head)?;
         let is_first = !self.has_synced;
         let is_source_unrecorded = || {
             source_head
@@ -236,6 +225,21 @@ impl Indexer {
             self.snapshot.iter().for_each(publish);
         }
         self.has_synced = true;
+        self.maintain_archives(source_head, is_first)?;
+        match self.summary.head.first_gap() {
+            Some(gap) => Err(anyhow!(
+                "versions that may depend on an unreadable manifest are withheld until it can be read: {gap}"
+            ).into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Repairs damaged archives, and erases or sets aside those that no record refers to.
+    fn maintain_archives(
+        &mut self,
+        source_head: &SourceHead,
+        is_first: bool,
+    ) -> Result<(), SyncError> {
         if self.must_check_unreferenced {
             let archives = self.store.archives();
             self.must_check_unreferenced =
@@ -255,12 +259,7 @@ impl Indexer {
                 self.must_check_unreferenced = false;
             }
         }
-        match self.summary.head.first_gap() {
-            Some(gap) => Err(anyhow!(
-                "versions that may depend on an unreadable manifest are withheld until it can be read: {gap}"
-            ).into()),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// Indexes `source_head` unless it was already rejected. The rejection is cached, because
@@ -279,7 +278,9 @@ impl Indexer {
         }
         self.index(source_head, publish).inspect_err(|error| {
             self.rejected = match error {
-                SyncError::UnrelatedHistory(rejection) => Some((source_head.commit, rejection.clone())),
+                SyncError::UnrelatedHistory(rejection) => {
+                    Some((source_head.commit, rejection.clone()))
+                }
                 _ => None,
             };
         })
@@ -292,89 +293,35 @@ impl Indexer {
     ) -> Result<(), SyncError> {
         self.ensure_related(source_head)?;
         let known = self.known_timeline(source_head)?;
-        let epoch = known.as_ref().map(Timeline::admission_epoch);
+        let previous_epoch = known.as_ref().map(Timeline::admission_epoch);
         let mut timeline = known.unwrap_or_else(|| Timeline::new(&source_head.root));
         let changed_types = (source_head.commit)
             .map(|commit| timeline.advance_with_gaps(&source_head.objects, commit))
             .transpose()?;
         self.ensure_same_registry(source_head, &timeline)?;
-        let is_new_epoch = epoch != Some(timeline.admission_epoch());
-        let rewrite = self.rewrite(source_head, &timeline, is_new_epoch);
-        let resets_cache = rewrite.is_some() && self.retention == Retention::Cache;
-        if self.snapshot.is_none() {
-            // Otherwise the old summary's record count could match a ledger that is only half
-            // restored.
-            self.store.discard_summary()?;
-        }
-        if resets_cache {
-            self.evict_changed_versions(&timeline)?;
-            self.must_erase = true;
-        }
-        let removals = Removals::new(&timeline, &self.store);
-        let has_removals = self.apply_removals(&removals, &timeline);
-        if epoch.is_none() {
-            self.store.check_archive_sizes();
-        }
-        // Repair now, in case a later step fails. A failed repair is reported when it runs again.
-        drop(
-            self.repairs
-                .run(&source_head.objects, &timeline, &self.store),
-        );
-
-        // Any change that could admit a withheld version causes all of them to be validated again.
-        let head = &self.summary.head;
-        let validates_all = is_new_epoch
-            || has_removals
-            || rewrite.is_some()
-            || timeline.settings.exempt != head.settings.exempt
-            || timeline.identity != head.identity;
-        let mut names: BTreeSet<Name> = changed_types.unwrap_or_default();
-        let (mut withheld, mut unreadable) = (Vec::new(), BTreeSet::new());
-        if validates_all {
-            let stored_names = self.store.names().chain(self.summary.types.keys());
-            names.extend(timeline.types.keys().chain(stored_names).cloned());
-        } else {
-            names.extend(self.types_with_changed_config(&timeline));
-            let type_states = names.iter().filter_map(|name| self.summary.types.get(name));
-            withheld.extend(
-                type_states
-                    .flat_map(|type_state| &type_state.withheld)
-                    .cloned(),
-            );
-            unreadable.clone_from(&head.unreadable);
-        }
-        let new = self.unvalidated_versions(&timeline, &names, &withheld);
-
-        // Apply yanks and removals first, so that a long or failing sync doesn't delay them.
-        if !self.has_synced || new.len() > MANY_VERSIONS {
-            self.apply_yanks_and_removals(Some(&timeline));
-            self.snapshot.iter().for_each(&mut *publish);
-        }
-        let newly_withheld = self.admit(source_head, &timeline, &new, &removals);
-        withheld.extend(
-            newly_withheld.inspect_err(|_| self.apply_yanks_and_removals(Some(&timeline)))?,
-        );
-
-        self.update_summary(source_head, &timeline, &names, withheld);
-        unreadable.extend(source_head.objects.unreadable());
-        self.summary.head = self.head(
-            source_head,
-            &timeline,
-            rewrite.filter(|_| !resets_cache),
-            unreadable,
-        );
-        let snapshot = Snapshot::new(self.snapshot.as_deref(), &self.store, &self.summary, &names);
-        self.summary_status = self.summary_status.max(SummaryStatus::Outdated);
-        // A full disk must not delay a yank or a removal. `flush` tries again, and reports the
-        // error.
-        drop(self.save());
-        publish(self.snapshot.insert(Arc::new(snapshot)));
+        let indexed = Indexed {
+            summary: &self.summary,
+            records: &self.store,
+            retention: self.retention,
+            has_snapshot: self.snapshot.is_some(),
+            has_synced: self.has_synced,
+        };
+        let history = History {
+            timeline: &timeline,
+            previous_epoch,
+            changed_types: changed_types.unwrap_or_default(),
+        };
+        let plan = Plan::new(indexed, history);
+        self.execute(plan, source_head, &timeline, publish)?;
         self.timeline = Some(timeline);
         Ok(())
     }
 
     /// Returns the timeline at the summary's commit, if indexing can continue from the summary.
-    fn known_timeline(&mut self, source_head: &SourceHead) -> Result<Option<Timeline>, ReplayError> {
+    fn known_timeline(
+        &mut self,
+        source_head: &SourceHead,
+    ) -> Result<Option<Timeline>, ReplayError> {
         // A timeline with gaps is read again, so that this sync learns which objects are still
         // missing.
         let known = self.timeline.take().filter(|timeline| !timeline.has_gaps());
@@ -395,68 +342,6 @@ impl Indexer {
                 _ => None,
             },
         )
-    }
-
-    /// Adds tombstones for removed versions that the store doesn't have as removed yet. Returns
-    /// whether there were any.
-    fn apply_removals(&mut self, removals: &Removals, timeline: &Timeline) -> bool {
-        let tombstones = removals.tombstones(timeline, &self.store, !self.has_synced);
-        let has_removals = !tombstones.is_empty();
-        for removed in tombstones
-            .iter()
-            .filter(|record| self.store.get(&record.id).is_some())
-        {
-            tracing::warn!(version = %removed.id, "a published version was permanently removed");
-        }
-        self.must_erase |= has_removals || (!self.has_synced && !removals.is_empty());
-        self.must_check_unreferenced |= has_removals && self.retention == Retention::Permanent;
-        self.store.add_tombstones(tombstones);
-        self.forget_removed();
-        has_removals
-    }
-
-    /// Returns the versions of the types `names` that are neither recorded nor in `withheld`.
-    fn unvalidated_versions<'a>(
-        &self,
-        timeline: &'a Timeline,
-        names: &BTreeSet<Name>,
-        withheld: &[Arc<Record>],
-    ) -> Vec<&'a Arc<CommittedVersion>> {
-        let validated: BTreeSet<_> = withheld.iter().map(|record| &record.id).collect();
-        (names.iter().filter_map(|name| timeline.types.get(name)))
-            .flat_map(|history| history.versions.values())
-            .filter(|committed| {
-                self.store.get(&committed.id).is_none() && !validated.contains(&committed.id)
-            })
-            .collect()
-    }
-
-    /// Validates `new`, records the published and removed versions, and returns the withheld ones.
-    fn admit(
-        &mut self,
-        source_head: &SourceHead,
-        timeline: &Timeline,
-        new: &[&Arc<CommittedVersion>],
-        removals: &Removals,
-    ) -> Result<Vec<Arc<Record>>, SyncError> {
-        self.save_followed_source(source_head, timeline)?;
-        if self.summary.head.program != BUILD_ID {
-            reread::reread(&mut self.store)?;
-        }
-        let attempt =
-            || Publisher::new(&source_head.objects, timeline, &self.store).publish(new, removals);
-        let records = match attempt()? {
-            Ok(records) => records,
-            Err(damaged) => {
-                (self.repairs).repair_now(&damaged, &source_head.objects, timeline, &self.store)?;
-                attempt()?.map_err(anyhow::Error::from)?
-            }
-        };
-        source_head.objects.ensure_fetched()?;
-        let (withheld, permanent) = (records.into_iter())
-            .partition(|record| matches!(record.outcome, VersionOutcome::Withheld));
-        self.store.record(permanent)?;
-        Ok(withheld)
     }
 }
 

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use charthouse_core::{Dependency, DependencySource, VersionId, limits};
 
-use super::{ResolveError, Snapshot, SnapshotVersion};
+use super::{Snapshot, SnapshotVersion};
+use crate::registry::catalog::{self, ResolveError};
 
 /// One dependency of one version.
 pub(crate) struct DependencyEdge<'a> {
@@ -30,15 +31,12 @@ impl Snapshot {
         &self,
         dependency: &Dependency,
     ) -> Result<Option<SnapshotVersion<'_>>, Box<ResolveError>> {
-        match (dependency.source(&self.head.identity), &dependency.pinned) {
-            (DependencySource::Registry, Some(pinned)) => {
-                Ok(self.find_type(&dependency.name)?.version(pinned))
-            }
-            (DependencySource::Registry, None) => {
-                self.resolve(&dependency.name, &dependency.range).map(Some)
-            }
-            _ => Ok(None),
-        }
+        catalog::resolve_dependency(
+            dependency,
+            &self.head.identity,
+            |pinned| Ok(self.find_type(&dependency.name)?.version(pinned)),
+            |range| self.resolve(&dependency.name, range),
+        )
     }
 
     /// Returns every dependency below `entry`, depth first. A version that is reached twice is

@@ -12,20 +12,20 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use charthouse_core::{
-    Digest, Finding, Name, Range, Rule, Version, VersionId,
-    selection::{self, NoMatchError},
-    suggest,
-};
+use charthouse_core::{Digest, Finding, Name, Range, Rule, VersionId};
 pub(crate) use dependencies::{DependencyEdge, DependencyError};
 pub(crate) use helm_index::{IndexView, archive_path, plain_archive_path};
 pub(crate) use oci::{BlobSource, MANIFEST_TYPE, kcl_sum, tag_order};
 pub(crate) use search::{SearchHit, SearchIndex, searchable_items};
 pub(crate) use types::{SnapshotType, SnapshotVersion};
 
+pub(crate) use crate::registry::catalog::ResolveError;
 use crate::{
     package::model::Model,
-    registry::store::{Archives, DamagedArchiveError, IndexedHead, Store, StoredArchive, Summary},
+    registry::{
+        catalog,
+        store::{Archives, DamagedArchiveError, IndexedHead, Store, StoredArchive, Summary},
+    },
 };
 
 pub(crate) struct Snapshot {
@@ -36,58 +36,6 @@ pub(crate) struct Snapshot {
     cached_ledger_digest: OnceLock<Digest>,
 }
 
-/// Why a name and a range can't be resolved to a version.
-#[derive(Debug)]
-pub(crate) enum ResolveError {
-    NoType {
-        name: String,
-        nearest: Option<Name>,
-    },
-    NoVersion {
-        name: Name,
-        range: Range,
-        miss: NoMatchError,
-        /// The highest version in the range that is only waiting for a dependency to be vendored.
-        waiting: Option<Version>,
-    },
-    /// The range has a published version, but a newer major version in the range is waiting.
-    Waiting {
-        awaited: VersionId,
-        older: Version,
-    },
-}
-
-impl std::fmt::Display for ResolveError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::NoType { name, nearest } => f.write_str(&selection::unknown_type_message(
-                name,
-                nearest.as_ref().map(Name::as_str),
-            )),
-            Self::NoVersion {
-                name,
-                range,
-                miss,
-                waiting,
-            } => {
-                f.write_str(&miss.explain(name, range))?;
-                waiting.iter().try_for_each(|version| {
-                    let fix = selection::VENDOR_HELP;
-                    write!(
-                        f,
-                        "; {version} is waiting for a dependency to be vendored, so {fix}"
-                    )
-                })
-            }
-            Self::Waiting { awaited, older } => f.write_str(&selection::explain_wait(
-                &awaited.name,
-                &awaited.version,
-                older,
-            )),
-        }
-    }
-}
-
 impl SnapshotVersion<'_> {
     /// Returns this version, or an error if `range` has a newer major version that is waiting for a
     /// dependency to be vendored.
@@ -96,12 +44,12 @@ impl SnapshotVersion<'_> {
         range: &Range,
     ) -> Result<Self, Box<ResolveError>> {
         let skipped = self.parent_type.skipped(range, Some(self.version()));
-        selection::awaited_version(self.version(), &skipped).map_or(Ok(self), |awaited| {
-            Err(Box::new(ResolveError::Waiting {
-                awaited: VersionId::new(&self.parent_type.name, awaited),
-                older: self.version().clone(),
-            }))
-        })
+        catalog::ensure_no_newer_major_is_waiting(
+            &self.parent_type.name,
+            self.version(),
+            &skipped,
+        )?;
+        Ok(self)
     }
 }
 
@@ -149,14 +97,7 @@ impl Snapshot {
             .get(name)
             .map(Arc::as_ref)
             .filter(|ty| ty.has_versions())
-            .ok_or_else(|| {
-                let nearest = suggest::nearest(name, self.types().map(|ty| ty.name.as_str()));
-                let nearest = nearest.and_then(|nearest| nearest.parse().ok());
-                Box::new(ResolveError::NoType {
-                    name: name.to_owned(),
-                    nearest,
-                })
-            })
+            .ok_or_else(|| ResolveError::no_type(name, self.types().map(|ty| &ty.name)))
     }
 
     pub(crate) fn version(&self, id: &VersionId) -> Option<SnapshotVersion<'_>> {
@@ -169,19 +110,7 @@ impl Snapshot {
         range: &Range,
     ) -> Result<SnapshotVersion<'_>, Box<ResolveError>> {
         let found = self.find_type(name)?;
-        let chosen = found.select(range).map_err(|miss| {
-            let waiting = found
-                .skipped(range, None)
-                .into_iter()
-                .find(|skipped| skipped.waiting);
-            Box::new(ResolveError::NoVersion {
-                name: found.name.clone(),
-                range: range.clone(),
-                miss,
-                waiting: waiting.map(|skipped| skipped.version),
-            })
-        })?;
-        chosen.unless_newer_major_is_waiting(range)
+        catalog::resolve(&found.name, range, found.candidates())
     }
 
     /// Returns a hash of every name, version and digest that is served. Replicas that agree have

@@ -7,7 +7,6 @@ use std::{
 
 use charthouse_core::{Digest, Name};
 use parking_lot::Mutex;
-use crate::sys::cache::{SizedCache, sized_cache};
 
 use super::SnapshotType;
 use crate::{
@@ -16,6 +15,7 @@ use crate::{
         model::{self, Model, Parameter},
     },
     registry::store::{Archives, DamagedArchiveError, StoredArchive},
+    sys::cache::{SizedCache, sized_cache},
 };
 
 const CAPACITY_BYTES: u64 = 8 << 20;

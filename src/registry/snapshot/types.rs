@@ -7,15 +7,17 @@ use std::{
 
 use bytes::Bytes;
 use charthouse_core::{
-    Digest, Files, Finding, Name, Range, Rule, State, Version,
-    selection::{self, NoMatchError, Skipped},
+    Digest, Files, Finding, Name, Range, Rule, State, Version, selection::Skipped,
 };
 use parking_lot::Mutex;
 
 use super::oci::Artifacts;
 use crate::{
     package::{self, Subject},
-    registry::store::{Record, TypeState, VersionOutcome},
+    registry::{
+        catalog::{self, Outcome, Status},
+        store::{Record, TypeState, VersionOutcome},
+    },
 };
 
 /// The number of reviews cached for each type. The lowest versions are evicted first, since they
@@ -27,7 +29,7 @@ pub(crate) struct SnapshotType {
     pub(crate) name: Name,
     pub(crate) type_state: Arc<TypeState>,
     /// The versions, lowest first.
-    versions: Vec<(Arc<Record>, State)>,
+    versions: Vec<(Arc<Record>, Status)>,
     /// For each version, the indexes of its findings among the type's findings.
     findings: BTreeMap<Version, Vec<usize>>,
     cached_ledger_digest: OnceLock<Option<Digest>>,
@@ -44,6 +46,7 @@ pub(crate) struct SnapshotVersion<'a> {
     pub(crate) parent_type: &'a SnapshotType,
     pub(crate) record: &'a Arc<Record>,
     pub(crate) state: State,
+    is_waiting: bool,
 }
 
 impl SnapshotType {
@@ -57,16 +60,15 @@ impl SnapshotType {
         let by_version: BTreeMap<_, _> = all
             .map(|record| (record.id.version.clone(), record))
             .collect();
-        let with_state = |(version, record): (Version, Arc<Record>)| {
-            let state = match record.outcome {
-                VersionOutcome::Published(_) if type_state.config.yanked.contains_key(&version) => {
-                    State::Yanked
-                }
-                VersionOutcome::Published(_) => State::Published,
-                VersionOutcome::Withheld => State::Withheld,
-                VersionOutcome::Removed { .. } => State::Removed,
+        let with_status = |(version, record): (Version, Arc<Record>)| {
+            let outcome = match record.outcome {
+                VersionOutcome::Published(_) => Outcome::Admitted,
+                VersionOutcome::Withheld => Outcome::Withheld {
+                    needs_vendoring: record.is_waiting,
+                },
+                VersionOutcome::Removed { .. } => Outcome::Removed,
             };
-            (record, state)
+            (record, Status::new(&version, outcome, &type_state.config))
         };
         let mut findings = BTreeMap::<_, Vec<_>>::new();
         for (index, finding) in type_state.findings.iter().enumerate() {
@@ -77,7 +79,7 @@ impl SnapshotType {
         Self {
             name: name.clone(),
             findings,
-            versions: by_version.into_iter().map(with_state).collect(),
+            versions: by_version.into_iter().map(with_status).collect(),
             type_state,
             cached_ledger_digest: OnceLock::new(),
             reviews: Mutex::default(),
@@ -92,11 +94,23 @@ impl SnapshotType {
 
     /// Returns every version, lowest first.
     pub(crate) fn versions(&self) -> impl DoubleEndedIterator<Item = SnapshotVersion<'_>> + Clone {
-        self.versions.iter().map(|(record, state)| SnapshotVersion {
+        self.versions.iter().map(|stored| self.view(stored))
+    }
+
+    /// Returns every version, lowest first, in the form that resolution takes.
+    pub(super) fn candidates(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (&Version, Status, SnapshotVersion<'_>)> + Clone {
+        (self.versions.iter()).map(|stored| (&stored.0.id.version, stored.1, self.view(stored)))
+    }
+
+    fn view<'a>(&'a self, (record, status): &'a (Arc<Record>, Status)) -> SnapshotVersion<'a> {
+        SnapshotVersion {
             parent_type: self,
             record,
-            state: *state,
-        })
+            state: status.state,
+            is_waiting: status.is_waiting,
+        }
     }
 
     pub(crate) fn version(&self, version: &Version) -> Option<SnapshotVersion<'_>> {
@@ -104,20 +118,13 @@ impl SnapshotType {
             .versions
             .binary_search_by(|(record, _)| record.id.version.cmp(version))
             .ok()?;
-        let (record, state) = &self.versions[index];
-        Some(SnapshotVersion {
-            parent_type: self,
-            record,
-            state: *state,
-        })
+        Some(self.view(&self.versions[index]))
     }
 
     /// Returns the versions in `range` that were skipped above `chosen`, or all skipped versions if
     /// none was chosen.
     pub(crate) fn skipped(&self, range: &Range, chosen: Option<&Version>) -> Vec<Skipped> {
-        let descending =
-            (self.versions().rev()).map(|entry| (entry.version(), entry.state, entry.is_waiting()));
-        selection::skipped_versions(range, chosen, descending)
+        catalog::skipped(range, chosen, self.candidates())
     }
 
     /// Returns the highest waiting release, if it is newer than the latest version.
@@ -149,14 +156,6 @@ impl SnapshotType {
             listed.extend(is_needed.then_some(version));
         }
         listed
-    }
-
-    pub(super) fn select(&self, range: &Range) -> Result<SnapshotVersion<'_>, NoMatchError> {
-        selection::select(
-            range,
-            self.versions()
-                .map(|entry| (entry.version(), entry.state, entry)),
-        )
     }
 
     /// Returns the version that represents the type: the highest release, or else the highest
@@ -214,13 +213,7 @@ impl<'a> SnapshotVersion<'a> {
     /// Returns whether the version is withheld only until a dependency is vendored, and is not
     /// yanked.
     pub(crate) fn is_waiting(self) -> bool {
-        self.record.is_waiting
-            && !self
-                .parent_type
-                .type_state
-                .config
-                .yanked
-                .contains_key(self.version())
+        self.is_waiting
     }
 
     /// Returns why the version is yanked or removed.

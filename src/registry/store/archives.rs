@@ -13,10 +13,12 @@ use bytes::Bytes;
 use charthouse_core::{Digest, Files, files};
 use charthouse_syntax::tgz;
 use parking_lot::{Mutex, RwLock};
-use crate::sys::cache::{SizedCache, sized_cache};
 
 use super::StoredArchive;
-use crate::sys::disk::{self, TempFile, none_if_missing};
+use crate::sys::{
+    cache::{SizedCache, sized_cache},
+    disk::{self, TempFile, none_if_missing},
+};
 
 const LARGE_BYTES: u64 = 1 << 20;
 
@@ -63,7 +65,9 @@ impl Archives {
             folder,
             in_use: Mutex::default(),
             checksums: RwLock::default(),
-            unpacked: sized_cache(32, 8 << 20, |_, files| files::total_bytes(files) + 200 * files.len() + 1),
+            unpacked: sized_cache(32, 8 << 20, |_, files| {
+                files::total_bytes(files) + 200 * files.len() + 1
+            }),
             unflushed: Mutex::default(),
             damaged: Mutex::default(),
             callback: OnceLock::new(),

@@ -98,7 +98,10 @@ fn replace(path: &Path, other: &Path, lines: &[u8]) -> Result<()> {
         return Ok(());
     }
     let is_full = |error: &io::Error| {
-        matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+        matches!(
+            error.kind(),
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+        )
     };
     let mut written = disk::replace_file(path, lines);
     if written.as_ref().is_err_and(is_full) && covers(other, path)? {

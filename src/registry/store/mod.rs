@@ -6,6 +6,7 @@ mod archives;
 mod folder;
 mod ledger;
 mod record;
+mod records;
 mod set_aside;
 
 use std::{
@@ -17,7 +18,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 pub(crate) use archives::{Archives, DamagedArchiveError};
-use charthouse_core::{Digest, Files, Finding, Name, Version, VersionId};
+use charthouse_core::{Digest, Files, Finding};
 use folder::{
     ARCHIVES_FOLDER, FORMAT, LAST_SYNC_FILE, REWRITTEN_FILE, SOURCE_FILE, SUMMARY_FILE,
     check_format, read_json,
@@ -28,6 +29,7 @@ use rayon::prelude::*;
 pub(crate) use record::{
     ImportDetails, IndexedHead, Record, StoredArchive, Summary, TypeState, VersionOutcome,
 };
+pub(crate) use records::Records;
 
 use crate::{
     registry::history,
@@ -58,13 +60,21 @@ pub(crate) enum WhenBusy {
 pub(crate) struct Store {
     folder: PathBuf,
     ledger: Ledger,
-    records: BTreeMap<Name, BTreeMap<Version, Arc<Record>>>,
-    /// The records of removed versions, kept separately because each sync needs them.
-    tombstones: Vec<Arc<Record>>,
+    records: Records,
     /// The archives of removed versions that have not been erased yet.
     pending_erasure: HashSet<Digest>,
     archives: Arc<Archives>,
     _lock: Option<File>,
+}
+
+/// A store's records can be read directly. Every change goes through the store, which writes it to
+/// the ledger.
+impl std::ops::Deref for Store {
+    type Target = Records;
+
+    fn deref(&self) -> &Records {
+        &self.records
+    }
 }
 
 /// A read-only view of a data folder at one moment. A server may be using the folder.
@@ -128,28 +138,14 @@ impl Store {
 
     fn read(folder: &Path, lock: Option<File>) -> Result<Self> {
         let (ledger, records) = Ledger::read(folder)?;
-        let mut store = Self {
+        Ok(Self {
             folder: folder.to_owned(),
             ledger,
-            records: BTreeMap::new(),
-            tombstones: Vec::new(),
+            records: records.into_iter().collect(),
             pending_erasure: HashSet::new(),
             archives: Arc::new(Archives::at(folder.join(ARCHIVES_FOLDER))),
             _lock: lock,
-        };
-        records.into_iter().for_each(|record| store.insert(record));
-        Ok(store)
-    }
-
-    fn insert(&mut self, record: Arc<Record>) {
-        if record.removal_reason().is_some() {
-            self.tombstones.push(record.clone());
-        }
-        let VersionId { name, version } = record.id.clone();
-        self.records
-            .entry(name)
-            .or_default()
-            .insert(version, record);
+        })
     }
 
     /// Returns the file in which a server records when it last read its source.
@@ -163,33 +159,6 @@ impl Store {
 
     pub(crate) fn archives(&self) -> &Arc<Archives> {
         &self.archives
-    }
-
-    pub(crate) fn get(&self, id: &VersionId) -> Option<&Arc<Record>> {
-        self.records.get(&id.name)?.get(&id.version)
-    }
-
-    pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
-        self.records.keys()
-    }
-
-    pub(crate) fn of_type(&self, name: &Name) -> impl Iterator<Item = &Arc<Record>> {
-        self.records
-            .get(name)
-            .into_iter()
-            .flat_map(BTreeMap::values)
-    }
-
-    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Record>> {
-        self.records.values().flat_map(BTreeMap::values)
-    }
-
-    pub(crate) fn tombstones(&self) -> &[Arc<Record>] {
-        &self.tombstones
-    }
-
-    pub(crate) fn count(&self) -> usize {
-        self.records.values().map(BTreeMap::len).sum()
     }
 
     /// Records versions permanently. Their archives must already be stored.
@@ -211,7 +180,9 @@ impl Store {
             return self.replace_all(merged.into_values().collect());
         }
         self.ledger.append(&records)?;
-        records.into_iter().for_each(|record| self.insert(record));
+        records
+            .into_iter()
+            .for_each(|record| self.records.insert(record));
         Ok(())
     }
 
@@ -255,7 +226,7 @@ impl Store {
             let archive = self.get(&tombstone.id).and_then(|record| record.archive());
             self.pending_erasure
                 .extend(archive.map(|archive| archive.sha256));
-            self.insert(tombstone);
+            self.records.insert(tombstone);
             self.ledger.mark_stale();
         }
     }
@@ -302,9 +273,9 @@ impl Store {
     /// it.
     pub(crate) fn replace_all(&mut self, records: Vec<Arc<Record>>) -> Result<()> {
         self.rewrite_ledger(&records)?;
-        self.records.clear();
-        self.tombstones.clear();
-        records.into_iter().for_each(|record| self.insert(record));
+        // Free the old records first, so that both sets are never in memory.
+        self.records = Records::default();
+        self.records = records.into_iter().collect();
         Ok(())
     }
 

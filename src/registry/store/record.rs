@@ -197,11 +197,17 @@ pub(crate) struct TypeState {
 impl TypeState {
     /// Returns the errors in `type.yaml`. The stored format keeps them among the other findings.
     pub(crate) fn config_errors(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| is_config_error(finding))
+        self.findings
+            .iter()
+            .filter(|finding| is_config_error(finding))
     }
 
     /// Replaces `type.yaml` and its errors, and keeps the other findings.
-    pub(crate) fn set_config(&mut self, config: Arc<TypeConfig>, errors: impl Iterator<Item = Finding>) {
+    pub(crate) fn set_config(
+        &mut self,
+        config: Arc<TypeConfig>,
+        errors: impl Iterator<Item = Finding>,
+    ) {
         self.config = config;
         self.findings.retain(|finding| !is_config_error(finding));
         self.findings.splice(0..0, errors);

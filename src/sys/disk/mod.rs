@@ -66,8 +66,7 @@ impl TempFile {
 
 /// Atomically replaces the file at `path`, and waits until the change is flushed to disk.
 pub(crate) fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace_file(path, bytes)
-        .with_context(|| format!("can't write {}", path.display()))
+    replace_file(path, bytes).with_context(|| format!("can't write {}", path.display()))
 }
 
 /// Like [`write_atomic`], for a caller that handles some errors. They don't name the file.

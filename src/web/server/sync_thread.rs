@@ -129,7 +129,9 @@ fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> SyncError {
             }
             Err(error) if indexer.snapshot().is_none() && remote.is_none() => return error,
             Err(error) => {
-                if remote.is_some() || matches!(error, SyncError::Panic | SyncError::PartialClone(_)) {
+                if remote.is_some()
+                    || matches!(error, SyncError::Panic | SyncError::PartialClone(_))
+                {
                     delay = Some(next_retry_delay(delay, app.options.poll));
                 }
                 if sync_state.mark_failed(format!("{error:#}")) {

@@ -14,7 +14,13 @@ use super::{
     git::{GitRunner, files_in},
 };
 use crate::{
-    registry::history::{Objects, branch::find_default, repository::{ShallowCloneError, path_to_string}, objects::object_id, settings::published_branch},
+    registry::history::{
+        Objects,
+        branch::find_default,
+        objects::object_id,
+        repository::{ShallowCloneError, path_to_string},
+        settings::published_branch,
+    },
     sys::disk::none_if_missing,
 };
 

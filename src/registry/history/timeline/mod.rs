@@ -183,7 +183,11 @@ impl Timeline {
     }
 
     /// Works like [`Self::advance_with_gaps`], but fails if any manifest can't be read.
-    pub(crate) fn advance(&mut self, objects: &Objects, head: ObjectId) -> anyhow::Result<BTreeSet<Name>> {
+    pub(crate) fn advance(
+        &mut self,
+        objects: &Objects,
+        head: ObjectId,
+    ) -> anyhow::Result<BTreeSet<Name>> {
         let changed_types = self.advance_with_gaps(objects, head)?;
         match self.gap_findings().next() {
             Some(gap) => bail!("{gap}"),
@@ -250,7 +254,11 @@ impl Timeline {
 
     /// Returns what each of `commits` changed. The first of them must follow the current head
     /// commit.
-    fn compare(&self, objects: &Objects, commits: Vec<Commit>) -> Result<Vec<(Step, Vec<Change>)>, ObjectReadError> {
+    fn compare(
+        &self,
+        objects: &Objects,
+        commits: Vec<Commit>,
+    ) -> Result<Vec<(Step, Vec<Change>)>, ObjectReadError> {
         let roots = (commits.par_iter().with_min_len(256))
             .map(|commit| objects.find(commit.tree, &self.root));
         let mut roots = roots.collect::<Result<Vec<_>, _>>()?;

@@ -1,0 +1,117 @@
+//! Carries out the plan of a sync.
+//!
+//! Crash safety depends on the order of the writes: the plan's steps, the followed source, the
+//! archives, the ledger that refers to them, and last the summary that counts the ledger's records.
+
+use std::sync::Arc;
+
+use super::{
+    BUILD_ID, Indexer, Retention, SummaryStatus,
+    errors::SyncError,
+    plan::{Plan, Step},
+    publish::Publisher,
+    reread,
+};
+use crate::registry::{
+    catalog::Removals,
+    history::{CommittedVersion, SourceHead, Timeline},
+    snapshot::Snapshot,
+    store::{Record, VersionOutcome},
+};
+
+impl Indexer {
+    /// Passes each snapshot to `publish` as soon as it is safe to serve.
+    pub(super) fn execute(
+        &mut self,
+        plan: Plan<'_>,
+        source_head: &SourceHead,
+        timeline: &Timeline,
+        publish: &mut impl FnMut(&Arc<Snapshot>),
+    ) -> Result<(), SyncError> {
+        let Plan {
+            steps,
+            removals,
+            to_validate,
+            types,
+            mut withheld,
+            mut unreadable,
+            rewrite,
+        } = plan;
+        for step in steps {
+            match step {
+                Step::DiscardSummary => self.store.discard_summary()?,
+                Step::Evict { kept } => {
+                    self.store.replace_all(kept)?;
+                    self.must_erase = true;
+                }
+                Step::ResumeErasure => self.must_erase = true,
+                Step::AddTombstones(tombstones) => self.add_tombstones(tombstones),
+                Step::CheckArchiveSizes => self.store.check_archive_sizes(),
+                // A failed repair is reported when it runs again, at the end of the sync.
+                Step::RepairArchives => {
+                    drop((self.repairs).run(&source_head.objects, timeline, &self.store))
+                }
+                Step::PublishYanksAndRemovals => {
+                    self.apply_yanks_and_removals(Some(timeline));
+                    self.snapshot.iter().for_each(&mut *publish);
+                }
+            }
+        }
+        let newly_withheld = self.admit(source_head, timeline, &to_validate, &removals);
+        withheld
+            .extend(newly_withheld.inspect_err(|_| self.apply_yanks_and_removals(Some(timeline)))?);
+
+        self.update_summary(source_head, timeline, &types, withheld);
+        unreadable.extend(source_head.objects.unreadable());
+        self.summary.head = self.head(source_head, timeline, rewrite, unreadable);
+        let snapshot = Snapshot::new(self.snapshot.as_deref(), &self.store, &self.summary, &types);
+        self.summary_status = self.summary_status.max(SummaryStatus::Outdated);
+        // A full disk must not delay a yank or a removal. `flush` tries again, and reports the
+        // error.
+        drop(self.save());
+        publish(self.snapshot.insert(Arc::new(snapshot)));
+        Ok(())
+    }
+
+    fn add_tombstones(&mut self, tombstones: Vec<Arc<Record>>) {
+        for tombstone in &tombstones {
+            if self.store.get(&tombstone.id).is_some() {
+                tracing::warn!(version = %tombstone.id, "a published version was permanently removed");
+            }
+        }
+        if !tombstones.is_empty() {
+            self.must_erase = true;
+            self.must_check_unreferenced |= self.retention == Retention::Permanent;
+        }
+        self.store.add_tombstones(tombstones);
+        self.forget_removed();
+    }
+
+    /// Validates `new`, records the published and removed versions, and returns the withheld ones.
+    fn admit(
+        &mut self,
+        source_head: &SourceHead,
+        timeline: &Timeline,
+        new: &[&Arc<CommittedVersion>],
+        removals: &Removals,
+    ) -> Result<Vec<Arc<Record>>, SyncError> {
+        self.save_followed_source(source_head, timeline)?;
+        if self.summary.head.program != BUILD_ID {
+            reread::reread(&mut self.store)?;
+        }
+        let attempt =
+            || Publisher::new(&source_head.objects, timeline, &self.store).publish(new, removals);
+        let records = match attempt()? {
+            Ok(records) => records,
+            Err(damaged) => {
+                (self.repairs).repair_now(&damaged, &source_head.objects, timeline, &self.store)?;
+                attempt()?.map_err(anyhow::Error::from)?
+            }
+        };
+        source_head.objects.ensure_fetched()?;
+        let (withheld, permanent) = (records.into_iter())
+            .partition(|record| matches!(record.outcome, VersionOutcome::Withheld));
+        self.store.record(permanent)?;
+        Ok(withheld)
+    }
+}
