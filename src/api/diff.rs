@@ -3,12 +3,12 @@
 use std::sync::{Arc, LazyLock};
 
 use charthouse_core::{Digest, Files, Kind, Reference, VersionId};
-use quick_cache::{Weighter, sync::Cache};
 
 use super::{Api, Problem};
 use crate::{
     analysis::diff::{self, Change, Diff, Side},
     registry::snapshot::SnapshotVersion,
+    sys::cache::{SizedCache, sized_cache},
 };
 
 /// The id and content digest of the old and the new version. The name matters because it determines
@@ -16,24 +16,19 @@ use crate::{
 type DiffKey = [(VersionId, Digest); 2];
 
 /// A diff doesn't depend on the snapshot, so one cache serves all snapshots.
-static DIFFS: LazyLock<Cache<DiffKey, Arc<Diff>, BySize>> =
-    LazyLock::new(|| Cache::with_weighter(256, 16 << 20, BySize));
+static DIFFS: LazyLock<SizedCache<DiffKey, Arc<Diff>>> =
+    LazyLock::new(|| sized_cache(256, 16 << 20, |_, diff| cached_size(diff)));
 
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<DiffKey, Arc<Diff>> for BySize {
-    fn weight(&self, _: &DiffKey, diff: &Arc<Diff>) -> u64 {
-        let size = |change: &Change| {
-            300 + change.path.len()
-                + change.message.len()
-                + change
-                    .witness
-                    .as_ref()
-                    .map_or(0, |witness| 8 * witness.to_string().len())
-        };
-        200 + diff.changes.iter().map(size).sum::<usize>() as u64
-    }
+fn cached_size(diff: &Diff) -> usize {
+    let size = |change: &Change| {
+        300 + change.path.len()
+            + change.message.len()
+            + change
+                .witness
+                .as_ref()
+                .map_or(0, |witness| 8 * witness.to_string().len())
+    };
+    200 + diff.changes.iter().map(size).sum::<usize>()
 }
 
 impl<'a> Api<'a> {

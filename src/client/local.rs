@@ -55,7 +55,7 @@ impl LocalRegistry {
                 path.display()
             ),
         };
-        let key = Digest::of(format!("{source:?}"));
+        let key = Digest::of(source.cache_key());
         let (store, folder, temporary) = open_store(key)?;
         let mut indexer = Indexer::new(source.clone(), store, Retention::Cache);
         indexer.sync(|_| {})?;

@@ -101,10 +101,7 @@ fn compare(lazy: &LazyRegistry<'_>, snapshot: &Snapshot, seen: &mut BTreeSet<Str
     for name in NAMES.into_iter().chain(["apps"]) {
         for range in RANGES.map(|range| range.parse::<Range>().unwrap()) {
             let served = describe(snapshot.resolve(name, &range).map(|entry| &entry.record.id));
-            let checked = describe(
-                lazy.resolve_range(name, &range)
-                    .map(|committed| &committed.id),
-            );
+            let checked = describe(lazy.resolve(name, &range).map(|committed| &committed.id));
             assert_eq!(checked, served, "{name} {range}");
             seen.insert(served.0.to_owned());
         }

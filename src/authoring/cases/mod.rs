@@ -184,6 +184,7 @@ pub(crate) fn resolve(
     }
     renderable(
         registry,
-        registry.resolve(&dependency.name, &dependency.range)?,
+        (registry.resolve(&dependency.name, &dependency.range))
+            .map_err(|error| error.to_string())?,
     )
 }

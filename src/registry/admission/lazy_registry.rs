@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use charthouse_core::{DependencySource, Folder, Name, Range, State, VersionId};
+use charthouse_core::{Dependency, DependencySource, Folder, Name, Range, State, VersionId};
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use rayon::prelude::*;
@@ -133,7 +133,7 @@ impl<'a> LazyRegistry<'a> {
     ///
     /// Only versions in the range are validated, so an error may list another version as published
     /// although it is withheld.
-    pub(crate) fn resolve_range(
+    pub(crate) fn resolve(
         &self,
         name: &str,
         range: &Range,
@@ -152,13 +152,26 @@ impl<'a> LazyRegistry<'a> {
         catalog::resolve(name, range, candidates)
     }
 
-    /// Works like [`Self::resolve_range`], but returns the error's message.
-    pub(crate) fn resolve(
+    /// Returns the version that a server would resolve `dependency` to, or `None` if it is not on
+    /// this registry.
+    pub(crate) fn resolve_dependency(
         &self,
-        name: &str,
-        range: &Range,
-    ) -> Result<&'a CommittedVersion, String> {
-        (self.resolve_range(name, range)).map_err(|error| error.to_string())
+        dependency: &Dependency,
+    ) -> Result<Option<&'a CommittedVersion>, Box<ResolveError>> {
+        let name = &dependency.name;
+        catalog::resolve_dependency(
+            dependency,
+            &self.timeline.identity,
+            |pinned| {
+                Ok(self
+                    .find_type(name)?
+                    .1
+                    .versions
+                    .get(pinned)
+                    .map(Arc::as_ref))
+            },
+            |range| self.resolve(name, range),
+        )
     }
 
     /// Returns the nearest lower release that is published and not yanked.

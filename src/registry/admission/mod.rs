@@ -13,7 +13,6 @@ use charthouse_core::{
     Blob, Dependency, Files, Finding, Kind, Metadata, Rule, VersionId, files, limits,
 };
 pub(crate) use lazy_registry::LazyRegistry;
-use quick_cache::{Weighter, sync::Cache};
 
 use self::error::EmbedError;
 use crate::{
@@ -21,6 +20,7 @@ use crate::{
     registry::history::{
         CommittedVersion, ObjectReadError, Objects, Timeline, VendoredChart, read_folder,
     },
+    sys::cache::{SizedCache, sized_cache},
 };
 
 /// A version with all the files that go into its archive.
@@ -50,13 +50,8 @@ pub(crate) struct AdmissionResult {
 /// Looks up the contents of a version that is already published. They take precedence over git.
 pub(crate) type PublishedLookup<'a> = &'a (dyn Fn(&VersionId) -> Option<Contents> + Sync);
 
-#[derive(Clone)]
-struct BySize;
-
-impl<K> Weighter<K, Arc<Contents>> for BySize {
-    fn weight(&self, _: &K, contents: &Arc<Contents>) -> u64 {
-        files::total_bytes(&contents.files) as u64 + 1
-    }
+fn cached_size<K>(_: &K, contents: &Arc<Contents>) -> usize {
+    files::total_bytes(&contents.files) + 1
 }
 
 /// Validates the versions of one timeline. The results don't depend on the order or the thread.
@@ -65,10 +60,10 @@ pub(crate) struct Validator<'a> {
     timeline: &'a Timeline,
     published: PublishedLookup<'a>,
     parse_cache: FindingCache,
-    embedded_cache: Cache<VersionId, Arc<Contents>, BySize>,
+    embedded_cache: SizedCache<VersionId, Arc<Contents>>,
     /// Vendored charts by path. Only charts that need nothing more embedded are cached, because
     /// those pins would depend on the version that uses the chart.
-    vendored_cache: Cache<String, Arc<Contents>, BySize>,
+    vendored_cache: SizedCache<String, Arc<Contents>>,
 }
 
 impl<'a> Validator<'a> {
@@ -82,8 +77,8 @@ impl<'a> Validator<'a> {
             timeline,
             published,
             parse_cache: FindingCache::default(),
-            embedded_cache: Cache::with_weighter(256, 32 << 20, BySize),
-            vendored_cache: Cache::with_weighter(64, 32 << 20, BySize),
+            embedded_cache: sized_cache(256, 32 << 20, cached_size),
+            vendored_cache: sized_cache(64, 32 << 20, cached_size),
         }
     }
 

@@ -108,12 +108,6 @@ impl Source {
     }
 }
 
-impl std::fmt::Debug for Source {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.cache_key())
-    }
-}
-
 fn advice_for(path: &Path) -> &'static str {
     match path.exists() {
         true => "commit it, or pass --preview to serve the files as they are",

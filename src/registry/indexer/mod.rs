@@ -9,10 +9,10 @@ mod flush;
 mod lineage;
 mod plan;
 mod publish;
-mod removals;
 mod repair;
 mod reread;
 mod summary;
+mod tombstones;
 mod unreferenced;
 
 use std::sync::Arc;

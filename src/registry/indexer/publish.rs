@@ -9,11 +9,12 @@ use charthouse_syntax::tgz;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{errors::DamagedArchives, removals::Removals};
+use super::errors::DamagedArchives;
 use crate::{
     package::{self, ImportedArchive},
     registry::{
         admission::{AdmissionResult, Contents, Validator},
+        catalog::Removals,
         history::{self, CommittedVersion, Objects, Timeline},
         snapshot::kcl_sum,
         store::{ImportDetails, Record, Store, StoredArchive, VersionOutcome},

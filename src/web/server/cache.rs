@@ -8,10 +8,12 @@ use std::{
 
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
-use quick_cache::{Weighter, sync::Cache};
 
 use super::buffered::BufferedResponse;
-use crate::registry::snapshot::Snapshot;
+use crate::{
+    registry::snapshot::Snapshot,
+    sys::cache::{SizedCache, sized_cache},
+};
 
 const CAPACITY_BYTES: u64 = 20 << 20;
 /// An archive is cached only if it is requested twice within about this many downloads.
@@ -28,7 +30,7 @@ pub(super) struct CurrentCache(ArcSwapOption<ResponseCache>);
 pub(super) struct ResponseCache {
     /// Identifies the snapshot. The weak reference keeps its address from being reused.
     snapshot: Weak<Snapshot>,
-    responses: Cache<Box<str>, Arc<BufferedResponse>, BySize>,
+    responses: SizedCache<Box<str>, Arc<BufferedResponse>>,
     downloads: Mutex<RecentDownloads>,
 }
 
@@ -46,15 +48,6 @@ impl RecentDownloads {
     }
 }
 
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<Box<str>, Arc<BufferedResponse>> for BySize {
-    fn weight(&self, target: &Box<str>, response: &Arc<BufferedResponse>) -> u64 {
-        (target.len() + response.weight()) as u64
-    }
-}
-
 impl CurrentCache {
     /// Returns the cache for the served snapshot, or `None` if no snapshot is served yet.
     pub(super) fn current(&self, served: &ArcSwapOption<Snapshot>) -> Option<Arc<ResponseCache>> {
@@ -67,7 +60,9 @@ impl CurrentCache {
                 snapshot: Arc::downgrade(snapshot),
                 // A low estimate of the item count gives few, large shards. Each response must fit
                 // in one shard.
-                responses: Cache::with_weighter(128, CAPACITY_BYTES, BySize),
+                responses: sized_cache(128, CAPACITY_BYTES, |target, response| {
+                    target.len() + response.weight()
+                }),
                 downloads: Mutex::default(),
             });
             self.0.store(Some(cache.clone()));

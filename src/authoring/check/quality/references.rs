@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 
-use charthouse_core::{
-    Dependency, DependencySource, Finding, Rule, State, VersionId, limits, shorten,
-};
+use charthouse_core::{Dependency, Finding, Rule, State, VersionId, limits, shorten};
 
 use crate::{
     package::Requirement,
@@ -20,18 +18,8 @@ pub(super) fn resolve_target<'a>(
     registry: &LazyRegistry<'a>,
     dependency: &Dependency,
 ) -> Option<Result<&'a CommittedVersion, String>> {
-    if dependency.source(&registry.timeline.identity) != DependencySource::Registry {
-        return None;
-    }
-    Some(match &dependency.pinned {
-        Some(pin) => Ok(registry
-            .timeline
-            .types
-            .get(dependency.name.as_str())?
-            .versions
-            .get(pin)?),
-        None => registry.resolve(&dependency.name, &dependency.range),
-    })
+    let resolved = registry.resolve_dependency(dependency);
+    resolved.map_err(|error| error.to_string()).transpose()
 }
 
 pub(super) fn findings(

@@ -6,7 +6,7 @@ use charthouse_core::{DependencySource, Finding, Name, ObjectId, Rule};
 
 use super::{
     publish::MANY_VERSIONS,
-    removals::{known_removals, missing_tombstones},
+    tombstones::{known_removals, missing_tombstones},
 };
 use crate::registry::{
     catalog::Removals,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-pub(super) use crate::registry::catalog::Removals;
 use crate::registry::{
+    catalog::Removals,
     history::Timeline,
     store::{Record, Records},
 };
