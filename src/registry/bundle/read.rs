@@ -9,9 +9,12 @@ use charthouse_syntax::tgz::{self, Layout};
 use serde::Deserialize;
 
 use super::{BundleManifest, FORMAT, MANIFEST};
-use crate::registry::{
-    snapshot::Snapshot,
-    store::{Store, Summary},
+use crate::{
+    package,
+    registry::{
+        snapshot::Snapshot,
+        store::{Store, Summary},
+    },
 };
 
 /// A bundle in which every archive has been verified against both of its digests.
@@ -64,7 +67,8 @@ impl Bundle {
                 "{path} does not have the size {}; get the bundle again",
                 expected.size
             );
-            tgz::unpack_verified(archive, expected.kind, expected.sha256, expected.digest)
+            let layout = package::format(expected.kind).archive_layout();
+            tgz::unpack_verified(archive, layout, expected.sha256, expected.digest)
                 .with_context(|| format!("{path} failed verification"))?;
             ensure!(
                 matches!(item.state, State::Published | State::Yanked),

@@ -8,8 +8,3 @@ pub(crate) const TYPES_FOLDER: &str = "types";
 pub(crate) const TYPE_CONFIG_FILE: &str = "type.yaml";
 /// The folder that holds other publishers' charts.
 pub(super) const VENDOR_FOLDER: &str = "vendor";
-
-pub(super) const CHART_MANIFEST: &str = "Chart.yaml";
-pub(super) const MODULE_MANIFEST: &str = "kcl.mod";
-/// The manifests that make a folder a working folder.
-pub(super) const MANIFESTS: [&str; 2] = [CHART_MANIFEST, MODULE_MANIFEST];

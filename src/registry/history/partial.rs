@@ -14,12 +14,12 @@ use charthouse_core::ObjectId;
 use parking_lot::Mutex;
 
 use super::{
-    layout::{MANIFESTS, SETTINGS_FILE, TYPES_FOLDER, VENDOR_FOLDER},
+    layout::{SETTINGS_FILE, TYPES_FOLDER, VENDOR_FOLDER},
     objects::{ObjectFetcher, Objects, PartialCloneError},
     remote::{error_message, isolate, scrub_urls},
     tree::{FileMode, TreeNode},
 };
-use crate::sys::process;
+use crate::{package, sys::process};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
@@ -73,7 +73,7 @@ impl Promisor {
                 continue;
             }
             let tree = local.tree(id)?;
-            let is_package = MANIFESTS.iter().any(|name| tree.get(name).is_some());
+            let is_package = package::working_manifests().any(|(name, _)| tree.get(name).is_some());
             for (name, node) in tree.entries() {
                 let is_registry_entry = [TYPES_FOLDER, VENDOR_FOLDER, SETTINGS_FILE]
                     .map(str::as_bytes)

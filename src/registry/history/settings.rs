@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use charthouse_core::{Finding, Level, ObjectId, Rule, RuleClass, Version, limits};
 use charthouse_syntax::{
     document::{self, Document},
-    glob::Glob,
+    glob::PathPattern,
     read_yaml,
     schema::Schema,
     yaml::Dialect,
@@ -34,7 +34,7 @@ pub(crate) struct Settings {
 }
 
 /// How pull requests reach the published branch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum MergeMode {
     /// Each pull request is squashed into one new commit.
@@ -74,13 +74,17 @@ impl Settings {
         parse(bytes, SETTINGS_FILE, &builtin_schemas::SETTINGS, |file| {
             file.check_rules("/rules");
             file.check_globs("/sources", |text| SourcePattern::parse(text).is_some());
-            file.check_globs("/exempt", |text| parse_exemption(text).is_some());
+            file.check_globs("/exempt", |text| PathPattern::parse(text).is_some());
         })
     }
 
     /// Returns whether the file at `path` in a working folder may change without a new version.
     pub(crate) fn is_exempt(&self, path: &str) -> bool {
-        matches_any_pattern(self.exempt.iter().map(String::as_str), path)
+        (self
+            .exempt
+            .iter()
+            .filter_map(|text| PathPattern::parse(text)))
+        .any(|pattern| pattern.matches(path))
     }
 
     /// Returns `finding` at the level that this registry configures, or `None` if its rule is
@@ -129,33 +133,6 @@ pub(crate) fn published_branch(
     // A file that doesn't parse is reported when history is replayed.
     let settings = read_yaml(objects.blob(file.id)?.bytes(), Dialect::Core).ok();
     Ok(settings.and_then(|document| Some(document.value.get("branch")?.as_str()?.to_owned())))
-}
-
-/// Returns whether one of `patterns` matches the file at `path`. The patterns have the syntax of
-/// the `exempt` setting.
-pub(crate) fn matches_any_pattern<'a>(patterns: impl Iterator<Item = &'a str>, path: &str) -> bool {
-    let prefixes = || {
-        path.match_indices('/')
-            .map(|(end, _)| &path[..end])
-            .chain([path])
-    };
-    patterns
-        .filter_map(parse_exemption)
-        .any(|(glob, is_anchored)| match is_anchored {
-            true => prefixes().any(|path| glob.matches(path)),
-            false => path.split('/').any(|name| glob.matches(name)),
-        })
-}
-
-/// Parses one `exempt` pattern. The flag says whether it is anchored to the top of the folder,
-/// rather than matching at any depth.
-fn parse_exemption(text: &str) -> Option<(Glob, bool)> {
-    let inner = text
-        .trim_start_matches("**/")
-        .trim_end_matches("/**")
-        .trim_end_matches('/');
-    let glob = Glob::parse(inner.trim_start_matches('/')).filter(|_| !inner.contains("**"))?;
-    Some((glob, inner.contains('/')))
 }
 
 impl TypeConfig {

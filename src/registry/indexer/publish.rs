@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
 use bytes::Bytes;
-use charthouse_core::{Digest, Kind, VersionId, files};
+use charthouse_core::{Digest, VersionId, files};
 use charthouse_syntax::tgz;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -16,7 +16,6 @@ use crate::{
         admission::{AdmissionResult, Contents, Validator},
         catalog::Removals,
         history::{self, CommittedVersion, Objects, Timeline},
-        snapshot::kcl_sum,
         store::{ImportDetails, Record, Store, StoredArchive, VersionOutcome},
     },
 };
@@ -143,7 +142,7 @@ impl<'a> Publisher<'a> {
             digest: files::content_digest(&contents.files),
             sha256,
             size: bytes.len() as u64,
-            kcl_sum: (contents.kind == Kind::Kcl).then(|| kcl_sum(&contents.files)),
+            kcl_sum: package::format(contents.kind).checksum(&contents.files),
             embeds: contents.embeds.iter().cloned().collect(),
             imported: imported.map(
                 |ImportedArchive {

@@ -3,12 +3,12 @@
 
 use bytes::Bytes;
 use charthouse_core::{
-    Digest, Kind, Metadata, Name, State, Timestamp, Version, VersionId, selection::VENDOR_HELP,
+    Digest, Metadata, Name, State, Timestamp, Version, VersionId, selection::VENDOR_HELP,
 };
 use serde::Serialize;
 
 use super::{Snapshot, SnapshotType};
-use crate::registry::store::Record;
+use crate::{package, registry::store::Record};
 
 /// Which versions an index lists.
 #[derive(Clone, Copy)]
@@ -102,8 +102,12 @@ fn type_part(ty: &SnapshotType, view: IndexView<'_>, root: &str) -> Bytes {
             State::Removed => false,
         }
     });
-    let entries: Vec<IndexEntry<'_>> = (listed
-        .filter(|entry| entry.record.kind == Some(Kind::Helm)))
+    let entries: Vec<IndexEntry<'_>> = (listed.filter(|entry| {
+        entry
+            .record
+            .kind
+            .is_some_and(|kind| package::format(kind).is_in_helm_index())
+    }))
     .map(|entry| {
         let record = entry.record;
         let mut metadata = Metadata::clone(&record.metadata);

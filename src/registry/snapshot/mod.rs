@@ -15,7 +15,7 @@ use std::{
 use charthouse_core::{Digest, Finding, Name, Range, Rule, VersionId};
 pub(crate) use dependencies::{DependencyEdge, DependencyError};
 pub(crate) use helm_index::{IndexView, archive_path, plain_archive_path};
-pub(crate) use oci::{BlobSource, MANIFEST_TYPE, kcl_sum, tag_order};
+pub(crate) use oci::{BlobSource, MANIFEST_TYPE, tag_order};
 pub(crate) use search::{SearchHit, SearchIndex, searchable_items};
 pub(crate) use types::{SnapshotType, SnapshotVersion};
 

@@ -15,9 +15,12 @@ use charthouse_syntax::tgz;
 use parking_lot::{Mutex, RwLock};
 
 use super::StoredArchive;
-use crate::sys::{
-    cache::{SizedCache, sized_cache},
-    disk::{self, TempFile, none_if_missing},
+use crate::{
+    package,
+    sys::{
+        cache::{SizedCache, sized_cache},
+        disk::{self, TempFile, none_if_missing},
+    },
 };
 
 const LARGE_BYTES: u64 = 1 << 20;
@@ -189,7 +192,8 @@ impl Archives {
         archive: &StoredArchive,
     ) -> Result<Files, DamagedArchiveError> {
         let bytes = self.read_verified(archive)?;
-        tgz::unpack(&bytes, archive.kind.into()).map_err(|_| DamagedArchiveError(archive.sha256))
+        let layout = package::format(archive.kind).archive_layout();
+        tgz::unpack(&bytes, layout).map_err(|_| DamagedArchiveError(archive.sha256))
     }
 
     /// Marks the archive as damaged if it is missing or has the wrong size. Its contents are not
