@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# For scripts that ask the demo. Sourcing it makes the folder $scratch, which goes when the script ends.
+# Helpers for scripts that send requests to the demo. Sourcing this file creates the folder $scratch,
+# which is deleted when the script ends.
 
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/charthouse-XXXXXX")
 server=""
@@ -35,8 +36,8 @@ stop_demo() {
   server=""
 }
 
-clear_up() {
+clean_up() {
   stop_demo
   rm -rf "$scratch"
 }
-trap clear_up EXIT
+trap clean_up EXIT

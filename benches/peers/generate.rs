@@ -1,4 +1,4 @@
-//! A registry of made-up charts, about the size of real ones and the same on every run.
+//! Generates a registry of charts that are about the size of real ones, and the same on every run.
 
 use std::{fmt::Write, path::PathBuf};
 
@@ -25,7 +25,7 @@ const WORDS: [&str; 16] = [
     "scheduler",
 ];
 
-/// A word that follows from `seed`, in no order that compresses well.
+/// Returns a word that is determined by `seed`, and that doesn't compress unrealistically well.
 fn word(seed: usize) -> &'static str {
     WORDS[crc32fast::hash(&(seed as u64).to_le_bytes()) as usize % WORDS.len()]
 }
@@ -34,7 +34,7 @@ pub(crate) fn name(index: usize) -> String {
     format!("{}-{index}", word(index))
 }
 
-/// One commit for each version. Every fifth type depends on the first.
+/// Creates a registry with one commit for each version. Every fifth type depends on the first.
 pub(crate) fn registry(folder: PathBuf, types: usize, versions: usize) -> Result<Registry> {
     let registry = Registry::create(folder)?;
     registry.commit("main", |import| {

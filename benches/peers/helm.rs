@@ -1,4 +1,4 @@
-//! What Helm takes for the work of a cold start.
+//! Measures how long Helm takes to do the work of a cold start.
 
 use std::{fs, path::Path, process::Command, time::Duration};
 
@@ -7,13 +7,13 @@ use flate2::read::GzDecoder;
 use rayon::prelude::*;
 
 use crate::{
-    life::spread,
+    lifecycle::spread,
     process::{is_installed, output, timed},
     report,
     server::Server,
 };
 
-/// All of a large registry would take Helm a quarter of an hour.
+/// Only a sample is measured, because a large registry would take Helm a quarter of an hour.
 const SAMPLE: usize = 300;
 
 /// Lints and packages a sample, one process on each core, and indexes every archive.
@@ -41,7 +41,7 @@ pub(crate) fn against_cold_start(server: &Server, ours: Duration, folder: &Path)
     };
     let sample = timed(|| {
         sources.par_iter().try_for_each(|source| {
-            // Old charts fail today's lint, and take as long to.
+            // Old charts fail the current lint, but failing takes as long as passing.
             helm().arg("lint").arg(source).output()?;
             helm()
                 .arg("package")

@@ -1,4 +1,4 @@
-//! Requests a second, with each server on one core and `wrk` on another.
+//! Measures requests per second, with each server on one core and `wrk` on another.
 
 use std::{fs, path::Path};
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{
     Bench,
-    life::spread,
+    lifecycle::spread,
     peers::{self, MANIFEST_TYPE},
     process::{is_installed, on_core, output, percentile},
     report,
@@ -16,7 +16,7 @@ use crate::{
 pub(crate) const SERVER_CORE: &str = "0";
 const CLIENT_CORE: &str = "1";
 
-/// Goes round the paths in a file.
+/// A script for `wrk` that cycles through the paths in a file.
 const SCRIPT: &str = "
 local requests, at = {}, 0
 function init(args)
@@ -25,10 +25,10 @@ end
 function request() at = at % #requests + 1; return requests[at] end
 ";
 
-/// A server's URL, and the paths to ask it for.
+/// A server's URL, and the paths to request from it.
 type Load<'a> = (&'a str, &'a [String]);
 
-/// The requests that are answered in one second.
+/// Returns the number of requests that are answered in one second.
 fn run(folder: &Path, (url, paths): Load<'_>) -> Result<f64> {
     fs::write(folder.join("paths"), paths.join("\n"))?;
     let mut wrk = on_core(Some(CLIENT_CORE), "wrk");
@@ -46,7 +46,8 @@ fn run(folder: &Path, (url, paths): Load<'_>) -> Result<f64> {
     Ok(rate.context("wrk gave no rate")?.trim().parse()?)
 }
 
-/// The median rate of each server. They take turns, so that a slow spell of the machine hits all alike.
+/// Returns the median rate of each server. The servers take turns, so that a slow period of the
+/// machine affects all of them equally.
 fn rates<const N: usize>(
     bench: &Bench,
     folder: &Path,
@@ -74,8 +75,13 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
         spread(charts.iter().map(|versions| &versions[0]).collect(), 300).collect();
     let of_latest =
         |path: fn(&Chart) -> String| latest.iter().copied().map(path).collect::<Vec<_>>();
-    let manifests =
-        of_latest(|it| format!("/v2/{}/manifests/{}", it.name, it.version.replace('+', "_")));
+    let manifests = of_latest(|chart| {
+        format!(
+            "/v2/{}/manifests/{}",
+            chart.name,
+            chart.version.replace('+', "_")
+        )
+    });
 
     let distribution = peers::distribution(folder)?;
     let mut blobs = Vec::new();
@@ -94,7 +100,7 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
         ("resolve", of_latest(Chart::resolve), of_manifests),
         (
             "metadata",
-            of_latest(|it| format!("/api/v1/types/{}/{}", it.name, it.version)),
+            of_latest(|chart| format!("/api/v1/types/{}/{}", chart.name, chart.version)),
             of_manifests,
         ),
         ("archive", of_latest(Chart::archive), of_blobs),
@@ -114,7 +120,10 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
         let copies = (nginx.as_ref())
             .map(|peer| peers::copy(server, &paths, peer, folder, round))
             .transpose()?;
-        let of_nginx = nginx.as_ref().map(|it| &*it.url).zip(copies.as_deref());
+        let of_nginx = nginx
+            .as_ref()
+            .map(|nginx| &*nginx.url)
+            .zip(copies.as_deref());
         let loads = [Some((&*server.url, &*paths)), of_nginx, of_distribution];
         let [ours, nginx, distribution] = rates(bench, folder, loads)?;
         let ours = ours.context("nothing was measured; pass --seconds 1 or more")?;

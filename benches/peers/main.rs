@@ -1,9 +1,9 @@
 //! Runs Charthouse and its peers side by side, and prints the ratios. `docs/performance.md` has the method.
 
-mod gate;
+mod check;
 mod generate;
 mod helm;
-mod life;
+mod lifecycle;
 mod load;
 mod peers;
 mod process;
@@ -63,11 +63,11 @@ fn main() -> Result<()> {
         None => generate::registry(folder("registry.git"), 100, 20)?,
     };
 
-    let (server, base) = life::measure(&bench, &registry, &folder("data"))?;
-    report::life(&base);
+    let (server, base) = lifecycle::measure(&bench, &registry, &folder("data"))?;
+    report::lifecycle(&base);
     if has(Part::Helm) {
         helm::against_cold_start(&server, base.cold_start, &folder("helm"))?;
-        gate::against_ct(&bench, &folder("small"))?;
+        check::against_ct(&bench, &folder("small"))?;
     }
     drop(server);
     if has(Part::Load) {
@@ -76,7 +76,10 @@ fn main() -> Result<()> {
     }
     if has(Part::Scale) {
         let larger = registry.multiplied(10, folder("larger.git"))?;
-        report::growth(&base, &life::measure(&bench, &larger, &folder("larger"))?.1);
+        report::growth(
+            &base,
+            &lifecycle::measure(&bench, &larger, &folder("larger"))?.1,
+        );
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! nginx and Distribution, each loaded with the bytes that Charthouse serves.
+//! Runs nginx and Distribution with the same bytes that Charthouse serves.
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
@@ -18,14 +18,15 @@ pub(crate) struct Peer {
     _process: Daemon,
 }
 
-/// Serves the files in `folder/files`, tuned for that and with no log, as Charthouse has none.
+/// Starts nginx on `folder/files`. It is tuned for static files and, like Charthouse, writes no
+/// access log.
 pub(crate) fn nginx(folder: &Path) -> Result<Option<Peer>> {
     if !is_installed("nginx") {
         return Ok(None);
     }
     let address = free_address()?;
     let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|it| format!("{it}_temp_path scratch;"));
+        .map(|kind| format!("{kind}_temp_path scratch;"));
     let settings = format!(
         "daemon off; worker_processes 1; worker_rlimit_nofile 16384; pid nginx.pid; error_log stderr; events {{}}
          http {{ access_log off; sendfile on; tcp_nopush on; keepalive_requests 100000000;
@@ -34,7 +35,7 @@ pub(crate) fn nginx(folder: &Path) -> Result<Option<Peer>> {
         scratch.join(" ")
     );
     fs::write(folder.join("nginx.conf"), settings)?;
-    // Started by root, the worker runs as another user.
+    // If root starts nginx, its worker runs as another user.
     for folder in folder.ancestors().take(2) {
         fs::set_permissions(folder, fs::Permissions::from_mode(0o755))?;
     }
@@ -51,8 +52,8 @@ pub(crate) fn nginx(folder: &Path) -> Result<Option<Peer>> {
     Ok(Some(Peer { url, _process }))
 }
 
-/// Has the [`nginx`] of `folder` serve the answers to `paths`, and gives their paths there.
-/// It keeps files open, so each `round` needs names of its own.
+/// Stores the responses to `paths` for the [`nginx`] of `folder`, and returns their paths there.
+/// nginx keeps files open, so each `round` needs its own file names.
 pub(crate) fn copy(
     from: &Server,
     paths: &[String],
@@ -69,12 +70,12 @@ pub(crate) fn copy(
         ensure!(served == bytes, "nginx has other bytes for {path}");
         copies.push(copy);
     }
-    // Or the disk would be written during the first run.
+    // Otherwise the files would be flushed to disk during the first measurement.
     rustix::fs::sync();
     Ok(copies)
 }
 
-/// The CNCF's registry, on the file system.
+/// Starts CNCF Distribution, with file system storage.
 pub(crate) fn distribution(folder: &Path) -> Result<Option<Peer>> {
     if !is_installed("docker-registry") {
         return Ok(None);
@@ -98,7 +99,7 @@ pub(crate) fn distribution(folder: &Path) -> Result<Option<Peer>> {
     Ok(Some(Peer { url, _process }))
 }
 
-/// Copies the manifest at `path` and its blobs to Distribution, and gives the path of its archive.
+/// Copies the manifest at `path` and its blobs to Distribution, and returns its archive's path.
 pub(crate) fn push(from: &Server, to: &Peer, path: &str) -> Result<String> {
     let (repository, _) = path.split_once("/manifests/").context("not a manifest")?;
     let (agent, bytes) = (agent(), from.get(path)?);

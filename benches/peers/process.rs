@@ -1,4 +1,4 @@
-//! Running other programs.
+//! Runs other programs.
 
 use std::{
     env,
@@ -14,17 +14,17 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
-/// Whether `program` is on `PATH`. If it isn't, says what is left out.
+/// Returns whether `program` is on `PATH`. If it isn't, prints which measurement is skipped.
 pub(crate) fn is_installed(program: &str) -> bool {
     let folders = env::var_os("PATH").unwrap_or_default();
     let is_there = env::split_paths(&folders).any(|folder| folder.join(program).is_file());
     if !is_there {
-        eprintln!("{program} is not on PATH, so what needs it is left out");
+        eprintln!("{program} is not on PATH, so the measurements that need it are skipped");
     }
     is_there
 }
 
-/// A command that runs on one core, or on all.
+/// Returns a command that runs on the given core, or on all cores.
 pub(crate) fn on_core(core: Option<&str>, program: impl AsRef<OsStr>) -> Command {
     let Some(core) = core else {
         return Command::new(program);
@@ -34,10 +34,10 @@ pub(crate) fn on_core(core: Option<&str>, program: impl AsRef<OsStr>) -> Command
     command
 }
 
-/// The standard output of a command that has to succeed.
+/// Returns the standard output of a command, or an error if it fails.
 pub(crate) fn output(command: &mut Command) -> Result<String> {
     let done = command.output().with_context(|| format!("{command:?}"))?;
-    let [out, errors] = [&done.stdout, &done.stderr].map(|it| String::from_utf8_lossy(it));
+    let [out, errors] = [&done.stdout, &done.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     ensure!(done.status.success(), "{command:?}: {out}{errors}");
     Ok(out.into_owned())
 }
@@ -47,7 +47,7 @@ pub(crate) fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<Duration> {
     work().map(|_| started.elapsed())
 }
 
-/// The figure that the share `part` of `figures` stay within.
+/// Returns the quantile `part` of `figures`.
 pub(crate) fn percentile<T: Copy + Default + PartialOrd>(mut figures: Vec<T>, part: f64) -> T {
     figures.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
     let index = (figures.len() as f64 * part) as usize;
@@ -78,13 +78,13 @@ impl Daemon {
             if daemon.0.try_wait()?.is_some() {
                 bail!("{command:?} ended: {}", fs::read_to_string(log)?);
             }
-            // Often enough to time it to a hundredth, and seldom enough not to slow it.
+            // This is often enough for a precision of 1%, and rare enough not to slow the server.
             thread::sleep((started.elapsed() / 100).max(Duration::from_millis(2)));
         }
         Ok(daemon)
     }
 
-    /// A line of `/proc/PID/status`, such as `VmRSS`, in megabytes.
+    /// Returns a field of `/proc/PID/status`, such as `VmRSS`, in megabytes.
     pub(crate) fn memory(&self, key: &str) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
         let line = status.lines().find_map(|line| line.strip_prefix(key));
@@ -95,7 +95,7 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        // nginx has to end its worker itself.
+        // nginx needs the chance to stop its worker.
         if kill_process(Pid::from_child(&self.0), Signal::TERM).is_ok() {
             drop(self.0.wait());
         }

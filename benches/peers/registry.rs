@@ -16,7 +16,7 @@ pub(crate) struct Registry {
     pub(crate) folder: PathBuf,
 }
 
-/// A chart's version folder at the tip.
+/// A chart's version folder in the head commit.
 pub(crate) struct Folder {
     pub(crate) name: String,
     pub(crate) version: semver::Version,
@@ -24,13 +24,13 @@ pub(crate) struct Folder {
     manifest: String,
 }
 
-/// Commits on their way into `git fast-import`.
+/// Writes commits to `git fast-import`.
 pub(crate) struct Import {
     stream: BufWriter<ChildStdin>,
     branch: String,
-    /// For the first commit only. Each later one follows the one before.
+    /// The parent of the first commit. Each later commit follows the previous one.
     parent: Option<git2::Oid>,
-    /// The time of the commit before. Git takes longer to compare branches whose times don't rise.
+    /// The time of the previous commit. Git compares branches more slowly if times don't increase.
     seconds: i64,
     version_line: Regex,
 }
@@ -45,7 +45,7 @@ impl Registry {
         Ok(Self { folder })
     }
 
-    /// One with the history of the current branch of `source`, which stays as it is.
+    /// Creates a registry with the history of the current branch of `source`, which is not changed.
     pub(crate) fn borrow(source: &Path, folder: PathBuf) -> Result<Self> {
         output(
             Command::new("git")
@@ -63,7 +63,7 @@ impl Registry {
         command
     }
 
-    /// The chart in `types/name/version` at the tip, if its number is plain SemVer.
+    /// Returns the chart in `types/name/version` of the head commit, if its number is plain SemVer.
     pub(crate) fn folder(&self, name: &str, version: &str) -> Option<Folder> {
         let git = git2::Repository::open(&self.folder).ok()?;
         let find = |file: &str| {
@@ -79,7 +79,7 @@ impl Registry {
         })
     }
 
-    /// In the order in which they landed.
+    /// Returns the version folders in the order in which they were committed.
     fn folders(&self) -> Result<Vec<Folder>> {
         let log =
             "log --first-parent --reverse --no-renames --diff-filter=A --name-only --format= main";
@@ -95,16 +95,16 @@ impl Registry {
         Ok(added.par_lines().filter_map(read).collect())
     }
 
-    /// Has `write` make commits on `branch`, which starts at the tip of `main`.
+    /// Calls `write` to make commits on `branch`, which starts at the head of `main`.
     pub(crate) fn commit(
         &self,
         branch: &str,
         write: impl FnOnce(&mut Import) -> Result<()>,
     ) -> Result<()> {
         let git = git2::Repository::open(&self.folder)?;
-        let tip = git
+        let head = git
             .revparse_single("main")
-            .and_then(|it| it.peel_to_commit())
+            .and_then(|object| object.peel_to_commit())
             .ok();
         let mut child = (self.git().args(["fast-import", "--quiet", "--force"]))
             .stdin(Stdio::piped())
@@ -112,22 +112,29 @@ impl Registry {
         let written = write(&mut Import {
             stream: BufWriter::new(child.stdin.take().context("git has no input")?),
             branch: branch.to_owned(),
-            parent: tip.as_ref().map(git2::Commit::id),
-            seconds: tip.map_or(1_700_000_000, |it| it.time().seconds()),
+            parent: head.as_ref().map(git2::Commit::id),
+            seconds: head.map_or(1_700_000_000, |commit| commit.time().seconds()),
             version_line: Regex::new(r"(?m)^version:[^\r\n]*")?,
         });
         ensure!(child.wait()?.success(), "git fast-import failed");
         written
     }
 
-    /// A copy whose history is replayed until there are `times` as many versions of the same
-    /// types, counting those in folders like `1.2.3`. Each lands in a commit of its own, under a higher major number.
+    /// Returns a copy whose history is replayed until there are `times` as many versions of the same
+    /// types, counting those in folders like `1.2.3`. Each is added by its own commit, under a
+    /// higher major number.
     pub(crate) fn multiplied(&self, times: u64, folder: PathBuf) -> Result<Self> {
         let larger = Self::borrow(&self.folder, folder)?;
         let folders = larger.folders()?;
-        let step = folders.iter().map(|it| it.version.major).max().unwrap_or(0) + 1;
+        let step = folders
+            .iter()
+            .map(|folder| folder.version.major)
+            .max()
+            .unwrap_or(0)
+            + 1;
         larger.commit("main", |import| {
-            let mut copies = (1..times).flat_map(|round| folders.iter().map(move |it| (round, it)));
+            let mut copies =
+                (1..times).flat_map(|round| folders.iter().map(move |folder| (round, folder)));
             copies.try_for_each(|(round, folder)| {
                 let major = folder.version.major + round * step;
                 import.copy(
@@ -170,7 +177,7 @@ impl Import {
         )?)
     }
 
-    /// A commit that adds a copy of `folder` as `version`.
+    /// Writes a commit that adds a copy of `folder` as `version`.
     pub(crate) fn copy(&mut self, folder: &Folder, version: &semver::Version) -> Result<()> {
         let path = format!("types/{}/{version}", folder.name);
         let manifest = (self.version_line).replace(&folder.manifest, format!("version: {version}"));

@@ -1,8 +1,8 @@
-//! Printing the figures.
+//! Prints the measurements.
 
 use std::time::Duration;
 
-use crate::life::Life;
+use crate::lifecycle::Lifecycle;
 
 pub(crate) fn heading(text: &str) {
     println!("\n{text}");
@@ -23,39 +23,42 @@ fn time(time: Duration) -> String {
     }
 }
 
-fn times(life: &Life) -> [(&'static str, Duration); 7] {
+fn times(lifecycle: &Lifecycle) -> [(&'static str, Duration); 7] {
     [
-        ("cold start", life.cold_start),
-        ("restart", life.restart),
-        ("webhook to served", life.sync),
-        ("slowest request during 21 syncs", life.slowest_during_sync),
-        ("check of a one-version pull request", life.check),
-        ("resolve, first asking", life.resolve),
-        ("search, 99th percentile", life.search),
+        ("cold start", lifecycle.cold_start),
+        ("restart", lifecycle.restart),
+        ("webhook to served", lifecycle.sync),
+        (
+            "slowest request during 21 syncs",
+            lifecycle.slowest_during_sync,
+        ),
+        ("check of a one-version pull request", lifecycle.check),
+        ("resolve, first asking", lifecycle.resolve),
+        ("search, 99th percentile", lifecycle.search),
     ]
 }
 
-fn memory(life: &Life) -> [(&'static str, f64); 2] {
+fn memory(lifecycle: &Lifecycle) -> [(&'static str, f64); 2] {
     [
-        ("memory at the cold start's peak", life.peak_memory),
-        ("memory, serving", life.memory),
+        ("memory at the cold start's peak", lifecycle.peak_memory),
+        ("memory, serving", lifecycle.memory),
     ]
 }
 
-pub(crate) fn life(life: &Life) {
+pub(crate) fn lifecycle(lifecycle: &Lifecycle) {
     heading(&format!(
         "{} chart versions, ledger {:.12}",
-        life.versions, life.ledger
+        lifecycle.versions, lifecycle.ledger
     ));
-    for (what, took) in times(life) {
+    for (what, took) in times(lifecycle) {
         row(what, &time(took), "");
     }
-    for (what, size) in memory(life) {
+    for (what, size) in memory(lifecycle) {
         row(what, &format!("{size:.0} MB"), "");
     }
 }
 
-pub(crate) fn growth(base: &Life, larger: &Life) {
+pub(crate) fn growth(base: &Lifecycle, larger: &Lifecycle) {
     heading(&format!("{} chart versions", larger.versions));
     let factor = |factor: f64| format!("{factor:.1} times as much");
     for ((what, took), (_, before)) in times(larger).into_iter().zip(times(base)) {

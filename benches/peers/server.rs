@@ -1,4 +1,4 @@
-//! A running Charthouse, and what it serves.
+//! Starts Charthouse, and lists what it serves.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -27,11 +27,11 @@ pub(crate) struct Chart {
     pub(crate) description: String,
     #[serde(default)]
     annotations: BTreeMap<String, String>,
-    /// Leads from the index to the archive.
+    /// The archive's URL, relative to the index.
     pub(crate) urls: [String; 1],
 }
 
-/// It keeps its connection, and takes any status but success for an error.
+/// Returns an HTTP client that keeps its connection, and treats any failure status as an error.
 pub(crate) fn agent() -> Agent {
     Agent::config_builder().proxy(None).build().into()
 }
@@ -43,7 +43,7 @@ pub(crate) fn download(agent: &Agent, url: &str) -> Result<Vec<u8>> {
 }
 
 impl Server {
-    /// Returns once the server is ready.
+    /// Starts a server, and returns once it is ready.
     pub(crate) fn start(
         bench: &Bench,
         registry: &Registry,
@@ -81,7 +81,7 @@ impl Server {
         Ok(response.send_empty().map(drop)?)
     }
 
-    /// The versions of each chart that are not yanked, highest first.
+    /// Returns the versions of each chart that are not yanked, highest first.
     pub(crate) fn charts(&self) -> Result<Vec<Vec<Chart>>> {
         #[derive(Deserialize)]
         struct Index {
@@ -90,7 +90,7 @@ impl Server {
         let Index { entries } = self.json("/index.yaml")?;
         let mut charts: Vec<_> = entries.into_values().collect();
         for versions in &mut charts {
-            versions.retain(|it| !it.annotations.contains_key("charthouse/yanked"));
+            versions.retain(|chart| !chart.annotations.contains_key("charthouse/yanked"));
         }
         charts.retain(|versions| !versions.is_empty());
         Ok(charts)
@@ -102,7 +102,7 @@ impl Chart {
         format!("/{}", self.urls[0])
     }
 
-    /// The path that resolves its line of patches.
+    /// Returns the path that resolves the highest patch of this version's minor number.
     pub(crate) fn resolve(&self) -> String {
         format!("/api/v1/resolve?ref={}:~{}", self.name, self.version)
     }

@@ -1,35 +1,33 @@
-//! Archives, read and written.
+//! Properties of unpacking and packing archives.
 
 use std::{
     io::Write,
     path::{Component, Path},
 };
 
+use charthouse_core::{Files, files, limits};
+use charthouse_syntax::tgz::{Layout, pack, unpack};
 use flate2::{Compression, write::GzEncoder};
 use tar::Header;
 
-use crate::{
-    archive::pack,
-    assert_readable,
-    domain::{Files, files, limits},
-    syntax::tgz::{Layout, unpack},
-};
+use crate::assert_readable;
 
-/// Takes a `.tgz` as it is. Anything else is a tar, which gets the checksums that a mutation spoils.
+/// Unpacks `input`. If it is not gzip data, it is treated as a tar file whose checksums need
+/// repairing, since nearly every mutation would otherwise fail on a checksum.
 pub fn archive(input: &[u8]) {
     let archive = match input {
         [0x1f, 0x8b, ..] => input.to_vec(),
-        tar => sealed(tar),
+        tar => gzip_with_checksums(tar),
     };
     for layout in [Layout::TopFolder, Layout::Flat] {
         match unpack(&archive, layout) {
             Ok(files) => assert_safe_and_repacks(&files, layout),
-            Err(refusal) => assert_readable(&refusal.to_string()),
+            Err(error) => assert_readable(&error.to_string()),
         }
     }
 }
 
-fn sealed(tar: &[u8]) -> Vec<u8> {
+fn gzip_with_checksums(tar: &[u8]) -> Vec<u8> {
     let mut gzip = GzEncoder::new(Vec::new(), Compression::none());
     for block in tar.chunks(512) {
         let mut header = Header::new_old();
@@ -47,9 +45,13 @@ fn assert_safe_and_repacks(files: &Files, layout: Layout) {
     assert!(files.len() <= limits::VERSION_FILES);
     assert!(files::total_bytes(files) <= limits::VERSION_BYTES);
     for path in files.keys() {
-        let steps: Vec<_> = Path::new(path).components().collect();
-        assert!(steps.iter().all(|it| matches!(it, Component::Normal(_))));
-        assert!((1..=limits::PATH_DEPTH + 1).contains(&steps.len()));
+        let segments: Vec<_> = Path::new(path.as_str()).components().collect();
+        assert!(
+            segments
+                .iter()
+                .all(|segment| matches!(segment, Component::Normal(_)))
+        );
+        assert!((1..=limits::PATH_DEPTH + 1).contains(&segments.len()));
         assert!(path.len() <= limits::PATH_BYTES && !path.contains(['\\', '\0', '\n']));
     }
     let name = "x".parse().expect("a name");

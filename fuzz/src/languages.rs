@@ -1,26 +1,25 @@
-//! Go templates, KCL and YAML.
+//! Properties of the parsers for Go templates, KCL and YAML.
 
-use crate::{
-    assert_readable,
-    domain::Position,
-    syntax::{
-        SyntaxError, gotemplate,
-        kcl::{self, Type, bounds, docstring},
-        text,
-        yaml::{self, Dialect},
-    },
+use charthouse_core::Position;
+use charthouse_syntax::{
+    SyntaxError,
+    kcl::{self, Type, bounds, docstring},
+    text,
+    yaml::{self, Dialect},
 };
 
-/// How many characters each line has.
+use crate::assert_readable;
+
+/// The number of characters in each line.
 struct Lines(Vec<usize>);
 
 impl Lines {
     fn of(text: &str) -> Self {
-        Self(text.split('\n').map(|it| it.chars().count()).collect())
+        Self(text.split('\n').map(|line| line.chars().count()).collect())
     }
 
     #[track_caller]
-    fn assert_hold(&self, at: Position) {
+    fn assert_contains(&self, at: Position) {
         let length = self.0[at.line as usize - 1];
         assert!((1..=length + 1).contains(&(at.column as usize)), "{at:?}");
     }
@@ -29,13 +28,13 @@ impl Lines {
     fn assert_explained(&self, error: &SyntaxError) {
         assert_readable(&error.message);
         assert_readable(&error.help);
-        self.assert_hold(error.at.expect("an error has a position"));
+        self.assert_contains(error.position.expect("an error has a position"));
     }
 }
 
 pub fn gotemplate(input: &[u8]) {
     let lines = Lines::of(&String::from_utf8_lossy(input));
-    let template = match gotemplate::parse(input) {
+    let template = match charthouse_gotemplate::parse(input) {
         Ok(template) => template,
         Err(error) => return lines.assert_explained(&error),
     };
@@ -43,15 +42,24 @@ pub fn gotemplate(input: &[u8]) {
         lines.assert_explained(&error);
     }
     let defines = template.defines().into_iter().map(|(_, at)| at).collect();
-    let uses = template.value_uses().into_iter().map(|it| it.at).collect();
+    let uses = template
+        .value_uses()
+        .into_iter()
+        .map(|usage| usage.position)
+        .collect();
     for positions in [defines, uses] as [Vec<Position>; 2] {
         assert!(positions.is_sorted());
-        positions.into_iter().for_each(|at| lines.assert_hold(at));
+        positions
+            .into_iter()
+            .for_each(|at| lines.assert_contains(at));
     }
-    // Whatever parses has closed all that it opened.
+    // A template that parses has closed every block, so one more `end` must be an error.
     let extended = [input, b"\n{{ end }}"].concat();
-    let error = gotemplate::parse(&extended).expect_err("nothing is left to end");
-    assert_eq!(error.at.map(|at| at.line as usize), Some(lines.0.len() + 1));
+    let error = charthouse_gotemplate::parse(&extended).expect_err("nothing is left to end");
+    assert_eq!(
+        error.position.map(|at| at.line as usize),
+        Some(lines.0.len() + 1)
+    );
 }
 
 pub fn kcl(input: &[u8]) {
@@ -65,18 +73,24 @@ pub fn kcl(input: &[u8]) {
         assert!(source[..import.offset].contains("import"));
     }
     assert!(file.declarations.is_sorted_by(|a, b| a.line < b.line));
-    assert!(file.declarations.iter().map(|it| it.size).sum::<usize>() <= source.len());
+    assert!(
+        file.declarations
+            .iter()
+            .map(|declaration| declaration.size)
+            .sum::<usize>()
+            <= source.len()
+    );
     for declaration in &file.declarations {
         let keywords = ["schema", "mixin", "protocol", "type"];
         assert!(
             keywords
                 .iter()
-                .any(|it| line(declaration.line).contains(it))
+                .any(|keyword| line(declaration.line).contains(keyword))
         );
         for attribute in &declaration.attributes {
             assert!(attribute.line > declaration.line && !line(attribute.line).is_empty());
             if let Some(annotation) = &attribute.annotation {
-                // The text that a page shows means the type that the schema gets.
+                // The text that a page shows must parse to the type that the schema uses.
                 let shown = Type::parse(annotation.text).unwrap_or(Type::Any);
                 assert_eq!(shown, annotation.parsed);
             }
@@ -87,13 +101,13 @@ pub fn kcl(input: &[u8]) {
         }
         for check in &declaration.checks {
             assert!(
-                bounds::of(check)
+                bounds::extract(check)
                     .iter()
-                    .all(|it| check.contains(&it.attribute))
+                    .all(|bound| check.contains(&bound.attribute))
             );
         }
         if let Some((text, first)) = declaration.docstring {
-            for (name, entry) in docstring::parse(text, first, |_| true).entries {
+            for (name, entry) in docstring::parse(text, first, |_| true).attributes {
                 assert!(line(entry.line).contains(name));
             }
         }
@@ -104,7 +118,7 @@ pub fn yaml(input: &[u8]) {
     let Ok(source) = text::decode(input) else {
         return;
     };
-    // YAML has more ways to end a line.
+    // YAML has more line break characters than LF.
     let breaks = ['\r', '\u{85}', '\u{2028}', '\u{2029}'];
     let lines = Lines::of(&source.replace("\r\n", "\n").replace(breaks, "\n"));
     for dialect in [Dialect::Helm, Dialect::Python, Dialect::Core] {
@@ -112,7 +126,7 @@ pub fn yaml(input: &[u8]) {
             Err(error) => {
                 assert_readable(&error.message);
                 assert_readable(&error.help);
-                let at = error.at.expect("an error has a position");
+                let at = error.position.expect("an error has a position");
                 assert!(
                     (1..=lines.0.len()).contains(&(at.line as usize)),
                     "{error:?}"
@@ -122,7 +136,7 @@ pub fn yaml(input: &[u8]) {
                 let first = yaml::parse(source, dialect).expect("the only document is the first");
                 assert_eq!(first.value, all[0].value);
             }
-            Ok(all) => assert!(all.is_sorted_by_key(|it| it.position(""))),
+            Ok(all) => assert!(all.is_sorted_by_key(|document| document.position(""))),
         }
     }
 }

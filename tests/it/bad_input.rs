@@ -76,7 +76,7 @@ fn a_file_that_cannot_work_withholds_its_version() {
         ("meta", SCHEMA, b"{\n\"type\": \"objec\"\n}", "schema-invalid", Some(2)),
         ("dangling", SCHEMA, b"{\n\"$ref\": \"#/nothing\"\n}", "schema-invalid", Some(2)),
         ("deep-json", SCHEMA, deep.as_bytes(), "schema-invalid", Some(1)),
-        ("wide", SCHEMA, &utf16, "schema-invalid", None),
+        ("wide", SCHEMA, &utf16, "schema-invalid", Some(1)),
         ("template", "templates/a.yaml", b"a: 1\n{{ end }}\n", "template-syntax", Some(2)),
         ("ignore-all", ".helmignore", b"/*\n!Chart.yaml\n", "helmignore-invalid", Some(1)),
         ("ignore-stars", ".helmignore", b"a\n**/x\n", "helmignore-invalid", Some(2)),

@@ -251,7 +251,7 @@ fn a_timeline_checks_what_fits_in_its_limit_and_links_to_the_rest() {
     let server = Server::start(&repo);
     let counts = |query| {
         let page = server.get(&format!("/types/app/{query}")).is(200).text();
-        ["Breaking: 1", "check for breaks"].map(|text| page.matches(text).count())
+        ["Breaking: 1", "check for breaking changes"].map(|text| page.matches(text).count())
     };
     assert_eq!(counts(""), [2, 2]);
     assert_eq!(counts("?check=2.0.0"), [1, 3]);

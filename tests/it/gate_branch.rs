@@ -138,7 +138,7 @@ fn a_pull_request_against_another_branch_says_that_it_publishes_nothing() {
         );
         assert_eq!(run(published, "json").json()["publishes"], true);
         for format in ["text", "markdown", "github", "junit"] {
-            let says = format!("publishes nothing: it goes to `{other}`");
+            let says = format!("publishes nothing: it targets `{other}`");
             assert_contains(run(other, format).stdout, &[&says]);
             assert!(!run(published, format).stdout.contains("publishes nothing"));
         }

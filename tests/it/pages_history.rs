@@ -139,7 +139,7 @@ fn files_of_any_shape_are_shown_as_text_within_the_size_of_a_page() {
         show("source/templates/configmap.yaml/"),
         &[r#""k">kind<"#, r#""t">{{ .Release.Name }}<"#, r#"id="L7""#],
     );
-    assert_contains(show("source/wide.csv/"), &["lines are cut"]);
+    assert_contains(show("source/wide.csv/"), &["lines are truncated"]);
     assert!(!show("source/long.csv/").contains(r#"id="L3000""#));
     assert_contains(show("source/long.csv/~2/"), &[r#"id="L3000""#]);
     let compared = page(&server, "/types/app/compare/1.0.0/1.0.1/");

@@ -39,7 +39,8 @@ impl SourceFile {
                     .for_each(|item| self.read_use(item, path.clone(), is_re_export));
             }
             UseTree::Glob(_) => {
-                return drop(self.mentions.insert([path, vec!["*".into()]].concat()));
+                self.mentions.insert([path, vec!["*".into()]].concat());
+                return;
             }
             UseTree::Name(name) => (&name.ident, None),
             UseTree::Rename(rename) => (&rename.ident, Some(rename.rename.to_string())),

@@ -1,4 +1,4 @@
-//! Checking a pull request.
+//! Measures the pull request check.
 
 use std::{fs, path::Path, process::Command, time::Duration};
 
@@ -10,7 +10,7 @@ use crate::{
     report,
 };
 
-/// The time that `check` takes to pass the branch `proposal`, history included.
+/// Returns the time that `check` takes to pass the branch `proposal`, including reading history.
 pub(crate) fn check(bench: &Bench, repository: &Path) -> Result<Duration> {
     let mut command = Command::new(&bench.program);
     command
@@ -20,7 +20,8 @@ pub(crate) fn check(bench: &Bench, repository: &Path) -> Result<Duration> {
     median_of(5, |_| timed(|| output(&mut command)))
 }
 
-/// One new version, in a registry of ten types with three versions each.
+/// Compares `check` with `ct lint` on one new version, in a registry of ten types with three
+/// versions each.
 pub(crate) fn against_ct(bench: &Bench, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
     let registry = generate::registry(folder.join("registry.git"), 10, 3)?;
@@ -39,7 +40,7 @@ pub(crate) fn against_ct(bench: &Bench, folder: &Path) -> Result<()> {
             .args([&registry.folder, &checkout]),
     )?;
     let mut ct = Command::new("ct");
-    // Validating maintainers would ask a git host about each.
+    // Validating maintainers would send a request to a git host for each one.
     (ct.current_dir(checkout))
         .args([
             "lint",

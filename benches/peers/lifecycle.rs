@@ -1,4 +1,4 @@
-//! One server's life: a cold start, requests, new commits and restarts, on all cores.
+//! Measures one server, on all cores, through a cold start, requests, new commits and restarts.
 
 use std::{
     path::Path,
@@ -11,14 +11,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 use crate::{
-    Bench, gate,
+    Bench, check,
     process::{median_of, percentile, timed},
     registry::{Folder, Registry},
     server::{Chart, Server, agent, download},
 };
 
-/// Memory is in megabytes.
-pub(crate) struct Life {
+/// The measurements of one server. Memory is in megabytes.
+pub(crate) struct Lifecycle {
     pub(crate) versions: usize,
     pub(crate) ledger: String,
     pub(crate) cold_start: Duration,
@@ -32,7 +32,11 @@ pub(crate) struct Life {
     pub(crate) check: Duration,
 }
 
-pub(crate) fn measure(bench: &Bench, registry: &Registry, data: &Path) -> Result<(Server, Life)> {
+pub(crate) fn measure(
+    bench: &Bench,
+    registry: &Registry,
+    data: &Path,
+) -> Result<(Server, Lifecycle)> {
     let start = || Server::start(bench, registry, data, None);
     let started = Instant::now();
     let server = start()?;
@@ -42,9 +46,13 @@ pub(crate) fn measure(bench: &Bench, registry: &Registry, data: &Path) -> Result
 
     let resolve = percentile(time_each(&server, unseen_ranges(&charts))?, 0.5);
     let search = percentile(time_each(&server, searches(&charts))?, 0.99);
-    // Work on a type may grow with its versions, so the new ones go to the type that has most.
-    let copyable =
-        (charts.iter()).filter_map(|it| Some((it, registry.folder(&it[0].name, &it[0].version)?)));
+    // The work of a sync may grow with a type's versions, so new ones go to the largest type.
+    let copyable = (charts.iter()).filter_map(|versions| {
+        Some((
+            versions,
+            registry.folder(&versions[0].name, &versions[0].version)?,
+        ))
+    });
     let (largest, original) = (copyable.max_by_key(|(versions, _)| versions.len()))
         .context("no chart has its latest version in a folder like types/<name>/1.2.3")?;
     let (sync, slowest_during_sync) = syncs(&server, registry, &original, &largest[0].resolve())?;
@@ -72,10 +80,10 @@ pub(crate) fn measure(bench: &Bench, registry: &Registry, data: &Path) -> Result
     registry.commit("proposal", |import| {
         import.copy(&original, &patched(&original, 100))
     })?;
-    let life = Life {
+    let lifecycle = Lifecycle {
         versions: charts.iter().map(Vec::len).sum(),
         ledger: status["ledger"].as_str().unwrap_or_default().to_owned(),
-        check: gate::check(bench, &registry.folder)?,
+        check: check::check(bench, &registry.folder)?,
         cold_start,
         peak_memory,
         resolve,
@@ -85,7 +93,7 @@ pub(crate) fn measure(bench: &Bench, registry: &Registry, data: &Path) -> Result
         memory,
         restart,
     };
-    Ok((start()?, life))
+    Ok((start()?, lifecycle))
 }
 
 fn time_each(server: &Server, paths: impl IntoIterator<Item = String>) -> Result<Vec<Duration>> {
@@ -94,18 +102,19 @@ fn time_each(server: &Server, paths: impl IntoIterator<Item = String>) -> Result
         .collect()
 }
 
-/// At most `count` of `items`, evenly spread.
+/// Returns at most `count` of `items`, evenly spread.
 pub(crate) fn spread<T>(items: Vec<T>, count: usize) -> impl Iterator<Item = T> {
     let step = items.len().div_ceil(count).max(1);
     items.into_iter().step_by(step)
 }
 
-/// Each is asked for once, so that the server has to work out every answer.
+/// Returns paths that are each requested once, so that no response comes from the cache.
 fn unseen_ranges(charts: &[Vec<Chart>]) -> impl Iterator<Item = String> {
     spread(charts.iter().flatten().collect(), 3000).map(Chart::resolve)
 }
 
-/// For each chart: its name, a beginning of it, a typo, words of its description and a parameter.
+/// Returns searches for each chart's name, a prefix, a typo, words of its description and a
+/// parameter.
 fn searches(charts: &[Vec<Chart>]) -> impl Iterator<Item = String> {
     let queries = charts.iter().flat_map(|versions| {
         let Chart {
@@ -131,7 +140,8 @@ fn patched(original: &Folder, by: u64) -> semver::Version {
     semver::Version::new(version.major, version.minor, version.patch + by)
 }
 
-/// The median time from a webhook until its version resolves, and the slowest answer to `path` meanwhile.
+/// Returns the median time from a webhook until its version resolves, and the slowest response to
+/// `path` in the meantime.
 fn syncs(
     server: &Server,
     registry: &Registry,
@@ -150,7 +160,7 @@ fn syncs(
     let publish = |round: usize| {
         let version = patched(original, round as u64 + 1);
         registry.commit("main", |import| import.copy(original, &version))?;
-        // Commits come minutes apart, so the server has finished with the one before.
+        // Real commits come minutes apart, so the server has finished with the previous one.
         thread::sleep(Duration::from_millis(500));
         let (wanted, started) = (
             format!("/api/v1/types/{}/{version}/files/Chart.yaml", original.name),
