@@ -6,10 +6,13 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{CommandContext, CommandStatus, output::TextOutput};
-use crate::registry::history::TYPES_FOLDER;
-use crate::authoring::{gitignore::unignore_help, 
-    author::{DownloadReport, ImportOptions, VendorOptions, Workspace},
-    upstream::UpstreamOptions,
+use crate::{
+    authoring::{
+        author::{DownloadReport, ImportOptions, VendorOptions, Workspace},
+        gitignore::unignore_help,
+        upstream::UpstreamOptions,
+    },
+    registry::history::TYPES_FOLDER,
 };
 
 #[derive(clap::Subcommand)]

@@ -17,7 +17,10 @@ use super::{
     paths::display_path,
 };
 use crate::{
-    authoring::{gitignore, upstream::{Upstream, UpstreamOptions}},
+    authoring::{
+        gitignore,
+        upstream::{Upstream, UpstreamOptions},
+    },
     package::{self, FindingCache, Package, Requirement},
     registry::{
         admission::LazyRegistry,

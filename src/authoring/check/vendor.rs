@@ -65,8 +65,7 @@ pub(super) fn ignored_archives(
     let ignored_in = |top: &str, depth: usize| {
         let mut paths = find_archives(&root, top, depth);
         paths.retain(|path| {
-            matches!(proposal.in_result(path), Ok(None))
-                && gitignore::is_skipped(&root.join(path))
+            matches!(proposal.in_result(path), Ok(None)) && gitignore::is_skipped(&root.join(path))
         });
         paths
     };
@@ -103,7 +102,12 @@ pub(super) fn ignored_archives(
     let finding = |(path, top, reason): (&String, &str, String)| {
         let message =
             format!("{reason}, but git ignores the archive, so it would not be committed");
-        Finding::new(Rule::VendorIgnored, path, message, gitignore::unignore_help(top))
+        Finding::new(
+            Rule::VendorIgnored,
+            path,
+            message,
+            gitignore::unignore_help(top),
+        )
     };
     vendored.chain(imported).map(finding).collect()
 }
