@@ -1,4 +1,4 @@
-//! Obtains the bearer tokens that container registries require.
+//! Implements the bearer token flow that container registries require.
 
 use std::sync::LazyLock;
 
@@ -9,8 +9,30 @@ use url::Url;
 
 const MAX_TOKEN_BYTES: u64 = 1 << 20;
 
+/// Sends a request about `repository`, with `token` if there is one. If the registry answers with a
+/// bearer challenge, replaces `token` and sends the request once more.
+///
+/// The registry chooses the URL that `request_token` receives, so that function has to decide
+/// whether the URL may be contacted.
+pub(crate) fn send<E: From<ureq::Error>>(
+    repository: &str,
+    token: &mut Option<String>,
+    request: impl Fn(Option<&str>) -> Result<Response<Body>, E>,
+    request_token: impl FnOnce(&Url) -> Result<Response<Body>, E>,
+) -> Result<Response<Body>, E> {
+    let response = request(token.as_deref())?;
+    let Some(url) = token_url(&response, repository).filter(|_| response.status() == 401) else {
+        return Ok(response);
+    };
+    *token = read_token(request_token(&url)?)?;
+    match token {
+        Some(token) => request(Some(token)),
+        None => Ok(response),
+    }
+}
+
 /// Returns the URL of a token for pulling `repository`, from the bearer challenge in `response`.
-pub(crate) fn token_url(response: &Response<Body>, repository: &str) -> Option<Url> {
+fn token_url(response: &Response<Body>, repository: &str) -> Option<Url> {
     static FIELD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(\w+)=(?:"([^"]*)"|([^\s,]*))"#).expect("a fixed pattern"));
     let challenges = response.headers().get_all("WWW-Authenticate").iter();
@@ -31,7 +53,7 @@ pub(crate) fn token_url(response: &Response<Body>, repository: &str) -> Option<U
 }
 
 /// Extracts the token from the response to a [`token_url`] request.
-pub(crate) fn token(mut response: Response<Body>) -> Result<Option<String>, ureq::Error> {
+fn read_token(mut response: Response<Body>) -> Result<Option<String>, ureq::Error> {
     let body = response
         .body_mut()
         .with_config()

@@ -61,18 +61,19 @@ impl OciRegistry {
     }
 
     fn get(&self, name: &str, url: &Url, accept: &str) -> Result<Response<Body>> {
-        let response = self.http.get(url, accept, self.token.borrow().as_deref())?;
-        let token_url = bearer::token_url(&response, &self.repository(name));
-        let Some(token_url) = token_url.filter(|_| response.status() == 401) else {
-            return Ok(response);
+        let request_token = |token_url: &Url| {
+            ensure!(
+                token_url.scheme() == "https" || self.base.scheme() == "http",
+                "the registry's token service does not use TLS"
+            );
+            self.http.get(token_url, "*/*", None)
         };
-        ensure!(
-            token_url.scheme() == "https" || self.base.scheme() == "http",
-            "the registry's token service does not use TLS"
-        );
-        self.token
-            .replace(bearer::token(self.http.get(&token_url, "*/*", None)?)?);
-        self.http.get(url, accept, self.token.borrow().as_deref())
+        bearer::send(
+            &self.repository(name),
+            &mut self.token.borrow_mut(),
+            |token| self.http.get(url, accept, token),
+            request_token,
+        )
     }
 
     /// Lists the tags that are versions. A tag can't contain `+`, so Helm writes `_` instead.

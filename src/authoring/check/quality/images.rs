@@ -2,13 +2,12 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
 use charthouse_core::{Finding, Level, Rule, shorten};
 use ureq::{Agent, Body, http::Response};
 use url::Url;
 
 use crate::{
-    authoring::upstream::bearer::{token, token_url},
+    authoring::upstream::bearer,
     package::{Image, LocatedImage},
     sys::net::{self, is_loopback},
 };
@@ -18,6 +17,21 @@ const MANIFEST_MEDIA_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, \
     application/vnd.docker.distribution.manifest.v2+json";
+
+/// The reason why it is not known whether an image exists.
+#[derive(Debug, thiserror::Error)]
+enum LookupError {
+    #[error(transparent)]
+    Unreachable(#[from] ureq::Error),
+    #[error(transparent)]
+    InvalidName(#[from] url::ParseError),
+    #[error("the registry and its token service must both be local or both be remote")]
+    ForeignTokenService,
+    #[error("it is private, or its repository does not exist")]
+    Denied,
+    #[error("the registry answered {0}")]
+    UnexpectedStatus(u16),
+}
 
 pub(super) fn findings(uses: Vec<LocatedImage>) -> Vec<Finding> {
     let mut results = HashMap::new();
@@ -31,8 +45,8 @@ pub(super) fn findings(uses: Vec<LocatedImage>) -> Vec<Finding> {
                 return Err(reason.clone());
             }
             exists(&image).map_err(|error| {
-                let reason = shorten(&format!("{error:#}"), 200).to_string();
-                if error.is::<ureq::Error>() {
+                let reason = shorten(&error.to_string(), 200).to_string();
+                if matches!(error, LookupError::Unreachable(_)) {
                     unreachable.insert(image.registry.clone(), reason.clone());
                 }
                 reason
@@ -57,7 +71,7 @@ pub(super) fn findings(uses: Vec<LocatedImage>) -> Vec<Finding> {
     findings
 }
 
-fn exists(image: &Image) -> Result<bool> {
+fn exists(image: &Image) -> Result<bool, LookupError> {
     let Image {
         registry,
         repository,
@@ -83,23 +97,20 @@ fn exists(image: &Image) -> Result<bool> {
     };
     let agent: Agent = config.build().into();
 
-    let mut response = request_manifest(&agent, &url, None)?;
-    if response.status() == 401 {
-        let token_url =
-            token_url(&response, repository).context("the registry requires credentials")?;
-        ensure!(
-            is_local == is_loopback(&token_url),
-            "the registry and its token service must both be local or both be remote"
-        );
-        if let Some(token) = token(agent.get(token_url.as_str()).call()?)? {
-            response = request_manifest(&agent, &url, Some(&token))?;
-        }
-    }
+    let response = bearer::send(
+        repository,
+        &mut None,
+        |token| Ok(request_manifest(&agent, &url, token)?),
+        |token_url| match is_local == is_loopback(token_url) {
+            true => Ok(agent.get(token_url.as_str()).call()?),
+            false => Err(LookupError::ForeignTokenService),
+        },
+    )?;
     match response.status().as_u16() {
         200 => Ok(true),
         404 => Ok(false),
-        401 | 403 => bail!("it is private, or its repository does not exist"),
-        status => bail!("the registry answered {status}"),
+        401 | 403 => Err(LookupError::Denied),
+        status => Err(LookupError::UnexpectedStatus(status)),
     }
 }
 
