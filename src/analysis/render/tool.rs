@@ -4,7 +4,6 @@ use std::{
     env,
     ffi::OsStr,
     fs,
-    os::unix::fs::PermissionsExt,
     path::{self, Path, PathBuf},
     process::{Command, Stdio},
     time::Duration,
@@ -19,18 +18,7 @@ use crate::sys::process;
 pub(super) fn find(name: &str, variable: &str) -> Result<PathBuf, RenderError> {
     let chosen = env::var_os(variable).filter(|value| !value.is_empty());
     let wanted = PathBuf::from(chosen.unwrap_or_else(|| name.into()));
-    let candidates: Vec<PathBuf> = if wanted.components().count() > 1 {
-        vec![wanted.clone()]
-    } else {
-        let folders = env::var_os("PATH").unwrap_or_default();
-        (env::split_paths(&folders).map(|folder| folder.join(&wanted))).collect()
-    };
-    let is_executable = |path: &PathBuf| {
-        fs::metadata(path)
-            .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
-    };
-    let found = candidates.into_iter().find(is_executable);
-    found
+    (which::which(&wanted).ok())
         .and_then(|program| path::absolute(program).ok())
         .ok_or_else(|| {
             RenderError::Unavailable(format!(
