@@ -1,6 +1,6 @@
 //! Looks up many paths in git trees, with a cache so that a large folder is read only once.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use charthouse_core::ObjectId;
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ const MIN_CACHED_ENTRIES: usize = 32;
 
 /// The entries of each large folder that a lookup has passed through.
 #[derive(Default)]
-pub(super) struct PathCache(Mutex<HashMap<ObjectId, Arc<Entries>>>);
+pub(super) struct PathCache(Mutex<HashMap<ObjectId, Entries>>);
 
 impl PathCache {
     /// Returns the node at `path`, which is relative to `top`.
@@ -24,29 +24,47 @@ impl PathCache {
         top: Option<TreeNode>,
         path: &str,
     ) -> Result<Option<TreeNode>, ObjectReadError> {
-        let mut node = top;
-        for component in path.split('/').filter(|component| !component.is_empty()) {
-            let Some(tree) = node.and_then(TreeNode::as_tree) else {
-                return Ok(None);
-            };
-            node = self
-                .entries(objects, tree)?
-                .get(component.as_bytes())
-                .copied();
-        }
-        Ok(node)
+        top.map_or(Ok(None), |top| {
+            top.find(path, |tree, name| self.child(objects, tree, name))
+        })
     }
 
-    fn entries(&self, objects: &Objects, id: ObjectId) -> Result<Arc<Entries>, ObjectReadError> {
-        if let Some(cached) = self.0.lock().get(&id) {
-            return Ok(cached.clone());
+    fn child(
+        &self,
+        objects: &Objects,
+        id: ObjectId,
+        name: &str,
+    ) -> Result<Option<TreeNode>, ObjectReadError> {
+        if let Some(entries) = self.0.lock().get(&id) {
+            return Ok(entries.get(name.as_bytes()).copied());
         }
         let tree = objects.tree(id)?;
-        let entries = tree.entries().map(|(name, node)| (name.into(), node));
-        let entries: Arc<Entries> = Arc::new(entries.collect());
-        if entries.len() >= MIN_CACHED_ENTRIES {
-            self.0.lock().insert(id, entries.clone());
+        if tree.entries().count() >= MIN_CACHED_ENTRIES {
+            let mut entries = Entries::new();
+            for (name, node) in tree.entries() {
+                // A malformed tree may repeat a name. The server reads the first entry.
+                entries.entry(name.into()).or_insert(node);
+            }
+            self.0.lock().insert(id, entries);
         }
-        Ok(entries)
+        Ok(tree.get(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{MIN_CACHED_ENTRIES, Objects, PathCache, TreeNode};
+
+    #[test]
+    fn finds_what_an_uncached_lookup_finds_even_if_a_name_is_repeated() {
+        let objects = Objects::new(Vec::new());
+        let entries = (0..2 * MIN_CACHED_ENTRIES as u8)
+            .map(|n| ((n / 2).to_string().into(), TreeNode::tree([n; 20].into())));
+        let top = objects.put_tree(entries.collect()).unwrap();
+        let cache = PathCache::default();
+        for path in ["7", "7", "", "absent", "absent/7"] {
+            let expected = objects.find(top.id, path).unwrap();
+            assert_eq!(cache.find(&objects, Some(top), path).unwrap(), expected);
+        }
     }
 }

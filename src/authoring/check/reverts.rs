@@ -20,16 +20,6 @@ pub(super) fn findings(
     after: &LazyRegistry<'_>,
     all: bool,
 ) -> Vec<Finding> {
-    // A folder with an unreadable manifest has not been deleted, and is reported separately.
-    let history_findings = after.timeline.findings();
-    let unreadable: BTreeSet<&str> = (history_findings.iter())
-        .map(|finding| {
-            finding
-                .path
-                .rsplit_once('/')
-                .map_or("", |(folder, _)| folder)
-        })
-        .collect();
     let mut findings = Vec::new();
     for (name, new_history) in &after.timeline.types {
         let old_history = before.timeline.types.get(name).cloned().unwrap_or_default();
@@ -38,7 +28,7 @@ pub(super) fn findings(
         }
         let reverted = reverted(after, &old_history, new_history, all);
         if reverted.is_empty() {
-            findings.extend(deleted(after, &old_history, new_history, &unreadable));
+            findings.extend(deleted(after, &old_history, new_history));
         }
         findings.extend(reverted);
     }
@@ -110,7 +100,6 @@ fn deleted(
     after: &LazyRegistry<'_>,
     old_history: &TypeHistory,
     new_history: &TypeHistory,
-    unreadable: &BTreeSet<&str>,
 ) -> Option<Finding> {
     let (highest, committed) = new_history.versions.last_key_value()?;
     let (path, ..) = old_history
@@ -123,7 +112,8 @@ fn deleted(
         || new_history
             .folders()
             .any(|(_, node)| node == committed.node)
-        || unreadable.contains(path.as_str());
+        // Such a folder has not been deleted, and is reported separately.
+        || after.timeline.has_invalid_manifest(path);
     if is_kept
         || new_history.config.deprecated.is_some()
         || after.state(committed) != State::Published

@@ -22,19 +22,25 @@ pub(super) struct Revisions {
     pub(super) destination: Destination,
 }
 
-/// The usual names of a clone's default branch. `upstream` comes first, because a fork's changes
-/// are not merged into its `origin`.
-const DEFAULT_BASES: [&str; 9] = [
-    "upstream/HEAD",
-    "upstream/main",
-    "upstream/master",
-    "origin/HEAD",
-    "origin/main",
-    "origin/master",
-    "main",
-    "master",
-    "trunk",
-];
+/// Returns the names that the default branch may have in this clone, given the name that the
+/// repository `declared`.
+///
+/// A server prefers local branches, but a change is merged into the remote's. `upstream` comes
+/// first, because a fork's changes are not merged into its `origin`.
+fn default_bases(declared: Option<&str>) -> Vec<String> {
+    let upstream = ["upstream/HEAD", "upstream/main", "upstream/master"].map(str::to_owned);
+    let usual = [
+        "origin/HEAD",
+        "origin/main",
+        "origin/master",
+        "main",
+        "master",
+        "trunk",
+    ]
+    .map(str::to_owned);
+    let declared = declared.into_iter().flat_map(ci::branch_refs);
+    upstream.into_iter().chain(declared).chain(usual).collect()
+}
 
 pub(super) fn find(repository: &Repository, options: &CheckOptions) -> Result<Revisions> {
     let checkout = repository.commit("HEAD")?;
@@ -118,12 +124,13 @@ impl<'a> RevisionFinder<'a> {
             Some(name) => Some(name),
             None => match self.repository.branch_named_by("upstream/HEAD")? {
                 Some(name) => Some(name),
-                None => self.repository.branch_named_by("origin/HEAD")?,
+                None => (self.repository.declared_default_branch()?)
+                    .map(|branch| branch.name().to_owned()),
             },
         };
         let default_head = match &default {
             Some(name) => self.first_existing(&self.branch_refs(name))?,
-            None => self.first_existing(&DEFAULT_BASES)?,
+            None => self.first_existing(&default_bases(None))?,
         };
         let is_pushed = self.options.push || matches!(self.event(), Some(CiEvent::Branch { .. }));
         let target = self.run.and_then(|run| run.target.as_ref());
@@ -194,7 +201,7 @@ impl<'a> RevisionFinder<'a> {
             | (None, _, PublishedBranch::Named(name)) => {
                 Some(self.require_any("published branch", name, &self.branch_refs(name))?)
             }
-            (None, ..) => match self.first_existing(&DEFAULT_BASES)? {
+            (None, ..) => match self.first_existing(&default_bases(published.name()))? {
                 None if self.options.all
                     || checkout.is_none()
                     || self.repository.has_one_branch()? =>

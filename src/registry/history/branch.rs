@@ -85,6 +85,14 @@ impl Repository {
         }
     }
 
+    /// Returns the default branch if the repository declares one that exists. Unlike
+    /// [`BranchChoice::Default`], this never guesses from the names of the branches.
+    pub(crate) fn declared_default_branch(&self) -> Result<Option<Branch>> {
+        let git = self.open()?;
+        let mut declared = declared_defaults(&git)?.into_iter().flatten();
+        Ok(declared.find_map(|branch| find(&git, branch.name())))
+    }
+
     fn published_or_default(&self, git: &git2::Repository) -> Result<Option<Branch>> {
         let Some(default) = default(git)? else {
             return Ok(None);
@@ -187,12 +195,17 @@ fn symbolic_target(git: &git2::Repository, name: &str) -> Result<Option<Branch>>
     Ok(target.map(Branch::new))
 }
 
-/// Returns the default branch. In a bare repository `HEAD` names it, but in a clone `HEAD` only
-/// says what is checked out.
+/// Returns the branches that the repository declares as its default. In a bare repository `HEAD`
+/// names one, but in a clone `HEAD` only says what is checked out.
+fn declared_defaults(git: &git2::Repository) -> Result<[Option<Branch>; 2]> {
+    Ok([
+        symbolic_target(git, "HEAD")?.filter(|_| git.is_bare()),
+        symbolic_target(git, &format!("{ORIGIN_PREFIX}HEAD"))?,
+    ])
+}
+
 fn default(git: &git2::Repository) -> Result<Option<Branch>> {
-    let head = symbolic_target(git, "HEAD")?;
-    let origin_head = symbolic_target(git, &format!("{ORIGIN_PREFIX}HEAD"))?;
-    let declared = [head.clone().filter(|_| git.is_bare()), origin_head];
+    let (declared, head) = (declared_defaults(git)?, symbolic_target(git, "HEAD")?);
     let usual_head = head.filter(|branch| USUAL_DEFAULTS.contains(&branch.name()));
     let candidates = declared.iter().chain([&usual_head]).flatten();
     Ok(find_default(candidates.map(Branch::name), |name| {

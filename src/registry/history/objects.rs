@@ -224,11 +224,7 @@ impl Objects {
         tree: ObjectId,
         path: &str,
     ) -> Result<Option<TreeNode>, ObjectReadError> {
-        let mut node = Some(TreeNode::tree(tree));
-        for segment in path.split('/').filter(|segment| !segment.is_empty()) {
-            node = self.tree(node.and_then(TreeNode::as_tree))?.get(segment);
-        }
-        Ok(node)
+        TreeNode::tree(tree).find(path, |tree, name| Ok(self.tree(tree)?.get(name)))
     }
 
     pub(crate) fn commit(&self, id: ObjectId) -> Result<Commit, ObjectReadError> {

@@ -60,6 +60,18 @@ impl TreeNode {
     pub(crate) fn as_tree(self) -> Option<ObjectId> {
         (self.mode == FileMode::Tree).then_some(self.id)
     }
+
+    /// Returns the node at `path` below this one. `child` looks up one name in one tree.
+    pub(crate) fn find<E>(
+        self,
+        path: &str,
+        child: impl Fn(ObjectId, &str) -> Result<Option<Self>, E>,
+    ) -> Result<Option<Self>, E> {
+        let mut names = path.split('/').filter(|name| !name.is_empty());
+        names.try_fold(Some(self), |node, name| {
+            (node.and_then(Self::as_tree)).map_or(Ok(None), |tree| child(tree, name))
+        })
+    }
 }
 
 /// A tree in git's binary encoding. It is parsed during iteration, since most trees are iterated

@@ -31,6 +31,11 @@ impl Timeline {
         Some(used).filter(|used| !used.is_empty())
     }
 
+    /// Returns whether the working folder `folder` has a manifest without a valid name and version.
+    pub(crate) fn has_invalid_manifest(&self, folder: &str) -> bool {
+        self.untyped_findings.contains_key(folder)
+    }
+
     pub(super) fn root_before(&self, commit_index: usize) -> Option<TreeNode> {
         self.steps[self.start_index..commit_index].last()?.root
     }
