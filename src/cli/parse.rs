@@ -8,7 +8,9 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use url::Url;
 
 use crate::{
-    authoring::author::{CiSystem, Step, VersionChoice},
+    analysis::diff::Bump,
+    authoring::author::{CiSystem, VersionChoice},
+    package,
     registry::history::settings::MergeMode,
 };
 
@@ -42,9 +44,9 @@ pub(super) fn oci_prefix(text: &str) -> Result<String> {
 
 pub(super) fn version_choice(text: &str) -> Result<VersionChoice> {
     Ok(match text {
-        "patch" => VersionChoice::Next(Step::Patch),
-        "minor" => VersionChoice::Next(Step::Minor),
-        "major" => VersionChoice::Next(Step::Major),
+        "patch" => VersionChoice::Next(Bump::Patch),
+        "minor" => VersionChoice::Next(Bump::Minor),
+        "major" => VersionChoice::Next(Bump::Major),
         _ => {
             VersionChoice::Exactly(text.parse().map_err(|error| {
                 anyhow!("{error}; `patch`, `minor` and `major` are also accepted")
@@ -68,11 +70,7 @@ pub(super) fn exact_reference(text: &str) -> Result<VersionId> {
 
 pub(super) fn kind() -> impl TypedValueParser<Value = Kind> {
     one_of(Kind::ALL, |kind| {
-        PossibleValue::new(kind.id()).help(match kind {
-            Kind::Helm => "A Helm chart",
-            Kind::Dm => "A Deployment Manager template",
-            Kind::Kcl => "A KCL module",
-        })
+        PossibleValue::new(kind.id()).help(package::format(kind).labels().one)
     })
 }
 

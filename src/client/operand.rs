@@ -90,7 +90,7 @@ impl Operand {
         let name = parents
             .into_iter()
             .find(has_template_named)
-            .or_else(|| author::template_name(folder.files.keys().map(PackagePath::as_str)));
+            .or_else(|| package::name_from_paths(folder.files.keys().map(PackagePath::as_str)));
         let name = name.map_or_else(|| "name".parse(), Ok)?;
         let assumed = VersionId::new(&name, &Version::new(0, 0, 0));
         let package = package::read(&assumed, folder, &FindingCache::default());

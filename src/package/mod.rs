@@ -19,7 +19,7 @@ pub(crate) use cache::FindingCache;
 use charthouse_core::{Files, Finding, Folder, Kind, Name, Rule, VersionId};
 pub(crate) use dm::{DmTemplates, ResourceType};
 pub(crate) use helm::{
-    IMPORT_METADATA_FILE, chart_id, is_archive_of, match_key_case, read_vendored,
+    HelmIgnore, IMPORT_METADATA_FILE, chart_id, is_archive_of, match_key_case, read_vendored,
     strip_subchart_prefix,
 };
 pub(crate) use images::{Image, LocatedImage};

@@ -7,9 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use charthouse_core::{
-    Blob, Files, Finding, Folder, Kind, Name, PackagePath, Rule, Version, VersionId, files, limits,
-};
+use charthouse_core::{Blob, Files, Name, PackagePath, Version, VersionId, files, limits};
 use charthouse_syntax::tgz;
 
 use super::{
@@ -19,7 +17,7 @@ use super::{
     manifest::{self, Manifest},
     signed::SignedArchive,
 };
-use crate::package::{self, FindingCache};
+use crate::package::{self, HelmIgnore};
 
 /// The options of `add`.
 pub(crate) struct AddOptions {
@@ -48,7 +46,7 @@ impl AddOptions {
                 return Ok((Vec::new(), Some(note)));
             }
             manifest::set_identity(&mut content, &id)?;
-            let skipped = remove_unusable_files(&mut content, &id)?;
+            let skipped = remove_unusable_files(&mut content)?;
             let mut folders = workspace.working_folders(&id.name).into_iter();
             let note = match folders.find(|folder| folder.id < id) {
                 Some(folder) => {
@@ -78,23 +76,26 @@ impl AddOptions {
         let template = self
             .name
             .clone()
-            .or_else(|| template_name(content.0.keys().map(String::as_str)));
+            .or_else(|| package::name_from_paths(content.0.keys().map(String::as_str)));
         // Only a DM template needs its name to be found, so any name works for a chart or a module.
         let manifest = Manifest::find(content, &template.clone().map_or_else(|| "any".parse(), Ok)?)
             .context("it has no top-level Chart.yaml or kcl.mod; for a DM template NAME.jinja or NAME.py, pass --name NAME")?;
-        let [name, version] = manifest.identity(content)?;
+        let identity = manifest.identity(content)?;
         let path = &manifest.path;
-        let name = match (&self.name, name) {
+        let name = match (&self.name, &identity.name) {
             (Some(name), _) => name.clone(),
-            (None, Some(name)) => name.parse().with_context(|| {
-                format!("the name in {path} is not valid; change it, or pass --name")
-            })?,
-            (None, None) => (template.filter(|_| manifest.kind == Kind::Dm))
-                .with_context(|| format!("{path} has no name; add one"))?,
+            (None, Some(field)) => {
+                let text =
+                    (field.as_written()).with_context(|| format!("{path} has no name; add one"))?;
+                text.parse().with_context(|| {
+                    format!("the name in {path} is not valid; change it, or pass --name")
+                })?
+            }
+            (None, None) => template.context("it has no name; pass --name")?,
         };
-        let version = match (&self.version, version) {
+        let version = match (&self.version, identity.version.as_written()) {
             (Some(version), _) => version.clone(),
-            (None, Some(text)) => Version::parse_loosely(&text).with_context(|| {
+            (None, Some(text)) => Version::parse_loosely(text).with_context(|| {
                 format!("the version in {path} is not valid; change it, or pass --version")
             })?,
             (None, None) => bail!("it has no version; pass --version"),
@@ -105,15 +106,13 @@ impl AddOptions {
 
 /// Fails unless `content` is a chart that already has the name and version of `id`.
 fn require_unchanged_identity(content: &FileTree, id: &VersionId) -> Result<()> {
-    let manifest = Manifest::find(content, &id.name).filter(|manifest| manifest.kind == Kind::Helm);
-    let manifest = manifest.context("only a chart's signature can be kept; move the .prov away")?;
-    let [name, version] = manifest.identity(content)?;
-    let is_same = |text: String| {
-        Version::parse_loosely(&text)
-            .is_ok_and(|version| version.to_string() == id.version.to_string())
-    };
+    let manifest = Manifest::find(content, &id.name)
+        .filter(|manifest| manifest.format.signature_media_type().is_some())
+        .context("only a chart's signature can be kept; move the .prov away")?;
+    let identity = manifest.identity(content)?;
+    let name = identity.name.as_ref().and_then(|name| name.text.as_deref());
     ensure!(
-        name.as_deref() == Some(id.name.as_str()) && version.is_some_and(is_same),
+        name == Some(id.name.as_str()) && identity.has_version(&id.version),
         "changing it to {id} would invalidate its signature; drop --name and --version, or move the .prov away"
     );
     Ok(())
@@ -145,28 +144,12 @@ fn read(path: &Path) -> Result<FileTree> {
     Ok(files.into())
 }
 
-/// Returns the name of the only top-level DM template, or else of the only one that has a schema.
-pub(crate) fn template_name<'a>(paths: impl Iterator<Item = &'a str> + Clone) -> Option<Name> {
-    [".schema", ""].into_iter().find_map(|suffix| {
-        let stems = paths.clone().filter_map(|path| {
-            let path = path.strip_suffix(suffix)?;
-            path.strip_suffix(".jinja")
-                .or(path.strip_suffix(".py"))?
-                .parse()
-                .ok()
-        });
-        <[Name; 1]>::try_from(stems.collect::<Vec<_>>())
-            .ok()
-            .map(|[name]| name)
-    })
-}
-
 /// Removes the files that `.helmignore` excludes and that a version can't contain, and returns
 /// their paths.
 ///
 /// Other excluded files are kept, because examples and tests belong in the registry even though
 /// they are not in the archive.
-fn remove_unusable_files(content: &mut FileTree, id: &VersionId) -> Result<Vec<String>> {
+fn remove_unusable_files(content: &mut FileTree) -> Result<Vec<String>> {
     let size = |entry: &FileEntry| match entry {
         FileEntry::File { bytes, .. } => bytes.len(),
         FileEntry::OnDisk { size, .. } => *size,
@@ -180,7 +163,7 @@ fn remove_unusable_files(content: &mut FileTree, id: &VersionId) -> Result<Vec<S
         content.0.len() + folders.collect::<BTreeSet<_>>().len() > limits::VERSION_FILES
             || content.0.values().map(size).sum::<usize>() > limits::VERSION_BYTES
     };
-    let (packaged, drop_all) = (packaged_paths(content, id)?, is_over_limit(content));
+    let (ignore, drop_all) = (read_helmignore(content)?, is_over_limit(content));
     let mut skipped = Vec::new();
     content.0.retain(|path, entry| {
         let is_unusable = match entry {
@@ -192,9 +175,7 @@ fn remove_unusable_files(content: &mut FileTree, id: &VersionId) -> Result<Vec<S
         };
         let is_needed = path == ".helmignore" || path.starts_with("ci/");
         let is_removed = (is_unusable || drop_all && !is_needed)
-            && packaged
-                .as_ref()
-                .is_some_and(|packaged| !packaged.contains(path));
+            && ignore.as_ref().is_some_and(|ignore| ignore.drops(path));
         skipped.extend(is_removed.then(|| path.clone()));
         !is_removed
     });
@@ -210,27 +191,11 @@ fn remove_unusable_files(content: &mut FileTree, id: &VersionId) -> Result<Vec<S
     Ok(skipped)
 }
 
-/// Returns the paths that the package's `.helmignore` keeps, or `None` if it has no valid one.
-fn packaged_paths(content: &FileTree, id: &VersionId) -> Result<Option<BTreeSet<String>>> {
-    let mut folder = Folder::default();
-    for path in ["Chart.yaml", ".helmignore"] {
-        let Some(bytes) = content.read(path)? else {
-            return Ok(None);
-        };
-        folder
-            .files
-            .insert(PackagePath::from_static(path), Blob::new(bytes));
-    }
-    // The package reader only passes on a finding if its path is not ignored. One placeholder
-    // finding for each path therefore reveals the kept paths without reading any file.
-    folder.findings = content
-        .0
-        .keys()
-        .map(|path| Finding::new(Rule::PathUnsafe, path, "", ""))
-        .collect();
-    let findings = package::read(id, folder, &FindingCache::default()).findings;
-    let is_readable = findings
-        .iter()
-        .all(|finding| finding.rule != Rule::HelmignoreInvalid);
-    Ok(is_readable.then(|| findings.into_iter().map(|finding| finding.path).collect()))
+/// Returns a chart's `.helmignore`, or `None` if it has no valid one.
+fn read_helmignore(content: &FileTree) -> Result<Option<HelmIgnore>> {
+    let (Some(_), Some(bytes)) = (content.read("Chart.yaml")?, content.read(".helmignore")?) else {
+        return Ok(None);
+    };
+    let files = Files::from([(PackagePath::from_static(".helmignore"), Blob::new(bytes))]);
+    Ok((HelmIgnore::read(&files).ok()).filter(|ignore| !ignore.drops("Chart.yaml")))
 }

@@ -7,14 +7,11 @@ use anyhow::{Context, Result, bail};
 use charthouse_core::{DependencySource, Name, Range, State, Version, VersionId};
 
 use super::{
-    EditReport, Workspace,
-    changes::Changes,
-    file_tree::FileTree,
-    lock, manifest,
-    numbers::{self, Step},
+    EditReport, Workspace, changes::Changes, file_tree::FileTree, lock, manifest, numbers,
     working_folders::WorkingFolder,
 };
 use crate::{
+    analysis::diff::Bump,
     package::Requirement,
     registry::{admission::LazyRegistry, history::CommittedVersion},
 };
@@ -242,7 +239,7 @@ impl<'a> Plan<'a> {
             true => numbers::next(
                 &workspace.timeline.types[&old.name],
                 &old.version,
-                Step::Patch,
+                Bump::Patch,
             )?,
             false => old.version.clone(),
         };

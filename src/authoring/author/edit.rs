@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow};
 use charthouse_syntax::{
-    SyntaxError,
+    Language, SyntaxError,
     document::{self, Document},
     text,
     toml::Table,
@@ -20,12 +20,6 @@ use crate::package;
 
 /// The maximum number of positions to try for each kind of replacement.
 const MAX_ATTEMPTS: usize = 64;
-
-#[derive(Clone, Copy)]
-pub(super) enum Language {
-    Yaml(Dialect),
-    Toml,
-}
 
 type Splice = (Range<usize>, String);
 
@@ -40,13 +34,6 @@ pub(super) struct Editor<'a> {
 
 impl<'a> Editor<'a> {
     pub(super) fn new(bytes: &'a [u8], language: Language) -> Result<Self> {
-        let explain = |error: SyntaxError| {
-            let line = error
-                .position
-                .map(|at| format!("line {}: ", at.line))
-                .unwrap_or_default();
-            anyhow!("{line}{}; {}", error.message, error.help)
-        };
         let text = text::decode(bytes).map_err(explain)?;
         let (value, document) = match language {
             Language::Toml => (Table::parse(text).map_err(explain)?.value, None),
@@ -280,6 +267,12 @@ impl<'a> Editor<'a> {
         let mut ends = ["\r\n", "\n", "\r"].into_iter();
         ends.find(|end| self.text.contains(end)).unwrap_or("\n")
     }
+}
+
+/// Words a syntax error for a message that already names the file.
+pub(super) fn explain(error: SyntaxError) -> anyhow::Error {
+    let line = (error.position).map_or(String::new(), |at| format!("line {}: ", at.line));
+    anyhow!("{line}{}; {}", error.message, error.help)
 }
 
 /// Returns a file's top-level entries without empty sections, which mean the same as missing ones.

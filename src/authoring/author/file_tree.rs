@@ -11,11 +11,9 @@ use std::{
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use charthouse_core::{Files, PackagePath, files, limits};
+use charthouse_syntax::Language;
 
-use super::{
-    edit::{Editor, Language},
-    paths::display_path,
-};
+use super::{edit::Editor, paths::display_path};
 use crate::registry::history::{FileMode, Objects, TreeNode};
 
 #[derive(PartialEq)]

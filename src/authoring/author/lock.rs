@@ -2,13 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 use charthouse_core::{ChartDependency, Digest, Version};
-use charthouse_syntax::yaml::Dialect;
+use charthouse_syntax::{Language, yaml::Dialect};
 use serde_json::Value;
 
-use super::{
-    edit::{Editor, Language},
-    file_tree::FileTree,
-};
+use super::{edit::Editor, file_tree::FileTree};
 
 pub(super) const YAML: Language = Language::Yaml(Dialect::Helm);
 

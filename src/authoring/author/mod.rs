@@ -23,12 +23,11 @@ mod working_folders;
 mod workspace;
 mod yank;
 
-pub(crate) use add::{AddOptions, read_archive, template_name};
+pub(crate) use add::{AddOptions, read_archive};
 pub(crate) use dependents::update_dependents;
 pub(crate) use import::ImportOptions;
 pub(crate) use init::{CiSystem, InitOptions};
 pub(crate) use new::{NewOptions, VersionChoice};
-pub(crate) use numbers::Step;
 pub(crate) use outcome::EditReport;
 pub(crate) use vendor::{DownloadReport, VendorOptions};
 pub(crate) use workspace::Workspace;

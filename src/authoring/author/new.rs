@@ -10,17 +10,19 @@ use super::{
     edit::scalar,
     file_tree::FileTree,
     manifest::{self, Manifest},
-    numbers::{self, Step},
-    skeleton,
+    numbers, skeleton,
     working_folders::WorkingFolder,
     workspace::git_setting,
 };
-use crate::registry::history::{CommittedVersion, TypeHistory};
+use crate::{
+    analysis::diff::Bump,
+    registry::history::{CommittedVersion, TypeHistory},
+};
 
 /// How the number of a new version is chosen.
 #[derive(Clone)]
 pub(crate) enum VersionChoice {
-    Next(Step),
+    Next(Bump),
     Exactly(Version),
 }
 
@@ -47,13 +49,13 @@ impl NewOptions {
         }
         let version = match (&self.version, history) {
             (VersionChoice::Exactly(version), _) => version.clone(),
-            (VersionChoice::Next(step), Some(history)) => {
+            (VersionChoice::Next(bump), Some(history)) => {
                 let from = source
                     .map(|source| &source.id.version)
                     .or(numbers::used(history).max());
-                numbers::next(history, from.unwrap_or(&Version::new(0, 1, 0)), *step)?
+                numbers::next(history, from.unwrap_or(&Version::new(0, 1, 0)), *bump)?
             }
-            (VersionChoice::Next(Step::Major), None) => Version::new(1, 0, 0),
+            (VersionChoice::Next(Bump::Major), None) => Version::new(1, 0, 0),
             (VersionChoice::Next(_), None) => Version::new(0, 1, 0),
         };
         let id = VersionId::new(&self.name, &version);
@@ -104,8 +106,8 @@ impl NewOptions {
         let is_bumped = !workspace.is_committed(old);
         let version = match &self.version {
             VersionChoice::Exactly(version) => version.clone(),
-            VersionChoice::Next(step) if is_bumped => {
-                // The step is counted from the committed version, so that running the command twice
+            VersionChoice::Next(bump) if is_bumped => {
+                // The bump is counted from the committed version, so that running the command twice
                 // bumps only once.
                 let history = workspace
                     .committed
@@ -118,12 +120,12 @@ impl NewOptions {
                 let next = numbers::next(
                     &history,
                     before.map_or(&zero, |(previous, _)| previous),
-                    *step,
+                    *bump,
                 )?;
                 next.max(old.version.clone())
             }
-            VersionChoice::Next(step) => {
-                numbers::next(&workspace.timeline.types[&old.name], &old.version, *step)?
+            VersionChoice::Next(bump) => {
+                numbers::next(&workspace.timeline.types[&old.name], &old.version, *bump)?
             }
         };
         let id = VersionId::new(&self.name, &version);
@@ -147,8 +149,9 @@ impl NewOptions {
     }
 
     fn require_kind(&self, content: &FileTree) -> Result<()> {
-        match (self.kind, Manifest::find(content, &self.name)) {
-            (Some(wanted), Some(Manifest { kind, .. })) if wanted != kind => bail!(
+        let manifest = Manifest::find(content, &self.name);
+        match (self.kind, manifest.map(|manifest| manifest.format.kind())) {
+            (Some(wanted), Some(kind)) if wanted != kind => bail!(
                 "{} exists, and its kind is {kind}; drop --kind, or choose another name",
                 self.name
             ),

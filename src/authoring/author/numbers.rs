@@ -3,47 +3,16 @@
 use anyhow::{Context, Result};
 use charthouse_core::Version;
 
-use crate::registry::history::TypeHistory;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
-    Patch,
-    Minor,
-    Major,
-}
+use crate::{analysis::diff::Bump, registry::history::TypeHistory};
 
 /// Returns every version number that has been used, including those of removed versions.
 pub(super) fn used(history: &TypeHistory) -> impl Iterator<Item = &Version> {
     history.versions.keys().chain(history.removed.keys())
 }
 
-/// Returns the version one `step` above `from`, skipping past every release that has already been
-/// made with that step.
-pub(super) fn next(history: &TypeHistory, from: &Version, step: Step) -> Result<Version> {
-    let parts = |version: &Version| [version.major(), version.minor(), version.patch()];
-    let index = match step {
-        Step::Major => 0,
-        Step::Minor => 1,
-        Step::Patch => 2,
-    };
-    let same_series = used(history).filter(|version| {
-        !version.is_prerelease() && parts(version)[..index] == parts(from)[..index]
-    });
-    let mut numbers = parts(from);
-    numbers[index + 1..].fill(0);
-    // A prerelease is followed by the release with the same number.
-    let is_free = from.is_prerelease() && numbers == parts(from);
-    let highest = same_series
-        .map(|version| parts(version)[index])
-        .chain((!is_free).then_some(numbers[index]))
-        .max();
-    if let Some(highest) = highest {
-        let above = highest
-            .checked_add(1)
-            .with_context(|| format!("no number is left above {from}; name a version"))?;
-        numbers[index] = numbers[index].max(above);
-    }
-    Ok(Version::new(numbers[0], numbers[1], numbers[2]))
+pub(super) fn next(history: &TypeHistory, from: &Version, bump: Bump) -> Result<Version> {
+    (history.next_version(from, bump))
+        .with_context(|| format!("no number is left above {from}; name a version"))
 }
 
 /// Returns the folder name for `version`, in the style of its nearest sibling. For example, `v1` is

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use charthouse_core::{Kind, Name, VersionId};
+use charthouse_core::{Name, VersionId};
 use charthouse_syntax::tgz::{self, Layout};
 
 use super::{
@@ -13,7 +13,10 @@ use super::{
     file_tree::{FileEntry, FileTree},
     manifest::Manifest,
 };
-use crate::registry::history::{CommittedVersion, TreeNode};
+use crate::{
+    package,
+    registry::history::{CommittedVersion, TreeNode},
+};
 
 /// A package's folder in the work tree, with the version that it currently has.
 pub(super) struct WorkingFolder {
@@ -53,13 +56,19 @@ impl Workspace {
         }
     }
 
-    pub(super) fn is_imported(&self, committed: &CommittedVersion) -> bool {
-        let prefix = format!("{}-", committed.id.name);
+    /// Returns whether a version is an imported archive, judging only by the names of its files.
+    pub(super) fn is_imported(
+        &self,
+        CommittedVersion {
+            id, origin, node, ..
+        }: &CommittedVersion,
+    ) -> bool {
         let is_archive =
-            |name: &[u8]| name.starts_with(prefix.as_bytes()) && name.ends_with(b".tgz");
-        !committed.origin.is_working
-            && self.objects.tree(committed.node.id).is_ok_and(|tree| {
-                tree.get("Chart.yaml").is_none() && tree.entries().any(|(name, _)| is_archive(name))
+            |file: &[u8]| str::from_utf8(file).is_ok_and(|file| package::is_archive_of(id, file));
+        !origin.is_working
+            && self.objects.tree(node.id).is_ok_and(|tree| {
+                package::detect(&id.name, |file| tree.get(file).is_some()).is_none()
+                    && tree.entries().any(|(file, _)| is_archive(file))
             })
     }
 
@@ -120,12 +129,12 @@ impl Workspace {
         content: FileTree,
         changes: &mut Changes,
     ) -> Result<()> {
-        let is_dm =
-            Manifest::find(&content, &id.name).is_some_and(|manifest| manifest.kind == Kind::Dm);
+        let kind_allows_it = Manifest::find(&content, &id.name)
+            .is_none_or(|manifest| manifest.format.working_manifest().is_some());
         let is_highest = (self.history(&id.name))
             .is_none_or(|history| history.versions.keys().all(|other| *other < id.version));
         let may_use_working_folder =
-            !is_dm && is_highest && self.working_folders(&id.name).is_empty();
+            kind_allows_it && is_highest && self.working_folders(&id.name).is_empty();
         let Some(parent) = self
             .working_folder_parent()
             .filter(|_| may_use_working_folder)

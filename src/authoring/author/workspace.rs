@@ -10,12 +10,15 @@ use anyhow::{Context, Result, bail};
 use charthouse_core::{Finding, Name, Version, VersionId, selection, suggest};
 
 use super::{EditReport, changes::Changes, file_tree::FileTree, numbers, paths::display_path};
-use crate::registry::{
-    admission::LazyRegistry,
-    history::{
-        CommittedVersion, Objects, Repository, Source, TYPES_FOLDER, Timeline, TypeHistory,
-        WorkTree, looks_like_registry_root,
-        settings::{SETTINGS_FILE, TYPE_CONFIG_FILE},
+use crate::{
+    analysis::diff::Bump,
+    registry::{
+        admission::LazyRegistry,
+        history::{
+            CommittedVersion, Objects, Repository, Source, TYPES_FOLDER, Timeline, TypeHistory,
+            WorkTree, looks_like_registry_root,
+            settings::{SETTINGS_FILE, TYPE_CONFIG_FILE},
+        },
     },
 };
 
@@ -152,7 +155,7 @@ impl Workspace {
         if let Some(history) = self.history(&id.name)
             && numbers::used(history).any(|used| *used == id.version)
         {
-            let free = numbers::next(history, &id.version, numbers::Step::Patch)?;
+            let free = numbers::next(history, &id.version, Bump::Patch)?;
             bail!(
                 "{id} already exists or once did, and a version can't be reused; use version {free}"
             );

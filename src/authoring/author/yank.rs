@@ -3,16 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
-use charthouse_core::{Kind, Rule, State, Version, VersionId};
-use charthouse_syntax::{document, yaml::Dialect};
+use charthouse_core::{Rule, State, Version, VersionId};
+use charthouse_syntax::{Language, document, yaml::Dialect};
 
-use super::{
-    EditReport, Workspace,
-    changes::Changes,
-    edit::{Editor, Language},
-    manifest,
-    numbers::{self, Step},
-};
+use super::{EditReport, Workspace, changes::Changes, edit::Editor, manifest, numbers};
+use crate::{analysis::diff::Bump, package};
 
 const SECTION: &str = "yanked";
 
@@ -74,7 +69,7 @@ impl YankOptions {
             None if self.roll_forward => notes.push(roll_forward(workspace, id, &mut changes)?),
             None if !is_undo
                 && (registry.admission_result(committed).contents.as_ref())
-                    .is_some_and(|contents| contents.kind == Kind::Helm) =>
+                    .is_some_and(|contents| package::format(contents.kind).is_in_helm_index()) =>
             {
                 notes.push(helm_index_note(id))
             }
@@ -150,7 +145,7 @@ fn roll_forward(workspace: &Workspace, bad: &VersionId, changes: &mut Changes) -
     let history = &workspace.timeline.types[&bad.name];
     let id = VersionId::new(
         &bad.name,
-        &numbers::next(history, &bad.version, Step::Patch)?,
+        &numbers::next(history, &bad.version, Bump::Patch)?,
     );
     // Copy the published content, even if its folder has been edited since.
     let mut content = workspace.committed_content(good)?;

@@ -1,6 +1,6 @@
 //! Validates a new version's number against what changed since the previous release.
 
-use std::{cell::LazyCell, collections::BTreeMap, iter::successors};
+use std::{cell::LazyCell, collections::BTreeMap};
 
 use charthouse_core::{Finding, Position, Rule, Version, VersionId, shorten};
 
@@ -9,7 +9,7 @@ use crate::{
     package::model::{Model, SourceLocation},
     registry::{
         admission::{AdmissionResult, LazyRegistry},
-        history::{CommittedVersion, TypeHistory},
+        history::CommittedVersion,
     },
 };
 
@@ -98,10 +98,12 @@ pub(super) fn review(
         return Some((BumpReview { diff, suggestions }, Vec::new()));
     }
     let history = &registry.timeline.types[&committed.id.name];
-    let next_minor = LazyCell::new(|| next_unused(history, from, Bump::Minor));
-    let next_breaking = LazyCell::new(|| match from.major() {
-        0 => next_unused(history, from, Bump::Minor),
-        _ => next_unused(history, from, Bump::Major),
+    let next = |bump| (history.next_version(from, bump)).unwrap_or_else(|| from.clone());
+    let next_minor = next(Bump::Minor);
+    let next_breaking = next(if from.major() == 0 {
+        Bump::Minor
+    } else {
+        Bump::Major
     });
     let is_patch = from.major() > 0 && to.minor() == from.minor();
     let rule_of = |change: &Change| match Severity::of(change) {
@@ -134,8 +136,7 @@ pub(super) fn review(
             Rule::BumpTooSmall => format!("number it {suggested}, or undo the change"),
             // Another finding suggests a higher number, so say how the two numbers relate.
             Rule::FeatureInPatch if may_break => format!(
-                "this addition alone requires {suggested}; {} covers both it and any breaking change",
-                *next_breaking
+                "this addition alone requires {suggested}; {next_breaking} covers both it and any breaking change"
             ),
             Rule::FeatureInPatch => format!("number it {suggested}"),
             _ => format!("if it does, number it {suggested}; if not, waive this rule in type.yaml"),
@@ -185,24 +186,6 @@ fn side<'a>(committed: &'a CommittedVersion, admission: &'a AdmissionResult) -> 
         files: &contents.files,
         dependencies: &admission.dependencies,
     })
-}
-
-/// Returns the lowest unused version that is a new major or minor version after `from`.
-fn next_unused(history: &TypeHistory, from: &Version, bump: Bump) -> Version {
-    let next = |version: &Version| match bump {
-        Bump::Major => Some(Version::new(version.major().checked_add(1)?, 0, 0)),
-        _ => Some(Version::new(
-            version.major(),
-            version.minor().checked_add(1)?,
-            0,
-        )),
-    };
-    let is_unused = |version: &Version| {
-        !history.versions.contains_key(version) && !history.removed.contains_key(version)
-    };
-    successors(next(from), next)
-        .find(is_unused)
-        .unwrap_or_else(|| from.clone())
 }
 
 /// Returns where the changed parameter is defined in the new version. Falls back to its nearest

@@ -7,7 +7,7 @@ use charthouse_core::{Finding, Rule, State, Version};
 use super::Proposal;
 use crate::{
     authoring::gitignore,
-    package::Requirement,
+    package::{self, Requirement},
     registry::{
         admission::LazyRegistry,
         history::{CommittedVersion, TYPES_FOLDER, VendorIndex},
@@ -95,8 +95,9 @@ pub(super) fn ignored_archives(
     let imported = ignored_in(TYPES_FOLDER, 2);
     let imported = imported.iter().filter_map(|path| {
         let (name, version) = parse_archive_path(path, 2)?;
-        // An archive next to a Chart.yaml is leftover output of `helm package`.
-        let is_import = !root.join(path).with_file_name("Chart.yaml").exists();
+        // An archive next to a package's own files is leftover output of `helm package`.
+        let has_sibling = |file: &str| root.join(path).with_file_name(file).exists();
+        let is_import = package::detect(&name.parse().ok()?, has_sibling).is_none();
         is_import.then(|| (path, TYPES_FOLDER, format!("this is {name}:{version}")))
     });
     let finding = |(path, top, reason): (&String, &str, String)| {

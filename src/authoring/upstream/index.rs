@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use charthouse_core::{Blob, Digest, Version, files, limits};
+use charthouse_core::{Blob, Digest, Kind, Version, files, limits};
 use charthouse_syntax::tgz::{self, Layout};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
@@ -19,6 +19,7 @@ use super::{
     archive::{parse_digest, verify_digest},
     http::{self, HttpClient, UpstreamOptions},
 };
+use crate::package;
 
 const INDEX: &str = "index.yaml";
 const INDEX_BYTES: usize = 256 << 20;
@@ -244,11 +245,6 @@ fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>> {
 
 /// Returns the chart's name and the entry that an index would have for the archive at `path`.
 fn index_entry_for(path: &Path, relative: &Path) -> Result<(String, IndexEntry)> {
-    #[derive(Deserialize)]
-    struct Manifest {
-        name: String,
-        version: String,
-    }
     let relative = (relative.to_str()).context("this archive's path is not UTF-8; rename it")?;
     let archive = Blob::new(read_file(path, limits::FILE_BYTES)?);
     let files = match tgz::unpack(archive.bytes(), Layout::TopFolder) {
@@ -258,8 +254,10 @@ fn index_entry_for(path: &Path, relative: &Path) -> Result<(String, IndexEntry)>
     let manifest = files
         .get("Chart.yaml")
         .context("this archive has no Chart.yaml")?;
-    let Manifest { name, version } =
-        serde_yaml::from_slice(manifest.bytes()).context("Chart.yaml")?;
+    let identity =
+        (package::format(Kind::Helm).identify(manifest.bytes())).context("Chart.yaml")?;
+    let name = (identity.name.and_then(|name| name.text)).context("Chart.yaml has no name")?;
+    let version = identity.version.text.context("Chart.yaml has no version")?;
     let digest = Some(archive.digest().to_string());
     Ok((
         name,

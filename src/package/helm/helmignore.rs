@@ -6,7 +6,7 @@ use charthouse_syntax::{glob::Glob, text};
 const FILE: &str = ".helmignore";
 
 /// The ignore patterns of one chart.
-pub(super) struct HelmIgnore(Vec<Pattern>);
+pub(crate) struct HelmIgnore(Vec<Pattern>);
 
 struct Pattern {
     /// The line number, or 0 for the pattern that Helm adds itself.
@@ -18,7 +18,7 @@ struct Pattern {
 }
 
 impl HelmIgnore {
-    pub(super) fn read(files: &Files) -> Result<Self, Box<Finding>> {
+    pub(crate) fn read(files: &Files) -> Result<Self, Box<Finding>> {
         let bytes = files.get(FILE).map_or(&[][..], |blob| blob.bytes());
         // Helm matches bytes, so a comment in Latin-1 is harmless. A file in UTF-16 would match
         // nothing.
@@ -56,7 +56,7 @@ impl HelmIgnore {
         })
     }
 
-    pub(super) fn drops(&self, path: &str) -> bool {
+    pub(crate) fn drops(&self, path: &str) -> bool {
         self.dropped_by(path, false).is_some()
     }
 

@@ -28,6 +28,7 @@ mod values_check;
 
 use charthouse_core::{Digest, Files, Finding, Folder, Kind, Metadata, Name, VersionId};
 use charthouse_syntax::{Language, SyntaxError, read_yaml, schema::Contract, yaml::Dialect};
+pub(crate) use helmignore::HelmIgnore;
 pub(crate) use imported::{IMPORT_METADATA_FILE, is_archive_of, read_vendored};
 pub(crate) use layout::strip_subchart_prefix;
 pub(crate) use manifest::match_key_case;

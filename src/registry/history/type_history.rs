@@ -12,6 +12,7 @@ use super::{
     tree::TreeNode,
     used_numbers::UsedNumbers,
 };
+use crate::analysis::diff::Bump;
 
 /// Where and when a version was committed. This is part of the ledger and bundle formats.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,7 +76,7 @@ pub(crate) struct TypeHistory {
     working_copies_at_commit: BTreeMap<Version, TreeNode>,
     /// The last contents that a working folder had while it declared each version.
     last_working_copies: BTreeMap<Version, TreeNode>,
-    /// The numbers of all committed versions.
+    /// The numbers of all committed versions, and of those that were ever listed as removed.
     numbers: UsedNumbers,
 }
 
@@ -101,6 +102,7 @@ impl TypeHistory {
             self.config = Arc::new(salvaged);
         }
         for (version, reason) in &self.config.removed {
+            self.numbers.insert(version);
             self.removed
                 .entry(version.clone())
                 .or_insert_with(|| (commit_index, reason.clone()));
@@ -275,16 +277,15 @@ impl TypeHistory {
         Some(Finding::new(rule, folder, message, help).for_version(id))
     }
 
-    /// Returns the first never-used number at or after `version` with the same major and minor
-    /// numbers.
+    /// Returns the number that `bump` gives the version after `from`, or `None` if it would
+    /// overflow. The number is above every used number of its series.
+    pub(crate) fn next_version(&self, from: &Version, bump: Bump) -> Option<Version> {
+        self.numbers.next(from, bump)
+    }
+
+    /// Returns the number to suggest for a fix of `version`.
     pub(crate) fn next_free(&self, version: &Version) -> Version {
-        let next_free_after = |free: &Version| {
-            let next = Version::new(free.major(), free.minor(), free.patch().checked_add(1)?);
-            self.numbers.next_free(&next)
-        };
-        std::iter::successors(self.numbers.next_free(version), next_free_after)
-            .find(|next| !self.removed.contains_key(next))
-            .unwrap_or_else(|| version.release())
+        (self.next_version(version, Bump::Patch)).unwrap_or_else(|| version.release())
     }
 
     /// Reports the versions that are never served, because their number was listed as removed

@@ -1,73 +1,84 @@
-//! Tracks the version numbers that a type has used, so that a free one is found with one lookup.
+//! Tracks the release numbers that a type has used, and chooses the next one.
 
 use std::collections::BTreeMap;
 
 use charthouse_core::Version;
 
-/// Runs of consecutive patch numbers. Maps the first release of each run to its last patch number.
-#[derive(Clone, Debug, Default)]
-pub(super) struct UsedNumbers(BTreeMap<Version, u64>);
+use crate::analysis::diff::Bump;
 
-fn with_patch(version: &Version, patch: u64) -> Version {
-    Version::new(version.major(), version.minor(), patch)
-}
+/// The highest patch number that has been released for each major and minor number.
+#[derive(Clone, Debug, Default)]
+pub(super) struct UsedNumbers(BTreeMap<(u64, u64), u64>);
 
 impl UsedNumbers {
-    /// Returns the first release and the last patch number of the run that contains `release`.
-    fn run(&self, release: &Version) -> Option<(&Version, u64)> {
-        let (first, last) = (self.0.range(with_patch(release, 0)..=release.clone())).next_back()?;
-        (*last >= release.patch()).then_some((first, *last))
-    }
-
     pub(super) fn insert(&mut self, version: &Version) {
-        if version.is_prerelease() || self.run(version).is_some() {
-            return;
+        if !version.is_prerelease() {
+            let highest = self
+                .0
+                .entry((version.major(), version.minor()))
+                .or_default();
+            *highest = version.patch().max(*highest);
         }
-        let patch = version.patch();
-        let below =
-            (patch.checked_sub(1)).and_then(|previous| self.run(&with_patch(version, previous)));
-        let first = below.map_or(version, |(first, _)| first).release();
-        let above =
-            (patch.checked_add(1)).and_then(|next| self.0.remove(&with_patch(version, next)));
-        self.0.insert(first, above.unwrap_or(patch));
     }
 
-    /// Returns the first unused release at or after `version` with the same major and minor
-    /// numbers.
-    pub(super) fn next_free(&self, version: &Version) -> Option<Version> {
-        let release = version.release();
-        match self.run(&release) {
-            Some((_, last)) => Some(with_patch(version, last.checked_add(1)?)),
-            None => Some(release),
+    /// Returns the release that is one `bump` above `from` and above every release that was made
+    /// with that bump, or `None` if the number would overflow.
+    ///
+    /// A gap is never filled, because ranges would go on selecting the higher release.
+    pub(super) fn next(&self, from: &Version, bump: Bump) -> Option<Version> {
+        let (major, minor) = (from.major(), from.minor());
+        let (index, highest) = match bump {
+            Bump::Major => (0, self.0.last_key_value().map(|((major, _), _)| *major)),
+            Bump::Minor => {
+                let mut series = self.0.range((major, 0)..=(major, u64::MAX));
+                (1, series.next_back().map(|((_, minor), _)| *minor))
+            }
+            Bump::Patch => (2, self.0.get(&(major, minor)).copied()),
+        };
+        let mut numbers = [major, minor, from.patch()];
+        // A prerelease is followed by the release with the same number.
+        let may_keep_number = from.is_prerelease() && numbers[index + 1..].iter().all(|n| *n == 0);
+        if let Some(taken) = highest.max((!may_keep_number).then_some(numbers[index])) {
+            numbers[index] = numbers[index].max(taken.checked_add(1)?);
         }
+        numbers[index + 1..].fill(0);
+        Some(Version::new(numbers[0], numbers[1], numbers[2]))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{UsedNumbers, Version};
+    use super::{Bump, UsedNumbers, Version};
 
     #[test]
-    fn consecutive_patches_are_one_run_in_any_order() {
+    fn the_next_number_is_above_its_whole_series() {
         let mut used = UsedNumbers::default();
-        for step in 0..1000 {
-            used.insert(&Version::new(1, 0, step * 7 % 1000));
-        }
-        for other in ["1.0.5", "1.0.1000-rc.1", "1.0.1001", "1.1.0"] {
-            used.insert(&other.parse().unwrap());
-        }
-        assert_eq!(used.0.len(), 3);
-        for (from, free) in [
-            ("1.0.0", "1.0.1000"),
-            ("1.0.999-rc.1", "1.0.1000"),
-            ("1.0.1001", "1.0.1002"),
-            ("1.1.0", "1.1.1"),
-            ("1.2.0", "1.2.0"),
+        for version in [
+            "1.0.5",
+            "1.0.0",
+            "1.0.9-rc.1",
+            "1.2.1",
+            "3.0.1",
+            "5.0.0-rc.1",
         ] {
-            assert_eq!(used.next_free(&from.parse().unwrap()), free.parse().ok());
+            used.insert(&version.parse().unwrap());
+        }
+        for (from, bump, next) in [
+            ("1.0.0", Bump::Patch, "1.0.6"),
+            ("1.0.0", Bump::Minor, "1.3.0"),
+            ("1.0.0", Bump::Major, "4.0.0"),
+            ("1.1.0", Bump::Patch, "1.1.1"),
+            ("1.0.5-rc.1", Bump::Patch, "1.0.6"),
+            ("1.0.9-rc.1", Bump::Patch, "1.0.9"),
+            ("5.0.0-rc.1", Bump::Minor, "5.0.0"),
+            ("5.0.0-rc.1", Bump::Major, "5.0.0"),
+            ("5.0.1-rc.1", Bump::Major, "6.0.0"),
+        ] {
+            let found = used.next(&from.parse().unwrap(), bump);
+            assert_eq!(found, next.parse().ok(), "{from} {bump:?}");
         }
         let last = Version::new(2, 0, u64::MAX);
         used.insert(&last);
-        assert_eq!(used.next_free(&last), None);
+        assert_eq!(used.next(&last, Bump::Patch), None);
     }
 }

@@ -1,2 +1,0 @@
-# The text that the ConfigMap holds.
-greeting: Hello

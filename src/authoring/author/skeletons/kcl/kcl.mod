@@ -1,4 +1,0 @@
-[package]
-name = "@NAME@"
-version = "@VERSION@"
-description = "A schema that describes a greeting."
