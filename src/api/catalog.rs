@@ -2,53 +2,28 @@
 
 use charthouse_core::{
     Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, PackagePath, State, Timestamp, Version,
-    limits, suggest,
+    limits,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{Api, Archive, PageRange, Problem, ProblemCode, ResolvedDependency};
+use super::{
+    Api, Archive, PageRange, Problem, ProblemCode, ResolvedDependency, SearchQuery, TypesQuery,
+    problem::did_you_mean,
+};
 use crate::{
     package::{self, model::PARAMETERS_MODEL_ID},
     registry::snapshot::{SearchHit, SearchIndex, SnapshotType, SnapshotVersion},
 };
 
-/// Selects which types to list, and which page of them.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct TypeFilter {
-    pub(crate) kind: Option<Kind>,
-    pub(crate) keyword: Option<String>,
-    pub(crate) offset: usize,
-    pub(crate) limit: usize,
-}
-
-impl TypeFilter {
-    pub(crate) const MAX_PAGE_SIZE: usize = 1000;
-
-    /// Filters `types`, and returns the number of matches, the summaries on the requested page, and
-    /// the offset of the next page.
-    fn page<'a, T, S>(
-        &self,
-        types: impl Iterator<Item = T>,
-        type_of: impl Fn(&T) -> &'a SnapshotType,
-        summary: impl Fn(&T) -> S,
-    ) -> (usize, Vec<S>, Option<usize>) {
-        let is_match = |item: &T| {
-            let record = representative_version(type_of(item)).map(|entry| entry.record);
-            let mut keywords = record.iter().flat_map(|record| &record.metadata.keywords);
-            self.kind
-                .is_none_or(|kind| record.and_then(|record| record.kind) == Some(kind))
-                && self.keyword.as_ref().is_none_or(|wanted| {
-                    keywords.any(|keyword| keyword.eq_ignore_ascii_case(wanted))
-                })
-        };
-        let Self { offset, limit, .. } = *self;
-        let page =
-            PageRange { offset, limit }.paginate(types.filter(is_match), |item| summary(&item));
-        (page.total, page.items, page.next_offset)
-    }
+/// Returns whether a type has `kind` and `keyword`. `None` matches every type.
+fn passes_filter(package_type: &SnapshotType, kind: Option<Kind>, keyword: Option<&str>) -> bool {
+    let record = representative_version(package_type).map(|entry| entry.record);
+    let mut keywords = record.iter().flat_map(|record| &record.metadata.keywords);
+    kind.is_none_or(|kind| record.and_then(|record| record.kind) == Some(kind))
+        && keyword.is_none_or(|wanted| keywords.any(|keyword| keyword.eq_ignore_ascii_case(wanted)))
 }
 
 /// Returns the version whose metadata describes a type: the latest, or if none is served, the
@@ -242,16 +217,15 @@ pub(crate) struct FileSummary {
 }
 
 impl<'a> Api<'a> {
-    pub(crate) fn types(self, filter: &TypeFilter) -> TypeList {
-        let (total, types, next_offset) = filter.page(
-            self.snapshot.types(),
-            |package_type| *package_type,
-            |package_type| TypeSummary::new(package_type),
-        );
+    pub(crate) fn types(self, query: &TypesQuery) -> TypeList {
+        let types = (self.snapshot.types()).filter(|package_type| {
+            passes_filter(package_type, query.kind, query.keyword.as_deref())
+        });
+        let page = PageRange::new(query.offset, query.limit, 100).paginate(types, TypeSummary::new);
         TypeList {
-            total,
-            types,
-            next_offset,
+            total: page.total,
+            types: page.items,
+            next_offset: page.next_offset,
         }
     }
 
@@ -263,9 +237,9 @@ impl<'a> Api<'a> {
     pub(crate) fn search(
         self,
         search: &SearchIndex,
-        words: &str,
-        filter: &TypeFilter,
+        query: &SearchQuery,
     ) -> Result<SearchResults, Problem> {
+        let words = query.q.as_deref().unwrap_or_default();
         if words.len() > limits::REFERENCE_BYTES {
             let detail = format!(
                 "the search text is over the limit of {} bytes",
@@ -273,16 +247,15 @@ impl<'a> Api<'a> {
             );
             return Err(Problem::new(ProblemCode::InvalidRequest, detail));
         }
-        let hits = search.find(self.snapshot, words);
-        let (total, results, next_offset) = filter.page(
-            hits.into_iter(),
-            |hit| hit.entry.parent_type,
-            |hit| SearchResult::new(hit, words),
-        );
+        let hits = (search.find(self.snapshot, words).into_iter()).filter(|hit| {
+            passes_filter(hit.entry.parent_type, query.kind, query.keyword.as_deref())
+        });
+        let page = PageRange::new(query.offset, query.limit, 20)
+            .paginate(hits, |hit| SearchResult::new(&hit, words));
         Ok(SearchResults {
-            total,
-            results,
-            next_offset,
+            total: page.total,
+            results: page.items,
+            next_offset: page.next_offset,
         })
     }
 
@@ -390,10 +363,7 @@ impl<'a> Api<'a> {
     pub(crate) fn file(self, entry: SnapshotVersion<'a>, path: &str) -> Result<Blob, Problem> {
         let files = self.snapshot.archives.files(self.require_archive(entry)?)?;
         files.get(path).cloned().ok_or_else(|| {
-            let nearest = suggest::nearest(path, files.keys().map(PackagePath::as_str));
-            let hint = nearest
-                .map(|nearest| format!("; did you mean {nearest}?"))
-                .unwrap_or_default();
+            let hint = did_you_mean(path, files.keys().map(PackagePath::as_str));
             Problem::new(
                 ProblemCode::FileNotFound,
                 format!("{} has no file {path}{hint}", entry.record.id),

@@ -1,20 +1,11 @@
 //! The query that lists a version's models.
 
-use charthouse_core::{shorten, suggest};
+use charthouse_core::shorten;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Api, PageRange, Problem, ProblemCode};
+use super::{Api, ModelsQuery, PageRange, Problem, ProblemCode, problem::did_you_mean};
 use crate::{package::model::Model, registry::snapshot::SnapshotVersion};
-
-/// Selects which of a version's models to list.
-#[derive(Clone, Debug)]
-pub(crate) struct ModelFilter {
-    /// A model's id or name. Several models may have the same name.
-    pub(crate) model: Option<String>,
-    pub(crate) offset: usize,
-    pub(crate) limit: usize,
-}
 
 /// A page of a version's models. The package's own parameters come first.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -30,36 +21,35 @@ impl<'a> Api<'a> {
     pub(crate) fn models(
         self,
         entry: SnapshotVersion<'a>,
-        filter: &ModelFilter,
+        query: &ModelsQuery,
     ) -> Result<ModelList, Problem> {
         let models = self
             .snapshot
             .models(&entry.parent_type.name, self.require_archive(entry)?)?;
-        let selected: Vec<_> = match &filter.model {
+        let selected: Vec<_> = match &query.model {
             None => models.iter().collect(),
-            Some(wanted) => match models.iter().find(|model| model.id == *wanted) {
-                Some(model) => vec![model],
-                None => models
-                    .iter()
-                    .filter(|model| model.name == *wanted)
-                    .collect(),
-            },
+            Some(wanted) => find_models(&models, wanted),
         };
-        if let Some(wanted) = filter.model.as_ref().filter(|_| selected.is_empty()) {
+        if let Some(wanted) = query.model.as_ref().filter(|_| selected.is_empty()) {
             let wanted = shorten(wanted, 200);
             let known = models.iter().flat_map(|model| [&*model.id, &*model.name]);
-            let hint = suggest::nearest(&wanted, known)
-                .map(|nearest| format!("; did you mean {nearest}?"))
-                .unwrap_or_default();
+            let hint = did_you_mean(&wanted, known);
             let detail = format!("{} has no model {wanted}{hint}", entry.record.id);
             return Err(Problem::new(ProblemCode::ModelNotFound, detail));
         }
-        let ModelFilter { offset, limit, .. } = *filter;
-        let page = PageRange { offset, limit }.paginate(selected, Model::clone);
+        let page = PageRange::new(query.offset, query.limit, 100).paginate(selected, Model::clone);
         Ok(ModelList {
             total: page.total,
             models: page.items,
             next_offset: page.next_offset,
         })
+    }
+}
+
+/// Returns the model whose id is `wanted`, or else all the models with that name.
+pub(crate) fn find_models<'a>(models: &'a [Model], wanted: &str) -> Vec<&'a Model> {
+    match models.iter().find(|model| model.id == wanted) {
+        Some(model) => vec![model],
+        None => models.iter().filter(|model| model.name == wanted).collect(),
     }
 }

@@ -16,6 +16,14 @@ pub(super) struct Paged<T> {
 }
 
 impl PageRange {
+    /// Applies the defaults to a request's `offset` and `limit`.
+    pub(crate) fn new(offset: Option<usize>, limit: Option<usize>, default_limit: usize) -> Self {
+        Self {
+            offset: offset.unwrap_or(0),
+            limit: limit.unwrap_or(default_limit),
+        }
+    }
+
     /// Selects the whole list, for internal callers.
     pub(crate) const ALL: Self = Self {
         offset: 0,

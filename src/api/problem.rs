@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use charthouse_core::Finding;
+use charthouse_core::{Finding, limits, suggest};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -110,6 +110,25 @@ impl Problem {
         }
     }
 
+    /// Reports that the dependency `last`, which is reached through `path`, can't be used.
+    pub(super) fn in_dependency(
+        code: ProblemCode,
+        path: &[String],
+        last: &str,
+        reason: impl fmt::Display,
+    ) -> Self {
+        Self::new(code, format!("{} → {last}: {reason}", path.join(" → ")))
+    }
+
+    pub(crate) fn dependency_cycle(path: &[String], last: &str) -> Self {
+        Self::in_dependency(ProblemCode::DependencyCycle, path, last, "this is a cycle")
+    }
+
+    pub(crate) fn dependency_too_deep(path: &[String], last: &str) -> Self {
+        let reason = format!("this chain is over the limit of {}", limits::PATH_DEPTH);
+        Self::in_dependency(ProblemCode::DependencyMissing, path, last, reason)
+    }
+
     pub(crate) fn with_findings(self, findings: Vec<Finding>) -> Self {
         Self { findings, ..self }
     }
@@ -152,4 +171,10 @@ impl From<DamagedArchiveError> for Problem {
             format!("{damaged}; it is being rebuilt from git, so try again"),
         )
     }
+}
+
+/// Returns a suggestion to append to a message, or an empty string if nothing is close to `word`.
+pub(super) fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    suggest::nearest(word, known)
+        .map_or_else(String::new, |nearest| format!("; did you mean {nearest}?"))
 }

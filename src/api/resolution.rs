@@ -1,7 +1,7 @@
 //! Queries that resolve a reference, and that list a version's dependencies and dependents.
 
 use charthouse_core::{
-    DependencySource, Digest, Kind, Name, Range, Reference, State, Version, limits,
+    DependencySource, Digest, Kind, Name, Range, Reference, State, Version,
     selection::{Skipped, abbreviate_list_with_total},
 };
 use serde::{Deserialize, Serialize};
@@ -155,27 +155,21 @@ impl<'a> Api<'a> {
             dependency,
             source,
             target,
-            error: obstacle,
+            error,
         } = edge;
         let path: Vec<String> = path.iter().map(ToString::to_string).collect();
-        let problem = obstacle.map(|obstacle| {
-            let (code, reason) = match obstacle {
-                DependencyError::Missing(unresolved) => {
-                    (ProblemCode::DependencyMissing, unresolved.to_string())
-                }
-                DependencyError::Cycle => {
-                    (ProblemCode::DependencyCycle, "this is a cycle".to_owned())
-                }
-                DependencyError::TooDeep => (
-                    ProblemCode::DependencyMissing,
-                    format!("this chain is over the limit of {}", limits::PATH_DEPTH),
-                ),
-            };
+        let problem = error.map(|error| {
             let last = match target {
                 Some(target) => target.record.id.to_string(),
                 None => format!("{} {}", dependency.name, dependency.range),
             };
-            Problem::new(code, format!("{} → {last}: {reason}", path.join(" → ")))
+            match error {
+                DependencyError::Missing(unresolved) => {
+                    Problem::in_dependency(ProblemCode::DependencyMissing, &path, &last, unresolved)
+                }
+                DependencyError::Cycle => Problem::dependency_cycle(&path, &last),
+                DependencyError::TooDeep => Problem::dependency_too_deep(&path, &last),
+            }
         });
         ResolvedDependency {
             name: dependency.name.clone(),

@@ -1,10 +1,10 @@
 //! The queries for the registry's overall status and its list of problems.
 
-use charthouse_core::{Digest, Finding, Name, ObjectId, State, Timestamp};
+use charthouse_core::{Digest, Finding, ObjectId, State, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Api, PageRange};
+use super::{Api, PageRange, ProblemsQuery};
 
 /// The status of the registry.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -113,10 +113,11 @@ impl Api<'_> {
         }
     }
 
-    pub(crate) fn problems(self, name: Option<&Name>, span: PageRange) -> Problems {
+    pub(crate) fn problems(self, query: &ProblemsQuery) -> Problems {
         let findings = (self.snapshot.problems())
-            .filter(|finding| name.is_none() || finding.name.as_ref() == name);
-        let page = span.paginate(findings, Finding::clone);
+            .filter(|finding| query.name.is_none() || finding.name == query.name);
+        let page =
+            PageRange::new(query.offset, query.limit, 100).paginate(findings, Finding::clone);
         Problems {
             total: page.total,
             findings: page.items,

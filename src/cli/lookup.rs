@@ -8,7 +8,11 @@ use super::{
     parameters,
 };
 use crate::{
-    api::{ModelFilter, ResolvedDependency, SearchResult, TypeFilter, TypeSummary, VersionDetail},
+    api::{
+        MAX_PAGE_SIZE, ModelsQuery, ResolvedDependency, SearchQuery, SearchResult, TypeSummary,
+        TypesQuery, VersionDetail,
+    },
+    client::collect_pages,
     package::model::Model,
 };
 
@@ -63,7 +67,8 @@ impl Resolve {
     }
 }
 
-/// Search names, keywords, descriptions, parameters, models and READMEs
+/// Search types' names, keywords, descriptions and READMEs, and the names of their parameters and
+/// models
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  charthouse search key value store --kind helm\n  charthouse search persistence.storageClass"
@@ -84,12 +89,13 @@ pub(super) struct Search {
 
 impl Search {
     pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
-        let filter = TypeFilter {
+        let found = context.registry()?.search(&SearchQuery {
+            q: Some(self.words.join(" ")),
             kind: self.kind,
-            limit: self.limit.into(),
-            ..TypeFilter::default()
-        };
-        let found = context.registry()?.search(&self.words.join(" "), &filter)?;
+            keyword: None,
+            offset: Some(0),
+            limit: Some(self.limit.into()),
+        })?;
         context.out.print(&found, |text| {
             print_types(text, found.results.iter().map(|result| &result.summary));
             print_matches(text, &found.results);
@@ -149,18 +155,14 @@ impl List {
             })?;
             return Ok(CommandStatus::Success);
         }
-        let mut filter = TypeFilter {
-            kind: self.kind,
-            limit: TypeFilter::MAX_PAGE_SIZE,
-            ..TypeFilter::default()
-        };
-        let mut all = registry.types(&filter)?;
-        while let Some(offset) = all.next_offset.filter(|offset| *offset > filter.offset) {
-            filter.offset = offset;
-            let page = registry.types(&filter)?;
-            all.types.extend(page.types);
-            all.next_offset = page.next_offset;
-        }
+        let all = collect_pages(|offset| {
+            registry.types(&TypesQuery {
+                kind: self.kind,
+                keyword: None,
+                offset: Some(offset),
+                limit: Some(MAX_PAGE_SIZE),
+            })
+        })?;
         context
             .out
             .print(&all, |text| print_types(text, all.types.iter()))?;
@@ -198,20 +200,23 @@ impl Show {
             None => registry.resolve(&reference)?.version,
         };
         let id = VersionId::new(&reference.name, &version);
-        let (version, mut models) = (registry.version_detail(&id)?, Vec::new());
+        let version = registry.version_detail(&id)?;
+        let page_at = |offset| {
+            registry.models(
+                &id,
+                &ModelsQuery {
+                    model: self.model.clone(),
+                    offset: Some(offset),
+                    limit: Some(MAX_PAGE_SIZE),
+                },
+            )
+        };
         // A version without an archive has no models. If one was requested, the registry's error
         // explains why.
-        let mut next = (version.summary.archive.is_some() || self.model.is_some()).then_some(0);
-        while let Some(offset) = next {
-            let filter = ModelFilter {
-                model: self.model.clone(),
-                offset,
-                limit: TypeFilter::MAX_PAGE_SIZE,
-            };
-            let page = registry.models(&id, &filter)?;
-            models.extend(page.models);
-            next = page.next_offset.filter(|next| *next > offset);
-        }
+        let models = match version.summary.archive.is_some() || self.model.is_some() {
+            true => collect_pages(page_at)?.models,
+            false => Vec::new(),
+        };
         let result = ShowResult { version, models };
         context.out.print(&result, |text| match self.model {
             Some(_) => {

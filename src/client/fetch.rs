@@ -106,21 +106,10 @@ impl<'a> FetchPlan<'a> {
         };
         let dependent = id.to_string();
         if path.contains(&dependent) {
-            return Err(dependency_error(
-                ProblemCode::DependencyCycle,
-                path,
-                &dependent,
-                "this is a cycle",
-            ));
+            return Err(Problem::dependency_cycle(path, &dependent).into());
         }
         if path.len() > limits::PATH_DEPTH {
-            let reason = format!("this chain is over the limit of {}", limits::PATH_DEPTH);
-            return Err(dependency_error(
-                ProblemCode::DependencyMissing,
-                path,
-                &dependent,
-                &reason,
-            ));
+            return Err(Problem::dependency_too_deep(path, &dependent).into());
         }
         if let Some((_, planned)) = self.versions.get(&id) {
             if planned.digest != pin.digest {
@@ -287,10 +276,6 @@ fn resolve_current(
 
 fn conflict(disagreement: String) -> ClientError {
     anyhow!("two registries {disagreement}; fetch from one at a time").into()
-}
-
-fn dependency_error(code: ProblemCode, path: &[String], last: &str, reason: &str) -> ClientError {
-    Problem::new(code, format!("{} → {last}: {reason}", path.join(" → "))).into()
 }
 
 /// Writes the folder atomically. An existing folder may contain the user's edits, so it is never

@@ -13,8 +13,8 @@ use tempfile::TempDir;
 use super::{ClientResult, Registry};
 use crate::{
     api::{
-        Api, ArchiveLinks, ModelFilter, ModelList, PageRange, ProblemCode, Resolution,
-        SearchResults, TypeDetail, TypeFilter, TypeList, VersionDetail,
+        Api, ArchiveLinks, ModelList, ModelsQuery, PageRange, ProblemCode, Resolution, SearchQuery,
+        SearchResults, TypeDetail, TypeList, TypesQuery, VersionDetail,
     },
     registry::{
         bundle::Bundle,
@@ -148,12 +148,12 @@ impl Registry for LocalRegistry {
         Ok(self.api().resolve(reference)?)
     }
 
-    fn types(&self, filter: &TypeFilter) -> ClientResult<TypeList> {
-        Ok(self.api().types(filter))
+    fn types(&self, query: &TypesQuery) -> ClientResult<TypeList> {
+        Ok(self.api().types(query))
     }
 
-    fn search(&self, words: &str, filter: &TypeFilter) -> ClientResult<SearchResults> {
-        Ok(self.api().search(&SearchIndex::default(), words, filter)?)
+    fn search(&self, query: &SearchQuery) -> ClientResult<SearchResults> {
+        Ok(self.api().search(&SearchIndex::default(), query)?)
     }
 
     fn archive(&self, id: &VersionId) -> ClientResult<bytes::Bytes> {
@@ -180,10 +180,10 @@ impl Registry for LocalRegistry {
         Ok(self.api().type_detail(name, PageRange::ALL)?)
     }
 
-    fn models(&self, id: &VersionId, filter: &ModelFilter) -> ClientResult<ModelList> {
+    fn models(&self, id: &VersionId, query: &ModelsQuery) -> ClientResult<ModelList> {
         let entry = self.api().get_version(&id.name, &id.version)?;
         self.repair_archive(entry)?;
-        Ok(self.api().models(entry, filter)?)
+        Ok(self.api().models(entry, query)?)
     }
 
     fn version_detail(&self, id: &VersionId) -> ClientResult<VersionDetail> {

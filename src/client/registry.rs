@@ -1,11 +1,11 @@
 //! The interface that local and remote registries share.
 
-use charthouse_core::{Name, Reference, State, VersionId};
+use charthouse_core::{Name, ParseError, Reference, State, Version, VersionId};
 
 use super::ClientResult;
 use crate::api::{
-    ModelFilter, ModelList, Resolution, SearchResults, TypeDetail, TypeFilter, TypeList,
-    VersionDetail,
+    ModelList, ModelsQuery, Resolution, SearchQuery, SearchResults, TypeDetail, TypeList,
+    TypesQuery, VersionDetail,
 };
 
 /// A registry that can be queried.
@@ -31,17 +31,21 @@ pub(crate) trait Registry {
         Ok(found)
     }
     fn resolve_exactly(&self, id: &VersionId) -> ClientResult<Resolution> {
-        self.resolve(&format!("{}:={}", id.name, id.version).parse()?)
+        self.resolve(&exact_reference(&id.name, &id.version)?)
     }
-    fn types(&self, filter: &TypeFilter) -> ClientResult<TypeList>;
-    fn search(&self, words: &str, filter: &TypeFilter) -> ClientResult<SearchResults>;
+    fn types(&self, query: &TypesQuery) -> ClientResult<TypeList>;
+    fn search(&self, query: &SearchQuery) -> ClientResult<SearchResults>;
     fn type_detail(&self, name: &Name) -> ClientResult<TypeDetail>;
     fn version_detail(&self, id: &VersionId) -> ClientResult<VersionDetail>;
     /// Returns the `.tgz` archive of a version, verified against its digest.
     fn archive(&self, id: &VersionId) -> ClientResult<bytes::Bytes>;
     /// Returns the bundle of `references`, unverified. Parsing it verifies it.
     fn bundle(&self, references: &[Reference]) -> ClientResult<Vec<u8>>;
-    fn models(&self, id: &VersionId, filter: &ModelFilter) -> ClientResult<ModelList>;
+    fn models(&self, id: &VersionId, query: &ModelsQuery) -> ClientResult<ModelList>;
+}
+
+pub(super) fn exact_reference(name: &Name, version: &Version) -> Result<Reference, ParseError> {
+    format!("{name}:={version}").parse()
 }
 
 /// The credentials and restrictions for contacting a registry.

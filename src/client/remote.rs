@@ -9,11 +9,16 @@ use serde_json::Value;
 use ureq::{Agent, http::StatusCode};
 use url::Url;
 
-use super::{ClientError, ClientResult, Registry, cache, registry::AccessOptions};
+use super::{
+    ClientError, ClientResult, Registry, cache,
+    paging::collect_pages,
+    registry::{AccessOptions, exact_reference},
+};
 use crate::{
     api::{
-        Archive, ModelFilter, ModelList, Problem, ProblemClass, ProblemCode, Resolution,
-        SearchResults, TypeDetail, TypeFilter, TypeList, VersionDetail,
+        Archive, BundleQuery, ModelList, ModelsQuery, Problem, ProblemClass, ProblemCode, Query,
+        Resolution, ResolveQuery, SearchQuery, SearchResults, TypeDetail, TypeList, TypesQuery,
+        VersionDetail, VersionsQuery,
     },
     registry::snapshot::plain_archive_path,
     sys::net::{self, without_credentials},
@@ -57,19 +62,13 @@ impl RemoteRegistry {
         self.download(&self.base.join(path)?)
     }
 
-    fn url(&self, path: &str, query: &[(&str, String)]) -> Result<Url> {
+    fn url(&self, path: &str, query: &str) -> Result<Url> {
         let mut url = self.base.join(&format!("api/v1/{path}"))?;
-        if !query.is_empty() {
-            let pairs = form_urlencoded::Serializer::new(String::new())
-                .extend_pairs(query)
-                .finish();
-            // Spaces are sent as `%20`, because the server can't tell whether a `+` means a space.
-            url.set_query(Some(&pairs.replace('+', "%20")));
-        }
+        url.set_query(Some(query).filter(|query| !query.is_empty()));
         Ok(url)
     }
 
-    fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, String)]) -> ClientResult<T> {
+    fn get<T: DeserializeOwned>(&self, path: &str, query: &str) -> ClientResult<T> {
         let body = self.get_cached(&self.url(path, query)?)?;
         Ok(serde_json::from_slice(&body)
             .with_context(|| self.unexpected_response(StatusCode::OK))?)
@@ -81,25 +80,12 @@ impl RemoteRegistry {
         path: &str,
         archives: impl IntoIterator<Item = &'a mut Archive>,
     ) -> Result<()> {
-        let request_url = without_credentials(&self.url(path, &[])?);
+        let request_url = without_credentials(&self.url(path, "")?);
         for archive in archives {
             archive.url = (request_url.join(&archive.url).map(String::from))
                 .with_context(|| self.unexpected_response(StatusCode::OK))?;
         }
         Ok(())
-    }
-
-    /// Returns a type with all its versions, calling `page` with the query for each page.
-    pub(crate) fn collect_pages<E>(
-        mut page: impl FnMut(&[(&str, String)]) -> Result<TypeDetail, E>,
-    ) -> Result<TypeDetail, E> {
-        let mut detail = page(&[])?;
-        while detail.next_offset == Some(detail.versions.len()) {
-            let next = page(&[("offset", detail.versions.len().to_string())])?;
-            detail.next_offset = next.next_offset.filter(|_| !next.versions.is_empty());
-            detail.versions.extend(next.versions);
-        }
-        Ok(detail)
     }
 
     /// Requests `url` and caches the response, including a rejection that is not the server's fault.
@@ -123,8 +109,8 @@ impl RemoteRegistry {
         response
     }
 
-    fn request_resolution(&self, reference: impl ToString) -> ClientResult<Resolution> {
-        let mut found: Resolution = self.get("resolve", &[("ref", reference.to_string())])?;
+    fn request_resolution(&self, reference: &Reference) -> ClientResult<Resolution> {
+        let mut found: Resolution = self.get("resolve", &resolve_query(reference))?;
         let dependency_archives = found
             .dependencies
             .iter_mut()
@@ -161,7 +147,7 @@ impl RemoteRegistry {
             range: range.clone(),
             state: chosen.state,
             reason: chosen.reason.clone(),
-            ..(self.request_resolution(format!("{name}:={}", chosen.version)))
+            ..(self.request_resolution(&exact_reference(name, &chosen.version)?))
                 .map_err(|_| anyhow!(not_cached(VersionId::new(name, &chosen.version))))?
         };
         Ok(found.with_skipped(skipped))
@@ -215,14 +201,21 @@ fn not_cached(what: impl std::fmt::Display) -> String {
     format!("{what} is not cached; run the command once without --offline")
 }
 
-fn filter_query(filter: &TypeFilter) -> Vec<(&'static str, String)> {
-    let mut query = vec![
-        ("offset", filter.offset.to_string()),
-        ("limit", filter.limit.to_string()),
-    ];
-    query.extend(filter.kind.map(|kind| ("kind", kind.to_string())));
-    query.extend(filter.keyword.clone().map(|keyword| ("keyword", keyword)));
-    query
+fn resolve_query(reference: &Reference) -> String {
+    ResolveQuery {
+        r#ref: reference.clone(),
+    }
+    .to_query_string()
+}
+
+/// Returns the query for the page of a type's versions at `offset`.
+pub(super) fn versions_query(offset: usize) -> String {
+    let offset = (offset > 0).then_some(offset);
+    VersionsQuery {
+        offset,
+        limit: None,
+    }
+    .to_query_string()
 }
 
 impl Registry for RemoteRegistry {
@@ -232,7 +225,11 @@ impl Registry for RemoteRegistry {
             return false;
         }
         // The server checks the prefix before the name, so any name works here.
-        match self.request_resolution(format!("{prefix}/any")) {
+        let Ok(mut reference) = "any".parse::<Reference>() else {
+            return false;
+        };
+        reference.registry = Some(prefix.to_owned());
+        match self.request_resolution(&reference) {
             Ok(_) => true,
             Err(error) => error.problem().is_some_and(Problem::is_negative_answer),
         }
@@ -245,10 +242,8 @@ impl Registry for RemoteRegistry {
         let found = self.request_resolution(reference)?;
         // Caching the exact resolution and the version list lets other ranges that select this
         // version resolve offline.
-        let exact = self.url(
-            "resolve",
-            &[("ref", format!("{}:={}", found.name, found.version))],
-        )?;
+        let exact = exact_reference(&found.name, &found.version)?;
+        let exact = self.url("resolve", &resolve_query(&exact))?;
         cache::store_or_warn(&response_key(&exact), &serde_json::to_vec(&found)?);
         if self.cached_types.borrow_mut().insert(found.name.clone())
             && let Err(error) = self.type_detail(&found.name)
@@ -258,15 +253,12 @@ impl Registry for RemoteRegistry {
         Ok(found)
     }
 
-    fn types(&self, filter: &TypeFilter) -> ClientResult<TypeList> {
-        self.get("types", &filter_query(filter))
+    fn types(&self, query: &TypesQuery) -> ClientResult<TypeList> {
+        self.get("types", &query.to_query_string())
     }
 
-    fn search(&self, words: &str, filter: &TypeFilter) -> ClientResult<SearchResults> {
-        self.get(
-            "search",
-            &[vec![("q", words.to_owned())], filter_query(filter)].concat(),
-        )
+    fn search(&self, query: &SearchQuery) -> ClientResult<SearchResults> {
+        self.get("search", &query.to_query_string())
     }
 
     fn archive(&self, id: &VersionId) -> ClientResult<bytes::Bytes> {
@@ -295,16 +287,17 @@ impl Registry for RemoteRegistry {
             let message = "bundles are built by the server; run the command without --offline";
             return Err(anyhow!(message).into());
         }
-        let query: Vec<_> = references
-            .iter()
-            .map(|reference| ("ref", reference.to_string()))
-            .collect();
+        let query = BundleQuery {
+            r#ref: references.to_vec(),
+        }
+        .to_query_string();
         self.download(&self.url("bundle", &query)?)
     }
 
     fn type_detail(&self, name: &Name) -> ClientResult<TypeDetail> {
         let path = format!("types/{name}");
-        let mut found = Self::collect_pages(|query| self.get(&path, query))?;
+        let mut found: TypeDetail =
+            collect_pages(|offset| self.get(&path, &versions_query(offset)))?;
         self.make_urls_absolute(
             &path,
             found
@@ -315,18 +308,16 @@ impl Registry for RemoteRegistry {
         Ok(found)
     }
 
-    fn models(&self, id: &VersionId, filter: &ModelFilter) -> ClientResult<ModelList> {
-        let mut query = vec![
-            ("offset", filter.offset.to_string()),
-            ("limit", filter.limit.to_string()),
-        ];
-        query.extend(filter.model.clone().map(|model| ("model", model)));
-        self.get(&format!("types/{}/{}/models", id.name, id.version), &query)
+    fn models(&self, id: &VersionId, query: &ModelsQuery) -> ClientResult<ModelList> {
+        self.get(
+            &format!("types/{}/{}/models", id.name, id.version),
+            &query.to_query_string(),
+        )
     }
 
     fn version_detail(&self, id: &VersionId) -> ClientResult<VersionDetail> {
         let path = format!("types/{}/{}", id.name, id.version);
-        let mut found: VersionDetail = self.get(&path, &[])?;
+        let mut found: VersionDetail = self.get(&path, "")?;
         let dependency_archives = found
             .dependencies
             .iter_mut()

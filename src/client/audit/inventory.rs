@@ -14,8 +14,10 @@ use serde::de::DeserializeOwned;
 
 use super::report::{AuditFinding, AuditFindingKind, VersionFacts};
 use crate::{
-    api::{ProblemClass, ProblemCode, Status, TypeFilter, TypeList},
-    client::{ClientError, RemoteRegistry},
+    api::{
+        MAX_PAGE_SIZE, ProblemClass, ProblemCode, Query, Status, TypeDetail, TypeList, TypesQuery,
+    },
+    client::{ClientError, RemoteRegistry, collect_pages, remote::versions_query},
     registry::{
         history::BranchChoice,
         snapshot::{Snapshot, plain_archive_path},
@@ -213,26 +215,27 @@ fn get_json<T: DeserializeOwned>(server: &RemoteRegistry, path: &str) -> Result<
 }
 
 fn list_versions(server: &RemoteRegistry) -> Result<VersionMap> {
-    let (mut versions, mut next) = (VersionMap::new(), Some(0));
-    while let Some(offset) = next {
-        let path = format!("types?offset={offset}&limit={}", TypeFilter::MAX_PAGE_SIZE);
-        let page: TypeList = get_json(server, &path)?;
-        next = page.next_offset.filter(|next| *next > offset);
-        for name in page.types.iter().map(|summary| &summary.name) {
-            let page = |query: &[(&str, String)]| {
-                let query = form_urlencoded::Serializer::new(String::new())
-                    .extend_pairs(query)
-                    .finish();
-                get_json(server, &format!("types/{name}?{query}"))
+    let list: TypeList = collect_pages(|offset| {
+        let query = TypesQuery {
+            kind: None,
+            keyword: None,
+            offset: Some(offset),
+            limit: Some(MAX_PAGE_SIZE),
+        };
+        get_json(server, &format!("types?{}", query.to_query_string()))
+    })?;
+    let mut versions = VersionMap::new();
+    for name in list.types.iter().map(|summary| &summary.name) {
+        let detail: TypeDetail = collect_pages(|offset| {
+            get_json(server, &format!("types/{name}?{}", versions_query(offset)))
+        })?;
+        for listed in detail.versions {
+            let facts = VersionFacts {
+                state: listed.state,
+                digest: listed.digest,
+                sha256: listed.archive.map(|archive| archive.sha256),
             };
-            for listed in RemoteRegistry::collect_pages(page)?.versions {
-                let facts = VersionFacts {
-                    state: listed.state,
-                    digest: listed.digest,
-                    sha256: listed.archive.map(|archive| archive.sha256),
-                };
-                versions.insert(VersionId::new(name, &listed.version), facts);
-            }
+            versions.insert(VersionId::new(name, &listed.version), facts);
         }
     }
     Ok(versions)

@@ -10,7 +10,7 @@ use charthouse_core::{Kind, State, Timestamp, VersionId, shorten};
 
 use super::{Page, Site, Tab, View, pager::Pager};
 use crate::{
-    api::{Problem, ProblemCode, SearchMatch, TypeFilter, TypeSummary},
+    api::{Problem, Query, SearchMatch, SearchQuery, TypeSummary, TypesQuery, encode_query},
     package::model::PARAMETERS_MODEL_ID,
     registry::snapshot::SnapshotVersion,
 };
@@ -30,7 +30,7 @@ const KINDS: [(Kind, &str); 3] = [
 #[template(path = "home.html")]
 struct HomePage<'a> {
     site: Site<'a>,
-    query: HomeQuery<'a>,
+    query: &'a SearchQuery,
     is_empty: bool,
     kinds: Vec<FilterChip>,
     keywords: Vec<FilterChip>,
@@ -40,15 +40,6 @@ struct HomePage<'a> {
     /// The link to the next page of results for a query.
     more: Option<String>,
     recent: Vec<(SnapshotVersion<'a>, Timestamp)>,
-}
-
-/// The search and filter fields of the request. An empty field doesn't filter.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct HomeQuery<'a> {
-    words: &'a str,
-    kind: &'a str,
-    keyword: &'a str,
-    offset: &'a str,
 }
 
 /// A filter button. The link of an active filter turns it off.
@@ -66,45 +57,30 @@ struct TypeRow {
     matches: Vec<SearchMatch>,
 }
 
-impl HomeQuery<'_> {
-    fn link(self, site: Site<'_>) -> String {
-        let fields = [
-            ("q", self.words),
-            ("kind", self.kind),
-            ("keyword", self.keyword),
-            ("offset", self.offset),
-        ];
-        let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(fields.iter().filter(|(_, value)| !value.is_empty()))
-            .finish();
-        let separator = if query.is_empty() { "" } else { "?" };
-        format!("{}{separator}{query}", site.link(Page::Home))
-    }
+/// Reads the search form. The size of a page is fixed, so `limit` is not one of its fields.
+fn read_query(site: Site<'_>) -> Result<SearchQuery, Problem> {
+    let fields = site.live.iter().flat_map(|live| live.fields);
+    let fields = fields.filter(|(name, _)| name != "limit");
+    SearchQuery::parse(&encode_query(
+        fields.map(|(name, value)| (name, value.trim())),
+    ))
+}
 
-    fn filter(self, part: usize) -> Result<TypeFilter, Problem> {
-        let invalid = |detail| Problem::new(ProblemCode::InvalidRequest, detail);
-        let kind = KINDS.iter().find(|(kind, _)| kind.id() == self.kind);
-        if kind.is_none() && !self.kind.is_empty() {
-            return Err(invalid("the kind must be helm, dm or kcl"));
-        }
-        Ok(TypeFilter {
-            kind: kind.map(|(kind, _)| *kind),
-            keyword: Some(self.keyword.to_owned()).filter(|keyword| !keyword.is_empty()),
-            offset: match self.offset {
-                "" => (part - 1).saturating_mul(TYPES_PER_PAGE),
-                offset => (offset.parse()).map_err(|_| invalid("the offset must be a number"))?,
-            },
-            limit: TYPES_PER_PAGE,
-        })
-    }
+fn query_link(site: Site<'_>, query: &SearchQuery) -> String {
+    let query = query.to_query_string();
+    let separator = if query.is_empty() { "" } else { "?" };
+    format!("{}{separator}{query}", site.link(Page::Home))
 }
 
 pub(super) fn keyword_link(site: Site<'_>, keyword: &str) -> String {
-    HomeQuery {
-        keyword,
-        ..HomeQuery::default()
-    }
-    .link(site)
+    let keyword = Some(keyword.to_owned()).filter(|keyword| !keyword.is_empty());
+    query_link(
+        site,
+        &SearchQuery {
+            keyword,
+            ..SearchQuery::default()
+        },
+    )
 }
 
 /// Formats the date of `time`, such as `2024-05-01`.
@@ -113,17 +89,21 @@ pub(super) fn format_date(time: Timestamp) -> String {
 }
 
 pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
-    let field = |name| site.field(name).unwrap_or_default().trim();
-    let query = HomeQuery {
-        words: field("q"),
-        kind: field("kind"),
-        keyword: field("keyword"),
-        offset: field("offset"),
-    };
-    let filter = query.filter(part)?;
-    let (total, rows, next) = match site.live.filter(|_| !query.words.is_empty()) {
+    let mut query = read_query(site)?;
+    // The pager's links don't include the query, so filtered results are paged by offset.
+    let is_unfiltered = query == SearchQuery::default();
+    let offset = (query.offset.take()).or(Some((part - 1).saturating_mul(TYPES_PER_PAGE)));
+    let limit = Some(TYPES_PER_PAGE);
+    let (total, rows, next) = match site.live.filter(|_| query.q.is_some()) {
         Some(live) => {
-            let found = site.api.search(live.search, query.words, &filter)?;
+            let found = site.api.search(
+                live.search,
+                &SearchQuery {
+                    offset,
+                    limit,
+                    ..query.clone()
+                },
+            )?;
             let rows = found
                 .results
                 .into_iter()
@@ -131,7 +111,12 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
             (found.total, rows.collect(), found.next_offset)
         }
         None => {
-            let list = site.api.types(&filter);
+            let list = site.api.types(&TypesQuery {
+                kind: query.kind,
+                keyword: query.keyword.clone(),
+                offset,
+                limit,
+            });
             let rows = list
                 .types
                 .into_iter()
@@ -139,42 +124,34 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
             (list.total, rows.collect(), list.next_offset)
         }
     };
-    // The pager's links don't include the query, so filtered results are paged by offset.
-    let is_unfiltered = query == HomeQuery::default();
     let parts = if is_unfiltered {
         total.div_ceil(TYPES_PER_PAGE)
     } else {
         1
     };
     let more = next.filter(|_| !is_unfiltered).map(|next| {
-        let offset = &next.to_string();
-        HomeQuery { offset, ..query }.link(site)
+        query_link(
+            site,
+            &SearchQuery {
+                offset: Some(next),
+                ..query.clone()
+            },
+        )
     });
     let all = site.api.all_types();
-    let query = HomeQuery {
-        offset: "",
-        ..query
-    };
     let home = HomePage {
         site,
-        query,
+        query: &query,
         is_empty: all.is_empty(),
-        kinds: kinds(site, query, &all),
-        keywords: keywords(site, query, &all),
+        kinds: kinds(site, &query, &all),
+        keywords: keywords(site, &query, &all),
         total,
         rows,
         pager: Pager::new(site, &Page::Home, part, parts)?,
         more,
         recent: recent(site),
     };
-    View::new(
-        if query.words.is_empty() {
-            "Types"
-        } else {
-            query.words
-        },
-        &home,
-    )
+    View::new(query.q.as_deref().unwrap_or("Types"), &home)
 }
 
 fn row(site: Site<'_>, mut summary: TypeSummary, matches: Vec<SearchMatch>) -> TypeRow {
@@ -191,10 +168,10 @@ fn row(site: Site<'_>, mut summary: TypeSummary, matches: Vec<SearchMatch>) -> T
     }
 }
 
-fn kinds(site: Site<'_>, query: HomeQuery<'_>, all: &[TypeSummary]) -> Vec<FilterChip> {
+fn kinds(site: Site<'_>, query: &SearchQuery, all: &[TypeSummary]) -> Vec<FilterChip> {
     let chips = KINDS.iter().map(|&(listed_kind, label)| {
-        let is_active = query.kind == listed_kind.id();
-        let kind = if is_active { "" } else { listed_kind.id() };
+        let is_active = query.kind == Some(listed_kind);
+        let kind = (!is_active).then_some(listed_kind);
         FilterChip {
             value: listed_kind.id().to_owned(),
             label: label.to_owned(),
@@ -202,7 +179,13 @@ fn kinds(site: Site<'_>, query: HomeQuery<'_>, all: &[TypeSummary]) -> Vec<Filte
                 .iter()
                 .filter(|summary| summary.kind == Some(listed_kind))
                 .count(),
-            link: HomeQuery { kind, ..query }.link(site),
+            link: query_link(
+                site,
+                &SearchQuery {
+                    kind,
+                    ..query.clone()
+                },
+            ),
             is_active,
         }
     });
@@ -212,8 +195,12 @@ fn kinds(site: Site<'_>, query: HomeQuery<'_>, all: &[TypeSummary]) -> Vec<Filte
 }
 
 /// Returns the filters for the most common keywords, and for the active one.
-fn keywords(site: Site<'_>, query: HomeQuery<'_>, all: &[TypeSummary]) -> Vec<FilterChip> {
-    let active = query.keyword.to_ascii_lowercase();
+fn keywords(site: Site<'_>, query: &SearchQuery, all: &[TypeSummary]) -> Vec<FilterChip> {
+    let active = query
+        .keyword
+        .as_deref()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
     let mut counts = BTreeMap::from([(active.clone(), 0)]);
     for summary in all {
         let distinct: BTreeSet<_> = summary
@@ -237,9 +224,15 @@ fn keywords(site: Site<'_>, query: HomeQuery<'_>, all: &[TypeSummary]) -> Vec<Fi
         .filter(|(rank, counted)| *rank < MAX_KEYWORDS || counted.0 == active);
     let chips = shown.map(|(_, (value, count))| {
         let is_active = value == active;
-        let keyword = if is_active { "" } else { &value };
+        let keyword = (!is_active).then(|| value.clone());
         FilterChip {
-            link: HomeQuery { keyword, ..query }.link(site),
+            link: query_link(
+                site,
+                &SearchQuery {
+                    keyword,
+                    ..query.clone()
+                },
+            ),
             label: value.clone(),
             value,
             count,

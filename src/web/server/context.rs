@@ -1,9 +1,8 @@
-//! What handlers read from a request: its snapshot, path parameters, query and body.
+//! What handlers read from a request: its snapshot and its body.
 
 use std::{
     future::{Ready, poll_fn, ready},
     pin::pin,
-    str::FromStr,
     sync::Arc,
 };
 
@@ -15,18 +14,18 @@ use actix_web::{
     web,
 };
 use bytes::Bytes;
-use charthouse_core::{Kind, ParseError, Reference, VersionId, limits};
-use percent_encoding::percent_decode_str;
+use charthouse_core::{VersionId, limits};
 use serde::Serialize;
 
 use super::{
     AppState,
+    params::VersionPath,
     pools::{Job, Subject, Workload},
     reply::{self, Reply},
     single_flight::SharedResponse,
 };
 use crate::{
-    api::{Api, ArchiveLinks, PageRange, Problem, ProblemCode, TypeFilter},
+    api::{Api, ArchiveLinks, Problem, ProblemCode},
     registry::{
         snapshot::{Snapshot, SnapshotVersion},
         store::StoredArchive,
@@ -144,10 +143,8 @@ impl RequestContext {
         + Send
         + 'static,
     ) -> Result<Bytes, Problem> {
-        let id = VersionId {
-            name: path_param(request, "name")?,
-            version: path_param(request, "version")?,
-        };
+        let VersionPath { name, version } = VersionPath::parse(request)?;
+        let id = VersionId { name, version };
         let subject = Subject::Version(id.clone());
         let work = move |context: &Self| {
             work(
@@ -176,132 +173,6 @@ impl RequestContext {
 /// Returns the relative URL from the request's URL to the server's root.
 pub(super) fn relative_root(request: &HttpRequest) -> String {
     "../".repeat(request.uri().path().matches('/').count().saturating_sub(1))
-}
-
-/// Returns a percent-decoded path parameter. A `+` is not turned into a space.
-pub(super) fn path_param_text(request: &HttpRequest, key: &str) -> Result<String, Problem> {
-    let decoded = percent_decode_str(request.match_info().query(key)).decode_utf8();
-    decoded
-        .map(String::from)
-        .map_err(|_| Problem::new(ProblemCode::InvalidRequest, "the path is not valid UTF-8"))
-}
-
-/// Parses a path parameter.
-pub(super) fn path_param<T: FromStr<Err = ParseError>>(
-    request: &HttpRequest,
-    key: &str,
-) -> Result<T, Problem> {
-    path_param_text(request, key)?
-        .parse()
-        .map_err(|invalid| Problem::new(ProblemCode::InvalidReference, invalid))
-}
-
-/// A request's query string.
-pub(super) struct Query<'a>(&'a str);
-
-impl<'a> Query<'a> {
-    pub(super) fn new(request: &'a HttpRequest) -> Self {
-        Self(request.query_string())
-    }
-
-    /// Returns the value of `key`. An empty value counts as absent, because a form sends blank
-    /// fields.
-    pub(super) fn text(&self, key: &str) -> Option<String> {
-        let mut pairs = form_urlencoded::parse(self.0.as_bytes());
-        pairs
-            .find(|(name, value)| name == key && !value.is_empty())
-            .map(|(_, value)| value.into_owned())
-    }
-
-    pub(super) fn number(
-        &self,
-        key: &str,
-        default: usize,
-        allowed: std::ops::RangeInclusive<usize>,
-    ) -> Result<usize, Problem> {
-        let Some(text) = self.text(key) else {
-            return Ok(default);
-        };
-        text.parse()
-            .ok()
-            .filter(|number| allowed.contains(number))
-            .ok_or_else(|| {
-                let detail = format!(
-                    "`{key}` must be a number from {} to {}",
-                    allowed.start(),
-                    allowed.end()
-                );
-                Problem::new(ProblemCode::InvalidRequest, detail)
-            })
-    }
-
-    /// Parses every value of `key` as a reference. A `+` is read as the start of build metadata if
-    /// the reference is valid that way, and otherwise as a space.
-    pub(super) fn references(&self, key: &str) -> Result<Vec<Reference>, Problem> {
-        let raw = self
-            .0
-            .split('&')
-            .filter_map(|pair| pair.strip_prefix(key)?.strip_prefix('='));
-        let parse = |raw: &str| {
-            let text = percent_decode_str(raw).decode_utf8().map_err(|_| {
-                Problem::new(
-                    ProblemCode::InvalidReference,
-                    format!("`{key}` is not valid UTF-8"),
-                )
-            })?;
-            text.parse::<Reference>()
-                .map_err(|invalid| Problem::new(ProblemCode::InvalidReference, invalid))
-        };
-        let references = raw.map(|raw| parse(raw).or_else(|_| parse(&raw.replace('+', " "))));
-        let references: Vec<_> = references.collect::<Result<_, _>>()?;
-        if references.is_empty() {
-            return Err(Problem::new(
-                ProblemCode::InvalidRequest,
-                format!("`{key}` is missing; add ?{key}=name:range"),
-            ));
-        }
-        Ok(references)
-    }
-
-    pub(super) fn reference(&self, key: &str) -> Result<Reference, Problem> {
-        let [reference] = <[Reference; 1]>::try_from(self.references(key)?).map_err(|_| {
-            Problem::new(
-                ProblemCode::InvalidRequest,
-                format!("`{key}` is repeated; give it only once"),
-            )
-        })?;
-        Ok(reference)
-    }
-
-    pub(super) fn filter(&self, default_limit: usize) -> Result<TypeFilter, Problem> {
-        let kind = self
-            .text("kind")
-            .map(|kind| kind.parse::<Kind>())
-            .transpose();
-        let PageRange { offset, limit } = self.span(default_limit, TypeFilter::MAX_PAGE_SIZE)?;
-        Ok(TypeFilter {
-            kind: kind.map_err(|_| {
-                Problem::new(
-                    ProblemCode::InvalidRequest,
-                    "`kind` must be helm, dm or kcl",
-                )
-            })?,
-            keyword: self.text("keyword"),
-            offset,
-            limit,
-        })
-    }
-
-    pub(super) fn span(
-        &self,
-        default_limit: usize,
-        max_limit: usize,
-    ) -> Result<PageRange, Problem> {
-        Ok(PageRange {
-            offset: self.number("offset", 0, 0..=u32::MAX as usize)?,
-            limit: self.number("limit", default_limit, 1..=max_limit)?,
-        })
-    }
 }
 
 /// Reads a request's whole body into memory.

@@ -10,6 +10,7 @@ mod metrics;
 mod middleware;
 mod openapi;
 mod options;
+mod params;
 mod pools;
 mod reload;
 mod reply;

@@ -7,49 +7,43 @@ use charthouse_core::limits;
 use crate::{
     analysis::values::Validation,
     api::{
-        Dependents, ModelFilter, ModelList, PageRange, Problem, Resolution, SearchResults,
-        TypeDetail, TypeList, VersionDetail,
+        BundleQuery, Dependents, DiffQuery, ModelList, ModelsQuery, PageRange, Problem, Query,
+        Resolution, ResolveQuery, SearchQuery, SearchResults, TypeDetail, TypeList, TypesQuery,
+        ValidateQuery, VersionDetail, VersionsQuery,
     },
     web::server::{
-        context::{Query, RequestContext, path_param, path_param_text, read_body},
+        context::{RequestContext, read_body},
+        params::{TypePath, VersionPath, path_param_text},
         pools::{
             Subject,
             Workload::{Computing, Describing, Reading},
         },
         reply::{self, Reply},
-        routes::params::{Paging, TypePath, VersionPaging, VersionPath},
     },
 };
 
 /// Resolves a reference to a version, and lists all of its dependencies.
 #[utoipa::path(
     get, path = "/api/v1/resolve",
-    params(("ref" = String, Query, description = "`name` or `name:spec`", example = "redis:~1.0")),
+    params(ResolveQuery),
     responses((status = 200, description = "The version", body = Resolution)),
 )]
 pub(in crate::web::server) async fn resolve(
     context: RequestContext,
     request: HttpRequest,
 ) -> Reply {
-    reply::json(
-        &context
-            .api()
-            .resolve(&Query::new(&request).reference("ref")?)?,
-    )
+    let query = ResolveQuery::parse(request.query_string())?;
+    reply::json(&context.api().resolve(&query.r#ref)?)
 }
 
 /// Compares two versions, and returns the changes and the version bump that they require.
 #[utoipa::path(
     get, path = "/api/v1/diff",
-    params(
-        ("old" = String, Query, description = "The old version, as a reference. A bare version number means exactly that version, if it exists", example = "redis:1.0.0"),
-        ("new" = String, Query, description = "The new version, in the same form as `old`", example = "redis:2.0.0"),
-    ),
+    params(DiffQuery),
     responses((status = 200, description = "The changes", body = crate::analysis::diff::Diff)),
 )]
 pub(in crate::web::server) async fn diff(context: RequestContext, request: HttpRequest) -> Reply {
-    let query = Query::new(&request);
-    let (old, new) = (query.reference("old")?, query.reference("new")?);
+    let DiffQuery { old, new } = DiffQuery::parse(request.query_string())?;
     let subject = Subject::Type(new.name.clone());
     let compare = move |context: &RequestContext| {
         let api = context.api();
@@ -63,11 +57,11 @@ pub(in crate::web::server) async fn diff(context: RequestContext, request: HttpR
 /// Packs versions and all of their dependencies into one bundle file.
 #[utoipa::path(
     get, path = "/api/v1/bundle",
-    params(("ref" = String, Query, description = "A reference. Repeat the parameter to bundle several", example = "redis:~1.0")),
+    params(BundleQuery),
     responses((status = 200, description = "The bundle", content_type = "application/gzip")),
 )]
 pub(in crate::web::server) async fn bundle(context: RequestContext, request: HttpRequest) -> Reply {
-    let references = Query::new(&request).references("ref")?;
+    let references = BundleQuery::parse(request.query_string())?.r#ref;
     let pack = move |context: &RequestContext| context.api().bundle(&references).map(Bytes::from);
     let bundle = context.run_shared(Computing, &request, None, pack).await?;
     Ok(HttpResponse::Ok()
@@ -77,12 +71,12 @@ pub(in crate::web::server) async fn bundle(context: RequestContext, request: Htt
 
 /// Lists types by name.
 #[utoipa::path(
-    get, path = "/api/v1/types", params(Paging),
+    get, path = "/api/v1/types", params(TypesQuery),
     responses((status = 200, description = "One page of results, 100 by default", body = TypeList)),
 )]
 pub(in crate::web::server) async fn types(context: RequestContext, request: HttpRequest) -> Reply {
-    let filter = Query::new(&request).filter(100)?;
-    let list = move |context: &RequestContext| Ok(context.api().types(&filter));
+    let query = TypesQuery::parse(request.query_string())?;
+    let list = move |context: &RequestContext| Ok(context.api().types(&query));
     context.run_json(Reading, &request, None, list).await
 }
 
@@ -90,33 +84,32 @@ pub(in crate::web::server) async fn types(context: RequestContext, request: Http
 /// READMEs.
 #[utoipa::path(
     get, path = "/api/v1/search",
-    params(("q" = Option<String>, Query, description = "The words to search for, or prefixes of them", example = "redis"), Paging),
+    params(SearchQuery),
     responses((status = 200, description = "One page of results, 20 by default", body = SearchResults)),
 )]
 pub(in crate::web::server) async fn search(context: RequestContext, request: HttpRequest) -> Reply {
-    let query = Query::new(&request);
-    let (words, filter) = (query.text("q").unwrap_or_default(), query.filter(20)?);
-    let search =
-        move |context: &RequestContext| context.api().search(&context.app.search, &words, &filter);
+    let query = SearchQuery::parse(request.query_string())?;
+    let search = move |context: &RequestContext| context.api().search(&context.app.search, &query);
     context.run_json(Describing, &request, None, search).await
 }
 
 /// Describes a type and lists its versions.
 #[utoipa::path(
-    get, path = "/api/v1/types/{name}", params(TypePath, VersionPaging),
+    get, path = "/api/v1/types/{name}", params(TypePath, VersionsQuery),
     responses((status = 200, description = "The type, with one page of its versions", body = TypeDetail)),
 )]
 pub(in crate::web::server) async fn one_type(
     context: RequestContext,
     request: HttpRequest,
 ) -> Reply {
-    let (name, span) = (path_param(&request, "name")?, versions_span(&request)?);
+    let (name, span) = (TypePath::parse(&request)?.name, versions_span(&request)?);
     let describe = move |context: &RequestContext| context.api().type_detail(&name, span);
     context.run_json(Reading, &request, None, describe).await
 }
 
 fn versions_span(request: &HttpRequest) -> Result<PageRange, Problem> {
-    Query::new(request).span(limits::LISTED_VERSIONS, limits::LISTED_VERSIONS)
+    let VersionsQuery { offset, limit } = VersionsQuery::parse(request.query_string())?;
+    Ok(PageRange::new(offset, limit, limits::LISTED_VERSIONS))
 }
 
 /// Describes one exact version, in any state.
@@ -153,31 +146,20 @@ pub(in crate::web::server) async fn schema(context: RequestContext, request: Htt
 /// Lists a version's models: its documented parameters, CRDs or KCL schemas.
 #[utoipa::path(
     get, path = "/api/v1/types/{name}/{version}/models",
-    params(
-        VersionPath,
-        ("model" = Option<String>, Query, description = "Return only the model with this id, or the models with this name"),
-        ("offset" = Option<usize>, Query, description = "The number of items to skip"),
-        ("limit" = Option<usize>, Query, description = "The maximum number of items to return", minimum = 1, maximum = 1000),
-    ),
+    params(VersionPath, ModelsQuery),
     responses((status = 200, description = "One page of results, 100 by default", body = ModelList)),
 )]
 pub(in crate::web::server) async fn models(context: RequestContext, request: HttpRequest) -> Reply {
-    let query = Query::new(&request);
-    let paging = query.filter(100)?;
-    let filter = ModelFilter {
-        model: query.text("model"),
-        offset: paging.offset,
-        limit: paging.limit,
-    };
+    let query = ModelsQuery::parse(request.query_string())?;
     let json = context.run_on_version(Describing, &request, move |api, entry| {
-        reply::encode(&api.models(entry, &filter)?)
+        reply::encode(&api.models(entry, &query)?)
     });
     json.await.map(reply::json_response)
 }
 
 /// Lists the versions that depend on a version.
 #[utoipa::path(
-    get, path = "/api/v1/types/{name}/{version}/dependents", params(VersionPath, VersionPaging),
+    get, path = "/api/v1/types/{name}/{version}/dependents", params(VersionPath, VersionsQuery),
     responses((status = 200, description = "One page of dependents", body = Dependents)),
 )]
 pub(in crate::web::server) async fn dependents(
@@ -212,7 +194,7 @@ pub(in crate::web::server) async fn file(context: RequestContext, request: HttpR
 /// tool does.
 #[utoipa::path(
     post, path = "/api/v1/types/{name}/{version}/validate",
-    params(VersionPath, ("model" = Option<String>, Query, description = "The id of a KCL schema or a CRD")),
+    params(VersionPath, ValidateQuery),
     request_body(description = "The values", content((Object = "application/json"), (String = "application/yaml"))),
     responses((status = 200, description = "The result, whether or not the values are valid", body = Validation)),
 )]
@@ -221,10 +203,8 @@ pub(in crate::web::server) async fn validate(
     request: HttpRequest,
     payload: Payload,
 ) -> Reply {
-    let (model, values) = (
-        Query::new(&request).text("model"),
-        read_body(&context.app, payload).await?,
-    );
+    let ValidateQuery { model } = ValidateQuery::parse(request.query_string())?;
+    let values = read_body(&context.app, payload).await?;
     let json = context.run_on_version(Computing, &request, move |api, entry| {
         reply::encode(&api.validate(entry, model.as_deref(), &values)?)
     });

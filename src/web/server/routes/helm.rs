@@ -2,17 +2,17 @@
 
 use actix_web::{HttpRequest, HttpResponse, http::header};
 use bytes::Bytes;
-use charthouse_core::{Name, Reference, Version};
+use charthouse_core::{Reference, Version};
 
 use crate::{
     api::{Problem, ProblemCode},
     registry::snapshot::{IndexView, archive_path},
     web::server::{
         buffered::strong_etag,
-        context::{RequestContext, path_param, path_param_text},
+        context::RequestContext,
+        params::{TypePath, path_param, path_param_text},
         pools::Workload::Reading,
         reply::{self, ChunkedBody, Reply},
-        routes::params::TypePath,
     },
 };
 
@@ -26,10 +26,8 @@ pub(in crate::web::server) async fn archive(
     context: RequestContext,
     request: HttpRequest,
 ) -> Reply {
-    let (name, file): (Name, _) = (
-        path_param(&request, "name")?,
-        path_param_text(&request, "file")?,
-    );
+    let TypePath { name } = TypePath::parse(&request)?;
+    let file = path_param_text(&request, "file")?;
     let signed_file = file.strip_suffix(".prov");
     let version = signed_file
         .unwrap_or(&file)
@@ -124,7 +122,7 @@ pub(in crate::web::server) async fn chart_index(
     context: RequestContext,
     request: HttpRequest,
 ) -> Reply {
-    let name: Name = path_param(&request, "name")?;
+    let TypePath { name } = TypePath::parse(&request)?;
     let chunks = context.run_blocking(Reading, move |context| {
         Ok(context.snapshot.helm_index(
             IndexView::Chart(context.api().get_type(&name)?),

@@ -6,7 +6,6 @@ mod metrics;
 mod oci;
 pub(super) mod operations;
 mod pages;
-mod params;
 
 use actix_web::{
     FromRequest, Handler, HttpResponse, Resource, Responder, ResponseError, guard,

@@ -11,13 +11,9 @@ use charthouse_core::{Digest, Name, Range, State, Version};
 use serde_json::json;
 
 use crate::{
-    api::{Problem, ProblemCode},
+    api::{Problem, ProblemCode, Query, TagsQuery},
     registry::snapshot::{BlobSource, MANIFEST_TYPE, SnapshotType, SnapshotVersion, tag_order},
-    web::server::{
-        buffered::strong_etag,
-        context::{Query, RequestContext, path_param_text},
-        reply,
-    },
+    web::server::{buffered::strong_etag, context::RequestContext, params::path_param_text, reply},
 };
 
 /// An error code of the OCI distribution spec, and the problem that it reports.
@@ -86,11 +82,11 @@ fn repository<'a>(context: &'a RequestContext, path: &str) -> Result<&'a Snapsho
 /// Lists a repository's tags. kpm reads only the last page of a list, so all tags are on one page
 /// unless the client sets a page size.
 fn tags(package_type: &SnapshotType, name: &str, request: &HttpRequest) -> OciResult {
-    let query = Query::new(request);
-    let count = (query.number("n", usize::MAX, 0..=usize::MAX))
+    let query = TagsQuery::parse(request.query_string())
         .map_err(|problem| OciError("PAGINATION_NUMBER_INVALID", problem))?;
+    let count = query.n.map_or(usize::MAX, |count| count as usize);
     let all_tags = &package_type.artifacts().tags;
-    let last = tag_order(&query.text("last").unwrap_or_default());
+    let last = tag_order(&query.last.unwrap_or_default());
     let rest = &all_tags[all_tags.partition_point(|tag| tag_order(tag) <= last)..];
     let page = &rest[..count.min(rest.len())];
     let mut response = HttpResponse::Ok();

@@ -4,14 +4,14 @@ use actix_web::{
     HttpMessage, HttpRequest, HttpResponse,
     web::{Data, Payload},
 };
-use charthouse_core::{Name, limits};
+use charthouse_core::limits;
 
 use crate::{
-    api::{Problem, ProblemCode, Problems, Status, TypeFilter},
+    api::{Problem, ProblemCode, Problems, ProblemsQuery, Query, Status},
     web::server::{
         AppState,
         auth::{Authenticated, WebhookVerifier},
-        context::{Query, RequestContext, stream_body},
+        context::{RequestContext, stream_body},
         pools::Workload::Reading,
         reply::{self, Reply},
     },
@@ -33,25 +33,15 @@ pub(in crate::web::server) async fn status(context: RequestContext) -> Reply {
 /// files.
 #[utoipa::path(
     get, path = "/api/v1/problems",
-    params(
-        ("name" = Option<String>, Query, description = "Return only the findings for this type"),
-        ("offset" = Option<usize>, Query, description = "The number of items to skip"),
-        ("limit" = Option<usize>, Query, description = "The maximum number of items to return", minimum = 1, maximum = 1000),
-    ),
+    params(ProblemsQuery),
     responses((status = 200, description = "One page of results, 100 by default", body = Problems)),
 )]
 pub(in crate::web::server) async fn problems(
     context: RequestContext,
     request: HttpRequest,
 ) -> Reply {
-    let query = Query::new(&request);
-    let span = query.span(100, TypeFilter::MAX_PAGE_SIZE)?;
-    let name = (query
-        .text("name")
-        .map(|name| name.parse::<Name>())
-        .transpose())
-    .map_err(|invalid| Problem::new(ProblemCode::InvalidRequest, invalid))?;
-    let list = move |context: &RequestContext| Ok(context.api().problems(name.as_ref(), span));
+    let query = ProblemsQuery::parse(request.query_string())?;
+    let list = move |context: &RequestContext| Ok(context.api().problems(&query));
     context.run_json(Reading, &request, None, list).await
 }
 
