@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, LazyLock};
 
-use charthouse_core::{Digest, Files, Kind, Reference, VersionId};
+use charthouse_core::{Digest, Reference, VersionId};
 
 use super::{Api, Problem};
 use crate::{
-    analysis::diff::{self, Change, Diff, Side},
+    analysis::diff::{self, Change, Diff},
     registry::snapshot::SnapshotVersion,
     sys::cache::{SizedCache, sized_cache},
 };
@@ -55,22 +55,13 @@ impl<'a> Api<'a> {
             .map(|(entry, release)| (entry.record.id.clone(), release.digest));
         DIFFS.get_or_insert_with(&key, || {
             let archives = &self.snapshot.archives;
-            let (old_files, new_files) =
-                (archives.files(old_release)?, archives.files(new_release)?);
-            Ok(Arc::new(diff::compare(
-                side(old, old_release.kind, &old_files),
-                side(new, new_release.kind, &new_files),
-            )))
+            let old = old
+                .record
+                .resolved(old_release, archives.files(old_release)?);
+            let new = new
+                .record
+                .resolved(new_release, archives.files(new_release)?);
+            Ok(Arc::new(diff::compare(&old, &new)))
         })
-    }
-}
-
-fn side<'a>(entry: SnapshotVersion<'a>, kind: Kind, files: &'a Files) -> Side<'a> {
-    Side {
-        name: &entry.parent_type.name,
-        kind,
-        metadata: &entry.record.metadata,
-        files,
-        dependencies: &entry.record.dependencies,
     }
 }

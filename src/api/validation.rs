@@ -16,7 +16,8 @@ impl<'a> Api<'a> {
     ) -> Result<Validation, Problem> {
         let release = self.require_archive(entry)?;
         let files = self.snapshot.archives.files(release)?;
-        let target = ValidationTarget::new(release.kind, &entry.parent_type.name, &files, model);
+        let package = entry.record.resolved(release, files);
+        let target = ValidationTarget::new(&package, model);
         let target = target.map_err(|unknown| Problem::new(ProblemCode::ModelNotFound, unknown))?;
         Ok(target.validate(&[ValuesInput::File("values", values)]).0)
     }

@@ -1,13 +1,19 @@
 //! The `diff` command.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
+
+use clap::builder::{PossibleValue, TypedValueParser};
 
 use super::{
     CommandContext, CommandResult, CommandStatus,
     loader::{VersionLoader, VersionSource},
     output::{TextOutput, print_stderr},
+    parse,
 };
-use crate::analysis::diff::{self, Change, Severity};
+use crate::{
+    analysis::diff::{self, Change, Severity},
+    package::embed,
+};
 
 /// Show what changed between two versions, and whether it is a major, minor or patch change
 #[derive(clap::Args)]
@@ -25,8 +31,22 @@ pub(super) struct Diff {
     new: String,
 
     /// Exit with status 1 if any change is at least this severe
-    #[arg(long, value_enum, value_name = "IMPACT")]
+    #[arg(long, value_parser = threshold(), value_name = "IMPACT")]
     fail_on: Option<Severity>,
+}
+
+fn threshold() -> impl TypedValueParser<Value = Severity> {
+    use Severity::{Breaking, Feature, Fix, Likely, Unknown};
+    parse::one_of([Breaking, Likely, Unknown, Feature], |severity| {
+        let (name, help) = match severity {
+            Breaking => ("breaking", "A change that is proven to break users"),
+            Likely => ("likely", "A change that is likely to break users"),
+            Unknown => ("unknown", "A change whose impact can't be determined"),
+            Feature => ("feature", "A backward-compatible addition"),
+            Fix => ("fix", "Any change"),
+        };
+        PossibleValue::new(name).help(help)
+    })
 }
 
 impl Diff {
@@ -34,22 +54,24 @@ impl Diff {
         let old_source = VersionSource::parse(&self.old, None)?;
         let new_source = VersionSource::parse(&self.new, Some(&old_source))?;
         let mut loader = VersionLoader::new(context);
-        let (mut old, mut new) = (loader.load(&old_source)?, loader.load(&new_source)?);
+        let (mut old, old_missing) = loader.load_incomplete(&old_source)?;
+        let (mut new, new_missing) = loader.load_incomplete(&new_source)?;
         let mut missing_names = BTreeSet::new();
-        for dependency in old.missing.iter().chain(&new.missing) {
-            let (name, reason) = (&dependency.requirement.dependency.name, &dependency.reason);
+        for dependency in old_missing.iter().chain(&new_missing) {
+            let (name, reason) = (&dependency.name, &dependency.reason);
             if missing_names.insert(name.clone()) {
                 print_stderr(format_args!(
                     "note: the dependency {name} is not available, so it is left out of both versions; {reason}"
                 ));
             }
         }
-        old.remove_dependencies(&missing_names);
-        new.remove_dependencies(&missing_names);
+        for package in [&mut old, &mut new] {
+            embed::remove_subcharts(Arc::make_mut(&mut package.files), &missing_names);
+        }
 
-        let found = diff::compare(old.side(), new.side());
+        let found = diff::compare(&old, &new);
         context.out.print(&found, |text| {
-            text.line(format_args!("{} → {}", old.label, new.label));
+            text.line(format_args!("{old} → {new}"));
             for group in found
                 .changes
                 .chunk_by(|a, b| Severity::of(a) == Severity::of(b))

@@ -1,14 +1,15 @@
 //! Loads the version that an argument names, which may be a reference, a folder or a `.tgz`.
 
-use std::{path::Path, rc::Rc};
+use std::{path::Path, rc::Rc, sync::Arc};
 
-use anyhow::{Result, bail};
-use charthouse_core::{Reference, Version};
+use anyhow::{Result, anyhow, bail};
+use charthouse_core::{Dependency, Reference, Version};
 
 use super::CommandContext;
 use crate::{
     authoring::author::Workspace,
-    client::{ClientResult, Operand, Registry},
+    client::{self, ClientError, ClientResult, MissingDependency, Registry},
+    package::{Requirement, ResolvedPackage},
     registry::history,
 };
 
@@ -85,42 +86,73 @@ impl<'a> VersionLoader<'a> {
     }
 
     /// Embeds the dependencies that a folder or an archive is missing, if a registry is selected.
-    fn embed_missing(&mut self, operand: &mut Operand) -> ClientResult<()> {
+    fn embed_missing(
+        &mut self,
+        chart: &mut ResolvedPackage,
+        requirements: Vec<Requirement>,
+    ) -> ClientResult<Vec<MissingDependency>> {
         let choice = self.context.registries.selected_location()?;
         let root = choice
             .as_deref()
             .filter(|location| history::looks_like_registry_root(Path::new(location)));
         match root {
             Some(root) if !self.is_named_by_reference => {
-                operand.embed_from_workspace(Workspace::open(Some(root))?.registry().validator());
-                Ok(())
+                let workspace = Workspace::open(Some(root))?;
+                client::embed_from_workspace(chart, requirements, workspace.registry().validator())
             }
             _ if self.registry.is_some() || choice.is_some() => {
-                operand.embed_from_registry(self.registry()?)
+                client::embed_from_registry(chart, requirements, self.registry()?)
             }
-            _ => Ok(()),
+            _ => Ok(requirements
+                .into_iter()
+                .map(MissingDependency::not_found)
+                .collect()),
         }
     }
 
-    /// Loads a dependency that a package declares. The reference's prefix never selects a registry,
-    /// so a package can't make the client contact another host.
-    pub(super) fn load_declared(&mut self, reference: &Reference) -> ClientResult<Operand> {
-        Operand::fetch(self.registry()?, reference)
+    /// Loads a dependency that a package declares. Its repository never selects a registry, so a
+    /// package can't make the client contact another host.
+    pub(super) fn load_declared(
+        &mut self,
+        dependency: &Dependency,
+    ) -> Result<Arc<ResolvedPackage>> {
+        let reference = client::reference_to(dependency, &dependency.range.to_string())?;
+        let found = client::fetch_package(self.registry()?, &reference);
+        found.map(Arc::new).map_err(ClientError::into_message)
     }
 
-    pub(super) fn load(&mut self, source: &VersionSource<'_>) -> ClientResult<Operand> {
-        let mut operand = match source {
-            VersionSource::Disk(path) => Operand::read(path)?,
+    /// Loads a version, and fails if a dependency is missing, since values can't be validated or
+    /// rendered without it.
+    pub(super) fn load(&mut self, source: &VersionSource<'_>) -> ClientResult<ResolvedPackage> {
+        let (package, missing) = self.load_incomplete(source)?;
+        match missing.first() {
+            Some(MissingDependency { name, reason }) => {
+                Err(anyhow!("the dependency {name} is not available; {reason}").into())
+            }
+            None => Ok(package),
+        }
+    }
+
+    /// Loads a version, and also returns the dependencies that could not be embedded in it.
+    pub(super) fn load_incomplete(
+        &mut self,
+        source: &VersionSource<'_>,
+    ) -> ClientResult<(ResolvedPackage, Vec<MissingDependency>)> {
+        match source {
+            VersionSource::Disk(path) => {
+                let (mut package, requirements) = client::read_package(path)?;
+                let missing = match requirements.is_empty() {
+                    true => Vec::new(),
+                    false => self.embed_missing(&mut package, requirements)?,
+                };
+                Ok((package, missing))
+            }
             VersionSource::Registry(reference) => {
                 self.is_named_by_reference |= reference.registry.is_some();
                 let (registry, reference) = self.context.registry_for(reference)?;
                 self.registry.get_or_insert_with(|| registry.clone());
-                Operand::fetch(&*registry, &reference)?
+                Ok((client::fetch_package(&*registry, &reference)?, Vec::new()))
             }
-        };
-        if !operand.missing.is_empty() {
-            self.embed_missing(&mut operand)?;
         }
-        Ok(operand)
     }
 }

@@ -108,7 +108,7 @@ pub(super) fn ci_system() -> impl TypedValueParser<Value = CiSystem> {
 }
 
 /// Returns a parser that accepts the name of any of `values`, and lists them in the help text.
-fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+pub(super) fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     values: [T; N],
     describe: fn(T) -> PossibleValue,
 ) -> impl TypedValueParser<Value = T> {

@@ -3,7 +3,7 @@
 use std::{cell::RefCell, time::Duration};
 
 use anyhow::{Result, anyhow};
-use charthouse_core::{Dependency, Finding, Kind, Reference, Rule};
+use charthouse_core::{Dependency, Finding, Kind, Rule};
 use charthouse_syntax::yaml::{self, Dialect};
 use serde::Serialize;
 use serde_json::Value;
@@ -14,12 +14,9 @@ use super::{
     output::{self, Format, print_stderr},
     values::ValueFlags,
 };
-use crate::{
-    analysis::{
-        render::{self, PythonPolicy, RenderError, RenderSettings, Renderable},
-        values::{Validation, ValidationTarget, ValueFinding},
-    },
-    client::Operand,
+use crate::analysis::{
+    render::{self, PythonPolicy, RenderSettings},
+    values::{Validation, ValidationTarget, ValueFinding},
 };
 
 /// Validate values, then render a version and print the resulting resources
@@ -92,44 +89,42 @@ impl Render {
         let supplied = self.values.read()?;
         let mut loader = VersionLoader::new(context);
         let version = loader.load(&VersionSource::parse(&self.version, None)?)?;
-        version.require_complete()?;
-        let input = renderable(&version);
-        let (mut validation, given) =
-            match ValidationTarget::new(input.kind, &input.name, &input.files, None) {
-                Ok(target) => target.validate(&supplied.inputs()),
-                // A KCL module may have no single model to validate its options against.
-                Err(_) => crate::analysis::values::read_unchecked(input.kind, &supplied.inputs()),
-            };
+        let (mut validation, given) = match ValidationTarget::new(&version, None) {
+            Ok(target) => target.validate(&supplied.inputs()),
+            // A KCL module may have no single model to validate its options against.
+            Err(_) => crate::analysis::values::read_unchecked(version.kind, &supplied.inputs()),
+        };
         validation
             .findings
             .iter()
             .for_each(|entry| print_stderr(&entry.finding));
         if !validation.ok {
-            print_stderr(format_args!("{} rejects these values.", input.label));
+            print_stderr(format_args!("{version} rejects these values."));
             return print(context, validation, "");
         }
         let loader = RefCell::new(loader);
-        let resolve = |dependency: &Dependency| resolve(&mut loader.borrow_mut(), dependency);
+        let resolve = |dependency: &Dependency| loader.borrow_mut().load_declared(dependency);
         let options = RenderSettings {
             release: self.name,
             integer_flags: given.integer_flags(),
             ..self.expansion.options()
         };
-        let mut text = match render::render(&input, &given.values, &resolve, &options) {
+        let mut text = match render::render(&version, &given.values, &resolve, &options) {
             Ok(text) => text,
-            Err(RenderError::Rejected(reason)) => {
+            Err(error) if error.is_rejection() => {
+                let reason = error.to_string();
                 format!("error: {reason}").lines().for_each(print_stderr);
                 let help = "correct the values, or the template";
                 validation.ok = false;
                 validation.findings.push(ValueFinding {
-                    finding: Finding::new(Rule::RenderFailed, &input.label, reason, help),
+                    finding: Finding::new(Rule::RenderFailed, &version.to_string(), reason, help),
                     parameter: String::new(),
                 });
                 return print(context, validation, "");
             }
             Err(unavailable) => return Err(unavailable.into()),
         };
-        if self.manifests && input.kind == Kind::Dm {
+        if self.manifests && version.kind == Kind::Dm {
             let objects: Vec<Value> = (resources(&text)?.iter_mut())
                 .map(|resource| resource["properties"].take())
                 .filter(|object| object["apiVersion"].is_string() && object["kind"].is_string())
@@ -164,32 +159,4 @@ fn resources(text: &str) -> Result<Vec<Value>> {
         .into_iter()
         .map(|document| document.value)
         .collect())
-}
-
-pub(super) fn renderable(version: &Operand) -> Renderable {
-    let side = version.side();
-    Renderable {
-        name: side.name.clone(),
-        label: version.label.clone(),
-        kind: side.kind,
-        files: side.files.clone(),
-    }
-}
-
-/// Resolves a package's dependency in the registry that the package came from.
-pub(super) fn resolve(
-    loader: &mut VersionLoader<'_>,
-    dependency: &Dependency,
-) -> Result<Renderable, String> {
-    let reference = reference(dependency).map_err(|error| format!("{error:#}"))?;
-    let found = loader.load_declared(&reference);
-    Ok(renderable(&found.map_err(|error| error.to_string())?))
-}
-
-fn reference(dependency: &Dependency) -> Result<Reference> {
-    Ok(Reference {
-        registry: Some(dependency.repository.clone()).filter(|repository| !repository.is_empty()),
-        name: dependency.name.parse()?,
-        spec: dependency.range.to_string().parse()?,
-    })
 }

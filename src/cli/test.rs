@@ -1,6 +1,6 @@
 //! The `test` command.
 
-use std::{cell::RefCell, collections::BTreeMap, path::Path};
+use std::{cell::RefCell, collections::BTreeMap, path::Path, sync::Arc};
 
 use anyhow::{Context as _, Result, anyhow};
 use charthouse_core::{Blob, Dependency, Files, Finding, Range, Reference, Rule, State};
@@ -11,10 +11,10 @@ use super::{
     CommandContext, CommandResult, CommandStatus, deploy,
     loader::{VersionLoader, VersionSource},
     output::TextOutput,
-    render::{self, ExpansionFlags, renderable},
+    render::ExpansionFlags,
 };
 use crate::{
-    analysis::render::RenderableResolver,
+    analysis::render::PackageResolver,
     api::{Problem, ProblemCode},
     authoring::{
         author::Workspace,
@@ -108,15 +108,19 @@ impl Test {
     /// included, so that it is reported as a failure.
     fn select_versions<'a>(&self, registry: &LazyRegistry<'a>) -> Vec<&'a CommittedVersion> {
         if self.all {
-            let is_served = |landing: &&CommittedVersion| {
-                matches!(registry.state(landing), State::Published | State::Yanked)
+            let is_served = |committed: &&CommittedVersion| {
+                matches!(registry.state(committed), State::Published | State::Yanked)
             };
             return registry.timeline.versions().filter(is_served).collect();
         }
         let latest = registry.timeline.types.values().filter_map(|history| {
-            let mut descending = history.versions.values().rev().map(|landing| &**landing);
+            let mut descending = history
+                .versions
+                .values()
+                .rev()
+                .map(|committed| &**committed);
             descending
-                .find(|landing| history.current_state(&landing.id.version) == State::Published)
+                .find(|committed| history.current_state(&committed.id.version) == State::Published)
         });
         latest.collect()
     }
@@ -128,7 +132,7 @@ impl Test {
     ) -> Result<Vec<TestedVersion>> {
         let test_one = |committed: &&CommittedVersion| {
             let (folder, files) = (&committed.origin.folder, registry.folder(committed).files);
-            let Ok(suite) = Suite::for_version(registry, committed) else {
+            let Some(suite) = Suite::for_version(registry, committed) else {
                 let mut errors = registry.admission_result(committed).findings.clone();
                 errors.retain(Finding::withholds);
                 let cases = vec![CaseResult::from_findings("admission", errors)];
@@ -159,24 +163,22 @@ impl Test {
         source: &VersionSource<'_>,
     ) -> CommandResult<TestedVersion> {
         let loader = RefCell::new(VersionLoader::new(context));
-        let operand = loader.borrow_mut().load(source)?;
-        operand.require_complete()?;
-        let (folder, files) = match source {
+        let package = Arc::new(loader.borrow_mut().load(source)?);
+        let files = match source {
             VersionSource::Disk(path) if Path::is_dir(path) => {
-                (operand.label.as_str(), read_folder_from_disk(path)?.files)
+                Arc::new(read_folder_from_disk(path)?.files)
             }
-            _ => (operand.label.as_str(), operand.side().files.clone()),
+            _ => package.files.clone(),
         };
-        let resolve =
-            |dependency: &Dependency| render::resolve(&mut loader.borrow_mut(), dependency);
-        let suite = Suite::new(renderable(&operand), operand.side().metadata, &files);
-        Ok(self.run_suite(&suite, &resolve, folder, &files)?)
+        let resolve = |dependency: &Dependency| loader.borrow_mut().load_declared(dependency);
+        let folder = package.to_string();
+        Ok(self.run_suite(&Suite::new(package, &files), &resolve, &folder, &files)?)
     }
 
     fn run_suite(
         &self,
         suite: &Suite,
-        resolve: RenderableResolver<'_>,
+        resolve: PackageResolver<'_>,
         folder: &str,
         files: &Files,
     ) -> Result<TestedVersion> {
@@ -204,7 +206,7 @@ impl Test {
             *finding = finding.clone().with_path_prefix(folder);
         }
         Ok(TestedVersion::new(
-            suite.version.label.clone(),
+            suite.version.to_string(),
             outcomes,
             folder,
             files,

@@ -34,13 +34,10 @@ impl Validate {
         let values = self.values.read()?;
         let version =
             VersionLoader::new(context).load(&VersionSource::parse(&self.version, None)?)?;
-        version.require_complete()?;
-        let side = version.side();
-        let target =
-            ValidationTarget::new(side.kind, side.name, side.files, self.model.as_deref())?;
+        let target = ValidationTarget::new(&version, self.model.as_deref())?;
         let (validation, _) = target.validate(&values.inputs());
         context.out.print(&validation, |text| {
-            describe(text, &validation, &values, &version.label)
+            describe(text, &validation, &values, &version.to_string())
         })?;
         Ok(validation.ok.into())
     }

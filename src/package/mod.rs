@@ -1,5 +1,6 @@
 //! Reads a version's folder into a [`Package`], which has the same form for every kind.
 
+mod archive_limits;
 pub(crate) mod builtin_schemas;
 mod cache;
 mod dm;
@@ -12,27 +13,31 @@ mod kind;
 mod manifest_identity;
 pub(crate) mod model;
 mod required_values;
+mod resolved;
 mod surface;
 mod types;
 
+pub(crate) use archive_limits::check_archive_limits;
 pub(crate) use cache::FindingCache;
 use charthouse_core::{Files, Finding, Folder, Kind, Name, Rule, VersionId};
-pub(crate) use dm::{DmTemplates, ResourceType};
+use charthouse_syntax::schema::Contract;
+pub(crate) use dm::{DmTemplates, ResourceType, TemplateError};
 pub(crate) use helm::{
-    HelmIgnore, IMPORT_METADATA_FILE, chart_id, is_archive_of, match_key_case, read_vendored,
+    HelmIgnore, IMPORT_METADATA_FILE, embed, is_archive_of, match_key_case, read_vendored,
     strip_subchart_prefix,
 };
 pub(crate) use images::{Image, LocatedImage};
 pub(crate) use kcl::{use_local_dependencies, with_path_dependencies};
 #[allow(unused_imports)]
 pub(crate) use kind::OCI_TITLE;
-pub(crate) use kind::{DependencyResolver, Format, Subject};
+pub(crate) use kind::{DependencyResolver, Format};
 pub(crate) use manifest_identity::{Identity, IdentityField};
+pub(crate) use resolved::ResolvedPackage;
 use serde_json::json;
 pub(crate) use surface::{Surface, ValueRead};
 pub(crate) use types::{ImportedArchive, Package, Requirement};
 
-use self::required_values::is_unset_required_value;
+use self::{model::Model, required_values::is_unset_required_value};
 
 /// The kinds in order of precedence, for a folder that has the marker files of several.
 const FORMATS: [&dyn Format; 3] = [&helm::Helm, &kcl::Kcl, &dm::Dm];
@@ -58,7 +63,6 @@ pub(crate) fn detect(
 }
 
 /// Guesses the name of a package whose kind names it after its files, as a DM template is.
-#[allow(dead_code)]
 pub(crate) fn name_from_paths<'a>(paths: impl Iterator<Item = &'a str>) -> Option<Name> {
     let paths: Vec<&str> = paths.collect();
     FORMATS
@@ -95,6 +99,14 @@ pub(crate) fn read(id: &VersionId, folder: Folder, cache: &FindingCache) -> Pack
     }
 }
 
+/// Returns the name and the version in the manifest among `files`, if the kind has both there and
+/// they are valid in a registry.
+pub(crate) fn declared_id(kind: Kind, files: &Files) -> Option<VersionId> {
+    let path = format(kind).working_manifest()?;
+    let identity = format(kind).identify(files.get(path)?.bytes()).ok()?;
+    identity.parse(path).ok()
+}
+
 /// Returns whether the file at `path` can affect the dependencies of a version of any kind.
 pub(crate) fn may_declare_dependencies(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
@@ -128,26 +140,42 @@ fn unknown_kind(name: &Name, files: &Files) -> Finding {
 /// The reason why a library is not rendered by itself.
 pub(crate) const LIBRARY_HAS_NO_OUTPUT: &str = "a library has no output of its own";
 
-/// Returns the reason why a version can't be rendered with its defaults alone, if that is by
-/// design.
-pub(crate) fn reason_defaults_cannot_render(
-    kind: Kind,
-    name: &Name,
-    files: &Files,
-) -> Option<String> {
-    let Some(contract) = format(kind).contract(name, files, None) else {
-        return format(kind)
-            .is_library_without_contract()
-            .then(|| LIBRARY_HAS_NO_OUTPUT.to_owned());
-    };
-    let no_values = json!({});
-    let (rejections, defaults) = (
-        contract.violations(&no_values),
-        contract.merge_defaults(&no_values),
-    );
-    let first = rejections.first()?;
-    (rejections
-        .iter()
-        .all(|violation| is_unset_required_value(violation, &defaults)))
-    .then(|| format!("the user must set a value: {}", first.message))
+impl ResolvedPackage {
+    pub(crate) fn format(&self) -> &'static dyn Format {
+        format(self.kind)
+    }
+
+    pub(crate) fn models(&self) -> Vec<Model> {
+        self.format().models(&self.id.name, &self.files)
+    }
+
+    /// Returns the contract of the model with the id `model`, or by default of the package itself.
+    pub(crate) fn contract(&self, model: Option<&str>) -> Option<Box<dyn Contract>> {
+        self.format().contract(&self.id.name, &self.files, model)
+    }
+
+    pub(crate) fn is_library(&self) -> bool {
+        self.format().is_library(&self.metadata)
+    }
+
+    /// Returns the reason why the version can't be rendered with its defaults alone, if that is by
+    /// design.
+    pub(crate) fn reason_defaults_cannot_render(&self) -> Option<String> {
+        let Some(contract) = self.contract(None) else {
+            return self
+                .format()
+                .is_library_without_contract()
+                .then(|| LIBRARY_HAS_NO_OUTPUT.to_owned());
+        };
+        let no_values = json!({});
+        let (rejections, defaults) = (
+            contract.violations(&no_values),
+            contract.merge_defaults(&no_values),
+        );
+        let first = rejections.first()?;
+        (rejections
+            .iter()
+            .all(|violation| is_unset_required_value(violation, &defaults)))
+        .then(|| format!("the user must set a value: {}", first.message))
+    }
 }

@@ -42,6 +42,10 @@ impl Requirement {
         }
     }
 
+    pub(crate) fn needs_embedding(&self) -> bool {
+        self.embed_in.is_some()
+    }
+
     pub(crate) fn finding(&self, rule: Rule, message: String, help: impl Into<String>) -> Finding {
         Finding::new(rule, &self.path, message, help).at(self.at)
     }

@@ -35,6 +35,8 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 pub enum LineBreaks {
     /// Only LF ends a line, as in Go templates, JSON, TOML and git. CR is an ordinary character.
     Lf,
+    /// LF and CR end a line, as in Python and Jinja.
+    Python,
     /// LF, CR, NEL and the Unicode line and paragraph separators end a line, as in YAML 1.1.
     Yaml,
 }
@@ -44,17 +46,21 @@ impl LineBreaks {
     pub(crate) fn characters(self) -> &'static [char] {
         match self {
             Self::Lf => &['\n'],
+            Self::Python => &['\n', '\r'],
             Self::Yaml => &['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'],
         }
     }
 
     /// Returns the position of the character that contains `byte_offset`, or of the end of `text`.
     pub(crate) fn position(self, text: &str, byte_offset: usize) -> Position {
-        let mut locator = Locator {
+        (self.locator(text)).locate(text.floor_char_boundary(byte_offset))
+    }
+
+    pub fn locator(self, text: &str) -> Locator<'_> {
+        Locator {
             breaks: self,
             ..Locator::new(text.as_bytes())
-        };
-        locator.locate(text.floor_char_boundary(byte_offset))
+        }
     }
 }
 

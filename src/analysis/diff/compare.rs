@@ -3,12 +3,12 @@
 use charthouse_core::files;
 
 use super::{
-    Change, ChangeRule, Diff, Impact, manifest, models, renames,
-    side::{AnalyzedVersion, Side},
+    Change, ChangeRule, Diff, Impact, analyzed::AnalyzedVersion, manifest, models, renames,
 };
+use crate::package::ResolvedPackage;
 
 /// Returns the changes from `old` to `new` that can affect users.
-pub(crate) fn compare(old: Side<'_>, new: Side<'_>) -> Diff {
+pub(crate) fn compare(old: &ResolvedPackage, new: &ResolvedPackage) -> Diff {
     if old.kind != new.kind {
         let message = format!("was {}, and is now {}", old.kind, new.kind);
         return Diff::new(vec![Change::new(
@@ -18,7 +18,7 @@ pub(crate) fn compare(old: Side<'_>, new: Side<'_>) -> Diff {
             message,
         )]);
     }
-    if files::content_digest(old.files) == files::content_digest(new.files) {
+    if files::content_digest(&old.files) == files::content_digest(&new.files) {
         return Diff::new(Vec::new());
     }
     let (old, new) = (AnalyzedVersion::new(old), AnalyzedVersion::new(new));

@@ -9,7 +9,7 @@ use charthouse_syntax::{
 };
 use serde_json::{Map, Value, json};
 
-use super::{Change, ChangeRule, Impact, is_within, side::AnalyzedVersion};
+use super::{Change, ChangeRule, Impact, analyzed::AnalyzedVersion, is_within};
 use crate::package::{
     Surface,
     model::{Model, Parameter, Role, is_blank},

@@ -2,7 +2,7 @@
 
 use charthouse_core::{Dependency, Range, Version};
 
-use super::{Change, ChangeRule, Impact, side::AnalyzedVersion};
+use super::{Change, ChangeRule, Impact, analyzed::AnalyzedVersion};
 
 pub(super) fn compare(old: &AnalyzedVersion<'_>, new: &AnalyzedVersion<'_>) -> Vec<Change> {
     let mut changes = compare_helpers(old, new);
@@ -25,12 +25,12 @@ pub(super) fn compare(old: &AnalyzedVersion<'_>, new: &AnalyzedVersion<'_>) -> V
         _ => {}
     }
     changes.extend(compare_kube_version(
-        &old.side.metadata.kube_version,
-        &new.side.metadata.kube_version,
+        &old.package.metadata.kube_version,
+        &new.package.metadata.kube_version,
     ));
     changes.extend(
-        (old.side.dependencies.iter())
-            .filter_map(|declared| compare_dependency(declared, new.side.dependencies)),
+        (old.package.dependencies.iter())
+            .filter_map(|declared| compare_dependency(declared, &new.package.dependencies)),
     );
     changes
 }

@@ -2,6 +2,7 @@
 //!
 //! The JSON form of [`Diff`] is a stable interface.
 
+mod analyzed;
 mod change;
 mod compare;
 mod defaults;
@@ -11,10 +12,8 @@ mod renames;
 #[cfg(test)]
 mod schema_tests;
 mod severity;
-mod side;
 
 pub(crate) use change::{Bump, Change, ChangeRule, Diff, is_within};
 pub(crate) use charthouse_schema_diff::{Certainty, Impact};
 pub(crate) use compare::compare;
 pub(crate) use severity::Severity;
-pub(crate) use side::Side;

@@ -6,7 +6,7 @@ use charthouse_core::{files, limits, shorten};
 use charthouse_syntax::{document, schema::Contract};
 use serde_json::Value;
 
-use super::{Change, ChangeRule, Impact, defaults, is_within, side::AnalyzedVersion};
+use super::{Change, ChangeRule, Impact, analyzed::AnalyzedVersion, defaults, is_within};
 use crate::package::model::{Model, PARAMETERS_MODEL_ID, Parameter, Role};
 
 pub(super) fn compare(old: &AnalyzedVersion<'_>, new: &AnalyzedVersion<'_>) -> Vec<Change> {
@@ -41,11 +41,14 @@ pub(super) fn compare(old: &AnalyzedVersion<'_>, new: &AnalyzedVersion<'_>) -> V
         .iter()
         .map(|(old_model, _)| old_model.id.as_str())
         .collect();
-    let [mut before, mut after] =
-        [old.side, new.side].map(|side| side.format().contracts(side.name, side.files, &ids));
+    let [mut before, mut after] = [old.package, new.package].map(|package| {
+        package
+            .format()
+            .contracts(&package.id.name, &package.files, &ids)
+    });
     // A contract includes every schema that its model refers to, so the total size of the contracts
     // can be quadratic in the size of the input.
-    let bytes = files::total_bytes(old.side.files) + files::total_bytes(new.side.files);
+    let bytes = files::total_bytes(&old.package.files) + files::total_bytes(&new.package.files);
     let mut budget = limits::COMPARED_VALUES + bytes / 8;
     for (index, &(old_model, new_model)) in pairs.iter().enumerate() {
         if budget == 0 {
@@ -91,10 +94,8 @@ fn models_by_id<'a>(version: &'a AnalyzedVersion<'_>) -> HashMap<&'a str, &'a Mo
 }
 
 fn compare_parameters(old: &AnalyzedVersion<'_>, new: &AnalyzedVersion<'_>) -> Vec<Change> {
-    let [before, after] = [old.side, new.side].map(|side| {
-        side.format()
-            .contract(side.name, side.files, Some(PARAMETERS_MODEL_ID))
-    });
+    let [before, after] =
+        [old.package, new.package].map(|package| package.contract(Some(PARAMETERS_MODEL_ID)));
     let [old_model, new_model] = [old, new].map(|version| {
         version
             .models
@@ -204,7 +205,7 @@ fn may_differ(old: (&AnalyzedVersion<'_>, &Model), new: (&AnalyzedVersion<'_>, &
         let file = |(version, model): (&AnalyzedVersion<'_>, &Model)| {
             Some(
                 version
-                    .side
+                    .package
                     .files
                     .get(&model.source.as_ref()?.path)?
                     .digest(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Change, ChangeRule, Impact, side::AnalyzedVersion};
+use super::{Change, ChangeRule, Impact, analyzed::AnalyzedVersion};
 use crate::package::model::Parameter;
 
 /// The maximum number of candidate pairs in one model. With more, no renames are detected.

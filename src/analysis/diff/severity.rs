@@ -4,17 +4,17 @@
 use super::{Certainty, Change, Impact};
 
 /// Impact and certainty combined into one scale, from most to least severe.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Severity {
-    /// A change that is proven to break users
+    /// A change that is proven to break users.
     Breaking,
-    /// A change that is likely to break users
+    /// A change that is likely to break users.
     Likely,
-    /// A change whose impact can't be determined
+    /// A change whose impact can't be determined.
     Unknown,
-    /// A backward-compatible addition
+    /// A backward-compatible addition.
     Feature,
-    #[value(skip)]
+    /// A change that users need not know about.
     Fix,
 }
 

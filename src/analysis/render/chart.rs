@@ -6,11 +6,11 @@ use charthouse_core::{Files, PackagePath, files, limits};
 use charthouse_syntax::tgz;
 use serde_json::Value;
 
-use super::{RenderError, RenderSettings, Renderable, tool};
-use crate::package::strip_subchart_prefix;
+use super::{RenderError, RenderSettings, tool};
+use crate::package::{ResolvedPackage, strip_subchart_prefix};
 
 pub(super) fn render(
-    version: &Renderable,
+    version: &ResolvedPackage,
     values: &Value,
     options: &RenderSettings,
 ) -> Result<String, RenderError> {
@@ -23,7 +23,7 @@ pub(super) fn render(
         .chain(options.integer_flags.iter().map(String::as_str))
         .chain(["--", release, "./chart"]);
     tool::run_tool(&helm, arguments, temporary.path(), options.time_limit, None)
-        .map_err(|failure| failure.map_message(|text| format!("{}: {text}", version.label)))
+        .map_err(|failure| failure.in_package(version))
 }
 
 /// Writes the chart and its unpacked subcharts to `folder`, without their schemas. Helm would fetch
@@ -46,15 +46,13 @@ fn write_chart(folder: &Path, files: &Files) -> Result<(), RenderError> {
             files.into_iter().partition(|(path, _)| is_packed(path));
         tool::write_files(&folder, &plain)?;
         for (path, blob) in packed {
-            let rejected = |reason: String| RenderError::Rejected(format!("{path}: {reason}"));
-            let inner =
-                tgz::unpack_any(blob.bytes()).map_err(|error| rejected(error.to_string()))?;
+            let inner = match tgz::unpack_any(blob.bytes()) {
+                Ok(inner) => inner,
+                Err(error) => return Err(RenderError::InvalidSubchart { path, error }),
+            };
             unpacked += files::total_bytes(&inner);
             if unpacked > limits::VERSION_BYTES {
-                let limit = limits::format_size(limits::VERSION_BYTES);
-                return Err(rejected(format!(
-                    "the subcharts are over the limit of {limit}"
-                )));
+                return Err(RenderError::SubchartsTooLarge { path });
             }
             pending.push((folder.join(format!("{path}.d")), inner));
         }

@@ -3,21 +3,22 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    sync::Arc,
     time::Instant,
 };
 
-use charthouse_core::{Kind, limits, shorten};
+use charthouse_core::{Kind, Rule, limits, shorten};
 use charthouse_syntax::yaml::{self, Dialect};
 use serde_json::{Value, json};
 
-use super::{RenderError, RenderSettings, Renderable, RenderableResolver, python::Python};
-use crate::package::{DmTemplates, ResourceType};
+use super::{PackageResolver, RenderError, RenderSettings, error::ResourceError, python::Python};
+use crate::package::{DmTemplates, ResolvedPackage, ResourceType};
 
 /// Returns the primitive resources, each with a `name`, a `type` and `properties`.
 pub(super) fn render(
-    version: &Renderable,
+    version: &ResolvedPackage,
     values: &Value,
-    resolve: RenderableResolver<'_>,
+    resolve: PackageResolver<'_>,
     options: &RenderSettings,
 ) -> Result<Vec<Value>, RenderError> {
     let mut expander = Expander {
@@ -32,23 +33,24 @@ pub(super) fn render(
         names: HashSet::new(),
         primitives: Vec::new(),
     };
-    let templates = DmTemplates::of(&version.name, &version.files);
+    let templates = DmTemplates::of(&version.id.name, &version.files);
     let top =
         json!({"name": options.release, "type": templates.top_level_path, "properties": values});
     match expander.expand(version, &templates, &templates.top_level_path, &top) {
         Ok(()) => Ok(expander.primitives),
-        Err(failure) => {
-            Err(failure.map_message(|text| format!("{text}; in {}", expander.chain.join(" > "))))
-        }
+        Err(error) => Err(RenderError::InTemplates {
+            chain: expander.chain,
+            error: Box::new(error),
+        }),
     }
 }
 
 struct Expander<'a> {
-    resolve: RenderableResolver<'a>,
+    resolve: PackageResolver<'a>,
     options: &'a RenderSettings,
     started: Instant,
     python: Option<Python>,
-    resolved: HashMap<String, Renderable>,
+    resolved: HashMap<String, Arc<ResolvedPackage>>,
     /// The templates being expanded, outermost first. After an error, it shows where that occurred.
     chain: Vec<String>,
     expansions: usize,
@@ -58,13 +60,16 @@ struct Expander<'a> {
     primitives: Vec<Value>,
 }
 
-fn reject<T>(reason: String) -> Result<T, RenderError> {
-    Err(RenderError::Rejected(reason))
+fn reject<T>(path: &str, error: ResourceError) -> Result<T, RenderError> {
+    Err(RenderError::Resource {
+        path: path.to_owned(),
+        error,
+    })
 }
 
-fn check_limit(count: usize, limit: usize, unit: &str) -> Result<(), RenderError> {
+fn check_limit(count: usize, limit: usize, unit: &'static str) -> Result<(), RenderError> {
     if count > limit {
-        return reject(format!("the expansion is over the limit of {limit} {unit}"));
+        return Err(RenderError::ExpansionTooLarge { limit, unit });
     }
     Ok(())
 }
@@ -73,22 +78,19 @@ impl Expander<'_> {
     /// Expands `instance`, a resource whose type is the template at `path` in `version`.
     fn expand(
         &mut self,
-        version: &Renderable,
+        version: &ResolvedPackage,
         templates: &DmTemplates<'_>,
         path: &str,
         instance: &Value,
     ) -> Result<(), RenderError> {
         let name = shorten(instance["name"].as_str().unwrap_or_default(), 80);
-        self.chain
-            .push(format!("`{name}` ({} {path})", version.label));
+        self.chain.push(format!("`{name}` ({version} {path})"));
         self.expansions += 1;
         check_limit(self.chain.len(), limits::RENDER_DEPTH, "levels")?;
         check_limit(self.expansions, limits::RENDER_TEMPLATES, "templates")?;
         let time_limit = self.options.time_limit;
         if self.started.elapsed() > time_limit {
-            return reject(format!(
-                "the expansion ran over the time limit of {time_limit:?}"
-            ));
+            return Err(RenderError::ExpansionTooSlow(time_limit));
         }
         let text = self.run_template(version, templates, path, instance)?;
         self.bytes += text.len();
@@ -103,16 +105,13 @@ impl Expander<'_> {
                 yaml::helm_string(&resource["name"]).filter(|name| !name.is_empty()),
                 resource["type"].as_str(),
             ) else {
-                return reject(format!("{path}: each resource needs a `name` and a `type`"));
+                return reject(path, ResourceError::Incomplete);
             };
             let type_use = templates.resolve_type(path, kind);
             let is_primitive = matches!(type_use, ResourceType::Primitive);
             if !siblings.insert(name.clone()) || (is_primitive && !self.names.insert(name.clone()))
             {
-                let name = shorten(&name, 80);
-                return reject(format!(
-                    "{path}: two resources are named `{name}`; rename one"
-                ));
+                return reject(path, ResourceError::Duplicate { name });
             }
             let mut resource = resource.clone();
             resource["name"] = name.into();
@@ -126,20 +125,25 @@ impl Expander<'_> {
                 }
                 ResourceType::Local(path) => self.expand(version, templates, path, &resource)?,
                 ResourceType::Missing => {
-                    let kind = shorten(kind, 200);
-                    return reject(format!("{path}: `{kind}` is not a file of this version"));
+                    let file = kind.to_owned();
+                    return reject(path, ResourceError::MissingTemplate { file });
                 }
                 ResourceType::Reference(dependency) => {
                     let found = match self.resolved.get(kind) {
                         Some(found) => found.clone(),
-                        None => (self.resolve)(&dependency)
-                            .or_else(|reason| reject(format!("{path}: {reason}")))?,
+                        None => (self.resolve)(&dependency).map_err(|cause| {
+                            RenderError::Dependency {
+                                path: path.to_owned(),
+                                cause,
+                            }
+                        })?,
                     };
                     if found.kind != Kind::Dm {
-                        return reject(format!("{path}: {} is not a DM template", found.label));
+                        let package = found.to_string();
+                        return reject(path, ResourceError::NotATemplate { package });
                     }
                     self.resolved.insert(kind.to_owned(), found.clone());
-                    let templates = DmTemplates::of(&found.name, &found.files);
+                    let templates = DmTemplates::of(&found.id.name, &found.files);
                     self.expand(&found, &templates, &templates.top_level_path, &resource)?;
                 }
             }
@@ -151,14 +155,13 @@ impl Expander<'_> {
     /// Runs one template and returns its output.
     fn run_template(
         &mut self,
-        version: &Renderable,
+        version: &ResolvedPackage,
         templates: &DmTemplates<'_>,
         path: &str,
         instance: &Value,
     ) -> Result<String, RenderError> {
-        let (properties, violations) = templates
-            .merge_and_validate(path, &instance["properties"])
-            .or_else(reject)?;
+        let (properties, violations) =
+            templates.merge_and_validate(path, &instance["properties"])?;
         // Violations are only warnings: some published templates violate each other's schemas and
         // still work, and their users can't fix that.
         for violation in violations {
@@ -172,9 +175,7 @@ impl Expander<'_> {
             "type": instance["type"],
         });
         if !path.ends_with(".py") {
-            return templates
-                .expand_jinja(path, &env, &properties)
-                .or_else(reject);
+            return Ok(templates.expand_jinja(path, &env, &properties)?);
         }
         let python = (self.python.take()).map_or_else(|| Python::find(self.options), Ok)?;
         (self.python.insert(python)).expand(&version.files, templates, path, &env, &properties)
@@ -182,16 +183,14 @@ impl Expander<'_> {
 }
 
 fn parse_resources(path: &str, text: &str) -> Result<Vec<Value>, RenderError> {
-    let mut output = yaml::parse(text, Dialect::Python).or_else(|error| {
-        let finding = error.into_finding(charthouse_core::Rule::TemplateSyntax, "its output");
-        let (location, reason) = (finding.location(), &finding.message);
-        reject(format!(
-            "{path} does not produce valid YAML: {location}: {reason}"
-        ))
-    })?;
+    let mut output =
+        yaml::parse(text, Dialect::Python).map_err(|error| RenderError::TemplateOutputNotYaml {
+            path: path.to_owned(),
+            finding: Box::new(error.into_finding(Rule::TemplateSyntax, "its output")),
+        })?;
     match output.value.get_mut("resources").map(Value::take) {
-        Some(Value::Array(parse_resources)) => Ok(parse_resources),
+        Some(Value::Array(resources)) => Ok(resources),
         Some(Value::Null) => Ok(Vec::new()),
-        _ => reject(format!("{path}: its output has no list called `resources`")),
+        _ => reject(path, ResourceError::NoList),
     }
 }

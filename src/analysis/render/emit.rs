@@ -17,9 +17,7 @@ pub(super) fn remove_empty_documents(output: &str) -> Result<String, RenderError
     let lines: Vec<&str> = output.split_inclusive('\n').collect();
     for lines in lines.split(|line| line.trim_end() == "---") {
         let text = lines.concat();
-        let read = yaml::parse_all(&text, Dialect::Helm).map_err(|error| {
-            RenderError::Rejected(format!("the output is not YAML: {}", error.message))
-        })?;
+        let read = yaml::parse_all(&text, Dialect::Helm).map_err(RenderError::OutputNotYaml)?;
         if read.iter().any(|document| !document.value.is_null()) {
             let end = if text.ends_with('\n') { "" } else { "\n" };
             kept.extend(["---\n", &text, end]);

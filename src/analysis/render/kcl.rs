@@ -3,19 +3,20 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::ensure;
-use charthouse_core::{Dependency, limits};
+use charthouse_core::{Dependency, Files, limits};
 use serde_json::Value;
 
-use super::{RenderError, RenderSettings, Renderable, RenderableResolver, tool};
-use crate::package::with_path_dependencies;
+use super::{PackageResolver, RenderError, RenderSettings, tool};
+use crate::package::{ResolvedPackage, with_path_dependencies};
 
 pub(super) fn render(
-    version: &Renderable,
+    version: &ResolvedPackage,
     values: &Value,
-    resolve: RenderableResolver<'_>,
+    resolve: PackageResolver<'_>,
     options: &RenderSettings,
 ) -> Result<String, RenderError> {
     let kcl = tool::find("kcl", "CHARTHOUSE_KCL")?;
@@ -28,26 +29,20 @@ pub(super) fn render(
         .into_iter()
         .chain(given);
     tool::run_tool(&kcl, arguments, &top, options.time_limit, None)
-        .map_err(|failure| failure.map_message(|text| format!("{}: {text}", version.label)))
+        .map_err(|failure| failure.in_package(version))
 }
 
 /// Writes the module and its transitive dependencies, and returns the module's folder.
 fn write_modules(
     temporary: &Path,
-    version: &Renderable,
-    resolve: RenderableResolver<'_>,
+    version: &ResolvedPackage,
+    resolve: PackageResolver<'_>,
 ) -> Result<PathBuf, RenderError> {
     let top = temporary.join("module");
-    let mut folders: HashMap<String, PathBuf> =
-        HashMap::from([(version.label.clone(), top.clone())]);
-    let mut pending = vec![(top.clone(), version.clone())];
-    while let Some((
-        folder,
-        Renderable {
-            label, mut files, ..
-        },
-    )) = pending.pop()
-    {
+    let mut folders: HashMap<String, PathBuf> = HashMap::from([(version.to_string(), top.clone())]);
+    let mut pending = vec![(top.clone(), Arc::new(version.clone()))];
+    while let Some((folder, module)) = pending.pop() {
+        let mut files = Files::clone(&module.files);
         let is_named = |path: &str, name| path.rsplit('/').next() == Some(name);
         files.retain(|path, _| !is_named(path, "kcl.mod.lock"));
         for (path, blob) in files
@@ -67,16 +62,19 @@ fn write_modules(
                     folders.len() <= limit,
                     "the module needs more than the limit of {limit} modules"
                 );
-                let found = resolve(dependency).map_err(anyhow::Error::msg)?;
+                let found = resolve(dependency)?;
                 let new_folder = temporary.join(format!("dependency{}", folders.len()));
-                let module_folder = folders.entry(found.label.clone()).or_insert_with(|| {
+                let module_folder = folders.entry(found.to_string()).or_insert_with(|| {
                     pending.push((new_folder.clone(), found));
                     new_folder
                 });
                 Ok(Some(module_folder.display().to_string()))
             };
-            let rewritten = with_path_dependencies(blob, locate)
-                .map_err(|reason| RenderError::Rejected(format!("{label}, {path}: {reason}")))?;
+            let rewritten =
+                with_path_dependencies(blob, locate).map_err(|cause| RenderError::Dependency {
+                    path: format!("{module}, {path}"),
+                    cause,
+                })?;
             if let Some(rewritten) = rewritten {
                 *blob = rewritten;
             }
@@ -88,17 +86,24 @@ fn write_modules(
 
 #[cfg(test)]
 mod tests {
-    use charthouse_core::{Blob, Dependency, Kind};
+    use std::sync::Arc;
 
-    use super::{Renderable, write_modules};
+    use charthouse_core::{Blob, Dependency, Kind, Version, VersionId};
+
+    use super::{ResolvedPackage, write_modules};
 
     #[test]
     fn the_number_of_modules_is_limited() {
-        let module = |name: &str, manifest: String| Renderable {
-            name: name.parse().unwrap(),
-            label: name.to_owned(),
-            kind: Kind::Kcl,
-            files: [("kcl.mod".parse().unwrap(), Blob::new(manifest))].into(),
+        let module = |name: &str, manifest: String| {
+            Arc::new(ResolvedPackage {
+                id: VersionId::new(&name.parse().unwrap(), &Version::new(1, 0, 0)),
+                kind: Kind::Kcl,
+                metadata: Arc::default(),
+                files: Arc::new([("kcl.mod".parse().unwrap(), Blob::new(manifest))].into()),
+                dependencies: Vec::new(),
+                embeds: Default::default(),
+                path: None,
+            })
         };
         let dependencies: String = (0..2001).map(|n| format!("m{n} = \"1.0.0\"\n")).collect();
         let top = module("top", format!("[dependencies]\n{dependencies}"));

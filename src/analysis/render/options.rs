@@ -1,6 +1,14 @@
-//! The user's choices about how to render.
+//! What rendering takes besides a version and values: the user's choices, and the dependencies.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
+
+use charthouse_core::Dependency;
+
+use crate::package::ResolvedPackage;
+
+/// Returns the version that a dependency resolves to, for the kinds that don't embed theirs.
+pub(crate) type PackageResolver<'a> =
+    &'a dyn Fn(&Dependency) -> anyhow::Result<Arc<ResolvedPackage>>;
 
 /// Whether Python templates may run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -36,8 +36,7 @@ pub(super) struct Python {
 impl Python {
     pub(super) fn find(options: &RenderSettings) -> Result<Self, RenderError> {
         if options.python == PythonPolicy::Forbidden {
-            let reason = "a Python template can run any code; pass --allow-python if you trust it";
-            return Err(RenderError::Unavailable(reason.to_owned()));
+            return Err(RenderError::PythonForbidden);
         }
         let (temporary, time_limit) = (tempfile::tempdir()?, options.time_limit);
         // `python3` on `PATH` may be a version manager's shim, which would not run in the sandbox,
@@ -51,7 +50,7 @@ impl Python {
             time_limit,
             None,
         )
-        .map_err(|reason| RenderError::Unavailable(format!("python3 does not work: {reason}")))?;
+        .map_err(|error| RenderError::PythonBroken(Box::new(error)))?;
         let mut lines = probe_output.lines();
         let program = lines.next().map_or(found, PathBuf::from);
         let mut shared = vec!["--unshare-all", "--die-with-parent", "--new-session"];
@@ -74,10 +73,7 @@ impl Python {
         });
         if let Err(reason) = sandbox_check {
             if options.python != PythonPolicy::AllowUnconfined {
-                return Err(RenderError::Unavailable(format!(
-                    "Python templates run in bubblewrap, which does not work here ({reason}); \
-                     to run them with access to your files and network, add --allow-unconfined"
-                )));
+                return Err(RenderError::SandboxBroken(Box::new(reason)));
             }
             tracing::warn!("bubblewrap is missing or does not work, so Python runs unconfined");
             python.sandbox = None;
@@ -120,12 +116,15 @@ impl Python {
     ) -> Result<String, RenderError> {
         let temporary = tempfile::tempdir()?;
         let folder = temporary.path();
-        let imports = templates.import_texts().map_err(RenderError::Rejected)?;
+        let imports = templates.import_texts()?;
         let named = (templates.imports())
             .filter(|(name, _)| name.ends_with(".py") && !name.starts_with(['.', '/']))
             .map(|(name, path)| match name.parse::<PackagePath>() {
                 Ok(name) => Ok((name, files[path].clone())),
-                Err(error) => Err(RenderError::Rejected(format!("the path {name} {error}"))),
+                Err(error) => Err(RenderError::UnsafeImport {
+                    name: name.to_owned(),
+                    error,
+                }),
             })
             .collect::<Result<Files, _>>()?;
         tool::write_files(&folder.join("files"), files)?;

@@ -9,22 +9,21 @@ use std::{
     time::Duration,
 };
 
-use charthouse_core::{Files, shorten};
+use charthouse_core::Files;
 
-use super::RenderError;
+use super::{RenderError, error::ToolError};
 use crate::sys::process;
 
 /// Finds the program that the environment variable `variable` names, or else `name` on `PATH`.
-pub(super) fn find(name: &str, variable: &str) -> Result<PathBuf, RenderError> {
+pub(super) fn find(name: &'static str, variable: &'static str) -> Result<PathBuf, RenderError> {
     let chosen = env::var_os(variable).filter(|value| !value.is_empty());
     let wanted = PathBuf::from(chosen.unwrap_or_else(|| name.into()));
     (which::which(&wanted).ok())
         .and_then(|program| path::absolute(program).ok())
-        .ok_or_else(|| {
-            RenderError::Unavailable(format!(
-                "can't find `{}`; install {name}, or set {variable} to its path",
-                wanted.display()
-            ))
+        .ok_or(RenderError::ToolMissing {
+            program: wanted,
+            tool: name,
+            variable,
         })
 }
 
@@ -46,7 +45,8 @@ pub(super) fn run_tool(
     time_limit: Duration,
     unavailable_status: Option<i32>,
 ) -> Result<String, RenderError> {
-    let name = program.file_name().unwrap_or_default().display();
+    let name = program.file_name().unwrap_or_default();
+    let tool = || name.display().to_string();
     let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut command = Command::new(program);
     command
@@ -58,22 +58,33 @@ pub(super) fn run_tool(
         .current_dir(folder)
         .stdin(Stdio::null());
     let status = process::run_with_limits(&mut command, [&out, &errors], time_limit)
-        .map_err(|error| RenderError::Unavailable(format!("can't run {name}: {error}")))?
-        .map_err(|exceeded| RenderError::Rejected(format!("{name} {exceeded}")))?;
+        .map_err(|error| RenderError::ToolNotStarted {
+            tool: tool(),
+            error,
+        })?
+        .map_err(|limit| RenderError::ToolOverLimit {
+            tool: tool(),
+            limit,
+        })?;
     if status.success() {
         return String::from_utf8(process::read_output(&out)?)
-            .map_err(|_| RenderError::Rejected(format!("the output of {name} is not UTF-8")));
+            .map_err(|_| RenderError::OutputNotUtf8 { tool: tool() });
     }
     let stderr = process::read_output(&errors)?;
-    let message = match String::from_utf8_lossy(&stderr).trim() {
-        "" => format!("{name} failed with {status}"),
-        text => shorten(text, 4000).to_string(),
+    let error = match String::from_utf8_lossy(&stderr).trim() {
+        "" => ToolError::Silent {
+            tool: tool(),
+            status,
+        },
+        text => ToolError::Explained {
+            stderr: text.to_owned(),
+        },
     };
     if status
         .code()
         .is_some_and(|code| Some(code) == unavailable_status)
     {
-        return Err(RenderError::Unavailable(message));
+        return Err(RenderError::ToolIncomplete(error));
     }
-    Err(RenderError::Rejected(message))
+    Err(RenderError::ToolFailed(error))
 }

@@ -17,7 +17,7 @@ pub(crate) use user_values::{UserValues, ValuesInput};
 use utoipa::ToSchema;
 
 use crate::package::{
-    self,
+    self, ResolvedPackage,
     model::{Model, PARAMETERS_MODEL_ID, Role},
 };
 
@@ -54,76 +54,72 @@ impl Validation {
 
 /// What values are validated against: a version's own parameters, or one of its other models.
 pub(crate) struct ValidationTarget<'a> {
-    kind: Kind,
-    name: &'a Name,
-    files: &'a Files,
+    package: &'a ResolvedPackage,
     model: Option<&'a str>,
     contract: Box<dyn Contract>,
 }
 
-/// The version does not have the requested model, or it has several and none was chosen.
+/// Why there is nothing to validate values against.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct UnknownModelError(String);
+pub(crate) enum NoModelError {
+    #[error("values can't be validated against {name}: {limit}")]
+    OverLimit { name: Name, limit: String },
+    #[error("{name} has no single model named `{}`; {}", shorten(.wanted, 80), suggest_model(Some(.wanted), .ids))]
+    Unknown {
+        name: Name,
+        wanted: String,
+        ids: Vec<String>,
+    },
+    #[error("{name} has no single model to validate values against; {}", suggest_model(None, .ids))]
+    NotChosen { name: Name, ids: Vec<String> },
+}
+
+fn suggest_model(wanted: Option<&String>, ids: &[String]) -> String {
+    match wanted.and_then(|wanted| suggest::nearest(wanted, ids.iter().map(String::as_str))) {
+        _ if ids.is_empty() => "it has none".to_owned(),
+        Some(nearest) => format!("did you mean {nearest}?"),
+        None => format!("choose a model: {}", abbreviate_list(ids.iter())),
+    }
+}
 
 impl<'a> ValidationTarget<'a> {
     pub(crate) fn new(
-        kind: Kind,
-        name: &'a Name,
-        files: &'a Files,
+        package: &'a ResolvedPackage,
         model: Option<&'a str>,
-    ) -> Result<Self, UnknownModelError> {
-        let format = package::format(kind);
-        let contract = format.contract(name, files, model).ok_or_else(|| {
-            if model.is_none_or(|id| id == PARAMETERS_MODEL_ID)
-                && let Some(reason) = format.exceeded_contract_limit(files)
-            {
-                return UnknownModelError(format!(
-                    "values can't be validated against {name}: {reason}"
-                ));
-            }
-            let models = format.models(name, files);
-            let ids: Vec<&str> = models
-                .iter()
-                .filter(|model| model.role != Role::Alias)
-                .map(|model| model.id.as_str())
-                .collect();
-            let choice = match model.and_then(|model| suggest::nearest(model, ids.iter().copied()))
-            {
-                _ if ids.is_empty() => "it has none".to_owned(),
-                Some(nearest) => format!("did you mean {nearest}?"),
-                None => format!("choose a model: {}", abbreviate_list(ids.iter())),
-            };
-            UnknownModelError(match model {
-                Some(model) => {
-                    format!(
-                        "{name} has no single model named `{}`; {choice}",
-                        shorten(model, 80)
-                    )
-                }
-                None => format!("{name} has no single model to validate values against; {choice}"),
-            })
-        })?;
-        Ok(Self {
-            kind,
-            name,
-            files,
-            model,
-            contract,
+    ) -> Result<Self, NoModelError> {
+        if let Some(contract) = package.contract(model) {
+            return Ok(Self {
+                package,
+                model,
+                contract,
+            });
+        }
+        let name = package.id.name.clone();
+        if model.is_none_or(|id| id == PARAMETERS_MODEL_ID)
+            && let Some(limit) = package.format().exceeded_contract_limit(&package.files)
+        {
+            return Err(NoModelError::OverLimit { name, limit });
+        }
+        let ids = (package.models().into_iter())
+            .filter(|model| model.role != Role::Alias)
+            .map(|model| model.id)
+            .collect();
+        Err(match model.map(str::to_owned) {
+            Some(wanted) => NoModelError::Unknown { name, wanted, ids },
+            None => NoModelError::NotChosen { name, ids },
         })
     }
 
     /// Validates `inputs`. Also returns their merged values, without the package's defaults.
     pub(crate) fn validate(&self, inputs: &[ValuesInput<'_>]) -> (Validation, UserValues) {
-        let format = package::format(self.kind);
+        let (format, files) = (self.package.format(), &self.package.files);
         let user_values = match UserValues::read(inputs, format.dialect()) {
             Ok(user_values) => user_values,
             Err(finding) => return invalid_input(*finding),
         };
         let id = self.model.unwrap_or(PARAMETERS_MODEL_ID);
-        let model = format.model_for_typos(self.name, self.files, id);
-        let validation =
-            validate_against(&*self.contract, model.as_ref(), self.files, &user_values);
+        let model = format.model_for_typos(&self.package.id.name, files, id);
+        let validation = validate_against(&*self.contract, model.as_ref(), files, &user_values);
         (validation, user_values)
     }
 }

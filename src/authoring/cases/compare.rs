@@ -7,7 +7,7 @@ use serde::Serialize;
 use similar::ChangeTag;
 
 use super::{Case, Runner};
-use crate::analysis::render::Renderable;
+use crate::{analysis::render::RenderError, package::ResolvedPackage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -32,13 +32,13 @@ pub(crate) struct Difference {
 /// Compares the output of `old` and `new` for `case`. Each comes with the version number that its
 /// labels may contain. Returns `None` if both reject the values.
 pub(crate) fn difference(
-    (old, from): (&Renderable, &Version),
-    (new, to): (&Renderable, &Version),
+    (old, from): (&ResolvedPackage, &Version),
+    (new, to): (&ResolvedPackage, &Version),
     case: &Case,
     runner: Runner<'_>,
 ) -> Result<Option<Difference>> {
-    let rejected = |effect, reason: String| {
-        let refusal = Some(shorten(reason.trim(), 2_000));
+    let rejected = |effect, error: RenderError| {
+        let refusal = Some(shorten(error.to_string().trim(), 2_000));
         Ok(Some(Difference {
             effect,
             diff: String::new(),

@@ -5,47 +5,46 @@ mod compare;
 mod outcome;
 mod read;
 
-use charthouse_core::{Dependency, DependencySource, Files, Metadata, Rule};
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use charthouse_core::{Dependency, DependencySource, Files, Rule};
 use charthouse_syntax::yaml;
 pub(crate) use compare::{Difference, Effect, difference};
 pub(crate) use outcome::{CaseResult, CaseStatus};
 pub(crate) use read::{Case, Expectation};
 
 use crate::{
-    analysis::render::{self, RenderError, RenderSettings, Renderable, RenderableResolver},
-    package,
+    analysis::render::{self, PackageResolver, RenderError, RenderSettings},
+    package::{self, ResolvedPackage},
     registry::{admission::LazyRegistry, history::CommittedVersion},
 };
 
 /// A version with its test cases. Paths are relative to the version's folder.
 pub(crate) struct Suite {
-    pub(crate) version: Renderable,
+    pub(crate) version: Arc<ResolvedPackage>,
     pub(crate) cases: Vec<Case>,
     /// A failed result for each test file that can't be read.
     pub(crate) unreadable: Vec<CaseResult>,
-    is_library: bool,
 }
 
 /// The rendered output, or the reason why the values were rejected.
-type Expansion = Result<String, String>;
+type Expansion = Result<String, RenderError>;
 
 /// The dependency resolver and the options that test cases are rendered with.
 #[derive(Clone, Copy)]
 pub(crate) struct Runner<'a> {
-    pub(crate) resolve: RenderableResolver<'a>,
+    pub(crate) resolve: PackageResolver<'a>,
     pub(crate) options: &'a RenderSettings,
 }
 
 impl Runner<'_> {
     /// Renders `version` with the values of `case`. A missing tool is an outer error, so that it
     /// can't be mistaken for an expected rejection.
-    fn expand(self, version: &Renderable, case: &Case) -> anyhow::Result<Expansion> {
+    fn expand(self, version: &ResolvedPackage, case: &Case) -> anyhow::Result<Expansion> {
         match render::render(version, &case.values, self.resolve, self.options) {
-            Ok(output) => Ok(Ok(output)),
-            Err(RenderError::Rejected(reason)) => Ok(Err(reason)),
-            Err(RenderError::Unavailable(reason)) => {
-                anyhow::bail!("can't test {}: {reason}", version.label)
-            }
+            Err(error) if !error.is_rejection() => anyhow::bail!("can't test {version}: {error}"),
+            expansion => Ok(expansion),
         }
     }
 }
@@ -53,47 +52,38 @@ impl Runner<'_> {
 impl Suite {
     /// Creates a suite. `folder` has the version's own files, including those left out of its
     /// archive.
-    pub(crate) fn new(version: Renderable, metadata: &Metadata, folder: &Files) -> Self {
+    pub(crate) fn new(version: Arc<ResolvedPackage>, folder: &Files) -> Self {
         let (cases, unreadable) = read::cases(&version, folder);
         Self {
-            is_library: package::format(version.kind).is_library(metadata),
             version,
             cases,
             unreadable,
         }
     }
 
-    /// Creates the suite of a committed version. Fails with the reason if the version is withheld.
+    /// Creates the suite of a committed version. Returns `None` if the version is withheld.
     pub(crate) fn for_version(
         registry: &LazyRegistry<'_>,
         committed: &CommittedVersion,
-    ) -> Result<Self, String> {
-        let version = renderable(registry, committed)?;
-        Ok(Self::new(
-            version,
-            &registry.admission_result(committed).metadata,
-            &registry.folder(committed).files,
-        ))
+    ) -> Option<Self> {
+        let version = registry.admission_result(committed).contents.clone()?;
+        Some(Self::new(version, &registry.folder(committed).files))
     }
 
     pub(crate) fn run(&self, case: &Case, runner: Runner<'_>) -> anyhow::Result<CaseResult> {
-        let Renderable {
-            kind, name, files, ..
-        } = &self.version;
-        let format = package::format(*kind);
+        let (format, files) = (self.version.format(), &self.version.files);
         let is_defaults = matches!(case.expect, Expectation::Defaults);
-        if self.is_library && case.expect.is_implied() {
+        if self.version.is_library() && case.expect.is_implied() {
             return Ok(CaseResult::skipped(
                 &case.name,
                 package::LIBRARY_HAS_NO_OUTPUT.to_owned(),
             ));
         }
-        if is_defaults
-            && let Some(reason) = package::reason_defaults_cannot_render(*kind, name, files)
-        {
+        if is_defaults && let Some(reason) = self.version.reason_defaults_cannot_render() {
             return Ok(CaseResult::skipped(&case.name, reason));
         }
-        let expansion = runner.expand(&self.version, case)?;
+        // A case states the error that it expects as text.
+        let expansion = (runner.expand(&self.version, case)?).map_err(|error| error.to_string());
         let failed = |message: String, help| vec![case.finding(Rule::CaseFailed, &message, help)];
         let findings = match (&case.expect, &expansion) {
             (Expectation::Error(text), Err(reason)) if reason.contains(text) => Vec::new(),
@@ -114,11 +104,14 @@ impl Suite {
                     format!("a required value has no default: {message}"),
                 ));
             }
-            (_, Err(reason)) => vec![case.finding(
-                Rule::RenderFailed,
-                reason,
-                "correct the template, or the values",
-            )],
+            (_, Err(reason)) => {
+                let help = "correct the template, or the values";
+                let findings = vec![case.finding(Rule::RenderFailed, reason, help)];
+                return Ok(CaseResult {
+                    render_error: expansion.err(),
+                    ..CaseResult::from_findings(&case.name, findings)
+                });
+            }
             (Expectation::Output(assertions), Ok(output)) => {
                 match yaml::parse_all(output, format.dialect()) {
                     Ok(documents) => (assertions.iter())
@@ -149,42 +142,16 @@ impl Suite {
     }
 }
 
-/// Returns the version as it is served, or the reason why it is withheld.
-pub(crate) fn renderable(
-    registry: &LazyRegistry<'_>,
-    committed: &CommittedVersion,
-) -> Result<Renderable, String> {
-    let admission = registry.admission_result(committed);
-    let contents = admission.contents.as_ref().ok_or_else(|| {
-        let failure = admission
-            .findings
-            .iter()
-            .find(|finding| finding.withholds());
-        format!(
-            "{} is withheld: {}",
-            committed.id,
-            failure.map(ToString::to_string).unwrap_or_default()
-        )
-    })?;
-    Ok(Renderable {
-        name: committed.id.name.clone(),
-        label: committed.id.to_string(),
-        kind: contents.kind,
-        files: contents.files.clone(),
-    })
-}
-
 /// Returns the version in `registry` that `dependency` resolves to.
 pub(crate) fn resolve(
     registry: &LazyRegistry<'_>,
     dependency: &Dependency,
-) -> Result<Renderable, String> {
+) -> anyhow::Result<Arc<ResolvedPackage>> {
     if dependency.source(&registry.timeline.identity) == DependencySource::External {
-        return Err(format!("{} is not this registry", dependency.repository));
+        anyhow::bail!("{} is not this registry", dependency.repository);
     }
-    renderable(
-        registry,
-        (registry.resolve(&dependency.name, &dependency.range))
-            .map_err(|error| error.to_string())?,
-    )
+    let found = registry.resolve(&dependency.name, &dependency.range);
+    let committed = found.map_err(|error| anyhow!("{error}"))?;
+    let package = registry.admission_result(committed).contents.clone();
+    package.ok_or_else(|| anyhow!("{} is withheld", committed.id))
 }

@@ -22,6 +22,9 @@ pub(crate) struct CaseResult {
     /// The rendered output, if rendering succeeded.
     #[serde(skip)]
     pub(crate) output: Option<String>,
+    /// The error that the findings report, if the case failed because rendering did.
+    #[serde(skip)]
+    pub(crate) render_error: Option<String>,
 }
 
 impl CaseResult {
@@ -36,6 +39,7 @@ impl CaseResult {
             reason: None,
             findings,
             output: None,
+            render_error: None,
         }
     }
 

@@ -8,10 +8,7 @@ use super::{
     CaseResult,
     assertion::{Assertion, CaseError},
 };
-use crate::{
-    analysis::render::Renderable,
-    package::{self, builtin_schemas},
-};
+use crate::package::{ResolvedPackage, builtin_schemas};
 
 /// A test case: input values and the expected result.
 pub(crate) struct Case {
@@ -65,8 +62,8 @@ impl Case {
 }
 
 /// Returns the test cases, and a failed result for each example or test file that can't be read.
-pub(super) fn cases(version: &Renderable, folder: &Files) -> (Vec<Case>, Vec<CaseResult>) {
-    let format = package::format(version.kind);
+pub(super) fn cases(version: &ResolvedPackage, folder: &Files) -> (Vec<Case>, Vec<CaseResult>) {
+    let format = version.format();
     let mut cases = vec![Case::new(
         "defaults",
         "",
@@ -74,7 +71,7 @@ pub(super) fn cases(version: &Renderable, folder: &Files) -> (Vec<Case>, Vec<Cas
         Expectation::Defaults,
     )];
     let mut unreadable = Vec::new();
-    for (path, values) in format.examples(&version.name, folder) {
+    for (path, values) in format.examples(&version.id.name, folder) {
         let name = match cases.iter().filter(|case| case.path == path).count() {
             0 => path.clone(),
             before => format!("{path} ({})", before + 1),

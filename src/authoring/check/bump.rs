@@ -5,12 +5,9 @@ use std::{cell::LazyCell, collections::BTreeMap};
 use charthouse_core::{Finding, Position, Rule, Version, VersionId, shorten};
 
 use crate::{
-    analysis::diff::{self, Bump, Change, Diff, Severity, Side},
+    analysis::diff::{self, Bump, Change, Diff, Severity},
     package::model::{Model, SourceLocation},
-    registry::{
-        admission::{AdmissionResult, LazyRegistry},
-        history::CommittedVersion,
-    },
+    registry::{admission::LazyRegistry, history::CommittedVersion},
 };
 
 /// The maximum number of findings for one rule on one version. `charthouse diff` lists the rest.
@@ -90,8 +87,8 @@ pub(super) fn review(
         registry.admission_result(previous),
         registry.admission_result(committed),
     );
-    let new = side(committed, &new_admission)?;
-    let diff = diff::compare(side(previous, &old_admission)?, new);
+    let new = new_admission.contents.as_ref()?;
+    let diff = diff::compare(old_admission.contents.as_ref()?, new);
     let (from, to) = (&previous.id.version, &committed.id.version);
     let mut suggestions = BTreeMap::new();
     if to.is_prerelease() || to.may_break(from) {
@@ -175,17 +172,6 @@ pub(super) fn review(
         }
     }
     Some((BumpReview { diff, suggestions }, findings))
-}
-
-fn side<'a>(committed: &'a CommittedVersion, admission: &'a AdmissionResult) -> Option<Side<'a>> {
-    let contents = admission.contents.as_ref()?;
-    Some(Side {
-        name: &committed.id.name,
-        kind: contents.kind,
-        metadata: &admission.metadata,
-        files: &contents.files,
-        dependencies: &admission.dependencies,
-    })
 }
 
 /// Returns where the changed parameter is defined in the new version. Falls back to its nearest

@@ -1,10 +1,10 @@
 //! Implements `--render`: runs the test cases of new versions, and compares the rendered output of
 //! each version and of its dependents before and after the change.
 
+use std::{collections::BTreeSet, sync::Arc};
+
 use anyhow::Result;
-use charthouse_core::{
-    Blob, Dependency, Files, Finding, Name, Range, Rule, Version, VersionId, files,
-};
+use charthouse_core::{Blob, Dependency, Files, Finding, Name, Range, Rule, Version, VersionId};
 use charthouse_syntax::{
     read_yaml,
     yaml::{Dialect, helm_string},
@@ -14,9 +14,11 @@ use serde::Serialize;
 
 use super::RenderOptions;
 use crate::{
-    analysis::render::Renderable,
     authoring::cases::{self, Difference, Effect, Expectation, Runner, Suite},
-    package::{self, Requirement},
+    package::{
+        self, Requirement, ResolvedPackage,
+        embed::{self, Subchart},
+    },
     registry::{admission::LazyRegistry, history::CommittedVersion},
 };
 
@@ -73,7 +75,7 @@ pub(super) fn run(
         .unzip();
     let mut rendered: Vec<OutputComparison> = rendered.into_iter().flatten().collect();
     // Two aliases of the same subchart produce identical comparisons.
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     rendered.retain(|comparison| {
         seen.insert((
             comparison.name.clone(),
@@ -93,7 +95,7 @@ fn render_version(
     runner: Runner<'_>,
 ) -> Result<RenderResults> {
     // A withheld version can't be rendered, and its admission findings already say why.
-    let Ok(suite) = Suite::for_version(after, committed) else {
+    let Some(suite) = Suite::for_version(after, committed) else {
         return Ok(RenderResults::default());
     };
     let mut findings: Vec<Finding> = suite
@@ -101,16 +103,23 @@ fn render_version(
         .iter()
         .flat_map(|outcome| outcome.findings.clone())
         .collect();
+    // One error in a template fails every case, so it is only reported for the first.
+    let mut render_errors = BTreeSet::new();
     for case in &suite.cases {
-        findings.extend(suite.run(case, runner)?.findings);
+        let result = suite.run(case, runner)?;
+        if result
+            .render_error
+            .is_none_or(|error| render_errors.insert(error))
+        {
+            findings.extend(result.findings);
+        }
     }
     let mut rendered = Vec::new();
     if let Some(previous) = after.predecessor(&committed.id)
-        && let Ok(old) = cases::renderable(after, previous)
-        && !package::format(suite.version.kind)
-            .is_library(&after.admission_result(committed).metadata)
+        && let Some(old) = &after.admission_result(previous).contents
+        && !suite.version.is_library()
     {
-        let old = (&old, &previous.id.version);
+        let old = (&**old, &previous.id.version);
         rendered = compare(
             &suite,
             &committed.id,
@@ -145,22 +154,23 @@ fn render_dependent(
         .find(|dependency| dependency.name == wanted.name && dependency.range == wanted.range)
         .and_then(|dependency| dependency.pinned.as_ref())
         .filter(|pin| *pin < to && (wanted.range.matches(to) || pin.major() == to.major()));
-    let (Some(from), Some(folder), Ok(suite), Ok(subchart)) = (
+    let (Some(from), Some(_), Some(suite), Some(subchart)) = (
         pinned,
         &requirement.embed_in,
         Suite::for_version(after, dependent),
-        cases::renderable(after, new),
+        after.admission_result(new).contents.clone(),
     ) else {
         return Ok(RenderResults::default());
     };
-    let mut with_new_copy = suite.version.clone();
-    let old_copy = format!("{folder}{}-{from}/", wanted.name);
-    with_new_copy
-        .files
-        .retain(|path, _| !path.starts_with(&old_copy));
-    let new_copy = format!("{folder}{}-{to}/", wanted.name);
-    files::copy_into(&mut with_new_copy.files, &new_copy, &subchart.files)?;
-    repin(&mut with_new_copy.files, requirement, from, to);
+    let mut with_new_copy = ResolvedPackage::clone(&suite.version);
+    let files = Arc::make_mut(&mut with_new_copy.files);
+    embed::remove_embedded(files, requirement, from);
+    let mut subchart = Arc::new(Subchart::from(Arc::unwrap_or_clone(subchart)));
+    // Admission would not let the dependent upgrade to this version, so there is nothing to compare.
+    if embed::embed(files, requirement, &mut subchart).is_err() {
+        return Ok(RenderResults::default());
+    }
+    repin(files, requirement, from, to);
     let rendered = compare(
         &suite,
         &dependent.id,
@@ -208,8 +218,8 @@ fn repin(files: &mut Files, requirement: &Requirement, from: &Version, to: &Vers
 fn compare(
     suite: &Suite,
     id: &VersionId,
-    old: (&Renderable, &Version),
-    (new, upgraded): (&Renderable, &VersionId),
+    old: (&ResolvedPackage, &Version),
+    (new, upgraded): (&ResolvedPackage, &VersionId),
     runner: Runner<'_>,
 ) -> Result<Vec<OutputComparison>> {
     let mut rendered = Vec::new();
@@ -218,10 +228,8 @@ fn compare(
         .iter()
         .filter(|case| !matches!(case.expect, Expectation::Error(_)))
     {
-        let needs_values = |version: &Renderable| {
-            package::reason_defaults_cannot_render(version.kind, &version.name, &version.files)
-                .is_some()
-        };
+        let needs_values =
+            |version: &ResolvedPackage| version.reason_defaults_cannot_render().is_some();
         if matches!(case.expect, Expectation::Defaults) && needs_values(old.0) && needs_values(new)
         {
             continue;

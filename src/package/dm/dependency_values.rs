@@ -7,6 +7,7 @@ use charthouse_syntax::{
     document,
     jinja::worker::ExpansionError,
     schema::{PatternSet, Violation, ViolationKind},
+    text::LineBreaks,
     yaml::{self, Dialect},
 };
 use serde_json::{Value, json};
@@ -94,8 +95,8 @@ pub(super) fn check(name: &Name, files: &Files, resolve: DependencyResolver<'_>)
         let (resources, origin) = match expand_resources(files, &imports, path, &env, given, origin)
         {
             Some(Ok(expanded)) => expanded,
-            Some(Err(reason)) => {
-                let reason = reason.replace(char::is_control, " ");
+            Some(Err(error)) => {
+                let reason = error.to_string().replace(char::is_control, " ");
                 tracing::warn!(
                     "{name}: the properties that it passes to other templates are not checked: {reason}"
                 );
@@ -166,7 +167,7 @@ fn expand_resources(
     env: &Value,
     given: Value,
     origin: PropertyOrigin,
-) -> Option<Result<(Vec<Value>, PropertyOrigin), String>> {
+) -> Option<Result<(Vec<Value>, PropertyOrigin), ExpansionError>> {
     path.ends_with(".jinja").then_some(())?;
     let (properties, is_valid) = match TemplateSchema::of(path, files) {
         Some(schema) => (
@@ -176,7 +177,7 @@ fn expand_resources(
         None => (given, origin == PropertyOrigin::Example),
     };
     let expansion = match expand(files, imports, path, env, &properties) {
-        Err(ExpansionError::Stopped(reason)) => return Some(Err(reason)),
+        Err(error @ ExpansionError::Stopped(_)) => return Some(Err(error)),
         other => other.ok()?,
     };
     let mut output = yaml::parse(&expansion.text, Dialect::Python).ok()?.value;
@@ -215,12 +216,11 @@ fn locate_property(code: &str, kind: &str, earlier: usize, pointer: &str) -> Opt
             .first()
             .map_or("properties", String::as_str)
     );
-    let mut lines = (1..end).zip(code.lines()).skip(start.line as usize);
-    let written = lines.find_map(|(line, text)| {
-        let column = u32::try_from(text.len() - text.trim_start().len() + 1).ok()?;
-        text.trim_start()
-            .starts_with(&key)
-            .then_some(Position { line, column })
-    });
+    let mut locator = LineBreaks::Python.locator(code);
+    let written = references::lines(code)
+        .filter(|(_, text)| text.trim_start().starts_with(&key))
+        .map(|(offset, text)| locator.locate(offset + text.len() - text.trim_start().len()))
+        .find(|at| at.line > start.line)
+        .filter(|at| at.line < end);
     written.or(Some(start))
 }

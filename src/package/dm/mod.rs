@@ -24,14 +24,14 @@ use serde_json::{
     Value,
     value::{RawValue, to_raw_value},
 };
-pub(crate) use template::{DmTemplates, ResourceType};
+pub(crate) use template::{DmTemplates, ResourceType, TemplateError};
 
 use self::{contract::TemplateContract, schema::TemplateSchema, source::template_path};
 use super::{
-    FindingCache, Identity, IdentityField, LocatedImage, Package,
+    FindingCache, Identity, IdentityField, LocatedImage, Package, ResolvedPackage,
     kind::{
         DependencyResolver, Distribution, Example, Interface, Labels, OciArtifact, Presentation,
-        Reader, Reviewer, Skeleton, Subject, skeleton,
+        Reader, Reviewer, Skeleton, skeleton,
     },
 };
 use crate::package::model::{Model, PARAMETERS_MODEL_ID};
@@ -86,7 +86,7 @@ impl Reader for Dm {
             // A Python file that is not UTF-8 is still published, so its references still count.
             package.requirements.extend(references::scan(
                 path,
-                &String::from_utf8_lossy(blob.bytes()),
+                &String::from_utf8_lossy(text::strip_bom(blob.bytes())),
             ));
         }
         let template = template_path(&id.name, &files);
@@ -161,17 +161,17 @@ impl Interface for Dm {
 }
 
 impl Reviewer for Dm {
-    fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
-        [review::review(subject), model::review(subject)].concat()
+    fn review(&self, package: &ResolvedPackage, _: bool) -> Vec<Finding> {
+        [review::review(package), model::review(package)].concat()
     }
 
     fn check_dependency_values(
         &self,
-        subject: Subject<'_>,
+        package: &ResolvedPackage,
         _: &Files,
         resolve: DependencyResolver<'_>,
     ) -> Vec<Finding> {
-        dependency_values::check(subject.name, subject.files, resolve)
+        dependency_values::check(&package.id.name, &package.files, resolve)
     }
 
     fn examples(&self, name: &Name, folder: &Files) -> Vec<Example> {
@@ -181,8 +181,8 @@ impl Reviewer for Dm {
             .collect()
     }
 
-    fn images(&self, subject: Subject<'_>) -> Vec<LocatedImage> {
-        review::images(subject)
+    fn images(&self, package: &ResolvedPackage) -> Vec<LocatedImage> {
+        review::images(package)
     }
 }
 

@@ -5,7 +5,7 @@ use charthouse_syntax::schema::Draft;
 
 use super::{schema::TemplateSchema, source::template_path};
 use crate::package::{
-    Subject,
+    ResolvedPackage,
     model::{
         Model, PARAMETERS_MODEL_ID, ParameterList, ParameterSources, SourceFile, SourceLocation,
     },
@@ -44,8 +44,8 @@ pub(super) fn model(name: &Name, files: &Files) -> Model {
     model
 }
 
-pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
-    load(subject.name, subject.files)
+pub(super) fn review(package: &ResolvedPackage) -> Vec<Finding> {
+    load(&package.id.name, &package.files)
         .map(|(_, list)| list.review(|_| false, "add a `description` to each property"))
         .unwrap_or_default()
 }

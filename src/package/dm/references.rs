@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use charthouse_core::{Dependency, Name, Position, Reference, Version};
+use charthouse_syntax::text::LineBreaks;
 use regex::Regex;
 
 use crate::package::Requirement;
@@ -21,24 +22,28 @@ pub(super) fn types(source: &str) -> Vec<(&str, Position)> {
         Regex::new(pattern).expect("a fixed pattern")
     });
     let mut found = Vec::new();
-    // Jinja and Python also treat a lone carriage return as the end of a line.
-    let lines = source.lines().flat_map(|line| line.split('\r'));
-    for (line, text) in (1..).zip(lines) {
+    let mut locator = LineBreaks::Python.locator(source);
+    for (start, text) in lines(source) {
         if text.trim_start().starts_with('#') || text.trim_start().starts_with("{#") {
             continue;
         }
-        let (mut counted, mut column) = (0, 1);
         for value in TYPE
             .captures_iter(text)
             .filter_map(|groups| groups.iter().skip(1).flatten().next())
         {
-            column += text[counted..value.start()].chars().count();
-            counted = value.start();
-            let column = u32::try_from(column).unwrap_or(1);
-            found.push((value.as_str().trim(), Position { line, column }));
+            found.push((value.as_str().trim(), locator.locate(start + value.start())));
         }
     }
     found
+}
+
+/// Splits `source` at each LF and CR, and returns each piece with its byte offset.
+pub(super) fn lines(source: &str) -> impl Iterator<Item = (usize, &str)> {
+    (source.split(['\n', '\r'])).scan(0, |next, line| {
+        let start = *next;
+        *next += line.len() + 1;
+        Some((start, line))
+    })
 }
 
 /// Parses the `type` of a resource as a dependency. Returns `None` for a primitive type or an

@@ -16,17 +16,18 @@ use super::{
     source::{self, template_path},
 };
 use crate::package::{
-    LocatedImage, Subject,
+    LocatedImage, ResolvedPackage,
     forbidden_keys::{ForbiddenKeyFinder, ForbiddenReadReport},
     ignored, images,
+    kind::check_description,
 };
 
-pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
-    let Subject { name, files, .. } = subject;
+pub(super) fn review(package: &ResolvedPackage) -> Vec<Finding> {
+    let (name, files) = (&package.id.name, &*package.files);
     let template = template_path(name, files);
     let schema = format!("{template}.schema");
     let mut findings = Vec::from_iter(match files.contains_key(&schema) {
-        true => subject.check_description(&schema, "add `description` under `info`"),
+        true => check_description(package, &schema, "add `description` under `info`"),
         false => {
             let message = "this template has no schema, so it and its properties are undocumented";
             let finding = Finding::new(
@@ -110,7 +111,8 @@ fn check_templates(imports: &Imports<'_>, files: &Files, top: &str) -> Vec<Findi
     [findings, report.findings()].concat()
 }
 
-pub(super) fn images(Subject { name, files, .. }: Subject<'_>) -> Vec<LocatedImage> {
+pub(super) fn images(package: &ResolvedPackage) -> Vec<LocatedImage> {
+    let (name, files) = (&package.id.name, &*package.files);
     let Some(schema) = TemplateSchema::of(&template_path(name, files), files) else {
         return Vec::new();
     };

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use charthouse_core::{Dependency, Files, Finding, Name};
-use charthouse_syntax::schema::{PatternSet, Violation};
+use charthouse_syntax::{
+    jinja::worker::ExpansionError,
+    schema::{PatternSet, Violation},
+};
 use serde_json::Value;
 
 use super::{
@@ -13,6 +16,21 @@ use super::{
     schema::TemplateSchema,
     source::{self, template_path},
 };
+
+/// Why a template can't be expanded. Each message starts with the file that is at fault.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum TemplateError {
+    /// A schema is unusable, or an import is not text.
+    #[error("{}", format_findings(.0))]
+    InvalidFiles(Vec<Finding>),
+    #[error("{schema}: {}; {}", .violation.message, .violation.help)]
+    Defaults {
+        schema: String,
+        violation: Box<Violation>,
+    },
+    #[error(transparent)]
+    Expansion(#[from] ExpansionError),
+}
 
 pub(crate) struct DmTemplates<'a> {
     files: &'a Files,
@@ -56,30 +74,28 @@ impl<'a> DmTemplates<'a> {
         &self,
         path: &str,
         given: &Value,
-    ) -> Result<(Value, Vec<Violation>), String> {
+    ) -> Result<(Value, Vec<Violation>), TemplateError> {
         let mut errors = Vec::new();
         let schema =
             TemplateSchema::check(path, self.files, &mut PatternSet::default(), &mut errors);
         errors.retain(Finding::withholds);
         if !errors.is_empty() {
-            return Err(format_findings(&errors));
+            return Err(TemplateError::InvalidFiles(errors));
         }
         let Some(schema) = schema else {
             return Ok((given.clone(), Vec::new()));
         };
         let filled = schema.with_defaults(given);
-        let filled = filled.map_err(|violation| {
-            format!("{}: {}; {}", schema.path, violation.message, violation.help)
+        let filled = filled.map_err(|violation| TemplateError::Defaults {
+            schema: schema.path.clone(),
+            violation: Box::new(violation),
         })?;
         Ok((filled, schema.violations(given)))
     }
 
-    /// Returns the text of each import, by name. An error starts with the path of the file that is
-    /// not text.
-    pub(crate) fn import_texts(&self) -> Result<BTreeMap<&str, &'a str>, String> {
-        self.imports
-            .texts()
-            .map_err(|errors| format_findings(&errors))
+    /// Returns the text of each import, by name.
+    pub(crate) fn import_texts(&self) -> Result<BTreeMap<&str, &'a str>, TemplateError> {
+        self.imports.texts().map_err(TemplateError::InvalidFiles)
     }
 
     /// Returns the name and the path of each import.
@@ -87,17 +103,13 @@ impl<'a> DmTemplates<'a> {
         self.imports.named()
     }
 
-    /// Returns the output of the Jinja template at `path`. An error starts with the file and the
-    /// line.
+    /// Returns the output of the Jinja template at `path`.
     pub(crate) fn expand_jinja(
         &self,
         path: &str,
         env: &Value,
         properties: &Value,
-    ) -> Result<String, String> {
-        let expansion = expand(self.files, &self.imports, path, env, properties);
-        expansion
-            .map(|expansion| expansion.text)
-            .map_err(|failure| failure.to_string())
+    ) -> Result<String, TemplateError> {
+        Ok(expand(self.files, &self.imports, path, env, properties)?.text)
     }
 }

@@ -12,19 +12,19 @@ use super::{
     values::VALUES,
 };
 use crate::package::{
-    Subject,
+    ResolvedPackage,
     model::{ParameterList, SourceLocation, ValueDocs, is_blank, json_type_of},
 };
 
 /// The maximum number of findings for each rule in one chart.
 const MAX_FINDINGS: usize = 100;
 
-pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
-    let Some(values) = DocumentedValues::read(subject.files) else {
+pub(super) fn review(package: &ResolvedPackage) -> Vec<Finding> {
+    let Some(values) = DocumentedValues::read(&package.files) else {
         return Vec::new();
     };
     let list = values.build();
-    let dependencies = &subject.metadata.dependencies;
+    let dependencies = &package.metadata.dependencies;
     let is_documented_elsewhere = |key: &str| {
         ["global", "tags", "exports"].contains(&key)
             || dependencies
@@ -40,7 +40,7 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
     );
     findings.truncate(MAX_FINDINGS);
     findings.extend(check_stale_comments(
-        subject,
+        package,
         &values,
         &list,
         is_documented_elsewhere,
@@ -57,7 +57,7 @@ fn values_line(line: u32) -> SourceLocation {
 
 /// Reports the comments that describe a value which does not exist.
 fn check_stale_comments(
-    subject: Subject<'_>,
+    package: &ResolvedPackage,
     values: &DocumentedValues<'_>,
     list: &ParameterList,
     is_documented_elsewhere: impl Fn(&str) -> bool,
@@ -66,7 +66,7 @@ fn check_stale_comments(
     if comments.unmatched.is_empty() {
         return Vec::new();
     }
-    let read: HashSet<_> = templates::all(subject.files, subject.metadata)
+    let read: HashSet<_> = templates::all(&package.files, &package.metadata)
         .filter_map(|(_, blob)| gotemplate::parse(blob.bytes()).ok())
         .flat_map(|template| template.value_uses())
         .flat_map(|usage| (1..=usage.path.len()).map(move |count| usage.path[..count].to_vec()))

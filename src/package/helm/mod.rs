@@ -11,6 +11,7 @@ mod crds;
 mod dependency_files;
 mod dependency_values;
 mod docs;
+pub(crate) mod embed;
 mod helmignore;
 mod imported;
 mod layout;
@@ -36,10 +37,10 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use self::{chart::ChartReader, schema::ValuesSchema};
 use super::{
-    FindingCache, Identity, LocatedImage, Package, Surface,
+    FindingCache, Identity, LocatedImage, Package, ResolvedPackage, Surface,
     kind::{
         Contracts, DependencyResolver, Distribution, Example, Interface, Labels, OciArtifact,
-        Presentation, Reader, Reviewer, Skeleton, Subject, skeleton,
+        Presentation, Reader, Reviewer, Skeleton, skeleton,
     },
 };
 use crate::package::model::{Model, PARAMETERS_MODEL_ID};
@@ -149,22 +150,22 @@ impl Interface for Helm {
 }
 
 impl Reviewer for Helm {
-    fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
+    fn review(&self, package: &ResolvedPackage, has_owners: bool) -> Vec<Finding> {
         [
-            review::review(subject),
-            docs::review(subject),
-            crds::check_readable(subject.files),
+            review::review(package, has_owners),
+            docs::review(package),
+            crds::check_readable(&package.files),
         ]
         .concat()
     }
 
     fn check_dependency_values(
         &self,
-        subject: Subject<'_>,
+        package: &ResolvedPackage,
         folder: &Files,
         _: DependencyResolver<'_>,
     ) -> Vec<Finding> {
-        dependency_values::check(subject.files, &values::examples(folder))
+        dependency_values::check(&package.files, &values::examples(folder))
     }
 
     fn required_value_message<'a>(&self, error: &'a str, files: &Files) -> Option<&'a str> {
@@ -179,8 +180,8 @@ impl Reviewer for Helm {
             .collect()
     }
 
-    fn images(&self, subject: Subject<'_>) -> Vec<LocatedImage> {
-        review::images(subject.files)
+    fn images(&self, package: &ResolvedPackage) -> Vec<LocatedImage> {
+        review::images(&package.files)
     }
 }
 
@@ -194,10 +195,6 @@ impl Distribution for Helm {
     }
 
     fn is_in_helm_index(&self) -> bool {
-        true
-    }
-
-    fn embeds_dependencies(&self) -> bool {
         true
     }
 }
@@ -220,13 +217,4 @@ impl Presentation for Helm {
             "templates/configmap.yaml"
         ]
     }
-}
-
-/// Returns the name and the version in a chart's manifest, if they are valid in a registry.
-pub(crate) fn chart_id(files: &Files) -> Option<VersionId> {
-    let manifest = manifest::Manifest::read(files, None, &mut Vec::new())?;
-    Some(VersionId::new(
-        &manifest.name.parse().ok()?,
-        &manifest.version,
-    ))
 }

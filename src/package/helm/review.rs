@@ -12,14 +12,14 @@ use super::{
     schema::{SCHEMA, read_json},
     values::{self, VALUES},
 };
-use crate::package::{LocatedImage, Subject, ignored, images};
+use crate::package::{LocatedImage, ResolvedPackage, ignored, images, kind::check_description};
 
-pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
-    let Subject {
+pub(super) fn review(package: &ResolvedPackage, has_owners: bool) -> Vec<Finding> {
+    let ResolvedPackage {
         files, metadata, ..
-    } = subject;
-    let mut findings = Vec::from_iter(subject.check_description(CHART, "add `description`"));
-    if metadata.maintainers.is_empty() && !subject.has_owners {
+    } = package;
+    let mut findings = Vec::from_iter(check_description(package, CHART, "add `description`"));
+    if metadata.maintainers.is_empty() && !has_owners {
         let help = "add `maintainers`, or list `owners` in type.yaml";
         findings.push(Finding::new(
             Rule::MetadataIncomplete,
@@ -50,7 +50,7 @@ pub(super) fn review(subject: Subject<'_>) -> Vec<Finding> {
         files,
         &metadata.dependencies,
     ));
-    findings.extend(super::undeclared::review(subject));
+    findings.extend(super::undeclared::review(package));
     let names = [VALUES, SCHEMA, "templates", "charts", "crds"];
     findings.extend(ignored::misnamed_files(
         files,

@@ -10,14 +10,14 @@ use super::{
     templates,
 };
 use crate::package::{
-    Subject,
+    ResolvedPackage,
     forbidden_keys::{ForbiddenKeyFinder, ForbiddenReadReport},
 };
 
 pub(super) fn review(
-    Subject {
+    ResolvedPackage {
         files, metadata, ..
-    }: Subject<'_>,
+    }: &ResolvedPackage,
 ) -> Vec<Finding> {
     let Some(schema) =
         ValuesSchema::of(files).filter(|schema| schema.compiled.exceeded_limit().is_none())

@@ -27,10 +27,10 @@ use serde_json::value::RawValue;
 
 use self::module::Module;
 use super::{
-    FindingCache, Identity, Package,
+    FindingCache, Identity, Package, ResolvedPackage,
     kind::{
         Contracts, Distribution, Interface, Labels, OciArtifact, Presentation, Reader, Reviewer,
-        Skeleton, Subject, skeleton,
+        Skeleton, check_description, skeleton,
     },
 };
 use crate::package::model::Model;
@@ -114,17 +114,20 @@ impl Interface for Kcl {
 }
 
 impl Reviewer for Kcl {
-    fn review(&self, subject: Subject<'_>) -> Vec<Finding> {
-        let undescribed =
-            subject.check_description(mod_file::MANIFEST, "add `description` under `[package]`");
+    fn review(&self, package: &ResolvedPackage, _: bool) -> Vec<Finding> {
+        let undescribed = check_description(
+            package,
+            mod_file::MANIFEST,
+            "add `description` under `[package]`",
+        );
         undescribed
             .into_iter()
-            .chain(manifest::ignored_keys(subject.files))
-            .chain(manifest::check_lock_syntax(subject.files))
-            .chain(dependencies::check_resolvable(subject.files))
-            .chain(skipped::check(subject.files))
-            .chain(imports::check(subject.files))
-            .chain(docs::check(&Module::read(subject.files)))
+            .chain(manifest::ignored_keys(&package.files))
+            .chain(manifest::check_lock_syntax(&package.files))
+            .chain(dependencies::check_resolvable(&package.files))
+            .chain(skipped::check(&package.files))
+            .chain(imports::check(&package.files))
+            .chain(docs::check(&Module::read(&package.files)))
             .collect()
     }
 }

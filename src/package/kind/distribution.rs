@@ -72,12 +72,6 @@ pub(crate) trait Distribution {
         false
     }
 
-    /// Returns whether an archive holds a copy of each dependency. Otherwise the dependencies are
-    /// resolved when the version is used.
-    fn embeds_dependencies(&self) -> bool {
-        false
-    }
-
     /// Rewrites `files` so that the kind's tool finds each dependency in the folder that
     /// `folder_of` returns, instead of downloading it.
     fn use_local_dependencies(

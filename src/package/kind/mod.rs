@@ -16,7 +16,8 @@ pub(crate) use interface::{Contracts, Interface};
 pub(super) use presentation::skeleton;
 pub(crate) use presentation::{Labels, Presentation, Skeleton};
 pub(crate) use reader::Reader;
-pub(crate) use reviewer::{DependencyResolver, Example, Reviewer, Subject};
+pub(super) use reviewer::check_description;
+pub(crate) use reviewer::{DependencyResolver, Example, Reviewer};
 
 /// A kind of package, in all of its roles.
 pub(crate) trait Format:

@@ -1,29 +1,20 @@
 //! The quality rules of a kind, which `check` applies and admission does not.
 
-use charthouse_core::{Dependency, Files, Finding, Metadata, Name, Rule, VersionId};
+use charthouse_core::{Dependency, Files, Finding, Name, Rule, VersionId};
 use charthouse_syntax::SyntaxError;
 use serde_json::Value;
 
-use crate::package::LocatedImage;
+use crate::package::{LocatedImage, ResolvedPackage};
 
-/// An admitted version, as input to the quality rules.
-#[derive(Clone, Copy)]
-pub(crate) struct Subject<'a> {
-    pub(crate) name: &'a Name,
-    /// The files in the version's archive.
-    pub(crate) files: &'a Files,
-    pub(crate) metadata: &'a Metadata,
-    /// Whether `type.yaml` lists any owners.
-    pub(crate) has_owners: bool,
-}
-
-impl Subject<'_> {
-    /// Returns a finding if the version has no description. `path` is the file that should have it.
-    pub(in crate::package) fn check_description(self, path: &str, help: &str) -> Option<Finding> {
-        let message = "there is no description to show in lists and search results";
-        (self.metadata.description.trim().is_empty())
-            .then(|| Finding::new(Rule::MetadataIncomplete, path, message, help))
-    }
+/// Returns a finding if the version has no description. `path` is the file that should have it.
+pub(in crate::package) fn check_description(
+    package: &ResolvedPackage,
+    path: &str,
+    help: &str,
+) -> Option<Finding> {
+    let message = "there is no description to show in lists and search results";
+    (package.metadata.description.trim().is_empty())
+        .then(|| Finding::new(Rule::MetadataIncomplete, path, message, help))
 }
 
 /// Resolves a dependency to a version in this registry and its files.
@@ -35,7 +26,8 @@ pub(crate) type Example = (String, Result<Value, SyntaxError>);
 /// Finds what an admitted version could do better.
 pub(crate) trait Reviewer {
     /// Applies the quality rules to the version's own files, without running any of its code.
-    fn review(&self, subject: Subject<'_>) -> Vec<Finding>;
+    /// `has_owners` tells whether `type.yaml` lists any owners.
+    fn review(&self, package: &ResolvedPackage, has_owners: bool) -> Vec<Finding>;
 
     /// Validates the values that the version passes to its dependencies against their schemas.
     ///
@@ -43,7 +35,7 @@ pub(crate) trait Reviewer {
     /// must not call it.
     fn check_dependency_values(
         &self,
-        _subject: Subject<'_>,
+        _package: &ResolvedPackage,
         _folder: &Files,
         _resolve: DependencyResolver<'_>,
     ) -> Vec<Finding> {
@@ -62,7 +54,7 @@ pub(crate) trait Reviewer {
     }
 
     /// Returns the container images that the default values name.
-    fn images(&self, _subject: Subject<'_>) -> Vec<LocatedImage> {
+    fn images(&self, _package: &ResolvedPackage) -> Vec<LocatedImage> {
         Vec::new()
     }
 }

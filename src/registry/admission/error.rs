@@ -1,14 +1,243 @@
-//! Defines the error for a dependency that can't be pinned or embedded.
+//! The reasons why admission can't pin or embed a dependency, and their wording.
 
-use charthouse_core::Rule;
+use charthouse_core::{
+    Dependency, DependencySource, Finding, Name, Range, Rule, Version, VersionId, limits,
+    selection::{self, NoMatchError},
+};
 
-/// Why a dependency can't be embedded.
-pub(super) struct EmbedError {
-    pub(super) rule: Rule,
-    /// The chain from the direct dependency down to the version that caused the error.
-    pub(super) path: Vec<String>,
-    pub(super) reason: String,
-    pub(super) help: String,
-    /// Whether the only problem is that a chart from another repository has not been vendored.
-    pub(super) needs_vendoring: bool,
+use crate::{
+    package::embed::{EmbedError, Subchart, SubchartError},
+    registry::history::{ObjectReadError, VendorIndex},
+};
+
+/// A dependency can't be embedded, because of a problem with it or with one of its own.
+pub(super) struct DependencyError {
+    /// The versions that were pinned, from the direct dependency down to the problem.
+    pub(super) chain: Vec<PinnedDependency>,
+    pub(super) cause: Cause,
+}
+
+/// The version that was chosen for a dependency.
+pub(super) struct PinnedDependency {
+    pub(super) name: String,
+    pub(super) version: Version,
+    pub(super) source: DependencySource,
+}
+
+pub(super) enum Cause {
+    /// No version can be chosen for the dependency.
+    Unpinned(Dependency, PinError),
+    Cycle,
+    TooDeep,
+    /// Only the rule is kept, because the finding's message may quote a version that is removed
+    /// later.
+    Withheld(Rule),
+    Rejected(SubchartError),
+}
+
+/// Why no version satisfies a dependency.
+pub(super) enum PinError {
+    /// A `file://` repository does not lead to a chart in the version.
+    NotBundled,
+    /// `exact` is the one version that would do, and `vendored` has those that `vendor/` has.
+    NotVendored {
+        exact: Option<Version>,
+        vendored: Vec<Version>,
+    },
+    /// A commit before the dependent's can't be read.
+    HistoryGap(ObjectReadError),
+    NoType {
+        dependent: VersionId,
+        nearest: Option<String>,
+    },
+    /// `wanted` is the locked version, or else the declared range.
+    NoVersion {
+        name: Name,
+        wanted: Range,
+        is_locked: bool,
+        miss: NoMatchError,
+    },
+}
+
+impl From<Cause> for Box<DependencyError> {
+    fn from(cause: Cause) -> Self {
+        Box::new(DependencyError {
+            chain: Vec::new(),
+            cause,
+        })
+    }
+}
+
+impl PinnedDependency {
+    pub(super) fn new(name: &str, subchart: &Subchart) -> Self {
+        Self {
+            name: name.to_owned(),
+            version: subchart.version.clone(),
+            source: subchart.source,
+        }
+    }
+
+    pub(super) fn record_in(&self, dependency: &mut Dependency) {
+        dependency.embedded = Some(self.source);
+        dependency.pinned = Some(self.version.clone());
+    }
+}
+
+impl DependencyError {
+    /// Converts the error from embedding the dependency `name`.
+    pub(super) fn from_embedding(name: &str, error: EmbedError<Box<Self>>) -> Box<Self> {
+        match error {
+            EmbedError::Source(error) => error,
+            EmbedError::Rejected(subchart, error) => Box::new(Self {
+                chain: vec![PinnedDependency::new(name, &subchart)],
+                cause: Cause::Rejected(error),
+            }),
+        }
+    }
+
+    /// Adds the dependency through which the problem was reached.
+    pub(super) fn prepend(&mut self, pinned: PinnedDependency) {
+        // Where along a chain its depth is noticed depends on which charts were cached, so only the
+        // direct dependency is named.
+        if matches!(self.cause, Cause::TooDeep) {
+            self.chain.clear();
+        }
+        self.chain.insert(0, pinned);
+    }
+
+    /// Returns whether the only problem is that another repository's chart has not been vendored.
+    pub(super) fn needs_vendoring(&self) -> bool {
+        matches!(self.cause, Cause::Unpinned(_, PinError::NotVendored { .. }))
+    }
+
+    /// Returns a finding without a location, whose message starts with the chain from `root`.
+    pub(super) fn into_finding(self, root: &VersionId) -> Finding {
+        let mut steps = vec![root.to_string()];
+        steps.extend(
+            (self.chain.iter()).map(|pinned| format!("{}:{}", pinned.name, pinned.version)),
+        );
+        if let Cause::Unpinned(Dependency { name, range, .. }, _) = &self.cause {
+            steps.push(format!("{name} {range}"));
+        }
+        let finding = self.cause.into_finding();
+        Finding {
+            message: format!("{}: {}", steps.join(" → "), finding.message),
+            ..finding
+        }
+    }
+}
+
+impl Cause {
+    /// Returns the rule, the message and the help, as a finding without a location.
+    pub(super) fn into_finding(self) -> Finding {
+        let finding = |rule, message: &str, help| Finding::new(rule, "", message, help);
+        match self {
+            Self::Unpinned(dependency, error) => error.into_finding(&dependency),
+            Self::Cycle => finding(
+                Rule::DependencyCycle,
+                "this is a cycle",
+                "drop one of these dependencies",
+            ),
+            Self::TooDeep => {
+                let limit = limits::PATH_DEPTH;
+                let message = format!("this chain is over the limit of {limit} folders deep");
+                finding(Rule::TooLarge, &message, "shorten it")
+            }
+            Self::Withheld(rule) => finding(
+                Rule::DependencyWithheld,
+                &format!("it is withheld ({rule})"),
+                "depend on a version that is published",
+            ),
+            Self::Rejected(error) => error.into_finding(),
+        }
+    }
+}
+
+impl PinError {
+    fn into_finding(self, dependency: &Dependency) -> Finding {
+        let Dependency {
+            name, repository, ..
+        } = dependency;
+        let missing =
+            |message, help: &str| Finding::new(Rule::DependencyMissing, "", message, help);
+        match self {
+            Self::NotBundled => missing(
+                format!("{repository} is not a chart in this version"),
+                "point it at a folder of this version that has the chart",
+            ),
+            Self::NotVendored { exact, vendored } => {
+                not_vendored(dependency, exact.as_ref(), &vendored)
+            }
+            Self::HistoryGap(gap) => Finding {
+                message: format!(
+                    "the versions that had been committed by then are not all known, since {gap}"
+                ),
+                ..*gap.finding("")
+            },
+            Self::NoType { dependent, nearest } => missing(
+                format!("this registry had no {name} when {dependent} was committed"),
+                &match nearest {
+                    Some(nearest) => format!("did you mean {nearest}?"),
+                    None => format!("add {name} first, or in the same commit"),
+                },
+            ),
+            Self::NoVersion {
+                name,
+                wanted,
+                is_locked,
+                miss,
+            } => {
+                let (prefix, help) = match is_locked {
+                    true => (
+                        "according to the lock file, ",
+                        "update the lock file, or add that version first",
+                    ),
+                    false => ("", "change the range, or add a version that is in it first"),
+                };
+                let explanation = miss.explain(&name, &wanted);
+                missing(format!("{prefix}as of that commit {explanation}"), help)
+            }
+        }
+    }
+}
+
+fn not_vendored(dependency: &Dependency, exact: Option<&Version>, others: &[Version]) -> Finding {
+    let Dependency {
+        name, repository, ..
+    } = dependency;
+    let missing = match (exact, others.is_empty()) {
+        (Some(version), true) => format!(
+            "there is no {}",
+            VendorIndex::path(repository, name, version)
+        ),
+        (Some(version), false) => format!(
+            "vendor/ has {} but not {version}",
+            selection::abbreviate_list(others.iter())
+        ),
+        (None, true) => "vendor/ has no version of it".to_owned(),
+        (None, false) => format!(
+            "none that vendor/ had by then is in range (it has {})",
+            selection::abbreviate_list(others.iter())
+        ),
+    };
+    let vendor_advice = match exact {
+        Some(_) => {
+            "run `charthouse vendor`, with --history for a version that is already committed"
+        }
+        None => {
+            "run `charthouse vendor` before merging the version, since a range without a lock file can't be satisfied later"
+        }
+    };
+    let settings_advice = match repository
+        .strip_prefix('@')
+        .or_else(|| repository.strip_prefix("alias:"))
+    {
+        Some(alias) => format!("set `name: {alias}`"),
+        None => "add it to `urls`".to_owned(),
+    };
+    let message = format!("{repository} is not this registry, and {missing}");
+    let help = format!(
+        "{vendor_advice}; or, if it is this registry, {settings_advice} in charthouse.yaml"
+    );
+    Finding::new(Rule::DependencyMissing, "", message, help)
 }

@@ -1,46 +1,38 @@
 //! Decides whether a version can be published, and pins and embeds its dependencies.
 
-mod embed;
 mod error;
-mod external;
 mod lazy_registry;
 mod pin;
+mod subcharts;
 mod working;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use charthouse_core::{
-    Blob, Dependency, Files, Finding, Kind, Metadata, Rule, VersionId, files, limits,
-};
+use charthouse_core::{Blob, Dependency, Finding, Kind, Metadata, Rule, VersionId, files, limits};
 pub(crate) use lazy_registry::LazyRegistry;
+pub(crate) use subcharts::WorkspaceSource;
 
-use self::error::EmbedError;
+use self::{error::PinnedDependency, pin::Dependent, subcharts::HistorySource};
 use crate::{
-    package::{self, FindingCache, ImportedArchive, Package, Requirement},
+    package::{
+        self, FindingCache, ImportedArchive, Package, Requirement, ResolvedPackage,
+        check_archive_limits, embed::Subchart,
+    },
     registry::history::{
         CommittedVersion, ObjectReadError, Objects, Timeline, VendoredChart, read_folder,
     },
     sys::cache::{SizedCache, sized_cache},
 };
 
-/// A version with all the files that go into its archive.
-#[derive(Debug)]
-pub(crate) struct Contents {
-    pub(crate) kind: Kind,
-    pub(crate) files: Files,
-    /// The versions of this registry that are embedded in the files, at any depth.
-    pub(crate) embeds: BTreeSet<VersionId>,
-}
-
 /// The result of validating one version. The findings' paths are relative to the registry's root.
 #[derive(Debug)]
 pub(crate) struct AdmissionResult {
     pub(crate) kind: Option<Kind>,
-    pub(crate) metadata: Metadata,
+    pub(crate) metadata: Arc<Metadata>,
     pub(crate) dependencies: Vec<Dependency>,
     pub(crate) findings: Vec<Finding>,
-    /// The archive's contents, or `None` if the version is withheld.
-    pub(crate) contents: Option<Arc<Contents>>,
+    /// The version as it is served, or `None` if it is withheld.
+    pub(crate) contents: Option<Arc<ResolvedPackage>>,
     /// Whether the version is withheld only because a dependency has not been vendored.
     pub(crate) is_waiting: bool,
     /// The original archive, if the version was imported.
@@ -48,9 +40,9 @@ pub(crate) struct AdmissionResult {
 }
 
 /// Looks up the contents of a version that is already published. They take precedence over git.
-pub(crate) type PublishedLookup<'a> = &'a (dyn Fn(&VersionId) -> Option<Contents> + Sync);
+pub(crate) type PublishedLookup<'a> = &'a (dyn Fn(&VersionId) -> Option<ResolvedPackage> + Sync);
 
-fn cached_size<K>(_: &K, contents: &Arc<Contents>) -> usize {
+fn cached_size<K>(_: &K, contents: &Arc<Subchart>) -> usize {
     files::total_bytes(&contents.files) + 1
 }
 
@@ -60,10 +52,10 @@ pub(crate) struct Validator<'a> {
     timeline: &'a Timeline,
     published: PublishedLookup<'a>,
     parse_cache: FindingCache,
-    embedded_cache: SizedCache<VersionId, Arc<Contents>>,
+    embedded_cache: SizedCache<VersionId, Arc<Subchart>>,
     /// Vendored charts by path. Only charts that need nothing more embedded are cached, because
     /// those pins would depend on the version that uses the chart.
-    vendored_cache: SizedCache<String, Arc<Contents>>,
+    vendored_cache: SizedCache<String, Arc<Subchart>>,
 }
 
 impl<'a> Validator<'a> {
@@ -95,7 +87,7 @@ impl<'a> Validator<'a> {
         let Package {
             kind,
             metadata,
-            files,
+            mut files,
             mut requirements,
             mut findings,
             imported,
@@ -105,35 +97,42 @@ impl<'a> Validator<'a> {
                 .gap_before(committed)
                 .map(|error| *error.finding("")),
         );
-        let mut contents = kind.map(|kind| Contents {
-            kind,
-            files,
-            embeds: BTreeSet::new(),
-        });
+        let mut source = HistorySource::new(self, Dependent::committed(committed));
+        let mut embeds = BTreeSet::new();
         let mut unvendored_count = 0;
-        if let Some(contents) = &mut contents {
-            for requirement in &mut requirements {
-                let mut ancestors = vec![committed.id.clone()];
-                if let Err(error) = self.embed(committed, requirement, contents, &mut ancestors) {
-                    let EmbedError {
+        for requirement in
+            (requirements.iter_mut()).filter(|requirement| requirement.needs_embedding())
+        {
+            match source.embed(&mut files, requirement) {
+                Ok(subchart) => {
+                    let dependency = &mut requirement.dependency;
+                    PinnedDependency::new(&dependency.name, &subchart).record_in(dependency);
+                    embeds.extend(subchart.versions.iter().cloned());
+                }
+                Err(error) => {
+                    if let Some(pinned) = error.chain.first() {
+                        pinned.record_in(&mut requirement.dependency);
+                    }
+                    unvendored_count += usize::from(error.needs_vendoring());
+                    let Finding {
                         rule,
-                        path,
-                        reason,
+                        message,
                         help,
-                        needs_vendoring,
-                    } = *error;
-                    unvendored_count += usize::from(needs_vendoring);
-                    let message = format!("{} → {}: {reason}", committed.id, path.join(" → "));
+                        ..
+                    } = error.into_finding(&committed.id);
                     findings.push(requirement.finding(rule, message, help));
                     if rule == Rule::TooLarge {
                         break;
                     }
                 }
             }
-            if !findings.iter().any(Finding::withholds) {
-                findings.extend(check_archive_limits(&contents.files));
-            }
         }
+        if !findings.iter().any(Finding::withholds)
+            && let Err(limit) = check_archive_limits(&files)
+        {
+            findings.push(limit.into_finding());
+        }
+        let metadata = Arc::new(metadata);
         let dependencies = distinct_dependencies(requirements);
         let locate = |finding: Finding| {
             finding
@@ -146,9 +145,17 @@ impl<'a> Validator<'a> {
             .count();
         AdmissionResult {
             is_waiting: error_count > 0 && error_count == unvendored_count,
-            contents: contents
-                .filter(|_| !findings.iter().any(Finding::withholds))
-                .map(Arc::new),
+            contents: kind.filter(|_| error_count == 0).map(|kind| {
+                Arc::new(ResolvedPackage {
+                    id: committed.id.clone(),
+                    kind,
+                    metadata: metadata.clone(),
+                    files: Arc::new(files),
+                    dependencies: dependencies.clone(),
+                    embeds,
+                    path: None,
+                })
+            }),
             kind,
             metadata,
             dependencies,
@@ -194,19 +201,4 @@ pub(crate) fn distinct_dependencies(requirements: Vec<Requirement>) -> Vec<Depen
     // The list stays in memory for as long as the version is served.
     dependencies.shrink_to_fit();
     dependencies
-}
-
-/// Returns a finding if `files` can't be packed into one archive.
-fn check_archive_limits(files: &Files) -> Option<Finding> {
-    let too_large = |limit: String| {
-        let message = format!("with its subcharts, the version is over the limit of {limit}");
-        Finding::new(Rule::TooLarge, "", message, "split it")
-    };
-    if files.len() > limits::VERSION_FILES {
-        return Some(too_large(format!("{} files", limits::VERSION_FILES)));
-    }
-    if files::total_bytes(files) > limits::VERSION_BYTES {
-        return Some(too_large(limits::format_size(limits::VERSION_BYTES)));
-    }
-    None
 }

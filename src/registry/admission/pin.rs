@@ -2,13 +2,41 @@
 
 use std::collections::BTreeSet;
 
-use charthouse_core::{Dependency, Finding, Range, Rule, State, Version, selection, suggest};
+use charthouse_core::{Dependency, Range, State, Version, VersionId, selection, suggest};
 
-use super::error::EmbedError;
+use super::error::PinError;
 use crate::{
     package::Requirement,
     registry::history::{CommittedVersion, Timeline, TypeHistory, VendorIndex, VendoredChart},
 };
+
+/// The version whose dependency is pinned, and its place in history, which decides the candidates.
+#[derive(Clone, Copy)]
+pub(super) struct Dependent<'a> {
+    pub(super) id: &'a VersionId,
+    pub(super) commit_index: usize,
+    visible_from: usize,
+}
+
+impl<'a> Dependent<'a> {
+    pub(super) fn committed(version: &'a CommittedVersion) -> Self {
+        Self {
+            id: &version.id,
+            commit_index: version.commit_index,
+            visible_from: version.visible_from,
+        }
+    }
+
+    /// Places the version `id` in the commit that would follow the head of `timeline`.
+    pub(super) fn in_next_commit(id: &'a VersionId, timeline: &Timeline) -> Self {
+        let next = timeline.commit_count();
+        Self {
+            id,
+            commit_index: next,
+            visible_from: next,
+        }
+    }
+}
 
 pub(super) enum Pin<'a> {
     Registry(&'a CommittedVersion),
@@ -22,45 +50,18 @@ pub(super) enum Pin<'a> {
 /// satisfy the requirement first keeps satisfying it, so no later addition changes a pin.
 pub(super) fn pin<'a>(
     timeline: &'a Timeline,
-    parent: &CommittedVersion,
+    parent: Dependent<'_>,
     requirement: &Requirement,
     indirectly_removed: &BTreeSet<&Version>,
-) -> Result<Pin<'a>, Box<EmbedError>> {
-    let Dependency {
-        name,
-        range,
-        repository,
-        ..
-    } = &requirement.dependency;
-    let missing = |(reason, help)| {
-        let path = vec![format!("{name} {range}")];
-        Box::new(EmbedError {
-            rule: Rule::DependencyMissing,
-            path,
-            reason,
-            help,
-            needs_vendoring: false,
-        })
-    };
+) -> Result<Pin<'a>, Box<PinError>> {
+    let repository = &requirement.dependency.repository;
     let vendored = find_in_vendor(&timeline.vendor, parent, requirement);
     let Some(since) = timeline.own_repository_since(repository) else {
-        return vendored.map(Pin::Vendor).ok_or_else(|| {
-            let mut error = missing(explain_not_vendored(&timeline.vendor, requirement));
-            error.needs_vendoring = !repository.starts_with("file://");
-            error
-        });
+        return (vendored.map(Pin::Vendor))
+            .ok_or_else(|| not_vendored(&timeline.vendor, requirement).into());
     };
     if let Some(gap) = timeline.gap_up_to(parent.commit_index) {
-        let Finding { rule, help, .. } = *gap.finding("");
-        return Err(Box::new(EmbedError {
-            rule,
-            path: vec![format!("{name} {range}")],
-            reason: format!(
-                "the versions that had been committed by then are not all known, since {gap}"
-            ),
-            help,
-            needs_vendoring: false,
-        }));
+        return Err(PinError::HistoryGap(gap.clone()).into());
     }
     match (
         find_in_registry(timeline, parent, requirement, indirectly_removed),
@@ -71,7 +72,7 @@ pub(super) fn pin<'a>(
         }
         (Ok(committed), _) => Ok(Pin::Registry(committed)),
         (Err(_), Some(vendored)) => Ok(Pin::Vendor(vendored)),
-        (Err(explanation), None) => Err(missing(explanation)),
+        (Err(error), None) => Err(error),
     }
 }
 
@@ -79,7 +80,7 @@ pub(super) fn pin<'a>(
 /// satisfied by a later commit.
 fn find_in_vendor<'a>(
     vendor: &'a VendorIndex,
-    parent: &CommittedVersion,
+    parent: Dependent<'_>,
     requirement: &Requirement,
 ) -> Option<&'a VendoredChart> {
     let Dependency {
@@ -97,14 +98,13 @@ fn find_in_vendor<'a>(
     }
 }
 
-/// Selects among the versions that had been committed when `parent` was. The error holds the reason
-/// and the help.
+/// Selects among the versions that had been committed when `parent` was.
 fn find_in_registry<'a>(
     timeline: &'a Timeline,
-    parent: &CommittedVersion,
+    parent: Dependent<'_>,
     requirement: &Requirement,
     indirectly_removed: &BTreeSet<&Version>,
-) -> Result<&'a CommittedVersion, (String, String)> {
+) -> Result<&'a CommittedVersion, Box<PinError>> {
     let Dependency { name, range, .. } = &requirement.dependency;
     let was_available = |committed: &CommittedVersion| {
         committed.commit_index <= parent.commit_index
@@ -122,17 +122,12 @@ fn find_in_registry<'a>(
             .types
             .iter()
             .filter(|(_, history)| existed(history));
-        let help = match suggest::nearest(name, others.map(|(name, _)| name.as_str())) {
-            Some(nearest) => format!("did you mean {nearest}?"),
-            None => format!("add {name} first, or in the same commit"),
-        };
-        return Err((
-            format!(
-                "this registry had no {name} when {} was committed",
-                parent.id
-            ),
-            help,
-        ));
+        let nearest = suggest::nearest(name, others.map(|(name, _)| name.as_str()));
+        return Err(PinError::NoType {
+            dependent: parent.id.clone(),
+            nearest: nearest.map(str::to_owned),
+        }
+        .into());
     };
     let state = |version| match indirectly_removed.contains(version) {
         true => State::Removed,
@@ -146,24 +141,18 @@ fn find_in_registry<'a>(
         .as_ref()
         .map_or_else(|| range.clone(), Range::exactly);
     selection::select(&wanted, candidates).map_err(|miss| {
-        let (prefix, help) = match requirement.locked {
-            Some(_) => (
-                "according to the lock file, ",
-                "update the lock file, or add that version first",
-            ),
-            None => ("", "change the range, or add a version that is in it first"),
-        };
-        let explanation = miss.explain(name, &wanted);
-        (
-            format!("{prefix}as of that commit {explanation}"),
-            help.to_owned(),
-        )
+        PinError::NoVersion {
+            name: name.clone(),
+            wanted,
+            is_locked: requirement.locked.is_some(),
+            miss,
+        }
+        .into()
     })
 }
 
-/// Returns the reason and the help for a dependency on another repository that `vendor/` does not
-/// satisfy.
-fn explain_not_vendored(vendor: &VendorIndex, requirement: &Requirement) -> (String, String) {
+/// Returns the error for a dependency on another repository that `vendor/` does not satisfy.
+fn not_vendored(vendor: &VendorIndex, requirement: &Requirement) -> PinError {
     let Dependency {
         name,
         range,
@@ -171,52 +160,11 @@ fn explain_not_vendored(vendor: &VendorIndex, requirement: &Requirement) -> (Str
         ..
     } = &requirement.dependency;
     if repository.starts_with("file://") {
-        let help = "point it at a folder of this version that has the chart";
-        return (
-            format!("{repository} is not a chart in this version"),
-            help.to_owned(),
-        );
+        return PinError::NotBundled;
     }
-    let exact = requirement.locked.as_ref().or(range.exact());
-    let others: Vec<&Version> = vendor
-        .versions(repository, name)
-        .rev()
-        .map(|chart| &chart.version)
-        .collect();
-    let missing = match (exact, others.is_empty()) {
-        (Some(version), true) => format!(
-            "there is no {}",
-            VendorIndex::path(repository, name, version)
-        ),
-        (Some(version), false) => format!(
-            "vendor/ has {} but not {version}",
-            selection::abbreviate_list(others.iter())
-        ),
-        (None, true) => "vendor/ has no version of it".to_owned(),
-        (None, false) => format!(
-            "none that vendor/ had by then is in range (it has {})",
-            selection::abbreviate_list(others.iter())
-        ),
-    };
-    let vendor_advice = match exact {
-        Some(_) => {
-            "run `charthouse vendor`, with --history for a version that is already committed"
-        }
-        None => {
-            "run `charthouse vendor` before merging the version, since a range without a lock file can't be satisfied later"
-        }
-    };
-    let settings_advice = match repository
-        .strip_prefix('@')
-        .or_else(|| repository.strip_prefix("alias:"))
-    {
-        Some(alias) => format!("set `name: {alias}`"),
-        None => "add it to `urls`".to_owned(),
-    };
-    (
-        format!("{repository} is not this registry, and {missing}"),
-        format!(
-            "{vendor_advice}; or, if it is this registry, {settings_advice} in charthouse.yaml"
-        ),
-    )
+    let descending = vendor.versions(repository, name).rev();
+    PinError::NotVendored {
+        exact: requirement.locked.as_ref().or(range.exact()).cloned(),
+        vendored: descending.map(|chart| chart.version.clone()).collect(),
+    }
 }

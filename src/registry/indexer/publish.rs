@@ -11,9 +11,9 @@ use rayon::prelude::*;
 
 use super::errors::DamagedArchives;
 use crate::{
-    package::{self, ImportedArchive},
+    package::{ImportedArchive, ResolvedPackage},
     registry::{
-        admission::{AdmissionResult, Contents, Validator},
+        admission::{AdmissionResult, Validator},
         catalog::Removals,
         history::{self, CommittedVersion, Objects, Timeline},
         store::{ImportDetails, Record, Store, StoredArchive, VersionOutcome},
@@ -42,17 +42,14 @@ impl<'a> Publisher<'a> {
         }
     }
 
-    fn published_contents(&self, id: &VersionId) -> Option<Contents> {
-        let archive = self.store.get(id)?.archive()?;
+    fn published_contents(&self, id: &VersionId) -> Option<ResolvedPackage> {
+        let record = self.store.get(id)?;
+        let archive = record.archive()?;
         let Ok(files) = self.store.archives().files_uncached(archive) else {
             self.damaged.lock().insert(id.clone());
             return None;
         };
-        Some(Contents {
-            kind: archive.kind,
-            files,
-            embeds: archive.embeds.iter().cloned().collect(),
-        })
+        Some(record.resolved(archive, Arc::new(files)))
     }
 
     /// Returns the record of each of `versions`. Keep the versions of a type together, since
@@ -81,7 +78,7 @@ impl<'a> Publisher<'a> {
                 imported,
             } = validator.validate(committed);
             findings.shrink_to_fit();
-            let spelling = (contents.as_ref()).and_then(|contents| {
+            let short_version = (contents.as_ref()).and_then(|contents| {
                 history::short_version(&committed.id.version, &contents.files)
             });
             let outcome = match contents {
@@ -94,11 +91,7 @@ impl<'a> Publisher<'a> {
                             reason,
                         ));
                     }
-                    None => VersionOutcome::Published(self.store_archive(
-                        &committed.id,
-                        &contents,
-                        imported,
-                    )?),
+                    None => VersionOutcome::Published(self.store_archive(&contents, imported)?),
                 },
             };
             let (id, origin) = (committed.id.clone(), Some(committed.origin.clone()));
@@ -106,11 +99,11 @@ impl<'a> Publisher<'a> {
                 id,
                 origin,
                 kind,
-                metadata: Arc::new(metadata),
+                metadata,
                 dependencies,
                 findings,
                 is_waiting,
-                short_version: spelling,
+                short_version,
                 outcome,
             })
         };
@@ -130,11 +123,10 @@ impl<'a> Publisher<'a> {
 
     fn store_archive(
         &self,
-        id: &VersionId,
-        contents: &Contents,
+        contents: &ResolvedPackage,
         imported: Option<ImportedArchive>,
     ) -> Result<StoredArchive> {
-        let bytes = archive_bytes(id, contents, imported.as_ref())?;
+        let bytes = archive_bytes(contents, imported.as_ref())?;
         let sha256 = Digest::of(&bytes);
         self.store.archives().put(sha256, &bytes)?;
         Ok(StoredArchive {
@@ -142,7 +134,7 @@ impl<'a> Publisher<'a> {
             digest: files::content_digest(&contents.files),
             sha256,
             size: bytes.len() as u64,
-            kcl_sum: package::format(contents.kind).checksum(&contents.files),
+            kcl_sum: contents.format().checksum(&contents.files),
             embeds: contents.embeds.iter().cloned().collect(),
             imported: imported.map(
                 |ImportedArchive {
@@ -179,7 +171,7 @@ impl<'a> Publisher<'a> {
             else {
                 return Ok(());
             };
-            let bytes = archive_bytes(id, &contents, imported.as_ref())?;
+            let bytes = archive_bytes(&contents, imported.as_ref())?;
             if Digest::of(&bytes) == archive.sha256 {
                 archives.put(archive.sha256, &bytes)?;
                 tracing::warn!(version = %id, "a damaged archive was rebuilt from git");
@@ -190,16 +182,12 @@ impl<'a> Publisher<'a> {
     }
 }
 
-fn archive_bytes(
-    id: &VersionId,
-    contents: &Contents,
-    imported: Option<&ImportedArchive>,
-) -> Result<Bytes> {
+fn archive_bytes(contents: &ResolvedPackage, imported: Option<&ImportedArchive>) -> Result<Bytes> {
     Ok(match imported {
         Some(imported) => imported.archive.bytes().clone(),
         None => tgz::pack(
-            &id.name,
-            package::format(contents.kind).archive_layout(),
+            &contents.id.name,
+            contents.format().archive_layout(),
             &contents.files,
         )?
         .into(),

@@ -12,12 +12,9 @@ use charthouse_core::{
 use parking_lot::Mutex;
 
 use super::oci::Artifacts;
-use crate::{
-    package::{self, Subject},
-    registry::{
-        catalog::{self, Outcome, Status},
-        store::{Record, TypeState, VersionOutcome},
-    },
+use crate::registry::{
+    catalog::{self, Outcome, Status},
+    store::{Record, TypeState, VersionOutcome},
 };
 
 /// The number of reviews cached for each type. The lowest versions are evicted first, since they
@@ -241,7 +238,7 @@ impl<'a> SnapshotVersion<'a> {
     }
 
     /// Runs the quality rules on `files`, which must be the files in the version's archive.
-    pub(crate) fn review(self, files: &Files) -> Arc<[Finding]> {
+    pub(crate) fn review(self, files: &Arc<Files>) -> Arc<[Finding]> {
         let (
             Self {
                 parent_type: of,
@@ -251,16 +248,13 @@ impl<'a> SnapshotVersion<'a> {
             version,
         ) = (self, self.version());
         let cached = of.reviews.lock().get(version).cloned();
-        let (None, Some(kind), Some(origin)) = (&cached, record.kind, &record.origin) else {
+        let (None, Some(archive), Some(origin)) = (&cached, record.archive(), &record.origin)
+        else {
             return cached.unwrap_or_default();
         };
         let has_owners = !of.type_state.config.owners.is_empty();
-        let findings = package::format(kind).review(Subject {
-            name: &of.name,
-            files,
-            metadata: &record.metadata,
-            has_owners,
-        });
+        let package = record.resolved(archive, files.clone());
+        let findings = package.format().review(&package, has_owners);
         let findings: Arc<[Finding]> = findings
             .into_iter()
             .map(|finding| {

@@ -7,14 +7,17 @@ use std::{
 };
 
 use charthouse_core::{
-    Dependency, Digest, Finding, Kind, Metadata, Name, ObjectId, RegistryIdentity, Rule, Timestamp,
-    VersionId,
+    Dependency, Digest, Files, Finding, Kind, Metadata, Name, ObjectId, RegistryIdentity, Rule,
+    Timestamp, VersionId,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::registry::history::{
-    Branch, Origin,
-    settings::{Settings, TypeConfig},
+use crate::{
+    package::ResolvedPackage,
+    registry::history::{
+        Branch, Origin,
+        settings::{Settings, TypeConfig},
+    },
 };
 
 /// One version, with the result of its admission.
@@ -112,6 +115,19 @@ impl Record {
         match &self.outcome {
             VersionOutcome::Published(archive) => Some(archive),
             _ => None,
+        }
+    }
+
+    /// Returns the version with `files`, which must be the files in its `archive`.
+    pub(crate) fn resolved(&self, archive: &StoredArchive, files: Arc<Files>) -> ResolvedPackage {
+        ResolvedPackage {
+            id: self.id.clone(),
+            kind: archive.kind,
+            metadata: self.metadata.clone(),
+            files,
+            dependencies: self.dependencies.clone(),
+            embeds: archive.embeds.iter().cloned().collect(),
+            path: None,
         }
     }
 

@@ -195,14 +195,14 @@ impl Graph {
         value: &Value,
         depth: usize,
         work: &mut Work,
-    ) -> Result<(), String> {
+    ) -> Result<(), WorkLimitError> {
         work.steps += 1;
         work.depth = work.depth.max(depth);
         if work.steps > SCHEMA_STEPS {
-            return Err(format!("{SCHEMA_STEPS} steps"));
+            return Err(WorkLimitError::Steps);
         }
         if depth > MAX_VALIDATION_DEPTH {
-            return Err(format!("{MAX_VALIDATION_DEPTH} nested subschemas"));
+            return Err(WorkLimitError::Depth);
         }
         let node = &self.nodes[index];
         let mut apply = |&next: &usize, value: &Value| self.simulate(next, value, depth + 1, work);
@@ -240,6 +240,15 @@ impl Node {
     fn evaluations(&self) -> usize {
         1 + usize::from(self.evaluates_twice)
     }
+}
+
+/// The limit that validating a value would exceed.
+#[derive(Debug, thiserror::Error)]
+enum WorkLimitError {
+    #[error("{SCHEMA_STEPS} steps")]
+    Steps,
+    #[error("{MAX_VALIDATION_DEPTH} nested subschemas")]
+    Depth,
 }
 
 #[derive(Default)]

@@ -6,12 +6,9 @@ mod references;
 use charthouse_core::{Dependency, Finding};
 
 use super::CheckOptions;
-use crate::{
-    package::{self, Subject},
-    registry::{
-        admission::{AdmissionResult, LazyRegistry},
-        history::CommittedVersion,
-    },
+use crate::registry::{
+    admission::{AdmissionResult, LazyRegistry},
+    history::CommittedVersion,
 };
 
 /// Returns the quality findings for an admitted version. Admission findings are not included.
@@ -21,32 +18,24 @@ pub(super) fn findings(
     admission: &AdmissionResult,
     options: &CheckOptions,
 ) -> Vec<Finding> {
-    let Some(contents) = &admission.contents else {
+    let Some(package) = &admission.contents else {
         return Vec::new();
     };
-    let format = package::format(contents.kind);
-    let subject = Subject {
-        name: &committed.id.name,
-        files: &contents.files,
-        metadata: &admission.metadata,
-        has_owners: !registry.timeline.types[&committed.id.name]
-            .config
-            .owners
-            .is_empty(),
-    };
+    let format = package.format();
+    let owners = &registry.timeline.types[&committed.id.name].config.owners;
     let resolve = |dependency: &Dependency| {
         let target = references::resolve_target(registry, dependency)?.ok()?;
         Some((target.id.clone(), registry.folder(target).files))
     };
-    let mut findings = format.review(subject);
+    let mut findings = format.review(package, !owners.is_empty());
     findings.extend(format.check_dependency_values(
-        subject,
+        package,
         &registry.folder(committed).files,
         &resolve,
     ));
     findings.extend(references::findings(registry, committed, admission));
     if options.online {
-        findings.extend(images::findings(format.images(subject)));
+        findings.extend(images::findings(format.images(package)));
     }
     let locate = |finding: Finding| {
         finding

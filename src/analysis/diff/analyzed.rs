@@ -1,0 +1,20 @@
+//! One of the two versions in a comparison.
+
+use crate::package::{ResolvedPackage, Surface, model::Model};
+
+/// A version together with the models and the surface that its format extracts from it.
+pub(super) struct AnalyzedVersion<'a> {
+    pub(super) package: &'a ResolvedPackage,
+    pub(super) models: Vec<Model>,
+    pub(super) surface: Surface,
+}
+
+impl<'a> AnalyzedVersion<'a> {
+    pub(super) fn new(package: &'a ResolvedPackage) -> Self {
+        Self {
+            models: package.models(),
+            surface: package.format().surface(&package.files, &package.metadata),
+            package,
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! The source from which admission embeds subcharts: the registry's versions and `vendor/`, as they
+//! were when the dependent was committed.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use charthouse_core::{DependencySource, Files, Finding, Rule, State, Version, VersionId, limits};
+
+use super::{
+    Validator,
+    error::{Cause, DependencyError, PinnedDependency},
+    pin::{self, Dependent, Pin},
+};
+use crate::{
+    package::{
+        Package, Requirement, check_archive_limits,
+        embed::{self, Subchart, SubchartSource},
+    },
+    registry::history::{CommittedVersion, VendoredChart},
+};
+
+/// Each level of subcharts adds two folders to a path, `charts/` and the subchart's own.
+const MAX_NESTING: usize = limits::PATH_DEPTH / 2;
+
+type SubchartResult = Result<Arc<Subchart>, Box<DependencyError>>;
+
+/// Finds the subcharts of one chart, each with its own subcharts embedded.
+pub(super) struct HistorySource<'a> {
+    validator: &'a Validator<'a>,
+    dependent: Dependent<'a>,
+    /// The source of the chart that this chart is being embedded in.
+    parent: Option<&'a Self>,
+}
+
+impl SubchartSource for HistorySource<'_> {
+    type Error = Box<DependencyError>;
+
+    fn find(&mut self, requirement: &Requirement) -> SubchartResult {
+        let timeline = self.validator.timeline;
+        let was_removed = |id: &VersionId| {
+            timeline.types.get(&id.name).is_some_and(|history| {
+                history.state_at(&id.version, self.dependent.commit_index) == State::Removed
+            })
+        };
+        // These versions count as removed because they embed a removed version, which only their
+        // contents reveal.
+        let mut indirectly_removed = BTreeSet::new();
+        let (source, version, subchart) = loop {
+            let pin = pin::pin(timeline, self.dependent, requirement, &indirectly_removed)
+                .map_err(|error| Cause::Unpinned(requirement.dependency.clone(), *error))?;
+            match pin {
+                Pin::Vendor(chart) => {
+                    break (
+                        DependencySource::Vendor,
+                        &chart.version,
+                        self.vendored(chart),
+                    );
+                }
+                Pin::Registry(candidate) => match self.committed(candidate) {
+                    Ok(subchart) if subchart.versions.iter().any(was_removed) => {
+                        indirectly_removed.insert(&candidate.id.version);
+                    }
+                    subchart => {
+                        break (DependencySource::Registry, &candidate.id.version, subchart);
+                    }
+                },
+            }
+        };
+        // `assemble` stops a chain that is too deep, but a cached or published chart skips it.
+        let subchart =
+            subchart.and_then(|subchart| self.check_nesting(subchart.nesting()).map(|()| subchart));
+        subchart.map_err(|mut error| {
+            let (name, version) = (requirement.dependency.name.clone(), version.clone());
+            error.prepend(PinnedDependency {
+                name,
+                version,
+                source,
+            });
+            error
+        })
+    }
+}
+
+impl<'a> HistorySource<'a> {
+    pub(super) fn new(validator: &'a Validator<'a>, dependent: Dependent<'a>) -> Self {
+        Self {
+            validator,
+            dependent,
+            parent: None,
+        }
+    }
+
+    /// Embeds `requirement` in the chart's `files`.
+    pub(super) fn embed(&mut self, files: &mut Files, requirement: &Requirement) -> SubchartResult {
+        embed::embed(files, requirement, self)
+            .map_err(|error| DependencyError::from_embedding(&requirement.dependency.name, error))
+    }
+
+    /// Returns the sources from this chart's up to that of the version being admitted.
+    fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |source| source.parent)
+    }
+
+    /// Fails if a subchart with `levels` of its own subcharts would be nested too deeply.
+    fn check_nesting(&self, levels: usize) -> Result<(), Box<DependencyError>> {
+        match self.chain().count() + levels > MAX_NESTING {
+            true => Err(Cause::TooDeep.into()),
+            false => Ok(()),
+        }
+    }
+
+    fn committed(&self, committed: &CommittedVersion) -> SubchartResult {
+        let (validator, id) = (self.validator, &committed.id);
+        if self.chain().any(|source| source.dependent.id == id) {
+            return Err(Cause::Cycle.into());
+        }
+        if let Some(subchart) = validator.embedded_cache.get(id) {
+            return Ok(subchart);
+        }
+        let subchart = Arc::new(match (validator.published)(id) {
+            Some(published) => published.into(),
+            None => {
+                let (package, dependent) = (
+                    validator.read_package(committed),
+                    Dependent::committed(committed),
+                );
+                let mut subchart =
+                    self.assemble(package, &id.version, DependencySource::Registry, dependent)?;
+                subchart.versions.insert(id.clone());
+                subchart
+            }
+        });
+        validator
+            .embedded_cache
+            .insert(id.clone(), subchart.clone());
+        Ok(subchart)
+    }
+
+    /// The dependencies that a vendored chart is missing are pinned as the dependent's own are.
+    fn vendored(&self, chart: &VendoredChart) -> SubchartResult {
+        let cache = &self.validator.vendored_cache;
+        if let Some(subchart) = cache.get(&chart.path) {
+            return Ok(subchart);
+        }
+        let package = self.validator.read_vendored(chart);
+        let is_self_contained = !package
+            .requirements
+            .iter()
+            .any(Requirement::needs_embedding);
+        let subchart = Arc::new(self.assemble(
+            package,
+            &chart.version,
+            DependencySource::Vendor,
+            self.dependent,
+        )?);
+        if is_self_contained {
+            cache.insert(chart.path.clone(), subchart.clone());
+        }
+        Ok(subchart)
+    }
+
+    /// Validates `package`, and embeds its dependencies as they are pinned for `dependent`.
+    fn assemble(
+        &self,
+        package: Package,
+        version: &Version,
+        source: DependencySource,
+        dependent: Dependent<'_>,
+    ) -> Result<Subchart, Box<DependencyError>> {
+        self.check_nesting(0)?;
+        let mut files = package.files;
+        let finding = (package.findings.into_iter().find(Finding::withholds))
+            .or_else(|| Some(check_archive_limits(&files).err()?.into_finding()));
+        let (Some(kind), None) = (package.kind, &finding) else {
+            let rule = finding.map_or(Rule::KindUnknown, |finding| finding.rule);
+            return Err(Cause::Withheld(rule).into());
+        };
+        let mut nested = HistorySource {
+            validator: self.validator,
+            dependent,
+            parent: Some(self),
+        };
+        let mut versions = BTreeSet::new();
+        for requirement in package
+            .requirements
+            .iter()
+            .filter(|requirement| requirement.needs_embedding())
+        {
+            versions.extend(
+                nested
+                    .embed(&mut files, requirement)?
+                    .versions
+                    .iter()
+                    .cloned(),
+            );
+        }
+        Ok(Subchart {
+            version: version.clone(),
+            source,
+            kind,
+            files: Arc::new(files),
+            versions,
+        })
+    }
+}
+
+/// Finds the subcharts of a chart that is read from a folder or an archive.
+///
+/// A chart that is committed to the registry gets the same copies as it has there. Any other chart,
+/// or a dependency that has changed since, gets the copy that it would have if it were committed now.
+pub(crate) struct WorkspaceSource<'a> {
+    pub(crate) validator: &'a Validator<'a>,
+    pub(crate) id: &'a VersionId,
+}
+
+impl SubchartSource for WorkspaceSource<'_> {
+    /// The reason and the fix, as a finding without a location.
+    type Error = Box<Finding>;
+
+    fn find(&mut self, requirement: &Requirement) -> Result<Arc<Subchart>, Box<Finding>> {
+        let timeline = self.validator.timeline;
+        let find = |dependent| HistorySource::new(self.validator, dependent).find(requirement);
+        if let Some(committed) = timeline.version(self.id)
+            && let Ok(subchart) = find(Dependent::committed(committed))
+        {
+            return Ok(subchart);
+        }
+        find(Dependent::in_next_commit(self.id, timeline))
+            .map_err(|error| error.cause.into_finding().into())
+    }
+}
