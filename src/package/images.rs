@@ -7,6 +7,8 @@ use charthouse_syntax::{document, yaml::helm_string};
 use regex::Regex;
 use serde_json::Value;
 
+use crate::package::fixed_regex::fixed_regex;
+
 /// An image reference, split into parts that are safe to use in a URL.
 #[derive(Debug)]
 pub(crate) struct Image {
@@ -33,10 +35,9 @@ impl Image {
                 r"localhost|[\w-]+(?:\.[\w-]+)+(?::\d+)?|[\w-]+:\d+|\[[\da-f:]+\](?::\d+)?";
             let step = r"[a-z\d]+(?:[._-]+[a-z\d]+)*";
             let end = r"(?::(\w[\w.-]{0,127}))?(?:@([a-z\d]+:[\da-f]{32,128}))?";
-            Regex::new(&format!(
+            fixed_regex(&format!(
                 "(?-u)^(?:({registry})/)?({step}(?:/{step})*){end}$"
             ))
-            .expect("a fixed pattern")
         });
         let parts = IMAGE.captures(text)?;
         let registry = parts.get(1).map_or(Self::DOCKER_HUB, |host| host.as_str());

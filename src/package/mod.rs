@@ -4,6 +4,7 @@ mod archive_limits;
 pub(crate) mod builtin_schemas;
 mod cache;
 mod dm;
+mod fixed_regex;
 mod forbidden_keys;
 mod helm;
 mod ignored;
@@ -15,6 +16,8 @@ pub(crate) mod model;
 mod required_values;
 mod resolved;
 mod surface;
+#[cfg(test)]
+mod tests;
 mod types;
 
 pub(crate) use archive_limits::check_archive_limits;

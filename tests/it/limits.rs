@@ -154,16 +154,7 @@ fn a_chain_of_dependencies_is_limited() {
     for n in 0..66 {
         repo.template(&format!("t{n}"), "v1", &[&format!("t{}:v1", n + 1)]);
     }
-    for n in 0..34 {
-        repo.chart_with(
-            &format!("c{n}"),
-            "1.0.0",
-            &[(&format!("c{}", n + 1), "1.0.0")],
-        );
-    }
-    repo.template("t66", "v1", &["Service"])
-        .chart("c34", "1.0.0")
-        .commit("Publish");
+    repo.template("t66", "v1", &["Service"]).commit("Publish");
     let server = Server::start(&repo);
     let resolved = server.resolve("t0").json();
     let problems = resolved["dependencies"]
@@ -175,9 +166,44 @@ fn a_chain_of_dependencies_is_limited() {
         "problems",
         Vec::from_iter(problems.filter(|problem| !problem.is_null())),
     );
-    // The rule and the rest of the message depend on the order in which versions are validated.
-    assert_contains(&server.version("c0", "1.0.0")["findings"], &["64 folders"]);
-    assert_eq!(server.version("c10", "1.0.0")["state"], "published");
+}
+
+#[test]
+fn the_findings_for_a_chain_of_charts_depend_on_git_alone() {
+    let repo = Repo::new();
+    let add_charts = |numbers: std::ops::Range<usize>| {
+        for n in numbers {
+            repo.chart_with(
+                &format!("c{n}"),
+                "1.0.0",
+                &[(&format!("c{}", n + 1), "1.0.0")],
+            );
+        }
+        repo.commit("Publish");
+    };
+    repo.chart("c34", "1.0.0");
+    add_charts(3..34);
+    // This server embeds archives that it has already published. A new one reads them all from git.
+    let running = Server::start(&repo);
+    add_charts(0..3);
+    running.sync();
+    let too_long = "this chain is over the limit of 64 folders deep";
+    let too_deep = "in the archive, this path is nested deeper than the limit of 64 folders";
+    for server in [running, Server::start(&repo)] {
+        for (n, rule, reason) in [
+            (0, "too-large", too_long),
+            (1, "too-large", too_long),
+            (2, "path-unsafe", too_deep),
+        ] {
+            let findings = &server.version(&format!("c{n}"), "1.0.0")["findings"];
+            assert_eq!(column(findings, "rule"), [rule]);
+            assert_eq!(
+                column(findings, "message"),
+                [format!("c{n}:1.0.0 → c{}:1.0.0: {reason}", n + 1)]
+            );
+        }
+        assert_eq!(server.version("c3", "1.0.0")["state"], "published");
+    }
 }
 
 #[test]

@@ -108,6 +108,11 @@ pub fn content_digest(files: &Files) -> Digest {
     )
 }
 
+/// Returns the folder that contains `path`, without a final slash. It is empty at the top.
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
 /// Resolves `relative` against `folder`. Returns `None` if it is absolute or escapes the root.
 pub fn join(folder: &str, relative: &str) -> Option<String> {
     if relative.starts_with('/') {

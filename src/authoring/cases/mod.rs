@@ -150,8 +150,7 @@ pub(crate) fn resolve(
     if dependency.source(&registry.timeline.identity) == DependencySource::External {
         anyhow::bail!("{} is not this registry", dependency.repository);
     }
-    let found = registry.resolve(&dependency.name, &dependency.range);
-    let committed = found.map_err(|error| anyhow!("{error}"))?;
+    let committed = registry.resolve(&dependency.name, &dependency.range)?;
     let package = registry.admission_result(committed).contents.clone();
     package.ok_or_else(|| anyhow!("{} is withheld", committed.id))
 }

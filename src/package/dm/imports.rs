@@ -11,6 +11,7 @@ use charthouse_syntax::{read_yaml, text, yaml::Dialect};
 use regex::Regex;
 
 use super::{example, references, source};
+use crate::package::fixed_regex::fixed_regex;
 
 pub(super) struct Imports<'a> {
     files: &'a Files,
@@ -95,7 +96,7 @@ impl<'a> Imports<'a> {
     /// Resolves `path` relative to the importing file, or else relative to the version's folder.
     /// Deployment Manager's clients differ on which of these they use.
     fn resolve_path(&self, from: &str, path: &str) -> Option<&'a str> {
-        let folder = from.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let folder = files::folder_of(from);
         let find = |folder| {
             Some(
                 self.files
@@ -148,7 +149,7 @@ impl<'a> Imports<'a> {
     fn mentions(&self, from: &str) -> Vec<(String, String, Position)> {
         static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = r#"\{%[-+]?\s*(?:include|import|from|extends)\s*["']([^"']*)["']\s*(?:[-+]?%\}|as\b|import\b|with)"#;
-            Regex::new(pattern).expect("a fixed pattern")
+            fixed_regex(pattern)
         });
         let code = source::read_code(self.files, from);
         let is_plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);

@@ -6,7 +6,7 @@ use charthouse_core::{Dependency, Name, Position, Reference, Version};
 use charthouse_syntax::text::LineBreaks;
 use regex::Regex;
 
-use crate::package::Requirement;
+use crate::package::{Requirement, fixed_regex::fixed_regex};
 
 /// Returns the references that are written literally in a Jinja or Python file, without running it.
 pub(super) fn scan(path: &str, source: &str) -> Vec<Requirement> {
@@ -19,7 +19,7 @@ pub(super) fn types(source: &str) -> Vec<(&str, Position)> {
     static TYPE: LazyLock<Regex> = LazyLock::new(|| {
         let pattern =
             r#"(?:^|[\s{,(\["'])type["']?\]?\s*[:=]\s*(?:"([^"]*)"|'([^']*)'|([^\s"'#][^#,}]*))"#;
-        Regex::new(pattern).expect("a fixed pattern")
+        fixed_regex(pattern)
     });
     let mut found = Vec::new();
     let mut locator = LineBreaks::Python.locator(source);

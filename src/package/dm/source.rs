@@ -5,14 +5,12 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use charthouse_core::{Files, Name};
 use regex::{Captures, Regex};
 
+use crate::package::fixed_regex::fixed_regex;
+
 /// The maximum number of findings of one kind. Finding each one's line takes a pass over the file.
 pub(super) const MAX_FINDINGS: usize = 1000;
 
 const STRING: &str = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
-
-fn fixed_regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a fixed pattern")
-}
 
 pub(super) fn is_template(path: &str) -> bool {
     path.ends_with(".jinja") || path.ends_with(".py")

@@ -5,8 +5,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::prose::{self, Segment, fixed_regex, indent};
-use crate::package::model::{ValueDocs, is_blank};
+use super::prose::{self, Segment, indent};
+use crate::package::{
+    fixed_regex::fixed_regex,
+    model::{ValueDocs, is_blank},
+};
 
 static TYPE_PREFIX: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"^\(([\w/\[\]| ]+)\)\s*(.*)$"));
 static BLOCK_SCALAR: LazyLock<Regex> =

@@ -12,9 +12,12 @@ use super::{
     comment_block::{
         BlockStart, ValuesLine, json_type_for, read_block, split_lines, strip_type_prefix,
     },
-    prose::{self, fixed_regex},
+    prose,
 };
-use crate::package::model::{ValueDocs, is_blank};
+use crate::package::{
+    fixed_regex::fixed_regex,
+    model::{ValueDocs, is_blank},
+};
 
 static BITNAMI: LazyLock<Regex> = LazyLock::new(|| {
     fixed_regex(r"^\s*@(param|skip|extra)\s+(\S+)\s*(?:\[([^\]]*)\](?:\s+|$))?(.*)$")

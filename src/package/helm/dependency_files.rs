@@ -14,7 +14,7 @@ use super::{
     layout::strip_subchart_prefix,
     manifest::{self, CHART, LOCKS, REQUIREMENTS},
 };
-use crate::package::builtin_schemas;
+use crate::package::{builtin_schemas, fixed_regex::fixed_regex};
 
 /// Loads a file and discards its errors, which admission has already reported.
 fn load(files: &Files, path: &str, shape: &Schema) -> Option<Document> {
@@ -70,10 +70,9 @@ fn is_time(text: &str) -> bool {
     static TIME: LazyLock<Regex> = LazyLock::new(|| {
         let clock = r"([01]?[0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.,][0-9]+)?";
         let zone = r"(Z|[+-]([01][0-9]|2[0-4]):([0-5][0-9]|60))";
-        Regex::new(&format!(
+        fixed_regex(&format!(
             r"^([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}})T{clock}{zone}$"
         ))
-        .expect("a fixed pattern")
     });
     (TIME.captures(text)).is_some_and(|groups| groups[1].parse::<jiff::civil::Date>().is_ok())
 }

@@ -129,7 +129,10 @@ impl Interface for Helm {
 
     fn contracts<'a>(&'a self, _: &'a Name, files: &'a Files, ids: &[&str]) -> Contracts<'a> {
         let mut resources = crds::CrdSchemas::read(files, ids);
-        Box::new(move |id| Some(Box::new(resources.take(id)?)))
+        Box::new(move |id| match id {
+            PARAMETERS_MODEL_ID => Some(Box::new(chart_tree::Chart::load(files)?)),
+            _ => Some(Box::new(resources.take(id)?)),
+        })
     }
 
     fn surface(&self, files: &Files, metadata: &Metadata) -> Surface {

@@ -6,9 +6,7 @@ use charthouse_syntax::yaml::{self, Dialect};
 use regex::Regex;
 use serde_json::Value;
 
-pub(super) fn fixed_regex(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
+use crate::package::fixed_regex::fixed_regex;
 
 static KEY_VALUE: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r#"^\s*(- +)?["']?([\w./-]+)["']?:(?:\s+(.*))?$"#));

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use charthouse_core::{Files, Finding, Position, Rule, files, limits, shorten};
+use charthouse_core::{Files, Finding, Position, Rule, files, files::folder_of, limits, shorten};
 use charthouse_syntax::{
     kcl::{self, Declaration},
     text,
@@ -10,7 +10,7 @@ use charthouse_syntax::{
 
 use super::{
     manifest,
-    scope::{ImportTarget, Scopes, folder_of},
+    scope::{ImportTarget, Scopes},
 };
 
 pub(super) struct Module<'a> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use charthouse_core::{Files, files};
+use charthouse_core::{Files, files, files::folder_of};
 
 use super::mod_file::{self, MANIFEST};
 
@@ -115,8 +115,4 @@ impl<'a> Scopes<'a> {
             .or_else(|| local(folder, &path))
             .or_else(|| local(root, &rest.replace('.', "/")).filter(|_| first == scope.name))
     }
-}
-
-pub(super) fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

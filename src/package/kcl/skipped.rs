@@ -6,7 +6,7 @@ use charthouse_core::{Files, Finding, Position, Rule};
 use charthouse_syntax::{kcl, text};
 use regex::{Captures, Regex};
 
-use crate::package::ignored;
+use crate::package::{fixed_regex::fixed_regex, ignored};
 
 /// The maximum number of declarations that are reported for one file.
 const MAX_FINDINGS: usize = 100;
@@ -40,9 +40,8 @@ fn check_source(path: &str, bytes: &[u8]) -> Vec<Finding> {
 /// Reports the lines that would be declarations if their keyword were in lower case. The parser
 /// confirms each one, because the same words may start a line in a docstring.
 fn check_keyword_case(path: &str, code: &str) -> Vec<Finding> {
-    static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?mi-u)^(schema|mixin|protocol|type)[ \t]").expect("a fixed pattern")
-    });
+    static KEYWORD: LazyLock<Regex> =
+        LazyLock::new(|| fixed_regex(r"(?mi-u)^(schema|mixin|protocol|type)[ \t]"));
     let lowercased =
         KEYWORD.replace_all(code, |groups: &Captures<'_>| groups[0].to_ascii_lowercase());
     if lowercased == code {

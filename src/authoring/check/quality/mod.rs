@@ -24,7 +24,7 @@ pub(super) fn findings(
     let format = package.format();
     let owners = &registry.timeline.types[&committed.id.name].config.owners;
     let resolve = |dependency: &Dependency| {
-        let target = references::resolve_target(registry, dependency)?.ok()?;
+        let target = registry.resolve_dependency(dependency).ok()??;
         Some((target.id.clone(), registry.folder(target).files))
     };
     let mut findings = format.review(package, !owners.is_empty());

@@ -2,24 +2,49 @@
 
 use std::collections::HashSet;
 
-use charthouse_core::{Dependency, Finding, Rule, State, VersionId, limits, shorten};
+use charthouse_core::{Dependency, Finding, Rule, State, VersionId, limits::PATH_DEPTH, shorten};
 
 use crate::{
     package::Requirement,
     registry::{
         admission::{AdmissionResult, LazyRegistry},
+        catalog::ResolveError,
         history::CommittedVersion,
     },
 };
 
-/// Returns the version that `dependency` resolves to, or the reason why it does not resolve.
-/// Returns `None` if the dependency is not on this registry.
-pub(super) fn resolve_target<'a>(
-    registry: &LazyRegistry<'a>,
-    dependency: &Dependency,
-) -> Option<Result<&'a CommittedVersion, String>> {
-    let resolved = registry.resolve_dependency(dependency);
-    resolved.map_err(|error| error.to_string()).transpose()
+/// A reference that can't be followed.
+struct ReferenceError<'a> {
+    /// The versions that lead to the reference, starting with the one that is checked.
+    chain: Vec<&'a VersionId>,
+    cause: Cause<'a>,
+}
+
+enum Cause<'a> {
+    Unresolved(Dependency, Box<ResolveError>),
+    Cycle(&'a VersionId),
+    TooLong(&'a VersionId),
+}
+
+impl ReferenceError<'_> {
+    fn finding(&self, requirement: &Requirement) -> Finding {
+        let (last_step, help) = match &self.cause {
+            Cause::Unresolved(Dependency { name, range, .. }, error) => (
+                format!("{name} {range}: {error}"),
+                "correct the reference, or add that version first or in the same commit",
+            ),
+            Cause::Cycle(id) => (
+                format!("{id}: these references form a cycle"),
+                "drop one of these references",
+            ),
+            Cause::TooLong(id) => (
+                format!("{id}: this chain is over the limit of {PATH_DEPTH} versions"),
+                "shorten the chain",
+            ),
+        };
+        let chain: String = self.chain.iter().map(|id| format!("{id} → ")).collect();
+        requirement.finding(Rule::ReferenceMissing, chain + &last_step, help)
+    }
 }
 
 pub(super) fn findings(
@@ -46,7 +71,7 @@ pub(super) fn findings(
             continue;
         };
         reported.push(dependency);
-        if let Some(Ok(target)) = resolve_target(registry, dependency) {
+        if let Ok(Some(target)) = registry.resolve_dependency(dependency) {
             findings.extend(yanked(registry, &requirement, target));
             findings.extend(unlocked(&requirement, &target.id));
         }
@@ -57,14 +82,14 @@ pub(super) fn findings(
         };
         if dependency.embedded.is_none()
             && !admission.findings.iter().any(is_invalid)
-            && let Err((message, help)) = follow(
+            && let Err(error) = follow(
                 registry,
                 dependency,
                 &mut vec![&committed.id],
                 &mut followed,
             )
         {
-            findings.push(requirement.finding(Rule::ReferenceMissing, message, help));
+            findings.push(error.finding(&requirement));
         }
     }
     findings
@@ -95,7 +120,7 @@ fn yanked(
 fn unlocked(requirement: &Requirement, pin: &VersionId) -> Option<Finding> {
     let Dependency { name, range, .. } = &requirement.dependency;
     let is_unlocked =
-        requirement.embed_in.is_some() && requirement.locked.is_none() && range.exact().is_none();
+        requirement.needs_embedding() && requirement.locked.is_none() && range.exact().is_none();
     is_unlocked.then(|| {
         let message = format!("no lock file pins {name} {range}, so it will be pinned permanently when this is merged; it currently resolves to {}", pin.version);
         let help = "to choose the version yourself, commit the lock file or write an exact version";
@@ -104,49 +129,36 @@ fn unlocked(requirement: &Requirement, pin: &VersionId) -> Option<Finding> {
 }
 
 /// Resolves `dependency` and its transitive dependencies. `path` is the chain of versions that
-/// leads to it. Returns the message and the help text of the first error.
+/// leads to it. Stops at the first error.
 fn follow<'a>(
     registry: &LazyRegistry<'a>,
     dependency: &Dependency,
     path: &mut Vec<&'a VersionId>,
     followed: &mut HashSet<&'a VersionId>,
-) -> Result<(), (String, &'static str)> {
-    let fail = |last: String, reason: &str, help| {
-        let chain: String = path.iter().map(|id| format!("{id} → ")).collect();
-        Err((format!("{chain}{last}: {reason}"), help))
+) -> Result<(), Box<ReferenceError<'a>>> {
+    let fail = |cause| {
+        Box::new(ReferenceError {
+            chain: path.clone(),
+            cause,
+        })
     };
-    let next = match resolve_target(registry, dependency) {
-        None => return Ok(()),
-        Some(Ok(next)) => next,
-        Some(Err(reason)) => {
-            let help = "correct the reference, or add that version first or in the same commit";
-            return fail(
-                format!("{} {}", dependency.name, dependency.range),
-                &reason,
-                help,
-            );
-        }
+    let resolved = (registry.resolve_dependency(dependency))
+        .map_err(|error| fail(Cause::Unresolved(dependency.clone(), error)))?;
+    let Some(next) = resolved else {
+        return Ok(());
     };
     if path.contains(&&next.id) {
-        return fail(
-            next.id.to_string(),
-            "these references form a cycle",
-            "drop one of these references",
-        );
+        return Err(fail(Cause::Cycle(&next.id)));
     }
-    if path.len() > limits::PATH_DEPTH {
-        let reason = format!(
-            "this chain is over the limit of {} versions",
-            limits::PATH_DEPTH
-        );
-        return fail(next.id.to_string(), &reason, "shorten the chain");
+    if path.len() > PATH_DEPTH {
+        return Err(fail(Cause::TooLong(&next.id)));
     }
     if followed.insert(&next.id) {
         path.push(&next.id);
         for transitive in registry
             .requirements(next)
             .iter()
-            .filter(|requirement| requirement.embed_in.is_none())
+            .filter(|requirement| !requirement.needs_embedding())
         {
             follow(registry, &transitive.dependency, path, followed)?;
         }
