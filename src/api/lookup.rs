@@ -6,7 +6,8 @@ use utoipa::ToSchema;
 
 use super::{Problem, ProblemCode};
 use crate::registry::{
-    snapshot::{ResolveError, Snapshot, SnapshotType, SnapshotVersion, archive_path},
+    catalog::ResolveError,
+    snapshot::{Snapshot, SnapshotType, SnapshotVersion, archive_path},
     store::StoredArchive,
 };
 

@@ -13,13 +13,21 @@ mod query_string;
 mod resolution;
 mod status;
 mod validation;
+mod verdict;
 
-pub(crate) use catalog::*;
+pub(crate) use catalog::{
+    SearchMatch, SearchResult, SearchResults, TypeDetail, TypeList, TypeSummary, VersionDetail,
+    VersionSummary,
+};
 pub(crate) use lookup::{Api, Archive, ArchiveLinks};
-pub(crate) use models::*;
+pub(crate) use models::{ModelList, find_models};
 pub(crate) use paging::PageRange;
 pub(crate) use problem::{Problem, ProblemClass, ProblemCode};
-pub(crate) use queries::*;
+pub(crate) use queries::{
+    BundleQuery, DiffQuery, MAX_PAGE_SIZE, ModelsQuery, ProblemsQuery, ResolveQuery, SearchQuery,
+    TagsQuery, TypesQuery, ValidateQuery, VersionsQuery,
+};
 pub(crate) use query_string::{Query, encode_query};
-pub(crate) use resolution::*;
-pub(crate) use status::*;
+pub(crate) use resolution::{Dependent, Dependents, Resolution, ResolvedDependency};
+pub(crate) use status::{Problems, Status, SyncStatus};
+pub(crate) use verdict::{describe_changes, verdict};

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     analysis::diff::{self, Change, Severity},
+    api::verdict,
     package::embed,
 };
 
@@ -82,10 +83,7 @@ impl Diff {
             if found.changes.is_empty() {
                 text.heading("Nothing that users depend on has changed.");
             }
-            text.heading(&format!(
-                "Overall, this is a {} change.",
-                found.required_bump
-            ));
+            text.heading(&verdict(&found, |bump| bump.to_string()));
         })?;
         let reaches = |threshold| {
             found

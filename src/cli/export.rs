@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
+use clap::builder::PossibleValue;
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use url::Url;
 
@@ -27,6 +28,21 @@ pub(super) struct Export {
     /// Which versions get pages for their source files
     #[arg(long, value_enum, value_name = "WHOSE", default_value_t)]
     source_pages: SourcePages,
+}
+
+impl clap::ValueEnum for SourcePages {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::All, Self::Latest, Self::None]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let (name, help) = match self {
+            Self::All => ("all", "All versions"),
+            Self::Latest => ("latest", "Only the latest version of each type"),
+            Self::None => ("none", "No versions"),
+        };
+        Some(PossibleValue::new(name).help(help))
+    }
 }
 
 impl Export {

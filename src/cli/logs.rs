@@ -1,8 +1,16 @@
 //! Sets up logging to standard error.
 
-use std::io::{self, IsTerminal};
+use std::{
+    fmt,
+    io::{self, IsTerminal},
+};
 
-use tracing_subscriber::EnvFilter;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::{
+    EnvFilter,
+    fmt::{FmtContext, FormatEvent, FormatFields, format::Writer},
+    registry::LookupSpan,
+};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {
@@ -29,6 +37,34 @@ pub(super) fn start(server_format: Option<Format>) {
     drop(match server_format {
         Some(Format::Json) => (logs.json().flatten_event(true).with_span_list(false)).try_init(),
         Some(Format::Text) => logs.with_ansi(has_colour).try_init(),
-        None => logs.with_ansi(has_colour).without_time().try_init(),
+        None => logs
+            .with_ansi(has_colour)
+            .event_format(CommandFormat)
+            .try_init(),
     });
+}
+
+/// Formats an event like the messages that commands print themselves, such as `warning: ...`.
+struct CommandFormat;
+
+impl<S, N> FormatEvent<S, N> for CommandFormat
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        writer.write_str(match *event.metadata().level() {
+            Level::ERROR => "error: ",
+            Level::WARN => "warning: ",
+            Level::INFO => "note: ",
+            _ => "debug: ",
+        })?;
+        context.format_fields(writer.by_ref(), event)?;
+        writeln!(writer)
+    }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 use charthouse_core::{
-    Dependency, DependencySource, Digest, Files, Kind, Range, Reference, State, VersionId, limits,
+    Dependency, DependencySource, Digest, Files, Range, Reference, State, VersionId, limits,
 };
 use charthouse_syntax::tgz;
 use serde::Serialize;
@@ -182,15 +182,17 @@ impl<'a> FetchPlan<'a> {
             let (registry, resolution) = &self.versions[id];
             let (digest, sha256) = (resolution.digest, resolution.archive.sha256);
             let archive = registry.archive(id)?;
-            let mut files = tgz::unpack_verified(&archive, resolution.kind, sha256, digest)
+            let format = package::format(resolution.kind);
+            let mut files = tgz::unpack_verified(&archive, format.archive_layout(), sha256, digest)
                 .with_context(|| format!("the archive of {id} failed verification"))?;
-            if unpack && resolution.kind == Kind::Kcl {
-                package::use_local_dependencies(&mut files, |dependency| {
-                    self.folder_of(id, dependency)
-                })
-                .with_context(|| {
-                    format!("can't rewrite the dependencies of {id} as local paths")
-                })?;
+            if unpack {
+                format
+                    .use_local_dependencies(&mut files, &|dependency| {
+                        self.folder_of(id, dependency)
+                    })
+                    .with_context(|| {
+                        format!("can't rewrite the dependencies of {id} as local paths")
+                    })?;
             }
             let path = folder.join(if unpack { stem } else { stem + ".tgz" });
             match unpack {

@@ -30,7 +30,7 @@ pub(crate) use helm::{
     strip_subchart_prefix,
 };
 pub(crate) use images::{Image, LocatedImage};
-pub(crate) use kcl::{use_local_dependencies, with_path_dependencies};
+pub(crate) use kcl::with_path_dependencies;
 #[allow(unused_imports)]
 pub(crate) use kind::OCI_TITLE;
 pub(crate) use kind::{DependencyResolver, Format};

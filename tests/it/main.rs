@@ -16,6 +16,7 @@ mod cases;
 mod chart;
 mod command_line;
 mod commands;
+mod consistency;
 mod costs;
 mod crashes;
 mod data_folder;

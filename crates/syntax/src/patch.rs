@@ -31,10 +31,15 @@ pub fn text_at<'a>(files: &'a Files, path: &str) -> Option<&'a str> {
         .filter(|text| !text.contains('\0'))
 }
 
-pub fn diff_files(old: &Files, new: &Files) -> Vec<FilePatch> {
+/// Returns the paths of the files that were added, deleted or changed.
+pub fn changed_paths<'a>(old: &'a Files, new: &'a Files) -> BTreeSet<&'a PackagePath> {
     let mut paths: BTreeSet<&PackagePath> = old.keys().chain(new.keys()).collect();
     paths.retain(|path| old.get(*path).map(Blob::bytes) != new.get(*path).map(Blob::bytes));
     paths
+}
+
+pub fn diff_files(old: &Files, new: &Files) -> Vec<FilePatch> {
+    changed_paths(old, new)
         .into_iter()
         .map(|path| FilePatch {
             path: path.clone(),

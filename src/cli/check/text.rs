@@ -4,6 +4,7 @@ use charthouse_core::Level;
 
 use crate::{
     analysis::diff::{Change, Severity},
+    api::describe_changes,
     authoring::{
         cases::Effect,
         check::{BumpAssessment, Dependent, NewVersion, OutputComparison, Report},
@@ -84,27 +85,29 @@ pub(super) fn versions_title(report: &Report) -> &'static str {
 
 /// Describes what kind of changes a version has, and whether its number is sufficient for them.
 pub(super) fn describe_bump(assessment: &BumpAssessment) -> String {
-    let changes = |most_severe: &Option<Severity>| match most_severe {
-        Some(Severity::Breaking) => "breaking changes",
-        Some(Severity::Likely | Severity::Unknown) => "possibly breaking changes",
-        Some(Severity::Feature) => "new features",
-        Some(Severity::Fix) => "compatible changes",
-        None => "no interface changes found",
-    };
     match assessment {
         BumpAssessment::Sufficient(most_severe) => {
-            format!("{}; the version number is sufficient", changes(most_severe))
+            format!(
+                "{}; the version number is sufficient",
+                describe_changes(*most_severe)
+            )
         }
         BumpAssessment::Prerelease(most_severe) => {
-            format!("{}; a prerelease may change anything", changes(most_severe))
+            format!(
+                "{}; a prerelease may change anything",
+                describe_changes(*most_severe)
+            )
         }
         BumpAssessment::Waived(most_severe) => {
             format!(
                 "{}; the version number is accepted because the rule is waived or off",
-                changes(most_severe)
+                describe_changes(*most_severe)
             )
         }
-        BumpAssessment::Breaking(version) => format!("breaking changes; number it {version}"),
+        BumpAssessment::Breaking(version) => format!(
+            "{}; number it {version}",
+            describe_changes(Some(Severity::Breaking))
+        ),
         BumpAssessment::PossiblyBreaking {
             if_breaking,
             otherwise,
@@ -113,11 +116,15 @@ pub(super) fn describe_bump(assessment: &BumpAssessment) -> String {
                 .as_ref()
                 .map(|version| format!(", and {version} if not"));
             format!(
-                "possibly breaking changes; number it {if_breaking} if they break users{}",
+                "{}; number it {if_breaking} if they break users{}",
+                describe_changes(Some(Severity::Likely)),
                 otherwise.unwrap_or_default()
             )
         }
-        BumpAssessment::FeatureInPatch(version) => format!("new features; number it {version}"),
+        BumpAssessment::FeatureInPatch(version) => format!(
+            "{}; number it {version}",
+            describe_changes(Some(Severity::Feature))
+        ),
     }
 }
 

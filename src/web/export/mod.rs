@@ -9,7 +9,6 @@ mod walk;
 use std::path::Path;
 
 use anyhow::{Context, Error, Result};
-use charthouse_core::Kind;
 use indicatif::ProgressBar;
 use serde::Serialize;
 use url::Url;
@@ -17,8 +16,11 @@ use url::Url;
 use self::folder::{FileCounts, OutputFolder};
 use crate::{
     api::{Api, ArchiveLinks, Problem, ProblemClass, ProblemCode},
+    package,
     registry::snapshot::{IndexView, Snapshot, archive_path},
-    web::pages::{ASSETS, Address, LinkCollector, Page, Site, SourcePages, search_index},
+    web::pages::{
+        ASSETS, Address, LinkCollector, Page, Site, SourcePages, relative_root, search_index,
+    },
 };
 
 /// The 404 page when the site's URL is unknown. A host serves it for paths of any depth, so it
@@ -116,7 +118,10 @@ impl Exporter<'_> {
 
     fn indexes(&self) -> impl Iterator<Item = (String, IndexView<'_>)> {
         let charts = self.snapshot.types().filter(|package_type| {
-            (package_type.versions()).any(|entry| entry.record.kind == Some(Kind::Helm))
+            (package_type
+                .versions()
+                .filter_map(|entry| entry.record.kind))
+            .any(|kind| package::format(kind).is_in_helm_index())
         });
         charts
             .map(|chart| {
@@ -166,9 +171,4 @@ impl Exporter<'_> {
             "there is no such page",
         ))
     }
-}
-
-/// Returns the relative URL from the file at `path` to the site's root.
-fn relative_root(path: &str) -> String {
-    "../".repeat(path.matches('/').count())
 }

@@ -154,6 +154,11 @@ impl fmt::Display for Address {
     }
 }
 
+/// Returns the relative URL from `path` to the site's root. The path may start with a slash.
+pub(crate) fn relative_root(path: &str) -> String {
+    "../".repeat(path.strip_prefix('/').unwrap_or(path).matches('/').count())
+}
+
 #[cfg(test)]
 mod tests {
     use super::Address;

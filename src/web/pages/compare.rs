@@ -1,16 +1,17 @@
 //! The page that compares two versions: the changes that affect users, then the changes to files.
 
 use askama::Template;
-use charthouse_core::{Name, Version, shorten};
-use charthouse_syntax::patch::{self, FilePatch};
+use charthouse_core::{Files, Name, Version, shorten};
+use charthouse_syntax::patch;
+use similar::ChangeTag;
 
 use super::{
     Page, Site, Tab, View,
     budget::{escaped_len, try_spend},
 };
 use crate::{
-    analysis::diff::{Bump, Change, Severity},
-    api::Problem,
+    analysis::diff::{Change, Severity},
+    api::{Problem, verdict},
     registry::snapshot::SnapshotVersion,
 };
 
@@ -40,7 +41,8 @@ struct ComparePage<'a> {
     site: Site<'a>,
     old: SnapshotVersion<'a>,
     new: SnapshotVersion<'a>,
-    bump: Bump,
+    /// The sentence that sums up the changes, as HTML.
+    verdict: String,
     groups: Vec<ChangeGroup>,
     changed_files: usize,
     files: Vec<FileDiff>,
@@ -54,7 +56,10 @@ struct ChangeGroup {
 }
 
 struct FileDiff {
-    patch: FilePatch,
+    path: String,
+    in_old: bool,
+    in_new: bool,
+    is_binary: bool,
     link: String,
     added: usize,
     removed: usize,
@@ -63,10 +68,40 @@ struct FileDiff {
 }
 
 struct DiffLine {
-    class: &'static str,
+    /// `None` for a line that is in neither file, such as the header of a hunk.
+    change: Option<ChangeTag>,
     old: Option<usize>,
     new: Option<usize>,
     text: String,
+}
+
+impl DiffLine {
+    fn note(text: impl ToString) -> Self {
+        Self {
+            change: None,
+            old: None,
+            new: None,
+            text: text.to_string(),
+        }
+    }
+
+    fn css_class(&self) -> &'static str {
+        match self.change {
+            Some(ChangeTag::Insert) => "ins",
+            Some(ChangeTag::Delete) => "del",
+            Some(ChangeTag::Equal) => "same",
+            None => "hunk",
+        }
+    }
+}
+
+impl ComparePage<'_> {
+    fn verdict_class(&self) -> &'static str {
+        let most_severe = self.groups.iter().map(|group| group.severity).min();
+        most_severe
+            .filter(|severity| *severity < Severity::Feature)
+            .map_or("", css_class)
+    }
 }
 
 pub(super) fn view(
@@ -79,23 +114,25 @@ pub(super) fn view(
     let diff = api.diff(old, new)?;
     let archives = &api.snapshot.archives;
     let old_files = archives.files(api.require_archive(old)?)?;
-    let patches = patch::diff_files(&old_files, &*archives.files(api.require_archive(new)?)?);
-    let changed_files = patches.len();
+    let new_files = archives.files(api.require_archive(new)?)?;
+    let paths = patch::changed_paths(&old_files, &new_files);
+    let changed_files = paths.len();
     let (mut names_budget, mut lines_budget) = (MAX_NAMES_BYTES, MAX_LINES_BYTES);
-    let files = patches.into_iter().map_while(|patch| {
-        let owner = if patch.in_new { new } else { old };
-        let link = site.tab_link(&owner.record.id, Tab::Source(patch.path.to_string()));
-        try_spend(
-            &mut names_budget,
-            450 + link.len() + escaped_len(&patch.path),
-        )
-        .then(|| file_diff(patch, link, &mut lines_budget))
+    let files = paths.into_iter().map_while(|path| {
+        let owner = if new_files.contains_key(path) {
+            new
+        } else {
+            old
+        };
+        let link = site.tab_link(&owner.record.id, Tab::Source(path.to_string()));
+        try_spend(&mut names_budget, 450 + link.len() + escaped_len(path))
+            .then(|| file_diff(path, [&old_files, &new_files], link, &mut lines_budget))
     });
     let comparison = ComparePage {
         site,
         old,
         new,
-        bump: diff.required_bump,
+        verdict: verdict(&diff, |bump| format!("<strong>{bump}</strong>")),
         groups: groups(&diff.changes),
         changed_files,
         files: files.collect(),
@@ -129,10 +166,15 @@ fn groups(changes: &[Change]) -> Vec<ChangeGroup> {
     groups.collect()
 }
 
-fn file_diff(patch: FilePatch, link: String, remaining: &mut usize) -> FileDiff {
-    let mut lines = parse_hunks(patch.hunks.as_deref().unwrap_or_default());
-    let count = |class| lines.iter().filter(|line| line.class == class).count();
-    let (added, removed, total) = (count("ins"), count("del"), lines.len());
+fn file_diff(path: &str, [old, new]: [&Files; 2], link: String, remaining: &mut usize) -> FileDiff {
+    let texts = patch::text_at(old, path).zip(patch::text_at(new, path));
+    let mut lines = texts.map_or_else(Vec::new, |(old, new)| diff_lines(old, new));
+    let count = |tag| lines.iter().filter(|line| line.change == Some(tag)).count();
+    let (added, removed, total) = (
+        count(ChangeTag::Insert),
+        count(ChangeTag::Delete),
+        lines.len(),
+    );
     let mut file_budget = MAX_FILE_BYTES;
     let fitting = lines.iter().take_while(|line| {
         let cost = 75 + escaped_len(&line.text);
@@ -140,7 +182,10 @@ fn file_diff(patch: FilePatch, link: String, remaining: &mut usize) -> FileDiff 
     });
     lines.truncate(fitting.count());
     FileDiff {
-        patch,
+        path: path.to_owned(),
+        in_old: old.contains_key(path),
+        in_new: new.contains_key(path),
+        is_binary: texts.is_none(),
         link,
         added,
         removed,
@@ -149,29 +194,23 @@ fn file_diff(patch: FilePatch, link: String, remaining: &mut usize) -> FileDiff 
     }
 }
 
-fn parse_hunks(hunks: &str) -> Vec<DiffLine> {
-    let (mut old, mut new) = (0, 0);
-    let advance = |next: &mut usize| Some(std::mem::replace(next, *next + 1));
-    // The diff library also treats a lone carriage return as the end of a line.
-    let lines = hunks.split(['\n', '\r']).filter(|text| !text.is_empty());
-    let lines = lines.map(|text| {
-        let (class, old, new) = match text.as_bytes()[0] {
-            b'+' => ("ins", None, advance(&mut new)),
-            b'-' => ("del", advance(&mut old), None),
-            b' ' => ("same", advance(&mut old), advance(&mut new)),
-            _ => {
-                let start = |sign| text.split_once(sign)?.1.split([',', ' ']).next();
-                let start = |sign: char| start(sign)?.parse().ok();
-                (old, new) = start('-').zip(start('+')).unwrap_or((old, new));
-                ("hunk", None, None)
+/// Returns the lines of a unified diff.
+fn diff_lines(old: &str, new: &str) -> Vec<DiffLine> {
+    let (diff, mut lines) = (patch::diff_lines(old, new), Vec::new());
+    for hunk in diff.unified_diff().iter_hunks() {
+        lines.push(DiffLine::note(hunk.header()));
+        for change in hunk.iter_changes() {
+            let text = change.value().trim_end_matches(['\n', '\r']);
+            lines.push(DiffLine {
+                change: Some(change.tag()),
+                old: change.old_index().map(|index| index + 1),
+                new: change.new_index().map(|index| index + 1),
+                text: shorten(&format!("{}{text}", change.tag()), MAX_LINE_CHARS),
+            });
+            if change.missing_newline() {
+                lines.push(DiffLine::note("\\ No newline at end of file"));
             }
-        };
-        DiffLine {
-            class,
-            old,
-            new,
-            text: shorten(text, MAX_LINE_CHARS),
         }
-    });
-    lines.collect()
+    }
+    lines
 }

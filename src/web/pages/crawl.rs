@@ -7,14 +7,12 @@ use super::{Address, Page, Tab};
 use crate::api::Api;
 
 /// Which versions get pages for their source files.
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, Default)]
 pub(crate) enum SourcePages {
-    /// All versions
     All,
     /// Only the latest version of each type
     #[default]
     Latest,
-    /// No versions
     None,
 }
 

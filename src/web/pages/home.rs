@@ -11,7 +11,7 @@ use charthouse_core::{Kind, State, Timestamp, VersionId, shorten};
 use super::{Page, Site, Tab, View, pager::Pager};
 use crate::{
     api::{Problem, Query, SearchMatch, SearchQuery, TypeSummary, TypesQuery, encode_query},
-    package::model::PARAMETERS_MODEL_ID,
+    package::{self, model::PARAMETERS_MODEL_ID},
     registry::snapshot::SnapshotVersion,
 };
 
@@ -20,11 +20,6 @@ const MAX_RECENT: usize = 10;
 const MAX_KEYWORDS: usize = 12;
 const MAX_KEYWORD_BYTES: usize = 30;
 const MAX_DESCRIPTION_CHARS: usize = 240;
-const KINDS: [(Kind, &str); 3] = [
-    (Kind::Helm, "Helm charts"),
-    (Kind::Dm, "DM templates"),
-    (Kind::Kcl, "KCL modules"),
-];
 
 #[derive(Template)]
 #[template(path = "home.html")]
@@ -169,12 +164,12 @@ fn row(site: Site<'_>, mut summary: TypeSummary, matches: Vec<SearchMatch>) -> T
 }
 
 fn kinds(site: Site<'_>, query: &SearchQuery, all: &[TypeSummary]) -> Vec<FilterChip> {
-    let chips = KINDS.iter().map(|&(listed_kind, label)| {
+    let chips = Kind::ALL.into_iter().map(|listed_kind| {
         let is_active = query.kind == Some(listed_kind);
         let kind = (!is_active).then_some(listed_kind);
         FilterChip {
             value: listed_kind.id().to_owned(),
-            label: label.to_owned(),
+            label: package::format(listed_kind).labels().many.to_owned(),
             count: all
                 .iter()
                 .filter(|summary| summary.kind == Some(listed_kind))

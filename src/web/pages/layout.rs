@@ -1,11 +1,12 @@
 //! The layout around every page: the site's header, and a version's title, banners and tabs.
 
 use askama::Template;
-use charthouse_core::{Kind, State};
+use charthouse_core::State;
 
 use super::{ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View};
 use crate::{
     api::{Problem, ProblemCode},
+    package,
     registry::snapshot::SnapshotVersion,
 };
 
@@ -96,19 +97,18 @@ fn tabs(
         other => other,
     };
     let release = entry.record.archive();
-    let is_kcl = release.is_some_and(|release| release.kind == Kind::Kcl);
-    let has_crds = || {
-        let files = release.and_then(|release| site.api.snapshot.archives.files(release).ok());
-        files.is_some_and(|files| {
-            files
-                .keys()
-                .any(|path| path.starts_with("crds/") || path.contains("/crds/"))
-        })
-    };
+    let has_parameters =
+        release.is_some_and(|release| package::format(release.kind).has_parameters());
+    // A kind without parameters consists of models, so its files need not be read.
+    let has_models = release.is_some_and(|release| {
+        !has_parameters
+            || (site.api.snapshot.archives.files(release))
+                .is_ok_and(|files| package::format(release.kind).may_define_models(&files))
+    });
     let all = [
         ("Overview", Tab::Overview, true),
-        ("Parameters", Tab::Parameters, release.is_some() && !is_kcl),
-        ("Models", Tab::Models, is_kcl || has_crds()),
+        ("Parameters", Tab::Parameters, has_parameters),
+        ("Models", Tab::Models, has_models),
         (
             "Try your values",
             Tab::Try,

@@ -10,6 +10,7 @@ use regex::Regex;
 use url::Url;
 
 use super::prose::escaped;
+use crate::web::images;
 
 /// The limits on text and on inlined images leave room for the rest of a 1 MB page.
 const MAX_TEXT_BYTES: usize = 500_000;
@@ -146,9 +147,13 @@ struct Rewriter<'a> {
     files: &'a Files,
     link: &'a dyn Fn(Option<&str>) -> String,
     html: String,
-    /// The closing tag of each open element.
-    open: Vec<String>,
+    open: Vec<OpenElement>,
     image_bytes: usize,
+}
+
+struct OpenElement {
+    closing_tag: String,
+    is_link: bool,
 }
 
 impl Rewriter<'_> {
@@ -168,11 +173,13 @@ impl Rewriter<'_> {
             if tag[1].is_empty() {
                 self.push_start_tag(name.as_str(), &tag[3]);
             } else {
-                self.html.extend(self.open.pop());
+                self.html
+                    .extend(self.open.pop().map(|element| element.closing_tag));
             }
         }
         is_complete = is_complete && self.push_text(&clean[done..]);
-        self.html.extend(self.open.drain(..).rev());
+        self.html
+            .extend(self.open.drain(..).rev().map(|element| element.closing_tag));
         is_complete
     }
 
@@ -203,8 +210,11 @@ impl Rewriter<'_> {
         if let Some(id) = get("id").or(get("name")) {
             other_attributes += &format!(" id=\"{ID_PREFIX}{}\"", id.to_lowercase());
         }
-        let (start, end) = match name {
-            "a" => match get("href").and_then(|href| self.href(href)) {
+        let href = get("href")
+            .filter(|_| name == "a")
+            .and_then(|href| self.href(href));
+        let (start, closing_tag) = match name {
+            "a" => match &href {
                 Some(href) => (format!("<a{href}{other_attributes}>"), "</a>".to_owned()),
                 None => (format!("<span{other_attributes}>"), "</span>".to_owned()),
             },
@@ -232,7 +242,10 @@ impl Rewriter<'_> {
         };
         self.html.push_str(&start);
         if !VOID_ELEMENTS.contains(&name) {
-            self.open.push(end);
+            self.open.push(OpenElement {
+                closing_tag,
+                is_link: href.is_some(),
+            });
         }
     }
 
@@ -266,7 +279,7 @@ impl Rewriter<'_> {
         // `<` is harmless in an attribute value, but must be escaped in text.
         let alt = alt.filter(|alt| !alt.trim().is_empty()).unwrap_or("image");
         let alt = alt.replace('<', "&lt;");
-        let is_in_link = self.open.iter().any(|end| end == "</a>");
+        let is_in_link = self.open.iter().any(|element| element.is_link);
         match self.href(source).filter(|_| !is_in_link) {
             Some(href) => format!("<a class=\"unloaded\"{href}>{alt}</a>"),
             None => format!("<span class=\"unloaded\">{alt}</span>"),
@@ -276,18 +289,10 @@ impl Rewriter<'_> {
     fn data_url(&self, source: &str) -> Option<String> {
         let path = archive_path(source)?;
         let bytes = self.files.get(&path)?.bytes();
-        let format = match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
-            "png" => "png",
-            "jpg" | "jpeg" => "jpeg",
-            "gif" => "gif",
-            "webp" => "webp",
-            "avif" => "avif",
-            // An SVG in an `img` element can't run scripts or load anything.
-            "svg" => "svg+xml",
-            _ => return None,
-        };
+        // An SVG in an `img` element can't run scripts or load anything.
+        let media_type = images::media_type(&path)?;
         (self.image_bytes + bytes.len().div_ceil(3) * 4 < MAX_IMAGE_BYTES)
-            .then(|| format!("data:image/{format};base64,{}", STANDARD.encode(bytes)))
+            .then(|| format!("data:{media_type};base64,{}", STANDARD.encode(bytes)))
     }
 }
 

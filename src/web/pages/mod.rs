@@ -25,7 +25,7 @@ mod tree;
 mod try_values;
 mod usage;
 
-pub(crate) use address::{Address, Page, Tab};
+pub(crate) use address::{Address, Page, Tab, relative_root};
 pub(crate) use assets::{ASSETS, CONTENT_SECURITY_POLICY};
 pub(crate) use crawl::{LinkCollector, SourcePages, is_safe_relative_path};
 pub(crate) use search_index::search_index;

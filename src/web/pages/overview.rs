@@ -2,6 +2,7 @@
 
 use askama::Template;
 use charthouse_core::{State, files, shorten};
+use indicatif::HumanBytes;
 use url::Url;
 
 use super::{
@@ -12,7 +13,7 @@ use super::{
     usage::{self, Snippet},
 };
 use crate::{
-    api::{Problem, VersionDetail},
+    api::{Archive, Problem, VersionDetail},
     registry::snapshot::{SnapshotVersion, archive_path},
 };
 
@@ -44,6 +45,10 @@ struct Fact {
 
 /// A label, and its link if it has one.
 type FactItem = (String, Option<String>);
+
+fn archive_size(archive: &Archive) -> HumanBytes {
+    HumanBytes(archive.size)
+}
 
 pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<View, Problem> {
     let id = &entry.record.id;

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use charthouse_syntax::patch;
+use indicatif::HumanBytes;
 use percent_encoding::utf8_percent_encode;
 
 use super::{
@@ -23,7 +24,7 @@ const MAX_LINE_BYTES: usize = 20_000;
 #[template(path = "files.html")]
 struct FileTreePage<'a> {
     count: usize,
-    size: String,
+    size: HumanBytes,
     rows: Vec<FileRow<'a>>,
     /// How many folders are still open after the last row.
     unclosed: usize,
@@ -37,14 +38,14 @@ struct FileRow<'a> {
     name: &'a str,
     /// The link to the file's page, or `None` if an export leaves that page out.
     link: Option<String>,
-    size: String,
+    size: HumanBytes,
 }
 
 #[derive(Template)]
 #[template(path = "source.html")]
 struct SourcePage<'a> {
     path: &'a str,
-    size: String,
+    size: HumanBytes,
     tree_link: String,
     first_link: String,
     raw_link: Option<String>,
@@ -93,25 +94,17 @@ pub(super) fn tree_view<'a>(
             opened: folders[shared..].to_vec(),
             name,
             link: site.has_page(page).then(|| site.link(page.clone())),
-            size: format_size(*size),
+            size: HumanBytes(*size as u64),
         }
     });
     let tree = FileTreePage {
         count: all.len(),
-        size: format_size(all.iter().map(|(.., size)| size).sum()),
+        size: HumanBytes(all.iter().map(|(.., size)| *size as u64).sum()),
         rows: rows.collect(),
         unclosed: open.len(),
         pager,
     };
     View::new(format!("{id} files"), &tree)
-}
-
-fn format_size(bytes: usize) -> String {
-    match bytes {
-        ..1024 => format!("{bytes} B"),
-        1024..0x10_0000 => format!("{:.1} KiB", bytes as f64 / 1024.0),
-        _ => format!("{:.1} MiB", bytes as f64 / 1024.0 / 1024.0),
-    }
 }
 
 pub(super) fn file_view<'a>(
@@ -150,7 +143,7 @@ pub(super) fn file_view<'a>(
     let first_link = site.link(page);
     let source = SourcePage {
         path,
-        size: format_size(size),
+        size: HumanBytes(size as u64),
         tree_link: site.tab_link(id, Tab::Files),
         first_link,
         raw_link: site.live.map(|_| {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     analysis::values::ValueFinding,
-    api::{Problem, ProblemCode},
+    api::{Problem, ProblemCode, find_models},
     package::model::{Model, PARAMETERS_MODEL_ID, Role},
     registry::snapshot::SnapshotVersion,
 };
@@ -96,12 +96,12 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
                 .to_owned(),
         );
     } else if !page.values.is_empty() || site.field("check").is_some() {
-        let wanted = Some(chosen).filter(|id| !matches!(*id, "" | PARAMETERS_MODEL_ID));
-        let by_name = || models.iter().find(|model| model.name == chosen);
-        let model = models
-            .iter()
-            .find(|model| model.id == chosen)
-            .or_else(by_name);
+        let model = match find_models(&models, chosen)[..] {
+            [only] => Some(only),
+            _ => None,
+        };
+        let wanted = model.map_or(chosen, |model| &model.id);
+        let wanted = Some(wanted).filter(|id| !matches!(*id, "" | PARAMETERS_MODEL_ID));
         match site.api.validate(entry, wanted, page.values.as_bytes()) {
             Ok(validation) => page.report = Some(page.annotate(validation.findings, model)),
             Err(problem) => page.error = Some(problem.detail),

@@ -1,6 +1,6 @@
 //! The commands and configuration snippets that show how to use a version.
 
-use charthouse_core::{Kind, State, VersionId};
+use charthouse_core::{Kind, Name, State, VersionId};
 use serde_json::{Value, json};
 
 use super::Site;
@@ -8,7 +8,7 @@ use crate::{
     api::Problem,
     package::{
         self,
-        model::{PARAMETERS_MODEL_ID, Parameter},
+        model::{Model, PARAMETERS_MODEL_ID, Parameter},
     },
     registry::snapshot::SnapshotVersion,
 };
@@ -36,40 +36,65 @@ pub(super) fn snippets(
     entry: SnapshotVersion<'_>,
 ) -> Result<Vec<Snippet>, Problem> {
     let release = site.api.require_archive(entry)?;
-    let VersionId { name, version } = &entry.record.id;
+    let id = &entry.record.id;
     let url = site.url.unwrap_or(UNKNOWN_URL);
-    let snippet = |title, text| Snippet { title, text };
-    if release.kind == Kind::Kcl {
-        let location = url.split_once("://").map_or(url, |(_, location)| location);
-        let source = Value::from(format!("oci://{location}/{name}"));
-        let key = name.as_str().replace(['-', '.'], "_");
-        let tag = version.to_string().replace('+', "_");
-        let text = format!("[dependencies]\n{key} = {{ oci = {source}, tag = \"{tag}\" }}");
-        return Ok(vec![snippet("Add to kcl.mod", text)]);
-    }
-    let models = site.api.snapshot.models(name, release)?;
-    let parameters_model = models.iter().find(|model| model.id == PARAMETERS_MODEL_ID);
-    let required =
-        parameters_model.map_or_else(Vec::new, |model| required_parameters(&model.parameters));
+    let models = || site.api.snapshot.models(&id.name, release);
+    Ok(match release.kind {
+        Kind::Helm => helm_snippets(site, entry, url, &required_values(&models()?)),
+        Kind::Dm => vec![dm_snippet(entry, required_values(&models()?))],
+        Kind::Kcl => vec![kcl_snippet(id, url)],
+    })
+}
+
+fn snippet(title: &'static str, text: String) -> Snippet {
+    Snippet { title, text }
+}
+
+/// Returns a name for a Helm release or a DM resource of the type `name`.
+fn instance_name(name: &Name) -> String {
     let mut instance = name.as_str().replace(['_', '.'], "-");
     instance.truncate(MAX_RELEASE_NAME_BYTES);
-    let instance = instance.trim_end_matches('-');
-    if release.kind == Kind::Dm {
-        let prefix = if entry.state == State::Yanked {
-            "="
-        } else {
-            "v"
-        };
-        let mut resource = json!({"name": instance, "type": format!("{name}:{prefix}{version}")});
-        for (keys, value) in required {
-            let properties = &mut resource["properties"];
-            *keys
-                .iter()
-                .fold(properties, |object, key| &mut object[*key]) = value;
-        }
-        let text = to_yaml(&json!({"resources": [resource]}));
-        return Ok(vec![snippet("Add to a configuration", text)]);
+    instance.trim_end_matches('-').to_owned()
+}
+
+fn kcl_snippet(VersionId { name, version }: &VersionId, url: &str) -> Snippet {
+    let location = url.split_once("://").map_or(url, |(_, location)| location);
+    let source = Value::from(format!("oci://{location}/{name}"));
+    let key = name.as_str().replace(['-', '.'], "_");
+    let tag = version.to_string().replace('+', "_");
+    let text = format!("[dependencies]\n{key} = {{ oci = {source}, tag = \"{tag}\" }}");
+    snippet("Add to kcl.mod", text)
+}
+
+fn dm_snippet(entry: SnapshotVersion<'_>, required: Vec<RequiredValue<'_>>) -> Snippet {
+    let VersionId { name, version } = &entry.record.id;
+    let prefix = if entry.state == State::Yanked {
+        "="
+    } else {
+        "v"
+    };
+    let reference = format!("{name}:{prefix}{version}");
+    let mut resource = json!({"name": instance_name(name), "type": reference});
+    for (keys, value) in required {
+        let properties = &mut resource["properties"];
+        *keys
+            .iter()
+            .fold(properties, |object, key| &mut object[*key]) = value;
     }
+    snippet(
+        "Add to a configuration",
+        to_yaml(&json!({"resources": [resource]})),
+    )
+}
+
+fn helm_snippets(
+    site: Site<'_>,
+    entry: SnapshotVersion<'_>,
+    url: &str,
+    required: &[RequiredValue<'_>],
+) -> Vec<Snippet> {
+    let VersionId { name, version } = &entry.record.id;
+    let instance = instance_name(name);
     let mut snippets = Vec::new();
     if !package::format(Kind::Helm).is_library(&entry.record.metadata) {
         let settings = &site.api.snapshot.head.settings;
@@ -93,7 +118,7 @@ pub(super) fn snippets(
     let dependency = json!({"name": name, "version": version, "repository": url});
     let text = to_yaml(&json!({"dependencies": [dependency]}));
     snippets.push(snippet("Depend on it in Chart.yaml", text));
-    Ok(snippets)
+    snippets
 }
 
 fn to_yaml(value: &Value) -> String {
@@ -102,10 +127,11 @@ fn to_yaml(value: &Value) -> String {
 }
 
 /// Returns the required parameters that have no default and are not inside an optional object.
-fn required_parameters(parameters: &[Parameter]) -> Vec<RequiredValue<'_>> {
+fn required_values(models: &[Model]) -> Vec<RequiredValue<'_>> {
+    let model = models.iter().find(|model| model.id == PARAMETERS_MODEL_ID);
     let mut found: Vec<RequiredValue<'_>> = Vec::new();
     let mut keys = Vec::new();
-    for parameter in parameters {
+    for parameter in model.into_iter().flat_map(|model| &model.parameters) {
         if parameter.depth > keys.len() {
             continue;
         }

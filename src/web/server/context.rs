@@ -30,6 +30,7 @@ use crate::{
         snapshot::{Snapshot, SnapshotVersion},
         store::StoredArchive,
     },
+    web::pages::relative_root,
 };
 
 /// The context of one request. It uses the same snapshot from start to finish.
@@ -52,7 +53,7 @@ impl FromRequest for RequestContext {
                     .options
                     .public_url
                     .clone()
-                    .unwrap_or_else(|| relative_root(request)),
+                    .unwrap_or_else(|| relative_root(request.path())),
                 app: Arc::clone(app),
             })
         });
@@ -168,11 +169,6 @@ impl RequestContext {
         let response = self.run_shared(workload, request, subject, work).await?;
         Ok(reply::json_response(response.body))
     }
-}
-
-/// Returns the relative URL from the request's URL to the server's root.
-pub(super) fn relative_root(request: &HttpRequest) -> String {
-    "../".repeat(request.uri().path().matches('/').count().saturating_sub(1))
 }
 
 /// Reads a request's whole body into memory.

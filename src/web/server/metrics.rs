@@ -16,21 +16,6 @@ use prometheus_client::{
     registry::Registry,
 };
 
-/// Path prefixes and their `route` labels. The labels are fixed, so a client can't create new
-/// series.
-const ROUTE_LABELS: [(&str, &str); 10] = [
-    ("/api/v1/resolve", "resolve"),
-    ("/archives/", "archives"),
-    ("/v2", "oci"),
-    ("/get/", "get"),
-    ("/api/v1/search", "search"),
-    ("/api/", "api"),
-    ("/healthz", "health"),
-    ("/readyz", "health"),
-    ("/metrics", "metrics"),
-    ("/types/", "pages"),
-];
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct RequestLabels {
     route: &'static str,
@@ -75,15 +60,7 @@ impl Metrics {
         HeaderValue::from_bytes(&digits).expect("hex digits are valid in a header")
     }
 
-    pub(super) fn record_request(&self, path: &str, status: u16, duration: Duration) {
-        let route = match ROUTE_LABELS
-            .iter()
-            .find(|(prefix, _)| path.starts_with(prefix))
-        {
-            Some((_, label)) => *label,
-            None if path.ends_with("/index.yaml") => "index",
-            None => "other",
-        };
+    pub(super) fn record_request(&self, route: &'static str, status: u16, duration: Duration) {
         (self
             .requests
             .get_or_create(&RequestLabels { route, status }))

@@ -8,7 +8,7 @@ use actix_web::{
     body::BoxBody,
     dev::{ServiceRequest, ServiceResponse},
     http::{
-        ConnectionType, Method,
+        ConnectionType, Method, StatusCode,
         header::{self, HeaderMap, HeaderName, HeaderValue},
     },
     middleware::Next,
@@ -17,8 +17,8 @@ use charthouse_core::limits;
 use tracing::Instrument;
 
 use super::{
-    AppState, ServerOptions, auth::Authenticated, buffered::BufferedResponse, cache::Cacheable,
-    reply,
+    AppState, auth::Authenticated, buffered::BufferedResponse, cache::Cacheable, options::Lifetime,
+    reply, routes::RouteGroup,
 };
 use crate::api::{Problem, ProblemCode};
 
@@ -37,7 +37,8 @@ pub(super) async fn handle(
     let token =
         (app.options.tokens.as_ref()).and_then(|tokens| tokens.authenticate(request.headers()));
 
-    let (request, mut response) = match check_request(&app, &request, token.is_some()) {
+    let group = RouteGroup::of(request.path());
+    let (request, mut response) = match check_request(&app, &request, group, token.is_some()) {
         Ok(()) => respond(&app, request, next, id).await?,
         Err(problem) => {
             let response = reply::error_for_path(request.path(), problem);
@@ -46,17 +47,18 @@ pub(super) async fn handle(
     };
     set_common_headers(&app, response.headers_mut());
 
-    let (status, took) = (response.status().as_u16(), started.elapsed());
+    let (code, took) = (response.status(), started.elapsed());
+    let status = code.as_u16();
     let (method, path) = (request.method().as_str(), request.path());
     let token = token.as_deref();
-    if status == 500 {
+    if code == StatusCode::INTERNAL_SERVER_ERROR {
         tracing::error!(id, token, method, path, status, ?took, "request");
-    } else if token.is_some() || status == 401 {
+    } else if token.is_some() || code == StatusCode::UNAUTHORIZED {
         tracing::info!(id, token, method, path, status, ?took, "request");
     } else {
         tracing::debug!(id, method, path, status, ?took, "request");
     }
-    app.metrics.record_request(path, status, took);
+    app.metrics.record_request(group.label, status, took);
     if app.is_stopping() {
         (response.head_mut()).set_connection_type(ConnectionType::Close);
     }
@@ -76,19 +78,16 @@ fn target(request: &HttpRequest) -> &str {
         .map_or("", |target| target.as_str())
 }
 
-/// Returns whether `path` requires a token. When tokens are configured, every route does, except
-/// the health checks and a sync route that has a webhook secret.
-fn needs_token(options: &ServerOptions, path: &str) -> bool {
-    let is_public = matches!(path, "/healthz" | "/readyz")
-        || (path == "/api/v1/sync" && options.webhook_secret.is_some());
-    options.tokens.is_some() && !is_public
-}
-
 /// Rejects a request that is missing a required token or whose URL is too long.
-fn check_request(app: &AppState, request: &ServiceRequest, has_token: bool) -> Result<(), Problem> {
+fn check_request(
+    app: &AppState,
+    request: &ServiceRequest,
+    group: &RouteGroup,
+    has_token: bool,
+) -> Result<(), Problem> {
     if has_token {
         request.extensions_mut().insert(Authenticated);
-    } else if needs_token(&app.options, request.path()) {
+    } else if group.needs_token(&app.options, request.path()) {
         let detail =
             "a token is required; send it as a bearer token, or as the password with any user name";
         return Err(Problem::new(ProblemCode::Unauthorized, detail));
@@ -134,24 +133,12 @@ async fn respond(
     Ok((request, response))
 }
 
-/// Sets `Cache-Control` and `X-Content-Type-Options`. Unless the route marked the response as
-/// immutable, clients must revalidate it, because the next commit may change it.
+/// Sets `X-Content-Type-Options`, and `Cache-Control` unless the route has set it.
 fn set_common_headers(app: &AppState, headers: &mut HeaderMap) {
-    let options = &app.options;
-    let is_immutable =
-        (headers.get(header::CACHE_CONTROL)).is_some_and(|value| value == reply::CACHE_FOREVER.1);
-    let cache_control = match (options.tokens.is_some(), options.is_preview, is_immutable) {
-        (false, true, _) => "no-store",
-        (false, false, true) => reply::CACHE_FOREVER.1,
-        (false, false, false) => "no-cache",
-        (true, true, _) => "private, no-store",
-        (true, false, true) => "private, max-age=31536000, immutable",
-        (true, false, false) => "private, no-cache",
-    };
-    headers.insert(
-        header::CACHE_CONTROL,
-        HeaderValue::from_static(cache_control),
-    );
+    let (name, value) = app.options.cache_control(Lifetime::UntilNextCommit);
+    if !headers.contains_key(&name) {
+        headers.insert(name, value);
+    }
     headers.insert(
         header::X_CONTENT_TYPE_OPTIONS,
         HeaderValue::from_static("nosniff"),

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use actix_web::http::header::{CACHE_CONTROL, HeaderName, HeaderValue};
+
 use super::auth::Tokens;
 
 /// The server's configuration.
@@ -23,4 +25,27 @@ pub(crate) struct ServerOptions {
     pub(crate) client_timeout: Duration,
     /// How long to keep serving after SIGTERM, so that load balancers can notice the shutdown.
     pub(crate) drain: Duration,
+}
+
+/// How long a response stays valid.
+#[derive(Clone, Copy)]
+pub(super) enum Lifetime {
+    /// The next commit may change it, so clients must revalidate it. This is the default.
+    UntilNextCommit,
+    Forever,
+}
+
+impl ServerOptions {
+    /// Returns the `Cache-Control` header for a response. With tokens, no shared cache may keep it.
+    pub(super) fn cache_control(&self, lifetime: Lifetime) -> (HeaderName, HeaderValue) {
+        let value = match (self.tokens.is_some(), self.is_preview, lifetime) {
+            (false, true, _) => "no-store",
+            (false, false, Lifetime::Forever) => "public, max-age=31536000, immutable",
+            (false, false, Lifetime::UntilNextCommit) => "no-cache",
+            (true, true, _) => "private, no-store",
+            (true, false, Lifetime::Forever) => "private, max-age=31536000, immutable",
+            (true, false, Lifetime::UntilNextCommit) => "private, no-cache",
+        };
+        (CACHE_CONTROL, HeaderValue::from_static(value))
+    }
 }

@@ -19,13 +19,10 @@ use serde_json::json;
 use crate::{
     api::{Problem, ProblemCode},
     registry::snapshot::SnapshotVersion,
+    web::images,
 };
 
 pub(super) type Reply = Result<HttpResponse, Problem>;
-
-/// The `Cache-Control` header for a response that never changes.
-pub(super) const CACHE_FOREVER: (header::HeaderName, &str) =
-    (header::CACHE_CONTROL, "public, max-age=31536000, immutable");
 
 impl ResponseError for Problem {
     fn status_code(&self) -> StatusCode {
@@ -107,18 +104,11 @@ pub(super) fn json(value: &impl Serialize) -> Reply {
 /// Sends a file from a package, with headers that stop a browser from running it as a page of this
 /// origin.
 pub(super) fn raw_file(path: &str, bytes: Bytes) -> HttpResponse {
-    let extension = path
-        .rsplit_once('.')
-        .map(|(_, extension)| extension.to_ascii_lowercase());
-    let content_type = match extension.as_deref() {
-        Some("png") => "image/png",
-        Some("jpg" | "jpeg") => "image/jpeg",
-        Some("gif") => "image/gif",
-        Some("webp") => "image/webp",
-        Some("svg") => "image/svg+xml",
-        _ if std::str::from_utf8(&bytes).is_ok() => "text/plain; charset=utf-8",
-        _ => "application/octet-stream",
-    };
+    let content_type =
+        images::media_type(path).unwrap_or_else(|| match std::str::from_utf8(&bytes) {
+            Ok(_) => "text/plain; charset=utf-8",
+            Err(_) => "application/octet-stream",
+        });
     let policy = "sandbox; default-src 'none'; style-src 'unsafe-inline'";
     HttpResponse::Ok()
         .content_type(content_type)

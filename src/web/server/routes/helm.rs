@@ -10,6 +10,7 @@ use crate::{
     web::server::{
         buffered::strong_etag,
         context::RequestContext,
+        options::Lifetime,
         params::{TypePath, path_param, path_param_text},
         pools::Workload::Reading,
         reply::{self, ChunkedBody, Reply},
@@ -44,6 +45,7 @@ pub(in crate::web::server) async fn archive(
     let release = context
         .api()
         .require_archive(context.api().get_version(&name, &version)?)?;
+    let cache_forever = context.app.options.cache_control(Lifetime::Forever);
     if signed_file.is_some() {
         let provenance = release
             .imported
@@ -57,7 +59,7 @@ pub(in crate::web::server) async fn archive(
         })?;
         return Ok(HttpResponse::Ok()
             .content_type("text/plain; charset=utf-8")
-            .insert_header(reply::CACHE_FOREVER)
+            .insert_header(cache_forever)
             .body(provenance));
     }
     let (etag, release) = (strong_etag(release.sha256), release.clone());
@@ -65,7 +67,7 @@ pub(in crate::web::server) async fn archive(
     Ok(HttpResponse::Ok()
         .content_type("application/gzip")
         .insert_header((header::ETAG, etag))
-        .insert_header(reply::CACHE_FOREVER)
+        .insert_header(cache_forever)
         .body(bytes))
 }
 

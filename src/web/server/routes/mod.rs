@@ -13,70 +13,121 @@ use actix_web::{
     web::{self, ServiceConfig},
 };
 
-use super::{cache::Cacheable, openapi};
+use super::{ServerOptions, cache::Cacheable, openapi};
 use crate::api::{Problem, ProblemCode};
 
-const VERSION_PATH: &str = "/api/v1/types/{name}/{version}";
+/// Routes with similar paths. The middleware needs a request's group before any routing, because a
+/// rejected request or a cached response never reaches a route.
+pub(super) struct RouteGroup {
+    paths: Paths,
+    /// The `route` label in metrics. The labels are fixed, so a client can't create new series.
+    pub(super) label: &'static str,
+    routes: fn() -> Vec<Resource>,
+}
 
-/// Registers every route. Routes are tried in order, so those that every deployment uses come
-/// first.
-pub(super) fn configure(routes: &mut ServiceConfig) {
-    routes
-        .service(cached_get("/api/v1/resolve", catalog::resolve))
-        .service(cached_get("/archives/{name}/{file}", helm::archive))
-        .service(cached_get(VERSION_PATH, catalog::version))
-        .service(cached_get("/api/v1/types/{name}", catalog::one_type))
-        .service(cached_get("/get/{ref:.*}", helm::get))
-        .service(
-            web::resource("/v2{path:(?:/.*)?}")
-                .app_data(Cacheable)
-                .to(oci::handle),
-        )
-        .service(cached_get("/index.yaml", helm::index))
-        .service(cached_get("/unyanked/index.yaml", helm::unyanked_index))
-        .service(cached_get("/helm/{name}/index.yaml", helm::chart_index))
-        .service(cached_get("/api/v1/types", catalog::types))
-        .service(cached_get("/api/v1/diff", catalog::diff))
-        .service(get("/api/v1/bundle", catalog::bundle))
-        .service(get("/api/v1/search", catalog::search))
-        .service(cached_get(
-            &format!("{VERSION_PATH}/schema"),
-            catalog::schema,
-        ))
-        .service(cached_get(
-            &format!("{VERSION_PATH}/models"),
-            catalog::models,
-        ))
-        .service(cached_get(
-            &format!("{VERSION_PATH}/dependents"),
-            catalog::dependents,
-        ))
-        .service(cached_get(
-            &format!("{VERSION_PATH}/files/{{path:.*}}"),
-            catalog::file,
-        ))
-        .service(post(&format!("{VERSION_PATH}/validate"), catalog::validate))
-        .service(get("/api/v1/status", operations::status))
-        .service(cached_get("/api/v1/problems", operations::problems))
-        .service(post("/api/v1/sync", operations::sync))
-        .service(cached_get("/api/v1/openapi.json", openapi::document))
-        .service(get("/metrics", metrics::scrape))
-        .service(get("/healthz", operations::health))
-        .service(get("/readyz", operations::readiness))
-        .service(cached_get("/assets/{file}", pages::asset))
-        .service(
-            resource(
-                "/types/{name}/{version}/try{slash:/?}",
-                get_or_head(pages::page),
-                "GET, HEAD, POST",
-            )
-            .route(web::post().to(pages::page)),
-        )
-        .service(get(
-            "/{page:(?:(?:types|problems|~[0-9]+)(?:/.*)?)?}",
+/// The paths in a group. When tokens are configured, each needs one unless it says otherwise.
+enum Paths {
+    Prefix(&'static str),
+    Suffix(&'static str),
+    /// Like `Prefix`, but exactly this path needs no token.
+    Public(&'static str),
+    /// Like `Public` if there is a webhook secret, which the route then checks.
+    Webhook(&'static str),
+}
+
+const fn group(paths: Paths, label: &'static str, routes: fn() -> Vec<Resource>) -> RouteGroup {
+    RouteGroup {
+        paths,
+        label,
+        routes,
+    }
+}
+
+/// Groups and routes are tried in order, so those that every deployment uses come first.
+#[rustfmt::skip]
+static GROUPS: &[RouteGroup] = &[
+    group(Paths::Prefix("/api/v1/resolve"), "resolve", || vec![
+        cached_get("/api/v1/resolve", catalog::resolve),
+    ]),
+    group(Paths::Prefix("/archives/"), "archives", || vec![
+        cached_get("/archives/{name}/{file}", helm::archive),
+    ]),
+    group(Paths::Prefix("/api/v1/types/"), "api", || vec![
+        cached_get("/api/v1/types/{name}/{version}", catalog::version),
+        cached_get("/api/v1/types/{name}", catalog::one_type),
+    ]),
+    group(Paths::Prefix("/get/"), "get", || vec![cached_get("/get/{ref:.*}", helm::get)]),
+    group(Paths::Prefix("/v2"), "oci", || vec![
+        web::resource("/v2{path:(?:/.*)?}").app_data(Cacheable).to(oci::handle),
+    ]),
+    group(Paths::Prefix("/api/v1/search"), "search", || vec![
+        get("/api/v1/search", catalog::search),
+    ]),
+    group(Paths::Webhook("/api/v1/sync"), "api", || vec![post("/api/v1/sync", operations::sync)]),
+    group(Paths::Prefix("/api/"), "api", || vec![
+        cached_get("/api/v1/types", catalog::types),
+        cached_get("/api/v1/diff", catalog::diff),
+        get("/api/v1/bundle", catalog::bundle),
+        cached_get("/api/v1/types/{name}/{version}/schema", catalog::schema),
+        cached_get("/api/v1/types/{name}/{version}/models", catalog::models),
+        cached_get("/api/v1/types/{name}/{version}/dependents", catalog::dependents),
+        cached_get("/api/v1/types/{name}/{version}/files/{path:.*}", catalog::file),
+        post("/api/v1/types/{name}/{version}/validate", catalog::validate),
+        get("/api/v1/status", operations::status),
+        cached_get("/api/v1/problems", operations::problems),
+        cached_get("/api/v1/openapi.json", openapi::document),
+    ]),
+    group(Paths::Public("/healthz"), "health", || vec![get("/healthz", operations::health)]),
+    group(Paths::Public("/readyz"), "health", || vec![get("/readyz", operations::readiness)]),
+    group(Paths::Prefix("/metrics"), "metrics", || vec![get("/metrics", metrics::scrape)]),
+    group(Paths::Prefix("/types/"), "pages", || vec![
+        get_or_post("/types/{name}/{version}/try{slash:/?}", pages::page),
+        get("/types/{page:.*}", pages::page),
+    ]),
+    group(Paths::Suffix("/index.yaml"), "index", || vec![
+        cached_get("/index.yaml", helm::index),
+        cached_get("/unyanked/index.yaml", helm::unyanked_index),
+        cached_get("/helm/{name}/index.yaml", helm::chart_index),
+    ]),
+];
+
+/// The group of every path that is in none of [`GROUPS`].
+static OTHER: RouteGroup = group(Paths::Prefix(""), "other", || {
+    vec![
+        cached_get("/assets/{file}", pages::asset),
+        get(
+            "/{page:(?:types|(?:problems|~[0-9]+)(?:/.*)?)?}",
             pages::page,
-        ))
-        .default_service(web::to(not_found));
+        ),
+    ]
+});
+
+impl RouteGroup {
+    pub(super) fn of(path: &str) -> &'static Self {
+        let contains_path = |group: &&Self| match group.paths {
+            Paths::Prefix(start) | Paths::Public(start) | Paths::Webhook(start) => {
+                path.starts_with(start)
+            }
+            Paths::Suffix(end) => path.ends_with(end),
+        };
+        GROUPS.iter().find(contains_path).unwrap_or(&OTHER)
+    }
+
+    pub(super) fn needs_token(&self, options: &ServerOptions, path: &str) -> bool {
+        let is_exempt = match self.paths {
+            Paths::Public(exempt) => path == exempt,
+            Paths::Webhook(exempt) => path == exempt && options.webhook_secret.is_some(),
+            Paths::Prefix(_) | Paths::Suffix(_) => false,
+        };
+        options.tokens.is_some() && !is_exempt
+    }
+}
+
+pub(super) fn configure(config: &mut ServiceConfig) {
+    for group in GROUPS.iter().chain([&OTHER]) {
+        config.service((group.routes)());
+    }
+    config.default_service(web::to(not_found));
 }
 
 fn get<F, Args>(path: &str, handler: F) -> Resource
@@ -112,6 +163,14 @@ where
     Args: FromRequest + 'static,
 {
     resource(path, web::post().to(handler), "POST")
+}
+
+fn get_or_post<F, Args>(path: &str, handler: F) -> Resource
+where
+    F: Handler<Args, Output: Responder + 'static>,
+    Args: FromRequest + 'static,
+{
+    resource(path, get_or_head(handler.clone()), "GET, HEAD, POST").route(web::post().to(handler))
 }
 
 /// Creates a resource that responds 405 to any method other than the `allowed` ones.

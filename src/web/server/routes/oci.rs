@@ -13,7 +13,10 @@ use serde_json::json;
 use crate::{
     api::{Problem, ProblemCode, Query, TagsQuery},
     registry::snapshot::{BlobSource, MANIFEST_TYPE, SnapshotType, SnapshotVersion, tag_order},
-    web::server::{buffered::strong_etag, context::RequestContext, params::path_param_text, reply},
+    web::server::{
+        buffered::strong_etag, context::RequestContext, options::Lifetime, params::path_param_text,
+        reply,
+    },
 };
 
 /// An error code of the OCI distribution spec, and the problem that it reports.
@@ -116,7 +119,7 @@ fn manifest(context: &RequestContext, package_type: &SnapshotType, reference: &s
     })?;
     let mut response = content_response(*digest, MANIFEST_TYPE);
     if is_digest {
-        response.insert_header(reply::CACHE_FOREVER);
+        response.insert_header(context.app.options.cache_control(Lifetime::Forever));
     }
     if let Some(warning) = warning {
         response.insert_header(warning);
@@ -166,6 +169,7 @@ fn resolve_tag<'a>(
 async fn blob(context: RequestContext, name: &str, reference: &str) -> OciResult {
     let (package_type, digest) = (repository(&context, name)?, parse_digest(reference)?);
     let unknown = || not_found("BLOB_UNKNOWN", format!("{name} has no blob {reference}"));
+    let cache_forever = context.app.options.cache_control(Lifetime::Forever);
     let bytes = match package_type
         .artifacts()
         .blobs
@@ -182,7 +186,7 @@ async fn blob(context: RequestContext, name: &str, reference: &str) -> OciResult
         }
     };
     let mut response = content_response(digest, "application/octet-stream");
-    Ok(response.insert_header(reply::CACHE_FOREVER).body(bytes))
+    Ok(response.insert_header(cache_forever).body(bytes))
 }
 
 fn parse_digest(text: &str) -> Result<Digest, OciError> {

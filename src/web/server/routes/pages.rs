@@ -5,7 +5,7 @@ use std::str::FromStr;
 use actix_web::{
     HttpRequest, HttpResponse, ResponseError,
     http::{Method, StatusCode, header},
-    web::Payload,
+    web::{Data, Payload},
 };
 use bytes::Bytes;
 use charthouse_core::ParseError;
@@ -14,15 +14,41 @@ use percent_encoding::percent_decode_str;
 use crate::{
     api::{Problem, ProblemCode},
     web::{
-        pages::{ASSETS, Address, CONTENT_SECURITY_POLICY, LiveRequest, Page, Site, Tab},
+        pages::{
+            ASSETS, Address, CONTENT_SECURITY_POLICY, LiveRequest, Page, Site, Tab, relative_root,
+        },
         server::{
-            context::{RequestContext, read_body, relative_root},
+            AppState,
+            context::{RequestContext, read_body},
+            options::Lifetime,
             pools::{Subject, Workload},
-            reply::{self, Reply},
+            reply::Reply,
             single_flight::SharedResponse,
         },
     },
 };
+
+/// What a page is rendered from, besides its address and the snapshot.
+struct PageRequest {
+    root: String,
+    url: String,
+    fields: Vec<(String, String)>,
+}
+
+impl PageRequest {
+    fn site<'a>(&'a self, context: &'a RequestContext) -> Site<'a> {
+        Site {
+            api: context.api(),
+            root: &self.root,
+            url: Some(&self.url),
+            live: Some(LiveRequest {
+                search: &context.app.search,
+                fields: &self.fields,
+            }),
+            crawl: None,
+        }
+    }
+}
 
 /// Serves any page. A POST changes nothing; it is used only for a form that is too large for a URL.
 pub(in crate::web::server) async fn page(
@@ -39,7 +65,6 @@ pub(in crate::web::server) async fn page(
         .decode_utf8()
         .map(String::from)
         .ok();
-    let query = request.query_string().to_owned();
     let fields = form_urlencoded::parse(request.query_string().as_bytes())
         .chain(form_urlencoded::parse(&form));
     let fields: Vec<_> = fields
@@ -54,7 +79,17 @@ pub(in crate::web::server) async fn page(
     };
     // Links between pages are relative even when there is a public URL, so that they stay on the
     // origin that the content security policy allows.
-    let root = relative_root(&request);
+    let root = relative_root(request.path());
+    let page = PageRequest { root, url, fields };
+    let redirect = path.as_deref().map_or(Ok(None), |path| {
+        redirect_target(page.site(&context), path, request.query_string())
+    });
+    if let Ok(Some(target)) = &redirect {
+        let location = format!("{}{target}", page.root);
+        return Ok(HttpResponse::Found()
+            .insert_header((header::LOCATION, location))
+            .finish());
+    }
     let address = path.as_deref().and_then(Address::parse);
     let workload = match address.as_ref().map(|address| &address.page) {
         Some(Page::Versions(_) | Page::Compare { .. } | Page::Version(_, Tab::Try)) => {
@@ -66,39 +101,16 @@ pub(in crate::web::server) async fn page(
         .as_ref()
         .and_then(|address| subject_of(&address.page));
     let rendered = context.run_shared(workload, &request, subject, move |context| {
-        let live = Some(LiveRequest {
-            search: &context.app.search,
-            fields: &fields,
-        });
-        let site = Site {
-            api: context.api(),
-            root: &root,
-            url: Some(&url),
-            live,
-            crawl: None,
+        let site = page.site(context);
+        let html = redirect.and_then(|_| site.render(&address.ok_or_else(page_not_found)?));
+        let (status, text) = match html {
+            Ok(html) => (StatusCode::OK, html),
+            Err(problem) => (problem.status_code(), site.render_error(&problem)?),
         };
-        let render = || {
-            let path = path.ok_or_else(page_not_found)?;
-            if let Some(target) = redirect_target(site, &path, &query)? {
-                return Ok((StatusCode::FOUND, format!("{root}{target}")));
-            }
-            let address = address.ok_or_else(page_not_found)?;
-            Ok((StatusCode::OK, site.render(&address)?))
-        };
-        let render_error = |problem: Problem| {
-            site.render_error(&problem)
-                .map(|page| (problem.status_code(), page))
-        };
-        let (status, text) = render().or_else(render_error)?;
         let body = text.into_bytes().into_boxed_slice().into();
         Ok(SharedResponse { status, body })
     });
     let SharedResponse { status, body } = rendered.await?;
-    if status == StatusCode::FOUND {
-        return Ok(HttpResponse::Found()
-            .insert_header((header::LOCATION, &*body))
-            .finish());
-    }
     Ok(HttpResponse::build(status)
         .content_type("text/html; charset=utf-8")
         .insert_header((
@@ -159,7 +171,7 @@ fn parse_field<T: FromStr<Err = ParseError>>(text: &str) -> Result<T, Problem> {
     (text.parse()).map_err(|invalid| Problem::new(ProblemCode::InvalidRequest, invalid))
 }
 
-pub(in crate::web::server) async fn asset(request: HttpRequest) -> Reply {
+pub(in crate::web::server) async fn asset(app: Data<AppState>, request: HttpRequest) -> Reply {
     let asset = ASSETS
         .iter()
         .find(|asset| request.path().strip_prefix('/') == Some(&asset.path));
@@ -171,6 +183,6 @@ pub(in crate::web::server) async fn asset(request: HttpRequest) -> Reply {
     })?;
     Ok(HttpResponse::Ok()
         .content_type(asset.content_type)
-        .insert_header(reply::CACHE_FOREVER)
+        .insert_header(app.options.cache_control(Lifetime::Forever))
         .body(asset.content.as_str()))
 }
