@@ -145,7 +145,7 @@ impl SubchartSource for PublishedSource<'_> {
     }
 }
 
-/// Returns the copy that `chart` embeds for a dependency that is declared exactly like `requirement`.
+/// Returns the copy that `chart` embeds for a dependency declared exactly like `requirement`.
 fn embedded_copy(chart: &ResolvedPackage, requirement: &Requirement) -> Option<Subchart> {
     chart.dependencies.iter().find_map(|declared| {
         let version = declared.pinned.as_ref()?;

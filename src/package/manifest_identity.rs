@@ -12,7 +12,6 @@ pub(crate) struct Identity {
 /// The name or the version field of a manifest.
 pub(crate) struct IdentityField {
     /// The field's JSON pointer, in the usual letter case.
-    #[allow(dead_code)]
     pub(crate) pointer: &'static str,
     /// The value as the kind's own tool reads it, or `None` if it is missing.
     pub(crate) text: Option<String>,
@@ -66,7 +65,6 @@ impl IdentityField {
     }
 
     /// Returns the value as its author wrote it, so that an unquoted `1.10` stays `1.10`.
-    #[allow(dead_code)]
     pub(crate) fn as_written(&self) -> Option<&str> {
         self.unquoted.as_deref().or(self.text.as_deref())
     }

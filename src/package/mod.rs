@@ -31,9 +31,7 @@ pub(crate) use helm::{
 };
 pub(crate) use images::{Image, LocatedImage};
 pub(crate) use kcl::with_path_dependencies;
-#[allow(unused_imports)]
-pub(crate) use kind::OCI_TITLE;
-pub(crate) use kind::{DependencyResolver, Format};
+pub(crate) use kind::{DependencyResolver, Format, OCI_TITLE};
 pub(crate) use manifest_identity::{Identity, IdentityField};
 pub(crate) use resolved::ResolvedPackage;
 use serde_json::json;

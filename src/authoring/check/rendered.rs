@@ -166,7 +166,7 @@ fn render_dependent(
     let files = Arc::make_mut(&mut with_new_copy.files);
     embed::remove_embedded(files, requirement, from);
     let mut subchart = Arc::new(Subchart::from(Arc::unwrap_or_clone(subchart)));
-    // Admission would not let the dependent upgrade to this version, so there is nothing to compare.
+    // Admission would not let the dependent embed this version, so there is nothing to compare.
     if embed::embed(files, requirement, &mut subchart).is_err() {
         return Ok(RenderResults::default());
     }

@@ -2,7 +2,6 @@
 //!
 //! A new kind is a variant of `Kind`, and a folder next to `helm/` that implements each role. The
 //! compiler then points to the few matches on `Kind` that remain, such as the choice of a renderer.
-#![allow(dead_code)]
 
 mod distribution;
 mod interface;

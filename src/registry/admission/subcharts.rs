@@ -206,7 +206,7 @@ impl<'a> HistorySource<'a> {
 /// Finds the subcharts of a chart that is read from a folder or an archive.
 ///
 /// A chart that is committed to the registry gets the same copies as it has there. Any other chart,
-/// or a dependency that has changed since, gets the copy that it would have if it were committed now.
+/// or a dependency that has changed since, gets the copy it would have if it were committed now.
 pub(crate) struct WorkspaceSource<'a> {
     pub(crate) validator: &'a Validator<'a>,
     pub(crate) id: &'a VersionId,

@@ -36,14 +36,14 @@ pub enum UnpackError {
 /// files.
 pub fn unpack_verified(
     archive: &[u8],
-    layout: impl Into<Layout>,
+    layout: Layout,
     sha256: Digest,
     digest: Digest,
 ) -> Result<Files, UnpackError> {
     if Digest::of(archive) != sha256 {
         return Err(UnpackError::ChecksumMismatch(sha256));
     }
-    let files = unpack(archive, layout.into())?;
+    let files = unpack(archive, layout)?;
     match files::content_digest(&files) == digest {
         true => Ok(files),
         false => Err(UnpackError::ContentDigestMismatch(digest)),
