@@ -45,11 +45,11 @@ impl Config {
         };
         // The parser's own message is not shown, because it quotes a line that may hold a token.
         toml::from_str(&text).map_err(|error| {
-            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            let offset = error.span().map_or(0, |span| span.start);
             anyhow!(
                 "{}:{}: this line is malformed; the file may contain `default`, and [registries.NAME] tables with `location`, and `token` or `token-env`",
                 path.display(),
-                before.filter(|byte| *byte == b'\n').count() + 1
+                charthouse_syntax::text::position(&text, offset).line
             )
         })
     }

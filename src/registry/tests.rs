@@ -184,3 +184,19 @@ fn check_and_the_server_agree() {
     ];
     assert_eq!(seen, expected.map(str::to_owned).into());
 }
+
+#[test]
+fn the_same_bytes_are_read_as_the_manifest_that_their_file_name_says() {
+    let manifest = "[package]\nname = \"lib\"\nversion = \"1.0.0\"\n";
+    let mut history = TestHistory::new();
+    (history.write("charthouse.yaml", "sources: [packages/*]\n"))
+        .write("packages/a/Chart.yaml", manifest)
+        .write("packages/b/kcl.mod", manifest)
+        .commit();
+    let timeline = history.timeline();
+    let ids: Vec<_> = timeline
+        .versions()
+        .map(|version| version.id.to_string())
+        .collect();
+    assert_eq!(ids, ["lib:1.0.0"]);
+}

@@ -92,3 +92,26 @@ fn add_rewrites_a_version_that_helm_would_misread() {
         &["version: 1.10.0\n"],
     );
 }
+
+#[test]
+fn a_removal_names_a_chart_that_embeds_the_version_through_a_vendored_chart() {
+    let repo = Repo::new();
+    let manifest = "apiVersion: v2\nname: theirs\nversion: 1.0.0\ndependencies: [{name: lib, version: 1.0.0}]\n";
+    let needs_theirs =
+        "dependencies: [{name: theirs, version: 1.0.0, repository: https://other.invalid}]\n";
+    repo.chart("lib", "1.0.0")
+        .write(
+            "vendor/other.invalid/theirs/theirs-1.0.0.tgz",
+            pack(&[("theirs/Chart.yaml", manifest)]),
+        )
+        .chart_at("types/app/1.0.0", "app", "1.0.0", needs_theirs)
+        .commit("Publish");
+    Server::start(&repo).resolve("app").is(200);
+
+    repo.write("types/lib/type.yaml", "removed:\n  1.0.0: A secret.\n");
+    let report = check(&repo, &["--base", "HEAD"]);
+    assert_eq!(
+        find(&report["findings"], "rule", "removal-permanent")["message"],
+        "lib:1.0.0 would be erased permanently, and so would the versions that embed it: app:1.0.0"
+    );
+}

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use charthouse_core::shorten;
 use charthouse_syntax::{
     document,
-    schema::{Contract, child_path},
+    schema::{Contract, child_path, path_keys},
 };
 use serde_json::{Map, Value, json};
 
@@ -72,17 +72,9 @@ pub(super) fn compare_values(
 ) {
     // Removing a key from the schema breaks nothing if the templates still read it.
     changes.retain(|change| {
-        let keys = || {
-            change
-                .path
-                .replace("[]", ".*")
-                .split('.')
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        };
         change.rule != ChangeRule::ParameterRemoved
             || change.witness.is_some()
-            || !new.surface.is_read(&keys())
+            || !new.surface.is_read(&path_keys(&change.path))
     });
     let own = old
         .models

@@ -202,35 +202,40 @@ impl<'a> LazyRegistry<'a> {
 
     /// Returns the served versions that embed one of `ids`, at any depth.
     pub(crate) fn embedders(&self, ids: &BTreeSet<VersionId>) -> Vec<&'a CommittedVersion> {
+        // A registry version can also be reached through a vendored chart that depends on it.
         let versions: Vec<&CommittedVersion> = self.timeline.versions().collect();
-        let declared: Vec<_> = versions
-            .par_iter()
-            .map(|committed| self.requirements(committed))
-            .collect();
+        let vendored: Vec<_> = self.timeline.vendor.all().collect();
+        let versions = versions.into_par_iter().map(|committed| {
+            let id = (committed.id.name.as_str(), &committed.id.version);
+            (id, self.requirements(committed), Some(committed))
+        });
+        let vendored = vendored.into_par_iter().map(|chart| {
+            let requirements = self.validator.read_vendored(chart).requirements;
+            ((chart.name.as_str(), &chart.version), requirements, None)
+        });
+        let mut unreached: Vec<_> = versions.chain(vendored).collect();
         // The manifests show which versions might embed one, and only those are validated in full.
-        let mut reached: BTreeSet<&VersionId> = ids.iter().collect();
+        let mut newly_reached: Vec<_> = ids
+            .iter()
+            .map(|id| (id.name.as_str(), &id.version))
+            .collect();
         let mut found = Vec::new();
-        loop {
+        while !newly_reached.is_empty() {
             let may_reach = |requirement: &Requirement| {
-                let is_in_range = |id: &&VersionId| {
-                    id.name.as_str() == requirement.dependency.name
-                        && requirement.dependency.range.matches(&id.version)
-                };
-                requirement.embed_in.is_some() && reached.iter().any(is_in_range)
+                let Dependency { name, range, .. } = &requirement.dependency;
+                requirement.needs_embedding()
+                    && (newly_reached.iter())
+                        .any(|(reached, version)| reached == name && range.matches(version))
             };
-            let next = versions
-                .iter()
-                .zip(&declared)
-                .filter(|(committed, declared)| {
-                    !reached.contains(&committed.id) && declared.iter().any(may_reach)
-                });
-            let next: Vec<&CommittedVersion> = next.map(|(committed, _)| *committed).collect();
-            if next.is_empty() {
-                break;
-            }
-            reached.extend(next.iter().map(|committed| &committed.id));
-            found.extend(next);
+            let next: Vec<_> = unreached
+                .extract_if(.., |(_, requirements, _)| {
+                    requirements.iter().any(may_reach)
+                })
+                .collect();
+            found.extend(next.iter().filter_map(|(.., committed)| *committed));
+            newly_reached = next.into_iter().map(|(id, ..)| id).collect();
         }
+        found.retain(|committed| !ids.contains(&committed.id));
         found.sort_by_key(|committed| &committed.id);
         let embeds_any = |committed: &&CommittedVersion| {
             self.admission_result(committed)

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use charthouse_core::ObjectId;
 
 /// The kind of a tree entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum FileMode {
     File,
     Executable,
@@ -42,7 +42,7 @@ impl FileMode {
 }
 
 /// A tree entry without its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TreeNode {
     pub(crate) mode: FileMode,
     pub(crate) id: ObjectId,

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use charthouse_core::{Files, Finding, ObjectId, Rule, Version, VersionId, limits};
+use charthouse_core::{Files, Finding, Rule, Version, VersionId, limits};
 use charthouse_syntax::glob::Glob;
 
 use super::{
@@ -86,8 +86,9 @@ type ManifestIdentity = Result<VersionId, Box<Finding>>;
 pub(super) struct WorkingFolderScanner<'a> {
     objects: &'a Objects,
     comparer: TreeComparer<'a>,
-    /// A cache by the manifest's object id, since most edits don't change the manifest.
-    identities: HashMap<ObjectId, ManifestIdentity>,
+    /// A cache by the manifest's file name and tree entry, since most edits don't change the
+    /// manifest. The same bytes mean something else under another name, or as a symlink.
+    identities: HashMap<(&'static str, TreeNode), ManifestIdentity>,
 }
 
 impl<'a> WorkingFolderScanner<'a> {
@@ -178,7 +179,7 @@ impl<'a> WorkingFolderScanner<'a> {
         let Some((file, format, manifest)) = manifest else {
             return Ok(WorkingFolderState::NoPackage);
         };
-        let identity = match self.identities.entry(manifest.id) {
+        let identity = match self.identities.entry((file, manifest)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(read_identity(self.objects, format, file, manifest)?),
         };

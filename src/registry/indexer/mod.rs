@@ -191,8 +191,14 @@ impl Indexer {
             self.apply_yanks_and_removals(None);
             drop(self.flush());
         }
-        let result = (self.source.head().map_err(SyncError::from))
-            .and_then(|source_head| self.advance_to(&source_head, &mut publish));
+        let result = (self.source.head().map_err(SyncError::from)).and_then(|source_head| {
+            // If an object is missing only because it couldn't be fetched, that is the cause to report.
+            self.advance_to(&source_head, &mut publish)
+                .or_else(|error| {
+                    source_head.objects.ensure_fetched()?;
+                    Err(error)
+                })
+        });
         if result.is_err() {
             self.snapshot.iter().for_each(publish);
         }

@@ -19,11 +19,10 @@ pub(crate) use oci::{BlobSource, MANIFEST_TYPE, tag_order};
 pub(crate) use search::{SearchHit, SearchIndex, searchable_items};
 pub(crate) use types::{SnapshotType, SnapshotVersion};
 
-pub(crate) use crate::registry::catalog::ResolveError;
 use crate::{
     package::model::Model,
     registry::{
-        catalog,
+        catalog::{self, ResolveError},
         store::{Archives, DamagedArchiveError, IndexedHead, Store, StoredArchive, Summary},
     },
 };

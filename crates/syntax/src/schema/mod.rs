@@ -23,7 +23,7 @@ pub use self::{
     bundle::{ExternalRef, ExternalRefKind, bundle},
     compile::Schema,
     contract::{Contract, fill_missing_keys},
-    parameter_path::child_path,
+    parameter_path::{child_path, path_keys},
     pattern::regex,
     pattern_set::PatternSet,
     targets::reference_targets,

@@ -2,7 +2,7 @@
 
 use std::{fmt, process::Command, sync::LazyLock};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
@@ -28,8 +28,10 @@ struct Login {
     password: Option<String>,
 }
 
-fn percent_decode(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
+fn percent_decode(text: &str) -> Result<String> {
+    let decoded = percent_decode_str(text).decode_utf8().ok();
+    let decoded = decoded.context("the URL's user or password is not UTF-8; write % as %25")?;
+    Ok(decoded.into_owned())
 }
 
 impl Address {
@@ -52,7 +54,7 @@ impl Address {
         };
         // Guessing where the host starts could send the password to the wrong host.
         ensure!(
-            !login.contains(['/', '?', '#']) && !percent_decode(login).contains(char::is_control),
+            !login.contains(['/', '?', '#']) && !percent_decode(login)?.contains(char::is_control),
             "the URL's host is ambiguous; in a user or password, write / as %2F, ? as %3F and # as \
              %23, and leave out line breaks; after the host, write @ as %40"
         );
@@ -76,15 +78,19 @@ impl Address {
                 address.url = format!("{scheme}://{host_and_path}");
                 address.login = Some(Login {
                     origin: format!("{scheme}://{host}"),
-                    user: percent_decode(user),
-                    password: password.map(percent_decode),
+                    user: percent_decode(user)?,
+                    password: password.map(percent_decode).transpose()?,
                 });
             }
         }
-        address.secrets = (secrets.into_iter())
-            .flat_map(|secret| [secret.to_owned(), percent_decode(secret)])
-            .filter(|secret| secret.len() >= MIN_SECRET_LENGTH)
-            .collect();
+        for secret in secrets {
+            address
+                .secrets
+                .extend([secret.to_owned(), percent_decode(secret)?]);
+        }
+        address
+            .secrets
+            .retain(|secret| secret.len() >= MIN_SECRET_LENGTH);
         (address.secrets).sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Ok(address)
     }
@@ -148,6 +154,15 @@ pub(crate) fn redact(location: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::{Address, redact};
+
+    #[test]
+    fn a_password_that_is_not_utf8_is_rejected_without_being_shown() {
+        let error = Address::parse("https://me:hush%FF@h/a").err().unwrap();
+        assert_eq!(
+            format!("{error:#}"),
+            "the URL's user or password is not UTF-8; write % as %25"
+        );
+    }
 
     #[test]
     fn secrets_are_hidden_in_every_form_of_url() {
