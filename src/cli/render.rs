@@ -117,7 +117,7 @@ impl Render {
                 let help = "correct the values, or the template";
                 validation.ok = false;
                 validation.findings.push(ValueFinding {
-                    finding: Finding::new(Rule::RenderFailed, &version.to_string(), reason, help),
+                    finding: Finding::new(Rule::RenderFailed, version.to_string(), reason, help),
                     parameter: String::new(),
                 });
                 return print(context, validation, "");

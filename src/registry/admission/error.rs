@@ -26,7 +26,7 @@ pub(super) struct PinnedDependency {
 
 pub(super) enum Cause {
     /// No version can be chosen for the dependency.
-    Unpinned(Dependency, PinError),
+    Unpinned(Dependency, Box<PinError>),
     Cycle,
     TooDeep,
     /// Only the rule is kept, because the finding's message may quote a version that is removed
@@ -107,7 +107,7 @@ impl DependencyError {
 
     /// Returns whether the only problem is that another repository's chart has not been vendored.
     pub(super) fn needs_vendoring(&self) -> bool {
-        matches!(self.cause, Cause::Unpinned(_, PinError::NotVendored { .. }))
+        matches!(&self.cause, Cause::Unpinned(_, error) if matches!(**error, PinError::NotVendored { .. }))
     }
 
     /// Returns a finding without a location, whose message starts with the chain from `root`.

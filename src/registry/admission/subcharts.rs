@@ -46,7 +46,7 @@ impl SubchartSource for HistorySource<'_> {
         let mut indirectly_removed = BTreeSet::new();
         let (source, version, subchart) = loop {
             let pin = pin::pin(timeline, self.dependent, requirement, &indirectly_removed)
-                .map_err(|error| Cause::Unpinned(requirement.dependency.clone(), *error))?;
+                .map_err(|error| Cause::Unpinned(requirement.dependency.clone(), error))?;
             match pin {
                 Pin::Vendor(chart) => {
                     break (

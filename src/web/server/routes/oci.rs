@@ -20,16 +20,22 @@ use crate::{
 };
 
 /// An error code of the OCI distribution spec, and the problem that it reports.
-struct OciError(&'static str, Problem);
+struct OciError(&'static str, Box<Problem>);
+
+impl OciError {
+    fn new(code: &'static str, problem: Problem) -> Self {
+        Self(code, problem.into())
+    }
+}
 
 type OciResult = Result<HttpResponse, OciError>;
 
 fn not_found(code: &'static str, detail: impl ToString) -> OciError {
-    OciError(code, Problem::new(ProblemCode::NotFound, detail))
+    OciError::new(code, Problem::new(ProblemCode::NotFound, detail))
 }
 
 fn unavailable(problem: Problem) -> OciError {
-    OciError("UNAVAILABLE", problem)
+    OciError::new("UNAVAILABLE", problem)
 }
 
 /// Handles every path under `/v2`. One handler parses them all, because a repository name may
@@ -51,7 +57,7 @@ async fn route(context: Result<RequestContext, Problem>, request: &HttpRequest) 
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
         let detail = "this registry does not accept pushes or deletions; publish through git";
         let problem = Problem::new(ProblemCode::MethodNotAllowed, detail);
-        return Err(OciError("UNSUPPORTED", problem));
+        return Err(OciError::new("UNSUPPORTED", problem));
     }
     let context = context.map_err(unavailable)?;
     let path =
@@ -79,14 +85,14 @@ fn repository<'a>(context: &'a RequestContext, path: &str) -> Result<&'a Snapsho
             format!("there is no repository {path}; repositories are named {prefix}<type>");
         not_found("NAME_UNKNOWN", detail)
     })?;
-    (context.api().get_type(&name)).map_err(|problem| OciError("NAME_UNKNOWN", problem))
+    (context.api().get_type(&name)).map_err(|problem| OciError::new("NAME_UNKNOWN", problem))
 }
 
 /// Lists a repository's tags. kpm reads only the last page of a list, so all tags are on one page
 /// unless the client sets a page size.
 fn tags(package_type: &SnapshotType, name: &str, request: &HttpRequest) -> OciResult {
     let query = TagsQuery::parse(request.query_string())
-        .map_err(|problem| OciError("PAGINATION_NUMBER_INVALID", problem))?;
+        .map_err(|problem| OciError::new("PAGINATION_NUMBER_INVALID", problem))?;
     let count = query.n.map_or(usize::MAX, |count| count as usize);
     let all_tags = &package_type.artifacts().tags;
     let last = tag_order(&query.last.unwrap_or_default());
@@ -108,7 +114,7 @@ fn manifest(context: &RequestContext, package_type: &SnapshotType, reference: &s
         Some(parse_digest(reference)?)
     } else {
         let (entry, range) = resolve_tag(context, package_type, reference)
-            .map_err(|problem| OciError("MANIFEST_UNKNOWN", problem))?;
+            .map_err(|problem| OciError::new("MANIFEST_UNKNOWN", problem))?;
         warning = reply::skipped_versions_warning(entry, &range);
         artifacts.digests.get(entry.version()).copied()
     };
@@ -193,7 +199,7 @@ fn parse_digest(text: &str) -> Result<Digest, OciError> {
     let digest = (text.strip_prefix("sha256:")).and_then(|digits| digits.parse().ok());
     digest.ok_or_else(|| {
         let detail = "write a digest as sha256: and 64 hexadecimal digits";
-        OciError(
+        OciError::new(
             "DIGEST_INVALID",
             Problem::new(ProblemCode::InvalidRequest, detail),
         )
