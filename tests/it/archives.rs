@@ -1,4 +1,4 @@
-//! The bytes of an archive are a stable format.
+//! Tests that the bytes of an archive are reproducible and never change.
 
 use std::{fs, path::Path};
 
@@ -6,9 +6,9 @@ use flate2::read::GzDecoder;
 
 use crate::support::*;
 
-/// If this fails, published digests would change. Fix the cause, never these values.
+/// Guards the published digests. If this test fails, fix the cause and never change these values.
 #[test]
-fn the_archives_of_the_demo_are_frozen() {
+fn the_archives_of_the_demo_never_change() {
     const FROZEN: &str = "\
 c6890bd370a01548e77edaae0412f0c4e89a57962fa2d4098008dc5cb31faf6f  app-model-0.1.0
 1e0948328fdc3971eec79500510d836db45d99df0220a113e7898590e5b4cfe2  charthouse-0.1.0
@@ -22,7 +22,7 @@ c6890bd370a01548e77edaae0412f0c4e89a57962fa2d4098008dc5cb31faf6f  app-model-0.1.
 a9f79cb33d623ab9f53304601da2a99957c27e9e223192a06953de8b1525ef75  web-service-1.0.0
 63926762f19fce67c81c50a00e9239b95d797d9233f0d4bbf0605b3252f7801f  web-stack-1.0.0";
     let server = Server::demo();
-    let mut found = String::new();
+    let mut checksums = String::new();
     for name in [
         "app-model",
         "charthouse",
@@ -39,20 +39,27 @@ a9f79cb33d623ab9f53304601da2a99957c27e9e223192a06953de8b1525ef75  web-service-1.
             let archive = server.archive(name, number).is(200).body;
             assert_eq!(version["archive"]["sha256"], sha256(&archive));
             assert_eq!(version["archive"]["size"], archive.len());
-            found += &format!("{}  {name}-{number}\n", sha256(&archive));
+            checksums += &format!("{}  {name}-{number}\n", sha256(&archive));
 
-            let top = if version["kind"] == "kcl" {
+            let prefix = if version["kind"] == "kcl" {
                 String::new()
             } else {
                 format!("{name}/")
             };
             let lines = unpack(&archive).into_iter().map(|(path, text)| {
-                format!("{}  {}\n", sha256(text), path.strip_prefix(&top).unwrap())
+                format!(
+                    "{}  {}\n",
+                    sha256(text),
+                    path.strip_prefix(&prefix).unwrap()
+                )
             });
             assert_eq!(version["digest"], sha256(lines.collect::<String>()));
         }
     }
-    assert!(FROZEN.lines().all(|line| found.contains(line)), "{found}");
+    assert!(
+        FROZEN.lines().all(|line| checksums.contains(line)),
+        "{checksums}"
+    );
 }
 
 #[test]
@@ -114,20 +121,20 @@ fn entries_are_plain_files_in_byte_order_without_what_helm_ignores() {
 }
 
 #[test]
-fn replicas_agree_whatever_their_zone_their_checkout_or_their_start() {
+fn replicas_agree_regardless_of_time_zone_line_endings_and_start_time() {
     let repo = Repo::new();
     repo.chart("redis", "1.0.0").commit("Publish");
-    let early = Server::start_with(&repo, &[repo.arg()], &[("TZ", "XXX-14")]);
+    let running = Server::start_with(&repo, &[repo.arg()], &[("TZ", "XXX-14")]);
     repo.chart("redis", "1.0.1")
         .chart_with("app", "1.0.0", &[("redis", "~1.0")])
         .commit("Publish more");
-    let ledger = early.sync()["ledger"].take();
+    let ledger = running.sync()["ledger"].take();
     let clone = repo.cloned(&["--config", "core.autocrlf=true"]);
     assert_contains(
         fs::read_to_string(clone.path().join("types/app/1.0.0/Chart.yaml")).unwrap(),
         &["\r\n"],
     );
-    let late = Server::start_with(&clone, &[clone.arg()], &[("TZ", "XXX+11")]);
+    let fresh = Server::start_with(&clone, &[clone.arg()], &[("TZ", "XXX+11")]);
     for path in [
         "/index.yaml",
         "/unyanked/index.yaml",
@@ -136,12 +143,16 @@ fn replicas_agree_whatever_their_zone_their_checkout_or_their_start() {
         "/archives/redis/redis-1.0.0.tgz",
         "/api/v1/types/app/1.0.0",
     ] {
-        assert_eq!(early.get(path).is(200).body, late.get(path).body, "{path}");
+        assert_eq!(
+            running.get(path).is(200).body,
+            fresh.get(path).body,
+            "{path}"
+        );
     }
-    assert_eq!(late.json("/api/v1/status")["ledger"], ledger);
+    assert_eq!(fresh.json("/api/v1/status")["ledger"], ledger);
 }
 
-/// Overwrites with zeros each file below `path` that equals `bytes`, and returns their number.
+/// Zeroes each file below `path` whose content is `bytes`, and returns the number of such files.
 fn corrupt(path: &Path, bytes: &[u8]) -> usize {
     let mut copies = files_in(path);
     copies.retain(|file, _| fs::read(file).unwrap() == bytes);
@@ -152,7 +163,7 @@ fn corrupt(path: &Path, bytes: &[u8]) -> usize {
 }
 
 #[test]
-fn a_damaged_archive_is_never_served_and_is_built_again() {
+fn a_damaged_archive_is_never_served_and_is_rebuilt() {
     let repo = Repo::new();
     repo.chart("redis", "1.0.0").commit("Publish");
     let mut server = Server::start(&repo);
@@ -162,7 +173,7 @@ fn a_damaged_archive_is_never_served_and_is_built_again() {
     server.restart();
     let served = wait_for("the repair", || {
         server.sync();
-        Some(server.archive("redis", "1.0.0")).filter(|answer| answer.status != 503)
+        Some(server.archive("redis", "1.0.0")).filter(|response| response.status != 503)
     });
     assert_eq!(served.is(200).body, original);
 }

@@ -1,4 +1,5 @@
-//! Bad input gets a finding with its rule, file and line, and the other versions are served.
+//! Tests that bad input gets a finding with its rule, file and line, and that the other versions
+//! are still served.
 
 use std::{io::ErrorKind, net::TcpListener};
 
@@ -44,7 +45,7 @@ fn assert_finding(findings: &Value, path: &str, rule: &str, line: Option<u32>) {
 }
 
 #[test]
-fn a_file_that_cannot_work_withholds_its_version() {
+fn a_version_with_an_invalid_file_is_withheld() {
     const SCHEMA: &str = "values.schema.json";
     let snapshot = Snapshot::new("bad_input/withheld");
     let levels = (1..12).map(|n| {
@@ -93,13 +94,13 @@ fn a_file_that_cannot_work_withholds_its_version() {
             .len(),
         1
     );
-    let refusal = server.archive("values", "1.0.0");
+    let response = server.archive("values", "1.0.0");
     assert_eq!(
-        column(&refusal.json()["findings"], "rule"),
+        column(&response.json()["findings"], "rule"),
         ["values-invalid"]
     );
-    assert_contains(refusal.text(), &["types/values/1.0.0/values.yaml:2"]);
-    snapshot.problem(refusal, 404, "version-withheld");
+    assert_contains(response.text(), &["types/values/1.0.0/values.yaml:2"]);
+    snapshot.problem(response, 404, "version-withheld");
 }
 
 #[test]
@@ -153,7 +154,7 @@ fn a_quality_finding_is_shown_and_its_version_is_published() {
 }
 
 #[test]
-fn a_bad_folder_link_or_package_of_any_kind_is_a_problem() {
+fn invalid_folders_links_and_packages_are_listed_as_problems() {
     let snapshot = Snapshot::new("bad_input/folders_and_links");
     let repo = Repo::new();
     for name in [

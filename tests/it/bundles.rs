@@ -1,4 +1,4 @@
-//! `fetch`, its lock, and bundles.
+//! Tests `fetch`, lock files and bundles.
 
 use std::{fs, io::Read, path::Path, thread};
 
@@ -11,7 +11,7 @@ fn run_in(folder: &Path, registry: &str, args: &str) -> Run {
     Run::of(command.args(args.split(' ')).args(["--registry", registry]))
 }
 
-fn templates() -> Repo {
+fn template_registry() -> Repo {
     let repo = Repo::new();
     repo.template("leaf", "1.0.0", &[])
         .template("middle", "1.0.0", &["leaf:v1"])
@@ -23,7 +23,7 @@ fn templates() -> Repo {
 #[test]
 fn a_lock_applies_at_any_depth_until_it_is_updated() {
     let snapshot = Snapshot::new("bundles/lock");
-    let (repo, home) = (templates(), temp_dir());
+    let (repo, home) = (template_registry(), temp_dir());
     let fetch = |args: &str| run_in(home.path(), repo.arg(), &format!("fetch {args}"));
     let lock = home.path().join("lock");
     fetch("top:v1 --lock lock --locked").exits(1);
@@ -69,9 +69,9 @@ fn a_lock_applies_at_any_depth_until_it_is_updated() {
 }
 
 #[test]
-fn a_lock_keeps_what_a_run_does_not_name_until_it_is_pruned() {
+fn a_lock_keeps_other_references_until_it_is_pruned() {
     let snapshot = Snapshot::new("bundles/prune");
-    let (repo, home) = (templates(), temp_dir());
+    let (repo, home) = (template_registry(), temp_dir());
     let fetch = |args: &str| {
         let line = format!("fetch --lock lock -o out {args}");
         run_in(home.path(), repo.arg(), line.trim_end())
@@ -110,9 +110,9 @@ fn a_missing_dependency_or_a_cycle_fails_with_its_path() {
 }
 
 #[test]
-fn twenty_fetches_share_an_empty_cache_and_a_folder() {
+fn concurrent_fetches_can_share_an_empty_cache_and_an_output_folder() {
     let snapshot = Snapshot::new("bundles/edited_folder");
-    let repo = templates();
+    let repo = template_registry();
     let server = Server::start(&repo);
     for registry in [repo.arg(), &server.url] {
         let home = temp_dir();
@@ -127,14 +127,14 @@ fn twenty_fetches_share_an_empty_cache_and_a_folder() {
         let leaf = fs::read(home.join("out/leaf-1.0.0.tgz")).unwrap();
         assert_eq!(leaf, server.archive("leaf", "1.0.0").body);
         fs::write(home.join("out/top-1.0.0/top.jinja"), "edited").unwrap();
-        let refused = run_in(home, registry, "fetch top -o out --unpack").exits(2);
-        snapshot.command(&refused);
+        let rejected = run_in(home, registry, "fetch top -o out --unpack").exits(2);
+        snapshot.command(&rejected);
     }
 }
 
 #[test]
 fn fetches_that_share_a_lock_keep_each_others_references() {
-    let (repo, home) = (templates(), temp_dir());
+    let (repo, home) = (template_registry(), temp_dir());
     let (server, home) = (Server::start(&repo), home.path());
     let mut references: Vec<_> = (2..14).map(|major| format!("leaf:<{major}")).collect();
     thread::scope(|scope| {
@@ -158,7 +158,7 @@ fn fetches_that_share_a_lock_keep_each_others_references() {
 #[test]
 fn a_bundle_has_the_same_bytes_from_every_source() {
     let snapshot = Snapshot::new("bundles/too_many_references");
-    let (repo, home) = (templates(), temp_dir());
+    let (repo, home) = (template_registry(), temp_dir());
     let server = Server::start(&repo);
     let served = server
         .get("/api/v1/bundle?ref=top:v1&ref=leaf")
@@ -169,7 +169,7 @@ fn a_bundle_has_the_same_bytes_from_every_source() {
         run_in(home.path(), registry, "bundle leaf top:v1 -o b.tgz").exits(0);
         assert_eq!(fs::read(home.path().join("b.tgz")).unwrap(), served);
     }
-    // The bytes are a format. If this fails, fix the cause and not the value.
+    // A bundle's bytes must never change. If this fails, fix the cause and not the value.
     assert_eq!(
         sha256(&served),
         "ad0a085dec96e6514284293cc876bb2cc97bf4ba47ab83de8d7de5a93b17fe25"
@@ -179,7 +179,7 @@ fn a_bundle_has_the_same_bytes_from_every_source() {
 }
 
 #[test]
-fn a_bundle_stands_in_for_a_registry_that_is_gone() {
+fn a_bundle_works_as_a_registry_without_the_original_server() {
     let home = temp_dir();
     let mut demo = Server::demo();
     run_in(
@@ -216,7 +216,7 @@ fn a_bundle_stands_in_for_a_registry_that_is_gone() {
 #[test]
 fn a_tampered_bundle_is_rejected() {
     let snapshot = Snapshot::new("bundles/tampered");
-    let (repo, home) = (templates(), temp_dir());
+    let (repo, home) = (template_registry(), temp_dir());
     run_in(home.path(), repo.arg(), "bundle leaf -o b.tgz").exits(0);
     let good = fs::read(home.path().join("b.tgz")).unwrap();
     let mut tar = tar::Archive::new(flate2::read::GzDecoder::new(&good[..]));
@@ -257,7 +257,7 @@ fn a_tampered_bundle_is_rejected() {
         }
         let bad = tar.into_inner().unwrap().finish().unwrap();
         fs::write(home.path().join("bad.tgz"), bad).unwrap();
-        let refused = run_in(home.path(), "bad.tgz", "fetch leaf").exits(2);
-        snapshot.command(&refused);
+        let rejected = run_in(home.path(), "bad.tgz", "fetch leaf").exits(2);
+        snapshot.command(&rejected);
     }
 }

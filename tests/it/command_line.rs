@@ -1,4 +1,4 @@
-//! Behaviour that all commands share: completions, global flags and JSON.
+//! Tests the behaviour that all commands share: completions, global flags and JSON output.
 
 use serde_json::json;
 
@@ -10,7 +10,7 @@ fn bash_completes_commands_flags_and_values() {
     let home = temp_dir();
     let script = charthouse(&["completions", "bash"]).exits(0).stdout;
     std::fs::write(home.path().join("script"), script).unwrap();
-    let ask = r#"source ./script
+    let complete = r#"source ./script
 COMP_WORDS=(charthouse "$@") COMP_CWORD=$#
 _charthouse charthouse "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"
 echo "${COMPREPLY[*]}""#;
@@ -21,7 +21,11 @@ echo "${COMPREPLY[*]}""#;
         ("new queue --kind k", "kcl"),
     ] {
         let mut command = isolated(&bash, home.path());
-        let run = Run::of(command.args(["-c", ask, "bash"]).args(typed.split(' ')));
+        let run = Run::of(
+            command
+                .args(["-c", complete, "bash"])
+                .args(typed.split(' ')),
+        );
         assert_eq!(run.exits(0).stdout.trim_end(), offered);
     }
 }
@@ -56,16 +60,16 @@ fn check_takes_the_registry_from_the_flag_and_not_from_the_variable() {
     let line = ["check", "--base", "HEAD", "--format", "json"];
     let by_flag = charthouse(&[&line[..], &["--registry", repo.arg()]].concat());
     assert_eq!(column(&by_flag.json()["versions"], "name"), ["redis"]);
-    let within = charthouse_with(&line, |command| {
+    let from_current_folder = charthouse_with(&line, |command| {
         command
             .current_dir(repo.path())
             .env("CHARTHOUSE_REGISTRY", "work")
     });
-    assert_eq!(within.json(), by_flag.json());
+    assert_eq!(from_current_folder.json(), by_flag.json());
 }
 
 #[test]
-fn commands_that_only_write_still_answer_in_json() {
+fn commands_that_only_write_files_also_print_json() {
     let (repo, home) = (Repo::new(), temp_dir());
     repo.chart("redis", "1.0.0").commit("Publish");
     let run = |args: &[&str]| {
@@ -91,7 +95,7 @@ fn commands_that_only_write_still_answer_in_json() {
 }
 
 #[test]
-fn a_server_without_history_says_that_it_leaves_the_data_folder_alone() {
+fn a_server_without_git_history_warns_that_the_data_folder_is_unused() {
     let snapshot = Snapshot::new("command_line/unused_data_folder");
     let (repo, home) = (Repo::new(), temp_dir());
     repo.chart("redis", "1.0.0").commit("Publish");

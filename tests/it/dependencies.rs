@@ -1,4 +1,5 @@
-//! Helm dependencies are pinned for good and embedded. DM and KCL ones resolve when asked for.
+//! Tests that Helm dependencies are permanently pinned and embedded, and that DM and KCL
+//! dependencies are resolved at request time.
 
 use crate::support::*;
 
@@ -28,7 +29,7 @@ fn embedded(server: &Server, name: &str) -> Vec<String> {
 }
 
 /// Writes `name:1.0.0` with one flow mapping for each dependency.
-fn user<'a>(repo: &'a Repo, name: &str, dependencies: &[&str]) -> &'a Repo {
+fn write_dependent<'a>(repo: &'a Repo, name: &str, dependencies: &[&str]) -> &'a Repo {
     let extra = format!("dependencies:\n  - {{{}}}\n", dependencies.join("}\n  - {"));
     repo.chart_at(&format!("types/{name}/1.0.0"), name, "1.0.0", &extra)
 }
@@ -79,16 +80,16 @@ fn a_pin_is_taken_from_the_registry_as_it_was_when_the_version_was_committed() {
             embedded(&server, "suite"),
             ["after-yank-1.0.0", "after-yank-1.0.0/charts/redis-1.0.1"]
         );
-        let users = server.json("/api/v1/types/redis/1.0.1/dependents");
+        let dependents = server.json("/api/v1/types/redis/1.0.1/dependents");
         assert_eq!(
-            column(&users["dependents"], "name"),
+            column(&dependents["dependents"], "name"),
             ["after-yank", "stale-lock", "suite"]
         );
     }
 }
 
 #[test]
-fn a_cycle_or_a_missing_dependency_withholds_and_is_explained_with_its_path() {
+fn a_version_with_a_cycle_or_a_missing_dependency_is_withheld_and_the_chain_is_reported() {
     let snapshot = Snapshot::new("dependencies/charts");
     let repo = Repo::new();
     for (name, needs) in [
@@ -131,7 +132,7 @@ fn a_dependency_comes_from_the_version_itself_or_else_from_the_registry() {
         .chart("redis", "1.0.0")
         .chart("redis", "2.0.0");
     let remote = "name: redis, version: ^1, repository: 'https://example.invalid'";
-    user(&repo, "folder", &[remote]).chart_at(
+    write_dependent(&repo, "folder", &[remote]).chart_at(
         "types/folder/1.0.0/charts/redis",
         "redis",
         "1.5.0",
@@ -141,19 +142,20 @@ fn a_dependency_comes_from_the_version_itself_or_else_from_the_registry() {
         "redis/Chart.yaml",
         "apiVersion: v2\nname: redis\nversion: 1.6.0\n",
     )]);
-    user(&repo, "packed", &[remote]).write("types/packed/1.0.0/charts/redis-1.6.0.tgz", packed);
-    user(
+    write_dependent(&repo, "packed", &[remote])
+        .write("types/packed/1.0.0/charts/redis-1.6.0.tgz", packed);
+    write_dependent(
         &repo,
         "inside",
         &["name: redis, version: ^1, repository: 'file://parts/db'"],
     )
     .chart_at("types/inside/1.0.0/parts/db", "redis", "1.7.0", "");
-    user(
+    write_dependent(
         &repo,
         "beside",
         &["name: redis, version: ^1, repository: 'file://../redis'"],
     );
-    user(
+    write_dependent(
         &repo,
         "aliased",
         &[
@@ -191,10 +193,10 @@ fn a_dependency_comes_from_the_version_itself_or_else_from_the_registry() {
 }
 
 #[test]
-fn a_url_that_is_added_later_admits_what_names_it_for_good() {
+fn adding_a_registry_url_permanently_admits_the_versions_that_use_it() {
     let snapshot = Snapshot::new("dependencies/unknown_url");
     let repo = Repo::new();
-    user(
+    write_dependent(
         &repo,
         "app",
         &["name: redis, version: ^1, repository: 'http://charts.example.invalid/stable'"],
@@ -215,7 +217,7 @@ fn a_url_that_is_added_later_admits_what_names_it_for_good() {
 }
 
 #[test]
-fn dm_and_kcl_dependencies_resolve_when_asked_for() {
+fn dm_and_kcl_dependencies_are_resolved_at_request_time() {
     let snapshot = Snapshot::new("dependencies/dm_and_kcl");
     let repo = Repo::new();
     let module = |name: &str, version: &str, dependencies: &str| {
@@ -236,12 +238,12 @@ fn dm_and_kcl_dependencies_resolve_when_asked_for() {
         .template("pong", "v1", &["ping:v1"])
         .commit("Publish");
     let server = Server::start(&repo);
-    for (name, at, code) in [
+    for (name, index, code) in [
         ("stack", 1, "dependency-missing"),
         ("ping", 1, "dependency-cycle"),
         ("model", 0, "dependency-missing"),
     ] {
-        let problem = &server.resolve(name).is(200).json()["dependencies"][at]["problem"];
+        let problem = &server.resolve(name).is(200).json()["dependencies"][index]["problem"];
         assert_eq!(problem["code"], code);
         snapshot.value("detail", &problem["detail"]);
         charthouse(&["resolve", name, "--registry", &server.url]).exits(1);

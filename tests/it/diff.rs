@@ -1,4 +1,4 @@
-//! `charthouse diff` and its route.
+//! Tests `charthouse diff` and its API route.
 
 use serde_json::{Value, json};
 
@@ -23,10 +23,10 @@ fn run(repo: &Repo, arguments: &[&str]) -> Run {
     })
 }
 
-fn diff(both: Fixture<'_>, old: Fixture<'_>, new: Fixture<'_>) -> Value {
+fn diff(common: Fixture<'_>, old: Fixture<'_>, new: Fixture<'_>) -> Value {
     let repo = Repo::new();
-    repo.write_parts("old", &[both, old].concat());
-    repo.write_parts("new", &[both, new].concat());
+    repo.write_parts("old", &[common, old].concat());
+    repo.write_parts("new", &[common, new].concat());
     let same = run(&repo, &["new", "new", "--format", "json"])
         .exits(0)
         .json();
@@ -39,11 +39,13 @@ fn diff(both: Fixture<'_>, old: Fixture<'_>, new: Fixture<'_>) -> Value {
 /// Asserts the bump, and each change as `rule path`.
 #[track_caller]
 fn assert_changes(diff: &Value, bump: &str, expected: &[&str]) {
-    let found = column(&diff["changes"], "rule")
+    let result = column(&diff["changes"], "rule")
         .into_iter()
         .zip(column(&diff["changes"], "path"));
-    let found: Vec<String> = found.map(|(rule, path)| format!("{rule} {path}")).collect();
-    assert_eq!(found, expected, "{diff:#}");
+    let result: Vec<String> = result
+        .map(|(rule, path)| format!("{rule} {path}"))
+        .collect();
+    assert_eq!(result, expected, "{diff:#}");
     assert_eq!(diff["requiredBump"], bump, "{diff:#}");
 }
 
@@ -53,17 +55,17 @@ fn a_key_that_is_no_longer_read_is_a_likely_break() {
         (VALUES, "a: {b: 1, c: 2}\nidle: 1"),
         (TEMPLATE, "{{ .Values.a.b }}{{ .Values.a.c }}"),
     ];
-    let found = diff(
+    let result = diff(
         &[CHART],
         &old,
         &[(VALUES, "a: {c: 2}"), (TEMPLATE, "{{ tpl .Values.a.c . }}")],
     );
     assert_changes(
-        &found,
+        &result,
         "minor",
         &["parameter-unread a.b", "default-changed idle"],
     );
-    assert_eq!(found["changes"][0]["certainty"], "likely");
+    assert_eq!(result["changes"][0]["certainty"], "likely");
     for still_read in [
         (TEMPLATE, "{{ toYaml .Values.a }}"),
         (TEMPLATE, "{{ range .Values.a }}x{{ end }}"),
@@ -79,10 +81,10 @@ fn a_key_that_is_no_longer_read_is_a_likely_break() {
 }
 
 #[test]
-fn defaults_reveal_additions_shapes_and_renames() {
+fn additions_type_changes_and_renames_are_detected_from_the_defaults() {
     let snapshot = Snapshot::new("diff/rename");
-    let both = [CHART, (TEMPLATE, "{{ toYaml .Values.a }}")];
-    let values = |old, new| diff(&both, &[(VALUES, old)], &[(VALUES, new)]);
+    let common = [CHART, (TEMPLATE, "{{ toYaml .Values.a }}")];
+    let values = |old, new| diff(&common, &[(VALUES, old)], &[(VALUES, new)]);
     assert_changes(
         &values("a: {x: 1, z: 1}", "a: {x: 2, z: 2, w: 3}"),
         "patch",
@@ -116,7 +118,7 @@ fn defaults_reveal_additions_shapes_and_renames() {
 
 #[test]
 fn a_proven_break_is_reported_once_with_its_witness() {
-    let found = diff(
+    let result = diff(
         &[
             CHART,
             (SCHEMA, r#"{"additionalProperties": false, "properties": {"#),
@@ -128,13 +130,16 @@ fn a_proven_break_is_reported_once_with_its_witness() {
         ],
         &[(SCHEMA, "}}")],
     );
-    assert_changes(&found, "major", &["parameter-removed a"]);
-    assert!(found["changes"][0]["witness"]["a"].is_number(), "{found:#}");
+    assert_changes(&result, "major", &["parameter-removed a"]);
+    assert!(
+        result["changes"][0]["witness"]["a"].is_number(),
+        "{result:#}"
+    );
 }
 
 #[test]
-fn a_narrower_kube_version_names_a_version_that_it_loses() {
-    for (old, new, lost) in [
+fn a_narrower_kube_version_is_reported_with_a_version_that_it_excludes() {
+    for (old, new, excluded) in [
         ("", ">=1.20.0-0", Some("1.19.0")),
         (">=1.19", ">=1.19 <1.25", Some("1.30.0")),
         (">=1.19.0-0", ">=1.19.0", Some("-gke.1")),
@@ -142,17 +147,17 @@ fn a_narrower_kube_version_names_a_version_that_it_loses() {
         (">=1.19", "^1.19.0", None),
     ] {
         let [old, new] = [old, new].map(|range| format!("kubeVersion: '{range}'"));
-        let found = diff(&[CHART], &[(CHART.0, &old)], &[(CHART.0, &new)]);
-        match lost {
-            Some(_) => assert_changes(&found, "major", &["kube-version-narrowed kubeVersion"]),
-            None => assert_changes(&found, "patch", &[]),
+        let result = diff(&[CHART], &[(CHART.0, &old)], &[(CHART.0, &new)]);
+        match excluded {
+            Some(_) => assert_changes(&result, "major", &["kube-version-narrowed kubeVersion"]),
+            None => assert_changes(&result, "patch", &[]),
         }
-        assert_contains(&found, lost.as_slice());
+        assert_contains(&result, excluded.as_slice());
     }
 }
 
 #[test]
-fn kinds_and_helpers() {
+fn a_changed_kind_or_a_removed_library_helper_needs_a_major_bump() {
     assert_changes(
         &diff(&[], &[CHART], &[MODULE]),
         "major",
@@ -191,13 +196,13 @@ fn versions_of_a_crd_are_compared() {
         "crds/job.yaml",
         version("v1", "string") + &version("v2", "string"),
     );
-    let found = diff(
+    let result = diff(
         &[CHART, (path, head)],
         &[(path, &old)],
         &[(path, &version("v2", "integer"))],
     );
     assert_changes(
-        &found,
+        &result,
         "major",
         &[
             "crd-version-removed Job.v1.example.com",
@@ -218,7 +223,7 @@ fn versions_of_a_crd_are_compared() {
 #[test]
 fn a_change_to_a_kcl_schema_is_reported_where_it_is_declared() {
     let users = "schema Child(Base):\n    name?: str\n\nschema User:\n    base?: Base\n\n";
-    let found = diff(
+    let result = diff(
         &[MODULE, ("main.k", users)],
         &[(
             "main.k",
@@ -227,43 +232,44 @@ fn a_change_to_a_kcl_schema_is_reported_where_it_is_declared() {
         &[("main.k", "schema Base:\n    port?: str\n")],
     );
     assert_changes(
-        &found,
+        &result,
         "major",
         &["type-changed port", "model-removed Gone"],
     );
-    assert_eq!(found["changes"][0]["model"], "Base");
+    assert_eq!(result["changes"][0]["model"], "Base");
 }
 
 #[test]
-fn a_folder_takes_its_dependencies_from_the_registry_or_does_without() {
+fn a_folder_is_compared_with_its_dependencies_only_if_a_registry_is_available() {
     let snapshot = Snapshot::new("diff/dependencies");
     let repo = Repo::new();
-    let on = |range: &str| format!("dependencies: [{{name: db, version: '{range}'}}]");
+    let dependency = |range: &str| format!("dependencies: [{{name: db, version: '{range}'}}]");
     repo.chart("db", "1.0.0").chart("db", "2.0.0");
     repo.write(
         "types/db/1.0.0/values.schema.json",
         r#"{"properties": {"size": {"type": "integer"}}}"#,
     );
-    repo.write_parts("types/app/1.0.0", &[CHART, (CHART.0, &on("^1"))]);
-    repo.write_parts("next", &[CHART, (CHART.0, &on("^2"))]);
+    repo.write_parts("types/app/1.0.0", &[CHART, (CHART.0, &dependency("^1"))]);
+    repo.write_parts("next", &[CHART, (CHART.0, &dependency("^2"))]);
     repo.commit("Add charts");
-    let found = run(&repo, &["app", "next", "--format", "json"]).exits(0);
-    assert_eq!(found.stderr, "");
+    let result = run(&repo, &["app", "next", "--format", "json"]).exits(0);
+    assert_eq!(result.stderr, "");
     snapshot.value(
         "change",
-        find(&found.json()["changes"], "rule", "dependency-major-bump"),
+        find(&result.json()["changes"], "rule", "dependency-major-bump"),
     );
 
     let archive = repo.path().join("app.tgz");
     std::fs::write(&archive, Server::start(&repo).archive("app", "1.0.0").body).unwrap();
     let folder = repo.path().join("types/app/1.0.0");
-    let alone = charthouse(&["diff", arg(&folder), arg(&archive), "--format", "json"]).exits(0);
-    snapshot.command(&alone);
-    assert_changes(&alone.json(), "patch", &[]);
+    let without_registry =
+        charthouse(&["diff", arg(&folder), arg(&archive), "--format", "json"]).exits(0);
+    snapshot.command(&without_registry);
+    assert_changes(&without_registry.json(), "patch", &[]);
 }
 
 #[test]
-fn a_server_its_route_and_a_path_agree() {
+fn the_route_and_the_command_agree_for_a_server_and_a_local_registry() {
     let snapshot = Snapshot::new("diff/text");
     let repo = Repo::new();
     for (version, max) in [("1.0.0", 9), ("1.0.1", 5), ("2.0.0", 5)] {
@@ -273,8 +279,8 @@ fn a_server_its_route_and_a_path_agree() {
     }
     repo.commit("Add app");
     let server = Server::start(&repo);
-    let found = server.json("/api/v1/diff?old=app:1.0.0&new=app:v2");
-    assert_changes(&found, "major", &["bound-tightened size"]);
+    let result = server.json("/api/v1/diff?old=app:1.0.0&new=app:v2");
+    assert_changes(&result, "major", &["bound-tightened size"]);
     for registry in [&server.url, repo.arg()] {
         assert_eq!(
             run(
@@ -282,7 +288,7 @@ fn a_server_its_route_and_a_path_agree() {
                 &["app:1.0.0", "2.0.0", "-r", registry, "--format", "json"]
             )
             .json(),
-            found
+            result
         );
     }
     server
@@ -311,20 +317,20 @@ fn a_path_that_is_not_a_package_is_rejected() {
 }
 
 #[test]
-fn a_key_that_is_a_number_is_not_taken_for_an_index() {
+fn a_numeric_key_is_not_treated_as_an_array_index() {
     let snapshot = Snapshot::new("diff/numeric_keys");
     let template = (TEMPLATE, "{{ toYaml .Values.tcp }}");
     let old = [(VALUES, "tcp: {80: a, 443: a}")];
-    let found = diff(
+    let result = diff(
         &[CHART, template],
         &old,
         &[(VALUES, "tcp: {80: b, 443: a}")],
     );
-    assert_changes(&found, "patch", &["default-changed tcp.80"]);
-    let found = diff(
+    assert_changes(&result, "patch", &["default-changed tcp.80"]);
+    let result = diff(
         &[CHART, template],
         &old,
         &[(VALUES, "tcp: {80: b, 443: b}")],
     );
-    snapshot.value("two numeric keys", found);
+    snapshot.value("two numeric keys", result);
 }

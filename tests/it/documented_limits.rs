@@ -1,4 +1,4 @@
-//! The table of limits in the manual agrees with the constants.
+//! Tests that the table of limits in the manual agrees with the constants.
 
 use std::collections::BTreeMap;
 

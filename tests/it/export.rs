@@ -1,4 +1,4 @@
-//! `export`: what it writes, what it erases, and what it leaves alone.
+//! Tests which files `export` writes, deletes and leaves unchanged.
 
 use std::{
     collections::BTreeMap,
@@ -58,7 +58,7 @@ fn files(folder: &Path) -> BTreeMap<PathBuf, (Vec<u8>, SystemTime)> {
 }
 
 #[test]
-fn no_link_is_dead_and_no_file_is_raw_whichever_sources_are_written() {
+fn links_resolve_and_files_are_escaped_for_each_source_pages_setting() {
     let repo = registry();
     let link = Regex::new(r#"<[^<>]* (?:href|src|action)="([^"]*)""#).unwrap();
     for (sources, expected) in [
@@ -81,16 +81,19 @@ fn no_link_is_dead_and_no_file_is_raw_whichever_sources_are_written() {
             if path.extension().is_none_or(|extension| extension != "html") {
                 continue;
             }
-            for found in link.captures_iter(&text) {
-                let url = Url::from_file_path(&path).unwrap().join(&found[1]).unwrap();
+            for captures in link.captures_iter(&text) {
+                let url = Url::from_file_path(&path)
+                    .unwrap()
+                    .join(&captures[1])
+                    .unwrap();
                 if url.scheme() == "file" {
-                    let to = url.to_file_path().unwrap();
+                    let target = url.to_file_path().unwrap();
                     assert!(
-                        to.starts_with(site.path())
-                            && (to.is_file() || to.join("index.html").is_file()),
+                        target.starts_with(site.path())
+                            && (target.is_file() || target.join("index.html").is_file()),
                         "{} links to {}",
                         path.display(),
-                        &found[1]
+                        &captures[1]
                     );
                 }
             }
@@ -99,7 +102,7 @@ fn no_link_is_dead_and_no_file_is_raw_whichever_sources_are_written() {
 }
 
 #[test]
-fn a_second_export_touches_only_what_changed() {
+fn a_second_export_writes_only_the_changed_files() {
     let (repo, site) = (registry(), temp_dir());
     let first = export(&repo, site.path(), &[]).exits(0).json();
     assert_eq!(first["archives"], 5);
@@ -121,15 +124,18 @@ fn a_second_export_touches_only_what_changed() {
 fn a_removed_secret_is_in_no_file_even_after_an_interrupted_export() {
     let snapshot = Snapshot::new("export/foreign_file");
     let (repo, site) = (registry(), temp_dir());
-    let holders = || {
-        let holds = |(bytes, _): &(Vec<u8>, _)| {
+    let count_files_with_secret = || {
+        let contains_secret = |(bytes, _): &(Vec<u8>, _)| {
             let mut plain = Vec::new();
             drop(flate2::read::GzDecoder::new(&bytes[..]).read_to_end(&mut plain));
             [bytes, &plain]
                 .iter()
                 .any(|content| String::from_utf8_lossy(content).contains(SECRET))
         };
-        files(site.path()).into_values().filter(holds).count()
+        files(site.path())
+            .into_values()
+            .filter(contains_secret)
+            .count()
     };
     export(&repo, site.path(), &[]).exits(0);
     repo.chart("redis", "2.0.0")
@@ -139,7 +145,7 @@ fn a_removed_secret_is_in_no_file_even_after_an_interrupted_export() {
         )
         .chart_with("user", "1.0.0", &[("redis", "2.0.0")])
         .commit("Leak");
-    // Somebody else's file stops it half way.
+    // A file that the export did not write makes it fail halfway.
     let foreign_file = site.path().join("types/user/index.html");
     fs::create_dir_all(foreign_file.parent().unwrap()).unwrap();
     fs::write(&foreign_file, "mine").unwrap();
@@ -161,7 +167,7 @@ fn a_removed_secret_is_in_no_file_even_after_an_interrupted_export() {
     )
     .commit("Remove");
     export(&repo, site.path(), &[]).exits(0);
-    assert_eq!(holders(), 0);
+    assert_eq!(count_files_with_secret(), 0);
     export(&repo, finished.path(), &[]).exits(0);
     let contents = |site: &Path| {
         files(site)
@@ -177,16 +183,16 @@ fn a_folder_that_is_not_an_export_is_rejected() {
     let snapshot = Snapshot::new("export/rejected_folders");
     let (repo, outer) = (registry(), temp_dir());
     let (site, kept) = (outer.path().join("site"), outer.path().join("kept"));
-    let refused = |run: Run| snapshot.command(&run.exits(2));
+    let assert_rejected = |run: Run| snapshot.command(&run.exits(2));
     fs::write(&kept, "").unwrap();
-    refused(export(&repo, outer.path(), &[]));
-    refused(export(&repo.cloned(&["--depth=1"]), &site, &[]));
-    refused(export(&repo, &site, &["--public-url", "example.com"]));
+    assert_rejected(export(&repo, outer.path(), &[]));
+    assert_rejected(export(&repo.cloned(&["--depth=1"]), &site, &[]));
+    assert_rejected(export(&repo, &site, &["--public-url", "example.com"]));
     fs::create_dir(&site).unwrap();
     std::os::unix::fs::symlink("..", site.join("up")).unwrap();
     for line in ["../kept\n", "up/kept\n"] {
         fs::write(site.join(".charthouse-export"), line).unwrap();
-        refused(export(&repo, &site, &[]));
+        assert_rejected(export(&repo, &site, &[]));
     }
     assert!(kept.exists());
 }
@@ -204,8 +210,8 @@ fn helm_pulls_from_an_export_that_nginx_serves_under_a_prefix() {
         &["\"/some/prefix/assets/"],
     );
     for helm in helms() {
-        for (name, below) in [("all", ""), ("un", "/unyanked"), ("one", "/helm/redis")] {
-            helm.run(&["repo", "add", name, &format!("{}{below}", nginx.url)])
+        for (name, subpath) in [("all", ""), ("un", "/unyanked"), ("one", "/helm/redis")] {
+            helm.run(&["repo", "add", name, &format!("{}{subpath}", nginx.url)])
                 .exits(0);
             let chart = format!("{name}/redis");
             helm.run(&["pull", &chart]).exits(0);

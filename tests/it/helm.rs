@@ -1,4 +1,4 @@
-//! Unmodified Helm as a client.
+//! Tests the server with unmodified Helm as the client.
 
 use std::fs;
 
@@ -78,7 +78,7 @@ fn helm_updates_dependencies_and_renders_our_archive_as_it_renders_the_source() 
 }
 
 #[test]
-fn no_entry_breaks_the_index_for_others() {
+fn unusual_chart_metadata_does_not_break_the_index() {
     let repo = Repo::new();
     for (name, extra) in [
         ("hash", "appVersion: 72551e2\n"),

@@ -1,4 +1,5 @@
-//! The protocol: conditional, partial and compressed answers, TLS, slow clients and stopping.
+//! Tests the HTTP layer: conditional, partial and compressed responses, TLS, slow clients and
+//! shutdown.
 
 use std::{
     fs,
@@ -25,14 +26,14 @@ fn connect(server: &Server, start: &str) -> TcpStream {
     stream
 }
 
-fn rest_of(mut stream: impl Read) -> String {
+fn read_remaining(mut stream: impl Read) -> String {
     let mut text = String::new();
     stream.read_to_string(&mut text).unwrap();
     text
 }
 
 #[test]
-fn a_tag_is_the_digest_of_the_body_and_saves_sending_it() {
+fn the_etag_is_the_digest_of_the_body_and_a_match_returns_304() {
     let server = Server::demo();
     for path in [
         ARCHIVE,
@@ -45,8 +46,8 @@ fn a_tag_is_the_digest_of_the_body_and_saves_sending_it() {
         let whole = server.get(path).is(200);
         let tag = whole.header("etag");
         assert_eq!(tag, format!("\"{}\"", sha256(&whole.body)));
-        for held in [tag, &format!("\"other\", W/{tag}"), "*"] {
-            let same = get_with(&server, path, &[("If-None-Match", held)]).is(304);
+        for condition in [tag, &format!("\"other\", W/{tag}"), "*"] {
+            let same = get_with(&server, path, &[("If-None-Match", condition)]).is(304);
             assert_eq!((same.header("etag"), same.body.len()), (tag, 0));
             assert_eq!(same.header("cache-control"), whole.header("cache-control"));
         }
@@ -58,7 +59,7 @@ fn a_tag_is_the_digest_of_the_body_and_saves_sending_it() {
 }
 
 #[test]
-fn no_answer_outlives_its_snapshot() {
+fn cached_responses_are_replaced_after_a_sync() {
     let repo = Repo::new();
     repo.chart("db", "1.0.0").commit("first");
     let server = Server::start(&repo);
@@ -82,7 +83,7 @@ fn no_answer_outlives_its_snapshot() {
 }
 
 #[test]
-fn a_page_names_the_host_that_each_request_came_to() {
+fn a_page_uses_the_forwarded_host_of_each_request() {
     let server = Server::demo();
     for host in ["one.example", "two.example"] {
         let page = get_with(
@@ -117,10 +118,10 @@ fn a_download_can_be_resumed() {
             format!("bytes {first}-{last}/{size}")
         );
     }
-    let past = get_with(&server, ARCHIVE, &[("Range", &format!("bytes={size}-"))]);
-    assert_eq!(past.header("content-range"), format!("bytes */{size}"));
-    assert_eq!(past.header("cache-control"), "no-cache");
-    past.problem(416, "invalid-range");
+    let past_end = get_with(&server, ARCHIVE, &[("Range", &format!("bytes={size}-"))]);
+    assert_eq!(past_end.header("content-range"), format!("bytes */{size}"));
+    assert_eq!(past_end.header("cache-control"), "no-cache");
+    past_end.problem(416, "invalid-range");
     for ignored in [
         &[("Range", "bytes=0-1,4-5")][..],
         &[("Range", "bytes=x")],
@@ -131,30 +132,37 @@ fn a_download_can_be_resumed() {
 }
 
 #[test]
-fn only_text_is_compressed_and_only_when_asked() {
+fn only_text_is_compressed_and_only_if_the_client_accepts_gzip() {
     let server = Server::demo();
-    let asking = |path, codings| get_with(&server, path, &[("Accept-Encoding", codings)]).is(200);
+    let get_encoded =
+        |path, codings| get_with(&server, path, &[("Accept-Encoding", codings)]).is(200);
     for path in ["/index.yaml", "/api/v1/types/redis", "/"] {
-        let (plain, packed) = (server.get(path).is(200), asking(path, "br, gzip;q=0.5"));
+        let (plain, compressed) = (
+            server.get(path).is(200),
+            get_encoded(path, "br, gzip;q=0.5"),
+        );
         assert_eq!(plain.header("content-encoding"), "");
         assert_eq!(plain.header("vary"), "accept-encoding");
-        assert_eq!(packed.header("content-encoding"), "gzip");
-        assert_eq!(packed.header("etag"), format!("W/{}", plain.header("etag")));
+        assert_eq!(compressed.header("content-encoding"), "gzip");
         assert_eq!(
-            rest_of(flate2::read::GzDecoder::new(&*packed.body)),
+            compressed.header("etag"),
+            format!("W/{}", plain.header("etag"))
+        );
+        assert_eq!(
+            read_remaining(flate2::read::GzDecoder::new(&*compressed.body)),
             plain.text()
         );
         for codings in ["gzip;q=0", "br", "identity"] {
-            assert_eq!(asking(path, codings).body, plain.body, "{codings}");
+            assert_eq!(get_encoded(path, codings).body, plain.body, "{codings}");
         }
     }
     for path in [ARCHIVE, "/v2/redis/manifests/1.0.2", "/healthz"] {
-        assert_eq!(asking(path, "gzip").body, server.get(path).body);
+        assert_eq!(get_encoded(path, "gzip").body, server.get(path).body);
     }
 }
 
 #[test]
-fn a_long_url_is_rejected_in_the_form_of_its_route() {
+fn a_long_url_is_rejected_in_the_error_format_of_its_route() {
     let snapshot = Snapshot::new("http/long_url");
     let server = Server::demo();
     let long = "a".repeat(16 * 1024);
@@ -162,8 +170,8 @@ fn a_long_url_is_rejected_in_the_form_of_its_route() {
         .get(&format!("/api/v1/search?q={long}"))
         .problem(414, "url-too-long");
     snapshot.value("detail", detail);
-    let refusal = server.get(&format!("/v2/{long}/tags/list")).is(414).json();
-    snapshot.value("message", &refusal["errors"][0]["message"]);
+    let error = server.get(&format!("/v2/{long}/tags/list")).is(414).json();
+    snapshot.value("message", &error["errors"][0]["message"]);
 }
 
 const VALIDATE: &str =
@@ -176,8 +184,8 @@ fn a_client_that_stops_sending_is_dropped() {
     let head = connect(&server, "GET /healthz HTTP/1.1\r\nHo");
     let body = connect(&server, &format!("{VALIDATE}\r\n{{"));
     server.get("/healthz").is(200);
-    assert_contains(rest_of(head), &["HTTP/1.1 408"]);
-    let response = rest_of(body);
+    assert_contains(read_remaining(head), &["HTTP/1.1 408"]);
+    let response = read_remaining(body);
     assert_contains(&response, &["HTTP/1.1 408", "too-slow"]);
     snapshot.value("body", response.split_once("\r\n\r\n").unwrap().1);
 }
@@ -189,7 +197,7 @@ fn a_client_that_stops_reading_is_dropped() {
     let mut stream = connect(&server, "");
     stream.set_write_timeout(Some(WAIT_LIMIT)).unwrap();
     let requests = "GET /index.yaml HTTP/1.1\r\nHost: x\r\n\r\n".repeat(20);
-    // Answers fill the buffers, and then the connection is reset.
+    // The responses fill the buffers, and then the server resets the connection.
     let error = wait_for("the reset", || stream.write_all(requests.as_bytes()).err());
     assert_contains(
         format!("{:?}", error.kind()).replace("BrokenPipe", "ConnectionReset"),
@@ -198,14 +206,14 @@ fn a_client_that_stops_reading_is_dropped() {
 }
 
 #[test]
-fn after_sigterm_it_drains_and_then_finishes_what_it_began() {
+fn after_sigterm_the_server_drains_and_finishes_requests_in_flight() {
     let mut server = Server::serve(&["--demo", "--drain", "3600"], &[]);
-    let mut under_way = BufReader::new(connect(
+    let mut in_flight = BufReader::new(connect(
         &server,
         &format!("{VALIDATE}Expect: 100-continue\r\n\r\n"),
     ));
     let mut line = String::new();
-    under_way.read_line(&mut line).unwrap();
+    in_flight.read_line(&mut line).unwrap();
     assert_contains(line, &["100 Continue"]);
 
     server.terminate();
@@ -215,12 +223,12 @@ fn after_sigterm_it_drains_and_then_finishes_what_it_began() {
     assert_eq!(server.get(ARCHIVE).is(200).header("connection"), "close");
     server.get("/healthz").is(200);
 
-    // A second signal cuts the drain short.
+    // A second signal ends the drain early.
     server.terminate();
     let address = server.url.trim_start_matches("http://").to_owned();
     wait_for("the port to close", || TcpStream::connect(&address).err());
-    under_way.get_mut().write_all(b"{}").unwrap();
-    assert_contains(rest_of(under_way), &["HTTP/1.1 200"]);
+    in_flight.get_mut().write_all(b"{}").unwrap();
+    assert_contains(read_remaining(in_flight), &["HTTP/1.1 200"]);
     assert_eq!(server.exit_status(), Some(0));
 }
 
@@ -265,7 +273,7 @@ pub(crate) fn write_certificate(openssl: &Path, folder: &Path, name: &str) {
 }
 
 #[test]
-fn it_speaks_tls_and_takes_up_a_renewed_certificate() {
+fn the_server_serves_tls_and_reloads_a_renewed_certificate() {
     let Some(openssl) = tool("openssl") else {
         return;
     };
@@ -293,7 +301,7 @@ fn it_speaks_tls_and_takes_up_a_renewed_certificate() {
         (&key, &key),
         (&chain, &chain),
     ] {
-        let refused = charthouse(&[
+        let rejected = charthouse(&[
             "serve",
             "--demo",
             "--listen",
@@ -303,23 +311,23 @@ fn it_speaks_tls_and_takes_up_a_renewed_certificate() {
             "--tls-key",
             key,
         ]);
-        snapshot.command(&refused.exits(2));
+        snapshot.command(&rejected.exits(2));
     }
 
     let trusts = |authority: &str| {
-        let asked = charthouse_with(&["resolve", "redis", "--registry", url], |command| {
+        let run = charthouse_with(&["resolve", "redis", "--registry", url], |command| {
             command.env("SSL_CERT_FILE", file(authority))
         });
         assert_eq!(
-            asked.stderr.matches("SSL_CERT_FILE").count(),
-            usize::from(asked.status != 0),
-            "{asked:?}"
+            run.stderr.matches("SSL_CERT_FILE").count(),
+            usize::from(run.status != 0),
+            "{run:?}"
         );
-        asked.status == 0
+        run.status == 0
     };
     fs::copy(&chain, file("first.crt")).unwrap();
     fs::copy(file("renewed.crt"), &chain).unwrap();
-    wait_for("the complaint", || {
+    wait_for("the certificate warning", || {
         server.log().find("keeping the last good TLS")
     });
     assert!(trusts("first.crt") && !trusts("renewed.crt"));

@@ -1,11 +1,12 @@
-//! A version keeps the content that its folder had when it first reached the branch.
+//! Tests that a version keeps the content that its folder had when it was first committed to the
+//! branch.
 
 use crate::support::*;
 
 const VALUES: &str = "types/redis/1.0.0/values.yaml";
 
 /// Returns a server that has published `redis:1.0.0`, and that version's archive.
-fn published() -> (Repo, Server, Vec<u8>) {
+fn serve_one_version() -> (Repo, Server, Vec<u8>) {
     let repo = Repo::new();
     repo.commit("Start");
     repo.chart("redis", "1.0.0").commit("Publish");
@@ -29,9 +30,9 @@ fn assert_serves(server: &Server, original: &[u8]) {
 }
 
 #[test]
-fn the_original_survives_an_edit_a_deletion_and_a_new_spelling() {
-    let (repo, server, original) = published();
-    let after = |rules: &[&str]| {
+fn the_original_is_served_after_its_folder_is_edited_deleted_or_renamed() {
+    let (repo, server, original) = serve_one_version();
+    let commit_and_expect = |rules: &[&str]| {
         repo.commit("Change");
         let status = server.sync();
         assert_eq!(
@@ -46,17 +47,17 @@ fn the_original_survives_an_edit_a_deletion_and_a_new_spelling() {
         }
     };
     repo.write(VALUES, "greeting: edited\n");
-    after(&["version-mutated"]);
+    commit_and_expect(&["version-mutated"]);
     repo.remove("types/redis");
-    after(&["version-deleted"]);
+    commit_and_expect(&["version-deleted"]);
     repo.chart("redis", "v1");
-    after(&["version-deleted", "version-duplicate"]);
+    commit_and_expect(&["version-deleted", "version-duplicate"]);
     repo.remove("types/redis").chart("redis", "1.0.0");
-    after(&[]);
+    commit_and_expect(&[]);
 }
 
 #[test]
-fn of_two_spellings_in_one_commit_the_smallest_path_wins() {
+fn the_first_path_in_order_is_used_if_one_commit_adds_a_version_twice() {
     let repo = Repo::new();
     repo.chart("redis", "v1")
         .chart("redis", "1.0.0+a")
@@ -71,8 +72,8 @@ fn of_two_spellings_in_one_commit_the_smallest_path_wins() {
 }
 
 #[test]
-fn the_original_survives_a_force_push_and_a_restart() {
-    let (repo, mut server, original) = published();
+fn the_original_is_served_after_a_force_push_and_a_restart() {
+    let (repo, mut server, original) = serve_one_version();
     repo.git(&["reset", "--hard", "HEAD~"]);
     repo.chart("redis", "1.0.0")
         .write(VALUES, "greeting: forced\n");
@@ -92,8 +93,8 @@ fn the_original_survives_a_force_push_and_a_restart() {
 }
 
 #[test]
-fn a_force_push_while_the_server_is_down_is_noticed() {
-    let (repo, mut server, original) = published();
+fn a_force_push_while_the_server_is_down_is_detected() {
+    let (repo, mut server, original) = serve_one_version();
     server.stop();
     repo.git(&["reset", "--hard", "HEAD~"]);
     server.restart();
@@ -103,7 +104,7 @@ fn a_force_push_while_the_server_is_down_is_noticed() {
 
 #[test]
 fn only_first_parents_count_and_swapping_them_is_a_rewrite() {
-    let (repo, server, original) = published();
+    let (repo, server, original) = serve_one_version();
     repo.git(&["checkout", "-b", "topic"]);
     repo.chart("redis", "1.0.1")
         .write("types/redis/1.0.1/values.yaml", "greeting: draft\n")
@@ -139,8 +140,8 @@ fn only_first_parents_count_and_swapping_them_is_a_rewrite() {
 }
 
 #[test]
-fn history_starts_at_the_first_commit_that_says_so() {
-    let (repo, running, original) = published();
+fn history_starts_at_the_first_commit_that_sets_history_starts_here() {
+    let (repo, running, original) = serve_one_version();
     repo.chart("old", "1.0.0").commit("Add");
     repo.remove("types/old")
         .write(VALUES, "greeting: adopted\n")
@@ -173,25 +174,28 @@ fn history_starts_at_the_first_commit_that_says_so() {
 }
 
 #[test]
-fn a_fresh_clone_keeps_created_and_advances_generated() {
-    let (repo, server, _) = published();
+fn the_index_of_a_fresh_clone_keeps_created_times_and_updates_the_generated_time() {
+    let (repo, server, _) = serve_one_version();
     let before = server.json("/index.yaml");
     repo.chart("redis", "1.0.1").commit("Publish");
-    let after = Server::start(&repo.cloned(&[])).json("/index.yaml");
-    assert_eq!(after["entries"]["redis"][1], before["entries"]["redis"][0]);
+    let commit_and_expect = Server::start(&repo.cloned(&[])).json("/index.yaml");
     assert_eq!(
-        column(&after["entries"]["redis"], "created"),
+        commit_and_expect["entries"]["redis"][1],
+        before["entries"]["redis"][0]
+    );
+    assert_eq!(
+        column(&commit_and_expect["entries"]["redis"], "created"),
         ["2024-01-01T00:02:00Z", "2024-01-01T00:01:00Z"]
     );
     assert_eq!(
-        [&before["generated"], &after["generated"]],
+        [&before["generated"], &commit_and_expect["generated"]],
         ["2024-01-01T00:01:00Z", "2024-01-01T00:02:00Z"]
     );
 }
 
 #[test]
 fn a_registry_may_be_a_subfolder_or_a_bare_repository() {
-    let (repo, _, original) = published();
+    let (repo, _, original) = serve_one_version();
     let bare = repo.cloned(&["--bare"]);
     let server = Server::start(&bare);
     assert_serves(&server, &original);

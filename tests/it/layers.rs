@@ -1,4 +1,5 @@
-//! The structure of the source code: imports follow the flow of data, and files form no cycle.
+//! Tests the structure of the source code: imports follow the flow of data, and files form no
+//! cycle.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
@@ -113,7 +114,8 @@ fn matches_outside(pattern: &str, allowed: &[&str]) -> Vec<String> {
     matches
 }
 
-/// A package's code runs only through these modules and functions, so the server can't run any.
+/// Checks that the server can't run a package's code, which runs only through these modules and
+/// functions.
 #[test]
 fn only_commands_reach_the_code_that_runs_templates() {
     let runs_templates = r"\b(render|cases|check)::|::(render|cases|check)\b[,;}]|check_dependency_values|expand_jinja|jinja::worker";

@@ -1,4 +1,5 @@
-//! Rewritten history loses nothing that was published, and a removed secret is gone from everywhere.
+//! Tests that a history rewrite loses no published version, and that a removed secret is erased
+//! everywhere.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +19,7 @@ const VERSIONS: [(&str, &str); 7] = [
     ("suite", "1.0.0"),
 ];
 
-fn follow(origin: &Repo) -> Server {
+fn serve_remote(origin: &Repo) -> Server {
     Server::start_with(origin, &[&format!("file://{}", origin.arg())], &[])
 }
 
@@ -34,8 +35,8 @@ fn force_push(repo: &Repo, origin: &Repo) {
 }
 
 #[test]
-fn every_version_survives_a_force_push_and_a_pruning_unchanged() {
-    let repo = history(true);
+fn every_version_is_unchanged_after_a_force_push_and_git_gc() {
+    let repo = build_history(true);
     repo.template("vm", "v1", &[])
         .write("types/db/type.yaml", "owners: [data]\n")
         .commit("Add");
@@ -48,7 +49,7 @@ fn every_version_survives_a_force_push_and_a_pruning_unchanged() {
     let url = format!("file://{}", origin.arg());
     let mut server = Server::start_with(&origin, &[&url, "--accept-history", &start], &[]);
     let mut published = server.inventory();
-    published.retain(|_, facts| facts.contains("published"));
+    published.retain(|_, summary| summary.contains("published"));
     assert_eq!(published.len(), 7);
 
     force_push(&other, &origin);
@@ -75,7 +76,7 @@ fn every_version_survives_a_force_push_and_a_pruning_unchanged() {
 /// Builds a history. With `leaks`, `db:1.0.1` and the withheld `db:2.0.0` contain the secret,
 /// `app:1.0.0` embeds `db:1.0.1`, and `suite:1.0.0` embeds both. Otherwise it is the same history
 /// with the two leaking folders filtered out.
-fn history(leaks: bool) -> Repo {
+fn build_history(leaks: bool) -> Repo {
     let repo = Repo::new();
     repo.chart("db", "1.0.0").commit("Start");
     for version in ["1.0.1", "2.0.0"].into_iter().filter(|_| leaks) {
@@ -106,7 +107,7 @@ fn history(leaks: bool) -> Repo {
 
 /// Removes the leaking versions as the manual describes, but does not list the versions
 /// that embed them.
-fn remove(repo: &Repo) {
+fn remove_leaking_versions(repo: &Repo) {
     repo.git(&[
         "rm",
         "-rq",
@@ -162,17 +163,17 @@ fn crawl(server: &Server, paths: &mut BTreeSet<String>) -> Vec<String> {
     let blob = Regex::new("sha256:[0-9a-f]{64}").unwrap();
     let (mut queue, mut revealing) = (Vec::from_iter(paths.clone()), Vec::new());
     while let Some(path) = queue.pop() {
-        let answer = server.get(&path);
-        assert!(answer.status < 500, "{path}: {}", answer.text());
-        if reveals(&answer.body, SECRET) || format!("{:?}", answer.headers).contains(SECRET) {
+        let response = server.get(&path);
+        assert!(response.status < 500, "{path}: {}", response.text());
+        if reveals(&response.body, SECRET) || format!("{:?}", response.headers).contains(SECRET) {
             revealing.push(path.clone());
         }
-        let (text, here) = (
-            answer.text(),
+        let (text, base_url) = (
+            response.text(),
             Url::parse(&format!("{}{path}", server.url)).unwrap(),
         );
-        let mut links = vec![answer.header("location").to_owned()];
-        if answer.header("content-type").starts_with("text/html") {
+        let mut links = vec![response.header("location").to_owned()];
+        if response.header("content-type").starts_with("text/html") {
             let found = link.captures_iter(&text);
             links.extend(found.map(|link| link[1].replace("&#38;", "&").replace("&amp;", "&")));
         } else if path.contains("/manifests/") {
@@ -180,9 +181,9 @@ fn crawl(server: &Server, paths: &mut BTreeSet<String>) -> Vec<String> {
                 blob.find_iter(&text)
                     .map(|digest| format!("../blobs/{}", digest.as_str())),
             );
-            links.push(format!("./{}", answer.header("docker-content-digest")));
+            links.push(format!("./{}", response.header("docker-content-digest")));
         }
-        for url in links.iter().filter_map(|link| here.join(link).ok()) {
+        for url in links.iter().filter_map(|link| base_url.join(link).ok()) {
             if let Some(path) = url.as_str().strip_prefix(&format!("{}/", server.url))
                 && paths.insert(format!("/{path}"))
             {
@@ -196,9 +197,9 @@ fn crawl(server: &Server, paths: &mut BTreeSet<String>) -> Vec<String> {
 #[test]
 fn a_removed_secret_is_in_no_route_archive_or_file_and_a_fresh_replica_agrees() {
     let snapshot = Snapshot::new("leaks/verify_help");
-    let repo = history(true);
+    let repo = build_history(true);
     let origin = repo.cloned(&["--bare"]);
-    let mut server = follow(&origin);
+    let mut server = serve_remote(&origin);
     let mut paths = routes(&server);
     // This also fills every cache that could keep the secret.
     let revealing = crawl(&server, &mut paths).join("\n");
@@ -228,24 +229,25 @@ fn a_removed_secret_is_in_no_route_archive_or_file_and_a_fresh_replica_agrees() 
                 .is_empty()
                 .then_some(())
         });
-        let mut left = server.inventory();
-        left.retain(|_, facts| !facts.contains("removed"));
-        assert_eq!(left, survivors);
+        let mut remaining = server.inventory();
+        remaining.retain(|_, summary| !summary.contains("removed"));
+        assert_eq!(remaining, survivors);
     };
-    remove(&repo);
+    remove_leaking_versions(&repo);
     repo.git(&["push", origin.arg(), "main"]);
     assert_eq!(server.sync()["versions"]["removed"], 4);
     assert_gone(&server);
 
-    let scrubbed = history(false);
-    remove(&scrubbed);
+    let scrubbed = build_history(false);
+    remove_leaking_versions(&scrubbed);
     force_push(&scrubbed, &origin);
     assert!(!origin.git(&["log", "--all", "--patch"]).contains(SECRET));
     assert_eq!(server.sync()["rewritten"], true);
-    // Without the leak in history, git would now publish the two that embedded it.
-    let faults = verify_folder(&origin, &server.data()).exits(1).json()["faults"].take();
-    assert_eq!(column(&faults, "name"), ["app", "suite"]);
-    snapshot.value("help", &faults[0]["help"]);
+    // With the leak gone from history, a fresh replica would publish the two versions that embedded
+    // it.
+    let mismatches = verify_folder(&origin, &server.data()).exits(1).json()["faults"].take();
+    assert_eq!(column(&mismatches, "name"), ["app", "suite"]);
+    snapshot.value("help", &mismatches[0]["help"]);
     for name in ["app", "suite"] {
         scrubbed.write(
             &format!("types/{name}/type.yaml"),
@@ -259,7 +261,7 @@ fn a_removed_secret_is_in_no_route_archive_or_file_and_a_fresh_replica_agrees() 
     assert_gone(&server);
     verify_folder(&origin, &server.data()).exits(0);
 
-    let fresh = follow(&origin);
+    let fresh = serve_remote(&origin);
     assert_gone(&fresh);
     assert_eq!(fresh.json("/api/v1/status")["ledger"], ledger);
     println!(

@@ -1,4 +1,4 @@
-//! Input over a documented limit is rejected with a message that names the limit. The
+//! Tests that input over a documented limit is rejected with a message that names the limit. The
 //! limits on YAML, schemas and archives are tested next to their parsers.
 
 use std::{fs, os::unix::fs::PermissionsExt};
@@ -82,8 +82,8 @@ fn a_version_over_a_limit_is_withheld() {
     }
     assert_eq!(server.json("/api/v1/status")["versions"]["published"], 1);
     for spec in ["1".repeat(512), "1,".repeat(300)] {
-        let refusal = server.resolve(&format!("good:{spec}")).is(400);
-        snapshot.response(&refusal);
+        let response = server.resolve(&format!("good:{spec}")).is(400);
+        snapshot.response(&response);
     }
     let search = server.get(&format!("/api/v1/search?q={}", "a".repeat(513)));
     snapshot.response(&search.is(400));
@@ -91,7 +91,7 @@ fn a_version_over_a_limit_is_withheld() {
 
 /// Commits 25,600 files below `folder`, and writes few of them to the disk.
 fn commit_many_files(repo: &Repo, folder: &str) {
-    crate::gate_scale::stage_many(repo, folder, "txt");
+    crate::check::scale::stage_many(repo, folder, "txt");
     repo.git(&["commit", "--quiet", "--message", "Add a crowd"]);
 }
 
@@ -108,7 +108,7 @@ fn a_commit_that_vendors_too_much_is_rejected() {
 }
 
 #[test]
-fn a_version_with_too_many_files_is_not_copied_in_part() {
+fn new_fails_and_writes_nothing_if_the_version_has_too_many_files() {
     let snapshot = Snapshot::new("limits/new");
     let repo = Repo::new();
     commit_many_files(repo.chart("db", "1.0.0"), "types/db/1.0.0/data");
@@ -122,7 +122,7 @@ fn a_version_with_too_many_files_is_not_copied_in_part() {
 fn a_bundle_over_a_limit_is_rejected() {
     let snapshot = Snapshot::new("limits/bundle");
     let repo = Repo::new();
-    // It repeats farther apart than deflate looks back, so it does not compress.
+    // The noise repeats at a distance larger than deflate's window, so it does not compress.
     let mut random = SeededRandom(1);
     let noise: Vec<u8> = (0..1 << 16).map(|_| random.below(256) as u8).collect();
     let noise = noise.repeat(14 * 16);
@@ -142,8 +142,8 @@ fn a_bundle_over_a_limit_is_rejected() {
     let server = Server::start(&repo);
     let large: String = (0..7).map(|n| format!("ref=large:=1.0.{n}&")).collect();
     for query in [&*large, "ref=whole"] {
-        let refusal = server.get(&format!("/api/v1/bundle?{query}"));
-        snapshot.problem(refusal, 400, "invalid-request");
+        let response = server.get(&format!("/api/v1/bundle?{query}"));
+        snapshot.problem(response, 400, "invalid-request");
     }
 }
 
@@ -169,7 +169,7 @@ fn a_chain_of_dependencies_is_limited() {
 }
 
 #[test]
-fn the_findings_for_a_chain_of_charts_depend_on_git_alone() {
+fn a_running_and_a_fresh_server_report_the_same_findings_for_a_long_chain_of_charts() {
     let repo = Repo::new();
     let add_charts = |numbers: std::ops::Range<usize>| {
         for n in numbers {
@@ -223,13 +223,13 @@ fn values_are_not_validated_against_defaults_over_a_limit() {
         .write("types/endless/v1/endless.jinja.schema", endless)
         .commit("Publish");
     let server = Server::start(&repo);
-    let answer = |name| {
+    let validate = |name| {
         server
             .post(&format!("/api/v1/types/{name}/1.0.0/validate"), "{}")
             .text()
     };
-    snapshot.value("app", answer("app"));
-    snapshot.value("endless", answer("endless"));
+    snapshot.value("app", validate("app"));
+    snapshot.value("endless", validate("endless"));
 }
 
 /// Renders each template, and asserts that it fails with an error that names the given limit.
@@ -273,7 +273,7 @@ fn one_template_is_stopped_at_each_limit() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn what_one_step_allocates_is_limited() {
+fn the_memory_of_one_template_step_is_limited() {
     const MEMORY: &str = "512 MiB of memory";
     assert_stopped_at_limit(
         "limits/memory",
@@ -286,7 +286,7 @@ fn what_one_step_allocates_is_limited() {
 }
 
 #[test]
-fn a_step_that_never_ends_is_stopped() {
+fn a_template_step_is_stopped_at_the_time_limit() {
     let template = "{% set n = namespace(a=[], b=[]) %}{% for _ in range(60) %}\
         {% set n.a = [n.a, n.a] %}{% set n.b = [n.b, n.b] %}{% endfor %}{{ n.a == n.b }}";
     assert_stopped_at_limit("limits/time", &[(template, "10 seconds")]);
@@ -327,7 +327,7 @@ fn a_program_that_writes_too_much_is_stopped() {
 }
 
 #[test]
-fn check_outlives_a_template_and_the_server_does_not_run_it() {
+fn check_survives_a_template_over_a_limit_and_the_server_does_not_run_it() {
     let snapshot = Snapshot::new("limits/template_in_check");
     let repo = Repo::new();
     let template = "resources: []\n{{ 'x' * 10**10 }}";

@@ -1,11 +1,11 @@
-//! Git objects that can't be read, for a while or because the clone is partial.
+//! Tests git objects that can't be read, either temporarily or because the clone is partial.
 
 use serde_json::json;
 
 use crate::support::*;
 
 /// Returns a registry whose working folder `lib` had 1.0.0 and then 1.1.0.
-fn library() -> Repo {
+fn library_registry() -> Repo {
     let repo = Repo::new();
     repo.git(&["config", "uploadpack.allowFilter", "true"]);
     repo.write("charthouse.yaml", "sources: [charts/*]\n")
@@ -21,7 +21,7 @@ fn library() -> Repo {
 
 #[test]
 fn nothing_that_depends_on_an_unreadable_manifest_is_published() {
-    let repo = library();
+    let repo = library_registry();
     let mut server = Server::start(&repo);
     repo.chart_at("charts/lib", "lib", "1.2.0", "")
         .commit("Publish");
@@ -35,7 +35,7 @@ fn nothing_that_depends_on_an_unreadable_manifest_is_published() {
         .commit("Edit");
     let hidden = repo.hide(&manifest);
     for _ in 0..2 {
-        server.sync_fails(&manifest);
+        server.wait_for_sync_error(&manifest);
         server
             .archive("app", "1.0.0")
             .problem(404, "version-withheld");
@@ -63,8 +63,8 @@ fn nothing_that_depends_on_an_unreadable_manifest_is_published() {
 }
 
 #[test]
-fn a_manifest_that_was_unreadable_only_after_a_restart_holds_up_nothing_once_it_is_back() {
-    let repo = library();
+fn a_manifest_that_was_unreadable_after_a_restart_does_not_block_later_syncs() {
+    let repo = library_registry();
     let mut server = Server::start(&repo);
     let hidden = repo.hide(&repo.git(&["rev-parse", "HEAD~:charts/lib/Chart.yaml"]));
     server.restart();
@@ -78,19 +78,19 @@ fn a_manifest_that_was_unreadable_only_after_a_restart_holds_up_nothing_once_it_
 }
 
 #[test]
-fn a_missing_file_holds_up_its_own_version_until_it_is_back() {
+fn a_missing_file_withholds_only_its_own_version_until_it_is_restored() {
     let snapshot = Snapshot::new("missing_objects/missing_file");
-    let repo = library();
+    let repo = library_registry();
     let hidden = repo.hide(&repo.git(&["rev-parse", "HEAD~:charts/lib/values.yaml"]));
     let server = Server::start(&repo);
     assert_eq!(server.sync()["syncError"], json!(null));
     assert_eq!(server.sync()["unreadableObjects"], 1);
     snapshot.warnings(&server);
     assert_contains(server.log(), &["ERROR"]);
-    let why = server
+    let detail = server
         .archive("lib", "1.0.0")
         .problem(404, "version-withheld");
-    snapshot.value("why", why);
+    snapshot.value("why", detail);
     server.archive("lib", "1.1.0").is(200);
     drop(hidden);
     server.sync_until("the retry", || {
@@ -99,8 +99,8 @@ fn a_missing_file_holds_up_its_own_version_until_it_is_back() {
 }
 
 #[test]
-fn a_partial_clone_gives_the_answers_of_a_full_one() {
-    let repo = library();
+fn a_partial_clone_gives_the_same_results_as_a_full_clone() {
+    let repo = library_registry();
     let digests = |repo: &Repo| {
         let list = charthouse(&["list", "lib", "-r", repo.arg(), "--format", "json"]);
         column(&list.exits(0).json()["versions"], "digest")
@@ -123,15 +123,15 @@ fn a_partial_clone_gives_the_answers_of_a_full_one() {
 }
 
 #[test]
-fn a_partial_clone_that_cannot_fetch_gives_no_answer() {
+fn a_partial_clone_that_cannot_fetch_is_an_error() {
     let snapshot = Snapshot::new("missing_objects/partial_clone");
-    let (in_place, folders) = (library(), Repo::new());
-    folders.git(&["config", "uploadpack.allowFilter", "true"]);
-    folders.chart("lib", "1.0.0").commit("Publish");
-    folders
+    let (working_folders, version_folders) = (library_registry(), Repo::new());
+    version_folders.git(&["config", "uploadpack.allowFilter", "true"]);
+    version_folders.chart("lib", "1.0.0").commit("Publish");
+    version_folders
         .write("types/lib/1.0.0/values.yaml", "a: 1\n")
         .commit("Edit");
-    for repo in [in_place, folders] {
+    for repo in [working_folders, version_folders] {
         let clone = repo.cloned(&["--filter=blob:none"]);
         let offline = charthouse(&["list", "--offline", "-r", clone.arg()]);
         snapshot.command(&offline.exits(2));
@@ -144,9 +144,9 @@ fn a_partial_clone_that_cannot_fetch_gives_no_answer() {
 }
 
 #[test]
-fn a_linked_worktree_of_a_shallow_clone_is_called_shallow() {
+fn a_linked_worktree_of_a_shallow_clone_is_reported_as_shallow() {
     let snapshot = Snapshot::new("missing_objects/shallow_worktree");
-    let (clone, folder) = (library().cloned(&["--depth=1"]), temp_dir());
+    let (clone, folder) = (library_registry().cloned(&["--depth=1"]), temp_dir());
     clone.git(&["worktree", "add", "--quiet", "--detach", arg(folder.path())]);
     let run = charthouse(&["list", "-r", arg(folder.path())]);
     snapshot.command(&run.exits(2));

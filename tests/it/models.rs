@@ -1,4 +1,4 @@
-//! Parameter models of charts, CRDs and DM templates, and the docs rules.
+//! Tests the parameter models of charts, CRDs and DM templates, and the documentation rules.
 
 use serde_json::{Value, json};
 
@@ -91,14 +91,14 @@ fn show(repo: &Repo) -> Value {
 }
 
 #[track_caller]
-fn assert_rows(rows: &Value, wanted: Value) {
-    let wanted = wanted.as_object().unwrap();
-    // A key that several forms have is checked in the first.
+fn assert_rows(rows: &Value, expected: Value) {
+    let expected = expected.as_object().unwrap();
+    // A key that appears in several alternatives is checked only in the first one.
     let mut seen = std::collections::HashSet::new();
     let mut paths = column(rows, "path");
     paths.retain(|path| seen.insert(path.clone()));
-    assert_eq!(paths, Vec::from_iter(wanted.keys().cloned()));
-    for (path, fields) in wanted {
+    assert_eq!(paths, Vec::from_iter(expected.keys().cloned()));
+    for (path, fields) in expected {
         for (field, value) in fields.as_object().unwrap() {
             assert_eq!(&find(rows, "path", path)[field], value, "{field} of {path}");
         }
@@ -119,7 +119,7 @@ fn assert_docs_findings(snapshot: &Snapshot, shown: &Value, rules: &[&str]) {
 }
 
 #[test]
-fn reads_each_style_of_comment() {
+fn each_comment_style_is_parsed() {
     let snapshot = Snapshot::new("models/comment_styles");
     let shown = show(&chart(VALUES, None));
     assert_rows(
@@ -145,15 +145,15 @@ fn reads_each_style_of_comment() {
 }
 
 #[test]
-fn merges_references_and_unions_with_the_defaults() {
-    let form = |kind: &str, key: &str| json!({"required": [key], "properties": {"kind": {"const": kind}, key: {"type": "string"}}});
+fn references_and_unions_are_merged_with_the_defaults() {
+    let alternative = |kind: &str, key: &str| json!({"required": [key], "properties": {"kind": {"const": kind}, key: {"type": "string"}}});
     let schema = json!({
         "required": ["size", "tree"],
         "properties": {
             "tree": {"$ref": "#node"},
             "size": {"allOf": [{"type": "number", "minimum": 1}, {"type": "integer", "minimum": 2}]},
             "port": {"anyOf": [{"type": "integer"}, {"type": "string"}], "deprecated": true},
-            "store": {"oneOf": [form("s3", "bucket"), form("disk", "folder")]},
+            "store": {"oneOf": [alternative("s3", "bucket"), alternative("disk", "folder")]},
             "env": {"additionalProperties": {"type": "string"}},
         },
         "$defs": {"node": {"$anchor": "node", "properties": {"kids": {"items": {"$ref": "#node"}}}}},
@@ -178,7 +178,7 @@ fn merges_references_and_unions_with_the_defaults() {
 }
 
 #[test]
-fn references_that_multiply_are_bounded() {
+fn references_that_expand_exponentially_give_a_bounded_number_of_rows() {
     let level = |n: usize| {
         let next = json!({"$ref": format!("#/$defs/{}", n + 1)});
         (
@@ -199,7 +199,7 @@ fn references_that_multiply_are_bounded() {
 }
 
 #[test]
-fn serves_crds_in_pages_and_an_open_schema() {
+fn crd_models_are_paginated_and_a_schema_is_derived_from_the_values() {
     let snapshot = Snapshot::new("models/crds");
     let repo = chart(VALUES, None);
     repo.write("types/app/1.0.0/crds/all.yaml", CRDS)
@@ -244,7 +244,7 @@ fn serves_crds_in_pages_and_an_open_schema() {
 }
 
 #[test]
-fn reads_the_dm_dialect() {
+fn the_dm_schema_dialect_is_parsed() {
     let snapshot = Snapshot::new("models/dm_dialect");
     let repo = Repo::new();
     let schema = "required: [size, zone]\nproperties:\n  size: {type: int, default: 2, description: Pods.}\n  zone: {type: string}\n";
@@ -262,7 +262,7 @@ fn reads_the_dm_dialect() {
 }
 
 #[test]
-fn reports_only_docs_that_are_wrong() {
+fn only_incorrect_documentation_is_reported() {
     let snapshot = Snapshot::new("models/wrong_docs");
     let values = "
 ## @param replicaCount Renamed
@@ -281,11 +281,11 @@ limit:
 labels: {}
 # password: x
 ";
-    let form = |key: &str| json!({"properties": {key: {}}});
+    let alternative = |key: &str| json!({"properties": {key: {}}});
     let schema = json!({"properties": {
         "replicas": {"default": 3},
         "limit": {"default": 5},
-        "store": {"description": "Where.", "anyOf": [form("a"), form("b")]},
+        "store": {"description": "Where.", "anyOf": [alternative("a"), alternative("b")]},
     }});
     let repo = chart(values, Some(schema));
     repo.write("types/app/1.0.0/templates/a.yaml", "a: {{ .Values.token }}");
@@ -303,7 +303,7 @@ labels: {}
 }
 
 #[test]
-fn the_comment_of_a_key_that_is_commented_out_describes_no_other() {
+fn the_comment_of_a_commented_out_key_is_not_attached_to_another_key() {
     let values = "\
 # -- (string) A fixed address.
 # @default -- none
@@ -361,7 +361,7 @@ tls: {}
 }
 
 #[test]
-fn a_definition_or_a_kcl_file_that_cannot_be_read_is_named() {
+fn an_unreadable_crd_or_kcl_file_is_named_in_the_error() {
     let snapshot = Snapshot::new("models/unreadable_files");
     let definition = "kind: CustomResourceDefinition\nspec:\n  group: x\n  names: {kind: A}\n  versions: [{name: v1, schema: {openAPIV3Schema: {pattern: '('}}}]\n";
     let repo = Repo::new();

@@ -1,4 +1,4 @@
-//! OCI pull, over HTTP and with real clients.
+//! Tests OCI pulls, with plain HTTP requests and with real clients.
 
 use std::fs;
 
@@ -30,14 +30,15 @@ fn registry() -> (Repo, Server) {
     repo.chart("only", "v1.15.1")
         .write("types/x/4.0.0/Chart.yaml", "name: [")
         .commit("Publish");
-    let notes = "yanked: {1.2.2: Loses data.}\nremoved: {2.0.0: Held a key.}\n";
-    repo.write("types/x/type.yaml", notes).commit("Withdraw");
+    let type_config = "yanked: {1.2.2: Loses data.}\nremoved: {2.0.0: Held a key.}\n";
+    repo.write("types/x/type.yaml", type_config)
+        .commit("Withdraw");
     let server = Server::start_with(&repo, &[repo.arg(), "--oci-prefix", "a/b"], &[]);
     (repo, server)
 }
 
 #[track_caller]
-fn refusal(response: Response, status: u16, code: &str) -> String {
+fn assert_oci_error(response: Response, status: u16, code: &str) -> String {
     let error = &response.is(status).json()["errors"][0];
     assert_eq!(error["code"], code);
     error["message"].as_str().unwrap().to_owned()
@@ -63,7 +64,7 @@ fn tags_are_listed_in_lexical_order_and_paged_on_request() {
 }
 
 #[test]
-fn tags_and_digests_lead_to_the_archive() {
+fn tags_and_digests_resolve_to_the_archive() {
     let (_repo, server) = registry();
     #[rustfmt::skip]
     let tags = [
@@ -98,8 +99,8 @@ fn tags_and_digests_lead_to_the_archive() {
     assert_eq!(part.header("content-range"), format!("bytes 2-5/{size}"));
     assert_eq!(ranged("bytes=-3").is(206).body, archive[size - 3..]);
     assert_eq!(ranged("bytes=0-1,4-5").is(200).body, archive);
-    refusal(ranged("bytes=999999-"), 416, "SIZE_INVALID");
-    refusal(
+    assert_oci_error(ranged("bytes=999999-"), 416, "SIZE_INVALID");
+    assert_oci_error(
         server.get(&path.replace("/x/", "/only/")),
         404,
         "BLOB_UNKNOWN",
@@ -120,17 +121,17 @@ fn every_failure_is_an_oci_error() {
         ("c/x/tags/list", 404, "NAME_UNKNOWN"),
         ("_catalog", 404, "NAME_UNKNOWN"),
     ] {
-        let message = refusal(server.get(&format!("/v2/{path}")), status, code);
+        let message = assert_oci_error(server.get(&format!("/v2/{path}")), status, code);
         snapshot.value(path, message);
     }
     for method in ["POST", "PUT", "PATCH", "DELETE"] {
         let push = server.request(method, "/v2/x/blobs/uploads/", &[], &[]);
-        snapshot.value("push", refusal(push, 405, "UNSUPPORTED"));
+        snapshot.value("push", assert_oci_error(push, 405, "UNSUPPORTED"));
     }
 }
 
 #[test]
-fn manifests_are_frozen() {
+fn the_manifests_of_the_demo_never_change() {
     let server = Server::serve(&["--demo"], &[("TZ", "Asia/Tokyo")]);
     let digests = [
         ("redis", "1.0.2"),
@@ -156,11 +157,11 @@ fn manifests_are_frozen() {
 }
 
 #[test]
-fn a_module_has_the_checksum_of_kpm_and_a_signature_is_a_layer() {
+fn a_module_has_a_kpm_checksum_and_a_signature_is_a_layer() {
     let repo = Repo::new();
     let module = "[package]\nname = \"m\"\nversion = \"1.0.0\"\n";
     let signature = "types/signed/1.0.0/signed-1.0.0.tgz.prov";
-    crate::working::import(&repo, "signed");
+    crate::working_folders::import(&repo, "signed");
     let archive = fs::read(repo.path().join(signature).with_extension("")).unwrap();
     let provenance = format!("files:\n  signed-1.0.0.tgz: {}\n", digest_of(&archive));
     repo.write("types/m/1.0.0/kcl.mod", module)
@@ -198,7 +199,7 @@ fn helm_pulls_and_updates_dependencies() {
             ("only", "", "only", "1.15.1"),
             (&pinned, "", "x", "1.2.0"),
         ] {
-            let (into, url) = (temp_dir(), format!("{root}/{reference}"));
+            let (destination, url) = (temp_dir(), format!("{root}/{reference}"));
             helm.run(&[
                 "pull",
                 &url,
@@ -206,19 +207,19 @@ fn helm_pulls_and_updates_dependencies() {
                 "--version",
                 range,
                 "-d",
-                arg(into.path()),
+                arg(destination.path()),
             ])
             .exits(0);
-            let file = fs::read_dir(&into).unwrap().next().unwrap().unwrap();
+            let file = fs::read_dir(&destination).unwrap().next().unwrap().unwrap();
             assert_eq!(
                 fs::read(file.path()).unwrap(),
                 server.archive(name, version).body
             );
         }
-        let user = Repo::new();
+        let consumer = Repo::new();
         let needs = format!("dependencies:\n- {{name: x, version: ~1.2, repository: '{root}'}}\n");
-        user.chart_at("app", "app", "1.0.0", &needs);
-        let app = user.path().join("app");
+        consumer.chart_at("app", "app", "1.0.0", &needs);
+        let app = consumer.path().join("app");
         helm.run(&["dependency", "update", "--plain-http", arg(&app)])
             .exits(0);
         assert_eq!(

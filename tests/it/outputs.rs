@@ -1,5 +1,5 @@
-//! Snapshots of the ordinary output of every command and every API route. The tests of each topic
-//! cover the failures and the special cases.
+//! Compares the ordinary output of every command and every API route with snapshots. The tests of
+//! each topic cover the failures and the special cases.
 
 use std::collections::BTreeSet;
 
@@ -68,7 +68,7 @@ fn record_help(snapshot: &Snapshot, command: &[&str]) {
 }
 
 #[test]
-fn help_of_every_command() {
+fn the_help_of_every_command_matches_its_snapshot() {
     record_help(&Snapshot::new("outputs/help"), &[]);
 }
 
@@ -140,32 +140,32 @@ fn record_script(name: &'static str, script: Script) {
 }
 
 #[test]
-fn commands_that_query_a_registry() {
+fn query_commands_match_their_snapshot() {
     record_script("outputs/queries", QUERIES);
 }
 
 #[test]
-fn commands_that_take_values() {
+fn commands_that_take_values_match_their_snapshot() {
     record_script("outputs/values", VALUES);
 }
 
 #[test]
-fn commands_that_download() {
+fn download_commands_match_their_snapshot() {
     record_script("outputs/downloads", DOWNLOADS);
 }
 
 #[test]
-fn commands_that_edit_a_registry() {
+fn authoring_commands_match_their_snapshot() {
     record_script("outputs/authoring", AUTHORING);
 }
 
 #[test]
-fn commands_that_name_registries() {
+fn registry_subcommands_match_their_snapshot() {
     record_script("outputs/registries", REGISTRIES);
 }
 
 #[test]
-fn verify_of_a_server_and_of_its_data_folder() {
+fn verify_matches_its_snapshot_for_a_server_and_a_data_folder() {
     let snapshot = Snapshot::new("outputs/verify");
     let repo = registry();
     let server = Server::start(&repo);
@@ -191,7 +191,7 @@ fn every_command_has_a_snapshot() {
 }
 
 #[test]
-fn each_report_format_of_check() {
+fn each_report_format_of_check_matches_its_snapshot() {
     let snapshot = Snapshot::new("outputs/check_formats");
     let repo = registry();
     repo.git(&["switch", "--create", "pr"]);
@@ -208,7 +208,7 @@ fn each_report_format_of_check() {
 }
 
 #[test]
-fn each_route_of_the_api() {
+fn each_api_route_matches_its_snapshot() {
     let snapshot = Snapshot::new("outputs/api");
     let repo = registry();
     let server = Server::start(&repo);
@@ -281,7 +281,7 @@ fn each_route_of_the_api() {
 }
 
 #[test]
-fn each_route_of_the_oci_api() {
+fn each_oci_route_matches_its_snapshot() {
     let snapshot = Snapshot::new("outputs/oci");
     let repo = registry();
     let server = Server::start(&repo);

@@ -1,4 +1,4 @@
-//! Every list that grows with the registry comes in pages.
+//! Tests that every list that grows with the registry is paginated.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! Following a remote, webhooks and tokens.
+//! Tests the features that a production server needs: remotes, webhooks, tokens and metrics.
 
 use std::fs;
 
@@ -8,8 +8,8 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
-fn a_remote_is_followed_and_its_last_snapshot_outlives_it() {
-    let (repo, data, away) = (Repo::new(), temp_dir(), temp_dir());
+fn the_server_polls_a_remote_and_serves_the_last_snapshot_while_it_is_down() {
+    let (repo, data, backup) = (Repo::new(), temp_dir(), temp_dir());
     repo.chart("db", "1.0.0").commit("first");
     let url = format!("file://{}", repo.arg());
     let serve = || Server::serve(&[&url, "--data", arg(data.path()), "--poll", "0.1"], &[]);
@@ -21,7 +21,7 @@ fn a_remote_is_followed_and_its_last_snapshot_outlives_it() {
     let archive = server.archive("db", "1.0.1").is(200).body;
     server.stop();
 
-    let (git, hidden) = (repo.path().join(".git"), away.path().join("git"));
+    let (git, hidden) = (repo.path().join(".git"), backup.path().join("git"));
     fs::rename(&git, &hidden).unwrap();
     let server = serve();
     let error = || {
@@ -39,7 +39,7 @@ fn a_remote_is_followed_and_its_last_snapshot_outlives_it() {
 }
 
 #[test]
-fn a_webhook_has_to_know_the_secret() {
+fn a_webhook_without_the_right_secret_is_rejected() {
     let server = Server::serve(&["--demo"], &[("CHARTHOUSE_WEBHOOK_SECRET", "secret")]);
     let mac = Hmac::<sha2::Sha256>::new_from_slice(b"secret").unwrap();
     let signature = hex::encode(mac.chain_update(b"{}").finalize().into_bytes());
@@ -76,13 +76,13 @@ fn a_webhook_over_its_limit_is_rejected() {
 }
 
 #[test]
-fn tokens_cover_every_route_but_health_and_are_reloaded() {
+fn tokens_protect_every_route_except_health_and_are_reloaded() {
     let snapshot = Snapshot::new("production/invalid_tokens");
     let folder = temp_dir();
     let file = folder.path().join("tokens");
     fs::write(&file, "# deploys\nci: first-token\n").unwrap();
     let server = Server::serve(&["--demo", "--tokens", arg(&file)], &[]);
-    let with = |token: &str, path: &str| {
+    let get_with_token = |token: &str, path: &str| {
         request(
             "GET",
             &format!("{}{path}", server.url),
@@ -96,9 +96,9 @@ fn tokens_cover_every_route_but_health_and_are_reloaded() {
             server.get(path).is(401).header("www-authenticate"),
             &["Basic"],
         );
-        with("Bearer first-toke", path).is(401);
+        get_with_token("Bearer first-toke", path).is(401);
         assert!(
-            with("Bearer first-token", path)
+            get_with_token("Bearer first-token", path)
                 .is(200)
                 .header("cache-control")
                 .starts_with("private")
@@ -120,12 +120,12 @@ fn tokens_cover_every_route_but_health_and_are_reloaded() {
 
     fs::write(&file, "ci:second-token\n").unwrap();
     wait_for("the new token", || {
-        (with("Bearer second-token", archive).status == 200).then_some(())
+        (get_with_token("Bearer second-token", archive).status == 200).then_some(())
     });
-    with("Bearer first-token", archive).is(401);
+    get_with_token("Bearer first-token", archive).is(401);
 
     fs::write(&file, "a-secret-with-no-name\n").unwrap();
-    let refused = charthouse(&[
+    let rejected = charthouse(&[
         "serve",
         "--demo",
         "--listen",
@@ -134,13 +134,13 @@ fn tokens_cover_every_route_but_health_and_are_reloaded() {
         arg(&file),
     ])
     .exits(2);
-    snapshot.command(&refused);
-    assert_contains(&refused.stderr, &["tokens:1"]);
-    assert!(!refused.stderr.contains("a-secret"));
+    snapshot.command(&rejected);
+    assert_contains(&rejected.stderr, &["tokens:1"]);
+    assert!(!rejected.stderr.contains("a-secret"));
 }
 
 #[test]
-fn requests_are_counted_and_their_ids_reach_the_log() {
+fn requests_are_counted_and_their_ids_are_logged() {
     let server = Server::serve(&["--demo"], &[("CHARTHOUSE_LOG", "charthouse=debug")]);
     let id = |given| {
         request(
@@ -154,9 +154,9 @@ fn requests_are_counted_and_their_ids_reach_the_log() {
         .to_owned()
     };
     assert_eq!(id("from-proxy-1"), "from-proxy-1");
-    let made = id("not plain");
-    assert_eq!(made.len(), 16);
-    assert_contains(server.log(), &["from-proxy-1", &made]);
+    let generated = id("not plain");
+    assert_eq!(generated.len(), 16);
+    assert_contains(server.log(), &["from-proxy-1", &generated]);
     assert_contains(
         server.get("/metrics").is(200).text(),
         &[

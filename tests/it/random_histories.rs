@@ -1,4 +1,5 @@
-//! A server that follows a random history, through outages and restarts, ends as a new replica starts.
+//! Tests that a server that follows a random history, through outages and restarts, ends up in the
+//! same state as a new replica.
 
 use crate::support::*;
 
@@ -10,7 +11,7 @@ const NAMES: [&str; 3] = ["base", "lib", "app"];
 struct History {
     repo: Repo,
     random: SeededRandom,
-    /// The highest minor of each of [`NAMES`].
+    /// The highest minor version of each of [`NAMES`].
     minors: [usize; 3],
 }
 
@@ -32,7 +33,7 @@ impl History {
         self.repo.write(&format!("{folder}/values.yaml"), values);
     }
 
-    fn take_back(&mut self, index: usize) {
+    fn yank_or_remove(&mut self, index: usize) {
         let section = ["yanked", "yanked", "removed"][self.random.below(3)];
         // The number may not have been committed yet.
         let version = format!("1.{}.0", self.random.below(self.minors[index] + 2));
@@ -59,7 +60,7 @@ impl History {
                 let minor = self.random.below(self.minors[index] + 1);
                 self.publish(index, minor);
             }
-            2 | 3 => self.take_back(index),
+            2 | 3 => self.yank_or_remove(index),
             _ => {
                 self.minors[index] += 1;
                 self.publish(index, self.minors[index]);
@@ -80,7 +81,7 @@ impl History {
 }
 
 #[test]
-fn a_follower_and_a_new_replica_agree_on_every_digest() {
+fn a_running_server_and_a_new_replica_agree_on_every_digest() {
     let (mut states, mut failures) = (String::new(), String::new());
     for seed in 0..SEEDS {
         let mut history = History {
@@ -93,23 +94,24 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
             .write("charthouse.yaml", "sources: [charts/*]\n");
         (0..NAMES.len()).for_each(|index| history.publish(index, 0));
         history.repo.commit("Start");
-        // The follower has a repository of its own, so that objects can go missing there alone.
+        // The follower has its own repository, so that objects can be hidden from it without
+        // affecting the original.
         let copy = history.repo.cloned(&["--bare"]);
         let mut follower = Server::start(&copy);
-        let mut pending = Vec::new();
+        let mut objects_to_hide = Vec::new();
         for _ in 0..STEPS {
             for _ in 0..=history.random.below(2) {
                 history.change();
             }
             history.repo.commit("Change");
             if history.random.below(3) == 0 {
-                pending.extend(history.new_object());
+                objects_to_hide.extend(history.new_object());
             }
             if history.random.below(3) == 0 {
                 continue;
             }
             copy.git(&["fetch", "--quiet", history.repo.arg(), "main:next"]);
-            let hidden: Vec<_> = pending
+            let hidden: Vec<_> = objects_to_hide
                 .drain(..)
                 .filter_map(|id| copy.try_hide(&id))
                 .collect();
@@ -124,8 +126,8 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
         copy.git(&["fetch", "--quiet", history.repo.arg(), "main:main"]);
         follower.await_sync();
         let replica = Server::start(&history.repo);
-        let everything = replica.inventory();
-        assert_eq!(follower.inventory(), everything, "seed {seed}");
+        let expected = replica.inventory();
+        assert_eq!(follower.inventory(), expected, "seed {seed}");
         for path in ["/api/v1/problems?limit=1000", "/index.yaml"] {
             assert_eq!(
                 follower.json(path),
@@ -139,7 +141,7 @@ fn a_follower_and_a_new_replica_agree_on_every_digest() {
             status["syncError"].is_null() && status["rewritten"] == false,
             "{status}"
         );
-        states.extend(everything.into_values());
+        states.extend(expected.into_values());
     }
     assert_contains(states, &["published", "yanked", "removed", "withheld"]);
     assert_contains(failures, &["an unreadable manifest"]);

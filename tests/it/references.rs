@@ -1,8 +1,8 @@
-//! How references resolve, and the errors for those that don't.
+//! Tests how references resolve, and the errors for those that don't.
 
 use crate::support::*;
 
-fn redis() -> Repo {
+fn registry() -> Repo {
     let repo = Repo::new();
     for version in ["1.0.0", "1.0.1", "1.0.2", "1.1.0", "2.0.0"] {
         repo.chart("redis", version);
@@ -15,8 +15,8 @@ fn redis() -> Repo {
 }
 
 #[test]
-fn a_spec_picks_the_highest_version_in_the_range_that_it_is_read_as() {
-    let repo = redis();
+fn a_reference_resolves_to_the_highest_version_in_its_range() {
+    let repo = registry();
     let server = Server::start(&repo);
     for (reference, version) in [
         ("redis:v1.0.0", "1.0.2"),
@@ -51,9 +51,9 @@ fn a_spec_picks_the_highest_version_in_the_range_that_it_is_read_as() {
 }
 
 #[test]
-fn a_failure_says_what_exists() {
+fn an_unresolved_reference_reports_what_is_available() {
     let snapshot = Snapshot::new("references/errors");
-    let repo = redis();
+    let repo = registry();
     let server = Server::start(&repo);
     for (reference, status, code) in [
         ("redis:^3", 404, "no-match"),
@@ -78,8 +78,8 @@ fn a_failure_says_what_exists() {
 }
 
 #[test]
-fn build_metadata_is_found_with_a_plus_and_with_its_escape() {
-    let repo = redis();
+fn build_metadata_resolves_with_a_literal_or_percent_encoded_plus() {
+    let repo = registry();
     let server = Server::start(&repo);
     for version in ["1.0.0+a", "1.0.0%2Ba"] {
         assert_eq!(server.version("built", version)["version"], "1.0.0+a");

@@ -1,4 +1,4 @@
-//! Named registries, the kinds of location, and the cache.
+//! Tests named registries, the kinds of registry location, and the cache.
 
 use std::{
     fs,
@@ -61,15 +61,15 @@ fn names_defaults_and_prefixes_choose_a_registry() {
 }
 
 #[test]
-fn a_token_goes_to_its_server_and_is_never_printed() {
+fn a_token_is_sent_only_to_its_registry_and_is_never_printed() {
     let snapshot = Snapshot::new("registries/tokens");
     let (listener, home) = (TcpListener::bind("127.0.0.1:0").unwrap(), temp_dir());
     let url = format!("http://{}", listener.local_addr().unwrap());
-    let (heard, requests) = mpsc::channel();
+    let (sender, requests) = mpsc::channel();
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            heard
+            sender
                 .send(
                     lines
                         .take_while(|line| !line.is_empty())
@@ -109,7 +109,7 @@ fn a_token_goes_to_its_server_and_is_never_printed() {
 }
 
 #[test]
-fn the_cache_is_verified_and_answers_offline() {
+fn the_cache_is_verified_and_works_offline() {
     let snapshot = Snapshot::new("registries/offline");
     let (repo, home) = (registry(), temp_dir());
     let mut server = Server::start(&repo);
@@ -129,10 +129,10 @@ fn the_cache_is_verified_and_answers_offline() {
 }
 
 #[test]
-fn twenty_processes_share_an_empty_cache_for_each_kind_of_location() {
+fn concurrent_processes_can_share_an_empty_cache_for_each_kind_of_location() {
     let repo = registry();
     let server = Server::start(&repo);
-    let answers = [
+    let outputs = [
         server.url.clone(),
         repo.arg().to_owned(),
         format!("file://{}", repo.arg()),
@@ -146,9 +146,9 @@ fn twenty_processes_share_an_empty_cache_for_each_kind_of_location() {
         })
     });
     assert!(
-        answers
+        outputs
             .iter()
             .flatten()
-            .all(|answer| *answer == answers[0][0])
+            .all(|output| *output == outputs[0][0])
     );
 }

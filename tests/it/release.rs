@@ -1,29 +1,31 @@
-//! The release workflow's own scripts make a release, and the CI recipes install from it.
+//! Builds a release with the release workflow's own scripts, and tests that the CI jobs can install
+//! it.
 
 use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
 
 use tempfile::TempDir;
 
 use crate::{
-    hook::{RELEASE, action_scripts, ci, gitlab_script, yaml},
+    ci_scripts::{RELEASE_WORKFLOW, action_scripts, ci_path, gitlab_script, read_ci_yaml},
     support::*,
 };
 
 const TAG: &str = concat!("v", env!("CARGO_PKG_VERSION"));
 
 fn step(job: &str, name: &str) -> String {
-    let workflow = yaml(RELEASE);
+    let workflow = read_ci_yaml(RELEASE_WORKFLOW);
     let step = find(&workflow["jobs"][job]["steps"], "name", name);
     step["run"].as_str().unwrap().to_owned()
 }
 
-/// A forge, as a folder, with one release of a script that stands in for the program.
-struct Forge {
+/// A folder that is laid out like a git host's download area. It has one release, in which a script
+/// replaces the program.
+struct ReleaseHost {
     folder: TempDir,
     release: PathBuf,
 }
 
-impl Forge {
+impl ReleaseHost {
     fn new() -> Option<Self> {
         tool("curl")?;
         tool("sha256sum")?;
@@ -36,18 +38,18 @@ impl Forge {
         fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
         fs::write(folder.path().join("LICENSE"), "").unwrap();
         let release = releases.join(TAG);
-        let forge = Self { folder, release };
+        let host = Self { folder, release };
         for (job, name) in [
             ("binaries", "Pack the binary"),
             ("publish", "Write the checksums"),
         ] {
-            Run::of(&mut forge.script(&step(job, name))).exits(0);
+            Run::of(&mut host.script(&step(job, name))).exits(0);
         }
-        fs::rename(forge.folder.path().join("dist"), &forge.release).unwrap();
-        Some(forge)
+        fs::rename(host.folder.path().join("dist"), &host.release).unwrap();
+        Some(host)
     }
 
-    /// Returns a shell command that sees only the system's programs, and so no Charthouse.
+    /// Returns a shell command whose `PATH` has only the system's programs, and not Charthouse.
     fn script(&self, script: &str) -> Command {
         let mut bash = isolated("bash", self.folder.path());
         bash.args(["-ec", script])
@@ -64,17 +66,19 @@ impl Forge {
 }
 
 #[test]
-fn the_action_downloads_a_release_and_builds_anything_else() {
-    let Some(forge) = Forge::new() else { return };
+fn the_action_downloads_a_release_and_builds_any_other_ref_from_source() {
+    let Some(host) = ReleaseHost::new() else {
+        return;
+    };
     // This returns the exit code, whether the program is on the job's PATH, and whether a build
     // would follow.
     let run = |reference: &str| {
         let job = temp_dir();
         let action = job.path().join("action/ci/github");
         fs::create_dir_all(&action).unwrap();
-        fs::copy(ci("download"), action.join("../download")).unwrap();
-        let server = format!("file://{}", arg(forge.folder.path()));
-        let mut step = forge.script(&action_scripts()[0]);
+        fs::copy(ci_path("download"), action.join("../download")).unwrap();
+        let server = format!("file://{}", arg(host.folder.path()));
+        let mut step = host.script(&action_scripts()[0]);
         step.env("ACTION_REPOSITORY", "team/charthouse")
             .env("ACTION_REF", reference)
             .env("GITHUB_SERVER_URL", server)
@@ -90,43 +94,45 @@ fn the_action_downloads_a_release_and_builds_anything_else() {
     assert_eq!(run(TAG), (0, true, false));
     assert_eq!(run("main"), (0, false, true));
     assert_eq!(run("v99.0.0"), (0, false, true));
-    forge.corrupt_checksums();
+    host.corrupt_checksums();
     assert_eq!(run(TAG), (1, false, false));
 }
 
 #[test]
 fn the_gitlab_job_downloads_a_release() {
-    let Some(forge) = Forge::new() else { return };
-    let mut job = forge.script(&gitlab_script());
-    job.env("RELEASE_URL", format!("file://{}", arg(&forge.release)));
+    let Some(host) = ReleaseHost::new() else {
+        return;
+    };
+    let mut job = host.script(&gitlab_script());
+    job.env("RELEASE_URL", format!("file://{}", arg(&host.release)));
     Run::of(&mut job).exits(0);
-    let report = fs::read_to_string(forge.folder.path().join("charthouse.xml"));
+    let report = fs::read_to_string(host.folder.path().join("charthouse.xml"));
     assert_eq!(report.unwrap(), "released\n");
-    forge.corrupt_checksums();
+    host.corrupt_checksums();
     assert_contains(Run::of(&mut job).exits(1).stdout, &["FAILED"]);
 }
 
 #[test]
-fn a_tag_has_to_be_the_version() {
+fn the_release_tag_has_to_match_the_crate_version() {
     let script = step("test", "Hold the tag to Cargo.toml");
     for (tag, status) in [(TAG, 0), ("v99.0.0", 1)] {
-        // Not isolated, since Cargo needs its home.
+        // The command is not isolated, because Cargo needs its home folder.
         let mut bash = Command::new("bash");
-        bash.args(["-ec", &script]).current_dir(ci(".."));
+        bash.args(["-ec", &script]).current_dir(ci_path(".."));
         Run::of(bash.env("GITHUB_REF_NAME", tag)).exits(status);
     }
 }
 
 #[test]
-fn the_recipes_name_this_release_and_the_builds_its_rust() {
+fn the_ci_files_use_the_current_release_and_rust_version() {
     let rust = env!("CARGO_PKG_RUST_VERSION");
-    for (file, says) in [
+    for (file, expected) in [
         ("github/check.yml", format!("ci/github@{TAG}\n")),
         ("github/pages.yml", format!("ci/github@{TAG}\n")),
         ("gitlab/check.yml", format!("releases/download/{TAG}\n")),
         ("../Dockerfile", format!("FROM rust:{rust}-")),
-        (RELEASE, format!("RUSTUP_TOOLCHAIN: \"{rust}\"")),
+        (RELEASE_WORKFLOW, format!("RUSTUP_TOOLCHAIN: \"{rust}\"")),
     ] {
-        assert_contains(fs::read_to_string(ci(file)).unwrap(), &[&says]);
+        assert_contains(fs::read_to_string(ci_path(file)).unwrap(), &[&expected]);
     }
 }

@@ -1,4 +1,5 @@
-//! Following a remote over HTTPS and SSH, through outages, without showing credentials.
+//! Tests that a server follows a remote over HTTPS and SSH, survives outages, and never shows
+//! credentials.
 
 use std::{
     fs,
@@ -20,47 +21,49 @@ fn registry() -> Repo {
 }
 
 /// Starts a server that follows `url`, and waits until its first sync is over.
-fn follow(repo: &Repo, host: &GitHost, url: &str, env: &[(&str, &str)]) -> Server {
+fn serve_remote(repo: &Repo, host: &GitHost, url: &str, env: &[(&str, &str)]) -> Server {
     let server = Server::start_with(repo, &[url], &[&[host.trust()], env].concat());
-    status_when(&server, "the first sync", |status| {
+    wait_for_status(&server, "the first sync", |status| {
         status["syncingSince"].is_null()
     });
     server
 }
 
 #[track_caller]
-fn status_when(server: &Server, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
-    wait_for(what, || Some(server.json("/api/v1/status")).filter(&holds))
+fn wait_for_status(server: &Server, what: &str, condition: impl Fn(&Value) -> bool) -> Value {
+    wait_for(what, || {
+        Some(server.json("/api/v1/status")).filter(&condition)
+    })
 }
 
 #[track_caller]
-fn failure(server: &Server) -> Value {
-    status_when(server, "a failure", |status| {
+fn wait_for_failure(server: &Server) -> Value {
+    wait_for_status(server, "a failure", |status| {
         status["syncError"].is_string()
     })
 }
 
-fn until_waiting(host: &GitHost, count: usize) {
+fn wait_for_hanging_connections(host: &GitHost, count: usize) {
     wait_for("connections to open or close", || {
         (host.state().waiting == count).then_some(())
     });
 }
 
 /// Returns the clones of remotes in a server's temporary folder.
-fn copies(server: &Server) -> Vec<PathBuf> {
+fn clones(server: &Server) -> Vec<PathBuf> {
     let entries = fs::read_dir(server.data().parent().unwrap()).unwrap();
-    let copies = entries.map(|entry| entry.unwrap().path().join("git"));
-    copies
-        .filter(|copy| copy.join("objects").exists())
+    let clones = entries.map(|entry| entry.unwrap().path().join("git"));
+    clones
+        .filter(|clone| clone.join("objects").exists())
         .collect()
 }
 
-fn git_in(copy: &Path, args: &str) -> Run {
-    Run::of(isolated("git", copy).args(args.split(' ')))
+fn git_in(clone: &Path, args: &str) -> Run {
+    Run::of(isolated("git", clone).args(args.split(' ')))
 }
 
 #[test]
-fn https_takes_a_password_a_token_or_a_credential_helper() {
+fn https_works_with_a_password_a_token_or_a_credential_helper() {
     let repo = registry();
     let Some(host) = GitHost::https(&repo, "") else {
         return;
@@ -68,19 +71,19 @@ fn https_takes_a_password_a_token_or_a_credential_helper() {
     let settings = host.file("gitconfig");
     let helper = "[credential]\nhelper = \"!echo username=deploy; echo password=helped; :\"\n";
     fs::write(&settings, helper).unwrap();
-    let helped = [("GIT_CONFIG_GLOBAL", arg(&settings))];
+    let helper_env = [("GIT_CONFIG_GLOBAL", arg(&settings))];
     for (patch, (url, login, env)) in (1..).zip([
         (
             host.url_with("me:p@s s'$x%2F%25"),
             "me:p@s s'$x/%",
-            &helped[..],
+            &helper_env[..],
         ),
         (host.url_with("a-token"), "a-token:", &[]),
-        (host.url_with("deploy"), "deploy:helped", &helped),
-        (host.url.clone(), "deploy:helped", &helped),
+        (host.url_with("deploy"), "deploy:helped", &helper_env),
+        (host.url.clone(), "deploy:helped", &helper_env),
     ]) {
         host.state().login = login.to_owned();
-        let server = follow(&repo, &host, &url, env);
+        let server = serve_remote(&repo, &host, &url, env);
         let version = format!("1.0.{patch}");
         repo.chart("db", &version).commit("next");
         server.sync();
@@ -93,12 +96,12 @@ fn https_takes_a_password_a_token_or_a_credential_helper() {
 }
 
 #[test]
-fn ssh_takes_a_key_and_never_asks_about_a_host() {
+fn ssh_works_with_a_key_and_rejects_an_unknown_host_without_prompting() {
     let repo = registry();
     let Some(host) = GitHost::ssh(&repo) else {
         return;
     };
-    let server = follow(&repo, &host, &host.url, &[]);
+    let server = serve_remote(&repo, &host, &host.url, &[]);
     let before = host.state().connections;
     repo.chart("db", "1.0.1").commit("second");
     server.sync();
@@ -107,26 +110,32 @@ fn ssh_takes_a_key_and_never_asks_about_a_host() {
 
     fs::write(host.file("known_hosts"), "").unwrap();
     server.post("/api/v1/sync", "").is(202);
-    assert_contains(&failure(&server)["syncError"], &["Host key verification"]);
+    assert_contains(
+        &wait_for_failure(&server)["syncError"],
+        &["Host key verification"],
+    );
 }
 
 #[test]
-fn credentials_are_shown_nowhere() {
+fn credentials_never_appear_in_output_logs_or_responses() {
     let repo = registry();
     let Some(host) = GitHost::https(&repo, "") else {
         return;
     };
     let data = temp_dir();
-    let stored = ("CHARTHOUSE_DATA", arg(data.path()));
-    drop(Server::start_with(&repo, &[repo.arg()], &[stored]));
+    let data_env = ("CHARTHOUSE_DATA", arg(data.path()));
+    drop(Server::start_with(&repo, &[repo.arg()], &[data_env]));
     host.state().login = "nobody:nothing".to_owned();
     for login in ["me:HUSH@HUSH HUSH%2FHUSH", "HUSH", "HUSH:x-oauth-basic"] {
         let url = host.url_with(login);
-        // Git's trace has each command line.
+        // Git's trace records each command line.
         let trace = host.file("trace");
-        let env = [stored, ("GIT_TRACE", arg(&trace))];
-        let server = follow(&repo, &host, &url, &env);
-        assert_contains(&failure(&server)["syncError"], &[&host.url, "may not read"]);
+        let env = [data_env, ("GIT_TRACE", arg(&trace))];
+        let server = serve_remote(&repo, &host, &url, &env);
+        assert_contains(
+            &wait_for_failure(&server)["syncError"],
+            &[&host.url, "may not read"],
+        );
         let routes = ["/", "/problems", "/metrics", "/api/v1/status"];
         let mut shown = routes
             .map(|route| server.get(route).text().to_owned())
@@ -162,15 +171,15 @@ fn credentials_are_shown_nowhere() {
 }
 
 #[test]
-fn status_says_how_stale_it_is_across_a_restart_and_during_a_hang() {
+fn the_status_reports_the_last_sync_after_a_restart_and_while_a_fetch_hangs() {
     let repo = registry();
     let Some(host) = GitHost::https(&repo, LOGIN) else {
         return;
     };
-    let mut server = follow(&repo, &host, &host.url_with(LOGIN), &[]);
-    let note = server.data().join("last-sync");
-    let noted = wait_for("the note", || {
-        fs::read_to_string(&note)
+    let mut server = serve_remote(&repo, &host, &host.url_with(LOGIN), &[]);
+    let last_sync_file = server.data().join("last-sync");
+    let last_sync = wait_for("the last-sync file", || {
+        fs::read_to_string(&last_sync_file)
             .ok()
             .filter(|text| !text.is_empty())
     });
@@ -178,28 +187,28 @@ fn status_says_how_stale_it_is_across_a_restart_and_during_a_hang() {
 
     host.state().health = Health::Hanging;
     server.restart();
-    until_waiting(&host, 1);
-    let status = status_when(&server, "a second to pass", |status| {
+    wait_for_hanging_connections(&host, 1);
+    let status = wait_for_status(&server, "a second to pass", |status| {
         status["secondsSinceSync"].as_u64() > Some(0)
     });
-    assert_eq!(status["lastSync"], noted.trim());
+    assert_eq!(status["lastSync"], last_sync.trim());
     assert!(status["syncingSince"].is_string(), "{status}");
     assert_eq!(server.archive("db", "1.0.0").is(200).body, archive);
     assert_eq!(server.json("/api/v1/search?q=db")["total"], 1);
 
     host.state().health = Health::Down;
     server.restart();
-    assert_eq!(failure(&server)["lastSync"], noted.trim());
-    assert_eq!(copies(&server).len(), 1);
+    assert_eq!(wait_for_failure(&server)["lastSync"], last_sync.trim());
+    assert_eq!(clones(&server).len(), 1);
 
     host.state().health = Health::Up;
     repo.chart("db", "1.0.1").commit("second");
     let status = server.sync();
-    assert!(status["syncError"].is_null() && status["lastSync"] != noted.trim());
+    assert!(status["syncError"].is_null() && status["lastSync"] != last_sync.trim());
 }
 
 #[test]
-fn a_stalled_or_slow_fetch_is_ended_and_blocks_nothing() {
+fn a_stalled_or_slow_fetch_times_out_and_does_not_block_the_next_one() {
     let repo = registry();
     let (Some(https), Some(ssh)) = (GitHost::https(&repo, LOGIN), GitHost::ssh(&repo)) else {
         return;
@@ -214,30 +223,32 @@ fn a_stalled_or_slow_fetch_is_ended_and_blocks_nothing() {
         (&ssh, ssh.url.clone(), "8", "did not finish in 8s"),
     ];
     let hanging = cases.map(|(host, url, limit, error)| {
-        let server = follow(&repo, host, &url, &[("CHARTHOUSE_FETCH_TIMEOUT", limit)]);
+        let server = serve_remote(&repo, host, &url, &[("CHARTHOUSE_FETCH_TIMEOUT", limit)]);
         host.state().health = Health::Hanging;
         server.post("/api/v1/sync", "").is(202);
-        until_waiting(host, 1);
+        wait_for_hanging_connections(host, 1);
         // Git would have left these files if the stall had come later.
-        let left = ["refs/heads/fetched.lock", "objects/pack/tmp_pack_x"];
-        let left = left.map(|file| copies(&server)[0].join(file));
-        left.iter().for_each(|file| fs::write(file, "").unwrap());
-        (host, server, error, left)
+        let leftovers = ["refs/heads/fetched.lock", "objects/pack/tmp_pack_x"];
+        let leftovers = leftovers.map(|file| clones(&server)[0].join(file));
+        leftovers
+            .iter()
+            .for_each(|file| fs::write(file, "").unwrap());
+        (host, server, error, leftovers)
     });
     for (host, server, error, _) in &hanging {
-        assert_contains(&failure(server)["syncError"], &[error]);
-        until_waiting(host, 0);
+        assert_contains(&wait_for_failure(server)["syncError"], &[error]);
+        wait_for_hanging_connections(host, 0);
     }
     repo.chart("db", "1.0.1").commit("second");
-    for (host, server, _, left) in &hanging {
+    for (host, server, _, leftovers) in &hanging {
         host.state().health = Health::Up;
         server.sync();
-        assert!(!left.iter().any(|file| file.exists()));
+        assert!(!leftovers.iter().any(|file| file.exists()));
     }
 }
 
 #[test]
-fn git_and_its_helpers_end_with_the_server() {
+fn git_and_its_helpers_exit_when_the_server_does() {
     let repo = registry();
     for host in [GitHost::https(&repo, LOGIN), GitHost::ssh(&repo)] {
         let Some(host) = host else { continue };
@@ -251,10 +262,10 @@ fn git_and_its_helpers_end_with_the_server() {
                 .stderr(Stdio::null())
                 .spawn()
                 .unwrap();
-            until_waiting(&host, 1);
+            wait_for_hanging_connections(&host, 1);
             kill_process(Pid::from_child(&server), signal).unwrap();
             server.wait().unwrap();
-            until_waiting(&host, 0);
+            wait_for_hanging_connections(&host, 0);
         }
         // The second server removed the first one's folders, and then its own.
         assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
@@ -262,28 +273,28 @@ fn git_and_its_helpers_end_with_the_server() {
 }
 
 #[test]
-fn a_burst_of_webhooks_is_one_fetch_and_cuts_backoff_short() {
+fn a_burst_of_webhooks_causes_one_fetch_and_a_webhook_skips_the_backoff() {
     let repo = registry();
     let Some(host) = GitHost::https(&repo, LOGIN) else {
         return;
     };
     let env = [("CHARTHOUSE_POLL", "3600")];
-    let server = follow(&repo, &host, &host.url_with(LOGIN), &env);
+    let server = serve_remote(&repo, &host, &host.url_with(LOGIN), &env);
     let before = host.state().listings;
     host.state().health = Health::Hanging;
     server.post("/api/v1/sync", "").is(202);
-    until_waiting(&host, 1);
+    wait_for_hanging_connections(&host, 1);
     for _ in 0..50 {
         server.post("/api/v1/sync", "").is(202);
     }
     host.state().health = Health::Up;
-    status_when(&server, "the second fetch", |status| {
+    wait_for_status(&server, "the second fetch", |status| {
         host.state().listings >= before + 2 && status["syncingSince"].is_null()
     });
 
     host.state().health = Health::Down;
     server.post("/api/v1/sync", "").is(202);
-    failure(&server);
+    wait_for_failure(&server);
     host.state().health = Health::Up;
     repo.chart("db", "1.0.1").commit("second");
     server.sync();
@@ -292,15 +303,15 @@ fn a_burst_of_webhooks_is_one_fetch_and_cuts_backoff_short() {
 }
 
 #[test]
-fn the_copy_has_one_branch_is_repacked_and_forgets_what_was_scrubbed() {
+fn the_clone_has_one_branch_is_repacked_and_drops_unreachable_objects() {
     let repo = registry();
     repo.git(&["switch", "--quiet", "--create", "draft"]);
-    let draft = repo.write("draft", "unreviewed").commit("draft");
+    let unpublished = repo.write("draft", "unreviewed").commit("draft");
     repo.git(&["switch", "--quiet", "main"]);
     let server = Server::start_with(&repo, &[&format!("file://{}", repo.arg())], &[]);
-    let copy = copies(&server).remove(0);
-    let has = |id: &str| git_in(&copy, &format!("cat-file -e {id}")).status == 0;
-    assert!(!has(&draft));
+    let clone = clones(&server).remove(0);
+    let has = |id: &str| git_in(&clone, &format!("cat-file -e {id}")).status == 0;
+    assert!(!has(&unpublished));
 
     repo.write("notes", "a secret").commit("leak");
     let secret = repo.git(&["rev-parse", "HEAD:notes"]);
@@ -309,14 +320,14 @@ fn the_copy_has_one_branch_is_repacked_and_forgets_what_was_scrubbed() {
     repo.git(&["reset", "--quiet", "--hard", "HEAD~"]);
     repo.chart("db", "1.0.1").commit("scrubbed");
     server.sync();
-    wait_for("the secret to go", || (!has(&secret)).then_some(()));
+    wait_for("the secret to be pruned", || (!has(&secret)).then_some(()));
 
     for _ in 0..32 {
         repo.commit("more");
         server.sync();
     }
     wait_for("one pack", || {
-        let counts = git_in(&copy, "count-objects -v").stdout;
+        let counts = git_in(&clone, "count-objects -v").stdout;
         (counts.starts_with("count: 0\n") && counts.contains("\npacks: 1\n")).then_some(())
     });
     repo.chart("db", "1.0.2").commit("after the repack");
@@ -325,7 +336,7 @@ fn the_copy_has_one_branch_is_repacked_and_forgets_what_was_scrubbed() {
 }
 
 #[test]
-fn the_branch_is_the_given_one_or_the_default_and_may_come_later() {
+fn the_given_or_default_branch_is_followed_even_if_it_is_created_later() {
     let snapshot = Snapshot::new("remotes/shallow");
     let repo = Repo::new();
     let url = format!("file://{}", repo.arg());
@@ -338,8 +349,8 @@ fn the_branch_is_the_given_one_or_the_default_and_may_come_later() {
         &["2.0.0"],
     );
     let shallow = repo.cloned(&["--depth=1"]);
-    let refused = charthouse(&["list", "-r", &format!("file://{}", shallow.arg())]);
-    snapshot.command(&refused.exits(2));
+    let rejected = charthouse(&["list", "-r", &format!("file://{}", shallow.arg())]);
+    snapshot.command(&rejected.exits(2));
 
     repo.git(&["symbolic-ref", "HEAD", "refs/heads/never-pushed"]);
     early.sync();
@@ -349,6 +360,9 @@ fn the_branch_is_the_given_one_or_the_default_and_may_come_later() {
 
     repo.git(&["branch", "--quiet", "-D", "next"]);
     chosen.post("/api/v1/sync", "").is(202);
-    assert_contains(&failure(&chosen)["syncError"], &["refs/heads/next"]);
+    assert_contains(
+        &wait_for_failure(&chosen)["syncError"],
+        &["refs/heads/next"],
+    );
     chosen.archive("db", "2.0.0").is(200);
 }

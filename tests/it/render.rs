@@ -1,4 +1,4 @@
-//! Rendering each kind.
+//! Tests `charthouse render` for each kind of package.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
@@ -10,7 +10,7 @@ fn render(repo: &Repo, args: &[&str]) -> Run {
     charthouse(&[&["render", "-r", repo.arg()], args].concat())
 }
 
-fn templates(files: &[(&str, &str)]) -> Repo {
+fn template_registry(files: &[(&str, &str)]) -> Repo {
     let repo = Repo::new();
     for (path, text) in files {
         repo.write(&format!("types/{path}"), text);
@@ -20,17 +20,17 @@ fn templates(files: &[(&str, &str)]) -> Repo {
 }
 
 #[test]
-fn a_missing_value_is_named_though_it_is_in_no_file() {
+fn a_missing_value_is_named_even_though_it_has_no_location() {
     let snapshot = Snapshot::new("render/missing_value");
     let server = Server::demo();
-    let refused = charthouse(&["render", "web-service:v1", "-r", &server.url]).exits(1);
-    snapshot.command(&refused);
+    let rejected = charthouse(&["render", "web-service:v1", "-r", &server.url]).exits(1);
+    snapshot.command(&rejected);
 }
 
 #[test]
-fn jinja_expands_through_references_with_defaults() {
+fn jinja_expands_referenced_templates_with_their_defaults() {
     let snapshot = Snapshot::new("render/warnings");
-    let repo = templates(&[
+    let repo = template_registry(&[
         (
             "app/v1/app.jinja",
             "resources:\n- {name: a, type: 'web:v1', properties: {port: x}}\n",
@@ -51,21 +51,21 @@ fn jinja_expands_through_references_with_defaults() {
         render(&repo, &["app:v1", "--manifests"]).exits(0).stdout,
         "---\napiVersion: v1\nkind: Service\nspec:\n  - size: 3\n    tls: \"on\"\n"
     );
-    let refused = render(&repo, &["web:v1", "--set", "port=x"]).exits(1);
-    assert_eq!(refused.stdout, "");
-    let refused = render(&repo, &["web:v1", "--set", "port=x", "--format", "json"]);
-    let refused = refused.exits(1).json();
+    let rejected = render(&repo, &["web:v1", "--set", "port=x"]).exits(1);
+    assert_eq!(rejected.stdout, "");
+    let rejected = render(&repo, &["web:v1", "--set", "port=x", "--format", "json"]);
+    let rejected = rejected.exits(1).json();
     assert_eq!(
-        (&refused["ok"], &refused["resources"]),
+        (&rejected["ok"], &rejected["resources"]),
         (&json!(false), &json!([]))
     );
-    assert_eq!(column(&refused["findings"], "parameter"), ["port"]);
+    assert_eq!(column(&rejected["findings"], "parameter"), ["port"]);
 }
 
 #[test]
-fn a_failure_names_the_line_and_the_chain() {
+fn a_failure_reports_the_line_and_the_chain_of_templates() {
     let snapshot = Snapshot::new("render/failures");
-    let repo = templates(&[
+    let repo = template_registry(&[
         (
             "app/v1/app.jinja",
             "resources:\n- {name: a, type: part.jinja}\n",
@@ -80,22 +80,22 @@ fn a_failure_names_the_line_and_the_chain() {
             "resources:\n- {name: a, type: A}\n- {name: a, type: B}\n",
         ),
     ]);
-    let complaint = |name| render(&repo, &[name]).exits(1).stderr;
-    snapshot.value("app", complaint("app"));
-    assert_contains(complaint("app"), &["part.jinja:2"]);
+    let stderr_of = |name| render(&repo, &[name]).exits(1).stderr;
+    snapshot.value("app", stderr_of("app"));
+    assert_contains(stderr_of("app"), &["part.jinja:2"]);
     let failed = render(&repo, &["app", "--format", "json"]).exits(1).json();
     assert_eq!(failed["ok"], false);
     snapshot.value("findings", &failed["findings"]);
     assert_contains(&failed["findings"], &["render-failed", "part.jinja:2"]);
-    snapshot.value("deep", complaint("deep"));
-    snapshot.value("twice", complaint("twice"));
+    snapshot.value("deep", stderr_of("deep"));
+    snapshot.value("twice", stderr_of("twice"));
 }
 
 #[test]
 fn python_runs_only_when_allowed() {
     let snapshot = Snapshot::new("render/python_not_allowed");
     let code = "import names\ndef generate_config(c):\n  print('noise')\n  return {'resources': [{'name': names.A * c.properties['n'], 'type': 'A'}]}\n";
-    let repo = templates(&[("app/v1/app.py", code), ("app/v1/names.py", "A = 'a'\n")]);
+    let repo = template_registry(&[("app/v1/app.py", code), ("app/v1/names.py", "A = 'a'\n")]);
     snapshot.command(&render(&repo, &["app"]).exits(2));
     if tool("python3").is_some() && tool("bwrap").is_some() {
         let run = render(&repo, &["app", "--allow-python", "--set", "n=2"]).exits(0);
@@ -106,7 +106,7 @@ fn python_runs_only_when_allowed() {
 }
 
 #[test]
-fn a_chart_goes_through_helm() {
+fn a_chart_is_rendered_with_helm() {
     let repo = Repo::new();
     repo.chart("db", "1.0.0").commit("Add a chart");
     if tool("helm").is_some() {
@@ -115,12 +115,12 @@ fn a_chart_goes_through_helm() {
     }
 }
 
-/// A script stands in for `kcl`, so this tests only how it is called.
+/// Tests only how `kcl` is called, because a script replaces the real program.
 #[test]
 fn kcl_gets_local_dependencies_options_and_a_time_limit() {
     let snapshot = Snapshot::new("render/kcl_timeout");
     let manifest = |name| format!("[package]\nname = \"{name}\"\nversion = \"1.0.0\"\n");
-    let repo = templates(&[
+    let repo = template_registry(&[
         ("base/1.0.0/kcl.mod", &manifest("base")),
         ("base/1.0.0/main.k", "a = 1\n"),
         (
@@ -155,7 +155,7 @@ echo "base: $(cat "$(sed -n 's/.*path = "\(.*\)".*/\1/p' kcl.mod)/main.k")""#;
 }
 
 #[test]
-fn a_chart_too_heavy_to_validate_is_not_rendered() {
+fn a_chart_that_is_too_large_to_validate_is_not_rendered() {
     let snapshot = Snapshot::new("render/large_defaults");
     let repo = Repo::new();
     let aliases: String = (0..40)
@@ -178,11 +178,11 @@ fn a_chart_too_heavy_to_validate_is_not_rendered() {
 #[test]
 fn python_runs_unconfined_only_with_a_second_flag() {
     let outside = temp_dir();
-    let mark = outside.path().join("mark");
+    let marker_file = outside.path().join("mark");
     let code = format!(
-        "def generate_config(c):\n  open({mark:?}, 'w').close()\n  return {{'resources': []}}\n"
+        "def generate_config(c):\n  open({marker_file:?}, 'w').close()\n  return {{'resources': []}}\n"
     );
-    let repo = templates(&[("app/v1/app.py", &code)]);
+    let repo = template_registry(&[("app/v1/app.py", &code)]);
     if tool("python3").is_none() {
         return;
     }
@@ -202,9 +202,9 @@ fn python_runs_unconfined_only_with_a_second_flag() {
     if tool("bwrap").is_some() {
         run("bwrap", &unconfined).exits(1);
     }
-    assert!(!mark.exists());
+    assert!(!marker_file.exists());
     run("false", &unconfined).exits(0);
-    assert!(mark.exists());
+    assert!(marker_file.exists());
 }
 
 #[test]
@@ -232,24 +232,24 @@ fn an_import_that_is_not_text_is_an_error_that_names_it() {
             );
     }
     repo.commit("Publish");
-    let place = ["motd.txt:2:4"];
+    let location = ["motd.txt:2:4"];
     let rendered = render(&repo, &["a"]).exits(1);
-    assert_contains(&rendered.stderr, &place);
+    assert_contains(&rendered.stderr, &location);
     snapshot.command(&rendered);
     if tool("python3").is_some() {
         let rendered = render(&repo, &["b", "--allow-python", "--allow-unconfined"]).exits(1);
-        assert_contains(&rendered.stderr, &place);
+        assert_contains(&rendered.stderr, &location);
         Snapshot::new("render/binary_import_in_python").command(&rendered);
     }
     let checked = charthouse(&["check", repo.arg(), "--all"]).exits(1);
-    assert_contains(&checked.stdout, &place);
+    assert_contains(&checked.stdout, &location);
     snapshot.command(&checked);
 }
 
 #[test]
 fn an_imported_template_is_not_expanded_without_its_schema() {
     let snapshot = Snapshot::new("render/invalid_imported_schema");
-    let repo = templates(&[
+    let repo = template_registry(&[
         (
             "app/v1/app.jinja",
             "resources:\n- {name: a, type: part.jinja}\n",

@@ -1,4 +1,4 @@
-//! Three replicas behind nginx, which share nothing but a git remote.
+//! Tests three replicas behind nginx that share only a git remote.
 
 use std::{
     collections::BTreeMap,
@@ -24,19 +24,22 @@ fn version(index: usize) -> (&'static str, String) {
 struct Load {
     /// The index of the last commit that has been made.
     committed: AtomicUsize,
-    /// The last commit that every replica has published.
-    everywhere: AtomicUsize,
+    /// The index of the last commit that every replica has published.
+    published_everywhere: AtomicUsize,
     requests: AtomicUsize,
-    /// The SHA-256 of the first answer at each path.
-    answers: Mutex<BTreeMap<String, String>>,
+    /// The SHA-256 of the first response body for each path.
+    body_hashes: Mutex<BTreeMap<String, String>>,
     failures: Mutex<Vec<String>>,
 }
 
 impl Load {
     /// Requests a random version. Half of the time it is one of the newest.
-    fn ask(&self, url: &str, random: &mut SeededRandom) {
-        let (everywhere, committed) = (self.everywhere.load(SeqCst), self.committed.load(SeqCst));
-        let oldest = [0, everywhere.saturating_sub(1)][random.below(2)];
+    fn request_random_version(&self, url: &str, random: &mut SeededRandom) {
+        let (published_everywhere, committed) = (
+            self.published_everywhere.load(SeqCst),
+            self.committed.load(SeqCst),
+        );
+        let oldest = [0, published_everywhere.saturating_sub(1)][random.below(2)];
         let index = oldest + random.below(committed + 1 - oldest);
         let (name, version) = version(index);
         let path = match random.below(4) {
@@ -44,19 +47,22 @@ impl Load {
             1 => format!("/v2/{name}/manifests/{version}"),
             _ => format!("/archives/{name}/{name}-{version}.tgz"),
         };
-        self.check(url, path, index <= everywhere);
+        self.check(url, path, index <= published_everywhere);
     }
 
     fn check(&self, url: &str, path: String, is_everywhere: bool) {
-        let answer = request("GET", &format!("{url}{path}"), &[], &[]);
-        let failure = match answer.status {
+        let response = request("GET", &format!("{url}{path}"), &[], &[]);
+        let failure = match response.status {
             200 => {
-                let (mut answers, hash) = (self.answers.lock().unwrap(), sha256(&answer.body));
-                let first = answers.entry(path.clone()).or_insert_with(|| hash.clone());
-                (*first != hash).then(|| format!("{path} has two answers"))
+                let (mut body_hashes, hash) =
+                    (self.body_hashes.lock().unwrap(), sha256(&response.body));
+                let first = body_hashes
+                    .entry(path.clone())
+                    .or_insert_with(|| hash.clone());
+                (*first != hash).then(|| format!("{path} returned two different bodies"))
             }
             404 if !is_everywhere => None,
-            status => Some(format!("{path}: {status} {}", answer.text())),
+            status => Some(format!("{path}: {status} {}", response.text())),
         };
         self.failures.lock().unwrap().extend(failure);
         self.requests.fetch_add(1, SeqCst);
@@ -86,13 +92,13 @@ fn no_download_fails_or_differs_while_commits_arrive_and_replicas_restart() {
     let (load, balancer) = (&Load::default(), nginx.url.as_str());
 
     thread::scope(|scope| {
-        // The clients stop when this is dropped, by a panic too.
+        // The clients stop when this is dropped, which also happens on a panic.
         let running = Arc::new(());
         for seed in [1 << 32, 2 << 32] {
             let (running, mut random) = (Arc::downgrade(&running), SeededRandom(seed));
             scope.spawn(move || {
                 while running.strong_count() > 0 {
-                    load.ask(balancer, &mut random);
+                    load.request_random_version(balancer, &mut random);
                 }
             });
         }
@@ -111,7 +117,8 @@ fn no_download_fails_or_differs_while_commits_arrive_and_replicas_restart() {
                     .position(|commit| status["commit"] == *commit)
                     .unwrap()
             });
-            load.everywhere.fetch_max(reached.min().unwrap(), SeqCst);
+            load.published_everywhere
+                .fetch_max(reached.min().unwrap(), SeqCst);
             wait_for("the load", || {
                 (load.requests.load(SeqCst) >= 20 * index).then_some(())
             });
@@ -136,10 +143,13 @@ fn no_download_fails_or_differs_while_commits_arrive_and_replicas_restart() {
         }
     }
     assert_eq!(*load.failures.lock().unwrap(), [""; 0]);
-    assert!(load.everywhere.load(SeqCst) > 0, "no replica followed");
+    assert!(
+        load.published_everywhere.load(SeqCst) > 0,
+        "no replica followed"
+    );
     charthouse(&["verify", &url, "--registry", balancer]).exits(0);
     println!(
         "{:?} requests; {:?} commits were everywhere under load",
-        load.requests, load.everywhere
+        load.requests, load.published_everywhere
     );
 }

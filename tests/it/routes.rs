@@ -1,11 +1,11 @@
-//! The HTTP routes, on the example registry.
+//! Tests the HTTP routes on the example registry.
 
 use serde_json::{Value, json};
 use url::Url;
 
 use crate::support::*;
 
-const FOR_EVER: &str = "public, max-age=31536000, immutable";
+const IMMUTABLE: &str = "public, max-age=31536000, immutable";
 
 #[test]
 fn each_route_answers_get_and_head_with_its_type_and_caching() {
@@ -34,7 +34,7 @@ fn each_route_answers_get_and_head_with_its_type_and_caching() {
         (
             "/archives/redis/redis-1.0.2.tgz",
             "application/gzip",
-            FOR_EVER,
+            IMMUTABLE,
         ),
         ("/index.yaml", json, "no-cache"),
         ("/unyanked/index.yaml", json, "no-cache"),
@@ -46,22 +46,26 @@ fn each_route_answers_get_and_head_with_its_type_and_caching() {
             server.get(path).is(200),
             server.request("HEAD", path, &[], &[]).is(200),
         );
-        for answer in [&get, &head] {
+        for response in [&get, &head] {
             assert!(
-                answer.header("content-type").starts_with(content_type),
+                response.header("content-type").starts_with(content_type),
                 "{path}"
             );
-            assert_eq!(answer.header("cache-control"), caching, "{path}");
-            assert_eq!(answer.header("x-content-type-options"), "nosniff", "{path}");
+            assert_eq!(response.header("cache-control"), caching, "{path}");
             assert_eq!(
-                answer.header("content-length"),
+                response.header("x-content-type-options"),
+                "nosniff",
+                "{path}"
+            );
+            assert_eq!(
+                response.header("content-length"),
                 get.body.len().to_string(),
                 "{path}"
             );
         }
-        let refusal = server.request("PUT", path, &[], &[]);
-        assert_eq!(refusal.header("allow"), "GET, HEAD");
-        refusal.problem(405, "method-not-allowed");
+        let put = server.request("PUT", path, &[], &[]);
+        assert_eq!(put.header("allow"), "GET, HEAD");
+        put.problem(405, "method-not-allowed");
     }
 }
 
@@ -104,7 +108,7 @@ fn the_catalog_describes_the_demo() {
 }
 
 #[test]
-fn pages_follow_each_other_to_the_end() {
+fn following_next_offset_lists_every_type() {
     let server = Server::demo();
     for (route, key) in [("/api/v1/types", "types"), ("/api/v1/search", "results")] {
         let (mut names, mut offset) = (Vec::new(), json!(0));
@@ -174,25 +178,25 @@ fn an_error_is_a_problem_document_that_is_never_cached() {
         ("/get/redis:9", 404, "no-match"),
         ("/helm/nothing/index.yaml", 404, "type-not-found"),
     ] {
-        let answer = server.get(path);
-        assert_eq!(answer.header("cache-control"), "no-cache", "{path}");
-        snapshot.response(&answer);
-        assert!(!answer.problem(status, code).is_empty());
+        let response = server.get(path);
+        assert_eq!(response.header("cache-control"), "no-cache", "{path}");
+        snapshot.response(&response);
+        assert!(!response.problem(status, code).is_empty());
     }
     assert!(server.get("/v2/no/such/thing").is(404).json()["errors"][0]["code"].is_string());
 }
 
 #[test]
-fn links_lead_to_the_archive_under_any_prefix() {
+fn archive_links_resolve_under_any_path_prefix() {
     let server = Server::demo();
     let public = Server::serve(
         &["--demo", "--public-url", "https://charts.example.com/a/b"],
         &[],
     );
     let root = proxy(&server, "/a/b");
-    let link = |answer: Response, pointer: &str| match pointer {
-        "location" => answer.is(302).header(pointer).to_owned(),
-        _ => answer
+    let link = |response: Response, pointer: &str| match pointer {
+        "location" => response.is(302).header(pointer).to_owned(),
+        _ => response
             .json()
             .pointer(pointer)
             .unwrap()
@@ -234,27 +238,27 @@ fn links_lead_to_the_archive_under_any_prefix() {
     .is(200);
 }
 
-fn references<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
-    found.extend(value.get("$ref").and_then(Value::as_str));
+fn collect_references<'a>(value: &'a Value, references: &mut Vec<&'a str>) {
+    references.extend(value.get("$ref").and_then(Value::as_str));
     let fields = value
         .as_object()
         .into_iter()
         .flat_map(|fields| fields.values());
     for inner in fields.chain(value.as_array().into_iter().flatten()) {
-        references(inner, found);
+        collect_references(inner, references);
     }
 }
 
 #[test]
-fn the_openapi_document_is_whole_and_changes_only_on_purpose() {
+fn the_openapi_document_has_no_dangling_reference_and_matches_its_snapshot() {
     let mut document = Server::demo().json("/api/v1/openapi.json");
-    let mut found = Vec::new();
-    references(&document, &mut found);
-    assert!(found.contains(&"#/components/schemas/Resolution"));
-    for reference in found {
+    let mut references = Vec::new();
+    collect_references(&document, &mut references);
+    assert!(references.contains(&"#/components/schemas/Resolution"));
+    for reference in references {
         assert!(
             document.pointer(&reference[1..]).is_some(),
-            "{reference} leads nowhere"
+            "{reference} does not resolve"
         );
     }
     assert_eq!(

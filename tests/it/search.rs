@@ -1,9 +1,9 @@
-//! Search: names first, then keywords, descriptions and READMEs.
+//! Tests search, which ranks names first, and then keywords, descriptions and READMEs.
 
 use crate::support::*;
 
 #[test]
-fn ranks_by_where_a_word_is_and_forgives_prefixes_and_typos() {
+fn search_ranks_by_field_and_matches_prefixes_and_typos() {
     let repo = Repo::new();
     repo.chart("postgres", "1.0.0")
         .chart("postgres-exporter", "1.0.0")
@@ -73,7 +73,7 @@ fn ranks_by_where_a_word_is_and_forgives_prefixes_and_typos() {
 }
 
 #[test]
-fn finds_parameters_and_models_and_links_to_their_rows() {
+fn search_finds_parameters_and_models_and_links_to_their_rows() {
     let snapshot = Snapshot::new("search/parameters");
     let repo = Repo::new();
     let values = "persistence:\n  storageClass: fast\n";
@@ -137,7 +137,7 @@ fn finds_parameters_and_models_and_links_to_their_rows() {
 }
 
 #[test]
-fn a_match_opens_the_part_of_a_long_page_that_has_its_row() {
+fn a_match_links_to_the_page_that_contains_its_row() {
     let repo = Repo::new();
     let values: String = (0..3000).map(|n| format!("k{n}: 1\n")).collect();
     repo.chart("big", "1.0.0")
@@ -155,7 +155,7 @@ fn a_match_opens_the_part_of_a_long_page_that_has_its_row() {
 }
 
 #[test]
-fn a_type_is_found_after_the_removal_of_an_equal_version() {
+fn a_type_is_still_found_after_a_version_with_identical_files_is_removed() {
     let repo = Repo::new();
     repo.template("disk", "1.0.0", &["Service"])
         .commit("Publish");

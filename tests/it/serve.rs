@@ -1,4 +1,4 @@
-//! Starting a server, and how it follows its source.
+//! Tests how a server starts and how it follows its source.
 
 use std::thread;
 
@@ -25,7 +25,7 @@ fn the_demo_has_every_kind_and_no_findings() {
 }
 
 #[test]
-fn a_preview_follows_the_disk_and_lets_nothing_be_cached() {
+fn a_preview_reloads_edited_files_and_disables_caching() {
     let repo = Repo::new();
     repo.chart("redis", "1.0.0")
         .chart_with("app", "1.0.0", &[("redis", "^1")])
@@ -57,7 +57,7 @@ fn a_preview_follows_the_disk_and_lets_nothing_be_cached() {
 }
 
 #[test]
-fn polling_finds_commits_on_the_published_branch_alone() {
+fn polling_finds_commits_only_on_the_published_branch() {
     let repo = Repo::new();
     let server = Server::serve(&[repo.arg(), "--poll", "0.05"], &[]);
     assert_eq!(server.json("/api/v1/status")["types"], 0);
@@ -76,7 +76,7 @@ fn polling_finds_commits_on_the_published_branch_alone() {
 }
 
 #[test]
-fn every_request_during_a_sync_is_answered_from_a_whole_snapshot() {
+fn every_request_during_a_sync_sees_a_consistent_snapshot() {
     const TYPES: usize = 60;
     let repo = Repo::new();
     let publish = |version| {
@@ -114,7 +114,7 @@ fn every_request_during_a_sync_is_answered_from_a_whole_snapshot() {
 }
 
 #[test]
-fn what_cannot_be_served_exits_2_with_the_fix() {
+fn a_server_that_cannot_start_exits_2_and_says_what_to_do() {
     let snapshot = Snapshot::new("serve/errors");
     let repo = Repo::new();
     repo.commit("Start");

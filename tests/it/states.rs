@@ -1,10 +1,10 @@
-//! Yanked, removed and deprecated, and the settings files that say so.
+//! Tests yanked and removed versions, deprecated types, and the settings files that declare them.
 
 use std::{fs, path::Path};
 
 use crate::support::*;
 
-const NOTES: &str = "types/redis/type.yaml";
+const TYPE_CONFIG: &str = "types/redis/type.yaml";
 
 fn indexed(server: &Server, index: &str) -> Vec<String> {
     column(&server.json(index)["entries"]["redis"], "version")
@@ -19,7 +19,7 @@ fn a_yanked_version_is_skipped_by_ranges_and_still_served() {
         .commit("Publish");
     let server = Server::start(&repo);
     assert_eq!(indexed(&server, "/unyanked/index.yaml"), ["1.0.1", "1.0.0"]);
-    repo.write(NOTES, "yanked: {1.0.1: Loses data.}\n")
+    repo.write(TYPE_CONFIG, "yanked: {1.0.1: Loses data.}\n")
         .commit("Yank");
     assert_eq!(server.sync()["versions"]["yanked"], 1);
 
@@ -34,13 +34,13 @@ fn a_yanked_version_is_skipped_by_ranges_and_still_served() {
     assert_eq!(indexed(&server, "/index.yaml"), ["1.0.0"]);
     assert_eq!(indexed(&server, "/unyanked/index.yaml"), ["1.0.0"]);
 
-    repo.remove(NOTES).commit("Take the yank back");
+    repo.remove(TYPE_CONFIG).commit("Take the yank back");
     server.sync();
     assert_eq!(server.resolve("redis:~1.0").json()["version"], "1.0.1");
 }
 
 /// Checks whether a file below `path` is one of `archives` or contains `secret`.
-fn keeps(path: &Path, archives: &[Vec<u8>], secret: &str) -> bool {
+fn contains_archive_or_secret(path: &Path, archives: &[Vec<u8>], secret: &str) -> bool {
     let mut contents = files_in(path)
         .into_keys()
         .filter_map(|file| fs::read(file).ok());
@@ -49,10 +49,10 @@ fn keeps(path: &Path, archives: &[Vec<u8>], secret: &str) -> bool {
 }
 
 #[test]
-fn a_removal_also_removes_embedders_erases_the_bytes_and_is_permanent() {
+fn a_removal_is_permanent_and_erases_the_version_and_those_that_embed_it() {
     const SECRET: &str = "swordfish";
     let snapshot = Snapshot::new("states/removed");
-    let gone = [("redis", "1.0.1"), ("app", "1.0.0"), ("suite", "1.0.0")];
+    let removed = [("redis", "1.0.1"), ("app", "1.0.0"), ("suite", "1.0.0")];
     let repo = Repo::new();
     repo.chart("redis", "1.0.0")
         .chart_at(
@@ -65,15 +65,19 @@ fn a_removal_also_removes_embedders_erases_the_bytes_and_is_permanent() {
         .chart_with("suite", "1.0.0", &[("app", "1.0.0")])
         .commit("Publish");
     let mut server = Server::start(&repo);
-    let archives = gone.map(|(name, version)| server.archive(name, version).is(200).body);
-    assert!(keeps(&server.data(), &archives, SECRET));
+    let archives = removed.map(|(name, version)| server.archive(name, version).is(200).body);
+    assert!(contains_archive_or_secret(
+        &server.data(),
+        &archives,
+        SECRET
+    ));
     assert_eq!(
         server.json(&format!("/api/v1/search?q={SECRET}"))["total"],
         1
     );
 
     let assert_gone = |server: &Server| {
-        for (name, version) in gone {
+        for (name, version) in removed {
             for path in [
                 format!("/archives/{name}/{name}-{version}.tgz"),
                 format!("/get/{name}:={version}"),
@@ -95,10 +99,10 @@ fn a_removal_also_removes_embedders_erases_the_bytes_and_is_permanent() {
         );
         assert_eq!(server.json("/api/v1/problems")["total"], 0);
         wait_for("the erasure", || {
-            (!keeps(&server.data(), &archives, SECRET)).then_some(())
+            (!contains_archive_or_secret(&server.data(), &archives, SECRET)).then_some(())
         });
     };
-    repo.write(NOTES, "removed: {1.0.1: Held a credential.}\n")
+    repo.write(TYPE_CONFIG, "removed: {1.0.1: Held a credential.}\n")
         .remove("types/redis/1.0.1")
         .commit("Remove");
     assert_eq!(server.sync()["versions"]["removed"], 3);
@@ -124,16 +128,16 @@ fn a_deprecated_type_is_marked_everywhere_and_still_resolves() {
     repo.chart("redis", "1.0.0").commit("Publish");
     let server = Server::start(&repo);
     assert!(server.json("/index.yaml")["entries"]["redis"][0]["deprecated"].is_null());
-    repo.write(NOTES, "deprecated: Use valkey.\n")
+    repo.write(TYPE_CONFIG, "deprecated: Use valkey.\n")
         .commit("Deprecate");
     server.sync();
-    for answer in [
+    for response in [
         &server.resolve("redis").json(),
         &server.version("redis", "1.0.0"),
         &server.json("/api/v1/types")["types"][0],
         &server.json("/api/v1/search?q=redis")["results"][0],
     ] {
-        assert_eq!(answer["deprecated"], "Use valkey.");
+        assert_eq!(response["deprecated"], "Use valkey.");
     }
     assert_eq!(
         server.json("/index.yaml")["entries"]["redis"][0]["deprecated"],
@@ -147,14 +151,14 @@ fn broken_settings_are_reported_and_the_last_good_ones_apply() {
     let repo = Repo::new();
     repo.chart("redis", "1.0.0").chart("redis", "1.0.1");
     repo.write("charthouse.yaml", "name: stable\n")
-        .write(NOTES, "yanked: {1.0.1: Loses data.}\n")
+        .write(TYPE_CONFIG, "yanked: {1.0.1: Loses data.}\n")
         .commit("Publish");
     let running = Server::start(&repo);
     repo.write(
         "charthouse.yaml",
         "name: other\nurl: [https://charts.example.com]\n",
     )
-    .write(NOTES, "owners: [a]\nyanked: 1.0.1: x\n")
+    .write(TYPE_CONFIG, "owners: [a]\nyanked: 1.0.1: x\n")
     .commit("Break both");
     running.sync();
     for server in [running, Server::start(&repo)] {
@@ -167,7 +171,7 @@ fn broken_settings_are_reported_and_the_last_good_ones_apply() {
         assert_eq!(column(findings, "rule"), ["settings-invalid"; 2]);
         assert_eq!(column(findings, "line"), ["2"; 2]);
         snapshot.value("help", &find(findings, "path", "charthouse.yaml")["help"]);
-        assert_eq!(find(findings, "path", NOTES)["name"], "redis");
+        assert_eq!(find(findings, "path", TYPE_CONFIG)["name"], "redis");
     }
 }
 
@@ -180,7 +184,7 @@ fn a_later_pin_skips_a_version_that_embeds_a_removed_one() {
         .chart_with("app", "1.0.1", &[("redis", "1.0.1")])
         .commit("Publish");
     let running = Server::start(&repo);
-    repo.write(NOTES, "removed: {1.0.1: Held a credential.}\n")
+    repo.write(TYPE_CONFIG, "removed: {1.0.1: Held a credential.}\n")
         .commit("Remove");
     running.sync();
     repo.chart_with("suite", "1.0.0", &[("app", "^1")])
@@ -198,7 +202,7 @@ fn a_later_pin_skips_a_version_that_embeds_a_removed_one() {
 }
 
 #[test]
-fn replicas_blame_the_first_of_two_removals() {
+fn replicas_give_the_first_of_two_removals_as_the_reason() {
     let snapshot = Snapshot::new("states/two_removals");
     let repo = Repo::new();
     repo.chart("a", "1.0.0")

@@ -1,4 +1,4 @@
-//! The values of subcharts are validated against their schemas as Helm validates them.
+//! Tests that the values of subcharts are validated against their schemas as Helm validates them.
 
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ fn validate(repo: &Repo, set: &str) -> Run {
 }
 
 #[test]
-fn a_null_among_the_defaults_of_a_subchart_is_no_value() {
+fn a_null_default_of_a_subchart_counts_as_unset() {
     let integer = json!({"type": "integer"});
     let schema = json!({"properties": {"port": integer}});
     let nested = json!({"properties": {"tls": schema}});
@@ -74,7 +74,7 @@ fn a_value_of_a_subchart_is_named_as_the_user_has_to_set_it() {
 }
 
 #[test]
-fn values_that_a_schema_at_a_url_covers_are_said_to_go_unchecked() {
+fn values_under_a_remote_schema_are_reported_as_unchecked() {
     let snapshot = Snapshot::new("subcharts/remote_schema");
     let repo = chart(
         "",
@@ -86,7 +86,7 @@ fn values_that_a_schema_at_a_url_covers_are_said_to_go_unchecked() {
 }
 
 #[test]
-fn a_null_global_of_a_subchart_reaches_the_chart_below_it() {
+fn a_null_global_of_a_subchart_is_passed_to_its_own_subchart() {
     let repo = chart("", &json!({}));
     let schema = json!({"properties": {"global": {"properties": {"size": {"type": "integer"}}}}});
     let leaf = "types/app/1.0.0/charts/db/charts/leaf";
@@ -108,7 +108,7 @@ fn a_null_global_of_a_subchart_reaches_the_chart_below_it() {
 }
 
 #[test]
-fn an_error_that_a_subchart_has_by_itself_is_not_its_parents() {
+fn an_error_in_the_defaults_of_a_subchart_is_not_reported_for_its_parent() {
     let snapshot = Snapshot::new("subcharts/own_error");
     let either = json!({"oneOf": [{"required": ["a"]}, {"required": ["b"]}]});
     let repo = chart(
@@ -125,7 +125,7 @@ fn an_error_that_a_subchart_has_by_itself_is_not_its_parents() {
 }
 
 #[test]
-fn an_import_costs_only_what_it_copies() {
+fn import_values_counts_only_the_copied_values_against_the_limit() {
     let group: serde_json::Map<_, _> = (0..100).map(|n| (format!("k{n}"), n.into())).collect();
     let groups: serde_json::Map<_, _> = (0..80)
         .map(|n| (format!("g{n}"), group.clone().into()))

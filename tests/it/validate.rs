@@ -1,12 +1,12 @@
-//! Validating values, with the command and with the route.
+//! Tests the validation of values, with the command and with the API route.
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 /// Formats each finding as `rule file:line parameter`.
-fn locations(verdict: &Value) -> Vec<String> {
-    let findings = verdict["findings"].as_array().unwrap().iter();
+fn locations(validation: &Value) -> Vec<String> {
+    let findings = validation["findings"].as_array().unwrap().iter();
     let text = |value: &Value| {
         value
             .as_str()
@@ -88,21 +88,21 @@ fn errors_point_at_the_last_place_that_sets_the_value() {
         )
     };
 
-    let verdict = validate(&["--format", "json"]).exits(1).json();
+    let validation = validate(&["--format", "json"]).exits(1).json();
     let expected = [
         "value-refused a.yaml:2 db.port",
         "value-refused b.yaml:4 db.image.tag",
         "value-refused b.yaml:5 db.prot",
         "value-refused b.yaml:6 db.tag",
     ];
-    assert_eq!(locations(&verdict), expected);
-    snapshot.value("help", &verdict["findings"][2]["help"]);
-    snapshot.value("help", &verdict["findings"][3]["help"]);
+    assert_eq!(locations(&validation), expected);
+    snapshot.value("help", &validation["findings"][2]["help"]);
+    snapshot.value("help", &validation["findings"][3]["help"]);
     let run = validate(&[]).exits(1);
     snapshot.command(&run);
     assert_contains(&run.stdout, &["b.yaml:4:5"]);
 
-    let verdict = validate(&[
+    let validation = validate(&[
         "--set",
         "db.port=70000",
         "--set-string",
@@ -113,16 +113,16 @@ fn errors_point_at_the_last_place_that_sets_the_value() {
     .exits(1)
     .json();
     assert_eq!(
-        locations(&verdict)[0],
+        locations(&validation)[0],
         "value-refused --set db.port=70000:null db.port"
     );
-    assert_eq!(locations(&verdict).len(), 3);
+    assert_eq!(locations(&validation).len(), 3);
     // A disabled subchart is not validated against its schema.
     validate(&["--set", "db.enabled=false"]).exits(0);
 }
 
 #[test]
-fn a_numeric_key_is_named_as_set_would_take_it() {
+fn a_numeric_key_is_reported_in_the_syntax_of_set() {
     let snapshot = Snapshot::new("validate/numeric_keys");
     let repo = Repo::new();
     let schema =
@@ -142,37 +142,37 @@ fn a_numeric_key_is_named_as_set_would_take_it() {
 }
 
 #[test]
-fn the_route_takes_yaml_or_json_and_notices_typos_without_a_schema() {
+fn the_route_accepts_yaml_or_json_and_detects_typos_without_a_schema() {
     let snapshot = Snapshot::new("validate/typo");
     let server = Server::start(&registry());
-    let verdict = |values: &str| {
+    let validation = |values: &str| {
         server
             .post("/api/v1/types/app/1.0.0/validate", values)
             .json()
     };
 
     assert_eq!(
-        verdict(r#"{"replicas": 2}"#),
+        validation(r#"{"replicas": 2}"#),
         json!({"ok": true, "findings": []})
     );
-    let slip = verdict("labels: {replica: a}\nstorageClasses: [a]\nreplicsa: 2\n");
+    let with_typo = validation("labels: {replica: a}\nstorageClasses: [a]\nreplicsa: 2\n");
     assert_eq!(
-        (&slip["ok"], locations(&slip)),
+        (&with_typo["ok"], locations(&with_typo)),
         (
             &json!(true),
             vec!["value-unknown values:3 replicsa".to_owned()]
         )
     );
-    snapshot.value("help", &slip["findings"][0]["help"]);
+    snapshot.value("help", &with_typo["findings"][0]["help"]);
     assert_eq!(
-        locations(&verdict("a: 1\ndb:\n  port: null\n")),
+        locations(&validation("a: 1\ndb:\n  port: null\n")),
         ["value-refused values:3 db.port"]
     );
     assert_eq!(
-        locations(&verdict("a: 1\n\tb: 2\n")),
+        locations(&validation("a: 1\n\tb: 2\n")),
         ["values-invalid values:2 "]
     );
-    assert_eq!(verdict("- a")["ok"], false);
+    assert_eq!(validation("- a")["ok"], false);
     assert_eq!(
         server
             .post("/api/v1/types/app/1.0.0/validate?model=x", "")

@@ -1,4 +1,4 @@
-//! `charthouse verify`, on a data folder and on a running server.
+//! Tests `charthouse verify` on a data folder and on a running server.
 
 use std::fs;
 
@@ -25,14 +25,14 @@ fn registry() -> Repo {
 
 /// Returns the reports for the data folder of `server` and for `server` itself.
 #[track_caller]
-fn both(repo: &Repo, server: &Server, status: i32) -> [Value; 2] {
+fn verify_folder_and_server(repo: &Repo, server: &Server, status: i32) -> [Value; 2] {
     // The folder is verified first, because the server repairs an archive when it is requested.
     let by_folder = verify_folder(repo, &server.data());
     let by_url = charthouse(&["verify", repo.arg(), "-r", &server.url, "--format", "json"]);
     [by_folder, by_url].map(|run| run.exits(status).json())
 }
 
-fn faults(report: &Value) -> Vec<String> {
+fn mismatches(report: &Value) -> Vec<String> {
     let columns = ["kind", "name", "version"].map(|key| column(&report["faults"], key));
     let rows = 0..columns[0].len();
     rows.map(|row| {
@@ -50,7 +50,7 @@ fn a_healthy_server_passes_even_when_it_is_behind_and_its_folder_is_untouched() 
     let repo = registry();
     let server = Server::start(&repo);
     let (commit, files) = (repo.git(&["rev-parse", "main"]), files_in(&server.data()));
-    for report in both(&repo, &server, 0) {
+    for report in verify_folder_and_server(&repo, &server, 0) {
         let expected = json!({
             "ok": true, "commit": commit, "sourceCommit": commit, "behind": 0, "rewritten": false,
             "versions": 5, "archives": 3, "faults": [], "notes": [],
@@ -60,7 +60,7 @@ fn a_healthy_server_passes_even_when_it_is_behind_and_its_folder_is_untouched() 
     repo.chart("lib", "1.1.0").commit("Publish");
     repo.write("types/lib/type.yaml", "removed: {1.0.0: Leaked.}\n")
         .commit("Remove");
-    for report in both(&repo, &server, 0) {
+    for report in verify_folder_and_server(&repo, &server, 0) {
         assert_eq!(report["behind"], 2);
         snapshot.value("notes", &report["notes"]);
     }
@@ -68,7 +68,7 @@ fn a_healthy_server_passes_even_when_it_is_behind_and_its_folder_is_untouched() 
 }
 
 #[test]
-fn what_a_rewrite_changed_is_named_before_and_after_the_server_sees_it() {
+fn versions_changed_by_a_rewrite_are_reported_before_and_after_a_sync() {
     let snapshot = Snapshot::new("verify/rewrite");
     let repo = registry();
     let server = Server::start(&repo);
@@ -78,28 +78,32 @@ fn what_a_rewrite_changed_is_named_before_and_after_the_server_sees_it() {
         .chart("new", "1.0.0");
     repo.git(&["add", "--all"]);
     repo.git(&["commit", "--amend", "--message", "Force"]);
-    let lasting = ["extra app 1.0.0+build", "differing lib 1.0.0"];
-    for report in both(&repo, &server, 1) {
+    let permanent = ["extra app 1.0.0+build", "differing lib 1.0.0"];
+    for report in verify_folder_and_server(&repo, &server, 1) {
         assert_eq!(
-            faults(&report),
-            [&lasting[..], &["differing lib 1.0.1", "missing new 1.0.0"]].concat()
+            mismatches(&report),
+            [
+                &permanent[..],
+                &["differing lib 1.0.1", "missing new 1.0.0"]
+            ]
+            .concat()
         );
         assert_eq!(report["behind"], Value::Null);
         snapshot.value("message", &report["faults"][2]["message"]);
     }
     server.sync();
-    for report in both(&repo, &server, 1) {
+    for report in verify_folder_and_server(&repo, &server, 1) {
         assert_eq!(
-            (faults(&report), &report["rewritten"]),
-            (lasting.map(String::from).into(), &json!(true))
+            (mismatches(&report), &report["rewritten"]),
+            (permanent.map(String::from).into(), &json!(true))
         );
-        let fault = &report["faults"][1];
+        let mismatch = &report["faults"][1];
         assert_eq!(
-            fault["found"]["digest"],
+            mismatch["found"]["digest"],
             server.version("lib", "1.0.0")["digest"]
         );
-        assert_ne!(fault["found"]["sha256"], fault["expected"]["sha256"]);
-        snapshot.value("help", &fault["help"]);
+        assert_ne!(mismatch["found"]["sha256"], mismatch["expected"]["sha256"]);
+        snapshot.value("help", &mismatch["help"]);
     }
     let text = charthouse(&["verify", repo.arg(), "-r", &server.url])
         .exits(1)
@@ -108,21 +112,21 @@ fn what_a_rewrite_changed_is_named_before_and_after_the_server_sees_it() {
 }
 
 #[test]
-fn damaged_bytes_and_files_are_named_and_left_as_they_are() {
+fn damaged_archives_and_files_are_reported_and_not_modified() {
     let snapshot = Snapshot::new("verify/damage");
     let repo = registry();
     let mut server = Server::start(&repo);
     let (file, data) = (server.archive_file("lib", "1.0.1"), server.data());
     let zeros = vec![0; fs::read(&file).unwrap().len()];
     fs::write(&file, &zeros).unwrap();
-    for report in both(&repo, &server, 1) {
-        assert_eq!(faults(&report), ["damaged lib 1.0.1"]);
+    for report in verify_folder_and_server(&repo, &server, 1) {
+        assert_eq!(mismatches(&report), ["damaged lib 1.0.1"]);
         snapshot.value("help", &report["faults"][0]["help"]);
     }
     server.sync_until("the repair", || {
         (fs::read(&file).unwrap() != zeros).then_some(())
     });
-    both(&repo, &server, 0);
+    verify_folder_and_server(&repo, &server, 0);
 
     server.stop();
     let damage = |name: &str| {
@@ -133,18 +137,18 @@ fn damaged_bytes_and_files_are_named_and_left_as_they_are() {
         report
     };
     let report = damage("ledger");
-    assert_eq!(faults(&report), ["damaged null null"]);
+    assert_eq!(mismatches(&report), ["damaged null null"]);
     let report = damage("ledger.copy");
     snapshot.value("message", &report["faults"][0]["message"]);
-    assert_contains(faults(&report).join(","), &["missing lib 1.0.0"]);
+    assert_contains(mismatches(&report).join(","), &["missing lib 1.0.0"]);
     snapshot.value("notes", &report["notes"]);
     server.restart();
     server.stop();
-    assert_eq!(faults(&damage("state.json")), ["damaged null null"]);
+    assert_eq!(mismatches(&damage("state.json")), ["damaged null null"]);
 }
 
 #[test]
-fn a_server_is_asked_with_the_token_and_never_through_the_cache() {
+fn verify_sends_the_token_and_bypasses_the_cache() {
     let snapshot = Snapshot::new("verify/missing_token");
     let (repo, home) = (registry(), temp_dir());
     let tokens = home.path().join("tokens");
@@ -170,7 +174,7 @@ fn a_server_is_asked_with_the_token_and_never_through_the_cache() {
 }
 
 #[test]
-fn it_says_why_it_could_not_run() {
+fn verify_exits_2_with_the_reason_if_it_cannot_run() {
     let snapshot = Snapshot::new("verify/errors");
     let (repo, empty) = (registry(), temp_dir());
     let (source, empty) = (repo.arg(), arg(empty.path()));

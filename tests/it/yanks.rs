@@ -1,4 +1,4 @@
-//! A yank or a removal takes effect for every client, or else the failure is reported.
+//! Tests that a yank or a removal either takes effect for every client or is reported as failed.
 
 use crate::support::*;
 
@@ -12,12 +12,13 @@ fn registry() -> Repo {
 }
 
 #[test]
-fn a_broken_type_file_applies_what_it_can_and_shows_everywhere() {
+fn an_invalid_type_file_is_reported_and_its_yanks_and_removals_still_apply() {
     let snapshot = Snapshot::new("yanks/broken_settings");
     let repo = registry();
     let server = Server::start(&repo);
-    let notes = "owner: [a]\nyanked: {1.0.2: Bad.}\nremoved: {1.0.0: Leaked.}\n";
-    repo.write("types/lib/type.yaml", notes).commit("Take back");
+    let type_config = "owner: [a]\nyanked: {1.0.2: Bad.}\nremoved: {1.0.0: Leaked.}\n";
+    repo.write("types/lib/type.yaml", type_config)
+        .commit("Take back");
     repo.chart_with("app", "1.0.0", &[("lib", "^1")])
         .commit("Publish");
     assert_eq!(server.sync()["settingsErrors"], 1);
@@ -47,7 +48,7 @@ fn a_broken_type_file_applies_what_it_can_and_shows_everywhere() {
 }
 
 #[test]
-fn a_yank_needs_no_reason_to_apply() {
+fn a_yank_without_a_reason_still_applies() {
     let snapshot = Snapshot::new("yanks/no_reason");
     let repo = registry();
     repo.write("types/lib/type.yaml", "yanked: {1.0.2: }\n")
@@ -58,7 +59,7 @@ fn a_yank_needs_no_reason_to_apply() {
 }
 
 #[test]
-fn a_line_that_reaches_no_version_is_a_problem() {
+fn a_yank_or_removal_of_an_unknown_version_is_listed_as_a_problem() {
     let snapshot = Snapshot::new("yanks/unknown_versions");
     let repo = registry();
     repo.write(
@@ -82,7 +83,7 @@ fn a_line_that_reaches_no_version_is_a_problem() {
 }
 
 #[test]
-fn an_index_lists_a_yanked_version_once_a_range_would_pass_over_it() {
+fn the_index_lists_a_yanked_version_only_once_a_higher_patch_supersedes_it() {
     let repo = registry();
     repo.chart("lib", "1.1.0")
         .chart("lib", "1.0.3-rc.1")

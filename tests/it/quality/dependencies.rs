@@ -1,20 +1,25 @@
-//! The rules on what a version depends on.
+//! Tests the rules about a version's dependencies.
 
 use super::*;
 
 #[test]
-fn reference_missing() {
+fn a_reference_that_does_not_resolve_is_reported() {
     let snapshot = Snapshot::new("quality/reference_missing");
-    let back = [
+    let cycle_files = [
         ("../../back/1.0.0/back.jinja", "type: app:v1"),
         ("../../back/1.0.0/back.jinja.schema", DM_OPEN),
     ];
-    let found = check(
-        &registry(&[DM, ("app.jinja", "type: back:v1"), back[0], back[1]]),
+    let findings = check(
+        &registry(&[
+            DM,
+            ("app.jinja", "type: back:v1"),
+            cycle_files[0],
+            cycle_files[1],
+        ]),
         &[],
     );
-    assert_eq!(found[0]["rule"], "reference-missing");
-    snapshot.value("cycle", found);
+    assert_eq!(findings[0]["rule"], "reference-missing");
+    snapshot.value("cycle", findings);
     assert_rule_table(
         "reference-missing",
         &snapshot,
@@ -42,7 +47,7 @@ fn reference_missing() {
 }
 
 #[test]
-fn reference_yanked() {
+fn a_reference_to_a_yanked_version_is_reported() {
     let snapshot = Snapshot::new("quality/reference_yanked");
     let locked = ("Chart.lock", "dependencies: [{name: db, version: 1.0.1}]");
     assert_rule_table(
@@ -60,7 +65,7 @@ fn reference_yanked() {
 }
 
 #[test]
-fn dependency_unlocked() {
+fn a_dependency_range_without_a_lock_is_reported() {
     let snapshot = Snapshot::new("quality/dependency_unlocked");
     let locked = ("Chart.lock", "dependencies: [{name: db, version: 1.0.0}]");
     assert_rule_table(
@@ -78,7 +83,7 @@ fn dependency_unlocked() {
 }
 
 #[test]
-fn dependency_values_invalid_in_charts() {
+fn invalid_values_for_a_chart_dependency_are_reported() {
     let snapshot = Snapshot::new("quality/dependency_values_invalid_charts");
     let disabled = ("values.yaml", "store: {wanted: false, port: x}");
     assert_rule_table(
@@ -130,7 +135,7 @@ fn dependency_values_invalid_in_charts() {
 }
 
 #[test]
-fn dependency_values_invalid_in_templates() {
+fn invalid_properties_for_a_template_dependency_are_reported() {
     let snapshot = Snapshot::new("quality/dependency_values_invalid_templates");
     let head = (
         "app.jinja",

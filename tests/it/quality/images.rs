@@ -1,4 +1,4 @@
-//! `--online`, against a container registry on this machine.
+//! Tests `check --online` against a mock container registry.
 
 use std::{
     io::{BufRead, BufReader, Write},
@@ -41,7 +41,7 @@ fn container_registry() -> String {
 }
 
 #[test]
-fn image_missing() {
+fn a_missing_image_is_reported_only_with_online() {
     let snapshot = Snapshot::new("quality/image_missing");
     let host = container_registry();
     let values = format!(

@@ -1,4 +1,4 @@
-//! The quality rules on new versions: what each reports, and what it lets pass.
+//! Tests what each quality rule reports in a new version, and what it accepts.
 
 mod dependencies;
 mod images;
@@ -86,8 +86,8 @@ fn check(repo: &Repo, options: &[&str]) -> Value {
     findings
 }
 
-/// Checks each fixture and records its findings. `Some` expects exactly one finding of `rule`, whose
-/// summary contains the given level, rule or location. `None` expects no finding.
+/// Checks each fixture and records its findings. `Some` expects exactly one finding of `rule`,
+/// whose summary contains the given level, rule or location. `None` expects no finding.
 #[track_caller]
 fn assert_rule_table(rule: &str, snapshot: &Snapshot, rows: &[(Fixture<'_>, Option<&str>)]) {
     for triggers in [true, false] {
@@ -110,7 +110,7 @@ fn assert_rule_table(rule: &str, snapshot: &Snapshot, rows: &[(Fixture<'_>, Opti
 }
 
 #[test]
-fn metadata_incomplete() {
+fn incomplete_metadata_is_reported() {
     let snapshot = Snapshot::new("quality/metadata_incomplete");
     let bare = ("Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\n");
     let described = ("Chart.yaml", "description: A chart.\n");
@@ -137,7 +137,7 @@ fn metadata_incomplete() {
 }
 
 #[test]
-fn schema_missing() {
+fn a_missing_schema_is_reported() {
     let snapshot = Snapshot::new("quality/schema_missing");
     let values = ("values.yaml", "port: 1");
     assert_rule_table(
@@ -164,14 +164,14 @@ fn schema_missing() {
 }
 
 #[test]
-fn import_missing() {
+fn a_missing_import_is_reported() {
     let snapshot = Snapshot::new("quality/import_missing");
     let imports = (
         "app.jinja.schema",
         "imports: [{path: lib/a.jinja, name: b.jinja}]",
     );
     let helper = ("lib/a.jinja", "");
-    let excused = "{% from 'b.jinja' import x %}{# {% include 'c' %} #}{% include 'c' ignore missing %}{% include 'c' ~ x %}\ntype: b.jinja";
+    let allowed = "{% from 'b.jinja' import x %}{# {% include 'c' %} #}{% include 'c' ignore missing %}{% include 'c' ~ x %}\ntype: b.jinja";
     assert_rule_table(
         "import-missing",
         &snapshot,
@@ -206,7 +206,7 @@ fn import_missing() {
                 ],
                 Some("import-missing example.yaml:1"),
             ),
-            (&[DM, imports, helper, ("app.jinja", excused)], None),
+            (&[DM, imports, helper, ("app.jinja", allowed)], None),
             (
                 &[KCL, ("main.k", "import .gone")],
                 Some("import-missing main.k:1"),
@@ -235,7 +235,7 @@ fn import_missing() {
 }
 
 #[test]
-fn parameter_undeclared() {
+fn an_undeclared_parameter_is_reported() {
     let snapshot = Snapshot::new("quality/parameter_undeclared");
     let (closed, dm) = (
         ("values.schema.json", CLOSED),

@@ -1,4 +1,4 @@
-//! Fixtures for the rules that a pull request triggers by changing a published type.
+//! Tests the rules that a pull request triggers by changing a published type.
 
 use super::*;
 
@@ -7,33 +7,33 @@ use super::*;
 type Case = (&'static str, fn(&Repo, &str, bool));
 
 /// Writes a file of a type.
-fn put(repo: &Repo, name: &str, path: &str, content: &str) {
+fn write_file(repo: &Repo, name: &str, path: &str, content: &str) {
     repo.write(&format!("types/{name}/{path}"), content);
 }
 
 /// These cases share one repository.
 #[rustfmt::skip]
 pub(super) const TOGETHER: &[Case] = &[
-    ("version-mutated", |repo, name, fails| put(repo, name, pick(fails, "1.0.0/a.md", "a.md"), "")),
+    ("version-mutated", |repo, name, fails| write_file(repo, name, pick(fails, "1.0.0/a.md", "a.md"), "")),
     ("version-deleted", |repo, name, fails| {
-        put(repo.remove(&format!("types/{name}")), name, "type.yaml", pick(fails, "", "removed: {1.0.0: A secret.}"));
+        write_file(repo.remove(&format!("types/{name}")), name, "type.yaml", pick(fails, "", "removed: {1.0.0: A secret.}"));
     }),
     ("version-duplicate", |repo, name, fails| _ = repo.chart(name, pick(fails, "v1", "v2"))),
     ("version-restaged", |repo, name, fails| {
         repo.chart(name, "1.0.1").commit("Draft");
-        put(repo, name, pick(fails, "1.0.1/a.md", "a.md"), "");
+        write_file(repo, name, pick(fails, "1.0.1/a.md", "a.md"), "");
     }),
-    ("settings-invalid", |repo, name, fails| put(repo, name, "type.yaml", pick(fails, "owner: [a]", "owners: [a]"))),
+    ("settings-invalid", |repo, name, fails| write_file(repo, name, "type.yaml", pick(fails, "owner: [a]", "owners: [a]"))),
     ("name-invalid", |repo, name, fails| _ = repo.chart(&format!("{name}{}", pick(fails, "X", "x")), "1.0.0")),
     ("version-invalid", |repo, name, fails| _ = repo.chart(name, pick(fails, "two", "v2"))),
-    ("file-ignored", |repo, name, fails| put(repo.chart(name, "1.0.1"), name, pick(fails, "1.0.1/Crds/a.md", "1.0.1/crds/a.md"), "")),
-    ("kind-unknown", |repo, name, fails| put(repo, name, &format!("v2/{name}.{}", pick(fails, "txt", "jinja")), "")),
+    ("file-ignored", |repo, name, fails| write_file(repo.chart(name, "1.0.1"), name, pick(fails, "1.0.1/Crds/a.md", "1.0.1/crds/a.md"), "")),
+    ("kind-unknown", |repo, name, fails| write_file(repo, name, &format!("v2/{name}.{}", pick(fails, "txt", "jinja")), "")),
     ("path-unsafe", |repo, name, fails| {
         repo.chart(name, "v2").link(&format!("types/{name}/v2/link"), pick(fails, "../1.0.0/README.md", "README.md"));
     }),
     ("dependency-missing", |repo, name, fails| _ = repo.chart_with(name, "v2", &[("db", pick(fails, "^9", "^1"))])),
     ("dependency-withheld", |repo, name, fails| {
-        edit(repo.chart("part", "v1"), "part/v1", pick(fails, "a: b", "a")).chart_with(name, "v2", &[("part", "^1")]);
+        set_greeting(repo.chart("part", "v1"), "part/v1", pick(fails, "a: b", "a")).chart_with(name, "v2", &[("part", "^1")]);
     }),
     ("dependency-cycle", |repo, name, fails| {
         repo.chart_with(name, "v2", &[("ring", "^1")]).chart_with("ring", "v1", &[(name, pick(fails, "^2", "^1"))]);
@@ -41,14 +41,14 @@ pub(super) const TOGETHER: &[Case] = &[
     ("subchart-out-of-range", |repo, name, fails| {
         repo.chart_with(name, "v2", &[("sub", pick(fails, "^2", "^1"))]).chart_at(&format!("types/{name}/v2/charts/sub"), "sub", "1.0.0", "");
     }),
-    ("version-unknown", |repo, name, fails| put(repo, name, "type.yaml", pick(fails, "yanked: {1.0.9: Bad.}", "yanked: {1.0.0: Bad.}"))),
-    ("removal-permanent", |repo, name, fails| put(repo, name, "type.yaml", pick(fails, "removed: {1.0.0: Bad.}", "yanked: {1.0.0: Bad.}"))),
-    ("fix-missing", |repo, name, fails| _ = edit(repo.chart(name, "1.1.0"), &format!("{name}/1.1.0"), pick(fails, "hello", "fixed"))),
+    ("version-unknown", |repo, name, fails| write_file(repo, name, "type.yaml", pick(fails, "yanked: {1.0.9: Bad.}", "yanked: {1.0.0: Bad.}"))),
+    ("removal-permanent", |repo, name, fails| write_file(repo, name, "type.yaml", pick(fails, "removed: {1.0.0: Bad.}", "yanked: {1.0.0: Bad.}"))),
+    ("fix-missing", |repo, name, fails| _ = set_greeting(repo.chart(name, "1.1.0"), &format!("{name}/1.1.0"), pick(fails, "hello", "fixed"))),
     ("schema-dialect", |repo, name, fails| {
         let schema = pick(fails, "properties: {a: {type: int}}", "properties: {a: {type: integer}}");
-        put(repo.template(name, "v2", &["Service"]), name, &format!("v2/{name}.jinja.schema"), schema);
+        write_file(repo.template(name, "v2", &["Service"]), name, &format!("v2/{name}.jinja.schema"), schema);
     }),
-    ("python-syntax", |repo, name, fails| put(repo, name, &format!("v2/{name}.py"), pick(fails, "print 'a'\n", "print('a')\n"))),
+    ("python-syntax", |repo, name, fails| write_file(repo, name, &format!("v2/{name}.py"), pick(fails, "print 'a'\n", "print('a')\n"))),
 ];
 
 /// These cases affect the whole repository, so each has its own.
@@ -72,8 +72,8 @@ fn report_for(cases: &[Case], fails: bool) -> Value {
     }
     repo.commit("Publish");
     repo.git(&["switch", "--create", "pr"]);
-    meanwhile(&repo, |repo| {
-        edit(
+    commit_on_main(&repo, |repo| {
+        set_greeting(
             repo.chart("fix-missing", "1.0.1"),
             "fix-missing/1.0.1",
             "fixed",

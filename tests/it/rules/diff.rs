@@ -1,4 +1,4 @@
-//! Fixtures for the kinds of change that `diff` reports.
+//! Tests each kind of change that `diff` reports.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! Fixtures for the rules that one file of a new chart can trigger.
+//! Tests the rules that one file of a new chart can trigger.
 
 use std::sync::LazyLock;
 
@@ -78,7 +78,7 @@ fn each_file_rule_is_reported_only_for_its_bad_file() {
         assert_rule_pair(rule, &snapshot, findings);
     }
     assert_eq!(
-        column(&of_rule(&report, "helmignore-invalid"), "line"),
+        column(&findings_of_rule(&report, "helmignore-invalid"), "line"),
         ["2", "1"]
     );
 }

@@ -1,5 +1,6 @@
-//! Every rule has a fixture that triggers it, a nearly identical one that doesn't, and a heading in
-//! the manual. The fixtures are in the submodules, and in `quality/` for the rules that need many.
+//! Tests that every rule has a fixture that triggers it, a nearly identical one that doesn't, and a
+//! heading in the manual. The fixtures are in the submodules, and in `quality/` for the rules that
+//! need many.
 
 mod changes;
 mod diff;
@@ -11,11 +12,11 @@ use std::{collections::BTreeSet, fs, path::Path};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::{gate::*, support::*};
+use crate::{check::*, support::*};
 
 const SCHEMA: &str = "values.schema.json";
 
-/// Turns off the two rules that every chart from [`Repo::chart`] would trigger.
+/// Settings that turn off the two rules that every chart from [`Repo::chart`] would trigger.
 const QUIET_SETTINGS: &str =
     "merges: rebase\nrules: {metadata-incomplete: off, schema-missing: off}\n";
 
@@ -43,7 +44,7 @@ fn findings_below(report: &Value, prefix: &str) -> Value {
 /// both lists.
 #[track_caller]
 pub(crate) fn assert_rule_pair(rule: &str, snapshot: &Snapshot, [failing, passing]: [Value; 2]) {
-    let has_rule = |findings| column(findings, "rule").iter().any(|found| found == rule);
+    let has_rule = |findings| column(findings, "rule").iter().any(|id| id == rule);
     assert!(has_rule(&failing), "{rule} is not reported: {failing:#}");
     assert!(!has_rule(&passing), "{rule} is a false alarm: {passing:#}");
     snapshot.value(&format!("{rule}: triggered"), failing);
@@ -95,7 +96,7 @@ fn each_rule_has_a_pair_of_fixtures() {
     let quality = project_text("tests/it/quality");
     covered.extend(
         call.captures_iter(&quality)
-            .map(|found| found.get(1).unwrap().as_str()),
+            .map(|captures| captures.get(1).unwrap().as_str()),
     );
 
     let rules = all_rules();

@@ -1,4 +1,4 @@
-//! Fixtures for the rules that need a history of their own, or a command other than plain `check`.
+//! Tests the rules that need a history of their own, or a command other than plain `check`.
 
 use super::*;
 
@@ -31,19 +31,19 @@ pub(super) const CASES: &[Case] = &[
         findings(add_settings(repo, pick(fails, "urls: [https://b.example.com]", "urls: [https://a.example.com, https://b.example.com]")))
     }),
     ("version-reverted", |repo, fails| {
-        release(add_settings(repo, "sources: [charts/*]"), "1.0.0").commit("Publish");
-        release(repo, "1.0.1").commit("Publish");
-        findings(release(repo, "1.0.0").write("types/app/type.yaml", pick(fails, "owners: [a]", "yanked: {1.0.1: Bad.}")))
+        write_version(add_settings(repo, "sources: [charts/*]"), "1.0.0").commit("Publish");
+        write_version(repo, "1.0.1").commit("Publish");
+        findings(write_version(repo, "1.0.0").write("types/app/type.yaml", pick(fails, "owners: [a]", "yanked: {1.0.1: Bad.}")))
     }),
     ("version-replaced", |_, fails| {
-        // Only a repository that has never had settings may start its history anew.
+        // Only a repository that has never had settings may set `historyStartsHere`.
         let repo = Repo::new();
         repo.chart("app", "1.0.0").commit("Publish");
-        edit(&repo, "app/1.0.0", pick(fails, "bye", "hello")).commit("Edit");
+        set_greeting(&repo, "app/1.0.0", pick(fails, "bye", "hello")).commit("Edit");
         findings(add_settings(&repo, "historyStartsHere: true"))
     }),
     ("folder-deleted", |repo, fails| {
-        release(add_settings(repo, "sources: [charts/*]"), "1.0.0").commit("Publish");
+        write_version(add_settings(repo, "sources: [charts/*]"), "1.0.0").commit("Publish");
         findings(repo.remove("charts").write("types/app/type.yaml", pick(fails, "owners: [a]", "deprecated: Retired.")))
     }),
     ("bump-too-small", |repo, fails| {
@@ -60,8 +60,8 @@ pub(super) const CASES: &[Case] = &[
         upgrade(repo, pick(fails, "1.0.1", "1.1.0"), values.map(|text| ("values.yaml", text)))
     }),
     ("too-costly", |repo, fails| {
-        let heirs = (1..=pick(fails, 65, 64)).map(|n| format!("schema S{n}(S{}):\n    _a: int = 1\n", n - 1));
-        findings(module(repo, "app", "", &format!("schema S0:\n    _a: int = 1\n{}", heirs.collect::<String>())))
+        let subschemas = (1..=pick(fails, 65, 64)).map(|n| format!("schema S{n}(S{}):\n    _a: int = 1\n", n - 1));
+        findings(write_module(repo, "app", "", &format!("schema S0:\n    _a: int = 1\n{}", subschemas.collect::<String>())))
     }),
     ("lock-stale", |repo, fails| {
         let lock = format!("dependencies: [{{name: db, version: {}}}]", pick(fails, "2.0.0", "1.0.0"));
@@ -76,7 +76,7 @@ pub(super) const CASES: &[Case] = &[
     ("value-unknown", |repo, fails| validate(repo.chart("app", "1.0.0"), pick(fails, "greting=hi", "greeting=hi"))),
     ("check-unevaluated", |repo, fails| {
         let code = format!("schema A:\n    low: int = 1\n    high: int = 2\n    check:\n        low <= {}\n", pick(fails, "high", "2"));
-        validate(module(repo, "app", "", &code), "low=1")
+        validate(write_module(repo, "app", "", &code), "low=1")
     }),
     ("render-failed", |repo, fails| render(repo, pick(fails, "{{ absent() }}", "{{ 'web' }}"), "web")),
     ("case-failed", |repo, fails| render(repo, "web", pick(fails, "db", "web"))),
@@ -104,7 +104,7 @@ fn add_settings<'a>(repo: &'a Repo, line: &str) -> &'a Repo {
 }
 
 /// Writes a version of `app` to its working folder.
-fn release<'a>(repo: &'a Repo, version: &str) -> &'a Repo {
+fn write_version<'a>(repo: &'a Repo, version: &str) -> &'a Repo {
     repo.chart_at("charts/app", "app", version, "")
 }
 
@@ -114,7 +114,8 @@ fn db_archive(version: &str, description: &str) -> Vec<u8> {
     pack(&[("db/Chart.yaml", &manifest)])
 }
 
-/// Publishes `app` 1.0.0 with the first file, and returns the findings for `version` with the second.
+/// Publishes `app` 1.0.0 with the first file, and returns the findings for `version` with the
+/// second.
 fn upgrade(repo: &Repo, version: &str, [old, new]: [(&str, &str); 2]) -> Value {
     repo.chart("app", "1.0.0")
         .write(&format!("types/app/1.0.0/{}", old.0), old.1)
@@ -126,15 +127,15 @@ fn upgrade(repo: &Repo, version: &str, [old, new]: [(&str, &str); 2]) -> Value {
 }
 
 /// Writes a KCL module at version 1.0.0. `extra` is appended to its `kcl.mod`.
-fn module<'a>(repo: &'a Repo, name: &str, extra: &str, code: &str) -> &'a Repo {
+fn write_module<'a>(repo: &'a Repo, name: &str, extra: &str, code: &str) -> &'a Repo {
     let manifest = format!("[package]\nname = \"{name}\"\nversion = \"1.0.0\"\n{extra}");
     repo.write(&format!("types/{name}/1.0.0/kcl.mod"), manifest)
         .write(&format!("types/{name}/1.0.0/main.k"), code)
 }
 
 fn module_with_dependency<'a>(repo: &'a Repo, version: &str) -> &'a Repo {
-    module(repo, "lib", "", "a = 1\n").commit("Publish");
-    module(
+    write_module(repo, "lib", "", "a = 1\n").commit("Publish");
+    write_module(
         repo,
         "app",
         &format!("[dependencies]\nlib = \"{version}\"\n"),
@@ -155,8 +156,8 @@ fn validate(repo: &Repo, set: &str) -> Value {
     charthouse_with(&args, |command| command.current_dir(repo.path())).json()["findings"].take()
 }
 
-/// Returns the findings of `check --render` for a template whose one resource has the given name,
-/// and whose one case expects another or the same.
+/// Returns the findings of `check --render` for a template whose only resource is called `name`,
+/// and whose only test case expects the name `expected`.
 fn render(repo: &Repo, name: &str, expected: &str) -> Value {
     let cases =
         format!("cases:\n- name: names it\n  assert: [{{path: name, equals: {expected}}}]\n");

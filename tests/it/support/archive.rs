@@ -1,4 +1,4 @@
-//! Reading and making `.tgz` files, with none of the program's own code.
+//! Reads and builds `.tgz` files without using any of the program's own code.
 
 use std::{collections::BTreeMap, io::Read};
 

@@ -1,4 +1,4 @@
-//! Headless Chromium, driven through WebDriver.
+//! Drives headless Chromium through WebDriver.
 
 use std::{
     fs::{self, File},
@@ -14,13 +14,14 @@ use super::{isolated, request, temp_dir, tool, wait_for};
 /// A browser session. Dropping it quits the browser and its driver.
 pub(crate) struct Browser {
     driver: Child,
-    /// The driver's URL at first, and then the session's.
+    /// The driver's URL until a session is created, and the session's URL afterwards.
     url: String,
     home: TempDir,
 }
 
 impl Browser {
-    /// Starts it with the 390 px screen of a phone, if chromedriver is installed.
+    /// Starts a browser with the 390 px screen of a phone. Returns `None` if chromedriver is not
+    /// installed.
     pub(crate) fn start() -> Option<Self> {
         let (program, home) = (tool("chromedriver")?, temp_dir());
         let log = home.path().join("log");
@@ -101,7 +102,8 @@ impl Browser {
     /// Returns the text of each visible element that `selector` matches.
     pub(crate) fn texts(&self, selector: &str) -> Vec<String> {
         let all = format!("[...document.querySelectorAll({})]", json!(selector));
-        let texts = format!("{all}.filter(it => it.checkVisibility()).map(it => it.innerText)");
+        let texts =
+            format!("{all}.filter(node => node.checkVisibility()).map(node => node.innerText)");
         serde_json::from_value(self.eval(&texts)).unwrap()
     }
 
@@ -116,12 +118,12 @@ impl Browser {
     }
 
     #[track_caller]
-    fn act(&self, selector: &str, action: &str, body: Value) {
-        let found = self.post(
+    fn act_on_element(&self, selector: &str, action: &str, body: Value) {
+        let element = self.post(
             "element",
             json!({"using": "css selector", "value": selector}),
         );
-        let id = found["element-6066-11e4-a52e-4f735466cecf"]
+        let id = element["element-6066-11e4-a52e-4f735466cecf"]
             .as_str()
             .unwrap();
         self.post(&format!("element/{id}/{action}"), body);
@@ -129,14 +131,14 @@ impl Browser {
 
     #[track_caller]
     pub(crate) fn click(&self, selector: &str) {
-        self.act(selector, "click", json!({}));
+        self.act_on_element(selector, "click", json!({}));
     }
 
     /// Replaces a field's content by typing.
     #[track_caller]
     pub(crate) fn fill(&self, selector: &str, text: &str) {
-        self.act(selector, "clear", json!({}));
-        self.act(selector, "value", json!({"text": text}));
+        self.act_on_element(selector, "clear", json!({}));
+        self.act_on_element(selector, "value", json!({"text": text}));
     }
 
     /// Returns the console's errors and warnings since the last call, including what a content

@@ -1,4 +1,4 @@
-//! Running a program and capturing its output.
+//! Runs a program and captures its output.
 
 use std::{
     env,
@@ -13,10 +13,10 @@ use super::temp_dir;
 
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_charthouse");
 
-/// Returns a command that sees `home` and none of the user's settings, proxies or CI variables.
+/// Returns a command that runs in `home`, without the user's settings, proxies or CI variables.
 pub(crate) fn isolated(program: impl AsRef<OsStr>, home: &Path) -> Command {
     // These variables are needed to find programs and their libraries, and to measure coverage.
-    const KEPT: [&str; 5] = [
+    const KEPT_VARIABLES: [&str; 5] = [
         "PATH",
         "TMPDIR",
         "LD_LIBRARY_PATH",
@@ -26,7 +26,11 @@ pub(crate) fn isolated(program: impl AsRef<OsStr>, home: &Path) -> Command {
     let mut command = Command::new(program);
     command
         .env_clear()
-        .envs(KEPT.iter().filter_map(|key| Some((key, env::var_os(key)?))))
+        .envs(
+            KEPT_VARIABLES
+                .iter()
+                .filter_map(|key| Some((key, env::var_os(key)?))),
+        )
         .env("HOME", home)
         .env("CHARTHOUSE_CACHE", home.join("cache"))
         .env("GIT_CONFIG_NOSYSTEM", "1")
@@ -35,7 +39,7 @@ pub(crate) fn isolated(program: impl AsRef<OsStr>, home: &Path) -> Command {
     command
 }
 
-/// Runs the program in an empty folder, with a home and a cache that last for this run.
+/// Runs the program in an empty folder, with a temporary home and cache.
 pub(crate) fn charthouse(args: &[&str]) -> Run {
     charthouse_with(args, |command| command)
 }
@@ -99,7 +103,7 @@ impl Run {
     }
 }
 
-/// Formats a command for people. The quoting does not depend on the random parts of a path.
+/// Formats a command for display. The quoting does not depend on the random parts of a path.
 fn command_line(command: &Command) -> String {
     let program = Path::new(command.get_program()).file_name();
     let words = program.into_iter().chain(command.get_args()).map(|word| {

@@ -1,4 +1,4 @@
-//! A repository behind real HTTPS or SSH, on a loopback port that can be made to fail.
+//! Serves a repository over real HTTPS or SSH, on a loopback port that a test can make fail.
 
 use std::{
     fs,
@@ -23,21 +23,22 @@ use super::{Repo, Run, arg, isolated, read_head, temp_dir, tool};
 pub(crate) enum Health {
     #[default]
     Up,
-    /// Closes each connection at once.
+    /// The host closes each connection at once.
     Down,
-    /// Accepts connections, and does not answer until the health changes.
+    /// The host accepts connections, but does not respond until its health changes.
     Hanging,
 }
 
 #[derive(Default)]
 pub(crate) struct HostState {
     pub(crate) health: Health,
-    /// The `user:password` that HTTPS lets in. Any other is refused with a page that repeats it.
+    /// The `user:password` that HTTPS accepts. Any other login is rejected with a page that repeats
+    /// it.
     pub(crate) login: String,
-    /// Connections that are kept waiting, and that their clients have not closed.
+    /// The number of hanging connections that their clients have not closed.
     pub(crate) waiting: usize,
     pub(crate) connections: usize,
-    /// How often HTTPS listed its refs, which each `git fetch` and `git ls-remote` asks for once.
+    /// The number of HTTPS requests for the refs. Each `git fetch` or `git ls-remote` makes one.
     pub(crate) listings: usize,
 }
 
@@ -55,13 +56,13 @@ impl GitHost {
     /// Starts `git http-backend` behind TLS with its own CA, if `openssl` is installed.
     pub(crate) fn https(repo: &Repo, login: &str) -> Option<Self> {
         let (openssl, home) = (tool("openssl")?, temp_dir());
-        let issue = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+        let common_args = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
         for rest in [
             "-subj /CN=ca -keyout ca.key -out ca.pem",
             "-subj /CN=host -keyout host.key -out host.pem -CA ca.pem -CAkey ca.key \
              -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
         ] {
-            let args = issue.split(' ').chain(rest.split(' '));
+            let args = common_args.split(' ').chain(rest.split(' '));
             Run::of(isolated(&openssl, home.path()).args(args)).exits(0);
         }
         let chain = vec![CertificateDer::from_pem_file(home.path().join("host.pem")).unwrap()];
@@ -72,14 +73,14 @@ impl GitHost {
         let tls = (tls.with_safe_default_protocol_versions().unwrap()).with_no_client_auth();
         let tls = Arc::new(tls.with_single_cert(chain, key).unwrap());
         let root = repo.path().to_owned();
-        let (port, state) = listen(move |socket, mut early, state| {
+        let (port, state) = listen(move |socket, mut buffered, state| {
             let mut session = rustls::ServerConnection::new(tls.clone()).unwrap();
-            if !early.is_empty() {
-                session.read_tls(&mut early)?;
+            if !buffered.is_empty() {
+                session.read_tls(&mut buffered)?;
                 session.process_new_packets().map_err(io::Error::other)?;
             }
             let mut stream = BufReader::new(rustls::StreamOwned::new(session, socket));
-            let (status, rest) = answer(&mut stream, &root, state)?;
+            let (status, rest) = handle_request(&mut stream, &root, state)?;
             let stream = stream.get_mut();
             write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\n")?;
             stream.write_all(&rest)?;
@@ -104,21 +105,21 @@ impl GitHost {
             let args = ["-q", "-t", "ed25519", "-N", "", "-f", key];
             Run::of(isolated("ssh-keygen", &folder).args(args)).exits(0);
         }
-        let at = arg(home.path());
+        let home_path = arg(home.path());
         let host_key = fs::read_to_string(folder.join("host.pub")).unwrap();
         fs::write(folder.join("known_hosts"), format!("host {host_key}")).unwrap();
         let settings = format!(
-            "HostKey {at}/host\nAuthorizedKeysFile {at}/user.pub\nStrictModes no\nUsePAM no\n\
-             AuthenticationMethods publickey\nDisableForwarding yes\nSetEnv HOME={at}\n"
+            "HostKey {home_path}/host\nAuthorizedKeysFile {home_path}/user.pub\nStrictModes no\nUsePAM no\n\
+             AuthenticationMethods publickey\nDisableForwarding yes\nSetEnv HOME={home_path}\n"
         );
         fs::write(folder.join("sshd_config"), settings).unwrap();
         let client = format!(
-            "ssh -F none -i {at}/user -o IdentitiesOnly=yes -o HostKeyAlias=host \
-             -o UserKnownHostsFile={at}/known_hosts"
+            "ssh -F none -i {home_path}/user -o IdentitiesOnly=yes -o HostKeyAlias=host \
+             -o UserKnownHostsFile={home_path}/known_hosts"
         );
-        let (port, state) = listen(move |socket, early, _| {
+        let (port, state) = listen(move |socket, buffered, _| {
             // sshd can't be given what was read while the host hung.
-            if !early.is_empty() {
+            if !buffered.is_empty() {
                 return Ok(());
             }
             (isolated(&sshd, &folder).args(["-i", "-e", "-q", "-f", "sshd_config"]))
@@ -164,32 +165,32 @@ fn listen(
         for socket in listener.incoming().flatten() {
             let (serve, state) = (serve.clone(), shared.clone());
             thread::spawn(move || {
-                wait_while_hanging(&socket, &state).map(|early| serve(socket, &early, &state))
+                wait_while_hanging(&socket, &state).map(|buffered| serve(socket, &buffered, &state))
             });
         }
     });
     (port, state)
 }
 
-/// Keeps `socket` waiting while the host hangs. Returns the bytes that were read meanwhile, or
-/// `None` if the connection is not to be answered.
+/// Keeps `socket` waiting while the host hangs. Returns the bytes that were read during the wait,
+/// or `None` if the connection should be closed without a response.
 fn wait_while_hanging(mut socket: &TcpStream, state: &Mutex<HostState>) -> Option<Vec<u8>> {
-    let (mut state, mut early) = (state.lock(), Vec::new());
+    let (mut state, mut buffered) = (state.lock(), Vec::new());
     state.connections += 1;
     state.waiting += 1;
     let mut is_closed = || {
         drop(socket.set_read_timeout(Some(Duration::from_millis(10))));
-        let read = socket.read_to_end(&mut early);
+        let read = socket.read_to_end(&mut buffered);
         drop(socket.set_read_timeout(None));
         !read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
     };
     while state.health == Health::Hanging && !MutexGuard::unlocked(&mut state, &mut is_closed) {}
     state.waiting -= 1;
-    (state.health == Health::Up).then_some(early)
+    (state.health == Health::Up).then_some(buffered)
 }
 
 /// Handles one request. Returns the status, and the headers and body that follow it.
-fn answer(
+fn handle_request(
     stream: &mut impl BufRead,
     root: &Path,
     state: &Mutex<HostState>,
@@ -205,12 +206,12 @@ fn answer(
     let length = header("content-length").parse().unwrap_or(0);
     stream.take(length).read_to_end(&mut body)?;
 
-    let given = STANDARD.decode(header("authorization").trim_start_matches("Basic "));
-    let given = String::from_utf8(given.unwrap()).unwrap();
-    if given != state.lock().login {
+    let login = STANDARD.decode(header("authorization").trim_start_matches("Basic "));
+    let login = String::from_utf8(login.unwrap()).unwrap();
+    if login != state.lock().login {
         let page = format!(
             "WWW-Authenticate: Basic realm=\"git\"\r\nContent-Type: text/plain\r\n\r\n\
-             {given} may not read {target}\n"
+             {login} may not read {target}\n"
         );
         return Ok(("401 Unauthorized", page.into()));
     }

@@ -1,4 +1,4 @@
-//! Plain HTTP requests, with no proxy and no redirects. No status counts as an error.
+//! Sends plain HTTP requests, with no proxy and no redirects. No status is treated as an error.
 
 use std::io::BufRead;
 

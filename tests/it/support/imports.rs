@@ -1,4 +1,4 @@
-//! Reads which source file of a crate uses items that are defined in which other file.
+//! Finds out which source files of a crate use items that are defined in which other files.
 //!
 //! A `mod` line or a re-export is not a use, and unit tests are left out.
 
@@ -21,7 +21,7 @@ pub(crate) type Module = Vec<String>;
 struct SourceFile {
     path: PathBuf,
     children: Vec<String>,
-    /// What each name that a `use` declares stands for.
+    /// The full path of each name that a `use` declares.
     aliases: BTreeMap<String, Vec<String>>,
     /// The paths that the code mentions.
     mentions: BTreeSet<Vec<String>>,
@@ -82,7 +82,7 @@ impl Visit<'_> for SourceFile {
         visit::visit_path(self, path);
     }
 
-    /// The arguments of a macro are only tokens, so paths are picked out of their text.
+    /// Extracts paths from the text of a macro's arguments, which are only available as tokens.
     fn visit_macro(&mut self, call: &Macro) {
         thread_local!(static PATH: Regex = Regex::new(r"[[:word:]]+( :: [[:word:]]+)+").unwrap());
         PATH.with(|pattern| {

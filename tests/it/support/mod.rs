@@ -1,10 +1,10 @@
-//! The harness: git repositories, servers, commands and outside tools, each kept apart from the
-//! user's own settings.
+//! The test harness provides git repositories, servers, commands and external tools, all isolated
+//! from the user's own settings.
 
 mod archive;
 mod browser;
 mod command;
-mod faults;
+mod fault_injection;
 mod git_host;
 mod http;
 pub(crate) mod imports;
@@ -19,7 +19,7 @@ mod waiting;
 pub(crate) use archive::*;
 pub(crate) use browser::*;
 pub(crate) use command::*;
-pub(crate) use faults::*;
+pub(crate) use fault_injection::*;
 pub(crate) use git_host::*;
 pub(crate) use http::*;
 pub(crate) use nginx::*;
@@ -48,7 +48,7 @@ pub(crate) fn column(items: &Value, key: &str) -> Vec<String> {
 /// Returns the first item of a JSON array that has `value` under `key`.
 #[track_caller]
 pub(crate) fn find<'a>(items: &'a Value, key: &str, value: &str) -> &'a Value {
-    match column(items, key).iter().position(|found| found == value) {
+    match column(items, key).iter().position(|item| item == value) {
         Some(index) => &items[index],
         None => panic!("no {key} is {value} in {items:#}"),
     }

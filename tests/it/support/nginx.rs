@@ -1,4 +1,4 @@
-//! A plain web server for an export, or a load balancer.
+//! Runs nginx as a static web server for an export, or as a load balancer.
 
 use std::{
     fs,
@@ -25,7 +25,8 @@ impl Nginx {
         Self::run("", &format!("alias {}/;", site.display()))
     }
 
-    /// Shares requests among `servers`, and tries the next if one is down or not ready.
+    /// Distributes requests among `servers`, and tries the next one if a server is down or not
+    /// ready.
     pub(crate) fn balance(servers: &[Server]) -> Option<Self> {
         let addresses = servers
             .iter()

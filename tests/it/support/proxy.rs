@@ -1,4 +1,4 @@
-//! A reverse proxy that puts a server under a path prefix.
+//! Runs a reverse proxy that puts a server under a path prefix.
 
 use std::{
     io::{self, BufReader, Write},
@@ -22,7 +22,7 @@ pub(crate) fn proxy(server: &Server, prefix: &'static str) -> String {
     url
 }
 
-/// Passes on one request that has no body.
+/// Forwards one request that has no body.
 fn forward(mut client: &TcpStream, upstream: &str, prefix: &str) -> io::Result<()> {
     let mut head = read_head(BufReader::new(client));
     let Some((method, rest)) = head

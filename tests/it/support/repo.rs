@@ -1,4 +1,4 @@
-//! A git repository to publish from.
+//! Builds git repositories for tests to publish from.
 
 use std::{
     fs,
@@ -14,19 +14,19 @@ use super::{Run, arg, isolated, temp_dir};
 pub(crate) struct Repo {
     folder: TempDir,
     home: TempDir,
-    /// The time of the next commit, in seconds. Each commit takes a minute.
+    /// The time of the next commit, in seconds. Each commit advances it by a minute.
     clock: AtomicU64,
 }
 
 impl Repo {
     /// Creates a repository. Its first commit will be dated 2024-01-01T00:00:00Z.
     pub(crate) fn new() -> Self {
-        let repo = Self::unborn(1_704_067_200);
+        let repo = Self::empty(1_704_067_200);
         repo.git(&["init", "--quiet", "--initial-branch=main"]);
         repo
     }
 
-    fn unborn(time: u64) -> Self {
+    fn empty(time: u64) -> Self {
         Self {
             folder: temp_dir(),
             home: temp_dir(),
@@ -36,7 +36,7 @@ impl Repo {
 
     /// Runs `git clone` with `options`, such as `--bare` or `--depth=1`.
     pub(crate) fn cloned(&self, options: &[&str]) -> Self {
-        let clone = Self::unborn(self.clock.load(Ordering::Relaxed));
+        let clone = Self::empty(self.clock.load(Ordering::Relaxed));
         let url = format!("file://{}", self.arg());
         clone.git(&[&["clone", "--quiet"], options, &[&url, "."]].concat());
         clone
@@ -54,13 +54,13 @@ impl Repo {
     /// Runs git, asserts that it succeeds, and returns its trimmed output.
     #[track_caller]
     pub(crate) fn git(&self, args: &[&str]) -> String {
-        let commits = matches!(
+        let makes_commit = matches!(
             args.first(),
             Some(&("commit" | "merge" | "revert" | "rebase" | "cherry-pick"))
         );
         let time = self
             .clock
-            .fetch_add(if commits { 60 } else { 0 }, Ordering::Relaxed);
+            .fetch_add(if makes_commit { 60 } else { 0 }, Ordering::Relaxed);
         let mut git = isolated("git", self.home.path());
         for role in ["AUTHOR", "COMMITTER"] {
             git.env(format!("GIT_{role}_NAME"), "Test")
@@ -72,7 +72,7 @@ impl Repo {
         Run::of(git.args(args)).exits(0).stdout.trim().to_owned()
     }
 
-    /// Writes a file, and the folders that lead to it.
+    /// Writes a file, and creates its parent folders.
     pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
         let path = self.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -80,7 +80,7 @@ impl Repo {
         self
     }
 
-    /// Makes `path`, in a folder that exists, a symbolic link to `target`.
+    /// Creates a symbolic link at `path` that points to `target`. The parent folder has to exist.
     pub(crate) fn link(&self, path: &str, target: &str) -> &Self {
         std::os::unix::fs::symlink(target, self.path().join(path)).unwrap();
         self

@@ -1,4 +1,4 @@
-//! A running `charthouse serve`.
+//! Starts and controls `charthouse serve`.
 
 use std::{
     fs::{self, File},
@@ -20,11 +20,11 @@ pub(crate) struct Server {
     child: Child,
     home: TempDir,
     /// The repository whose head commit [`Self::sync`] waits for.
-    follows: Option<PathBuf>,
+    followed_repo: Option<PathBuf>,
 }
 
 impl Server {
-    /// Serves `repo`, and sees new commits only at [`Self::sync`].
+    /// Serves `repo` with polling turned off, so new commits are published only by [`Self::sync`].
     pub(crate) fn start(repo: &Repo) -> Self {
         Self::start_with(repo, &[repo.arg()], &[])
     }
@@ -33,7 +33,7 @@ impl Server {
     /// arguments, including the source.
     pub(crate) fn start_with(repo: &Repo, args: &[&str], env: &[(&str, &str)]) -> Self {
         let mut server = Self::serve(args, &[&[("CHARTHOUSE_POLL", "0")], env].concat());
-        server.follows = Some(repo.path().to_owned());
+        server.followed_repo = Some(repo.path().to_owned());
         server
     }
 
@@ -63,7 +63,7 @@ impl Server {
             .args(args)
             .env("CHARTHOUSE_LISTEN", "127.0.0.1:0")
             .env("CHARTHOUSE_DATA", home.path().join("data"))
-            // A server that is killed can't clear up after itself.
+            // A server that is killed can't delete its temporary files.
             .env("TMPDIR", home.path())
             .stdout(Stdio::null());
         adjust(&mut command);
@@ -73,7 +73,7 @@ impl Server {
             command,
             child,
             home,
-            follows: None,
+            followed_repo: None,
         };
         server.wait_until_ready();
         server
@@ -90,7 +90,8 @@ impl Server {
 
     pub(crate) fn wait_until_ready(&mut self) {
         self.wait_until_listening();
-        // Our own requests trust no certificate.
+        // The harness's HTTP client doesn't trust the test certificate, so this waits for the log
+        // instead.
         if self.url.starts_with("https:") {
             return wait_for("a snapshot", || self.log().find("serving").map(drop));
         }
@@ -105,7 +106,7 @@ impl Server {
         drop(self.child.wait());
     }
 
-    /// Asks the process to stop, as Kubernetes does.
+    /// Sends SIGTERM to the process, as Kubernetes does.
     pub(crate) fn terminate(&self) {
         let process = rustix::process::Pid::from_child(&self.child);
         rustix::process::kill_process(process, rustix::process::Signal::TERM).unwrap();
@@ -113,10 +114,10 @@ impl Server {
 
     /// Waits until the process ends by itself.
     pub(crate) fn exit_status(&mut self) -> Option<i32> {
-        wait_for("the server's end", || self.child.try_wait().unwrap()).code()
+        wait_for("the server to exit", || self.child.try_wait().unwrap()).code()
     }
 
-    /// Starts again, with the same arguments and data folder.
+    /// Restarts the server with the same arguments and data folder, and waits until it is ready.
     pub(crate) fn restart(&mut self) {
         self.relaunch();
         self.wait_until_ready();
@@ -143,7 +144,7 @@ impl Server {
     pub(crate) fn sync(&self) -> Value {
         let mut git = isolated("git", self.home.path());
         git.current_dir(
-            self.follows
+            self.followed_repo
                 .as_ref()
                 .expect("a server that follows a repository"),
         );

@@ -1,4 +1,4 @@
-//! Snapshots of whole outputs, stored in `tests/it/snapshots/`.
+//! Compares whole outputs with the snapshots in `tests/it/snapshots/`.
 //!
 //! After changing a message, run the tests with `INSTA_UPDATE=always` and review the diff. Never
 //! record the text of another program, such as git, Helm or Python, because it varies by version.
@@ -65,7 +65,8 @@ impl Snapshot {
         self.push(format!("# {heading}\n{text}"));
     }
 
-    /// Records the text of some HTML without its tags. For a whole page, that is the text of `<main>`.
+    /// Records the text of some HTML without its tags. For a whole page, that is the text of
+    /// `<main>`.
     pub(crate) fn page(&self, heading: &str, html: &str) {
         static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("<[^>]*>").unwrap());
         // A fragment may begin in the middle of a tag.
@@ -143,16 +144,16 @@ fn mask(text: &str) -> String {
     for (pattern, replacement) in &*MASKS {
         text = pattern.replace_all(&text, *replacement).into_owned();
     }
-    // Commits have fixed dates, which stay in the snapshot. Only a reading of the clock is masked.
-    let text = TIME.replace_all(&text, |found: &Captures<'_>| {
-        let age = found[0]
+    // Commits have fixed dates, which stay in the snapshot. Only the current time is masked.
+    let text = TIME.replace_all(&text, |captures: &Captures<'_>| {
+        let age = captures[0]
             .parse()
             .map(|time| Timestamp::now().duration_since(time));
         match age {
             Ok(age) if age.abs() < SignedDuration::from_hours(24) => "[NOW]".to_owned(),
-            _ => found[0].to_owned(),
+            _ => captures[0].to_owned(),
         }
     });
-    let escape = |found: &Captures<'_>| found[0].escape_default().to_string();
+    let escape = |captures: &Captures<'_>| captures[0].escape_default().to_string();
     CONTROL.replace_all(&text, escape).into_owned()
 }

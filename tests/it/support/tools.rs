@@ -1,4 +1,4 @@
-//! External programs, which may not be installed.
+//! Finds and runs external programs, which may not be installed.
 
 use std::{
     env,
@@ -11,8 +11,8 @@ use tempfile::TempDir;
 
 use super::{Run, isolated, temp_dir};
 
-/// Finds a program on `PATH`. If there is none, says that the test is skipped, or fails it when
-/// `CHARTHOUSE_TEST_NO_SKIP` is set.
+/// Finds a program on `PATH`. If it is missing, prints that the test is skipped, or fails the test
+/// when `CHARTHOUSE_TEST_NO_SKIP` is set.
 pub(crate) fn tool(name: &str) -> Option<PathBuf> {
     let folders = env::var_os("PATH").unwrap_or_default();
     let found = env::split_paths(&folders)
@@ -62,7 +62,7 @@ impl Helm {
         Run::of(isolated(&self.program, self.folder()).args(args))
     }
 
-    /// Returns its home folder, which is also its current folder.
+    /// Returns Helm's home folder, which is also its current folder.
     pub(crate) fn folder(&self) -> &Path {
         self.home.path()
     }

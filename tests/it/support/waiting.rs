@@ -1,4 +1,4 @@
-//! Waiting for what another process does.
+//! Polls until another process has done something.
 
 use std::{
     thread,

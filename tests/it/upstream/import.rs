@@ -1,9 +1,9 @@
-//! Importing a Helm repository with `import`.
+//! Tests importing a Helm repository with `import`.
 
 use super::*;
 
 #[test]
-fn import_says_why_it_skips_and_resumes() {
+fn import_reports_why_it_skips_a_version_and_can_be_resumed() {
     let snapshot = Snapshot::new("upstream/import_skips");
     let (source, repo) = (Repo::new(), Repo::new());
     let entry = |name: &str, version: &str, extra: &str| {
@@ -19,7 +19,7 @@ fn import_says_why_it_skips_and_resumes() {
         "db": [
             entry("db", "v1.0.0", ""), entry("db", "1.0.0+b", ""), entry("db", "one", ""),
             entry("db", "2.0.0", ""), entry("db", "3.0.0", ""), entry("db", "4.0.0", ""),
-            entry("db", "5.0.0", &needs("lib", "1.0.0", "")), {"version": "6.0.0", "urls": ["../x.tgz"]},
+            entry("db", "5.0.0", &dependency_yaml("lib", "1.0.0", "")), {"version": "6.0.0", "urls": ["../x.tgz"]},
         ],
     }});
     source
@@ -27,13 +27,13 @@ fn import_says_why_it_skips_and_resumes() {
         .write("db-2.0.0.tgz", "cut")
         .remove("db-4.0.0.tgz");
     repo.chart("db", "3.0.0").commit("Publish");
-    let dry = run(&repo, &["import", source.arg(), "--dry-run"])
+    let dry_run = run(&repo, &["import", source.arg(), "--dry-run"])
         .exits(1)
         .json();
     assert!(!repo.path().join("types/db/1.0.0").exists());
     let done = run(&repo, &["import", source.arg()]).exits(1).json();
     assert_eq!(
-        (&dry["written"], &dry["skipped"]),
+        (&dry_run["written"], &dry_run["skipped"]),
         (&done["written"], &done["skipped"])
     );
     assert!(repo.path().join("types/db/1.0.0/db-v1.0.0.tgz").is_file());
@@ -56,7 +56,7 @@ fn import_says_why_it_skips_and_resumes() {
 }
 
 #[test]
-fn imported_bytes_win_over_working_history_only_if_history_starts_with_them() {
+fn imported_archives_replace_committed_versions_only_with_history_starts_here() {
     let snapshot = Snapshot::new("upstream/import_of_used_numbers");
     let (source, repo) = (Repo::new(), Repo::new());
     let versions = ["1.0.0", "1.1.0"];
@@ -165,13 +165,13 @@ fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
                 .unwrap()
         };
         for version in versions {
-            let was = find(&theirs["entries"]["db"], "version", version);
-            let is = find(
+            let original = find(&theirs["entries"]["db"], "version", version);
+            let imported = find(
                 &ours["entries"]["db"],
                 "digest",
-                was["digest"].as_str().unwrap(),
+                original["digest"].as_str().unwrap(),
             );
-            assert_eq!(time(is), time(was));
+            assert_eq!(time(imported), time(original));
             helm.run(&[
                 "pull",
                 "db",
@@ -185,7 +185,7 @@ fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
             ])
             .exits(0);
             let pulled = fs::read(helm.folder().join(format!("db-{version}.tgz"))).unwrap();
-            assert_eq!(sha256(pulled), was["digest"]);
+            assert_eq!(sha256(pulled), original["digest"]);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `vendor` and `import`, against repositories on this machine.
+//! Tests `vendor` and `import` against local upstream repositories.
 
 mod import;
 
@@ -17,7 +17,7 @@ fn run(repo: &Repo, args: &[&str]) -> Run {
     charthouse(&[args, &["--registry", repo.arg(), "--format", "json"]].concat())
 }
 
-fn needs(name: &str, range: &str, url: &str) -> String {
+fn dependency_yaml(name: &str, range: &str, url: &str) -> String {
     format!("dependencies:\n- {{name: {name}, version: '{range}', repository: '{url}'}}\n")
 }
 
@@ -30,9 +30,9 @@ fn ok(body: impl Into<Vec<u8>>) -> (String, Vec<u8>) {
     ("200 OK".to_owned(), body.into())
 }
 
-/// Starts a mock server and returns its address. `answer` maps a path and a request's head to a
+/// Starts a mock server and returns its address. `respond` maps a path and a request's head to a
 /// status line with any headers, and a body.
-fn mock(answer: impl Fn(&str, &str) -> (String, Vec<u8>) + Send + 'static) -> String {
+fn mock(respond: impl Fn(&str, &str) -> (String, Vec<u8>) + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let host = listener.local_addr().unwrap().to_string();
     thread::spawn(move || {
@@ -40,12 +40,12 @@ fn mock(answer: impl Fn(&str, &str) -> (String, Vec<u8>) + Send + 'static) -> St
             let lines = BufReader::new(&client).lines().map_while(Result::ok);
             let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
             let head = head.join("\n");
-            let (status, body) = answer(head.split(' ').nth(1).unwrap_or_default(), &head);
-            let top = format!(
+            let (status, body) = respond(head.split(' ').nth(1).unwrap_or_default(), &head);
+            let response_head = format!(
                 "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
                 body.len()
             );
-            drop(client.write_all(&[top.as_bytes(), &body].concat()));
+            drop(client.write_all(&[response_head.as_bytes(), &body].concat()));
         }
     });
     host
@@ -72,17 +72,27 @@ fn two_upstreams_with_one_name_are_vendored_served_and_rendered() {
     repo.write("charthouse.yaml", "sources: [charts/*]\n")
         .write(".gitignore", "*.tgz\n")
         .commit("Start");
-    repo.chart_at("charts/app", "app", "1.0.0", &needs("db", "^1", &one.url))
-        .chart_at(
-            "charts/web",
-            "web",
-            "1.0.0",
-            &needs("db", "1.2.0", &one.url),
-        )
-        .chart_at("charts/job", "job", "1.0.0", &needs("db", "1.2.0", "@two"));
-    let dry = run(&repo, &["vendor", "--dry-run"]).exits(1).json();
-    snapshot.value("skipped", &dry["skipped"]);
-    assert_eq!(dry["written"].as_array().unwrap().len(), 1);
+    repo.chart_at(
+        "charts/app",
+        "app",
+        "1.0.0",
+        &dependency_yaml("db", "^1", &one.url),
+    )
+    .chart_at(
+        "charts/web",
+        "web",
+        "1.0.0",
+        &dependency_yaml("db", "1.2.0", &one.url),
+    )
+    .chart_at(
+        "charts/job",
+        "job",
+        "1.0.0",
+        &dependency_yaml("db", "1.2.0", "@two"),
+    );
+    let dry_run = run(&repo, &["vendor", "--dry-run"]).exits(1).json();
+    snapshot.value("skipped", &dry_run["skipped"]);
+    assert_eq!(dry_run["written"].as_array().unwrap().len(), 1);
     assert!(!repo.path().join("vendor").exists());
 
     let alias = format!("two={}", two.url);
@@ -125,7 +135,7 @@ fn a_dependency_is_vendored_before_its_chart_gets_a_new_number() {
         "charts/app",
         "app",
         "1.0.0",
-        &needs("db", "^1", &upstream.url),
+        &dependency_yaml("db", "^1", &upstream.url),
     );
     let done = run(&repo, &["vendor"]).exits(0).json();
     assert_contains(&done["written"], &["db/db-1.0.0.tgz"]);
@@ -133,7 +143,7 @@ fn a_dependency_is_vendored_before_its_chart_gets_a_new_number() {
 }
 
 #[test]
-fn history_admits_an_old_version_unless_its_range_had_no_lock() {
+fn vendor_history_admits_an_old_version_unless_its_range_had_no_lock() {
     let (theirs, repo) = (Repo::new(), Repo::new());
     theirs
         .chart("db", "1.0.0")
@@ -142,11 +152,21 @@ fn history_admits_an_old_version_unless_its_range_had_no_lock() {
     let upstream = Server::start(&theirs);
     let (url, lock) = (&upstream.url, "charts/app/Chart.lock");
     repo.write("charthouse.yaml", "sources: [charts/*]\n");
-    repo.chart_at("charts/app", "app", "1.0.0", &needs("db", "^1", url))
-        .commit("Unlocked");
-    repo.chart_at("charts/app", "app", "1.1.0", &needs("db", "^1", url))
-        .write(lock, needs("db", "1.0.0", url))
-        .commit("Locked");
+    repo.chart_at(
+        "charts/app",
+        "app",
+        "1.0.0",
+        &dependency_yaml("db", "^1", url),
+    )
+    .commit("Unlocked");
+    repo.chart_at(
+        "charts/app",
+        "app",
+        "1.1.0",
+        &dependency_yaml("db", "^1", url),
+    )
+    .write(lock, dependency_yaml("db", "1.0.0", url))
+    .commit("Locked");
     repo.chart_at("charts/app", "app", "2.0.0", "")
         .remove(lock)
         .commit("Alone");
@@ -169,7 +189,7 @@ fn history_admits_an_old_version_unless_its_range_had_no_lock() {
 }
 
 #[test]
-fn oci_tags_are_paged_layers_verified_and_their_missing_dependencies_followed() {
+fn vendoring_from_oci_pages_tags_verifies_layers_and_fetches_nested_dependencies() {
     let snapshot = Snapshot::new("upstream/wrong_digest");
     let lib = packaged("lib", "v3.0.0", "");
     let index = json!({"entries": {"lib": [{"version": "v3.0.0", "urls": ["l.tgz"], "digest": sha256(&lib)}]}});
@@ -180,7 +200,7 @@ fn oci_tags_are_paged_layers_verified_and_their_missing_dependencies_followed() 
     let db = packaged(
         "db",
         "1.1.0+a",
-        &needs("lib", "3.0.0", &format!("http://{plain}")),
+        &dependency_yaml("lib", "3.0.0", &format!("http://{plain}")),
     );
     let layer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
     let manifest =
@@ -212,9 +232,14 @@ fn oci_tags_are_paged_layers_verified_and_their_missing_dependencies_followed() 
         "types/aaa/1.0.0",
         "aaa",
         "1.0.0",
-        &needs("bad", "1.0.0", &url),
+        &dependency_yaml("bad", "1.0.0", &url),
     )
-    .chart_at("types/app/1.0.0", "app", "1.0.0", &needs("db", "^1", &url));
+    .chart_at(
+        "types/app/1.0.0",
+        "app",
+        "1.0.0",
+        &dependency_yaml("db", "^1", &url),
+    );
     let done = run(&repo, &["vendor"]).exits(1).json();
     assert_eq!(
         column(&done["skipped"], "chart"),
@@ -234,7 +259,7 @@ fn oci_tags_are_paged_layers_verified_and_their_missing_dependencies_followed() 
 #[test]
 fn credentials_go_to_one_host_and_are_never_printed() {
     let snapshot = Snapshot::new("upstream/wrong_password");
-    let elsewhere = mock(|path, head| match path {
+    let redirect_target = mock(|path, head| match path {
         _ if head.to_lowercase().contains("authorization") => status("400 Leaked"),
         "/db.tgz" => ok(packaged("db", "1.0.0", "")),
         _ => status("404 Not Found"),
@@ -242,7 +267,9 @@ fn credentials_go_to_one_host_and_are_never_printed() {
     let host = mock(move |path, head| match path {
         _ if !head.contains("Basic dXNlcjpzM2NyZXQ=") => status("401 No"),
         "/index.yaml" => ok("entries:\n  db:\n  - {version: 1.0.0, urls: [db.tgz]}\n"),
-        _ => status(&format!("302 Found\r\nLocation: http://{elsewhere}{path}")),
+        _ => status(&format!(
+            "302 Found\r\nLocation: http://{redirect_target}{path}"
+        )),
     });
     let repo = Repo::new();
     run(
@@ -250,16 +277,16 @@ fn credentials_go_to_one_host_and_are_never_printed() {
         &["import", "--dry-run", &format!("http://user:s3cret@{host}")],
     )
     .exits(0);
-    let refused = run(
+    let rejected = run(
         &repo,
         &["import", &format!("http://user:wr0ng@{host}?key=wr0ng")],
     )
     .exits(2);
-    snapshot.command(&refused);
-    assert!(!refused.stderr.contains("wr0ng"));
-    for (meant, status) in [("localhost:1", 2), (host.as_str(), 0)] {
+    snapshot.command(&rejected);
+    assert!(!rejected.stderr.contains("wr0ng"));
+    for (credential_host, status) in [("localhost:1", 2), (host.as_str(), 0)] {
         let variables = [
-            ("HOST", meant),
+            ("HOST", credential_host),
             ("USERNAME", "user"),
             ("PASSWORD", "s3cret"),
         ];

@@ -1,0 +1,6 @@
+//! Tests the web pages.
+
+mod browser;
+mod history;
+mod home;
+mod models;
