@@ -24,7 +24,7 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
-      - name: Hold the tag to Cargo.toml
+      - name: Check that the tag matches Cargo.toml
         run: |
           version=$(cargo pkgid | sed 's/.*[#@]//')
           if [ "$GITHUB_REF_NAME" != "v$version" ]; then

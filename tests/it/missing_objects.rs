@@ -151,3 +151,17 @@ fn a_linked_worktree_of_a_shallow_clone_is_reported_as_shallow() {
     let run = charthouse(&["list", "-r", arg(folder.path())]);
     snapshot.command(&run.exits(2));
 }
+
+#[test]
+fn a_partial_clone_that_cannot_fetch_old_settings_is_named_as_the_cause() {
+    let repo = Repo::new();
+    repo.git(&["config", "uploadpack.allowFilter", "true"]);
+    for merges in ["squash", "rebase"] {
+        repo.write("charthouse.yaml", format!("merges: {merges}\n"))
+            .commit("Configure");
+    }
+    let clone = repo.cloned(&["--filter=blob:none"]);
+    drop(repo);
+    let run = charthouse(&["list", "-r", clone.arg()]).exits(2);
+    assert_contains(run.stderr, &["partial clone", "without --filter"]);
+}

@@ -114,7 +114,7 @@ fn the_gitlab_job_downloads_a_release() {
 
 #[test]
 fn the_release_tag_has_to_match_the_crate_version() {
-    let script = step("test", "Hold the tag to Cargo.toml");
+    let script = step("test", "Check that the tag matches Cargo.toml");
     for (tag, status) in [(TAG, 0), ("v99.0.0", 1)] {
         // The command is not isolated, because Cargo needs its home folder.
         let mut bash = Command::new("bash");
