@@ -128,17 +128,14 @@ impl<'a> Api<'a> {
     /// withheld version, the problem explains that version's state.
     fn resolution_problem(self, unresolved: &ResolveError) -> Problem {
         let (name, range) = match unresolved {
-            ResolveError::NoType { .. } => {
-                return Problem::new(ProblemCode::TypeNotFound, unresolved);
-            }
+            ResolveError::NoType { .. } => return unresolved.into(),
             ResolveError::Waiting { awaited, .. } => {
                 let cause = self
                     .snapshot
                     .version(awaited)
                     .and_then(|entry| self.require_archive(entry).err());
                 let findings = cause.map(|problem| problem.findings).unwrap_or_default();
-                return Problem::new(ProblemCode::VersionWithheld, unresolved)
-                    .with_findings(findings);
+                return Problem::from(unresolved).with_findings(findings);
             }
             ResolveError::NoVersion { name, range, .. } => (name, range),
         };
@@ -146,7 +143,7 @@ impl<'a> Api<'a> {
             .exact()
             .and_then(|version| self.get_version(name, version).ok());
         (exact.and_then(|entry| self.require_archive(entry).err()))
-            .unwrap_or_else(|| Problem::new(ProblemCode::NoMatch, unresolved.to_string()))
+            .unwrap_or_else(|| unresolved.into())
     }
 
     pub(super) fn archive(self, entry: SnapshotVersion<'_>) -> Option<Archive> {

@@ -4,6 +4,7 @@
 mod bundle;
 mod catalog;
 mod diff;
+mod diff_summary;
 mod lookup;
 mod models;
 mod paging;
@@ -13,12 +14,12 @@ mod query_string;
 mod resolution;
 mod status;
 mod validation;
-mod verdict;
 
 pub(crate) use catalog::{
     SearchMatch, SearchResult, SearchResults, TypeDetail, TypeList, TypeSummary, VersionDetail,
     VersionSummary,
 };
+pub(crate) use diff_summary::{describe_changes, summarize_diff};
 pub(crate) use lookup::{Api, Archive, ArchiveLinks};
 pub(crate) use models::{ModelList, find_models};
 pub(crate) use paging::PageRange;
@@ -30,4 +31,3 @@ pub(crate) use queries::{
 pub(crate) use query_string::{Query, encode_query};
 pub(crate) use resolution::{Dependent, Dependents, Resolution, ResolvedDependency};
 pub(crate) use status::{Problems, Status, SyncStatus};
-pub(crate) use verdict::{describe_changes, verdict};

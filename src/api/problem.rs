@@ -6,7 +6,7 @@ use charthouse_core::{Finding, limits, suggest};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::registry::store::DamagedArchiveError;
+use crate::registry::{catalog::ResolveError, store::DamagedArchiveError};
 
 macro_rules! codes {
     ($($variant:ident = $id:literal, $status:literal, $title:literal;)*) => {
@@ -161,6 +161,17 @@ impl Problem {
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.detail)
+    }
+}
+
+impl From<&ResolveError> for Problem {
+    fn from(unresolved: &ResolveError) -> Self {
+        let code = match unresolved {
+            ResolveError::NoType { .. } => ProblemCode::TypeNotFound,
+            ResolveError::NoVersion { .. } => ProblemCode::NoMatch,
+            ResolveError::Waiting { .. } => ProblemCode::VersionWithheld,
+        };
+        Self::new(code, unresolved)
     }
 }
 

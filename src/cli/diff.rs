@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     analysis::diff::{self, Change, Severity},
-    api::verdict,
+    api::summarize_diff,
     package::embed,
 };
 
@@ -83,7 +83,7 @@ impl Diff {
             if found.changes.is_empty() {
                 text.heading("Nothing that users depend on has changed.");
             }
-            text.heading(&verdict(&found, |bump| bump.to_string()));
+            text.heading(&summarize_diff(&found, |bump| bump.to_string()));
         })?;
         let reaches = |threshold| {
             found

@@ -96,22 +96,31 @@ struct Row<'a> {
 
 impl Registries {
     pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
-        match self.action {
-            Action::Add(add) => add.run()?,
-            Action::Remove { name } => Config::edit(|config| {
-                config.named(&name)?;
-                config.registries.remove(&name);
-                config.default.take_if(|default| *default == name);
-                Ok(())
-            })?,
+        let confirmation = match self.action {
+            Action::Add(add) => {
+                let suffix = if add.default { ", as the default" } else { "" };
+                let confirmation = format!("Added the registry {}{suffix}.", add.name);
+                add.run()?;
+                confirmation
+            }
+            Action::Remove { name } => {
+                Config::edit(|config| {
+                    config.named(&name)?;
+                    config.registries.remove(&name);
+                    config.default.take_if(|default| *default == name);
+                    Ok(())
+                })?;
+                format!("Removed the registry {name}.")
+            }
             Action::List => return list(context),
             Action::Default { name } => return default(context, name),
+        };
+        // The JSON output of an edit is the resulting list of registries.
+        if context.out.format == Format::Json {
+            return list(context);
         }
-        // An edit prints nothing as text, but `--format json` must always print a document.
-        match context.out.format {
-            Format::Json => list(context),
-            _ => Ok(CommandStatus::Success),
-        }
+        context.out.print(&(), |text| text.line(confirmation))?;
+        Ok(CommandStatus::Success)
     }
 }
 
@@ -122,7 +131,9 @@ fn default(context: &CommandContext, wanted: Option<String>) -> Result<CommandSt
             config.default = Some(name.clone());
             Ok(())
         })?;
-        context.out.print_json(&json!({ "default": name }))?;
+        context.out.print(&json!({ "default": name }), |text| {
+            text.line(format_args!("The default registry is now {name}."));
+        })?;
         return Ok(CommandStatus::Success);
     }
     let name = Config::read()?.default;

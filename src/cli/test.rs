@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     analysis::render::PackageResolver,
-    api::{Problem, ProblemCode},
+    api::Problem,
     authoring::{
         author::Workspace,
         cases::{self, CaseResult, CaseStatus, Runner, Suite},
@@ -249,12 +249,8 @@ fn find_version<'a>(
     if let Some(committed) = version.and_then(|version| history?.versions.get(version)) {
         return Ok(committed);
     }
-    let code = match history {
-        Some(_) => ProblemCode::NoMatch,
-        None => ProblemCode::TypeNotFound,
-    };
     let found = registry.resolve(reference.name.as_str(), reference.spec.range());
-    found.map_err(|miss| Problem::new(code, miss).into())
+    found.map_err(|unresolved| Problem::from(&*unresolved).into())
 }
 
 fn describe(report: &TestReport, text: &mut TextOutput) {

@@ -55,9 +55,15 @@ impl Verify {
             )),
             (None, None) => AuditTarget::Folder(match env::var_os("CHARTHOUSE_DATA") {
                 Some(folder) => folder.into(),
-                None => Some(data_folder::default_for(&self.source_flags)?)
-                    .filter(|folder| folder.exists())
-                    .context(NO_SINGLE_TARGET)?,
+                None => {
+                    let folder = data_folder::default_for(&self.source_flags)?;
+                    ensure!(
+                        folder.exists(),
+                        "the default data folder for this source, {}, does not exist; {NO_SINGLE_TARGET}",
+                        folder.display()
+                    );
+                    folder
+                }
             }),
         })
     }
@@ -71,8 +77,9 @@ fn describe(report: &AuditReport, text: &mut TextOutput) {
     for note in &report.notes {
         text.line(format_args!("note: {note}"));
     }
+    let outcome = if report.ok { "passed" } else { "failed" };
     text.line(format_args!(
-        "versions: {}, archives read: {}, findings: {}",
+        "Verification {outcome}. Versions: {}, archives read: {}, problems: {}.",
         report.versions,
         report.archives,
         report.findings.len()

@@ -2,7 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::anyhow;
+use anyhow::{Context, Result, anyhow};
+use percent_encoding::percent_decode_str;
 use rustls::CertificateError;
 use ureq::{
     Agent,
@@ -31,8 +32,7 @@ pub(crate) fn agent_config(timeout: Duration) -> ConfigBuilder<AgentScope> {
         .tls_config(tls.build())
 }
 
-/// Converts a failed request into an error that states its cause only once, with advice if the
-/// cause is an unknown certificate authority.
+/// Converts a failed request into an error that states its cause only once, and what to do next.
 pub(crate) fn describe_error(error: ureq::Error) -> anyhow::Error {
     let tls_error = match &error {
         ureq::Error::Rustls(error) => Some(error),
@@ -44,7 +44,8 @@ pub(crate) fn describe_error(error: ureq::Error) -> anyhow::Error {
         Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
             anyhow!("{error}; to trust a private CA, set SSL_CERT_FILE to its certificate")
         }
-        _ => anyhow!("{error}"),
+        Some(_) => anyhow!("{error}; check the URL and the server's certificate"),
+        None => anyhow!("{error}; check the URL, your network, and that the server is running"),
     }
 }
 
@@ -55,6 +56,13 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
     }
+}
+
+/// Decodes the user or the password of a URL. The error does not quote `text`, which is a secret.
+pub(crate) fn decode_credential(text: &str) -> Result<String> {
+    let decoded = percent_decode_str(text).decode_utf8().ok();
+    let decoded = decoded.context("the URL's user or password is not UTF-8; write % as %25")?;
+    Ok(decoded.into_owned())
 }
 
 pub(crate) fn without_credentials(url: &Url) -> Url {

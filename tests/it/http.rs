@@ -230,6 +230,7 @@ fn after_sigterm_the_server_drains_and_finishes_requests_in_flight() {
     in_flight.get_mut().write_all(b"{}").unwrap();
     assert_contains(read_remaining(in_flight), &["HTTP/1.1 200"]);
     assert_eq!(server.exit_status(), Some(0));
+    assert_contains(server.log(), &["stopping drain=3600s"]);
 }
 
 #[test]

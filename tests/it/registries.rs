@@ -31,11 +31,18 @@ fn names_defaults_and_prefixes_choose_a_registry() {
     let (repo, home) = (registry(), temp_dir());
     let run = |line: &str| run(home.path(), line);
     run("registry default").exits(1);
-    run(&format!(
+    let added = run(&format!(
         "registry add work file://{} --default",
         repo.arg()
-    ))
-    .exits(0);
+    ));
+    assert_eq!(
+        added.exits(0).stdout,
+        "Added the registry work, as the default.\n"
+    );
+    assert_eq!(
+        run("registry default work").exits(0).stdout,
+        "The default registry is now work.\n"
+    );
     for reference in [
         "redis",
         "work/redis",
@@ -53,7 +60,10 @@ fn names_defaults_and_prefixes_choose_a_registry() {
         &["redis:1.1.0"],
     );
     assert_contains(run("resolve redis").exits(0).stdout, &["redis:1.2.0"]);
-    run("registry remove work").exits(0);
+    assert_eq!(
+        run("registry remove work").exits(0).stdout,
+        "Removed the registry work.\n"
+    );
     run("registry default").exits(1);
     snapshot.command(&run("resolve work/redis").exits(2));
     let failed = run("list -r file://me:hunter2@/nowhere").exits(2).stderr;
@@ -151,4 +161,14 @@ fn concurrent_processes_can_share_an_empty_cache_for_each_kind_of_location() {
             .flatten()
             .all(|output| *output == outputs[0][0])
     );
+}
+
+#[test]
+fn an_unreachable_server_is_reported_with_a_next_step_and_no_json() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || listener.incoming().for_each(drop));
+    let failed = charthouse(&["list", "-r", &url, "--format", "json"]).exits(2);
+    assert_eq!(failed.stdout, "");
+    assert_contains(failed.stderr, &["can't reach", "; check the URL"]);
 }

@@ -143,3 +143,104 @@ fn import_values_counts_only_the_copied_values_against_the_limit() {
     );
     validate(&repo, "a=1").exits(0);
 }
+
+#[test]
+fn a_path_that_is_too_deep_once_unpacked_withholds_a_version_unless_it_is_imported() {
+    let manifest = |name: &str| format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n");
+    let deep = format!("db/{}file", "d/".repeat(63));
+    let subchart = pack(&[("db/Chart.yaml", &manifest("db")), (&deep, "")]);
+    let parent = |name: &str| {
+        pack_bytes(&[
+            (&format!("{name}/Chart.yaml"), manifest(name).as_bytes()),
+            (&format!("{name}/charts/db-1.0.0.tgz"), &subchart),
+        ])
+    };
+    let needs =
+        "dependencies: [{name: up, version: 1.0.0, repository: 'https://charts.example.com'}]\n";
+    let repo = Repo::new();
+    repo.write(
+        "types/imported/1.0.0/imported-1.0.0.tgz",
+        parent("imported"),
+    )
+    .chart("folder", "1.0.0")
+    .write("types/folder/1.0.0/charts/db-1.0.0.tgz", &subchart)
+    .chart_at("types/vendoring/1.0.0", "vendoring", "1.0.0", needs)
+    .write("vendor/charts.example.com/up/up-1.0.0.tgz", parent("up"))
+    .commit("Publish");
+    let server = Server::start(&repo);
+    assert_eq!(
+        server.archive("imported", "1.0.0").is(200).body,
+        parent("imported")
+    );
+    for name in ["folder", "vendoring"] {
+        let version = server.version(name, "1.0.0");
+        assert_eq!(version["state"], "withheld");
+        assert_contains(version, &["path-unsafe"]);
+    }
+}
+
+#[test]
+fn check_agrees_with_helm_on_a_schema_that_rejects_the_values_of_a_subchart() {
+    let closed =
+        |properties: Value| json!({"additionalProperties": false, "properties": properties});
+    let without_key = closed(json!({"greeting": {}, "wanted": {}}));
+    let with_key = |schema: Value| closed(json!({"greeting": {}, "wanted": {}, "orders": schema}));
+    let declare_orders = "declare `orders` under `properties` in values.schema.json";
+    for (schema, is_enabled, help) in [
+        (without_key.clone(), true, Some(declare_orders)),
+        (without_key, false, None),
+        (with_key(json!({})), true, None),
+        (
+            with_key(closed(json!({"port": {}}))),
+            true,
+            Some("declare `global` under the `properties` of `orders` in values.schema.json"),
+        ),
+        (
+            with_key(json!({"properties": {"port": {"type": "string"}}})),
+            true,
+            Some("correct values.schema.json, or override the value in values.yaml"),
+        ),
+    ] {
+        let repo = Repo::new();
+        repo.commit("Start");
+        let needs =
+            "dependencies: [{name: db, version: 1.0.0, alias: orders, condition: wanted}]\n";
+        repo.chart_at("types/app/1.0.0", "app", "1.0.0", needs)
+            .write(
+                "types/app/1.0.0/values.yaml",
+                format!("greeting: hello\nwanted: {is_enabled}\n"),
+            )
+            .write("types/app/1.0.0/values.schema.json", schema.to_string())
+            .chart_at("types/app/1.0.0/charts/db", "db", "1.0.0", "")
+            .write("types/app/1.0.0/charts/db/values.yaml", "port: 1\n");
+        let errors = || {
+            let check = charthouse(&["check", repo.arg(), "--base", "HEAD", "--format=json"]);
+            let mut findings = check.json()["findings"].take();
+            findings
+                .as_array_mut()
+                .unwrap()
+                .retain(|finding| finding["level"] == "error");
+            (column(&findings, "rule"), column(&findings, "help"))
+        };
+        let (rules, helps) = errors();
+        assert_eq!(
+            rules,
+            help.map(|_| "defaults-invalid").as_slice(),
+            "{schema}"
+        );
+        assert_eq!(helps, help.as_slice());
+        for helm in helms() {
+            helm.run(&["template", &folder(&repo)])
+                .exits(help.is_some().into());
+        }
+        if !is_enabled {
+            repo.write("types/app/1.0.0/ci/orders-values.yaml", "wanted: true\n");
+            assert_eq!(
+                errors(),
+                (vec!["example-invalid".into()], vec![declare_orders.into()])
+            );
+        }
+        repo.commit("Publish");
+        charthouse(&["resolve", "app", "-r", repo.arg()]).exits(0);
+    }
+}

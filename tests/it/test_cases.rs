@@ -216,3 +216,27 @@ fn a_library_change_shows_in_the_rendered_diff_of_each_dependent() {
         ["skipped", "passed"]
     );
 }
+
+#[test]
+fn a_dependent_that_cannot_embed_the_new_version_is_reported() {
+    let Some(_) = tool("helm") else { return };
+    let repo = Repo::new();
+    repo.chart("db", "1.0.0")
+        .chart_with("app", "1.0.0", &[("db", "^1")])
+        .commit("Start");
+    // This path is within the limit in `db`, but not under `charts/` in `app`.
+    repo.chart("db", "1.0.1")
+        .write(&format!("types/db/1.0.1/{}file", "d/".repeat(63)), "");
+    let check = ["check", "--base", "main", "--render", "--format", "json"];
+    run(&repo, &check).exits(0);
+    let report = run(&repo, &[&check[..], &["--dependents"]].concat())
+        .exits(1)
+        .json();
+    assert_contains(
+        &find(&report["findings"], "rule", "render-failed")["message"],
+        &[
+            "app:1.0.0 can't embed this version: charts/db-1.0.1/d/",
+            "nested deeper",
+        ],
+    );
+}

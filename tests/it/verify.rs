@@ -64,6 +64,12 @@ fn a_healthy_server_passes_even_when_it_is_behind_and_its_folder_is_untouched() 
         assert_eq!(report["behind"], 2);
         snapshot.value("notes", &report["notes"]);
     }
+    let run = charthouse(&["verify", repo.arg(), "--data", arg(&server.data())]).exits(0);
+    assert_eq!(run.stderr, "");
+    assert_contains(
+        run.stdout.lines().last().unwrap(),
+        &["Verification passed."],
+    );
     assert_eq!(files_in(&server.data()), files);
 }
 

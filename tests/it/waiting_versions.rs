@@ -65,6 +65,9 @@ fn a_range_does_not_fall_back_to_an_older_major_while_a_version_is_waiting() {
         snapshot.command(&run.exits(1));
     }
 
+    let test = charthouse(&["test", "app", "-r", repo.arg(), "--format", "json"]);
+    assert_eq!(test.exits(1).json()["code"], "version-withheld");
+
     for version in ["2.0.0", "3.0.0", "3.1.0"] {
         crate::authoring::run_ok(&repo, &format!("yank app:{version} --reason Abandoned."));
     }

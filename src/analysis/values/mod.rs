@@ -64,8 +64,14 @@ pub(crate) struct ValidationTarget<'a> {
 pub(crate) enum NoModelError {
     #[error("values can't be validated against {name}: {limit}")]
     OverLimit { name: Name, limit: String },
-    #[error("{name} has no single model named `{}`; {}", shorten(.wanted, 80), suggest_model(Some(.wanted), .ids))]
+    #[error("{name} has no model named `{}`; {}", shorten(.wanted, 80), suggest_model(Some(.wanted), .ids))]
     Unknown {
+        name: Name,
+        wanted: String,
+        ids: Vec<String>,
+    },
+    #[error("{name} has several models named `{}`; choose one by its id: {}", shorten(.wanted, 80), abbreviate_list(.ids.iter()))]
+    Ambiguous {
         name: Name,
         wanted: String,
         ids: Vec<String>,
@@ -100,7 +106,16 @@ impl<'a> ValidationTarget<'a> {
         {
             return Err(NoModelError::OverLimit { name, limit });
         }
-        let ids = (package.models().into_iter())
+        let models = package.models();
+        if let Some(wanted) = model {
+            let named = models.iter().filter(|model| model.name == wanted);
+            let ids: Vec<_> = named.map(|model| model.id.clone()).collect();
+            if ids.len() > 1 {
+                let wanted = wanted.to_owned();
+                return Err(NoModelError::Ambiguous { name, wanted, ids });
+            }
+        }
+        let ids = (models.into_iter())
             .filter(|model| model.role != Role::Alias)
             .map(|model| model.id)
             .collect();

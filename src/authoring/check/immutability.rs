@@ -149,14 +149,13 @@ fn mutated(
 ) -> Result<Finding> {
     let CommittedVersion { id, origin, .. } = committed;
     let edits = objects.edits(Some(committed.node), Some(new_node))?;
-    let action = if old_node.is_none() {
-        "would be added again, with different content"
-    } else {
-        "would change"
+    let action = match old_node {
+        None => "this change adds it again with different content",
+        Some(old_node) => describe_modification(old_node != new_node),
     };
     let message = format!(
-        "{id} was added in commit {:.12}, and {action}: {edits}",
-        origin.commit
+        "{}, but {action}: {edits}",
+        describe_existing(committed, state)
     );
     let cleanup = match state {
         State::Withheld | State::Removed => "delete this folder",
@@ -177,6 +176,24 @@ fn mutated(
         .at(first_edit.and_then(|edit| first_difference(objects, edit)))
         .with_path_prefix(&origin.folder)
         .for_version(id))
+}
+
+/// Says that a version already exists, and since which commit.
+pub(super) fn describe_existing(committed: &CommittedVersion, state: State) -> String {
+    let CommittedVersion { id, origin, .. } = committed;
+    let status = match state {
+        State::Published | State::Yanked => "published",
+        State::Withheld | State::Removed => "committed",
+    };
+    format!("{id} is already {status} (commit {:.12})", origin.commit)
+}
+
+/// Says what modified a folder. With `--all`, that may have happened before the change.
+pub(super) fn describe_modification(is_in_change: bool) -> &'static str {
+    match is_in_change {
+        true => "this change modifies it",
+        false => "its folder has been modified",
+    }
 }
 
 pub(super) fn first_difference(objects: &Objects, edit: &Edit) -> Option<Position> {

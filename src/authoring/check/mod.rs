@@ -32,7 +32,7 @@ use charthouse_syntax::patch;
 pub(crate) use options::{CheckOptions, RenderOptions};
 use rayon::prelude::*;
 pub(crate) use rendered::OutputComparison;
-pub(crate) use report::{Dependent, NewVersion, Report};
+pub(crate) use report::{DependentType, NewVersion, Report};
 
 use self::{bump::BumpReview, proposal::Proposal};
 use crate::registry::{
@@ -237,7 +237,7 @@ fn dependents(
     before: &LazyRegistry<'_>,
     after: &LazyRegistry<'_>,
     new: &[&CommittedVersion],
-) -> Vec<Dependent> {
+) -> Vec<DependentType> {
     let mut names: BTreeSet<&Name> = new.iter().map(|committed| &committed.id.name).collect();
     names.extend(after.timeline.types.iter().filter_map(|(name, current)| {
         let old = before
@@ -268,7 +268,7 @@ fn dependents(
                 .filter(|version| range.matches(version))
                 .cloned()
                 .collect();
-            Dependent {
+            DependentType {
                 name: committed.id.name.clone(),
                 version: committed.id.version.clone(),
                 on,

@@ -4,7 +4,9 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
-use charthouse_core::{Blob, Dependency, Files, Finding, Name, Range, Rule, Version, VersionId};
+use charthouse_core::{
+    Blob, Dependency, Files, Finding, Name, Range, Rule, Version, VersionId, shorten,
+};
 use charthouse_syntax::{
     read_yaml,
     yaml::{Dialect, helm_string},
@@ -17,7 +19,7 @@ use crate::{
     authoring::cases::{self, Difference, Effect, Expectation, Runner, Suite},
     package::{
         self, Requirement, ResolvedPackage,
-        embed::{self, Subchart},
+        embed::{self, EmbedError, Subchart, SubchartError},
     },
     registry::{admission::LazyRegistry, history::CommittedVersion},
 };
@@ -166,9 +168,21 @@ fn render_dependent(
     let files = Arc::make_mut(&mut with_new_copy.files);
     embed::remove_embedded(files, requirement, from);
     let mut subchart = Arc::new(Subchart::from(Arc::unwrap_or_clone(subchart)));
-    // Admission would not let the dependent embed this version, so there is nothing to compare.
-    if embed::embed(files, requirement, &mut subchart).is_err() {
-        return Ok(RenderResults::default());
+    let render_failed = |message: String, help: &str| {
+        Finding::new(Rule::RenderFailed, &new.origin.folder, message, help).for_version(&new.id)
+    };
+    if let Err(EmbedError::Rejected(_, error)) = embed::embed(files, requirement, &mut subchart) {
+        // The finding is on the version's folder, so the message has to name the file.
+        let path = match &error {
+            SubchartError::UnsafePath(error) => format!("{}: ", shorten(&error.path, 200)),
+            _ => String::new(),
+        };
+        let cause = error.into_finding();
+        let message = format!(
+            "{} can't embed this version: {path}{}",
+            dependent.id, cause.message
+        );
+        return Ok((vec![render_failed(message, &cause.help)], Vec::new()));
     }
     repin(files, requirement, from, to);
     let rendered = compare(
@@ -188,7 +202,7 @@ fn render_dependent(
             dependent.id, comparison.case
         );
         let help = "keep what that chart depends on, or give this version a number that allows breaking changes";
-        Finding::new(Rule::RenderFailed, &new.origin.folder, message, help).for_version(&new.id)
+        render_failed(message, help)
     });
     Ok((findings.collect(), rendered))
 }

@@ -31,7 +31,7 @@ pub(crate) struct Report {
     /// The number of versions that were checked.
     pub(crate) checked: usize,
     pub(crate) versions: Vec<NewVersion>,
-    pub(crate) dependents: Vec<Dependent>,
+    pub(crate) dependents: Vec<DependentType>,
     /// The comparisons that `--render` made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) rendered: Vec<OutputComparison>,
@@ -67,7 +67,7 @@ pub(crate) struct NewVersion {
 /// A type whose highest version depends on a type that the change affects.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Dependent {
+pub(crate) struct DependentType {
     pub(crate) name: Name,
     pub(crate) version: Version,
     pub(crate) on: String,

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::Result;
 use charthouse_core::{Finding, Rule, Version, VersionId, selection::abbreviate_list};
 
-use super::{Proposal, immutability::first_difference};
+use super::{
+    Proposal,
+    immutability::{describe_existing, describe_modification, first_difference},
+};
 use crate::registry::{
     admission::LazyRegistry,
     history::{CommittedVersion, Timeline, TreeNode, settings::SETTINGS_FILE},
@@ -54,7 +57,8 @@ pub(super) fn findings(
             let mut earlier = old_nodes.get(version).cloned().unwrap_or_default();
             earlier
                 .extend(old_history.and_then(|old_history| old_history.last_working_copy(version)));
-            earlier.extend(proposal.in_base(path)?);
+            let in_base = proposal.in_base(path)?;
+            earlier.extend(in_base);
             earlier.retain(|node| *node != baseline && !all);
             earlier.dedup();
             let is_same = |node: &TreeNode| edits_since(*node).is_ok_and(|edits| edits.is_empty());
@@ -64,8 +68,9 @@ pub(super) fn findings(
             let CommittedVersion { id, origin, .. } = &**committed;
             let message = match proposal.is_in_base_history(committed) {
                 true => format!(
-                    "{id} was added in commit {:.12}, and would change: {edits}",
-                    origin.commit
+                    "{}, but {}: {edits}",
+                    describe_existing(committed, after.state(committed)),
+                    describe_modification(in_base != Some(node))
                 ),
                 false => format!(
                     "{id} is also in {}, with different content: {edits}",

@@ -1,12 +1,11 @@
 //! Downloads from an upstream over HTTP. Redirects are followed manually, so that each host only
 //! receives the credentials meant for it.
 
-use std::{borrow::Cow, env, time::Duration};
+use std::{env, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use charthouse_core::{limits, shorten};
-use percent_encoding::percent_decode_str;
 use ureq::{Agent, Body, http::Response};
 use url::{Origin, Position, Url};
 
@@ -42,14 +41,8 @@ impl HttpClient {
     pub(super) fn new(mut base_url: Option<&mut Url>, options: UpstreamOptions) -> Result<Self> {
         let mut from_url = None;
         if let Some(url) = base_url.as_deref_mut() {
-            let decode = |text: &str| {
-                let decoded = percent_decode_str(text).decode_utf8();
-                decoded
-                    .map(Cow::into_owned)
-                    .context("the user name or password in the repository's URL is not UTF-8")
-            };
-            let user = decode(url.username())?;
-            let password = decode(url.password().unwrap_or_default())?;
+            let user = net::decode_credential(url.username())?;
+            let password = net::decode_credential(url.password().unwrap_or_default())?;
             *url = without_credentials(url);
             from_url = (!user.is_empty() || !password.is_empty())
                 .then(|| (url.origin(), basic_auth(&user, &password)));

@@ -256,13 +256,14 @@ fn index_entry_for(path: &Path, relative: &Path) -> Result<(String, IndexEntry)>
         .context("this archive has no Chart.yaml")?;
     let identity =
         (package::format(Kind::Helm).identify(manifest.bytes())).context("Chart.yaml")?;
-    let name = (identity.name.and_then(|name| name.text)).context("Chart.yaml has no name")?;
-    let version = identity.version.text.context("Chart.yaml has no version")?;
+    let name = (identity.name.as_ref().and_then(|name| name.as_written()))
+        .context("Chart.yaml has no name")?;
+    let version = (identity.version.as_written()).context("Chart.yaml has no version")?;
     let digest = Some(archive.digest().to_string());
     Ok((
-        name,
+        name.to_owned(),
         IndexEntry {
-            version,
+            version: version.to_owned(),
             created: None,
             digest,
             urls: Some(vec![relative.replace('%', "%25")]),

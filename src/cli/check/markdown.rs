@@ -14,7 +14,7 @@ use super::text::{
 };
 use crate::{
     analysis::diff::Severity,
-    authoring::check::{Dependent, NewVersion, OutputComparison, Report},
+    authoring::check::{DependentType, NewVersion, OutputComparison, Report},
     cli::{
         output::{Colour, sanitize_char, sanitize_line},
         snippets,
@@ -112,7 +112,7 @@ fn version_item(version: &NewVersion) -> String {
     item
 }
 
-fn dependent_item(dependent: &Dependent) -> String {
+fn dependent_item(dependent: &DependentType) -> String {
     let name = code(&format!("{}:{}", dependent.name, dependent.version));
     format!(
         "- {name} depends on {} ({})\n",

@@ -7,7 +7,7 @@ use crate::{
     api::describe_changes,
     authoring::{
         cases::Effect,
-        check::{BumpAssessment, Dependent, NewVersion, OutputComparison, Report},
+        check::{BumpAssessment, DependentType, NewVersion, OutputComparison, Report},
     },
     cli::output::{TextOutput, or_blank},
 };
@@ -50,7 +50,7 @@ pub(super) fn describe(report: &Report, text: &mut TextOutput) {
     }
     if !report.dependents.is_empty() {
         text.line("Dependent types");
-        let row = |dependent: &Dependent| {
+        let row = |dependent: &DependentType| {
             let dependency = format!("depends on {} {}", dependent.on, dependent.range);
             [
                 format!("{}:{}", dependent.name, dependent.version),
@@ -175,7 +175,7 @@ pub(super) fn label(version: &NewVersion) -> String {
 }
 
 /// Describes which of the new versions satisfy a dependent's range.
-pub(super) fn describe_range_match(dependent: &Dependent) -> String {
+pub(super) fn describe_range_match(dependent: &DependentType) -> String {
     let versions: Vec<String> = dependent.in_range.iter().map(ToString::to_string).collect();
     if versions.is_empty() {
         "no new version is in range".to_owned()

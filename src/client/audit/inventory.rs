@@ -76,6 +76,8 @@ impl AuditTarget {
 #[derive(Default)]
 pub(crate) struct Inventory {
     pub(super) commit: Option<ObjectId>,
+    /// Whether the archives were downloaded from a server, and not read from a data folder.
+    pub(super) is_from_server: bool,
     pub(super) is_rewritten: bool,
     /// Whether `state.json` is missing or unreadable, so that yanked and withheld states are
     /// unknown.
@@ -147,10 +149,10 @@ impl Inventory {
             };
             inventory.damaged.retain(|id, _| !is_removed(id));
         }
-        if let strays @ [first, ..] = store.unreferenced_archives()?.as_slice() {
+        if let unreferenced @ [first, ..] = store.unreferenced_archives()?.as_slice() {
             inventory.notes.push(format!(
                 "{} of the archives belong to no version, such as {}; a sync is running or was interrupted, and the server will set them aside when it next starts",
-                strays.len(),
+                unreferenced.len(),
                 first.display()
             ));
         }
@@ -167,7 +169,10 @@ impl Inventory {
     }
 
     fn from_server(server: &RemoteRegistry) -> Result<Self> {
-        let mut inventory = Self::default();
+        let mut inventory = Self {
+            is_from_server: true,
+            ..Self::default()
+        };
         for _ in 0..ATTEMPTS {
             let status: Status = get_json(server, "status")?;
             (inventory.commit, inventory.is_rewritten) = (status.commit, status.rewritten);
@@ -207,7 +212,7 @@ impl Inventory {
 }
 
 fn get_json<T: DeserializeOwned>(server: &RemoteRegistry, path: &str) -> Result<T> {
-    // A rejection is not a negative answer here: exit status 1 means that the audit found a fault.
+    // A rejection is not a negative answer here: exit status 1 means that the audit found a problem.
     let body =
         (server.get_uncached(&format!("api/v1/{path}"))).map_err(ClientError::into_message)?;
     serde_json::from_slice(&body)

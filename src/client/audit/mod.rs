@@ -146,8 +146,11 @@ fn compare(
             let help = match found.and_then(|facts| facts.sha256)
                 == latest.and_then(|facts| facts.sha256)
             {
-                true => {
+                true if inventory.is_from_server => {
                     "request the archive from the server and then trigger a sync, which rebuilds it from git; also check any proxy in between"
+                }
+                true => {
+                    "request the archive from a server that uses this folder, and then trigger a sync, which rebuilds it from git"
                 }
                 false => {
                     "the archive can no longer be rebuilt from git; copy the file from a replica or a backup"

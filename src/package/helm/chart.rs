@@ -34,6 +34,8 @@ pub(super) struct ChartReader<'a> {
     ancestors: Vec<String>,
     subcharts: usize,
     unpacked_bytes: usize,
+    /// Whether the chart is served as its original archive, so its unpacked files are discarded.
+    is_imported: bool,
 }
 
 impl<'a> ChartReader<'a> {
@@ -46,6 +48,7 @@ impl<'a> ChartReader<'a> {
             ancestors: Vec::new(),
             subcharts: 0,
             unpacked_bytes: 0,
+            is_imported: false,
         }
     }
 
@@ -56,9 +59,20 @@ impl<'a> ChartReader<'a> {
         self.finish(chart)
     }
 
+    /// Reads the contents of the archive that is imported as the version `id`.
+    pub(super) fn read_imported(mut self, id: &VersionId) -> Package {
+        self.is_imported = true;
+        self.read_packaged(Some(id))
+    }
+
+    /// Reads the contents of a vendored archive.
+    pub(super) fn read_vendored(self) -> Package {
+        self.read_packaged(None)
+    }
+
     /// Reads the contents of an archive from `helm package`, to which `.helmignore` no longer
     /// applies.
-    pub(super) fn read_packaged(mut self, id: Option<&VersionId>) -> Package {
+    fn read_packaged(mut self, id: Option<&VersionId>) -> Package {
         let chart = self.read_chart("", self.folder.files.clone(), id);
         self.finish(chart)
     }
@@ -159,7 +173,10 @@ impl<'a> ChartReader<'a> {
                 requirement.embed_in.as_mut()?.insert_str(0, &folder);
                 Some(requirement)
             }));
-            if let Err(error) = files::copy_into(&mut files, &folder, &subchart.files) {
+            // An imported archive keeps its subcharts packed, so it never has these paths.
+            if let Err(error) = files::copy_into(&mut files, &folder, &subchart.files)
+                && !self.is_imported
+            {
                 self.report(prefix, [error.into_finding()]);
             }
         }

@@ -1,4 +1,5 @@
-//! Validates the values that a chart passes to its subcharts against the subcharts' schemas.
+//! Validates the values that a chart passes to its subcharts against the subcharts' schemas, and
+//! the values that Helm adds for the subcharts against the chart's own schema.
 
 use std::collections::HashSet;
 
@@ -12,6 +13,7 @@ use serde_json::Value;
 use super::{
     chart_tree::{Chart, MergeError},
     manifest::CHART,
+    schema::SCHEMA,
     values::{self, VALUES},
 };
 use crate::package::required_values::is_unset_required_value;
@@ -67,6 +69,7 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
         }
     }
     let mut findings = Vec::new();
+    let own_defaults = Value::Object(chart.defaults.clone());
     let defaults = values::defaults(files).map(|document| Ok((VALUES, document)));
     for file in defaults
         .into_iter()
@@ -94,10 +97,23 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
                 true => key.2 == Some(Value::Null) && file.value.pointer(pointer).is_none(),
                 false => is_unset_required_value(&located.violation, &merged.values),
             };
-            if located.chart.is_empty() || is_expected || known.contains(&key) {
+            // The chart's own values have already been validated against its own schema.
+            let is_added_by_helm = merged.values.pointer(pointer).is_some()
+                && file.value.pointer(pointer).is_none()
+                && own_defaults.pointer(pointer).is_none();
+            let is_own_schema = located.chart.is_empty();
+            if (is_own_schema && !is_added_by_helm) || is_expected || known.contains(&key) {
                 continue;
             }
             reported.extend((!is_example).then_some(key));
+            if is_own_schema {
+                let (message, help) = explain_added_value(&located.violation);
+                findings.push(match is_example {
+                    true => Finding::new(Rule::ExampleInvalid, path, message, help),
+                    false => Finding::new(Rule::DefaultsInvalid, SCHEMA, message, help),
+                });
+                continue;
+            }
             let subchart = document::dotted_key_path(&located.chart);
             let mut violation = located.into_violation(&file.value);
             violation.message = format!("for the subchart `{subchart}`, {}", violation.message);
@@ -110,6 +126,31 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
         known.extend(reported);
     }
     findings
+}
+
+/// Returns the message and the help for a value that Helm adds for a subchart, and that the parent's
+/// schema rejects.
+fn explain_added_value(violation: &Violation) -> (String, String) {
+    let message = format!(
+        "Helm adds the values of each subchart to this chart's values, and then {}",
+        violation.message
+    );
+    let help = match violation.pointer.rsplit_once('/') {
+        Some((parent, _)) if violation.kind == ViolationKind::Unknown => {
+            let mut segments = document::pointer_segments(&violation.pointer);
+            let key = segments.pop().unwrap_or_default();
+            let place = match parent {
+                "" => "`properties`".to_owned(),
+                _ => format!(
+                    "the `properties` of `{}`",
+                    document::dotted_key_path(parent)
+                ),
+            };
+            format!("declare `{key}` under {place} in {SCHEMA}")
+        }
+        _ => format!("correct {SCHEMA}, or override the value in {VALUES}"),
+    };
+    (message, help)
 }
 
 /// Returns a key for recognizing the same violation in different values. For a map or a list, the

@@ -71,7 +71,7 @@ pub(super) fn read_imported(
         // modified.
         Ok(contents) => Package {
             files: contents.files.clone(),
-            ..ChartReader::new(&contents, cache).read_packaged(Some(id))
+            ..ChartReader::new(&contents, cache).read_imported(id)
         },
     };
     for requirement in &mut package.requirements {
@@ -198,7 +198,7 @@ pub(crate) fn read_vendored(
         Ok(contents) => contents,
         Err(finding) => return failed_package(*finding),
     };
-    let mut package = ChartReader::new(&contents, cache).read_packaged(None);
+    let mut package = ChartReader::new(&contents, cache).read_vendored();
     let manifest = super::manifest::Manifest::read(&contents.files, None, &mut Vec::new());
     if let Some(actual) =
         manifest.filter(|manifest| manifest.name != name || manifest.version != *version)

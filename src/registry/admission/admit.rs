@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use charthouse_core::{Dependency, Finding, Kind, Metadata, Rule};
 
-use super::{Validator, error::PinnedDependency, pin::Dependent, subcharts::HistorySource};
+use super::{Validator, error::PinnedDependency, pin::DependentVersion, subcharts::HistorySource};
 use crate::{
     package::{ImportedArchive, Package, Requirement, ResolvedPackage, check_archive_limits},
     registry::history::CommittedVersion,
@@ -41,7 +41,7 @@ impl Validator<'_> {
                 .gap_before(committed)
                 .map(|error| *error.finding("")),
         );
-        let mut source = HistorySource::new(self, Dependent::committed(committed));
+        let mut source = HistorySource::new(self, DependentVersion::committed(committed));
         let mut embeds = BTreeSet::new();
         let mut unvendored_count = 0;
         for requirement in

@@ -12,13 +12,13 @@ use crate::{
 
 /// The version whose dependency is pinned, and its place in history, which decides the candidates.
 #[derive(Clone, Copy)]
-pub(super) struct Dependent<'a> {
+pub(super) struct DependentVersion<'a> {
     pub(super) id: &'a VersionId,
     pub(super) commit_index: usize,
     visible_from: usize,
 }
 
-impl<'a> Dependent<'a> {
+impl<'a> DependentVersion<'a> {
     pub(super) fn committed(version: &'a CommittedVersion) -> Self {
         Self {
             id: &version.id,
@@ -50,7 +50,7 @@ pub(super) enum Pin<'a> {
 /// satisfy the requirement first keeps satisfying it, so no later addition changes a pin.
 pub(super) fn pin<'a>(
     timeline: &'a Timeline,
-    parent: Dependent<'_>,
+    parent: DependentVersion<'_>,
     requirement: &Requirement,
     indirectly_removed: &BTreeSet<&Version>,
 ) -> Result<Pin<'a>, Box<PinError>> {
@@ -80,7 +80,7 @@ pub(super) fn pin<'a>(
 /// satisfied by a later commit.
 fn find_in_vendor<'a>(
     vendor: &'a VendorIndex,
-    parent: Dependent<'_>,
+    parent: DependentVersion<'_>,
     requirement: &Requirement,
 ) -> Option<&'a VendoredChart> {
     let Dependency {
@@ -101,7 +101,7 @@ fn find_in_vendor<'a>(
 /// Selects among the versions that had been committed when `parent` was.
 fn find_in_registry<'a>(
     timeline: &'a Timeline,
-    parent: Dependent<'_>,
+    parent: DependentVersion<'_>,
     requirement: &Requirement,
     indirectly_removed: &BTreeSet<&Version>,
 ) -> Result<&'a CommittedVersion, Box<PinError>> {

@@ -8,7 +8,7 @@ use charthouse_core::{DependencySource, Files, Finding, Rule, State, Version, Ve
 use super::{
     Validator,
     error::{Cause, DependencyError, PinnedDependency},
-    pin::{self, Dependent, Pin},
+    pin::{self, DependentVersion, Pin},
 };
 use crate::{
     package::{
@@ -26,7 +26,7 @@ type SubchartResult = Result<Arc<Subchart>, Box<DependencyError>>;
 /// Finds the subcharts of one chart, each with its own subcharts embedded.
 pub(super) struct HistorySource<'a> {
     validator: &'a Validator<'a>,
-    dependent: Dependent<'a>,
+    dependent: DependentVersion<'a>,
     /// The source of the chart that this chart is being embedded in.
     parent: Option<&'a Self>,
 }
@@ -81,7 +81,7 @@ impl SubchartSource for HistorySource<'_> {
 }
 
 impl<'a> HistorySource<'a> {
-    pub(super) fn new(validator: &'a Validator<'a>, dependent: Dependent<'a>) -> Self {
+    pub(super) fn new(validator: &'a Validator<'a>, dependent: DependentVersion<'a>) -> Self {
         Self {
             validator,
             dependent,
@@ -121,7 +121,7 @@ impl<'a> HistorySource<'a> {
             None => {
                 let (package, dependent) = (
                     validator.read_package(committed),
-                    Dependent::committed(committed),
+                    DependentVersion::committed(committed),
                 );
                 let mut subchart =
                     self.assemble(package, &id.version, DependencySource::Registry, dependent)?;
@@ -164,7 +164,7 @@ impl<'a> HistorySource<'a> {
         package: Package,
         version: &Version,
         source: DependencySource,
-        dependent: Dependent<'_>,
+        dependent: DependentVersion<'_>,
     ) -> Result<Subchart, Box<DependencyError>> {
         self.check_nesting(0)?;
         let mut files = package.files;
@@ -220,11 +220,11 @@ impl SubchartSource for WorkspaceSource<'_> {
         let timeline = self.validator.timeline;
         let find = |dependent| HistorySource::new(self.validator, dependent).find(requirement);
         if let Some(committed) = timeline.version(self.id)
-            && let Ok(subchart) = find(Dependent::committed(committed))
+            && let Ok(subchart) = find(DependentVersion::committed(committed))
         {
             return Ok(subchart);
         }
-        find(Dependent::in_next_commit(self.id, timeline))
+        find(DependentVersion::in_next_commit(self.id, timeline))
             .map_err(|error| error.cause.into_finding().into())
     }
 }

@@ -75,7 +75,8 @@ impl Indexer {
 
     fn add_tombstones(&mut self, tombstones: Vec<Arc<Record>>) {
         for tombstone in &tombstones {
-            if self.store.get(&tombstone.id).is_some() {
+            // A cache, such as the temporary index of `verify`, has not published anything.
+            if self.retention == Retention::Permanent && self.store.get(&tombstone.id).is_some() {
                 tracing::warn!(version = %tombstone.id, "a published version was permanently removed");
             }
         }

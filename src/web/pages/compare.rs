@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     analysis::diff::{Change, Severity},
-    api::{Problem, verdict},
+    api::{Problem, summarize_diff},
     registry::snapshot::SnapshotVersion,
 };
 
@@ -42,7 +42,7 @@ struct ComparePage<'a> {
     old: SnapshotVersion<'a>,
     new: SnapshotVersion<'a>,
     /// The sentence that sums up the changes, as HTML.
-    verdict: String,
+    summary: String,
     groups: Vec<ChangeGroup>,
     changed_files: usize,
     files: Vec<FileDiff>,
@@ -96,7 +96,7 @@ impl DiffLine {
 }
 
 impl ComparePage<'_> {
-    fn verdict_class(&self) -> &'static str {
+    fn summary_class(&self) -> &'static str {
         let most_severe = self.groups.iter().map(|group| group.severity).min();
         most_severe
             .filter(|severity| *severity < Severity::Feature)
@@ -132,7 +132,7 @@ pub(super) fn view(
         site,
         old,
         new,
-        verdict: verdict(&diff, |bump| format!("<strong>{bump}</strong>")),
+        summary: summarize_diff(&diff, |bump| format!("<strong>{bump}</strong>")),
         groups: groups(&diff.changes),
         changed_files,
         files: files.collect(),

@@ -18,7 +18,7 @@ use tracing::Instrument;
 
 use super::{
     AppState, auth::Authenticated, buffered::BufferedResponse, cache::Cacheable, options::Lifetime,
-    reply, routes::RouteGroup,
+    reply, rounded_duration::RoundedDuration, routes::RouteGroup,
 };
 use crate::api::{Problem, ProblemCode};
 
@@ -47,18 +47,19 @@ pub(super) async fn handle(
     };
     set_common_headers(&app, response.headers_mut());
 
-    let (code, took) = (response.status(), started.elapsed());
+    let (code, elapsed) = (response.status(), started.elapsed());
+    let took = RoundedDuration(elapsed);
     let status = code.as_u16();
     let (method, path) = (request.method().as_str(), request.path());
     let token = token.as_deref();
     if code == StatusCode::INTERNAL_SERVER_ERROR {
-        tracing::error!(id, token, method, path, status, ?took, "request");
+        tracing::error!(id, token, method, path, status, %took, "request");
     } else if token.is_some() || code == StatusCode::UNAUTHORIZED {
-        tracing::info!(id, token, method, path, status, ?took, "request");
+        tracing::info!(id, token, method, path, status, %took, "request");
     } else {
-        tracing::debug!(id, method, path, status, ?took, "request");
+        tracing::debug!(id, method, path, status, %took, "request");
     }
-    app.metrics.record_request(group.label, status, took);
+    app.metrics.record_request(group.label, status, elapsed);
     if app.is_stopping() {
         (response.head_mut()).set_connection_type(ConnectionType::Close);
     }

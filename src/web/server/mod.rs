@@ -14,6 +14,7 @@ mod params;
 mod pools;
 mod reload;
 mod reply;
+mod rounded_duration;
 mod routes;
 mod single_flight;
 mod sync_state;

@@ -14,7 +14,7 @@ use anyhow::Result;
 use charthouse_core::Timestamp;
 use tokio::sync::oneshot;
 
-use super::AppState;
+use super::{AppState, rounded_duration::RoundedDuration};
 use crate::registry::{
     history::Source,
     indexer::{Indexer, SyncError},
@@ -230,7 +230,8 @@ fn publish(
     let commit = (head.commit).map_or("none".to_owned(), |id| format!("{id:.12}"));
     let branch = head.branch.as_ref().map(tracing::field::display);
     let (types, problems) = (snapshot.types().count(), snapshot.problems().count());
-    tracing::info!(branch, %commit, types, problems, took = ?started.elapsed(), "serving");
+    let took = RoundedDuration(started.elapsed());
+    tracing::info!(branch, %commit, types, problems, %took, "serving");
     if types == 0 {
         tracing::warn!(
             "there are no versions; commit one at types/<name>/<version>/, or set `sources` in charthouse.yaml"

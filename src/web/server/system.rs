@@ -56,7 +56,7 @@ pub(super) fn shutdown_signal(app: Arc<AppState>) -> io::Result<impl Future<Outp
             _ = terminate.recv() => app.options.drain,
         };
         app.is_stopping.store(true, Ordering::Relaxed);
-        tracing::info!(?drain, "stopping");
+        tracing::info!(drain = %format_args!("{}s", drain.as_secs_f64()), "stopping");
         tokio::select! {
             () = tokio::time::sleep(drain) => {}
             _ = interrupt.recv() => {}

@@ -142,3 +142,25 @@ fn validation_names_the_checks_that_it_does_not_cover() {
         assert!(is_covered || column(docs_findings, "message")[0].contains(check));
     }
 }
+
+#[test]
+fn an_unknown_model_name_and_an_ambiguous_one_get_different_messages() {
+    let schema = "schema Port:\n    number: int\n";
+    let repo = repo_with_module("");
+    repo.write("types/app/1.0.0/a/main.k", schema)
+        .write("types/app/1.0.0/b/main.k", schema);
+    let folder = format!("{}/types/app/1.0.0", repo.arg());
+    for (model, message) in [
+        (
+            "Port",
+            "app has several models named `Port`; choose one by its id: a.Port, b.Port",
+        ),
+        (
+            "Volume",
+            "app has no model named `Volume`; choose a model: a.Port, b.Port",
+        ),
+    ] {
+        let run = charthouse(&["validate", &folder, "--model", model]);
+        assert_contains(run.stderr, &[message]);
+    }
+}

@@ -115,10 +115,10 @@ fn the_live_pages_work() {
 
     browser.open(&format!("{}/types/redis/2.0.0/try/", server.url));
     browser.fill("#values", "persistence:\n  size: large\n");
-    browser.wait_for_text("#verdict .given-line:has(+ .bad)", "size: large");
+    browser.wait_for_text("#validation .given-line:has(+ .bad)", "size: large");
     assert_page_works(&browser);
     browser.fill("#values", "persistence:\n  size: 9\n");
-    browser.wait_for_text("#verdict .good", "accepted");
+    browser.wait_for_text("#validation .good", "accepted");
 
     for file in ["raw.html", "raw.svg"] {
         let url = format!("{}/api/v1/types/app/1.0.0/files/{file}", server.url);

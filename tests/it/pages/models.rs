@@ -110,7 +110,7 @@ fn a_finding_is_shown_under_its_line() {
         let form = format!("model={model}&values={}", encode(values));
         let html = server.post(&format!("{MODULE}/try/"), form).is(200).text();
         assert_eq!(html.matches("</textarea>").count(), 1);
-        html.split_once("id=\"verdict\"").unwrap().1.to_owned()
+        html.split_once("id=\"validation\"").unwrap().1.to_owned()
     };
     let result = check(
         "Port",

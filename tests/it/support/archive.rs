@@ -34,12 +34,19 @@ fn entries(archive: &[u8]) -> Vec<(String, Vec<u8>)> {
 
 /// Builds an archive from `(path, text)` pairs.
 pub(crate) fn pack(files: &[(&str, &str)]) -> Vec<u8> {
+    pack_bytes(&Vec::from_iter(
+        files.iter().map(|(path, text)| (*path, text.as_bytes())),
+    ))
+}
+
+/// Builds an archive from `(path, content)` pairs.
+pub(crate) fn pack_bytes(files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
-    for (path, text) in files {
+    for (path, content) in files {
         let mut header = tar::Header::new_gnu();
         header.set_mode(0o644);
-        header.set_size(text.len() as u64);
-        tar.append_data(&mut header, path, text.as_bytes()).unwrap();
+        header.set_size(content.len() as u64);
+        tar.append_data(&mut header, path, *content).unwrap();
     }
     tar.into_inner().unwrap().finish().unwrap()
 }

@@ -123,7 +123,7 @@ impl Drop for Snapshot {
 
 /// Replaces what differs between runs or machines, and makes control characters visible.
 fn mask(text: &str) -> String {
-    static MASKS: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
+    static MASKS: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
         let roots = [env::temp_dir().canonicalize().unwrap(), env::temp_dir()];
         let roots = roots.map(|root| regex::escape(arg(&root).trim_end_matches('/')));
         let folder = format!("(?:{})/charthouse-test-[[:alnum:]]{{6}}", roots.join("|"));
@@ -131,6 +131,11 @@ fn mask(text: &str) -> String {
             (folder.as_str(), "[TEMP]"),
             // The cache names an index after the hash of a temporary path.
             ("/indexes/[0-9a-f]{32}/", "/indexes/[KEY]/"),
+            // The default data folder is named after its source, which is a temporary path.
+            (
+                "/share/charthouse/[^/]+-[0-9a-f]{16}/",
+                "/share/charthouse/[SOURCE]/",
+            ),
             (r"(127\.0\.0\.1[:_])\d{5}", "${1}[PORT]"),
             (r"[A-Z][a-z ]+ \(os error \d+\)", "[OS ERROR]"),
         ]

@@ -189,3 +189,23 @@ fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
         }
     }
 }
+
+#[test]
+fn a_folder_without_an_index_gives_each_name_and_version_as_written() {
+    let snapshot = Snapshot::new("upstream/import_unquoted");
+    let (source, repo) = (Repo::new(), Repo::new());
+    repo.commit("Start");
+    for (name, version) in [("db", "1.10"), ("db", "2.0"), ("y", "1.0.0")] {
+        source.write(
+            &format!("{name}-{version}.tgz"),
+            packaged(name, version, ""),
+        );
+    }
+    let report = run(&repo, &["import", source.arg()]).exits(1).json();
+    assert!(repo.path().join("types/db/2.0.0/db-2.0.tgz").is_file());
+    // Helm reads these two as 1.1 and `true`, which must not be published in their place.
+    for misread in ["types/db/1.1.0", "types/true"] {
+        assert!(!repo.path().join(misread).exists(), "{misread}");
+    }
+    snapshot.value("skipped", &report["skipped"]);
+}

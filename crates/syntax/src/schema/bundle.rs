@@ -175,7 +175,8 @@ impl Bundler<'_> {
             }
             RefTarget::Outside => {}
         }
-        let path = resolve_path(&from.path, address);
+        let relative = percent_decode_str(address).decode_utf8_lossy();
+        let path = files::join(files::folder_of(&from.path), &relative);
         let Some(other) = path.and_then(|path| self.load(&path, origin)) else {
             return (None, Some(ExternalRefKind::MissingFile));
         };
@@ -264,11 +265,4 @@ fn dangling(bundle_pointer: &str, fragment: &str) -> String {
     } else {
         child_pointer(bundle_pointer, &format!("#{fragment}"))
     }
-}
-
-/// Resolves `address` relative to the file at `path`. Returns `None` if it leaves the package.
-fn resolve_path(path: &str, address: &str) -> Option<String> {
-    let address = percent_decode_str(address).decode_utf8_lossy();
-    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    files::join(folder, &address)
 }

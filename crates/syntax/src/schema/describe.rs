@@ -1,19 +1,14 @@
 //! Describes values, types and failed constraints for use in messages.
 
+use charthouse_core::shorten;
 use jsonschema::{JsonType, error::ValidationErrorKind as Kind};
 use serde_json::Value;
 
 use crate::document::dotted_path;
 
-const MAX_TEXT_CHARS: usize = 60;
+/// The most characters of a value or a pattern that a message quotes.
+pub(super) const MAX_TEXT_CHARS: usize = 60;
 const MAX_LISTED_OPTIONS: usize = 12;
-
-pub(super) fn truncate(text: &str) -> String {
-    match text.char_indices().nth(MAX_TEXT_CHARS) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.to_owned(),
-    }
-}
 
 pub(super) fn subject(root: &Value, pointer: &str) -> String {
     if pointer.is_empty() {
@@ -25,8 +20,8 @@ pub(super) fn subject(root: &Value, pointer: &str) -> String {
 
 pub(super) fn literal(value: &Value) -> String {
     match value {
-        Value::String(text) => Value::String(truncate(text)).to_string(),
-        other => truncate(&other.to_string()),
+        Value::String(text) => Value::String(shorten(text, MAX_TEXT_CHARS)).to_string(),
+        other => shorten(&other.to_string(), MAX_TEXT_CHARS),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use charthouse_core::limits::PATTERN_RANGES;
+use charthouse_core::{limits::PATTERN_RANGES, shorten};
 use jsonschema::PatternCache;
 use regex::Regex;
 use serde_json::Value;
@@ -61,7 +61,7 @@ impl PatternSet {
             if violations.len() < MAX_VIOLATIONS {
                 let message = format!(
                     "the pattern `{}` is invalid: {reason}",
-                    describe::truncate(text)
+                    shorten(text, describe::MAX_TEXT_CHARS)
                 );
                 violations.push(Violation::other(pointer, message, help));
             }
@@ -87,7 +87,7 @@ impl PatternSet {
             }
             let message = format!(
                 "the patterns of this version add up to more than the limit of {PATTERN_RANGES} ranges of characters; the largest here is `{}`",
-                describe::truncate(largest.0)
+                shorten(largest.0, describe::MAX_TEXT_CHARS)
             );
             return Err(Violation::other(
                 &largest.1,

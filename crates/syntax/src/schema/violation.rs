@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, mem::discriminant};
 
-use charthouse_core::suggest::nearest;
+use charthouse_core::{shorten, suggest::nearest};
 use jsonschema::{
     JsonType, ValidationError,
     error::{TypeKind, ValidationErrorKind as Kind},
@@ -186,7 +186,7 @@ fn failures(error: &ValidationError, info: &dyn SchemaInfo) -> Vec<Failure> {
                 format!(
                     "is {}, but must match `{}`",
                     literal(value),
-                    describe::truncate(pattern)
+                    shorten(pattern, describe::MAX_TEXT_CHARS)
                 ),
                 "use a value that matches the pattern".to_owned(),
             )

@@ -2,9 +2,10 @@
 
 use std::{fmt, process::Command, sync::LazyLock};
 
-use anyhow::{Context, Result, ensure};
-use percent_encoding::percent_decode_str;
+use anyhow::{Result, ensure};
 use regex::Regex;
+
+use crate::sys::net::decode_credential;
 
 /// A credential helper that reads from the environment, which is hidden from other users, unlike a
 /// command line.
@@ -28,12 +29,6 @@ struct Login {
     password: Option<String>,
 }
 
-fn percent_decode(text: &str) -> Result<String> {
-    let decoded = percent_decode_str(text).decode_utf8().ok();
-    let decoded = decoded.context("the URL's user or password is not UTF-8; write % as %25")?;
-    Ok(decoded.into_owned())
-}
-
 impl Address {
     /// Parses a git URL. Errors never quote `text`, since it may contain a secret.
     pub(super) fn parse(text: &str) -> Result<Self> {
@@ -54,7 +49,8 @@ impl Address {
         };
         // Guessing where the host starts could send the password to the wrong host.
         ensure!(
-            !login.contains(['/', '?', '#']) && !percent_decode(login)?.contains(char::is_control),
+            !login.contains(['/', '?', '#'])
+                && !decode_credential(login)?.contains(char::is_control),
             "the URL's host is ambiguous; in a user or password, write / as %2F, ? as %3F and # as \
              %23, and leave out line breaks; after the host, write @ as %40"
         );
@@ -78,15 +74,15 @@ impl Address {
                 address.url = format!("{scheme}://{host_and_path}");
                 address.login = Some(Login {
                     origin: format!("{scheme}://{host}"),
-                    user: percent_decode(user)?,
-                    password: password.map(percent_decode).transpose()?,
+                    user: decode_credential(user)?,
+                    password: password.map(decode_credential).transpose()?,
                 });
             }
         }
         for secret in secrets {
             address
                 .secrets
-                .extend([secret.to_owned(), percent_decode(secret)?]);
+                .extend([secret.to_owned(), decode_credential(secret)?]);
         }
         address
             .secrets

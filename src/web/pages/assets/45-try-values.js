@@ -2,7 +2,7 @@
 (() => {
   const form = document.getElementById("trial");
   if (!form) return;
-  const output = document.getElementById("verdict");
+  const output = document.getElementById("validation");
   let timer = 0;
   let latestRequest = 0;
 
@@ -11,7 +11,7 @@
     const body = new URLSearchParams(new FormData(form));
     const html = await fetch(form.action, { method: "POST", body }).then((response) => response.text()).catch(() => "");
     if (requestNumber !== latestRequest) return;
-    const found = new DOMParser().parseFromString(html, "text/html").getElementById("verdict");
+    const found = new DOMParser().parseFromString(html, "text/html").getElementById("validation");
     if (!found) {
       const text = "Not checked: the server returned no result. Press Check to see why.";
       output.replaceChildren(Object.assign(document.createElement("p"), { className: "banner bad", textContent: text }));

@@ -1,4 +1,4 @@
-//! Sums up a comparison in words, so that `check`, `diff` and the comparison page agree.
+//! Summarizes a comparison in words, so that `check`, `diff` and the comparison page agree.
 
 use crate::analysis::diff::{Bump, Diff, Severity};
 
@@ -15,7 +15,7 @@ pub(crate) fn describe_changes(most_severe: Option<Severity>) -> &'static str {
 
 /// Returns a sentence that says what changed and which bump that needs. `format_bump` writes the
 /// name of a bump.
-pub(crate) fn verdict(diff: &Diff, format_bump: impl Fn(Bump) -> String) -> String {
+pub(crate) fn summarize_diff(diff: &Diff, format_bump: impl Fn(Bump) -> String) -> String {
     let most_severe = diff.changes.iter().map(Severity::of).min();
     let (changes, bump) = (
         describe_changes(most_severe),

@@ -1,0 +1,31 @@
+//! Formats durations for the log.
+
+use std::{fmt, time::Duration};
+
+/// Displays a duration in milliseconds with one decimal, so that log lines are easy to compare.
+pub(super) struct RoundedDuration(pub(super) Duration);
+
+impl fmt::Display for RoundedDuration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.1}ms", self.0.as_secs_f64() * 1000.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_duration_is_rounded_to_a_tenth_of_a_millisecond() {
+        for (nanoseconds, text) in [
+            (0, "0.0ms"),
+            (47_483_721, "47.5ms"),
+            (2_000_000_000, "2000.0ms"),
+        ] {
+            assert_eq!(
+                RoundedDuration(Duration::from_nanos(nanoseconds)).to_string(),
+                text
+            );
+        }
+    }
+}
