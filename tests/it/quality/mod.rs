@@ -268,7 +268,12 @@ fn an_undeclared_parameter_is_reported() {
             (
                 &[
                     HELM,
-                    ON_DB,
+                    // Helm can't install the chart once this subchart is enabled.
+                    (
+                        "Chart.yaml",
+                        "dependencies: [{name: db, version: 1.0.0, alias: store, condition: wanted}]",
+                    ),
+                    ("values.yaml", "wanted: false"),
                     closed,
                     ("templates/a.yaml", allowed),
                     ("templates/b.yaml", r#"{{ $_ := set .Values "made" 1 }}"#),
