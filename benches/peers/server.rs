@@ -81,7 +81,7 @@ impl Server {
         Ok(response.send_empty().map(drop)?)
     }
 
-    /// Returns the versions of each chart that are not yanked, highest first.
+    /// Returns the versions of each chart that a range can select, highest first.
     pub(crate) fn charts(&self) -> Result<Vec<Vec<Chart>>> {
         #[derive(Deserialize)]
         struct Index {
@@ -89,8 +89,13 @@ impl Server {
         }
         let Index { entries } = self.json("/index.yaml")?;
         let mut charts: Vec<_> = entries.into_values().collect();
+        let excluded = ["charthouse/yanked", "charthouse/waiting"];
         for versions in &mut charts {
-            versions.retain(|chart| !chart.annotations.contains_key("charthouse/yanked"));
+            versions.retain(|chart| {
+                !excluded
+                    .iter()
+                    .any(|key| chart.annotations.contains_key(*key))
+            });
         }
         charts.retain(|versions| !versions.is_empty());
         Ok(charts)
