@@ -207,6 +207,64 @@ fn a_running_and_a_fresh_server_report_the_same_findings_for_a_long_chain_of_cha
 }
 
 #[test]
+fn a_cycle_that_is_longer_than_the_limit_on_a_chain_is_withheld() {
+    let repo = Repo::new();
+    for n in 0..70 {
+        let next = format!("c{}", (n + 1) % 70);
+        repo.chart_with(&format!("c{n}"), "1.0.0", &[(&next, "1.0.0")]);
+    }
+    repo.commit("Publish");
+    let server = Server::start(&repo);
+    for n in 0..70 {
+        let findings = &server.version(&format!("c{n}"), "1.0.0")["findings"];
+        assert_eq!(column(findings, "rule"), ["too-large"], "c{n}");
+    }
+}
+
+#[test]
+fn the_subcharts_of_a_skipped_version_do_not_count_towards_the_length_of_a_chain() {
+    let repo = Repo::new();
+    // Adds 21 charts that each depend on the next. The last one depends on `next`.
+    let add_chain = |prefix: &str, version: &str, next: &str| {
+        repo.chart_with(prefix, version, &[(&format!("{prefix}1"), "^1")]);
+        for n in 1..20 {
+            let dependency = format!("{prefix}{}", n + 1);
+            repo.chart_with(&format!("{prefix}{n}"), "1.0.0", &[(&dependency, "^1")]);
+        }
+        repo.chart_with(&format!("{prefix}20"), "1.0.0", &[(next, "^1")]);
+    };
+    // Version 1.1.0 of `a`, `b` and `c` embeds a chart that is removed, so a range skips it. To
+    // find that out from `top`, over 80 levels of subcharts have to be read.
+    for (name, next) in [("a", "leaked"), ("b", "a"), ("c", "b")] {
+        let removed = format!("{name}-leaked");
+        repo.chart(name, "1.0.0")
+            .chart("leaked", "1.0.0")
+            .chart(&removed, "1.0.0");
+        add_chain(name, "1.1.0", next);
+        repo.chart_with(
+            &format!("{name}20"),
+            "1.0.0",
+            &[(next, "^1"), (&removed, "^1")],
+        )
+        .commit("Publish");
+        repo.write(
+            &format!("types/{removed}/type.yaml"),
+            "removed: {1.0.0: Leaked.}\n",
+        )
+        .commit("Remove");
+    }
+    add_chain("d", "1.0.0", "c");
+    repo.commit("Publish");
+    let running = Server::start(&repo);
+    repo.chart_with("top", "1.0.0", &[("d", "^1")]);
+    charthouse(&["check", repo.arg(), "--base", "HEAD"]).exits(0);
+    repo.commit("Publish");
+    running.sync();
+    let archive = |server: &Server| server.archive("top", "1.0.0").is(200).body;
+    assert_eq!(archive(&running), archive(&Server::start(&repo)));
+}
+
+#[test]
 fn values_are_not_validated_against_defaults_over_a_limit() {
     let snapshot = Snapshot::new("limits/defaults");
     let repo = Repo::new();

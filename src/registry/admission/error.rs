@@ -15,6 +15,8 @@ pub(super) struct DependencyError {
     /// The versions that were pinned, from the direct dependency down to the problem.
     pub(super) chain: Vec<PinnedDependency>,
     pub(super) cause: Cause,
+    /// The levels of subcharts inside the last version of `chain`, if that version was assembled.
+    nesting: usize,
 }
 
 /// The version that was chosen for a dependency.
@@ -28,7 +30,10 @@ pub(super) enum Cause {
     /// No version can be chosen for the dependency.
     Unpinned(Dependency, Box<PinError>),
     Cycle,
-    TooDeep,
+    /// `unread` is the version at which reading stopped, if it stopped before the depth was certain.
+    TooDeep {
+        unread: Option<VersionId>,
+    },
     /// Only the rule is kept, because the finding's message may quote a version that is removed
     /// later.
     Withheld(Rule),
@@ -64,6 +69,7 @@ impl From<Cause> for Box<DependencyError> {
         Box::new(DependencyError {
             chain: Vec::new(),
             cause,
+            nesting: 0,
         })
     }
 }
@@ -91,7 +97,21 @@ impl DependencyError {
             EmbedError::Rejected(subchart, error) => Box::new(Self {
                 chain: vec![PinnedDependency::new(name, &subchart)],
                 cause: Cause::Rejected(error),
+                nesting: subchart.nesting(),
             }),
+        }
+    }
+
+    /// Returns the levels of subcharts that were found on the way to the problem.
+    pub(super) fn depth(&self) -> usize {
+        self.chain.len() + self.nesting
+    }
+
+    /// Returns the version at which reading stopped, if that is the cause.
+    pub(super) fn unread(&self) -> Option<&VersionId> {
+        match &self.cause {
+            Cause::TooDeep { unread } => unread.as_ref(),
+            _ => None,
         }
     }
 
@@ -99,7 +119,7 @@ impl DependencyError {
     pub(super) fn prepend(&mut self, pinned: PinnedDependency) {
         // Where along a chain its depth is noticed depends on which charts were cached, so only the
         // direct dependency is named.
-        if matches!(self.cause, Cause::TooDeep) {
+        if matches!(self.cause, Cause::TooDeep { .. }) {
             self.chain.clear();
         }
         self.chain.insert(0, pinned);
@@ -138,7 +158,7 @@ impl Cause {
                 "this is a cycle",
                 "drop one of these dependencies",
             ),
-            Self::TooDeep => {
+            Self::TooDeep { .. } => {
                 let limit = limits::PATH_DEPTH;
                 let message = format!("this chain is over the limit of {limit} folders deep");
                 finding(Rule::TooLarge, &message, "shorten it")

@@ -1,7 +1,10 @@
 //! The source from which admission embeds subcharts: the registry's versions and `vendor/`, as they
 //! were when the dependent was committed.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use charthouse_core::{DependencySource, Files, Finding, Rule, State, Version, VersionId, limits};
 
@@ -29,12 +32,36 @@ pub(super) struct HistorySource<'a> {
     dependent: DependentVersion<'a>,
     /// The source of the chart that this chart is being embedded in.
     parent: Option<&'a Self>,
+    /// The versions that were too far down to read in place, and were assembled separately.
+    assembled: HashMap<VersionId, Arc<Subchart>>,
 }
 
 impl SubchartSource for HistorySource<'_> {
     type Error = Box<DependencyError>;
 
     fn find(&mut self, requirement: &Requirement) -> SubchartResult {
+        loop {
+            let result = self.select(requirement);
+            match result.as_ref().err().and_then(|error| error.unread()) {
+                Some(id) if self.parent.is_none() && self.assemble_unread(id) => {}
+                _ => return result,
+            }
+        }
+    }
+}
+
+impl<'a> HistorySource<'a> {
+    pub(super) fn new(validator: &'a Validator<'a>, dependent: DependentVersion<'a>) -> Self {
+        Self {
+            validator,
+            dependent,
+            parent: None,
+            assembled: HashMap::new(),
+        }
+    }
+
+    /// Pins `requirement`, and returns the pinned chart with its own subcharts.
+    fn select(&self, requirement: &Requirement) -> SubchartResult {
         let timeline = self.validator.timeline;
         let was_removed = |id: &VersionId| {
             timeline.types.get(&id.name).is_some_and(|history| {
@@ -65,9 +92,15 @@ impl SubchartSource for HistorySource<'_> {
                 },
             }
         };
-        // `assemble` stops a chain that is too deep, but a cached or published chart skips it.
-        let subchart =
-            subchart.and_then(|subchart| self.check_nesting(subchart.nesting()).map(|()| subchart));
+        // Only the levels below this chart count, because a chart above it may yet be skipped.
+        let levels = match &subchart {
+            Ok(subchart) => subchart.nesting(),
+            Err(error) => error.depth(),
+        };
+        let subchart = match levels < MAX_NESTING {
+            true => subchart,
+            false => Err(Cause::TooDeep { unread: None }.into()),
+        };
         subchart.map_err(|mut error| {
             let (name, version) = (requirement.dependency.name.clone(), version.clone());
             error.prepend(PinnedDependency {
@@ -78,15 +111,29 @@ impl SubchartSource for HistorySource<'_> {
             error
         })
     }
-}
 
-impl<'a> HistorySource<'a> {
-    pub(super) fn new(validator: &'a Validator<'a>, dependent: DependentVersion<'a>) -> Self {
-        Self {
-            validator,
-            dependent,
-            parent: None,
+    /// Assembles a version at which reading stopped, and returns whether it can be embedded.
+    ///
+    /// Reading stops at a fixed depth to protect the stack. That doesn't prove that the chain is too
+    /// deep, because part of it may belong to a version that turns out to be skipped.
+    fn assemble_unread(&mut self, id: &VersionId) -> bool {
+        let unembeddable = &self.validator.unembeddable;
+        let mut pending = vec![id.clone()];
+        while let Some(id) = pending.last()
+            && !unembeddable.lock().contains(id)
+            && let Some(committed) = self.validator.timeline.version(id)
+        {
+            match self.committed(committed) {
+                Ok(subchart) => self.assembled.extend(pending.pop().zip(Some(subchart))),
+                Err(error) => match error.unread() {
+                    Some(id) if !pending.contains(id) => pending.push(id.clone()),
+                    _ => break,
+                },
+            }
         }
+        let is_assembled = pending.is_empty();
+        unembeddable.lock().extend(pending);
+        is_assembled
     }
 
     /// Embeds `requirement` in the chart's `files`.
@@ -100,24 +147,21 @@ impl<'a> HistorySource<'a> {
         std::iter::successors(Some(self), |source| source.parent)
     }
 
-    /// Fails if a subchart with `levels` of its own subcharts would be nested too deeply.
-    fn check_nesting(&self, levels: usize) -> Result<(), Box<DependencyError>> {
-        match self.chain().count() + levels > MAX_NESTING {
-            true => Err(Cause::TooDeep.into()),
-            false => Ok(()),
-        }
-    }
-
     fn committed(&self, committed: &CommittedVersion) -> SubchartResult {
         let (validator, id) = (self.validator, &committed.id);
         if self.chain().any(|source| source.dependent.id == id) {
             return Err(Cause::Cycle.into());
         }
-        if let Some(subchart) = validator.embedded_cache.get(id) {
+        let assembled = self.chain().find_map(|source| source.assembled.get(id));
+        if let Some(subchart) = (assembled.cloned()).or_else(|| validator.embedded_cache.get(id)) {
             return Ok(subchart);
         }
         let subchart = Arc::new(match (validator.published)(id) {
             Some(published) => published.into(),
+            None if self.chain().count() > MAX_NESTING => {
+                let unread = Some(id.clone());
+                return Err(Cause::TooDeep { unread }.into());
+            }
             None => {
                 let (package, dependent) = (
                     validator.read_package(committed),
@@ -140,6 +184,11 @@ impl<'a> HistorySource<'a> {
         let cache = &self.validator.vendored_cache;
         if let Some(subchart) = cache.get(&chart.path) {
             return Ok(subchart);
+        }
+        // A vendored chart shares its dependent, and can't be skipped, so these levels all count.
+        let levels = (self.chain()).take_while(|source| source.dependent.id == self.dependent.id);
+        if levels.count() > MAX_NESTING {
+            return Err(Cause::TooDeep { unread: None }.into());
         }
         let package = self.validator.read_vendored(chart);
         let is_self_contained = !package
@@ -166,7 +215,6 @@ impl<'a> HistorySource<'a> {
         source: DependencySource,
         dependent: DependentVersion<'_>,
     ) -> Result<Subchart, Box<DependencyError>> {
-        self.check_nesting(0)?;
         let mut files = package.files;
         let finding = (package.findings.into_iter().find(Finding::withholds))
             .or_else(|| Some(check_archive_limits(&files).err()?.into_finding()));
@@ -175,9 +223,8 @@ impl<'a> HistorySource<'a> {
             return Err(Cause::Withheld(rule).into());
         };
         let mut nested = HistorySource {
-            validator: self.validator,
-            dependent,
             parent: Some(self),
+            ..HistorySource::new(self.validator, dependent)
         };
         let mut versions = BTreeSet::new();
         for requirement in package

@@ -1,8 +1,9 @@
 //! The validator's inputs and caches, and how it reads packages from git.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use charthouse_core::{Blob, Finding, Kind, Rule, VersionId, files, limits};
+use parking_lot::Mutex;
 
 use crate::{
     package::{self, FindingCache, Package, ResolvedPackage, embed::Subchart},
@@ -29,6 +30,9 @@ pub(crate) struct Validator<'a> {
     /// Vendored charts by path. Only charts that need nothing more embedded are cached, because
     /// those pins would depend on the version that uses the chart.
     pub(super) vendored_cache: SizedCache<String, Arc<Subchart>>,
+    /// The versions far down a chain that can't be embedded, so that each chart above them does not
+    /// read the rest of the chain again.
+    pub(super) unembeddable: Mutex<HashSet<VersionId>>,
 }
 
 impl<'a> Validator<'a> {
@@ -44,6 +48,7 @@ impl<'a> Validator<'a> {
             parse_cache: FindingCache::default(),
             embedded_cache: sized_cache(256, 32 << 20, cached_size),
             vendored_cache: sized_cache(64, 32 << 20, cached_size),
+            unembeddable: Mutex::default(),
         }
     }
 
