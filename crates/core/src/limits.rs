@@ -114,6 +114,15 @@ pub const RENDER_TEMPLATES: usize = 2000;
 pub const RENDER_RESOURCES: usize = 10_000;
 /// The total output of the templates in one rendering, or of one run of an external program.
 pub const RENDER_BYTES: usize = 32 * MIB;
+/// The steps that one rendering of a chart may take. A step is an action, a call, or a small amount
+/// of work inside a function.
+pub const CHART_STEPS: usize = 20_000_000;
+/// The depth to which `include`, `template` and `tpl` may nest. Helm allows the same for `include`.
+pub const CHART_CALL_DEPTH: usize = 1000;
+/// The depth to which calls, blocks and parentheses together may nest while a chart is rendered.
+pub const CHART_DEPTH: usize = 6000;
+/// The total size of the values and strings that one rendering of a chart may create.
+pub const CHART_MEMORY_BYTES: usize = 128 * MIB;
 
 /// Formats a size for a message, such as "5 MiB".
 pub fn format_size(bytes: usize) -> String {

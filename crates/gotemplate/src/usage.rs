@@ -108,18 +108,25 @@ impl<'a> Walker<'a> {
                     let value = self.pipeline(pipeline, false);
                     self.read(&value, false);
                 }
-                Node::Action(pipeline) | Node::Invoke(Some(pipeline)) => {
+                Node::Action(pipeline)
+                | &Node::Invoke {
+                    context: Some(pipeline),
+                    ..
+                } => {
                     let value = self.pipeline(pipeline, false);
                     self.read(&value, true);
                 }
-                Node::Invoke(None) => {}
+                Node::Invoke { context: None, .. }
+                | Node::Text { .. }
+                | Node::Break
+                | Node::Continue => {}
                 Node::Control {
                     kind,
                     branches,
                     else_body,
                 } => {
                     let mark = self.scope.mark();
-                    for branch in branches {
+                    for branch in *branches {
                         self.branch(*kind, branch);
                     }
                     self.nodes(else_body);
@@ -193,7 +200,7 @@ impl<'a> Walker<'a> {
     ) -> AbstractValue<'a> {
         let Command { head, arguments } = command;
         let function = match head.term {
-            Term::Function(name) if head.fields.is_empty() => name,
+            Term::Function(function) if head.fields.is_empty() => function.name,
             _ if arguments.is_empty() && piped.is_none() => {
                 return self.operand(head, is_condition);
             }
@@ -305,9 +312,13 @@ impl<'a> Walker<'a> {
                 .cloned()
                 .unwrap_or(AbstractValue::Unknown),
             Term::Group(inner) => self.pipeline(inner, is_condition && operand.fields.is_empty()),
-            Term::String(text) => AbstractValue::Key(text),
-            Term::Number => AbstractValue::Key(ANY_ELEMENT),
-            Term::Function(_) | Term::Constant => AbstractValue::Unknown,
+            Term::String(text) => {
+                str::from_utf8(text).map_or(AbstractValue::Unknown, AbstractValue::Key)
+            }
+            Term::Number(_) => AbstractValue::Key(ANY_ELEMENT),
+            Term::Function(_) | Term::UnknownFunction | Term::Bool(_) | Term::Nil => {
+                AbstractValue::Unknown
+            }
         };
         if let AbstractValue::Values(tracked) = &mut value {
             tracked.offset = operand.offset;

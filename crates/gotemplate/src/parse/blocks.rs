@@ -1,43 +1,17 @@
 //! Parses the block structure of a template: `define`, `if`, `range` and others, up to their `end`.
 
-use std::{borrow::Cow, mem};
+use std::mem;
 
-use crate::{
-    ast::{Branch, Control, Definition, Node, Tree},
-    error::{OffsetError, ParseResult, excerpt},
-    lexer::{TokenKind, is_keyword},
-    pipeline::string,
-    scope::Scope,
-    state::Parser,
+use super::{
+    error::{OffsetError, ParseResult},
+    lexer::{AfterText, TokenKind, is_keyword},
+    state::{Parser, close_list},
 };
-
-pub(crate) fn parse(source: &[u8]) -> ParseResult<Tree<'_>> {
-    let mut parser = Parser::new(source);
-    let (body, terminator) = parser.body()?;
-    let (offset, keyword) = match terminator {
-        Terminator::End(offset) => (offset, "end"),
-        Terminator::Else(offset) => (offset, "else"),
-        Terminator::EndOfFile => {
-            let Parser {
-                mut definitions,
-                calls,
-                ..
-            } = parser;
-            definitions.sort_by_key(|definition| definition.offset);
-            return Ok(Tree {
-                body,
-                definitions,
-                calls,
-            });
-        }
-    };
-    let message = format!("`{keyword}` is not inside any block");
-    Err(OffsetError::new(
-        offset,
-        message,
-        "remove it, or add the `if`, `with` or `range` that it needs",
-    ))
-}
+use crate::{
+    ast::{Branch, Control, Definition, Node, Tree, is_blank},
+    fault::excerpt,
+    scope::Scope,
+};
 
 /// What ended a sequence of nodes, with its offset.
 enum Terminator {
@@ -48,34 +22,70 @@ enum Terminator {
 }
 
 impl<'a> Parser<'a> {
-    fn body(&mut self) -> ParseResult<(Vec<Node<'a>>, Terminator)> {
-        let mut nodes = Vec::new();
-        while let Some(offset) = self.lexer.next_action()? {
+    pub(crate) fn file(&mut self) -> ParseResult<Tree<'a>> {
+        let (body, terminator) = self.body()?;
+        let (offset, keyword) = match terminator {
+            Terminator::End(offset) => (offset, "end"),
+            Terminator::Else(offset) => (offset, "else"),
+            Terminator::EndOfFile => {
+                self.definitions.sort_by_key(|definition| definition.offset);
+                return Ok(Tree {
+                    body,
+                    definitions: mem::take(&mut self.definitions),
+                    unknown_calls: mem::take(&mut self.unknown_calls),
+                });
+            }
+        };
+        let message = format!("`{keyword}` is not inside any block");
+        Err(OffsetError::new(
+            offset,
+            message,
+            "remove it, or add the `if`, `with` or `range` that it needs",
+        ))
+    }
+
+    fn body(&mut self) -> ParseResult<(&'a [Node<'a>], Terminator)> {
+        let start = self.nodes.len();
+        let terminator = loop {
+            let (offset, text, next) = self.lexer.text()?;
+            self.count_item(offset)?;
+            if !text.is_empty() {
+                self.nodes.push(Node::Text { offset, text });
+            }
+            let offset = match next {
+                AfterText::Action(offset) => offset,
+                AfterText::Comment => continue,
+                AfterText::EndOfFile => break Terminator::EndOfFile,
+            };
             let keyword = match self.lexer.peek()?.kind {
                 TokenKind::Word(word) if is_keyword(word) => word,
                 _ => {
-                    nodes.push(Node::Action(self.pipeline(false, TokenKind::Close)?));
+                    let pipeline = self.pipeline(false, TokenKind::Close)?;
+                    self.nodes.push(Node::Action(pipeline));
                     continue;
                 }
             };
             self.lexer.next()?;
-            match keyword {
-                "end" => {
-                    return self
-                        .close("`end`")
-                        .map(|()| (nodes, Terminator::End(offset)));
+            let node = match keyword {
+                "end" => break self.close("`end`").map(|()| Terminator::End(offset))?,
+                "else" => break Terminator::Else(offset),
+                "if" => self.control(Control::If, offset)?,
+                "with" => self.control(Control::With, offset)?,
+                "range" => self.control(Control::Range, offset)?,
+                "template" => self.template()?,
+                "block" => self.block(offset)?,
+                "break" => self.loop_control(keyword, offset).map(|()| Node::Break)?,
+                "continue" => self
+                    .loop_control(keyword, offset)
+                    .map(|()| Node::Continue)?,
+                _ => {
+                    self.define(offset)?;
+                    continue;
                 }
-                "else" => return Ok((nodes, Terminator::Else(offset))),
-                "if" => nodes.push(self.control(Control::If, offset)?),
-                "with" => nodes.push(self.control(Control::With, offset)?),
-                "range" => nodes.push(self.control(Control::Range, offset)?),
-                "template" => nodes.push(self.template()?),
-                "block" => nodes.push(self.block(offset)?),
-                "define" => self.define(offset)?,
-                _ => self.loop_control(keyword, offset)?,
-            }
-        }
-        Ok((nodes, Terminator::EndOfFile))
+            };
+            self.nodes.push(node);
+        };
+        Ok((close_list(self.arena, &mut self.nodes, start), terminator))
     }
 
     fn control(&mut self, kind: Control, offset: usize) -> ParseResult<Node<'a>> {
@@ -89,15 +99,15 @@ impl<'a> Parser<'a> {
     fn branches(&mut self, kind: Control, offset: usize) -> ParseResult<Node<'a>> {
         let is_range = kind == Control::Range;
         let was_in_range = self.in_range;
-        let mut branches = Vec::with_capacity(1);
+        let start = self.branches.len();
         let else_body = loop {
             let subject = self.pipeline(is_range, TokenKind::Close)?;
             self.in_range |= is_range;
             let (body, terminator) = self.body()?;
             self.in_range = was_in_range;
-            branches.push(Branch { subject, body });
+            self.branches.push(Branch { subject, body });
             match terminator {
-                Terminator::End(_) => break Vec::new(),
+                Terminator::End(_) => break &[][..],
                 Terminator::EndOfFile => return Err(unclosed(kind.keyword(), offset)),
                 Terminator::Else(_) if self.continues_chain(kind)? => {}
                 Terminator::Else(_) => break self.body_until_end(kind.keyword(), offset)?,
@@ -105,7 +115,7 @@ impl<'a> Parser<'a> {
         };
         Ok(Node::Control {
             kind,
-            branches,
+            branches: close_list(self.arena, &mut self.branches, start),
             else_body,
         })
     }
@@ -128,7 +138,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Parses a body that must be followed by `end`.
-    fn body_until_end(&mut self, keyword: &str, offset: usize) -> ParseResult<Vec<Node<'a>>> {
+    fn body_until_end(&mut self, keyword: &str, offset: usize) -> ParseResult<&'a [Node<'a>]> {
         match self.body()? {
             (body, Terminator::End(_)) => Ok(body),
             (_, Terminator::EndOfFile) => Err(unclosed(keyword, offset)),
@@ -141,19 +151,30 @@ impl<'a> Parser<'a> {
     }
 
     fn template(&mut self) -> ParseResult<Node<'a>> {
-        self.template_name()?;
-        if self.lexer.peek()?.kind == TokenKind::Close {
+        let offset = self.lexer.peek()?.offset;
+        let name = self.template_name()?;
+        let context = if self.lexer.peek()?.kind == TokenKind::Close {
             self.lexer.next()?;
-            return Ok(Node::Invoke(None));
-        }
-        Ok(Node::Invoke(Some(self.pipeline(false, TokenKind::Close)?)))
+            None
+        } else {
+            Some(&*self.arena.alloc(self.pipeline(false, TokenKind::Close)?))
+        };
+        Ok(Node::Invoke {
+            offset,
+            name,
+            context,
+        })
     }
 
     fn block(&mut self, offset: usize) -> ParseResult<Node<'a>> {
         let name = self.template_name()?;
         let context = self.pipeline(false, TokenKind::Close)?;
         self.definition("block", name, offset)?;
-        Ok(Node::Invoke(Some(context)))
+        Ok(Node::Invoke {
+            offset,
+            name,
+            context: Some(self.arena.alloc(context)),
+        })
     }
 
     fn define(&mut self, offset: usize) -> ParseResult<()> {
@@ -171,14 +192,13 @@ impl<'a> Parser<'a> {
     }
 
     /// Parses the body of a named template, which can't see the enclosing variables or loops.
-    fn definition(&mut self, keyword: &str, name: Cow<'a, str>, offset: usize) -> ParseResult<()> {
+    fn definition(&mut self, keyword: &str, name: &'a [u8], offset: usize) -> ParseResult<()> {
         let scope = mem::replace(&mut self.scope, Scope::new(()));
         let in_range = mem::take(&mut self.in_range);
         let body = self.nested(offset, |parser| parser.body_until_end(keyword, offset))?;
         (self.scope, self.in_range) = (scope, in_range);
-        let is_empty = body.is_empty() && !self.lexer.has_text_since(offset);
-        if !is_empty && !self.non_empty_names.insert(name.clone()) {
-            let message = format!("template `{}` is defined twice", excerpt(name.as_bytes()));
+        if !is_blank(body) && !self.non_empty_names.insert(name) {
+            let message = format!("template `{}` is defined twice", excerpt(name));
             return Err(OffsetError::new(
                 offset,
                 message,
@@ -202,13 +222,13 @@ impl<'a> Parser<'a> {
         self.close(&format!("`{keyword}`"))
     }
 
-    fn template_name(&mut self) -> ParseResult<Cow<'a, str>> {
+    fn template_name(&mut self) -> ParseResult<&'a [u8]> {
         let token = self.lexer.next()?;
         if token.kind != TokenKind::String {
             let help = "give the template's name in double quotes; only `include` can compute one";
             return Err(token.unexpected(help));
         }
-        string(&token)
+        self.string(&token)
     }
 
     fn close(&mut self, after: &str) -> ParseResult<()> {

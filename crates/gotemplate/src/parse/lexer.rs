@@ -1,11 +1,12 @@
 //! Finds the actions in a template and splits them into tokens.
 
-use crate::{
-    error::{OffsetError, ParseResult, excerpt},
+use super::{
+    error::{OffsetError, ParseResult},
     literal,
 };
+use crate::{ast::Number, fault::excerpt};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum TokenKind<'a> {
     /// A keyword, a function's name, `true`, `false` or `nil`.
     Word(&'a str),
@@ -16,7 +17,7 @@ pub(crate) enum TokenKind<'a> {
     /// A quoted or raw string. Its escapes have not been checked yet.
     String,
     /// A valid number or character constant.
-    Number,
+    Number(Number),
     Declare,
     Assign,
     Comma,
@@ -43,6 +44,15 @@ impl Token<'_> {
     }
 }
 
+/// What follows a piece of text.
+pub(crate) enum AfterText {
+    /// An action, which the lexer has entered. This is the offset of its `{{`.
+    Action(usize),
+    /// A comment, which the lexer has skipped.
+    Comment,
+    EndOfFile,
+}
+
 /// A cursor over the source. Copy it to look ahead by more than one token.
 #[derive(Clone, Copy)]
 pub(crate) struct Lexer<'a> {
@@ -50,8 +60,8 @@ pub(crate) struct Lexer<'a> {
     offset: usize,
     /// The offset of the current action's `{{`.
     action: usize,
-    /// The offset at which the last text other than whitespace ended.
-    text_end: usize,
+    /// Whether the last action or comment ended with a trim marker.
+    trims_text: bool,
     peeked: Option<Token<'a>>,
 }
 
@@ -61,33 +71,38 @@ impl<'a> Lexer<'a> {
             source,
             offset: 0,
             action: 0,
-            text_end: 0,
+            trims_text: false,
             peeked: None,
         }
     }
 
-    /// Skips text and comments, enters the next action and returns the offset of its `{{`.
-    pub(crate) fn next_action(&mut self) -> ParseResult<Option<usize>> {
-        while let Some(length) = find(self.rest(), *b"{{") {
-            self.action = self.offset + length;
-            if !is_blank(&self.rest()[..length]) {
-                self.text_end = self.action;
-            }
-            self.offset = self.action + 2;
-            if matches!(self.rest(), [b'-', next, ..] if is_space(*next)) {
-                self.offset += 2;
-            }
-            if !self.rest().starts_with(b"/*") {
-                return Ok(Some(self.action));
-            }
-            self.comment()?;
+    /// Reads the text up to the next action or comment. Returns its offset, the text without the
+    /// whitespace that trim markers remove, and what follows it.
+    pub(crate) fn text(&mut self) -> ParseResult<(usize, &'a [u8], AfterText)> {
+        if self.trims_text {
+            self.skip_spaces();
         }
-        Ok(None)
-    }
-
-    /// Returns whether any text other than whitespace has been skipped since `offset`.
-    pub(crate) fn has_text_since(&self, offset: usize) -> bool {
-        self.text_end > offset
+        let (start, rest) = (self.offset, self.rest());
+        let Some(length) = find(rest, *b"{{") else {
+            self.offset = self.source.len();
+            return Ok((start, rest, AfterText::EndOfFile));
+        };
+        let mut text = &rest[..length];
+        self.action = start + length;
+        self.offset = self.action + 2;
+        if matches!(self.rest(), [b'-', next, ..] if is_space(*next)) {
+            self.offset += 2;
+            while let [before @ .., last] = text
+                && is_space(*last)
+            {
+                text = before;
+            }
+        }
+        if !self.rest().starts_with(b"/*") {
+            return Ok((start, text, AfterText::Action(self.action)));
+        }
+        self.comment()?;
+        Ok((start, text, AfterText::Comment))
     }
 
     pub(crate) fn peek(&mut self) -> ParseResult<Token<'a>> {
@@ -101,9 +116,7 @@ impl<'a> Lexer<'a> {
             return Ok(token);
         }
         let before = self.offset;
-        while matches!(self.rest(), [byte, ..] if is_space(*byte)) {
-            self.offset += 1;
-        }
+        self.skip_spaces();
         let (offset, rest) = (self.offset, self.rest());
         let follows_space = offset > before;
         let (kind, length) = match rest {
@@ -116,10 +129,8 @@ impl<'a> Lexer<'a> {
             [b'(', ..] => (TokenKind::OpenParen, 1),
             [b')', ..] => (TokenKind::CloseParen, 1),
             [quote @ (b'"' | b'`'), ..] => (TokenKind::String, self.quoted(*quote)?),
-            [b'\'', ..] => (TokenKind::Number, self.character()?),
-            [b'+' | b'-' | b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-                (TokenKind::Number, self.number()?)
-            }
+            [b'\'', ..] => self.character()?,
+            [b'+' | b'-' | b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.number()?,
             [b'.', ..] => match self.name(fields_length(rest).max(1))? {
                 "." => (TokenKind::Dot, 1),
                 fields => (TokenKind::Fields(fields), fields.len()),
@@ -134,12 +145,17 @@ impl<'a> Lexer<'a> {
             },
         };
         self.offset += length;
+        self.trims_text = rest[0] == b'-';
         Ok(Token {
             kind,
             offset,
             text: &rest[..length],
             follows_space,
         })
+    }
+
+    fn skip_spaces(&mut self) {
+        self.offset += self.rest().iter().take_while(|b| is_space(**b)).count();
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -156,6 +172,7 @@ impl<'a> Lexer<'a> {
             ));
         };
         self.offset += length + 2;
+        self.trims_text = !self.rest().starts_with(b"}}");
         self.offset += match self.rest() {
             [b'}', b'}', ..] => 2,
             [space, b'-', b'}', b'}', ..] if is_space(*space) => 4,
@@ -207,11 +224,11 @@ impl<'a> Lexer<'a> {
         ))
     }
 
-    fn character(&self) -> ParseResult<usize> {
+    fn character(&self) -> ParseResult<(TokenKind<'a>, usize)> {
         let length = self.quoted(b'\'')?;
         let text = &self.rest()[..length];
-        if literal::is_character(text) {
-            return Ok(length);
+        if let Some(code) = literal::character(text) {
+            return Ok((TokenKind::Number(Number::Int(code.into())), length));
         }
         let message = format!("malformed character constant `{}`", excerpt(text));
         Err(OffsetError::new(
@@ -221,12 +238,12 @@ impl<'a> Lexer<'a> {
         ))
     }
 
-    fn number(&self) -> ParseResult<usize> {
+    fn number(&self) -> ParseResult<(TokenKind<'a>, usize)> {
         let rest = self.rest();
-        let (length, valid) = literal::number(rest);
+        let (length, number) = literal::number(rest);
         let suffix = word_length(&rest[length..]);
-        if valid && suffix == 0 {
-            return Ok(length);
+        if let (Some(number), 0) = (number, suffix) {
+            return Ok((TokenKind::Number(number), length));
         }
         let (message, help) = match &rest[..length + suffix] {
             [b'-'] | [b'-', b'a'..=b'z', ..] => (
@@ -288,17 +305,11 @@ pub(crate) fn is_keyword(word: &str) -> bool {
 }
 
 fn find(text: &[u8], pair: [u8; 2]) -> Option<usize> {
-    text.windows(2).position(|window| window == pair)
+    memchr::memchr_iter(pair[0], text).find(|&index| text.get(index + 1) == Some(&pair[1]))
 }
 
 fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
-}
-
-fn is_blank(text: &[u8]) -> bool {
-    let text = text.trim_ascii_start();
-    !text.first().is_some_and(u8::is_ascii_graphic)
-        && str::from_utf8(text).is_ok_and(|text| text.trim().is_empty())
 }
 
 fn first_char(text: &[u8]) -> Option<char> {

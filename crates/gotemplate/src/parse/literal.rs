@@ -2,18 +2,22 @@
 
 use std::borrow::Cow;
 
+use bstr::ByteSlice as _;
+
+use crate::ast::Number;
+
 /// Returns the value of a quoted or raw string, or `None` if an escape is invalid. `text` includes
 /// the quotes.
-pub(crate) fn string(text: &[u8]) -> Option<Cow<'_, str>> {
+pub(crate) fn string(text: &[u8]) -> Option<Cow<'_, [u8]>> {
     let [quote, body @ .., _] = text else {
         return None;
     };
     if *quote == b'`' && body.contains(&b'\r') {
         // Go drops carriage returns from raw strings.
-        return Some(Cow::Owned(String::from_utf8_lossy(body).replace('\r', "")));
+        return Some(Cow::Owned(body.replace("\r", "")));
     }
     if *quote == b'`' || !body.contains(&b'\\') {
-        return Some(String::from_utf8_lossy(body));
+        return Some(Cow::Borrowed(body));
     }
     let mut value = Vec::with_capacity(body.len());
     let mut rest = body;
@@ -25,19 +29,28 @@ pub(crate) fn string(text: &[u8]) -> Option<Cow<'_, str>> {
             value.push(*byte);
         }
     }
-    Some(Cow::Owned(String::from_utf8_lossy(&value).into_owned()))
+    Some(Cow::Owned(value))
 }
 
-/// Returns whether `text`, which includes its single quotes, contains exactly one character.
-pub(crate) fn is_character(text: &[u8]) -> bool {
-    match text {
+/// Returns the code of a character constant, or `None` unless `text`, which includes its single
+/// quotes, contains exactly one character.
+pub(crate) fn character(text: &[u8]) -> Option<u32> {
+    let mut escaped = Vec::new();
+    let body = match text {
         [_, b'\\', escape @ .., _] => {
-            unescape(escape, b'\'', &mut Vec::new()).is_some_and(<[u8]>::is_empty)
+            unescape(escape, b'\'', &mut escaped).filter(|rest| rest.is_empty())?;
+            if let [byte] = escaped[..] {
+                return Some(byte.into());
+            }
+            &escaped
         }
-        // Go treats a single byte that isn't UTF-8 as the replacement character.
-        [_, _, _] => true,
-        _ => str::from_utf8(text).is_ok_and(|text| text.chars().count() == 3),
-    }
+        [_, body @ .., _] => body,
+        _ => return None,
+    };
+    // Go treats a single byte that isn't UTF-8 as the replacement character.
+    let (character, length) = bstr::decode_utf8(body);
+    let character = character.or((length == 1).then_some(char::REPLACEMENT_CHARACTER))?;
+    (length == body.len()).then_some(character.into())
 }
 
 /// Appends the value of the escape that follows a backslash, and returns what comes after it.
@@ -74,20 +87,26 @@ fn code(text: &[u8], count: usize, radix: u32) -> Option<(u32, &[u8])> {
     Some((code, rest))
 }
 
-/// Returns the length of the number at the start of `text`, and whether Go can represent it.
-pub(crate) fn number(text: &[u8]) -> (usize, bool) {
+/// Returns the length of the number at the start of `text`, and its value if Go can represent it.
+pub(crate) fn number(text: &[u8]) -> (usize, Option<Number>) {
     let first = Numeral::scan(text);
     if matches!(text.get(first.length), Some(b'+' | b'-')) {
         let second = Numeral::scan(&text[first.length..]);
-        let valid = !first.imaginary && second.imaginary && first.is_float() && second.is_float();
-        return (first.length + second.length, valid);
+        let parts = first.float().and(second.float());
+        let valid = !first.imaginary && second.imaginary && parts.is_some();
+        return (
+            first.length + second.length,
+            valid.then_some(Number::Complex),
+        );
     }
-    let valid = if first.imaginary || first.fraction.is_some() || first.exponent.is_some() {
-        first.is_float()
+    let number = if first.imaginary {
+        first.float().map(|_| Number::Complex)
+    } else if first.fraction.is_some() || first.exponent.is_some() {
+        first.float().map(Number::Float)
     } else {
-        first.is_integer()
+        first.integer()
     };
-    (first.length, valid)
+    (first.length, number)
 }
 
 /// The parts of a number literal that has not been validated. The digits still include underscores.
@@ -151,25 +170,24 @@ impl<'a> Numeral<'a> {
             })
     }
 
-    fn is_integer(&self) -> bool {
+    fn integer(&self) -> Option<Number> {
         let octal = self.radix == 10 && self.integer.starts_with(b"0");
         let radix = if octal { 8 } else { self.radix };
-        // Only a number without a sign may use the unsigned range.
-        let largest = match self.sign {
-            None => u64::MAX,
-            Some(b'-') => i64::MIN.unsigned_abs(),
-            Some(_) => i64::MAX.unsigned_abs(),
-        };
-        self.has_valid_underscores()
-            && u64::from_str_radix(&without_underscores(self.integer), radix)
-                .is_ok_and(|value| value <= largest)
+        let size = u64::from_str_radix(&without_underscores(self.integer), radix).ok();
+        let size = size.filter(|_| self.has_valid_underscores())?;
+        match self.sign {
+            // Only a number without a sign may use the unsigned range.
+            None => Some(i64::try_from(size).map_or(Number::Unsigned(size), Number::Int)),
+            Some(b'-') => 0_i64.checked_sub_unsigned(size).map(Number::Int),
+            Some(_) => i64::try_from(size).ok().map(Number::Int),
+        }
     }
 
-    fn is_float(&self) -> bool {
+    fn float(&self) -> Option<f64> {
         let integer = without_underscores(self.integer);
         let fraction = without_underscores(self.fraction.unwrap_or_default());
         let exponent = match self.exponent {
-            Some((_, [])) => return false,
+            Some((_, [])) => return None,
             Some((sign, digits)) => {
                 format!(
                     "{}{}",
@@ -178,33 +196,23 @@ impl<'a> Numeral<'a> {
                 )
             }
             None if self.radix == 10 => "0".to_owned(),
-            None => return false,
+            None => return None,
         };
         if !self.has_valid_underscores() || (integer.is_empty() && fraction.is_empty()) {
-            return false;
+            return None;
         }
-        if self.radix == 10 {
-            return format!("{integer}.{fraction}e{exponent}")
-                .parse()
-                .is_ok_and(f64::is_finite);
-        }
-        // A hexadecimal float overflows if its highest bit is beyond the range of an `f64`.
-        let digits = integer
-            .chars()
-            .chain(fraction.chars())
-            .filter_map(|c| c.to_digit(16));
-        let highest_bit =
-            digits
-                .enumerate()
-                .find(|(_, digit)| *digit != 0)
-                .map(|(index, digit)| {
-                    4.0 * (integer.len() as f64 - 1.0 - index as f64) + f64::from(digit.ilog2())
-                });
-        highest_bit.is_none_or(|bit| {
-            exponent
-                .parse()
-                .is_ok_and(|power: f64| bit + power < f64::from(f64::MAX_EXP))
-        })
+        let size: f64 = if self.radix == 10 {
+            format!("{integer}.{fraction}e{exponent}").parse().ok()?
+        } else {
+            let highest = exponent.parse::<f64>().ok()? + 4.0 * (integer.len() as f64 - 1.0);
+            let digits = integer.chars().chain(fraction.chars());
+            (digits.filter_map(|digit| digit.to_digit(16)).enumerate())
+                .filter(|(_, digit)| *digit != 0)
+                .map(|(index, digit)| f64::from(digit) * (highest - 4.0 * index as f64).exp2())
+                .fold(0.0, |sum, part| sum + part)
+        };
+        let is_negative = self.sign == Some(b'-');
+        (size.is_finite()).then_some(if is_negative { -size } else { size })
     }
 }
 

@@ -4,12 +4,16 @@ use std::borrow::Cow;
 
 use charthouse_core::suggest::nearest;
 
-use crate::{
-    ast::{Command, Operand, Pipeline, Term},
-    error::{OffsetError, ParseResult, excerpt},
+use super::{
+    error::{OffsetError, ParseResult},
     lexer::{Token, TokenKind, is_keyword},
     literal,
-    state::Parser,
+    state::{Parser, close_list},
+};
+use crate::{
+    ast::{Command, Operand, Pipeline, Term},
+    fault::excerpt,
+    functions,
 };
 
 impl<'a> Parser<'a> {
@@ -21,11 +25,13 @@ impl<'a> Parser<'a> {
     ) -> ParseResult<Pipeline<'a>> {
         let mut pipeline = Pipeline::default();
         self.declarations(is_range, &mut pipeline)?;
+        let start = self.commands.len();
         loop {
             let token = self.lexer.peek()?;
             match token.kind {
                 TokenKind::Close | TokenKind::CloseParen => {
                     self.lexer.next()?;
+                    pipeline.commands = close_list(self.arena, &mut self.commands, start);
                     return match misplaced_end(&token, end, &pipeline) {
                         Some(error) => Err(error),
                         None => Ok(pipeline),
@@ -33,10 +39,11 @@ impl<'a> Parser<'a> {
                 }
                 _ => {
                     let command = self.command()?;
-                    if !pipeline.commands.is_empty() && !is_executable(&command.head) {
-                        return Err(not_executable(&token, pipeline.commands.len() + 1));
+                    let stage = self.commands.len() - start + 1;
+                    if stage > 1 && !is_executable(&command.head) {
+                        return Err(not_executable(&token, stage));
                     }
-                    pipeline.commands.push(command);
+                    self.commands.push(command);
                 }
             }
         }
@@ -58,7 +65,10 @@ impl<'a> Parser<'a> {
             }
             self.lexer = ahead;
             self.scope.declare(name, ());
-            pipeline.variables.push(name);
+            pipeline.variables = match pipeline.variables {
+                [first] => self.arena.alloc([*first, name]),
+                _ => self.arena.alloc([name]),
+            };
             if operator.kind != TokenKind::Comma {
                 pipeline.reassigns = operator.kind == TokenKind::Assign;
                 break;
@@ -82,7 +92,7 @@ impl<'a> Parser<'a> {
     /// Parses one command and the `|` after it, if any. Go allows a `|` after the last one too.
     fn command(&mut self) -> ParseResult<Command<'a>> {
         let head = self.operand()?;
-        let mut arguments = Vec::new();
+        let start = self.operands.len();
         loop {
             let token = self.lexer.peek()?;
             match token.kind {
@@ -94,16 +104,21 @@ impl<'a> Parser<'a> {
                 TokenKind::Comma | TokenKind::Declare | TokenKind::Assign => {
                     return Err(not_a_value(&token));
                 }
-                _ if token.follows_space => arguments.push(self.operand()?),
+                _ if token.follows_space => {
+                    let argument = self.operand()?;
+                    self.operands.push(argument);
+                }
                 _ => return Err(token.unexpected("put a space between arguments")),
             }
         }
+        let arguments = close_list(self.arena, &mut self.operands, start);
         Ok(Command { head, arguments })
     }
 
     fn operand(&mut self) -> ParseResult<Operand<'a>> {
         let token = self.lexer.next()?;
         let offset = token.offset;
+        self.count_item(offset)?;
         let term = match token.kind {
             TokenKind::Fields(fields) => {
                 return Ok(Operand {
@@ -113,12 +128,17 @@ impl<'a> Parser<'a> {
                 });
             }
             TokenKind::Dot => Term::Dot,
-            TokenKind::Number => Term::Number,
-            TokenKind::String => Term::String(string(&token)?),
-            TokenKind::Word("true" | "false" | "nil") => Term::Constant,
+            TokenKind::Number(number) => Term::Number(number),
+            TokenKind::String => Term::String(self.string(&token)?),
+            TokenKind::Word("true") => Term::Bool(true),
+            TokenKind::Word("false") => Term::Bool(false),
+            TokenKind::Word("nil") => Term::Nil,
+            TokenKind::Word(name) if let Some(function) = functions::find(name) => {
+                Term::Function(function)
+            }
             TokenKind::Word(name) if !is_keyword(name) => {
-                self.calls.push((name, offset));
-                Term::Function(name)
+                self.unknown_calls.push((name, offset));
+                Term::UnknownFunction
             }
             TokenKind::Variable(name) if self.scope.find(name).is_some() => Term::Variable(name),
             TokenKind::Variable(name) => return Err(self.undefined(name, offset)),
@@ -126,7 +146,7 @@ impl<'a> Parser<'a> {
                 let inner = self.nested(offset, |parser| {
                     parser.pipeline(false, TokenKind::CloseParen)
                 });
-                Term::Group(Box::new(inner?))
+                Term::Group(self.arena.alloc(inner?))
             }
             _ => return Err(not_a_value(&token)),
         };
@@ -162,26 +182,27 @@ impl<'a> Parser<'a> {
             help,
         )
     }
-}
 
-/// Returns the value of a string token.
-pub(crate) fn string<'a>(token: &Token<'a>) -> ParseResult<Cow<'a, str>> {
-    literal::string(token.text).ok_or_else(|| {
-        let message = format!("invalid escape in the string `{}`", excerpt(token.text));
-        OffsetError::new(
-            token.offset,
-            message,
-            "double the backslash, or put the string in backticks",
-        )
-    })
+    /// Returns the value of a string token.
+    pub(crate) fn string(&self, token: &Token<'a>) -> ParseResult<&'a [u8]> {
+        match literal::string(token.text) {
+            Some(Cow::Borrowed(text)) => Ok(text),
+            Some(Cow::Owned(text)) => Ok(self.arena.alloc_slice_copy(&text)),
+            None => Err(OffsetError::new(
+                token.offset,
+                format!("invalid escape in the string `{}`", excerpt(token.text)),
+                "double the backslash, or put the string in backticks",
+            )),
+        }
+    }
 }
 
 /// Returns whether the operand can be called or have fields. Literals and a bare dot can't.
 fn is_executable(operand: &Operand<'_>) -> bool {
     match operand.term {
         Term::Dot => !operand.fields.is_empty(),
-        Term::Variable(_) | Term::Function(_) | Term::Group(_) => true,
-        Term::String(_) | Term::Number | Term::Constant => false,
+        Term::Variable(_) | Term::Function(_) | Term::UnknownFunction | Term::Group(_) => true,
+        Term::String(_) | Term::Number(_) | Term::Bool(_) | Term::Nil => false,
     }
 }
 

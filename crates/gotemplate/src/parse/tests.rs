@@ -3,7 +3,11 @@
 use charthouse_core::limits::NESTING;
 use charthouse_syntax::{Position, SyntaxError};
 
-use crate::parse;
+use crate::{Arena, Template, template::MAX_UNKNOWN_FUNCTIONS};
+
+fn parse(source: &[u8]) -> Result<Template<'_>, SyntaxError> {
+    crate::parse(Box::leak(Box::new(Arena::new())), source)
+}
 
 fn describe(error: &SyntaxError) -> String {
     let Position { line, column } = error.position.expect("every error has a position");
@@ -321,7 +325,7 @@ fn a_use_has_the_position_of_its_operand() {
 #[test]
 fn reports_only_the_first_unknown_functions() {
     let source: String = (0..1000).map(|n| format!("{{{{ f{n} }}}}")).collect();
-    let unknown = super::parse(source.as_bytes()).unwrap().unknown_functions();
-    assert_eq!(unknown.len(), super::MAX_UNKNOWN_FUNCTIONS);
+    let unknown = parse(source.as_bytes()).unwrap().unknown_functions();
+    assert_eq!(unknown.len(), MAX_UNKNOWN_FUNCTIONS);
     assert_eq!(unknown[0].message, "unknown function `f0`");
 }

@@ -1,0 +1,5 @@
+//! Arithmetic and conversions.
+
+use crate::call::Function;
+
+pub(super) const GROUPS: &[&[Function]] = &[];

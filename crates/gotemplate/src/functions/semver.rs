@@ -1,0 +1,6 @@
+//! `semver` and `semverCompare`.
+
+use crate::call::Function;
+
+pub(super) const FUNCTIONS: &[Function] = &[];
+pub(super) const METHODS: &[Function] = &[];

@@ -1,0 +1,5 @@
+//! The methods of `.Values`.
+
+use crate::call::Function;
+
+pub(super) const METHODS: &[Function] = &[];

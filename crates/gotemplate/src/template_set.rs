@@ -1,0 +1,134 @@
+//! The files and named templates of a chart, which all share one namespace.
+
+use charthouse_core::suggest::nearest;
+use foldhash::HashMap;
+
+use crate::{
+    ast::is_blank,
+    error::RenderError,
+    fault::{ErrorKind, Fault, Limit, excerpt},
+    heap::Heap,
+    parse::{OffsetError, Parser, unknown_function},
+    site::{Site, Unit},
+};
+
+/// What the syntax tree and the parser need for one node or operand, at most.
+const ITEM_BYTES: usize = 128;
+
+#[derive(Default)]
+pub struct TemplateSet<'a> {
+    units: HashMap<&'a [u8], &'a Unit<'a>>,
+}
+
+pub(crate) enum ParseFailure<'a> {
+    Limit(Limit),
+    Syntax(Fault, Site<'a>),
+}
+
+impl From<Limit> for ParseFailure<'_> {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(limit)
+    }
+}
+
+impl<'a> TemplateSet<'a> {
+    /// Parses a file. Its templates replace earlier ones with the same names, unless they are blank.
+    pub fn add(
+        &mut self,
+        heap: &Heap<'a>,
+        name: &'a str,
+        source: &'a [u8],
+    ) -> Result<(), RenderError> {
+        match parse(heap, Some(name), source) {
+            Ok((file, named)) => {
+                self.insert(name.as_bytes(), file);
+                named.into_iter().for_each(|unit| self.define(unit));
+                Ok(())
+            }
+            Err(ParseFailure::Limit(limit)) => Err(limit.into()),
+            Err(ParseFailure::Syntax(fault, site)) => Err(RenderError {
+                kind: fault.0.kind,
+                message: fault.0.message,
+                help: fault.0.help,
+                frames: site.frames(),
+                value: None,
+            }),
+        }
+    }
+
+    pub(crate) fn define(&mut self, unit: &'a Unit<'a>) {
+        self.insert(unit.template.unwrap_or_default(), unit);
+    }
+
+    fn insert(&mut self, name: &'a [u8], unit: &'a Unit<'a>) {
+        let known = self.units.entry(name).or_insert(unit);
+        if !is_blank(unit.body) {
+            *known = unit;
+        }
+    }
+
+    pub(crate) fn get(&self, name: &[u8]) -> Option<&'a Unit<'a>> {
+        self.units.get(name).copied()
+    }
+
+    pub(crate) fn not_found(&self, name: &[u8]) -> Fault {
+        let name = excerpt(name);
+        let mut known: Vec<_> = self
+            .units
+            .keys()
+            .flat_map(|key| str::from_utf8(key))
+            .collect();
+        known.sort_unstable();
+        let help = match nearest(&name, known) {
+            Some(similar) => format!(
+                "use `{}` if that is what you meant",
+                excerpt(similar.as_bytes())
+            ),
+            None => "define it, or add the dependency that defines it".to_owned(),
+        };
+        Fault::new(format!("no template is named `{name}`"), help)
+    }
+}
+
+/// Returns the unit for the whole text, and those that it defines.
+pub(crate) fn parse<'a>(
+    heap: &Heap<'a>,
+    file: Option<&'a str>,
+    source: &'a [u8],
+) -> Result<(&'a Unit<'a>, Vec<&'a Unit<'a>>), ParseFailure<'a>> {
+    let mut parser = Parser::new(heap.arena, source, heap.room() / ITEM_BYTES);
+    let parsed = parser.file();
+    heap.charge(parser.items * ITEM_BYTES)?;
+    heap.step(10 + parser.items * 4)?;
+    let unit = |template, body| {
+        heap.store(Unit {
+            file,
+            source,
+            template,
+            body,
+        })
+    };
+    let OffsetError {
+        offset,
+        message,
+        help,
+    } = match parsed {
+        Ok(tree) if let Some(&(name, offset)) = tree.unknown_calls.first() => {
+            unknown_function(name, offset)
+        }
+        Ok(tree) => {
+            // Of a file's blank definitions of one name Go keeps the last, so that must come first.
+            let named = (tree.definitions.iter().rev())
+                .map(|defined| unit(Some(defined.name), defined.body));
+            return Ok((unit(None, tree.body)?, named.collect::<Result<_, _>>()?));
+        }
+        Err(error) => error,
+    };
+    let site = Site {
+        unit: unit(None, &[])?,
+        offset,
+        caller: None,
+    };
+    let fault = Fault::of_kind(ErrorKind::Syntax, message, help);
+    Err(ParseFailure::Syntax(fault, site))
+}
