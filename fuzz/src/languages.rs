@@ -34,7 +34,8 @@ impl Lines {
 
 pub fn gotemplate(input: &[u8]) {
     let lines = Lines::of(&String::from_utf8_lossy(input));
-    let template = match charthouse_gotemplate::parse(input) {
+    let arena = charthouse_gotemplate::Arena::new();
+    let template = match charthouse_gotemplate::parse(&arena, input) {
         Ok(template) => template,
         Err(error) => return lines.assert_explained(&error),
     };
@@ -55,7 +56,7 @@ pub fn gotemplate(input: &[u8]) {
     }
     // A template that parses has closed every block, so one more `end` must be an error.
     let extended = [input, b"\n{{ end }}"].concat();
-    let error = charthouse_gotemplate::parse(&extended).expect_err("nothing is left to end");
+    let error = charthouse_gotemplate::parse(&arena, &extended).expect_err("nothing is left to end");
     assert_eq!(
         error.position.map(|at| at.line as usize),
         Some(lines.0.len() + 1)

@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output, and everything else goes to standard error.
 
 mod author;
+mod chart_flags;
 mod check;
 mod completions;
 mod context;
@@ -18,6 +19,7 @@ mod parameters;
 mod parse;
 mod registries;
 mod render;
+mod render_report;
 mod serve;
 mod snippets;
 mod source_flags;

@@ -1,22 +1,22 @@
 //! The `render` command.
 
-use std::{cell::RefCell, time::Duration};
+use std::{cell::RefCell, sync::Arc, time::Duration};
 
-use anyhow::{Result, anyhow};
-use charthouse_core::{Dependency, Finding, Kind, Rule};
-use charthouse_syntax::yaml::{self, Dialect};
-use serde::Serialize;
+use anyhow::anyhow;
+use charthouse_core::{Dependency, Kind};
 use serde_json::Value;
 
 use super::{
     CommandContext, CommandResult, CommandStatus,
+    chart_flags::ChartFlags,
     loader::{VersionLoader, VersionSource},
-    output::{self, Format, print_stderr},
+    output::print_stderr,
+    render_report::{print, print_failure, resources},
     values::ValueFlags,
 };
 use crate::analysis::{
-    render::{self, PythonPolicy, RenderSettings},
-    values::{Validation, ValidationTarget, ValueFinding},
+    render::{self, ChartSettings, Output, PythonPolicy, Randomness, RenderSettings, Renderer},
+    values,
 };
 
 /// Validate values, then render a version and print the resulting resources
@@ -24,6 +24,7 @@ use crate::analysis::{
 #[command(after_help = "\
 Examples:
   charthouse render 'redis:~1.0' -f production.yaml --name cache
+  charthouse render ./charts/web --kube-version 1.33 --show-only templates/ingress.yaml
   charthouse render web-service:v1 --set image=nginx --allow-python --manifests | kubectl apply -f -")]
 pub(super) struct Render {
     /// The version to render: a reference, a folder or a .tgz
@@ -43,6 +44,9 @@ pub(super) struct Render {
     /// For a Deployment Manager template, print only the Kubernetes objects among its resources
     #[arg(long)]
     manifests: bool,
+
+    #[command(flatten)]
+    chart: ChartFlags,
 }
 
 /// The flags that every command that renders templates shares.
@@ -76,23 +80,19 @@ impl ExpansionFlags {
     }
 }
 
-/// The JSON output. It has no resources if validation or rendering failed.
-#[derive(Serialize)]
-struct RenderReport {
-    #[serde(flatten)]
-    validation: Validation,
-    resources: Vec<Value>,
-}
-
 impl Render {
     pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let supplied = self.values.read()?;
         let mut loader = VersionLoader::new(context);
-        let version = loader.load(&VersionSource::parse(&self.version, None)?)?;
-        let (mut validation, given) = match ValidationTarget::new(&version, None) {
-            Ok(target) => target.validate(&supplied.inputs()),
-            // A KCL module may have no single model to validate its options against.
-            Err(_) => crate::analysis::values::read_unchecked(version.kind, &supplied.inputs()),
+        let version = Arc::new(loader.load(&VersionSource::parse(&self.version, None)?)?);
+        if version.kind != Kind::Helm && self.chart != ChartFlags::default() {
+            let message = anyhow!("{version} is not a Helm chart; remove the flags for charts");
+            return Err(message.into());
+        }
+        let renderer = Renderer::new(version.clone());
+        let (validation, given) = match renderer.contract() {
+            Some(contract) => values::validate(&version, None, contract, &supplied.inputs()),
+            None => values::read_unchecked(version.kind, &supplied.inputs()),
         };
         validation
             .findings
@@ -100,63 +100,33 @@ impl Render {
             .for_each(|entry| print_stderr(&entry.finding));
         if !validation.ok {
             print_stderr(format_args!("{version} rejects these values."));
-            return print(context, validation, "");
+            return print(context, validation, &Output::default());
         }
         let loader = RefCell::new(loader);
         let resolve = |dependency: &Dependency| loader.borrow_mut().load_declared(dependency);
         let options = RenderSettings {
             release: self.name,
-            integer_flags: given.integer_flags(),
+            chart: ChartSettings {
+                integers: given.integers(),
+                randomness: Randomness::Real,
+                ..self.chart.settings()
+            },
             ..self.expansion.options()
         };
-        let mut text = match render::render(&version, &given.values, &resolve, &options) {
-            Ok(text) => text,
+        let mut output = match renderer.render(&given.values, &resolve, &options) {
+            Ok(output) => output,
             Err(error) if error.is_rejection() => {
-                let reason = error.to_string();
-                format!("error: {reason}").lines().for_each(print_stderr);
-                let help = "correct the values, or the template";
-                validation.ok = false;
-                validation.findings.push(ValueFinding {
-                    finding: Finding::new(Rule::RenderFailed, version.to_string(), reason, help),
-                    parameter: String::new(),
-                });
-                return print(context, validation, "");
+                return print_failure(context, validation, &version, &error);
             }
             Err(unavailable) => return Err(unavailable.into()),
         };
         if self.manifests && version.kind == Kind::Dm {
-            let objects: Vec<Value> = (resources(&text)?.iter_mut())
+            let objects: Vec<Value> = (resources(&output.text)?.iter_mut())
                 .map(|resource| resource["properties"].take())
                 .filter(|object| object["apiVersion"].is_string() && object["kind"].is_string())
                 .collect();
-            text = render::documents(&objects);
+            output.text = render::documents(&objects);
         }
-        print(context, validation, &text)
+        print(context, validation, &output)
     }
-}
-
-fn print(
-    context: &CommandContext,
-    validation: Validation,
-    documents: &str,
-) -> CommandResult<CommandStatus> {
-    let status = validation.ok.into();
-    if context.out.format == Format::Json {
-        let resources = resources(documents)?;
-        context.out.print_json(&RenderReport {
-            validation,
-            resources,
-        })?;
-    } else {
-        output::write(documents.as_bytes())?;
-    }
-    Ok(status)
-}
-
-fn resources(text: &str) -> Result<Vec<Value>> {
-    let documents = yaml::parse_all(text, Dialect::Helm).map_err(|error| anyhow!(error.message))?;
-    Ok(documents
-        .into_iter()
-        .map(|document| document.value)
-        .collect())
 }

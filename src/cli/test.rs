@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::BTreeMap, path::Path, sync::Arc};
 
 use anyhow::{Context as _, Result, anyhow};
-use charthouse_core::{Blob, Dependency, Files, Finding, Range, Reference, Rule, State};
+use charthouse_core::{Blob, Dependency, Files, Finding, Kind, Range, Reference, Rule, State};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -14,12 +14,14 @@ use super::{
     render::ExpansionFlags,
 };
 use crate::{
-    analysis::render::PackageResolver,
+    analysis::render::{PackageResolver, Randomness},
     api::Problem,
     authoring::{
         author::Workspace,
         cases::{self, CaseResult, CaseStatus, Runner, Suite},
     },
+    client,
+    package::ResolvedPackage,
     registry::{
         admission::LazyRegistry,
         history::{CommittedVersion, read_folder_from_disk},
@@ -32,15 +34,15 @@ use crate::{
 Examples:
   charthouse test
   charthouse test redis:1.2.0 --deploy 'kubectl apply --dry-run=server -f -'
-  charthouse test ./charts/web")]
+  charthouse test ./charts/web ./charts/worker")]
 pub(super) struct Test {
-    /// The version to test: a reference, a folder or a .tgz [default: the latest version of each
+    /// The versions to test: references, folders or .tgz files [default: the latest version of each
     /// type]
     #[arg(value_name = "REF")]
-    version: Option<String>,
+    versions: Vec<String>,
 
     /// Test every version that the registry serves, including yanked ones
-    #[arg(long, conflicts_with = "version")]
+    #[arg(long, conflicts_with = "versions")]
     all: bool,
 
     #[command(flatten)]
@@ -69,27 +71,23 @@ struct TestedVersion {
 
 impl Test {
     pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
-        let source = self
-            .version
-            .as_deref()
-            .map(|text| VersionSource::parse(text, None))
-            .transpose()?;
-        let workspace = || Workspace::open(context.registry.as_deref());
-        let versions = match &source {
-            None => {
-                let workspace =
-                    workspace().context("with no REF, `test` needs a registry's work tree")?;
-                let registry = workspace.registry();
-                self.test_in_registry(&registry, &self.select_versions(&registry))?
+        let sources = (self.versions.iter()).map(|text| VersionSource::parse(text, None));
+        let sources = sources.collect::<Result<Vec<_>>>()?;
+        let versions = if sources.is_empty() {
+            let workspace = Workspace::open(context.registry.as_deref())
+                .context("with no REF, `test` needs a registry's work tree")?;
+            let registry = workspace.registry();
+            self.test_in_registry(&registry, &self.select_versions(&registry))?
+        } else {
+            let early = self.test_each(&sources, |source| self.test_self_contained(source))?;
+            let mut versions = Vec::new();
+            for (source, tested) in sources.iter().zip(early) {
+                match tested {
+                    Some(tested) => versions.push(tested),
+                    None => versions.extend(self.test_source(context, source)?),
+                }
             }
-            Some(VersionSource::Registry(reference))
-                if reference.registry.is_none()
-                    && let Ok(workspace) = workspace() =>
-            {
-                let registry = workspace.registry();
-                self.test_in_registry(&registry, &[find_version(&registry, reference)?])?
-            }
-            Some(source) => vec![self.test_loaded(context, source)?],
+            versions
         };
         if versions.is_empty() {
             let message = "this registry has no versions to test; add one with `charthouse new`";
@@ -102,6 +100,48 @@ impl Test {
         let report = TestReport { ok, versions };
         context.out.print(&report, |text| describe(&report, text))?;
         Ok(ok.into())
+    }
+
+    /// Tests `items` in parallel, unless the user's command may install something.
+    fn test_each<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        test: impl Fn(&T) -> Result<R> + Send + Sync,
+    ) -> Result<Vec<R>> {
+        match self.deploy {
+            None if items.len() > 1 => items.par_iter().map(test).collect(),
+            _ => items.iter().map(test).collect(),
+        }
+    }
+
+    /// Tests a chart on disk that needs no registry, which is what allows testing in parallel.
+    fn test_self_contained(&self, source: &VersionSource<'_>) -> Result<Option<TestedVersion>> {
+        let VersionSource::Disk(path) = source else {
+            return Ok(None);
+        };
+        let (package, missing) = client::read_package(path)?;
+        let resolve = |_: &Dependency| Err(anyhow!("a chart embeds its dependencies"));
+        (package.kind == Kind::Helm && missing.is_empty())
+            .then(|| self.test_package(package, source, &resolve))
+            .transpose()
+    }
+
+    fn test_source(
+        &self,
+        context: &CommandContext,
+        source: &VersionSource<'_>,
+    ) -> CommandResult<Vec<TestedVersion>> {
+        if let VersionSource::Registry(reference) = source
+            && reference.registry.is_none()
+            && let Ok(workspace) = Workspace::open(context.registry.as_deref())
+        {
+            let registry = workspace.registry();
+            return Ok(self.test_in_registry(&registry, &[find_version(&registry, reference)?])?);
+        }
+        let loader = RefCell::new(VersionLoader::new(context));
+        let package = loader.borrow_mut().load(source)?;
+        let resolve = |dependency: &Dependency| loader.borrow_mut().load_declared(dependency);
+        Ok(vec![self.test_package(package, source, &resolve)?])
     }
 
     /// Selects the versions to test. A withheld version that would otherwise be the latest is
@@ -150,29 +190,28 @@ impl Test {
                 &files,
             )
         };
-        // The user's command may install something, so versions are then tested one at a time.
-        match self.deploy {
-            Some(_) => versions.iter().map(test_one).collect(),
-            None => versions.par_iter().map(test_one).collect(),
-        }
+        self.test_each(versions, test_one)
     }
 
-    fn test_loaded(
+    fn test_package(
         &self,
-        context: &CommandContext,
+        package: ResolvedPackage,
         source: &VersionSource<'_>,
-    ) -> CommandResult<TestedVersion> {
-        let loader = RefCell::new(VersionLoader::new(context));
-        let package = Arc::new(loader.borrow_mut().load(source)?);
+        resolve: PackageResolver<'_>,
+    ) -> Result<TestedVersion> {
         let files = match source {
             VersionSource::Disk(path) if Path::is_dir(path) => {
                 Arc::new(read_folder_from_disk(path)?.files)
             }
             _ => package.files.clone(),
         };
-        let resolve = |dependency: &Dependency| loader.borrow_mut().load_declared(dependency);
         let folder = package.to_string();
-        Ok(self.run_suite(&Suite::new(package, &files), &resolve, &folder, &files)?)
+        self.run_suite(
+            &Suite::new(Arc::new(package), &files),
+            resolve,
+            &folder,
+            &files,
+        )
     }
 
     fn run_suite(
@@ -182,7 +221,11 @@ impl Test {
         folder: &str,
         files: &Files,
     ) -> Result<TestedVersion> {
-        let options = &self.expansion.options();
+        let mut options = self.expansion.options();
+        if self.deploy.is_some() {
+            options.chart.randomness = Randomness::Real;
+        }
+        let options = &options;
         let mut outcomes = suite.unreadable.clone();
         for case in &suite.cases {
             let mut outcome = suite.run(case, Runner { resolve, options })?;
@@ -206,7 +249,7 @@ impl Test {
             *finding = finding.clone().with_path_prefix(folder);
         }
         Ok(TestedVersion::new(
-            suite.version.to_string(),
+            suite.renderer.version.to_string(),
             outcomes,
             folder,
             files,

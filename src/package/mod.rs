@@ -26,8 +26,8 @@ use charthouse_core::{Files, Finding, Folder, Kind, Name, Rule, VersionId};
 use charthouse_syntax::schema::Contract;
 pub(crate) use dm::{DmTemplates, ResourceType, TemplateError};
 pub(crate) use helm::{
-    HelmIgnore, IMPORT_METADATA_FILE, embed, is_archive_of, match_key_case, read_vendored,
-    strip_subchart_prefix,
+    Chart, ChartInstance, HelmIgnore, HelmVersion, IMPORT_METADATA_FILE, MergeError, MergedValues,
+    embed, is_archive_of, match_key_case, read_vendored, strip_subchart_prefix,
 };
 pub(crate) use images::{Image, LocatedImage};
 pub(crate) use kcl::with_path_dependencies;

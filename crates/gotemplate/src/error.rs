@@ -2,7 +2,7 @@
 
 use charthouse_syntax::Position;
 
-use crate::fault::ErrorKind;
+use crate::fault::{ErrorKind, Limit};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -28,6 +28,13 @@ pub struct Frame {
     pub line: String,
 }
 
+impl Frame {
+    pub(crate) fn size(&self) -> usize {
+        let texts = self.file.iter().chain(&self.template).chain([&self.line]);
+        size_of::<Self>() + texts.map(String::len).sum::<usize>()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ValueConcerned {
     /// How the template refers to it, such as `$image.tag`.
@@ -38,8 +45,8 @@ pub struct ValueConcerned {
     pub path: Option<Vec<String>>,
 }
 
-impl From<crate::fault::Limit> for RenderError {
-    fn from(limit: crate::fault::Limit) -> Self {
+impl From<Limit> for RenderError {
+    fn from(limit: Limit) -> Self {
         Self {
             kind: ErrorKind::Limit(limit),
             message: limit.to_string(),

@@ -47,8 +47,10 @@ impl Limit {
 pub enum ErrorKind {
     /// A file, or text that is passed to `tpl`, is not a template.
     Syntax,
-    /// The chart refuses the values on purpose, with `required` or `fail`.
-    Refusal,
+    /// The chart refuses the values on purpose, with `required`.
+    Required,
+    /// The chart refuses the values on purpose, with `fail`.
+    Fail,
     /// The template does something that its values don't allow, such as reading a field of nil.
     Evaluation,
     Limit(Limit),

@@ -84,7 +84,12 @@ impl<'a> Heap<'a> {
         Ok(self.arena.alloc(value))
     }
 
-    pub fn copy<T: Copy>(&self, items: &[T]) -> Result<&'a [T], Limit> {
+    pub fn copy_str(&self, text: &str) -> Result<&'a str, Limit> {
+        self.charge(text.len())?;
+        Ok(self.arena.alloc_str(text))
+    }
+
+    pub(crate) fn copy<T: Copy>(&self, items: &[T]) -> Result<&'a [T], Limit> {
         self.charge(size_of_val(items))?;
         Ok(self.arena.alloc_slice_copy(items))
     }

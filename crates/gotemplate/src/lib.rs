@@ -27,7 +27,6 @@ pub use exec::{Evaluator, Rendered, with_stack};
 pub use fault::{ErrorKind, Limit};
 pub use functions::{Capabilities, InvalidKubeVersion, KubeVersion, names as function_names};
 pub use heap::Heap;
-pub use site::Site;
 pub use template::{Template, parse};
 pub use template_set::TemplateSet;
 pub use usage::ValueUse;

@@ -58,7 +58,7 @@ impl Document {
     }
 
     /// Returns the document of an empty file.
-    pub(crate) fn empty() -> Self {
+    pub fn empty() -> Self {
         let span = Span {
             at: Position { line: 1, column: 1 },
             content: SpanContent::Empty,
@@ -98,6 +98,19 @@ impl Document {
 pub struct Size {
     pub values: usize,
     pub bytes: usize,
+}
+
+/// Merges maps recursively and replaces all other values. A null is kept, so that it can delete a
+/// default later.
+pub fn overlay(base: &mut Value, overrides: &Value) {
+    match (base, overrides) {
+        (Value::Object(base), Value::Object(overrides)) => {
+            for (key, value) in overrides {
+                overlay(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, _) => *base = overrides.clone(),
+    }
 }
 
 /// Counts the values in `value`, including itself.

@@ -5,6 +5,7 @@ use std::{io, path::PathBuf, process::ExitStatus, time::Duration};
 use charthouse_core::{Finding, PackagePath, PathError, limits, shorten};
 use charthouse_syntax::{SyntaxError, schema::Violation, tgz::UnpackError};
 
+use super::chart_error::ChartError;
 use crate::{package::TemplateError, sys::process::LimitError};
 
 /// Why a version was not rendered. [`Self::is_rejection`] tells whether the package is at fault.
@@ -15,6 +16,10 @@ pub(crate) enum RenderError {
         package: String,
         violations: Vec<Violation>,
     },
+    #[error(transparent)]
+    Chart(#[from] ChartError),
+    #[error("{0}")]
+    InvalidDefaults(Box<Finding>),
     #[error(transparent)]
     Template(#[from] TemplateError),
     /// A dependency that the file at `path` declares is not available.
@@ -120,6 +125,8 @@ impl RenderError {
         match self {
             Self::InPackage { error, .. } | Self::InTemplates { error, .. } => error.is_rejection(),
             Self::InvalidValues { .. }
+            | Self::Chart(_)
+            | Self::InvalidDefaults(_)
             | Self::Template(_)
             | Self::Dependency { .. }
             | Self::Resource { .. }

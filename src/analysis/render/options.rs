@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use charthouse_core::Dependency;
+use charthouse_gotemplate::Capabilities;
 
 use crate::package::ResolvedPackage;
 
@@ -25,9 +26,7 @@ pub(crate) struct RenderSettings {
     /// The name of the Helm release or the DM deployment.
     pub(crate) release: String,
     pub(crate) python: PythonPolicy,
-    /// The `--set` flags that pass the user's integers to Helm, which reads every number in a
-    /// values file as a float.
-    pub(crate) integer_flags: Vec<String>,
+    pub(crate) chart: ChartSettings,
     /// The limit for each run of an external program, and for the whole expansion of a DM template.
     pub(crate) time_limit: Duration,
 }
@@ -37,8 +36,49 @@ impl Default for RenderSettings {
         Self {
             release: "release".to_owned(),
             python: PythonPolicy::Forbidden,
-            integer_flags: Vec::new(),
+            chart: ChartSettings::default(),
             time_limit: Duration::from_secs(60),
+        }
+    }
+}
+
+/// The choices that only apply to a chart.
+#[derive(Clone, Debug)]
+pub(crate) struct ChartSettings {
+    pub(crate) namespace: String,
+    pub(crate) capabilities: Capabilities,
+    pub(crate) is_upgrade: bool,
+    pub(crate) include_crds: bool,
+    pub(crate) hooks: bool,
+    /// If there are any, only the documents from files that match one of these globs are printed.
+    pub(crate) show_only: Vec<String>,
+    /// The values that are integers, by JSON pointer. Every other number is a float.
+    pub(crate) integers: Vec<(String, i64)>,
+    pub(crate) randomness: Randomness,
+    /// Whether to record where each line of output was written.
+    pub(crate) source_map: bool,
+}
+
+/// What templates get for the time, random data, keys and certificates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Randomness {
+    Real,
+    /// Cheap placeholders that are the same for the same seed, and all differ between 0 and 1.
+    Placeholders(u64),
+}
+
+impl Default for ChartSettings {
+    fn default() -> Self {
+        Self {
+            namespace: "default".to_owned(),
+            capabilities: Capabilities::default(),
+            is_upgrade: false,
+            include_crds: false,
+            hooks: true,
+            show_only: Vec::new(),
+            integers: Vec::new(),
+            randomness: Randomness::Placeholders(0),
+            source_map: false,
         }
     }
 }

@@ -12,7 +12,7 @@ use charthouse_syntax::{
     schema::{Contract, ViolationKind},
 };
 use serde::{Deserialize, Serialize};
-pub(crate) use set::SetMode;
+pub(crate) use set::{SetMode, set_path};
 pub(crate) use user_values::{UserValues, ValuesInput};
 use utoipa::ToSchema;
 
@@ -127,16 +127,27 @@ impl<'a> ValidationTarget<'a> {
 
     /// Validates `inputs`. Also returns their merged values, without the package's defaults.
     pub(crate) fn validate(&self, inputs: &[ValuesInput<'_>]) -> (Validation, UserValues) {
-        let (format, files) = (self.package.format(), &self.package.files);
-        let user_values = match UserValues::read(inputs, format.dialect()) {
-            Ok(user_values) => user_values,
-            Err(finding) => return invalid_input(*finding),
-        };
-        let id = self.model.unwrap_or(PARAMETERS_MODEL_ID);
-        let model = format.model_for_typos(&self.package.id.name, files, id);
-        let validation = validate_against(&*self.contract, model.as_ref(), files, &user_values);
-        (validation, user_values)
+        validate(self.package, self.model, &*self.contract, inputs)
     }
+}
+
+/// Works like [`ValidationTarget::validate`], with a contract that is already loaded.
+pub(crate) fn validate(
+    package: &ResolvedPackage,
+    model: Option<&str>,
+    contract: &dyn Contract,
+    inputs: &[ValuesInput<'_>],
+) -> (Validation, UserValues) {
+    let (format, files) = (package.format(), &package.files);
+    let user_values = match UserValues::read(inputs, format.dialect()) {
+        Ok(user_values) => user_values,
+        Err(finding) => return invalid_input(*finding),
+    };
+    let id = model.unwrap_or(PARAMETERS_MODEL_ID);
+    // Building the model is slow, and without any input there are no typos to find.
+    let model = (!inputs.is_empty()).then(|| format.model_for_typos(&package.id.name, files, id));
+    let validation = validate_against(contract, model.flatten().as_ref(), files, &user_values);
+    (validation, user_values)
 }
 
 /// Merges `inputs` like [`ValidationTarget::validate`], for a version that has no model to validate

@@ -66,7 +66,7 @@ pub(super) fn apply(
 }
 
 /// Returns the `--set` path of the value at `pointer` in `values`.
-pub(super) fn path_of(values: &Value, pointer: &str) -> String {
+pub(crate) fn set_path(values: &Value, pointer: &str) -> String {
     let (mut path, mut at) = (String::new(), values);
     for step in document::pointer_segments(pointer) {
         if let (Value::Array(_), Ok(index)) = (at, step.parse::<usize>()) {

@@ -58,7 +58,7 @@ impl UserValues {
         for document in documents.map_err(|error| error.into_finding(Rule::ValuesInvalid, name))? {
             match &document.value {
                 Value::Null => {}
-                Value::Object(_) => overlay(&mut self.values, &document.value),
+                Value::Object(_) => document::overlay(&mut self.values, &document.value),
                 _ => {
                     let finding = Finding::new(
                         Rule::ValuesInvalid,
@@ -74,10 +74,10 @@ impl UserValues {
         Ok(())
     }
 
-    /// Returns a `--set` flag for each integer that was given with `--set`. Helm treats numbers
-    /// from any other source as floats.
-    pub(crate) fn integer_flags(&self) -> Vec<String> {
-        let mut flags = Vec::new();
+    /// Returns each integer that was given with `--set`, with its pointer. Helm treats numbers from any
+    /// other source as floats.
+    pub(crate) fn integers(&self) -> Vec<(String, i64)> {
+        let mut integers = Vec::new();
         for layer in &self.layers {
             let Layer::Set(_, pointers, SetMode::Inferred) = layer else {
                 continue;
@@ -87,15 +87,11 @@ impl UserValues {
                 let items = self.values.pointer(pointer).and_then(Value::as_array);
                 let items = (0..items.map_or(0, Vec::len))
                     .map(|index| document::child_pointer(pointer, &index.to_string()));
-                for pointer in items.chain([pointer.clone()]) {
-                    if let Some(number) = self.values.pointer(&pointer).and_then(Value::as_i64) {
-                        let path = set::path_of(&self.values, &pointer);
-                        flags.push(format!("--set={path}={number}"));
-                    }
-                }
+                let integer = |at: String| Some((at.clone(), self.values.pointer(&at)?.as_i64()?));
+                integers.extend(items.chain([pointer.clone()]).filter_map(integer));
             }
         }
-        flags
+        integers
     }
 
     /// Points `finding` at the input that last set the value at `pointer`, or else at the input
@@ -134,18 +130,5 @@ impl Layer {
                         .any(|set| contains(pointer, set) || contains(set, pointer))
             }
         }
-    }
-}
-
-/// Merges maps recursively and replaces all other values. A null is kept, so that it can delete a
-/// default later.
-fn overlay(base: &mut Value, overrides: &Value) {
-    match (base, overrides) {
-        (Value::Object(base), Value::Object(overrides)) => {
-            for (key, value) in overrides {
-                overlay(base.entry(key).or_insert(Value::Null), value);
-            }
-        }
-        (base, _) => *base = overrides.clone(),
     }
 }

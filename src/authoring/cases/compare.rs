@@ -7,7 +7,7 @@ use serde::Serialize;
 use similar::ChangeTag;
 
 use super::{Case, Runner};
-use crate::{analysis::render::RenderError, package::ResolvedPackage};
+use crate::analysis::render::{Randomness, RenderError, Renderer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -32,8 +32,8 @@ pub(crate) struct Difference {
 /// Compares the output of `old` and `new` for `case`. Each comes with the version number that its
 /// labels may contain. Returns `None` if both reject the values.
 pub(crate) fn difference(
-    (old, from): (&ResolvedPackage, &Version),
-    (new, to): (&ResolvedPackage, &Version),
+    (old, from): (&Renderer, &Version),
+    (new, to): (&Renderer, &Version),
     case: &Case,
     runner: Runner<'_>,
 ) -> Result<Option<Difference>> {
@@ -53,6 +53,10 @@ pub(crate) fn difference(
             (Err(_), Err(_)) => return Ok(None),
         };
     if old_output != new_output {
+        let mut options = runner.options.clone();
+        options.chart.randomness = Randomness::Placeholders(1);
+        let options = &options;
+        let runner = Runner { options, ..runner };
         for (version, output) in [(old, &mut old_output), (new, &mut new_output)] {
             if let Ok(rerun) = runner.expand(version, case)? {
                 *output = mask_random_values(output, &rerun);

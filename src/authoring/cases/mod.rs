@@ -8,21 +8,21 @@ mod read;
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use charthouse_core::{Dependency, DependencySource, Files, Rule};
+use charthouse_core::{Dependency, DependencySource, Files, Finding, Rule};
 use charthouse_syntax::yaml;
 pub(crate) use compare::{Difference, Effect, difference};
 pub(crate) use outcome::{CaseResult, CaseStatus};
 pub(crate) use read::{Case, Expectation};
 
 use crate::{
-    analysis::render::{self, PackageResolver, RenderError, RenderSettings},
+    analysis::render::{ChartErrorKind, PackageResolver, RenderError, RenderSettings, Renderer},
     package::{self, ResolvedPackage},
     registry::{admission::LazyRegistry, history::CommittedVersion},
 };
 
 /// A version with its test cases. Paths are relative to the version's folder.
 pub(crate) struct Suite {
-    pub(crate) version: Arc<ResolvedPackage>,
+    pub(crate) renderer: Renderer,
     pub(crate) cases: Vec<Case>,
     /// A failed result for each test file that can't be read.
     pub(crate) unreadable: Vec<CaseResult>,
@@ -39,12 +39,14 @@ pub(crate) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// Renders `version` with the values of `case`. A missing tool is an outer error, so that it
+    /// Renders the version with the values of `case`. A missing tool is an outer error, so that it
     /// can't be mistaken for an expected rejection.
-    fn expand(self, version: &ResolvedPackage, case: &Case) -> anyhow::Result<Expansion> {
-        match render::render(version, &case.values, self.resolve, self.options) {
-            Err(error) if !error.is_rejection() => anyhow::bail!("can't test {version}: {error}"),
-            expansion => Ok(expansion),
+    fn expand(self, renderer: &Renderer, case: &Case) -> anyhow::Result<Expansion> {
+        match renderer.render(&case.values, self.resolve, self.options) {
+            Err(error) if !error.is_rejection() => {
+                anyhow::bail!("can't test {}: {error}", renderer.version)
+            }
+            expansion => Ok(expansion.map(|output| output.text)),
         }
     }
 }
@@ -55,7 +57,7 @@ impl Suite {
     pub(crate) fn new(version: Arc<ResolvedPackage>, folder: &Files) -> Self {
         let (cases, unreadable) = read::cases(&version, folder);
         Self {
-            version,
+            renderer: Renderer::new(version),
             cases,
             unreadable,
         }
@@ -71,22 +73,30 @@ impl Suite {
     }
 
     pub(crate) fn run(&self, case: &Case, runner: Runner<'_>) -> anyhow::Result<CaseResult> {
-        let (format, files) = (self.version.format(), &self.version.files);
+        let version = &self.renderer.version;
+        let format = version.format();
         let is_defaults = matches!(case.expect, Expectation::Defaults);
-        if self.version.is_library() && case.expect.is_implied() {
+        if version.is_library() && case.expect.is_implied() {
             return Ok(CaseResult::skipped(
                 &case.name,
                 package::LIBRARY_HAS_NO_OUTPUT.to_owned(),
             ));
         }
-        if is_defaults && let Some(reason) = self.version.reason_defaults_cannot_render() {
+        let has_contract = self.renderer.contract().is_some();
+        let reason_to_skip = || {
+            version
+                .reason_defaults_cannot_render()
+                .filter(|_| is_defaults)
+        };
+        if !has_contract && let Some(reason) = reason_to_skip() {
             return Ok(CaseResult::skipped(&case.name, reason));
         }
-        // A case states the error that it expects as text.
-        let expansion = (runner.expand(&self.version, case)?).map_err(|error| error.to_string());
+        let expansion = runner.expand(&self.renderer, case)?;
         let failed = |message: String, help| vec![case.finding(Rule::CaseFailed, &message, help)];
         let findings = match (&case.expect, &expansion) {
-            (Expectation::Error(text), Err(reason)) if reason.contains(text) => Vec::new(),
+            (Expectation::Error(text), Err(reason)) if reason.to_string().contains(text) => {
+                Vec::new()
+            }
             (Expectation::Error(text), Err(reason)) => failed(
                 format!("the error does not contain `{text}`: {reason}"),
                 "correct `refused`, or the values",
@@ -95,21 +105,19 @@ impl Suite {
                 "the values are accepted, but the case expects an error".to_owned(),
                 "tighten the schema, or drop `refused`",
             ),
-            (_, Err(reason))
-                if is_defaults
-                    && let Some(message) = format.required_value_message(reason, files) =>
-            {
-                return Ok(CaseResult::skipped(
-                    &case.name,
-                    format!("a required value has no default: {message}"),
-                ));
+            (_, Err(RenderError::InvalidValues { .. })) if let Some(reason) = reason_to_skip() => {
+                return Ok(CaseResult::skipped(&case.name, reason));
             }
-            (_, Err(reason)) => {
-                let help = "correct the template, or the values";
-                let findings = vec![case.finding(Rule::RenderFailed, reason, help)];
+            (_, Err(RenderError::Chart(error)))
+                if is_defaults && error.kind == ChartErrorKind::Required =>
+            {
+                let reason = format!("a required value has no default: {}", error.message);
+                return Ok(CaseResult::skipped(&case.name, reason));
+            }
+            (_, Err(error)) => {
                 return Ok(CaseResult {
-                    render_error: expansion.err(),
-                    ..CaseResult::from_findings(&case.name, findings)
+                    render_error: Some(error.to_string()),
+                    ..CaseResult::from_findings(&case.name, vec![render_failed(case, error)])
                 });
             }
             (Expectation::Output(assertions), Ok(output)) => {
@@ -139,6 +147,24 @@ impl Suite {
             output: expansion.ok(),
             ..CaseResult::from_findings(&case.name, findings)
         })
+    }
+}
+
+/// Reports an error in a chart at the template that caused it. The files of a subchart may not be in
+/// the repository, so an error in one is reported at the chart's own call, or else at the case.
+fn render_failed(case: &Case, error: &RenderError) -> Finding {
+    let finding = |message: &str| {
+        case.finding(
+            Rule::RenderFailed,
+            message,
+            "correct the template, or the values",
+        )
+    };
+    match error {
+        RenderError::Chart(error) => {
+            error.describe_in(finding(""), |path| !path.starts_with("charts/"))
+        }
+        other => finding(&other.to_string()),
     }
 }
 

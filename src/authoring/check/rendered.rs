@@ -16,6 +16,7 @@ use serde::Serialize;
 
 use super::RenderOptions;
 use crate::{
+    analysis::render::Renderer,
     authoring::cases::{self, Difference, Effect, Expectation, Runner, Suite},
     package::{
         self, Requirement, ResolvedPackage,
@@ -119,14 +120,14 @@ fn render_version(
     let mut rendered = Vec::new();
     if let Some(previous) = after.predecessor(&committed.id)
         && let Some(old) = &after.admission_result(previous).contents
-        && !suite.version.is_library()
+        && !suite.renderer.version.is_library()
     {
-        let old = (&**old, &previous.id.version);
+        let old = (&Renderer::new(old.clone()), &previous.id.version);
         rendered = compare(
             &suite,
             &committed.id,
             old,
-            (&suite.version, &committed.id),
+            (&suite.renderer, &committed.id),
             runner,
         )?;
     }
@@ -164,7 +165,7 @@ fn render_dependent(
     ) else {
         return Ok(RenderResults::default());
     };
-    let mut with_new_copy = ResolvedPackage::clone(&suite.version);
+    let mut with_new_copy = ResolvedPackage::clone(&suite.renderer.version);
     let files = Arc::make_mut(&mut with_new_copy.files);
     embed::remove_embedded(files, requirement, from);
     let mut subchart = Arc::new(Subchart::from(Arc::unwrap_or_clone(subchart)));
@@ -188,8 +189,8 @@ fn render_dependent(
     let rendered = compare(
         &suite,
         &dependent.id,
-        (&suite.version, from),
-        (&with_new_copy, &new.id),
+        (&suite.renderer, from),
+        (&Renderer::new(Arc::new(with_new_copy)), &new.id),
         runner,
     )?;
     let broken = rendered.iter().filter(|comparison| {
@@ -232,8 +233,8 @@ fn repin(files: &mut Files, requirement: &Requirement, from: &Version, to: &Vers
 fn compare(
     suite: &Suite,
     id: &VersionId,
-    old: (&ResolvedPackage, &Version),
-    (new, upgraded): (&ResolvedPackage, &VersionId),
+    old: (&Renderer, &Version),
+    (new, upgraded): (&Renderer, &VersionId),
     runner: Runner<'_>,
 ) -> Result<Vec<OutputComparison>> {
     let mut rendered = Vec::new();
@@ -243,7 +244,7 @@ fn compare(
         .filter(|case| !matches!(case.expect, Expectation::Error(_)))
     {
         let needs_values =
-            |version: &ResolvedPackage| version.reason_defaults_cannot_render().is_some();
+            |renderer: &Renderer| renderer.version.reason_defaults_cannot_render().is_some();
         if matches!(case.expect, Expectation::Defaults) && needs_values(old.0) && needs_values(new)
         {
             continue;

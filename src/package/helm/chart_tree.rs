@@ -1,22 +1,35 @@
-//! Loads the parts of a chart and its subcharts that affect values, within the limits on their
-//! total size.
+//! Loads a chart and its subcharts, within the limits on the total size of their values.
 
 use std::sync::Arc;
 
-use charthouse_core::{ChartDependency, Files, Metadata, Range, Version, files, limits};
-use charthouse_syntax::{document, schema::PatternSet};
+use charthouse_core::{
+    Blob, ChartDependency, Files, Finding, Metadata, PackagePath, Range, Rule, Version, files,
+    limits,
+};
+use charthouse_syntax::{
+    SyntaxError,
+    document::{self, Size},
+    schema::PatternSet,
+};
 use serde_json::{Map, Value};
 
 use super::{
-    manifest::{CHART, Manifest},
+    manifest::{self, CHART, Manifest, WrittenFields},
     schema::ValuesSchema,
-    values,
+    templates,
+    values::{self, HelmVersion},
 };
 
-pub(super) struct Chart {
-    name: String,
+pub(crate) struct Chart {
+    pub(crate) name: String,
     version: Version,
-    pub(super) metadata: Metadata,
+    pub(crate) metadata: Metadata,
+    pub(crate) written: WrittenFields,
+    /// The chart's folder in the top-level chart. It is empty or ends in a slash.
+    pub(crate) folder: String,
+    /// The chart's files, including those of its subcharts.
+    pub(crate) files: Files,
+    pub(super) helm: HelmVersion,
     pub(super) defaults: Map<String, Value>,
     pub(super) schema: Option<ValuesSchema>,
     /// One entry for each alias. An undeclared subchart gets a declaration that has only its name.
@@ -34,9 +47,11 @@ pub(super) struct MergeSize {
 
 /// The reason why a chart's defaults can't be merged.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum MergeError {
+pub(crate) enum MergeError {
     #[error("the chart was not admitted")]
     NotAdmitted,
+    #[error("{}", .0)]
+    InvalidValues(Box<Finding>),
     #[error(
         "the defaults of the chart and its subcharts, counted once for each alias, are over the limit of {}",
         limits::format_size(limits::MERGED_VALUES_BYTES)
@@ -71,42 +86,70 @@ impl Chart {
     /// Reads the files of an archive. Returns `None` if they were not admitted, or are too large to
     /// merge.
     pub(super) fn load(files: &Files) -> Option<Self> {
-        Self::read(files).ok()
+        Self::read(files, HelmVersion::Three).ok()
     }
 
     /// Works like [`Self::load`], but returns the reason for a failure. Every values file is
     /// measured before any of them is loaded into memory.
-    pub(super) fn read(files: &Files) -> Result<Self, MergeError> {
-        Self::measure(files, &mut MergeSize::default())?;
-        Self::build(files, &mut PatternSet::default())
+    pub(crate) fn read(files: &Files, helm: HelmVersion) -> Result<Self, MergeError> {
+        // Most charts are too small to exceed a limit, whatever their files contain.
+        let at_most = |text: &[u8]| Ok(values::largest_size(text));
+        if Self::measure(files, "", &at_most, &mut MergeSize::default()).is_err() {
+            let exact = |text: &[u8]| values::measure_for(helm, text);
+            Self::measure(files, "", &exact, &mut MergeSize::default())?;
+        }
+        Self::build(
+            files.clone(),
+            String::new(),
+            helm,
+            &mut PatternSet::default(),
+        )
     }
 
-    fn measure(files: &Files, sum: &mut MergeSize) -> Result<(), MergeError> {
-        let text = values::bytes(files);
-        let measured = values::measure(text).map_err(|_| MergeError::NotAdmitted)?;
+    pub(crate) fn is_library(&self) -> bool {
+        manifest::is_library(&self.metadata)
+    }
+
+    /// Returns the chart's own files that Helm parses as templates.
+    pub(crate) fn templates(&self) -> impl Iterator<Item = (&PackagePath, &Blob)> {
+        templates::all(&self.files, &self.metadata)
+    }
+
+    fn measure(
+        files: &Files,
+        folder: &str,
+        size_of: &impl Fn(&[u8]) -> Result<Size, SyntaxError>,
+        sum: &mut MergeSize,
+    ) -> Result<(), MergeError> {
+        let measured = size_of(values::bytes(files)).map_err(|error| invalid(error, folder))?;
         let own = MergeSize {
             bytes: measured.bytes,
             values: measured.values,
             charts: 1,
         };
         sum.add(own, 1)?;
-        subchart_files(files).try_for_each(|subchart| Self::measure(&subchart, sum))
+        subchart_files(files, folder)
+            .try_for_each(|(folder, files)| Self::measure(&files, &folder, size_of, sum))
     }
 
-    fn build(files: &Files, patterns: &mut PatternSet) -> Result<Self, MergeError> {
+    fn build(
+        files: Files,
+        folder: String,
+        helm: HelmVersion,
+        patterns: &mut PatternSet,
+    ) -> Result<Self, MergeError> {
         let Manifest {
             name,
             version,
             metadata,
+            written,
             ..
-        } = Manifest::read(files, None, &mut Vec::new()).ok_or(MergeError::NotAdmitted)?;
-        let text = values::bytes(files);
-        let defaults = values::read(text)
-            .map_err(|_| MergeError::NotAdmitted)?
-            .value;
-        let schema = ValuesSchema::check(files, patterns, &mut Vec::new());
-        let present =
-            subchart_files(files).map(|subchart| Self::build(&subchart, patterns).map(Arc::new));
+        } = Manifest::read(&files, None, &mut Vec::new()).ok_or(MergeError::NotAdmitted)?;
+        let text = values::bytes(&files);
+        let defaults = values::read_for(helm, text).map_err(|error| invalid(error, &folder))?;
+        let schema = ValuesSchema::check(&files, patterns, &mut Vec::new());
+        let present = subchart_files(&files, &folder)
+            .map(|(folder, files)| Self::build(files, folder, helm, patterns).map(Arc::new));
         let subcharts = pair_with_declarations(
             &metadata.dependencies,
             &present.collect::<Result<Vec<_>, _>>()?,
@@ -151,6 +194,10 @@ impl Chart {
             name,
             version,
             metadata,
+            written,
+            folder,
+            files,
+            helm,
             defaults,
             schema,
             subcharts,
@@ -159,12 +206,23 @@ impl Chart {
     }
 }
 
-/// Returns the files of each direct subchart.
-fn subchart_files(files: &Files) -> impl Iterator<Item = Files> {
+fn invalid(error: SyntaxError, folder: &str) -> MergeError {
+    let path = format!("{folder}{}", values::VALUES);
+    MergeError::InvalidValues(error.into_finding(Rule::ValuesInvalid, &path).into())
+}
+
+/// Returns the folder and the files of each direct subchart of the chart in `parent`.
+fn subchart_files(files: &Files, parent: &str) -> impl Iterator<Item = (String, Files)> {
     files::files_under(files, "charts/")
         .filter_map(|(path, _)| path.strip_suffix(CHART)?.strip_suffix('/'))
-        .filter(|folder| !folder.contains('/'))
-        .map(|folder| files::subfolder(files, &format!("charts/{folder}/")))
+        .filter(|name| !name.contains('/'))
+        .map(|name| format!("charts/{name}/"))
+        .map(move |folder| {
+            (
+                format!("{parent}{folder}"),
+                files::subfolder(files, &folder),
+            )
+        })
 }
 
 /// Pairs each declaration with the first chart in its range. The other charts use their own names.

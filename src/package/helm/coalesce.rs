@@ -1,7 +1,4 @@
 //! Merges values as Helm does, and validates the result.
-//!
-//! Nulls in the defaults are treated as in Helm 3, which drops only the nulls of declared
-//! subcharts.
 
 use std::borrow::Cow;
 
@@ -12,15 +9,19 @@ use charthouse_syntax::{
 };
 use serde_json::{Map, Value};
 
-use super::chart_tree::{Chart, import_paths, value_at};
+use super::{
+    chart_tree::{Chart, import_paths, value_at},
+    values::HelmVersion,
+};
 
 type Table = Map<String, Value>;
 
 const GLOBAL: &str = "global";
 
 /// The merged values of one Helm release.
-pub(super) struct MergedValues<'a> {
-    pub(super) values: Value,
+pub(crate) struct MergedValues<'a> {
+    pub(crate) values: Value,
+    pub(crate) top: ChartInstance<'a>,
     /// The chart and each enabled subchart, outermost first, each with the pointer to its values.
     pub(super) charts: Vec<(String, &'a Chart)>,
 }
@@ -47,33 +48,40 @@ impl ChartViolation {
 }
 
 /// A chart as one Helm release uses it.
-struct ChartInstance<'a> {
-    chart: &'a Chart,
+pub(crate) struct ChartInstance<'a> {
+    pub(crate) chart: &'a Chart,
     defaults: Cow<'a, Table>,
-    subcharts: Vec<(&'a ChartDependency, ChartInstance<'a>)>,
+    /// The enabled subcharts.
+    pub(crate) subcharts: Vec<(&'a ChartDependency, ChartInstance<'a>)>,
 }
 
 impl Chart {
     /// Returns the values that the templates receive when a user sets `given`.
-    pub(super) fn merge(&self, given: &Value) -> MergedValues<'_> {
+    pub(crate) fn merge(&self, given: &Value) -> MergedValues<'_> {
         let given = given.as_object().cloned().unwrap_or_default();
         let mut release = ChartInstance::of(self);
         if !self.subcharts.is_empty() {
             let all_values = release.coalesced(given.clone(), NullHandling::Delete);
             release.drop_disabled(&all_values, &table_or_empty(all_values.get("tags")));
         }
-        release.adopt_nulls();
-        release.import_values();
+        release.adopt_subchart_defaults();
         let mut charts = Vec::new();
         release.collect_charts(String::new(), &mut charts);
         MergedValues {
             values: Value::Object(release.coalesced(given, NullHandling::Delete)),
+            top: release,
             charts,
         }
     }
 }
 
 impl MergedValues<'_> {
+    /// Returns the violations of the schemas, with pointers into the values that the user gave.
+    pub(crate) fn violations_of(&self, given: &Value) -> Vec<Violation> {
+        let located = self.violations().into_iter();
+        located.map(|found| found.into_violation(given)).collect()
+    }
+
     /// Validates the values against the schemas of the chart and of each enabled subchart.
     pub(super) fn violations(&self) -> Vec<ChartViolation> {
         let mut violations = Vec::new();
@@ -115,6 +123,17 @@ impl<'a> ChartInstance<'a> {
         }
     }
 
+    /// Returns the source and the target of each entry of `import-values`, other than those whose
+    /// explicit source is not a map.
+    pub(crate) fn imports<'d>(&self, declared: &'d ChartDependency) -> Vec<(String, &'d str)> {
+        let has_source = |import: &&Value| {
+            let source = format!("{}.{}", declared.key(), import_paths(import).0);
+            import.is_string() || value_at(&self.defaults, &source).is_some_and(Value::is_object)
+        };
+        let imports = declared.import_values.iter();
+        imports.filter(has_source).map(import_paths).collect()
+    }
+
     fn collect_charts(&self, pointer: String, charts: &mut Vec<(String, &'a Chart)>) {
         charts.push((pointer.clone(), self.chart));
         for (dependency, subchart) in &self.subcharts {
@@ -131,16 +150,20 @@ impl<'a> ChartInstance<'a> {
                     .subcharts
                     .iter()
                     .any(|(dependency, _)| dependency.key() == key);
-            fill_key(
-                &mut values,
-                key,
-                default,
-                if is_for_subchart {
-                    NullHandling::Keep
-                } else {
-                    nulls
-                },
-            );
+            let nulls_inside = if is_for_subchart {
+                NullHandling::Keep
+            } else {
+                nulls
+            };
+            let drops_nulls = nulls == NullHandling::Delete && self.chart.helm == HelmVersion::Four;
+            match values.get(key) {
+                None if drops_nulls && default.is_null() => {}
+                None if drops_nulls => drop(values.insert(key.clone(), without_nulls(default))),
+                Some(Value::Object(_)) if drops_nulls && !is_for_subchart => {
+                    fill_key(&mut values, key, &without_nulls(default), nulls);
+                }
+                _ => fill_key(&mut values, key, default, nulls_inside),
+            }
         }
         let globals = table_or_empty(values.get(GLOBAL));
         for (dependency, subchart) in &self.subcharts {
@@ -185,38 +208,16 @@ impl<'a> ChartInstance<'a> {
         }
     }
 
-    /// Copies nulls into the defaults of a chart that declares a dependency: the nulls in its
-    /// subcharts' defaults, and the copies of them that globals make. Each null then deletes the
-    /// default that it overrides, if there is one.
-    fn adopt_nulls(&mut self) {
-        (self.subcharts.iter_mut()).for_each(|(_, subchart)| subchart.adopt_nulls());
+    /// Gives a chart that declares a dependency a copy of its subcharts' defaults, and adds the
+    /// values that `import-values` names. The user's values have no effect on this.
+    fn adopt_subchart_defaults(&mut self) {
+        (self.subcharts.iter_mut()).for_each(|(_, subchart)| subchart.adopt_subchart_defaults());
         let declared = &self.chart.metadata.dependencies;
-        if self
-            .subcharts
-            .iter()
-            .any(|(dependency, _)| declared.contains(dependency))
-        {
-            let nulls = nulls_in(&self.coalesced(Table::new(), NullHandling::Keep));
-            if !nulls.is_empty() {
-                fill(self.defaults.to_mut(), &nulls, NullHandling::Keep);
-            }
-        }
-    }
-
-    /// Adds the values that `import-values` names to the defaults. The user's values have no effect
-    /// on this.
-    fn import_values(&mut self) {
-        self.subcharts
-            .iter_mut()
-            .for_each(|(_, subchart)| subchart.import_values());
-        if self
-            .subcharts
-            .iter()
-            .all(|(dependency, _)| dependency.import_values.is_empty())
-        {
+        if !(self.subcharts.iter()).any(|(dependency, _)| declared.contains(dependency)) {
             return;
         }
-        let defaults = self.coalesced(Table::new(), NullHandling::Keep);
+        let mut defaults = self.coalesced(Table::new(), NullHandling::Keep);
+        let mut imported = Table::new();
         for (dependency, _) in &self.subcharts {
             for import in &dependency.import_values {
                 let (child, parent) = import_paths(import);
@@ -232,9 +233,11 @@ impl<'a> ChartInstance<'a> {
                 let nested = steps.fold(found.clone(), |inner, step| {
                     Table::from_iter([(step.to_owned(), inner.into())])
                 });
-                fill(self.defaults.to_mut(), &nested, NullHandling::Keep);
+                fill(&mut imported, &nested, NullHandling::Keep);
             }
         }
+        fill(&mut defaults, &imported, NullHandling::Keep);
+        self.defaults = Cow::Owned(defaults);
     }
 }
 
@@ -256,16 +259,14 @@ pub(super) fn with_defaults(given: &Value, defaults: &Value) -> Value {
     values.into()
 }
 
-/// Returns only the nulls in `values`, nested in the maps that contain them.
-fn nulls_in(values: &Table) -> Table {
-    let only_nulls = |(key, value): (&String, &Value)| match value {
-        Value::Null => Some((key.clone(), Value::Null)),
-        Value::Object(inner) => Some(nulls_in(inner))
-            .filter(|nulls| !nulls.is_empty())
-            .map(|nulls| (key.clone(), nulls.into())),
-        _ => None,
+/// Returns a copy without the nulls in maps. Lists are copied as they are.
+fn without_nulls(value: &Value) -> Value {
+    let Value::Object(keys) = value else {
+        return value.clone();
     };
-    values.iter().filter_map(only_nulls).collect()
+    let kept = keys.iter().filter(|(_, inner)| !inner.is_null());
+    kept.map(|(key, inner)| (key.clone(), without_nulls(inner)))
+        .collect()
 }
 
 fn fill(values: &mut Table, defaults: &Table, nulls: NullHandling) {

@@ -40,11 +40,7 @@ impl Contract for Chart {
     }
 
     fn violations(&self, given: &Value) -> Vec<Violation> {
-        self.merge(given)
-            .violations()
-            .into_iter()
-            .map(|located| located.into_violation(given))
-            .collect()
+        self.merge(given).violations_of(given)
     }
 
     fn schema_error(&self) -> Option<Violation> {

@@ -14,6 +14,7 @@ use super::{
     chart_tree::{Chart, MergeError},
     manifest::CHART,
     schema::SCHEMA,
+    values::HelmVersion,
     values::{self, VALUES},
 };
 use crate::package::required_values::is_unset_required_value;
@@ -28,9 +29,9 @@ pub(super) fn check(files: &Files, examples: &Files) -> Vec<Finding> {
         let message = format!("no values can be checked against this chart: {reason}");
         vec![Finding::new(Rule::TooCostly, path, message, help)]
     };
-    let chart = match Chart::read(files) {
+    let chart = match Chart::read(files, HelmVersion::Three) {
         Ok(chart) => chart,
-        Err(MergeError::NotAdmitted) => return Vec::new(),
+        Err(MergeError::NotAdmitted | MergeError::InvalidValues(_)) => return Vec::new(),
         Err(excess) => {
             return too_costly(
                 excess.to_string(),

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use charthouse_core::{Finding, Rule, shorten, suggest};
-use charthouse_gotemplate as gotemplate;
 use charthouse_syntax::document::{child_pointer, dotted_key_path};
 use serde_json::Value;
 
@@ -67,8 +66,8 @@ fn check_stale_comments(
         return Vec::new();
     }
     let read: HashSet<_> = templates::all(&package.files, &package.metadata)
-        .filter_map(|(_, blob)| gotemplate::parse(blob.bytes()).ok())
-        .flat_map(|template| template.value_uses())
+        .filter_map(|(_, blob)| templates::inspect(blob, |template| template.value_uses()))
+        .flatten()
         .flat_map(|usage| (1..=usage.path.len()).map(move |count| usage.path[..count].to_vec()))
         .collect();
     let existing = list.parameters.iter().filter(|parameter| {

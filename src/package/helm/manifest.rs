@@ -27,7 +27,16 @@ pub(super) struct Manifest {
     pub(super) name: String,
     pub(super) version: Version,
     pub(super) metadata: Metadata,
+    pub(super) written: WrittenFields,
     pub(super) requirements: Vec<Requirement>,
+}
+
+/// The fields of `Chart.yaml` that only templates see.
+pub(crate) struct WrittenFields {
+    /// The version's text, such as `v1.2`.
+    pub(crate) version: String,
+    pub(crate) condition: String,
+    pub(crate) tags: String,
 }
 
 impl Manifest {
@@ -85,6 +94,11 @@ impl Manifest {
             name: identity.name.and_then(|name| name.text).unwrap_or_default(),
             version: version.ok()?,
             metadata,
+            written: WrittenFields {
+                version: identity.version.text.unwrap_or_default(),
+                condition: text(&chart.value["condition"]),
+                tags: text(&chart.value["tags"]),
+            },
             requirements,
         })
     }

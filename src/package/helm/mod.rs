@@ -27,13 +27,16 @@ mod undeclared;
 mod values;
 mod values_check;
 
+pub(crate) use chart_tree::{Chart, MergeError};
 use charthouse_core::{Digest, Files, Finding, Folder, Kind, Metadata, Name, VersionId};
 use charthouse_syntax::{Language, SyntaxError, read_yaml, schema::Contract, yaml::Dialect};
+pub(crate) use coalesce::{ChartInstance, MergedValues};
 pub(crate) use helmignore::HelmIgnore;
 pub(crate) use imported::{IMPORT_METADATA_FILE, is_archive_of, read_vendored};
 pub(crate) use layout::strip_subchart_prefix;
 pub(crate) use manifest::match_key_case;
 use serde_json::value::{RawValue, to_raw_value};
+pub(crate) use values::HelmVersion;
 
 use self::{chart::ChartReader, schema::ValuesSchema};
 use super::{
@@ -117,12 +120,12 @@ impl Interface for Helm {
     ) -> Option<Box<dyn Contract>> {
         match model.filter(|id| *id != PARAMETERS_MODEL_ID) {
             Some(id) => self.contracts(name, files, &[id])(id),
-            None => Some(Box::new(chart_tree::Chart::load(files)?)),
+            None => Some(Box::new(Chart::load(files)?)),
         }
     }
 
     fn exceeded_contract_limit(&self, files: &Files) -> Option<String> {
-        chart_tree::Chart::read(files)
+        Chart::read(files, HelmVersion::Three)
             .err()
             .map(|error| error.to_string())
     }
@@ -130,7 +133,7 @@ impl Interface for Helm {
     fn contracts<'a>(&'a self, _: &'a Name, files: &'a Files, ids: &[&str]) -> Contracts<'a> {
         let mut resources = crds::CrdSchemas::read(files, ids);
         Box::new(move |id| match id {
-            PARAMETERS_MODEL_ID => Some(Box::new(chart_tree::Chart::load(files)?)),
+            PARAMETERS_MODEL_ID => Some(Box::new(Chart::load(files)?)),
             _ => Some(Box::new(resources.take(id)?)),
         })
     }
@@ -169,10 +172,6 @@ impl Reviewer for Helm {
         _: DependencyResolver<'_>,
     ) -> Vec<Finding> {
         dependency_values::check(&package.files, &values::examples(folder))
-    }
-
-    fn required_value_message<'a>(&self, error: &'a str, files: &Files) -> Option<&'a str> {
-        templates::required_message(error, files)
     }
 
     fn examples(&self, _: &Name, folder: &Files) -> Vec<Example> {

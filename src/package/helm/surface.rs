@@ -1,7 +1,7 @@
 //! Collects a chart's defaults, its helpers, and the values that it reads.
 
 use charthouse_core::{Files, Metadata};
-use charthouse_gotemplate::{self as gotemplate, Template};
+use charthouse_gotemplate::{self as gotemplate, Arena, Template};
 use memchr::memmem;
 use serde_json::Value;
 
@@ -50,7 +50,8 @@ pub(super) fn of(files: &Files, metadata: &Metadata) -> Surface {
         if !may_run || !contains("{{") {
             continue;
         }
-        let Ok(template) = gotemplate::parse(blob.bytes()) else {
+        let arena = Arena::new();
+        let Ok(template) = gotemplate::parse(&arena, blob.bytes()) else {
             continue;
         };
         surface
@@ -108,7 +109,7 @@ fn reads(template: &Template<'_>) -> impl Iterator<Item = ValueRead> {
 fn add_reads_in_defaults(value: &Value, surface: &mut Surface) {
     match value {
         Value::String(text) if text.contains("{{") => {
-            if let Ok(template) = gotemplate::parse(text.as_bytes()) {
+            if let Ok(template) = gotemplate::parse(&Arena::new(), text.as_bytes()) {
                 surface.reads.extend(reads(&template));
             }
         }

@@ -1,8 +1,7 @@
 //! Lists and checks a chart's templates.
 
 use charthouse_core::{Blob, Files, Finding, Metadata, PackagePath, Rule};
-use charthouse_gotemplate as gotemplate;
-use regex::Regex;
+use charthouse_gotemplate::{self as gotemplate, Arena, Template};
 
 use crate::package::FindingCache;
 
@@ -24,7 +23,7 @@ pub(super) fn all<'a>(
 }
 
 pub(super) fn check(files: &Files, metadata: &Metadata, cache: &FindingCache) -> Vec<Finding> {
-    let check = |bytes: &[u8]| match gotemplate::parse(bytes) {
+    let check = |bytes: &[u8]| match gotemplate::parse(&Arena::new(), bytes) {
         Err(error) => vec![error.into_finding(Rule::TemplateSyntax, "")],
         Ok(template) => (template.unknown_functions().into_iter())
             .map(|unknown| unknown.into_finding(Rule::FunctionUnknown, ""))
@@ -35,19 +34,11 @@ pub(super) fn check(files: &Files, metadata: &Metadata, cache: &FindingCache) ->
         .collect()
 }
 
-/// Returns the message of the `required` call that caused Helm's `error`, if such a call caused it.
-pub(super) fn required_message<'a>(error: &'a str, files: &Files) -> Option<&'a str> {
-    let (_, rest) = error.split_once("execution error at (")?;
-    let message = rest.split_once("): ")?.1.lines().next()?.trim();
-    let call = Regex::new(&format!(
-        r#"\brequired\s+["`]\s*{}"#,
-        regex::escape(message)
-    ))
-    .ok()?;
-    let mut sources = files
-        .values()
-        .filter_map(|blob| str::from_utf8(blob.bytes()).ok());
-    sources
-        .any(|source| call.is_match(source))
-        .then_some(message)
+/// Returns what `read` finds in a template, or `None` if it does not parse.
+pub(super) fn inspect<T>(blob: &Blob, read: impl FnOnce(&Template<'_>) -> T) -> Option<T> {
+    let arena = Arena::new();
+    gotemplate::parse(&arena, blob.bytes())
+        .ok()
+        .as_ref()
+        .map(read)
 }

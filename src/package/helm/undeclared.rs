@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use charthouse_core::{Files, Finding};
-use charthouse_gotemplate as gotemplate;
 
 use super::{
     schema::{SCHEMA, ValuesSchema},
@@ -34,7 +33,7 @@ pub(super) fn review(
     let mut report = ForbiddenReadReport::default();
     for (path, blob) in templates::all(files, metadata) {
         // A template that does not parse has already caused the version to be withheld.
-        let uses = gotemplate::parse(blob.bytes()).map(|template| template.value_uses());
+        let uses = templates::inspect(blob, |template| template.value_uses());
         let mut seen = HashSet::new();
         for usage in uses.iter().flatten().filter(|usage| usage.certain) {
             if !usage
@@ -56,7 +55,7 @@ pub(super) fn review(
 fn written_by_templates(files: &Files) -> HashSet<Vec<String>> {
     (files.iter())
         .filter(|(path, _)| path.split('/').any(|step| step == "templates"))
-        .filter_map(|(_, blob)| gotemplate::parse(blob.bytes()).ok())
-        .flat_map(|template| template.value_writes())
+        .filter_map(|(_, blob)| templates::inspect(blob, |template| template.value_writes()))
+        .flatten()
         .collect()
 }

@@ -3,13 +3,24 @@
 use charthouse_core::{Files, Finding, PackagePath, Rule, limits};
 use charthouse_syntax::{
     SyntaxError,
-    document::{Document, Size},
+    document::{self, Document, Size},
     read_yaml, text,
     yaml::{self, Dialect},
 };
 use serde_json::{Map, Value};
 
 pub(super) const VALUES: &str = "values.yaml";
+/// An escape such as `\L` stands for more bytes than it has, but never twice as many.
+const MAX_TEXT_GROWTH: usize = 2;
+
+/// The major version of Helm whose handling of defaults to follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HelmVersion {
+    /// Reads the first document of `values.yaml`, and keeps its nulls.
+    Three,
+    /// Merges all documents, and removes the nulls in their maps.
+    Four,
+}
 
 /// Returns the content of `values.yaml`, which is empty if the chart has no such file.
 pub(super) fn bytes(files: &Files) -> &[u8] {
@@ -28,11 +39,39 @@ pub(super) fn measure(bytes: &[u8]) -> Result<Size, SyntaxError> {
     as_map(top).map(|_| size)
 }
 
+/// Works like [`read`], for either version of Helm.
+pub(super) fn read_for(helm: HelmVersion, bytes: &[u8]) -> Result<Value, SyntaxError> {
+    if helm == HelmVersion::Three {
+        return Ok(read(bytes)?.value);
+    }
+    let mut documents = yaml::parse_all(text::decode(bytes)?, Dialect::Helm)?.into_iter();
+    let mut merged = as_map(documents.next().unwrap_or_else(Document::empty))?.value;
+    for later in documents {
+        document::overlay(&mut merged, &as_map(later)?.value);
+    }
+    Ok(merged)
+}
+
+pub(super) fn measure_for(helm: HelmVersion, bytes: &[u8]) -> Result<Size, SyntaxError> {
+    match helm {
+        HelmVersion::Three => measure(bytes),
+        HelmVersion::Four => yaml::measure_all(text::decode(bytes)?, Dialect::Helm),
+    }
+}
+
+/// Returns a size that the file can't exceed, with everything that its aliases may add.
+pub(super) fn largest_size(bytes: &[u8]) -> Size {
+    let aliases = usize::from(bytes.contains(&b'&') && bytes.contains(&b'*'));
+    Size {
+        values: bytes.len() + 1 + aliases * limits::ALIAS_NODES,
+        bytes: bytes.len() * MAX_TEXT_GROWTH + aliases * limits::ALIAS_BYTES,
+    }
+}
+
 /// Parses the defaults of an admitted chart. Returns `None` if they exceed the limit.
 pub(super) fn defaults(files: &Files) -> Option<Document> {
     let bytes = bytes(files);
-    // Most files are too short to exceed the limit, even with everything that aliases may add.
-    let is_short = bytes.len() + limits::ALIAS_NODES < limits::MERGED_VALUES;
+    let is_short = largest_size(bytes).values <= limits::MERGED_VALUES;
     (is_short || measure(bytes).ok()?.values <= limits::MERGED_VALUES).then(|| read(bytes).ok())?
 }
 

@@ -42,12 +42,6 @@ pub(crate) trait Reviewer {
         Vec::new()
     }
 
-    /// Returns the version's own message asking for a value, if the rendering `error` only reports
-    /// that a required value is missing.
-    fn required_value_message<'a>(&self, _error: &'a str, _files: &Files) -> Option<&'a str> {
-        None
-    }
-
     /// Returns the examples in a version's own `folder`.
     fn examples(&self, _name: &Name, _folder: &Files) -> Vec<Example> {
         Vec::new()

@@ -8,9 +8,9 @@ use charthouse_core::limits;
 use super::state::{Evaluated, Evaluator, Stop};
 use crate::{
     ast::is_blank,
-    error::RenderError,
+    error::{Frame, RenderError},
     fault::Limit,
-    site::{Site, Unit},
+    site::{Lines, Site, Unit},
     template_set::{self, ParseFailure, TemplateSet},
     value::Value,
 };
@@ -19,10 +19,11 @@ use crate::{
 const NO_VALUE: &[u8] = b"<no value>";
 
 /// The output of one file.
-pub struct Rendered<'a> {
+pub struct Rendered {
     pub text: Vec<u8>,
-    /// With a source map, what wrote the first visible character of each line.
-    pub origins: Vec<Option<Site<'a>>>,
+    /// With a source map, the place that wrote the first visible character of each line, followed
+    /// by the calls that led there. It is empty for a blank line.
+    pub origins: Vec<Vec<Frame>>,
 }
 
 /// Runs `work` on a stack that is large enough for the deepest template. Calling this around many
@@ -33,7 +34,7 @@ pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
 
 impl<'a> Evaluator<'a, '_> {
     /// Runs the file called `name`, with `context` as its dot.
-    pub fn render(&mut self, name: &str, context: Value<'a>) -> Result<Rendered<'a>, RenderError> {
+    pub fn render(&mut self, name: &str, context: Value<'a>) -> Result<Rendered, RenderError> {
         let result = self.find_template(0, name.as_bytes()).and_then(|unit| {
             self.unit = unit;
             self.variables.push(("$", context));
@@ -47,7 +48,7 @@ impl<'a> Evaluator<'a, '_> {
         match result {
             Ok(_) => Ok(Rendered {
                 text,
-                origins: origins.unwrap_or_default(),
+                origins: self.frames(origins.unwrap_or_default())?,
             }),
             Err(Stop(stop)) => {
                 let (fault, site, value) = *stop;
@@ -60,6 +61,16 @@ impl<'a> Evaluator<'a, '_> {
                 })
             }
         }
+    }
+
+    fn frames(&self, origins: Vec<Option<Site<'a>>>) -> Result<Vec<Vec<Frame>>, Limit> {
+        let mut lines = Lines::default();
+        let frames = |site: Option<Site<'a>>| {
+            let frames = site.map_or(Vec::new(), |site| site.frames_with(&mut lines));
+            self.heap.charge(frames.iter().map(Frame::size).sum())?;
+            Ok(frames)
+        };
+        origins.into_iter().map(frames).collect()
     }
 
     pub(super) fn find_template(&self, offset: usize, name: &[u8]) -> Evaluated<'a, &'a Unit<'a>> {

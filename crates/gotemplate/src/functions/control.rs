@@ -19,12 +19,16 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::with_body("tpl", &[Str, Any], Body::Tpl),
     Function::new("required", &[Str, Any], |call| match call.value(1) {
         Value::Missing | Value::Nil | Value::Str(b"") => {
-            Err(refusal(call, "set this value").for_argument(1))
+            Err(refusal(call, ErrorKind::Required, "set this value").for_argument(1))
         }
         value => Ok(value),
     }),
     Function::new("fail", &[Str], |call| {
-        Err(refusal(call, "change the values that the chart refuses"))
+        Err(refusal(
+            call,
+            ErrorKind::Fail,
+            "change the values that the chart refuses",
+        ))
     }),
     // No value of a chart is a function.
     Function::new("call", &[Any], |call| Err(call.wrong_type(0, "a function"))).variadic(Any),
@@ -35,9 +39,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("getHostByName", &[Str], |_| Ok(Value::Str(b""))),
 ];
 
-fn refusal(call: &Call<'_, '_>, help: &str) -> Fault {
+fn refusal(call: &Call<'_, '_>, kind: ErrorKind, help: &str) -> Fault {
     const MAX_MESSAGE_BYTES: usize = 16 * 1024;
     let message = call.string(0);
     let message = String::from_utf8_lossy(&message[..message.len().min(MAX_MESSAGE_BYTES)]);
-    Fault::of_kind(ErrorKind::Refusal, message, help)
+    Fault::of_kind(kind, message, help)
 }

@@ -26,4 +26,29 @@ impl<'a> Heap<'a> {
             }
         })
     }
+
+    /// Turns the float at `path` in `value` into the `int64` that it was converted from.
+    pub fn replace_float(
+        &self,
+        value: Value<'a>,
+        path: &[String],
+        number: i64,
+    ) -> Result<Value<'a>, Limit> {
+        match (value, path) {
+            (Value::Float(float), []) if float == number as f64 => return Ok(Value::int64(number)),
+            (Value::Map(map), [key, rest @ ..]) if let Some(inner) = map.get(key) => {
+                let replaced = self.replace_float(inner, rest, number)?;
+                map.insert(self, self.copy(key.as_bytes())?, replaced)?;
+            }
+            (Value::List(list), [index, rest @ ..]) => {
+                let mut items = list.items().to_vec();
+                if let Some(item) = index.parse().ok().and_then(|at: usize| items.get_mut(at)) {
+                    *item = self.replace_float(*item, rest, number)?;
+                }
+                list.replace_items(self.copy(&items)?);
+            }
+            _ => {}
+        }
+        Ok(value)
+    }
 }

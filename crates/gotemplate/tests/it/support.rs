@@ -22,7 +22,7 @@ pub(crate) const FILES: &[(&str, &[u8])] = &[
 pub(crate) fn render_files<T>(
     files: &[(&str, &str)],
     environment: &Environment,
-    inspect: impl FnOnce(Rendered<'_>) -> T,
+    inspect: impl FnOnce(Rendered) -> T,
 ) -> Result<T, RenderError> {
     let arena = Arena::new();
     let heap = Heap::new(&arena);

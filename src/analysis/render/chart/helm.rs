@@ -1,29 +1,82 @@
-//! Renders Helm charts by running the user's `helm template`.
+//! Renders a chart with the Helm that the user names, as a second opinion.
 
-use std::{fs, path::Path};
+use std::{env, fs, path::Path};
 
 use charthouse_core::{Files, PackagePath, files, limits};
+use charthouse_gotemplate::{Capabilities, KubeVersion};
 use charthouse_syntax::tgz;
 use serde_json::Value;
 
-use super::{RenderError, RenderSettings, tool};
-use crate::package::{ResolvedPackage, strip_subchart_prefix};
+use crate::{
+    analysis::{
+        render::{
+            error::RenderError,
+            options::{ChartSettings, RenderSettings},
+            tool,
+        },
+        values,
+    },
+    package::{ResolvedPackage, strip_subchart_prefix},
+};
 
-pub(super) fn render(
+const VARIABLE: &str = "CHARTHOUSE_HELM";
+
+pub(crate) fn is_chosen() -> bool {
+    env::var_os(VARIABLE).is_some_and(|program| !program.is_empty())
+}
+
+pub(crate) fn render(
     version: &ResolvedPackage,
     values: &Value,
     options: &RenderSettings,
 ) -> Result<String, RenderError> {
-    let helm = tool::find("helm", "CHARTHOUSE_HELM")?;
+    let helm = tool::find("helm", VARIABLE)?;
     let temporary = tempfile::tempdir()?;
     write_chart(&temporary.path().join("chart"), &version.files)?;
     fs::write(temporary.path().join("values.json"), values.to_string())?;
-    let release = options.release.as_str();
-    let arguments = (["template", "--values=values.json"].into_iter())
-        .chain(options.integer_flags.iter().map(String::as_str))
-        .chain(["--", release, "./chart"]);
+    let arguments = (["template", "--values=values.json"]
+        .map(str::to_owned)
+        .into_iter())
+    .chain(flags(values, &options.chart))
+    .chain(["--", &options.release, "./chart"].map(str::to_owned));
     tool::run_tool(&helm, arguments, temporary.path(), options.time_limit, None)
         .map_err(|failure| failure.in_package(version))
+}
+
+fn flags(values: &Value, settings: &ChartSettings) -> Vec<String> {
+    let Capabilities {
+        kube_version,
+        api_versions,
+    } = &settings.capabilities;
+    let switches = [
+        ("--is-upgrade", settings.is_upgrade),
+        ("--include-crds", settings.include_crds),
+        ("--no-hooks", !settings.hooks),
+    ];
+    let mut flags = vec![format!("--namespace={}", settings.namespace)];
+    flags.extend(switches.map(|(flag, is_set)| format!("{flag}={is_set}")));
+    // Each version of Helm has its own default.
+    if *kube_version != KubeVersion::default() {
+        flags.push(format!("--kube-version={kube_version}"));
+    }
+    flags.extend(
+        api_versions
+            .iter()
+            .map(|api| format!("--api-versions={api}")),
+    );
+    flags.extend(
+        settings
+            .show_only
+            .iter()
+            .map(|glob| format!("--show-only={glob}")),
+    );
+    // Helm reads every number in a values file as a float.
+    flags.extend(
+        (settings.integers.iter()).map(|(pointer, number)| {
+            format!("--set={}={number}", values::set_path(values, pointer))
+        }),
+    );
+    flags
 }
 
 /// Writes the chart and its unpacked subcharts to `folder`, without their schemas. Helm would fetch

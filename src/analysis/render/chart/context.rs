@@ -1,0 +1,187 @@
+//! Builds the objects that a chart's templates start from: `.Chart`, `.Files` and `.Release`.
+
+use charthouse_core::{ChartDependency, Maintainer};
+use charthouse_gotemplate::{Heap, Limit, ListType, Map, MapType, Value};
+use charthouse_syntax::{document, text::strip_bom};
+use serde_json::Value as Json;
+
+use crate::analysis::render::options::ChartSettings;
+use crate::package::{Chart, ChartInstance};
+
+pub(super) fn map<'a>(
+    heap: &Heap<'a>,
+    map_type: MapType,
+    entries: impl IntoIterator<Item = (&'a str, Value<'a>)>,
+) -> Result<Map<'a>, Limit> {
+    let entries = entries
+        .into_iter()
+        .map(|(key, value)| (key.as_bytes(), value));
+    heap.map(map_type, &entries.collect::<Vec<_>>())
+}
+
+fn object<'a, const N: usize>(
+    heap: &Heap<'a>,
+    fields: [(&'a str, Value<'a>); N],
+) -> Result<Value<'a>, Limit> {
+    map(heap, MapType::Any, fields).map(Value::Map)
+}
+
+fn list<'a, T>(
+    heap: &Heap<'a>,
+    items: impl IntoIterator<Item = T>,
+    convert: impl FnMut(T) -> Result<Value<'a>, Limit>,
+) -> Result<Value<'a>, Limit> {
+    let items: Vec<_> = items.into_iter().map(convert).collect::<Result<_, _>>()?;
+    heap.list(ListType::Any, &items)
+}
+
+fn strings<'a>(heap: &Heap<'a>, items: &'a [String]) -> Result<Value<'a>, Limit> {
+    list(heap, items, |item| Ok(Value::text(item)))
+}
+
+pub(super) fn release<'a>(
+    heap: &Heap<'a>,
+    name: &'a str,
+    settings: &'a ChartSettings,
+) -> Result<Value<'a>, Limit> {
+    let fields = [
+        ("Name", Value::text(name)),
+        ("Namespace", Value::text(&settings.namespace)),
+        ("IsInstall", Value::Bool(!settings.is_upgrade)),
+        ("IsUpgrade", Value::Bool(settings.is_upgrade)),
+        ("Revision", Value::int(1)),
+        ("Service", Value::text("Helm")),
+    ];
+    object(heap, fields)
+}
+
+/// Returns `.Chart`. `name` is the chart's alias, if it has one.
+pub(super) fn metadata<'a>(
+    heap: &Heap<'a>,
+    instance: &'a ChartInstance<'a>,
+    name: &'a str,
+) -> Result<Value<'a>, Limit> {
+    let Chart {
+        metadata, written, ..
+    } = instance.chart;
+    let annotations = (metadata.annotations.iter()).map(|(key, text)| (&**key, Value::text(text)));
+    let annotations = match metadata.annotations.is_empty() {
+        true => heap.nil_map(MapType::Strings)?,
+        false => map(heap, MapType::Strings, annotations)?,
+    };
+    let maintainers = list(heap, &metadata.maintainers, |maintainer| {
+        let Maintainer { name, email, url } = maintainer;
+        let fields = [("Name", name), ("Email", email), ("URL", url)];
+        object(heap, fields.map(|(key, text)| (key, Value::text(text))))
+    })?;
+    let is_enabled = |declared: &&ChartDependency| {
+        (instance.subcharts.iter()).any(|(enabled, _)| enabled == declared)
+    };
+    let dependencies = metadata.dependencies.iter().filter(is_enabled);
+    let dependencies = list(heap, dependencies, |declared| {
+        dependency(heap, instance, declared)
+    })?;
+    let fields = [
+        ("APIVersion", Value::text(&metadata.api_version)),
+        ("Annotations", Value::Map(annotations)),
+        ("AppVersion", Value::text(&metadata.app_version)),
+        ("Condition", Value::text(&written.condition)),
+        ("Dependencies", dependencies),
+        ("Deprecated", Value::Bool(metadata.deprecated)),
+        ("Description", Value::text(&metadata.description)),
+        ("Home", Value::text(&metadata.home)),
+        ("Icon", Value::text(&metadata.icon)),
+        ("IsRoot", Value::Bool(instance.chart.folder.is_empty())),
+        ("Keywords", strings(heap, &metadata.keywords)?),
+        ("KubeVersion", Value::text(&metadata.kube_version)),
+        ("Maintainers", maintainers),
+        ("Name", Value::text(name)),
+        ("Sources", strings(heap, &metadata.sources)?),
+        ("Tags", Value::text(&written.tags)),
+        ("Type", Value::text(&metadata.chart_type)),
+        ("Version", Value::text(&written.version)),
+    ];
+    object(heap, fields)
+}
+
+fn dependency<'a>(
+    heap: &Heap<'a>,
+    parent: &'a ChartInstance<'a>,
+    declared: &'a ChartDependency,
+) -> Result<Value<'a>, Limit> {
+    let imports = list(heap, parent.imports(declared), |(child, parent)| {
+        let fields = [
+            ("child", heap.string(child)?),
+            ("parent", Value::text(parent)),
+        ];
+        map(heap, MapType::Strings, fields).map(Value::Map)
+    })?;
+    let fields = [
+        ("Alias", Value::text(&declared.alias)),
+        ("Condition", Value::text(&declared.condition)),
+        ("Enabled", Value::Bool(true)),
+        ("ImportValues", imports),
+        ("Name", Value::text(declared.key())),
+        ("Repository", Value::text(&declared.repository)),
+        ("Tags", strings(heap, &declared.tags)?),
+        ("Version", Value::text(&declared.version)),
+    ];
+    object(heap, fields)
+}
+
+/// Returns `.Files`, which has every file that Helm doesn't read for itself.
+pub(super) fn files<'a>(heap: &Heap<'a>, chart: &'a Chart) -> Result<Value<'a>, Limit> {
+    let is_listed = |path: &str| match path {
+        "Chart.yaml" | "Chart.lock" | "values.yaml" | "values.schema.json" => false,
+        "requirements.yaml" | "requirements.lock" => chart.metadata.api_version == "v1",
+        _ if path.starts_with("charts/") => path.ends_with(".prov"),
+        _ => !path.starts_with("templates/"),
+    };
+    let listed = chart.files.iter().filter(|(path, _)| is_listed(path));
+    let entries = listed.map(|(path, blob)| (&**path, Value::Bytes(strip_bom(blob.bytes()))));
+    map(heap, MapType::Files, entries).map(Value::Map)
+}
+
+/// Returns the values of the whole release.
+pub(super) fn values<'a>(
+    heap: &Heap<'a>,
+    merged: &Json,
+    top: &ChartInstance<'_>,
+    integers: &[(String, i64)],
+) -> Result<Map<'a>, Limit> {
+    let Value::Map(values) = heap.document(merged)? else {
+        return heap.map(MapType::Any, &[]);
+    };
+    for (pointer, number) in integers {
+        set_integer(
+            heap,
+            values,
+            top,
+            &document::pointer_segments(pointer),
+            *number,
+        )?;
+    }
+    Ok(values)
+}
+
+/// Makes the value at `path` an integer, and the copies that subcharts have if it is a global.
+fn set_integer<'a>(
+    heap: &Heap<'a>,
+    values: Map<'a>,
+    instance: &ChartInstance<'_>,
+    path: &[String],
+    number: i64,
+) -> Result<(), Limit> {
+    heap.replace_float(Value::Map(values), path, number)?;
+    for (declared, subchart) in &instance.subcharts {
+        let inner = match path {
+            [first, ..] if first == "global" => path,
+            [first, rest @ ..] if first == declared.key() => rest,
+            _ => continue,
+        };
+        if let Some(Value::Map(own)) = values.get(declared.key()) {
+            set_integer(heap, own, subchart, inner, number)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,239 @@
+//! Splits the output of templates into documents, and reads what decides their order.
+
+use std::ops::Range;
+
+use bstr::ByteSlice as _;
+use charthouse_core::shorten;
+use charthouse_syntax::{
+    Position, SyntaxError, text,
+    yaml::{self, Dialect},
+};
+use serde_json::Value;
+
+use super::templates::RenderedFile;
+use crate::analysis::render::{
+    chart_error::{ChartError, ChartErrorKind},
+    place::Place,
+};
+
+/// The order in which Helm installs kinds. Other kinds follow, sorted by name.
+const INSTALL_ORDER: [&str; 38] = [
+    "PriorityClass",
+    "Namespace",
+    "NetworkPolicy",
+    "ResourceQuota",
+    "LimitRange",
+    "PodSecurityPolicy",
+    "PodDisruptionBudget",
+    "ServiceAccount",
+    "Secret",
+    "SecretList",
+    "ConfigMap",
+    "StorageClass",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "CustomResourceDefinition",
+    "ClusterRole",
+    "ClusterRoleList",
+    "ClusterRoleBinding",
+    "ClusterRoleBindingList",
+    "Role",
+    "RoleList",
+    "RoleBinding",
+    "RoleBindingList",
+    "Service",
+    "DaemonSet",
+    "Pod",
+    "ReplicationController",
+    "ReplicaSet",
+    "Deployment",
+    "HorizontalPodAutoscaler",
+    "StatefulSet",
+    "Job",
+    "CronJob",
+    "IngressClass",
+    "Ingress",
+    "APIService",
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+];
+
+const HOOK_ANNOTATION: &str = "helm.sh/hook";
+const HOOK_EVENTS: [&str; 10] = [
+    "pre-install",
+    "post-install",
+    "pre-delete",
+    "post-delete",
+    "pre-upgrade",
+    "post-upgrade",
+    "pre-rollback",
+    "post-rollback",
+    "test",
+    "test-success",
+];
+
+pub(super) struct Document<'a> {
+    pub(super) file: &'a RenderedFile,
+    pub(super) text: &'a str,
+    /// The index of its first line in the file's output.
+    pub(super) first_line: usize,
+    pub(super) role: Role,
+    kind: String,
+}
+
+#[derive(PartialEq, Eq)]
+pub(super) enum Role {
+    Resource,
+    Hook,
+    /// A hook for an event that Helm doesn't have, such as Helm 2's `crd-install`.
+    UnknownHook(String),
+}
+
+/// Returns the documents of `files` in the order in which Helm installs them.
+pub(super) fn sorted(files: &[RenderedFile]) -> Result<Vec<Document<'_>>, ChartError> {
+    let mut files: Vec<_> = files.iter().collect();
+    files.retain(|file| !file.name.ends_with("NOTES.txt"));
+    files.sort_by_key(|file| &file.name);
+    let mut documents = Vec::new();
+    for file in files {
+        let (mut counted, mut first_line) = (0, 0);
+        for range in split(&file.text) {
+            first_line += memchr::memchr_iter(b'\n', &file.text[counted..range.start]).count();
+            counted = range.start;
+            let bytes = &file.text[range];
+            let read = text::decode(bytes).and_then(|text| Ok((text, read_head(text)?)));
+            let (text, (kind, role)) = read.map_err(|error| invalid(file, first_line, error))?;
+            documents.push(Document {
+                file,
+                text,
+                first_line,
+                role,
+                kind,
+            });
+        }
+    }
+    documents.sort_by_cached_key(|document| {
+        let rank = INSTALL_ORDER.iter().position(|kind| *kind == document.kind);
+        (rank.unwrap_or(INSTALL_ORDER.len()), document.kind.clone())
+    });
+    Ok(documents)
+}
+
+/// Returns where the documents that aren't blank are in `text`.
+///
+/// Helm cuts wherever a line starts with `---`, and removes the whitespace on both sides. A second
+/// `---` right after a cut is therefore not at the start of a line, and stays in its document.
+pub(super) fn split(text: &[u8]) -> Vec<Range<usize>> {
+    let after_spaces = |at: usize| text.len() - text[at..].trim_ascii_start().len();
+    let mut start = text.len() - text.trim_start().len();
+    if text[start..].starts_with(b"---") {
+        start = after_spaces(start + 3);
+    }
+    let mut documents = Vec::new();
+    while start < text.len() {
+        let rest = &text[start..];
+        let (body, next) = match rest.find("\n---") {
+            Some(cut) => (rest[..cut].trim_ascii_end(), after_spaces(start + cut + 4)),
+            None => (rest, text.len()),
+        };
+        let (end, length) = (start + body.len(), body.trim_start().len());
+        if length > 0 {
+            documents.push(end - length..end);
+        }
+        start = next;
+    }
+    documents
+}
+
+/// Returns a document's kind and role. Helm refuses one whose main fields have the wrong types.
+fn read_head(text: &str) -> Result<(String, Role), SyntaxError> {
+    let document = yaml::parse(text, Dialect::Helm)?;
+    let wrong = |pointer: &str, name: &str, wanted: &str, help: &str| SyntaxError {
+        position: Some(document.position(pointer)),
+        message: format!("{name} must be {wanted}"),
+        help: help.to_owned(),
+    };
+    let (root, top) = (&document.value, "");
+    let metadata = field(root, "metadata");
+    let annotations = field(metadata, "annotations");
+    for (value, pointer, name) in [
+        (root, top, "a document"),
+        (metadata, "/metadata", "`metadata`"),
+        (
+            annotations,
+            "/metadata/annotations",
+            "`metadata.annotations`",
+        ),
+    ] {
+        if !value.is_null() && !value.is_object() {
+            let help = "write it as `key: value`, and check the `-` in the actions around it";
+            return Err(wrong(pointer, name, "a map", help));
+        }
+    }
+    let strings = [
+        (field(root, "apiVersion"), top, "apiVersion"),
+        (field(root, "kind"), top, "kind"),
+        (field(metadata, "name"), "/metadata", "name"),
+    ];
+    let annotated = (annotations.as_object().into_iter().flatten())
+        .map(|(key, value)| (value, "/metadata/annotations", &**key));
+    for (value, parent, key) in strings.into_iter().chain(annotated) {
+        if value.is_array() || value.is_object() {
+            let pointer = charthouse_syntax::document::child_pointer(parent, key);
+            let name = format!("`{}`", shorten(key, 80));
+            return Err(wrong(
+                &pointer,
+                &name,
+                "a string",
+                "pass it through `quote`",
+            ));
+        }
+    }
+    let string = |value| yaml::helm_string(value).unwrap_or_default();
+    let is_event = |name: &str| HOOK_EVENTS.contains(&&*name.trim().to_lowercase());
+    let role = match annotations.get(HOOK_ANNOTATION).map(string) {
+        None => Role::Resource,
+        Some(events) if events.split(',').all(is_event) => Role::Hook,
+        Some(events) => Role::UnknownHook(events),
+    };
+    Ok((string(field(root, "kind")), role))
+}
+
+/// Helm accepts a field's name in any case. If there are several, the last in sorted order wins.
+fn field<'a>(map: &'a Value, name: &str) -> &'a Value {
+    let entries = map.as_object().into_iter().flatten();
+    let named = entries.filter(|(key, _)| key.eq_ignore_ascii_case(name));
+    named
+        .max_by_key(|(key, _)| *key)
+        .map_or(&Value::Null, |(_, value)| value)
+}
+
+/// Locates an error in the document that starts at the line `first_line` of the file's output.
+fn invalid(file: &RenderedFile, first_line: usize, error: SyntaxError) -> ChartError {
+    let line = first_line
+        + error
+            .position
+            .map_or(0, |Position { line, .. }| line as usize - 1);
+    let written = file
+        .text
+        .lines()
+        .nth(line)
+        .unwrap_or_default()
+        .to_str_lossy();
+    let message = format!(
+        "the output is not valid at `{}`: {}",
+        shorten(written.trim(), 80),
+        error.message
+    );
+    let mut known = file.origins.iter().take(line + 1).rev();
+    let start_of_file = Place {
+        path: Some(file.path.clone()),
+        line: 1,
+        column: 1,
+        template: None,
+        source: String::new(),
+    };
+    let chain = known.find(|chain| !chain.is_empty()).cloned();
+    ChartError::new(ChartErrorKind::Output, message, error.help)
+        .at(chain.unwrap_or(vec![start_of_file]))
+}

@@ -1,0 +1,52 @@
+//! A place in a chart's templates.
+
+use std::{collections::HashMap, fmt};
+
+use charthouse_core::{Position, shorten};
+use charthouse_gotemplate::Frame;
+use serde::Serialize;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Place {
+    /// The file, relative to the chart. It is null in text that was passed to `tpl`.
+    pub(crate) path: Option<String>,
+    pub(crate) line: u32,
+    pub(crate) column: u32,
+    /// The name of the `define` that it is in.
+    pub(crate) template: Option<String>,
+    /// The text of the line.
+    pub(crate) source: String,
+}
+
+/// The path in the chart for each name that templates know a file by. They differ for subcharts,
+/// whose names have their aliases in place of their folders.
+pub(super) type PathsByName<'a> = HashMap<&'a str, String>;
+
+impl Place {
+    pub(super) fn of_frames(frames: Vec<Frame>, paths: &PathsByName<'_>) -> Vec<Self> {
+        let place = |frame: Frame| Self {
+            path: frame.file.and_then(|name| paths.get(&*name).cloned()),
+            line: frame.position.line,
+            column: frame.position.column,
+            template: frame.template,
+            source: frame.line,
+        };
+        frames.into_iter().map(place).collect()
+    }
+
+    pub(crate) fn position(&self) -> Position {
+        Position {
+            line: self.line,
+            column: self.column,
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.path {
+            Some(path) => write!(f, "{path}:{}:{}", self.line, self.column),
+            None => write!(f, "the `tpl` text `{}`", shorten(self.source.trim(), 80)),
+        }
+    }
+}
