@@ -2,6 +2,7 @@
 //!
 //! `events` wraps the libyaml parser, `tree` collects the nodes of one document, and `compose`
 //! turns them into a value, using `scalar` to determine types. `explain` writes the error messages.
+//! `simple` builds the tree without libyaml for the common subset of YAML.
 
 mod compose;
 mod dialect;
@@ -9,6 +10,9 @@ mod events;
 mod explain;
 mod lines;
 mod scalar;
+mod simple;
+#[cfg(test)]
+mod simple_tests;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -86,15 +90,34 @@ pub fn helm_string(value: &Value) -> Option<String> {
     }
 }
 
+/// Returns false if the reader for simple YAML accepts `text` and the full parser reads it
+/// differently. Tests and the fuzzer use this.
+pub fn readers_agree(text: &str) -> bool {
+    let Some(simple) = simple::read(text) else {
+        return true;
+    };
+    [Dialect::Helm, Dialect::Core].into_iter().all(|dialect| {
+        SafeSource::new(text, dialect).is_ok_and(|source| {
+            let mut events = Events::new(&source);
+            Tree::read(&mut events, dialect).is_ok_and(|full| full.as_ref() == Some(&simple))
+                && Tree::read(&mut events, dialect).is_ok_and(|next| next.is_none())
+        })
+    })
+}
+
 fn read_documents(
     text: &str,
     dialect: Dialect,
     max_documents: usize,
     children: Children,
 ) -> Result<(Vec<Document>, Size), SyntaxError> {
+    let mut budget = Budget::default();
+    if let Some(tree) = simple::read(text) {
+        let document = compose::document(&tree, dialect, children, &mut budget)?;
+        return Ok((vec![document], budget.size));
+    }
     let source = SafeSource::new(text, dialect)?;
     let mut events = Events::new(&source);
-    let mut budget = Budget::default();
     let mut documents = Vec::new();
     while documents.len() < max_documents
         && let Some(tree) = Tree::read(&mut events, dialect)?

@@ -30,7 +30,7 @@ pub(super) enum Node<'a> {
 }
 
 /// The compact form of a [`Node`]. Its size matters, since a file can have a node every two bytes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum CompactNode {
     /// `start` and `end` are offsets into the tree's text.
     Scalar {
@@ -45,7 +45,7 @@ enum CompactNode {
 }
 
 /// The nodes of a document in pre-order. There is always a root, at index 0.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(super) struct Tree {
     nodes: Vec<(Position, CompactNode)>,
     text: String,
@@ -82,12 +82,8 @@ impl Tree {
                     return Ok((index > 0).then_some(tree));
                 }
                 EventData::SequenceEnd | EventData::MappingEnd => {
-                    if let Some((closed, _)) = open.pop()
-                        && let CompactNode::List(end) | CompactNode::Map(end) =
-                            &mut tree.nodes[closed].1
-                    {
-                        *end = to_u32(index)?;
-                    }
+                    to_u32(index)?;
+                    open.pop().inspect(|(closed, _)| tree.close(*closed));
                     continue;
                 }
                 EventData::SequenceStart { anchor, style, .. } => {
@@ -132,6 +128,42 @@ impl Tree {
                 }
                 open.push((index, flow));
             }
+        }
+    }
+
+    /// Adds a list or a map, and returns its index for [`Self::close`].
+    pub(super) fn open(&mut self, at: Position, is_map: bool) -> usize {
+        let node = if is_map {
+            CompactNode::Map
+        } else {
+            CompactNode::List
+        };
+        self.nodes.push((at, node(0)));
+        self.nodes.len() - 1
+    }
+
+    /// Ends a list or a map after the last node. The number of nodes must fit in 32 bits.
+    pub(super) fn close(&mut self, index: usize) {
+        let after = self.nodes.len() as u32;
+        if let CompactNode::List(end) | CompactNode::Map(end) = &mut self.nodes[index].1 {
+            *end = after;
+        }
+    }
+
+    /// Adds a scalar whose text `write` appends. The length of all text must fit in 32 bits.
+    pub(super) fn scalar(&mut self, at: Position, plain: bool, write: impl FnOnce(&mut String)) {
+        let start = self.text.len() as u32;
+        write(&mut self.text);
+        let end = self.text.len() as u32;
+        self.nodes
+            .push((at, CompactNode::Scalar { start, end, plain }));
+    }
+
+    /// Appends to the last node, which is a scalar.
+    pub(super) fn extend_scalar(&mut self, write: impl FnOnce(&mut String)) {
+        write(&mut self.text);
+        if let Some((_, CompactNode::Scalar { end, .. })) = self.nodes.last_mut() {
+            *end = self.text.len() as u32;
         }
     }
 
