@@ -5,6 +5,7 @@ mod capabilities;
 mod collections;
 mod compare;
 mod control;
+mod convert;
 mod crypto;
 mod files;
 mod formats;

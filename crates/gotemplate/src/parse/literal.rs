@@ -109,6 +109,12 @@ pub(crate) fn number(text: &[u8]) -> (usize, Option<Number>) {
     (first.length, number)
 }
 
+/// Reads all of `text` as a finite float. A leading zero doesn't make it octal.
+pub(crate) fn float(text: &[u8]) -> Option<f64> {
+    let numeral = Numeral::scan(text);
+    (numeral.float()).filter(|_| numeral.length == text.len() && !numeral.imaginary)
+}
+
 /// The parts of a number literal that has not been validated. The digits still include underscores.
 struct Numeral<'a> {
     length: usize,

@@ -3,7 +3,7 @@
 mod blocks;
 mod error;
 mod lexer;
-mod literal;
+pub(crate) mod literal;
 mod pipeline;
 mod state;
 #[cfg(test)]

@@ -186,6 +186,25 @@ impl<'a> Map<'a> {
         Ok(())
     }
 
+    /// Returns a new map with the same type and keys, which saves sorting them.
+    pub(crate) fn map_values(
+        self,
+        heap: &Heap<'a>,
+        change: impl Fn(Value<'a>) -> Result<Value<'a>, Limit>,
+    ) -> Result<Self, Limit> {
+        heap.charge(size_of_val(&*self.entries()))?;
+        let mut entries = bumpalo::collections::Vec::new_in(heap.arena);
+        entries.reserve_exact(self.entries().len());
+        for &(key, value) in self.entries().iter() {
+            entries.push((key, change(value)?));
+        }
+        Ok(Self {
+            entries: heap.store(RefCell::new(entries))?,
+            map_type: self.map_type,
+            is_nil: false,
+        })
+    }
+
     /// Returns a reference of another type to the same entries.
     pub fn with_type(self, map_type: MapType) -> Self {
         Self { map_type, ..self }

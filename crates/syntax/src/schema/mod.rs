@@ -24,7 +24,7 @@ pub use self::{
     compile::Schema,
     contract::{Contract, fill_missing_keys},
     parameter_path::{child_path, path_keys},
-    pattern::regex,
+    pattern::{regex, translate as translate_pattern},
     pattern_set::PatternSet,
     targets::reference_targets,
     violation::{Violation, ViolationKind},

@@ -72,7 +72,7 @@ fn count_hir_ranges(part: &Hir) -> usize {
 }
 
 /// Translates an RE2 pattern to the syntax of the `regex` crate.
-pub(super) fn translate(pattern: &str) -> String {
+pub fn translate(pattern: &str) -> String {
     let mut out = String::new();
     let mut rest = pattern;
     while let Some(character) = take(&mut rest) {
@@ -122,6 +122,22 @@ fn translate_escape(rest: &mut &str, out: &mut String) -> bool {
         's' => r"[\t\n\f\r ]",
         'S' => r"[^\t\n\f\r ]",
         'b' => r"(?-u:\b)",
+        'B' => r"(?-u:\B)",
+        // Any other digit on its own would be a backreference.
+        '0'..='7' if character == '0' || rest.starts_with(|next: char| next.is_digit(8)) => {
+            let more = rest.chars().take(2).take_while(|next| next.is_digit(8));
+            let (digits, after) = rest.split_at(more.count());
+            let code = u32::from_str_radix(&format!("{character}{digits}"), 8);
+            out.push_str(&format!(r"\x{{{:x}}}", code.unwrap_or_default()));
+            *rest = after;
+            return true;
+        }
+        'p' | 'P' if rest.starts_with("{^") => {
+            let (name, after) = rest[2..].split_at(rest.find('}').unwrap_or(1) - 1);
+            out.extend([if character == 'p' { r"\P{" } else { r"\p{" }, name]);
+            *rest = after;
+            return false;
+        }
         // RE2 has no such escapes, so substitute one that the `regex` crate rejects.
         'u' | 'U' => r"\q",
         '<' | '>' => {
@@ -199,6 +215,7 @@ mod tests {
             (r"^[a-c-e]$", "-", "d"),
             (r"^[[:alpha:]\x41-\x{43}]\pL\p{Greek}$", "aéα", "1éα"),
             (r"^\Qa.b\E\<$", "a.b<", "axb<"),
+            (r"^\141[\0-\10]\p{^Greek}\B-", "a\x01é-", "a\x01α-"),
             (r"(?i)\bok\b", "is OK", "book"),
         ] {
             let regex = compile(pattern).unwrap();

@@ -1,5 +1,15 @@
 //! Arithmetic and conversions.
 
+mod decimal;
+mod floats;
+mod integers;
+mod sequences;
+
 use crate::call::Function;
 
-pub(super) const GROUPS: &[&[Function]] = &[];
+pub(super) const GROUPS: &[&[Function]] = &[
+    decimal::FUNCTIONS,
+    floats::FUNCTIONS,
+    integers::FUNCTIONS,
+    sequences::FUNCTIONS,
+];
