@@ -22,7 +22,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("swapcase", &[Str], |call| change(call, swap)),
 ];
 
-/// `replacement` receives the previous character, which is a space at the start, and the current one.
+/// `replacement` receives the previous character, or a space at the start, and the current one.
 fn change<'a>(call: &Call<'a, '_>, replacement: fn(char, char) -> char) -> CallResult<'a> {
     call.heap.step(call.string(0).len())?;
     let mut out = Buffer::new(call.heap);

@@ -87,7 +87,7 @@ impl<'h, 'a> Search<'h, 'a> {
             let Some(end) = self.match_at(start)? else {
                 continue;
             };
-            // What was tried beyond the match has failed, but what was tried at its end may not have.
+            // Choices beyond the match have failed, but those at its end may not have.
             self.tried[end * row..][..row].fill(0);
             self.start = self.start.max(end);
             if self.previous_end.replace(end) != Some(end) {
