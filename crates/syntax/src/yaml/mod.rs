@@ -28,6 +28,7 @@ use self::{
 pub use self::{
     dialect::Dialect,
     lines::{lines, offset},
+    scalar::is_string_without_quotes,
 };
 use super::{
     SyntaxError,
@@ -37,31 +38,43 @@ use super::{
 /// Parses the first document. An empty file is null. Only [`Dialect::Core`] reads the later
 /// documents, to reject content that would otherwise be ignored.
 pub fn parse(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
-    read_first(text, dialect, Children::Keep).map(|(document, _)| document)
+    parse_measured(text, dialect).0
+}
+
+/// Works like [`parse`], and also returns the size of what was read, even after an error.
+pub fn parse_measured(text: &str, dialect: Dialect) -> (Result<Document, SyntaxError>, Size) {
+    let mut budget = Budget::default();
+    let document = read_first(text, dialect, Children::Keep, &mut budget);
+    (document, budget.size)
 }
 
 /// Finds the same errors as [`parse`] with much less memory. Returns the document with its
 /// top-level list or map empty, and the size that the full document would have.
 pub fn measure(text: &str, dialect: Dialect) -> Result<(Document, Size), SyntaxError> {
-    read_first(text, dialect, Children::Discard)
+    let mut budget = Budget::default();
+    let document = read_first(text, dialect, Children::Discard, &mut budget)?;
+    Ok((document, budget.size))
 }
 
 /// Works like [`measure`], for all documents in the file.
 pub fn measure_all(text: &str, dialect: Dialect) -> Result<Size, SyntaxError> {
-    read_documents(text, dialect, usize::MAX, Children::Discard).map(|(_, size)| size)
+    let mut budget = Budget::default();
+    read_documents(text, dialect, usize::MAX, Children::Discard, &mut budget)?;
+    Ok(budget.size)
 }
 
 fn read_first(
     text: &str,
     dialect: Dialect,
     children: Children,
-) -> Result<(Document, Size), SyntaxError> {
+    budget: &mut Budget,
+) -> Result<Document, SyntaxError> {
     let max_documents = if dialect == Dialect::Core {
         usize::MAX
     } else {
         1
     };
-    let (documents, size) = read_documents(text, dialect, max_documents, children)?;
+    let documents = read_documents(text, dialect, max_documents, children, budget)?;
     let mut documents = documents.into_iter();
     let first = documents.next().unwrap_or_else(Document::empty);
     match documents.find(|document| !document.value.is_null()) {
@@ -70,13 +83,14 @@ fn read_first(
             "the file contains more than one YAML document",
             "remove the `---` line and merge the documents",
         )),
-        None => Ok((first, size)),
+        None => Ok(first),
     }
 }
 
 /// Parses all documents, including empty ones.
 pub fn parse_all(text: &str, dialect: Dialect) -> Result<Vec<Document>, SyntaxError> {
-    read_documents(text, dialect, usize::MAX, Children::Keep).map(|(documents, _)| documents)
+    let mut budget = Budget::default();
+    read_documents(text, dialect, usize::MAX, Children::Keep, &mut budget)
 }
 
 /// Returns the text that Helm stores when a string field of `Chart.yaml` is set to `value`.
@@ -110,11 +124,10 @@ fn read_documents(
     dialect: Dialect,
     max_documents: usize,
     children: Children,
-) -> Result<(Vec<Document>, Size), SyntaxError> {
-    let mut budget = Budget::default();
+    budget: &mut Budget,
+) -> Result<Vec<Document>, SyntaxError> {
     if let Some(tree) = simple::read(text) {
-        let document = compose::document(&tree, dialect, children, &mut budget)?;
-        return Ok((vec![document], budget.size));
+        return Ok(vec![compose::document(&tree, dialect, children, budget)?]);
     }
     let source = SafeSource::new(text, dialect)?;
     let mut events = Events::new(&source);
@@ -122,7 +135,7 @@ fn read_documents(
     while documents.len() < max_documents
         && let Some(tree) = Tree::read(&mut events, dialect)?
     {
-        documents.push(compose::document(&tree, dialect, children, &mut budget)?);
+        documents.push(compose::document(&tree, dialect, children, budget)?);
     }
-    Ok((documents, budget.size))
+    Ok(documents)
 }

@@ -145,6 +145,12 @@ fn binary(text: &str, dialect: Dialect) -> Option<TypedScalar> {
     ))
 }
 
+/// Returns whether `text` is read as a string, and not as a number, a boolean or null, if it has no
+/// quotes.
+pub fn is_string_without_quotes(text: &str, dialect: Dialect) -> bool {
+    infer_type(text, dialect).is_none()
+}
+
 /// Infers the type of an unquoted scalar. Returns `None` if it is a string.
 fn infer_type(text: &str, dialect: Dialect) -> Option<TypedScalar> {
     let is_yaml_1_1 = dialect != Dialect::Core;
@@ -177,7 +183,18 @@ fn helm_number(text: &str) -> Option<TypedScalar> {
         return None;
     }
     let text = text.replace('_', "");
-    prefixed_integer(&text).or_else(|| float(&text))
+    // Helm also accepts a sign after `0b`.
+    if let Some(digits) = text.strip_prefix("0b")
+        && let Ok(number) = i64::from_str_radix(digits, 2)
+    {
+        return Some(TypedScalar::Integer(number.into()));
+    }
+    match prefixed_integer(&text) {
+        // Helm reads an integer with a plus sign only if it fits a signed type.
+        Some(TypedScalar::Integer(number)) if text.starts_with('+') && !number.is_i64() => None,
+        integer => integer,
+    }
+    .or_else(|| float(&text))
 }
 
 fn python_number(text: &str) -> Option<TypedScalar> {
