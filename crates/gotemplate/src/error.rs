@@ -13,7 +13,7 @@ pub struct RenderError {
     /// Where it happened, followed by the calls that led there. A deep recursion keeps only both
     /// ends. It is empty if a limit was reached outside any template.
     pub frames: Vec<Frame>,
-    pub value: Option<ValueConcerned>,
+    pub value: Option<Box<ValueConcerned>>,
 }
 
 /// A place in a template.

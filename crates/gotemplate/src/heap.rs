@@ -89,7 +89,7 @@ impl<'a> Heap<'a> {
         Ok(self.arena.alloc_str(text))
     }
 
-    pub(crate) fn copy<T: Copy>(&self, items: &[T]) -> Result<&'a [T], Limit> {
+    pub fn copy<T: Copy>(&self, items: &[T]) -> Result<&'a [T], Limit> {
         self.charge(size_of_val(items))?;
         Ok(self.arena.alloc_slice_copy(items))
     }

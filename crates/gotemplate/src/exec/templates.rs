@@ -57,7 +57,7 @@ impl<'a> Evaluator<'a, '_> {
                     message: fault.0.message,
                     help: fault.0.help,
                     frames: site.frames(),
-                    value,
+                    value: value.map(Box::new),
                 })
             }
         }

@@ -13,7 +13,7 @@ pub(crate) fn format_float(number: f64, style: char, precision: Option<usize>) -
     let zeros = "0".repeat(precision.map_or(0, |wanted| wanted.saturating_sub(MAX_PRECISION)));
     let precision = precision.map(|wanted| wanted.min(MAX_PRECISION));
     match (style, precision) {
-        ('f', None) => number.to_string(),
+        ('f', None) => shortest(number),
         ('f', Some(precision)) => format!("{number:.precision$}{zeros}"),
         ('e', _) => {
             let (mantissa, exponent) = scientific(number, precision);
@@ -23,10 +23,35 @@ pub(crate) fn format_float(number: f64, style: char, precision: Option<usize>) -
     }
 }
 
+fn shortest(number: f64) -> String {
+    with_even_tie(number, number.to_string(), |decimals| {
+        format!("{number:.decimals$}")
+    })
+}
+
+/// If two texts of the same length are equally near `number`, Rust's `shortest` is the larger and
+/// Go's ends in an even digit. `exact` rounds as Go does, given the number of decimals.
+fn with_even_tie(number: f64, shortest: String, exact: impl Fn(usize) -> String) -> String {
+    // A tie takes at least 16 digits.
+    let Some((_, fraction)) = shortest.split_once('.').filter(|_| shortest.len() > 16) else {
+        return shortest;
+    };
+    let even = exact(fraction.bytes().take_while(u8::is_ascii_digit).count());
+    if even.parse() == Ok(number) {
+        even
+    } else {
+        shortest
+    }
+}
+
 pub(super) fn scientific(number: f64, precision: Option<usize>) -> (String, i32) {
     let mut text = match precision {
         Some(precision) => format!("{number:.precision$e}"),
-        None => format!("{number:e}"),
+        None => {
+            let text = format!("{number:e}");
+            let exact = |decimals: usize| format!("{number:.decimals$e}");
+            with_even_tie(number, text, exact)
+        }
     };
     let marker = text.find('e').unwrap_or(text.len());
     let exponent = text.split_off(marker).trim_start_matches('e').parse();
@@ -36,7 +61,7 @@ pub(super) fn scientific(number: f64, precision: Option<usize>) -> (String, i32)
 /// Uses an exponent only for large and small numbers, and prints no trailing zeros.
 fn general(number: f64, digits: Option<usize>) -> String {
     if digits.is_none() && (number == 0.0 || (1e-4..1e6).contains(&number.abs())) {
-        return number.to_string();
+        return shortest(number);
     }
     let (mantissa, exponent) = scientific(number, digits.map(|digits| digits - 1));
     let digits = digits.map_or(6, |digits| digits as i32);

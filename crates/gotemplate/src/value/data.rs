@@ -234,7 +234,7 @@ pub struct Struct<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Field<'a> {
+pub(crate) struct Field<'a> {
     pub(crate) name: &'static str,
     /// The key in JSON, which Helm's structs also use to leave out an empty field.
     pub(crate) json_name: Option<&'static str>,

@@ -6,7 +6,8 @@ mod time;
 mod types;
 mod version;
 
-pub use data::{Field, IntType, List, ListType, Map, MapType, Struct, Value};
-pub use time::Time;
+pub(crate) use data::{Field, Struct};
+pub use data::{IntType, List, ListType, Map, MapType, Value};
+pub(crate) use time::Time;
 pub(crate) use time::{duration_text, month_name, weekday_name};
-pub use version::Version;
+pub(crate) use version::Version;
