@@ -209,7 +209,9 @@ fn expand_hyphen_ranges(text: &str) -> String {
         Regex::new(&format!("{space}*{end}{space}+-{space}+{end}{space}*"))
             .expect("a fixed pattern")
     });
-    if !text.contains('-') {
+    // Compiling the pattern takes far longer than parsing a range such as `>=1.19-0`.
+    let ends_with_hyphen = |word: &str| word.ends_with('-');
+    if !text.split_ascii_whitespace().any(ends_with_hyphen) {
         return text.to_owned();
     }
     HYPHEN_RANGE.replace_all(text, ">= $1, <= $2 ").into_owned()
