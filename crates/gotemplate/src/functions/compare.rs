@@ -68,7 +68,8 @@ fn identical<'a>(a: Value<'a>, b: Value<'a>) -> Option<bool> {
         (Value::Float(a), Value::Float(b)) => a == b,
         (Value::Str(a), Value::Str(b)) => a == b,
         (Value::Time(a), Value::Time(b)) => a == b,
-        (Value::Version(a), Value::Version(b)) => ptr::eq(a, b),
+        (Value::Version(a), Value::Version(b)) if a.is_pointer => ptr::eq(a, b),
+        (Value::Version(a), Value::Version(b)) => a == b,
         (Value::Struct(x), Value::Struct(y)) if a.kind_name() == "ptr" => ptr::eq(x, y),
         (Value::Struct(a), Value::Struct(b)) => {
             let mut fields = a.fields.iter().zip(b.fields);

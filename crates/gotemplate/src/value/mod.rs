@@ -8,6 +8,7 @@ mod version;
 
 pub(crate) use data::{Field, Struct};
 pub use data::{IntType, List, ListType, Map, MapType, Value};
-pub(crate) use time::Time;
-pub(crate) use time::{duration_text, month_name, weekday_name};
+pub(crate) use time::{
+    Civil, Location, MONTHS, SECOND, Time, WEEKDAYS, duration_text, fraction, month_name, weekday_name,
+};
 pub(crate) use version::Version;

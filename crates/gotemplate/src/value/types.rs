@@ -34,7 +34,8 @@ impl Value<'_> {
             },
             Self::Struct(structure) => structure.type_name,
             Self::Time(_) => "time.Time",
-            Self::Version(_) => "*semver.Version",
+            Self::Version(version) if version.is_pointer => "*semver.Version",
+            Self::Version(_) => "semver.Version",
         }
     }
 

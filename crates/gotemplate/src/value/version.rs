@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Version<'a> {
     pub(crate) major: u64,
     pub(crate) minor: u64,
@@ -10,6 +10,8 @@ pub struct Version<'a> {
     pub(crate) prerelease: &'a str,
     pub(crate) metadata: &'a str,
     pub(crate) original: &'a str,
+    /// `semver` returns a pointer. Methods such as `IncPatch` return a copy, which has fewer methods.
+    pub(crate) is_pointer: bool,
 }
 
 impl fmt::Display for Version<'_> {

@@ -8,3 +8,4 @@ mod limits;
 mod recorded;
 mod source_map;
 mod support;
+mod time;

@@ -110,9 +110,14 @@ fn templates_give_what_helm_gave() {
     assert_eq!(differences.len(), 0);
 }
 
+/// These came after the version of Helm that records the cases, so `time.rs` tests them.
+const NEWER_FUNCTIONS: &str = "mustToDuration durationSeconds durationMilliseconds \
+    durationMicroseconds durationNanoseconds durationMinutes durationHours durationDays \
+    durationWeeks durationRoundTo durationTruncateTo";
+
 #[test]
 fn every_function_has_a_recorded_case() {
-    let mut words = HashSet::new();
+    let mut words: HashSet<_> = NEWER_FUNCTIONS.split(' ').map(str::to_owned).collect();
     for path in case_files() {
         let text = fs::read_to_string(path).unwrap();
         for (case, _) in entries(&text).filter(|(line, _)| is_case(line)) {

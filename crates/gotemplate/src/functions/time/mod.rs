@@ -1,9 +1,26 @@
 //! Functions on times and durations.
 
-use crate::call::Function;
+mod dates;
+mod duration_syntax;
+mod durations;
+mod format;
+mod layout;
+mod parse;
+mod time_methods;
+mod zone;
 
-pub(super) const GROUPS: &[&[Function]] = &[];
+use crate::{
+    call::Function,
+    value::{IntType, Value},
+};
 
-pub(super) fn methods(_receiver: crate::value::Value<'_>) -> &'static [Function] {
-    &[]
+pub(super) const GROUPS: &[&[Function]] = &[dates::FUNCTIONS, durations::FUNCTIONS];
+
+pub(super) fn methods(receiver: Value<'_>) -> &'static [Function] {
+    match receiver {
+        Value::Time(_) => time_methods::METHODS,
+        Value::Int(_, IntType::Duration) => durations::METHODS,
+        Value::Int(_, IntType::Month | IntType::Weekday) => time_methods::NAME_METHODS,
+        _ => &[],
+    }
 }
