@@ -9,6 +9,7 @@ mod version;
 pub(crate) use data::{Field, Struct};
 pub use data::{IntType, List, ListType, Map, MapType, Value};
 pub(crate) use time::{
-    Civil, Location, MONTHS, SECOND, Time, WEEKDAYS, duration_text, fraction, month_name, weekday_name,
+    Civil, Location, MONTHS, SECOND, Time, WEEKDAYS, duration_text, fraction, month_name,
+    weekday_name,
 };
 pub(crate) use version::Version;

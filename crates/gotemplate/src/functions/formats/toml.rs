@@ -189,13 +189,16 @@ impl<'a> Writer<'a, '_> {
 
     fn time(&mut self, time: &Time<'_>) -> Result<(), Limit> {
         self.out.heap.step(12)?;
-        let local = time.offset.to_datetime(time.timestamp);
-        match time.zone {
-            LOCAL_DATETIME => self.out.print(local),
-            LOCAL_DATE => self.out.print(local.date()),
-            LOCAL_TIME => self.out.print(local.time()),
-            _ => self.out.print(time.rfc3339()),
-        }
+        let text = time.rfc3339();
+        // A local value was stored as if it were in UTC.
+        let local = text.trim_end_matches('Z');
+        let (date, clock) = local.split_once('T').unwrap_or_default();
+        self.out.print(match time.zone {
+            LOCAL_DATETIME => local,
+            LOCAL_DATE => date,
+            LOCAL_TIME => clock,
+            _ => &text,
+        })
     }
 
     fn key(&mut self, key: &[u8]) -> Result<(), Limit> {

@@ -121,11 +121,8 @@ impl<'a> Converter<'a, '_> {
             _ => "",
         };
         let time = Offset::from_seconds(i32::from(minutes) * 60).and_then(|offset| {
-            Ok(Time {
-                timestamp: offset.to_timestamp(civil_datetime(datetime)?)?,
-                offset,
-                zone,
-            })
+            let timestamp = offset.to_timestamp(civil_datetime(datetime)?)?;
+            Ok(Time::fixed(timestamp, offset, zone))
         });
         let stored = time.ok().map(|time| self.heap.store(time)).transpose()?;
         Ok(stored.map(Value::Time))
