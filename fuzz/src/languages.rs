@@ -119,6 +119,7 @@ pub fn yaml(input: &[u8]) {
     let Ok(source) = text::decode(input) else {
         return;
     };
+    assert!(yaml::readers_agree(source));
     // YAML has more line break characters than LF.
     let breaks = ['\r', '\u{85}', '\u{2028}', '\u{2029}'];
     let lines = Lines::of(&source.replace("\r\n", "\n").replace(breaks, "\n"));

@@ -1,12 +1,14 @@
-//! Properties that the parsers must have for any input. `fuzz/run` searches for an input that
+//! Properties that the parsers and the evaluator must have for any input. `fuzz/run` searches for an input that
 //! violates one.
 
 mod archives;
 mod languages;
+mod rendering;
 mod versions;
 
 pub use archives::archive;
 pub use languages::{gotemplate, kcl, yaml};
+pub use rendering::render;
 pub use versions::{range, reference};
 
 /// Checks that a message is not empty, and quotes only a short part of its input.

@@ -61,7 +61,7 @@ pub(super) struct ExpansionFlags {
     #[arg(long, requires = "allow_python")]
     allow_unconfined: bool,
 
-    /// The time limit for rendering one version, and for each external program that is run
+    /// The time limit for expanding a Deployment Manager template, and for each external program
     #[arg(long, value_name = "SECONDS", default_value_t = RenderSettings::default().time_limit.as_secs(), value_parser = clap::value_parser!(u64).range(1..=u32::MAX.into()))]
     timeout: u64,
 }

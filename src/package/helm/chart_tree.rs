@@ -34,6 +34,8 @@ pub(crate) struct Chart {
     pub(super) schema: Option<ValuesSchema>,
     /// One entry for each alias. An undeclared subchart gets a declaration that has only its name.
     pub(super) subcharts: Vec<(ChartDependency, Arc<Chart>)>,
+    /// Each subchart once, with a declaration that has only its name.
+    pub(super) contained: Vec<(ChartDependency, Arc<Chart>)>,
     pub(super) size: MergeSize,
 }
 
@@ -150,10 +152,8 @@ impl Chart {
         let schema = ValuesSchema::check(&files, patterns, &mut Vec::new());
         let present = subchart_files(&files, &folder)
             .map(|(folder, files)| Self::build(files, folder, helm, patterns).map(Arc::new));
-        let subcharts = pair_with_declarations(
-            &metadata.dependencies,
-            &present.collect::<Result<Vec<_>, _>>()?,
-        );
+        let present = present.collect::<Result<Vec<_>, _>>()?;
+        let subcharts = pair_with_declarations(&metadata.dependencies, &present);
         let mut size = MergeSize {
             bytes: text.len() + 4096,
             values: document::count_values(&defaults),
@@ -201,6 +201,7 @@ impl Chart {
             defaults,
             schema,
             subcharts,
+            contained: pair_with_declarations(&[], &present),
             size,
         })
     }
@@ -268,7 +269,7 @@ fn pair_with_declarations(
 
 /// Returns the source path in the subchart and the target path in the parent for one entry of
 /// `import-values`.
-pub(super) fn import_paths(import: &Value) -> (String, &str) {
+pub(crate) fn import_paths(import: &Value) -> (String, &str) {
     let field = |name: &str| import[name].as_str().unwrap_or_default();
     match import {
         Value::String(name) => (format!("exports.{name}"), "."),

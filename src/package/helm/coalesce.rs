@@ -1,6 +1,6 @@
 //! Merges values as Helm does, and validates the result.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
 use charthouse_core::{ChartDependency, limits};
 use charthouse_syntax::{
@@ -24,6 +24,8 @@ pub(crate) struct MergedValues<'a> {
     pub(crate) top: ChartInstance<'a>,
     /// The chart and each enabled subchart, outermost first, each with the pointer to its values.
     pub(super) charts: Vec<(String, &'a Chart)>,
+    /// The pointers at which a subchart's values were not a map, at any stage of merging.
+    not_maps: BTreeSet<String>,
 }
 
 /// A violation of one chart's schema. Its pointer is relative to the root of the release's values.
@@ -51,6 +53,8 @@ impl ChartViolation {
 pub(crate) struct ChartInstance<'a> {
     pub(crate) chart: &'a Chart,
     defaults: Cow<'a, Table>,
+    /// Whether the aliases, conditions and tags that the chart declares apply.
+    pub(crate) follows_declarations: bool,
     /// The enabled subcharts.
     pub(crate) subcharts: Vec<(&'a ChartDependency, ChartInstance<'a>)>,
 }
@@ -59,18 +63,16 @@ impl Chart {
     /// Returns the values that the templates receive when a user sets `given`.
     pub(crate) fn merge(&self, given: &Value) -> MergedValues<'_> {
         let given = given.as_object().cloned().unwrap_or_default();
-        let mut release = ChartInstance::of(self);
-        if !self.subcharts.is_empty() {
-            let all_values = release.coalesced(given.clone(), NullHandling::Delete);
-            release.drop_disabled(&all_values, &table_or_empty(all_values.get("tags")));
-        }
-        release.adopt_subchart_defaults();
+        let (mut top, mut not_maps) = (ChartInstance::of(self), BTreeSet::new());
+        top.follow_declarations(&given, "", &mut not_maps);
+        top.adopt_subchart_defaults("", &mut not_maps);
         let mut charts = Vec::new();
-        release.collect_charts(String::new(), &mut charts);
+        top.collect_charts(String::new(), &mut charts);
         MergedValues {
-            values: Value::Object(release.coalesced(given, NullHandling::Delete)),
-            top: release,
+            values: Value::Object(top.coalesced(given, NullHandling::Delete, "", &mut not_maps)),
+            top,
             charts,
+            not_maps,
         }
     }
 }
@@ -85,53 +87,48 @@ impl MergedValues<'_> {
     /// Validates the values against the schemas of the chart and of each enabled subchart.
     pub(super) fn violations(&self) -> Vec<ChartViolation> {
         let mut violations = Vec::new();
+        let mut add = |chart: &String, violation| {
+            let chart = chart.clone();
+            violations.push(ChartViolation { chart, violation });
+        };
         for (pointer, chart) in &self.charts {
-            let found = match (self.values.pointer(pointer), &chart.schema) {
-                (Some(Value::Object(_)), Some(schema)) => {
-                    schema.compiled.violations_at(&self.values, pointer)
-                }
-                (Some(Value::Object(_)) | None, _) => continue,
-                (Some(_), _) => {
-                    let path = document::dotted_key_path(pointer);
-                    let message =
-                        format!("`{path}` contains the values of a subchart, so it must be a map");
-                    vec![Violation {
-                        kind: ViolationKind::Type,
-                        ..Violation::other(pointer, message, "write them as `key: value`")
-                    }]
-                }
+            if let (Some(Value::Object(_)), Some(schema)) =
+                (self.values.pointer(pointer), &chart.schema)
+            {
+                let found = schema.compiled.violations_at(&self.values, pointer);
+                found
+                    .into_iter()
+                    .for_each(|violation| add(pointer, violation));
+            }
+        }
+        for pointer in &self.not_maps {
+            let path = document::dotted_key_path(pointer);
+            let message =
+                format!("`{path}` contains the values of a subchart, so it must be a map");
+            let violation = Violation {
+                kind: ViolationKind::Type,
+                ..Violation::other(pointer, message, "write them as `key: value`")
             };
-            violations.extend(found.into_iter().map(|violation| ChartViolation {
-                chart: pointer.clone(),
-                violation,
-            }));
+            add(pointer, violation);
         }
         violations
     }
 }
 
 impl<'a> ChartInstance<'a> {
+    /// Returns the chart with every subchart that it contains, each under its own name.
     fn of(chart: &'a Chart) -> Self {
         Self {
             chart,
             defaults: Cow::Borrowed(&chart.defaults),
-            subcharts: chart
-                .subcharts
-                .iter()
-                .map(|(dependency, subchart)| (dependency, Self::of(subchart)))
-                .collect(),
+            follows_declarations: false,
+            subcharts: Self::of_each(&chart.contained),
         }
     }
 
-    /// Returns the source and the target of each entry of `import-values`, other than those whose
-    /// explicit source is not a map.
-    pub(crate) fn imports<'d>(&self, declared: &'d ChartDependency) -> Vec<(String, &'d str)> {
-        let has_source = |import: &&Value| {
-            let source = format!("{}.{}", declared.key(), import_paths(import).0);
-            import.is_string() || value_at(&self.defaults, &source).is_some_and(Value::is_object)
-        };
-        let imports = declared.import_values.iter();
-        imports.filter(has_source).map(import_paths).collect()
+    fn of_each(subcharts: &'a [(ChartDependency, Arc<Chart>)]) -> Vec<(&'a ChartDependency, Self)> {
+        let instance = |(dependency, chart): &'a (_, Arc<Chart>)| (dependency, Self::of(chart));
+        subcharts.iter().map(instance).collect()
     }
 
     fn collect_charts(&self, pointer: String, charts: &mut Vec<(String, &'a Chart)>) {
@@ -141,7 +138,14 @@ impl<'a> ChartInstance<'a> {
         }
     }
 
-    fn coalesced(&self, mut values: Table, nulls: NullHandling) -> Table {
+    /// Returns `values`, which are at `pointer`, with the defaults added.
+    fn coalesced(
+        &self,
+        mut values: Table,
+        nulls: NullHandling,
+        pointer: &str,
+        not_maps: &mut BTreeSet<String>,
+    ) -> Table {
         for (key, default) in &*self.defaults {
             // A null in a subchart's values must be kept until it reaches the subchart's own
             // defaults.
@@ -165,64 +169,103 @@ impl<'a> ChartInstance<'a> {
                 _ => fill_key(&mut values, key, default, nulls_inside),
             }
         }
-        let globals = table_or_empty(values.get(GLOBAL));
         for (dependency, subchart) in &self.subcharts {
+            let globals = table_or_empty(values.get(GLOBAL));
+            let pointer = document::child_pointer(pointer, dependency.key());
             if let Value::Object(own) = values
                 .entry(dependency.key())
                 .or_insert_with(|| Table::new().into())
             {
                 propagate_globals(&globals, own);
-                *own = subchart.coalesced(std::mem::take(own), nulls);
+                *own = subchart.coalesced(std::mem::take(own), nulls, &pointer, not_maps);
+                let changed = table_or_empty(own.get(GLOBAL));
+                copy_shared_globals(&changed, &mut values);
+            } else {
+                not_maps.insert(pointer);
             }
         }
+        self.update_shared_globals(&mut values);
         values
     }
 
-    /// Removes the disabled subcharts. Conditions are relative to this chart's `values`, and tags
-    /// come from the top-level chart's values.
-    fn drop_disabled(&mut self, values: &Table, tags: &Table) {
-        let mut tags = tags.clone();
-        fill(
-            &mut tags,
-            &table_or_empty(self.defaults.get("tags")),
-            NullHandling::Delete,
-        );
+    /// Gives every subchart the changes that later subcharts made to the shared globals.
+    fn update_shared_globals(&self, values: &mut Table) {
+        if self.subcharts.is_empty() {
+            return;
+        }
+        let globals = table_or_empty(values.get(GLOBAL));
+        for (dependency, subchart) in &self.subcharts {
+            if let Some(Value::Object(own)) = values.get_mut(dependency.key()) {
+                copy_shared_globals(&globals, own);
+                subchart.update_shared_globals(own);
+            }
+        }
+    }
+
+    /// Applies aliases, and removes the disabled subcharts. Helm stops at a chart that declares no
+    /// dependencies, so the declarations of the charts inside it have no effect.
+    ///
+    /// `values` are those of the whole release, in which this chart's are at `pointer`. As in Helm,
+    /// each chart's defaults are merged in at the top level, which is how its `tags` apply.
+    fn follow_declarations(
+        &mut self,
+        values: &Table,
+        pointer: &str,
+        not_maps: &mut BTreeSet<String>,
+    ) {
+        if !self.chart.written.declares_dependencies {
+            return;
+        }
+        self.follows_declarations = true;
+        self.subcharts = Self::of_each(&self.chart.subcharts);
+        // Helm puts the subcharts that are not declared first.
+        let declared = &self.chart.metadata.dependencies;
+        self.subcharts
+            .sort_by_key(|(dependency, _)| declared.contains(dependency));
+        let values = self.coalesced(values.clone(), NullHandling::Delete, "", not_maps);
+        let steps = document::pointer_segments(pointer);
+        let own = (steps.iter()).try_fold(&values, |outer, step| outer.get(step)?.as_object());
         self.subcharts.retain(|(dependency, _)| {
-            let by_condition = dependency
-                .condition
-                .trim()
-                .split(',')
-                .find_map(|path| value_at(values, path)?.as_bool());
-            let by_tags = || {
-                dependency
-                    .tags
-                    .iter()
-                    .filter_map(|tag| tags.get(tag)?.as_bool())
-                    .max()
-            };
-            by_condition.or_else(by_tags).unwrap_or(true)
+            let mut conditions = dependency.condition.trim().split(',');
+            let by_condition = conditions.find_map(|path| value_at(own?, path)?.as_bool());
+            let tags = dependency.tags.iter();
+            let by_tags = tags.filter_map(|tag| values.get("tags")?.get(tag)?.as_bool());
+            by_condition.or(by_tags.max()).unwrap_or(true)
         });
         for (dependency, subchart) in &mut self.subcharts {
-            let own = values.get(dependency.key()).and_then(Value::as_object);
-            subchart.drop_disabled(own.unwrap_or(&Table::new()), &tags);
+            let pointer = document::child_pointer(pointer, dependency.key());
+            subchart.follow_declarations(&values, &pointer, not_maps);
         }
+    }
+
+    /// Returns the chart's declarations, other than those of disabled subcharts, each with the name
+    /// that its subchart has.
+    pub(crate) fn declarations(&self) -> impl Iterator<Item = (&'a ChartDependency, &'a str)> {
+        let named = |declared: &'a ChartDependency| match self.follows_declarations {
+            true => (self.subcharts.iter())
+                .any(|(enabled, _)| *enabled == declared)
+                .then(|| (declared, declared.key())),
+            false => Some((declared, &*declared.name)),
+        };
+        self.chart.metadata.dependencies.iter().filter_map(named)
     }
 
     /// Gives a chart that declares a dependency a copy of its subcharts' defaults, and adds the
     /// values that `import-values` names. The user's values have no effect on this.
-    fn adopt_subchart_defaults(&mut self) {
-        (self.subcharts.iter_mut()).for_each(|(_, subchart)| subchart.adopt_subchart_defaults());
-        let declared = &self.chart.metadata.dependencies;
-        if !(self.subcharts.iter()).any(|(dependency, _)| declared.contains(dependency)) {
+    fn adopt_subchart_defaults(&mut self, pointer: &str, not_maps: &mut BTreeSet<String>) {
+        for (dependency, subchart) in &mut self.subcharts {
+            let pointer = document::child_pointer(pointer, dependency.key());
+            subchart.adopt_subchart_defaults(&pointer, not_maps);
+        }
+        if self.declarations().next().is_none() {
             return;
         }
-        let mut defaults = self.coalesced(Table::new(), NullHandling::Keep);
+        let mut defaults = self.coalesced(Table::new(), NullHandling::Keep, pointer, not_maps);
         let mut imported = Table::new();
-        for (dependency, _) in &self.subcharts {
+        for (dependency, name) in self.declarations() {
             for import in &dependency.import_values {
                 let (child, parent) = import_paths(import);
-                let Some(Value::Object(found)) =
-                    value_at(&defaults, &format!("{}.{child}", dependency.key()))
+                let Some(Value::Object(found)) = value_at(&defaults, &format!("{name}.{child}"))
                 else {
                     continue;
                 };
@@ -281,6 +324,21 @@ fn fill_key(values: &mut Table, key: &str, default: &Value, nulls: NullHandling)
         (Some(Value::Null), _) if nulls == NullHandling::Delete => drop(values.shift_remove(key)),
         (Some(Value::Object(inner)), Value::Object(default)) => fill(inner, default, nulls),
         (Some(_), _) => {}
+    }
+}
+
+/// Replaces each map at `global.*.*` in `values` with the one in `globals`. Helm copies only the
+/// first two levels of the globals for a subchart, so all charts share the maps below them, and see
+/// the defaults that any of them adds there.
+fn copy_shared_globals(globals: &Table, values: &mut Table) {
+    let own = values.get_mut(GLOBAL).and_then(Value::as_object_mut);
+    for (key, group) in own.into_iter().flatten() {
+        for (name, shared) in group.as_object_mut().into_iter().flatten() {
+            let source = globals.get(key).and_then(|group| group.get(name));
+            if let Some(source) = source.filter(|source| source.is_object() && shared.is_object()) {
+                shared.clone_from(source);
+            }
+        }
     }
 }
 

@@ -31,12 +31,14 @@ pub(super) struct Manifest {
     pub(super) requirements: Vec<Requirement>,
 }
 
-/// The fields of `Chart.yaml` that only templates see.
+/// What only matters to rendering.
 pub(crate) struct WrittenFields {
     /// The version's text, such as `v1.2`.
     pub(crate) version: String,
     pub(crate) condition: String,
     pub(crate) tags: String,
+    /// Whether there is a list of dependencies, even an empty one.
+    pub(super) declares_dependencies: bool,
 }
 
 impl Manifest {
@@ -98,6 +100,7 @@ impl Manifest {
                 version: identity.version.text.unwrap_or_default(),
                 condition: text(&chart.value["condition"]),
                 tags: text(&chart.value["tags"]),
+                declares_dependencies: declared.value["dependencies"].is_array(),
             },
             requirements,
         })

@@ -27,7 +27,7 @@ mod undeclared;
 mod values;
 mod values_check;
 
-pub(crate) use chart_tree::{Chart, MergeError};
+pub(crate) use chart_tree::{Chart, MergeError, import_paths};
 use charthouse_core::{Digest, Files, Finding, Folder, Kind, Metadata, Name, VersionId};
 use charthouse_syntax::{Language, SyntaxError, read_yaml, schema::Contract, yaml::Dialect};
 pub(crate) use coalesce::{ChartInstance, MergedValues};

@@ -89,7 +89,7 @@ impl Writer {
         text.push('\n');
     }
 
-    /// Writes the files in `crds/` as they are. Those of subcharts that are not declared come first.
+    /// Writes the files in `crds/` as they are.
     fn crds(&mut self, instance: &ChartInstance<'_>, full_name: &str) -> Result<(), ChartError> {
         let chart = instance.chart;
         for (path, blob) in &chart.files {
@@ -109,11 +109,12 @@ impl Writer {
                 );
             }
         }
-        let mut subcharts: Vec<_> = instance.subcharts.iter().collect();
-        subcharts.sort_by_key(|(declared, _)| chart.metadata.dependencies.contains(declared));
-        subcharts.into_iter().try_for_each(|(declared, subchart)| {
-            self.crds(subchart, &format!("{full_name}/charts/{}", declared.key()))
-        })
+        instance
+            .subcharts
+            .iter()
+            .try_for_each(|(declared, subchart)| {
+                self.crds(subchart, &format!("{full_name}/charts/{}", declared.key()))
+            })
     }
 
     /// Keeps the documents from the files that `patterns` match, in the order of the patterns.

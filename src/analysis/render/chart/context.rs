@@ -6,7 +6,7 @@ use charthouse_syntax::{document, text::strip_bom};
 use serde_json::Value as Json;
 
 use crate::analysis::render::options::ChartSettings;
-use crate::package::{Chart, ChartInstance};
+use crate::package::{Chart, ChartInstance, import_paths};
 
 pub(super) fn map<'a>(
     heap: &Heap<'a>,
@@ -74,12 +74,13 @@ pub(super) fn metadata<'a>(
         let fields = [("Name", name), ("Email", email), ("URL", url)];
         object(heap, fields.map(|(key, text)| (key, Value::text(text))))
     })?;
-    let is_enabled = |declared: &&ChartDependency| {
-        (instance.subcharts.iter()).any(|(enabled, _)| enabled == declared)
-    };
-    let dependencies = metadata.dependencies.iter().filter(is_enabled);
-    let dependencies = list(heap, dependencies, |declared| {
-        dependency(heap, instance, declared)
+    let dependencies = list(heap, instance.declarations(), |(declared, name)| {
+        dependency(
+            heap,
+            declared,
+            name,
+            instance.follows_declarations || declared.enabled,
+        )
     })?;
     let fields = [
         ("APIVersion", Value::text(&metadata.api_version)),
@@ -106,10 +107,12 @@ pub(super) fn metadata<'a>(
 
 fn dependency<'a>(
     heap: &Heap<'a>,
-    parent: &'a ChartInstance<'a>,
     declared: &'a ChartDependency,
+    name: &'a str,
+    is_enabled: bool,
 ) -> Result<Value<'a>, Limit> {
-    let imports = list(heap, parent.imports(declared), |(child, parent)| {
+    let imports = list(heap, &declared.import_values, |import| {
+        let (child, parent) = import_paths(import);
         let fields = [
             ("child", heap.string(child)?),
             ("parent", Value::text(parent)),
@@ -119,9 +122,9 @@ fn dependency<'a>(
     let fields = [
         ("Alias", Value::text(&declared.alias)),
         ("Condition", Value::text(&declared.condition)),
-        ("Enabled", Value::Bool(true)),
+        ("Enabled", Value::Bool(is_enabled)),
         ("ImportValues", imports),
-        ("Name", Value::text(declared.key())),
+        ("Name", Value::text(name)),
         ("Repository", Value::text(&declared.repository)),
         ("Tags", strings(heap, &declared.tags)?),
         ("Version", Value::text(&declared.version)),

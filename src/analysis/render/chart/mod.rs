@@ -67,6 +67,10 @@ fn check_installable(
             format!("use at most {MAX_NAME_LENGTH} lowercase letters, digits, dashes and dots"),
         );
     }
+    if chart.name.contains('/') {
+        let help = "remove the slashes from `name` in Chart.yaml".to_owned();
+        return refuse("the chart's name is a path".to_owned(), help);
+    }
     if chart.is_library() {
         let help = "render a chart that depends on it".to_owned();
         return refuse("a library chart can't be rendered".to_owned(), help);
