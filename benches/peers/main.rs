@@ -8,6 +8,7 @@ mod load;
 mod peers;
 mod process;
 mod registry;
+mod render;
 mod report;
 mod server;
 
@@ -34,6 +35,10 @@ struct Bench {
     #[arg(long, default_value_t = 9)]
     seconds: u32,
 
+    /// A chart to time by itself [default: the registry's largest archive]
+    #[arg(long)]
+    chart: Option<PathBuf>,
+
     /// The program to measure
     #[arg(long, default_value = env!("CARGO_BIN_EXE_charthouse"))]
     program: PathBuf,
@@ -47,6 +52,8 @@ struct Bench {
 enum Part {
     /// Helm's lint, package and index, and ct
     Helm,
+    /// Rendering, against Helm's template
+    Render,
     /// Requests a second, against nginx and Distribution
     Load,
     /// All again with ten times the versions and commits
@@ -68,6 +75,9 @@ fn main() -> Result<()> {
     if has(Part::Helm) {
         helm::against_cold_start(&server, base.cold_start, &folder("helm"))?;
         check::against_ct(&bench, &folder("small"))?;
+    }
+    if has(Part::Render) {
+        render::against_helm(&bench, &server, &folder("render"))?;
     }
     drop(server);
     if has(Part::Load) {

@@ -54,7 +54,7 @@ impl UserValues {
 
     /// Merges every YAML document in the file, as Helm 4 does.
     fn add_file(&mut self, name: &str, bytes: &[u8], dialect: Dialect) -> Result<(), Box<Finding>> {
-        let documents = text::decode(bytes).and_then(|text| yaml::parse_all(text, dialect));
+        let documents = text::decode(bytes).and_then(|text| yaml::parse_values(text, dialect));
         for document in documents.map_err(|error| error.into_finding(Rule::ValuesInvalid, name))? {
             match &document.value {
                 Value::Null => {}

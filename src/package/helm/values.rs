@@ -44,7 +44,7 @@ pub(super) fn read_for(helm: HelmVersion, bytes: &[u8]) -> Result<Value, SyntaxE
     if helm == HelmVersion::Three {
         return Ok(read(bytes)?.value);
     }
-    let mut documents = yaml::parse_all(text::decode(bytes)?, Dialect::Helm)?.into_iter();
+    let mut documents = yaml::parse_values(text::decode(bytes)?, Dialect::Helm)?.into_iter();
     let mut merged = as_map(documents.next().unwrap_or_else(Document::empty))?.value;
     for later in documents {
         document::overlay(&mut merged, &as_map(later)?.value);

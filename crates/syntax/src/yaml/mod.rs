@@ -93,6 +93,16 @@ pub fn parse_all(text: &str, dialect: Dialect) -> Result<Vec<Document>, SyntaxEr
     read_documents(text, dialect, usize::MAX, Children::Keep, &mut budget)
 }
 
+/// Parses all documents of a file of values. Helm 4 reads one line by line, so the last line ends
+/// in a line break even if the file doesn't, which shows in a block scalar.
+pub fn parse_values(text: &str, dialect: Dialect) -> Result<Vec<Document>, SyntaxError> {
+    if dialect == Dialect::Helm && !text.ends_with('\n') {
+        // An error must not be on the added line.
+        return parse_all(&format!("{text}\n"), dialect).or_else(|_| parse_all(text, dialect));
+    }
+    parse_all(text, dialect)
+}
+
 /// Returns the text that Helm stores when a string field of `Chart.yaml` is set to `value`.
 pub fn helm_string(value: &Value) -> Option<String> {
     match value {
