@@ -62,7 +62,9 @@ impl Programs<'_> {
     fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.current_dir(self.folder).env("HOME", self.folder);
-        command.env_remove("KUBECONFIG").env_remove("CHARTHOUSE_HELM");
+        command
+            .env_remove("KUBECONFIG")
+            .env_remove("CHARTHOUSE_HELM");
         command.stdout(Stdio::null()).stderr(Stdio::null());
         command
     }
@@ -70,7 +72,9 @@ impl Programs<'_> {
     /// Helm would fetch the URLs in a schema, so it skips the validation that Charthouse does.
     fn helm(&self, chart: &Path) -> Command {
         let mut command = self.command("helm");
-        command.args(["template", "release", "--skip-schema-validation"]).arg(chart);
+        command
+            .args(["template", "release", "--skip-schema-validation"])
+            .arg(chart);
         command
     }
 
@@ -101,7 +105,9 @@ impl Programs<'_> {
         })?;
         let report: Value = serde_json::from_slice(&report).context("`charthouse test` failed")?;
         let versions = report["versions"].as_array().into_iter().flatten();
-        let cases = versions.flat_map(|version| version["cases"].as_array()).flatten();
+        let cases = versions
+            .flat_map(|version| version["cases"].as_array())
+            .flatten();
         let total = renders.len();
         ensure!(cases.count() >= total, "`charthouse test` left out cases");
 
@@ -115,7 +121,11 @@ impl Programs<'_> {
         })?;
         let count = sample.len();
         report::heading(&format!("{total} renders; Helm did a sample of {count}"));
-        report::race("helm template", ours, theirs.mul_f64(total as f64 / count as f64));
+        report::race(
+            "helm template",
+            ours,
+            theirs.mul_f64(total as f64 / count as f64),
+        );
         Ok(())
     }
 
@@ -127,7 +137,11 @@ impl Programs<'_> {
             ours.push(timed(|| Ok(render.arg("render").arg(chart).status()?))?);
             theirs.push(timed(|| Ok(self.helm(chart).status()?))?);
         }
-        report::race("helm template", percentile(ours, 0.5), percentile(theirs, 0.5));
+        report::race(
+            "helm template",
+            percentile(ours, 0.5),
+            percentile(theirs, 0.5),
+        );
         Ok(())
     }
 }

@@ -56,7 +56,8 @@ pub fn gotemplate(input: &[u8]) {
     }
     // A template that parses has closed every block, so one more `end` must be an error.
     let extended = [input, b"\n{{ end }}"].concat();
-    let error = charthouse_gotemplate::parse(&arena, &extended).expect_err("nothing is left to end");
+    let error =
+        charthouse_gotemplate::parse(&arena, &extended).expect_err("nothing is left to end");
     assert_eq!(
         error.position.map(|at| at.line as usize),
         Some(lines.0.len() + 1)

@@ -41,7 +41,10 @@ fn run(source: &[u8], has_source_map: bool) -> Result<Rendered, RenderError> {
     };
     let files = heap.map(MapType::Files, &[(b"conf/a.ini", Value::Bytes(b"a\nb"))])?;
     let context = [
-        (&b"Values"[..], Value::Map(values.with_type(MapType::Values))),
+        (
+            &b"Values"[..],
+            Value::Map(values.with_type(MapType::Values)),
+        ),
         (b"Files", Value::Map(files)),
         (b"Capabilities", Capabilities::default().to_value(&heap)?),
     ];

@@ -43,6 +43,7 @@ mod registries;
 mod release;
 mod remotes;
 mod render;
+mod render_charts;
 mod replicas;
 mod routes;
 mod rules;

@@ -106,13 +106,11 @@ fn python_runs_only_when_allowed() {
 }
 
 #[test]
-fn a_chart_is_rendered_with_helm() {
+fn a_published_chart_is_rendered() {
     let repo = Repo::new();
     repo.chart("db", "1.0.0").commit("Add a chart");
-    if tool("helm").is_some() {
-        let run = render(&repo, &["db", "--set", "greeting=hi", "--format", "json"]).exits(0);
-        assert_eq!(run.json()["resources"][0]["data"]["greeting"], "hi");
-    }
+    let run = render(&repo, &["db", "--set", "greeting=hi", "--format", "json"]).exits(0);
+    assert_eq!(run.json()["resources"][0]["data"]["greeting"], "hi");
 }
 
 /// Tests only how `kcl` is called, because a script replaces the real program.

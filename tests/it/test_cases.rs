@@ -136,7 +136,6 @@ fn a_reference_without_a_match_exits_1() {
 
 #[test]
 fn a_library_change_shows_in_the_rendered_diff_of_each_dependent() {
-    let Some(_) = tool("helm") else { return };
     let repo = Repo::new();
     let write_library = |version: &str, body: &str| {
         let folder = format!("types/common/{version}");
@@ -219,7 +218,6 @@ fn a_library_change_shows_in_the_rendered_diff_of_each_dependent() {
 
 #[test]
 fn a_dependent_that_cannot_embed_the_new_version_is_reported() {
-    let Some(_) = tool("helm") else { return };
     let repo = Repo::new();
     repo.chart("db", "1.0.0")
         .chart_with("app", "1.0.0", &[("db", "^1")])

@@ -1,7 +1,8 @@
 //! Parses and runs Go's `text/template` language, with the functions that Helm adds.
 //!
 //! [`parse`] reads one file without running it. To render, add the files to a [`TemplateSet`] and
-//! run them with an [`Evaluator`]. It does no I/O, and everything it does is charged to a [`Heap`].
+//! run them with an [`Evaluator`]. Templates can't reach files or the network, and all their work is
+//! charged to a [`Heap`].
 
 mod ast;
 mod call;

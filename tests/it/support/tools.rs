@@ -53,7 +53,7 @@ pub(crate) fn helms() -> Vec<Helm> {
 
 /// Helm, with settings and a cache of its own, and no cluster.
 pub(crate) struct Helm {
-    program: PathBuf,
+    pub(crate) program: PathBuf,
     home: TempDir,
 }
 
