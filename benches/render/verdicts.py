@@ -1,5 +1,6 @@
 """Decides whether a render agrees with Helm's, which may vary between runs."""
 
+import collections
 import enum
 import itertools
 import os.path
@@ -15,6 +16,7 @@ HELM_RUNS = 10
 class Verdict(enum.Enum):
     SAME = "the same bytes"
     SAME_MASKED = "the same apart from what varies between runs of Helm"
+    SAME_REORDERED = "the same lines, in an order that varies between runs of Helm"
     BOTH_FAIL = "both fail"
     DIFFERENT = "different output"
     ONLY_HELM_FAILS = "only Helm fails"
@@ -22,7 +24,7 @@ class Verdict(enum.Enum):
 
     @property
     def is_difference(self) -> bool:
-        return self not in (Verdict.SAME, Verdict.SAME_MASKED, Verdict.BOTH_FAIL)
+        return self in (Verdict.DIFFERENT, Verdict.ONLY_HELM_FAILS, Verdict.ONLY_CHARTHOUSE_FAILS)
 
 
 def judge(ours: Output, helm: Iterator[Output]) -> tuple[Verdict, Output]:
@@ -39,7 +41,13 @@ def judge(ours: Output, helm: Iterator[Output]) -> tuple[Verdict, Output]:
         runs.append(again.text)
         if ours == again or agrees_when_masked(ours.text, runs):
             return Verdict.SAME_MASKED, first
+        if again != first and line_counts(again) == line_counts(first) == line_counts(ours):
+            return Verdict.SAME_REORDERED, first
     return Verdict.DIFFERENT, first
+
+
+def line_counts(output: Output) -> collections.Counter[bytes]:
+    return collections.Counter(output.text.split(b"\n"))
 
 
 def agrees_when_masked(ours: bytes, runs: list[bytes]) -> bool:

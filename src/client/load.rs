@@ -48,9 +48,14 @@ pub(crate) fn fetch_package(
 /// Reads a folder or a `.tgz`, and accepts whatever name and version its manifest declares. Also
 /// returns the dependencies that its published archive would embed, but that it does not include.
 pub(crate) fn read_package(path: &Path) -> Result<(ResolvedPackage, Vec<Requirement>)> {
-    let folder = read_folder(path)?;
+    let mut folder = read_folder(path)?;
+    // An archive has already been filtered, and its subcharts were added afterwards.
+    let unused_ignore_file = path
+        .is_file()
+        .then(|| folder.files.remove_entry(".helmignore"));
     let assumed = VersionId::new(&assumed_name(path, &folder)?, &Version::new(0, 0, 0));
-    let package = package::read(&assumed, folder, &FindingCache::default());
+    let mut package = package::read(&assumed, folder, &FindingCache::default());
+    package.files.extend(unused_ignore_file.flatten());
     let path = path.display().to_string();
     let error = (package.findings.into_iter())
         .find(|finding| finding.withholds() && finding.rule != Rule::ManifestMismatch);

@@ -84,9 +84,6 @@ fn a_folder_is_validated_against_the_dependencies_of_its_reference() {
 #[test]
 fn a_folder_is_rendered_and_tested_as_its_reference_is() {
     let repo = registry();
-    if tool("helm").is_none() {
-        return;
-    }
     let [folder, reference] = ["./charts/web", "web"].map(|target| {
         let tested = run(&repo, &["test", target, "-r", ".", "--format=json"])
             .exits(0)

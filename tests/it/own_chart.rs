@@ -29,9 +29,7 @@ fn the_chart_passes_helm_lint_and_its_own_test_cases() {
                 .exits(0);
         }
     }
-    if tool("helm").is_some() {
-        charthouse(&["test", CHART]).exits(0);
-    }
+    charthouse(&["test", CHART]).exits(0);
 }
 
 /// The container that a kubelet would start, with its volumes and Secrets in a temporary folder.

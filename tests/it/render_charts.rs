@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use charthouse_core::Blob;
+use charthouse_syntax::tgz;
 use serde_json::json;
 
 use crate::support::*;
@@ -281,6 +283,47 @@ fn several_versions_are_tested_in_the_order_given() {
     );
     let labels = column(&report.exits(0).json()["versions"], "label");
     assert_eq!(labels, ["./web", "db:1.0.0", "./other"]);
+}
+
+#[test]
+fn an_archive_renders_all_that_it_contains() {
+    let pack = |name: &str, contents: &[(&str, &[u8])]| {
+        let files = (contents.iter())
+            .map(|(path, bytes)| (path.parse().unwrap(), Blob::new(bytes.to_vec())));
+        tgz::pack(
+            &name.parse().unwrap(),
+            tgz::Layout::TopFolder,
+            &files.collect(),
+        )
+        .unwrap()
+    };
+    let schema = br#"{"properties": {"port": {"type": "integer"}}}"#;
+    let subchart = pack(
+        "db",
+        &[
+            ("Chart.yaml", manifest("db", "").as_bytes()),
+            ("values.schema.json", schema),
+            ("templates/db.yaml", b"kind: Database"),
+        ],
+    );
+    let archive = pack(
+        "web",
+        &[
+            ("Chart.yaml", manifest("web", "").as_bytes()),
+            (".helmignore", b"tests"),
+            ("templates/tests/pod.yaml", b"kind: Pod"),
+            ("charts/db-1.0.0.tgz", &subchart),
+            ("charts/_old.tgz", b"not an archive"),
+        ],
+    );
+    let (repo, path) = (Repo::new(), "types/web/1.0.0/web-1.0.0.tgz");
+    repo.write(path, archive).commit("Import");
+    for version in ["web", arg(&repo.path().join(path))] {
+        let command = ["render", version, "-r", repo.arg(), "--format=json"];
+        let report = charthouse(&command).exits(0).json();
+        assert_eq!(column(&report["resources"], "kind"), ["Pod", "Database"]);
+        charthouse(&["validate", version, "-r", repo.arg(), "--set=db.port=a"]).exits(1);
+    }
 }
 
 #[test]

@@ -48,7 +48,7 @@ impl Site<'_> {
         const MAX_CHARS: usize = 400;
         let text = |bytes: &[u8]| {
             let start = &bytes[..bytes.len().min(4 * MAX_CHARS + 4)];
-            shorten(&start.to_str_lossy(), MAX_CHARS).into()
+            shorten(&start.to_str_lossy(), MAX_CHARS)
         };
         let source = self.unit.source;
         let starts = lines.entry(source).or_insert_with(|| {

@@ -40,10 +40,10 @@ fn walk<'a>(tree: &'a Tree<'a>) -> Walker<'a> {
         reads: Vec::new(),
         written: HashSet::new(),
     };
-    walker.nodes(&tree.body);
+    walker.nodes(tree.body);
     for definition in &tree.definitions {
         (walker.dot, walker.scope) = (AbstractValue::Unknown, Scope::new(AbstractValue::Unknown));
-        walker.nodes(&definition.body);
+        walker.nodes(definition.body);
     }
     walker
 }

@@ -2,8 +2,8 @@
 
 use std::{io, path::PathBuf, process::ExitStatus, time::Duration};
 
-use charthouse_core::{Finding, PackagePath, PathError, limits, shorten};
-use charthouse_syntax::{SyntaxError, schema::Violation, tgz::UnpackError};
+use charthouse_core::{Finding, PathError, shorten};
+use charthouse_syntax::{SyntaxError, schema::Violation};
 
 use super::chart_error::ChartError;
 use crate::{package::TemplateError, sys::process::LimitError};
@@ -35,16 +35,6 @@ pub(crate) enum RenderError {
     ExpansionTooLarge { limit: usize, unit: &'static str },
     #[error("the expansion ran over the time limit of {0:?}")]
     ExpansionTooSlow(Duration),
-    #[error("{path}: {error}")]
-    InvalidSubchart {
-        path: PackagePath,
-        error: UnpackError,
-    },
-    #[error(
-        "{path}: the subcharts are over the limit of {}",
-        limits::format_size(limits::VERSION_BYTES)
-    )]
-    SubchartsTooLarge { path: PackagePath },
     #[error("the output is not YAML: {}", .0.message)]
     OutputNotYaml(SyntaxError),
     #[error("the output of {tool} is not UTF-8")]
@@ -134,8 +124,6 @@ impl RenderError {
             | Self::UnsafeImport { .. }
             | Self::ExpansionTooLarge { .. }
             | Self::ExpansionTooSlow(_)
-            | Self::InvalidSubchart { .. }
-            | Self::SubchartsTooLarge { .. }
             | Self::OutputNotYaml(_)
             | Self::OutputNotUtf8 { .. }
             | Self::ToolOverLimit { .. }

@@ -92,9 +92,11 @@ impl Renderer {
         if options.chart.source_map || !chart::helm::is_chosen() {
             return Ok(own()?);
         }
-        match chart::helm::render(&self.version, values, options) {
+        match chart::helm::render(chart, values, options)
+            .map_err(|error| error.in_package(&self.version))
+        {
             Ok(text) => Ok(text.into()),
-            // Helm's message doesn't say whether `required` or `fail` caused it.
+            // Helm's message doesn't say whether `required` caused it, which skips a test.
             Err(error) if error.is_rejection() => match own() {
                 Err(own) if own.kind == ChartErrorKind::Required => Err(own.into()),
                 _ => Err(error),

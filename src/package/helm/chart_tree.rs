@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 
 use super::{
     manifest::{self, CHART, Manifest, WrittenFields},
+    packed_subcharts,
     schema::ValuesSchema,
     templates,
     values::{self, HelmVersion},
@@ -94,18 +95,14 @@ impl Chart {
     /// Works like [`Self::load`], but returns the reason for a failure. Every values file is
     /// measured before any of them is loaded into memory.
     pub(crate) fn read(files: &Files, helm: HelmVersion) -> Result<Self, MergeError> {
+        let files = packed_subcharts::unpack(files).ok_or(MergeError::NotAdmitted)?;
         // Most charts are too small to exceed a limit, whatever their files contain.
         let at_most = |text: &[u8]| Ok(values::largest_size(text));
-        if Self::measure(files, "", &at_most, &mut MergeSize::default()).is_err() {
+        if Self::measure(&files, "", &at_most, &mut MergeSize::default()).is_err() {
             let exact = |text: &[u8]| values::measure_for(helm, text);
-            Self::measure(files, "", &exact, &mut MergeSize::default())?;
+            Self::measure(&files, "", &exact, &mut MergeSize::default())?;
         }
-        Self::build(
-            files.clone(),
-            String::new(),
-            helm,
-            &mut PatternSet::default(),
-        )
+        Self::build(files, String::new(), helm, &mut PatternSet::default())
     }
 
     pub(crate) fn is_library(&self) -> bool {
@@ -218,6 +215,7 @@ fn subchart_files(files: &Files, parent: &str) -> impl Iterator<Item = (String, 
         .filter_map(|(path, _)| path.strip_suffix(CHART)?.strip_suffix('/'))
         .filter(|name| !name.contains('/'))
         .map(|name| format!("charts/{name}/"))
+        .filter(|folder| !packed_subcharts::is_ignored(folder))
         .map(move |folder| {
             (
                 format!("{parent}{folder}"),

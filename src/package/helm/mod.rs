@@ -18,6 +18,7 @@ mod layout;
 mod manifest;
 mod model;
 mod oci;
+mod packed_subcharts;
 mod prose;
 mod review;
 mod schema;

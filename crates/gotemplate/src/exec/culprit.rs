@@ -98,7 +98,12 @@ impl<'a> Evaluator<'a, '_> {
 
 fn only_operand<'c, 'a>(commands: &'c [Command<'a>]) -> Option<&'c Operand<'a>> {
     match commands {
-        [Command { head, arguments }] if arguments.is_empty() => Some(head),
+        [
+            Command {
+                head,
+                arguments: [],
+            },
+        ] => Some(head),
         _ => None,
     }
 }

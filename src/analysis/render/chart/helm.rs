@@ -2,9 +2,7 @@
 
 use std::{env, fs, path::Path};
 
-use charthouse_core::{Files, PackagePath, files, limits};
 use charthouse_gotemplate::{Capabilities, KubeVersion};
-use charthouse_syntax::tgz;
 use serde_json::Value;
 
 use crate::{
@@ -16,7 +14,7 @@ use crate::{
         },
         values,
     },
-    package::{ResolvedPackage, strip_subchart_prefix},
+    package::{Chart, strip_subchart_prefix},
 };
 
 const VARIABLE: &str = "CHARTHOUSE_HELM";
@@ -26,13 +24,13 @@ pub(crate) fn is_chosen() -> bool {
 }
 
 pub(crate) fn render(
-    version: &ResolvedPackage,
+    chart: &Chart,
     values: &Value,
     options: &RenderSettings,
 ) -> Result<String, RenderError> {
     let helm = tool::find("helm", VARIABLE)?;
     let temporary = tempfile::tempdir()?;
-    write_chart(&temporary.path().join("chart"), &version.files)?;
+    write_chart(&temporary.path().join("chart"), chart)?;
     fs::write(temporary.path().join("values.json"), values.to_string())?;
     let arguments = (["template", "--values=values.json"]
         .map(str::to_owned)
@@ -40,7 +38,6 @@ pub(crate) fn render(
     .chain(flags(values, &options.chart))
     .chain(["--", &options.release, "./chart"].map(str::to_owned));
     tool::run_tool(&helm, arguments, temporary.path(), options.time_limit, None)
-        .map_err(|failure| failure.in_package(version))
 }
 
 fn flags(values: &Value, settings: &ChartSettings) -> Vec<String> {
@@ -79,36 +76,15 @@ fn flags(values: &Value, settings: &ChartSettings) -> Vec<String> {
     flags
 }
 
-/// Writes the chart and its unpacked subcharts to `folder`, without their schemas. Helm would fetch
-/// the URLs in `$ref` and `$schema`, and the values have already been validated.
-fn write_chart(folder: &Path, files: &Files) -> Result<(), RenderError> {
-    let mut pending = vec![(folder.to_owned(), files.clone())];
-    let mut unpacked = 0;
-    while let Some((folder, mut files)) = pending.pop() {
-        files.retain(|path, _| {
-            !matches!(
-                strip_subchart_prefix(path),
-                "values.schema.json" | ".helmignore"
-            )
-        });
-        let is_packed = |path: &PackagePath| {
-            let name = strip_subchart_prefix(path).strip_prefix("charts/");
-            name.is_some_and(|name| name.ends_with(".tgz") && !name.contains('/'))
-        };
-        let (packed, plain): (Files, Files) =
-            files.into_iter().partition(|(path, _)| is_packed(path));
-        tool::write_files(&folder, &plain)?;
-        for (path, blob) in packed {
-            let inner = match tgz::unpack_any(blob.bytes()) {
-                Ok(inner) => inner,
-                Err(error) => return Err(RenderError::InvalidSubchart { path, error }),
-            };
-            unpacked += files::total_bytes(&inner);
-            if unpacked > limits::VERSION_BYTES {
-                return Err(RenderError::SubchartsTooLarge { path });
-            }
-            pending.push((folder.join(format!("{path}.d")), inner));
-        }
-    }
-    Ok(())
+/// Writes the chart without its schemas. Helm would fetch the URLs in `$ref` and `$schema`, and the
+/// values have already been validated. The files have already been filtered by `.helmignore`.
+fn write_chart(folder: &Path, chart: &Chart) -> Result<(), RenderError> {
+    let mut files = chart.files.clone();
+    files.retain(|path, _| {
+        !matches!(
+            strip_subchart_prefix(path),
+            "values.schema.json" | ".helmignore"
+        )
+    });
+    tool::write_files(folder, &files)
 }

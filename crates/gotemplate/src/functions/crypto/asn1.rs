@@ -37,7 +37,7 @@ pub(super) fn bit_string(bytes: &[u8]) -> Vec<u8> {
 /// Encodes a big-endian number that is not negative.
 pub(super) fn integer(bytes: &[u8]) -> Vec<u8> {
     match &bytes[bytes.iter().take_while(|byte| **byte == 0).count()..] {
-        digits @ [..0x80, ..] => element(INTEGER, &[digits]),
+        digits @ [0..0x80, ..] => element(INTEGER, &[digits]),
         digits => element(INTEGER, &[&[0], digits]),
     }
 }
