@@ -1,6 +1,6 @@
 //! The flags of `render` that only apply to a chart. They mean what they mean to `helm template`.
 
-use charthouse_gotemplate::{Capabilities, KubeVersion};
+use charthouse_gotemplate::{Capabilities, InvalidKubeVersion, KubeVersion};
 
 use crate::analysis::render::ChartSettings;
 
@@ -12,7 +12,7 @@ pub(super) struct ChartFlags {
     namespace: Option<String>,
 
     /// The version of Kubernetes that templates see, and that the chart's `kubeVersion` must allow
-    #[arg(long, value_name = "VERSION", default_value_t)]
+    #[arg(long, value_name = "VERSION", default_value_t, value_parser = kube_version)]
     kube_version: KubeVersion,
 
     /// Add these to `.Capabilities.APIVersions`, such as monitoring.coreos.com/v1
@@ -40,6 +40,14 @@ pub(super) struct ChartFlags {
     source_map: bool,
 }
 
+/// An empty value, as from an unset variable in a script, means the default.
+fn kube_version(text: &str) -> Result<KubeVersion, InvalidKubeVersion> {
+    match text {
+        "" => Ok(KubeVersion::default()),
+        _ => text.parse(),
+    }
+}
+
 impl ChartFlags {
     pub(super) fn settings(self) -> ChartSettings {
         let defaults = ChartSettings::default();
@@ -48,7 +56,8 @@ impl ChartFlags {
             namespace: namespace.unwrap_or(defaults.namespace),
             capabilities: Capabilities {
                 kube_version: self.kube_version,
-                api_versions: self.api_versions,
+                api_versions: (self.api_versions.into_iter().filter(|api| !api.is_empty()))
+                    .collect(),
             },
             is_upgrade: self.is_upgrade,
             include_crds: self.include_crds,

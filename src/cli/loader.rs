@@ -8,7 +8,7 @@ use charthouse_core::{Dependency, Reference, Version};
 use super::CommandContext;
 use crate::{
     authoring::author::Workspace,
-    client::{self, ClientError, ClientResult, MissingDependency, Registry},
+    client::{self, ClientError, ClientResult, MissingDependency, Purpose, Registry},
     package::{Requirement, ResolvedPackage},
     registry::history,
 };
@@ -66,6 +66,7 @@ pub(super) struct VersionLoader<'a> {
     registry: Option<Rc<dyn Registry>>,
     /// Whether the prefix of a reference has selected the registry.
     is_named_by_reference: bool,
+    purpose: Purpose,
 }
 
 impl<'a> VersionLoader<'a> {
@@ -74,6 +75,14 @@ impl<'a> VersionLoader<'a> {
             context,
             registry: None,
             is_named_by_reference: false,
+            purpose: Purpose::Inspecting,
+        }
+    }
+
+    pub(super) fn for_rendering(context: &'a CommandContext) -> Self {
+        Self {
+            purpose: Purpose::Rendering,
+            ..Self::new(context)
         }
     }
 
@@ -140,7 +149,7 @@ impl<'a> VersionLoader<'a> {
     ) -> ClientResult<(ResolvedPackage, Vec<MissingDependency>)> {
         match source {
             VersionSource::Disk(path) => {
-                let (mut package, requirements) = client::read_package(path)?;
+                let (mut package, requirements) = client::read_package(path, self.purpose)?;
                 let missing = match requirements.is_empty() {
                     true => Vec::new(),
                     false => self.embed_missing(&mut package, requirements)?,

@@ -83,7 +83,7 @@ impl ExpansionFlags {
 impl Render {
     pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let supplied = self.values.read()?;
-        let mut loader = VersionLoader::new(context);
+        let mut loader = VersionLoader::for_rendering(context);
         let version = Arc::new(loader.load(&VersionSource::parse(&self.version, None)?)?);
         if version.kind != Kind::Helm && self.chart != ChartFlags::default() {
             let message = anyhow!("{version} is not a Helm chart; remove the flags for charts");

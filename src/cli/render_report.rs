@@ -127,7 +127,13 @@ fn annotate(lines: &[MappedLine<'_>]) -> String {
 
 /// Returns the documents that are not empty.
 pub(super) fn resources(text: &str) -> Result<Vec<Value>> {
-    let documents = yaml::parse_all(text, Dialect::Helm).map_err(|error| anyhow!(error.message))?;
+    let documents = yaml::parse_all(text, Dialect::Helm).map_err(|error| {
+        let line = error.position.map_or(1, |position| position.line);
+        anyhow!(
+            "line {line} of the output can't be converted to JSON: {}; leave out `--format json` to see it",
+            error.message
+        )
+    })?;
     let values = documents.into_iter().map(|document| document.value);
     Ok(values.filter(|value| !value.is_null()).collect())
 }

@@ -119,7 +119,7 @@ impl Test {
         let VersionSource::Disk(path) = source else {
             return Ok(None);
         };
-        let (package, missing) = client::read_package(path)?;
+        let (package, missing) = client::read_package(path, client::Purpose::Rendering)?;
         let resolve = |_: &Dependency| Err(anyhow!("a chart embeds its dependencies"));
         (package.kind == Kind::Helm && missing.is_empty())
             .then(|| self.test_package(package, source, &resolve))
@@ -138,7 +138,7 @@ impl Test {
             let registry = workspace.registry();
             return Ok(self.test_in_registry(&registry, &[find_version(&registry, reference)?])?);
         }
-        let loader = RefCell::new(VersionLoader::new(context));
+        let loader = RefCell::new(VersionLoader::for_rendering(context));
         let package = loader.borrow_mut().load(source)?;
         let resolve = |dependency: &Dependency| loader.borrow_mut().load_declared(dependency);
         Ok(vec![self.test_package(package, source, &resolve)?])

@@ -3,7 +3,9 @@
 use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, bail};
-use charthouse_core::{Dependency, Folder, Name, PackagePath, Reference, Rule, Version, VersionId};
+use charthouse_core::{
+    Dependency, Folder, Kind, Name, PackagePath, Reference, Rule, Version, VersionId,
+};
 use charthouse_syntax::tgz;
 
 use super::{ClientError, ClientResult, Registry};
@@ -45,9 +47,27 @@ pub(crate) fn fetch_package(
     })
 }
 
+/// Why a package is read from disk, which decides the errors that make it unusable.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Inspecting,
+    /// The renderer reports a chart's syntax errors itself, and only for enabled subcharts.
+    Rendering,
+}
+
+impl Purpose {
+    fn ignores(self, rule: Rule, kind: Option<Kind>) -> bool {
+        let is_rendered_chart = self == Self::Rendering && kind == Some(Kind::Helm);
+        rule == Rule::ManifestMismatch || (rule == Rule::TemplateSyntax && is_rendered_chart)
+    }
+}
+
 /// Reads a folder or a `.tgz`, and accepts whatever name and version its manifest declares. Also
 /// returns the dependencies that its published archive would embed, but that it does not include.
-pub(crate) fn read_package(path: &Path) -> Result<(ResolvedPackage, Vec<Requirement>)> {
+pub(crate) fn read_package(
+    path: &Path,
+    purpose: Purpose,
+) -> Result<(ResolvedPackage, Vec<Requirement>)> {
     let mut folder = read_folder(path)?;
     // An archive has already been filtered, and its subcharts were added afterwards.
     let unused_ignore_file = path
@@ -58,7 +78,7 @@ pub(crate) fn read_package(path: &Path) -> Result<(ResolvedPackage, Vec<Requirem
     package.files.extend(unused_ignore_file.flatten());
     let path = path.display().to_string();
     let error = (package.findings.into_iter())
-        .find(|finding| finding.withholds() && finding.rule != Rule::ManifestMismatch);
+        .find(|finding| finding.withholds() && !purpose.ignores(finding.rule, package.kind));
     if let Some(error) = error {
         bail!("{}", error.with_path_prefix(&path));
     }

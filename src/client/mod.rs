@@ -20,7 +20,7 @@ pub(crate) use cache::user_folder;
 pub(crate) use config::{Config, RegistryConfig};
 pub(crate) use error::{ClientError, ClientResult};
 pub(crate) use fetch::FetchPlan;
-pub(crate) use load::{fetch_package, read_package, reference_to};
+pub(crate) use load::{Purpose, fetch_package, read_package, reference_to};
 pub(crate) use location::Location;
 pub(crate) use lock::Lock;
 pub(crate) use paging::collect_pages;

@@ -238,6 +238,18 @@ image: {{ required `set the tag` .Values.image.tag }}
 }
 
 #[test]
+fn a_syntax_error_fails_only_its_own_chart() {
+    let repo = chart_with("{{ if .Values.a }}");
+    let report = run(&repo, "render", &["--format=json"]).exits(1).json();
+    assert_eq!(report["error"]["kind"], "syntax");
+    repo.chart_at("other", "other", "1.0.0", "");
+    assert_contains(
+        run(&repo, "test", &["./other"]).exits(1).stdout,
+        &["1 passed, 1 failed"],
+    );
+}
+
+#[test]
 fn the_source_map_follows_sorting_and_selection() {
     let flags = [
         "--source-map",
@@ -371,6 +383,8 @@ fn a_template_that_never_ends_is_refused_with_the_limit() {
         "{{ until 9000000000 }}",
         "{{ range 9000000000 }}{{ end }}",
         "{{ $s := `a` }}{{ range 64 }}{{ $s = print $s $s }}{{ end }}",
+        "{{ range 9000000000 }}{{ genPrivateKey `rsa` }}{{ end }}",
+        "a: [{{ repeat 1500000 `{a},` }}]",
         "{{ $m := dict }}{{ set $m `m` $m | toYaml }}",
     ] {
         snapshot.command(&run(&chart_with(template), "render", &[]).exits(1));

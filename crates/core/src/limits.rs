@@ -121,6 +121,10 @@ pub const CHART_STEPS: usize = 20_000_000;
 pub const CHART_CALL_DEPTH: usize = 1000;
 /// The depth to which calls, blocks and parentheses together may nest while a chart is rendered.
 pub const CHART_DEPTH: usize = 6000;
+/// The RSA and DSA keys, certificates and password hashes that one rendering of a chart may generate.
+pub const CHART_KEYS: usize = 200;
+/// The number of YAML values in the output of one rendering of a chart.
+pub const CHART_OUTPUT_VALUES: usize = 1_000_000;
 /// The total size of the values and strings that one rendering of a chart may create.
 pub const CHART_MEMORY_BYTES: usize = 128 * MIB;
 

@@ -29,6 +29,11 @@ pub enum Limit {
         limits::format_size(limits::RENDER_BYTES)
     )]
     Output,
+    #[error(
+        "rendering is over the limit of {} keys, certificates and password hashes",
+        limits::CHART_KEYS
+    )]
+    Keys,
 }
 
 impl Limit {
@@ -37,6 +42,7 @@ impl Limit {
             Self::Steps => "shorten the loops, or the data that they repeat",
             Self::CallDepth | Self::Depth => "give the recursion a condition that ends it",
             Self::ValueDepth => "check whether `set` or `merge` puts a map inside itself",
+            Self::Keys => "generate each one once, and keep it in a variable",
             Self::Memory | Self::Output => "build smaller strings and lists",
         }
     }

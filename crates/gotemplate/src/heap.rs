@@ -1,9 +1,14 @@
 //! The memory and the budget of one rendering.
 
-use std::cell::Cell;
+use std::{
+    any::Any,
+    cell::{Cell, RefCell},
+    sync::Arc,
+};
 
 use bumpalo::Bump;
 use charthouse_core::limits;
+use foldhash::HashMap;
 
 use crate::fault::Limit;
 
@@ -15,6 +20,9 @@ pub struct Heap<'a> {
     pub(crate) arena: &'a Bump,
     steps: Cell<usize>,
     bytes: Cell<usize>,
+    slow_operations: Cell<usize>,
+    /// The compiled regular expressions that have been charged for.
+    pub(crate) patterns: RefCell<HashMap<Vec<u8>, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl<'a> Heap<'a> {
@@ -23,10 +31,12 @@ impl<'a> Heap<'a> {
             arena,
             steps: Cell::new(0),
             bytes: Cell::new(0),
+            slow_operations: Cell::new(0),
+            patterns: RefCell::default(),
         }
     }
 
-    pub fn steps_used(&self) -> usize {
+    pub(crate) fn steps_used(&self) -> usize {
         self.steps.get()
     }
 
@@ -40,6 +50,16 @@ impl<'a> Heap<'a> {
         self.steps.set(steps);
         if steps > limits::CHART_STEPS {
             return Err(Limit::Steps);
+        }
+        Ok(())
+    }
+
+    /// Charges for a large key, a certificate or a password hash, which takes far longer than steps
+    /// can express.
+    pub(crate) fn slow_operation(&self) -> Result<(), Limit> {
+        self.slow_operations.update(|count| count + 1);
+        if self.slow_operations.get() > limits::CHART_KEYS {
+            return Err(Limit::Keys);
         }
         Ok(())
     }

@@ -68,7 +68,7 @@ impl Site<'_> {
                 line: line as u32,
                 column,
             },
-            line: text(source[start..end].trim_ascii_end()),
+            line: text(&source[start..end]).trim_end().to_owned(),
         }
     }
 }

@@ -99,7 +99,7 @@ pub(crate) fn parse<'a>(
     let mut parser = Parser::new(heap.arena, source, heap.room() / ITEM_BYTES);
     let parsed = parser.file();
     heap.charge(parser.items * ITEM_BYTES)?;
-    heap.step(10 + parser.items * 4)?;
+    heap.step(20 + parser.items * 3 + (source.len() - parser.text_bytes) / 3)?;
     let unit = |template, body| {
         heap.store(Unit {
             file,

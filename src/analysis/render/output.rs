@@ -9,6 +9,8 @@ pub(crate) struct Output {
     pub(crate) origins: Vec<Vec<Place>>,
     /// What was left out without failing.
     pub(crate) warnings: Vec<String>,
+    /// Whether it has placeholders for the time, random data or keys.
+    pub(crate) has_placeholders: bool,
 }
 
 impl From<String> for Output {

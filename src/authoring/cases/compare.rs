@@ -4,9 +4,8 @@ use anyhow::Result;
 use charthouse_core::{Version, shorten};
 use charthouse_syntax::patch;
 use serde::Serialize;
-use similar::ChangeTag;
 
-use super::{Case, Runner};
+use super::{Case, Runner, mask};
 use crate::analysis::render::{Randomness, RenderError, Renderer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -47,7 +46,7 @@ pub(crate) fn difference(
     };
     let (mut old_output, mut new_output) =
         match (runner.expand(old, case)?, runner.expand(new, case)?) {
-            (Ok(old_output), Ok(new_output)) => (old_output, new_output),
+            (Ok(old_output), Ok(new_output)) => (old_output.text, new_output.text),
             (Ok(_), Err(reason)) => return rejected(Effect::NewlyRefused, reason),
             (Err(reason), Ok(_)) => return rejected(Effect::NewlyAccepted, reason),
             (Err(_), Err(_)) => return Ok(None),
@@ -59,7 +58,7 @@ pub(crate) fn difference(
         let runner = Runner { options, ..runner };
         for (version, output) in [(old, &mut old_output), (new, &mut new_output)] {
             if let Ok(rerun) = runner.expand(version, case)? {
-                *output = mask_random_values(output, &rerun);
+                *output = mask::random_values(output, &rerun.text);
             }
         }
     }
@@ -79,29 +78,6 @@ pub(crate) fn difference(
         diff,
         refusal: None,
     }))
-}
-
-/// Returns `output` with a placeholder for each value that differs in `rerun`, a second rendering
-/// of the same input.
-fn mask_random_values(output: &str, rerun: &str) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for change in patch::diff_lines(output, rerun).iter_all_changes() {
-        let line = change.value();
-        match change.tag() {
-            ChangeTag::Equal => lines.push(line.to_owned()),
-            ChangeTag::Insert => {}
-            ChangeTag::Delete => {
-                let indent = line.len() - line.trim_start_matches(' ').len();
-                let kept = line.find(": ").map_or(indent, |end| end + 2);
-                let marked = format!("{}(differs each time)\n", &line[..kept]);
-                // A random block, such as a key, may have a different number of lines each time.
-                if lines.last() != Some(&marked) {
-                    lines.push(marked);
-                }
-            }
-        }
-    }
-    lines.concat()
 }
 
 /// Returns the lines of `output` with the version numbers removed from version labels. Image tags

@@ -2,6 +2,7 @@
 
 mod assertion;
 mod compare;
+mod mask;
 mod outcome;
 mod read;
 
@@ -15,7 +16,9 @@ pub(crate) use outcome::{CaseResult, CaseStatus};
 pub(crate) use read::{Case, Expectation};
 
 use crate::{
-    analysis::render::{ChartErrorKind, PackageResolver, RenderError, RenderSettings, Renderer},
+    analysis::render::{
+        ChartErrorKind, Output, PackageResolver, RenderError, RenderSettings, Renderer,
+    },
     package::{self, ResolvedPackage},
     registry::{admission::LazyRegistry, history::CommittedVersion},
 };
@@ -29,7 +32,7 @@ pub(crate) struct Suite {
 }
 
 /// The rendered output, or the reason why the values were rejected.
-type Expansion = Result<String, RenderError>;
+type Expansion = Result<Output, RenderError>;
 
 /// The dependency resolver and the options that test cases are rendered with.
 #[derive(Clone, Copy)]
@@ -46,7 +49,7 @@ impl Runner<'_> {
             Err(error) if !error.is_rejection() => {
                 anyhow::bail!("can't test {}: {error}", renderer.version)
             }
-            expansion => Ok(expansion.map(|output| output.text)),
+            expansion => Ok(expansion),
         }
     }
 }
@@ -121,13 +124,16 @@ impl Suite {
                 });
             }
             (Expectation::Output(assertions), Ok(output)) => {
-                match yaml::parse_all(output, format.dialect()) {
+                let help = match output.has_placeholders {
+                    true => {
+                        "correct the template, or the assertion; random values, keys and times are placeholders in a test"
+                    }
+                    false => "correct the template, or the assertion",
+                };
+                match yaml::parse_all(&output.text, format.dialect()) {
                     Ok(documents) => (assertions.iter())
                         .filter_map(|assertion| {
-                            let (failure, help) = (
-                                assertion.failure(&documents)?,
-                                "correct the template, or the assertion",
-                            );
+                            let failure = assertion.failure(&documents)?;
                             Some(
                                 case.finding(Rule::CaseFailed, &failure, help)
                                     .at(assertion.at),
@@ -144,7 +150,7 @@ impl Suite {
             (Expectation::Defaults | Expectation::Example, Ok(_)) => Vec::new(),
         };
         Ok(CaseResult {
-            output: expansion.ok(),
+            output: expansion.ok().map(|output| output.text),
             ..CaseResult::from_findings(&case.name, findings)
         })
     }

@@ -55,6 +55,8 @@ pub(crate) struct ChartInstance<'a> {
     defaults: Cow<'a, Table>,
     /// Whether the aliases, conditions and tags that the chart declares apply.
     pub(crate) follows_declarations: bool,
+    /// The names of the subcharts that those conditions and tags disable.
+    disabled: Vec<&'a str>,
     /// The enabled subcharts.
     pub(crate) subcharts: Vec<(&'a ChartDependency, ChartInstance<'a>)>,
 }
@@ -122,6 +124,7 @@ impl<'a> ChartInstance<'a> {
             chart,
             defaults: Cow::Borrowed(&chart.defaults),
             follows_declarations: false,
+            disabled: Vec::new(),
             subcharts: Self::of_each(&chart.contained),
         }
     }
@@ -225,13 +228,15 @@ impl<'a> ChartInstance<'a> {
         let values = self.coalesced(values.clone(), NullHandling::Delete, "", not_maps);
         let steps = document::pointer_segments(pointer);
         let own = (steps.iter()).try_fold(&values, |outer, step| outer.get(step)?.as_object());
-        self.subcharts.retain(|(dependency, _)| {
+        let disabled = declared.iter().filter(|dependency| {
             let mut conditions = dependency.condition.trim().split(',');
             let by_condition = conditions.find_map(|path| value_at(own?, path)?.as_bool());
             let tags = dependency.tags.iter();
             let by_tags = tags.filter_map(|tag| values.get("tags")?.get(tag)?.as_bool());
-            by_condition.or(by_tags.max()).unwrap_or(true)
+            by_condition.or(by_tags.max()) == Some(false)
         });
+        self.disabled = disabled.map(ChartDependency::key).collect();
+        (self.subcharts).retain(|(dependency, _)| !self.disabled.contains(&dependency.key()));
         for (dependency, subchart) in &mut self.subcharts {
             let pointer = document::child_pointer(pointer, dependency.key());
             subchart.follow_declarations(&values, &pointer, not_maps);
@@ -242,9 +247,7 @@ impl<'a> ChartInstance<'a> {
     /// that its subchart has.
     pub(crate) fn declarations(&self) -> impl Iterator<Item = (&'a ChartDependency, &'a str)> {
         let named = |declared: &'a ChartDependency| match self.follows_declarations {
-            true => (self.subcharts.iter())
-                .any(|(enabled, _)| *enabled == declared)
-                .then(|| (declared, declared.key())),
+            true => (!self.disabled.contains(&declared.key())).then(|| (declared, declared.key())),
             false => Some((declared, &*declared.name)),
         };
         self.chart.metadata.dependencies.iter().filter_map(named)

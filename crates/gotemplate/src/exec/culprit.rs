@@ -61,13 +61,18 @@ impl<'a> Evaluator<'a, '_> {
             let named = variables.rfind(|(name, _)| *name == variable);
             let start = named.map_or(dot, |(_, value)| *value);
             let expression = format!("{variable}{fields}");
+            let advice = root_object_advice(variable, start, &fields);
+            let path = self.path(start, &fields).filter(|_| advice.is_none());
+            if let Some(advice) = advice {
+                stop.0.0.0.help = advice;
+            }
             stop.0.2 = Some(ValueConcerned {
                 expression: match expression.as_str() {
                     "" => ".".to_owned(),
                     text => text.to_owned(),
                 },
                 description: value.description(),
-                path: self.path(start, &fields),
+                path,
             });
         }
         stop
@@ -93,6 +98,35 @@ impl<'a> Evaluator<'a, '_> {
             current = map.get(keys.next()?)?;
         }
         None
+    }
+}
+
+/// Explains a read of `.Values` or its siblings that has the wrong case, or starts from something
+/// other than the root object.
+fn root_object_advice(variable: &str, start: Value<'_>, fields: &str) -> Option<String> {
+    const NAMES: [&str; 6] = [
+        "Values",
+        "Release",
+        "Chart",
+        "Capabilities",
+        "Files",
+        "Template",
+    ];
+    let first = fields.split('.').nth(1)?;
+    let has = |key: &str| matches!(start, Value::Map(map) if map.get(key).is_some());
+    let name = NAMES
+        .into_iter()
+        .find(|name| name.eq_ignore_ascii_case(first))?;
+    if has(first) {
+        None
+    } else if has(name) {
+        Some(format!(
+            "write `{variable}.{name}`, with this capitalization"
+        ))
+    } else {
+        (first == name).then(|| {
+            format!("inside `with` and `range`, write `$.{name}`, and pass `$` to `include` instead of `.`")
+        })
     }
 }
 

@@ -115,7 +115,10 @@ impl<'a, 'e> Evaluator<'a, 'e> {
 
     pub(super) fn variable(&mut self, offset: usize, name: &str) -> Evaluated<'a, &mut Value<'a>> {
         let visible = &self.variables[self.first_variable..];
-        self.at(offset, self.heap.step(visible.len() / 8))?;
+        self.at(
+            offset,
+            self.heap.step(visible.len() * (12 + name.len() / 2) / 64),
+        )?;
         match visible.iter().rposition(|(other, _)| *other == name) {
             Some(index) => Ok(&mut self.variables[self.first_variable + index].1),
             None => {

@@ -68,13 +68,19 @@ impl<'a> Evaluator<'a, '_> {
         let frames = |site: Option<Site<'a>>| {
             let frames = site.map_or(Vec::new(), |site| site.frames_with(&mut lines));
             self.heap.charge(frames.iter().map(Frame::size).sum())?;
+            // Finding a column takes a pass over the line.
+            let columns = frames
+                .iter()
+                .map(|frame| 200 + frame.position.column as usize);
+            self.heap.scan(columns.sum())?;
             Ok(frames)
         };
         origins.into_iter().map(frames).collect()
     }
 
     pub(super) fn find_template(&self, offset: usize, name: &[u8]) -> Evaluated<'a, &'a Unit<'a>> {
-        self.at(offset, self.heap.step(self.local_templates.len()))?;
+        let steps = (1 + self.local_templates.len()) * (1 + name.len() / 16);
+        self.at(offset, self.heap.step(steps))?;
         let sets = self.local_templates.iter().rev().chain([self.templates]);
         let mut found = sets.filter_map(|set| set.get(name)).peekable();
         let first = found.peek().copied();

@@ -110,7 +110,11 @@ impl Printer<'_, '_> {
             }
             Value::Float(number) => {
                 // Printing all the digits of a large float is slow.
-                self.heap.step(if spec.verb == 'v' { 8 } else { 200 })?;
+                let digits =
+                    spec.precision.unwrap_or(0) + number.abs().log10().abs().min(330.0) as usize;
+                let is_shortest = spec.verb == 'v' && spec.precision.is_none();
+                self.heap
+                    .step(if is_shortest { 8 } else { 30 + 3 * digits })?;
                 scalar::float(self.out, spec, number)
             }
             Value::Bytes(bytes) if !matches!(spec.verb, 's' | 'q' | 'x' | 'X') => {

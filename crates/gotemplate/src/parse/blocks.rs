@@ -49,6 +49,7 @@ impl<'a> Parser<'a> {
         let terminator = loop {
             let (offset, text, next) = self.lexer.text()?;
             self.count_item(offset)?;
+            self.text_bytes += text.len();
             if !text.is_empty() {
                 self.nodes.push(Node::Text { offset, text });
             }

@@ -1,10 +1,16 @@
 //! Finds the actions in a template and splits them into tokens.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::{self, Finder};
+
 use super::{
     error::{OffsetError, ParseResult},
     literal,
 };
 use crate::{ast::Number, fault::excerpt};
+
+static OPEN: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("{{"));
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum TokenKind<'a> {
@@ -83,7 +89,7 @@ impl<'a> Lexer<'a> {
             self.skip_spaces();
         }
         let (start, rest) = (self.offset, self.rest());
-        let Some(length) = find(rest, *b"{{") else {
+        let Some(length) = OPEN.find(rest) else {
             self.offset = self.source.len();
             return Ok((start, rest, AfterText::EndOfFile));
         };
@@ -164,7 +170,7 @@ impl<'a> Lexer<'a> {
 
     fn comment(&mut self) -> ParseResult<()> {
         self.offset += 2;
-        let Some(length) = find(self.rest(), *b"*/") else {
+        let Some(length) = memmem::find(self.rest(), b"*/") else {
             return Err(OffsetError::new(
                 self.action,
                 "unclosed comment",
@@ -302,10 +308,6 @@ pub(crate) fn is_keyword(word: &str) -> bool {
             | "template"
             | "with"
     )
-}
-
-fn find(text: &[u8], pair: [u8; 2]) -> Option<usize> {
-    memchr::memchr_iter(pair[0], text).find(|&index| text.get(index + 1) == Some(&pair[1]))
 }
 
 fn is_space(byte: u8) -> bool {

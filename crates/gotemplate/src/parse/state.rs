@@ -29,6 +29,8 @@ pub(crate) struct Parser<'a> {
     /// The number of nodes and operands so far, and the number at which parsing stops.
     pub(crate) items: usize,
     max_items: usize,
+    /// The size of the text outside actions and comments so far.
+    pub(crate) text_bytes: usize,
     // The items of the lists that are still open, innermost last.
     pub(crate) nodes: Vec<Node<'a>>,
     pub(crate) branches: Vec<Branch<'a>>,
@@ -56,6 +58,7 @@ impl<'a> Parser<'a> {
             in_range: false,
             items: 0,
             max_items,
+            text_bytes: 0,
             nodes: Vec::new(),
             branches: Vec::new(),
             commands: Vec::new(),

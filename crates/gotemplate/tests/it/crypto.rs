@@ -8,6 +8,7 @@ use std::{
     process::Command,
 };
 
+use charthouse_core::limits::CHART_KEYS;
 use charthouse_gotemplate::{Environment, ErrorKind, Limit};
 use tempfile::TempDir;
 
@@ -283,7 +284,7 @@ fn limit(source: &str) -> Option<Limit> {
 }
 
 #[test]
-fn a_chart_may_do_forty_slow_operations_but_not_fifty() {
+fn the_number_of_slow_operations_is_limited() {
     for expression in [
         "genCA `a` 1",
         "genPrivateKey `rsa`",
@@ -292,8 +293,12 @@ fn a_chart_may_do_forty_slow_operations_but_not_fifty() {
     ] {
         let repeated =
             |count| format!("{{{{ range {count} }}}}{}{{{{ end }}}}", action(expression));
-        assert_eq!(limit(&repeated(40)), None, "{expression}");
-        assert_eq!(limit(&repeated(50)), Some(Limit::Steps), "{expression}");
+        assert_eq!(limit(&repeated(CHART_KEYS)), None, "{expression}");
+        assert_eq!(
+            limit(&repeated(CHART_KEYS + 1)),
+            Some(Limit::Keys),
+            "{expression}"
+        );
     }
 }
 

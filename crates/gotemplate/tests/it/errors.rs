@@ -110,6 +110,24 @@ fn an_error_names_the_value_that_caused_it() {
 }
 
 #[test]
+fn a_root_object_in_the_wrong_scope_or_case_gets_advice() {
+    for (source, help) in [
+        (
+            "{{ with .Values.image }}{{ .Values.text }}{{ end }}",
+            "write `$.Values`",
+        ),
+        ("{{ .values.text }}", "write `.Values`"),
+        (
+            "{{ with .Values.image }}{{ .chart.name }}{{ end }}",
+            "set the value",
+        ),
+    ] {
+        let error = render(source).unwrap_err();
+        assert!(error.help.contains(help), "{source}: {}", error.help);
+    }
+}
+
+#[test]
 fn a_missing_template_gets_a_suggestion() {
     let error = render("{{ define `app.name` }}{{ end }}{{ include `app.nmae` . }}").unwrap_err();
     assert_eq!(error.help, "use `app.name` if that is what you meant");

@@ -55,6 +55,12 @@ fn recursion_may_go_as_deep_as_in_helm() {
 }
 
 #[test]
+fn a_pattern_is_charged_for_once() {
+    let source = r"{{ range 2000 }}{{ regexMatch `^\pL{1,63}$` `é` }}{{ end }}";
+    assert_eq!(render(source).unwrap(), "true".repeat(2000));
+}
+
+#[test]
 fn growth_is_refused() {
     for (source, limit) in [
         ("{{ range 9000000000 }}{{ end }}", Limit::Steps),

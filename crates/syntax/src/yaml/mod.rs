@@ -35,6 +35,9 @@ use super::{
     document::{Document, Size},
 };
 
+/// Apart from what aliases add, each value in a document but the first needs one of these bytes.
+pub const SEPARATORS: &[u8] = b",:-?[{";
+
 /// Parses the first document. An empty file is null. Only [`Dialect::Core`] reads the later
 /// documents, to reject content that would otherwise be ignored.
 pub fn parse(text: &str, dialect: Dialect) -> Result<Document, SyntaxError> {
@@ -112,6 +115,11 @@ pub fn helm_string(value: &Value) -> Option<String> {
         Value::Number(number) => Some(number.to_string()),
         Value::Null | Value::Array(_) | Value::Object(_) => None,
     }
+}
+
+/// Returns whether `text` is in the common subset, which is read several times as fast.
+pub fn is_simple(text: &str) -> bool {
+    simple::read(text).is_some()
 }
 
 /// Returns false if the reader for simple YAML accepts `text` and the full parser reads it

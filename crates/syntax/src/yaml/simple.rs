@@ -1,7 +1,7 @@
 //! Reads the common subset of YAML directly, which is several times as fast as the full parser.
 //!
 //! The subset is one document of block lists and maps, without anchors, tags or directives, whose
-//! quoted strings and flow collections each fit on one line. Every function returns `None` for
+//! flow collections each fit on one line. Every function returns `None` for
 //! anything else, including every error, and the full parser then reads the text from the start.
 
 use charthouse_core::limits::NESTING;
@@ -227,7 +227,8 @@ impl<'a> Reader<'a> {
 
     fn scalar_or_flow(&mut self, parent: usize) -> Option<()> {
         match self.rest() {
-            [b'"' | b'\'' | b'[' | b'{', ..] => self.flow_node().and_then(|()| self.end_line()),
+            [b'"' | b'\'', ..] => self.quoted_lines().and_then(|()| self.end_line()),
+            [b'[' | b'{', ..] => self.flow_node().and_then(|()| self.end_line()),
             [b'|' | b'>', ..] => self.block_scalar(parent),
             _ => self.plain_lines(parent),
         }
@@ -300,31 +301,46 @@ impl<'a> Reader<'a> {
             index += match (rest[0], rest.get(index..)?) {
                 (b'"', [b'\\', b'"' | b'\\' | b'n' | b't' | b'r', ..])
                 | (b'\'', [b'\'', b'\'', ..]) => 2,
-                (_, [] | [b'\n', ..]) | (b'"', [b'\\', ..]) => return None,
+                (_, [] | [b'\n', b'-' | b'.', ..]) | (b'"', [b'\\', ..]) => return None,
                 (quote, [byte, ..]) if quote == *byte => return Some(index + 1),
                 _ => 1,
             };
         }
     }
 
+    /// Reads a quoted string that is on one line.
     fn quoted(&mut self) -> Option<()> {
-        let (position, length) = (self.position(), self.quoted_length()?);
-        let mut inside = &self.text[self.at + 1..self.at + length - 1];
+        let line = self.line;
+        self.quoted_lines().filter(|()| self.line == line)
+    }
+
+    fn quoted_lines(&mut self) -> Option<()> {
+        let (position, end) = (self.position(), self.at + self.quoted_length()?);
         let escape = if self.rest()[0] == b'"' { '\\' } else { '\'' };
-        self.tree.scalar(position, false, |out| {
-            while let Some((before, after)) = inside.split_once(escape) {
-                let escaped = match &after[..1] {
-                    "n" => "\n",
-                    "t" => "\t",
-                    "r" => "\r",
-                    other => other,
-                };
-                out.extend([before, escaped]);
-                inside = &after[1..];
+        let mut lines = self.text[self.at + 1..end - 1].split('\n').peekable();
+        self.tree.scalar(position, false, |_| {});
+        let mut breaks = 0;
+        while let Some(mut line) = lines.next() {
+            let is_last = lines.peek().is_none();
+            if breaks > 0 {
+                line = line.trim_start_matches([' ', '\t']);
             }
-            out.push_str(inside);
-        });
-        self.at += length;
+            if !is_last {
+                line = line.trim_end_matches([' ', '\t']);
+                self.next_line();
+            }
+            if is_last || !line.is_empty() {
+                self.tree.extend_scalar(|out| {
+                    if breaks > 0 {
+                        fold(out, breaks - 1);
+                    }
+                    unescape(out, line, escape);
+                });
+                breaks = 0;
+            }
+            breaks += 1;
+        }
+        self.at = end;
         Some(())
     }
 
@@ -412,6 +428,21 @@ impl<'a> Reader<'a> {
         self.skip_blank_lines();
         Some(())
     }
+}
+
+/// Writes `text`, in which `escape` is always followed by an ASCII character.
+fn unescape(out: &mut String, mut text: &str, escape: char) {
+    while let Some((before, after)) = text.split_once(escape) {
+        let escaped = match &after[..1] {
+            "n" => "\n",
+            "t" => "\t",
+            "r" => "\r",
+            other => other,
+        };
+        out.extend([before, escaped]);
+        text = &after[1..];
+    }
+    out.push_str(text);
 }
 
 /// Writes what a line break becomes between two lines that are joined.

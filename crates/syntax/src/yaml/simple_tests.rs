@@ -12,6 +12,7 @@ use super::{readers_agree, simple};
 fn reads_what_charts_usually_contain() {
     for text in [
         "---\n# note\na: 1 # note\n\n'b c': \"d\\n\\\"\"\ne:\nf:\n- g\n-\n- - h\n- i: é\n  j: 'it''s'\n",
+        "a: 'one \n  it''s\n\n\t two'\nb: \"\n  x\\t \n \" # note\nc: 1",
         "a: [b, {c: d, \"e\":1}, []]\nf: {}\ng: http://x:80/#y\nh: -1",
         "a: one\n  two\n\n  three\nb: |\n\n  x\n   \ty\n\n# note\nc: >-\n  x\n  y\n\n  z\n   w\nd: |+\n  x\n\n",
     ] {

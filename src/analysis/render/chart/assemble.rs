@@ -123,7 +123,7 @@ impl Writer {
             std::mem::take(&mut self.output.text),
             std::mem::take(&mut self.output.origins),
         );
-        let documents = documents::split(text.as_bytes());
+        let documents: Vec<_> = documents::split(text.as_bytes()).collect();
         for pattern in patterns {
             let (glob, length) = (Glob::parse(pattern), self.output.text.len());
             let (mut counted, mut first_line) = (0, 0);

@@ -1,13 +1,14 @@
 //! Splits the output of templates into documents, and reads what decides their order.
 
-use std::ops::Range;
+use std::{ops::Range, sync::LazyLock};
 
 use bstr::ByteSlice as _;
-use charthouse_core::shorten;
+use charthouse_core::{limits::CHART_OUTPUT_VALUES, shorten};
 use charthouse_syntax::{
     Position, SyntaxError, text,
     yaml::{self, Dialect},
 };
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::templates::RenderedFile;
@@ -94,14 +95,16 @@ pub(super) fn sorted(files: &[RenderedFile]) -> Result<Vec<Document<'_>>, ChartE
     let mut files: Vec<_> = files.iter().collect();
     files.retain(|file| !file.name.ends_with("NOTES.txt"));
     files.sort_by_key(|file| &file.name);
-    let mut documents = Vec::new();
+    let (mut documents, mut values) = (Vec::new(), 0);
     for file in files {
         let (mut counted, mut first_line) = (0, 0);
         for range in split(&file.text) {
             first_line += memchr::memchr_iter(b'\n', &file.text[counted..range.start]).count();
             counted = range.start;
             let bytes = &file.text[range];
-            let read = text::decode(bytes).and_then(|text| Ok((text, read_head(text)?)));
+            check_size(file, values, bytes)?;
+            let read =
+                text::decode(bytes).and_then(|text| Ok((text, read_head(text, &mut values)?)));
             let (text, (kind, role)) = read.map_err(|error| invalid(file, first_line, error))?;
             documents.push(Document {
                 file,
@@ -123,31 +126,51 @@ pub(super) fn sorted(files: &[RenderedFile]) -> Result<Vec<Document<'_>>, ChartE
 ///
 /// Helm cuts wherever a line starts with `---`, and removes the whitespace on both sides. A second
 /// `---` right after a cut is therefore not at the start of a line, and stays in its document.
-pub(super) fn split(text: &[u8]) -> Vec<Range<usize>> {
-    let after_spaces = |at: usize| text.len() - text[at..].trim_ascii_start().len();
+pub(super) fn split(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    static CUT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("\n---"));
+    let after_spaces = move |at: usize| text.len() - text[at..].trim_ascii_start().len();
     let mut start = text.len() - text.trim_start().len();
     if text[start..].starts_with(b"---") {
         start = after_spaces(start + 3);
     }
-    let mut documents = Vec::new();
-    while start < text.len() {
-        let rest = &text[start..];
-        let (body, next) = match rest.find("\n---") {
+    let next = move || {
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let (body, next) = match CUT.find(rest) {
             Some(cut) => (rest[..cut].trim_ascii_end(), after_spaces(start + cut + 4)),
             None => (rest, text.len()),
         };
-        let (end, length) = (start + body.len(), body.trim_start().len());
-        if length > 0 {
-            documents.push(end - length..end);
-        }
-        start = next;
+        let end = std::mem::replace(&mut start, next) + body.len();
+        Some(end - body.trim_start().len()..end)
+    };
+    std::iter::from_fn(next).filter(|range| !range.is_empty())
+}
+
+/// Refuses a document before it is parsed, if it may take the output over the limit.
+fn check_size(file: &RenderedFile, earlier_values: usize, text: &[u8]) -> Result<(), ChartError> {
+    let separators = || {
+        text.iter()
+            .filter(|byte| yaml::SEPARATORS.contains(byte))
+            .count()
+    };
+    let is_within = |values: usize| earlier_values + values <= CHART_OUTPUT_VALUES;
+    if is_within(text.len()) || is_within(separators()) {
+        return Ok(());
     }
-    documents
+    let message = format!("the output is over the limit of {CHART_OUTPUT_VALUES} YAML values");
+    let error = ChartError::new(
+        ChartErrorKind::Limit,
+        message,
+        "print fewer or smaller documents",
+    );
+    Err(error.at(vec![start_of(file)]))
 }
 
 /// Returns a document's kind and role. Helm refuses one whose main fields have the wrong types.
-fn read_head(text: &str) -> Result<(String, Role), SyntaxError> {
-    let document = yaml::parse(text, Dialect::Helm)?;
+fn read_head(text: &str, values: &mut usize) -> Result<(String, Role), SyntaxError> {
+    const VALUES_PER_DOCUMENT: usize = 10;
+    let (document, size) = yaml::parse_measured(text, Dialect::Helm);
+    *values += VALUES_PER_DOCUMENT + size.values;
+    let document = document?;
     let wrong = |pointer: &str, name: &str, wanted: &str, help: &str| SyntaxError {
         position: Some(document.position(pointer)),
         message: format!("{name} must be {wanted}"),
@@ -214,26 +237,27 @@ fn invalid(file: &RenderedFile, first_line: usize, error: SyntaxError) -> ChartE
         + error
             .position
             .map_or(0, |Position { line, .. }| line as usize - 1);
-    let written = file
-        .text
-        .lines()
-        .nth(line)
-        .unwrap_or_default()
-        .to_str_lossy();
-    let message = format!(
-        "the output is not valid at `{}`: {}",
-        shorten(written.trim(), 80),
-        error.message
-    );
+    // The rest of the line may be a secret.
+    let written = file.text.lines().nth(line).unwrap_or_default();
+    let key = written
+        .split_once_str(": ")
+        .map(|(key, _)| key.trim().to_str_lossy());
+    let key = key.map_or(String::new(), |key| {
+        format!(" at the key `{}`", shorten(&key, 80))
+    });
+    let message = format!("the output is not valid{key}: {}", error.message);
     let mut known = file.origins.iter().take(line + 1).rev();
-    let start_of_file = Place {
+    let chain = known.find(|chain| !chain.is_empty()).cloned();
+    ChartError::new(ChartErrorKind::Output, message, error.help)
+        .at(chain.unwrap_or(vec![start_of(file)]))
+}
+
+fn start_of(file: &RenderedFile) -> Place {
+    Place {
         path: Some(file.path.clone()),
         line: 1,
         column: 1,
         template: None,
         source: String::new(),
-    };
-    let chain = known.find(|chain| !chain.is_empty()).cloned();
-    ChartError::new(ChartErrorKind::Output, message, error.help)
-        .at(chain.unwrap_or(vec![start_of_file]))
+    }
 }

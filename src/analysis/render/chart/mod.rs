@@ -28,24 +28,48 @@ pub(super) fn render(
         name,
         settings,
     };
-    let run = |detail| {
+    let run = |randomness, detail| {
         let arena = Arena::new();
-        let environment = match settings.randomness {
+        let environment = match randomness {
             Randomness::Real => Environment::real(),
             Randomness::Placeholders(seed) => Environment::repeatable(seed),
         };
-        let files = release.run(&Heap::new(&arena), &environment, detail)?;
-        assemble::assemble(&merged.top, &files, settings)
+        let files = release.run(&Heap::new(&arena), &environment, detail);
+        let output = files.and_then(|files| assemble::assemble(&merged.top, &files, settings));
+        (output, environment.was_used())
     };
-    with_stack(|| match settings.source_map {
-        true => run(Detail::SourceMap),
+    let detail = if settings.source_map {
+        Detail::SourceMap
+    } else {
+        Detail::Text
+    };
+    with_stack(|| {
+        // Real keys are slow, so a chart that exceeds a limit is found with placeholders first.
+        let is_real = settings.randomness == Randomness::Real;
+        let mut randomness = if is_real {
+            Randomness::Placeholders(0)
+        } else {
+            settings.randomness
+        };
+        let (mut output, mut has_placeholders) = run(randomness, detail);
+        let failed_with = |output: &Result<_, ChartError>, kind| {
+            output.as_ref().is_err_and(|error| error.kind == kind)
+        };
+        if is_real && has_placeholders && !failed_with(&output, ChartErrorKind::Limit) {
+            randomness = Randomness::Real;
+            (output, has_placeholders) = (run(randomness, detail).0, false);
+        }
         // Only a source map tells which template wrote a line that is not YAML.
-        false => run(Detail::Text).map_err(|error| match error.kind {
-            ChartErrorKind::Output => (run(Detail::SourceMap).err())
-                .filter(|located| located.kind == error.kind)
-                .unwrap_or(error),
-            _ => error,
-        }),
+        if detail == Detail::Text && failed_with(&output, ChartErrorKind::Output) {
+            let located = run(randomness, Detail::SourceMap).0;
+            if failed_with(&located, ChartErrorKind::Output) {
+                return located;
+            }
+        }
+        Ok(Output {
+            has_placeholders,
+            ..output?
+        })
     })
 }
 

@@ -66,7 +66,7 @@ enum Role {
 const AUTHORITY_INDEX: usize = 4;
 
 fn issue<'a>(call: &Call<'a, '_>, role: Role) -> CallResult<'a> {
-    call.heap.step(cost::SLOW_OPERATION)?;
+    call.heap.slow_operation()?;
     let request = request(call, role)?;
     let authority = (role == Role::Signed)
         .then(|| authority(call))

@@ -29,14 +29,17 @@ pub(super) enum KeyType {
 }
 
 fn private_key<'a>(call: &Call<'a, '_>) -> CallResult<'a> {
-    let (key_type, steps) = match call.string(0) {
-        b"" | b"rsa" => (KeyType::Rsa4096, cost::SLOW_OPERATION),
-        b"dsa" => (KeyType::Dsa2048, cost::SLOW_OPERATION),
-        b"ecdsa" => (KeyType::P256, cost::CURVE_OPERATION),
-        b"ed25519" => (KeyType::Ed25519, cost::CURVE_OPERATION),
+    let key_type = match call.string(0) {
+        b"" | b"rsa" => KeyType::Rsa4096,
+        b"dsa" => KeyType::Dsa2048,
+        b"ecdsa" => KeyType::P256,
+        b"ed25519" => KeyType::Ed25519,
         other => return call.text([b"Unknown type ", other].concat()),
     };
-    call.heap.step(steps)?;
+    match key_type {
+        KeyType::P256 | KeyType::Ed25519 => call.heap.step(cost::CURVE_OPERATION)?,
+        _ => call.heap.slow_operation()?,
+    }
     call.text(generate(call.environment, key_type)?.to_pem())
 }
 

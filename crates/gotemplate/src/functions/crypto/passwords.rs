@@ -2,7 +2,6 @@
 
 use ring::hmac;
 
-use super::cost;
 use crate::{
     call::{
         Call, CallResult, Function,
@@ -35,7 +34,7 @@ fn bcrypt(call: &Call<'_, '_>, password: &[u8]) -> Result<Vec<u8>, Fault> {
     if password.len() > 72 {
         return Ok(TOO_LONG.into());
     }
-    call.heap.step(cost::SLOW_OPERATION)?;
+    call.heap.slow_operation()?;
     let mut random = call.environment.random();
     if !call.environment.is_real() {
         let prefix = format!("$2a${COST}$").into_bytes().into_iter().map(Ok);
@@ -59,8 +58,8 @@ fn derive<'a>(call: &Call<'a, '_>) -> CallResult<'a> {
         return call.text([b"cannot find password template ", call.string(1)].concat());
     };
     let (password, user, site) = (call.string(2), call.string(3), call.string(4));
-    call.heap
-        .step(cost::SLOW_OPERATION + password.len() + user.len() + site.len())?;
+    call.heap.slow_operation()?;
+    call.heap.step(password.len() + user.len() + site.len())?;
     let patterns: Vec<_> = patterns.split(' ').collect();
     if !call.environment.is_real() {
         let mut random = call.environment.random();

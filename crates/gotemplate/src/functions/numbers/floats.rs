@@ -40,6 +40,7 @@ fn extreme<'a>(call: &Call<'a, '_>, infinity: f64) -> CallResult<'a> {
 
 /// The fraction of a negative number is below the threshold, so such a number rounds down.
 fn round<'a>(call: &Call<'a, '_>) -> CallResult<'a> {
+    call.heap.step(4)?;
     let threshold = match call.value(2) {
         Value::Float(threshold) => threshold,
         _ => 0.5,

@@ -18,7 +18,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("repeat", &[Int, Str], |call| {
         let (count, text) = (count(call)?, call.string(1));
         call.heap.check_room(count.saturating_mul(text.len()))?;
-        call.text(text.repeat(count))
+        call.text(text.repeat(if text.is_empty() { 0 } else { count }))
     }),
     Function::new("wrap", &[Int, Str], |call| {
         wrap(call, call.string(1), b"\n", false)

@@ -6,10 +6,15 @@ use super::parsed::{Cost, Parsed};
 use crate::{fault::Limit, heap::Heap};
 
 const COST: Cost = Cost {
-    per_call: 100,
-    per_4_bytes: 3,
-    per_value: 30,
-    separators: b",:-?[{",
+    per_call: 50,
+    per_4_bytes: 1,
+    per_value: 15,
+    separators: yaml::SEPARATORS,
+};
+/// What YAML outside the common subset costs in addition.
+const FULL_PARSER_COST: Cost = Cost {
+    per_4_bytes: 2,
+    ..COST
 };
 
 pub(super) fn parse<'a>(heap: &Heap<'a>, text: &[u8]) -> Result<Parsed<'a>, Limit> {
@@ -18,9 +23,12 @@ pub(super) fn parse<'a>(heap: &Heap<'a>, text: &[u8]) -> Result<Parsed<'a>, Limi
     let Ok(text) = str::from_utf8(text) else {
         return invalid("invalid leading UTF-8 octet");
     };
+    if !yaml::is_simple(text) {
+        FULL_PARSER_COST.charge(heap, text.as_bytes())?;
+    }
     // Aliases add to the work, even if an error follows them.
     let (document, size) = yaml::parse_measured(text, Dialect::Helm);
-    heap.step(size.values.saturating_sub(paid_values) * COST.per_value)?;
+    heap.step(size.values.saturating_sub(paid_values) * 2 * COST.per_value)?;
     heap.scan(size.bytes)?;
     let error = match document {
         Ok(document) => return heap.document(&document.value).map(Ok),

@@ -21,7 +21,7 @@ static CACHE: Mutex<VecDeque<Arc<Program>>> = Mutex::new(VecDeque::new());
 pub(super) struct Program {
     pattern: Vec<u8>,
     for_ascii: bool,
-    /// What compiling cost. Every use is charged this, so that the cache can't change a result.
+    /// What compiling cost. Each rendering is charged this once, so that the cache can't change a result.
     steps: usize,
     pub(super) nfa: NFA,
     /// For each state, how many earlier states offer a choice. The last number counts them all.
@@ -31,6 +31,24 @@ pub(super) struct Program {
 /// With `for_ascii` the program suits only ASCII text, and is much quicker to build. The inner
 /// error is the reason why the pattern is invalid.
 pub(super) fn compile(
+    heap: &Heap<'_>,
+    pattern: &[u8],
+    for_ascii: bool,
+) -> Result<Result<Arc<Program>, String>, Fault> {
+    let key = [pattern, &[for_ascii.into()]].concat();
+    heap.step(8)?;
+    let known = heap.patterns.borrow().get(&key).cloned();
+    if let Some(Ok(program)) = known.map(Arc::downcast) {
+        return Ok(Ok(program));
+    }
+    let compiled = compile_once(heap, pattern, for_ascii)?;
+    if let Ok(program) = &compiled {
+        heap.patterns.borrow_mut().insert(key, program.clone());
+    }
+    Ok(compiled)
+}
+
+fn compile_once(
     heap: &Heap<'_>,
     pattern: &[u8],
     for_ascii: bool,
