@@ -42,12 +42,6 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
     if matches!(&arguments[..], [_, only] if only == worker::ARGUMENT) {
         return worker::serve();
     }
-    // It fails only if there is a pool already.
-    drop(
-        rayon::ThreadPoolBuilder::new()
-            .stack_size(STACK_BYTES)
-            .build_global(),
-    );
     let thread = std::thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(|| cli::run(arguments));

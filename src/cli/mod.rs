@@ -197,6 +197,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         _ => None,
     };
     logs::start(server_logs);
+    start_thread_pool(&command);
     if offline {
         crate::registry::history::disable_partial_clone_fetches();
     }
@@ -224,4 +225,15 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
             }
         }
     })
+}
+
+fn start_thread_pool(command: &Command) {
+    let mut pool = rayon::ThreadPoolBuilder::new().stack_size(crate::STACK_BYTES);
+    // Rendering one folder or archive needs no other threads, whose stacks count towards a limit
+    // on the address space.
+    if matches!(command, Command::Render(render) if render.is_for_path()) {
+        pool = pool.num_threads(1).use_current_thread();
+    }
+    // It fails only if there is a pool already.
+    drop(pool.build_global());
 }

@@ -81,6 +81,13 @@ impl ExpansionFlags {
 }
 
 impl Render {
+    pub(super) fn is_for_path(&self) -> bool {
+        matches!(
+            VersionSource::parse(&self.version, None),
+            Ok(VersionSource::Disk(_))
+        )
+    }
+
     pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let supplied = self.values.read()?;
         let mut loader = VersionLoader::for_rendering(context);

@@ -126,7 +126,7 @@ pub const CHART_KEYS: usize = 200;
 /// The number of YAML values in the output of one rendering of a chart.
 pub const CHART_OUTPUT_VALUES: usize = 1_000_000;
 /// The total size of the values and strings that one rendering of a chart may create.
-pub const CHART_MEMORY_BYTES: usize = 128 * MIB;
+pub const CHART_MEMORY_BYTES: usize = 100 * MIB;
 
 /// Formats a size for a message, such as "5 MiB".
 pub fn format_size(bytes: usize) -> String {

@@ -45,7 +45,7 @@ impl<'a> Evaluator<'a, '_> {
             }
             self.arguments.push(value);
         }
-        self.at(offset, self.heap.scan(text_bytes))?;
+        self.at(offset, self.heap.step(1).and(self.heap.scan(text_bytes)))?;
         let call = Call {
             heap: self.heap,
             environment: self.environment,

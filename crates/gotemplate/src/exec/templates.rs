@@ -130,6 +130,7 @@ impl<'a> Evaluator<'a, '_> {
         text: &'a [u8],
         context: Value<'a>,
     ) -> Evaluated<'a> {
+        self.at(offset, self.heap.step(4))?;
         if !text.contains_str("{{") && !text.contains_str(NO_VALUE) {
             return Ok(Value::Str(text));
         }

@@ -117,6 +117,7 @@ impl Printer<'_, '_> {
                     .step(if is_shortest { 8 } else { 30 + 3 * digits })?;
                 scalar::float(self.out, spec, number)
             }
+            Value::Bytes(bytes) if *spec == Spec::of('v') => return self.plain_bytes(bytes),
             Value::Bytes(bytes) if !matches!(spec.verb, 's' | 'q' | 'x' | 'X') => {
                 let items = bytes
                     .iter()
@@ -160,6 +161,21 @@ impl Printer<'_, '_> {
             Value::Time(_) | Value::Version(_) => None,
         };
         printed.map_or_else(|| self.wrong_verb(spec, value, depth), Ok)
+    }
+
+    /// A chart that prints its root object by mistake prints every byte of its files in this way.
+    fn plain_bytes(&mut self, bytes: &[u8]) -> Result<(), Limit> {
+        self.heap.check_room(self.out.len() + 4 * bytes.len())?;
+        self.heap.step(bytes.len() / 4)?;
+        self.out.push(b'[');
+        for (index, &byte) in bytes.iter().enumerate() {
+            let digits = [byte / 100, byte / 10 % 10, byte % 10].map(|digit| b'0' + digit);
+            let zeros = usize::from(byte < 100) + usize::from(byte < 10);
+            self.out.extend((index > 0).then_some(b' '));
+            self.out.extend_from_slice(&digits[zeros..]);
+        }
+        self.out.push(b']');
+        Ok(())
     }
 
     fn list<'v>(
