@@ -23,6 +23,7 @@ mod prose;
 mod review;
 mod schema;
 mod surface;
+mod tables;
 mod templates;
 mod undeclared;
 mod values;

@@ -7,8 +7,8 @@ use charthouse_syntax::{
 };
 
 use super::{
-    coalesce,
     schema::ValuesSchema,
+    tables,
     values::{self, VALUES, measure, read_examples},
 };
 use crate::package::{FindingCache, required_values::is_unset_required_value};
@@ -82,7 +82,7 @@ pub(super) fn check(
                 break;
             }
         };
-        let merged = coalesce::with_defaults(&example.value, &defaults.value);
+        let merged = tables::with_defaults(&example.value, &defaults.value);
         for violation in schema.compiled.violations(&merged) {
             // An invalid default has already been reported, and Helm 4 drops a null default.
             let is_inherited = example.value.pointer(&violation.pointer).is_none()

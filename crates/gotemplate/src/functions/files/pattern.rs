@@ -147,7 +147,7 @@ fn advance(
                     let (character, length) = bstr::decode_utf8(&path[*at..]);
                     *at += length;
                     character
-                        .is_some_and(|c| ranges.iter().any(|it| it.contains(&c)) != *is_negated)
+                        .is_some_and(|c| ranges.iter().any(|text| text.contains(&c)) != *is_negated)
                 });
             }
             Part::Star | Part::DoubleStar => {

@@ -49,7 +49,9 @@ fn unfold(mut text: &str) -> Result<String, Failure> {
         text = rest.trim_start_matches([' ', NEXT_LINE]);
         let gap = &rest[..rest.len() - text.len()];
         let after_marker = text.strip_prefix("---").or(text.strip_prefix("..."));
-        if !gap.ends_with(' ') && after_marker.is_some_and(|it| it.starts_with([' ', NEXT_LINE])) {
+        if !gap.ends_with(' ')
+            && after_marker.is_some_and(|text| text.starts_with([' ', NEXT_LINE]))
+        {
             return Err(Failure::Character);
         }
         match gap.matches(NEXT_LINE).count() {
