@@ -146,8 +146,9 @@ fn advance(
                 offsets.retain_mut(|at| {
                     let (character, length) = bstr::decode_utf8(&path[*at..]);
                     *at += length;
-                    character
-                        .is_some_and(|c| ranges.iter().any(|text| text.contains(&c)) != *is_negated)
+                    character.is_some_and(|c| {
+                        ranges.iter().any(|range| range.contains(&c)) != *is_negated
+                    })
                 });
             }
             Part::Star | Part::DoubleStar => {

@@ -45,7 +45,9 @@ fn without_lone_surrogates(mut text: Cow<'_, str>) -> Cow<'_, str> {
         u16::from_str_radix(digits, 16).ok()
     };
     let mut next = 0;
-    while let Some(found) = (text.as_bytes().get(next..)).and_then(|it| memchr::memchr(b'\\', it)) {
+    while let Some(found) =
+        (text.as_bytes().get(next..)).and_then(|rest| memchr::memchr(b'\\', rest))
+    {
         let at = next + found;
         next = at + 2;
         match code(&text, at) {
