@@ -36,6 +36,17 @@ impl<'a> Heap<'a> {
         }
     }
 
+    /// Allows no key, certificate or password hash, so the first one ends the rendering.
+    pub fn without_keys(self) -> Self {
+        self.slow_operations.set(limits::CHART_KEYS);
+        self
+    }
+
+    /// Returns whether the rendering has asked for more keys than it may generate.
+    pub fn ran_out_of_keys(&self) -> bool {
+        self.slow_operations.get() > limits::CHART_KEYS
+    }
+
     pub(crate) fn steps_used(&self) -> usize {
         self.steps.get()
     }
@@ -58,7 +69,7 @@ impl<'a> Heap<'a> {
     /// can express.
     pub(crate) fn slow_operation(&self) -> Result<(), Limit> {
         self.slow_operations.update(|count| count + 1);
-        if self.slow_operations.get() > limits::CHART_KEYS {
+        if self.ran_out_of_keys() {
             return Err(Limit::Keys);
         }
         Ok(())

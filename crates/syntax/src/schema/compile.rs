@@ -55,21 +55,28 @@ impl Schema {
         draft: Draft,
         patterns: &mut PatternSet,
     ) -> Result<Self, Vec<Violation>> {
-        on_large_stack(|| Self::compile_on_current_thread(schema, draft, patterns))
-            .map_err(|failure| vec![failure])?
+        let compile =
+            || Self::compile_on_current_thread(schema, draft, patterns, meta::check(schema, draft));
+        on_large_stack(compile).map_err(|failure| vec![failure])?
+    }
+
+    /// Compiles a small schema that is known to be valid. This skips loading the meta-schema, which
+    /// takes longer than rendering a chart.
+    pub fn compile_trusted(schema: &Value, draft: Draft) -> Result<Self, Vec<Violation>> {
+        Self::compile_on_current_thread(schema, draft, &mut PatternSet::default(), Vec::new())
     }
 
     fn compile_on_current_thread(
         schema: &Value,
         draft: Draft,
         patterns: &mut PatternSet,
+        mut violations: Vec<Violation>,
     ) -> Result<Self, Vec<Violation>> {
         let mut index = RefIndex::new(draft);
         let sites = index.scan(schema, "");
         let mut subschemas: Vec<_> = index.schemas().collect();
         subschemas.sort_unstable();
 
-        let mut violations = meta::check(schema, draft);
         let originals = pattern_set::occurrences(schema, &subschemas);
         let within_limit = patterns.add(&originals, &mut violations);
         let mut targets: HashMap<_, Vec<_>> = HashMap::new();

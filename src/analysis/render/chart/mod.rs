@@ -28,48 +28,53 @@ pub(super) fn render(
         name,
         settings,
     };
-    let run = |randomness, detail| {
+    // This also returns whether it stopped at the first key because `allows_keys` is false.
+    let run = |randomness, detail, allows_keys: bool| {
         let arena = Arena::new();
+        let heap = Heap::new(&arena);
+        let heap = if allows_keys {
+            heap
+        } else {
+            heap.without_keys()
+        };
         let environment = match randomness {
             Randomness::Real => Environment::real(),
             Randomness::Placeholders(seed) => Environment::repeatable(seed),
         };
-        let files = release.run(&Heap::new(&arena), &environment, detail);
+        let files = release.run(&heap, &environment, detail);
         let output = files.and_then(|files| assemble::assemble(&merged.top, &files, settings));
-        (output, environment.was_used())
+        let output = output.map(|output| Output {
+            has_placeholders: randomness != Randomness::Real && environment.was_used(),
+            ..output
+        });
+        (output, !allows_keys && heap.ran_out_of_keys())
     };
+    let failed_with = |output: &Result<Output, ChartError>, kind| {
+        output.as_ref().is_err_and(|error| error.kind == kind)
+    };
+    let randomness = settings.randomness;
     let detail = if settings.source_map {
         Detail::SourceMap
     } else {
         Detail::Text
     };
     with_stack(|| {
-        // Real keys are slow, so a chart that exceeds a limit is found with placeholders first.
-        let is_real = settings.randomness == Randomness::Real;
-        let mut randomness = if is_real {
-            Randomness::Placeholders(0)
-        } else {
-            settings.randomness
-        };
-        let (mut output, mut has_placeholders) = run(randomness, detail);
-        let failed_with = |output: &Result<_, ChartError>, kind| {
-            output.as_ref().is_err_and(|error| error.kind == kind)
-        };
-        if is_real && has_placeholders && !failed_with(&output, ChartErrorKind::Limit) {
-            randomness = Randomness::Real;
-            (output, has_placeholders) = (run(randomness, detail).0, false);
+        // Real keys are slow, so none is generated until placeholders have passed the limits.
+        let (mut output, needs_keys) = run(randomness, detail, randomness != Randomness::Real);
+        if needs_keys {
+            output = run(Randomness::Placeholders(0), detail, true).0;
+            if !failed_with(&output, ChartErrorKind::Limit) {
+                output = run(randomness, detail, true).0;
+            }
         }
         // Only a source map tells which template wrote a line that is not YAML.
         if detail == Detail::Text && failed_with(&output, ChartErrorKind::Output) {
-            let located = run(randomness, Detail::SourceMap).0;
+            let located = run(randomness, Detail::SourceMap, true).0;
             if failed_with(&located, ChartErrorKind::Output) {
                 return located;
             }
         }
-        Ok(Output {
-            has_placeholders,
-            ..output?
-        })
+        output
     })
 }
 
