@@ -2,7 +2,7 @@
 
 use charthouse_syntax::Position;
 
-use crate::fault::{ErrorKind, Limit};
+use crate::fault::{ErrorKind, Fault, Limit};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -45,14 +45,20 @@ pub struct ValueConcerned {
     pub path: Option<Vec<String>>,
 }
 
+impl RenderError {
+    pub(crate) fn new(fault: Fault, frames: Vec<Frame>, value: Option<ValueConcerned>) -> Self {
+        Self {
+            kind: fault.0.kind,
+            message: fault.0.message,
+            help: fault.0.help,
+            frames,
+            value: value.map(Box::new),
+        }
+    }
+}
+
 impl From<Limit> for RenderError {
     fn from(limit: Limit) -> Self {
-        Self {
-            kind: ErrorKind::Limit(limit),
-            message: limit.to_string(),
-            help: limit.help().to_owned(),
-            frames: Vec::new(),
-            value: None,
-        }
+        Self::new(limit.into(), Vec::new(), None)
     }
 }

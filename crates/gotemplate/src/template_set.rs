@@ -46,13 +46,9 @@ impl<'a> TemplateSet<'a> {
                 Ok(())
             }
             Err(ParseFailure::Limit(limit)) => Err(limit.into()),
-            Err(ParseFailure::Syntax(fault, site)) => Err(RenderError {
-                kind: fault.0.kind,
-                message: fault.0.message,
-                help: fault.0.help,
-                frames: site.frames(),
-                value: None,
-            }),
+            Err(ParseFailure::Syntax(fault, site)) => {
+                Err(RenderError::new(fault, site.frames(), None))
+            }
         }
     }
 

@@ -1,6 +1,9 @@
 //! Runs the nodes of a template: text, actions, conditions and loops.
 
-use super::state::{Evaluated, Evaluator};
+use super::{
+    source_map::TextKind,
+    state::{Evaluated, Evaluator},
+};
 use crate::{
     ast::{Branch, Control, Node, Pipeline},
     call::wrong_type,
@@ -151,14 +154,7 @@ impl<'a> Evaluator<'a, '_> {
 
     fn write_text(&mut self, offset: usize, text: &'a [u8]) -> Evaluated<'a, ()> {
         self.at(offset, self.heap.step(1))?;
-        self.check_output(offset, text.len())?;
-        let site = self.site(offset);
-        if let Some(map) = &mut self.source_map {
-            let marked = map.mark_text(self.heap, self.out.len(), text, site);
-            self.at(offset, marked)?;
-        }
-        self.out.extend_from_slice(text);
-        Ok(())
+        self.write(offset, text, TextKind::Literal)
     }
 
     fn write_value(&mut self, offset: usize, value: Value<'a>) -> Evaluated<'a, ()> {
@@ -172,10 +168,14 @@ impl<'a> Evaluator<'a, '_> {
         // An action prints what a pointer points to.
         let is_pointer = matches!(value, Value::Struct(_)) && text.starts_with(b"&");
         let text = &text[usize::from(is_pointer)..];
+        self.write(offset, text, TextKind::Computed)
+    }
+
+    fn write(&mut self, offset: usize, text: &[u8], kind: TextKind) -> Evaluated<'a, ()> {
         self.check_output(offset, text.len())?;
         let site = self.site(offset);
         if let Some(map) = &mut self.source_map {
-            let marked = map.mark_value(self.heap, self.out.len(), text, site);
+            let marked = map.mark(self.heap, self.out.len(), text, kind, site);
             self.at(offset, marked)?;
         }
         self.out.extend_from_slice(text);

@@ -10,6 +10,14 @@ use crate::{fault::Limit, heap::Heap, site::Site, value::Value};
 
 type Origins<'a> = [Option<Site<'a>>];
 
+#[derive(Clone, Copy)]
+pub(super) enum TextKind {
+    /// Text between actions, each line of which has its own place.
+    Literal,
+    /// The result of an action.
+    Computed,
+}
+
 #[derive(Default)]
 pub(super) struct SourceMap<'a> {
     /// The offset in the output of the first visible character of each piece of a line, in order.
@@ -18,41 +26,23 @@ pub(super) struct SourceMap<'a> {
 }
 
 impl<'a> SourceMap<'a> {
-    /// Records that the literal `text`, which is at `site`, is written at `at`.
-    pub(super) fn mark_text(
+    /// Records that the text or the action at `site` writes `text` at `at`.
+    pub(super) fn mark(
         &mut self,
         heap: &Heap<'a>,
         at: usize,
         text: &[u8],
-        site: Site<'a>,
-    ) -> Result<(), Limit> {
-        self.mark(heap, at, text, |_, start| Site {
-            offset: site.offset + start,
-            ..site
-        })
-    }
-
-    /// Records that the action at `site` writes `text` at `at`.
-    pub(super) fn mark_value(
-        &mut self,
-        heap: &Heap<'a>,
-        at: usize,
-        text: &[u8],
+        kind: TextKind,
         site: Site<'a>,
     ) -> Result<(), Limit> {
         let known = self.origins_of(text).unwrap_or_default();
-        self.mark(heap, at, text, |line, _| {
-            known.get(line).copied().flatten().unwrap_or(site)
-        })
-    }
-
-    fn mark(
-        &mut self,
-        heap: &Heap<'a>,
-        at: usize,
-        text: &[u8],
-        origin: impl Fn(usize, usize) -> Site<'a>,
-    ) -> Result<(), Limit> {
+        let origin = |line: usize, start: usize| match kind {
+            TextKind::Literal => Site {
+                offset: site.offset + start,
+                ..site
+            },
+            TextKind::Computed => known.get(line).copied().flatten().unwrap_or(site),
+        };
         let mut start = 0;
         for (index, line) in lines(text).enumerate() {
             // The line needs a mark now, and an origin when its output is complete.

@@ -52,13 +52,7 @@ impl<'a> Evaluator<'a, '_> {
             }),
             Err(Stop(stop)) => {
                 let (fault, site, value) = *stop;
-                Err(RenderError {
-                    kind: fault.0.kind,
-                    message: fault.0.message,
-                    help: fault.0.help,
-                    frames: site.frames(),
-                    value: value.map(Box::new),
-                })
+                Err(RenderError::new(fault, site.frames(), value))
             }
         }
     }
