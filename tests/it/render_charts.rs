@@ -271,6 +271,35 @@ fn the_source_map_follows_sorting_and_selection() {
 }
 
 #[test]
+fn charts_share_the_maps_deep_in_the_globals() {
+    let repo = chart_with("global: {{ toJson .Values.global }}");
+    let change =
+        "{{ $_ := set .Values.global.a `own` 1 }}{{ $_ := set .Values.global.a.b `shared` 1 }}";
+    repo.write("web/values.yaml", "global: {a: {b: {}}}")
+        .write("web/charts/db/Chart.yaml", manifest("db", ""))
+        .write("web/charts/db/templates/change.yaml", change);
+    let output = run(&repo, "render", &[]).exits(0).stdout;
+    assert_contains(&output, &[r#"global: {"a":{"b":{"shared":1}}}"#]);
+    if let Some(helm) = matched_helm() {
+        let expected = helm.run(&["template", "release", arg(&repo.path().join("web"))]);
+        assert_eq!(output, expected.stdout);
+    }
+}
+
+#[test]
+fn an_error_does_not_repeat_the_text_given_to_tpl() {
+    let flags = ["--set=password=hunter2{{ end }}", "--format=json"];
+    let failed = run(
+        &chart_with("{{ tpl .Values.password . }}"),
+        "render",
+        &flags,
+    )
+    .exits(1);
+    assert_eq!(failed.json()["error"]["kind"], "syntax");
+    assert!(!(failed.stdout + &failed.stderr).contains("hunter2"));
+}
+
+#[test]
 fn only_required_skips_the_defaults() {
     let skipped = run(
         &chart_with("{{ required (print `a` `b`) .Values.a }}"),

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fmt};
 
-use charthouse_core::{Position, shorten};
+use charthouse_core::Position;
 use charthouse_gotemplate::Frame;
 use serde::Serialize;
 
@@ -14,7 +14,7 @@ pub(crate) struct Place {
     pub(crate) column: u32,
     /// The name of the `define` that it is in.
     pub(crate) template: Option<String>,
-    /// The text of the line.
+    /// The text of the line. It is empty in text that was passed to `tpl`, which may be a secret.
     pub(crate) source: String,
 }
 
@@ -25,11 +25,15 @@ pub(super) type PathsByName<'a> = HashMap<&'a str, String>;
 impl Place {
     pub(super) fn of_frames(frames: Vec<Frame>, paths: &PathsByName<'_>) -> Vec<Self> {
         let place = |frame: Frame| Self {
+            source: if frame.file.is_some() {
+                frame.line
+            } else {
+                String::new()
+            },
             path: frame.file.and_then(|name| paths.get(&*name).cloned()),
             line: frame.position.line,
             column: frame.position.column,
             template: frame.template,
-            source: frame.line,
         };
         frames.into_iter().map(place).collect()
     }
@@ -46,7 +50,7 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.path {
             Some(path) => write!(f, "{path}:{}:{}", self.line, self.column),
-            None => write!(f, "the `tpl` text `{}`", shorten(self.source.trim(), 80)),
+            None => write!(f, "line {} of the text given to `tpl`", self.line),
         }
     }
 }

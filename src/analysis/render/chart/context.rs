@@ -164,7 +164,45 @@ pub(super) fn values<'a>(
             *number,
         )?;
     }
+    share_globals(heap, values, merged, top)?;
     Ok(values)
+}
+
+/// Gives the subcharts their parent's own maps at `global.*.*`, as Helm does, so that every chart
+/// sees what a template changes in one. `document` is what `values` was made from.
+fn share_globals<'a>(
+    heap: &Heap<'a>,
+    values: Map<'a>,
+    document: &Json,
+    instance: &ChartInstance<'_>,
+) -> Result<(), Limit> {
+    for (declared, subchart) in &instance.subcharts {
+        let Some(own) = map_at(values, [declared.key()]) else {
+            continue;
+        };
+        for (key, group) in document["global"].as_object().into_iter().flatten() {
+            for (name, _) in group.as_object().into_iter().flatten() {
+                if let Some(shared) = map_at(values, ["global", key, name])
+                    && let Some(own_group) = map_at(own, ["global", key])
+                {
+                    own_group.insert(heap, heap.copy(name.as_bytes())?, Value::Map(shared))?;
+                }
+            }
+        }
+        share_globals(heap, own, &document[declared.key()], subchart)?;
+    }
+    Ok(())
+}
+
+pub(super) fn map_at<'a, 'k>(
+    map: Map<'a>,
+    path: impl IntoIterator<Item = &'k str>,
+) -> Option<Map<'a>> {
+    path.into_iter()
+        .try_fold(map, |outer, key| match outer.get(key) {
+            Some(Value::Map(inner)) => Some(inner),
+            _ => None,
+        })
 }
 
 /// Makes the value at `path` an integer, and the copies that subcharts have if it is a global.
@@ -182,7 +220,7 @@ fn set_integer<'a>(
             [first, rest @ ..] if first == declared.key() => rest,
             _ => continue,
         };
-        if let Some(Value::Map(own)) = values.get(declared.key()) {
+        if let Some(own) = map_at(values, [declared.key()]) {
             set_integer(heap, own, subchart, inner, number)?;
         }
     }

@@ -128,12 +128,7 @@ impl<'a> Collector<'a, '_> {
         for (declared, subchart) in &instance.subcharts {
             let key = declared.key();
             // Helm reads the key as a path, so a subchart whose name has a dot gets no values.
-            let own = key
-                .split('.')
-                .try_fold(values, |map, step| match map.get(step) {
-                    Some(Value::Map(inner)) => Some(inner),
-                    _ => None,
-                });
+            let own = context::map_at(values, key.split('.'));
             let own = own.map_or_else(|| heap.map(MapType::Any, &[]), Ok)?;
             let root = self.add(subchart, key, &format!("{full_name}/charts/{key}"), own)?;
             subcharts.push((key, Value::Map(root)));
