@@ -51,6 +51,17 @@ pub(super) fn document(
     Ok(Document::new(value, span))
 }
 
+/// Converts the node at `index` by itself, as Helm would.
+pub(super) fn helm_value(tree: &Tree, index: usize) -> Option<Value> {
+    let mut composer = Composer {
+        tree,
+        dialect: Dialect::Helm,
+        children: Children::Keep,
+        budget: &mut Budget::default(),
+    };
+    Some(composer.value(index, 0, None).ok()?.0)
+}
+
 struct Composer<'a> {
     tree: &'a Tree,
     dialect: Dialect,

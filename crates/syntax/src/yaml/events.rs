@@ -84,7 +84,7 @@ fn check_tag_directives(text: &str) -> Result<(), SyntaxError> {
 }
 
 /// Scans `text` up to the first error, or until it is nested deeper than parsing would get.
-fn tokens(text: &str) -> impl Iterator<Item = Token> {
+pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token> {
     let mut scanner = Scanner::new();
     scanner.set_input(input(text));
     scanner.set_encoding(Encoding::Utf8);

@@ -2,13 +2,15 @@
 //!
 //! `events` wraps the libyaml parser, `tree` collects the nodes of one document, and `compose`
 //! turns them into a value, using `scalar` to determine types. `explain` writes the error messages.
-//! `simple` builds the tree without libyaml for the common subset of YAML.
+//! `simple` builds the tree without libyaml for the common subset of YAML. `moves` edits a file of
+//! values.
 
 mod compose;
 mod dialect;
 mod events;
 mod explain;
 mod lines;
+mod moves;
 mod scalar;
 mod simple;
 #[cfg(test)]
@@ -28,6 +30,7 @@ use self::{
 pub use self::{
     dialect::Dialect,
     lines::{lines, offset},
+    moves::{KeyMove, Moved, move_keys},
     scalar::is_string_without_quotes,
 };
 use super::{
