@@ -5,7 +5,13 @@ use std::collections::HashSet;
 use charthouse_core::{Reference, VersionId, limits};
 
 use super::{Api, Problem, ProblemCode};
-use crate::registry::bundle::{BundleManifest, BundledVersion, PackError, ResolvedReference};
+use crate::{
+    analysis::{
+        images,
+        install::{Budget, Cluster, Threads},
+    },
+    registry::bundle::{BundleManifest, BundledVersion, PackError, ResolvedReference},
+};
 
 impl Api<'_> {
     pub(crate) fn bundle(self, references: &[Reference]) -> Result<Vec<u8>, Problem> {
@@ -52,7 +58,16 @@ impl Api<'_> {
             let edges = self.snapshot.dependency_closure(entry).into_iter();
             pending.extend(edges.filter_map(|edge| Some(edge.target?.record.id.clone())));
             pending.extend(release.embeds.iter().cloned());
-            items.push(BundledVersion::new(entry, release));
+            // What a chart embeds is rendered with it, so only the referenced versions are listed.
+            let budget = Budget::share(Threads::One, resolved.len());
+            let package = resolved
+                .iter()
+                .any(|root| root.id == id)
+                .then(|| self.package(entry));
+            let images = package
+                .transpose()?
+                .map(|package| images::of_version(&package, &Cluster::default(), &budget));
+            items.push(BundledVersion::new(entry, release, images));
         }
         Ok(BundleManifest::new(self.snapshot, resolved, items))
     }

@@ -3,10 +3,15 @@
 use std::sync::{Arc, LazyLock};
 
 use charthouse_core::{Digest, Reference, VersionId};
+use serde::Serialize;
+use utoipa::ToSchema;
 
-use super::{Api, Problem};
+use super::{Api, Problem, ProblemCode};
 use crate::{
-    analysis::diff::{self, Change, Diff},
+    analysis::{
+        diff::{self, Change, Diff, ValuesDiff},
+        install::{Cluster, Threads},
+    },
     registry::snapshot::SnapshotVersion,
     sys::cache::{SizedCache, sized_cache},
 };
@@ -54,14 +59,46 @@ impl<'a> Api<'a> {
         let key = [(old, old_release), (new, new_release)]
             .map(|(entry, release)| (entry.record.id.clone(), release.digest));
         DIFFS.get_or_insert_with(&key, || {
-            let archives = &self.snapshot.archives;
-            let old = old
-                .record
-                .resolved(old_release, archives.files(old_release)?);
-            let new = new
-                .record
-                .resolved(new_release, archives.files(new_release)?);
-            Ok(Arc::new(diff::compare(&old, &new)))
+            Ok(Arc::new(diff::compare(
+                &self.package(old)?,
+                &self.package(new)?,
+                Threads::One,
+            )))
         })
     }
+
+    /// Compares two versions for the YAML or JSON `values`.
+    pub(crate) fn diff_for_values(
+        self,
+        [old, new]: [SnapshotVersion<'a>; 2],
+        values: &[u8],
+        cluster: &Cluster,
+        migrates: bool,
+    ) -> Result<UpgradeReport, Problem> {
+        let (old, new) = (self.package(old)?, self.package(new)?);
+        let found = diff::compare_with_values(
+            &old,
+            &new,
+            &Self::read_values(&old, values)?,
+            cluster,
+            Threads::One,
+        );
+        let migrated = migrates.then(|| found.migrate(values)).transpose();
+        let migrated =
+            migrated.map_err(|error| Problem::new(ProblemCode::InvalidRequest, error))?;
+        Ok(UpgradeReport {
+            found,
+            migrated: migrated.map(|moved| moved.text),
+        })
+    }
+}
+
+/// What an upgrade does to one set of values.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct UpgradeReport {
+    #[serde(flatten)]
+    found: ValuesDiff,
+    /// The values with the renames applied and the refused keys commented out, if `migrate` is true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    migrated: Option<String>,
 }

@@ -5,6 +5,7 @@ mod bundle;
 mod catalog;
 mod diff;
 mod diff_summary;
+mod images;
 mod lookup;
 mod models;
 mod paging;
@@ -19,14 +20,15 @@ pub(crate) use catalog::{
     SearchMatch, SearchResult, SearchResults, TypeDetail, TypeList, TypeSummary, VersionDetail,
     VersionSummary,
 };
+pub(crate) use diff::UpgradeReport;
 pub(crate) use diff_summary::{describe_changes, summarize_diff};
 pub(crate) use lookup::{Api, Archive, ArchiveLinks};
 pub(crate) use models::{ModelList, find_models};
 pub(crate) use paging::PageRange;
 pub(crate) use problem::{Problem, ProblemClass, ProblemCode};
 pub(crate) use queries::{
-    BundleQuery, DiffQuery, MAX_PAGE_SIZE, ModelsQuery, ProblemsQuery, ResolveQuery, SearchQuery,
-    TagsQuery, TypesQuery, ValidateQuery, VersionsQuery,
+    BundleQuery, ClusterQuery, DiffQuery, MAX_PAGE_SIZE, MigrateQuery, ModelsQuery, ProblemsQuery,
+    ResolveQuery, SearchQuery, TagsQuery, TypesQuery, ValidateQuery, VersionsQuery,
 };
 pub(crate) use query_string::{Query, encode_query};
 pub(crate) use resolution::{Dependent, Dependents, Resolution, ResolvedDependency};

@@ -3,9 +3,10 @@
 use charthouse_core::{Kind, Name, Reference};
 
 use super::{
-    Problem,
+    Problem, ProblemCode,
     query_string::{Parameter, ParameterValue, Query, parameter_name, queries},
 };
+use crate::analysis::install::Cluster;
 
 /// The largest `limit` for types, search results, models and problems.
 pub(crate) const MAX_PAGE_SIZE: usize = 1000;
@@ -72,6 +73,25 @@ queries! {
         limit: Option<usize> where 1..=1000,
     }
 
+    /// Says where a chart is installed. Each parameter means what the flag of `helm template` does.
+    struct ClusterQuery {
+        /// The name of the release
+        release: Option<String>,
+        /// The namespace of the release
+        namespace: Option<String>,
+        /// The version of Kubernetes. By default, every version that has schemas is checked
+        #[param(example = "1.34")]
+        kube: Option<String>,
+        /// The APIs that the cluster has in addition, with commas between them
+        #[param(example = "monitoring.coreos.com/v1")]
+        apis: Option<String>,
+    }
+
+    struct MigrateQuery {
+        /// Whether to return the values with the renames applied
+        migrate: Option<bool>,
+    }
+
     struct ValidateQuery {
         /// The id of a KCL schema or a CRD
         model: Option<String>,
@@ -91,6 +111,26 @@ queries! {
     struct TagsQuery {
         n: Option<u64>,
         last: Option<String>,
+    }
+}
+
+impl ClusterQuery {
+    pub(crate) fn cluster(self) -> Result<Cluster, Problem> {
+        let version = self.kube.map(|text| text.parse()).transpose();
+        let version = version.map_err(|invalid| {
+            Problem::new(ProblemCode::InvalidRequest, format!("`kube`: {invalid}"))
+        })?;
+        let apis = self
+            .apis
+            .iter()
+            .flat_map(|apis| apis.split(','))
+            .map(str::to_owned);
+        Ok(Cluster::new(
+            self.release,
+            self.namespace,
+            version,
+            apis.collect(),
+        ))
     }
 }
 

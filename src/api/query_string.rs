@@ -134,6 +134,12 @@ impl<T: OptionalValue> ParameterValue for Option<T> {
     }
 }
 
+impl OptionalValue for bool {
+    fn from_text(text: &str, parameter: Parameter<'_>) -> Result<Self, Problem> {
+        (text.parse()).map_err(|_| parameter.invalid("must be true or false"))
+    }
+}
+
 impl OptionalValue for String {
     fn from_text(text: &str, _: Parameter<'_>) -> Result<Self, Problem> {
         Ok(text.to_owned())

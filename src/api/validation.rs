@@ -1,10 +1,19 @@
-//! The query that validates a user's values.
+//! The query that validates a user's values, and what other queries on values share with it.
+
+use serde_json::Value;
 
 use super::{Api, Problem, ProblemCode};
 use crate::{
-    analysis::values::{Validation, ValidationTarget, ValuesInput},
+    analysis::{
+        install::{Cluster, Threads},
+        values::{UserValues, Validation, ValidationTarget, ValuesInput},
+    },
+    package::ResolvedPackage,
     registry::snapshot::SnapshotVersion,
 };
+
+/// What findings call the body of a request.
+const BODY_NAME: &str = "values";
 
 impl<'a> Api<'a> {
     /// Validates the YAML or JSON `values` against the version, or against one of its models.
@@ -13,12 +22,32 @@ impl<'a> Api<'a> {
         entry: SnapshotVersion<'a>,
         model: Option<&str>,
         values: &[u8],
+        cluster: &Cluster,
     ) -> Result<Validation, Problem> {
-        let release = self.require_archive(entry)?;
-        let files = self.snapshot.archives.files(release)?;
-        let package = entry.record.resolved(release, files);
+        let package = self.package(entry)?;
         let target = ValidationTarget::new(&package, model);
         let target = target.map_err(|unknown| Problem::new(ProblemCode::ModelNotFound, unknown))?;
-        Ok(target.validate(&[ValuesInput::File("values", values)]).0)
+        Ok(target.validate(
+            &[ValuesInput::File(BODY_NAME, values)],
+            cluster,
+            Threads::One,
+        ))
+    }
+
+    pub(super) fn package(self, entry: SnapshotVersion<'a>) -> Result<ResolvedPackage, Problem> {
+        let release = self.require_archive(entry)?;
+        Ok(entry
+            .record
+            .resolved(release, self.snapshot.archives.files(release)?))
+    }
+
+    pub(super) fn read_values(package: &ResolvedPackage, values: &[u8]) -> Result<Value, Problem> {
+        let read = UserValues::read(
+            &[ValuesInput::File(BODY_NAME, values)],
+            package.format().dialect(),
+        );
+        Ok(read
+            .map_err(|finding| Problem::new(ProblemCode::InvalidRequest, finding))?
+            .values)
     }
 }

@@ -1,19 +1,26 @@
 //! The `diff` command.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
+use anyhow::{Context as _, anyhow};
 use clap::builder::{PossibleValue, TypedValueParser};
 
 use super::{
     CommandContext, CommandResult, CommandStatus,
+    cluster_flags::ReleaseFlags,
+    diff_report,
     loader::{VersionLoader, VersionSource},
-    output::{TextOutput, print_stderr},
+    output::print_stderr,
     parse,
+    values::ValueFlags,
 };
 use crate::{
-    analysis::diff::{self, Change, Severity},
-    api::summarize_diff,
-    package::embed,
+    analysis::{
+        diff::{self, Severity},
+        install::Threads,
+    },
+    package::{ResolvedPackage, embed},
+    sys::disk::write_atomic,
 };
 
 /// Show what changed between two versions, and whether it is a major, minor or patch change
@@ -22,6 +29,7 @@ use crate::{
 Examples:
   charthouse diff redis:1.0.0 2.0.0
   charthouse diff redis ./charts/redis --fail-on breaking
+  charthouse diff redis:1.0.0 2.0.0 -f production.yaml --migrate production-2.yaml
   charthouse diff app-1.0.0.tgz app-1.1.0.tgz --format json")]
 pub(super) struct Diff {
     /// The old version: a reference, a folder or a .tgz. A plain version number means exactly that
@@ -34,6 +42,20 @@ pub(super) struct Diff {
     /// Exit with status 1 if any change is at least this severe
     #[arg(long, value_parser = threshold(), value_name = "IMPACT")]
     fail_on: Option<Severity>,
+
+    /// List every change by itself, instead of grouping like ones
+    #[arg(long)]
+    all: bool,
+
+    #[command(flatten)]
+    values: ValueFlags,
+
+    /// Write the values of the one --values file to OUT, with renamed keys moved and comments kept
+    #[arg(long, value_name = "OUT", requires = "files")]
+    migrate: Option<PathBuf>,
+
+    #[command(flatten)]
+    release: ReleaseFlags,
 }
 
 fn threshold() -> impl TypedValueParser<Value = Severity> {
@@ -52,6 +74,58 @@ fn threshold() -> impl TypedValueParser<Value = Severity> {
 
 impl Diff {
     pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
+        let given = self.values.are_given();
+        if !given && self.release != ReleaseFlags::default() {
+            return Err(anyhow!(
+                "the flags for charts describe your own release; also pass its values with --values"
+            )
+            .into());
+        }
+        let [old, new] = self.load(context)?;
+        let title = format!("{old} → {new}");
+        let found = if given {
+            let loaded = self.values.read()?;
+            let file = self.migrate.as_ref().map(|path| {
+                let file = loaded
+                    .only_file()
+                    .context("--migrate rewrites one file; pass a single --values, and no --set")?;
+                anyhow::Ok((path, file))
+            });
+            let file = file.transpose()?;
+            let (values, cluster) = loaded.merge(&old, self.release.cluster())?;
+            let found = diff::compare_with_values(&old, &new, &values, &cluster, Threads::All);
+            if let Some((path, file)) = file {
+                let moved = found
+                    .migrate(file.bytes())
+                    .context("can't migrate the values")?;
+                write_atomic(path, moved.text.as_bytes())?;
+                print_stderr(diff_report::describe_migration(
+                    &found,
+                    path,
+                    moved.keeps_comments,
+                ));
+            }
+            context.out.print(&found, |text| {
+                diff_report::describe_for_values(&title, &found, self.all, text)
+            })?;
+            found.diff
+        } else {
+            let found = diff::compare(&old, &new, Threads::All);
+            context.out.print(&found, |text| {
+                diff_report::describe(&title, &found, self.all, text)
+            })?;
+            found
+        };
+        let reaches = |threshold| {
+            found
+                .changes
+                .iter()
+                .any(|change| Severity::of(change) <= threshold)
+        };
+        Ok((!self.fail_on.is_some_and(reaches)).into())
+    }
+
+    fn load(&self, context: &CommandContext) -> CommandResult<[ResolvedPackage; 2]> {
         let old_source = VersionSource::parse(&self.old, None)?;
         let new_source = VersionSource::parse(&self.new, Some(&old_source))?;
         let mut loader = VersionLoader::new(context);
@@ -69,38 +143,6 @@ impl Diff {
         for package in [&mut old, &mut new] {
             embed::remove_subcharts(Arc::make_mut(&mut package.files), &missing_names);
         }
-
-        let found = diff::compare(&old, &new);
-        context.out.print(&found, |text| {
-            text.line(format_args!("{old} → {new}"));
-            for group in found
-                .changes
-                .chunk_by(|a, b| Severity::of(a) == Severity::of(b))
-            {
-                text.heading(Severity::of(&group[0]).title());
-                group.iter().for_each(|change| describe(change, text));
-            }
-            if found.changes.is_empty() {
-                text.heading("Nothing that users depend on has changed.");
-            }
-            text.heading(&summarize_diff(&found, |bump| bump.to_string()));
-        })?;
-        let reaches = |threshold| {
-            found
-                .changes
-                .iter()
-                .any(|change| Severity::of(change) <= threshold)
-        };
-        Ok((!self.fail_on.is_some_and(reaches)).into())
-    }
-}
-
-fn describe(change: &Change, text: &mut TextOutput) {
-    text.line(format_args!("  {}", change.summary()));
-    if let Some(witness) = &change.witness {
-        text.line("    The old version accepts these values, but the new one rejects them:");
-        let yaml = serde_yaml::to_string(witness).unwrap_or_else(|_| witness.to_string());
-        yaml.lines()
-            .for_each(|line| text.line(format_args!("      {line}")));
+        Ok([old, new])
     }
 }

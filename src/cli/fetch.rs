@@ -156,12 +156,26 @@ impl Bundle {
         write_atomic(&self.output, &bytes)?;
         let path = self.output.display().to_string();
         let versions: Vec<_> = bundle.versions().collect();
-        let result = json!({"path": path, "sha256": bundle.sha256, "size": bytes.len(), "versions": versions});
+        let pulled = bundle.images().flat_map(|(_, list)| &list.images);
+        let images: std::collections::BTreeSet<&str> =
+            pulled.map(|pulled| &*pulled.image).collect();
+        for (id, list) in bundle.images() {
+            list.notes.iter().for_each(|note| {
+                print_stderr(format_args!("note: {id} may pull more images: {note}"))
+            });
+        }
+        let result = json!({"path": path, "sha256": bundle.sha256, "size": bytes.len(), "versions": versions, "images": images});
         context.out.print(&result, |text| {
             text.line(format_args!("{}  {path}", bundle.sha256));
             versions
                 .iter()
                 .for_each(|id| text.line(format_args!("  {id}")));
+            if !images.is_empty() {
+                text.heading("Container images, which are not in the bundle");
+                images
+                    .iter()
+                    .for_each(|image| text.line(format_args!("  {image}")));
+            }
         })?;
         Ok(CommandStatus::Success)
     }

@@ -3,14 +3,17 @@
 mod author;
 mod chart_flags;
 mod check;
+mod cluster_flags;
 mod completions;
 mod context;
 mod data_folder;
 mod deploy;
 mod diff;
+mod diff_report;
 mod error;
 mod export;
 mod fetch;
+mod images;
 mod loader;
 mod logs;
 mod lookup;
@@ -141,6 +144,7 @@ enum Command {
     Upstream(upstream::Upstream),
     Validate(validate::Validate),
     Render(render::Render),
+    Images(images::Images),
     Resolve(lookup::Resolve),
     Search(lookup::Search),
     List(lookup::List),
@@ -164,6 +168,7 @@ impl Command {
             Self::Author(command) => command.run(context)?,
             Self::Validate(command) => command.run(context)?,
             Self::Render(command) => command.run(context)?,
+            Self::Images(command) => command.run(context)?,
             Self::Resolve(command) => command.run(context)?,
             Self::Search(command) => command.run(context)?,
             Self::List(command) => command.run(context)?,

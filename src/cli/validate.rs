@@ -4,13 +4,17 @@ use charthouse_core::Finding;
 
 use super::{
     CommandContext, CommandResult, CommandStatus,
+    cluster_flags::ReleaseFlags,
     loader::{VersionLoader, VersionSource},
     output::TextOutput,
     values::{LoadedValues, ValueFlags},
 };
-use crate::analysis::values::{Validation, ValidationTarget};
+use crate::analysis::{
+    install::Threads,
+    values::{Validation, ValidationTarget},
+};
 
-/// Validate values against a version, after merging them with its defaults as its own tool would
+/// Validate values against a version. A chart is also rendered, and its objects are validated
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -27,6 +31,13 @@ pub(super) struct Validate {
     /// Validate against this KCL schema or CRD instead of the version's parameters
     #[arg(long, value_name = "ID")]
     model: Option<String>,
+
+    /// Also exit with status 1 if there is a warning, such as for a value that has no effect
+    #[arg(long)]
+    strict: bool,
+
+    #[command(flatten)]
+    release: ReleaseFlags,
 }
 
 impl Validate {
@@ -35,11 +46,11 @@ impl Validate {
         let version =
             VersionLoader::new(context).load(&VersionSource::parse(&self.version, None)?)?;
         let target = ValidationTarget::new(&version, self.model.as_deref())?;
-        let (validation, _) = target.validate(&values.inputs());
+        let validation = target.validate(&values.inputs(), &self.release.cluster(), Threads::All);
         context.out.print(&validation, |text| {
             describe(text, &validation, &values, &version.to_string())
         })?;
-        Ok(validation.ok.into())
+        Ok((validation.ok && (!self.strict || validation.findings.is_empty())).into())
     }
 }
 
@@ -50,6 +61,16 @@ fn describe(text: &mut TextOutput, validation: &Validation, values: &LoadedValue
         .map(|entry| entry.finding.clone())
         .collect();
     text.findings(&findings, &values.sources());
+    if let Some(coverage) = &validation.coverage {
+        coverage
+            .checked()
+            .iter()
+            .for_each(|checked| text.line(format_args!("Checked {checked}.")));
+        coverage
+            .unchecked()
+            .iter()
+            .for_each(|unchecked| text.line(format_args!("Not checked: {unchecked}.")));
+    }
     text.line(format_args!(
         "{label} {} these values.",
         if validation.ok { "accepts" } else { "rejects" }

@@ -2,10 +2,17 @@
 
 use std::{collections::BTreeMap, fs, io::Read, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use charthouse_core::Blob;
+use serde_json::Value;
 
-use crate::analysis::values::{SetMode, ValuesInput};
+use crate::{
+    analysis::{
+        install::Cluster,
+        values::{SetMode, UserValues, ValuesInput},
+    },
+    package::ResolvedPackage,
+};
 
 #[derive(clap::Args)]
 pub(super) struct ValueFlags {
@@ -34,6 +41,16 @@ pub(super) struct LoadedValues {
 }
 
 impl ValueFlags {
+    pub(super) fn are_given(&self) -> bool {
+        !self.files.is_empty() || self.has_set_flags()
+    }
+
+    fn has_set_flags(&self) -> bool {
+        [&self.set, &self.set_string, &self.set_json]
+            .iter()
+            .any(|flags| !flags.is_empty())
+    }
+
     pub(super) fn read(self) -> Result<LoadedValues> {
         let read = |path: &PathBuf| {
             let name = path.display().to_string();
@@ -69,6 +86,27 @@ impl LoadedValues {
             .map(|(name, blob)| ValuesInput::File(name, blob.bytes()))
             .chain(sets)
             .collect()
+    }
+
+    /// Merges the inputs as the tool of `package` does, and returns them with a cluster whose
+    /// templates see the integers among them.
+    pub(super) fn merge(
+        &self,
+        package: &ResolvedPackage,
+        mut cluster: Cluster,
+    ) -> Result<(Value, Cluster)> {
+        let merged = UserValues::read(&self.inputs(), package.format().dialect());
+        let merged = merged.map_err(|finding| anyhow!("{finding}"))?;
+        cluster.settings.chart.integers = merged.integers();
+        Ok((merged.values, cluster))
+    }
+
+    /// Returns the content of the one file that all values come from, if there is one.
+    pub(super) fn only_file(&self) -> Option<&Blob> {
+        match &self.files[..] {
+            [(_, only)] if !self.flags.has_set_flags() => Some(only),
+            _ => None,
+        }
     }
 
     pub(super) fn sources(&self) -> BTreeMap<String, Blob> {

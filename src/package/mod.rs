@@ -27,7 +27,8 @@ use charthouse_syntax::schema::Contract;
 pub(crate) use dm::{DmTemplates, ResourceType, TemplateError};
 pub(crate) use helm::{
     Chart, ChartInstance, HelmIgnore, HelmVersion, IMPORT_METADATA_FILE, MergeError, MergedValues,
-    embed, import_paths, is_archive_of, match_key_case, read_vendored, strip_subchart_prefix,
+    VALUES_FILE, embed, import_paths, is_archive_of, match_key_case, read_vendored,
+    strip_subchart_prefix,
 };
 pub(crate) use images::{Image, LocatedImage};
 pub(crate) use kcl::with_path_dependencies;

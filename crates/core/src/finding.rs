@@ -27,6 +27,9 @@ pub struct Finding {
     pub column: Option<u32>,
     pub message: String,
     pub help: String,
+    /// Whether the previous version has the same fault, so that reports can be brief about it.
+    #[serde(skip)]
+    pub is_inherited: bool,
 }
 
 impl Finding {
@@ -46,6 +49,7 @@ impl Finding {
             column: None,
             message: message.into(),
             help: help.into(),
+            is_inherited: false,
         }
     }
 

@@ -127,6 +127,11 @@ pub const CHART_KEYS: usize = 200;
 pub const CHART_OUTPUT_VALUES: usize = 1_000_000;
 /// The total size of the values and strings that one rendering of a chart may create.
 pub const CHART_MEMORY_BYTES: usize = 100 * MIB;
+/// The steps that trying a chart's scenarios may take in all. Comparing two charts, or following a
+/// user's values, may take as many again. Merging values and reading output count as steps too.
+pub const ANALYSIS_STEPS: usize = 500_000_000;
+/// The number of scenarios that are generated for one chart.
+pub const SCENARIOS: usize = 500;
 
 /// Formats a size for a message, such as "5 MiB".
 pub fn format_size(bytes: usize) -> String {

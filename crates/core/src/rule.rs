@@ -8,7 +8,9 @@ use utoipa::ToSchema;
 use crate::{ParseError, suggest};
 
 /// The severity of a finding. Only an error fails a check.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     Advice,
@@ -141,6 +143,11 @@ rules! {
         UnionUndiscriminated = "union-undiscriminated", Advice;
         DependencyUnlocked = "dependency-unlocked", Advice;
         RenderFailed = "render-failed", Error;
+        ResourceInvalid = "resource-invalid", Error;
+        ApiRemoved = "api-removed", Error;
+        SelectorUnstable = "selector-unstable", Error;
+        ValueUnused = "value-unused", Warning;
+        ValueIgnored = "value-ignored", Warning;
         CaseFailed = "case-failed", Error;
         ImageMissing = "image-missing", Error;
     }

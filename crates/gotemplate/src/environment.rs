@@ -27,6 +27,7 @@ pub struct Environment {
     draws: Cell<u64>,
     local_zone: OnceCell<TimeZone>,
     was_used: Cell<bool>,
+    was_cluster_asked: Cell<bool>,
 }
 
 impl Environment {
@@ -48,12 +49,22 @@ impl Environment {
             draws: Cell::new(0),
             local_zone: OnceCell::new(),
             was_used: Cell::new(false),
+            was_cluster_asked: Cell::new(false),
         }
     }
 
     /// Returns whether any result has depended on the clock, on randomness or on a placeholder.
     pub fn was_used(&self) -> bool {
         self.was_used.get()
+    }
+
+    /// Returns whether a template has called `lookup`, which finds nothing without a cluster.
+    pub fn was_cluster_asked(&self) -> bool {
+        self.was_cluster_asked.get()
+    }
+
+    pub(crate) fn record_lookup(&self) {
+        self.was_cluster_asked.set(true);
     }
 
     pub(crate) fn is_real(&self) -> bool {

@@ -47,7 +47,7 @@ impl<'a> Heap<'a> {
         self.slow_operations.get() > limits::CHART_KEYS
     }
 
-    pub(crate) fn steps_used(&self) -> usize {
+    pub fn steps_used(&self) -> usize {
         self.steps.get()
     }
 

@@ -29,6 +29,6 @@ pub use fault::{ErrorKind, Limit};
 pub use functions::{Capabilities, InvalidKubeVersion, KubeVersion, names as function_names};
 pub use heap::Heap;
 pub use template::{Template, parse};
-pub use template_set::TemplateSet;
+pub use template_set::{ParsedFile, TemplateSet};
 pub use usage::ValueUse;
-pub use value::{IntType, List, ListType, Map, MapType, Value};
+pub use value::{Access, IntType, List, ListType, Map, MapType, ReadRecorder, Value, ValueReads};

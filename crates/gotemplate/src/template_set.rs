@@ -31,25 +31,41 @@ impl From<Limit> for ParseFailure<'_> {
     }
 }
 
+/// A file that has been parsed once, and can be added to any number of sets.
+pub struct ParsedFile<'a> {
+    name: &'a str,
+    whole: &'a Unit<'a>,
+    named: Vec<&'a Unit<'a>>,
+}
+
+impl<'a> ParsedFile<'a> {
+    pub fn new(heap: &Heap<'a>, name: &'a str, source: &'a [u8]) -> Result<Self, RenderError> {
+        match parse(heap, Some(name), source) {
+            Ok((whole, named)) => Ok(Self { name, whole, named }),
+            Err(ParseFailure::Limit(limit)) => Err(limit.into()),
+            Err(ParseFailure::Syntax(fault, site)) => {
+                Err(RenderError::new(fault, site.frames(), None))
+            }
+        }
+    }
+}
+
 impl<'a> TemplateSet<'a> {
-    /// Parses a file. Its templates replace earlier ones with the same names, unless they are blank.
+    /// Parses a file, and adds it.
     pub fn add(
         &mut self,
         heap: &Heap<'a>,
         name: &'a str,
         source: &'a [u8],
     ) -> Result<(), RenderError> {
-        match parse(heap, Some(name), source) {
-            Ok((file, named)) => {
-                self.insert(name.as_bytes(), file);
-                named.into_iter().for_each(|unit| self.define(unit));
-                Ok(())
-            }
-            Err(ParseFailure::Limit(limit)) => Err(limit.into()),
-            Err(ParseFailure::Syntax(fault, site)) => {
-                Err(RenderError::new(fault, site.frames(), None))
-            }
-        }
+        self.add_parsed(&ParsedFile::new(heap, name, source)?);
+        Ok(())
+    }
+
+    /// The file's templates replace earlier ones with the same names, unless they are blank.
+    pub fn add_parsed(&mut self, file: &ParsedFile<'a>) {
+        self.insert(file.name.as_bytes(), file.whole);
+        file.named.iter().for_each(|unit| self.define(unit));
     }
 
     pub(crate) fn define(&mut self, unit: &'a Unit<'a>) {

@@ -3,11 +3,15 @@
 use std::collections::BTreeSet;
 
 use charthouse_schema_diff::{Certainty, ChangeKind, Impact, SchemaChange};
+use charthouse_syntax::schema::{Violation, ViolationKind};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::package::model::PARAMETERS_MODEL_ID;
+use crate::{
+    analysis::{install::ValuePath, render::Place},
+    package::model::PARAMETERS_MODEL_ID,
+};
 
 /// The differences between two versions.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -17,6 +21,9 @@ pub(crate) struct Diff {
     pub(crate) required_bump: Bump,
     /// The changes, with the most severe first.
     pub(crate) changes: Vec<Change>,
+    /// The number of sets of values for which both versions were rendered. Only charts are rendered.
+    #[serde(default)]
+    pub(crate) scenarios: usize,
 }
 
 /// The part of a semantic version number that a release increments.
@@ -39,12 +46,26 @@ pub(crate) struct Change {
     pub(crate) impact: Impact,
     pub(crate) certainty: Certainty,
     pub(crate) message: String,
-    /// Values that the old version accepts and the new one rejects, confirmed against both.
+    /// Values that show the change, confirmed against both versions.
     pub(crate) witness: Option<Value>,
+    /// The path of the parameter that takes the place of a renamed one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) replacement: Option<String>,
+    /// What to do about it. It is only given in a comparison for a user's values.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) help: Option<String>,
+    /// Where the new version's templates cause it, followed by the calls that lead there.
+    #[serde(skip)]
+    pub(crate) chain: Vec<Place>,
+    /// Whether it is a fault of the new version, which a higher number would not make right.
+    #[serde(skip)]
+    pub(crate) is_fault: bool,
 }
 
 /// The kind of a change. These ids are stable, and `docs/reference/check.md` describes each one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ChangeRule {
     ParameterRemoved,
@@ -69,15 +90,24 @@ pub(crate) enum ChangeRule {
     DependencyMajorBump,
     KubeVersionNarrowed,
     KindChanged,
+    ImmutableFieldChanged,
+    RenderRefused,
+    ResourceRefused,
+    ResourceRemoved,
+    ParameterIgnored,
+    RenderUndecided,
 }
 
 impl Diff {
-    /// Sorts and deduplicates `changes`, and computes the bump that they require.
-    pub(super) fn new(mut changes: Vec<Change>) -> Self {
+    /// Sorts and deduplicates `changes`, and computes the bump that they require. Of equally severe
+    /// changes, those that need the fewest values come first, since most users meet them.
+    pub(crate) fn new(mut changes: Vec<Change>, scenarios: usize) -> Self {
         changes.sort_by_cached_key(|change| {
             (
                 change.impact,
                 change.certainty,
+                (change.witness.as_ref())
+                    .map_or(1, |witness| ValuePath::leaves(witness).len().min(3)),
                 change.model.clone(),
                 change.path.clone(),
                 change.rule,
@@ -99,6 +129,7 @@ impl Diff {
                 .max()
                 .unwrap_or(Bump::Patch),
             changes,
+            scenarios,
         }
     }
 }
@@ -118,7 +149,48 @@ impl Change {
                 _ => format!("`{path}` {description}"),
             },
             witness: None,
+            replacement: None,
+            help: None,
+            chain: Vec::new(),
+            is_fault: false,
         }
+    }
+
+    /// Creates the change that stands for whatever could not be rendered.
+    pub(super) fn undecided(reason: impl std::fmt::Display) -> Self {
+        let message = format!("the output could not be fully compared, because {reason}");
+        Self::new(ChangeRule::RenderUndecided, "", Impact::Unknown, message).likely()
+    }
+
+    /// Creates the change for a user's value at `path` that the new schema rejects.
+    pub(super) fn of_violation(path: &str, violation: &Violation) -> Self {
+        let rule = match violation.kind {
+            ViolationKind::Missing => ChangeRule::RequirementAdded,
+            ViolationKind::Unknown => ChangeRule::ParameterRemoved,
+            ViolationKind::Type => ChangeRule::TypeChanged,
+            ViolationKind::Other => ChangeRule::ConstraintAdded,
+        };
+        Self {
+            path: path.to_owned(),
+            help: Some(violation.help.clone()),
+            ..Self::new(rule, "", Impact::Breaking, violation.message.clone()).in_parameters()
+        }
+    }
+
+    pub(super) fn with_witness(self, witness: Value) -> Self {
+        Self {
+            witness: Some(witness),
+            ..self
+        }
+    }
+
+    /// Returns whether it concerns the package's own parameters.
+    pub(crate) fn is_about_parameters(&self) -> bool {
+        self.model.as_deref() == Some(PARAMETERS_MODEL_ID)
+    }
+
+    pub(super) fn in_parameters(self) -> Self {
+        self.in_model(PARAMETERS_MODEL_ID)
     }
 
     pub(super) fn likely(self) -> Self {

@@ -6,14 +6,22 @@ mod analyzed;
 mod change;
 mod compare;
 mod defaults;
+mod for_values;
+mod groups;
 mod manifest;
 mod models;
 mod renames;
+mod rendered;
 #[cfg(test)]
 mod schema_tests;
 mod severity;
 
 pub(crate) use change::{Bump, Change, ChangeRule, Diff, is_within};
 pub(crate) use charthouse_schema_diff::{Certainty, Impact};
-pub(crate) use compare::compare;
+pub(crate) use compare::{
+    compare, compare_explored, compare_interfaces, compare_output, compare_unrendered,
+};
+pub(crate) use for_values::{ValuesDiff, compare_with_values};
+pub(crate) use groups::{ChangeGroup, group_changes};
+pub(crate) use rendered::{FieldDifference, ObjectDifference, ObjectStatus, is_version_label};
 pub(crate) use severity::Severity;

@@ -4,7 +4,7 @@
 use super::{Certainty, Change, Impact};
 
 /// Impact and certainty combined into one scale, from most to least severe.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Severity {
     /// A change that is proven to break users.
     Breaking,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use charthouse_core::Finding;
+use charthouse_core::{Finding, shorten};
 use charthouse_gotemplate::{self as gotemplate, ErrorKind, Limit};
 use charthouse_syntax::document;
 use serde::Serialize;
@@ -23,7 +23,7 @@ pub(crate) struct Details {
     pub(crate) value: Option<ValueConcerned>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum ChartErrorKind {
     /// The chart refuses the values with `required`.
@@ -48,6 +48,8 @@ pub(crate) struct ValueConcerned {
     description: String,
     /// Its path in the values, if it comes from there.
     pub(crate) parameter: Option<String>,
+    #[serde(skip)]
+    pub(crate) pointer: Option<String>,
 }
 
 impl ChartError {
@@ -84,12 +86,24 @@ impl ChartError {
             })
         };
         let mut converted = Self::new(kind, error.message.trim(), error.help);
-        converted.0.value = error.value.map(|value| ValueConcerned {
-            expression: value.expression,
-            description: value.description,
-            parameter: (value.path).map(|keys| document::dotted_key_path(&pointer(keys))),
+        converted.0.value = error.value.map(|value| {
+            let pointer = value.path.map(pointer);
+            ValueConcerned {
+                expression: value.expression,
+                description: value.description,
+                parameter: pointer.as_deref().map(document::dotted_key_path),
+                pointer,
+            }
         });
         converted.at(Place::of_frames(error.frames, paths))
+    }
+
+    /// Returns the message on one line, with the file that has the error but without the calls.
+    pub(crate) fn brief(&self) -> String {
+        let message = Vec::from_iter(self.message.split_whitespace()).join(" ");
+        let mut places = self.chain.iter().filter(|place| place.path.is_some());
+        let place = places.next().map(|place| format!(" ({place})"));
+        shorten(&message, 200) + &place.unwrap_or_default()
     }
 
     /// Gives `finding` this error's message and help, and moves it to the innermost place whose

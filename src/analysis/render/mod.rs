@@ -1,4 +1,4 @@
-//! Renders a version with values into resources. Only commands do this, never the server.
+//! Renders a version with values into resources.
 
 mod chart;
 mod chart_error;
@@ -13,6 +13,7 @@ mod python;
 mod renderer;
 mod tool;
 
+pub(crate) use chart::{PreparedChart, Role, Trace, UnparsedDocument, allows_kube_version};
 pub(crate) use chart_error::{ChartError, ChartErrorKind};
 pub(crate) use emit::documents;
 pub(crate) use error::RenderError;

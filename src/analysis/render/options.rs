@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use charthouse_core::Dependency;
-use charthouse_gotemplate::Capabilities;
+use charthouse_gotemplate::{Capabilities, Environment};
 
 use crate::package::ResolvedPackage;
 
@@ -48,6 +48,9 @@ pub(crate) struct ChartSettings {
     pub(crate) namespace: String,
     pub(crate) capabilities: Capabilities,
     pub(crate) is_upgrade: bool,
+    pub(crate) revision: i64,
+    /// Whether templates see other numbers for the chart's version and the application's.
+    pub(crate) has_other_version: bool,
     pub(crate) include_crds: bool,
     pub(crate) hooks: bool,
     /// If there are any, only the documents from files that match one of these globs are printed.
@@ -67,12 +70,23 @@ pub(crate) enum Randomness {
     Placeholders(u64),
 }
 
+impl Randomness {
+    pub(super) fn environment(self) -> Environment {
+        match self {
+            Self::Real => Environment::real(),
+            Self::Placeholders(seed) => Environment::repeatable(seed),
+        }
+    }
+}
+
 impl Default for ChartSettings {
     fn default() -> Self {
         Self {
             namespace: "default".to_owned(),
             capabilities: Capabilities::default(),
             is_upgrade: false,
+            revision: 1,
+            has_other_version: false,
             include_crds: false,
             hooks: true,
             show_only: Vec::new(),

@@ -1,6 +1,6 @@
 //! Validates values, and renders them with the engine for the version's kind.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use charthouse_core::Kind;
 use charthouse_syntax::schema::{Contract, Violation};
@@ -24,7 +24,8 @@ pub(crate) struct Renderer {
 }
 
 enum Loaded {
-    Chart(Box<Result<Chart, MergeError>>),
+    /// The chart is read when it is first needed.
+    Chart(OnceLock<Box<Result<Chart, MergeError>>>),
     /// A KCL module may have no single model to validate its options against.
     Other(Option<Box<dyn Contract>>),
 }
@@ -32,7 +33,7 @@ enum Loaded {
 impl Renderer {
     pub(crate) fn new(version: Arc<ResolvedPackage>) -> Self {
         let loaded = match version.kind {
-            Kind::Helm => Loaded::Chart(Chart::read(&version.files, HelmVersion::Four).into()),
+            Kind::Helm => Loaded::Chart(OnceLock::new()),
             Kind::Dm | Kind::Kcl => Loaded::Other(version.contract(None)),
         };
         Self { version, loaded }
@@ -41,7 +42,7 @@ impl Renderer {
     /// Returns what the values are validated against.
     pub(crate) fn contract(&self) -> Option<&dyn Contract> {
         match &self.loaded {
-            Loaded::Chart(chart) => Some(chart.as_ref().as_ref().ok()?),
+            Loaded::Chart(chart) => Some(self.read(chart).as_ref().ok()?),
             Loaded::Other(contract) => contract.as_deref(),
         }
     }
@@ -59,7 +60,7 @@ impl Renderer {
         let version = &*self.version;
         match &self.loaded {
             Loaded::Chart(chart) => {
-                return match &**chart {
+                return match self.read(chart) {
                     Ok(chart) => self.render_chart(chart, values, options),
                     Err(MergeError::InvalidValues(finding)) => {
                         Err(RenderError::InvalidDefaults(finding.clone()))
@@ -78,6 +79,13 @@ impl Renderer {
             Kind::Dm => emit::documents(&dm::render(version, values, resolve, options)?),
             _ => emit::remove_empty_documents(&kcl::render(version, values, resolve, options)?)?,
         }))
+    }
+
+    fn read<'a>(
+        &self,
+        chart: &'a OnceLock<Box<Result<Chart, MergeError>>>,
+    ) -> &'a Result<Chart, MergeError> {
+        chart.get_or_init(|| Chart::read(&self.version.files, HelmVersion::Four).into())
     }
 
     fn render_chart(

@@ -1,56 +1,27 @@
 //! Merges a user's values as Helm does, and validates them against a version.
 
+mod helm_versions;
+mod ignored;
+mod rendered;
 mod set;
 mod typos;
 mod user_values;
+mod validation;
 
-use charthouse_core::{
-    Files, Finding, Kind, Level, Name, Rule, selection::abbreviate_list, shorten, suggest,
-};
+use charthouse_core::{Finding, Kind, Name, Rule, selection::abbreviate_list, shorten, suggest};
 use charthouse_syntax::{
     document,
-    schema::{Contract, ViolationKind},
+    schema::{Contract, Violation, ViolationKind},
 };
-use serde::{Deserialize, Serialize};
 pub(crate) use set::{SetMode, set_path};
 pub(crate) use user_values::{UserValues, ValuesInput};
-use utoipa::ToSchema;
+pub(crate) use validation::{Validation, ValueFinding};
 
+use super::install::{Cluster, Coverage, Threads};
 use crate::package::{
     self, ResolvedPackage,
-    model::{Model, PARAMETERS_MODEL_ID, Role},
+    model::{PARAMETERS_MODEL_ID, Role},
 };
-
-/// The result of validating values.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub(crate) struct Validation {
-    /// True if no finding is an error.
-    pub(crate) ok: bool,
-    /// The findings, sorted by file and line.
-    pub(crate) findings: Vec<ValueFinding>,
-}
-
-/// A finding about the supplied values.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[schema(as = Objection)]
-pub(crate) struct ValueFinding {
-    #[serde(flatten)]
-    pub(crate) finding: Finding,
-    /// The path of the value that the finding is about, or empty for the values as a whole.
-    pub(crate) parameter: String,
-}
-
-impl Validation {
-    fn of(mut findings: Vec<ValueFinding>) -> Self {
-        findings.sort_by_cached_key(|entry| (entry.finding.path.clone(), entry.finding.line));
-        Self {
-            ok: findings
-                .iter()
-                .all(|entry| entry.finding.level != Level::Error),
-            findings,
-        }
-    }
-}
 
 /// What values are validated against: a version's own parameters, or one of its other models.
 pub(crate) struct ValidationTarget<'a> {
@@ -125,29 +96,51 @@ impl<'a> ValidationTarget<'a> {
         })
     }
 
-    /// Validates `inputs`. Also returns their merged values, without the package's defaults.
-    pub(crate) fn validate(&self, inputs: &[ValuesInput<'_>]) -> (Validation, UserValues) {
-        validate(self.package, self.model, &*self.contract, inputs)
+    /// Validates `inputs`. A chart is also rendered with them, as if installed in `cluster`.
+    pub(crate) fn validate(
+        &self,
+        inputs: &[ValuesInput<'_>],
+        cluster: &Cluster,
+        threads: Threads,
+    ) -> Validation {
+        let (package, contract) = (self.package, &*self.contract);
+        if self.model.is_some_and(|id| id != PARAMETERS_MODEL_ID) {
+            return validate(package, self.model, contract, inputs).0;
+        }
+        if package.kind != Kind::Helm {
+            let coverage = Coverage::nothing("the output, which `charthouse render` shows");
+            return validate(package, self.model, contract, inputs)
+                .0
+                .with_coverage(coverage);
+        }
+        let user_values = match UserValues::read(inputs, package.format().dialect()) {
+            Ok(user_values) => user_values,
+            Err(finding) => return invalid_input(*finding).0,
+        };
+        let charts = helm_versions::BothHelms::load(package);
+        let violations = charts.violations(contract, &user_values.values);
+        let declared = validate_against(package, None, contract, &user_values, &violations);
+        rendered::validate(&charts, declared, &user_values, cluster, threads)
     }
 }
 
-/// Works like [`ValidationTarget::validate`], with a contract that is already loaded.
+/// Validates `inputs` against `contract`, without rendering. Also returns their merged values,
+/// without the package's defaults.
 pub(crate) fn validate(
     package: &ResolvedPackage,
     model: Option<&str>,
     contract: &dyn Contract,
     inputs: &[ValuesInput<'_>],
 ) -> (Validation, UserValues) {
-    let (format, files) = (package.format(), &package.files);
-    let user_values = match UserValues::read(inputs, format.dialect()) {
+    let user_values = match UserValues::read(inputs, package.format().dialect()) {
         Ok(user_values) => user_values,
         Err(finding) => return invalid_input(*finding),
     };
-    let id = model.unwrap_or(PARAMETERS_MODEL_ID);
-    // Building the model is slow, and without any input there are no typos to find.
-    let model = (!inputs.is_empty()).then(|| format.model_for_typos(&package.id.name, files, id));
-    let validation = validate_against(contract, model.flatten().as_ref(), files, &user_values);
-    (validation, user_values)
+    let violations = contract.violations(&user_values.values);
+    (
+        validate_against(package, model, contract, &user_values, &violations),
+        user_values,
+    )
 }
 
 /// Merges `inputs` like [`ValidationTarget::validate`], for a version that has no model to validate
@@ -167,22 +160,30 @@ fn invalid_input(finding: Finding) -> (Validation, UserValues) {
     )
 }
 
-/// Validates `user_values` against `contract`. `model` and `files` are used only to detect
-/// misspelled keys that the contract allows.
+/// Reports the `rejections` of `contract`, and the misspelled keys that it allows.
 fn validate_against(
+    package: &ResolvedPackage,
+    model: Option<&str>,
     contract: &dyn Contract,
-    model: Option<&Model>,
-    files: &Files,
     user_values: &UserValues,
+    rejections: &[Violation],
 ) -> Validation {
-    let known = typos::KnownKeys::new(contract, model);
-    let value_finding = |rule, pointer: &str, message, help| ValueFinding {
-        finding: user_values.locate(pointer, Finding::new(rule, "", message, help)),
-        parameter: document::dotted_path(&user_values.values, pointer),
-    };
-    let rejections = contract.violations(&user_values.values);
+    let (files, id) = (&package.files, model.unwrap_or(PARAMETERS_MODEL_ID));
+    // Building the model is slow, and without any input there are no typos to find.
+    let has_input = user_values
+        .values
+        .as_object()
+        .is_some_and(|values| !values.is_empty());
+    let model = has_input.then(|| {
+        package
+            .format()
+            .model_for_typos(&package.id.name, files, id)
+    });
+    let known = typos::KnownKeys::new(contract, model.flatten().as_ref());
+    let value_finding =
+        |rule, pointer: &str, message, help| user_values.finding(rule, pointer, message, help);
     let mut findings = Vec::new();
-    for violation in &rejections {
+    for violation in rejections {
         let same_name_elsewhere = Some(&violation.pointer)
             .filter(|_| violation.kind == ViolationKind::Unknown)
             .and_then(|pointer| known.same_name_elsewhere(pointer));

@@ -8,7 +8,10 @@ use charthouse_syntax::{
 };
 use serde_json::{Map, Value};
 
-use super::set::{self, SetMode};
+use super::{
+    set::{self, SetMode},
+    validation::ValueFinding,
+};
 
 /// One source of values. Later sources override earlier ones.
 pub(crate) enum ValuesInput<'a> {
@@ -32,7 +35,7 @@ enum Layer {
 }
 
 impl UserValues {
-    pub(super) fn read(inputs: &[ValuesInput<'_>], dialect: Dialect) -> Result<Self, Box<Finding>> {
+    pub(crate) fn read(inputs: &[ValuesInput<'_>], dialect: Dialect) -> Result<Self, Box<Finding>> {
         let mut user_values = Self {
             values: Value::Object(Map::new()),
             layers: Vec::new(),
@@ -94,9 +97,23 @@ impl UserValues {
         integers
     }
 
+    /// Returns a finding about the value at `pointer`.
+    pub(super) fn finding(
+        &self,
+        rule: Rule,
+        pointer: &str,
+        message: String,
+        help: String,
+    ) -> ValueFinding {
+        ValueFinding {
+            finding: self.locate(pointer, Finding::new(rule, "", message, help)),
+            parameter: document::dotted_path(&self.values, pointer),
+        }
+    }
+
     /// Points `finding` at the input that last set the value at `pointer`, or else at the input
     /// that set its nearest ancestor.
-    pub(super) fn locate(&self, pointer: &str, mut finding: Finding) -> Finding {
+    fn locate(&self, pointer: &str, mut finding: Finding) -> Finding {
         let mut ancestors = std::iter::successors(Some(pointer), |at| Some(at.rsplit_once('/')?.0));
         let found = ancestors
             .find_map(|at| Some((self.layers.iter().rev().find(|layer| layer.sets(at))?, at)));

@@ -16,8 +16,9 @@ pub(crate) use outcome::{CaseResult, CaseStatus};
 pub(crate) use read::{Case, Expectation};
 
 use crate::{
-    analysis::render::{
-        ChartErrorKind, Output, PackageResolver, RenderError, RenderSettings, Renderer,
+    analysis::{
+        render::{ChartErrorKind, Output, PackageResolver, RenderError, RenderSettings, Renderer},
+        scenarios::WrittenScenario,
     },
     package::{self, ResolvedPackage},
     registry::{admission::LazyRegistry, history::CommittedVersion},
@@ -73,6 +74,43 @@ impl Suite {
     ) -> Option<Self> {
         let version = registry.admission_result(committed).contents.clone()?;
         Some(Self::new(version, &registry.folder(committed).files))
+    }
+
+    /// Returns the examples and the test cases that are meant to render.
+    pub(crate) fn scenarios(&self) -> Vec<WrittenScenario> {
+        let is_written =
+            |case: &&Case| matches!(case.expect, Expectation::Example | Expectation::Output(_));
+        let scenario = |case: &Case| WrittenScenario {
+            name: case.source(),
+            values: case.values.clone(),
+        };
+        self.cases.iter().filter(is_written).map(scenario).collect()
+    }
+
+    /// Runs a chart's test files. Errors in templates are left to its [scenarios](Self::scenarios),
+    /// and unreadable examples to `example-invalid`.
+    pub(crate) fn failed_assertions(&self, runner: Runner<'_>) -> anyhow::Result<Vec<Finding>> {
+        let mut findings = Vec::from_iter(
+            self.unreadable
+                .iter()
+                .flat_map(|result| result.findings.clone()),
+        );
+        findings.retain(|finding| finding.rule == Rule::CaseFailed);
+        for case in self.cases.iter().filter(|case| !case.expect.is_implied()) {
+            let result = self.run(case, runner)?;
+            let has_violations = || {
+                self.renderer
+                    .contract()
+                    .is_some_and(|contract| !contract.violations(&case.values).is_empty())
+            };
+            if result.render_error.is_none()
+                || has_violations()
+                || self.renderer.version.is_library()
+            {
+                findings.extend(result.findings);
+            }
+        }
+        Ok(findings)
     }
 
     pub(crate) fn run(&self, case: &Case, runner: Runner<'_>) -> anyhow::Result<CaseResult> {

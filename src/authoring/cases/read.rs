@@ -14,7 +14,7 @@ use crate::package::{ResolvedPackage, builtin_schemas};
 pub(crate) struct Case {
     pub(crate) name: String,
     pub(crate) expect: Expectation,
-    pub(super) values: Value,
+    pub(crate) values: Value,
     path: String,
     at: Option<Position>,
 }
@@ -48,6 +48,14 @@ impl Case {
             },
             path: path.to_owned(),
             at: None,
+        }
+    }
+
+    /// Returns the file that has the case, with the case's name if the file has several.
+    pub(super) fn source(&self) -> String {
+        match self.at {
+            Some(_) => format!("\"{}\" in {}", self.name, self.path),
+            None => self.name.clone(),
         }
     }
 

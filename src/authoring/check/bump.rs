@@ -2,10 +2,13 @@
 
 use std::{cell::LazyCell, collections::BTreeMap};
 
-use charthouse_core::{Finding, Position, Rule, Version, VersionId, shorten};
+use charthouse_core::{Finding, Position, Rule, Version, VersionId};
 
 use crate::{
-    analysis::diff::{self, Bump, Change, Diff, Severity},
+    analysis::{
+        diff::{self, Bump, Change, Diff, Severity},
+        faults,
+    },
     package::model::{Model, SourceLocation},
     registry::{admission::LazyRegistry, history::CommittedVersion},
 };
@@ -40,18 +43,37 @@ pub(super) struct BumpReview {
     suggestions: BTreeMap<Rule, Version>,
 }
 
+/// The rule that a change of each severity may violate.
+const RULES: [(Severity, Rule); 4] = [
+    (Severity::Breaking, Rule::BumpTooSmall),
+    (Severity::Likely, Rule::BreakLikely),
+    (Severity::Unknown, Rule::BreakUnknown),
+    (Severity::Feature, Rule::FeatureInPatch),
+];
+
+fn is_reported(rule: Rule, id: &VersionId, findings: &[Finding]) -> bool {
+    findings.iter().any(|finding| {
+        finding.rule == rule
+            && finding.name.as_ref() == Some(&id.name)
+            && finding.version.as_ref() == Some(&id.version)
+    })
+}
+
 impl BumpReview {
+    /// Returns the severities of the changes that `findings` describe.
+    pub(super) fn reported(&self, id: &VersionId, findings: &[Finding]) -> Vec<Severity> {
+        let reported = RULES.into_iter().filter(|(_, rule)| {
+            self.suggestions.contains_key(rule) && is_reported(*rule, id, findings)
+        });
+        reported.map(|(severity, _)| severity).collect()
+    }
+
     /// Summarizes the number of `id`. `findings` are the report's findings after levels and waivers
     /// were applied, so the summary can't contradict them.
     pub(super) fn assess(&self, id: &VersionId, findings: &[Finding]) -> BumpAssessment {
         let suggested = |rule: Rule| {
             let version = self.suggestions.get(&rule)?;
-            let is_reported = findings.iter().any(|finding| {
-                finding.rule == rule
-                    && finding.name.as_ref() == Some(&id.name)
-                    && finding.version.as_ref() == Some(&id.version)
-            });
-            is_reported.then(|| version.clone())
+            is_reported(rule, id, findings).then(|| version.clone())
         };
         let for_features = suggested(Rule::FeatureInPatch);
         let most_severe = self.diff.changes.first().map(Severity::of);
@@ -78,9 +100,14 @@ impl BumpReview {
 
 /// Compares `committed` with the previous release, and reports the changes that its number does not
 /// allow. Returns `None` if there is no previous release, or if either version is withheld.
+///
+/// `rendered` is the comparison, if the two have been rendered. If `has_faults`, other findings say
+/// why the version fails, and those faults are not changes that ask for a higher number.
 pub(super) fn review(
     registry: &LazyRegistry<'_>,
     committed: &CommittedVersion,
+    rendered: Option<Diff>,
+    has_faults: bool,
 ) -> Option<(BumpReview, Vec<Finding>)> {
     let previous = registry.predecessor(&committed.id)?;
     let (old_admission, new_admission) = (
@@ -88,7 +115,12 @@ pub(super) fn review(
         registry.admission_result(committed),
     );
     let new = new_admission.contents.as_ref()?;
-    let diff = diff::compare(old_admission.contents.as_ref()?, new);
+    let old = old_admission.contents.as_ref()?;
+    let mut diff = rendered.unwrap_or_else(|| diff::compare_interfaces(old, new));
+    if has_faults {
+        diff.changes.retain(|change| !change.is_fault);
+        diff = Diff::new(diff.changes, diff.scenarios);
+    }
     let (from, to) = (&previous.id.version, &committed.id.version);
     let mut suggestions = BTreeMap::new();
     if to.is_prerelease() || to.may_break(from) {
@@ -103,19 +135,19 @@ pub(super) fn review(
         Bump::Major
     });
     let is_patch = from.major() > 0 && to.minor() == from.minor();
-    let rule_of = |change: &Change| match Severity::of(change) {
-        Severity::Breaking => Some(Rule::BumpTooSmall),
-        Severity::Likely => Some(Rule::BreakLikely),
-        Severity::Unknown => Some(Rule::BreakUnknown),
-        Severity::Feature => is_patch.then_some(Rule::FeatureInPatch),
-        Severity::Fix => None,
+    let rule_of = |change: &Change| {
+        let (_, rule) = RULES
+            .into_iter()
+            .find(|(severity, _)| *severity == Severity::of(change))?;
+        (is_patch || rule != Rule::FeatureInPatch).then_some(rule)
     };
     let may_break =
         (diff.changes.iter().filter_map(rule_of)).any(|rule| rule != Rule::FeatureInPatch);
     let models = LazyCell::new(|| new.models());
     let mut findings = Vec::new();
-    for group in diff.changes.chunk_by(|a, b| rule_of(a) == rule_of(b)) {
-        let Some(rule) = rule_of(&group[0]) else {
+    let groups = diff::group_changes(&diff.changes);
+    for groups in groups.chunk_by(|a, b| a.severity() == b.severity()) {
+        let Some(rule) = rule_of(groups[0].first) else {
             continue;
         };
         let suggested: &Version = match rule {
@@ -138,34 +170,28 @@ pub(super) fn review(
             Rule::FeatureInPatch => format!("number it {suggested}"),
             _ => format!("if it does, number it {suggested}; if not, waive this rule in type.yaml"),
         };
-        for (index, change) in group.iter().enumerate().take(MAX_FINDINGS) {
-            let mut message = format!("{to} {verb} {from}: {}", change.summary());
-            if let Some(witness) = &change.witness {
-                message += &format!(
-                    "; {from} accepts {}, and {to} does not",
-                    shorten(&witness.to_string(), 400)
-                );
-            }
-            if index + 1 == MAX_FINDINGS && group.len() > MAX_FINDINGS {
+        for (index, group) in groups.iter().enumerate().take(MAX_FINDINGS) {
+            let mut message = format!("{to} {verb} {from}");
+            message.extend(group.example().map(|example| format!(" {example}")));
+            message += &format!(": {}", group.summary());
+            if index + 1 == MAX_FINDINGS && groups.len() > MAX_FINDINGS {
                 message += &format!(
                     " (`charthouse diff` lists {} more)",
-                    group.len() - MAX_FINDINGS
+                    groups.len() - MAX_FINDINGS
                 );
             }
-            let source = source_location(&models, change);
-            let finding = Finding::new(
-                rule,
-                source.map_or("", |source| &source.path),
-                message,
-                &help,
-            );
-            let at = source.map(|source| Position {
-                line: source.line,
-                column: 1,
-            });
+            let mut finding = Finding::new(rule, "", message, &help);
+            if !group.first.chain.is_empty() {
+                finding = faults::describe_place(finding, &group.first.chain, "");
+            } else if let Some(source) = source_location(&models, group.first) {
+                finding.path.clone_from(&source.path);
+                finding = finding.at(Position {
+                    line: source.line,
+                    column: 1,
+                });
+            }
             findings.push(
                 finding
-                    .at(at)
                     .with_path_prefix(&committed.origin.folder)
                     .for_version(&committed.id),
             );

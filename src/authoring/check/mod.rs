@@ -6,6 +6,7 @@ mod ci;
 mod config;
 mod history_start;
 mod immutability;
+mod installs;
 mod merge_simulation;
 mod missing_fixes;
 mod options;
@@ -16,6 +17,7 @@ mod rendered;
 mod report;
 mod reverts;
 mod revisions;
+mod upgraded_dependent;
 mod vendor;
 mod working_folders;
 
@@ -27,18 +29,22 @@ use std::{
 
 use anyhow::{Context, Result};
 pub(crate) use bump::BumpAssessment;
-use charthouse_core::{Finding, Level, Name, State, Version, VersionId};
+use charthouse_core::{Finding, Level, Name, Rule, State, Version, VersionId};
 use charthouse_syntax::patch;
 pub(crate) use options::{CheckOptions, RenderOptions};
 use rayon::prelude::*;
 pub(crate) use rendered::OutputComparison;
-pub(crate) use report::{DependentType, NewVersion, Report};
+pub(crate) use report::{DependentType, NewVersion, Report, VersionCoverage};
 
-use self::{bump::BumpReview, proposal::Proposal};
+use self::{bump::BumpReview, installs::InstallReview, proposal::Proposal};
+use crate::analysis::install::Cluster;
 use crate::registry::{
     admission::LazyRegistry,
     history::{CommittedVersion, Repository, settings::Settings},
 };
+
+/// The rules for which a version fails, whatever its number is.
+const FAULT_RULES: [Rule; 3] = [Rule::RenderFailed, Rule::ResourceInvalid, Rule::ApiRemoved];
 
 /// Checks the proposed change to the registry at `path`.
 pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
@@ -82,6 +88,28 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
             .flat_map_iter(|committed| check_version(&proposal, &after, committed, options)),
     );
 
+    let settings = proposal.settings();
+    let is_authored = |committed: &&CommittedVersion| {
+        options.all
+            || !(proposal.is_working_history(committed) || proposal.is_adopted_unchanged(committed))
+    };
+    let authored: Vec<&CommittedVersion> = new.iter().copied().filter(is_authored).collect();
+    let (mut installs, unrendered) = review_installs(&proposal, &after, &authored, options)?;
+    for review in installs.values_mut() {
+        findings.append(&mut review.findings);
+    }
+    let faulty: BTreeSet<_> = (findings.iter())
+        .filter(|finding| FAULT_RULES.contains(&finding.rule))
+        .filter_map(|finding| apply_levels(settings, &after, finding.clone()))
+        .filter(|finding| finding.level == Level::Error)
+        .filter_map(|finding| {
+            Some(VersionId {
+                name: finding.name?,
+                version: finding.version?,
+            })
+        })
+        .collect();
+
     // Adopted versions are skipped because this pull request did not choose their numbers. Old
     // versions that are not published are skipped because yanking is the remedy for an old break.
     let compared = checked
@@ -90,8 +118,15 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
             true => options.all || !proposal.is_adopted_unchanged(committed),
             false => after.state(committed) == State::Published,
         });
-    let compared =
-        compared.filter_map(|committed| Some((*committed, bump::review(&after, committed)?)));
+    let compared = compared.filter_map(|committed| {
+        let rendered = installs
+            .get(&committed.id)
+            .and_then(|review| review.diff.clone());
+        Some((
+            *committed,
+            bump::review(&after, committed, rendered, faulty.contains(&committed.id))?,
+        ))
+    });
     let mut reviews = BTreeMap::new();
     for (committed, (review, found)) in compared.collect::<Vec<_>>() {
         findings.extend(found);
@@ -100,18 +135,11 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
 
     let mut rendered = Vec::new();
     if let Some(render_options) = &options.render {
-        let is_authored = |committed: &&CommittedVersion| {
-            options.all
-                || !(proposal.is_working_history(committed)
-                    || proposal.is_adopted_unchanged(committed))
-        };
-        let authored: Vec<&CommittedVersion> = new.iter().copied().filter(is_authored).collect();
         let found;
         (found, rendered) = rendered::run(&after, &authored, render_options)?;
         findings.extend(found);
     }
 
-    let settings = proposal.settings();
     let mut report = Report::new(
         &proposal,
         findings
@@ -119,6 +147,13 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
             .filter_map(|finding| apply_levels(settings, &after, finding)),
     );
     report.rendered = rendered;
+    report.coverage = (installs.into_iter())
+        .map(|(id, review)| VersionCoverage {
+            id: id.clone(),
+            coverage: review.coverage,
+        })
+        .collect();
+    report.unrendered = unrendered;
     report.checked = checked.len();
     report.versions = new
         .par_iter()
@@ -130,6 +165,48 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
     report.dependents = dependents(&before, &after, &new);
     proposal.objects.ensure_fetched()?;
     Ok(report.with_repository_paths(&proposal))
+}
+
+/// Renders the `authored` versions, or for `--all` the highest published version of each type as
+/// well. Also returns how many versions a limit left out.
+fn review_installs<'a>(
+    proposal: &Proposal,
+    after: &LazyRegistry<'a>,
+    authored: &[&'a CommittedVersion],
+    options: &CheckOptions,
+) -> Result<(BTreeMap<&'a VersionId, InstallReview>, usize)> {
+    let is_in_change = |committed: &&CommittedVersion| {
+        !options.all || (proposal.base.is_some() && !proposal.is_in_base_history(committed))
+    };
+    let mut chosen = installs::highest(
+        authored.iter().copied().filter(is_in_change),
+        installs::MAX_VERSIONS,
+    );
+    let mut wanted = authored.len();
+    if options.all {
+        let published = Vec::from_iter(
+            after
+                .timeline
+                .versions()
+                .filter(|committed| after.state(committed) == State::Published),
+        );
+        wanted = published.len();
+        chosen.extend(installs::highest(published.into_iter(), 1));
+        chosen.sort_by_key(|committed| &committed.id);
+        chosen.dedup_by_key(|committed| &committed.id);
+    }
+    let cluster = Cluster {
+        versions: proposal.settings().kube_versions(),
+        ..Cluster::default()
+    };
+    let reviews = chosen.par_iter().filter_map(|committed| {
+        let review = installs::review(after, committed, &cluster, options).transpose()?;
+        Some(review.map(|review| (&committed.id, review)))
+    });
+    Ok((
+        reviews.collect::<Result<_>>()?,
+        wanted.saturating_sub(chosen.len()),
+    ))
 }
 
 /// Returns the withheld versions that the change's settings or vendored charts would admit.
@@ -227,6 +304,9 @@ fn describe_version(
         bump: review.map(|review| review.assess(&committed.id, findings)),
         changes: review
             .map(|review| review.diff.changes.clone())
+            .unwrap_or_default(),
+        reported: review
+            .map(|review| review.reported(&committed.id, findings))
             .unwrap_or_default(),
         patches: patches.unwrap_or_default(),
     }

@@ -3,13 +3,16 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use charthouse_core::{
-    Blob, Finding, Kind, Level, Name, ObjectId, Range, RuleClass, Version, limits,
+    Blob, Finding, Kind, Level, Name, ObjectId, Range, RuleClass, Version, VersionId, limits,
 };
 use charthouse_syntax::patch::FilePatch;
 use serde::Serialize;
 
 use super::{BumpAssessment, OutputComparison, Proposal};
-use crate::analysis::diff::{Bump, Change};
+use crate::analysis::{
+    diff::{Bump, Change, Severity},
+    install::Coverage,
+};
 
 /// The result of a check. Paths are relative to the repository's root, as CI systems expect.
 #[derive(Serialize)]
@@ -32,12 +35,24 @@ pub(crate) struct Report {
     pub(crate) checked: usize,
     pub(crate) versions: Vec<NewVersion>,
     pub(crate) dependents: Vec<DependentType>,
+    /// What rendering checked in each version.
+    pub(crate) coverage: Vec<VersionCoverage>,
+    /// The number of checked versions that were not rendered, because higher ones were.
+    pub(crate) unrendered: usize,
     /// The comparisons that `--render` made.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) rendered: Vec<OutputComparison>,
     /// The content of each file in which a finding points to a line.
     #[serde(skip)]
     pub(crate) sources: BTreeMap<String, Blob>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct VersionCoverage {
+    #[serde(flatten)]
+    pub(crate) id: VersionId,
+    #[serde(flatten)]
+    pub(crate) coverage: Coverage,
 }
 
 /// A version that the change adds.
@@ -59,6 +74,9 @@ pub(crate) struct NewVersion {
     pub(crate) bump: Option<BumpAssessment>,
     /// The changes since `previous`, most severe first.
     pub(crate) changes: Vec<Change>,
+    /// The severities of the changes that findings already describe.
+    #[serde(skip)]
+    pub(crate) reported: Vec<Severity>,
     /// The file diffs from `previous` to this version, if they were requested.
     #[serde(skip)]
     pub(crate) patches: Vec<FilePatch>,
@@ -102,6 +120,8 @@ impl Report {
             checked: 0,
             versions: Vec::new(),
             dependents: Vec::new(),
+            coverage: Vec::new(),
+            unrendered: 0,
             rendered: Vec::new(),
             sources: BTreeMap::new(),
         }

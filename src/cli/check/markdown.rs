@@ -8,15 +8,17 @@ use std::slice;
 use charthouse_core::shorten;
 use charthouse_syntax::patch::FilePatch;
 
-use super::text::{
-    MAX_CHANGES, comparison_title, count, describe_bump, describe_range_match, details, effect,
-    label, more_changes, summary_line, versions_title,
+use super::{
+    outputs::{self, OutputSummary},
+    text::{
+        brief_line, coverage_lines, describe_bump, describe_range_match, label, split_findings,
+        summary_line, unreported_changes, versions_title,
+    },
 };
 use crate::{
-    analysis::diff::Severity,
-    authoring::check::{DependentType, NewVersion, OutputComparison, Report},
+    authoring::check::{DependentType, NewVersion, Report},
     cli::{
-        output::{Colour, sanitize_char, sanitize_line},
+        output::{Colour, count, sanitize_char, sanitize_line},
         snippets,
     },
 };
@@ -27,7 +29,8 @@ const MAX_BYTES: usize = 60_000;
 /// The byte budgets of the sections before the diffs. The diffs get the remainder.
 const FINDINGS_BUDGET: usize = 30_000;
 const LIST_BUDGET: usize = 6_000;
-const RENDERED_BUDGET: usize = 14_000;
+const COVERAGE_BUDGET: usize = 2_000;
+const RENDERED_BUDGET: usize = 12_000;
 /// The minimum budget of a diff. A diff is omitted if it does not fit in what remains.
 const MIN_DIFF_BUDGET: usize = 4_000;
 /// The bytes reserved in each section for the note that says what was truncated.
@@ -44,12 +47,20 @@ pub(super) fn render(report: &Report) -> String {
             .iter()
             .map(|note| fenced("text", &code_line(note))),
     );
-    let findings = report.findings.iter().map(|finding| {
+    let (full, brief) = split_findings(report);
+    let findings = full.iter().map(|finding| {
         let snippet = snippets::render(slice::from_ref(finding), &report.sources, Colour::Off);
         let lines: String = snippet.trim_end().lines().map(code_line).collect();
         fenced("text", &lines)
     });
-    page += &section("Findings", findings, FINDINGS_BUDGET);
+    let brief = brief
+        .into_iter()
+        .map(|finding| fenced("text", &code_line(&brief_line(finding))));
+    page += &section(
+        "Findings",
+        Vec::from_iter(findings.chain(brief)).into_iter(),
+        FINDINGS_BUDGET,
+    );
     page += &section(
         versions_title(report),
         report.versions.iter().map(version_item),
@@ -60,13 +71,17 @@ pub(super) fn render(report: &Report) -> String {
         report.dependents.iter().map(dependent_item),
         LIST_BUDGET,
     );
-    let share =
-        ((RENDERED_BUDGET - 2 * NOTE_BUDGET) / report.rendered.len().max(1)).max(LIST_BUDGET / 3);
-    let outputs = report
-        .rendered
-        .iter()
-        .map(|comparison| comparison_item(comparison, share));
-    page += &section("Rendered output", outputs, RENDERED_BUDGET);
+    let coverage = coverage_lines(report)
+        .into_iter()
+        .map(|line| format!("- {}\n", code(&shorten(&line, 400))));
+    page += &section("What was checked", coverage, COVERAGE_BUDGET);
+    let outputs = outputs::summarize(&report.rendered);
+    let share = ((RENDERED_BUDGET - 2 * NOTE_BUDGET) / outputs.len().max(1)).max(LIST_BUDGET / 3);
+    page += &section(
+        "Rendered output",
+        outputs.iter().map(|output| output_item(output, share)),
+        RENDERED_BUDGET,
+    );
     page += &diffs(&report.versions, MAX_BYTES - page.len());
     page
 }
@@ -104,11 +119,15 @@ fn version_item(version: &NewVersion) -> String {
         code(&label(version)),
         code(&version.path)
     );
-    for change in version.changes.iter().take(MAX_CHANGES) {
-        let summary = shorten(&change.summary(), 200);
-        item += &format!("  - {}: {}\n", Severity::of(change).title(), code(&summary));
+    let (groups, more) = unreported_changes(version);
+    for group in groups {
+        item += &format!(
+            "  - {}: {}\n",
+            group.severity().title(),
+            code(&shorten(&group.summary(), 300))
+        );
     }
-    item.extend(more_changes(version).map(|more| format!("  - {more}\n")));
+    item.extend(more.map(|more| format!("  - {more}\n")));
     item
 }
 
@@ -121,13 +140,13 @@ fn dependent_item(dependent: &DependentType) -> String {
     )
 }
 
-fn comparison_item(comparison: &OutputComparison, budget: usize) -> String {
+fn output_item(output: &OutputSummary, budget: usize) -> String {
     let title = format!(
         "{}: {}\n\n",
-        code(&shorten(&comparison_title(comparison), 300)),
-        effect(comparison)
+        code(&shorten(&output.title, 300)),
+        output.effect
     );
-    match details(comparison) {
+    match &*output.details {
         "" => title,
         full_diff => collapsible(
             &format!("{title}<details><summary>Details</summary>\n\n"),

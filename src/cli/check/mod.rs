@@ -3,6 +3,7 @@
 mod github;
 mod junit;
 mod markdown;
+mod outputs;
 mod text;
 
 use std::{
@@ -58,8 +59,8 @@ pub(super) struct Check {
     #[arg(long)]
     online: bool,
 
-    /// Run each new version's test cases, and show how its output differs from the previous
-    /// version's
+    /// Show how each new version's output differs from the previous version's, and also render the
+    /// kinds that need another program
     #[arg(long)]
     render: bool,
 

@@ -1,22 +1,29 @@
 //! Formats the report for a terminal, and provides the wording that the other formats share.
 
-use charthouse_core::Level;
+use charthouse_core::{Finding, Level};
 
+use super::outputs;
 use crate::{
-    analysis::diff::{Change, Severity},
+    analysis::diff::{ChangeGroup, Severity, group_changes},
     api::describe_changes,
-    authoring::{
-        cases::Effect,
-        check::{BumpAssessment, DependentType, NewVersion, OutputComparison, Report},
-    },
-    cli::output::{TextOutput, or_blank},
+    authoring::check::{BumpAssessment, DependentType, NewVersion, Report},
+    cli::output::{TextOutput, count, or_blank},
 };
 
-/// The maximum number of changes that are listed for one version.
-pub(super) const MAX_CHANGES: usize = 15;
+/// The maximum number of groups of changes that are listed for one version.
+const MAX_CHANGES: usize = 15;
+/// With more rendered versions than this, the report has their totals instead of a line for each.
+const MAX_COVERAGE_LINES: usize = 10;
 
 pub(super) fn describe(report: &Report, text: &mut TextOutput) {
-    text.findings(&report.findings, &report.sources);
+    let (full, brief) = split_findings(report);
+    text.findings(&full, &report.sources);
+    for finding in &brief {
+        text.line(brief_line(finding));
+    }
+    if !brief.is_empty() {
+        text.line("");
+    }
     if !report.versions.is_empty() {
         text.line(versions_title(report));
         let row = |version: &NewVersion| {
@@ -35,18 +42,20 @@ pub(super) fn describe(report: &Report, text: &mut TextOutput) {
         text.table("  ", report.versions.iter().map(row));
         text.line("");
     }
-    for version in report
-        .versions
-        .iter()
-        .filter(|version| !version.changes.is_empty())
-    {
-        text.line(format_args!("Changes in {}", label(version)));
-        let row = |change: &Change| [Severity::of(change).title().to_owned(), change.summary()];
-        text.table("  ", version.changes.iter().take(MAX_CHANGES).map(row));
-        if let Some(more) = more_changes(version) {
-            text.line(format_args!("  {more}"));
+    for version in &report.versions {
+        let (groups, more) = unreported_changes(version);
+        if !groups.is_empty() {
+            text.line(format_args!("Changes in {}", label(version)));
+            text.table(
+                "  ",
+                groups
+                    .iter()
+                    .map(|group| [group.severity().title().to_owned(), group.summary()]),
+            );
+            more.iter()
+                .for_each(|more| text.line(format_args!("  {more}")));
+            text.line("");
         }
-        text.line("");
     }
     if !report.dependents.is_empty() {
         text.line("Dependent types");
@@ -61,17 +70,20 @@ pub(super) fn describe(report: &Report, text: &mut TextOutput) {
         text.table("  ", report.dependents.iter().map(row));
         text.line("");
     }
-    for comparison in &report.rendered {
+    for output in outputs::summarize(&report.rendered) {
         text.line(format_args!(
             "Output of {}: {}",
-            comparison_title(comparison),
-            effect(comparison)
+            output.title, output.effect
         ));
-        for line in details(comparison).lines() {
-            text.line(format_args!("  {line}"));
-        }
+        output
+            .details
+            .lines()
+            .for_each(|line| text.line(format_args!("  {line}")));
         text.line("");
     }
+    coverage_lines(report)
+        .iter()
+        .for_each(|line| text.line(line));
     report.notes.iter().for_each(|note| text.line(note));
     text.line(summary_line(report));
 }
@@ -128,46 +140,80 @@ pub(super) fn describe_bump(assessment: &BumpAssessment) -> String {
     }
 }
 
-/// Describes which two outputs are compared.
-pub(super) fn comparison_title(comparison: &OutputComparison) -> String {
-    let OutputComparison {
-        name,
-        version,
-        case,
-        from,
-        to,
-        ..
-    } = comparison;
-    match &comparison.dependency {
-        Some(dependency) => {
-            format!("{name}:{version} with {dependency} {to} instead of {from} ({case})")
-        }
-        None => format!("{name}:{version} after {from} ({case})"),
+/// Returns the findings to show with their source lines, and those that get one line each: the
+/// faults that the previous version has too, and a rule's warnings after its first few.
+pub(super) fn split_findings(report: &Report) -> (Vec<Finding>, Vec<&Finding>) {
+    const MAX_FULL_WARNINGS: usize = 2;
+    let mut counts = std::collections::HashMap::<_, usize>::new();
+    let (full, brief): (Vec<_>, Vec<_>) = report.findings.iter().partition(|finding| {
+        let count = counts
+            .entry((finding.rule, &finding.name, &finding.version))
+            .or_default();
+        *count += usize::from(finding.level != Level::Error);
+        finding.level == Level::Error || (*count <= MAX_FULL_WARNINGS && !finding.is_inherited)
+    });
+    (full.into_iter().cloned().collect(), brief)
+}
+
+pub(super) fn brief_line(finding: &Finding) -> String {
+    format!("{}[{}]: {finding}", finding.level, finding.rule)
+}
+
+/// Returns the changes that no finding is about, and what to say if some are left out.
+pub(super) fn unreported_changes(version: &NewVersion) -> (Vec<ChangeGroup<'_>>, Option<String>) {
+    let unreported = version
+        .changes
+        .iter()
+        .filter(|change| !version.reported.contains(&Severity::of(change)));
+    let mut groups = group_changes(unreported);
+    let more: usize = groups
+        .iter()
+        .skip(MAX_CHANGES)
+        .map(|group| 1 + group.others.len())
+        .sum();
+    groups.truncate(MAX_CHANGES);
+    (
+        groups,
+        (more > 0).then(|| format!("and {more} more, which `charthouse diff` lists")),
+    )
+}
+
+/// Says what rendering checked, and what it did not.
+pub(super) fn coverage_lines(report: &Report) -> Vec<String> {
+    let mut subjects = Vec::from_iter(
+        report
+            .coverage
+            .iter()
+            .map(|version| (version.id.to_string(), version.coverage.clone())),
+    );
+    if subjects.len() > MAX_COVERAGE_LINES {
+        let name = count(subjects.len(), "version", "versions");
+        let mut total = crate::analysis::install::Coverage::default();
+        subjects
+            .drain(..)
+            .for_each(|(_, coverage)| total.merge(coverage));
+        subjects.push((name, total));
     }
-}
-
-pub(super) fn effect(comparison: &OutputComparison) -> &'static str {
-    match comparison.difference.effect {
-        Effect::Same => "no change",
-        Effect::Relabelled => "only version labels changed",
-        Effect::Changed => "changed",
-        Effect::NewlyAccepted => "these values were rejected before, and are now accepted",
-        Effect::NewlyRefused => "these values are now rejected",
+    let mut lines = Vec::new();
+    for (name, coverage) in subjects {
+        lines.extend(
+            coverage
+                .checked()
+                .map(|checked| format!("Checked in {name}: {checked}.")),
+        );
+        lines.extend(
+            coverage
+                .unchecked()
+                .map(|unchecked| format!("Not checked in {name}: {unchecked}.")),
+        );
     }
-}
-
-/// Returns the rendering error if there is one, and otherwise the diff.
-pub(super) fn details(comparison: &OutputComparison) -> &str {
-    comparison
-        .difference
-        .refusal
-        .as_deref()
-        .unwrap_or(&comparison.difference.diff)
-}
-
-pub(super) fn more_changes(version: &NewVersion) -> Option<String> {
-    let more = version.changes.len().saturating_sub(MAX_CHANGES);
-    (more > 0).then(|| format!("and {more} more, which `charthouse diff` lists"))
+    if report.unrendered > 0 {
+        lines.push(format!(
+            "Not rendered: {}.",
+            count(report.unrendered, "lower version", "lower versions")
+        ));
+    }
+    lines
 }
 
 pub(super) fn label(version: &NewVersion) -> String {
@@ -203,8 +249,4 @@ pub(super) fn summary_line(report: &Report) -> String {
     parts.push(count(report.checked, "version checked", "versions checked"));
     let outcome = if report.ok { "Passed" } else { "Failed" };
     format!("{outcome}: {}.", parts.join(", "))
-}
-
-pub(super) fn count(number: usize, singular: &str, plural: &str) -> String {
-    format!("{number} {}", if number == 1 { singular } else { plural })
 }

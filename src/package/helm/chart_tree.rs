@@ -31,7 +31,7 @@ pub(crate) struct Chart {
     /// The chart's files, including those of its subcharts.
     pub(crate) files: Files,
     pub(super) helm: HelmVersion,
-    pub(super) defaults: Map<String, Value>,
+    pub(crate) defaults: Map<String, Value>,
     pub(super) schema: Option<ValuesSchema>,
     /// One entry for each alias. An undeclared subchart gets a declaration that has only its name.
     pub(super) subcharts: Vec<(ChartDependency, Arc<Chart>)>,
@@ -49,7 +49,7 @@ pub(super) struct MergeSize {
 }
 
 /// The reason why a chart's defaults can't be merged.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum MergeError {
     #[error("the chart was not admitted")]
     NotAdmitted,
@@ -109,9 +109,28 @@ impl Chart {
         manifest::is_library(&self.metadata)
     }
 
+    /// Returns the declaration of the subchart whose values are under `key`.
+    pub(crate) fn subchart_at(&self, key: &str) -> Option<&ChartDependency> {
+        let mut declarations = self.subcharts.iter().map(|(declared, _)| declared);
+        declarations.find(|declared| declared.key() == key)
+    }
+
     /// Returns the chart's own files that Helm parses as templates.
     pub(crate) fn templates(&self) -> impl Iterator<Item = (&PackagePath, &Blob)> {
         templates::all(&self.files, &self.metadata)
+    }
+
+    /// Returns the chart's own files that Helm installs as they are, before it renders anything.
+    pub(crate) fn crd_files(&self) -> impl Iterator<Item = (&PackagePath, &Blob)> {
+        self.files.iter().filter(|(path, _)| {
+            let extension = || {
+                path.rsplit_once('.')
+                    .unwrap_or_default()
+                    .1
+                    .to_ascii_lowercase()
+            };
+            path.starts_with("crds/") && matches!(&*extension(), "yaml" | "yml" | "json")
+        })
     }
 
     fn measure(

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
 use charthouse_core::{ChartDependency, limits};
+use charthouse_gotemplate::ValueReads;
 use charthouse_syntax::{
     document,
     schema::{Violation, ViolationKind},
@@ -79,7 +80,41 @@ impl Chart {
     }
 }
 
+impl Chart {
+    /// Returns the defaults of the chart and of all its subcharts, enabled or not.
+    pub(crate) fn all_defaults(&self) -> Value {
+        let top = ChartInstance::with_all_subcharts(self);
+        Value::Object(top.coalesced(Table::new(), NullHandling::Keep, "", &mut BTreeSet::new()))
+    }
+}
+
 impl MergedValues<'_> {
+    /// Returns the chart and each enabled subchart.
+    pub(crate) fn charts(&self) -> impl Iterator<Item = &Chart> {
+        self.charts.iter().map(|(_, chart)| *chart)
+    }
+
+    /// Adds to what the templates read what Helm itself does: conditions, tags and globals.
+    pub(crate) fn with_helm_reads(&self, mut reads: ValueReads) -> ValueReads {
+        for (pointer, chart) in &self.charts {
+            let prefix = document::pointer_segments(pointer);
+            for dependency in &chart.metadata.dependencies {
+                let conditions = dependency.condition.trim().split(',');
+                for condition in conditions.filter(|condition| !condition.is_empty()) {
+                    let keys = condition.split('.').map(str::to_owned);
+                    reads.add(&prefix.iter().cloned().chain(keys).collect::<Vec<_>>());
+                }
+                for tag in &dependency.tags {
+                    reads.add(&["tags".to_owned(), tag.clone()]);
+                }
+            }
+            if !prefix.is_empty() {
+                reads.copy(&[prefix, vec![GLOBAL.to_owned()]].concat(), GLOBAL);
+            }
+        }
+        reads
+    }
+
     /// Returns the violations of the schemas, with pointers into the values that the user gave.
     pub(crate) fn violations_of(&self, given: &Value) -> Vec<Violation> {
         let located = self.violations().into_iter();
@@ -126,6 +161,20 @@ impl<'a> ChartInstance<'a> {
             follows_declarations: false,
             disabled: Vec::new(),
             subcharts: Self::of_each(&chart.contained),
+        }
+    }
+
+    /// Returns the chart with every subchart that some values enable, each under its alias.
+    pub(crate) fn with_all_subcharts(chart: &'a Chart) -> Self {
+        let instance = |(dependency, chart): &'a (_, Arc<Chart>)| {
+            (dependency, Self::with_all_subcharts(chart))
+        };
+        Self {
+            chart,
+            defaults: Cow::Borrowed(&chart.defaults),
+            follows_declarations: true,
+            disabled: Vec::new(),
+            subcharts: chart.subcharts.iter().map(instance).collect(),
         }
     }
 

@@ -38,7 +38,7 @@ pub(crate) use imported::{IMPORT_METADATA_FILE, is_archive_of, read_vendored};
 pub(crate) use layout::strip_subchart_prefix;
 pub(crate) use manifest::match_key_case;
 use serde_json::value::{RawValue, to_raw_value};
-pub(crate) use values::HelmVersion;
+pub(crate) use values::{HelmVersion, VALUES as VALUES_FILE};
 
 use self::{chart::ChartReader, schema::ValuesSchema};
 use super::{

@@ -9,7 +9,7 @@ use charthouse_syntax::{
 };
 use serde_json::{Map, Value};
 
-pub(super) const VALUES: &str = "values.yaml";
+pub(crate) const VALUES: &str = "values.yaml";
 /// An escape such as `\L` stands for more bytes than it has, but never twice as many.
 const MAX_TEXT_GROWTH: usize = 2;
 

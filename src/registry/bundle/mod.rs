@@ -16,6 +16,7 @@ use charthouse_syntax::tgz::{self, Layout};
 pub(crate) use read::Bundle;
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::images::ImageList;
 use crate::registry::{
     history::Origin,
     snapshot::{Snapshot, SnapshotVersion},
@@ -68,10 +69,17 @@ pub(crate) struct BundledVersion {
     deprecated: Option<String>,
     metadata: Arc<Metadata>,
     dependencies: Vec<Dependency>,
+    /// The container images of a version that a reference resolved to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pulls: Option<ImageList>,
 }
 
 impl BundledVersion {
-    pub(crate) fn new(entry: SnapshotVersion<'_>, release: &StoredArchive) -> Self {
+    pub(crate) fn new(
+        entry: SnapshotVersion<'_>,
+        release: &StoredArchive,
+        pulls: Option<ImageList>,
+    ) -> Self {
         Self {
             id: entry.record.id.clone(),
             archive: release.clone(),
@@ -81,6 +89,7 @@ impl BundledVersion {
             deprecated: entry.parent_type.type_state.config.deprecated.clone(),
             metadata: entry.record.metadata.clone(),
             dependencies: entry.record.dependencies.clone(),
+            pulls,
         }
     }
 

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::{BundleManifest, FORMAT, MANIFEST};
 use crate::{
+    analysis::images::ImageList,
     package,
     registry::{
         snapshot::Snapshot,
@@ -89,6 +90,14 @@ impl Bundle {
 
     pub(crate) fn versions(&self) -> impl Iterator<Item = &VersionId> {
         self.manifest.versions.iter().map(|item| &item.id)
+    }
+
+    /// Returns the container images of the referenced versions.
+    pub(crate) fn images(&self) -> impl Iterator<Item = (&VersionId, &ImageList)> {
+        self.manifest
+            .versions
+            .iter()
+            .filter_map(|item| Some((&item.id, item.pulls.as_ref()?)))
     }
 
     /// Loads the bundle into `store`, which must be used for nothing else, and returns its

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use charthouse_core::{Finding, Level, ObjectId, Rule, RuleClass, Version, limits};
+use charthouse_core::{Finding, Level, ObjectId, Range, Rule, RuleClass, Version, limits};
+use charthouse_kube::Release;
 use charthouse_syntax::{
     document::{self, Document},
     glob::PathPattern,
@@ -15,7 +16,10 @@ use serde_json::Value;
 
 pub(crate) use super::layout::{SETTINGS_FILE, TYPE_CONFIG_FILE};
 use super::{ObjectReadError, Objects, working::SourcePattern};
-use crate::package::builtin_schemas;
+use crate::{
+    analysis::install::{KubeVersions, describe_releases},
+    package::builtin_schemas,
+};
 
 /// The contents of `charthouse.yaml`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +32,9 @@ pub(crate) struct Settings {
     pub(crate) exempt: Vec<String>,
     pub(crate) merges: MergeMode,
     pub(crate) history_starts_here: bool,
+    /// A range of Kubernetes versions. One that is not valid is reported, and is not used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) kube_versions: Option<String>,
     /// The levels by rule id. An id that this release doesn't know is reported, but doesn't
     /// invalidate the file.
     pub(crate) rules: BTreeMap<String, RuleLevel>,
@@ -73,9 +80,22 @@ impl Settings {
     pub(super) fn parse(bytes: &[u8]) -> Parsed<Self> {
         parse(bytes, SETTINGS_FILE, &builtin_schemas::SETTINGS, |file| {
             file.check_rules("/rules");
+            file.check_kube_versions();
             file.check_globs("/sources", |text| SourcePattern::parse(text).is_some());
             file.check_globs("/exempt", |text| PathPattern::parse(text).is_some());
         })
+    }
+
+    /// Returns the versions of Kubernetes that `check` validates objects for.
+    pub(crate) fn kube_versions(&self) -> KubeVersions {
+        let range = self
+            .kube_versions
+            .as_ref()
+            .and_then(|text| text.parse().ok());
+        let versions = range.map(KubeVersions::Within);
+        versions
+            .filter(|versions| !versions.select(|_| true).is_empty())
+            .unwrap_or_default()
     }
 
     /// Returns whether the file at `path` in a working folder may change without a new version.
@@ -228,6 +248,30 @@ impl ConfigFile<'_> {
                 format!("{item} is not a pattern, so it is not used"),
                 help.to_owned(),
             );
+        }
+    }
+
+    fn check_kube_versions(&mut self) {
+        const POINTER: &str = "/kubeVersions";
+        let Some(text) = self.document.value.pointer(POINTER).and_then(Value::as_str) else {
+            return;
+        };
+        match text.parse::<Range>() {
+            Err(invalid) => self.report(POINTER, invalid.message, invalid.help),
+            Ok(range)
+                if KubeVersions::Within(range.clone())
+                    .select(|_| true)
+                    .is_empty() =>
+            {
+                let known = describe_releases(&Vec::from_iter(Release::known()));
+                let help = format!("allow at least one of {known}, or upgrade Charthouse");
+                self.report(
+                    POINTER,
+                    format!("`{range}` allows no known version of Kubernetes"),
+                    help,
+                );
+            }
+            Ok(_) => {}
         }
     }
 

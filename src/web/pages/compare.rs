@@ -10,7 +10,7 @@ use super::{
     budget::{escaped_len, try_spend},
 };
 use crate::{
-    analysis::diff::{Change, Severity},
+    analysis::diff::{self, Change, Severity},
     api::{Problem, summarize_diff},
     registry::snapshot::SnapshotVersion,
 };
@@ -43,16 +43,28 @@ struct ComparePage<'a> {
     new: SnapshotVersion<'a>,
     /// The sentence that sums up the changes, as HTML.
     summary: String,
-    groups: Vec<ChangeGroup>,
+    groups: Vec<Section>,
+    scenarios: usize,
     changed_files: usize,
     files: Vec<FileDiff>,
 }
 
-struct ChangeGroup {
+/// The changes of one severity.
+struct Section {
     severity: Severity,
     total: usize,
-    /// Each change's summary, and its witness as YAML.
-    shown: Vec<(String, Option<String>)>,
+    shown: Vec<Item>,
+    /// The number of changes that don't fit.
+    omitted: usize,
+}
+
+/// A group of like changes.
+struct Item {
+    summary: String,
+    /// The values that show the first change.
+    example: Option<String>,
+    /// The summaries of the other changes.
+    others: Vec<String>,
 }
 
 struct FileDiff {
@@ -134,6 +146,7 @@ pub(super) fn view(
         new,
         summary: summarize_diff(&diff, |bump| format!("<strong>{bump}</strong>")),
         groups: groups(&diff.changes),
+        scenarios: diff.scenarios,
         changed_files,
         files: files.collect(),
     };
@@ -141,29 +154,50 @@ pub(super) fn view(
     View::new(title, &comparison)
 }
 
-fn groups(changes: &[Change]) -> Vec<ChangeGroup> {
+fn groups(changes: &[Change]) -> Vec<Section> {
+    let groups = diff::group_changes(changes);
     let mut remaining = MAX_CHANGES_BYTES;
-    let by_severity = changes.chunk_by(|a, b| Severity::of(a) == Severity::of(b));
-    let groups = by_severity.map(|group| {
-        let shown = group.iter().map_while(|change| {
-            let summary = shorten(&change.summary(), MAX_LINE_CHARS);
-            let witness = change.witness.as_ref().map(|witness| {
-                let yaml = serde_yaml::to_string(witness).unwrap_or_else(|_| witness.to_string());
-                shorten(&yaml, 10 * MAX_LINE_CHARS)
-            });
-            let cost = 30 + escaped_len(&summary) + 7 * summary.matches('`').count();
-            let extra = witness
-                .as_deref()
-                .map_or(0, |witness| 150 + escaped_len(witness));
-            try_spend(&mut remaining, cost + extra).then_some((summary, witness))
+    let mut fitting = |text: String| {
+        let text = shorten(&text, MAX_LINE_CHARS);
+        try_spend(
+            &mut remaining,
+            100 + escaped_len(&text) + 7 * text.matches('`').count(),
+        )
+        .then_some(text)
+    };
+    // The first change of every group comes before the others of any.
+    let mut items = Vec::from_iter(groups.iter().map_while(|group| {
+        Some(Item {
+            summary: fitting(group.summary())?,
+            example: group.example().and_then(&mut fitting),
+            others: Vec::new(),
+        })
+    }));
+    for (item, group) in items.iter_mut().zip(&groups) {
+        item.others = group
+            .others
+            .iter()
+            .map_while(|change| fitting(change.summary()))
+            .collect();
+    }
+    let mut items = items.into_iter();
+    let sections = groups
+        .chunk_by(|a, b| a.severity() == b.severity())
+        .map(|groups| {
+            let shown = Vec::from_iter(items.by_ref().take(groups.len()));
+            let total = groups.iter().map(|group| 1 + group.others.len()).sum();
+            Section {
+                severity: groups[0].severity(),
+                total,
+                omitted: total
+                    - shown
+                        .iter()
+                        .map(|item| 1 + item.others.len())
+                        .sum::<usize>(),
+                shown,
+            }
         });
-        ChangeGroup {
-            severity: Severity::of(&group[0]),
-            total: group.len(),
-            shown: shown.collect(),
-        }
-    });
-    groups.collect()
+    sections.collect()
 }
 
 fn file_diff(path: &str, [old, new]: [&Files; 2], link: String, remaining: &mut usize) -> FileDiff {

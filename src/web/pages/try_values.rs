@@ -10,7 +10,7 @@ use super::{
     tree::{MAX_NAME_CHARS, RowLayout, model_page},
 };
 use crate::{
-    analysis::values::ValueFinding,
+    analysis::{install::Coverage, values::ValueFinding},
     api::{Problem, ProblemCode, find_models},
     package::model::{Model, PARAMETERS_MODEL_ID, Role},
     registry::snapshot::SnapshotVersion,
@@ -35,6 +35,7 @@ struct TryValuesPage<'a> {
     /// Why the values could not be validated.
     error: Option<String>,
     report: Option<AnnotatedValues<'a>>,
+    coverage: Option<Coverage>,
 }
 
 struct AnnotatedValues<'a> {
@@ -80,6 +81,7 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
         values: site.field("values").unwrap_or_default(),
         error: None,
         report: None,
+        coverage: None,
     };
     // Spaces make up most of a YAML file. `cost` counts them as encoded for a link, but here they
     // take one byte.
@@ -102,8 +104,14 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
         };
         let wanted = model.map_or(chosen, |model| &model.id);
         let wanted = Some(wanted).filter(|id| !matches!(*id, "" | PARAMETERS_MODEL_ID));
-        match site.api.validate(entry, wanted, page.values.as_bytes()) {
-            Ok(validation) => page.report = Some(page.annotate(validation.findings, model)),
+        match site
+            .api
+            .validate(entry, wanted, page.values.as_bytes(), &Default::default())
+        {
+            Ok(validation) => {
+                page.report = Some(page.annotate(validation.findings, model));
+                page.coverage = validation.coverage;
+            }
             Err(problem) => page.error = Some(problem.detail),
         }
     }

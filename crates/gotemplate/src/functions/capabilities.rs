@@ -23,6 +23,8 @@ pub struct Capabilities {
     pub kube_version: KubeVersion,
     /// These are listed after the built-in ones.
     pub api_versions: Vec<String>,
+    /// Whether to list only `api_versions`, as when Helm asks a cluster.
+    pub is_complete: bool,
 }
 
 /// A version of Kubernetes: two or more numbers, and any suffix, as in `v1.30.1-gke.1`.
@@ -64,6 +66,18 @@ impl FromStr for KubeVersion {
 }
 
 impl KubeVersion {
+    /// Returns the version 1.`minor`.`patch`.
+    pub fn new(minor: u16, patch: u16) -> Self {
+        Self {
+            text: format!("v1.{minor}.{patch}"),
+            numbers: vec![1, minor.into(), patch.into()],
+        }
+    }
+
+    pub fn minor(&self) -> u64 {
+        self.numbers[1]
+    }
+
     /// Returns the version without its suffix. A chart's `kubeVersion` is compared with this.
     pub fn normalized(&self) -> String {
         let numbers: Vec<String> = self.numbers.iter().map(u64::to_string).collect();
@@ -105,7 +119,8 @@ impl Capabilities {
                 client_version,
             ),
         ];
-        let mut api_versions: Vec<_> = BUILT_IN_API_VERSIONS.lines().map(Value::text).collect();
+        let built_in = BUILT_IN_API_VERSIONS.lines().filter(|_| !self.is_complete);
+        let mut api_versions: Vec<_> = built_in.map(Value::text).collect();
         for added in &self.api_versions {
             api_versions.push(heap.string(added)?);
         }

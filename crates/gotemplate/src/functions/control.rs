@@ -34,6 +34,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("call", &[Any], |call| Err(call.wrong_type(0, "a function"))).variadic(Any),
     // These give what `helm template` gives, which uses neither a cluster nor DNS.
     Function::new("lookup", &[Str, Str, Str, Str], |call| {
+        call.environment.record_lookup();
         Ok(Value::Map(call.heap.map(MapType::Any, &[])?))
     }),
     Function::new("getHostByName", &[Str], |_| Ok(Value::Str(b""))),

@@ -26,7 +26,7 @@ pub(super) const METHODS: &[Function] = &[
 
 fn as_map<'a>(call: &Call<'a, '_>) -> CallResult<'a> {
     Ok(Value::Map(match call.receiver {
-        Value::Map(map) if !map.entries().is_empty() => map.with_type(MapType::Any),
+        Value::Map(map) if !map.is_empty() => map.with_type(MapType::Any),
         // Helm returns a new map, so setting a key in it doesn't change the values.
         _ => call.heap.map(MapType::Any, &[])?,
     }))

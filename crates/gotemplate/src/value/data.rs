@@ -5,7 +5,7 @@ use std::{
     ptr,
 };
 
-use super::{time::Time, version::Version};
+use super::{reads::ReadLog, time::Time, version::Version};
 use crate::{fault::Limit, heap::Heap};
 
 #[derive(Clone, Copy)]
@@ -79,7 +79,7 @@ impl<'a> Value<'a> {
             Self::Float(number) => number != 0.0,
             Self::Str(text) | Self::Bytes(text) => !text.is_empty(),
             Self::List(list) => !list.items().is_empty(),
-            Self::Map(map) => !map.entries().is_empty(),
+            Self::Map(map) => !map.is_empty(),
             Self::Struct(_) | Self::Time(_) | Self::Version(_) => true,
         }
     }
@@ -134,21 +134,57 @@ pub(crate) type Entry<'a> = (&'a [u8], Value<'a>);
 /// A reference to a Go map. Copies share the entries, which are sorted by key.
 #[derive(Clone, Copy)]
 pub struct Map<'a> {
-    entries: &'a RefCell<bumpalo::collections::Vec<'a, Entry<'a>>>,
+    shared: &'a SharedMap<'a>,
     pub(crate) map_type: MapType,
     /// A nil map is empty, is `null` in JSON and YAML, and can't be added to.
     pub(crate) is_nil: bool,
 }
 
+struct SharedMap<'a> {
+    entries: RefCell<bumpalo::collections::Vec<'a, Entry<'a>>>,
+    log: Cell<Option<&'a ReadLog<'a>>>,
+}
+
+impl<'a> SharedMap<'a> {
+    fn new(entries: bumpalo::collections::Vec<'a, Entry<'a>>) -> Self {
+        Self {
+            entries: RefCell::new(entries),
+            log: Cell::new(None),
+        }
+    }
+}
+
 impl<'a> Map<'a> {
     /// No map may be changed while the result is held, because two maps may be the same one.
     pub(crate) fn entries(self) -> Ref<'a, [Entry<'a>]> {
-        Ref::map(self.entries.borrow(), |entries| entries.as_slice())
+        if let Some(log) = self.shared.log.get() {
+            log.record_listing();
+        }
+        self.unlogged_entries()
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.shared.entries.borrow().is_empty()
     }
 
     pub fn get(self, key: impl AsRef<[u8]>) -> Option<Value<'a>> {
-        let entries = self.entries();
+        if let Some(log) = self.shared.log.get() {
+            log.record_key(key.as_ref());
+        }
+        let entries = self.shared.entries.borrow();
         Some(entries[search(&entries, key.as_ref()).ok()?].1)
+    }
+
+    /// Records all later reads in `log`. A map that already has a log keeps and returns it.
+    pub(super) fn log_reads(self, log: &'a ReadLog<'a>) -> &'a ReadLog<'a> {
+        let log = self.shared.log.get().unwrap_or(log);
+        self.shared.log.set(Some(log));
+        log
+    }
+
+    /// Works like [`Self::entries`], but doesn't count as a read.
+    pub(super) fn unlogged_entries(self) -> Ref<'a, [Entry<'a>]> {
+        Ref::map(self.shared.entries.borrow(), |entries| entries.as_slice())
     }
 
     /// Returns the value, or what Go gives for a missing key.
@@ -161,7 +197,7 @@ impl<'a> Map<'a> {
     }
 
     pub fn insert(self, heap: &Heap<'a>, key: &'a [u8], value: Value<'a>) -> Result<(), Limit> {
-        let mut entries = self.entries.borrow_mut();
+        let mut entries = self.shared.entries.borrow_mut();
         match search(&entries, key) {
             Ok(index) => entries[index].1 = value,
             Err(index) => {
@@ -178,7 +214,7 @@ impl<'a> Map<'a> {
     }
 
     pub(crate) fn remove(self, heap: &Heap<'a>, key: &[u8]) -> Result<(), Limit> {
-        let mut entries = self.entries.borrow_mut();
+        let mut entries = self.shared.entries.borrow_mut();
         if let Ok(index) = search(&entries, key) {
             heap.step((entries.len() - index) / 16)?;
             entries.remove(index);
@@ -199,7 +235,7 @@ impl<'a> Map<'a> {
             entries.push((key, change(value)?));
         }
         Ok(Self {
-            entries: heap.store(RefCell::new(entries))?,
+            shared: heap.store(SharedMap::new(entries))?,
             map_type: self.map_type,
             is_nil: false,
         })
@@ -211,7 +247,7 @@ impl<'a> Map<'a> {
     }
 
     pub(crate) fn is_same(self, other: Self) -> bool {
-        ptr::eq(self.entries, other.entries)
+        ptr::eq(self.shared, other.shared)
     }
 }
 
@@ -292,7 +328,7 @@ impl<'a> Heap<'a> {
         sorted.sort_by_key(|(key, _)| *key);
         sorted.dedup_by_key(|(key, _)| *key);
         Ok(Map {
-            entries: self.store(RefCell::new(sorted))?,
+            shared: self.store(SharedMap::new(sorted))?,
             map_type,
             is_nil: false,
         })

@@ -92,22 +92,15 @@ impl Writer {
     /// Writes the files in `crds/` as they are.
     fn crds(&mut self, instance: &ChartInstance<'_>, full_name: &str) -> Result<(), ChartError> {
         let chart = instance.chart;
-        for (path, blob) in &chart.files {
-            let extension = path
-                .rsplit_once('.')
-                .unwrap_or_default()
-                .1
-                .to_ascii_lowercase();
-            if path.starts_with("crds/") && matches!(&*extension, "yaml" | "yml" | "json") {
-                let text = text::decode(blob.bytes()).map_err(|error| {
-                    let message = format!("{}{path}: {}", chart.folder, error.message);
-                    ChartError::new(ChartErrorKind::Output, message, error.help)
-                })?;
-                self.write(
-                    &format!("---\n{SOURCE_PREFIX}{full_name}/{path}\n{text}"),
-                    &[],
-                );
-            }
+        for (path, blob) in chart.crd_files() {
+            let text = text::decode(blob.bytes()).map_err(|error| {
+                let message = format!("{}{path}: {}", chart.folder, error.message);
+                ChartError::new(ChartErrorKind::Output, message, error.help)
+            })?;
+            self.write(
+                &format!("---\n{SOURCE_PREFIX}{full_name}/{path}\n{text}"),
+                &[],
+            );
         }
         instance
             .subcharts

@@ -49,7 +49,7 @@ pub(super) fn release<'a>(
         ("Namespace", Value::text(&settings.namespace)),
         ("IsInstall", Value::Bool(!settings.is_upgrade)),
         ("IsUpgrade", Value::Bool(settings.is_upgrade)),
-        ("Revision", Value::int(1)),
+        ("Revision", Value::int(settings.revision)),
         ("Service", Value::text("Helm")),
     ];
     object(heap, fields)
@@ -60,6 +60,7 @@ pub(super) fn metadata<'a>(
     heap: &Heap<'a>,
     instance: &'a ChartInstance<'a>,
     name: &'a str,
+    settings: &ChartSettings,
 ) -> Result<Value<'a>, Limit> {
     let Chart {
         metadata, written, ..
@@ -82,10 +83,17 @@ pub(super) fn metadata<'a>(
             instance.follows_declarations || declared.enabled,
         )
     })?;
+    // Only the last number changes, since templates may compare a version with a range.
+    let version = |text: &'a str| match text.rfind(|c: char| c.is_ascii_digit()) {
+        Some(last) if settings.has_other_version => {
+            heap.string(format!("{}1{}", &text[..=last], &text[last + 1..]).replace(".01", ".1"))
+        }
+        _ => Ok(Value::text(text)),
+    };
     let fields = [
         ("APIVersion", Value::text(&metadata.api_version)),
         ("Annotations", Value::Map(annotations)),
-        ("AppVersion", Value::text(&metadata.app_version)),
+        ("AppVersion", version(&metadata.app_version)?),
         ("Condition", Value::text(&written.condition)),
         ("Dependencies", dependencies),
         ("Deprecated", Value::Bool(metadata.deprecated)),
@@ -100,7 +108,7 @@ pub(super) fn metadata<'a>(
         ("Sources", strings(heap, &metadata.sources)?),
         ("Tags", Value::text(&written.tags)),
         ("Type", Value::text(&metadata.chart_type)),
-        ("Version", Value::text(&written.version)),
+        ("Version", version(&written.version)?),
     ];
     object(heap, fields)
 }

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 use bstr::ByteSlice as _;
 use charthouse_core::{limits::CHART_OUTPUT_VALUES, shorten};
 use charthouse_syntax::{
-    Position, SyntaxError, text,
+    Position, SyntaxError, document, text,
     yaml::{self, Dialect},
 };
 use memchr::memmem::Finder;
@@ -83,37 +83,107 @@ pub(super) struct Document<'a> {
 }
 
 #[derive(PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Resource,
     Hook,
     /// A hook for an event that Helm doesn't have, such as Helm 2's `crd-install`.
     UnknownHook(String),
 }
 
-/// Returns the documents of `files` in the order in which Helm installs them.
-pub(super) fn sorted(files: &[RenderedFile]) -> Result<Vec<Document<'_>>, ChartError> {
+/// One document of a file's output.
+pub(crate) struct UnparsedDocument<'a> {
+    file: &'a RenderedFile,
+    pub(crate) bytes: &'a [u8],
+    /// The index of its first line in the file's output.
+    first_line: usize,
+}
+
+pub(crate) struct ParsedDocument<'a> {
+    text: &'a str,
+    pub(crate) content: document::Document,
+    pub(crate) role: Role,
+    kind: String,
+}
+
+impl<'a> UnparsedDocument<'a> {
+    /// Returns the path of the template file in the top-level chart.
+    pub(crate) fn path(&self) -> &'a str {
+        &self.file.path
+    }
+
+    /// `values` counts the YAML values of the whole output.
+    pub(crate) fn parse(&self, values: &mut usize) -> Result<ParsedDocument<'a>, ChartError> {
+        check_size(self.file, *values, self.bytes)?;
+        (text::decode(self.bytes).and_then(|text| read(text, values)))
+            .map_err(|error| self.invalid(error))
+    }
+
+    /// Returns where the line at `position` was written, followed by the calls that led there.
+    /// Without a source map, this is the start of the file.
+    pub(crate) fn origin(&self, position: Option<Position>) -> Vec<Place> {
+        let line = self.line(position);
+        if self.file.is_verbatim {
+            let line = line as u32 + 1;
+            return vec![Place {
+                line,
+                ..start_of(self.file)
+            }];
+        }
+        let mut known = self.file.origins.iter().take(line + 1).rev();
+        let chain = known.find(|chain| !chain.is_empty()).cloned();
+        chain.unwrap_or(vec![start_of(self.file)])
+    }
+
+    fn line(&self, position: Option<Position>) -> usize {
+        self.first_line + position.map_or(0, |Position { line, .. }| line as usize - 1)
+    }
+
+    fn invalid(&self, error: SyntaxError) -> ChartError {
+        // The rest of the line may be a secret.
+        let written = self.file.text.lines().nth(self.line(error.position));
+        let key = (written.unwrap_or_default().split_once_str(": "))
+            .map(|(key, _)| key.trim().to_str_lossy());
+        let key = key.map_or(String::new(), |key| {
+            format!(" at the key `{}`", shorten(&key, 80))
+        });
+        let message = format!("the output is not valid{key}: {}", error.message);
+        ChartError::new(ChartErrorKind::Output, message, error.help).at(self.origin(error.position))
+    }
+}
+
+/// Returns the documents of `files`, in the order of the files' names.
+pub(super) fn unparsed(files: &[RenderedFile]) -> impl Iterator<Item = UnparsedDocument<'_>> {
     let mut files: Vec<_> = files.iter().collect();
     files.retain(|file| !file.name.ends_with("NOTES.txt"));
     files.sort_by_key(|file| &file.name);
-    let (mut documents, mut values) = (Vec::new(), 0);
-    for file in files {
+    files.into_iter().flat_map(|file| {
         let (mut counted, mut first_line) = (0, 0);
-        for range in split(&file.text) {
+        split(&file.text).map(move |range| {
             first_line += memchr::memchr_iter(b'\n', &file.text[counted..range.start]).count();
             counted = range.start;
-            let bytes = &file.text[range];
-            check_size(file, values, bytes)?;
-            let read =
-                text::decode(bytes).and_then(|text| Ok((text, read_head(text, &mut values)?)));
-            let (text, (kind, role)) = read.map_err(|error| invalid(file, first_line, error))?;
-            documents.push(Document {
+            UnparsedDocument {
                 file,
-                text,
+                bytes: &file.text[range],
                 first_line,
-                role,
-                kind,
-            });
-        }
+            }
+        })
+    })
+}
+
+/// Returns the documents of `files` in the order in which Helm installs them.
+pub(super) fn sorted(files: &[RenderedFile]) -> Result<Vec<Document<'_>>, ChartError> {
+    let (mut documents, mut values) = (Vec::new(), 0);
+    for unparsed in unparsed(files) {
+        let ParsedDocument {
+            text, role, kind, ..
+        } = unparsed.parse(&mut values)?;
+        documents.push(Document {
+            file: unparsed.file,
+            text,
+            first_line: unparsed.first_line,
+            role,
+            kind,
+        });
     }
     documents.sort_by_cached_key(|document| {
         let rank = INSTALL_ORDER.iter().position(|kind| *kind == document.kind);
@@ -165,8 +235,8 @@ fn check_size(file: &RenderedFile, earlier_values: usize, text: &[u8]) -> Result
     Err(error.at(vec![start_of(file)]))
 }
 
-/// Returns a document's kind and role. Helm refuses one whose main fields have the wrong types.
-fn read_head(text: &str, values: &mut usize) -> Result<(String, Role), SyntaxError> {
+/// Helm refuses a document whose main fields have the wrong types.
+fn read<'a>(text: &'a str, values: &mut usize) -> Result<ParsedDocument<'a>, SyntaxError> {
     const VALUES_PER_DOCUMENT: usize = 10;
     let (document, size) = yaml::parse_measured(text, Dialect::Helm);
     *values += VALUES_PER_DOCUMENT + size.values;
@@ -202,7 +272,7 @@ fn read_head(text: &str, values: &mut usize) -> Result<(String, Role), SyntaxErr
         .map(|(key, value)| (value, "/metadata/annotations", &**key));
     for (value, parent, key) in strings.into_iter().chain(annotated) {
         if value.is_array() || value.is_object() {
-            let pointer = charthouse_syntax::document::child_pointer(parent, key);
+            let pointer = document::child_pointer(parent, key);
             let name = format!("`{}`", shorten(key, 80));
             return Err(wrong(
                 &pointer,
@@ -219,7 +289,12 @@ fn read_head(text: &str, values: &mut usize) -> Result<(String, Role), SyntaxErr
         Some(events) if events.split(',').all(is_event) => Role::Hook,
         Some(events) => Role::UnknownHook(events),
     };
-    Ok((string(field(root, "kind")), role))
+    Ok(ParsedDocument {
+        text,
+        kind: string(field(root, "kind")),
+        role,
+        content: document,
+    })
 }
 
 /// Helm accepts a field's name in any case. If there are several, the last in sorted order wins.
@@ -229,27 +304,6 @@ fn field<'a>(map: &'a Value, name: &str) -> &'a Value {
     named
         .max_by_key(|(key, _)| *key)
         .map_or(&Value::Null, |(_, value)| value)
-}
-
-/// Locates an error in the document that starts at the line `first_line` of the file's output.
-fn invalid(file: &RenderedFile, first_line: usize, error: SyntaxError) -> ChartError {
-    let line = first_line
-        + error
-            .position
-            .map_or(0, |Position { line, .. }| line as usize - 1);
-    // The rest of the line may be a secret.
-    let written = file.text.lines().nth(line).unwrap_or_default();
-    let key = written
-        .split_once_str(": ")
-        .map(|(key, _)| key.trim().to_str_lossy());
-    let key = key.map_or(String::new(), |key| {
-        format!(" at the key `{}`", shorten(&key, 80))
-    });
-    let message = format!("the output is not valid{key}: {}", error.message);
-    let mut known = file.origins.iter().take(line + 1).rev();
-    let chain = known.find(|chain| !chain.is_empty()).cloned();
-    ChartError::new(ChartErrorKind::Output, message, error.help)
-        .at(chain.unwrap_or(vec![start_of(file)]))
 }
 
 fn start_of(file: &RenderedFile) -> Place {

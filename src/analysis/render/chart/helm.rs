@@ -44,6 +44,7 @@ fn flags(values: &Value, settings: &ChartSettings) -> Vec<String> {
     let Capabilities {
         kube_version,
         api_versions,
+        ..
     } = &settings.capabilities;
     let switches = [
         ("--is-upgrade", settings.is_upgrade),

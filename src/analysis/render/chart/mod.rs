@@ -4,12 +4,17 @@ mod assemble;
 mod context;
 mod documents;
 pub(super) mod helm;
+mod prepared;
 mod templates;
 
 use charthouse_core::{Range, Version};
-use charthouse_gotemplate::{Arena, Environment, Heap, with_stack};
+use charthouse_gotemplate::{Arena, Heap, KubeVersion, with_stack};
 
 use self::templates::{Detail, Release};
+pub(crate) use self::{
+    documents::{Role, UnparsedDocument},
+    prepared::{PreparedChart, Trace},
+};
 use super::{
     chart_error::{ChartError, ChartErrorKind},
     options::{ChartSettings, Randomness},
@@ -27,6 +32,7 @@ pub(super) fn render(
         merged,
         name,
         settings,
+        parsed: &Default::default(),
     };
     // This also returns whether it stopped at the first key because `allows_keys` is false.
     let run = |randomness, detail, allows_keys: bool| {
@@ -37,11 +43,8 @@ pub(super) fn render(
         } else {
             heap.without_keys()
         };
-        let environment = match randomness {
-            Randomness::Real => Environment::real(),
-            Randomness::Placeholders(seed) => Environment::repeatable(seed),
-        };
-        let files = release.run(&heap, &environment, detail);
+        let environment = Randomness::environment(randomness);
+        let files = release.run(&heap, &environment, detail, None);
         let output = files.and_then(|files| assemble::assemble(&merged.top, &files, settings));
         let output = output.map(|output| Output {
             has_placeholders: randomness != Randomness::Real && environment.was_used(),
@@ -53,11 +56,7 @@ pub(super) fn render(
         output.as_ref().is_err_and(|error| error.kind == kind)
     };
     let randomness = settings.randomness;
-    let detail = if settings.source_map {
-        Detail::SourceMap
-    } else {
-        Detail::Text
-    };
+    let detail = Detail::of(settings);
     with_stack(|| {
         // Real keys are slow, so none is generated until placeholders have passed the limits.
         let (mut output, needs_keys) = run(randomness, detail, randomness != Randomness::Real);
@@ -76,6 +75,14 @@ pub(super) fn render(
         }
         output
     })
+}
+
+/// Returns whether the chart's `kubeVersion` lets Helm install it on `version`.
+pub(crate) fn allows_kube_version(chart: &Chart, version: &KubeVersion) -> bool {
+    let wanted = &chart.metadata.kube_version;
+    let version = Version::parse_loosely(&version.normalized());
+    let allows = |range: Range| version.is_ok_and(|version| range.matches(&version));
+    wanted.is_empty() || wanted.parse().is_ok_and(allows)
 }
 
 fn check_installable(
@@ -108,9 +115,7 @@ fn check_installable(
         &chart.metadata.kube_version,
         &settings.capabilities.kube_version,
     );
-    let version = Version::parse_loosely(&actual.normalized());
-    let range = wanted.parse::<Range>();
-    if !wanted.is_empty() && !range.is_ok_and(|range| version.is_ok_and(|v| range.matches(&v))) {
+    if !allows_kube_version(chart, actual) {
         return refuse(
             format!("the chart needs Kubernetes `{wanted}`, but is rendered for {actual}"),
             "choose another with `--kube-version`, or correct `kubeVersion` in Chart.yaml"

@@ -1,9 +1,9 @@
 //! Runs the templates of a chart and of its enabled subcharts.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::HashMap};
 
 use charthouse_gotemplate::{
-    Environment, Evaluator, Heap, Limit, Map, MapType, TemplateSet, Value,
+    Environment, Evaluator, Heap, Limit, Map, MapType, ParsedFile, ReadRecorder, TemplateSet, Value,
 };
 use charthouse_syntax::text::strip_bom;
 
@@ -19,12 +19,23 @@ pub(super) struct Release<'a> {
     pub(super) merged: &'a MergedValues<'a>,
     pub(super) name: &'a str,
     pub(super) settings: &'a ChartSettings,
+    /// The files that are already parsed, by name.
+    pub(super) parsed: &'a HashMap<&'a str, ParsedFile<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Detail {
     Text,
     SourceMap,
+}
+
+impl Detail {
+    pub(super) fn of(settings: &ChartSettings) -> Self {
+        match settings.source_map {
+            true => Self::SourceMap,
+            false => Self::Text,
+        }
+    }
 }
 
 /// The output of one template file.
@@ -36,6 +47,8 @@ pub(super) struct RenderedFile {
     pub(super) text: Vec<u8>,
     /// For each line, where it was written and the calls that led there, if that was asked for.
     pub(super) origins: Vec<Vec<Place>>,
+    /// Whether the text is the file itself, as for a file in `crds/`.
+    pub(super) is_verbatim: bool,
 }
 
 struct TemplateFile<'a> {
@@ -49,11 +62,13 @@ struct TemplateFile<'a> {
 }
 
 impl<'r> Release<'r> {
+    /// If `recorder` is given, it is set to one that watches the values.
     pub(super) fn run<'a>(
         &self,
         heap: &Heap<'a>,
         environment: &Environment,
         detail: Detail,
+        recorder: Option<&mut Option<ReadRecorder<'a>>>,
     ) -> Result<Vec<RenderedFile>, ChartError>
     where
         'r: 'a,
@@ -62,6 +77,7 @@ impl<'r> Release<'r> {
         let values = context::values(heap, values, top, &self.settings.integers)?;
         let mut collector = Collector {
             heap,
+            settings: self.settings,
             release: context::release(heap, self.name, self.settings)?,
             capabilities: self.settings.capabilities.to_value(heap)?,
             files: Vec::new(),
@@ -76,9 +92,13 @@ impl<'r> Release<'r> {
 
         let mut templates = TemplateSet::default();
         for file in &files {
-            templates
-                .add(heap, file.name, file.source)
-                .map_err(located)?;
+            match self.parsed.get(file.name) {
+                Some(parsed) => templates.add_parsed(parsed),
+                None => (templates.add(heap, file.name, file.source)).map_err(located)?,
+            }
+        }
+        if let Some(recorder) = recorder {
+            *recorder = Some(ReadRecorder::start(heap, values));
         }
         let mut evaluator = Evaluator::new(heap, &templates, environment, values);
         if detail == Detail::SourceMap {
@@ -98,6 +118,7 @@ impl<'r> Release<'r> {
                 name: file.name.to_owned(),
                 path: file.path,
                 text: rendered.text,
+                is_verbatim: false,
                 origins: origins
                     .map(|frames| Place::of_frames(frames, &paths))
                     .collect(),
@@ -109,6 +130,7 @@ impl<'r> Release<'r> {
 
 struct Collector<'a, 'h> {
     heap: &'h Heap<'a>,
+    settings: &'h ChartSettings,
     release: Value<'a>,
     capabilities: Value<'a>,
     files: Vec<TemplateFile<'a>>,
@@ -135,7 +157,10 @@ impl<'a> Collector<'a, '_> {
         }
         let fields = [
             ("Capabilities", self.capabilities),
-            ("Chart", context::metadata(heap, instance, name)?),
+            (
+                "Chart",
+                context::metadata(heap, instance, name, self.settings)?,
+            ),
             ("Files", context::files(heap, chart)?),
             ("Release", self.release),
             (

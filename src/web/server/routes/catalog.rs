@@ -1,18 +1,17 @@
 //! The routes that look up types and versions.
 
-use actix_web::{HttpRequest, HttpResponse, web::Payload};
+use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
 use charthouse_core::limits;
 
 use crate::{
-    analysis::values::Validation,
     api::{
         BundleQuery, Dependents, DiffQuery, ModelList, ModelsQuery, PageRange, Problem, Query,
         Resolution, ResolveQuery, SearchQuery, SearchResults, TypeDetail, TypeList, TypesQuery,
-        ValidateQuery, VersionDetail, VersionsQuery,
+        VersionDetail, VersionsQuery,
     },
     web::server::{
-        context::{RequestContext, read_body},
+        context::RequestContext,
         params::{TypePath, VersionPath, path_param_text},
         pools::{
             Subject,
@@ -188,25 +187,4 @@ pub(in crate::web::server) async fn file(context: RequestContext, request: HttpR
         })
         .await?;
     Ok(reply::raw_file(&path, bytes))
-}
-
-/// Validates values against a version, after merging them with its defaults as the package's own
-/// tool does.
-#[utoipa::path(
-    post, path = "/api/v1/types/{name}/{version}/validate",
-    params(VersionPath, ValidateQuery),
-    request_body(description = "The values", content((Object = "application/json"), (String = "application/yaml"))),
-    responses((status = 200, description = "The result, whether or not the values are valid", body = Validation)),
-)]
-pub(in crate::web::server) async fn validate(
-    context: RequestContext,
-    request: HttpRequest,
-    payload: Payload,
-) -> Reply {
-    let ValidateQuery { model } = ValidateQuery::parse(request.query_string())?;
-    let values = read_body(&context.app, payload).await?;
-    let json = context.run_on_version(Computing, &request, move |api, entry| {
-        reply::encode(&api.validate(entry, model.as_deref(), &values)?)
-    });
-    json.await.map(reply::json_response)
 }

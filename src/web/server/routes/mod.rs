@@ -6,6 +6,7 @@ mod metrics;
 mod oci;
 pub(super) mod operations;
 mod pages;
+pub(super) mod values;
 
 use actix_web::{
     FromRequest, Handler, HttpResponse, Resource, Responder, ResponseError, guard,
@@ -66,13 +67,14 @@ static GROUPS: &[RouteGroup] = &[
     group(Paths::Webhook("/api/v1/sync"), "api", || vec![post("/api/v1/sync", operations::sync)]),
     group(Paths::Prefix("/api/"), "api", || vec![
         cached_get("/api/v1/types", catalog::types),
-        cached_get("/api/v1/diff", catalog::diff),
+        cached_get_or_post("/api/v1/diff", catalog::diff, values::diff),
         get("/api/v1/bundle", catalog::bundle),
         cached_get("/api/v1/types/{name}/{version}/schema", catalog::schema),
         cached_get("/api/v1/types/{name}/{version}/models", catalog::models),
         cached_get("/api/v1/types/{name}/{version}/dependents", catalog::dependents),
         cached_get("/api/v1/types/{name}/{version}/files/{path:.*}", catalog::file),
-        post("/api/v1/types/{name}/{version}/validate", catalog::validate),
+        post("/api/v1/types/{name}/{version}/validate", values::validate),
+        cached_get_or_post("/api/v1/types/{name}/{version}/images", values::images, values::images_for_values),
         get("/api/v1/status", operations::status),
         cached_get("/api/v1/problems", operations::problems),
         cached_get("/api/v1/openapi.json", openapi::document),
@@ -171,6 +173,18 @@ where
     Args: FromRequest + 'static,
 {
     resource(path, get_or_head(handler.clone()), "GET, HEAD, POST").route(web::post().to(handler))
+}
+
+/// Creates a route like [`cached_get`], whose `post` handler's responses are not cached.
+fn cached_get_or_post<G, GetArgs, P, PostArgs>(path: &str, get: G, post: P) -> Resource
+where
+    G: Handler<GetArgs, Output: Responder + 'static>,
+    GetArgs: FromRequest + 'static,
+    P: Handler<PostArgs, Output: Responder + 'static>,
+    PostArgs: FromRequest + 'static,
+{
+    let resource = resource(path, get_or_head(get), "GET, HEAD, POST");
+    resource.route(web::post().to(post)).app_data(Cacheable)
 }
 
 /// Creates a resource that responds 405 to any method other than the `allowed` ones.

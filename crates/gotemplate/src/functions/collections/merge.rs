@@ -45,7 +45,7 @@ fn merge_into<'a>(
         let replaces = match (old, new) {
             (Value::Map(old), Value::Map(new)) if !old.is_nil => {
                 merge_into(call, old, new, overwrite, depth + 1)?;
-                old.entries().is_empty()
+                old.is_empty()
             }
             (_, Value::Map(_)) if old.kind_name() == "struct" && new.is_true() => {
                 return Err(mismatch(call, old, new));

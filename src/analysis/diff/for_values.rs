@@ -1,0 +1,159 @@
+//! Compares two versions for one user's values.
+
+use charthouse_core::Kind;
+use charthouse_syntax::{
+    SyntaxError, document, text,
+    yaml::{self, KeyMove, Moved},
+};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{
+    Change, ChangeRule, Diff,
+    compare::compare_interfaces,
+    rendered::{ObjectDifference, compare_for_values},
+};
+use crate::{
+    analysis::install::{Budget, Cluster, LoadedChart, Threads, Unsimulated, ValuePath},
+    package::{HelmVersion, ResolvedPackage, model::PARAMETERS_MODEL_ID},
+};
+
+/// The changes that affect one set of values, and the differences in the objects.
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct ValuesDiff {
+    /// The changes that affect these values.
+    #[serde(flatten)]
+    pub(crate) diff: Diff,
+    /// How a chart's objects differ, once the renamed values have been moved.
+    pub(crate) objects: Vec<ObjectDifference>,
+    /// The edits that make the values fit the new version.
+    #[serde(skip)]
+    moves: Vec<KeyMove>,
+}
+
+impl ValuesDiff {
+    /// Returns the file that has the values, with the renames applied and the refused keys
+    /// commented out.
+    pub(crate) fn migrate(&self, file: &[u8]) -> Result<Moved, SyntaxError> {
+        let mut moved = yaml::move_keys(text::decode(file)?, &self.moves)?;
+        moved.text.insert_str(
+            0,
+            if text::strip_bom(file) == file {
+                ""
+            } else {
+                "\u{feff}"
+            },
+        );
+        Ok(moved)
+    }
+}
+
+pub(crate) fn compare_with_values(
+    old: &ResolvedPackage,
+    new: &ResolvedPackage,
+    values: &Value,
+    cluster: &Cluster,
+    threads: Threads,
+) -> ValuesDiff {
+    let render = || -> Result<_, Unsimulated> {
+        let loaded = [old, new].map(|package| LoadedChart::new(package, HelmVersion::Four));
+        let (old, new) = (loaded[0].simulator(cluster)?, loaded[1].simulator(cluster)?);
+        Ok(compare_for_values(
+            &old,
+            &new,
+            values,
+            &Budget::new(threads),
+        ))
+    };
+    let rendered = (old.kind == Kind::Helm && new.kind == Kind::Helm).then(render);
+    let (mut changes, objects, moves, scenarios) = match rendered {
+        Some(Ok(upgrade)) => (upgrade.changes, upgrade.objects, upgrade.moves, 1),
+        Some(Err(reason)) => (
+            vec![Change::undecided(format_args!(
+                "a version can't be rendered: {reason}"
+            ))],
+            Vec::new(),
+            Vec::new(),
+            0,
+        ),
+        None => (Vec::new(), Vec::new(), Vec::new(), 0),
+    };
+    let is_rendered = scenarios > 0
+        && !changes
+            .iter()
+            .any(|change| change.rule == ChangeRule::RenderUndecided);
+    if !is_rendered && moves.is_empty() {
+        let violations = new
+            .contract(None)
+            .map_or(Vec::new(), |contract| contract.violations(values));
+        let path = |pointer| document::dotted_path(values, pointer);
+        changes.extend(
+            violations
+                .iter()
+                .map(|violation| Change::of_violation(&path(&violation.pointer), violation)),
+        );
+    }
+    let set: Vec<String> = ValuePath::leaves(values)
+        .iter()
+        .map(|(path, _)| path.to_string())
+        .collect();
+    let is_set = |change: &Change| {
+        set.iter().any(|path| {
+            super::is_within(path, &change.path) || super::is_within(&change.path, path)
+        })
+    };
+    let declared = compare_interfaces(old, new)
+        .changes
+        .into_iter()
+        .filter(|change| match change.rule {
+            _ if change
+                .model
+                .as_deref()
+                .is_some_and(|model| model != PARAMETERS_MODEL_ID) =>
+            {
+                change.impact == super::Impact::Breaking
+            }
+            ChangeRule::KindChanged | ChangeRule::KubeVersionNarrowed => true,
+            _ if is_rendered => false,
+            ChangeRule::DefaultChanged => !is_set(change),
+            ChangeRule::DependencyMajorBump => true,
+            ChangeRule::ParameterAdded | ChangeRule::ConstraintRelaxed => false,
+            // The violations above cover what a schema proves.
+            _ => change.witness.is_none() && is_set(change),
+        });
+    changes.extend(declared);
+    for change in &mut changes {
+        change.help = change.help.take().or_else(|| advice(change));
+    }
+    ValuesDiff {
+        diff: Diff::new(changes, scenarios),
+        objects,
+        moves,
+    }
+}
+
+fn advice(change: &Change) -> Option<String> {
+    use ChangeRule::*;
+    let advice = match change.rule {
+        _ if change.impact == super::Impact::Fix => return None,
+        ParameterRenamed => "move the value to its new key",
+        ParameterIgnored | ParameterUnread | ParameterRemoved => {
+            "nothing was found that has the same effect; see the new version's documentation"
+        }
+        RequirementAdded => "set it",
+        ImmutableFieldChanged => {
+            "delete the object before you upgrade; `kubectl delete --cascade=orphan` keeps its pods running"
+        }
+        ResourceRemoved => {
+            "move its data and its clients first, or keep it with the annotation `helm.sh/resource-policy: keep`"
+        }
+        RenderRefused | ResourceRefused => {
+            "change your values as the message says, or stay on the old version"
+        }
+        KubeVersionNarrowed => "check the version of your cluster",
+        CrdVersionRemoved | ModelRemoved => "migrate your own objects that use it first",
+        _ => return None,
+    };
+    Some(advice.to_owned())
+}

@@ -1,0 +1,347 @@
+//! Finds the values that give a new version the effect that a user's values had in the old one.
+
+use charthouse_syntax::schema::Violation;
+use serde_json::Value;
+
+use crate::analysis::{
+    effects::{Baseline, Effect, Replacements},
+    install::{Budget, Installation, Refusal, Simulator, ValuePath, Variant},
+    scenarios::{Completed, blames, complete, other_values},
+};
+
+/// A value may only have an effect once another has been moved, so the search is repeated.
+const MAX_ROUNDS: usize = 4;
+const MAX_REFUSALS: usize = 100;
+
+/// A value of the user's that the new version doesn't take where it is.
+pub(super) struct LostValue {
+    pub(super) path: ValuePath,
+    /// Why the new version refuses it, or `None` if that version ignores it.
+    pub(super) refusal: Option<Rejection>,
+    pub(super) replacement: Option<ValuePath>,
+}
+
+#[derive(Clone)]
+pub(super) enum Rejection {
+    Schema(Violation),
+    Template(String),
+}
+
+pub(super) struct Migration {
+    pub(super) lost: Vec<LostValue>,
+    /// The new version with the values that it takes, the moved ones, and made-up required ones.
+    pub(super) result: Completed,
+}
+
+/// Works out the migration of the values of `old`.
+pub(super) fn migrate(
+    old: Baseline<'_>,
+    chart: &Simulator<'_>,
+    variant: Variant<'_>,
+    budget: &Budget,
+) -> Migration {
+    let (mut lost, result) = drop_refused(old, chart, variant, budget);
+    let Ok(installation) = &result.outcome else {
+        return Migration { lost, result };
+    };
+    let new = Baseline {
+        chart,
+        values: &result.values,
+        variant,
+        installation,
+    };
+    let mut suspects = Vec::from_iter(
+        ValuePath::leaves(old.values)
+            .into_iter()
+            .map(|(path, _)| path),
+    );
+    suspects.retain(|path| path.get(new.values).is_some() && old.may_be_ignored_by(&new, path));
+    let verdicts = budget.map(&suspects, |path, budget| {
+        new.has_effect(path, budget) == Some(false) && old.has_effect(path, budget) == Some(true)
+    });
+    let ignored = suspects
+        .into_iter()
+        .zip(verdicts)
+        .filter(|(_, is_ignored)| *is_ignored);
+    lost.extend(ignored.map(|(path, _)| LostValue {
+        path,
+        refusal: None,
+        replacement: None,
+    }));
+    if lost.is_empty() {
+        return Migration { lost, result };
+    }
+    let without_lost = |values: &Value| {
+        lost.iter()
+            .fold(values.clone(), |values, lost| lost.path.without(&values))
+    };
+    let mut mover = Mover {
+        old: Side::new(old, without_lost(old.values), budget),
+        new: Side::new(new, without_lost(new.values), budget),
+        given: old.values,
+        filled: result.filled.clone(),
+        budget,
+    };
+    for _ in 0..MAX_ROUNDS {
+        if !mover.move_all(&ValuePath::default(), &mut lost) {
+            break;
+        }
+    }
+    let values = mover
+        .filled
+        .iter()
+        .fold(mover.new.values, |values, path| path.without(&values));
+    let result = complete(chart, values, variant, Some(installation), budget);
+    Migration { lost, result }
+}
+
+/// Removes the values that the new version refuses, until it renders.
+fn drop_refused(
+    old: Baseline<'_>,
+    chart: &Simulator<'_>,
+    variant: Variant<'_>,
+    budget: &Budget,
+) -> (Vec<LostValue>, Completed) {
+    let (mut values, mut lost) = (old.values.clone(), Vec::new());
+    for _ in 0..MAX_REFUSALS {
+        let Err(refusal) = chart.install(&values, variant, None, budget) else {
+            break;
+        };
+        let leaves = Vec::from_iter(ValuePath::leaves(&values).into_iter().map(|(path, _)| path));
+        let mut refused = Vec::new();
+        match &refusal {
+            Refusal::Schema(violations) => {
+                for violation in violations {
+                    let path = ValuePath::of_pointer(&violation.pointer, &values);
+                    let inside = leaves
+                        .iter()
+                        .filter(|leaf| !path.is_empty() && leaf.starts_with(&path));
+                    refused.extend(
+                        inside.map(|leaf| (leaf.clone(), Rejection::Schema(violation.clone()))),
+                    );
+                }
+            }
+            Refusal::Template(error, trace) => {
+                // The innermost value that ends this error is the cause, and so is all that it has.
+                let mut read = Vec::from_iter(trace.reads.named().into_iter().map(ValuePath));
+                read.retain(|path| path.get(&values).is_some());
+                read.sort_by_cached_key(|path| {
+                    (!blames(error, path), std::cmp::Reverse(path.len()))
+                });
+                let cause = read.into_iter().find(|path| {
+                    match chart.install(&path.without(&values), variant, None, budget) {
+                        Err(Refusal::OverBudget) => false,
+                        Err(next) => !next.has_same_cause(&refusal),
+                        Ok(_) => true,
+                    }
+                });
+                // Switching a part off would end any error in it, so a missing value comes first.
+                if cause.is_some()
+                    && complete(chart, values.clone(), variant, None, budget)
+                        .filled
+                        .is_empty()
+                {
+                    let inside = leaves
+                        .iter()
+                        .filter(|leaf| cause.as_ref().is_some_and(|cause| leaf.starts_with(cause)));
+                    refused.extend(
+                        inside.map(|leaf| (leaf.clone(), Rejection::Template(error.brief()))),
+                    );
+                }
+            }
+            Refusal::OverBudget => {}
+        }
+        if refused.is_empty() {
+            break;
+        }
+        for (path, refusal) in refused {
+            if path.get(&values).is_some() {
+                values = path.without(&values);
+                lost.push(LostValue {
+                    path,
+                    refusal: Some(refusal),
+                    replacement: None,
+                });
+            }
+        }
+    }
+    (lost, complete(chart, values, variant, None, budget))
+}
+
+/// One version, with the values that have been carried over so far.
+struct Side<'a> {
+    start: Baseline<'a>,
+    values: Value,
+    /// It is `None` while the version needs a value that has not been carried over yet.
+    installation: Option<Installation>,
+}
+
+impl<'a> Side<'a> {
+    fn new(start: Baseline<'a>, values: Value, budget: &Budget) -> Self {
+        let installation = start
+            .chart
+            .install(
+                &values,
+                start.variant.with_reads(),
+                Some(start.installation),
+                budget,
+            )
+            .ok();
+        Self {
+            start,
+            values,
+            installation,
+        }
+    }
+
+    /// Returns the effect of `value` at `path`, compared with `other` there or with nothing.
+    fn effect(
+        &self,
+        path: &ValuePath,
+        value: &Value,
+        other: Option<&Value>,
+        budget: &Budget,
+    ) -> Option<Effect> {
+        let similar = self
+            .installation
+            .as_ref()
+            .unwrap_or(self.start.installation);
+        let install = |value: &Value| {
+            let values = overlaid(&self.values, path, value);
+            self.start
+                .chart
+                .install(&values, self.start.variant, Some(similar), budget)
+                .ok()
+        };
+        let after = install(value)?;
+        let effect = match other {
+            Some(other) => Effect::between(&install(other)?, &after),
+            None => Effect::between(self.installation.as_ref()?, &after),
+        };
+        (!effect.is_empty()).then_some(effect)
+    }
+}
+
+struct Mover<'a> {
+    old: Side<'a>,
+    new: Side<'a>,
+    given: &'a Value,
+    /// The made-up values of the new version, which a moved value may replace.
+    filled: Vec<ValuePath>,
+    budget: &'a Budget,
+}
+
+impl Mover<'_> {
+    /// Moves what can be moved at or inside `path`, whole maps first. Returns whether anything moved.
+    fn move_all(&mut self, path: &ValuePath, lost: &mut [LostValue]) -> bool {
+        let is_pending =
+            |lost: &&LostValue| lost.replacement.is_none() && lost.path.starts_with(path);
+        let pending: Vec<ValuePath> = lost
+            .iter()
+            .filter(is_pending)
+            .map(|lost| lost.path.clone())
+            .collect();
+        let Some(value) = path.get(self.given).filter(|_| !pending.is_empty()) else {
+            return false;
+        };
+        if !path.is_empty()
+            && pending.len() == ValuePath::leaves(value).len().max(1)
+            && let Some(target) = self.find_target(path, value, &pending)
+        {
+            for lost in lost.iter_mut().filter(|lost| lost.path.starts_with(path)) {
+                lost.replacement = Some(target.join(&lost.path[path.len()..]));
+            }
+            self.filled.retain(|filled| !filled.starts_with(&target));
+            for (side, path) in [(&mut self.old, path), (&mut self.new, &target)] {
+                *side = Side::new(side.start, overlaid(&side.values, path, value), self.budget);
+            }
+            return true;
+        }
+        let keys = value.as_object().into_iter().flat_map(|map| map.keys());
+        keys.fold(false, |moved, key| {
+            self.move_all(&path.join(std::slice::from_ref(key)), lost) | moved
+        })
+    }
+
+    /// Returns where `value`, which has the `leaves`, has the effect that it had at `path`.
+    fn find_target(
+        &self,
+        path: &ValuePath,
+        value: &Value,
+        leaves: &[ValuePath],
+    ) -> Option<ValuePath> {
+        let Self {
+            old, new, budget, ..
+        } = self;
+        let baseline = Baseline {
+            values: &new.values,
+            installation: new.installation.as_ref()?,
+            ..new.start
+        };
+        let replacements = Replacements::new(baseline, &old.start.chart.defaults);
+        let mut targets = replacements.of(path);
+        for leaf in leaves.iter().filter(|leaf| *leaf != path).take(2) {
+            let inside = &leaf[path.len()..];
+            let found = replacements
+                .of(leaf)
+                .into_iter()
+                .filter_map(|found| Some(ValuePath(found.strip_suffix(inside)?.to_vec())));
+            targets.extend(Vec::from_iter(
+                found.filter(|found| !found.is_empty() && !targets.contains(found)),
+            ));
+        }
+        let is_taken = |leaf: &ValuePath| {
+            let mut prefixes = (1..=leaf.len())
+                .filter_map(|length| Some((length, leaf.prefix(length).get(&new.values)?)));
+            prefixes.any(|(length, set)| length == leaf.len() || !set.is_object())
+                && !self.filled.contains(leaf)
+        };
+        let moved = |target: &ValuePath| {
+            Vec::from_iter(leaves.iter().map(|leaf| target.join(&leaf[path.len()..])))
+        };
+        targets.retain(|target| target != path && !moved(target).iter().any(is_taken));
+        // A value that equals a default only shows its effect beside another value.
+        let others = if leaves[0] == *path {
+            other_values(old.start.chart, path, value)
+        } else {
+            Vec::new()
+        };
+        let comparisons = [None].into_iter().chain(others.iter().take(2).map(Some));
+        let effects: Vec<_> = comparisons
+            .filter_map(|other| Some((other, old.effect(path, value, other, budget)?)))
+            .collect();
+        targets.into_iter().find(|target| {
+            let has_same_effect = effects.iter().any(|(other, effect)| {
+                new.effect(target, value, *other, budget)
+                    .is_some_and(|found| effect.matches(&found))
+            });
+            has_same_effect
+                && (leaves[0] == *path || self.are_all_effective(target, value, &moved(target)))
+        })
+    }
+
+    fn are_all_effective(&self, target: &ValuePath, value: &Value, leaves: &[ValuePath]) -> bool {
+        let moved = Side::new(
+            self.new.start,
+            overlaid(&self.new.values, target, value),
+            self.budget,
+        );
+        moved.installation.as_ref().is_some_and(|installation| {
+            let baseline = Baseline {
+                values: &moved.values,
+                installation,
+                ..moved.start
+            };
+            leaves
+                .iter()
+                .all(|leaf| baseline.has_effect(leaf, self.budget) == Some(true))
+        })
+    }
+}
+
+/// Returns `values` with `value` merged in at `path`.
+fn overlaid(values: &Value, path: &ValuePath, value: &Value) -> Value {
+    let mut merged = values.clone();
+    charthouse_syntax::document::overlay(&mut merged, &path.with(&Value::Null, value.clone()));
+    merged
+}

@@ -1,0 +1,14 @@
+//! Compares what two versions of a chart render for the same values.
+
+mod for_values;
+mod migration;
+mod object_differences;
+mod parameters;
+mod scenarios;
+mod upgrade;
+
+pub(super) use for_values::compare_for_values;
+pub(crate) use object_differences::{
+    FieldDifference, ObjectDifference, ObjectStatus, is_version_label,
+};
+pub(super) use scenarios::compare_scenarios;

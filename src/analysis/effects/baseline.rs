@@ -1,0 +1,59 @@
+//! Tries other values beside some that render.
+
+use charthouse_gotemplate::Access;
+use serde_json::Value;
+
+use crate::analysis::{
+    install::{Budget, Installation, Refusal, Simulator, ValuePath, Variant},
+    scenarios::other_values,
+};
+
+/// A chart with values that render, from which other values are tried.
+#[derive(Clone, Copy)]
+pub(crate) struct Baseline<'a> {
+    pub(crate) chart: &'a Simulator<'a>,
+    pub(crate) values: &'a Value,
+    pub(crate) variant: Variant<'a>,
+    /// It has the reads.
+    pub(crate) installation: &'a Installation,
+}
+
+impl Baseline<'_> {
+    pub(crate) fn install(&self, values: &Value, budget: &Budget) -> Result<Installation, Refusal> {
+        self.chart
+            .install(values, self.variant, Some(self.installation), budget)
+    }
+
+    /// Returns whether the value at `path`, which the values set, can change the output. `None`
+    /// means that the budget ran out.
+    pub(crate) fn has_effect(&self, path: &ValuePath, budget: &Budget) -> Option<bool> {
+        if self.installation.reads.access(path) == Access::None {
+            return Some(false);
+        }
+        let others = other_values(self.chart, path, self.chart.value_at(path, self.values));
+        let others = others
+            .into_iter()
+            .take(2)
+            .map(|other| path.with(self.values, other));
+        for values in [path.without(self.values)].into_iter().chain(others) {
+            match self.install(&values, budget) {
+                Ok(other) if !other.has_same_objects(self.installation) => return Some(true),
+                Err(Refusal::Template(..)) => return Some(true),
+                Err(Refusal::OverBudget) => return None,
+                Ok(_) | Err(Refusal::Schema(_)) => {}
+            }
+        }
+        Some(false)
+    }
+
+    /// Returns whether `new` may ignore the value at `path`, which this version reads. It is only a
+    /// cheap test of what is worth rendering.
+    pub(crate) fn may_be_ignored_by(&self, new: &Baseline<'_>, path: &ValuePath) -> bool {
+        let [before, after] = [self, new].map(|side| side.installation.reads.access(path));
+        let is_declared =
+            |side: &Baseline<'_>, length| path.prefix(length).get(&side.chart.defaults).is_some();
+        let lost_default =
+            (1..=path.len()).any(|length| is_declared(self, length) && !is_declared(new, length));
+        before != Access::None && (after < before || lost_default)
+    }
+}

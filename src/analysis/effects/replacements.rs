@@ -1,0 +1,116 @@
+//! Ranks the parameters that may have replaced another one. Only rendering can confirm one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use charthouse_gotemplate::Access;
+use serde_json::Value;
+
+use super::baseline::Baseline;
+use crate::analysis::install::ValuePath;
+
+const MAX_CANDIDATES: usize = 6;
+
+pub(crate) struct Replacements(BTreeMap<ValuePath, Candidate>);
+
+struct Candidate {
+    words: BTreeSet<String>,
+    /// Whether the old version lacks it.
+    is_new: bool,
+    /// Whether it is a map whose keys are passed on, whatever they are.
+    is_open: bool,
+}
+
+impl Replacements {
+    /// Collects the parameters that `new` reads. `old_defaults` is null if no old version is known.
+    pub(crate) fn new(new: Baseline<'_>, old_defaults: &Value) -> Self {
+        let reads = &new.installation.reads;
+        let declared = ValuePath::leaves(&new.chart.defaults)
+            .into_iter()
+            .map(|(path, _)| path);
+        let mut paths: BTreeSet<ValuePath> = reads.named().into_iter().map(ValuePath).collect();
+        for leaf in declared.filter(|path| reads.access(path) != Access::None) {
+            paths.extend((1..=leaf.len()).map(|length| leaf.prefix(length)));
+        }
+        let candidates = paths.into_iter().map(|path| {
+            let default = path.get(&new.chart.defaults);
+            let candidate = Candidate {
+                words: words(&path),
+                is_new: !old_defaults.is_null()
+                    && path.get(old_defaults).is_none()
+                    && default.is_some(),
+                is_open: default.is_none_or(|default| default.is_object() || default.is_null())
+                    && reads.access(&path.join(&[String::new()])) == Access::Listed,
+            };
+            (path, candidate)
+        });
+        Self(candidates.collect())
+    }
+
+    /// Returns whether two paths have the same last key, and the maps around it share a word.
+    pub(crate) fn are_alike(old: &ValuePath, new: &ValuePath) -> bool {
+        let [before, after] = [old, new].map(|path| words(&path.parent()));
+        let shared = before.intersection(&after).count();
+        old.key().eq_ignore_ascii_case(new.key())
+            && 2 * shared >= before.len()
+            && (shared > 0 || before.is_empty())
+    }
+
+    /// Returns the paths that may have replaced `old`, the most similar first.
+    pub(crate) fn of(&self, old: &ValuePath) -> Vec<ValuePath> {
+        let (old_words, old_key) = (words(old), words(&old[old.len().saturating_sub(1)..]));
+        let mut scores = BTreeMap::<ValuePath, usize>::new();
+        let mut add = |path: ValuePath, words: &BTreeSet<String>, bonus: usize| {
+            let shared = 200 * old_words.intersection(words).count()
+                / (old_words.len() + words.len()).max(1);
+            let has_same_key = self::words(&path[path.len() - 1..]) == old_key;
+            if path != *old && shared + bonus > 0 {
+                let score = scores.entry(path).or_default();
+                *score = (shared + bonus + 50 * usize::from(has_same_key)).max(*score);
+            }
+        };
+        for (path, candidate) in &self.0 {
+            let is_related = !candidate.words.is_disjoint(&old_words);
+            let bonus = 30 * usize::from(candidate.is_new);
+            if is_related || candidate.is_new {
+                add(path.clone(), &candidate.words, bonus + 10);
+            }
+            if candidate.is_open && is_related && !old.starts_with(path) {
+                for start in 0..old.len() {
+                    let inside = path.join(&old[start..]);
+                    // A key that repeats a word of its map is rarely how a chart is written.
+                    if start + 1 == old.len()
+                        || words(&old[start..=start]).is_disjoint(&candidate.words)
+                    {
+                        add(inside.clone(), &words(&inside), bonus);
+                    }
+                }
+            }
+        }
+        let mut ranked = Vec::from_iter(scores);
+        ranked.sort_by_key(|(path, score)| (std::cmp::Reverse(*score), path.len()));
+        ranked
+            .into_iter()
+            .take(MAX_CANDIDATES)
+            .map(|(path, _)| path)
+            .collect()
+    }
+}
+
+/// Splits keys at capitals and punctuation, so that `accessLog` and `logs.access` have the same words.
+fn words(keys: &[String]) -> BTreeSet<String> {
+    let mut spaced = String::new();
+    for key in keys {
+        let mut follows_lowercase = false;
+        for c in key.chars().chain([' ']) {
+            spaced.extend((c.is_uppercase() && follows_lowercase).then_some(' '));
+            spaced.extend(c.to_lowercase());
+            follows_lowercase = c.is_lowercase();
+        }
+    }
+    let words = spaced
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    words
+        .map(|word| word.strip_suffix('s').unwrap_or(word).to_owned())
+        .collect()
+}

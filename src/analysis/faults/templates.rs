@@ -1,0 +1,112 @@
+//! Finds the scenarios that end in a template error.
+
+use std::collections::HashSet;
+
+use charthouse_core::{Finding, Level, Rule};
+
+use super::fault::{Fault, FaultKey, describe_scenario, is_own_file};
+use crate::{
+    analysis::{
+        install::{Budget, Refusal, ValuePath, Variant},
+        render::{ChartError, ChartErrorKind},
+        scenarios::{Exploration, Scenario, ScenarioSource, blames, minimize},
+    },
+    package::model::is_blank,
+};
+
+/// Returns the error of `scenario`, if the chart is at fault, and whether that is certain.
+fn error_of<'a>(
+    explored: &Exploration<'_>,
+    scenario: &'a Scenario,
+) -> Option<(&'a ChartError, bool)> {
+    let refusal = scenario.outcome.as_ref().err()?;
+    let Refusal::Template(error, trace) = refusal else {
+        return None;
+    };
+    let is_excused = match scenario.source {
+        ScenarioSource::Defaults => refusal.is_deliberate(),
+        ScenarioSource::Written(_) => refusal.is_deliberate() && trace.asks_cluster,
+        ScenarioSource::Generated => {
+            // A part may need a value that is too complex to make up.
+            let is_unset = |path: &ValuePath| {
+                path.get(&scenario.values).is_none()
+                    && path.get(&explored.chart.defaults).is_some_and(is_blank)
+            };
+            let unset = (trace.reads.named().into_iter().map(ValuePath))
+                .filter(|path| error.kind == ChartErrorKind::Evaluation && is_unset(path));
+            refusal.is_deliberate()
+                || unset
+                    .chain(scenario.filled.clone())
+                    .any(|path| blames(error, &path))
+        }
+    };
+    let may_need_cluster = trace.asks_cluster
+        && error.kind == ChartErrorKind::Evaluation
+        && error
+            .value
+            .as_ref()
+            .is_some_and(|value| value.pointer.is_none());
+    (!is_excused).then_some((
+        error,
+        error.kind != ChartErrorKind::Limit && !may_need_cluster,
+    ))
+}
+
+fn key_of(error: &ChartError) -> FaultKey {
+    let place = error.chain.iter().find(|place| place.path.is_some());
+    FaultKey::Template {
+        kind: error.kind,
+        path: place.and_then(|place| place.path.clone()),
+        source: place.map_or("", |place| place.source.trim()).to_owned(),
+        message: error.message.clone(),
+    }
+}
+
+pub(super) fn keys(explored: &Exploration<'_>) -> Vec<FaultKey> {
+    let errors = explored
+        .scenarios
+        .iter()
+        .filter_map(|scenario| error_of(explored, scenario));
+    errors.map(|(error, _)| key_of(error)).collect()
+}
+
+pub(super) fn faults(explored: &Exploration<'_>, budget: &Budget) -> Vec<Fault> {
+    let (chart, mut seen) = (explored.chart, HashSet::new());
+    let failed: Vec<_> = (explored.scenarios.iter())
+        .filter_map(|scenario| Some((scenario, error_of(explored, scenario)?)))
+        .filter(|(_, (error, _))| seen.insert(key_of(error)))
+        .collect();
+    let describe = |&(scenario, (error, is_certain)): &(&Scenario, (&ChartError, bool)),
+                    budget: &Budget| {
+        let variant = scenario.variant(&chart.hints.optional_apis);
+        let fails = |values: &_, variant| {
+            let refusal = chart.install(values, variant, None, budget).err();
+            refusal.is_some_and(|refusal| refusal.template_error() == Some(error))
+        };
+        let values = match scenario.source {
+            ScenarioSource::Generated => {
+                minimize(&scenario.values, |values| fails(values, variant))
+            }
+            _ => scenario.values.clone(),
+        };
+        let apis = variant.apis.filter(|_| !fails(&values, Variant::default()));
+        let located = match error.kind {
+            ChartErrorKind::Output => chart.locate_error(error, &values, variant, budget),
+            _ => error.clone(),
+        };
+        let prefix = describe_scenario(&scenario.source, &values, apis);
+        let mut finding = located.describe_in(
+            Finding::new(Rule::RenderFailed, "", prefix, ""),
+            is_own_file,
+        );
+        if !is_certain {
+            finding.level = Level::Warning;
+        }
+        Fault::new(finding, key_of(error), &located.chain, "")
+    };
+    // A fault is reported even if the budget leaves no room to describe it well.
+    failed
+        .iter()
+        .map(|failure| describe(failure, budget))
+        .collect()
+}

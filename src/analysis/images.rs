@@ -1,0 +1,169 @@
+//! Lists the container images that a version pulls.
+
+use std::collections::BTreeMap;
+
+use charthouse_core::Kind;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::{
+    install::{Budget, Cluster, Installation, LoadedChart, ObjectRole, Unsimulated, Variant},
+    scenarios::{Exploration, SAMPLE_WORD, ScenarioSource, WrittenScenario},
+};
+use crate::package::{HelmVersion, ResolvedPackage};
+
+/// The container images of a version.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub(crate) struct ImageList {
+    /// The images, sorted by name.
+    pub(crate) images: Vec<PulledImage>,
+    /// Why the list may lack some images. It is empty if no reason is known.
+    pub(crate) notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct PulledImage {
+    /// The reference, as the package writes it.
+    pub(crate) image: String,
+    /// The values that switch on the part that pulls it. They are empty if it is pulled anyway.
+    pub(crate) values: Value,
+    /// Whether only `helm test` pulls it.
+    pub(crate) test: bool,
+}
+
+/// Why the images for a user's values are not known.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ImagesError {
+    #[error("only a chart's images can be listed for given values; use `charthouse render`")]
+    NotAChart,
+    #[error("the chart can't be rendered: {0}")]
+    Unsimulated(#[from] Unsimulated),
+    #[error("the chart doesn't render these values: {0}; `charthouse validate` says more")]
+    Refused(String),
+}
+
+#[derive(Default)]
+struct Collector(BTreeMap<String, PulledImage>);
+
+impl Collector {
+    fn add(&mut self, installation: &Installation, values: &Value) {
+        for object in installation.objects() {
+            for image in charthouse_kube::images(&object.value) {
+                let test = object.role == ObjectRole::Test;
+                let found = || PulledImage {
+                    image: image.to_owned(),
+                    values: values.clone(),
+                    test,
+                };
+                let known = self.0.entry(image.to_owned()).or_insert_with(found);
+                known.test &= test;
+            }
+        }
+    }
+
+    fn finish(self, notes: Vec<String>) -> ImageList {
+        ImageList {
+            images: self.0.into_values().collect(),
+            notes,
+        }
+    }
+}
+
+/// Returns the images of the defaults and of every optional part.
+pub(crate) fn of_version(
+    package: &ResolvedPackage,
+    cluster: &Cluster,
+    budget: &Budget,
+) -> ImageList {
+    if package.kind != Kind::Helm {
+        let named = package
+            .format()
+            .images(package)
+            .into_iter()
+            .map(|located| located.image.to_string());
+        let images = named.map(|image| {
+            (
+                image.clone(),
+                PulledImage {
+                    image,
+                    values: json!({}),
+                    test: false,
+                },
+            )
+        });
+        let note = "only charts are rendered, so this lists the images that the defaults name";
+        return Collector(images.collect()).finish(vec![note.to_owned()]);
+    }
+    let list = || -> Result<ImageList, Unsimulated> {
+        let loaded = LoadedChart::new(package, HelmVersion::Four);
+        let chart = loaded.simulator(cluster)?;
+        let explored = Exploration::new(&chart, &WrittenScenario::examples(package), budget);
+        let (mut collector, mut notes) = (Collector::default(), Vec::new());
+        // An example may name any image, so it only counts if nothing else renders.
+        for (index, (scenario, installation)) in explored.rendered().enumerate() {
+            if index == 0 || !matches!(scenario.source, ScenarioSource::Written(_)) {
+                let given = scenario
+                    .filled
+                    .iter()
+                    .fold(scenario.values.clone(), |values, path| {
+                        path.without(&values)
+                    });
+                collector.add(installation, &given);
+            }
+        }
+        if explored
+            .scenarios
+            .iter()
+            .any(|scenario| !scenario.filled.is_empty())
+        {
+            let count = collector.0.len();
+            let named = chart.defaults.to_string();
+            collector.0.retain(|image, _| {
+                !image.contains(SAMPLE_WORD)
+                    || named.contains(image.split(':').next().unwrap_or(image))
+            });
+            notes.extend(
+                (collector.0.len() < count)
+                    .then(|| "the user has to name some of the images".to_owned()),
+            );
+        }
+        notes.extend(
+            explored
+                .rendered()
+                .next()
+                .is_none()
+                .then(|| "no values were found that the chart renders".to_owned()),
+        );
+        notes.extend(
+            (!explored.is_complete)
+                .then(|| "a limit on the work left some optional parts untried".to_owned()),
+        );
+        Ok(collector.finish(notes))
+    };
+    list().unwrap_or_else(|reason| {
+        Collector::default().finish(vec![format!("the chart can't be rendered: {reason}")])
+    })
+}
+
+/// Returns the images that a chart pulls with `values`.
+pub(crate) fn for_values(
+    package: &ResolvedPackage,
+    values: &Value,
+    cluster: &Cluster,
+    budget: &Budget,
+) -> Result<ImageList, ImagesError> {
+    if package.kind != Kind::Helm {
+        return Err(ImagesError::NotAChart);
+    }
+    let loaded = LoadedChart::new(package, HelmVersion::Four);
+    let outcome = loaded
+        .simulator(cluster)?
+        .install(values, Variant::default(), None, budget);
+    let mut collector = Collector::default();
+    collector.add(
+        &outcome.map_err(|refusal| ImagesError::Refused(refusal.to_string()))?,
+        &json!({}),
+    );
+    Ok(collector.finish(Vec::new()))
+}

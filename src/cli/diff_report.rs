@@ -1,0 +1,200 @@
+//! Prints a comparison for a terminal.
+
+use std::{collections::HashMap, path::Path};
+
+use charthouse_core::{selection::abbreviate_list, shorten};
+use serde_json::Value;
+
+use super::output::{TextOutput, count};
+use crate::{
+    analysis::diff::{
+        ChangeGroup, ChangeRule, Diff, FieldDifference, ObjectDifference, ObjectStatus, ValuesDiff,
+        group_changes,
+    },
+    api::summarize_diff,
+};
+
+/// The number of changed fields that are listed for each object, unless all are wanted.
+const MAX_FIELDS: usize = 8;
+
+pub(super) fn describe(title: &str, found: &Diff, lists_all: bool, text: &mut TextOutput) {
+    text.line(title);
+    let groups = match lists_all {
+        true => ChangeGroup::of_each(&found.changes),
+        false => group_changes(&found.changes),
+    };
+    list_groups(&groups, text);
+    if found.changes.is_empty() {
+        text.heading("Nothing that users depend on has changed.");
+    }
+    text.heading(&summarize_diff(found, |bump| bump.to_string()));
+    if found.scenarios > 0 {
+        text.line(format_args!(
+            "The output was compared in {}.",
+            count(found.scenarios, "scenario", "scenarios")
+        ));
+    }
+    if groups.len() < found.changes.len() {
+        text.line(format_args!(
+            "--all lists each of the {} changes.",
+            found.changes.len()
+        ));
+    }
+}
+
+fn list_groups(groups: &[ChangeGroup<'_>], text: &mut TextOutput) {
+    for section in groups.chunk_by(|a, b| a.severity() == b.severity()) {
+        text.heading(section[0].severity().title());
+        for (index, group) in section.iter().enumerate() {
+            text.line(format_args!("  {}", group.summary()));
+            group
+                .example()
+                .iter()
+                .for_each(|example| text.line(format_args!("    {example}")));
+            let next_help = section
+                .get(index + 1)
+                .and_then(|next| next.first.help.as_ref());
+            if let Some(help) = group
+                .first
+                .help
+                .as_ref()
+                .filter(|help| Some(*help) != next_help)
+            {
+                text.line(format_args!("    help: {help}"));
+            }
+        }
+    }
+}
+
+pub(super) fn describe_for_values(
+    title: &str,
+    found: &ValuesDiff,
+    lists_all: bool,
+    text: &mut TextOutput,
+) {
+    text.line(format_args!("{title}, for your values"));
+    // The objects below show the removals that break nothing.
+    let mut groups = ChangeGroup::of_each(&found.diff.changes);
+    groups.retain(|group| {
+        group.first.rule != ChangeRule::ResourceRemoved || group.first.help.is_some()
+    });
+    groups.sort_by_key(|group| (group.severity(), group.first.rule));
+    list_groups(&groups, text);
+    if groups.is_empty() {
+        text.heading("No change was found that breaks these values.");
+    }
+    if found.objects.is_empty() {
+        return;
+    }
+    let has_renames = found
+        .diff
+        .changes
+        .iter()
+        .any(|change| change.replacement.is_some());
+    text.heading(if has_renames {
+        "Objects, once the renamed values are moved"
+    } else {
+        "Objects"
+    });
+    let name =
+        |object: &ObjectDifference| shorten(&format!("{} {}", object.kind, object.name), 100);
+    for (status, label) in [
+        (ObjectStatus::Added, "added"),
+        (ObjectStatus::Removed, "removed"),
+    ] {
+        let names = Vec::from_iter(
+            found
+                .objects
+                .iter()
+                .filter(|object| object.status == status)
+                .map(name),
+        );
+        if !names.is_empty() {
+            text.line(format_args!(
+                "  {label}: {}",
+                if lists_all {
+                    names.join(", ")
+                } else {
+                    abbreviate_list(names.iter())
+                }
+            ));
+        }
+    }
+    // A change that several objects share, such as a new label, is listed once.
+    let mut owners = HashMap::<String, Vec<String>>::new();
+    for object in &found.objects {
+        object.fields.iter().for_each(|field| {
+            owners
+                .entry(describe_field(field))
+                .or_default()
+                .push(name(object))
+        });
+    }
+    let mut sections: Vec<(String, Vec<String>, usize)> = Vec::new();
+    for object in &found.objects {
+        let mut lines = Vec::from_iter(object.fields.iter().map(describe_field));
+        for line in lines.drain(..) {
+            let Some(mut names) = owners.remove(&line) else {
+                continue;
+            };
+            names.dedup();
+            let title = abbreviate_list(names.iter());
+            match sections.iter_mut().find(|(other, ..)| *other == title) {
+                Some((_, lines, _)) => lines.push(line),
+                None => sections.push((
+                    title,
+                    vec![line],
+                    if names.len() == 1 { object.omitted } else { 0 },
+                )),
+            }
+        }
+    }
+    for (title, lines, omitted) in sections {
+        let shown = if lists_all {
+            lines.len()
+        } else {
+            lines.len().min(MAX_FIELDS)
+        };
+        text.line(format_args!("  {title}"));
+        lines[..shown]
+            .iter()
+            .for_each(|line| text.line(format_args!("    {line}")));
+        match lines.len() - shown + omitted {
+            0 => {}
+            more if lists_all => text.line(format_args!("    and {more} more")),
+            more => text.line(format_args!("    and {more} more, which --all lists")),
+        }
+    }
+}
+
+fn describe_field(FieldDifference { path, old, new }: &FieldDifference) -> String {
+    let show = |value: &Value| shorten(&value.to_string(), 100);
+    match (old, new) {
+        (Value::Null, new) => format!("+ {path}: {}", show(new)),
+        (old, Value::Null) => format!("- {path}: {}", show(old)),
+        (old, new) => format!("~ {path}: {} → {}", show(old), show(new)),
+    }
+}
+
+pub(super) fn describe_migration(found: &ValuesDiff, path: &Path, keeps_comments: bool) -> String {
+    let about_values = found
+        .diff
+        .changes
+        .iter()
+        .filter(|change| change.is_about_parameters() && change.help.is_some());
+    let (moved, left): (Vec<_>, Vec<_>) =
+        about_values.partition(|change| change.replacement.is_some());
+    let mut note = format!(
+        "Wrote {}, with {} moved.",
+        path.display(),
+        count(moved.len(), "value", "values")
+    );
+    if !left.is_empty() {
+        let paths = Vec::from_iter(left.iter().map(|change| format!("`{}`", change.path)));
+        note += &format!(" These need your attention: {}.", paths.join(", "));
+    }
+    if !keeps_comments {
+        note += " The file's layout could not be edited, so it has no comments.";
+    }
+    note
+}
