@@ -21,7 +21,7 @@ FIRST = {
     "discovery.k8s.io/v1beta1": 17,
     "networking.k8s.io/v1 Ingress": 19,
     "networking.k8s.io/v1 IngressClass": 19,
-    "certificates.k8s.io/v1": 19,
+    "certificates.k8s.io/v1 CertificateSigningRequest": 19,
     "events.k8s.io/v1": 19,
     "flowcontrol.apiserver.k8s.io/v1beta3": 26,
     "authentication.k8s.io/v1 SelfSubjectReview": 28,

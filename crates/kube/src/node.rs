@@ -18,6 +18,11 @@ pub(crate) struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
+    pub(crate) const NOTHING: Self = Self {
+        nearest: &Value::Null,
+        absent: None,
+    };
+
     pub(crate) fn new(value: &'a Value) -> Self {
         Self {
             nearest: value,

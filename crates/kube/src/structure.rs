@@ -1,6 +1,8 @@
 //! Checks a built-in object's fields and types against its schema.
 
 use std::collections::HashSet;
+use std::ptr;
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -16,16 +18,25 @@ use crate::types::{Choices, Field, Identity, Shape, Struct};
 #[derive(Clone, Copy)]
 struct Place<'a> {
     depth: usize,
-    /// The server decodes `status` but then drops it, so its values don't matter.
-    is_kept: bool,
+    /// Whether the server checks the values here, and not only their types.
+    is_checked: bool,
+    /// The addresses of the values that it doesn't check.
+    unchecked: &'a HashSet<*const Value>,
     /// The enclosing struct, the name of its field that leads here, and its own place.
     outer: Option<(&'static Struct, &'a str, &'a Place<'a>)>,
 }
 
-pub(crate) fn check(report: &mut Report, node: Node, schema: &'static Struct) {
+/// Within `unchecked`, only the names and types of fields are checked.
+pub(crate) fn check(report: &mut Report, node: Node, schema: &'static Struct, unchecked: &[Node]) {
+    let unchecked = &unchecked
+        .iter()
+        .filter(|part| part.is_set())
+        .map(|part| ptr::from_ref(part.value()))
+        .collect();
     let place = Place {
         depth: 0,
-        is_kept: true,
+        is_checked: true,
+        unchecked,
         outer: None,
     };
     check_shape(report, node, &Shape::Struct(schema), place);
@@ -43,7 +54,7 @@ fn check_shape(report: &mut Report, node: Node, shape: &Shape, place: Place) {
             Some(number)
                 if !matches!(shape, Shape::Int64)
                     && i32::try_from(number).is_err()
-                    && place.is_kept =>
+                    && place.is_checked =>
             {
                 report.invalid(
                     node,
@@ -104,6 +115,7 @@ fn check_fields(report: &mut Report, node: Node, schema: &'static Struct, place:
         return;
     }
     let release = report.release.nearest_with_schemas();
+    let is_checked = place.is_checked && !place.unchecked.contains(&ptr::from_ref(node.value()));
     for (name, child) in node.entries() {
         if report.is_full() {
             return;
@@ -120,12 +132,13 @@ fn check_fields(report: &mut Report, node: Node, schema: &'static Struct, place:
         };
         let inner = Place {
             depth: place.depth + 1,
-            is_kept: place.is_kept && name != "status",
+            is_checked,
+            unchecked: place.unchecked,
             outer: Some((schema, name, &place)),
         };
         check_shape(report, child, &field.shape, inner);
         check_identities(report, child, field.identity);
-        if inner.is_kept {
+        if inner.is_checked {
             check_choices(report, child, field);
         }
     }
@@ -153,7 +166,7 @@ fn check_identities(report: &mut Report, list: Node, identity: Identity) {
         Identity::Position => {}
         Identity::Value => check_unique_items(report, list, &[]),
         Identity::Keys(keys) => {
-            static TCP: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| "TCP".into());
+            static TCP: LazyLock<Value> = LazyLock::new(|| "TCP".into());
             let with_default = |key| (key, (key == "protocol").then_some(&*TCP));
             check_unique_items(
                 report,

@@ -62,7 +62,12 @@ pub fn validate(object: &Value, release: Release, custom: &CustomResources) -> V
         let Some(schema) = api.type_name.and_then(Struct::named) else {
             return Validation::Unchecked;
         };
-        structure::check(&mut report, object, schema);
+        structure::check(
+            &mut report,
+            object,
+            schema,
+            &rules::unchecked_parts(object, api, release),
+        );
         // The rules would take a value of the wrong type for an absent one.
         if !report.has(ProblemKind::WrongType) {
             rules::check(&mut report, object, api);

@@ -40,7 +40,7 @@ pub(super) fn check_resource(
 
 fn check_metadata_fields(report: &mut Report, object: Node) {
     if let Some(schema) = Struct::named("meta.v1.ObjectMeta") {
-        structure::check(report, object.get("metadata"), schema);
+        structure::check(report, object.get("metadata"), schema, &[]);
     }
 }
 
