@@ -22,7 +22,7 @@ DEFINITION = "CustomResourceDefinition"
 
 
 class Server:
-    """Applies objects as Helm 4 does, in a dry run."""
+    """Applies objects as Helm 4 does, but keeps none of them unless asked."""
 
     def __init__(self, client: Client) -> None:
         self.client = client
@@ -51,8 +51,13 @@ class Server:
             path += "/namespaces/" + quote(str(metadata.get("namespace") or "default"), safe="")
         elif isinstance(metadata.get("namespace"), str):
             del metadata["namespace"]
-        path += f"/{resource['name']}/{quote(metadata['name'], safe='')}?fieldManager=helm&fieldValidation=Strict"
-        status, answer = self.client.send("PATCH", path + ("&dryRun=All" if dry_run else ""), body)
+        path += f"/{resource['name']}/{quote(metadata['name'], safe='')}"
+        # A dry run doesn't check node ports.
+        is_deleted = body["kind"] == "Service"
+        options = "?fieldManager=helm&fieldValidation=Strict" + ("&dryRun=All" if dry_run and not is_deleted else "")
+        status, answer = self.client.send("PATCH", path + options, body)
+        if is_deleted and status < 300:
+            self.client.send("DELETE", path)
         return None if status < 300 else answer["message"]
 
 

@@ -101,6 +101,11 @@ impl<'a> Node<'a> {
             .or_else(|| whole().map(|number| number as i64))
     }
 
+    /// The number in a 32-bit field. The server drops the bits above those.
+    pub(crate) fn int32(self) -> Option<i64> {
+        self.int().map(|number| (number as i32).into())
+    }
+
     pub(crate) fn is_true(self) -> bool {
         self.value().as_bool() == Some(true)
     }

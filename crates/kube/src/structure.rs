@@ -20,6 +20,8 @@ struct Place<'a> {
     depth: usize,
     /// Whether the server checks the values here, and not only their types.
     is_checked: bool,
+    /// Whether it refuses unknown fields and duplicate items.
+    is_strict: bool,
     /// The addresses of the values that it doesn't check.
     unchecked: &'a HashSet<*const Value>,
     /// The enclosing struct, the name of its field that leads here, and its own place.
@@ -36,7 +38,20 @@ pub(crate) fn check(report: &mut Report, node: Node, schema: &'static Struct, un
     let place = Place {
         depth: 0,
         is_checked: true,
+        is_strict: true,
         unchecked,
+        outer: None,
+    };
+    check_shape(report, node, &Shape::Struct(schema), place);
+}
+
+/// Checks only the types of known fields, for a value that the server decodes leniently.
+pub(crate) fn check_decodable(report: &mut Report, node: Node, schema: &'static Struct) {
+    let place = Place {
+        depth: 0,
+        is_checked: false,
+        is_strict: false,
+        unchecked: &HashSet::new(),
         outer: None,
     };
     check_shape(report, node, &Shape::Struct(schema), place);
@@ -52,9 +67,7 @@ fn check_shape(report: &mut Report, node: Node, shape: &Shape, place: Place) {
         (Shape::Int32 | Shape::Int64 | Shape::IntOrString, Value::Number(_)) => match node.int() {
             None => report.invalid(node, "which is not a whole number", "use a whole number"),
             Some(number)
-                if !matches!(shape, Shape::Int64)
-                    && i32::try_from(number).is_err()
-                    && place.is_checked =>
+                if i32::try_from(number).is_err() && refuses_overflow(node, shape, place) =>
             {
                 report.invalid(
                     node,
@@ -110,6 +123,18 @@ fn check_shape(report: &mut Report, node: Node, shape: &Shape, place: Place) {
     }
 }
 
+/// The server drops the upper bits of a 32-bit field, and then refuses nearly every negative one.
+fn refuses_overflow(node: Node, shape: &Shape, place: Place) -> bool {
+    match shape {
+        Shape::Int32 => {
+            let is_checked =
+                place.is_checked && !place.unchecked.contains(&ptr::from_ref(node.value()));
+            is_checked && node.int32().is_some_and(i64::is_negative)
+        }
+        _ => matches!(shape, Shape::IntOrString),
+    }
+}
+
 fn check_fields(report: &mut Report, node: Node, schema: &'static Struct, place: Place) {
     if place.depth >= MAX_DEPTH {
         return;
@@ -121,23 +146,27 @@ fn check_fields(report: &mut Report, node: Node, schema: &'static Struct, place:
             return;
         }
         let Some(field) = schema.field(name, release) else {
-            let help = unknown_field_help(name, schema, place, release);
-            report.add(
-                ProblemKind::UnknownField,
-                child,
-                "is not a known field",
-                help,
-            );
+            if place.is_strict {
+                let help = unknown_field_help(name, schema, place, release);
+                report.add(
+                    ProblemKind::UnknownField,
+                    child,
+                    "is not a known field",
+                    help,
+                );
+            }
             continue;
         };
         let inner = Place {
             depth: place.depth + 1,
             is_checked,
-            unchecked: place.unchecked,
             outer: Some((schema, name, &place)),
+            ..place
         };
         check_shape(report, child, &field.shape, inner);
-        check_identities(report, child, field.identity);
+        if place.is_strict {
+            check_identities(report, child, field.identity);
+        }
         if inner.is_checked {
             check_choices(report, child, field);
         }

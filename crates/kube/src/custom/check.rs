@@ -32,9 +32,27 @@ pub(super) fn check_resource(
         Checker {
             patterns,
             drops_status,
+            keeps_unknown: false,
             steps: 0,
         }
         .check(report, object, schema, Mode::Whole, 0);
+    }
+}
+
+/// Says what is wrong with the default of a schema, as the server does for a new definition.
+pub(crate) fn check_default(report: &mut Report, schema: Node) {
+    let default = schema.get("default");
+    if default.is_set() && has_type(report, default, schema) {
+        // A definition has many patterns, and compiling them all would take too long.
+        let patterns = &Patterns::default();
+        let mut checker = Checker {
+            patterns,
+            drops_status: false,
+            keeps_unknown: true,
+            steps: 0,
+        };
+        checker.check_choices(report, default, schema.get("enum"));
+        check_number(report, default, schema);
     }
 }
 
@@ -56,6 +74,8 @@ enum Mode {
 struct Checker<'a> {
     patterns: &'a Patterns,
     drops_status: bool,
+    /// Server-side apply allows unknown fields at any depth below a schema that preserves them.
+    keeps_unknown: bool,
     steps: usize,
 }
 
@@ -66,14 +86,30 @@ impl Checker<'_> {
     }
 
     fn check(&mut self, report: &mut Report, node: Node, schema: Node, mode: Mode, depth: usize) {
-        if depth >= MAX_DEPTH
-            || report.is_full()
-            || !self.spend(1)
-            || !node.is_set()
-            || !has_type(report, node, schema)
-        {
+        if depth >= MAX_DEPTH || report.is_full() || !self.spend(1) {
             return;
         }
+        if !node.is_set() {
+            // Other ways to create an object drop a null field, but server-side apply keeps it.
+            let has_type =
+                schema.get("type").is_set() || schema.get("x-kubernetes-int-or-string").is_true();
+            if mode == Mode::Whole
+                && has_type
+                && !schema.get("nullable").is_true()
+                && !schema.get("default").is_set()
+            {
+                report.missing(
+                    node,
+                    "give it a value or leave it out, because the definition doesn't allow null",
+                );
+            }
+            return;
+        }
+        if !has_type(report, node, schema) {
+            return;
+        }
+        let outer_keeps_unknown = self.keeps_unknown;
+        self.keeps_unknown |= schema.get("x-kubernetes-preserve-unknown-fields").is_true();
         match node.value() {
             Value::Object(_) => self.check_fields(report, node, schema, mode, depth),
             Value::Array(_) => self.check_items(report, node, schema, mode, depth),
@@ -83,6 +119,7 @@ impl Checker<'_> {
             Value::Number(_) if mode != Mode::Fields => check_number(report, node, schema),
             _ => {}
         }
+        self.keeps_unknown = outer_keeps_unknown;
         if mode != Mode::Fields {
             self.check_choices(report, node, schema.get("enum"));
             self.check_branches(report, node, schema, depth);
@@ -100,7 +137,7 @@ impl Checker<'_> {
         let (properties, others) = (schema.get("properties"), schema.get("additionalProperties"));
         let is_embedded = schema.get("x-kubernetes-embedded-resource").is_true();
         let keeps_unknown =
-            schema.get("x-kubernetes-preserve-unknown-fields").is_true() || others.is_true();
+            self.keeps_unknown || others.is_true() || properties.is_empty() && depth > 0;
         for (name, child) in node.entries() {
             if report.is_full() || !self.spend(1) {
                 return;
@@ -135,26 +172,23 @@ impl Checker<'_> {
         }
         if is_embedded {
             check_metadata_fields(report, node);
-            for name in ["apiVersion", "kind"]
-                .into_iter()
-                .filter(|name| node.get(name).is_empty())
-            {
-                report.missing(node.get(name), "an embedded object needs it");
+            for field in [node.get("apiVersion"), node.get("kind")] {
+                if field.text().is_none() {
+                    report.wrong_type(field, "a string");
+                }
             }
         }
         for name in schema.get("required").items() {
             let (child, inner) = (node.get(name.str()), properties.get(name.str()));
-            let may_be_null =
-                child.absent.is_none() && (inner.get("nullable").is_true() || !inner.is_set());
-            if !child.is_set() && !may_be_null && !inner.get("default").is_set() {
+            if child.absent.is_some() && !inner.get("default").is_set() {
                 report.missing(
                     child,
                     "set it, because the CustomResourceDefinition requires it",
                 );
             }
         }
-        // Defaults add fields and nulls are dropped, so the count is only known for a plain map.
-        if !properties.is_set() && node.entries().all(|(_, child)| child.is_set()) {
+        // Defaults add fields, so the count is only known for a plain map.
+        if others.is_set() {
             check_size(
                 report,
                 node,
@@ -175,16 +209,11 @@ impl Checker<'_> {
         depth: usize,
     ) {
         let inner = schema.get("items");
-        let needs_value = inner.get("type").is_set()
-            && !inner.get("nullable").is_true()
-            && !inner.get("default").is_set();
+
         if !self.spend(node.items().len()) {
             return;
         }
         for item in node.items().filter(|_| inner.is_set()) {
-            if !item.is_set() && needs_value && mode == Mode::Whole {
-                report.missing(item, "fill in this item, or remove it");
-            }
             self.check(report, item, inner, mode, depth + 1);
         }
         let keys = schema
@@ -296,12 +325,8 @@ impl Checker<'_> {
                 lacks_values |= trial.has(ProblemKind::Missing);
             }
             // Other keywords aren't all checked, so a branch that has them may pass wrongly.
-            let is_exact = |branch: Node| {
-                branch.entries().all(|(keyword, _)| keyword == "required")
-                    && branch.get("required").items().all(|name| {
-                        node.get(name.str()).is_set() || node.get(name.str()).absent.is_some()
-                    })
-            };
+            let is_exact =
+                |branch: Node| branch.entries().all(|(keyword, _)| keyword == "required");
             let help = format_args!("see `{keyword}` in the CustomResourceDefinition");
             if passed == 0 && !branches.is_empty() {
                 let kind = if lacks_values {

@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::apis::group_of;
 use crate::node::Node;
 use crate::report::{Report, alternatives};
+pub(crate) use check::check_default;
 use pattern::Patterns;
 
 /// The CustomResourceDefinitions of a package. Clones share their work.

@@ -189,20 +189,20 @@ impl<'a> Update<'a> {
         if self.both("spec.selector").0.is_set() && self.new.at("spec.selector").is_set() {
             self.compare(&["spec.selector"]);
         }
-        // The default of 1 applies only where `parallelism` is unset too. An update keeps a default
-        // that the server filled in, since Helm doesn't own it.
-        let completions = |job: Node| {
-            job.at("spec.completions")
-                .int()
-                .or((!job.at("spec.parallelism").is_set()).then_some(1))
+        // The default of 1 applies only if `parallelism` is unset too. The server fills that in, and
+        // an update keeps what the server filled in.
+        let (old, new) = self.both("spec.completions");
+        let (old_parallelism, new_parallelism) = self.both("spec.parallelism");
+        let before = old.int().or((!old_parallelism.is_set()).then_some(1));
+        let drops_both = old_parallelism.is_set() && !new_parallelism.is_set();
+        let after = match new.int() {
+            None if drops_both => Some(1),
+            None if !old.is_set() => before,
+            given => given,
         };
         let is_elastic = self.new.at("spec.completionMode").str() == "Indexed"
-            && completions(self.new) == self.new.at("spec.parallelism").int().or(Some(1));
-        let (old, new) = self.both("spec.completions");
-        if (old.is_set() || new.is_set())
-            && completions(self.old) != completions(self.new)
-            && !is_elastic
-        {
+            && after == new_parallelism.int().or(Some(1));
+        if before != after && !is_elastic {
             self.add("spec.completions", "");
         }
     }

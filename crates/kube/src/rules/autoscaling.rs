@@ -42,7 +42,13 @@ pub(super) fn check_autoscaler(report: &mut Report, spec: Node) {
     // Later releases may scale to zero.
     report.at_least(least, (report.release <= Release(35)).into());
     report.require(most);
-    report.at_least(most, least.int().unwrap_or(1).max(1));
+    if most.int32() < Some(least.int32().unwrap_or(1).max(1)) {
+        report.invalid(
+            most,
+            "which is too few",
+            "use at least 1, and at least `minReplicas`",
+        );
+    }
     report.at_least(spec.get("targetCPUUtilizationPercentage"), 1);
     for metric in spec.get("metrics").items() {
         check_metric(report, metric);
@@ -51,6 +57,9 @@ pub(super) fn check_autoscaler(report: &mut Report, spec: Node) {
         report.between(rules.get("stabilizationWindowSeconds"), 0..=3600);
         report.not_blank(rules, &["selectPolicy"]);
         report.choice(rules.get("selectPolicy"), &["Max", "Min", "Disabled"]);
+        if rules.get("policies").is_set() {
+            report.require(rules.get("policies"));
+        }
         for policy in rules.get("policies").items() {
             report.required_choice(policy.get("type"), &["Pods", "Percent"]);
             report.require_fields(policy, &["value", "periodSeconds"]);

@@ -83,7 +83,7 @@ fn check_probe(report: &mut Report, probe: Node, is_readiness: bool) {
         report.forbidden(grace, "in a readiness probe");
     }
     report.at_least(grace, 1);
-    if !is_readiness && successes.int() > Some(1) {
+    if !is_readiness && successes.int32() > Some(1) {
         report.invalid(
             successes,
             "which only a readiness probe allows",
@@ -120,7 +120,12 @@ fn check_mounts(report: &mut Report, container: Node, volumes: &HashSet<&str>) {
                 && !volumes.contains("")
                 && report.follows_references()
             {
-                let mut names: Vec<_> = volumes.iter().copied().collect();
+                // Searching a long list for every mount would take quadratic time.
+                let mut names = if volumes.len() <= 100 {
+                    Vec::from_iter(volumes.iter().copied())
+                } else {
+                    Vec::new()
+                };
                 names.sort_unstable();
                 let help = match closest(name.str(), names.into_iter()) {
                     Some(similar) => format!("did you mean `{}`?", shorten(similar)),

@@ -1,10 +1,15 @@
 //! CustomResourceDefinitions.
 
+use std::collections::HashSet;
+
 use super::{cluster, webhook};
+use crate::custom;
 use crate::node::{MAX_DEPTH, Node};
 use crate::problem::ProblemKind;
 use crate::report::Report;
+use crate::structure;
 use crate::syntax::Syntax;
+use crate::types::Struct;
 
 pub(super) fn check(report: &mut Report, definition: Node) {
     let spec = definition.get("spec");
@@ -101,6 +106,12 @@ fn check_versions(report: &mut Report, versions: Node) {
             report.choice(schema.get("type"), &["object"]);
             check_schema(report, schema, 0);
         }
+        if version.get("deprecationWarning").is_set() && !version.get("deprecated").is_true() {
+            report.forbidden(
+                version.get("deprecationWarning"),
+                "without `deprecated: true`",
+            );
+        }
         for column in version.get("additionalPrinterColumns").items() {
             report.require(column.get("name"));
             report.required_choice(
@@ -126,6 +137,28 @@ fn check_path(report: &mut Report, path: Node, start: &str) {
     }
 }
 
+fn check_list_keys(report: &mut Report, keys: Node, items: Node) {
+    report.require(keys);
+    report.unique(keys.items());
+    let required: HashSet<_> = items.get("required").items().map(Node::str).collect();
+    for key in keys.items().filter(|_| items.value().is_object()) {
+        let property = items.get("properties").get(key.str());
+        if !property.is_set() {
+            report.invalid(
+                key,
+                "which is not a property of the items",
+                "name one of their properties",
+            );
+        } else if !required.contains(key.str()) && !property.get("default").is_set() {
+            report.invalid(
+                key,
+                "which an item may lack",
+                "make that property required, or give it a default",
+            );
+        }
+    }
+}
+
 /// Checks that a schema says what type every field has, as Kubernetes requires.
 fn check_schema(report: &mut Report, schema: Node, depth: usize) {
     if depth >= MAX_DEPTH || report.is_full() {
@@ -140,6 +173,9 @@ fn check_schema(report: &mut Report, schema: Node, depth: usize) {
             kind,
             &["object", "array", "string", "integer", "number", "boolean"],
         );
+    }
+    if schema.get("x-kubernetes-embedded-resource").is_true() {
+        report.required_choice(kind, &["object"]);
     }
     if keeps_unknown.value() == false {
         report.invalid(keeps_unknown, "which is not allowed", "remove it");
@@ -176,17 +212,31 @@ fn check_schema(report: &mut Report, schema: Node, depth: usize) {
     let list_type = schema.get("x-kubernetes-list-type");
     report.choice(list_type, &["atomic", "set", "map"]);
     report.choice(schema.get("x-kubernetes-map-type"), &["atomic", "granular"]);
+    report.not_blank(schema, &["x-kubernetes-list-type", "x-kubernetes-map-type"]);
     if list_type.str() == "map" {
-        report.require(schema.get("x-kubernetes-list-map-keys"));
+        check_list_keys(report, schema.get("x-kubernetes-list-map-keys"), items);
     }
+    for rule in schema.get("x-kubernetes-validations").items() {
+        report.require(rule.get("rule"));
+    }
+    custom::check_default(report, schema);
     if kind.str() == "array" && !items.is_set() {
         report.missing(items, "describe the items");
     } else if items.is_set() && !items.value().is_object() {
         report.wrong_type(items, "a map");
     }
+    if others.is_set() && !others.value().is_object() && !others.value().is_boolean() {
+        report.wrong_type(others, "a map or a boolean");
+    }
     let inner = [items, others]
         .into_iter()
         .filter(|inner| inner.value().is_object());
+    // The schema of definitions allows anything here, but the server decodes a schema.
+    if let Some(fields) = Struct::named("apiextensions.v1.JSONSchemaProps") {
+        inner
+            .clone()
+            .for_each(|inner| structure::check_decodable(report, inner, fields));
+    }
     for inner in properties
         .entries()
         .map(|(_, property)| property)

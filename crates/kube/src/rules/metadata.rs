@@ -1,5 +1,6 @@
 //! Names, labels, annotations and label selectors.
 
+use crate::apis::Api;
 use crate::node::Node;
 use crate::problem::ProblemKind;
 use crate::release::Release;
@@ -23,7 +24,6 @@ pub(super) fn name_rule(kind: &str, release: Release) -> NameRule {
         | "ClusterRole"
         | "ClusterRoleBinding"
         | "ClusterTrustBundle"
-        | "CSIDriver"
         | "Event"
         | "IPAddress"
         | "PodDisruptionBudget"
@@ -41,9 +41,16 @@ pub(super) fn check_object(
 ) {
     let metadata = object.get("metadata");
     let name = metadata.get("name");
-    if !name.is_empty() || metadata.get("generateName").is_empty() {
-        report.required(name, syntax);
-        check_name_length(report, name, length);
+    if name.is_empty() && !metadata.get("generateName").is_empty() {
+        report.missing(
+            name,
+            "set it, because Helm 4 can't install an object with only `generateName`",
+        );
+    }
+    report.required(name, syntax);
+    check_name_length(report, name, length);
+    if !metadata.get("uid").is_empty() {
+        report.forbidden(metadata.get("uid"), "in a new object");
     }
     if is_namespaced {
         report.optional(metadata.get("namespace"), Syntax::DnsLabel);
@@ -62,6 +69,35 @@ pub(super) fn check_object(
     }
     for owner in metadata.get("ownerReferences").items() {
         report.require_fields(owner, &["apiVersion", "kind", "name", "uid"]);
+    }
+}
+
+/// These kinds allow only Kubernetes' own finalizers to go without a prefix.
+pub(super) fn check_finalizers(report: &mut Report, finalizers: Node, api: &Api) {
+    for finalizer in finalizers.items().filter(|_| {
+        matches!(
+            api.kind,
+            "ConfigMap"
+                | "Namespace"
+                | "PersistentVolumeClaim"
+                | "Pod"
+                | "Secret"
+                | "Service"
+                | "ServiceAccount"
+        )
+    }) {
+        if !finalizer.str().contains('/')
+            && !matches!(
+                finalizer.str(),
+                "kubernetes" | "orphan" | "foregroundDeletion"
+            )
+        {
+            report.invalid(
+                finalizer,
+                "which has no prefix",
+                "use a name such as `example.com/cleanup`",
+            );
+        }
     }
 }
 

@@ -30,6 +30,7 @@ use crate::syntax::Syntax;
 pub(crate) fn check(report: &mut Report, object: Node, api: &Api) {
     let name = metadata::name_rule(api.kind, report.release);
     metadata::check_object(report, object, name, api.scope == Scope::Namespaced);
+    metadata::check_finalizers(report, object.at("metadata.finalizers"), api);
     let spec = object.get("spec");
     match api.kind {
         "APIService" => cluster::check_api_service(report, object),
@@ -41,6 +42,7 @@ pub(crate) fn check(report: &mut Report, object: Node, api: &Api) {
         "DaemonSet" => workload::check_daemon_set(report, spec),
         "Deployment" => workload::check_deployment(report, spec),
         "Endpoints" => service::check_endpoints(report, object),
+        "EndpointSlice" => report.require_fields(object, &["addressType"]),
         "HorizontalPodAutoscaler" => autoscaling::check_autoscaler(report, spec),
         "Ingress" => network::check_ingress(report, spec),
         "IngressClass" => network::check_ingress_class(report, spec),

@@ -75,7 +75,7 @@ fn check_backend(report: &mut Report, backend: Node) {
     let (name, number) = (service.at("port.name"), service.at("port.number"));
     if name.is_empty() {
         report.port(number);
-    } else if number.int().is_some_and(|number| number != 0) {
+    } else if number.int32().is_some_and(|number| number != 0) {
         report.forbidden(number, "together with `name`");
     }
     report.optional(name, Syntax::PortName);
@@ -127,7 +127,7 @@ fn check_policy_port(report: &mut Report, port: Node) {
     if first.is_set() || last.is_set() {
         report.port(first);
     }
-    match first.int() {
+    match first.int32() {
         Some(first) => report.between(last, first..=65535),
         None if last.is_set() && !first.is_empty() => report.forbidden(last, "with a named port"),
         None => {}

@@ -97,13 +97,13 @@ fn check_host_ports(report: &mut Report, spec: Node) {
         .flat_map(|container| container.get("ports").items())
     {
         let host_port = port.get("hostPort");
-        let Some(number @ 1..) = host_port.int() else {
+        let Some(number @ 1..) = host_port.int32() else {
             continue;
         };
         if spec.get("hostNetwork").is_true()
             && port
                 .get("containerPort")
-                .int()
+                .int32()
                 .is_some_and(|inner| inner != number)
         {
             report.invalid(

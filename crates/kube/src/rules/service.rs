@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::metadata;
 use crate::node::Node;
+use crate::release::Release;
 use crate::report::Report;
 use crate::syntax::{Syntax, parse_ip};
 
@@ -42,6 +43,15 @@ pub(super) fn check_service(report: &mut Report, spec: Node) {
         check_reachable(report, address);
     }
     report.not_blank(spec, &["ipFamilyPolicy", "internalTrafficPolicy"]);
+    if report.release <= Release(34) && spec.get("trafficDistribution").is_set() {
+        report.required_choice(
+            spec.get("trafficDistribution"),
+            &["PreferClose", "PreferSameZone", "PreferSameNode"],
+        );
+    }
+    for family in spec.get("ipFamilies").items() {
+        report.require(family);
+    }
     report.unique(spec.get("ipFamilies").items());
     if spec.get("sessionAffinity").str() == "ClientIP" {
         report.between(
@@ -71,19 +81,19 @@ fn check_ports(report: &mut Report, ports: Node, kind: &str) {
         report.port(port.get("port"));
         // 0 and "" stand for the value of `port`.
         let (target, node_port) = (port.get("targetPort"), port.get("nodePort"));
-        if !target.is_empty() && target.int() != Some(0) {
+        if !target.is_empty() && target.int32() != Some(0) {
             report.port(target);
         }
         report.if_set(port.get("appProtocol"), Syntax::QualifiedName);
         let protocol = port.get("protocol").text().unwrap_or("TCP");
         if port
             .get("port")
-            .int()
+            .int32()
             .is_some_and(|number| !numbers.insert((number, protocol)))
         {
             report.repeated(port.get("port"));
         }
-        if let Some(number) = node_port.int().filter(|number| *number != 0) {
+        if let Some(number) = node_port.int32().filter(|number| *number != 0) {
             // Each cluster has its own range for these.
             report.between(node_port, 1..=65535);
             if kind == "ClusterIP" {
@@ -133,7 +143,7 @@ fn check_outside_access(report: &mut Report, spec: Node, kind: &str) {
     }
     let health = spec.get("healthCheckNodePort");
     report.between(health, 0..=65535);
-    if health.int() > Some(0) && (kind, policy.str()) != ("LoadBalancer", "Local") {
+    if health.int32() > Some(0) && (kind, policy.str()) != ("LoadBalancer", "Local") {
         report.forbidden(
             health,
             "without the type `LoadBalancer` and `externalTrafficPolicy: Local`",

@@ -81,7 +81,16 @@ impl Report<'_> {
 
     /// Checks a number if there is one.
     pub(super) fn between(&mut self, node: Node, range: RangeInclusive<i64>) {
-        if node.int().is_some_and(|number| !range.contains(&number)) {
+        // Every field with a narrow range has 32 bits.
+        let is_narrow = *range.end() < i32::MAX.into();
+        let stored = node.int().map(|number| {
+            if is_narrow {
+                (number as i32).into()
+            } else {
+                number
+            }
+        });
+        if stored.is_some_and(|number| !range.contains(&number)) {
             let help = match range.into_inner() {
                 (least, i64::MAX) => format!("use {least} or more"),
                 (least, most) => format!("use a number from {least} to {most}"),
@@ -182,6 +191,6 @@ impl Report<'_> {
 
     /// Whether references between fields are worth checking. A misspelt field breaks them too.
     pub(super) fn follows_references(&self) -> bool {
-        !self.has(ProblemKind::UnknownField)
+        !self.is_full() && !self.has(ProblemKind::UnknownField)
     }
 }

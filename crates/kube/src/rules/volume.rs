@@ -98,7 +98,7 @@ fn check_projections(report: &mut Report, volume: Node) {
                 }
                 "downwardAPI" => check_pod_files(report, source),
                 "serviceAccountToken" => {
-                    report.require(source.get("path"));
+                    report.required(source.get("path"), Syntax::InnerPath);
                     report.between(source.get("expirationSeconds"), 600..=1 << 32);
                 }
                 _ => {}

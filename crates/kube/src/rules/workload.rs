@@ -15,7 +15,9 @@ const CHECKS_STATEFUL_CLAIMS: Release = Release(34);
 /// The parts of an object that the server decodes, but whose values it doesn't check.
 pub(crate) fn unchecked_parts<'a>(object: Node<'a>, api: &Api, release: Release) -> Vec<Node<'a>> {
     let mut parts = vec![object.get("status")];
-    if api.kind == "StatefulSet" {
+    if api.kind == "PriorityClass" {
+        parts.push(object.get("value"));
+    } else if api.kind == "StatefulSet" {
         parts.extend((release < CHECKS_STATEFUL_PODS).then(|| object.at("spec.template.spec")));
         let claims = object.at("spec.volumeClaimTemplates").items();
         parts.extend(claims.map(|claim| {
@@ -41,7 +43,7 @@ pub(super) fn check_deployment(report: &mut Report, spec: Node) {
         spec.get("progressDeadlineSeconds"),
         spec.get("minReadySeconds"),
     );
-    if deadline.int().unwrap_or(600) <= ready.int().unwrap_or(0) {
+    if deadline.int32().unwrap_or(600) <= ready.int32().unwrap_or(0) {
         let help = "make `progressDeadlineSeconds`, which is 600 by default, greater than `minReadySeconds`";
         report.invalid(
             deadline.present().unwrap_or(ready),
@@ -98,6 +100,9 @@ pub(super) fn check_stateful_set(report: &mut Report, spec: Node) {
     check_controller(report, spec);
     let claims = spec.get("volumeClaimTemplates");
     if report.release >= CHECKS_STATEFUL_PODS {
+        for claim in claims.items() {
+            report.required(claim.at("metadata.name"), Syntax::DnsLabel);
+        }
         pod::check_template(report, spec.get("template"), claims);
     } else {
         metadata::check_template(report, spec.at("template.metadata"));

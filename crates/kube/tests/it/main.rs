@@ -1,0 +1,5 @@
+mod agreement;
+mod api;
+mod cluster;
+mod limits;
+mod table;
