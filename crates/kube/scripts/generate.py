@@ -42,6 +42,13 @@ OLD_OPTIONAL = {
     "resource.k8s.io/v1alpha2": "ResourceClaim ResourceClaimTemplate",
     "resource.k8s.io/v1alpha3": "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice",
 }
+# Before these releases the server drops the field, as its feature is off, and so allows any value in it.
+DROPPED_BEFORE = {
+    ("core.v1.SecurityContext", "procMount"): 33,
+    ("core.v1.PodSecurityContext", "supplementalGroupsPolicy"): 33,
+    ("core.v1.ImageVolumeSource", "pullPolicy"): 35,
+    ("core.v1.Lifecycle", "stopSignal"): 99,
+}
 SCALARS = {
     "resource.Quantity": "quantity",
     "intstr.IntOrString": "int-or-string",
@@ -180,7 +187,8 @@ def types_text(types: dict[int, Types], roots: set[str]) -> str:
             raise SystemExit(f"no release defines the type {name}")
         for release in releases:
             for key, field in types[release][name].items():
-                variants[key, words_of(field)].append(release)
+                is_dropped = release < DROPPED_BEFORE.get((name, key), 0)
+                variants[key, field["type"] if is_dropped else words_of(field)].append(release)
                 pending += re.findall(r"\w+\.[\w.]+", field["type"])
         lines[name] = [
             f"\t{key} {span(run, min(releases), max(releases))} {words}\n"

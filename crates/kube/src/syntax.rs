@@ -19,7 +19,7 @@ pub(crate) enum Syntax {
     PortName,
     DataKey,
     EnvName,
-    /// The name of an environment variable before Kubernetes 1.34.
+    /// The name of an environment variable before Kubernetes 1.32.
     StrictEnvName,
     HeaderName,
     Ip,
@@ -119,7 +119,7 @@ impl Syntax {
                 "use printable ASCII characters other than `=`",
             ),
             Self::StrictEnvName => (
-                "variable name before Kubernetes 1.34",
+                "variable name before Kubernetes 1.32",
                 "use letters, digits, `-`, `_` and `.`, and don't start with a digit",
             ),
             Self::HeaderName => ("header name", "use letters, digits and `-`"),

@@ -74,6 +74,9 @@ pub fn validate(object: &Value, release: Release, custom: &CustomResources) -> V
         }
     } else if let Some(definition) = custom.find(group, kind) {
         definition.check(&mut report, object);
+        if !report.has(ProblemKind::WrongType) {
+            rules::check_custom_metadata(&mut report, object, definition.is_namespaced());
+        }
     } else if is_built_in_group(group) || !group.contains('.') {
         // The group of a custom resource always has a dot.
         report_unknown_api(&mut report, object, api_version, kind);

@@ -6,13 +6,16 @@ use super::pattern::Patterns;
 use crate::node::{MAX_DEPTH, Node};
 use crate::problem::ProblemKind;
 use crate::report::{Report, closest, quote, shorten};
+use crate::structure;
 use crate::syntax::{self, Syntax};
 use crate::types::Struct;
-use crate::{rules, structure};
 
 /// The work allowed for one object, in values visited and bytes matched. A schema can apply many
 /// rules to one value, so the object's size alone is no limit. What is left over passes.
 const MAX_STEPS: usize = 2_000_000;
+const STEPS_PER_MATCHED_BYTE: usize = 16;
+const STEPS_PER_SUGGESTION: usize = 100;
+const MAX_MATCHED_BYTES: usize = 4096;
 
 pub(super) fn check_resource(
     report: &mut Report,
@@ -22,9 +25,7 @@ pub(super) fn check_resource(
     patterns: &Patterns,
 ) {
     check_metadata_fields(report, object);
-    if !report.has(ProblemKind::WrongType) {
-        rules::check_custom_metadata(report, object, crd.at("spec.scope").str() != "Cluster");
-    }
+
     let schema = version.at("schema.openAPIV3Schema");
     // A `v1beta1` definition keeps unknown fields, and its schema may follow other rules.
     if crd.get("apiVersion").str() == "apiextensions.k8s.io/v1" && schema.is_set() {
@@ -39,7 +40,7 @@ pub(super) fn check_resource(
     }
 }
 
-/// Says what is wrong with the default of a schema, as the server does for a new definition.
+/// Checks the type, choices and bounds of a schema's default, as the server does in a definition.
 pub(crate) fn check_default(report: &mut Report, schema: Node) {
     let default = schema.get("default");
     if default.is_set() && has_type(report, default, schema) {
@@ -254,7 +255,8 @@ impl Checker<'_> {
             "characters",
         );
         if let Some(pattern) = schema.get("pattern").text()
-            && self.spend(text.len() * (1 + pattern.len() / 16))
+            && text.len() <= MAX_MATCHED_BYTES
+            && self.spend(pattern.len() + text.len() * STEPS_PER_MATCHED_BYTE)
             && self.patterns.refuses(pattern, text)
         {
             report.invalid(
@@ -298,6 +300,7 @@ impl Checker<'_> {
                 .map_or_else(|| quote(choice.value()), shorten)
         };
         let words: Vec<_> = choices.items().take(100).map(word).collect();
+        self.spend(words.len() * STEPS_PER_SUGGESTION);
         report.not_a_choice(node, words.iter().map(String::as_str));
     }
 

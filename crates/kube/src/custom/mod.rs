@@ -83,6 +83,10 @@ impl Definition {
             .chain(only.map(|name| (name, versions)))
     }
 
+    pub(crate) fn is_namespaced(&self) -> bool {
+        Node::new(&self.crd).at("spec.scope").str() != "Cluster"
+    }
+
     pub(crate) fn check(&self, report: &mut Report, object: Node) {
         let api_version = object.get("apiVersion");
         let wanted = api_version

@@ -7,8 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 const MAX_PATTERNS: usize = 256;
 const MAX_PATTERN_BYTES: usize = 2048;
-const MAX_COMPILED_BYTES: usize = 256 * 1024;
-const MAX_TEXT_BYTES: usize = 4096;
+const MAX_COMPILED_BYTES: usize = 64 * 1024;
 
 #[derive(Default)]
 pub(super) struct Patterns(Mutex<HashMap<String, Option<Arc<Regex>>>>);
@@ -19,8 +18,7 @@ impl Patterns {
     /// Go's `\w` and `\d` cover only ASCII, so patterns are compiled without Unicode, which agrees
     /// with Go only on ASCII text.
     pub(super) fn refuses(&self, pattern: &str, text: &str) -> bool {
-        let is_comparable = text.len() <= MAX_TEXT_BYTES && text.is_ascii();
-        is_comparable
+        text.is_ascii()
             && self
                 .compiled(pattern)
                 .is_some_and(|regex| !regex.is_match(text.as_bytes()))

@@ -2,7 +2,9 @@
 
 mod normal;
 
-use serde_json::Value;
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
 
 use crate::apis;
 use crate::node::Node;
@@ -50,7 +52,7 @@ pub fn immutable_changes(old: &Value, new: &Value, release: Release) -> Vec<Immu
         changes: Vec::new(),
     };
     match kind {
-        // The old versions of these APIs allowed a new selector.
+        // Old versions of these APIs derived a missing selector from the labels.
         "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet"
             if !old.at("spec.selector").is_set() => {}
         "DaemonSet" | "Deployment" | "ReplicaSet" => update.compare(&["spec.selector"]),
@@ -167,7 +169,16 @@ impl<'a> Update<'a> {
     fn job(&mut self) {
         // A suspended Job that never ran may change where it runs, and later also its resources.
         let is_suspended = self.old.at("spec.suspend").is_true();
+        // The server copies the account to its other field, from which it comes back if it is dropped.
+        let (old_pod, new_pod) = self.both("spec.template.spec");
+        let had_account = ["serviceAccount", "serviceAccountName"]
+            .iter()
+            .any(|name| !old_pod.get(name).is_empty());
+        let keeps_account = had_account && new_pod.get("serviceAccountName").is_empty();
         self.compare_with("spec.template", |template| {
+            if let Some(pod) = template.get_mut("spec").filter(|_| keeps_account) {
+                remove(pod, &["serviceAccountName"]);
+            }
             if is_suspended {
                 remove(template, &["metadata"]);
                 if let Some(pod) = template.get_mut("spec") {
@@ -255,7 +266,7 @@ impl<'a> Update<'a> {
                     .and_then(Value::as_object_mut)
                     && let Some(requests) = resources
                         .entry("requests")
-                        .or_insert_with(|| serde_json::json!({}))
+                        .or_insert_with(|| json!({}))
                         .as_object_mut()
                 {
                     for (name, limit) in Node::new(&limits).entries() {
@@ -380,8 +391,7 @@ impl<'a> Update<'a> {
                 .get("stringData")
                 .entries()
                 .map(|(key, value)| (key, Some(value.str().into())));
-            data.chain(text)
-                .collect::<std::collections::BTreeMap<_, Option<Vec<u8>>>>()
+            data.chain(text).collect::<BTreeMap<_, Option<Vec<u8>>>>()
         };
         let (old, new) = (contents(self.old), contents(self.new));
         let is_text = |secret: Node, key: &str| secret.get("stringData").get(key).absent.is_none();

@@ -47,7 +47,10 @@ fn normalize_struct(node: Node, schema: &Struct, release: Release, depth: usize)
     let type_name = schema.name.rsplit('.').next().unwrap_or_default();
     let mut fields = Map::new();
     for (name, child) in node.entries() {
-        let Some(field) = schema.field(name, release) else {
+        let Some(field) = schema
+            .field(name, release)
+            .filter(|field| !may_be_dropped(schema, field.name, release))
+        else {
             continue;
         };
         let mut value = normalize(child.value(), &field.shape, release, depth + 1);
@@ -62,6 +65,18 @@ fn normalize_struct(node: Node, schema: &Struct, release: Release, depth: usize)
     }
     match type_name {
         "PodSpec" => {
+            // Only init containers keep a restart policy before 1.35.
+            let containers = fields
+                .get_mut("containers")
+                .and_then(Value::as_array_mut)
+                .filter(|_| release < Release(35));
+            for container in containers
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_object_mut)
+            {
+                container.shift_remove("restartPolicy");
+            }
             if let Some(alias) = fields.shift_remove("serviceAccount") {
                 fields.entry("serviceAccountName").or_insert(alias);
             }
@@ -79,12 +94,31 @@ fn normalize_struct(node: Node, schema: &Struct, release: Release, depth: usize)
     }
 }
 
+/// A new field's feature is off for its first releases, and the server then drops the field.
+fn may_be_dropped(schema: &Struct, name: &str, release: Release) -> bool {
+    match name {
+        "stopSignal" => true,
+        "hostUsers" | "procMount" | "resizePolicy" | "supplementalGroupsPolicy" => {
+            release < Release(33)
+        }
+        _ => {
+            let mut forms = schema.fields().iter().filter(|field| field.name == name);
+            forms.all(|field| {
+                field
+                    .releases
+                    .first
+                    .is_some_and(|first| release.0 < first.0 + 2)
+            })
+        }
+    }
+}
+
 /// Whether the server tells `{}` from an absent field. Fields not listed count as equal, which can
 /// only hide a change.
 fn keeps_empty_map(type_name: &str, field: &str) -> bool {
     matches!(
         (type_name, field),
-        ("Container", "securityContext" | "lifecycle")
+        ("Container", "securityContext")
             | ("PodSpec", "affinity" | "dnsConfig")
             | ("Affinity", _)
             | ("SecurityContext", "capabilities" | "seLinuxOptions")
@@ -103,7 +137,9 @@ fn keeps_zero(type_name: &str, field: &str) -> bool {
         "automountServiceAccountToken"
             | "defaultMode"
             | "enableServiceLinks"
+            | "hostUsers"
             | "optional"
+            | "setHostnameAsFQDN"
             | "revisionHistoryLimit"
             | "shareProcessNamespace"
             | "terminationGracePeriodSeconds"

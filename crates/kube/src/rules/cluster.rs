@@ -16,6 +16,9 @@ pub(super) fn check_priority_class(report: &mut Report, class: Node) {
 }
 
 pub(super) fn check_quota(report: &mut Report, spec: Node) {
+    for scope in spec.get("scopes").items() {
+        report.require(scope);
+    }
     for (name, amount) in spec.get("hard").entries() {
         report.key(name, amount, Syntax::QualifiedName);
         check_amount(report, amount);

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::env;
 use crate::node::Node;
+use crate::problem::ProblemKind;
 use crate::quantity::Quantity;
 use crate::release::Release;
 use crate::report::{Report, closest, quote, shorten};
@@ -14,6 +15,7 @@ const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 pub(super) fn check(report: &mut Report, container: Node, is_init: bool, volumes: &HashSet<&str>) {
     report.required(container.get("name"), Syntax::DnsLabel);
     report.require(container.get("image"));
+    let release = report.release;
     let ports = container.get("ports").items();
     for port in ports.clone() {
         report.optional(port.get("name"), Syntax::PortName);
@@ -25,7 +27,11 @@ pub(super) fn check(report: &mut Report, container: Node, is_init: bool, volumes
     check_mounts(report, container, volumes);
     check_resources(report, container.get("resources"));
     check_security(report, container.get("securityContext"));
-    for policy in container.get("resizePolicy").items() {
+    for policy in container
+        .get("resizePolicy")
+        .items()
+        .filter(|_| release >= Release(33))
+    {
         report.required_choice(policy.get("resourceName"), &["cpu", "memory"]);
         report.required_choice(
             policy.get("restartPolicy"),
@@ -34,10 +40,12 @@ pub(super) fn check(report: &mut Report, container: Node, is_init: bool, volumes
     }
 
     let restart = container.get("restartPolicy");
-    if restart.is_set() {
-        match (report.release >= Release(35), is_init) {
+    // Kubernetes 1.34 drops a policy that it doesn't allow.
+    if restart.is_set() && release != Release(34) {
+        match (release >= Release(35), is_init) {
             (true, _) => report.required_choice(restart, &["Always", "Never", "OnFailure"]),
             (false, true) => report.required_choice(restart, &["Always"]),
+
             (false, false) => {
                 report.forbidden(restart, "outside an init container before Kubernetes 1.35")
             }
@@ -144,9 +152,12 @@ fn check_mounts(report: &mut Report, container: Node, volumes: &HashSet<&str>) {
             report.forbidden(expression, "together with `subPath`");
         }
         report.not_blank(mount, &["mountPropagation"]);
+        report.choice(
+            mount.get("recursiveReadOnly"),
+            &["Disabled", "Enabled", "IfPossible"],
+        );
         let propagation = mount.get("mountPropagation");
         if propagation.str() == "Bidirectional"
-            && container.get("securityContext").is_set()
             && !container.at("securityContext.privileged").is_true()
         {
             report.invalid(
@@ -174,7 +185,7 @@ fn check_resources(report: &mut Report, resources: Node) {
                 }
             };
             report.add(
-                crate::ProblemKind::Invalid,
+                ProblemKind::Invalid,
                 amount,
                 "is not a resource of containers",
                 help,

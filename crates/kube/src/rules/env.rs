@@ -31,16 +31,18 @@ pub(super) fn check(report: &mut Report, container: Node) {
         if !variable.get("value").is_empty() {
             report.forbidden(source, "together with `value`");
         }
-        report.exactly_one(
-            source,
-            &[
-                "configMapKeyRef",
-                "secretKeyRef",
-                "fieldRef",
-                "resourceFieldRef",
-                "fileKeyRef",
-            ],
-        );
+        // The server drops `fileKeyRef` where that feature is off.
+        if !source.get("fileKeyRef").is_set() {
+            report.exactly_one(
+                source,
+                &[
+                    "configMapKeyRef",
+                    "secretKeyRef",
+                    "fieldRef",
+                    "resourceFieldRef",
+                ],
+            );
+        }
         for (kind, reference) in source.entries().filter(|(_, reference)| reference.is_set()) {
             match kind {
                 // The server still takes the old name of `spec.nodeName`.

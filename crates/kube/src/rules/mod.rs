@@ -38,6 +38,7 @@ pub(crate) fn check(report: &mut Report, object: Node, api: &Api) {
         "ClusterRoleBinding" | "RoleBinding" => access::check_binding(report, object, api.scope),
         "ConfigMap" => config::check_config_map(report, object),
         "CronJob" => job::check_cron_job(report, spec),
+        "CSIDriver" => storage::check_driver(report, spec),
         "CustomResourceDefinition" => definition::check(report, object),
         "DaemonSet" => workload::check_daemon_set(report, spec),
         "Deployment" => workload::check_deployment(report, spec),

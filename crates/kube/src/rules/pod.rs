@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{container, metadata, placement, volume};
 use crate::node::Node;
+use crate::release::Release;
 use crate::report::Report;
 use crate::syntax::Syntax;
 
@@ -156,6 +157,17 @@ fn check_names_and_dns(report: &mut Report, spec: Node) {
 fn check_security(report: &mut Report, spec: Node) {
     if spec.get("shareProcessNamespace").is_true() && spec.get("hostPID").is_true() {
         report.forbidden(spec.get("shareProcessNamespace"), "together with `hostPID`");
+    }
+    if report.release >= Release(33) && spec.get("hostUsers").value() != false {
+        for mount in containers(spec).map(|container| container.at("securityContext.procMount")) {
+            if mount.str() == "Unmasked" {
+                report.invalid(
+                    mount,
+                    "which needs a user namespace",
+                    "set `hostUsers: false` in the pod",
+                );
+            }
+        }
     }
     let Some(context) = spec.get("securityContext").present() else {
         return;

@@ -1,10 +1,10 @@
-//! Claims, PersistentVolumes and StorageClasses.
+//! Claims, PersistentVolumes, StorageClasses and CSI drivers.
 
-use super::{metadata, placement, volume};
+use super::{metadata, placement};
 use crate::node::Node;
 use crate::quantity::Quantity;
 use crate::report::Report;
-use crate::syntax::Syntax;
+use crate::syntax::{Syntax, has_parent_step};
 
 pub(super) fn check_claim(report: &mut Report, spec: Node) {
     check_access_and_size(report, spec, spec.at("resources.requests.storage"));
@@ -64,7 +64,7 @@ pub(super) fn check_volume(report: &mut Report, spec: Node) {
     check_access_and_size(report, spec, spec.at("capacity.storage"));
     report.exactly_one(spec, SOURCES);
     for (kind, source) in spec.entries().filter(|(_, source)| source.is_set()) {
-        volume::check_storage_source(report, kind, source);
+        check_source(report, kind, source);
     }
     if spec.get("csi").is_set() {
         report.require(spec.at("csi.volumeHandle"));
@@ -82,4 +82,49 @@ pub(super) fn check_class(report: &mut Report, class: Node) {
     }
     report.choice(class.get("reclaimPolicy"), &["Delete", "Retain"]);
     report.not_blank(class, &["volumeBindingMode"]);
+}
+
+/// Checks a source of a PersistentVolume, or of a volume in a pod.
+pub(super) fn check_source(report: &mut Report, kind: &str, source: Node) {
+    let required: &[&str] = match kind {
+        "awsElasticBlockStore" => &["volumeID"],
+        "azureDisk" => &["diskName", "diskURI"],
+        "azureFile" => &["secretName", "shareName"],
+        "csi" | "flexVolume" => &["driver"],
+        "gcePersistentDisk" => &["pdName"],
+        "hostPath" | "local" => &["path"],
+        "nfs" => &["server", "path"],
+        _ => &[],
+    };
+    report.require_fields(source, required);
+    let (path, driver) = (source.get("path"), source.get("driver"));
+    match kind {
+        "hostPath" | "local" if has_parent_step(path.str()) => {
+            report.invalid(path, "which has `..` in it", "use a path without `..`")
+        }
+        "nfs" if !path.str().starts_with('/') => {
+            report.invalid(path, "which is not absolute", "start it with `/`")
+        }
+        "csi"
+            if driver.str().len() > 63
+                || !Syntax::Subdomain.allows(&driver.str().to_lowercase()) =>
+        {
+            report.invalid(
+                driver,
+                "which is not a driver's name",
+                "use a name such as `csi.example.com`",
+            );
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn check_driver(report: &mut Report, spec: Node) {
+    report.choice(
+        spec.get("fsGroupPolicy"),
+        &["File", "None", "ReadWriteOnceWithFSType"],
+    );
+    for mode in spec.get("volumeLifecycleModes").items() {
+        report.required_choice(mode, &["Persistent", "Ephemeral"]);
+    }
 }

@@ -83,13 +83,7 @@ impl Report<'_> {
     pub(super) fn between(&mut self, node: Node, range: RangeInclusive<i64>) {
         // Every field with a narrow range has 32 bits.
         let is_narrow = *range.end() < i32::MAX.into();
-        let stored = node.int().map(|number| {
-            if is_narrow {
-                (number as i32).into()
-            } else {
-                number
-            }
-        });
+        let stored = if is_narrow { node.int32() } else { node.int() };
         if stored.is_some_and(|number| !range.contains(&number)) {
             let help = match range.into_inner() {
                 (least, i64::MAX) => format!("use {least} or more"),

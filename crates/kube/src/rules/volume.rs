@@ -3,7 +3,7 @@
 use super::{container, env, metadata, storage};
 use crate::node::Node;
 use crate::report::Report;
-use crate::syntax::{Syntax, has_parent_step};
+use crate::syntax::Syntax;
 
 const FILE_FIELDS: &[&str] = &[
     "metadata.name",
@@ -44,42 +44,7 @@ pub(super) fn check(report: &mut Report, volume: Node) {
         }
         "persistentVolumeClaim" => report.require_fields(source, &["claimName"]),
         "projected" => check_projections(report, source),
-        _ => check_storage_source(report, kind, source),
-    }
-}
-
-/// Checks a source that a PersistentVolume can have too.
-pub(super) fn check_storage_source(report: &mut Report, kind: &str, source: Node) {
-    let required: &[&str] = match kind {
-        "awsElasticBlockStore" => &["volumeID"],
-        "azureDisk" => &["diskName", "diskURI"],
-        "azureFile" => &["secretName", "shareName"],
-        "csi" | "flexVolume" => &["driver"],
-        "gcePersistentDisk" => &["pdName"],
-        "hostPath" | "local" => &["path"],
-        "nfs" => &["server", "path"],
-        _ => &[],
-    };
-    report.require_fields(source, required);
-    let (path, driver) = (source.get("path"), source.get("driver"));
-    match kind {
-        "hostPath" | "local" if has_parent_step(path.str()) => {
-            report.invalid(path, "which has `..` in it", "use a path without `..`")
-        }
-        "nfs" if !path.str().starts_with('/') => {
-            report.invalid(path, "which is not absolute", "start it with `/`")
-        }
-        "csi"
-            if driver.str().len() > 63
-                || !Syntax::Subdomain.allows(&driver.str().to_lowercase()) =>
-        {
-            report.invalid(
-                driver,
-                "which is not a driver's name",
-                "use a name such as `csi.example.com`",
-            );
-        }
-        _ => {}
+        _ => storage::check_source(report, kind, source),
     }
 }
 

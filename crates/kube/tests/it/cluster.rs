@@ -190,6 +190,7 @@ fn is_on_path(program: &str) -> bool {
         "{program} is not on PATH, and CHARTHOUSE_TEST_NO_SKIP is set"
     );
     // The test runner hides what `eprintln!` prints.
-    writeln!(io::stderr(), "SKIPPED a test: {program} is not on PATH").unwrap();
+    let notice = format!("SKIPPED a test: {program} is not on PATH\n");
+    io::stderr().write_all(notice.as_bytes()).unwrap();
     false
 }

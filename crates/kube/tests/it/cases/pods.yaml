@@ -36,6 +36,7 @@ object:
 accepted:
   - {/metadata/creationTimestamp: null, /status: {replicas: -1}}
   - {/spec/replicas: 4294967297, CONTAINER/ports/0/containerPort: 4294967376}
+  - {POD/initContainers/0/restartPolicy: Other, CONTAINER/restartPolicy: Always}
   - {/metadata/labels/empty: null, /metadata/annotations: null}
   - {/metadata/annotations/Example.com~1Note: text}
   - {CONTAINER/imagePullPolicy: "", CONTAINER/args: [null], CONTAINER/ports/0/protocol: ""}
@@ -162,6 +163,7 @@ refused:
   - [Invalid, /spec/template/metadata/labels/app, other, /spec/selector/matchExpressions/0]
   - [Invalid, CONTAINER/ports/0/hostPort, 80]
   - [Missing, CONTAINER/resources/limits/example.com~1gpu]
+  - [Invalid, CONTAINER/securityContext/procMount, Unmasked]
   - [Missing, POD/dnsConfig]
   - [Missing, POD/runtimeClassName, ""]
   - [Missing, POD/securityContext/seccompProfile/localhostProfile]

@@ -53,6 +53,8 @@ updates:
   - {new: {POD/securityContext: {}, POD/dnsPolicy: ClusterFirst, POD/hostNetwork: false, POD/volumes/0/secret/defaultMode: 420}}
   - {new: {POD/volumes/1/emptyDir: {}}}
   - {old: {POD/serviceAccount: a}, new: {POD/serviceAccountName: a}}
+  - {old: {POD/serviceAccountName: a}, new: {}}
+  - {new: {POD/hostnameOverride: a, CONTAINER/restartPolicy: Never}}
   - {old: {/spec/suspend: true}, new: {POD/nodeSelector: {zone: a}, /spec/suspend: true}}
   - {old: {/spec/completions: 1}, new: {}, field: spec.completions}
   - {old: {/spec/completions: 1, /spec/parallelism: 1}, new: {}}
