@@ -25,6 +25,7 @@ def parse_arguments() -> argparse.Namespace:
 
     upgrades = commands.add_parser("upgrades", help="compare consecutive versions")
     upgrades.add_argument("registries", nargs="+", metavar="URL")
+    upgrades.add_argument("--sample", type=int, help="compare only this many pairs")
     upgrades.add_argument("--safe", type=int, default=300, help="upgrade this many safe pairs")
     upgrades.add_argument("--witnesses", type=int, help="try only this many of each other rule")
     upgrades.add_argument("--cache", type=pathlib.Path, help="keep the comparisons in this folder")

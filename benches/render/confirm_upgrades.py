@@ -61,6 +61,8 @@ def compare(pair: Pair, cache: pathlib.Path | None) -> Pair:
 def run(arguments: argparse.Namespace, _: Cluster, helm: Helm) -> Iterator[Result]:
     generator = random.Random(arguments.seed)
     found = [pair for registry in arguments.registries for pair in consecutive(registry)]
+    if arguments.sample is not None:
+        found = generator.sample(found, min(arguments.sample, len(found)))
     with concurrent.futures.ThreadPoolExecutor(2) as pool:
         pairs = list(pool.map(compare, found, [arguments.cache] * len(found)))
     yield from (Result("pairs", "compared") for _ in pairs)

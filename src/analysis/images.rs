@@ -11,7 +11,7 @@ use super::{
     install::{Budget, Cluster, Installation, LoadedChart, ObjectRole, Unsimulated, Variant},
     scenarios::{Exploration, SAMPLE_WORD, ScenarioSource, WrittenScenario},
 };
-use crate::package::{HelmVersion, ResolvedPackage};
+use crate::package::{HelmVersion, Image, ResolvedPackage};
 
 /// The container images of a version.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -49,7 +49,11 @@ struct Collector(BTreeMap<String, PulledImage>);
 impl Collector {
     fn add(&mut self, installation: &Installation, values: &Value) {
         for object in installation.objects() {
-            for image in charthouse_kube::images(&object.value) {
+            let mut images = charthouse_kube::images(&object.value);
+            if !images.is_empty() {
+                add_passed_images(&object.value, &mut images);
+            }
+            for image in images {
                 let test = object.role == ObjectRole::Test;
                 let found = || PulledImage {
                     image: image.to_owned(),
@@ -68,6 +72,35 @@ impl Collector {
             notes,
         }
     }
+}
+
+/// Adds the images that containers get in their arguments or variables, as an operator does for the
+/// pods that it starts.
+fn add_passed_images<'a>(value: &'a Value, images: &mut Vec<&'a str>) {
+    let Some(keys) = value.as_object() else {
+        return value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .for_each(|item| add_passed_images(item, images));
+    };
+    let items = |key: &str| value[key].as_array().into_iter().flatten();
+    let texts = items("args")
+        .chain(items("env").map(|variable| &variable["value"]))
+        .filter_map(Value::as_str);
+    let passed = texts.filter_map(|text| text.rsplit('=').next());
+    // Without a registry's host and a path, a reference looks like `host:port`.
+    let has_host = |text: &&str| {
+        text.split_once('/')
+            .is_some_and(|(host, _)| host.contains('.'))
+    };
+    images.extend(
+        passed
+            .filter(has_host)
+            .filter(|text| Image::parse(text).is_some()),
+    );
+    keys.values()
+        .for_each(|inner| add_passed_images(inner, images));
 }
 
 /// Returns the images of the defaults and of every optional part.

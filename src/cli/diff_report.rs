@@ -74,11 +74,13 @@ pub(super) fn describe_for_values(
 ) {
     text.line(format_args!("{title}, for your values"));
     // The objects below show the removals that break nothing.
-    let mut groups = ChangeGroup::of_each(&found.diff.changes);
-    groups.retain(|group| {
-        group.first.rule != ChangeRule::ResourceRemoved || group.first.help.is_some()
-    });
-    groups.sort_by_key(|group| (group.severity(), group.first.rule));
+    let changes = (found.diff.changes.iter())
+        .filter(|change| change.rule != ChangeRule::ResourceRemoved || change.help.is_some());
+    let (own, others): (Vec<_>, Vec<_>) = changes
+        .partition(|change| lists_all || change.model.is_none() || change.is_about_parameters());
+    let mut groups = ChangeGroup::of_each(own);
+    groups.extend(group_changes(others));
+    groups.sort_by_key(ChangeGroup::severity);
     list_groups(&groups, text);
     if groups.is_empty() {
         text.heading("No change was found that breaks these values.");

@@ -29,7 +29,7 @@ impl Image {
     pub(crate) const DOCKER_HUB: &str = "docker.io";
 
     /// Parses `[registry/]repository[:tag][@digest]`, which must have a tag or a digest.
-    fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         static IMAGE: LazyLock<Regex> = LazyLock::new(|| {
             let registry =
                 r"localhost|[\w-]+(?:\.[\w-]+)+(?::\d+)?|[\w-]+:\d+|\[[\da-f:]+\](?::\d+)?";

@@ -100,14 +100,13 @@ pub(crate) enum ChangeRule {
 
 impl Diff {
     /// Sorts and deduplicates `changes`, and computes the bump that they require. Of equally severe
-    /// changes, those that need the fewest values come first, since most users meet them.
+    /// changes, those that most users will meet come first.
     pub(crate) fn new(mut changes: Vec<Change>, scenarios: usize) -> Self {
         changes.sort_by_cached_key(|change| {
             (
                 change.impact,
                 change.certainty,
-                (change.witness.as_ref())
-                    .map_or(1, |witness| ValuePath::leaves(witness).len().min(3)),
+                change.rarity(),
                 change.model.clone(),
                 change.path.clone(),
                 change.rule,
@@ -205,6 +204,26 @@ impl Change {
             model: Some(model.to_owned()),
             ..self
         }
+    }
+
+    /// Ranks the change by how few users it is likely to affect.
+    fn rarity(&self) -> (u8, usize) {
+        use ChangeRule::*;
+        let needed = self
+            .witness
+            .as_ref()
+            .map(|witness| ValuePath::leaves(witness).len());
+        let class = match self.rule {
+            _ if self.model.is_some() && !self.is_about_parameters() => 6,
+            _ if needed == Some(0) => 0,
+            KindChanged | RequirementAdded => 0,
+            ImmutableFieldChanged | ResourceRemoved | ResourceRefused | RenderRefused => 1,
+            ParameterIgnored | ParameterRenamed => return (2, 0),
+            ParameterRemoved | ParameterUnread => return (3, 0),
+            ObjectClosed => return (5, 0),
+            _ => return (4, 0),
+        };
+        (class, needed.unwrap_or(0))
     }
 
     /// Returns the smallest version bump that covers this change.

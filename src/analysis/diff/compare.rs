@@ -126,7 +126,8 @@ fn merge(mut declared: Vec<Change>, rendered: Vec<Change>) -> Vec<Change> {
             let covers = is_within(&change.path, &better.path);
             change.model == better.model
                 && match change.rule {
-                    ChangeRule::ParameterAdded => better.replacement.as_ref() == Some(&change.path),
+                    ChangeRule::ParameterAdded => (better.replacement.as_ref())
+                        .is_some_and(|new| is_within(new, &change.path)),
                     ChangeRule::ParameterUnread => covers || is_within(&better.path, &change.path),
                     ChangeRule::ParameterRemoved if Severity::of(change) != Severity::Breaking => {
                         covers || is_within(&better.path, &change.path)

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use charthouse_core::{selection::abbreviate_list, shorten};
+use charthouse_core::shorten;
 use charthouse_syntax::schema::path_keys;
 
 use super::{Change, ChangeRule, Severity};
@@ -11,7 +11,8 @@ use crate::analysis::install::helm_flags;
 /// The number of groups for one rule and severity. Further changes join the last group.
 const MAX_GROUPS: usize = 4;
 /// Renames are what a user acts on, and each is one short line.
-const MAX_RENAMES: usize = 25;
+const MAX_RENAMES: usize = 20;
+const MAX_NAMES: usize = 4;
 
 /// Changes of one rule and severity, most of which are in the same part of a package.
 pub(crate) struct ChangeGroup<'a> {
@@ -41,6 +42,7 @@ pub(crate) fn group_changes<'a>(
                     .unwrap_or_default(),
                 MAX_GROUPS,
             ),
+            (_, Some(model)) if *model == change.path => (String::new(), 1),
             (_, Some(model)) => (model.clone(), MAX_GROUPS),
             // The path of an object is its kind, its name and a field.
             (ChangeRule::ImmutableFieldChanged | ChangeRule::ResourceRefused, _) => (
@@ -74,9 +76,9 @@ pub(crate) fn group_changes<'a>(
 }
 
 impl<'a> ChangeGroup<'a> {
-    pub(crate) fn of_each(changes: &'a [Change]) -> Vec<Self> {
+    pub(crate) fn of_each(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Self> {
         changes
-            .iter()
+            .into_iter()
             .map(|first| Self {
                 first,
                 others: Vec::new(),
@@ -101,13 +103,12 @@ impl<'a> ChangeGroup<'a> {
                 names.push(name);
             }
         }
-        match names.is_empty() {
-            true => self.first.summary(),
-            false => format!(
-                "{}; likewise {}",
-                self.first.summary(),
-                abbreviate_list(names.iter())
-            ),
+        let (shown, more) = names.split_at(names.len().min(MAX_NAMES));
+        let first = self.first.summary();
+        match (shown.join(", "), more.len()) {
+            (shown, _) if shown.is_empty() => first,
+            (shown, 0) => format!("{first}; likewise {shown}"),
+            (shown, more) => format!("{first}; likewise {shown} and {more} more"),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Change, ChangeRule, Impact, analyzed::AnalyzedVersion};
+use super::{Change, ChangeRule, Impact, analyzed::AnalyzedVersion, is_within};
 use crate::package::model::Parameter;
 
 /// The maximum number of candidate pairs in one model. With more, no renames are detected.
@@ -17,8 +17,12 @@ pub(super) fn merge_renames(
     new: &AnalyzedVersion<'_>,
 ) -> Vec<Change> {
     let mut models: BTreeMap<&str, [Vec<usize>; 2]> = BTreeMap::new();
+    let renamed = changes.iter().filter(|change| change.replacement.is_some());
+    let renamed = Vec::from_iter(renamed.map(|change| change.path.as_str()));
     for (index, change) in changes.iter().enumerate() {
         let side = match (change.rule, change.impact) {
+            // Rendering has found where the values in it went.
+            _ if renamed.iter().any(|path| is_within(path, &change.path)) => continue,
             (ChangeRule::ParameterRemoved | ChangeRule::ParameterUnread, Impact::Breaking) => 0,
             (ChangeRule::ParameterAdded, Impact::Feature) => 1,
             _ => continue,

@@ -50,10 +50,14 @@ impl Baseline<'_> {
     /// cheap test of what is worth rendering.
     pub(crate) fn may_be_ignored_by(&self, new: &Baseline<'_>, path: &ValuePath) -> bool {
         let [before, after] = [self, new].map(|side| side.installation.reads.access(path));
-        let is_declared =
-            |side: &Baseline<'_>, length| path.prefix(length).get(&side.chart.defaults).is_some();
-        let lost_default =
-            (1..=path.len()).any(|length| is_declared(self, length) && !is_declared(new, length));
-        before != Access::None && (after < before || lost_default)
+        before != Access::None && (after < before || self.has_default_that_is_gone(new, path))
+    }
+
+    /// Returns whether this version has a default at or around `path` that `new` lacks.
+    pub(crate) fn has_default_that_is_gone(&self, new: &Baseline<'_>, path: &ValuePath) -> bool {
+        let mut prefixes = (1..=path.len()).map(|length| path.prefix(length));
+        prefixes.any(|prefix| {
+            prefix.get(&self.chart.defaults).is_some() && prefix.get(&new.chart.defaults).is_none()
+        })
     }
 }

@@ -7,6 +7,7 @@ use std::{
 
 use serde_json::Value;
 
+use super::words::words;
 use crate::analysis::install::{Installation, Object};
 
 /// An object's kind, the path of one of its fields without list indexes, and the field's value or
@@ -19,6 +20,10 @@ pub(crate) struct Effect {
     removed: BTreeSet<Fact>,
     /// How many more objects run each image, by the last part of its name.
     workloads: BTreeMap<String, isize>,
+    /// The words that tell the parts of the chart apart, in the names of all objects.
+    parts: BTreeSet<String>,
+    /// Those of `parts` that are in the names of the changed objects.
+    changed_parts: BTreeSet<String>,
 }
 
 impl Effect {
@@ -26,10 +31,14 @@ impl Effect {
         let (mut effect, mut counts) = (Self::default(), BTreeMap::<Fact, isize>::new());
         for (own, other, sign) in [(after, before, 1), (before, after, -1)] {
             let shared: HashSet<_> = other.objects().map(Arc::as_ptr).collect();
-            for object in own
-                .objects()
-                .filter(|object| !shared.contains(&Arc::as_ptr(object)))
-            {
+            let others = other.resources_by_id();
+            let is_unchanged = |object: &Arc<Object>| {
+                let same_id = object.id.as_ref().and_then(|id| others.get(id));
+                shared.contains(&Arc::as_ptr(object))
+                    || same_id.is_some_and(|other| other.value == object.value)
+            };
+            for object in own.objects().filter(|object| !is_unchanged(object)) {
+                effect.changed_parts.extend(name_words(object));
                 visit_facts(object, &mut String::new(), &object.value, &mut |fact| {
                     *counts.entry(fact).or_default() += sign
                 });
@@ -45,6 +54,16 @@ impl Effect {
                 }
             }
         }
+        let mut frequencies = BTreeMap::<String, usize>::new();
+        let objects = Vec::from_iter(before.resources().chain(after.resources()));
+        for word in objects.iter().flat_map(|object| name_words(object)) {
+            *frequencies.entry(word).or_default() += 1;
+        }
+        frequencies.retain(|_, count| 3 * *count <= 2 * objects.len());
+        effect.parts = frequencies.into_keys().collect();
+        effect
+            .changed_parts
+            .retain(|word| effect.parts.contains(word));
         effect.workloads.retain(|_, count| *count != 0);
         for (fact, count) in counts {
             match count.signum() {
@@ -65,6 +84,15 @@ impl Effect {
     /// What a value replaces is a default, which may differ. A part that is switched on or off may
     /// have gained or lost a few fields, or been rewritten around the same images.
     pub(crate) fn matches(&self, other: &Self) -> bool {
+        let is_elsewhere = |effect: &Self, rival: &Self| {
+            !rival.changed_parts.is_empty() && !effect.changed_parts.is_disjoint(&rival.parts)
+        };
+        // The same field of another component, such as the cache's instead of the server's.
+        if self.changed_parts.is_disjoint(&other.changed_parts)
+            && (is_elsewhere(self, other) || is_elsewhere(other, self))
+        {
+            return false;
+        }
         let [own, others] = [self, other].map(|effect| match self.added.is_empty() {
             true => &effect.removed,
             false => &effect.added,
@@ -92,6 +120,14 @@ impl Effect {
             (.., None) => "changed the output".to_owned(),
         }
     }
+}
+
+fn name_words(object: &Object) -> BTreeSet<String> {
+    object
+        .id
+        .as_ref()
+        .map(|id| words(std::slice::from_ref(&id.name)))
+        .unwrap_or_default()
 }
 
 fn visit_facts(object: &Object, path: &mut String, value: &Value, visit: &mut impl FnMut(Fact)) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use charthouse_gotemplate::Access;
 use serde_json::Value;
 
-use super::baseline::Baseline;
+use super::{baseline::Baseline, words::words};
 use crate::analysis::install::ValuePath;
 
 const MAX_CANDIDATES: usize = 6;
@@ -21,14 +21,14 @@ struct Candidate {
 }
 
 impl Replacements {
-    /// Collects the parameters that `new` reads. `old_defaults` is null if no old version is known.
+    /// Collects the parameters that `new` reads or has defaults for. `old_defaults` is null if no old version is known.
     pub(crate) fn new(new: Baseline<'_>, old_defaults: &Value) -> Self {
         let reads = &new.installation.reads;
         let declared = ValuePath::leaves(&new.chart.defaults)
             .into_iter()
             .map(|(path, _)| path);
         let mut paths: BTreeSet<ValuePath> = reads.named().into_iter().map(ValuePath).collect();
-        for leaf in declared.filter(|path| reads.access(path) != Access::None) {
+        for leaf in declared {
             paths.extend((1..=leaf.len()).map(|length| leaf.prefix(length)));
         }
         let candidates = paths.into_iter().map(|path| {
@@ -94,23 +94,4 @@ impl Replacements {
             .map(|(path, _)| path)
             .collect()
     }
-}
-
-/// Splits keys at capitals and punctuation, so that `accessLog` and `logs.access` have the same words.
-fn words(keys: &[String]) -> BTreeSet<String> {
-    let mut spaced = String::new();
-    for key in keys {
-        let mut follows_lowercase = false;
-        for c in key.chars().chain([' ']) {
-            spaced.extend((c.is_uppercase() && follows_lowercase).then_some(' '));
-            spaced.extend(c.to_lowercase());
-            follows_lowercase = c.is_lowercase();
-        }
-    }
-    let words = spaced
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty());
-    words
-        .map(|word| word.strip_suffix('s').unwrap_or(word).to_owned())
-        .collect()
 }

@@ -10,7 +10,9 @@ use super::fault::{Fault, FaultKey, describe_place, describe_scenario};
 use crate::{
     analysis::{
         install::{Budget, Installation, ObjectProblem, ProblemKey, Simulator, ValuePath, Variant},
-        scenarios::{Exploration, SAMPLE_WORD, Scenario, ScenarioSource, minimize, samples},
+        scenarios::{
+            Exploration, SAMPLE_WORD, Scenario, ScenarioSource, is_switch, minimize, samples,
+        },
     },
     package::model::is_blank,
 };
@@ -26,19 +28,6 @@ fn suspects(
     installation: &Installation,
 ) -> Vec<ObjectProblem> {
     let mut problems = chart.problems(installation).found;
-    let is_made_up = |problem: &ObjectProblem| {
-        let Some(found) = problem.object.value.pointer(problem.pointer()) else {
-            return false;
-        };
-        let is_sample = found.to_string().contains(SAMPLE_WORD)
-            || scenario
-                .filled
-                .iter()
-                .any(|path| path.get(&scenario.values) == Some(found));
-        !scenario.filled.is_empty()
-            && is_sample
-            && problem.kind() != Some(ProblemKind::UnknownField)
-    };
     // A misspelled field is missing too.
     let with_unknown_fields: HashSet<String> = (problems.iter())
         .filter(|problem| problem.kind() == Some(ProblemKind::UnknownField))
@@ -46,11 +35,38 @@ fn suspects(
         .collect();
     problems.retain(|problem| {
         let is_missing = problem.kind() == Some(ProblemKind::Missing);
-        let is_excused =
-            scenario.source == ScenarioSource::Generated && (is_missing || is_made_up(problem));
+        let is_excused = scenario.source == ScenarioSource::Generated
+            && (is_missing || is_made_up(chart, scenario, problem));
         !is_excused && !(is_missing && with_unknown_fields.contains(&problem.object.to_string()))
     });
     problems
+}
+
+/// Returns whether what Kubernetes refuses is a value that a generated scenario made up.
+fn is_made_up(chart: &Simulator<'_>, scenario: &Scenario, problem: &ObjectProblem) -> bool {
+    let Some(found) = problem.object.value.pointer(problem.pointer()) else {
+        return false;
+    };
+    let field = problem.pointer().rsplit('/').next().unwrap_or_default();
+    if problem.kind() == Some(ProblemKind::UnknownField) {
+        return field == SAMPLE_WORD;
+    }
+    let is_source = |(path, value): (ValuePath, &Value)| match value {
+        // A choice, such as a Service's type, may also need another value beside it to change.
+        Value::String(_)
+            if path.parent().join(&[field.to_owned()]).get(&chart.defaults) == Some(found) =>
+        {
+            problem.kind() == Some(ProblemKind::Invalid)
+        }
+        _ if value != found => false,
+        // Charts write `false` for "not set", whatever the type of the value is.
+        Value::Bool(_) => !is_switch(path.key()) && path.key() == field,
+        _ => scenario.filled.contains(&path) || problem.kind() == Some(ProblemKind::Invalid),
+    };
+    (!scenario.filled.is_empty() && found.to_string().contains(SAMPLE_WORD))
+        || ValuePath::leaves(&scenario.values)
+            .into_iter()
+            .any(is_source)
 }
 
 pub(super) fn keys(explored: &Exploration<'_>) -> Vec<FaultKey> {
@@ -198,7 +214,10 @@ impl Case<'_> {
                 if releases.len() < chart.releases.len() {
                     finding.level = Level::Warning;
                 }
-                let subject = problem.pointer().rsplit('/').next().unwrap_or_default();
+                let subject = match problem.kind() {
+                    Some(ProblemKind::UnknownField) => "",
+                    _ => problem.pointer().rsplit('/').next().unwrap_or_default(),
+                };
                 let finding = describe_place(finding, &chain, &problem.object.template);
                 Fault::new(finding, FaultKey::Object(key), &chain, subject)
             });

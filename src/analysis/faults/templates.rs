@@ -34,9 +34,20 @@ fn error_of<'a>(
             };
             let unset = (trace.reads.named().into_iter().map(ValuePath))
                 .filter(|path| error.kind == ChartErrorKind::Evaluation && is_unset(path));
+            // A choice such as `provider=aws` may need the user to add the map `aws`.
+            let chosen =
+                ValuePath::leaves(&scenario.values)
+                    .into_iter()
+                    .filter_map(|(path, value)| {
+                        Some(path.parent().join(&[value.as_str()?.to_owned()]))
+                    });
+            let is_in_a_value = error
+                .chain
+                .first()
+                .is_some_and(|place| place.path.is_none());
             refusal.is_deliberate()
-                || unset
-                    .chain(scenario.filled.clone())
+                || is_in_a_value
+                || (unset.chain(chosen).chain(scenario.filled.clone()))
                     .any(|path| blames(error, &path))
         }
     };
@@ -90,10 +101,7 @@ pub(super) fn faults(explored: &Exploration<'_>, budget: &Budget) -> Vec<Fault> 
             _ => scenario.values.clone(),
         };
         let apis = variant.apis.filter(|_| !fails(&values, Variant::default()));
-        let located = match error.kind {
-            ChartErrorKind::Output => chart.locate_error(error, &values, variant, budget),
-            _ => error.clone(),
-        };
+        let located = chart.locate_error(error, &values, variant, budget);
         let prefix = describe_scenario(&scenario.source, &values, apis);
         let mut finding = located.describe_in(
             Finding::new(Rule::RenderFailed, "", prefix, ""),

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
-use charthouse_core::selection::abbreviate_list;
+use charthouse_core::{selection::abbreviate_list, shorten};
 use charthouse_kube::Release;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -46,12 +46,16 @@ impl Coverage {
             self.releases = releases.to_vec();
             self.kube_versions = releases.iter().map(Release::to_string).collect();
         }
+        let unchecked = Problems::in_any(objects, releases).unchecked;
+        // A kind is checked if any scenario has its CRD.
+        let is_checked = |kind: &String| self.seen.iter().any(|(_, seen)| seen == kind);
         self.unchecked_kinds
-            .extend(Problems::in_any(objects, releases).unchecked);
+            .extend(unchecked.iter().filter(|kind| !is_checked(kind)).cloned());
         for object in objects
             .iter()
-            .filter(|object| !self.unchecked_kinds.contains(object.kind()))
+            .filter(|object| !unchecked.contains(object.kind()))
         {
+            self.unchecked_kinds.remove(object.kind());
             // One template writes an object under several names, depending on the values.
             let is_new = self
                 .seen
@@ -95,7 +99,7 @@ impl Coverage {
         let kinds = (!self.unchecked_kinds.is_empty()).then(|| {
             format!(
                 "{} (no schema)",
-                abbreviate_list(self.unchecked_kinds.iter())
+                abbreviate_list(self.unchecked_kinds.iter().map(|kind| shorten(kind, 60)))
             )
         });
         let refused = match self.refused_scenarios {

@@ -78,9 +78,7 @@ impl Problems {
                     removed_in,
                     replacement,
                 }),
-                Validation::Unchecked => {
-                    drop(problems.unchecked.insert(shorten(object.kind(), 60)))
-                }
+                Validation::Unchecked => problems.unchecked.extend([object.kind().to_owned()]),
             }
         }
         problems

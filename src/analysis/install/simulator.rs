@@ -26,8 +26,8 @@ use super::{
 };
 use crate::{
     analysis::render::{
-        ChartError, ChartSettings, Place, PreparedChart, Randomness, RenderSettings,
-        UnparsedDocument, allows_kube_version,
+        ChartError, ChartErrorKind, ChartSettings, Place, PreparedChart, Randomness,
+        RenderSettings, UnparsedDocument, allows_kube_version,
     },
     package::{
         Chart, ChartInstance, HelmVersion, LIBRARY_HAS_NO_OUTPUT, MergeError, MergedValues,
@@ -267,8 +267,8 @@ impl Simulator<'_> {
     ) -> ChartError {
         let mut count = 0;
         let parse = |document: UnparsedDocument<'_>| document.parse(&mut count).map(drop);
-        let located = budget
-            .allows_more()
+        // Only an error in the output needs a source map.
+        let located = (error.kind == ChartErrorKind::Output && budget.allows_more())
             .then(|| self.trace(values, variant, budget, parse).err());
         (located
             .flatten()
@@ -356,6 +356,17 @@ impl Simulator<'_> {
     /// Returns the value that templates get at `path`, or null if there is none.
     pub(crate) fn value_at<'v>(&'v self, path: &ValuePath, values: &'v Value) -> &'v Value {
         (path.get(values).or_else(|| path.get(&self.defaults))).unwrap_or(&Value::Null)
+    }
+
+    /// Returns `values` with the parts around `path` switched on.
+    pub(crate) fn with_parts_on(&self, path: &ValuePath, values: &Value) -> Value {
+        let switches =
+            (1..path.len()).map(|length| path.prefix(length).join(&["enabled".to_owned()]));
+        let off =
+            switches.filter(|switch| switch != path && *self.value_at(switch, values) == false);
+        off.fold(values.clone(), |values, switch| {
+            switch.with(&values, true.into())
+        })
     }
 
     /// Returns whether `path` is one of the chart's own values, or one of a subchart's that the

@@ -86,11 +86,13 @@ fn rejects(refusal: &Refusal, path: &ValuePath) -> bool {
 /// Returns whether the value at `path` may have caused `error`.
 pub(crate) fn blames(error: &ChartError, path: &ValuePath) -> bool {
     let field = format!(".{}", path.key());
-    culprit(error).is_some_and(|culprit| culprit.starts_with(path))
-        || error
+    match culprit(error) {
+        Some(culprit) => culprit.starts_with(path),
+        None => error
             .chain
             .iter()
-            .any(|place| has_word(&place.source, &field))
+            .any(|place| has_word(&place.source, &field)),
+    }
 }
 
 fn culprit(error: &ChartError) -> Option<ValuePath> {

@@ -16,7 +16,8 @@ pub(super) fn kubernetes_sample(key: &str, current: &Value) -> Option<Value> {
     let key = key.to_lowercase();
     let ends_with = |ends: &[&str]| ends.iter().any(|end| key.ends_with(end));
     Some(match current {
-        _ if !is_blank(current) => return None,
+        // Some charts want labels under this key, and others a whole selector.
+        _ if !is_blank(current) || key == "selectorlabels" => return None,
         Value::Object(_) if ends_with(&["annotations", "labels", "nodeselector"]) => {
             json!({"example-a": "example", "example-b": "example"})
         }

@@ -117,10 +117,7 @@ fn refused(
         return None;
     };
     let (values, variant) = (&user.values, Variant::default());
-    let located = match error.kind {
-        ChartErrorKind::Output => chart.locate_error(error, values, variant, budget),
-        _ => error.clone(),
-    };
+    let located = chart.locate_error(error, values, variant, budget);
     let with_apis = Variant {
         apis: Some(&chart.hints.optional_apis),
         ..variant

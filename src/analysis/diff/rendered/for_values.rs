@@ -129,6 +129,11 @@ fn describe_lost(old: Baseline<'_>, lost: &LostValue, budget: &Budget) -> Change
     let path = &lost.path;
     match (&lost.replacement, &lost.refusal) {
         (Some(replacement), refusal) => renamed(path, replacement, refusal.is_some()),
+        (None, None) if lost.is_dormant => Change {
+            help: Some("remove it".to_owned()),
+            impact: Impact::Fix,
+            ..ignored(path, "your other values already kept it from having one")
+        },
         (None, None) => {
             let without = old.install(&path.without(old.values), budget);
             let effect = without
@@ -136,7 +141,7 @@ fn describe_lost(old: Baseline<'_>, lost: &LostValue, budget: &Budget) -> Change
                 .unwrap_or_default();
             match effect.is_empty() {
                 true => ignored(path, "you set it to the old default"),
-                false => ignored(path, &format!("it {}", effect.describe())),
+                false => ignored(path, &format!("setting it {}", effect.describe())),
             }
         }
         (None, Some(Rejection::Schema(violation))) if violation.kind == ViolationKind::Unknown => {
@@ -174,6 +179,7 @@ fn key_moves(lost: &[LostValue], values: &Value) -> Vec<KeyMove> {
         path,
         refusal,
         replacement,
+        ..
     } in lost
     {
         let is_moved = moves.iter().any(|earlier| path.starts_with(&earlier.from));
@@ -190,6 +196,10 @@ fn key_moves(lost: &[LostValue], values: &Value) -> Vec<KeyMove> {
                 )),
                 None => None,
             };
+            // Moving a map into itself would take along the comments that introduce it.
+            if length < path.len() && to.as_ref().is_some_and(|to| to.starts_with(&from)) {
+                return None;
+            }
             let mut inside = leaves.iter().filter(|(leaf, _)| leaf.starts_with(&from));
             let agree = inside.all(|(leaf, _)| {
                 find(leaf).is_some_and(|other| {

@@ -4,7 +4,7 @@ use charthouse_syntax::schema::Violation;
 use serde_json::Value;
 
 use crate::analysis::{
-    effects::{Baseline, Effect, Replacements},
+    effects::{Baseline, Effect, Replacements, any_effect_alone, effect_alone},
     install::{Budget, Installation, Refusal, Simulator, ValuePath, Variant},
     scenarios::{Completed, blames, complete, other_values},
 };
@@ -19,6 +19,8 @@ pub(super) struct LostValue {
     /// Why the new version refuses it, or `None` if that version ignores it.
     pub(super) refusal: Option<Rejection>,
     pub(super) replacement: Option<ValuePath>,
+    /// Whether the user's other values kept it from having an effect in the old version.
+    pub(super) is_dormant: bool,
 }
 
 #[derive(Clone)]
@@ -55,19 +57,35 @@ pub(super) fn migrate(
             .into_iter()
             .map(|(path, _)| path),
     );
-    suspects.retain(|path| path.get(new.values).is_some() && old.may_be_ignored_by(&new, path));
-    let verdicts = budget.map(&suspects, |path, budget| {
-        new.has_effect(path, budget) == Some(false) && old.has_effect(path, budget) == Some(true)
+    suspects.retain(|path| {
+        path.get(new.values).is_some()
+            && (old.may_be_ignored_by(&new, path) || old.has_default_that_is_gone(&new, path))
     });
-    let ignored = suspects
-        .into_iter()
-        .zip(verdicts)
-        .filter(|(_, is_ignored)| *is_ignored);
-    lost.extend(ignored.map(|(path, _)| LostValue {
-        path,
-        refusal: None,
-        replacement: None,
-    }));
+    let verdicts = budget.map(&suspects, |path, budget| {
+        let works_alone = |side: Baseline<'_>| {
+            path.get(old.values)
+                .and_then(|value| {
+                    any_effect_alone((side.chart, side.installation), path, value, budget)
+                })
+                .is_some()
+        };
+        (!new.has_effect(path, budget)?).then_some(())?;
+        let is_dormant = !old.has_effect(path, budget)?;
+        (!is_dormant || (works_alone(old) && !works_alone(new))).then_some(is_dormant)
+    });
+    lost.extend(
+        suspects
+            .into_iter()
+            .zip(verdicts)
+            .filter_map(|(path, is_dormant)| {
+                Some(LostValue {
+                    path,
+                    refusal: None,
+                    replacement: None,
+                    is_dormant: is_dormant?,
+                })
+            }),
+    );
     if lost.is_empty() {
         return Migration { lost, result };
     }
@@ -86,6 +104,10 @@ pub(super) fn migrate(
         if !mover.move_all(&ValuePath::default(), &mut lost) {
             break;
         }
+    }
+    let replacements = Replacements::new(new, &old.chart.defaults);
+    for lost in lost.iter_mut().filter(|lost| lost.replacement.is_none()) {
+        lost.replacement = mover.move_alone(&lost.path, &replacements);
     }
     let values = mover
         .filled
@@ -161,6 +183,7 @@ fn drop_refused(
                     path,
                     refusal: Some(refusal),
                     replacement: None,
+                    is_dormant: false,
                 });
             }
         }
@@ -290,16 +313,12 @@ impl Mover<'_> {
                 found.filter(|found| !found.is_empty() && !targets.contains(found)),
             ));
         }
-        let is_taken = |leaf: &ValuePath| {
-            let mut prefixes = (1..=leaf.len())
-                .filter_map(|length| Some((length, leaf.prefix(length).get(&new.values)?)));
-            prefixes.any(|(length, set)| length == leaf.len() || !set.is_object())
-                && !self.filled.contains(leaf)
-        };
         let moved = |target: &ValuePath| {
             Vec::from_iter(leaves.iter().map(|leaf| target.join(&leaf[path.len()..])))
         };
-        targets.retain(|target| target != path && !moved(target).iter().any(is_taken));
+        targets.retain(|target| {
+            target != path && !moved(target).iter().any(|leaf| self.is_taken(leaf))
+        });
         // A value that equals a default only shows its effect beside another value.
         let others = if leaves[0] == *path {
             other_values(old.start.chart, path, value)
@@ -318,6 +337,39 @@ impl Mover<'_> {
             has_same_effect
                 && (leaves[0] == *path || self.are_all_effective(target, value, &moved(target)))
         })
+    }
+
+    /// Moves the value at `path` to where it has the same effect by itself, and returns that place.
+    fn move_alone(&mut self, path: &ValuePath, replacements: &Replacements) -> Option<ValuePath> {
+        let [old, new] =
+            [&self.old, &self.new].map(|side| (side.start.chart, side.start.installation));
+        let value = path.get(self.given)?;
+        let (other, effect) = any_effect_alone(old, path, value, self.budget)?;
+        let (target, moved) = replacements.of(path).into_iter().find_map(|target| {
+            let found = (!self.is_taken(&target))
+                .then(|| effect_alone(new, &target, value, other.as_ref(), self.budget))??;
+            let moved = effect.matches(&found).then(|| {
+                Side::new(
+                    self.new.start,
+                    overlaid(&self.new.values, &target, value),
+                    self.budget,
+                )
+            })?;
+            // The new version may pass on a value that the old one rightly left out.
+            let [before, after] = [&self.new, &moved]
+                .map(|side| Some(new.0.problems(side.installation.as_ref()?).keys()));
+            after?.is_subset(&before?).then_some((target, moved))
+        })?;
+        self.new = moved;
+        Some(target)
+    }
+
+    /// Returns whether the user's values already have something at `path`, or in the way of it.
+    fn is_taken(&self, path: &ValuePath) -> bool {
+        let mut set = (1..=path.len())
+            .filter_map(|length| Some((length, path.prefix(length).get(&self.new.values)?)));
+        set.any(|(length, set)| length == path.len() || !set.is_object())
+            && !self.filled.contains(path)
     }
 
     fn are_all_effective(&self, target: &ValuePath, value: &Value, leaves: &[ValuePath]) -> bool {

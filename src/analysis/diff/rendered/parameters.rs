@@ -78,9 +78,9 @@ pub(super) fn parameter_changes(pairs: &[Pair<'_>], budget: &Budget) -> Vec<Chan
                     if std::mem::replace(&mut is_map_reported, true) {
                         continue;
                     }
-                    ignored(unread, &format!("`{path}` {}", verdict.did))
+                    ignored(unread, &format!("setting `{path}` {}", verdict.did))
                 }
-                (None, Response::Ignores) => ignored(path, &format!("it {}", verdict.did)),
+                (None, Response::Ignores) => ignored(path, &format!("setting it {}", verdict.did)),
                 (None, Response::Refuses(refusal @ Refusal::Template(..))) => {
                     let found = ObjectChange::of_refusal(refusal);
                     if !refusals.insert(found.key) {
@@ -109,10 +109,12 @@ pub(super) fn ignored(path: &ValuePath, before: &str) -> Change {
 }
 
 pub(super) fn renamed(old: &ValuePath, new: &ValuePath, is_refused: bool) -> Change {
-    let description = format!(
-        "is now `{new}`; the old key is {}",
-        if is_refused { "refused" } else { "ignored" }
-    );
+    let fate = if is_refused {
+        "is no longer accepted"
+    } else {
+        "no longer has an effect"
+    };
+    let description = format!("{fate}; it is now `{new}`");
     Change {
         replacement: Some(new.to_string()),
         ..Change::new(

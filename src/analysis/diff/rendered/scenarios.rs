@@ -277,6 +277,18 @@ impl<'a> Comparison<'a> {
         if let Some(smallest) = smallest {
             (change.path, change.message) = (smallest.path, smallest.message);
         }
+        if key.0 == ChangeRule::RenderRefused
+            && let Err(Refusal::Template(error, trace)) =
+                self.new
+                    .chart
+                    .install(&witness, variant, new_similar, budget)
+        {
+            let located = self
+                .new
+                .chart
+                .locate_error(&error, &witness, variant, budget);
+            change = ObjectChange::of_refusal(&Refusal::Template(located, trace)).change;
+        }
         change.with_witness(witness)
     }
 }

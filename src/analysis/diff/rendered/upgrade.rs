@@ -89,11 +89,10 @@ impl ObjectChange {
             .template_error()
             .map_or(Vec::new(), |error| error.chain.clone());
         let asks_cluster = matches!(refusal, Refusal::Template(_, trace) if trace.asks_cluster);
-        let key = (
-            rule,
-            file,
-            place.map_or_else(|| refusal.to_string(), |place| place.line.to_string()),
-        );
+        let cause = refusal
+            .template_error()
+            .map_or_else(|| refusal.to_string(), |error| error.message.clone());
+        let key = (rule, file, cause);
         let found = Self {
             key,
             change,
