@@ -2,6 +2,8 @@
 //! changed between two versions.
 
 // The modules are in the order in which data flows. Each imports only from those above it.
+pub(crate) mod set_flags;
+
 pub(crate) mod render;
 
 pub(crate) mod install;

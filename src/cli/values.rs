@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::{
     analysis::{
         install::Cluster,
-        values::{SetMode, UserValues, ValuesInput},
+        set_flags::SetMode,
+        values::{UserValues, ValuesInput},
     },
     package::ResolvedPackage,
 };

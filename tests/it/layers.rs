@@ -114,11 +114,10 @@ fn matches_outside(pattern: &str, allowed: &[&str]) -> Vec<String> {
     matches
 }
 
-/// Checks that the server can't run a package's code, which runs only through these modules and
-/// functions.
+/// Checks that the server can't start a program for a package, which happens only through these.
 #[test]
-fn only_commands_reach_the_code_that_runs_templates() {
-    let runs_templates = r"\b(render|cases|check)::|::(render|cases|check)\b[,;}]|check_dependency_values|expand_jinja|jinja::worker";
+fn only_commands_reach_the_code_that_starts_programs() {
+    let runs_templates = r"\bRenderer\b|\b(cases|check)::|::(cases|check)\b[,;}]|check_dependency_values|expand_jinja|jinja::worker";
     let allowed = [
         "lib.rs",
         "package/",
@@ -128,6 +127,14 @@ fn only_commands_reach_the_code_that_runs_templates() {
         "cli/",
     ];
     assert_eq!(matches_outside(runs_templates, &allowed), [""; 0]);
+}
+
+/// What is published must not change when rendering improves.
+#[test]
+fn admission_does_not_render() {
+    let renders = r"\b(LoadedChart|Simulator|Renderer|PreparedChart|Evaluator)\b|\b(images|diff)::(of_version|compare)";
+    let allowed = ["analysis/", "api/", "authoring/", "cli/"];
+    assert_eq!(matches_outside(renders, &allowed), [""; 0]);
 }
 
 #[test]

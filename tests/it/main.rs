@@ -23,6 +23,7 @@ mod file_variants;
 mod helm;
 mod http;
 mod immutability;
+mod installs;
 mod kcl;
 mod layers;
 mod leaks;

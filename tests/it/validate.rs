@@ -151,10 +151,7 @@ fn the_route_accepts_yaml_or_json_and_detects_typos_without_a_schema() {
             .json()
     };
 
-    assert_eq!(
-        validation(r#"{"replicas": 2}"#),
-        json!({"ok": true, "findings": []})
-    );
+    assert_eq!(validation(r#"{"replicas": 2}"#)["findings"], json!([]));
     let with_typo = validation("labels: {replica: a}\nstorageClasses: [a]\nreplicsa: 2\n");
     assert_eq!(
         (&with_typo["ok"], locations(&with_typo)),

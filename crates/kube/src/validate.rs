@@ -77,13 +77,24 @@ pub fn validate(object: &Value, release: Release, custom: &CustomResources) -> V
         if !report.has(ProblemKind::WrongType) {
             rules::check_custom_metadata(&mut report, object, definition.is_namespaced());
         }
-    } else if is_built_in_group(group) || !group.contains('.') {
+    } else if is_built_in_group(group)
+        || !group.contains('.')
+        || is_misspelled(group, kind, release)
+    {
         // The group of a custom resource always has a dot.
         report_unknown_api(&mut report, object, api_version, kind);
     } else {
         return Validation::Unchecked;
     }
     Validation::Checked(report.into_problems())
+}
+
+/// Returns whether `group` is at most two letters from the built-in group that has `kind`.
+fn is_misspelled(group: &str, kind: &str, release: Release) -> bool {
+    let served = apis::with_kind(kind).filter(|api| api.is_served_by(release));
+    served.map(Api::group).any(|known| {
+        known.len().abs_diff(group.len()) <= 2 && strsim::osa_distance(known, group) <= 2
+    })
 }
 
 fn report_unknown_api(report: &mut Report, object: Node, api_version: &str, kind: &str) {

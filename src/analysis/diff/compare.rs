@@ -51,10 +51,14 @@ pub(crate) fn compare_unrendered(
     reason: &Unsimulated,
 ) -> Diff {
     let mut changes = compare_interfaces(old, new).changes;
-    changes.extend(
-        (!matches!(reason, Unsimulated::Library))
-            .then(|| Change::undecided(format_args!("a version can't be rendered: {reason}"))),
-    );
+    let is_said = changes
+        .iter()
+        .any(|change| change.impact == Impact::Unknown);
+    if !is_said && !matches!(reason, Unsimulated::Library) {
+        changes.push(Change::undecided(format_args!(
+            "a version can't be rendered: {reason}"
+        )));
+    }
     Diff::new(changes, 0)
 }
 

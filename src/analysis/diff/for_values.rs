@@ -32,10 +32,32 @@ pub(crate) struct ValuesDiff {
     moves: Vec<KeyMove>,
 }
 
+/// Why values can't be migrated.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum MigrateError {
+    #[error("only the values of a chart can be migrated")]
+    NotAChart,
+    #[error("no rename can be proven: {0}")]
+    Undecided(String),
+    #[error(transparent)]
+    Syntax(#[from] SyntaxError),
+}
+
 impl ValuesDiff {
     /// Returns the file that has the values, with the renames applied and the refused keys
     /// commented out.
-    pub(crate) fn migrate(&self, file: &[u8]) -> Result<Moved, SyntaxError> {
+    pub(crate) fn migrate(&self, file: &[u8]) -> Result<Moved, MigrateError> {
+        if let Some(unknown) = self
+            .diff
+            .changes
+            .iter()
+            .find(|change| change.rule == ChangeRule::RenderUndecided)
+        {
+            return Err(MigrateError::Undecided(unknown.message.clone()));
+        }
+        if self.diff.scenarios == 0 {
+            return Err(MigrateError::NotAChart);
+        }
         let mut moved = yaml::move_keys(text::decode(file)?, &self.moves)?;
         moved.text.insert_str(
             0,
@@ -112,7 +134,10 @@ pub(crate) fn compare_with_values(
                 .as_deref()
                 .is_some_and(|model| model != PARAMETERS_MODEL_ID) =>
             {
-                change.impact == super::Impact::Breaking
+                matches!(
+                    change.rule,
+                    ChangeRule::CrdVersionRemoved | ChangeRule::ModelRemoved
+                )
             }
             ChangeRule::KindChanged | ChangeRule::KubeVersionNarrowed => true,
             _ if is_rendered => false,

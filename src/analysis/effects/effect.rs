@@ -5,14 +5,25 @@ use std::{
     sync::Arc,
 };
 
+use charthouse_core::{limits, shorten};
 use serde_json::Value;
 
 use super::words::words;
 use crate::analysis::install::{Installation, Object};
 
-/// An object's kind, the path of one of its fields without list indexes, and the field's value or
-/// one line of it. Names are left out, because versions often differ in them.
-type Fact = (String, String, String);
+/// One field of an object with its value, or with one line of its text. Versions often name their
+/// objects differently, so an object is identified by its kind and by what it runs.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Fact {
+    kind: String,
+    /// The object's first image.
+    image: String,
+    /// The path without list indexes.
+    field: String,
+    /// What identifies the list items and the outer lines that the value is in.
+    context: String,
+    value: String,
+}
 
 #[derive(Default)]
 pub(crate) struct Effect {
@@ -39,18 +50,31 @@ impl Effect {
             };
             for object in own.objects().filter(|object| !is_unchanged(object)) {
                 effect.changed_parts.extend(name_words(object));
-                visit_facts(object, &mut String::new(), &object.value, &mut |fact| {
+                let images = Vec::from_iter(
+                    charthouse_kube::images(&object.value)
+                        .into_iter()
+                        .map(short_name),
+                );
+                let containers = object
+                    .value
+                    .pointer("/spec/template/spec/containers/0/image")
+                    .and_then(Value::as_str);
+                let mut place = Fact {
+                    kind: object.kind().to_owned(),
+                    image: containers
+                        .map(short_name)
+                        .or(images.first().copied())
+                        .unwrap_or_default()
+                        .to_owned(),
+                    field: String::new(),
+                    context: String::new(),
+                    value: String::new(),
+                };
+                visit_facts(&mut place, &object.value, &mut |fact| {
                     *counts.entry(fact).or_default() += sign
                 });
-                for image in charthouse_kube::images(&object.value) {
-                    let name = image
-                        .rsplit('/')
-                        .next()
-                        .and_then(|last| last.split([':', '@']).next());
-                    *effect
-                        .workloads
-                        .entry(name.unwrap_or_default().to_owned())
-                        .or_default() += sign;
+                for image in images {
+                    *effect.workloads.entry(image.to_owned()).or_default() += sign;
                 }
             }
         }
@@ -99,15 +123,17 @@ impl Effect {
         });
         let shared = own.intersection(others).count();
         let adds_or_removes = |effect: &Self| effect.workloads.values().sum::<isize>() != 0;
-        (shared > 0 && 5 * shared >= 3 * own.len().max(others.len()))
-            || (adds_or_removes(self) && self.workloads == other.workloads)
+        let most = own.len().max(others.len());
+        // Of a few fields, each one matters.
+        let is_enough = shared == most || (shared >= 3 && 5 * shared >= 3 * most);
+        (shared > 0 && is_enough) || (adds_or_removes(self) && self.workloads == other.workloads)
     }
 
     /// Says in a few words what the value did.
     pub(crate) fn describe(&self) -> String {
         let kinds = |facts: &BTreeSet<Fact>| {
-            let kinds = facts.iter().filter(|(_, field, _)| field == "kind");
-            Vec::from_iter(kinds.map(|(kind, ..)| kind.as_str())).join(", ")
+            let kinds = facts.iter().filter(|fact| fact.field == "kind");
+            Vec::from_iter(kinds.map(|fact| fact.kind.as_str())).join(", ")
         };
         match (
             kinds(&self.added),
@@ -116,7 +142,7 @@ impl Effect {
         ) {
             (added, ..) if !added.is_empty() => format!("added {added}"),
             (_, removed, _) if !removed.is_empty() => format!("removed {removed}"),
-            (.., Some((kind, field, _))) => format!("changed `{field}` of a {kind}"),
+            (.., Some(Fact { kind, field, .. })) => format!("changed `{field}` of a {kind}"),
             (.., None) => "changed the output".to_owned(),
         }
     }
@@ -130,23 +156,67 @@ fn name_words(object: &Object) -> BTreeSet<String> {
         .unwrap_or_default()
 }
 
-fn visit_facts(object: &Object, path: &mut String, value: &Value, visit: &mut impl FnMut(Fact)) {
-    let fact = |text: &str| (object.kind().to_owned(), path.clone(), text.to_owned());
+/// Returns the last part of an image's name, without its tag.
+fn short_name(image: &str) -> &str {
+    let last = image.rsplit('/').next().unwrap_or_default();
+    last.split([':', '@']).next().unwrap_or_default()
+}
+
+/// Visits the facts in `value`, which is at `place`.
+fn visit_facts(place: &mut Fact, value: &Value, visit: &mut impl FnMut(Fact)) {
+    const MAX_CONTEXT_CHARS: usize = 60;
+    let (field_length, context_length) = (place.field.len(), place.context.len());
     match value {
         Value::Object(keys) => {
             // A checksum only repeats a change that is elsewhere.
             for (key, inner) in keys.iter().filter(|(key, _)| !key.starts_with("checksum")) {
-                let length = path.len();
-                path.extend([if length == 0 { "" } else { "." }, key]);
-                visit_facts(object, path, inner, visit);
-                path.truncate(length);
+                place.field.extend([
+                    if field_length == 0 { "" } else { "." },
+                    &shorten(key, MAX_CONTEXT_CHARS),
+                ]);
+                visit_facts(place, inner, visit);
+                place.field.truncate(field_length);
             }
         }
-        Value::Array(items) => items
-            .iter()
-            .for_each(|item| visit_facts(object, path, item, visit)),
-        Value::String(text) => text.lines().for_each(|line| visit(fact(line.trim()))),
+        Value::Array(items) => {
+            for item in items {
+                let name = item["image"]
+                    .as_str()
+                    .map(short_name)
+                    .or(item["name"].as_str());
+                place
+                    .context
+                    .extend(["/", &shorten(name.unwrap_or_default(), MAX_CONTEXT_CHARS)]);
+                visit_facts(place, item, visit);
+                place.context.truncate(context_length);
+            }
+        }
+        Value::String(text) => {
+            // A line of a configuration file means something else under another key.
+            let mut outer: Vec<(usize, usize)> = Vec::new();
+            for line in text.lines().filter(|line| !line.trim().is_empty()) {
+                let indent = line.len() - line.trim_start().len()
+                    + usize::from(line.trim_start().starts_with('-'));
+                while let Some((_, length)) = outer.pop_if(|(outer, _)| *outer >= indent) {
+                    place.context.truncate(length);
+                }
+                visit(Fact {
+                    value: line.trim().to_owned(),
+                    ..place.clone()
+                });
+                if outer.len() < limits::NESTING {
+                    outer.push((indent, place.context.len()));
+                    place
+                        .context
+                        .extend(["/", &shorten(line.trim(), MAX_CONTEXT_CHARS)]);
+                }
+            }
+            place.context.truncate(context_length);
+        }
         Value::Null => {}
-        scalar => visit(fact(&scalar.to_string())),
+        scalar => visit(Fact {
+            value: scalar.to_string(),
+            ..place.clone()
+        }),
     }
 }

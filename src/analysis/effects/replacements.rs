@@ -62,14 +62,16 @@ impl Replacements {
         let mut add = |path: ValuePath, words: &BTreeSet<String>, bonus: usize| {
             let shared = 200 * old_words.intersection(words).count()
                 / (old_words.len() + words.len()).max(1);
-            let has_same_key = self::words(&path[path.len() - 1..]) == old_key;
+            let has_same_key = path.key().eq_ignore_ascii_case(old.key())
+                || self::words(&path[path.len() - 1..]) == old_key;
             if path != *old && shared + bonus > 0 {
                 let score = scores.entry(path).or_default();
                 *score = (shared + bonus + 50 * usize::from(has_same_key)).max(*score);
             }
         };
         for (path, candidate) in &self.0 {
-            let is_related = !candidate.words.is_disjoint(&old_words);
+            let is_related = !candidate.words.is_disjoint(&old_words)
+                || path.key().eq_ignore_ascii_case(old.key());
             let bonus = 30 * usize::from(candidate.is_new);
             if is_related || candidate.is_new {
                 add(path.clone(), &candidate.words, bonus + 10);

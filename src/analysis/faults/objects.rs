@@ -6,221 +6,205 @@ use charthouse_core::{Finding, Level};
 use charthouse_kube::ProblemKind;
 use serde_json::Value;
 
-use super::fault::{Fault, FaultKey, describe_place, describe_scenario};
-use crate::{
-    analysis::{
-        install::{Budget, Installation, ObjectProblem, ProblemKey, Simulator, ValuePath, Variant},
-        scenarios::{
-            Exploration, SAMPLE_WORD, Scenario, ScenarioSource, is_switch, minimize, samples,
-        },
-    },
-    package::model::is_blank,
+use super::{
+    excuses::{is_made_up, needs_values},
+    fault::{Fault, FaultKey, describe_place, describe_scenario},
+};
+use crate::analysis::{
+    effects::Baseline,
+    install::{Budget, Installation, ObjectProblem, Simulator, Variant},
+    scenarios::{SAMPLE_WORD, Scenario, ScenarioSource, minimize},
 };
 
-/// The number of blank values that are tried as the cause of a problem.
-const MAX_BLANKS: usize = 12;
-
-/// Returns the problems of a scenario, other than those that only say that a generated one needs
-/// more values, or better ones than those made up.
+/// Returns the problems of a scenario, other than those in the values that were made up for it.
 fn suspects(
     chart: &Simulator<'_>,
     scenario: &Scenario,
     installation: &Installation,
 ) -> Vec<ObjectProblem> {
     let mut problems = chart.problems(installation).found;
+    let is_unknown = |problem: &ObjectProblem| problem.kind() == Some(ProblemKind::UnknownField);
     // A misspelled field is missing too.
-    let with_unknown_fields: HashSet<String> = (problems.iter())
-        .filter(|problem| problem.kind() == Some(ProblemKind::UnknownField))
+    let misspelled: HashSet<String> = (problems.iter().filter(|problem| is_unknown(problem)))
         .map(|problem| problem.object.to_string())
         .collect();
-    problems.retain(|problem| {
-        let is_missing = problem.kind() == Some(ProblemKind::Missing);
-        let is_excused = scenario.source == ScenarioSource::Generated
-            && (is_missing || is_made_up(chart, scenario, problem));
-        !is_excused && !(is_missing && with_unknown_fields.contains(&problem.object.to_string()))
+    problems.retain(|problem| match scenario.source {
+        _ if problem.kind() == Some(ProblemKind::Missing)
+            && misspelled.contains(&problem.object.to_string()) =>
+        {
+            false
+        }
+        ScenarioSource::Generated => !is_made_up(chart, scenario, problem),
+        ScenarioSource::Sampled => is_unknown(problem) && !problem.pointer().contains(SAMPLE_WORD),
+        ScenarioSource::Defaults | ScenarioSource::Written(_) => true,
     });
     problems
 }
 
-/// Returns whether what Kubernetes refuses is a value that a generated scenario made up.
-fn is_made_up(chart: &Simulator<'_>, scenario: &Scenario, problem: &ObjectProblem) -> bool {
-    let Some(found) = problem.object.value.pointer(problem.pointer()) else {
-        return false;
-    };
-    let field = problem.pointer().rsplit('/').next().unwrap_or_default();
-    if problem.kind() == Some(ProblemKind::UnknownField) {
-        return field == SAMPLE_WORD;
-    }
-    let is_source = |(path, value): (ValuePath, &Value)| match value {
-        // A choice, such as a Service's type, may also need another value beside it to change.
-        Value::String(_)
-            if path.parent().join(&[field.to_owned()]).get(&chart.defaults) == Some(found) =>
-        {
-            problem.kind() == Some(ProblemKind::Invalid)
-        }
-        _ if value != found => false,
-        // Charts write `false` for "not set", whatever the type of the value is.
-        Value::Bool(_) => !is_switch(path.key()) && path.key() == field,
-        _ => scenario.filled.contains(&path) || problem.kind() == Some(ProblemKind::Invalid),
-    };
-    (!scenario.filled.is_empty() && found.to_string().contains(SAMPLE_WORD))
-        || ValuePath::leaves(&scenario.values)
-            .into_iter()
-            .any(is_source)
-}
-
-pub(super) fn keys(explored: &Exploration<'_>) -> Vec<FaultKey> {
-    let problems = (explored.rendered())
-        .flat_map(|(scenario, installation)| suspects(explored.chart, scenario, installation));
-    problems
-        .map(|problem| FaultKey::Object(problem.key()))
-        .collect()
-}
-
-pub(super) fn faults(explored: &Exploration<'_>, budget: &Budget) -> Vec<Fault> {
-    let chart = explored.chart;
-    let (mut faults, mut reported) = (Vec::new(), HashSet::new());
-    let mut report = |scenario, installation: &Installation, release| {
-        let mut problems = suspects(chart, scenario, installation);
-        problems.retain(|problem| !reported.contains(&problem.key()));
-        let case = Case {
+/// Passes each rendering that is checked to `visit`: every scenario, and then the first one again
+/// wherever templates may take other branches.
+fn visit_renderings(
+    chart: &Simulator<'_>,
+    scenarios: &[&Scenario],
+    budget: &Budget,
+    mut visit: impl FnMut(&Scenario, Baseline<'_>),
+) {
+    let rendered = scenarios.iter().filter_map(|scenario| {
+        let baseline = Baseline {
             chart,
-            scenario,
-            installation,
-            variant: Variant {
-                release,
-                ..scenario.variant(&chart.hints.optional_apis)
-            },
-            budget,
+            values: &scenario.values,
+            variant: scenario.variant(&chart.hints.optional_apis),
+            installation: scenario.outcome.as_ref().ok()?,
         };
-        if scenario.source == ScenarioSource::Generated {
-            let first = explored.rendered().next().map(|(_, first)| first);
-            problems.retain(|problem| !case.is_caused_by_blank(problem, first));
-        }
-        reported.extend(problems.iter().map(ObjectProblem::key));
-        faults.extend(case.describe(&problems));
-    };
-    for (scenario, installation) in explored.rendered() {
-        report(scenario, installation, None);
-    }
-    // Templates may take other branches for other releases.
-    for (scenario, installation) in explored.rendered().take(1) {
-        for release in [chart.releases.first(), chart.releases.last()]
-            .into_iter()
-            .flatten()
-        {
-            let variant = Variant {
-                release: Some(*release),
-                ..scenario.variant(&chart.hints.optional_apis)
-            };
-            if let Ok(other) = chart.install(&scenario.values, variant, Some(installation), budget)
-            {
-                report(scenario, &other, variant.release);
+        Some((*scenario, baseline))
+    });
+    rendered
+        .clone()
+        .for_each(|(scenario, baseline)| visit(scenario, baseline));
+    for (scenario, usual) in rendered.take(1) {
+        let releases = [chart.releases.first(), chart.releases.last()].map(|release| Variant {
+            release: release.copied(),
+            ..usual.variant
+        });
+        let upgrade = chart.hints.mentions_upgrade.then_some(Variant {
+            is_upgrade: true,
+            ..usual.variant
+        });
+        for variant in releases.into_iter().chain(upgrade) {
+            if let Ok(installation) = &chart.install(
+                usual.values,
+                variant.with_reads(),
+                Some(usual.installation),
+                budget,
+            ) {
+                visit(
+                    scenario,
+                    Baseline {
+                        variant,
+                        installation,
+                        ..usual
+                    },
+                );
             }
         }
     }
+}
+
+pub(super) fn keys(
+    chart: &Simulator<'_>,
+    scenarios: &[&Scenario],
+    budget: &Budget,
+) -> Vec<FaultKey> {
+    let mut keys = Vec::new();
+    visit_renderings(chart, scenarios, budget, |scenario, case| {
+        keys.extend(
+            suspects(chart, scenario, case.installation)
+                .iter()
+                .map(|problem| FaultKey::Object(problem.key())),
+        );
+    });
+    keys
+}
+
+pub(super) fn faults(
+    chart: &Simulator<'_>,
+    scenarios: &[&Scenario],
+    budget: &Budget,
+) -> Vec<Fault> {
+    let (mut faults, mut reported, mut excused) = (Vec::new(), HashSet::new(), HashSet::new());
+    let first = scenarios
+        .iter()
+        .find_map(|scenario| scenario.outcome.as_ref().ok());
+    visit_renderings(chart, scenarios, budget, |scenario, case| {
+        let mut problems = suspects(chart, scenario, case.installation);
+        problems.retain(|problem| !reported.contains(&problem.key()));
+        if let Some(first) = first.filter(|_| scenario.source == ScenarioSource::Generated) {
+            problems.retain(|problem| {
+                let is_excused =
+                    excused.contains(&problem.key()) || needs_values(case, problem, first, budget);
+                excused.extend(is_excused.then(|| problem.key()));
+                !is_excused
+            });
+        }
+        reported.extend(problems.iter().map(ObjectProblem::key));
+        if !problems.is_empty() {
+            faults.extend(describe(&scenario.source, case, &problems, budget));
+        }
+    });
     faults
 }
 
-/// One rendering of a scenario that has problems.
-struct Case<'a> {
-    chart: &'a Simulator<'a>,
-    scenario: &'a Scenario,
-    installation: &'a Installation,
-    variant: Variant<'a>,
-    budget: &'a Budget,
-}
-
-impl Case<'_> {
-    /// Returns whether `values` give the problem, or `None` if they don't render.
-    fn has_problem(&self, values: &Value, variant: Variant<'_>, key: &ProblemKey) -> Option<bool> {
-        let installation = self
-            .chart
-            .install(values, variant, Some(self.installation), self.budget)
-            .ok()?;
-        Some(self.chart.problems(&installation).keys().contains(key))
-    }
-
-    /// Returns whether setting a string that this part reads, and `first` doesn't, ends the problem.
-    fn is_caused_by_blank(&self, problem: &ObjectProblem, first: Option<&Installation>) -> bool {
-        if !matches!(
-            problem.kind(),
-            Some(ProblemKind::Invalid | ProblemKind::WrongType | ProblemKind::Duplicate)
-        ) {
-            return false;
-        }
-        let values = &self.scenario.values;
-        let read = self.installation.reads.named().into_iter().map(ValuePath);
-        let mut blanks = read.filter(|path| {
-            let value = self.chart.value_at(path, values);
-            is_blank(value)
-                && (value.is_string() || value.is_null())
-                && first.is_none_or(|first| first.reads.access(path) == Default::default())
-        });
-        blanks.by_ref().take(MAX_BLANKS).any(|path| {
-            let sample = samples(self.chart, &path, &"".into()).swap_remove(0);
-            self.has_problem(&path.with(values, sample), self.variant, &problem.key())
-                == Some(false)
-        })
-    }
-
-    fn describe(&self, problems: &[ObjectProblem]) -> Vec<Fault> {
-        if problems.is_empty() {
-            return Vec::new();
-        }
-        let Self {
-            chart,
-            scenario,
-            variant,
-            budget,
-            ..
-        } = *self;
-        let rendering = (&scenario.values, variant);
-        let refusing = chart.refusals_by_release(rendering, self.installation, budget);
-        let confirmed: Vec<_> = (problems.iter())
-            .filter_map(|problem| Some((problem, refusing.get(&problem.key())?)))
-            .collect();
-        let fields = Vec::from_iter(
-            confirmed
-                .iter()
-                .map(|(problem, _)| (&problem.object, problem.pointer())),
-        );
-        let chains = chart.locate(rendering, self.installation, &fields, budget);
-        let faults = confirmed
-            .into_iter()
-            .zip(chains)
-            .map(|((problem, releases), chain)| {
-                let key = problem.key();
-                let shows =
-                    |values: &Value, variant| self.has_problem(values, variant, &key) == Some(true);
-                let values = match scenario.source {
-                    ScenarioSource::Generated => {
-                        minimize(&scenario.values, |values| shows(values, variant))
-                    }
-                    _ => scenario.values.clone(),
-                };
-                let apis = variant.apis.filter(|_| {
-                    !shows(
-                        &values,
-                        Variant {
-                            apis: None,
-                            ..variant
-                        },
-                    )
-                });
-                let message = describe_scenario(&scenario.source, &values, apis)
-                    + &problem.message(releases, &chart.releases);
-                let mut finding = Finding::new(problem.rule(), "", message, problem.help());
-                if releases.len() < chart.releases.len() {
-                    finding.level = Level::Warning;
+fn describe(
+    source: &ScenarioSource,
+    case: Baseline<'_>,
+    problems: &[ObjectProblem],
+    budget: &Budget,
+) -> Vec<Fault> {
+    let Baseline {
+        chart,
+        values,
+        variant,
+        installation,
+    } = case;
+    let refusing = chart.refusals_by_release((values, variant), installation, budget);
+    let confirmed = Vec::from_iter(
+        problems
+            .iter()
+            .filter_map(|problem| Some((problem, refusing.get(&problem.key())?))),
+    );
+    let fields = Vec::from_iter(
+        confirmed
+            .iter()
+            .map(|(problem, _)| (&problem.object, problem.pointer())),
+    );
+    let chains = chart.locate((values, variant), installation, &fields, budget);
+    let faults = confirmed
+        .into_iter()
+        .zip(chains)
+        .map(|((problem, releases), chain)| {
+            let key = problem.key();
+            let shows = |values: &Value, variant| {
+                let other = chart.install(values, variant, Some(installation), budget);
+                other.is_ok_and(|other| chart.problems(&other).keys().contains(&key))
+            };
+            let values = match source {
+                ScenarioSource::Generated | ScenarioSource::Sampled => {
+                    minimize(values, |values| shows(values, variant))
                 }
-                let subject = match problem.kind() {
-                    Some(ProblemKind::UnknownField) => "",
-                    _ => problem.pointer().rsplit('/').next().unwrap_or_default(),
-                };
-                let finding = describe_place(finding, &chain, &problem.object.template);
-                Fault::new(finding, FaultKey::Object(key), &chain, subject)
+                _ => values.clone(),
+            };
+            let apis = variant.apis.filter(|_| {
+                !shows(
+                    &values,
+                    Variant {
+                        apis: None,
+                        ..variant
+                    },
+                )
             });
-        faults.collect()
-    }
+            let when = if variant.is_upgrade {
+                "in an upgrade, "
+            } else {
+                ""
+            };
+            let message = describe_scenario(source, &values, apis)
+                + when
+                + &problem.message(releases, &chart.releases);
+            let mut finding = Finding::new(problem.rule(), "", message, problem.help());
+            if releases.len() < chart.releases.len() {
+                finding.level = Level::Warning;
+            }
+            // A wrong indentation makes every key of a value an unknown field.
+            let subject = match problem.kind() {
+                Some(ProblemKind::UnknownField) => "",
+                _ => problem.pointer().rsplit('/').next().unwrap_or_default(),
+            };
+            Fault::new(
+                describe_place(finding, &chain, &problem.object.template),
+                FaultKey::Object(key),
+                &chain,
+                subject,
+            )
+        });
+    faults.collect()
 }

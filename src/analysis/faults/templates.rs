@@ -7,18 +7,15 @@ use charthouse_core::{Finding, Level, Rule};
 use super::fault::{Fault, FaultKey, describe_scenario, is_own_file};
 use crate::{
     analysis::{
-        install::{Budget, Refusal, ValuePath, Variant},
+        install::{Budget, Refusal, Simulator, ValuePath, Variant},
         render::{ChartError, ChartErrorKind},
-        scenarios::{Exploration, Scenario, ScenarioSource, blames, minimize},
+        scenarios::{Scenario, ScenarioSource, blames, minimize},
     },
     package::model::is_blank,
 };
 
 /// Returns the error of `scenario`, if the chart is at fault, and whether that is certain.
-fn error_of<'a>(
-    explored: &Exploration<'_>,
-    scenario: &'a Scenario,
-) -> Option<(&'a ChartError, bool)> {
+fn error_of<'a>(chart: &Simulator<'_>, scenario: &'a Scenario) -> Option<(&'a ChartError, bool)> {
     let refusal = scenario.outcome.as_ref().err()?;
     let Refusal::Template(error, trace) = refusal else {
         return None;
@@ -26,11 +23,12 @@ fn error_of<'a>(
     let is_excused = match scenario.source {
         ScenarioSource::Defaults => refusal.is_deliberate(),
         ScenarioSource::Written(_) => refusal.is_deliberate() && trace.asks_cluster,
+        ScenarioSource::Sampled => false,
         ScenarioSource::Generated => {
             // A part may need a value that is too complex to make up.
             let is_unset = |path: &ValuePath| {
                 path.get(&scenario.values).is_none()
-                    && path.get(&explored.chart.defaults).is_some_and(is_blank)
+                    && path.get(&chart.defaults).is_some_and(is_blank)
             };
             let unset = (trace.reads.named().into_iter().map(ValuePath))
                 .filter(|path| error.kind == ChartErrorKind::Evaluation && is_unset(path));
@@ -73,18 +71,22 @@ fn key_of(error: &ChartError) -> FaultKey {
     }
 }
 
-pub(super) fn keys(explored: &Exploration<'_>) -> Vec<FaultKey> {
-    let errors = explored
-        .scenarios
+pub(super) fn keys(chart: &Simulator<'_>, scenarios: &[&Scenario]) -> Vec<FaultKey> {
+    let errors = scenarios
         .iter()
-        .filter_map(|scenario| error_of(explored, scenario));
+        .copied()
+        .filter_map(|scenario| error_of(chart, scenario));
     errors.map(|(error, _)| key_of(error)).collect()
 }
 
-pub(super) fn faults(explored: &Exploration<'_>, budget: &Budget) -> Vec<Fault> {
-    let (chart, mut seen) = (explored.chart, HashSet::new());
-    let failed: Vec<_> = (explored.scenarios.iter())
-        .filter_map(|scenario| Some((scenario, error_of(explored, scenario)?)))
+pub(super) fn faults(
+    chart: &Simulator<'_>,
+    scenarios: &[&Scenario],
+    budget: &Budget,
+) -> Vec<Fault> {
+    let mut seen = HashSet::new();
+    let failed: Vec<_> = (scenarios.iter().copied())
+        .filter_map(|scenario| Some((scenario, error_of(chart, scenario)?)))
         .filter(|(_, (error, _))| seen.insert(key_of(error)))
         .collect();
     let describe = |&(scenario, (error, is_certain)): &(&Scenario, (&ChartError, bool)),
@@ -95,7 +97,7 @@ pub(super) fn faults(explored: &Exploration<'_>, budget: &Budget) -> Vec<Fault> 
             refusal.is_some_and(|refusal| refusal.template_error() == Some(error))
         };
         let values = match scenario.source {
-            ScenarioSource::Generated => {
+            ScenarioSource::Generated | ScenarioSource::Sampled => {
                 minimize(&scenario.values, |values| fails(values, variant))
             }
             _ => scenario.values.clone(),

@@ -2,12 +2,14 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::Arc,
+    hash::BuildHasher,
+    sync::{Arc, LazyLock},
 };
 
 use charthouse_gotemplate::ValueReads;
 use charthouse_kube::ObjectId;
 use charthouse_syntax::schema::Violation;
+use foldhash::quality::RandomState;
 use serde_json::Value;
 
 use super::object::{Object, ObjectRole};
@@ -32,7 +34,8 @@ pub(crate) enum Refusal {
 /// One document of the output. Installations share those that have the same text.
 pub(super) struct RenderedDocument {
     pub(super) key: DocumentKey,
-    text: Box<[u8]>,
+    /// The length and the hash of its text. The hash has a random seed.
+    fingerprint: (usize, u64),
     pub(super) objects: Vec<Arc<Object>>,
 }
 
@@ -142,7 +145,7 @@ impl<'a> DocumentReader<'a> {
 
     /// Returns the cost of the parsing. It is high enough to limit the memory of what is kept.
     pub(super) fn steps(&self) -> usize {
-        self.parsed_values * 150 + self.parsed_bytes * 3
+        self.parsed_values * 250 + self.parsed_bytes * 6
     }
 
     pub(super) fn read(
@@ -151,8 +154,12 @@ impl<'a> DocumentReader<'a> {
         is_crd_file: bool,
     ) -> Result<(), ChartError> {
         let key = self.counter.key_of(document);
-        if let Some(same) =
-            (self.earlier.get(&key)).filter(|earlier| *earlier.text == *document.bytes)
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+        let fingerprint = (document.bytes.len(), HASHER.hash_one(document.bytes));
+        if let Some(same) = self
+            .earlier
+            .get(&key)
+            .filter(|earlier| earlier.fingerprint == fingerprint)
         {
             self.documents.push(Arc::clone(same));
             return Ok(());
@@ -189,7 +196,7 @@ impl<'a> DocumentReader<'a> {
         });
         self.documents.push(Arc::new(RenderedDocument {
             objects: objects.collect(),
-            text: document.bytes.into(),
+            fingerprint,
             key,
         }));
         Ok(())

@@ -45,6 +45,8 @@ pub(crate) enum Unsimulated {
     Unloadable(#[from] MergeError),
     #[error("its `kubeVersion` is `{0}`, which allows no version of Kubernetes that is checked")]
     NoKubeVersion(String),
+    #[error("its schema is over a limit")]
+    SchemaOverLimit,
 }
 
 /// Owns what a [`Simulator`] borrows.
@@ -108,6 +110,9 @@ impl<'a> LoadedChart<'a> {
             return Err(Unsimulated::Library);
         }
         let chart = self.chart.as_ref().map_err(MergeError::clone)?;
+        if chart.schema_error().is_some() {
+            return Err(Unsimulated::SchemaOverLimit);
+        }
         let allowed = cluster
             .versions
             .select(|version| allows_kube_version(chart, version));

@@ -53,7 +53,18 @@ impl ValuePath {
     /// Returns a copy of `values` that has `value` here.
     pub(crate) fn with(&self, values: &Value, value: Value) -> Value {
         let mut copy = values.clone();
-        let mut current = &mut copy;
+        self.set(&mut copy, value);
+        copy
+    }
+
+    /// Returns the values that have only `leaves`.
+    pub(crate) fn assemble<'a>(leaves: impl Iterator<Item = (Self, &'a Value)>) -> Value {
+        let mut values = Map::new().into();
+        leaves.for_each(|(path, value)| path.set(&mut values, value.clone()));
+        values
+    }
+
+    fn set(&self, mut current: &mut Value, value: Value) {
         for key in self.iter() {
             if !current.is_object() {
                 *current = Map::new().into();
@@ -61,7 +72,6 @@ impl ValuePath {
             current = &mut current[key];
         }
         *current = value;
-        copy
     }
 
     /// Returns a copy of `values` that lacks this value, and the maps that had nothing else.

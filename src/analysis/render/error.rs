@@ -139,6 +139,17 @@ impl RenderError {
         }
     }
 
+    /// Returns whether a DM template ran to its end, and wrote something that is not valid.
+    pub(crate) fn is_in_output(&self) -> bool {
+        match self {
+            Self::InTemplates { error, .. } => error.is_in_output(),
+            other => matches!(
+                other,
+                Self::TemplateOutputNotYaml { .. } | Self::Resource { .. }
+            ),
+        }
+    }
+
     pub(super) fn in_package(self, package: &impl ToString) -> Self {
         Self::InPackage {
             package: package.to_string(),

@@ -44,6 +44,8 @@ pub(crate) enum ScenarioSource {
     Defaults,
     Written(String),
     Generated,
+    /// A generated scenario whose blank values are filled in without knowing what they mean.
+    Sampled,
 }
 
 pub(crate) struct Scenario {

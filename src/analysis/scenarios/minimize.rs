@@ -1,38 +1,32 @@
 //! Shortens the values that show something.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::analysis::install::ValuePath;
 
-const MAX_TRIES: usize = 30;
+const MAX_TRIES: usize = 40;
 
-/// Removes from `values` what `still_shows` doesn't need, large parts first.
+/// Removes from `values` what `still_shows` doesn't need: all of them, or else each half in turn,
+/// and so on down to single values.
 pub(crate) fn minimize(values: &Value, mut still_shows: impl FnMut(&Value) -> bool) -> Value {
-    let mut smallest = values.clone();
-    let mut pending = std::collections::VecDeque::from([ValuePath::default()]);
-    let mut tries = 0;
-    while let Some(parent) = pending.pop_front() {
-        let map = parent.get(&smallest).and_then(Value::as_object);
-        let keys: Vec<String> = map
+    let leaves = ValuePath::leaves(values);
+    let (mut smallest, mut pending) = (values.clone(), vec![&leaves[..]]);
+    for _ in 0..MAX_TRIES {
+        let Some(part) = pending.pop().filter(|part| !part.is_empty()) else {
+            break;
+        };
+        let removed: HashSet<_> = part.iter().map(|(path, _)| path).collect();
+        let kept = ValuePath::leaves(&smallest)
             .into_iter()
-            .flat_map(|map| map.keys().cloned())
-            .collect();
-        // Without its only key, a map is the same as without the map, which has been tried.
-        let is_known_needed = keys.len() == 1 && !parent.is_empty();
-        for key in keys {
-            let path = parent.join(&[key]);
-            if !is_known_needed {
-                tries += 1;
-                if tries > MAX_TRIES {
-                    return smallest;
-                }
-                let smaller = path.without(&smallest);
-                if still_shows(&smaller) {
-                    smallest = smaller;
-                    continue;
-                }
-            }
-            pending.push_back(path);
+            .filter(|(path, _)| !removed.contains(path));
+        let smaller = ValuePath::assemble(kept);
+        if still_shows(&smaller) {
+            smallest = smaller;
+        } else if part.len() > 1 {
+            let (first, second) = part.split_at(part.len() / 2);
+            pending.extend([second, first]);
         }
     }
     smallest

@@ -3,7 +3,6 @@
 mod helm_versions;
 mod ignored;
 mod rendered;
-mod set;
 mod typos;
 mod user_values;
 mod validation;
@@ -13,7 +12,6 @@ use charthouse_syntax::{
     document,
     schema::{Contract, Violation, ViolationKind},
 };
-pub(crate) use set::{SetMode, set_path};
 pub(crate) use user_values::{UserValues, ValuesInput};
 pub(crate) use validation::{Validation, ValueFinding};
 

@@ -8,10 +8,8 @@ use charthouse_syntax::{
 };
 use serde_json::{Map, Value};
 
-use super::{
-    set::{self, SetMode},
-    validation::ValueFinding,
-};
+use super::validation::ValueFinding;
+use crate::analysis::set_flags::{self, SetMode};
 
 /// One source of values. Later sources override earlier ones.
 pub(crate) enum ValuesInput<'a> {
@@ -45,7 +43,7 @@ impl UserValues {
                 ValuesInput::File(name, bytes) => user_values.add_file(name, bytes, dialect)?,
                 ValuesInput::Set(mode, text) => {
                     let flag = format!("{} {text}", mode.flag());
-                    let pointers = set::apply(&mut user_values.values, text, mode);
+                    let pointers = set_flags::apply(&mut user_values.values, text, mode);
                     let pointers =
                         pointers.map_err(|error| error.into_finding(Rule::ValuesInvalid, &flag))?;
                     user_values.layers.push(Layer::Set(flag, pointers, mode));

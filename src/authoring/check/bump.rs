@@ -180,7 +180,12 @@ pub(super) fn review(
                     groups.len() - MAX_FINDINGS
                 );
             }
-            let mut finding = Finding::new(rule, "", message, &help);
+            let help = if group.first.is_fault {
+                "correct this; a higher number would not make it work"
+            } else {
+                &help
+            };
+            let mut finding = Finding::new(rule, "", message, help);
             if !group.first.chain.is_empty() {
                 finding = faults::describe_place(finding, &group.first.chain, "");
             } else if let Some(source) = source_location(&models, group.first) {

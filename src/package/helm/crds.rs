@@ -1,7 +1,10 @@
 //! Reads the custom resource definitions (CRDs) in the `crds/` folders of a chart and its
 //! subcharts.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
 
 use charthouse_core::{Blob, Files, Finding, PackagePath, Rule, limits};
 use charthouse_syntax::{
@@ -9,9 +12,13 @@ use charthouse_syntax::{
     text,
     yaml::{self, Dialect},
 };
+use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::package::model::{Model, ParameterSources, Role, SourceFile};
+use crate::package::{
+    fixed_regex::fixed_regex,
+    model::{Model, ParameterSources, Role, SourceFile},
+};
 
 /// One served version of a CRD.
 struct CrdVersion<'a> {
@@ -193,12 +200,34 @@ impl CrdSchemas {
     pub(super) fn take(&mut self, id: &str) -> Option<CrdContract> {
         let mut json = self.by_id.remove(id)?;
         json["$schema"] = json!("http://json-schema.org/draft-04/schema#");
+        walk::for_each_mut(&mut json, &mut |_, schema| {
+            if let Some(Value::String(pattern)) = schema.get_mut("pattern") {
+                *pattern = without_case_flag(pattern);
+            }
+        });
         let compiled = match Schema::compile_with(&json, Draft::Draft4, &mut self.patterns) {
             Ok(schema) => Ok(schema),
             Err(errors) => Err(errors.into_iter().next()?),
         };
         Some(CrdContract { json, compiled })
     }
+}
+
+/// Spells out the letters after `(?i)`, which Kubernetes allows in a pattern and JSON Schema doesn't.
+/// A pattern with a letter in a class or an escape is left as it is.
+fn without_case_flag(pattern: &str) -> String {
+    static COMPLEX: LazyLock<Regex> =
+        LazyLock::new(|| fixed_regex(r"\[[^\]]*[A-Za-z]|\\[A-Za-z]|\(\?"));
+    let Some((before, after)) =
+        (pattern.split_once("(?i)")).filter(|(_, after)| !COMPLEX.is_match(after))
+    else {
+        return pattern.to_owned();
+    };
+    let either_case = |c: char| match c.is_ascii_alphabetic() {
+        true => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
+        false => c.to_string(),
+    };
+    before.to_owned() + &String::from_iter(after.chars().map(either_case))
 }
 
 /// Drops each null that the schema does not allow and then fills in defaults, as the Kubernetes API

@@ -36,7 +36,7 @@ fn the_timeline_marks_a_break_against_the_last_release_that_is_not_yanked() {
         page(&server, "/types/app/compare/1.0.0/2.0.0/"),
         &[
             "<strong>major</strong>",
-            r#"<pre class="witness">greeting:"#,
+            r#"<div class="muted witness">with <code>--set greeting="#,
             r#"<tr class="del"><td>3</td><td></td><td>-version:"#,
             r#"<tr class="ins"><td></td><td>3</td><td>+version:"#,
         ],

@@ -32,6 +32,13 @@ const WITH_CRD: Package = &[
         "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec:\n  group: example.com\n  names: {kind: Job}\n  versions:\n  - {name: v1, served: true, schema: {openAPIV3Schema: {type: object}}}\n",
     ),
 ];
+const SECRET: Package = &[
+    MANIFEST,
+    (
+        "templates/a.yaml",
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n",
+    ),
+];
 const READS_A: Package = &[MANIFEST, ("templates/a.yaml", "{{ .Values.a }}")];
 
 #[rustfmt::skip]
@@ -65,6 +72,12 @@ const CASES: &[Case] = &[
     ]),
     ("kube-version-narrowed", CHART, "Chart.yaml", ["kubeVersion: '>=1.20'", "kubeVersion: '>=1.21'", "kubeVersion: '>=1.19'"]),
     ("kind-changed", CHART, "Chart.yaml", ["", "type: library", "type: application"]),
+    ("immutable-field-changed", SECRET, "templates/a.yaml", ["", "type: other", "type: Opaque"]),
+    ("render-refused", SECRET, "templates/a.yaml", ["", "{{ fail \"no\" }}", "{{ if false }}{{ fail \"no\" }}{{ end }}"]),
+    ("resource-refused", SECRET, "templates/a.yaml", ["", "date: {}", "data: {}"]),
+    ("resource-removed", SECRET, "templates/a.yaml", ["", "metadata: {name: b}", "metadata: {name: a}"]),
+    ("parameter-ignored", SECRET, "templates/a.yaml", ["stringData: {a: '{{ .Values.a }}'}", "", "stringData: {b: '{{ .Values.a }}'}"]),
+    ("render-undecided", SECRET, "templates/a.yaml", ["", "{{ until 100000000 }}", "{{ $list := until 1 }}"]),
     ("parameter-unread", CHART, "values.yaml", ["a: 1\nb: '{{ .Values.a }}'", "b: ''", "b: '{{ .Values.a }}'"]),
 ];
 

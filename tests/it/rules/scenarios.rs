@@ -79,6 +79,11 @@ pub(super) const CASES: &[Case] = &[
         validate(write_module(repo, "app", "", &code), "low=1")
     }),
     ("render-failed", |repo, fails| render(repo, pick(fails, "{{ absent() }}", "{{ 'web' }}"), "web")),
+    ("resource-invalid", |repo, fails| with_object(repo, pick(fails, "{apiVersion: v1, kind: Secret, date: {}", "{apiVersion: v1, kind: Secret, data: {}"))),
+    ("api-removed", |repo, fails| with_object(repo, pick(fails, "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget", "{apiVersion: policy/v1, kind: PodDisruptionBudget"))),
+    ("selector-unstable", |repo, fails| with_object(repo, &format!("{{apiVersion: v1, kind: Secret, type: 'v{{{{ .Chart.{} }}}}'", pick(fails, "Version", "Name")))),
+    ("value-unused", |repo, fails| findings(repo.chart("app", "1.0.0").write("types/app/1.0.0/values.yaml", pick(fails, "# A.\ngreetings: a", "# A.\ngreeting: a")))),
+    ("value-ignored", |repo, fails| validate(repo.chart("app", "1.0.0"), pick(fails, "salutation=a", "greeting=a"))),
     ("case-failed", |repo, fails| render(repo, "web", pick(fails, "db", "web"))),
 ];
 
@@ -97,6 +102,15 @@ fn each_scenario_rule_is_reported_only_for_its_bad_scenario() {
 /// Returns the findings of `check` for the uncommitted changes.
 fn findings(repo: &Repo) -> Value {
     check(repo, &["--base", "HEAD"])["findings"].take()
+}
+
+/// Returns the findings for a chart that renders the flow map that starts with `start`.
+fn with_object(repo: &Repo, start: &str) -> Value {
+    let object = format!("{start}, metadata: {{name: a}}}}");
+    findings(
+        repo.chart("app", "1.0.0")
+            .write("types/app/1.0.0/templates/object.yaml", object),
+    )
 }
 
 fn add_settings<'a>(repo: &'a Repo, line: &str) -> &'a Repo {

@@ -5,7 +5,7 @@ use std::{
     ptr,
 };
 
-use super::{reads::ReadLog, time::Time, version::Version};
+use super::{read_log::ReadLog, time::Time, version::Version};
 use crate::{fault::Limit, heap::Heap};
 
 #[derive(Clone, Copy)]

@@ -2,6 +2,7 @@
 
 mod data;
 mod json;
+mod read_log;
 mod reads;
 mod time;
 mod types;

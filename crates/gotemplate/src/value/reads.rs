@@ -5,13 +5,14 @@ use std::{
     collections::BTreeMap,
 };
 
-use super::data::{Map, Value};
+use super::{
+    data::{Map, Value},
+    read_log::ReadLog,
+};
 use crate::heap::Heap;
 
-/// Beyond these limits a map counts as listed, which claims less and takes no memory.
+/// Further maps count as listed if they are read at all.
 const MAX_MAPS: usize = 10_000;
-const MAX_KEYS: usize = 200;
-const MAX_KEY_BYTES: usize = 100;
 
 /// How a rendering read a value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,31 +99,6 @@ impl ValueReads {
             own,
             other_keys: own.min(Access::Listed),
             keys: BTreeMap::new(),
-        }
-    }
-}
-
-/// The reads of one map.
-pub(super) struct ReadLog<'a> {
-    is_listed: Cell<bool>,
-    /// The keys that were asked for, sorted.
-    keys: RefCell<bumpalo::collections::Vec<'a, &'a [u8]>>,
-}
-
-impl ReadLog<'_> {
-    pub(super) fn record_listing(&self) {
-        self.is_listed.set(true);
-    }
-
-    pub(super) fn record_key(&self, key: &[u8]) {
-        let mut keys = self.keys.borrow_mut();
-        match keys.binary_search(&key) {
-            Ok(_) => {}
-            Err(_) if keys.len() == MAX_KEYS || key.len() > MAX_KEY_BYTES => self.record_listing(),
-            Err(index) => {
-                let copy = keys.bump().alloc_slice_copy(key);
-                keys.insert(index, copy);
-            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds what an upgrade does to one user's values and objects.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use charthouse_syntax::{schema::ViolationKind, yaml::KeyMove};
 use serde_json::Value;
@@ -9,12 +9,13 @@ use super::{
     migration::{LostValue, Migration, Rejection, migrate},
     object_differences::{self, ObjectDifference},
     parameters::{ignored, renamed},
+    secrets::Secrets,
     upgrade::{ObjectChange, object_changes},
 };
 use crate::analysis::{
     diff::{Change, ChangeRule, Impact},
-    effects::{Baseline, Effect},
-    install::{Budget, Simulator, ValuePath, Variant},
+    effects::{Baseline, Effect, any_effect_alone},
+    install::{Budget, Simulator, Threads, ValuePath, Variant, helm_flags},
 };
 
 #[derive(Default)]
@@ -78,13 +79,30 @@ pub(in crate::analysis::diff) fn compare_for_values(
     let Migration { lost, result } = migrate(old, new, variant, budget);
 
     let mut upgrade = RenderedUpgrade {
-        changes: lost
-            .iter()
-            .map(|lost| describe_lost(old, lost, budget))
-            .collect(),
         moves: key_moves(&lost, values),
-        objects: Vec::new(),
+        ..RenderedUpgrade::default()
     };
+    // A large map that moves as a whole is one change.
+    const MAX_LISTED_IN_MAP: usize = 5;
+    let mut listed = Vec::from_iter(&lost);
+    for KeyMove { from, to } in &upgrade.moves {
+        let inside = Vec::from_iter(lost.iter().filter(|lost| lost.path.starts_with(from)));
+        if let Some(to) = to.clone().filter(|_| inside.len() > MAX_LISTED_IN_MAP) {
+            listed.retain(|lost| !lost.path.starts_with(from));
+            upgrade.changes.push(renamed(
+                &ValuePath(from.clone()),
+                &ValuePath(to),
+                inside[0].refusal.is_some(),
+            ));
+        }
+    }
+    // Running out of this budget only makes the descriptions shorter.
+    let for_descriptions = Budget::share(Threads::One, 4);
+    upgrade.changes.extend(
+        listed
+            .into_iter()
+            .map(|lost| describe_lost(old, new, lost, &for_descriptions)),
+    );
     for path in &result.filled {
         let change = Change::new(
             ChangeRule::RequirementAdded,
@@ -122,10 +140,20 @@ pub(in crate::analysis::diff) fn compare_for_values(
             "a limit on the work was reached before every value had been tried",
         ));
     }
+    let secrets = Secrets::in_values(values);
+    upgrade
+        .changes
+        .iter_mut()
+        .for_each(|change| secrets.hide_in_text(&mut change.message));
     upgrade
 }
 
-fn describe_lost(old: Baseline<'_>, lost: &LostValue, budget: &Budget) -> Change {
+fn describe_lost(
+    old: Baseline<'_>,
+    new: &Simulator<'_>,
+    lost: &LostValue,
+    budget: &Budget,
+) -> Change {
     let path = &lost.path;
     match (&lost.replacement, &lost.refusal) {
         (Some(replacement), refusal) => renamed(path, replacement, refusal.is_some()),
@@ -135,13 +163,28 @@ fn describe_lost(old: Baseline<'_>, lost: &LostValue, budget: &Budget) -> Change
             ..ignored(path, "your other values already kept it from having one")
         },
         (None, None) => {
-            let without = old.install(&path.without(old.values), budget);
-            let effect = without
-                .map(|without| Effect::between(&without, old.installation))
-                .unwrap_or_default();
-            match effect.is_empty() {
-                true => ignored(path, "you set it to the old default"),
-                false => ignored(path, &format!("setting it {}", effect.describe())),
+            let with_parts = new.with_parts_on(path, &Value::Null);
+            let works = |installation| {
+                any_effect_alone((new, installation), path, path.get(old.values)?, budget)
+            };
+            let before = match old.install(&path.without(old.values), budget) {
+                Ok(without) if without.has_same_objects(old.installation) => {
+                    "you set it to the old default".to_owned()
+                }
+                Ok(without) => format!(
+                    "setting it {}",
+                    Effect::between(&without, old.installation).describe()
+                ),
+                Err(_) => "it had one before".to_owned(),
+            };
+            Change {
+                help: (!with_parts.is_null() && works(old.installation).is_some()).then(|| {
+                    format!(
+                        "its part is now off by default; switch it on with `{}`",
+                        helm_flags(&with_parts)
+                    )
+                }),
+                ..ignored(path, &before)
             }
         }
         (None, Some(Rejection::Schema(violation))) if violation.kind == ViolationKind::Unknown => {
@@ -172,18 +215,19 @@ fn describe_lost(old: Baseline<'_>, lost: &LostValue, budget: &Budget) -> Change
 /// Returns the moves for `lost`. A map whose values all go to the same place is moved as a whole,
 /// which keeps its comments together.
 fn key_moves(lost: &[LostValue], values: &Value) -> Vec<KeyMove> {
-    let leaves = ValuePath::leaves(values);
-    let find = |path: &ValuePath| lost.iter().find(|lost| lost.path == *path);
-    let mut moves = Vec::<KeyMove>::new();
+    let (mut moves, mut remaining) = (Vec::new(), ValuePath::leaves(values));
+    let by_path: HashMap<_, _> = lost.iter().map(|lost| (&lost.path, lost)).collect();
+    let (renamed, others): (Vec<_>, Vec<_>) =
+        lost.iter().partition(|lost| lost.replacement.is_some());
+    let refused = others.into_iter().filter(|lost| lost.refusal.is_some());
     for LostValue {
-        path,
-        refusal,
-        replacement,
-        ..
-    } in lost
+        path, replacement, ..
+    } in renamed.iter().copied().chain(refused)
     {
-        let is_moved = moves.iter().any(|earlier| path.starts_with(&earlier.from));
-        if is_moved || (replacement.is_none() && refusal.is_none()) {
+        if moves
+            .iter()
+            .any(|earlier: &KeyMove| path.starts_with(&earlier.from))
+        {
             continue;
         }
         let as_whole = (1..=path.len()).find_map(|length| {
@@ -197,12 +241,13 @@ fn key_moves(lost: &[LostValue], values: &Value) -> Vec<KeyMove> {
                 None => None,
             };
             // Moving a map into itself would take along the comments that introduce it.
-            if length < path.len() && to.as_ref().is_some_and(|to| to.starts_with(&from)) {
+            let mut targets = renamed.iter().filter_map(|lost| lost.replacement.as_ref());
+            if length < path.len() && targets.any(|target| target.starts_with(&from)) {
                 return None;
             }
-            let mut inside = leaves.iter().filter(|(leaf, _)| leaf.starts_with(&from));
+            let mut inside = remaining.iter().filter(|(leaf, _)| leaf.starts_with(&from));
             let agree = inside.all(|(leaf, _)| {
-                find(leaf).is_some_and(|other| {
+                by_path.get(leaf).is_some_and(|other| {
                     other.replacement == to.as_ref().map(|to| to.join(&leaf[length..]))
                         && (to.is_some() || other.refusal.is_some())
                 })
@@ -212,9 +257,15 @@ fn key_moves(lost: &[LostValue], values: &Value) -> Vec<KeyMove> {
                 to: to.map(|to| to.0),
             })
         });
-        moves.extend(as_whole);
+        if let Some(edit) = as_whole {
+            remaining.retain(|(leaf, _)| !leaf.starts_with(&edit.from));
+            moves.push(edit);
+        }
     }
-    // A refused key may be in the way of a moved one.
-    moves.sort_by_key(|edit| edit.to.is_some());
+    // A refused key is commented out last, where it stands, unless it is in the way of a moved one.
+    let targets = Vec::from_iter(moves.iter().filter_map(|edit| edit.to.clone()));
+    moves.sort_by_key(|edit| {
+        edit.to.is_some() || !targets.iter().any(|to| to.starts_with(&edit.from))
+    });
     moves
 }

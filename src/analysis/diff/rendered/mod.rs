@@ -5,6 +5,7 @@ mod migration;
 mod object_differences;
 mod parameters;
 mod scenarios;
+mod secrets;
 mod upgrade;
 
 pub(super) use for_values::compare_for_values;

@@ -9,13 +9,13 @@ use serde_json::Value;
 use similar::ChangeTag;
 use utoipa::ToSchema;
 
+use super::secrets::{HIDDEN, Secrets};
 use crate::analysis::{
     effects::Baseline,
     install::{Budget, Installation, Variant},
 };
 
 const MAX_FIELDS: usize = 200;
-const HIDDEN: &str = "(not shown)";
 
 /// How one object differs after an upgrade.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -61,6 +61,7 @@ pub(super) fn between(
 ) -> Vec<ObjectDifference> {
     let [before, after] = [old, new].map(|side| stable_values(side, budget));
     let ids: BTreeSet<&ObjectId> = before.keys().chain(after.keys()).collect();
+    let secrets = Secrets::in_values(old.values);
     let differences = ids.into_iter().filter_map(|id| {
         let mut fields = Vec::new();
         let status = match (before.get(id), after.get(id)) {
@@ -83,6 +84,12 @@ pub(super) fn between(
             {
                 *value = HIDDEN.into();
             }
+        }
+        for value in fields
+            .iter_mut()
+            .flat_map(|field| [&mut field.old, &mut field.new])
+        {
+            secrets.hide_in(value);
         }
         fields.dedup();
         Some(ObjectDifference {

@@ -221,7 +221,11 @@ fn try_parameter(
         Err(Refusal::OverBudget) => return None,
         Err(refusal) => Response::Refuses(refusal),
     };
-    let replacement = replacements.of(path).into_iter().find(|candidate| {
+    let has_default = |path: &ValuePath| path.get(&new.chart.defaults).is_some();
+    let mut candidates = replacements.of(path);
+    // If the defaults still have the old key and not the new one, a template has misspelled it.
+    candidates.retain(|candidate| has_default(candidate) || !has_default(path));
+    let replacement = candidates.into_iter().find(|candidate| {
         let install =
             |value: &Value| new.install(&candidate.with(new.values, value.clone()), budget);
         install(&value).is_ok_and(|changed| match changed.has_same_objects(new.installation) {

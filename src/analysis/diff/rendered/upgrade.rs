@@ -117,7 +117,7 @@ pub(super) fn object_changes(
     always_upgrades: bool,
     budget: &Budget,
 ) -> Vec<ObjectChange> {
-    let compare = |new| {
+    let compare = |new: Baseline<'_>| {
         let mut changes = immutable(old, new, budget);
         changes.extend(removed(old, new));
         changes.extend(refused(old, new, budget));
@@ -141,28 +141,11 @@ pub(super) fn object_changes(
                 is_upgrade: true,
                 ..new.variant
             };
-            let mut upgraded = immutable(
-                old,
-                Baseline {
-                    variant,
-                    installation: &installation,
-                    ..new
-                },
-                budget,
-            );
-            upgraded.extend(removed(
-                old,
-                Baseline {
-                    installation: &installation,
-                    ..new
-                },
-            ));
-            upgraded.extend(
-                changes
-                    .into_iter()
-                    .filter(|found| found.change.rule == ChangeRule::ResourceRefused),
-            );
-            upgraded
+            compare(Baseline {
+                variant,
+                installation: &installation,
+                ..new
+            })
         }
         // Many charts look up their passwords on an upgrade, and refuse to go on without them.
         Err(Refusal::Template(_, trace)) if trace.asks_cluster => changes,

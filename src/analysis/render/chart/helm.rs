@@ -12,7 +12,7 @@ use crate::{
             options::{ChartSettings, RenderSettings},
             tool,
         },
-        values,
+        set_flags,
     },
     package::{Chart, strip_subchart_prefix},
 };
@@ -69,11 +69,9 @@ fn flags(values: &Value, settings: &ChartSettings) -> Vec<String> {
             .map(|glob| format!("--show-only={glob}")),
     );
     // Helm reads every number in a values file as a float.
-    flags.extend(
-        (settings.integers.iter()).map(|(pointer, number)| {
-            format!("--set={}={number}", values::set_path(values, pointer))
-        }),
-    );
+    flags.extend((settings.integers.iter()).map(|(pointer, number)| {
+        format!("--set={}={number}", set_flags::set_path(values, pointer))
+    }));
     flags
 }
 

@@ -97,7 +97,7 @@ fn unsimulated(reason: &Unsimulated) -> Option<Finding> {
             ..*finding.clone()
         }),
         // `too-costly` reports a chart that is over a limit.
-        Unsimulated::Unloadable(_) | Unsimulated::Library => None,
+        Unsimulated::Unloadable(_) | Unsimulated::SchemaOverLimit | Unsimulated::Library => None,
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::Result;
-use charthouse_core::{Finding, Kind, Level, Position};
+use charthouse_core::{Finding, Kind, Level, Position, Rule, shorten};
 use charthouse_kube::Release;
 use charthouse_syntax::{
     document,
@@ -23,6 +23,7 @@ use crate::{
         Cluster, Coverage, Object, ObjectProblem, ObjectRole, ProblemKey, Problems, ValuePath,
         helm_flags,
     },
+    analysis::render::RenderError,
     authoring::cases::{Case, Expectation, Runner, Suite},
     package::{DmTemplates, ResolvedPackage},
 };
@@ -182,7 +183,19 @@ fn run(suite: &Suite, releases: &[Release], runner: Runner<'_>) -> Result<Result
                 format!("with `{}`, ", helm_flags(&values)),
                 true,
             ),
-            Err(_) => results.coverage.refused_scenarios += 1,
+            Err(RenderError::InvalidValues { .. }) => results.coverage.refused_scenarios += 1,
+            Err(error) if render_errors.insert(error.to_string()) => {
+                let flags = helm_flags(&values);
+                let message = format!("with `{flags}`, {}", shorten(&error.to_string(), 2_000));
+                let mut finding =
+                    Finding::new(Rule::RenderFailed, "", message, "correct the template");
+                // A template has no way to ask for a value but to fail without it.
+                if !error.is_in_output() {
+                    finding.level = Level::Warning;
+                }
+                results.findings.push((finding, Some(Key::Case(flags))));
+            }
+            Err(_) => {}
         }
     }
     if base.is_none() {

@@ -19,7 +19,7 @@ pub(crate) enum SetMode {
 }
 
 impl SetMode {
-    pub(super) fn flag(self) -> &'static str {
+    pub(crate) fn flag(self) -> &'static str {
         match self {
             Self::Inferred => "--set",
             Self::Text => "--set-string",
@@ -51,7 +51,7 @@ fn malformed(message: impl Into<String>) -> SyntaxError {
 }
 
 /// Applies each assignment in `text` to `values`, and returns the JSON pointers that were set.
-pub(super) fn apply(
+pub(crate) fn apply(
     values: &mut Value,
     mut text: &str,
     mode: SetMode,

@@ -1,0 +1,144 @@
+//! Renders the blocks that an empty value leaves out, such as `with .Values.securityContext`.
+//!
+//! Nothing says what belongs in such a value, so the objects that come of it are not valid. They
+//! still show a misspelled field, or a wrong indentation, in the template itself.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::{
+    explore::{Exploration, Scenario, ScenarioSource},
+    required::blames,
+    samples::{SAMPLE_WORD, kubernetes_sample},
+    switches::is_switch,
+};
+use crate::{
+    analysis::{
+        install::{Budget, Installation, Refusal, Simulator, ValuePath},
+        render::ChartErrorKind,
+    },
+    package::model::is_blank,
+};
+
+/// The number of renderings for the blank values that one scenario reads.
+const MAX_TRIES: usize = 24;
+
+/// Returns the blank values that the templates asked for, each with what it is.
+pub(crate) fn blank_values<'a>(
+    chart: &'a Simulator<'_>,
+    values: &'a Value,
+    installation: &Installation,
+) -> Vec<(ValuePath, &'a Value)> {
+    let read = installation.reads.named().into_iter().map(ValuePath);
+    let blanks = read.filter_map(|path| {
+        Some(chart.value_at(&path, values))
+            .filter(|value| is_blank(value))
+            .map(|value| (path, value))
+    });
+    blanks.collect()
+}
+
+/// Returns scenarios that fill in each blank value, beside the first scenario that reads it.
+pub(crate) fn with_blanks_filled(explored: &Exploration<'_>, budget: &Budget) -> Vec<Scenario> {
+    let (chart, mut seen) = (explored.chart, HashSet::new());
+    let parents = explored
+        .rendered()
+        .enumerate()
+        .filter(|(index, (scenario, _))| {
+            *index == 0 || scenario.source == ScenarioSource::Generated
+        });
+    let jobs = parents.filter_map(|(_, (scenario, installation))| {
+        let mut blanks = blank_values(chart, &scenario.values, installation);
+        blanks.retain(|(path, current)| {
+            let is_tried_already =
+                is_switch(path.key()) || kubernetes_sample(path.key(), current).is_some();
+            seen.insert(path.clone()) && chart.is_own(path) && !is_tried_already
+        });
+        let samples = Vec::from_iter(
+            blanks
+                .into_iter()
+                .map(|(path, current)| (path, sample(current))),
+        );
+        (!samples.is_empty()).then_some((scenario, installation, samples))
+    });
+    let jobs = Vec::from_iter(jobs);
+    let done = budget.map(&jobs, |(parent, similar, samples), budget| {
+        fill(chart, parent, similar, samples.clone(), budget)
+    });
+    done.into_iter().flatten().collect()
+}
+
+/// Maps and lists get two entries, since one would fit on a line that is indented wrongly.
+fn sample(current: &Value) -> Value {
+    let map = json!({"example-a": SAMPLE_WORD, "example-b": SAMPLE_WORD});
+    match current {
+        Value::Object(_) => map,
+        Value::Array(_) => json!([map, map]),
+        _ => SAMPLE_WORD.into(),
+    }
+}
+
+/// Tries all `samples` at once, and leaves out those that the chart can't take.
+fn fill(
+    chart: &Simulator<'_>,
+    parent: &Scenario,
+    similar: &Installation,
+    samples: Vec<(ValuePath, Value)>,
+    budget: &Budget,
+) -> Vec<Scenario> {
+    let (mut scenarios, mut pending) = (Vec::new(), vec![samples]);
+    let variant = parent.variant(&chart.hints.optional_apis);
+    for _ in 0..MAX_TRIES {
+        let Some(mut samples) = pending.pop() else {
+            break;
+        };
+        let values = (samples.iter()).fold(parent.values.clone(), |values, (path, sample)| {
+            path.with(&values, sample.clone())
+        });
+        let outcome = chart.install(&values, variant, Some(similar), budget);
+        let count = samples.len();
+        let is_kept = match &outcome {
+            Ok(_) => true,
+            Err(Refusal::OverBudget) => break,
+            Err(Refusal::Schema(violations)) => {
+                let refused = Vec::from_iter(
+                    violations
+                        .iter()
+                        .map(|violation| ValuePath::of_pointer(&violation.pointer, &values)),
+                );
+                samples
+                    .retain(|(path, _)| !refused.iter().any(|refused| refused.starts_with(path)));
+                false
+            }
+            Err(Refusal::Template(error, _)) if error.kind != ChartErrorKind::Output => {
+                samples.retain(|(path, _)| !blames(error, path));
+                false
+            }
+            Err(Refusal::Template(error, _)) => {
+                // Whatever `toYaml` prints is valid, so only the text around it can be at fault.
+                count == 1 && !samples[0].1.is_string() && {
+                    let located = chart.locate_error(error, &values, variant, budget);
+                    located.chain.first().is_some_and(|place| {
+                        place.source.contains("toYaml") && !place.source.contains("tpl")
+                    })
+                }
+            }
+        };
+        if is_kept {
+            scenarios.push(Scenario {
+                source: ScenarioSource::Sampled,
+                values,
+                filled: samples.into_iter().map(|(path, _)| path).collect(),
+                has_optional_apis: parent.has_optional_apis,
+                outcome,
+            });
+        } else if samples.len() < count {
+            pending.extend((!samples.is_empty()).then_some(samples));
+        } else if count > 1 {
+            let second = samples.split_off(count / 2);
+            pending.extend([second, samples]);
+        }
+    }
+    scenarios
+}
