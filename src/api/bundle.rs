@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use charthouse_core::{Reference, VersionId, limits};
+use charthouse_core::{Kind, Reference, VersionId, limits};
 
 use super::{Api, Problem, ProblemCode};
 use crate::{
     analysis::{
-        images,
+        images::{self, ImageList},
         install::{Budget, Cluster, Threads},
     },
     registry::bundle::{BundleManifest, BundledVersion, PackError, ResolvedReference},
@@ -67,6 +67,10 @@ impl Api<'_> {
             let images = package
                 .transpose()?
                 .map(|package| images::of_version(&package, &Cluster::default(), &budget));
+            let is_said = |list: &ImageList| {
+                !list.images.is_empty() || (release.kind == Kind::Helm && !list.notes.is_empty())
+            };
+            let images = images.filter(is_said);
             items.push(BundledVersion::new(entry, release, images));
         }
         Ok(BundleManifest::new(self.snapshot, resolved, items))

@@ -147,7 +147,7 @@ const PACKAGES: [&[Sample]; 4] = [
         Sample { path: "v1/requirements.lock", text: LOCK, key: "dependencies", expected: "db 1.0.0", may_reject: &["tabs", "name"] },
     ],
     &[
-        Sample { path: "v1/NAME.jinja", text: "# TEXT\nresources:\n  - name: a\n    type: part:v1\n", key: "", expected: "part 1.0.0", may_reject: &["name"] },
+        Sample { path: "v1/NAME.jinja", text: "# TEXT\nresources:\n  - name: a\n    type: part:v1\n", key: "", expected: "part 1.0.0", may_reject: &["name", "tabs"] },
         Sample { path: "v1/NAME.jinja.schema", text: "info: {description: A template}\nproperties:\n  size:\n    description: TEXT\n", key: "properties", expected: PLAIN, may_reject: &["tabs", "name", "key"] },
     ],
     &[

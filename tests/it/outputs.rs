@@ -94,6 +94,7 @@ const VALUES: Script = &[
     ("render web --set port=81", 0),
     ("render web --set port=many", 1),
     ("test web", 0),
+    ("images db", 0),
 ];
 const DOWNLOADS: Script = &[
     ("fetch app web --lock charthouse.lock -o out", 0),
@@ -238,6 +239,7 @@ fn each_api_route_matches_its_snapshot() {
         "/api/v1/types/{name}/{version}",
         "/api/v1/types/{name}/{version}/dependents",
         "/api/v1/types/{name}/{version}/files/{path}",
+        "/api/v1/types/{name}/{version}/images",
         "/api/v1/types/{name}/{version}/models",
         "/api/v1/types/{name}/{version}/schema",
         "/healthz",

@@ -53,7 +53,7 @@ fn registry() -> Repo {
         )
         .write(
             "types/app/1.0.0/templates/a.yaml",
-            "a: {{ .Values.storageClasses }}\n",
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {{ toJson .Values.labels }} }, data: {a: '{{ .Values.replicas }}{{ .Values.storageClasses }}'}}\n",
         );
     repo.commit("charts");
     repo

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use charthouse_gotemplate::Access;
 use serde_json::Value;
 
 use super::{baseline::Baseline, words::words};
@@ -39,7 +38,7 @@ impl Replacements {
                     && path.get(old_defaults).is_none()
                     && default.is_some(),
                 is_open: default.is_none_or(|default| default.is_object() || default.is_null())
-                    && reads.access(&path.join(&[String::new()])) == Access::Listed,
+                    && reads.lists_keys_of(&path),
             };
             (path, candidate)
         });

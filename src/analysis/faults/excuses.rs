@@ -2,6 +2,7 @@
 
 use charthouse_gotemplate::Access;
 use charthouse_kube::ProblemKind;
+use charthouse_syntax::document;
 use serde_json::Value;
 
 use crate::analysis::{
@@ -22,7 +23,7 @@ pub(super) fn is_made_up(
     let Some(found) = problem.object.value.pointer(problem.pointer()) else {
         return false;
     };
-    let field = problem.pointer().rsplit('/').next().unwrap_or_default();
+    let (parent, field) = problem.pointer().rsplit_once('/').unwrap_or_default();
     if problem.kind() == Some(ProblemKind::UnknownField) {
         return field == SAMPLE_WORD;
     }
@@ -32,6 +33,13 @@ pub(super) fn is_made_up(
             if path.parent().join(&[field.to_owned()]).get(&chart.defaults) == Some(found) =>
         {
             problem.kind() == Some(ProblemKind::Invalid)
+        }
+        // A field such as `privileged` may need another one beside it to change.
+        Value::Bool(true)
+            if problem.kind() == Some(ProblemKind::Invalid) && !is_switch(path.key()) =>
+        {
+            let sibling = document::child_pointer(parent, path.key());
+            problem.object.value.pointer(&sibling) == Some(value)
         }
         _ if value != found => false,
         // Charts write `false` for "not set", whatever the type of the value is.
@@ -97,12 +105,12 @@ pub(super) fn needs_values(
     let is_undecided = is_missing && tries.len() > MAX_TRIED;
     let key = problem.key();
     let ends_problem = |tried: &Value| {
-        Some(
-            !chart
-                .problems(&case.install(tried, budget).ok()?)
-                .keys()
-                .contains(&key),
-        )
+        let found = chart.problems(&case.install(tried, budget).ok()?).found;
+        let is_wrong_type = |other: &ObjectProblem| {
+            other.kind() == Some(ProblemKind::WrongType) && other.key() != key
+        };
+        // A value of the wrong type hides the object's other problems.
+        (!found.iter().any(is_wrong_type)).then(|| found.iter().all(|other| other.key() != key))
     };
     let is_found = tries.iter().take(MAX_TRIED).any(|tries| {
         let results = Vec::from_iter(tries.iter().filter_map(ends_problem));

@@ -163,24 +163,33 @@ fn describe(
         .zip(chains)
         .map(|((problem, releases), chain)| {
             let key = problem.key();
-            let shows = |values: &Value, variant| {
-                let other = chart.install(values, variant, Some(installation), budget);
-                other.is_ok_and(|other| chart.problems(&other).keys().contains(&key))
+            let find = |values: &Value, variant| {
+                let other = chart
+                    .install(values, variant, Some(installation), budget)
+                    .ok()?;
+                chart
+                    .problems(&other)
+                    .found
+                    .into_iter()
+                    .find(|other| other.key() == key)
             };
+            // With fewer values, the object may have another name.
+            let mut shown = problem.clone();
             let values = match source {
-                ScenarioSource::Generated | ScenarioSource::Sampled => {
-                    minimize(values, |values| shows(values, variant))
-                }
+                ScenarioSource::Generated | ScenarioSource::Sampled => minimize(values, |values| {
+                    find(values, variant).map(|found| shown = found).is_some()
+                }),
                 _ => values.clone(),
             };
             let apis = variant.apis.filter(|_| {
-                !shows(
+                find(
                     &values,
                     Variant {
                         apis: None,
                         ..variant
                     },
                 )
+                .is_none()
             });
             let when = if variant.is_upgrade {
                 "in an upgrade, "
@@ -189,7 +198,7 @@ fn describe(
             };
             let message = describe_scenario(source, &values, apis)
                 + when
-                + &problem.message(releases, &chart.releases);
+                + &shown.message(releases, &chart.releases);
             let mut finding = Finding::new(problem.rule(), "", message, problem.help());
             if releases.len() < chart.releases.len() {
                 finding.level = Level::Warning;

@@ -11,7 +11,7 @@ use super::{
     explore::{Exploration, Scenario, ScenarioSource},
     required::blames,
     samples::{SAMPLE_WORD, kubernetes_sample},
-    switches::is_switch,
+    switches::{NAMING_KEYS, is_switch},
 };
 use crate::{
     analysis::{
@@ -51,9 +51,13 @@ pub(crate) fn with_blanks_filled(explored: &Exploration<'_>, budget: &Budget) ->
     let jobs = parents.filter_map(|(_, (scenario, installation))| {
         let mut blanks = blank_values(chart, &scenario.values, installation);
         blanks.retain(|(path, current)| {
-            let is_tried_already =
-                is_switch(path.key()) || kubernetes_sample(path.key(), current).is_some();
-            seen.insert(path.clone()) && chart.is_own(path) && !is_tried_already
+            let is_tried_already = is_switch(path.key())
+                || NAMING_KEYS.contains(&path.key())
+                || kubernetes_sample(path.key(), current).is_some();
+            // A new key in a map that is printed would itself be an unknown field.
+            let is_printed = installation.reads.lists_keys_of(&path.parent())
+                && path.get(&chart.defaults).is_none();
+            seen.insert(path.clone()) && chart.is_own(path) && !is_tried_already && !is_printed
         });
         let samples = Vec::from_iter(
             blanks
@@ -70,11 +74,23 @@ pub(crate) fn with_blanks_filled(explored: &Exploration<'_>, budget: &Budget) ->
 }
 
 /// Maps and lists get two entries, since one would fit on a line that is indented wrongly.
+fn collections() -> [Value; 3] {
+    let [first, second] = [
+        json!({"example-a": SAMPLE_WORD}),
+        json!({"example-b": SAMPLE_WORD}),
+    ];
+    [
+        json!({"example-a": SAMPLE_WORD, "example-b": SAMPLE_WORD}),
+        json!([first, second]),
+        json!({"example-a": first, "example-b": second}),
+    ]
+}
+
 fn sample(current: &Value) -> Value {
-    let map = json!({"example-a": SAMPLE_WORD, "example-b": SAMPLE_WORD});
+    let [map, list, _] = collections();
     match current {
         Value::Object(_) => map,
-        Value::Array(_) => json!([map, map]),
+        Value::Array(_) => list,
         _ => SAMPLE_WORD.into(),
     }
 }
@@ -117,12 +133,27 @@ fn fill(
             }
             Err(Refusal::Template(error, _)) => {
                 // Whatever `toYaml` prints is valid, so only the text around it can be at fault.
-                count == 1 && !samples[0].1.is_string() && {
+                let is_at_to_yaml = || {
                     let located = chart.locate_error(error, &values, variant, budget);
                     located.chain.first().is_some_and(|place| {
                         place.source.contains("toYaml") && !place.source.contains("tpl")
                     })
-                }
+                };
+                // An empty default often has the wrong shape.
+                let fails_with = |other| {
+                    chart
+                        .install(
+                            &samples[0].0.with(&values, other),
+                            variant,
+                            Some(similar),
+                            budget,
+                        )
+                        .is_err()
+                };
+                count == 1
+                    && !samples[0].1.is_string()
+                    && is_at_to_yaml()
+                    && collections().into_iter().all(fails_with)
             }
         };
         if is_kept {

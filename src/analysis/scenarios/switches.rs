@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Users often set these, and charts then take other branches or choose other names.
-const NAMING_KEYS: [&str; 4] = [
+pub(super) const NAMING_KEYS: [&str; 4] = [
     "nameOverride",
     "fullnameOverride",
     "existingSecret",

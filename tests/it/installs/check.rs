@@ -80,7 +80,11 @@ metadata: {name: web}
 kind: PodDisruptionBudget
 metadata: {name: web}"#;
     #[rustfmt::skip]
-    let cases: [&[Edit<'_>]; 6] = [
+    let cases: [&[Edit<'_>]; 8] = [
+        // The template tests a key of a map that it prints.
+        &[("values.yaml", "", "context: {privileged: false, allowPrivilegeEscalation: false}"), ("templates/deployment.yaml", "          args:\n", "          securityContext: {{ toJson .Values.context }}\n          {{- if or .Values.context.privileged .Values.context.other }}{{ end }}\n          args:\n")],
+        // The default is a map, but users have to give a list.
+        &[("values.yaml", "", "ports: {}"), ("templates/service.yaml", "", "    {{- with .Values.ports }}\n    {{- toYaml . | nindent 4 }}\n    {{- end }}\n")],
         &[],
         &[("templates/monitor.yaml", "", monitor), ("templates/budget.yaml", "", budget)],
         // The user has to name the image, and then the host.

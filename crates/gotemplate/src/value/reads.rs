@@ -44,6 +44,17 @@ impl ValueReads {
         }
     }
 
+    /// Returns whether any key that the map at `path` has is read, whatever its name.
+    pub fn lists_keys_of(&self, path: &[String]) -> bool {
+        match path {
+            [] => self.other_keys != Access::None,
+            [key, rest @ ..] => (self.keys.get(key))
+                .map_or(self.other_keys != Access::None, |inner| {
+                    inner.lists_keys_of(rest)
+                }),
+        }
+    }
+
     /// Returns the path of each value that was asked for by its key, whether or not it exists.
     pub fn named(&self) -> Vec<Vec<String>> {
         let mut paths = Vec::new();
