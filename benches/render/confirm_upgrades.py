@@ -142,6 +142,9 @@ def shows(helm: Helm, old: charts.Chart, new: charts.Chart, change: Json) -> boo
     before = render(old, witness)
     if before is None:
         return False
+    if change["rule"] == "render-refused" and change["path"].startswith("crds/"):
+        # Only an installation reads these files.
+        return helm.upgrade(new, new, with_values(witness)) is None
     if change["rule"] == "render-refused":
         return render(new, witness) is None or render(new, witness, "--is-upgrade") is None
     if change["rule"] == "resource-removed":

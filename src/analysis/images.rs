@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::{
     install::{Budget, Cluster, Installation, LoadedChart, ObjectRole, Unsimulated, Variant},
-    scenarios::{Exploration, SAMPLE_WORD, ScenarioSource, WrittenScenario},
+    scenarios::{Exploration, ScenarioSource, WrittenScenario},
 };
 use crate::package::{HelmVersion, Image, ResolvedPackage};
 
@@ -54,16 +54,18 @@ impl Collector {
                 add_passed_images(&object.value, &mut images);
             }
             for image in images {
-                let test = object.role == ObjectRole::Test;
-                let found = || PulledImage {
+                self.insert(PulledImage {
                     image: image.to_owned(),
                     values: values.clone(),
-                    test,
-                };
-                let known = self.0.entry(image.to_owned()).or_insert_with(found);
-                known.test &= test;
+                    test: object.role == ObjectRole::Test,
+                });
             }
         }
+    }
+
+    fn insert(&mut self, pulled: PulledImage) {
+        let test = pulled.test;
+        self.0.entry(pulled.image.clone()).or_insert(pulled).test &= test;
     }
 
     fn finish(self, notes: Vec<String>) -> ImageList {
@@ -132,7 +134,8 @@ pub(crate) fn of_version(
         let loaded = LoadedChart::new(package, HelmVersion::Four);
         let chart = loaded.simulator(cluster)?;
         let explored = Exploration::new(&chart, &WrittenScenario::examples(package), budget);
-        let (mut collector, mut notes) = (Collector::default(), Vec::new());
+        let (mut collector, mut notes, mut made_up) =
+            (Collector::default(), Vec::new(), Vec::new());
         // An example may name any image, so it only counts if nothing else renders.
         for (index, (scenario, installation)) in explored.rendered().enumerate() {
             if index == 0 || !matches!(scenario.source, ScenarioSource::Written(_)) {
@@ -142,24 +145,25 @@ pub(crate) fn of_version(
                     .fold(scenario.values.clone(), |values, path| {
                         path.without(&values)
                     });
-                collector.add(installation, &given);
+                let filled = scenario
+                    .filled
+                    .iter()
+                    .filter_map(|path| path.get(&scenario.values)?.as_str());
+                let (filled, mut own) = (Vec::from_iter(filled), Collector::default());
+                own.add(installation, &given);
+                for (image, pulled) in own.0 {
+                    match filled
+                        .iter()
+                        .any(|text| image.split(['/', ':', '@']).any(|part| part == *text))
+                    {
+                        true => made_up.push(image),
+                        false => collector.insert(pulled),
+                    }
+                }
             }
         }
-        if explored
-            .scenarios
-            .iter()
-            .any(|scenario| !scenario.filled.is_empty())
-        {
-            let count = collector.0.len();
-            let named = chart.defaults.to_string();
-            collector.0.retain(|image, _| {
-                !image.contains(SAMPLE_WORD)
-                    || named.contains(image.split(':').next().unwrap_or(image))
-            });
-            notes.extend(
-                (collector.0.len() < count)
-                    .then(|| "the user has to name some of the images".to_owned()),
-            );
+        if made_up.iter().any(|image| !collector.0.contains_key(image)) {
+            notes.push("the user has to name some of the images".to_owned());
         }
         notes.extend(
             explored

@@ -27,7 +27,7 @@ pub(super) fn describe(title: &str, found: &Diff, lists_all: bool, text: &mut Te
     if found.changes.is_empty() {
         text.heading("Nothing that users depend on has changed.");
     }
-    text.heading(&summarize_diff(found, |bump| bump.to_string()));
+    text.line("");
     if found.scenarios > 0 {
         text.line(format_args!(
             "The output was compared in {}.",
@@ -40,6 +40,7 @@ pub(super) fn describe(title: &str, found: &Diff, lists_all: bool, text: &mut Te
             found.changes.len()
         ));
     }
+    text.line(summarize_diff(found, |bump| bump.to_string()));
 }
 
 fn list_groups(groups: &[ChangeGroup<'_>], text: &mut TextOutput) {

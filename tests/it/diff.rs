@@ -15,7 +15,7 @@ const MODULE: (&str, &str) = (
 );
 const VALUES: &str = "values.yaml";
 const SCHEMA: &str = "values.schema.json";
-const TEMPLATE: &str = "templates/a.yaml";
+const TEMPLATE: &str = "templates/NOTES.txt";
 
 fn run(repo: &Repo, arguments: &[&str]) -> Run {
     charthouse_with(&[&["diff"], arguments].concat(), |command| {
@@ -30,7 +30,10 @@ fn diff(common: Fixture<'_>, old: Fixture<'_>, new: Fixture<'_>) -> Value {
     let same = run(&repo, &["new", "new", "--format", "json"])
         .exits(0)
         .json();
-    assert_eq!(same, json!({"requiredBump": "patch", "changes": []}));
+    assert_eq!(
+        same,
+        json!({"requiredBump": "patch", "changes": [], "scenarios": 0})
+    );
     run(&repo, &["old", "new", "--format", "json"])
         .exits(0)
         .json()

@@ -192,7 +192,10 @@ fn a_library_change_shows_in_the_rendered_diff_of_each_dependent() {
     write_library("1.0.1", "{{ fail \"no team\" }}");
     assert_contains(
         check("text").exits(1).stdout,
-        &["render-failed", "api:1.0.0 no longer renders"],
+        &[
+            "bump-too-small",
+            "in api:1.0.0, the new version refuses these values: no team",
+        ],
     );
 
     repo.remove("types/common/1.0.1");

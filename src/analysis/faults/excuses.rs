@@ -118,8 +118,9 @@ pub(super) fn needs_values(
         results.contains(&true) || (is_missing && results.is_empty())
     });
     // With a blank in its place, the template has the field and only lacks its value.
-    let is_blank_field = is_missing
-        && !unset.is_empty()
-        && problem.object.value.pointer(problem.pointer()).is_some();
-    is_found || is_undecided || is_blank_field
+    let is_present = problem.object.value.pointer(problem.pointer()).is_some();
+    let is_blank_field = is_missing && is_present && !unset.is_empty();
+    // A part that is switched off may have been the only item of a list.
+    let is_emptied = is_missing && is_present && set.iter().any(|(_, value)| **value == false);
+    is_found || is_undecided || is_blank_field || is_emptied
 }

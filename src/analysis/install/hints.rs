@@ -37,13 +37,15 @@ impl Hints {
             hints.mentions_upgrade |= [".IsUpgrade", ".IsInstall", ".Revision"]
                 .iter()
                 .any(|field| text.contains_str(field));
-            for start in ["APIVersions", "apiVersions"]
-                .iter()
-                .flat_map(|word| text.find_iter(word))
-            {
-                words_at(start)
-                    .filter_map(unquote)
-                    .for_each(|api| hints.add_api(api));
+            // A chart may ask for an API whose name is in a helper, or in another action.
+            if text.contains_str("APIVersions") || text.contains_str("apiVersions") {
+                let is_separator = |c: char| c.is_whitespace() || "(){}\"".contains(c);
+                let lines = text
+                    .lines()
+                    .filter(|line| line.contains_str("/v") && !line.starts_with(b"apiVersion:"));
+                let words =
+                    lines.flat_map(|line| line.to_str().unwrap_or_default().split(is_separator));
+                words.for_each(|word| hints.add_api(word));
             }
             for start in ["eq ", "ne "].iter().flat_map(|word| text.find_iter(word)) {
                 if let [_, left, right] = Vec::from_iter(words_at(start).take(3))[..] {
@@ -62,11 +64,19 @@ impl Hints {
                 && !group.contains("openshift")
                 && !charthouse_kube::is_built_in_group(group)
         };
-        if self.optional_apis.len() < MAX_HINTS
-            && api
-                .split_once("/v")
-                .is_some_and(|(group, _)| is_optional(group))
-        {
+        let is_api = |(group, version): (&str, &str)| {
+            let is_domain = group
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || ".-".contains(c));
+            let is_plain = version
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || c == '/');
+            is_domain
+                && is_plain
+                && version.starts_with(|c: char| c.is_ascii_digit())
+                && is_optional(group)
+        };
+        if self.optional_apis.len() < MAX_HINTS && api.split_once("/v").is_some_and(is_api) {
             self.optional_apis.insert(api.to_owned());
         }
     }

@@ -49,6 +49,8 @@ pub(crate) enum Unsimulated {
     SchemaOverLimit,
 }
 
+type CrdDocuments = Result<Vec<Arc<RenderedDocument>>, ChartError>;
+
 /// Owns what a [`Simulator`] borrows.
 pub(crate) struct LoadedChart<'a> {
     package: &'a ResolvedPackage,
@@ -70,7 +72,7 @@ pub(crate) struct Simulator<'a> {
     settings: RenderSettings,
     prepared: PreparedChart<'a>,
     /// The documents in the `crds/` of each chart, by the chart's folder.
-    crds: HashMap<&'a str, OnceLock<Result<Vec<Arc<RenderedDocument>>, ChartError>>>,
+    crds: HashMap<&'a str, OnceLock<CrdDocuments>>,
     parameters: OnceLock<HashMap<ValuePath, Parameter>>,
     merge_steps: usize,
 }
@@ -192,10 +194,7 @@ impl Simulator<'_> {
         }
     }
 
-    fn crd_documents(
-        &self,
-        merged: &MergedValues<'_>,
-    ) -> Result<Vec<Arc<RenderedDocument>>, ChartError> {
+    fn crd_documents(&self, merged: &MergedValues<'_>) -> CrdDocuments {
         let (mut documents, mut seen) = (Vec::new(), BTreeSet::new());
         for chart in merged.charts().filter(|chart| seen.insert(&chart.folder)) {
             let read = || {

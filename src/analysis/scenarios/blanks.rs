@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::{
     explore::{Exploration, Scenario, ScenarioSource},
     required::blames,
-    samples::{SAMPLE_WORD, kubernetes_sample},
-    switches::{NAMING_KEYS, is_switch},
+    samples::{SAMPLE_WORD, is_switch, kubernetes_sample},
+    switches::NAMING_KEYS,
 };
 use crate::{
     analysis::{
@@ -74,7 +74,7 @@ pub(crate) fn with_blanks_filled(explored: &Exploration<'_>, budget: &Budget) ->
 }
 
 /// Maps and lists get two entries, since one would fit on a line that is indented wrongly.
-fn collections() -> [Value; 3] {
+fn collections() -> [Value; 4] {
     let [first, second] = [
         json!({"example-a": SAMPLE_WORD}),
         json!({"example-b": SAMPLE_WORD}),
@@ -83,11 +83,12 @@ fn collections() -> [Value; 3] {
         json!({"example-a": SAMPLE_WORD, "example-b": SAMPLE_WORD}),
         json!([first, second]),
         json!({"example-a": first, "example-b": second}),
+        json!([SAMPLE_WORD, SAMPLE_WORD]),
     ]
 }
 
 fn sample(current: &Value) -> Value {
-    let [map, list, _] = collections();
+    let [map, list, ..] = collections();
     match current {
         Value::Object(_) => map,
         Value::Array(_) => list,
@@ -131,29 +132,24 @@ fn fill(
                 samples.retain(|(path, _)| !blames(error, path));
                 false
             }
-            Err(Refusal::Template(error, _)) => {
-                // Whatever `toYaml` prints is valid, so only the text around it can be at fault.
-                let is_at_to_yaml = || {
-                    let located = chart.locate_error(error, &values, variant, budget);
-                    located.chain.first().is_some_and(|place| {
-                        place.source.contains("toYaml") && !place.source.contains("tpl")
-                    })
-                };
-                // An empty default often has the wrong shape.
+            // The template is only at fault if no shape of the value gives valid YAML, since an
+            // empty default often has the wrong one.
+            Err(Refusal::Template(..)) => {
                 let fails_with = |other| {
-                    chart
+                    let refusal = chart
                         .install(
-                            &samples[0].0.with(&values, other),
+                            &samples[0].0.with(&parent.values, other),
                             variant,
                             Some(similar),
                             budget,
                         )
-                        .is_err()
+                        .err();
+                    refusal
+                        .as_ref()
+                        .and_then(Refusal::template_error)
+                        .is_some_and(|error| error.kind == ChartErrorKind::Output)
                 };
-                count == 1
-                    && !samples[0].1.is_string()
-                    && is_at_to_yaml()
-                    && collections().into_iter().all(fails_with)
+                count == 1 && !samples[0].1.is_string() && collections().into_iter().all(fails_with)
             }
         };
         if is_kept {

@@ -11,5 +11,4 @@ pub(crate) use blanks::{blank_values, with_blanks_filled};
 pub(crate) use explore::{Exploration, Scenario, ScenarioSource, WrittenScenario};
 pub(crate) use minimize::minimize;
 pub(crate) use required::{Completed, blames, complete};
-pub(crate) use samples::{SAMPLE_WORD, other_values, samples};
-pub(crate) use switches::is_switch;
+pub(crate) use samples::{SAMPLE_WORD, is_switch, other_values, samples};

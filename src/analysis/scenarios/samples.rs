@@ -10,6 +10,11 @@ use crate::{
 /// Most made-up strings have this word, by which they are recognized in the output.
 pub(crate) const SAMPLE_WORD: &str = "example";
 
+/// Returns whether a value with this key usually adds or removes a part of a chart.
+pub(crate) fn is_switch(key: &str) -> bool {
+    ["enabled", "enable", "create", "install"].contains(&key)
+}
+
 /// Returns a value that Kubernetes accepts, if `key` is the usual name of one of its fields and
 /// `current` has that field's shape.
 pub(super) fn kubernetes_sample(key: &str, current: &Value) -> Option<Value> {
@@ -61,7 +66,7 @@ pub(crate) fn samples(chart: &Simulator<'_>, path: &ValuePath, current: &Value) 
         Value::Object(_) => samples.push(map),
         Value::Array(_) => samples.extend(lists),
         _ if has_type("integer") || has_type("number") => samples.extend([json!(8080), number]),
-        _ if has_type("boolean") || super::is_switch(path.key()) => samples.push(true.into()),
+        _ if has_type("boolean") || is_switch(path.key()) => samples.push(true.into()),
         _ if has_type("object") => samples.extend([json!({}), map]),
         _ if has_type("array") || has_type("[") => samples.extend(lists),
         Value::String(_) => samples.extend([text, number]),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use charthouse_gotemplate::Access;
 use serde_json::Value;
 
-use super::samples::{SAMPLE_WORD, kubernetes_sample};
+use super::samples::{SAMPLE_WORD, is_switch, kubernetes_sample};
 use crate::{
     analysis::install::{Installation, Simulator, ValuePath},
     package::model::is_blank,
@@ -32,11 +32,6 @@ pub(super) enum SwitchKind {
 pub(super) struct Switch {
     pub(super) kind: SwitchKind,
     pub(super) changes: Vec<(ValuePath, Value)>,
-}
-
-/// Returns whether a value with this key usually adds or removes a part of a chart.
-pub(crate) fn is_switch(key: &str) -> bool {
-    ["enabled", "enable", "create", "install"].contains(&key)
 }
 
 /// Remembers which values have been offered, so that each is switched in only one scenario: the

@@ -107,10 +107,10 @@ fn hunks(old: &str, new: &str) -> Vec<Hunk> {
             .find(|op| op.tag() != DiffTag::Equal)?
             .new_range()
             .start;
-        let sources = diff.new_slices()[read..first_change]
+        let mut sources = diff.new_slices()[read..first_change]
             .iter()
             .filter_map(|line| line.strip_prefix("# Source: "));
-        (source, read) = (sources.last().or(source), first_change);
+        (source, read) = (sources.next_back().or(source), first_change);
         let changes = Vec::from_iter(group.iter().flat_map(|op| diff.iter_changes(op)));
         // A checksum only repeats a change that is elsewhere.
         let matters = |change: &Change<&str>| {

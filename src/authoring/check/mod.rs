@@ -36,14 +36,22 @@ use rayon::prelude::*;
 pub(crate) use rendered::OutputComparison;
 pub(crate) use report::{DependentType, NewVersion, Report, VersionCoverage};
 
-use self::{bump::BumpReview, installs::InstallReview, proposal::Proposal};
-use crate::analysis::install::Cluster;
+use self::{bump::BumpReview, proposal::Proposal};
 use crate::registry::{
     admission::LazyRegistry,
     history::{CommittedVersion, Repository, settings::Settings},
 };
 
-/// The rules for which a version fails, whatever its number is.
+/// The rules that name a cause for which rendering fails, without rendering.
+const CAUSE_RULES: [Rule; 6] = [
+    Rule::FunctionUnknown,
+    Rule::DefaultsInvalid,
+    Rule::DependencyValuesInvalid,
+    Rule::ImportMissing,
+    Rule::ReferenceMissing,
+    Rule::ReferenceYanked,
+];
+/// The rules for which a version's output is at fault, whatever its number is.
 const FAULT_RULES: [Rule; 3] = [Rule::RenderFailed, Rule::ResourceInvalid, Rule::ApiRemoved];
 
 /// Checks the proposed change to the registry at `path`.
@@ -94,21 +102,33 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
             || !(proposal.is_working_history(committed) || proposal.is_adopted_unchanged(committed))
     };
     let authored: Vec<&CommittedVersion> = new.iter().copied().filter(is_authored).collect();
-    let (mut installs, unrendered) = review_installs(&proposal, &after, &authored, options)?;
-    for review in installs.values_mut() {
-        findings.append(&mut review.findings);
-    }
-    let faulty: BTreeSet<_> = (findings.iter())
-        .filter(|finding| FAULT_RULES.contains(&finding.rule))
-        .filter_map(|finding| apply_levels(settings, &after, finding.clone()))
-        .filter(|finding| finding.level == Level::Error)
-        .filter_map(|finding| {
-            Some(VersionId {
-                name: finding.name?,
-                version: finding.version?,
+    let (mut installs, unrendered) = installs::review_all(&proposal, &after, &authored, options)?;
+    let failing = |findings: &[Finding], rules: &[Rule]| -> BTreeSet<VersionId> {
+        let matching = findings
+            .iter()
+            .filter(|finding| rules.contains(&finding.rule));
+        (matching.filter_map(|finding| apply_levels(settings, &after, finding.clone())))
+            .filter(|finding| finding.level == Level::Error)
+            .filter_map(|finding| {
+                Some(VersionId {
+                    name: finding.name?,
+                    version: finding.version?,
+                })
             })
-        })
-        .collect();
+            .collect()
+    };
+    let mut faulty = failing(&findings, &CAUSE_RULES);
+    for (id, review) in &mut installs {
+        let is_repeated =
+            |finding: &Finding| finding.rule == Rule::RenderFailed && faulty.contains(id);
+        findings.extend(
+            review
+                .findings
+                .drain(..)
+                .filter(|finding| !is_repeated(finding)),
+        );
+    }
+    faulty.extend(failing(&findings, &FAULT_RULES));
 
     // Adopted versions are skipped because this pull request did not choose their numbers. Old
     // versions that are not published are skipped because yanking is the remedy for an old break.
@@ -165,48 +185,6 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
     report.dependents = dependents(&before, &after, &new);
     proposal.objects.ensure_fetched()?;
     Ok(report.with_repository_paths(&proposal))
-}
-
-/// Renders the `authored` versions, or for `--all` the highest published version of each type as
-/// well. Also returns how many versions a limit left out.
-fn review_installs<'a>(
-    proposal: &Proposal,
-    after: &LazyRegistry<'a>,
-    authored: &[&'a CommittedVersion],
-    options: &CheckOptions,
-) -> Result<(BTreeMap<&'a VersionId, InstallReview>, usize)> {
-    let is_in_change = |committed: &&CommittedVersion| {
-        !options.all || (proposal.base.is_some() && !proposal.is_in_base_history(committed))
-    };
-    let mut chosen = installs::highest(
-        authored.iter().copied().filter(is_in_change),
-        installs::MAX_VERSIONS,
-    );
-    let mut wanted = authored.len();
-    if options.all {
-        let published = Vec::from_iter(
-            after
-                .timeline
-                .versions()
-                .filter(|committed| after.state(committed) == State::Published),
-        );
-        wanted = published.len();
-        chosen.extend(installs::highest(published.into_iter(), 1));
-        chosen.sort_by_key(|committed| &committed.id);
-        chosen.dedup_by_key(|committed| &committed.id);
-    }
-    let cluster = Cluster {
-        versions: proposal.settings().kube_versions(),
-        ..Cluster::default()
-    };
-    let reviews = chosen.par_iter().filter_map(|committed| {
-        let review = installs::review(after, committed, &cluster, options).transpose()?;
-        Some(review.map(|review| (&committed.id, review)))
-    });
-    Ok((
-        reviews.collect::<Result<_>>()?,
-        wanted.saturating_sub(chosen.len()),
-    ))
 }
 
 /// Returns the withheld versions that the change's settings or vendored charts would admit.

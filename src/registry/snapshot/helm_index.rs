@@ -136,30 +136,14 @@ fn type_part(ty: &SnapshotType, view: IndexView<'_>, root: &str) -> Bytes {
     })
     .collect();
     match serde_json::to_string(&entries) {
-        Ok(json) if !entries.is_empty() => format!(",\"{}\":{}", ty.name, escape_for_yaml(&json))
-            .into_boxed_str()
-            .into_boxed_bytes()
-            .into(),
+        Ok(json) if !entries.is_empty() => format!(
+            ",\"{}\":{}",
+            ty.name,
+            charthouse_syntax::yaml::escape_json(&json)
+        )
+        .into_boxed_str()
+        .into_boxed_bytes()
+        .into(),
         _ => Bytes::new(),
     }
-}
-
-/// Escapes the characters that JSON allows and YAML doesn't, for clients that read the index as
-/// YAML.
-fn escape_for_yaml(json: &str) -> String {
-    let mut escaped = String::with_capacity(json.len());
-    for c in json.chars() {
-        match c {
-            '\u{7f}'..='\u{9f}'
-            | '\u{2028}'
-            | '\u{2029}'
-            | '\u{feff}'
-            | '\u{fffe}'
-            | '\u{ffff}' => {
-                escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
-            }
-            _ => escaped.push(c),
-        }
-    }
-    escaped
 }

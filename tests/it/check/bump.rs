@@ -97,7 +97,7 @@ fn a_yanked_version_is_not_the_baseline_and_a_waiver_allows_a_breaking_change() 
 fn likely_breaks_unknown_changes_and_features_in_a_patch_are_warnings() {
     let reads_a: &[_] = &[
         ("values.yaml", "a: 1"),
-        ("templates/a.yaml", "{{ .Values.a }}"),
+        ("templates/NOTES.txt", "{{ .Values.a }}"),
     ];
     for (old, new, expected) in [
         (

@@ -55,7 +55,8 @@ fn each_fault_is_reported_once_at_its_line_with_its_smallest_scenario() {
         ("selector-unstable", &[("templates/_helpers.tpl", "{{ .Release.Name }}\n", "web-{{ .Chart.Version }}\n")]),
     ];
     for (rule, edits) in cases {
-        let report = first_version("", edits).exits(1);
+        let report = first_version("", edits);
+        assert_eq!(report.status, 1, "{edits:?}");
         assert_eq!(
             report.stdout.matches("error[").count(),
             1,

@@ -266,3 +266,27 @@ fn a_crd_whose_pattern_ignores_case_is_compared() {
         json!([])
     );
 }
+
+#[test]
+fn a_part_that_now_asks_for_its_api_through_a_helper_is_not_ignored() {
+    let monitor = |condition: &str| {
+        format!(
+            "{{{{ if and .Values.monitor {condition} }}}}\napiVersion: example.com/v1\nkind: Monitor\nmetadata: {{name: a}}\n{{{{ end }}}}"
+        )
+    };
+    let (old, new) = (
+        monitor("true"),
+        monitor(r#"(.Capabilities.APIVersions.Has (include "apiVersions.monitor" .))"#),
+    );
+    let helper = "{{ define \"apiVersions.monitor\" }}\n{{- print \"example.com/v1\" }}{{ end }}";
+    let default = ("values.yaml", "", "monitor: false");
+    let found = breaks(
+        &[default, ("templates/monitor.yaml", "", &old)],
+        &[
+            default,
+            ("templates/monitor.yaml", "", &new),
+            ("templates/_apis.tpl", "", helper),
+        ],
+    );
+    assert_eq!(found, json!([]));
+}

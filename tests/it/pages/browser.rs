@@ -118,6 +118,8 @@ fn the_live_pages_work() {
     browser.wait_for_text("#validation .given-line:has(+ .bad)", "size: large");
     assert_page_works(&browser);
     browser.fill("#values", "persistence:\n  size: 9\n");
+    browser.wait_for_text("#validation .given .warn", "persistence.size has no effect");
+    browser.fill("#values", "greeting: hi\n");
     browser.wait_for_text("#validation .good", "accepted");
 
     for file in ["raw.html", "raw.svg"] {

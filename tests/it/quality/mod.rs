@@ -75,14 +75,17 @@ fn summaries(findings: &Value) -> Vec<String> {
 fn check(repo: &Repo, options: &[&str]) -> Value {
     let arguments = ["check", repo.arg(), "--base", "HEAD", "--format", "json"];
     let mut findings = charthouse(&[&arguments, options].concat()).json()["findings"].take();
-    // The fixtures are too terse for the advice on documentation, which has its own tests.
-    let is_advice_on_docs = |finding: &Value| {
-        finding["rule"] == "docs-missing" || finding["rule"] == "union-undiscriminated"
-    };
-    findings
-        .as_array_mut()
-        .unwrap()
-        .retain(|finding| options.contains(&"--all") || !is_advice_on_docs(finding));
+    // The fixtures are too terse for the rules on documentation and on rendered output, which have
+    // their own tests.
+    let is_any =
+        |finding: &Value, rules: &[&str]| rules.iter().any(|rule| finding["rule"] == *rule);
+    findings.as_array_mut().unwrap().retain(|finding| {
+        let is_on_docs = is_any(finding, &["docs-missing", "union-undiscriminated"]);
+        !is_any(
+            finding,
+            &["render-failed", "resource-invalid", "value-unused"],
+        ) && (options.contains(&"--all") || !is_on_docs)
+    });
     findings
 }
 

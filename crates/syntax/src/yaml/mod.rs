@@ -7,6 +7,7 @@
 
 mod compose;
 mod dialect;
+mod escape;
 mod events;
 mod explain;
 mod lines;
@@ -29,6 +30,7 @@ use self::{
 };
 pub use self::{
     dialect::Dialect,
+    escape::escape_json,
     lines::{lines, offset},
     moves::{KeyMove, Moved, move_keys},
     scalar::is_string_without_quotes,

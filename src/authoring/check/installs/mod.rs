@@ -8,10 +8,11 @@ mod templates;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use charthouse_core::{Dependency, Kind, Level, Name};
+use charthouse_core::{Dependency, Kind, Level, Name, State, VersionId};
+use rayon::prelude::*;
 pub(super) use review::InstallReview;
 
-use super::CheckOptions;
+use super::{CheckOptions, proposal::Proposal};
 use crate::{
     analysis::install::{Cluster, Coverage},
     authoring::cases::{self, Runner, Suite},
@@ -19,10 +20,49 @@ use crate::{
 };
 
 /// The number of versions of one type that are rendered. A change with more is an import of history.
-pub(super) const MAX_VERSIONS: usize = 20;
+const MAX_VERSIONS: usize = 20;
+
+/// Renders the `authored` versions, or for `--all` the highest published version of each type as
+/// well. Also returns how many versions a limit left out.
+pub(super) fn review_all<'a>(
+    proposal: &Proposal,
+    after: &LazyRegistry<'a>,
+    authored: &[&'a CommittedVersion],
+    options: &CheckOptions,
+) -> Result<(BTreeMap<&'a VersionId, InstallReview>, usize)> {
+    let is_in_change = |committed: &&CommittedVersion| {
+        !options.all || (proposal.base.is_some() && !proposal.is_in_base_history(committed))
+    };
+    let mut chosen = highest(authored.iter().copied().filter(is_in_change), MAX_VERSIONS);
+    let mut wanted = authored.len();
+    if options.all {
+        let published = Vec::from_iter(
+            after
+                .timeline
+                .versions()
+                .filter(|committed| after.state(committed) == State::Published),
+        );
+        wanted = published.len();
+        chosen.extend(highest(published.into_iter(), 1));
+        chosen.sort_by_key(|committed| &committed.id);
+        chosen.dedup_by_key(|committed| &committed.id);
+    }
+    let cluster = Cluster {
+        versions: proposal.settings().kube_versions(),
+        ..Cluster::default()
+    };
+    let reviews = chosen.par_iter().filter_map(|committed| {
+        let review = review(after, committed, &cluster, options).transpose()?;
+        Some(review.map(|review| (&committed.id, review)))
+    });
+    Ok((
+        reviews.collect::<Result<_>>()?,
+        wanted.saturating_sub(chosen.len()),
+    ))
+}
 
 /// Returns the highest `per_type` of `versions` of each type.
-pub(super) fn highest<'a>(
+fn highest<'a>(
     versions: impl Iterator<Item = &'a CommittedVersion>,
     per_type: usize,
 ) -> Vec<&'a CommittedVersion> {
@@ -41,7 +81,7 @@ pub(super) fn highest<'a>(
 }
 
 /// Returns `None` for a withheld version, whose admission findings already say what is wrong.
-pub(super) fn review(
+fn review(
     registry: &LazyRegistry<'_>,
     committed: &CommittedVersion,
     cluster: &Cluster,

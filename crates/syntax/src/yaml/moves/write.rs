@@ -5,6 +5,7 @@ use std::fmt::Display;
 use serde::Serialize;
 use serde_json::{Serializer, Value, ser::PrettyFormatter};
 
+use crate::yaml::escape::escape_json;
 use crate::yaml::{Dialect, is_string_without_quotes, lines};
 
 /// The line break and the width of one level of indentation that a file uses.
@@ -91,7 +92,7 @@ pub(super) fn string(text: &str) -> String {
     if is_plain {
         return text.to_owned();
     }
-    escape(&Value::from(text).to_string())
+    escape_json(&Value::from(text).to_string())
 }
 
 /// Writes JSON with the indentation of `original`, or on one line if that has none.
@@ -107,24 +108,5 @@ pub(super) fn json(value: &Value, original: &str, style: Style) -> Option<String
         }
         None => value.to_string(),
     };
-    Some(style.lines(0, escape(&text).lines()))
-}
-
-/// Escapes the characters that JSON allows in a string, but YAML rejects or reads as line breaks.
-fn escape(json: &str) -> String {
-    let mut result = String::new();
-    for character in json.chars() {
-        match character {
-            '\u{7f}'..='\u{9f}'
-            | '\u{2028}'
-            | '\u{2029}'
-            | '\u{feff}'
-            | '\u{fffe}'
-            | '\u{ffff}' => {
-                result += &format!("\\u{:04x}", u32::from(character));
-            }
-            _ => result.push(character),
-        }
-    }
-    result
+    Some(style.lines(0, escape_json(&text).lines()))
 }
