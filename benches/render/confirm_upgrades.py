@@ -151,18 +151,23 @@ def shows(helm: Helm, old: charts.Chart, new: charts.Chart, change: Json) -> boo
         listed = [helm.template(c, with_values(witness), *helm.cluster_apis) for c in (old, new)]
         names = [{f"{o['kind']}/{o['metadata']['name']}" for o in releases.objects(out)} for out in listed]
         return change["path"] in names[0] - names[1]
+    if change["rule"] == "parameter-renamed" and "replacement" not in change:
+        # The schemas prove the removal, and the new name is only a guess.
+        return render(new, witness) is None
     without, value = take(witness, keys_of(change["path"]))
     is_refused = render(new, witness) is None
     if not differ(old, witness, without) or not (is_refused or not differ(new, witness, without)):
         return False
     if change["rule"] == "parameter-ignored":
         return not is_refused
-    moved = copy.deepcopy(without)
-    cases.assign(moved, tuple(keys_of(change["replacement"])), value)
-    # The value that was tried may be the new default, which changes nothing.
-    defaults = yaml.load(new.files["values.yaml"], releases.ObjectLoader)
-    is_default = take(defaults, keys_of(change["replacement"]))[1] == value
-    return render(new, moved) is not None and (is_default or differ(new, moved, without))
+    defaults = yaml.load(old.files["values.yaml"], releases.ObjectLoader)
+    moved, moved_default = copy.deepcopy(without), copy.deepcopy(without)
+    target = tuple(keys_of(change["replacement"]))
+    cases.assign(moved, target, value)
+    # The value that was tried may be the new default, so the old default is tried beside it.
+    cases.assign(moved_default, target, take(defaults, keys_of(change["path"]))[1])
+    has_effect = differ(new, moved, without) or differ(new, moved, moved_default)
+    return render(new, moved) is not None and has_effect
 
 
 def keys_of(path: str) -> list[str]:

@@ -216,7 +216,7 @@ fn versions_of_a_crd_are_compared() {
         &[CHART],
         &[(path, head), (path, &version("v1", "string"))],
         &[(
-            TEMPLATE,
+            "files/job.yaml",
             &head.replace("{kind: Job, plural: jobs}", "\n    kind: Job"),
         )],
     );

@@ -48,7 +48,7 @@ pub(crate) struct Change {
     pub(crate) message: String,
     /// Values that show the change, confirmed against both versions.
     pub(crate) witness: Option<Value>,
-    /// The path of the parameter that takes the place of a renamed one.
+    /// The new path of a renamed parameter, if rendering has proven it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) replacement: Option<String>,
     /// What to do about it. It is only given in a comparison for a user's values.
@@ -214,7 +214,7 @@ impl Change {
             .as_ref()
             .map(|witness| ValuePath::leaves(witness).len());
         let class = match self.rule {
-            _ if self.model.is_some() && !self.is_about_parameters() => 6,
+            _ if self.model.is_some() && !self.is_about_parameters() => return (6, 0),
             _ if needed == Some(0) => 0,
             KindChanged | RequirementAdded => 0,
             ImmutableFieldChanged | ResourceRemoved | ResourceRefused | RenderRefused => 1,

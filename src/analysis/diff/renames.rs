@@ -64,7 +64,6 @@ pub(super) fn merge_renames(
             changes[removal].message, changes[addition].path
         );
         changes[removal].rule = ChangeRule::ParameterRenamed;
-        changes[removal].replacement = Some(changes[addition].path.clone());
         is_merged[addition] = true;
     }
     let remaining = changes

@@ -20,6 +20,11 @@ fn error_of<'a>(chart: &Simulator<'_>, scenario: &'a Scenario) -> Option<(&'a Ch
     let Refusal::Template(error, trace) = refusal else {
         return None;
     };
+    // `function-unknown` reports this, and can be waived for a function that a plugin adds.
+    let file = error.chain.first().and_then(|place| place.path.as_deref());
+    if error.kind == ChartErrorKind::Syntax && file.is_some_and(is_own_file) {
+        return None;
+    }
     let is_excused = match scenario.source {
         ScenarioSource::Defaults => refusal.is_deliberate(),
         ScenarioSource::Written(_) => refusal.is_deliberate() && trace.asks_cluster,

@@ -81,13 +81,12 @@ impl<'a> SwitchFinder<'a> {
                 Value::Bool(false) => add(SwitchKind::On, true.into()),
                 Value::Null if is_switch(key) => add(SwitchKind::On, true.into()),
                 Value::Bool(true) if is_switch(key) => add(SwitchKind::Off, false.into()),
-                Value::Null | Value::String(_)
-                    if is_blank(current) && NAMING_KEYS.contains(&key) =>
-                {
-                    // An undeclared one may be a map.
-                    if current.is_string() || key.ends_with("Override") {
-                        add(SwitchKind::Choice, SAMPLE_WORD.into());
-                    }
+                Value::String(_) if is_blank(current) && NAMING_KEYS.contains(&key) => {
+                    add(SwitchKind::Choice, SAMPLE_WORD.into())
+                }
+                // Without a default, the other naming keys may be maps.
+                Value::Null if NAMING_KEYS.contains(&key) && key.ends_with("Override") => {
+                    add(SwitchKind::Choice, SAMPLE_WORD.into())
                 }
                 Value::String(text) => (chart.hints.choices(&path).filter(|choice| choice != text))
                     .for_each(|choice| add(SwitchKind::Choice, choice.into())),

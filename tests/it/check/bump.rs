@@ -119,7 +119,7 @@ fn likely_breaks_unknown_changes_and_features_in_a_patch_are_warnings() {
             expected.as_slice()
         );
     }
-    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec:\n  group: example.com\n  names:\n    kind: Job\n  versions: [{name: v1, served: true, schema: {openAPIV3Schema: {type: object}}}]\n";
+    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: jobs.example.com}\nspec:\n  group: example.com\n  scope: Cluster\n  names:\n    kind: Job\n    plural: jobs\n  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]\n";
     for (new, expected) in [("1.1.0", Some("break-unknown warning")), ("2.0.0", None)] {
         let repo = registry(
             ("1.0.0", &[("crds/job.yaml", crd)]),
