@@ -4,42 +4,35 @@ import contextlib
 import itertools
 import json
 import pathlib
-import socket
-import ssl
-import subprocess
+import sys
 import tempfile
 import time
-import urllib.error
 import urllib.parse
-import urllib.request
 from collections.abc import Iterator
 from typing import Any
 
-TOKEN = "token"
+sys.path.append(str(pathlib.Path(__file__).parents[2] / "crates/kube/scripts"))
+import api_server  # noqa: E402
+
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 # Many charts need these operators. Their objects are accepted whatever they contain.
 COMMON_KINDS = {
     "monitoring.coreos.com": ["ServiceMonitor", "PodMonitor", "PrometheusRule"],
     "cert-manager.io": ["Certificate", "Issuer"],
 }
-UNUSABLE_PLUGINS = (
-    "ServiceAccount,MutatingAdmissionWebhook,ValidatingAdmissionWebhook,"
-    "StorageObjectInUseProtection,Priority,RuntimeClass"
-)
 
 Json = dict[str, Any]
 
 
 class Cluster:
-    def __init__(self, folder: pathlib.Path, port: int) -> None:
-        self.url = f"https://127.0.0.1:{port}"
-        self.certificate = folder / "certs/apiserver.crt"
-        self.kubeconfig = folder / "kubeconfig"
+    def __init__(self, client: api_server.Client, kubeconfig: pathlib.Path) -> None:
+        self.client, self.kubeconfig = client, kubeconfig
         self.namespaces = itertools.count()
-        server = {"server": self.url, "certificate-authority": str(self.certificate)}
+        url = f"https://127.0.0.1:{client.port}"
+        server = {"server": url, "certificate-authority": str(client.certificate)}
         config = {
             "clusters": [{"name": "test", "cluster": server}],
-            "users": [{"name": "test", "user": {"token": TOKEN}}],
+            "users": [{"name": "test", "user": {"token": api_server.TOKEN}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
             "current-context": "test",
         }
@@ -47,17 +40,9 @@ class Cluster:
         self.kubeconfig.write_text(json.dumps(config))
 
     def request(self, method: str, path: str, body: Json | None = None) -> tuple[int, Json]:
-        kind = "application/apply-patch+yaml" if method == "PATCH" else "application/json"
-        headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": kind}
-        data = None if body is None else json.dumps(body, default=str).encode()
-        request = urllib.request.Request(self.url + path, data, headers, method=method)
-        context = ssl.create_default_context(cafile=self.certificate)
-        try:
-            with urllib.request.urlopen(request, context=context) as response:
-                return response.status, json.load(response)
-        except urllib.error.HTTPError as error:
-            text = error.read()
-            return error.code, json.loads(text) if text.startswith(b"{") else {}
+        # The server closes a connection that has been idle.
+        self.client.connection.close()
+        return self.client.send(method, path, body)
 
     def new_namespace(self) -> str:
         name = f"trial-{next(self.namespaces)}"
@@ -132,41 +117,12 @@ def common_crd(group: str, kind: str) -> Json:
     }
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @contextlib.contextmanager
-def start() -> Iterator[Cluster]:
-    """Starts `etcd` and `kube-apiserver` from PATH."""
-    with tempfile.TemporaryDirectory() as temporary, contextlib.ExitStack() as stack:
-        folder = pathlib.Path(temporary)
-        port, etcd = free_port(), f"http://127.0.0.1:{free_port()}"
-        subprocess.run(["openssl", "genrsa", "-out", folder / "key", "2048"], check=True)
-        (folder / "tokens").write_text(f"{TOKEN},admin,1,system:masters\n")
-        commands = [
-            f"etcd --data-dir etcd --unsafe-no-fsync --listen-client-urls {etcd} "
-            f"--advertise-client-urls {etcd} --listen-peer-urls http://127.0.0.1:{free_port()}",
-            # With aggregator routing, a chart's APIService leads nowhere, as it has no endpoints.
-            f"kube-apiserver --etcd-servers={etcd} --secure-port={port} --bind-address=127.0.0.1 "
-            "--advertise-address=127.0.0.1 --endpoint-reconciler-type=none --cert-dir=certs "
-            "--token-auth-file=tokens --authorization-mode=AlwaysAllow --allow-privileged "
-            "--service-account-key-file=key --service-account-signing-key-file=key "
-            "--service-account-issuer=https://127.0.0.1 --service-cluster-ip-range=10.0.0.0/16 "
-            f"--enable-aggregator-routing --disable-admission-plugins={UNUSABLE_PLUGINS}",
-        ]
-        for command in commands:
-            log = stack.enter_context((folder / f"{command.split()[0]}.log").open("w"))
-            process = subprocess.Popen(command.split(), cwd=folder, stdout=log, stderr=log)
-            stack.callback(process.wait)
-            stack.callback(process.kill)
-        cluster = Cluster(folder, port)
-        for _ in range(600):
-            with contextlib.suppress(OSError):
-                if cluster.request("GET", "/api/v1/namespaces/default")[0] == 200:
-                    break
-            time.sleep(0.2)
+def start(programs: pathlib.Path, slot: int) -> Iterator[Cluster]:
+    """Starts `etcd` and `kube-apiserver`, which are in the folder `programs`."""
+    server = api_server.cluster(programs / "kube-apiserver", programs / "etcd", slot)
+    with server as client, tempfile.TemporaryDirectory() as folder:
+        cluster = Cluster(client, pathlib.Path(folder) / "kubeconfig")
         kinds = COMMON_KINDS.items()
         cluster.add_crds([common_crd(group, kind) for group, names in kinds for kind in names])
         yield cluster

@@ -1,8 +1,7 @@
 #!/usr/bin/env python3
 """Holds the verdicts of `diff`, `check` and `validate` to real Helm and a real API server.
 
-It needs `etcd` and `kube-apiserver` on PATH. Each verdict that is not confirmed is printed, and
-makes the exit status 1.
+Each verdict that is not confirmed is printed, and makes the exit status 1.
 """
 
 import argparse
@@ -20,6 +19,10 @@ import releases
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--helm", default="helm", help="Helm 4")
+    parser.add_argument(
+        "--kubernetes", type=pathlib.Path, required=True, help="a folder with kube-apiserver and etcd"
+    )
+    parser.add_argument("--slot", type=int, default=0, help="the last two digits of their ports")
     parser.add_argument("--seed", type=int, default=1)
     commands = parser.add_subparsers(required=True)
 
@@ -47,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     totals: collections.Counter[tuple[str, str]] = collections.Counter()
-    with cluster.start() as server:
+    with cluster.start(arguments.kubernetes.absolute(), arguments.slot) as server:
         for result in arguments.run(arguments, server, releases.Helm(arguments.helm, server)):
             totals[result.claim, result.outcome] += 1
             if result.outcome == releases.REFUTED:

@@ -61,7 +61,10 @@ fn a_key_that_is_no_longer_read_is_a_likely_break() {
     let result = diff(
         &[CHART],
         &old,
-        &[(VALUES, "a: {c: 2}"), (TEMPLATE, "{{ tpl .Values.a.c . }}")],
+        &[
+            (VALUES, "a: {c: 2}"),
+            (TEMPLATE, "{{ tpl (toString .Values.a.c) . }}"),
+        ],
     );
     assert_changes(
         &result,

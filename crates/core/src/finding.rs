@@ -81,6 +81,12 @@ impl Finding {
         self
     }
 
+    /// Returns the version that the finding is about, if it is about one.
+    pub fn version_id(&self) -> Option<VersionId> {
+        let (name, version) = self.name.clone().zip(self.version.clone())?;
+        Some(VersionId { name, version })
+    }
+
     /// Returns whether this finding prevents its version from being published.
     pub fn withholds(&self) -> bool {
         self.rule.class() == RuleClass::Admission

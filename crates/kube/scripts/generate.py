@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from cluster import cluster
+from api_server import cluster
 
 OLDEST, OLDEST_WITH_SCHEMAS = 16, 31
 Api = tuple[str, str]

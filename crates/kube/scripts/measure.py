@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from cluster import Client, cluster, prefix
+from api_server import Client, cluster, prefix
 from damage import damaged
 
 Object = dict[str, Any]

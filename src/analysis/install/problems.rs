@@ -62,7 +62,8 @@ impl Problems {
             {
                 add(Cause::Invalid(Problem {
                     kind: ProblemKind::Duplicate,
-                    pointer: "/metadata/name".to_owned(),
+                    // The name often comes from a helper, which is not at fault.
+                    pointer: "/kind".to_owned(),
                     message: "another object of this kind has the same name".to_owned(),
                     help: "rename one of them, or render only one".to_owned(),
                 }));

@@ -157,7 +157,13 @@ impl fmt::Display for Summary<'_> {
         f.write_str(&error.message)?;
         if let Some(value) = &error.value {
             let name = value.parameter.as_ref().unwrap_or(&value.expression);
-            write!(f, " (`{name}` is {})", value.description)?;
+            let is_required = error.kind == ChartErrorKind::Required;
+            let description = if is_required {
+                "not set"
+            } else {
+                &value.description
+            };
+            write!(f, " (`{name}` is {description})")?;
         }
         let mut chain: Vec<&Place> = error.chain.iter().collect();
         // A recursion passes the same place many times.

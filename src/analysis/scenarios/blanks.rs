@@ -135,19 +135,24 @@ fn fill(
             // The template is only at fault if no shape of the value gives valid YAML, since an
             // empty default often has the wrong one.
             Err(Refusal::Template(..)) => {
-                let fails_with = |other| {
-                    let refusal = chart
-                        .install(
-                            &samples[0].0.with(&parent.values, other),
-                            variant,
-                            Some(similar),
-                            budget,
-                        )
-                        .err();
-                    refusal
-                        .as_ref()
-                        .and_then(Refusal::template_error)
-                        .is_some_and(|error| error.kind == ChartErrorKind::Output)
+                let fails_with = |other| match chart.install(
+                    &samples[0].0.with(&parent.values, other),
+                    variant,
+                    Some(similar),
+                    budget,
+                ) {
+                    // A list of strings that is indented wrongly becomes part of the line above.
+                    Ok(other) => chart.problems(&other).found.iter().any(|problem| {
+                        let value = problem
+                            .object
+                            .value
+                            .pointer(problem.pointer())
+                            .and_then(Value::as_str);
+                        value.is_some_and(|text| text.contains(&format!(" - {SAMPLE_WORD}")))
+                    }),
+                    Err(refusal) => refusal
+                        .template_error()
+                        .is_some_and(|error| error.kind == ChartErrorKind::Output),
                 };
                 count == 1 && !samples[0].1.is_string() && collections().into_iter().all(fails_with)
             }

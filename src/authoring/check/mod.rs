@@ -109,12 +109,7 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
             .filter(|finding| rules.contains(&finding.rule));
         (matching.filter_map(|finding| apply_levels(settings, &after, finding.clone())))
             .filter(|finding| finding.level == Level::Error)
-            .filter_map(|finding| {
-                Some(VersionId {
-                    name: finding.name?,
-                    version: finding.version?,
-                })
-            })
+            .filter_map(|finding| finding.version_id())
             .collect()
     };
     let mut faulty = failing(&findings, &CAUSE_RULES);
@@ -129,6 +124,11 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
         );
     }
     faulty.extend(failing(&findings, &FAULT_RULES));
+    // If this rule is waived, the function exists where the chart is used.
+    let unknown_functions = findings
+        .iter()
+        .filter(|finding| finding.rule == Rule::FunctionUnknown);
+    faulty.extend(unknown_functions.filter_map(Finding::version_id));
 
     // Adopted versions are skipped because this pull request did not choose their numbers. Old
     // versions that are not published are skipped because yanking is the remedy for an old break.

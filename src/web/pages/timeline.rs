@@ -1,7 +1,7 @@
 //! The page that lists a type's versions, newest first, and marks those with breaking changes.
 
 use askama::Template;
-use charthouse_core::{Name, Range, Reference, State, Version, files, limits, shorten};
+use charthouse_core::{Kind, Name, Range, Reference, State, Version, files, limits, shorten};
 use rayon::prelude::*;
 
 use super::{Page, Site, Tab, View, compare::css_class, home::format_date, pager::Pager};
@@ -16,6 +16,8 @@ const ROWS_PER_PAGE: usize = 50;
 const MAX_CHOICES: usize = 1000;
 /// Versions with a larger archive are compared only on the compare page.
 const MAX_CHECKED_ARCHIVE_BYTES: u64 = 512 << 10;
+/// Comparing charts also renders them, so their files count this many times.
+const CHART_WEIGHT: usize = 4;
 
 #[derive(Template)]
 #[template(path = "timeline.html")]
@@ -153,12 +155,17 @@ fn plan_checks(
             else {
                 return CheckStatus::Deferred;
             };
+            let weight = if entry.record.kind == Some(Kind::Helm) {
+                CHART_WEIGHT
+            } else {
+                1
+            };
             let sizes = releases.map(|release| {
                 site.api
                     .snapshot
                     .archives
                     .files(release)
-                    .map(|unpacked| files::total_bytes(&unpacked))
+                    .map(|unpacked| weight * files::total_bytes(&unpacked))
             });
             let Ok(bytes) = sizes.sum::<Result<usize, _>>() else {
                 return CheckStatus::Unavailable;

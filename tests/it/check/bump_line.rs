@@ -15,15 +15,15 @@ const NARROW: Files = &[(
 )];
 const READS_A: Files = &[
     ("values.yaml", "a: 1"),
-    ("templates/a.yaml", "{{ .Values.a }}"),
+    ("templates/NOTES.txt", "{{ .Values.a }}"),
 ];
 const READS_A_WITH_NEW_DEFAULT: Files = &[
     ("values.yaml", "a: 2"),
-    ("templates/a.yaml", "{{ .Values.a }}"),
+    ("templates/NOTES.txt", "{{ .Values.a }}"),
 ];
 const READS_B: Files = &[
     ("values.yaml", "b: text"),
-    ("templates/a.yaml", "{{ .Values.b }}"),
+    ("templates/NOTES.txt", "{{ .Values.b }}"),
 ];
 
 fn write_chart(repo: &Repo, name: &str, version: &str, files: Files) {

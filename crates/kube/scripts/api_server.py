@@ -18,6 +18,7 @@ class Client:
     """Talks to the API server on one loopback port, over one connection."""
 
     def __init__(self, port: int, certificate: Path) -> None:
+        self.port, self.certificate = port, certificate
         context = ssl.create_default_context(cafile=certificate)
         self.connection = http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=120)
 
@@ -83,9 +84,11 @@ def cluster(api_server: Path, etcd: Path, slot: int) -> Iterator[Client]:
             f"--service-account-issuer=https://127.0.0.1:{port}",
             "--service-cluster-ip-range=10.0.0.0/16",
             "--allow-privileged",
+            # A chart's APIService then leads nowhere, since it has no endpoints.
+            "--enable-aggregator-routing",
             # These plugins judge an object by what else is in the cluster, or call other servers.
             "--disable-admission-plugins=ServiceAccount,NamespaceLifecycle,Priority,RuntimeClass,"
-            "MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+            "StorageObjectInUseProtection,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
         ]
         if "--insecure-port" in usage:
             server_arguments += ["--insecure-port=0", "--service-account-api-audiences=test"]
