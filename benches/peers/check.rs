@@ -3,6 +3,7 @@
 use std::{fs, path::Path, process::Command, time::Duration};
 
 use anyhow::Result;
+use regex::Regex;
 
 use crate::{
     Bench, generate,
@@ -62,5 +63,54 @@ pub(crate) fn against_ct(bench: &Bench, folder: &Path) -> Result<()> {
     })?;
     report::heading("check in a small registry");
     report::race("ct lint", ours, theirs);
+    Ok(())
+}
+
+/// Times `check` of a patch release of `chart`, which tries the scenarios of both versions.
+pub(crate) fn one_chart(bench: &Bench, chart: &Path, folder: &Path) -> Result<()> {
+    let own = folder.join("charts/chart");
+    fs::create_dir_all(&own)?;
+    output(
+        Command::new("tar")
+            .args(["--strip-components=1", "-xzf"])
+            .arg(chart)
+            .arg("-C")
+            .arg(&own),
+    )?;
+    fs::write(folder.join("charthouse.yaml"), "sources: [charts/*]\n")?;
+    let git = |arguments: &str| {
+        let identity = [
+            "-c",
+            "user.name=bench",
+            "-c",
+            "user.email=bench@example.com",
+        ];
+        output(
+            Command::new("git")
+                .current_dir(folder)
+                .args(identity)
+                .args(arguments.split(' ')),
+        )
+    };
+    for arguments in [
+        "init -q -b main",
+        "add -Af",
+        "commit -qm Publish",
+        "switch -qc proposal",
+    ] {
+        git(arguments)?;
+    }
+    let manifest = fs::read_to_string(own.join("Chart.yaml"))?;
+    let version = Regex::new(r#"(?m)^(version: ['"]?\d+\.\d+\.)\d+"#)?;
+    fs::write(
+        own.join("Chart.yaml"),
+        &*version.replace(&manifest, "${1}999"),
+    )?;
+    git("commit -qam Patch")?;
+    report::heading(&format!(
+        "check of {}: {:.1?}",
+        chart.display(),
+        check(bench, folder)?
+    ));
     Ok(())
 }

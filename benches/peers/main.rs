@@ -35,7 +35,7 @@ struct Bench {
     #[arg(long, default_value_t = 9)]
     seconds: u32,
 
-    /// A chart to time by itself [default: the registry's largest archive]
+    /// A chart to time by itself, in `check` and in rendering [default, for rendering: the registry's largest archive]
     #[arg(long)]
     chart: Option<PathBuf>,
 
@@ -75,6 +75,9 @@ fn main() -> Result<()> {
     if has(Part::Helm) {
         helm::against_cold_start(&server, base.cold_start, &folder("helm"))?;
         check::against_ct(&bench, &folder("small"))?;
+    }
+    if let Some(chart) = &bench.chart {
+        check::one_chart(&bench, chart, &folder("chart"))?;
     }
     if has(Part::Render) {
         render::against_helm(&bench, &server, &folder("render"))?;

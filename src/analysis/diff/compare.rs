@@ -1,6 +1,7 @@
 //! Compares two admitted versions of any kind.
 
 use charthouse_core::{Kind, files};
+use charthouse_syntax::document;
 
 use super::{
     Change, ChangeRule, Diff, Impact, Severity, analyzed::AnalyzedVersion, is_within, manifest,
@@ -8,7 +9,7 @@ use super::{
 };
 use crate::{
     analysis::{
-        install::{Budget, Cluster, LoadedChart, Threads, Unsimulated},
+        install::{Budget, Cluster, LoadedChart, Threads, Unsimulated, Variant},
         scenarios::{Exploration, WrittenScenario},
     },
     package::{HelmVersion, ResolvedPackage},
@@ -89,10 +90,11 @@ pub(crate) fn compare_explored(
     budget: &Budget,
 ) -> Diff {
     let mut scenarios = 0;
-    let changes = with_interface_changes(old.chart.package, new.chart.package, |declared| {
+    let changes = with_interface_changes(old.chart.package, new.chart.package, |mut declared| {
         let has_schema_break = declared.iter().any(|change| change.witness.is_some());
         let rendered;
         (rendered, scenarios) = compare_scenarios(old, new, has_schema_break, budget);
+        add_required_values(&mut declared, old);
         merge(declared, rendered)
     });
     Diff::new(changes, scenarios)
@@ -117,6 +119,35 @@ fn with_interface_changes(
     let mut changes = manifest::compare(&old, &new);
     changes.extend(models::compare(&old, &new));
     renames::merge_renames(extend(changes), &old, &new)
+}
+
+/// A schema's witness only has what the schema needs. Helm also needs what the templates require.
+fn add_required_values(declared: &mut [Change], old: &Exploration<'_>) {
+    let Some((base, similar)) = old
+        .rendered()
+        .next()
+        .filter(|(base, _)| !base.filled.is_empty())
+    else {
+        return;
+    };
+    // Without enough of this budget, the later witnesses stay as they are.
+    let budget = Budget::share(Threads::One, 10);
+    let own = declared
+        .iter_mut()
+        .filter(|change| change.is_about_parameters());
+    // A value that the new schema requires must stay absent.
+    let own = own.filter(|change| change.rule != ChangeRule::RequirementAdded);
+    for witness in own.filter_map(|change| change.witness.as_mut()) {
+        let mut completed = base.values.clone();
+        document::overlay(&mut completed, witness);
+        if old
+            .chart
+            .install(&completed, Variant::default(), Some(similar), &budget)
+            .is_ok()
+        {
+            *witness = completed;
+        }
+    }
 }
 
 /// Drops the `declared` changes that the `rendered` ones describe better.

@@ -44,12 +44,13 @@ pub(super) fn validate(
         Err(reason) => {
             if matches!(
                 reason,
-                Unsimulated::NoKubeVersion(_)
+                Unsimulated::Library
+                    | Unsimulated::NoKubeVersion(_)
                     | Unsimulated::Unloadable(MergeError::InvalidValues(_))
             ) {
                 let (message, help) = (
                     format!("Helm can't install the chart: {reason}"),
-                    "choose another version",
+                    "validate against a chart or a version that Helm can install",
                 );
                 findings.push(user.finding(Rule::RenderFailed, "", message, help.to_owned()));
             }

@@ -217,12 +217,12 @@ impl CrdSchemas {
 /// A pattern with a letter in a class or an escape is left as it is.
 fn without_case_flag(pattern: &str) -> String {
     static COMPLEX: LazyLock<Regex> =
-        LazyLock::new(|| fixed_regex(r"\[[^\]]*[A-Za-z]|\\[A-Za-z]|\(\?"));
-    let Some((before, after)) =
-        (pattern.split_once("(?i)")).filter(|(_, after)| !COMPLEX.is_match(after))
-    else {
+        LazyLock::new(|| fixed_regex(r"\[[^\]]*[A-Za-z]|\\[A-Za-z]|\(\?[^:]"));
+    let (before, after) = pattern.split_once("(?i)").unwrap_or((pattern, ""));
+    let after = after.replace("(?i)", "");
+    if COMPLEX.is_match(&after) {
         return pattern.to_owned();
-    };
+    }
     let either_case = |c: char| match c.is_ascii_alphabetic() {
         true => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
         false => c.to_string(),

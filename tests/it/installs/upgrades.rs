@@ -255,7 +255,7 @@ fn a_crd_whose_pattern_ignores_case_is_compared() {
     let crd = |more: &str| {
         format!(
             "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec:\n  group: example.com\n  names: {{kind: Rule}}
-  versions: [{{name: v1, served: true, schema: {{openAPIV3Schema: {{properties: {{mode: {{pattern: '^(?i)(abort|warn)?$'}}{more}}}}}}}}}]"
+  versions: [{{name: v1, served: true, schema: {{openAPIV3Schema: {{properties: {{mode: {{pattern: '^((?i)abort|[0-9])(?:,((?i)warn))?$'}}{more}}}}}}}}}]"
         )
     };
     assert_eq!(
@@ -289,4 +289,27 @@ fn a_part_that_now_asks_for_its_api_through_a_helper_is_not_ignored() {
         ],
     );
     assert_eq!(found, json!([]));
+}
+
+#[test]
+fn the_witness_of_a_schema_has_the_values_that_templates_require() {
+    let needs = (
+        "templates/NOTES.txt",
+        "",
+        "{{ required \"?\" .Values.owner }}",
+    );
+    let schema = (
+        "values.schema.json",
+        "",
+        r#"{"properties": {"replicas": {"type": "integer", "maximum": 1}}}"#,
+    );
+    let open = (
+        "values.schema.json",
+        "",
+        r#"{"properties": {"replicas": {"type": "integer"}}}"#,
+    );
+    assert_eq!(
+        breaks(&[needs, open], &[needs, schema])[0][3],
+        json!({"owner": "example", "replicas": 2})
+    );
 }

@@ -286,3 +286,13 @@ fn nothing_is_migrated_if_the_old_version_does_not_render_the_values() {
     assert_contains(report.stderr, &["set ingress.host"]);
     assert!(!repo.path().join("new.yaml").exists());
 }
+
+#[test]
+fn a_library_is_refused_as_helm_refuses_it() {
+    let repo = Repo::new();
+    let folder = web(&repo, "1.0.0", &[("Chart.yaml", "", "type: library\n")]);
+    assert_contains(
+        charthouse(&["validate", &folder]).exits(1).stdout,
+        &["a library has no output"],
+    );
+}
