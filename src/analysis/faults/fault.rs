@@ -44,7 +44,7 @@ pub(crate) enum FaultKey {
 impl Fault {
     /// `chain` is where `subject` was written, and `finding` already points to it.
     pub(super) fn new(finding: Finding, key: FaultKey, chain: &[Place], subject: &str) -> Self {
-        let place = chain.iter().find(|place| place.path.is_some());
+        let place = Place::first_in_file(chain);
         Self {
             finding,
             keys: vec![key],
@@ -55,7 +55,7 @@ impl Fault {
 }
 
 /// The files of a subchart may not be in the repository, so no finding points to them.
-pub(super) fn is_own_file(path: &str) -> bool {
+pub(crate) fn is_own_file(path: &str) -> bool {
     !path.starts_with("charts/")
 }
 
@@ -65,7 +65,7 @@ pub(crate) fn describe_place(mut finding: Finding, chain: &[Place], template: &s
     let own = chain
         .iter()
         .find(|place| place.path.as_deref().is_some_and(is_own_file));
-    match (own, chain.iter().find(|place| place.path.is_some())) {
+    match (own, Place::first_in_file(chain)) {
         (Some(place), _) => {
             finding.path = place.path.clone().unwrap_or_default();
             return finding.at(place.position());

@@ -9,7 +9,7 @@ mod unused;
 
 use std::collections::HashSet;
 
-pub(crate) use fault::{Fault, FaultKey, describe_place};
+pub(crate) use fault::{Fault, FaultKey, describe_place, is_own_file};
 pub(crate) use unused::unused_values;
 
 use super::{

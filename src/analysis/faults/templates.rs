@@ -8,7 +8,7 @@ use super::fault::{Fault, FaultKey, describe_scenario, is_own_file};
 use crate::{
     analysis::{
         install::{Budget, Refusal, Simulator, ValuePath, Variant},
-        render::{ChartError, ChartErrorKind},
+        render::{ChartError, ChartErrorKind, Place},
         scenarios::{Scenario, ScenarioSource, blames, minimize},
     },
     package::model::is_blank,
@@ -67,7 +67,7 @@ fn error_of<'a>(chart: &Simulator<'_>, scenario: &'a Scenario) -> Option<(&'a Ch
 }
 
 fn key_of(error: &ChartError) -> FaultKey {
-    let place = error.chain.iter().find(|place| place.path.is_some());
+    let place = Place::first_in_file(&error.chain);
     FaultKey::Template {
         kind: error.kind,
         path: place.and_then(|place| place.path.clone()),

@@ -101,8 +101,7 @@ impl ChartError {
     /// Returns the message on one line, with the file that has the error but without the calls.
     pub(crate) fn brief(&self) -> String {
         let message = Vec::from_iter(self.message.split_whitespace()).join(" ");
-        let mut places = self.chain.iter().filter(|place| place.path.is_some());
-        let place = places.next().map(|place| format!(" ({place})"));
+        let place = Place::first_in_file(&self.chain).map(|place| format!(" ({place})"));
         shorten(&message, 200) + &place.unwrap_or_default()
     }
 

@@ -38,6 +38,11 @@ impl Place {
         frames.into_iter().map(place).collect()
     }
 
+    /// Returns the innermost place of `chain` that is in a file, and not in text given to `tpl`.
+    pub(crate) fn first_in_file(chain: &[Self]) -> Option<&Self> {
+        chain.iter().find(|place| place.path.is_some())
+    }
+
     pub(crate) fn position(&self) -> Position {
         Position {
             line: self.line,

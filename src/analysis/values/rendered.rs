@@ -17,7 +17,7 @@ use crate::{
             Budget, Cluster, Coverage, ObjectProblem, Refusal, Simulator, Threads, Unsimulated,
             ValuePath, Variant,
         },
-        render::{ChartError, ChartErrorKind},
+        render::{ChartError, ChartErrorKind, Place},
         scenarios::{blames, minimize},
     },
     package::{HelmVersion, MergeError},
@@ -213,10 +213,7 @@ fn invalid_objects(
     let mut findings: Vec<ValueFinding> = Vec::new();
     for (problem, chain) in problems.iter().zip(chains) {
         let releases = &refusing[&problem.key()];
-        let place = chain
-            .iter()
-            .find(|place| place.path.is_some())
-            .map(|place| format!(" ({place})"));
+        let place = Place::first_in_file(&chain).map(|place| format!(" ({place})"));
         let message = problem.message(releases, &chart.releases) + &place.unwrap_or_default();
         let cause = cause_of_problem(baseline, problem, budget);
         let mut found = user.finding(problem.rule(), &cause.pointer(), message, problem.help());

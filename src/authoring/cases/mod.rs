@@ -17,6 +17,7 @@ pub(crate) use read::{Case, Expectation};
 
 use crate::{
     analysis::{
+        faults,
         render::{ChartErrorKind, Output, PackageResolver, RenderError, RenderSettings, Renderer},
         scenarios::WrittenScenario,
     },
@@ -205,9 +206,7 @@ fn render_failed(case: &Case, error: &RenderError) -> Finding {
         )
     };
     match error {
-        RenderError::Chart(error) => {
-            error.describe_in(finding(""), |path| !path.starts_with("charts/"))
-        }
+        RenderError::Chart(error) => error.describe_in(finding(""), faults::is_own_file),
         other => finding(&other.to_string()),
     }
 }

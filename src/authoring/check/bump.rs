@@ -217,8 +217,7 @@ fn source_location<'a>(models: &'a [Model], change: &Change) -> Option<&'a Sourc
     let nearest = enclosing
         .max_by_key(|parameter| parameter.path.len())
         .and_then(|parameter| parameter.source.as_ref());
-    // An embedded subchart's file is not in the version's folder, so a finding can't point to it.
     nearest
         .or(model.source.as_ref())
-        .filter(|source| !source.path.starts_with("charts/"))
+        .filter(|source| faults::is_own_file(&source.path))
 }

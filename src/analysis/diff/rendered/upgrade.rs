@@ -13,7 +13,10 @@ use serde_json::Value;
 use crate::analysis::{
     diff::{Change, ChangeRule, Impact},
     effects::Baseline,
-    install::{Budget, Installation, Object, ObjectRole, Problems, Refusal, Variant, field_of},
+    install::{
+        Budget, Installation, Object, ObjectRole, ProblemKey, Problems, Refusal, Variant, field_of,
+    },
+    render::Place,
 };
 
 /// Deleting one of these loses data, or every object that is in it or of its kind.
@@ -66,9 +69,8 @@ impl ObjectChange {
 
     pub(super) fn of_refusal(refusal: &Refusal) -> Self {
         let rule = ChangeRule::RenderRefused;
-        let place = refusal
-            .template_error()
-            .and_then(|error| error.chain.iter().find(|place| place.path.is_some()));
+        let error = refusal.template_error();
+        let place = error.and_then(|error| Place::first_in_file(&error.chain));
         let verb = if refusal.is_deliberate() {
             "refuses these values"
         } else {
@@ -85,13 +87,9 @@ impl ObjectChange {
         );
         change.path.clone_from(&file);
         change.is_fault = !refusal.is_deliberate();
-        change.chain = refusal
-            .template_error()
-            .map_or(Vec::new(), |error| error.chain.clone());
+        change.chain = error.map_or(Vec::new(), |error| error.chain.clone());
         let asks_cluster = matches!(refusal, Refusal::Template(_, trace) if trace.asks_cluster);
-        let cause = refusal
-            .template_error()
-            .map_or_else(|| refusal.to_string(), |error| error.message.clone());
+        let cause = error.map_or_else(|| refusal.to_string(), |error| error.message.clone());
         let key = (rule, file, cause);
         let found = Self {
             key,
@@ -101,9 +99,7 @@ impl ObjectChange {
         // With a cluster, `lookup` may find what the chart is missing.
         found.likely_if(
             asks_cluster
-                && refusal
-                    .template_error()
-                    .is_some_and(|error| error.value.is_none())
+                && error.is_some_and(|error| error.value.is_none())
                 && refusal.is_deliberate(),
         )
     }
@@ -127,29 +123,24 @@ pub(super) fn object_changes(
     if !new.chart.hints.mentions_upgrade || (changes.is_empty() && !always_upgrades) {
         return changes;
     }
-    let as_upgrade = |side: Baseline<'_>| {
-        let variant = Variant {
-            is_upgrade: true,
-            ..side.variant
-        };
+    let as_upgrade = |variant| Variant {
+        is_upgrade: true,
+        ..variant
+    };
+    let upgrade = |side: Baseline<'_>, variant: Variant<'_>| {
         side.chart
             .install(side.values, variant, Some(side.installation), budget)
     };
-    match as_upgrade(new) {
-        Ok(installation) => {
-            let variant = Variant {
-                is_upgrade: true,
-                ..new.variant
-            };
-            compare(Baseline {
-                variant,
-                installation: &installation,
-                ..new
-            })
-        }
+    let variant = as_upgrade(new.variant);
+    match upgrade(new, variant) {
+        Ok(installation) => compare(Baseline {
+            variant,
+            installation: &installation,
+            ..new
+        }),
         // Many charts look up their passwords on an upgrade, and refuse to go on without them.
         Err(Refusal::Template(_, trace)) if trace.asks_cluster => changes,
-        Err(refusal @ Refusal::Template(..)) if as_upgrade(old).is_ok() => {
+        Err(refusal @ Refusal::Template(..)) if upgrade(old, as_upgrade(old.variant)).is_ok() => {
             let mut refused = ObjectChange::of_refusal(&refusal);
             refused.change.message = format!("in an upgrade, {}", refused.change.message);
             changes.into_iter().chain([refused]).collect()
@@ -318,7 +309,7 @@ fn refused(old: Baseline<'_>, new: Baseline<'_>, budget: &Budget) -> Vec<ObjectC
 fn outdated_crds(
     old: &Installation,
     new: Baseline<'_>,
-    is_known: impl Fn(&crate::analysis::install::ProblemKey) -> bool,
+    is_known: impl Fn(&ProblemKey) -> bool,
 ) -> Vec<ObjectChange> {
     let is_file = |object: &&Arc<Object>| object.role == ObjectRole::CrdFile;
     let (files, rendered): (Vec<_>, Vec<_>) = new.installation.objects().partition(is_file);
