@@ -12,7 +12,7 @@ use super::{
 };
 use crate::analysis::{
     effects::Baseline,
-    install::{Budget, Installation, ObjectProblem, Simulator, Variant},
+    install::{Budget, Installation, ObjectProblem, Simulator, ValuePath, Variant},
     scenarios::{SAMPLE_WORD, Scenario, ScenarioSource, minimize},
 };
 
@@ -35,10 +35,32 @@ fn suspects(
             false
         }
         ScenarioSource::Generated => !is_made_up(chart, scenario, problem),
-        ScenarioSource::Sampled => is_unknown(problem) && !problem.pointer().contains(SAMPLE_WORD),
+        ScenarioSource::Sampled => {
+            is_unknown(problem)
+                && (!problem.pointer().contains(SAMPLE_WORD) || is_in_outer_list(scenario, problem))
+        }
         ScenarioSource::Defaults | ScenarioSource::Written(_) => true,
     });
     problems
+}
+
+/// Returns whether `problem` is about the first item of a sampled list that is indented too little.
+/// The item is then in an outer list, and the item before it has the list's key without a value.
+fn is_in_outer_list(scenario: &Scenario, problem: &ObjectProblem) -> bool {
+    let previous = || {
+        let (item, _) = problem.pointer().rsplit_once('/')?;
+        let (list, index) = item.rsplit_once('/')?;
+        let index = index.parse::<usize>().ok()?.checked_sub(1)?;
+        problem.object.value.pointer(list)?.get(index)?.as_object()
+    };
+    let last = previous().and_then(|keys| keys.iter().next_back());
+    last.is_some_and(|(key, value)| {
+        let is_sampled_list = |path: &ValuePath| {
+            path.key().to_lowercase().ends_with(&key.to_lowercase())
+                && path.get(&scenario.values).is_some_and(Value::is_array)
+        };
+        value.is_null() && scenario.filled.iter().any(is_sampled_list)
+    })
 }
 
 /// Passes each rendering that is checked to `visit`: every scenario, and then the first one again

@@ -286,3 +286,23 @@ fn scenarios_beyond_the_limit_are_reported_as_not_checked() {
     );
     assert_contains(&coverage["notChecked"], &["beyond the limit"]);
 }
+
+#[test]
+fn a_list_that_is_indented_into_an_outer_list_is_a_fault() {
+    for (indent, status) in [(12, 0), (8, 1)] {
+        let block = format!(
+            "          {{{{- with .Values.volumeMounts }}}}\n          volumeMounts:\n{{{{- toYaml . | nindent {indent} }}}}{{{{ end }}}}\n        {{{{- if"
+        );
+        let edits = [
+            ("values.yaml", "", "volumeMounts: []"),
+            ("templates/deployment.yaml", "        {{- if", &block),
+        ];
+        let report = first_version("", &edits).exits(status);
+        assert_eq!(
+            report.stdout.contains("deployment.yaml:26:"),
+            status == 1,
+            "{}",
+            report.stdout
+        );
+    }
+}

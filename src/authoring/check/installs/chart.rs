@@ -62,9 +62,17 @@ pub(super) fn review(
         Ok(old) => Some(diff::compare_explored(old, &explored, &budget())),
         Err(reason) => Some(diff::compare_unrendered(old_package?, package, reason)),
     };
-    let found;
-    (found, review.diff) = rayon::join(|| faults::find(&explored, &budget()), compare);
+    let find = || {
+        let budget = budget();
+        (faults::find(&explored, &budget), budget.was_exceeded())
+    };
+    let (found, is_cut_short);
+    ((found, is_cut_short), review.diff) = rayon::join(find, compare);
     review.coverage = explored.coverage();
+    if is_cut_short {
+        let reason = "empty values, later upgrades and other versions of Kubernetes beyond the limit on work";
+        review.coverage.not_checked.push(reason.to_owned());
+    }
     if found.is_empty() {
         review.findings.extend(nothing_renders(&explored));
     }
