@@ -10,7 +10,7 @@ use crate::{
     authoring::{
         author::{DownloadReport, ImportOptions, VendorOptions, Workspace},
         gitignore::unignore_help,
-        upstream::UpstreamOptions,
+        upstream::{Mirrors, UpstreamOptions},
     },
     registry::history::TYPES_FOLDER,
 };
@@ -75,6 +75,7 @@ impl AccessFlags {
         UpstreamOptions {
             plain_http: self.plain_http,
             offline: context.is_offline,
+            mirrors: Mirrors::default(),
         }
     }
 }

@@ -93,11 +93,13 @@ impl ImportOptions {
 
     fn open(&self) -> Result<HelmRepository> {
         match self.source.split_once("://") {
-            Some(("http" | "https", _)) => HelmRepository::at_url(&self.source, self.access),
+            Some(("http" | "https", _)) => {
+                HelmRepository::at_url(&self.source, self.access.clone())
+            }
             Some(_) => bail!(
                 "only a Helm repository can be listed; `helm pull` the charts into a folder, and import that"
             ),
-            None => HelmRepository::in_folder(Path::new(&self.source), self.access),
+            None => HelmRepository::in_folder(Path::new(&self.source), self.access.clone()),
         }
     }
 }

@@ -266,7 +266,7 @@ impl Vendorer<'_> {
     }
 
     fn fetch_highest(&mut self, repository: &str, name: &str, range: &Range) -> Result<Version> {
-        self.upstream(repository)?.highest(name, range)
+        self.upstream(repository)?.select(name, range, None)
     }
 
     /// Ensures that the archive exists at `path`, and returns its dependencies.
@@ -319,13 +319,16 @@ impl Vendorer<'_> {
             .strip_prefix('@')
             .or(repository.strip_prefix("alias:"))
         {
-            Some(alias) => self.options.aliases.get(alias).with_context(|| {
-                format!("the URL of @{alias} is not known; pass --repo {alias}=URL")
-            })?,
+            Some(alias) => self
+                .options
+                .aliases
+                .get(alias)
+                .map_or(repository, String::as_str),
             None => repository,
         };
-        let open =
-            || Upstream::open(url, self.options.access).map_err(|error| format!("{error:#}"));
+        let open = || {
+            Upstream::open(url, self.options.access.clone()).map_err(|error| format!("{error:#}"))
+        };
         let upstream = self
             .upstreams
             .entry(url.trim_end_matches('/').to_owned())

@@ -9,21 +9,24 @@ use charthouse_core::{limits, shorten};
 use ureq::{Agent, Body, http::Response};
 use url::{Origin, Position, Url};
 
+use super::mirrors::Mirrors;
 use crate::sys::net::{self, is_loopback, without_credentials};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_REDIRECTS: usize = 10;
 
 /// The options for connecting to upstream repositories.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct UpstreamOptions {
     /// Whether OCI registries use plain HTTP, and passwords may be sent without TLS.
     pub(crate) plain_http: bool,
     /// Whether every download fails without contacting the upstream.
     pub(crate) offline: bool,
+    pub(crate) mirrors: Mirrors,
 }
 
 /// An HTTP client for one upstream.
+#[derive(Clone)]
 pub(super) struct HttpClient {
     direct: Agent,
     proxied: Agent,
@@ -37,16 +40,7 @@ pub(super) struct HttpClient {
 }
 
 impl HttpClient {
-    /// Creates a client, and moves any credentials from `base_url` into it.
-    pub(super) fn new(mut base_url: Option<&mut Url>, options: UpstreamOptions) -> Result<Self> {
-        let mut from_url = None;
-        if let Some(url) = base_url.as_deref_mut() {
-            let user = net::decode_credential(url.username())?;
-            let password = net::decode_credential(url.password().unwrap_or_default())?;
-            *url = without_credentials(url);
-            from_url = (!user.is_empty() || !password.is_empty())
-                .then(|| (url.origin(), basic_auth(&user, &password)));
-        }
+    pub(super) fn new(options: UpstreamOptions) -> Result<Self> {
         let variable = |name| {
             env::var(format!("CHARTHOUSE_UPSTREAM_{name}"))
                 .ok()
@@ -62,10 +56,42 @@ impl HttpClient {
             direct: config().proxy(None).build().into(),
             proxied: config().build().into(),
             options,
-            base_url: base_url.cloned(),
-            from_url,
+            base_url: None,
+            from_url: None,
             from_env,
         })
+    }
+
+    /// Parses an address that the user chose, and returns a client for it. Any credentials move
+    /// from the address into that client.
+    pub(super) fn for_address(&self, address: &str) -> Result<(Url, Self)> {
+        // The error does not quote the URL, because it may contain a password.
+        let url = Url::parse(address).context("the repository's URL is not valid")?;
+        let user = net::decode_credential(url.username())?;
+        let password = net::decode_credential(url.password().unwrap_or_default())?;
+        let url = without_credentials(&url);
+        let base_url = match url.scheme() {
+            "oci" => registry_url(&url, self.options.plain_http)?,
+            _ => url.clone(),
+        };
+        let from_url = (!user.is_empty() || !password.is_empty())
+            .then(|| (base_url.origin(), basic_auth(&user, &password)));
+        let client = Self {
+            from_url: from_url.or_else(|| self.from_url.clone()),
+            base_url: Some(base_url),
+            ..self.clone()
+        };
+        Ok((url, client))
+    }
+
+    pub(super) fn options(&self) -> &UpstreamOptions {
+        &self.options
+    }
+
+    /// Returns a client that applies no mirrors.
+    pub(super) fn without_mirrors(mut self) -> Self {
+        self.options.mirrors = Mirrors::default();
+        self
     }
 
     fn credentials(&self, url: &Url) -> Option<&String> {
@@ -146,6 +172,16 @@ impl HttpClient {
     }
 }
 
+/// Returns the HTTP URL of the registry at an `oci://` address.
+pub(super) fn registry_url(address: &Url, is_plain_http: bool) -> Result<Url> {
+    let rest = &address[Position::BeforeHost..Position::AfterPath];
+    let url_for = |scheme| {
+        Url::parse(&format!("{scheme}://{rest}")).context("the repository's URL is not valid")
+    };
+    let is_plain = is_plain_http || is_loopback(&url_for("https")?);
+    url_for(if is_plain { "http" } else { "https" })
+}
+
 pub(super) fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }
@@ -182,7 +218,7 @@ fn basic_auth(user: &str, password: &str) -> String {
 }
 
 /// Formats `url` for a message, without the parts that may be secret.
-fn display_url(url: &Url) -> String {
+pub(super) fn display_url(url: &Url) -> String {
     let rest = &url[Position::BeforeHost..Position::AfterPath];
     shorten(&format!("{}://{rest}", url.scheme()), 200)
 }

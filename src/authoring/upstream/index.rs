@@ -6,10 +6,11 @@ use std::{
     fs::{self, File},
     io::Read,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use charthouse_core::{Blob, Digest, Kind, Version, files, limits};
+use charthouse_core::{Blob, Digest, Kind, Range, Timestamp, Version, files, limits};
 use charthouse_syntax::tgz::{self, Layout};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
@@ -18,6 +19,9 @@ use url::Url;
 use super::{
     archive::{parse_digest, verify_digest},
     http::{self, HttpClient, UpstreamOptions},
+    memo::Memo,
+    oci::{Manifest, OciRegistry},
+    releases::{NO_SUCH_CHART, Releases, no_such_version, parse_date},
 };
 use crate::package;
 
@@ -28,6 +32,8 @@ const INDEX_BYTES: usize = 256 << 20;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct IndexEntry {
+    #[serde(skip)]
+    name: String,
     pub(crate) version: String,
     pub(crate) created: Option<String>,
     digest: Option<String>,
@@ -46,9 +52,8 @@ impl IndexEntry {
 
     /// Returns the file name under which the archive was published.
     pub(crate) fn file_name(&self) -> Option<String> {
-        let last = self
-            .url()
-            .ok()?
+        let last = (self.url().ok())
+            .filter(|url| !url.starts_with("oci://"))?
             .split(['?', '#'])
             .next()?
             .rsplit('/')
@@ -62,6 +67,15 @@ enum Location {
     File(PathBuf),
 }
 
+/// Where the archive of an index entry is.
+enum Source {
+    File(PathBuf),
+    Http(Url, Box<HttpClient>),
+    Oci(Arc<OciRegistry>, Arc<Manifest>),
+    /// A chart and version in a Helm repository that is the mirror of an OCI registry.
+    Mirror(Arc<HelmRepository>, String, Version),
+}
+
 pub(crate) struct HelmRepository {
     http: HttpClient,
     base: Location,
@@ -69,6 +83,12 @@ pub(crate) struct HelmRepository {
     pub(crate) entries: BTreeMap<String, Vec<IndexEntry>>,
     /// For a folder without an index, the archives that are not valid charts, each with the reason.
     pub(crate) unreadable: Vec<(String, String)>,
+    /// For each chart, the position of each version in `entries`, and its date.
+    releases: BTreeMap<String, Releases<(usize, Option<Timestamp>)>>,
+    /// The registries that entries point to, by address.
+    registries: Memo<OciRegistry>,
+    /// The Helm repositories that are mirrors of such registries, by address.
+    mirrors: Memo<HelmRepository>,
 }
 
 impl HelmRepository {
@@ -78,13 +98,25 @@ impl HelmRepository {
             base,
             entries: BTreeMap::new(),
             unreadable: Vec::new(),
+            releases: BTreeMap::new(),
+            registries: Memo::default(),
+            mirrors: Memo::default(),
         }
     }
 
+    /// Opens the repository at `url`, or its mirror.
     pub(crate) fn at_url(url: &str, options: UpstreamOptions) -> Result<Self> {
-        // The error does not quote the URL, because it may contain a password.
-        let mut base = Url::parse(url).context("the repository's URL is not valid")?;
-        let http = HttpClient::new(Some(&mut base), options)?;
+        let mirror = options.mirrors.apply(url);
+        let (base, http) =
+            HttpClient::new(options)?.for_address(mirror.as_deref().unwrap_or(url))?;
+        ensure!(
+            mirror.is_none() || base.scheme() != "oci",
+            "the repository's mirror is an OCI registry, which has no index; use the URL of a Helm repository"
+        );
+        Self::open(base, http)
+    }
+
+    pub(super) fn open(mut base: Url, http: HttpClient) -> Result<Self> {
         let path = base
             .path()
             .strip_suffix("/index.yaml")
@@ -94,10 +126,8 @@ impl HelmRepository {
     }
 
     pub(crate) fn in_folder(folder: &Path, options: UpstreamOptions) -> Result<Self> {
-        let mut repository = Self::new(
-            HttpClient::new(None, options)?,
-            Location::File(folder.to_owned()),
-        );
+        let mut repository =
+            Self::new(HttpClient::new(options)?, Location::File(folder.to_owned()));
         if folder.join(INDEX).exists() {
             return repository.with_index();
         }
@@ -118,13 +148,15 @@ impl HelmRepository {
         {
             let relative = path.strip_prefix(folder)?;
             match index_entry_for(path, relative) {
-                Ok((name, entry)) => repository.entries.entry(name).or_default().push(entry),
+                Ok(entry) => {
+                    (repository.entries.entry(entry.name.clone()).or_default()).push(entry)
+                }
                 Err(error) => repository
                     .unreadable
                     .push((relative.display().to_string(), format!("{error:#}"))),
             }
         }
-        Ok(repository)
+        Ok(repository.with_releases())
     }
 
     fn with_index(mut self) -> Result<Self> {
@@ -138,21 +170,69 @@ impl HelmRepository {
         let entries = index.ok().and_then(|index| index.entries);
         let entries =
             entries.context("index.yaml is not a Helm repository's index; check the address")?;
-        let listed = |(name, list): (_, Option<Vec<_>>)| {
-            (name, list.into_iter().flatten().flatten().collect())
+        let listed = |(name, list): (String, Option<Vec<_>>)| {
+            let named = |entry| IndexEntry {
+                name: name.clone(),
+                ..entry
+            };
+            let list = list.into_iter().flatten().flatten().map(named).collect();
+            (name, list)
         };
         self.entries = entries.into_iter().map(listed).collect();
-        Ok(self)
+        Ok(self.with_releases())
     }
 
-    pub(super) fn versions(&self, name: &str) -> impl Iterator<Item = (Version, &IndexEntry)> {
-        let entries = self.entries.get(name).into_iter().flatten();
-        entries.filter_map(|entry| Some((Version::parse_loosely(&entry.version).ok()?, entry)))
+    fn with_releases(mut self) -> Self {
+        let release = |(position, entry): (usize, &IndexEntry)| {
+            let created = entry.created.as_deref().and_then(parse_date);
+            Some((
+                Version::parse_loosely(&entry.version).ok()?,
+                (position, created),
+            ))
+        };
+        for (name, entries) in &self.entries {
+            let releases = entries.iter().enumerate().filter_map(release).collect();
+            self.releases.insert(name.clone(), releases);
+        }
+        self
+    }
+
+    pub(super) fn select(
+        &self,
+        name: &str,
+        range: &Range,
+        published_by: Option<Timestamp>,
+    ) -> Result<Version> {
+        let releases = self.releases.get(name).context(NO_SUCH_CHART)?;
+        releases.select(range, published_by, |(_, created)| Ok(*created))
+    }
+
+    pub(super) fn entry(&self, name: &str, version: &Version) -> Result<&IndexEntry> {
+        let entry = || {
+            let (position, _) = self.releases.get(name)?.find(version).ok()?;
+            self.entries.get(name)?.get(*position)
+        };
+        entry().with_context(|| no_such_version(version))
     }
 
     /// Reads the archive, and verifies it against the digest in the index if there is one.
     pub(crate) fn archive(&self, entry: &IndexEntry) -> Result<Blob> {
-        let archive = Blob::new(self.read(&self.archive_location(entry)?, limits::FILE_BYTES)?);
+        let archive = match self.source(entry)? {
+            Source::File(path) => Blob::new(read_file(&path, limits::FILE_BYTES)?),
+            Source::Http(url, http) => Blob::new(http::body(
+                &url,
+                http.get(&url, "*/*", None)?,
+                limits::FILE_BYTES,
+            )?),
+            // A manifest's digest covers the archive too.
+            Source::Oci(registry, manifest) if entry.digest() == Some(manifest.digest) => {
+                return registry.archive(&manifest);
+            }
+            Source::Oci(registry, manifest) => registry.archive(&manifest)?,
+            Source::Mirror(mirror, name, version) => {
+                mirror.archive(mirror.entry(&name, &version)?)?
+            }
+        };
         match entry.digest.as_deref() {
             None | Some("") => Ok(archive),
             Some(expected) => verify_digest(archive, expected),
@@ -161,14 +241,18 @@ impl HelmRepository {
 
     /// Reads the signature next to the archive, if there is one.
     pub(crate) fn provenance(&self, entry: &IndexEntry) -> Result<Option<Blob>> {
-        let bytes = match self.archive_location(entry)? {
-            Location::File(path) => match path.with_added_extension("prov") {
+        let bytes = match self.source(entry)? {
+            Source::Oci(registry, manifest) => return registry.provenance(&manifest),
+            Source::Mirror(mirror, name, version) => {
+                return mirror.provenance(mirror.entry(&name, &version)?);
+            }
+            Source::File(path) => match path.with_added_extension("prov") {
                 path if path.exists() => read_file(&path, limits::PROVENANCE_BYTES)?,
                 _ => return Ok(None),
             },
-            Location::Remote(mut url) => {
+            Source::Http(mut url, http) => {
                 url.set_path(&format!("{}.prov", url.path()));
-                let response = self.http.get(&url, "*/*", None)?;
+                let response = http.get(&url, "*/*", None)?;
                 // For a missing file, object stores respond with 403, and some sites with an HTML
                 // page.
                 let is_page = response.status() == 200
@@ -183,17 +267,57 @@ impl HelmRepository {
         Ok(Some(Blob::new(bytes)))
     }
 
-    /// Returns the location of an archive. A copy in the local folder takes precedence over the URL
-    /// at which the folder used to be served.
-    fn archive_location(&self, entry: &IndexEntry) -> Result<Location> {
-        match (self.locate(entry.url()?)?, &self.base, entry.file_name()) {
+    /// Finds an archive. A copy in the local folder takes precedence over the URL at which the
+    /// folder used to be served.
+    fn source(&self, entry: &IndexEntry) -> Result<Source> {
+        let listed = match (self.locate(entry.url()?)?, &self.base, entry.file_name()) {
             (Location::Remote(_), Location::File(folder), Some(file))
                 if !file.contains('/') && folder.join(&file).is_file() =>
             {
-                Ok(Location::File(folder.join(file)))
+                return Ok(Source::File(folder.join(file)));
             }
-            (location, ..) => Ok(location),
+            (Location::File(path), ..) => return Ok(Source::File(path)),
+            (Location::Remote(url), ..) => url,
+        };
+        // A relative URL is under the repository's address, whose mirror was already applied.
+        let mirror = (self.http.options().mirrors.apply(listed.as_str()))
+            .filter(|_| Url::parse(entry.url().unwrap_or_default()).is_ok());
+        let (url, http) = match mirror {
+            Some(mirror) => self.http.for_address(&mirror)?,
+            None => (listed.clone(), self.http.clone()),
+        };
+        let is_oci = |url: &Url| url.scheme() == "oci";
+        if !is_oci(&listed) && !is_oci(&url) {
+            return Ok(Source::Http(url, Box::new(http)));
         }
+        let (folder, last) = (url.path().trim_end_matches('/').rsplit_once('/'))
+            .context("its URL in the index names no chart")?;
+        let (name, reference) = match is_oci(&listed) {
+            true => split_reference(last),
+            false => (entry.name.as_str(), None),
+        };
+        let mut parent = url.clone();
+        parent.set_path(folder);
+        let version = || Version::parse_loosely(&entry.version);
+        if !is_oci(&url) {
+            // The mirror's own entries are taken as they are, so that they can't lead back here.
+            let open = || Self::open(parent.clone(), http.without_mirrors());
+            let mirror = self.mirrors.get(parent.as_str(), open)?;
+            return Ok(Source::Mirror(mirror, name.to_owned(), version()?));
+        }
+        let registry =
+            (self.registries).get(parent.as_str(), || OciRegistry::open(&parent, http))?;
+        let manifest = match reference {
+            Some(reference) => (registry.manifest(name, &reference.replace('+', "_"))?)
+                .with_context(|| {
+                    format!(
+                        "the index lists {}, which does not exist",
+                        http::display_url(&url)
+                    )
+                })?,
+            None => registry.version(name, &version()?)?,
+        };
+        Ok(Source::Oci(registry, manifest))
     }
 
     fn locate(&self, reference: &str) -> Result<Location> {
@@ -228,6 +352,13 @@ impl HelmRepository {
     }
 }
 
+/// Splits `name:tag`, `name@digest` or `name:tag@digest`. A digest takes precedence over a tag.
+fn split_reference(text: &str) -> (&str, Option<&str>) {
+    let name = text.split([':', '@']).next().unwrap_or(text);
+    let reference = text.split_once('@').or(text.split_once(':'));
+    (name, reference.map(|(_, reference)| reference))
+}
+
 fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let shown = path.display();
     ensure!(path.is_file(), "there is no file {shown}");
@@ -243,8 +374,8 @@ fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Returns the chart's name and the entry that an index would have for the archive at `path`.
-fn index_entry_for(path: &Path, relative: &Path) -> Result<(String, IndexEntry)> {
+/// Returns the entry that an index would have for the archive at `path`.
+fn index_entry_for(path: &Path, relative: &Path) -> Result<IndexEntry> {
     let relative = (relative.to_str()).context("this archive's path is not UTF-8; rename it")?;
     let archive = Blob::new(read_file(path, limits::FILE_BYTES)?);
     let files = match tgz::unpack(archive.bytes(), Layout::TopFolder) {
@@ -260,13 +391,11 @@ fn index_entry_for(path: &Path, relative: &Path) -> Result<(String, IndexEntry)>
         .context("Chart.yaml has no name")?;
     let version = (identity.version.as_written()).context("Chart.yaml has no version")?;
     let digest = Some(archive.digest().to_string());
-    Ok((
-        name.to_owned(),
-        IndexEntry {
-            version: version.to_owned(),
-            created: None,
-            digest,
-            urls: Some(vec![relative.replace('%', "%25")]),
-        },
-    ))
+    Ok(IndexEntry {
+        name: name.to_owned(),
+        version: version.to_owned(),
+        created: None,
+        digest,
+        urls: Some(vec![relative.replace('%', "%25")]),
+    })
 }

@@ -4,67 +4,62 @@ mod archive;
 pub(crate) mod bearer;
 mod http;
 mod index;
+mod memo;
+mod mirrors;
 mod oci;
+mod releases;
 
-use anyhow::{Context, Result, ensure};
-use charthouse_core::{Blob, Range, Version, selection};
+use anyhow::{Result, bail};
+use charthouse_core::{Blob, Range, Timestamp, Version};
 pub(crate) use http::UpstreamOptions;
 pub(crate) use index::{HelmRepository, IndexEntry};
+pub(crate) use mirrors::Mirrors;
 
-use self::{archive::select_version, oci::OciRegistry};
+use self::oci::OciRegistry;
 
+/// A source of charts. Several threads can download through one at once.
 pub(crate) enum Upstream {
     Helm(HelmRepository),
     Oci(OciRegistry),
 }
 
 impl Upstream {
-    /// Opens the repository or registry at `url`, which is written as in a chart's manifest.
-    pub(crate) fn open(url: &str, options: UpstreamOptions) -> Result<Self> {
-        match url.strip_prefix("oci://") {
-            Some(address) => OciRegistry::open(address, options).map(Self::Oci),
-            None => HelmRepository::at_url(url, options).map(Self::Helm),
+    /// Opens `repository`, which is written as in a chart's manifest, or its mirror.
+    pub(crate) fn open(repository: &str, options: UpstreamOptions) -> Result<Self> {
+        let mirror = options.mirrors.apply(repository);
+        let address = mirror.as_deref().unwrap_or(repository);
+        if let Some(alias) = mirrors::alias(address) {
+            bail!("the URL of @{alias} is not known; pass --repo {alias}=URL");
+        }
+        let (url, http) = http::HttpClient::new(options)?.for_address(address)?;
+        match url.scheme() {
+            "oci" => OciRegistry::open(&url, http).map(Self::Oci),
+            _ => HelmRepository::open(url, http).map(Self::Helm),
         }
     }
 
     /// Returns the highest version of the chart `name` that satisfies `range`.
-    pub(crate) fn highest(&self, name: &str, range: &Range) -> Result<Version> {
-        let mut versions: Vec<Version> = match self {
-            Self::Helm(repository) => repository
-                .versions(name)
-                .map(|(version, _)| version)
-                .collect(),
-            Self::Oci(registry) => registry
-                .versions(name)?
-                .into_iter()
-                .map(|(version, _)| version)
-                .collect(),
-        };
-        ensure!(
-            !versions.is_empty(),
-            "the repository has no chart of that name"
-        );
-        versions.sort_by(|a, b| b.cmp(a));
-        let highest = versions
-            .iter()
-            .find(|version| range.matches(version))
-            .cloned();
-        highest.with_context(|| {
-            format!(
-                "no version is in range; the repository has {}",
-                selection::abbreviate_list(versions.iter())
-            )
-        })
+    ///
+    /// With a time, only versions that the upstream had published by then count. If no match is
+    /// dated that early, as in a regenerated index, the lowest match is returned.
+    pub(crate) fn select(
+        &self,
+        name: &str,
+        range: &Range,
+        published_by: Option<Timestamp>,
+    ) -> Result<Version> {
+        match self {
+            Self::Helm(repository) => repository.select(name, range, published_by),
+            Self::Oci(registry) => registry.select(name, range, published_by),
+        }
     }
 
     /// Downloads one version's archive, and verifies it against the digest that its publisher
     /// gives.
     pub(crate) fn archive(&self, name: &str, version: &Version) -> Result<Blob> {
         match self {
-            Self::Helm(repository) => {
-                repository.archive(select_version(repository.versions(name), version)?)
-            }
-            Self::Oci(registry) => registry.archive(name, version),
+            Self::Helm(repository) => repository.archive(repository.entry(name, version)?),
+            Self::Oci(registry) => registry.archive(&*registry.version(name, version)?),
         }
     }
 }
