@@ -14,6 +14,29 @@ impl Name {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// The type that holds an imported chart, whose own name may be any that Helm allows.
+    ///
+    /// Capitals become lower case, separators at either end are dropped, and a space or a run of
+    /// separators becomes one `-`. A valid name maps to itself. Other characters have no clear
+    /// counterpart, so they are an error. This mapping decides what is published, so it must never
+    /// change for a name that it accepts.
+    pub fn for_imported(published: &str) -> Result<Self, ParseError> {
+        const SEPARATORS: [char; 4] = ['.', '_', '-', ' '];
+        let mut mapped = String::with_capacity(published.len());
+        for character in published.trim_matches(SEPARATORS).chars() {
+            if SEPARATORS.contains(&character) && mapped.ends_with(SEPARATORS) {
+                mapped.pop();
+                mapped.push('-');
+            } else if character == ' ' {
+                mapped.push('-');
+            } else {
+                mapped.push(character.to_ascii_lowercase());
+            }
+        }
+        // The error quotes the name as it was published.
+        mapped.parse().or_else(|_| published.parse())
+    }
 }
 
 impl FromStr for Name {
@@ -61,6 +84,23 @@ mod tests {
             "", "Redis", "a--b", "-a", "a.", "..", "a/b", "é", "a b", &long,
         ] {
             assert!(bad.parse::<Name>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn maps_the_names_of_imported_charts() {
+        for (published, name) in [
+            ("a.b_c-d", "a.b_c-d"),
+            ("Workbench", "workbench"),
+            ("My_App x", "my_app-x"),
+            ("a--b__c._d", "a-b-c-d"),
+            ("_base-", "base"),
+        ] {
+            assert_eq!(Name::for_imported(published).unwrap().as_str(), name);
+        }
+        for unclear in ["", "..", "C++", "Café", "a/b"] {
+            let error = Name::for_imported(unclear).unwrap_err().to_string();
+            assert!(error.contains(&format!("`{unclear}`")), "{error}");
         }
     }
 }
