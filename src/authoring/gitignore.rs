@@ -6,16 +6,23 @@ use std::path::Path;
 /// Returns whether `git add` would skip the file at `path`, because it is ignored and untracked.
 /// The path must be absolute and have no symlinks, but the file does not have to exist.
 pub(super) fn is_skipped(path: &Path) -> bool {
+    !skipped(path, [path].into_iter()).is_empty()
+}
+
+/// Returns those of `paths` that `git add` would skip. They are all at or below `top`.
+pub(super) fn skipped<'a>(top: &Path, paths: impl Iterator<Item = &'a Path>) -> Vec<&'a Path> {
     let ask_git = || {
-        let folder = path.ancestors().find(|ancestor| ancestor.is_dir())?;
+        let folder = top.ancestors().find(|ancestor| ancestor.is_dir())?;
         let git = git2::Repository::discover(folder).ok()?;
-        let relative = path.strip_prefix(git.workdir()?).ok()?;
-        Some(
-            git.is_path_ignored(relative).ok()?
-                && git.index().ok()?.get_path(relative, 0).is_none(),
-        )
+        let (work_tree, index) = (git.workdir()?, git.index().ok()?);
+        let is_skipped = |path: &&Path| {
+            path.strip_prefix(work_tree).is_ok_and(|relative| {
+                git.is_path_ignored(relative) == Ok(true) && index.get_path(relative, 0).is_none()
+            })
+        };
+        Some(paths.filter(is_skipped).collect())
     };
-    ask_git().unwrap_or(false)
+    ask_git().unwrap_or_default()
 }
 
 /// Explains how to commit the ignored archives below the registry's top-level `folder`. The folder

@@ -7,6 +7,8 @@ pub(crate) mod upstream;
 
 pub(crate) mod cases;
 
+pub(crate) mod availability;
+
 pub(crate) mod check;
 
 pub(crate) mod author;

@@ -1,61 +1,25 @@
-//! The `init`, `new`, `add` and `yank` commands, which edit a registry's work tree.
+//! The `new`, `add` and `yank` commands, which edit a registry's work tree.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use charthouse_core::{Kind, Name, Version, VersionId};
 
-use super::{CommandContext, CommandStatus, parse};
-use crate::{
-    authoring::author::{
-        AddOptions, CiSystem, EditReport, InitOptions, NewOptions, VersionChoice, Workspace,
-        YankOptions, update_dependents,
-    },
-    registry::history::settings::MergeMode,
+use super::{CommandContext, CommandStatus, init::Init, parse};
+use crate::authoring::author::{
+    AddOptions, EditReport, NewOptions, VersionChoice, Workspace, YankOptions, update_dependents,
 };
 
 #[derive(clap::Subcommand)]
 pub(super) enum Author {
-    /// Set up a folder as a registry, with a settings file and a CI check
+    /// Set up a registry, or move a chart repository in, and report what will be served
     #[command(after_help = "\
 Examples:
-  charthouse init --merges squash
-  charthouse init --source 'stable/*'
+  charthouse init
+  charthouse init --import https://charts.example.com
+  charthouse init --source 'stable/*' --merges squash
   charthouse init registry --name stable --url https://charts.example.com --ci gitlab")]
-    Init {
-        /// The registry's root folder [default: --registry, or the current folder]
-        path: Option<PathBuf>,
-
-        /// The name that `@NAME` dependencies use to refer to this registry
-        #[arg(long)]
-        name: Option<String>,
-
-        /// A URL at which the registry is served; may be repeated
-        #[arg(long = "url", value_name = "URL")]
-        urls: Vec<String>,
-
-        /// A pattern for working folders, such as 'charts/*'; may be repeated. Automatically detected
-        /// patterns are also added
-        #[arg(long = "source", value_name = "GLOB")]
-        sources: Vec<String>,
-
-        /// The branch that is published [default: the repository's default branch]
-        #[arg(long, value_name = "NAME")]
-        branch: Option<String>,
-
-        /// How pull requests are merged [default: rebase, the strictest]
-        #[arg(long, value_parser = parse::merge_mode())]
-        merges: Option<MergeMode>,
-
-        /// The CI system to write a check for [default: detected from the repository's files or its
-        /// remote]
-        #[arg(long, value_parser = parse::ci_system())]
-        ci: Option<CiSystem>,
-
-        /// Start the registry's history at the next commit, even if no version has ever changed
-        #[arg(long)]
-        adopt: bool,
-    },
+    Init(Box<Init>),
 
     /// Create a new chart, template or module from a skeleton, or a new version of an existing one
     #[command(after_help = "\
@@ -142,29 +106,7 @@ impl Author {
     pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let registry = context.registry.as_deref();
         let outcome = match self {
-            Self::Init {
-                path,
-                name,
-                urls,
-                sources,
-                branch,
-                merges,
-                ci,
-                adopt,
-            } => {
-                let root = path.unwrap_or_else(|| registry.unwrap_or(".").into());
-                InitOptions {
-                    root,
-                    name,
-                    urls,
-                    sources,
-                    branch,
-                    merges,
-                    ci,
-                    adopt,
-                }
-                .run()
-            }
+            Self::Init(init) => return init.run(context),
             Self::New {
                 name,
                 dependents: true,

@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output, and everything else goes to standard error.
 
 mod author;
+mod availability;
 mod chart_flags;
 mod check;
 mod cluster_flags;
@@ -14,12 +15,14 @@ mod error;
 mod export;
 mod fetch;
 mod images;
+mod init;
 mod loader;
 mod logs;
 mod lookup;
 mod output;
 mod parameters;
 mod parse;
+mod progress;
 mod registries;
 mod render;
 mod render_report;

@@ -3,16 +3,22 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use indicatif::{ProgressBar, ProgressStyle};
+use charthouse_core::selection::abbreviate_list;
 
-use super::{CommandContext, CommandStatus, output::TextOutput};
+use super::{
+    CommandContext, CommandStatus,
+    output::{TextOutput, count},
+    progress,
+};
 use crate::{
     authoring::{
-        author::{DownloadReport, ImportOptions, VendorOptions, Workspace},
+        author::{
+            DownloadReport, ImportOptions, VendorOptions, Workspace, WriteAction, WrittenPath,
+        },
         gitignore::unignore_help,
         upstream::{Mirrors, UpstreamOptions},
     },
-    registry::history::TYPES_FOLDER,
+    registry::history::{TYPES_FOLDER, VENDOR_FOLDER},
 };
 
 #[derive(clap::Subcommand)]
@@ -21,7 +27,8 @@ pub(super) enum Upstream {
     #[command(after_help = "\
 Examples:
   charthouse vendor
-  charthouse vendor --history --repo partner=https://charts.example.com")]
+  charthouse vendor --history --repo partner=https://charts.example.com
+  charthouse vendor --history --mirror https://old.example.com=https://charts.example.com")]
     Vendor {
         /// Also vendor the dependencies of versions that exist only in git history, so that they are
         /// admitted
@@ -32,9 +39,8 @@ Examples:
         #[arg(long)]
         dry_run: bool,
 
-        /// The URL that `@ALIAS` and `alias:ALIAS` refer to in a manifest
-        #[arg(long = "repo", value_name = "ALIAS=URL")]
-        repos: Vec<String>,
+        #[command(flatten)]
+        repos: RepoFlags,
 
         #[command(flatten)]
         access: AccessFlags,
@@ -57,6 +63,10 @@ Examples:
         #[arg(long, value_name = "NAME")]
         only: Vec<String>,
 
+        /// Also replace versions that are served, and not only withheld ones. Their digests change
+        #[arg(long)]
+        replace: bool,
+
         #[command(flatten)]
         access: AccessFlags,
     },
@@ -68,6 +78,17 @@ pub(super) struct AccessFlags {
     /// TLS
     #[arg(long)]
     plain_http: bool,
+
+    /// Download from NEW in place of OLD and the addresses under it; may be repeated
+    #[arg(long = "mirror", value_name = "OLD=NEW")]
+    mirrors: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct RepoFlags {
+    /// The URL that `@ALIAS` and `alias:ALIAS` refer to in a manifest
+    #[arg(long = "repo", value_name = "ALIAS=URL")]
+    repos: Vec<String>,
 }
 
 impl AccessFlags {
@@ -78,98 +99,143 @@ impl AccessFlags {
             mirrors: Mirrors::default(),
         }
     }
+
+    pub(super) fn vendor(
+        &self,
+        repos: &RepoFlags,
+        context: &CommandContext,
+    ) -> Result<VendorOptions> {
+        let aliases = parse_pairs(&repos.repos, "write --repo as ALIAS=URL")?.into_iter();
+        Ok(VendorOptions {
+            history: false,
+            dry_run: false,
+            aliases: aliases
+                .map(|(alias, url)| (alias.trim_start_matches('@').to_owned(), url))
+                .collect(),
+            mirrors: self.mirrors()?,
+            access: self.options(context),
+        })
+    }
+
+    pub(super) fn import(&self, source: String, context: &CommandContext) -> Result<ImportOptions> {
+        Ok(ImportOptions {
+            source,
+            dry_run: false,
+            only: Vec::new(),
+            replace: false,
+            mirrors: self.mirrors()?,
+            access: self.options(context),
+        })
+    }
+
+    fn mirrors(&self) -> Result<Vec<(String, String)>> {
+        parse_pairs(&self.mirrors, "write --mirror as OLD=NEW")
+    }
 }
 
 impl Upstream {
     pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
         let workspace = Workspace::open(context.registry.as_deref())?;
-        let style = ProgressStyle::with_template(
-            "{bar:30} {human_pos} of {human_len} versions, {elapsed}",
-        )?;
-        let progress = ProgressBar::new(0).with_style(style);
-        let folder = match self {
-            Self::Vendor { .. } => "vendor",
-            Self::Import { .. } => TYPES_FOLDER,
-        };
-        let downloads = match self {
+        let (downloads, folder) = progress::show(|progress| match self {
             Self::Vendor {
                 history,
                 dry_run,
                 repos,
                 access,
-            } => VendorOptions {
-                history,
-                dry_run,
-                aliases: parse_aliases(&repos)?,
-                access: access.options(context),
+            } => {
+                let options = VendorOptions {
+                    history,
+                    dry_run,
+                    ..access.vendor(&repos, context)?
+                };
+                Ok((options.run(&workspace, progress)?, VENDOR_FOLDER))
             }
-            .run(&workspace, &progress),
             Self::Import {
                 source,
                 dry_run,
                 only,
+                replace,
                 access,
-            } => ImportOptions {
-                source,
-                dry_run,
-                only,
-                access: access.options(context),
+            } => {
+                let options = ImportOptions {
+                    dry_run,
+                    only,
+                    replace,
+                    ..access.import(source, context)?
+                };
+                Ok((options.run(&workspace, progress)?, TYPES_FOLDER))
             }
-            .run(&workspace, &progress),
-        };
-        progress.finish_and_clear();
-        let downloads = downloads?;
-        context
-            .out
-            .print(&downloads, |text| describe(&downloads, folder, text))?;
+        })?;
+        (context.out).print(&downloads, |text| describe(&downloads, folder, text))?;
         Ok(downloads.skipped.is_empty().into())
     }
 }
 
-/// Parses the values of `--repo`. This is not a clap parser, because clap's errors quote the value,
-/// and a URL may contain a password.
-fn parse_aliases(pairs: &[String]) -> Result<BTreeMap<String, String>> {
-    let parse = |pair: &String| {
-        let (alias, url) = pair.split_once('=').context("write --repo as ALIAS=URL")?;
-        Ok((alias.trim_start_matches('@').to_owned(), url.to_owned()))
+/// Splits each of a flag's values at its first `=`. This is not a clap parser, because clap's errors
+/// quote the value, and a URL may contain a password.
+fn parse_pairs(values: &[String], help: &'static str) -> Result<Vec<(String, String)>> {
+    let parse = |value: &String| {
+        let (left, right) = value.split_once('=').context(help)?;
+        Ok((left.to_owned(), right.to_owned()))
     };
-    pairs.iter().map(parse).collect()
+    values.iter().map(parse).collect()
 }
 
 /// Describes the archives that were downloaded into the registry's top-level `folder`.
 fn describe(downloads: &DownloadReport, folder: &str, text: &mut TextOutput) {
-    let action = if downloads.dry_run {
-        "would create"
-    } else {
-        "created"
+    let row = |file: &WrittenPath| {
+        let action = match (downloads.dry_run, file.action) {
+            (true, WriteAction::Created) => "would create".to_owned(),
+            (true, _) => "would edit".to_owned(),
+            (false, action) => action.to_string(),
+        };
+        [action, file.path.clone()]
     };
     text.table(
         "",
-        downloads
-            .written
-            .iter()
-            .map(|file| [action.to_owned(), file.path.clone()]),
+        (downloads.written.iter().chain(&downloads.other_files)).map(row),
     );
-    text.line(format_args!(
+    text.line(totals(downloads));
+    describe_problems(downloads, folder, text);
+}
+
+pub(super) fn totals(downloads: &DownloadReport) -> String {
+    let mut line = format!(
         "{} new, {} already present, {} skipped.",
         downloads.written.len(),
         downloads.present,
         downloads.skipped.len()
-    ));
-    if !downloads.skipped.is_empty() {
-        text.heading("Skipped:");
-        text.table(
-            "  ",
-            downloads
-                .skipped
-                .iter()
-                .map(|skipped| [skipped.chart.clone(), skipped.reason.clone()]),
+    );
+    if downloads.replaced > 0 {
+        line += &format!(
+            " Replaced {} from git history.",
+            count(downloads.replaced, "version", "versions")
         );
     }
-    if !downloads.unlocked.is_empty() {
-        text.heading("These versions can't be admitted, because they were committed with a dependency range that had no lock file entry and no match in vendor/:");
-        text.table("  ", downloads.unlocked.iter().map(|id| [id.to_string()]));
-        text.line("If a version is not merged yet, squash vendor/ into its commit. Otherwise publish a new version.");
+    if downloads.pinned > 0 {
+        line += &format!(
+            " Pinned {} by the date of its commit.",
+            count(downloads.pinned, "old range", "old ranges, each")
+        );
+    }
+    line
+}
+
+/// Describes what was skipped, with each reason once, and what git ignores.
+pub(super) fn describe_problems(downloads: &DownloadReport, folder: &str, text: &mut TextOutput) {
+    let mut by_reason = BTreeMap::<&String, Vec<&String>>::new();
+    for skipped in &downloads.skipped {
+        by_reason
+            .entry(&skipped.reason)
+            .or_default()
+            .push(&skipped.chart);
+    }
+    if !by_reason.is_empty() {
+        text.heading("Skipped:");
+    }
+    for (reason, charts) in by_reason {
+        let charts = abbreviate_list(charts.iter());
+        text.line(format_args!("  {charts}: {reason}"));
     }
     if let Some(first) = downloads.ignored.first() {
         text.heading(&format!(

@@ -50,6 +50,16 @@ impl Dependency {
         }
     }
 
+    /// Returns whether the repository is one that a chart can be downloaded from.
+    pub fn has_remote_repository(&self) -> bool {
+        !self.repository.is_empty() && !self.repository.starts_with("file://")
+    }
+
+    /// Returns the name in a repository that is written as `@name` or `alias:name`.
+    pub fn repository_alias(&self) -> Option<&str> {
+        alias(&self.repository)
+    }
+
     pub fn source(&self, identity: &RegistryIdentity) -> DependencySource {
         match self.embedded {
             Some(source) => source,
@@ -77,9 +87,7 @@ impl RegistryIdentity {
         if repository.is_empty() || repository.starts_with("file://../") {
             return true;
         }
-        let name = repository
-            .strip_prefix('@')
-            .or_else(|| repository.strip_prefix("alias:"));
+        let name = alias(repository);
         let url = normalize_url(repository);
         let is_under = |own: &String| {
             url.strip_prefix(own)
@@ -87,6 +95,10 @@ impl RegistryIdentity {
         };
         self.names.contains(name.unwrap_or(repository)) || self.urls.iter().any(is_under)
     }
+}
+
+fn alias(repository: &str) -> Option<&str> {
+    (repository.strip_prefix('@')).or_else(|| repository.strip_prefix("alias:"))
 }
 
 /// Removes the scheme and trailing slashes from `url` and lowercases its host, for comparison.

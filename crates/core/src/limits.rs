@@ -21,6 +21,10 @@ pub const SUBCHARTS: usize = 500;
 pub const PATH_BYTES: usize = 1024;
 /// The number of folders above a file inside a version. This also limits dependency chains.
 pub const PATH_DEPTH: usize = 64;
+/// The number of folder levels that are searched for charts in a repository without settings.
+pub const SEARCH_DEPTH: usize = 8;
+/// The number of changed folders that this search looks at in one commit.
+pub const SEARCHED_FOLDERS: usize = 200_000;
 /// The length of a name or a version number. This is also the maximum length of an OCI tag.
 pub const NAME_BYTES: usize = 128;
 /// The length of a reference, a range or a search query.

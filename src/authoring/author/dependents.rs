@@ -90,9 +90,9 @@ impl<'a> Plan<'a> {
         if working.is_none() && original.origin.is_working {
             return None;
         }
-        let (id, origin) = (original.id.clone(), original.origin.clone());
+        let CommittedVersion { id, origin, .. } = original;
         let folder = working.or_else(|| {
-            (!workspace.is_committed(&id)).then(|| WorkingFolder {
+            (!workspace.is_committed(id)).then(|| WorkingFolder {
                 id: id.clone(),
                 folder: origin.folder.clone(),
                 node: original.node,
@@ -100,10 +100,8 @@ impl<'a> Plan<'a> {
         });
         let node = folder.as_ref().map_or(original.node, |folder| folder.node);
         let current = CommittedVersion {
-            id,
-            origin,
             node,
-            ..*original
+            ..original.clone()
         };
         let mut requirements = self.registry.requirements(&current);
         requirements

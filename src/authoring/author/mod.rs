@@ -6,6 +6,7 @@
 mod add;
 mod changes;
 mod dependents;
+mod downloads;
 mod edit;
 mod file_tree;
 mod import;
@@ -25,10 +26,11 @@ mod yank;
 
 pub(crate) use add::{AddOptions, read_archive};
 pub(crate) use dependents::update_dependents;
+pub(crate) use downloads::DownloadReport;
 pub(crate) use import::ImportOptions;
-pub(crate) use init::{CiSystem, InitOptions};
+pub(crate) use init::{CiSystem, InitOptions, InitReport};
 pub(crate) use new::{NewOptions, VersionChoice};
-pub(crate) use outcome::EditReport;
-pub(crate) use vendor::{DownloadReport, VendorOptions};
+pub(crate) use outcome::{EditReport, WriteAction, WrittenPath};
+pub(crate) use vendor::VendorOptions;
 pub(crate) use workspace::Workspace;
 pub(crate) use yank::YankOptions;

@@ -1,91 +1,46 @@
-//! The `vendor` command, which downloads the third-party charts that versions depend on.
+//! The `vendor` command, which downloads the charts that versions depend on and that git lacks.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fs, io,
     path::Path,
+    sync::{Arc, OnceLock},
 };
 
 use anyhow::{Context, Result, anyhow, bail};
-use charthouse_core::{Blob, Dependency, Range, State, Version, VersionId};
+use charthouse_core::{Blob, Dependency, State, Timestamp, Version, VersionId};
 use indicatif::ProgressBar;
-use serde::Serialize;
+use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::{
-    Workspace,
+    DownloadReport, Workspace,
+    changes::Changes,
+    downloads::{in_parallel, remove_leftovers, require_admissible, start_stage},
     outcome::{WriteAction, WrittenPath},
     paths::display_path,
 };
 use crate::{
-    authoring::{
-        gitignore,
-        upstream::{Upstream, UpstreamOptions},
-    },
-    package::{self, FindingCache, Package, Requirement},
+    authoring::upstream::{Upstream, UpstreamOptions},
+    package::{self, FindingCache, Requirement},
     registry::{
-        admission::LazyRegistry,
-        history::{CommittedVersion, VendorIndex},
+        admission::{LazyRegistry, VendorNeed, vendor_need},
+        history::{CommittedVersion, PinKey, PinsFile, VENDOR_FOLDER, VendorIndex},
     },
     sys::disk::{TempFile, parent},
 };
 
 /// The options of `vendor`.
+#[derive(Clone)]
 pub(crate) struct VendorOptions {
     /// Whether versions that exist only in git history are included.
     pub(crate) history: bool,
     pub(crate) dry_run: bool,
     /// The URL of each repository alias. The aliases have no leading `@`.
     pub(crate) aliases: BTreeMap<String, String>,
+    /// Pairs of an address and its mirror, which take precedence over those in the settings.
+    pub(crate) mirrors: Vec<(String, String)>,
     pub(crate) access: UpstreamOptions,
-}
-
-/// What `vendor` or `import` did.
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct DownloadReport {
-    pub(crate) dry_run: bool,
-    /// The files that were written, or that would be written in a dry run.
-    pub(crate) written: Vec<WrittenPath>,
-    /// The number of archives that were already present.
-    pub(crate) present: usize,
-    pub(crate) skipped: Vec<SkippedChart>,
-    /// Committed versions that vendoring can't admit, because they have a range without a lock.
-    pub(crate) unlocked: BTreeSet<VersionId>,
-    /// The archives that git ignores.
-    pub(crate) ignored: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct SkippedChart {
-    pub(crate) chart: String,
-    pub(crate) reason: String,
-}
-
-impl DownloadReport {
-    pub(super) fn skip(&mut self, chart: String, reason: String) {
-        self.skipped.push(SkippedChart { chart, reason });
-    }
-
-    pub(super) fn record_created(&mut self, path: &Path) {
-        self.written.push(WrittenPath {
-            path: display_path(path),
-            action: WriteAction::Created,
-        });
-    }
-
-    pub(super) fn record_if_ignored(&mut self, path: &Path) {
-        if gitignore::is_skipped(path) {
-            self.ignored.push(display_path(path));
-        }
-    }
-}
-
-/// Returns `package`, or an error with the first finding that would cause it to be withheld.
-pub(super) fn require_admissible(package: Package) -> Result<Package> {
-    match package.findings.iter().find(|finding| finding.withholds()) {
-        Some(finding) => bail!("it would be withheld: {finding}"),
-        None => Ok(package),
-    }
 }
 
 impl VendorOptions {
@@ -94,246 +49,418 @@ impl VendorOptions {
         workspace: &Workspace,
         progress: &ProgressBar,
     ) -> Result<DownloadReport> {
+        let edited = edited_folders(workspace);
+        let dependents = Vec::from_iter(self.dependents(workspace).chain(&edited));
         let mut vendorer = Vendorer {
             options: self,
+            access: workspace.with_mirrors(&self.access, &self.mirrors)?,
             workspace,
             registry: workspace.registry(),
             cache: FindingCache::default(),
-            upstreams: HashMap::new(),
-            highest: HashMap::new(),
-            requirements_by_path: HashMap::new(),
+            upstreams: Mutex::default(),
+            archives: BTreeMap::new(),
+            pins: BTreeMap::new(),
             report: DownloadReport {
                 dry_run: self.dry_run,
                 ..DownloadReport::default()
             },
         };
-        let wanted = workspace.timeline.versions().filter_map(|dependent| {
-            let history = workspace.timeline.types.get(&dependent.id.name)?;
-            let version = &dependent.id.version;
+        start_stage(progress, "versions read", dependents.len());
+        let mut pending: Vec<Need<'_>> = (dependents.par_iter())
+            .inspect(|_| progress.inc(1))
+            .flat_map_iter(|dependent| {
+                vendorer.needs(dependent, vendorer.registry.requirements(dependent))
+            })
+            .collect();
+        // Each round adds the dependencies that are missing from the archives of the round before.
+        let mut followed = BTreeSet::new();
+        while !pending.is_empty() {
+            let chosen = vendorer.choose_versions(pending, progress)?;
+            vendorer.download(&chosen, progress)?;
+            pending = Vec::new();
+            for choice in chosen {
+                let Some(Some(requirements)) = vendorer.archives.get(&choice.path).cloned() else {
+                    continue;
+                };
+                vendorer.record_pin(&choice);
+                let dependent = choice.need.dependent;
+                if followed.insert((&dependent.id, dependent.commit_index, choice.path)) {
+                    pending.extend(vendorer.needs(dependent, requirements));
+                }
+            }
+        }
+        vendorer.finish()
+    }
+
+    /// Returns the versions whose dependencies are wanted.
+    fn dependents<'a>(
+        &self,
+        workspace: &'a Workspace,
+    ) -> impl Iterator<Item = &'a CommittedVersion> {
+        workspace.timeline.versions().filter(move |dependent| {
+            let (history, version) = (
+                &workspace.timeline.types[&dependent.id.name],
+                &dependent.id.version,
+            );
             let is_present = history.current_contents(dependent).is_some()
                 || history
                     .working_folders()
-                    .any(|(_, working_version, _)| working_version == version);
-            let is_removed = history.current_state(version) == State::Removed;
-            ((is_present || self.history) && !is_removed).then_some((dependent, is_present))
-        });
-        let edited = edited_folders(workspace);
-        let wanted: Vec<_> = wanted
-            .chain(edited.iter().map(|folder| (folder, true)))
-            .collect();
-        progress.set_length(wanted.len() as u64);
-        for (dependent, is_present) in progress.wrap_iter(wanted.into_iter()) {
-            vendorer.vendor_dependencies(dependent, is_present);
-        }
-        Ok(vendorer.report)
+                    .any(|(_, working, _)| working == version);
+            (is_present || self.history) && history.current_state(version) != State::Removed
+        })
     }
 }
 
 /// Returns the working folders that were edited without a version change, as if each were committed
-/// now. Such a folder may gain a dependency before it gets its new version.
+/// now. Such a folder may gain a dependency before it gets its new version. So are the folders of
+/// imported versions, whose next version will need what the archive has inside it.
 fn edited_folders(workspace: &Workspace) -> Vec<CommittedVersion> {
-    let next_seq = workspace.committed.commit_count();
-    let types = workspace.timeline.types.values();
-    let edited = types.flat_map(|history| {
-        history.working_folders().filter_map(|(_, version, node)| {
-            let original = history
-                .versions
-                .get(version)
-                .filter(|original| original.node != node)?;
-            Some(CommittedVersion {
-                id: original.id.clone(),
-                origin: original.origin.clone(),
-                node,
-                commit_index: next_seq,
-                visible_from: next_seq,
+    let next_commit = workspace.committed.commit_count();
+    let edited = workspace.timeline.types.values().flat_map(|history| {
+        history
+            .working_folders()
+            .filter_map(move |(_, version, node)| {
+                let original =
+                    (history.versions.get(version)).filter(|original| original.node != node)?;
+                Some(CommittedVersion {
+                    node,
+                    commit_index: next_commit,
+                    visible_from: next_commit,
+                    replaced: None,
+                    ..CommittedVersion::clone(original)
+                })
             })
-        })
     });
     edited.collect()
 }
 
+/// A dependency of one version that `vendor/` has to satisfy.
+struct Need<'a> {
+    dependent: &'a CommittedVersion,
+    dependency: Dependency,
+    /// `None` if any version in the range will do.
+    version: Option<Version>,
+}
+
+/// The archive that satisfies a need.
+struct Choice<'a> {
+    need: Need<'a>,
+    version: Version,
+    /// The archive's path, relative to the registry's root.
+    path: String,
+}
+
+/// An archive in `vendor/`, with the dependencies that it declares.
+struct Archive {
+    is_new: bool,
+    requirements: Vec<Requirement>,
+}
+
+/// An upstream, or the reason why it can't be opened. That is kept, so that it is tried only once.
+type OpenedUpstream = Arc<OnceLock<Result<Arc<Upstream>, String>>>;
+
 struct Vendorer<'a> {
     options: &'a VendorOptions,
+    access: UpstreamOptions,
     workspace: &'a Workspace,
     registry: LazyRegistry<'a>,
     cache: FindingCache,
-    /// The upstreams by URL. Errors are cached, so that an unreachable upstream is only tried once.
-    upstreams: HashMap<String, Result<Upstream, String>>,
-    /// The highest matching version for each repository, chart name and range.
-    highest: HashMap<[String; 3], Option<Version>>,
-    /// The dependencies of each archive handled so far, by the archive's path.
-    requirements_by_path: HashMap<String, Vec<Requirement>>,
+    upstreams: Mutex<HashMap<String, OpenedUpstream>>,
+    /// The dependencies of each archive that was handled, by path, or `None` if it was skipped.
+    archives: BTreeMap<String, Option<Vec<Requirement>>>,
+    /// The new pins, by the path of their file.
+    pins: BTreeMap<String, BTreeMap<PinKey, Version>>,
     report: DownloadReport,
 }
 
 impl Vendorer<'_> {
-    /// Vendors the direct and transitive dependencies of `dependent`.
-    fn vendor_dependencies(&mut self, dependent: &CommittedVersion, is_present: bool) {
+    fn is_committed(&self, dependent: &CommittedVersion) -> bool {
+        dependent.commit_index < self.workspace.committed.commit_count()
+    }
+
+    fn needs<'a>(
+        &self,
+        dependent: &'a CommittedVersion,
+        requirements: Vec<Requirement>,
+    ) -> Vec<Need<'a>> {
         let timeline = &self.workspace.timeline;
-        let (mut pending, mut seen) = (self.registry.requirements(dependent), BTreeSet::new());
-        while let Some(requirement) = pending.pop() {
-            let dependency = &requirement.dependency;
+        let need = |requirement: Requirement| {
+            // If a new version wants an unknown number of a chart that is kept here, that is a
+            // mistake, which a download would hide.
+            let Dependency {
+                name, repository, ..
+            } = &requirement.dependency;
+            let is_own = timeline.identity.matches_repository(repository)
+                && timeline
+                    .types
+                    .get(name.as_str())
+                    .is_some_and(|history| history.has_folders());
+            if is_own && !self.is_committed(dependent) {
+                return None;
+            }
+            let version = match vendor_need(timeline, dependent, &requirement) {
+                VendorNeed::Nothing => return None,
+                VendorNeed::Vendored(version) | VendorNeed::Missing(version) => Some(version),
+                VendorNeed::Choice => None,
+            };
+            Some(Need {
+                dependent,
+                dependency: requirement.dependency,
+                version,
+            })
+        };
+        requirements.into_iter().filter_map(need).collect()
+    }
+
+    /// Chooses a version for each range. A committed version gets what its range meant then.
+    fn choose_versions<'a>(
+        &mut self,
+        needs: Vec<Need<'a>>,
+        progress: &ProgressBar,
+    ) -> Result<Vec<Choice<'a>>> {
+        let choose = |Need {
+                          dependent,
+                          dependency,
+                          version,
+                      }: &Need<'_>| {
+            let date: Option<Timestamp> = self
+                .is_committed(dependent)
+                .then_some(dependent.origin.created);
+            version.clone().map_or_else(
+                || {
+                    self.upstream(dependency)?
+                        .select(&dependency.name, &dependency.range, date)
+                },
+                Ok,
+            )
+        };
+        let versions = in_parallel(&needs, (progress, "dependencies resolved"), choose)?;
+        let (mut chosen, mut failed) = (Vec::new(), BTreeSet::new());
+        for (need, version) in needs.into_iter().zip(versions) {
             let Dependency {
                 name,
                 range,
                 repository,
                 ..
-            } = dependency;
-            if requirement.embed_in.is_none()
-                || repository.starts_with("file://")
-                || timeline.own_repository_since(repository).is_some()
-            {
-                continue;
-            }
-            let version = match requirement.locked.as_ref().or(range.exact()) {
-                Some(version) => Some(version.clone()),
-                None => self.choose_version(dependent, is_present, dependency),
-            };
-            let Some(version) = version else { continue };
-            let path = VendorIndex::path(repository, name, &version);
-            if !self.requirements_by_path.contains_key(&path) {
-                let requirements = self
-                    .ensure_vendored(dependency, &version, &path)
-                    .unwrap_or_else(|error| {
-                        self.report.skip(
-                            format!("{name} {version}, for {}", dependent.id),
-                            format!("{error:#}"),
-                        );
-                        Vec::new()
+            } = &need.dependency;
+            match version {
+                Ok(version) => {
+                    let path = VendorIndex::path(repository, name, &version);
+                    chosen.push(Choice {
+                        need,
+                        version,
+                        path,
                     });
-                self.requirements_by_path.insert(path.clone(), requirements);
-            }
-            if seen.insert(path.clone()) {
-                pending.extend(self.requirements_by_path[&path].iter().cloned());
+                }
+                Err(error)
+                    if failed.insert([repository.clone(), name.clone(), range.to_string()]) =>
+                {
+                    self.skip(&format!("{name} {range}"), &need.dependent.id, &error);
+                }
+                Err(_) => {}
             }
         }
+        Ok(chosen)
     }
 
-    /// Chooses the version for a range that has no lock.
-    fn choose_version(
-        &mut self,
-        dependent: &CommittedVersion,
-        is_present: bool,
-        dependency: &Dependency,
-    ) -> Option<Version> {
+    fn skip(&mut self, chart: &str, dependent: &VersionId, error: &anyhow::Error) {
+        (self.report).skip(format!("{chart} for {dependent}"), format!("{error:#}"));
+    }
+
+    fn download(&mut self, chosen: &[Choice<'_>], progress: &ProgressBar) -> Result<()> {
+        let mut wanted = Vec::from_iter(
+            chosen
+                .iter()
+                .filter(|choice| !self.archives.contains_key(&choice.path)),
+        );
+        wanted.sort_by_key(|choice| &choice.path);
+        wanted.dedup_by_key(|choice| &choice.path);
+        let paths = Vec::from_iter(
+            wanted
+                .iter()
+                .map(|choice| self.workspace.root.join(&choice.path)),
+        );
+        for folder in BTreeSet::from_iter(paths.iter().map(|path| parent(path)))
+            .into_iter()
+            .filter(|_| !self.options.dry_run)
+        {
+            remove_leftovers(folder)?;
+        }
+        let results = in_parallel(&wanted, (progress, "charts vendored"), |choice| {
+            self.ensure_vendored(choice)
+        })?;
+        for (
+            Choice {
+                need,
+                version,
+                path,
+            },
+            result,
+        ) in wanted.into_iter().zip(results)
+        {
+            match &result {
+                Ok(archive) if archive.is_new => {
+                    self.report.record_created(&self.workspace.root.join(path))
+                }
+                Ok(_) => self.report.present += 1,
+                Err(error) => self.skip(
+                    &format!("{} {version}", need.dependency.name),
+                    &need.dependent.id,
+                    error,
+                ),
+            }
+            (self.archives).insert(
+                path.clone(),
+                result.ok().map(|archive| archive.requirements),
+            );
+        }
+        Ok(())
+    }
+
+    fn ensure_vendored(
+        &self,
+        Choice {
+            need,
+            version,
+            path,
+        }: &Choice<'_>,
+    ) -> Result<Archive> {
+        let Dependency {
+            name, repository, ..
+        } = &need.dependency;
+        let Workspace { timeline, root, .. } = self.workspace;
+        if let Some(vendored) = (timeline.vendor.versions(repository, name))
+            .find(|vendored| vendored.version == *version)
+        {
+            let package = require_admissible(self.registry.validator().read_vendored(vendored))
+                .with_context(|| vendored.path.clone())?;
+            return Ok(Archive {
+                is_new: false,
+                requirements: package.requirements,
+            });
+        }
+        let path = root.join(path);
+        let is_new = path.symlink_metadata().is_err();
+        let archive = match is_new {
+            true => self.upstream(&need.dependency)?.archive(name, version)?,
+            false if path.is_file() => {
+                Blob::new(fs::read(&path).with_context(|| display_path(&path))?)
+            }
+            false => bail!("{} is not a file; move it away", display_path(&path)),
+        };
+        let package =
+            require_admissible(package::read_vendored(&archive, name, version, &self.cache))?;
+        if is_new && !self.options.dry_run {
+            create(&path, archive.bytes())
+                .with_context(|| format!("can't write {}", display_path(&path)))?;
+        }
+        Ok(Archive {
+            is_new,
+            requirements: package.requirements,
+        })
+    }
+
+    fn upstream(&self, dependency: &Dependency) -> Result<Arc<Upstream>> {
+        let url = match dependency.repository_alias() {
+            Some(alias) => self.url_of_alias(alias, &dependency.repository)?,
+            None => dependency.repository.clone(),
+        };
+        let opened = (self
+            .upstreams
+            .lock()
+            .entry(url.trim_end_matches('/').to_owned()))
+        .or_default()
+        .clone();
+        let open = || {
+            (Upstream::open(&url, self.access.clone()).map(Arc::new))
+                .map_err(|error| format!("{error:#}"))
+        };
+        opened
+            .get_or_init(open)
+            .clone()
+            .map_err(|reason| anyhow!(reason))
+    }
+
+    fn url_of_alias(&self, alias: &str, repository: &str) -> Result<String> {
+        let timeline = &self.workspace.timeline;
+        let own = (timeline.settings.urls.first())
+            .filter(|_| timeline.identity.matches_repository(repository));
+        let mirrored = || {
+            self.access
+                .mirrors
+                .apply(repository)
+                .map(|_| repository.to_owned())
+        };
+        (self.options.aliases.get(alias).cloned())
+            .or_else(mirrored)
+            .or(own.cloned())
+            .with_context(|| format!("the URL of @{alias} is not known; pass --repo {alias}=URL"))
+    }
+
+    /// Remembers the choice for a committed version's range, which no archive alone can satisfy.
+    fn record_pin(&mut self, Choice { need, version, .. }: &Choice<'_>) {
         let Dependency {
             name,
             range,
             repository,
             ..
-        } = dependency;
-        let Workspace {
-            timeline,
-            committed,
-            ..
-        } = self.workspace;
-        let in_range = || {
-            timeline
-                .vendor
-                .versions(repository, name)
-                .rev()
-                .filter(|vendored| range.matches(&vendored.version))
-        };
-        if let Some(pinned) =
-            in_range().find(|vendored| vendored.commit_index <= dependent.commit_index)
-        {
-            return Some(pinned.version.clone());
+        } = &need.dependency;
+        if need.version.is_none() && self.is_committed(need.dependent) {
+            let pins = self
+                .pins
+                .entry(VendorIndex::pins_path(repository, name))
+                .or_default();
+            pins.insert(
+                (need.dependent.id.clone(), range.to_string()),
+                version.clone(),
+            );
         }
-        if dependent.commit_index < committed.commit_count() {
-            self.report.unlocked.insert(dependent.id.clone());
-        }
-        // Even if this version can no longer be admitted, its folder shows what the next version
-        // will need.
-        if !is_present {
-            return None;
-        }
-        if let Some(vendored) = in_range().next() {
-            return Some(vendored.version.clone());
-        }
-        let key = [repository.clone(), name.clone(), range.to_string()];
-        if !self.highest.contains_key(&key) {
-            let found = self
-                .fetch_highest(repository, name, range)
-                .map_err(|error| {
-                    self.report.skip(
-                        format!("{name} {range}, for {}", dependent.id),
-                        format!("{error:#}"),
-                    );
+    }
+
+    /// Writes the pins. They come last, so that each one's archive exists.
+    fn finish(mut self) -> Result<DownloadReport> {
+        let root = &self.workspace.root;
+        let mut changes = Changes::default();
+        for (path, pins) in self.pins {
+            if self.options.dry_run {
+                let action = if root.join(&path).exists() {
+                    WriteAction::Edited
+                } else {
+                    WriteAction::Created
+                };
+                self.report.other_files.push(WrittenPath {
+                    path: display_path(&root.join(&path)),
+                    action,
                 });
-            self.highest.insert(key.clone(), found.ok());
-        }
-        self.highest[&key].clone()
-    }
-
-    fn fetch_highest(&mut self, repository: &str, name: &str, range: &Range) -> Result<Version> {
-        self.upstream(repository)?.select(name, range, None)
-    }
-
-    /// Ensures that the archive exists at `path`, and returns its dependencies.
-    fn ensure_vendored(
-        &mut self,
-        dependency: &Dependency,
-        version: &Version,
-        path: &str,
-    ) -> Result<Vec<Requirement>> {
-        let Dependency {
-            name, repository, ..
-        } = dependency;
-        let Workspace { timeline, root, .. } = self.workspace;
-        if let Some(vendored) = timeline
-            .vendor
-            .versions(repository, name)
-            .find(|vendored| vendored.version == *version)
-        {
-            let package = require_admissible(self.registry.validator().read_vendored(vendored))
-                .with_context(|| vendored.path.clone())?;
-            self.report.present += 1;
-            return Ok(package.requirements);
-        }
-        let path = root.join(path);
-        let exists = path.symlink_metadata().is_ok();
-        let archive = match exists {
-            true if path.is_file() => {
-                Blob::new(fs::read(&path).with_context(|| display_path(&path))?)
             }
-            true => bail!("{} is not a file; move it away", display_path(&path)),
-            false => self.upstream(repository)?.archive(name, version)?,
-        };
-        let package =
-            require_admissible(package::read_vendored(&archive, name, version, &self.cache))?;
-        if exists {
-            self.report.present += 1;
-        } else {
-            if !self.options.dry_run {
-                create(&path, archive.bytes())
-                    .with_context(|| format!("can't write {}", display_path(&path)))?;
-            }
-            self.report.record_created(&path);
+            changes.edit_file(root.join(&path), |old| {
+                let mut file = PinsFile::parse(old, &path).map_err(|finding| {
+                    anyhow!(
+                        "line {}: {}; {}",
+                        finding.line.unwrap_or(1),
+                        finding.message,
+                        finding.help
+                    )
+                })?;
+                let known = file.0.len();
+                for (key, version) in pins {
+                    file.0.entry(key).or_insert(version);
+                }
+                self.report.pinned += file.0.len() - known;
+                Ok(file.to_text())
+            })?;
         }
-        self.report.record_if_ignored(&path);
-        Ok(package.requirements)
-    }
-
-    fn upstream(&mut self, repository: &str) -> Result<&Upstream> {
-        let url = match repository
-            .strip_prefix('@')
-            .or(repository.strip_prefix("alias:"))
-        {
-            Some(alias) => self
-                .options
-                .aliases
-                .get(alias)
-                .map_or(repository, String::as_str),
-            None => repository,
-        };
-        let open = || {
-            Upstream::open(url, self.options.access.clone()).map_err(|error| format!("{error:#}"))
-        };
-        let upstream = self
-            .upstreams
-            .entry(url.trim_end_matches('/').to_owned())
-            .or_insert_with(open);
-        upstream.as_ref().map_err(|reason| anyhow!(reason.clone()))
+        if !self.options.dry_run {
+            self.report.other_files = changes.apply(|| Ok(()))?;
+        }
+        let vendored = self
+            .archives
+            .iter()
+            .filter(|(_, requirements)| requirements.is_some());
+        let paths = Vec::from_iter(vendored.map(|(path, _)| root.join(path)));
+        self.report
+            .unignore(&root.join(VENDOR_FOLDER), "!*.tgz", &paths)?;
+        Ok(self.report)
     }
 }
 

@@ -13,10 +13,7 @@ use super::{
     file_tree::{FileEntry, FileTree},
     manifest::Manifest,
 };
-use crate::{
-    package,
-    registry::history::{CommittedVersion, TreeNode},
-};
+use crate::registry::history::{CommittedVersion, TreeNode, holds_imported_archive};
 
 /// A package's folder in the work tree, with the version that it currently has.
 pub(super) struct WorkingFolder {
@@ -63,13 +60,8 @@ impl Workspace {
             id, origin, node, ..
         }: &CommittedVersion,
     ) -> bool {
-        let is_archive =
-            |file: &[u8]| str::from_utf8(file).is_ok_and(|file| package::is_archive_of(id, file));
         !origin.is_working
-            && self.objects.tree(node.id).is_ok_and(|tree| {
-                package::detect(&id.name, |file| tree.get(file).is_some()).is_none()
-                    && tree.entries().any(|(file, _)| is_archive(file))
-            })
+            && (self.objects.tree(node.id)).is_ok_and(|tree| holds_imported_archive(id, &tree))
     }
 
     /// Plans to write `content` back to `working` as the version `id`. `content` must have been
@@ -150,8 +142,10 @@ impl Workspace {
     /// hand-written version folders.
     fn working_folder_parent(&self) -> Option<PathBuf> {
         let timeline = &self.timeline;
-        let sources =
-            (timeline.assumed_sources()).unwrap_or_else(|| timeline.settings.sources.clone());
+        let sources = (timeline.detected_sources(&self.objects)).map_or_else(
+            || timeline.settings.sources.clone(),
+            |sources| sources.patterns,
+        );
         let parents = (sources.iter())
             .filter_map(|source| source.trim_end_matches('/').strip_suffix('*'))
             .filter(|prefix| {

@@ -12,6 +12,7 @@ use charthouse_core::{Finding, Name, Version, VersionId, selection, suggest};
 use super::{EditReport, changes::Changes, file_tree::FileTree, numbers, paths::display_path};
 use crate::{
     analysis::diff::Bump,
+    authoring::upstream::UpstreamOptions,
     registry::{
         admission::LazyRegistry,
         history::{
@@ -62,7 +63,7 @@ impl Workspace {
             .filter(|folder| looks_like_registry_root(folder) && Some(*folder) != top);
         for root in top.into_iter().chain(nearest) {
             let workspace = Self::at(root.to_owned())?;
-            if workspace.timeline.assumed_sources().is_some() {
+            if workspace.timeline.is_detected() {
                 return Ok(Some(workspace));
             }
         }
@@ -72,6 +73,22 @@ impl Workspace {
     pub(super) fn at(root: PathBuf) -> Result<Self> {
         let committed = committed_history(&root)?;
         Self::on_top_of(root, committed)
+    }
+
+    /// Opens the registry's history without reading the folder, which does not have to exist.
+    pub(super) fn without_files(root: PathBuf) -> Result<Self> {
+        let committed = committed_history(&root)?;
+        let repository = Repository::discover(&root)?;
+        let objects = repository
+            .map(|repository| repository.objects())
+            .transpose()?;
+        Ok(Self {
+            root,
+            objects: objects.unwrap_or_else(|| Objects::new(Vec::new())),
+            timeline: committed.clone(),
+            committed,
+            _work_tree: None,
+        })
     }
 
     fn on_top_of(root: PathBuf, committed: Timeline) -> Result<Self> {
@@ -103,6 +120,29 @@ impl Workspace {
             timeline,
             _work_tree: work_tree,
         })
+    }
+
+    /// Reads the work tree again.
+    pub(super) fn reopen(&self) -> Result<Self> {
+        Self::on_top_of(self.root.clone(), self.committed.clone())
+    }
+
+    /// Returns `access` with the mirrors in the settings, and with `mirrors` on top of those.
+    pub(super) fn with_mirrors(
+        &self,
+        access: &UpstreamOptions,
+        mirrors: &[(String, String)],
+    ) -> Result<UpstreamOptions> {
+        let mut access = access.clone();
+        (access
+            .mirrors
+            .add_layer(self.timeline.settings.mirrors.clone()))
+        .context("`mirrors` in charthouse.yaml")?;
+        access
+            .mirrors
+            .add_layer(mirrors.to_vec())
+            .context("--mirror")?;
+        Ok(access)
     }
 
     pub(crate) fn registry(&self) -> LazyRegistry<'_> {
@@ -172,7 +212,7 @@ impl Workspace {
         changes: &mut Changes,
     ) -> Result<()> {
         self.require_free(id)?;
-        if self.timeline.assumed_sources().is_some() {
+        if self.timeline.is_detected() {
             bail!(
                 "{id} needs a version folder, which would hide the working folders until `sources` names them; run `charthouse init` first"
             );
@@ -193,7 +233,7 @@ impl Workspace {
         let mut outcome = EditReport::default();
         let written = changes.apply(|| {
             if !versions.is_empty() {
-                let after = Self::on_top_of(self.root.clone(), self.committed.clone())?;
+                let after = self.reopen()?;
                 for (id, files) in &versions {
                     after.validate(id, files, &mut outcome)?;
                 }
@@ -235,7 +275,7 @@ impl Workspace {
 }
 
 /// Returns the history up to `HEAD` of the registry at `root`. The folder does not have to exist.
-pub(super) fn committed_history(root: &Path) -> Result<Timeline> {
+fn committed_history(root: &Path) -> Result<Timeline> {
     let Some(repository) = Repository::discover(root)? else {
         return Ok(Timeline::new(""));
     };

@@ -50,6 +50,13 @@ fn changed_versions(
                 old_history.folder(&committed.origin.folder),
                 new_history.folder(&committed.origin.folder),
             );
+            let current = new_history.versions.get(&committed.id.version);
+            // Whether an import may replace the version is reported separately.
+            if current.is_some_and(|current| {
+                current.replaced_by_import().is_some() && current.origin != committed.origin
+            }) {
+                continue;
+            }
             let is_intact = new_node == Some(committed.node);
             if (is_intact && old_node.is_some()) || (new_node == old_node && !all) {
                 continue;

@@ -1,10 +1,10 @@
 //! The pull request check, which reports what merging a head into a base would do to the registry.
 
+mod admitted;
 mod branch;
 mod bump;
 mod ci;
 mod config;
-mod history_start;
 mod immutability;
 mod installs;
 mod merge_simulation;
@@ -14,6 +14,7 @@ mod path_cache;
 mod proposal;
 mod quality;
 mod rendered;
+mod replacements;
 mod report;
 mod reverts;
 mod revisions;
@@ -29,17 +30,21 @@ use std::{
 
 use anyhow::{Context, Result};
 pub(crate) use bump::BumpAssessment;
-use charthouse_core::{Finding, Level, Name, Rule, State, Version, VersionId};
+use charthouse_core::{Finding, Kind, Level, Name, Rule, State, Version, VersionId};
 use charthouse_syntax::patch;
+use indicatif::ProgressBar;
 pub(crate) use options::{CheckOptions, RenderOptions};
 use rayon::prelude::*;
 pub(crate) use rendered::OutputComparison;
 pub(crate) use report::{DependentType, NewVersion, Report, VersionCoverage};
 
 use self::{bump::BumpReview, proposal::Proposal};
-use crate::registry::{
-    admission::LazyRegistry,
-    history::{CommittedVersion, Repository, settings::Settings},
+use crate::{
+    package,
+    registry::{
+        admission::LazyRegistry,
+        history::{CommittedVersion, Repository, holds_imported_archive, settings::Settings},
+    },
 };
 
 /// The rules that name a cause for which rendering fails, without rendering.
@@ -63,7 +68,11 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
         )
     })?;
     let proposal = Proposal::new(&repository, options)?;
-    crate::registry::history::log_assumed_sources(proposal.after.assumed_sources().as_ref());
+    crate::registry::history::log_assumed_sources(
+        (proposal.after.detected_sources(&proposal.objects))
+            .map(|sources| sources.patterns)
+            .as_ref(),
+    );
     let before = LazyRegistry::new(&proposal.objects, &proposal.before);
     let after = LazyRegistry::new(&proposal.objects, &proposal.after);
 
@@ -76,12 +85,24 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
     }
     findings.extend(config::findings(&proposal, &before, &after, options.all)?);
     findings.extend(reverts::findings(&before, &after, options.all));
-    findings.extend(history_start::findings(&proposal, &before, &after));
+    findings.extend(replacements::findings(&proposal, &before, &after));
 
-    let admitted = newly_admitted(&before, &after);
+    let hidden = ProgressBar::hidden();
+    let (admitted, availability) = admitted::review(
+        &before,
+        &after,
+        options.progress.as_ref().unwrap_or(&hidden),
+    )
+    .unzip();
+    let admitted = admitted.unwrap_or_default();
+    let is_replaced = |committed: &CommittedVersion| {
+        committed.replaced_by_import().is_some() && !proposal.is_in_base_history(committed)
+    };
     let is_new = |committed: &&CommittedVersion| {
         let removed = &after.timeline.types[&committed.id.name].removed;
-        (before.timeline.version(&committed.id).is_none() || admitted.contains(&committed.id))
+        (before.timeline.version(&committed.id).is_none()
+            || admitted.contains(&committed.id)
+            || is_replaced(committed))
             && !removed.contains_key(&committed.id.version)
     };
     let new: Vec<&CommittedVersion> = after.timeline.versions().filter(is_new).collect();
@@ -97,10 +118,8 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
     );
 
     let settings = proposal.settings();
-    let is_authored = |committed: &&CommittedVersion| {
-        options.all
-            || !(proposal.is_working_history(committed) || proposal.is_adopted_unchanged(committed))
-    };
+    let is_authored =
+        |committed: &&CommittedVersion| options.all || !proposal.is_released_earlier(committed);
     let authored: Vec<&CommittedVersion> = new.iter().copied().filter(is_authored).collect();
     let (mut installs, unrendered) = installs::review_all(&proposal, &after, &authored, options)?;
     let failing = |findings: &[Finding], rules: &[Rule]| -> BTreeSet<VersionId> {
@@ -130,12 +149,12 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
         .filter(|finding| finding.rule == Rule::FunctionUnknown);
     faulty.extend(unknown_functions.filter_map(Finding::version_id));
 
-    // Adopted versions are skipped because this pull request did not choose their numbers. Old
+    // Earlier releases are skipped because this pull request did not choose their numbers. Old
     // versions that are not published are skipped because yanking is the remedy for an old break.
     let compared = checked
         .par_iter()
         .filter(|committed| match is_new(committed) {
-            true => options.all || !proposal.is_adopted_unchanged(committed),
+            true => is_authored(committed),
             false => after.state(committed) == State::Published,
         });
     let compared = compared.filter_map(|committed| {
@@ -179,30 +198,18 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
         .par_iter()
         .map(|committed| {
             let review = reviews.get(&committed.id);
-            describe_version(&after, committed, review, &report.findings, options.patches)
+            match is_authored(committed) {
+                true => {
+                    describe_version(&after, committed, review, &report.findings, options.patches)
+                }
+                false => describe_earlier_release(&after, committed),
+            }
         })
         .collect();
-    report.dependents = dependents(&before, &after, &new);
+    report.dependents = dependents(&before, &after, &authored);
+    report.availability = availability;
     proposal.objects.ensure_fetched()?;
     Ok(report.with_repository_paths(&proposal))
-}
-
-/// Returns the withheld versions that the change's settings or vendored charts would admit.
-fn newly_admitted(before: &LazyRegistry<'_>, after: &LazyRegistry<'_>) -> BTreeSet<VersionId> {
-    let (old, current) = (before.timeline, after.timeline);
-    if (old.identity == current.identity && old.admission_epoch() == current.admission_epoch())
-        || old.start != current.start
-    {
-        return BTreeSet::new();
-    }
-    let versions: Vec<&CommittedVersion> = old.versions().collect();
-    (versions.into_par_iter())
-        .filter(|committed| {
-            !before.requirements(committed).is_empty() && before.state(committed) == State::Withheld
-        })
-        .filter(|committed| matches!(after.state(committed), State::Published | State::Yanked))
-        .map(|committed| committed.id.clone())
-        .collect()
 }
 
 /// Returns the admission and quality findings for one version.
@@ -218,17 +225,20 @@ fn check_version(
     if (is_old && is_deleted) || history.removed.contains_key(&committed.id.version) {
         return Vec::new();
     }
+    let is_adopted = proposal.is_released_earlier(committed) && (is_deleted || !options.all);
+    // The report sums up the old versions that stay withheld.
+    if is_adopted && (is_deleted || after.state(committed) != State::Withheld) {
+        return Vec::new();
+    }
     let admission = after.admission_result(committed);
     let mut findings = admission.findings.clone();
-    if (proposal.is_working_history(committed) && (is_deleted || !options.all))
-        || (proposal.is_adopted_unchanged(committed) && !options.all)
-    {
-        // The pull request did not write this version, so its author only needs a warning if it
-        // won't be served.
+    if is_adopted {
         findings.retain(Finding::withholds);
-        findings
-            .iter_mut()
-            .for_each(|finding| finding.level = Level::Warning);
+        // The pull request did not write this version, so its author only needs a warning that it
+        // won't be served.
+        if !proposal.is_import(committed) {
+            (findings.iter_mut()).for_each(|finding| finding.level = Level::Warning);
+        }
     } else if admission.contents.is_some() {
         findings.extend(quality::findings(after, committed, &admission, options));
         findings.extend(missing_fixes::finding(proposal, after, committed).filter(|_| !is_old));
@@ -287,6 +297,30 @@ fn describe_version(
             .map(|review| review.reported(&committed.id, findings))
             .unwrap_or_default(),
         patches: patches.unwrap_or_default(),
+        is_earlier_release: false,
+    }
+}
+
+fn describe_earlier_release(after: &LazyRegistry<'_>, committed: &CommittedVersion) -> NewVersion {
+    let id = &committed.id;
+    let tree = after
+        .objects
+        .tree(committed.node.as_tree())
+        .unwrap_or_default();
+    let detected = package::detect(&id.name, |file| tree.get(file).is_some());
+    let imported = holds_imported_archive(id, &tree).then_some(Kind::Helm);
+    NewVersion {
+        name: id.name.clone(),
+        version: id.version.clone(),
+        kind: detected.map(|(format, _)| format.kind()).or(imported),
+        path: committed.origin.folder.clone(),
+        previous: (after.predecessor(id)).map(|previous| previous.id.version.clone()),
+        required_bump: None,
+        bump: None,
+        changes: Vec::new(),
+        reported: Vec::new(),
+        patches: Vec::new(),
+        is_earlier_release: true,
     }
 }
 

@@ -1,5 +1,7 @@
 //! The options of a check.
 
+use indicatif::ProgressBar;
+
 use crate::analysis::render::RenderSettings;
 
 /// The options of a check.
@@ -20,6 +22,8 @@ pub(crate) struct CheckOptions {
     pub(crate) patches: bool,
     /// How to render the new versions, or `None` to skip rendering.
     pub(crate) render: Option<RenderOptions>,
+    /// Counts the versions, if all of them have to be validated.
+    pub(crate) progress: Option<ProgressBar>,
 }
 
 /// The options of `--render`.

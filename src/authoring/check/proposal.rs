@@ -10,8 +10,10 @@ use super::{
     path_cache::PathCache,
     revisions::{self, Revisions},
 };
+use crate::package::IMPORT_METADATA_FILE;
 use crate::registry::history::{
-    CommittedVersion, ObjectReadError, Objects, Repository, Timeline, TreeNode, WorkTree, merge,
+    CommittedVersion, ObjectReadError, Objects, Repository, Timeline, TreeNode, WorkTree,
+    holds_imported_archive, merge,
     settings::{MergeMode, SETTINGS_FILE, Settings},
 };
 
@@ -181,6 +183,23 @@ impl Proposal {
     /// Returns whether `committed` is a version that a working folder had in the base's history.
     pub(super) fn is_working_history(&self, committed: &CommittedVersion) -> bool {
         committed.origin.is_working && self.is_in_base_history(committed)
+    }
+
+    /// Returns whether `committed` is an archive that `import` copied from another repository.
+    pub(super) fn is_import(&self, committed: &CommittedVersion) -> bool {
+        !committed.origin.is_working
+            && (self.objects.tree(committed.node.as_tree())).is_ok_and(|tree| {
+                tree.get(IMPORT_METADATA_FILE).is_some()
+                    && holds_imported_archive(&committed.id, &tree)
+            })
+    }
+
+    /// Returns whether `committed` was released before the change, from this history or from
+    /// another repository. The change chose neither its number nor its contents.
+    pub(super) fn is_released_earlier(&self, committed: &CommittedVersion) -> bool {
+        self.is_working_history(committed)
+            || self.is_adopted_unchanged(committed)
+            || self.is_import(committed)
     }
 
     /// Returns whether `committed` exists in the base and is committed again because history

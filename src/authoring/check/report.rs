@@ -9,9 +9,12 @@ use charthouse_syntax::patch::FilePatch;
 use serde::Serialize;
 
 use super::{BumpAssessment, OutputComparison, Proposal};
-use crate::analysis::{
-    diff::{Bump, Change, Severity},
-    install::Coverage,
+use crate::{
+    analysis::{
+        diff::{Bump, Change, Severity},
+        install::Coverage,
+    },
+    authoring::availability::Availability,
 };
 
 /// The result of a check. Paths are relative to the repository's root, as CI systems expect.
@@ -35,6 +38,9 @@ pub(crate) struct Report {
     pub(crate) checked: usize,
     pub(crate) versions: Vec<NewVersion>,
     pub(crate) dependents: Vec<DependentType>,
+    /// What the registry would serve, if the change may affect the versions in its history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) availability: Option<Availability>,
     /// What rendering checked in each version.
     pub(crate) coverage: Vec<VersionCoverage>,
     /// The number of checked versions that were not rendered, because higher ones were.
@@ -80,6 +86,9 @@ pub(crate) struct NewVersion {
     /// The file diffs from `previous` to this version, if they were requested.
     #[serde(skip)]
     pub(crate) patches: Vec<FilePatch>,
+    /// Whether the version comes from history or from an import. It is not compared or rendered.
+    #[serde(skip)]
+    pub(crate) is_earlier_release: bool,
 }
 
 /// A type whose highest version depends on a type that the change affects.
@@ -120,6 +129,7 @@ impl Report {
             checked: 0,
             versions: Vec::new(),
             dependents: Vec::new(),
+            availability: None,
             coverage: Vec::new(),
             unrendered: 0,
             rendered: Vec::new(),

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Result;
-use charthouse_core::{Finding, Rule, Version, VersionId, selection::abbreviate_list};
+use charthouse_core::{Finding, Rule, Version};
 
 use super::{
     Proposal,
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::registry::{
     admission::LazyRegistry,
-    history::{CommittedVersion, Timeline, TreeNode, settings::SETTINGS_FILE},
+    history::{CommittedVersion, TreeNode},
 };
 
 /// Reports edits to a working folder that keep the number of a version in the base. With `all`,
@@ -22,7 +22,7 @@ pub(super) fn findings(
     all: bool,
 ) -> Result<Vec<Finding>> {
     let before = &proposal.before;
-    let mut findings: Vec<Finding> = lost_versions(before, after.timeline).into_iter().collect();
+    let mut findings: Vec<Finding> = Vec::new();
     for (name, new_history) in &after.timeline.types {
         let old_history = before.types.get(name);
         if old_history.is_some_and(|old_history| Arc::ptr_eq(old_history, new_history)) && !all {
@@ -77,10 +77,13 @@ pub(super) fn findings(
                     origin.folder
                 ),
             };
-            let help = format!(
+            let mut help = format!(
                 "set the version to {}, as `charthouse new {name}` does",
                 new_history.next_free(version)
             );
+            if edits.files.iter().all(|edit| is_documentation(&edit.path)) {
+                help += "; to allow such edits without a new version, merge a change that lists these files under `exempt` in charthouse.yaml";
+            }
             let first = edits.files.first().filter(|edit| edit.new.is_some());
             let first_path = first.map_or("", |edit| &edit.path);
             let finding = Finding::new(Rule::VersionMutated, first_path, message, help)
@@ -91,29 +94,7 @@ pub(super) fn findings(
     Ok(findings)
 }
 
-/// Reports the versions that would be lost because working folders are no longer detected
-/// automatically. Adding settings or a version folder ends the automatic detection.
-fn lost_versions(before: &Timeline, after: &Timeline) -> Option<Finding> {
-    let is_lost = |committed: &&CommittedVersion| {
-        after
-            .version(&committed.id)
-            .is_none_or(|current| current.origin != committed.origin)
-    };
-    let detection_ends = before.assumed_sources().is_some()
-        && after.assumed_sources().is_none()
-        && before.start == after.start;
-    let lost: Vec<&VersionId> = before
-        .versions()
-        .filter(|committed| detection_ends && is_lost(committed))
-        .map(|committed| &committed.id)
-        .collect();
-    let message = format!(
-        "working folders would no longer be detected automatically, and these versions would be lost: {}",
-        abbreviate_list(lost.iter())
-    );
-    let help = format!(
-        "put `sources: {:?}` in {SETTINGS_FILE}",
-        before.assumed_sources()?
-    );
-    (!lost.is_empty()).then(|| Finding::new(Rule::HistoryRewritten, SETTINGS_FILE, message, help))
+fn is_documentation(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+    !path.starts_with("templates/") && (name.starts_with("readme") || name.ends_with(".md"))
 }

@@ -11,13 +11,15 @@ use charthouse_syntax::patch::FilePatch;
 use super::{
     outputs::{self, OutputSummary},
     text::{
-        brief_line, coverage_lines, describe_bump, describe_range_match, label, split_findings,
-        summary_line, unreported_changes, versions_title,
+        EARLIER_TITLE, authored_versions, brief_line, coverage_lines, describe_bump,
+        describe_range_match, earlier_releases, label, split_findings, summary_line,
+        unreported_changes, versions_title,
     },
 };
 use crate::{
     authoring::check::{DependentType, NewVersion, Report},
     cli::{
+        availability,
         output::{Colour, count, sanitize_char, sanitize_line},
         snippets,
     },
@@ -27,7 +29,8 @@ use crate::{
 /// bytes, so it is safe however characters are counted.
 const MAX_BYTES: usize = 60_000;
 /// The byte budgets of the sections before the diffs. The diffs get the remainder.
-const FINDINGS_BUDGET: usize = 30_000;
+const FINDINGS_BUDGET: usize = 24_000;
+const SUMMARY_BUDGET: usize = 5_000;
 const LIST_BUDGET: usize = 6_000;
 const COVERAGE_BUDGET: usize = 2_000;
 const RENDERED_BUDGET: usize = 12_000;
@@ -61,9 +64,23 @@ pub(super) fn render(report: &Report) -> String {
         Vec::from_iter(findings.chain(brief)).into_iter(),
         FINDINGS_BUDGET,
     );
+    if let Some(availability) = &report.availability {
+        let totals = availability::totals(availability).map(|line| format!("- {line}\n"));
+        page += &section("What is served", totals.into_iter(), COVERAGE_BUDGET);
+        let causes = (availability.causes.iter().map(availability::cause_lines)).map(|lines| {
+            fenced(
+                "text",
+                &lines.iter().map(|line| code_line(line)).collect::<String>(),
+            )
+        });
+        page += &section("Not served, by cause", causes, SUMMARY_BUDGET);
+    }
+    let earlier = (earlier_releases(report).into_iter())
+        .map(|[name, versions]| format!("- {}: {}\n", code(&name), code(&versions)));
+    page += &section(EARLIER_TITLE, earlier, COVERAGE_BUDGET);
     page += &section(
         versions_title(report),
-        report.versions.iter().map(version_item),
+        authored_versions(report).into_iter().map(version_item),
         LIST_BUDGET,
     );
     page += &section(

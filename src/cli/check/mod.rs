@@ -13,10 +13,12 @@ use std::{
 };
 
 use anyhow::{Context as _, Result, ensure};
+use indicatif::ProgressBar;
 
 use super::{
     CommandContext, CommandStatus,
     output::{self, Format},
+    progress,
     render::ExpansionFlags,
 };
 use crate::authoring::check::{self, CheckOptions, RenderOptions};
@@ -104,22 +106,21 @@ impl Check {
         );
         let path = path.unwrap_or_else(|| explicit.unwrap_or(".").into());
         let format = context.out.format;
-        let report = check::run(
-            &path,
-            &CheckOptions {
-                base,
-                head,
-                branch,
-                push,
-                all,
-                online,
-                render: render.then(|| RenderOptions {
-                    options: expansion.options(),
-                    dependents,
-                }),
-                patches: format == Format::Markdown || summary.is_some(),
-            },
-        )?;
+        let options = |progress: &ProgressBar| CheckOptions {
+            progress: Some(progress.clone()),
+            base,
+            head,
+            branch,
+            push,
+            all,
+            online,
+            render: render.then(|| RenderOptions {
+                options: expansion.options(),
+                dependents,
+            }),
+            patches: format == Format::Markdown || summary.is_some(),
+        };
+        let report = progress::show(|progress| check::run(&path, &options(progress)))?;
         match format {
             Format::Text | Format::Json => context
                 .out

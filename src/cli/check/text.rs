@@ -7,7 +7,10 @@ use crate::{
     analysis::diff::{ChangeGroup, Severity, group_changes},
     api::describe_changes,
     authoring::check::{BumpAssessment, DependentType, NewVersion, Report},
-    cli::output::{TextOutput, count, or_blank},
+    cli::{
+        availability,
+        output::{TextOutput, count, or_blank},
+    },
 };
 
 /// The maximum number of groups of changes that are listed for one version.
@@ -24,7 +27,18 @@ pub(super) fn describe(report: &Report, text: &mut TextOutput) {
     if !brief.is_empty() {
         text.line("");
     }
-    if !report.versions.is_empty() {
+    if let Some(availability) = &report.availability {
+        availability::describe(availability, text);
+        text.line("");
+    }
+    let earlier = earlier_releases(report);
+    if !earlier.is_empty() {
+        text.line(EARLIER_TITLE);
+        text.table("  ", earlier);
+        text.line("");
+    }
+    let authored = authored_versions(report);
+    if !authored.is_empty() {
         text.line(versions_title(report));
         let row = |version: &NewVersion| {
             let previous = version
@@ -39,7 +53,7 @@ pub(super) fn describe(report: &Report, text: &mut TextOutput) {
                 or_blank(version.bump.as_ref().map(describe_bump)),
             ]
         };
-        text.table("  ", report.versions.iter().map(row));
+        text.table("  ", authored.into_iter().map(row));
         text.line("");
     }
     for version in &report.versions {
@@ -86,6 +100,41 @@ pub(super) fn describe(report: &Report, text: &mut TextOutput) {
         .for_each(|line| text.line(line));
     report.notes.iter().for_each(|note| text.line(note));
     text.line(summary_line(report));
+}
+
+pub(super) const EARLIER_TITLE: &str = "Earlier releases that this change adds";
+
+pub(super) fn authored_versions(report: &Report) -> Vec<&NewVersion> {
+    (report
+        .versions
+        .iter()
+        .filter(|version| !version.is_earlier_release))
+    .collect()
+}
+
+/// Returns each type that gains earlier releases, with a summary of them.
+pub(super) fn earlier_releases(report: &Report) -> Vec<[String; 2]> {
+    let earlier = Vec::from_iter(
+        report
+            .versions
+            .iter()
+            .filter(|version| version.is_earlier_release),
+    );
+    let row = |versions: &[&NewVersion]| {
+        let (first, last) = (versions.first()?, versions.last()?);
+        let summary = match versions.len() {
+            1 => first.version.to_string(),
+            several => format!(
+                "{several} versions, from {} to {}",
+                first.version, last.version
+            ),
+        };
+        Some([first.name.to_string(), summary])
+    };
+    earlier
+        .chunk_by(|a, b| a.name == b.name)
+        .filter_map(row)
+        .collect()
 }
 
 pub(super) fn versions_title(report: &Report) -> &'static str {
@@ -247,6 +296,13 @@ pub(super) fn summary_line(report: &Report) -> String {
         parts.extend((found > 0).then(|| count(found, singular, plural)));
     }
     parts.push(count(report.checked, "version checked", "versions checked"));
+    let unserved = (report.availability.iter())
+        .map(|availability| availability.versions.waiting + availability.versions.withheld);
+    parts.extend(
+        unserved
+            .filter(|number| *number > 0)
+            .map(|number| format!("{number} not served")),
+    );
     let outcome = if report.ok { "Passed" } else { "Failed" };
     format!("{outcome}: {}.", parts.join(", "))
 }

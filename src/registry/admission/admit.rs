@@ -21,6 +21,8 @@ pub(crate) struct AdmissionResult {
     pub(crate) contents: Option<Arc<ResolvedPackage>>,
     /// Whether the version is withheld only because a dependency has not been vendored.
     pub(crate) is_waiting: bool,
+    /// The dependencies, at any depth, for which no version was found.
+    pub(crate) unpinned: Vec<Dependency>,
     /// The original archive, if the version was imported.
     pub(crate) imported: Option<ImportedArchive>,
 }
@@ -44,6 +46,7 @@ impl Validator<'_> {
         let mut source = HistorySource::new(self, DependentVersion::committed(committed));
         let mut embeds = BTreeSet::new();
         let mut unvendored_count = 0;
+        let mut unpinned = Vec::new();
         for requirement in
             (requirements.iter_mut()).filter(|requirement| requirement.needs_embedding())
         {
@@ -58,6 +61,7 @@ impl Validator<'_> {
                         pinned.record_in(&mut requirement.dependency);
                     }
                     unvendored_count += usize::from(error.needs_vendoring());
+                    unpinned.extend(error.unpinned().cloned());
                     let Finding {
                         rule,
                         message,
@@ -103,6 +107,7 @@ impl Validator<'_> {
             kind,
             metadata,
             dependencies,
+            unpinned,
             imported,
             findings: findings.into_iter().map(locate).collect(),
         }

@@ -130,6 +130,14 @@ impl DependencyError {
         matches!(&self.cause, Cause::Unpinned(_, error) if matches!(**error, PinError::NotVendored { .. }))
     }
 
+    /// Returns the dependency, at any depth, for which no version was found.
+    pub(super) fn unpinned(&self) -> Option<&Dependency> {
+        match &self.cause {
+            Cause::Unpinned(dependency, _) => Some(dependency),
+            _ => None,
+        }
+    }
+
     /// Returns a finding without a location, whose message starts with the chain from `root`.
     pub(super) fn into_finding(self, root: &VersionId) -> Finding {
         let mut steps = vec![root.to_string()];
@@ -240,18 +248,9 @@ fn not_vendored(dependency: &Dependency, exact: Option<&Version>, others: &[Vers
             selection::abbreviate_list(others.iter())
         ),
     };
-    let vendor_advice = match exact {
-        Some(_) => {
-            "run `charthouse vendor`, with --history for a version that is already committed"
-        }
-        None => {
-            "run `charthouse vendor` before merging the version, since a range without a lock file can't be satisfied later"
-        }
-    };
-    let settings_advice = match repository
-        .strip_prefix('@')
-        .or_else(|| repository.strip_prefix("alias:"))
-    {
+    let vendor_advice =
+        "run `charthouse vendor`, with --history for a version that is no longer in the work tree";
+    let settings_advice = match dependency.repository_alias() {
         Some(alias) => format!("set `name: {alias}`"),
         None => "add it to `urls`".to_owned(),
     };

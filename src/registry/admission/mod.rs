@@ -10,5 +10,6 @@ mod working;
 
 pub(crate) use admit::{AdmissionResult, distinct_dependencies};
 pub(crate) use lazy_registry::LazyRegistry;
+pub(crate) use pin::{VendorNeed, vendor_need};
 pub(crate) use subcharts::WorkspaceSource;
 pub(crate) use validator::Validator;

@@ -7,7 +7,9 @@ use charthouse_core::{Dependency, Range, State, Version, VersionId, selection, s
 use super::error::PinError;
 use crate::{
     package::Requirement,
-    registry::history::{CommittedVersion, Timeline, TypeHistory, VendorIndex, VendoredChart},
+    registry::history::{
+        CommittedVersion, FoundBy, Timeline, TypeHistory, VendorIndex, VendoredChart,
+    },
 };
 
 /// The version whose dependency is pinned, and its place in history, which decides the candidates.
@@ -16,6 +18,7 @@ pub(super) struct DependentVersion<'a> {
     pub(super) id: &'a VersionId,
     pub(super) commit_index: usize,
     visible_from: usize,
+    found_by: FoundBy,
 }
 
 impl<'a> DependentVersion<'a> {
@@ -24,6 +27,7 @@ impl<'a> DependentVersion<'a> {
             id: &version.id,
             commit_index: version.commit_index,
             visible_from: version.visible_from,
+            found_by: version.found_by,
         }
     }
 
@@ -34,6 +38,7 @@ impl<'a> DependentVersion<'a> {
             id,
             commit_index: next,
             visible_from: next,
+            found_by: FoundBy::Layout,
         }
     }
 }
@@ -57,58 +62,127 @@ pub(super) fn pin<'a>(
     let repository = &requirement.dependency.repository;
     let vendored = find_in_vendor(&timeline.vendor, parent, requirement);
     let Some(since) = timeline.own_repository_since(repository) else {
-        return (vendored.map(Pin::Vendor))
-            .ok_or_else(|| not_vendored(&timeline.vendor, requirement).into());
+        return (vendored.map(|(chart, _)| Pin::Vendor(chart)))
+            .ok_or_else(|| not_vendored(&timeline.vendor, parent, requirement).into());
     };
     if let Some(gap) = timeline.gap_up_to(parent.commit_index) {
         return Err(PinError::HistoryGap(gap.clone()).into());
     }
-    match (
-        find_in_registry(timeline, parent, requirement, indirectly_removed),
-        vendored,
-    ) {
-        (Ok(_), Some(vendored)) if vendored.commit_index.max(parent.commit_index) < since => {
-            Ok(Pin::Vendor(vendored))
-        }
+    let find = |only| find_in_registry(timeline, parent, requirement, indirectly_removed, only);
+    let committed = match parent.found_by {
+        FoundBy::UsualFolder => find(Some(FoundBy::UsualFolder)).or_else(|error| match vendored {
+            Some((_, usable_from)) if usable_from == parent.commit_index => Err(error),
+            _ => find(None),
+        }),
+        FoundBy::Layout | FoundBy::Search => find(None),
+    };
+    match (committed, vendored) {
+        (Ok(_), Some((chart, usable_from))) if usable_from < since => Ok(Pin::Vendor(chart)),
         (Ok(committed), _) => Ok(Pin::Registry(committed)),
-        (Err(_), Some(vendored)) => Ok(Pin::Vendor(vendored)),
+        (Err(_), Some((chart, _))) => Ok(Pin::Vendor(chart)),
         (Err(error), None) => Err(error),
     }
 }
 
-/// Finds the vendored chart that satisfies `requirement`. Only a locked or exact version may be
-/// satisfied by a later commit.
-fn find_in_vendor<'a>(
+/// What `vendor` has to do about one requirement of a version.
+pub(crate) enum VendorNeed {
+    /// The registry's own versions or the version's own files satisfy it, or nothing can.
+    Nothing,
+    Vendored(Version),
+    Missing(Version),
+    /// A version in the range has to be chosen.
+    Choice,
+}
+
+impl VendorNeed {
+    pub(crate) fn is_missing(&self) -> bool {
+        matches!(self, Self::Missing(_) | Self::Choice)
+    }
+}
+
+/// Returns what `vendor/` must have for `requirement` of `dependent`.
+pub(crate) fn vendor_need(
+    timeline: &Timeline,
+    dependent: &CommittedVersion,
+    requirement: &Requirement,
+) -> VendorNeed {
+    if !requirement.needs_embedding() || !requirement.dependency.has_remote_repository() {
+        return VendorNeed::Nothing;
+    }
+    let parent = DependentVersion::committed(dependent);
+    match pin(timeline, parent, requirement, &BTreeSet::new()) {
+        Ok(Pin::Registry(_)) => VendorNeed::Nothing,
+        Ok(Pin::Vendor(chart)) => VendorNeed::Vendored(chart.version.clone()),
+        Err(_) => match fixed_version(&timeline.vendor, parent, requirement) {
+            Some((version, _)) => VendorNeed::Missing(version.clone()),
+            None => VendorNeed::Choice,
+        },
+    }
+}
+
+/// Returns the one version that a manifest, a lock file or `pins.yaml` gives `requirement`, and the
+/// position of the commit that gave it.
+fn fixed_version<'a>(
     vendor: &'a VendorIndex,
     parent: DependentVersion<'_>,
-    requirement: &Requirement,
-) -> Option<&'a VendoredChart> {
+    requirement: &'a Requirement,
+) -> Option<(&'a Version, usize)> {
     let Dependency {
         name,
         range,
         repository,
         ..
     } = &requirement.dependency;
-    let mut descending = vendor.versions(repository, name).rev();
-    match requirement.locked.as_ref().or(range.exact()) {
-        Some(version) => descending.find(|chart| chart.version == *version),
-        None => descending.find(|chart| {
-            chart.commit_index <= parent.commit_index && range.matches(&chart.version)
-        }),
+    if let Some(version) = requirement.locked.as_ref().or(range.exact()) {
+        return Some((version, parent.commit_index));
     }
+    let pin = (vendor.pins).get(&VendorIndex::pins_path(repository, name), parent.id, range)?;
+    Some((&pin.version, pin.commit_index.max(parent.commit_index)))
 }
 
-/// Selects among the versions that had been committed when `parent` was.
+/// Finds the vendored chart that satisfies `requirement`, and the position of the commit from which
+/// it does. A later commit can satisfy a requirement only with a fixed version.
+fn find_in_vendor<'a>(
+    vendor: &'a VendorIndex,
+    parent: DependentVersion<'_>,
+    requirement: &Requirement,
+) -> Option<(&'a VendoredChart, usize)> {
+    let Dependency {
+        name,
+        range,
+        repository,
+        ..
+    } = &requirement.dependency;
+    let descending = || vendor.versions(repository, name).rev();
+    if requirement.locked.is_none()
+        && range.exact().is_none()
+        && let Some(chart) = descending().find(|chart| {
+            chart.commit_index <= parent.commit_index && range.matches(&chart.version)
+        })
+    {
+        return Some((chart, parent.commit_index));
+    }
+    let (version, fixed_at) = fixed_version(vendor, parent, requirement)?;
+    let chart = descending().find(|chart| chart.version == *version)?;
+    Some((chart, fixed_at.max(chart.commit_index)))
+}
+
+/// Selects among the numbers that had been committed when `parent` was, or `only` among those that
+/// were found in one way.
 fn find_in_registry<'a>(
     timeline: &'a Timeline,
     parent: DependentVersion<'_>,
     requirement: &Requirement,
     indirectly_removed: &BTreeSet<&Version>,
+    only: Option<FoundBy>,
 ) -> Result<&'a CommittedVersion, Box<PinError>> {
     let Dependency { name, range, .. } = &requirement.dependency;
     let was_available = |committed: &CommittedVersion| {
-        committed.commit_index <= parent.commit_index
-            && committed.visible_from <= parent.visible_from
+        committed.with_replaced().any(|committed| {
+            committed.commit_index <= parent.commit_index
+                && committed.visible_from <= parent.visible_from
+                && only.is_none_or(|found_by| committed.found_by == found_by)
+        })
     };
     let existed = |history: &TypeHistory| {
         history
@@ -152,19 +226,20 @@ fn find_in_registry<'a>(
 }
 
 /// Returns the error for a dependency on another repository that `vendor/` does not satisfy.
-fn not_vendored(vendor: &VendorIndex, requirement: &Requirement) -> PinError {
+fn not_vendored(
+    vendor: &VendorIndex,
+    parent: DependentVersion<'_>,
+    requirement: &Requirement,
+) -> PinError {
     let Dependency {
-        name,
-        range,
-        repository,
-        ..
+        name, repository, ..
     } = &requirement.dependency;
     if repository.starts_with("file://") {
         return PinError::NotBundled;
     }
     let descending = vendor.versions(repository, name).rev();
     PinError::NotVendored {
-        exact: requirement.locked.as_ref().or(range.exact()).cloned(),
+        exact: fixed_version(vendor, parent, requirement).map(|(version, _)| version.clone()),
         vendored: descending.map(|chart| chart.version.clone()).collect(),
     }
 }

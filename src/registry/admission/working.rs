@@ -57,6 +57,13 @@ impl Validator<'_> {
     /// History may start with an imported archive next to its source folder. The two are never
     /// identical, so the baseline is then the source folder as it was in that commit.
     pub(crate) fn baseline(&self, id: &VersionId, origin: &Origin) -> TreeNode {
+        let current = self
+            .timeline
+            .version(id)
+            .filter(|current| current.origin == *origin);
+        if let Some(replaced) = current.and_then(|current| current.replaced_by_import()) {
+            return replaced.node;
+        }
         let history = self.timeline.types.get(&id.name);
         let is_imported = || {
             let committed = self.timeline.version(id);

@@ -10,6 +10,7 @@ use super::{
     layout::{SETTINGS_FILE, TYPE_CONFIG_FILE, TYPES_FOLDER, VENDOR_FOLDER},
     objects::{ObjectReadError, Objects},
     tree::{Tree, TreeNode},
+    vendor_pins::PINS_FILE,
 };
 
 /// One change made by a commit. A `node` of `None` means that the file or folder was deleted.
@@ -26,6 +27,10 @@ pub(super) enum Change {
         node: Option<TreeNode>,
     },
     Vendored {
+        path: String,
+        node: Option<TreeNode>,
+    },
+    VendorPins {
         path: String,
         node: Option<TreeNode>,
     },
@@ -202,10 +207,12 @@ impl<'a> TreeComparer<'a> {
 fn vendor_changes(edits: Edits, node: Option<TreeNode>) -> impl Iterator<Item = Change> {
     let is_complete = edits.is_complete;
     (edits.files.into_iter())
-        .filter(|edit| edit.path.ends_with(".tgz"))
-        .map(|edit| Change::Vendored {
-            path: format!("{VENDOR_FOLDER}/{}", edit.path),
-            node: edit.new,
+        .filter_map(|edit| {
+            let (path, node) = (format!("{VENDOR_FOLDER}/{}", edit.path), edit.new);
+            match path.rsplit('/').next() {
+                Some(PINS_FILE) => Some(Change::VendorPins { path, node }),
+                _ => (path.ends_with(".tgz")).then_some(Change::Vendored { path, node }),
+            }
         })
         .chain([Change::VendorFolder { node, is_complete }])
 }

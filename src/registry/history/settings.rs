@@ -32,6 +32,11 @@ pub(crate) struct Settings {
     pub(crate) exempt: Vec<String>,
     pub(crate) merges: MergeMode,
     pub(crate) history_starts_here: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) keep_detected_versions: bool,
+    /// The addresses that `vendor` downloads from, by the address that charts name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) mirrors: BTreeMap<String, String>,
     /// A range of Kubernetes versions. One that is not valid is reported, and is not used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) kube_versions: Option<String>,
@@ -74,10 +79,10 @@ pub(crate) struct TypeConfig {
 }
 
 /// A file's contents, or `None` if the file is invalid, and the findings about it.
-pub(super) type Parsed<T> = (Option<T>, Vec<Finding>);
+pub(crate) type Parsed<T> = (Option<T>, Vec<Finding>);
 
 impl Settings {
-    pub(super) fn parse(bytes: &[u8]) -> Parsed<Self> {
+    pub(crate) fn parse(bytes: &[u8]) -> Parsed<Self> {
         parse(bytes, SETTINGS_FILE, &builtin_schemas::SETTINGS, |file| {
             file.check_rules("/rules");
             file.check_kube_versions();

@@ -28,7 +28,7 @@ pub(crate) struct Origin {
 }
 
 /// A version, with the contents that its folder had when it first reached the published branch.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct CommittedVersion {
     pub(crate) id: VersionId,
     pub(crate) origin: Origin,
@@ -38,6 +38,33 @@ pub(crate) struct CommittedVersion {
     /// The position of the commit from which the version counts. This is later than the version's
     /// own commit if its folder was added to `sources` only afterwards.
     pub(crate) visible_from: usize,
+    pub(crate) found_by: FoundBy,
+    /// The version that had this number first.
+    pub(crate) replaced: Option<Arc<CommittedVersion>>,
+}
+
+/// How a version's folder was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FoundBy {
+    /// It is a version folder, or `sources` matches it.
+    Layout,
+    /// There were no settings, and it is one of the usual folders. Such a version is the same
+    /// whatever the search finds.
+    UsualFolder,
+    /// There were no settings, and the search found it.
+    Search,
+}
+
+impl CommittedVersion {
+    /// Returns this version, and then those that had its number before it.
+    pub(crate) fn with_replaced(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |committed| committed.replaced.as_deref())
+    }
+
+    /// Returns the version that had this number, if this is an imported archive that took it over.
+    pub(crate) fn replaced_by_import(&self) -> Option<&Self> {
+        self.replaced.as_deref().filter(|_| !self.origin.is_working)
+    }
 }
 
 /// A commit and its position in history, as a `CommittedVersion` records them.
@@ -46,6 +73,19 @@ pub(super) struct CommitPosition<'a> {
     pub(super) commit: &'a Commit,
     pub(super) commit_index: usize,
     pub(super) visible_from: usize,
+    pub(super) found_by: FoundBy,
+}
+
+impl CommitPosition<'_> {
+    fn origin(self, folder: String, node: TreeNode, is_working: bool) -> Origin {
+        Origin {
+            folder,
+            tree: node.id,
+            commit: self.commit.id,
+            created: self.commit.time,
+            is_working,
+        }
+    }
 }
 
 /// One type's versions and configuration, up to some commit.
@@ -78,6 +118,8 @@ pub(crate) struct TypeHistory {
     last_working_copies: BTreeMap<Version, TreeNode>,
     /// The numbers of all committed versions, and of those that were ever listed as removed.
     numbers: UsedNumbers,
+    /// How often a number went from one version to another.
+    pub(super) replaced_count: usize,
 }
 
 impl TypeHistory {
@@ -115,6 +157,7 @@ impl TypeHistory {
         folder: &str,
         node: Option<TreeNode>,
         position: CommitPosition<'_>,
+        replaces: bool,
     ) {
         let path = format!("{TYPES_FOLDER}/{name}/{folder}");
         let Some(node) = node else {
@@ -123,7 +166,14 @@ impl TypeHistory {
         };
         self.folders.insert(path.clone(), node);
         if let Ok(version) = folder.parse::<Version>() {
-            self.add_version(VersionId::new(name, &version), path, node, position, false);
+            let origin = position.origin(path, node, false);
+            self.add_version(
+                VersionId::new(name, &version),
+                origin,
+                node,
+                position,
+                replaces,
+            );
         }
     }
 
@@ -138,6 +188,8 @@ impl TypeHistory {
             .insert(path.to_owned(), (id.version.clone(), node));
         self.last_working_copies.insert(id.version.clone(), node);
         let existing = self.versions.get(&id.version);
+        let replaces = position.found_by == FoundBy::UsualFolder
+            && existing.is_some_and(|earlier| earlier.found_by == FoundBy::Search);
         if existing.is_some_and(|earlier| {
             !earlier.origin.is_working && earlier.commit_index == position.commit_index
         }) {
@@ -145,7 +197,8 @@ impl TypeHistory {
                 .entry(id.version.clone())
                 .or_insert(node);
         }
-        self.add_version(id, path.to_owned(), node, position, true);
+        let origin = position.origin(path.to_owned(), node, true);
+        self.add_version(id, origin, node, position, replaces);
     }
 
     pub(crate) fn working_copy_at_commit(&self, version: &Version) -> Option<TreeNode> {
@@ -163,33 +216,28 @@ impl TypeHistory {
     fn add_version(
         &mut self,
         id: VersionId,
-        folder: String,
+        origin: Origin,
         node: TreeNode,
         position: CommitPosition<'_>,
-        is_working: bool,
+        replaces: bool,
     ) {
-        let CommitPosition {
-            commit,
-            commit_index,
-            visible_from,
-        } = position;
+        let replaced = self.versions.get(&id.version).cloned();
+        if replaced.is_some() && !replaces {
+            return;
+        }
+        self.replaced_count += usize::from(replaced.is_some());
         self.numbers.insert(&id.version);
-        self.versions.entry(id.version.clone()).or_insert_with(|| {
-            let origin = Origin {
-                folder,
-                tree: node.id,
-                commit: commit.id,
-                created: commit.time,
-                is_working,
-            };
-            Arc::new(CommittedVersion {
-                id,
-                origin,
-                node,
-                commit_index,
-                visible_from,
-            })
-        });
+        let committed = CommittedVersion {
+            id,
+            origin,
+            node,
+            commit_index: position.commit_index,
+            visible_from: position.visible_from,
+            found_by: position.found_by,
+            replaced,
+        };
+        self.versions.remove(&committed.id.version);
+        (self.versions).insert(committed.id.version.clone(), Arc::new(committed));
     }
 
     pub(crate) fn working_folders(&self) -> impl Iterator<Item = (&String, &Version, TreeNode)> {
@@ -214,6 +262,11 @@ impl TypeHistory {
     /// root.
     pub(crate) fn folder(&self, path: &str) -> Option<TreeNode> {
         self.folders.get(path).copied()
+    }
+
+    /// Returns whether the head commit has a version folder or a working folder of this type.
+    pub(crate) fn has_folders(&self) -> bool {
+        !self.folders.is_empty() || !self.working.is_empty()
     }
 
     pub(crate) fn folders(&self) -> impl Iterator<Item = (&String, TreeNode)> {
@@ -337,10 +390,15 @@ impl TypeHistory {
                 ));
             }
         };
-        let CommittedVersion { id, origin, .. } = &**self.versions.get(&version)?;
-        let is_moved_here =
-            origin.is_working && self.folder(path) == Some(TreeNode::tree(origin.tree));
-        (origin.folder != path && !is_moved_here).then(|| {
+        let committed = self.versions.get(&version)?;
+        let CommittedVersion { id, origin, .. } = &**committed;
+        let is_its_folder =
+            committed
+                .with_replaced()
+                .any(|CommittedVersion { origin, node, .. }| {
+                    origin.folder == path || (origin.is_working && self.folder(path) == Some(*node))
+                });
+        (!is_its_folder).then(|| {
             let message = format!(
                 "this is {id}, which was first committed as {}",
                 origin.folder

@@ -9,6 +9,7 @@ use super::{
     layout::VENDOR_FOLDER,
     objects::{ObjectReadError, Objects},
     tree::TreeNode,
+    vendor_pins::{PINS_FILE, VendorPins},
 };
 
 /// The first archive that was vendored for an upstream, a name and a version. Later changes to the
@@ -34,6 +35,7 @@ pub(crate) struct VendorIndex {
     commits_over_limit: usize,
     /// The path of one archive that those commits left unread, as long as any such archive exists.
     unread: Option<String>,
+    pub(crate) pins: VendorPins,
 }
 
 /// Compares `vendor/` with the archives that have been read.
@@ -138,6 +140,11 @@ impl VendorIndex {
         )
     }
 
+    /// Returns where the pins for the chart `name` of `repository` belong.
+    pub(crate) fn pins_path(repository: &str, name: &str) -> String {
+        format!("{}/{PINS_FILE}", chart_folder(repository, name))
+    }
+
     pub(super) fn set(&mut self, path: String, node: Option<TreeNode>, commit_index: usize) {
         let Some(node) = node else {
             self.present.remove(&path);
@@ -237,7 +244,7 @@ impl VendorIndex {
                 let message = format!("{name} {version} was vendored before with different contents, and the original stays in use");
                 Finding::new(Rule::VendorMutated, path, message, "put the file back as it was, or depend on another version")
             })
-        }).chain(self.unread_finding())
+        }).chain(self.unread_finding()).chain(self.pins.findings())
     }
 }
 

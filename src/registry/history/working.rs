@@ -19,8 +19,16 @@ use crate::package::{self, Format};
 pub(super) struct SourcePattern {
     pub(super) text: String,
     segments: Vec<Glob>,
-    /// Whether the pattern only finds the kinds that keep a folder for each release line.
-    release_lines_only: bool,
+    manifests: Manifests,
+}
+
+/// The kinds of package that are looked for in a folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Manifests {
+    All,
+    /// The kinds that keep a folder for each release line.
+    WithReleaseLines,
+    WithoutReleaseLines,
 }
 
 impl SourcePattern {
@@ -35,17 +43,18 @@ impl SourcePattern {
         Some(Self {
             text: text.to_owned(),
             segments: segments.collect::<Option<_>>()?,
-            release_lines_only: false,
+            manifests: Manifests::All,
         })
     }
 
-    /// Returns the patterns for a repository that has neither settings nor version folders.
+    /// Returns the usual folders, which are read in a repository that has neither settings nor
+    /// version folders.
     ///
     /// KCL repositories keep several release lines of one module side by side, as in `k8s/1.31`.
-    /// Charts at that depth are more often examples and test data.
-    pub(super) fn assumed() -> Vec<Self> {
+    /// Charts at that depth are left to the search, which skips examples and test data.
+    pub(super) fn usual() -> Vec<Self> {
         let modules = Self::parse("*/*").map(|pattern| Self {
-            release_lines_only: true,
+            manifests: Manifests::WithReleaseLines,
             ..pattern
         });
         [".", "*", "charts/*"]
@@ -53,6 +62,11 @@ impl SourcePattern {
             .filter_map(Self::parse)
             .chain(modules)
             .collect()
+    }
+
+    /// Returns whether the pattern finds every kind of package in the folder `path`.
+    pub(super) fn finds_all_in(&self, path: &str) -> bool {
+        self.manifests == Manifests::All && self.covers(path)
     }
 
     pub(super) fn covers(&self, path: &str) -> bool {
@@ -85,7 +99,7 @@ type ManifestIdentity = Result<VersionId, Box<Finding>>;
 /// Finds the working folders that differ between two states of the registry's root.
 pub(super) struct WorkingFolderScanner<'a> {
     objects: &'a Objects,
-    comparer: TreeComparer<'a>,
+    pub(super) comparer: TreeComparer<'a>,
     /// A cache by the manifest's file name and tree entry, since most edits don't change the
     /// manifest. The same bytes mean something else under another name, or as a symlink.
     identities: HashMap<(&'static str, TreeNode), ManifestIdentity>,
@@ -136,12 +150,10 @@ impl<'a> WorkingFolderScanner<'a> {
             .iter()
             .partition(|pattern| pattern.segments.len() == path.len());
         if !complete.is_empty() {
-            let release_lines_only = complete.iter().all(|pattern| pattern.release_lines_only);
-            let folder = path.join("/");
-            let content = self
-                .content(release_lines_only, new_node)
-                .unwrap_or_else(WorkingFolderState::Unreadable);
-            found.push((folder, content));
+            let manifests = (complete.iter().map(|pattern| pattern.manifests))
+                .min_by_key(|manifests| *manifests != Manifests::All);
+            let content = self.content(manifests.unwrap_or(Manifests::All), new_node);
+            found.push((path.join("/"), content));
         }
         if deeper.is_empty() {
             return Ok(());
@@ -164,9 +176,17 @@ impl<'a> WorkingFolderScanner<'a> {
         Ok(())
     }
 
-    fn content(
+    pub(super) fn content(
         &mut self,
-        release_lines_only: bool,
+        manifests: Manifests,
+        node: Option<TreeNode>,
+    ) -> WorkingFolderState {
+        (self.read_content(manifests, node)).unwrap_or_else(WorkingFolderState::Unreadable)
+    }
+
+    fn read_content(
+        &mut self,
+        manifests: Manifests,
         node: Option<TreeNode>,
     ) -> Result<WorkingFolderState, ObjectReadError> {
         let Some(node) = node else {
@@ -174,7 +194,11 @@ impl<'a> WorkingFolderScanner<'a> {
         };
         let tree = self.objects.tree(node.id)?;
         let manifest = package::working_manifests()
-            .filter(|(_, format)| !release_lines_only || format.has_release_line_folders())
+            .filter(|(_, format)| match manifests {
+                Manifests::All => true,
+                Manifests::WithReleaseLines => format.has_release_line_folders(),
+                Manifests::WithoutReleaseLines => !format.has_release_line_folders(),
+            })
             .find_map(|(file, format)| Some((file, format, tree.get(file)?)));
         let Some((file, format, manifest)) = manifest else {
             return Ok(WorkingFolderState::NoPackage);

@@ -76,6 +76,7 @@ impl<'a> Publisher<'a> {
                 contents,
                 is_waiting,
                 imported,
+                ..
             } = validator.validate(committed);
             findings.shrink_to_fit();
             let short_version = (contents.as_ref()).and_then(|contents| {

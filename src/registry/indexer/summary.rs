@@ -93,7 +93,8 @@ impl Indexer {
             rewritten: rewrite.or(self.summary.head.rewritten.clone()),
             settings: timeline.settings.clone(),
             identity: timeline.identity.clone(),
-            assumed: timeline.assumed_sources(),
+            assumed: (timeline.detected_sources(&source_head.objects))
+                .map(|sources| sources.patterns),
             findings: timeline.findings(),
             recorded: self.store.count(),
             removed: self.store.tombstones().len(),

@@ -89,7 +89,7 @@ pub(crate) fn write_json_atomic(path: &Path, content: &impl Serialize) -> Result
 /// Calls `make` to create a folder, symlink or file at a temporary path next to `path`, and then
 /// renames it to `path`.
 pub(crate) fn create_atomic(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let staging_folder = TempDir::with_prefix_in(".charthouse-", parent(path))?;
+    let staging_folder = TempDir::with_prefix_in(PREFIX, parent(path))?;
     let temp = staging_folder.path().join("draft");
     make(&temp)?;
     Ok(fs::rename(temp, path)?)
@@ -105,7 +105,10 @@ pub(crate) fn remove_temp_files(folder: &Path) -> io::Result<()> {
             .as_encoded_bytes()
             .starts_with(PREFIX.as_bytes())
         {
-            fs::remove_file(entry.path())?;
+            match entry.file_type()?.is_dir() {
+                true => fs::remove_dir_all(entry.path())?,
+                false => fs::remove_file(entry.path())?,
+            }
         }
     }
     Ok(())

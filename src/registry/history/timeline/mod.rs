@@ -1,5 +1,6 @@
 //! Replays a registry's history commit by commit, along first parents.
 
+mod detection;
 mod gaps;
 mod sources;
 mod type_config;
@@ -13,10 +14,13 @@ use anyhow::bail;
 use charthouse_core::{Finding, Name, ObjectId, RegistryIdentity, Rule, VersionId, limits};
 use rayon::prelude::*;
 
+pub(crate) use self::detection::DetectedSources;
+use self::detection::{declares_layout, keeps_detected_versions};
 use super::{
-    CommittedVersion, TYPES_FOLDER, TypeHistory,
+    CommittedVersion, FoundBy, TYPES_FOLDER, TypeHistory,
     changes::{self, Change},
     objects::{Commit, ObjectReadError, Objects, PartialCloneError},
+    replacement::is_replacement,
     salvage::salvage,
     settings::{Parsed, SETTINGS_FILE, Settings, TYPE_CONFIG_FILE, TypeConfig},
     tree::TreeNode,
@@ -52,7 +56,9 @@ pub(crate) enum ReplayError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct AdmissionEpoch {
     removed_versions: usize,
+    replaced_versions: usize,
     vendored_charts: usize,
+    vendor_pins: usize,
     source_patterns: usize,
     has_declared_layout: bool,
 }
@@ -73,11 +79,11 @@ pub(crate) struct Timeline {
     pub(crate) vendor: VendorIndex,
     /// The registry's identity after each commit that changed the settings.
     past_identities: Vec<(usize, RegistryIdentity)>,
-    /// Every pattern that `sources` has listed so far, or else the assumed patterns.
+    /// Every pattern that `sources` has listed so far, or else those of the usual folders.
     sources: Vec<SourcePattern>,
     /// The type that each working folder belongs to, by path.
     working: BTreeMap<String, Name>,
-    /// Whether the registry ever had settings or a version folder. If so, no `sources` are assumed.
+    /// Whether the registry ever had settings or a version folder. If so, no folders are detected.
     has_declared_layout: bool,
     ever_had_settings: bool,
     settings_findings: Vec<Finding>,
@@ -172,6 +178,12 @@ impl Timeline {
         AdmissionEpoch {
             removed_versions: removed.sum(),
             vendored_charts: self.vendor.all().count(),
+            replaced_versions: self
+                .types
+                .values()
+                .map(|history| history.replaced_count)
+                .sum(),
+            vendor_pins: self.vendor.pins.len(),
             source_patterns: self.sources.len(),
             has_declared_layout: self.has_declared_layout,
         }
@@ -223,12 +235,11 @@ impl Timeline {
         }
         commits.reverse();
         let compared = self.compare(objects, commits)?;
-        let declares_layout =
-            |change: &Change| matches!(change, Change::Settings(_) | Change::VersionFolder { .. });
         if !self.has_declared_layout
-            && compared
+            && let Some((_, changes)) = compared
                 .iter()
-                .any(|(_, changes)| changes.iter().any(declares_layout))
+                .find(|(_, changes)| declares_layout(changes))
+            && !keeps_detected_versions(objects, changes)?
         {
             if !self.steps.is_empty() {
                 changed_types.extend(
@@ -239,10 +250,10 @@ impl Timeline {
                 changed_types.extend(self.advance_with_gaps(objects, head)?);
                 return Ok(changed_types);
             }
-            self.has_declared_layout = true;
+            self.end_detection(&mut changed_types);
         }
         if !self.has_declared_layout {
-            self.sources = SourcePattern::assumed();
+            self.sources = SourcePattern::usual();
         }
         let mut scanner = WorkingFolderScanner::new(objects);
         for (step, changes) in compared {
@@ -277,6 +288,9 @@ impl Timeline {
         mut changes: Vec<Change>,
         changed_types: &mut BTreeSet<Name>,
     ) -> Result<(), ObjectReadError> {
+        if !self.has_declared_layout && declares_layout(&changes) {
+            self.end_detection(changed_types);
+        }
         for change in &changes {
             if let Change::Settings(node) = change {
                 let (settings, findings) =
@@ -304,6 +318,7 @@ impl Timeline {
             commit: &step.commit,
             commit_index,
             visible_from: commit_index,
+            found_by: FoundBy::Layout,
         };
         if changes
             .iter()
@@ -350,7 +365,8 @@ impl Timeline {
                 } => match type_folder.parse() {
                     Ok(name) => {
                         let history = self.mark_changed(&name, changed_types);
-                        history.set_folder(&name, &folder, node, position);
+                        let replaces = is_replacement(objects, history, &folder, node)?;
+                        history.set_folder(&name, &folder, node, position, replaces);
                     }
                     Err(invalid) => {
                         let path = format!("{TYPES_FOLDER}/{type_folder}/{folder}");
@@ -360,6 +376,9 @@ impl Timeline {
                     }
                 },
                 Change::Vendored { path, node } => self.vendor.set(path, node, commit_index),
+                Change::VendorPins { path, node } => {
+                    self.vendor.pins.set(objects, path, node, commit_index)?;
+                }
                 Change::VendorFolder { node, is_complete } => {
                     self.vendor.check_for_unread(objects, node, is_complete)?;
                 }
@@ -368,8 +387,13 @@ impl Timeline {
                 }
             }
         }
-        let working = scanner.changes(&self.sources, self.root_before(commit_index), step.root)?;
-        self.set_working(working, position, changed_types);
+        if self.has_declared_layout {
+            let old_root = self.root_before(commit_index);
+            let working = scanner.changes(&self.sources, old_root, step.root)?;
+            self.set_working(working, position, changed_types);
+        } else {
+            self.detect_working(scanner, step.root, position, changed_types)?;
+        }
         self.steps.push(step);
         Ok(())
     }

@@ -6,6 +6,7 @@ use charthouse_core::Name;
 
 use super::{Gap, Step, Timeline};
 use crate::registry::history::{
+    FoundBy,
     objects::ObjectReadError,
     tree::TreeNode,
     type_history::CommitPosition,
@@ -13,24 +14,6 @@ use crate::registry::history::{
 };
 
 impl Timeline {
-    /// Returns the `sources` setting that would keep every version, if the registry doesn't
-    /// configure one. It may add versions, because `*/*` leaves out charts only when it is assumed.
-    pub(crate) fn assumed_sources(&self) -> Option<Vec<String>> {
-        let mut used: Vec<String> = Vec::new();
-        for committed in self.versions().take_while(|_| !self.has_declared_layout) {
-            let first = self
-                .sources
-                .iter()
-                .find(|pattern| pattern.covers(&committed.origin.folder));
-            used.extend(
-                first
-                    .map(|pattern| pattern.text.clone())
-                    .filter(|text| !used.contains(text)),
-            );
-        }
-        Some(used).filter(|used| !used.is_empty())
-    }
-
     /// Returns whether the working folder `folder` has a manifest without a valid name and version.
     pub(crate) fn has_invalid_manifest(&self, folder: &str) -> bool {
         self.untyped_findings.contains_key(folder)
@@ -65,6 +48,7 @@ impl Timeline {
                     commit: &commit,
                     commit_index,
                     visible_from,
+                    found_by: FoundBy::Layout,
                 },
                 changed_types,
             );

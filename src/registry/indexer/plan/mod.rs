@@ -170,8 +170,17 @@ fn find_rewrite(indexed: Indexed<'_>, timeline: &Timeline, compares_all: bool) -
     let head = &indexed.summary.head;
     let has_other_origin = |record: &&Arc<Record>| {
         let committed = timeline.version(&record.id);
+        let is_only_moved = committed.is_some_and(|committed| {
+            committed.origin.is_working
+                && committed.replaced.as_ref().is_some_and(|replaced| {
+                    Some(&replaced.origin) == record.origin.as_ref()
+                        && replaced.node == committed.node
+                })
+                && embeds_nothing(record)
+        });
         record.archive().is_some()
             && committed.map(|committed| &committed.origin) != record.origin.as_ref()
+            && !is_only_moved
     };
     let message = match head.commit {
         Some(last) if !timeline.contains_commit(last) => format!(
@@ -199,9 +208,7 @@ fn unchanged_records(records: &Records, timeline: &Timeline) -> Records {
         let origin = &timeline.version(&record.id)?.origin;
         let previous = record.origin.as_ref()?;
         let is_same = (previous.tree, &previous.folder) == (origin.tree, &origin.folder)
-            && record.archive()?.embeds.is_empty()
-            && (record.dependencies.iter())
-                .all(|dependency| dependency.embedded != Some(DependencySource::Vendor));
+            && embeds_nothing(record);
         is_same.then(|| {
             Arc::new(Record {
                 origin: Some(origin.clone()),
@@ -210,6 +217,15 @@ fn unchanged_records(records: &Records, timeline: &Timeline) -> Records {
         })
     });
     unchanged.collect()
+}
+
+/// Returns whether the record has an archive that was built from the version's own folder alone.
+fn embeds_nothing(record: &Record) -> bool {
+    record
+        .archive()
+        .is_some_and(|archive| archive.embeds.is_empty())
+        && (record.dependencies.iter())
+            .all(|dependency| dependency.embedded != Some(DependencySource::Vendor))
 }
 
 #[cfg(test)]

@@ -4,6 +4,8 @@
 //! file parses to exactly the expected value. An unusual style can therefore make an edit fail, but
 //! it can't produce a wrong result.
 
+mod top_level;
+
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow};
