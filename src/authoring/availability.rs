@@ -76,8 +76,7 @@ struct Withholding {
 impl Withholding {
     fn of(registry: &LazyRegistry<'_>, committed: &CommittedVersion) -> Self {
         let admission = registry.admission_result(committed);
-        let mut downloadable = admission.unpinned.clone();
-        downloadable.retain(Dependency::has_remote_repository);
+        let downloadable = admission.unvendored.clone();
         let errors = || {
             admission
                 .findings
@@ -223,7 +222,8 @@ impl WithheldGroup {
     }
 
     fn describe_finding(&mut self, id: &VersionId, finding: &Finding) {
-        const IMPORT: &str = "`charthouse import URL` with the repository that released them";
+        const IMPORT: &str =
+            "if they were released elsewhere, `charthouse import URL` can fill their numbers";
         self.rule = finding.rule;
         self.message = format!(
             "{}, as in {id}: {}: {}",
@@ -232,9 +232,9 @@ impl WithheldGroup {
             shorten(&finding.message, 300)
         );
         self.help = match self.current.is_empty() {
-            true => format!("to serve them anyway, run {IMPORT}"),
+            true => IMPORT.to_owned(),
             false => format!(
-                "{}, and then run `charthouse new {}`; for versions that are merged, run {IMPORT}",
+                "{}, and run `charthouse new {}`; old versions can't be edited, but {IMPORT}",
                 finding.help, id.name
             ),
         };

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use charthouse_core::selection::abbreviate_list;
 
 use super::{
     CommandContext, CommandStatus,
@@ -223,6 +222,7 @@ pub(super) fn totals(downloads: &DownloadReport) -> String {
 
 /// Describes what was skipped, with each reason once, and what git ignores.
 pub(super) fn describe_problems(downloads: &DownloadReport, folder: &str, text: &mut TextOutput) {
+    const MAX_CHARTS: usize = 10;
     let mut by_reason = BTreeMap::<&String, Vec<&String>>::new();
     for skipped in &downloads.skipped {
         by_reason
@@ -234,8 +234,15 @@ pub(super) fn describe_problems(downloads: &DownloadReport, folder: &str, text: 
         text.heading("Skipped:");
     }
     for (reason, charts) in by_reason {
-        let charts = abbreviate_list(charts.iter());
-        text.line(format_args!("  {charts}: {reason}"));
+        text.line(format_args!("  {reason}"));
+        for chart in charts.iter().take(MAX_CHARTS) {
+            text.line(format_args!("    {chart}"));
+        }
+        if let Some(more @ 1..) = charts.len().checked_sub(MAX_CHARTS) {
+            text.line(format_args!(
+                "    and {more} more, which --format json lists"
+            ));
+        }
     }
     if let Some(first) = downloads.ignored.first() {
         text.heading(&format!(

@@ -3,6 +3,7 @@
 
 mod support;
 
+mod adoption;
 mod archives;
 mod authoring;
 mod bad_input;

@@ -264,7 +264,7 @@ impl Vendorer<'_> {
     }
 
     fn skip(&mut self, chart: &str, dependent: &VersionId, error: &anyhow::Error) {
-        (self.report).skip(format!("{chart} for {dependent}"), format!("{error:#}"));
+        (self.report).skip(format!("{chart}, for {dependent}"), format!("{error:#}"));
     }
 
     fn download(&mut self, chosen: &[Choice<'_>], progress: &ProgressBar) -> Result<()> {

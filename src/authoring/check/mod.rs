@@ -227,18 +227,22 @@ fn check_version(
     }
     let is_adopted = proposal.is_released_earlier(committed) && (is_deleted || !options.all);
     // The report sums up the old versions that stay withheld.
-    if is_adopted && (is_deleted || after.state(committed) != State::Withheld) {
+    let is_import = is_adopted && proposal.is_import(committed);
+    if is_adopted && !is_import && (is_deleted || after.state(committed) != State::Withheld) {
         return Vec::new();
     }
     let admission = after.admission_result(committed);
     let mut findings = admission.findings.clone();
-    if is_adopted {
-        findings.retain(Finding::withholds);
+    if is_import {
+        // The files beside the archive can still be corrected.
+        findings.retain(|finding| {
+            finding.withholds() || [Rule::FileIgnored, Rule::KeyIgnored].contains(&finding.rule)
+        });
+    } else if is_adopted {
         // The pull request did not write this version, so its author only needs a warning that it
         // won't be served.
-        if !proposal.is_import(committed) {
-            (findings.iter_mut()).for_each(|finding| finding.level = Level::Warning);
-        }
+        findings.retain(Finding::withholds);
+        (findings.iter_mut()).for_each(|finding| finding.level = Level::Warning);
     } else if admission.contents.is_some() {
         findings.extend(quality::findings(after, committed, &admission, options));
         findings.extend(missing_fixes::finding(proposal, after, committed).filter(|_| !is_old));

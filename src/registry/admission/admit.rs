@@ -21,8 +21,8 @@ pub(crate) struct AdmissionResult {
     pub(crate) contents: Option<Arc<ResolvedPackage>>,
     /// Whether the version is withheld only because a dependency has not been vendored.
     pub(crate) is_waiting: bool,
-    /// The dependencies, at any depth, for which no version was found.
-    pub(crate) unpinned: Vec<Dependency>,
+    /// The dependencies, at any depth, that have to be vendored.
+    pub(crate) unvendored: Vec<Dependency>,
     /// The original archive, if the version was imported.
     pub(crate) imported: Option<ImportedArchive>,
 }
@@ -45,8 +45,7 @@ impl Validator<'_> {
         );
         let mut source = HistorySource::new(self, DependentVersion::committed(committed));
         let mut embeds = BTreeSet::new();
-        let mut unvendored_count = 0;
-        let mut unpinned = Vec::new();
+        let mut unvendored = Vec::new();
         for requirement in
             (requirements.iter_mut()).filter(|requirement| requirement.needs_embedding())
         {
@@ -60,8 +59,7 @@ impl Validator<'_> {
                     if let Some(pinned) = error.chain.first() {
                         pinned.record_in(&mut requirement.dependency);
                     }
-                    unvendored_count += usize::from(error.needs_vendoring());
-                    unpinned.extend(error.unpinned().cloned());
+                    unvendored.extend(error.unvendored().cloned());
                     let Finding {
                         rule,
                         message,
@@ -92,7 +90,7 @@ impl Validator<'_> {
             .filter(|finding| finding.withholds())
             .count();
         AdmissionResult {
-            is_waiting: error_count > 0 && error_count == unvendored_count,
+            is_waiting: error_count > 0 && error_count == unvendored.len(),
             contents: kind.filter(|_| error_count == 0).map(|kind| {
                 Arc::new(ResolvedPackage {
                     id: committed.id.clone(),
@@ -107,7 +105,7 @@ impl Validator<'_> {
             kind,
             metadata,
             dependencies,
-            unpinned,
+            unvendored,
             imported,
             findings: findings.into_iter().map(locate).collect(),
         }

@@ -125,15 +125,12 @@ impl DependencyError {
         self.chain.insert(0, pinned);
     }
 
-    /// Returns whether the only problem is that another repository's chart has not been vendored.
-    pub(super) fn needs_vendoring(&self) -> bool {
-        matches!(&self.cause, Cause::Unpinned(_, error) if matches!(**error, PinError::NotVendored { .. }))
-    }
-
-    /// Returns the dependency, at any depth, for which no version was found.
-    pub(super) fn unpinned(&self) -> Option<&Dependency> {
+    /// Returns the dependency, at any depth, if the only problem is that it has not been vendored.
+    pub(super) fn unvendored(&self) -> Option<&Dependency> {
         match &self.cause {
-            Cause::Unpinned(dependency, _) => Some(dependency),
+            Cause::Unpinned(dependency, error) if error.is_fixed_by_vendoring(dependency) => {
+                Some(dependency)
+            }
             _ => None,
         }
     }
@@ -182,6 +179,19 @@ impl Cause {
 }
 
 impl PinError {
+    /// A chart of the registry's own address can be vendored too, since that address may have served
+    /// more than git has. A download must not bring back a version that was yanked or removed.
+    pub(super) fn is_fixed_by_vendoring(&self, dependency: &Dependency) -> bool {
+        match self {
+            Self::NotVendored { .. } => true,
+            Self::NoType { .. } => dependency.has_remote_repository(),
+            Self::NoVersion { miss, .. } => {
+                dependency.has_remote_repository() && miss.skipped.is_empty()
+            }
+            Self::NotBundled | Self::HistoryGap(_) => false,
+        }
+    }
+
     fn into_finding(self, dependency: &Dependency) -> Finding {
         let Dependency {
             name, repository, ..

@@ -113,6 +113,7 @@ pub(crate) fn vendor_need(
     match pin(timeline, parent, requirement, &BTreeSet::new()) {
         Ok(Pin::Registry(_)) => VendorNeed::Nothing,
         Ok(Pin::Vendor(chart)) => VendorNeed::Vendored(chart.version.clone()),
+        Err(error) if !error.is_fixed_by_vendoring(&requirement.dependency) => VendorNeed::Nothing,
         Err(_) => match fixed_version(&timeline.vendor, parent, requirement) {
             Some((version, _)) => VendorNeed::Missing(version.clone()),
             None => VendorNeed::Choice,

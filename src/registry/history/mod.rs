@@ -40,7 +40,7 @@ pub(crate) use replacement::{REPLACES_KEY, holds_imported_archive};
 pub(crate) use repository::{Repository, WorkTree};
 pub(crate) use source::Source;
 pub(crate) use source_head::SourceHead;
-pub(crate) use timeline::{AdmissionEpoch, DetectedSources, ReplayError, Timeline};
+pub(crate) use timeline::{AdmissionEpoch, ReplayError, Timeline, detection::DetectedSources};
 pub(crate) use tree::{FileMode, TreeNode};
 pub(crate) use type_history::{CommittedVersion, FoundBy, Origin, TypeHistory};
 pub(crate) use uncommitted::read_folder_from_disk;

@@ -108,7 +108,7 @@ fn init_writes_the_ci_job_for_a_subfolder_only_once() {
         &[" path: reg\n", "branches: [live]"],
     );
     assert_eq!(
-        run_ok(&repo, "init reg --merges merge")["written"],
+        run_ok(&repo, "init reg --merges squash")["written"],
         json!([])
     );
 

@@ -91,55 +91,15 @@ fn imported_archives_replace_committed_versions_only_with_history_starts_here() 
 
 #[test]
 fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
-    let Some(program) = tool("gpg") else { return };
-    let home = temp_dir();
-    let gpg = |args: &[&str]| {
-        let mut command = isolated(&program, home.path());
-        command.env("GNUPGHOME", home.path());
-        Run::of(
-            command
-                .args(["--batch", "--pinentry-mode=loopback", "--passphrase="])
-                .args(args),
-        )
-        .exits(0)
-    };
-    gpg(&[
-        "--quick-generate-key",
-        "Test <test@example.com>",
-        "rsa2048",
-        "sign",
-        "never",
-    ]);
-    gpg(&["--output", "secret.gpg", "--export-secret-keys"]);
-    gpg(&["--output", "public.gpg", "--export"]);
-    Run::of(
-        isolated("gpgconf", home.path())
-            .env("GNUPGHOME", home.path())
-            .args(["--kill", "gpg-agent"]),
-    );
-    let (secret, public) = (
-        home.path().join("secret.gpg"),
-        home.path().join("public.gpg"),
-    );
+    let Some(key) = SigningKey::new() else { return };
+    let public = key.public();
 
     for helm in helms() {
         let (source, repo, folder) = (Repo::new(), Repo::new(), temp_dir());
         let versions = ["1.0.0", "v1.1.0", "2.0.0-rc.1+b"];
         for version in versions {
             source.chart_at("db", "db", version, "");
-            let chart = source.path().join("db");
-            helm.run(&[
-                "package",
-                arg(&chart),
-                "--sign",
-                "--key",
-                "Test",
-                "--keyring",
-                arg(&secret),
-                "-d",
-                arg(folder.path()),
-            ])
-            .exits(0);
+            key.package(&helm, &source.path().join("db"), folder.path());
         }
         helm.run(&["repo", "index", arg(folder.path())]).exits(0);
         let theirs: Value =

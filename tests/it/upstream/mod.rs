@@ -101,10 +101,8 @@ fn two_upstreams_with_one_name_are_vendored_served_and_rendered() {
     assert!(!repo.path().join("vendor").exists());
     let done = run(&repo, &["vendor", "--repo", &alias]).exits(0).json();
     assert_eq!(done["written"].as_array().unwrap().len(), 2);
-    assert_eq!(
-        done["ignored"],
-        serde_json::json!(column(&done["written"], "path"))
-    );
+    assert_eq!(done["ignored"], json!([]));
+    assert_eq!(done["otherFiles"].as_array().unwrap().len(), 1);
     let vendored = fs::read(repo.path().join("vendor/@two/db/db-1.2.0.tgz")).unwrap();
     assert_eq!(vendored, two.archive("db", "1.2.0").body);
     repo.commit("Publish");
@@ -139,11 +137,11 @@ fn a_dependency_is_vendored_before_its_chart_gets_a_new_number() {
     );
     let done = run(&repo, &["vendor"]).exits(0).json();
     assert_contains(&done["written"], &["db/db-1.0.0.tgz"]);
-    assert_eq!(done["unlocked"], json!([]));
+    assert_eq!(done["pinned"], 0);
 }
 
 #[test]
-fn vendor_history_admits_an_old_version_unless_its_range_had_no_lock() {
+fn vendor_history_admits_old_versions_with_and_without_a_lock() {
     let (theirs, repo) = (Repo::new(), Repo::new());
     theirs
         .chart("db", "1.0.0")
@@ -178,14 +176,14 @@ fn vendor_history_admits_an_old_version_unless_its_range_had_no_lock() {
     );
 
     let done = run(&repo, &["vendor", "--history"]).exits(0).json();
-    assert_eq!(column(&done["unlocked"], "version"), ["1.0.0"]);
+    assert_eq!(done["pinned"], 1);
     repo.commit("Vendor");
     server.sync();
     assert!(
         unpack(&server.archive("app", "1.1.0").is(200).body)
             .contains_key("app/charts/db-1.0.0/Chart.yaml")
     );
-    assert_eq!(server.version("app", "1.0.0")["state"], "withheld");
+    assert_eq!(server.version("app", "1.0.0")["state"], "published");
 }
 
 #[test]

@@ -62,7 +62,7 @@ impl Evidence {
         let may_be_coincidence = match_count < FEW_MATCHES
             && !self.has_exact_match
             && self.matches().any(has_other_address);
-        2 * match_count >= self.wanted.len()
+        5 * match_count >= 4 * self.wanted.len()
             && (matched == named || (match_count >= MANY_MATCHES && 3 * matched >= 2 * named))
             && !may_be_coincidence
     }

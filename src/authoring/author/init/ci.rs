@@ -25,8 +25,6 @@ pub(super) fn detect_ci(top: &Path) -> CiSystem {
     let origin = Origin::of(top);
     let host = origin.as_ref().map(|origin| origin.host.as_str());
     let indicators = [
-        (top.join(GITLAB_MAIN).exists(), CiSystem::Gitlab),
-        (top.join(".github/workflows").exists(), CiSystem::Github),
         (
             host.is_some_and(|host| host.contains("gitlab")),
             CiSystem::Gitlab,
@@ -35,6 +33,8 @@ pub(super) fn detect_ci(top: &Path) -> CiSystem {
             host.is_some_and(|host| host.contains("github")),
             CiSystem::Github,
         ),
+        (top.join(GITLAB_MAIN).exists(), CiSystem::Gitlab),
+        (top.join(".github/workflows").exists(), CiSystem::Github),
     ];
     indicators
         .into_iter()

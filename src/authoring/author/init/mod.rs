@@ -14,7 +14,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use charthouse_core::VersionId;
+use charthouse_core::{VersionId, selection::abbreviate_list};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
@@ -27,7 +27,8 @@ use super::{
 use crate::{
     authoring::{availability::Availability, upstream::HelmRepository},
     registry::history::{
-        BranchChoice, Repository, looks_like_registry_root, settings::SETTINGS_FILE,
+        BranchChoice, CommittedVersion, Repository, looks_like_registry_root,
+        settings::SETTINGS_FILE,
     },
 };
 
@@ -158,6 +159,7 @@ impl InitOptions {
         if timeline.versions().next().is_some() {
             start_stage(progress, "versions validated", 0);
             report.availability = Some(Availability::of(&workspace.registry(), progress));
+            report.edits.notes.extend(describe_drift(&workspace));
             let has_imports = || {
                 timeline
                     .versions()
@@ -337,6 +339,28 @@ fn migrate(
     report.import = Some(imported);
     report.vendor = Some(vendor.run(&workspace, progress)?);
     workspace.reopen()
+}
+
+/// Names the working folders whose present content is not what their version serves.
+fn describe_drift(workspace: &Workspace) -> Option<String> {
+    let registry = workspace.registry();
+    let has_drifted = |committed: &&CommittedVersion| {
+        !registry
+            .validator()
+            .working_drift(&committed.id, &committed.origin)
+            .is_empty()
+    };
+    let drifted = Vec::from_iter(
+        workspace
+            .timeline
+            .versions()
+            .filter(has_drifted)
+            .map(|committed| &committed.id),
+    );
+    (!drifted.is_empty()).then(|| format!(
+        "These folders were edited after they got their version, which keeps its first content: {}. To publish the edits, run `charthouse new NAME`; if your build sets the version, use `charthouse publish --version` in it.",
+        abbreviate_list(drifted.iter())
+    ))
 }
 
 fn describe_loss(releases: &EarlierReleases) -> String {

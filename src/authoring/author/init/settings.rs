@@ -50,7 +50,8 @@ impl SettingsPlan<'_> {
             self.file.extend("sources", &sources.patterns)?;
         }
         (self.file.extend("sources", &self.options.sources)).context("--source")?;
-        let sources = self.file.settings().context("--source")?.sources.join(", ");
+        let sources = self.file.settings().context("--source")?.sources;
+        let sources = Vec::from_iter(sources.iter().map(|source| format!("`{source}`"))).join(", ");
         if !sources.is_empty() {
             self.notes.push(match restarts_history {
                 true => format!("The working folders in {sources} start at their current versions. Earlier versions are not served."),
@@ -106,7 +107,10 @@ impl SettingsPlan<'_> {
             ..
         } = self.options;
         let file = &mut self.file;
-        for (flag, key, items) in [("--url", "urls", urls), ("--source", "sources", sources)] {
+        for (flag, key, items) in [
+            ("--url takes an http, https or oci URL", "urls", urls),
+            ("--source", "sources", sources),
+        ] {
             file.extend(key, items)?;
             file.settings().context(flag)?;
         }

@@ -16,26 +16,6 @@ use crate::registry::history::{
     working::{SourcePattern, WorkingFolderScanner, WorkingFolderState},
 };
 
-/// Returns whether a commit with `changes` ends the detection.
-pub(super) fn declares_layout(changes: &[Change]) -> bool {
-    (changes.iter())
-        .any(|change| matches!(change, Change::Settings(_) | Change::VersionFolder { .. }))
-}
-
-/// Returns whether a commit with `changes` has settings with `keepDetectedVersions`.
-pub(super) fn keeps_detected_versions(
-    objects: &Objects,
-    changes: &[Change],
-) -> Result<bool, ObjectReadError> {
-    let Some(Change::Settings(node)) =
-        (changes.iter()).find(|change| matches!(change, Change::Settings(_)))
-    else {
-        return Ok(false);
-    };
-    let (settings, _) = read_config_file(objects, *node, SETTINGS_FILE, Settings::parse)?;
-    Ok(settings.is_some_and(|settings| settings.keep_detected_versions))
-}
-
 /// The `sources` that stand for the detected working folders.
 pub(crate) struct DetectedSources {
     pub(crate) patterns: Vec<String>,
@@ -44,6 +24,26 @@ pub(crate) struct DetectedSources {
 }
 
 impl Timeline {
+    /// Returns whether a commit with `changes` ends the detection.
+    pub(super) fn declares_layout(changes: &[Change]) -> bool {
+        (changes.iter())
+            .any(|change| matches!(change, Change::Settings(_) | Change::VersionFolder { .. }))
+    }
+
+    /// Returns whether a commit with `changes` has settings with `keepDetectedVersions`.
+    pub(super) fn keeps_detected_versions(
+        objects: &Objects,
+        changes: &[Change],
+    ) -> Result<bool, ObjectReadError> {
+        let Some(Change::Settings(node)) =
+            (changes.iter()).find(|change| matches!(change, Change::Settings(_)))
+        else {
+            return Ok(false);
+        };
+        let (settings, _) = read_config_file(objects, *node, SETTINGS_FILE, Settings::parse)?;
+        Ok(settings.is_some_and(|settings| settings.keep_detected_versions))
+    }
+
     /// Returns whether any version was detected, and the detection has not ended.
     pub(crate) fn is_detected(&self) -> bool {
         !self.has_declared_layout && self.versions().next().is_some()

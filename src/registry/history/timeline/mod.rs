@@ -1,6 +1,6 @@
 //! Replays a registry's history commit by commit, along first parents.
 
-mod detection;
+pub(super) mod detection;
 mod gaps;
 mod sources;
 mod type_config;
@@ -14,8 +14,6 @@ use anyhow::bail;
 use charthouse_core::{Finding, Name, ObjectId, RegistryIdentity, Rule, VersionId, limits};
 use rayon::prelude::*;
 
-pub(crate) use self::detection::DetectedSources;
-use self::detection::{declares_layout, keeps_detected_versions};
 use super::{
     CommittedVersion, FoundBy, TYPES_FOLDER, TypeHistory,
     changes::{self, Change},
@@ -238,8 +236,8 @@ impl Timeline {
         if !self.has_declared_layout
             && let Some((_, changes)) = compared
                 .iter()
-                .find(|(_, changes)| declares_layout(changes))
-            && !keeps_detected_versions(objects, changes)?
+                .find(|(_, changes)| Self::declares_layout(changes))
+            && !Self::keeps_detected_versions(objects, changes)?
         {
             if !self.steps.is_empty() {
                 changed_types.extend(
@@ -288,7 +286,7 @@ impl Timeline {
         mut changes: Vec<Change>,
         changed_types: &mut BTreeSet<Name>,
     ) -> Result<(), ObjectReadError> {
-        if !self.has_declared_layout && declares_layout(&changes) {
+        if !self.has_declared_layout && Self::declares_layout(&changes) {
             self.end_detection(changed_types);
         }
         for change in &changes {
