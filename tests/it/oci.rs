@@ -248,3 +248,48 @@ fn oras_and_crane_pull_by_tag_range_and_digest() {
         assert_eq!(fs::read(home.path().join(blob)).unwrap(), archive);
     }
 }
+
+#[test]
+fn oras_discovers_no_referrers_and_copies_recursively() {
+    let (_repo, server) = registry();
+    let digest = server
+        .get("/v2/x/manifests/1.2.1")
+        .header(DIGEST)
+        .to_owned();
+    let index = server
+        .get(&format!("/v2/x/referrers/{digest}?artifactType=a/b"))
+        .is(200);
+    assert_eq!(
+        index.header("content-type"),
+        "application/vnd.oci.image.index.v1+json"
+    );
+    for (path, status, code) in [
+        ("x/referrers/1.2.1", 400, "DIGEST_INVALID"),
+        (&format!("nothing/referrers/{digest}"), 404, "NAME_UNKNOWN"),
+    ] {
+        let response = server.get(&format!("/v2/{path}")).is(status);
+        assert_eq!(response.json()["errors"][0]["code"], code);
+    }
+
+    let Some(oras) = tool("oras") else {
+        return;
+    };
+    let home = temp_dir();
+    let run = |args: &[&str]| Run::of(isolated(&oras, home.path()).args(args)).exits(0);
+    let reference = format!("{}/a/b/x:1.2.1", server.url.trim_start_matches("http://"));
+    assert_contains(
+        run(&["discover", "--plain-http", &reference]).stdout,
+        &[&digest],
+    );
+    run(&[
+        "cp",
+        "-r",
+        "--from-plain-http",
+        "--to-oci-layout",
+        &reference,
+        "copy:1.2.1",
+    ]);
+    let archive = server.archive("x", "1.2.1").body;
+    let blob = format!("copy/blobs/{}", digest_of(&archive).replace(':', "/"));
+    assert_eq!(fs::read(home.path().join(blob)).unwrap(), archive);
+}

@@ -1,4 +1,4 @@
-//! The pull and tag listing endpoints of the OCI distribution spec.
+//! The pull, tag listing and referrers endpoints of the OCI distribution spec.
 
 use actix_web::{
     HttpRequest, HttpResponse, HttpResponseBuilder,
@@ -18,6 +18,8 @@ use crate::{
         reply,
     },
 };
+
+const INDEX_TYPE: &str = "application/vnd.oci.image.index.v1+json";
 
 /// An error code of the OCI distribution spec, and the problem that it reports.
 struct OciError(&'static str, Box<Problem>);
@@ -70,6 +72,7 @@ async fn route(context: Result<RequestContext, Problem>, request: &HttpRequest) 
             manifest(&context, repository(&context, name)?, reference)
         }
         [digest, "blobs", name] => blob(context, name, digest).await,
+        [digest, "referrers", name] => referrers(&context, name, digest),
         _ => Err(not_found("NAME_UNKNOWN", "there is nothing at this path")),
     }
 }
@@ -193,6 +196,16 @@ async fn blob(context: RequestContext, name: &str, reference: &str) -> OciResult
     };
     let mut response = content_response(digest, "application/octet-stream");
     Ok(response.insert_header(cache_forever).body(bytes))
+}
+
+/// Lists the manifests whose `subject` is `digest`. No manifest here has a subject, so the list is
+/// empty. An unknown digest gets the same answer, because clients take a 404 to mean that the
+/// registry has no such route.
+fn referrers(context: &RequestContext, name: &str, digest: &str) -> OciResult {
+    repository(context, name)?;
+    parse_digest(digest)?;
+    let index = json!({"schemaVersion": 2, "mediaType": INDEX_TYPE, "manifests": []});
+    Ok(HttpResponse::Ok().content_type(INDEX_TYPE).json(index))
 }
 
 fn parse_digest(text: &str) -> Result<Digest, OciError> {
