@@ -1,8 +1,8 @@
 //! Queries that list and search types, and that describe one type or one version.
 
 use charthouse_core::{
-    Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, PackagePath, State, Timestamp, Version,
-    limits,
+    Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, PackagePath, Range, Rule, State,
+    Timestamp, Version, limits,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
@@ -15,21 +15,26 @@ use super::{
 };
 use crate::{
     package::{self, model::PARAMETERS_MODEL_ID},
-    registry::snapshot::{SearchHit, SearchIndex, SnapshotType, SnapshotVersion},
+    registry::snapshot::{FilesError, SearchHit, SearchIndex, SnapshotType, SnapshotVersion},
 };
 
-/// Returns whether a type has `kind` and `keyword`. `None` matches every type.
-fn passes_filter(package_type: &SnapshotType, kind: Option<Kind>, keyword: Option<&str>) -> bool {
-    let record = representative_version(package_type).map(|entry| entry.record);
+/// Returns whether the version that describes a type has `kind` and `keyword`. `None` matches every
+/// type.
+fn passes_filter(
+    entry: Option<SnapshotVersion<'_>>,
+    kind: Option<Kind>,
+    keyword: Option<&str>,
+) -> bool {
+    let record = entry.map(|entry| entry.record);
     let mut keywords = record.iter().flat_map(|record| &record.metadata.keywords);
     kind.is_none_or(|kind| record.and_then(|record| record.kind) == Some(kind))
         && keyword.is_none_or(|wanted| keywords.any(|keyword| keyword.eq_ignore_ascii_case(wanted)))
 }
 
 /// Returns the version whose metadata describes a type: the latest, or if none is served, the
-/// highest whose kind is known.
+/// one that is waiting, or else the highest whose kind is known.
 fn representative_version(package_type: &SnapshotType) -> Option<SnapshotVersion<'_>> {
-    package_type.latest().or_else(|| {
+    package_type.current_versions().next().or_else(|| {
         package_type
             .versions()
             .rev()
@@ -62,12 +67,16 @@ pub(crate) struct SearchResults {
 pub(crate) struct SearchResult {
     #[serde(flatten)]
     pub(crate) summary: TypeSummary,
+    /// Whether the match is in the version `newerWaiting`, which can't be installed yet. The
+    /// description, the keywords and the `matches` are then that version's.
+    #[serde(default)]
+    pub(crate) waiting: bool,
     /// The parameters and models that best match the search words.
     #[serde(default)]
     pub(crate) matches: Vec<SearchMatch>,
 }
 
-/// A parameter or a model of a type's latest version.
+/// A parameter or a model of the version that matches a search.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct SearchMatch {
     /// The model's id.
@@ -79,6 +88,15 @@ pub(crate) struct SearchMatch {
 }
 
 impl SearchResult {
+    /// Returns the result for `entry`, which is one of its type's current versions.
+    pub(crate) fn without_matches(entry: SnapshotVersion<'_>) -> Self {
+        Self {
+            summary: TypeSummary::described_by(entry.parent_type, Some(entry)),
+            waiting: entry.is_waiting(),
+            matches: Vec::new(),
+        }
+    }
+
     fn new(hit: &SearchHit<'_>, words: &str) -> Self {
         const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
         let version = format!(
@@ -102,8 +120,8 @@ impl SearchResult {
             }
         };
         Self {
-            summary: TypeSummary::new(hit.entry.parent_type),
             matches: hit.matches(words).into_iter().map(to_match).collect(),
+            ..Self::without_matches(hit.entry)
         }
     }
 }
@@ -128,10 +146,11 @@ pub(crate) struct TypeSummary {
 
 impl TypeSummary {
     fn new(package_type: &SnapshotType) -> Self {
-        let (latest, record) = (
-            package_type.latest(),
-            representative_version(package_type).map(|entry| entry.record),
-        );
+        Self::described_by(package_type, representative_version(package_type))
+    }
+
+    fn described_by(package_type: &SnapshotType, entry: Option<SnapshotVersion<'_>>) -> Self {
+        let (latest, record) = (package_type.latest(), entry.map(|entry| entry.record));
         Self {
             name: package_type.name.clone(),
             version: latest.map(|entry| entry.version().clone()),
@@ -206,7 +225,20 @@ pub(crate) struct VersionDetail {
     pub(crate) folder: Option<String>,
     pub(crate) metadata: Metadata,
     pub(crate) dependencies: Vec<ResolvedDependency>,
+    /// The other publishers' charts that have to be vendored, if the version is waiting.
+    #[serde(default, rename = "waitingFor")]
+    pub(crate) waiting_for: Vec<UnvendoredChart>,
+    /// The files of the archive. A waiting version has only its own, without its dependencies.
     pub(crate) files: Vec<FileSummary>,
+}
+
+/// Another publisher's chart that a waiting version needs.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub(crate) struct UnvendoredChart {
+    pub(crate) name: String,
+    pub(crate) range: Range,
+    /// The repository, as written in the manifest.
+    pub(crate) repository: String,
 }
 
 /// One file in an archive.
@@ -219,7 +251,11 @@ pub(crate) struct FileSummary {
 impl<'a> Api<'a> {
     pub(crate) fn types(self, query: &TypesQuery) -> TypeList {
         let types = (self.snapshot.types()).filter(|package_type| {
-            passes_filter(package_type, query.kind, query.keyword.as_deref())
+            passes_filter(
+                representative_version(package_type),
+                query.kind,
+                query.keyword.as_deref(),
+            )
         });
         let page = PageRange::new(query.offset, query.limit, 100).paginate(types, TypeSummary::new);
         TypeList {
@@ -247,9 +283,8 @@ impl<'a> Api<'a> {
             );
             return Err(Problem::new(ProblemCode::InvalidRequest, detail));
         }
-        let hits = (search.find(self.snapshot, words).into_iter()).filter(|hit| {
-            passes_filter(hit.entry.parent_type, query.kind, query.keyword.as_deref())
-        });
+        let hits = (search.find(self.snapshot, words).into_iter())
+            .filter(|hit| passes_filter(Some(hit.entry), query.kind, query.keyword.as_deref()));
         let page = PageRange::new(query.offset, query.limit, 20)
             .paginate(hits, |hit| SearchResult::new(&hit, words));
         Ok(SearchResults {
@@ -318,11 +353,22 @@ impl<'a> Api<'a> {
         entry: SnapshotVersion<'a>,
     ) -> Result<VersionDetail, Problem> {
         let record = entry.record;
-        let files = record
-            .archive()
-            .map(|release| self.snapshot.archives.files(release))
-            .transpose()?;
         let mut summary = self.version_summary(entry);
+        let files = match (entry.file_source())
+            .map(|source| self.snapshot.files(source))
+            .transpose()
+        {
+            Err(FilesError::Damaged(damaged)) => return Err(damaged.into()),
+            // Everything else about a waiting version is known without git.
+            Err(error) => {
+                let folder = record.origin.as_ref().map_or("", |origin| &origin.folder);
+                let help = "try again after the next sync";
+                let finding = Finding::new(Rule::ObjectMissing, folder, error.to_string(), help);
+                summary.findings.push(finding.for_version(&record.id));
+                None
+            }
+            Ok(files) => files,
+        };
         if let Some(files) = &files {
             let review = entry.review(files);
             let adjusted = review
@@ -344,6 +390,7 @@ impl<'a> Api<'a> {
             folder: record.origin.as_ref().map(|origin| origin.folder.clone()),
             metadata: Metadata::clone(&record.metadata),
             dependencies: self.dependencies(entry),
+            waiting_for: self.waiting_for(entry),
             files: files
                 .map(|(path, blob)| FileSummary {
                     path: path.into(),
@@ -353,15 +400,24 @@ impl<'a> Api<'a> {
         })
     }
 
+    pub(crate) fn waiting_for(self, entry: SnapshotVersion<'a>) -> Vec<UnvendoredChart> {
+        (self.snapshot.unvendored(entry).into_iter())
+            .map(|dependency| UnvendoredChart {
+                name: dependency.name.clone(),
+                range: dependency.range.clone(),
+                repository: dependency.repository.clone(),
+            })
+            .collect()
+    }
+
     pub(crate) fn schema(self, entry: SnapshotVersion<'a>) -> Result<Box<RawValue>, Problem> {
-        let release = self.require_archive(entry)?;
-        let files = self.snapshot.archives.files(release)?;
-        let schema = package::format(release.kind).schema(&entry.parent_type.name, &files);
+        let (kind, files) = (self.require_files(entry)?.kind(), self.files(entry)?);
+        let schema = package::format(kind).schema(&entry.parent_type.name, &files);
         schema.map_err(|error| Problem::new(ProblemCode::Internal, error))
     }
 
     pub(crate) fn file(self, entry: SnapshotVersion<'a>, path: &str) -> Result<Blob, Problem> {
-        let files = self.snapshot.archives.files(self.require_archive(entry)?)?;
+        let files = self.files(entry)?;
         files.get(path).cloned().ok_or_else(|| {
             let hint = did_you_mean(path, files.keys().map(PackagePath::as_str));
             Problem::new(

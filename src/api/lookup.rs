@@ -1,13 +1,15 @@
 //! The [`Api`] type, and the lookups of types, versions and archives that every query uses.
 
-use charthouse_core::{Digest, Name, Range, State, Version};
+use std::sync::Arc;
+
+use charthouse_core::{Digest, Files, Name, Range, State, Version};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Problem, ProblemCode};
 use crate::registry::{
     catalog::ResolveError,
-    snapshot::{Snapshot, SnapshotType, SnapshotVersion, archive_path},
+    snapshot::{FileSource, Snapshot, SnapshotType, SnapshotVersion, archive_path},
     store::StoredArchive,
 };
 
@@ -98,6 +100,20 @@ impl<'a> Api<'a> {
                     .with_findings(findings)
                 }
             })
+    }
+
+    /// Like [`Self::require_archive`], but also accepts a waiting version. Use it only to describe
+    /// a version, never to hand it out or to render it.
+    pub(crate) fn require_files(
+        self,
+        entry: SnapshotVersion<'a>,
+    ) -> Result<FileSource<'a>, Problem> {
+        (entry.file_source())
+            .map_or_else(|| self.require_archive(entry).map(FileSource::Archive), Ok)
+    }
+
+    pub(crate) fn files(self, entry: SnapshotVersion<'a>) -> Result<Arc<Files>, Problem> {
+        Ok(self.snapshot.files(self.require_files(entry)?)?)
     }
 
     /// Returns the version that `range` currently resolves to.

@@ -5,6 +5,7 @@ mod bundle;
 mod catalog;
 mod diff;
 mod diff_summary;
+mod editor_schema;
 mod images;
 mod lookup;
 mod models;
@@ -17,8 +18,8 @@ mod status;
 mod validation;
 
 pub(crate) use catalog::{
-    SearchMatch, SearchResult, SearchResults, TypeDetail, TypeList, TypeSummary, VersionDetail,
-    VersionSummary,
+    SearchMatch, SearchResult, SearchResults, TypeDetail, TypeList, TypeSummary, UnvendoredChart,
+    VersionDetail, VersionSummary,
 };
 pub(crate) use diff::UpgradeReport;
 pub(crate) use diff_summary::{describe_changes, summarize_diff};
@@ -28,7 +29,7 @@ pub(crate) use paging::PageRange;
 pub(crate) use problem::{Problem, ProblemClass, ProblemCode};
 pub(crate) use queries::{
     BundleQuery, ClusterQuery, DiffQuery, MAX_PAGE_SIZE, MigrateQuery, ModelsQuery, ProblemsQuery,
-    ResolveQuery, SearchQuery, TagsQuery, TypesQuery, ValidateQuery, VersionsQuery,
+    ResolveQuery, SchemaQuery, SearchQuery, TagsQuery, TypesQuery, ValidateQuery, VersionsQuery,
 };
 pub(crate) use query_string::{Query, encode_query};
 pub(crate) use resolution::{Dependent, Dependents, Resolution, ResolvedDependency};

@@ -25,7 +25,7 @@ impl<'a> Api<'a> {
     ) -> Result<ModelList, Problem> {
         let models = self
             .snapshot
-            .models(&entry.parent_type.name, self.require_archive(entry)?)?;
+            .models(&entry.parent_type.name, self.require_files(entry)?)?;
         let selected: Vec<_> = match &query.model {
             None => models.iter().collect(),
             Some(wanted) => find_models(&models, wanted),

@@ -6,7 +6,7 @@ use charthouse_core::{Finding, limits, suggest};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::registry::{catalog::ResolveError, store::DamagedArchiveError};
+use crate::registry::{catalog::ResolveError, snapshot::FilesError, store::DamagedArchiveError};
 
 macro_rules! codes {
     ($($variant:ident = $id:literal, $status:literal, $title:literal;)*) => {
@@ -56,6 +56,7 @@ codes! {
     NotReady = "not-ready", 503, "The registry is still being indexed";
     Busy = "busy", 503, "The server is too busy";
     ArchiveDamaged = "archive-damaged", 503, "The stored archive is damaged";
+    SourceUnavailable = "source-unavailable", 503, "The version's files can't be read from git";
 }
 
 impl fmt::Display for ProblemCode {
@@ -181,6 +182,18 @@ impl From<DamagedArchiveError> for Problem {
             ProblemCode::ArchiveDamaged,
             format!("{damaged}; it is being rebuilt from git, so try again"),
         )
+    }
+}
+
+impl From<FilesError> for Problem {
+    fn from(error: FilesError) -> Self {
+        match error {
+            FilesError::Damaged(damaged) => damaged.into(),
+            FilesError::SourceNotReached(_) | FilesError::Unreadable(..) => Self::new(
+                ProblemCode::SourceUnavailable,
+                format!("{error}; try again after the next sync"),
+            ),
+        }
     }
 }
 

@@ -97,6 +97,11 @@ queries! {
         model: Option<String>,
     }
 
+    struct SchemaQuery {
+        /// The id of a KCL schema or a CRD
+        model: Option<String>,
+    }
+
     struct ProblemsQuery {
         /// Return only the findings for this type
         #[param(value_type = Option<String>)]

@@ -107,6 +107,25 @@ impl<'a> Api<'a> {
         self,
         reference: &Reference,
     ) -> Result<SnapshotVersion<'a>, Problem> {
+        self.ensure_own(reference)?;
+        self.resolve_range(&reference.name, reference.spec.range())
+    }
+
+    /// Like [`Self::find_version`], but an exact reference may also name a waiting version.
+    pub(crate) fn find_to_describe(
+        self,
+        reference: &Reference,
+    ) -> Result<SnapshotVersion<'a>, Problem> {
+        self.ensure_own(reference)?;
+        let (name, range) = (&reference.name, reference.spec.range());
+        (range
+            .exact()
+            .and_then(|version| self.get_version(name, version).ok()))
+        .filter(|entry| entry.is_waiting())
+        .map_or_else(|| self.resolve_range(name, range), Ok)
+    }
+
+    fn ensure_own(self, reference: &Reference) -> Result<(), Problem> {
         if let Some(other) = reference
             .registry
             .as_ref()
@@ -117,7 +136,7 @@ impl<'a> Api<'a> {
             );
             return Err(Problem::new(ProblemCode::ForeignRegistry, detail));
         }
-        self.resolve_range(&reference.name, reference.spec.range())
+        Ok(())
     }
 
     pub(crate) fn resolve(self, reference: &Reference) -> Result<Resolution, Problem> {

@@ -1,6 +1,6 @@
 //! The `resolve`, `search`, `list` and `show` commands, which query a registry.
 
-use charthouse_core::{Kind, Name, Reference, VersionId, shorten};
+use charthouse_core::{Kind, Name, Reference, shorten};
 
 use super::{
     CommandContext, CommandResult, CommandStatus,
@@ -9,10 +9,10 @@ use super::{
 };
 use crate::{
     api::{
-        MAX_PAGE_SIZE, ModelsQuery, ResolvedDependency, SearchQuery, SearchResult, TypeSummary,
-        TypesQuery, VersionDetail,
+        MAX_PAGE_SIZE, ModelsQuery, ResolvedDependency, SearchQuery, SearchResult, TypeDetail,
+        TypeSummary, TypesQuery, VersionDetail,
     },
-    client::collect_pages,
+    client::{ClientError, Registry, collect_pages},
     package::model::Model,
 };
 
@@ -195,11 +195,8 @@ struct ShowResult {
 impl Show {
     pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let (registry, reference) = context.registry_for(&self.reference)?;
-        let version = match reference.spec.range().exact() {
-            Some(version) => version.clone(),
-            None => registry.resolve(&reference)?.version,
-        };
-        let id = VersionId::new(&reference.name, &version);
+        let id = (registry.find_to_describe(&reference))
+            .inspect_err(|error| suggest_waiting_version(&*registry, &reference, error))?;
         let version = registry.version_detail(&id)?;
         let page_at = |offset| {
             registry.models(
@@ -211,9 +208,10 @@ impl Show {
                 },
             )
         };
-        // A version without an archive has no models. If one was requested, the registry's error
+        // A version without files has no models. If one was requested, the registry's error
         // explains why.
-        let models = match version.summary.archive.is_some() || self.model.is_some() {
+        let has_files = version.summary.archive.is_some() || !version.files.is_empty();
+        let models = match has_files || self.model.is_some() {
             true => collect_pages(page_at)?.models,
             false => Vec::new(),
         };
@@ -221,12 +219,46 @@ impl Show {
         context.out.print(&result, |text| match self.model {
             Some(_) => {
                 text.line(&id);
+                describe_wait(text, &result.version);
                 parameters::describe(text, &result.models, true);
             }
             None => describe(text, &result),
         })?;
         Ok(CommandStatus::Success)
     }
+}
+
+/// Says how to read about the highest waiting version in a range that does not resolve.
+fn suggest_waiting_version(registry: &dyn Registry, reference: &Reference, error: &ClientError) {
+    let (name, range) = (&reference.name, reference.spec.range());
+    if matches!(error, ClientError::Rejected(problem) if problem.is_negative_answer())
+        && let Ok(TypeDetail { versions, .. }) = registry.type_detail(name)
+        && let Some(found) =
+            (versions.iter()).find(|found| found.waiting && range.matches(&found.version))
+    {
+        print_stderr(format_args!(
+            "note: to read about the waiting version, run `charthouse show {name}:={}`",
+            found.version
+        ));
+    }
+}
+
+fn describe_wait(text: &mut TextOutput, found: &VersionDetail) {
+    if !found.summary.waiting {
+        return;
+    }
+    text.heading(
+        "This version can't be installed yet, because a chart that it needs is not vendored.",
+    );
+    let rows = found.waiting_for.iter().map(|chart| {
+        [
+            chart.name.clone(),
+            chart.range.to_string(),
+            chart.repository.clone(),
+        ]
+    });
+    text.table("  ", rows);
+    text.line("To publish it, run `charthouse vendor --history` in the registry's repository, and merge the result.");
 }
 
 fn describe(text: &mut TextOutput, result: &ShowResult) {
@@ -255,6 +287,7 @@ fn describe(text: &mut TextOutput, result: &ShowResult) {
             ),
         ],
     );
+    describe_wait(text, found);
     parameters::describe(text, &result.models, false);
     print_dependencies(text, &found.dependencies);
     if !summary.findings.is_empty() {
@@ -310,10 +343,18 @@ fn print_matches(text: &mut TextOutput, results: &[SearchResult]) {
         text.heading("Parameters and models");
     }
     let rows = results.iter().flat_map(|result| {
-        let name = &result.summary.name;
-        (result.matches.iter()).map(|found| {
+        let TypeSummary {
+            name,
+            newer_waiting,
+            ..
+        } = &result.summary;
+        let name = match newer_waiting.as_ref().filter(|_| result.waiting) {
+            Some(version) => format!("{name}:={version}"),
+            None => name.to_string(),
+        };
+        (result.matches.iter()).map(move |found| {
             [
-                name.to_string(),
+                name.clone(),
                 found.model.clone(),
                 or_blank(found.path.as_ref()),
             ]

@@ -23,6 +23,7 @@ mod parse;
 mod registries;
 mod render;
 mod render_report;
+mod schema;
 mod serve;
 mod snippets;
 mod source_flags;
@@ -145,6 +146,7 @@ enum Command {
     Validate(validate::Validate),
     Render(render::Render),
     Images(images::Images),
+    Schema(schema::Schema),
     Resolve(lookup::Resolve),
     Search(lookup::Search),
     List(lookup::List),
@@ -169,6 +171,7 @@ impl Command {
             Self::Validate(command) => command.run(context)?,
             Self::Render(command) => command.run(context)?,
             Self::Images(command) => command.run(context)?,
+            Self::Schema(command) => command.run(context)?,
             Self::Resolve(command) => command.run(context)?,
             Self::Search(command) => command.run(context)?,
             Self::List(command) => command.run(context)?,

@@ -8,13 +8,14 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use charthouse_core::{Digest, Name, Reference, VersionId};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{ClientResult, Registry};
 use crate::{
     api::{
-        Api, ArchiveLinks, ModelList, ModelsQuery, PageRange, ProblemCode, Resolution, SearchQuery,
-        SearchResults, TypeDetail, TypeList, TypesQuery, VersionDetail,
+        Api, ArchiveLinks, ModelList, ModelsQuery, PageRange, ProblemCode, Resolution, SchemaQuery,
+        SearchQuery, SearchResults, TypeDetail, TypeList, TypesQuery, VersionDetail,
     },
     registry::{
         bundle::Bundle,
@@ -184,6 +185,12 @@ impl Registry for LocalRegistry {
         let entry = self.api().get_version(&id.name, &id.version)?;
         self.repair_archive(entry)?;
         Ok(self.api().models(entry, query)?)
+    }
+
+    fn editor_schema(&self, id: &VersionId, query: &SchemaQuery) -> ClientResult<Value> {
+        let entry = self.api().get_version(&id.name, &id.version)?;
+        self.repair_archive(entry)?;
+        Ok(self.api().editor_schema(entry, query)?)
     }
 
     fn version_detail(&self, id: &VersionId) -> ClientResult<VersionDetail> {

@@ -2,10 +2,12 @@
 
 use charthouse_core::{Name, ParseError, Reference, State, Version, VersionId};
 
+use serde_json::Value;
+
 use super::ClientResult;
 use crate::api::{
-    ModelList, ModelsQuery, Resolution, SearchQuery, SearchResults, TypeDetail, TypeList,
-    TypesQuery, VersionDetail,
+    ModelList, ModelsQuery, Resolution, SchemaQuery, SearchQuery, SearchResults, TypeDetail,
+    TypeList, TypesQuery, VersionDetail,
 };
 
 /// A registry that can be queried.
@@ -33,6 +35,14 @@ pub(crate) trait Registry {
     fn resolve_exactly(&self, id: &VersionId) -> ClientResult<Resolution> {
         self.resolve(&exact_reference(&id.name, &id.version)?)
     }
+    /// Returns the version that `reference` names exactly, in any state, or else resolves it.
+    fn find_to_describe(&self, reference: &Reference) -> ClientResult<VersionId> {
+        let version = match reference.spec.range().exact() {
+            Some(version) => version.clone(),
+            None => self.resolve(reference)?.version,
+        };
+        Ok(VersionId::new(&reference.name, &version))
+    }
     fn types(&self, query: &TypesQuery) -> ClientResult<TypeList>;
     fn search(&self, query: &SearchQuery) -> ClientResult<SearchResults>;
     fn type_detail(&self, name: &Name) -> ClientResult<TypeDetail>;
@@ -42,6 +52,7 @@ pub(crate) trait Registry {
     /// Returns the bundle of `references`, unverified. Parsing it verifies it.
     fn bundle(&self, references: &[Reference]) -> ClientResult<Vec<u8>>;
     fn models(&self, id: &VersionId, query: &ModelsQuery) -> ClientResult<ModelList>;
+    fn editor_schema(&self, id: &VersionId, query: &SchemaQuery) -> ClientResult<Value>;
 }
 
 pub(super) fn exact_reference(name: &Name, version: &Version) -> Result<Reference, ParseError> {

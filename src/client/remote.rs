@@ -17,8 +17,8 @@ use super::{
 use crate::{
     api::{
         Archive, BundleQuery, ModelList, ModelsQuery, Problem, ProblemClass, ProblemCode, Query,
-        Resolution, ResolveQuery, SearchQuery, SearchResults, TypeDetail, TypeList, TypesQuery,
-        VersionDetail, VersionsQuery,
+        Resolution, ResolveQuery, SchemaQuery, SearchQuery, SearchResults, TypeDetail, TypeList,
+        TypesQuery, VersionDetail, VersionsQuery,
     },
     registry::snapshot::plain_archive_path,
     sys::net::{self, without_credentials},
@@ -69,7 +69,11 @@ impl RemoteRegistry {
     }
 
     fn get<T: DeserializeOwned>(&self, path: &str, query: &str) -> ClientResult<T> {
-        let body = self.get_cached(&self.url(path, query)?)?;
+        self.get_json(&self.url(path, query)?)
+    }
+
+    fn get_json<T: DeserializeOwned>(&self, url: &Url) -> ClientResult<T> {
+        let body = self.get_cached(url)?;
         Ok(serde_json::from_slice(&body)
             .with_context(|| self.unexpected_response(StatusCode::OK))?)
     }
@@ -313,6 +317,14 @@ impl Registry for RemoteRegistry {
             &format!("types/{}/{}/models", id.name, id.version),
             &query.to_query_string(),
         )
+    }
+
+    fn editor_schema(&self, id: &VersionId, query: &SchemaQuery) -> ClientResult<Value> {
+        let mut url = self
+            .base
+            .join(&format!("schema/{}:={}", id.name, id.version))?;
+        url.set_query(Some(query.to_query_string().as_str()).filter(|query| !query.is_empty()));
+        self.get_json(&url)
     }
 
     fn version_detail(&self, id: &VersionId) -> ClientResult<VersionDetail> {

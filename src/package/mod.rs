@@ -4,6 +4,7 @@ mod archive_limits;
 pub(crate) mod builtin_schemas;
 mod cache;
 mod dm;
+mod editor_schema;
 mod fixed_regex;
 mod forbidden_keys;
 mod helm;
@@ -154,6 +155,20 @@ impl ResolvedPackage {
     /// Returns the contract of the model with the id `model`, or by default of the package itself.
     pub(crate) fn contract(&self, model: Option<&str>) -> Option<Box<dyn Contract>> {
         self.format().contract(&self.id.name, &self.files, model)
+    }
+
+    /// Returns the schema for a user's file of values for `model`, whose contract is `contract`.
+    pub(crate) fn editor_schema(
+        &self,
+        model: Option<&str>,
+        contract: &dyn Contract,
+    ) -> serde_json::Value {
+        let model = model.filter(|id| *id != model::PARAMETERS_MODEL_ID);
+        let title = model.map_or_else(|| self.id.to_string(), |id| format!("{id} of {}", self.id));
+        let own = model
+            .is_none()
+            .then(|| self.format().editor_schema(&title, &self.files));
+        (own.flatten()).unwrap_or_else(|| editor_schema::of_contract(&title, contract))
     }
 
     pub(crate) fn is_library(&self) -> bool {

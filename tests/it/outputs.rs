@@ -95,6 +95,10 @@ const VALUES: Script = &[
     ("render web --set port=many", 1),
     ("test web", 0),
     ("images db", 0),
+    ("schema app", 0),
+    ("schema web", 0),
+    ("schema model", 0),
+    ("schema db --model Other", 1),
 ];
 const DOWNLOADS: Script = &[
     ("fetch app web --lock charthouse.lock -o out", 0),
@@ -242,6 +246,7 @@ fn each_api_route_matches_its_snapshot() {
         "/api/v1/types/{name}/{version}/images",
         "/api/v1/types/{name}/{version}/models",
         "/api/v1/types/{name}/{version}/schema",
+        "/schema/{ref}",
         "/healthz",
         "/readyz",
         "/index.yaml",
@@ -298,5 +303,6 @@ fn each_oci_route_matches_its_snapshot() {
     }
     let manifest = server.json("/v2/db/manifests/1.0.0");
     let config = manifest["config"]["digest"].as_str().unwrap();
+    snapshot.response(&server.get(&format!("/v2/db/referrers/{config}")).is(200));
     snapshot.response(&server.get(&format!("/v2/db/blobs/{config}")).is(200));
 }

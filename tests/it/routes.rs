@@ -27,6 +27,7 @@ fn each_route_answers_get_and_head_with_its_type_and_caching() {
             "text/plain",
             "no-cache",
         ),
+        ("/schema/redis:~1.0", "application/schema+json", "no-cache"),
         ("/api/v1/search?q=redis", json, "no-cache"),
         ("/api/v1/status", json, "no-cache"),
         ("/api/v1/problems", json, "no-cache"),

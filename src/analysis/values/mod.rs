@@ -12,6 +12,7 @@ use charthouse_syntax::{
     document,
     schema::{Contract, Violation, ViolationKind},
 };
+use serde_json::Value;
 pub(crate) use user_values::{UserValues, ValuesInput};
 pub(crate) use validation::{Validation, ValueFinding};
 
@@ -92,6 +93,11 @@ impl<'a> ValidationTarget<'a> {
             Some(wanted) => NoModelError::Unknown { name, wanted, ids },
             None => NoModelError::NotChosen { name, ids },
         })
+    }
+
+    /// Returns the JSON Schema with which an editor completes and checks a file of these values.
+    pub(crate) fn editor_schema(&self) -> Value {
+        (self.package).editor_schema(self.model, &*self.contract)
     }
 
     /// Validates `inputs`. A chart is also rendered with them, as if installed in `cluster`.

@@ -11,6 +11,7 @@ mod crds;
 mod dependency_files;
 mod dependency_values;
 mod docs;
+mod editor_schema;
 pub(crate) mod embed;
 mod helmignore;
 mod imported;
@@ -98,6 +99,10 @@ impl Interface for Helm {
             Some(schema) => schema.bundled,
             None => model::permissive_schema(files),
         })
+    }
+
+    fn editor_schema(&self, title: &str, files: &Files) -> Option<serde_json::Value> {
+        Some(editor_schema::of(title, &Chart::load(files)?))
     }
 
     fn models(&self, _: &Name, files: &Files) -> Vec<Model> {

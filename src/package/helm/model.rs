@@ -80,14 +80,17 @@ pub(super) fn permissive_schema(files: &Files) -> Value {
         json!("https://json-schema.org/draft/2020-12/schema"),
     );
     schema.insert("type".into(), json!("object"));
-    if let Some(values) = DocumentedValues::read(files) {
-        schema.extend(annotations(
-            Some(&values.defaults.value),
-            Some(&values.comments.root),
-        ));
-        schema.shift_remove("default");
-    }
+    schema.extend(described_values(files));
     schema.into()
+}
+
+/// Returns a schema that has only the descriptions, examples and defaults in `values.yaml`.
+pub(super) fn described_values(files: &Files) -> Map<String, Value> {
+    let mut schema = DocumentedValues::read(files).map_or_else(Map::new, |values| {
+        annotations(Some(&values.defaults.value), Some(&values.comments.root))
+    });
+    schema.shift_remove("default");
+    schema
 }
 
 fn annotations(value: Option<&Value>, docs: Option<&ValueDocs>) -> Map<String, Value> {

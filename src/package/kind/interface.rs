@@ -15,6 +15,12 @@ pub(crate) trait Interface {
     /// text.
     fn schema(&self, name: &Name, files: &Files) -> serde_json::Result<Box<RawValue>>;
 
+    /// Returns the schema for a user's file of the package's own parameters, if the kind knows more
+    /// about them than their contract says.
+    fn editor_schema(&self, _title: &str, _files: &Files) -> Option<serde_json::Value> {
+        None
+    }
+
     /// Returns the models of an admitted version, starting with the package's own parameters.
     fn models(&self, name: &Name, files: &Files) -> Vec<Model>;
 

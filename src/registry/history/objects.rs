@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     path::PathBuf,
+    sync::Arc,
 };
 
 use bytes::Bytes;
@@ -79,7 +80,7 @@ pub(crate) struct Objects {
     /// A pool of database handles. libgit2 locks a handle while it reads, so each thread borrows
     /// its own.
     idle_databases: Mutex<Vec<Odb<'static>>>,
-    unstored: RwLock<HashMap<ObjectId, InMemoryObject>>,
+    unstored: Arc<RwLock<HashMap<ObjectId, InMemoryObject>>>,
     /// Blobs are cached because a version shares most of its files with the previous one.
     blobs: SizedCache<ObjectId, Blob>,
     fetcher: Option<Box<dyn ObjectFetcher>>,
@@ -98,10 +99,18 @@ impl Objects {
         Self {
             folders,
             idle_databases: Mutex::default(),
-            unstored: RwLock::default(),
+            unstored: Arc::default(),
             blobs: sized_cache(4096, 32 << 20, |_, blob| blob.bytes().len() + 100),
             fetcher: None,
             unreadable: Mutex::default(),
+        }
+    }
+
+    /// Returns the same objects, with nothing opened or cached yet. The result never fetches.
+    pub(crate) fn reopened(&self) -> Self {
+        Self {
+            unstored: self.unstored.clone(),
+            ..Self::new(self.folders.clone())
         }
     }
 
@@ -302,6 +311,19 @@ impl Objects {
             pending.extend(parents.filter(|parent| seen.insert(*parent)));
         }
         Ok(false)
+    }
+
+    /// Returns the object in a form that outlives its repository. One that is larger than
+    /// `max_bytes` keeps only its size.
+    pub(super) fn detach(
+        &self,
+        id: ObjectId,
+        max_bytes: usize,
+    ) -> Result<InMemoryObject, ObjectReadError> {
+        match self.size(id)? {
+            size if size > max_bytes => Ok(InMemoryObject::File(PathBuf::new(), size)),
+            _ => self.read(id).map(InMemoryObject::Bytes),
+        }
     }
 
     pub(super) fn insert_in_memory(&self, id: ObjectId, object: InMemoryObject) {

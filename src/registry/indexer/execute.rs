@@ -64,7 +64,8 @@ impl Indexer {
         self.update_summary(source_head, timeline, &types, withheld);
         unreadable.extend(source_head.objects.unreadable());
         self.summary.head = self.head(source_head, timeline, rewrite, unreadable);
-        let snapshot = Snapshot::new(self.snapshot.as_deref(), &self.store, &self.summary, &types);
+        let snapshot = Snapshot::new(self.snapshot.as_deref(), &self.store, &self.summary, &types)
+            .reading_from(&source_head.objects);
         self.summary_status = self.summary_status.max(SummaryStatus::Outdated);
         // A full disk must not delay a yank or a removal. `flush` tries again, and reports the
         // error.

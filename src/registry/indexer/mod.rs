@@ -217,6 +217,10 @@ impl Indexer {
         publish: &mut impl FnMut(&Arc<Snapshot>),
     ) -> Result<(), SyncError> {
         self.ensure_branch_exists(source_head)?;
+        if let Some(stored) = (self.snapshot.as_deref()).filter(|stored| !stored.can_read_git()) {
+            let same = Snapshot::new(Some(stored), &self.store, &self.summary, []);
+            self.snapshot = Some(Arc::new(same.reading_from(&source_head.objects)));
+        }
         let is_first = !self.has_synced;
         let is_source_unrecorded = || {
             source_head

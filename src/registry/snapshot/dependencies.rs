@@ -50,6 +50,20 @@ impl Snapshot {
         edges
     }
 
+    /// Returns the other publishers' charts that the waiting version `entry` needs, directly or
+    /// through this registry's versions, and that are not vendored.
+    pub(crate) fn unvendored<'a>(&'a self, entry: SnapshotVersion<'a>) -> Vec<&'a Dependency> {
+        if !entry.is_waiting() {
+            return Vec::new();
+        }
+        let mut seen = HashSet::new();
+        (self.dependency_closure(entry).into_iter())
+            .filter(|edge| edge.source == DependencySource::External)
+            .map(|edge| edge.dependency)
+            .filter(|chart| seen.insert((&chart.name, &chart.repository, chart.range.to_string())))
+            .collect()
+    }
+
     fn descend<'a>(
         &'a self,
         entry: SnapshotVersion<'a>,

@@ -1,6 +1,7 @@
 //! An immutable view of the registry at one commit. Only the search index is kept outside it.
 
 mod dependencies;
+mod files;
 mod helm_index;
 mod models;
 mod oci;
@@ -12,8 +13,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use charthouse_core::{Digest, Finding, Name, Range, Rule, VersionId};
+use charthouse_core::{Digest, Files, Finding, Name, Range, Rule, VersionId};
 pub(crate) use dependencies::{DependencyEdge, DependencyError};
+pub(crate) use files::{FileSource, FilesError};
 pub(crate) use helm_index::{IndexView, archive_path, plain_archive_path};
 pub(crate) use oci::{BlobSource, MANIFEST_TYPE, tag_order};
 pub(crate) use search::{SearchHit, SearchIndex, searchable_items};
@@ -23,13 +25,16 @@ use crate::{
     package::model::Model,
     registry::{
         catalog::{self, ResolveError},
-        store::{Archives, DamagedArchiveError, IndexedHead, Store, StoredArchive, Summary},
+        history::Objects,
+        store::{Archives, IndexedHead, Store, Summary},
     },
 };
 
 pub(crate) struct Snapshot {
     pub(crate) head: IndexedHead,
     pub(crate) archives: Arc<Archives>,
+    /// `None` for a stored snapshot, until its source has been reached.
+    git: Option<Arc<files::GitFiles>>,
     types: BTreeMap<Name, Arc<SnapshotType>>,
     models: Arc<models::ModelCache>,
     cached_ledger_digest: OnceLock<Digest>,
@@ -77,10 +82,23 @@ impl Snapshot {
         Self {
             head: summary.head.clone(),
             archives: store.archives().clone(),
+            git: previous.and_then(|previous| previous.git.clone()),
             types,
             models,
             cached_ledger_digest: OnceLock::new(),
         }
+    }
+
+    /// Makes the snapshot read the files of its waiting versions from `objects`.
+    pub(crate) fn reading_from(self, objects: &Objects) -> Self {
+        Self {
+            git: Some(Arc::new(files::GitFiles::new(objects))),
+            ..self
+        }
+    }
+
+    pub(crate) fn can_read_git(&self) -> bool {
+        self.git.is_some()
     }
 
     /// Returns the types that have at least one version, ordered by name.
@@ -124,13 +142,32 @@ impl Snapshot {
         })
     }
 
-    /// Returns the models in an archive of the type `name`. Concurrent callers share one parse.
+    pub(crate) fn files(&self, source: FileSource<'_>) -> Result<Arc<Files>, FilesError> {
+        let read = || self.files_uncached(source).map(Arc::new);
+        match (source, &self.git) {
+            (FileSource::Archive(archive), _) => Ok(self.archives.files(archive)?),
+            (FileSource::Git { .. }, Some(git)) => {
+                git.cache.get_or_insert_with(&source.key(), read)
+            }
+            (FileSource::Git { .. }, None) => read(),
+        }
+    }
+
+    pub(crate) fn files_uncached(&self, source: FileSource<'_>) -> Result<Files, FilesError> {
+        match (source, &self.git) {
+            (FileSource::Archive(archive), _) => Ok(self.archives.files_uncached(archive)?),
+            (FileSource::Git { id, origin, .. }, Some(git)) => git.read(id, origin),
+            (FileSource::Git { id, .. }, None) => Err(FilesError::SourceNotReached(id.clone())),
+        }
+    }
+
+    /// Returns the models in the files of the type `name`. Concurrent callers share one parse.
     pub(crate) fn models(
         &self,
         name: &Name,
-        archive: &StoredArchive,
-    ) -> Result<Arc<Vec<Model>>, DamagedArchiveError> {
-        self.models.get(&self.archives, name, archive)
+        source: FileSource<'_>,
+    ) -> Result<Arc<Vec<Model>>, FilesError> {
+        self.models.get(name, source, || self.files(source))
     }
 
     /// Returns the errors in `charthouse.yaml` and in each `type.yaml`.

@@ -5,16 +5,15 @@ use std::{
     sync::Arc,
 };
 
-use charthouse_core::{Digest, Name};
+use charthouse_core::{Digest, Files, Name};
 use parking_lot::Mutex;
 
-use super::SnapshotType;
+use super::{FileSource, FilesError, SnapshotType};
 use crate::{
     package::{
         self,
         model::{self, Model, Parameter},
     },
-    registry::store::{Archives, DamagedArchiveError, StoredArchive},
     sys::cache::{SizedCache, sized_cache},
 };
 
@@ -28,7 +27,7 @@ const MAX_LARGE_ENTRIES: usize = 2;
 
 type Models = Arc<Vec<Model>>;
 
-/// The models of each archive, by the archive's SHA-256.
+/// The models of each version, by the key of its [`FileSource`].
 pub(super) struct ModelCache {
     /// Each entry holds its own weight.
     small: SizedCache<Digest, (u64, Models)>,
@@ -56,32 +55,32 @@ impl ModelCache {
         Some(found.1)
     }
 
-    /// Evicts the models of archives that the type has in `before` but not in `after`.
+    /// Evicts the models of the files that the type has in `before` but not in `after`.
     pub(super) fn drop_removed(&self, before: &SnapshotType, after: &SnapshotType) {
-        let archives = |ty: &SnapshotType| -> HashSet<Digest> {
-            let stored = ty.versions().filter_map(|entry| entry.record.archive());
-            stored.map(|archive| archive.sha256).collect()
+        let keys = |ty: &SnapshotType| -> HashSet<Digest> {
+            let sources = ty.versions().filter_map(|entry| entry.file_source());
+            sources.map(FileSource::key).collect()
         };
-        for sha256 in archives(before).difference(&archives(after)) {
-            self.small.remove(sha256);
-            self.large.lock().retain(|(key, _)| key != sha256);
+        for removed in keys(before).difference(&keys(after)) {
+            self.small.remove(removed);
+            self.large.lock().retain(|(key, _)| key != removed);
         }
     }
 
-    /// Returns the models in an archive of the type `name`, and parses them if they are not cached.
+    /// Returns the models in the files of the type `name`, and parses them if they are not cached.
     pub(super) fn get(
         &self,
-        archives: &Archives,
         name: &Name,
-        archive: &StoredArchive,
-    ) -> Result<Arc<Vec<Model>>, DamagedArchiveError> {
-        let (Self { small, large }, key) = (self, archive.sha256);
+        source: FileSource<'_>,
+        read: impl FnOnce() -> Result<Arc<Files>, FilesError>,
+    ) -> Result<Arc<Vec<Model>>, FilesError> {
+        let (Self { small, large }, key) = (self, source.key());
         if let Some(models) = self.get_large(key) {
             return Ok(models);
         }
         let parse = || {
-            let files = archives.files(archive)?;
-            let models = Arc::new(package::format(archive.kind).models(name, &files));
+            let files = read()?;
+            let models = Arc::new(package::format(source.kind()).models(name, &files));
             let rows: usize = models.iter().map(|model| model.parameters.capacity()).sum();
             let fixed = models.len() * size_of::<Model>() + rows * size_of::<Parameter>();
             let weight = (fixed + model::estimated_size(&models)) as u64;

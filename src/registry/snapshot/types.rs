@@ -11,7 +11,7 @@ use charthouse_core::{
 };
 use parking_lot::Mutex;
 
-use super::oci::Artifacts;
+use super::{FileSource, oci::Artifacts};
 use crate::registry::{
     catalog::{self, Outcome, Status},
     store::{Record, TypeState, VersionOutcome},
@@ -124,11 +124,21 @@ impl SnapshotType {
         catalog::skipped(range, chosen, self.candidates())
     }
 
-    /// Returns the highest waiting release, if it is newer than the latest version.
+    /// Returns the highest waiting release, if it is newer than the latest version. If nothing is
+    /// served, it may be a prerelease.
     pub(crate) fn newer_waiting(&self) -> Option<SnapshotVersion<'_>> {
         let latest = self.latest().map(SnapshotVersion::version);
-        let mut newer = (self.versions().rev()).take_while(|entry| Some(entry.version()) > latest);
-        newer.find(|entry| entry.is_waiting() && !entry.version().is_prerelease())
+        let newer = (self.versions().rev()).take_while(|entry| Some(entry.version()) > latest);
+        let mut waiting = newer.filter(|entry| entry.is_waiting());
+        (waiting
+            .clone()
+            .find(|entry| !entry.version().is_prerelease()))
+        .or_else(|| waiting.next().filter(|_| latest.is_none()))
+    }
+
+    /// Returns the versions that search covers: the latest, and then a newer one that is waiting.
+    pub(crate) fn current_versions(&self) -> impl Iterator<Item = SnapshotVersion<'_>> {
+        self.latest().into_iter().chain(self.newer_waiting())
     }
 
     /// Returns the waiting versions to list for clients that resolve ranges themselves: the highest
@@ -170,10 +180,8 @@ impl SnapshotType {
 
     /// Returns why the type is deprecated, if `type.yaml` or its latest manifest says that it is.
     pub(crate) fn deprecation(&self) -> Option<&str> {
-        let by_manifest = || {
-            self.latest()
-                .filter(|entry| entry.record.metadata.deprecated)
-        };
+        let by_manifest =
+            || (self.current_versions().next()).filter(|entry| entry.record.metadata.deprecated);
         (self.type_state.config.deprecated.as_deref())
             .or_else(|| by_manifest().map(|_| "Its latest version says that it is deprecated."))
     }
@@ -211,6 +219,19 @@ impl<'a> SnapshotVersion<'a> {
     /// yanked.
     pub(crate) fn is_waiting(self) -> bool {
         self.is_waiting
+    }
+
+    /// Returns where the version's files are, unless it is removed, or withheld and not waiting.
+    pub(crate) fn file_source(self) -> Option<FileSource<'a>> {
+        let record = self.record;
+        if !self.is_waiting() {
+            return record.archive().map(FileSource::Archive);
+        }
+        Some(FileSource::Git {
+            id: &record.id,
+            kind: record.kind?,
+            origin: record.origin.as_ref()?,
+        })
     }
 
     /// Returns why the version is yanked or removed.

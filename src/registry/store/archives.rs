@@ -30,6 +30,15 @@ const LARGE_BYTES: u64 = 1 << 20;
 #[error("the stored archive {0} is missing or damaged")]
 pub(crate) struct DamagedArchiveError(Digest);
 
+/// The files of the versions that were read last.
+pub(crate) type FileCache = SizedCache<Digest, Arc<Files>>;
+
+pub(crate) fn file_cache() -> FileCache {
+    sized_cache(32, 8 << 20, |_, files| {
+        files::total_bytes(files) + 200 * files.len() + 1
+    })
+}
+
 struct SharedBytes(Arc<Vec<u8>>);
 
 impl AsRef<[u8]> for SharedBytes {
@@ -46,7 +55,7 @@ pub(crate) struct Archives {
     /// The CRC-32 of each archive that has passed a SHA-256 check. It detects damage ten times as
     /// fast.
     checksums: RwLock<HashMap<Digest, u32>>,
-    unpacked: SizedCache<Digest, Arc<Files>>,
+    unpacked: FileCache,
     unflushed: Mutex<Unflushed>,
     /// An archive stays in this set until it is stored again, read intact, or erased.
     damaged: Mutex<HashSet<Digest>>,
@@ -68,9 +77,7 @@ impl Archives {
             folder,
             in_use: Mutex::default(),
             checksums: RwLock::default(),
-            unpacked: sized_cache(32, 8 << 20, |_, files| {
-                files::total_bytes(files) + 200 * files.len() + 1
-            }),
+            unpacked: file_cache(),
             unflushed: Mutex::default(),
             damaged: Mutex::default(),
             callback: OnceLock::new(),

@@ -17,7 +17,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-pub(crate) use archives::{Archives, DamagedArchiveError};
+pub(crate) use archives::{Archives, DamagedArchiveError, FileCache, file_cache};
 use charthouse_core::{Digest, Files, Finding};
 use folder::{
     ARCHIVES_FOLDER, FORMAT, LAST_SYNC_FILE, REWRITTEN_FILE, SOURCE_FILE, SUMMARY_FILE,

@@ -10,16 +10,18 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result};
 use indicatif::ProgressBar;
+use rayon::prelude::*;
 use serde::Serialize;
 use url::Url;
 
 use self::folder::{FileCounts, OutputFolder};
 use crate::{
-    api::{Api, ArchiveLinks, Problem, ProblemClass, ProblemCode},
+    api::{Api, ArchiveLinks, Problem, ProblemClass, ProblemCode, SchemaQuery},
     package,
     registry::snapshot::{IndexView, Snapshot, archive_path},
     web::pages::{
-        ASSETS, Address, LinkCollector, Page, Site, SourcePages, relative_root, search_index,
+        ASSETS, Address, LinkCollector, Page, Site, SourcePages, exported_schema_path,
+        relative_root, search_index, takes_values,
     },
 };
 
@@ -80,6 +82,7 @@ impl Exporter<'_> {
             let chunks = self.snapshot.helm_index(view, &relative_root(&path));
             write(&path, &chunks.concat())?;
         }
+        self.write_schemas(write)?;
         for asset in ASSETS.iter() {
             write(&asset.path, asset.content.as_bytes())?;
         }
@@ -113,6 +116,32 @@ impl Exporter<'_> {
             pages,
             archives,
             files: folder.finish()?,
+        })
+    }
+
+    /// Writes the editor schemas. A static host can't resolve a range, so there is a file for each
+    /// version, and one for the latest.
+    fn write_schemas(&self, write: impl Fn(&str, &[u8]) -> Result<()> + Sync) -> Result<()> {
+        let api = self.site("", None).api;
+        let mut files = Vec::new();
+        for package_type in self.snapshot.types() {
+            let name = &package_type.name;
+            let versions = package_type.versions();
+            files
+                .extend(versions.map(|entry| (exported_schema_path(name, entry.version()), entry)));
+            let latest = api.latest(package_type).ok().flatten();
+            files.extend(latest.map(|entry| (exported_schema_path(name, "latest"), entry)));
+        }
+        files.retain(|(_, entry)| takes_values(*entry));
+        files.into_par_iter().try_for_each(|(path, entry)| {
+            match api.editor_schema(entry, &SchemaQuery { model: None }) {
+                Ok(schema) => write(&path, &serde_json::to_vec(&schema)?),
+                Err(problem) if problem.class() != ProblemClass::ServerFault => {
+                    tracing::warn!("{path} is not written: {problem}");
+                    Ok(())
+                }
+                Err(problem) => Err(Error::msg(problem).context(format!("can't write {path}"))),
+            }
         })
     }
 

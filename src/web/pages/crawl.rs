@@ -48,11 +48,9 @@ impl LinkCollector {
         };
         let has_sources = || match self.sources {
             SourcePages::All => true,
-            SourcePages::Latest => (api
-                .get_type(&id.name)
-                .ok()
-                .and_then(|package_type| package_type.latest()))
-            .is_some_and(|latest| *latest.version() == id.version),
+            SourcePages::Latest => api.get_type(&id.name).is_ok_and(|package_type| {
+                (package_type.current_versions()).any(|current| *current.version() == id.version)
+            }),
             SourcePages::None => false,
         };
         let tab = match tab {

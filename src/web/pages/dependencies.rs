@@ -48,7 +48,7 @@ struct DependentGroup<'a> {
 }
 
 pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<View, Problem> {
-    site.api.require_archive(entry)?;
+    site.api.require_files(entry)?;
     let id = &entry.record.id;
     let all = site.api.dependencies(entry);
     let mut remaining = MAX_LIST_BYTES;

@@ -102,7 +102,7 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
             let rows = found
                 .results
                 .into_iter()
-                .map(|result| row(site, result.summary, result.matches));
+                .map(|result| row(site, result.summary, result.waiting, result.matches));
             (found.total, rows.collect(), found.next_offset)
         }
         None => {
@@ -115,7 +115,7 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
             let rows = list
                 .types
                 .into_iter()
-                .map(|summary| row(site, summary, Vec::new()));
+                .map(|summary| row(site, summary, false, Vec::new()));
             (list.total, rows.collect(), list.next_offset)
         }
     };
@@ -149,10 +149,17 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
     View::new(query.q.as_deref().unwrap_or("Types"), &home)
 }
 
-fn row(site: Site<'_>, mut summary: TypeSummary, matches: Vec<SearchMatch>) -> TypeRow {
+/// Links to the latest version, unless there is none or the match is in the waiting version.
+fn row(
+    site: Site<'_>,
+    mut summary: TypeSummary,
+    is_match_waiting: bool,
+    matches: Vec<SearchMatch>,
+) -> TypeRow {
     summary.description = shorten(&summary.description, MAX_DESCRIPTION_CHARS);
     let name = summary.name.clone();
-    let link = match summary.version.clone() {
+    let latest = summary.version.clone().filter(|_| !is_match_waiting);
+    let link = match latest.or_else(|| summary.newer_waiting.clone()) {
         Some(version) => site.tab_link(&VersionId { name, version }, Tab::Overview),
         None => site.link(Page::Versions(name)),
     };

@@ -1,14 +1,17 @@
 //! The layout around every page: the site's header, and a version's title, banners and tabs.
 
 use askama::Template;
-use charthouse_core::State;
+use charthouse_core::{State, shorten};
 
 use super::{ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View};
 use crate::{
-    api::{Problem, ProblemCode},
+    api::{Problem, ProblemCode, UnvendoredChart},
     package,
     registry::snapshot::SnapshotVersion,
 };
+
+/// The banner of a waiting version names at most this many missing charts.
+const MAX_MISSING: usize = 10;
 
 #[derive(Template)]
 #[template(path = "layout.html")]
@@ -22,6 +25,8 @@ struct Layout<'a> {
     latest: Option<(SnapshotVersion<'a>, String)>,
     /// A newer version that is waiting for a dependency to be vendored, and its link.
     waiting: Option<(SnapshotVersion<'a>, String)>,
+    /// The charts that this version is waiting for.
+    missing: Vec<UnvendoredChart>,
     /// The label and link of each tab, and whether it is the current one.
     tabs: Vec<(&'static str, String, bool)>,
 }
@@ -76,6 +81,7 @@ pub(super) fn render<'a>(
         entry,
         latest: latest.map(with_link),
         waiting: waiting.map(with_link),
+        missing: entry.map_or_else(Vec::new, |entry| site.api.waiting_for(entry)),
         tabs: match (page, entry) {
             (Some(Page::Version(_, current)), Some(entry)) => tabs(site, entry, current),
             _ => Vec::new(),
@@ -96,14 +102,14 @@ fn tabs(
         Tab::Source(_) => &Tab::Files,
         other => other,
     };
-    let release = entry.record.archive();
+    let source = entry.file_source();
     let has_parameters =
-        release.is_some_and(|release| package::format(release.kind).has_parameters());
+        source.is_some_and(|source| package::format(source.kind()).has_parameters());
     // A kind without parameters consists of models, so its files need not be read.
-    let has_models = release.is_some_and(|release| {
+    let has_models = source.is_some_and(|source| {
         !has_parameters
-            || (site.api.snapshot.archives.files(release))
-                .is_ok_and(|files| package::format(release.kind).may_define_models(&files))
+            || (site.api.snapshot.files(source))
+                .is_ok_and(|files| package::format(source.kind()).may_define_models(&files))
     });
     let all = [
         ("Overview", Tab::Overview, true),
@@ -112,10 +118,10 @@ fn tabs(
         (
             "Try your values",
             Tab::Try,
-            release.is_some() && site.live.is_some(),
+            entry.record.archive().is_some() && site.live.is_some(),
         ),
-        ("Dependencies", Tab::Dependencies, release.is_some()),
-        ("Source", Tab::Files, release.is_some()),
+        ("Dependencies", Tab::Dependencies, source.is_some()),
+        ("Source", Tab::Files, source.is_some()),
     ];
     let shown = all.into_iter().filter(|(.., is_shown)| *is_shown);
     let tabs = shown.map(|(label, tab, _)| {

@@ -30,6 +30,7 @@ pub(crate) use assets::{ASSETS, CONTENT_SECURITY_POLICY};
 pub(crate) use crawl::{LinkCollector, SourcePages, is_safe_relative_path};
 pub(crate) use search_index::search_index;
 pub(crate) use site::{LiveRequest, Site};
+pub(crate) use usage::{exported_schema_path, takes_values};
 
 use self::site::View;
 use crate::{

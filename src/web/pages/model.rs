@@ -84,9 +84,9 @@ pub(super) fn view(
     id: &str,
     part: usize,
 ) -> Result<View, Problem> {
-    let release = site.api.require_archive(entry)?;
-    let models = site.api.snapshot.models(&entry.parent_type.name, release)?;
-    let index = INDEXES.get_or_insert_with(&release.sha256, || {
+    let source = site.api.require_files(entry)?;
+    let models = site.api.snapshot.models(&entry.parent_type.name, source)?;
+    let index = INDEXES.get_or_insert_with(&source.key(), || {
         Ok::<_, Problem>(Arc::new(ModelIndex::new(&models)))
     })?;
     let empty_model = Model {
@@ -166,14 +166,14 @@ impl ModelPage<'_> {
     }
 
     fn has_model(&self, entry: SnapshotVersion<'_>, id: &str) -> bool {
-        let models = |release| {
+        let models = |source| {
             self.site
                 .api
                 .snapshot
-                .models(&entry.parent_type.name, release)
+                .models(&entry.parent_type.name, source)
                 .ok()
         };
-        let models = entry.record.archive().and_then(models);
+        let models = entry.file_source().and_then(models);
         models.is_some_and(|models| models.iter().any(|model| model.id == id))
     }
 

@@ -74,7 +74,7 @@ pub(super) fn view(
     let models = site
         .api
         .snapshot
-        .models(&id.name, site.api.require_archive(entry)?)?;
+        .models(&id.name, site.api.require_files(entry)?)?;
     let query = site.field("q").unwrap_or_default().trim();
     let is_match =
         |model: &&Model| query.is_empty() || prose::matches(query, [&model.id, &model.description]);

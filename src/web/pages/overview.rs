@@ -28,6 +28,7 @@ struct OverviewPage<'a> {
     site: Site<'a>,
     detail: &'a VersionDetail,
     findings: Findings,
+    has_files: bool,
     snippets: Vec<Snippet>,
     /// The rendered README, and the link to its source.
     readme: Option<(Readme, String)>,
@@ -53,17 +54,20 @@ fn archive_size(archive: &Archive) -> HumanBytes {
 pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<View, Problem> {
     let id = &entry.record.id;
     let detail = site.api.version_detail(entry)?;
+    // The findings say why a waiting version has no files, if git can't be read.
+    let has_files = detail.summary.archive.is_some() || !detail.files.is_empty();
     let mut page = OverviewPage {
         site,
         detail: &detail,
         findings: Findings::new(&detail.summary.findings),
+        has_files,
         snippets: Vec::new(),
         readme: None,
         download: format!("{}{}", site.root, archive_path(entry.record)),
         facts: facts(site, &detail),
     };
-    if let Some(release) = entry.record.archive() {
-        let files = site.api.snapshot.archives.files(release)?;
+    if has_files {
+        let files = site.api.files(entry)?;
         let link = |path: Option<&str>| {
             site.tab_link(
                 id,

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::tree::RowLayout;
 use crate::{
-    api::{Api, Problem, ProblemCode},
+    api::{Api, Problem, ProblemCode, SearchResult},
     package,
     registry::snapshot::{SnapshotVersion, searchable_items},
 };
@@ -17,19 +17,16 @@ use crate::{
 #[derive(Serialize)]
 struct IndexedModel(String, String, BTreeMap<usize, Vec<String>>);
 
-/// Returns the path and content of each index file: one for types, and one for their models and
-/// parameters. The paths are relative to the site's root.
+/// Returns the path and content of each index file: one for the types' current versions, and one for
+/// their models and parameters. The paths are relative to the site's root.
 pub(crate) fn search_index(api: Api<'_>) -> Result<Vec<(String, Vec<u8>)>, Problem> {
-    let mut types = api.all_types();
-    types.retain(|summary| summary.version.is_some());
-    let latest: Vec<_> = api
-        .snapshot
-        .types()
-        .filter_map(|package_type| package_type.latest())
+    let current: Vec<_> = (api.snapshot.types())
+        .flat_map(|package_type| package_type.current_versions())
         .collect();
-    let models = latest
+    let types: Vec<_> = (current.iter().copied().map(SearchResult::without_matches)).collect();
+    let models = current
         .into_par_iter()
-        .map(|entry| Ok((&entry.parent_type.name, index_models(api, entry)?)))
+        .map(|entry| Ok((entry.record.id.to_string(), index_models(api, entry)?)))
         .collect::<Result<BTreeMap<_, _>, Problem>>()?;
     Ok(vec![
         json_file("search.json", &types)?,
@@ -44,9 +41,9 @@ fn json_file(path: &str, content: &impl Serialize) -> Result<(String, Vec<u8>), 
 }
 
 fn index_models(api: Api<'_>, entry: SnapshotVersion<'_>) -> Result<Vec<IndexedModel>, Problem> {
-    let release = api.require_archive(entry)?;
-    let files = api.snapshot.archives.files_uncached(release)?;
-    let models = package::format(release.kind).models(&entry.parent_type.name, &files);
+    let source = api.require_files(entry)?;
+    let files = api.snapshot.files_uncached(source)?;
+    let models = package::format(source.kind()).models(&entry.parent_type.name, &files);
     let mut all: Vec<_> = (models.iter())
         .map(|model| {
             let is_implied = model.id.rsplit('.').next() == Some(&model.name);

@@ -28,6 +28,8 @@ pub(crate) struct LiveRequest<'a> {
     pub(crate) search: &'a SearchIndex,
     /// The fields of the query string, followed by those of a posted form.
     pub(crate) fields: &'a [(String, String)],
+    /// Whether the server requires a token.
+    pub(crate) needs_token: bool,
 }
 
 /// A page's title and main content, without the shared layout.

@@ -65,11 +65,7 @@ pub(super) fn tree_view<'a>(
     part: usize,
 ) -> Result<View, Problem> {
     let id = &entry.record.id;
-    let files = site
-        .api
-        .snapshot
-        .archives
-        .files(site.api.require_archive(entry)?)?;
+    let files = site.api.files(entry)?;
     let mut all: Vec<_> = (files.iter())
         .map(|(path, blob)| {
             let mut folders: Vec<_> = path.split('/').collect();
@@ -115,11 +111,7 @@ pub(super) fn file_view<'a>(
 ) -> Result<View, Problem> {
     let id = &entry.record.id;
     let size = site.api.file(entry, path)?.bytes().len();
-    let files = site
-        .api
-        .snapshot
-        .archives
-        .files(site.api.require_archive(entry)?)?;
+    let files = site.api.files(entry)?;
     let text = patch::text_at(&files, path);
     let all = || text.unwrap_or_default().lines();
     let shown_len = |line: &str| line.floor_char_boundary(MAX_LINE_BYTES);

@@ -13,7 +13,7 @@ use crate::{
     analysis::{install::Coverage, values::ValueFinding},
     api::{Problem, ProblemCode, find_models},
     package::model::{Model, PARAMETERS_MODEL_ID, Role},
-    registry::snapshot::SnapshotVersion,
+    registry::snapshot::{FileSource, SnapshotVersion},
 };
 
 /// The maximum bytes of HTML that the values may take. The page contains them twice.
@@ -61,10 +61,10 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
         ));
     }
     let id = &entry.record.id;
-    let models = site
-        .api
-        .snapshot
-        .models(&id.name, site.api.require_archive(entry)?)?;
+    let models = site.api.snapshot.models(
+        &id.name,
+        FileSource::Archive(site.api.require_archive(entry)?),
+    )?;
     let choices = models.iter().filter(|model| model.role != Role::Alias);
     let choices: Vec<_> = choices.map(|model| model.id.as_str()).collect();
     let requested = site.field("model").map(str::trim);

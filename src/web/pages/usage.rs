@@ -1,5 +1,7 @@
 //! The commands and configuration snippets that show how to use a version.
 
+use std::fmt::Display;
+
 use charthouse_core::{Kind, Name, State, VersionId};
 use serde_json::{Value, json};
 
@@ -35,15 +37,45 @@ pub(super) fn snippets(
     site: Site<'_>,
     entry: SnapshotVersion<'_>,
 ) -> Result<Vec<Snippet>, Problem> {
-    let release = site.api.require_archive(entry)?;
+    let source = site.api.require_files(entry)?;
     let id = &entry.record.id;
     let url = site.url.unwrap_or(UNKNOWN_URL);
-    let models = || site.api.snapshot.models(&id.name, release);
-    Ok(match release.kind {
+    let models = || site.api.snapshot.models(&id.name, source);
+    let mut snippets = match source.kind() {
+        _ if entry.is_waiting() => Vec::new(),
         Kind::Helm => helm_snippets(site, entry, url, &required_values(&models()?)),
         Kind::Dm => vec![dm_snippet(entry, required_values(&models()?))],
         Kind::Kcl => vec![kcl_snippet(id, url)],
-    })
+    };
+    snippets.extend(takes_values(entry).then(|| editor_snippet(site, id, url)));
+    Ok(snippets)
+}
+
+/// Returns whether users write a file of values for the version itself, and not for its models.
+pub(crate) fn takes_values(entry: SnapshotVersion<'_>) -> bool {
+    let format = (entry.file_source()).map(|source| package::format(source.kind()));
+    format
+        .is_some_and(|format| format.has_parameters() && !format.is_library(&entry.record.metadata))
+}
+
+/// Returns where an export has the editor schema of a version, or of `latest`.
+pub(crate) fn exported_schema_path(name: &Name, version: impl Display) -> String {
+    format!("schema/{name}/{version}.json")
+}
+
+fn editor_snippet(site: Site<'_>, VersionId { name, version }: &VersionId, url: &str) -> Snippet {
+    let line = |location| format!("# yaml-language-server: $schema={location}");
+    let text = match site.live {
+        None => line(format!("{url}/{}", exported_schema_path(name, version))),
+        // An editor sends no token, so it gets the schema from a file.
+        Some(live) if live.needs_token => format!(
+            "{}\n# Create that file with: charthouse schema {name}:={version} --registry {} > {name}.schema.json",
+            line(format!("./{name}.schema.json")),
+            quote(url),
+        ),
+        Some(_) => line(format!("{url}/schema/{name}:={version}")),
+    };
+    snippet("Complete values in your editor", text)
 }
 
 fn snippet(title: &'static str, text: String) -> Snippet {

@@ -145,7 +145,19 @@ impl RequestContext {
         + 'static,
     ) -> Result<Bytes, Problem> {
         let VersionPath { name, version } = VersionPath::parse(request)?;
-        let id = VersionId { name, version };
+        (self.run_on_id(workload, request, VersionId { name, version }, work)).await
+    }
+
+    /// Runs `work` like [`Self::run_shared`], on the version `id`.
+    pub(super) async fn run_on_id(
+        self,
+        workload: Workload,
+        request: &HttpRequest,
+        id: VersionId,
+        work: impl for<'a> FnOnce(Api<'a>, SnapshotVersion<'a>) -> Result<Bytes, Problem>
+        + Send
+        + 'static,
+    ) -> Result<Bytes, Problem> {
         let subject = Subject::Version(id.clone());
         let work = move |context: &Self| {
             work(

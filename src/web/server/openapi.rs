@@ -16,7 +16,7 @@ use crate::api::{Problem, ProblemCode};
     paths(
         catalog::resolve, catalog::types, catalog::search, catalog::one_type, catalog::version,
         catalog::diff, catalog::bundle,
-        catalog::schema, catalog::models, catalog::dependents, catalog::file,
+        catalog::schema, catalog::editor_schema, catalog::models, catalog::dependents, catalog::file,
         values::validate, values::diff, values::images, values::images_for_values,
         helm::archive, helm::get, helm::index, helm::unyanked_index, helm::chart_index,
         operations::status, operations::problems, operations::sync, operations::health, operations::readiness,

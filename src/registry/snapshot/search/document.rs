@@ -3,7 +3,7 @@
 //! Scores are fixed integers that depend on neither word frequencies nor the index's history, so
 //! all replicas rank alike.
 
-use charthouse_core::{Digest, Version, files};
+use charthouse_core::{Digest, files};
 
 use super::{
     outline::{MIN_PREFIX_LENGTH, Outline},
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     package,
-    registry::snapshot::{Snapshot, SnapshotVersion},
+    registry::snapshot::{FileSource, Snapshot, SnapshotVersion},
 };
 
 /// Only the start of a README is indexed, since the rest is rarely about the package.
@@ -52,11 +52,10 @@ impl<'a> QueryWord<'a> {
     }
 }
 
-/// The indexed form of a type's latest version.
+/// The indexed form of one version.
 pub(super) struct Document {
-    pub(super) version: Version,
-    /// The SHA-256 of the archive, or `None` if it could not be read and has to be indexed again.
-    sha256: Option<Digest>,
+    /// The key of the files, or `None` if they could not be read and have to be indexed again.
+    files_key: Option<Digest>,
     name: WordSet,
     keywords: WordSet,
     description: WordSet,
@@ -69,8 +68,8 @@ pub(super) struct Document {
 impl Document {
     pub(super) fn new(snapshot: &Snapshot, entry: SnapshotVersion<'_>) -> Self {
         let record = entry.record;
-        let archive = record.archive();
-        let files = archive.and_then(|archive| snapshot.archives.files_uncached(archive).ok());
+        let source = entry.file_source();
+        let files = source.and_then(|source| snapshot.files_uncached(source).ok());
         let readme =
             (files.as_ref().and_then(files::readme)).map_or(&[][..], |(_, readme)| readme.bytes());
         // The cut may split a character, and the words around a bad byte should still be found.
@@ -82,8 +81,7 @@ impl Document {
         let outline = Outline::of(&models.unwrap_or_default());
         let name = record.id.name.as_str();
         Self {
-            version: entry.version().clone(),
-            sha256: files.as_ref().and(archive).map(|archive| archive.sha256),
+            files_key: files.as_ref().and(source).map(FileSource::key),
             name: WordSet::new(&format!("{name} {}", name.replace(['-', '_', '.'], ""))),
             keywords: WordSet::new(&record.metadata.keywords.join(" ")),
             description: WordSet::new(&record.metadata.description),
@@ -93,11 +91,9 @@ impl Document {
         }
     }
 
-    /// Returns whether this document was built from all of `entry`. The digest alone can't show
-    /// that, because two versions of a DM template may have the same archive.
+    /// Returns whether this document was built from the files that its version `entry` has now.
     pub(super) fn is_current(&self, entry: SnapshotVersion<'_>) -> bool {
-        self.version == *entry.version()
-            && self.sha256 == entry.record.archive().map(|archive| archive.sha256)
+        self.files_key == entry.file_source().map(FileSource::key)
     }
 
     /// Returns the sum of each word's best score, or `None` if any word is not found.

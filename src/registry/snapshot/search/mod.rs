@@ -6,11 +6,11 @@ mod words;
 
 use std::{
     cmp::Reverse,
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, OnceLock},
 };
 
-use charthouse_core::{Name, State};
+use charthouse_core::{State, VersionId};
 use document::{Document, MEMBER_PREFIX_SCORE, QueryWord, Typos};
 pub(crate) use outline::searchable_items;
 use outline::{MAX_MATCHES, MatchQuality};
@@ -23,7 +23,7 @@ use super::{Snapshot, SnapshotVersion};
 /// Any further words in a query are ignored.
 const MAX_WORDS: usize = 8;
 
-/// A type that matches a query, represented by its latest version.
+/// A type that matches a query, represented by the current version that matches best.
 pub(crate) struct SearchHit<'a> {
     pub(crate) entry: SnapshotVersion<'a>,
     document: Option<Arc<Document>>,
@@ -60,29 +60,28 @@ impl SearchHit<'_> {
     }
 }
 
-/// A search index with one document for each type, updated for each snapshot. It is built on first
-/// use.
+/// A search index with one document for each current version, updated for each snapshot. It is
+/// built on first use.
 #[derive(Default)]
 pub(crate) struct SearchIndex {
     documents: OnceLock<RwLock<Documents>>,
 }
 
-type Documents = HashMap<Name, Arc<Document>>;
+type Documents = HashMap<VersionId, Arc<Document>>;
 
 impl SearchIndex {
     fn documents(&self, snapshot: &Snapshot) -> &RwLock<Documents> {
         (self.documents).get_or_init(|| RwLock::new(index(snapshot, &Documents::new())))
     }
 
-    /// Indexes each type whose latest version differs from the one that was indexed.
+    /// Indexes each current version that is not indexed yet.
     pub(crate) fn update(&self, snapshot: &Snapshot) {
         let documents = self.documents(snapshot);
         let updated = index(snapshot, &documents.read());
         *documents.write() = updated;
     }
 
-    /// Returns the latest version of each type that matches all the words of `query`, best match
-    /// first.
+    /// Returns each type that matches all the words of `query`, best match first.
     pub(crate) fn find<'a>(&self, snapshot: &'a Snapshot, query: &str) -> Vec<SearchHit<'a>> {
         let query = query.trim();
         if query.is_empty() {
@@ -92,7 +91,7 @@ impl SearchIndex {
             };
             return snapshot
                 .types()
-                .filter_map(|ty| ty.latest())
+                .filter_map(|ty| ty.current_versions().next())
                 .map(hit)
                 .collect();
         }
@@ -104,13 +103,13 @@ impl SearchIndex {
         let is_one_word = !query.contains(char::is_whitespace);
         let documents = self.documents(snapshot).read();
         let matching = |typos| -> Vec<_> {
-            let score = |(name, document): (_, &Arc<Document>)| {
+            let score = |(id, document): (_, &Arc<Document>)| {
                 let member = is_one_word.then(|| document.outline.find(query).first().copied());
                 let quality = member.flatten().map(|(quality, _)| quality);
                 // Very long words are not indexed, but some models have such names.
                 let score =
                     (document.score(&words, typos)).or(quality.map(|_| MEMBER_PREFIX_SCORE))?;
-                Some((name, document.clone(), score, quality))
+                Some((id, document.clone(), score, quality))
             };
             documents.iter().filter_map(score).collect()
         };
@@ -120,16 +119,11 @@ impl SearchIndex {
             found = matching(Typos::Anywhere);
         }
         let mut ranked = Vec::new();
-        for (name, document, score, quality) in found {
-            let Some(entry) = snapshot.types.get(name).and_then(|ty| ty.latest()) else {
+        for (id, document, score, quality) in found {
+            let Some(entry) = current_version(snapshot, id) else {
                 continue;
             };
-            // The index is updated only after a snapshot is served, so it may still describe a
-            // removed version.
-            let indexed = entry.parent_type.version(&document.version);
-            if indexed.is_some_and(|indexed| indexed.state == State::Removed) {
-                continue;
-            }
+            let name = &id.name;
             let name_words: Vec<String> = split_words(name.as_str()).take(MAX_WORDS).collect();
             let rank = (
                 name_words != phrase,
@@ -142,6 +136,7 @@ impl SearchIndex {
                 entry.parent_type.deprecation().is_some(),
                 name_words.len(),
                 name,
+                entry.is_waiting(),
             );
             ranked.push((
                 rank,
@@ -152,27 +147,36 @@ impl SearchIndex {
             ));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
-        ranked.into_iter().map(|(_, hit)| hit).collect()
+        let mut names = HashSet::new();
+        (ranked.into_iter().map(|(_, hit)| hit))
+            .filter(|hit| names.insert(&hit.entry.parent_type.name))
+            .collect()
     }
 }
 
-/// Returns a document for the latest version of each type, reusing those of `previous` that are
-/// still current.
+/// Returns the version to show for a match in `indexed`. The index is updated only after a snapshot
+/// is served, so it may still describe an older version, or a removed one.
+fn current_version<'a>(snapshot: &'a Snapshot, indexed: &VersionId) -> Option<SnapshotVersion<'a>> {
+    let ty = snapshot.types.get(&indexed.name)?;
+    match ty.version(&indexed.version) {
+        Some(entry) if entry.state == State::Removed => None,
+        Some(entry) if entry.is_waiting() => Some(entry),
+        _ => ty.current_versions().next(),
+    }
+}
+
+/// Returns a document for each current version, reusing those of `previous` that are up to date.
 fn index(snapshot: &Snapshot, previous: &Documents) -> Documents {
-    let latest: Vec<_> = snapshot
-        .types
-        .values()
-        .filter_map(|ty| ty.latest())
-        .collect();
+    let current: Vec<_> = (snapshot.types().flat_map(|ty| ty.current_versions())).collect();
     let document = |entry: SnapshotVersion<'_>| {
-        let name = &entry.parent_type.name;
+        let id = &entry.record.id;
         let current = previous
-            .get(name)
+            .get(id)
             .filter(|document| document.is_current(entry));
         let document = current.map_or_else(|| Arc::new(Document::new(snapshot, entry)), Arc::clone);
-        (name.clone(), document)
+        (id.clone(), document)
     };
-    latest.into_par_iter().map(document).collect()
+    current.into_par_iter().map(document).collect()
 }
 
 #[cfg(test)]

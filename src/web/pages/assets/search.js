@@ -1,8 +1,8 @@
 // Search as you type: in place on the home page, and in a dropdown elsewhere.
 (() => {
   /** @typedef {{model: string, path: ?string, url: string}} Match */
-  /** @typedef {{name: string, version: string, newerWaiting: ?string, kind: string, description: string, keywords: string[],
-   *   deprecated: ?string, matches?: Match[]}} Result */
+  /** @typedef {{name: string, version: ?string, newerWaiting: ?string, kind: string, description: string, keywords: string[],
+   *   deprecated: ?string, waiting: boolean, matches?: Match[]}} Result */
   /** @typedef {{q: string, kind: string, keyword: string}} Query */
   /** @typedef {{total: number, results: Result[]}} SearchResults */
   /** A model's id, its name (empty if the id ends with it), and its parameter paths by page part.
@@ -36,6 +36,9 @@
   const split = (text) => text.toLowerCase().split(/[^\p{L}\p{N}]+/u).filter(Boolean);
   /** Returns the segments of a path, last first. @param {string} path */
   const reversedSegments = (path) => path.toLowerCase().split(".").map((segment) => segment.replace(/[[\]]+$/, "")).reverse();
+
+  /** Returns the version in which a result was found. @param {Result} type */
+  const versionOf = (type) => (type.waiting ? type.newerWaiting : type.version);
 
   const loadTypes = once(async () => /** @type {Result[]} */ (await get("search.json")).map((type) => ({
     type,
@@ -87,7 +90,7 @@
   function matchOf(type, { model, text, part }) {
     const page = model === "parameters" ? model : `models/${encodeURIComponent(model)}`;
     const row = part ? `${part === "1" ? "" : `~${part}/`}#p-${encodeURIComponent(text)}` : "";
-    return { model, path: part && text, url: `types/${type.name}/${type.version}/${page}/${row}` };
+    return { model, path: part && text, url: `types/${type.name}/${versionOf(type)}/${page}/${row}` };
   }
 
   /** Ranks types as the server does, except that READMEs are not searched.
@@ -110,7 +113,7 @@
       let found = [];
       for (const word of words) {
         const matchesTypeName = words.length > 1 && type.name.includes(word.toLowerCase());
-        const itemMatches = matchesTypeName ? [] : matchItems(items.get(type.name) ?? [], word);
+        const itemMatches = matchesTypeName ? [] : matchItems(items.get(`${type.name}:${versionOf(type)}`) ?? [], word);
         const weight = Math.min(...split(word).map(weigh));
         if (!weight && !itemMatches.length) return [];
         score += weight || (itemMatches.some(({ fit }) => fit < PREFIX) ? 15 : 7);
@@ -122,7 +125,9 @@
       return [{ rank, result: { ...type, matches: found.slice(0, MAX_MATCHES).map(({ item }) => matchOf(type, item)) } }];
     });
     ranked.sort((a, b) => a.rank.map((value, index) => value - b.rank[index]).find(Boolean) ?? 0);
-    return ranked.map(({ result }) => result);
+    // A type is listed once. If both of its versions match equally, the published one comes first.
+    const names = new Set();
+    return ranked.map(({ result }) => result).filter(({ name }) => !names.has(name) && names.add(name));
   }
 
   /** @param {Query} query */
@@ -169,8 +174,8 @@
   const link = (url, className, ...children) => Object.assign(element("a", className, ...children), { href: root + url });
 
   /** @param {Result} type */
-  const typeLink = ({ name, version, newerWaiting, kind, deprecated }) => link(
-    `types/${name}/${version ? `${version}/` : ""}`, "found-type", element("strong", "", name), " ",
+  const typeLink = ({ name, version, newerWaiting, waiting, kind, deprecated }) => link(
+    `types/${name}/${waiting ? newerWaiting : version}/`, "found-type", element("strong", "", name), " ",
     element("span", "muted", version ?? ""), " ",
     newerWaiting ? element("span", "badge warn", `${newerWaiting} is waiting`) : "", " ",
     kind ? element("span", "badge", kind) : "", " ",

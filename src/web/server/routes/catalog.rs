@@ -2,17 +2,17 @@
 
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
-use charthouse_core::limits;
+use charthouse_core::{Reference, limits};
 
 use crate::{
     api::{
         BundleQuery, Dependents, DiffQuery, ModelList, ModelsQuery, PageRange, Problem, Query,
-        Resolution, ResolveQuery, SearchQuery, SearchResults, TypeDetail, TypeList, TypesQuery,
-        VersionDetail, VersionsQuery,
+        Resolution, ResolveQuery, SchemaQuery, SearchQuery, SearchResults, TypeDetail, TypeList,
+        TypesQuery, VersionDetail, VersionsQuery,
     },
     web::server::{
         context::RequestContext,
-        params::{TypePath, VersionPath, path_param_text},
+        params::{TypePath, VersionPath, path_param, path_param_text},
         pools::{
             Subject,
             Workload::{Computing, Describing, Reading},
@@ -142,6 +142,33 @@ pub(in crate::web::server) async fn schema(context: RequestContext, request: Htt
         .body(schema))
 }
 
+/// Returns the JSON Schema with which an editor completes and checks a file of values. It includes
+/// the values of subcharts, and accepts a file that sets only some values.
+#[utoipa::path(
+    get, path = "/schema/{ref}",
+    params(("ref" = String, Path, description = "`name` or `name:spec`", example = "redis:~1.0"), SchemaQuery),
+    responses((status = 200, description = "The schema", body = serde_json::Value, content_type = "application/schema+json")),
+)]
+pub(in crate::web::server) async fn editor_schema(
+    context: RequestContext,
+    request: HttpRequest,
+) -> Reply {
+    let reference: Reference = path_param(&request, "ref")?;
+    let query = SchemaQuery::parse(request.query_string())?;
+    let entry = context.api().find_to_describe(&reference)?;
+    let mut response = HttpResponse::Ok();
+    if let Some(warning) = reply::skipped_versions_warning(entry, reference.spec.range()) {
+        response.insert_header(warning);
+    }
+    let id = entry.record.id.clone();
+    let schema = context.run_on_id(Describing, &request, id, move |api, entry| {
+        reply::encode(&api.editor_schema(entry, &query)?)
+    });
+    Ok(response
+        .content_type("application/schema+json")
+        .body(schema.await?))
+}
+
 /// Lists a version's models: its documented parameters, CRDs or KCL schemas.
 #[utoipa::path(
     get, path = "/api/v1/types/{name}/{version}/models",
@@ -172,7 +199,7 @@ pub(in crate::web::server) async fn dependents(
     json.await.map(reply::json_response)
 }
 
-/// Returns one file from a version's archive.
+/// Returns one file from a version's archive, or one of a waiting version's own files.
 #[utoipa::path(
     get, path = "/api/v1/types/{name}/{version}/files/{path}",
     params(VersionPath, ("path" = String, Path, description = "The file's path in the archive, which may contain slashes", example = "values.yaml")),

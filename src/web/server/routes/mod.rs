@@ -81,6 +81,9 @@ static GROUPS: &[RouteGroup] = &[
     ]),
     group(Paths::Public("/healthz"), "health", || vec![get("/healthz", operations::health)]),
     group(Paths::Public("/readyz"), "health", || vec![get("/readyz", operations::readiness)]),
+    group(Paths::Prefix("/schema/"), "schema", || vec![
+        cached_get("/schema/{ref:.*}", catalog::editor_schema),
+    ]),
     group(Paths::Prefix("/metrics"), "metrics", || vec![get("/metrics", metrics::scrape)]),
     group(Paths::Prefix("/types/"), "pages", || vec![
         get_or_post("/types/{name}/{version}/try{slash:/?}", pages::page),

@@ -44,6 +44,7 @@ impl PageRequest {
             live: Some(LiveRequest {
                 search: &context.app.search,
                 fields: &self.fields,
+                needs_token: context.app.options.tokens.is_some(),
             }),
             crawl: None,
         }
