@@ -106,7 +106,8 @@ pub(super) struct Serve {
     #[arg(long, env = "CHARTHOUSE_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
 
-    /// Serve the files on disk, including uncommitted changes, and reload when they change
+    /// Serve the files on disk, including uncommitted changes, together with the versions in their
+    /// history, and reload when they change
     #[arg(long, env = "CHARTHOUSE_PREVIEW", value_parser = BoolishValueParser::new())]
     preview: bool,
 }
@@ -151,7 +152,7 @@ impl Serve {
                 SnapshotSource::Fixed(Bundle::read(path)?.load(&mut store)?),
             ),
             Mode::Demo => ("the demo", following(Source::Demo, store)),
-            _ => ("a preview", following(Source::disk(path)?, store)),
+            _ => ("a preview", following(Source::preview(path)?, store)),
         };
         self.warn_about_unused_flags(served);
         server::serve(feed, options).map(|()| CommandStatus::Success)
@@ -186,7 +187,7 @@ impl Serve {
             );
         }
         if let Some(branch) = &self.source_flags.branch {
-            tracing::warn!("{served} has no history, so the branch {branch} is not used");
+            tracing::warn!("{served} follows no branch, so the branch {branch} is not used");
         }
     }
 

@@ -36,6 +36,7 @@ mod outputs;
 mod own_chart;
 mod pages;
 mod paging;
+mod preview;
 mod production;
 mod quality;
 mod queries;

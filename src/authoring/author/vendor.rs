@@ -141,6 +141,7 @@ fn edited_folders(workspace: &Workspace) -> Vec<CommittedVersion> {
                 .get(version)
                 .filter(|original| original.node != node)?;
             Some(CommittedVersion {
+                edited_at: None,
                 id: original.id.clone(),
                 origin: original.origin.clone(),
                 node,

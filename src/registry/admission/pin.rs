@@ -22,8 +22,8 @@ impl<'a> DependentVersion<'a> {
     pub(super) fn committed(version: &'a CommittedVersion) -> Self {
         Self {
             id: &version.id,
-            commit_index: version.commit_index,
-            visible_from: version.visible_from,
+            commit_index: version.edited_at.unwrap_or(version.commit_index),
+            visible_from: version.edited_at.unwrap_or(version.visible_from),
         }
     }
 

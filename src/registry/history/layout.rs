@@ -7,4 +7,4 @@ pub(crate) const TYPES_FOLDER: &str = "types";
 /// A type's configuration, in the type's folder.
 pub(crate) const TYPE_CONFIG_FILE: &str = "type.yaml";
 /// The folder that holds other publishers' charts.
-pub(super) const VENDOR_FOLDER: &str = "vendor";
+pub(crate) const VENDOR_FOLDER: &str = "vendor";

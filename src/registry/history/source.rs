@@ -8,7 +8,9 @@ use std::{
 use anyhow::{Context, Result, bail};
 use charthouse_core::ObjectId;
 
-use super::{Branch, BranchChoice, Objects, Remote, Repository, SourceHead, uncommitted};
+use super::{
+    Branch, BranchChoice, Objects, Remote, Repository, SourceHead, preview::Preview, uncommitted,
+};
 
 /// Something that can be indexed.
 #[derive(Clone)]
@@ -22,6 +24,8 @@ pub(crate) enum Source {
     Remote(Arc<Remote>),
     /// Files as they are on disk, with no history.
     Disk(PathBuf),
+    /// A repository's history, followed by its files as they are on disk.
+    Preview(Arc<Preview>),
     /// The example registry that is built into the program.
     Demo,
 }
@@ -51,14 +55,22 @@ impl Source {
     }
 
     pub(crate) fn disk(path: &Path) -> Result<Self> {
-        match path.canonicalize() {
-            Ok(folder) if folder.is_dir() => Ok(Self::Disk(folder)),
-            _ => bail!("{} is not a folder; check the path", path.display()),
-        }
+        existing_folder(path).map(Self::Disk)
     }
 
-    /// Returns whether the source has a history, so that versions can be compared with their first
-    /// contents.
+    /// Returns a source for the files at `path`, on top of their history if they have one.
+    pub(crate) fn preview(path: &Path) -> Result<Self> {
+        let folder = existing_folder(path)?;
+        let preview = Preview::open(folder.clone()).unwrap_or_else(|error| {
+            tracing::warn!(
+                "the preview has only the files on disk, without their history: {error:#}"
+            );
+            None
+        });
+        Ok(preview.map_or(Self::Disk(folder), |preview| Self::Preview(preview.into())))
+    }
+
+    /// Returns whether the source has a history that fixes the contents of each version.
     pub(crate) fn has_history(&self) -> bool {
         matches!(self, Self::Git { .. } | Self::Remote(_))
     }
@@ -77,6 +89,7 @@ impl Source {
             ),
             Self::Remote(_) => "Remote(Remote { .. })".to_owned(),
             Self::Disk(folder) => format!("Disk({folder:?})"),
+            Self::Preview(preview) => format!("Preview({:?})", preview.folder),
             Self::Demo => "Demo".to_owned(),
         }
     }
@@ -103,8 +116,16 @@ impl Source {
             Self::Disk(folder) => {
                 without_history(&|objects| uncommitted::commit_disk(objects, folder))
             }
+            Self::Preview(preview) => preview.head(),
             Self::Demo => without_history(&uncommitted::commit_demo),
         }
+    }
+}
+
+fn existing_folder(path: &Path) -> Result<PathBuf> {
+    match path.canonicalize() {
+        Ok(folder) if folder.is_dir() => Ok(folder),
+        _ => bail!("{} is not a folder; check the path", path.display()),
     }
 }
 

@@ -28,11 +28,14 @@ pub(crate) struct Origin {
 }
 
 /// A version, with the contents that its folder had when it first reached the published branch.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct CommittedVersion {
     pub(crate) id: VersionId,
     pub(crate) origin: Origin,
     pub(crate) node: TreeNode,
+    /// In a preview, the position of the commit whose edit `node` shows. The version's own
+    /// dependencies are pinned as of that commit.
+    pub(crate) edited_at: Option<usize>,
     /// The position of the version's commit in first-parent history.
     pub(crate) commit_index: usize,
     /// The position of the commit from which the version counts. This is later than the version's
@@ -186,6 +189,7 @@ impl TypeHistory {
                 id,
                 origin,
                 node,
+                edited_at: None,
                 commit_index,
                 visible_from,
             })

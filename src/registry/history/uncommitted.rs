@@ -42,6 +42,12 @@ fn embedded_tree(objects: &Objects, folder: &'static Dir<'_>) -> Result<TreeNode
 /// Returns an in-memory commit of `folder`, dated by its newest file. The commit's id changes
 /// whenever a file does.
 pub(super) fn commit_disk(objects: &Objects, folder: &Path) -> Result<ObjectId> {
+    let (tree, modified) = scan_disk(objects, folder)?;
+    objects.put_commit(tree.id, None, modified)
+}
+
+/// Returns an in-memory tree of `folder`, and the time of its newest file in seconds.
+pub(super) fn scan_disk(objects: &Objects, folder: &Path) -> Result<(TreeNode, i64)> {
     let mut scan = DiskScanner {
         objects,
         newest_modified: 0,
@@ -50,7 +56,7 @@ pub(super) fn commit_disk(objects: &Objects, folder: &Path) -> Result<ObjectId> 
         .folder(folder)
         .with_context(|| format!("can't read {}", folder.display()))?;
     let tree = tree.map_or_else(|| objects.put_tree(Vec::new()), Ok)?;
-    objects.put_commit(tree.id, None, scan.newest_modified)
+    Ok((tree, scan.newest_modified))
 }
 
 /// Reads a folder on disk as it would be read once committed.

@@ -8,6 +8,8 @@ mod execute;
 mod flush;
 mod lineage;
 mod plan;
+mod preview;
+mod progress;
 mod publish;
 mod repair;
 mod reread;
@@ -24,6 +26,7 @@ pub(crate) use self::{errors::SyncError, plan::Retention};
 use self::{
     errors::UnrelatedHistoryError,
     plan::{History, Indexed, Plan},
+    progress::{Advanced, PreviewState},
     repair::Repairer,
 };
 use crate::registry::{
@@ -54,6 +57,7 @@ pub(crate) struct Indexer {
     /// The timeline at the summary's commit. It is `None` until history has been read, and after a
     /// failure.
     timeline: Option<Timeline>,
+    preview: Option<PreviewState>,
     snapshot: Option<Arc<Snapshot>>,
     summary_status: SummaryStatus,
     /// Whether the store may hold archives that must be erased.
@@ -107,6 +111,7 @@ impl Indexer {
             retention,
             summary,
             timeline: None,
+            preview: None,
             snapshot: None,
             summary_status,
             must_check_unreferenced: retention == Retention::Permanent,
@@ -302,12 +307,14 @@ impl Indexer {
         publish: &mut impl FnMut(&Arc<Snapshot>),
     ) -> Result<(), SyncError> {
         self.ensure_related(source_head)?;
-        let known = self.known_timeline(source_head)?;
-        let previous_epoch = known.as_ref().map(Timeline::admission_epoch);
-        let mut timeline = known.unwrap_or_else(|| Timeline::new(&source_head.root));
-        let changed_types = (source_head.commit)
-            .map(|commit| timeline.advance_with_gaps(&source_head.objects, commit))
-            .transpose()?;
+        let Advanced {
+            timeline,
+            previous_epoch,
+            changed_types,
+        } = match self.source {
+            Source::Preview(_) => self.advance_preview(source_head)?,
+            _ => self.advance_timeline(source_head)?,
+        };
         self.ensure_same_registry(source_head, &timeline)?;
         let indexed = Indexed {
             summary: &self.summary,
@@ -319,12 +326,26 @@ impl Indexer {
         let history = History {
             timeline: &timeline,
             previous_epoch,
-            changed_types: changed_types.unwrap_or_default(),
+            changed_types,
         };
         let plan = Plan::new(indexed, history);
         self.execute(plan, source_head, &timeline, publish)?;
         self.timeline = Some(timeline);
         Ok(())
+    }
+
+    fn advance_timeline(&mut self, source_head: &SourceHead) -> Result<Advanced, ReplayError> {
+        let known = self.known_timeline(source_head)?;
+        let previous_epoch = known.as_ref().map(Timeline::admission_epoch);
+        let mut timeline = known.unwrap_or_else(|| Timeline::new(&source_head.root));
+        let changed_types = (source_head.commit)
+            .map(|commit| timeline.advance_with_gaps(&source_head.objects, commit))
+            .transpose()?;
+        Ok(Advanced {
+            timeline,
+            previous_epoch,
+            changed_types: changed_types.unwrap_or_default(),
+        })
     }
 
     /// Returns the timeline at the summary's commit, if indexing can continue from the summary.
