@@ -10,6 +10,7 @@ mod layout;
 mod merge;
 mod objects;
 mod partial;
+mod preview;
 mod remote;
 mod replacement;
 mod repository;
