@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use charthouse_core::{Digest, Name, Reference, VersionId, selection};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ureq::{Agent, http::StatusCode};
+use ureq::http::StatusCode;
 use url::Url;
 
 use super::{
@@ -21,13 +21,13 @@ use crate::{
         VersionDetail, VersionsQuery,
     },
     registry::snapshot::plain_archive_path,
-    sys::net::{self, without_credentials},
+    sys::net::{self, Client, Payload, without_credentials},
 };
 
 const MAX_RESPONSE_BYTES: u64 = 256 << 20;
 
 pub(crate) struct RemoteRegistry {
-    agent: Agent,
+    http: Client,
     /// The server's URL, which ends with a slash.
     base: Url,
     token: Option<String>,
@@ -44,9 +44,8 @@ impl RemoteRegistry {
             base.query().is_none(),
             "a server's URL can't have a query; give a token with `charthouse registry add`, or in CHARTHOUSE_TOKEN"
         );
-        let config = net::agent_config(Duration::from_secs(300));
         Ok(Self {
-            agent: config.build().into(),
+            http: Client::new(Duration::from_secs(300)),
             base,
             token: access.token.clone(),
             is_offline: access.is_offline,
@@ -155,15 +154,17 @@ impl RemoteRegistry {
 
     fn download(&self, url: &Url) -> ClientResult<Vec<u8>> {
         let server = without_credentials(&self.base);
-        // The agent drops this header when it follows a redirect.
-        let mut request = self.agent.get(url.as_str());
-        if let Some(token) = &self.token {
-            request = request.header("authorization", format!("Bearer {token}"));
-        }
-        let mut response = request
-            .call()
-            .map_err(net::describe_error)
-            .with_context(|| format!("can't reach {server}"))?;
+        let mut bearer = self.token.as_ref().map(|token| format!("Bearer {token}"));
+        let send = |url: &Url| {
+            // The token does not follow a redirect.
+            let bearer = bearer.take();
+            let headers = bearer.as_deref().map(|bearer| ("authorization", bearer));
+            (self.http.send(Payload::Get, url, headers.as_slice()))
+                .map_err(|error| self.http.describe_error(url, error))
+        };
+        let mut response =
+            net::follow_redirects(url, send, |error| self.http.describe_error(url, error))
+                .with_context(|| format!("can't reach {server}"))?;
         let body = response
             .body_mut()
             .with_config()

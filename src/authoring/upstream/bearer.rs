@@ -1,40 +1,34 @@
-//! Implements the bearer token flow that container registries require.
+//! Finds the API and the token service of a container registry.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
-use ureq::{Body, http::Response};
+use ureq::http::Response;
 use url::Url;
 
-const MAX_TOKEN_BYTES: u64 = 1 << 20;
+use crate::package::Image;
 
-/// Sends a request about `repository`, with `token` if there is one. If the registry answers with a
-/// bearer challenge, replaces `token` and sends the request once more.
-///
-/// The registry chooses the URL that `request_token` receives, so that function has to decide
-/// whether the URL may be contacted.
-pub(crate) fn send<E: From<ureq::Error>>(
-    repository: &str,
-    token: &mut Option<String>,
-    request: impl Fn(Option<&str>) -> Result<Response<Body>, E>,
-    request_token: impl FnOnce(&Url) -> Result<Response<Body>, E>,
-) -> Result<Response<Body>, E> {
-    let response = request(token.as_deref())?;
-    let Some(url) = token_url(&response, repository).filter(|_| response.status() == 401) else {
-        return Ok(response);
-    };
-    *token = read_token(request_token(&url)?)?;
-    match token {
-        Some(token) => request(Some(token)),
-        None => Ok(response),
-    }
+pub(crate) const MAX_TOKEN_BYTES: usize = 1 << 20;
+pub(super) const DOCKER_HUB_API: &str = "registry-1.docker.io";
+
+/// Returns the host that serves the API of the registry that a reference names as `host`.
+pub(crate) fn api_host(host: &str) -> &str {
+    let is_docker_hub = [Image::DOCKER_HUB, "index.docker.io"]
+        .iter()
+        .any(|name| name.eq_ignore_ascii_case(host));
+    if is_docker_hub { DOCKER_HUB_API } else { host }
 }
 
-/// Returns the URL of a token for pulling `repository`, from the bearer challenge in `response`.
-fn token_url(response: &Response<Body>, repository: &str) -> Option<Url> {
+/// Returns the URL of a token for pulling `repository`, if `response` is a bearer challenge.
+///
+/// The registry chooses that URL, so the caller has to decide whether it may be contacted.
+pub(crate) fn token_url<B>(response: &Response<B>, repository: &str) -> Option<Url> {
     static FIELD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(\w+)=(?:"([^"]*)"|([^\s,]*))"#).expect("a fixed pattern"));
+    if response.status() != 401 {
+        return None;
+    }
     let challenges = response.headers().get_all("WWW-Authenticate").iter();
     let (_, fields) = challenges
         .filter_map(|challenge| challenge.to_str().ok()?.split_once(' '))
@@ -53,15 +47,8 @@ fn token_url(response: &Response<Body>, repository: &str) -> Option<Url> {
 }
 
 /// Extracts the token from the response to a [`token_url`] request.
-fn read_token(mut response: Response<Body>) -> Result<Option<String>, ureq::Error> {
-    let body = response
-        .body_mut()
-        .with_config()
-        .limit(MAX_TOKEN_BYTES)
-        .read_to_vec()?;
-    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-    Ok(body["token"]
-        .as_str()
-        .or(body["access_token"].as_str())
-        .map(str::to_owned))
+pub(crate) fn parse_token(body: &[u8]) -> Option<String> {
+    let body: Value = serde_json::from_slice(body).ok()?;
+    let field = |name| body[name].as_str().filter(|token| !token.is_empty());
+    field("token").or(field("access_token")).map(str::to_owned)
 }

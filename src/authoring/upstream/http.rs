@@ -1,19 +1,24 @@
-//! Downloads from an upstream over HTTP. Redirects are followed manually, so that each host only
-//! receives the credentials meant for it.
+//! Downloads from an upstream over HTTP, so that each host only receives the credentials meant for
+//! it.
 
-use std::{env, time::Duration};
+use std::{env, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
-use base64::{Engine, engine::general_purpose::STANDARD};
-use charthouse_core::{limits, shorten};
-use ureq::{Agent, Body, http::Response};
-use url::{Origin, Position, Url};
+use ureq::{Body, http::Response};
+use url::{Origin, Url};
 
-use super::mirrors::Mirrors;
-use crate::sys::net::{self, is_loopback, without_credentials};
+use super::{
+    bearer::api_host,
+    download::{Download, display_url, host},
+    helm_config::AddedRepository,
+    login::{Login, Secret},
+    memo::Memo,
+    mirrors::Mirrors,
+    retry::Retries,
+};
+use crate::sys::net::{self, Client, Payload, is_loopback, without_credentials};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
-const MAX_REDIRECTS: usize = 10;
 
 /// The options for connecting to upstream repositories.
 #[derive(Clone)]
@@ -25,18 +30,48 @@ pub(crate) struct UpstreamOptions {
     pub(crate) mirrors: Mirrors,
 }
 
+pub(super) struct Request<'a> {
+    pub(super) url: &'a Url,
+    /// The largest body that is read.
+    pub(super) limit: usize,
+    pub(super) accept: &'a str,
+    /// The credentials for the origin of `url`, in place of any others.
+    pub(super) login: Option<&'a Login>,
+    /// A form to post to the origin of `url`.
+    pub(super) form: Option<&'a str>,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn new(url: &'a Url, limit: usize) -> Self {
+        Self {
+            url,
+            limit,
+            accept: "*/*",
+            login: None,
+            form: None,
+        }
+    }
+}
+
 /// An HTTP client for one upstream.
 #[derive(Clone)]
 pub(super) struct HttpClient {
-    direct: Agent,
-    proxied: Agent,
-    options: UpstreamOptions,
+    connections: Arc<Connections>,
+    options: Arc<UpstreamOptions>,
     /// The upstream's URL. It is `None` for a local folder, whose index may point to any host.
     base_url: Option<Url>,
-    /// The credentials from the upstream's URL: their origin, and the `Authorization` header.
-    from_url: Option<(Origin, String)>,
-    /// The credentials from the environment: their host, and the `Authorization` header.
-    from_env: Option<(String, String)>,
+    /// The credentials from the upstream's URL, with their origin.
+    from_url: Option<(Origin, Login)>,
+    /// The credentials from the environment, with their host.
+    from_env: Option<(String, Login)>,
+}
+
+/// What the clients for an upstream and for its mirrors share.
+struct Connections {
+    default: Client,
+    /// The clients of Helm's repositories that name certificates, by repository.
+    with_certificates: Memo<Option<Client>>,
+    retries: Retries,
 }
 
 impl HttpClient {
@@ -48,14 +83,22 @@ impl HttpClient {
         };
         let from_env = match ["HOST", "USERNAME", "PASSWORD"].map(variable) {
             [_, None, None] => None,
-            [Some(host), Some(user), Some(password)] => Some((host, basic_auth(&user, &password))),
+            [Some(host), Some(user), Some(password)] => {
+                let secret = Secret::password(&user, &password);
+                Some((
+                    host,
+                    secret.found_in("CHARTHOUSE_UPSTREAM_USERNAME and _PASSWORD"),
+                ))
+            }
             _ => bail!("set all of CHARTHOUSE_UPSTREAM_HOST, _USERNAME and _PASSWORD, or none"),
         };
-        let config = || net::agent_config(TIMEOUT).max_redirects(0);
         Ok(Self {
-            direct: config().proxy(None).build().into(),
-            proxied: config().build().into(),
-            options,
+            connections: Arc::new(Connections {
+                default: Client::new(TIMEOUT),
+                with_certificates: Memo::default(),
+                retries: Retries::default(),
+            }),
+            options: Arc::new(options),
             base_url: None,
             from_url: None,
             from_env,
@@ -74,8 +117,12 @@ impl HttpClient {
             "oci" => registry_url(&url, self.options.plain_http)?,
             _ => url.clone(),
         };
-        let from_url = (!user.is_empty() || !password.is_empty())
-            .then(|| (base_url.origin(), basic_auth(&user, &password)));
+        let from_url = (!user.is_empty() || !password.is_empty()).then(|| {
+            (
+                base_url.origin(),
+                Secret::password(&user, &password).found_in("the URL"),
+            )
+        });
         let client = Self {
             from_url: from_url.or_else(|| self.from_url.clone()),
             base_url: Some(base_url),
@@ -90,135 +137,171 @@ impl HttpClient {
 
     /// Returns a client that applies no mirrors.
     pub(super) fn without_mirrors(mut self) -> Self {
-        self.options.mirrors = Mirrors::default();
+        Arc::make_mut(&mut self.options).mirrors = Mirrors::default();
         self
     }
 
-    fn credentials(&self, url: &Url) -> Option<&String> {
-        let may_send_password =
-            url.scheme() == "https" || is_loopback(url) || self.options.plain_http;
-        let host = &url[Position::BeforeHost..Position::AfterPort];
-        let from_url = self
-            .from_url
-            .as_ref()
-            .filter(|(origin, _)| *origin == url.origin());
-        let from_env = self
-            .from_env
-            .as_ref()
-            .filter(|(env_host, _)| may_send_password && env_host.eq_ignore_ascii_case(host));
-        from_url
-            .map(|(_, header)| header)
-            .or(from_env.map(|(_, header)| header))
+    pub(super) fn may_send_password(&self, url: &Url) -> bool {
+        url.scheme() == "https" || is_loopback(url) || self.options.plain_http
     }
 
-    /// Sends a GET request, follows redirects, and returns the final response. `token` is only sent
-    /// to the origin of `first`.
-    pub(super) fn get(
-        &self,
-        first: &Url,
-        accept: &str,
-        token: Option<&str>,
-    ) -> Result<Response<Body>> {
+    /// Returns the credentials for `url` from the upstream's URL or from the environment.
+    pub(super) fn given_login(&self, url: &Url) -> Option<&Login> {
+        let from_url = (self.from_url.as_ref()).filter(|(origin, _)| *origin == url.origin());
+        let from_env = self.from_env.as_ref().filter(|(named, _)| {
+            self.may_send_password(url) && api_host(named).eq_ignore_ascii_case(api_host(host(url)))
+        });
+        (from_url.map(|(_, login)| login)).or(from_env.map(|(_, login)| login))
+    }
+
+    /// Returns the entry among Helm's repositories that applies to `url`. As in Helm, the upstream's
+    /// own entry applies to its whole host, because archives may be outside its folder.
+    fn added_repository(&self, url: &Url) -> Option<&'static AddedRepository> {
+        let base = (self.base_url.as_ref()).filter(|base| base.origin() == url.origin());
+        (base.and_then(AddedRepository::containing)).or_else(|| AddedRepository::containing(url))
+    }
+
+    pub(super) fn get(&self, url: &Url, limit: usize) -> Result<Download> {
+        self.send(Request::new(url, limit))
+    }
+
+    /// Sends a request, with retries, and follows its redirects.
+    pub(super) fn send(&self, request: Request) -> Result<Download> {
+        let first = request.url;
         ensure!(
             !self.options.offline,
             "this downloads {}; run it without --offline",
             display_url(first)
         );
-        let mut url = first.clone();
-        for _ in 0..=MAX_REDIRECTS {
-            url = without_credentials(&url);
-            let location = display_url(&url);
-            ensure!(
-                matches!(url.scheme(), "http" | "https"),
-                "{location} is not an HTTP address"
-            );
-            ensure!(
-                !is_loopback(&url) || self.base_url.as_ref().is_none_or(is_loopback),
-                "the repository points at {location}, which is on this machine"
-            );
-            ensure!(
-                url.scheme() == "https" || first.scheme() == "http" || self.options.plain_http,
-                "the repository redirects to {location}, without TLS; pass --plain-http to allow that"
-            );
-            let agent = if is_loopback(&url) {
-                &self.direct
-            } else {
-                &self.proxied
-            };
-            let mut request = agent.get(url.as_str()).header("Accept", accept);
-            let bearer = token
-                .filter(|_| url.origin() == first.origin())
-                .map(|token| format!("Bearer {token}"));
-            if let Some(header) = bearer.as_ref().or(self.credentials(&url)) {
-                request = request.header("Authorization", header);
-            }
-            let response = request
-                .call()
-                .map_err(net::describe_error)
-                .with_context(|| format!("download failed: {location}"))?;
-            match header(&response, "Location").filter(|_| response.status().is_redirection()) {
-                Some(next) => {
-                    url = url
-                        .join(next)
-                        .with_context(|| format!("{location} redirects to an invalid URL"))?
-                }
-                None => return Ok(response),
-            }
-        }
-        bail!(
-            "download failed: {} redirects too many times",
-            display_url(first)
-        )
+        let (mut final_url, mut login_source) = (first.clone(), None);
+        let send = |url: &Url| {
+            final_url = without_credentials(url);
+            self.ensure_allowed(first, &final_url)?;
+            let response;
+            (response, login_source) = self.send_to(&final_url, &request)?;
+            Ok(response)
+        };
+        let response = net::follow_redirects(first, send, |error| {
+            let error = self.connections.default.describe_error(first, error);
+            error.context(format!("download failed: {}", display_url(first)))
+        })?;
+        Ok(Download {
+            url: first.clone(),
+            final_url,
+            response,
+            limit: request.limit,
+            login_source,
+            login_command: "helm repo add",
+        })
     }
+
+    fn ensure_allowed(&self, first: &Url, url: &Url) -> Result<()> {
+        let location = display_url(url);
+        ensure!(
+            matches!(url.scheme(), "http" | "https"),
+            "{location} is not an HTTP address"
+        );
+        ensure!(
+            !is_loopback(url) || self.base_url.as_ref().is_none_or(is_loopback),
+            "the repository points at {location}, which is on this machine"
+        );
+        ensure!(
+            url.scheme() == "https" || first.scheme() == "http" || self.options.plain_http,
+            "the repository redirects to {location}, without TLS; pass --plain-http to allow that"
+        );
+        Ok(())
+    }
+
+    /// Sends `request` to one of its URLs. Returns the response, and the source of any credentials.
+    fn send_to(&self, url: &Url, request: &Request) -> Result<(ReadResponse, Option<String>)> {
+        let is_first_origin = url.origin() == request.url.origin();
+        let added = self.added_repository(url);
+        let login = (request.login.filter(|_| is_first_origin))
+            .or_else(|| self.given_login(url))
+            .cloned()
+            .or_else(|| added?.login());
+        let authorization = login.as_ref().and_then(|login| login.secret.header());
+        let mut headers = vec![("Accept", request.accept)];
+        headers.extend(
+            authorization
+                .as_deref()
+                .map(|value| ("Authorization", value)),
+        );
+        let payload =
+            (request.form.filter(|_| is_first_origin)).map_or(Payload::Get, Payload::PostForm);
+
+        let own_client = added.map(|added| self.client_of(added)).transpose()?;
+        let client =
+            (own_client.as_deref().and_then(Option::as_ref)).unwrap_or(&self.connections.default);
+        let attempt = || read_body(client.send(payload, url, &headers)?, request.limit);
+        let response = (self.connections.retries.run(url, attempt))
+            .map_err(|error| client.describe_error(url, error))
+            .with_context(|| format!("download failed: {}", display_url(url)))?;
+        Ok((response, login.and_then(|login| login.source)))
+    }
+
+    fn client_of(&self, added: &AddedRepository) -> Result<Arc<Option<Client>>> {
+        self.connections.with_certificates.get(&added.name, || {
+            let certificates = added.certificates().with_context(|| {
+                format!(
+                    "the certificates from `helm repo add {}` can't be used",
+                    added.name
+                )
+            })?;
+            Ok(certificates.map(|(roots, own)| Client::with_certificates(TIMEOUT, roots, own)))
+        })
+    }
+}
+
+/// A response whose body is `None` if it is over the limit, or if the status is not 200.
+type ReadResponse = Response<Option<Vec<u8>>>;
+
+fn read_body(response: Response<Body>, limit: usize) -> Result<ReadResponse, ureq::Error> {
+    let (head, mut body) = response.into_parts();
+    let bytes = match body.with_config().limit(limit as u64 + 1).read_to_vec() {
+        // Other bodies are only read so that the connection can be used again.
+        _ if head.status != 200 => None,
+        Err(ureq::Error::BodyExceedsLimit(_)) => None,
+        read => Some(read?),
+    };
+    Ok(Response::from_parts(head, bytes))
 }
 
 /// Returns the HTTP URL of the registry at an `oci://` address.
 pub(super) fn registry_url(address: &Url, is_plain_http: bool) -> Result<Url> {
-    let rest = &address[Position::BeforeHost..Position::AfterPath];
     let url_for = |scheme| {
-        Url::parse(&format!("{scheme}://{rest}")).context("the repository's URL is not valid")
+        Url::parse(&format!(
+            "{scheme}://{}{}",
+            api_host(host(address)),
+            address.path()
+        ))
+        .context("the repository's URL is not valid")
     };
     let is_plain = is_plain_http || is_loopback(&url_for("https")?);
     url_for(if is_plain { "http" } else { "https" })
 }
 
-pub(super) fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
-    response.headers().get(name)?.to_str().ok()
-}
+#[cfg(test)]
+mod tests {
+    use super::registry_url;
 
-/// Reads the body of a response from `url`. Fails unless the status is 200 and the body is within
-/// `limit`.
-pub(super) fn body(url: &Url, mut response: Response<Body>, limit: usize) -> Result<Vec<u8>> {
-    let location = display_url(url);
-    match response.status().as_u16() {
-        200 => {}
-        status @ (401 | 403) => bail!(
-            "download failed: {location} answered {status}; if it is private, set CHARTHOUSE_UPSTREAM_HOST, _USERNAME and _PASSWORD"
-        ),
-        status => bail!("download failed: {location} answered {status}"),
-    }
-    match response
-        .body_mut()
-        .with_config()
-        .limit(limit as u64 + 1)
-        .read_to_vec()
-    {
-        Err(ureq::Error::BodyExceedsLimit(_)) => {
-            bail!(
-                "{location} is over the limit of {}",
-                limits::format_size(limit)
-            )
+    #[test]
+    fn a_registry_uses_tls_unless_it_is_local_and_docker_hub_has_another_host() {
+        for (address, expected) in [
+            ("oci://docker.io/org", "https://registry-1.docker.io/org"),
+            ("oci://Docker.IO/org", "https://registry-1.docker.io/org"),
+            (
+                "oci://index.docker.io/org",
+                "https://registry-1.docker.io/org",
+            ),
+            (
+                "oci://docker.io.test:5000/a/b",
+                "https://docker.io.test:5000/a/b",
+            ),
+            ("oci://localhost:5000", "http://localhost:5000/"),
+        ] {
+            let url = registry_url(&address.parse().unwrap(), false).unwrap();
+            assert_eq!(url.as_str(), expected);
         }
-        read => read.with_context(|| format!("download failed: {location}")),
     }
-}
-
-fn basic_auth(user: &str, password: &str) -> String {
-    format!("Basic {}", STANDARD.encode(format!("{user}:{password}")))
-}
-
-/// Formats `url` for a message, without the parts that may be secret.
-pub(super) fn display_url(url: &Url) -> String {
-    let rest = &url[Position::BeforeHost..Position::AfterPath];
-    shorten(&format!("{}://{rest}", url.scheme()), 200)
 }

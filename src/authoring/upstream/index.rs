@@ -18,7 +18,8 @@ use url::Url;
 
 use super::{
     archive::{parse_digest, verify_digest},
-    http::{self, HttpClient, UpstreamOptions},
+    download::display_url,
+    http::{HttpClient, UpstreamOptions},
     memo::Memo,
     oci::{Manifest, OciRegistry},
     releases::{NO_SUCH_CHART, Releases, no_such_version, parse_date},
@@ -219,11 +220,7 @@ impl HelmRepository {
     pub(crate) fn archive(&self, entry: &IndexEntry) -> Result<Blob> {
         let archive = match self.source(entry)? {
             Source::File(path) => Blob::new(read_file(&path, limits::FILE_BYTES)?),
-            Source::Http(url, http) => Blob::new(http::body(
-                &url,
-                http.get(&url, "*/*", None)?,
-                limits::FILE_BYTES,
-            )?),
+            Source::Http(url, http) => Blob::new(http.get(&url, limits::FILE_BYTES)?.into_body()?),
             // A manifest's digest covers the archive too.
             Source::Oci(registry, manifest) if entry.digest() == Some(manifest.digest) => {
                 return registry.archive(&manifest);
@@ -252,16 +249,17 @@ impl HelmRepository {
             },
             Source::Http(mut url, http) => {
                 url.set_path(&format!("{}.prov", url.path()));
-                let response = http.get(&url, "*/*", None)?;
+                let response = http.get(&url, limits::PROVENANCE_BYTES)?;
                 // For a missing file, object stores respond with 403, and some sites with an HTML
                 // page.
                 let is_page = response.status() == 200
-                    && http::header(&response, "Content-Type")
+                    && response
+                        .header("Content-Type")
                         .is_some_and(|content_type| content_type.starts_with("text/html"));
-                if is_page || matches!(response.status().as_u16(), 403 | 404 | 410) {
+                if is_page || matches!(response.status(), 403 | 404 | 410) {
                     return Ok(None);
                 }
-                http::body(&url, response, limits::PROVENANCE_BYTES)?
+                response.into_body()?
             }
         };
         Ok(Some(Blob::new(bytes)))
@@ -312,7 +310,7 @@ impl HelmRepository {
                 .with_context(|| {
                     format!(
                         "the index lists {}, which does not exist",
-                        http::display_url(&url)
+                        display_url(&url)
                     )
                 })?,
             None => registry.version(name, &version()?)?,
@@ -346,7 +344,7 @@ impl HelmRepository {
 
     fn read(&self, location: &Location, limit: usize) -> Result<Vec<u8>> {
         match location {
-            Location::Remote(url) => http::body(url, self.http.get(url, "*/*", None)?, limit),
+            Location::Remote(url) => self.http.get(url, limit)?.into_body(),
             Location::File(path) => read_file(path, limit),
         }
     }

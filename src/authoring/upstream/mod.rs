@@ -2,15 +2,22 @@
 
 mod archive;
 pub(crate) mod bearer;
+mod docker_config;
+mod download;
+mod helm_config;
 mod http;
 mod index;
+mod login;
 mod memo;
 mod mirrors;
 mod oci;
+mod oci_session;
 mod releases;
+mod retry;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use charthouse_core::{Blob, Range, Timestamp, Version};
+pub(crate) use helm_config::helm_repository_url;
 pub(crate) use http::UpstreamOptions;
 pub(crate) use index::{HelmRepository, IndexEntry};
 pub(crate) use mirrors::Mirrors;
@@ -24,14 +31,23 @@ pub(crate) enum Upstream {
 }
 
 impl Upstream {
-    /// Opens `repository`, which is written as in a chart's manifest, or its mirror.
+    /// Opens `repository`, which is written as in a chart's manifest, or its mirror. An alias
+    /// without a mirror is looked up among Helm's repositories.
     pub(crate) fn open(repository: &str, options: UpstreamOptions) -> Result<Self> {
-        let mirror = options.mirrors.apply(repository);
-        let address = mirror.as_deref().unwrap_or(repository);
-        if let Some(alias) = mirrors::alias(address) {
-            bail!("the URL of @{alias} is not known; pass --repo {alias}=URL");
-        }
-        let (url, http) = http::HttpClient::new(options)?.for_address(address)?;
+        let address = match (
+            options.mirrors.apply(repository),
+            mirrors::alias(repository),
+        ) {
+            (Some(mirror), _) => mirror,
+            (None, None) => repository.to_owned(),
+            (None, Some(alias)) => {
+                let url = helm_repository_url(alias).with_context(|| {
+                    format!("the URL of @{alias} is not known; pass --repo {alias}=URL")
+                })?;
+                options.mirrors.apply(&url).unwrap_or(url)
+            }
+        };
+        let (url, http) = http::HttpClient::new(options)?.for_address(&address)?;
         match url.scheme() {
             "oci" => OciRegistry::open(&url, http).map(Self::Oci),
             _ => HelmRepository::open(url, http).map(Self::Helm),

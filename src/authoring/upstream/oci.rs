@@ -1,19 +1,18 @@
 //! Pulls charts from an OCI registry.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use charthouse_core::{Blob, Digest, Range, Timestamp, Version, limits};
-use parking_lot::Mutex;
 use serde_json::Value;
-use ureq::{Body, http::Response};
 use url::Url;
 
 use super::{
     archive::{parse_digest, verify_digest},
-    bearer,
+    download::Download,
     http::{self, HttpClient},
     memo::Memo,
+    oci_session::Session,
     releases::{Releases, no_such_version, parse_date},
 };
 
@@ -28,11 +27,9 @@ const MAX_JSON_BYTES: usize = 4 << 20;
 const MAX_TAG_PAGES: usize = 1000;
 
 pub(crate) struct OciRegistry {
-    http: HttpClient,
+    session: Session,
     /// The registry's URL. Its path is the prefix of each chart's repository name.
     base: Url,
-    /// The latest bearer token for each chart.
-    tokens: Mutex<HashMap<String, String>>,
     tags: Memo<Tags>,
     /// The manifests by chart and tag. A tag that does not exist has `None`.
     manifests: Memo<Option<Arc<Manifest>>>,
@@ -61,8 +58,7 @@ impl OciRegistry {
     pub(super) fn open(address: &Url, http: HttpClient) -> Result<Self> {
         Ok(Self {
             base: http::registry_url(address, http.options().plain_http)?,
-            http,
-            tokens: Mutex::default(),
+            session: Session::new(http),
             tags: Memo::default(),
             manifests: Memo::default(),
         })
@@ -80,36 +76,21 @@ impl OciRegistry {
         url
     }
 
-    fn get(&self, name: &str, url: &Url, accept: &str) -> Result<Response<Body>> {
-        let request_token = |token_url: &Url| {
-            ensure!(
-                token_url.scheme() == "https" || self.base.scheme() == "http",
-                "the registry's token service does not use TLS"
-            );
-            self.http.get(token_url, "*/*", None)
-        };
-        let mut token = self.tokens.lock().get(name).cloned();
-        let response = bearer::send(
-            &self.repository(name),
-            &mut token,
-            |token| self.http.get(url, accept, token),
-            request_token,
-        );
-        (self.tokens.lock()).extend(token.map(|token| (name.to_owned(), token)));
-        response
+    fn get(&self, name: &str, url: &Url, accept: &str, limit: usize) -> Result<Download> {
+        self.session.get(&self.repository(name), url, accept, limit)
     }
 
     fn list_tags(&self, name: &str) -> Result<Vec<String>> {
         let (mut url, mut tags) = (self.url(name, "tags/list"), Vec::new());
         for _ in 0..MAX_TAG_PAGES {
-            let response = self.get(name, &url, "application/json")?;
-            let next = http::header(&response, "Link").and_then(|links| {
+            let response = self.get(name, &url, "application/json", MAX_JSON_BYTES)?;
+            let next = response.header("Link").and_then(|links| {
                 let link = links
                     .split(',')
                     .find(|link| link.replace('"', "").contains("rel=next"))?;
                 url.join(link.split_once('<')?.1.split_once('>')?.0).ok()
             });
-            let page = json(&http::body(&url, response, MAX_JSON_BYTES)?)?;
+            let page = json(&response.into_body()?)?;
             let listed = page["tags"].as_array().into_iter().flatten();
             tags.extend(listed.filter_map(Value::as_str).map(str::to_owned));
             let Some(next) = next else {
@@ -165,11 +146,11 @@ impl OciRegistry {
     pub(super) fn manifest(&self, name: &str, reference: &str) -> Result<Option<Arc<Manifest>>> {
         let fetch = || {
             let url = self.url(name, &format!("manifests/{reference}"));
-            let response = self.get(name, &url, MANIFEST)?;
+            let response = self.get(name, &url, MANIFEST, MAX_JSON_BYTES)?;
             if response.status() == 404 {
                 return Ok(None);
             }
-            let mut bytes = Blob::new(http::body(&url, response, MAX_JSON_BYTES)?);
+            let mut bytes = Blob::new(response.into_body()?);
             if reference.starts_with("sha256:") {
                 bytes = verify_digest(bytes, reference)?;
             }
@@ -217,7 +198,7 @@ impl OciRegistry {
 
     fn blob(&self, name: &str, digest: &str, limit: usize) -> Result<Blob> {
         let url = self.url(name, &format!("blobs/sha256:{}", parse_digest(digest)?));
-        let bytes = http::body(&url, self.get(name, &url, "*/*")?, limit)?;
+        let bytes = self.get(name, &url, "*/*", limit)?.into_body()?;
         verify_digest(Blob::new(bytes), digest)
     }
 }

@@ -1,10 +1,13 @@
 //! Tests `vendor` and `import` against local upstream repositories.
 
+mod credentials;
 mod import;
+mod network;
+mod registries;
 
 use std::{
     fs,
-    io::{BufRead, BufReader, Write},
+    io::{BufReader, Read, Write},
     net::TcpListener,
     thread,
 };
@@ -30,25 +33,34 @@ fn ok(body: impl Into<Vec<u8>>) -> (String, Vec<u8>) {
     ("200 OK".to_owned(), body.into())
 }
 
-/// Starts a mock server and returns its address. `respond` maps a path and a request's head to a
+/// Starts a mock server and returns its address. `respond` maps a path and a whole request to a
 /// status line with any headers, and a body.
 fn mock(respond: impl Fn(&str, &str) -> (String, Vec<u8>) + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let host = listener.local_addr().unwrap().to_string();
     thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
-            let lines = BufReader::new(&client).lines().map_while(Result::ok);
-            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-            let head = head.join("\n");
-            let (status, body) = respond(head.split(' ').nth(1).unwrap_or_default(), &head);
-            let response_head = format!(
-                "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
-                body.len()
-            );
-            drop(client.write_all(&[response_head.as_bytes(), &body].concat()));
+            answer(&mut client, &respond);
         }
     });
     host
+}
+
+/// Reads one request from `client`, and writes the response that `respond` gives.
+fn answer(client: &mut (impl Read + Write), respond: impl Fn(&str, &str) -> (String, Vec<u8>)) {
+    let mut reader = BufReader::new(&mut *client);
+    let mut request = read_head(&mut reader).join("\n") + "\n";
+    let length = (request
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")))
+    .map_or(0, |length| length.parse().unwrap());
+    drop(reader.take(length).read_to_string(&mut request));
+    let (status, body) = respond(request.split(' ').nth(1).unwrap_or_default(), &request);
+    let head = format!(
+        "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    );
+    drop(client.write_all(&[head.as_bytes(), &body].concat()));
 }
 
 fn status(line: &str) -> (String, Vec<u8>) {

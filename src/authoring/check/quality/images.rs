@@ -3,16 +3,17 @@
 use std::{collections::HashMap, time::Duration};
 
 use charthouse_core::{Finding, Level, Rule, shorten};
-use ureq::{Agent, Body, http::Response};
+use ureq::{Body, http::Response};
 use url::Url;
 
 use crate::{
     authoring::upstream::bearer,
     package::{Image, LocatedImage},
-    sys::net::{self, is_loopback},
+    sys::net::{self, Client, Payload, is_loopback},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(20);
+const AUTHORIZATION: &str = "Authorization";
 const MANIFEST_MEDIA_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, \
@@ -77,11 +78,7 @@ fn exists(image: &Image) -> Result<bool, LookupError> {
         repository,
         reference,
     } = image;
-    let host = if registry == Image::DOCKER_HUB {
-        "registry-1.docker.io"
-    } else {
-        registry
-    };
+    let host = bearer::api_host(registry);
     let url_for = |scheme| {
         Url::parse(&format!(
             "{scheme}://{host}/v2/{repository}/manifests/{reference}"
@@ -89,23 +86,30 @@ fn exists(image: &Image) -> Result<bool, LookupError> {
     };
     let is_local = is_loopback(&url_for("https")?);
     let url = url_for(if is_local { "http" } else { "https" })?;
-    let config = net::agent_config(TIMEOUT);
-    let config = match is_local {
+    let client = Client::new(TIMEOUT);
+    let send = |payload: Payload, url: &Url, headers: &[(&str, &str)]| match is_local {
         // A redirect could send a plain HTTP request to another machine.
-        true => config.proxy(None).max_redirects(0),
-        false => config.https_only(true),
+        true => client.send(payload, url, headers),
+        false => send_over_tls(&client, payload, url, headers),
     };
-    let agent: Agent = config.build().into();
 
-    let response = bearer::send(
-        repository,
-        &mut None,
-        |token| Ok(request_manifest(&agent, &url, token)?),
-        |token_url| match is_local == is_loopback(token_url) {
-            true => Ok(agent.get(token_url.as_str()).call()?),
-            false => Err(LookupError::ForeignTokenService),
-        },
-    )?;
+    let mut response = request_manifest(send, &url, None)?;
+    if let Some(token_url) = bearer::token_url(&response, repository) {
+        if is_local != is_loopback(&token_url) {
+            return Err(LookupError::ForeignTokenService);
+        }
+        let mut answer = send(Payload::Get, &token_url, &[])?;
+        if !matches!(answer.status().as_u16(), 200 | 401 | 403) {
+            return Err(LookupError::UnexpectedStatus(answer.status().as_u16()));
+        }
+        let body = answer
+            .body_mut()
+            .with_config()
+            .limit(bearer::MAX_TOKEN_BYTES as u64);
+        if let Some(token) = bearer::parse_token(&body.read_to_vec()?) {
+            response = request_manifest(send, &url, Some(&token))?;
+        }
+    }
     match response.status().as_u16() {
         200 => Ok(true),
         404 => Ok(false),
@@ -114,24 +118,37 @@ fn exists(image: &Image) -> Result<bool, LookupError> {
     }
 }
 
+/// Follows redirects as long as they use TLS. Only the first request has the credentials.
+fn send_over_tls(
+    client: &Client,
+    payload: Payload,
+    url: &Url,
+    headers: &[(&str, &str)],
+) -> Result<Response<Body>, ureq::Error> {
+    let mut headers = headers.to_vec();
+    let send = |url: &Url| {
+        if url.scheme() != "https" {
+            return Err(ureq::Error::TlsRequired);
+        }
+        let response = client.send(payload, url, &headers);
+        headers.retain(|(name, _)| *name != AUTHORIZATION);
+        response
+    };
+    net::follow_redirects(url, send, |error| error)
+}
+
 /// Requests an image's manifest. Tries HEAD first, because registries count a GET as a pull.
 fn request_manifest(
-    agent: &Agent,
+    send: impl Fn(Payload, &Url, &[(&str, &str)]) -> Result<Response<Body>, ureq::Error>,
     url: &Url,
     token: Option<&str>,
 ) -> Result<Response<Body>, ureq::Error> {
-    let call = |request: ureq::RequestBuilder<_>| {
-        let request = request.header("Accept", MANIFEST_MEDIA_TYPES);
-        match token {
-            Some(token) => request
-                .header("Authorization", format!("Bearer {token}"))
-                .call(),
-            None => request.call(),
-        }
-    };
-    let response = call(agent.head(url.as_str()))?;
+    let bearer = token.map(|token| format!("Bearer {token}"));
+    let mut headers = vec![("Accept", MANIFEST_MEDIA_TYPES)];
+    headers.extend(bearer.as_deref().map(|bearer| (AUTHORIZATION, bearer)));
+    let response = send(Payload::Head, url, &headers)?;
     match response.status().as_u16() {
-        405 | 501 => call(agent.get(url.as_str())),
+        405 | 501 => send(Payload::Get, url, &headers),
         _ => Ok(response),
     }
 }

@@ -1,0 +1,8 @@
+//! Outgoing HTTP, and the TLS crypto provider.
+
+mod address;
+mod client;
+mod proxy;
+
+pub(crate) use address::{decode_credential, is_loopback, without_credentials};
+pub(crate) use client::{Client, Payload, crypto_provider, follow_redirects};
