@@ -3,12 +3,14 @@
 
 use std::path::Path;
 
+use crate::registry::history::discover_git;
+
 /// Returns whether `git add` would skip the file at `path`, because it is ignored and untracked.
 /// The path must be absolute and have no symlinks, but the file does not have to exist.
 pub(super) fn is_skipped(path: &Path) -> bool {
     let ask_git = || {
         let folder = path.ancestors().find(|ancestor| ancestor.is_dir())?;
-        let git = git2::Repository::discover(folder).ok()?;
+        let git = discover_git(folder).ok()?;
         let relative = path.strip_prefix(git.workdir()?).ok()?;
         Some(
             git.is_path_ignored(relative).ok()?

@@ -31,6 +31,7 @@ mod limits;
 mod missing_objects;
 mod models;
 mod oci;
+mod other_owners;
 mod outputs;
 mod own_chart;
 mod pages;

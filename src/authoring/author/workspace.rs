@@ -275,7 +275,7 @@ fn find_root(start: &Path) -> Option<PathBuf> {
 
 /// Returns a git configuration value, such as `user.name`, as it applies in `folder`.
 pub(super) fn git_setting(folder: &Path, key: &str) -> Option<String> {
-    let settings = git2::Repository::discover(folder).and_then(|git| git.config());
+    let settings = crate::registry::history::discover_git(folder).and_then(|git| git.config());
     let settings = settings.or_else(|_| git2::Config::open_default()).ok()?;
     settings
         .get_string(key)

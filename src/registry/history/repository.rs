@@ -1,6 +1,9 @@
 //! Finds and opens a git repository, and locates the registry's root in it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use charthouse_core::ObjectId;
@@ -8,6 +11,7 @@ use tempfile::TempDir;
 
 use super::{
     objects::{Objects, object_id},
+    ownership::{discover_git, open_git},
     partial::Promisor,
 };
 
@@ -49,7 +53,7 @@ impl Repository {
             .find(|folder| folder.exists())
             .unwrap_or(&absolute);
         let real = existing.canonicalize()?;
-        let git = match git2::Repository::discover(&real) {
+        let git = match discover_git(&real) {
             Ok(git) => git,
             Err(error) if error.code() == git2::ErrorCode::NotFound => return Ok(None),
             Err(error) => return Err(open_error(path, &error)),
@@ -81,10 +85,9 @@ impl Repository {
 
     /// Opens the repository again, so that nothing cached by libgit2 can be stale.
     pub(super) fn open(&self) -> Result<git2::Repository> {
-        let git = git2::Repository::open(&self.git_dir)
-            .map_err(|error| open_error(&self.git_dir, &error))?;
+        let git = open_git(&self.git_dir).map_err(|error| open_error(&self.git_dir, &error))?;
         let database = git.odb()?;
-        quarantine_folder(&git)
+        hook_object_folders(&git)
             .iter()
             .try_for_each(|folder| database.add_disk_alternate(folder))?;
         drop(database);
@@ -100,7 +103,7 @@ impl Repository {
         let git = self.open()?;
         Ok([path_to_string(&git.commondir().join("objects"))?]
             .into_iter()
-            .chain(quarantine_folder(&git))
+            .chain(hook_object_folders(&git))
             .collect())
     }
 
@@ -148,19 +151,38 @@ pub(super) fn path_to_string(path: &Path) -> Result<String> {
     text.map(str::to_owned)
 }
 
-/// Returns the folder in which git keeps the objects of a push while a `pre-receive` hook checks
-/// it.
-fn quarantine_folder(git: &git2::Repository) -> Option<String> {
-    let folder = Path::new(&std::env::var_os("GIT_QUARANTINE_PATH")?)
-        .canonicalize()
-        .ok()?;
-    let is_in_repository = folder.starts_with(git.commondir().canonicalize().ok()?);
-    path_to_string(&folder).ok().filter(|_| is_in_repository)
+/// Returns the folders that have the objects of a push while a `pre-receive` hook checks it. They
+/// count only for the repository that the hook runs in.
+fn hook_object_folders(git: &git2::Repository) -> Vec<String> {
+    let alternates = env::var_os("GIT_ALTERNATE_OBJECT_DIRECTORIES").unwrap_or_default();
+    let folders: Vec<PathBuf> = (env::var_os("GIT_OBJECT_DIRECTORY")
+        .map(PathBuf::from)
+        .into_iter())
+    .chain(env::split_paths(&alternates))
+    .filter_map(|folder| folder.canonicalize().ok())
+    .collect();
+    let Ok(own) = git.commondir().canonicalize() else {
+        return Vec::new();
+    };
+    // GitLab keeps some pushes outside the repository, and then names it only as an alternate.
+    if !folders.iter().any(|folder| folder.starts_with(&own)) {
+        return Vec::new();
+    }
+    (folders
+        .iter()
+        .filter(|folder| **folder != own.join("objects")))
+    .filter_map(|folder| path_to_string(folder).ok())
+    .collect()
 }
 
 fn open_error(path: &Path, error: &git2::Error) -> anyhow::Error {
     let (path, reason) = (path.display(), error.message());
-    if reason.contains("refstorage") {
+    if error.code() == git2::ErrorCode::Owner {
+        anyhow!(
+            "the repository at {path} belongs to another user; if you trust it, add its top folder \
+             to git's `safe.directory`"
+        )
+    } else if reason.contains("refstorage") {
         anyhow!(
             "{path} keeps its refs in a reftable, which Charthouse can't read; run \
              `git refs migrate --ref-format=files`"

@@ -23,15 +23,17 @@ pub(crate) fn tool(name: &str) -> Option<PathBuf> {
             env::var_os("CHARTHOUSE_TEST_NO_SKIP").is_none(),
             "{name} is not on PATH, and CHARTHOUSE_TEST_NO_SKIP is set"
         );
-        let test = thread::current();
-        let note = format!(
-            "SKIPPED {}: {name} is not on PATH\n",
-            test.name().unwrap_or("a test")
-        );
-        // The test runner hides what `eprintln!` prints.
-        io::stderr().write_all(note.as_bytes()).unwrap();
+        report_skip(&format!("{name} is not on PATH"));
     }
     found
+}
+
+/// Prints that the current test is skipped, and why.
+pub(crate) fn report_skip(reason: &str) {
+    let test = thread::current();
+    let note = format!("SKIPPED {}: {reason}\n", test.name().unwrap_or("a test"));
+    // The test runner hides what `eprintln!` prints.
+    io::stderr().write_all(note.as_bytes()).unwrap();
 }
 
 /// Returns each program in the colon-separated `CHARTHOUSE_TEST_HELM`, or else the `helm` on
