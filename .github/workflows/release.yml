@@ -40,16 +40,37 @@ jobs:
     needs: test
     strategy:
       matrix:
-        # The oldest Ubuntu, because a binary needs the C library that it was built with, or a later one.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
+    env:
+      # A binary needs the C library that it was built with, or a later one, so Linux builds run in an older system.
+      BUILD_IMAGE: buildpack-deps:jammy
+      OLDEST_GLIBC: "2.35"
+      MACOSX_DEPLOYMENT_TARGET: "11.0"
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo build --release --locked --config profile.release.strip=true
+      - name: Build the binary
+        run: |
+          build=(cargo build --release --locked --config profile.release.strip=true)
+          if [ "$RUNNER_OS" = Linux ]; then
+            docker run --rm --user "$(id -u):$(id -g)" --volume "$PWD:/src" --workdir /src \
+              --volume "$(rustc --print sysroot):/rust:ro" --env CARGO_HOME=/tmp/cargo \
+              --env PATH=/rust/bin:/usr/bin:/bin "$BUILD_IMAGE" "${build[@]}"
+          else
+            "${build[@]}"
+          fi
+      - name: Check which C library the binary needs
+        if: runner.os == 'Linux'
+        run: |
+          needed=$(objdump -p target/release/charthouse | sed -n 's/.* GLIBC_\([0-9.]*\)$/\1/p' | sort -V | tail -n 1)
+          if [ -z "$needed" ] || ! printf '%s\n' "$needed" "$OLDEST_GLIBC" | sort -V -C; then
+            echo "::error::The binary needs glibc $needed, but it has to run with $OLDEST_GLIBC."
+            exit 1
+          fi
       - name: Ask the demo
         run: |
           source tests/demo.sh

@@ -124,6 +124,23 @@ fn the_release_tag_has_to_match_the_crate_version() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_binary_that_needs_a_newer_c_library_is_not_released() {
+    if tool("objdump").is_none() {
+        return;
+    }
+    let folder = temp_dir();
+    let release = folder.path().join("target/release");
+    fs::create_dir_all(&release).unwrap();
+    std::os::unix::fs::symlink(PROGRAM, release.join("charthouse")).unwrap();
+    let script = step("binaries", "Check which C library the binary needs");
+    for (oldest, status) in [("2.9", 1), ("2.999", 0)] {
+        let mut bash = isolated("bash", folder.path());
+        Run::of(bash.args(["-ec", &script]).env("OLDEST_GLIBC", oldest)).exits(status);
+    }
+}
+
+#[test]
 fn the_ci_files_use_the_current_release_and_rust_version() {
     let rust = env!("CARGO_PKG_RUST_VERSION");
     for (file, expected) in [
