@@ -202,6 +202,39 @@ fn the_hook_rejects_a_push_if_charthouse_is_not_installed() {
     snapshot.value("push", hook_output(&Run::of(&mut git).exits(1)));
 }
 
+#[test]
+fn the_hook_finds_the_pushed_objects_in_the_environment_that_gitlab_gives_it() {
+    let (remote, author) = remote_with_version();
+    let old = remote.git(&["rev-parse", "main"]);
+    let added = author.chart("web", "1.0.1").commit("Add a version");
+    edit_published_version(&author);
+    let edited = author.git(&["rev-parse", "main"]);
+    let elsewhere = temp_dir();
+    for incoming in [&remote.path().join("objects/incoming"), elsewhere.path()] {
+        fs::create_dir_all(incoming.join("pack")).unwrap();
+        let script =
+            r#"git rev-list --objects "$1..main" | git pack-objects --quiet "$2/pack/pack""#;
+        Run::of(isolated("sh", author.path()).args(["-ec", script, "sh", &old, arg(incoming)]))
+            .exits(0);
+        for (new, status, expected) in [(&added, 0, "web:1.0.1"), (&edited, 1, "version-mutated")] {
+            let mut hook = with_charthouse("sh", &remote);
+            hook.args([
+                "-c",
+                &format!("echo {old} {new} refs/heads/main | hooks/pre-receive 2>&1"),
+            ])
+            .env_remove("HOME")
+            .env_remove("CHARTHOUSE_CACHE")
+            .env("GIT_DIR", remote.path())
+            .env("GIT_OBJECT_DIRECTORY", incoming)
+            .env(
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+                remote.path().join("objects"),
+            );
+            assert_contains(Run::of(&mut hook).exits(status).stdout, &[expected]);
+        }
+    }
+}
+
 pub(crate) fn action_scripts() -> Vec<String> {
     let mut scripts = column(&read_ci_yaml("github/action.yml")["runs"]["steps"], "run");
     scripts.retain(|script| script != "null");
@@ -238,23 +271,40 @@ fn the_action_annotates_and_writes_the_summary() {
 }
 
 #[test]
-fn the_gitlab_job_fetches_its_target_and_writes_the_report() {
+fn the_gitlab_job_fetches_its_base_and_writes_the_report_in_either_kind_of_pipeline() {
     let (remote, _) = remote_with_version();
-    let job = remote.cloned(&[]);
-    job.git(&["checkout", "--detach"]);
-    job.git(&["branch", "--delete", "main"]);
-    job.git(&["update-ref", "-d", "refs/remotes/origin/main"]);
-    edit_published_version(&job);
-    let mut script = with_charthouse("sh", &job);
-    script.args(["-ec", &gitlab_script()]).envs([
-        ("CHECK_PATH", "."),
+    let merge_request = [
         ("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main"),
         ("CI_MERGE_REQUEST_PROJECT_ID", "1"),
         ("CI_PROJECT_ID", "1"),
-    ]);
-    Run::of(&mut script).exits(1);
-    let report = fs::read_to_string(job.path().join("charthouse.xml")).unwrap();
-    assert_contains(report, &[r#"<failure type="version-mutated""#]);
+    ];
+    for pipeline in [&merge_request[..], &[("CI_COMMIT_BRANCH", "topic")]] {
+        let job = remote.cloned(&[]);
+        job.git(&["checkout", "--detach"]);
+        job.git(&["branch", "--delete", "main"]);
+        job.git(&["update-ref", "-d", "refs/remotes/origin/main"]);
+        edit_published_version(&job);
+        let mut script = with_charthouse("sh", &job);
+        script
+            .args(["-ec", &gitlab_script()])
+            .envs(pipeline.iter().copied())
+            .envs([
+                ("CHECK_PATH", "."),
+                ("CI_DEFAULT_BRANCH", "main"),
+                ("PUBLISHED_BRANCH", "main"),
+            ]);
+        Run::of(&mut script).exits(1);
+        let report = fs::read_to_string(job.path().join("charthouse.xml")).unwrap();
+        assert_contains(report, &[r#"<failure type="version-mutated""#]);
+    }
+}
+
+#[test]
+fn the_gitlab_job_does_not_change_which_pipelines_a_project_has() {
+    let file = read_ci_yaml("gitlab/check.yml");
+    for key in ["/workflow", "/charthouse/rules", "/charthouse/only"] {
+        assert_eq!(file.pointer(key), None, "{key}");
+    }
 }
 
 #[test]

@@ -201,6 +201,6 @@ fn init_writes_the_branch_into_the_settings_and_both_ci_jobs() {
     run_ok(&repo, "init --ci gitlab");
     assert_contains(
         read(&repo, ".gitlab/charthouse.yml"),
-        &["$CI_COMMIT_BRANCH == \"release\""],
+        &["PUBLISHED_BRANCH: \"release\""],
     );
 }
