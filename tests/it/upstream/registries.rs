@@ -46,7 +46,9 @@ pub(super) fn registry(tags: &[&str], path: &str) -> (String, Vec<u8>) {
 /// Answers as a Helm repository that has `db` 1.0.0, under any path.
 pub(super) fn repository(path: &str) -> (String, Vec<u8>) {
     match path.rsplit('/').next() {
-        Some("index.yaml") => ok("entries:\n  db:\n  - {version: 1.0.0, urls: [db-1.0.0.tgz]}\n"),
+        Some("index.yaml") => ok(
+            "apiVersion: v1\nentries:\n  db:\n  - {name: db, version: 1.0.0, urls: [db-1.0.0.tgz]}\n",
+        ),
         Some("db-1.0.0.tgz") => ok(packaged("db", "1.0.0", "")),
         _ => status("404 Not Found"),
     }
