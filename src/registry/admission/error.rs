@@ -125,9 +125,14 @@ impl DependencyError {
         self.chain.insert(0, pinned);
     }
 
-    /// Returns whether the only problem is that another repository's chart has not been vendored.
-    pub(super) fn needs_vendoring(&self) -> bool {
-        matches!(&self.cause, Cause::Unpinned(_, error) if matches!(**error, PinError::NotVendored { .. }))
+    /// Returns the dependency, at any depth, if the only problem is that it has not been vendored.
+    pub(super) fn unvendored(&self) -> Option<&Dependency> {
+        match &self.cause {
+            Cause::Unpinned(dependency, error) if error.is_fixed_by_vendoring(dependency) => {
+                Some(dependency)
+            }
+            _ => None,
+        }
     }
 
     /// Returns a finding without a location, whose message starts with the chain from `root`.
@@ -174,6 +179,19 @@ impl Cause {
 }
 
 impl PinError {
+    /// A chart of the registry's own address can be vendored too, since that address may have served
+    /// more than git has. A download must not bring back a version that was yanked or removed.
+    pub(super) fn is_fixed_by_vendoring(&self, dependency: &Dependency) -> bool {
+        match self {
+            Self::NotVendored { .. } => true,
+            Self::NoType { .. } => dependency.has_remote_repository(),
+            Self::NoVersion { miss, .. } => {
+                dependency.has_remote_repository() && miss.skipped.is_empty()
+            }
+            Self::NotBundled | Self::HistoryGap(_) => false,
+        }
+    }
+
     fn into_finding(self, dependency: &Dependency) -> Finding {
         let Dependency {
             name, repository, ..
@@ -240,18 +258,9 @@ fn not_vendored(dependency: &Dependency, exact: Option<&Version>, others: &[Vers
             selection::abbreviate_list(others.iter())
         ),
     };
-    let vendor_advice = match exact {
-        Some(_) => {
-            "run `charthouse vendor`, with --history for a version that is already committed"
-        }
-        None => {
-            "run `charthouse vendor` before merging the version, since a range without a lock file can't be satisfied later"
-        }
-    };
-    let settings_advice = match repository
-        .strip_prefix('@')
-        .or_else(|| repository.strip_prefix("alias:"))
-    {
+    let vendor_advice =
+        "run `charthouse vendor`, with --history for a version that is no longer in the work tree";
+    let settings_advice = match dependency.repository_alias() {
         Some(alias) => format!("set `name: {alias}`"),
         None => "add it to `urls`".to_owned(),
     };
