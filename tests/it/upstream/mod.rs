@@ -2,6 +2,7 @@
 
 mod credentials;
 mod import;
+mod mirrors;
 mod network;
 mod registries;
 
