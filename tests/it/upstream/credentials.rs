@@ -78,7 +78,7 @@ fn the_logins_that_helm_stores_are_used() {
     });
     let (oci_url, url) = (format!("oci://{oci}/org"), format!("http://{host}/team"));
     for helm in helms() {
-        for url in [&oci_url, &url, "@team"] {
+        for url in [&oci_url, &url] {
             vendor(url, helm.folder()).exits(1);
         }
         // With an empty file, Helm would look for the keychain of the machine.
@@ -90,10 +90,22 @@ fn the_logins_that_helm_stores_are_used() {
             .exits(0);
         helm.run(&[&["repo", "add", "team", &url][..], &login].concat())
             .exits(0);
-        for url in [&oci_url, &format!("{url}/"), "@team", "alias:team"] {
+        for url in [&oci_url, &format!("{url}/")] {
             vendor(url, helm.folder()).exits(0);
         }
         vendor(&format!("{url}-2"), helm.folder()).exits(1);
+    }
+}
+
+#[test]
+fn an_alias_may_be_the_name_of_a_repository_that_was_added_to_helm() {
+    let url = format!("http://{}", mock(|path, _| repository(path)));
+    for helm in helms() {
+        vendor("@team", helm.folder()).exits(1);
+        helm.run(&["repo", "add", "team", &url]).exits(0);
+        for alias in ["@team", "alias:team"] {
+            vendor(alias, helm.folder()).exits(0);
+        }
     }
 }
 
