@@ -3,6 +3,8 @@
 
 use std::path::Path;
 
+use crate::registry::history::discover_git;
+
 /// Returns whether `git add` would skip the file at `path`, because it is ignored and untracked.
 /// The path must be absolute and have no symlinks, but the file does not have to exist.
 pub(super) fn is_skipped(path: &Path) -> bool {
@@ -13,7 +15,7 @@ pub(super) fn is_skipped(path: &Path) -> bool {
 pub(super) fn skipped<'a>(top: &Path, paths: impl Iterator<Item = &'a Path>) -> Vec<&'a Path> {
     let ask_git = || {
         let folder = top.ancestors().find(|ancestor| ancestor.is_dir())?;
-        let git = git2::Repository::discover(folder).ok()?;
+        let git = discover_git(folder).ok()?;
         let (work_tree, index) = (git.workdir()?, git.index().ok()?);
         let is_skipped = |path: &&Path| {
             path.strip_prefix(work_tree).is_ok_and(|relative| {
