@@ -21,7 +21,7 @@ use super::{
     paths::display_path,
 };
 use crate::{
-    authoring::upstream::{Upstream, UpstreamOptions},
+    authoring::upstream::{Upstream, UpstreamOptions, helm_repository_url},
     package::{self, FindingCache, Requirement},
     registry::{
         admission::{LazyRegistry, VendorNeed, vendor_need},
@@ -394,6 +394,7 @@ impl Vendorer<'_> {
         (self.options.aliases.get(alias).cloned())
             .or_else(mirrored)
             .or(own.cloned())
+            .or_else(|| helm_repository_url(alias))
             .with_context(|| format!("the URL of @{alias} is not known; pass --repo {alias}=URL"))
     }
 
@@ -419,6 +420,7 @@ impl Vendorer<'_> {
 
     /// Writes the pins. They come last, so that each one's archive exists.
     fn finish(mut self) -> Result<DownloadReport> {
+        (self.report.skipped).sort_by(|a, b| a.chart.cmp(&b.chart));
         let root = &self.workspace.root;
         let mut changes = Changes::default();
         for (path, pins) in self.pins {

@@ -139,3 +139,16 @@ fn init_completes_settings_that_publish_nothing() {
         &["`exempt`"],
     );
 }
+
+#[test]
+fn the_gitlab_job_has_rules_only_if_other_jobs_make_the_merge_request_pipelines() {
+    let asking = "lint:\n  script: [make]\n  rules:\n    - if: $CI_MERGE_REQUEST_ID\n";
+    let with_workflow = format!("workflow:\n  rules: [{{when: always}}]\n{asking}");
+    for (main, has_rules) in [("lint:\n  script: [make]\n", false), (asking, true), (&with_workflow, false)] {
+        let repo = Repo::new();
+        repo.write(".gitlab-ci.yml", main);
+        run_ok(&repo, "init");
+        let job: Value = serde_yaml::from_str(&read(&repo, ".gitlab/charthouse.yml")).unwrap();
+        assert_eq!(job["charthouse"]["rules"].is_array(), has_rules, "{main}");
+    }
+}

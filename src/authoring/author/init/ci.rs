@@ -1,6 +1,6 @@
 //! Writes the CI job that runs the check.
 
-use std::path::Path;
+use std::{fs, path::Path};
 
 use anyhow::Result;
 
@@ -12,6 +12,10 @@ use crate::{
 
 const GITLAB_MAIN: &str = ".gitlab-ci.yml";
 const GITLAB_DEFAULT: &str = "$CI_DEFAULT_BRANCH";
+
+const GITLAB_RULES: &str = "    - if: $CI_PIPELINE_SOURCE == \"merge_request_event\"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+";
 
 /// The CI system for which `init` writes a check.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,7 +79,11 @@ pub(super) fn plan_ci(
     let gitlab_branch =
         named_branch.map_or(GITLAB_DEFAULT.to_owned(), |branch| format!("{branch:?}"));
     // The template's first line says where to copy the file, so it is dropped from the copy.
-    let text = (template.split_once('\n').map_or(template, |(_, rest)| rest))
+    let mut text = (template.split_once('\n').map_or(template, |(_, rest)| rest)).to_owned();
+    if ci == CiSystem::Gitlab && jobs_ask_for_merge_request_pipelines(top) {
+        text += &format!("  rules:\n{}", GITLAB_RULES);
+    }
+    let text = text
         .replace(
             &format!(" {key}: .\n"),
             &format!(" {key}: {}\n", scalar(root)),
@@ -98,9 +106,20 @@ pub(super) fn plan_ci(
                     display_path(&main)
                 ));
             }
-            main => changes.create_file(main, format!("include:\n  - local: {file}\n")),
+            main => {
+                let rules = GITLAB_RULES.replace(GITLAB_DEFAULT, &gitlab_branch);
+                changes.create_file(main, format!("workflow:\n  rules:\n{rules}\ninclude:\n  - local: {file}\n"));
+            }
         }
     }
+}
+
+/// Returns whether merge request pipelines have only the jobs that ask for them, so that a job
+/// without `rules` would not gate a merge.
+fn jobs_ask_for_merge_request_pipelines(top: &Path) -> bool {
+    let text = fs::read_to_string(top.join(GITLAB_MAIN)).unwrap_or_default();
+    let lines = || text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    lines().any(|line| line.to_ascii_lowercase().contains("merge_request")) && !lines().any(|line| line.starts_with("workflow:"))
 }
 
 /// Returns the published branch that the committed settings name.

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{
     authoring::author::{Workspace, workspace::git_setting},
-    registry::history::settings::MergeMode,
+    registry::history::{discover_git, settings::MergeMode},
 };
 
 /// The number of recent commits from which the merge mode is worked out.
@@ -48,7 +48,7 @@ impl Origin {
 
 /// Returns how most of the recent pull requests were merged, if the commits show it.
 pub(super) fn merge_mode(top: &Path) -> Option<MergeMode> {
-    let git = git2::Repository::open(top).ok()?;
+    let git = discover_git(top).ok()?;
     let head = git.head().ok()?.peel_to_commit().ok();
     let (mut merged, mut squashed, mut total) = (0, 0, 0);
     for commit in std::iter::successors(head, |commit| commit.parent(0).ok()).take(RECENT_COMMITS) {
@@ -133,7 +133,7 @@ impl EarlierReleases {
                 .filter_map(|path| yaml_at(path))
                 .flat_map(releaser_inputs),
         );
-        let git = git2::Repository::open(top).ok();
+        let git = discover_git(top).ok();
         let pages = git.as_ref().and_then(|git| {
             let names = ["refs/remotes/origin", "refs/heads"]
                 .map(|prefix| format!("{prefix}/{PAGES_BRANCH}"));
