@@ -57,7 +57,12 @@ impl Api<'_> {
             }
             let edges = self.snapshot.dependency_closure(entry).into_iter();
             pending.extend(edges.filter_map(|edge| Some(edge.target?.record.id.clone())));
-            pending.extend(release.embeds.iter().cloned());
+            // A folder that a symlink or a `file://` path leads to need not be published.
+            let is_served = |id: &&VersionId| {
+                (self.get_version(&id.name, &id.version))
+                    .is_ok_and(|entry| entry.record.archive().is_some())
+            };
+            pending.extend(release.embeds.iter().filter(is_served).cloned());
             // What a chart embeds is rendered with it, so only the referenced versions are listed.
             let budget = Budget::share(Threads::One, resolved.len());
             let package = resolved

@@ -131,7 +131,7 @@ fn read_folder(path: &Path) -> Result<Folder> {
 pub(crate) fn reference_to(dependency: &Dependency, spec: &str) -> Result<Reference> {
     Ok(Reference {
         registry: Some(dependency.repository.clone()).filter(|repository| !repository.is_empty()),
-        name: dependency.name.parse()?,
+        name: Name::for_imported(&dependency.name)?,
         spec: spec.parse()?,
     })
 }

@@ -28,7 +28,7 @@ impl Identity {
         };
         let name = self.name.as_ref();
         Ok(VersionId {
-            name: (name.map_or("", IdentityField::as_str).parse())
+            name: parse_name(name.map_or("", IdentityField::as_str))
                 .map_err(|error| invalid(Rule::NameInvalid, name, error))?,
             version: Version::parse_loosely(self.version.as_str())
                 .map_err(|error| invalid(Rule::VersionInvalid, Some(&self.version), error))?,
@@ -52,6 +52,19 @@ impl Identity {
         Version::parse_loosely(self.version.as_str())
             .is_ok_and(|parsed| parsed == *version && parsed.build() == version.build())
     }
+}
+
+/// Parses a manifest's name. If it has a clear counterpart, the error's help gives that.
+fn parse_name(text: &str) -> Result<Name, ParseError> {
+    text.parse().map_err(|error| match Name::for_imported(text) {
+        Ok(name) => ParseError {
+            help: format!(
+                "set the name to `{name}`; `charthouse import` keeps the charts that were published as `{text}` under that name"
+            ),
+            ..error
+        },
+        Err(_) => error,
+    })
 }
 
 impl IdentityField {

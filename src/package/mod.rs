@@ -27,7 +27,8 @@ use charthouse_syntax::schema::Contract;
 pub(crate) use dm::{DmTemplates, ResourceType, TemplateError};
 pub(crate) use helm::{
     Chart, ChartInstance, HelmIgnore, HelmVersion, IMPORT_METADATA_FILE, MergeError, MergedValues,
-    VALUES_FILE, embed, import_paths, is_archive_of, match_key_case, read_vendored,
+    VALUES_FILE, archive_version, embed, identify_chart, import_paths, is_archive_of,
+    is_chart_manifest, match_key_case, read_dependency_folder, read_vendored,
     strip_subchart_prefix,
 };
 pub(crate) use images::{Image, LocatedImage};
@@ -115,6 +116,18 @@ pub(crate) fn may_declare_dependencies(path: &str) -> bool {
     FORMATS
         .iter()
         .any(|format| format.may_declare_dependencies(name))
+}
+
+/// Returns those of the folder's findings that its package doesn't ignore, among other findings.
+/// Only manifests are read.
+pub(crate) fn unignored_findings(folder: &Folder) -> Vec<Finding> {
+    let findings = folder.findings.clone();
+    if !folder.files.contains_key(helm::CHART) {
+        return findings;
+    }
+    let mut files = folder.files.clone();
+    files.retain(|path, _| may_declare_dependencies(path));
+    read_dependency_folder(&Folder { files, findings }, &FindingCache::default()).findings
 }
 
 fn unknown_kind(name: &Name, files: &Files) -> Finding {

@@ -57,6 +57,8 @@ pub(crate) struct ImportedArchive {
     pub(crate) archive: Blob,
     /// The archive's file name, which the signature covers.
     pub(crate) file: String,
+    /// The chart's name in the archive, if that is not the type's name.
+    pub(crate) name: Option<String>,
     pub(crate) provenance: Option<String>,
     pub(crate) created: Option<Timestamp>,
 }

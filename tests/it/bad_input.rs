@@ -169,7 +169,7 @@ fn invalid_folders_links_and_packages_are_listed_as_problems() {
     }
     repo.chart("Bad_Name", "1.0.0")
         .chart("good", "one")
-        .link("types/escape/1.0.0/link", "../../good/1.0.0/values.yaml")
+        .link("types/escape/1.0.0/link", "../../../../values.yaml")
         .link(
             "types/absolute/1.0.0/link",
             arg(&repo.path().join("types/good/1.0.0/values.yaml")),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Range, Version};
+use crate::{Name, Range, Version};
 
 /// Where a dependency comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -48,6 +48,12 @@ impl Dependency {
             embedded: None,
             pinned: None,
         }
+    }
+
+    /// Returns the name of the type that the dependency is pinned to, if it is on this registry. An
+    /// imported chart's own name may differ from its type's.
+    pub fn type_name(&self) -> String {
+        Name::for_imported(&self.name).map_or_else(|_| self.name.clone(), |name| name.to_string())
     }
 
     pub fn source(&self, identity: &RegistryIdentity) -> DependencySource {

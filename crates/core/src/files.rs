@@ -1,7 +1,7 @@
 //! The files of a version, held in memory.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ops::Bound,
     sync::{Arc, OnceLock},
 };
@@ -106,6 +106,14 @@ pub fn content_digest(files: &Files) -> Digest {
             .iter()
             .map(|(path, blob)| format!("{}  {path}\n", blob.digest())),
     )
+}
+
+/// Returns the paths that only one side has, or that have different contents.
+pub fn changed_paths<'a>(old: &'a Files, new: &'a Files) -> BTreeSet<&'a PackagePath> {
+    let digest = |files: &Files, path: &PackagePath| files.get(path).map(Blob::digest);
+    (old.keys().chain(new.keys()))
+        .filter(|path| digest(old, path) != digest(new, path))
+        .collect()
 }
 
 /// Returns the folder that contains `path`, without a final slash. It is empty at the top.

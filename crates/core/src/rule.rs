@@ -105,6 +105,7 @@ rules! {
         VersionReverted = "version-reverted", Error;
         VersionReplaced = "version-replaced", Warning;
         FolderDeleted = "folder-deleted", Warning;
+        SharedFilesChanged = "shared-files-changed", Warning;
         BumpTooSmall = "bump-too-small", Error;
         BreakLikely = "break-likely", Warning;
         BreakUnknown = "break-unknown", Warning;

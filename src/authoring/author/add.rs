@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use charthouse_core::{Blob, Files, Name, PackagePath, Version, VersionId, files, limits};
+use charthouse_core::{Blob, Files, Name, PackagePath, Version, VersionId, limits};
 use charthouse_syntax::tgz;
 
 use super::{
@@ -17,7 +17,10 @@ use super::{
     manifest::{self, Manifest},
     signed::SignedArchive,
 };
-use crate::package::{self, HelmIgnore};
+use crate::{
+    package::{self, HelmIgnore},
+    registry::history::read_folder_from_disk,
+};
 
 /// The options of `add`.
 pub(crate) struct AddOptions {
@@ -34,10 +37,11 @@ impl AddOptions {
         let mut changes = Changes::default();
         let mut plan = || {
             let mut content = read(&self.path)?;
-            let id = self.identify(&content)?;
-            if self.path.is_file()
-                && let Some(signed) = SignedArchive::read(&self.path)?
-            {
+            let signed = (self.path.is_file().then(|| SignedArchive::read(&self.path)))
+                .transpose()?
+                .flatten();
+            let id = self.identify(&content, signed.is_some())?;
+            if let Some(signed) = signed {
                 require_unchanged_identity(&content, &id)?;
                 workspace.plan_version_folder(&id, signed.into_files(&id)?.into(), &mut changes)?;
                 let note = format!(
@@ -72,7 +76,8 @@ impl AddOptions {
         Ok(outcome)
     }
 
-    fn identify(&self, content: &FileTree) -> Result<VersionId> {
+    /// A signed archive can't be renamed, so its name is treated as an imported chart's is.
+    fn identify(&self, content: &FileTree, is_signed: bool) -> Result<VersionId> {
         let template = self
             .name
             .clone()
@@ -87,7 +92,11 @@ impl AddOptions {
             (None, Some(field)) => {
                 let text =
                     (field.as_written()).with_context(|| format!("{path} has no name; add one"))?;
-                text.parse().with_context(|| {
+                let name = match is_signed {
+                    true => Name::for_imported(text),
+                    false => text.parse(),
+                };
+                name.with_context(|| {
                     format!("the name in {path} is not valid; change it, or pass --name")
                 })?
             }
@@ -112,7 +121,8 @@ fn require_unchanged_identity(content: &FileTree, id: &VersionId) -> Result<()> 
     let identity = manifest.identity(content)?;
     let name = identity.name.as_ref().and_then(|name| name.text.as_deref());
     ensure!(
-        name == Some(id.name.as_str()) && identity.has_version(&id.version),
+        name.is_some_and(|name| Name::for_imported(name).as_ref() == Ok(&id.name))
+            && identity.has_version(&id.version),
         "changing it to {id} would invalidate its signature; drop --name and --version, or move the .prov away"
     );
     Ok(())
@@ -133,7 +143,9 @@ pub(crate) fn read_archive(path: &Path) -> Result<Files> {
 
 fn read(path: &Path) -> Result<FileTree> {
     if path.is_dir() {
-        return FileTree::from_disk(path);
+        let mut content = FileTree::from_disk(path)?;
+        content.copy_link_targets(|| Ok(read_folder_from_disk(path)?.files))?;
+        return Ok(content);
     }
     let mut files = read_archive(path)?;
     files.retain(|path, _| {
@@ -167,10 +179,7 @@ fn remove_unusable_files(content: &mut FileTree) -> Result<Vec<String>> {
     let mut skipped = Vec::new();
     content.0.retain(|path, entry| {
         let is_unusable = match entry {
-            FileEntry::Link(target) => target
-                .to_str()
-                .and_then(|target| files::join(&format!("{path}/.."), target))
-                .is_none(),
+            FileEntry::Link(_) => entry.leaves_folder(path),
             _ => size(entry) > limits::FILE_BYTES || path.parse::<PackagePath>().is_err(),
         };
         let is_needed = path == ".helmignore" || path.starts_with("ci/");

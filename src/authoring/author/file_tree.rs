@@ -32,6 +32,12 @@ pub(super) enum FileEntry {
 }
 
 impl FileEntry {
+    /// Returns whether this entry, which is at `path`, is a symlink out of its version's folder.
+    pub(super) fn leaves_folder(&self, path: &str) -> bool {
+        let inside = |target: &PathBuf| files::join(&format!("{path}/.."), target.to_str()?);
+        matches!(self, Self::Link(target) if inside(target).is_none())
+    }
+
     pub(super) fn loaded(self) -> Result<Self> {
         let Self::OnDisk {
             path, executable, ..
@@ -153,6 +159,39 @@ impl FileTree {
             content.0.insert(edit.path, entry);
         }
         Ok(content)
+    }
+
+    /// Replaces each symlink that leaves the folder with its target's files in `resolved`, because
+    /// it would lead somewhere else in a copy. A link that `resolved` has no files for is kept.
+    pub(super) fn copy_link_targets(
+        &mut self,
+        resolved: impl FnOnce() -> Result<Files>,
+    ) -> Result<()> {
+        let leaving: Vec<String> = (self.0.iter())
+            .filter(|(path, entry)| entry.leaves_folder(path))
+            .map(|(path, _)| path.clone())
+            .collect();
+        if leaving.is_empty() {
+            return Ok(());
+        }
+        let resolved = resolved()?;
+        for link in leaving {
+            let mut targets = Files::new();
+            let folder = format!("{link}/");
+            files::copy_into(&mut targets, &folder, &files::subfolder(&resolved, &folder))?;
+            let file = resolved.get_key_value(&link);
+            targets.extend(file.map(|(path, blob)| (path.clone(), blob.clone())));
+            if !targets.is_empty() {
+                self.0.remove(&link);
+                self.0.extend(Self::from(targets).0);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether there is a symlink at `path` that leaves the folder.
+    pub(super) fn links_outside(&self, path: &str) -> bool {
+        self.0.contains_key(path) && self.resolve_links(path).is_none()
     }
 
     /// Follows symlinks from `path` within the folder, and returns the path of the resulting file.

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     analysis::diff::Bump,
-    registry::history::{CommittedVersion, TypeHistory},
+    registry::history::{CommittedVersion, TypeHistory, read_folder_from_disk},
 };
 
 /// How the number of a new version is chosen.
@@ -223,6 +223,12 @@ impl NewOptions {
             true => FileTree::from_disk(&path)?,
             false => workspace.committed_content(source)?,
         };
+        // The copy needs a manifest of its own, for its new number.
+        if Manifest::find(&content, &id.name)
+            .is_some_and(|found| content.links_outside(&found.path))
+        {
+            content.copy_link_targets(|| Ok(read_folder_from_disk(&path)?.files))?;
+        }
         self.require_kind(&content)?;
         manifest::set_identity(&mut content, id).with_context(|| format!("can't copy {folder}"))?;
         Ok(content)

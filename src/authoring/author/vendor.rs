@@ -170,7 +170,10 @@ impl Vendorer<'_> {
     /// Vendors the direct and transitive dependencies of `dependent`.
     fn vendor_dependencies(&mut self, dependent: &CommittedVersion, is_present: bool) {
         let timeline = &self.workspace.timeline;
-        let (mut pending, mut seen) = (self.registry.requirements(dependent), BTreeSet::new());
+        let (mut pending, mut seen) = (
+            self.registry.requirements_with_folders(dependent),
+            BTreeSet::new(),
+        );
         while let Some(requirement) = pending.pop() {
             let dependency = &requirement.dependency;
             let Dependency {

@@ -45,14 +45,19 @@ impl Workspace {
         self.committed.version(id).is_some()
     }
 
-    /// Returns a version's files as they were committed. An imported archive is unpacked.
+    /// Returns a version's files as they were committed. An imported archive is unpacked, and a
+    /// symlink out of the folder is replaced by what its target had then.
     pub(super) fn committed_content(&self, committed: &CommittedVersion) -> Result<FileTree> {
         match self.registry().validator().read_package(committed).imported {
             Some(imported) => match tgz::unpack(imported.archive.bytes(), Layout::TopFolder) {
                 Ok(files) => Ok(files.into()),
                 Err(error) => bail!("{}: {error}; start from another version", imported.file),
             },
-            None => FileTree::from_git(&self.objects, committed.node),
+            None => {
+                let mut content = FileTree::from_git(&self.objects, committed.node)?;
+                content.copy_link_targets(|| Ok(self.registry().folder(committed).files))?;
+                Ok(content)
+            }
         }
     }
 

@@ -66,8 +66,12 @@ fn effect(
     old: &CommittedVersion,
 ) -> Option<RestartEffect> {
     let new = after.timeline.version(&old.id);
-    // An unchanged folder produces a different archive only if a dependency gets a different pin.
-    if new.is_some_and(|new| new.node == old.node) && before.requirements(old).is_empty() {
+    // An unchanged folder produces a different archive only if a dependency gets a different pin,
+    // or a symlink a different target.
+    if new.is_some_and(|new| new.node == old.node)
+        && before.requirements(old).is_empty()
+        && !before.reads_outside(old)
+    {
         return None;
     }
     let archive_digest = |registry: &LazyRegistry<'_>, committed: &CommittedVersion| {

@@ -17,6 +17,7 @@ mod rendered;
 mod report;
 mod reverts;
 mod revisions;
+mod shared_files;
 mod upgraded_dependent;
 mod vendor;
 mod working_folders;
@@ -76,6 +77,7 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
     }
     findings.extend(config::findings(&proposal, &before, &after, options.all)?);
     findings.extend(reverts::findings(&before, &after, options.all));
+    findings.extend(shared_files::findings(&proposal, &after, options.all));
     findings.extend(history_start::findings(&proposal, &before, &after));
 
     let admitted = newly_admitted(&before, &after);

@@ -1,9 +1,9 @@
 //! Reads a chart and the subcharts that it bundles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use charthouse_core::{
-    DependencySource, Files, Finding, Folder, Rule, VersionId, files, limits, shorten,
+    DependencySource, Files, Finding, Folder, Range, Rule, files, limits, shorten,
 };
 use charthouse_syntax::{
     schema::PatternSet,
@@ -12,7 +12,7 @@ use charthouse_syntax::{
 
 use super::{
     helmignore::HelmIgnore,
-    manifest::{CHART, Manifest},
+    manifest::{CHART, Manifest, Role},
     templates, values, values_check,
 };
 use crate::package::{FindingCache, Package, Requirement};
@@ -25,17 +25,28 @@ struct UnpackedChart {
     nested_requirements: Vec<Requirement>,
 }
 
+/// A chart whose subcharts are being read.
+struct Ancestor {
+    folder: String,
+    /// Whether values can turn this chart off.
+    is_optional: bool,
+    /// The names of the dependencies that have a condition or tags.
+    optional_subcharts: BTreeSet<String>,
+}
+
 pub(super) struct ChartReader<'a> {
     folder: &'a Folder,
     cache: &'a FindingCache,
     patterns: PatternSet,
     findings: Vec<Finding>,
-    /// The folders of the charts that are currently being read, outermost first.
-    ancestors: Vec<String>,
+    /// The charts that are currently being read, outermost first.
+    ancestors: Vec<Ancestor>,
     subcharts: usize,
     unpacked_bytes: usize,
     /// Whether the chart is served as its original archive, so its unpacked files are discarded.
     is_imported: bool,
+    /// Whether the chart was packaged elsewhere, so that nobody here can correct it.
+    is_packaged: bool,
 }
 
 impl<'a> ChartReader<'a> {
@@ -49,31 +60,23 @@ impl<'a> ChartReader<'a> {
             subcharts: 0,
             unpacked_bytes: 0,
             is_imported: false,
+            is_packaged: false,
         }
     }
 
-    pub(super) fn read_version(mut self, id: &VersionId) -> Package {
+    /// Reads the files that `helm package` would take from the folder.
+    pub(super) fn read_folder(mut self, role: Role<'_>) -> Package {
         let chart = self
             .packaged_files("")
-            .and_then(|files| self.read_chart("", files, Some(id)));
+            .and_then(|files| self.read_chart("", files, role));
         self.finish(chart)
-    }
-
-    /// Reads the contents of the archive that is imported as the version `id`.
-    pub(super) fn read_imported(mut self, id: &VersionId) -> Package {
-        self.is_imported = true;
-        self.read_packaged(Some(id))
-    }
-
-    /// Reads the contents of a vendored archive.
-    pub(super) fn read_vendored(self) -> Package {
-        self.read_packaged(None)
     }
 
     /// Reads the contents of an archive from `helm package`, to which `.helmignore` no longer
     /// applies.
-    fn read_packaged(mut self, id: Option<&VersionId>) -> Package {
-        let chart = self.read_chart("", self.folder.files.clone(), id);
+    pub(super) fn read_packaged(mut self, role: Role<'_>) -> Package {
+        (self.is_packaged, self.is_imported) = (true, matches!(role, Role::Imported(_)));
+        let chart = self.read_chart("", self.folder.files.clone(), role);
         self.finish(chart)
     }
 
@@ -130,11 +133,12 @@ impl<'a> ChartReader<'a> {
         &mut self,
         prefix: &str,
         mut files: Files,
-        id: Option<&VersionId>,
+        role: Role<'_>,
     ) -> Option<UnpackedChart> {
+        let id = role.id();
         let mut findings: Vec<Finding> = check_file_sizes(&files).collect();
         let manifest = if findings.is_empty() {
-            Manifest::read(&files, id, &mut findings)
+            Manifest::read(&files, role, &mut findings)
         } else {
             None
         };
@@ -151,14 +155,51 @@ impl<'a> ChartReader<'a> {
         }
         // The author of a parent chart is not responsible for a subchart's quality findings.
         findings.retain(|finding| id.is_some() || finding.withholds());
+        let is_optional =
+            (self.ancestors.last().zip(manifest.as_ref())).is_some_and(|(parent, manifest)| {
+                parent.is_optional || parent.optional_subcharts.contains(&manifest.name)
+            });
+        if self.is_packaged && is_optional {
+            // Helm reads neither the templates nor the schema of a subchart that is turned off.
+            findings.retain(|finding| {
+                ![Rule::TemplateSyntax, Rule::SchemaInvalid].contains(&finding.rule)
+            });
+        }
         self.report(prefix, findings);
 
         let mut manifest = manifest?;
-        self.ancestors.push(prefix.to_owned());
+        let declared = manifest.metadata.dependencies.iter();
+        self.ancestors.push(Ancestor {
+            folder: prefix.to_owned(),
+            is_optional,
+            optional_subcharts: declared
+                .filter(|entry| !entry.condition.is_empty() || !entry.tags.is_empty())
+                .map(|entry| entry.name.clone())
+                .collect(),
+        });
         let mut subcharts = self.take_subcharts(prefix, &mut files);
-        for requirement in &mut manifest.requirements {
+        let requirements = std::mem::take(&mut manifest.requirements);
+        for (index, mut requirement) in requirements.into_iter().enumerate() {
             requirement.path.insert_str(0, prefix);
-            self.satisfy(prefix, requirement, &mut subcharts);
+            match manifest.range_errors.remove(&index) {
+                None => self.satisfy(prefix, &mut requirement, &mut subcharts),
+                Some(error) if !use_any_bundled(&mut requirement, &subcharts) => {
+                    // Helm installs an archive although one of its subcharts lacks a dependency.
+                    let is_tolerated = self.is_imported && id.is_none();
+                    self.report(prefix, (!is_tolerated).then_some(error));
+                    continue;
+                }
+                Some(error) => {
+                    let entry = manifest.metadata.dependencies.get(index);
+                    if id.is_some() && entry.is_some_and(|entry| !entry.alias.is_empty()) {
+                        let message = format!("{}, so Helm ignores the alias", error.message);
+                        let rule = Rule::SubchartOutOfRange;
+                        self.findings
+                            .push(requirement.finding(rule, message, error.help));
+                    }
+                }
+            }
+            manifest.requirements.push(requirement);
         }
         self.ancestors.pop();
 
@@ -277,7 +318,7 @@ impl<'a> ChartReader<'a> {
                 "add that file, or move the folder",
             )
         } else {
-            return self.read_chart(prefix, files, None);
+            return self.read_chart(prefix, files, Role::Subchart);
         };
         self.report(prefix, [error]);
         None
@@ -341,12 +382,9 @@ impl<'a> ChartReader<'a> {
             } else {
                 format!("{local_path}/")
             };
-            if self.ancestors.contains(&local_path) {
-                let folders = self
-                    .ancestors
-                    .iter()
-                    .chain([&local_path])
-                    .map(|folder| format!("./{folder}"));
+            let ancestors = self.ancestors.iter().map(|ancestor| &ancestor.folder);
+            if ancestors.clone().any(|folder| *folder == local_path) {
+                let folders = (ancestors.chain([&local_path])).map(|folder| format!("./{folder}"));
                 let message = format!(
                     "charts depend on each other: {}",
                     folders.collect::<Vec<_>>().join(" → ")
@@ -391,6 +429,23 @@ impl<'a> ChartReader<'a> {
         requirement.dependency.embedded = Some(DependencySource::Bundled);
         requirement.dependency.pinned = Some(version);
     }
+}
+
+/// Satisfies a dependency whose `version` is not a range, such as `latest`, with the subchart of its
+/// name. Returns whether there is one.
+fn use_any_bundled(
+    requirement: &mut Requirement,
+    subcharts: &BTreeMap<String, UnpackedChart>,
+) -> bool {
+    let dependency = &mut requirement.dependency;
+    let named = (subcharts.values()).filter(|chart| chart.manifest.name == dependency.name);
+    let Some(version) = named.map(|chart| &chart.manifest.version).max() else {
+        return false;
+    };
+    dependency.range = Range::exactly(version);
+    dependency.embedded = Some(DependencySource::Bundled);
+    dependency.pinned = Some(version.clone());
+    true
 }
 
 fn check_file_sizes(files: &Files) -> impl Iterator<Item = Finding> {

@@ -14,7 +14,7 @@ use charthouse_syntax::{
 use serde_json::{Map, Value};
 
 use super::{
-    manifest::{self, CHART, Manifest, WrittenFields},
+    manifest::{self, CHART, Manifest, Role, WrittenFields},
     packed_subcharts,
     schema::ValuesSchema,
     templates,
@@ -162,7 +162,8 @@ impl Chart {
             metadata,
             written,
             ..
-        } = Manifest::read(&files, None, &mut Vec::new()).ok_or(MergeError::NotAdmitted)?;
+        } = Manifest::read(&files, Role::Subchart, &mut Vec::new())
+            .ok_or(MergeError::NotAdmitted)?;
         let text = values::bytes(&files);
         let defaults = values::read_for(helm, text).map_err(|error| invalid(error, &folder))?;
         let schema = ValuesSchema::check(&files, patterns, &mut Vec::new());

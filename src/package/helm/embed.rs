@@ -4,9 +4,8 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use charthouse_core::{
-    DependencySource, Files, Finding, Kind, Rule, Version, VersionId, files, files::CopyError,
+    DependencySource, Files, Finding, Kind, Name, Rule, Version, VersionId, files, files::CopyError,
 };
-use charthouse_syntax::{read_yaml, yaml::Dialect};
 
 use super::{layout, manifest};
 use crate::package::{
@@ -93,7 +92,13 @@ pub(crate) enum EmbedError<E> {
 #[derive(Debug)]
 pub(crate) enum SubchartError {
     NotAChart,
-    FolderTaken { folder: String },
+    /// The copy is of the right type, but Helm matches a subchart by the name in its manifest.
+    OtherName {
+        name: String,
+    },
+    FolderTaken {
+        folder: String,
+    },
     TooLarge(ArchiveLimitError),
     UnsafePath(CopyError),
 }
@@ -107,6 +112,12 @@ impl SubchartError {
                 "",
                 "it is not a chart",
                 "depend on a chart",
+            ),
+            Self::OtherName { name } => Finding::new(
+                Rule::DependencyMissing,
+                "",
+                format!("this version's chart is named `{name}`, so Helm would not find it"),
+                format!("write `name: {name}` in the dependency, or ask for another version"),
             ),
             Self::FolderTaken { folder } => {
                 let message = format!("{folder} is taken by another chart");
@@ -129,16 +140,28 @@ pub(crate) fn embed<S: SubchartSource>(
     source: &mut S,
 ) -> Result<Arc<Subchart>, EmbedError<S::Error>> {
     let subchart = source.find(requirement).map_err(EmbedError::Source)?;
-    match copy_into(chart, folder_for(requirement, &subchart.version), &subchart) {
+    match copy_into(chart, requirement, &subchart) {
         Ok(()) => Ok(subchart),
         Err(error) => Err(EmbedError::Rejected(subchart, error)),
     }
 }
 
-fn copy_into(chart: &mut Files, folder: String, subchart: &Subchart) -> Result<(), SubchartError> {
+fn copy_into(
+    chart: &mut Files,
+    requirement: &Requirement,
+    subchart: &Subchart,
+) -> Result<(), SubchartError> {
     if subchart.kind != Kind::Helm {
         return Err(SubchartError::NotAChart);
     }
+    let declared = &requirement.dependency.name;
+    if let Some(name) = manifest::name(&subchart.files, "")
+        && name != *declared
+        && Name::for_imported(&name).is_ok_and(|mapped| Ok(mapped) == Name::for_imported(declared))
+    {
+        return Err(SubchartError::OtherName { name });
+    }
+    let folder = folder_for(requirement, &subchart.version);
     let existing = files::subfolder(chart, &folder);
     if !existing.is_empty()
         && files::content_digest(&existing) != files::content_digest(&subchart.files)
@@ -158,11 +181,12 @@ pub(crate) fn remove_embedded(chart: &mut Files, requirement: &Requirement, vers
 
 /// Removes the subcharts that have one of `names`, at any depth.
 pub(crate) fn remove_subcharts(chart: &mut Files, names: &BTreeSet<String>) {
-    let folders = chart.iter().filter_map(|(path, blob)| {
+    let folders = chart.keys().filter_map(|path| {
         let folder = (path.strip_suffix(manifest::CHART))
             .filter(|folder| folder.starts_with("charts/") && folder.ends_with('/'))?;
-        let name = manifest::identity(&read_yaml(blob.bytes(), Dialect::Helm).ok()?).name?;
-        names.contains(name.as_str()).then(|| folder.to_owned())
+        names
+            .contains(&manifest::name(chart, folder)?)
+            .then(|| folder.to_owned())
     });
     let folders: Vec<String> = folders.collect();
     chart.retain(|path, _| !folders.iter().any(|folder| path.starts_with(folder)));

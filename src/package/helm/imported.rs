@@ -1,7 +1,7 @@
 //! Reads a chart that was packaged elsewhere: an imported version, or a vendored dependency.
 
 use charthouse_core::{
-    Blob, Files, Finding, Folder, PackagePath, Rule, Timestamp, Version, VersionId, limits,
+    Blob, Files, Finding, Folder, Name, PackagePath, Rule, Timestamp, Version, VersionId, limits,
 };
 use charthouse_syntax::{
     read_yaml, text,
@@ -9,24 +9,38 @@ use charthouse_syntax::{
     yaml::Dialect,
 };
 
-use super::{chart::ChartReader, manifest::CHART};
+use super::{
+    chart::ChartReader,
+    manifest::{self, CHART, Manifest, Role},
+};
 use crate::package::{FindingCache, ImportedArchive, Package, ignored};
 
 /// The file next to an imported archive that records when the archive was first published.
 pub(crate) const IMPORT_METADATA_FILE: &str = "imported.yaml";
 
-/// Returns whether `file` is the archive name of `id`, however the version number is written.
+/// Returns whether `file` is the archive name of `id`, however the name and the number are written.
 pub(crate) fn is_archive_of(id: &VersionId, file: &str) -> bool {
-    let number = (file.strip_prefix(id.name.as_str()))
-        .and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".tgz"));
-    number.is_some_and(|number| {
-        Version::parse_loosely(number).is_ok_and(|version| version == id.version)
+    archive_version(&id.name, file).is_some_and(|version| version == id.version)
+}
+
+/// Returns the version in `file`, if that is the name of an archive of the type `name`.
+pub(crate) fn archive_version(name: &Name, file: &str) -> Option<Version> {
+    let stem = file.strip_suffix(".tgz")?;
+    stem.match_indices('-').find_map(|(at, _)| {
+        (Name::for_imported(&stem[..at]).as_ref() == Ok(name)).then_some(())?;
+        Version::parse_loosely(&stem[at + 1..]).ok()
     })
 }
 
-/// Returns the name of the archive of the version `id` in `files`.
+/// Returns the name of the archive of the version `id` in `files`. One that has exactly the type's
+/// name comes first.
 pub(super) fn archive_of<'a>(id: &VersionId, files: &'a Files) -> Option<&'a PackagePath> {
-    files.keys().find(|path| is_archive_of(id, path))
+    let is_exact = |path: &PackagePath| {
+        let number = (path.strip_prefix(id.name.as_str()))
+            .and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".tgz"));
+        number.is_some_and(|number| Version::parse_loosely(number).is_ok())
+    };
+    (files.keys().filter(|path| is_archive_of(id, path))).min_by_key(|path| !is_exact(path))
 }
 
 fn unpack(archive: &Blob) -> Result<Folder, Box<Finding>> {
@@ -71,7 +85,7 @@ pub(super) fn read_imported(
         // modified.
         Ok(contents) => Package {
             files: contents.files.clone(),
-            ..ChartReader::new(&contents, cache).read_imported(id)
+            ..ChartReader::new(&contents, cache).read_packaged(Role::Imported(id))
         },
     };
     for requirement in &mut package.requirements {
@@ -112,6 +126,7 @@ pub(super) fn read_imported(
         imported: Some(ImportedArchive {
             archive,
             file: file.to_owned(),
+            name: manifest::name(&package.files, "").filter(|name| name != id.name.as_str()),
             provenance,
             created,
         }),
@@ -198,8 +213,8 @@ pub(crate) fn read_vendored(
         Ok(contents) => contents,
         Err(finding) => return failed_package(*finding),
     };
-    let mut package = ChartReader::new(&contents, cache).read_vendored();
-    let manifest = super::manifest::Manifest::read(&contents.files, None, &mut Vec::new());
+    let mut package = ChartReader::new(&contents, cache).read_packaged(Role::Subchart);
+    let manifest = Manifest::read(&contents.files, Role::Subchart, &mut Vec::new());
     if let Some(actual) =
         manifest.filter(|manifest| manifest.name != name || manifest.version != *version)
     {

@@ -1,27 +1,47 @@
 //! Reads `Chart.yaml`, `requirements.yaml` and their lock files as Helm does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use charthouse_core::{
-    ChartDependency, Dependency, Files, Finding, Maintainer, Metadata, Range, Rule, Version,
-    VersionId,
+    ChartDependency, Dependency, Files, Finding, Maintainer, Metadata, Name, ParseError, Range,
+    Rule, Version, VersionId,
 };
 use charthouse_syntax::{
     document::{self, Document},
     read_yaml,
-    schema::Schema,
+    schema::{Schema, Violation, ViolationKind},
     yaml::{Dialect, helm_string},
 };
 use serde_json::{Map, Value};
 
 use crate::package::{Identity, IdentityField, Requirement, builtin_schemas};
 
-pub(super) const CHART: &str = "Chart.yaml";
+pub(crate) const CHART: &str = "Chart.yaml";
 pub(super) const REQUIREMENTS: &str = "requirements.yaml";
 /// The lock files in the order in which Helm loads them, so the second one wins.
 pub(super) const LOCKS: [&str; 2] = ["Chart.lock", "requirements.lock"];
 
+const API_VERSION: &str = "/apiVersion";
+
 pub(super) const FILES: [&str; 4] = [CHART, REQUIREMENTS, LOCKS[0], LOCKS[1]];
+
+/// What a chart is read as, which decides how much of what Helm tolerates is accepted.
+#[derive(Clone, Copy)]
+pub(super) enum Role<'a> {
+    Version(&'a VersionId),
+    /// The version was packaged elsewhere, and people may have installed it.
+    Imported(&'a VersionId),
+    Subchart,
+}
+
+impl<'a> Role<'a> {
+    pub(super) fn id(self) -> Option<&'a VersionId> {
+        match self {
+            Self::Version(id) | Self::Imported(id) => Some(id),
+            Self::Subchart => None,
+        }
+    }
+}
 
 pub(super) struct Manifest {
     pub(super) name: String,
@@ -29,6 +49,9 @@ pub(super) struct Manifest {
     pub(super) metadata: Metadata,
     pub(super) written: WrittenFields,
     pub(super) requirements: Vec<Requirement>,
+    /// The error for each of `requirements` whose `version` is not a range, by index. Helm only
+    /// minds if it has to fetch that dependency.
+    pub(super) range_errors: BTreeMap<usize, Finding>,
 }
 
 /// What only matters to rendering.
@@ -42,20 +65,21 @@ pub(crate) struct WrittenFields {
 }
 
 impl Manifest {
-    /// Reads a chart's manifest. If `expected` is given, the manifest must have that name and
-    /// version.
-    pub(super) fn read(
-        files: &Files,
-        expected: Option<&VersionId>,
-        findings: &mut Vec<Finding>,
-    ) -> Option<Self> {
+    /// Reads a chart's manifest. A version's manifest must have its name and number.
+    pub(super) fn read(files: &Files, role: Role<'_>, findings: &mut Vec<Finding>) -> Option<Self> {
         let chart = load(files, CHART, &builtin_schemas::CHART, findings)?;
         let mut identity = identity(&chart);
         for field in identity.name.iter_mut().chain([&mut identity.version]) {
             field.text = field.text.as_deref().map(single_line);
         }
+        let expected = role.id();
         if let Some(id) = expected {
-            findings.extend(identity.check_name(CHART, &id.name));
+            let is_imported = matches!(role, Role::Imported(_));
+            let name = identity.name.as_ref().map_or("", IdentityField::as_str);
+            if !is_imported || Name::for_imported(name).as_ref() != Ok(&id.name) {
+                findings.extend(identity.check_name(CHART, &id.name));
+            }
+            findings.extend(check_api_version(&chart, is_imported));
             if let Some(mut mismatch) = identity.check_version(CHART, &id.version) {
                 if let Some(cause) = check_unquoted(&chart, "version") {
                     (mismatch.message, mismatch.help) = (cause.message, cause.help);
@@ -91,7 +115,8 @@ impl Manifest {
             .last()
             .map(|lock| dependencies(&lock.value));
         let lock = lock.unwrap_or_default();
-        let requirements = requirements(&metadata.dependencies, &lock, path, declared, findings);
+        let (requirements, range_errors) =
+            requirements(&metadata.dependencies, &lock, path, declared, findings);
         Some(Self {
             name: identity.name.and_then(|name| name.text).unwrap_or_default(),
             version: version.ok()?,
@@ -103,6 +128,7 @@ impl Manifest {
                 declares_dependencies: declared.value["dependencies"].is_array(),
             },
             requirements,
+            range_errors,
         })
     }
 }
@@ -136,7 +162,8 @@ pub(super) fn load(
         document.value = Value::Object(Map::new());
     }
     fold_case(&mut document.value);
-    let violations = shape.violations(&document.value);
+    let mut violations = shape.violations(&document.value);
+    violations.retain(|violation| !is_tolerated(path, &document.value, violation));
     let is_valid = violations.is_empty();
     findings.extend(
         violations
@@ -144,6 +171,41 @@ pub(super) fn load(
             .map(|violation| violation.finding(Rule::ManifestInvalid, path, &document)),
     );
     is_valid.then_some(document)
+}
+
+/// Returns whether Helm loads the file at `path` despite `violation`, at least in a subchart. Helm
+/// checks only the types of the fields in a lock file.
+fn is_tolerated(path: &str, file: &Value, violation: &Violation) -> bool {
+    let value = file.pointer(&violation.pointer).unwrap_or(&Value::Null);
+    match path.rsplit('/').next() {
+        Some(CHART) => violation.pointer == API_VERSION && !value.is_array() && !value.is_object(),
+        Some(name) if LOCKS.contains(&name) => {
+            violation.kind != ViolationKind::Type || value.is_null()
+        }
+        _ => false,
+    }
+}
+
+/// Returns a finding for an unknown `apiVersion`. Helm 4 refuses it, but only in the chart that it
+/// installs, and Helm 3 never does.
+fn check_api_version(chart: &Document, is_imported: bool) -> Option<Finding> {
+    if matches!(chart.value["apiVersion"].as_str(), Some("v1" | "v2")) {
+        return None;
+    }
+    let mut violations = builtin_schemas::CHART.violations(&chart.value).into_iter();
+    let violation = violations.find(|violation| violation.pointer == API_VERSION)?;
+    let rule = match is_imported {
+        true => Rule::ManifestUnusable,
+        false => Rule::ManifestInvalid,
+    };
+    Some(violation.finding(rule, CHART, chart))
+}
+
+/// Returns the chart's name in `Chart.yaml` in the `folder` of `files`.
+pub(super) fn name(files: &Files, folder: &str) -> Option<String> {
+    let manifest = files.get(&format!("{folder}{CHART}"))?;
+    let name = identity(&read_yaml(manifest.bytes(), Dialect::Helm).ok()?).name?;
+    Some(single_line(name.as_str()))
 }
 
 /// Normalizes each field name to the schema's letter case, because Helm accepts any case.
@@ -255,25 +317,22 @@ fn requirements(
     path: &str,
     document: &Document,
     findings: &mut Vec<Finding>,
-) -> Vec<Requirement> {
-    let mut keys = BTreeSet::new();
+) -> (Vec<Requirement>, BTreeMap<usize, Finding>) {
+    let (mut keys, mut range_errors) = (BTreeSet::new(), BTreeMap::new());
     let mut requirements = Vec::new();
     for (index, entry) in declared.iter().enumerate() {
         let at = |field: &str| document.position(&format!("/dependencies/{index}{field}"));
-        let mut invalid = |field, message: &str, help: &str| {
-            findings.push(Finding::new(Rule::ManifestInvalid, path, message, help).at(at(field)));
+        let invalid = |field, message: &str, help: &str| {
+            Finding::new(Rule::ManifestInvalid, path, message, help).at(at(field))
         };
         if !keys.insert(entry.key()) {
             let message = format!("`{}` is the name or alias of two dependencies", entry.key());
-            invalid("", &message, "give one of them a different alias");
+            findings.push(invalid("", &message, "give one of them a different alias"));
         }
-        let range: Range = match entry.version.parse() {
-            Ok(range) => range,
-            Err(error) => {
-                invalid("/version", &error.message, &error.help);
-                continue;
-            }
-        };
+        let range = entry.version.parse().unwrap_or_else(|error: ParseError| {
+            range_errors.insert(index, invalid("/version", &error.message, &error.help));
+            Range::unsatisfiable()
+        });
         // A chart may be listed twice under different aliases, so the lock entry at the same index
         // is preferred.
         let locked = (lock.get(index).into_iter().chain(lock))
@@ -286,7 +345,7 @@ fn requirements(
             ..Requirement::new(dependency, path, Some(at("")))
         });
     }
-    requirements
+    (requirements, range_errors)
 }
 
 pub(super) fn is_library(metadata: &Metadata) -> bool {

@@ -9,6 +9,7 @@ mod comments;
 mod contract;
 mod crds;
 mod dependency_files;
+mod dependency_folder;
 mod dependency_values;
 mod docs;
 pub(crate) mod embed;
@@ -33,14 +34,15 @@ pub(crate) use chart_tree::{Chart, MergeError, import_paths};
 use charthouse_core::{Digest, Files, Finding, Folder, Kind, Metadata, Name, VersionId};
 use charthouse_syntax::{Language, SyntaxError, read_yaml, schema::Contract, yaml::Dialect};
 pub(crate) use coalesce::{ChartInstance, MergedValues};
+pub(crate) use dependency_folder::{identify_chart, is_chart_manifest, read_dependency_folder};
 pub(crate) use helmignore::HelmIgnore;
-pub(crate) use imported::{IMPORT_METADATA_FILE, is_archive_of, read_vendored};
+pub(crate) use imported::{IMPORT_METADATA_FILE, archive_version, is_archive_of, read_vendored};
 pub(crate) use layout::strip_subchart_prefix;
-pub(crate) use manifest::match_key_case;
+pub(crate) use manifest::{CHART, match_key_case};
 use serde_json::value::{RawValue, to_raw_value};
 pub(crate) use values::{HelmVersion, VALUES as VALUES_FILE};
 
-use self::{chart::ChartReader, schema::ValuesSchema};
+use self::{chart::ChartReader, manifest::Role, schema::ValuesSchema};
 use super::{
     FindingCache, Identity, LocatedImage, Package, ResolvedPackage, Surface,
     kind::{
@@ -66,7 +68,7 @@ impl Reader for Helm {
     }
 
     fn read(&self, id: &VersionId, folder: Folder, cache: &FindingCache) -> Package {
-        ChartReader::new(&folder, cache).read_version(id)
+        ChartReader::new(&folder, cache).read_folder(Role::Version(id))
     }
 
     fn read_imported(

@@ -1,10 +1,13 @@
 //! Decides whether one version is published or withheld.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
-use charthouse_core::{Dependency, Finding, Kind, Metadata, Rule};
+use charthouse_core::{Dependency, DependencySource, Finding, Kind, Metadata, Rule};
 
-use super::{Validator, error::PinnedDependency, pin::DependentVersion, subcharts::HistorySource};
+use super::{
+    Validator, choice::ChartLocation, error::PinnedDependency, outside::PlacedFolder,
+    pin::DependentVersion, subcharts::HistorySource,
+};
 use crate::{
     package::{ImportedArchive, Package, Requirement, ResolvedPackage, check_archive_limits},
     registry::history::CommittedVersion,
@@ -21,6 +24,9 @@ pub(crate) struct AdmissionResult {
     pub(crate) contents: Option<Arc<ResolvedPackage>>,
     /// Whether the version is withheld only because a dependency has not been vendored.
     pub(crate) is_waiting: bool,
+    /// Whether the archive has files from outside the version's folder, through a symlink or a
+    /// `file://` path.
+    pub(crate) reads_outside: bool,
     /// The original archive, if the version was imported.
     pub(crate) imported: Option<ImportedArchive>,
 }
@@ -28,21 +34,32 @@ pub(crate) struct AdmissionResult {
 impl Validator<'_> {
     /// Reads the version, and pins and embeds its dependencies.
     pub(crate) fn validate(&self, committed: &CommittedVersion) -> AdmissionResult {
+        self.validate_at(committed, self.placed(committed))
+    }
+
+    /// Works like [`Self::validate`], as if the version's folder were `placed`.
+    pub(crate) fn validate_at(
+        &self,
+        committed: &CommittedVersion,
+        placed: PlacedFolder,
+    ) -> AdmissionResult {
+        let (package, outside) = self.read_placed(&committed.id, &placed);
         let Package {
             kind,
-            metadata,
+            mut metadata,
             mut files,
             mut requirements,
             mut findings,
             imported,
-        } = self.read_package(committed);
+        } = package;
         findings.extend(
             self.timeline
                 .gap_before(committed)
                 .map(|error| *error.finding("")),
         );
-        let mut source = HistorySource::new(self, DependentVersion::committed(committed));
-        let mut embeds = BTreeSet::new();
+        let dependent = DependentVersion::committed(committed);
+        let mut source = HistorySource::new(self, dependent, ChartLocation::Version(placed));
+        let (mut embeds, mut reads_outside) = (outside.versions.clone(), outside.has_files);
         let mut unvendored_count = 0;
         for requirement in
             (requirements.iter_mut()).filter(|requirement| requirement.needs_embedding())
@@ -52,6 +69,7 @@ impl Validator<'_> {
                     let dependency = &mut requirement.dependency;
                     PinnedDependency::new(&dependency.name, &subchart).record_in(dependency);
                     embeds.extend(subchart.versions.iter().cloned());
+                    reads_outside |= subchart.source == DependencySource::Bundled;
                 }
                 Err(error) => {
                     if let Some(pinned) = error.chain.first() {
@@ -76,6 +94,16 @@ impl Validator<'_> {
         {
             findings.push(limit.into_finding());
         }
+        // A published version is removed with the version whose files it has. A withheld one has no
+        // archive to remove, but its record could quote those files.
+        if findings.iter().any(Finding::withholds)
+            && let Some(removed) = self.check_not_removed(&outside)
+        {
+            (findings, unvendored_count) = (vec![removed], 0);
+            (metadata, requirements) = Default::default();
+            files.clear();
+        }
+        embeds.remove(&committed.id);
         let metadata = Arc::new(metadata);
         let dependencies = distinct_dependencies(requirements);
         let locate = |finding: Finding| {
@@ -103,6 +131,7 @@ impl Validator<'_> {
             kind,
             metadata,
             dependencies,
+            reads_outside,
             imported,
             findings: findings.into_iter().map(locate).collect(),
         }

@@ -5,6 +5,7 @@ use charthouse_core::{
     selection::{self, NoMatchError},
 };
 
+use super::local_chart::LocalChartError;
 use crate::{
     package::embed::{EmbedError, Subchart, SubchartError},
     registry::history::{ObjectReadError, VendorIndex},
@@ -38,6 +39,7 @@ pub(super) enum Cause {
     /// later.
     Withheld(Rule),
     Rejected(SubchartError),
+    Local(Box<LocalChartError>),
 }
 
 /// Why no version satisfies a dependency.
@@ -169,6 +171,7 @@ impl Cause {
                 "depend on a version that is published",
             ),
             Self::Rejected(error) => error.into_finding(),
+            Self::Local(error) => error.into_finding(),
         }
     }
 }
@@ -182,8 +185,8 @@ impl PinError {
             |message, help: &str| Finding::new(Rule::DependencyMissing, "", message, help);
         match self {
             Self::NotBundled => missing(
-                format!("{repository} is not a chart in this version"),
-                "point it at a folder of this version that has the chart",
+                format!("{repository} is not a chart's folder in this repository"),
+                "write the relative path of the folder that has the chart",
             ),
             Self::NotVendored { exact, vendored } => {
                 not_vendored(dependency, exact.as_ref(), &vendored)

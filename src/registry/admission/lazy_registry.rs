@@ -1,7 +1,7 @@
 //! Computes the registry as a server would see it, but only as far as each query needs.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -10,16 +10,27 @@ use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use rayon::prelude::*;
 
-use super::{AdmissionResult, Validator};
+use super::{
+    AdmissionResult, Validator,
+    choice::{ChartLocation, Choice},
+    pin::DependentVersion,
+};
 use crate::{
     package::{self, Requirement},
     registry::{
         catalog::{self, Outcome, Removals, ResolveError, Status},
-        history::{
-            CommittedVersion, Objects, Timeline, TypeHistory, read_folder, read_folder_filtered,
-        },
+        history::{CommittedVersion, Objects, Timeline, TypeHistory},
     },
 };
+
+/// What a version's manifests say, and those of the folders that it embeds.
+#[derive(Default)]
+struct Declarations {
+    requirements: Vec<Requirement>,
+    reads_outside: bool,
+    /// The versions that the files from outside the version's folder belong to.
+    linked: BTreeSet<VersionId>,
+}
 
 /// Answers queries about a timeline without a store. `check` and the authoring commands use it.
 pub(crate) struct LazyRegistry<'a> {
@@ -60,17 +71,67 @@ impl<'a> LazyRegistry<'a> {
 
     /// Returns the version's own files, before any are ignored or embedded.
     pub(crate) fn folder(&self, committed: &CommittedVersion) -> Folder {
-        read_folder(self.objects, committed.node)
+        let placed = self.validator.placed(committed);
+        self.validator.read_own(&placed, |_| true).0
     }
 
     /// Returns the dependencies that the version declares. Only its manifests are read.
     pub(crate) fn requirements(&self, committed: &CommittedVersion) -> Vec<Requirement> {
-        let folder = read_folder_filtered(
-            self.objects,
-            committed.node,
-            package::may_declare_dependencies,
-        );
+        let placed = self.validator.placed(committed);
+        let (folder, _) = (self.validator).read_own(&placed, package::may_declare_dependencies);
         package::read(&committed.id, folder, &self.validator.parse_cache).requirements
+    }
+
+    /// Works like [`Self::requirements`], and adds the dependencies of the folders that the version
+    /// embeds through `file://` paths, at any depth. Those are pinned as the version's own are.
+    pub(crate) fn requirements_with_folders(
+        &self,
+        committed: &CommittedVersion,
+    ) -> Vec<Requirement> {
+        self.declarations(committed).requirements
+    }
+
+    /// Returns whether the version has files from outside its folder, through a symlink or a
+    /// `file://` path. Only manifests are read.
+    pub(crate) fn reads_outside(&self, committed: &CommittedVersion) -> bool {
+        self.declarations(committed).reads_outside
+    }
+
+    fn declarations(&self, committed: &CommittedVersion) -> Declarations {
+        let (validator, cache) = (&self.validator, &self.validator.parse_cache);
+        let (dependent, placed) = (
+            DependentVersion::committed(committed),
+            validator.placed(committed),
+        );
+        let (folder, outside) = validator.read_own(&placed, package::may_declare_dependencies);
+        let package = package::read(&committed.id, folder, cache);
+        let mut pending = vec![(
+            package.requirements,
+            outside,
+            ChartLocation::Version(placed),
+        )];
+        let (mut all, mut seen) = (Declarations::default(), HashSet::new());
+        while let Some((requirements, outside, location)) = pending.pop() {
+            for requirement in requirements.iter().filter(|found| found.needs_embedding()) {
+                if let Ok(Choice::Local(chart)) =
+                    validator.choose(dependent, &location, requirement, &BTreeSet::new())
+                    && seen.insert(chart.place)
+                {
+                    let (folder, outside) =
+                        validator.read_other(&chart.folder, package::may_declare_dependencies);
+                    let package = package::read_dependency_folder(&folder, cache);
+                    pending.push((
+                        package.requirements,
+                        outside,
+                        ChartLocation::Local(chart.folder),
+                    ));
+                }
+            }
+            all.requirements.extend(requirements);
+            all.reads_outside |= outside.has_files;
+            all.linked.extend(outside.versions);
+        }
+        all
     }
 
     fn status_for(&self, id: &VersionId, outcome: Outcome) -> Status {
@@ -164,7 +225,7 @@ impl<'a> LazyRegistry<'a> {
             &self.timeline.identity,
             |pinned| {
                 Ok(self
-                    .find_type(name)?
+                    .find_type(&dependency.type_name())?
                     .1
                     .versions
                     .get(pinned)
@@ -207,11 +268,15 @@ impl<'a> LazyRegistry<'a> {
         let vendored: Vec<_> = self.timeline.vendor.all().collect();
         let versions = versions.into_par_iter().map(|committed| {
             let id = (committed.id.name.as_str(), &committed.id.version);
-            (id, self.requirements(committed), Some(committed))
+            (id, self.declarations(committed), Some(committed))
         });
         let vendored = vendored.into_par_iter().map(|chart| {
             let requirements = self.validator.read_vendored(chart).requirements;
-            ((chart.name.as_str(), &chart.version), requirements, None)
+            let declarations = Declarations {
+                requirements,
+                ..Declarations::default()
+            };
+            ((chart.name.as_str(), &chart.version), declarations, None)
         });
         let mut unreached: Vec<_> = versions.chain(vendored).collect();
         // The manifests show which versions might embed one, and only those are validated in full.
@@ -223,13 +288,18 @@ impl<'a> LazyRegistry<'a> {
         while !newly_reached.is_empty() {
             let may_reach = |requirement: &Requirement| {
                 let Dependency { name, range, .. } = &requirement.dependency;
+                let type_name = requirement.dependency.type_name();
                 requirement.needs_embedding()
-                    && (newly_reached.iter())
-                        .any(|(reached, version)| reached == name && range.matches(version))
+                    && (newly_reached.iter()).any(|(reached, version)| {
+                        (reached == name || *reached == type_name) && range.matches(version)
+                    })
             };
+            let is_reached =
+                |id: &VersionId| newly_reached.contains(&(id.name.as_str(), &id.version));
             let next: Vec<_> = unreached
-                .extract_if(.., |(_, requirements, _)| {
-                    requirements.iter().any(may_reach)
+                .extract_if(.., |(_, declared, _)| {
+                    declared.requirements.iter().any(may_reach)
+                        || declared.linked.iter().any(is_reached)
                 })
                 .collect();
             found.extend(next.iter().filter_map(|(.., committed)| *committed));

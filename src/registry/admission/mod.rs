@@ -1,8 +1,11 @@
 //! Decides whether a version can be published, and pins and embeds its dependencies.
 
 mod admit;
+mod choice;
 mod error;
 mod lazy_registry;
+mod local_chart;
+mod outside;
 mod pin;
 mod subcharts;
 mod validator;

@@ -1,5 +1,5 @@
-//! The source from which admission embeds subcharts: the registry's versions and `vendor/`, as they
-//! were when the dependent was committed.
+//! The source from which admission embeds subcharts: the registry's versions, `vendor/` and the
+//! folders that `file://` dependencies name, as they were when the dependent was committed.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -10,12 +10,14 @@ use charthouse_core::{DependencySource, Files, Finding, Rule, State, Version, Ve
 
 use super::{
     Validator,
+    choice::{ChartLocation, Choice},
     error::{Cause, DependencyError, PinnedDependency},
-    pin::{self, DependentVersion, Pin},
+    local_chart::{LocalChart, LocalChartError},
+    pin::{DependentVersion, Pin},
 };
 use crate::{
     package::{
-        Package, Requirement, check_archive_limits,
+        self, Package, Requirement, check_archive_limits,
         embed::{self, Subchart, SubchartSource},
     },
     registry::history::{CommittedVersion, VendoredChart},
@@ -30,6 +32,7 @@ type SubchartResult = Result<Arc<Subchart>, Box<DependencyError>>;
 pub(super) struct HistorySource<'a> {
     validator: &'a Validator<'a>,
     dependent: DependentVersion<'a>,
+    location: ChartLocation,
     /// The source of the chart that this chart is being embedded in.
     parent: Option<&'a Self>,
     /// The versions that were too far down to read in place, and were assembled separately.
@@ -51,10 +54,15 @@ impl SubchartSource for HistorySource<'_> {
 }
 
 impl<'a> HistorySource<'a> {
-    pub(super) fn new(validator: &'a Validator<'a>, dependent: DependentVersion<'a>) -> Self {
+    pub(super) fn new(
+        validator: &'a Validator<'a>,
+        dependent: DependentVersion<'a>,
+        location: ChartLocation,
+    ) -> Self {
         Self {
             validator,
             dependent,
+            location,
             parent: None,
             assembled: HashMap::new(),
         }
@@ -62,32 +70,29 @@ impl<'a> HistorySource<'a> {
 
     /// Pins `requirement`, and returns the pinned chart with its own subcharts.
     fn select(&self, requirement: &Requirement) -> SubchartResult {
-        let timeline = self.validator.timeline;
-        let was_removed = |id: &VersionId| {
-            timeline.types.get(&id.name).is_some_and(|history| {
-                history.state_at(&id.version, self.dependent.commit_index) == State::Removed
-            })
-        };
+        let (validator, dependent) = (self.validator, self.dependent);
+        let was_removed =
+            |id: &VersionId| validator.state_at(id, dependent.commit_index) == State::Removed;
         // These versions count as removed because they embed a removed version, which only their
         // contents reveal.
         let mut indirectly_removed = BTreeSet::new();
         let (source, version, subchart) = loop {
-            let pin = pin::pin(timeline, self.dependent, requirement, &indirectly_removed)
-                .map_err(|error| Cause::Unpinned(requirement.dependency.clone(), error))?;
-            match pin {
-                Pin::Vendor(chart) => {
-                    break (
-                        DependencySource::Vendor,
-                        &chart.version,
-                        self.vendored(chart),
-                    );
+            match validator.choose(dependent, &self.location, requirement, &indirectly_removed)? {
+                Choice::Local(chart) => {
+                    let subchart = self.local(&chart);
+                    break (DependencySource::Bundled, chart.version, subchart);
                 }
-                Pin::Registry(candidate) => match self.committed(candidate) {
+                Choice::Pinned(Pin::Vendor(chart)) => {
+                    let version = chart.version.clone();
+                    break (DependencySource::Vendor, version, self.vendored(chart));
+                }
+                Choice::Pinned(Pin::Registry(candidate)) => match self.committed(candidate) {
                     Ok(subchart) if subchart.versions.iter().any(was_removed) => {
                         indirectly_removed.insert(&candidate.id.version);
                     }
                     subchart => {
-                        break (DependencySource::Registry, &candidate.id.version, subchart);
+                        let version = candidate.id.version.clone();
+                        break (DependencySource::Registry, version, subchart);
                     }
                 },
             }
@@ -102,7 +107,7 @@ impl<'a> HistorySource<'a> {
             false => Err(Cause::TooDeep { unread: None }.into()),
         };
         subchart.map_err(|mut error| {
-            let (name, version) = (requirement.dependency.name.clone(), version.clone());
+            let name = requirement.dependency.name.clone();
             error.prepend(PinnedDependency {
                 name,
                 version,
@@ -163,12 +168,16 @@ impl<'a> HistorySource<'a> {
                 return Err(Cause::TooDeep { unread }.into());
             }
             None => {
-                let (package, dependent) = (
-                    validator.read_package(committed),
+                let placed = validator.placed(committed);
+                let (package, outside) = validator.read_placed(id, &placed);
+                let (dependent, location) = (
                     DependentVersion::committed(committed),
+                    ChartLocation::Version(placed),
                 );
+                let source = DependencySource::Registry;
                 let mut subchart =
-                    self.assemble(package, &id.version, DependencySource::Registry, dependent)?;
+                    self.assemble(package, &id.version, source, (dependent, location))?;
+                subchart.versions.extend(outside.versions);
                 subchart.versions.insert(id.clone());
                 subchart
             }
@@ -185,11 +194,7 @@ impl<'a> HistorySource<'a> {
         if let Some(subchart) = cache.get(&chart.path) {
             return Ok(subchart);
         }
-        // A vendored chart shares its dependent, and can't be skipped, so these levels all count.
-        let levels = (self.chain()).take_while(|source| source.dependent.id == self.dependent.id);
-        if levels.count() > MAX_NESTING {
-            return Err(Cause::TooDeep { unread: None }.into());
-        }
+        self.check_levels()?;
         let package = self.validator.read_vendored(chart);
         let is_self_contained = !package
             .requirements
@@ -199,12 +204,57 @@ impl<'a> HistorySource<'a> {
             package,
             &chart.version,
             DependencySource::Vendor,
-            self.dependent,
+            (self.dependent, ChartLocation::Elsewhere),
         )?);
         if is_self_contained {
             cache.insert(chart.path.clone(), subchart.clone());
         }
         Ok(subchart)
+    }
+
+    /// The dependencies of a chart in a folder are pinned as the dependent's own are.
+    fn local(&self, chart: &LocalChart) -> SubchartResult {
+        let (validator, dependent) = (self.validator, self.dependent);
+        let mut folders = self.chain().filter_map(|source| source.location.folder());
+        if folders.any(|folder| folder.place.as_ref() == Some(&chart.place)) {
+            return Err(Cause::Cycle.into());
+        }
+        let key = (
+            dependent.id.clone(),
+            dependent.commit_index,
+            chart.place.clone(),
+        );
+        if let Some(subchart) = validator.local_cache.get(&key) {
+            return Ok(subchart);
+        }
+        self.check_levels()?;
+        let (folder, outside) = validator.read_other(&chart.folder, |_| true);
+        let was_removed =
+            |id: &&VersionId| validator.state_at(id, dependent.commit_index) == State::Removed;
+        if let Some(id) = outside.versions.iter().find(was_removed) {
+            return Err(Cause::Local(LocalChartError::Removed(id.clone()).into()).into());
+        }
+        let package = package::read_dependency_folder(&folder, &validator.parse_cache);
+        if let Some(finding) = package.findings.iter().find(|finding| finding.withholds()) {
+            let error = LocalChartError::invalid(&chart.place, finding.clone());
+            return Err(Cause::Local(error.into()).into());
+        }
+        let location = ChartLocation::Local(chart.folder.clone());
+        let source = DependencySource::Bundled;
+        let mut subchart = self.assemble(package, &chart.version, source, (dependent, location))?;
+        subchart.versions.extend(outside.versions);
+        let subchart = Arc::new(subchart);
+        validator.local_cache.insert(key, subchart.clone());
+        Ok(subchart)
+    }
+
+    /// Limits the levels of charts that share one dependent. None can be skipped, so they all count.
+    fn check_levels(&self) -> Result<(), Box<DependencyError>> {
+        let levels = (self.chain()).take_while(|source| source.dependent.id == self.dependent.id);
+        match levels.count() > MAX_NESTING {
+            true => Err(Cause::TooDeep { unread: None }.into()),
+            false => Ok(()),
+        }
     }
 
     /// Validates `package`, and embeds its dependencies as they are pinned for `dependent`.
@@ -213,7 +263,7 @@ impl<'a> HistorySource<'a> {
         package: Package,
         version: &Version,
         source: DependencySource,
-        dependent: DependentVersion<'_>,
+        (dependent, location): (DependentVersion<'_>, ChartLocation),
     ) -> Result<Subchart, Box<DependencyError>> {
         let mut files = package.files;
         let finding = (package.findings.into_iter().find(Finding::withholds))
@@ -224,7 +274,7 @@ impl<'a> HistorySource<'a> {
         };
         let mut nested = HistorySource {
             parent: Some(self),
-            ..HistorySource::new(self.validator, dependent)
+            ..HistorySource::new(self.validator, dependent, location)
         };
         let mut versions = BTreeSet::new();
         for requirement in package
@@ -265,13 +315,23 @@ impl SubchartSource for WorkspaceSource<'_> {
 
     fn find(&mut self, requirement: &Requirement) -> Result<Arc<Subchart>, Box<Finding>> {
         let timeline = self.validator.timeline;
-        let find = |dependent| HistorySource::new(self.validator, dependent).find(requirement);
-        if let Some(committed) = timeline.version(self.id)
-            && let Ok(subchart) = find(DependentVersion::committed(committed))
-        {
-            return Ok(subchart);
+        let find = |dependent, location| {
+            HistorySource::new(self.validator, dependent, location).find(requirement)
+        };
+        let mut location = ChartLocation::Elsewhere;
+        if let Some(committed) = timeline.version(self.id) {
+            let placed = self.validator.placed(committed);
+            let then = ChartLocation::Version(placed.clone());
+            if let Ok(subchart) = find(DependentVersion::committed(committed), then) {
+                return Ok(subchart);
+            }
+            let now = timeline.place(timeline.commit_count(), &committed.origin.folder);
+            location = ChartLocation::Version(placed.moved(committed.node, now));
         }
-        find(DependentVersion::in_next_commit(self.id, timeline))
-            .map_err(|error| error.cause.into_finding().into())
+        find(
+            DependentVersion::in_next_commit(self.id, timeline),
+            location,
+        )
+        .map_err(|error| error.cause.into_finding().into())
     }
 }

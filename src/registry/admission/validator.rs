@@ -7,9 +7,7 @@ use parking_lot::Mutex;
 
 use crate::{
     package::{self, FindingCache, Package, ResolvedPackage, embed::Subchart},
-    registry::history::{
-        CommittedVersion, ObjectReadError, Objects, Timeline, VendoredChart, read_folder,
-    },
+    registry::history::{ObjectReadError, Objects, Place, Timeline, VendoredChart},
     sys::cache::{SizedCache, sized_cache},
 };
 
@@ -30,6 +28,9 @@ pub(crate) struct Validator<'a> {
     /// Vendored charts by path. Only charts that need nothing more embedded are cached, because
     /// those pins would depend on the version that uses the chart.
     pub(super) vendored_cache: SizedCache<String, Arc<Subchart>>,
+    /// The folders that `file://` dependencies name, by the version that they are pinned for and
+    /// the position of its commit.
+    pub(super) local_cache: SizedCache<(VersionId, usize, Place), Arc<Subchart>>,
     /// The versions far down a chain that can't be embedded, so that each chart above them does not
     /// read the rest of the chain again.
     pub(super) unembeddable: Mutex<HashSet<VersionId>>,
@@ -48,17 +49,9 @@ impl<'a> Validator<'a> {
             parse_cache: FindingCache::default(),
             embedded_cache: sized_cache(256, 32 << 20, cached_size),
             vendored_cache: sized_cache(64, 32 << 20, cached_size),
+            local_cache: sized_cache(64, 32 << 20, cached_size),
             unembeddable: Mutex::default(),
         }
-    }
-
-    /// Reads the version's own package, without embedding its dependencies.
-    pub(crate) fn read_package(&self, committed: &CommittedVersion) -> Package {
-        package::read(
-            &committed.id,
-            read_folder(self.objects, committed.node),
-            &self.parse_cache,
-        )
     }
 
     /// Reads a vendored archive, without embedding its dependencies.

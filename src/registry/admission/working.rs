@@ -2,14 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use charthouse_core::{Files, Finding, PackagePath, Rule, VersionId};
+use charthouse_core::{Finding, PackagePath, Rule, VersionId, files};
 
-use super::Validator;
-use crate::{
-    package,
-    registry::history::{
-        Edit, Edits, ObjectReadError, Origin, TreeNode, read_folder, settings::Settings,
-    },
+use super::{Validator, outside::PlacedFolder};
+use crate::registry::history::{
+    Edit, Edits, ObjectReadError, Origin, TreeNode, settings::Settings,
 };
 
 impl Validator<'_> {
@@ -28,20 +25,29 @@ impl Validator<'_> {
         if edits.is_empty() {
             return Ok(edits);
         }
-        let [old, new] = [old_node, new_node]
-            .map(|node| package::read(id, read_folder(self.objects, node), &self.parse_cache));
+        // Both sides take the targets of their symlinks from the version's own commit, because an
+        // edit of a target doesn't change the version.
+        let original = self
+            .timeline
+            .version(id)
+            .map(|committed| self.placed(committed));
+        let [old, new] = [old_node, new_node].map(|node| {
+            let placed = PlacedFolder {
+                node,
+                place: original.as_ref().and_then(|placed| placed.place.clone()),
+                commit_index: original.as_ref().map_or(0, |placed| placed.commit_index),
+            };
+            self.read_placed(id, &placed).0
+        });
         if [&old, &new]
             .iter()
             .any(|package| package.findings.iter().any(Finding::withholds))
         {
             return Ok(edits);
         }
-        let digest = |files: &Files, path: &PackagePath| files.get(path).map(|blob| blob.digest());
-        let changed: BTreeSet<&str> = (old.files.keys().chain(new.files.keys()))
-            .filter(|path| {
-                digest(&old.files, path) != digest(&new.files, path) && !settings.is_exempt(path)
-            })
+        let changed: BTreeSet<&str> = (files::changed_paths(&old.files, &new.files).into_iter())
             .map(PackagePath::as_str)
+            .filter(|path| !settings.is_exempt(path))
             .collect();
         // A file may have another path in the archive, as a file in a subchart's `.tgz` does.
         let changes_archive = |edit: &Edit| changed.contains(edit.path.as_str());

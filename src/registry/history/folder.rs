@@ -1,44 +1,84 @@
 //! Reads a version's folder from git, and rejects entries that can't go into an archive.
 
-use std::collections::VecDeque;
+use std::collections::BTreeSet;
 
 use charthouse_core::{Finding, Folder, ObjectId, PackagePath, PathError, Rule, limits};
 
 use super::{
+    links::{LinkError, LinkTargets, Place, Resolver, is_within},
     objects::Objects,
     tree::{FileMode, TreeNode},
 };
+use crate::package;
 
-/// Reads the files below `node`.
-pub(crate) fn read_folder(objects: &Objects, node: TreeNode) -> Folder {
-    read_folder_filtered(objects, node, |_| true)
+/// A folder's files, and where its symlinks led.
+#[derive(Default)]
+pub(crate) struct LinkedFolder {
+    pub(crate) folder: Folder,
+    /// The files and folders outside the folder that were read, from the top of the repository.
+    pub(crate) outside: BTreeSet<String>,
+    /// The symlinks that leave the folder and were not followed, by their path in the archive.
+    unfollowed: BTreeSet<String>,
 }
 
-/// Reads only the files for whose path `wanted` returns true.
-pub(crate) fn read_folder_filtered(
+/// Reads the files below `node` for whose path `wanted` returns true. Symlinks may lead anywhere in
+/// the commit of `place`.
+pub(crate) fn read_folder(
     objects: &Objects,
     node: TreeNode,
+    place: Option<&Place>,
     wanted: fn(&str) -> bool,
-) -> Folder {
-    let mut reader = FolderReader {
-        objects,
-        wanted,
-        root: node.id,
-        folder: Folder::default(),
-        entry_count: 0,
-        total_bytes: 0,
-        open_folders: Vec::new(),
+) -> LinkedFolder {
+    let (top, path) = place.map_or((node, ""), |place| {
+        (TreeNode::tree(place.tree), &place.path)
+    });
+    read_among(objects, node, (&top, path), wanted)
+}
+
+/// Reads the folder `node`, which is at `path` among `targets`.
+///
+/// A symlink out of the folder is followed only if the package would be withheld without it. An
+/// ignored link thus counts towards no limit and satisfies no dependency, as published archives
+/// require.
+pub(super) fn read_among(
+    objects: &Objects,
+    node: TreeNode,
+    (targets, path): (&dyn LinkTargets, &str),
+    wanted: fn(&str) -> bool,
+) -> LinkedFolder {
+    let read = |targets: &dyn LinkTargets, own_path: &str, unfollowed| {
+        let reader = FolderReader {
+            objects,
+            wanted,
+            resolver: Resolver {
+                objects,
+                targets,
+                own_folder: Some((own_path, node)),
+            },
+            own_path,
+            read: LinkedFolder {
+                unfollowed,
+                ..LinkedFolder::default()
+            },
+            entry_count: 0,
+            total_bytes: 0,
+            open_folders: Vec::new(),
+        };
+        reader.read(node)
     };
-    let result = match node.mode {
-        FileMode::Tree => reader.read_entry(node, "", ""),
-        _ => Err(unsafe_path(
-            "",
-            "is a symlink or a submodule",
-            "commit a real folder",
-        )),
-    };
-    (reader.folder.findings).extend(result.err().map(ReadError::into_finding));
-    reader.folder
+    let mut result = read(&node, "", BTreeSet::new());
+    while !path.is_empty() && !result.unfollowed.is_empty() {
+        let reported = package::unignored_findings(&result.folder);
+        let mut unfollowed = result.unfollowed.clone();
+        for finding in reported {
+            unfollowed.remove(&finding.path);
+        }
+        if unfollowed == result.unfollowed {
+            break;
+        }
+        result = read(targets, path, unfollowed);
+    }
+    result
 }
 
 enum ReadError {
@@ -66,8 +106,10 @@ impl ReadError {
 struct FolderReader<'a> {
     objects: &'a Objects,
     wanted: fn(&str) -> bool,
-    root: ObjectId,
-    folder: Folder,
+    resolver: Resolver<'a>,
+    /// The folder's path from the top. It is empty if symlinks may not leave the folder.
+    own_path: &'a str,
+    read: LinkedFolder,
     entry_count: usize,
     total_bytes: usize,
     /// The real paths of the folders being read, used to detect a symlink back into one of them.
@@ -75,15 +117,29 @@ struct FolderReader<'a> {
 }
 
 impl FolderReader<'_> {
+    fn read(mut self, node: TreeNode) -> LinkedFolder {
+        let result = match node.mode {
+            FileMode::Tree => self.read_entry(node, self.own_path, ""),
+            _ => Err(unsafe_path(
+                "",
+                "is a symlink or a submodule",
+                "commit a real folder",
+            )),
+        };
+        (self.read.folder.findings).extend(result.err().map(ReadError::into_finding));
+        self.read
+    }
+
     /// Reads `node`, whose real path is `real_path` and whose path in the archive is `path`.
     fn read_entry(&mut self, node: TreeNode, real_path: &str, path: &str) -> Result<(), ReadError> {
         match node.mode {
             FileMode::File | FileMode::Executable if !(self.wanted)(path) => Ok(()),
             FileMode::File | FileMode::Executable => self.read_file(node.id, path),
-            FileMode::Tree if self.open_folders.iter().any(|open| open == real_path) => Err(
-                unsafe_path(path, "is a symlink to a folder above it", "delete the link"),
-            ),
+            FileMode::Tree if self.open_folders.iter().any(|open| open == real_path) => {
+                Err(links_to_folder_above(path))
+            }
             FileMode::Tree => {
+                self.note_if_outside(real_path);
                 self.open_folders.push(real_path.to_owned());
                 let result = self.read_tree(node.id, real_path, path);
                 self.open_folders.pop();
@@ -91,6 +147,7 @@ impl FolderReader<'_> {
             }
             FileMode::Symlink => {
                 let (target, real_path) = self.resolve_symlink(real_path, path)?;
+                self.note_if_outside(&real_path);
                 self.read_entry(target, &real_path, path)
             }
             FileMode::Submodule => Err(unsafe_path(
@@ -125,7 +182,7 @@ impl FolderReader<'_> {
                 Err(_) => Err(invalid_name(&path, PathError::NotUtf8)),
             };
             match result {
-                Err(ReadError::Entry(finding)) => self.folder.findings.push(*finding),
+                Err(ReadError::Entry(finding)) => self.read.folder.findings.push(*finding),
                 other => other?,
             }
         }
@@ -152,66 +209,44 @@ impl FolderReader<'_> {
             let help = "commit the file itself: untrack it with `git lfs untrack`";
             return Err(unsafe_path(path, "is a Git LFS pointer", help));
         }
-        self.folder.files.insert(parse_path(path)?, blob);
+        self.read.folder.files.insert(parse_path(path)?, blob);
         Ok(())
     }
 
-    /// Resolves the symlink at `link` as a file system would, and returns its target and the
-    /// target's real path.
-    fn resolve_symlink(&self, link: &str, path: &str) -> Result<(TreeNode, String), ReadError> {
-        const MAX_HOPS: usize = 40;
-        let broken =
-            |reason: &str| unsafe_path(path, reason, "replace the link with a copy of its target");
-        let escapes = || broken("is a symlink that leaves the version's folder");
-        let dangles = || broken("is a symlink whose target doesn't exist");
-        let mut remaining: VecDeque<String> = link.split('/').map(str::to_owned).collect();
-        let mut resolved: Vec<(String, TreeNode)> = Vec::new();
-        let current = |resolved: &[(String, TreeNode)]| {
-            resolved
-                .last()
-                .map_or(TreeNode::tree(self.root), |(_, node)| *node)
-        };
-        let mut hops = 0;
-        while let Some(segment) = remaining.pop_front() {
-            if segment == ".." {
-                resolved.pop().ok_or_else(escapes)?;
-            } else if !segment.is_empty() && segment != "." {
-                let tree = self.objects.tree(current(&resolved).as_tree());
-                let node = tree
-                    .map_err(|error| error.finding(path))?
-                    .get(&segment)
-                    .ok_or_else(dangles)?;
-                if node.mode != FileMode::Symlink {
-                    resolved.push((segment, node));
-                    continue;
-                }
-                hops += 1;
-                let size = self
-                    .objects
-                    .size(node.id)
-                    .map_err(|error| error.finding(path))?;
-                if hops > MAX_HOPS || size > limits::PATH_BYTES {
-                    return Err(dangles());
-                }
-                let target = self
-                    .objects
-                    .blob(node.id)
-                    .map_err(|error| error.finding(path))?;
-                let target = str::from_utf8(target.bytes()).map_err(|_| dangles())?;
-                if target.starts_with('/') {
-                    return Err(escapes());
-                }
-                target
-                    .rsplit('/')
-                    .for_each(|segment| remaining.push_front(segment.to_owned()));
-            }
+    fn note_if_outside(&mut self, real_path: &str) {
+        if !is_within(real_path, self.own_path) {
+            self.read.outside.insert(real_path.to_owned());
         }
-        let segments: Vec<&str> = resolved
-            .iter()
-            .map(|(segment, _)| segment.as_str())
-            .collect();
-        Ok((current(&resolved), segments.join("/")))
     }
+
+    /// Returns the target of the symlink at `link`, and the target's real path.
+    fn resolve_symlink(&mut self, link: &str, path: &str) -> Result<(TreeNode, String), ReadError> {
+        let broken = |error| match error {
+            LinkError::Unreadable(error) => error.finding(path).into(),
+            _ => unsafe_path(
+                path,
+                &error.to_string(),
+                "replace the link with a copy of its target",
+            ),
+        };
+        let resolved = match self.read.unfollowed.contains(path) {
+            true => Err(LinkError::LeavesTop),
+            false => self.resolver.resolve(link),
+        };
+        if self.own_path.is_empty() && matches!(resolved, Err(LinkError::LeavesTop)) {
+            self.read.unfollowed.insert(path.to_owned());
+        }
+        let (target, real_path) = resolved.map_err(broken)?;
+        if is_within(self.own_path, &real_path) {
+            return Err(links_to_folder_above(path));
+        }
+        let target = self.resolver.targets.load(target, &real_path);
+        Ok((target.map_err(broken)?, real_path))
+    }
+}
+
+fn links_to_folder_above(path: &str) -> ReadError {
+    unsafe_path(path, "is a symlink to a folder above it", "delete the link")
 }
 
 fn parse_path(path: &str) -> Result<PackagePath, ReadError> {

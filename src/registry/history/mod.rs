@@ -2,13 +2,16 @@
 
 mod branch;
 mod changes;
+mod disk_folder;
 mod edits;
 #[cfg(test)]
 pub(crate) mod fixture;
 mod folder;
 mod layout;
+mod links;
 mod merge;
 mod objects;
+mod owners;
 mod partial;
 mod remote;
 mod repository;
@@ -26,9 +29,11 @@ mod vendor;
 mod working;
 
 pub(crate) use branch::{Branch, BranchChoice, is_long_lived_branch};
+pub(crate) use disk_folder::read_folder_from_disk;
 pub(crate) use edits::{Edit, Edits};
-pub(crate) use folder::{read_folder, read_folder_filtered};
+pub(crate) use folder::read_folder;
 pub(crate) use layout::TYPES_FOLDER;
+pub(crate) use links::Place;
 pub(crate) use merge::merge;
 pub(crate) use objects::{ObjectReadError, Objects, PartialCloneError};
 pub(crate) use partial::disable_partial_clone_fetches;
@@ -39,7 +44,6 @@ pub(crate) use source_head::SourceHead;
 pub(crate) use timeline::{AdmissionEpoch, ReplayError, Timeline};
 pub(crate) use tree::{FileMode, TreeNode};
 pub(crate) use type_history::{CommittedVersion, Origin, TypeHistory};
-pub(crate) use uncommitted::read_folder_from_disk;
 pub(crate) use vendor::{VendorIndex, VendoredChart};
 pub(crate) use working::{declared_versions, short_version};
 

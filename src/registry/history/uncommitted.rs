@@ -4,12 +4,11 @@ use std::{fs, io, path::Path, time::UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use charthouse_core::{Folder, ObjectId};
+use charthouse_core::ObjectId;
 use git2::ObjectType;
 use include_dir::{Dir, DirEntry, include_dir};
 
 use super::{
-    folder::read_folder,
     objects::{InMemoryObject, Objects},
     tree::{FileMode, TreeNode},
 };
@@ -42,10 +41,7 @@ fn embedded_tree(objects: &Objects, folder: &'static Dir<'_>) -> Result<TreeNode
 /// Returns an in-memory commit of `folder`, dated by its newest file. The commit's id changes
 /// whenever a file does.
 pub(super) fn commit_disk(objects: &Objects, folder: &Path) -> Result<ObjectId> {
-    let mut scan = DiskScanner {
-        objects,
-        newest_modified: 0,
-    };
+    let mut scan = DiskScanner::new(objects);
     let tree = scan
         .folder(folder)
         .with_context(|| format!("can't read {}", folder.display()))?;
@@ -53,29 +49,22 @@ pub(super) fn commit_disk(objects: &Objects, folder: &Path) -> Result<ObjectId> 
     objects.put_commit(tree.id, None, scan.newest_modified)
 }
 
-/// Reads a folder on disk as it would be read once committed.
-pub(crate) fn read_folder_from_disk(folder: &Path) -> Result<Folder> {
-    let objects = &Objects::new(Vec::new());
-    let tree = (DiskScanner {
-        objects,
-        newest_modified: 0,
-    }
-    .folder(folder))
-    .with_context(|| format!("can't read {}", folder.display()))?;
-    Ok(tree
-        .map(|tree| read_folder(objects, tree))
-        .unwrap_or_default())
-}
-
-struct DiskScanner<'a> {
+pub(super) struct DiskScanner<'a> {
     objects: &'a Objects,
     newest_modified: i64,
 }
 
-impl DiskScanner<'_> {
+impl<'a> DiskScanner<'a> {
+    pub(super) fn new(objects: &'a Objects) -> Self {
+        Self {
+            objects,
+            newest_modified: 0,
+        }
+    }
+
     /// Returns the folder's tree, or `None` if it has no files, since git doesn't store such
     /// folders.
-    fn folder(&mut self, folder: &Path) -> io::Result<Option<TreeNode>> {
+    pub(super) fn folder(&mut self, folder: &Path) -> io::Result<Option<TreeNode>> {
         let mut entries = Vec::new();
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
@@ -93,7 +82,7 @@ impl DiskScanner<'_> {
             .transpose()
     }
 
-    fn entry(&mut self, path: &Path) -> io::Result<Option<TreeNode>> {
+    pub(super) fn entry(&mut self, path: &Path) -> io::Result<Option<TreeNode>> {
         let metadata = fs::symlink_metadata(path)?;
         if metadata.is_dir() {
             let is_cache = path.join("CACHEDIR.TAG").exists();

@@ -75,6 +75,7 @@ impl<'a> Publisher<'a> {
                 mut findings,
                 contents,
                 is_waiting,
+                reads_outside,
                 imported,
             } = validator.validate(committed);
             findings.shrink_to_fit();
@@ -91,7 +92,11 @@ impl<'a> Publisher<'a> {
                             reason,
                         ));
                     }
-                    None => VersionOutcome::Published(self.store_archive(&contents, imported)?),
+                    None => VersionOutcome::Published(self.store_archive(
+                        &contents,
+                        reads_outside,
+                        imported,
+                    )?),
                 },
             };
             let (id, origin) = (committed.id.clone(), Some(committed.origin.clone()));
@@ -124,6 +129,7 @@ impl<'a> Publisher<'a> {
     fn store_archive(
         &self,
         contents: &ResolvedPackage,
+        reads_outside: bool,
         imported: Option<ImportedArchive>,
     ) -> Result<StoredArchive> {
         let bytes = archive_bytes(contents, imported.as_ref())?;
@@ -136,15 +142,18 @@ impl<'a> Publisher<'a> {
             size: bytes.len() as u64,
             kcl_sum: contents.format().checksum(&contents.files),
             embeds: contents.embeds.iter().cloned().collect(),
+            reads_outside,
             imported: imported.map(
                 |ImportedArchive {
                      file,
+                     name,
                      provenance,
                      created,
                      ..
                  }| {
                     Box::new(ImportDetails {
                         file,
+                        name,
                         provenance,
                         created,
                     })

@@ -34,7 +34,7 @@ impl Snapshot {
         catalog::resolve_dependency(
             dependency,
             &self.head.identity,
-            |pinned| Ok(self.find_type(&dependency.name)?.version(pinned)),
+            |pinned| Ok(self.find_type(&dependency.type_name())?.version(pinned)),
             |range| self.resolve(&dependency.name, range),
         )
     }
@@ -92,7 +92,7 @@ impl Snapshot {
         id: &VersionId,
     ) -> Vec<(SnapshotVersion<'_>, Option<&Dependency>)> {
         let resolves_to_id = |dependency: &&Dependency| {
-            dependency.name == id.name.as_str()
+            (dependency.name == id.name.as_str() || dependency.pinned.as_ref() == Some(&id.version))
                 && matches!(self.resolve_dependency(dependency), Ok(Some(target)) if target.record.id == *id)
         };
         let all = self.types().flat_map(|ty| ty.versions().rev());

@@ -1,13 +1,15 @@
 //! Generates Helm's `index.yaml`. It is written as JSON, which Helm reads four times as fast as
 //! YAML.
 
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
 use charthouse_core::{
-    Digest, Metadata, Name, State, Timestamp, Version, VersionId, selection::VENDOR_HELP,
+    Digest, Metadata, State, Timestamp, Version, VersionId, selection::VENDOR_HELP,
 };
 use serde::Serialize;
 
-use super::{Snapshot, SnapshotType};
+use super::{Snapshot, SnapshotType, SnapshotVersion};
 use crate::{package, registry::store::Record};
 
 /// Which versions an index lists.
@@ -34,7 +36,7 @@ pub(crate) fn plain_archive_path(VersionId { name, version }: &VersionId) -> Str
 
 #[derive(Serialize)]
 struct IndexEntry<'a> {
-    name: &'a Name,
+    name: &'a str,
     /// The version as the manifest writes it, because Helm prefers an exact textual match to the
     /// highest version in a range.
     version: String,
@@ -77,12 +79,33 @@ impl Snapshot {
 }
 
 /// Returns `,"name":[…]` for one type, or nothing if the type has no chart to list.
+///
+/// Charts that were imported with another name are also listed under that name. It is not valid for
+/// a type, and only one type can hold it, so no name is listed twice.
 fn type_part(ty: &SnapshotType, view: IndexView<'_>, root: &str) -> Bytes {
+    let old_names: BTreeSet<&str> = ty.versions().filter_map(imported_name).collect();
+    let mut part = entries(ty, ty.name.as_str(), view, root);
+    part.extend(
+        old_names
+            .into_iter()
+            .map(|name| entries(ty, name, view, root)),
+    );
+    part.into_boxed_str().into_boxed_bytes().into()
+}
+
+fn imported_name(entry: SnapshotVersion<'_>) -> Option<&str> {
+    entry.record.import()?.name.as_deref()
+}
+
+/// Returns `,"name":[…]` with the type's versions that go by `name`, or nothing if there is none.
+fn entries(ty: &SnapshotType, name: &str, view: IndexView<'_>, root: &str) -> String {
     let waiting = ty.listed_waiting_versions();
     // Helm has no concept of yanking, so a yanked version is listed only if a range would select a
     // higher patch instead.
     let mut higher: Vec<&Version> = Vec::new();
-    let listed = ty.versions().rev().filter(|entry| {
+    let named = (ty.versions().rev())
+        .filter(|entry| name == ty.name.as_str() || imported_name(*entry) == Some(name));
+    let listed = named.filter(|entry| {
         let version = entry.version();
         let minor = |version: &Version| (version.major(), version.minor());
         higher.retain(|newer| minor(newer) == minor(version));
@@ -125,7 +148,7 @@ fn type_part(ty: &SnapshotType, view: IndexView<'_>, root: &str) -> Bytes {
                 .insert("charthouse/waiting".to_owned(), note);
         }
         IndexEntry {
-            name: &ty.name,
+            name,
             version: (record.short_version.as_deref())
                 .map_or_else(|| entry.version().to_string(), str::to_owned),
             metadata,
@@ -136,14 +159,12 @@ fn type_part(ty: &SnapshotType, view: IndexView<'_>, root: &str) -> Bytes {
     })
     .collect();
     match serde_json::to_string(&entries) {
-        Ok(json) if !entries.is_empty() => format!(
-            ",\"{}\":{}",
-            ty.name,
-            charthouse_syntax::yaml::escape_json(&json)
-        )
-        .into_boxed_str()
-        .into_boxed_bytes()
-        .into(),
-        _ => Bytes::new(),
+        Ok(json) if !entries.is_empty() => {
+            format!(
+                ",\"{name}\":{}",
+                charthouse_syntax::yaml::escape_json(&json)
+            )
+        }
+        _ => String::new(),
     }
 }

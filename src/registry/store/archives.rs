@@ -289,6 +289,7 @@ mod tests {
             sha256: Digest::of(bytes),
             size: bytes.len() as u64,
             embeds: Vec::new(),
+            reads_outside: false,
             imported: None,
             kcl_sum: None,
         }

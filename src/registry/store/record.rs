@@ -63,6 +63,10 @@ pub(crate) struct StoredArchive {
     pub(crate) size: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) embeds: Vec<VersionId>,
+    /// Whether the archive has files from outside the version's folder, so that the folder's tree
+    /// doesn't determine it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) reads_outside: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) imported: Option<Box<ImportDetails>>,
     /// A KCL module's checksum, as kpm computes it.
@@ -75,6 +79,9 @@ pub(crate) struct StoredArchive {
 pub(crate) struct ImportDetails {
     /// The archive's file name, which its signature covers.
     pub(crate) file: String,
+    /// The chart's name in the archive, if that is not the type's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) name: Option<String>,
     pub(crate) provenance: Option<String>,
     pub(crate) created: Option<Timestamp>,
 }

@@ -29,7 +29,7 @@ pub(super) const TOGETHER: &[Case] = &[
     ("file-ignored", |repo, name, fails| write_file(repo.chart(name, "1.0.1"), name, pick(fails, "1.0.1/Crds/a.md", "1.0.1/crds/a.md"), "")),
     ("kind-unknown", |repo, name, fails| write_file(repo, name, &format!("v2/{name}.{}", pick(fails, "txt", "jinja")), "")),
     ("path-unsafe", |repo, name, fails| {
-        repo.chart(name, "v2").link(&format!("types/{name}/v2/link"), pick(fails, "../1.0.0/README.md", "README.md"));
+        repo.chart(name, "v2").link(&format!("types/{name}/v2/link"), pick(fails, "../../../../README.md", "../1.0.0/README.md"));
     }),
     ("dependency-missing", |repo, name, fails| _ = repo.chart_with(name, "v2", &[("db", pick(fails, "^9", "^1"))])),
     ("dependency-withheld", |repo, name, fails| {

@@ -46,6 +46,10 @@ pub(super) const CASES: &[Case] = &[
         write_version(add_settings(repo, "sources: [charts/*]"), "1.0.0").commit("Publish");
         findings(repo.remove("charts").write("types/app/type.yaml", pick(fails, "owners: [a]", "deprecated: Retired.")))
     }),
+    ("shared-files-changed", |repo, fails| {
+        repo.write("LICENSE", "First.").chart("app", "1.0.0").link("types/app/1.0.0/LICENSE", "../../../LICENSE").commit("Publish");
+        findings(repo.write(pick(fails, "LICENSE", "NOTICE"), "Second."))
+    }),
     ("bump-too-small", |repo, fails| {
         let schemas = ["{}", r#"{"properties": {"greeting": {"enum": ["hello"]}}}"#];
         upgrade(repo, pick(fails, "1.1.0", "2.0.0"), schemas.map(|text| (SCHEMA, text)))

@@ -46,7 +46,15 @@ pub(crate) fn pack_bytes(files: &[(&str, &[u8])]) -> Vec<u8> {
         let mut header = tar::Header::new_gnu();
         header.set_mode(0o644);
         header.set_size(content.len() as u64);
-        tar.append_data(&mut header, path, *content).unwrap();
+        // The library would normalize the path, and some tests need an irregular one.
+        match header.as_old_mut().name.get_mut(..path.len()) {
+            Some(name) => {
+                name.copy_from_slice(path.as_bytes());
+                header.set_cksum();
+                tar.append(&header, *content).unwrap();
+            }
+            None => tar.append_data(&mut header, path, *content).unwrap(),
+        }
     }
     tar.into_inner().unwrap().finish().unwrap()
 }

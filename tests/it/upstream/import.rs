@@ -91,36 +91,8 @@ fn imported_archives_replace_committed_versions_only_with_history_starts_here() 
 
 #[test]
 fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
-    let Some(program) = tool("gpg") else { return };
-    let home = temp_dir();
-    let gpg = |args: &[&str]| {
-        let mut command = isolated(&program, home.path());
-        command.env("GNUPGHOME", home.path());
-        Run::of(
-            command
-                .args(["--batch", "--pinentry-mode=loopback", "--passphrase="])
-                .args(args),
-        )
-        .exits(0)
-    };
-    gpg(&[
-        "--quick-generate-key",
-        "Test <test@example.com>",
-        "rsa2048",
-        "sign",
-        "never",
-    ]);
-    gpg(&["--output", "secret.gpg", "--export-secret-keys"]);
-    gpg(&["--output", "public.gpg", "--export"]);
-    Run::of(
-        isolated("gpgconf", home.path())
-            .env("GNUPGHOME", home.path())
-            .args(["--kill", "gpg-agent"]),
-    );
-    let (secret, public) = (
-        home.path().join("secret.gpg"),
-        home.path().join("public.gpg"),
-    );
+    let Some(key) = SigningKey::new() else { return };
+    let SigningKey { secret, public, .. } = &key;
 
     for helm in helms() {
         let (source, repo, folder) = (Repo::new(), Repo::new(), temp_dir());
@@ -135,7 +107,7 @@ fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
                 "--key",
                 "Test",
                 "--keyring",
-                arg(&secret),
+                arg(secret),
                 "-d",
                 arg(folder.path()),
             ])
@@ -181,7 +153,7 @@ fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
                 version,
                 "--verify",
                 "--keyring",
-                arg(&public),
+                arg(public),
             ])
             .exits(0);
             let pulled = fs::read(helm.folder().join(format!("db-{version}.tgz"))).unwrap();

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use charthouse_core::{Blob, Digest, Files, PathError, files, limits, shorten};
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use tar::EntryType;
 
 use super::Layout;
@@ -61,7 +61,7 @@ pub fn unpack_any(archive: &[u8]) -> Result<Files, UnpackError> {
 pub fn unpack(archive: &[u8], layout: Layout) -> Result<Files, UnpackError> {
     // Headers and long names are also read into memory, so the whole stream is limited.
     let max_stream_bytes = limits::VERSION_BYTES + limits::VERSION_FILES * 4 * limits::PATH_BYTES;
-    let mut tar = tar::Archive::new(MultiGzDecoder::new(archive).take(max_stream_bytes as u64));
+    let mut tar = tar::Archive::new(Members(GzDecoder::new(archive)).take(max_stream_bytes as u64));
     let files = read_entries(&mut tar, layout);
     let mut rest = tar.into_inner();
     // The gzip checksum comes after the last entry, so the stream must be read to its end.
@@ -70,6 +70,46 @@ pub fn unpack(archive: &[u8], layout: Layout) -> Result<Files, UnpackError> {
         0 => Err(UnpackError::TooLarge),
         _ => files,
     }
+}
+
+/// Decompresses each member of a gzip file. Zeros may follow the last one, because some versions of
+/// `tar` pad their output.
+struct Members<'a>(GzDecoder<&'a [u8]>);
+
+impl Read for Members<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let count = self.0.read(buffer)?;
+            let rest = *self.0.get_ref();
+            if count > 0 || buffer.is_empty() || rest.iter().all(|&byte| byte == 0) {
+                return Ok(count);
+            }
+            self.0 = GzDecoder::new(rest);
+        }
+    }
+}
+
+/// Returns an entry's path below its top folder as Helm reads it, or `None` if it has no top folder.
+///
+/// The top folder may be `.`, and a path with no slash at all may have backslashes in their place.
+fn below_top_folder(full_path: &str) -> Option<String> {
+    let separator = if full_path.contains('/') { '/' } else { '\\' };
+    let (top, path) = full_path.split_once(separator)?;
+    if matches!(top, "" | "..") {
+        return None;
+    }
+    // A separator at either end is kept, so that the path is refused.
+    let last = path.matches(separator).count();
+    let kept = (path.split(separator).enumerate()).filter(|(index, segment)| match *segment {
+        "." => *index == last,
+        "" => *index == 0 || *index == last,
+        _ => true,
+    });
+    Some(
+        kept.map(|(_, segment)| segment)
+            .collect::<Vec<_>>()
+            .join("/"),
+    )
 }
 
 fn read_entries(tar: &mut tar::Archive<impl Read>, layout: Layout) -> Result<Files, UnpackError> {
@@ -92,10 +132,10 @@ fn read_entries(tar: &mut tar::Archive<impl Read>, layout: Layout) -> Result<Fil
             reason,
         };
         let full_path = str::from_utf8(&raw_path).map_err(|_| unsafe_path(PathError::NotUtf8))?;
-        let path = match (layout, full_path.split_once('/')) {
-            (Layout::Flat, _) => full_path,
-            (Layout::TopFolder, Some((top, path))) if !matches!(top, "" | "." | "..") => path,
-            (Layout::TopFolder, _) => return Err(UnpackError::NoTopFolder(display_path())),
+        let path = match layout {
+            Layout::Flat => full_path.to_owned(),
+            Layout::TopFolder => below_top_folder(full_path)
+                .ok_or_else(|| UnpackError::NoTopFolder(display_path()))?,
         };
         let path = path.parse().map_err(unsafe_path)?;
         let size = usize::try_from(entry.size()).map_err(|_| UnpackError::TooLarge)?;

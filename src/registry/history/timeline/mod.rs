@@ -1,6 +1,7 @@
 //! Replays a registry's history commit by commit, along first parents.
 
 mod gaps;
+mod places;
 mod sources;
 mod type_config;
 

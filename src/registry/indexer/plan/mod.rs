@@ -200,6 +200,7 @@ fn unchanged_records(records: &Records, timeline: &Timeline) -> Records {
         let previous = record.origin.as_ref()?;
         let is_same = (previous.tree, &previous.folder) == (origin.tree, &origin.folder)
             && record.archive()?.embeds.is_empty()
+            && !record.archive()?.reads_outside
             && (record.dependencies.iter())
                 .all(|dependency| dependency.embedded != Some(DependencySource::Vendor));
         is_same.then(|| {

@@ -2,10 +2,11 @@
 
 use actix_web::{HttpRequest, HttpResponse, http::header};
 use bytes::Bytes;
-use charthouse_core::{Reference, Version};
+use charthouse_core::Reference;
 
 use crate::{
     api::{Problem, ProblemCode},
+    package,
     registry::snapshot::{IndexView, archive_path},
     web::server::{
         buffered::strong_etag,
@@ -30,13 +31,8 @@ pub(in crate::web::server) async fn archive(
     let TypePath { name } = TypePath::parse(&request)?;
     let file = path_param_text(&request, "file")?;
     let signed_file = file.strip_suffix(".prov");
-    let version = signed_file
-        .unwrap_or(&file)
-        .strip_prefix(name.as_str())
-        .and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".tgz"));
-    let version = version
-        .and_then(|version| Version::parse_loosely(version).ok())
-        .ok_or_else(|| {
+    let version =
+        package::archive_version(&name, signed_file.unwrap_or(&file)).ok_or_else(|| {
             Problem::new(
                 ProblemCode::FileNotFound,
                 format!("archives are named {name}-<version>.tgz"),
