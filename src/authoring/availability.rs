@@ -177,7 +177,7 @@ impl WithheldGroup {
         };
         match cause {
             Cause::Repository(address) => {
-                let missing = (versions
+                let mut missing = (versions
                     .values()
                     .flat_map(|withholding| &withholding.downloadable))
                 .filter(|dependency| normalize_url(&dependency.repository) == *address);
@@ -185,7 +185,7 @@ impl WithheldGroup {
                     .clone()
                     .map(|dependency| dependency.name.clone())
                     .collect();
-                group.describe_repository(timeline, missing.last()?);
+                group.describe_repository(timeline, missing.next_back()?);
             }
             Cause::Rule(_) => {
                 let id = group

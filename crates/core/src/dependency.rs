@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Range, Version};
+use crate::{Name, Range, Version};
 
 /// Where a dependency comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -58,6 +58,12 @@ impl Dependency {
     /// Returns the name in a repository that is written as `@name` or `alias:name`.
     pub fn repository_alias(&self) -> Option<&str> {
         alias(&self.repository)
+    }
+
+    /// Returns the name of the type that the dependency is pinned to, if it is on this registry. An
+    /// imported chart's own name may differ from its type's.
+    pub fn type_name(&self) -> String {
+        Name::for_imported(&self.name).map_or_else(|_| self.name.clone(), |name| name.to_string())
     }
 
     pub fn source(&self, identity: &RegistryIdentity) -> DependencySource {

@@ -69,7 +69,10 @@ impl VendorOptions {
         let mut pending: Vec<Need<'_>> = (dependents.par_iter())
             .inspect(|_| progress.inc(1))
             .flat_map_iter(|dependent| {
-                vendorer.needs(dependent, vendorer.registry.requirements(dependent))
+                vendorer.needs(
+                    dependent,
+                    vendorer.registry.requirements_with_folders(dependent),
+                )
             })
             .collect();
         // Each round adds the dependencies that are missing from the archives of the round before.

@@ -18,6 +18,7 @@ mod replacements;
 mod report;
 mod reverts;
 mod revisions;
+mod shared_files;
 mod upgraded_dependent;
 mod vendor;
 mod working_folders;
@@ -85,6 +86,7 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
     }
     findings.extend(config::findings(&proposal, &before, &after, options.all)?);
     findings.extend(reverts::findings(&before, &after, options.all));
+    findings.extend(shared_files::findings(&proposal, &after, options.all));
     findings.extend(replacements::findings(&proposal, &before, &after));
 
     let hidden = ProgressBar::hidden();

@@ -200,8 +200,12 @@ fn effect(
     if new.is_none() && cause == Cause::DetectionEnds {
         return Some(Effect::Disappears);
     }
-    // An unchanged folder produces a different archive only if a dependency gets a different pin.
-    if new.is_some_and(|new| new.node == old.node) && before.requirements(old).is_empty() {
+    // An unchanged folder produces a different archive only if a dependency gets a different pin,
+    // or a symlink a different target.
+    if new.is_some_and(|new| new.node == old.node)
+        && before.requirements(old).is_empty()
+        && !before.reads_outside(old)
+    {
         return None;
     }
     let archive_digest = |registry: &LazyRegistry<'_>, committed: &CommittedVersion| {

@@ -77,13 +77,11 @@ pub(super) fn findings(
                     origin.folder
                 ),
             };
-            let mut help = format!(
-                "set the version to {}, as `charthouse new {name}` does",
-                new_history.next_free(version)
+            let help = format!(
+                "set the version to {}, as `charthouse new {name}` does{}",
+                new_history.next_free(version),
+                edits.exempt_advice()
             );
-            if edits.files.iter().all(|edit| is_documentation(&edit.path)) {
-                help += "; to allow such edits without a new version, merge a change that lists these files under `exempt` in charthouse.yaml";
-            }
             let first = edits.files.first().filter(|edit| edit.new.is_some());
             let first_path = first.map_or("", |edit| &edit.path);
             let finding = Finding::new(Rule::VersionMutated, first_path, message, help)
@@ -92,9 +90,4 @@ pub(super) fn findings(
         }
     }
     Ok(findings)
-}
-
-fn is_documentation(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
-    !path.starts_with("templates/") && (name.starts_with("readme") || name.ends_with(".md"))
 }

@@ -49,11 +49,32 @@ pub(super) enum Pin<'a> {
 }
 
 /// Returns the version that satisfies `requirement` of `parent`. The versions in
-/// `indirectly_removed` count as removed, although no `type.yaml` lists them.
-///
+/// `indirectly_removed` count as removed, although no `type.yaml` lists them. A name that no type
+/// can have means the type that it is imported as.
+pub(super) fn pin<'a>(
+    timeline: &'a Timeline,
+    parent: DependentVersion<'_>,
+    requirement: &Requirement,
+    indirectly_removed: &BTreeSet<&Version>,
+) -> Result<Pin<'a>, Box<PinError>> {
+    let pin = |requirement| pin_by_exact_name(timeline, parent, requirement, indirectly_removed);
+    let error = match pin(requirement) {
+        Err(error) if matches!(*error, PinError::NoType { .. }) => error,
+        result => return result,
+    };
+    let mut renamed = requirement.clone();
+    renamed.dependency.name = requirement.dependency.type_name();
+    // A path names a folder, whose chart has the declared name.
+    let is_path = requirement.dependency.repository.starts_with("file://");
+    match renamed.dependency.name == requirement.dependency.name || is_path {
+        true => Err(error),
+        false => pin(&renamed),
+    }
+}
+
 /// A later commit may vendor the chart, or add its repository to `urls`. Whichever source could
 /// satisfy the requirement first keeps satisfying it, so no later addition changes a pin.
-pub(super) fn pin<'a>(
+fn pin_by_exact_name<'a>(
     timeline: &'a Timeline,
     parent: DependentVersion<'_>,
     requirement: &Requirement,

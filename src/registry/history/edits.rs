@@ -41,6 +41,20 @@ impl Edits {
     pub(crate) fn is_empty(&self) -> bool {
         self.is_complete && self.files.is_empty()
     }
+
+    /// Returns the end of a help text that mentions `exempt`, if only documentation was edited.
+    pub(crate) fn exempt_advice(&self) -> &'static str {
+        let is_documentation = |Edit { path, .. }: &Edit| {
+            let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+            !path.starts_with("templates/") && (name.starts_with("readme") || name.ends_with(".md"))
+        };
+        match self.is_complete && self.files.iter().all(is_documentation) {
+            true => {
+                "; to allow such edits without a new version, merge a change that lists these files under `exempt` in charthouse.yaml"
+            }
+            false => "",
+        }
+    }
 }
 
 impl fmt::Display for Edits {

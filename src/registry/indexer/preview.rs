@@ -110,7 +110,7 @@ impl Indexer {
 fn pinned(record: &Record) -> impl Iterator<Item = VersionId> {
     let direct = record.dependencies.iter().filter_map(|dependency| {
         Some(VersionId::new(
-            &dependency.name.parse().ok()?,
+            &dependency.type_name().parse().ok()?,
             dependency.pinned.as_ref()?,
         ))
     });

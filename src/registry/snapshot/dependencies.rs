@@ -34,7 +34,7 @@ impl Snapshot {
         catalog::resolve_dependency(
             dependency,
             &self.head.identity,
-            |pinned| Ok(self.find_type(&dependency.name)?.version(pinned)),
+            |pinned| Ok(self.find_type(&dependency.type_name())?.version(pinned)),
             |range| self.resolve(&dependency.name, range),
         )
     }
@@ -50,7 +50,7 @@ impl Snapshot {
         edges
     }
 
-    /// Returns the other publishers' charts that the waiting version `entry` needs, directly or
+    /// Returns the charts that the waiting version `entry` needs, directly or
     /// through this registry's versions, and that are not vendored.
     pub(crate) fn unvendored<'a>(&'a self, entry: SnapshotVersion<'a>) -> Vec<&'a Dependency> {
         if !entry.is_waiting() {
@@ -58,7 +58,11 @@ impl Snapshot {
         }
         let mut seen = HashSet::new();
         (self.dependency_closure(entry).into_iter())
-            .filter(|edge| edge.source == DependencySource::External)
+            .filter(|edge| {
+                // The registry's own address may have served versions that git lacks.
+                edge.source == DependencySource::External
+                    || (edge.dependency.pinned.is_none() && edge.dependency.has_remote_repository())
+            })
             .map(|edge| edge.dependency)
             .filter(|chart| seen.insert((&chart.name, &chart.repository, chart.range.to_string())))
             .collect()
@@ -106,7 +110,7 @@ impl Snapshot {
         id: &VersionId,
     ) -> Vec<(SnapshotVersion<'_>, Option<&Dependency>)> {
         let resolves_to_id = |dependency: &&Dependency| {
-            dependency.name == id.name.as_str()
+            (dependency.name == id.name.as_str() || dependency.pinned.as_ref() == Some(&id.version))
                 && matches!(self.resolve_dependency(dependency), Ok(Some(target)) if target.record.id == *id)
         };
         let all = self.types().flat_map(|ty| ty.versions().rev());

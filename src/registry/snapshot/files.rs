@@ -9,7 +9,7 @@ use charthouse_core::{Digest, Files, Finding, Kind, VersionId};
 use crate::{
     package::{self, FindingCache},
     registry::{
-        history::{Objects, Origin, TreeNode, read_folder},
+        history::{Objects, Origin, Place, TreeNode, read_folder},
         store::{DamagedArchiveError, FileCache, StoredArchive, file_cache},
     },
 };
@@ -60,20 +60,34 @@ impl FileSource<'_> {
 pub(super) struct GitFiles {
     /// These are reopened for each read, so that no pack file stays open after git has deleted it.
     objects: Objects,
+    /// The path of the registry's root in the repository.
+    root: String,
     pub(super) cache: FileCache,
 }
 
 impl GitFiles {
-    pub(super) fn new(objects: &Objects) -> Self {
+    pub(super) fn new(objects: &Objects, root: &str) -> Self {
         Self {
             objects: objects.reopened(),
+            root: root.to_owned(),
             cache: file_cache(),
         }
     }
 
     /// Returns the files that the archive will have, so those in `.helmignore` are left out.
     pub(super) fn read(&self, id: &VersionId, origin: &Origin) -> Result<Files, FilesError> {
-        let folder = read_folder(&self.objects.reopened(), TreeNode::tree(origin.tree));
+        let objects = self.objects.reopened();
+        let root = (objects.commit(origin.commit))
+            .and_then(|commit| objects.find(commit.tree, &self.root));
+        let root = root.map_err(|error| FilesError::Unreadable(id.clone(), error.finding("")))?;
+        let place = root.and_then(|root| Place::new(root, &origin.folder));
+        let folder = read_folder(
+            &objects,
+            TreeNode::tree(origin.tree),
+            place.as_ref(),
+            |_| true,
+        )
+        .folder;
         let package = package::read(id, folder, &FindingCache::default());
         match package.findings.into_iter().find(Finding::withholds) {
             Some(finding) => Err(FilesError::Unreadable(id.clone(), finding.into())),

@@ -92,7 +92,7 @@ impl Snapshot {
     /// Makes the snapshot read the files of its waiting versions from `objects`.
     pub(crate) fn reading_from(self, objects: &Objects) -> Self {
         Self {
-            git: Some(Arc::new(files::GitFiles::new(objects))),
+            git: Some(Arc::new(files::GitFiles::new(objects, &self.head.root))),
             ..self
         }
     }

@@ -108,7 +108,10 @@ pub(super) fn plan_ci(
             }
             main => {
                 let rules = GITLAB_RULES.replace(GITLAB_DEFAULT, &gitlab_branch);
-                changes.create_file(main, format!("workflow:\n  rules:\n{rules}\ninclude:\n  - local: {file}\n"));
+                changes.create_file(
+                    main,
+                    format!("workflow:\n  rules:\n{rules}\ninclude:\n  - local: {file}\n"),
+                );
             }
         }
     }
@@ -118,8 +121,12 @@ pub(super) fn plan_ci(
 /// without `rules` would not gate a merge.
 fn jobs_ask_for_merge_request_pipelines(top: &Path) -> bool {
     let text = fs::read_to_string(top.join(GITLAB_MAIN)).unwrap_or_default();
-    let lines = || text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    lines().any(|line| line.to_ascii_lowercase().contains("merge_request")) && !lines().any(|line| line.starts_with("workflow:"))
+    let lines = || {
+        text.lines()
+            .filter(|line| !line.trim_start().starts_with('#'))
+    };
+    lines().any(|line| line.to_ascii_lowercase().contains("merge_request"))
+        && !lines().any(|line| line.starts_with("workflow:"))
 }
 
 /// Returns the published branch that the committed settings name.

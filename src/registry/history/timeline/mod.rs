@@ -2,6 +2,7 @@
 
 pub(super) mod detection;
 mod gaps;
+mod places;
 mod sources;
 mod type_config;
 

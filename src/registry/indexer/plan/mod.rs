@@ -223,7 +223,7 @@ fn unchanged_records(records: &Records, timeline: &Timeline) -> Records {
 fn embeds_nothing(record: &Record) -> bool {
     record
         .archive()
-        .is_some_and(|archive| archive.embeds.is_empty())
+        .is_some_and(|archive| archive.embeds.is_empty() && !archive.reads_outside)
         && (record.dependencies.iter())
             .all(|dependency| dependency.embedded != Some(DependencySource::Vendor))
 }
