@@ -20,6 +20,7 @@ mod lookup;
 mod output;
 mod parameters;
 mod parse;
+mod publish;
 mod registries;
 mod render;
 mod render_report;
@@ -101,7 +102,10 @@ impl Arguments {
         let mut arguments = Self::from_arg_matches(&matches)?;
         arguments.has_registry_flag = is_on_command_line(&matches, "registry");
         let conflict = match &arguments.command {
-            Command::Check(_) => None,
+            Command::Publish(_) if arguments.has_registry_flag => {
+                Some("`publish` takes no --registry; pass the registry's git URL with --to")
+            }
+            Command::Check(_) | Command::Publish(_) => None,
             Command::Serve(_) if is_on_command_line(&matches, "format") => {
                 Some("`serve` prints no result; to set the format of its log, use --log-format")
             }
@@ -114,9 +118,9 @@ impl Arguments {
             Command::Completions(_) if arguments.format != Format::Text => {
                 Some("`completions` prints only a script; remove --format")
             }
-            _ if arguments.format.is_only_for_check() => {
-                Some("only `check` supports that format; use `--format text` or `--format json`")
-            }
+            _ if arguments.format.is_only_for_check_reports() => Some(
+                "only `check` and `publish` support that format; use `--format text` or `--format json`",
+            ),
             _ => None,
         };
         match conflict {
@@ -142,6 +146,7 @@ enum Command {
     Author(author::Author),
     #[command(flatten)]
     Upstream(upstream::Upstream),
+    Publish(publish::Publish),
     Validate(validate::Validate),
     Render(render::Render),
     Images(images::Images),
@@ -166,6 +171,7 @@ impl Command {
             Self::Diff(command) => command.run(context)?,
             Self::Upstream(command) => command.run(context)?,
             Self::Author(command) => command.run(context)?,
+            Self::Publish(command) => command.run(context)?,
             Self::Validate(command) => command.run(context)?,
             Self::Render(command) => command.run(context)?,
             Self::Images(command) => command.run(context)?,

@@ -4,7 +4,9 @@
 use std::{
     collections::BTreeMap,
     fmt::Display,
+    fs::File,
     io::{self, ErrorKind, Write},
+    path::Path,
 };
 
 use anyhow::{Result, bail};
@@ -21,16 +23,16 @@ pub(super) enum Format {
     Text,
     /// JSON, for scripts
     Json,
-    /// Annotations for GitHub Actions (`check` only)
+    /// Annotations for GitHub Actions (`check` and `publish` only)
     Github,
-    /// JUnit XML, for GitLab and other CI systems (`check` only)
+    /// JUnit XML, for GitLab and other CI systems (`check` and `publish` only)
     Junit,
-    /// A Markdown summary for a pull request (`check` only)
+    /// A Markdown summary for a pull request (`check` and `publish` only)
     Markdown,
 }
 
 impl Format {
-    pub(super) fn is_only_for_check(self) -> bool {
+    pub(super) fn is_only_for_check_reports(self) -> bool {
         !matches!(self, Self::Text | Self::Json)
     }
 }
@@ -74,6 +76,12 @@ pub(super) fn write(bytes: &[u8]) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Appends `text` to the file at `path`, which is created if it is missing.
+pub(super) fn append(path: &Path, text: &str) -> io::Result<()> {
+    let mut file = File::options().create(true).append(true).open(path)?;
+    file.write_all(text.as_bytes())
 }
 
 /// Prints a one-line note, warning or error to standard error.

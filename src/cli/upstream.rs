@@ -71,7 +71,7 @@ pub(super) struct AccessFlags {
 }
 
 impl AccessFlags {
-    fn options(&self, context: &CommandContext) -> UpstreamOptions {
+    pub(super) fn options(&self, context: &CommandContext) -> UpstreamOptions {
         UpstreamOptions {
             plain_http: self.plain_http,
             offline: context.is_offline,
@@ -128,7 +128,7 @@ impl Upstream {
 
 /// Parses the values of `--repo`. This is not a clap parser, because clap's errors quote the value,
 /// and a URL may contain a password.
-fn parse_aliases(pairs: &[String]) -> Result<BTreeMap<String, String>> {
+pub(super) fn parse_aliases(pairs: &[String]) -> Result<BTreeMap<String, String>> {
     let parse = |pair: &String| {
         let (alias, url) = pair.split_once('=').context("write --repo as ALIAS=URL")?;
         Ok((alias.trim_start_matches('@').to_owned(), url.to_owned()))

@@ -45,6 +45,12 @@ impl ProcessGroup {
         command.process_group(self.id().as_raw_pid()).spawn()
     }
 
+    /// Lets the programs that are already running finish even if this process is killed.
+    /// [`Self::kill`] still ends them.
+    pub(crate) fn detach(&mut self) {
+        drop(self.leader.kill());
+    }
+
     pub(crate) fn kill(&mut self) {
         self.is_killed = true;
         kill_process_group(self.id(), Signal::KILL).ok();

@@ -36,6 +36,7 @@ mod own_chart;
 mod pages;
 mod paging;
 mod production;
+mod publish;
 mod quality;
 mod queries;
 mod random_histories;

@@ -185,8 +185,9 @@ fn every_command_has_a_snapshot() {
         .iter()
         .filter_map(|(line, _)| line.split(' ').next())
         .collect();
-    // `verify` has its own test, `serve` has the routes below, and clap writes the completions.
-    covered.extend(["verify", "serve", "completions"]);
+    // `verify` and `publish` have their own tests, `serve` has the routes below, and clap writes
+    // the completions.
+    covered.extend(["verify", "publish", "serve", "completions"]);
     let commands = subcommands(&charthouse(&["--help"]).stdout);
     assert_eq!(covered, commands.iter().map(String::as_str).collect());
 }

@@ -29,34 +29,51 @@ pub(crate) struct AddOptions {
     pub(crate) version: Option<Version>,
 }
 
+/// A package from outside the registry, with the name and version that it will have there.
+#[derive(Clone)]
+pub(super) struct IncomingPackage {
+    pub(super) id: VersionId,
+    pub(super) content: FileTree,
+    /// The archive and its signature, which are stored instead of `content`.
+    pub(super) signed: Option<Files>,
+}
+
+impl IncomingPackage {
+    /// Plans to add the package, and returns a note if its place needs an explanation.
+    pub(super) fn plan(
+        self,
+        workspace: &Workspace,
+        changes: &mut Changes,
+    ) -> Result<Option<String>> {
+        let Self {
+            id,
+            content,
+            signed,
+        } = self;
+        if let Some(files) = signed {
+            workspace.plan_version_folder(&id, files.into(), changes)?;
+            return Ok(Some(format!(
+                "{id} is signed, so its archive is kept byte for byte, with the signature."
+            )));
+        }
+        let mut folders = workspace.working_folders(&id.name).into_iter();
+        match folders.find(|folder| folder.id < id) {
+            Some(folder) => workspace.replace_working_folder(&folder, &id, content, changes),
+            None => workspace.plan_version(&id, content, changes).map(|()| None),
+        }
+    }
+}
+
 impl AddOptions {
     pub(crate) fn run(&self, workspace: &Workspace) -> Result<EditReport> {
         let mut changes = Changes::default();
         let mut plan = || {
-            let mut content = read(&self.path)?;
-            let id = self.identify(&content)?;
-            if self.path.is_file()
-                && let Some(signed) = SignedArchive::read(&self.path)?
-            {
-                require_unchanged_identity(&content, &id)?;
-                workspace.plan_version_folder(&id, signed.into_files(&id)?.into(), &mut changes)?;
-                let note = format!(
-                    "{id} is signed, so its archive is kept byte for byte, with the signature."
-                );
-                return Ok((Vec::new(), Some(note)));
-            }
-            manifest::set_identity(&mut content, &id)?;
-            let skipped = remove_unusable_files(&mut content)?;
-            let mut folders = workspace.working_folders(&id.name).into_iter();
-            let note = match folders.find(|folder| folder.id < id) {
-                Some(folder) => {
-                    workspace.replace_working_folder(&folder, &id, content, &mut changes)?
-                }
-                None => workspace
-                    .plan_version(&id, content, &mut changes)
-                    .map(|()| None)?,
+            let mut package = self.prepare(read(&self.path)?)?;
+            let skipped = match package.signed {
+                Some(_) => Vec::new(),
+                None => remove_unusable_files(&mut package.content)?,
             };
-            anyhow::Ok((skipped, note))
+            anyhow::Ok((skipped, package.plan(workspace, &mut changes)?))
         };
         let (skipped, note) =
             plan().with_context(|| format!("can't add {}", self.path.display()))?;
@@ -70,6 +87,25 @@ impl AddOptions {
         }));
         outcome.next = "run `charthouse check`, and commit".to_owned();
         Ok(outcome)
+    }
+
+    /// Gives `content`, which was read from the path, its name and version.
+    pub(super) fn prepare(&self, mut content: FileTree) -> Result<IncomingPackage> {
+        let id = self.identify(&content)?;
+        let mut signed = None;
+        if self.path.is_file()
+            && let Some(archive) = SignedArchive::read(&self.path)?
+        {
+            require_unchanged_identity(&content, &id)?;
+            signed = Some(archive.into_files(&id)?);
+        } else {
+            manifest::set_identity(&mut content, &id)?;
+        }
+        Ok(IncomingPackage {
+            id,
+            content,
+            signed,
+        })
     }
 
     fn identify(&self, content: &FileTree) -> Result<VersionId> {
@@ -131,7 +167,8 @@ pub(crate) fn read_archive(path: &Path) -> Result<Files> {
         .map_err(|error| anyhow!("{error}; pass a folder, or package it again"))
 }
 
-fn read(path: &Path) -> Result<FileTree> {
+/// Reads a package's folder or archive.
+pub(super) fn read(path: &Path) -> Result<FileTree> {
     if path.is_dir() {
         return FileTree::from_disk(path);
     }
@@ -149,7 +186,7 @@ fn read(path: &Path) -> Result<FileTree> {
 ///
 /// Other excluded files are kept, because examples and tests belong in the registry even though
 /// they are not in the archive.
-fn remove_unusable_files(content: &mut FileTree) -> Result<Vec<String>> {
+pub(super) fn remove_unusable_files(content: &mut FileTree) -> Result<Vec<String>> {
     let size = |entry: &FileEntry| match entry {
         FileEntry::File { bytes, .. } => bytes.len(),
         FileEntry::OnDisk { size, .. } => *size,
@@ -192,7 +229,7 @@ fn remove_unusable_files(content: &mut FileTree) -> Result<Vec<String>> {
 }
 
 /// Returns a chart's `.helmignore`, or `None` if it has no valid one.
-fn read_helmignore(content: &FileTree) -> Result<Option<HelmIgnore>> {
+pub(super) fn read_helmignore(content: &FileTree) -> Result<Option<HelmIgnore>> {
     let (Some(_), Some(bytes)) = (content.read("Chart.yaml")?, content.read(".helmignore")?) else {
         return Ok(None);
     };

@@ -14,7 +14,10 @@ use super::{
     outcome::{WriteAction, WrittenPath},
     paths::display_path,
 };
-use crate::sys::disk::{create_atomic, parent};
+use crate::{
+    registry::history::FileEdit,
+    sys::disk::{create_atomic, parent},
+};
 
 enum PlannedChange {
     Folder(FileTree),
@@ -102,6 +105,30 @@ impl Changes {
             self.planned.push((path, PlannedChange::File { old, new }));
         }
         Ok(())
+    }
+
+    /// Returns the changes as edits to a git tree, for a registry that has no work tree.
+    /// `exists` tells whether the tree has anything at a path.
+    pub(super) fn into_edits(self, exists: impl Fn(&str) -> bool) -> Result<Vec<FileEdit>> {
+        let mut edits = Vec::new();
+        for (path, change) in self.planned {
+            let path = path.to_str().context("a path is not UTF-8; rename it")?;
+            let mut add = |path: String, entry: Option<FileEntry>| {
+                let content = entry.map(FileEntry::into_git).transpose()?;
+                edits.push(FileEdit { path, content });
+                anyhow::Ok(())
+            };
+            match change {
+                PlannedChange::Folder(_) if exists(path) => {
+                    bail!("the registry already has something else at {path}; move it away")
+                }
+                PlannedChange::Folder(content) => (content.0.into_iter())
+                    .try_for_each(|(name, entry)| add(format!("{path}/{name}"), Some(entry)))?,
+                PlannedChange::Tracked { new, .. } => add(path.to_owned(), new)?,
+                PlannedChange::File { new, .. } => add(path.to_owned(), new.map(FileEntry::plain))?,
+            }
+        }
+        Ok(edits)
     }
 
     /// Writes all the changes and then calls `confirm`. If either step fails, rolls everything

@@ -171,6 +171,38 @@ impl<'a> Editor<'a> {
             })
     }
 
+    /// Returns the YAML file with the top-level `key` set to the string `value`. The key is added
+    /// if it is missing.
+    pub(super) fn set_or_add(&self, key: &str, value: &str) -> Result<String> {
+        let pointer = &self.match_case(&document::child_pointer("", key));
+        let (mut expected, quoted) = (self.value.clone(), Value::from(value));
+        let entry = format!("{key}: {quoted}");
+        let mut splices = Vec::new();
+        match expected.pointer_mut(pointer) {
+            Some(old) if old.is_null() => {
+                *old = value.into();
+                let start = self.offset(pointer);
+                for colon in self.find(start, ":").take(1) {
+                    let rest = &self.text[colon..];
+                    let length = rest.find(['\r', '\n', '#', ',', '}']).unwrap_or(rest.len());
+                    let end = colon + rest[..length].trim_end().len();
+                    splices.push((colon..end, format!(": {quoted}")));
+                }
+            }
+            Some(_) => return self.set(pointer, value),
+            None => {
+                let fields = expected.as_object_mut().context("it is not a map")?;
+                fields.insert(key.to_owned(), value.into());
+                splices.push(self.line_at(self.text.len(), &entry));
+                splices.extend(self.line_ends(0).map(|at| self.line_at(at, &entry)));
+                splices
+                    .extend((self.find(0, "{")).map(|at| (at + 1..at + 1, format!("{entry}, "))));
+            }
+        }
+        (self.first_matching(splices, &expected))
+            .with_context(|| format!("its layout is too unusual to edit; write `{entry}` by hand"))
+    }
+
     /// Returns the YAML file without `key` in the top-level map `section`. The section is also
     /// removed if it becomes empty.
     pub(super) fn remove(&self, section: &str, key: &str) -> Result<String> {

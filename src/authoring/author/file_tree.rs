@@ -8,15 +8,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
-use charthouse_core::{Files, PackagePath, files, limits};
+use charthouse_core::{Blob, Files, PackagePath, files, limits};
 use charthouse_syntax::Language;
 
 use super::{edit::Editor, paths::display_path};
 use crate::registry::history::{FileMode, Objects, TreeNode};
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) enum FileEntry {
     File {
         bytes: Bytes,
@@ -32,6 +32,39 @@ pub(super) enum FileEntry {
 }
 
 impl FileEntry {
+    /// Returns a file that is not executable.
+    pub(super) fn plain(bytes: impl Into<Bytes>) -> Self {
+        Self::File {
+            bytes: bytes.into(),
+            executable: false,
+        }
+    }
+
+    /// Returns the entry for the regular file at `path`, without reading it.
+    pub(super) fn on_disk(path: PathBuf, metadata: &fs::Metadata) -> Result<Self> {
+        Ok(Self::OnDisk {
+            path,
+            size: metadata.len().try_into()?,
+            executable: metadata.permissions().mode() & 0o100 != 0,
+        })
+    }
+
+    /// Returns the mode and the bytes with which git stores the entry.
+    pub(super) fn into_git(self) -> Result<(FileMode, Bytes)> {
+        match self {
+            Self::File {
+                bytes,
+                executable: true,
+            } => Ok((FileMode::Executable, bytes)),
+            Self::File { bytes, .. } => Ok((FileMode::File, bytes)),
+            Self::OnDisk { .. } => self.loaded()?.into_git(),
+            Self::Link(target) => {
+                let target = target.into_os_string().into_encoded_bytes();
+                Ok((FileMode::Symlink, target.into()))
+            }
+        }
+    }
+
     pub(super) fn loaded(self) -> Result<Self> {
         let Self::OnDisk {
             path, executable, ..
@@ -67,19 +100,15 @@ impl FileEntry {
 }
 
 /// A version's files, by their path relative to the version's folder.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct FileTree(pub(super) BTreeMap<String, FileEntry>);
 
 impl From<Files> for FileTree {
     fn from(files: Files) -> Self {
-        let entry = |bytes: &Bytes| FileEntry::File {
-            bytes: bytes.clone(),
-            executable: false,
-        };
         Self(
             files
                 .into_iter()
-                .map(|(path, blob)| (path.into(), entry(blob.bytes())))
+                .map(|(path, blob)| (path.into(), FileEntry::plain(blob.bytes().clone())))
                 .collect(),
         )
     }
@@ -108,15 +137,7 @@ impl FileTree {
                 } else if metadata.is_symlink() {
                     content.0.insert(key, FileEntry::Link(fs::read_link(path)?));
                 } else if metadata.is_file() {
-                    let executable = metadata.permissions().mode() & 0o100 != 0;
-                    content.0.insert(
-                        key,
-                        FileEntry::OnDisk {
-                            path,
-                            size: metadata.len().try_into()?,
-                            executable,
-                        },
-                    );
+                    content.0.insert(key, FileEntry::on_disk(path, &metadata)?);
                 }
             }
         }
@@ -183,6 +204,17 @@ impl FileTree {
             )),
             Some(FileEntry::Link(_)) | None => Ok(None),
         }
+    }
+
+    /// Returns the files as an archive would have them. Fails for a path that it can't have.
+    pub(super) fn to_files(&self) -> Result<Files> {
+        let mut files = Files::new();
+        for path in self.0.keys() {
+            let parsed = (path.parse::<PackagePath>())
+                .map_err(|problem| anyhow!("the path {path:?} {problem}; rename it"))?;
+            files.extend(self.read(path)?.map(|bytes| (parsed, Blob::new(bytes))));
+        }
+        Ok(files)
     }
 
     /// Sets the content of the file at `path`, or of the file that it links to.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{edit::Editor, file_tree::FileTree};
 
+pub(super) const FILES: [&str; 2] = ["requirements.lock", "Chart.lock"];
 pub(super) const YAML: Language = Language::Yaml(Dialect::Helm);
 
 /// Locks each dependency in `upgraded`, given by its index in `declared`, to its new version. Does
@@ -16,7 +17,7 @@ pub(super) fn update(
     declared: &[ChartDependency],
     upgraded: &[(usize, Version)],
 ) -> Result<()> {
-    let mut paths = ["requirements.lock", "Chart.lock"].into_iter();
+    let mut paths = FILES.into_iter();
     let Some(path) = paths.find(|path| content.0.contains_key(*path)) else {
         return Ok(());
     };

@@ -74,6 +74,18 @@ impl Workspace {
         Self::on_top_of(root, committed)
     }
 
+    /// Returns the registry at the head of `committed`, without a work tree. Changes can be planned
+    /// but not applied, and their paths are relative to the registry's root.
+    pub(super) fn without_work_tree(objects: Objects, committed: Timeline) -> Self {
+        Self {
+            root: PathBuf::new(),
+            objects,
+            timeline: committed.clone(),
+            committed,
+            _work_tree: None,
+        }
+    }
+
     fn on_top_of(root: PathBuf, committed: Timeline) -> Result<Self> {
         let (objects, work_tree_commit, work_tree) = match Repository::discover(&root)? {
             Some(repository) => {

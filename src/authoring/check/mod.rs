@@ -62,7 +62,16 @@ pub(crate) fn run(path: &Path, options: &CheckOptions) -> Result<Report> {
             path.display()
         )
     })?;
-    let proposal = Proposal::new(&repository, options)?;
+    run_in(&repository, path, options)
+}
+
+/// Works like [`run`], in a repository that is already open.
+pub(crate) fn run_in(
+    repository: &Repository,
+    path: &Path,
+    options: &CheckOptions,
+) -> Result<Report> {
+    let proposal = Proposal::new(repository, options)?;
     crate::registry::history::log_assumed_sources(proposal.after.assumed_sources().as_ref());
     let before = LazyRegistry::new(&proposal.objects, &proposal.before);
     let after = LazyRegistry::new(&proposal.objects, &proposal.after);

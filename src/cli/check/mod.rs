@@ -6,11 +6,7 @@ mod markdown;
 mod outputs;
 mod text;
 
-use std::{
-    fs::File,
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 
@@ -19,7 +15,7 @@ use super::{
     output::{self, Format},
     render::ExpansionFlags,
 };
-use crate::authoring::check::{self, CheckOptions, RenderOptions};
+use crate::authoring::check::{self, CheckOptions, RenderOptions, Report};
 
 /// Check what merging a pull request would do to the registry
 #[derive(clap::Args)]
@@ -120,19 +116,25 @@ impl Check {
                 patches: format == Format::Markdown || summary.is_some(),
             },
         )?;
-        match format {
-            Format::Text | Format::Json => context
-                .out
-                .print(&report, |out| text::describe(&report, out)),
-            Format::Github => output::write(github::render(&report).as_bytes()),
-            Format::Junit => output::write(junit::render(&report).as_bytes()),
-            Format::Markdown => output::write(markdown::render(&report).as_bytes()),
-        }?;
-        if let Some(path) = summary {
-            let file = File::options().create(true).append(true).open(&path);
-            file.and_then(|mut file| file.write_all(markdown::render(&report).as_bytes()))
-                .with_context(|| format!("can't append the summary to {}", path.display()))?;
-        }
+        print(context, &report)?;
+        summary
+            .map(|path| append_summary(&path, &report))
+            .transpose()?;
         Ok(report.ok.into())
     }
+}
+
+/// Prints `report` in the format that was requested.
+pub(super) fn print(context: &CommandContext, report: &Report) -> Result<()> {
+    match context.out.format {
+        Format::Text | Format::Json => context.out.print(report, |out| text::describe(report, out)),
+        Format::Github => output::write(github::render(report).as_bytes()),
+        Format::Junit => output::write(junit::render(report).as_bytes()),
+        Format::Markdown => output::write(markdown::render(report).as_bytes()),
+    }
+}
+
+pub(super) fn append_summary(path: &Path, report: &Report) -> Result<()> {
+    output::append(path, &markdown::render(report))
+        .with_context(|| format!("can't append the summary to {}", path.display()))
 }

@@ -32,7 +32,9 @@ pub(crate) use layout::TYPES_FOLDER;
 pub(crate) use merge::merge;
 pub(crate) use objects::{ObjectReadError, Objects, PartialCloneError};
 pub(crate) use partial::disable_partial_clone_fetches;
-pub(crate) use remote::{Mirror, Remote, redact};
+pub(crate) use remote::{
+    FileEdit, Mirror, PushResult, Remote, RemoteBranches, TemporaryClone, redact,
+};
 pub(crate) use repository::{Repository, WorkTree};
 pub(crate) use source::Source;
 pub(crate) use source_head::SourceHead;

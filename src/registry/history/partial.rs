@@ -4,8 +4,11 @@ use std::{
     collections::HashSet,
     io::{Seek, Write},
     path::PathBuf,
-    process::Command,
-    sync::atomic::{AtomicBool, Ordering},
+    process::{Command, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
@@ -16,12 +19,16 @@ use parking_lot::Mutex;
 use super::{
     layout::{SETTINGS_FILE, TYPES_FOLDER, VENDOR_FOLDER},
     objects::{ObjectFetcher, Objects, PartialCloneError},
-    remote::{error_message, isolate, scrub_urls},
+    remote::{Address, error_message, isolate, scrub_urls},
     tree::{FileMode, TreeNode},
 };
 use crate::{package, sys::process};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
+
+/// A temporary clone is missing only large files, of which a command usually reads a few. This many
+/// are fetched one by one, before all the others are fetched together.
+const MAX_SINGLE_FETCHES: usize = 16;
 
 static IS_OFFLINE: AtomicBool = AtomicBool::new(false);
 
@@ -35,6 +42,9 @@ pub(super) struct Promisor {
     git_dir: PathBuf,
     remote: String,
     root: String,
+    /// The address and credentials of the remote, if this is a temporary clone.
+    cloned_from: Option<Arc<Address>>,
+    fetch_count: AtomicUsize,
     /// The root trees of the commits that were read since the last fetch.
     trees: Mutex<Vec<ObjectId>>,
     /// The result of the last fetch, locked while one runs. After a failure, no other fetch is
@@ -44,7 +54,11 @@ pub(super) struct Promisor {
 
 impl Promisor {
     /// Returns the promisor remote of `git`, or `None` if it is a complete clone.
-    pub(super) fn find(git: &git2::Repository, root: &str) -> Result<Option<Self>> {
+    pub(super) fn find(
+        git: &git2::Repository,
+        root: &str,
+        cloned_from: Option<Arc<Address>>,
+    ) -> Result<Option<Self>> {
         let (config, remotes) = (git.config()?, git.remotes()?);
         let mut names = remotes.iter_bytes().flat_map(str::from_utf8);
         let is_promisor =
@@ -53,6 +67,8 @@ impl Promisor {
             git_dir: git.path().to_owned(),
             remote: remote.to_owned(),
             root: root.to_owned(),
+            cloned_from,
+            fetch_count: AtomicUsize::new(0),
             trees: Mutex::default(),
             last_result: Mutex::new(Ok(())),
         }))
@@ -60,6 +76,11 @@ impl Promisor {
 
     fn fetch_with_packages(&self, wanted: ObjectId, local: &Objects) -> Result<()> {
         ensure!(!IS_OFFLINE.load(Ordering::Relaxed), "--offline is set");
+        if self.cloned_from.is_some()
+            && self.fetch_count.fetch_add(1, Ordering::Relaxed) < MAX_SINGLE_FETCHES
+        {
+            return self.fetch([wanted].into_iter(), local);
+        }
         let trees = std::mem::take(&mut *self.trees.lock());
         self.fetch(trees.iter().copied(), local)?;
         let mut pending = Vec::new();
@@ -103,24 +124,44 @@ impl Promisor {
         if missing.is_empty() {
             return Ok(());
         }
-        tracing::info!(
-            "fetching {} objects that are missing from this partial clone",
-            missing.len()
-        );
-        let (mut input, output) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        if self.cloned_from.is_none() {
+            tracing::info!(
+                "fetching {} objects that are missing from this partial clone",
+                missing.len()
+            );
+        }
+        let mut input = tempfile::tempfile()?;
         input.write_all(missing.concat().as_bytes())?;
         input.rewind()?;
+        let result = self.run_fetch(&["--filter=blob:none", "--stdin"], input);
+        if result.is_err() && self.cloned_from.is_some() {
+            // A host may accept a filter and yet refuse requests for single objects, as sshd does
+            // if it is not set up for version 2 of git's protocol.
+            return self.run_fetch(&["--refetch", "--no-filter"], Stdio::null());
+        }
+        result
+    }
+
+    fn run_fetch(&self, flags: &[&str], input: impl Into<Stdio>) -> Result<()> {
+        let output = tempfile::tempfile()?;
         let mut git = Command::new("git");
         isolate(&mut git, &self.git_dir);
+        if let Some(address) = &self.cloned_from {
+            address.add_credentials(&mut git);
+        }
         git.args(["-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet"])
             .args(["--no-tags", "--no-write-fetch-head", "--no-auto-gc"])
-            .args(["--no-recurse-submodules", "--filter=blob:none", "--stdin"])
+            .arg("--no-recurse-submodules")
+            .args(flags)
             .args(["--", &self.remote])
             .stdin(input);
         let result = process::run_with_limits(&mut git, [&output, &output], TIME_LIMIT);
         match result.context("can't run `git`")? {
             Ok(status) if status.success() => Ok(()),
-            Ok(_) => bail!("{}", scrub_urls(&error_message(&output)?)),
+            Ok(_) => match (&self.cloned_from, error_message(&output)?) {
+                (Some(address), message) => bail!("{}", address.scrub(&message)),
+                (None, message) => bail!("{}", scrub_urls(&message)),
+            },
             Err(_) => bail!("git did not finish in {TIME_LIMIT:?}"),
         }
     }

@@ -1,6 +1,9 @@
 //! Finds and opens a git repository, and locates the registry's root in it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use charthouse_core::ObjectId;
@@ -9,6 +12,7 @@ use tempfile::TempDir;
 use super::{
     objects::{Objects, object_id},
     partial::Promisor,
+    remote::Address,
 };
 
 /// A local repository, and the folder in it that is the registry's root.
@@ -17,6 +21,8 @@ pub(crate) struct Repository {
     pub(super) git_dir: PathBuf,
     /// Either empty, or a path with no leading or trailing slash.
     pub(super) root: String,
+    /// The remote of a temporary clone, whose credentials are not in git's configuration.
+    pub(super) cloned_from: Option<Arc<Address>>,
 }
 
 /// The tree that `git add --all` would stage. Its new objects are in a temporary folder.
@@ -66,6 +72,7 @@ impl Repository {
             root: segments
                 .context("the registry's path is not UTF-8; rename it")?
                 .join("/"),
+            cloned_from: None,
         }))
     }
 
@@ -115,7 +122,7 @@ impl Repository {
                 .map(|staged| path_to_string(staged.objects.path()))
                 .transpose()?,
         );
-        let promisor = Promisor::find(&self.open()?, &self.root)?;
+        let promisor = Promisor::find(&self.open()?, &self.root, self.cloned_from.clone())?;
         Ok(Objects::new(folders).with_fetcher(promisor))
     }
 

@@ -128,6 +128,7 @@ mod tests {
             repository: Repository {
                 git_dir: "/home/zoë/\"charts\"/.git/".into(),
                 root: "my registry".to_owned(),
+                cloned_from: None,
             },
             branch: Branch::new("refs/heads/main"),
         };

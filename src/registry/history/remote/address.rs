@@ -2,7 +2,7 @@
 
 use std::{fmt, process::Command, sync::LazyLock};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use crate::sys::net::decode_credential;
@@ -14,7 +14,7 @@ const CREDENTIAL_HELPER: &str = r#"!f() { printf 'username=%s\npassword=%s\n' "$
 /// Masking a shorter secret would garble messages, and the masked positions would reveal it.
 const MIN_SECRET_LENGTH: usize = 4;
 
-pub(super) struct Address {
+pub(in crate::registry::history) struct Address {
     /// The URL without its password, and for HTTP also without its user.
     url: String,
     login: Option<Login>,
@@ -70,10 +70,9 @@ impl Address {
             _ if login.is_empty() => {}
             _ => {
                 secrets.push(user);
-                let host = host_and_path.split('/').next().unwrap_or_default();
                 address.url = format!("{scheme}://{host_and_path}");
                 address.login = Some(Login {
-                    origin: format!("{scheme}://{host}"),
+                    origin: origin(&address.url).unwrap_or_default(),
                     user: decode_credential(user)?,
                     password: password.map(decode_credential).transpose()?,
                 });
@@ -91,13 +90,40 @@ impl Address {
         Ok(address)
     }
 
+    /// Makes `token` the password. The user is the URL's own, or else one that GitHub and GitLab
+    /// accept with any token.
+    pub(super) fn with_token(mut self, token: &str) -> Result<Self> {
+        let origin = origin(&self.url)
+            .filter(|origin| origin.starts_with("https://") || origin.starts_with("http://"))
+            .context("a token needs an http(s):// URL; for SSH, use a key and unset the token")?;
+        ensure!(
+            !token.contains(char::is_control),
+            "the token has a line break or another control character; remove it"
+        );
+        let user = self.login.map(|login| login.user);
+        self.login = Some(Login {
+            origin,
+            user: user.unwrap_or_else(|| "x-access-token".to_owned()),
+            password: Some(token.to_owned()),
+        });
+        if token.len() >= MIN_SECRET_LENGTH {
+            self.secrets.insert(0, token.to_owned());
+        }
+        Ok(self)
+    }
+
     /// Returns the URL to put on git's command line.
     pub(super) fn url(&self) -> &str {
         &self.url
     }
 
+    /// Returns whether the repository is on this machine, so that git opens it itself.
+    pub(super) fn is_local(&self) -> bool {
+        self.url.starts_with("file://") || self.url.starts_with('/')
+    }
+
     /// Passes the credentials to `git`. Call this before adding the subcommand.
-    pub(super) fn add_credentials(&self, git: &mut Command) {
+    pub(in crate::registry::history) fn add_credentials(&self, git: &mut Command) {
         let Some(login) = &self.login else { return };
         let key = format!("credential.{}", login.origin);
         // A user without a password is a token, unless one of the user's own credential helpers has
@@ -115,10 +141,16 @@ impl Address {
     }
 
     /// Removes these credentials, and those of any other URL, from git's output.
-    pub(super) fn scrub(&self, text: &str) -> String {
+    pub(in crate::registry::history) fn scrub(&self, text: &str) -> String {
         let mask = |text: String, secret: &String| text.replace(secret, "***");
         scrub_urls(&self.secrets.iter().fold(text.to_owned(), mask))
     }
+}
+
+/// Returns the scheme, host and port of a URL that has no credentials.
+fn origin(url: &str) -> Option<String> {
+    let (scheme, rest) = url.split_once("://")?;
+    Some(format!("{scheme}://{}", rest.split('/').next()?))
 }
 
 /// Removes the user, the password and the query from every URL in `text`.
@@ -132,6 +164,12 @@ pub(in crate::registry::history) fn scrub_urls(text: &str) -> String {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&redact(&self.url))
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -19,6 +19,13 @@ use crate::sys::process::{self, ProcessGroup};
 /// How often a running git is checked for progress.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
+const MIN_SILENCE_LIMIT: Duration = Duration::from_secs(10);
+
+/// Returns how long a remote may be silent during a fetch that may take `time_limit`.
+pub(super) fn fetch_silence_limit(time_limit: Duration) -> Duration {
+    MIN_SILENCE_LIMIT.max(time_limit / 10)
+}
+
 /// Runs git commands on one bare repository.
 pub(super) struct GitRunner<'a> {
     pub(super) address: &'a Address,
@@ -33,9 +40,46 @@ pub(super) struct GitRunner<'a> {
     pub(super) silence_limit: Duration,
 }
 
+/// What happens to a running git if this process is killed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum OnKill {
+    Stop,
+    Finish,
+}
+
+/// What a git that ran to its end printed.
+pub(super) struct GitOutput {
+    pub(super) stdout: String,
+    /// Git's message without credentials, if it failed.
+    pub(super) error: Option<String>,
+}
+
 impl GitRunner<'_> {
     /// Runs git, and returns its standard output if it succeeds.
     pub(super) fn run(&self, args: &[&str]) -> Result<String> {
+        let GitOutput { stdout, error } = self.output(args, OnKill::Stop)?;
+        error.map_or(Ok(stdout), |message| bail!("{message}"))
+    }
+
+    /// Fetches one branch from `remote`, without tags or submodules.
+    pub(super) fn fetch(&self, remote: &str, refspec: &str, flags: &[&str]) -> Result<()> {
+        let usual = [
+            "fetch",
+            // Progress output distinguishes a slow remote from a stalled one.
+            "--progress",
+            "--no-tags",
+            "--no-recurse-submodules",
+            "--no-write-fetch-head",
+            "--no-auto-gc",
+            // Without this flag, git skips a shallow branch and reports success.
+            "--update-shallow",
+        ];
+        self.run(&[&usual, flags, &["--", remote, refspec]].concat())
+            .map(drop)
+    }
+
+    /// Runs git. This fails only if git can't be started or exceeds a time limit.
+    pub(super) fn output(&self, args: &[&str], on_kill: OnKill) -> Result<GitOutput> {
         // Unlike a pipe, a file never fills up, and reading it doesn't wait for processes that git
         // leaves running.
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
@@ -43,15 +87,23 @@ impl GitRunner<'_> {
         let mut git = self.command();
         (git.args(args).stdout(stdout.try_clone()?)).stderr(stderr.try_clone()?);
         let child = (group.spawn(&mut git)).context("can't run `git`; install it")?;
+        if on_kill == OnKill::Finish {
+            group.detach();
+        }
         let status = self.wait(child, &mut group, &stderr)?;
+        let stdout = read_output(&stdout)?;
         if status.success() {
-            return read_output(&stdout);
+            return Ok(GitOutput {
+                stdout,
+                error: None,
+            });
         }
         group.kill();
-        match self.address.scrub(&error_message(&stderr)?) {
-            message if message.is_empty() => bail!("git failed with {status}"),
-            message => bail!("{}", shorten(&message, 2000)),
-        }
+        let error = Some(match self.address.scrub(&error_message(&stderr)?) {
+            message if message.is_empty() => format!("git failed with {status}"),
+            message => shorten(&message, 2000).to_string(),
+        });
+        Ok(GitOutput { stdout, error })
     }
 
     fn command(&self) -> Command {

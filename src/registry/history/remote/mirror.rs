@@ -11,12 +11,12 @@ use charthouse_core::ObjectId;
 
 use super::{
     address::Address,
-    git::{GitRunner, files_in},
+    branches::{RemoteBranch, RemoteBranches},
+    git::{GitRunner, fetch_silence_limit, files_in},
 };
 use crate::{
     registry::history::{
         Objects,
-        branch::find_default,
         objects::object_id,
         repository::{ShallowCloneError, path_to_string},
         settings::published_branch,
@@ -34,8 +34,6 @@ const LOCK_FILE: &str = "charthouse-lock";
 const BRANCH_REF: &str = "refs/heads/fetched";
 /// Holds a fetched branch until its settings have been read.
 const CANDIDATE_REF: &str = "refs/candidate";
-
-const MIN_SILENCE_LIMIT: Duration = Duration::from_secs(10);
 
 /// A bare repository that mirrors one branch of a remote. The remote's URL is not stored in it.
 pub(crate) struct Mirror {
@@ -68,8 +66,7 @@ impl Mirror {
         time_limit: Duration,
     ) -> Result<Option<String>> {
         self.with_remote(time_limit, |git| {
-            let url = self.address.url();
-            let listed = git.run(&["ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*"])?;
+            let listed = RemoteBranches::list(git)?;
             let Some(mut chosen) = choose_branch(&listed, requested)? else {
                 drop(fs::remove_file(self.folder.join(BRANCH_REF)));
                 return Ok(None);
@@ -86,20 +83,20 @@ impl Mirror {
                 git.run(&["update-ref", BRANCH_REF, &head.to_string()])?;
             }
             none_if_missing(fs::remove_file(self.folder.join(CANDIDATE_REF)))?;
-            Ok(Some(chosen.0.to_owned()))
+            Ok(Some(chosen.branch.full_name().to_owned()))
         })
     }
 
     /// Fetches `branch` unless the mirror already has the commit that the remote listed for it, and
     /// returns the branch's head commit.
-    fn ensure_branch(&self, git: &GitRunner, (branch, listed): (&str, &str)) -> Result<ObjectId> {
+    fn ensure_branch(&self, git: &GitRunner, listed: &RemoteBranch) -> Result<ObjectId> {
         let mut known = [BRANCH_REF, CANDIDATE_REF]
             .into_iter()
             .filter_map(|name| self.read_ref(name));
-        if let Some(head) = known.find(|commit| commit.to_string() == listed) {
+        if let Some(head) = known.find(|commit| *commit == listed.head) {
             return Ok(head);
         }
-        self.fetch_with(git, branch, CANDIDATE_REF)?;
+        self.fetch_with(git, listed.branch.full_name(), CANDIDATE_REF)?;
         self.read_ref(CANDIDATE_REF)
             .context("git fetched no commit")
     }
@@ -110,20 +107,7 @@ impl Mirror {
     }
 
     fn fetch_with(&self, git: &GitRunner, branch: &str, into: &str) -> Result<()> {
-        git.run(&[
-            "fetch",
-            // Progress output distinguishes a slow remote from a stalled one.
-            "--progress",
-            "--no-tags",
-            "--no-recurse-submodules",
-            "--no-write-fetch-head",
-            "--no-auto-gc",
-            // Without this flag, git skips a shallow branch and reports success.
-            "--update-shallow",
-            "--",
-            self.address.url(),
-            &format!("+{branch}:{into}"),
-        ])?;
+        git.fetch(self.address.url(), &format!("+{branch}:{into}"), &[])?;
         if self.folder.join("shallow").exists() {
             fs::remove_dir_all(&self.folder)?;
             bail!(ShallowCloneError::Remote);
@@ -171,7 +155,7 @@ impl Mirror {
         time_limit: Duration,
         work: impl FnOnce(&GitRunner) -> Result<T>,
     ) -> Result<T> {
-        let result = self.with_git(time_limit, MIN_SILENCE_LIMIT.max(time_limit / 10), |git| {
+        let result = self.with_git(time_limit, fetch_silence_limit(time_limit), |git| {
             if self.is_fetched() {
                 return work(git);
             }
@@ -230,37 +214,23 @@ impl Mirror {
     }
 }
 
-/// Returns the full name and the commit of a branch in the output of `git ls-remote`.
+/// Returns the branch `requested`, or else the default branch. Returns `None` if the remote is
+/// empty.
 fn choose_branch<'a>(
-    listed: &'a str,
+    listed: &'a RemoteBranches,
     requested: Option<&str>,
-) -> Result<Option<(&'a str, &'a str)>> {
-    let rows = || listed.lines().filter_map(|line| line.split_once('\t'));
-    let branches = || {
-        rows()
-            .filter(|(value, name)| name.starts_with("refs/heads/") && !value.starts_with("ref: "))
-            .map(|(commit, name)| (name, commit))
-    };
-    let find = |requested: &str| {
-        branches().find(|(name, _)| {
-            *name == requested || name.strip_prefix("refs/heads/") == Some(requested)
-        })
-    };
-    if branches().next().is_none() {
+) -> Result<Option<&'a RemoteBranch>> {
+    if listed.is_empty() {
         return Ok(None);
     }
     let found = match requested {
-        Some(requested) => find(requested).with_context(|| {
+        Some(requested) => listed.find(requested).with_context(|| {
             format!(
                 "there is no branch `{requested}`; restore it, or pass --branch with another branch"
             )
         }),
-        None => {
-            let head = rows().find(|(_, name)| *name == "HEAD");
-            let default = head.and_then(|(value, _)| value.strip_prefix("ref: "));
-            find_default(default, find)
-                .context("it has no default branch; set its HEAD, or give `serve` a --branch")
-        }
+        None => (listed.default_branch())
+            .context("it has no default branch; set its HEAD, or give `serve` a --branch"),
     };
     found.map(Some)
 }

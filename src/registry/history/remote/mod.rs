@@ -1,19 +1,25 @@
-//! Follows remote repositories. The `git` program does the fetching, because it has the user's
-//! credentials.
+//! Follows remote repositories, and pushes to them. The `git` program does the transfers, because
+//! it has the user's credentials.
 
 mod address;
+mod branches;
 mod git;
 mod mirror;
+mod new_tree;
+mod temporary_clone;
 
 use std::time::Duration;
 
 pub(crate) use address::redact;
-pub(super) use address::scrub_urls;
+pub(super) use address::{Address, scrub_urls};
 use anyhow::{Result, ensure};
+pub(crate) use branches::RemoteBranches;
 use charthouse_core::ObjectId;
 pub(super) use git::{error_message, isolate};
 pub(crate) use mirror::Mirror;
+pub(crate) use new_tree::FileEdit;
 use parking_lot::Mutex;
+pub(crate) use temporary_clone::{PushResult, TemporaryClone};
 
 use super::{Branch, BranchChoice, SourceHead};
 

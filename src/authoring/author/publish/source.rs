@@ -1,0 +1,140 @@
+//! Reads a package from disk with the files that `helm package` would take.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use charthouse_core::limits;
+
+use crate::authoring::author::{
+    add::{self, IncomingPackage, read_helmignore, remove_unusable_files},
+    edit::Editor,
+    file_tree::{FileEntry, FileTree},
+    lock::YAML,
+    paths::display_path,
+};
+
+const CHART: &str = "Chart.yaml";
+
+/// Reads the folder or archive at `path`, with each symlink replaced by its target.
+///
+/// What `.helmignore` excludes is left out, because an application's repository may keep secrets
+/// and other files there that its authors don't expect to leave it.
+pub(super) fn read(path: &Path) -> Result<FileTree> {
+    let mut content = add::read(path)?;
+    if !path.is_dir() {
+        return Ok(content);
+    }
+    let links = LinkFollower::new(path)?;
+    // These two decide which of the other links matter.
+    links.follow(&mut content, |path| [CHART, ".helmignore"].contains(&path))?;
+    let ignore = read_helmignore(&content)?;
+    let is_wanted = |path: &str| {
+        is_for_checks(path) || ignore.as_ref().is_none_or(|ignore| !ignore.drops(path))
+    };
+    links.follow(&mut content, is_wanted)?;
+    content.0.retain(|path, _| is_wanted(path));
+    remove_unusable_files(&mut content)?;
+    Ok(content)
+}
+
+/// Returns whether the registry uses a file even if it is not in the archive.
+fn is_for_checks(path: &str) -> bool {
+    match path.rsplit_once('/') {
+        Some(("ci", file)) => file.ends_with("-values.yaml"),
+        Some(("tests", file)) => file.ends_with(".yaml") || file.ends_with(".yml"),
+        _ => path == ".helmignore",
+    }
+}
+
+pub(super) fn set_app_version(package: &mut IncomingPackage, app_version: &str) -> Result<()> {
+    let bytes = (package.content.read(CHART)?)
+        .context("only a chart has an appVersion; drop --app-version")?;
+    let manifest = Editor::new(&bytes, YAML).context(CHART)?;
+    if package.signed.is_some() {
+        ensure!(
+            manifest.get("/appVersion") == Some(app_version),
+            "changing its appVersion would invalidate its signature; drop --app-version, or move the .prov away"
+        );
+        return Ok(());
+    }
+    let edited = manifest.set_or_add("appVersion", app_version);
+    package.content.set(CHART, edited.context(CHART)?);
+    Ok(())
+}
+
+/// Replaces the symlinks in a package's folder with what they point to.
+struct LinkFollower<'a> {
+    top: &'a Path,
+    /// The folder that every target must be in. Without such a limit, a pull request could publish
+    /// any file of the machine that runs its job, such as a credential.
+    boundary: PathBuf,
+}
+
+impl<'a> LinkFollower<'a> {
+    fn new(top: &'a Path) -> Result<Self> {
+        let (real, here) = (top.canonicalize()?, env::current_dir()?.canonicalize()?);
+        let repository = real.ancestors().find(|folder| folder.join(".git").exists());
+        let boundary = repository.or(Some(&*here).filter(|here| real.starts_with(here)));
+        Ok(Self {
+            top,
+            boundary: boundary.unwrap_or(&real).to_owned(),
+        })
+    }
+
+    /// Replaces the links for whose path `is_wanted` returns true, including the links that turn up
+    /// in linked folders.
+    fn follow(&self, content: &mut FileTree, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let links_in = |tree: &FileTree| -> Vec<String> {
+            let links = (tree.0.iter()).filter(|(_, entry)| matches!(entry, FileEntry::Link(_)));
+            links.map(|(path, _)| path.clone()).collect()
+        };
+        let (mut pending, mut count) = (links_in(content), 0);
+        while let Some(path) = pending.pop() {
+            if !is_wanted(&path) {
+                continue;
+            }
+            count += 1;
+            let target = self.target(&path)?;
+            let metadata = fs::metadata(&target)?;
+            content.0.remove(&path);
+            if metadata.is_file() {
+                content
+                    .0
+                    .insert(path, FileEntry::on_disk(target, &metadata)?);
+                continue;
+            }
+            let link = self.top.join(&path);
+            let mut above = link.ancestors().skip(1).flat_map(Path::canonicalize);
+            ensure!(
+                metadata.is_dir() && !above.any(|folder| folder.starts_with(&target)),
+                "{path} is a symlink to a folder above it, or to a special file; delete it, or list it in .helmignore"
+            );
+            ensure!(
+                count <= limits::VERSION_FILES,
+                "it has more than {} symlinks; list some in .helmignore",
+                limits::VERSION_FILES
+            );
+            let inner = FileTree::from_disk(&target)?;
+            let prefixed = |name: String| format!("{path}/{name}");
+            pending.extend(links_in(&inner).into_iter().map(prefixed));
+            (content.0).extend((inner.0.into_iter()).map(|(name, entry)| (prefixed(name), entry)));
+        }
+        Ok(())
+    }
+
+    fn target(&self, path: &str) -> Result<PathBuf> {
+        let target = self.top.join(path).canonicalize().map_err(|error| {
+            anyhow!("the symlink {path} is broken ({error}); repair it, or list it in .helmignore")
+        })?;
+        let inside = target.strip_prefix(&self.boundary);
+        ensure!(
+            inside.is_ok_and(|inside| inside.iter().all(|name| name != ".git")),
+            "the symlink {path} points to {}, which is not among the repository's files; copy it into the package, or list the link in .helmignore",
+            display_path(&target)
+        );
+        Ok(target)
+    }
+}
