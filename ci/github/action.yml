@@ -8,6 +8,9 @@ inputs:
   args:
     description: More flags for `charthouse check`, split at white space, such as `--online`.
     default: ""
+  install-only:
+    description: Whether to put `charthouse` on the job's PATH without running the check.
+    default: "false"
 
 runs:
   using: composite
@@ -18,21 +21,7 @@ runs:
       env:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
-      run: |
-        if command -v charthouse; then exit 0; fi
-        echo "$RUNNER_TEMP/charthouse/bin" >>"$GITHUB_PATH"
-        if [[ $ACTION_REF == v[0-9]* ]]; then
-          release="$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download/$ACTION_REF"
-          status=0
-          sh "$GITHUB_ACTION_PATH/../download" "$release" "$RUNNER_TEMP/charthouse/bin" || status=$?
-          # Build from source only if the release has no binary for this runner.
-          if ((status != 2)); then exit "$status"; fi
-        fi
-        # Hash the source for the cache key: a ref such as `main` moves, and hashFiles sees only the workspace.
-        cd "$GITHUB_ACTION_PATH/../.."
-        key="$(find . \( -name .git -o -path ./target \) -prune -o -type f -print0 |
-          LC_ALL=C sort -z | xargs -0 git hash-object --no-filters | git hash-object --stdin)"
-        echo "key=charthouse-$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-}-$key" >>"$GITHUB_OUTPUT"
+      run: bash "$GITHUB_ACTION_PATH/install" find
 
     - name: Restore an earlier build
       id: cache
@@ -46,10 +35,7 @@ runs:
       id: build
       if: steps.program.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
-      run: |
-        # Build outside the workspace, where the pull request's own Cargo and rustup settings would apply.
-        cd "$GITHUB_ACTION_PATH/../.."
-        cargo install --locked --path . --root "$RUNNER_TEMP/charthouse" --target-dir "$RUNNER_TEMP/charthouse-build"
+      run: bash "$GITHUB_ACTION_PATH/install" build
 
     # Save the cache now, because a job that fails the check saves nothing when it ends.
     - name: Save the build
@@ -60,6 +46,7 @@ runs:
         key: ${{ steps.program.outputs.key }}
 
     - name: Check the registry
+      if: inputs.install-only != 'true'
       shell: bash
       env:
         CHECK_PATH: ${{ inputs.path }}

@@ -13,6 +13,12 @@ use serde_json::Value;
 use crate::support::*;
 
 pub(crate) const RELEASE_WORKFLOW: &str = "../.github/workflows/release.yml";
+pub(crate) const ACTIONS: [&str; 2] = ["github/action.yml", "github/publish/action.yml"];
+pub(crate) const GITLAB_JOBS: [&str; 3] = [
+    "gitlab/check.yml",
+    "gitlab/publish.yml",
+    "gitlab/vendor.yml",
+];
 
 pub(crate) fn ci_path(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("ci").join(path)
@@ -23,7 +29,7 @@ pub(crate) fn read_ci_yaml(path: &str) -> Value {
 }
 
 /// Returns a command that runs `program` in `repo`, with Charthouse on its `PATH`.
-fn with_charthouse(program: &str, repo: &Repo) -> Command {
+pub(crate) fn with_charthouse(program: &str, repo: &Repo) -> Command {
     let system_path = env::var_os("PATH").unwrap();
     let program_folder = Path::new(PROGRAM).parent().unwrap().to_owned();
     let path = env::join_paths(
@@ -202,15 +208,23 @@ fn the_hook_rejects_a_push_if_charthouse_is_not_installed() {
     snapshot.value("push", hook_output(&Run::of(&mut git).exits(1)));
 }
 
-pub(crate) fn action_scripts() -> Vec<String> {
-    let mut scripts = column(&read_ci_yaml("github/action.yml")["runs"]["steps"], "run");
+/// Returns the scripts among the steps of a workflow's job or of an action's `runs`.
+pub(crate) fn step_scripts(job: &Value) -> Vec<String> {
+    let mut scripts = column(&job["steps"], "run");
     scripts.retain(|script| script != "null");
     scripts
 }
 
-pub(crate) fn gitlab_script() -> String {
-    let lines = read_ci_yaml("gitlab/check.yml")["charthouse"]["script"].take();
-    serde_json::from_value::<Vec<String>>(lines)
+pub(crate) fn action_scripts(path: &str) -> Vec<String> {
+    step_scripts(&read_ci_yaml(path)["runs"])
+}
+
+/// Returns the script of the one job in the file at `path`.
+pub(crate) fn gitlab_script(path: &str) -> String {
+    let file = read_ci_yaml(path);
+    let mut jobs = file.as_object().unwrap().values();
+    let lines = jobs.find_map(|job| job.get("script")).unwrap();
+    serde_json::from_value::<Vec<String>>(lines.clone())
         .unwrap()
         .join("\n")
 }
@@ -220,7 +234,7 @@ fn the_action_annotates_and_writes_the_summary() {
     let snapshot = Snapshot::new("ci_scripts/action_summary");
     let (_, author) = remote_with_version();
     edit_published_version(&author);
-    let (scripts, folder) = (action_scripts(), temp_dir());
+    let (scripts, folder) = (action_scripts("github/action.yml"), temp_dir());
     assert!(!scripts.concat().contains("${{"), "inputs go through `env`");
     let summary = folder.path().join("summary");
     let mut step = with_charthouse("bash", &author);
@@ -246,12 +260,14 @@ fn the_gitlab_job_fetches_its_target_and_writes_the_report() {
     job.git(&["update-ref", "-d", "refs/remotes/origin/main"]);
     edit_published_version(&job);
     let mut script = with_charthouse("sh", &job);
-    script.args(["-ec", &gitlab_script()]).envs([
-        ("CHECK_PATH", "."),
-        ("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main"),
-        ("CI_MERGE_REQUEST_PROJECT_ID", "1"),
-        ("CI_PROJECT_ID", "1"),
-    ]);
+    script
+        .args(["-ec", &gitlab_script("gitlab/check.yml")])
+        .envs([
+            ("CHECK_PATH", "."),
+            ("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main"),
+            ("CI_MERGE_REQUEST_PROJECT_ID", "1"),
+            ("CI_PROJECT_ID", "1"),
+        ]);
     Run::of(&mut script).exits(1);
     let report = fs::read_to_string(job.path().join("charthouse.xml")).unwrap();
     assert_contains(report, &[r#"<failure type="version-mutated""#]);
@@ -267,13 +283,18 @@ fn the_scripts_pass_shellcheck() {
     let mut files = isolated(&shellcheck, repo.path());
     files
         .current_dir(ci_path(".."))
-        .args(["ci/pre-receive", "ci/download", "ci/image/ssh"])
+        .args([
+            "ci/pre-receive",
+            "ci/download",
+            "ci/github/install",
+            "ci/image/ssh",
+        ])
         .args(["tests/demo.sh", "tests/installed", "tests/schemathesis"]);
     Run::of(&mut files).exits(0);
-    let scripts = action_scripts()
-        .into_iter()
-        .map(|script| format!("#!/bin/bash -e\n{script}"));
-    for script in scripts.chain([format!("#!/bin/sh -e\n{}", gitlab_script())]) {
+    let github = ACTIONS.into_iter().flat_map(action_scripts);
+    let github = github.map(|script| format!("#!/bin/bash -e\n{script}"));
+    let gitlab = GITLAB_JOBS.map(|path| format!("#!/bin/sh -e\n{}", gitlab_script(path)));
+    for script in github.chain(gitlab) {
         repo.write("script", script);
         lint(Path::new("script"));
     }
@@ -295,5 +316,29 @@ fn the_workflow_and_the_action_pass_actionlint() {
         .write(".github/workflows/local.yml", local)
         .write(".github/workflows/release.yml", read(RELEASE_WORKFLOW))
         .write("action/action.yml", read("github/action.yml"));
+    let to_local = |workflow: &str| {
+        (workflow.replace("OWNER/charthouse/ci/github", "./action")).replace("@v0.1.0", "")
+    };
+    repo.write(
+        "action/publish/action.yml",
+        read("github/publish/action.yml"),
+    )
+    .write(
+        ".github/workflows/vendor.yml",
+        to_local(&read("github/vendor.yml")),
+    );
+    let guide = read("../docs/guides/publish-from-ci.md");
+    let examples = (guide.split("```yaml\n# .github/workflows/").skip(1)).map(|example| {
+        example
+            .split("```")
+            .next()
+            .unwrap()
+            .split_once('\n')
+            .unwrap()
+    });
+    let written = examples.map(|(file, workflow)| {
+        repo.write(&format!(".github/workflows/{file}"), to_local(workflow))
+    });
+    assert_eq!(written.count(), 2);
     Run::of(&mut isolated(actionlint, repo.path())).exits(0);
 }

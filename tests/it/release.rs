@@ -6,7 +6,10 @@ use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
 use tempfile::TempDir;
 
 use crate::{
-    ci_scripts::{RELEASE_WORKFLOW, action_scripts, ci_path, gitlab_script, read_ci_yaml},
+    ci_scripts::{
+        ACTIONS, GITLAB_JOBS, RELEASE_WORKFLOW, action_scripts, ci_path, gitlab_script,
+        read_ci_yaml,
+    },
     support::*,
 };
 
@@ -72,13 +75,16 @@ fn the_action_downloads_a_release_and_builds_any_other_ref_from_source() {
     };
     // This returns the exit code, whether the program is on the job's PATH, and whether a build
     // would follow.
-    let run = |reference: &str| {
+    let run = |action_file: &str, reference: &str| {
         let job = temp_dir();
-        let action = job.path().join("action/ci/github");
+        let ci = job.path().join("action/ci");
+        let action = ci.join(action_file.trim_end_matches("/action.yml"));
         fs::create_dir_all(&action).unwrap();
-        fs::copy(ci_path("download"), action.join("../download")).unwrap();
+        for script in ["download", "github/install"] {
+            fs::copy(ci_path(script), ci.join(script)).unwrap();
+        }
         let server = format!("file://{}", arg(host.folder.path()));
-        let mut step = host.script(&action_scripts()[0]);
+        let mut step = host.script(&action_scripts(action_file)[0]);
         step.env("ACTION_REPOSITORY", "team/charthouse")
             .env("ACTION_REF", reference)
             .env("GITHUB_SERVER_URL", server)
@@ -91,11 +97,15 @@ fn the_action_downloads_a_release_and_builds_any_other_ref_from_source() {
         let is_installed = PathBuf::from(path.trim()).join("charthouse").exists();
         (status, is_installed, job.path().join("output").exists())
     };
-    assert_eq!(run(TAG), (0, true, false));
-    assert_eq!(run("main"), (0, false, true));
-    assert_eq!(run("v99.0.0"), (0, false, true));
+    for action in ACTIONS {
+        assert_eq!(run(action, TAG), (0, true, false));
+        assert_eq!(run(action, "main"), (0, false, true));
+        assert_eq!(run(action, "v99.0.0"), (0, false, true));
+    }
     host.corrupt_checksums();
-    assert_eq!(run(TAG), (1, false, false));
+    for action in ACTIONS {
+        assert_eq!(run(action, TAG), (1, false, false));
+    }
 }
 
 #[test]
@@ -103,13 +113,27 @@ fn the_gitlab_job_downloads_a_release() {
     let Some(host) = ReleaseHost::new() else {
         return;
     };
-    let mut job = host.script(&gitlab_script());
+    let mut job = host.script(&gitlab_script("gitlab/check.yml"));
     job.env("RELEASE_URL", format!("file://{}", arg(&host.release)));
     Run::of(&mut job).exits(0);
     let report = fs::read_to_string(host.folder.path().join("charthouse.xml"));
     assert_eq!(report.unwrap(), "released\n");
     host.corrupt_checksums();
     assert_contains(Run::of(&mut job).exits(1).stdout, &["FAILED"]);
+}
+
+/// Each file is copied or included by itself, so the jobs can't share a script.
+#[test]
+fn every_gitlab_job_downloads_the_release_in_the_same_way() {
+    let download = |path| {
+        gitlab_script(path)
+            .split_once("\nfi\n")
+            .unwrap()
+            .0
+            .to_owned()
+    };
+    let [check, others @ ..] = GITLAB_JOBS.map(download);
+    assert_eq!(others, [check.as_str(); 2]);
 }
 
 #[test]
@@ -130,6 +154,13 @@ fn the_ci_files_use_the_current_release_and_rust_version() {
         ("github/check.yml", format!("ci/github@{TAG}\n")),
         ("github/pages.yml", format!("ci/github@{TAG}\n")),
         ("gitlab/check.yml", format!("releases/download/{TAG}\n")),
+        ("github/vendor.yml", format!("ci/github@{TAG}\n")),
+        ("gitlab/publish.yml", format!("releases/download/{TAG}\n")),
+        ("gitlab/vendor.yml", format!("releases/download/{TAG}\n")),
+        (
+            "../docs/guides/publish-from-ci.md",
+            format!("ci/github/publish@{TAG}\n"),
+        ),
         ("../Dockerfile", format!("FROM rust:{rust}-")),
         (RELEASE_WORKFLOW, format!("RUSTUP_TOOLCHAIN: \"{rust}\"")),
     ] {

@@ -1,5 +1,6 @@
 //! Tests `publish`, which pushes a package to a remote registry.
 
+mod ci;
 mod content;
 mod dependencies;
 mod races;
