@@ -13,7 +13,7 @@ use clap::builder::NonEmptyStringValueParser;
 use super::{
     CommandContext, CommandStatus, check,
     output::{self, Format, or_blank},
-    upstream::{AccessFlags, parse_aliases},
+    upstream::{AccessFlags, RepoFlags},
 };
 use crate::{
     authoring::author::{AddOptions, PublishOptions, PublishOutcome, PublishReport},
@@ -78,9 +78,8 @@ pub(super) struct Publish {
     #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 
-    /// The URL that `@ALIAS` and `alias:ALIAS` refer to in a manifest
-    #[arg(long = "repo", value_name = "ALIAS=URL")]
-    repos: Vec<String>,
+    #[command(flatten)]
+    repos: RepoFlags,
 
     #[command(flatten)]
     access: AccessFlags,
@@ -120,8 +119,7 @@ impl Publish {
             message: self.message,
             time_limit: Duration::from_secs(self.timeout.into()),
             patches: format == Format::Markdown || self.summary.is_some(),
-            aliases: parse_aliases(&self.repos)?,
-            access: self.access.options(context),
+            downloads: self.access.vendor(&self.repos, context)?,
         };
         let mut report = options.run()?;
         let lines = describe(&report);

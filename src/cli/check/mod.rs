@@ -9,10 +9,12 @@ mod text;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
+use indicatif::ProgressBar;
 
 use super::{
     CommandContext, CommandStatus,
     output::{self, Format},
+    progress,
     render::ExpansionFlags,
 };
 use crate::authoring::check::{self, CheckOptions, RenderOptions, Report};
@@ -100,22 +102,21 @@ impl Check {
         );
         let path = path.unwrap_or_else(|| explicit.unwrap_or(".").into());
         let format = context.out.format;
-        let report = check::run(
-            &path,
-            &CheckOptions {
-                base,
-                head,
-                branch,
-                push,
-                all,
-                online,
-                render: render.then(|| RenderOptions {
-                    options: expansion.options(),
-                    dependents,
-                }),
-                patches: format == Format::Markdown || summary.is_some(),
-            },
-        )?;
+        let options = |progress: &ProgressBar| CheckOptions {
+            progress: Some(progress.clone()),
+            base,
+            head,
+            branch,
+            push,
+            all,
+            online,
+            render: render.then(|| RenderOptions {
+                options: expansion.options(),
+                dependents,
+            }),
+            patches: format == Format::Markdown || summary.is_some(),
+        };
+        let report = progress::show(|progress| check::run(&path, &options(progress)))?;
         print(context, &report)?;
         summary
             .map(|path| append_summary(&path, &report))

@@ -11,9 +11,11 @@ mod merge;
 mod objects;
 mod partial;
 mod remote;
+mod replacement;
 mod repository;
 mod revisions;
 mod salvage;
+mod search;
 pub(crate) mod settings;
 mod source;
 mod source_head;
@@ -23,26 +25,29 @@ mod type_history;
 mod uncommitted;
 mod used_numbers;
 mod vendor;
+mod vendor_pins;
 mod working;
 
 pub(crate) use branch::{Branch, BranchChoice, is_long_lived_branch};
 pub(crate) use edits::{Edit, Edits};
 pub(crate) use folder::{read_folder, read_folder_filtered};
-pub(crate) use layout::TYPES_FOLDER;
+pub(crate) use layout::{TYPES_FOLDER, VENDOR_FOLDER};
 pub(crate) use merge::merge;
 pub(crate) use objects::{ObjectReadError, Objects, PartialCloneError};
 pub(crate) use partial::disable_partial_clone_fetches;
 pub(crate) use remote::{
     FileEdit, Mirror, PushResult, Remote, RemoteBranches, TemporaryClone, redact,
 };
+pub(crate) use replacement::{REPLACES_KEY, holds_imported_archive};
 pub(crate) use repository::{Repository, WorkTree};
 pub(crate) use source::Source;
 pub(crate) use source_head::SourceHead;
-pub(crate) use timeline::{AdmissionEpoch, ReplayError, Timeline};
+pub(crate) use timeline::{AdmissionEpoch, DetectedSources, ReplayError, Timeline};
 pub(crate) use tree::{FileMode, TreeNode};
-pub(crate) use type_history::{CommittedVersion, Origin, TypeHistory};
+pub(crate) use type_history::{CommittedVersion, FoundBy, Origin, TypeHistory};
 pub(crate) use uncommitted::read_folder_from_disk;
 pub(crate) use vendor::{VendorIndex, VendoredChart};
+pub(crate) use vendor_pins::{PinKey, PinsFile};
 pub(crate) use working::{declared_versions, short_version};
 
 /// Tells the user which `sources` are assumed, if the registry doesn't configure any.

@@ -54,7 +54,7 @@ fn the_action_publishes_and_sets_its_outputs() {
     let keys = outputs.lines().map(|line| line.split('=').next().unwrap());
     assert!(keys.eq(action["outputs"].as_object().unwrap().keys()));
     let manifest = remote.git(&["show", "previews:types/web/1.0.0-pr1.1/Chart.yaml"]);
-    assert_contains(manifest, &["appVersion: \"a b\""]);
+    assert_contains(manifest, &["appVersion: a b"]);
 }
 
 #[test]

@@ -50,7 +50,7 @@ impl<'a> Publisher<'a> {
             package,
             authored,
             embedder,
-            downloads: Downloads::new(&options.aliases, &options.access),
+            downloads: Downloads::new(&options.downloads),
         })
     }
 
@@ -144,7 +144,7 @@ impl<'a> Publisher<'a> {
         }
         let mut changes = Changes::default();
         let note = match package.plan(workspace, &mut changes) {
-            Err(error) if workspace.timeline.assumed_sources().is_some() => {
+            Err(error) if workspace.timeline.is_detected() => {
                 bail!("{error:#}, in a clone of the registry")
             }
             note => note?,

@@ -1,7 +1,7 @@
 //! Finds the dependencies that the target branch can't supply: on the registry's published branch,
 //! or at their publishers.
 
-use std::collections::{BTreeMap, HashMap, hash_map::Entry};
+use std::collections::{HashMap, hash_map::Entry};
 
 use anyhow::Result;
 use charthouse_core::{Blob, Dependency, Version, VersionId};
@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     authoring::{
-        author::Workspace,
-        upstream::{Upstream, UpstreamOptions},
+        author::{VendorOptions, Workspace},
+        upstream::Upstream,
     },
     package::{Requirement, embed::SubchartSource},
     registry::admission::WorkspaceSource,
@@ -21,24 +21,23 @@ use crate::{
 
 /// Downloads other publishers' charts. Each is downloaded once, however often the push is tried.
 pub(super) struct Downloads<'a> {
-    aliases: &'a BTreeMap<String, String>,
-    access: &'a UpstreamOptions,
+    options: &'a VendorOptions,
     upstreams: HashMap<String, Upstream>,
     /// The archives by repository, name, and the version or range that was asked for.
     archives: HashMap<[String; 3], (Version, Blob)>,
 }
 
 impl<'a> Downloads<'a> {
-    pub(super) fn new(aliases: &'a BTreeMap<String, String>, access: &'a UpstreamOptions) -> Self {
+    pub(super) fn new(options: &'a VendorOptions) -> Self {
         Self {
-            aliases,
-            access,
+            options,
             upstreams: HashMap::new(),
             archives: HashMap::new(),
         }
     }
 
-    fn get(&mut self, requirement: &Requirement) -> Result<(Version, Blob)> {
+    /// `workspace` is the registry whose `mirrors` apply.
+    fn get(&mut self, requirement: &Requirement, workspace: &Workspace) -> Result<(Version, Blob)> {
         let Dependency {
             name,
             range,
@@ -57,11 +56,19 @@ impl<'a> Downloads<'a> {
         let upstream = match self.upstreams.entry(repository.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(vacant) => {
-                let alias = (repository.strip_prefix('@')).or(repository.strip_prefix("alias:"));
-                let url = alias.and_then(|alias| self.aliases.get(alias));
+                let VendorOptions {
+                    aliases,
+                    mirrors,
+                    access,
+                    ..
+                } = self.options;
+                let alias = requirement.dependency.repository_alias();
+                let url = alias
+                    .and_then(|alias| aliases.get(alias))
+                    .unwrap_or(repository);
                 vacant.insert(Upstream::open(
-                    url.unwrap_or(repository),
-                    self.access.clone(),
+                    url,
+                    workspace.with_mirrors(access, mirrors)?,
                 )?)
             }
         };
@@ -114,6 +121,8 @@ impl RemoteCharts for MissingCharts<'_, '_> {
         if is_own || repository.starts_with("file://") {
             return Ok(None);
         }
-        self.downloads.get(requirement).map(Some)
+        self.downloads
+            .get(requirement, published.unwrap_or(&self.target.workspace))
+            .map(Some)
     }
 }

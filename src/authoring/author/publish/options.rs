@@ -1,8 +1,8 @@
 //! The options of `publish`.
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::{path::Path, time::Duration};
 
-use crate::authoring::{author::add::AddOptions, upstream::UpstreamOptions};
+use crate::authoring::author::{AddOptions, VendorOptions};
 
 pub(crate) struct PublishOptions {
     pub(crate) package: AddOptions,
@@ -25,9 +25,8 @@ pub(crate) struct PublishOptions {
     pub(crate) time_limit: Duration,
     /// Whether the check's report includes the file diffs against the previous version.
     pub(crate) patches: bool,
-    /// The URL of each repository alias. The aliases have no leading `@`.
-    pub(crate) aliases: BTreeMap<String, String>,
-    pub(crate) access: UpstreamOptions,
+    /// How other publishers are reached, which is the same as for `vendor`.
+    pub(crate) downloads: VendorOptions,
 }
 
 impl PublishOptions {

@@ -60,7 +60,10 @@ pub(super) fn set_app_version(package: &mut IncomingPackage, app_version: &str) 
         );
         return Ok(());
     }
-    let edited = manifest.set_or_add("appVersion", app_version);
+    let edited = match manifest.value("appVersion").is_number() {
+        true => manifest.set("/appVersion", app_version),
+        false => manifest.put("appVersion", &app_version.into(), ""),
+    };
     package.content.set(CHART, edited.context(CHART)?);
     Ok(())
 }
