@@ -92,7 +92,7 @@ fn the_gitlab_job_publishes_a_chart_without_its_own_reports() {
 }
 
 /// Runs a job that vendors the charts of `renovate/db`, in which a bot has added a dependency that
-/// has a range and no lock file. Such a version is lost unless its own commit has the archive.
+/// has a range and no lock file.
 fn assert_vendors_the_bots_branch(job: impl Fn(&Repo, &GitHost) -> Vec<Command>, login: &str) {
     let publisher = Repo::new();
     publisher.chart("db", "1.0.0").commit("Add db");

@@ -61,16 +61,36 @@ fn a_token_is_neither_printed_nor_put_on_a_command_line() {
     );
 }
 
+/// This host speaks the old protocol, in which it accepts a filter but no request for one file.
 #[test]
-fn a_version_is_pushed_over_ssh() {
+fn a_version_is_proposed_previewed_and_published_over_ssh() {
     let (registry, app) = (registry(), application("web", "1.1.0"));
     let Some(host) = GitHost::ssh(&registry) else {
         return;
     };
-    Run::of(command(&app, &registry, &["chart", "--to", &host.url]).envs([host.trust()])).exits(0);
-    assert_eq!(
-        registry.git(&["log", "-1", "--format=%s"]),
-        "Publish web 1.1.0"
+    for flags in [&["--propose"][..], &["--branch", "previews"], &[]] {
+        let args = [&["chart", "--to", &host.url], flags].concat();
+        Run::of(command(&app, &registry, &args).envs([host.trust()])).exits(0);
+    }
+    let subjects = registry.git(&["for-each-ref", "--format=%(subject)"]);
+    assert_eq!(Vec::from_iter(subjects.lines()), ["Publish web 1.1.0"; 3]);
+}
+
+#[test]
+fn many_large_files_are_fetched_together() {
+    let (registry, app) = (registry(), application("web", "1.1.0"));
+    registry.chart("web", "1.0.3");
+    for index in 100..140 {
+        let path = format!("types/web/1.0.3/files/{index}.txt");
+        registry.write(&path, index.to_string().repeat(20_000));
+    }
+    registry.commit("Add many files");
+    let trace = app.path().join("trace");
+    Run::of(command(&app, &registry, &["chart", "--propose"]).env("GIT_TRACE", &trace)).exits(0);
+    let trace = fs::read_to_string(trace).unwrap();
+    assert!(
+        (2..40).contains(&trace.matches("built-in: git fetch").count()),
+        "{trace}"
     );
 }
 

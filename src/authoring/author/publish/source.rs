@@ -23,6 +23,10 @@ const CHART: &str = "Chart.yaml";
 /// What `.helmignore` excludes is left out, because an application's repository may keep secrets
 /// and other files there that its authors don't expect to leave it.
 pub(super) fn read(path: &Path) -> Result<FileTree> {
+    ensure!(
+        path.exists(),
+        "there is no such folder or file; check the path"
+    );
     let mut content = add::read(path)?;
     if !path.is_dir() {
         return Ok(content);
