@@ -3,6 +3,7 @@
 
 mod support;
 
+mod adoption;
 mod archives;
 mod authoring;
 mod bad_input;
@@ -18,6 +19,7 @@ mod data_folder;
 mod dependencies;
 mod diff;
 mod documented_limits;
+mod editor_schema;
 mod export;
 mod file_variants;
 mod helm;
@@ -35,6 +37,7 @@ mod outputs;
 mod own_chart;
 mod pages;
 mod paging;
+mod preview;
 mod production;
 mod publish;
 mod quality;
@@ -58,6 +61,7 @@ mod tutorial;
 mod upstream;
 mod validate;
 mod verify;
+mod waiting_pages;
 mod waiting_versions;
 mod working_folders;
 mod yanks;

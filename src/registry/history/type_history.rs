@@ -33,6 +33,9 @@ pub(crate) struct CommittedVersion {
     pub(crate) id: VersionId,
     pub(crate) origin: Origin,
     pub(crate) node: TreeNode,
+    /// In a preview, the position of the commit whose edit `node` shows. The version's own
+    /// dependencies are pinned as of that commit.
+    pub(crate) edited_at: Option<usize>,
     /// The position of the version's commit in first-parent history.
     pub(crate) commit_index: usize,
     /// The position of the commit from which the version counts. This is later than the version's
@@ -234,6 +237,7 @@ impl TypeHistory {
             commit_index: position.commit_index,
             visible_from: position.visible_from,
             found_by: position.found_by,
+            edited_at: None,
             replaced,
         };
         self.versions.remove(&committed.id.version);
