@@ -9,6 +9,7 @@ mod folder;
 mod layout;
 mod merge;
 mod objects;
+mod ownership;
 mod partial;
 mod preview;
 mod remote;
@@ -35,6 +36,7 @@ pub(crate) use folder::{read_folder, read_folder_filtered};
 pub(crate) use layout::{TYPES_FOLDER, VENDOR_FOLDER};
 pub(crate) use merge::merge;
 pub(crate) use objects::{ObjectReadError, Objects, PartialCloneError};
+pub(crate) use ownership::discover_git;
 pub(crate) use partial::disable_partial_clone_fetches;
 pub(crate) use remote::{
     FileEdit, Mirror, PushResult, Remote, RemoteBranches, TemporaryClone, redact,
