@@ -41,6 +41,7 @@ mod pages;
 mod paging;
 mod preview;
 mod production;
+mod publish;
 mod quality;
 mod queries;
 mod random_histories;

@@ -75,6 +75,18 @@ impl Workspace {
         Self::on_top_of(root, committed)
     }
 
+    /// Returns the registry at the head of `committed`, without a work tree. Changes can be planned
+    /// but not applied, and their paths are relative to the registry's root.
+    pub(super) fn without_work_tree(objects: Objects, committed: Timeline) -> Self {
+        Self {
+            root: PathBuf::new(),
+            objects,
+            timeline: committed.clone(),
+            committed,
+            _work_tree: None,
+        }
+    }
+
     /// Opens the registry's history without reading the folder, which does not have to exist.
     pub(super) fn without_files(root: PathBuf) -> Result<Self> {
         let committed = committed_history(&root)?;

@@ -101,7 +101,7 @@ impl Validator<'_> {
         if findings.iter().any(Finding::withholds)
             && let Some(removed) = self.check_not_removed(&outside)
         {
-            (findings, unvendored_count) = (vec![removed], 0);
+            (findings, unvendored) = (vec![removed], Vec::new());
             (metadata, requirements) = Default::default();
             files.clear();
         }

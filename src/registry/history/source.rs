@@ -149,6 +149,7 @@ mod tests {
             repository: Repository {
                 git_dir: "/home/zoë/\"charts\"/.git/".into(),
                 root: "my registry".to_owned(),
+                cloned_from: None,
             },
             branch: Branch::new("refs/heads/main"),
         };

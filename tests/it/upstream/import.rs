@@ -141,7 +141,7 @@ fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
                 version,
                 "--verify",
                 "--keyring",
-                arg(public),
+                arg(&public),
             ])
             .exits(0);
             let pulled = fs::read(helm.folder().join(format!("db-{version}.tgz"))).unwrap();
