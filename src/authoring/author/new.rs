@@ -210,7 +210,8 @@ impl NewOptions {
         // Uncommitted edits are copied too, because someone who edited a committed folder by
         // mistake runs this command to move the edits into a new version.
         let current = workspace.timeline.node(&workspace.objects, folder);
-        let is_version_folder = !source.origin.is_working && !workspace.is_imported(source);
+        let is_version_folder =
+            !source.origin.is_working && !source.is_imported(&workspace.objects);
         if is_version_folder && current.is_some_and(|current| current != source.node) {
             notes.push(format!("The copy has the edits made to {folder} since it was committed. If {from} is published, undo the edits in that folder."));
         }

@@ -332,6 +332,9 @@ impl Vendorer<'_> {
             name, repository, ..
         } = &need.dependency;
         let Workspace { timeline, root, .. } = self.workspace;
+        if timeline.is_removed_at(repository, name, version) {
+            bail!("this registry has removed that version");
+        }
         if let Some(vendored) = (timeline.vendor.versions(repository, name))
             .find(|vendored| vendored.version == *version)
         {

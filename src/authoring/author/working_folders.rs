@@ -13,7 +13,7 @@ use super::{
     file_tree::{FileEntry, FileTree},
     manifest::Manifest,
 };
-use crate::registry::history::{CommittedVersion, TreeNode, holds_imported_archive};
+use crate::registry::history::{CommittedVersion, TreeNode};
 
 /// A package's folder in the work tree, with the version that it currently has.
 pub(super) struct WorkingFolder {
@@ -56,17 +56,6 @@ impl Workspace {
                 Ok(content)
             }
         }
-    }
-
-    /// Returns whether a version is an imported archive, judging only by the names of its files.
-    pub(super) fn is_imported(
-        &self,
-        CommittedVersion {
-            id, origin, node, ..
-        }: &CommittedVersion,
-    ) -> bool {
-        !origin.is_working
-            && (self.objects.tree(node.id)).is_ok_and(|tree| holds_imported_archive(id, &tree))
     }
 
     /// Plans to write `content` back to `working` as the version `id`. `content` must have been
@@ -158,7 +147,7 @@ impl Workspace {
             });
         let parent = parents.min_by_key(|prefix| *prefix != "charts/")?;
         (timeline.versions())
-            .all(|committed| committed.origin.is_working || self.is_imported(committed))
+            .all(|committed| committed.origin.is_working || committed.is_imported(&self.objects))
             .then(|| self.root.join(parent.trim_start_matches('/')))
     }
 }

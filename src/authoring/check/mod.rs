@@ -44,7 +44,7 @@ use crate::{
     package,
     registry::{
         admission::LazyRegistry,
-        history::{CommittedVersion, Repository, holds_imported_archive, settings::Settings},
+        history::{CommittedVersion, Repository, settings::Settings},
     },
 };
 
@@ -90,6 +90,7 @@ pub(crate) fn run_in(
     findings.extend(immutability::findings(&before, &after, options.all)?);
     findings.extend(working_folders::findings(&proposal, &after, options.all)?);
     findings.extend(vendor::invalid_archives(&proposal, &after, options.all));
+    findings.extend(vendor::misplaced(&proposal, &after));
     if options.head.is_none() {
         findings.extend(vendor::ignored_archives(path, &proposal, &after));
     }
@@ -323,7 +324,7 @@ fn describe_earlier_release(after: &LazyRegistry<'_>, committed: &CommittedVersi
         .tree(committed.node.as_tree())
         .unwrap_or_default();
     let detected = package::detect(&id.name, |file| tree.get(file).is_some());
-    let imported = holds_imported_archive(id, &tree).then_some(Kind::Helm);
+    let imported = committed.is_imported(after.objects).then_some(Kind::Helm);
     NewVersion {
         name: id.name.clone(),
         version: id.version.clone(),

@@ -12,8 +12,7 @@ use super::{
 };
 use crate::package::IMPORT_METADATA_FILE;
 use crate::registry::history::{
-    CommittedVersion, ObjectReadError, Objects, Repository, Timeline, TreeNode, WorkTree,
-    holds_imported_archive, merge,
+    CommittedVersion, ObjectReadError, Objects, Repository, Timeline, TreeNode, WorkTree, merge,
     settings::{MergeMode, SETTINGS_FILE, Settings},
 };
 
@@ -185,13 +184,18 @@ impl Proposal {
         committed.origin.is_working && self.is_in_base_history(committed)
     }
 
-    /// Returns whether `committed` is an archive that `import` copied from another repository.
+    /// Returns whether `committed` is an old release that `import` copied from another repository.
+    /// One that would become the latest version of a type in use is a new release, like any other.
     pub(super) fn is_import(&self, committed: &CommittedVersion) -> bool {
-        !committed.origin.is_working
-            && (self.objects.tree(committed.node.as_tree())).is_ok_and(|tree| {
-                tree.get(IMPORT_METADATA_FILE).is_some()
-                    && holds_imported_archive(&committed.id, &tree)
-            })
+        let history =
+            (self.before.types.get(&committed.id.name)).filter(|_| !self.before.is_detected());
+        let highest = history.and_then(|history| history.versions.keys().last());
+        committed.is_imported(&self.objects)
+            && highest.is_none_or(|highest| committed.id.version <= *highest)
+            && matches!(
+                self.objects.find(committed.node.id, IMPORT_METADATA_FILE),
+                Ok(Some(_))
+            )
     }
 
     /// Returns whether `committed` was released before the change, from this history or from

@@ -9,13 +9,18 @@ use rayon::prelude::*;
 use super::Proposal;
 use crate::registry::{
     admission::LazyRegistry,
-    history::{CommittedVersion, FoundBy, TYPES_FOLDER, settings::SETTINGS_FILE},
+    history::{
+        CommittedVersion, FoundBy, TYPES_FOLDER,
+        settings::{SETTINGS_FILE, TYPE_CONFIG_FILE},
+    },
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Effect {
     Changes,
     Disappears,
+    /// The version is removed because it embeds a removed one, and would be served again.
+    Returns,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,7 +29,7 @@ enum Cause {
     Restart,
     /// The first settings or the first version folder end the detection.
     DetectionEnds,
-    /// The same, for a version that only the search found.
+    /// The same, for the first settings and a version that only the search found.
     SearchEnds,
     /// An imported archive takes over the version, or one that it embeds.
     Import,
@@ -76,12 +81,18 @@ pub(super) fn findings(
         let verb = match effect {
             Effect::Changes => "get different archives",
             Effect::Disappears => "disappear",
+            Effect::Returns => "be served again, although they were removed",
         };
         let versions = match cause {
             Cause::Import => abbreviate_list(versions.iter().rev()),
             _ => Vec::from_iter(versions.iter().map(ToString::to_string)).join(", "),
         };
         let outcome = format!("these versions of {name} would {verb}: {versions}");
+        if effect == Effect::Returns {
+            let help =
+                format!("list them under `removed` in {TYPES_FOLDER}/{name}/{TYPE_CONFIG_FILE}");
+            return Finding::new(Rule::VersionReused, ".", outcome, help).for_type(name);
+        }
         cause
             .finding(
                 proposal,
@@ -123,12 +134,16 @@ impl Cause {
             ),
             Self::DetectionEnds => detection_ends(Rule::HistoryRewritten),
             Self::SearchEnds => detection_ends(Rule::VersionReplaced),
-            Self::Import if proposal.before.ever_had_settings() => Finding {
-                level: Level::Error,
-                ..imported(
-                    "delete those imported folders; or, if nobody has used these versions from this registry, first merge `rules: {version-replaced: warning}` into charthouse.yaml",
-                )
-            },
+            Self::Import
+                if !(proposal.before.is_detected() && proposal.after.ever_had_settings()) =>
+            {
+                Finding {
+                    level: Level::Error,
+                    ..imported(
+                        "delete those imported folders; or, if nobody has used these versions from this registry, first merge `rules: {version-replaced: warning}` into charthouse.yaml",
+                    )
+                }
+            }
             Self::Import => imported(
                 "this is expected in a migration; a server that has served them needs a new data folder to serve the imported ones",
             ),
@@ -177,7 +192,7 @@ fn candidates<'a>(
             && current.is_some_and(|current| current.found_by != committed.found_by);
         match (detection_ends, committed.found_by) {
             _ if is_same && !may_pin_otherwise => None,
-            (true, FoundBy::Search) => Some(Cause::SearchEnds),
+            (true, FoundBy::Search) if new.ever_had_settings() => Some(Cause::SearchEnds),
             (true, _) => Some(Cause::DetectionEnds),
             (false, found_by) => {
                 (found_by == FoundBy::Search && current.is_some()).then_some(Cause::Move)
@@ -200,6 +215,9 @@ fn effect(
     if new.is_none() && cause == Cause::DetectionEnds {
         return Some(Effect::Disappears);
     }
+    let is_served = |registry: &LazyRegistry<'_>, committed: &CommittedVersion| {
+        matches!(registry.state(committed), State::Published | State::Yanked)
+    };
     // An unchanged folder produces a different archive only if a dependency gets a different pin,
     // or a symlink a different target.
     if new.is_some_and(|new| new.node == old.node)
@@ -208,8 +226,23 @@ fn effect(
     {
         return None;
     }
+    // A number that was itself listed as removed is reported with the other reused numbers.
+    let is_listed = before.timeline.types[&old.id.name]
+        .removed
+        .contains_key(&old.id.version);
+    if !is_listed && before.state(old) == State::Removed {
+        return new
+            .is_some_and(|new| is_served(after, new))
+            .then_some(Effect::Returns);
+    }
+    // Even with the same archive, an import brings its own signature and date.
+    if cause == Cause::Import
+        && new.is_some_and(|new| new.origin != old.origin && is_served(after, new))
+    {
+        return is_served(before, old).then_some(Effect::Changes);
+    }
     let archive_digest = |registry: &LazyRegistry<'_>, committed: &CommittedVersion| {
-        matches!(registry.state(committed), State::Published | State::Yanked).then_some(())?;
+        is_served(registry, committed).then_some(())?;
         let admission = registry.admission_result(committed);
         Some(match &admission.imported {
             Some(imported) => imported.archive.digest(),

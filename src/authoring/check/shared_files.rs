@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Proposal;
 use crate::registry::{
     admission::LazyRegistry,
-    history::{CommittedVersion, Timeline, TreeNode, TypeHistory, VendorIndex, VendoredChart},
+    history::{CommittedVersion, Timeline, TreeNode, TypeHistory},
 };
 
 /// A version, with the folder from which its next version would be made.
@@ -26,33 +26,7 @@ pub(super) fn findings(proposal: &Proposal, after: &LazyRegistry<'_>, all: bool)
     (current.par_iter())
         .filter(|current| after.reads_outside(current.committed))
         .filter_map(|current| finding(proposal, after, current, all))
-        .chain(vendored_folders(proposal))
         .collect()
-}
-
-/// Reports the new archives that are vendored for a relative `file://` path. Such an archive would
-/// take the place of the folder in versions that are already published.
-fn vendored_folders(proposal: &Proposal) -> Vec<Finding> {
-    let new = (proposal.after.vendor.all())
-        .filter(|chart| chart.commit_index >= proposal.before.commit_count());
-    let is_for_folder = |chart: &&VendoredChart| {
-        let upstream = |path: &str| path.split('/').nth(1).map(str::to_owned);
-        ["file://.", "file://.."].iter().any(|repository| {
-            upstream(&VendorIndex::path(repository, &chart.name, &chart.version))
-                == upstream(&chart.path)
-        })
-    };
-    let finding = |chart: &VendoredChart| {
-        let message =
-            "this archive would stand in for the folder that a `file://` dependency names";
-        Finding::new(
-            Rule::VendorInvalid,
-            &chart.path,
-            message,
-            "delete it, and commit that folder",
-        )
-    };
-    new.filter(is_for_folder).map(finding).collect()
 }
 
 /// Returns the versions that working folders have now, and the highest one that a version folder

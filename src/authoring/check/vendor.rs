@@ -1,8 +1,9 @@
 //! Checks the archives that a change vendors or imports.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
 use charthouse_core::{Finding, Rule, State, Version};
+use rayon::prelude::*;
 
 use super::Proposal;
 use crate::{
@@ -10,7 +11,7 @@ use crate::{
     package::{self, Requirement},
     registry::{
         admission::LazyRegistry,
-        history::{CommittedVersion, TYPES_FOLDER, VendorIndex},
+        history::{CommittedVersion, TYPES_FOLDER, VendorIndex, VendoredChart},
     },
 };
 
@@ -50,6 +51,38 @@ pub(super) fn invalid_archives(
         ))
     })
     .collect()
+}
+
+/// Reports the new archives and pins that would be permanent, and that must not be used.
+pub(super) fn misplaced(proposal: &Proposal, after: &LazyRegistry<'_>) -> Vec<Finding> {
+    let (timeline, first_new) = (after.timeline, proposal.before.commit_count());
+    let is_new = |chart: &&VendoredChart| chart.commit_index >= first_new;
+    let mut findings = Vec::from_iter(timeline.vendor.pins_without_archive(first_new));
+    if !timeline.vendor.all().any(|chart| is_new(&chart)) {
+        return findings;
+    }
+    let versions = Vec::from_iter(timeline.versions());
+    let requirements = (versions.into_par_iter())
+        .flat_map_iter(|committed| after.requirements_with_folders(committed));
+    let named: BTreeSet<(String, String)> = requirements
+        .map(|Requirement { dependency, .. }| (dependency.repository, dependency.name))
+        .collect();
+    for (repository, name) in &named {
+        for chart in timeline.vendor.versions(repository, name).filter(is_new) {
+            let invalid =
+                |message: &str, help| Finding::new(Rule::VendorInvalid, &chart.path, message, help);
+            if repository.starts_with("file://") {
+                // It would take the place of the folder in versions that are already published.
+                let message =
+                    "this archive would stand in for the folder that a `file://` dependency names";
+                findings.push(invalid(message, "delete it, and commit that folder"));
+            } else if timeline.is_removed_at(repository, name, &chart.version) {
+                let message = "this is a copy of a version that this registry has removed";
+                findings.push(invalid(message, "delete it, and depend on another version"));
+            }
+        }
+    }
+    findings
 }
 
 /// Reports the needed archives that exist on disk below `root` but that git ignores.

@@ -51,30 +51,10 @@ pub(super) enum Pin<'a> {
 /// Returns the version that satisfies `requirement` of `parent`. The versions in
 /// `indirectly_removed` count as removed, although no `type.yaml` lists them. A name that no type
 /// can have means the type that it is imported as.
-pub(super) fn pin<'a>(
-    timeline: &'a Timeline,
-    parent: DependentVersion<'_>,
-    requirement: &Requirement,
-    indirectly_removed: &BTreeSet<&Version>,
-) -> Result<Pin<'a>, Box<PinError>> {
-    let pin = |requirement| pin_by_exact_name(timeline, parent, requirement, indirectly_removed);
-    let error = match pin(requirement) {
-        Err(error) if matches!(*error, PinError::NoType { .. }) => error,
-        result => return result,
-    };
-    let mut renamed = requirement.clone();
-    renamed.dependency.name = requirement.dependency.type_name();
-    // A path names a folder, whose chart has the declared name.
-    let is_path = requirement.dependency.repository.starts_with("file://");
-    match renamed.dependency.name == requirement.dependency.name || is_path {
-        true => Err(error),
-        false => pin(&renamed),
-    }
-}
-
+///
 /// A later commit may vendor the chart, or add its repository to `urls`. Whichever source could
 /// satisfy the requirement first keeps satisfying it, so no later addition changes a pin.
-fn pin_by_exact_name<'a>(
+pub(super) fn pin<'a>(
     timeline: &'a Timeline,
     parent: DependentVersion<'_>,
     requirement: &Requirement,
@@ -89,14 +69,19 @@ fn pin_by_exact_name<'a>(
     if let Some(gap) = timeline.gap_up_to(parent.commit_index) {
         return Err(PinError::HistoryGap(gap.clone()).into());
     }
-    let find = |only| find_in_registry(timeline, parent, requirement, indirectly_removed, only);
-    let committed = match parent.found_by {
-        FoundBy::UsualFolder => find(Some(FoundBy::UsualFolder)).or_else(|error| match vendored {
-            Some((_, usable_from)) if usable_from == parent.commit_index => Err(error),
-            _ => find(None),
-        }),
-        FoundBy::Layout | FoundBy::Search => find(None),
-    };
+    let usual = (parent.found_by == FoundBy::UsualFolder).then_some(FoundBy::UsualFolder);
+    let found = find_in_registry(timeline, parent, requirement, indirectly_removed, usual);
+    let committed = found.or_else(|error| {
+        if vendored.is_some_and(|(_, usable_from)| usable_from == parent.commit_index) {
+            return Err(error);
+        }
+        let mut renamed = requirement.clone();
+        // A path names a folder, whose chart has the declared name.
+        if !repository.starts_with("file://") {
+            renamed.dependency.name = requirement.dependency.type_name();
+        }
+        find_in_registry(timeline, parent, &renamed, indirectly_removed, None)
+    });
     match (committed, vendored) {
         (Ok(_), Some((chart, usable_from))) if usable_from < since => Ok(Pin::Vendor(chart)),
         (Ok(committed), _) => Ok(Pin::Registry(committed)),

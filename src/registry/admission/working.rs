@@ -60,8 +60,8 @@ impl Validator<'_> {
 
     /// Returns the contents that a working folder must have while it declares the version `id`.
     ///
-    /// History may start with an imported archive next to its source folder. The two are never
-    /// identical, so the baseline is then the source folder as it was in that commit.
+    /// An imported archive is never identical to its source folder, so the baseline is then that
+    /// folder as it was committed, before the archive or with it.
     pub(crate) fn baseline(&self, id: &VersionId, origin: &Origin) -> TreeNode {
         let current = self
             .timeline
@@ -71,12 +71,9 @@ impl Validator<'_> {
             return replaced.node;
         }
         let history = self.timeline.types.get(&id.name);
-        let is_imported = || {
-            let committed = self.timeline.version(id);
-            committed.is_some_and(|committed| self.read_package(committed).imported.is_some())
-        };
+        let is_imported = current.is_some_and(|current| current.is_imported(self.objects));
         (history.and_then(|history| history.working_copy_at_commit(&id.version)))
-            .filter(|_| self.timeline.start == Some(origin.commit) && is_imported())
+            .filter(|_| is_imported)
             .unwrap_or(TreeNode::tree(origin.tree))
     }
 

@@ -46,7 +46,7 @@ pub(crate) use partial::disable_partial_clone_fetches;
 pub(crate) use remote::{
     FileEdit, Mirror, PushResult, Remote, RemoteBranches, TemporaryClone, redact,
 };
-pub(crate) use replacement::{REPLACES_KEY, holds_imported_archive};
+pub(crate) use replacement::REPLACES_KEY;
 pub(crate) use repository::{Repository, WorkTree};
 pub(crate) use source::Source;
 pub(crate) use source_head::SourceHead;

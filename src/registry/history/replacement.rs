@@ -6,18 +6,27 @@
 use charthouse_core::{Version, VersionId, limits};
 use charthouse_syntax::{read_yaml, yaml::Dialect};
 
-use super::{ObjectReadError, Objects, TreeNode, TypeHistory, tree::Tree};
+use super::{CommittedVersion, ObjectReadError, Objects, TreeNode, TypeHistory, tree::Tree};
 use crate::package::{self, IMPORT_METADATA_FILE};
 
 /// The key in `imported.yaml` with which an archive takes over a used number.
 pub(crate) const REPLACES_KEY: &str = "replaces";
 
 /// Returns whether `tree` holds an imported archive of `id`, judging only by the names of its files.
-pub(crate) fn holds_imported_archive(id: &VersionId, tree: &Tree) -> bool {
+fn holds_imported_archive(id: &VersionId, tree: &Tree) -> bool {
     let is_archive =
         |file: &[u8]| str::from_utf8(file).is_ok_and(|file| package::is_archive_of(id, file));
     package::detect(&id.name, |file| tree.get(file).is_some()).is_none()
         && tree.entries().any(|(file, _)| is_archive(file))
+}
+
+impl CommittedVersion {
+    /// Returns whether the version is an archive that was packaged elsewhere.
+    pub(crate) fn is_imported(&self, objects: &Objects) -> bool {
+        !self.origin.is_working
+            && (objects.tree(self.node.as_tree()))
+                .is_ok_and(|tree| holds_imported_archive(&self.id, &tree))
+    }
 }
 
 /// Returns whether the version folder `folder`, with the contents `node`, replaces a version of

@@ -228,6 +228,21 @@ impl VendorIndex {
             .flat_map(BTreeMap::values)
     }
 
+    /// Reports the pins from `commit_index` on whose version has never been vendored.
+    pub(crate) fn pins_without_archive(
+        &self,
+        commit_index: usize,
+    ) -> impl Iterator<Item = Finding> {
+        self.pins.since(commit_index).filter_map(|(path, version)| {
+            let archives = self.first_archives.get(path.rsplit_once('/')?.0);
+            archives.is_none_or(|archives| !archives.contains_key(version)).then(|| {
+                let message = format!("{version} would be pinned permanently, and its archive is not committed");
+                let help = "commit the archive too, or delete the pin and run `charthouse vendor --history`";
+                Finding::new(Rule::VendorInvalid, path, message, help)
+            })
+        })
+    }
+
     pub(crate) fn all(&self) -> impl Iterator<Item = &VendoredChart> {
         self.first_archives.values().flat_map(BTreeMap::values)
     }

@@ -151,6 +151,16 @@ impl VendorPins {
             .get(&(dependent.clone(), range.to_string()))
     }
 
+    /// Returns the path and the version of each pin that was committed at `commit_index` or later.
+    pub(super) fn since(&self, commit_index: usize) -> impl Iterator<Item = (&String, &Version)> {
+        self.first.iter().flat_map(move |(path, pins)| {
+            (pins
+                .values()
+                .filter(move |pin| pin.commit_index >= commit_index))
+            .map(move |pin| (path, &pin.version))
+        })
+    }
+
     pub(super) fn len(&self) -> usize {
         self.first.values().map(|pins| pins.len()).sum()
     }

@@ -156,3 +156,34 @@ fn the_gitlab_job_has_rules_only_if_other_jobs_make_the_merge_request_pipelines(
         assert_eq!(job["charthouse"]["rules"].is_array(), has_rules, "{main}");
     }
 }
+
+#[test]
+fn init_in_a_subfolder_says_where_to_go_on_and_keeps_no_password() {
+    let repo = Repo::new();
+    repo.chart_at(
+        "infra/helm/app",
+        "app",
+        "1.0.0",
+        &depends_on("db", "1.0.0", "@corp"),
+    )
+    .commit("Add");
+    let report = run_ok(
+        &repo,
+        "init infra --url https://user:secret@charts.example.com",
+    );
+    assert_contains(&report["next"], &["--repo corp=URL", " in infra"]);
+    assert_contains(
+        read(&repo, "infra/charthouse.yaml"),
+        &["urls: [https://charts.example.com]"],
+    );
+    run_in(&repo.path().join("infra/helm/app"), "init").exits(2);
+
+    let folder = Repo::new();
+    folder
+        .remove(".git")
+        .chart_at("deploy/charts/app", "app", "1.0.0", "");
+    assert_eq!(
+        run_ok(&folder, "init")["availability"]["current"]["served"],
+        1
+    );
+}

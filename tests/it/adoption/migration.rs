@@ -166,3 +166,32 @@ fn an_import_fills_a_withheld_version_folder_once_and_rescues_its_dependents() {
         archive("first")
     );
 }
+
+#[test]
+fn an_import_replaces_by_itself_only_until_the_published_branch_has_settings() {
+    let source = Repo::new();
+    source.write(
+        "app-1.0.0.tgz",
+        pack(&[(
+            "app/Chart.yaml",
+            "apiVersion: v2\nname: app\nversion: 1.0.0\n",
+        )]),
+    );
+    let import = format!("init --import {}", source.arg());
+    for (settings, replaced) in [("init", 1), ("init --branch next", 0)] {
+        let repo = Repo::new();
+        repo.chart_at("charts/app", "app", "1.0.0", "")
+            .commit("Release");
+        repo.git(&["switch", "--create", "next"]);
+        run_ok(&repo, settings);
+        commit(&repo);
+        assert_eq!(run_ok(&repo, &import)["import"]["replaced"], replaced);
+        run_in(repo.path(), &format!("{import} --adopt")).exits(2 - 2 * replaced);
+    }
+
+    let uncommitted = Repo::new();
+    uncommitted.commit("Start");
+    uncommitted.chart_at("charts/app", "app", "1.0.0", "");
+    run_ok(&uncommitted, &import);
+    assert_eq!(rules(&run_ok(&uncommitted, "check")), [""; 0]);
+}

@@ -1,6 +1,7 @@
 //! Tests moving an existing chart repository in: detection, `init`, and rescuing old versions.
 
 mod detection;
+mod guards;
 mod init;
 mod migration;
 mod rescue;

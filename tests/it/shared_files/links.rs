@@ -84,24 +84,26 @@ fn an_edit_of_the_target_changes_no_version_and_check_names_the_chart() {
 }
 
 #[test]
-fn a_link_may_leave_the_registry_but_not_the_repository() {
+fn a_link_may_leave_its_version_but_not_the_registry() {
     let snapshot = Snapshot::new("shared_files/refused_links");
     let repo = Repo::new();
-    repo.write("LICENSE", "Terms.\n")
-        .link("absolute", arg(&repo.path().join("LICENSE")))
-        .write("ring/a", "")
-        .link("ring/again", "../ring")
-        .link("there", "deploy/types/loop/1.0.0/link")
-        .write("large/data", vec![b'x'; (5 << 20) + 1]);
+    repo.write("LICENSE", "Private.\n")
+        .write("deploy/charthouse.yaml", "")
+        .write("deploy/LICENSE", "Terms.\n")
+        .link("deploy/absolute", arg(&repo.path().join("LICENSE")))
+        .write("deploy/ring/a", "")
+        .link("deploy/ring/again", "../ring")
+        .link("deploy/there", "types/loop/1.0.0/link")
+        .write("deploy/large/data", vec![b'x'; (5 << 20) + 1]);
     let links = [
-        ("inside", "../../../../LICENSE"),
-        ("beyond", "../../../../../LICENSE"),
-        ("absolute", "../../../../absolute"),
+        ("inside", "../../../LICENSE"),
+        ("beyond", "../../../../LICENSE"),
+        ("absolute", "../../../absolute"),
         ("git", "../../../../.git/config"),
         ("above", "../.."),
-        ("ring", "../../../../ring"),
-        ("loop", "../../../../there"),
-        ("large", "../../../../large"),
+        ("ring", "../../../ring"),
+        ("loop", "../../../there"),
+        ("large", "../../../large"),
     ];
     for (name, target) in links {
         let folder = format!("deploy/types/{name}/1.0.0");

@@ -37,7 +37,7 @@ fn import_reports_why_it_skips_a_version_and_can_be_resumed() {
         (&done["written"], &done["skipped"])
     );
     assert!(repo.path().join("types/db/1.0.0/db-v1.0.0.tgz").is_file());
-    assert_eq!(column(&done["skipped"], "reason").len(), 8);
+    assert_eq!(column(&done["skipped"], "reason").len(), 7);
     snapshot.value("skipped", &done["skipped"]);
 
     entry("db", "4.0.0", "");
@@ -51,7 +51,7 @@ fn import_reports_why_it_skips_a_version_and_can_be_resumed() {
         ),
         (&json!(1), 1)
     );
-    assert!(!again["skipped"].to_string().contains("Bad"));
+    assert!(!again["written"].to_string().contains("bad"));
     run(&repo, &["import", source.arg(), "--only", "dc"]).exits(2);
 }
 

@@ -4,14 +4,12 @@
 mod addresses;
 mod ci;
 mod conventions;
+mod location;
 mod options;
 mod settings;
 mod settings_file;
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::fs;
 
 use anyhow::{Context, Result, bail};
 use charthouse_core::{VersionId, selection::abbreviate_list};
@@ -19,17 +17,17 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 pub(crate) use self::{ci::CiSystem, options::InitOptions};
-use self::{conventions::EarlierReleases, settings::SettingsPlan, settings_file::SettingsFile};
+use self::{
+    conventions::EarlierReleases, location::Location, settings::SettingsPlan,
+    settings_file::SettingsFile,
+};
 use super::{
     DownloadReport, EditReport, ImportOptions, VendorOptions, Workspace, changes::Changes,
     downloads::start_stage, paths::display_path,
 };
 use crate::{
     authoring::{availability::Availability, upstream::HelmRepository},
-    registry::history::{
-        BranchChoice, CommittedVersion, Repository, looks_like_registry_root,
-        settings::SETTINGS_FILE,
-    },
+    registry::history::{CommittedVersion, settings::SETTINGS_FILE},
 };
 
 /// What `init` did, and what the registry will serve once that is merged.
@@ -49,72 +47,6 @@ impl InitReport {
     }
 }
 
-/// Where the registry is.
-struct Location {
-    root: PathBuf,
-    /// The top of the work tree, or the registry's root outside git.
-    top: PathBuf,
-    repository: Option<Repository>,
-}
-
-impl Location {
-    fn of(root: &Path) -> Result<Self> {
-        if root.is_file() || root.to_string_lossy().contains("://") {
-            bail!("a registry's root has to be a folder; pass one as PATH");
-        }
-        let root = normalize_path(root)?;
-        let repository = Repository::discover(&root)?;
-        let depth = Path::new(repository.as_ref().map_or("", Repository::root))
-            .iter()
-            .count();
-        let top = root.ancestors().nth(depth).unwrap_or(&root).to_owned();
-        if repository.is_some() && !top.join(".git").exists() {
-            bail!("{} is not in a work tree; work in a clone", root.display());
-        }
-        Ok(Self {
-            root,
-            top,
-            repository,
-        })
-    }
-
-    /// Opens the registry. A folder outside git is read only if it looks like a registry, since it
-    /// may be as large as a home folder.
-    fn workspace(&self) -> Result<Workspace> {
-        match self.root.is_dir()
-            && (self.repository.is_some() || looks_like_registry_root(&self.root))
-        {
-            true => Workspace::at(self.root.clone()),
-            false => Workspace::without_files(self.root.clone()),
-        }
-    }
-
-    /// Returns whether the published branch has settings, so that it may have been served.
-    fn has_merged_settings(&self) -> Result<bool> {
-        let Some(repository) = &self.repository else {
-            return Ok(false);
-        };
-        let branch = repository.branch(&BranchChoice::Default)?;
-        let (objects, path) = (
-            repository.objects()?,
-            format!("{}/{SETTINGS_FILE}", repository.root()),
-        );
-        for revision in ["refs/heads", "refs/remotes/origin", "refs/remotes/upstream"].map(
-            |prefix| match branch.is_detached_head() {
-                true => "HEAD".to_owned(),
-                false => format!("{prefix}/{}", branch.name()),
-            },
-        ) {
-            if let Some(commit) = repository.commit(&revision)?
-                && objects.find(objects.commit(commit)?.tree, &path)?.is_some()
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-}
-
 impl InitOptions {
     pub(crate) fn run(&self, progress: &ProgressBar) -> Result<InitReport> {
         let location = Location::of(&self.root)?;
@@ -130,12 +62,23 @@ impl InitOptions {
             .as_ref()
             .and_then(|releases| releases.url.as_deref());
 
+        let is_merged = (self.adopt || self.migration.is_some())
+            && location.has_merged_settings(before.timeline.settings.branch.as_deref())?;
+        if self.adopt && is_merged && before.timeline.start.is_none() {
+            bail!(
+                "--adopt is only for a repository's first {SETTINGS_FILE}, and that is merged; `--import URL` alone serves the archives that were released before"
+            );
+        }
+        // Version folders show that a registry is in use, even without settings.
+        let has_version_folders = (before.committed.versions()).any(|committed| {
+            !committed.origin.is_working && !committed.is_imported(&before.objects)
+        });
         let mut report = InitReport::default();
         let mut workspace =
             self.write_files(&location, before, released_at, &mut report.edits, progress)?;
         if let Some(((import, vendor), source)) = self.migration.as_ref().zip(source) {
             let import = ImportOptions {
-                replace: import.replace || !location.has_merged_settings()?,
+                replace: import.replace || !(is_merged || has_version_folders),
                 ..import.clone()
             };
             workspace = migrate(workspace, (&import, &source), vendor, &mut report, progress)?;
@@ -163,7 +106,7 @@ impl InitOptions {
             let has_imports = || {
                 timeline
                     .versions()
-                    .any(|committed| workspace.is_imported(committed))
+                    .any(|committed| committed.is_imported(objects))
             };
             let unimported = releases.filter(|_| self.migration.is_none() && !has_imports());
             report
@@ -284,6 +227,7 @@ impl InitOptions {
         } else {
             "run `git init`, "
         };
+        let folder = location.where_to_run();
         match &report.availability {
             None => format!(
                 "{first}commit, and start a type with `charthouse new NAME` in the registry's folder"
@@ -292,9 +236,16 @@ impl InitOptions {
                 "run this again to retry what was skipped, or commit without it".to_owned()
             }
             Some(availability) if availability.needs_vendoring() => {
-                "run `charthouse vendor --history`".to_owned()
+                let alias = (availability.causes.iter()).find(|group| {
+                    group
+                        .repository
+                        .as_ref()
+                        .is_some_and(|repository| !repository.contains("://"))
+                });
+                let help = alias.map_or("run `charthouse vendor --history`", |group| &group.help);
+                format!("{help}{folder}")
             }
-            Some(_) => format!("{first}commit, and run `charthouse serve`"),
+            Some(_) => format!("{first}commit, and run `charthouse serve`{folder}"),
         }
     }
 }
@@ -332,7 +283,7 @@ fn migrate(
         .filter(|_| !workspace.committed.ever_had_settings())
     {
         notes.push(format!(
-            "{} old versions, such as {first}, are only in git, and are served from there. To leave them out, run this again with --adopt.",
+            "Old versions that are only in git are served from there: {} in all, such as {first}. To leave them out, run this again with --adopt.",
             unreleased.len()
         ));
     }
@@ -369,19 +320,4 @@ fn describe_loss(releases: &EarlierReleases) -> String {
         releases.evidence,
         releases.url.as_deref().unwrap_or("URL")
     )
-}
-
-/// Returns `path` as an absolute path without symlinks, `.` or `..`. The path does not have to
-/// exist.
-fn normalize_path(path: &Path) -> Result<PathBuf> {
-    let mut resolved = PathBuf::new();
-    for component in &std::path::absolute(path)? {
-        if component == ".." {
-            resolved.pop();
-        } else {
-            resolved.push(component);
-            resolved = resolved.canonicalize().unwrap_or(resolved);
-        }
-    }
-    Ok(resolved)
 }

@@ -6,7 +6,12 @@ use anyhow::{Context, Result, bail};
 use charthouse_core::RegistryIdentity;
 use indicatif::ProgressBar;
 
-use super::{addresses::Addresses, conventions, options::InitOptions, settings_file::SettingsFile};
+use super::{
+    addresses::{Addresses, public_url},
+    conventions,
+    options::InitOptions,
+    settings_file::SettingsFile,
+};
 use crate::{
     authoring::author::Workspace,
     registry::history::{DetectedSources, settings::SETTINGS_FILE},
@@ -79,11 +84,6 @@ impl SettingsPlan<'_> {
     /// Adds the charts that existing settings leave out, if they have no `sources` and no versions.
     pub(super) fn continue_existing(&mut self, workspace: &Workspace) -> Result<()> {
         if self.options.adopt && workspace.timeline.start.is_none() {
-            if workspace.committed.ever_had_settings() {
-                bail!(
-                    "--adopt is only for a repository's first {SETTINGS_FILE}; to serve the archives that were released before, pass --import URL"
-                );
-            }
             self.file.set("historyStartsHere", true)?;
         }
         let is_empty = workspace.timeline.versions().next().is_none()
@@ -107,6 +107,10 @@ impl SettingsPlan<'_> {
             ..
         } = self.options;
         let file = &mut self.file;
+        let urls = &Vec::from_iter(
+            urls.iter()
+                .map(|url| public_url(url).unwrap_or_else(|| url.clone())),
+        );
         for (flag, key, items) in [
             ("--url takes an http, https or oci URL", "urls", urls),
             ("--source", "sources", sources),

@@ -12,7 +12,9 @@ use std::{
 };
 
 use anyhow::bail;
-use charthouse_core::{Finding, Name, ObjectId, RegistryIdentity, Rule, VersionId, limits};
+use charthouse_core::{
+    Finding, Name, ObjectId, RegistryIdentity, Rule, Version, VersionId, limits,
+};
 use rayon::prelude::*;
 
 use super::{
@@ -170,6 +172,13 @@ impl Timeline {
         let mut past = [&initial].into_iter().chain(&self.past_identities);
         past.find(|(_, identity)| identity.matches_repository(repository))
             .map(|(commit_index, _)| *commit_index)
+    }
+
+    /// Returns whether `repository` is this registry, and has removed `version` of the chart `name`.
+    pub(crate) fn is_removed_at(&self, repository: &str, name: &str, version: &Version) -> bool {
+        let history = (Name::for_imported(name).ok()).and_then(|name| self.types.get(&name));
+        self.identity.matches_repository(repository)
+            && history.is_some_and(|history| history.removed.contains_key(version))
     }
 
     pub(crate) fn admission_epoch(&self) -> AdmissionEpoch {
