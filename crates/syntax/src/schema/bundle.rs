@@ -73,15 +73,21 @@ pub fn bundle(
     };
     bundler.add(root_path, String::new(), root.clone(), None);
 
+    let base_url = (root["$id"].as_str().and_then(|id| Url::parse(id).ok()))
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     let mut notes = Vec::new();
     let mut edits = Vec::new();
     while let Some((file, site, origin)) = bundler.pending.pop_front() {
         let origin = origin.unwrap_or_else(|| child_pointer(&site.holder, site.keyword));
         let (target, kind) = bundler.resolve_reference(file, &site, &origin);
+        // Helm resolves a relative reference against `$id`, so the file may be published there.
+        let url = (base_url.as_ref())
+            .filter(|_| file == 0 && kind == Some(ExternalRefKind::MissingFile))
+            .and_then(|base| base.join(&site.reference).ok());
         notes.extend(kind.map(|kind| ExternalRef {
             pointer: origin,
-            reference: site.reference.clone(),
-            kind,
+            kind: url.as_ref().map_or(kind, |_| ExternalRefKind::Remote),
+            reference: url.map_or_else(|| site.reference.clone(), String::from),
         }));
         edits.push((file, site, target));
     }

@@ -272,3 +272,16 @@ fn unresolvable_references_accept_any_value() {
     let found = check(&bundle.schema, json!({"a": 1, "b": 1, "$ref": 1}));
     assert_eq!((found.len(), &*found[0].pointer), (1, "/$ref"));
 }
+
+#[test]
+fn a_missing_file_is_remote_if_the_schema_has_a_url_as_its_id() {
+    let urls = |id: &str| {
+        let schema = json!({"$id": id, "properties": {"a": {"$ref": "parts/a.json#/b"}}});
+        Vec::from_iter(bundle(&schema, "values.schema.json", &|_| None).remote_urls())
+    };
+    assert_eq!(
+        urls("https://example.com/v1/values.json"),
+        ["https://example.com/v1/parts/a.json"]
+    );
+    assert_eq!(urls("urn:example:values"), [""; 0]);
+}
