@@ -39,7 +39,8 @@ jobs:
           fetch-depth: 0 # Charthouse needs the full history to find each version's original content.
           persist-credentials: false
       - name: Download the charts
-        run: charthouse vendor --registry "$REGISTRY_PATH"
+        # Status 1 means that some chart was skipped. The required check decides whether this branch needs it.
+        run: charthouse vendor --registry "$REGISTRY_PATH" || [ $? = 1 ]
       - name: Push them
         env:
           BASE: ${{ github.event.pull_request.base.ref }}

@@ -24,6 +24,8 @@
       fi
     - |
       set -f
+      # GitLab restores the reports of earlier jobs, and they would become part of a chart at the top of the project.
+      rm -f charthouse.md charthouse.env charthouse.xml
       report=$(mktemp)
       # shellcheck disable=SC2086 # The flags are meant to be split.
       CHARTHOUSE_PUBLISH_TO=$PUBLISH_TO charthouse publish --format junit --summary charthouse.md --outputs charthouse.env \

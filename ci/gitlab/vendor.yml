@@ -37,8 +37,9 @@ charthouse-vendor:
       vendor() {
         head=$(git rev-parse "refs/remotes/origin/$1") &&
           git checkout --quiet --force --detach "$head" &&
-          git clean --quiet -ffdx &&
-          env -u VENDOR_TOKEN charthouse vendor --registry "$REGISTRY_PATH" || return
+          git clean --quiet -ffdx || return
+        # Status 1 means that some chart was skipped. The required check decides whether this branch needs it.
+        env -u VENDOR_TOKEN charthouse vendor --registry "$REGISTRY_PATH" || [ $? = 1 ] || return
         [ -n "$(git status --porcelain --ignored -- "$REGISTRY_PATH/vendor")" ] || return 0
         # A rebased commit is published as it is, so the bot's commit has to include the archives.
         if [ "$(git rev-list --count "$base..HEAD")" = 1 ]; then how="--amend --no-edit"; else how="--file=-"; fi

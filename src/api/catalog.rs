@@ -2,7 +2,7 @@
 
 use charthouse_core::{
     Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, PackagePath, Range, Rule, State,
-    Timestamp, Version, limits,
+    Timestamp, Version, limits, redact,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
@@ -405,7 +405,7 @@ impl<'a> Api<'a> {
             .map(|dependency| UnvendoredChart {
                 name: dependency.name.clone(),
                 range: dependency.range.clone(),
-                repository: dependency.repository.clone(),
+                repository: redact(&dependency.repository),
             })
             .collect()
     }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use charthouse_core::{Dependency, Finding, Rule, State, VersionId, normalize_url, shorten};
+use charthouse_core::{
+    Dependency, Finding, Rule, State, VersionId, normalize_url, redact, shorten,
+};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -121,7 +123,7 @@ impl Availability {
                 continue;
             };
             let repositories = (withholding.downloadable.iter())
-                .map(|dependency| Cause::Repository(normalize_url(&dependency.repository)));
+                .map(|dependency| Cause::Repository(address_of(dependency)));
             let rule = withholding
                 .other
                 .iter()
@@ -142,6 +144,10 @@ impl Availability {
     pub(crate) fn needs_vendoring(&self) -> bool {
         self.causes.iter().any(|group| group.repository.is_some())
     }
+}
+
+fn address_of(dependency: &Dependency) -> String {
+    normalize_url(&redact(&dependency.repository))
 }
 
 fn is_current(timeline: &Timeline, id: &VersionId) -> bool {
@@ -180,7 +186,7 @@ impl WithheldGroup {
                 let mut missing = (versions
                     .values()
                     .flat_map(|withholding| &withholding.downloadable))
-                .filter(|dependency| normalize_url(&dependency.repository) == *address);
+                .filter(|dependency| address_of(dependency) == *address);
                 group.charts = missing
                     .clone()
                     .map(|dependency| dependency.name.clone())
@@ -200,7 +206,7 @@ impl WithheldGroup {
     }
 
     fn describe_repository(&mut self, timeline: &Timeline, dependency: &Dependency) {
-        let repository = shorten(&dependency.repository, 200);
+        let repository = shorten(&redact(&dependency.repository), 200);
         let charts = charthouse_core::selection::abbreviate_list(self.charts.iter());
         let is_own = timeline.identity.matches_repository(&dependency.repository);
         self.message = match is_own {
@@ -218,7 +224,7 @@ impl WithheldGroup {
             ),
             _ => "run `charthouse vendor --history`".to_owned(),
         };
-        self.repository = Some(dependency.repository.clone());
+        self.repository = Some(redact(&dependency.repository));
     }
 
     fn describe_finding(&mut self, id: &VersionId, finding: &Finding) {

@@ -6,13 +6,13 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use charthouse_core::Digest;
+use charthouse_core::{Digest, redact};
 
 use super::source_flags::SourceFlags;
 use crate::{
     client::{self, Location},
     registry::{
-        history::{self, BranchChoice, Source},
+        history::{BranchChoice, Source},
         store::{self, OpenError, Store, WhenBusy},
     },
     sys::disk::TempFolder,
@@ -62,7 +62,7 @@ pub(super) fn default_for(flags: &SourceFlags) -> Result<PathBuf> {
 /// Removes the parts of a URL that don't identify the repository, such as a token, which may
 /// change.
 fn repository_identity(url: &str) -> String {
-    let url = history::redact(url);
+    let url = redact(url);
     (url.trim_end_matches('/').trim_end_matches(".git")).to_owned()
 }
 

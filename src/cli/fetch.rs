@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, anyhow};
-use charthouse_core::Reference;
+use charthouse_core::{Reference, redact};
 use serde_json::json;
 
 use super::{CommandContext, CommandResult, CommandStatus, output::print_stderr};
@@ -107,7 +107,10 @@ impl Fetch {
         for external in &plan.external {
             print_stderr(format_args!(
                 "not fetched: {} needs {} {} from {}",
-                external.by, external.name, external.range, external.repository
+                external.by,
+                external.name,
+                external.range,
+                redact(&external.repository)
             ));
         }
         let result = json!({"fetched": serde_json::to_value(&fetched)?, "external": plan.external});

@@ -1,6 +1,6 @@
 //! The `resolve`, `search`, `list` and `show` commands, which query a registry.
 
-use charthouse_core::{Kind, Name, Reference, shorten};
+use charthouse_core::{Kind, Name, Reference, redact, shorten};
 
 use super::{
     CommandContext, CommandResult, CommandStatus,
@@ -323,7 +323,7 @@ fn print_dependencies(text: &mut TextOutput, all: &[ResolvedDependency]) {
             let source = match (&dependency.problem, dependency.embedded) {
                 (Some(problem), _) => problem.code.to_string(),
                 (None, true) => "embedded".to_owned(),
-                (None, false) => dependency.repository.clone(),
+                (None, false) => redact(&dependency.repository),
             };
             [
                 format!(

@@ -3,7 +3,7 @@
 use std::{fs, io};
 
 use anyhow::{Context as _, Result, ensure};
-use charthouse_core::Name;
+use charthouse_core::{Name, redact};
 use serde::Serialize;
 use serde_json::json;
 
@@ -11,10 +11,7 @@ use super::{
     CommandContext, CommandStatus,
     output::{Format, print_stderr},
 };
-use crate::{
-    client::{Config, Location, RegistryConfig},
-    registry::history::redact,
-};
+use crate::client::{Config, Location, RegistryConfig};
 
 /// Manage named registries and their tokens
 #[derive(clap::Args)]

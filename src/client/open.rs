@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use charthouse_core::Digest;
+use charthouse_core::{Digest, redact};
 
 use super::{
     Location, Registry, RemoteRegistry, cache, local::LocalRegistry, registry::AccessOptions,
 };
-use crate::registry::history::{Mirror, redact};
+use crate::registry::history::Mirror;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(600);
 

@@ -28,9 +28,9 @@ use charthouse_syntax::schema::Contract;
 pub(crate) use dm::{DmTemplates, ResourceType, TemplateError};
 pub(crate) use helm::{
     Chart, ChartInstance, HelmIgnore, HelmVersion, IMPORT_METADATA_FILE, MergeError, MergedValues,
-    VALUES_FILE, archive_version, embed, identify_chart, import_paths, is_archive_of,
-    is_chart_manifest, match_key_case, read_dependency_folder, read_vendored,
-    strip_subchart_prefix,
+    VALUES_FILE, archive_version, declared_subcharts, embed, identify_chart, import_paths,
+    is_archive_of, is_chart_manifest, is_example, match_key_case, read_dependency_folder,
+    read_vendored, strip_subchart_prefix,
 };
 pub(crate) use images::{Image, LocatedImage};
 pub(crate) use kcl::with_path_dependencies;

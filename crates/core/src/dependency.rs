@@ -57,7 +57,7 @@ impl Dependency {
 
     /// Returns the name in a repository that is written as `@name` or `alias:name`.
     pub fn repository_alias(&self) -> Option<&str> {
-        alias(&self.repository)
+        repository_alias(&self.repository)
     }
 
     /// Returns the name of the type that the dependency is pinned to, if it is on this registry. An
@@ -93,7 +93,7 @@ impl RegistryIdentity {
         if repository.is_empty() || repository.starts_with("file://../") {
             return true;
         }
-        let name = alias(repository);
+        let name = repository_alias(repository);
         let url = normalize_url(repository);
         let is_under = |own: &String| {
             url.strip_prefix(own)
@@ -103,7 +103,8 @@ impl RegistryIdentity {
     }
 }
 
-fn alias(repository: &str) -> Option<&str> {
+/// Returns the name in `@name` or `alias:name`.
+pub fn repository_alias(repository: &str) -> Option<&str> {
     (repository.strip_prefix('@')).or_else(|| repository.strip_prefix("alias:"))
 }
 

@@ -43,6 +43,7 @@ mod metadata;
 mod name;
 mod path;
 mod range;
+mod redaction;
 mod reference;
 mod rule;
 pub mod selection;
@@ -50,7 +51,9 @@ pub mod suggest;
 mod time;
 mod version;
 
-pub use dependency::{Dependency, DependencySource, RegistryIdentity, normalize_url};
+pub use dependency::{
+    Dependency, DependencySource, RegistryIdentity, normalize_url, repository_alias,
+};
 pub use digest::{Digest, ObjectId};
 pub use files::{Blob, Files};
 pub use finding::{Finding, Position};
@@ -59,6 +62,7 @@ pub use metadata::{ChartDependency, Kind, Maintainer, Metadata};
 pub use name::Name;
 pub use path::{PackagePath, PathError};
 pub use range::Range;
+pub use redaction::{has_credentials, redact, redact_all};
 pub use reference::Reference;
 pub use rule::{Level, Rule, RuleClass};
 pub use selection::State;

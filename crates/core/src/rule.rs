@@ -122,6 +122,7 @@ rules! {
         ManifestUnusable = "manifest-unusable", Error;
         LockStale = "lock-stale", Warning;
         DependencyInvalid = "dependency-invalid", Error;
+        DependencyCredentials = "dependency-credentials", Error;
         DependencyUnportable = "dependency-unportable", Warning;
         SubchartOutOfRange = "subchart-out-of-range", Error;
         FunctionUnknown = "function-unknown", Error;

@@ -18,6 +18,7 @@ use super::{
     signed::SignedArchive,
 };
 use crate::{
+    authoring::cases,
     package::{self, HelmIgnore},
     registry::history::read_folder_from_disk,
 };
@@ -39,6 +40,7 @@ pub(super) struct IncomingPackage {
     pub(super) content: FileTree,
     /// The archive and its signature, which are stored instead of `content`.
     pub(super) signed: Option<Files>,
+    pub(super) is_archive: bool,
 }
 
 impl IncomingPackage {
@@ -50,8 +52,9 @@ impl IncomingPackage {
     ) -> Result<Option<String>> {
         let Self {
             id,
-            content,
+            mut content,
             signed,
+            is_archive,
         } = self;
         if let Some(files) = signed {
             workspace.plan_version_folder(&id, files.into(), changes)?;
@@ -60,11 +63,28 @@ impl IncomingPackage {
             )));
         }
         let mut folders = workspace.working_folders(&id.name).into_iter();
-        match folders.find(|folder| folder.id < id) {
-            Some(folder) => workspace.replace_working_folder(&folder, &id, content, changes),
-            None => workspace.plan_version(&id, content, changes).map(|()| None),
+        // The next release is made from a working folder, so a prerelease replaces only a prerelease.
+        let may_replace = |old: &VersionId| {
+            *old < id && (old.version.is_prerelease() || !id.version.is_prerelease())
+        };
+        let Some(folder) = folders.find(|folder| may_replace(&folder.id)) else {
+            return workspace.plan_version(&id, content, changes).map(|()| None);
+        };
+        if is_archive {
+            for (path, entry) in FileTree::from_git(&workspace.objects, folder.node)?.0 {
+                if is_for_checks(&path) {
+                    content.0.entry(path).or_insert(entry);
+                }
+            }
         }
+        workspace.replace_working_folder(&folder, &id, content, changes)
     }
+}
+
+/// Returns whether `path` is named like an example or a file of test cases. An archive usually
+/// lacks those.
+pub(super) fn is_for_checks(path: &str) -> bool {
+    package::is_example(path) || cases::is_test_file(path)
 }
 
 impl AddOptions {
@@ -109,6 +129,7 @@ impl AddOptions {
             id,
             content,
             signed,
+            is_archive: self.path.is_file(),
         })
     }
 

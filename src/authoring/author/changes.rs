@@ -75,6 +75,13 @@ impl Changes {
         Ok(())
     }
 
+    /// Returns the tracked files that will be deleted.
+    pub(super) fn deleted(&self) -> impl Iterator<Item = &Path> {
+        (self.planned.iter())
+            .filter(|(_, change)| matches!(change, PlannedChange::Tracked { new: None, .. }))
+            .map(|(path, _)| path.as_path())
+    }
+
     /// Returns each new version, with the paths of its files.
     pub(super) fn versions(&self) -> &[(VersionId, Vec<String>)] {
         &self.versions

@@ -1,7 +1,7 @@
 //! Updates a chart's lock file so that `helm dependency build` still accepts it.
 
 use anyhow::{Context, Result, bail};
-use charthouse_core::{ChartDependency, Digest, Version};
+use charthouse_core::{ChartDependency, Digest, Version, repository_alias};
 use charthouse_syntax::{Language, yaml::Dialect};
 use serde_json::Value;
 
@@ -36,7 +36,7 @@ pub(super) fn update(
     let mut declared = declared.to_vec();
     // Helm hashes the URL that a repository alias stands for, not the alias.
     for (dependency, locked) in declared.iter_mut().zip(&locked) {
-        if dependency.repository.starts_with('@') || dependency.repository.starts_with("alias:") {
+        if repository_alias(&dependency.repository).is_some() {
             dependency.repository.clone_from(&locked.repository);
         }
     }

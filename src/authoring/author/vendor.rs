@@ -44,6 +44,26 @@ pub(crate) struct VendorOptions {
 }
 
 impl VendorOptions {
+    /// Returns the address to open for `dependency`. An alias that has a mirror stays as it is.
+    pub(super) fn address_of(
+        &self,
+        dependency: &Dependency,
+        workspace: &Workspace,
+        access: &UpstreamOptions,
+    ) -> Result<String> {
+        let (repository, timeline) = (&dependency.repository, &workspace.timeline);
+        let Some(alias) = dependency.repository_alias() else {
+            return Ok(repository.clone());
+        };
+        let own = (timeline.settings.urls.first())
+            .filter(|_| timeline.identity.matches_repository(repository));
+        (self.aliases.get(alias).cloned())
+            .or_else(|| access.mirrors.apply(repository).map(|_| repository.clone()))
+            .or(own.cloned())
+            .or_else(|| helm_repository_url(alias))
+            .with_context(|| format!("the URL of @{alias} is not known; pass --repo {alias}=URL"))
+    }
+
     pub(crate) fn run(
         &self,
         workspace: &Workspace,
@@ -364,10 +384,7 @@ impl Vendorer<'_> {
     }
 
     fn upstream(&self, dependency: &Dependency) -> Result<Arc<Upstream>> {
-        let url = match dependency.repository_alias() {
-            Some(alias) => self.url_of_alias(alias, &dependency.repository)?,
-            None => dependency.repository.clone(),
-        };
+        let url = (self.options).address_of(dependency, self.workspace, &self.access)?;
         let opened = (self
             .upstreams
             .lock()
@@ -382,23 +399,6 @@ impl Vendorer<'_> {
             .get_or_init(open)
             .clone()
             .map_err(|reason| anyhow!(reason))
-    }
-
-    fn url_of_alias(&self, alias: &str, repository: &str) -> Result<String> {
-        let timeline = &self.workspace.timeline;
-        let own = (timeline.settings.urls.first())
-            .filter(|_| timeline.identity.matches_repository(repository));
-        let mirrored = || {
-            self.access
-                .mirrors
-                .apply(repository)
-                .map(|_| repository.to_owned())
-        };
-        (self.options.aliases.get(alias).cloned())
-            .or_else(mirrored)
-            .or(own.cloned())
-            .or_else(|| helm_repository_url(alias))
-            .with_context(|| format!("the URL of @{alias} is not known; pass --repo {alias}=URL"))
     }
 
     /// Remembers the choice for a committed version's range, which no archive alone can satisfy.

@@ -9,11 +9,11 @@ mod read;
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use charthouse_core::{Dependency, DependencySource, Files, Finding, Rule};
+use charthouse_core::{Dependency, DependencySource, Files, Finding, Rule, redact};
 use charthouse_syntax::yaml;
 pub(crate) use compare::{Difference, Effect, difference};
 pub(crate) use outcome::{CaseResult, CaseStatus};
-pub(crate) use read::{Case, Expectation};
+pub(crate) use read::{Case, Expectation, has_cases, is_test_file};
 
 use crate::{
     analysis::{
@@ -217,7 +217,7 @@ pub(crate) fn resolve(
     dependency: &Dependency,
 ) -> anyhow::Result<Arc<ResolvedPackage>> {
     if dependency.source(&registry.timeline.identity) == DependencySource::External {
-        anyhow::bail!("{} is not this registry", dependency.repository);
+        anyhow::bail!("{} is not this registry", redact(&dependency.repository));
     }
     let committed = registry.resolve(&dependency.name, &dependency.range)?;
     let package = registry.admission_result(committed).contents.clone();

@@ -93,11 +93,7 @@ pub(super) fn cases(version: &ResolvedPackage, folder: &Files) -> (Vec<Case>, Ve
         }
     }
     for (path, blob) in folder {
-        let lower = path.to_ascii_lowercase();
-        if let Some(name) = lower.strip_prefix("tests/")
-            && !name.contains('/')
-            && (name.ends_with(".yaml") || name.ends_with(".yml"))
-        {
+        if is_test_file(path) {
             match read_test_file(path, blob.bytes(), format.dialect()) {
                 Ok(found) => cases.extend(found),
                 Err(findings) => unreadable.push(CaseResult::from_findings(path, findings)),
@@ -105,6 +101,19 @@ pub(super) fn cases(version: &ResolvedPackage, folder: &Files) -> (Vec<Case>, Ve
         }
     }
     (cases, unreadable)
+}
+
+/// Returns whether `path` is named like a file of test cases.
+pub(crate) fn is_test_file(path: &str) -> bool {
+    matches!(
+        path.to_ascii_lowercase().rsplit_once('/'),
+        Some(("tests", name)) if name.ends_with(".yaml") || name.ends_with(".yml")
+    )
+}
+
+/// Returns whether a chart's file is valid and has at least one test case.
+pub(crate) fn has_cases(path: &str, bytes: &[u8]) -> bool {
+    read_test_file(path, bytes, Dialect::Helm).is_ok_and(|cases| !cases.is_empty())
 }
 
 /// Returns whether a line starts with `cases:`, in any encoding and with or without a byte order

@@ -1,11 +1,11 @@
 //! An upstream's response, and the message for one that is not a success.
 
 use anyhow::{Result, anyhow};
-use charthouse_core::{limits, shorten};
+use charthouse_core::{limits, redact, shorten};
 use ureq::http::Response;
 use url::{Position, Url};
 
-use super::retry;
+use super::{bearer::api_host, retry};
 
 /// The last response to a request, after any retries and redirects.
 pub(super) struct Download {
@@ -18,6 +18,8 @@ pub(super) struct Download {
     pub(super) limit: usize,
     /// Where the credentials came from, if any were sent to `final_url`.
     pub(super) login_source: Option<String>,
+    /// The host in `CHARTHOUSE_UPSTREAM_HOST`, if the variables are set.
+    pub(super) variables_host: Option<String>,
     /// The command that stores credentials for this kind of upstream.
     pub(super) login_command: &'static str,
 }
@@ -34,6 +36,18 @@ impl Download {
     /// Returns the body. Fails unless the status is 200 and the body is within the limit.
     pub(super) fn into_body(mut self) -> Result<Vec<u8>> {
         self.response.body_mut().take().ok_or_else(|| self.error())
+    }
+
+    fn login_advice(&self) -> String {
+        let (needed, command) = (host(&self.final_url), self.login_command);
+        match &self.variables_host {
+            None => format!("; if it is private, run `{command}`, or set CHARTHOUSE_UPSTREAM_HOST, _USERNAME and _PASSWORD"),
+            Some(named) if is_same_host(named, needed) => "; the CHARTHOUSE_UPSTREAM variables were not sent, so use https://, or pass --plain-http".to_owned(),
+            Some(named) => format!(
+                "; CHARTHOUSE_UPSTREAM_HOST names {}, so if it is private, set that to {needed}, or run `{command}`",
+                shorten(&redact(named), 200)
+            ),
+        }
     }
 
     fn error(&self) -> anyhow::Error {
@@ -53,10 +67,7 @@ impl Download {
             (401 | 403, Some(source), _) => {
                 format!(" to the credentials from {source}; check them, and the address")
             }
-            (401 | 403, None, _) => format!(
-                "; if it is private, run `{}`, or set CHARTHOUSE_UPSTREAM_HOST, _USERNAME and _PASSWORD",
-                self.login_command
-            ),
+            (401 | 403, None, _) => self.login_advice(),
             (407, ..) => "; put the proxy's user and password in HTTP_PROXY".to_owned(),
             (.., Some(wait)) if wait > retry::MAX_WAIT => {
                 format!(
@@ -79,8 +90,13 @@ pub(super) fn host(url: &Url) -> &str {
     &url[Position::BeforeHost..Position::AfterPort]
 }
 
+pub(super) fn is_same_host(one: &str, other: &str) -> bool {
+    api_host(one).eq_ignore_ascii_case(api_host(other))
+}
+
 /// Formats `url` for a message, without the parts that may be secret.
 pub(super) fn display_url(url: &Url) -> String {
-    let rest = &url[Position::BeforeHost..Position::AfterPath];
-    shorten(&format!("{}://{rest}", url.scheme()), 200)
+    // The path is added afterwards, because an `@` in it would be taken for the end of a password.
+    let origin = redact(&url[..Position::BeforePath]);
+    shorten(&format!("{origin}{}", url.path()), 200)
 }

@@ -9,7 +9,7 @@ use url::{Origin, Url};
 
 use super::{
     bearer::api_host,
-    download::{Download, display_url, host},
+    download::{Download, display_url, host, is_same_host},
     helm_config::AddedRepository,
     login::{Login, Secret},
     memo::Memo,
@@ -148,9 +148,10 @@ impl HttpClient {
     /// Returns the credentials for `url` from the upstream's URL or from the environment.
     pub(super) fn given_login(&self, url: &Url) -> Option<&Login> {
         let from_url = (self.from_url.as_ref()).filter(|(origin, _)| *origin == url.origin());
-        let from_env = self.from_env.as_ref().filter(|(named, _)| {
-            self.may_send_password(url) && api_host(named).eq_ignore_ascii_case(api_host(host(url)))
-        });
+        let from_env = self
+            .from_env
+            .as_ref()
+            .filter(|(named, _)| self.may_send_password(url) && is_same_host(named, host(url)));
         (from_url.map(|(_, login)| login)).or(from_env.map(|(_, login)| login))
     }
 
@@ -191,6 +192,7 @@ impl HttpClient {
             response,
             limit: request.limit,
             login_source,
+            variables_host: self.from_env.as_ref().map(|(named, _)| named.clone()),
             login_command: "helm repo add",
         })
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use charthouse_core::{normalize_url, shorten};
+use charthouse_core::{normalize_url, redact, repository_alias, shorten};
 use url::Url;
 
 /// Addresses to download from in place of others.
@@ -27,14 +27,13 @@ impl Mirrors {
                 .ok()
                 .filter(|url| matches!(url.scheme(), "http" | "https" | "oci") && url.has_host())
                 .with_context(|| {
+                    let shown = match repository_alias(&old) {
+                        Some(_) => old.clone(),
+                        None => normalize_url(&redact(&format!("https://{old}"))),
+                    };
                     format!(
                         "the mirror of {} is not a URL; start it with https://, http:// or oci://",
-                        shorten(
-                            old.rsplit_once('@')
-                                .filter(|(user, _)| !user.is_empty())
-                                .map_or(&old, |(_, host)| host),
-                            200
-                        )
+                        shorten(&shown, 200)
                     )
                 })?;
             Ok((old, new))
@@ -86,14 +85,9 @@ pub(super) fn path_under<'a>(address: &'a str, parent: &str) -> Option<&'a str> 
     (rest.is_empty() || rest.starts_with('/') || is_tag).then_some(rest)
 }
 
-/// Returns the name in `@name` or `alias:name`.
-pub(super) fn alias(repository: &str) -> Option<&str> {
-    (repository.strip_prefix('@')).or(repository.strip_prefix("alias:"))
-}
-
 /// Returns `address` without its scheme, credentials and query.
 pub(super) fn comparable(address: &str) -> String {
-    if let Some(alias) = alias(address) {
+    if let Some(alias) = repository_alias(address) {
         return format!("@{alias}");
     }
     let address = address.trim().split(['?', '#']).next().unwrap_or_default();

@@ -15,7 +15,7 @@ mod oci_session;
 mod releases;
 mod retry;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use charthouse_core::{Blob, Range, Timestamp, Version};
 pub(crate) use helm_config::helm_repository_url;
 pub(crate) use http::UpstreamOptions;
@@ -31,22 +31,9 @@ pub(crate) enum Upstream {
 }
 
 impl Upstream {
-    /// Opens `repository`, which is written as in a chart's manifest, or its mirror. An alias
-    /// without a mirror is looked up among Helm's repositories.
-    pub(crate) fn open(repository: &str, options: UpstreamOptions) -> Result<Self> {
-        let address = match (
-            options.mirrors.apply(repository),
-            mirrors::alias(repository),
-        ) {
-            (Some(mirror), _) => mirror,
-            (None, None) => repository.to_owned(),
-            (None, Some(alias)) => {
-                let url = helm_repository_url(alias).with_context(|| {
-                    format!("the URL of @{alias} is not known; pass --repo {alias}=URL")
-                })?;
-                options.mirrors.apply(&url).unwrap_or(url)
-            }
-        };
+    /// Opens the repository at `address`, or its mirror.
+    pub(crate) fn open(address: &str, options: UpstreamOptions) -> Result<Self> {
+        let address = (options.mirrors.apply(address)).unwrap_or_else(|| address.to_owned());
         let (url, http) = http::HttpClient::new(options)?.for_address(&address)?;
         match url.scheme() {
             "oci" => OciRegistry::open(&url, http).map(Self::Oci),

@@ -17,7 +17,7 @@ use super::{
 use crate::package::{builtin_schemas, fixed_regex::fixed_regex};
 
 /// Loads a file and discards its errors, which admission has already reported.
-fn load(files: &Files, path: &str, shape: &Schema) -> Option<Document> {
+pub(super) fn load(files: &Files, path: &str, shape: &Schema) -> Option<Document> {
     manifest::load(files, path, shape, &mut Vec::new())
 }
 

@@ -60,6 +60,16 @@ impl HelmIgnore {
         self.dropped_by(path, false).is_some()
     }
 
+    /// Returns the line of the first pattern that excludes `path`.
+    pub(crate) fn line_that_drops(&self, path: &str) -> Option<u32> {
+        self.dropped_by(path, false).map(|pattern| pattern.line)
+    }
+
+    /// Returns whether a pattern matches the file itself, and not only one of its parent folders.
+    pub(crate) fn names(&self, path: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.drops(path, false))
+    }
+
     /// Returns a finding if a pattern excludes `path`, a file that the chart requires.
     pub(super) fn check_not_dropped(&self, path: &str) -> Option<Finding> {
         let pattern = self.dropped_by(path, false)?;

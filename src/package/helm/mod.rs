@@ -22,6 +22,7 @@ mod model;
 mod oci;
 mod packed_subcharts;
 mod prose;
+mod repositories;
 mod review;
 mod schema;
 mod surface;
@@ -40,8 +41,9 @@ pub(crate) use helmignore::HelmIgnore;
 pub(crate) use imported::{IMPORT_METADATA_FILE, archive_version, is_archive_of, read_vendored};
 pub(crate) use layout::strip_subchart_prefix;
 pub(crate) use manifest::{CHART, match_key_case};
+pub(crate) use repositories::declared_subcharts;
 use serde_json::value::{RawValue, to_raw_value};
-pub(crate) use values::{HelmVersion, VALUES as VALUES_FILE};
+pub(crate) use values::{HelmVersion, VALUES as VALUES_FILE, is_example};
 
 use self::{chart::ChartReader, manifest::Role, schema::ValuesSchema};
 use super::{

@@ -50,6 +50,7 @@ pub(super) fn review(package: &ResolvedPackage, has_owners: bool) -> Vec<Finding
         files,
         &metadata.dependencies,
     ));
+    findings.extend(super::repositories::check_credentials(files));
     findings.extend(super::undeclared::review(package));
     let names = [VALUES, SCHEMA, "templates", "charts", "crds"];
     findings.extend(ignored::misnamed_files(

@@ -1,6 +1,6 @@
 //! Reads `values.yaml` and the example values in `ci/`, within the limits on their size.
 
-use charthouse_core::{Files, Finding, PackagePath, Rule, limits};
+use charthouse_core::{Files, Finding, Rule, limits};
 use charthouse_syntax::{
     SyntaxError,
     document::{self, Document, Size},
@@ -90,11 +90,13 @@ fn as_map(mut document: Document) -> Result<Document, SyntaxError> {
     Ok(document)
 }
 
+/// Returns whether `path` is named like one of a chart's examples.
+pub(crate) fn is_example(path: &str) -> bool {
+    matches!(path.rsplit_once('/'), Some(("ci", file)) if file.ends_with("-values.yaml"))
+}
+
 /// Returns the values files that `ct` (chart-testing) would install the chart with.
 pub(super) fn examples(unfiltered: &Files) -> Files {
-    let is_example = |path: &PackagePath| {
-        path.strip_prefix("ci/") == Some(path.file_name()) && path.ends_with("-values.yaml")
-    };
     (unfiltered.iter())
         .filter(|(path, _)| is_example(path))
         .map(|(path, blob)| (path.clone(), blob.clone()))

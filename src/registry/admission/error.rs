@@ -1,7 +1,7 @@
 //! The reasons why admission can't pin or embed a dependency, and their wording.
 
 use charthouse_core::{
-    Dependency, DependencySource, Finding, Name, Range, Rule, Version, VersionId, limits,
+    Dependency, DependencySource, Finding, Name, Range, Rule, Version, VersionId, limits, redact,
     selection::{self, NoMatchError},
 };
 
@@ -203,7 +203,10 @@ impl PinError {
             |message, help: &str| Finding::new(Rule::DependencyMissing, "", message, help);
         match self {
             Self::NotBundled => missing(
-                format!("{repository} is not a chart's folder in this registry"),
+                format!(
+                    "{} is not a chart's folder in this registry",
+                    redact(repository)
+                ),
                 "write the relative path of the folder that has the chart",
             ),
             Self::NotVendored { exact, vendored } => {
@@ -267,7 +270,7 @@ fn not_vendored(dependency: &Dependency, exact: Option<&Version>, others: &[Vers
         Some(alias) => format!("set `name: {alias}`"),
         None => "add it to `urls`".to_owned(),
     };
-    let message = format!("{repository} is not this registry, and {missing}");
+    let message = format!("{} is not this registry, and {missing}", redact(repository));
     let help = format!(
         "{vendor_advice}; or, if it is this registry, {settings_advice} in charthouse.yaml"
     );

@@ -43,9 +43,7 @@ pub(crate) use merge::merge;
 pub(crate) use objects::{ObjectReadError, Objects, PartialCloneError};
 pub(crate) use ownership::discover_git;
 pub(crate) use partial::disable_partial_clone_fetches;
-pub(crate) use remote::{
-    FileEdit, Mirror, PushResult, Remote, RemoteBranches, TemporaryClone, redact,
-};
+pub(crate) use remote::{FileEdit, Mirror, PushResult, Remote, RemoteBranches, TemporaryClone};
 pub(crate) use replacement::{REPLACES_KEY, holds_imported_archive};
 pub(crate) use repository::{Repository, WorkTree};
 pub(crate) use source::Source;

@@ -13,13 +13,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use charthouse_core::ObjectId;
+use charthouse_core::{ObjectId, redact_all};
 use parking_lot::Mutex;
 
 use super::{
     layout::{SETTINGS_FILE, TYPES_FOLDER, VENDOR_FOLDER},
     objects::{ObjectFetcher, Objects, PartialCloneError},
-    remote::{Address, error_message, isolate, scrub_urls},
+    remote::{Address, error_message, isolate},
     tree::{FileMode, TreeNode},
 };
 use crate::{package, sys::process};
@@ -160,7 +160,7 @@ impl Promisor {
             Ok(status) if status.success() => Ok(()),
             Ok(_) => match (&self.cloned_from, error_message(&output)?) {
                 (Some(address), message) => bail!("{}", address.scrub(&message)),
-                (None, message) => bail!("{}", scrub_urls(&message)),
+                (None, message) => bail!("{}", redact_all(&message)),
             },
             Err(_) => bail!("git did not finish in {TIME_LIMIT:?}"),
         }

@@ -1,7 +1,7 @@
 //! The page that shows a version's dependencies and dependents.
 
 use askama::Template;
-use charthouse_core::{DependencySource, State, VersionId, shorten};
+use charthouse_core::{DependencySource, State, VersionId, redact, shorten};
 
 use super::{
     Page, Site, Tab, View,
@@ -122,9 +122,12 @@ fn dependency_row(site: Site<'_>, dependency: &ResolvedDependency) -> Dependency
             (DependencySource::Bundled, _) => "a copy in the version's folder".to_owned(),
             (DependencySource::Registry, true) => "this registry, pinned and embedded".to_owned(),
             (DependencySource::Registry, false) => "this registry, not pinned".to_owned(),
-            (DependencySource::External, _) => shorten(&dependency.repository, 300),
+            (DependencySource::External, _) => shorten(&redact(&dependency.repository), 300),
             (DependencySource::Vendor, _) => {
-                format!("vendored from {}", shorten(&dependency.repository, 300))
+                format!(
+                    "vendored from {}",
+                    shorten(&redact(&dependency.repository), 300)
+                )
             }
         },
         problem: dependency

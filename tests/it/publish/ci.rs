@@ -73,6 +73,9 @@ fn the_gitlab_job_publishes_a_chart_without_its_own_reports() {
         Run::of(&mut job)
     };
     let read = |file| fs::read_to_string(app.path().join(file)).unwrap();
+    for report in ["charthouse.md", "charthouse.env", "charthouse.xml"] {
+        app.write(report, "From an earlier job.\n");
+    }
     run().exits(0);
     assert_contains(
         read("charthouse.env"),
@@ -92,7 +95,7 @@ fn the_gitlab_job_publishes_a_chart_without_its_own_reports() {
 }
 
 /// Runs a job that vendors the charts of `renovate/db`, in which a bot has added a dependency that
-/// has a range and no lock file.
+/// has a range and no lock file. Another chart has a dependency that can't be downloaded.
 fn assert_vendors_the_bots_branch(job: impl Fn(&Repo, &GitHost) -> Vec<Command>, login: &str) {
     let publisher = Repo::new();
     publisher.chart("db", "1.0.0").commit("Add db");
@@ -102,6 +105,15 @@ fn assert_vendors_the_bots_branch(job: impl Fn(&Repo, &GitHost) -> Vec<Command>,
         .write("charthouse.yaml", "sources: [charts/*]\n")
         .write(".gitignore", "*.tgz\n"))
     .chart_at("charts/web", "web", "1.0.0", "")
+    .chart_at(
+        "charts/old",
+        "old",
+        "1.0.0",
+        &format!(
+            "dependencies: [{{name: gone, version: ^1, repository: '{}'}}]\n",
+            upstream.url
+        ),
+    )
     .commit("Add web");
     registry.git(&["switch", "--create", "renovate/db"]);
     let dependency = format!(

@@ -135,3 +135,70 @@ fn modules_and_templates_are_published_too() {
         }
     }
 }
+
+#[test]
+fn an_ignored_file_is_taken_only_if_it_certainly_is_an_example_or_a_test_case() {
+    let (remote, app) = (remote(|repo| repo), application("web", "1.0.0"));
+    let cases = "cases: [{name: plain, values: {greeting: hi}}]\n";
+    (app.write(
+        "chart/.helmignore",
+        "ci/\ntests/\nci/secret-values.yaml\nprivate.yaml\n",
+    ))
+    .write("chart/ci/small-values.yaml", "greeting: hi\n")
+    .write("chart/ci/secret-values.yaml", "greeting: hush\n")
+    .link("chart/ci/linked-values.yaml", "secret-values.yaml")
+    .write("chart/tests/cases.yaml", cases)
+    .write("chart/tests/private.yaml", cases)
+    .write("chart/tests/secrets.yaml", "password: hush\n");
+    let report = publish_json(&app, &remote, &["chart"], 0);
+    assert_contains(
+        report["notes"].to_string(),
+        &[": ci/small-values.yaml, tests/cases.yaml."],
+    );
+    let mut taken = files(&remote, "main");
+    taken.retain(|path| path.contains("/ci/") || path.contains("/tests/"));
+    assert_eq!(
+        taken,
+        [
+            "types/web/1.0.0/ci/small-values.yaml",
+            "types/web/1.0.0/tests/cases.yaml"
+        ]
+    );
+}
+
+#[test]
+fn an_archive_keeps_a_working_folders_examples_and_a_prerelease_keeps_the_folder() {
+    let remote = remote(|repo| {
+        (repo.write("charthouse.yaml", "sources: [charts/*]\n"))
+            .chart_at("charts/web", "web", "1.0.0", "")
+            .write("charts/web/OWNERS", "team")
+            .write("charts/web/ci/small-values.yaml", "{}\n")
+    });
+    let app = Repo::new();
+    app.write(
+        "web.tgz",
+        pack(&[(
+            "web/Chart.yaml",
+            "apiVersion: v2\nname: web\nversion: 2.0.0\n",
+        )]),
+    );
+    let report = publish_json(&app, &remote, &["web.tgz"], 0);
+    assert_contains(
+        report["notes"].to_string(),
+        &["deletes", "charts/web/OWNERS"],
+    );
+    assert_eq!(
+        publish_json(&app, &remote, &["web.tgz"], 0)["outcome"],
+        "unchanged"
+    );
+    publish(&app, &remote, &["web.tgz", "--version=3.0.0-rc.1"]).exits(0);
+    assert_eq!(
+        files(&remote, "main"),
+        [
+            "charthouse.yaml",
+            "charts/web/Chart.yaml",
+            "charts/web/ci/small-values.yaml",
+            "types/web/3.0.0-rc.1/Chart.yaml"
+        ]
+    );
+}

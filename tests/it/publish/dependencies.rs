@@ -133,3 +133,47 @@ fn the_archives_of_helm_dependency_build_are_kept_unless_the_registry_has_them()
         assert_eq!(subcharts(&Server::start(&remote), "1.0.0").len(), 2);
     }
 }
+
+#[test]
+fn a_sibling_is_refused_if_it_is_removed_or_ignored_or_outside_the_repository() {
+    let remote = remote(|repo| repo.write("types/lib/type.yaml", "removed: {1.0.0: Leaked.}\n"));
+    let (app, outside) = (Repo::new(), Repo::new());
+    let refusal = |flags: &[&str]| {
+        publish(&app, &remote, &[&["web"], flags].concat())
+            .exits(2)
+            .stderr
+    };
+    (app.chart_at("web", "web", "1.0.0", &dependency("mid", "file://../mid")))
+        .chart_at("mid", "mid", "1.0.0", &dependency("lib", "file://../lib"))
+        .chart_at("lib", "lib", "1.0.0", "");
+    for flags in [&[][..], &["--branch=previews"]] {
+        assert_contains(refusal(flags), &["embeds lib:1.0.0, which was removed"]);
+    }
+    (app.chart_at("lib", "lib", "1.0.1", "")).write("web/.helmignore", "*.bak\ncharts/\n");
+    assert_contains(refusal(&[]), &["line 2 of .helmignore"]);
+    outside.chart_at("lib", "lib", "1.0.1", "");
+    let elsewhere = dependency("lib", &format!("file://{}/lib", outside.arg()));
+    app.remove("web/.helmignore")
+        .chart_at("mid", "mid", "1.0.0", &elsewhere);
+    assert_contains(refusal(&[]), &["is not among the repository's files"]);
+}
+
+#[test]
+fn a_password_in_a_repository_is_not_published_or_printed() {
+    let publisher = Repo::new();
+    publisher.chart("db", "1.0.0").commit("Add db");
+    let upstream = Server::start(&publisher);
+    let private = dependency("db", &upstream.url.replace("://", "://me:hush@"));
+    let (remote, app) = (remote(|repo| repo), Repo::new());
+    app.chart_at("charts/web", "web", "1.0.0", &private);
+    let report = publish_json(&app, &remote, &["charts/web"], 1).to_string();
+    assert_contains(&report, &["dependency-credentials"]);
+
+    app.commit("Add web");
+    let waiting = Server::start(&app).version("web", "1.0.0").to_string();
+    assert_contains(&waiting, &["dependency-missing", &upstream.url]);
+    let init = Run::of(isolated(PROGRAM, app.path()).arg("init"));
+    for text in [report, waiting, init.stdout, init.stderr] {
+        assert!(!text.contains("hush"), "{text}");
+    }
+}

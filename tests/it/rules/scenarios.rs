@@ -71,6 +71,10 @@ pub(super) const CASES: &[Case] = &[
         let lock = format!("dependencies: [{{name: db, version: {}}}]", pick(fails, "2.0.0", "1.0.0"));
         findings(repo.chart("db", "1.0.0").chart_with("app", "1.0.0", &[("db", "^1")]).write("types/app/1.0.0/Chart.lock", lock))
     }),
+    ("dependency-credentials", |repo, fails| {
+        let lock = format!("dependencies: [{{name: db, version: 1.0.0, repository: 'https://{}charts.test'}}]", pick(fails, "me:hush@", ""));
+        findings(repo.chart("app", "1.0.0").write("types/app/1.0.0/Chart.lock", lock))
+    }),
     ("dependency-invalid", |repo, fails| findings(module_with_dependency(repo, pick(fails, "1.0.O", "1.0.0")))),
     ("dependency-unportable", |repo, fails| findings(module_with_dependency(repo, pick(fails, "^1", "1.0.0")))),
     ("value-refused", |repo, fails| {

@@ -253,3 +253,19 @@ fn the_certificates_of_an_added_repository_are_used() {
         .exits(status);
     }
 }
+
+#[test]
+fn a_refusal_names_the_host_of_the_variables_and_the_one_that_is_needed() {
+    let (host, home) = (mock(|_, _| status("401 No")), temp_dir());
+    let run = vendor_db("^1", &format!("http://{host}"), home.path(), |command| {
+        command.envs([
+            ("CHARTHOUSE_UPSTREAM_HOST", "127.0.0.1"),
+            ("CHARTHOUSE_UPSTREAM_USERNAME", "user"),
+            ("CHARTHOUSE_UPSTREAM_PASSWORD", "s3cret"),
+        ])
+    });
+    assert_contains(
+        skip_reason(run),
+        &["names 127.0.0.1,", &format!("set that to {host},")],
+    );
+}

@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use charthouse_core::{Digest, ObjectId, VersionId, files};
+use charthouse_core::{Digest, Finding, ObjectId, VersionId, files};
 
 use super::{
     downloads::{Downloads, MissingCharts},
     options::PublishOptions,
-    report::{PublishOutcome, PublishReport, point_findings_at},
+    removed::refuse_removed_subcharts,
+    report::{PublishOutcome, PublishReport, point_findings_at, reword_findings},
+    source::Boundary,
     subcharts::{EmbeddedChart, Embedder, NoRemoteCharts},
     target::Target,
     used_number::{self, UsedNumber},
@@ -34,6 +36,8 @@ pub(super) struct Publisher<'a> {
     authored: IncomingPackage,
     embedder: Embedder<'a>,
     downloads: Downloads<'a>,
+    /// The files of the package that `.helmignore` excludes.
+    ignored: Vec<String>,
 }
 
 impl<'a> Publisher<'a> {
@@ -41,8 +45,10 @@ impl<'a> Publisher<'a> {
         options: &'a PublishOptions,
         clone: &'a TemporaryClone,
         package: &'a IncomingPackage,
+        boundary: &'a Boundary,
+        ignored: Vec<String>,
     ) -> Result<Self> {
-        let (embedder, mut authored) = (Embedder::new(&package.id), package.clone());
+        let (embedder, mut authored) = (Embedder::new(&package.id, boundary), package.clone());
         embedder.embed_missing(&mut authored.content, options.folder(), &mut NoRemoteCharts)?;
         Ok(Self {
             options,
@@ -51,6 +57,7 @@ impl<'a> Publisher<'a> {
             authored,
             embedder,
             downloads: Downloads::new(&options.downloads),
+            ignored,
         })
     }
 
@@ -70,8 +77,10 @@ impl<'a> Publisher<'a> {
         {
             return Ok((self.report_used_number(target, head, used)?, None));
         }
-        let (commit, embedded, mut notes) = self.commit(target)?;
+        let mut absent_folders = Vec::new();
+        let (commit, embedded, mut notes) = self.commit(target, &mut absent_folders)?;
         let mut report = self.check(target, commit)?;
+        reword_findings(&mut report.check, &absent_folders);
         report.embedded = embedded;
         if !report.check.ok {
             return Ok((report, None));
@@ -128,6 +137,7 @@ impl<'a> Publisher<'a> {
     fn commit(
         &mut self,
         target: &Target<'_>,
+        absent_folders: &mut Vec<Finding>,
     ) -> Result<(ObjectId, Vec<EmbeddedChart>, Vec<String>)> {
         let (mut package, mut embedded) = (self.package.clone(), Vec::new());
         let (workspace, id) = (&target.workspace, &self.package.id);
@@ -136,12 +146,14 @@ impl<'a> Publisher<'a> {
                 id,
                 target,
                 downloads: &mut self.downloads,
+                absent_folders,
             };
             let content = &mut package.content;
             embedded =
                 (self.embedder).embed_missing(content, self.options.folder(), &mut missing)?;
             (self.embedder).remove_redundant(content, &mut embedded, &workspace.registry())?;
         }
+        refuse_removed_subcharts(&self.embedder.read(&package.content)?.files, target)?;
         let mut changes = Changes::default();
         let note = match package.plan(workspace, &mut changes) {
             Err(error) if workspace.timeline.is_detected() => {
@@ -149,6 +161,20 @@ impl<'a> Publisher<'a> {
             }
             note => note?,
         };
+        let mut notes = Vec::from_iter(note);
+        if !self.ignored.is_empty() {
+            notes.push(format!(
+                "The commit has these examples and test cases, although .helmignore excludes their folder: {}. To keep one back, name it in .helmignore.",
+                self.ignored.join(", ")
+            ));
+        }
+        let deleted = Vec::from_iter(changes.deleted().map(Path::to_string_lossy));
+        if !deleted.is_empty() {
+            notes.push(format!(
+                "The commit deletes these files, which the new version lacks: {}.",
+                deleted.join(", ")
+            ));
+        }
         let Workspace {
             objects, timeline, ..
         } = workspace;
@@ -160,7 +186,7 @@ impl<'a> Publisher<'a> {
         let message = format!("Publish {} {}\n\n{body}", id.name, id.version);
         let user_setting = |key: &str| git_setting(Path::new("."), key);
         let commit = (self.clone).commit(target.head, &edits, message.trim_end(), user_setting)?;
-        Ok((commit, embedded, Vec::from_iter(note)))
+        Ok((commit, embedded, notes))
     }
 
     /// Checks the push of `commit` to the target branch. The report's outcome is still a failure.

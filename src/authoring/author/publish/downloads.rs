@@ -4,7 +4,7 @@
 use std::collections::{HashMap, hash_map::Entry};
 
 use anyhow::Result;
-use charthouse_core::{Blob, Dependency, Version, VersionId};
+use charthouse_core::{Blob, Dependency, Finding, Rule, Version, VersionId};
 
 use super::{
     subcharts::{RemoteCharts, pack},
@@ -56,20 +56,10 @@ impl<'a> Downloads<'a> {
         let upstream = match self.upstreams.entry(repository.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(vacant) => {
-                let VendorOptions {
-                    aliases,
-                    mirrors,
-                    access,
-                    ..
-                } = self.options;
-                let alias = requirement.dependency.repository_alias();
-                let url = alias
-                    .and_then(|alias| aliases.get(alias))
-                    .unwrap_or(repository);
-                vacant.insert(Upstream::open(
-                    url,
-                    workspace.with_mirrors(access, mirrors)?,
-                )?)
+                let options = self.options;
+                let access = workspace.with_mirrors(&options.access, &options.mirrors)?;
+                let url = options.address_of(&requirement.dependency, workspace, &access)?;
+                vacant.insert(Upstream::open(&url, access)?)
             }
         };
         let version = match exact {
@@ -86,6 +76,8 @@ pub(super) struct MissingCharts<'a, 'b> {
     pub(super) id: &'a VersionId,
     pub(super) target: &'a Target<'a>,
     pub(super) downloads: &'a mut Downloads<'b>,
+    /// A finding for each `file://` dependency that is neither on this machine nor in the registry.
+    pub(super) absent_folders: &'a mut Vec<Finding>,
 }
 
 impl RemoteCharts for MissingCharts<'_, '_> {
@@ -118,7 +110,16 @@ impl RemoteCharts for MissingCharts<'_, '_> {
                     .own_repository_since(repository)
                     .is_some()
             });
-        if is_own || repository.starts_with("file://") {
+        if repository.starts_with("file://") {
+            let name = &requirement.dependency.name;
+            self.absent_folders.push(requirement.finding(
+                Rule::DependencyMissing,
+                format!("the chart's folder {repository} was not found, and the registry has no {name} to use instead"),
+                "correct the path, or check that folder out before you publish",
+            ));
+            return Ok(None);
+        }
+        if is_own {
             return Ok(None);
         }
         self.downloads

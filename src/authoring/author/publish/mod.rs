@@ -6,6 +6,7 @@
 mod attempt;
 mod downloads;
 mod options;
+mod removed;
 mod report;
 mod retry;
 mod source;
@@ -20,9 +21,10 @@ pub(crate) use report::{PublishOutcome, PublishReport};
 use self::{
     attempt::Publisher,
     retry::{GiveUp, Retries},
+    source::Boundary,
     target::Target,
 };
-use super::add::IncomingPackage;
+use super::add::{self, IncomingPackage};
 use crate::registry::history::{PushResult, TemporaryClone};
 
 impl PublishOptions {
@@ -36,8 +38,10 @@ impl PublishOptions {
             self.time_limit,
         )?;
         let failure = || format!("can't publish {}", self.package.path.display());
-        let package = self.read_package().with_context(failure)?;
-        let mut publisher = Publisher::new(self, &clone, &package).with_context(failure)?;
+        let boundary = Boundary::around(&self.package.path).with_context(failure)?;
+        let (package, ignored) = self.read_package(&boundary).with_context(failure)?;
+        let mut publisher =
+            Publisher::new(self, &clone, &package, &boundary, ignored).with_context(failure)?;
 
         let mut retries = Retries::new(self.time_limit);
         let mut target = Target::fetch(&clone, branch, None)?;
@@ -87,11 +91,16 @@ impl PublishOptions {
         }
     }
 
-    fn read_package(&self) -> Result<IncomingPackage> {
-        let mut package = self.package.prepare(source::read(&self.package.path)?)?;
+    /// Returns the package, and the paths of its files that `.helmignore` excludes.
+    fn read_package(&self, boundary: &Boundary) -> Result<(IncomingPackage, Vec<String>)> {
+        let (content, ignored) = match self.folder() {
+            Some(folder) => source::read_folder(folder, boundary)?,
+            None => (add::read(&self.package.path)?, Vec::new()),
+        };
+        let mut package = self.package.prepare(content)?;
         if let Some(app_version) = &self.app_version {
             source::set_app_version(&mut package, app_version)?;
         }
-        Ok(package)
+        Ok((package, ignored))
     }
 }

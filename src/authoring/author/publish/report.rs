@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use charthouse_core::{ObjectId, VersionId};
+use charthouse_core::{Finding, ObjectId, VersionId};
 use serde::Serialize;
 
 use super::subcharts::EmbeddedChart;
@@ -51,6 +51,19 @@ pub(crate) struct PublishReport {
     /// Explanations of the decisions that the command made.
     pub(crate) notes: Vec<String>,
     pub(crate) check: Report,
+}
+
+/// Gives the wording of each of `better` to the findings that have its rule and its place.
+pub(super) fn reword_findings(report: &mut Report, better: &[Finding]) {
+    for finding in &mut report.findings {
+        let is_same = |other: &&Finding| {
+            (other.rule, other.line, other.column) == (finding.rule, finding.line, finding.column)
+                && finding.path.ends_with(&other.path)
+        };
+        if let Some(other) = better.iter().find(is_same) {
+            (finding.message, finding.help) = (other.message.clone(), other.help.clone());
+        }
+    }
 }
 
 /// Makes the findings about the files of `id` point into `folder`, where the user can edit them,

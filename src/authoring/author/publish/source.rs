@@ -8,48 +8,60 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use charthouse_core::limits;
 
-use crate::authoring::author::{
-    add::{self, IncomingPackage, read_helmignore, remove_unusable_files},
-    edit::Editor,
-    file_tree::{FileEntry, FileTree},
-    lock::YAML,
-    paths::display_path,
+use crate::{
+    authoring::{
+        author::{
+            add::{self, IncomingPackage, read_helmignore, remove_unusable_files},
+            edit::Editor,
+            file_tree::{FileEntry, FileTree},
+            lock::YAML,
+            paths::display_path,
+        },
+        cases,
+    },
+    package,
 };
 
 const CHART: &str = "Chart.yaml";
 
-/// Reads the folder or archive at `path`, with each symlink replaced by its target.
+/// Reads the chart in `folder`, with each symlink replaced by its target. Also returns the paths of
+/// the examples and test cases that were taken although `.helmignore` excludes their folder.
 ///
-/// What `.helmignore` excludes is left out, because an application's repository may keep secrets
-/// and other files there that its authors don't expect to leave it.
-pub(super) fn read(path: &Path) -> Result<FileTree> {
-    ensure!(
-        path.exists(),
-        "there is no such folder or file; check the path"
-    );
-    let mut content = add::read(path)?;
-    if !path.is_dir() {
-        return Ok(content);
-    }
-    let links = LinkFollower::new(path)?;
+/// Everything else that `.helmignore` excludes is left out, because an application's repository may
+/// keep secrets and other files there that its authors don't expect to leave it.
+pub(super) fn read_folder(folder: &Path, boundary: &Boundary) -> Result<(FileTree, Vec<String>)> {
+    let mut content = add::read(folder)?;
+    let links = LinkFollower {
+        top: folder,
+        boundary,
+    };
     // These two decide which of the other links matter.
     links.follow(&mut content, |path| [CHART, ".helmignore"].contains(&path))?;
     let ignore = read_helmignore(&content)?;
-    let is_wanted = |path: &str| {
-        is_for_checks(path) || ignore.as_ref().is_none_or(|ignore| !ignore.drops(path))
+    let is_ignored = |path: &str| {
+        path != ".helmignore" && ignore.as_ref().is_some_and(|ignore| ignore.drops(path))
     };
-    links.follow(&mut content, is_wanted)?;
-    content.0.retain(|path, _| is_wanted(path));
+    links.follow(&mut content, |path| !is_ignored(path))?;
+    let mut taken = Vec::new();
+    for path in (content.0.keys()).filter(|path| is_ignored(path) && add::is_for_checks(path)) {
+        // A symlink may lead to a file that is ignored by name.
+        if !ignore.as_ref().is_some_and(|ignore| ignore.names(path))
+            && !folder.join(path).is_symlink()
+            && (content.read(path)?).is_some_and(|bytes| is_example_or_cases(path, &bytes))
+        {
+            taken.push(path.clone());
+        }
+    }
+    (content.0).retain(|path, _| !is_ignored(path) || taken.contains(path));
     remove_unusable_files(&mut content)?;
-    Ok(content)
+    taken.retain(|path| content.0.contains_key(path));
+    Ok((content, taken))
 }
 
-/// Returns whether the registry uses a file even if it is not in the archive.
-fn is_for_checks(path: &str) -> bool {
-    match path.rsplit_once('/') {
-        Some(("ci", file)) => file.ends_with("-values.yaml"),
-        Some(("tests", file)) => file.ends_with(".yaml") || file.ends_with(".yml"),
-        _ => path == ".helmignore",
+fn is_example_or_cases(path: &str, bytes: &[u8]) -> bool {
+    match package::is_example(path) {
+        true => Editor::new(bytes, YAML).is_ok(),
+        false => cases::has_cases(path, bytes),
     }
 }
 
@@ -72,25 +84,37 @@ pub(super) fn set_app_version(package: &mut IncomingPackage, app_version: &str) 
     Ok(())
 }
 
-/// Replaces the symlinks in a package's folder with what they point to.
-struct LinkFollower<'a> {
-    top: &'a Path,
-    /// The folder that every target must be in. Without such a limit, a pull request could publish
-    /// any file of the machine that runs its job, such as a credential.
-    boundary: PathBuf,
-}
+/// The folder that every symlink's target and every `file://` dependency must be in. Without such a
+/// limit, a pull request could publish any file of the machine that runs its job, such as a
+/// credential.
+pub(super) struct Boundary(PathBuf);
 
-impl<'a> LinkFollower<'a> {
-    fn new(top: &'a Path) -> Result<Self> {
+impl Boundary {
+    /// Returns the boundary for the package at `top`, which also applies to its dependencies.
+    pub(super) fn around(top: &Path) -> Result<Self> {
+        ensure!(
+            top.exists(),
+            "there is no such folder or file; check the path"
+        );
         let (real, here) = (top.canonicalize()?, env::current_dir()?.canonicalize()?);
         let repository = real.ancestors().find(|folder| folder.join(".git").exists());
         let boundary = repository.or(Some(&*here).filter(|here| real.starts_with(here)));
-        Ok(Self {
-            top,
-            boundary: boundary.unwrap_or(&real).to_owned(),
-        })
+        Ok(Self(boundary.unwrap_or(&real).to_owned()))
     }
 
+    /// `real` must be a canonical path.
+    pub(super) fn contains(&self, real: &Path) -> bool {
+        (real.strip_prefix(&self.0)).is_ok_and(|inside| inside.iter().all(|name| name != ".git"))
+    }
+}
+
+/// Replaces the symlinks in a package's folder with what they point to.
+struct LinkFollower<'a> {
+    top: &'a Path,
+    boundary: &'a Boundary,
+}
+
+impl LinkFollower<'_> {
     /// Replaces the links for whose path `is_wanted` returns true, including the links that turn up
     /// in linked folders.
     fn follow(&self, content: &mut FileTree, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
@@ -136,10 +160,9 @@ impl<'a> LinkFollower<'a> {
         let target = self.top.join(path).canonicalize().map_err(|error| {
             anyhow!("the symlink {path} is broken ({error}); repair it, or list it in .helmignore")
         })?;
-        let inside = target.strip_prefix(&self.boundary);
         ensure!(
-            inside.is_ok_and(|inside| inside.iter().all(|name| name != ".git")),
-            "the symlink {path} points to {}, which is not among the repository's files; copy it into the package, or list the link in .helmignore",
+            self.boundary.contains(&target),
+            "the symlink {path} points to {}, which is not among the repository's files; delete the link, or list it in .helmignore",
             display_path(&target)
         );
         Ok(target)

@@ -3,12 +3,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use charthouse_core::{Blob, Digest, Files, Folder, Kind, Name, Version, VersionId, files, limits};
+use anyhow::{Context, Result, bail, ensure};
+use charthouse_core::{
+    Blob, Digest, Files, Folder, Kind, Name, Version, VersionId, files, limits, redact,
+};
 use charthouse_syntax::tgz::{self, Layout};
 use serde::Serialize;
 
-use super::source;
+use super::source::{self, Boundary};
 use crate::{
     authoring::author::{
         add::read_helmignore,
@@ -16,10 +18,7 @@ use crate::{
         manifest::Manifest,
     },
     package::{self, FindingCache, Package, Requirement, embed},
-    registry::{
-        admission::{LazyRegistry, WorkspaceSource},
-        history::redact,
-    },
+    registry::admission::{LazyRegistry, WorkspaceSource},
 };
 
 /// A dependency that was added to the chart.
@@ -52,13 +51,15 @@ impl RemoteCharts for NoRemoteCharts {
 /// Reads and completes the copies of one version and of its dependencies.
 pub(super) struct Embedder<'a> {
     id: &'a VersionId,
+    boundary: &'a Boundary,
     cache: FindingCache,
 }
 
 impl<'a> Embedder<'a> {
-    pub(super) fn new(id: &'a VersionId) -> Self {
+    pub(super) fn new(id: &'a VersionId, boundary: &'a Boundary) -> Self {
         Self {
             id,
+            boundary,
             cache: FindingCache::default(),
         }
     }
@@ -120,6 +121,14 @@ impl<'a> Embedder<'a> {
             if ignore.as_ref().is_some_and(|ignore| ignore.drops(&path)) {
                 // The rule would drop the subchart's own archives too, so all of them are unpacked.
                 path = format!("{parent}{name}-{version}/");
+                let manifest = format!("{path}Chart.yaml");
+                if let Some(line) =
+                    (ignore.as_ref()).and_then(|ignore| ignore.line_that_drops(&manifest))
+                {
+                    bail!(
+                        "can't embed {name} {version}, because line {line} of .helmignore excludes {path}; delete that line, or make it more specific"
+                    );
+                }
                 let files = FileTree::from(
                     package::read_vendored(&archive, name, &version, &self.cache).files,
                 )
@@ -162,6 +171,11 @@ impl<'a> Embedder<'a> {
             Some(folder) => {
                 let real = folder.canonicalize()?;
                 ensure!(
+                    self.boundary.contains(&real),
+                    "{} is not among the repository's files; depend on a chart in the repository, or on a published one",
+                    requirement.dependency.repository
+                );
+                ensure!(
                     !ancestors.contains(&real),
                     "the charts depend on each other; remove one of the dependencies"
                 );
@@ -198,7 +212,7 @@ impl<'a> Embedder<'a> {
         folder: &Path,
         requirement: &Requirement,
     ) -> Result<(Version, FileTree)> {
-        let mut content = source::read(folder)?;
+        let (mut content, _) = source::read_folder(folder, self.boundary)?;
         if let Some(ignore) = read_helmignore(&content)? {
             content.0.retain(|path, _| !ignore.drops(path));
         }

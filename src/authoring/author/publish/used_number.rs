@@ -8,9 +8,13 @@ use charthouse_core::{
     Files, Finding, PackagePath, Rule, State, Version, selection::abbreviate_list,
 };
 
-use super::subcharts::Embedder;
+use super::{removed::is_removed, subcharts::Embedder};
 use crate::{
-    authoring::author::{Workspace, add::IncomingPackage, lock},
+    authoring::author::{
+        Workspace,
+        add::{IncomingPackage, is_for_checks},
+        lock,
+    },
     package::{Package, strip_subchart_prefix},
     registry::history::TYPES_FOLDER,
 };
@@ -50,7 +54,7 @@ pub(super) fn compare(
         Ok(Some(UsedNumber::Conflict(finding.into())))
     };
     let state = committed.map(|committed| registry.state(committed));
-    if history.removed.contains_key(&id.version) || state == Some(State::Removed) {
+    if is_removed(workspace, id) {
         let message = format!("{id} was removed, and its number can't be used again");
         return conflict(Rule::VersionReused, message);
     }
@@ -77,7 +81,15 @@ pub(super) fn compare(
         None => Files::clone(&contents.files),
     };
     let new = embedder.read(&package.content)?;
+    // An archive leaves the examples and test cases of a working folder in place.
+    let is_kept = |path: &str| {
+        package.is_archive
+            && committed.origin.is_working
+            && is_for_checks(path)
+            && !new.files.contains_key(path)
+    };
     let (exempt, changed): (Vec<_>, Vec<_>) = (changed_paths(&published, &new).into_iter())
+        .filter(|path| !is_kept(path))
         .partition(|path| {
             committed.origin.is_working && workspace.timeline.settings.is_exempt(path)
         });

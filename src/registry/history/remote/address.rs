@@ -1,9 +1,9 @@
 //! Separates a git URL from the credentials in it.
 
-use std::{fmt, process::Command, sync::LazyLock};
+use std::{fmt, process::Command};
 
 use anyhow::{Context, Result, ensure};
-use regex::Regex;
+use charthouse_core::{redact, redact_all};
 
 use crate::sys::net::decode_credential;
 
@@ -143,7 +143,7 @@ impl Address {
     /// Removes these credentials, and those of any other URL, from git's output.
     pub(in crate::registry::history) fn scrub(&self, text: &str) -> String {
         let mask = |text: String, secret: &String| text.replace(secret, "***");
-        scrub_urls(&self.secrets.iter().fold(text.to_owned(), mask))
+        redact_all(&self.secrets.iter().fold(text.to_owned(), mask))
     }
 }
 
@@ -151,14 +151,6 @@ impl Address {
 fn origin(url: &str) -> Option<String> {
     let (scheme, rest) = url.split_once("://")?;
     Some(format!("{scheme}://{}", rest.split('/').next()?))
-}
-
-/// Removes the user, the password and the query from every URL in `text`.
-pub(in crate::registry::history) fn scrub_urls(text: &str) -> String {
-    static URL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"://(?:[^/\s]*@)?([^\s?']*)(?:\?[^\s']*)?").expect("the pattern is valid")
-    });
-    URL.replace_all(text, "://$1").into_owned()
 }
 
 impl fmt::Display for Address {
@@ -173,21 +165,9 @@ impl fmt::Debug for Address {
     }
 }
 
-/// Returns `location` without its user, password and query, even if it is malformed.
-pub(crate) fn redact(location: &str) -> String {
-    match location.split_once("://") {
-        Some((scheme, rest)) if !rest.starts_with('/') => {
-            let start = rest.rfind('@').map_or(0, |at| at + 1);
-            let end = rest.find('?').unwrap_or(rest.len());
-            format!("{scheme}://{}", rest.get(start..end).unwrap_or("***"))
-        }
-        _ => location.to_owned(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::{Address, redact};
+    use super::Address;
 
     #[test]
     fn a_password_that_is_not_utf8_is_rejected_without_being_shown() {
@@ -199,17 +179,7 @@ mod tests {
     }
 
     #[test]
-    fn secrets_are_hidden_in_every_form_of_url() {
-        for (location, shown) in [
-            ("https://me:s@e/c ret@h:1/a.git", "https://h:1/a.git"),
-            ("https://secret@h/a.git?key=secret", "https://h/a.git"),
-            ("https://me:sec?ret@h/a.git", "https://***"),
-            ("https://h/a.git?key=sec@ret", "https://***"),
-            ("file:///a@b/c", "file:///a@b/c"),
-            ("git@h:a/b", "git@h:a/b"),
-        ] {
-            assert_eq!(redact(location), shown);
-        }
+    fn secrets_are_hidden_in_the_output_of_git() {
         let address = Address::parse("https://me:a%2Fb c@h/a").unwrap();
         assert_eq!(address.url(), "https://h/a");
         assert_eq!(

@@ -205,6 +205,9 @@ fn without_progress(stderr: &str) -> String {
         Regex::new(r"^(remote: )?(\w+ (objects|deltas): +\d|Total \d)")
             .expect("the pattern is valid")
     });
+    // Git goes on after a failed negotiation, so what it printed until then is not the cause.
+    let stderr = (stderr.rsplit_once("push negotiation failed; proceeding anyway with push"))
+        .map_or(stderr, |(_, rest)| rest);
     let lines = stderr.split(char::is_control).map(str::trim);
     let lines = lines.filter(|line| !line.is_empty() && !PROGRESS.is_match(line));
     lines.collect::<Vec<_>>().join(" ")
@@ -212,6 +215,13 @@ fn without_progress(stderr: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_failed_negotiation_is_removed_from_error_output() {
+        let stderr = "fatal: expected 'acknowledgments', received 'packfile'\n\
+                      warning: push negotiation failed; proceeding anyway with push\nremote: No.\n";
+        assert_eq!(super::without_progress(stderr), "remote: No.");
+    }
+
     #[test]
     fn progress_is_removed_from_error_output() {
         let stderr = "remote: Counting objects:  50% (1/2)   \rremote: Total 2 (delta 0)\n\

@@ -10,8 +10,7 @@ mod temporary_clone;
 
 use std::time::Duration;
 
-pub(crate) use address::redact;
-pub(super) use address::{Address, scrub_urls};
+pub(super) use address::Address;
 use anyhow::{Result, ensure};
 pub(crate) use branches::RemoteBranches;
 use charthouse_core::ObjectId;
