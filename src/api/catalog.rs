@@ -237,7 +237,7 @@ pub(crate) struct VersionDetail {
 pub(crate) struct UnvendoredChart {
     pub(crate) name: String,
     pub(crate) range: Range,
-    /// The repository, as written in the manifest.
+    /// The repository that the manifest gives, without credentials.
     pub(crate) repository: String,
 }
 

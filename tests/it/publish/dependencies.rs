@@ -159,7 +159,7 @@ fn a_sibling_is_refused_if_it_is_removed_or_ignored_or_outside_the_repository() 
 }
 
 #[test]
-fn a_password_in_a_repository_is_not_published_or_printed() {
+fn a_password_in_a_repository_fails_the_check_and_is_in_no_message() {
     let publisher = Repo::new();
     publisher.chart("db", "1.0.0").commit("Add db");
     let upstream = Server::start(&publisher);
@@ -170,7 +170,8 @@ fn a_password_in_a_repository_is_not_published_or_printed() {
     assert_contains(&report, &["dependency-credentials"]);
 
     app.commit("Add web");
-    let waiting = Server::start(&app).version("web", "1.0.0").to_string();
+    let version = Server::start(&app).version("web", "1.0.0");
+    let waiting = format!("{} {}", version["findings"], version["waitingFor"]);
     assert_contains(&waiting, &["dependency-missing", &upstream.url]);
     let init = Run::of(isolated(PROGRAM, app.path()).arg("init"));
     for text in [report, waiting, init.stdout, init.stderr] {
