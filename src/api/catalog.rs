@@ -2,7 +2,7 @@
 
 use charthouse_core::{
     Blob, Digest, Finding, Kind, Metadata, Name, ObjectId, PackagePath, Range, Rule, State,
-    Timestamp, Version, limits,
+    Timestamp, Version, limits, redact,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
@@ -237,7 +237,7 @@ pub(crate) struct VersionDetail {
 pub(crate) struct UnvendoredChart {
     pub(crate) name: String,
     pub(crate) range: Range,
-    /// The repository, as written in the manifest.
+    /// The repository that the manifest gives, without credentials.
     pub(crate) repository: String,
 }
 
@@ -405,7 +405,7 @@ impl<'a> Api<'a> {
             .map(|dependency| UnvendoredChart {
                 name: dependency.name.clone(),
                 range: dependency.range.clone(),
-                repository: dependency.repository.clone(),
+                repository: redact(&dependency.repository),
             })
             .collect()
     }
