@@ -60,11 +60,47 @@ pub(crate) struct SearchResults {
     pub(crate) results: Vec<SearchResult>,
     /// The `offset` of the next page, if there is one.
     pub(crate) next_offset: Option<usize>,
+    /// In a search of several registries, those that were left out because they are not ready.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unsearched: Vec<Name>,
+}
+
+impl SearchResults {
+    pub(super) fn page<T>(
+        hits: impl Iterator<Item = T>,
+        query: &SearchQuery,
+        describe: impl FnMut(T) -> SearchResult,
+    ) -> Self {
+        let page = PageRange::new(query.offset, query.limit, 20).paginate(hits, describe);
+        Self {
+            total: page.total,
+            results: page.items,
+            next_offset: page.next_offset,
+            unsearched: Vec::new(),
+        }
+    }
+}
+
+impl SearchQuery {
+    pub(super) fn words(&self) -> Result<&str, Problem> {
+        let words = self.q.as_deref().unwrap_or_default();
+        if words.len() > limits::REFERENCE_BYTES {
+            let detail = format!(
+                "the search text is over the limit of {} bytes",
+                limits::REFERENCE_BYTES
+            );
+            return Err(Problem::new(ProblemCode::InvalidRequest, detail));
+        }
+        Ok(words)
+    }
 }
 
 /// A type that matches a search.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub(crate) struct SearchResult {
+    /// In a search of several registries, the one that has the type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) registry: Option<Name>,
     #[serde(flatten)]
     pub(crate) summary: TypeSummary,
     /// Whether the match is in the version `newerWaiting`, which can't be installed yet. The
@@ -91,13 +127,14 @@ impl SearchResult {
     /// Returns the result for `entry`, which is one of its type's current versions.
     pub(crate) fn without_matches(entry: SnapshotVersion<'_>) -> Self {
         Self {
+            registry: None,
             summary: TypeSummary::described_by(entry.parent_type, Some(entry)),
             waiting: entry.is_waiting(),
             matches: Vec::new(),
         }
     }
 
-    fn new(hit: &SearchHit<'_>, words: &str) -> Self {
+    pub(super) fn new(hit: &SearchHit<'_>, words: &str) -> Self {
         const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
         let version = format!(
             "types/{}/{}",
@@ -275,23 +312,21 @@ impl<'a> Api<'a> {
         search: &SearchIndex,
         query: &SearchQuery,
     ) -> Result<SearchResults, Problem> {
-        let words = query.q.as_deref().unwrap_or_default();
-        if words.len() > limits::REFERENCE_BYTES {
-            let detail = format!(
-                "the search text is over the limit of {} bytes",
-                limits::REFERENCE_BYTES
-            );
-            return Err(Problem::new(ProblemCode::InvalidRequest, detail));
-        }
-        let hits = (search.find(self.snapshot, words).into_iter())
-            .filter(|hit| passes_filter(Some(hit.entry), query.kind, query.keyword.as_deref()));
-        let page = PageRange::new(query.offset, query.limit, 20)
-            .paginate(hits, |hit| SearchResult::new(&hit, words));
-        Ok(SearchResults {
-            total: page.total,
-            results: page.items,
-            next_offset: page.next_offset,
-        })
+        let words = query.words()?;
+        let hits = self.search_hits(search, words, query);
+        Ok(SearchResults::page(hits, query, |hit| {
+            SearchResult::new(&hit, words)
+        }))
+    }
+
+    pub(super) fn search_hits(
+        self,
+        search: &SearchIndex,
+        words: &str,
+        query: &SearchQuery,
+    ) -> impl Iterator<Item = SearchHit<'a>> {
+        (search.find(self.snapshot, words).into_iter())
+            .filter(|hit| passes_filter(Some(hit.entry), query.kind, query.keyword.as_deref()))
     }
 
     pub(crate) fn type_detail(self, name: &Name, span: PageRange) -> Result<TypeDetail, Problem> {

@@ -13,6 +13,7 @@ mod paging;
 mod problem;
 mod queries;
 mod query_string;
+mod registries;
 mod resolution;
 mod status;
 mod validation;
@@ -32,5 +33,6 @@ pub(crate) use queries::{
     ResolveQuery, SchemaQuery, SearchQuery, TagsQuery, TypesQuery, ValidateQuery, VersionsQuery,
 };
 pub(crate) use query_string::{Query, encode_query};
+pub(crate) use registries::{NamedRegistry, RegistryList};
 pub(crate) use resolution::{Dependent, Dependents, Resolution, ResolvedDependency};
 pub(crate) use status::{Problems, Status, SyncStatus};

@@ -28,9 +28,8 @@ pub(super) fn default_for(flags: &SourceFlags) -> Result<PathBuf> {
     };
     let location = location.trim_end_matches('/');
     let last_step = location.trim_end_matches("/.git").rsplit(['/', ':']).next();
-    let source_folder = client::user_folder("XDG_DATA_HOME", ".local/share")
-        .context("there is no home folder in which to store published versions; pass --data")?
-        .join(folder_name(last_step.unwrap_or_default(), location));
+    let source_folder =
+        user_data_folder()?.join(folder_name(last_step.unwrap_or_default(), location));
     let default_folder = source_folder.join("default");
     let branch_folder = |branch: &str| source_folder.join(folder_name(branch, branch));
     let Some(branch) = &flags.branch else {
@@ -57,6 +56,18 @@ pub(super) fn default_for(flags: &SourceFlags) -> Result<PathBuf> {
     Ok(Some(branch_folder(branch))
         .filter(|folder| !is_default_branch || folder.exists())
         .unwrap_or(default_folder))
+}
+
+/// Returns the default folder for the registries of the configuration `file`.
+pub(super) fn default_for_config(file: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(file)?;
+    let label = path.file_stem().unwrap_or_default().to_string_lossy();
+    Ok(user_data_folder()?.join(folder_name(&label, &path.to_string_lossy())))
+}
+
+fn user_data_folder() -> Result<PathBuf> {
+    client::user_folder("XDG_DATA_HOME", ".local/share")
+        .context("there is no home folder in which to store published versions; pass --data")
 }
 
 /// Removes the parts of a URL that don't identify the repository, such as a token, which may

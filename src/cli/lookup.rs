@@ -97,9 +97,20 @@ impl Search {
             limit: Some(self.limit.into()),
         })?;
         context.out.print(&found, |text| {
-            print_types(text, found.results.iter().map(|result| &result.summary));
+            print_types(
+                text,
+                found
+                    .results
+                    .iter()
+                    .map(|result| (result.registry.as_ref(), &result.summary)),
+            );
             print_matches(text, &found.results);
         })?;
+        for name in &found.unsearched {
+            print_stderr(format_args!(
+                "warning: {name} was not searched, because it is not ready"
+            ));
+        }
         match found.total {
             0 => print_stderr("nothing matches"),
             total if total > found.results.len() => print_stderr(format_args!(
@@ -163,9 +174,9 @@ impl List {
                 limit: Some(MAX_PAGE_SIZE),
             })
         })?;
-        context
-            .out
-            .print(&all, |text| print_types(text, all.types.iter()))?;
+        context.out.print(&all, |text| {
+            print_types(text, all.types.iter().map(|summary| (None, summary)))
+        })?;
         Ok(CommandStatus::Success)
     }
 }
@@ -363,10 +374,13 @@ fn print_matches(text: &mut TextOutput, results: &[SearchResult]) {
     text.table("  ", rows);
 }
 
-fn print_types<'a>(text: &mut TextOutput, all: impl ExactSizeIterator<Item = &'a TypeSummary>) {
+fn print_types<'a>(
+    text: &mut TextOutput,
+    all: impl ExactSizeIterator<Item = (Option<&'a Name>, &'a TypeSummary)>,
+) {
     let has_any = all.len() > 0;
     let titles = ["NAME", "VERSION", "KIND", "DESCRIPTION"].map(str::to_owned);
-    let rows = all.map(|summary| {
+    let rows = all.map(|(registry, summary)| {
         let mark = if summary.deprecated.is_some() {
             "(deprecated) "
         } else {
@@ -382,7 +396,11 @@ fn print_types<'a>(text: &mut TextOutput, all: impl ExactSizeIterator<Item = &'a
             shorten(&summary.description, 80)
         );
         [
-            summary.name.to_string(),
+            format!(
+                "{}{}",
+                or_blank(registry.map(|registry| format!("{registry}/"))),
+                summary.name
+            ),
             or_blank(summary.version.as_ref()),
             or_blank(summary.kind),
             description,

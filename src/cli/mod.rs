@@ -29,6 +29,7 @@ mod render;
 mod render_report;
 mod schema;
 mod serve;
+mod server_config;
 mod snippets;
 mod source_flags;
 mod terminal;

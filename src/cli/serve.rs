@@ -10,7 +10,10 @@ use charthouse_core::ObjectId;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use url::Url;
 
-use super::{CommandStatus, data_folder, logs, parse, source_flags::SourceFlags};
+use super::{
+    CommandStatus, data_folder, logs, parse, server_config::ConfiguredRegistries,
+    source_flags::SourceFlags,
+};
 use crate::{
     registry::{
         bundle::Bundle,
@@ -28,11 +31,18 @@ use crate::{
 Examples:
   charthouse serve --demo
   charthouse serve ~/charts --data /var/lib/charthouse
+  charthouse serve --config registries.yaml --tokens tokens
   charthouse serve site.tgz
   charthouse serve --preview")]
 pub(super) struct Serve {
     #[command(flatten)]
     source_flags: SourceFlags,
+
+    /// Serve the registries that this file lists, each under its name. The file is reloaded when it
+    /// changes
+    #[arg(long, env = "CHARTHOUSE_SERVER_CONFIG", value_name = "FILE",
+        conflicts_with_all = ["source", "branch", "accept_history", "webhook_secret", "oci_prefix", "demo", "preview"])]
+    config: Option<PathBuf>,
 
     /// The address and port to listen on
     #[arg(long, env = "CHARTHOUSE_LISTEN", default_value = "127.0.0.1:8080")]
@@ -54,7 +64,7 @@ pub(super) struct Serve {
     poll: Option<Duration>,
 
     /// Require a token from this file, which has one name:token per line, on every route except
-    /// health checks
+    /// health checks. With --config, each registry lists the names that may read it
     #[arg(long, env = "CHARTHOUSE_TOKENS", value_name = "FILE")]
     tokens: Option<PathBuf>,
 
@@ -124,6 +134,16 @@ enum Mode {
 
 impl Serve {
     pub(super) fn run(self) -> Result<CommandStatus> {
+        if let Some(file) = &self.config {
+            let registries =
+                ConfiguredRegistries::new(file, &self.source_flags, self.data.clone())?;
+            server::serve_config(
+                file.clone(),
+                registries.into_opener(),
+                self.options(Mode::Repository)?,
+            )?;
+            return Ok(CommandStatus::Success);
+        }
         let mode = self.mode()?;
         let options = self.options(mode)?;
         let path = Path::new(&self.source_flags.source);
@@ -192,8 +212,6 @@ impl Serve {
     }
 
     fn options(&self, mode: Mode) -> Result<ServerOptions> {
-        let default_poll = Duration::from_secs(if mode == Mode::Remote { 30 } else { 1 });
-        let poll = self.poll.unwrap_or(default_poll);
         Ok(ServerOptions {
             tokens: self.tokens.clone().map(Tokens::watch).transpose()?,
             webhook_secret: self.webhook_secret.clone(),
@@ -203,7 +221,7 @@ impl Serve {
             client_timeout: Duration::from_secs(self.client_timeout.into()),
             drain: self.drain,
             listen: self.listen.clone(),
-            poll: Some(poll).filter(|poll| !poll.is_zero() && mode != Mode::Demo),
+            poll: (mode == Mode::Demo).then_some(Duration::ZERO).or(self.poll),
             public_url: (self.public_url.as_ref())
                 .map(|url| format!("{}/", url.as_str().trim_end_matches('/'))),
             oci_prefix: self.oci_prefix.clone(),

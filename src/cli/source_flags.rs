@@ -10,7 +10,7 @@ use crate::{
     sys::disk::TempFolder,
 };
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct SourceFlags {
     /// The registry's repository: a git URL, a local repository (bare or not), or a folder inside
     /// one

@@ -53,6 +53,12 @@ impl RemoteRegistry {
         })
     }
 
+    /// Returns the registry `name` of this server, which has several.
+    pub(crate) fn into_named(self, name: &Name) -> Result<Self> {
+        let base = self.base.join(&format!("{name}/"))?;
+        Ok(Self { base, ..self })
+    }
+
     /// Downloads `path` from the server without reading or writing the cache.
     pub(crate) fn get_uncached(&self, path: &str) -> ClientResult<Vec<u8>> {
         if self.is_offline {

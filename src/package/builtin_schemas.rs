@@ -13,6 +13,7 @@ macro_rules! builtin_schema {
 
 builtin_schema!(SETTINGS, "charthouse.schema.json");
 builtin_schema!(TYPE_CONFIG, "type.schema.json");
+builtin_schema!(SERVER, "server.schema.json");
 builtin_schema!(CASES, "cases.schema.json");
 builtin_schema!(CHART, "chart.schema.json");
 builtin_schema!(REQUIREMENTS, "requirements.schema.json");

@@ -21,9 +21,6 @@ type NamedToken = (Arc<str>, Digest);
 /// The tokens in the `--tokens` file, reloaded when the file changes.
 pub(crate) struct Tokens(Arc<ArcSwap<Vec<NamedToken>>>);
 
-/// Marks a request that has a valid token.
-pub(super) struct Authenticated;
-
 fn constant_time_eq(left: Digest, right: Digest) -> bool {
     left.as_bytes().ct_eq(right.as_bytes()).into()
 }
@@ -52,6 +49,10 @@ fn parse([path]: &[PathBuf; 1], [bytes]: &[Vec<u8>; 1]) -> Result<Vec<NamedToken
 impl Tokens {
     pub(crate) fn watch(path: PathBuf) -> Result<Self> {
         reload::watch("tokens", [path], parse).map(Self)
+    }
+
+    pub(super) fn has_name(&self, name: &str) -> bool {
+        self.0.load().iter().any(|(other, _)| **other == *name)
     }
 
     /// Returns the name of the token in `headers`, sent as a bearer token or a Basic password.

@@ -3,7 +3,10 @@
 use std::{
     collections::HashSet,
     hash::BuildHasher,
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use arc_swap::ArcSwapOption;
@@ -16,6 +19,8 @@ use crate::{
 };
 
 const CAPACITY_BYTES: u64 = 20 << 20;
+/// The capacity of the caches of all registries together.
+const TOTAL_BYTES: u64 = 100 << 20;
 /// An archive is cached only if it is requested twice within about this many downloads.
 const RECENT_DOWNLOADS: usize = 1024;
 
@@ -24,7 +29,11 @@ pub(super) struct Cacheable;
 
 /// Holds the cache of the snapshot that is being served.
 #[derive(Default)]
-pub(super) struct CurrentCache(ArcSwapOption<ResponseCache>);
+pub(super) struct CurrentCache {
+    cache: ArcSwapOption<ResponseCache>,
+    /// The number of registries in the server.
+    registry_count: AtomicU64,
+}
 
 /// The cached responses for one snapshot, by path and query.
 pub(super) struct ResponseCache {
@@ -49,23 +58,33 @@ impl RecentDownloads {
 }
 
 impl CurrentCache {
+    /// Makes the next snapshot's cache small enough for a server with `registry_count` registries.
+    pub(super) fn share_between(&self, registry_count: usize) {
+        self.registry_count
+            .store(registry_count as u64, Ordering::Relaxed);
+    }
+
+    fn capacity(&self) -> u64 {
+        CAPACITY_BYTES.min(TOTAL_BYTES / self.registry_count.load(Ordering::Relaxed).max(1))
+    }
+
     /// Returns the cache for the served snapshot, or `None` if no snapshot is served yet.
     pub(super) fn current(&self, served: &ArcSwapOption<Snapshot>) -> Option<Arc<ResponseCache>> {
         let served = served.load();
         let snapshot = served.as_ref()?;
-        let existing =
-            (self.0.load_full()).filter(|cache| cache.snapshot.as_ptr() == Arc::as_ptr(snapshot));
+        let existing = (self.cache.load_full())
+            .filter(|cache| cache.snapshot.as_ptr() == Arc::as_ptr(snapshot));
         existing.or_else(|| {
             let cache = Arc::new(ResponseCache {
                 snapshot: Arc::downgrade(snapshot),
                 // A low estimate of the item count gives few, large shards. Each response must fit
                 // in one shard.
-                responses: sized_cache(128, CAPACITY_BYTES, |target, response| {
+                responses: sized_cache(128, self.capacity(), |target, response| {
                     target.len() + response.weight()
                 }),
                 downloads: Mutex::default(),
             });
-            self.0.store(Some(cache.clone()));
+            self.cache.store(Some(cache.clone()));
             Some(cache)
         })
     }

@@ -19,6 +19,7 @@ use serde::Serialize;
 
 use super::{
     AppState,
+    options::ServerOptions,
     params::VersionPath,
     pools::{Job, Subject, Workload},
     reply::{self, Reply},
@@ -46,22 +47,22 @@ impl FromRequest for RequestContext {
     type Future = Ready<Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        let context = request.app_data::<web::Data<AppState>>().and_then(|app| {
+        let app = request.app_data::<web::Data<AppState>>();
+        let context = app.and_then(|app| {
             Some(Self {
                 snapshot: app.snapshot.load_full()?,
                 root: app
-                    .options
-                    .public_url
-                    .clone()
+                    .public_url()
                     .unwrap_or_else(|| relative_root(request.path())),
                 app: Arc::clone(app),
             })
         });
         ready(context.ok_or_else(|| {
-            Problem::new(
-                ProblemCode::NotReady,
-                "the first sync is in progress; wait until /readyz succeeds",
-            )
+            let detail = match app.and_then(|app| app.sync_state.status().sync_error) {
+                Some(error) => format!("the first sync failed, and will be tried again: {error}"),
+                None => "the first sync is in progress; wait until /readyz succeeds".to_owned(),
+            };
+            Problem::new(ProblemCode::NotReady, detail)
         }))
     }
 }
@@ -126,6 +127,7 @@ impl RequestContext {
             workload
         };
         let pools = self.app.pools.clone();
+        let subject = subject.map(|subject| (self.app.name.clone(), subject));
         let work = move || work(&self).map(Into::into);
         let job = Job {
             workload,
@@ -187,14 +189,14 @@ impl RequestContext {
 pub(super) async fn read_body(app: &AppState, payload: web::Payload) -> Result<Bytes, Problem> {
     let mut body = Vec::new();
     let append = |chunk: &[u8]| body.extend_from_slice(chunk);
-    stream_body(app, payload, limits::BODY_BYTES, append).await?;
+    stream_body(&app.options, payload, limits::BODY_BYTES, append).await?;
     Ok(body.into())
 }
 
 /// Passes a request's body to `on_chunk` as it arrives. Fails if it exceeds `limit` bytes or the
 /// client timeout.
 pub(super) async fn stream_body(
-    app: &AppState,
+    options: &ServerOptions,
     payload: web::Payload,
     limit: usize,
     mut on_chunk: impl FnMut(&[u8]),
@@ -215,7 +217,7 @@ pub(super) async fn stream_body(
         }
         Ok(())
     };
-    let timeout = app.options.client_timeout;
+    let timeout = options.client_timeout;
     tokio::time::timeout(timeout, read_all).await.map_err(|_| {
         let detail = format!("the time taken to send the body is over the limit of {timeout:?}");
         Problem::new(ProblemCode::TooSlow, detail)

@@ -1,66 +1,79 @@
 //! The middleware around every route: authentication, the response cache, caching headers, logging
 //! and metrics.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    rc::Rc,
+    sync::{Arc, atomic::Ordering},
+    time::{Duration, Instant},
+};
 
 use actix_web::{
-    Error, HttpMessage, HttpRequest, HttpResponse, ResponseError,
+    Error, FromRequest, HttpMessage, HttpRequest, HttpResponse, ResponseError,
     body::BoxBody,
-    dev::{ServiceRequest, ServiceResponse},
+    dev::{Extensions, ServiceRequest, ServiceResponse},
     http::{
-        ConnectionType, Method, StatusCode,
-        header::{self, HeaderMap, HeaderName, HeaderValue},
+        ConnectionType, Method, StatusCode, Uri,
+        header::{self, HeaderName, HeaderValue},
     },
     middleware::Next,
+    web::{Data, Payload},
 };
-use charthouse_core::limits;
+use charthouse_core::{Name, limits};
 use tracing::Instrument;
 
 use super::{
-    AppState, auth::Authenticated, buffered::BufferedResponse, cache::Cacheable, options::Lifetime,
-    reply, rounded_duration::RoundedDuration, routes::RouteGroup,
+    AppState,
+    access::Caller,
+    buffered::BufferedResponse,
+    cache::Cacheable,
+    host::{Destination, Host, Registries},
+    options::Lifetime,
+    reply,
+    rounded_duration::RoundedDuration,
+    routes::{self, RouteGroup, WEBHOOK_PATH, operations::is_signed_webhook},
 };
 use crate::api::{Problem, ProblemCode};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
 pub(super) async fn handle(
-    app: Arc<AppState>,
+    host: Arc<Host>,
     request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> Result<ServiceResponse, Error> {
     let started = Instant::now();
     let id_header = (request.headers().get(REQUEST_ID))
         .filter(|id| is_safe_request_id(id.as_bytes()))
-        .map_or_else(|| app.metrics.new_request_id(), HeaderValue::clone);
+        .map_or_else(|| host.metrics.new_request_id(), HeaderValue::clone);
     let id = id_header.to_str().unwrap_or_default();
-    let token =
-        (app.options.tokens.as_ref()).and_then(|tokens| tokens.authenticate(request.headers()));
+    let caller = host.caller(request.headers());
+    let Dispatched {
+        request,
+        mut response,
+        app,
+    } = dispatch(&host, &caller, request, next, id).await?;
+    let is_open = app.as_ref().is_some_and(|app| app.is_open());
+    set_common_headers(&host, is_open, &mut response);
 
-    let group = RouteGroup::of(request.path());
-    let (request, mut response) = match check_request(&app, &request, group, token.is_some()) {
-        Ok(()) => respond(&app, request, next, id).await?,
-        Err(problem) => {
-            let response = reply::error_for_path(request.path(), problem);
-            (request.into_parts().0, response)
-        }
-    };
-    set_common_headers(&app, response.headers_mut());
-
+    let registry = app
+        .as_ref()
+        .and_then(|app| app.name.as_ref())
+        .map(Name::as_str);
     let (code, elapsed) = (response.status(), started.elapsed());
     let took = RoundedDuration(elapsed);
     let status = code.as_u16();
     let (method, path) = (request.method().as_str(), request.path());
-    let token = token.as_deref();
+    let token = caller.name().map(|name| &**name);
     if code == StatusCode::INTERNAL_SERVER_ERROR {
-        tracing::error!(id, token, method, path, status, %took, "request");
+        tracing::error!(id, token, registry, method, path, status, %took, "request");
     } else if token.is_some() || code == StatusCode::UNAUTHORIZED {
-        tracing::info!(id, token, method, path, status, %took, "request");
+        tracing::info!(id, token, registry, method, path, status, %took, "request");
     } else {
-        tracing::debug!(id, method, path, status, %took, "request");
+        tracing::debug!(id, registry, method, path, status, %took, "request");
     }
-    app.metrics.record_request(group.label, status, elapsed);
-    if app.is_stopping() {
+    let metrics = app.as_ref().map_or(&host.metrics, |app| &app.metrics);
+    metrics.record_request(RouteGroup::of(path).label, status, elapsed);
+    if host.shared.is_stopping.load(Ordering::Relaxed) {
         (response.head_mut()).set_connection_type(ConnectionType::Close);
     }
     response.headers_mut().insert(REQUEST_ID, id_header);
@@ -79,32 +92,132 @@ fn target(request: &HttpRequest) -> &str {
         .map_or("", |target| target.as_str())
 }
 
-/// Rejects a request that is missing a required token or whose URL is too long.
-fn check_request(
-    app: &AppState,
-    request: &ServiceRequest,
-    group: &RouteGroup,
-    has_token: bool,
-) -> Result<(), Problem> {
-    if has_token {
-        request.extensions_mut().insert(Authenticated);
-    } else if group.needs_token(&app.options, request.path()) {
-        let detail =
-            "a token is required; send it as a bearer token, or as the password with any user name";
-        return Err(Problem::new(ProblemCode::Unauthorized, detail));
-    }
-    if target(request.request()).len() > limits::URL_BYTES {
+/// A request, its response, and the registry whose headers and metrics apply to them.
+struct Dispatched {
+    request: HttpRequest,
+    response: HttpResponse,
+    app: Option<Arc<AppState>>,
+}
+
+/// Decides whether `caller` may have what the path names, and responds. Nothing about a registry is
+/// looked at, not even its cache, before that is decided.
+async fn dispatch(
+    host: &Arc<Host>,
+    caller: &Caller,
+    mut request: ServiceRequest,
+    next: Next<BoxBody>,
+    id: &str,
+) -> Result<Dispatched, Error> {
+    let single = match &host.registries {
+        Registries::Single(app) => Some(app),
+        Registries::Named(_) => None,
+    };
+    let finish = |request: ServiceRequest,
+                  reply: Result<HttpResponse, Problem>,
+                  app: Option<&Arc<AppState>>| {
+        let response =
+            reply.unwrap_or_else(|problem| reply::error_for_path(request.path(), problem));
+        Ok(Dispatched {
+            request: request.into_parts().0,
+            response,
+            app: app.cloned(),
+        })
+    };
+    let is_too_long = target(request.request()).len() > limits::URL_BYTES;
+    let too_long = || {
         let limit = limits::format_size(limits::URL_BYTES);
-        let detail = format!("the path and query are over the limit of {limit}");
-        return Err(Problem::new(ProblemCode::UrlTooLong, detail));
+        Problem::new(
+            ProblemCode::UrlTooLong,
+            format!("the path and query are over the limit of {limit}"),
+        )
+    };
+    let (app, prefix_length) = match host.destination(request.path()) {
+        Destination::Server(_) if is_too_long => return finish(request, Err(too_long()), None),
+        Destination::Server(directory) => {
+            let reply = routes::server::respond((host, directory), caller, request.request()).await;
+            return finish(request, reply, None);
+        }
+        Destination::Registry { app, prefix_length } => (Some(app), prefix_length),
+        Destination::Unknown => (None, 0),
+    };
+    let is_allowed = |app: &&Arc<AppState>| {
+        let path = request.path();
+        let config = app.config.load();
+        let is_exempt = || {
+            RouteGroup::of(path).is_public(path) || (path == WEBHOOK_PATH && config.has_webhook())
+        };
+        config.read.allows(caller) || (single.is_some() && is_exempt())
+    };
+    let Some(app) = app.as_ref().filter(is_allowed).cloned() else {
+        let reply = respond_to_outsider(host, app.as_deref(), &mut request).await;
+        return finish(request, reply, single);
+    };
+    if is_too_long {
+        return finish(request, Err(too_long()), Some(&app));
     }
-    Ok(())
+    if prefix_length == request.path().len() {
+        // The pages' links are relative, so the root's address has to end with a slash.
+        let location = format!(
+            "{}/{}",
+            &request.path()[1..],
+            &target(request.request())[prefix_length..]
+        );
+        let redirect = HttpResponse::Found()
+            .insert_header((header::LOCATION, location))
+            .finish();
+        return finish(request, Ok(redirect), Some(&app));
+    }
+    if prefix_length > 0 {
+        let uri: Uri = target(request.request())[prefix_length..]
+            .parse()
+            .map_err(actix_web::error::ErrorBadRequest)?;
+        request.match_info_mut().get_mut().update(&uri);
+        request.head_mut().uri = uri;
+    }
+    while app.sync_state.is_checking_removals() {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    let (request, response) = respond(&app, caller, request, next, id).await?;
+    Ok(Dispatched {
+        request,
+        response,
+        app: Some(app),
+    })
+}
+
+/// Responds to a caller that may not read `app`, or that names no registry. Only a webhook's
+/// signature can make the answer differ between the two.
+async fn respond_to_outsider(
+    host: &Host,
+    app: Option<&AppState>,
+    request: &mut ServiceRequest,
+) -> Result<HttpResponse, Problem> {
+    let after_name = request
+        .path()
+        .get(1..)
+        .and_then(|path| path.get(path.find('/')?..));
+    if *request.method() == Method::POST && after_name == Some(WEBHOOK_PATH) {
+        let (request, payload) = request.parts_mut();
+        let payload = Payload::from_request(request, payload)
+            .await
+            .map_err(|_| reply::unauthorized())?;
+        let app = app.filter(|app| app.name.is_some());
+        if let (true, Some(app)) = (
+            is_signed_webhook(app, &host.shared.options, request, payload).await?,
+            app,
+        ) {
+            app.sync_state.request_sync();
+            return Ok(HttpResponse::Accepted().finish());
+        }
+    }
+    Err(reply::unauthorized())
 }
 
 /// Returns the cached response if there is one, and otherwise calls the route.
 async fn respond(
-    app: &AppState,
-    request: ServiceRequest,
+    app: &Arc<AppState>,
+    caller: &Caller,
+    mut request: ServiceRequest,
     next: Next<BoxBody>,
     id: &str,
 ) -> Result<(HttpRequest, HttpResponse), Error> {
@@ -116,6 +229,10 @@ async fn respond(
         let response = cached.respond_to(request.request(), &app.pools).await;
         return Ok((request.into_parts().0, response));
     }
+    let mut data = Extensions::new();
+    data.insert(Data::from(app.clone()));
+    request.add_data_container(Rc::new(data));
+    request.extensions_mut().insert(caller.clone());
     let routed = next
         .call(request)
         .instrument(tracing::info_span!("request", id));
@@ -135,8 +252,9 @@ async fn respond(
 }
 
 /// Sets `X-Content-Type-Options`, and `Cache-Control` unless the route has set it.
-fn set_common_headers(app: &AppState, headers: &mut HeaderMap) {
-    let (name, value) = app.options.cache_control(Lifetime::UntilNextCommit);
+fn set_common_headers(host: &Host, is_open: bool, response: &mut HttpResponse) {
+    let (name, value) = (host.shared.options).cache_control(is_open, Lifetime::UntilNextCommit);
+    let headers = response.headers_mut();
     if !headers.contains_key(&name) {
         headers.insert(name, value);
     }

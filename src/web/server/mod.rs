@@ -1,11 +1,14 @@
 //! The HTTP server. Its workers only read snapshots; git, parsing and disk access run on other
 //! threads.
 
+mod access;
 mod app;
 mod auth;
 mod buffered;
 mod cache;
+mod config;
 mod context;
+mod host;
 mod metrics;
 mod middleware;
 mod openapi;
@@ -22,22 +25,26 @@ mod sync_thread;
 mod system;
 mod tls;
 
-use std::{
-    sync::{Arc, atomic::AtomicBool},
-    time::Duration,
-};
+use std::{net::TcpListener, path::PathBuf, sync::Arc, time::Duration};
 
-use actix_web::{HttpServer, middleware::from_fn, rt::System, web::Data};
+use actix_web::{HttpServer, middleware::from_fn, rt::System};
 use anyhow::Result;
-use arc_swap::ArcSwapOption;
 
 use self::{
-    app::AppState, cache::CurrentCache, metrics::Metrics, pools::Pools, sync_state::SyncState,
+    access::Readers,
+    app::{AppState, Shared},
+    config::RegistryConfig,
+    host::{Directory, Host, Registries},
+    metrics::Metrics,
+    pools::Pools,
 };
 pub(crate) use self::{
-    auth::Tokens, options::ServerOptions, sync_thread::SnapshotSource, tls::watch_certificate,
+    auth::Tokens,
+    config::{ServerConfig, StorageConfig},
+    options::ServerOptions,
+    sync_thread::{RegistryOpener, SnapshotSource},
+    tls::watch_certificate,
 };
-use crate::registry::snapshot::SearchIndex;
 
 /// How long an idle connection stays open. Load balancers close theirs after a minute, and this is
 /// longer so that the load balancer closes first.
@@ -55,27 +62,87 @@ pub(crate) fn serve(feed: SnapshotSource, options: ServerOptions) -> Result<()> 
             "anyone who can reach {address} can read the registry; use --tokens to restrict access"
         );
     }
-    let app = Arc::new(AppState {
-        options,
-        snapshot: ArcSwapOption::new(match &feed {
-            SnapshotSource::Indexer(indexer) => indexer.snapshot().cloned(),
-            SnapshotSource::Fixed(_) => None,
-        }),
-        search: SearchIndex::default(),
-        sync_state: SyncState::default(),
-        metrics: Metrics::default(),
-        cache: CurrentCache::default(),
+    let mut config = RegistryConfig::default();
+    config.read = Readers::of_single_registry(options.tokens.is_some());
+    config.webhook_secret.clone_from(&options.webhook_secret);
+    let shared = shared(options)?;
+    let app = AppState::new(None, config, shared.clone());
+    if let SnapshotSource::Indexer(indexer) = &feed {
+        app.snapshot.store(indexer.snapshot().cloned());
+    }
+    run(
+        listener,
+        shared,
+        Registries::Single(app.clone()),
+        move || {
+            let is_restart = app.snapshot.load().is_some();
+            let fatal_error = sync_thread::start(feed, app.clone())?;
+            // The data folder may be a backup that still has a removed version. Connections queue up
+            // until that has been checked.
+            if is_restart {
+                app.sync_state.wait_for_removal_check();
+            }
+            Ok(async { fatal_error.await.ok() })
+        },
+    )
+}
+
+/// Serves the registries of the configuration file at `path`, until the process receives a stop
+/// signal. No failure of a registry ends it.
+pub(crate) fn serve_config(
+    path: PathBuf,
+    open: RegistryOpener,
+    options: ServerOptions,
+) -> Result<()> {
+    let listener = system::listen(&options)?;
+    let shared = shared(options)?;
+    let directory = Arc::new(Directory::new(shared.clone(), open));
+    run(
+        listener,
+        shared,
+        Registries::Named(directory.clone()),
+        move || {
+            let apply = move |[path]: &[PathBuf; 1], [bytes]: &[Vec<u8>; 1]| {
+                directory.apply(ServerConfig::parse(path, bytes)?)
+            };
+            let watcher = reload::watch("configuration", [path], apply)?;
+            Ok(async move {
+                let _watcher = watcher;
+                std::future::pending().await
+            })
+        },
+    )
+}
+
+fn shared(options: ServerOptions) -> Result<Shared> {
+    Ok(Shared {
+        options: Arc::new(options),
         pools: Arc::new(Pools::new()?),
-        is_stopping: AtomicBool::new(false),
+        is_stopping: Arc::default(),
+    })
+}
+
+/// Runs the HTTP server. `start` starts the syncs, and returns a future for an error that must stop
+/// the server.
+fn run<F: Future<Output = Option<anyhow::Error>>>(
+    listener: TcpListener,
+    shared: Shared,
+    registries: Registries,
+    start: impl FnOnce() -> Result<F>,
+) -> Result<()> {
+    let (address, options) = (listener.local_addr()?, shared.options.clone());
+    let host = Arc::new(Host {
+        shared,
+        registries,
+        metrics: Metrics::default(),
     });
-    System::new().block_on(async move {
-        let worker_app = app.clone();
+    let result = System::new().block_on(async {
+        let worker_host = host.clone();
         let server = HttpServer::new(move || {
-            let app = worker_app.clone();
+            let host = worker_host.clone();
             actix_web::App::new()
-                .app_data(Data::from(app.clone()))
                 .wrap(from_fn(move |request, next| {
-                    middleware::handle(app.clone(), request, next)
+                    middleware::handle(host.clone(), request, next)
                 }))
                 .configure(routes::configure)
         });
@@ -85,18 +152,12 @@ pub(crate) fn serve(feed: SnapshotSource, options: ServerOptions) -> Result<()> 
             .max_connections(system::max_connections().div_ceil(workers))
             .tcp_nodelay(true)
             .keep_alive(KEEP_ALIVE)
-            .client_request_timeout(app.options.client_timeout)
-            .tls_handshake_timeout(app.options.client_timeout)
-            .shutdown_signal(system::shutdown_signal(app.clone())?)
+            .client_request_timeout(options.client_timeout)
+            .tls_handshake_timeout(options.client_timeout)
+            .shutdown_signal(system::shutdown_signal(host.shared.clone())?)
             .shutdown_timeout(SHUTDOWN_TIMEOUT_SECONDS);
-        let is_restart = app.snapshot.load().is_some();
-        let fatal_error = sync_thread::start(feed, app.clone())?;
-        // The data folder may be a backup that still has a removed version. Connections queue up
-        // until that has been checked.
-        if is_restart {
-            app.sync_state.wait_for_removal_check();
-        }
-        let (scheme, server) = match app.options.tls.clone() {
+        let fatal_error = start()?;
+        let (scheme, server) = match options.tls.clone() {
             Some(tls) => ("https", server.listen_rustls_0_23(listener, tls)?.run()),
             None => ("http", server.listen(listener)?.run()),
         };
@@ -104,10 +165,15 @@ pub(crate) fn serve(feed: SnapshotSource, options: ServerOptions) -> Result<()> 
         let handle = server.handle();
         tokio::select! {
             stopped = server => Ok(stopped?),
-            Ok(error) = fatal_error => {
+            Some(error) = fatal_error => {
                 drop(handle.stop(false));
                 Err(error)
             }
         }
-    })
+    });
+    // The sync threads outlive this function, and would never drop these.
+    host.apps()
+        .iter()
+        .for_each(|app| drop(app.mirror.lock().take()));
+    result
 }

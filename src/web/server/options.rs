@@ -9,7 +9,8 @@ use super::auth::Tokens;
 /// The server's configuration.
 pub(crate) struct ServerOptions {
     pub(crate) listen: String,
-    /// How long to wait between polls of the source. With `None`, it syncs only on request.
+    /// How long to wait between polls of the source. With zero, it syncs only on request, and
+    /// with `None` it depends on the source.
     pub(crate) poll: Option<Duration>,
     /// The URL at which clients reach the server, with a trailing slash.
     pub(crate) public_url: Option<String>,
@@ -17,7 +18,7 @@ pub(crate) struct ServerOptions {
     pub(crate) oci_prefix: Option<String>,
     /// Whether versions can change, in which case clients must not cache any response.
     pub(crate) is_preview: bool,
-    /// The accepted tokens. With `None`, no authentication is required.
+    /// The accepted tokens. With `None`, a single registry is open to anyone.
     pub(crate) tokens: Option<Tokens>,
     pub(crate) webhook_secret: Option<String>,
     pub(crate) tls: Option<rustls::ServerConfig>,
@@ -36,9 +37,14 @@ pub(super) enum Lifetime {
 }
 
 impl ServerOptions {
-    /// Returns the `Cache-Control` header for a response. With tokens, no shared cache may keep it.
-    pub(super) fn cache_control(&self, lifetime: Lifetime) -> (HeaderName, HeaderValue) {
-        let value = match (self.tokens.is_some(), self.is_preview, lifetime) {
+    /// Returns the `Cache-Control` header for a response. Unless it `is_open`, no shared cache may
+    /// keep it.
+    pub(super) fn cache_control(
+        &self,
+        is_open: bool,
+        lifetime: Lifetime,
+    ) -> (HeaderName, HeaderValue) {
+        let value = match (!is_open, self.is_preview, lifetime) {
             (false, true, _) => "no-store",
             (false, false, Lifetime::Forever) => "public, max-age=31536000, immutable",
             (false, false, Lifetime::UntilNextCommit) => "no-cache",

@@ -44,12 +44,15 @@ pub(super) enum Subject {
     Problems,
 }
 
+/// A subject, with the name of its registry if the server has several.
+type RegistrySubject = (Option<Name>, Subject);
+
 /// Describes how a request's work is scheduled and shared.
 pub(super) struct Job {
     pub(super) workload: Workload,
     /// Jobs with the same key have the same result. A job without a key is never shared.
     pub(super) key: Option<String>,
-    pub(super) subject: Option<Subject>,
+    pub(super) subject: Option<RegistrySubject>,
 }
 
 pub(super) struct Pools {
@@ -65,7 +68,7 @@ pub(super) struct Pool {
     runtime: Handle,
     limiter: Limiter,
     /// Each subject may use half of the pool, so that a slow subject leaves room for the others.
-    by_subject: Mutex<HashMap<Subject, Weak<Limiter>>>,
+    by_subject: Mutex<HashMap<RegistrySubject, Weak<Limiter>>>,
 }
 
 /// Limits how many jobs may run at once, and how many may be running or queued.
@@ -192,7 +195,7 @@ impl Pool {
         self.run_with_permits(self.acquire(None).await?, work).await
     }
 
-    fn limiter_for(&self, subject: Subject) -> Arc<Limiter> {
+    fn limiter_for(&self, subject: RegistrySubject) -> Arc<Limiter> {
         let mut limiters = self.by_subject.lock();
         limiters
             .get(&subject)
@@ -305,7 +308,7 @@ mod tests {
         let job = Job {
             workload: Workload::Describing,
             key: Some(format!("{name}/{key}")),
-            subject: Some(Subject::Type(name.parse().unwrap())),
+            subject: Some((None, Subject::Type(name.parse().unwrap()))),
         };
         let (pools, blocked) = (pools.clone(), blocked.clone());
         let work = move || {

@@ -18,6 +18,11 @@ pub(super) fn watch<T: Send + Sync + 'static, const N: usize>(
     let mut reload = move |value: &ArcSwap<T>| {
         let current = read(description, &paths)?;
         if current != loaded {
+            // A file that is half written may be valid, so it has to have stopped changing.
+            thread::sleep(Duration::from_millis(50));
+            if read(description, &paths)? != current {
+                return Ok(());
+            }
             value.store(Arc::new(parse(&paths, &current)?));
             loaded = current;
             tracing::info!("reloaded the {description}");
@@ -27,13 +32,13 @@ pub(super) fn watch<T: Send + Sync + 'static, const N: usize>(
     thread::Builder::new()
         .name(description.into())
         .spawn(move || {
-            let mut was_valid = true;
+            let mut last_error = None;
             while let Some(value) = weak_value.upgrade() {
-                let result = reload(&value);
-                if let (Err(error), true) = (&result, was_valid) {
-                    tracing::error!("keeping the last good {description}: {error:#}");
+                let error = reload(&value).err().map(|error| format!("{error:#}"));
+                if let Some(error) = error.as_ref().filter(|_| error != last_error) {
+                    tracing::error!("keeping the last good {description}: {error}");
                 }
-                was_valid = result.is_ok();
+                last_error = error;
                 thread::sleep(Duration::from_secs(1));
             }
         })?;

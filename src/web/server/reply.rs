@@ -51,6 +51,14 @@ fn error_builder(status: StatusCode, code: &ProblemCode) -> HttpResponseBuilder 
     response
 }
 
+/// Returns the answer for a caller that may not read a path. It is the same for a registry that
+/// doesn't exist, and asks for a login, so that a client can try other credentials.
+pub(super) fn unauthorized() -> Problem {
+    let detail =
+        "a token is required; send it as a bearer token, or as the password with any user name";
+    Problem::new(ProblemCode::Unauthorized, detail)
+}
+
 /// Formats a problem as an error of the OCI distribution spec, with that spec's `code`.
 pub(super) fn oci_error(code: &str, problem: &Problem) -> HttpResponse {
     // The spec doesn't use 410, and clients treat only 404 as "not found".

@@ -1,10 +1,14 @@
 //! The state that the sync thread shares with request handlers.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
 };
 
+use arc_swap::ArcSwapOption;
 use charthouse_core::Timestamp;
 use parking_lot::{Condvar, Mutex};
 use prometheus_client::metrics::counter::Counter;
@@ -26,6 +30,9 @@ pub(super) struct SyncState {
     /// failed.
     has_checked_removals: Mutex<bool>,
     removals_checked: Condvar,
+    /// When requests stop waiting for the check for removals. Unset while there is no such wait.
+    held_until: ArcSwapOption<Instant>,
+    is_retired: AtomicBool,
 }
 
 impl SyncState {
@@ -75,7 +82,27 @@ impl SyncState {
         }
     }
 
+    /// Makes requests wait, as [`Self::wait_for_removal_check`] makes connections wait.
+    pub(super) fn start_removal_check(&self) {
+        (self.held_until).store(Some(Arc::new(Instant::now() + REMOVAL_CHECK_TIMEOUT)));
+    }
+
+    pub(super) fn is_checking_removals(&self) -> bool {
+        (self.held_until.load().as_deref()).is_some_and(|deadline| Instant::now() < *deadline)
+    }
+
+    /// Asks the sync thread to end, because the registry is no longer served.
+    pub(super) fn retire(&self) {
+        self.is_retired.store(true, Ordering::Relaxed);
+        self.request_sync();
+    }
+
+    pub(super) fn is_retired(&self) -> bool {
+        self.is_retired.load(Ordering::Relaxed)
+    }
+
     pub(super) fn mark_removals_checked(&self) {
+        self.held_until.store(None);
         *self.has_checked_removals.lock() = true;
         self.removals_checked.notify_all();
     }

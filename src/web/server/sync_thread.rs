@@ -11,19 +11,22 @@ use std::{
 };
 
 use anyhow::Result;
-use charthouse_core::Timestamp;
+use charthouse_core::{Name, Timestamp};
 use tokio::sync::oneshot;
 
-use super::{AppState, rounded_duration::RoundedDuration};
+use super::{AppState, config::StorageConfig, rounded_duration::RoundedDuration};
 use crate::registry::{
     history::Source,
     indexer::{Indexer, SyncError},
     snapshot::Snapshot,
 };
+use crate::sys::disk::TempFolder;
 
 /// The longest delay between attempts to sync with a remote that keeps failing.
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(300);
 
+/// The longest delay between attempts to open a registry, which costs no remote anything.
+const MAX_REOPEN_DELAY: Duration = Duration::from_secs(10);
 /// After a sync that takes longer than this, freed memory is returned to the operating system. A
 /// shorter sync frees too little for that to be worthwhile.
 const LONG_SYNC: Duration = Duration::from_millis(100);
@@ -51,7 +54,7 @@ pub(super) fn start(
         .stack_size(crate::STACK_BYTES);
     thread.spawn(move || {
         let result = catch_panics(|| match feed {
-            SnapshotSource::Indexer(indexer) => Err(sync_forever(*indexer, &app)),
+            SnapshotSource::Indexer(indexer) => keep_syncing(*indexer, &app, || true),
             SnapshotSource::Fixed(snapshot) => {
                 publish(&app, &snapshot, &mut None, Instant::now());
                 update_search(&app, &snapshot);
@@ -64,12 +67,75 @@ pub(super) fn start(
     Ok(receiver)
 }
 
+/// Opens a registry of the configuration file. For a remote, also returns the folder of its copy.
+pub(crate) type RegistryOpener =
+    Arc<dyn Fn(&Name, &StorageConfig) -> Result<(Indexer, Option<TempFolder>)> + Send + Sync>;
+
+/// Starts the thread of one of several registries. It opens the registry again after a failure or
+/// a change of its source, and ends when the registry is retired.
+pub(super) fn start_configured(app: Arc<AppState>, name: Name, open: RegistryOpener) -> Result<()> {
+    let thread =
+        (std::thread::Builder::new().name("sync".to_owned())).stack_size(crate::STACK_BYTES);
+    app.sync_state.start_removal_check();
+    thread.spawn(move || {
+        let _span = tracing::error_span!("sync", registry = %name).entered();
+        let (sync_state, mut delay) = (&app.sync_state, None);
+        while !sync_state.is_retired() {
+            let config = app.config.load_full();
+            let is_wanted =
+                || !sync_state.is_retired() && app.config.load().storage == config.storage;
+            let result = catch_panics(|| {
+                let (indexer, mirror) = open(&name, &config.storage)?;
+                *app.mirror.lock() = mirror;
+                match indexer.snapshot() {
+                    Some(stored) if app.snapshot.load().is_none() => {
+                        sync_state.start_removal_check();
+                        app.snapshot.store(Some(stored.clone()));
+                    }
+                    _ => sync_state.mark_removals_checked(),
+                }
+                keep_syncing(indexer, &app, is_wanted)
+            });
+            if let Err(error) = result {
+                report_failure(&app, &error);
+                sync_state.syncs.inc();
+                sync_state.mark_removals_checked();
+                delay = Some(next_retry_delay(delay, None).min(MAX_REOPEN_DELAY));
+                sync_state.wait_for_next_sync(delay);
+            }
+        }
+    })?;
+    Ok(())
+}
+
+fn report_failure(app: &AppState, error: &SyncError) {
+    if app.sync_state.mark_failed(format!("{error:#}")) {
+        tracing::error!("the sync failed, and will be tried again: {error:#}");
+    }
+}
+
+/// Runs `work` on threads of its own. The shared threads would finish one registry's long sync
+/// before they start on another's.
+fn with_own_threads(work: impl FnOnce() -> Result<(), SyncError> + Send) -> Result<(), SyncError> {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .stack_size(crate::STACK_BYTES)
+        .build();
+    let span = tracing::Span::current();
+    pool.map_err(anyhow::Error::from)?
+        .install(|| span.in_scope(work))
+}
+
 fn catch_panics(work: impl FnOnce() -> Result<(), SyncError>) -> Result<(), SyncError> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(SyncError::Panic))
 }
 
-/// Syncs repeatedly. Returns only when a local source fails and there is no snapshot to serve.
-fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> SyncError {
+/// Syncs for as long as `is_wanted`. Fails only if a local source does and there is no snapshot to
+/// serve.
+fn keep_syncing(
+    mut indexer: Indexer,
+    app: &Arc<AppState>,
+    is_wanted: impl Fn() -> bool,
+) -> Result<(), SyncError> {
     // The app owns the archives, so a strong reference from the archives would be a cycle.
     let weak_app = Arc::downgrade(app);
     indexer.store().archives().on_damage(move || {
@@ -92,14 +158,19 @@ fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> SyncError {
         sync_state.restore_last_sync(read_last_sync(&last_sync_file));
     }
     sync_state.set_ready(is_ready);
-    let (mut delay, mut last_recorded) = (app.options.poll, None::<Instant>);
+    let poll = || app.poll(remote.is_some());
+    let (mut delay, mut last_recorded) = (poll(), None::<Instant>);
     let mut last_logged = None;
-    loop {
+    while is_wanted() {
         let started = Instant::now();
         sync_state.mark_started();
+        let may_take_long = app.name.is_some()
+            && (remote.is_some()
+                || last_logged.is_none()
+                || !indexer.is_current().unwrap_or(false));
         // A commit that causes a panic does so on every replica, so reads must keep working after
         // one.
-        let sync = || {
+        let mut sync = || {
             let mut newest = None;
             let synced = indexer.sync(|snapshot| {
                 publish(
@@ -113,7 +184,13 @@ fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> SyncError {
             newest.inspect(|snapshot| update_search(app, snapshot));
             synced
         };
-        match catch_panics(sync) {
+        match catch_panics(|| {
+            if may_take_long {
+                with_own_threads(sync)
+            } else {
+                sync()
+            }
+        }) {
             Ok(()) => {
                 if remote.is_some()
                     || last_recorded
@@ -125,18 +202,16 @@ fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> SyncError {
                     last_recorded = Some(Instant::now());
                 }
                 sync_state.mark_synced();
-                delay = app.options.poll;
+                delay = poll();
             }
-            Err(error) if indexer.snapshot().is_none() && remote.is_none() => return error,
+            Err(error) if indexer.snapshot().is_none() && remote.is_none() => return Err(error),
             Err(error) => {
                 if remote.is_some()
                     || matches!(error, SyncError::Panic | SyncError::PartialClone(_))
                 {
-                    delay = Some(next_retry_delay(delay, app.options.poll));
+                    delay = Some(next_retry_delay(delay, poll()));
                 }
-                if sync_state.mark_failed(format!("{error:#}")) {
-                    tracing::error!("the sync failed, and will be tried again: {error:#}");
-                }
+                report_failure(app, &error);
             }
         }
         sync_state.set_ready(indexer.snapshot().is_some());
@@ -150,6 +225,7 @@ fn sync_forever(mut indexer: Indexer, app: &Arc<AppState>) -> SyncError {
         }
         sync_state.wait_for_next_sync(delay);
     }
+    Ok(())
 }
 
 /// Returns freed memory to the operating system. Otherwise the allocator keeps what a thread freed

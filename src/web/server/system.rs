@@ -1,15 +1,11 @@
 //! The server's use of the operating system: the listening socket, the open file limit and signals.
 
-use std::{
-    io,
-    net::TcpListener,
-    sync::{Arc, atomic::Ordering},
-};
+use std::{io, net::TcpListener, sync::atomic::Ordering};
 
 use anyhow::{Context, Result};
 use charthouse_core::limits;
 
-use super::{AppState, ServerOptions};
+use super::{ServerOptions, app::Shared};
 
 pub(super) fn listen(options: &ServerOptions) -> Result<TcpListener> {
     let listener = TcpListener::bind(&options.listen).with_context(|| {
@@ -46,16 +42,16 @@ pub(super) fn max_connections() -> usize {
 /// Returns a future that completes when the server should stop accepting connections. The signal
 /// handlers are installed immediately.
 #[cfg(unix)]
-pub(super) fn shutdown_signal(app: Arc<AppState>) -> io::Result<impl Future<Output = ()> + Send> {
+pub(super) fn shutdown_signal(shared: Shared) -> io::Result<impl Future<Output = ()> + Send> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         let drain = tokio::select! {
             _ = interrupt.recv() => std::time::Duration::ZERO,
-            _ = terminate.recv() => app.options.drain,
+            _ = terminate.recv() => shared.options.drain,
         };
-        app.is_stopping.store(true, Ordering::Relaxed);
+        shared.is_stopping.store(true, Ordering::Relaxed);
         tracing::info!(drain = %format_args!("{}s", drain.as_secs_f64()), "stopping");
         tokio::select! {
             () = tokio::time::sleep(drain) => {}
@@ -66,9 +62,9 @@ pub(super) fn shutdown_signal(app: Arc<AppState>) -> io::Result<impl Future<Outp
 }
 
 #[cfg(not(unix))]
-pub(super) fn shutdown_signal(app: Arc<AppState>) -> io::Result<impl Future<Output = ()> + Send> {
+pub(super) fn shutdown_signal(shared: Shared) -> io::Result<impl Future<Output = ()> + Send> {
     Ok(async move {
         drop(tokio::signal::ctrl_c().await);
-        app.is_stopping.store(true, Ordering::Relaxed);
+        shared.is_stopping.store(true, Ordering::Relaxed);
     })
 }

@@ -27,6 +27,19 @@ const MAX_WORDS: usize = 8;
 pub(crate) struct SearchHit<'a> {
     pub(crate) entry: SnapshotVersion<'a>,
     document: Option<Arc<Document>>,
+    /// `None` if the query has no words.
+    pub(crate) rank: Option<Rank>,
+}
+
+/// How well a type matches, best first. It doesn't depend on the other types, so the ranks of
+/// several registries can be compared.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rank {
+    has_other_name: bool,
+    quality: MatchQuality,
+    score: Reverse<u32>,
+    is_deprecated: bool,
+    name_words: usize,
 }
 
 impl SearchHit<'_> {
@@ -74,6 +87,11 @@ impl SearchIndex {
         (self.documents).get_or_init(|| RwLock::new(index(snapshot, &Documents::new())))
     }
 
+    /// Returns whether a search would answer without first building the index.
+    pub(crate) fn is_built(&self) -> bool {
+        self.documents.get().is_some()
+    }
+
     /// Indexes each current version that is not indexed yet.
     pub(crate) fn update(&self, snapshot: &Snapshot) {
         let documents = self.documents(snapshot);
@@ -88,6 +106,7 @@ impl SearchIndex {
             let hit = |entry| SearchHit {
                 entry,
                 document: None,
+                rank: None,
             };
             return snapshot
                 .types()
@@ -125,30 +144,33 @@ impl SearchIndex {
             };
             let name = &id.name;
             let name_words: Vec<String> = split_words(name.as_str()).take(MAX_WORDS).collect();
-            let rank = (
-                name_words != phrase,
+            let rank = Rank {
+                has_other_name: name_words != phrase,
                 // A match on a path or a model's name ranks first, but a match on a plain word
                 // doesn't.
-                quality.map_or(MatchQuality::Name, |quality| {
+                quality: quality.map_or(MatchQuality::Name, |quality| {
                     quality.min(MatchQuality::Name)
                 }),
-                Reverse(score),
-                entry.parent_type.deprecation().is_some(),
-                name_words.len(),
-                name,
-                entry.is_waiting(),
-            );
-            ranked.push((
-                rank,
-                SearchHit {
-                    entry,
-                    document: Some(document),
-                },
-            ));
+                score: Reverse(score),
+                is_deprecated: entry.parent_type.deprecation().is_some(),
+                name_words: name_words.len(),
+            };
+            ranked.push(SearchHit {
+                entry,
+                document: Some(document),
+                rank: Some(rank),
+            });
         }
-        ranked.sort_by_key(|(rank, _)| *rank);
+        ranked.sort_by_key(|hit| {
+            (
+                hit.rank,
+                &hit.entry.parent_type.name,
+                hit.entry.is_waiting(),
+            )
+        });
         let mut names = HashSet::new();
-        (ranked.into_iter().map(|(_, hit)| hit))
+        ranked
+            .into_iter()
             .filter(|hit| names.insert(&hit.entry.parent_type.name))
             .collect()
     }

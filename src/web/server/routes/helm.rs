@@ -41,7 +41,7 @@ pub(in crate::web::server) async fn archive(
     let release = context
         .api()
         .require_archive(context.api().get_version(&name, &version)?)?;
-    let cache_forever = context.app.options.cache_control(Lifetime::Forever);
+    let cache_forever = context.app.cache_control(Lifetime::Forever);
     if signed_file.is_some() {
         let provenance = release
             .imported

@@ -1,5 +1,7 @@
 //! The `/metrics` route, which reports the server's state to Prometheus.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use actix_web::{HttpResponse, web::Data};
 use charthouse_core::Timestamp;
 use prometheus_client::{
@@ -13,20 +15,64 @@ use prometheus_client::{
 
 use crate::{
     api::{Api, ArchiveLinks, Problem, ProblemCode},
-    web::server::{AppState, metrics::Label, pools::Workload, reply::Reply},
+    web::server::{
+        AppState,
+        metrics::{Label, Metrics},
+        pools::{Pools, Workload},
+        reply::Reply,
+    },
 };
 
+const PREFIX: &str = "charthouse";
+const END: &str = "# EOF\n";
+
 pub(super) async fn scrape(app: Data<AppState>) -> Reply {
-    let shared = app.clone();
-    let text = move || render(&shared).map_err(|error| Problem::new(ProblemCode::Internal, error));
-    let text = app.pools.get(Workload::Reading).run(text).await?;
+    respond(&app.pools.clone(), move || render(&app)).await
+}
+
+pub(super) async fn respond(
+    pools: &Pools,
+    render: impl FnOnce() -> Result<String, std::fmt::Error> + Send + 'static,
+) -> Reply {
+    let text = move || render().map_err(|error| Problem::new(ProblemCode::Internal, error));
+    let text = pools.get(Workload::Reading).run(text).await?;
     Ok(HttpResponse::Ok()
         .content_type("application/openmetrics-text; version=1.0.0; charset=utf-8")
         .body(text))
 }
 
+/// Returns the server's own metrics and those of `apps`. The format wants all the series of one
+/// metric together, so the texts are merged by metric.
+pub(super) fn render_all(own: &Metrics, apps: &[Arc<AppState>]) -> Result<String, std::fmt::Error> {
+    let (mut registry, mut own_text) = (Registry::with_prefix(PREFIX), String::new());
+    own.register(&mut registry);
+    encode(&mut own_text, &registry)?;
+    let texts = [Ok(own_text)]
+        .into_iter()
+        .chain(apps.iter().map(|app| render(app)));
+    let texts = texts.collect::<Result<Vec<_>, _>>()?;
+    let mut by_metric = BTreeMap::<&str, Vec<&str>>::new();
+    for block in texts
+        .iter()
+        .flat_map(|text| text.trim_end_matches(END).split("# HELP ").skip(1))
+    {
+        let lines = by_metric
+            .entry(block.split(' ').next().unwrap_or_default())
+            .or_default();
+        let is_first = lines.is_empty();
+        let (help, rest) = block.split_at(block.find('\n').map_or(0, |end| end + 1));
+        lines.extend(["# HELP ", help].into_iter().filter(|_| is_first));
+        lines.extend(
+            rest.split_inclusive('\n')
+                .filter(|line| is_first || !line.starts_with('#')),
+        );
+    }
+    Ok(by_metric.into_values().flatten().chain([END]).collect())
+}
+
 fn render(app: &AppState) -> Result<String, std::fmt::Error> {
-    let mut registry = Registry::with_prefix("charthouse");
+    let label = (app.name.iter()).map(|name| ("registry".into(), name.to_string().into()));
+    let mut registry = Registry::with_prefix_and_labels(PREFIX, label);
     app.metrics.register(&mut registry);
     registry.register(
         "syncs",

@@ -6,6 +6,7 @@ mod metrics;
 mod oci;
 pub(super) mod operations;
 mod pages;
+pub(super) mod server;
 pub(super) mod values;
 
 use actix_web::{
@@ -14,7 +15,7 @@ use actix_web::{
     web::{self, ServiceConfig},
 };
 
-use super::{ServerOptions, cache::Cacheable, openapi};
+use super::{cache::Cacheable, openapi};
 use crate::api::{Problem, ProblemCode};
 
 /// Routes with similar paths. The middleware needs a request's group before any routing, because a
@@ -32,8 +33,6 @@ enum Paths {
     Suffix(&'static str),
     /// Like `Prefix`, but exactly this path needs no token.
     Public(&'static str),
-    /// Like `Public` if there is a webhook secret, which the route then checks.
-    Webhook(&'static str),
 }
 
 const fn group(paths: Paths, label: &'static str, routes: fn() -> Vec<Resource>) -> RouteGroup {
@@ -64,7 +63,7 @@ static GROUPS: &[RouteGroup] = &[
     group(Paths::Prefix("/api/v1/search"), "search", || vec![
         get("/api/v1/search", catalog::search),
     ]),
-    group(Paths::Webhook("/api/v1/sync"), "api", || vec![post("/api/v1/sync", operations::sync)]),
+    group(Paths::Prefix(WEBHOOK_PATH), "api", || vec![post(WEBHOOK_PATH, operations::sync)]),
     group(Paths::Prefix("/api/"), "api", || vec![
         cached_get("/api/v1/types", catalog::types),
         cached_get_or_post("/api/v1/diff", catalog::diff, values::diff),
@@ -110,23 +109,20 @@ static OTHER: RouteGroup = group(Paths::Prefix(""), "other", || {
 impl RouteGroup {
     pub(super) fn of(path: &str) -> &'static Self {
         let contains_path = |group: &&Self| match group.paths {
-            Paths::Prefix(start) | Paths::Public(start) | Paths::Webhook(start) => {
-                path.starts_with(start)
-            }
+            Paths::Prefix(start) | Paths::Public(start) => path.starts_with(start),
             Paths::Suffix(end) => path.ends_with(end),
         };
         GROUPS.iter().find(contains_path).unwrap_or(&OTHER)
     }
 
-    pub(super) fn needs_token(&self, options: &ServerOptions, path: &str) -> bool {
-        let is_exempt = match self.paths {
-            Paths::Public(exempt) => path == exempt,
-            Paths::Webhook(exempt) => path == exempt && options.webhook_secret.is_some(),
-            Paths::Prefix(_) | Paths::Suffix(_) => false,
-        };
-        options.tokens.is_some() && !is_exempt
+    /// Returns whether a server with one registry answers `path` without a token.
+    pub(super) fn is_public(&self, path: &str) -> bool {
+        matches!(self.paths, Paths::Public(public) if path == public)
     }
 }
+
+/// The path at which a caller that may not read a registry can present its webhook's signature.
+pub(super) const WEBHOOK_PATH: &str = "/api/v1/sync";
 
 pub(super) fn configure(config: &mut ServiceConfig) {
     for group in GROUPS.iter().chain([&OTHER]) {

@@ -78,7 +78,7 @@ async fn route(context: Result<RequestContext, Problem>, request: &HttpRequest) 
 }
 
 fn repository<'a>(context: &'a RequestContext, path: &str) -> Result<&'a SnapshotType, OciError> {
-    let prefix = context.app.options.oci_prefix.as_deref();
+    let prefix = context.app.oci_prefix();
     let name = prefix.and_then(|prefix| path.strip_prefix(prefix)?.strip_prefix('/'));
     let name: Name = name.unwrap_or(path).parse().map_err(|_| {
         let prefix = prefix
@@ -128,7 +128,7 @@ fn manifest(context: &RequestContext, package_type: &SnapshotType, reference: &s
     })?;
     let mut response = content_response(*digest, MANIFEST_TYPE);
     if is_digest {
-        response.insert_header(context.app.options.cache_control(Lifetime::Forever));
+        response.insert_header(context.app.cache_control(Lifetime::Forever));
     }
     if let Some(warning) = warning {
         response.insert_header(warning);
@@ -178,7 +178,7 @@ fn resolve_tag<'a>(
 async fn blob(context: RequestContext, name: &str, reference: &str) -> OciResult {
     let (package_type, digest) = (repository(&context, name)?, parse_digest(reference)?);
     let unknown = || not_found("BLOB_UNKNOWN", format!("{name} has no blob {reference}"));
-    let cache_forever = context.app.options.cache_control(Lifetime::Forever);
+    let cache_forever = context.app.cache_control(Lifetime::Forever);
     let bytes = match package_type
         .artifacts()
         .blobs

@@ -4,14 +4,16 @@ use actix_web::{
     HttpMessage, HttpRequest, HttpResponse,
     web::{Data, Payload},
 };
-use charthouse_core::limits;
+use charthouse_core::{Name, limits};
 
 use crate::{
     api::{Problem, ProblemCode, Problems, ProblemsQuery, Query, Status},
     web::server::{
         AppState,
-        auth::{Authenticated, WebhookVerifier},
+        access::Caller,
+        auth::WebhookVerifier,
         context::{RequestContext, stream_body},
+        options::ServerOptions,
         pools::Workload::Reading,
         reply::{self, Reply},
     },
@@ -52,16 +54,12 @@ pub(in crate::web::server) async fn sync(
     request: HttpRequest,
     payload: Payload,
 ) -> Reply {
-    let has_token = request.extensions().contains::<Authenticated>();
-    let secret = app.options.webhook_secret.as_deref().filter(|_| !has_token);
-    let mut verifier = secret.map(WebhookVerifier::new);
-    let update = |chunk: &[u8]| {
-        verifier
-            .iter_mut()
-            .for_each(|verifier| verifier.update(chunk))
-    };
-    stream_body(&app, payload, limits::WEBHOOK_BYTES, update).await?;
-    if verifier.is_some_and(|verifier| !verifier.verify(request.headers())) {
+    let config = app.config.load_full();
+    let is_listed =
+        (request.extensions().get::<Caller>()).is_some_and(|caller| config.read.lists(caller));
+    let needs_signature = config.has_webhook() && !is_listed;
+    let is_signed = is_signed_webhook(Some(&app), &app.options, &request, payload).await?;
+    if needs_signature && !is_signed {
         return Err(Problem::new(
             ProblemCode::Unauthorized,
             "the webhook's signature is missing or wrong; give the webhook the same secret as the server",
@@ -69,6 +67,31 @@ pub(in crate::web::server) async fn sync(
     }
     app.sync_state.request_sync();
     Ok(HttpResponse::Accepted().finish())
+}
+
+/// Reads a webhook's body, and returns whether it is signed with the secret of `app`. The body is
+/// read in the same way if there is no such registry or secret.
+pub(in crate::web::server) async fn is_signed_webhook(
+    app: Option<&AppState>,
+    options: &ServerOptions,
+    request: &HttpRequest,
+    payload: Payload,
+) -> Result<bool, Problem> {
+    let secret = app.and_then(|app| {
+        let log = |error| {
+            tracing::error!(
+                registry = app.name.as_ref().map(Name::as_str),
+                "the webhook has no secret: {error:#}"
+            )
+        };
+        app.config.load().webhook_secret().map_err(log).ok()?
+    });
+    let mut verifier = WebhookVerifier::new(secret.as_deref().unwrap_or_default());
+    stream_body(options, payload, limits::WEBHOOK_BYTES, |chunk| {
+        verifier.update(chunk)
+    })
+    .await?;
+    Ok(verifier.verify(request.headers()) && secret.is_some())
 }
 
 /// Responds with 200 as long as the process is running.

@@ -20,7 +20,7 @@ use crate::{
         server::{
             AppState,
             context::{RequestContext, read_body},
-            options::Lifetime,
+            options::{Lifetime, ServerOptions},
             pools::{Subject, Workload},
             reply::Reply,
             single_flight::SharedResponse,
@@ -44,7 +44,7 @@ impl PageRequest {
             live: Some(LiveRequest {
                 search: &context.app.search,
                 fields: &self.fields,
-                needs_token: context.app.options.tokens.is_some(),
+                needs_token: !context.app.is_open(),
             }),
             crawl: None,
         }
@@ -71,13 +71,11 @@ pub(in crate::web::server) async fn page(
     let fields: Vec<_> = fields
         .map(|(key, value)| (key.into_owned(), value.into_owned()))
         .collect();
-    let url = match &context.app.options.public_url {
-        Some(url) => url.trim_end_matches('/').to_owned(),
-        None => {
-            let connection = request.connection_info();
-            format!("{}://{}", connection.scheme(), connection.host())
-        }
-    };
+    let url = context.app.public_url().unwrap_or_else(|| {
+        let connection = request.connection_info();
+        (context.app).url_under(&format!("{}://{}/", connection.scheme(), connection.host()))
+    });
+    let url = url.trim_end_matches('/').to_owned();
     // Links between pages are relative even when there is a public URL, so that they stay on the
     // origin that the content security policy allows.
     let root = relative_root(request.path());
@@ -112,14 +110,18 @@ pub(in crate::web::server) async fn page(
         Ok(SharedResponse { status, body })
     });
     let SharedResponse { status, body } = rendered.await?;
-    Ok(HttpResponse::build(status)
+    Ok(html_response(status, body))
+}
+
+pub(super) fn html_response(status: StatusCode, body: Bytes) -> HttpResponse {
+    HttpResponse::build(status)
         .content_type("text/html; charset=utf-8")
         .insert_header((
             header::CONTENT_SECURITY_POLICY,
             format!("{CONTENT_SECURITY_POLICY}; frame-ancestors 'none'"),
         ))
         .insert_header((header::REFERRER_POLICY, "no-referrer"))
-        .body(body))
+        .body(body)
 }
 
 fn subject_of(page: &Page) -> Option<Subject> {
@@ -173,9 +175,11 @@ fn parse_field<T: FromStr<Err = ParseError>>(text: &str) -> Result<T, Problem> {
 }
 
 pub(in crate::web::server) async fn asset(app: Data<AppState>, request: HttpRequest) -> Reply {
-    let asset = ASSETS
-        .iter()
-        .find(|asset| request.path().strip_prefix('/') == Some(&asset.path));
+    asset_response(request.path(), &app.options, app.is_open())
+}
+
+pub(super) fn asset_response(path: &str, options: &ServerOptions, is_open: bool) -> Reply {
+    let asset = (ASSETS.iter()).find(|asset| path.strip_prefix('/') == Some(&asset.path));
     let asset = asset.ok_or_else(|| {
         Problem::new(
             ProblemCode::NotFound,
@@ -184,6 +188,6 @@ pub(in crate::web::server) async fn asset(app: Data<AppState>, request: HttpRequ
     })?;
     Ok(HttpResponse::Ok()
         .content_type(asset.content_type)
-        .insert_header(app.options.cache_control(Lifetime::Forever))
+        .insert_header(options.cache_control(is_open, Lifetime::Forever))
         .body(asset.content.as_str()))
 }

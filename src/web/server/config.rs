@@ -1,0 +1,216 @@
+//! Reads the file of `serve --config`.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow};
+use charthouse_core::{Name, ObjectId};
+use charthouse_syntax::{
+    document::{Document, child_pointer},
+    read_yaml, text,
+    yaml::Dialect,
+};
+use serde::Deserialize;
+
+use super::access::Readers;
+use crate::package::builtin_schemas;
+
+/// The first segments of the server's own paths, which no registry can have as its name.
+const RESERVED_NAMES: [&str; 9] = [
+    "api",
+    "assets",
+    "favicon.ico",
+    "healthz",
+    "index.yaml",
+    "login",
+    "metrics",
+    "readyz",
+    "v2",
+];
+
+#[derive(Default, Deserialize)]
+pub(crate) struct ServerConfig {
+    pub(crate) registries: BTreeMap<Name, RegistryConfig>,
+    #[serde(default)]
+    pub(super) metrics: MetricsConfig,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct MetricsConfig {
+    pub(super) read: Readers,
+}
+
+/// One registry. Its paths are absolute once the file has been read.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct RegistryConfig {
+    #[serde(flatten)]
+    pub(crate) storage: StorageConfig,
+    pub(super) read: Readers,
+    pub(super) metrics: Readers,
+    pub(super) webhook_secret: Option<String>,
+    webhook_secret_file: Option<PathBuf>,
+    /// The seconds between polls. With 0 there are none, and with `None` it depends on the source.
+    pub(super) poll: Option<f64>,
+    pub(super) required: bool,
+}
+
+/// Where a registry comes from and is stored. A change of these opens it again.
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct StorageConfig {
+    source: Option<String>,
+    source_file: Option<PathBuf>,
+    pub(crate) branch: Option<String>,
+    pub(crate) data: Option<PathBuf>,
+    pub(crate) accept_history: Option<ObjectId>,
+    /// The folder of the configuration file, which a path in the source is relative to.
+    #[serde(skip)]
+    pub(crate) base: PathBuf,
+}
+
+impl StorageConfig {
+    pub(crate) fn source(&self) -> Result<String> {
+        secret(self.source.as_ref(), self.source_file.as_ref())?
+            .context("the registry has no source")
+    }
+}
+
+impl RegistryConfig {
+    /// Returns the webhook's secret. A file is read each time, so that it can be replaced.
+    pub(super) fn webhook_secret(&self) -> Result<Option<String>> {
+        secret(
+            self.webhook_secret.as_ref(),
+            self.webhook_secret_file.as_ref(),
+        )
+    }
+
+    pub(super) fn has_webhook(&self) -> bool {
+        self.webhook_secret.is_some() || self.webhook_secret_file.is_some()
+    }
+}
+
+/// Returns the text that is given directly, or else the one in `file`.
+fn secret(text: Option<&String>, file: Option<&PathBuf>) -> Result<Option<String>> {
+    let Some(file) = file else {
+        return Ok(text.cloned());
+    };
+    let read = || anyhow::Ok(text::decode(&fs::read(file)?)?.trim().to_owned());
+    let secret = read().with_context(|| format!("can't read {}", file.display()))?;
+    anyhow::ensure!(!secret.is_empty(), "{} is empty", file.display());
+    Ok(Some(secret))
+}
+
+/// A configuration file that has the right shape.
+pub(super) struct ConfigFile<'a> {
+    path: &'a Path,
+    document: Document,
+}
+
+impl ConfigFile<'_> {
+    /// Returns an error at the line of the value at `pointer`.
+    pub(super) fn error(&self, pointer: &str, message: &str) -> anyhow::Error {
+        anyhow!(
+            "{}:{}: {message}",
+            self.path.display(),
+            self.document.position(pointer).line
+        )
+    }
+
+    fn check_registry(&self, name: &str) -> Result<()> {
+        let pointer = child_pointer("/registries", name);
+        let error = |message: &str| Err(self.error(&pointer, message));
+        let has = |key: &str| {
+            self.document
+                .value
+                .pointer(&child_pointer(&pointer, key))
+                .is_some()
+        };
+        match name.parse::<Name>() {
+            Err(invalid) => error(&format!("{}; {}", invalid.message, invalid.help)),
+            Ok(_) if RESERVED_NAMES.contains(&name) => error(&format!(
+                "the server itself uses /{name}; choose another name"
+            )),
+            Ok(_) if has("source") == has("sourceFile") => {
+                error(&format!("give {name} either `source` or `sourceFile`"))
+            }
+            Ok(_) if has("webhookSecret") && has("webhookSecretFile") => error(&format!(
+                "give {name} only one of `webhookSecret` and `webhookSecretFile`"
+            )),
+            Ok(_) => Ok(()),
+        }
+    }
+}
+
+impl ServerConfig {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        Self::parse(
+            path,
+            &fs::read(path).with_context(|| format!("can't read {}", path.display()))?,
+        )
+    }
+
+    pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let document = read_yaml(bytes, Dialect::Core).map_err(|error| {
+            let line = error.position.map_or(1, |position| position.line);
+            anyhow!(
+                "{}:{line}: {}; {}",
+                path.display(),
+                error.message,
+                error.help
+            )
+        })?;
+        let file = ConfigFile { path, document };
+        let value = &file.document.value;
+        if let Some(violation) = builtin_schemas::SERVER.violations(value).first() {
+            // A violation's message may quote the value.
+            let is_secret = ["/source", "/webhookSecret"]
+                .iter()
+                .any(|key| violation.pointer.ends_with(key));
+            return Err(match is_secret {
+                true => file.error(
+                    &violation.pointer,
+                    "this has to be a string; put it in quotes",
+                ),
+                false => file.error(
+                    &violation.pointer,
+                    &format!("{}; {}", violation.message, violation.help),
+                ),
+            });
+        }
+        (value["registries"].as_object().into_iter().flatten())
+            .try_for_each(|(name, _)| file.check_registry(name))?;
+        let mut config: Self = serde_json::from_value(value.clone())
+            .map_err(|error| file.error("", &error.to_string()))?;
+
+        let base = std::path::absolute(path)?.with_file_name("");
+        let mut folders = BTreeMap::new();
+        for (name, registry) in &mut config.registries {
+            let storage = &mut registry.storage;
+            let paths = [
+                &mut storage.source_file,
+                &mut storage.data,
+                &mut registry.webhook_secret_file,
+            ];
+            paths
+                .into_iter()
+                .flatten()
+                .for_each(|path| *path = base.join(&path));
+            storage.base.clone_from(&base);
+            if let Some(other) = storage
+                .data
+                .clone()
+                .and_then(|data| folders.insert(data, name))
+            {
+                let message =
+                    format!("{other} has this data folder too; give each registry its own");
+                return Err(file.error(&format!("/registries/{name}/data"), &message));
+            }
+        }
+        Ok(config)
+    }
+}

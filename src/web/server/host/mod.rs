@@ -1,0 +1,108 @@
+//! The registries of one server, and which of them a path is for.
+
+mod directory;
+
+use std::sync::Arc;
+
+use actix_web::http::header::HeaderMap;
+
+pub(super) use self::directory::Directory;
+use super::{
+    access::Caller,
+    app::{AppState, Shared},
+    metrics::Metrics,
+};
+
+pub(super) struct Host {
+    pub(super) shared: Shared,
+    pub(super) registries: Registries,
+    /// Counts the requests that reach no registry, if there are several.
+    pub(super) metrics: Metrics,
+}
+
+pub(super) enum Registries {
+    /// The registry of `serve SOURCE`, which has all the paths.
+    Single(Arc<AppState>),
+    Named(Arc<Directory>),
+}
+
+/// What a request's path is for.
+pub(super) enum Destination<'a> {
+    Registry {
+        app: Arc<AppState>,
+        /// The length of the part of the path that only names the registry.
+        prefix_length: usize,
+    },
+    /// One of the server's own routes.
+    Server(&'a Arc<Directory>),
+    /// A registry that doesn't exist.
+    Unknown,
+}
+
+fn is_own_path(path: &str) -> bool {
+    matches!(
+        path,
+        "/" | "/v2"
+            | "/v2/"
+            | "/healthz"
+            | "/readyz"
+            | "/metrics"
+            | "/login"
+            | "/favicon.ico"
+            | "/index.yaml"
+    ) || path.starts_with("/api/")
+        || path.starts_with("/assets/")
+}
+
+impl Host {
+    pub(super) fn caller(&self, headers: &HeaderMap) -> Caller {
+        let token =
+            (self.shared.options.tokens.as_ref()).and_then(|tokens| tokens.authenticate(headers));
+        Caller {
+            names: Vec::from_iter(token),
+        }
+    }
+
+    /// Returns whether any credentials could be valid.
+    pub(super) fn has_logins(&self) -> bool {
+        self.shared.options.tokens.is_some()
+    }
+
+    pub(super) fn destination(&self, path: &str) -> Destination<'_> {
+        let directory = match &self.registries {
+            Registries::Single(app) => {
+                return Destination::Registry {
+                    app: app.clone(),
+                    prefix_length: 0,
+                };
+            }
+            Registries::Named(directory) if is_own_path(path) => {
+                return Destination::Server(directory);
+            }
+            Registries::Named(directory) => directory,
+        };
+        // An OCI repository's name starts with the registry's, so that path stays as it is.
+        let oci_path = path.strip_prefix("/v2/");
+        let name = oci_path
+            .or(path.strip_prefix('/'))
+            .and_then(|path| path.split('/').next());
+        match name.and_then(|name| Some((name, directory.get(name)?))) {
+            Some((_, app)) if oci_path.is_some() => Destination::Registry {
+                app,
+                prefix_length: 0,
+            },
+            Some((name, app)) => Destination::Registry {
+                app,
+                prefix_length: 1 + name.len(),
+            },
+            None => Destination::Unknown,
+        }
+    }
+
+    pub(super) fn apps(&self) -> Vec<Arc<AppState>> {
+        match &self.registries {
+            Registries::Single(app) => vec![app.clone()],
+            Registries::Named(directory) => directory.all(),
+        }
+    }
+}
