@@ -122,6 +122,7 @@ fn only_commands_reach_the_code_that_starts_programs() {
         "lib.rs",
         "package/",
         "analysis/render/",
+        "authoring/author/add.rs",
         "authoring/author/publish/",
         "authoring/cases/",
         "authoring/check/",

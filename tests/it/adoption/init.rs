@@ -64,6 +64,13 @@ fn another_publishers_address_is_not_taken_for_the_registrys_own() {
     let repo = Repo::new();
     repo.chart_at("charts/common", "common", "2.1.0", "")
         .chart_at("charts/redis", "redis", "1.0.0", "");
+    let shared = depends_on(
+        "redis",
+        "1.0.0",
+        "https://kubernetes-charts.storage.googleapis.com",
+    );
+    repo.chart_at("charts/app0", "app0", "0.1.0", &shared)
+        .commit("Add");
     let dependencies = [
         ("common", "2.x.x", "file://../common"),
         ("common", "2.x.x", "https://coincidence.example.net"),

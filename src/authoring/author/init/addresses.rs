@@ -47,6 +47,8 @@ struct Evidence {
     /// Whether history satisfied each chart name and wanted version.
     wanted: BTreeMap<(String, String), bool>,
     has_exact_match: bool,
+    /// Whether a folder still has one of the dependents.
+    is_current: bool,
 }
 
 impl Evidence {
@@ -59,12 +61,16 @@ impl Evidence {
         let match_count = self.matches().count();
         let matched = BTreeSet::from_iter(self.matches()).len();
         let named = BTreeSet::from_iter(self.wanted.keys().map(|(name, _)| name)).len();
+        // Many publishers once copied their charts to the retired repositories.
+        let address = normalize_url(&self.example.repository);
+        let is_shared = RETIRED.iter().any(|(old, _)| normalize_url(old) == address);
         let may_be_coincidence = match_count < FEW_MATCHES
             && !self.has_exact_match
             && self.matches().any(has_other_address);
         5 * match_count >= 4 * self.wanted.len()
             && (matched == named || (match_count >= MANY_MATCHES && 3 * matched >= 2 * named))
             && !may_be_coincidence
+            && (self.is_current || !is_shared)
     }
 }
 
@@ -102,10 +108,14 @@ impl Addresses {
                 example: dependency.clone(),
                 wanted: BTreeMap::new(),
                 has_exact_match: false,
+                is_current: false,
             });
             let wanted = (requirement.locked.as_ref())
                 .map_or_else(|| dependency.range.clone(), Range::exactly);
             let is_match = was_in_history(timeline, dependent, &dependency.name, &wanted);
+            evidence.is_current |= timeline.types[&dependent.id.name]
+                .current_contents(dependent)
+                .is_some();
             evidence.has_exact_match |= is_match && wanted.exact().is_some();
             *evidence
                 .wanted
