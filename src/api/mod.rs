@@ -15,6 +15,7 @@ mod queries;
 mod query_string;
 mod registries;
 mod resolution;
+mod signatures;
 mod status;
 mod validation;
 
@@ -35,4 +36,5 @@ pub(crate) use queries::{
 pub(crate) use query_string::{Query, encode_query};
 pub(crate) use registries::{NamedRegistry, RegistryList};
 pub(crate) use resolution::{Dependent, Dependents, Resolution, ResolvedDependency};
+pub(crate) use signatures::SignatureList;
 pub(crate) use status::{Problems, Status, SyncStatus};

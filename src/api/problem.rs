@@ -52,6 +52,7 @@ codes! {
     DependencyMissing = "dependency-missing", 422, "A dependency does not resolve";
     DependencyCycle = "dependency-cycle", 422, "Dependencies form a cycle";
     LockMismatch = "lock-mismatch", 422, "The lock file does not match the registry";
+    NotVerified = "not-verified", 422, "No pinned key has signed the version";
     Internal = "internal", 500, "The server failed";
     NotReady = "not-ready", 503, "The registry is still being indexed";
     Busy = "busy", 503, "The server is too busy";

@@ -7,7 +7,7 @@ use clap::builder::PossibleValue;
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use url::Url;
 
-use super::{CommandContext, CommandStatus, parse};
+use super::{CommandContext, CommandStatus, key_flags::SigningFlags, parse};
 use crate::web::{export, pages::SourcePages};
 
 /// Export a registry as a static site, with pages, search, Helm indexes and archives
@@ -28,6 +28,9 @@ pub(super) struct Export {
     /// Which versions get pages for their source files
     #[arg(long, value_enum, value_name = "WHOSE", default_value_t)]
     source_pages: SourcePages,
+
+    #[command(flatten)]
+    signing: SigningFlags,
 }
 
 impl clap::ValueEnum for SourcePages {
@@ -47,6 +50,7 @@ impl clap::ValueEnum for SourcePages {
 
 impl Export {
     pub(super) fn run(self, context: &CommandContext) -> Result<CommandStatus> {
+        let keys = self.signing.read()?;
         let local = context.registries.selected_local()?;
         let progress = ProgressBar::new_spinner()
             .with_style(ProgressStyle::with_template(
@@ -57,6 +61,7 @@ impl Export {
             snapshot: local.repaired_snapshot()?,
             url: self.public_url.as_ref(),
             sources: self.source_pages,
+            keys: &keys,
             progress: &progress,
         };
         let dir = self.dir.display();

@@ -6,10 +6,12 @@ use anyhow::{Context as _, Result, anyhow};
 use charthouse_core::{Reference, redact};
 use serde_json::json;
 
-use super::{CommandContext, CommandResult, CommandStatus, output::print_stderr};
+use super::{
+    CommandContext, CommandResult, CommandStatus, key_flags::read_public_keys, output::print_stderr,
+};
 use crate::{
     api::{Problem, ProblemCode},
-    client::{FetchPlan, Lock},
+    client::{FetchPlan, Lock, TrustedRegistry},
     registry::bundle,
     sys::disk::write_atomic,
 };
@@ -50,6 +52,16 @@ pub(super) struct Fetch {
     /// Remove the references that are not on the command line from the lock file
     #[arg(long, requires_all = ["lock", "references"])]
     prune: bool,
+
+    /// Require each version to be signed by a public key in this PEM file [default: the keys that
+    /// `registry add --key` pinned]
+    #[arg(
+        long = "key",
+        env = "CHARTHOUSE_KEY",
+        hide_env_values = true,
+        value_name = "FILE"
+    )]
+    key_files: Vec<PathBuf>,
 }
 
 impl Fetch {
@@ -76,13 +88,19 @@ impl Fetch {
                 anyhow!("the lock file is missing or empty; name a reference to fetch").into(),
             );
         }
-        let requests = references
-            .iter()
-            .map(|reference| context.registry_for(reference));
+        let given_keys = read_public_keys(&self.key_files)?;
+        let requests = references.iter().map(|reference| {
+            let keys = match given_keys.is_empty() {
+                true => context.registries.pinned_keys(reference)?,
+                false => given_keys.clone(),
+            };
+            Ok((context.registry_for(reference)?, keys))
+        });
         let requests: Vec<_> = requests.collect::<Result<_>>()?;
         let mut plan = FetchPlan::new(if self.update { &empty } else { before });
-        for (registry, reference) in &requests {
-            plan.add(&**registry, reference)?;
+        for ((registry, reference), keys) in &requests {
+            let registry = &**registry;
+            plan.add(TrustedRegistry { registry, keys }, reference)?;
         }
         if !self.prune {
             plan.lock.retain_others_from(before);

@@ -16,6 +16,7 @@ mod export;
 mod fetch;
 mod images;
 mod init;
+mod key_flags;
 mod loader;
 mod logs;
 mod lookup;

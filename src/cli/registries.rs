@@ -1,14 +1,15 @@
 //! The `registry` command, which manages the user's named registries.
 
-use std::{fs, io};
+use std::{fs, io, path::PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use charthouse_core::{Name, redact};
+use charthouse_core::{Digest, Name, redact};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{
     CommandContext, CommandStatus,
+    key_flags::read_public_keys,
     output::{Format, print_stderr},
 };
 use crate::client::{Config, Location, RegistryConfig};
@@ -77,6 +78,9 @@ struct Add {
     /// Read the token from this environment variable each time it is needed
     #[arg(long, group = "secret", value_name = "VAR")]
     token_env: Option<String>,
+    /// Pin the public keys in this PEM file, so that `fetch` requires a signature by one of them
+    #[arg(long = "key", value_name = "FILE")]
+    key_files: Vec<PathBuf>,
     /// Make this the default registry
     #[arg(long)]
     default: bool,
@@ -89,6 +93,9 @@ struct Row<'a> {
     default: bool,
     /// Where the token is kept. The token itself is never printed.
     token: Option<String>,
+    /// The fingerprints of the pinned keys.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    keys: Vec<Digest>,
 }
 
 impl Registries {
@@ -162,6 +169,11 @@ impl Add {
             matches!(parsed, Location::Server(_)) || (token.is_none() && self.token_env.is_none()),
             "only a server takes a token; git uses its own credential helpers and SSH keys"
         );
+        let keys = read_public_keys(&self.key_files)?;
+        ensure!(
+            matches!(parsed, Location::Server(_)) || keys.is_empty(),
+            "only a server signs its versions; drop --key, or give the server's URL"
+        );
         let location = match parsed {
             Location::Path(path) => (fs::canonicalize(path).ok())
                 .and_then(|path| path.into_os_string().into_string().ok())
@@ -173,21 +185,25 @@ impl Add {
                 })?,
             _ => self.location,
         };
+        let has_keys = !keys.is_empty();
         Config::edit(|config| {
             let named = RegistryConfig {
                 location,
                 token,
                 token_env: self.token_env,
+                keys,
             };
-            if config
-                .registries
-                .insert(self.name.to_string(), named)
-                .is_some()
-            {
+            if let Some(replaced) = config.registries.insert(self.name.to_string(), named) {
                 print_stderr(format_args!(
                     "note: replaced the existing registry named {}",
                     self.name
                 ));
+                if !has_keys && !replaced.keys.is_empty() {
+                    tracing::warn!(
+                        "{} no longer has a pinned key; to keep verifying, add it again with --key",
+                        self.name
+                    );
+                }
             }
             if self.default {
                 config.default = Some(self.name.to_string());
@@ -206,6 +222,7 @@ fn list(context: &CommandContext) -> Result<CommandStatus> {
             default: config.default.as_ref() == Some(name),
             token: (entry.token.as_ref().map(|_| "stored".to_owned()))
                 .or_else(|| Some(format!("${}", entry.token_env.as_ref()?))),
+            keys: entry.keys.iter().map(|key| key.fingerprint()).collect(),
         })
         .collect();
     let cells = rows.iter().map(|row| {
@@ -221,7 +238,11 @@ fn list(context: &CommandContext) -> Result<CommandStatus> {
     let titles = ["NAME", "LOCATION", "TOKEN", "DEFAULT"].map(str::to_owned);
     let result = json!({ "registries": rows });
     context.out.print(&result, |text| {
-        text.table("", [titles].into_iter().chain(cells))
+        text.table("", [titles].into_iter().chain(cells));
+        for Row { name, keys, .. } in &rows {
+            (keys.iter())
+                .for_each(|key| text.line(format_args!("{name} has the pinned key {key}")));
+        }
     })?;
     Ok(CommandStatus::Success)
 }

@@ -11,8 +11,8 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use url::Url;
 
 use super::{
-    CommandStatus, data_folder, logs, parse, server_config::ConfiguredRegistries,
-    source_flags::SourceFlags,
+    CommandStatus, data_folder, key_flags::SigningFlags, logs, parse,
+    server_config::ConfiguredRegistries, source_flags::SourceFlags,
 };
 use crate::{
     registry::{
@@ -22,7 +22,7 @@ use crate::{
         store::{self, Store, WhenBusy},
     },
     sys::disk::TempFolder,
-    web::server::{self, ServerOptions, SnapshotSource, Tokens},
+    web::server::{self, ServerOptions, Signing, SnapshotSource, Tokens},
 };
 
 /// Serve a registry from git and publish new commits as they arrive, or serve a bundle
@@ -72,6 +72,9 @@ pub(super) struct Serve {
     /// users can't see
     #[arg(long, env = "CHARTHOUSE_WEBHOOK_SECRET", hide_env_values = true, value_name = "SECRET", value_parser = NonEmptyStringValueParser::new())]
     webhook_secret: Option<String>,
+
+    #[command(flatten)]
+    signing: SigningFlags,
 
     /// Serve HTTPS with this PEM certificate chain, which is reloaded when it changes
     #[arg(
@@ -212,9 +215,14 @@ impl Serve {
     }
 
     fn options(&self, mode: Mode) -> Result<ServerOptions> {
+        ensure!(
+            mode != Mode::Preview || self.signing.key_files.is_empty(),
+            "a preview's versions are not published, so they can't be signed; drop --signing-key"
+        );
         Ok(ServerOptions {
             tokens: self.tokens.clone().map(Tokens::watch).transpose()?,
             webhook_secret: self.webhook_secret.clone(),
+            signing: Signing::watch(&self.signing.key_files)?,
             tls: (self.tls_cert.clone().zip(self.tls_key.clone()))
                 .map(|(chain, key)| server::watch_certificate(chain, key))
                 .transpose()?,

@@ -8,9 +8,16 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use super::cache;
-use crate::sys::disk::{self, TempFile};
+use crate::{
+    registry::signing::PublicKey,
+    sys::{
+        disk::{self, TempFile},
+        net::without_credentials,
+    },
+};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,6 +33,9 @@ pub(crate) struct RegistryConfig {
     pub(crate) token: Option<String>,
     /// The environment variable that holds the token.
     pub(crate) token_env: Option<String>,
+    /// The keys of which one must have signed each version that is fetched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) keys: Vec<PublicKey>,
 }
 
 fn path() -> Option<PathBuf> {
@@ -47,7 +57,7 @@ impl Config {
         toml::from_str(&text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
             anyhow!(
-                "{}:{}: this line is malformed; the file may contain `default`, and [registries.NAME] tables with `location`, and `token` or `token-env`",
+                "{}:{}: this line is malformed; the file may contain `default`, and [registries.NAME] tables with `location`, `keys`, and `token` or `token-env`",
                 path.display(),
                 charthouse_syntax::text::position(&text, offset).line
             )
@@ -68,6 +78,29 @@ impl Config {
         TempFile::private(disk::parent(&path), toml::to_string(&config)?.as_bytes())
             .and_then(|temporary| temporary.persist_durably(&path))
             .with_context(failed)
+    }
+
+    /// Returns the keys that are pinned for the registry that `text` names or locates. They apply
+    /// to its server however that is written, and under every other name that has no keys.
+    pub(super) fn pinned_keys(&self, text: &str) -> Vec<PublicKey> {
+        let named = self.registries.get(text);
+        if let Some(named) = named.filter(|named| !named.keys.is_empty()) {
+            return named.keys.clone();
+        }
+        let address = |location: &str| {
+            let url = Url::parse(location).ok()?;
+            Some(
+                without_credentials(&url)
+                    .as_str()
+                    .trim_end_matches('/')
+                    .to_owned(),
+            )
+        };
+        let wanted = address(named.map_or(text, |named| &named.location));
+        (self.registries.values())
+            .filter(|entry| wanted.is_some() && address(&entry.location) == wanted)
+            .flat_map(|entry| entry.keys.clone())
+            .collect()
     }
 
     pub(crate) fn named(&self, name: &str) -> Result<&RegistryConfig> {

@@ -16,6 +16,7 @@ use serde::Serialize;
 use super::{
     ClientError, ClientResult, Registry,
     lock::{Lock, Pin},
+    trust::TrustedRegistry,
 };
 use crate::{
     api::{Problem, ProblemCode, Resolution, ResolvedDependency},
@@ -69,9 +70,10 @@ impl<'a> FetchPlan<'a> {
 
     pub(crate) fn add(
         &mut self,
-        registry: &'a dyn Registry,
+        source: TrustedRegistry<'a>,
         reference: &Reference,
     ) -> ClientResult<()> {
+        let registry = source.registry;
         let mut unprefixed = reference.clone();
         unprefixed.registry = None;
         let key = unprefixed.to_string();
@@ -84,7 +86,8 @@ impl<'a> FetchPlan<'a> {
             )?,
             None => registry.resolve(reference)?,
         };
-        let pin = self.add_with_dependencies(registry, resolution, &mut Vec::new())?;
+        source.verify(&resolution, reference.name.as_str(), reference.spec.range())?;
+        let pin = self.add_with_dependencies(source, resolution, &mut Vec::new())?;
         let before = self.lock.references.insert(key.clone(), pin.clone());
         if before.is_some_and(|before| before != pin) {
             return Err(conflict(format!("resolve {key} to different versions")));
@@ -94,10 +97,11 @@ impl<'a> FetchPlan<'a> {
 
     fn add_with_dependencies(
         &mut self,
-        registry: &'a dyn Registry,
+        source: TrustedRegistry<'a>,
         mut resolution: Resolution,
         path: &mut Vec<String>,
     ) -> ClientResult<Pin> {
+        let registry = source.registry;
         let id = VersionId::new(&resolution.name, &resolution.version);
         let pin = Pin {
             name: id.name.clone(),
@@ -114,6 +118,9 @@ impl<'a> FetchPlan<'a> {
         if let Some((_, planned)) = self.versions.get(&id) {
             if planned.digest != pin.digest {
                 return Err(conflict(format!("have different files for {id}")));
+            }
+            if !source.keys.is_empty() && planned.archive.sha256 != resolution.archive.sha256 {
+                return Err(conflict(format!("have different archives for {id}")));
             }
             return Ok(pin);
         }
@@ -142,16 +149,19 @@ impl<'a> FetchPlan<'a> {
                 dependency.range.clone(),
                 &dependency.repository,
             );
+            let in_dependency = |error| ClientError::InDependency {
+                chain: format!("{} → {key}", path.join(" → ")),
+                error: Box::new(error),
+            };
             let locked = self.existing_lock.dependencies.get(&dependent);
             let resolved = match locked.and_then(|pins| pins.get(&key)) {
                 Some(pin) => resolve_pinned(registry, pin, &dependency.name, &dependency.range)
-                    .map_err(|error| ClientError::InDependency {
-                        chain: format!("{} → {key}", path.join(" → ")),
-                        error: Box::new(error),
-                    })?,
-                None => resolve_current(registry, dependency, path)?,
+                    .map_err(in_dependency)?,
+                None => resolve_current(registry, &dependency, path)?,
             };
-            let resolved = self.add_with_dependencies(registry, resolved, path)?;
+            (source.verify(&resolved, &dependency.name, &dependency.range))
+                .map_err(in_dependency)?;
+            let resolved = self.add_with_dependencies(source, resolved, path)?;
             let links = self.links.entry(id.clone()).or_default();
             links.push((declared, VersionId::new(&resolved.name, &resolved.version)));
             let pins = self.lock.dependencies.entry(dependent.clone()).or_default();
@@ -259,7 +269,7 @@ fn resolve_pinned(
 /// Returns the version that `dependency` currently resolves to.
 fn resolve_current(
     registry: &dyn Registry,
-    dependency: ResolvedDependency,
+    dependency: &ResolvedDependency,
     path: &[String],
 ) -> ClientResult<Resolution> {
     let name = &dependency.name;
@@ -271,6 +281,7 @@ fn resolve_current(
     let ancestors: String = ancestors.iter().map(|step| step.clone() + " → ").collect();
     let mut problem = dependency
         .problem
+        .clone()
         .with_context(|| format!("the registry returned no version for {name}"))?;
     problem.detail.insert_str(0, &ancestors);
     Err(problem.into())

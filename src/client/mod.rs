@@ -15,6 +15,7 @@ mod registry;
 mod remote;
 mod selector;
 mod subcharts;
+mod trust;
 
 pub(crate) use cache::user_folder;
 pub(crate) use config::{Config, RegistryConfig};
@@ -28,3 +29,4 @@ pub(crate) use registry::Registry;
 pub(crate) use remote::RemoteRegistry;
 pub(crate) use selector::RegistrySelector;
 pub(crate) use subcharts::{MissingDependency, embed_from_registry, embed_from_workspace};
+pub(crate) use trust::TrustedRegistry;

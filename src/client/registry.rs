@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::ClientResult;
 use crate::api::{
-    ModelList, ModelsQuery, Resolution, SchemaQuery, SearchQuery, SearchResults, TypeDetail,
-    TypeList, TypesQuery, VersionDetail,
+    ModelList, ModelsQuery, Resolution, SchemaQuery, SearchQuery, SearchResults, SignatureList,
+    TypeDetail, TypeList, TypesQuery, VersionDetail,
 };
 
 /// A registry that can be queried.
@@ -49,6 +49,10 @@ pub(crate) trait Registry {
     fn version_detail(&self, id: &VersionId) -> ClientResult<VersionDetail>;
     /// Returns the `.tgz` archive of a version, verified against its digest.
     fn archive(&self, id: &VersionId) -> ClientResult<bytes::Bytes>;
+    /// Returns the signatures of a version, unverified. Only a server has any.
+    fn signatures(&self, _id: &VersionId) -> ClientResult<SignatureList> {
+        Ok(SignatureList::default())
+    }
     /// Returns the bundle of `references`, unverified. Parsing it verifies it.
     fn bundle(&self, references: &[Reference]) -> ClientResult<Vec<u8>>;
     fn models(&self, id: &VersionId, query: &ModelsQuery) -> ClientResult<ModelList>;

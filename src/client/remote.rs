@@ -17,8 +17,8 @@ use super::{
 use crate::{
     api::{
         Archive, BundleQuery, ModelList, ModelsQuery, Problem, ProblemClass, ProblemCode, Query,
-        Resolution, ResolveQuery, SchemaQuery, SearchQuery, SearchResults, TypeDetail, TypeList,
-        TypesQuery, VersionDetail, VersionsQuery,
+        Resolution, ResolveQuery, SchemaQuery, SearchQuery, SearchResults, SignatureList,
+        TypeDetail, TypeList, TypesQuery, VersionDetail, VersionsQuery,
     },
     registry::snapshot::plain_archive_path,
     sys::net::{self, Client, Payload, without_credentials},
@@ -291,6 +291,16 @@ impl Registry for RemoteRegistry {
         }
         cache::store_or_warn(&key, &bytes);
         Ok(bytes.into())
+    }
+
+    fn signatures(&self, id: &VersionId) -> ClientResult<SignatureList> {
+        match self.get(&format!("types/{}/{}/signatures", id.name, id.version), "") {
+            // A server of an earlier release has no such route.
+            Err(ClientError::Rejected(problem)) if problem.code == ProblemCode::NotFound => {
+                Ok(SignatureList::default())
+            }
+            answer => answer,
+        }
     }
 
     fn bundle(&self, references: &[Reference]) -> ClientResult<Vec<u8>> {

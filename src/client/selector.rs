@@ -11,7 +11,10 @@ use super::{
     open::{open, open_local},
     registry::AccessOptions,
 };
-use crate::registry::history::{self, settings::SETTINGS_FILE};
+use crate::registry::{
+    history::{self, settings::SETTINGS_FILE},
+    signing::PublicKey,
+};
 
 /// Selects registries, and opens each one once, when it is first needed.
 pub(crate) struct RegistrySelector {
@@ -88,6 +91,19 @@ impl RegistrySelector {
         };
         self.prefixes.borrow_mut().insert(prefix, registry.clone());
         Ok((registry, reference))
+    }
+
+    /// Returns the keys that are pinned for the registry of `reference`. Those of its prefix come
+    /// first, because any server can claim to be the registry that a prefix names.
+    pub(crate) fn pinned_keys(&self, reference: &Reference) -> Result<Vec<PublicKey>> {
+        let (config, (registry, _)) = (Config::read()?, self.for_reference(reference)?);
+        let opened = self.opened.borrow();
+        let opened_as = (opened.iter())
+            .filter(|(_, opened)| Rc::ptr_eq(opened, &registry))
+            .map(|(text, _)| text);
+        let mut pinned =
+            (reference.registry.iter().chain(opened_as)).map(|text| config.pinned_keys(text));
+        Ok(pinned.find(|keys| !keys.is_empty()).unwrap_or_default())
     }
 
     fn open(&self, text: &str) -> Result<Rc<dyn Registry>> {

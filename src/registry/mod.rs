@@ -9,6 +9,8 @@ pub(crate) mod admission;
 
 pub(crate) mod store;
 
+pub(crate) mod signing;
+
 pub(crate) mod snapshot;
 
 pub(crate) mod bundle;

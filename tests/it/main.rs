@@ -57,6 +57,7 @@ mod rules;
 mod search;
 mod serve;
 mod shared_files;
+mod signing;
 mod states;
 mod subcharts;
 mod test_cases;

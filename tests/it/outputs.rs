@@ -247,6 +247,7 @@ fn each_api_route_matches_its_snapshot() {
         "/api/v1/types/{name}/{version}/images",
         "/api/v1/types/{name}/{version}/models",
         "/api/v1/types/{name}/{version}/schema",
+        "/api/v1/types/{name}/{version}/signatures",
         "/schema/{ref}",
         "/healthz",
         "/readyz",
@@ -265,6 +266,7 @@ fn each_api_route_matches_its_snapshot() {
         let files = unpack(&server.get(&path).is(200).body);
         snapshot.value(&format!("files in {path}"), Vec::from_iter(files.keys()));
     }
+    snapshot.response(&server.get(&path_of("/keys/{file}")).is(404));
     let redirect = server.get(&path_of("/get/{ref}")).is(302);
     snapshot.value("location of /get/db", redirect.header("location"));
 

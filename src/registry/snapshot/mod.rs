@@ -6,6 +6,8 @@ mod helm_index;
 mod models;
 mod oci;
 mod search;
+mod signature_cache;
+mod signatures;
 mod types;
 
 use std::{
@@ -19,6 +21,8 @@ pub(crate) use files::{FileSource, FilesError};
 pub(crate) use helm_index::{IndexView, archive_path, plain_archive_path};
 pub(crate) use oci::{BlobSource, MANIFEST_TYPE, tag_order};
 pub(crate) use search::{SearchHit, SearchIndex, searchable_items};
+pub(crate) use signature_cache::SignatureCache;
+pub(crate) use signatures::{EMPTY_CONFIG, Signatures};
 pub(crate) use types::{SnapshotType, SnapshotVersion};
 
 use crate::{

@@ -68,6 +68,15 @@ pub(crate) fn tag_order(tag: &str) -> (String, String) {
     (tag.to_ascii_lowercase(), tag.to_owned())
 }
 
+/// Returns a version's manifest, with `provenance` as a layer if its kind has such a layer.
+pub(super) fn manifest_with(
+    record: &Record,
+    archive: &StoredArchive,
+    provenance: Option<&str>,
+) -> Bytes {
+    json(&Artifacts::default().manifest(record, archive, provenance))
+}
+
 impl Artifacts {
     /// Builds the artifacts of `versions`. The `waiting` versions get a tag, but no manifest.
     pub(super) fn new<'a>(
@@ -86,7 +95,7 @@ impl Artifacts {
             return;
         };
         let version = &record.id.version;
-        let manifest = json(&self.manifest(record, archive));
+        let manifest = json(&self.manifest(record, archive, record.own_provenance()));
         let digest = Digest::of(&manifest);
         self.manifests.insert(digest, manifest);
         self.digests.insert(version.clone(), digest);
@@ -97,7 +106,12 @@ impl Artifacts {
         }
     }
 
-    fn manifest(&mut self, record: &Record, archive: &StoredArchive) -> Manifest {
+    fn manifest(
+        &mut self,
+        record: &Record,
+        archive: &StoredArchive,
+        provenance: Option<&str>,
+    ) -> Manifest {
         let (format, import) = (package::format(archive.kind), record.import());
         let mut artifact = format.oci_artifact(&record.id, &record.metadata, archive.kcl_sum);
         artifact.annotations.retain(|_, value| !value.is_empty());
@@ -109,10 +123,10 @@ impl Artifacts {
         let mut layers = vec![
             Descriptor::new(artifact.layer_type, archive.sha256, archive.size).with_title(file),
         ];
-        if let Some(provenance) = import.and_then(|import| import.provenance.clone())
+        if let Some(provenance) = provenance
             && let Some(media_type) = format.signature_media_type()
         {
-            let layer = self.add_blob(media_type, provenance.into());
+            let layer = self.add_blob(media_type, provenance.to_owned().into());
             layers.push(layer.with_title(&format!("{file}.prov")));
         }
         Manifest {
@@ -150,7 +164,7 @@ impl Descriptor {
     }
 }
 
-fn json(value: &impl Serialize) -> Bytes {
+pub(super) fn json(value: &impl Serialize) -> Bytes {
     let bytes = serde_json::to_vec(value);
     bytes.expect("strings and numbers are always JSON").into()
 }

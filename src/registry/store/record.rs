@@ -142,6 +142,11 @@ impl Record {
         self.archive()?.imported.as_deref()
     }
 
+    /// Returns the `.prov` that the version was imported with.
+    pub(crate) fn own_provenance(&self) -> Option<&str> {
+        self.import()?.provenance.as_deref()
+    }
+
     /// Returns when the version was first published, here or in the repository that it was imported
     /// from.
     pub(crate) fn created(&self) -> Option<Timestamp> {

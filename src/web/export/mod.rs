@@ -18,7 +18,10 @@ use self::folder::{FileCounts, OutputFolder};
 use crate::{
     api::{Api, ArchiveLinks, Problem, ProblemClass, ProblemCode, SchemaQuery},
     package,
-    registry::snapshot::{IndexView, Snapshot, archive_path},
+    registry::{
+        signing::{self, KeyList, PrivateKey},
+        snapshot::{IndexView, Snapshot, archive_path},
+    },
     web::pages::{
         ASSETS, Address, LinkCollector, Page, Site, SourcePages, exported_schema_path,
         relative_root, search_index, takes_values,
@@ -37,6 +40,8 @@ pub(crate) struct Exporter<'a> {
     /// The URL at which the site will be hosted.
     pub(crate) url: Option<&'a Url>,
     pub(crate) sources: SourcePages,
+    /// The keys that sign each archive.
+    pub(crate) keys: &'a [PrivateKey],
     /// Advances by one for each file.
     pub(crate) progress: &'a ProgressBar,
 }
@@ -58,6 +63,14 @@ impl Exporter<'_> {
             self.progress.inc(1);
             folder.write_file(path, bytes)
         };
+        if !self.keys.is_empty() {
+            for list in KeyList::ALL {
+                write(
+                    &format!("keys/{}", list.file_name()),
+                    &list.content(self.keys),
+                )?;
+            }
+        }
         let mut archives = 0;
         for entry in self
             .snapshot
@@ -68,11 +81,7 @@ impl Exporter<'_> {
                 let bytes = self.snapshot.archives.read(release)?;
                 let path = archive_path(entry.record);
                 write(&path, &bytes)?;
-                if let Some(provenance) = entry
-                    .record
-                    .import()
-                    .and_then(|import| import.provenance.as_ref())
-                {
+                if let Some(provenance) = signing::provenance(entry.record, self.keys) {
                     write(&format!("{path}.prov"), provenance.as_bytes())?;
                 }
                 archives += 1;

@@ -27,6 +27,10 @@ const RECENT_DOWNLOADS: usize = 1024;
 /// Marks a route whose response depends only on the snapshot, the path and the query.
 pub(super) struct Cacheable;
 
+/// Marks a request to such a route whose response also depends on the signing keys. They change
+/// without a new snapshot, so that response is not cached.
+pub(super) struct DependsOnKeys;
+
 /// Holds the cache of the snapshot that is being served.
 #[derive(Default)]
 pub(super) struct CurrentCache {

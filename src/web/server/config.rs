@@ -15,7 +15,7 @@ use charthouse_syntax::{
 };
 use serde::Deserialize;
 
-use super::access::Readers;
+use super::{access::Readers, signing::KeyFiles};
 use crate::package::builtin_schemas;
 
 /// The first segments of the server's own paths, which no registry can have as its name.
@@ -57,6 +57,10 @@ pub(crate) struct RegistryConfig {
     /// The seconds between polls. With 0 there are none, and with `None` it depends on the source.
     pub(super) poll: Option<f64>,
     pub(super) required: bool,
+    pub(super) signing_keys: Vec<PathBuf>,
+    /// The keys in `signing_keys`, once the server has applied the configuration.
+    #[serde(skip)]
+    pub(super) key_files: KeyFiles,
 }
 
 /// Where a registry comes from and is stored. A change of these opens it again.
@@ -172,6 +176,10 @@ impl ServerConfig {
                 .iter()
                 .any(|key| violation.pointer.ends_with(key));
             return Err(match is_secret {
+                _ if violation.pointer.contains("/signingKeys") => file.error(
+                    &violation.pointer,
+                    "`signingKeys` has to be a list of file names",
+                ),
                 true => file.error(
                     &violation.pointer,
                     "this has to be a string; put it in quotes",
@@ -199,6 +207,7 @@ impl ServerConfig {
             paths
                 .into_iter()
                 .flatten()
+                .chain(&mut registry.signing_keys)
                 .for_each(|path| *path = base.join(&path));
             storage.base.clone_from(&base);
             if let Some(other) = storage

@@ -35,6 +35,7 @@ use crate::{
 };
 
 /// The context of one request. It uses the same snapshot from start to finish.
+#[derive(Clone)]
 pub(super) struct RequestContext {
     pub(super) app: Arc<AppState>,
     pub(super) snapshot: Arc<Snapshot>,

@@ -25,7 +25,7 @@ use super::{
     AppState,
     access::Caller,
     buffered::BufferedResponse,
-    cache::Cacheable,
+    cache::{Cacheable, DependsOnKeys},
     host::{Destination, Host, Registries},
     options::Lifetime,
     reply,
@@ -244,7 +244,9 @@ async fn respond(
         Ok(buffered) => Arc::new(buffered),
         Err(problem) => return Ok((request, problem.error_response())),
     };
-    if let (Some(cache), Some(Cacheable)) = (cache, request.app_data()) {
+    if let (Some(cache), Some(Cacheable)) = (cache, request.app_data())
+        && !request.extensions().contains::<DependsOnKeys>()
+    {
         cache.insert(target(&request), buffered.clone());
     }
     let response = buffered.respond_to(&request, &app.pools).await;

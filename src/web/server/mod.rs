@@ -19,6 +19,7 @@ mod reload;
 mod reply;
 mod rounded_duration;
 mod routes;
+mod signing;
 mod single_flight;
 mod sync_state;
 mod sync_thread;
@@ -42,6 +43,7 @@ pub(crate) use self::{
     auth::Tokens,
     config::{ServerConfig, StorageConfig},
     options::ServerOptions,
+    signing::Signing,
     sync_thread::{RegistryOpener, SnapshotSource},
     tls::watch_certificate,
 };

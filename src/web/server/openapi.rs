@@ -5,7 +5,7 @@ use utoipa::OpenApi;
 
 use super::{
     reply::{self, Reply},
-    routes::{catalog, helm, operations, values},
+    routes::{catalog, helm, operations, signatures, values},
 };
 use crate::api::{Problem, ProblemCode};
 
@@ -19,6 +19,7 @@ use crate::api::{Problem, ProblemCode};
         catalog::schema, catalog::editor_schema, catalog::models, catalog::dependents, catalog::file,
         values::validate, values::diff, values::images, values::images_for_values,
         helm::archive, helm::get, helm::index, helm::unyanked_index, helm::chart_index,
+        signatures::keys, signatures::signatures,
         operations::status, operations::problems, operations::sync, operations::health, operations::readiness,
     ),
     components(schemas(Problem)),

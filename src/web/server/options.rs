@@ -5,6 +5,7 @@ use std::time::Duration;
 use actix_web::http::header::{CACHE_CONTROL, HeaderName, HeaderValue};
 
 use super::auth::Tokens;
+use super::signing::Signing;
 
 /// The server's configuration.
 pub(crate) struct ServerOptions {
@@ -21,6 +22,7 @@ pub(crate) struct ServerOptions {
     /// The accepted tokens. With `None`, a single registry is open to anyone.
     pub(crate) tokens: Option<Tokens>,
     pub(crate) webhook_secret: Option<String>,
+    pub(crate) signing: Signing,
     pub(crate) tls: Option<rustls::ServerConfig>,
     /// How long a client may take to send its headers or body, and how long it may stop reading.
     pub(crate) client_timeout: Duration,

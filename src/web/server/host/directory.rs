@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use arc_swap::ArcSwap;
 use charthouse_core::Name;
 
@@ -17,6 +17,7 @@ use crate::web::server::{
     access::{Caller, Readers},
     app::{AppState, Shared},
     config::{RegistryConfig, ServerConfig},
+    signing::KeyFiles,
     sync_thread::{self, RegistryOpener},
 };
 
@@ -80,7 +81,11 @@ impl Directory {
     }
 
     /// Starts, changes and stops registries to match `config`. The others are not interrupted.
-    pub(in crate::web::server) fn apply(&self, config: ServerConfig) -> Result<()> {
+    pub(in crate::web::server) fn apply(&self, mut config: ServerConfig) -> Result<()> {
+        for (name, registry) in &mut config.registries {
+            registry.key_files = KeyFiles::watch(&registry.signing_keys)
+                .with_context(|| format!("in the `signingKeys` of {name}"))?;
+        }
         self.warn_about_readers(&config);
         let old = self.entries.load_full();
         let count = config.registries.len();

@@ -4,10 +4,14 @@ use actix_web::{HttpRequest, HttpResponse, http::header};
 use bytes::Bytes;
 use charthouse_core::Reference;
 
+use super::signatures::Signer;
 use crate::{
     api::{Problem, ProblemCode},
     package,
-    registry::snapshot::{IndexView, archive_path},
+    registry::{
+        snapshot::{IndexView, archive_path},
+        store::Record,
+    },
     web::server::{
         buffered::strong_etag,
         context::RequestContext,
@@ -38,26 +42,12 @@ pub(in crate::web::server) async fn archive(
                 format!("archives are named {name}-<version>.tgz"),
             )
         })?;
-    let release = context
-        .api()
-        .require_archive(context.api().get_version(&name, &version)?)?;
-    let cache_forever = context.app.cache_control(Lifetime::Forever);
+    let entry = context.api().get_version(&name, &version)?;
+    let release = context.api().require_archive(entry)?;
     if signed_file.is_some() {
-        let provenance = release
-            .imported
-            .as_ref()
-            .and_then(|imported| imported.provenance.clone());
-        let provenance = provenance.ok_or_else(|| {
-            Problem::new(
-                ProblemCode::FileNotFound,
-                format!("{name}:{version} is not signed"),
-            )
-        })?;
-        return Ok(HttpResponse::Ok()
-            .content_type("text/plain; charset=utf-8")
-            .insert_header(cache_forever)
-            .body(provenance));
+        return provenance(&context, &request, entry.record).await;
     }
+    let cache_forever = context.app.cache_control(Lifetime::Forever);
     let (etag, release) = (strong_etag(release.sha256), release.clone());
     let bytes = context.read_archive(release).await?;
     Ok(HttpResponse::Ok()
@@ -65,6 +55,21 @@ pub(in crate::web::server) async fn archive(
         .insert_header((header::ETAG, etag))
         .insert_header(cache_forever)
         .body(bytes))
+}
+
+/// Responds with a version's `.prov`. Only one that was imported with the version never changes.
+async fn provenance(context: &RequestContext, request: &HttpRequest, record: &Record) -> Reply {
+    let mut response = HttpResponse::Ok();
+    response.content_type("text/plain; charset=utf-8");
+    if let Some(own) = record.own_provenance() {
+        response.insert_header(context.app.cache_control(Lifetime::Forever));
+        return Ok(response.body(own.to_owned()));
+    }
+    let id = &record.id;
+    let signatures = Signer::new(context, request).sign(id.clone()).await?;
+    let signatures = signatures
+        .ok_or_else(|| Problem::new(ProblemCode::FileNotFound, format!("{id} is not signed")))?;
+    Ok(response.body(signatures.provenance.clone()))
 }
 
 /// Redirects to the archive of the version that a reference currently resolves to.

@@ -7,6 +7,7 @@ mod oci;
 pub(super) mod operations;
 mod pages;
 pub(super) mod server;
+pub(super) mod signatures;
 pub(super) mod values;
 
 use actix_web::{
@@ -72,6 +73,7 @@ static GROUPS: &[RouteGroup] = &[
         cached_get("/api/v1/types/{name}/{version}/models", catalog::models),
         cached_get("/api/v1/types/{name}/{version}/dependents", catalog::dependents),
         cached_get("/api/v1/types/{name}/{version}/files/{path:.*}", catalog::file),
+        get("/api/v1/types/{name}/{version}/signatures", signatures::signatures),
         post("/api/v1/types/{name}/{version}/validate", values::validate),
         cached_get_or_post("/api/v1/types/{name}/{version}/images", values::images, values::images_for_values),
         get("/api/v1/status", operations::status),
@@ -83,6 +85,7 @@ static GROUPS: &[RouteGroup] = &[
     group(Paths::Prefix("/schema/"), "schema", || vec![
         cached_get("/schema/{ref:.*}", catalog::editor_schema),
     ]),
+    group(Paths::Prefix("/keys/"), "keys", || vec![get("/keys/{file}", signatures::keys)]),
     group(Paths::Prefix("/metrics"), "metrics", || vec![get("/metrics", metrics::scrape)]),
     group(Paths::Prefix("/types/"), "pages", || vec![
         get_or_post("/types/{name}/{version}/try{slash:/?}", pages::page),

@@ -7,12 +7,16 @@ use actix_web::{
         header::{self, HeaderValue},
     },
 };
+use bytes::Bytes;
 use charthouse_core::{Digest, Name, Range, State, Version};
 use serde_json::json;
 
+use super::signatures::Signer;
 use crate::{
     api::{Problem, ProblemCode, Query, TagsQuery},
-    registry::snapshot::{BlobSource, MANIFEST_TYPE, SnapshotType, SnapshotVersion, tag_order},
+    registry::snapshot::{
+        BlobSource, EMPTY_CONFIG, MANIFEST_TYPE, SnapshotType, SnapshotVersion, tag_order,
+    },
     web::server::{
         buffered::strong_etag, context::RequestContext, options::Lifetime, params::path_param_text,
         reply,
@@ -20,6 +24,14 @@ use crate::{
 };
 
 const INDEX_TYPE: &str = "application/vnd.oci.image.index.v1+json";
+/// The path under which a chart's manifest also has its `.prov`. Helm looks for it nowhere else,
+/// and the version's own manifest must not change.
+const SIGNED_PREFIX: &str = "signed/";
+
+struct Repository<'a> {
+    package_type: &'a SnapshotType,
+    is_signed: bool,
+}
 
 /// An error code of the OCI distribution spec, and the problem that it reports.
 struct OciError(&'static str, Box<Problem>);
@@ -67,20 +79,22 @@ async fn route(context: Result<RequestContext, Problem>, request: &HttpRequest) 
     let path = path.strip_prefix('/').unwrap_or_default();
     match path.rsplitn(3, '/').collect::<Vec<_>>()[..] {
         [""] => Ok(HttpResponse::Ok().json(json!({}))),
-        ["list", "tags", name] => tags(repository(&context, name)?, name, request),
+        ["list", "tags", name] => tags(repository(&context, name)?.package_type, name, request),
         [reference, "manifests", name] => {
-            manifest(&context, repository(&context, name)?, reference)
+            manifest(&context, request, repository(&context, name)?, reference).await
         }
-        [digest, "blobs", name] => blob(context, name, digest).await,
-        [digest, "referrers", name] => referrers(&context, name, digest),
+        [digest, "blobs", name] => blob(context, request, name, digest).await,
+        [digest, "referrers", name] => referrers(&context, request, name, digest).await,
         _ => Err(not_found("NAME_UNKNOWN", "there is nothing at this path")),
     }
 }
 
-fn repository<'a>(context: &'a RequestContext, path: &str) -> Result<&'a SnapshotType, OciError> {
+fn repository<'a>(context: &'a RequestContext, path: &str) -> Result<Repository<'a>, OciError> {
     let prefix = context.app.oci_prefix();
     let name = prefix.and_then(|prefix| path.strip_prefix(prefix)?.strip_prefix('/'));
-    let name: Name = name.unwrap_or(path).parse().map_err(|_| {
+    let name = name.unwrap_or(path);
+    let signed_name = name.strip_prefix(SIGNED_PREFIX);
+    let name: Name = signed_name.unwrap_or(name).parse().map_err(|_| {
         let prefix = prefix
             .map(|prefix| format!("{prefix}/"))
             .unwrap_or_default();
@@ -88,7 +102,11 @@ fn repository<'a>(context: &'a RequestContext, path: &str) -> Result<&'a Snapsho
             format!("there is no repository {path}; repositories are named {prefix}<type>");
         not_found("NAME_UNKNOWN", detail)
     })?;
-    (context.api().get_type(&name)).map_err(|problem| OciError::new("NAME_UNKNOWN", problem))
+    Ok(Repository {
+        package_type: (context.api().get_type(&name))
+            .map_err(|problem| OciError::new("NAME_UNKNOWN", problem))?,
+        is_signed: signed_name.is_some(),
+    })
 }
 
 /// Lists a repository's tags. kpm reads only the last page of a list, so all tags are on one page
@@ -109,31 +127,76 @@ fn tags(package_type: &SnapshotType, name: &str, request: &HttpRequest) -> OciRe
     Ok(response.json(json!({"name": name, "tags": page})))
 }
 
-fn manifest(context: &RequestContext, package_type: &SnapshotType, reference: &str) -> OciResult {
-    let artifacts = package_type.artifacts();
-    let is_digest = reference.contains(':');
+async fn manifest(
+    context: &RequestContext,
+    request: &HttpRequest,
+    Repository {
+        package_type,
+        is_signed,
+    }: Repository<'_>,
+    reference: &str,
+) -> OciResult {
+    let (name, artifacts) = (&package_type.name, package_type.artifacts());
+    let unknown = || {
+        not_found(
+            "MANIFEST_UNKNOWN",
+            format!("{name} has no manifest {reference}"),
+        )
+    };
+    let signer = || Signer::new(context, request);
     let mut warning = None;
-    let digest = if is_digest {
-        Some(parse_digest(reference)?)
+    let is_digest = reference.contains(':');
+    let (digest, signatures) = if is_digest {
+        let digest = parse_digest(reference)?;
+        if artifacts.manifests.contains_key(&digest) {
+            (digest, None)
+        } else {
+            (
+                digest,
+                signer().find(name, digest).await.map_err(unavailable)?,
+            )
+        }
+    } else if let Some(subject) = subject_of_signature_tag(reference) {
+        let signatures = signer().find(name, subject).await.map_err(unavailable)?;
+        let found = (signatures.as_ref()).and_then(|signatures| signatures.subjects.get(&subject));
+        (found.ok_or_else(unknown)?.tagged, signatures)
     } else {
         let (entry, range) = resolve_tag(context, package_type, reference)
             .map_err(|problem| OciError::new("MANIFEST_UNKNOWN", problem))?;
         warning = reply::skipped_versions_warning(entry, &range);
-        artifacts.digests.get(entry.version()).copied()
+        if is_signed && entry.record.own_provenance().is_none() {
+            let id = &entry.record.id;
+            let signatures = signer().sign(id.clone()).await.map_err(unavailable)?;
+            let signatures = signatures.ok_or_else(|| {
+                let detail = format!("{id} is not signed; pull it without {SIGNED_PREFIX}");
+                not_found("MANIFEST_UNKNOWN", detail)
+            })?;
+            (signatures.signed_manifest, Some(signatures))
+        } else {
+            (
+                *artifacts.digests.get(entry.version()).ok_or_else(unknown)?,
+                None,
+            )
+        }
     };
-    let found = digest.and_then(|digest| artifacts.manifests.get_key_value(&digest));
-    let (digest, bytes) = found.ok_or_else(|| {
-        let detail = format!("{} has no manifest {reference}", package_type.name);
-        not_found("MANIFEST_UNKNOWN", detail)
-    })?;
-    let mut response = content_response(*digest, MANIFEST_TYPE);
-    if is_digest {
+    let manifests = (signatures.as_ref()).map_or(&artifacts.manifests, |signed| &signed.manifests);
+    let bytes = manifests.get(&digest).ok_or_else(unknown)?;
+    let mut response = content_response(digest, MANIFEST_TYPE);
+    if is_digest && signatures.is_none() {
         response.insert_header(context.app.cache_control(Lifetime::Forever));
     }
     if let Some(warning) = warning {
         response.insert_header(warning);
     }
     Ok(response.body(bytes.clone()))
+}
+
+/// Returns the digest in a tag `sha256-….sig`, under which cosign looks for a manifest's signatures.
+fn subject_of_signature_tag(tag: &str) -> Option<Digest> {
+    tag.strip_prefix("sha256-")?
+        .strip_suffix(".sig")?
+        .parse()
+        .ok()
 }
 
 /// Resolves a tag to a version, and also returns the range that the tag was parsed as. Helm sends
@@ -175,16 +238,27 @@ fn resolve_tag<'a>(
     ))
 }
 
-async fn blob(context: RequestContext, name: &str, reference: &str) -> OciResult {
-    let (package_type, digest) = (repository(&context, name)?, parse_digest(reference)?);
+async fn blob(
+    context: RequestContext,
+    request: &HttpRequest,
+    name: &str,
+    reference: &str,
+) -> OciResult {
+    let package_type = repository(&context, name)?.package_type;
+    let digest = parse_digest(reference)?;
     let unknown = || not_found("BLOB_UNKNOWN", format!("{name} has no blob {reference}"));
+    let mut response = content_response(digest, "application/octet-stream");
+    let Some(source) = package_type.artifacts().blobs.get(&digest) else {
+        let signer = Signer::new(&context, request);
+        if signer.has_keys() && digest == Digest::of(EMPTY_CONFIG) {
+            return Ok(response.body(Bytes::from_static(EMPTY_CONFIG)));
+        }
+        let signatures = (signer.find(&package_type.name, digest).await).map_err(unavailable)?;
+        let bytes = signatures.and_then(|signatures| signatures.blobs.get(&digest).cloned());
+        return Ok(response.body(bytes.ok_or_else(unknown)?));
+    };
     let cache_forever = context.app.cache_control(Lifetime::Forever);
-    let bytes = match package_type
-        .artifacts()
-        .blobs
-        .get(&digest)
-        .ok_or_else(unknown)?
-    {
+    let bytes = match source {
         BlobSource::InMemory(bytes) => bytes.clone(),
         BlobSource::ArchiveOf(version) => {
             let release = package_type
@@ -194,17 +268,26 @@ async fn blob(context: RequestContext, name: &str, reference: &str) -> OciResult
             context.read_archive(release).await.map_err(unavailable)?
         }
     };
-    let mut response = content_response(digest, "application/octet-stream");
     Ok(response.insert_header(cache_forever).body(bytes))
 }
 
-/// Lists the manifests whose `subject` is `digest`. No manifest here has a subject, so the list is
-/// empty. An unknown digest gets the same answer, because clients take a 404 to mean that the
-/// registry has no such route.
-fn referrers(context: &RequestContext, name: &str, digest: &str) -> OciResult {
-    repository(context, name)?;
-    parse_digest(digest)?;
-    let index = json!({"schemaVersion": 2, "mediaType": INDEX_TYPE, "manifests": []});
+/// Lists the manifests whose `subject` is `digest`, which are its signatures. An unknown digest gets
+/// an empty list, because clients take a 404 to mean that the registry has no such route. Clients
+/// filter the list themselves, since no header says that it is filtered.
+async fn referrers(
+    context: &RequestContext,
+    request: &HttpRequest,
+    name: &str,
+    digest: &str,
+) -> OciResult {
+    let (name, digest) = (
+        &repository(context, name)?.package_type.name,
+        parse_digest(digest)?,
+    );
+    let signatures = Signer::new(context, request).find(name, digest).await;
+    let manifests = (signatures.map_err(unavailable)?)
+        .map_or_else(Vec::new, |signatures| signatures.referrers(digest));
+    let index = json!({"schemaVersion": 2, "mediaType": INDEX_TYPE, "manifests": manifests});
     Ok(HttpResponse::Ok().content_type(INDEX_TYPE).json(index))
 }
 
