@@ -56,6 +56,7 @@ mod routes;
 mod rules;
 mod search;
 mod serve;
+mod several_registries;
 mod shared_files;
 mod states;
 mod subcharts;

@@ -1,0 +1,158 @@
+//! Tests that real clients work with an open and a closed registry on one host.
+
+use super::*;
+
+#[test]
+fn helm_pulls_from_both_registries_by_index_and_by_oci() {
+    let (company, _repos) = open_and_closed();
+    let (url, host) = (
+        &company.server.url,
+        company.server.url.trim_start_matches("http://"),
+    );
+    for helm in helms() {
+        let pull_oci = |chart: &str| {
+            helm.run(&[
+                "pull",
+                &format!("oci://{host}/{chart}"),
+                "--version",
+                "^1",
+                "--plain-http",
+            ])
+        };
+        let closed = ["pull", "queue-ledger", "--repo", &format!("{url}/payments")];
+        helm.run(&["pull", "queue", "--repo", &format!("{url}/platform")])
+            .exits(0);
+        pull_oci("platform/queue").exits(0);
+        helm.run(&closed).exits(1);
+        pull_oci("payments/queue-ledger").exits(1);
+
+        helm.run(
+            &[
+                &closed[..],
+                &["--username", "x", "--password", "deploys-token"],
+            ]
+            .concat(),
+        )
+        .exits(0);
+        for (password, status) in [("wrong", 1), ("deploys-token", 0)] {
+            helm.run(&[
+                "registry",
+                "login",
+                host,
+                "--plain-http",
+                "--username",
+                "x",
+                "--password",
+                password,
+            ])
+            .exits(status);
+        }
+        pull_oci("payments/queue-ledger").exits(0);
+        pull_oci("platform/queue").exits(0);
+    }
+    let Some(crane) = tool("crane") else { return };
+    let home = temp_dir();
+    let crane = |args: &[&str]| Run::of(isolated(&crane, home.path()).args(args));
+    assert_eq!(
+        crane(&["ls", &format!("{host}/platform/queue")])
+            .exits(0)
+            .stdout,
+        "1.0.0\n"
+    );
+    crane(&["ls", &format!("{host}/payments/queue-ledger")]).exits(1);
+    crane(&[
+        "auth",
+        "login",
+        host,
+        "--username",
+        "x",
+        "--password",
+        "deploys-token",
+    ])
+    .exits(0);
+    crane(&["ls", &format!("{host}/payments/queue-ledger")]).exits(0);
+}
+
+#[test]
+fn a_browser_logs_in_once_and_then_sees_the_closed_registry() {
+    let Some(browser) = Browser::start() else {
+        return;
+    };
+    let (company, _repos) = open_and_closed();
+    let url = &company.server.url;
+    browser.open(url);
+    assert_eq!(browser.texts(".found-type strong"), ["platform"]);
+    browser.open(&format!(
+        "{}/login",
+        url.replace("://", "://x:deploys-token@")
+    ));
+    browser.open(&format!("{url}/?q=ledger"));
+    assert_eq!(
+        browser.texts(".found-type strong"),
+        ["payments/queue-ledger", "payments", "platform"]
+    );
+    browser.click(".found-type");
+    browser.wait_for_text("h1", "queue-ledger");
+    assert_contains(
+        browser.texts("main").join(" "),
+        &[&format!("{url}/payments")],
+    );
+    assert_eq!(browser.console_errors(), [""; 0]);
+}
+
+#[test]
+fn the_commands_query_and_verify_each_registry() {
+    let (snapshot, (company, [_platform, payments])) = (
+        Snapshot::new("several_registries/commands"),
+        open_and_closed(),
+    );
+    let (url, file, data) = (&company.server.url, company.file(), company.server.data());
+    let run = |args: &[&str]| {
+        charthouse_with(args, |command| {
+            command.env("CHARTHOUSE_TOKEN", "deploys-token")
+        })
+    };
+    snapshot.command(
+        &run(&[
+            "resolve",
+            "queue-ledger",
+            "--registry",
+            &format!("{url}/payments"),
+        ])
+        .exits(0),
+    );
+    snapshot.command(&run(&["search", "queue", "--registry", url]).exits(0));
+    snapshot.command(&run(&["list", "--registry", url]));
+    snapshot.command(&run(&["verify", "--config", &file, "--registry", url]).exits(0));
+    run(&["verify", "--config", &file, "--data", arg(&data)]).exits(0);
+
+    payments.remove(".git");
+    let report = run(&[
+        "verify",
+        "--config",
+        &file,
+        "--data",
+        arg(&data),
+        "--format",
+        "json",
+    ])
+    .exits(1)
+    .json();
+    assert_eq!(
+        [
+            &report["registries"]["payments"]["ok"],
+            &report["registries"]["platform"]["ok"]
+        ],
+        [false, true]
+    );
+    run(&[
+        "verify",
+        "--config",
+        &file,
+        "--data",
+        arg(&data),
+        "--only",
+        "platform",
+    ])
+    .exits(0);
+}
