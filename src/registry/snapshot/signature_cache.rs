@@ -94,6 +94,10 @@ impl SignatureCache {
         digest: Digest,
         keys: &[PrivateKey],
     ) -> Option<Arc<Signatures>> {
+        // Tools that copy an artifact ask for the referrers of each of its blobs.
+        if package_type.artifacts().blobs.contains_key(&digest) {
+            return None;
+        }
         let mut entries =
             (package_type.versions().rev()).filter(|entry| entry.record.archive().is_some());
         let mut manifests: Vec<_> = package_type.artifacts().manifests.keys().collect();

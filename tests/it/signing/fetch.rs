@@ -75,7 +75,7 @@ fn a_pinned_key_applies_to_every_version_online_and_from_the_cache() {
     snapshot.command(&pin(&key, repo.arg()).exits(2));
 
     pin(&other, &server.url).exits(0);
-    let by_url = format!("{}/", server.url.to_uppercase().replace("HTTP", "http"));
+    let by_url = format!("{}/", server.url.replace("//", "//user:password@"));
     snapshot.command(
         &run(
             &home,
@@ -84,6 +84,18 @@ fn a_pinned_key_applies_to_every_version_online_and_from_the_cache() {
         .exits(1),
     );
     assert!(!home.path().join("refused").exists());
+    // This server claims to be whichever registry a prefix names.
+    let url = unsigned.url.clone();
+    let impostor = mock(move |path| {
+        body_of(
+            &url,
+            &path
+                .replace("work%2F", "")
+                .replace("work/", "")
+                .replace("=any", "=app"),
+        )
+    });
+    snapshot.command(&run(&home, &["fetch", "work/site", "--registry", &impostor]).exits(1));
     server.stop();
     let offline = [&fetch[..], &["--offline"]].concat();
     snapshot.command(&run(&home, &offline).exits(1));
