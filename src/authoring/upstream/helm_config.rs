@@ -6,20 +6,20 @@ use std::{
     sync::LazyLock,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rustls::{
     pki_types::{PrivateKeyDer, pem::PemObject},
     sign::CertifiedKey,
 };
 use serde::Deserialize;
-use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, parse_pem};
+use ureq::tls::{ClientCert, PrivateKey, RootCerts};
 use url::Url;
 
 use super::{
     login::{Login, Secret},
     mirrors::path_under,
 };
-use crate::sys::net::crypto_provider;
+use crate::sys::net::{crypto_provider, read_certificates};
 
 /// One entry of `repositories.yaml`. Helm writes an empty string for a field that is not set.
 #[derive(Default, Deserialize)]
@@ -89,18 +89,6 @@ pub(super) fn filled(field: &Option<String>) -> Option<&str> {
 
 fn read_file(path: &str) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("can't read {path}"))
-}
-
-fn read_certificates(path: &str) -> Result<Vec<Certificate<'static>>> {
-    let certificate = |item| match item {
-        Ok(PemItem::Certificate(certificate)) => Some(certificate),
-        _ => None,
-    };
-    let found: Vec<_> = parse_pem(&read_file(path)?)
-        .filter_map(certificate)
-        .collect();
-    ensure!(!found.is_empty(), "{path} has no certificate");
-    Ok(found)
 }
 
 fn read_client_certificate(chain_path: &str, key_path: &str) -> Result<ClientCert> {
