@@ -36,10 +36,15 @@ pub(crate) fn name(index: usize) -> String {
 
 /// Creates a registry with one commit for each version. Every fifth type depends on the first.
 pub(crate) fn registry(folder: PathBuf, types: usize, versions: usize) -> Result<Registry> {
+    registry_of(folder, &Vec::from_iter(0..types), versions)
+}
+
+/// Creates a registry of the types with these indexes, which must include 0.
+pub(crate) fn registry_of(folder: PathBuf, types: &[usize], versions: usize) -> Result<Registry> {
     let registry = Registry::create(folder)?;
     registry.commit("main", |import| {
         for minor in 0..versions {
-            for index in 0..types {
+            for &index in types {
                 import.begin()?;
                 chart(import, index, minor)?;
             }

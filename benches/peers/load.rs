@@ -26,15 +26,31 @@ function request() at = at % #requests + 1; return requests[at] end
 ";
 
 /// A server's URL, and the paths to request from it.
-type Load<'a> = (&'a str, &'a [String]);
+#[derive(Clone, Copy)]
+pub(crate) struct Load<'a> {
+    pub(crate) url: &'a str,
+    pub(crate) paths: &'a [String],
+    pub(crate) token: Option<&'a str>,
+}
+
+impl<'a> Load<'a> {
+    pub(crate) fn new(url: &'a str, paths: &'a [String]) -> Self {
+        Self {
+            url,
+            paths,
+            token: None,
+        }
+    }
+}
 
 /// Returns the number of requests that are answered in one second.
-fn run(folder: &Path, (url, paths): Load<'_>) -> Result<f64> {
+fn run(folder: &Path, Load { url, paths, token }: Load<'_>) -> Result<f64> {
     fs::write(folder.join("paths"), paths.join("\n"))?;
     let mut wrk = on_core(Some(CLIENT_CORE), "wrk");
     wrk.current_dir(folder)
         .args(["-t1", "-c32", "-d1", "--timeout=30", "-s", "round.lua"])
-        .arg(format!("-HAccept: {MANIFEST_TYPE}, */*"));
+        .arg(format!("-HAccept: {MANIFEST_TYPE}, */*"))
+        .args(token.map(|token| format!("-HAuthorization: Bearer {token}")));
     let said = output(wrk.args([url, "--", "paths"]))?;
     ensure!(
         !said.contains("Non-2xx") && !said.contains("Socket errors"),
@@ -48,11 +64,12 @@ fn run(folder: &Path, (url, paths): Load<'_>) -> Result<f64> {
 
 /// Returns the median rate of each server. The servers take turns, so that a slow period of the
 /// machine affects all of them equally.
-fn rates<const N: usize>(
+pub(crate) fn rates<const N: usize>(
     bench: &Bench,
     folder: &Path,
     loads: [Option<Load<'_>>; N],
 ) -> Result<[Option<f64>; N]> {
+    fs::write(folder.join("round.lua"), SCRIPT)?;
     let mut rates = loads.map(|_| Vec::new());
     for second in 0..=bench.seconds {
         for (load, rates) in loads.iter().zip(&mut rates) {
@@ -69,7 +86,6 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
         return Ok(());
     }
     fs::create_dir_all(folder)?;
-    fs::write(folder.join("round.lua"), SCRIPT)?;
     let charts = server.charts()?;
     let latest: Vec<_> =
         spread(charts.iter().map(|versions| &versions[0]).collect(), 300).collect();
@@ -124,7 +140,8 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
             .as_ref()
             .map(|nginx| &*nginx.url)
             .zip(copies.as_deref());
-        let loads = [Some((&*server.url, &*paths)), of_nginx, of_distribution];
+        let loads = [Some((&*server.url, &*paths)), of_nginx, of_distribution]
+            .map(|load| load.map(|(url, paths)| Load::new(url, paths)));
         let [ours, nginx, distribution] = rates(bench, folder, loads)?;
         let ours = ours.context("nothing was measured; pass --seconds 1 or more")?;
         report::rates(

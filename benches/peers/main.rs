@@ -1,8 +1,11 @@
 //! Runs Charthouse and its peers side by side, and prints the ratios. `docs/performance.md` has the method.
 
 mod check;
+mod company;
 mod generate;
 mod helm;
+#[path = "../../tests/it/support/issuer.rs"]
+mod issuer;
 mod lifecycle;
 mod load;
 mod peers;
@@ -31,6 +34,10 @@ struct Bench {
     #[arg(long, value_enum, value_delimiter = ',')]
     skip: Vec<Part>,
 
+    /// Run only these parts
+    #[arg(long, value_enum, value_delimiter = ',', conflicts_with = "skip")]
+    only: Vec<Part>,
+
     /// How long each server is under each load
     #[arg(long, default_value_t = 9)]
     seconds: u32,
@@ -42,6 +49,10 @@ struct Bench {
     /// The program to measure
     #[arg(long, default_value = env!("CARGO_BIN_EXE_charthouse"))]
     program: PathBuf,
+
+    /// The program whose rate without a token the rates with one are compared with [default: the one to measure]
+    #[arg(long)]
+    baseline: Option<PathBuf>,
 
     /// Cargo passes this.
     #[arg(long, hide = true)]
@@ -58,13 +69,29 @@ enum Part {
     Load,
     /// All again with ten times the versions and commits
     Scale,
+    /// The memory of 100 small registries in one server
+    Registries,
+    /// Requests a second with a static token and with an OIDC token
+    Tokens,
 }
 
 fn main() -> Result<()> {
     let bench = Bench::parse();
-    let has = |part| !bench.skip.contains(&part);
+    let has =
+        |part| !bench.skip.contains(&part) && (bench.only.is_empty() || bench.only.contains(&part));
     let work = TempDir::with_prefix("charthouse-bench-")?;
     let folder = |name: &str| work.path().join(name);
+    if has(Part::Registries) {
+        company::memory(&bench, &folder("registries"))?;
+    }
+    if has(Part::Tokens) {
+        company::tokens(&bench, &folder("tokens"))?;
+    }
+    // Those two parts generate their own registries.
+    let is_done = |part: &Part| matches!(part, Part::Registries | Part::Tokens);
+    if !bench.only.is_empty() && bench.only.iter().all(is_done) {
+        return Ok(());
+    }
     let registry = match &bench.registry {
         Some(source) => Registry::borrow(source, folder("registry.git"))?,
         None => generate::registry(folder("registry.git"), 100, 20)?,

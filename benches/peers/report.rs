@@ -54,8 +54,12 @@ pub(crate) fn lifecycle(lifecycle: &Lifecycle) {
         row(what, &time(took), "");
     }
     for (what, size) in memory(lifecycle) {
-        row(what, &format!("{size:.0} MB"), "");
+        megabytes(what, size);
     }
+}
+
+pub(crate) fn megabytes(what: &str, size: f64) {
+    row(what, &format!("{size:.0} MB"), "");
 }
 
 pub(crate) fn growth(base: &Lifecycle, larger: &Lifecycle) {
@@ -75,7 +79,7 @@ pub(crate) fn race(peer: &str, ours: Duration, theirs: Duration) {
     row("Charthouse", &time(ours), &ratio);
 }
 
-pub(crate) fn rates(what: &str, ours: f64, peers: [(&str, Option<f64>); 2]) {
+pub(crate) fn rates<const N: usize>(what: &str, ours: f64, peers: [(&str, Option<f64>); N]) {
     let compare = |(peer, rate): (_, Option<f64>)| {
         Some(format!("{:.2} times {peer} ({:.0})", ours / rate?, rate?))
     };

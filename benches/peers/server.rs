@@ -1,6 +1,6 @@
 //! Starts Charthouse, and lists what it serves.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, ffi::OsStr, path::Path};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -50,10 +50,21 @@ impl Server {
         data: &Path,
         core: Option<&str>,
     ) -> Result<Self> {
+        let arguments = [registry.folder.as_os_str(), "--poll=0".as_ref()];
+        Self::launch(&bench.program, &arguments, data, core)
+    }
+
+    /// Runs `serve` with `arguments`, and returns once it is ready.
+    pub(crate) fn launch(
+        program: &Path,
+        arguments: &[&OsStr],
+        data: &Path,
+        core: Option<&str>,
+    ) -> Result<Self> {
         let address = free_address()?;
-        let mut command = on_core(core, &bench.program);
-        (command.arg("serve").arg(&registry.folder))
-            .args(["--poll", "0", "--listen", &address, "--data"])
+        let mut command = on_core(core, program);
+        (command.arg("serve").args(arguments))
+            .args(["--listen", &address, "--data"])
             .arg(data);
         let url = format!("http://{address}");
         let process = Daemon::start(
@@ -83,11 +94,16 @@ impl Server {
 
     /// Returns the versions of each chart that a range can select, highest first.
     pub(crate) fn charts(&self) -> Result<Vec<Vec<Chart>>> {
+        self.charts_below("")
+    }
+
+    /// Returns the charts of the registry whose paths start with `prefix`.
+    pub(crate) fn charts_below(&self, prefix: &str) -> Result<Vec<Vec<Chart>>> {
         #[derive(Deserialize)]
         struct Index {
             entries: BTreeMap<String, Vec<Chart>>,
         }
-        let Index { entries } = self.json("/index.yaml")?;
+        let Index { entries } = self.json(&format!("{prefix}/index.yaml"))?;
         let mut charts: Vec<_> = entries.into_values().collect();
         let excluded = ["charthouse/yanked", "charthouse/waiting"];
         for versions in &mut charts {
