@@ -12,6 +12,8 @@ use tracing_subscriber::{
     registry::LookupSpan,
 };
 
+use crate::sys::log::{self, LineFormat};
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {
     /// Human-readable lines
@@ -28,10 +30,14 @@ pub(super) fn start(server_format: Option<Format>) {
         EnvFilter::try_from_env("CHARTHOUSE_LOG").unwrap_or_else(|_| "warn,charthouse=info".into());
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)
-        .with_writer(io::stderr)
-        .with_target(false)
-        // A failure to write the log, as on a full disk, must not make requests fail.
-        .log_internal_errors(false);
+        .with_writer(|| log::Writer)
+        .with_target(false);
+    if let Some(format) = server_format {
+        log::start_buffering(match format {
+            Format::Text => LineFormat::Text,
+            Format::Json => LineFormat::Json,
+        });
+    }
     let has_colour = io::stderr().is_terminal();
     // This fails only if a program that embeds this library has already set up logging.
     drop(match server_format {

@@ -226,7 +226,9 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         has_registry_flag,
         is_offline: offline,
     };
-    ExitCode::from(match command.run(&context) {
+    let result = command.run(&context);
+    crate::sys::log::flush();
+    ExitCode::from(match result {
         Ok(CommandStatus::Success) => 0,
         Ok(CommandStatus::Failure) => 1,
         Err(error) if server_logs == Some(logs::Format::Json) => {

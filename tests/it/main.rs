@@ -1,6 +1,8 @@
 //! These integration tests run the program as its users do. They share one binary because linking
 //! is slow. `support` contains the harness, and each other module covers one topic.
 
+#[path = "../../crates/kube/tests/it/cluster.rs"]
+mod cluster;
 mod support;
 
 mod adoption;
@@ -24,6 +26,7 @@ mod export;
 mod file_variants;
 mod helm;
 mod http;
+mod identities;
 mod immutability;
 mod imported_names;
 mod installs;

@@ -7,15 +7,48 @@ use serde::Deserialize;
 /// The word in a list of readers that stands for every caller, with or without a token.
 pub(super) const ANYONE: &str = "anyone";
 
-/// The names that a request's credentials prove. Wrong credentials prove none.
+/// What an accepted token proves.
+pub(super) struct Login {
+    /// The token's names in the tokens file, or its OIDC identities.
+    names: Vec<Arc<str>>,
+    /// The names with commas between them, for people to read.
+    pub(super) label: Arc<str>,
+    /// The `sub` claim of an OIDC token.
+    pub(super) subject: Option<String>,
+}
+
+impl Login {
+    pub(super) fn new(names: Vec<Arc<str>>, subject: Option<String>) -> Arc<Self> {
+        let label = names.join(",").into();
+        Arc::new(Self {
+            names,
+            label,
+            subject,
+        })
+    }
+
+    pub(super) fn names(&self) -> &[Arc<str>] {
+        &self.names
+    }
+}
+
+/// Who a request's credentials prove the caller to be. Wrong credentials prove nothing.
 #[derive(Clone, Default)]
-pub(super) struct Caller {
-    pub(super) names: Vec<Arc<str>>,
+pub(super) struct Caller(Option<Arc<Login>>);
+
+impl From<Arc<Login>> for Caller {
+    fn from(login: Arc<Login>) -> Self {
+        Self(Some(login))
+    }
 }
 
 impl Caller {
+    pub(super) fn login(&self) -> Option<&Login> {
+        self.0.as_deref()
+    }
+
     pub(super) fn name(&self) -> Option<&Arc<str>> {
-        self.names.first()
+        self.login().map(|login| &login.label)
     }
 }
 
@@ -58,7 +91,8 @@ impl Readers {
 
     /// Returns whether `caller` is allowed for who it is, and not only as anyone.
     pub(super) fn lists(&self, caller: &Caller) -> bool {
-        (caller.names.iter()).any(|name| self.has_every_token || self.names.contains(&**name))
+        let names = caller.login().map_or(&[][..], Login::names);
+        (names.iter()).any(|name| self.has_every_token || self.names.contains(&**name))
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &String> {

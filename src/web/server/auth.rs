@@ -1,6 +1,6 @@
 //! Authentication: access tokens and webhook signatures.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{borrow::Cow, path::PathBuf, sync::Arc};
 
 use actix_web::http::header::{self, HeaderMap};
 use anyhow::{Context, Result, bail};
@@ -8,42 +8,46 @@ use arc_swap::ArcSwap;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use charthouse_core::Digest;
 use charthouse_syntax::text;
+use foldhash::HashMap;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
-use super::reload;
+use super::{access::Login, reload};
 
-/// A token's name and its digest. Digests all have the same length, so they can be compared in
-/// constant time.
-type NamedToken = (Arc<str>, Digest);
+/// The tokens by their digests. The time of a lookup can reveal only something about a digest,
+/// which doesn't help to guess a token.
+type Logins = HashMap<Digest, Arc<Login>>;
 
 /// The tokens in the `--tokens` file, reloaded when the file changes.
-pub(crate) struct Tokens(Arc<ArcSwap<Vec<NamedToken>>>);
+pub(crate) struct Tokens(Arc<ArcSwap<Logins>>);
 
 fn constant_time_eq(left: Digest, right: Digest) -> bool {
     left.as_bytes().ct_eq(right.as_bytes()).into()
 }
 
 /// Parses the tokens file. Errors never quote it, because its lines are secrets.
-fn parse([path]: &[PathBuf; 1], [bytes]: &[Vec<u8>; 1]) -> Result<Vec<NamedToken>> {
+fn parse([path]: &[PathBuf; 1], [bytes]: &[Vec<u8>; 1]) -> Result<Logins> {
     let file_name = path.display();
     let text =
         text::decode(bytes).with_context(|| format!("can't read the tokens in {file_name}"))?;
     let lines = (1..).zip(text::lines(text).map(str::trim));
-    (lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')))
-        .map(|(number, line)| {
-            match line
-                .split_once(':')
-                .map(|(name, token)| (name.trim(), token.trim()))
-            {
-                Some((name, token)) if !name.is_empty() && !token.is_empty() => {
-                    Ok((name.into(), Digest::of(token)))
-                }
-                _ => bail!("{file_name}:{number}: this is not a token; write it as name:token"),
+    let mut names = HashMap::<_, Vec<_>>::default();
+    for (number, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
+        match (line.split_once(':')).map(|(name, token)| (name.trim(), token.trim())) {
+            Some((name, token)) if !name.is_empty() && !token.is_empty() => {
+                names
+                    .entry(Digest::of(token))
+                    .or_default()
+                    .push(name.into());
             }
-        })
-        .collect()
+            _ => bail!("{file_name}:{number}: this is not a token; write it as name:token"),
+        }
+    }
+    Ok((names
+        .into_iter()
+        .map(|(digest, names)| (digest, Login::new(names, None))))
+    .collect())
 }
 
 impl Tokens {
@@ -52,35 +56,27 @@ impl Tokens {
     }
 
     pub(super) fn has_name(&self, name: &str) -> bool {
-        self.0.load().iter().any(|(other, _)| **other == *name)
+        let logins = self.0.load();
+        (logins.values().flat_map(|login| login.names())).any(|other| **other == *name)
     }
 
-    /// Returns the name of the token in `headers`, sent as a bearer token or a Basic password.
-    pub(super) fn authenticate(&self, headers: &HeaderMap) -> Option<Arc<str>> {
-        let (scheme, credential) = headers
-            .get(header::AUTHORIZATION)?
-            .to_str()
-            .ok()?
-            .split_once(' ')?;
-        let credential = match scheme.to_ascii_lowercase().as_str() {
-            "bearer" => Digest::of(credential.trim()),
-            "basic" => Digest::of(
-                STANDARD
-                    .decode(credential.trim())
-                    .ok()?
-                    .splitn(2, |&b| b == b':')
-                    .nth(1)?,
-            ),
-            _ => return None,
-        };
-        let tokens = self.0.load();
-        // Every token is compared, so that the timing doesn't reveal which one matched.
-        let matched = tokens.iter().fold(None, |matched, (name, token)| {
-            constant_time_eq(*token, credential)
-                .then_some(name)
-                .or(matched)
-        });
-        matched.cloned()
+    pub(super) fn find(&self, digest: &Digest) -> Option<Arc<Login>> {
+        self.0.load().get(digest).cloned()
+    }
+}
+
+/// Returns the token in `headers`, sent as a bearer token or a Basic password.
+pub(super) fn credential(headers: &HeaderMap) -> Option<Cow<'_, [u8]>> {
+    let value = headers.get(header::AUTHORIZATION)?.as_bytes();
+    let (scheme, rest) = value.split_at(value.iter().position(|&byte| byte == b' ')?);
+    if scheme.eq_ignore_ascii_case(b"bearer") {
+        Some(rest.trim_ascii().into())
+    } else if scheme.eq_ignore_ascii_case(b"basic") {
+        let mut decoded = STANDARD.decode(rest.trim_ascii()).ok()?;
+        decoded.drain(..=decoded.iter().position(|&byte| byte == b':')?);
+        Some(decoded.into())
+    } else {
+        None
     }
 }
 

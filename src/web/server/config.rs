@@ -15,7 +15,10 @@ use charthouse_syntax::{
 };
 use serde::Deserialize;
 
-use super::access::Readers;
+use super::{
+    access::{ANYONE, Readers},
+    oidc::IdentityConfig,
+};
 use crate::package::builtin_schemas;
 
 /// The first segments of the server's own paths, which no registry can have as its name.
@@ -36,6 +39,9 @@ pub(crate) struct ServerConfig {
     pub(crate) registries: BTreeMap<Name, RegistryConfig>,
     #[serde(default)]
     pub(super) metrics: MetricsConfig,
+    /// These are read one by one, so that an error has its line.
+    #[serde(skip)]
+    pub(super) identities: BTreeMap<String, IdentityConfig>,
 }
 
 #[derive(Default, Deserialize)]
@@ -121,6 +127,16 @@ impl ConfigFile<'_> {
         )
     }
 
+    fn read_identity(&self, name: &str, fields: &serde_json::Value) -> Result<IdentityConfig> {
+        let error = |message: &str| self.error(&child_pointer("/identities", name), message);
+        if name == ANYONE {
+            return Err(error(
+                "`anyone` stands for every caller; choose another name",
+            ));
+        }
+        IdentityConfig::deserialize(fields).map_err(|invalid| error(&format!("{name}: {invalid}")))
+    }
+
     fn check_registry(&self, name: &str) -> Result<()> {
         let pointer = child_pointer("/registries", name);
         let error = |message: &str| Err(self.error(&pointer, message));
@@ -188,6 +204,11 @@ impl ServerConfig {
             .map_err(|error| file.error("", &error.to_string()))?;
 
         let base = std::path::absolute(path)?.with_file_name("");
+        for (name, fields) in value["identities"].as_object().into_iter().flatten() {
+            let mut identity = file.read_identity(name, fields)?;
+            identity.resolve_paths(&base);
+            config.identities.insert(name.clone(), identity);
+        }
         let mut folders = BTreeMap::new();
         for (name, registry) in &mut config.registries {
             let storage = &mut registry.storage;

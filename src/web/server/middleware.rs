@@ -12,7 +12,7 @@ use actix_web::{
     body::BoxBody,
     dev::{Extensions, ServiceRequest, ServiceResponse},
     http::{
-        ConnectionType, Method, StatusCode, Uri,
+        ConnectionType, Method, Uri,
         header::{self, HeaderName, HeaderValue},
     },
     middleware::Next,
@@ -29,7 +29,7 @@ use super::{
     host::{Destination, Host, Registries},
     options::Lifetime,
     reply,
-    rounded_duration::RoundedDuration,
+    request_log::LoggedRequest,
     routes::{self, RouteGroup, WEBHOOK_PATH, operations::is_signed_webhook},
 };
 use crate::api::{Problem, ProblemCode};
@@ -46,7 +46,10 @@ pub(super) async fn handle(
         .filter(|id| is_safe_request_id(id.as_bytes()))
         .map_or_else(|| host.metrics.new_request_id(), HeaderValue::clone);
     let id = id_header.to_str().unwrap_or_default();
-    let caller = host.caller(request.headers());
+    let (caller, refusal) = match host.caller(request.headers()).await {
+        Ok(caller) => (caller, None),
+        Err(refusal) => (Caller::default(), Some(refusal)),
+    };
     let Dispatched {
         request,
         mut response,
@@ -59,20 +62,23 @@ pub(super) async fn handle(
         .as_ref()
         .and_then(|app| app.name.as_ref())
         .map(Name::as_str);
-    let (code, elapsed) = (response.status(), started.elapsed());
-    let took = RoundedDuration(elapsed);
-    let status = code.as_u16();
-    let (method, path) = (request.method().as_str(), request.path());
-    let token = caller.name().map(|name| &**name);
-    if code == StatusCode::INTERNAL_SERVER_ERROR {
-        tracing::error!(id, token, registry, method, path, status, %took, "request");
-    } else if token.is_some() || code == StatusCode::UNAUTHORIZED {
-        tracing::info!(id, token, registry, method, path, status, %took, "request");
-    } else {
-        tracing::debug!(id, registry, method, path, status, %took, "request");
-    }
+    let (status, elapsed) = (response.status(), started.elapsed());
+    let logged = LoggedRequest {
+        id,
+        caller: &caller,
+        refusal: refusal.as_ref(),
+        registry,
+        request: &request,
+        status,
+        elapsed,
+    };
+    logged.write();
     let metrics = app.as_ref().map_or(&host.metrics, |app| &app.metrics);
-    metrics.record_request(RouteGroup::of(path).label, status, elapsed);
+    metrics.record_request(
+        RouteGroup::of(request.path()).label,
+        status.as_u16(),
+        elapsed,
+    );
     if host.shared.is_stopping.load(Ordering::Relaxed) {
         (response.head_mut()).set_connection_type(ConnectionType::Close);
     }

@@ -7,7 +7,9 @@ pub(super) struct RoundedDuration(pub(super) Duration);
 
 impl fmt::Display for RoundedDuration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.1}ms", self.0.as_secs_f64() * 1000.0)
+        // This runs for each logged request, and integers are quicker to format than a float.
+        let tenths = (self.0.as_micros() as u64).saturating_add(50) / 100;
+        write!(f, "{}.{}ms", tenths / 10, tenths % 10)
     }
 }
 

@@ -1,12 +1,9 @@
 //! Holds a sample of verdicts to Helm and a real API server.
 
-#[path = "../../../crates/kube/tests/it/cluster.rs"]
-mod cluster;
-
 use serde_json::json;
 
-use self::cluster::Cluster;
 use super::*;
+use crate::cluster::Cluster;
 
 #[test]
 fn helm_installs_and_upgrades_exactly_what_is_predicted() {

@@ -137,7 +137,7 @@ impl Cluster {
         file.keep().unwrap().1
     }
 
-    /// Returns the server's answer, or why it refused. A body is sent for server-side apply.
+    /// Returns the server's answer, or why it refused. A PATCH is a server-side apply.
     pub(crate) fn request(
         &self,
         method: &str,
@@ -160,7 +160,10 @@ impl Cluster {
         if let Some(body) = body {
             curl.args([
                 "--header",
-                "Content-Type: application/apply-patch+yaml",
+                match method {
+                    "PATCH" => "Content-Type: application/apply-patch+yaml",
+                    _ => "Content-Type: application/json",
+                },
                 "--data-raw",
                 &body.to_string(),
             ]);

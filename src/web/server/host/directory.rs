@@ -14,9 +14,10 @@ use arc_swap::ArcSwap;
 use charthouse_core::Name;
 
 use crate::web::server::{
-    access::{Caller, Readers},
+    access::{Caller, Login, Readers},
     app::{AppState, Shared},
     config::{RegistryConfig, ServerConfig},
+    oidc::Identities,
     sync_thread::{self, RegistryOpener},
 };
 
@@ -27,6 +28,7 @@ const READINESS_TIMEOUT: Duration = Duration::from_secs(5);
 struct Entries {
     by_name: BTreeMap<Name, Arc<AppState>>,
     metrics_readers: Readers,
+    identities: Arc<Identities>,
 }
 
 pub(in crate::web::server) struct Directory {
@@ -62,6 +64,10 @@ impl Directory {
         apps
     }
 
+    pub(super) fn identities(&self) -> Arc<Identities> {
+        self.entries.load().identities.clone()
+    }
+
     pub(in crate::web::server) fn may_read_metrics(&self, caller: &Caller) -> bool {
         self.entries.load().metrics_readers.allows(caller)
     }
@@ -83,6 +89,7 @@ impl Directory {
     pub(in crate::web::server) fn apply(&self, config: ServerConfig) -> Result<()> {
         self.warn_about_readers(&config);
         let old = self.entries.load_full();
+        let identities = Arc::new(old.identities.replaced_by(&config.identities)?);
         let count = config.registries.len();
         let mut by_name = BTreeMap::new();
         for (name, registry) in config.registries {
@@ -117,6 +124,7 @@ impl Directory {
         self.entries.store(Arc::new(Entries {
             by_name,
             metrics_readers: config.metrics.read,
+            identities,
         }));
         dropped
             .into_iter()
@@ -128,7 +136,10 @@ impl Directory {
     /// which may be changed before or after this one.
     fn warn_about_readers(&self, config: &ServerConfig) {
         let tokens = self.shared.options.tokens.as_ref();
-        let is_known = |name: &String| tokens.is_some_and(|tokens| tokens.has_name(name));
+        let is_known = |name: &String| {
+            config.identities.contains_key(name)
+                || tokens.is_some_and(|tokens| tokens.has_name(name))
+        };
         for (registry, RegistryConfig { read, metrics, .. }) in &config.registries {
             if *read == Readers::default() {
                 tracing::warn!(%registry, "nobody may read this registry; list its readers under `read`");
@@ -141,9 +152,7 @@ impl Directory {
                 tracing::warn!(%registry, "`{name}` is not the name of a token or an identity");
             }
             for name in config.metrics.read.names() {
-                let scraper = Caller {
-                    names: vec![name.as_str().into()],
-                };
+                let scraper = Caller::from(Login::new(vec![name.as_str().into()], None));
                 if !read.allows(&scraper) && !metrics.allows(&scraper) {
                     tracing::info!(%registry, "`{name}` doesn't see this registry in /metrics; to allow that, list it under the registry's `metrics`");
                 }

@@ -5,12 +5,15 @@ mod directory;
 use std::sync::Arc;
 
 use actix_web::http::header::HeaderMap;
+use charthouse_core::Digest;
 
 pub(super) use self::directory::Directory;
 use super::{
     access::Caller,
     app::{AppState, Shared},
+    auth,
     metrics::Metrics,
+    oidc::Refusal,
 };
 
 pub(super) struct Host {
@@ -55,17 +58,32 @@ fn is_own_path(path: &str) -> bool {
 }
 
 impl Host {
-    pub(super) fn caller(&self, headers: &HeaderMap) -> Caller {
-        let token =
-            (self.shared.options.tokens.as_ref()).and_then(|tokens| tokens.authenticate(headers));
-        Caller {
-            names: Vec::from_iter(token),
+    /// Returns who sent a request, or why its token is refused. Without a token, the caller has no
+    /// names.
+    pub(super) async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Refusal> {
+        let Some(token) = auth::credential(headers).filter(|_| self.has_logins()) else {
+            return Ok(Caller::default());
+        };
+        let digest = Digest::of(&token);
+        let tokens = self.shared.options.tokens.as_ref();
+        if let Some(login) = tokens.and_then(|tokens| tokens.find(&digest)) {
+            return Ok(login.into());
+        }
+        let Registries::Named(directory) = &self.registries else {
+            return Err(Refusal::NotListed);
+        };
+        let identities = directory.identities();
+        match identities.cached(&digest) {
+            Some(login) => Ok(login.into()),
+            // The box keeps this rare work from making every request's future larger.
+            None => (Box::pin(identities.verify(&token, digest)).await).map(Caller::from),
         }
     }
 
     /// Returns whether any credentials could be valid.
     pub(super) fn has_logins(&self) -> bool {
         self.shared.options.tokens.is_some()
+            || matches!(&self.registries, Registries::Named(directory) if !directory.identities().is_empty())
     }
 
     pub(super) fn destination(&self, path: &str) -> Destination<'_> {
