@@ -59,6 +59,7 @@ mod routes;
 mod rules;
 mod search;
 mod serve;
+mod several_registries;
 mod shared_files;
 mod states;
 mod subcharts;
