@@ -27,7 +27,7 @@ fn a_service_account_reads_its_registry_and_no_other_token_does() {
     let Some(cluster) = Cluster::start() else {
         return;
     };
-    let snapshot = Snapshot::new("identities_api_server");
+    let snapshot = Snapshot::new("identities/api_server");
     let kubeconfig: Value =
         serde_json::from_slice(&fs::read(cluster.kubeconfig()).unwrap()).unwrap();
     let connection = &kubeconfig["clusters"][0]["cluster"];
@@ -57,7 +57,7 @@ fn a_service_account_reads_its_registry_and_no_other_token_does() {
         (company
             .server
             .log()
-            .matches("read the issuer's keys")
+            .matches("INFO read the issuer's keys")
             .count()
             == 2)
             .then_some(())

@@ -10,7 +10,7 @@ fn a_new_key_works_at_once_and_a_retired_one_stops_working() {
     let issuer = MockIssuer::start(&[&old]);
     let company = Company::start(&json!({"ci": identity(&issuer.url)}));
     let [old_token, new_token] = [&old, &new].map(|key| key.token(&claims(&issuer.url)));
-    company.wait_for_log("read the issuer's keys");
+    company.wait_for_log("INFO read the issuer's keys");
     company.read("ci", &old_token).is(200);
 
     issuer.publish(&[&new]);
@@ -120,7 +120,7 @@ fn two_clusters_with_the_same_issuer_are_told_apart_by_their_files_of_keys() {
         (company
             .server
             .log()
-            .matches("read the issuer's keys")
+            .matches("INFO read the issuer's keys")
             .count()
             == 2)
             .then_some(())

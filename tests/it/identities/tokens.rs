@@ -14,7 +14,7 @@ use super::*;
 
 #[test]
 fn each_part_of_a_token_is_checked_and_only_the_log_says_which_was_wrong() {
-    let snapshot = Snapshot::new("identities_refusals");
+    let snapshot = Snapshot::new("identities/refusals");
     let (key, foreign) = (IssuerKey::new("one"), IssuerKey::new("one"));
     let (issuer, elsewhere) = (MockIssuer::start(&[&key]), MockIssuer::start(&[&foreign]));
     let company = Company::start(&json!({"ci": identity(&issuer.url)}));
@@ -154,7 +154,7 @@ fn every_algorithm_that_can_be_allowed_is_verified() {
 
 #[test]
 fn an_unsafe_identity_is_reported_with_its_line() {
-    let snapshot = Snapshot::new("identities_config");
+    let snapshot = Snapshot::new("identities/config");
     let repo = Repo::new();
     let start = "issuer: https://127.0.0.1:1\n    audience: charthouse";
     for (name, fields) in [
