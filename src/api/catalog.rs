@@ -15,7 +15,10 @@ use super::{
 };
 use crate::{
     package::{self, model::PARAMETERS_MODEL_ID},
-    registry::snapshot::{FilesError, SearchHit, SearchIndex, SnapshotType, SnapshotVersion},
+    registry::{
+        history::Person,
+        snapshot::{FilesError, SearchHit, SearchIndex, SnapshotType, SnapshotVersion},
+    },
 };
 
 /// Returns whether the version that describes a type has `kind` and `keyword`. `None` matches every
@@ -203,6 +206,11 @@ pub(crate) struct VersionSummary {
     /// The time of the commit that added the version.
     pub(crate) created: Option<Timestamp>,
     pub(crate) commit: Option<ObjectId>,
+    /// The author of the commit that added the version, which after a merge is on the merged branch.
+    /// Git does not verify it.
+    pub(crate) author: Option<Person>,
+    /// Who committed the version to the published branch, or merged it. Git does not verify it.
+    pub(crate) committer: Option<Person>,
     /// The SHA-256 of the version's files, which does not depend on compression.
     pub(crate) digest: Option<Digest>,
     pub(crate) archive: Option<Archive>,
@@ -329,6 +337,7 @@ impl<'a> Api<'a> {
 
     fn version_summary(self, entry: SnapshotVersion<'_>) -> VersionSummary {
         let (record, origin) = (entry.record, entry.record.origin.as_ref());
+        let authorship = record.authorship.as_deref();
         VersionSummary {
             version: entry.version().clone(),
             state: entry.state,
@@ -339,6 +348,8 @@ impl<'a> Api<'a> {
             app_version: record.metadata.app_version.clone(),
             created: record.created(),
             commit: origin.map(|origin| origin.commit),
+            author: authorship.map(|authorship| authorship.author.clone()),
+            committer: authorship.map(|authorship| authorship.committer.clone()),
             digest: record.archive().map(|release| release.digest),
             archive: self.archive(entry),
             findings: entry

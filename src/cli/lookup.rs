@@ -14,6 +14,7 @@ use crate::{
     },
     client::{ClientError, Registry, collect_pages},
     package::model::Model,
+    registry::history::Person,
 };
 
 /// Show the version that a reference resolves to, and its dependencies
@@ -264,6 +265,11 @@ fn describe_wait(text: &mut TextOutput, found: &VersionDetail) {
 fn describe(text: &mut TextOutput, result: &ShowResult) {
     let found = &result.version;
     let (summary, metadata) = (&found.summary, &found.metadata);
+    let person = |person: &Option<Person>| {
+        or_blank(
+            (person.as_ref()).map(|Person { name, time }| format!("{name}, {time} (not verified)")),
+        )
+    };
     text.line(format_args!("{}:{}", found.name, summary.version));
     print_fields(
         text,
@@ -280,6 +286,8 @@ fn describe(text: &mut TextOutput, result: &ShowResult) {
             ("owners", found.owners.join(", ")),
             ("created", or_blank(summary.created)),
             ("commit", or_blank(summary.commit)),
+            ("author", person(&summary.author)),
+            ("committer", person(&summary.committer)),
             ("digest", or_blank(summary.digest)),
             (
                 "archive",

@@ -14,7 +14,8 @@ use charthouse_core::{Blob, Finding};
 use serde::Serialize;
 
 use super::snippets;
-pub(super) use super::terminal::{Colour, sanitize_char, sanitize_line};
+pub(super) use super::terminal::Colour;
+pub(super) use crate::sys::text::{sanitize_char, sanitize_line};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {

@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use super::{
     CommandContext, CommandResult, CommandStatus,
-    output::{self, Format, print_stderr},
+    output::{self, Format, print_stderr, sanitize_line},
     snippets,
-    terminal::{Colour, sanitize_line},
+    terminal::Colour,
 };
 use crate::{
     analysis::{

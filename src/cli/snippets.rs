@@ -6,7 +6,8 @@ use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 use charthouse_core::{Blob, Finding, Level};
 use charthouse_syntax::text::strip_bom;
 
-use super::terminal::{Colour, sanitize_char, sanitize_line};
+use super::terminal::Colour;
+use crate::sys::text::{sanitize_char, sanitize_line};
 
 /// Longer source lines are shortened to the part around the finding's column.
 const WIDTH: usize = 120;

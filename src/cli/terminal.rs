@@ -1,8 +1,7 @@
-//! Decides whether to use colour, and makes untrusted text safe to print on a terminal.
+//! Decides whether to use colour.
 
 use std::{
     env,
-    fmt::Display,
     io::{self, IsTerminal},
 };
 
@@ -21,25 +20,5 @@ impl Colour {
         } else {
             Self::Off
         }
-    }
-}
-
-/// Returns `text` as one line, with line breaks and tabs as spaces and other control characters
-/// replaced.
-pub(super) fn sanitize_line(text: impl Display) -> String {
-    let flatten = |c: char| match c {
-        '\n' | '\r' | '\t' => ' ',
-        _ => sanitize_char(c),
-    };
-    text.to_string().chars().map(flatten).collect()
-}
-
-/// Replaces a character that could control a terminal, end a line, or reorder the surrounding text.
-pub(super) fn sanitize_char(c: char) -> char {
-    let affects_layout = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if affects_layout || (c.is_control() && c != '\t') {
-        char::REPLACEMENT_CHARACTER
-    } else {
-        c
     }
 }

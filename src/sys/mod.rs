@@ -4,3 +4,4 @@ pub(crate) mod cache;
 pub(crate) mod disk;
 pub(crate) mod net;
 pub(crate) mod process;
+pub(crate) mod text;

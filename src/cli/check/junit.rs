@@ -11,10 +11,8 @@ use charthouse_core::{Finding, Level};
 use super::text::{label, summary_line};
 use crate::{
     authoring::check::Report,
-    cli::{
-        output::{Colour, sanitize_char},
-        snippets,
-    },
+    cli::{output::Colour, snippets},
+    sys::text::escape_xml,
 };
 
 /// The class name of a test case that does not belong to a single type.
@@ -59,7 +57,7 @@ pub(super) fn render(report: &Report) -> String {
     let notes: String = report
         .notes
         .iter()
-        .map(|note| escape(note) + "\n")
+        .map(|note| escape_xml(note) + "\n")
         .collect();
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -84,9 +82,9 @@ fn class(finding: &Finding) -> String {
 
 fn outcome(report: &Report, finding: &Finding) -> String {
     let snippet = snippets::render(slice::from_ref(finding), &report.sources, Colour::Off);
-    let snippet = escape(snippet.trim_end());
+    let snippet = escape_xml(snippet.trim_end());
     if finding.level == Level::Error {
-        let (rule, message) = (finding.rule.id(), escape(&finding.message));
+        let (rule, message) = (finding.rule.id(), escape_xml(&finding.message));
         format!(r#"<failure type="{rule}" message="{message}">{snippet}</failure>"#)
     } else {
         format!("<system-out>{snippet}</system-out>")
@@ -94,24 +92,6 @@ fn outcome(report: &Report, finding: &Finding) -> String {
 }
 
 fn case(class: &str, name: &str, body: &str) -> String {
-    let (class, name) = (escape(class), escape(name));
+    let (class, name) = (escape_xml(class), escape_xml(name));
     format!("    <testcase classname=\"{class}\" name=\"{name}\">{body}</testcase>\n")
-}
-
-/// Escapes `text` for XML. Most control characters, U+FFFE and U+FFFF are replaced, because XML
-/// does not allow them even as character references.
-fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            '&' => escaped.push_str("&amp;"),
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '"' => escaped.push_str("&quot;"),
-            '\n' => escaped.push('\n'),
-            '\u{fffe}' | '\u{ffff}' => escaped.push(char::REPLACEMENT_CHARACTER),
-            _ => escaped.push(sanitize_char(character)),
-        }
-    }
-    escaped
 }

@@ -102,6 +102,7 @@ impl BundledVersion {
         Arc::new(Record {
             id: self.id,
             origin: self.origin,
+            authorship: None,
             kind: Some(self.archive.kind),
             metadata: self.metadata,
             dependencies: self.dependencies,

@@ -69,6 +69,11 @@ impl Removals {
         // Use the earliest removal, because that is the one that a replica running at the time saw.
         let removed = embeds.into_iter().filter_map(|id| self.0.get_key_value(id));
         let (id, Removal { reason, .. }) = removed.min_by_key(|(_, removal)| removal.listing)?;
-        Some(format!("It embeds {id}, which was removed: {reason}"))
+        Some(Self::reason_for_embedding(id, reason))
+    }
+
+    /// Returns the reason for removing a version that embeds `id`, which was removed for `reason`.
+    pub(crate) fn reason_for_embedding(id: &VersionId, reason: &str) -> String {
+        format!("It embeds {id}, which was removed: {reason}")
     }
 }

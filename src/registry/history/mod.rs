@@ -1,5 +1,6 @@
 //! Reads git history, and works out which commit added each version and with which files.
 
+mod authorship;
 mod branch;
 mod changes;
 mod disk_folder;
@@ -33,6 +34,7 @@ mod vendor;
 mod vendor_pins;
 mod working;
 
+pub(crate) use authorship::{AuthorReader, Authorship, Person};
 pub(crate) use branch::{Branch, BranchChoice, is_long_lived_branch};
 pub(crate) use disk_folder::read_folder_from_disk;
 pub(crate) use edits::{Edit, Edits};
@@ -50,7 +52,7 @@ pub(crate) use source::Source;
 pub(crate) use source_head::SourceHead;
 pub(crate) use timeline::{AdmissionEpoch, ReplayError, Timeline, detection::DetectedSources};
 pub(crate) use tree::{FileMode, TreeNode};
-pub(crate) use type_history::{CommittedVersion, FoundBy, Origin, TypeHistory};
+pub(crate) use type_history::{CommittedVersion, FoundBy, ListingTimes, Origin, TypeHistory};
 pub(crate) use vendor::{VendorIndex, VendoredChart};
 pub(crate) use vendor_pins::{PinKey, PinsFile};
 pub(crate) use working::{declared_versions, short_version};

@@ -188,7 +188,7 @@ impl Objects {
         Ok(database)
     }
 
-    fn read(&self, id: ObjectId) -> Result<Bytes, ObjectReadError> {
+    pub(super) fn read(&self, id: ObjectId) -> Result<Bytes, ObjectReadError> {
         let unstored = self.unstored.read().get(&id).cloned();
         match unstored {
             Some(InMemoryObject::Bytes(bytes)) => Ok(bytes),

@@ -91,6 +91,14 @@ impl CommitPosition<'_> {
     }
 }
 
+/// The time of the commit that listed each version in `type.yaml`. For a version that was yanked
+/// more than once, it is the last time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct ListingTimes {
+    pub(crate) yanked: BTreeMap<Version, Timestamp>,
+    pub(crate) removed: BTreeMap<Version, Timestamp>,
+}
+
 /// One type's versions and configuration, up to some commit.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TypeHistory {
@@ -101,6 +109,7 @@ pub(crate) struct TypeHistory {
     /// Every version that was ever listed as removed, with the position of that commit and the
     /// reason.
     pub(crate) removed: BTreeMap<Version, (usize, String)>,
+    pub(crate) listing_times: ListingTimes,
     /// Each valid `type.yaml`, oldest first, with the position of its commit. Pinning uses only
     /// valid files.
     past_configs: Vec<(usize, Arc<TypeConfig>)>,
@@ -130,7 +139,11 @@ impl TypeHistory {
     /// understood.
     pub(super) fn set_config(
         &mut self,
-        commit_index: usize,
+        CommitPosition {
+            commit,
+            commit_index,
+            ..
+        }: CommitPosition<'_>,
         (valid, findings): Parsed<TypeConfig>,
         salvaged: Option<TypeConfig>,
     ) {
@@ -146,7 +159,13 @@ impl TypeHistory {
         } else if let Some(salvaged) = salvaged {
             self.config = Arc::new(salvaged);
         }
+        let ListingTimes { yanked, removed } = &mut self.listing_times;
+        yanked.retain(|version, _| self.config.yanked.contains_key(version));
+        for version in self.config.yanked.keys() {
+            yanked.entry(version.clone()).or_insert(commit.time);
+        }
         for (version, reason) in &self.config.removed {
+            removed.entry(version.clone()).or_insert(commit.time);
             self.numbers.insert(version);
             self.removed
                 .entry(version.clone())

@@ -215,7 +215,7 @@ impl<'a> WorkingFolderScanner<'a> {
     }
 }
 
-fn read_identity(
+pub(super) fn read_identity(
     objects: &Objects,
     format: &dyn Format,
     file: &str,

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{
-    BUILD_ID, Indexer, Retention, SummaryStatus,
+    BUILD_ID, Indexer, Retention, SummaryStatus, authors,
     errors::SyncError,
     plan::{Plan, Step},
     publish::Publisher,
@@ -101,6 +101,7 @@ impl Indexer {
         if self.summary.head.program != BUILD_ID {
             reread::reread(&mut self.store)?;
         }
+        authors::fill_in(&mut self.store, &source_head.objects, timeline)?;
         let attempt =
             || Publisher::new(&source_head.objects, timeline, &self.store).publish(new, removals);
         let records = match attempt()? {

@@ -41,6 +41,7 @@ impl Indexer {
                     let history = timeline.types.get(name).cloned().unwrap_or_default();
                     Arc::make_mut(type_state)
                         .set_config(history.config.clone(), history.config_errors(name));
+                    Arc::make_mut(type_state).listing_times = history.listing_times.clone();
                     self.summary.head.has_newer_config = true;
                     self.summary_status = self.summary_status.max(SummaryStatus::Outdated);
                 }

@@ -3,6 +3,7 @@
 //! A sync reads history and checks its `lineage`, makes a `plan` without any I/O, and then
 //! `execute`s the plan. It always ends with a `flush`.
 
+mod authors;
 mod errors;
 mod execute;
 mod flush;

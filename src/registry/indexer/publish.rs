@@ -15,7 +15,7 @@ use crate::{
     registry::{
         admission::{AdmissionResult, Validator},
         catalog::Removals,
-        history::{self, CommittedVersion, Objects, Timeline},
+        history::{self, AuthorReader, CommittedVersion, Objects, Timeline},
         store::{ImportDetails, Record, Store, StoredArchive, VersionOutcome},
     },
 };
@@ -67,6 +67,7 @@ impl<'a> Publisher<'a> {
         }
         let published = |id: &VersionId| self.published_contents(id);
         let validator = Validator::new(self.objects, self.timeline, &published);
+        let authors = AuthorReader::new(self.objects, self.timeline.root());
         let record = |committed: &CommittedVersion| {
             let AdmissionResult {
                 kind,
@@ -104,6 +105,7 @@ impl<'a> Publisher<'a> {
             Ok(Record {
                 id,
                 origin,
+                authorship: authors.read(&committed.id, &committed.origin),
                 kind,
                 metadata,
                 dependencies,

@@ -65,6 +65,7 @@ impl Indexer {
                 .chain(edited);
             let type_state = TypeState {
                 config: history.config.clone(),
+                listing_times: history.listing_times.clone(),
                 findings: findings.collect(),
                 withheld,
             };

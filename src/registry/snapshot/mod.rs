@@ -1,6 +1,7 @@
 //! An immutable view of the registry at one commit. Only the search index is kept outside it.
 
 mod dependencies;
+mod events;
 mod files;
 mod helm_index;
 mod models;
@@ -15,6 +16,7 @@ use std::{
 
 use charthouse_core::{Digest, Files, Finding, Name, Range, Rule, VersionId};
 pub(crate) use dependencies::{DependencyEdge, DependencyError};
+pub(crate) use events::{Event, EventKind};
 pub(crate) use files::{FileSource, FilesError};
 pub(crate) use helm_index::{IndexView, archive_path, plain_archive_path};
 pub(crate) use oci::{BlobSource, MANIFEST_TYPE, tag_order};

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     package::ResolvedPackage,
     registry::history::{
-        Branch, Origin,
+        Authorship, Branch, ListingTimes, Origin,
         settings::{Settings, TypeConfig},
     },
 };
@@ -26,6 +26,9 @@ pub(crate) struct Record {
     pub(crate) id: VersionId,
     /// `None` for a removed version that is no longer in history.
     pub(crate) origin: Option<Origin>,
+    /// `None` for a removed version, and if the commit is unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) authorship: Option<Arc<Authorship>>,
     pub(crate) kind: Option<Kind>,
     pub(crate) metadata: Arc<Metadata>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -93,6 +96,7 @@ impl Record {
         Self {
             id: id.clone(),
             origin: origin.cloned(),
+            authorship: None,
             kind: None,
             metadata: Arc::default(),
             dependencies: Vec::new(),
@@ -212,6 +216,8 @@ impl IndexedHead {
 pub(crate) struct TypeState {
     #[serde(rename = "notes")]
     pub(crate) config: Arc<TypeConfig>,
+    #[serde(default)]
+    pub(crate) listing_times: ListingTimes,
     /// The findings about `type.yaml`, and about folders that differ from what was committed.
     pub(crate) findings: Vec<Finding>,
     pub(crate) withheld: Vec<Arc<Record>>,

@@ -20,8 +20,8 @@ use crate::{
     package,
     registry::snapshot::{IndexView, Snapshot, archive_path},
     web::pages::{
-        ASSETS, Address, LinkCollector, Page, Site, SourcePages, exported_schema_path,
-        relative_root, search_index, takes_values,
+        ASSETS, Address, LinkCollector, Page, Site, SourcePages, exported_schema_path, feed_path,
+        relative_root, render_feed, search_index, takes_values,
     },
 };
 
@@ -103,6 +103,14 @@ impl Exporter<'_> {
             )?;
             Ok(crawl.into_links())
         })?;
+        let names = (self.snapshot.types()).map(|package_type| Some(&package_type.name));
+        for name in names.chain([None]) {
+            let path = feed_path(name);
+            let site = self.site("", None);
+            let root = (site.url).map_or_else(|| relative_root(&path), |url| format!("{url}/"));
+            let feed = render_feed(site.api, name, &root).map_err(Error::msg)?;
+            write(&path, feed.as_bytes())?;
+        }
         for (path, bytes) in search_index(self.site("", None).api).map_err(Error::msg)? {
             write(&path, &bytes)?;
         }

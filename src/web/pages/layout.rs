@@ -1,9 +1,9 @@
 //! The layout around every page: the site's header, and a version's title, banners and tabs.
 
 use askama::Template;
-use charthouse_core::{State, shorten};
+use charthouse_core::{Name, State, shorten};
 
-use super::{ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View};
+use super::{ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View, feed::feed_path};
 use crate::{
     api::{Problem, ProblemCode, UnvendoredChart},
     package,
@@ -20,6 +20,8 @@ struct Layout<'a> {
     registry: &'a str,
     view: &'a View,
     is_home: bool,
+    /// The type that the page is about.
+    type_name: Option<&'a Name>,
     entry: Option<SnapshotVersion<'a>>,
     /// The latest version and its link, if it is newer than this one.
     latest: Option<(SnapshotVersion<'a>, String)>,
@@ -29,6 +31,18 @@ struct Layout<'a> {
     missing: Vec<UnvendoredChart>,
     /// The label and link of each tab, and whether it is the current one.
     tabs: Vec<(&'static str, String, bool)>,
+}
+
+impl Layout<'_> {
+    /// Returns the title and link of the type's feed, if there is a type, and of the registry's.
+    fn feeds(&self) -> impl Iterator<Item = (String, String)> {
+        (self.type_name.map(Some).into_iter().chain([None])).map(|name| {
+            let title = name.map_or("All releases".to_owned(), |name| {
+                format!("Releases of {name}")
+            });
+            (title, format!("{}{}", self.site.root, feed_path(name)))
+        })
+    }
 }
 
 #[derive(Template)]
@@ -48,7 +62,7 @@ pub(super) fn error_view(site: Site<'_>, problem: &Problem) -> Result<View, Prob
 /// Renders `view` inside the layout, as a complete HTML document.
 pub(super) fn render<'a>(
     site: Site<'a>,
-    page: Option<&Page>,
+    page: Option<&'a Page>,
     entry: Option<SnapshotVersion<'a>>,
     view: &'a View,
 ) -> Result<String, Problem> {
@@ -78,6 +92,11 @@ pub(super) fn render<'a>(
             .unwrap_or("registry"),
         view,
         is_home: page == Some(&Page::Home),
+        type_name: page.and_then(|page| match page {
+            Page::Home | Page::Problems => None,
+            Page::Versions(name) | Page::Compare { name, .. } => Some(name),
+            Page::Version(id, _) => Some(&id.name),
+        }),
         entry,
         latest: latest.map(with_link),
         waiting: waiting.map(with_link),

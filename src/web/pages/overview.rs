@@ -14,7 +14,10 @@ use super::{
 };
 use crate::{
     api::{Archive, Problem, VersionDetail},
-    registry::snapshot::{SnapshotVersion, archive_path},
+    registry::{
+        history::Person,
+        snapshot::{SnapshotVersion, archive_path},
+    },
 };
 
 /// The maximum number of items shown from each list that a package supplies.
@@ -34,6 +37,18 @@ struct OverviewPage<'a> {
     readme: Option<(Readme, String)>,
     download: String,
     facts: Vec<Fact>,
+}
+
+impl OverviewPage<'_> {
+    fn people(&self) -> impl Iterator<Item = (&'static str, &Person)> {
+        let summary = &self.detail.summary;
+        [
+            ("Author", &summary.author),
+            ("Committer", &summary.committer),
+        ]
+        .into_iter()
+        .filter_map(|(title, person)| Some((title, person.as_ref()?)))
+    }
 }
 
 /// One titled list of metadata in the sidebar.

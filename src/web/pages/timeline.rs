@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{Page, Site, Tab, View, compare::css_class, home::format_date, pager::Pager};
 use crate::{
-    analysis::diff::{Impact, Severity},
+    analysis::diff::{Diff, Impact, Severity},
     api::Problem,
     registry::snapshot::{SnapshotType, SnapshotVersion},
 };
@@ -15,7 +15,7 @@ const ROWS_PER_PAGE: usize = 50;
 /// The maximum number of versions that the compare form offers.
 const MAX_CHOICES: usize = 1000;
 /// Versions with a larger archive are compared only on the compare page.
-const MAX_CHECKED_ARCHIVE_BYTES: u64 = 512 << 10;
+pub(super) const MAX_CHECKED_ARCHIVE_BYTES: u64 = 512 << 10;
 /// Comparing charts also renders them, so their files count this many times.
 const CHART_WEIGHT: usize = 4;
 
@@ -58,7 +58,7 @@ enum CheckStatus {
 
 /// Returns every version, lowest first. Each version that has an archive is paired with the nearest
 /// lower published version that is not a prerelease.
-fn with_bases(
+pub(super) fn with_bases(
     package_type: &SnapshotType,
 ) -> Vec<(SnapshotVersion<'_>, Option<SnapshotVersion<'_>>)> {
     let mut base = None;
@@ -179,6 +179,14 @@ fn plan_checks(
     rows.iter().enumerate().map(check).collect()
 }
 
+/// Returns the severity of the most severe breaking change, and how many changes have it.
+pub(super) fn breaking_changes(diff: &Diff) -> Option<(Severity, usize)> {
+    let most_severe = diff.changes.first();
+    let severity = Severity::of(most_severe.filter(|change| change.impact == Impact::Breaking)?);
+    let same_severity = (diff.changes.iter()).filter(|change| Severity::of(change) == severity);
+    Some((severity, same_severity.count()))
+}
+
 fn row<'a>(
     site: Site<'a>,
     entry: SnapshotVersion<'a>,
@@ -190,16 +198,7 @@ fn row<'a>(
     let (diff, check) = diff
         .transpose()
         .map_or((None, CheckStatus::Unavailable), |diff| (diff, check));
-    let breaking = diff.and_then(|diff| {
-        let most_severe = diff.changes.first();
-        let severity =
-            Severity::of(most_severe.filter(|change| change.impact == Impact::Breaking)?);
-        let same_severity = diff
-            .changes
-            .iter()
-            .filter(|change| Severity::of(change) == severity);
-        Some((severity, same_severity.count()))
-    });
+    let breaking = diff.and_then(|diff| breaking_changes(&diff));
     VersionRow {
         entry,
         link: site.tab_link(&entry.record.id, Tab::Overview),

@@ -55,6 +55,7 @@ fn is_compressible(content_type: &[u8]) -> bool {
     let prefixes = [
         "text/",
         "application/json",
+        "application/atom+xml",
         "application/schema+json",
         "application/openmetrics-text",
         "image/svg+xml",

@@ -5,7 +5,7 @@ use utoipa::OpenApi;
 
 use super::{
     reply::{self, Reply},
-    routes::{catalog, helm, operations, values},
+    routes::{catalog, feed, helm, operations, values},
 };
 use crate::api::{Problem, ProblemCode};
 
@@ -18,6 +18,7 @@ use crate::api::{Problem, ProblemCode};
         catalog::diff, catalog::bundle,
         catalog::schema, catalog::editor_schema, catalog::models, catalog::dependents, catalog::file,
         values::validate, values::diff, values::images, values::images_for_values,
+        feed::registry_feed, feed::type_feed,
         helm::archive, helm::get, helm::index, helm::unyanked_index, helm::chart_index,
         operations::status, operations::problems, operations::sync, operations::health, operations::readiness,
     ),

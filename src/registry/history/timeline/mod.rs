@@ -354,7 +354,7 @@ impl Timeline {
                                     parsed.0.is_none().then(|| salvage(bytes, &history.config));
                                 parsed
                             })?;
-                            history.set_config(commit_index, config, salvaged);
+                            history.set_config(position, config, salvaged);
                             history.config_file = node;
                         }
                         Err(invalid) => {

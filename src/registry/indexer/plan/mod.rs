@@ -212,6 +212,7 @@ fn unchanged_records(records: &Records, timeline: &Timeline) -> Records {
         is_same.then(|| {
             Arc::new(Record {
                 origin: Some(origin.clone()),
+                authorship: record.authorship.clone().filter(|_| origin == previous),
                 ..Record::clone(record)
             })
         })

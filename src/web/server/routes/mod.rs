@@ -1,6 +1,7 @@
 //! The routing table.
 
 pub(super) mod catalog;
+pub(super) mod feed;
 pub(super) mod helm;
 mod metrics;
 mod oci;
@@ -87,6 +88,7 @@ static GROUPS: &[RouteGroup] = &[
     group(Paths::Prefix("/metrics"), "metrics", || vec![get("/metrics", metrics::scrape)]),
     group(Paths::Prefix("/types/"), "pages", || vec![
         get_or_post("/types/{name}/{version}/try{slash:/?}", pages::page),
+        cached_get("/types/{name}/feed.atom", feed::type_feed),
         get("/types/{page:.*}", pages::page),
     ]),
     group(Paths::Suffix("/index.yaml"), "index", || vec![
@@ -99,6 +101,7 @@ static GROUPS: &[RouteGroup] = &[
 /// The group of every path that is in none of [`GROUPS`].
 static OTHER: RouteGroup = group(Paths::Prefix(""), "other", || {
     vec![
+        cached_get("/feed.atom", feed::registry_feed),
         cached_get("/assets/{file}", pages::asset),
         get(
             "/{page:(?:types|(?:problems|~[0-9]+)(?:/.*)?)?}",
