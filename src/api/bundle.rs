@@ -10,10 +10,13 @@ use crate::{
         images::{self, ImageList},
         install::{Budget, Cluster, Threads},
     },
-    registry::bundle::{BundleManifest, BundledVersion, PackError, ResolvedReference},
+    registry::{
+        bundle::{BundleManifest, BundledVersion, PackError, ResolvedReference},
+        snapshot::SnapshotVersion,
+    },
 };
 
-impl Api<'_> {
+impl<'a> Api<'a> {
     pub(crate) fn bundle(self, references: &[Reference]) -> Result<Vec<u8>, Problem> {
         let manifest = self.manifest(references)?;
         let to_problem = |error| match error {
@@ -26,7 +29,18 @@ impl Api<'_> {
         manifest.pack(self.snapshot).map_err(to_problem)
     }
 
-    fn manifest(self, references: &[Reference]) -> Result<BundleManifest, Problem> {
+    /// Returns the versions that the bundle of `references` has.
+    pub(crate) fn bundled_versions(
+        self,
+        references: &[Reference],
+    ) -> Result<Vec<SnapshotVersion<'a>>, Problem> {
+        Ok(self.bundle_contents(references)?.1)
+    }
+
+    fn bundle_contents(
+        self,
+        references: &[Reference],
+    ) -> Result<(Vec<ResolvedReference>, Vec<SnapshotVersion<'a>>), Problem> {
         if references.len() > limits::BUNDLE_REFERENCES {
             return Err(too_large(&format!(
                 "{} references",
@@ -41,7 +55,7 @@ impl Api<'_> {
             resolved.push(ResolvedReference { reference, id });
         }
         let mut pending: Vec<VersionId> = resolved.iter().map(|root| root.id.clone()).collect();
-        let (mut seen, mut items) = (HashSet::new(), Vec::new());
+        let (mut seen, mut entries) = (HashSet::new(), Vec::new());
         while let Some(id) = pending.pop() {
             if !seen.insert(id.clone()) {
                 continue;
@@ -63,11 +77,21 @@ impl Api<'_> {
                     .is_ok_and(|entry| entry.record.archive().is_some())
             };
             pending.extend(release.embeds.iter().filter(is_served).cloned());
+            entries.push(entry);
+        }
+        Ok((resolved, entries))
+    }
+
+    fn manifest(self, references: &[Reference]) -> Result<BundleManifest, Problem> {
+        let (resolved, entries) = self.bundle_contents(references)?;
+        let mut items = Vec::new();
+        for entry in entries {
+            let release = self.require_archive(entry)?;
             // What a chart embeds is rendered with it, so only the referenced versions are listed.
             let budget = Budget::share(Threads::One, resolved.len());
             let package = resolved
                 .iter()
-                .any(|root| root.id == id)
+                .any(|root| root.id == entry.record.id)
                 .then(|| self.package(entry));
             let images = package
                 .transpose()?

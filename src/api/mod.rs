@@ -5,6 +5,7 @@ mod bundle;
 mod catalog;
 mod diff;
 mod diff_summary;
+mod downloads;
 mod editor_schema;
 mod images;
 mod lookup;
@@ -24,13 +25,15 @@ pub(crate) use catalog::{
 };
 pub(crate) use diff::UpgradeReport;
 pub(crate) use diff_summary::{describe_changes, summarize_diff};
+pub(crate) use downloads::{DownloadCounts, Downloader, TypeDownloads, VersionDownloads};
 pub(crate) use lookup::{Api, Archive, ArchiveLinks};
 pub(crate) use models::{ModelList, find_models};
 pub(crate) use paging::PageRange;
 pub(crate) use problem::{Problem, ProblemClass, ProblemCode};
 pub(crate) use queries::{
-    BundleQuery, ClusterQuery, DiffQuery, MAX_PAGE_SIZE, MigrateQuery, ModelsQuery, ProblemsQuery,
-    ResolveQuery, SchemaQuery, SearchQuery, TagsQuery, TypesQuery, ValidateQuery, VersionsQuery,
+    BundleQuery, ClusterQuery, DiffQuery, DownloadQuery, MAX_PAGE_SIZE, MigrateQuery, ModelsQuery,
+    ProblemsQuery, ResolveQuery, SchemaQuery, SearchQuery, TagsQuery, TypesQuery, ValidateQuery,
+    VersionsQuery,
 };
 pub(crate) use query_string::{Query, encode_query};
 pub(crate) use registries::{NamedRegistry, RegistryList};

@@ -64,6 +64,11 @@ queries! {
         limit: Option<usize> where 1..=10_000,
     }
 
+    struct DownloadQuery {
+        /// Set this to false in a mirror or a check, so that its download is not counted
+        count: Option<bool>,
+    }
+
     struct ModelsQuery {
         /// Return only the model with this id, or the models with this name
         model: Option<String>,

@@ -5,7 +5,7 @@ use charthouse_core::{Kind, Name, Reference, redact, shorten};
 use super::{
     CommandContext, CommandResult, CommandStatus,
     output::{TextOutput, or_blank, print_stderr},
-    parameters,
+    parameters, version_list,
 };
 use crate::{
     api::{
@@ -139,32 +139,7 @@ impl List {
     pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let registry = context.registry()?;
         if let Some(name) = &self.name {
-            let found = registry.type_detail(name)?;
-            let rows = found.versions.iter().map(|summary| {
-                let withheld_for = summary.findings.iter().find(|finding| finding.withholds());
-                let note = summary
-                    .reason
-                    .clone()
-                    .or(withheld_for.map(|finding| finding.message.clone()));
-                let state = [
-                    (summary.waiting, ", waiting"),
-                    (summary.drifted, ", drifted"),
-                ]
-                .into_iter()
-                .filter_map(|(applies, mark)| applies.then_some(mark))
-                .fold(summary.state.to_string(), |state, mark| state + mark);
-                [
-                    summary.version.to_string(),
-                    state,
-                    or_blank(summary.created),
-                    summary.app_version.clone(),
-                    or_blank(note),
-                ]
-            });
-            let titles = ["VERSION", "STATE", "CREATED", "APP", "NOTE"].map(str::to_owned);
-            context.out.print(&found, |text| {
-                text.table("", [titles].into_iter().chain(rows))
-            })?;
+            version_list::print(context, &*registry, name)?;
             return Ok(CommandStatus::Success);
         }
         let all = collect_pages(|offset| {

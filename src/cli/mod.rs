@@ -40,6 +40,7 @@ mod upstream;
 mod validate;
 mod values;
 mod verify;
+mod version_list;
 
 use std::{ffi::OsString, process::ExitCode};
 

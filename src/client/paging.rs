@@ -1,7 +1,10 @@
 //! Reads every page of a list.
 
 use crate::{
-    api::{ModelList, TypeDetail, TypeList, TypeSummary, VersionSummary},
+    api::{
+        ModelList, TypeDetail, TypeDownloads, TypeList, TypeSummary, VersionDownloads,
+        VersionSummary,
+    },
     package::model::Model,
 };
 
@@ -22,6 +25,13 @@ impl Page for TypeList {
 impl Page for TypeDetail {
     type Item = VersionSummary;
     fn parts(&mut self) -> (&mut Vec<VersionSummary>, &mut Option<usize>) {
+        (&mut self.versions, &mut self.next_offset)
+    }
+}
+
+impl Page for TypeDownloads {
+    type Item = VersionDownloads;
+    fn parts(&mut self) -> (&mut Vec<VersionDownloads>, &mut Option<usize>) {
         (&mut self.versions, &mut self.next_offset)
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::ClientResult;
 use crate::api::{
     ModelList, ModelsQuery, Resolution, SchemaQuery, SearchQuery, SearchResults, TypeDetail,
-    TypeList, TypesQuery, VersionDetail,
+    TypeDownloads, TypeList, TypesQuery, VersionDetail,
 };
 
 /// A registry that can be queried.
@@ -46,6 +46,10 @@ pub(crate) trait Registry {
     fn types(&self, query: &TypesQuery) -> ClientResult<TypeList>;
     fn search(&self, query: &SearchQuery) -> ClientResult<SearchResults>;
     fn type_detail(&self, name: &Name) -> ClientResult<TypeDetail>;
+    /// Returns the download counts of a type, if the registry keeps any.
+    fn downloads(&self, _name: &Name) -> ClientResult<Option<TypeDownloads>> {
+        Ok(None)
+    }
     fn version_detail(&self, id: &VersionId) -> ClientResult<VersionDetail>;
     /// Returns the `.tgz` archive of a version, verified against its digest.
     fn archive(&self, id: &VersionId) -> ClientResult<bytes::Bytes>;

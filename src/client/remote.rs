@@ -17,8 +17,8 @@ use super::{
 use crate::{
     api::{
         Archive, BundleQuery, ModelList, ModelsQuery, Problem, ProblemClass, ProblemCode, Query,
-        Resolution, ResolveQuery, SchemaQuery, SearchQuery, SearchResults, TypeDetail, TypeList,
-        TypesQuery, VersionDetail, VersionsQuery,
+        Resolution, ResolveQuery, SchemaQuery, SearchQuery, SearchResults, TypeDetail,
+        TypeDownloads, TypeList, TypesQuery, VersionDetail, VersionsQuery,
     },
     registry::snapshot::plain_archive_path,
     sys::net::{self, Client, Payload, without_credentials},
@@ -317,6 +317,24 @@ impl Registry for RemoteRegistry {
                 .flat_map(|summary| &mut summary.archive),
         )?;
         Ok(found)
+    }
+
+    fn downloads(&self, name: &Name) -> ClientResult<Option<TypeDownloads>> {
+        if self.is_offline {
+            return Ok(None);
+        }
+        // These are not cached, since they are soon out of date and may name callers.
+        let page_at = |offset| -> ClientResult<TypeDownloads> {
+            let url = self.url(&format!("downloads/{name}"), &versions_query(offset))?;
+            Ok(serde_json::from_slice(&self.download(&url)?)
+                .with_context(|| self.unexpected_response(StatusCode::OK))?)
+        };
+        match collect_pages(page_at) {
+            Err(ClientError::Rejected(problem)) if problem.code == ProblemCode::NotFound => {
+                Ok(None)
+            }
+            downloads => downloads.map(Some),
+        }
     }
 
     fn models(&self, id: &VersionId, query: &ModelsQuery) -> ClientResult<ModelList> {

@@ -99,6 +99,8 @@ fn an_old_data_folder_serves_the_same_bytes_and_keeps_following_its_branch() {
                 assert_eq!(server.version(name, version)["state"], *state, "{id}");
             }
             assert_eq!(server.version("app", "1.1.0")["waiting"], true);
+            assert!(server.version("old", "1.2.0")["author"]["name"].is_string());
+            assert!(server.version("gone", "1.0.0")["author"].is_null());
             let unresolved = server.resolve("slip").is(200).json();
             assert_eq!(
                 unresolved["dependencies"][0]["problem"]["code"],

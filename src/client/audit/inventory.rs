@@ -15,7 +15,8 @@ use serde::de::DeserializeOwned;
 use super::report::{AuditFinding, AuditFindingKind, VersionFacts};
 use crate::{
     api::{
-        MAX_PAGE_SIZE, ProblemClass, ProblemCode, Query, Status, TypeDetail, TypeList, TypesQuery,
+        DownloadQuery, MAX_PAGE_SIZE, ProblemClass, ProblemCode, Query, Status, TypeDetail,
+        TypeList, TypesQuery,
     },
     client::{ClientError, RemoteRegistry, collect_pages, remote::versions_query},
     registry::{
@@ -185,7 +186,8 @@ impl Inventory {
         }
         for (id, facts) in &inventory.versions {
             let Some(sha256) = facts.sha256 else { continue };
-            let reason = match server.get_uncached(&plain_archive_path(id)) {
+            let query = DownloadQuery { count: Some(false) }.to_query_string();
+            let reason = match server.get_uncached(&format!("{}?{query}", plain_archive_path(id))) {
                 Ok(bytes) if Digest::of(&bytes) == sha256 => continue,
                 Ok(_) => format!("its download does not have the SHA-256 {sha256}"),
                 // The version was removed after it was listed.

@@ -17,14 +17,16 @@ pub(super) const FORMAT: &str = "charthouse-data 1";
 pub(super) const SUMMARY_FILE: &str = "state.json";
 pub(super) const SOURCE_FILE: &str = "source.json";
 pub(super) const LAST_SYNC_FILE: &str = "last-sync";
+pub(super) const DOWNLOADS_FILE: &str = "downloads.json";
 pub(super) const REWRITTEN_FILE: &str = "rewritten.json";
 pub(super) const ARCHIVES_FOLDER: &str = "archives";
 
 /// The top-level files in the order in which they are copied. Each contains everything that the
 /// earlier ones refer to, even if a server writes in between.
-const FILES: [&str; 7] = [
+const FILES: [&str; 8] = [
     "format",
     LAST_SYNC_FILE,
+    DOWNLOADS_FILE,
     SOURCE_FILE,
     REWRITTEN_FILE,
     SUMMARY_FILE,

@@ -153,6 +153,10 @@ impl Store {
         self.folder.join(LAST_SYNC_FILE)
     }
 
+    pub(crate) fn downloads_file(&self) -> PathBuf {
+        self.folder.join(folder::DOWNLOADS_FILE)
+    }
+
     pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }

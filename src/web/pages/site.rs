@@ -4,7 +4,7 @@ use charthouse_core::VersionId;
 
 use super::{Address, LinkCollector, Page, Tab};
 use crate::{
-    api::{Api, Problem, ProblemCode},
+    api::{Api, DownloadCounts, Problem, ProblemCode},
     registry::snapshot::SearchIndex,
 };
 
@@ -30,6 +30,7 @@ pub(crate) struct LiveRequest<'a> {
     pub(crate) fields: &'a [(String, String)],
     /// Whether the server requires a token.
     pub(crate) needs_token: bool,
+    pub(crate) downloads: &'a dyn DownloadCounts,
 }
 
 /// A page's title and main content, without the shared layout.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{Page, Site, Tab, View, compare::css_class, home::format_date, pager::Pager};
 use crate::{
     analysis::diff::{Diff, Impact, Severity},
-    api::Problem,
+    api::{Problem, VersionDownloads},
     registry::snapshot::{SnapshotType, SnapshotVersion},
 };
 
@@ -38,6 +38,7 @@ struct VersionRow<'a> {
     link: String,
     date: String,
     is_latest: bool,
+    downloads: Option<VersionDownloads>,
     /// The version that this one is compared with, and the link to the comparison.
     base: Option<(&'a Version, String)>,
     /// The severity of its most severe breaking change, and how many changes have that severity.
@@ -205,6 +206,8 @@ fn row<'a>(
         date: entry.record.created().map(format_date).unwrap_or_default(),
         is_latest: (entry.parent_type.latest())
             .is_some_and(|latest| latest.version() == entry.version()),
+        downloads: (site.live.filter(|_| entry.record.archive().is_some()))
+            .and_then(|live| live.downloads.of(&entry.record.id)),
         base: base.map(|base| {
             let page = Page::Compare {
                 name: entry.parent_type.name.clone(),
@@ -219,6 +222,10 @@ fn row<'a>(
 }
 
 impl TimelinePage<'_> {
+    fn has_downloads(&self) -> bool {
+        self.rows.iter().any(|row| row.downloads.is_some())
+    }
+
     fn has_unchecked(&self) -> bool {
         self.rows
             .iter()

@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use super::{
     cache::CurrentCache,
     config::RegistryConfig,
+    downloads::Downloads,
     metrics::Metrics,
     options::{Lifetime, ServerOptions},
     pools::Pools,
@@ -44,6 +45,7 @@ pub(super) struct AppState {
     pub(super) search: SearchIndex,
     pub(super) sync_state: SyncState,
     pub(super) metrics: Metrics,
+    pub(super) downloads: Downloads,
     pub(super) cache: CurrentCache,
     pub(super) pools: Arc<Pools>,
     /// The copy of a remote, which is deleted when the server stops.
@@ -61,6 +63,7 @@ impl AppState {
             search: SearchIndex::default(),
             sync_state: SyncState::default(),
             metrics: Metrics::default(),
+            downloads: Downloads::default(),
             cache: CurrentCache::default(),
             pools: shared.pools,
             mirror: Mutex::default(),

@@ -23,6 +23,7 @@ use flate2::{Compression, write::GzEncoder};
 use tokio::sync::OnceCell;
 
 use super::{
+    downloads::Download,
     pools::{Pools, Workload},
     reply::{self, ChunkedBody},
 };
@@ -42,6 +43,7 @@ pub(super) struct BufferedResponse {
     etag: Option<HeaderValue>,
     /// The compressed body, computed on first use. `None` if this body is never compressed.
     gzip: Option<OnceCell<Bytes>>,
+    download: Option<Download>,
 }
 
 /// Returns the strong ETag for a body with `digest`.
@@ -76,6 +78,7 @@ impl BufferedResponse {
         }
         let size = total_len(&chunks);
         let (chunks, status): (Arc<[Bytes]>, _) = (chunks.into(), head.status());
+        let download = head.extensions_mut().remove();
         let headers = head.headers_mut();
         let etag = match headers.remove(header::ETAG).next() {
             None if status == StatusCode::OK => {
@@ -104,6 +107,7 @@ impl BufferedResponse {
             chunks,
             etag,
             gzip: should_compress.then(OnceCell::new),
+            download,
         })
     }
 
@@ -128,8 +132,22 @@ impl BufferedResponse {
         512 + body
     }
 
+    /// Builds the response to `request`, and counts it if it is a download by `caller`.
+    pub(super) async fn respond_to(
+        &self,
+        request: &HttpRequest,
+        caller: Option<&Arc<str>>,
+        pools: &Pools,
+    ) -> HttpResponse {
+        let response = self.negotiate(request, pools).await;
+        if let Some(download) = &self.download {
+            download.count(request, &response, caller);
+        }
+        response
+    }
+
     /// Builds the response to `request`: 304, a byte range, the gzipped body or the plain body.
-    pub(super) async fn respond_to(&self, request: &HttpRequest, pools: &Pools) -> HttpResponse {
+    async fn negotiate(&self, request: &HttpRequest, pools: &Pools) -> HttpResponse {
         let Some(etag) = &self.etag else {
             return self.response(self.status, None, self.full_body());
         };

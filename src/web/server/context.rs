@@ -7,7 +7,7 @@ use std::{
 };
 
 use actix_web::{
-    FromRequest, HttpRequest,
+    FromRequest, HttpMessage, HttpRequest,
     body::{BodyStream, MessageBody},
     dev::Payload,
     http::Method,
@@ -19,6 +19,7 @@ use serde::Serialize;
 
 use super::{
     AppState,
+    access::Caller,
     options::ServerOptions,
     params::VersionPath,
     pools::{Job, Subject, Workload},
@@ -35,6 +36,7 @@ use crate::{
 };
 
 /// The context of one request. It uses the same snapshot from start to finish.
+#[derive(Clone)]
 pub(super) struct RequestContext {
     pub(super) app: Arc<AppState>,
     pub(super) snapshot: Arc<Snapshot>,
@@ -104,11 +106,13 @@ impl RequestContext {
         work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
     ) -> Result<SharedResponse, Problem> {
         // The work keeps the snapshot alive, so its address can't be reused meanwhile. The host is
-        // part of the key because pages contain it.
+        // part of the key because pages contain it, and pages also show more to a caller that is
+        // logged in.
         let key = (request.method() != Method::POST).then(|| {
             let (connection, snapshot) = (request.connection_info(), Arc::as_ptr(&self.snapshot));
             let (scheme, host) = (connection.scheme(), connection.host());
-            format!("{snapshot:p} {scheme:?} {host:?} {}", request.uri())
+            let (is_logged_in, uri) = (is_logged_in(request), request.uri());
+            format!("{snapshot:p} {scheme:?} {host:?} {is_logged_in} {uri}")
         });
         let release = match &subject {
             Some(Subject::Version(id)) => self
@@ -183,6 +187,11 @@ impl RequestContext {
         let response = self.run_shared(workload, request, subject, work).await?;
         Ok(reply::json_response(response.body))
     }
+}
+
+/// Returns whether the request has a valid token or identity.
+pub(super) fn is_logged_in(request: &HttpRequest) -> bool {
+    (request.extensions().get::<Caller>()).is_some_and(|caller| caller.name().is_some())
 }
 
 /// Reads a request's whole body into memory.

@@ -226,7 +226,9 @@ async fn respond(
     // snapshot is never stored in a newer snapshot's cache.
     let cache = app.cache.current(&app.snapshot).filter(|_| is_read);
     if let Some(cached) = (cache.as_ref()).and_then(|cache| cache.get(target(request.request()))) {
-        let response = cached.respond_to(request.request(), &app.pools).await;
+        let response = cached
+            .respond_to(request.request(), caller.name(), &app.pools)
+            .await;
         return Ok((request.into_parts().0, response));
     }
     let mut data = Extensions::new();
@@ -247,7 +249,9 @@ async fn respond(
     if let (Some(cache), Some(Cacheable)) = (cache, request.app_data()) {
         cache.insert(target(&request), buffered.clone());
     }
-    let response = buffered.respond_to(&request, &app.pools).await;
+    let response = buffered
+        .respond_to(&request, caller.name(), &app.pools)
+        .await;
     Ok((request, response))
 }
 

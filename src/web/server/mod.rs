@@ -8,6 +8,7 @@ mod buffered;
 mod cache;
 mod config;
 mod context;
+mod downloads;
 mod host;
 mod metrics;
 mod middleware;
@@ -172,8 +173,9 @@ fn run<F: Future<Output = Option<anyhow::Error>>>(
         }
     });
     // The sync threads outlive this function, and would never drop these.
-    host.apps()
-        .iter()
-        .for_each(|app| drop(app.mirror.lock().take()));
+    for app in host.apps() {
+        app.downloads.save();
+        drop(app.mirror.lock().take());
+    }
     result
 }

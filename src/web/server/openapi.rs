@@ -15,7 +15,7 @@ use crate::api::{Problem, ProblemCode};
     servers((url = "../..")),
     paths(
         catalog::resolve, catalog::types, catalog::search, catalog::one_type, catalog::version,
-        catalog::diff, catalog::bundle,
+        catalog::diff, catalog::bundle, catalog::downloads,
         catalog::schema, catalog::editor_schema, catalog::models, catalog::dependents, catalog::file,
         values::validate, values::diff, values::images, values::images_for_values,
         feed::registry_feed, feed::type_feed,

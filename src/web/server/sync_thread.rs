@@ -136,6 +136,7 @@ fn keep_syncing(
     app: &Arc<AppState>,
     is_wanted: impl Fn() -> bool,
 ) -> Result<(), SyncError> {
+    let _saver = (app.downloads.keep_in(indexer.store())).map_err(anyhow::Error::from)?;
     // The app owns the archives, so a strong reference from the archives would be a cycle.
     let weak_app = Arc::downgrade(app);
     indexer.store().archives().on_damage(move || {
@@ -273,6 +274,7 @@ fn publish(
     {
         return;
     }
+    app.downloads.forget_removed(snapshot);
     let head = &snapshot.head;
     if (previous.as_ref()).is_none_or(|previous| previous.head.assumed != head.assumed) {
         crate::registry::history::log_assumed_sources(head.assumed.as_ref());

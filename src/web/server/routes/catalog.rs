@@ -6,12 +6,13 @@ use charthouse_core::{Reference, limits};
 
 use crate::{
     api::{
-        BundleQuery, Dependents, DiffQuery, ModelList, ModelsQuery, PageRange, Problem, Query,
-        Resolution, ResolveQuery, SchemaQuery, SearchQuery, SearchResults, TypeDetail, TypeList,
-        TypesQuery, VersionDetail, VersionsQuery,
+        BundleQuery, Dependents, DiffQuery, DownloadQuery, ModelList, ModelsQuery, PageRange,
+        Problem, Query, Resolution, ResolveQuery, SchemaQuery, SearchQuery, SearchResults,
+        TypeDetail, TypeDownloads, TypeList, TypesQuery, VersionDetail, VersionsQuery,
     },
     web::server::{
-        context::RequestContext,
+        context::{RequestContext, is_logged_in},
+        downloads::Channel,
         params::{TypePath, VersionPath, path_param, path_param_text},
         pools::{
             Subject,
@@ -56,16 +57,41 @@ pub(in crate::web::server) async fn diff(context: RequestContext, request: HttpR
 /// Packs versions and all of their dependencies into one bundle file.
 #[utoipa::path(
     get, path = "/api/v1/bundle",
-    params(BundleQuery),
+    params(BundleQuery, DownloadQuery),
     responses((status = 200, description = "The bundle", content_type = "application/gzip")),
 )]
 pub(in crate::web::server) async fn bundle(context: RequestContext, request: HttpRequest) -> Reply {
     let references = BundleQuery::parse(request.query_string())?.r#ref;
+    let (listed, query) = (references.clone(), request.query_string().to_owned());
     let pack = move |context: &RequestContext| context.api().bundle(&references).map(Bytes::from);
-    let bundle = context.run_shared(Computing, &request, None, pack).await?;
-    Ok(HttpResponse::Ok()
-        .content_type("application/gzip")
-        .body(bundle.body))
+    let bundle = (context.clone().run_shared(Computing, &request, None, pack)).await?;
+    let download = context.run_blocking(Reading, move |context| {
+        let entries = context.api().bundled_versions(&listed)?;
+        Ok(context.app.downloads.of(&query, Channel::Bundle, entries))
+    });
+    let response = (HttpResponse::Ok().content_type("application/gzip")).body(bundle.body);
+    Ok(download.await?.attach_to(response))
+}
+
+/// Says how often and when each of a type's versions was downloaded from this replica.
+#[utoipa::path(
+    get, path = "/api/v1/downloads/{name}", params(TypePath, VersionsQuery),
+    responses((status = 200, description = "One page of the versions that were downloaded", body = TypeDownloads)),
+)]
+pub(in crate::web::server) async fn downloads(
+    context: RequestContext,
+    request: HttpRequest,
+) -> Reply {
+    let (name, span) = (TypePath::parse(&request)?.name, versions_span(&request)?);
+    let is_logged_in = is_logged_in(&request);
+    let list = move |context: &RequestContext| {
+        let counts = context.app.downloads.view(is_logged_in);
+        reply::encode(&context.api().downloads(&name, span, &counts)?)
+    };
+    context
+        .run_blocking(Reading, list)
+        .await
+        .map(reply::json_response)
 }
 
 /// Lists types by name.

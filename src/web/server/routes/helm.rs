@@ -5,12 +5,13 @@ use bytes::Bytes;
 use charthouse_core::Reference;
 
 use crate::{
-    api::{Problem, ProblemCode},
+    api::{DownloadQuery, Problem, ProblemCode},
     package,
     registry::snapshot::{IndexView, archive_path},
     web::server::{
         buffered::strong_etag,
         context::RequestContext,
+        downloads::Channel,
         options::Lifetime,
         params::{TypePath, path_param, path_param_text},
         pools::Workload::Reading,
@@ -21,7 +22,7 @@ use crate::{
 /// Downloads a version's archive.
 #[utoipa::path(
     get, path = "/archives/{name}/{file}",
-    params(TypePath, ("file" = String, Path, description = "`<name>-<version>.tgz`", example = "redis-1.0.2.tgz")),
+    params(TypePath, ("file" = String, Path, description = "`<name>-<version>.tgz`", example = "redis-1.0.2.tgz"), DownloadQuery),
     responses((status = 200, description = "The archive, which never changes", content_type = "application/gzip")),
 )]
 pub(in crate::web::server) async fn archive(
@@ -38,9 +39,8 @@ pub(in crate::web::server) async fn archive(
                 format!("archives are named {name}-<version>.tgz"),
             )
         })?;
-    let release = context
-        .api()
-        .require_archive(context.api().get_version(&name, &version)?)?;
+    let entry = context.api().get_version(&name, &version)?;
+    let release = context.api().require_archive(entry)?;
     let cache_forever = context.app.cache_control(Lifetime::Forever);
     if signed_file.is_some() {
         let provenance = release
@@ -59,12 +59,14 @@ pub(in crate::web::server) async fn archive(
             .body(provenance));
     }
     let (etag, release) = (strong_etag(release.sha256), release.clone());
+    let download = (context.app.downloads).of(request.query_string(), Channel::Archive, [entry]);
     let bytes = context.read_archive(release).await?;
-    Ok(HttpResponse::Ok()
+    let response = HttpResponse::Ok()
         .content_type("application/gzip")
         .insert_header((header::ETAG, etag))
         .insert_header(cache_forever)
-        .body(bytes))
+        .body(bytes);
+    Ok(download.attach_to(response))
 }
 
 /// Redirects to the archive of the version that a reference currently resolves to.

@@ -74,6 +74,7 @@ fn render(app: &AppState) -> Result<String, std::fmt::Error> {
     let label = (app.name.iter()).map(|name| ("registry".into(), name.to_string().into()));
     let mut registry = Registry::with_prefix_and_labels(PREFIX, label);
     app.metrics.register(&mut registry);
+    app.downloads.register(&mut registry);
     registry.register(
         "syncs",
         "Syncs that have finished, successfully or not",

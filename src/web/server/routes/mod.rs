@@ -69,6 +69,7 @@ static GROUPS: &[RouteGroup] = &[
         cached_get("/api/v1/types", catalog::types),
         cached_get_or_post("/api/v1/diff", catalog::diff, values::diff),
         get("/api/v1/bundle", catalog::bundle),
+        get("/api/v1/downloads/{name}", catalog::downloads),
         cached_get("/api/v1/types/{name}/{version}/schema", catalog::schema),
         cached_get("/api/v1/types/{name}/{version}/models", catalog::models),
         cached_get("/api/v1/types/{name}/{version}/dependents", catalog::dependents),

@@ -14,7 +14,11 @@ use crate::{
     api::{Problem, ProblemCode, Query, TagsQuery},
     registry::snapshot::{BlobSource, MANIFEST_TYPE, SnapshotType, SnapshotVersion, tag_order},
     web::server::{
-        buffered::strong_etag, context::RequestContext, options::Lifetime, params::path_param_text,
+        buffered::strong_etag,
+        context::RequestContext,
+        downloads::{Channel, Download},
+        options::Lifetime,
+        params::path_param_text,
         reply,
     },
 };
@@ -71,7 +75,7 @@ async fn route(context: Result<RequestContext, Problem>, request: &HttpRequest) 
         [reference, "manifests", name] => {
             manifest(&context, repository(&context, name)?, reference)
         }
-        [digest, "blobs", name] => blob(context, name, digest).await,
+        [digest, "blobs", name] => blob(context, name, digest, request.query_string()).await,
         [digest, "referrers", name] => referrers(&context, name, digest),
         _ => Err(not_found("NAME_UNKNOWN", "there is nothing at this path")),
     }
@@ -175,27 +179,29 @@ fn resolve_tag<'a>(
     ))
 }
 
-async fn blob(context: RequestContext, name: &str, reference: &str) -> OciResult {
+async fn blob(context: RequestContext, name: &str, reference: &str, query: &str) -> OciResult {
     let (package_type, digest) = (repository(&context, name)?, parse_digest(reference)?);
     let unknown = || not_found("BLOB_UNKNOWN", format!("{name} has no blob {reference}"));
     let cache_forever = context.app.cache_control(Lifetime::Forever);
-    let bytes = match package_type
+    let (bytes, download) = match package_type
         .artifacts()
         .blobs
         .get(&digest)
         .ok_or_else(unknown)?
     {
-        BlobSource::InMemory(bytes) => bytes.clone(),
+        BlobSource::InMemory(bytes) => (bytes.clone(), Download::default()),
         BlobSource::ArchiveOf(version) => {
-            let release = package_type
-                .version(version)
-                .and_then(|entry| entry.record.archive());
-            let release = release.ok_or_else(unknown)?.clone();
-            context.read_archive(release).await.map_err(unavailable)?
+            let entry = package_type.version(version).ok_or_else(unknown)?;
+            let release = entry.record.archive().ok_or_else(unknown)?.clone();
+            let download = context.app.downloads.of(query, Channel::Oci, [entry]);
+            (
+                context.read_archive(release).await.map_err(unavailable)?,
+                download,
+            )
         }
     };
     let mut response = content_response(digest, "application/octet-stream");
-    Ok(response.insert_header(cache_forever).body(bytes))
+    Ok(download.attach_to(response.insert_header(cache_forever).body(bytes)))
 }
 
 /// Lists the manifests whose `subject` is `digest`. No manifest here has a subject, so the list is

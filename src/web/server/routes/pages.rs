@@ -19,7 +19,8 @@ use crate::{
         },
         server::{
             AppState,
-            context::{RequestContext, read_body},
+            context::{RequestContext, is_logged_in, read_body},
+            downloads::CountsView,
             options::{Lifetime, ServerOptions},
             pools::{Subject, Workload},
             reply::Reply,
@@ -33,6 +34,7 @@ struct PageRequest {
     root: String,
     url: String,
     fields: Vec<(String, String)>,
+    downloads: CountsView,
 }
 
 impl PageRequest {
@@ -45,6 +47,7 @@ impl PageRequest {
                 search: &context.app.search,
                 fields: &self.fields,
                 needs_token: !context.app.is_open(),
+                downloads: &self.downloads,
             }),
             crawl: None,
         }
@@ -57,7 +60,7 @@ pub(in crate::web::server) async fn page(
     request: HttpRequest,
     payload: Payload,
 ) -> Reply {
-    // GET and HEAD responses are shared between requests, so they must depend only on the URL.
+    // GET and HEAD responses are shared between requests, so they must not depend on a body.
     let form = match *request.method() {
         Method::POST => read_body(&context.app, payload).await?,
         _ => Bytes::new(),
@@ -79,7 +82,13 @@ pub(in crate::web::server) async fn page(
     // Links between pages are relative even when there is a public URL, so that they stay on the
     // origin that the content security policy allows.
     let root = relative_root(request.path());
-    let page = PageRequest { root, url, fields };
+    let downloads = context.app.downloads.view(is_logged_in(&request));
+    let page = PageRequest {
+        root,
+        url,
+        fields,
+        downloads,
+    };
     let redirect = path.as_deref().map_or(Ok(None), |path| {
         redirect_target(page.site(&context), path, request.query_string())
     });
