@@ -156,10 +156,11 @@ fn package_text_stays_text_in_well_formed_xml() {
     repo.write(CONFIG, format!("yanked:\n  1.0.0: {text}\n"))
         .commit("Add");
     server.sync();
-    for entry in [1, 2] {
+    // A description has already lost its control characters when the manifest was read.
+    for (entry, control) in [(1, "\u{fffd}"), (2, "")] {
         let summary = query(&format!(
             "string((//*[local-name()='summary'])[{entry}][@type='text'])"
         ));
-        assert_eq!(summary, "<b>&amp;</summary>]]> \u{fffd} \u{fffd}");
+        assert_eq!(summary, format!("<b>&amp;</summary>]]> {control} \u{fffd}"));
     }
 }

@@ -236,6 +236,7 @@ fn each_api_route_matches_its_snapshot() {
     };
     for route in [
         "/api/v1/diff?old=db:1.0.0&new=db:2.0.0",
+        "/api/v1/downloads/{name}",
         "/api/v1/problems",
         "/api/v1/resolve?ref=app",
         "/api/v1/search?q=size",
@@ -253,6 +254,8 @@ fn each_api_route_matches_its_snapshot() {
         "/index.yaml",
         "/unyanked/index.yaml",
         "/helm/{name}/index.yaml",
+        "/feed.atom",
+        "/types/{name}/feed.atom",
     ] {
         snapshot.response(&server.get(&path_of(route)).is(200));
     }
