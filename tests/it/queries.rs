@@ -76,7 +76,13 @@ fn a_url_and_a_path_give_the_same_results() {
             let text = run("text");
             assert_eq!(text.stdout.is_empty(), status != 0, "{line}");
             snapshot.command(&text);
-            without_urls(run("json").json())
+            let mut found = without_urls(run("json").json());
+            let downloads = found.as_object_mut().unwrap().shift_remove("downloads");
+            assert_eq!(
+                downloads.is_some(),
+                line == "list redis" && registry == server.url
+            );
+            found
         });
         assert_eq!(remote, local, "{line}");
     }

@@ -17,7 +17,7 @@ use crate::{
 
 const MAX_ENTRIES: usize = 50;
 /// The total size of the archives that are compared for one feed, starting with the newest release.
-const COMPARED_BYTES: u64 = 2 << 20;
+const COMPARED_BYTES: u64 = 1 << 20;
 const MAX_TEXT_CHARS: usize = 1000;
 
 #[derive(Template)]

@@ -80,6 +80,8 @@ fn killing_the_server_during_indexing_or_syncing_changes_no_digest() {
         let files = files_in(&server.data()).into_keys();
         files
             .map(|path| path.file_name().unwrap().to_owned())
+            // Each replica has its own downloads.
+            .filter(|name| name != "downloads.json")
             .collect()
     };
     wait_for("temporary files and removed archives to be deleted", || {

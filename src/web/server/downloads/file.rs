@@ -16,7 +16,10 @@ use charthouse_syntax::text;
 use parking_lot::Mutex;
 
 use super::counts::{Counts, StoredCounts};
-use crate::sys::disk::{self, none_if_missing};
+use crate::sys::{
+    disk::{self, none_if_missing},
+    text::sanitize_line,
+};
 
 const SAVE_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -49,8 +52,8 @@ impl CountsFile {
         match read(&path) {
             Ok(stored) => stored.into_iter().for_each(|stored| counts.restore(stored)),
             Err(error) => {
-                let path = path.display();
-                tracing::warn!("can't read {path}, so download counts start again: {error:#}");
+                let (path, error) = (path.display(), sanitize_line(error));
+                tracing::warn!("can't read {path}, so download counts start again: {error}");
             }
         }
         let saved_total = Some(if had_counts { 0 } else { counts.total() });
