@@ -5,7 +5,7 @@ use charthouse_core::{Kind, Name, Reference, redact, shorten};
 use super::{
     CommandContext, CommandResult, CommandStatus,
     output::{TextOutput, or_blank, print_stderr},
-    parameters,
+    parameters, version_list,
 };
 use crate::{
     api::{
@@ -14,6 +14,7 @@ use crate::{
     },
     client::{ClientError, Registry, collect_pages},
     package::model::Model,
+    registry::history::Person,
 };
 
 /// Show the version that a reference resolves to, and its dependencies
@@ -138,32 +139,7 @@ impl List {
     pub(super) fn run(self, context: &CommandContext) -> CommandResult<CommandStatus> {
         let registry = context.registry()?;
         if let Some(name) = &self.name {
-            let found = registry.type_detail(name)?;
-            let rows = found.versions.iter().map(|summary| {
-                let withheld_for = summary.findings.iter().find(|finding| finding.withholds());
-                let note = summary
-                    .reason
-                    .clone()
-                    .or(withheld_for.map(|finding| finding.message.clone()));
-                let state = [
-                    (summary.waiting, ", waiting"),
-                    (summary.drifted, ", drifted"),
-                ]
-                .into_iter()
-                .filter_map(|(applies, mark)| applies.then_some(mark))
-                .fold(summary.state.to_string(), |state, mark| state + mark);
-                [
-                    summary.version.to_string(),
-                    state,
-                    or_blank(summary.created),
-                    summary.app_version.clone(),
-                    or_blank(note),
-                ]
-            });
-            let titles = ["VERSION", "STATE", "CREATED", "APP", "NOTE"].map(str::to_owned);
-            context.out.print(&found, |text| {
-                text.table("", [titles].into_iter().chain(rows))
-            })?;
+            version_list::print(context, &*registry, name)?;
             return Ok(CommandStatus::Success);
         }
         let all = collect_pages(|offset| {
@@ -275,6 +251,11 @@ fn describe_wait(text: &mut TextOutput, found: &VersionDetail) {
 fn describe(text: &mut TextOutput, result: &ShowResult) {
     let found = &result.version;
     let (summary, metadata) = (&found.summary, &found.metadata);
+    let person = |person: &Option<Person>| {
+        or_blank(
+            (person.as_ref()).map(|Person { name, time }| format!("{name}, {time} (not verified)")),
+        )
+    };
     text.line(format_args!("{}:{}", found.name, summary.version));
     print_fields(
         text,
@@ -291,6 +272,8 @@ fn describe(text: &mut TextOutput, result: &ShowResult) {
             ("owners", found.owners.join(", ")),
             ("created", or_blank(summary.created)),
             ("commit", or_blank(summary.commit)),
+            ("author", person(&summary.author)),
+            ("committer", person(&summary.committer)),
             ("digest", or_blank(summary.digest)),
             (
                 "archive",

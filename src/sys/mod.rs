@@ -5,3 +5,4 @@ pub(crate) mod disk;
 pub(crate) mod log;
 pub(crate) mod net;
 pub(crate) mod process;
+pub(crate) mod text;

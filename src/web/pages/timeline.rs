@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::{Page, Site, Tab, View, compare::css_class, home::format_date, pager::Pager};
 use crate::{
-    analysis::diff::{Impact, Severity},
-    api::Problem,
+    analysis::diff::{Diff, Impact, Severity},
+    api::{Problem, VersionDownloads},
     registry::snapshot::{SnapshotType, SnapshotVersion},
 };
 
@@ -15,7 +15,7 @@ const ROWS_PER_PAGE: usize = 50;
 /// The maximum number of versions that the compare form offers.
 const MAX_CHOICES: usize = 1000;
 /// Versions with a larger archive are compared only on the compare page.
-const MAX_CHECKED_ARCHIVE_BYTES: u64 = 512 << 10;
+pub(super) const MAX_CHECKED_ARCHIVE_BYTES: u64 = 512 << 10;
 /// Comparing charts also renders them, so their files count this many times.
 const CHART_WEIGHT: usize = 4;
 
@@ -38,6 +38,7 @@ struct VersionRow<'a> {
     link: String,
     date: String,
     is_latest: bool,
+    downloads: Option<VersionDownloads>,
     /// The version that this one is compared with, and the link to the comparison.
     base: Option<(&'a Version, String)>,
     /// The severity of its most severe breaking change, and how many changes have that severity.
@@ -58,7 +59,7 @@ enum CheckStatus {
 
 /// Returns every version, lowest first. Each version that has an archive is paired with the nearest
 /// lower published version that is not a prerelease.
-fn with_bases(
+pub(super) fn with_bases(
     package_type: &SnapshotType,
 ) -> Vec<(SnapshotVersion<'_>, Option<SnapshotVersion<'_>>)> {
     let mut base = None;
@@ -179,6 +180,14 @@ fn plan_checks(
     rows.iter().enumerate().map(check).collect()
 }
 
+/// Returns the severity of the most severe breaking change, and how many changes have it.
+pub(super) fn breaking_changes(diff: &Diff) -> Option<(Severity, usize)> {
+    let most_severe = diff.changes.first();
+    let severity = Severity::of(most_severe.filter(|change| change.impact == Impact::Breaking)?);
+    let same_severity = (diff.changes.iter()).filter(|change| Severity::of(change) == severity);
+    Some((severity, same_severity.count()))
+}
+
 fn row<'a>(
     site: Site<'a>,
     entry: SnapshotVersion<'a>,
@@ -190,22 +199,15 @@ fn row<'a>(
     let (diff, check) = diff
         .transpose()
         .map_or((None, CheckStatus::Unavailable), |diff| (diff, check));
-    let breaking = diff.and_then(|diff| {
-        let most_severe = diff.changes.first();
-        let severity =
-            Severity::of(most_severe.filter(|change| change.impact == Impact::Breaking)?);
-        let same_severity = diff
-            .changes
-            .iter()
-            .filter(|change| Severity::of(change) == severity);
-        Some((severity, same_severity.count()))
-    });
+    let breaking = diff.and_then(|diff| breaking_changes(&diff));
     VersionRow {
         entry,
         link: site.tab_link(&entry.record.id, Tab::Overview),
         date: entry.record.created().map(format_date).unwrap_or_default(),
         is_latest: (entry.parent_type.latest())
             .is_some_and(|latest| latest.version() == entry.version()),
+        downloads: (site.live.filter(|_| entry.record.archive().is_some()))
+            .and_then(|live| live.downloads.of(&entry.record.id)),
         base: base.map(|base| {
             let page = Page::Compare {
                 name: entry.parent_type.name.clone(),
@@ -220,6 +222,10 @@ fn row<'a>(
 }
 
 impl TimelinePage<'_> {
+    fn has_downloads(&self) -> bool {
+        self.rows.iter().any(|row| row.downloads.is_some())
+    }
+
     fn has_unchecked(&self) -> bool {
         self.rows
             .iter()

@@ -5,7 +5,7 @@ use utoipa::OpenApi;
 
 use super::{
     reply::{self, Reply},
-    routes::{catalog, helm, operations, values},
+    routes::{catalog, feed, helm, operations, values},
 };
 use crate::api::{Problem, ProblemCode};
 
@@ -15,9 +15,10 @@ use crate::api::{Problem, ProblemCode};
     servers((url = "../..")),
     paths(
         catalog::resolve, catalog::types, catalog::search, catalog::one_type, catalog::version,
-        catalog::diff, catalog::bundle,
+        catalog::diff, catalog::bundle, catalog::downloads,
         catalog::schema, catalog::editor_schema, catalog::models, catalog::dependents, catalog::file,
         values::validate, values::diff, values::images, values::images_for_values,
+        feed::registry_feed, feed::type_feed,
         helm::archive, helm::get, helm::index, helm::unyanked_index, helm::chart_index,
         operations::status, operations::problems, operations::sync, operations::health, operations::readiness,
     ),
