@@ -13,6 +13,8 @@ pub(crate) mod snapshot;
 
 pub(crate) mod bundle;
 
+pub(crate) mod peers;
+
 pub(crate) mod indexer;
 
 #[cfg(test)]

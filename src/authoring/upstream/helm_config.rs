@@ -12,14 +12,14 @@ use rustls::{
     sign::CertifiedKey,
 };
 use serde::Deserialize;
-use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, parse_pem};
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts};
 use url::Url;
 
 use super::{
     login::{Login, Secret},
     mirrors::path_under,
 };
-use crate::sys::net::crypto_provider;
+use crate::sys::net::{crypto_provider, parse_certificates};
 
 /// One entry of `repositories.yaml`. Helm writes an empty string for a field that is not set.
 #[derive(Default, Deserialize)]
@@ -92,13 +92,7 @@ fn read_file(path: &str) -> Result<Vec<u8>> {
 }
 
 fn read_certificates(path: &str) -> Result<Vec<Certificate<'static>>> {
-    let certificate = |item| match item {
-        Ok(PemItem::Certificate(certificate)) => Some(certificate),
-        _ => None,
-    };
-    let found: Vec<_> = parse_pem(&read_file(path)?)
-        .filter_map(certificate)
-        .collect();
+    let found = parse_certificates(&read_file(path)?);
     ensure!(!found.is_empty(), "{path} has no certificate");
     Ok(found)
 }

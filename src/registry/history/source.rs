@@ -94,6 +94,14 @@ impl Source {
         }
     }
 
+    /// Returns the repository's URL without its credentials, or a text that has its path.
+    pub(crate) fn location(&self) -> String {
+        match self {
+            Self::Remote(remote) => remote.url().to_owned(),
+            _ => self.cache_key(),
+        }
+    }
+
     pub(crate) fn head(&self) -> Result<SourceHead> {
         let without_history = |commit: &dyn Fn(&Objects) -> Result<ObjectId>| {
             let objects = Objects::new(Vec::new());

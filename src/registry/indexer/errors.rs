@@ -13,6 +13,9 @@ pub(crate) enum SyncError {
     UnrelatedHistory(#[from] UnrelatedHistoryError),
     #[error(transparent)]
     PartialClone(#[from] PartialCloneError),
+    /// The peers have published a version, and none of them sends its archive.
+    #[error(transparent)]
+    Peers(anyhow::Error),
     #[error("Charthouse has a bug; please report it, with the location shown in the log")]
     Panic,
     #[error(transparent)]
@@ -60,6 +63,8 @@ pub(super) enum HistoryMismatch {
         "the source has no commit in common with the history that this data folder has published"
     )]
     NoCommonCommit,
+    #[error("the source has no commit in common with the history that the peers have published")]
+    NoCommonCommitWithPeers,
     #[error(
         "./{root} has none of the versions that this data folder has published from ./{previous_root}"
     )]

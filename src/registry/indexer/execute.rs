@@ -70,11 +70,14 @@ impl Indexer {
         // A full disk must not delay a yank or a removal. `flush` tries again, and reports the
         // error.
         drop(self.save());
-        publish(self.snapshot.insert(Arc::new(snapshot)));
+        let snapshot = self.snapshot.insert(Arc::new(snapshot)).clone();
+        // Peers must be able to see a version before any client has it.
+        self.share_ledger(source_head.commit);
+        publish(&snapshot);
         Ok(())
     }
 
-    fn add_tombstones(&mut self, tombstones: Vec<Arc<Record>>) {
+    pub(super) fn add_tombstones(&mut self, tombstones: Vec<Arc<Record>>) {
         for tombstone in &tombstones {
             // A cache, such as the temporary index of `verify`, has not published anything.
             if self.retention == Retention::Permanent && self.store.get(&tombstone.id).is_some() {
@@ -87,6 +90,7 @@ impl Indexer {
         }
         self.store.add_tombstones(tombstones);
         self.forget_removed();
+        self.share_ledger(self.summary.head.commit);
     }
 
     /// Validates `new`, records the published and removed versions, and returns the withheld ones.
@@ -101,6 +105,26 @@ impl Indexer {
         if self.summary.head.program != BUILD_ID {
             reread::reread(&mut self.store)?;
         }
+        let mut records = self.build(source_head, timeline, new, removals)?;
+        if self.take_differing_versions(&records, source_head, timeline, removals)? {
+            let mut rest = new.to_vec();
+            rest.retain(|committed| self.store.get(&committed.id).is_none());
+            records = self.build(source_head, timeline, &rest, removals)?;
+        }
+        let (withheld, permanent) = (records.into_iter())
+            .partition(|record| matches!(record.outcome, VersionOutcome::Withheld));
+        self.store.record(permanent)?;
+        Ok(withheld)
+    }
+
+    /// Validates `new`, and stores their archives without recording them.
+    fn build(
+        &mut self,
+        source_head: &SourceHead,
+        timeline: &Timeline,
+        new: &[&Arc<CommittedVersion>],
+        removals: &Removals,
+    ) -> Result<Vec<Arc<Record>>, SyncError> {
         let attempt =
             || Publisher::new(&source_head.objects, timeline, &self.store).publish(new, removals);
         let records = match attempt()? {
@@ -111,9 +135,6 @@ impl Indexer {
             }
         };
         source_head.objects.ensure_fetched()?;
-        let (withheld, permanent) = (records.into_iter())
-            .partition(|record| matches!(record.outcome, VersionOutcome::Withheld));
-        self.store.record(permanent)?;
-        Ok(withheld)
+        Ok(records)
     }
 }

@@ -105,15 +105,16 @@ impl Indexer {
         source_head: &SourceHead,
         timeline: &Timeline,
     ) -> Result<()> {
-        let (Some(branch), Some(first_commit)) =
-            (source_head.branch.clone(), timeline.first_commit())
-        else {
-            return Ok(());
-        };
-        self.store.save_followed(&FollowedSource {
-            branch,
-            first_commit,
-            root: source_head.root.clone(),
-        })
+        followed_source(source_head, timeline)
+            .map_or(Ok(()), |followed| self.store.save_followed(&followed))
     }
+}
+
+/// Returns which history `timeline` is, unless the source has no branch or no commit.
+pub(super) fn followed_source(source_head: &SourceHead, timeline: &Timeline) -> Option<FollowedSource> {
+    Some(FollowedSource {
+        branch: source_head.branch.clone()?,
+        first_commit: timeline.first_commit()?,
+        root: source_head.root.clone(),
+    })
 }

@@ -6,6 +6,7 @@
 mod errors;
 mod execute;
 mod flush;
+mod from_peers;
 mod lineage;
 mod plan;
 mod preview;
@@ -17,7 +18,7 @@ mod summary;
 mod tombstones;
 mod unreferenced;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use anyhow::{Context, Result, anyhow};
 use charthouse_core::ObjectId;
@@ -31,6 +32,7 @@ use self::{
 };
 use crate::registry::{
     history::{ReplayError, Source, SourceHead, Timeline},
+    peers::Peers,
     snapshot::Snapshot,
     store::{Store, Summary},
 };
@@ -72,6 +74,9 @@ pub(crate) struct Indexer {
     accepted: Option<ObjectId>,
     /// The last head commit that was rejected, and the reason.
     rejected: Option<(Option<ObjectId>, UnrelatedHistoryError)>,
+    peers: Option<Peers>,
+    /// Until this time, a version that the peers failed to send starts no sync of its own.
+    peer_retry_at: Option<Instant>,
 }
 
 impl Indexer {
@@ -119,6 +124,8 @@ impl Indexer {
             has_synced: false,
             accepted: None,
             rejected: None,
+            peers: None,
+            peer_retry_at: None,
         };
         indexer.forget_removed();
         if is_complete {
@@ -207,6 +214,7 @@ impl Indexer {
         if result.is_err() {
             self.snapshot.iter().for_each(publish);
         }
+        self.report_on_peers();
         result.and(self.flush().map_err(SyncError::from))
     }
 
@@ -234,7 +242,7 @@ impl Indexer {
                 .is_some()
                 && self.store.followed_source().is_none()
         };
-        if !self.is_at(source_head) || (is_first && is_source_unrecorded()) {
+        if !self.is_at(source_head) || (is_first && is_source_unrecorded()) || self.should_take_from_peers() {
             self.index_unless_rejected(source_head, publish)?;
         } else if is_first {
             self.snapshot.iter().for_each(publish);
@@ -316,6 +324,9 @@ impl Indexer {
             _ => self.advance_timeline(source_head)?,
         };
         self.ensure_same_registry(source_head, &timeline)?;
+        let has_taken = (self.take_lost_versions(source_head, &timeline))
+            .inspect_err(|error| self.apply_despite(error, &timeline))?;
+        let previous_epoch = previous_epoch.filter(|_| !has_taken);
         let indexed = Indexed {
             summary: &self.summary,
             records: &self.store,

@@ -231,6 +231,11 @@ impl Store {
         }
     }
 
+    /// Has `archives` deleted with those of removed versions, unless a record refers to them by then.
+    pub(crate) fn erase_later_unless_recorded(&mut self, archives: impl Iterator<Item = Digest>) {
+        self.pending_erasure.extend(archives);
+    }
+
     /// Deletes the archives of removed versions, unless another version has the same archive.
     pub(crate) fn erase_removed_archives(&mut self) -> Result<()> {
         if !self.pending_erasure.is_empty() {

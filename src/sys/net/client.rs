@@ -8,7 +8,9 @@ use rustls::CertificateError;
 use ureq::{
     Agent, Body,
     http::{Request, Response},
-    tls::{ClientCert, RootCerts, TlsConfig},
+    config::ConfigBuilder,
+    tls::{Certificate, ClientCert, PemItem, RootCerts, TlsConfig, parse_pem},
+    typestate::AgentScope,
 };
 use url::Url;
 
@@ -19,6 +21,32 @@ const MAX_REDIRECTS: usize = 10;
 #[expect(deprecated, reason = "the other provider takes minutes to build")]
 pub(crate) fn crypto_provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
+}
+
+/// Returns the certificates in a PEM file, and ignores everything else in it.
+pub(crate) fn parse_certificates(pem: &[u8]) -> Vec<Certificate<'static>> {
+    let certificate = |item| match item {
+        Ok(PemItem::Certificate(certificate)) => Some(certificate),
+        _ => None,
+    };
+    parse_pem(pem).filter_map(certificate).collect()
+}
+
+pub(super) fn tls_config(roots: RootCerts, own: Option<ClientCert>) -> TlsConfig {
+    TlsConfig::builder()
+        .root_certs(roots)
+        .client_cert(own)
+        .unversioned_rustls_crypto_provider(Arc::new(crypto_provider()))
+        .build()
+}
+
+pub(super) fn agent_config(tls: TlsConfig) -> ConfigBuilder<AgentScope> {
+    Agent::config_builder()
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_connect(Some(Duration::from_secs(10)))
+        .user_agent(concat!("charthouse/", env!("CARGO_PKG_VERSION")))
+        .tls_config(tls)
 }
 
 /// The method of a request, and its body if it has one.
@@ -49,13 +77,9 @@ impl Client {
         roots: RootCerts,
         own: Option<ClientCert>,
     ) -> Self {
-        let tls = TlsConfig::builder()
-            .root_certs(roots)
-            .client_cert(own)
-            .unversioned_rustls_crypto_provider(Arc::new(crypto_provider()));
         Self {
             timeout,
-            tls: tls.build(),
+            tls: tls_config(roots, own),
             proxies: ProxySettings::read(|name| env::var(name).ok()),
             agents: Mutex::default(),
         }
@@ -90,14 +114,9 @@ impl Client {
         if let Some(agent) = agents.get(&key) {
             return Ok(agent.clone());
         }
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(Duration::from_secs(10)))
+        let config = agent_config(self.tls.clone())
             .timeout_global(Some(self.timeout))
-            .user_agent(concat!("charthouse/", env!("CARGO_PKG_VERSION")))
-            .proxy(proxy.map(|proxy| proxy.parse()).transpose()?)
-            .tls_config(self.tls.clone());
+            .proxy(proxy.map(|proxy| proxy.parse()).transpose()?);
         Ok(agents.entry(key).or_insert(config.build().into()).clone())
     }
 
@@ -130,7 +149,7 @@ pub(crate) fn follow_redirects<B, E>(
     Err(redirect_error(ureq::Error::TooManyRedirects))
 }
 
-fn describe_error(error: ureq::Error, proxy_variable: Option<&str>) -> anyhow::Error {
+pub(super) fn describe_error(error: ureq::Error, proxy_variable: Option<&str>) -> anyhow::Error {
     let tls_error = match &error {
         ureq::Error::Rustls(error) => Some(error),
         // rustls reports a failed handshake inside an I/O error.

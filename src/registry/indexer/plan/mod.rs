@@ -197,7 +197,7 @@ fn find_rewrite(indexed: Indexed<'_>, timeline: &Timeline, compares_all: bool) -
         }
         _ => return None,
     };
-    let help = "published versions are served as before; start each new replica from a copy of a data folder";
+    let help = "published versions are served as before; start each new replica with --peer, or from a copy of a data folder";
     Some(Finding::new(Rule::HistoryRewritten, ".", message, help))
 }
 
@@ -220,7 +220,7 @@ fn unchanged_records(records: &Records, timeline: &Timeline) -> Records {
 }
 
 /// Returns whether the record has an archive that was built from the version's own folder alone.
-fn embeds_nothing(record: &Record) -> bool {
+pub(super) fn embeds_nothing(record: &Record) -> bool {
     record
         .archive()
         .is_some_and(|archive| archive.embeds.is_empty() && !archive.reads_outside)
