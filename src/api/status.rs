@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Api, PageRange, ProblemsQuery};
+use crate::registry::peers::PeerStatus;
 
 /// The status of the registry.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -35,6 +36,9 @@ pub(crate) struct Status {
     /// does not list them.
     #[serde(default)]
     pub(crate) archives_set_aside: usize,
+    /// The other replicas, if the server has `--peer`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) peers: Vec<PeerStatus>,
     #[serde(flatten)]
     pub(crate) sync: SyncStatus,
 }
@@ -109,6 +113,7 @@ impl Api<'_> {
                 .archives
                 .list_set_aside()
                 .map_or(0, |archives| archives.len()),
+            peers: Vec::new(),
             sync,
         }
     }

@@ -22,6 +22,7 @@ mod lookup;
 mod output;
 mod parameters;
 mod parse;
+mod peer_flags;
 mod progress;
 mod publish;
 mod registries;

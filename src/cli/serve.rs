@@ -11,8 +11,8 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use url::Url;
 
 use super::{
-    CommandStatus, data_folder, logs, parse, server_config::ConfiguredRegistries,
-    source_flags::SourceFlags,
+    CommandStatus, data_folder, logs, parse, peer_flags::PeerFlags,
+    server_config::ConfiguredRegistries, source_flags::SourceFlags,
 };
 use crate::{
     registry::{
@@ -120,6 +120,9 @@ pub(super) struct Serve {
     /// history, and reload when they change
     #[arg(long, env = "CHARTHOUSE_PREVIEW", value_parser = BoolishValueParser::new())]
     preview: bool,
+
+    #[command(flatten)]
+    peer_flags: PeerFlags,
 }
 
 /// The kind of source that the server serves.
@@ -206,6 +209,9 @@ impl Serve {
                 "{served} stores nothing permanently, so the data folder {data} is not used"
             );
         }
+        if self.peer_flags.has_peers() {
+            tracing::warn!("{served} stores nothing permanently, so the peers are not used");
+        }
         if let Some(branch) = &self.source_flags.branch {
             tracing::warn!("{served} follows no branch, so the branch {branch} is not used");
         }
@@ -220,6 +226,7 @@ impl Serve {
                 .transpose()?,
             client_timeout: Duration::from_secs(self.client_timeout.into()),
             drain: self.drain,
+            peers: self.peer_flags.settings()?,
             listen: self.listen.clone(),
             poll: (mode == Mode::Demo).then_some(Duration::ZERO).or(self.poll),
             public_url: (self.public_url.as_ref())

@@ -266,9 +266,13 @@ fn the_log_can_be_json() {
 
 /// Writes `NAME.crt` and `NAME.key` for 127.0.0.1.
 pub(crate) fn write_certificate(openssl: &Path, folder: &Path, name: &str) {
+    write_certificate_for(openssl, folder, name, "IP:127.0.0.1");
+}
+
+pub(crate) fn write_certificate_for(openssl: &Path, folder: &Path, name: &str, host: &str) {
     let arguments = format!(
         "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={name} \
-         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -out {name}.crt -keyout {name}.key"
+         -addext subjectAltName={host} -addext basicConstraints=CA:FALSE -out {name}.crt -keyout {name}.key"
     );
     Run::of(isolated(openssl, folder).args(arguments.split_whitespace())).exits(0);
 }

@@ -39,6 +39,7 @@ mod outputs;
 mod own_chart;
 mod pages;
 mod paging;
+mod peers;
 mod preview;
 mod production;
 mod publish;

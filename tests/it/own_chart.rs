@@ -10,14 +10,32 @@ use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{http::write_certificate, support::*};
+use crate::{http::write_certificate_for, support::*};
 
-const CHART: &str = concat!(
+pub(crate) const CHART: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
-    "/registry-layout/types/charthouse/",
-    env!("CARGO_PKG_VERSION")
+    "/registry-layout/types/charthouse/0.2.0"
 );
-const EXAMPLES: [&str; 3] = ["values.yaml", "ci/https-values.yaml", "ci/ssh-values.yaml"];
+const EXAMPLES: [&str; 4] = [
+    "values.yaml",
+    "ci/https-values.yaml",
+    "ci/ssh-values.yaml",
+    "ci/registries-values.yaml",
+];
+const TOKEN: &str = "0123456789abcdef0123456789abcdef";
+
+#[test]
+fn the_tested_chart_is_the_newest_and_this_release_has_a_chart() {
+    let server = Server::demo();
+    let index = server.json("/index.yaml");
+    let versions = &index["entries"]["charthouse"];
+    find(versions, "appVersion", env!("CARGO_PKG_VERSION"));
+    let newest = &column(
+        &server.json("/api/v1/types/charthouse")["versions"],
+        "version",
+    )[0];
+    assert!(CHART.ends_with(newest));
+}
 
 #[test]
 fn the_chart_passes_helm_lint_and_its_own_test_cases() {
@@ -35,6 +53,8 @@ fn the_chart_passes_helm_lint_and_its_own_test_cases() {
 /// The container that a kubelet would start, with its volumes and Secrets in a temporary folder.
 struct Pod {
     container: Value,
+    objects: Value,
+    args: Vec<String>,
     env: BTreeMap<String, String>,
     root: TempDir,
 }
@@ -52,10 +72,18 @@ impl Pod {
         let spec = &find(&objects, "kind", "StatefulSet")["spec"]["template"]["spec"];
         let (container, root) = (spec["containers"][0].clone(), temp_dir());
 
-        write_certificate(&tool("openssl")?, root.path(), "tls");
+        let openssl = tool("openssl")?;
+        write_certificate_for(&openssl, root.path(), "tls", "DNS:charts.example.com");
+        write_certificate_for(&openssl, root.path(), "previous", "DNS:unused.example.com");
+        let read = |name: &str| fs::read_to_string(root.path().join(name)).unwrap();
+        let relocate = |text: &str| text.replace("/etc/", &format!("{}/etc/", arg(root.path())));
         let secret = |key: &str| match key {
-            "tls.crt" | "tls.key" => fs::read_to_string(root.path().join(key)).unwrap(),
-            "tokens" => "deploys:0123456789abcdef0123456789abcdef\n".to_owned(),
+            "tls.crt" | "tls.key" => read(key),
+            "ca.crt" => read("tls.crt"),
+            "current.pem" => read("tls.key"),
+            "previous.pem" => read("previous.key"),
+            "url" => "https://git.example.com/payments/charts.git\n".to_owned(),
+            "tokens" => format!("deploys:{TOKEN}\nprometheus:scrapes\n"),
             "username" => "with-newline\n".to_owned(),
             _ => format!("the $key's {key}"),
         };
@@ -78,6 +106,22 @@ impl Pod {
             let mut volumes = spec["volumes"].as_array().unwrap().iter();
             let volume = volumes.find(|volume| volume["name"] == **name);
             let items = volume.and_then(|volume| volume["secret"]["items"].as_array());
+            if name.starts_with("config-secret") {
+                for key in ["url", "secret"] {
+                    fs::write(Path::new(&folder).join(key), secret(key)).unwrap();
+                }
+            }
+            if let Some(name) = volume.and_then(|volume| volume["configMap"]["name"].as_str()) {
+                let config_map = find(&objects, "kind", "ConfigMap");
+                assert_eq!(config_map["metadata"]["name"], name);
+                for (key, text) in config_map["data"].as_object().unwrap() {
+                    fs::write(
+                        Path::new(&folder).join(key),
+                        relocate(text.as_str().unwrap()),
+                    )
+                    .unwrap();
+                }
+            }
             for item in items.into_iter().flatten() {
                 let [key, path] = ["key", "path"].map(|field| item[field].as_str().unwrap());
                 fs::write(Path::new(&folder).join(path), secret(key)).unwrap();
@@ -91,20 +135,57 @@ impl Pod {
                     !value.starts_with('/') || value.starts_with("/etc/"),
                     "{name} is on no volume"
                 );
-                *value = value.replace("/etc/", &format!("{}/etc/", arg(root.path())));
+                *value = relocate(value);
             }
         }
+        let args = container["args"].as_array().unwrap().iter();
+        let args = args.map(|text| relocate(text.as_str().unwrap())).collect();
         Some(Self {
             container,
+            objects,
+            args,
             env,
             root,
         })
+    }
+
+    /// Starts the container's program on a free port, with `remote` behind each git URL. The peers'
+    /// names resolve only in a cluster, so `peer` takes their place.
+    fn start(&self, remote: &Repo, peer: Option<&Server>) -> Server {
+        let mut git_config = format!("[url \"{}\"]\n", remote.arg());
+        for source in [
+            "https://git.example.com/platform/charts.git",
+            "https://git.example.com/payments/charts.git",
+            "git@git.example.com:platform/charts.git",
+        ] {
+            git_config += &format!("insteadOf = {source}\n");
+        }
+        fs::write(self.root.path().join(".gitconfig"), git_config).unwrap();
+        let args: Vec<_> = self.args.iter().map(String::as_str).collect();
+        assert_eq!(args[0], "serve");
+        let mut env: Vec<_> = (self.env.iter())
+            .map(|(key, value)| (&**key, &**value))
+            .collect();
+        env.retain(|(name, _)| *name != "CHARTHOUSE_PEERS");
+        env.extend(peer.map(|peer| ("CHARTHOUSE_PEERS", &*peer.url)));
+        env.push(("HOME", arg(self.root.path())));
+        env.push(("CHARTHOUSE_LISTEN", "127.0.0.1:0"));
+        Server::serve(&args[1..], &env)
+    }
+
+    /// Returns the status and the body for `url`. Like a kubelet, it does not verify the certificate.
+    fn get(&self, url: &str, token: Option<&str>) -> (String, String) {
+        let mut curl = isolated(tool("curl").unwrap(), self.root.path());
+        curl.args(["--silent", "--insecure", "--write-out", "%{http_code}", url]);
+        curl.args(token.iter().flat_map(|token| ["--oauth2-bearer", token]));
+        let mut body = Run::of(&mut curl).exits(0).stdout;
+        (body.split_off(body.len() - 3), body)
     }
 }
 
 #[test]
 fn the_server_accepts_the_container_settings_and_passes_the_probes() {
-    let Some(curl) = tool("curl") else { return };
+    let Some(_) = tool("curl") else { return };
     let help = charthouse(&["serve", "--help"]).exits(0).stdout;
     let known: Vec<_> = help.split([' ', '\n', '=', ']']).collect();
     let remote = Repo::new();
@@ -121,32 +202,10 @@ fn the_server_accepts_the_container_settings_and_passes_the_probes() {
         let port = &pod.container["ports"][0];
         let listen = format!("0.0.0.0:{}", port["containerPort"]);
         assert_eq!(pod.env["CHARTHOUSE_LISTEN"], listen);
-        if let Some(source) = pod.env.get("CHARTHOUSE_SOURCE") {
-            let local = format!("[url \"{}\"]\ninsteadOf = {source}\n", remote.arg());
-            fs::write(pod.root.path().join(".gitconfig"), local).unwrap();
-        }
-
-        let args: Vec<String> = serde_json::from_value(pod.container["args"].clone()).unwrap();
-        let args: Vec<_> = args.iter().map(String::as_str).collect();
-        assert_eq!(args[0], "serve");
-        let mut env: Vec<_> = pod
-            .env
-            .iter()
-            .map(|(key, value)| (&**key, &**value))
-            .collect();
-        env.push(("HOME", arg(pod.root.path())));
-        env.push(("CHARTHOUSE_LISTEN", "127.0.0.1:0"));
-        let server = Server::serve(&args[1..], &env);
+        let server = pod.start(&remote, None);
         let address = server.url.split_once("://").unwrap().1;
-
-        // Like a kubelet, curl sends no token and does not verify the certificate.
-        let status = |scheme: &str, path: &str| {
-            let mut curl = isolated(&curl, pod.root.path());
-            curl.args(["--silent", "--insecure", "--output", "body"])
-                .args(["--write-out", "%{http_code}"])
-                .arg(format!("{scheme}://{address}{path}"));
-            Run::of(&mut curl).exits(0).stdout
-        };
+        let status =
+            |scheme: &str, path: &str| pod.get(&format!("{scheme}://{address}{path}"), None).0;
         for probe in ["startupProbe", "readinessProbe", "livenessProbe"] {
             let get = &pod.container[probe]["httpGet"];
             assert_eq!(get["port"], port["name"]);
@@ -156,10 +215,12 @@ fn the_server_accepts_the_container_settings_and_passes_the_probes() {
             });
             assert_eq!(status_code, "200", "{example}: {probe}");
         }
-        let has_tokens = example.contains("https");
+        let has_tokens = pod.env.contains_key("CHARTHOUSE_TOKENS");
         let metrics = status(port["name"].as_str().unwrap(), "/metrics");
         assert_eq!(metrics, if has_tokens { "401" } else { "200" });
-        let has_ledger = pod.root.path().join("data/ledger").exists();
+        let has_ledger = ["data/ledger", "data/registries/payments/ledger"]
+            .iter()
+            .any(|path| pod.root.path().join(path).exists());
         assert_eq!(has_ledger, example != "values.yaml");
     }
 }
@@ -189,5 +250,59 @@ fn git_gets_the_password_only_for_the_host_of_the_remote() {
             .exits(128)
             .stdout,
         ""
+    );
+}
+
+#[test]
+fn the_peers_are_the_pods_of_the_headless_service() {
+    let Some(pod) = Pod::of("ci/https-values.yaml") else {
+        return;
+    };
+    let set = find(&pod.objects, "kind", "StatefulSet");
+    let [name, service] =
+        [&set["metadata"]["name"], &set["spec"]["serviceName"]].map(|name| name.as_str().unwrap());
+    let urls = [0, 1, 2].map(|index| format!("http://{name}-{index}.{service}.default.svc:8080"));
+    assert_eq!(pod.env["CHARTHOUSE_PEERS"], urls.join(","));
+    let mut objects = pod.objects.as_array().unwrap().iter();
+    let headless = objects.find(|object| object["metadata"]["name"] == service);
+    assert_eq!(headless.unwrap()["spec"]["publishNotReadyAddresses"], true);
+    assert_eq!(
+        find(&set["spec"]["template"]["spec"]["volumes"], "name", "peers")["secret"]["secretName"],
+        find(&pod.objects, "kind", "Secret")["metadata"]["name"]
+    );
+}
+
+#[test]
+fn a_new_pod_takes_a_closed_registry_from_its_peer_over_tls() {
+    let example = "ci/registries-values.yaml";
+    let (Some(old), Some(new), Some(_)) = (Pod::of(example), Pod::of(example), tool("curl")) else {
+        return;
+    };
+    fs::copy(
+        &old.env["CHARTHOUSE_PEER_CA"],
+        &new.env["CHARTHOUSE_PEER_CA"],
+    )
+    .unwrap();
+    let remote = Repo::new();
+    remote.chart("db", "1.0.0").commit("Publish");
+    remote.chart("db", "1.1.0").commit("Publish");
+    let get = |server: &Server, path: &str, token| {
+        wait_for(path, || {
+            let (status, body) = new.get(&format!("{}{path}", server.url), Some(token));
+            (status == "200").then_some(body)
+        })
+    };
+    let ledger = |server: &Server| {
+        let status = get(server, "/payments/api/v1/status", TOKEN);
+        serde_json::from_str::<Value>(&status).unwrap()["ledger"].clone()
+    };
+    let first = old.start(&remote, None);
+    let published = ledger(&first);
+    remote.git(&["reset", "--hard", "HEAD~"]);
+    let second = new.start(&remote, Some(&first));
+    assert_eq!(ledger(&second), published);
+    assert_contains(
+        get(&second, "/metrics", "scrapes"),
+        &["registry=\"payments\""],
     );
 }

@@ -49,7 +49,8 @@ impl From<ReplayError> for SyncError {
 #[error(
     "{mismatch}, so none of it is applied; check SOURCE and --branch; if it is the same registry, \
      restart with `--accept-history {first_commit}`; to publish it from scratch, give it an empty \
-     data folder"
+     data folder{}",
+    if matches!(.mismatch, HistoryMismatch::NoCommonCommitWithPeers) { " and no peers" } else { "" }
 )]
 pub(crate) struct UnrelatedHistoryError {
     pub(super) mismatch: HistoryMismatch,

@@ -52,7 +52,11 @@ impl Indexer {
     }
 
     /// Returns the source that `timeline` was read from, if there are peers to compare it with.
-    fn current_source(&self, source_head: &SourceHead, timeline: &Timeline) -> Option<LedgerSource> {
+    fn current_source(
+        &self,
+        source_head: &SourceHead,
+        timeline: &Timeline,
+    ) -> Option<LedgerSource> {
         self.peers.as_ref().filter(|peers| !peers.is_empty())?;
         Some(self.ledger_source(followed_source(source_head, timeline)?))
     }
@@ -110,7 +114,12 @@ impl Indexer {
         self.add_tombstones(removals);
         let no_history = Timeline::new(&own.followed.root);
         let removals = known_removals(&no_history, &self.store);
-        self.add_tombstones(missing_tombstones(&removals, &no_history, &self.store, true));
+        self.add_tombstones(missing_tombstones(
+            &removals,
+            &no_history,
+            &self.store,
+            true,
+        ));
         true
     }
 
@@ -190,7 +199,11 @@ impl Indexer {
             let is_accepted = (self.accepted).is_some_and(|id| timeline.contains_commit(id));
             if peers.has_replaced_history(&own) && !is_accepted {
                 let mismatch = HistoryMismatch::NoCommonCommitWithPeers;
-                return Err(UnrelatedHistoryError { mismatch, first_commit }.into());
+                return Err(UnrelatedHistoryError {
+                    mismatch,
+                    first_commit,
+                }
+                .into());
             }
         }
         self.save_followed_source(source_head, timeline)?;

@@ -111,7 +111,10 @@ impl Indexer {
 }
 
 /// Returns which history `timeline` is, unless the source has no branch or no commit.
-pub(super) fn followed_source(source_head: &SourceHead, timeline: &Timeline) -> Option<FollowedSource> {
+pub(super) fn followed_source(
+    source_head: &SourceHead,
+    timeline: &Timeline,
+) -> Option<FollowedSource> {
     Some(FollowedSource {
         branch: source_head.branch.clone()?,
         first_commit: timeline.first_commit()?,

@@ -242,7 +242,10 @@ impl Indexer {
                 .is_some()
                 && self.store.followed_source().is_none()
         };
-        if !self.is_at(source_head) || (is_first && is_source_unrecorded()) || self.should_take_from_peers() {
+        if !self.is_at(source_head)
+            || (is_first && is_source_unrecorded())
+            || self.should_take_from_peers()
+        {
             self.index_unless_rejected(source_head, publish)?;
         } else if is_first {
             self.snapshot.iter().for_each(publish);

@@ -22,7 +22,7 @@ use charthouse_core::{Name, ObjectId, VersionId};
 use self::{connection::Connection, peer::Peer};
 pub(crate) use self::{
     connection::{PeerSettings, ROUTE_PREFIX},
-    ledger::{LedgerHead, LedgerSource, SharedLedger},
+    ledger::{LedgerSource, SharedLedger},
     secret::{PeerSecret, SIGNATURE_HEADER},
     status::{PeerState, PeerStatus},
 };

@@ -160,8 +160,12 @@ impl Peer {
         let is_replica = (self.head().zip(own)).is_some_and(|(head, own)| head.follows(own));
         let theirs = || (self.records()).filter(|record| is_replica && record.archive().is_some());
         let differing: Vec<_> = theirs()
-            .filter(|record| records.get(&record.id).is_some_and(|own| differ(own, record)))
-            .map(|record| record.id.clone())
+            .filter(|record| {
+                records
+                    .get(&record.id)
+                    .is_some_and(|own| differ(own, record))
+            })
+            .map(|record| record.id.to_string())
             .collect();
         let error = self.error.as_ref().or(self.download_error.as_ref());
         let has_source = self.head().is_some_and(|head| head.source.is_some());

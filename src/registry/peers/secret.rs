@@ -64,8 +64,9 @@ impl PeerSecret {
             .and_then(|time| time.parse().ok())
             .is_some_and(|time| Timestamp::now().seconds().abs_diff(time) <= MAX_AGE_SECONDS);
         is_recent
-            && (signature.rsplit_once('.'))
-                .is_some_and(|(stamp, hex)| matches(self.request_hmac(stamp, registry, target), hex))
+            && (signature.rsplit_once('.')).is_some_and(|(stamp, hex)| {
+                matches(self.request_hmac(stamp, registry, target), hex)
+            })
     }
 
     /// Returns the signature of `body` as the answer to the request that had the signature `request`.

@@ -1,6 +1,5 @@
 //! Defines what a replica reports about each of its peers.
 
-use charthouse_core::VersionId;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -52,8 +51,8 @@ pub(crate) struct PeerStatus {
     pub(crate) error: Option<String>,
     /// The number of versions for which the peer has another archive or date.
     pub(crate) differing: usize,
-    /// The first ten of those versions.
-    pub(crate) differing_versions: Vec<VersionId>,
+    /// The first ten of those versions, as `name:version`.
+    pub(crate) differing_versions: Vec<String>,
     /// The number of versions that the peer has published and this replica has not.
     pub(crate) missing: usize,
 }

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use rustls::CertificateError;
 use ureq::{
     Agent, Body,
-    http::{Request, Response},
     config::ConfigBuilder,
+    http::{Request, Response},
     tls::{Certificate, ClientCert, PemItem, RootCerts, TlsConfig, parse_pem},
     typestate::AgentScope,
 };

@@ -22,7 +22,10 @@ use super::{
     sync_state::SyncState,
 };
 use crate::{
-    registry::snapshot::{SearchIndex, Snapshot},
+    registry::{
+        peers::PeerView,
+        snapshot::{SearchIndex, Snapshot},
+    },
     sys::disk::TempFolder,
 };
 
@@ -43,6 +46,7 @@ pub(super) struct AppState {
     pub(super) snapshot: ArcSwapOption<Snapshot>,
     pub(super) search: SearchIndex,
     pub(super) sync_state: SyncState,
+    pub(super) peers: Arc<PeerView>,
     pub(super) metrics: Metrics,
     pub(super) cache: CurrentCache,
     pub(super) pools: Arc<Pools>,
@@ -60,6 +64,7 @@ impl AppState {
             snapshot: ArcSwapOption::empty(),
             search: SearchIndex::default(),
             sync_state: SyncState::default(),
+            peers: Arc::default(),
             metrics: Metrics::default(),
             cache: CurrentCache::default(),
             pools: shared.pools,

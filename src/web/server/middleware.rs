@@ -140,6 +140,12 @@ async fn dispatch(
         Destination::Registry { app, prefix_length } => (Some(app), prefix_length),
         Destination::Unknown => (None, 0),
     };
+    let path = request.path().get(prefix_length..).unwrap_or_default();
+    if let Some(app) = &app
+        && let Some(reply) = routes::peer::respond(app, caller, request.request(), path).await
+    {
+        return finish(request, reply, Some(app));
+    }
     let is_allowed = |app: &&Arc<AppState>| {
         let path = request.path();
         let config = app.config.load();

@@ -14,6 +14,7 @@ mod middleware;
 mod openapi;
 mod options;
 mod params;
+mod peers;
 mod pools;
 mod reload;
 mod reply;
@@ -42,6 +43,7 @@ pub(crate) use self::{
     auth::Tokens,
     config::{ServerConfig, StorageConfig},
     options::ServerOptions,
+    peers::{watch_peer_roots, watch_peer_secret},
     sync_thread::{RegistryOpener, SnapshotSource},
     tls::watch_certificate,
 };
@@ -76,10 +78,15 @@ pub(crate) fn serve(feed: SnapshotSource, options: ServerOptions) -> Result<()> 
         Registries::Single(app.clone()),
         move || {
             let is_restart = app.snapshot.load().is_some();
+            // Peers that restart together ask each other, so their connections must not queue up.
+            let has_peers = !app.options.peers.urls.is_empty();
+            if is_restart && has_peers {
+                app.sync_state.start_removal_check();
+            }
             let fatal_error = sync_thread::start(feed, app.clone())?;
             // The data folder may be a backup that still has a removed version. Connections queue up
             // until that has been checked.
-            if is_restart {
+            if is_restart && !has_peers {
                 app.sync_state.wait_for_removal_check();
             }
             Ok(async { fatal_error.await.ok() })

@@ -1,10 +1,11 @@
 //! The server's configuration, as given on the command line.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use actix_web::http::header::{CACHE_CONTROL, HeaderName, HeaderValue};
 
 use super::auth::Tokens;
+use crate::registry::peers::PeerSettings;
 
 /// The server's configuration.
 pub(crate) struct ServerOptions {
@@ -26,6 +27,7 @@ pub(crate) struct ServerOptions {
     pub(crate) client_timeout: Duration,
     /// How long to keep serving after SIGTERM, so that load balancers can notice the shutdown.
     pub(crate) drain: Duration,
+    pub(crate) peers: Arc<PeerSettings>,
 }
 
 /// How long a response stays valid.

@@ -18,6 +18,7 @@ use super::{AppState, config::StorageConfig, rounded_duration::RoundedDuration};
 use crate::registry::{
     history::Source,
     indexer::{Indexer, SyncError},
+    peers::Peers,
     snapshot::Snapshot,
 };
 use crate::sys::disk::TempFolder;
@@ -132,10 +133,16 @@ fn catch_panics(work: impl FnOnce() -> Result<(), SyncError>) -> Result<(), Sync
 /// Syncs for as long as `is_wanted`. Fails only if a local source does and there is no snapshot to
 /// serve.
 fn keep_syncing(
-    mut indexer: Indexer,
+    indexer: Indexer,
     app: &Arc<AppState>,
     is_wanted: impl Fn() -> bool,
 ) -> Result<(), SyncError> {
+    let peers = Peers::new(
+        app.options.peers.clone(),
+        app.name.as_ref(),
+        app.peers.clone(),
+    );
+    let mut indexer = indexer.with_peers(peers);
     // The app owns the archives, so a strong reference from the archives would be a cycle.
     let weak_app = Arc::downgrade(app);
     indexer.store().archives().on_damage(move || {
@@ -171,6 +178,11 @@ fn keep_syncing(
         // A commit that causes a panic does so on every replica, so reads must keep working after
         // one.
         let mut sync = || {
+            // Reading git may hang, so a removal that a peer knows of is served first.
+            if let Some(snapshot) = indexer.ask_peers() {
+                publish(app, &snapshot, &mut last_logged, started);
+                update_search(app, &snapshot);
+            }
             let mut newest = None;
             let synced = indexer.sync(|snapshot| {
                 publish(
@@ -204,10 +216,19 @@ fn keep_syncing(
                 sync_state.mark_synced();
                 delay = poll();
             }
-            Err(error) if indexer.snapshot().is_none() && remote.is_none() => return Err(error),
+            Err(error)
+                if indexer.snapshot().is_none()
+                    && remote.is_none()
+                    && !matches!(error, SyncError::Peers(_)) =>
+            {
+                return Err(error);
+            }
             Err(error) => {
                 if remote.is_some()
-                    || matches!(error, SyncError::Panic | SyncError::PartialClone(_))
+                    || matches!(
+                        error,
+                        SyncError::Panic | SyncError::PartialClone(_) | SyncError::Peers(_)
+                    )
                 {
                     delay = Some(next_retry_delay(delay, poll()));
                 }

@@ -72,3 +72,42 @@ fn helm_installs_and_upgrades_exactly_what_is_predicted() {
             .exits(i32::from(!upgrades));
     }
 }
+
+#[test]
+fn upgrades_of_the_own_chart_keep_the_peer_secret() {
+    let (Some(cluster), Some(helm)) = (Cluster::start(), helms().pop()) else {
+        return;
+    };
+    let (kubeconfig, chart) = (cluster.kubeconfig(), crate::own_chart::CHART);
+    let upgrade = |chart: &str, flags: &[&str]| {
+        let command = [
+            "upgrade",
+            "--install",
+            "charthouse",
+            chart,
+            "--kubeconfig",
+            arg(&kubeconfig),
+        ];
+        helm.run(&[&command[..], flags].concat()).exits(0);
+    };
+    let secret = || {
+        let address = "/api/v1/namespaces/default/secrets/charthouse-peers";
+        let secret = cluster.request("GET", address, None).unwrap();
+        secret["data"]["secret"].as_str().unwrap().to_owned()
+    };
+    let source = "source.url=git@git.example.com:charts.git";
+    upgrade(&format!("{chart}/../0.1.0"), &["--set", source]);
+    upgrade(chart, &["--set", source]);
+    let generated = secret();
+    let values = format!("{chart}/ci/registries-values.yaml");
+    upgrade(
+        chart,
+        &[
+            "-f",
+            &values,
+            "--set",
+            "peers.secret=,serviceMonitor.enabled=false,replicas=5",
+        ],
+    );
+    assert_eq!(secret(), generated);
+}

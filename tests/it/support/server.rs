@@ -32,7 +32,18 @@ impl Server {
     /// Starts a server as [`Self::start`] does, with environment variables and all of `serve`'s
     /// arguments, including the source.
     pub(crate) fn start_with(repo: &Repo, args: &[&str], env: &[(&str, &str)]) -> Self {
-        let mut server = Self::serve(args, &[&[("CHARTHOUSE_POLL", "0")], env].concat());
+        let mut server = Self::start_unready(repo, args, env);
+        server.wait_until_ready();
+        server
+    }
+
+    /// Starts a server as [`Self::start_with`] does, and waits only until it listens.
+    pub(crate) fn start_unready(repo: &Repo, args: &[&str], env: &[(&str, &str)]) -> Self {
+        let mut server = Self::listen(args, |command| {
+            command
+                .env("CHARTHOUSE_POLL", "0")
+                .envs(env.iter().copied())
+        });
         server.followed_repo = Some(repo.path().to_owned());
         server
     }
@@ -56,6 +67,12 @@ impl Server {
     }
 
     fn launch(args: &[&str], adjust: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        let mut server = Self::listen(args, adjust);
+        server.wait_until_ready();
+        server
+    }
+
+    fn listen(args: &[&str], adjust: impl FnOnce(&mut Command) -> &mut Command) -> Self {
         let home = temp_dir();
         let mut command = isolated(PROGRAM, home.path());
         command
@@ -75,7 +92,7 @@ impl Server {
             home,
             followed_repo: None,
         };
-        server.wait_until_ready();
+        server.wait_until_listening();
         server
     }
 

@@ -47,6 +47,10 @@ impl Mirror {
         Ok(Self { address, folder })
     }
 
+    pub(super) fn url(&self) -> &str {
+        self.address.url()
+    }
+
     pub(crate) fn is_fetched(&self) -> bool {
         self.folder.join(FETCHED_MARKER).exists()
     }

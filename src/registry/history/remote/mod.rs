@@ -71,6 +71,11 @@ impl Remote {
         }
     }
 
+    /// Returns the URL without its credentials.
+    pub(super) fn url(&self) -> &str {
+        self.mirror.url()
+    }
+
     pub(super) fn fetch_head(&self) -> Result<SourceHead> {
         let state = &mut *self.state.lock();
         let fetched = match &state.branch {

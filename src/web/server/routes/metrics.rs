@@ -18,6 +18,7 @@ use crate::{
     web::server::{
         AppState,
         metrics::{Label, Metrics},
+        peers,
         pools::{Pools, Workload},
         reply::Reply,
     },
@@ -79,6 +80,7 @@ fn render(app: &AppState) -> Result<String, std::fmt::Error> {
         "Syncs that have finished, successfully or not",
         app.sync_state.syncs.clone(),
     );
+    peers::register_metrics(&app.peers.statuses(), &mut registry);
     let sync = app.sync_state.status();
     let mut gauges = vec![
         (

@@ -6,6 +6,7 @@ mod metrics;
 mod oci;
 pub(super) mod operations;
 mod pages;
+pub(super) mod peer;
 pub(super) mod server;
 pub(super) mod values;
 

@@ -25,7 +25,10 @@ pub(in crate::web::server) async fn status(context: RequestContext) -> Reply {
     reply::json(
         &context
             .run_blocking(Reading, |context| {
-                Ok(context.api().status(context.app.sync_state.status()))
+                Ok(Status {
+                    peers: context.app.peers.statuses(),
+                    ..context.api().status(context.app.sync_state.status())
+                })
             })
             .await?,
     )
