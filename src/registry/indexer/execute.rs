@@ -106,14 +106,19 @@ impl Indexer {
             reread::reread(&mut self.store)?;
         }
         let mut records = self.build(source_head, timeline, new, removals)?;
+        let mut superseded = Vec::new();
         if self.take_differing_versions(&records, source_head, timeline, removals)? {
             let mut rest = new.to_vec();
             rest.retain(|committed| self.store.get(&committed.id).is_none());
-            records = self.build(source_head, timeline, &rest, removals)?;
+            let rebuilt = self.build(source_head, timeline, &rest, removals)?;
+            superseded = std::mem::replace(&mut records, rebuilt);
         }
         let (withheld, permanent) = (records.into_iter())
             .partition(|record| matches!(record.outcome, VersionOutcome::Withheld));
         self.store.record(permanent)?;
+        if !superseded.is_empty() {
+            self.store.erase_archives_unless_recorded(&superseded)?;
+        }
         Ok(withheld)
     }
 

@@ -243,13 +243,7 @@ impl Indexer {
             let is_settled = embeds_nothing(record) && embeds_nothing(&offer.record);
             (sha256(record) != sha256(&offer.record) && !is_settled).then_some(offer)
         });
-        let differing: Vec<_> = differing.collect();
-        if !differing.is_empty() {
-            let unused = built.iter().filter_map(|record| sha256(record));
-            self.store.erase_later_unless_recorded(unused);
-            self.must_erase = true;
-        }
-        self.take(&differing, timeline, removals)
+        self.take(&Vec::from_iter(differing), timeline, removals)
     }
 
     /// Downloads and records `offers`. Fails if that leaves a number free that git would publish.

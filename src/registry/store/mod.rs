@@ -231,9 +231,11 @@ impl Store {
         }
     }
 
-    /// Has `archives` deleted with those of removed versions, unless a record refers to them by then.
-    pub(crate) fn erase_later_unless_recorded(&mut self, archives: impl Iterator<Item = Digest>) {
-        self.pending_erasure.extend(archives);
+    /// Deletes the archives that were stored for `unused`, except those that a record refers to.
+    pub(crate) fn erase_archives_unless_recorded(&mut self, unused: &[Arc<Record>]) -> Result<()> {
+        let archives = unused.iter().filter_map(|record| record.archive());
+        (self.pending_erasure).extend(archives.map(|archive| archive.sha256));
+        self.erase_removed_archives()
     }
 
     /// Deletes the archives of removed versions, unless another version has the same archive.

@@ -93,6 +93,7 @@ fn upgrades_of_the_own_chart_keep_the_peer_secret() {
     let secret = || {
         let address = "/api/v1/namespaces/default/secrets/charthouse-peers";
         let secret = cluster.request("GET", address, None).unwrap();
+        let secret: serde_json::Value = serde_json::from_str(&secret).unwrap();
         secret["data"]["secret"].as_str().unwrap().to_owned()
     };
     let source = "source.url=git@git.example.com:charts.git";

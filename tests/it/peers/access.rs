@@ -56,7 +56,8 @@ fn each_closed_registry_syncs_with_its_namesake() {
     ] {
         let answer = |path: &str| {
             let mut response = first.request("GET", path, headers, &[]).is(401);
-            ["date", "x-request-id"].map(|name| response.headers.remove(name));
+            response.headers.remove("date");
+            response.headers.remove("x-request-id");
             (response.headers, response.body)
         };
         let unknown = answer("/none/api/v1/peer/types/lib");
