@@ -235,6 +235,13 @@ impl Store {
         }
     }
 
+    /// Deletes the archives that were stored for `unused`, except those that a record refers to.
+    pub(crate) fn erase_archives_unless_recorded(&mut self, unused: &[Arc<Record>]) -> Result<()> {
+        let archives = unused.iter().filter_map(|record| record.archive());
+        (self.pending_erasure).extend(archives.map(|archive| archive.sha256));
+        self.erase_removed_archives()
+    }
+
     /// Deletes the archives of removed versions, unless another version has the same archive.
     pub(crate) fn erase_removed_archives(&mut self) -> Result<()> {
         if !self.pending_erasure.is_empty() {

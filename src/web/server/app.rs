@@ -23,7 +23,10 @@ use super::{
     sync_state::SyncState,
 };
 use crate::{
-    registry::snapshot::{SearchIndex, Snapshot},
+    registry::{
+        peers::PeerView,
+        snapshot::{SearchIndex, Snapshot},
+    },
     sys::disk::TempFolder,
 };
 
@@ -44,6 +47,7 @@ pub(super) struct AppState {
     pub(super) snapshot: ArcSwapOption<Snapshot>,
     pub(super) search: SearchIndex,
     pub(super) sync_state: SyncState,
+    pub(super) peers: Arc<PeerView>,
     pub(super) metrics: Metrics,
     pub(super) downloads: Downloads,
     pub(super) cache: CurrentCache,
@@ -62,6 +66,7 @@ impl AppState {
             snapshot: ArcSwapOption::empty(),
             search: SearchIndex::default(),
             sync_state: SyncState::default(),
+            peers: Arc::default(),
             metrics: Metrics::default(),
             downloads: Downloads::default(),
             cache: CurrentCache::default(),
