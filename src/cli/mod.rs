@@ -23,6 +23,7 @@ mod lookup;
 mod output;
 mod parameters;
 mod parse;
+mod peer_flags;
 mod progress;
 mod publish;
 mod registries;
@@ -41,6 +42,7 @@ mod upstream;
 mod validate;
 mod values;
 mod verify;
+mod version_list;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -227,7 +229,9 @@ pub(crate) fn run(arguments: Vec<OsString>) -> ExitCode {
         has_registry_flag,
         is_offline: offline,
     };
-    ExitCode::from(match command.run(&context) {
+    let result = command.run(&context);
+    crate::sys::log::flush();
+    ExitCode::from(match result {
         Ok(CommandStatus::Success) => 0,
         Ok(CommandStatus::Failure) => 1,
         Err(error) if server_logs == Some(logs::Format::Json) => {

@@ -1,11 +1,14 @@
 //! These integration tests run the program as its users do. They share one binary because linking
 //! is slow. `support` contains the harness, and each other module covers one topic.
 
+#[path = "../../crates/kube/tests/it/cluster.rs"]
+mod cluster;
 mod support;
 
 mod adoption;
 mod archives;
 mod authoring;
+mod authors;
 mod bad_input;
 mod bundles;
 mod chart_folders;
@@ -19,11 +22,14 @@ mod data_folder;
 mod dependencies;
 mod diff;
 mod documented_limits;
+mod downloads;
 mod editor_schema;
 mod export;
+mod feeds;
 mod file_variants;
 mod helm;
 mod http;
+mod identities;
 mod immutability;
 mod imported_names;
 mod installs;
@@ -39,6 +45,7 @@ mod outputs;
 mod own_chart;
 mod pages;
 mod paging;
+mod peers;
 mod preview;
 mod production;
 mod publish;

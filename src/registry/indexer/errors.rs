@@ -13,6 +13,9 @@ pub(crate) enum SyncError {
     UnrelatedHistory(#[from] UnrelatedHistoryError),
     #[error(transparent)]
     PartialClone(#[from] PartialCloneError),
+    /// The peers have published a version, and none of them sends its archive.
+    #[error(transparent)]
+    Peers(anyhow::Error),
     #[error("Charthouse has a bug; please report it, with the location shown in the log")]
     Panic,
     #[error(transparent)]
@@ -46,7 +49,8 @@ impl From<ReplayError> for SyncError {
 #[error(
     "{mismatch}, so none of it is applied; check SOURCE and --branch; if it is the same registry, \
      restart with `--accept-history {first_commit}`; to publish it from scratch, give it an empty \
-     data folder"
+     data folder{}",
+    if matches!(.mismatch, HistoryMismatch::NoCommonCommitWithPeers) { " and no peers" } else { "" }
 )]
 pub(crate) struct UnrelatedHistoryError {
     pub(super) mismatch: HistoryMismatch,
@@ -60,6 +64,8 @@ pub(super) enum HistoryMismatch {
         "the source has no commit in common with the history that this data folder has published"
     )]
     NoCommonCommit,
+    #[error("the source has no commit in common with the history that the peers have published")]
+    NoCommonCommitWithPeers,
     #[error(
         "./{root} has none of the versions that this data folder has published from ./{previous_root}"
     )]

@@ -153,6 +153,10 @@ impl Store {
         self.folder.join(LAST_SYNC_FILE)
     }
 
+    pub(crate) fn downloads_file(&self) -> PathBuf {
+        self.folder.join(folder::DOWNLOADS_FILE)
+    }
+
     pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
@@ -229,6 +233,13 @@ impl Store {
             self.records.insert(tombstone);
             self.ledger.mark_stale();
         }
+    }
+
+    /// Deletes the archives that were stored for `unused`, except those that a record refers to.
+    pub(crate) fn erase_archives_unless_recorded(&mut self, unused: &[Arc<Record>]) -> Result<()> {
+        let archives = unused.iter().filter_map(|record| record.archive());
+        (self.pending_erasure).extend(archives.map(|archive| archive.sha256));
+        self.erase_removed_archives()
     }
 
     /// Deletes the archives of removed versions, unless another version has the same archive.

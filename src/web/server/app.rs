@@ -16,13 +16,17 @@ use parking_lot::Mutex;
 use super::{
     cache::CurrentCache,
     config::RegistryConfig,
+    downloads::Downloads,
     metrics::Metrics,
     options::{Lifetime, ServerOptions},
     pools::Pools,
     sync_state::SyncState,
 };
 use crate::{
-    registry::snapshot::{SearchIndex, Snapshot},
+    registry::{
+        peers::PeerView,
+        snapshot::{SearchIndex, Snapshot},
+    },
     sys::disk::TempFolder,
 };
 
@@ -43,7 +47,9 @@ pub(super) struct AppState {
     pub(super) snapshot: ArcSwapOption<Snapshot>,
     pub(super) search: SearchIndex,
     pub(super) sync_state: SyncState,
+    pub(super) peers: Arc<PeerView>,
     pub(super) metrics: Metrics,
+    pub(super) downloads: Downloads,
     pub(super) cache: CurrentCache,
     pub(super) pools: Arc<Pools>,
     /// The copy of a remote, which is deleted when the server stops.
@@ -60,7 +66,9 @@ impl AppState {
             snapshot: ArcSwapOption::empty(),
             search: SearchIndex::default(),
             sync_state: SyncState::default(),
+            peers: Arc::default(),
             metrics: Metrics::default(),
+            downloads: Downloads::default(),
             cache: CurrentCache::default(),
             pools: shared.pools,
             mirror: Mutex::default(),

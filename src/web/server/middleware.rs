@@ -12,7 +12,7 @@ use actix_web::{
     body::BoxBody,
     dev::{Extensions, ServiceRequest, ServiceResponse},
     http::{
-        ConnectionType, Method, StatusCode, Uri,
+        ConnectionType, Method, Uri,
         header::{self, HeaderName, HeaderValue},
     },
     middleware::Next,
@@ -29,7 +29,7 @@ use super::{
     host::{Destination, Host, Registries},
     options::Lifetime,
     reply,
-    rounded_duration::RoundedDuration,
+    request_log::LoggedRequest,
     routes::{self, RouteGroup, WEBHOOK_PATH, operations::is_signed_webhook},
 };
 use crate::api::{Problem, ProblemCode};
@@ -46,7 +46,10 @@ pub(super) async fn handle(
         .filter(|id| is_safe_request_id(id.as_bytes()))
         .map_or_else(|| host.metrics.new_request_id(), HeaderValue::clone);
     let id = id_header.to_str().unwrap_or_default();
-    let caller = host.caller(request.headers());
+    let (caller, refusal) = match host.caller(request.headers()).await {
+        Ok(caller) => (caller, None),
+        Err(refusal) => (Caller::default(), Some(refusal)),
+    };
     let Dispatched {
         request,
         mut response,
@@ -59,20 +62,23 @@ pub(super) async fn handle(
         .as_ref()
         .and_then(|app| app.name.as_ref())
         .map(Name::as_str);
-    let (code, elapsed) = (response.status(), started.elapsed());
-    let took = RoundedDuration(elapsed);
-    let status = code.as_u16();
-    let (method, path) = (request.method().as_str(), request.path());
-    let token = caller.name().map(|name| &**name);
-    if code == StatusCode::INTERNAL_SERVER_ERROR {
-        tracing::error!(id, token, registry, method, path, status, %took, "request");
-    } else if token.is_some() || code == StatusCode::UNAUTHORIZED {
-        tracing::info!(id, token, registry, method, path, status, %took, "request");
-    } else {
-        tracing::debug!(id, registry, method, path, status, %took, "request");
-    }
+    let (status, elapsed) = (response.status(), started.elapsed());
+    let logged = LoggedRequest {
+        id,
+        caller: &caller,
+        refusal: refusal.as_ref(),
+        registry,
+        request: &request,
+        status,
+        elapsed,
+    };
+    logged.write();
     let metrics = app.as_ref().map_or(&host.metrics, |app| &app.metrics);
-    metrics.record_request(RouteGroup::of(path).label, status, elapsed);
+    metrics.record_request(
+        RouteGroup::of(request.path()).label,
+        status.as_u16(),
+        elapsed,
+    );
     if host.shared.is_stopping.load(Ordering::Relaxed) {
         (response.head_mut()).set_connection_type(ConnectionType::Close);
     }
@@ -140,6 +146,12 @@ async fn dispatch(
         Destination::Registry { app, prefix_length } => (Some(app), prefix_length),
         Destination::Unknown => (None, 0),
     };
+    let path = request.path().get(prefix_length..).unwrap_or_default();
+    if let Some(app) = &app
+        && let Some(reply) = routes::peer::respond(app, caller, request.request(), path).await
+    {
+        return finish(request, reply, Some(app));
+    }
     let is_allowed = |app: &&Arc<AppState>| {
         let path = request.path();
         let config = app.config.load();
@@ -226,7 +238,9 @@ async fn respond(
     // snapshot is never stored in a newer snapshot's cache.
     let cache = app.cache.current(&app.snapshot).filter(|_| is_read);
     if let Some(cached) = (cache.as_ref()).and_then(|cache| cache.get(target(request.request()))) {
-        let response = cached.respond_to(request.request(), &app.pools).await;
+        let response = cached
+            .respond_to(request.request(), caller.name(), &app.pools)
+            .await;
         return Ok((request.into_parts().0, response));
     }
     let mut data = Extensions::new();
@@ -249,7 +263,9 @@ async fn respond(
     {
         cache.insert(target(&request), buffered.clone());
     }
-    let response = buffered.respond_to(&request, &app.pools).await;
+    let response = buffered
+        .respond_to(&request, caller.name(), &app.pools)
+        .await;
     Ok((request, response))
 }
 

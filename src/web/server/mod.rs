@@ -8,15 +8,19 @@ mod buffered;
 mod cache;
 mod config;
 mod context;
+mod downloads;
 mod host;
 mod metrics;
 mod middleware;
+mod oidc;
 mod openapi;
 mod options;
 mod params;
+mod peers;
 mod pools;
 mod reload;
 mod reply;
+mod request_log;
 mod rounded_duration;
 mod routes;
 mod signing;
@@ -43,6 +47,7 @@ pub(crate) use self::{
     auth::Tokens,
     config::{ServerConfig, StorageConfig},
     options::ServerOptions,
+    peers::{watch_peer_roots, watch_peer_secret},
     signing::Signing,
     sync_thread::{RegistryOpener, SnapshotSource},
     tls::watch_certificate,
@@ -78,10 +83,15 @@ pub(crate) fn serve(feed: SnapshotSource, options: ServerOptions) -> Result<()> 
         Registries::Single(app.clone()),
         move || {
             let is_restart = app.snapshot.load().is_some();
+            // Peers that restart together ask each other, so their connections must not queue up.
+            let has_peers = !app.options.peers.urls.is_empty();
+            if is_restart && has_peers {
+                app.sync_state.start_removal_check();
+            }
             let fatal_error = sync_thread::start(feed, app.clone())?;
             // The data folder may be a backup that still has a removed version. Connections queue up
             // until that has been checked.
-            if is_restart {
+            if is_restart && !has_peers {
                 app.sync_state.wait_for_removal_check();
             }
             Ok(async { fatal_error.await.ok() })
@@ -174,8 +184,9 @@ fn run<F: Future<Output = Option<anyhow::Error>>>(
         }
     });
     // The sync threads outlive this function, and would never drop these.
-    host.apps()
-        .iter()
-        .for_each(|app| drop(app.mirror.lock().take()));
+    for app in host.apps() {
+        app.downloads.save();
+        drop(app.mirror.lock().take());
+    }
     result
 }

@@ -6,7 +6,7 @@ use charthouse_core::Reference;
 
 use super::signatures::Signer;
 use crate::{
-    api::{Problem, ProblemCode},
+    api::{DownloadQuery, Problem, ProblemCode},
     package,
     registry::{
         snapshot::{IndexView, archive_path},
@@ -15,6 +15,7 @@ use crate::{
     web::server::{
         buffered::strong_etag,
         context::RequestContext,
+        downloads::Channel,
         options::Lifetime,
         params::{TypePath, path_param, path_param_text},
         pools::Workload::Reading,
@@ -25,7 +26,7 @@ use crate::{
 /// Downloads a version's archive.
 #[utoipa::path(
     get, path = "/archives/{name}/{file}",
-    params(TypePath, ("file" = String, Path, description = "`<name>-<version>.tgz`", example = "redis-1.0.2.tgz")),
+    params(TypePath, ("file" = String, Path, description = "`<name>-<version>.tgz`", example = "redis-1.0.2.tgz"), DownloadQuery),
     responses((status = 200, description = "The archive, which never changes", content_type = "application/gzip")),
 )]
 pub(in crate::web::server) async fn archive(
@@ -49,12 +50,14 @@ pub(in crate::web::server) async fn archive(
     }
     let cache_forever = context.app.cache_control(Lifetime::Forever);
     let (etag, release) = (strong_etag(release.sha256), release.clone());
+    let download = (context.app.downloads).of(request.query_string(), Channel::Archive, [entry]);
     let bytes = context.read_archive(release).await?;
-    Ok(HttpResponse::Ok()
+    let response = HttpResponse::Ok()
         .content_type("application/gzip")
         .insert_header((header::ETAG, etag))
         .insert_header(cache_forever)
-        .body(bytes))
+        .body(bytes);
+    Ok(download.attach_to(response))
 }
 
 /// Responds with a version's `.prov`. Only one that was imported with the version never changes.

@@ -18,6 +18,7 @@ use crate::{
     web::server::{
         AppState,
         metrics::{Label, Metrics},
+        peers,
         pools::{Pools, Workload},
         reply::Reply,
     },
@@ -74,11 +75,13 @@ fn render(app: &AppState) -> Result<String, std::fmt::Error> {
     let label = (app.name.iter()).map(|name| ("registry".into(), name.to_string().into()));
     let mut registry = Registry::with_prefix_and_labels(PREFIX, label);
     app.metrics.register(&mut registry);
+    app.downloads.register(&mut registry);
     registry.register(
         "syncs",
         "Syncs that have finished, successfully or not",
         app.sync_state.syncs.clone(),
     );
+    peers::register_metrics(&app.peers.statuses(), &mut registry);
     let sync = app.sync_state.status();
     let mut gauges = vec![
         (

@@ -18,7 +18,11 @@ use crate::{
         BlobSource, EMPTY_CONFIG, MANIFEST_TYPE, SnapshotType, SnapshotVersion, tag_order,
     },
     web::server::{
-        buffered::strong_etag, context::RequestContext, options::Lifetime, params::path_param_text,
+        buffered::strong_etag,
+        context::RequestContext,
+        downloads::{Channel, Download},
+        options::Lifetime,
+        params::path_param_text,
         reply,
     },
 };
@@ -258,17 +262,22 @@ async fn blob(
         return Ok(response.body(bytes.ok_or_else(unknown)?));
     };
     let cache_forever = context.app.cache_control(Lifetime::Forever);
-    let bytes = match source {
-        BlobSource::InMemory(bytes) => bytes.clone(),
+    let (bytes, download) = match source {
+        BlobSource::InMemory(bytes) => (bytes.clone(), Download::default()),
         BlobSource::ArchiveOf(version) => {
-            let release = package_type
-                .version(version)
-                .and_then(|entry| entry.record.archive());
-            let release = release.ok_or_else(unknown)?.clone();
-            context.read_archive(release).await.map_err(unavailable)?
+            let entry = package_type.version(version).ok_or_else(unknown)?;
+            let release = entry.record.archive().ok_or_else(unknown)?.clone();
+            let download = context
+                .app
+                .downloads
+                .of(request.query_string(), Channel::Oci, [entry]);
+            (
+                context.read_archive(release).await.map_err(unavailable)?,
+                download,
+            )
         }
     };
-    Ok(response.insert_header(cache_forever).body(bytes))
+    Ok(download.attach_to(response.insert_header(cache_forever).body(bytes)))
 }
 
 /// Lists the manifests whose `subject` is `digest`, which are its signatures. An unknown digest gets
