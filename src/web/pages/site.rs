@@ -30,6 +30,8 @@ pub(crate) struct LiveRequest<'a> {
     pub(crate) fields: &'a [(String, String)],
     /// Whether the server requires a token.
     pub(crate) needs_token: bool,
+    /// Whether the server has several registries, and lists them one level above this one's root.
+    pub(crate) is_one_of_several: bool,
     pub(crate) downloads: &'a dyn DownloadCounts,
 }
 

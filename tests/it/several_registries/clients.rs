@@ -97,6 +97,8 @@ fn a_browser_logs_in_once_and_then_sees_the_closed_registry() {
         browser.texts("main").join(" "),
         &[&format!("{url}/payments")],
     );
+    browser.click(".top-link");
+    browser.wait_for_text("h2", "Registries");
     assert_eq!(browser.console_errors(), [""; 0]);
 }
 

@@ -46,6 +46,7 @@ impl PageRequest {
             live: Some(LiveRequest {
                 search: &context.app.search,
                 fields: &self.fields,
+                is_one_of_several: context.app.name.is_some(),
                 needs_token: !context.app.is_open(),
                 downloads: &self.downloads,
             }),
