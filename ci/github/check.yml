@@ -21,6 +21,6 @@ jobs:
           fetch-depth: 0 # Charthouse needs the full history to find each version's original content.
           persist-credentials: false
       # Replace OWNER with the account that holds your copy of Charthouse.
-      - uses: OWNER/charthouse/ci/github@v0.1.0
+      - uses: OWNER/charthouse/ci/github@v0.2.0
         with:
           path: .

@@ -29,7 +29,7 @@ jobs:
           fetch-depth: 0 # Charthouse needs the full history to find each version's original content.
           persist-credentials: false
       # This step puts charthouse on PATH. Replace OWNER with the account that holds your copy of Charthouse.
-      - uses: OWNER/charthouse/ci/github@v0.1.0
+      - uses: OWNER/charthouse/ci/github@v0.2.0
         # Publish even if the check fails. Otherwise a finding could delay the removal of a version.
         continue-on-error: true
         with:

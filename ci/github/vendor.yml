@@ -30,7 +30,7 @@ jobs:
     environment: charthouse-vendor
     steps:
       # Replace OWNER with the account that holds your copy of Charthouse.
-      - uses: OWNER/charthouse/ci/github@v0.1.0
+      - uses: OWNER/charthouse/ci/github@v0.2.0
         with:
           install-only: true
       - uses: actions/checkout@v5

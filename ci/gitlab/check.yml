@@ -12,7 +12,7 @@ charthouse:
   variables:
     GIT_DEPTH: "0" # Charthouse needs the full history to find each version's original content.
     # Replace OWNER with the account that holds your copy of Charthouse.
-    RELEASE_URL: https://github.com/OWNER/charthouse/releases/download/v0.1.0
+    RELEASE_URL: https://github.com/OWNER/charthouse/releases/download/v0.2.0
     CHECK_PATH: .
     PUBLISHED_BRANCH: $CI_DEFAULT_BRANCH
   script:

@@ -5,7 +5,7 @@
   image: buildpack-deps:trixie-scm
   variables:
     # Replace OWNER with the account that holds your copy of Charthouse.
-    RELEASE_URL: https://github.com/OWNER/charthouse/releases/download/v0.1.0
+    RELEASE_URL: https://github.com/OWNER/charthouse/releases/download/v0.2.0
     PUBLISH_PATH: . # the chart's folder or .tgz archive
     PUBLISH_TO: "" # the git URL of the registry's repository
     PUBLISH_ARGS: "" # more flags, split at white space, such as `--version $CI_COMMIT_TAG`

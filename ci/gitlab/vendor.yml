@@ -8,7 +8,7 @@ charthouse-vendor:
   variables:
     GIT_DEPTH: "0" # Charthouse needs the full history to find each version's original content.
     # Replace OWNER with the account that holds your copy of Charthouse.
-    RELEASE_URL: https://github.com/OWNER/charthouse/releases/download/v0.1.0
+    RELEASE_URL: https://github.com/OWNER/charthouse/releases/download/v0.2.0
     REGISTRY_PATH: .
     BRANCH_PREFIX: renovate/
     # List this address in Renovate's gitIgnoredAuthors, or Renovate stops updating the branch.

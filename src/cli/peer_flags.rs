@@ -18,7 +18,7 @@ use crate::{
 pub(super) struct PeerFlags {
     /// Another replica, from which to take the versions and removals that git no longer gives. Can
     /// be repeated, and may name this replica too
-    #[arg(long = "peer", env = "CHARTHOUSE_PEERS", value_name = "URL", value_delimiter = ',', value_parser = parse::public_url)]
+    #[arg(long = "peer", env = "CHARTHOUSE_PEER", value_name = "URL", value_delimiter = ',', value_parser = parse::public_url)]
     urls: Vec<Url>,
 
     /// The secret with which replicas sign what they send each other. Prefer the environment

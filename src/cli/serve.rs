@@ -145,6 +145,7 @@ impl Serve {
                 ConfiguredRegistries::new(file, &self.source_flags, self.data.clone())?;
             server::serve_config(
                 file.clone(),
+                registries.data.clone(),
                 registries.into_opener(),
                 self.options(Mode::Repository)?,
             )?;

@@ -6,7 +6,6 @@ use std::{
 };
 
 use anyhow::Result;
-use charthouse_core::Name;
 
 use super::{data_folder, source_flags::SourceFlags};
 use crate::{
@@ -22,7 +21,7 @@ pub(super) struct ConfiguredRegistries {
     /// The flags that apply to every source.
     flags: SourceFlags,
     /// The folder that has the registries' default data folders.
-    data: PathBuf,
+    pub(super) data: PathBuf,
 }
 
 impl ConfiguredRegistries {
@@ -32,10 +31,6 @@ impl ConfiguredRegistries {
             flags: flags.clone(),
             data: data.join("registries"),
         })
-    }
-
-    pub(super) fn data_folder(&self, name: &Name, storage: &StorageConfig) -> PathBuf {
-        (storage.data.clone()).unwrap_or_else(|| self.data.join(name.as_str()))
     }
 
     pub(super) fn source_flags(&self, storage: &StorageConfig) -> Result<SourceFlags> {
@@ -50,12 +45,12 @@ impl ConfiguredRegistries {
     }
 
     pub(super) fn into_opener(self) -> RegistryOpener {
-        Arc::new(move |name, storage| {
-            let data = self.data_folder(name, storage);
+        Arc::new(move |storage| {
+            let data = &storage.data;
             let (source, mirror) = self
                 .source_flags(storage)?
-                .open(store::followed_branch(&data))?;
-            let store = Store::open(&data, WhenBusy::Fail)?;
+                .open(store::followed_branch(data))?;
+            let store = Store::open(data, WhenBusy::Fail)?;
             tracing::info!("the data folder is {}", store.folder().display());
             let indexer = Indexer::new(source, store, Retention::Permanent);
             Ok((indexer.accepting(storage.accept_history), mirror))

@@ -81,7 +81,11 @@ fn every_serve_flag_has_a_matching_environment_variable() {
     assert!(!flags.is_empty());
     for flag in flags {
         let name = flag.get_long().unwrap_or(flag.get_id().as_str());
-        let variable = format!("CHARTHOUSE_{}", name.to_uppercase().replace('-', "_"));
+        let variable = match name {
+            // CHARTHOUSE_CONFIG is the client's file.
+            "config" => "CHARTHOUSE_SERVER_CONFIG".to_owned(),
+            _ => format!("CHARTHOUSE_{}", name.to_uppercase().replace('-', "_")),
+        };
         assert_eq!(flag.get_env(), Some(variable.as_ref()), "{name}");
     }
 }

@@ -72,7 +72,9 @@ impl Verify {
             self.data.is_none() || !context.has_registry_flag,
             NO_SINGLE_TARGET
         );
-        let mut configured = ServerConfig::read(file)?.registries;
+        let data = (self.data.clone()).or_else(|| Some(env::var_os("CHARTHOUSE_DATA")?.into()));
+        let registries = ConfiguredRegistries::new(file, &self.source_flags, data)?;
+        let mut configured = ServerConfig::read(file, &registries.data)?.registries;
         if let Some(unknown) = self
             .only
             .iter()
@@ -81,8 +83,6 @@ impl Verify {
             bail!("--only: {} has no registry {unknown}", file.display());
         }
         configured.retain(|name, _| self.only.is_empty() || self.only.contains(name));
-        let data = (self.data.clone()).or_else(|| Some(env::var_os("CHARTHOUSE_DATA")?.into()));
-        let registries = ConfiguredRegistries::new(file, &self.source_flags, data)?;
         let outcomes = BTreeMap::from_iter(configured.into_iter().map(|(name, config)| {
             let target = || match context.registry.as_ref().filter(|_| self.data.is_none()) {
                 Some(location) => {
@@ -92,9 +92,7 @@ impl Verify {
                         .context(NO_SINGLE_TARGET)?;
                     Ok(AuditTarget::Server(Box::new(server.into_named(&name)?)))
                 }
-                None => Ok(AuditTarget::Folder(
-                    registries.data_folder(&name, &config.storage),
-                )),
+                None => Ok(AuditTarget::Folder(config.storage.data.clone())),
             };
             let report = (registries.source_flags(&config.storage))
                 .and_then(|flags| verify(&flags, target, context));

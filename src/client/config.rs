@@ -81,14 +81,15 @@ impl Config {
     }
 
     /// Returns the keys that are pinned for the registry that `text` names or locates. They apply
-    /// to its server however that is written, and under every other name that has no keys.
+    /// to its URL with any credentials or fragment, and under every other name that has no keys.
     pub(super) fn pinned_keys(&self, text: &str) -> Vec<PublicKey> {
         let named = self.registries.get(text);
         if let Some(named) = named.filter(|named| !named.keys.is_empty()) {
             return named.keys.clone();
         }
         let address = |location: &str| {
-            let url = Url::parse(location).ok()?;
+            let mut url = Url::parse(location).ok()?;
+            url.set_fragment(None);
             Some(
                 without_credentials(&url)
                     .as_str()

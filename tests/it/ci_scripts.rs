@@ -357,7 +357,7 @@ fn the_workflow_and_the_action_pass_actionlint() {
     let workflow = read("github/check.yml");
     let repo = Repo::new();
     // actionlint checks the metadata and the inputs only for a local action.
-    let local = workflow.replace("OWNER/charthouse/ci/github@v0.1.0", "./action");
+    let local = workflow.replace("OWNER/charthouse/ci/github@v0.2.0", "./action");
     assert_ne!(local, workflow);
     repo.write(".github/workflows/check.yml", workflow)
         .write(".github/workflows/pages.yml", read("github/pages.yml"))
@@ -365,7 +365,7 @@ fn the_workflow_and_the_action_pass_actionlint() {
         .write(".github/workflows/release.yml", read(RELEASE_WORKFLOW))
         .write("action/action.yml", read("github/action.yml"));
     let to_local = |workflow: &str| {
-        (workflow.replace("OWNER/charthouse/ci/github", "./action")).replace("@v0.1.0", "")
+        (workflow.replace("OWNER/charthouse/ci/github", "./action")).replace("@v0.2.0", "")
     };
     repo.write(
         "action/publish/action.yml",

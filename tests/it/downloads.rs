@@ -108,7 +108,7 @@ fn a_pull_by_a_real_client_counts_once_and_verify_does_not() {
 }
 
 #[test]
-fn only_a_caller_that_is_logged_in_sees_who_downloaded() {
+fn only_a_listed_reader_sees_who_downloaded() {
     let snapshot = Snapshot::new("downloads/callers");
     let (repo, folder) = (registry(), temp_dir());
     let (tokens, config) = (
@@ -117,7 +117,7 @@ fn only_a_caller_that_is_logged_in_sees_who_downloaded() {
     );
     fs::write(&tokens, "deploys:one\nnightly:two\n").unwrap();
     let registries = format!(
-        "registries:\n  open: {{source: {}, read: [anyone]}}\n",
+        "registries:\n  open: {{source: {}, read: [anyone, deploys]}}\n",
         repo.arg()
     );
     fs::write(&config, registries).unwrap();
@@ -135,7 +135,7 @@ fn only_a_caller_that_is_logged_in_sees_who_downloaded() {
     server.terminate();
     server.exit_status();
     server.restart();
-    for (token, is_shown) in [("one", true), ("wrong", false)] {
+    for (token, is_shown) in [("one", true), ("two", false), ("wrong", false)] {
         snapshot.response(&get(&server, "/api/v1/downloads/app", token));
         let page = get(&server, "/types/app/", token).is(200).text();
         assert_contains(&page, &["4 downloads, last on", "from this replica"]);

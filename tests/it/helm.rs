@@ -33,7 +33,7 @@ fn helm_adds_searches_pulls_and_renders_behind_a_prefix() {
             column(&found, "name"),
             ["all/charthouse", "all/guestbook", "all/redis"]
         );
-        assert_eq!(column(&found, "version"), ["0.1.0", "1.0.0", "2.0.0"]);
+        assert_eq!(column(&found, "version"), ["0.2.0", "1.0.0", "2.0.0"]);
         let rendered = helm
             .run(&["template", "db", &format!("{root}/get/guestbook:~1.0")])
             .exits(0);

@@ -166,8 +166,8 @@ impl Pod {
         let mut env: Vec<_> = (self.env.iter())
             .map(|(key, value)| (&**key, &**value))
             .collect();
-        env.retain(|(name, _)| *name != "CHARTHOUSE_PEERS");
-        env.extend(peer.map(|peer| ("CHARTHOUSE_PEERS", &*peer.url)));
+        env.retain(|(name, _)| *name != "CHARTHOUSE_PEER");
+        env.extend(peer.map(|peer| ("CHARTHOUSE_PEER", &*peer.url)));
         env.push(("HOME", arg(self.root.path())));
         env.push(("CHARTHOUSE_LISTEN", "127.0.0.1:0"));
         Server::serve(&args[1..], &env)
@@ -262,7 +262,7 @@ fn the_peers_are_the_pods_of_the_headless_service() {
     let [name, service] =
         [&set["metadata"]["name"], &set["spec"]["serviceName"]].map(|name| name.as_str().unwrap());
     let urls = [0, 1, 2].map(|index| format!("http://{name}-{index}.{service}.default.svc:8080"));
-    assert_eq!(pod.env["CHARTHOUSE_PEERS"], urls.join(","));
+    assert_eq!(pod.env["CHARTHOUSE_PEER"], urls.join(","));
     let mut objects = pod.objects.as_array().unwrap().iter();
     let headless = objects.find(|object| object["metadata"]["name"] == service);
     assert_eq!(headless.unwrap()["spec"]["publishNotReadyAddresses"], true);

@@ -13,7 +13,7 @@ pub(crate) enum SyncError {
     UnrelatedHistory(#[from] UnrelatedHistoryError),
     #[error(transparent)]
     PartialClone(#[from] PartialCloneError),
-    /// The peers have published a version, and none of them sends its archive.
+    /// The peers have published a version, and this replica can't get it.
     #[error(transparent)]
     Peers(anyhow::Error),
     #[error("Charthouse has a bug; please report it, with the location shown in the log")]
@@ -47,9 +47,9 @@ impl From<ReplayError> for SyncError {
 /// the data folder permanently.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
-    "{mismatch}, so none of it is applied; check SOURCE and --branch; if it is the same registry, \
-     restart with `--accept-history {first_commit}`; to publish it from scratch, give it an empty \
-     data folder{}",
+    "{mismatch}, so none of it is applied; check the source and its branch; if it is the same \
+     registry, restart with `--accept-history {first_commit}`, or set `acceptHistory` in the \
+     configuration file; to publish it from scratch, give it an empty data folder{}",
     if matches!(.mismatch, HistoryMismatch::NoCommonCommitWithPeers) { " and no peers" } else { "" }
 )]
 pub(crate) struct UnrelatedHistoryError {

@@ -9,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use anyhow::anyhow;
 use charthouse_core::{Digest, ObjectId, VersionId};
 
 use super::{
@@ -38,6 +39,11 @@ impl Indexer {
             self.share_ledger(self.summary.head.commit);
         }
         self
+    }
+
+    /// Returns whether nothing has been published yet, other than from an empty repository.
+    fn is_new_replica(&self) -> bool {
+        self.snapshot.is_none() || (self.summary.head.commit.is_none() && self.store.count() == 0)
     }
 
     fn ledger_source(&self, followed: FollowedSource) -> LedgerSource {
@@ -81,7 +87,7 @@ impl Indexer {
     /// Reads the peers' ledgers, and applies their removals, which needs no git. Call this before
     /// each sync. Returns the snapshot to serve, if a removal changed it.
     pub(crate) fn ask_peers(&mut self) -> Option<Arc<Snapshot>> {
-        let is_new = self.snapshot.is_none();
+        let is_new = self.is_new_replica();
         (self.peers.as_mut().filter(|peers| !peers.is_empty())?).ask(is_new);
         let before = self.snapshot.clone();
         if let Some(own) = self.stored_source() {
@@ -162,7 +168,7 @@ impl Indexer {
                 (offer.commits.iter()).any(|commit| timeline.contains_commit(*commit));
             let commit = offer.record.origin.as_ref().map(|origin| origin.commit);
             match timeline.version(id) {
-                None => self.snapshot.is_none() || is_peer_on_branch,
+                None => self.is_new_replica() || is_peer_on_branch,
                 Some(committed) if Some(committed.origin.commit) != commit => true,
                 Some(_) => is_indexed && is_peer_on_branch,
             }
@@ -189,10 +195,18 @@ impl Indexer {
         source_head: &SourceHead,
         timeline: &Timeline,
     ) -> Result<bool, SyncError> {
+        let is_new = self.is_new_replica();
         let Some(own) = self.current_source(source_head, timeline) else {
-            return Ok(false);
+            let location = Digest::of(self.source.location());
+            let peers = (self.peers.as_mut()).filter(|_| is_new && source_head.commit.is_none());
+            return match peers.is_some_and(|peers| peers.wait_for_versions_from(location)) {
+                true => Err(SyncError::Peers(anyhow!(
+                    "the source has no commit, and the peers have published versions from it; restore the repository"
+                ))),
+                false => Ok(false),
+            };
         };
-        if let (Some(peers), None) = (&mut self.peers, &self.snapshot) {
+        if let (Some(peers), true) = (&mut self.peers, is_new) {
             peers.wait_for_a_ledger(&own);
             // The peers refuse a history that replaced theirs, so a new replica must too.
             let first_commit = own.followed.first_commit;
@@ -253,6 +267,7 @@ impl Indexer {
         timeline: &Timeline,
         removals: &Removals,
     ) -> Result<bool, SyncError> {
+        let is_new = self.is_new_replica();
         let Some(peers) = self.peers.as_mut().filter(|_| !offers.is_empty()) else {
             return Ok(false);
         };
@@ -266,8 +281,7 @@ impl Indexer {
                 taken.push(Arc::new(Record::tombstone(id, origin.as_ref(), reason)));
                 continue;
             }
-            let is_needed = timeline.version(id).is_some()
-                || (self.snapshot.is_none() && peers.is_within_timeout());
+            let is_needed = timeline.version(id).is_some() || (is_new && peers.is_within_timeout());
             match peers.download(offer) {
                 Ok(bytes) => {
                     self.store.archives().put(archive.sha256, &bytes)?;

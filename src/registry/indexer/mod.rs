@@ -26,7 +26,7 @@ use charthouse_core::ObjectId;
 
 pub(crate) use self::{errors::SyncError, plan::Retention};
 use self::{
-    errors::UnrelatedHistoryError,
+    errors::{HistoryMismatch, UnrelatedHistoryError},
     plan::{History, Indexed, Plan},
     progress::{Advanced, PreviewState},
     repair::Repairer,
@@ -305,7 +305,10 @@ impl Indexer {
         }
         self.index(source_head, publish).inspect_err(|error| {
             self.rejected = match error {
-                SyncError::UnrelatedHistory(rejection) => {
+                // The peers' answer may change while the commit stays the same.
+                SyncError::UnrelatedHistory(rejection)
+                    if !matches!(rejection.mismatch, HistoryMismatch::NoCommonCommitWithPeers) =>
+                {
                     Some((source_head.commit, rejection.clone()))
                 }
                 _ => None,

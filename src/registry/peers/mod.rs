@@ -17,7 +17,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use arc_swap::ArcSwapOption;
-use charthouse_core::{Name, ObjectId, VersionId};
+use charthouse_core::{Digest, Name, ObjectId, VersionId};
 
 use self::{connection::Connection, peer::Peer};
 pub(crate) use self::{
@@ -59,7 +59,8 @@ pub(crate) struct Peers {
     settings: Arc<PeerSettings>,
     peers: Vec<Peer>,
     view: Arc<PeerView>,
-    created: Instant,
+    /// When a new replica began to wait for its peers, which is after it has read git.
+    waiting_since: Option<Instant>,
 }
 
 impl Peers {
@@ -74,7 +75,7 @@ impl Peers {
             peers: settings.urls.iter().map(connect).collect(),
             settings,
             view,
-            created: Instant::now(),
+            waiting_since: None,
         }
     }
 
@@ -88,7 +89,7 @@ impl Peers {
 
     /// Returns whether a new replica should still wait for what its peers have.
     pub(crate) fn is_within_timeout(&self) -> bool {
-        self.created.elapsed() < self.settings.timeout
+        (self.waiting_since).is_none_or(|since| since.elapsed() < self.settings.timeout)
     }
 
     /// Reads what differs from this replica's ledger, from all peers at once. With `is_urgent`, it
@@ -111,18 +112,39 @@ impl Peers {
     /// Asks until one replica of `own` has given a complete ledger, until all peers have answered,
     /// or until the timeout. Replicas that are all empty answer each other, so none of them waits.
     pub(crate) fn wait_for_a_ledger(&mut self, own: &LedgerSource) {
-        let mut has_logged = false;
+        self.wait_until(|peers| {
+            (peers.replicas_of(own)).any(|(_, peer)| peer.has_complete_ledger())
+        });
+    }
+
+    /// Waits like [`Self::wait_for_a_ledger`], and returns whether a peer has published versions
+    /// from the repository at `location`. An empty repository has nothing else that identifies it.
+    pub(crate) fn wait_for_versions_from(&mut self, location: Digest) -> bool {
+        let has_versions = |peers: &Self| {
+            (peers.peers.iter().filter_map(Peer::head)).any(|head| {
+                head.versions > 0
+                    && (head.source.as_ref()).is_some_and(|source| source.location == location)
+            })
+        };
+        self.wait_until(has_versions);
+        self.waiting_since = None;
+        has_versions(self)
+    }
+
+    fn wait_until(&mut self, is_enough: impl Fn(&Self) -> bool) {
+        self.waiting_since.get_or_insert_with(Instant::now);
+        let mut has_asked = false;
         loop {
-            let has_ledger = (self.replicas_of(own)).any(|(_, peer)| peer.has_complete_ledger());
-            if has_ledger || self.peers.iter().all(Peer::has_answered) {
+            if is_enough(self) || self.peers.iter().all(Peer::has_answered) {
                 return;
             }
-            if !self.is_within_timeout() {
+            // The first answers are from before git was read, which may have taken minutes.
+            if has_asked && !self.is_within_timeout() {
                 return tracing::warn!(
                     "no peer has given its ledger, so this replica publishes from git alone; if history was rewritten, it may differ from its peers"
                 );
             }
-            if !std::mem::replace(&mut has_logged, true) {
+            if !std::mem::replace(&mut has_asked, true) {
                 let timeout = self.settings.timeout;
                 tracing::info!("waiting up to {timeout:?} for a peer's ledger");
             }

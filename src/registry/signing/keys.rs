@@ -36,7 +36,7 @@ impl PrivateKey {
 
     /// Returns the keys in the PEM file `path`, which has `bytes`.
     pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<Self>> {
-        parse_pem(bytes, Self::from_der).with_context(|| {
+        parse_pem(bytes, "PRIVATE", Self::from_der).with_context(|| {
             let path = path.display();
             format!("{path} is not a P-256 private key in PEM format without a passphrase; make one with `openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256`")
         })
@@ -94,7 +94,7 @@ impl PublicKey {
     /// Returns the keys in the PEM file `path`.
     pub(crate) fn read(path: &Path) -> Result<Vec<Self>> {
         let from_der = |der: SubjectPublicKeyInfoDer<'static>| Self::from_der(&der);
-        parse_pem(&read_key_file(path)?, from_der).with_context(|| {
+        parse_pem(&read_key_file(path)?, "PUBLIC", from_der).with_context(|| {
             let path = path.display();
             format!(
                 "{path} is not a P-256 public key in PEM format; use the registry's keys/cosign.pub"
@@ -144,8 +144,9 @@ impl From<PublicKey> for String {
 /// Fails if `path` is the text of a key, which a message about a missing file would print.
 pub(crate) fn ensure_is_path(path: &Path) -> Result<()> {
     let text = path.to_string_lossy();
+    // A Kubernetes Secret has the key in base64, in which its first dashes are `LS0tLS1`.
     anyhow::ensure!(
-        !text.contains("-----") && !text.contains('\n'),
+        !text.contains("-----") && !text.contains('\n') && !text.contains("LS0tLS1"),
         "a key was given in place of a file's name; save it in a file, and give that"
     );
     Ok(())
@@ -156,10 +157,11 @@ fn read_key_file(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("can't read the key in {}", path.display()))
 }
 
-/// Returns the keys in a PEM file, unless it has none or one is unusable. The reader's errors are
+/// Returns the keys of `kind` in a PEM file, unless it has none or one is unusable. The reader's errors are
 /// dropped, because they quote the file.
 fn parse_pem<Der: PemObject, Key>(
     bytes: &[u8],
+    kind: &str,
     from_der: impl Fn(Der) -> Option<Key>,
 ) -> Option<Vec<Key>> {
     let text = text::decode(bytes).ok()?;
@@ -167,7 +169,13 @@ fn parse_pem<Der: PemObject, Key>(
     let keys: Option<Vec<_>> = Der::pem_slice_iter(lines.as_bytes())
         .map(|der| from_der(der.ok()?))
         .collect();
-    keys.filter(|keys| !keys.is_empty())
+    // The reader skips a section of a kind that it doesn't know, such as an encrypted key.
+    let sections = (lines.lines())
+        .filter(|line| {
+            line.starts_with("-----BEGIN") && line.ends_with(&format!("{kind} KEY-----"))
+        })
+        .count();
+    keys.filter(|keys| !keys.is_empty() && keys.len() == sections)
 }
 
 /// Encodes `bytes` in lines of 64 characters, each of which ends with a newline.

@@ -68,6 +68,10 @@ impl CurrentCache {
             .store(registry_count as u64, Ordering::Relaxed);
     }
 
+    pub(super) fn clear(&self) {
+        self.cache.store(None);
+    }
+
     fn capacity(&self) -> u64 {
         CAPACITY_BYTES.min(TOTAL_BYTES / self.registry_count.load(Ordering::Relaxed).max(1))
     }

@@ -17,23 +17,11 @@ use serde::Deserialize;
 
 use super::{
     access::{ANYONE, Readers},
+    host::is_reserved_name,
     oidc::IdentityConfig,
     signing::KeyFiles,
 };
 use crate::package::builtin_schemas;
-
-/// The first segments of the server's own paths, which no registry can have as its name.
-const RESERVED_NAMES: [&str; 9] = [
-    "api",
-    "assets",
-    "favicon.ico",
-    "healthz",
-    "index.yaml",
-    "login",
-    "metrics",
-    "readyz",
-    "v2",
-];
 
 #[derive(Default, Deserialize)]
 pub(crate) struct ServerConfig {
@@ -77,7 +65,7 @@ pub(crate) struct StorageConfig {
     source: Option<String>,
     source_file: Option<PathBuf>,
     pub(crate) branch: Option<String>,
-    pub(crate) data: Option<PathBuf>,
+    pub(crate) data: PathBuf,
     pub(crate) accept_history: Option<ObjectId>,
     /// The folder of the configuration file, which a path in the source is relative to.
     #[serde(skip)]
@@ -153,7 +141,7 @@ impl ConfigFile<'_> {
         };
         match name.parse::<Name>() {
             Err(invalid) => error(&format!("{}; {}", invalid.message, invalid.help)),
-            Ok(_) if RESERVED_NAMES.contains(&name) => error(&format!(
+            Ok(_) if is_reserved_name(name) => error(&format!(
                 "the server itself uses /{name}; choose another name"
             )),
             Ok(_) if has("source") == has("sourceFile") => {
@@ -168,14 +156,13 @@ impl ConfigFile<'_> {
 }
 
 impl ServerConfig {
-    pub(crate) fn read(path: &Path) -> Result<Self> {
-        Self::parse(
-            path,
-            &fs::read(path).with_context(|| format!("can't read {}", path.display()))?,
-        )
+    /// `data` is the folder that has the registries' default data folders.
+    pub(crate) fn read(path: &Path, data: &Path) -> Result<Self> {
+        let bytes = fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
+        Self::parse(path, &bytes, data)
     }
 
-    pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+    pub(super) fn parse(path: &Path, bytes: &[u8], data: &Path) -> Result<Self> {
         let document = read_yaml(bytes, Dialect::Core).map_err(|error| {
             let line = error.position.map_or(1, |position| position.line);
             anyhow!(
@@ -221,25 +208,21 @@ impl ServerConfig {
         let mut folders = BTreeMap::new();
         for (name, registry) in &mut config.registries {
             let storage = &mut registry.storage;
-            let paths = [
-                &mut storage.source_file,
-                &mut storage.data,
-                &mut registry.webhook_secret_file,
-            ];
-            paths
+            [&mut storage.source_file, &mut registry.webhook_secret_file]
                 .into_iter()
                 .flatten()
                 .chain(&mut registry.signing_keys)
                 .for_each(|path| *path = base.join(&path));
             storage.base.clone_from(&base);
-            if let Some(other) = storage
-                .data
-                .clone()
-                .and_then(|data| folders.insert(data, name))
-            {
-                let message =
-                    format!("{other} has this data folder too; give each registry its own");
-                return Err(file.error(&format!("/registries/{name}/data"), &message));
+            storage.data = match storage.data.as_os_str().is_empty() {
+                true => std::path::absolute(data.join(name.as_str()))?,
+                false => base.join(&storage.data),
+            };
+            if let Some(other) = folders.insert(storage.data.clone(), name) {
+                return Err(file.error(
+                    &format!("/registries/{name}/data"),
+                    &format!("{other} has this data folder too; give each registry its own"),
+                ));
             }
         }
         Ok(config)

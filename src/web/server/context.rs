@@ -62,7 +62,7 @@ impl FromRequest for RequestContext {
         ready(context.ok_or_else(|| {
             let detail = match app.and_then(|app| app.sync_state.status().sync_error) {
                 Some(error) => format!("the first sync failed, and will be tried again: {error}"),
-                None => "the first sync is in progress; wait until /readyz succeeds".to_owned(),
+                None => "the first sync is in progress; try again when it has finished".to_owned(),
             };
             Problem::new(ProblemCode::NotReady, detail)
         }))
@@ -75,6 +75,12 @@ impl RequestContext {
             snapshot: &self.snapshot,
             links: ArchiveLinks::UnderRoot(&self.root),
         }
+    }
+
+    /// Returns whether the registry's readers include the caller by name, and not only as anyone.
+    pub(super) fn is_listed_reader(&self, request: &HttpRequest) -> bool {
+        (request.extensions().get::<Caller>())
+            .is_some_and(|caller| self.app.config.load().read.lists(caller))
     }
 
     /// Runs `work` in the pool for `workload`, so that it doesn't block the HTTP worker.
@@ -106,13 +112,12 @@ impl RequestContext {
         work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
     ) -> Result<SharedResponse, Problem> {
         // The work keeps the snapshot alive, so its address can't be reused meanwhile. The host is
-        // part of the key because pages contain it, and pages also show more to a caller that is
-        // logged in.
+        // part of the key because pages contain it, and pages also show more to a listed reader.
         let key = (request.method() != Method::POST).then(|| {
             let (connection, snapshot) = (request.connection_info(), Arc::as_ptr(&self.snapshot));
             let (scheme, host) = (connection.scheme(), connection.host());
-            let (is_logged_in, uri) = (is_logged_in(request), request.uri());
-            format!("{snapshot:p} {scheme:?} {host:?} {is_logged_in} {uri}")
+            let (is_listed, uri) = (self.is_listed_reader(request), request.uri());
+            format!("{snapshot:p} {scheme:?} {host:?} {is_listed} {uri}")
         });
         let release = match &subject {
             Some(Subject::Version(id)) => self
@@ -187,11 +192,6 @@ impl RequestContext {
         let response = self.run_shared(workload, request, subject, work).await?;
         Ok(reply::json_response(response.body))
     }
-}
-
-/// Returns whether the request has a valid token or identity.
-pub(super) fn is_logged_in(request: &HttpRequest) -> bool {
-    (request.extensions().get::<Caller>()).is_some_and(|caller| caller.name().is_some())
 }
 
 /// Reads a request's whole body into memory.

@@ -103,6 +103,7 @@ pub(crate) fn serve(feed: SnapshotSource, options: ServerOptions) -> Result<()> 
 /// signal. No failure of a registry ends it.
 pub(crate) fn serve_config(
     path: PathBuf,
+    data: PathBuf,
     open: RegistryOpener,
     options: ServerOptions,
 ) -> Result<()> {
@@ -115,7 +116,7 @@ pub(crate) fn serve_config(
         Registries::Named(directory.clone()),
         move || {
             let apply = move |[path]: &[PathBuf; 1], [bytes]: &[Vec<u8>; 1]| {
-                directory.apply(ServerConfig::parse(path, bytes)?)
+                directory.apply(ServerConfig::parse(path, bytes, &data)?)
             };
             let watcher = reload::watch("configuration", [path], apply)?;
             Ok(async move {

@@ -12,19 +12,43 @@ pub(super) fn watch<T: Send + Sync + 'static, const N: usize>(
     paths: [PathBuf; N],
     parse: impl Fn(&[PathBuf; N], &[Vec<u8>; N]) -> Result<T> + Send + 'static,
 ) -> Result<Arc<ArcSwap<T>>> {
-    let mut loaded = read(description, &paths)?;
-    let value = Arc::new(ArcSwap::from_pointee(parse(&paths, &loaded)?));
+    let loaded = read(description, &paths)?;
+    let value = parse(&paths, &loaded)?;
+    keep_reloading(description, paths, parse, value, Some(loaded))
+}
+
+/// Is like [`watch`], except that the value is the default one until the files are first valid.
+pub(super) fn watch_until_valid<T: Default + Send + Sync + 'static, const N: usize>(
+    description: &'static str,
+    paths: [PathBuf; N],
+    parse: impl Fn(&[PathBuf; N], &[Vec<u8>; N]) -> Result<T> + Send + 'static,
+) -> Result<Arc<ArcSwap<T>>> {
+    let first =
+        read(description, &paths).and_then(|loaded| Ok((parse(&paths, &loaded)?, Some(loaded))));
+    let (value, loaded) = first.unwrap_or_default();
+    keep_reloading(description, paths, parse, value, loaded)
+}
+
+/// `loaded` is the content that `value` was parsed from.
+fn keep_reloading<T: Send + Sync + 'static, const N: usize>(
+    description: &'static str,
+    paths: [PathBuf; N],
+    parse: impl Fn(&[PathBuf; N], &[Vec<u8>; N]) -> Result<T> + Send + 'static,
+    value: T,
+    mut loaded: Option<[Vec<u8>; N]>,
+) -> Result<Arc<ArcSwap<T>>> {
+    let value = Arc::new(ArcSwap::from_pointee(value));
     let weak_value = Arc::downgrade(&value);
-    let mut reload = move |value: &ArcSwap<T>| {
+    let reload = move |value: &ArcSwap<T>, loaded: &mut Option<_>| {
         let current = read(description, &paths)?;
-        if current != loaded {
+        if loaded.as_ref() != Some(&current) {
             // A file that is half written may be valid, so it has to have stopped changing.
             thread::sleep(Duration::from_millis(50));
             if read(description, &paths)? != current {
                 return Ok(());
             }
             value.store(Arc::new(parse(&paths, &current)?));
-            loaded = current;
+            *loaded = Some(current);
             tracing::info!("reloaded the {description}");
         }
         anyhow::Ok(())
@@ -34,9 +58,14 @@ pub(super) fn watch<T: Send + Sync + 'static, const N: usize>(
         .spawn(move || {
             let mut last_error = None;
             while let Some(value) = weak_value.upgrade() {
-                let error = reload(&value).err().map(|error| format!("{error:#}"));
+                let error = reload(&value, &mut loaded)
+                    .err()
+                    .map(|error| format!("{error:#}"));
                 if let Some(error) = error.as_ref().filter(|_| error != last_error) {
-                    tracing::error!("keeping the last good {description}: {error}");
+                    match loaded {
+                        Some(_) => tracing::error!("keeping the last good {description}: {error}"),
+                        None => tracing::error!("waiting for a good {description}: {error}"),
+                    }
                 }
                 last_error = error;
                 thread::sleep(Duration::from_secs(1));

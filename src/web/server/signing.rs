@@ -11,20 +11,38 @@ use crate::registry::{
     snapshot::SignatureCache,
 };
 
+const DESCRIPTION: &str = "signing key";
+
+/// The current keys of a file. There are none only if it has never been read.
+type KeyFile = Arc<ArcSwap<Vec<PrivateKey>>>;
+
 /// The current keys of some files.
 #[derive(Clone, Default)]
-pub(super) struct KeyFiles(Vec<Arc<ArcSwap<Vec<PrivateKey>>>>);
+pub(super) struct KeyFiles(Vec<KeyFile>);
 
 impl KeyFiles {
-    pub(super) fn watch(paths: &[PathBuf]) -> Result<Self> {
+    fn watch(paths: &[PathBuf]) -> Result<Self> {
+        Self::with(paths, |path| reload::watch(DESCRIPTION, path, parse))
+    }
+
+    /// Watches files that may still be missing or wrong, which must stop no other registry.
+    pub(super) fn watch_until_readable(paths: &[PathBuf]) -> Result<Self> {
+        Self::with(paths, |path| {
+            reload::watch_until_valid(DESCRIPTION, path, parse)
+        })
+    }
+
+    fn with(paths: &[PathBuf], watch: impl Fn([PathBuf; 1]) -> Result<KeyFile>) -> Result<Self> {
         let watch = |path: &PathBuf| {
             signing::ensure_is_path(path)?;
-            reload::watch("signing key", [path.clone()], |[path], [bytes]| {
-                PrivateKey::parse(path, bytes)
-            })
+            watch([path.clone()])
         };
         paths.iter().map(watch).collect::<Result<_>>().map(Self)
     }
+}
+
+fn parse([path]: &[PathBuf; 1], [bytes]: &[Vec<u8>; 1]) -> Result<Vec<PrivateKey>> {
+    PrivateKey::parse(path, bytes)
 }
 
 /// What all registries of a server share for signing.
@@ -41,9 +59,11 @@ impl Signing {
         })
     }
 
-    /// Returns the keys of a registry: its `own`, and then the server's.
-    pub(super) fn keys(&self, own: &KeyFiles) -> Vec<PrivateKey> {
-        let files = own.0.iter().chain(&self.files.0);
-        PrivateKey::distinct(files.flat_map(|file| file.load().to_vec()))
+    /// Returns the keys of a registry: its `own`, and then the server's. Returns `None` while one
+    /// of its files has not been read.
+    pub(super) fn keys(&self, own: &KeyFiles) -> Option<Vec<PrivateKey>> {
+        let files = || own.0.iter().chain(&self.files.0);
+        (files().all(|file| !file.load().is_empty()))
+            .then(|| PrivateKey::distinct(files().flat_map(|file| file.load().to_vec())))
     }
 }

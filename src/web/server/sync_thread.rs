@@ -70,7 +70,7 @@ pub(super) fn start(
 
 /// Opens a registry of the configuration file. For a remote, also returns the folder of its copy.
 pub(crate) type RegistryOpener =
-    Arc<dyn Fn(&Name, &StorageConfig) -> Result<(Indexer, Option<TempFolder>)> + Send + Sync>;
+    Arc<dyn Fn(&StorageConfig) -> Result<(Indexer, Option<TempFolder>)> + Send + Sync>;
 
 /// Starts the thread of one of several registries. It opens the registry again after a failure or
 /// a change of its source, and ends when the registry is retired.
@@ -83,10 +83,12 @@ pub(super) fn start_configured(app: Arc<AppState>, name: Name, open: RegistryOpe
         let (sync_state, mut delay) = (&app.sync_state, None);
         while !sync_state.is_retired() {
             let config = app.config.load_full();
-            let is_wanted =
-                || !sync_state.is_retired() && app.config.load().storage == config.storage;
+            let is_wanted = {
+                let (app, config) = (app.clone(), config.clone());
+                move || !app.sync_state.is_retired() && app.config.load().storage == config.storage
+            };
             let result = catch_panics(|| {
-                let (indexer, mirror) = open(&name, &config.storage)?;
+                let (indexer, mirror) = open(&config.storage)?;
                 *app.mirror.lock() = mirror;
                 match indexer.snapshot() {
                     Some(stored) if app.snapshot.load().is_none() => {
@@ -135,7 +137,7 @@ fn catch_panics(work: impl FnOnce() -> Result<(), SyncError>) -> Result<(), Sync
 fn keep_syncing(
     indexer: Indexer,
     app: &Arc<AppState>,
-    is_wanted: impl Fn() -> bool,
+    is_wanted: impl Fn() -> bool + Clone + Send + Sync + 'static,
 ) -> Result<(), SyncError> {
     let _saver = (app.downloads.keep_in(indexer.store())).map_err(anyhow::Error::from)?;
     let peers = Peers::new(
@@ -156,6 +158,10 @@ fn keep_syncing(
         Source::Remote(remote) => Some(remote.clone()),
         _ => None,
     };
+    if let Some(remote) = &remote {
+        let is_wanted = is_wanted.clone();
+        remote.cancel_when(move || !is_wanted());
+    }
     let last_sync_file = indexer.store().last_sync_file();
     // A remote may be down or hang, so a complete stored snapshot is ready without contacting it.
     let is_ready = match remote {
@@ -217,6 +223,7 @@ fn keep_syncing(
                 sync_state.mark_synced();
                 delay = poll();
             }
+            Err(_) if !is_wanted() => break,
             Err(error)
                 if indexer.snapshot().is_none()
                     && remote.is_none()
@@ -306,7 +313,7 @@ fn publish(
             .is_none_or(|previous| previous.head.settings.branch != head.settings.branch)
     {
         tracing::warn!(
-            "the settings say that `{configured}` is published, and this server follows `{followed}`; to change that, restart it with --branch"
+            "the settings say that `{configured}` is published, and this server follows `{followed}`; to change that, give it the branch with --branch or in its configuration file"
         );
     }
     if let Some(first) = head.unreadable.first()

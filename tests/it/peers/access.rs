@@ -23,7 +23,7 @@ fn each_closed_registry_syncs_with_its_namesake() {
     repos.iter().for_each(|repo| force_push(repo, 1));
 
     let relay = Relay::changing(&first, |_, body| body);
-    let second = Server::serve(&args, &[SECRET, ("CHARTHOUSE_PEERS", &relay.url)]);
+    let second = Server::serve(&args, &[SECRET, ("CHARTHOUSE_PEER", &relay.url)]);
     let status = |server: &Server, name: &str| {
         let path = format!("/{name}/api/v1/status");
         server.request("GET", &path, &TOKEN, &[]).is(200).json()

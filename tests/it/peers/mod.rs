@@ -244,3 +244,36 @@ fn a_new_replica_refuses_a_replaced_history_as_its_peers_do() {
     );
     assert_eq!(ledger(&second), ledger(&first));
 }
+
+#[test]
+fn a_new_replica_does_not_serve_an_emptied_repository() {
+    let (repo, first) = rewritten();
+    let (branch, head) = (
+        repo.git(&["symbolic-ref", "HEAD"]),
+        repo.git(&["rev-parse", "HEAD"]),
+    );
+    repo.git(&["update-ref", "-d", &branch]);
+    let mut second = launch(&repo, &[&first.url], &[]);
+    wait_for("the error", || second.log().find("restore the repository"));
+    second.get("/readyz").is(503);
+    repo.git(&["update-ref", &branch, &head]);
+    second.wait_until_ready();
+    assert_eq!(ledger(&second), ledger(&first));
+}
+
+#[test]
+fn a_replica_that_started_on_an_empty_repository_is_still_new() {
+    let (repo, first) = rewritten();
+    let (branch, head) = (
+        repo.git(&["symbolic-ref", "HEAD"]),
+        repo.git(&["rev-parse", "HEAD"]),
+    );
+    repo.git(&["update-ref", "-d", &branch]);
+    let relay = Relay::down();
+    let second = replica(&repo, &[&relay.url], &[NO_WAIT]);
+    relay.forward_to(&first);
+    repo.git(&["update-ref", &branch, &head]);
+    second.sync_until("the same ledger", || {
+        (ledger(&second) == ledger(&first)).then_some(())
+    });
+}

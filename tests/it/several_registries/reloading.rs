@@ -88,6 +88,46 @@ fn a_broken_or_hanging_registry_holds_up_no_other_and_recovers() {
 }
 
 #[test]
+fn a_corrected_source_replaces_one_that_hangs() {
+    let (repo, silent) = (
+        repo_with("queue"),
+        TcpListener::bind("127.0.0.1:0").unwrap(),
+    );
+    let config =
+        |source: &str| json!({"registries": {"a": {"source": source, "read": ["anyone"]}}});
+    let company = Company::start(&config(&format!(
+        "git://{}/charts.git",
+        silent.local_addr().unwrap()
+    )));
+    let _hanging = silent.accept().unwrap();
+    company.reconfigure(&config(repo.arg()));
+    company.wait_for_status("nobody", "/a/index.yaml", 200);
+    assert!(!company.server.log().contains("the sync failed"));
+}
+
+#[test]
+fn a_registry_that_is_closed_or_moved_serves_nothing_from_before() {
+    let (company, [platform, _payments]) = open_and_closed();
+    let archive = "/platform/archives/queue/queue-1.0.0.tgz";
+    let caching = || {
+        company
+            .get_as("other", archive)
+            .is(200)
+            .header("cache-control")
+            .to_owned()
+    };
+    (0..3).for_each(|_| assert_contains(caching(), &["public"]));
+    company.reconfigure(
+        &json!({"registries": {"platform": {"source": platform.arg(), "read": ["other"]}}}),
+    );
+    company.wait_for_status("deploys", archive, 401);
+    assert_contains(caching(), &["private"]);
+
+    company.reconfigure(&json!({"registries": {"platform": {"source": "missing", "data": "new", "read": ["other"]}}}));
+    company.wait_for_status("other", archive, 503);
+}
+
+#[test]
 fn a_restart_serves_no_version_that_was_removed_meanwhile() {
     let (mut company, [platform, _payments]) = open_and_closed();
     company.server.stop();
@@ -111,6 +151,7 @@ fn a_wrong_file_stops_the_start_with_its_line() {
         "a: {source: ., read: anyone}",
         "a: {source: ., webhookSecret: 8675309}",
         "a: {source: ., data: d}\n  b: {source: ., data: d}",
+        "a: {source: .}\n  b: {source: ., data: data/registries/a}",
         "a: {source: .}\n  a: {source: ., read: [anyone]}",
     ];
     for registries in registries {
@@ -119,7 +160,15 @@ fn a_wrong_file_stops_the_start_with_its_line() {
             format!("registries:\n  {registries}\n"),
         )
         .unwrap();
-        let args = ["serve", "--config", "c.yaml", "--listen", "127.0.0.1:0"];
+        let args = [
+            "serve",
+            "--config",
+            "c.yaml",
+            "--data",
+            "data",
+            "--listen",
+            "127.0.0.1:0",
+        ];
         snapshot.command(
             &charthouse_with(&args, |command| command.current_dir(folder.path())).exits(2),
         );

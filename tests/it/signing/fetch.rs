@@ -75,7 +75,7 @@ fn a_pinned_key_applies_to_every_version_online_and_from_the_cache() {
     snapshot.command(&pin(&key, repo.arg()).exits(2));
 
     pin(&other, &server.url).exits(0);
-    let by_url = format!("{}/", server.url.replace("//", "//user:password@"));
+    let by_url = format!("{}/#part", server.url.replace("//", "//user:password@"));
     snapshot.command(
         &run(
             &home,

@@ -91,6 +91,24 @@ fn replace_keys(server: &Server, served: &Key, keys: &[&Key]) {
 }
 
 #[test]
+fn a_missing_key_holds_up_only_the_signatures_of_its_registry() {
+    let (repo, key) = (registry(), Key::new(1));
+    let config = key.private.with_file_name("server.yaml");
+    let open = format!("source: {}, read: [anyone], required: true", repo.arg());
+    let text = format!("registries: {{a: {{{open}, signingKeys: [late.pem]}}, b: {{{open}}}}}");
+    fs::write(&config, text).unwrap();
+    let server = Server::serve(&["--config", arg(&config)], &[]);
+    server.get("/a/index.yaml").is(200);
+    server.get("/b/keys/cosign.pub").is(404);
+    server.get("/a/keys/cosign.pub").problem(503, "not-ready");
+    wait_for("the error", || server.log().find("late.pem"));
+    fs::copy(key.private(), config.with_file_name("late.pem")).unwrap();
+    wait_for("the key", || {
+        (server.get("/a/keys/cosign.pub").status == 200).then_some(())
+    });
+}
+
+#[test]
 fn an_unusable_key_is_reported_without_its_content() {
     let snapshot = Snapshot::new("signing/unusable_keys");
     let (repo, key) = (registry(), Key::new(1));
@@ -98,10 +116,16 @@ fn an_unusable_key_is_reported_without_its_content() {
     let secret = pem.lines().nth(2).unwrap();
     let damaged = key.private.with_file_name("damaged.pem");
     fs::write(&damaged, pem.replacen("\n", "\n!", 1)).unwrap();
+    let with_encrypted = key.private.with_file_name("with-encrypted.pem");
+    let encrypted =
+        "-----BEGIN ENCRYPTED PRIVATE KEY-----\nAAAA\n-----END ENCRYPTED PRIVATE KEY-----\n";
+    fs::write(&with_encrypted, format!("{pem}{encrypted}")).unwrap();
     let serve = ["serve", repo.arg(), "--listen", "127.0.0.1:0"];
     for flags in [
         &["--signing-key", arg(&damaged)][..],
         &["--signing-key", key.public()],
+        &["--signing-key", arg(&with_encrypted)],
+        &["--signing-key", "LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0t"],
         &["--signing-key", "missing.pem"],
         &["--signing-key", key.private(), "--preview"],
     ] {

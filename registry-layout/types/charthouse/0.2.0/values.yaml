@@ -33,6 +33,9 @@ config: {}
 # -- The names of Secrets that `config` uses. Each key is at `/etc/charthouse/secrets/<name>/<key>`.
 configSecrets: []
 
+# -- Whether the pods get their service account's token, which an identity needs to read this cluster's keys.
+automountServiceAccountToken: false
+
 # -- The keys that sign every version.
 signing:
   # -- The name of the Secret that has them. Empty signs nothing.

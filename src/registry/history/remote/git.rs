@@ -38,7 +38,11 @@ pub(super) struct GitRunner<'a> {
     pub(super) time_limit: Duration,
     /// The longest time for which git may neither print nor store anything.
     pub(super) silence_limit: Duration,
+    pub(super) is_cancelled: Option<&'a IsCancelled>,
 }
+
+/// Returns whether the result of a running git is no longer needed.
+pub(super) type IsCancelled = Box<dyn Fn() -> bool + Send + Sync>;
 
 /// What happens to a running git if this process is killed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -145,6 +149,9 @@ impl GitRunner<'_> {
             let sizes = (size(stderr.metadata()), stored);
             if sizes != last_sizes {
                 (last_sizes, last_activity) = (sizes, Instant::now());
+            }
+            if self.is_cancelled.is_some_and(|is_cancelled| is_cancelled()) {
+                break "git was cancelled".to_owned();
             }
             if self.started.elapsed() > self.time_limit {
                 break format!("git did not finish in {:?}", self.time_limit);

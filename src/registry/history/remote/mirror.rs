@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File},
     path::PathBuf,
+    sync::OnceLock,
     time::{Duration, Instant},
 };
 
@@ -12,7 +13,7 @@ use charthouse_core::ObjectId;
 use super::{
     address::Address,
     branches::{RemoteBranch, RemoteBranches},
-    git::{GitRunner, fetch_silence_limit, files_in},
+    git::{GitRunner, IsCancelled, fetch_silence_limit, files_in},
 };
 use crate::{
     registry::history::{
@@ -39,12 +40,17 @@ const CANDIDATE_REF: &str = "refs/candidate";
 pub(crate) struct Mirror {
     address: Address,
     folder: PathBuf,
+    pub(super) is_cancelled: OnceLock<IsCancelled>,
 }
 
 impl Mirror {
     pub(crate) fn new(url: &str, folder: PathBuf) -> Result<Self> {
         let address = Address::parse(url)?;
-        Ok(Self { address, folder })
+        Ok(Self {
+            address,
+            folder,
+            is_cancelled: OnceLock::new(),
+        })
     }
 
     pub(super) fn url(&self) -> &str {
@@ -196,6 +202,7 @@ impl Mirror {
             started: Instant::now(),
             time_limit,
             silence_limit,
+            is_cancelled: self.is_cancelled.get(),
         };
         let result = work(&git)?;
         fs::remove_file(unfinished)?;

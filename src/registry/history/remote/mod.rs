@@ -76,6 +76,11 @@ impl Remote {
         self.mirror.url()
     }
 
+    /// Stops each running git once `is_cancelled` returns true. Only the first call has an effect.
+    pub(crate) fn cancel_when(&self, is_cancelled: impl Fn() -> bool + Send + Sync + 'static) {
+        drop(self.mirror.is_cancelled.set(Box::new(is_cancelled)));
+    }
+
     pub(super) fn fetch_head(&self) -> Result<SourceHead> {
         let state = &mut *self.state.lock();
         let fetched = match &state.branch {

@@ -265,6 +265,7 @@ impl TemporaryClone {
             started: Instant::now(),
             time_limit: self.time_limit,
             silence_limit,
+            is_cancelled: None,
         })
     }
 }

@@ -102,11 +102,11 @@ impl Downloads {
         Download(counters.collect())
     }
 
-    /// Returns the counts, with the names of callers only for a caller that `is_logged_in`.
-    pub(super) fn view(&self, is_logged_in: bool) -> CountsView {
+    /// Returns the counts, with the names of callers only if `shows_callers`.
+    pub(super) fn view(&self, shows_callers: bool) -> CountsView {
         CountsView {
             counts: self.counts.clone(),
-            shows_callers: is_logged_in,
+            shows_callers,
         }
     }
 

@@ -88,12 +88,19 @@ impl Directory {
 
     /// Starts, changes and stops registries to match `config`. The others are not interrupted.
     pub(in crate::web::server) fn apply(&self, mut config: ServerConfig) -> Result<()> {
+        let old = self.entries.load_full();
         for (name, registry) in &mut config.registries {
-            registry.key_files = KeyFiles::watch(&registry.signing_keys)
-                .with_context(|| format!("in the `signingKeys` of {name}"))?;
+            let _span = tracing::error_span!("config", registry = %name).entered();
+            let previous = old.by_name.get(name).map(|app| app.config.load_full());
+            registry.key_files = match previous {
+                Some(previous) if previous.signing_keys == registry.signing_keys => {
+                    previous.key_files.clone()
+                }
+                _ => KeyFiles::watch_until_readable(&registry.signing_keys)
+                    .with_context(|| format!("in the `signingKeys` of {name}"))?,
+            };
         }
         self.warn_about_readers(&config);
-        let old = self.entries.load_full();
         let identities = Arc::new(old.identities.replaced_by(&config.identities)?);
         let count = config.registries.len();
         let mut by_name = BTreeMap::new();
@@ -108,6 +115,10 @@ impl Directory {
                     let current = app.config.load();
                     if previous.storage != current.storage || previous.poll != current.poll {
                         app.sync_state.request_sync();
+                    }
+                    if previous.read != current.read {
+                        // A cached response says whether shared caches may store it.
+                        app.cache.clear();
                     }
                     app.clone()
                 }
@@ -166,9 +177,8 @@ impl Directory {
     }
 }
 
-/// Returns whether `app` may go on serving its snapshot under `config`. It may not if the name now
-/// stands for other content and other readers.
+/// Returns whether `app` may go on serving its snapshot under `config`. With another data folder,
+/// the name stands for other content.
 fn can_continue(app: &AppState, config: &RegistryConfig) -> bool {
-    let current = app.config.load();
-    current.storage == config.storage || current.read == config.read
+    app.config.load().storage.data == config.storage.data
 }

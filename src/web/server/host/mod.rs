@@ -42,6 +42,11 @@ pub(super) enum Destination<'a> {
     Unknown,
 }
 
+/// Returns whether `name` is the first segment of one of the server's own paths.
+pub(super) fn is_reserved_name(name: &str) -> bool {
+    is_own_path(&format!("/{name}")) || is_own_path(&format!("/{name}/"))
+}
+
 fn is_own_path(path: &str) -> bool {
     matches!(
         path,

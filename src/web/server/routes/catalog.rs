@@ -11,7 +11,7 @@ use crate::{
         TypeDetail, TypeDownloads, TypeList, TypesQuery, VersionDetail, VersionsQuery,
     },
     web::server::{
-        context::{RequestContext, is_logged_in},
+        context::RequestContext,
         downloads::Channel,
         params::{TypePath, VersionPath, path_param, path_param_text},
         pools::{
@@ -83,9 +83,9 @@ pub(in crate::web::server) async fn downloads(
     request: HttpRequest,
 ) -> Reply {
     let (name, span) = (TypePath::parse(&request)?.name, versions_span(&request)?);
-    let is_logged_in = is_logged_in(&request);
+    let shows_callers = context.is_listed_reader(&request);
     let list = move |context: &RequestContext| {
-        let counts = context.app.downloads.view(is_logged_in);
+        let counts = context.app.downloads.view(shows_callers);
         reply::encode(&context.api().downloads(&name, span, &counts)?)
     };
     context

@@ -69,7 +69,7 @@ async fn provenance(context: &RequestContext, request: &HttpRequest, record: &Re
         return Ok(response.body(own.to_owned()));
     }
     let id = &record.id;
-    let signatures = Signer::new(context, request).sign(id.clone()).await?;
+    let signatures = Signer::new(context, request)?.sign(id.clone()).await?;
     let signatures = signatures
         .ok_or_else(|| Problem::new(ProblemCode::FileNotFound, format!("{id} is not signed")))?;
     Ok(response.body(signatures.provenance.clone()))

@@ -147,7 +147,7 @@ async fn manifest(
             format!("{name} has no manifest {reference}"),
         )
     };
-    let signer = || Signer::new(context, request);
+    let signer = || Signer::new(context, request).map_err(unavailable);
     let mut warning = None;
     let is_digest = reference.contains(':');
     let (digest, signatures) = if is_digest {
@@ -157,11 +157,11 @@ async fn manifest(
         } else {
             (
                 digest,
-                signer().find(name, digest).await.map_err(unavailable)?,
+                signer()?.find(name, digest).await.map_err(unavailable)?,
             )
         }
     } else if let Some(subject) = subject_of_signature_tag(reference) {
-        let signatures = signer().find(name, subject).await.map_err(unavailable)?;
+        let signatures = signer()?.find(name, subject).await.map_err(unavailable)?;
         let found = (signatures.as_ref()).and_then(|signatures| signatures.subjects.get(&subject));
         (found.ok_or_else(unknown)?.tagged, signatures)
     } else {
@@ -170,7 +170,7 @@ async fn manifest(
         warning = reply::skipped_versions_warning(entry, &range);
         if is_signed && entry.record.own_provenance().is_none() {
             let id = &entry.record.id;
-            let signatures = signer().sign(id.clone()).await.map_err(unavailable)?;
+            let signatures = signer()?.sign(id.clone()).await.map_err(unavailable)?;
             let signatures = signatures.ok_or_else(|| {
                 let detail = format!("{id} is not signed; pull it without {SIGNED_PREFIX}");
                 not_found("MANIFEST_UNKNOWN", detail)
@@ -253,7 +253,7 @@ async fn blob(
     let unknown = || not_found("BLOB_UNKNOWN", format!("{name} has no blob {reference}"));
     let mut response = content_response(digest, "application/octet-stream");
     let Some(source) = package_type.artifacts().blobs.get(&digest) else {
-        let signer = Signer::new(&context, request);
+        let signer = Signer::new(&context, request).map_err(unavailable)?;
         if signer.has_keys() && digest == Digest::of(EMPTY_CONFIG) {
             return Ok(response.body(Bytes::from_static(EMPTY_CONFIG)));
         }
@@ -293,7 +293,8 @@ async fn referrers(
         &repository(context, name)?.package_type.name,
         parse_digest(digest)?,
     );
-    let signatures = Signer::new(context, request).find(name, digest).await;
+    let signer = Signer::new(context, request).map_err(unavailable)?;
+    let signatures = signer.find(name, digest).await;
     let manifests = (signatures.map_err(unavailable)?)
         .map_or_else(Vec::new, |signatures| signatures.referrers(digest));
     let index = json!({"schemaVersion": 2, "mediaType": INDEX_TYPE, "manifests": manifests});

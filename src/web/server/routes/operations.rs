@@ -108,8 +108,12 @@ pub(in crate::web::server) async fn health() -> &'static str {
 pub(in crate::web::server) async fn readiness(
     app: Data<AppState>,
 ) -> Result<&'static str, Problem> {
-    match app.sync_state.is_ready() {
-        _ if app.is_stopping() => Err(Problem::new(
+    report_readiness(app.is_stopping(), app.sync_state.is_ready())
+}
+
+pub(super) fn report_readiness(is_stopping: bool, is_ready: bool) -> Result<&'static str, Problem> {
+    match is_ready {
+        _ if is_stopping => Err(Problem::new(
             ProblemCode::NotReady,
             "the server is stopping",
         )),

@@ -19,7 +19,7 @@ use crate::{
         },
         server::{
             AppState,
-            context::{RequestContext, is_logged_in, read_body},
+            context::{RequestContext, read_body},
             downloads::CountsView,
             options::{Lifetime, ServerOptions},
             pools::{Subject, Workload},
@@ -83,7 +83,10 @@ pub(in crate::web::server) async fn page(
     // Links between pages are relative even when there is a public URL, so that they stay on the
     // origin that the content security policy allows.
     let root = relative_root(request.path());
-    let downloads = context.app.downloads.view(is_logged_in(&request));
+    let downloads = context
+        .app
+        .downloads
+        .view(context.is_listed_reader(&request));
     let page = PageRequest {
         root,
         url,

@@ -10,7 +10,7 @@ use actix_web::{
 use charthouse_core::Name;
 use serde_json::json;
 
-use super::{metrics, pages};
+use super::{metrics, operations::report_readiness, pages};
 use crate::{
     api::{
         Api, ArchiveLinks, NamedRegistry, Problem, ProblemCode, Query, RegistryList, SearchQuery,
@@ -42,15 +42,10 @@ pub(in crate::web::server) async fn respond(
     let must_log_in = caller.name().is_none() && host.has_logins();
     match request.path() {
         "/healthz" => Ok(HttpResponse::Ok().body("ok\n")),
-        "/readyz" if host.shared.is_stopping.load(Ordering::Relaxed) => Err(Problem::new(
-            ProblemCode::NotReady,
-            "the server is stopping",
-        )),
-        "/readyz" if directory.is_ready() => Ok(HttpResponse::Ok().body("ok\n")),
-        "/readyz" => Err(Problem::new(
-            ProblemCode::NotReady,
-            "the first sync is in progress",
-        )),
+        "/readyz" => {
+            let is_stopping = host.shared.is_stopping.load(Ordering::Relaxed);
+            Ok(HttpResponse::Ok().body(report_readiness(is_stopping, directory.is_ready())?))
+        }
         // A client checks its password here, and a browser then sends it to every path.
         "/v2" | "/v2/" | "/login" if must_log_in => Err(reply::unauthorized()),
         "/v2" | "/v2/" => Ok(HttpResponse::Ok()

@@ -29,13 +29,18 @@ pub(super) struct Signer {
 
 impl Signer {
     /// Also keeps the response to `request` out of the response cache.
-    pub(super) fn new(context: &RequestContext, request: &HttpRequest) -> Self {
+    pub(super) fn new(context: &RequestContext, request: &HttpRequest) -> Result<Self, Problem> {
         request.extensions_mut().insert(DependsOnKeys);
         let app = &context.app;
-        Self {
-            keys: app.options.signing.keys(&app.config.load().key_files),
+        let keys = app.options.signing.keys(&app.config.load().key_files);
+        let unreadable = || {
+            let detail = "a signing key of this registry can't be read; see the server's log";
+            Problem::new(ProblemCode::NotReady, detail)
+        };
+        Ok(Self {
+            keys: keys.ok_or_else(unreadable)?,
             context: context.clone(),
-        }
+        })
     }
 
     pub(super) fn has_keys(&self) -> bool {
@@ -99,7 +104,7 @@ pub(in crate::web::server) async fn keys(context: RequestContext, request: HttpR
     let list = (KeyList::ALL.into_iter())
         .find(|list| list.file_name() == file)
         .ok_or_else(|| not_found("the public keys are in helm.gpg and cosign.pub"))?;
-    let Signer { context, keys } = Signer::new(&context, &request);
+    let Signer { context, keys } = Signer::new(&context, &request)?;
     if keys.is_empty() {
         return Err(not_found(
             "this registry has no signing key; start its server with --signing-key",
@@ -123,7 +128,7 @@ pub(in crate::web::server) async fn signatures(
     let VersionPath { name, version } = VersionPath::parse(&request)?;
     let entry = context.api().get_version(&name, &version)?;
     context.api().require_archive(entry)?;
-    let signed = Signer::new(&context, &request).sign(entry.record.id.clone());
+    let signed = Signer::new(&context, &request)?.sign(entry.record.id.clone());
     let bundles = (signed.await?.iter())
         .flat_map(|signatures| &signatures.bundles)
         .map(|bundle| serde_json::from_slice(bundle))

@@ -39,7 +39,7 @@ CHARTHOUSE_PEER_SECRET_FILE: /etc/charthouse/peers/secret
 {{- range until (int .Values.replicas) }}
 {{- $urls = append $urls (printf "%s://%s-%d.%s-headless.%s.svc:8080" (include "charthouse.scheme" $) $name . $name $.Release.Namespace) }}
 {{- end }}
-CHARTHOUSE_PEERS: {{ join "," $urls | quote }}
+CHARTHOUSE_PEER: {{ join "," $urls | quote }}
 CHARTHOUSE_PEER_TIMEOUT: {{ .Values.peers.timeoutSeconds | quote }}
 {{- if .Values.tlsSecret }}
 {{- /* A certificate rarely names each pod, so the peers expect the name that clients use. */}}

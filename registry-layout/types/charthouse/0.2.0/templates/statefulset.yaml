@@ -24,7 +24,7 @@ spec:
     spec:
       # A Service named charthouse would put CHARTHOUSE_* variables among the settings.
       enableServiceLinks: false
-      automountServiceAccountToken: false
+      automountServiceAccountToken: {{ .Values.automountServiceAccountToken }}
       # After the drain, requests in flight get 20 seconds.
       terminationGracePeriodSeconds: {{ add .Values.drainSeconds 25 }}
       securityContext:
