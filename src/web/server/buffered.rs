@@ -180,7 +180,8 @@ impl BufferedResponse {
                     .response_budget
                     .charge(pools.get(workload).run(compress).await?)
             };
-            if let Ok(bytes) = gzip.get_or_try_init(compress).await {
+            // The box keeps this work from making every request's future larger.
+            if let Ok(bytes) = Box::pin(gzip.get_or_try_init(compress)).await {
                 let mut response = self.response(self.status, weak.as_ref(), bytes.clone().boxed());
                 (response.headers_mut())
                     .insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));

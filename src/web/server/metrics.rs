@@ -1,7 +1,10 @@
 //! The request metrics, and the request ids that link a response to its log lines.
 
 use std::{
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -16,6 +19,8 @@ use prometheus_client::{
     registry::Registry,
 };
 
+use super::routes::RouteGroup;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct RequestLabels {
     route: &'static str,
@@ -27,6 +32,8 @@ pub(super) type Label = [(&'static str, &'static str); 1];
 pub(super) struct Metrics {
     requests: Family<RequestLabels, Counter>,
     durations: Family<Label, Histogram, fn() -> Histogram>,
+    /// The series of each route group for the status 200, which saves most requests two lookups.
+    successes: [OnceLock<(Counter, Histogram)>; RouteGroup::COUNT],
     /// Starts at the current time, so that ids from different runs don't collide.
     next_id: AtomicU64,
 }
@@ -38,6 +45,7 @@ impl Default for Metrics {
             durations: Family::new_with_constructor(|| {
                 Histogram::new(exponential_buckets(0.000_25, 4.0, 9))
             }),
+            successes: [const { OnceLock::new() }; _],
             next_id: AtomicU64::new(jiff::Timestamp::now().as_nanosecond() as u64),
         }
     }
@@ -60,11 +68,23 @@ impl Metrics {
         HeaderValue::from_bytes(&digits).expect("hex digits are valid in a header")
     }
 
-    pub(super) fn record_request(&self, route: &'static str, status: u16, duration: Duration) {
-        (self
-            .requests
-            .get_or_create(&RequestLabels { route, status }))
-        .inc();
-        (self.durations.get_or_create(&[("route", route)])).observe(duration.as_secs_f64());
+    /// `path` is below the registry's name.
+    pub(super) fn record_request(&self, path: &str, status: u16, duration: Duration) {
+        let (index, &RouteGroup { label: route, .. }) = RouteGroup::of(path);
+        let find = || {
+            let requests = self
+                .requests
+                .get_or_create_owned(&RequestLabels { route, status });
+            (
+                requests,
+                self.durations.get_or_create_owned(&[("route", route)]),
+            )
+        };
+        let (requests, durations) = match status {
+            200 => self.successes[index].get_or_init(find),
+            _ => &find(),
+        };
+        requests.inc();
+        durations.observe(duration.as_secs_f64());
     }
 }

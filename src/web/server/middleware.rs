@@ -25,14 +25,17 @@ use super::{
     AppState,
     access::Caller,
     buffered::BufferedResponse,
-    cache::{Cacheable, DependsOnKeys},
+    cache::{Cacheable, DependsOnKeys, ResponseCache},
     host::{Destination, Host, Registries},
     options::Lifetime,
     reply,
     request_log::LoggedRequest,
     routes::{self, RouteGroup, WEBHOOK_PATH, operations::is_signed_webhook},
 };
-use crate::api::{Problem, ProblemCode};
+use crate::{
+    api::{Problem, ProblemCode},
+    registry::peers::ROUTE_PREFIX,
+};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
@@ -54,6 +57,7 @@ pub(super) async fn handle(
         request,
         mut response,
         app,
+        prefix_length,
     } = dispatch(&host, &caller, request, next, id).await?;
     let is_open = app.as_ref().is_some_and(|app| app.is_open());
     set_common_headers(&host, is_open, &mut response);
@@ -63,22 +67,20 @@ pub(super) async fn handle(
         .and_then(|app| app.name.as_ref())
         .map(Name::as_str);
     let (status, elapsed) = (response.status(), started.elapsed());
+    let path = &request.path()[prefix_length..];
     let logged = LoggedRequest {
         id,
         caller: &caller,
         refusal: refusal.as_ref(),
         registry,
-        request: &request,
+        method: request.method(),
+        path,
         status,
         elapsed,
     };
     logged.write();
     let metrics = app.as_ref().map_or(&host.metrics, |app| &app.metrics);
-    metrics.record_request(
-        RouteGroup::of(request.path()).label,
-        status.as_u16(),
-        elapsed,
-    );
+    metrics.record_request(path, status.as_u16(), elapsed);
     if host.shared.is_stopping.load(Ordering::Relaxed) {
         (response.head_mut()).set_connection_type(ConnectionType::Close);
     }
@@ -103,6 +105,8 @@ struct Dispatched {
     request: HttpRequest,
     response: HttpResponse,
     app: Option<Arc<AppState>>,
+    /// The length of the registry's name that is still at the start of the request's path.
+    prefix_length: usize,
 }
 
 /// Decides whether `caller` may have what the path names, and responds. Nothing about a registry is
@@ -127,6 +131,7 @@ async fn dispatch(
             request: request.into_parts().0,
             response,
             app: app.cloned(),
+            prefix_length: 0,
         })
     };
     let is_too_long = target(request.request()).len() > limits::URL_BYTES;
@@ -140,15 +145,21 @@ async fn dispatch(
     let (app, prefix_length) = match host.destination(request.path()) {
         Destination::Server(_) if is_too_long => return finish(request, Err(too_long()), None),
         Destination::Server(directory) => {
-            let reply = routes::server::respond((host, directory), caller, request.request()).await;
+            let reply = Box::pin(routes::server::respond(
+                (host, directory),
+                caller,
+                request.request(),
+            ))
+            .await;
             return finish(request, reply, None);
         }
         Destination::Registry { app, prefix_length } => (Some(app), prefix_length),
         Destination::Unknown => (None, 0),
     };
     let path = request.path().get(prefix_length..).unwrap_or_default();
-    if let Some(app) = &app
-        && let Some(reply) = routes::peer::respond(app, caller, request.request(), path).await
+    if let Some(app) = app.as_ref().filter(|_| path.starts_with(ROUTE_PREFIX))
+        // The boxes keep rare work from making every request's future larger.
+        && let Some(reply) = Box::pin(routes::peer::respond(app, caller, request.request(), path)).await
     {
         return finish(request, reply, Some(app));
     }
@@ -156,12 +167,12 @@ async fn dispatch(
         let path = request.path();
         let config = app.config.load();
         let is_exempt = || {
-            RouteGroup::of(path).is_public(path) || (path == WEBHOOK_PATH && config.has_webhook())
+            RouteGroup::of(path).1.is_public(path) || (path == WEBHOOK_PATH && config.has_webhook())
         };
         config.read.allows(caller) || (single.is_some() && is_exempt())
     };
     let Some(app) = app.as_ref().filter(is_allowed).cloned() else {
-        let reply = respond_to_outsider(host, app.as_deref(), &mut request).await;
+        let reply = Box::pin(respond_to_outsider(host, app.as_deref(), &mut request)).await;
         return finish(request, reply, single);
     };
     if is_too_long {
@@ -179,22 +190,40 @@ async fn dispatch(
             .finish();
         return finish(request, Ok(redirect), Some(&app));
     }
+    while app.sync_state.is_checking_removals() {
+        Box::pin(tokio::time::sleep(Duration::from_millis(10))).await;
+    }
+    // The cache is chosen before the route loads its snapshot, so that a response from an older
+    // snapshot is never stored in a newer snapshot's cache.
+    let cache = (app.cache.current(&app.snapshot)).filter(|_| is_read(request.request()));
+    let own_target = &target(request.request())[prefix_length..];
+    if let Some(cached) = cache.as_ref().and_then(|cache| cache.get(own_target)) {
+        let response = (cached.respond_to(request.request(), caller.name(), &app.pools)).await;
+        return Ok(Dispatched {
+            request: request.into_parts().0,
+            response,
+            app: Some(app),
+            prefix_length,
+        });
+    }
     if prefix_length > 0 {
-        let uri: Uri = target(request.request())[prefix_length..]
+        let uri: Uri = own_target
             .parse()
             .map_err(actix_web::error::ErrorBadRequest)?;
         request.match_info_mut().get_mut().update(&uri);
         request.head_mut().uri = uri;
     }
-    while app.sync_state.is_checking_removals() {
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-    let (request, response) = respond(&app, caller, request, next, id).await?;
+    let (request, response) = Box::pin(call_route(&app, cache, caller, request, next, id)).await?;
     Ok(Dispatched {
         request,
         response,
         app: Some(app),
+        prefix_length: 0,
     })
+}
+
+fn is_read(request: &HttpRequest) -> bool {
+    matches!(*request.method(), Method::GET | Method::HEAD)
 }
 
 /// Responds to a caller that may not read `app`, or that names no registry. Only a webhook's
@@ -225,24 +254,15 @@ async fn respond_to_outsider(
     Err(reply::unauthorized())
 }
 
-/// Returns the cached response if there is one, and otherwise calls the route.
-async fn respond(
+/// Calls the route, and keeps its response in `cache` if that is allowed.
+async fn call_route(
     app: &Arc<AppState>,
+    cache: Option<Arc<ResponseCache>>,
     caller: &Caller,
     mut request: ServiceRequest,
     next: Next<BoxBody>,
     id: &str,
 ) -> Result<(HttpRequest, HttpResponse), Error> {
-    let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
-    // The cache is chosen before the route loads its snapshot, so that a response from an older
-    // snapshot is never stored in a newer snapshot's cache.
-    let cache = app.cache.current(&app.snapshot).filter(|_| is_read);
-    if let Some(cached) = (cache.as_ref()).and_then(|cache| cache.get(target(request.request()))) {
-        let response = cached
-            .respond_to(request.request(), caller.name(), &app.pools)
-            .await;
-        return Ok((request.into_parts().0, response));
-    }
     let mut data = Extensions::new();
     data.insert(Data::from(app.clone()));
     request.add_data_container(Rc::new(data));
@@ -251,7 +271,10 @@ async fn respond(
         .call(request)
         .instrument(tracing::info_span!("request", id));
     let (request, response) = routed.await?.into_parts();
-    if !is_read || response.status().is_client_error() || response.status().is_server_error() {
+    if !is_read(&request)
+        || response.status().is_client_error()
+        || response.status().is_server_error()
+    {
         return Ok((request, response));
     }
     let buffered = match BufferedResponse::from_response(response, &app.pools).await {

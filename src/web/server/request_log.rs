@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use actix_web::{HttpRequest, http::StatusCode};
+use actix_web::http::{Method, StatusCode};
 use tracing::{Level, enabled};
 
 use super::{access::Caller, oidc::Refusal, rounded_duration::RoundedDuration};
@@ -14,7 +14,9 @@ pub(super) struct LoggedRequest<'a> {
     /// Why the request's token was not accepted.
     pub(super) refusal: Option<&'a Refusal>,
     pub(super) registry: Option<&'a str>,
-    pub(super) request: &'a HttpRequest,
+    pub(super) method: &'a Method,
+    /// The path below the registry's name.
+    pub(super) path: &'a str,
     pub(super) status: StatusCode,
     pub(super) elapsed: Duration,
 }
@@ -40,8 +42,8 @@ impl LoggedRequest<'_> {
             ("token", Field::Text(login.map(|login| &*login.label))),
             ("subject", Field::Text(subject)),
             ("registry", Field::Text(self.registry)),
-            ("method", Field::Text(Some(self.request.method().as_str()))),
-            ("path", Field::Text(Some(self.request.path()))),
+            ("method", Field::Text(Some(self.method.as_str()))),
+            ("path", Field::Text(Some(self.path))),
             ("status", Field::Number(self.status.as_u16())),
             ("took", Field::Word(&RoundedDuration(self.elapsed))),
             ("refused", Field::Text(refused.as_deref())),

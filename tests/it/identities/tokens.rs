@@ -54,6 +54,13 @@ fn each_part_of_a_token_is_checked_and_only_the_log_says_which_was_wrong() {
     for (what, token) in cases {
         snapshot.value(what, company.refusal("ci", &token));
     }
+    let other = changed(json!({"repository_id": "43"}));
+    let (signed, signature) = (
+        other.rsplit_once('.').unwrap().0,
+        also_valid.rsplit_once('.').unwrap().1,
+    );
+    let refusal = company.refusal("ci", &format!("{signed}.{signature}"));
+    snapshot.value("with the signature of an accepted token", refusal);
     company.refusal("ci", &foreign.token(&claims(&elsewhere.url)));
     assert_eq!(elsewhere.requests(), [""; 0]);
 }

@@ -65,6 +65,10 @@ impl Directory {
         apps
     }
 
+    pub(super) fn cached_login(&self, token: &[u8]) -> Option<Arc<Login>> {
+        self.entries.load().identities.cached(token)
+    }
+
     pub(super) fn identities(&self) -> Arc<Identities> {
         self.entries.load().identities.clone()
     }

@@ -69,20 +69,19 @@ impl Host {
         let Some(token) = auth::credential(headers).filter(|_| self.has_logins()) else {
             return Ok(Caller::default());
         };
-        let digest = Digest::of(&token);
-        let tokens = self.shared.options.tokens.as_ref();
-        if let Some(login) = tokens.and_then(|tokens| tokens.find(&digest)) {
+        let directory = match &self.registries {
+            Registries::Named(directory) => Some(directory),
+            Registries::Single(_) => None,
+        };
+        let listed = || (self.shared.options.tokens.as_ref())?.find(&Digest::of(&token));
+        if let Some(login) =
+            (directory.and_then(|directory| directory.cached_login(&token))).or_else(listed)
+        {
             return Ok(login.into());
         }
-        let Registries::Named(directory) = &self.registries else {
-            return Err(Refusal::NotListed);
-        };
-        let identities = directory.identities();
-        match identities.cached(&digest) {
-            Some(login) => Ok(login.into()),
-            // The box keeps this rare work from making every request's future larger.
-            None => (Box::pin(identities.verify(&token, digest)).await).map(Caller::from),
-        }
+        let identities = directory.ok_or(Refusal::NotListed)?.identities();
+        // The box keeps this rare work from making every request's future larger.
+        (Box::pin(identities.verify(&token)).await).map(Caller::from)
     }
 
     /// Returns whether any credentials could be valid.

@@ -18,7 +18,6 @@ use std::{
 };
 
 use charthouse_core::Digest;
-use quick_cache::sync::Cache;
 
 pub(super) use self::{config::IdentityConfig, refusal::Refusal};
 use self::{
@@ -27,8 +26,9 @@ use self::{
     verify::{Group, Token},
 };
 use super::access::Login;
+use crate::sys::cache::{SizedCache, sized_cache};
 
-const MAX_CACHED_TOKENS: usize = 10_000;
+const CACHED_TOKEN_BYTES: u64 = 16 << 20;
 /// How long a request waits for keys that are being read.
 const MAX_KEY_WAIT: Duration = Duration::from_secs(5);
 
@@ -36,8 +36,9 @@ const MAX_KEY_WAIT: Duration = Duration::from_secs(5);
 pub(super) struct Identities {
     groups: Vec<Group>,
     events: Arc<KeyEvents>,
-    /// Only accepted tokens are kept, so forged ones can't push them out.
-    verified: Cache<Digest, Verified>,
+    /// Only accepted tokens are kept, so forged ones can't push them out. The key is the digest of
+    /// the signature, which is the only secret part, and is quicker to hash than the whole token.
+    verified: SizedCache<Digest, Arc<Verified>>,
 }
 
 impl Default for Identities {
@@ -45,14 +46,17 @@ impl Default for Identities {
         Self {
             groups: Vec::new(),
             events: Arc::default(),
-            verified: Cache::new(MAX_CACHED_TOKENS),
+            verified: sized_cache(128, CACHED_TOKEN_BYTES, |_, verified| {
+                verified.signed.len() + 300
+            }),
         }
     }
 }
 
 /// An accepted token.
-#[derive(Clone)]
 struct Verified {
+    /// The token without its signature.
+    signed: Box<[u8]>,
     login: Arc<Login>,
     valid_until: u64,
     /// The generation of the keys that the token was checked with.
@@ -94,21 +98,19 @@ impl Identities {
         self.groups.is_empty()
     }
 
-    /// Returns the earlier result for the token with this digest, if it still applies.
-    pub(super) fn cached(&self, digest: &Digest) -> Option<Arc<Login>> {
-        let verified = self.verified.get(digest)?;
+    /// Returns the earlier result for a token, if it still applies.
+    pub(super) fn cached(&self, encoded: &[u8]) -> Option<Arc<Login>> {
+        let (signed, signature) = split_signature(encoded)?;
+        let verified = self.verified.get(&signature)?;
         let now = SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs();
-        (now <= verified.valid_until && verified.generation == self.events.generation())
-            .then_some(verified.login)
+        let is_current =
+            now <= verified.valid_until && verified.generation == self.events.generation();
+        (is_current && *verified.signed == *signed).then(|| verified.login.clone())
     }
 
-    /// Checks a token, and caches it under `digest` if it is accepted. A token with an unknown key
-    /// may wait for the issuer's newest keys, without blocking the thread.
-    pub(super) async fn verify(
-        &self,
-        encoded: &[u8],
-        digest: Digest,
-    ) -> Result<Arc<Login>, Refusal> {
+    /// Checks a token, and caches it if it is accepted. A token with an unknown key may wait for the
+    /// issuer's newest keys, without blocking the thread.
+    pub(super) async fn verify(&self, encoded: &[u8]) -> Result<Arc<Login>, Refusal> {
         let token = Token::parse(encoded)?;
         let groups: Vec<_> = (self.groups.iter())
             .filter(|group| token.claims["iss"] == group.issuer.source().issuer)
@@ -132,14 +134,23 @@ impl Identities {
         }
         let subject = (token.claims.get("sub")).map(|subject| Excerpt::of(subject).to_string());
         let login = Login::new(result?, subject);
-        let verified = Verified {
-            login: login.clone(),
-            valid_until: token.valid_until(),
-            generation,
-        };
-        self.verified.insert(digest, verified);
+        if let Some((signed, signature)) = split_signature(encoded) {
+            let verified = Verified {
+                signed: signed.into(),
+                login: login.clone(),
+                valid_until: token.valid_until(),
+                generation,
+            };
+            self.verified.insert(signature, Arc::new(verified));
+        }
         Ok(login)
     }
+}
+
+/// Returns the signed part of a token, and the digest of its signature.
+fn split_signature(encoded: &[u8]) -> Option<(&[u8], Digest)> {
+    let (signed, signature) = encoded.split_at(memchr::memrchr(b'.', encoded)?);
+    Some((signed, Digest::of(signature)))
 }
 
 /// Returns the identities that `token` has in any of the groups, which all have its issuer.

@@ -48,7 +48,7 @@ const fn group(paths: Paths, label: &'static str, routes: fn() -> Vec<Resource>)
 
 /// Groups and routes are tried in order, so those that every deployment uses come first.
 #[rustfmt::skip]
-static GROUPS: &[RouteGroup] = &[
+const GROUPS: &[RouteGroup] = &[
     group(Paths::Prefix("/api/v1/resolve"), "resolve", || vec![
         cached_get("/api/v1/resolve", catalog::resolve),
     ]),
@@ -115,12 +115,15 @@ static OTHER: RouteGroup = group(Paths::Prefix(""), "other", || {
 });
 
 impl RouteGroup {
-    pub(super) fn of(path: &str) -> &'static Self {
-        let contains_path = |group: &&Self| match group.paths {
+    pub(super) const COUNT: usize = GROUPS.len() + 1;
+
+    /// Returns the group of `path`, and its index, which is below [`Self::COUNT`].
+    pub(super) fn of(path: &str) -> (usize, &'static Self) {
+        let contains_path = |(_, group): &(usize, &Self)| match group.paths {
             Paths::Prefix(start) | Paths::Public(start) => path.starts_with(start),
             Paths::Suffix(end) => path.ends_with(end),
         };
-        GROUPS.iter().find(contains_path).unwrap_or(&OTHER)
+        (GROUPS.iter().enumerate().find(contains_path)).unwrap_or((GROUPS.len(), &OTHER))
     }
 
     /// Returns whether a server with one registry answers `path` without a token.
