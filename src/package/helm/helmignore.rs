@@ -51,9 +51,14 @@ impl HelmIgnore {
     /// Returns the first pattern that excludes the file at `path` or one of its parent folders.
     fn dropped_by(&self, path: &str, is_folder: bool) -> Option<&Pattern> {
         let folders = path.match_indices('/').map(|(end, _)| (&path[..end], true));
-        (folders.chain([(path, is_folder)])).find_map(|(path, is_folder)| {
-            self.0.iter().find(|pattern| pattern.drops(path, is_folder))
-        })
+        (folders.chain([(path, is_folder)]))
+            .find_map(|(path, is_folder)| self.first_match(path, is_folder))
+    }
+
+    fn first_match(&self, path: &str, is_folder: bool) -> Option<&Pattern> {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        (self.0.iter())
+            .find(|pattern| pattern.drops(if pattern.whole_path { path } else { name }, is_folder))
     }
 
     pub(crate) fn drops(&self, path: &str) -> bool {
@@ -67,7 +72,7 @@ impl HelmIgnore {
 
     /// Returns whether a pattern matches the file itself, and not only one of its parent folders.
     pub(crate) fn names(&self, path: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.drops(path, false))
+        self.first_match(path, false).is_some()
     }
 
     /// Returns a finding if a pattern excludes `path`, a file that the chart requires.
@@ -112,12 +117,7 @@ impl Pattern {
         })
     }
 
-    fn drops(&self, path: &str, is_folder: bool) -> bool {
-        let subject = if self.whole_path {
-            path
-        } else {
-            path.rsplit('/').next().unwrap_or(path)
-        };
+    fn drops(&self, subject: &str, is_folder: bool) -> bool {
         let matches = (is_folder || !self.folders_only) && self.glob.matches(subject);
         matches != self.negated
     }

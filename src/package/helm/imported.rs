@@ -27,8 +27,12 @@ pub(crate) fn is_archive_of(id: &VersionId, file: &str) -> bool {
 pub(crate) fn archive_version(name: &Name, file: &str) -> Option<Version> {
     let stem = file.strip_suffix(".tgz")?;
     stem.match_indices('-').find_map(|(at, _)| {
-        (Name::for_imported(&stem[..at]).as_ref() == Ok(name)).then_some(())?;
-        Version::parse_loosely(&stem[at + 1..]).ok()
+        let (prefix, version) = (&stem[..at], &stem[at + 1..]);
+        // A shorter prefix can't map to the name.
+        let is_name = prefix == name.as_str()
+            || (prefix.len() >= name.as_str().len()
+                && Name::for_imported(prefix).as_ref() == Ok(name));
+        Version::parse_loosely(is_name.then_some(version)?).ok()
     })
 }
 

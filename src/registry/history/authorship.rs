@@ -82,6 +82,20 @@ fn parse_person(line: &[u8], encoding: Option<&'static Encoding>) -> Option<Pers
     })
 }
 
+fn parse_authorship(commit: &[u8]) -> Option<Authorship> {
+    let header = |key: &str| {
+        (commit.lines().take_while(|line| !line.is_empty()))
+            .find_map(|line| line.strip_prefix(key.as_bytes()))
+    };
+    let encoding = header("encoding ").and_then(Encoding::for_label_no_replacement);
+    // A commit's headers are ASCII, so it is not in UTF-16 whatever it declares.
+    let encoding = encoding.filter(|encoding| encoding.output_encoding() == *encoding);
+    Some(Authorship {
+        author: parse_person(header("author ")?, encoding)?,
+        committer: parse_person(header("committer ")?, encoding)?,
+    })
+}
+
 /// Reads the authors of versions. It never fetches, and an object that it can't read is not
 /// reported as missing, because nothing that is published needs that object.
 pub(crate) struct AuthorReader<'a> {
@@ -96,7 +110,7 @@ pub(crate) struct AuthorReader<'a> {
 impl<'a> AuthorReader<'a> {
     pub(crate) fn new(objects: &Objects, root: &'a str) -> Self {
         Self {
-            objects: objects.reopened(),
+            objects: objects.without_fetching(),
             root,
             commits: sized_cache(1024, 1 << 20, |_, (_, parents)| 100 + 20 * parents.len()),
             children: sized_cache(4096, 2 << 20, |(_, name), _| 100 + name.len()),
@@ -105,35 +119,31 @@ impl<'a> AuthorReader<'a> {
 
     /// Returns `None` if the version's commit names no author, as for files that are not committed.
     pub(crate) fn read(&self, id: &VersionId, origin: &Origin) -> Option<Arc<Authorship>> {
-        let mut found = self.of_commit(origin.commit)?;
-        let (_, parents) = self.commit(origin.commit)?;
+        let bytes = self.objects.read(origin.commit).ok()?;
+        let mut found = parse_authorship(&bytes)?;
+        let parents = self
+            .objects
+            .parse_commit(origin.commit, &bytes)
+            .ok()?
+            .parents;
         if let [first, merged @ ..] = &*parents
             && !merged.is_empty()
         {
             // The committer of a merge is often the git host, and its author is who merged.
             found.committer.name = found.author.name.clone();
-            let on_branch = (!self.has_version(*first, id, origin))
-                .then(|| self.of_commit(self.adding_commit(merged, id, origin)?));
+            let on_branch = (!self.has_version(*first, id, origin)).then(|| {
+                parse_authorship(
+                    &self
+                        .objects
+                        .read(self.adding_commit(merged, id, origin)?)
+                        .ok()?,
+                )
+            });
             if let Some(on_branch) = on_branch.flatten() {
                 found.author = on_branch.author;
             }
         }
         Some(Arc::new(found))
-    }
-
-    fn of_commit(&self, commit: ObjectId) -> Option<Authorship> {
-        let bytes = self.objects.read(commit).ok()?;
-        let header = |key: &str| {
-            (bytes.lines().take_while(|line| !line.is_empty()))
-                .find_map(|line| line.strip_prefix(key.as_bytes()))
-        };
-        let encoding = header("encoding ").and_then(Encoding::for_label_no_replacement);
-        // A commit's headers are ASCII, so it is not in UTF-16 whatever it declares.
-        let encoding = encoding.filter(|encoding| encoding.output_encoding() == *encoding);
-        Some(Authorship {
-            author: parse_person(header("author ")?, encoding)?,
-            committer: parse_person(header("committer ")?, encoding)?,
-        })
     }
 
     /// Follows history back from `merged`, to the commit that has the version while none of its

@@ -3,6 +3,7 @@
 mod authorship;
 mod branch;
 mod changes;
+mod databases;
 mod disk_folder;
 mod edits;
 #[cfg(test)]

@@ -11,7 +11,10 @@ use charthouse_core::{Blob, Finding, ObjectId, Rule, Timestamp};
 use git2::{ObjectType, Odb, Oid};
 use parking_lot::{Mutex, RwLock};
 
-use super::tree::{Tree, TreeNode};
+use super::{
+    databases::Databases,
+    tree::{Tree, TreeNode},
+};
 use crate::sys::cache::{SizedCache, sized_cache};
 
 /// A git object is missing or damaged.
@@ -76,10 +79,7 @@ pub(super) enum InMemoryObject {
 ///
 /// The pack files stay mapped until this is dropped, so keep it only for one sync or one command.
 pub(crate) struct Objects {
-    folders: Vec<String>,
-    /// A pool of database handles. libgit2 locks a handle while it reads, so each thread borrows
-    /// its own.
-    idle_databases: Mutex<Vec<Odb<'static>>>,
+    databases: Arc<Databases>,
     unstored: Arc<RwLock<HashMap<ObjectId, InMemoryObject>>>,
     /// Blobs are cached because a version shares most of its files with the previous one.
     blobs: SizedCache<ObjectId, Blob>,
@@ -91,14 +91,8 @@ pub(crate) struct Objects {
 impl Objects {
     /// Opens the objects in `folders`, each of which is laid out like `.git/objects`.
     pub(crate) fn new(folders: Vec<String>) -> Self {
-        // Verifying each object's hash would take a third of the time needed to read history.
-        git2::opts::strict_hash_verification(false);
-        // A replay reads each commit and tree only once, and libgit2 would cache up to 256 MB of
-        // them.
-        git2::opts::enable_caching(false);
         Self {
-            folders,
-            idle_databases: Mutex::default(),
+            databases: Arc::new(Databases::new(folders)),
             unstored: Arc::default(),
             blobs: sized_cache(4096, 32 << 20, |_, blob| blob.bytes().len() + 100),
             fetcher: None,
@@ -110,7 +104,15 @@ impl Objects {
     pub(crate) fn reopened(&self) -> Self {
         Self {
             unstored: self.unstored.clone(),
-            ..Self::new(self.folders.clone())
+            ..Self::new(self.databases.folders.clone())
+        }
+    }
+
+    /// Is like [`Self::reopened`], for use alongside these objects. It shares their open files.
+    pub(super) fn without_fetching(&self) -> Self {
+        Self {
+            databases: self.databases.clone(),
+            ..self.reopened()
         }
     }
 
@@ -146,11 +148,7 @@ impl Objects {
         id: ObjectId,
         read: impl Fn(&Odb<'static>, Oid) -> Result<T, git2::Error>,
     ) -> Result<T, git2::Error> {
-        let idle_databases = self.idle_databases.lock().pop();
-        let database = idle_databases.map_or_else(|| self.open_database(), Ok)?;
-        let result = read(&database, Oid::from_bytes(id.as_bytes())?);
-        self.idle_databases.lock().push(database);
-        result
+        (self.databases).read(|database| read(database, Oid::from_bytes(id.as_bytes())?))
     }
 
     /// Works like [`Self::in_database`], but first fetches the object if a partial clone is missing
@@ -169,7 +167,7 @@ impl Objects {
         if let Some(fetcher) = &self.fetcher
             && result.as_ref().is_err_and(is_not_found)
         {
-            let local = Self::new(self.folders.clone());
+            let local = Self::new(self.databases.folders.clone());
             (fetcher.fetch_missing(id, &local))
                 .map_err(|error| record_failure(error.to_string()))?;
             result = self.in_database(id, &read);
@@ -178,14 +176,6 @@ impl Objects {
             true => record_failure("it is not in the repository".to_owned()),
             false => record_failure(error.message().to_owned()),
         })
-    }
-
-    fn open_database(&self) -> Result<Odb<'static>, git2::Error> {
-        let database = Odb::new()?;
-        for folder in &self.folders {
-            database.add_disk_alternate(folder)?;
-        }
-        Ok(database)
     }
 
     pub(super) fn read(&self, id: ObjectId) -> Result<Bytes, ObjectReadError> {
@@ -237,7 +227,14 @@ impl Objects {
     }
 
     pub(crate) fn commit(&self, id: ObjectId) -> Result<Commit, ObjectReadError> {
-        let bytes = self.read(id)?;
+        self.parse_commit(id, &self.read(id)?)
+    }
+
+    pub(super) fn parse_commit(
+        &self,
+        id: ObjectId,
+        bytes: &[u8],
+    ) -> Result<Commit, ObjectReadError> {
         let (mut tree, mut parents, mut seconds) = (None, Vec::new(), 0);
         for line in bytes
             .split(|&byte| byte == b'\n')

@@ -1,7 +1,7 @@
 //! Stores archives, each under its SHA-256.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     fs::{self, File},
     io,
     path::{Path, PathBuf},
@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use charthouse_core::{Digest, Files, files};
 use charthouse_syntax::tgz;
+use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 
 use super::StoredArchive;
@@ -95,7 +96,11 @@ impl Archives {
     }
 
     pub(crate) fn path(&self, sha256: Digest) -> PathBuf {
-        self.folder.join(format!("{sha256:.2}/{sha256}.tgz"))
+        let name = sha256.to_string();
+        let mut path = PathBuf::with_capacity(self.folder.as_os_str().len() + 80);
+        path.extend([&*self.folder, name[..2].as_ref(), name.as_ref()]);
+        path.as_mut_os_string().push(".tgz");
+        path
     }
 
     /// Stores `bytes` under `sha256`. They may be lost in a crash until [`Self::flush`] is called.
@@ -108,7 +113,9 @@ impl Archives {
             if is_trusted && fs::read(&path).is_ok_and(|stored| stored == bytes) {
                 return Ok(());
             }
-            fs::create_dir_all(disk::parent(&path))?;
+            if !disk::parent(&path).is_dir() {
+                fs::create_dir_all(disk::parent(&path))?;
+            }
             TempFile::new(&self.folder, bytes)?.persist(&path)
         };
         write().with_context(|| format!("can't write {}", path.display()))?;

@@ -48,7 +48,9 @@ pub(super) struct BufferedResponse {
 
 /// Returns the strong ETag for a body with `digest`.
 pub(super) fn strong_etag(digest: Digest) -> HeaderValue {
-    HeaderValue::try_from(format!("\"{digest}\"")).expect("hex digits are valid in a header")
+    let mut text = [b'"'; 66];
+    hex::encode_to_slice(digest.as_bytes(), &mut text[1..65]).expect("a byte takes two digits");
+    HeaderValue::from_bytes(&text).expect("hex digits are valid in a header")
 }
 
 /// Returns whether a body of this type may be compressed. Archives are already compressed, and OCI

@@ -1,7 +1,6 @@
 //! The response cache. Each snapshot has its own, which starts empty.
 
 use std::{
-    collections::HashSet,
     hash::BuildHasher,
     sync::{
         Arc, Weak,
@@ -10,6 +9,7 @@ use std::{
 };
 
 use arc_swap::ArcSwapOption;
+use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use super::buffered::BufferedResponse;

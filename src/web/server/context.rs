@@ -50,15 +50,7 @@ impl FromRequest for RequestContext {
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         let app = request.app_data::<web::Data<AppState>>();
-        let context = app.and_then(|app| {
-            Some(Self {
-                snapshot: app.snapshot.load_full()?,
-                root: app
-                    .public_url()
-                    .unwrap_or_else(|| relative_root(request.path())),
-                app: Arc::clone(app),
-            })
-        });
+        let context = app.and_then(|app| Self::new(app, request));
         ready(context.ok_or_else(|| {
             let detail = match app.and_then(|app| app.sync_state.status().sync_error) {
                 Some(error) => format!("the first sync failed, and will be tried again: {error}"),
@@ -70,6 +62,15 @@ impl FromRequest for RequestContext {
 }
 
 impl RequestContext {
+    /// Returns `None` if the registry serves no snapshot yet.
+    pub(super) fn new(app: &Arc<AppState>, request: &HttpRequest) -> Option<Self> {
+        Some(Self {
+            snapshot: app.snapshot.load_full()?,
+            root: (app.public_url()).unwrap_or_else(|| relative_root(request.path())),
+            app: app.clone(),
+        })
+    }
+
     pub(super) fn api(&self) -> Api<'_> {
         Api {
             snapshot: &self.snapshot,

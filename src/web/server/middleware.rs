@@ -26,6 +26,7 @@ use super::{
     access::Caller,
     buffered::BufferedResponse,
     cache::{Cacheable, DependsOnKeys, ResponseCache},
+    context::RequestContext,
     host::{Destination, Host, Registries},
     options::Lifetime,
     reply,
@@ -263,14 +264,33 @@ async fn call_route(
     next: Next<BoxBody>,
     id: &str,
 ) -> Result<(HttpRequest, HttpResponse), Error> {
-    let mut data = Extensions::new();
-    data.insert(Data::from(app.clone()));
-    request.add_data_container(Rc::new(data));
-    request.extensions_mut().insert(caller.clone());
-    let routed = next
-        .call(request)
-        .instrument(tracing::info_span!("request", id));
-    let (request, response) = routed.await?.into_parts();
+    // A mirror asks for more archives than the cache holds, and routing would take a tenth of its time.
+    let archive = (routes::helm::archive_at(request.path()).filter(|_| is_read(request.request())))
+        .and_then(|id| Some((id, RequestContext::new(app, request.request())?)));
+    let (request, response, is_cacheable) = match archive {
+        Some((id, context)) => {
+            let request = request.into_parts().0;
+            let reply = routes::helm::send_archive(context, &request, &id).await;
+            (
+                request,
+                reply.unwrap_or_else(|problem| problem.error_response()),
+                true,
+            )
+        }
+        None => {
+            let mut data = Extensions::new();
+            data.insert(Data::from(app.clone()));
+            request.add_data_container(Rc::new(data));
+            request.extensions_mut().insert(caller.clone());
+            let routed = next
+                .call(request)
+                .instrument(tracing::info_span!("request", id));
+            let (request, response) = routed.await?.into_parts();
+            let is_cacheable = request.app_data::<Cacheable>().is_some()
+                && !request.extensions().contains::<DependsOnKeys>();
+            (request, response, is_cacheable)
+        }
+    };
     if !is_read(&request)
         || response.status().is_client_error()
         || response.status().is_server_error()
@@ -281,9 +301,7 @@ async fn call_route(
         Ok(buffered) => Arc::new(buffered),
         Err(problem) => return Ok((request, problem.error_response())),
     };
-    if let (Some(cache), Some(Cacheable)) = (cache, request.app_data())
-        && !request.extensions().contains::<DependsOnKeys>()
-    {
+    if let Some(cache) = cache.filter(|_| is_cacheable) {
         cache.insert(target(&request), buffered.clone());
     }
     let response = buffered

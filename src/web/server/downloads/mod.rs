@@ -86,7 +86,8 @@ impl Downloads {
         channel: Channel,
         entries: impl IntoIterator<Item = SnapshotVersion<'a>>,
     ) -> Download {
-        if DownloadQuery::parse(query_string).is_ok_and(|query| query.count == Some(false)) {
+        let opts_out = |query: DownloadQuery| query.count == Some(false);
+        if !query_string.is_empty() && DownloadQuery::parse(query_string).is_ok_and(opts_out) {
             return Download::default();
         }
         let counters = entries.into_iter().map(|entry| {

@@ -1,8 +1,11 @@
 //! The routes for archives and for the indexes of a classic Helm repository.
 
-use actix_web::{HttpRequest, HttpResponse, http::header};
+use actix_web::{
+    HttpRequest, HttpResponse,
+    http::header::{self, HeaderValue},
+};
 use bytes::Bytes;
-use charthouse_core::Reference;
+use charthouse_core::{Reference, VersionId};
 
 use super::signatures::Signer;
 use crate::{
@@ -43,17 +46,38 @@ pub(in crate::web::server) async fn archive(
                 format!("archives are named {name}-<version>.tgz"),
             )
         })?;
-    let entry = context.api().get_version(&name, &version)?;
-    let release = context.api().require_archive(entry)?;
-    if signed_file.is_some() {
-        return provenance(&context, &request, entry.record).await;
+    if signed_file.is_none() {
+        return send_archive(context, &request, &VersionId { name, version }).await;
     }
+    let entry = context.api().get_version(&name, &version)?;
+    context.api().require_archive(entry)?;
+    provenance(&context, &request, entry.record).await
+}
+
+/// Returns the version whose archive is at `path`, unless the path has escapes.
+pub(in crate::web::server) fn archive_at(path: &str) -> Option<VersionId> {
+    let (name, file) = path.strip_prefix("/archives/")?.split_once('/')?;
+    let name = name.parse().ok()?;
+    let version = package::archive_version(&name, file)?;
+    Some(VersionId { name, version })
+}
+
+pub(in crate::web::server) async fn send_archive(
+    context: RequestContext,
+    request: &HttpRequest,
+    id: &VersionId,
+) -> Reply {
+    let entry = context.api().get_version(&id.name, &id.version)?;
+    let release = context.api().require_archive(entry)?;
     let cache_forever = context.app.cache_control(Lifetime::Forever);
     let (etag, release) = (strong_etag(release.sha256), release.clone());
     let download = (context.app.downloads).of(request.query_string(), Channel::Archive, [entry]);
     let bytes = context.read_archive(release).await?;
     let response = HttpResponse::Ok()
-        .content_type("application/gzip")
+        .insert_header((
+            header::CONTENT_TYPE,
+            HeaderValue::from_static("application/gzip"),
+        ))
         .insert_header((header::ETAG, etag))
         .insert_header(cache_forever)
         .body(bytes);
