@@ -19,3 +19,5 @@ pub(crate) mod diff;
 pub(crate) mod values;
 
 pub(crate) mod images;
+
+pub(crate) mod release_notes;

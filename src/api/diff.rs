@@ -50,21 +50,41 @@ impl<'a> Api<'a> {
         }
     }
 
+    fn diff_key(self, versions: [SnapshotVersion<'a>; 2]) -> Result<DiffKey, Problem> {
+        let [old, new] = versions.map(|entry| {
+            (self.require_archive(entry)).map(|release| (entry.record.id.clone(), release.digest))
+        });
+        Ok([old?, new?])
+    }
+
+    /// Returns the result of [`Self::diff`] if that needs no work.
+    pub(crate) fn known_diff(self, versions: [SnapshotVersion<'a>; 2]) -> Option<Arc<Diff>> {
+        DIFFS.get(&self.diff_key(versions).ok()?)
+    }
+
     pub(crate) fn diff(
         self,
         old: SnapshotVersion<'a>,
         new: SnapshotVersion<'a>,
     ) -> Result<Arc<Diff>, Problem> {
-        let (old_release, new_release) = (self.require_archive(old)?, self.require_archive(new)?);
-        let key = [(old, old_release), (new, new_release)]
-            .map(|(entry, release)| (entry.record.id.clone(), release.digest));
-        DIFFS.get_or_insert_with(&key, || {
+        DIFFS.get_or_insert_with(&self.diff_key([old, new])?, || {
             Ok(Arc::new(diff::compare(
                 &self.package(old)?,
                 &self.package(new)?,
                 Threads::One,
             )))
         })
+    }
+
+    /// Compares only the manifests and the parameters of two versions, without rendering them.
+    pub(crate) fn parameter_diff(
+        self,
+        [old, new]: [SnapshotVersion<'a>; 2],
+    ) -> Result<Diff, Problem> {
+        Ok(diff::compare_parameters(
+            &self.package(old)?,
+            &self.package(new)?,
+        ))
     }
 
     /// Compares two versions for the YAML or JSON `values`.
@@ -97,7 +117,7 @@ impl<'a> Api<'a> {
 #[derive(Serialize, ToSchema)]
 pub(crate) struct UpgradeReport {
     #[serde(flatten)]
-    found: ValuesDiff,
+    pub(crate) found: ValuesDiff,
     /// The values with the renames applied and the refused keys commented out, if `migrate` is true.
     #[serde(skip_serializing_if = "Option::is_none")]
     migrated: Option<String>,

@@ -34,7 +34,7 @@ impl<'a> Api<'a> {
         ))
     }
 
-    pub(super) fn package(self, entry: SnapshotVersion<'a>) -> Result<ResolvedPackage, Problem> {
+    pub(crate) fn package(self, entry: SnapshotVersion<'a>) -> Result<ResolvedPackage, Problem> {
         let release = self.require_archive(entry)?;
         Ok(entry
             .record

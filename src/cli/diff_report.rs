@@ -1,6 +1,6 @@
 //! Prints a comparison for a terminal.
 
-use std::{collections::HashMap, path::Path};
+use std::path::Path;
 
 use charthouse_core::{selection::abbreviate_list, shorten};
 use serde_json::Value;
@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::output::{TextOutput, count};
 use crate::{
     analysis::diff::{
-        ChangeGroup, ChangeRule, Diff, FieldDifference, ObjectDifference, ObjectStatus, ValuesDiff,
-        group_changes,
+        ChangeGroup, Diff, FieldDifference, ObjectDifference, ObjectStatus, ValuesDiff,
+        group_changes, group_fields,
     },
     api::summarize_diff,
 };
@@ -74,10 +74,8 @@ pub(super) fn describe_for_values(
     text: &mut TextOutput,
 ) {
     text.line(format_args!("{title}, for your values"));
-    // The objects below show the removals that break nothing.
-    let changes = (found.diff.changes.iter())
-        .filter(|change| change.rule != ChangeRule::ResourceRemoved || change.help.is_some());
-    let (own, others): (Vec<_>, Vec<_>) = changes
+    let (own, others): (Vec<_>, Vec<_>) = found
+        .listed_changes()
         .partition(|change| lists_all || change.model.is_none() || change.is_about_parameters());
     let mut groups = ChangeGroup::of_each(own);
     groups.extend(group_changes(others));
@@ -89,18 +87,11 @@ pub(super) fn describe_for_values(
     if found.objects.is_empty() {
         return;
     }
-    let has_renames = found
-        .diff
-        .changes
-        .iter()
-        .any(|change| change.replacement.is_some());
-    text.heading(if has_renames {
+    text.heading(if found.has_renames() {
         "Objects, once the renamed values are moved"
     } else {
         "Objects"
     });
-    let name =
-        |object: &ObjectDifference| shorten(&format!("{} {}", object.kind, object.name), 100);
     for (status, label) in [
         (ObjectStatus::Added, "added"),
         (ObjectStatus::Removed, "removed"),
@@ -110,7 +101,7 @@ pub(super) fn describe_for_values(
                 .objects
                 .iter()
                 .filter(|object| object.status == status)
-                .map(name),
+                .map(ObjectDifference::title),
         );
         if !names.is_empty() {
             text.line(format_args!(
@@ -123,36 +114,9 @@ pub(super) fn describe_for_values(
             ));
         }
     }
-    // A change that several objects share, such as a new label, is listed once.
-    let mut owners = HashMap::<String, Vec<String>>::new();
-    for object in &found.objects {
-        object.fields.iter().for_each(|field| {
-            owners
-                .entry(describe_field(field))
-                .or_default()
-                .push(name(object))
-        });
-    }
-    let mut sections: Vec<(String, Vec<String>, usize)> = Vec::new();
-    for object in &found.objects {
-        let mut lines = Vec::from_iter(object.fields.iter().map(describe_field));
-        for line in lines.drain(..) {
-            let Some(mut names) = owners.remove(&line) else {
-                continue;
-            };
-            names.dedup();
-            let title = abbreviate_list(names.iter());
-            match sections.iter_mut().find(|(other, ..)| *other == title) {
-                Some((_, lines, _)) => lines.push(line),
-                None => sections.push((
-                    title,
-                    vec![line],
-                    if names.len() == 1 { object.omitted } else { 0 },
-                )),
-            }
-        }
-    }
-    for (title, lines, omitted) in sections {
+    for group in group_fields(&found.objects) {
+        let title = abbreviate_list(group.objects.iter().map(|object| object.title()));
+        let lines = Vec::from_iter(group.fields.into_iter().map(describe_field));
         let shown = if lists_all {
             lines.len()
         } else {
@@ -162,7 +126,7 @@ pub(super) fn describe_for_values(
         lines[..shown]
             .iter()
             .for_each(|line| text.line(format_args!("    {line}")));
-        match lines.len() - shown + omitted {
+        match lines.len() - shown + group.omitted {
             0 => {}
             more if lists_all => text.line(format_args!("    and {more} more")),
             more => text.line(format_args!("    and {more} more, which --all lists")),
@@ -180,13 +144,7 @@ fn describe_field(FieldDifference { path, old, new }: &FieldDifference) -> Strin
 }
 
 pub(super) fn describe_migration(found: &ValuesDiff, path: &Path, keeps_comments: bool) -> String {
-    let about_values = found
-        .diff
-        .changes
-        .iter()
-        .filter(|change| change.is_about_parameters() && change.help.is_some());
-    let (moved, left): (Vec<_>, Vec<_>) =
-        about_values.partition(|change| change.replacement.is_some());
+    let (moved, left) = found.moved_and_left();
     let mut note = format!(
         "Wrote {}, with {} moved.",
         path.display(),

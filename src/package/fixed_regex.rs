@@ -1,7 +1,7 @@
-//! Compiles the regular expressions that are written in this module's source code.
+//! Compiles the regular expressions that are written in the source code.
 
 use regex::Regex;
 
-pub(super) fn fixed_regex(pattern: &str) -> Regex {
+pub(crate) fn fixed_regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a pattern in the source code is valid")
 }

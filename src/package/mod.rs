@@ -5,7 +5,7 @@ pub(crate) mod builtin_schemas;
 mod cache;
 mod dm;
 mod editor_schema;
-mod fixed_regex;
+pub(crate) mod fixed_regex;
 mod forbidden_keys;
 mod helm;
 mod ignored;
@@ -163,6 +163,11 @@ impl ResolvedPackage {
 
     pub(crate) fn models(&self) -> Vec<Model> {
         self.format().models(&self.id.name, &self.files)
+    }
+
+    /// Returns the model of the package's own parameters, without reading its other models.
+    pub(crate) fn parameters(&self) -> Option<Model> {
+        (self.format()).model_for_typos(&self.id.name, &self.files, model::PARAMETERS_MODEL_ID)
     }
 
     /// Returns the contract of the model with the id `model`, or by default of the package itself.

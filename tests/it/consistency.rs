@@ -38,7 +38,9 @@ fn a_likely_break_is_possibly_breaking_on_the_page_and_in_diff() {
     assert_eq!(diff.exits(0).stdout.lines().last(), Some(summary));
     let page = server.get("/types/app/compare/1.0.0/1.1.0/").is(200).text();
     let page = page.replace("<strong>", "").replace("</strong>", "");
-    assert_contains(&page, &[summary, "<td>\\ No newline at end of file</td>"]);
+    assert_contains(&page, &[summary]);
+    let files = server.get("/types/app/compare/1.0.0/1.1.0/files/").text();
+    assert_contains(files, &["<td>\\ No newline at end of file</td>"]);
     let json = server.json("/api/v1/diff?old=app:1.0.0&new=app:1.1.0");
     assert_eq!(json["requiredBump"], "minor");
 }

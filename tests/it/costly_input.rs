@@ -260,16 +260,13 @@ fn the_timeline_compares_versions_up_to_its_limit_and_links_to_the_rest() {
     let server = Server::start(&repo);
     let counts = |query| {
         let page = server.get(&format!("/types/app/{query}")).is(200).text();
-        ["Breaking: 1", "check for breaking changes"].map(|text| page.matches(text).count())
+        ["Breaking: 1", ">check for breaking changes<"].map(|text| page.matches(text).count())
     };
-    assert_eq!(counts(""), [2, 2]);
-    assert_eq!(counts("?check=2.0.0"), [1, 3]);
-    assert_contains(server.get("/types/app/").text(), &["?check=3.0.0#v3.0.0"]);
-    if let Some(browser) = Browser::start() {
-        browser.open(&format!("{}/types/app/", server.url));
-        browser.wait_for_text("[id='v2.0.0']", "Breaking: 1");
-        assert_eq!(browser.texts(".timeline a.unchecked"), [""; 0]);
-    }
+    let first = server.get("/types/app/").text();
+    assert_eq!(first.matches("Breaking: 1").count(), 2);
+    assert_contains(first, &["?check=3.0.0#v3.0.0", "?check=2.0.0#v2.0.0"]);
+    assert_eq!(counts("?check=2.0.0"), [3, 1]);
+    assert_eq!(counts(""), [4, 0]);
 }
 
 #[test]

@@ -98,6 +98,10 @@ pub const MODEL_DEPTH: usize = 48;
 pub const COMPARED_VALUES: usize = 500_000;
 /// The total size of the versions that one timeline request compares.
 pub const TIMELINE_BYTES: usize = 4 * MIB;
+/// The size of two archives together, up to which a page compares them before it is first shown.
+pub const QUICK_COMPARISON_BYTES: usize = 32 * 1024;
+/// The total size of the archives that are read to find the release that brought each change.
+pub const TRACED_BYTES: usize = 24 * MIB;
 /// The number of instructions that expanding one Jinja template may run.
 pub const EXPANSION_STEPS: u64 = 1_000_000;
 /// The output size of one Jinja template.

@@ -11,8 +11,17 @@ pub(super) struct AnalyzedVersion<'a> {
 
 impl<'a> AnalyzedVersion<'a> {
     pub(super) fn new(package: &'a ResolvedPackage) -> Self {
+        Self::with_models(package, package.models())
+    }
+
+    /// Leaves out CRDs and KCL schemas, which can take seconds to read.
+    pub(super) fn without_named_models(package: &'a ResolvedPackage) -> Self {
+        Self::with_models(package, Vec::from_iter(package.parameters()))
+    }
+
+    fn with_models(package: &'a ResolvedPackage, models: Vec<Model>) -> Self {
         Self {
-            models: package.models(),
+            models,
             surface: package.format().surface(&package.files, &package.metadata),
             package,
         }

@@ -131,6 +131,22 @@ impl Diff {
             scenarios,
         }
     }
+
+    /// Returns the position of the change that `other`, which was found for one user's values, is
+    /// a case of.
+    pub(crate) fn position_of(&self, other: &Change) -> Option<usize> {
+        let candidates = self.changes.iter().enumerate().filter(|(_, change)| {
+            let is_same = change.rule == other.rule && change.path == other.path;
+            let covers = change.impact == Impact::Breaking
+                && change.model.is_some()
+                && !change.path.is_empty()
+                && is_within(&other.path, &change.path);
+            change.model == other.model && (is_same || covers)
+        });
+        let closest =
+            candidates.max_by_key(|(_, change)| (change.path.len(), change.rule == other.rule));
+        closest.map(|(position, _)| position)
+    }
 }
 
 impl Change {
@@ -188,6 +204,11 @@ impl Change {
         self.model.as_deref() == Some(PARAMETERS_MODEL_ID)
     }
 
+    /// Returns whether it concerns a CRD or a KCL schema.
+    pub(crate) fn is_in_named_model(&self) -> bool {
+        self.model.is_some() && !self.is_about_parameters()
+    }
+
     pub(super) fn in_parameters(self) -> Self {
         self.in_model(PARAMETERS_MODEL_ID)
     }
@@ -214,7 +235,7 @@ impl Change {
             .as_ref()
             .map(|witness| ValuePath::leaves(witness).len());
         let class = match self.rule {
-            _ if self.model.is_some() && !self.is_about_parameters() => return (6, 0),
+            _ if self.is_in_named_model() => return (6, 0),
             _ if needed == Some(0) => 0,
             KindChanged | RequirementAdded => 0,
             ImmutableFieldChanged | ResourceRemoved | ResourceRefused | RenderRefused => 1,

@@ -65,6 +65,18 @@ pub(crate) fn compare_unrendered(
 
 /// Compares what two versions declare, without rendering them.
 pub(crate) fn compare_interfaces(old: &ResolvedPackage, new: &ResolvedPackage) -> Diff {
+    compare_declared([old, new], AnalyzedVersion::new)
+}
+
+/// Compares only the manifests and the package's own parameters, which is quick.
+pub(crate) fn compare_parameters(old: &ResolvedPackage, new: &ResolvedPackage) -> Diff {
+    compare_declared([old, new], AnalyzedVersion::without_named_models)
+}
+
+fn compare_declared<'a>(
+    [old, new]: [&'a ResolvedPackage; 2],
+    analyze: fn(&'a ResolvedPackage) -> AnalyzedVersion<'a>,
+) -> Diff {
     if old.kind != new.kind {
         let message = format!("was {}, and is now {}", old.kind, new.kind);
         return Diff::new(
@@ -80,7 +92,8 @@ pub(crate) fn compare_interfaces(old: &ResolvedPackage, new: &ResolvedPackage) -
     if files::content_digest(&old.files) == files::content_digest(&new.files) {
         return Diff::new(Vec::new(), 0);
     }
-    Diff::new(with_interface_changes(old, new, |changes| changes), 0)
+    let changes = with_interface_changes([old, new].map(analyze), |changes| changes);
+    Diff::new(changes, 0)
 }
 
 /// Compares two charts whose scenarios have been rendered.
@@ -90,7 +103,8 @@ pub(crate) fn compare_explored(
     budget: &Budget,
 ) -> Diff {
     let mut scenarios = 0;
-    let changes = with_interface_changes(old.chart.package, new.chart.package, |mut declared| {
+    let versions = [old, new].map(|side| AnalyzedVersion::new(side.chart.package));
+    let changes = with_interface_changes(versions, |mut declared| {
         let has_schema_break = declared.iter().any(|change| change.witness.is_some());
         let rendered;
         (rendered, scenarios) = compare_scenarios(old, new, has_schema_break, budget);
@@ -111,11 +125,9 @@ pub(crate) fn compare_output(
 
 /// Passes the changes in the manifests and models to `extend`, and looks for renames in its result.
 fn with_interface_changes(
-    old: &ResolvedPackage,
-    new: &ResolvedPackage,
+    [old, new]: [AnalyzedVersion<'_>; 2],
     extend: impl FnOnce(Vec<Change>) -> Vec<Change>,
 ) -> Vec<Change> {
-    let (old, new) = (AnalyzedVersion::new(old), AnalyzedVersion::new(new));
     let mut changes = manifest::compare(&old, &new);
     changes.extend(models::compare(&old, &new));
     renames::merge_renames(extend(changes), &old, &new)

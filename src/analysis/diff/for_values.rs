@@ -27,6 +27,9 @@ pub(crate) struct ValuesDiff {
     pub(crate) diff: Diff,
     /// How a chart's objects differ, once the renamed values have been moved.
     pub(crate) objects: Vec<ObjectDifference>,
+    /// False if `objects` is empty because a version did not render the values.
+    #[serde(skip)]
+    pub(crate) has_compared_objects: bool,
     /// The edits that make the values fit the new version.
     #[serde(skip)]
     moves: Vec<KeyMove>,
@@ -44,6 +47,24 @@ pub(crate) enum MigrateError {
 }
 
 impl ValuesDiff {
+    /// Returns the changes to list. The objects already show the removals that break nothing.
+    pub(crate) fn listed_changes(&self) -> impl Iterator<Item = &Change> + Clone {
+        (self.diff.changes.iter())
+            .filter(|change| change.rule != ChangeRule::ResourceRemoved || change.help.is_some())
+    }
+
+    pub(crate) fn has_renames(&self) -> bool {
+        (self.diff.changes.iter()).any(|change| change.replacement.is_some())
+    }
+
+    /// Returns the changes to the values that need something done: first those that a migration
+    /// takes care of, and then those that it leaves to the user.
+    pub(crate) fn moved_and_left(&self) -> (Vec<&Change>, Vec<&Change>) {
+        (self.diff.changes.iter())
+            .filter(|change| change.is_about_parameters() && change.help.is_some())
+            .partition(|change| change.replacement.is_some())
+    }
+
     /// Returns the file that has the values, with the renames applied and the refused keys
     /// commented out.
     pub(crate) fn migrate(&self, file: &[u8]) -> Result<Moved, MigrateError> {
@@ -95,11 +116,11 @@ pub(crate) fn compare_with_values(
             vec![Change::undecided(format_args!(
                 "a version can't be rendered: {reason}"
             ))],
-            Vec::new(),
+            None,
             Vec::new(),
             0,
         ),
-        None => (Vec::new(), Vec::new(), Vec::new(), 0),
+        None => (Vec::new(), None, Vec::new(), 0),
     };
     let is_rendered = scenarios > 0
         && !changes
@@ -149,36 +170,15 @@ pub(crate) fn compare_with_values(
         });
     changes.extend(declared);
     for change in &mut changes {
-        change.help = change.help.take().or_else(|| advice(change));
+        change.help = change
+            .help
+            .take()
+            .or_else(|| change.advice().map(str::to_owned));
     }
     ValuesDiff {
         diff: Diff::new(changes, scenarios),
-        objects,
+        has_compared_objects: objects.is_some(),
+        objects: objects.unwrap_or_default(),
         moves,
     }
-}
-
-fn advice(change: &Change) -> Option<String> {
-    use ChangeRule::*;
-    let advice = match change.rule {
-        _ if change.impact == super::Impact::Fix => return None,
-        ParameterRenamed => "move the value to its new key",
-        ParameterIgnored | ParameterUnread | ParameterRemoved => {
-            "nothing was found that has the same effect; see the new version's documentation"
-        }
-        RequirementAdded => "set it",
-        ImmutableFieldChanged => {
-            "delete the object before you upgrade; `kubectl delete --cascade=orphan` keeps its pods running"
-        }
-        ResourceRemoved => {
-            "move its data and its clients first, or keep it with the annotation `helm.sh/resource-policy: keep`"
-        }
-        RenderRefused | ResourceRefused => {
-            "change your values as the message says, or stay on the old version"
-        }
-        KubeVersionNarrowed => "check the version of your cluster",
-        CrdVersionRemoved | ModelRemoved => "migrate your own objects that use it first",
-        _ => return None,
-    };
-    Some(advice.to_owned())
 }

@@ -74,6 +74,20 @@ impl GitFiles {
         }
     }
 
+    /// Returns the `wanted` files in the version's folder, even those in `.helmignore`.
+    pub(super) fn read_some(
+        &self,
+        id: &VersionId,
+        origin: &Origin,
+        wanted: fn(&str) -> bool,
+    ) -> Result<Files, FilesError> {
+        let objects = self.objects.reopened();
+        (objects.tree(origin.tree))
+            .map_err(|error| FilesError::Unreadable(id.clone(), error.finding("")))?;
+        let read = read_folder(&objects, TreeNode::tree(origin.tree), None, wanted);
+        Ok(read.folder.files)
+    }
+
     /// Returns the files that the archive will have, so those in `.helmignore` are left out.
     pub(super) fn read(&self, id: &VersionId, origin: &Origin) -> Result<Files, FilesError> {
         let objects = self.objects.reopened();

@@ -167,6 +167,20 @@ impl Snapshot {
         }
     }
 
+    /// Returns the `wanted` files in the folder that `entry` was published from.
+    pub(crate) fn files_in_git(
+        &self,
+        entry: SnapshotVersion<'_>,
+        wanted: fn(&str) -> bool,
+    ) -> Result<Files, FilesError> {
+        let id = &entry.record.id;
+        match (&entry.record.origin, &self.git) {
+            (None, _) => Ok(Files::new()),
+            (Some(origin), Some(git)) => git.read_some(id, origin, wanted),
+            (Some(_), None) => Err(FilesError::SourceNotReached(id.clone())),
+        }
+    }
+
     /// Returns the models in the files of the type `name`. Concurrent callers share one parse.
     pub(crate) fn models(
         &self,

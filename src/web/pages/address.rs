@@ -31,9 +31,32 @@ pub(crate) enum Page {
     Compare {
         name: Name,
         old: Version,
-        new: Version,
+        new: Target,
+        tab: CompareTab,
     },
     Version(VersionId, Tab),
+}
+
+/// The new version of a comparison.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Version(Version),
+    Latest,
+}
+
+impl From<Version> for Target {
+    fn from(version: Version) -> Self {
+        Self::Version(version)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum CompareTab {
+    Guide,
+    Notes,
+    Files,
+    /// The difference in one file. Its id comes from its path, and is safe as a folder's name.
+    File(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,12 +76,25 @@ pub(crate) enum Tab {
 }
 
 impl Page {
+    /// Returns the upgrade guide from `old` to `new`.
+    pub(crate) fn comparison(old: &VersionId, new: Target) -> Self {
+        Self::Compare {
+            name: old.name.clone(),
+            old: old.version.clone(),
+            new,
+            tab: CompareTab::Guide,
+        }
+    }
+
     /// Returns whether the page is split into parts when it is long. Other pages are truncated
     /// instead.
     pub(super) fn has_parts(&self) -> bool {
         !matches!(
             self,
-            Self::Compare { .. } | Self::Version(_, Tab::Overview | Tab::Dependencies | Tab::Try)
+            Self::Compare {
+                tab: CompareTab::Guide,
+                ..
+            } | Self::Version(_, Tab::Overview | Tab::Dependencies | Tab::Try)
         )
     }
 }
@@ -85,10 +121,20 @@ impl Address {
             [] => Page::Home,
             ["problems"] => Page::Problems,
             ["types", name] => Page::Versions(name.parse().ok()?),
-            ["types", name, "compare", old, new] => Page::Compare {
+            ["types", name, "compare", old, new, rest @ ..] => Page::Compare {
                 name: name.parse().ok()?,
                 old: old.parse().ok()?,
-                new: new.parse().ok()?,
+                new: match *new {
+                    "latest" => Target::Latest,
+                    version => Target::Version(version.parse().ok()?),
+                },
+                tab: match rest {
+                    [] => CompareTab::Guide,
+                    ["notes"] => CompareTab::Notes,
+                    ["files"] => CompareTab::Files,
+                    ["files", id] => CompareTab::File((*id).to_owned()),
+                    _ => return None,
+                },
             },
             ["types", name, version, rest @ ..] => {
                 let tab = match rest {
@@ -124,7 +170,24 @@ impl Address {
             Page::Home => String::new(),
             Page::Problems => "problems/".to_owned(),
             Page::Versions(name) => format!("types/{name}/"),
-            Page::Compare { name, old, new } => format!("types/{name}/compare/{old}/{new}/"),
+            Page::Compare {
+                name,
+                old,
+                new,
+                tab,
+            } => {
+                let new = match new {
+                    Target::Version(version) => version.to_string(),
+                    Target::Latest => "latest".to_owned(),
+                };
+                let tab = match tab {
+                    CompareTab::Guide => String::new(),
+                    CompareTab::Notes => "notes/".to_owned(),
+                    CompareTab::Files => "files/".to_owned(),
+                    CompareTab::File(id) => format!("files/{id}/"),
+                };
+                format!("types/{name}/compare/{old}/{new}/{tab}")
+            }
             Page::Version(VersionId { name, version }, tab) => {
                 let tab = match tab {
                     Tab::Overview => String::new(),
@@ -170,6 +233,7 @@ mod tests {
             "problems/~2/",
             "types/a/",
             "types/a/compare/1.0.0/2.0.0+b/",
+            "types/a/compare/1.0.0/latest/files/0a1b/~2/",
             "types/a/1.0.0/",
             "types/a/1.0.0/models/pkg.Server/~3/",
             "types/a/1.0.0/source/templates/a b#.yaml/",

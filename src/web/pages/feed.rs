@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{
     Address, Page, Tab,
-    timeline::{MAX_CHECKED_ARCHIVE_BYTES, breaking_changes, with_bases},
+    releases::{breaking_changes, with_bases},
 };
 use crate::{
     analysis::diff::Severity,
@@ -18,6 +18,8 @@ use crate::{
 const MAX_ENTRIES: usize = 50;
 /// The total size of the archives that are compared for one feed, starting with the newest release.
 const COMPARED_BYTES: u64 = 1 << 20;
+/// A release with a larger archive is not compared.
+const MAX_CHECKED_ARCHIVE_BYTES: u64 = 512 << 10;
 const MAX_TEXT_CHARS: usize = 1000;
 
 #[derive(Template)]

@@ -3,7 +3,9 @@
 use askama::Template;
 use charthouse_core::{Name, State, shorten};
 
-use super::{ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View, feed::feed_path};
+use super::{
+    ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View, feed::feed_path, latest::LatestLinks,
+};
 use crate::{
     api::{Problem, ProblemCode, UnvendoredChart},
     package,
@@ -23,8 +25,8 @@ struct Layout<'a> {
     /// The type that the page is about.
     type_name: Option<&'a Name>,
     entry: Option<SnapshotVersion<'a>>,
-    /// The latest version and its link, if it is newer than this one.
-    latest: Option<(SnapshotVersion<'a>, String)>,
+    /// The latest version, if it is newer than this one.
+    latest: Option<LatestLinks<'a>>,
     /// A newer version that is waiting for a dependency to be vendored, and its link.
     waiting: Option<(SnapshotVersion<'a>, String)>,
     /// The charts that this version is waiting for.
@@ -66,12 +68,10 @@ pub(super) fn render<'a>(
     entry: Option<SnapshotVersion<'a>>,
     view: &'a View,
 ) -> Result<String, Problem> {
-    let latest = entry.and_then(|entry| {
-        entry
-            .parent_type
-            .latest()
-            .filter(|latest| latest.version() > entry.version())
-    });
+    let version_tab = match page {
+        Some(Page::Version(_, tab)) => entry.map(|entry| (entry, tab)),
+        _ => None,
+    };
     let waiting = entry.and_then(|entry| {
         entry
             .parent_type
@@ -98,13 +98,10 @@ pub(super) fn render<'a>(
             Page::Version(id, _) => Some(&id.name),
         }),
         entry,
-        latest: latest.map(with_link),
+        latest: version_tab.and_then(|(entry, tab)| LatestLinks::new(site, entry, tab)),
         waiting: waiting.map(with_link),
         missing: entry.map_or_else(Vec::new, |entry| site.api.waiting_for(entry)),
-        tabs: match (page, entry) {
-            (Some(Page::Version(_, current)), Some(entry)) => tabs(site, entry, current),
-            _ => Vec::new(),
-        },
+        tabs: version_tab.map_or_else(Vec::new, |(entry, tab)| tabs(site, entry, tab)),
     };
     layout
         .render()

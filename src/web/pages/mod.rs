@@ -10,6 +10,7 @@ mod feed;
 mod graph;
 mod highlight;
 mod home;
+mod latest;
 mod layout;
 mod markdown;
 mod model;
@@ -18,7 +19,9 @@ mod overview;
 mod pager;
 mod problems;
 mod prose;
+mod range;
 mod registries;
+mod releases;
 mod search_index;
 mod site;
 mod source;
@@ -36,7 +39,10 @@ pub(crate) use search_index::search_index;
 pub(crate) use site::{LiveRequest, Site};
 pub(crate) use usage::{exported_schema_path, takes_values};
 
-use self::site::View;
+use self::{
+    address::{CompareTab, Target},
+    site::View,
+};
 use crate::{
     api::{Problem, ProblemCode},
     package::model::PARAMETERS_MODEL_ID,
@@ -54,13 +60,36 @@ impl<'a> Site<'a> {
             Page::Home => (None, home::view(self, *part)),
             Page::Problems => (None, problems::view(self, *part)),
             Page::Versions(name) => (None, timeline::view(self, name, *part)),
-            Page::Compare { name, old, new } => (None, compare::view(self, name, [old, new])),
+            Page::Compare {
+                name,
+                old,
+                new,
+                tab,
+            } => (None, compare::view(self, name, (old, new), tab, *part)),
             Page::Version(id, tab) => {
                 let entry = self.api.get_version(&id.name, &id.version)?;
+                let nearest = latest::requested_tab(self, entry, tab);
+                if nearest != *tab {
+                    return self.render(&Page::Version(id.clone(), nearest).into());
+                }
                 (Some(entry), self.tab_view(entry, tab, *part))
             }
         };
         layout::render(self, Some(page), entry, &view?)
+    }
+
+    /// Returns whether the page at `address` compares versions in a way that may take long.
+    pub(crate) fn compares_versions(self, address: &Address) -> bool {
+        match &address.page {
+            Page::Versions(name) => timeline::is_slow(self, name, address.part),
+            Page::Compare {
+                name,
+                old,
+                new,
+                tab,
+            } => compare::is_slow(self, name, (old, new), tab),
+            _ => false,
+        }
     }
 
     fn tab_view(self, entry: SnapshotVersion<'a>, tab: &Tab, part: usize) -> Result<View, Problem> {

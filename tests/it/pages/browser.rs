@@ -81,8 +81,10 @@ fn check_common_pages(browser: &Browser, url: &str) {
     browser.open(&format!("{url}/types/redis/"));
     assert_page_works(browser);
     browser.click("main a[href*='compare/1.0.0/2.0.0/']");
-    browser.wait_for_text("main", "values.schema.json");
     browser.wait_for_text("main", "persistence.size");
+    assert_page_works(browser);
+    browser.click("#files a");
+    browser.wait_for_text("main", "values.schema.json");
     assert_page_works(browser);
 
     for (page, text) in [

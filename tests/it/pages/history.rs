@@ -36,7 +36,12 @@ fn the_timeline_marks_a_break_against_the_last_release_that_is_not_yanked() {
         page(&server, "/types/app/compare/1.0.0/2.0.0/"),
         &[
             "<strong>major</strong>",
-            r#"<div class="muted witness">with <code>--set greeting="#,
+            r#"<span class="muted witness">with <code>--set greeting="#,
+        ],
+    );
+    assert_contains(
+        page(&server, "/types/app/compare/1.0.0/2.0.0/files/"),
+        &[
             r#"<tr class="del"><td>3</td><td></td><td>-version:"#,
             r#"<tr class="ins"><td></td><td>3</td><td>+version:"#,
         ],
@@ -84,6 +89,13 @@ fn the_range_form_resolves_a_range_or_says_why_not() {
         submit_range("^1"),
         &["<strong>1.0.0</strong>", "<code>^1</code>"],
     );
+    assert_contains(submit_range("^1"), &["It skips 1.1.0 (yanked)."]);
+    for (spec, reading) in [("1.0.0", "means exactly 1.0.0."), ("1", "means any 1.x.")] {
+        assert_contains(submit_range(spec), &[reading]);
+    }
+    for spec in ["~1.0", "1.0", "=1.0.0", "latest"] {
+        assert!(!submit_range(spec).contains("helm --version"), "{spec}");
+    }
     for spec in ["^9", "<b>", "other/app"] {
         let html = submit_range(spec);
         assert!(html.contains(r#"class="unresolved""#) && !html.contains("<b>"));
@@ -98,6 +110,10 @@ fn the_latest_url_and_the_compare_form_redirect() {
         (
             "latest/files/?a=b",
             "../../../../types/app/2.0.0/files/?a=b",
+        ),
+        (
+            "compare/1.0.0/latest/files/",
+            "../types/app/compare/1.0.0/2.0.0/files/",
         ),
         ("?old=1.0.0&new=2.0.0", "../types/app/compare/1.0.0/2.0.0/"),
     ] {
@@ -146,6 +162,6 @@ fn long_wide_and_binary_files_are_shown_within_the_page_size_limit() {
     assert_contains(show("source/wide.csv/"), &["lines are truncated"]);
     assert!(!show("source/long.csv/").contains(r#"id="L3000""#));
     assert_contains(show("source/long.csv/~2/"), &[r#"id="L3000""#]);
-    let compared = page(&server, "/types/app/compare/1.0.0/1.0.1/");
-    assert_contains(compared, &["more lines do not fit", "This file is binary"]);
+    let compared = page(&server, "/types/app/compare/1.0.0/1.0.1/files/");
+    assert_contains(compared, &["Show the difference", "This file is binary"]);
 }

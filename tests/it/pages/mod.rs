@@ -4,3 +4,4 @@ mod browser;
 mod history;
 mod home;
 mod models;
+mod upgrade;

@@ -21,7 +21,8 @@ use crate::analysis::{
 #[derive(Default)]
 pub(in crate::analysis::diff) struct RenderedUpgrade {
     pub(in crate::analysis::diff) changes: Vec<Change>,
-    pub(in crate::analysis::diff) objects: Vec<ObjectDifference>,
+    /// It is `None` unless both versions rendered the values.
+    pub(in crate::analysis::diff) objects: Option<Vec<ObjectDifference>>,
     /// The edits that make the values fit the new version.
     pub(in crate::analysis::diff) moves: Vec<KeyMove>,
 }
@@ -127,7 +128,7 @@ pub(in crate::analysis::diff) fn compare_for_values(
             );
             // Made-up values must not be shown as if they were the user's.
             if result.filled.is_empty() {
-                upgrade.objects = object_differences::between(old, new, budget);
+                upgrade.objects = Some(object_differences::between(old, new, budget));
             }
         }
         Err(_) if budget.was_exceeded() => {}

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use charthouse_core::shorten;
 use charthouse_kube::ObjectId;
 use charthouse_syntax::{patch, schema::child_path};
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,12 @@ pub(crate) struct ObjectDifference {
     pub(crate) omitted: usize,
 }
 
+impl ObjectDifference {
+    pub(crate) fn title(&self) -> String {
+        shorten(&format!("{} {}", self.kind, self.name), 100)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum ObjectStatus {
@@ -39,7 +46,7 @@ pub(crate) enum ObjectStatus {
 
 /// A field with its old and its new value. Null means that it is absent. For a list of strings and
 /// for a text of several lines, each added or removed item is a difference of its own.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 pub(crate) struct FieldDifference {
     pub(crate) path: String,
     pub(crate) old: Value,

@@ -149,6 +149,17 @@ pub(super) fn object_changes(
     }
 }
 
+/// Returns whether the upgrade from `old` to `new` has a change of the same rule and subject.
+pub(in crate::analysis::diff) fn has_object_change(
+    old: Baseline<'_>,
+    new: Baseline<'_>,
+    change: &Change,
+    budget: &Budget,
+) -> bool {
+    let mut found = object_changes(old, new, true, budget).into_iter();
+    found.any(|found| found.change.rule == change.rule && found.change.path == change.path)
+}
+
 fn immutable(old: Baseline<'_>, new: Baseline<'_>, budget: &Budget) -> Vec<ObjectChange> {
     let (after, release) = (
         new.installation.resources_by_id(),

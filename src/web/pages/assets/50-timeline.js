@@ -22,18 +22,45 @@
   });
 }
 
-// The server checks a limited number of versions for breaking changes in one request. This follows
-// the links of the unchecked versions to fill in the rest.
-(async () => {
-  const next = () => document.querySelector(".timeline a.unchecked");
-  for (let link = next(); link; link = next()) {
-    const response = await fetch(link.href).catch(() => null);
-    if (!response?.ok) return;
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    for (const uncheckedRow of document.querySelectorAll(".timeline li:has(a.unchecked)")) {
-      const row = page.getElementById(uncheckedRow.id);
-      if (row && !row.querySelector("a.unchecked")) uncheckedRow.replaceWith(row);
+// The server checks few versions for breaking changes before it shows the page. This follows the
+// links of the others, one at a time, as they come into view. A large version waits for a click.
+{
+  const inView = new Set();
+  let isChecking = false;
+
+  /** Replaces each row that the response has checked, and returns whether the link's is one. */
+  async function check(link) {
+    link.textContent = "checking for breaking changes…";
+    const html = await fetch(link.href).then((response) => response.text()).catch(() => "");
+    const page = new DOMParser().parseFromString(html, "text/html");
+    for (const row of document.querySelectorAll(".timeline li:has(a.unchecked)")) {
+      const checked = page.getElementById(row.id);
+      if (!checked || checked.querySelector("a.unchecked")) continue;
+      const hasFocus = row.querySelector("a.unchecked") === document.activeElement;
+      row.className = checked.className;
+      row.querySelector(".facts").replaceWith(checked.querySelector(".facts"));
+      if (hasFocus) row.querySelector(".since").focus();
     }
-    if (link.isConnected) return;
+    link.textContent = "check for breaking changes";
+    // The note keeps its space, so that the list doesn't move under the pointer.
+    if (!document.querySelector(".timeline a.unchecked")) document.getElementById("deferred").classList.add("over");
+    return !link.isConnected;
   }
-})();
+
+  async function checkThoseInView() {
+    if (isChecking) return;
+    isChecking = true;
+    const next = () => [...document.querySelectorAll(".timeline a.unchecked")].find((link) => inView.has(link));
+    for (let link = next(); link && !document.hidden; link = next()) {
+      if (!(await check(link))) break;
+    }
+    isChecking = false;
+  }
+
+  const observer = new IntersectionObserver((entries) => {
+    for (const { target, isIntersecting } of entries) inView[isIntersecting ? "add" : "delete"](target);
+    checkThoseInView();
+  });
+  for (const link of document.querySelectorAll(".timeline a.unchecked:not(.large)")) observer.observe(link);
+  document.addEventListener("visibilitychange", checkThoseInView);
+}

@@ -10,21 +10,6 @@
         .replaceAll("https://REGISTRY", `${root.protocol}//${address}`)
         .replaceAll("oci://REGISTRY", `oci://${address}`);
     }
-    const button = document.createElement("button");
-    button.type = "button";
-    button.textContent = "Copy";
-    button.setAttribute("aria-live", "polite");
-    button.addEventListener("click", async () => {
-      try {
-        await navigator.clipboard.writeText(code.textContent);
-        button.textContent = "Copied";
-      } catch {
-        // The clipboard API is not available over plain HTTP.
-        getSelection()?.selectAllChildren(code);
-        button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
-      }
-      setTimeout(() => { button.textContent = "Copy"; }, 1500);
-    });
-    code.closest(".snippet")?.append(button);
+    code.closest(".snippet")?.append(copyButton(code));
   }
 }

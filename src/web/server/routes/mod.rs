@@ -92,6 +92,7 @@ const GROUPS: &[RouteGroup] = &[
     group(Paths::Prefix("/metrics"), "metrics", || vec![get("/metrics", metrics::scrape)]),
     group(Paths::Prefix("/types/"), "pages", || vec![
         get_or_post("/types/{name}/{version}/try{slash:/?}", pages::page),
+        get_or_post("/types/{name}/compare/{old}/{new}{slash:/?}", pages::page),
         cached_get("/types/{name}/feed.atom", feed::type_feed),
         get("/types/{page:.*}", pages::page),
     ]),

@@ -8,7 +8,7 @@ use actix_web::{
     web::{Data, Payload},
 };
 use bytes::Bytes;
-use charthouse_core::ParseError;
+use charthouse_core::{ParseError, Version, VersionId};
 use percent_encoding::percent_decode_str;
 
 use crate::{
@@ -103,15 +103,15 @@ pub(in crate::web::server) async fn page(
             .finish());
     }
     let address = path.as_deref().and_then(Address::parse);
+    let compares = (address.as_ref()).is_some_and(|to| page.site(&context).compares_versions(to));
     let workload = match address.as_ref().map(|address| &address.page) {
-        Some(Page::Versions(_) | Page::Compare { .. } | Page::Version(_, Tab::Try)) => {
-            Workload::Computing
-        }
+        Some(Page::Version(_, Tab::Try)) => Workload::Computing,
+        _ if compares => Workload::Computing,
         _ => Workload::Describing,
     };
     let subject = address
         .as_ref()
-        .and_then(|address| subject_of(&address.page));
+        .and_then(|address| subject_of(&address.page, request.method()));
     let rendered = context.run_shared(workload, &request, subject, move |context| {
         let site = page.site(context);
         let html = redirect.and_then(|_| site.render(&address.ok_or_else(page_not_found)?));
@@ -137,8 +137,12 @@ pub(super) fn html_response(status: StatusCode, body: Bytes) -> HttpResponse {
         .body(body)
 }
 
-fn subject_of(page: &Page) -> Option<Subject> {
+fn subject_of(page: &Page, method: &Method) -> Option<Subject> {
     match page {
+        // A user's values don't wait for the general comparison that the same page has started.
+        Page::Compare { name, old, .. } if method == Method::POST => {
+            Some(Subject::Version(VersionId::new(name, old)))
+        }
         Page::Home => None,
         Page::Problems => Some(Subject::Problems),
         Page::Versions(name) | Page::Compare { name, .. } => Some(Subject::Type(name.clone())),
@@ -158,7 +162,11 @@ fn redirect_target(site: Site<'_>, path: &str, query: &str) -> Result<Option<Str
         .filter(|segment| !segment.is_empty())
         .collect();
     match (segments.as_slice(), site.field("old"), site.field("new")) {
-        (["types", name, "latest", rest @ ..], ..) => {
+        (
+            ["types", name, "latest", rest @ ..]
+            | ["types", name, "compare", _, "latest", rest @ ..],
+            ..,
+        ) => {
             let latest = site
                 .api
                 .latest(site.api.get_type(&parse_field(name)?)?)?
@@ -168,16 +176,16 @@ fn redirect_target(site: Site<'_>, path: &str, query: &str) -> Result<Option<Str
                         format!("{name} has no published version"),
                     )
                 })?;
-            let path = format!("types/{name}/{}/{}", latest.version(), rest.join("/"));
+            let before = segments[..segments.len() - rest.len() - 1].join("/");
+            let path = format!("{before}/{}/{}", latest.version(), rest.join("/"));
             let address = Address::parse(&path).ok_or_else(page_not_found)?;
             let separator = if query.is_empty() { "" } else { "?" };
             Ok(Some(format!("{address}{separator}{query}")))
         }
         (["types", name], Some(old), Some(new)) => {
-            let (name, old, new) = (parse_field(name)?, parse_field(old)?, parse_field(new)?);
-            Ok(Some(
-                Address::from(Page::Compare { name, old, new }).to_string(),
-            ))
+            let old = VersionId::new(&parse_field(name)?, &parse_field(old)?);
+            let page = Page::comparison(&old, parse_field::<Version>(new)?.into());
+            Ok(Some(Address::from(page).to_string()))
         }
         _ => Ok(None),
     }
