@@ -197,10 +197,12 @@ pub(crate) fn for_values(
     let outcome = loaded
         .simulator(cluster)?
         .install(values, Variant::default(), None, budget);
+    let installation = outcome.map_err(|refusal| ImagesError::Refused(refusal.to_string()))?;
+    Ok(of_installation(&installation))
+}
+
+pub(super) fn of_installation(installation: &Installation) -> ImageList {
     let mut collector = Collector::default();
-    collector.add(
-        &outcome.map_err(|refusal| ImagesError::Refused(refusal.to_string()))?,
-        &json!({}),
-    );
-    Ok(collector.finish(Vec::new()))
+    collector.add(installation, &json!({}));
+    collector.finish(Vec::new())
 }

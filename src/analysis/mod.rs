@@ -20,4 +20,6 @@ pub(crate) mod values;
 
 pub(crate) mod images;
 
+pub(crate) mod inventory;
+
 pub(crate) mod release_notes;

@@ -6,7 +6,7 @@ use super::{Api, Problem, ProblemCode};
 use crate::{
     analysis::{
         install::{Cluster, Threads},
-        values::{UserValues, Validation, ValidationTarget, ValuesInput},
+        values::{Trial, UserValues, Validation, ValidationTarget, ValuesInput},
     },
     package::ResolvedPackage,
     registry::snapshot::SnapshotVersion,
@@ -14,6 +14,14 @@ use crate::{
 
 /// What findings call the body of a request.
 const BODY_NAME: &str = "values";
+
+fn target<'a>(
+    package: &'a ResolvedPackage,
+    model: Option<&'a str>,
+) -> Result<ValidationTarget<'a>, Problem> {
+    ValidationTarget::new(package, model)
+        .map_err(|unknown| Problem::new(ProblemCode::ModelNotFound, unknown))
+}
 
 impl<'a> Api<'a> {
     /// Validates the YAML or JSON `values` against the version, or against one of its models.
@@ -24,14 +32,20 @@ impl<'a> Api<'a> {
         values: &[u8],
         cluster: &Cluster,
     ) -> Result<Validation, Problem> {
-        let package = self.package(entry)?;
-        let target = ValidationTarget::new(&package, model);
-        let target = target.map_err(|unknown| Problem::new(ProblemCode::ModelNotFound, unknown))?;
-        Ok(target.validate(
-            &[ValuesInput::File(BODY_NAME, values)],
-            cluster,
-            Threads::One,
-        ))
+        let (package, inputs) = (self.package(entry)?, [ValuesInput::File(BODY_NAME, values)]);
+        Ok(target(&package, model)?.validate(&inputs, cluster, Threads::One))
+    }
+
+    /// Works like [`Self::validate`], and also lists what a chart renders.
+    pub(crate) fn try_values(
+        self,
+        entry: SnapshotVersion<'a>,
+        model: Option<&str>,
+        values: &[u8],
+        cluster: &Cluster,
+    ) -> Result<Trial, Problem> {
+        let (package, inputs) = (self.package(entry)?, [ValuesInput::File(BODY_NAME, values)]);
+        Ok(target(&package, model)?.trial(&inputs, cluster))
     }
 
     pub(crate) fn package(self, entry: SnapshotVersion<'a>) -> Result<ResolvedPackage, Problem> {

@@ -4,6 +4,7 @@
 //! only the new side makes, and `solve` searches for a witness to it: values that the old side
 //! accepts and the new side rejects. The same steps with the sides swapped find what was relaxed.
 
+mod accepted;
 mod change;
 mod compare;
 mod constraint;
@@ -19,5 +20,6 @@ mod tests;
 mod walk;
 mod witness;
 
+pub use accepted::accepted_values;
 pub use change::{Certainty, ChangeKind, Impact, SchemaChange};
 pub use compare::compare;

@@ -59,6 +59,9 @@ pub(crate) struct Solver<'a> {
     pub(crate) is_portable: Cell<bool>,
     /// Set when `is_portable` caused a value to be rejected.
     pub(crate) rejected_for_nulls: Cell<bool>,
+    /// Whether to try first the types that the schema has keywords for. A schema that has
+    /// `required` and no `type` accepts a string, but its author expects an object.
+    pub(crate) prefers_described_types: bool,
     /// The stack of problems being solved at positions without defaults, to detect recursion.
     in_progress: RefCell<Vec<Vec<(usize, bool)>>>,
     splits: Cell<usize>,
@@ -71,6 +74,7 @@ impl<'a> Solver<'a> {
             fuel: Cell::new(0),
             is_portable: Cell::new(true),
             rejected_for_nulls: Cell::new(false),
+            prefers_described_types: false,
             in_progress: RefCell::default(),
             splits: Cell::new(0),
         }
@@ -314,7 +318,15 @@ impl<'a> Solver<'a> {
             }
             types &= OBJECT;
         }
-        let kinds = [STRING, INTEGER, BOOLEAN, OBJECT, ARRAY, FRACTION, NULL];
+        let mut kinds = [STRING, INTEGER, BOOLEAN, OBJECT, ARRAY, FRACTION, NULL];
+        if self.prefers_described_types {
+            let described = (self.constrained_atoms(constraints))
+                .filter(|(_, atom, _)| !matches!(atom.predicate, Predicate::Type(_)))
+                .map(|(_, atom, _)| atom.predicate.affected_types())
+                .filter(|affected| *affected != ANY_TYPE)
+                .fold(0, |all, affected| all | affected);
+            kinds.sort_by_key(|kind| kind & described == 0);
+        }
         first_success(
             kinds
                 .into_iter()

@@ -41,6 +41,8 @@ pub(crate) enum KubeVersions {
     /// Those that have schemas. A chart that allows none of them is checked for older ones.
     #[default]
     Supported,
+    /// All whose APIs are known.
+    Known,
     /// Those that a registry's settings name.
     Within(Range),
     /// The version of a user's cluster.
@@ -75,7 +77,7 @@ impl KubeVersions {
                 let minor = u16::try_from(version.minor()).unwrap_or(u16::MAX);
                 Vec::from_iter(allows(version).then(|| (Release(minor), version.clone())))
             }
-            Self::Within(_) => Release::known().filter_map(pick).collect(),
+            Self::Known | Self::Within(_) => Release::known().filter_map(pick).collect(),
             Self::Supported => match Vec::from_iter(Release::with_schemas().filter_map(pick)) {
                 none if none.is_empty() => Release::known().filter_map(pick).collect(),
                 supported => supported,

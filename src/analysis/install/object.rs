@@ -9,7 +9,10 @@ use charthouse_core::shorten;
 use charthouse_kube::{CustomResources, ObjectId, Release, Validation};
 use charthouse_syntax::document;
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::Value;
+
+use crate::analysis::render::install_order;
 
 pub(crate) struct Object {
     /// It is `None` if the object has no kind or no name.
@@ -31,7 +34,20 @@ struct CachedValidation {
     result: Arc<Validation>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a list of objects says about one of them.
+#[derive(Serialize)]
+pub(crate) struct ObjectSummary {
+    pub(crate) kind: String,
+    pub(crate) name: String,
+    /// Whether `name` is only the start of a name that differs in each installation.
+    pub(crate) has_random_name: bool,
+    /// It is `None` for a built-in kind that has no namespace.
+    pub(crate) namespace: Option<String>,
+    pub(crate) role: ObjectRole,
+    pub(crate) template: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(crate) enum ObjectRole {
     /// Helm creates, updates and deletes it.
     Resource,
@@ -57,6 +73,23 @@ impl Object {
 
     pub(crate) fn kind(&self) -> &str {
         self.value["kind"].as_str().unwrap_or_default()
+    }
+
+    /// `namespace` is that of the release.
+    pub(crate) fn summary(&self, namespace: &str) -> ObjectSummary {
+        const MAX_CHARS: usize = 253;
+        let id = self.id.as_ref();
+        let prefix = self.value["metadata"]["generateName"].as_str();
+        let name = id.map(|id| id.name.as_str()).or(prefix);
+        let namespace = id.map_or(Some(namespace), |id| id.namespace.as_deref());
+        ObjectSummary {
+            kind: shorten(self.kind(), MAX_CHARS),
+            name: shorten(name.unwrap_or_default(), MAX_CHARS),
+            has_random_name: id.is_none() && prefix.is_some(),
+            namespace: namespace.map(|namespace| shorten(namespace, MAX_CHARS)),
+            role: self.role,
+            template: self.template.clone(),
+        }
     }
 
     pub(crate) fn api_version(&self) -> &str {
@@ -110,6 +143,17 @@ impl Object {
             result: result.clone(),
         });
         result
+    }
+}
+
+impl ObjectSummary {
+    /// Returns a key that sorts objects as `helm template` does, with the files of `crds/` last.
+    pub(crate) fn order(&self) -> impl Ord + use<> {
+        let role = match self.role {
+            ObjectRole::Test => ObjectRole::Hook,
+            role => role,
+        };
+        (role, install_order(&self.kind))
     }
 }
 

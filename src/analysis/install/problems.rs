@@ -148,11 +148,16 @@ impl ObjectProblem {
 
     /// `refusing` are the releases that have the problem, out of `all`.
     pub(crate) fn message(&self, refusing: &[Release], all: &[Release]) -> String {
-        let (object, api) = (&self.object, shorten(self.object.api_version(), 100));
         let subject = match refusing.len() == all.len() {
             true => "Kubernetes".to_owned(),
             false => describe_releases(refusing),
         };
+        format!("{subject} {}", self.refusal(refusing))
+    }
+
+    /// Returns the message without its subject, which is the `refusing` releases.
+    pub(crate) fn refusal(&self, refusing: &[Release]) -> String {
+        let (object, api) = (&self.object, shorten(self.object.api_version(), 100));
         let reason = match &self.cause {
             Cause::Invalid(problem) => problem.message.clone(),
             Cause::NotServed {
@@ -163,7 +168,7 @@ impl ObjectProblem {
             }
             Cause::NotServed { .. } => format!("`{api}` is not served for this kind by default"),
         };
-        format!("{subject} would refuse {object}: {reason}")
+        format!("would refuse {object}: {reason}")
     }
 
     pub(crate) fn help(&self) -> String {

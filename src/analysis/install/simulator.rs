@@ -49,6 +49,16 @@ pub(crate) enum Unsimulated {
     SchemaOverLimit,
 }
 
+impl Unsimulated {
+    /// Returns whether the reason is one of Charthouse's limits, which Helm doesn't have.
+    pub(crate) fn is_limit(&self) -> bool {
+        !matches!(
+            self,
+            Self::Library | Self::NoKubeVersion(_) | Self::Unloadable(MergeError::InvalidValues(_))
+        )
+    }
+}
+
 type CrdDocuments = Result<Vec<Arc<RenderedDocument>>, ChartError>;
 
 /// Owns what a [`Simulator`] borrows.
@@ -156,6 +166,11 @@ impl Simulator<'_> {
         self.releases[self.usual]
     }
 
+    /// Returns the namespace of the release.
+    pub(crate) fn namespace(&self) -> &str {
+        &self.settings.chart.namespace
+    }
+
     /// Renders `values`. Documents that are the same as in `similar` are not parsed again.
     pub(crate) fn install(
         &self,
@@ -243,17 +258,18 @@ impl Simulator<'_> {
         }
     }
 
-    /// Renders again with a source map, and passes each document to `visit`.
-    fn trace(
+    /// Renders again, and passes each document to `visit`.
+    pub(super) fn trace(
         &self,
         values: &Value,
         variant: Variant<'_>,
+        has_source_map: bool,
         budget: &Budget,
         mut visit: impl FnMut(UnparsedDocument<'_>) -> Result<(), ChartError>,
     ) -> Result<(), ChartError> {
         let merged = self.chart.merge(values);
         let mut settings = self.settings_for(variant, &self.crd_documents(&merged)?);
-        settings.source_map = true;
+        settings.source_map = has_source_map;
         (merged.charts()).try_for_each(|chart| PreparedChart::read_crds(chart, &mut visit))?;
         let (result, trace) =
             (self.prepared).render(&merged, &self.settings.release, &settings, false, visit);
@@ -273,7 +289,7 @@ impl Simulator<'_> {
         let parse = |document: UnparsedDocument<'_>| document.parse(&mut count).map(drop);
         // Only an error in the output needs a source map.
         let located = (error.kind == ChartErrorKind::Output && budget.allows_more())
-            .then(|| self.trace(values, variant, budget, parse).err());
+            .then(|| self.trace(values, variant, true, budget, parse).err());
         (located
             .flatten()
             .filter(|located| located.kind == error.kind))
@@ -319,7 +335,7 @@ impl Simulator<'_> {
         };
         if !fields.is_empty() && budget.allows_more() {
             // A source map takes more memory, so this may reach a limit that rendering did not.
-            drop(self.trace(values, variant, budget, visit));
+            drop(self.trace(values, variant, true, budget, visit));
         }
         places
     }

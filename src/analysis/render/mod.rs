@@ -13,7 +13,9 @@ mod python;
 mod renderer;
 mod tool;
 
-pub(crate) use chart::{PreparedChart, Role, Trace, UnparsedDocument, allows_kube_version};
+pub(crate) use chart::{
+    PreparedChart, Role, Trace, UnparsedDocument, allows_kube_version, install_order,
+};
 pub(crate) use chart_error::{ChartError, ChartErrorKind};
 pub(crate) use emit::documents;
 pub(crate) use error::RenderError;

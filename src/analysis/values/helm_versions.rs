@@ -22,11 +22,16 @@ impl<'a> BothHelms<'a> {
         }
     }
 
-    /// Returns what either version of Helm refuses. `contract` is the chart as Helm 3 reads it.
-    pub(super) fn violations(&self, contract: &dyn Contract, values: &Value) -> Vec<Violation> {
+    /// Returns what either version of Helm refuses, and that version if only one refuses anything.
+    /// `contract` is the chart as Helm 3 reads it.
+    pub(super) fn violations(
+        &self,
+        contract: &dyn Contract,
+        values: &Value,
+    ) -> (Vec<Violation>, Option<HelmVersion>) {
         let three = contract.violations(values);
         let Ok(four) = self.four.chart.as_ref().map(|four| four.violations(values)) else {
-            return three;
+            return (three, None);
         };
         let has = |violations: &[Violation], wanted: &Violation| {
             violations
@@ -45,7 +50,12 @@ impl<'a> BothHelms<'a> {
             .collect();
         let only_three = three.iter().filter(|violation| !has(&four, violation));
         all.extend(only_three.map(|violation| labelled(violation, HelmVersion::Three)));
-        all
+        let only = match (three.is_empty(), four.is_empty()) {
+            (false, true) => Some(HelmVersion::Three),
+            (true, false) => Some(HelmVersion::Four),
+            _ => None,
+        };
+        (all, only)
     }
 }
 

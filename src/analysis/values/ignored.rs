@@ -4,7 +4,7 @@ use charthouse_core::Rule;
 use charthouse_gotemplate::Access;
 use serde_json::Value;
 
-use super::{user_values::UserValues, validation::ValueFinding};
+use super::{dotted_keys, user_values::UserValues, validation::ValueFinding};
 use crate::{
     analysis::{
         diff::is_within,
@@ -69,10 +69,13 @@ pub(super) fn ignored_values(
                 ),
             ),
             None if !reported.is_empty() && path.starts_with(&reported) => continue,
-            None => (
-                unknown_map.unwrap_or_else(|| path.clone()),
-                "remove it, or look up its new name in the chart's parameters".to_owned(),
-            ),
+            None => {
+                let subject = unknown_map.unwrap_or_else(|| path.clone());
+                let help = nested_form(baseline, &subject).unwrap_or_else(|| {
+                    "remove it, or look up its new name in the chart's parameters".to_owned()
+                });
+                (subject, help)
+            }
         };
         let message = format!("`{subject}` has no effect on what this version renders");
         findings.push(user.finding(Rule::ValueIgnored, &subject.pointer(), message, help));
@@ -80,6 +83,13 @@ pub(super) fn ignored_values(
     }
     findings.truncate(MAX_FINDINGS);
     findings
+}
+
+fn nested_form(baseline: Baseline<'_>, path: &ValuePath) -> Option<String> {
+    let siblings = path.parent().get(&baseline.chart.defaults)?;
+    dotted_keys::nested_form(path.key(), path.get(baseline.values)?, |first| {
+        siblings.get(first).is_some()
+    })
 }
 
 fn is_suspect(baseline: Baseline<'_>, surface: &Surface, path: &ValuePath, value: &Value) -> bool {

@@ -1,5 +1,6 @@
 //! Merges a user's values as Helm does, and validates them against a version.
 
+mod dotted_keys;
 mod helm_versions;
 mod ignored;
 mod rendered;
@@ -14,7 +15,7 @@ use charthouse_syntax::{
 };
 use serde_json::Value;
 pub(crate) use user_values::{UserValues, ValuesInput};
-pub(crate) use validation::{Validation, ValueFinding};
+pub(crate) use validation::{Trial, Validation, ValueFinding};
 
 use super::install::{Cluster, Coverage, Threads};
 use crate::package::{
@@ -107,24 +108,61 @@ impl<'a> ValidationTarget<'a> {
         cluster: &Cluster,
         threads: Threads,
     ) -> Validation {
+        self.run(inputs, cluster, threads, false).validation
+    }
+
+    /// Works like [`Self::validate`], and also lists what a chart renders.
+    pub(crate) fn trial(&self, inputs: &[ValuesInput<'_>], cluster: &Cluster) -> Trial {
+        self.run(inputs, cluster, Threads::One, true)
+    }
+
+    fn run(
+        &self,
+        inputs: &[ValuesInput<'_>],
+        cluster: &Cluster,
+        threads: Threads,
+        lists_objects: bool,
+    ) -> Trial {
         let (package, contract) = (self.package, &*self.contract);
         if self.model.is_some_and(|id| id != PARAMETERS_MODEL_ID) {
-            return validate(package, self.model, contract, inputs).0;
+            let mut validation = validate(package, self.model, contract, inputs).0;
+            let schemas = contract.schemas();
+            if schemas.iter().any(|(_, schema)| has_cel_rules(schema)) {
+                let rules =
+                    "the rules in `x-kubernetes-validations`, which only an API server runs";
+                validation = validation.with_coverage(Coverage::nothing(rules));
+            }
+            return validation.into();
         }
         if package.kind != Kind::Helm {
             let coverage = Coverage::nothing("the output, which `charthouse render` shows");
-            return validate(package, self.model, contract, inputs)
-                .0
-                .with_coverage(coverage);
+            let validation = validate(package, self.model, contract, inputs).0;
+            return validation.with_coverage(coverage).into();
         }
-        let user_values = match UserValues::read(inputs, package.format().dialect()) {
-            Ok(user_values) => user_values,
-            Err(finding) => return invalid_input(*finding).0,
+        let user = match UserValues::read(inputs, package.format().dialect()) {
+            Ok(user) => user,
+            Err(finding) => return invalid_input(*finding).0.into(),
         };
         let charts = helm_versions::BothHelms::load(package);
-        let violations = charts.violations(contract, &user_values.values);
-        let declared = validate_against(package, None, contract, &user_values, &violations);
-        rendered::validate(&charts, declared, &user_values, cluster, threads)
+        let (violations, refused_only_by) = charts.violations(contract, &user.values);
+        let declared = validate_against(package, None, contract, &user, &violations);
+        if !declared.ok {
+            return Trial {
+                refused_only_by,
+                ..declared.into()
+            };
+        }
+        rendered::validate(&charts, declared, &user, cluster, threads, lists_objects)
+    }
+}
+
+fn has_cel_rules(schema: &Value) -> bool {
+    match schema {
+        Value::Object(keys) => {
+            schema["x-kubernetes-validations"].is_array() || keys.values().any(has_cel_rules)
+        }
+        Value::Array(items) => items.iter().any(has_cel_rules),
+        _ => false,
     }
 }
 
@@ -188,13 +226,14 @@ fn validate_against(
         |rule, pointer: &str, message, help| user_values.finding(rule, pointer, message, help);
     let mut findings = Vec::new();
     for violation in rejections {
-        let same_name_elsewhere = Some(&violation.pointer)
-            .filter(|_| violation.kind == ViolationKind::Unknown)
-            .and_then(|pointer| known.same_name_elsewhere(pointer));
-        let help = same_name_elsewhere.map_or_else(
-            || violation.help.clone(),
-            |path| format!("did you mean `{path}`?"),
-        );
+        let unknown = Some(&violation.pointer).filter(|_| violation.kind == ViolationKind::Unknown);
+        let help = unknown.and_then(|pointer| {
+            known.nested_form(&user_values.values, pointer).or_else(|| {
+                let path = known.same_name_elsewhere(pointer)?;
+                Some(format!("did you mean `{path}`?"))
+            })
+        });
+        let help = help.unwrap_or_else(|| violation.help.clone());
         findings.push(value_finding(
             Rule::ValueRefused,
             &violation.pointer,
@@ -202,7 +241,7 @@ fn validate_against(
             help,
         ));
     }
-    for (pointer, intended) in known.typos(&user_values.values, files) {
+    for (pointer, help) in known.typos(&user_values.values, files) {
         if !rejections
             .iter()
             .any(|violation| violation.pointer == pointer)
@@ -211,12 +250,7 @@ fn validate_against(
                 "`{}` is not a parameter, so it has no effect",
                 document::dotted_path(&user_values.values, &pointer)
             );
-            findings.push(value_finding(
-                Rule::ValueUnknown,
-                &pointer,
-                message,
-                format!("did you mean `{intended}`?"),
-            ));
+            findings.push(value_finding(Rule::ValueUnknown, &pointer, message, help));
         }
     }
     for url in contract.unfetched_urls(&user_values.values) {

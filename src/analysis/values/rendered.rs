@@ -8,55 +8,47 @@ use super::{
     helm_versions::{BothHelms, only_in},
     ignored::ignored_values,
     user_values::UserValues,
-    validation::{Validation, ValueFinding},
+    validation::{Trial, Validation, ValueFinding},
 };
 use crate::{
     analysis::{
         effects::Baseline,
         install::{
-            Budget, Cluster, Coverage, ObjectProblem, Refusal, Simulator, Threads, Unsimulated,
+            Budget, Cluster, Coverage, Listing, ObjectProblem, Refusal, Simulator, Threads,
             ValuePath, Variant,
         },
         render::{ChartError, ChartErrorKind, Place},
         scenarios::{blames, minimize},
     },
-    package::{HelmVersion, MergeError},
+    package::HelmVersion,
 };
 
 const MAX_PROBLEMS: usize = 20;
 
-/// Adds to `declared`, which is what the schemas found.
+/// Adds to `declared`, which is what the schemas found. They must accept the values.
 pub(super) fn validate(
     charts: &BothHelms<'_>,
     declared: Validation,
     user: &UserValues,
     cluster: &Cluster,
     threads: Threads,
-) -> Validation {
-    if !declared.ok {
-        return declared;
-    }
+    lists_objects: bool,
+) -> Trial {
     let mut cluster = cluster.clone();
     cluster.settings.chart.integers = user.integers();
     let mut findings = declared.findings;
     let chart = &match charts.four.simulator(&cluster) {
         Ok(chart) => chart,
         Err(reason) => {
-            if matches!(
-                reason,
-                Unsimulated::Library
-                    | Unsimulated::NoKubeVersion(_)
-                    | Unsimulated::Unloadable(MergeError::InvalidValues(_))
-            ) {
+            if !reason.is_limit() {
                 let (message, help) = (
                     format!("Helm can't install the chart: {reason}"),
                     "validate against a chart or a version that Helm can install",
                 );
                 findings.push(user.finding(Rule::RenderFailed, "", message, help.to_owned()));
             }
-            return Validation::of(findings).with_coverage(Coverage::nothing(format_args!(
-                "the output, because {reason}"
-            )));
+            let coverage = Coverage::nothing(format_args!("the output, because {reason}"));
+            return Validation::of(findings).with_coverage(coverage).into();
         }
     };
     let (budget, variant, values) = (&Budget::new(threads), Variant::default(), &user.values);
@@ -69,23 +61,15 @@ pub(super) fn validate(
         )
     });
     let mut coverage = Coverage::default();
-    match (&outcome, &in_three) {
-        (Err(refusal), Some((_, Ok(_)))) => findings.extend(refused(
-            chart,
-            refusal,
-            only_in(HelmVersion::Four),
-            user,
-            budget,
-        )),
-        (Err(refusal), _) => findings.extend(refused(chart, refusal, "", user, budget)),
-        (Ok(_), Some((three, Err(refusal)))) => findings.extend(refused(
-            three,
-            refusal,
-            only_in(HelmVersion::Three),
-            user,
-            budget,
-        )),
-        (Ok(_), _) => {}
+    let (refusal, refused_only_by) = match (&outcome, &in_three) {
+        (Err(refusal), Some((_, Ok(_)))) => (Some((chart, refusal)), Some(HelmVersion::Four)),
+        (Err(refusal), _) => (Some((chart, refusal)), None),
+        (Ok(_), Some((three, Err(refusal)))) => (Some((*three, refusal)), Some(HelmVersion::Three)),
+        (Ok(_), _) => (None, None),
+    };
+    if let Some((chart, refusal)) = refusal {
+        let prefix = refused_only_by.map_or("", only_in);
+        findings.extend(refused(chart, refusal, prefix, user, budget));
     }
     if let Ok(installation) = &outcome {
         let baseline = Baseline {
@@ -104,7 +88,13 @@ pub(super) fn validate(
             .not_checked
             .push("whatever is beyond the limit on work".to_owned());
     }
-    Validation::of(findings).with_coverage(coverage)
+    let listed = outcome.as_ref().ok().filter(|_| lists_objects);
+    Trial {
+        validation: Validation::of(findings).with_coverage(coverage),
+        refused_only_by,
+        listing: listed
+            .map(|installation| Listing::of(chart, (values, variant), installation, budget)),
+    }
 }
 
 fn refused(

@@ -6,6 +6,7 @@ use charthouse_core::{Files, suggest};
 use charthouse_syntax::{document, schema::Contract};
 use serde_json::{Value, json};
 
+use super::dotted_keys;
 use crate::package::model::Model;
 
 /// The maximum number of suspected typos to examine. Each one costs a search of the package.
@@ -92,8 +93,25 @@ impl KnownKeys {
         parents.next().is_none().then(|| join(parent, &key))
     }
 
-    /// Returns the pointer of each misspelled key in `values`, with the parameter that was probably
-    /// intended.
+    /// Returns how to write the key at `pointer` as nested keys, if it is a path.
+    pub(super) fn nested_form(&self, values: &Value, pointer: &str) -> Option<String> {
+        let key = document::pointer_segments(pointer).pop()?;
+        let siblings = self
+            .0
+            .get(&model_path(values, pointer.rsplit_once('/')?.0))?;
+        dotted_keys::nested_form(&key, values.pointer(pointer)?, |first| {
+            siblings.contains(first)
+        })
+    }
+
+    /// Returns whether `key`, read as a path below `parent`, leads to a known key.
+    fn is_path(&self, parent: &str, key: &str) -> bool {
+        key.rsplit_once('.').is_some_and(|(map, last)| {
+            (self.0.get(&join(parent, map))).is_some_and(|keys| keys.contains(last))
+        })
+    }
+
+    /// Returns the pointer of each misspelled key in `values`, with how to correct it.
     ///
     /// A template may read a key that has no default, so a key that appears anywhere in the
     /// package's files is not reported.
@@ -116,6 +134,14 @@ impl KnownKeys {
             if siblings.contains(key) || siblings.contains("*") {
                 return true;
             }
+            let pointer = document::child_pointer(map, key);
+            if self.is_path(&parent, key)
+                && let Some(help) = self.nested_form(values, &pointer)
+            {
+                searches += 1;
+                typos.push((pointer, help));
+                return false;
+            }
             comparisons += siblings.len();
             if let Some(intended) = suggest::nearest(key, siblings.iter().map(String::as_str)) {
                 searches += 1;
@@ -125,7 +151,8 @@ impl KnownKeys {
                     || key.ends_with(|c: char| c.is_ascii_digit())
                     || is_mentioned(key))
                 {
-                    typos.push((document::child_pointer(map, key), join(&parent, intended)));
+                    let help = format!("did you mean `{}`?", join(&parent, intended));
+                    typos.push((pointer, help));
                 }
             }
             false

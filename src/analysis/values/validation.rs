@@ -4,7 +4,32 @@ use charthouse_core::{Finding, Level};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::analysis::install::Coverage;
+use crate::{
+    analysis::{
+        install::{Coverage, Listing},
+        render::ChartError,
+    },
+    package::HelmVersion,
+};
+
+/// A [`Validation`], with what only a page shows.
+pub(crate) struct Trial {
+    pub(crate) validation: Validation,
+    /// The version of Helm that refuses the values, if the findings have nothing against the other.
+    pub(crate) refused_only_by: Option<HelmVersion>,
+    /// What a chart rendered, if that was asked for.
+    pub(crate) listing: Option<Result<Listing, ChartError>>,
+}
+
+impl From<Validation> for Trial {
+    fn from(validation: Validation) -> Self {
+        Self {
+            validation,
+            refused_only_by: None,
+            listing: None,
+        }
+    }
+}
 
 /// The result of validating values.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -4,6 +4,7 @@ mod dependencies;
 mod events;
 mod files;
 mod helm_index;
+mod inventories;
 mod models;
 mod oci;
 mod search;
@@ -28,11 +29,12 @@ pub(crate) use signatures::{EMPTY_CONFIG, Signatures};
 pub(crate) use types::{SnapshotType, SnapshotVersion};
 
 use crate::{
+    analysis::inventory::Inventory,
     package::model::Model,
     registry::{
         catalog::{self, ResolveError},
         history::Objects,
-        store::{Archives, IndexedHead, Store, Summary},
+        store::{Archives, IndexedHead, Record, Store, StoredArchive, Summary},
     },
 };
 
@@ -43,6 +45,7 @@ pub(crate) struct Snapshot {
     git: Option<Arc<files::GitFiles>>,
     types: BTreeMap<Name, Arc<SnapshotType>>,
     models: Arc<models::ModelCache>,
+    inventories: Arc<inventories::InventoryCache>,
     cached_ledger_digest: OnceLock<Digest>,
 }
 
@@ -78,11 +81,15 @@ impl Snapshot {
         let models = previous
             .map(|previous| previous.models.clone())
             .unwrap_or_default();
+        let inventories = previous
+            .map(|previous| previous.inventories.clone())
+            .unwrap_or_default();
         for name in changed {
             let type_state = summary.types.get(name).cloned().unwrap_or_default();
             let after = Arc::new(SnapshotType::new(name, store.of_type(name), type_state));
             if let Some(before) = types.insert(name.clone(), after.clone()) {
                 models.drop_removed(&before, &after);
+                inventories.drop_removed(&before, &after);
             }
         }
         Self {
@@ -91,6 +98,7 @@ impl Snapshot {
             git: previous.and_then(|previous| previous.git.clone()),
             types,
             models,
+            inventories,
             cached_ledger_digest: OnceLock::new(),
         }
     }
@@ -188,6 +196,16 @@ impl Snapshot {
         source: FileSource<'_>,
     ) -> Result<Arc<Vec<Model>>, FilesError> {
         self.models.get(name, source, || self.files(source))
+    }
+
+    /// Returns what the version `record`, whose archive is `archive`, installs with its defaults.
+    pub(crate) fn inventory(
+        &self,
+        record: &Record,
+        archive: &StoredArchive,
+    ) -> Result<Arc<Inventory>, FilesError> {
+        let read = || Ok(record.resolved(archive, self.archives.files(archive)?));
+        self.inventories.get(archive.sha256, read)
     }
 
     /// Returns the errors in `charthouse.yaml` and in each `type.yaml`.

@@ -23,8 +23,8 @@ use crate::{
         snapshot::{IndexView, Snapshot, archive_path},
     },
     web::pages::{
-        ASSETS, Address, LinkCollector, Page, Site, SourcePages, exported_schema_path, feed_path,
-        relative_root, render_feed, search_index, takes_values,
+        ASSETS, Address, KeyState, LinkCollector, Page, Site, SourcePages, exported_schema_path,
+        feed_path, relative_root, render_feed, search_index, takes_values,
     },
 };
 
@@ -192,6 +192,7 @@ impl Exporter<'_> {
             url: self.url.map(|url| url.as_str().trim_end_matches('/')),
             live: None,
             crawl,
+            keys: KeyState::of(self.keys),
         }
     }
 

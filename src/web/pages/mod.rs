@@ -11,7 +11,9 @@ mod graph;
 mod highlight;
 mod home;
 mod latest;
+mod installs;
 mod layout;
+mod main_parameters;
 mod markdown;
 mod model;
 mod models;
@@ -22,6 +24,7 @@ mod prose;
 mod range;
 mod registries;
 mod releases;
+mod rendered_objects;
 mod search_index;
 mod site;
 mod source;
@@ -29,6 +32,7 @@ mod timeline;
 mod tree;
 mod try_values;
 mod usage;
+mod verdict;
 
 pub(crate) use address::{Address, Page, Tab, relative_root};
 pub(crate) use assets::{ASSETS, CONTENT_SECURITY_POLICY};
@@ -36,7 +40,7 @@ pub(crate) use crawl::{LinkCollector, SourcePages, is_safe_relative_path};
 pub(crate) use feed::{feed_path, render_feed};
 pub(crate) use registries::render_registries;
 pub(crate) use search_index::search_index;
-pub(crate) use site::{LiveRequest, Site};
+pub(crate) use site::{KeyState, LiveRequest, Site};
 pub(crate) use usage::{exported_schema_path, takes_values};
 
 use self::{

@@ -6,8 +6,10 @@ use indicatif::HumanBytes;
 use url::Url;
 
 use super::{
-    Site, Tab, View,
+    KeyState, Site, Tab, View,
     home::{format_date, keyword_link},
+    installs::Installs,
+    main_parameters::MainParameters,
     markdown::{self, Readme},
     problems::Findings,
     usage::{self, Snippet},
@@ -33,6 +35,9 @@ struct OverviewPage<'a> {
     findings: Findings,
     has_files: bool,
     snippets: Vec<Snippet>,
+    installs: Option<Installs<'a>>,
+    /// They take the place of a missing README.
+    parameters: Option<MainParameters>,
     /// The rendered README, and the link to its source.
     readme: Option<(Readme, String)>,
     download: String,
@@ -71,12 +76,20 @@ pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<Vie
     let detail = site.api.version_detail(entry)?;
     // The findings say why a waiting version has no files, if git can't be read.
     let has_files = detail.summary.archive.is_some() || !detail.files.is_empty();
+    let archive = entry
+        .record
+        .archive()
+        .filter(|_| usage::takes_values(entry));
+    let inventory = archive.map(|archive| site.api.snapshot.inventory(entry.record, archive));
+    let inventory = inventory.transpose()?;
     let mut page = OverviewPage {
         site,
         detail: &detail,
         findings: Findings::new(&detail.summary.findings),
         has_files,
         snippets: Vec::new(),
+        installs: None,
+        parameters: None,
         readme: None,
         download: format!("{}{}", site.root, archive_path(entry.record)),
         facts: facts(site, &detail),
@@ -89,9 +102,15 @@ pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<Vie
                 path.map_or(Tab::Files, |path| Tab::Source(path.to_owned())),
             )
         };
-        page.snippets = usage::snippets(site, entry)?;
+        page.snippets = usage::snippets(site, entry, inventory.as_deref());
         page.readme = files::readme(&files)
             .map(|(path, _)| (markdown::render(path, &files, &link), link(Some(path))));
+        let has_readme = page.readme.is_some();
+        page.installs = (inventory.as_deref())
+            .map(|inventory| Installs::new(site, entry, &files, inventory, !has_readme));
+        if !has_readme && usage::takes_values(entry) {
+            page.parameters = MainParameters::of(site, entry)?;
+        }
     }
     View::new(format!("{} {}", id.name, id.version), &page)
 }

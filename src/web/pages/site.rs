@@ -5,7 +5,7 @@ use charthouse_core::VersionId;
 use super::{Address, LinkCollector, Page, Tab};
 use crate::{
     api::{Api, DownloadCounts, Problem, ProblemCode},
-    registry::snapshot::SearchIndex,
+    registry::{signing::PrivateKey, snapshot::SearchIndex},
 };
 
 /// The context in which a page is rendered.
@@ -20,6 +20,25 @@ pub(crate) struct Site<'a> {
     pub(crate) live: Option<LiveRequest<'a>>,
     /// In an export, collects the page's links and decides which pages exist.
     pub(crate) crawl: Option<&'a LinkCollector>,
+    pub(crate) keys: KeyState,
+}
+
+/// Whether the registry signs its versions. On a server, this changes without a new snapshot.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum KeyState {
+    Absent,
+    Present,
+    /// A file of keys can't be read, so no signature is served.
+    Unreadable,
+}
+
+impl KeyState {
+    pub(crate) fn of(keys: &[PrivateKey]) -> Self {
+        match keys {
+            [] => Self::Absent,
+            _ => Self::Present,
+        }
+    }
 }
 
 /// The inputs that are available only when a running server renders the page.

@@ -1,23 +1,27 @@
-//! The "Try your values" page: a form, and the validation findings beside the user's lines.
+//! The "Try your values" page: a form, the findings under the user's lines, and what a chart renders.
 
 use askama::Template;
-use charthouse_core::{Level, VersionId, shorten};
+use charthouse_core::{Kind, Level, VersionId, shorten};
 
 use super::{
     Site, Tab, View,
     budget::cost,
     prose::prose,
+    rendered_objects::RenderedObjects,
     tree::{MAX_NAME_CHARS, RowLayout, model_page},
+    verdict::Verdict,
 };
 use crate::{
-    analysis::{install::Coverage, values::ValueFinding},
-    api::{Problem, ProblemCode, find_models},
+    analysis::values::{Trial, ValueFinding},
+    api::{ClusterQuery, Problem, ProblemCode, find_models},
     package::model::{Model, PARAMETERS_MODEL_ID, Role},
     registry::snapshot::{FileSource, SnapshotVersion},
 };
 
 /// The maximum bytes of HTML that the values may take. The page contains them twice.
 const MAX_VALUES_BYTES: usize = 380_000;
+/// The maximum bytes of HTML for the page's content. It leaves room for the layout in 1 MB.
+const MAX_PAGE_BYTES: usize = 950_000;
 const MAX_FINDINGS: usize = 50;
 /// With more models than this, the page has a text field instead of a drop-down list.
 const MAX_CHOICES: usize = 300;
@@ -34,16 +38,29 @@ struct TryValuesPage<'a> {
     values: &'a str,
     /// Why the values could not be validated.
     error: Option<String>,
-    report: Option<AnnotatedValues<'a>>,
-    coverage: Option<Coverage>,
-}
-
-struct AnnotatedValues<'a> {
-    errors: usize,
-    warnings: usize,
+    verdict: Option<Verdict>,
+    finding_count: usize,
     /// The lines to show. Line 0 has the findings that have no line number.
     lines: Vec<Line<'a>>,
+    /// Whether the values are those of a chart, which is rendered.
+    is_rendered: bool,
+    objects: Option<RenderedObjects<'a>>,
+    /// Why the objects of values that render can't be shown.
+    listing_error: Option<String>,
 }
+
+/// The name, label and placeholder of each field that describes the user's cluster.
+const CLUSTER_FIELDS: [(&str, &str, &str); 4] = [
+    ("release", "Release name", "release"),
+    ("namespace", "Namespace", "default"),
+    ("kube", "Kubernetes version", "all recent ones"),
+    (
+        "apis",
+        "Additional APIs, with commas",
+        "monitoring.coreos.com/v1",
+    ),
+];
+const MAX_FIELD_CHARS: usize = 2000;
 
 struct Line<'a> {
     number: usize,
@@ -73,6 +90,7 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
         .copied()
         .filter(|_| choices.len() <= MAX_CHOICES);
     let chosen = requested.or(first).unwrap_or_default();
+    let is_chart = entry.record.kind == Some(Kind::Helm);
     let mut page = TryValuesPage {
         site,
         id,
@@ -80,9 +98,14 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
         chosen,
         values: site.field("values").unwrap_or_default(),
         error: None,
-        report: None,
-        coverage: None,
+        verdict: None,
+        finding_count: 0,
+        lines: Vec::new(),
+        is_rendered: is_chart && matches!(chosen, "" | PARAMETERS_MODEL_ID),
+        objects: None,
+        listing_error: None,
     };
+    let mut listing = None;
     // Spaces make up most of a YAML file. `cost` counts them as encoded for a link, but here they
     // take one byte.
     if page
@@ -104,27 +127,53 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
         };
         let wanted = model.map_or(chosen, |model| &model.id);
         let wanted = Some(wanted).filter(|id| !matches!(*id, "" | PARAMETERS_MODEL_ID));
-        match site
-            .api
-            .validate(entry, wanted, page.values.as_bytes(), &Default::default())
-        {
-            Ok(validation) => {
-                page.report = Some(page.annotate(validation.findings, model));
-                page.coverage = validation.coverage;
+        let field = |name| {
+            site.field(name)
+                .map(|text| text.replace(char::is_whitespace, ""))
+        };
+        let [release, namespace, kube, apis] = CLUSTER_FIELDS.map(|(name, ..)| field(name));
+        let cluster = ClusterQuery {
+            release,
+            namespace,
+            kube,
+            apis,
+        };
+        let values = page.values.as_bytes();
+        let trial = (cluster.cluster())
+            .and_then(|cluster| site.api.try_values(entry, wanted, values, &cluster));
+        match trial {
+            Ok(trial) => {
+                page.verdict = Some(Verdict::of(&trial, page.is_rendered));
+                let Trial {
+                    validation,
+                    listing: listed,
+                    ..
+                } = trial;
+                page.finding_count = validation.findings.len();
+                page.lines = page.annotate(validation.findings, model);
+                page.listing_error =
+                    (listed.as_ref()).and_then(|listed| Some(listed.as_ref().err()?.brief()));
+                listing = listed.and_then(Result::ok);
             }
             Err(problem) => page.error = Some(problem.detail),
         }
     }
-    View::new(format!("Try your values · {id}"), &page)
+    let title = format!("Try your values · {id}");
+    let view = View::new(&title, &page)?;
+    let Some(listing) = &listing else {
+        return Ok(view);
+    };
+    let room = MAX_PAGE_BYTES.saturating_sub(view.body.len());
+    page.objects = Some(RenderedObjects::new(site, id, listing, room));
+    View::new(title, &page)
 }
 
 impl<'a> TryValuesPage<'a> {
-    fn annotate(&self, findings: Vec<ValueFinding>, model: Option<&Model>) -> AnnotatedValues<'a> {
-        let errors = findings
-            .iter()
-            .filter(|item| item.finding.level == Level::Error)
-            .count();
-        let warnings = findings.len() - errors;
+    fn has_cluster_fields(&self) -> bool {
+        (CLUSTER_FIELDS.iter()).any(|(name, ..)| self.site.field(name).is_some())
+    }
+
+    fn annotate(&self, findings: Vec<ValueFinding>, model: Option<&Model>) -> Vec<Line<'a>> {
         let texts: Vec<_> = [""].into_iter().chain(self.values.lines()).collect();
         let line_of =
             |item: &ValueFinding| (item.finding.line.unwrap_or(0) as usize).min(texts.len() - 1);
@@ -159,11 +208,7 @@ impl<'a> TryValuesPage<'a> {
                 });
             }
         }
-        AnnotatedValues {
-            errors,
-            warnings,
-            lines,
-        }
+        lines
     }
 }
 

@@ -5,50 +5,56 @@ use std::fmt::Display;
 use charthouse_core::{Kind, Name, State, VersionId};
 use serde_json::{Value, json};
 
-use super::Site;
+use super::{KeyState, Site};
 use crate::{
-    api::Problem,
-    package::{
-        self,
-        model::{Model, PARAMETERS_MODEL_ID, Parameter},
+    analysis::{
+        install::{ValuePath, helm_flags},
+        inventory::{Contents, Inventory},
     },
-    registry::snapshot::SnapshotVersion,
+    package,
+    registry::{
+        signing::KeyList,
+        snapshot::{SnapshotVersion, archive_path},
+    },
 };
 
-/// The placeholder for the registry's URL when it is unknown. `overview.js` replaces it.
+/// The placeholders for the registry's URL and for its name in Helm, when the URL is unknown.
+/// `overview.js` replaces them.
 const UNKNOWN_URL: &str = "https://REGISTRY";
-/// The placeholder for a value that the user must supply.
-const PLACEHOLDER: &str = "CHANGE-ME";
-const MAX_REQUIRED: usize = 20;
-const MAX_TEXT_BYTES: usize = 200;
+const UNKNOWN_NAME: &str = "REGISTRY-NAME";
+const MAX_REQUIRED: usize = 40;
+const MAX_FLAG_BYTES: usize = 500;
 /// Helm rejects a longer release name.
 const MAX_RELEASE_NAME_BYTES: usize = 53;
 
 pub(super) struct Snippet {
     pub(super) title: &'static str,
     pub(super) text: String,
+    /// Sentences to show below the text.
+    pub(super) notes: Vec<&'static str>,
 }
-
-/// A required parameter: the keys on its path, and a sample value.
-type RequiredValue<'a> = (Vec<&'a str>, Value);
 
 /// Returns the snippets for `entry`, with the most common usage first.
 pub(super) fn snippets(
     site: Site<'_>,
     entry: SnapshotVersion<'_>,
-) -> Result<Vec<Snippet>, Problem> {
-    let source = site.api.require_files(entry)?;
+    inventory: Option<&Inventory>,
+) -> Vec<Snippet> {
     let id = &entry.record.id;
     let url = site.url.unwrap_or(UNKNOWN_URL);
-    let models = || site.api.snapshot.models(&id.name, source);
-    let mut snippets = match source.kind() {
-        _ if entry.is_waiting() => Vec::new(),
-        Kind::Helm => helm_snippets(site, entry, url, &required_values(&models()?)),
-        Kind::Dm => vec![dm_snippet(entry, required_values(&models()?))],
-        Kind::Kcl => vec![kcl_snippet(id, url)],
+    let kind = entry.record.archive().map(|archive| archive.kind);
+    let mut snippets = match kind {
+        None => Vec::new(),
+        Some(Kind::Helm) => helm_snippets(site, entry, url, inventory),
+        Some(Kind::Dm) => vec![dm_snippet(entry, inventory)],
+        Some(Kind::Kcl) => vec![kcl_snippet(site, entry, url)],
     };
     snippets.extend(takes_values(entry).then(|| editor_snippet(site, id, url)));
-    Ok(snippets)
+    snippets.extend(
+        kind.into_iter()
+            .flat_map(|kind| signature_snippets(site, entry, kind, url)),
+    );
+    snippets
 }
 
 /// Returns whether users write a file of values for the version itself, and not for its models.
@@ -79,7 +85,39 @@ fn editor_snippet(site: Site<'_>, VersionId { name, version }: &VersionId, url: 
 }
 
 fn snippet(title: &'static str, text: String) -> Snippet {
-    Snippet { title, text }
+    let notes = Vec::new();
+    Snippet { title, text, notes }
+}
+
+impl Snippet {
+    fn with_note(mut self, applies: bool, note: &'static str) -> Self {
+        self.notes.extend(applies.then_some(note));
+        self
+    }
+}
+
+/// Returns `url` without its scheme, which is where its OCI repositories are.
+fn location(url: &str) -> &str {
+    url.split_once("://").map_or(url, |(_, location)| location)
+}
+
+fn oci_tag(id: &VersionId) -> String {
+    id.version.to_string().replace('+', "_")
+}
+
+/// Returns the name for `helm repo add`. Helm refuses to give one name two URLs, so a registry that
+/// has no name of its own is named after its URL.
+fn repository_name(site: Site<'_>) -> String {
+    let own = site.api.snapshot.head.settings.name.as_deref();
+    let own = own.filter(|name| name.starts_with(char::is_alphanumeric) && !name.contains('/'));
+    match (own, site.url) {
+        (Some(name), _) => name.to_owned(),
+        (None, Some(url)) => {
+            let words = location(url).split(|letter: char| !letter.is_ascii_alphanumeric());
+            Vec::from_iter(words.filter(|word| !word.is_empty())).join("-")
+        }
+        (None, None) => UNKNOWN_NAME.to_owned(),
+    }
 }
 
 /// Returns a name for a Helm release or a DM resource of the type `name`.
@@ -89,16 +127,46 @@ fn instance_name(name: &Name) -> String {
     instance.trim_end_matches('-').to_owned()
 }
 
-fn kcl_snippet(VersionId { name, version }: &VersionId, url: &str) -> Snippet {
-    let location = url.split_once("://").map_or(url, |(_, location)| location);
-    let source = Value::from(format!("oci://{location}/{name}"));
+fn kcl_snippet(site: Site<'_>, entry: SnapshotVersion<'_>, url: &str) -> Snippet {
+    let id @ VersionId { name, version } = &entry.record.id;
     let key = name.as_str().replace(['-', '.'], "_");
-    let tag = version.to_string().replace('+', "_");
-    let text = format!("[dependencies]\n{key} = {{ oci = {source}, tag = \"{tag}\" }}");
-    snippet("Add to kcl.mod", text)
+    if site.live.is_some() {
+        let (source, tag) = (
+            json!(format!("oci://{}/{name}", location(url))),
+            oci_tag(id),
+        );
+        let text = format!("[dependencies]\n{key} = {{ oci = {source}, tag = \"{tag}\" }}");
+        return snippet("Add to kcl.mod", text);
+    }
+    // A static site has no OCI registry, and `kcl.mod` can't name an archive by its URL.
+    let folder = format!("../{name}-{version}");
+    let archive = quote(&format!("{url}/{}", archive_path(entry.record)));
+    let text = format!(
+        "mkdir -p {folder}\ncurl -fL {archive} | tar -xz -C {folder}\n\
+         # Then add this to [dependencies] in kcl.mod:\n# {key} = {{ path = \"{folder}\" }}"
+    );
+    snippet("Unpack it beside your module", text).with_note(
+        !entry.record.dependencies.is_empty(),
+        "The archive does not contain the module's own dependencies.",
+    )
 }
 
-fn dm_snippet(entry: SnapshotVersion<'_>, required: Vec<RequiredValue<'_>>) -> Snippet {
+const SAMPLES_NOTE: &str =
+    "The values are samples of what you have to set. Replace them with your own.";
+
+/// Returns each required value by itself, and whether these are all of them.
+fn required_values(inventory: Option<&Inventory>) -> (Vec<Value>, bool) {
+    let leaves =
+        inventory.map_or_else(Vec::new, |inventory| ValuePath::leaves(&inventory.required));
+    let count = leaves.len();
+    let each = (leaves.into_iter()).map(|leaf| ValuePath::assemble([leaf].into_iter()));
+    let shown = each.filter(|value| is_printable(&helm_flags(value)));
+    let shown = Vec::from_iter(shown.take(MAX_REQUIRED));
+    let is_complete = shown.len() == count;
+    (shown, is_complete)
+}
+
+fn dm_snippet(entry: SnapshotVersion<'_>, inventory: Option<&Inventory>) -> Snippet {
     let VersionId { name, version } = &entry.record.id;
     let prefix = if entry.state == State::Yanked {
         "="
@@ -107,44 +175,55 @@ fn dm_snippet(entry: SnapshotVersion<'_>, required: Vec<RequiredValue<'_>>) -> S
     };
     let reference = format!("{name}:{prefix}{version}");
     let mut resource = json!({"name": instance_name(name), "type": reference});
-    for (keys, value) in required {
-        let properties = &mut resource["properties"];
-        *keys
-            .iter()
-            .fold(properties, |object, key| &mut object[*key]) = value;
+    let (required, is_complete) = required_values(inventory);
+    if !required.is_empty() {
+        resource["properties"] = ValuePath::assemble(required.iter().flat_map(ValuePath::leaves));
     }
-    snippet(
-        "Add to a configuration",
-        to_yaml(&json!({"resources": [resource]})),
-    )
+    let text = to_yaml(&json!({"resources": [resource]}));
+    snippet("Add to a configuration", text)
+        .with_note(!required.is_empty(), SAMPLES_NOTE)
+        .with_note(
+            !is_complete,
+            "It needs more properties than are shown here.",
+        )
 }
 
+/// A library chart has no `inventory`, because it can't be installed.
 fn helm_snippets(
     site: Site<'_>,
     entry: SnapshotVersion<'_>,
     url: &str,
-    required: &[RequiredValue<'_>],
+    inventory: Option<&Inventory>,
 ) -> Vec<Snippet> {
     let VersionId { name, version } = &entry.record.id;
     let instance = instance_name(name);
     let mut snippets = Vec::new();
-    if !package::format(Kind::Helm).is_library(&entry.record.metadata) {
-        let settings = &site.api.snapshot.head.settings;
-        let repo = (settings.name.as_deref())
-            .filter(|repo| repo.starts_with(char::is_alphanumeric) && !repo.contains('/'))
-            .unwrap_or("charthouse");
-        let flags: String = required.iter().map(flag).collect();
-        let text = format!(
-            "helm repo add {} {}\nhelm install {instance} {} --version {version}{flags}",
-            quote(repo),
+    if let Some(Inventory { contents, .. }) = inventory {
+        let (required, is_complete) = required_values(inventory);
+        let flags = required
+            .iter()
+            .map(|value| format!(" \\\n  {}", helm_flags(value)));
+        let flags: String = flags.collect();
+        let install = |title, command: String| {
+            snippet(title, command + &flags)
+                .with_note(!required.is_empty(), SAMPLES_NOTE)
+                .with_note(
+                    !is_complete || matches!(contents, Contents::Refused(_)),
+                    "Helm refuses this command as it is: the chart needs other values, or has an error.",
+                )
+        };
+        let repo = repository_name(site);
+        let command = format!(
+            "helm repo add {} {}\nhelm install {instance} {} --version {version}",
+            quote(&repo),
             quote(url),
             quote(&format!("{repo}/{name}")),
         );
-        snippets.push(snippet("Install", text));
+        snippets.push(install("Install", command));
         if site.live.is_some() {
             let link = quote(&format!("{url}/get/{name}:={version}"));
-            let text = format!("helm install {instance} {link}{flags}");
-            snippets.push(snippet("Install without adding the repository", text));
+            let command = format!("helm install {instance} {link}");
+            snippets.push(install("Install without adding the repository", command));
         }
     }
     let dependency = json!({"name": name, "version": version, "repository": url});
@@ -153,91 +232,68 @@ fn helm_snippets(
     snippets
 }
 
+/// Returns a snippet for each tool that can verify the version on this site.
+fn signature_snippets(
+    site: Site<'_>,
+    entry: SnapshotVersion<'_>,
+    kind: Kind,
+    url: &str,
+) -> Vec<Snippet> {
+    let id @ VersionId { name, version } = &entry.record.id;
+    let with_key = |title, list: KeyList, command: String| {
+        let key = quote(&format!("{url}/keys/{}", list.file_name()));
+        snippet(title, format!("curl -fO {key}\n{command}"))
+            .with_note(true, "Download the key once, and keep it. A key that comes with each download proves nothing.")
+            .with_note(site.live.is_some_and(|live| live.needs_token), "Both commands need your token.")
+    };
+    let pull = |keyring: &str| {
+        let url = quote(url);
+        format!("helm pull {name} --repo {url} --version {version} --verify --keyring {keyring}")
+    };
+    let (helm_title, has_keys) = (
+        "Verify its signature with Helm",
+        site.keys == KeyState::Present,
+    );
+    let mut snippets = Vec::new();
+    if kind == Kind::Helm && entry.record.own_provenance().is_some() {
+        let note = "It was imported with its publisher's signature. Get publisher.gpg from that publisher.";
+        snippets.push(snippet(helm_title, pull("publisher.gpg")).with_note(true, note));
+    } else if kind == Kind::Helm && has_keys {
+        snippets.push(with_key(
+            helm_title,
+            KeyList::Helm,
+            pull(KeyList::Helm.file_name()),
+        ));
+    }
+    if has_keys && site.live.is_some() {
+        let plain = if url.starts_with("http://") {
+            " --allow-http-registry"
+        } else {
+            ""
+        };
+        let command = format!(
+            "cosign verify --key {} --private-infrastructure{plain} \\\n  -a name={name} -a version={version} {}",
+            KeyList::Cosign.file_name(),
+            quote(&format!("{}/{name}:{}", location(url), oci_tag(id))),
+        );
+        snippets.push(with_key(
+            "Verify its signature with cosign",
+            KeyList::Cosign,
+            command,
+        ));
+    }
+    snippets
+}
+
 fn to_yaml(value: &Value) -> String {
     let text = serde_yaml::to_string(value).unwrap_or_default();
     text.trim_end().to_owned()
 }
 
-/// Returns the required parameters that have no default and are not inside an optional object.
-fn required_values(models: &[Model]) -> Vec<RequiredValue<'_>> {
-    let model = models.iter().find(|model| model.id == PARAMETERS_MODEL_ID);
-    let mut found: Vec<RequiredValue<'_>> = Vec::new();
-    let mut keys = Vec::new();
-    for parameter in model.into_iter().flat_map(|model| &model.parameters) {
-        if parameter.depth > keys.len() {
-            continue;
-        }
-        keys.truncate(parameter.depth);
-        let has_default = parameter
-            .default
-            .as_ref()
-            .is_some_and(|value| !value.is_null());
-        let is_plain = parameter.alternative.is_none()
-            && !parameter.path.contains("[]")
-            && parameter.name != "*"
-            && is_printable(&parameter.name);
-        if !is_plain || !(parameter.required || has_default) {
-            continue;
-        }
-        keys.push(parameter.name.as_str());
-        // Setting a nested value creates its parent, so the parent needs no sample of its own.
-        if (found.last()).is_some_and(|(parent, _)| keys.starts_with(parent)) {
-            found.pop();
-        }
-        if !has_default {
-            found.push((keys.clone(), sample_value(parameter)));
-        }
-    }
-    found.truncate(MAX_REQUIRED);
-    found
-}
-
 /// Returns whether `text` is short and has no control characters, which a terminal would interpret
 /// even inside quotes.
 fn is_printable(text: &str) -> bool {
-    text.len() <= MAX_TEXT_BYTES && !text.contains(char::is_control)
-}
-
-fn sample_value(parameter: &Parameter) -> Value {
-    let constraint = |keyword| parameter.constraints.get(keyword);
-    let mut candidates = (parameter.examples.iter())
-        .chain(constraint("const"))
-        .chain(constraint("enum").and_then(|values| values.get(0)))
-        .chain(constraint("minimum"));
-    let sample = candidates
-        .find(|value| is_printable(&value.to_string()))
-        .cloned();
-    sample.unwrap_or_else(|| match parameter.type_name.as_str() {
-        "integer" | "number" => json!(1),
-        "boolean" => json!(false),
-        name if name.starts_with("object") || name.starts_with("map") => json!({}),
-        name if name.starts_with("array") || name.contains('[') => json!([]),
-        _ => json!(PLACEHOLDER),
-    })
-}
-
-/// Formats a required parameter as a flag of `helm install`.
-fn flag((keys, value): &RequiredValue<'_>) -> String {
-    let escaped = |key: &&str| {
-        (['\\', '.', ',', '=', '['].iter()).fold((*key).to_owned(), |key, special| {
-            key.replace(*special, &format!("\\{special}"))
-        })
-    };
-    let path = keys.iter().map(escaped).collect::<Vec<_>>().join(".");
-    // `--set` guesses types and treats commas and braces specially, so it is used only for simple
-    // values.
-    let (flag, value) = match value.as_str() {
-        Some(text)
-            if is_shell_safe(text)
-                && serde_yaml::from_str::<Value>(text).is_ok_and(|parsed| parsed == *value)
-                && text.starts_with(char::is_alphabetic) =>
-        {
-            ("--set", text.to_owned())
-        }
-        None if value.is_i64() || value.is_boolean() => ("--set", value.to_string()),
-        _ => ("--set-json", value.to_string()),
-    };
-    format!(" \\\n  {flag} {}", quote(&format!("{path}={value}")))
+    text.len() <= MAX_FLAG_BYTES && !text.contains(char::is_control)
 }
 
 fn is_shell_safe(text: &str) -> bool {

@@ -39,7 +39,7 @@ fn registry() -> Repo {
 /// Asserts that no script of a package ran, nothing failed or was blocked, and the page does not
 /// overflow the screen.
 #[track_caller]
-fn assert_page_works(browser: &Browser) {
+pub(super) fn assert_page_works(browser: &Browser) {
     let url = browser.eval("location.href");
     assert_eq!(browser.console_errors(), [""; 0], "{url}");
     assert_eq!(

@@ -173,8 +173,8 @@ fn usage_commands_match_the_kind_and_quote_text_from_the_package() {
     assert_contains(
         usage("a"),
         &[
-            "helm install a charthouse/a --version 1.0.0",
-            "--set db.port=80",
+            "/a --version 1.0.0",
+            "--set-json 'db.port=80'",
             r#"--set-json '$(a)\.b="it'\''s"'"#,
             "/get/a:=1.0.0",
         ],

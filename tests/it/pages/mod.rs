@@ -3,5 +3,8 @@
 mod browser;
 mod history;
 mod home;
+mod installs;
 mod models;
 mod upgrade;
+mod trying;
+mod usage;

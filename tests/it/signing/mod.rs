@@ -1,6 +1,7 @@
 //! Tests signing, with plain requests and with the tools that verify.
 
 mod fetch;
+mod pages;
 mod routes;
 mod tools;
 

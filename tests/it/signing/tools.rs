@@ -30,19 +30,26 @@ fn pull(helm: &Helm, keyring: &Path, args: &[&str]) -> Run {
     helm.run(&[&verify, args].concat())
 }
 
-/// Runs `cosign verify`. A proxy that answers nothing keeps it from reaching any other host.
-fn cosign(program: &Path, key: &Key, args: &[&str]) -> Run {
-    let (home, proxy) = (temp_dir(), TcpListener::bind("127.0.0.1:0").unwrap());
+/// Runs cosign in `home`. A proxy that answers nothing keeps it from reaching any other host.
+pub(super) fn run_cosign(program: &Path, home: &Path, args: &[&str]) -> Run {
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", proxy.local_addr().unwrap());
     thread::spawn(move || proxy.incoming().for_each(drop));
-    let mut command = isolated(program, home.path());
+    let mut command = isolated(program, home);
     command.envs([("HTTP_PROXY", &address), ("HTTPS_PROXY", &address)]);
-    command.args([
+    Run::of(command.args(args))
+}
+
+/// Runs `cosign verify`.
+fn cosign(program: &Path, key: &Key, args: &[&str]) -> Run {
+    let verify = [
         "verify",
         "--private-infrastructure",
         "--allow-http-registry",
-    ]);
-    Run::of(command.args(["--key", key.public()]).args(args))
+        "--key",
+        key.public(),
+    ];
+    run_cosign(program, temp_dir().path(), &[&verify, args].concat())
 }
 
 #[test]

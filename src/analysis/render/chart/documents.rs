@@ -134,6 +134,18 @@ impl<'a> UnparsedDocument<'a> {
         chain.unwrap_or(vec![start_of(self.file)])
     }
 
+    /// Returns each line, with where it was written and the calls that led there. Without a source
+    /// map, there are no places.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = (&'a [u8], &'a [Place])> {
+        let mut origins = self.file.origins.iter().skip(self.first_line);
+        let mut last: &[Place] = &[];
+        self.bytes.lines().map(move |line| {
+            let known = origins.next().filter(|chain| !chain.is_empty());
+            last = known.map_or(last, Vec::as_slice);
+            (line, last)
+        })
+    }
+
     fn line(&self, position: Option<Position>) -> usize {
         self.first_line + position.map_or(0, |Position { line, .. }| line as usize - 1)
     }
@@ -185,11 +197,14 @@ pub(super) fn sorted(files: &[RenderedFile]) -> Result<Vec<Document<'_>>, ChartE
             kind,
         });
     }
-    documents.sort_by_cached_key(|document| {
-        let rank = INSTALL_ORDER.iter().position(|kind| *kind == document.kind);
-        (rank.unwrap_or(INSTALL_ORDER.len()), document.kind.clone())
-    });
+    documents.sort_by_cached_key(|document| install_order(&document.kind));
     Ok(documents)
+}
+
+/// Returns a key that sorts kinds in the order in which Helm installs them.
+pub(crate) fn install_order(kind: &str) -> (usize, String) {
+    let rank = INSTALL_ORDER.iter().position(|known| *known == kind);
+    (rank.unwrap_or(INSTALL_ORDER.len()), kind.to_owned())
 }
 
 /// Returns where the documents that aren't blank are in `text`.

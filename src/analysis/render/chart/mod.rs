@@ -12,7 +12,7 @@ use charthouse_gotemplate::{Arena, Heap, KubeVersion, with_stack};
 
 use self::templates::{Detail, Release};
 pub(crate) use self::{
-    documents::{Role, UnparsedDocument},
+    documents::{Role, UnparsedDocument, install_order},
     prepared::{PreparedChart, Trace},
 };
 use super::{

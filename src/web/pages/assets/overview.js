@@ -7,8 +7,8 @@
   for (const code of document.querySelectorAll(".usage .snippet code")) {
     if (code.closest("[data-unknown-url]") && root.protocol.startsWith("http")) {
       code.textContent = code.textContent
-        .replaceAll("https://REGISTRY", `${root.protocol}//${address}`)
-        .replaceAll("oci://REGISTRY", `oci://${address}`);
+        .replaceAll("REGISTRY-NAME", address.match(/[a-z\d]+/gi).join("-"))
+        .replaceAll("https://REGISTRY", `${root.protocol}//${address}`);
     }
     code.closest(".snippet")?.append(copyButton(code));
   }

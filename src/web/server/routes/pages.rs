@@ -15,7 +15,8 @@ use crate::{
     api::{Problem, ProblemCode},
     web::{
         pages::{
-            ASSETS, Address, CONTENT_SECURITY_POLICY, LiveRequest, Page, Site, Tab, relative_root,
+            ASSETS, Address, CONTENT_SECURITY_POLICY, KeyState, LiveRequest, Page, Site, Tab,
+            relative_root,
         },
         server::{
             AppState,
@@ -39,6 +40,8 @@ struct PageRequest {
 
 impl PageRequest {
     fn site<'a>(&'a self, context: &'a RequestContext) -> Site<'a> {
+        let app = &context.app;
+        let keys = app.options.signing.keys(&app.config.load().key_files);
         Site {
             api: context.api(),
             root: &self.root,
@@ -51,6 +54,7 @@ impl PageRequest {
                 downloads: &self.downloads,
             }),
             crawl: None,
+            keys: keys.as_deref().map_or(KeyState::Unreadable, KeyState::of),
         }
     }
 }
