@@ -34,17 +34,6 @@ fn passes_filter(
         && keyword.is_none_or(|wanted| keywords.any(|keyword| keyword.eq_ignore_ascii_case(wanted)))
 }
 
-/// Returns the version whose metadata describes a type: the latest, or if none is served, the
-/// one that is waiting, or else the highest whose kind is known.
-fn representative_version(package_type: &SnapshotType) -> Option<SnapshotVersion<'_>> {
-    package_type.current_versions().next().or_else(|| {
-        package_type
-            .versions()
-            .rev()
-            .find(|entry| entry.record.kind.is_some())
-    })
-}
-
 /// A page of types, sorted by name.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -127,7 +116,7 @@ pub(crate) struct SearchMatch {
 }
 
 impl SearchResult {
-    /// Returns the result for `entry`, which is one of its type's current versions.
+    /// Returns the result for `entry`, which is one of the versions that search covers.
     pub(crate) fn without_matches(entry: SnapshotVersion<'_>) -> Self {
         Self {
             registry: None,
@@ -137,30 +126,31 @@ impl SearchResult {
         }
     }
 
-    pub(super) fn new(hit: &SearchHit<'_>, words: &str) -> Self {
+    pub(super) fn new(hit: &SearchHit<'_>) -> Self {
         const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
         let version = format!(
             "types/{}/{}",
             hit.entry.parent_type.name,
             hit.entry.version()
         );
-        let to_match = |(model, path): (&str, Option<&str>)| {
+        let to_match = |(model, path): (&str, Option<String>)| {
             let page = match model {
                 PARAMETERS_MODEL_ID => model.to_owned(),
                 _ => format!("models/{}", utf8_percent_encode(model, ESCAPED)),
             };
             // The fragment is not sent to the server, which needs `row` to choose the part of a
             // long page.
-            let row =
-                path.map(|path| format!("?row={0}#p-{0}", utf8_percent_encode(path, ESCAPED)));
+            let row = path
+                .as_ref()
+                .map(|path| format!("?row={0}#p-{0}", utf8_percent_encode(path, ESCAPED)));
             SearchMatch {
                 model: model.to_owned(),
-                path: path.map(str::to_owned),
+                path,
                 url: format!("{version}/{page}/{}", row.unwrap_or_default()),
             }
         };
         Self {
-            matches: hit.matches(words).into_iter().map(to_match).collect(),
+            matches: hit.matches().map(to_match).collect(),
             ..Self::without_matches(hit.entry)
         }
     }
@@ -186,7 +176,7 @@ pub(crate) struct TypeSummary {
 
 impl TypeSummary {
     fn new(package_type: &SnapshotType) -> Self {
-        Self::described_by(package_type, representative_version(package_type))
+        Self::described_by(package_type, package_type.representative_version())
     }
 
     fn described_by(package_type: &SnapshotType, entry: Option<SnapshotVersion<'_>>) -> Self {
@@ -297,7 +287,7 @@ impl<'a> Api<'a> {
     pub(crate) fn types(self, query: &TypesQuery) -> TypeList {
         let types = (self.snapshot.types()).filter(|package_type| {
             passes_filter(
-                representative_version(package_type),
+                package_type.representative_version(),
                 query.kind,
                 query.keyword.as_deref(),
             )
@@ -323,7 +313,7 @@ impl<'a> Api<'a> {
         let words = query.words()?;
         let hits = self.search_hits(search, words, query);
         Ok(SearchResults::page(hits, query, |hit| {
-            SearchResult::new(&hit, words)
+            SearchResult::new(&hit)
         }))
     }
 

@@ -30,7 +30,7 @@ pub(crate) use diff::UpgradeReport;
 pub(crate) use diff_summary::{describe_changes, summarize_diff};
 pub(crate) use downloads::{DownloadCounts, Downloader, TypeDownloads, VersionDownloads};
 pub(crate) use lookup::{Api, Archive, ArchiveLinks};
-pub(crate) use models::{ModelList, find_models};
+pub(crate) use models::{ModelList, find_models, model_not_found};
 pub(crate) use paging::PageRange;
 pub(crate) use problem::{Problem, ProblemClass, ProblemCode};
 pub(crate) use queries::{

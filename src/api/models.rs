@@ -31,11 +31,7 @@ impl<'a> Api<'a> {
             Some(wanted) => find_models(&models, wanted),
         };
         if let Some(wanted) = query.model.as_ref().filter(|_| selected.is_empty()) {
-            let wanted = shorten(wanted, 200);
-            let known = models.iter().flat_map(|model| [&*model.id, &*model.name]);
-            let hint = did_you_mean(&wanted, known);
-            let detail = format!("{} has no model {wanted}{hint}", entry.record.id);
-            return Err(Problem::new(ProblemCode::ModelNotFound, detail));
+            return Err(model_not_found(entry, &models, wanted));
         }
         let page = PageRange::new(query.offset, query.limit, 100).paginate(selected, Model::clone);
         Ok(ModelList {
@@ -44,6 +40,24 @@ impl<'a> Api<'a> {
             next_offset: page.next_offset,
         })
     }
+}
+
+/// Returns the error for a model that is not among `models`, which names the nearest one.
+pub(crate) fn model_not_found(
+    entry: SnapshotVersion<'_>,
+    models: &[Model],
+    wanted: &str,
+) -> Problem {
+    let wanted = shorten(wanted, 200);
+    let hint = match find_models(models, &wanted)[..] {
+        [named, ..] => format!("; did you mean {}?", shorten(&named.id, 200)),
+        [] => did_you_mean(
+            &wanted,
+            models.iter().flat_map(|model| [&*model.id, &*model.name]),
+        ),
+    };
+    let detail = format!("{} has no model {wanted}{hint}", entry.record.id);
+    Problem::new(ProblemCode::ModelNotFound, detail)
 }
 
 /// Returns the model whose id is `wanted`, or else all the models with that name.

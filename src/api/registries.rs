@@ -62,7 +62,7 @@ impl NamedRegistry<'_> {
         }
         hits.sort_by_key(|(registry, hit)| (hit.rank, &hit.entry.parent_type.name, *registry));
         let results = SearchResults::page(hits.into_iter(), query, |(registry, hit)| {
-            let mut result = SearchResult::new(&hit, words);
+            let mut result = SearchResult::new(&hit);
             (result.matches.iter_mut())
                 .for_each(|found| found.url.insert_str(0, &format!("{registry}/")));
             SearchResult {

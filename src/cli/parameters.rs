@@ -3,7 +3,7 @@
 use charthouse_core::shorten;
 
 use super::output::TextOutput;
-use crate::package::model::{Model, Parameter, Role};
+use crate::package::model::{Model, Notation, Parameter, Role};
 
 /// The maximum number of KCL models that are printed in full. A CRD is too long to print unless it
 /// is requested.
@@ -68,9 +68,10 @@ fn describe_model(text: &mut TextOutput, model: &Model) {
     for detail in details.into_iter().flatten().chain(checks) {
         text.line(format_args!("  {detail}"));
     }
+    let notation = model.role.notation();
     // A table is not used, because paths and descriptions are too wide for columns.
     for parameter in &model.parameters {
-        text.line(format_args!("  {}", headline(parameter)));
+        text.line(format_args!("  {}", headline(parameter, notation)));
         for line in parameter
             .description
             .lines()
@@ -82,15 +83,16 @@ fn describe_model(text: &mut TextOutput, model: &Model) {
 }
 
 /// Returns a summary line, such as `port: integer = 80 (minimum 1)`.
-fn headline(parameter: &Parameter) -> String {
-    let default = (parameter
-        .default_expression
-        .as_deref()
-        .map(collapse_whitespace))
-    .or_else(|| parameter.default.as_ref().map(ToString::to_string))
-    .map(|default| format!(" = {}", shorten(&default, 80)))
-    .unwrap_or_default();
+fn headline(parameter: &Parameter, notation: Notation) -> String {
+    let default = (notation.default_code(parameter).map(collapse_whitespace))
+        .or_else(|| Some(notation.on_one_line(parameter.default.as_ref()?)))
+        .map(|default| format!(" = {}", shorten(&default, 80)))
+        .unwrap_or_default();
     let mut notes = Vec::new();
+    notes.extend(
+        (notation.default_comment(parameter))
+            .map(|comment| format!("documented default: {}", shorten(comment, 80))),
+    );
     notes.extend(parameter.required.then(|| "required".to_owned()));
     notes.extend(
         parameter
@@ -114,6 +116,7 @@ fn headline(parameter: &Parameter) -> String {
             .iter()
             .map(|(keyword, value)| match &**keyword {
                 "additionalProperties" => "closed".to_owned(),
+                "enum" => format!("enum {}", shorten(&notation.on_one_line(value), 80)),
                 _ => format!("{keyword} {}", shorten(&value.to_string(), 80)),
             }),
     );

@@ -114,8 +114,7 @@ fn search_finds_parameters_and_models_and_links_to_their_rows() {
     assert_eq!(found("Server"), ["app", "web-server"]);
     assert_eq!(found("server"), ["web-server", "app"]);
     assert_eq!(found(&long), ["app"]);
-    assert_eq!(found("a999"), ["app"]);
-    assert_eq!(results("a1099")[0]["matches"], serde_json::json!([]));
+    assert_eq!(results("a1099")[0]["matches"][0]["path"], "a1099");
     assert_eq!(
         results("store+storageClass")[0]["matches"],
         serde_json::json!([{

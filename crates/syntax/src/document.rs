@@ -1,5 +1,7 @@
 //! Parsed values with their source positions, and helpers for JSON pointers.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::Position;
@@ -70,7 +72,7 @@ impl Document {
     /// ancestor.
     pub fn position(&self, pointer: &str) -> Position {
         let mut span = &self.span;
-        for segment in pointer_segments(pointer) {
+        for segment in segments(pointer) {
             match span.child(&segment) {
                 Some(child) => span = child,
                 None => break,
@@ -133,8 +135,22 @@ pub fn child_pointer(pointer: &str, key: &str) -> String {
 
 /// Splits `pointer` into unescaped segments.
 pub fn pointer_segments(pointer: &str) -> Vec<String> {
-    let unescape = |segment: &str| segment.replace("~1", "/").replace("~0", "~");
-    pointer.split('/').skip(1).map(unescape).collect()
+    segments(pointer).map(Cow::into_owned).collect()
+}
+
+fn segments(pointer: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    (pointer.split('/').skip(1)).map(|segment| match segment.contains('~') {
+        true => segment.replace("~1", "/").replace("~0", "~").into(),
+        false => segment.into(),
+    })
+}
+
+/// Works like [`Value::pointer`], which copies each segment twice.
+pub fn value_at_pointer<'a>(root: &'a Value, pointer: &str) -> Option<&'a Value> {
+    segments(pointer).try_fold(root, |value, segment| match value {
+        Value::Array(items) => items.get(segment.parse::<usize>().ok()?),
+        _ => value.get(&*segment),
+    })
 }
 
 /// Formats `pointer` as a dotted path such as `a.b[0]."c.d"`, which is empty for the root. A number

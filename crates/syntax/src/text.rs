@@ -148,6 +148,31 @@ pub(crate) fn paste_error(text: &str, offset: usize, breaks: LineBreaks) -> Opti
     })
 }
 
+/// Returns, for each line of a fenced Markdown block, how many of its leading spaces only indent the
+/// block. The fences count as part of the block, and one that is never closed starts none.
+pub fn fence_margins(lines: &[&str]) -> Vec<Option<usize>> {
+    let spaces = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let mut margins = vec![None; lines.len()];
+    let mut opening = None;
+    for (index, line) in lines.iter().enumerate() {
+        let Some(rest) = line.trim().strip_prefix("```") else {
+            continue;
+        };
+        let language = rest.trim_start_matches('`');
+        match opening {
+            None if !language.contains('`') => opening = Some((index, spaces(line))),
+            Some((start, margin)) if language.is_empty() => {
+                for inner in start..=index {
+                    margins[inner] = Some(spaces(lines[inner]).min(margin));
+                }
+                opening = None;
+            }
+            _ => {}
+        }
+    }
+    margins
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -27,7 +27,7 @@ pub(super) fn compare_models(old: &Model, new: &Model) -> Vec<Change> {
         parameter
             .default
             .as_ref()
-            .map(Value::to_string)
+            .map(|value| new.role.notation().on_one_line(value))
             .or_else(|| parameter.default_expression.clone())
     };
     let mut changes: Vec<Change> = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use charthouse_syntax::text::fence_margins;
 use regex::Regex;
 use serde_json::Value;
 
@@ -82,8 +83,8 @@ pub(super) fn strip_type_prefix<'a>(text: &'a str, docs: &mut ValueDocs) -> &'a 
 /// the number of ordinary lines before it.
 fn split_annotations<'a>(block: &[&'a str]) -> (Vec<&'a str>, Vec<(usize, &'a str, &'a str)>) {
     let (mut kept, mut annotations) = (Vec::new(), Vec::new());
-    for line in block {
-        let annotation = line.trim_start().strip_prefix('@');
+    for (line, fence) in block.iter().zip(fence_margins(block)) {
+        let annotation = (line.trim_start().strip_prefix('@')).filter(|_| fence.is_none());
         match annotation.map(|rest| rest.split_once(' ').unwrap_or((rest, ""))) {
             Some(("deprecated", _)) | None => kept.push(*line),
             Some((name, text)) => annotations.push((kept.len(), name, text)),

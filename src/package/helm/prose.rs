@@ -2,7 +2,10 @@
 
 use std::sync::LazyLock;
 
-use charthouse_syntax::yaml::{self, Dialect};
+use charthouse_syntax::{
+    text::fence_margins,
+    yaml::{self, Dialect},
+};
 use regex::Regex;
 use serde_json::Value;
 
@@ -10,6 +13,7 @@ use crate::package::fixed_regex::fixed_regex;
 
 static KEY_VALUE: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r#"^\s*(- +)?["']?([\w./-]+)["']?:(?:\s+(.*))?$"#));
+static NUMBERED_ITEM: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"^[1-9][.)] "));
 static INTRODUCTION: LazyLock<Regex> = LazyLock::new(|| {
     fixed_regex(r"(?i)(?:^|[\s(,]+)(?:for |an? )?(?:examples?|e\.?g\.?|ex)[:.]?$")
 });
@@ -71,10 +75,13 @@ fn starts_yaml(line: &str) -> bool {
     !is_word && !LABELS.contains(&key.to_lowercase().as_str()) && is_value(value)
 }
 
+/// Splits `lines` into prose and YAML. A fenced block is part of the prose, whatever it contains.
 pub(super) fn split_segments<'a>(lines: impl IntoIterator<Item = &'a str>) -> Vec<Segment<'a>> {
+    let lines: Vec<_> = lines.into_iter().collect();
     let mut segments = Vec::new();
-    for line in lines {
+    for (&line, fence) in lines.iter().zip(fence_margins(&lines)) {
         match segments.last_mut() {
+            _ if fence.is_some() => segments.push(Segment::Prose(line)),
             Some(Segment::Yaml(yaml))
                 if starts_yaml(line)
                     || indent(line) > indent(yaml[0])
@@ -103,10 +110,17 @@ fn starts_sentence(before: &str, line: &str) -> bool {
 }
 
 /// Joins lines into paragraphs, omitting separator lines and the words that introduce an example.
+/// A fenced block keeps its lines.
 pub(super) fn join_paragraphs(lines: &[&str], had_example: bool) -> String {
     let mut text = String::new();
     let mut separator = "";
-    for line in lines {
+    for (line, fence) in lines.iter().zip(fence_margins(lines)) {
+        if let Some(margin) = fence {
+            let line_break = if text.is_empty() { "" } else { "\n" };
+            text.extend([line_break, line[margin..].trim_end()]);
+            separator = "\n";
+            continue;
+        }
         let line = line.trim().trim_end_matches(" ##").trim_end_matches(" #");
         let line = if had_example {
             INTRODUCTION.replace(line, "")
@@ -118,6 +132,7 @@ pub(super) fn join_paragraphs(lines: &[&str], had_example: bool) -> String {
             continue;
         }
         let needs_new_line = line.starts_with(['-', '*'])
+            || NUMBERED_ITEM.is_match(&line)
             || line.to_lowercase().starts_with("ref:")
             || starts_sentence(&text, &line);
         if !text.is_empty() {

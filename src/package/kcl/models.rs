@@ -58,6 +58,8 @@ fn model(module: &Module<'_>, item: &Item<'_>) -> Model {
             .aliased
             .as_ref()
             .map(|aliased| one_line(aliased.text)),
+        links: (declaration.aliased.as_ref())
+            .map_or_else(Vec::new, |aliased| links(module, item, &aliased.parsed)),
         checks: checks.map(|&check| check.to_owned()).collect(),
         examples: Some(fields.docstring.examples)
             .into_iter()

@@ -2,6 +2,7 @@
 //! docs pages, search and `show` all read it.
 
 mod build;
+mod notation;
 mod review;
 mod size;
 mod types;
@@ -10,6 +11,7 @@ mod value_docs;
 mod view;
 
 pub(crate) use build::{ParameterList, ParameterSources};
+pub(crate) use notation::Notation;
 pub(crate) use size::estimated_size;
 pub(crate) use types::{
     Alternative, Link, Model, PARAMETERS_MODEL_ID, Parameter, Role, SourceLocation,

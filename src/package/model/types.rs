@@ -25,6 +25,9 @@ pub(crate) struct Model {
     /// The aliased type, if this model is a type alias.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) aliased: Option<String>,
+    /// The models that the aliased type refers to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) links: Vec<Link>,
     /// The source text of the conditions that apply to the model as a whole.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) checks: Vec<String>,
@@ -124,7 +127,7 @@ pub(crate) struct Alternative {
     pub(crate) description: String,
 }
 
-/// A reference from a parameter's type to another model.
+/// A reference from a type to another model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub(crate) struct Link {
     /// The name as it is written in the type.

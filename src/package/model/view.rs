@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use charthouse_syntax::{
-    document::child_pointer,
+    document::{child_pointer, value_at_pointer},
     schema::{self, Draft},
 };
 use serde_json::{Map, Value};
@@ -61,7 +61,7 @@ impl<'a> RootSchema<'a> {
         let mut view = SchemaView::default();
         for _ in 0..MAX_SUBSCHEMAS {
             let Some(pointer) = pending.pop() else { break };
-            let Some(Value::Object(keys)) = self.schema.pointer(&pointer) else {
+            let Some(Value::Object(keys)) = value_at_pointer(self.schema, &pointer) else {
                 continue;
             };
             if view.0.iter().all(|(seen, _)| *seen != pointer) {
@@ -261,7 +261,10 @@ impl<'a> SchemaView<'a> {
         let mut found = Map::new();
         for keyword in CONSTRAINT_KEYWORDS {
             let size = |limit: &&Value| limit.as_f64().unwrap_or_default();
-            let all = self.all(keyword);
+            let mut all = self.all(keyword).peekable();
+            if all.peek().is_none() {
+                continue;
+            }
             let tightest = match keyword.to_lowercase() {
                 name if name.contains("min") => all.max_by(|a, b| size(a).total_cmp(&size(b))),
                 name if name.contains("max") => all.min_by(|a, b| size(a).total_cmp(&size(b))),

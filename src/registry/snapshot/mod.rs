@@ -23,7 +23,7 @@ pub(crate) use events::{Event, EventKind};
 pub(crate) use files::{FileSource, FilesError};
 pub(crate) use helm_index::{IndexView, archive_path, plain_archive_path};
 pub(crate) use oci::{BlobSource, MANIFEST_TYPE, tag_order};
-pub(crate) use search::{SearchHit, SearchIndex, searchable_items};
+pub(crate) use search::{Outline, SearchHit, SearchIndex};
 pub(crate) use signature_cache::SignatureCache;
 pub(crate) use signatures::{EMPTY_CONFIG, Signatures};
 pub(crate) use types::{SnapshotType, SnapshotVersion};

@@ -136,7 +136,24 @@ impl SnapshotType {
         .or_else(|| waiting.next().filter(|_| latest.is_none()))
     }
 
-    /// Returns the versions that search covers: the latest, and then a newer one that is waiting.
+    /// Returns the version whose metadata describes the type: the latest, or if none is served, the
+    /// one that is waiting, or else the highest whose kind is known.
+    pub(crate) fn representative_version(&self) -> Option<SnapshotVersion<'_>> {
+        (self.current_versions().next()).or_else(|| {
+            self.versions()
+                .rev()
+                .find(|entry| entry.record.kind.is_some())
+        })
+    }
+
+    /// Returns the versions that search covers: the current ones, or else one that stands for the
+    /// type, so that every type is found by its name.
+    pub(crate) fn searched_versions(&self) -> impl Iterator<Item = SnapshotVersion<'_>> {
+        let first = (self.representative_version()).or_else(|| self.versions().next_back());
+        first.into_iter().chain(self.current_versions().skip(1))
+    }
+
+    /// Returns the current versions: the latest, and then a newer one that is waiting.
     pub(crate) fn current_versions(&self) -> impl Iterator<Item = SnapshotVersion<'_>> {
         self.latest().into_iter().chain(self.newer_waiting())
     }

@@ -87,6 +87,7 @@ pub(super) fn view(site: Site<'_>, part: usize) -> Result<View, Problem> {
     let mut query = read_query(site)?;
     // The pager's links don't include the query, so filtered results are paged by offset.
     let is_unfiltered = query == SearchQuery::default();
+    let part = if is_unfiltered { part } else { 1 };
     let offset = (query.offset.take()).or(Some((part - 1).saturating_mul(TYPES_PER_PAGE)));
     let limit = Some(TYPES_PER_PAGE);
     let (total, rows, next) = match site.live.filter(|_| query.q.is_some()) {

@@ -6,6 +6,7 @@ mod budget;
 mod compare;
 mod crawl;
 mod dependencies;
+mod description;
 mod feed;
 mod graph;
 mod highlight;

@@ -6,11 +6,12 @@ use std::{
 };
 
 use askama::Template;
-use charthouse_core::{Digest, shorten};
+use charthouse_core::{Digest, files, shorten};
 use quick_cache::sync::Cache;
 
 use super::{
-    Site, Tab, View,
+    Address, Page, Site, Tab, View,
+    description::Descriptions,
     pager::Pager,
     prose::{escaped, first_sentence, prose},
     tree::{
@@ -19,13 +20,13 @@ use super::{
     },
 };
 use crate::{
-    api::{Problem, ProblemCode},
-    package::model::{Link, Model, PARAMETERS_MODEL_ID, Parameter, Role, SourceLocation},
+    api::{Problem, model_not_found},
+    package::model::{Link, Model, PARAMETERS_MODEL_ID, Role, SourceLocation},
     registry::snapshot::SnapshotVersion,
 };
 
-/// The maximum number of models that the "Used by" list shows.
-const MAX_USERS: usize = 100;
+/// The maximum number of models that the "Used by" list shows, and that an alias links to.
+const MAX_LINKED_MODELS: usize = 100;
 
 /// Maps a model's id to its position, and to the positions of the models that refer to it.
 struct ModelIndex(HashMap<String, (usize, Vec<usize>)>);
@@ -45,7 +46,8 @@ impl ModelIndex {
             let links = model
                 .parameters
                 .iter()
-                .flat_map(|parameter| &parameter.links);
+                .flat_map(|parameter| &parameter.links)
+                .chain(&model.links);
             let local = links.filter(|link| link.dependency.is_none());
             for id in local.map(|link| &link.model).chain(&model.extends) {
                 if let Some((used, users)) = index.get_mut(id)
@@ -69,12 +71,12 @@ struct ModelPage<'a> {
     index: &'a ModelIndex,
     /// The direct dependencies that are in this registry, by name.
     dependencies: HashMap<String, SnapshotVersion<'a>>,
+    descriptions: Descriptions<'a>,
     layout: &'a RowLayout<'a>,
     rows: Vec<ParameterRow<'a>>,
     users: Vec<&'a Model>,
     /// The filter that the server applied to the rows, and whether some matches were left out.
     query: Option<(&'a str, bool)>,
-    part: usize,
     pager: Pager,
 }
 
@@ -97,12 +99,7 @@ pub(super) fn view(
         Some((position, users)) => (&models[*position], users.as_slice()),
         None if id == PARAMETERS_MODEL_ID => (&empty_model, [].as_slice()),
         None => {
-            let detail = format!(
-                "{} has no model {}",
-                entry.record.id,
-                shorten(id, MAX_NAME_CHARS)
-            );
-            return Err(Problem::new(ProblemCode::ModelNotFound, detail));
+            return Err(model_not_found(entry, &models, id));
         }
     };
     let layout = RowLayout::from_model(model);
@@ -128,6 +125,7 @@ pub(super) fn view(
         dependencies: direct
             .filter_map(|edge| Some((edge.dependency.name.replace('-', "_"), edge.target?)))
             .collect(),
+        descriptions: descriptions(site, entry, model)?,
         layout: &layout,
         rows: filtered
             .as_ref()
@@ -136,7 +134,6 @@ pub(super) fn view(
         query: filtered
             .as_ref()
             .map(|(query, filtered)| (*query, filtered.parts.len() > 1)),
-        part,
         pager,
     };
     let name = match model.role {
@@ -144,6 +141,34 @@ pub(super) fn view(
         _ => shorten(&model.name, MAX_NAME_CHARS),
     };
     View::new(format!("{name} · {}", entry.record.id), &page)
+}
+
+/// Returns the renderer for the descriptions of `model`. Only the comments of a package's own
+/// parameters link to its files, so those are not read otherwise.
+fn descriptions<'a>(
+    site: Site<'a>,
+    entry: SnapshotVersion<'a>,
+    model: &Model,
+) -> Result<Descriptions<'a>, Problem> {
+    let may_link = model.role == Role::Parameters
+        && (model.parameters.iter()).any(|parameter| {
+            parameter.description.contains(']') || parameter.default_expression.is_some()
+        });
+    let files = may_link
+        .then(|| site.api.files(entry))
+        .transpose()?
+        .unwrap_or_default();
+    let readme = files::readme(&files).map(|(_, readme)| readme.clone());
+    let link = move |path: &str| files.get(path).and_then(|_| file_link(site, entry, path));
+    let readme = readme.as_ref().map_or(&[][..], |readme| readme.bytes());
+    Ok(Descriptions::new(readme, Box::new(link)))
+}
+
+/// Returns the link to the page of a file, unless an export leaves that page out.
+fn file_link(site: Site<'_>, entry: SnapshotVersion<'_>, path: &str) -> Option<String> {
+    let tab = Tab::Source(path.to_owned());
+    let file = Address::from(Page::Version(entry.record.id.clone(), tab));
+    site.has_page(&file).then(|| site.link(file))
 }
 
 impl ModelPage<'_> {
@@ -181,13 +206,26 @@ impl ModelPage<'_> {
         self.link_to_model(id, id, None)
     }
 
-    /// Returns the parameter's type as HTML, with a link for each model that it refers to.
-    fn type_html(&self, parameter: &Parameter) -> String {
+    /// Returns a type as HTML, with a link for each of the models in `links`.
+    fn type_html(&self, text: &str, links: &[Link]) -> String {
+        self.linked(
+            &shorten(text, MAX_NAME_CHARS),
+            links.iter().take(MAX_LISTED).collect(),
+        )
+    }
+
+    /// Returns the type that an alias stands for, as HTML.
+    fn aliased_html(&self, text: &str) -> String {
+        self.linked(
+            &shorten(text, MAX_TEXT_CHARS),
+            self.model.links.iter().take(MAX_LINKED_MODELS).collect(),
+        )
+    }
+
+    fn linked(&self, text: &str, mut links: Vec<&Link>) -> String {
         let is_separator = |character: char| {
             !(character.is_alphanumeric() || matches!(character, '_' | '.' | '$'))
         };
-        let mut links: Vec<&Link> = parameter.links.iter().take(MAX_LISTED).collect();
-        let text = shorten(&parameter.type_name, MAX_NAME_CHARS);
         let token = |token: &str| {
             let word = token.trim_end_matches(is_separator);
             match links.iter().position(|link| link.text == word) {
@@ -207,11 +245,9 @@ impl ModelPage<'_> {
         format!("{}{}", self.site.root, self.layout.link(page, path))
     }
 
-    fn source_link(&self, location: &SourceLocation) -> String {
-        let file = self
-            .site
-            .tab_link(&self.entry.record.id, Tab::Source(location.path.clone()));
-        format!("{file}#L{}", location.line)
+    fn source_link(&self, location: &SourceLocation) -> Option<String> {
+        let file = file_link(self.site, self.entry, &location.path)?;
+        Some(format!("{file}#L{}", location.line))
     }
 
     fn page_link(&self) -> String {

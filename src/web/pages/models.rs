@@ -89,12 +89,14 @@ pub(super) fn view(
         )
     });
 
-    let size =
-        |model: &&Model| 250 + 3 * cost(&model.id, usize::MAX) + cost(&model.description, 140);
+    let size = |model: &&Model| {
+        250 + 3 * cost(&model.id, usize::MAX) + first_sentence(&model.description).len()
+    };
     let parts = budget::split(matching.iter().map(size), MAX_PART_BYTES);
     let page = Page::Version(id.clone(), Tab::Models);
     // The links between parts don't include the query, so search results have only one part.
     let parts = &parts[..if query.is_empty() { parts.len() } else { 1 }];
+    let part = if query.is_empty() { part } else { 1 };
     let pager = Pager::new(site, &page, part, parts.len())?;
     let current = parts[part - 1].clone();
 

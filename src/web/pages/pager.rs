@@ -10,7 +10,8 @@ use crate::api::{Problem, ProblemCode};
 #[derive(Template)]
 #[template(path = "pager.html")]
 pub(super) struct Pager {
-    current: usize,
+    pub(super) current: usize,
+    pub(super) parts: usize,
     /// The numbers and links of the first part, the last part and those near the current one.
     links: Vec<(usize, String)>,
 }
@@ -44,6 +45,7 @@ impl Pager {
         });
         Ok(Self {
             current,
+            parts,
             links: links.collect(),
         })
     }

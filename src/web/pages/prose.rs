@@ -1,7 +1,10 @@
 //! Converts a package's plain text to HTML.
 
+use std::sync::LazyLock;
+
 use askama::filters::{Html, escape};
 use charthouse_core::shorten;
+use regex::Regex;
 
 pub(super) fn escaped(text: &str) -> String {
     let Ok(text) = escape(text, Html);
@@ -21,11 +24,25 @@ pub(super) fn prose(text: &str, max_chars: usize) -> String {
     html + rest
 }
 
-/// Returns the first sentence of `text`, as HTML.
+/// Returns the first sentence of the description `text`, as HTML without links.
 pub(super) fn first_sentence(text: &str) -> String {
-    let paragraph = text.trim().split("\n\n").next().unwrap_or_default();
-    let line = shorten(paragraph, 400).replace('\n', " ");
-    prose(line.split_inclusive(". ").next().unwrap_or_default(), 140)
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"!?\[([^\]]+)\]\([^)\s]+\)|\*\*(\w[^*]*)\*\*|<br ?/?>")
+            .expect("the pattern is valid")
+    });
+    let text = text.trim();
+    let start = &text[..text.floor_char_boundary(1000)];
+    let paragraph = start.split("\n\n").next().unwrap_or_default();
+    let paragraph = paragraph.split("\n```").next().unwrap_or_default();
+    let line = MARKUP.replace_all(paragraph, "$1$2").replace('\n', " ");
+    let mut ends = line.match_indices(". ").map(|(end, _)| &line[..=end]);
+    let is_abbreviation =
+        |sentence: &str| ["e.g.", "i.e."].iter().any(|end| sentence.ends_with(end));
+    prose(
+        ends.find(|sentence| !is_abbreviation(sentence))
+            .unwrap_or(&line),
+        140,
+    )
 }
 
 /// Returns whether every word of `query` occurs in one of `texts`, ignoring case.

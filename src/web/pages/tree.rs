@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::{
     Address, Page, Tab,
     budget::{self, cost},
-    prose,
+    description, prose,
 };
-use crate::package::model::{Alternative, Model, PARAMETERS_MODEL_ID, Parameter};
+use crate::package::model::{Alternative, Model, Notation, PARAMETERS_MODEL_ID, Parameter};
 
 /// The maximum bytes of HTML for the rows of one part. It leaves room for the rest of a 1 MB page.
 const MAX_PART_BYTES: usize = 750_000;
@@ -47,6 +47,22 @@ fn anchor(path: &str) -> String {
     format!("p-{}", shorten(path, MAX_NAME_CHARS))
 }
 
+/// Returns the anchor of each row. Two alternatives may have the same key, so the later one gets a
+/// number, which doesn't depend on the part that shows it.
+fn unique_anchors(rows: &[&Parameter]) -> Vec<String> {
+    let mut seen: HashMap<String, usize> = HashMap::new();
+    let unique = |row: &&Parameter| {
+        let anchor = anchor(&row.path);
+        let count = seen.entry(anchor.clone()).or_default();
+        *count += 1;
+        match *count {
+            1 => anchor,
+            count => format!("{anchor}~{count}"),
+        }
+    };
+    rows.iter().map(unique).collect()
+}
+
 fn fragment(anchor: &str) -> String {
     format!("#{}", utf8_percent_encode(anchor, FRAGMENT))
 }
@@ -55,11 +71,13 @@ fn fragment(anchor: &str) -> String {
 pub(super) struct RowLayout<'a> {
     pub(super) rows: Vec<&'a Parameter>,
     pub(super) parts: Vec<Range<usize>>,
+    notation: Notation,
 }
 
 /// A parameter, with how it is displayed on the page.
 pub(super) struct ParameterRow<'a> {
     pub(super) parameter: &'a Parameter,
+    notation: Notation,
     pub(super) anchor: String,
     /// Whether the row belongs to an earlier part, and is repeated as an ancestor of this part's
     /// first rows.
@@ -74,29 +92,43 @@ pub(super) struct ParameterRow<'a> {
 
 impl<'a> RowLayout<'a> {
     pub(super) fn from_model(model: &'a Model) -> Self {
-        Self::new(model.parameters.iter().collect())
+        Self::new(model.parameters.iter().collect(), model.role.notation())
     }
 
-    fn new(rows: Vec<&'a Parameter>) -> Self {
-        let parts = budget::split(rows.iter().map(|row| row_size(row)), MAX_PART_BYTES);
-        Self { rows, parts }
-    }
-
-    /// Returns a layout with only the rows that match `query`, and their ancestors.
-    pub(super) fn matching(&self, query: &str) -> Self {
-        let mut ancestor_depth = 0;
-        let mut rows = self.rows.clone();
-        rows.reverse();
-        rows.retain(|row| {
-            let is_kept =
-                row.depth < ancestor_depth || prose::matches(query, [&row.path, &row.description]);
-            if is_kept {
-                ancestor_depth = row.depth;
-            }
-            is_kept
+    fn new(rows: Vec<&'a Parameter>, notation: Notation) -> Self {
+        let sizes = rows.iter().enumerate().map(|(index, row)| {
+            let has_children = (rows.get(index + 1)).is_some_and(|next| next.depth > row.depth);
+            let gist = has_children.then(|| prose::first_sentence(&row.description).len());
+            row_size(row, notation) + gist.unwrap_or(0)
         });
+        Self {
+            parts: budget::split(sizes, MAX_PART_BYTES),
+            rows,
+            notation,
+        }
+    }
+
+    /// Returns a layout with only the rows that match `query`, their ancestors and their
+    /// descendants.
+    pub(super) fn matching(&self, query: &str) -> Self {
+        let mut matched_depth = None;
+        let is_found = |row: &&'a Parameter| {
+            matched_depth.take_if(|depth| row.depth <= *depth);
+            if matched_depth.is_none() && prose::matches(query, [&row.path, &row.description]) {
+                matched_depth = Some(row.depth);
+            }
+            (*row, matched_depth.is_some())
+        };
+        let all: Vec<_> = self.rows.iter().map(is_found).collect();
+        let (mut rows, mut ancestor_depth) = (Vec::new(), 0);
+        for (row, is_found) in all.into_iter().rev() {
+            if is_found || row.depth < ancestor_depth {
+                ancestor_depth = row.depth;
+                rows.push(row);
+            }
+        }
         rows.reverse();
-        Self::new(rows)
+        Self::new(rows, self.notation)
     }
 
     /// Returns the number of the part that has the row for `path`, starting at 1.
@@ -118,26 +150,20 @@ impl<'a> RowLayout<'a> {
         let range = self.parts[part - 1].clone();
         let mut shown = Vec::new();
         let mut depth = self.rows.get(range.start).map_or(0, |row| row.depth);
-        for parameter in self.rows[..range.start].iter().rev() {
+        for (position, parameter) in self.rows[..range.start].iter().enumerate().rev() {
             if parameter.depth < depth {
                 depth = parameter.depth;
-                shown.insert(0, *parameter);
+                shown.insert(0, position);
             }
         }
         let context = shown.len();
-        shown.extend(&self.rows[range]);
+        shown.extend(range.clone());
 
-        let mut seen: HashMap<String, usize> = HashMap::new();
+        let mut anchors = unique_anchors(&self.rows[..range.end]);
         let mut ancestors: Vec<(&Parameter, Option<&str>)> = Vec::new();
         let mut rows = Vec::new();
-        for (index, &parameter) in shown.iter().enumerate() {
-            // Two alternatives may have the same key.
-            let mut anchor = anchor(&parameter.path);
-            let count = seen.entry(anchor.clone()).or_default();
-            *count += 1;
-            if *count > 1 {
-                anchor = format!("{anchor}~{count}");
-            }
+        for (index, &position) in shown.iter().enumerate() {
+            let (parameter, anchor) = (self.rows[position], std::mem::take(&mut anchors[position]));
             let label = parameter.alternative.as_deref();
             let heading = ancestors.last_mut().and_then(|(parent, last)| {
                 let label = label.filter(|_| std::mem::replace(last, label) != label)?;
@@ -145,14 +171,17 @@ impl<'a> RowLayout<'a> {
                 let found = alternatives.find(|alternative| alternative.label == label);
                 Some((label, found.map_or("", |found| found.description.as_str())))
             });
-            let next = shown.get(index + 1).map(|next| next.depth);
-            let has_children = next.is_some_and(|next| next > parameter.depth);
+            let next = shown.get(index + 1).map(|next| self.rows[*next].depth);
+            // The children of the last row may all be in the next part.
+            let has_children =
+                (self.rows.get(position + 1)).is_some_and(|next| next.depth > parameter.depth);
             if has_children {
                 ancestors.push((parameter, None));
             }
             let still_open = ancestors.partition_point(|(ancestor, _)| Some(ancestor.depth) < next);
             rows.push(ParameterRow {
                 parameter,
+                notation: self.notation,
                 anchor,
                 is_context: index < context,
                 has_children,
@@ -175,15 +204,20 @@ impl ParameterRow<'_> {
 
     /// Returns the default value if it is short enough to show beside the name.
     pub(super) fn short_default(&self) -> Option<String> {
-        default_text(self.parameter).filter(|value| is_short(value) && !self.is_context)
+        default_text(self.parameter, self.notation)
+            .filter(|value| is_short(value) && !self.is_context)
     }
 
     pub(super) fn long_default(&self) -> Option<String> {
-        default_text(self.parameter).filter(|value| !is_short(value))
+        default_text(self.parameter, self.notation).filter(|value| !is_short(value))
+    }
+
+    pub(super) fn default_comment(&self) -> Option<&str> {
+        self.notation.default_comment(self.parameter)
     }
 
     pub(super) fn facts(&self) -> Vec<(String, Vec<String>)> {
-        facts(self.parameter)
+        facts(self.parameter, self.notation)
     }
 
     pub(super) fn alternatives(&self) -> impl Iterator<Item = &Alternative> {
@@ -195,29 +229,26 @@ fn is_short(value: &str) -> bool {
     value.len() <= 80 && !value.contains('\n')
 }
 
-fn default_text(parameter: &Parameter) -> Option<String> {
-    let expression = parameter
-        .default_expression
-        .as_ref()
-        .map(|expression| shorten(expression, MAX_VALUE_CHARS));
-    expression.or_else(|| {
+fn default_text(parameter: &Parameter, notation: Notation) -> Option<String> {
+    let code = (notation.default_code(parameter)).map(|code| shorten(code, MAX_VALUE_CHARS));
+    code.or_else(|| {
         let value = parameter.default.as_ref()?;
-        let text = match (value, value.to_string()) {
+        let text = match (value, notation.on_one_line(value)) {
             (_, line) if is_short(&line) => line,
             (Value::String(text), _) if !is_short(text) => text.clone(),
-            _ => format!("{value:#}"),
+            _ => notation.indented(value),
         };
         Some(shorten(&text, MAX_VALUE_CHARS))
     })
 }
 
 /// Returns a parameter's constraints and examples, each as a label and its values.
-fn facts(parameter: &Parameter) -> Vec<(String, Vec<String>)> {
+fn facts(parameter: &Parameter, notation: Notation) -> Vec<(String, Vec<String>)> {
     let listed = |values: &[Value], max: usize| {
         let chars_each = (MAX_VALUE_CHARS / values.len().clamp(1, max)).max(40);
         let shown = values.iter().take(max);
         let mut shown: Vec<_> = shown
-            .map(|value| shorten(&value.to_string(), chars_each))
+            .map(|value| shorten(&notation.on_one_line(value), chars_each))
             .collect();
         if values.len() > max {
             shown.push(format!("… {} more", values.len() - max));
@@ -250,22 +281,25 @@ fn facts(parameter: &Parameter) -> Vec<(String, Vec<String>)> {
 }
 
 /// Returns an upper bound on the size of a row's HTML.
-fn row_size(parameter: &Parameter) -> usize {
-    const MARKUP_BYTES: usize = 330;
+fn row_size(parameter: &Parameter, notation: Notation) -> usize {
+    const MARKUP_BYTES: usize = 360;
     const LINK_BYTES: usize = 200;
     let optional =
         |text: Option<&String>, max| text.map_or(0, |text| LINK_BYTES + 2 * cost(text, max));
-    let values = facts(parameter)
+    let values = facts(parameter, notation)
         .into_iter()
         .flat_map(|(label, values)| values.into_iter().chain([label]));
     let links = parameter.links.iter().take(MAX_LISTED);
     let alternatives = parameter.alternatives.iter();
     MARKUP_BYTES
-        + 2 * cost(&parameter.path, MAX_NAME_CHARS)
+        + 3 * cost(&parameter.path, MAX_NAME_CHARS)
         + cost(&parameter.name, MAX_NAME_CHARS)
         + cost(&parameter.type_name, MAX_NAME_CHARS)
-        + cost(&parameter.description, MAX_TEXT_CHARS)
-        + default_text(parameter).map_or(0, |value| cost(&value, MAX_VALUE_CHARS))
+        + description::max_size(&parameter.description, MAX_TEXT_CHARS)
+        + (notation.default_comment(parameter)).map_or(0, |comment| {
+            LINK_BYTES + description::max_size(comment, MAX_VALUE_CHARS)
+        })
+        + default_text(parameter, notation).map_or(0, |value| cost(&value, MAX_VALUE_CHARS))
         + optional(parameter.deprecated.as_ref(), MAX_NAME_CHARS)
         + optional(parameter.same_as.as_ref(), usize::MAX)
         + optional(parameter.inherited_from.as_ref(), usize::MAX)

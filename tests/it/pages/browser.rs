@@ -67,7 +67,7 @@ fn check_common_pages(browser: &Browser, url: &str) {
     browser.fill("#filter", "disks");
     assert_eq!(
         browser.texts(".row > .sig > b"),
-        ["persistence", "storageClass"]
+        ["persistence", "persistence.storageClass"]
     );
     assert_page_works(browser);
 

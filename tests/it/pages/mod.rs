@@ -8,3 +8,5 @@ mod models;
 mod upgrade;
 mod trying;
 mod usage;
+mod parameters;
+mod search;

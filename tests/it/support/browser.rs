@@ -91,6 +91,12 @@ impl Browser {
         self.post("url", json!({"url": url}));
     }
 
+    /// Goes back and loads that page again, as a browser does that has not kept it in memory.
+    pub(crate) fn go_back_and_reload(&self) {
+        self.post("back", json!({}));
+        self.post("refresh", json!({}));
+    }
+
     /// Evaluates a JavaScript expression in the open page.
     pub(crate) fn eval(&self, expression: &str) -> Value {
         self.post(

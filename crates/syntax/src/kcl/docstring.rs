@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Type;
+use crate::text::fence_margins;
 
 #[derive(Debug, Default)]
 pub struct Docstring<'a> {
@@ -74,13 +75,13 @@ pub fn parse(text: &str, first_line: u32, is_attribute: impl Fn(&str) -> bool) -
                     current = Some((name, indent(line)));
                 } else if let Some(entry) = current.and_then(|(name, _)| entries.get_mut(name)) {
                     entry.description.push('\n');
-                    entry.description.push_str(trimmed);
+                    entry.description.push_str(line);
                 }
             }
         }
     }
     for entry in entries.values_mut() {
-        entry.description = entry.description.trim().to_owned();
+        entry.description = trim_lines(&entry.description);
     }
     // The first line starts right after the quotes, so its indentation is meaningless.
     let first = description
@@ -153,6 +154,14 @@ fn parse_entry<'a>(
         entry.description = rest.to_owned();
     }
     Some((name, entry))
+}
+
+/// Removes the indentation of each line, apart from that inside a fenced block.
+fn trim_lines(text: &str) -> String {
+    let lines: Vec<_> = text.lines().collect();
+    let trimmed = (lines.iter().zip(fence_margins(&lines)))
+        .map(|(line, margin)| margin.map_or(line.trim(), |margin| line[margin..].trim_end()));
+    trimmed.collect::<Vec<_>>().join("\n").trim().to_owned()
 }
 
 fn indent(line: &str) -> usize {

@@ -3,11 +3,12 @@
 //! Scores are fixed integers that depend on neither word frequencies nor the index's history, so
 //! all replicas rank alike.
 
-use charthouse_core::{Digest, files};
+use charthouse_core::{Digest, State, files};
 
 use super::{
-    outline::{MIN_PREFIX_LENGTH, Outline},
-    words::{TypoMatcher, WordSet},
+    outline::Outline,
+    terms::MIN_PREFIX_LENGTH,
+    words::{Field, TypoMatcher, WordSet},
 };
 use crate::{
     package,
@@ -29,11 +30,16 @@ const DESCRIPTION: Scores = Scores(20_150, 20_050, 2);
 const MEMBERS: Scores = Scores(15, MEMBER_PREFIX_SCORE, 1);
 const README: Scores = Scores(10, 5, 1);
 pub(super) const MEMBER_PREFIX_SCORE: u32 = 7;
+/// What a type scores in addition if several words are all in the path of one parameter.
+pub(super) const WHOLE_PATH_SCORE: u32 = 20;
 
 /// The fields in which a word may have a typo.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Typos {
+    Nowhere,
     InName,
+    /// The type's name, and the names of its parameters and models.
+    InMembers,
     Anywhere,
 }
 
@@ -54,13 +60,15 @@ impl<'a> QueryWord<'a> {
 
 /// The indexed form of one version.
 pub(super) struct Document {
-    /// The key of the files, or `None` if they could not be read and have to be indexed again.
+    /// The key of the files, or `None` if none were read. The version is then indexed again.
     files_key: Option<Digest>,
+    pub(super) is_of_removed_version: bool,
     name: WordSet,
     keywords: WordSet,
     description: WordSet,
-    /// The names of parameters and models.
-    members: WordSet,
+    /// The words in those names of parameters and models that are not a single word. `outline` has
+    /// the whole names.
+    member_words: WordSet,
     readme: WordSet,
     pub(super) outline: Outline,
 }
@@ -79,13 +87,17 @@ impl Document {
         let models = (record.kind.zip(files.as_ref()))
             .map(|(kind, files)| package::format(kind).models(&record.id.name, files));
         let outline = Outline::of(&models.unwrap_or_default());
+        let compound_names: Vec<_> = (outline.names())
+            .filter(|name| !name.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+            .collect();
         let name = record.id.name.as_str();
         Self {
             files_key: files.as_ref().and(source).map(FileSource::key),
+            is_of_removed_version: entry.state == State::Removed,
             name: WordSet::new(&format!("{name} {}", name.replace(['-', '_', '.'], ""))),
             keywords: WordSet::new(&record.metadata.keywords.join(" ")),
             description: WordSet::new(&record.metadata.description),
-            members: WordSet::new(&outline.words()),
+            member_words: WordSet::new(&compound_names.join(" ")),
             readme: WordSet::new(&readme),
             outline,
         }
@@ -93,7 +105,7 @@ impl Document {
 
     /// Returns whether this document was built from the files that its version `entry` has now.
     pub(super) fn is_current(&self, entry: SnapshotVersion<'_>) -> bool {
-        self.files_key == entry.file_source().map(FileSource::key)
+        self.files_key.is_some() && self.files_key == entry.file_source().map(FileSource::key)
     }
 
     /// Returns the sum of each word's best score, or `None` if any word is not found.
@@ -102,24 +114,23 @@ impl Document {
     }
 
     fn word_score(&self, word: &QueryWord<'_>, typos: Typos) -> Option<u32> {
-        let other_typos = word.typos.as_ref().filter(|_| typos == Typos::Anywhere);
+        let typos_from = |level| word.typos.as_ref().filter(|_| typos >= level);
         let is_long = word.text.len() >= MIN_PREFIX_LENGTH;
-        let field_score = |field: &WordSet,
-                           Scores(whole, prefix, typo),
-                           allows_prefix,
-                           typos: Option<&TypoMatcher>| {
-            match field.first_with_prefix(word.text) {
-                Some(found) if found == word.text => Some(whole),
+        let field_score =
+            |field: &dyn Field, Scores(whole, prefix, typo), allows_prefix, level| match field
+                .first_with_prefix(word.text)
+            {
+                Some(found) if found.len() == word.text.len() => Some(whole),
                 Some(_) if allows_prefix => Some(prefix),
-                _ => typos.filter(|typos| field.has_match(typos)).map(|_| typo),
-            }
-        };
+                _ => (typos_from(level).filter(|typos| field.has_match(typos))).map(|_| typo),
+            };
         [
-            field_score(&self.name, NAME, true, word.typos.as_ref()),
-            field_score(&self.keywords, KEYWORDS, true, other_typos),
-            field_score(&self.description, DESCRIPTION, true, other_typos),
-            field_score(&self.members, MEMBERS, is_long, other_typos),
-            field_score(&self.readme, README, true, other_typos),
+            field_score(&self.name, NAME, true, Typos::InName),
+            field_score(&self.keywords, KEYWORDS, true, Typos::Anywhere),
+            field_score(&self.description, DESCRIPTION, true, Typos::Anywhere),
+            field_score(&self.outline, MEMBERS, is_long, Typos::InMembers),
+            field_score(&self.member_words, MEMBERS, is_long, Typos::InMembers),
+            field_score(&self.readme, README, true, Typos::Anywhere),
         ]
         .into_iter()
         .max()?

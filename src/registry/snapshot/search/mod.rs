@@ -1,7 +1,9 @@
 //! Searches a snapshot's types by keyword.
 
 mod document;
+mod matches;
 mod outline;
+mod terms;
 mod words;
 
 use std::{
@@ -10,12 +12,13 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use charthouse_core::{State, VersionId};
-use document::{Document, MEMBER_PREFIX_SCORE, QueryWord, Typos};
-pub(crate) use outline::searchable_items;
-use outline::{MAX_MATCHES, MatchQuality};
+use charthouse_core::{Name, State, VersionId};
+use document::{Document, MEMBER_PREFIX_SCORE, QueryWord, Typos, WHOLE_PATH_SCORE};
+use matches::{Match, MatchQuality, best_matches};
+pub(crate) use outline::Outline;
 use parking_lot::RwLock;
 use rayon::prelude::*;
+use terms::Term;
 use words::split_words;
 
 use super::{Snapshot, SnapshotVersion};
@@ -27,6 +30,7 @@ const MAX_WORDS: usize = 8;
 pub(crate) struct SearchHit<'a> {
     pub(crate) entry: SnapshotVersion<'a>,
     document: Option<Arc<Document>>,
+    matches: Vec<Match>,
     /// `None` if the query has no words.
     pub(crate) rank: Option<Rank>,
 }
@@ -43,33 +47,48 @@ pub(crate) struct Rank {
 }
 
 impl SearchHit<'_> {
-    /// Returns the few models and parameters that match `words` best. Each is a model's id, with a
-    /// path if it is a parameter.
-    pub(crate) fn matches(&self, words: &str) -> Vec<(&str, Option<&str>)> {
-        let Some(Document { outline, .. }) = self.document.as_deref() else {
-            return Vec::new();
-        };
-        let mut words: Vec<_> = words.split_whitespace().take(MAX_WORDS).collect();
-        if words.len() > 1 {
-            // In `redis storageClass`, the first word only selects the type.
-            words.retain(|word| {
-                !self
-                    .entry
-                    .parent_type
-                    .name
-                    .as_str()
-                    .contains(&word.to_lowercase())
-            });
-        }
-        let mut found: Vec<_> = words.iter().flat_map(|word| outline.find(word)).collect();
-        found.sort_by_key(|(quality, _)| *quality);
-        let mut matches = Vec::new();
-        for (_, position) in found {
-            if matches.len() < MAX_MATCHES && !matches.contains(&outline.at(position)) {
-                matches.push(outline.at(position));
-            }
-        }
-        matches
+    /// Returns the few models and parameters that match best. Each is a model's id, with a path if it
+    /// is a parameter.
+    pub(crate) fn matches(&self) -> impl Iterator<Item = (&str, Option<String>)> {
+        (self.matches.iter())
+            .filter_map(|found| Some(self.document.as_ref()?.outline.locate(found.position)))
+    }
+}
+
+/// The words of a search, in the forms in which documents are asked for them.
+struct Query<'a> {
+    words: Vec<QueryWord<'a>>,
+    terms: Vec<Term>,
+}
+
+impl Query<'_> {
+    /// Returns the score and the matches of the type `name`, if its `document` has all the words.
+    fn evaluate(
+        &self,
+        name: &Name,
+        document: &Document,
+        typos: Typos,
+    ) -> Option<(u32, Vec<Match>)> {
+        let outline = &document.outline;
+        let score = document.score(&self.words, typos);
+        let has_typo = score.is_some()
+            && typos >= Typos::InMembers
+            && document.score(&self.words, Typos::Nowhere).is_none();
+        let corrected: Option<Vec<_>> = has_typo.then(|| {
+            self.terms
+                .iter()
+                .map(|term| term.corrected(outline))
+                .collect()
+        });
+        let matches = best_matches(outline, corrected.as_ref().unwrap_or(&self.terms), name);
+        let best = matches.first().filter(|best| best.has_all_terms);
+        // `storage class` is found in `storageClass`, although `class` is not one of the words.
+        let score = score.or(best.map(|_| MEMBER_PREFIX_SCORE))?;
+        let is_whole_path = best.is_some_and(|best| best.terms > 1);
+        Some((
+            score + if is_whole_path { WHOLE_PATH_SCORE } else { 0 },
+            matches,
+        ))
     }
 }
 
@@ -106,11 +125,12 @@ impl SearchIndex {
             let hit = |entry| SearchHit {
                 entry,
                 document: None,
+                matches: Vec::new(),
                 rank: None,
             };
             return snapshot
                 .types()
-                .filter_map(|ty| ty.current_versions().next())
+                .filter_map(|ty| ty.searched_versions().next())
                 .map(hit)
                 .collect();
         }
@@ -118,38 +138,46 @@ impl SearchIndex {
         if phrase.is_empty() {
             return Vec::new();
         }
-        let words: Vec<_> = phrase.iter().map(|word| QueryWord::new(word)).collect();
-        let is_one_word = !query.contains(char::is_whitespace);
+        let query = Query {
+            words: phrase.iter().map(|word| QueryWord::new(word)).collect(),
+            terms: (query
+                .split_whitespace()
+                .filter_map(Term::new)
+                .take(MAX_WORDS))
+            .collect(),
+        };
         let documents = self.documents(snapshot).read();
         let matching = |typos| -> Vec<_> {
-            let score = |(id, document): (_, &Arc<Document>)| {
-                let member = is_one_word.then(|| document.outline.find(query).first().copied());
-                let quality = member.flatten().map(|(quality, _)| quality);
-                // Very long words are not indexed, but some models have such names.
-                let score =
-                    (document.score(&words, typos)).or(quality.map(|_| MEMBER_PREFIX_SCORE))?;
-                Some((id, document.clone(), score, quality))
-            };
-            documents.iter().filter_map(score).collect()
+            let evaluated = documents.iter().filter_map(|(id, document)| {
+                Some((id, document, query.evaluate(&id.name, document, typos)?))
+            });
+            evaluated.collect()
         };
         // Typos in other fields than the name would bury the exact matches, if there are any.
         let mut found = matching(Typos::InName);
+        let has_exact_match = found.iter().any(|(_, document, (_, matches))| {
+            matches.first().is_some_and(|best| best.has_all_terms)
+                || document.score(&query.words, Typos::Nowhere).is_some()
+        });
         if found.is_empty() {
             found = matching(Typos::Anywhere);
+        } else if !has_exact_match {
+            found = matching(Typos::InMembers);
         }
         let mut ranked = Vec::new();
-        for (id, document, score, quality) in found {
-            let Some(entry) = current_version(snapshot, id) else {
+        for (id, document, (score, matches)) in found {
+            let Some(entry) = current_version(snapshot, id, document) else {
                 continue;
             };
+            let best = matches.first().filter(|_| query.terms.len() == 1);
             let name = &id.name;
             let name_words: Vec<String> = split_words(name.as_str()).take(MAX_WORDS).collect();
             let rank = Rank {
                 has_other_name: name_words != phrase,
                 // A match on a path or a model's name ranks first, but a match on a plain word
                 // doesn't.
-                quality: quality.map_or(MatchQuality::Name, |quality| {
-                    quality.min(MatchQuality::Name)
+                quality: best.map_or(MatchQuality::Name, |best| {
+                    best.quality.min(MatchQuality::Name)
                 }),
                 score: Reverse(score),
                 is_deprecated: entry.parent_type.deprecation().is_some(),
@@ -157,7 +185,8 @@ impl SearchIndex {
             };
             ranked.push(SearchHit {
                 entry,
-                document: Some(document),
+                document: Some(document.clone()),
+                matches,
                 rank: Some(rank),
             });
         }
@@ -178,18 +207,22 @@ impl SearchIndex {
 
 /// Returns the version to show for a match in `indexed`. The index is updated only after a snapshot
 /// is served, so it may still describe an older version, or a removed one.
-fn current_version<'a>(snapshot: &'a Snapshot, indexed: &VersionId) -> Option<SnapshotVersion<'a>> {
+fn current_version<'a>(
+    snapshot: &'a Snapshot,
+    indexed: &VersionId,
+    document: &Document,
+) -> Option<SnapshotVersion<'a>> {
     let ty = snapshot.types.get(&indexed.name)?;
     match ty.version(&indexed.version) {
-        Some(entry) if entry.state == State::Removed => None,
+        Some(entry) if entry.state == State::Removed && !document.is_of_removed_version => None,
         Some(entry) if entry.is_waiting() => Some(entry),
-        _ => ty.current_versions().next(),
+        _ => ty.searched_versions().next(),
     }
 }
 
 /// Returns a document for each current version, reusing those of `previous` that are up to date.
 fn index(snapshot: &Snapshot, previous: &Documents) -> Documents {
-    let current: Vec<_> = (snapshot.types().flat_map(|ty| ty.current_versions())).collect();
+    let current: Vec<_> = (snapshot.types().flat_map(|ty| ty.searched_versions())).collect();
     let document = |entry: SnapshotVersion<'_>| {
         let id = &entry.record.id;
         let current = previous

@@ -1,167 +1,296 @@
 //! Keeps one version's model names and parameter paths, sorted for lookup.
+//!
+//! Paths repeat their parents and each other's keys, so each name is stored once, and a parameter
+//! is only the number of its name and the position of its parent.
 
-use std::{cmp::Ordering, collections::HashMap};
+use std::{cmp::Ordering, iter, ops::Range};
 
+use foldhash::{HashMap, HashSet};
+use serde::Serialize;
+
+use super::words::{Field, TypoMatcher};
 use crate::package::model::{Model, Role};
 
-/// The limit on a package's own parameters. The shallowest ones are kept.
-const MAX_PARAMETERS: usize = 5000;
-/// The limit on the attributes of all other models together, of which there can be 200,000.
-const MAX_ATTRIBUTES: usize = 1000;
-/// The limit on matches shown for one type.
-pub(super) const MAX_MATCHES: usize = 3;
-/// A shorter prefix would match a name in almost every type.
-pub(super) const MIN_PREFIX_LENGTH: usize = 3;
-/// The limit on how many names with a matching prefix are ranked.
-const MAX_CANDIDATES: usize = 64;
+/// The limit on the parameters of all models together, of which there can be 200,000.
+const MAX_PARAMETERS: usize = 30_000;
 
-/// Returns what search can find in `models`. Each item is a model's index, with a path if the item
-/// is one of the model's parameters.
-pub(crate) fn searchable_items(models: &[Model]) -> Vec<(usize, Option<&str>)> {
-    let mut found = Vec::new();
-    for (is_own, max) in [(true, MAX_PARAMETERS), (false, MAX_ATTRIBUTES)] {
-        let (mut rows, mut seen) = (Vec::new(), HashMap::<&str, usize>::new());
-        for (index, model) in models.iter().enumerate() {
-            if (model.role == Role::Parameters) != is_own {
-                continue;
-            }
-            found.extend((!is_own).then_some((index, None)));
-            for parameter in &model.parameters {
-                // A path that another model already has is less useful than a new one.
-                let repeats = seen.entry(&parameter.path).or_default();
-                rows.push((*repeats, parameter.depth, index, parameter.path.as_str()));
-                *repeats += 1;
-            }
-        }
-        rows.sort_by_key(|&(repeats, depth, ..)| (repeats, depth));
-        rows.truncate(max);
-        found.extend(
-            rows.into_iter()
-                .map(|(.., index, path)| (index, Some(path))),
-        );
-    }
-    found
+/// An export has this as JSON, which `assets/search-files.js` reads.
+#[derive(Serialize)]
+pub(crate) struct Outline {
+    /// The distinct names, sorted ignoring case.
+    names: Texts,
+    /// The id of each model, by its position in `items`.
+    ids: Texts,
+    /// The models and then the parameters, each sorted by name.
+    items: Box<[Item]>,
 }
 
-/// How well a word matches a name or a path, best first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum MatchQuality {
-    /// The word is a whole dotted path, or a model's name in the same letter case.
-    Exact,
-    /// The word matches the last segments of a path. The final segment may be incomplete.
-    PathSuffix,
-    Name,
-    Prefix,
-}
+/// The number of a name, and the position of the parent. A model is its own parent.
+#[derive(Clone, Copy, Serialize)]
+struct Item(u32, u32);
 
-#[derive(Default)]
-pub(super) struct Outline {
-    ids: Vec<Box<str>>,
-    /// Sorted by last segment, ignoring case.
-    items: Vec<OutlineItem>,
-}
-
-struct OutlineItem {
-    /// A model's name, or a parameter's path.
+/// A list of texts that share one allocation.
+struct Texts {
     text: Box<str>,
-    model: u32,
-    is_model: bool,
+    ends: Box<[u32]>,
 }
 
-/// Returns the segments of `path` in reverse order, without the `[]` that marks a list.
-fn segments_from_last(path: &str) -> impl Iterator<Item = &str> {
-    path.rsplit('.')
-        .map(|segment| segment.trim_end_matches(['[', ']']))
+impl Texts {
+    fn new(texts: &[&str]) -> Self {
+        let ends = texts.iter().scan(0, |end, text| {
+            *end += text.len() as u32;
+            Some(*end)
+        });
+        Self {
+            ends: ends.collect(),
+            text: texts.concat().into(),
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    fn get(&self, index: usize) -> &str {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start as usize..self.ends[index] as usize]
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.len()).map(|index| self.get(index))
+    }
 }
 
-fn last_segment(path: &str) -> &str {
-    segments_from_last(path).next().unwrap_or_default()
+impl Serialize for Texts {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
 }
 
 fn compare_ignoring_case(a: &[u8], b: &[u8]) -> Ordering {
     (a.iter().map(u8::to_ascii_lowercase)).cmp(b.iter().map(u8::to_ascii_lowercase))
 }
 
-impl OutlineItem {
-    fn key(&self) -> &[u8] {
-        last_segment(&self.text).as_bytes()
+/// Returns what separates the name of a parameter from the path of its parent.
+fn separator(parent_path: &str, name: &str) -> &'static str {
+    match parent_path.is_empty() || name.starts_with('[') {
+        true => "",
+        false => ".",
     }
 }
 
+/// A model or a parameter while the outline is built.
+struct Entry<'a> {
+    name: &'a str,
+    parent: usize,
+    /// Which parameters are indexed first: those whose name is new, then the package's own, then
+    /// the least deeply nested.
+    priority: (bool, bool, usize),
+}
+
+/// Returns the models, and then their parameters.
+fn entries(models: &[Model]) -> Vec<Entry<'_>> {
+    let mut entries: Vec<_> = (models.iter().enumerate())
+        .map(|(index, model)| Entry {
+            name: if model.role == Role::Parameters {
+                ""
+            } else {
+                &model.name
+            },
+            parent: index,
+            priority: Default::default(),
+        })
+        .collect();
+    // Two alternatives may have the same key, which is one entry.
+    let mut known = HashMap::default();
+    let mut names = HashSet::default();
+    for (index, model) in models.iter().enumerate() {
+        let mut ancestors: Vec<(usize, &str)> = Vec::new();
+        known.clear();
+        for parameter in &model.parameters {
+            ancestors.truncate(parameter.depth);
+            let below_parent = ancestors.last().and_then(|&(parent, parent_path)| {
+                let rest = parameter.path.strip_prefix(parent_path)?;
+                Some((parent, rest.strip_prefix(separator(parent_path, rest))?))
+            });
+            let (parent, name) = below_parent.unwrap_or((index, &parameter.path));
+            let position = *known.entry((parent, name)).or_insert_with(|| {
+                let is_other = model.role != Role::Parameters;
+                let priority = (!names.insert(name), is_other, parameter.depth);
+                entries.push(Entry {
+                    name,
+                    parent,
+                    priority,
+                });
+                entries.len() - 1
+            });
+            ancestors.push((position, &parameter.path));
+        }
+    }
+    entries
+}
+
+/// Returns the positions of the entries to index: every model, and parameters up to the limit, each
+/// with its ancestors.
+fn select(entries: &[Entry<'_>], models: usize) -> Vec<usize> {
+    let mut selected: Vec<_> = (0..models).collect();
+    let mut is_selected: Vec<_> = (0..entries.len()).map(|index| index < models).collect();
+    let mut parameters: Vec<_> = (models..entries.len()).collect();
+    parameters.sort_by_key(|index| entries[*index].priority);
+    for mut index in parameters {
+        if selected.len() >= models + MAX_PARAMETERS {
+            break;
+        }
+        while !is_selected[index] {
+            is_selected[index] = true;
+            selected.push(index);
+            index = entries[index].parent;
+        }
+    }
+    selected
+}
+
 impl Outline {
-    pub(super) fn of(models: &[Model]) -> Self {
-        let item = |(index, path): (usize, Option<&str>)| OutlineItem {
-            text: path.unwrap_or(&models[index].name).into(),
-            model: index as u32,
-            is_model: path.is_none(),
-        };
-        let mut items: Vec<_> = searchable_items(models).into_iter().map(item).collect();
-        items.sort_by_cached_key(|item| (item.key().to_ascii_lowercase(), !item.is_model));
-        let ids = models
+    pub(crate) fn of(models: &[Model]) -> Self {
+        let entries = entries(models);
+        let mut selected = select(&entries, models.len());
+        let distinct: HashSet<_> = selected.iter().map(|index| entries[*index].name).collect();
+        let mut names = Vec::from_iter(distinct);
+        names.sort_by(|a, b| compare_ignoring_case(a.as_bytes(), b.as_bytes()).then(a.cmp(b)));
+        let numbers: HashMap<_, _> = names.iter().copied().zip(0_u32..).collect();
+        let number = |index: usize| numbers[entries[index].name];
+        selected.sort_by_cached_key(|&index| (index >= models.len(), number(index), index));
+        let mut positions = vec![0; entries.len()];
+        for (index, position) in selected.iter().zip(0..) {
+            positions[*index] = position;
+        }
+        let item = |&index: &usize| Item(number(index), positions[entries[index].parent]);
+        let ids = selected[..models.len()]
             .iter()
-            .map(|model| model.id.as_str().into())
-            .collect();
-        Self { ids, items }
+            .map(|index| &*models[*index].id);
+        Self {
+            names: Texts::new(&names),
+            ids: Texts::new(&ids.collect::<Vec<_>>()),
+            items: selected.iter().map(item).collect(),
+        }
     }
 
-    /// Returns the model names and the last segments of paths, without duplicates.
-    pub(super) fn words(&self) -> String {
-        let mut words: Vec<_> = self
-            .items
-            .iter()
-            .map(|item| last_segment(&item.text))
-            .collect();
-        words.dedup();
-        words.join(" ")
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter()
+    }
+
+    pub(super) fn name(&self, position: usize) -> &str {
+        self.names.get(self.items[position].0 as usize)
+    }
+
+    pub(super) fn is_model(&self, position: usize) -> bool {
+        position < self.ids.len()
+    }
+
+    /// Returns `position` and those of its ancestors, of which the last is a model.
+    pub(super) fn lineage(&self, position: usize) -> impl Iterator<Item = usize> + Clone {
+        iter::successors(Some(position), |&child| {
+            (!self.is_model(child)).then(|| self.items[child].1 as usize)
+        })
+    }
+
+    pub(super) fn model_id(&self, position: usize) -> &str {
+        self.ids
+            .get(self.lineage(position).last().unwrap_or(position))
     }
 
     /// Returns the model id of the item at `position`, and its path if it is a parameter.
-    pub(super) fn at(&self, position: usize) -> (&str, Option<&str>) {
-        let item = &self.items[position];
-        let path = (!item.is_model).then_some(&*item.text);
-        (&self.ids[item.model as usize], path)
+    pub(super) fn locate(&self, position: usize) -> (&str, Option<String>) {
+        let lineage: Vec<_> = self.lineage(position).collect();
+        let mut path = String::new();
+        for name in lineage.iter().rev().skip(1).map(|item| self.name(*item)) {
+            path.extend([separator(&path, name), name]);
+        }
+        (
+            self.model_id(position),
+            (!self.is_model(position)).then_some(path),
+        )
     }
 
-    /// Returns the positions of the items that match `word` best, best first.
-    pub(super) fn find(&self, word: &str) -> Vec<(MatchQuality, usize)> {
-        let word = word.trim_matches('.');
-        let (last, is_dotted) = (last_segment(word).as_bytes(), word.contains('.'));
-        let parents: Vec<_> = segments_from_last(word).skip(1).collect();
-        let compared_length = match is_dotted || last.len() >= MIN_PREFIX_LENGTH {
-            true => last.len(),
-            false => usize::MAX,
+    /// Returns the positions of the models and parameters whose name starts with `prefix`, ignoring
+    /// case.
+    pub(super) fn starting_with(&self, prefix: &str) -> [Range<usize>; 2] {
+        let compare = |Item(name, _): &Item| {
+            let name = self.names.get(*name as usize).as_bytes();
+            compare_ignoring_case(&name[..name.len().min(prefix.len())], prefix.as_bytes())
         };
-        let start =
-            (self.items).partition_point(|item| compare_ignoring_case(item.key(), last).is_lt());
-        let candidates = self.items.iter().enumerate().skip(start);
-        let candidates = candidates.take_while(|(_, item)| {
-            let key = item.key();
-            key[..key.len().min(compared_length)].eq_ignore_ascii_case(last)
-        });
-        let ranked = candidates.filter_map(|(position, item)| {
-            let is_complete = item.key().len() == last.len();
-            let id = &self.ids[item.model as usize];
-            let mut rest = segments_from_last(if item.is_model { id } else { &item.text }).skip(1);
-            let matches_next = |segment: &&str| {
-                rest.next()
-                    .is_some_and(|actual| actual.eq_ignore_ascii_case(segment))
-            };
-            if !parents.iter().all(matches_next) {
-                return None;
-            }
-            let quality = match (is_dotted, is_complete) {
-                (true, true) if rest.next().is_none() => MatchQuality::Exact,
-                (true, _) => MatchQuality::PathSuffix,
-                (false, true) if item.is_model && *item.text == *word => MatchQuality::Exact,
-                (false, true) => MatchQuality::Name,
-                (false, false) => MatchQuality::Prefix,
-            };
-            Some((quality, !is_complete, item.text.len(), position))
-        });
-        let mut ranked: Vec<_> = ranked.take(MAX_CANDIDATES).collect();
-        ranked.sort_unstable();
-        let best = ranked.into_iter().take(MAX_MATCHES);
-        best.map(|(quality, .., position)| (quality, position))
+        [0..self.ids.len(), self.ids.len()..self.items.len()].map(|all| {
+            let start =
+                all.start + self.items[all.clone()].partition_point(|item| compare(item).is_lt());
+            start..start + self.items[start..all.end].partition_point(|item| compare(item).is_eq())
+        })
+    }
+}
+
+impl Field for Outline {
+    fn first_with_prefix(&self, prefix: &str) -> Option<&str> {
+        let firsts = self
+            .starting_with(prefix)
+            .into_iter()
+            .filter_map(Iterator::min);
+        firsts
+            .map(|position| self.name(position))
+            .min_by_key(|name| name.len())
+    }
+
+    fn has_match(&self, matcher: &TypoMatcher) -> bool {
+        self.names().any(|name| matcher.matches(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{MAX_PARAMETERS, Outline};
+    use crate::package::model::{Model, Parameter};
+
+    fn outline(rows: impl IntoIterator<Item = (usize, String)>) -> Outline {
+        let parameter = |(depth, path)| Parameter {
+            path,
+            depth,
+            ..Parameter::default()
+        };
+        Outline::of(&[Model {
+            parameters: rows.into_iter().map(parameter).collect(),
+            ..Model::default()
+        }])
+    }
+
+    fn paths(outline: &Outline, prefix: &str) -> Vec<String> {
+        let positions = outline.starting_with(prefix).into_iter().flatten();
+        positions
+            .filter_map(|position| outline.locate(position).1)
             .collect()
+    }
+
+    #[test]
+    fn each_path_is_rebuilt_as_it_was_given() {
+        let given = [
+            "a",
+            "a[]",
+            "a[].\"b.c\"",
+            "a[].\"b.c\".*",
+            "a[].\"b.c\".*[0]",
+        ];
+        let mut found = paths(
+            &outline(given.map(str::to_owned).into_iter().enumerate()),
+            "",
+        );
+        found.sort_by_key(String::len);
+        assert_eq!(found, given);
+    }
+
+    #[test]
+    fn over_the_limit_a_new_name_is_kept_before_a_repeated_one() {
+        let groups = (0..MAX_PARAMETERS * 2 / 3)
+            .flat_map(|group| [(0, format!("g{group}")), (1, format!("g{group}.same"))]);
+        let last = ["z", "z.same", "z.same.rare"].map(str::to_owned);
+        let outline = outline(groups.chain(last.into_iter().enumerate()));
+        assert_eq!(paths(&outline, "rare"), ["z.same.rare"]);
+        assert_eq!(paths(&outline, "").len(), MAX_PARAMETERS);
     }
 }

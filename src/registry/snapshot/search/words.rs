@@ -1,11 +1,13 @@
 //! The words of one field of a search document, and the ways in which a query word can match them.
 
-use std::sync::LazyLock;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use levenshtein_automata::{DFA, Distance, LevenshteinAutomatonBuilder, SINK_STATE};
 
 /// Longer words are not indexed. They are digests and encoded data, which nobody types.
 const MAX_WORD_BYTES: usize = 39;
+/// A longer word has to be typed correctly. The longest names in Kubernetes have about 50 letters.
+const MAX_TYPO_CHARS: usize = 60;
 
 /// Splits `text` into lowercase words of letters and digits.
 pub(super) fn split_words(text: &str) -> impl Iterator<Item = String> {
@@ -14,44 +16,57 @@ pub(super) fn split_words(text: &str) -> impl Iterator<Item = String> {
         .map(str::to_lowercase)
 }
 
-/// A sorted set of words. They share one allocation, because a README has hundreds.
-pub(super) struct WordSet {
-    text: Box<str>,
-    /// The start and the end of each word in `text`.
-    spans: Box<[(u32, u32)]>,
+/// A part of a document in which a lowercase word can be looked up.
+pub(super) trait Field {
+    /// Returns the first word that starts with `prefix`, which is `prefix` itself if it is there.
+    fn first_with_prefix(&self, prefix: &str) -> Option<&str>;
+
+    fn has_match(&self, matcher: &TypoMatcher) -> bool;
 }
+
+/// A sorted set of words. Each ends in a space, so that the set takes one allocation and no more
+/// memory than its text.
+pub(super) struct WordSet(Box<str>);
 
 impl WordSet {
     pub(super) fn new(text: &str) -> Self {
-        let mut words: Vec<String> = split_words(text)
+        let words: BTreeSet<_> = split_words(text)
             .filter(|word| word.len() <= MAX_WORD_BYTES)
             .collect();
-        words.sort_unstable();
-        words.dedup();
-        let mut end = 0;
-        let spans = words.iter().map(|word| {
-            let start = end;
-            end += word.len() as u32;
-            (start, end)
-        });
-        Self {
-            spans: spans.collect(),
-            text: words.concat().into(),
+        let text: String = words.iter().flat_map(|word| [word, " "]).collect();
+        Self(text.into())
+    }
+}
+
+impl Field for WordSet {
+    fn first_with_prefix(&self, prefix: &str) -> Option<&str> {
+        let (mut rest, mut first) = (&*self.0, None);
+        while !rest.is_empty() {
+            let before = &rest.as_bytes()[..rest.len() / 2];
+            let start = (before.iter().rposition(|byte| *byte == b' ')).map_or(0, |end| end + 1);
+            let (word, after) = rest[start..].split_once(' ')?;
+            if word < prefix {
+                rest = after;
+            } else {
+                (rest, first) = (&rest[..start], Some(word));
+            }
         }
+        first.filter(|word| word.starts_with(prefix))
     }
 
-    fn word(&self, (start, end): (u32, u32)) -> &str {
-        &self.text[start as usize..end as usize]
+    fn has_match(&self, matcher: &TypoMatcher) -> bool {
+        self.0
+            .split_ascii_whitespace()
+            .any(|word| matcher.matches(word))
     }
+}
 
-    /// Returns the first word that starts with `prefix`, which is `prefix` itself if the set has it.
-    pub(super) fn first_with_prefix(&self, prefix: &str) -> Option<&str> {
-        let index = self.spans.partition_point(|span| self.word(*span) < prefix);
-        Some(self.word(*self.spans.get(index)?)).filter(|word| word.starts_with(prefix))
-    }
-
-    pub(super) fn has_match(&self, matcher: &TypoMatcher) -> bool {
-        (self.spans.iter()).any(|span| matcher.matches(self.word(*span)))
+/// Returns how many typos `word` may have. In a short word, any typo would make it another word.
+pub(super) fn allowed_typos(word: &str) -> usize {
+    match word.chars().count() {
+        4..=7 => 1,
+        8..=MAX_TYPO_CHARS => 2,
+        _ => 0,
     }
 }
 
@@ -60,28 +75,27 @@ impl WordSet {
 pub(super) struct TypoMatcher(DFA);
 
 impl TypoMatcher {
-    /// Returns `None` for a word so short that any typo would make it another word, and for one
-    /// that is too long to be near an indexed word.
+    /// Returns `None` for a word that may have no typo.
     pub(super) fn new(word: &str) -> Option<Self> {
         static ONE_TYPO: LazyLock<LevenshteinAutomatonBuilder> =
             LazyLock::new(|| LevenshteinAutomatonBuilder::new(1, true));
         static TWO_TYPOS: LazyLock<LevenshteinAutomatonBuilder> =
             LazyLock::new(|| LevenshteinAutomatonBuilder::new(2, true));
-        let builder = match word.chars().count() {
-            0..=3 => return None,
-            4..=7 => &ONE_TYPO,
-            length if length <= MAX_WORD_BYTES + 2 => &TWO_TYPOS,
-            _ => return None,
+        let builder = match allowed_typos(word) {
+            0 => return None,
+            1 => &ONE_TYPO,
+            _ => &TWO_TYPOS,
         };
         Some(Self(builder.build_dfa(word)))
     }
 
-    fn matches(&self, word: &str) -> bool {
+    pub(super) fn matches(&self, word: &str) -> bool {
         let Self(automaton) = self;
         let end = word
             .bytes()
             .try_fold(automaton.initial_state(), |state, byte| {
-                Some(automaton.transition(state, byte)).filter(|next| *next != SINK_STATE)
+                Some(automaton.transition(state, byte.to_ascii_lowercase()))
+                    .filter(|next| *next != SINK_STATE)
             });
         end.is_some_and(|state| matches!(automaton.distance(state), Distance::Exact(_)))
     }
@@ -89,7 +103,7 @@ impl TypoMatcher {
 
 #[cfg(test)]
 mod tests {
-    use super::{TypoMatcher, WordSet};
+    use super::{Field, TypoMatcher, WordSet};
 
     #[test]
     fn a_whole_word_is_found_before_a_longer_one() {
