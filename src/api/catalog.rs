@@ -353,11 +353,18 @@ impl<'a> Api<'a> {
         })
     }
 
-    /// Returns `finding` with the level that the registry's settings give it, or `None` if its rule
-    /// is turned off or waived.
-    fn apply_rule_settings(self, entry: SnapshotVersion<'_>, finding: &Finding) -> Option<Finding> {
-        let settings = &self.snapshot.head.settings;
-        settings.apply_rule_config(&entry.parent_type.type_state.config, finding.clone())
+    /// Returns `finding` with the level that the registry's settings give it and with help that can
+    /// be followed now, or `None` if its rule is turned off or waived.
+    pub(super) fn as_reported(
+        self,
+        entry: SnapshotVersion<'_>,
+        finding: &Finding,
+    ) -> Option<Finding> {
+        let (settings, config) = (
+            &self.snapshot.head.settings,
+            &entry.parent_type.type_state.config,
+        );
+        Some(entry.with_current_help(settings.apply_rule_config(config, finding.clone())?))
     }
 
     fn version_summary(self, entry: SnapshotVersion<'_>) -> VersionSummary {
@@ -379,7 +386,7 @@ impl<'a> Api<'a> {
             archive: self.archive(entry),
             findings: entry
                 .findings()
-                .filter_map(|finding| self.apply_rule_settings(entry, finding))
+                .filter_map(|finding| self.as_reported(entry, finding))
                 .collect(),
         }
     }
@@ -409,7 +416,7 @@ impl<'a> Api<'a> {
             let review = entry.review(files);
             let adjusted = review
                 .iter()
-                .filter_map(|finding| self.apply_rule_settings(entry, finding));
+                .filter_map(|finding| self.as_reported(entry, finding));
             summary.findings.extend(adjusted);
         }
         let files = files.iter().flat_map(|files| files.iter());

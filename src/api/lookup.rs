@@ -87,7 +87,7 @@ impl<'a> Api<'a> {
                     let findings: Vec<_> = entry
                         .findings()
                         .filter(|finding| finding.withholds())
-                        .cloned()
+                        .map(|finding| entry.with_current_help(finding.clone()))
                         .collect();
                     let first = findings
                         .first()

@@ -88,7 +88,7 @@ pub(crate) struct Problem {
     /// The error code, as a URN.
     #[serde(rename = "type")]
     kind: Box<str>,
-    title: Box<str>,
+    pub(crate) title: Box<str>,
     pub(crate) status: u16,
     /// A stable error code for programs to check.
     #[schema(value_type = String)]

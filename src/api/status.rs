@@ -121,8 +121,12 @@ impl Api<'_> {
     pub(crate) fn problems(self, query: &ProblemsQuery) -> Problems {
         let findings = (self.snapshot.problems())
             .filter(|finding| query.name.is_none() || finding.name == query.name);
-        let page =
-            PageRange::new(query.offset, query.limit, 100).paginate(findings, Finding::clone);
+        let page = PageRange::new(query.offset, query.limit, 100).paginate(findings, |finding| {
+            match (finding.version_id()).and_then(|id| self.snapshot.version(&id)) {
+                Some(entry) => entry.with_current_help(finding.clone()),
+                None => finding.clone(),
+            }
+        });
         Problems {
             total: page.total,
             findings: page.items,

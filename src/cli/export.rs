@@ -35,13 +35,20 @@ pub(super) struct Export {
 
 impl clap::ValueEnum for SourcePages {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::All, Self::Latest, Self::None]
+        &[Self::Auto, Self::All, Self::Latest, Self::None]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         let (name, help) = match self {
-            Self::All => ("all", "All versions"),
-            Self::Latest => ("latest", "Only the latest version of each type"),
+            Self::Auto => (
+                "auto",
+                "All versions. Beyond a size, older ones get small pages that read the archive",
+            ),
+            Self::All => ("all", "All versions, in full"),
+            Self::Latest => (
+                "latest",
+                "Only the latest version of each type, so a release breaks links to the last one",
+            ),
             Self::None => ("none", "No versions"),
         };
         Some(PossibleValue::new(name).help(help))

@@ -1,7 +1,7 @@
 //! Checks that `check`, which validates versions on demand, agrees with a server that follows the
 //! same random history.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use charthouse_core::{DependencySource, Range, State, VersionId};
 use proptest::{prelude::*, sample::select, strategy::ValueTree, test_runner::TestRunner};
@@ -10,7 +10,7 @@ use super::{
     admission::LazyRegistry,
     catalog::ResolveError,
     history::{Source, fixture::TestHistory},
-    indexer::{Indexer, Retention},
+    indexer::{Indexer, Retention, ValidationCounter},
     snapshot::Snapshot,
     store::{Store, WhenBusy},
 };
@@ -199,4 +199,22 @@ fn the_same_bytes_are_read_as_the_manifest_that_their_file_name_says() {
         .map(|version| version.id.to_string())
         .collect();
     assert_eq!(ids, ["lib:1.0.0"]);
+}
+
+#[test]
+fn a_sync_counts_the_versions_that_it_validates() {
+    let (folder, counter) = (
+        tempfile::tempdir().unwrap(),
+        Arc::<ValidationCounter>::default(),
+    );
+    let store = Store::open(folder.path(), WhenBusy::Fail).unwrap();
+    let mut indexer =
+        Indexer::new(Source::Demo, store, Retention::Cache).counting_in(counter.clone());
+    let mut history = TestHistory::new();
+    for version in VERSIONS {
+        history.chart(NAMES[0], version, "");
+    }
+    history.commit();
+    indexer.snapshot_at(&history.head).unwrap();
+    assert_eq!(counter.done_and_total(), (VERSIONS.len(), VERSIONS.len()));
 }

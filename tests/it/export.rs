@@ -62,6 +62,7 @@ fn links_resolve_and_files_are_escaped_for_each_source_pages_setting() {
     let repo = registry();
     let link = Regex::new(r#"<[^<>]* (?:href|src|action)="([^"]*)""#).unwrap();
     for (sources, expected) in [
+        ("auto", [true, true]),
         ("all", [true, true]),
         ("latest", [false, true]),
         ("none", [false, false]),

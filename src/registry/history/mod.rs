@@ -54,6 +54,7 @@ pub(crate) use source_head::SourceHead;
 pub(crate) use timeline::{AdmissionEpoch, ReplayError, Timeline, detection::DetectedSources};
 pub(crate) use tree::{FileMode, TreeNode};
 pub(crate) use type_history::{CommittedVersion, FoundBy, ListingTimes, Origin, TypeHistory};
+pub(crate) use used_numbers::UsedNumbers;
 pub(crate) use vendor::{VendorIndex, VendoredChart};
 pub(crate) use vendor_pins::{PinKey, PinsFile};
 pub(crate) use working::{declared_versions, short_version};

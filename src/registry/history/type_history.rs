@@ -339,8 +339,8 @@ impl TypeHistory {
                 Rule::VersionMutated,
                 format!("{id} was changed after it was committed"),
                 format!(
-                    "copy it to {}, and put this folder back",
-                    self.next_free(&id.version)
+                    "copy it to {next}, set the copy's version to {next}, and put this folder back",
+                    next = self.next_free(&id.version)
                 ),
             ),
             None => (
@@ -361,7 +361,7 @@ impl TypeHistory {
 
     /// Returns the number to suggest for a fix of `version`.
     pub(crate) fn next_free(&self, version: &Version) -> Version {
-        (self.next_version(version, Bump::Patch)).unwrap_or_else(|| version.release())
+        self.numbers.next_free(version)
     }
 
     /// Reports the versions that are never served, because their number was listed as removed

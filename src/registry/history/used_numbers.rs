@@ -8,10 +8,10 @@ use crate::analysis::diff::Bump;
 
 /// The highest patch number that has been released for each major and minor number.
 #[derive(Clone, Debug, Default)]
-pub(super) struct UsedNumbers(BTreeMap<(u64, u64), u64>);
+pub(crate) struct UsedNumbers(BTreeMap<(u64, u64), u64>);
 
 impl UsedNumbers {
-    pub(super) fn insert(&mut self, version: &Version) {
+    pub(crate) fn insert(&mut self, version: &Version) {
         if !version.is_prerelease() {
             let highest = self
                 .0
@@ -43,6 +43,11 @@ impl UsedNumbers {
         }
         numbers[index + 1..].fill(0);
         Some(Version::new(numbers[0], numbers[1], numbers[2]))
+    }
+
+    /// Returns the number to suggest for a fix of `version`.
+    pub(crate) fn next_free(&self, version: &Version) -> Version {
+        (self.next(version, Bump::Patch)).unwrap_or_else(|| version.release())
     }
 }
 

@@ -131,8 +131,13 @@ impl Indexer {
         new: &[&Arc<CommittedVersion>],
         removals: &Removals,
     ) -> Result<Vec<Arc<Record>>, SyncError> {
-        let attempt =
-            || Publisher::new(&source_head.objects, timeline, &self.store).publish(new, removals);
+        let attempt = || {
+            Publisher::new(&source_head.objects, timeline, &self.store).publish(
+                new,
+                removals,
+                &self.validated,
+            )
+        };
         let records = match attempt()? {
             Ok(records) => records,
             Err(damaged) => {

@@ -4,6 +4,7 @@
 //! `execute`s the plan. It always ends with a `flush`.
 
 mod authors;
+mod counter;
 mod errors;
 mod execute;
 mod flush;
@@ -24,7 +25,7 @@ use std::{sync::Arc, time::Instant};
 use anyhow::{Context, Result, anyhow};
 use charthouse_core::ObjectId;
 
-pub(crate) use self::{errors::SyncError, plan::Retention};
+pub(crate) use self::{counter::ValidationCounter, errors::SyncError, plan::Retention};
 use self::{
     errors::{HistoryMismatch, UnrelatedHistoryError},
     plan::{History, Indexed, Plan},
@@ -78,6 +79,7 @@ pub(crate) struct Indexer {
     peers: Option<Peers>,
     /// Until this time, a version that the peers failed to send starts no sync of its own.
     peer_retry_at: Option<Instant>,
+    validated: Arc<ValidationCounter>,
 }
 
 impl Indexer {
@@ -127,6 +129,7 @@ impl Indexer {
             rejected: None,
             peers: None,
             peer_retry_at: None,
+            validated: Arc::default(),
         };
         indexer.forget_removed();
         if is_complete {
@@ -144,6 +147,11 @@ impl Indexer {
             accepted: commit,
             ..self
         }
+    }
+
+    /// Makes each sync report its progress to `validated`.
+    pub(crate) fn counting_in(self, validated: Arc<ValidationCounter>) -> Self {
+        Self { validated, ..self }
     }
 
     /// Returns the latest snapshot. After a restart, that is the stored one.

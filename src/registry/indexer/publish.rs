@@ -9,7 +9,7 @@ use charthouse_syntax::tgz;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::errors::DamagedArchives;
+use super::{counter::ValidationCounter, errors::DamagedArchives};
 use crate::{
     package::{ImportedArchive, ResolvedPackage},
     registry::{
@@ -61,7 +61,9 @@ impl<'a> Publisher<'a> {
         &self,
         versions: &[&Arc<CommittedVersion>],
         removals: &Removals,
+        validated: &ValidationCounter,
     ) -> Result<Result<Vec<Arc<Record>>, DamagedArchives>> {
+        validated.restart(versions.len());
         if versions.len() > MANY_VERSIONS {
             tracing::info!(versions = versions.len(), "indexing");
         }
@@ -121,6 +123,7 @@ impl<'a> Publisher<'a> {
             .map_init(Arc::default, |last, committed| {
                 record(committed).map(|record| record.share_metadata_with(last))
             })
+            .inspect(|_| validated.add_one())
             .collect::<Result<_>>()?;
         let damaged = self.damaged.lock().clone();
         Ok(match damaged.is_empty() {

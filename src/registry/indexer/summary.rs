@@ -8,8 +8,8 @@ use charthouse_core::{Finding, Name, ObjectId, Rule, VersionId};
 use super::{BUILD_ID, Indexer};
 use crate::registry::{
     admission::Validator,
-    history::{SourceHead, Timeline},
-    store::{IndexedHead, Record, TypeState, VersionOutcome},
+    history::{Origin, SourceHead, Timeline},
+    store::{CurrentFolders, IndexedHead, Record, TypeState, VersionOutcome},
 };
 
 impl Indexer {
@@ -63,11 +63,28 @@ impl Indexer {
                 .chain(history.committed_after_removal())
                 .chain(drifts)
                 .chain(edited);
+            let versions_where = |condition: &dyn Fn(&Origin) -> bool| {
+                (records().filter(|record| record.origin.as_ref().is_some_and(condition)))
+                    .map(|record| record.id.version.clone())
+                    .collect()
+            };
+            let folders = CurrentFolders {
+                working: (history.working_folders())
+                    .map(|(path, version, _)| (path.clone(), version.clone()))
+                    .collect(),
+                deleted: versions_where(&|origin| {
+                    !origin.is_working && history.folder(&origin.folder).is_none()
+                }),
+                uncommitted: versions_where(&|origin| {
+                    self.preview.is_some() && Some(origin.commit) == source_head.commit
+                }),
+            };
             let type_state = TypeState {
                 config: history.config.clone(),
                 listing_times: history.listing_times.clone(),
                 findings: findings.collect(),
                 withheld,
+                folders,
             };
             self.summary
                 .types

@@ -1,5 +1,6 @@
 //! An immutable view of the registry at one commit. Only the search index is kept outside it.
 
+mod advice;
 mod dependencies;
 mod events;
 mod files;

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use super::{FileSource, oci::Artifacts};
 use crate::registry::{
     catalog::{self, Outcome, Status},
+    history::UsedNumbers,
     store::{Record, TypeState, VersionOutcome},
 };
 
@@ -35,6 +36,7 @@ pub(crate) struct SnapshotType {
     /// This type's part of each view of the Helm index.
     pub(super) index_parts: [OnceLock<Bytes>; 3],
     artifacts: OnceLock<Artifacts>,
+    used_numbers: OnceLock<UsedNumbers>,
 }
 
 /// One version of a type.
@@ -82,6 +84,7 @@ impl SnapshotType {
             reviews: Mutex::default(),
             index_parts: Default::default(),
             artifacts: OnceLock::new(),
+            used_numbers: OnceLock::new(),
         }
     }
 
@@ -203,6 +206,18 @@ impl SnapshotType {
             .or_else(|| by_manifest().map(|_| "Its latest version says that it is deprecated."))
     }
 
+    /// Returns the number to suggest for a fix of `version`.
+    pub(super) fn next_free(&self, version: &Version) -> Version {
+        let used = self.used_numbers.get_or_init(|| {
+            let mut used = UsedNumbers::default();
+            let removed = self.type_state.listing_times.removed.keys();
+            (self.versions().map(SnapshotVersion::version).chain(removed))
+                .for_each(|number| used.insert(number));
+            used
+        });
+        used.next_free(version)
+    }
+
     pub(crate) fn artifacts(&self) -> &Artifacts {
         self.artifacts.get_or_init(|| {
             let versions = self.versions().map(|entry| (&**entry.record, entry.state));
@@ -275,6 +290,11 @@ impl<'a> SnapshotVersion<'a> {
         self.folder_findings().chain(&self.record.findings)
     }
 
+    /// Returns what [`Self::review`] has found, if that is still cached.
+    pub(crate) fn cached_review(self) -> Option<Arc<[Finding]>> {
+        self.parent_type.reviews.lock().get(self.version()).cloned()
+    }
+
     /// Runs the quality rules on `files`, which must be the files in the version's archive.
     pub(crate) fn review(self, files: &Arc<Files>) -> Arc<[Finding]> {
         let (
@@ -285,7 +305,7 @@ impl<'a> SnapshotVersion<'a> {
             },
             version,
         ) = (self, self.version());
-        let cached = of.reviews.lock().get(version).cloned();
+        let cached = self.cached_review();
         let (None, Some(archive), Some(origin)) = (&cached, record.archive(), &record.origin)
         else {
             return cached.unwrap_or_default();

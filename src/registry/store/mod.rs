@@ -27,7 +27,8 @@ pub(crate) use folder::{FollowedSource, copy_data_folder, followed_branch};
 use ledger::Ledger;
 use rayon::prelude::*;
 pub(crate) use record::{
-    ImportDetails, IndexedHead, Record, StoredArchive, Summary, TypeState, VersionOutcome,
+    CurrentFolders, ImportDetails, IndexedHead, Record, StoredArchive, Summary, TypeState,
+    VersionOutcome,
 };
 pub(crate) use records::Records;
 

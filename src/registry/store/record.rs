@@ -8,7 +8,7 @@ use std::{
 
 use charthouse_core::{
     Dependency, Digest, Files, Finding, Kind, Metadata, Name, ObjectId, RegistryIdentity, Rule,
-    Timestamp, VersionId,
+    Timestamp, Version, VersionId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -226,6 +226,19 @@ pub(crate) struct TypeState {
     /// The findings about `type.yaml`, and about folders that differ from what was committed.
     pub(crate) findings: Vec<Finding>,
     pub(crate) withheld: Vec<Arc<Record>>,
+    #[serde(default)]
+    pub(crate) folders: CurrentFolders,
+}
+
+/// What has become of the folders in which a type's versions were committed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct CurrentFolders {
+    /// The working folders, each with the version that it declares.
+    pub(crate) working: BTreeMap<String, Version>,
+    /// The versions whose version folder is gone.
+    pub(crate) deleted: BTreeSet<Version>,
+    /// The versions that a preview takes from the work tree.
+    pub(crate) uncommitted: BTreeSet<Version>,
 }
 
 impl TypeState {

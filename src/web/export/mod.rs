@@ -6,7 +6,13 @@
 mod folder;
 mod walk;
 
-use std::path::Path;
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
 use anyhow::{Context, Error, Result};
 use indicatif::ProgressBar;
@@ -23,8 +29,9 @@ use crate::{
         snapshot::{IndexView, Snapshot, archive_path},
     },
     web::pages::{
-        ASSETS, Address, KeyState, LinkCollector, Page, Site, SourcePages, exported_schema_path,
-        feed_path, relative_root, render_feed, search_index, takes_values,
+        ASSETS, Address, KeyState, LinkCollector, Page, Site, SourcePages, SourcePlan, Tab,
+        exported_schema_path, feed_path, relative_root, render_feed, search_index,
+        small_source_pages, takes_values,
     },
 };
 
@@ -95,23 +102,7 @@ impl Exporter<'_> {
         for asset in ASSETS.iter() {
             write(&asset.path, asset.content.as_bytes())?;
         }
-        let types = self.snapshot.types();
-        let start = types
-            .map(|package_type| Page::Versions(package_type.name.clone()))
-            .chain([Page::Problems, Page::Home]);
-        let pages = walk::visit_all(start.map(Address::from).collect(), |address| {
-            let (path, crawl) = (
-                address.path() + "index.html",
-                LinkCollector::new(self.sources),
-            );
-            let page = self.page(address, &crawl).map_err(Error::msg);
-            write(
-                &path,
-                page.with_context(|| format!("can't render {path}"))?
-                    .as_bytes(),
-            )?;
-            Ok(crawl.into_links())
-        })?;
+        let pages = self.write_pages(write)?;
         let names = (self.snapshot.types()).map(|package_type| Some(&package_type.name));
         for name in names.chain([None]) {
             let path = feed_path(name);
@@ -134,6 +125,35 @@ impl Exporter<'_> {
             archives,
             files: folder.finish()?,
         })
+    }
+
+    /// Writes each page that a link leads to, and returns the number of pages.
+    fn write_pages(&self, write: impl Fn(&str, &[u8]) -> Result<()> + Sync) -> Result<usize> {
+        let sources = SourcePlan::new(self.site("", None).api, self.sources);
+        let (sources, count) = (Arc::new(sources), AtomicUsize::new(0));
+        let write_page = |address: &Address, html: Result<String, Problem>| {
+            let path = address.path() + "index.html";
+            let html =
+                (html.map_err(Error::msg)).with_context(|| format!("can't render {path}"))?;
+            count.fetch_add(1, Ordering::Relaxed);
+            write(&path, html.as_bytes())
+        };
+        let types = self.snapshot.types();
+        let start = types
+            .map(|package_type| Page::Versions(package_type.name.clone()))
+            .chain([Page::SettledProblems, Page::Problems, Page::Home]);
+        walk::visit_all(start.map(Address::from).collect(), |address| {
+            let crawl = LinkCollector::new(sources.clone());
+            write_page(address, self.page(address, &crawl))?;
+            if let (Page::Version(id, Tab::Files), 1) = (&address.page, address.part) {
+                let pages = small_source_pages(self.site("", Some(&crawl)), &sources, id);
+                for (address, html) in pages.map_err(Error::msg)? {
+                    write_page(&address, Ok(html))?;
+                }
+            }
+            Ok(crawl.into_links())
+        })?;
+        Ok(count.into_inner())
     }
 
     /// Writes the editor schemas. A static host can't resolve a range, so there is a file for each

@@ -29,11 +29,10 @@ impl WalkState {
 }
 
 /// Calls `visit` for each page in `start`, and for each page that the links it returns lead to.
-/// Returns the number of pages visited.
 pub(super) fn visit_all(
     start: Vec<Address>,
     visit: impl Fn(&Address) -> Result<Vec<Address>> + Sync,
-) -> Result<usize> {
+) -> Result<()> {
     let (state, changed) = (Mutex::new(WalkState::default()), Condvar::new());
     state.lock().add(start);
     let work = || {
@@ -61,6 +60,5 @@ pub(super) fn visit_all(
             thread.spawn_scoped(scope, work).map(drop)
         })
     })?;
-    let WalkState { seen, failure, .. } = state.into_inner();
-    failure.map_or(Ok(seen.len()), Err)
+    state.into_inner().failure.map_or(Ok(()), Err)
 }

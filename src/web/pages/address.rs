@@ -26,6 +26,8 @@ pub(crate) struct Address {
 pub(crate) enum Page {
     Home,
     Problems,
+    /// The faults of the versions about which nothing is left to do.
+    SettledProblems,
     /// The list of a type's versions.
     Versions(Name),
     Compare {
@@ -94,7 +96,7 @@ impl Page {
             Self::Compare {
                 tab: CompareTab::Guide,
                 ..
-            } | Self::Version(_, Tab::Overview | Tab::Dependencies | Tab::Try)
+            } | Self::Version(_, Tab::Dependencies | Tab::Try)
         )
     }
 }
@@ -115,11 +117,14 @@ impl Address {
         let part = segments
             .last()
             .and_then(|last| last.strip_prefix('~')?.parse().ok())
-            .filter(|part| *part > 1);
+            .filter(|part| *part > 1 && segments.ends_with(&[&format!("~{part}")]))
+            // Directly below `source/`, it is the name of a file.
+            .filter(|_| !matches!(segments[..], ["types", _, _, "source", _]));
         segments.truncate(segments.len() - usize::from(part.is_some()));
         let page = match segments.as_slice() {
             [] => Page::Home,
             ["problems"] => Page::Problems,
+            ["problems", "settled"] => Page::SettledProblems,
             ["types", name] => Page::Versions(name.parse().ok()?),
             ["types", name, "compare", old, new, rest @ ..] => Page::Compare {
                 name: name.parse().ok()?,
@@ -169,6 +174,7 @@ impl Address {
         let page = match &self.page {
             Page::Home => String::new(),
             Page::Problems => "problems/".to_owned(),
+            Page::SettledProblems => "problems/settled/".to_owned(),
             Page::Versions(name) => format!("types/{name}/"),
             Page::Compare {
                 name,

@@ -1,29 +1,24 @@
 //! Decides which pages an export has. The export discovers them by recording the links on each page
 //! that it renders.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 
-use super::{Address, Page, Tab};
+use super::{
+    Address, Page, Tab,
+    source_plan::{SourceForm, SourcePlan},
+};
 use crate::api::Api;
-
-/// Which versions get pages for their source files.
-#[derive(Clone, Copy, Default)]
-pub(crate) enum SourcePages {
-    All,
-    /// Only the latest version of each type
-    #[default]
-    Latest,
-    None,
-}
 
 /// Collects the links on one exported page.
 pub(crate) struct LinkCollector {
-    sources: SourcePages,
+    sources: Arc<SourcePlan>,
     links: Mutex<Vec<Address>>,
 }
 
 impl LinkCollector {
-    pub(crate) fn new(sources: SourcePages) -> Self {
+    pub(crate) fn new(sources: Arc<SourcePlan>) -> Self {
         Self {
             sources,
             links: Mutex::default(),
@@ -37,7 +32,12 @@ impl LinkCollector {
     /// Records and returns `target`, or its substitute if the export leaves `target` out.
     pub(super) fn record_link(&self, api: Api<'_>, target: Address) -> Address {
         let target = self.substitute(api, &target).map_or(target, Address::from);
-        self.links.lock().push(target.clone());
+        // A version's small source pages are written all at once, with its list of files.
+        let is_small = matches!(&target.page, Page::Version(id, Tab::Source(_))
+            if self.sources.form(id) == SourceForm::Small);
+        if !is_small {
+            self.links.lock().push(target.clone());
+        }
         target
     }
 
@@ -46,18 +46,20 @@ impl LinkCollector {
         let Page::Version(id, tab) = &target.page else {
             return None;
         };
-        let has_sources = || match self.sources {
-            SourcePages::All => true,
-            SourcePages::Latest => api.get_type(&id.name).is_ok_and(|package_type| {
-                (package_type.current_versions()).any(|current| *current.version() == id.version)
-            }),
-            SourcePages::None => false,
+        let has_sources = || match self.sources.form(id) {
+            SourceForm::Full => true,
+            SourceForm::Small => {
+                (api.snapshot.version(id)).is_some_and(|entry| entry.record.archive().is_some())
+            }
+            SourceForm::Omitted => false,
         };
+        let is_parsed_back = || Address::parse(&target.path()).as_ref() == Some(target);
         let tab = match tab {
-            Tab::Source(path) if !(has_sources() && has_unique_folder(target, path)) => Tab::Files,
+            Tab::Source(path) if !(has_sources() && is_usable_as_folder(path)) => Tab::Files,
             // A model with this id would collide with the `index.html` of the list of models.
             Tab::Model(id)
-                if id.eq_ignore_ascii_case("index.html") || !has_unique_folder(target, id) =>
+                if id.eq_ignore_ascii_case("index.html")
+                    || !(is_usable_as_folder(id) && is_parsed_back()) =>
             {
                 Tab::Models
             }
@@ -68,12 +70,9 @@ impl LinkCollector {
     }
 }
 
-/// Returns whether `address`, which contains the package-supplied `text`, maps to a valid folder
-/// that no other page uses.
-fn has_unique_folder(address: &Address, text: &str) -> bool {
-    is_safe_relative_path(text)
-        && text.len() <= 512
-        && Address::parse(&address.path()).as_ref() == Some(address)
+/// Returns whether the package-supplied `text` can be part of the path of an exported page.
+pub(super) fn is_usable_as_folder(text: &str) -> bool {
+    is_safe_relative_path(text) && text.len() <= 512
 }
 
 /// Returns whether `path` stays inside the folder that it is joined to, and outside `.git`.

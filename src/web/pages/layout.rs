@@ -93,7 +93,7 @@ pub(super) fn render<'a>(
         view,
         is_home: page == Some(&Page::Home),
         type_name: page.and_then(|page| match page {
-            Page::Home | Page::Problems => None,
+            Page::Home | Page::Problems | Page::SettledProblems => None,
             Page::Versions(name) | Page::Compare { name, .. } => Some(name),
             Page::Version(id, _) => Some(&id.name),
         }),

@@ -1,80 +1,74 @@
-//! Renders a package's README as HTML that is safe to include in a page.
+//! Converts a package's Markdown to HTML that is safe to include in a page.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use charthouse_core::{Files, files};
-use charthouse_syntax::text;
+use comrak::nodes::NodeValue;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 use url::Url;
 
-use super::prose::escaped;
 use crate::web::images;
 
-/// The limits on text and on inlined images leave room for the rest of a 1 MB page.
-const MAX_TEXT_BYTES: usize = 500_000;
+/// The limits on text, on inlined images and on `<wbr>` tags leave room for the rest of a 1 MB page.
+const MAX_HTML_BYTES: usize = 500_000;
 const MAX_IMAGE_BYTES: usize = 300_000;
+const MAX_BREAK_BYTES: usize = 40_000;
+/// Limits on the parser's memory; see [`readable_prefix`].
+const MAX_TEXT_BYTES: usize = 5 << 20;
+const MAX_MARKUP_CHARS: usize = 500_000;
 /// Limits on the sanitiser's work; see [`affordable_prefix`].
 const MAX_PARSER_WORK: usize = 32_000_000;
-const MAX_SERIALISER_WORK: usize = 2_000_000_000;
+pub(super) const MAX_SERIALISER_WORK: usize = 2_000_000_000;
 /// The prefix for every id in a README. None of the site's own ids starts with it.
-const ID_PREFIX: &str = "user-content-";
+pub(super) const ID_PREFIX: &str = "user-content-";
 const VOID_ELEMENTS: [&str; 7] = ["area", "br", "col", "hr", "img", "input", "wbr"];
+/// In a table, a longer word may be broken after its punctuation.
+const MAX_UNBROKEN_BYTES: usize = 20;
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"<!--(?s:.*?)-->|<(/?)([a-zA-Z][^\s/>]*)((?:"[^"]*"|'[^']*'|[^>])*)>"#)
+    Regex::new(r#"<!--(?s:.*?)-->|</?[a-zA-Z][^\s/>]*(?:"[^"]*"|'[^']*'|[^>])*>"#)
         .expect("the pattern is valid")
 });
 /// Matches an attribute in the form that the sanitiser writes.
 static ATTRIBUTE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#" ([a-z-]+)="([^"]*)""#).expect("the pattern is valid"));
 
-pub(super) struct Readme {
-    pub(super) html: String,
-    /// Whether the end of the README was left out.
-    pub(super) is_truncated: bool,
+/// A start tag or an end tag in HTML.
+pub(super) struct Tag<'a> {
+    pub(super) range: Range<usize>,
+    pub(super) is_end: bool,
+    pub(super) name: &'a str,
+    pub(super) attributes: &'a str,
 }
 
-/// Renders the top-level file `path` of `files`. `link` returns the link to a file, or to the list
-/// of files when it is given `None`.
-pub(super) fn render(path: &str, files: &Files, link: &dyn Fn(Option<&str>) -> String) -> Readme {
-    let bytes = files.get(path).map_or(&[][..], |blob| blob.bytes());
-    let text = match text::decode(bytes) {
-        Ok(text) => &text[..text.floor_char_boundary(MAX_TEXT_BYTES)],
-        Err(error) => {
-            return Readme {
-                html: format!(
-                    "<p class=\"banner\">The README is not shown: {}.</p>",
-                    escaped(&error.message)
-                ),
-                is_truncated: false,
-            };
-        }
-    };
-    let html = match path.to_ascii_lowercase().ends_with(".txt") {
-        true => format!(
-            "<pre>{}</pre>",
-            text.replace('&', "&amp;").replace('<', "&lt;")
-        ),
-        false => to_html(text),
-    };
-    let kept = affordable_prefix(&html);
-    let mut rewriter = Rewriter {
-        files,
-        link,
-        html: String::new(),
-        open: Vec::new(),
-        image_bytes: 0,
-    };
-    let is_complete = rewriter.rewrite(&sanitise(kept));
-    Readme {
-        html: rewriter.html,
-        is_truncated: !is_complete || kept.len() < html.len() || bytes.len() > MAX_TEXT_BYTES,
-    }
+/// Returns the tags of `html` that are outside comments.
+pub(super) fn tags(html: &str) -> impl Iterator<Item = Tag<'_>> {
+    TAG.find_iter(html).filter_map(|found| {
+        let inside = found.as_str().strip_prefix('<')?.strip_suffix('>')?;
+        let rest = inside.trim_start_matches('/');
+        let ends_name = |character: char| character.is_whitespace() || character == '/';
+        let (name, attributes) = rest.split_at(rest.find(ends_name).unwrap_or(rest.len()));
+        (!name.starts_with('!')).then(|| Tag {
+            range: found.range(),
+            is_end: rest.len() < inside.len(),
+            name,
+            attributes,
+        })
+    })
 }
 
-fn to_html(text: &str) -> String {
+/// Returns the longest prefix of `text` that may be parsed. The parser makes a node for nearly each
+/// line and punctuation mark, so their number is limited as well as the size.
+pub(super) fn readable_prefix(text: &str) -> &str {
+    let text = &text[..text.floor_char_boundary(MAX_TEXT_BYTES)];
+    let mut markup = (text.bytes().enumerate())
+        .filter(|(_, byte)| byte.is_ascii_punctuation() || matches!(byte, b'\n' | b'\r'));
+    (markup.nth(MAX_MARKUP_CHARS)).map_or(text, |(offset, _)| &text[..offset])
+}
+
+fn options() -> comrak::Options<'static> {
     let mut options = comrak::Options::default();
     let extension = &mut options.extension;
     extension.table = true;
@@ -85,7 +79,58 @@ fn to_html(text: &str) -> String {
     extension.alerts = true;
     extension.header_id_prefix = Some(String::new());
     options.render.r#unsafe = true;
-    comrak::markdown_to_html(text, &options)
+    options
+}
+
+/// Converts `text` to HTML, which is not safe until it has passed through [`clean`].
+pub(super) fn to_html(text: &str) -> String {
+    comrak::markdown_to_html(text, &options())
+}
+
+/// Returns the line of each heading in `text`, by the heading's id.
+pub(super) fn heading_lines(text: &str) -> HashMap<String, usize> {
+    let (arena, mut ids) = (comrak::Arena::new(), comrak::Anchorizer::new());
+    let document = comrak::parse_document(&arena, readable_prefix(text), &options());
+    let headings =
+        (document.descendants()).filter(|node| matches!(node.data().value, NodeValue::Heading(_)));
+    headings
+        .map(|node| {
+            (
+                ids.anchorize(&node.collect_text()),
+                node.data().sourcepos.start.line,
+            )
+        })
+        .collect()
+}
+
+pub(super) struct CleanHtml {
+    pub(super) html: String,
+    /// Whether the end was left out.
+    pub(super) is_truncated: bool,
+}
+
+/// Sanitises `html`, and embeds the images that are among `files`. `link` is given the target of each
+/// relative link, and returns the value for its `href` if it leads anywhere.
+pub(super) fn clean(html: &str, files: &Files, link: &dyn Fn(&str) -> Option<String>) -> CleanHtml {
+    let kept = affordable_prefix(html);
+    let mut rewriter = Rewriter {
+        files,
+        link,
+        html: String::new(),
+        open: Vec::new(),
+        image_bytes: 0,
+        break_bytes: 0,
+    };
+    let is_complete = rewriter.rewrite(&sanitise(kept));
+    CleanHtml {
+        html: rewriter.html,
+        is_truncated: !is_complete || kept.len() < html.len(),
+    }
+}
+
+/// Returns whether the serialiser scans the rest of a text when it meets `byte`.
+pub(super) fn is_slow_to_serialise(byte: u8) -> bool {
+    matches!(byte, b'&' | 0xC2)
 }
 
 /// Returns the longest prefix of `html` that is cheap to sanitise.
@@ -97,27 +142,24 @@ fn affordable_prefix(html: &str) -> &str {
     let escapes = html
         .bytes()
         .enumerate()
-        .filter(|(_, byte)| matches!(byte, b'&' | 0xC2));
+        .filter(|(_, byte)| is_slow_to_serialise(*byte));
     let mut escapes = escapes.map(|(offset, _)| offset).enumerate();
     let excess =
         escapes.find(|(count, offset)| count.saturating_mul(*offset) > MAX_SERIALISER_WORK);
     let html = excess.map_or(html, |(_, offset)| &html[..offset]);
     let mut open: HashMap<&str, Vec<usize>> = HashMap::new();
     let (mut open_bytes, mut work) = (0, 0);
-    for tag in TAG.captures_iter(html) {
-        let (whole, Some(name)) = (tag.get_match(), tag.get(2)) else {
-            continue;
-        };
-        let same_name = open.entry(name.as_str()).or_default();
-        if !tag[1].is_empty() {
+    for tag in tags(html) {
+        let same_name = open.entry(tag.name).or_default();
+        if tag.is_end {
             open_bytes -= same_name.pop().unwrap_or(0);
-        } else if !VOID_ELEMENTS.contains(&name.as_str()) {
-            same_name.push(whole.len());
-            open_bytes += whole.len();
+        } else if !VOID_ELEMENTS.contains(&tag.name) {
+            same_name.push(tag.range.len());
+            open_bytes += tag.range.len();
         }
         work += open_bytes;
         if work > MAX_PARSER_WORK {
-            return &html[..whole.start()];
+            return &html[..tag.range.start];
         }
     }
     html
@@ -145,33 +187,32 @@ fn sanitise(html: &str) -> String {
 /// unchanged.
 struct Rewriter<'a> {
     files: &'a Files,
-    link: &'a dyn Fn(Option<&str>) -> String,
+    link: &'a dyn Fn(&str) -> Option<String>,
     html: String,
     open: Vec<OpenElement>,
     image_bytes: usize,
+    break_bytes: usize,
 }
 
 struct OpenElement {
     closing_tag: String,
     is_link: bool,
+    is_in_table: bool,
 }
 
 impl Rewriter<'_> {
     /// Rewrites `clean` into `self.html`, and returns whether all of it fits.
     fn rewrite(&mut self, clean: &str) -> bool {
         let (mut done, mut is_complete) = (0, true);
-        for tag in TAG.captures_iter(clean) {
-            let (whole, Some(name)) = (tag.get_match(), tag.get(2)) else {
-                continue;
-            };
-            is_complete =
-                self.push_text(&clean[done..whole.start()]) && whole.len() < self.remaining_bytes();
+        for tag in tags(clean) {
+            is_complete = self.push_text(&clean[done..tag.range.start])
+                && tag.range.len() < self.remaining_bytes();
             if !is_complete {
                 break;
             }
-            done = whole.end();
-            if tag[1].is_empty() {
-                self.push_start_tag(name.as_str(), &tag[3]);
+            done = tag.range.end;
+            if !tag.is_end {
+                self.push_start_tag(tag.name, tag.attributes);
             } else {
                 self.html
                     .extend(self.open.pop().map(|element| element.closing_tag));
@@ -184,13 +225,34 @@ impl Rewriter<'_> {
     }
 
     fn remaining_bytes(&self) -> usize {
-        (MAX_TEXT_BYTES + self.image_bytes).saturating_sub(self.html.len())
+        (MAX_HTML_BYTES + self.image_bytes + self.break_bytes).saturating_sub(self.html.len())
     }
 
     fn push_text(&mut self, text: &str) -> bool {
         let end = text.floor_char_boundary(self.remaining_bytes());
-        self.html.push_str(&text[..end]);
+        match self.is_in_table() {
+            true => {
+                (text[..end].split_inclusive([' ', '\n'])).for_each(|word| self.push_word(word))
+            }
+            false => self.html.push_str(&text[..end]),
+        }
         end == text.len()
+    }
+
+    fn is_in_table(&self) -> bool {
+        self.open.last().is_some_and(|element| element.is_in_table)
+    }
+
+    /// Lets a long word, such as a value's path, wrap after its punctuation.
+    fn push_word(&mut self, word: &str) {
+        const BREAK: &str = "<wbr>";
+        for (index, piece) in word.split_inclusive(['.', '/', ',', '_', '=']).enumerate() {
+            if index > 0 && word.len() > MAX_UNBROKEN_BYTES && self.break_bytes < MAX_BREAK_BYTES {
+                self.html.push_str(BREAK);
+                self.break_bytes += BREAK.len();
+            }
+            self.html.push_str(piece);
+        }
     }
 
     fn push_start_tag(&mut self, name: &str, attributes: &str) {
@@ -216,7 +278,16 @@ impl Rewriter<'_> {
         let (start, closing_tag) = match name {
             "a" => match &href {
                 Some(href) => (format!("<a{href}{other_attributes}>"), "</a>".to_owned()),
-                None => (format!("<span{other_attributes}>"), "</span>".to_owned()),
+                None => {
+                    let note = match (get("href"), get("title")) {
+                        (Some(_), None) => " title=\"This link's target is not in the registry.\"",
+                        _ => "",
+                    };
+                    (
+                        format!("<span{other_attributes}{note}>"),
+                        "</span>".to_owned(),
+                    )
+                }
             },
             "img" => {
                 let image = self.image(
@@ -245,29 +316,19 @@ impl Rewriter<'_> {
             self.open.push(OpenElement {
                 closing_tag,
                 is_link: href.is_some(),
+                is_in_table: name == "table" || self.is_in_table(),
             });
         }
     }
 
     /// Returns the attributes for a link to `target`, or `None` if the target is unsafe or missing.
     fn href(&self, target: &str) -> Option<String> {
-        if let Some(fragment) = target.strip_prefix('#') {
-            return Some(format!(" href=\"#{ID_PREFIX}{}\"", fragment.to_lowercase()));
-        }
         if let Ok(url) = Url::parse(target) {
             // Without the slashes, a browser treats `http:path` as a path on this host.
             return (url.scheme() == "mailto" || target.contains("://"))
                 .then(|| format!(" href=\"{target}\" rel=\"nofollow noopener noreferrer\""));
         }
-        let path = archive_path(target)?;
-        let link = if self.files.contains_key(&path) {
-            let line = (target.rsplit_once("#L"))
-                .and_then(|(_, lines)| lines.split('-').next()?.parse::<u32>().ok());
-            (self.link)(Some(&path)) + &line.map(|line| format!("#L{line}")).unwrap_or_default()
-        } else {
-            files::files_under(self.files, &format!("{path}/")).next()?;
-            (self.link)(None)
-        };
+        let link = (self.link)(&target.replace("&amp;", "&"))?;
         Some(format!(" href=\"{link}\""))
     }
 
@@ -296,8 +357,9 @@ impl Rewriter<'_> {
     }
 }
 
-/// Returns the path in the archive that a relative link refers to.
+/// Returns the path in the archive that an image refers to.
 fn archive_path(target: &str) -> Option<String> {
     let path = target.split(['?', '#']).next()?.replace("&amp;", "&");
-    files::join("", &percent_decode_str(&path).decode_utf8().ok()?)
+    let path = percent_decode_str(&path).decode_utf8().ok()?;
+    files::join("", path.strip_prefix('/').unwrap_or(&path))
 }

@@ -2,17 +2,19 @@
 
 mod address;
 mod assets;
+mod bare;
 mod budget;
 mod compare;
 mod crawl;
 mod dependencies;
 mod description;
 mod feed;
+mod findings;
 mod graph;
 mod highlight;
 mod home;
-mod latest;
 mod installs;
+mod latest;
 mod layout;
 mod main_parameters;
 mod markdown;
@@ -20,15 +22,21 @@ mod model;
 mod models;
 mod overview;
 mod pager;
+mod problem_list;
 mod problems;
 mod prose;
 mod range;
+mod readme;
+mod readme_links;
+mod readme_parts;
+mod refusal;
 mod registries;
 mod releases;
 mod rendered_objects;
 mod search_index;
 mod site;
 mod source;
+mod source_plan;
 mod timeline;
 mod tree;
 mod try_values;
@@ -37,11 +45,14 @@ mod verdict;
 
 pub(crate) use address::{Address, Page, Tab, relative_root};
 pub(crate) use assets::{ASSETS, CONTENT_SECURITY_POLICY};
-pub(crate) use crawl::{LinkCollector, SourcePages, is_safe_relative_path};
+pub(crate) use crawl::{LinkCollector, is_safe_relative_path};
 pub(crate) use feed::{feed_path, render_feed};
+pub(crate) use refusal::{IndexingProgress, RefusalPage};
 pub(crate) use registries::render_registries;
 pub(crate) use search_index::search_index;
 pub(crate) use site::{KeyState, LiveRequest, Site};
+pub(crate) use source::small_source_pages;
+pub(crate) use source_plan::{SourcePages, SourcePlan};
 pub(crate) use usage::{exported_schema_path, takes_values};
 
 use self::{
@@ -63,7 +74,7 @@ impl<'a> Site<'a> {
         }
         let (entry, view) = match page {
             Page::Home => (None, home::view(self, *part)),
-            Page::Problems => (None, problems::view(self, *part)),
+            Page::Problems | Page::SettledProblems => (None, problems::view(self, page, *part)),
             Page::Versions(name) => (None, timeline::view(self, name, *part)),
             Page::Compare {
                 name,
@@ -99,6 +110,7 @@ impl<'a> Site<'a> {
 
     fn tab_view(self, entry: SnapshotVersion<'a>, tab: &Tab, part: usize) -> Result<View, Problem> {
         match tab {
+            Tab::Overview if part > 1 => readme::later_part_view(self, entry, part),
             Tab::Overview => overview::view(self, entry),
             Tab::Parameters => model::view(self, entry, PARAMETERS_MODEL_ID, part),
             Tab::Models => models::view(self, entry, part),

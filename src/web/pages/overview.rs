@@ -1,21 +1,21 @@
 //! A version's overview page: how to use it, its README and its metadata.
 
 use askama::Template;
-use charthouse_core::{State, files, shorten};
+use charthouse_core::{State, shorten};
 use indicatif::HumanBytes;
 use url::Url;
 
 use super::{
-    KeyState, Site, Tab, View,
+    KeyState, Site, View,
+    findings::Findings,
     home::{format_date, keyword_link},
     installs::Installs,
     main_parameters::MainParameters,
-    markdown::{self, Readme},
-    problems::Findings,
+    readme::Readme,
     usage::{self, Snippet},
 };
 use crate::{
-    api::{Archive, Problem, VersionDetail},
+    api::{Archive, Problem, VersionDetail, is_served_error},
     registry::{
         history::Person,
         snapshot::{SnapshotVersion, archive_path},
@@ -32,14 +32,15 @@ const MAX_URL_BYTES: usize = 500;
 struct OverviewPage<'a> {
     site: Site<'a>,
     detail: &'a VersionDetail,
+    /// The errors of a served version. They are not among the `findings`.
+    errors: Findings,
     findings: Findings,
     has_files: bool,
     snippets: Vec<Snippet>,
     installs: Option<Installs<'a>>,
     /// They take the place of a missing README.
     parameters: Option<MainParameters>,
-    /// The rendered README, and the link to its source.
-    readme: Option<(Readme, String)>,
+    readme: Option<Readme>,
     download: String,
     facts: Vec<Fact>,
 }
@@ -82,10 +83,13 @@ pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<Vie
         .filter(|_| usage::takes_values(entry));
     let inventory = archive.map(|archive| site.api.snapshot.inventory(entry.record, archive));
     let inventory = inventory.transpose()?;
+    let (errors, findings): (Vec<_>, Vec<_>) = (detail.summary.findings.iter())
+        .partition(|finding| detail.summary.archive.is_some() && is_served_error(finding));
     let mut page = OverviewPage {
         site,
         detail: &detail,
-        findings: Findings::new(&detail.summary.findings),
+        errors: Findings::new(errors),
+        findings: Findings::new(findings),
         has_files,
         snippets: Vec::new(),
         installs: None,
@@ -96,15 +100,10 @@ pub(super) fn view<'a>(site: Site<'a>, entry: SnapshotVersion<'a>) -> Result<Vie
     };
     if has_files {
         let files = site.api.files(entry)?;
-        let link = |path: Option<&str>| {
-            site.tab_link(
-                id,
-                path.map_or(Tab::Files, |path| Tab::Source(path.to_owned())),
-            )
-        };
+        page.errors.link_to(site, entry, &files);
+        page.findings.link_to(site, entry, &files);
         page.snippets = usage::snippets(site, entry, inventory.as_deref());
-        page.readme = files::readme(&files)
-            .map(|(path, _)| (markdown::render(path, &files, &link), link(Some(path))));
+        page.readme = Readme::new(site, entry, &files, 1)?;
         let has_readme = page.readme.is_some();
         page.installs = (inventory.as_deref())
             .map(|inventory| Installs::new(site, entry, &files, inventory, !has_readme));

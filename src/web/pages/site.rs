@@ -101,6 +101,18 @@ impl<'a> Site<'a> {
         self.link(Page::Version(id.clone(), tab))
     }
 
+    /// Returns the link to a file or to one of its lines, unless an export leaves the file out.
+    pub(super) fn source_link(
+        &self,
+        id: &VersionId,
+        path: &str,
+        line: Option<u32>,
+    ) -> Option<String> {
+        let page = Address::from(Page::Version(id.clone(), Tab::Source(path.to_owned())));
+        let fragment = line.map(|line| format!("#L{line}")).unwrap_or_default();
+        self.has_page(&page).then(|| self.link(page) + &fragment)
+    }
+
     /// Returns a field of the request, unless it is missing or blank.
     pub(crate) fn field(&self, name: &str) -> Option<&'a str> {
         let mut fields = self.live?.fields.iter();

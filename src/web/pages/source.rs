@@ -1,18 +1,31 @@
 //! The pages for a version's files: the file tree, and the text of one file.
 
+use std::ops::Range;
+
 use askama::Template;
-use charthouse_syntax::patch;
+use charthouse_core::{Files, VersionId};
+use charthouse_syntax::{patch, tgz::Layout};
 use indicatif::HumanBytes;
 use percent_encoding::utf8_percent_encode;
 
 use super::{
     Address, Page, Site, Tab, View,
-    address::PATH_ESCAPES,
+    address::{PATH_ESCAPES, relative_root},
+    bare::BarePage,
     budget::{self, escaped_len},
+    crawl::is_usable_as_folder,
     highlight,
     pager::Pager,
+    source_plan::{SourceForm, SourcePlan},
 };
-use crate::{api::Problem, registry::snapshot::SnapshotVersion};
+use crate::{
+    api::Problem,
+    package,
+    registry::{
+        history::Origin,
+        snapshot::{SnapshotVersion, archive_path},
+    },
+};
 
 /// The maximum bytes of HTML for the rows of one part, before syntax highlighting.
 const MAX_PART_BYTES: usize = 300_000;
@@ -53,10 +66,22 @@ struct SourcePage<'a> {
     line_count: Option<usize>,
     /// The number of the first line of each part.
     starts: Vec<usize>,
+    part: usize,
     /// Each line's number and its highlighted tokens.
     lines: Vec<(usize, Vec<highlight::Token<'a>>)>,
     is_truncated: bool,
     pager: Pager,
+    small: Option<SmallPage>,
+}
+
+/// What a page has instead of its lines and the site's layout, to keep an export small.
+struct SmallPage {
+    title: String,
+    overview_link: String,
+    /// The link to the version's archive, and whether its files are outside any top folder. A waiting
+    /// version has no archive.
+    archive: Option<(String, bool)>,
+    origin: Option<Origin>,
 }
 
 pub(super) fn tree_view<'a>(
@@ -109,47 +134,137 @@ pub(super) fn file_view<'a>(
     path: &str,
     part: usize,
 ) -> Result<View, Problem> {
-    let id = &entry.record.id;
-    let size = site.api.file(entry, path)?.bytes().len();
     let files = site.api.files(entry)?;
-    let text = patch::text_at(&files, path);
-    let all = || text.unwrap_or_default().lines();
-    let shown_len = |line: &str| line.floor_char_boundary(MAX_LINE_BYTES);
-    let costs = all().map(|line| 80 + escaped_len(&line[..shown_len(line)]));
-    let parts = budget::split(costs, MAX_PART_BYTES);
-    let page = Page::Version(id.clone(), Tab::Source(path.to_owned()));
-    let pager = Pager::new(site, &page, part, parts.len())?;
-    let shown = parts[part - 1].clone();
-    let full_lines = all().skip(shown.start).take(shown.len());
-    let plain = || {
-        let lines = full_lines
-            .clone()
-            .map(|line| vec![("", &line[..shown_len(line)])]);
-        lines.collect()
+    // `docs/~2` is the second part of the file `docs`, or a file in the folder `docs`.
+    let inside = format!("{path}/~{part}");
+    let (path, part) = match part > 1 && files.contains_key(inside.as_str()) {
+        true => (inside.as_str(), 1),
+        false => (path, part),
     };
-    let highlighted =
-        highlight::lines(path, text.unwrap_or_default(), shown.clone()).filter(|lines| {
-            let spans = lines.iter().flatten().filter(|token| !token.0.is_empty());
-            spans.count() * r#"<span class="k"></span>"#.len() <= MAX_HIGHLIGHT_BYTES
-        });
-    let first_link = site.link(page);
-    let source = SourcePage {
-        path,
-        size: HumanBytes(size as u64),
-        tree_link: site.tab_link(id, Tab::Files),
-        first_link,
-        raw_link: site.live.map(|_| {
-            let (root, name, version) = (site.root, &id.name, &id.version);
-            let path = utf8_percent_encode(path, PATH_ESCAPES);
-            format!("{root}api/v1/types/{name}/{version}/files/{path}")
-        }),
-        line_count: text.map(|text| text.lines().count()),
-        starts: parts.iter().map(|part| part.start + 1).collect(),
-        lines: (shown.start + 1..)
-            .zip(highlighted.unwrap_or_else(plain))
-            .collect(),
-        is_truncated: full_lines.clone().any(|line| line.len() > MAX_LINE_BYTES),
-        pager,
+    if !files.contains_key(path) {
+        site.api.file(entry, path)?;
+    }
+    let file = SourceFile::new(&files, path);
+    let mut page = file.page(site, entry, part)?;
+    let (text, shown) = (file.text.unwrap_or_default(), file.parts[part - 1].clone());
+    let highlighted = highlight::lines(path, text, shown.clone()).filter(|lines| {
+        let spans = lines.iter().flatten().filter(|token| !token.0.is_empty());
+        spans.count() * r#"<span class="k"></span>"#.len() <= MAX_HIGHLIGHT_BYTES
+    });
+    let lines = text.lines().skip(shown.start).take(shown.len());
+    let plain = || Vec::from_iter(lines.clone().map(|line| vec![("", shown_text(line))]));
+    page.is_truncated = lines.clone().any(|line| line.len() > MAX_LINE_BYTES);
+    page.lines = Vec::from_iter((shown.start + 1..).zip(highlighted.unwrap_or_else(plain)));
+    View::new(format!("{path} · {}", entry.record.id), &page)
+}
+
+/// Renders each part of each file of the version `id`, if `plan` gives it small pages. They have the
+/// addresses of the full pages but no lines, which the browser reads from the version's archive.
+pub(crate) fn small_source_pages(
+    site: Site<'_>,
+    plan: &SourcePlan,
+    id: &VersionId,
+) -> Result<Vec<(Address, String)>, Problem> {
+    let entry = (site.api.snapshot.version(id))
+        .filter(|entry| plan.form(id) == SourceForm::Small && entry.file_source().is_some());
+    let Some(entry) = entry else {
+        return Ok(Vec::new());
     };
-    View::new(format!("{path} · {id}"), &source)
+    let files = site.api.files(entry)?;
+    let mut pages = Vec::new();
+    for path in files.keys().filter(|path| is_usable_as_folder(path)) {
+        let file = SourceFile::new(&files, path);
+        for part in 1..=file.parts.len() {
+            let page = Page::Version(id.clone(), Tab::Source(path.to_string()));
+            let address = Address { page, part };
+            let root = &relative_root(&address.path());
+            let site = Site { root, ..site };
+            let body = SourcePage {
+                small: Some(SmallPage::new(site, entry)),
+                ..file.page(site, entry, part)?
+            };
+            let page = BarePage {
+                root,
+                has_assets: true,
+                reloads: false,
+                view: &View::new(format!("{path} · {id}"), &body)?,
+            };
+            pages.push((address, page.html()?));
+        }
+    }
+    Ok(pages)
+}
+
+fn shown_text(line: &str) -> &str {
+    &line[..line.floor_char_boundary(MAX_LINE_BYTES)]
+}
+
+/// A file, split into the parts of its page.
+struct SourceFile<'a> {
+    path: &'a str,
+    size: usize,
+    /// `None` if the file is not text.
+    text: Option<&'a str>,
+    /// The zero-based lines of each part.
+    parts: Vec<Range<usize>>,
+}
+
+impl<'a> SourceFile<'a> {
+    fn new(files: &'a Files, path: &'a str) -> Self {
+        let text = patch::text_at(files, path);
+        let lines = text.unwrap_or_default().lines();
+        let costs = lines.map(|line| 80 + escaped_len(shown_text(line)));
+        Self {
+            path,
+            size: files.get(path).map_or(0, |blob| blob.bytes().len()),
+            text,
+            parts: budget::split(costs, MAX_PART_BYTES),
+        }
+    }
+
+    /// Returns the page of one part, without its lines.
+    fn page(
+        &self,
+        site: Site<'_>,
+        entry: SnapshotVersion<'_>,
+        part: usize,
+    ) -> Result<SourcePage<'a>, Problem> {
+        let id = &entry.record.id;
+        let page = Page::Version(id.clone(), Tab::Source(self.path.to_owned()));
+        let line_count = self.parts.last().map_or(0, |lines| lines.end);
+        Ok(SourcePage {
+            path: self.path,
+            size: HumanBytes(self.size as u64),
+            tree_link: site.tab_link(id, Tab::Files),
+            pager: Pager::new(site, &page, part, self.parts.len())?,
+            first_link: site.link(page),
+            raw_link: site.live.map(|_| {
+                let (root, name, version) = (site.root, &id.name, &id.version);
+                let path = utf8_percent_encode(self.path, PATH_ESCAPES);
+                format!("{root}api/v1/types/{name}/{version}/files/{path}")
+            }),
+            line_count: self.text.map(|_| line_count),
+            starts: self.parts.iter().map(|lines| lines.start + 1).collect(),
+            part,
+            lines: Vec::new(),
+            is_truncated: false,
+            small: None,
+        })
+    }
+}
+
+impl SmallPage {
+    fn new(site: Site<'_>, entry: SnapshotVersion<'_>) -> Self {
+        let (record, id) = (entry.record, &entry.record.id);
+        Self {
+            title: format!("{} {}", id.name, id.version),
+            overview_link: site.tab_link(id, Tab::Overview),
+            archive: record.archive().map(|archive| {
+                let layout = package::format(archive.kind).archive_layout();
+                let link = format!("{}{}", site.root, archive_path(record));
+                (link, matches!(layout, Layout::Flat))
+            }),
+            origin: record.origin.clone(),
+        }
+    }
 }

@@ -27,6 +27,7 @@ use super::{
     buffered::BufferedResponse,
     cache::{Cacheable, DependsOnKeys, ResponseCache},
     context::RequestContext,
+    error_pages,
     host::{Destination, Host, Registries},
     options::Lifetime,
     reply,
@@ -54,12 +55,16 @@ pub(super) async fn handle(
         Ok(caller) => (caller, None),
         Err(refusal) => (Caller::default(), Some(refusal)),
     };
+    let uri = request.uri().clone();
     let Dispatched {
         request,
         mut response,
         app,
         prefix_length,
     } = dispatch(&host, &caller, request, next, id).await?;
+    if response.status().as_u16() >= 400 {
+        response = error_pages::replace_problem(&host, app.as_deref(), (&request, &uri), response);
+    }
     let is_open = app.as_ref().is_some_and(|app| app.is_open());
     set_common_headers(&host, is_open, &mut response);
 

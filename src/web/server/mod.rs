@@ -9,6 +9,7 @@ mod cache;
 mod config;
 mod context;
 mod downloads;
+mod error_pages;
 mod host;
 mod metrics;
 mod middleware;

@@ -30,8 +30,10 @@ impl ResponseError for Problem {
     }
 
     fn error_response(&self) -> HttpResponse {
-        (error_builder(self.status_code(), &self.code).content_type("application/problem+json"))
-            .json(self)
+        let mut response = error_builder(self.status_code(), &self.code);
+        // The middleware makes a page of it, if a page was requested.
+        response.extensions_mut().insert(self.clone());
+        response.content_type("application/problem+json").json(self)
     }
 }
 

@@ -13,7 +13,7 @@ use charthouse_core::Timestamp;
 use parking_lot::{Condvar, Mutex};
 use prometheus_client::metrics::counter::Counter;
 
-use crate::api::SyncStatus;
+use crate::{api::SyncStatus, registry::indexer::ValidationCounter};
 
 /// How long the server waits at startup for new removals, before it serves the stored snapshot.
 const REMOVAL_CHECK_TIMEOUT: Duration = Duration::from_secs(5);
@@ -23,6 +23,7 @@ const REMOVAL_CHECK_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) struct SyncState {
     is_ready: AtomicBool,
     pub(super) syncs: Counter,
+    pub(super) validated: Arc<ValidationCounter>,
     status: Mutex<SyncStatus>,
     is_sync_requested: Mutex<bool>,
     sync_requested: Condvar,
@@ -50,6 +51,7 @@ impl SyncState {
     }
 
     pub(super) fn mark_started(&self) {
+        self.validated.restart(0);
         self.status.lock().syncing_since = Some(Timestamp::now());
     }
 

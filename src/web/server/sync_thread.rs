@@ -145,7 +145,7 @@ fn keep_syncing(
         app.name.as_ref(),
         app.peers.clone(),
     );
-    let mut indexer = indexer.with_peers(peers);
+    let mut indexer = (indexer.with_peers(peers)).counting_in(app.sync_state.validated.clone());
     // The app owns the archives, so a strong reference from the archives would be a cycle.
     let weak_app = Arc::downgrade(app);
     indexer.store().archives().on_damage(move || {

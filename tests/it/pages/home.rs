@@ -90,7 +90,7 @@ fn a_readme_is_sanitized_and_its_links_point_into_the_archive() {
             "id=\"user-content-main\"",
             "href=\"#user-content-main\">up",
             "href=\"../../../types/a/1.0.0/source/values.yaml/#L1\"",
-            "<span>gone</span> <span>run</span> <span>host</span>",
+            "not in the registry.\">gone</span> <span>run</span> <span title=",
             "src=\"data:image/svg+xml;base64,PHN2Zy8+\"",
             "href=\"https://example.com/b.png\"",
             "<span class=\"unloaded\">inner</span></a>",
@@ -117,7 +117,7 @@ fn a_readme_is_sanitized_and_its_links_point_into_the_archive() {
 }
 
 #[test]
-fn a_huge_or_deeply_nested_readme_is_truncated() {
+fn a_huge_or_deeply_nested_readme_is_split_or_truncated() {
     let readmes = [
         "A line of text.\n\n".repeat(50_000),
         "&".repeat(400_000),
@@ -141,7 +141,7 @@ fn a_huge_or_deeply_nested_readme_is_truncated() {
     for number in 0..readmes.len() {
         let page = page(&server, &format!("/types/a/1.0.{number}/"));
         assert!(
-            page.contains("source/README.md/\">Read the rest"),
+            page.contains("source/README.md/\">Read the rest") || page.contains("/~2/\">2</a>"),
             "{number}"
         );
     }
@@ -209,13 +209,16 @@ fn the_problems_page_links_to_the_affected_versions() {
         .commit("Spoil");
     let server = Server::start(&repo);
     let problems = page(&server, "/problems/");
-    assert_contains(between(&problems, "Settings and", "Withheld"), &["nmae"]);
     assert_contains(
-        between(&problems, "Withheld", "Drifted"),
+        between(&problems, "<h3>Settings and", "<h3>Withheld"),
+        &["nmae"],
+    );
+    assert_contains(
+        between(&problems, "<h3>Withheld", "<h3>Drifted"),
         &["../types/broken/1.0.0/"],
     );
     assert_contains(
-        between(&problems, "Drifted", "</main>"),
+        between(&problems, "<h3>Drifted", "</main>"),
         &["../types/drifts/1.0.0/"],
     );
     let withheld = page(&server, "/types/broken/1.0.0/");

@@ -19,6 +19,12 @@ pub(crate) struct Browser {
     home: TempDir,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Theme {
+    Light,
+    Dark,
+}
+
 impl Browser {
     /// Starts a browser with the 390 px screen of a phone. Returns `None` if chromedriver is not
     /// installed.
@@ -95,6 +101,27 @@ impl Browser {
     pub(crate) fn go_back_and_reload(&self) {
         self.post("back", json!({}));
         self.post("refresh", json!({}));
+    }
+
+    /// Changes the screen of the open page. Opening another page brings back the phone's width.
+    pub(crate) fn set_screen(&self, width: u32, theme: Theme) {
+        let scheme = match theme {
+            Theme::Light => "light",
+            Theme::Dark => "dark",
+        };
+        let metrics =
+            json!({"width": width, "height": 844, "deviceScaleFactor": 1, "mobile": false});
+        let media = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
+        for (command, params) in [
+            ("setDeviceMetricsOverride", metrics),
+            ("setEmulatedMedia", media),
+        ] {
+            let command = format!("Emulation.{command}");
+            self.post(
+                "goog/cdp/execute",
+                json!({"cmd": command, "params": params}),
+            );
+        }
     }
 
     /// Evaluates a JavaScript expression in the open page.

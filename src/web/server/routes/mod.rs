@@ -6,7 +6,7 @@ pub(super) mod helm;
 mod metrics;
 mod oci;
 pub(super) mod operations;
-mod pages;
+pub(super) mod pages;
 pub(super) mod peer;
 pub(super) mod server;
 pub(super) mod signatures;
@@ -125,6 +125,18 @@ impl RouteGroup {
             Paths::Suffix(end) => path.ends_with(end),
         };
         (GROUPS.iter().enumerate().find(contains_path)).unwrap_or((GROUPS.len(), &OTHER))
+    }
+
+    /// Returns whether `path`, which is relative to a registry, is the address of a page. For a
+    /// browser, so is any path outside the groups of routes.
+    pub(super) fn is_page(path: &str, is_browser: bool) -> bool {
+        let is_other = std::ptr::eq(Self::of(path), &OTHER);
+        let segments = Vec::from_iter(path.split('/').skip(1).take(4));
+        match segments[..] {
+            ["types", _, "feed.atom"] => false,
+            [] | [""] | ["types" | "problems", ..] => true,
+            [first, ..] => is_other && (is_browser || first.starts_with('~')),
+        }
     }
 
     /// Returns whether a server with one registry answers `path` without a token.

@@ -1,10 +1,13 @@
 //! The routes for the HTML pages and their assets.
 
-use std::str::FromStr;
+use std::{str::FromStr, sync::LazyLock};
 
 use actix_web::{
     HttpRequest, HttpResponse, ResponseError,
-    http::{Method, StatusCode, header},
+    http::{
+        Method, StatusCode,
+        header::{self, HeaderMap, HeaderValue},
+    },
     web::{Data, Payload},
 };
 use bytes::Bytes;
@@ -131,14 +134,21 @@ pub(in crate::web::server) async fn page(
 }
 
 pub(super) fn html_response(status: StatusCode, body: Bytes) -> HttpResponse {
-    HttpResponse::build(status)
-        .content_type("text/html; charset=utf-8")
-        .insert_header((
-            header::CONTENT_SECURITY_POLICY,
-            format!("{CONTENT_SECURITY_POLICY}; frame-ancestors 'none'"),
-        ))
-        .insert_header((header::REFERRER_POLICY, "no-referrer"))
-        .body(body)
+    let mut response = HttpResponse::build(status).body(body);
+    set_html_headers(response.headers_mut());
+    response
+}
+
+pub(in crate::web::server) fn set_html_headers(headers: &mut HeaderMap) {
+    static POLICY: LazyLock<String> =
+        LazyLock::new(|| format!("{CONTENT_SECURITY_POLICY}; frame-ancestors 'none'"));
+    for (name, value) in [
+        (header::CONTENT_TYPE, "text/html; charset=utf-8"),
+        (header::CONTENT_SECURITY_POLICY, POLICY.as_str()),
+        (header::REFERRER_POLICY, "no-referrer"),
+    ] {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
 }
 
 fn subject_of(page: &Page, method: &Method) -> Option<Subject> {
@@ -148,7 +158,7 @@ fn subject_of(page: &Page, method: &Method) -> Option<Subject> {
             Some(Subject::Version(VersionId::new(name, old)))
         }
         Page::Home => None,
-        Page::Problems => Some(Subject::Problems),
+        Page::Problems | Page::SettledProblems => Some(Subject::Problems),
         Page::Versions(name) | Page::Compare { name, .. } => Some(Subject::Type(name.clone())),
         Page::Version(id, _) => Some(Subject::Version(id.clone())),
     }
