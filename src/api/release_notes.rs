@@ -21,7 +21,7 @@ pub(crate) struct ReleaseNotes {
 pub(crate) struct UpgradeNotes {
     /// A document may also describe a release that the registry doesn't have.
     pub(crate) releases: BTreeMap<Version, ReleaseNotes>,
-    /// Why the documents that the archive leaves out could not be looked for.
+    /// Why some notes may be missing.
     pub(crate) gap: Option<String>,
 }
 
@@ -32,14 +32,15 @@ impl<'a> Api<'a> {
         [old, new]: [SnapshotVersion<'a>; 2],
     ) -> Result<UpgradeNotes, Problem> {
         // Large charts list their changelog in `.helmignore`, to stay within Helm's size limit.
-        let (mut files, gap) = match self.snapshot.files_in_git(new, is_notes_file) {
+        let (mut files, git_error) = match self.snapshot.files_in_git(new, is_notes_file) {
             Ok(files) => (files, None),
             Err(error) => (Files::new(), Some(error.to_string())),
         };
         files.extend(Files::clone(&*self.files(new)?));
         let mut releases = BTreeMap::<Version, ReleaseNotes>::new();
         let between = [old.version(), new.version()];
-        for note in notes_between(&new.parent_type.name, &files, between) {
+        let (notes, gaps) = notes_between(&new.parent_type.name, &files, between);
+        for note in notes {
             let release = releases.entry(note.version.clone()).or_default();
             release.documents.push(note);
         }
@@ -53,6 +54,8 @@ impl<'a> Api<'a> {
             }
             previous = annotated;
         }
+        let gaps = Vec::from_iter(git_error.into_iter().chain(gaps).take(5));
+        let gap = (!gaps.is_empty()).then(|| gaps.join("; "));
         Ok(UpgradeNotes { releases, gap })
     }
 }

@@ -12,6 +12,7 @@ mod ignored;
 mod images;
 mod kcl;
 mod kind;
+pub(crate) mod link_definitions;
 mod manifest_identity;
 pub(crate) mod model;
 mod required_values;
@@ -167,7 +168,7 @@ impl ResolvedPackage {
 
     /// Returns the model of the package's own parameters, without reading its other models.
     pub(crate) fn parameters(&self) -> Option<Model> {
-        (self.format()).model_for_typos(&self.id.name, &self.files, model::PARAMETERS_MODEL_ID)
+        (self.format()).open_model(&self.id.name, &self.files, model::PARAMETERS_MODEL_ID)
     }
 
     /// Returns the contract of the model with the id `model`, or by default of the package itself.

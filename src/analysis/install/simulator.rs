@@ -32,7 +32,7 @@ use crate::{
     package::{
         Chart, ChartInstance, HelmVersion, LIBRARY_HAS_NO_OUTPUT, MergeError, MergedValues,
         ResolvedPackage,
-        model::{PARAMETERS_MODEL_ID, Parameter},
+        model::Parameter,
     },
 };
 
@@ -416,9 +416,7 @@ impl Simulator<'_> {
 
     fn parameters(&self) -> &HashMap<ValuePath, Parameter> {
         self.parameters.get_or_init(|| {
-            let ResolvedPackage { id, files, .. } = self.package;
-            let model =
-                (self.package.format()).model_for_typos(&id.name, files, PARAMETERS_MODEL_ID);
+            let model = self.package.parameters();
             let parameters = model.into_iter().flat_map(|model| model.parameters);
             parameters
                 .map(|parameter| (ValuePath(path_keys(&parameter.path)), parameter))

@@ -7,10 +7,7 @@ use charthouse_syntax::{
 };
 use serde_json::{Value, json};
 
-use crate::{
-    analysis::install::ValuePath,
-    package::{ResolvedPackage, model::PARAMETERS_MODEL_ID},
-};
+use crate::{analysis::install::ValuePath, package::ResolvedPackage};
 
 /// The sample for a string. Kubernetes accepts it as a name and as a host.
 const PLACEHOLDER: &str = "change-me";
@@ -41,8 +38,7 @@ pub(super) fn values(package: &ResolvedPackage, contracts: &[&dyn Contract]) -> 
     }
 
     // The solver's values are the shortest ones. An example or a placeholder says more.
-    let model =
-        (package.format()).model_for_typos(&package.id.name, &package.files, PARAMETERS_MODEL_ID);
+    let model = package.parameters();
     let parameters = model.map(|model| model.parameters).unwrap_or_default();
     let mut attempts = Vec::new();
     for (path, value) in ValuePath::leaves(&values) {

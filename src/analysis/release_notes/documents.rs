@@ -3,19 +3,18 @@
 use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
 use charthouse_core::{Files, Name, PackagePath, Version, files};
+use charthouse_syntax::text;
 use comrak::nodes::{Node, NodeValue};
 use regex::Regex;
 
 use super::headings::{announces_break, is_about_upgrading, release_of};
-use crate::package::fixed_regex::fixed_regex;
+use crate::package::{fixed_regex::fixed_regex, link_definitions::link_definitions};
 
-/// The rest of a longer document is not searched. The newest releases are usually at the top.
+/// Only this much of a document is searched. The newest releases are usually at the top.
 const MAX_DOCUMENT_BYTES: usize = 2 << 20;
-const MAX_DOCUMENTS: usize = 4;
-const MAX_DEFINITION_BYTES: usize = 1000;
+const MAX_TOTAL_BYTES: usize = 6 << 20;
+const MAX_TARGET_BYTES: usize = 1000;
 
-static LINK_DEFINITION: LazyLock<Regex> =
-    LazyLock::new(|| fixed_regex(r"(?m)^ {0,3}(\[[^\]\n]+\]):[ \t]*\S.*$"));
 static LINK_LABEL: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"\[[^\[\]\n]+\]"));
 
 /// What one document says about one release.
@@ -58,18 +57,33 @@ pub(crate) fn is_notes_file(path: &str) -> bool {
     DocumentKind::of_name(path).is_some()
 }
 
-/// Returns the notes in `files` on the releases after `old`, up to and including `new`.
-pub(crate) fn notes_between(name: &Name, files: &Files, [old, new]: [&Version; 2]) -> Vec<Note> {
+/// Returns the notes in `files` on the releases after `old`, up to and including `new`, and a
+/// reason for each document that was not read in full.
+pub(crate) fn notes_between(
+    name: &Name,
+    files: &Files,
+    [old, new]: [&Version; 2],
+) -> (Vec<Note>, Vec<String>) {
     let named = files
         .iter()
         .filter_map(|(path, blob)| Some((path, blob, DocumentKind::of_name(path)?)));
     let readme = files::readme(files).map(|(path, blob)| (path, blob, DocumentKind::Readme));
-    let mut notes = Vec::new();
-    for (path, blob, kind) in named.take(MAX_DOCUMENTS).chain(readme) {
-        let bytes = blob.bytes();
-        let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_DOCUMENT_BYTES)]);
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let document = Document::parse(text.trim_start_matches('\u{feff}'));
+    let (mut notes, mut gaps, mut unread_bytes) = (Vec::new(), Vec::new(), MAX_TOTAL_BYTES);
+    for (path, blob, kind) in named.chain(readme) {
+        let whole = match text::decode(blob.bytes()) {
+            Ok(whole) => whole,
+            Err(error) => {
+                gaps.push(format!("{path}: {}", error.message));
+                continue;
+            }
+        };
+        let start = &whole[..whole.floor_char_boundary(MAX_DOCUMENT_BYTES.min(unread_bytes))];
+        unread_bytes -= start.len();
+        if start.len() < whole.len() {
+            gaps.push(format!("{path} is too long to search to its end"));
+        }
+        let text = start.replace("\r\n", "\n").replace('\r', "\n");
+        let document = Document::parse(&text);
         for (version, blocks) in document.sections(name, kind) {
             // The notes on a release also apply to its prereleases.
             let is_reached = version <= *new || version == new.release();
@@ -89,13 +103,13 @@ pub(crate) fn notes_between(name: &Name, files: &Files, [old, new]: [&Version; 2
             });
         }
     }
-    notes
+    (notes, gaps)
 }
 
 struct Document<'a> {
     lines: Vec<&'a str>,
     blocks: Vec<Block>,
-    /// The line that defines each link label, by the label in lower case.
+    /// The target of each link, by its label in lower case.
     definitions: HashMap<String, &'a str>,
 }
 
@@ -145,10 +159,8 @@ impl<'a> Document<'a> {
             };
             Block { lines, kind }
         });
-        let definitions = (LINK_DEFINITION.captures_iter(text))
-            .map(|found| found.extract())
-            .filter(|(line, _)| line.len() <= MAX_DEFINITION_BYTES)
-            .map(|(line, [label])| (label.to_lowercase(), line));
+        let definitions =
+            link_definitions(text).filter(|(_, target)| target.len() <= MAX_TARGET_BYTES);
         Self {
             blocks: blocks.collect(),
             definitions: definitions.collect(),
@@ -231,9 +243,8 @@ impl<'a> Document<'a> {
         let mut used = Vec::from_iter(
             (LINK_LABEL.find_iter(&text))
                 .filter_map(|label| {
-                    self.definitions
-                        .get(&label.as_str().to_lowercase())
-                        .copied()
+                    let label = label.as_str().trim_matches(['[', ']']).to_lowercase();
+                    Some(format!("[{label}]: {}", self.definitions.get(&label)?))
                 })
                 .take(50),
         );
@@ -278,7 +289,8 @@ mod tests {
     fn notes(path: &'static str, text: &'static str) -> Vec<[String; 3]> {
         let files = Files::from([(PackagePath::from_static(path), Blob::new(text))]);
         let between = [&Version::new(1, 0, 0), &Version::new(3, 0, 0)];
-        let notes = notes_between(&"app".parse().unwrap(), &files, between);
+        let (notes, gaps) = notes_between(&"app".parse().unwrap(), &files, between);
+        assert_eq!(gaps, [""; 0]);
         let texts = |note: Note| [note.version.to_string(), note.text, note.for_upgrading];
         notes.into_iter().map(texts).collect()
     }
@@ -296,6 +308,27 @@ mod tests {
             ["2.0.0", second, "* feat(log)!: d\n"],
         ];
         assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn a_document_that_is_not_read_in_full_is_named() {
+        let long = "a".repeat(MAX_DOCUMENT_BYTES + 1);
+        let files = Files::from([
+            (PackagePath::from_static("CHANGELOG.md"), Blob::new(long)),
+            (
+                PackagePath::from_static("UPGRADE.md"),
+                Blob::new(b"## 2.0.0\nCaf\xE9".to_vec()),
+            ),
+        ]);
+        let between = [&Version::new(1, 0, 0), &Version::new(3, 0, 0)];
+        let (_, gaps) = notes_between(&"app".parse().unwrap(), &files, between);
+        assert_eq!(
+            gaps,
+            [
+                "CHANGELOG.md is too long to search to its end",
+                "UPGRADE.md: the file is not UTF-8 (it may be UTF-16 or Latin-1)",
+            ]
+        );
     }
 
     #[test]

@@ -216,11 +216,7 @@ fn validate_against(
         .values
         .as_object()
         .is_some_and(|values| !values.is_empty());
-    let model = has_input.then(|| {
-        package
-            .format()
-            .model_for_typos(&package.id.name, files, id)
-    });
+    let model = has_input.then(|| package.format().open_model(&package.id.name, files, id));
     let known = typos::KnownKeys::new(contract, model.flatten().as_ref());
     let value_finding =
         |rule, pointer: &str, message, help| user_values.finding(rule, pointer, message, help);

@@ -116,7 +116,7 @@ impl Interface for Helm {
             .collect()
     }
 
-    fn model_for_typos(&self, _: &Name, files: &Files, id: &str) -> Option<Model> {
+    fn open_model(&self, _: &Name, files: &Files, id: &str) -> Option<Model> {
         match id {
             PARAMETERS_MODEL_ID => Some(model::of(files)),
             _ => crds::models(files).into_iter().find(|model| model.id == id),

@@ -87,7 +87,7 @@ impl Interface for Kcl {
     }
 
     /// A KCL schema already rejects unknown keys, and its module may be very large.
-    fn model_for_typos(&self, _: &Name, _: &Files, _: &str) -> Option<Model> {
+    fn open_model(&self, _: &Name, _: &Files, _: &str) -> Option<Model> {
         None
     }
 

@@ -24,9 +24,9 @@ pub(crate) trait Interface {
     /// Returns the models of an admitted version, starting with the package's own parameters.
     fn models(&self, name: &Name, files: &Files) -> Vec<Model>;
 
-    /// Returns the model `id`, for detecting misspelled keys that its contract accepts. Returns
-    /// `None` if there is no such model, or if its contract accepts no unknown keys.
-    fn model_for_typos(&self, name: &Name, files: &Files, id: &str) -> Option<Model> {
+    /// Returns the model `id`, unless its contract accepts no unknown keys. A format may read it
+    /// without its other models.
+    fn open_model(&self, name: &Name, files: &Files, id: &str) -> Option<Model> {
         self.models(name, files)
             .into_iter()
             .find(|model| model.id == id)

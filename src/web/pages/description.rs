@@ -10,6 +10,7 @@ use std::{
 };
 
 use charthouse_core::{files, shorten};
+use charthouse_syntax::text;
 use comrak::{
     Arena, Node, Options, ResolvedReference,
     arena_tree::NodeEdge,
@@ -23,14 +24,12 @@ use super::{
     budget::cost,
     prose::{escaped, prose},
 };
+use crate::package::{fixed_regex::fixed_regex, link_definitions::link_definitions};
 
 /// The markup that one link may add, including a target from the README.
 const LINK_BYTES: usize = 250;
 
-static LINK_DEFINITION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^\[([^\]\n]+)\]:[ \t]*(\S+)").expect("the pattern is valid"));
-static LINE_BREAK: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)^<br ?/?>$").expect("the pattern is valid"));
+static LINE_BREAK: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(?i)^<br ?/?>$"));
 
 /// Returns the link to the page of one of the version's files, if there is such a page.
 pub(super) type FileLink<'a> = Box<dyn Fn(&str) -> Option<String> + 'a>;
@@ -45,9 +44,9 @@ impl<'a> Descriptions<'a> {
     /// helm-docs copies descriptions into the README, so a link such as `[the guide]` may have its
     /// target there.
     pub(super) fn new(readme: &[u8], file_link: FileLink<'a>) -> Self {
-        let readme = String::from_utf8_lossy(readme);
-        let targets: HashMap<_, _> = (LINK_DEFINITION.captures_iter(&readme))
-            .map(|definition| (definition[1].to_lowercase(), definition[2].to_owned()))
+        // The overview says so if the README is not text.
+        let targets: HashMap<_, _> = link_definitions(text::decode(readme).unwrap_or_default())
+            .map(|(label, target)| (label, target.to_owned()))
             .collect();
         let mut options = Options::default();
         options.extension.autolink = true;

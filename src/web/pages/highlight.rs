@@ -5,6 +5,8 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
+use crate::package::fixed_regex::fixed_regex;
+
 /// Larger files, and files with a longer line, are not highlighted because the grammars are slow on
 /// them.
 const MAX_FILE_BYTES: usize = 256 << 10;
@@ -18,8 +20,7 @@ static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_ne
 
 /// Matches the actions of Go templates and the tags of Jinja.
 static ACTIONS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?s)\{\{-?\s*/\*.*?\*/\s*-?\}\}|\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}")
-        .expect("the pattern is valid")
+    fixed_regex(r"(?s)\{\{-?\s*/\*.*?\*/\s*-?\}\}|\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}")
 });
 
 /// Maps scopes to CSS classes. The first entry that is a prefix of any of a token's scopes wins.

@@ -9,7 +9,7 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 use url::Url;
 
-use crate::web::images;
+use crate::{package::fixed_regex::fixed_regex, web::images};
 
 /// The limits on text, on inlined images and on `<wbr>` tags leave room for the rest of a 1 MB page.
 const MAX_HTML_BYTES: usize = 500_000;
@@ -28,12 +28,10 @@ const VOID_ELEMENTS: [&str; 7] = ["area", "br", "col", "hr", "img", "input", "wb
 const MAX_UNBROKEN_BYTES: usize = 20;
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"<!--(?s:.*?)-->|</?[a-zA-Z][^\s/>]*(?:"[^"]*"|'[^']*'|[^>])*>"#)
-        .expect("the pattern is valid")
+    fixed_regex(r#"<!--(?s:.*?)-->|</?[a-zA-Z][^\s/>]*(?:"[^"]*"|'[^']*'|[^>])*>"#)
 });
 /// Matches an attribute in the form that the sanitiser writes.
-static ATTRIBUTE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#" ([a-z-]+)="([^"]*)""#).expect("the pattern is valid"));
+static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r#" ([a-z-]+)="([^"]*)""#));
 
 /// A start tag or an end tag in HTML.
 pub(super) struct Tag<'a> {

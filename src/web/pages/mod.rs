@@ -4,6 +4,7 @@ mod address;
 mod assets;
 mod bare;
 mod budget;
+mod cluster_fields;
 mod compare;
 mod crawl;
 mod dependencies;

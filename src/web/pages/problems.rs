@@ -37,6 +37,7 @@ struct ProblemsPage<'a> {
     counts: BTreeMap<Cause, usize>,
     /// The number of groups that pass the filter, but don't fit.
     omitted: usize,
+    part: usize,
     parts: usize,
     first_link: String,
     pager: Option<Pager>,
@@ -189,6 +190,7 @@ pub(super) fn view(site: Site<'_>, page: &Page, part: usize) -> Result<View, Pro
         },
         rows: rows.drain(shown).collect(),
         counts,
+        part,
         parts: parts.len(),
         first_link: site.link(page.clone()),
         pager,

@@ -6,6 +6,8 @@ use askama::filters::{Html, escape};
 use charthouse_core::shorten;
 use regex::Regex;
 
+use crate::package::fixed_regex::fixed_regex;
+
 pub(super) fn escaped(text: &str) -> String {
     let Ok(text) = escape(text, Html);
     text.to_string()
@@ -26,10 +28,8 @@ pub(super) fn prose(text: &str, max_chars: usize) -> String {
 
 /// Returns the first sentence of the description `text`, as HTML without links.
 pub(super) fn first_sentence(text: &str) -> String {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"!?\[([^\]]+)\]\([^)\s]+\)|\*\*(\w[^*]*)\*\*|<br ?/?>")
-            .expect("the pattern is valid")
-    });
+    static MARKUP: LazyLock<Regex> =
+        LazyLock::new(|| fixed_regex(r"!?\[([^\]]+)\]\([^)\s]+\)|\*\*(\w[^*]*)\*\*|<br ?/?>"));
     let text = text.trim();
     let start = &text[..text.floor_char_boundary(1000)];
     let paragraph = start.split("\n\n").next().unwrap_or_default();

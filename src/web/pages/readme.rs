@@ -1,5 +1,7 @@
 //! A version's README. The overview page has its first part, and the others have pages of their own.
 
+use std::cell::LazyCell;
+
 use askama::Template;
 use charthouse_core::{Files, files};
 use charthouse_syntax::text;
@@ -43,16 +45,14 @@ impl Readme {
         let (html, is_whole) = to_html(path, blob.bytes());
         let page = Page::Version(entry.record.id.clone(), Tab::Overview);
         let first_link = site.link(page.clone());
-        // Each part has to be split alike, so this can't depend on the links of the current one.
-        let link_bytes = 50 + entry.record.id.to_string().len();
-        let parts = ReadmeParts::new(&html, link_bytes);
+        let parts = split(entry, &html);
         let pager = Pager::new(site, &page, part, parts.count())?;
         let links = ReadmeLinks {
             site,
             entry,
             files,
             parts: &parts,
-            part,
+            part: Some(part),
             memo: Default::default(),
         };
         let html = parts.html(part).unwrap_or_default();
@@ -67,6 +67,41 @@ impl Readme {
             pager,
         }))
     }
+}
+
+fn split<'a>(entry: SnapshotVersion<'_>, html: &'a str) -> ReadmeParts<'a> {
+    // Each part has to be split alike, so this can't depend on the links of the current one.
+    ReadmeParts::new(html, 50 + entry.record.id.to_string().len())
+}
+
+/// Passes `work` a function that renders Markdown from `files`, the files of `entry`, for another page
+/// than the README's.
+pub(super) fn with_excerpts<T>(
+    site: Site<'_>,
+    entry: SnapshotVersion<'_>,
+    files: &Files,
+    work: impl FnOnce(&dyn Fn(&str) -> CleanHtml) -> T,
+) -> T {
+    // The README is read only if an excerpt has a relative link, which may lead into it.
+    let html =
+        LazyCell::new(|| files::readme(files).map(|(path, blob)| to_html(path, blob.bytes()).0));
+    let parts = LazyCell::new(|| split(entry, html.as_deref().unwrap_or_default()));
+    let links = LazyCell::new(|| ReadmeLinks {
+        site,
+        entry,
+        files,
+        parts: &parts,
+        part: None,
+        memo: Default::default(),
+    });
+    work(&|text| {
+        let readable = markdown::readable_prefix(text);
+        let mut clean = markdown::clean(&markdown::to_html(readable), files, &|target| {
+            links.resolve(target)
+        });
+        clean.is_truncated |= readable.len() < text.len();
+        clean
+    })
 }
 
 /// Returns the HTML of a README, which is not sanitised, and whether it covers the whole file.

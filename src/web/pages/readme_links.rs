@@ -29,8 +29,8 @@ pub(super) struct ReadmeLinks<'a> {
     pub(super) entry: SnapshotVersion<'a>,
     pub(super) files: &'a Files,
     pub(super) parts: &'a ReadmeParts<'a>,
-    /// The part that is being rendered.
-    pub(super) part: usize,
+    /// The part that is being rendered, unless the page is not the README's.
+    pub(super) part: Option<usize>,
     pub(super) memo: RefCell<Memo>,
 }
 
@@ -93,7 +93,7 @@ impl<'a> ReadmeLinks<'a> {
             None => return None,
         };
         let page = Page::Version(self.entry.record.id.clone(), Tab::Overview);
-        Some(match part == self.part {
+        Some(match Some(part) == self.part {
             true => fragment,
             false => self.site.link(Address { page, part }) + &fragment,
         })

@@ -7,6 +7,7 @@ use std::{collections::HashMap, sync::LazyLock};
 use regex::Regex;
 
 use super::markdown::{self, MAX_SERIALISER_WORK, Tag};
+use crate::package::fixed_regex::fixed_regex;
 
 /// The bytes of HTML that fill a part. The rest of the limit is for what sanitising adds.
 const FULL_BYTES: usize = 470_000;
@@ -35,10 +36,8 @@ const CONTAINERS: [&str; 14] = [
 ];
 const MAX_REOPENED: usize = 24;
 
-static ID: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)\s(?:id|name)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))"#)
-        .expect("the pattern is valid")
-});
+static ID: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r#"(?i)\s(?:id|name)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))"#));
 
 /// What it takes to show some HTML.
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,8 @@ use charthouse_core::{Kind, Level, VersionId, shorten};
 
 use super::{
     Site, Tab, View,
-    budget::cost,
+    budget::escaped_len,
+    cluster_fields::{ClusterFields, requested_cluster},
     prose::prose,
     rendered_objects::RenderedObjects,
     tree::{MAX_NAME_CHARS, RowLayout, model_page},
@@ -13,7 +14,7 @@ use super::{
 };
 use crate::{
     analysis::values::{Trial, ValueFinding},
-    api::{ClusterQuery, Problem, ProblemCode, find_models},
+    api::{Problem, ProblemCode, find_models},
     package::model::{Model, PARAMETERS_MODEL_ID, Role},
     registry::snapshot::{FileSource, SnapshotVersion},
 };
@@ -36,6 +37,7 @@ struct TryValuesPage<'a> {
     choices: Vec<&'a str>,
     chosen: &'a str,
     values: &'a str,
+    cluster: ClusterFields<'a>,
     /// Why the values could not be validated.
     error: Option<String>,
     verdict: Option<Verdict>,
@@ -48,19 +50,6 @@ struct TryValuesPage<'a> {
     /// Why the objects of values that render can't be shown.
     listing_error: Option<String>,
 }
-
-/// The name, label and placeholder of each field that describes the user's cluster.
-const CLUSTER_FIELDS: [(&str, &str, &str); 4] = [
-    ("release", "Release name", "release"),
-    ("namespace", "Namespace", "default"),
-    ("kube", "Kubernetes version", "all recent ones"),
-    (
-        "apis",
-        "Additional APIs, with commas",
-        "monitoring.coreos.com/v1",
-    ),
-];
-const MAX_FIELD_CHARS: usize = 2000;
 
 struct Line<'a> {
     number: usize,
@@ -97,6 +86,10 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
         choices,
         chosen,
         values: site.field("values").unwrap_or_default(),
+        cluster: ClusterFields {
+            site,
+            type_name: &id.name,
+        },
         error: None,
         verdict: None,
         finding_count: 0,
@@ -106,15 +99,7 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
         listing_error: None,
     };
     let mut listing = None;
-    // Spaces make up most of a YAML file. `cost` counts them as encoded for a link, but here they
-    // take one byte.
-    if page
-        .values
-        .split([' ', '\n'])
-        .map(|word| 1 + cost(word, MAX_VALUES_BYTES))
-        .sum::<usize>()
-        > MAX_VALUES_BYTES
-    {
+    if escaped_len(page.values) > MAX_VALUES_BYTES {
         page.values = "";
         page.error = Some(
             "these values are too long for a page; check the file with `charthouse validate`"
@@ -127,19 +112,8 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
         };
         let wanted = model.map_or(chosen, |model| &model.id);
         let wanted = Some(wanted).filter(|id| !matches!(*id, "" | PARAMETERS_MODEL_ID));
-        let field = |name| {
-            site.field(name)
-                .map(|text| text.replace(char::is_whitespace, ""))
-        };
-        let [release, namespace, kube, apis] = CLUSTER_FIELDS.map(|(name, ..)| field(name));
-        let cluster = ClusterQuery {
-            release,
-            namespace,
-            kube,
-            apis,
-        };
         let values = page.values.as_bytes();
-        let trial = (cluster.cluster())
+        let trial = requested_cluster(site)
             .and_then(|cluster| site.api.try_values(entry, wanted, values, &cluster));
         match trial {
             Ok(trial) => {
@@ -169,10 +143,6 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
 }
 
 impl<'a> TryValuesPage<'a> {
-    fn has_cluster_fields(&self) -> bool {
-        (CLUSTER_FIELDS.iter()).any(|(name, ..)| self.site.field(name).is_some())
-    }
-
     fn annotate(&self, findings: Vec<ValueFinding>, model: Option<&Model>) -> Vec<Line<'a>> {
         let texts: Vec<_> = [""].into_iter().chain(self.values.lines()).collect();
         let line_of =

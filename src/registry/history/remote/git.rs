@@ -14,7 +14,10 @@ use charthouse_core::shorten;
 use regex::Regex;
 
 use super::address::Address;
-use crate::sys::process::{self, ProcessGroup};
+use crate::{
+    package::fixed_regex::fixed_regex,
+    sys::process::{self, ProcessGroup},
+};
 
 /// How often a running git is checked for progress.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -208,10 +211,8 @@ pub(in crate::registry::history) fn error_message(stderr: &File) -> Result<Strin
 }
 
 fn without_progress(stderr: &str) -> String {
-    static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(remote: )?(\w+ (objects|deltas): +\d|Total \d)")
-            .expect("the pattern is valid")
-    });
+    static PROGRESS: LazyLock<Regex> =
+        LazyLock::new(|| fixed_regex(r"^(remote: )?(\w+ (objects|deltas): +\d|Total \d)"));
     // Git goes on after a failed negotiation, so what it printed until then is not the cause.
     let stderr = (stderr.rsplit_once("push negotiation failed; proceeding anyway with push"))
         .map_or(stderr, |(_, rest)| rest);

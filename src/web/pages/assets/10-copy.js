@@ -1,19 +1,21 @@
-/** Returns a button that copies the text of the element `code`. */
-window.copyButton = (code) => {
-  const button = document.createElement("button");
-  button.type = "button";
-  button.textContent = "Copy";
-  button.setAttribute("aria-live", "polite");
-  button.addEventListener("click", async () => {
+/** Returns a button that copies the text of the element before it.
+ * @param {string} [label] @returns {HTMLButtonElement} */
+// biome-ignore lint/correctness/noUnusedVariables: The files after this one use it.
+function copyButton(label = "Copy") {
+  const button = Object.assign(document.createElement("button"), { type: "button", textContent: label, ariaLive: "polite" });
+  button.addEventListener("click", async (event) => {
+    // The button may be inside a summary, which would collapse.
+    event.preventDefault();
+    const source = button.previousElementSibling;
     try {
-      await navigator.clipboard.writeText(code.textContent);
+      await navigator.clipboard.writeText(source.textContent);
       button.textContent = "Copied";
     } catch {
       // The clipboard API is not available over plain HTTP.
-      getSelection()?.selectAllChildren(code);
+      getSelection()?.selectAllChildren(source);
       button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
     }
-    setTimeout(() => { button.textContent = "Copy"; }, 1500);
+    setTimeout(() => { button.textContent = label; }, 1500);
   });
   return button;
-};
+}

@@ -4,13 +4,8 @@ const pageParts = {
   /** Returns the element `selector` of the page at `url`, with links that work on this page.
    * @param {string|URL} url @param {string} selector @returns {Promise<HTMLElement>} */
   async fetchElement(url, selector) {
-    const response = await fetch(url).catch(() => { throw new Error("the server can't be reached"); });
-    if (!response.ok) throw new Error(`the server responded with ${response.status}`);
-    const element = new DOMParser().parseFromString(await response.text(), "text/html").querySelector(selector);
+    const element = (await fetchSitePage(url)).querySelector(selector);
     if (!element) throw new Error("the server sent another page");
-    for (const link of element.querySelectorAll("a[href]:not([href^='#'])")) {
-      link.href = new URL(link.getAttribute("href"), response.url).href;
-    }
     return element;
   },
 

@@ -128,21 +128,7 @@
     showMatches();
   }
 
-  const copyButton = create("button", { type: "button", className: "copy-path", textContent: "Copy path", ariaLive: "polite" });
-  copyButton.addEventListener("click", async (event) => {
-    // The button is inside a summary, which would collapse.
-    event.preventDefault();
-    const path = copyButton.previousElementSibling;
-    try {
-      await navigator.clipboard.writeText(path.textContent);
-      copyButton.textContent = "Copied";
-    } catch {
-      // The clipboard API is not available over plain HTTP.
-      getSelection()?.selectAllChildren(path);
-      copyButton.textContent = document.execCommand("copy") ? "Copied" : "Selected";
-    }
-    setTimeout(() => { copyButton.textContent = "Copy path"; }, 1500);
-  });
+  const copyPath = Object.assign(copyButton("Copy path"), { className: "copy-path" });
 
   /** Returns the id of the row that the address names, if it names one. */
   function wantedId() {
@@ -181,7 +167,7 @@
     const row = find();
     tree.querySelector(".is-target")?.classList.remove("is-target");
     row?.classList.add("is-target");
-    if (row) [...row.querySelectorAll(":scope > .sig > b")].at(-1).after(copyButton);
+    if (row) [...row.querySelectorAll(":scope > .sig > b")].at(-1).after(copyPath);
     return row;
   }
 

@@ -53,22 +53,11 @@
     for (const [key, part] of [...choices].reverse()) {
       if (part) body.append("show", `${part}:${key}`);
     }
-    let page = null;
-    let failure = "the server can't be reached.";
-    try {
-      const response = await fetch(form.action, { method: "POST", body });
-      page = new DOMParser().parseFromString(await response.text(), "text/html");
-      failure = page.querySelector("main p")?.textContent ?? `the server answered with status ${response.status}.`;
-    } catch {
-      // The failure is shown below.
-    }
+    let failure = "the server sent another page";
+    const page = await fetchSitePage(form.action, { method: "POST", body }).catch((error) => { failure = error.message; });
     if (isWanted) return;
-    // The links are relative to the form's address, which may differ from this page's by a slash.
-    for (const link of page?.querySelectorAll("main a") ?? []) {
-      link.href = new URL(link.getAttribute("href"), form.action).href;
-    }
     const result = page?.getElementById("validation")?.childNodes;
-    validation.replaceChildren(...(result ?? [element("p", "banner bad", `Not checked: ${failure}`)]));
+    validation.replaceChildren(...(result ?? [element("p", "banner bad", `Not checked: ${failure}.`)]));
     showObjects(page?.getElementById("objects"), fields);
   }
 

@@ -12,8 +12,7 @@
     url.search = input.value ? new URLSearchParams({ range: input.value }) : "";
     await new Promise((resolve) => setTimeout(resolve, 120));
     try {
-      const text = await (await fetch(url, { signal })).text();
-      const page = new DOMParser().parseFromString(text, "text/html");
+      const page = await fetchSitePage(url, { signal });
       output.replaceChildren(...page.querySelector("#resolved").childNodes);
       history.replaceState(null, "", url);
     } catch {
@@ -31,10 +30,9 @@
   /** Replaces each row that the response has checked, and returns whether the link's is one. */
   async function check(link) {
     link.textContent = "checking for breaking changes…";
-    const html = await fetch(link.href).then((response) => response.text()).catch(() => "");
-    const page = new DOMParser().parseFromString(html, "text/html");
+    const page = await fetchSitePage(link.href).catch(() => null);
     for (const row of document.querySelectorAll(".timeline li:has(a.unchecked)")) {
-      const checked = page.getElementById(row.id);
+      const checked = page?.getElementById(row.id);
       if (!checked || checked.querySelector("a.unchecked")) continue;
       const hasFocus = row.querySelector("a.unchecked") === document.activeElement;
       row.className = checked.className;

@@ -7,11 +7,11 @@ document.addEventListener("DOMContentLoaded", () => {
   const [values, yours, status, clear] = ["values", "yours", "values-status", "clear-values"].map(byId);
   let [timer, latestRequest, showsAll] = [0, 0, false];
 
-  /** Returns the element `id` of the response, or nothing if the request fails. */
-  async function load(id, url, options) {
-    const html = await fetch(url, options).then((response) => response.text()).catch(() => "");
-    return new DOMParser().parseFromString(html, "text/html").getElementById(id);
-  }
+  /** Returns the element `id` of the response, or else the reason why there is none. */
+  const load = (id, url, options) => fetchSitePage(url, options).then(
+    (page) => ({ found: page.getElementById(id), failure: "the server sent another page" }),
+    (error) => ({ found: null, failure: error.message }),
+  );
 
   /** Fills in the releases of the listed changes, and leaves the reader's place as it is. */
   function copyOrigins(from, to) {
@@ -30,7 +30,7 @@ document.addEventListener("DOMContentLoaded", () => {
 
   function addCopyButton() {
     const code = yours.querySelector(".migrated code");
-    code?.closest(".snippet").append(copyButton(code));
+    code?.closest(".snippet").append(copyButton());
   }
 
   const post = () => load("yours", form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
@@ -42,7 +42,7 @@ document.addEventListener("DOMContentLoaded", () => {
     status.className = "muted";
     status.textContent = hasValues ? "Checking your values…" : "";
     yours.setAttribute("aria-busy", "true");
-    const found = hasValues ? await post() : document.createElement("section");
+    const { found, failure } = hasValues ? await post() : { found: document.createElement("section") };
     if (request !== latestRequest) return;
     yours.removeAttribute("aria-busy");
     yours.replaceChildren(...(found?.childNodes ?? []));
@@ -50,7 +50,7 @@ document.addEventListener("DOMContentLoaded", () => {
     status.className = found ? "done" : "banner bad";
     status.textContent = found
       ? (yours.querySelector(".verdict")?.textContent ?? "")
-      : "Not checked: the server returned no result. Try again.";
+      : `Not checked: ${failure}.`;
     addCopyButton();
     showOrHideAll();
   }
@@ -60,10 +60,10 @@ document.addEventListener("DOMContentLoaded", () => {
       const [link, progress] = pending.children;
       link.hidden = true;
       progress.textContent = "This is being worked out…";
-      const found = await load("changes", `?check=${pending.dataset.check}`);
+      const { found, failure } = await load("changes", `?check=${pending.dataset.check}`);
       if (!found) {
         link.hidden = false;
-        progress.textContent = "The server returned no result.";
+        progress.textContent = `That failed: ${failure}.`;
         return;
       }
       if (pending.dataset.check === "all") {
@@ -75,7 +75,7 @@ document.addEventListener("DOMContentLoaded", () => {
     }
     if (!yours.querySelector(".origin") || yours.querySelector(".origin:not(:empty)")) return;
     const request = latestRequest;
-    const found = await post();
+    const { found } = await post();
     if (found && request === latestRequest) copyOrigins(found, yours);
   }
 

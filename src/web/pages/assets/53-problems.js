@@ -5,7 +5,7 @@
   const form = document.getElementById("problem-filter");
   const message = form.querySelector("[role=status]");
   const isLive = document.documentElement.dataset.mode === "live";
-  const first = new URL(page.dataset.first, location.href);
+  const first = new URL(page.dataset.page, location.href);
   const status = new URLSearchParams(location.search).get("status") ?? "";
 
   const withFilter = (base, chosenStatus) => {
@@ -19,18 +19,15 @@
     if (url.href === location.href) adopt(source, "problem-list");
   }
 
-  let allParts = null;
-  async function loadAllParts() {
-    const parts = Array.from({ length: Number(page.dataset.parts) }, (_, index) => (index ? `~${index + 1}/` : ""));
-    if (parts.length === 1) return;
-    const sources = await Promise.all(parts.map((part) => fetchSitePage(new URL(part, first))));
-    document.getElementById("problem-list").replaceChildren(...sources.flatMap((source) => [...source.querySelectorAll(".age")]));
-  }
+  const joinParts = (parts) => {
+    document.getElementById("problem-list").replaceChildren(...parts.flatMap((part) => [...part.querySelectorAll(".age")]));
+  };
+  const loadAllParts = pageParts.loader("#problems", joinParts, (text) => { message.textContent = text; });
 
   // An export has no server, so the rows of all parts are filtered here.
   async function filterHere() {
-    allParts ??= loadAllParts().catch((error) => { allParts = null; throw error; });
-    await allParts;
+    await loadAllParts();
+    message.textContent = "";
     const words = form.elements.q.value.toLowerCase().split(/\s+/);
     for (const row of page.querySelectorAll(".cause article")) {
       const cause = row.closest(".cause");

@@ -4,9 +4,9 @@
   while (shown) {
     await new Promise((resolve) => setTimeout(resolve, shown.querySelector("progress") ? 1000 : 2000));
     // The server may be restarting, so a failed request is only tried again.
-    const html = await fetch(location.href).then((response) => response.text()).catch(() => null);
-    if (html === null) continue;
-    const update = new DOMParser().parseFromString(html, "text/html").getElementById("retried");
+    const answer = await requestSitePage(location.href).catch(() => null);
+    if (!answer) continue;
+    const update = answer.page.getElementById("retried");
     if (!update) return location.reload();
     shown.replaceChildren(...update.childNodes);
   }

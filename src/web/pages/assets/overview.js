@@ -10,6 +10,6 @@
         .replaceAll("REGISTRY-NAME", address.match(/[a-z\d]+/gi).join("-"))
         .replaceAll("https://REGISTRY", `${root.protocol}//${address}`);
     }
-    code.closest(".snippet")?.append(copyButton(code));
+    code.closest(".snippet")?.append(copyButton());
   }
 }

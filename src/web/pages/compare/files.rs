@@ -116,7 +116,7 @@ impl Purpose {
 }
 
 /// Returns the changed paths: the package's own before its subcharts', and each by purpose.
-fn ordered_paths<'f>([old, new]: [&'f Files; 2]) -> Vec<&'f str> {
+fn ordered_paths([old, new]: [&Files; 2]) -> Vec<&str> {
     let paths = patch::changed_paths(old, new).into_iter();
     let mut paths = Vec::from_iter(paths.map(|path| path.as_str()));
     paths.sort_by_cached_key(|path| {

@@ -7,10 +7,11 @@ use serde_json::Value;
 use super::{changes::ChangeList, pair::Pair};
 use crate::{
     analysis::diff::{Change, ObjectDifference, ObjectStatus, Severity, ValuesDiff, group_fields},
-    api::{Api, ClusterQuery, Problem, ProblemClass},
+    api::{Api, Problem, ProblemClass},
     web::pages::{
         CompareTab,
         budget::{escaped_len, try_spend},
+        cluster_fields::{ClusterFields, requested_cluster},
         prose::prose,
     },
 };
@@ -20,19 +21,12 @@ const MAX_VALUES_BYTES: usize = 220_000;
 const MAX_OBJECTS_BYTES: usize = 100_000;
 const MAX_TEXT_CHARS: usize = 300;
 
-/// The name, the label and an example of each field that describes a release.
-const RELEASE_FIELDS: [[&str; 3]; 4] = [
-    ["release", "Release name", "release"],
-    ["namespace", "Namespace", "default"],
-    ["kube", "Kubernetes version", "1.34"],
-    ["apis", "Additional APIs", "monitoring.coreos.com/v1"],
-];
-
 #[derive(Template)]
 #[template(path = "compare/values_form.html")]
 pub(super) struct ValuesForm<'a> {
     pair: &'a Pair<'a>,
     values: String,
+    cluster: ClusterFields<'a>,
     /// The error says why the values could not be compared.
     result: Option<Result<ValuesResult, String>>,
 }
@@ -96,6 +90,10 @@ impl<'a> ValuesForm<'a> {
         Ok(Self {
             pair,
             values,
+            cluster: ClusterFields {
+                site: pair.site,
+                type_name: &pair.old.parent_type.name,
+            },
             result,
         })
     }
@@ -107,29 +105,13 @@ impl<'a> ValuesForm<'a> {
     fn is_chart(&self) -> bool {
         self.pair.new.record.kind == Some(Kind::Helm)
     }
-
-    fn field(&self, name: &str) -> String {
-        shorten(self.pair.site.field(name).unwrap_or_default(), 1000)
-    }
-
-    fn describes_release(&self) -> bool {
-        (RELEASE_FIELDS.iter()).any(|[name, ..]| self.pair.site.field(name).is_some())
-    }
 }
 
 impl ValuesResult {
     fn new(pair: &Pair<'_>, values: &str) -> Result<Self, Problem> {
         let api = pair.site.api;
-        let [release, namespace, kube, apis] = RELEASE_FIELDS
-            .map(|[name, ..]| pair.site.field(name).map(|text| text.replace(' ', "")));
-        let query = ClusterQuery {
-            release,
-            namespace,
-            kube,
-            apis,
-        };
-        let report =
-            api.diff_for_values(pair.versions(), values.as_bytes(), &query.cluster()?, false);
+        let cluster = requested_cluster(pair.site)?;
+        let report = api.diff_for_values(pair.versions(), values.as_bytes(), &cluster, false);
         let found = report?.found;
         // The releases come from the general comparison, so nothing about the values is cached.
         let general = api

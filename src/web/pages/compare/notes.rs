@@ -2,7 +2,7 @@
 //! and the parts on upgrading in the guide.
 
 use askama::Template;
-use charthouse_core::{Blob, Files, PackagePath, Version, shorten};
+use charthouse_core::{Files, Version, shorten};
 
 use super::pair::Pair;
 use crate::{
@@ -12,9 +12,10 @@ use crate::{
         CompareTab, Tab, View,
         budget::{self, escaped_len, try_spend},
         home::format_date,
-        markdown,
+        markdown::CleanHtml,
         pager::Pager,
         prose::prose,
+        readme::with_excerpts,
     },
 };
 
@@ -78,11 +79,17 @@ impl UpgradeSteps {
                     .iter()
                     .any(AnnotatedChange::is_for_upgrading)
         }));
-        let mut writer = Writer::new(pair, files, MAX_GUIDE_BYTES);
-        let shown = Vec::from_iter(relevant.iter().map_while(|(version, notes)| {
-            try_spend(&mut writer.remaining, RELEASE_BYTES)
-                .then(|| writer.release(version, notes, Extent::ForUpgrading))
-        }));
+        let shown = with_excerpts(pair.site, pair.new, files, |to_html| {
+            let mut writer = Writer {
+                pair,
+                to_html,
+                remaining: MAX_GUIDE_BYTES,
+            };
+            Vec::from_iter(relevant.iter().map_while(|(version, notes)| {
+                try_spend(&mut writer.remaining, RELEASE_BYTES)
+                    .then(|| writer.release(version, notes, Extent::ForUpgrading))
+            }))
+        });
         Ok(Self {
             omitted: relevant.len() - shown.len(),
             releases: shown,
@@ -111,11 +118,18 @@ pub(super) fn view(pair: &Pair<'_>, part: usize) -> Result<View, Problem> {
     let parts = budget::split(costs, PART_SOURCE_BYTES);
     let pager = Pager::new(pair.site, &pair.page(CompareTab::Notes), part, parts.len())?;
     let files = pair.site.api.files(pair.new)?;
-    let mut writer = Writer::new(pair, &files, MAX_PART_BYTES - PART_SOURCE_BYTES);
-    let page = NotesPage {
-        releases: (releases[parts[part - 1].clone()].iter())
+    let shown = with_excerpts(pair.site, pair.new, &files, |to_html| {
+        let mut writer = Writer {
+            pair,
+            to_html,
+            remaining: MAX_PART_BYTES - PART_SOURCE_BYTES,
+        };
+        (releases[parts[part - 1].clone()].iter())
             .map(|(version, notes)| writer.release(version, notes, Extent::All))
-            .collect(),
+            .collect()
+    });
+    let page = NotesPage {
+        releases: shown,
         pager,
         is_downgrade: pair.is_downgrade(),
         gap,
@@ -126,20 +140,11 @@ pub(super) fn view(pair: &Pair<'_>, part: usize) -> Result<View, Problem> {
 /// Converts notes to HTML until its budget is spent.
 struct Writer<'a> {
     pair: &'a Pair<'a>,
-    /// The new version's files, which the notes may link to.
-    files: Files,
+    to_html: &'a dyn Fn(&str) -> CleanHtml,
     remaining: usize,
 }
 
-impl<'a> Writer<'a> {
-    fn new(pair: &'a Pair<'a>, files: &Files, remaining: usize) -> Self {
-        Self {
-            pair,
-            files: files.clone(),
-            remaining,
-        }
-    }
-
+impl Writer<'_> {
     fn release(&mut self, version: &Version, notes: &ReleaseNotes, extent: Extent) -> Release {
         let entry = self.pair.new.parent_type.version(version);
         let mut release = Release {
@@ -162,7 +167,7 @@ impl<'a> Writer<'a> {
         let texts = Vec::from_iter(texts.filter(|(_, text)| !text.is_empty()));
         for (path, text) in &texts {
             let shown = &text[..text.floor_char_boundary(self.remaining / 2)];
-            let readme = self.to_html(shown);
+            let readme = (self.to_html)(shown);
             let fits = try_spend(&mut self.remaining, 200 + readme.html.len());
             release.is_cut |= !fits || readme.is_truncated || shown.len() < text.len();
             if !fits {
@@ -198,16 +203,5 @@ impl<'a> Writer<'a> {
                 .extend((!is_repeated(change)).then(|| change.clone()));
         }
         release
-    }
-
-    fn to_html(&mut self, text: &str) -> markdown::Readme {
-        const PATH: &str = "release notes.md";
-        let Pair { site, new, .. } = self.pair;
-        (self.files).insert(PackagePath::from_static(PATH), Blob::new(text.to_owned()));
-        let link = |path: Option<&str>| {
-            let tab = path.map_or(Tab::Files, |path| Tab::Source(path.to_owned()));
-            site.tab_link(&new.record.id, tab)
-        };
-        markdown::render(PATH, &self.files, &link)
     }
 }

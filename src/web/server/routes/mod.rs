@@ -130,7 +130,7 @@ impl RouteGroup {
     /// Returns whether `path`, which is relative to a registry, is the address of a page. For a
     /// browser, so is any path outside the groups of routes.
     pub(super) fn is_page(path: &str, is_browser: bool) -> bool {
-        let is_other = std::ptr::eq(Self::of(path), &OTHER);
+        let is_other = std::ptr::eq(Self::of(path).1, &OTHER);
         let segments = Vec::from_iter(path.split('/').skip(1).take(4));
         match segments[..] {
             ["types", _, "feed.atom"] => false,
