@@ -31,8 +31,7 @@ use crate::{
     },
     package::{
         Chart, ChartInstance, HelmVersion, LIBRARY_HAS_NO_OUTPUT, MergeError, MergedValues,
-        ResolvedPackage,
-        model::Parameter,
+        ResolvedPackage, model::Parameter,
     },
 };
 

@@ -98,8 +98,11 @@ impl<'a> SnapshotVersion<'a> {
         let step = format!("a committed version can't change, so {step}");
         Some(match finding.rule {
             Rule::VersionMutated => step,
-            Rule::ManifestMismatch => format!("{step}; its name must be {name}"),
-            _ => format!("{step}; there, {}", finding.help),
+            Rule::ManifestMismatch => format!("{step}, with \"{name}\" as the name"),
+            _ => match finding.help.ends_with('?') {
+                true => format!("{} Also, {step}", finding.help),
+                false => format!("{}; {step}", finding.help),
+            },
         })
     }
 

@@ -17,8 +17,8 @@ use serde::Deserialize;
 
 use super::{
     access::{ANYONE, Readers},
-    host::is_reserved_name,
     oidc::IdentityConfig,
+    own_paths::is_reserved_name,
     signing::KeyFiles,
 };
 use crate::package::builtin_schemas;

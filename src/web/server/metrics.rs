@@ -19,7 +19,8 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::routes::RouteGroup;
+/// The number of groups of routes that there is room for.
+pub(super) const MAX_ROUTE_GROUPS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct RequestLabels {
@@ -33,7 +34,7 @@ pub(super) struct Metrics {
     requests: Family<RequestLabels, Counter>,
     durations: Family<Label, Histogram, fn() -> Histogram>,
     /// The series of each route group for the status 200, which saves most requests two lookups.
-    successes: [OnceLock<(Counter, Histogram)>; RouteGroup::COUNT],
+    successes: [OnceLock<(Counter, Histogram)>; MAX_ROUTE_GROUPS],
     /// Starts at the current time, so that ids from different runs don't collide.
     next_id: AtomicU64,
 }
@@ -68,9 +69,13 @@ impl Metrics {
         HeaderValue::from_bytes(&digits).expect("hex digits are valid in a header")
     }
 
-    /// `path` is below the registry's name.
-    pub(super) fn record_request(&self, path: &str, status: u16, duration: Duration) {
-        let (index, &RouteGroup { label: route, .. }) = RouteGroup::of(path);
+    /// `index` and `route` are the index and the label of the request's group of routes.
+    pub(super) fn record_request(
+        &self,
+        (index, route): (usize, &'static str),
+        status: u16,
+        duration: Duration,
+    ) {
         let find = || {
             let requests = self
                 .requests

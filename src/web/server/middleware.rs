@@ -86,7 +86,8 @@ pub(super) async fn handle(
     };
     logged.write();
     let metrics = app.as_ref().map_or(&host.metrics, |app| &app.metrics);
-    metrics.record_request(path, status.as_u16(), elapsed);
+    let (index, group) = RouteGroup::of(path);
+    metrics.record_request((index, group.label), status.as_u16(), elapsed);
     if host.shared.is_stopping.load(Ordering::Relaxed) {
         (response.head_mut()).set_connection_type(ConnectionType::Close);
     }

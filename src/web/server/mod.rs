@@ -16,6 +16,7 @@ mod middleware;
 mod oidc;
 mod openapi;
 mod options;
+mod own_paths;
 mod params;
 mod peers;
 mod pools;

@@ -151,7 +151,16 @@ fn it_works_in_a_browser_on_a_server_and_in_an_export() {
         browser.click(".main-parameters dt a");
         browser.wait_for_text(":target", "The operator's version.");
     }
-    // The export has no source pages for an old version, so its objects have no links.
+    // Without source pages for an old version, its objects have no links.
+    charthouse(&[
+        "export",
+        arg(site.path()),
+        "-r",
+        repo.arg(),
+        "--source-pages",
+        "latest",
+    ])
+    .exits(0);
     let old = fs::read_to_string(site.path().join("types/operator/1.0.0/index.html")).unwrap();
     assert_contains(section(&old, "installs"), &["example.com/operator:2.0"]);
     assert!(!section(&old, "installs").contains("href"));

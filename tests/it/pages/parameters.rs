@@ -10,6 +10,8 @@ fn registry() -> Repo {
     let filler: String = (0..GROUPS)
         .map(|number| format!("  group{number}:\n    key: 1 # {}\n", "a&".repeat(400)))
         .collect();
+    // A long line turns off highlighting, which is slow in a debug build.
+    let filler = format!("{}\n{filler}", " ".repeat(3000));
     let values = format!(
         "# -- Settings of the frontend.
 service:

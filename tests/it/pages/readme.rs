@@ -103,7 +103,7 @@ fn the_parts_of_a_long_readme_have_all_of_it() {
         .inspect(|page| assert!(page.len() < 600_000))
         .collect();
     assert_eq!(all.matches("<li><a href=").count(), 1200);
-    assert_eq!(all.matches("<h2 id=").count(), 1200);
+    assert_eq!(all.matches("<h2 id=\"user-content-").count(), 1200);
     assert!(!all.contains("Read the rest"));
     server.get("/types/app/1.0.0/~2/").is(404);
 }
@@ -129,8 +129,8 @@ fn tables_show_every_column_and_each_alias_has_a_row() {
         });
     }
     wait_for("the table below the sidebar to widen", || {
-        let widths = boxes("box.clientWidth");
-        (widths[1].as_u64() > widths[0].as_u64()).then_some(())
+        let gains = boxes("box.clientWidth - box.parentElement.clientWidth");
+        (gains[1].as_i64() > Some(100)).then_some(())
     });
 
     browser.open(&format!("{}/types/app/1.0.0/dependencies/", server.url));

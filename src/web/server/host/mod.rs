@@ -14,6 +14,7 @@ use super::{
     auth,
     metrics::Metrics,
     oidc::Refusal,
+    own_paths::is_own_path,
 };
 
 pub(super) struct Host {
@@ -40,26 +41,6 @@ pub(super) enum Destination<'a> {
     Server(&'a Arc<Directory>),
     /// A registry that doesn't exist.
     Unknown,
-}
-
-/// Returns whether `name` is the first segment of one of the server's own paths.
-pub(super) fn is_reserved_name(name: &str) -> bool {
-    is_own_path(&format!("/{name}")) || is_own_path(&format!("/{name}/"))
-}
-
-fn is_own_path(path: &str) -> bool {
-    matches!(
-        path,
-        "/" | "/v2"
-            | "/v2/"
-            | "/healthz"
-            | "/readyz"
-            | "/metrics"
-            | "/login"
-            | "/favicon.ico"
-            | "/index.yaml"
-    ) || path.starts_with("/api/")
-        || path.starts_with("/assets/")
 }
 
 impl Host {

@@ -18,7 +18,7 @@ use actix_web::{
     web::{self, ServiceConfig},
 };
 
-use super::{cache::Cacheable, openapi};
+use super::{cache::Cacheable, metrics::MAX_ROUTE_GROUPS, openapi};
 use crate::api::{Problem, ProblemCode};
 
 /// Routes with similar paths. The middleware needs a request's group before any routing, because a
@@ -115,10 +115,10 @@ static OTHER: RouteGroup = group(Paths::Prefix(""), "other", || {
     ]
 });
 
-impl RouteGroup {
-    pub(super) const COUNT: usize = GROUPS.len() + 1;
+const _: () = assert!(GROUPS.len() < MAX_ROUTE_GROUPS);
 
-    /// Returns the group of `path`, and its index, which is below [`Self::COUNT`].
+impl RouteGroup {
+    /// Returns the group of `path`, and its index, which is below [`MAX_ROUTE_GROUPS`].
     pub(super) fn of(path: &str) -> (usize, &'static Self) {
         let contains_path = |(_, group): &(usize, &Self)| match group.paths {
             Paths::Prefix(start) | Paths::Public(start) => path.starts_with(start),
