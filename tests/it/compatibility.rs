@@ -2,7 +2,8 @@
 //!
 //! Each folder in `tests/data/releases` has a repository, and the data folder, lock file and bundle
 //! that the release made from it. `served.json` records the release's responses. The repository's
-//! history was rewritten, so only the data folder has `gone:1.0.0`.
+//! history was rewritten, so only the data folder has `gone:1.0.0`. Each release's data folder was
+//! made by serving that of the release before it.
 
 use std::{
     fs,
@@ -120,7 +121,10 @@ fn an_old_data_folder_serves_the_same_bytes_and_keeps_following_its_branch() {
 #[test]
 fn an_old_data_folder_without_a_recorded_source_detects_its_repository_and_branch() {
     let snapshot = Snapshot::new("compatibility/unclear_branch");
-    for release in releases() {
+    let mut unrecorded = releases();
+    unrecorded.retain(|release| !release.folder.join("data/source.json").exists());
+    assert!(!unrecorded.is_empty());
+    for release in unrecorded {
         let (other, data) = (Repo::new(), release.data());
         other.chart("other", "1.0.0").commit("Another start");
         let server = serve(other.arg(), &data);

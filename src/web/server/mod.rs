@@ -130,6 +130,7 @@ pub(crate) fn serve_config(
 }
 
 fn shared(options: ServerOptions) -> Result<Shared> {
+    system::release_memory_promptly();
     Ok(Shared {
         options: Arc::new(options),
         pools: Arc::new(Pools::new()?),

@@ -1,4 +1,5 @@
-//! The server's use of the operating system: the listening socket, the open file limit and signals.
+//! The server's use of the operating system: the listening socket, memory, the open file limit and
+//! signals.
 
 use std::{io, net::TcpListener, sync::atomic::Ordering};
 
@@ -18,6 +19,14 @@ pub(super) fn listen(options: &ServerOptions) -> Result<TcpListener> {
     #[cfg(target_os = "linux")]
     socket2::SockRef::from(&listener).set_tcp_user_timeout(Some(options.client_timeout))?;
     Ok(listener)
+}
+
+/// Makes the allocator return freed memory after a tenth of a second. By default it waits four
+/// seconds, so a busy server keeps all that it has freed in that time.
+pub(super) fn release_memory_promptly() {
+    // The allocator multiplies this by four.
+    const DELAY_MILLISECONDS: std::ffi::c_long = 25;
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, DELAY_MILLISECONDS);
 }
 
 /// Raises the open file limit if possible, and returns how many connections may be open. Half of
