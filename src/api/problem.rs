@@ -54,7 +54,7 @@ codes! {
     LockMismatch = "lock-mismatch", 422, "The lock file does not match the registry";
     NotVerified = "not-verified", 422, "No pinned key has signed the version";
     Internal = "internal", 500, "The server failed";
-    NotReady = "not-ready", 503, "The registry is still being indexed";
+    NotReady = "not-ready", 503, "The registry is not ready";
     Busy = "busy", 503, "The server is too busy";
     ArchiveDamaged = "archive-damaged", 503, "The stored archive is damaged";
     SourceUnavailable = "source-unavailable", 503, "The version's files can't be read from git";

@@ -1,7 +1,7 @@
 //! The queries that cover several registries of one server.
 
 use charthouse_core::Name;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Api, Problem, SearchQuery, SearchResults, catalog::SearchResult};
 use crate::registry::snapshot::SearchIndex;
@@ -16,12 +16,12 @@ pub(crate) struct NamedRegistry<'a> {
 }
 
 /// The registries that the caller may read.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct RegistryList {
     pub(crate) registries: Vec<RegistrySummary>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct RegistrySummary {
     pub(crate) name: Name,

@@ -26,8 +26,10 @@ pub(super) enum Format {
 /// Starts logging. `server_format` is `None` for commands other than `serve`, which log without
 /// timestamps.
 pub(super) fn start(server_format: Option<Format>) {
+    // The HTTP library logs an error for each client that tries TLS on a plain port, as many do.
+    const DEFAULT_FILTER: &str = "warn,charthouse=info,actix_http::h1::dispatcher=off";
     let filter =
-        EnvFilter::try_from_env("CHARTHOUSE_LOG").unwrap_or_else(|_| "warn,charthouse=info".into());
+        EnvFilter::try_from_env("CHARTHOUSE_LOG").unwrap_or_else(|_| DEFAULT_FILTER.into());
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(|| log::Writer)

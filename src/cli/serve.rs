@@ -39,7 +39,7 @@ pub(super) struct Serve {
     source_flags: SourceFlags,
 
     /// Serve the registries that this file lists, each under its name. The file is reloaded when it
-    /// changes
+    /// changes. It replaces the source, --branch, --accept-history, --webhook-secret and --oci-prefix
     #[arg(long, env = "CHARTHOUSE_SERVER_CONFIG", value_name = "FILE",
         conflicts_with_all = ["source", "branch", "accept_history", "webhook_secret", "oci_prefix", "demo", "preview"])]
     config: Option<PathBuf>,

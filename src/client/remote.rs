@@ -17,8 +17,9 @@ use super::{
 use crate::{
     api::{
         Archive, BundleQuery, ModelList, ModelsQuery, Problem, ProblemClass, ProblemCode, Query,
-        Resolution, ResolveQuery, SchemaQuery, SearchQuery, SearchResults, SignatureList,
-        TypeDetail, TypeDownloads, TypeList, TypesQuery, VersionDetail, VersionsQuery,
+        RegistryList, Resolution, ResolveQuery, SchemaQuery, SearchQuery, SearchResults,
+        SignatureList, TypeDetail, TypeDownloads, TypeList, TypesQuery, VersionDetail,
+        VersionsQuery,
     },
     registry::snapshot::plain_archive_path,
     sys::net::{self, Client, Payload, without_credentials},
@@ -57,6 +58,12 @@ impl RemoteRegistry {
     pub(crate) fn into_named(self, name: &Name) -> Result<Self> {
         let base = self.base.join(&format!("{name}/"))?;
         Ok(Self { base, ..self })
+    }
+
+    /// Returns whether this is a server with several registries, and lists one called `name`.
+    pub(super) fn lists_registry(&self, name: &Name) -> bool {
+        (self.get::<RegistryList>("registries", ""))
+            .is_ok_and(|list| list.registries.iter().any(|listed| listed.name == *name))
     }
 
     /// Downloads `path` from the server without reading or writing the cache.

@@ -87,10 +87,30 @@ impl RegistrySelector {
             Some(Err(cause)) => self.open(&prefix).map_err(|error| {
                 error.context(format!("the default registry can't be read ({cause:#})"))
             })?,
-            _ => self.open(&prefix)?,
+            Some(Ok(_)) => match self.on_selected_server(&prefix)? {
+                Some(registry) => registry,
+                None => self.open(&prefix)?,
+            },
+            None => self.open(&prefix)?,
         };
         self.prefixes.borrow_mut().insert(prefix, registry.clone());
         Ok((registry, reference))
+    }
+
+    /// Returns the registry called `prefix`, if the selected location is a server that has it.
+    fn on_selected_server(&self, prefix: &str) -> Result<Option<Rc<dyn Registry>>> {
+        let (Some(selected), Ok(name)) = (self.selected_location()?, prefix.parse()) else {
+            return Ok(None);
+        };
+        let Some(server) = (self.server(&selected)?).filter(|server| server.lists_registry(&name))
+        else {
+            return Ok(None);
+        };
+        let registry: Rc<dyn Registry> = Rc::new(server.into_named(&name)?);
+        // A key may be pinned for the registry's own URL.
+        let url = format!("{}/{name}", self.locate(&selected)?.0.trim_end_matches('/'));
+        self.opened.borrow_mut().insert(url, registry.clone());
+        Ok(Some(registry))
     }
 
     /// Returns the keys that are pinned for the registry of `reference`. Those of its prefix come

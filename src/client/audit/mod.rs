@@ -113,10 +113,10 @@ fn compare(
     };
     let default_help = match (inventory.is_rewritten, is_on_branch) {
         (true, _) => {
-            "history was rewritten, so git can't confirm this version; keep backups, and start new replicas from a copy of this data folder"
+            "history was rewritten, so git can't confirm this version; keep backups, and give new replicas a --peer or a copy of this data folder"
         }
         (false, false) => {
-            "check the source and --branch, and fetch; if history was rewritten, keep backups, and start new replicas from a copy of this data folder"
+            "check the source and --branch, and fetch; if history was rewritten, keep backups, and give new replicas a --peer or a copy of this data folder"
         }
         (false, true) => {
             "check the source's folder, and that the server runs this release of Charthouse; if both are right, replace the data folder with a copy from a healthy replica"

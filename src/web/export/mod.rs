@@ -108,7 +108,7 @@ impl Exporter<'_> {
             let path = feed_path(name);
             let site = self.site("", None);
             let root = (site.url).map_or_else(|| relative_root(&path), |url| format!("{url}/"));
-            let feed = render_feed(site.api, name, &root).map_err(Error::msg)?;
+            let feed = render_feed(site.api, None, name, &root).map_err(Error::msg)?;
             write(&path, feed.as_bytes())?;
         }
         for (path, bytes) in search_index(self.site("", None).api).map_err(Error::msg)? {

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::{
     Address, Page, Tab,
     releases::{breaking_changes, with_bases},
+    site::registry_title,
 };
 use crate::{
     analysis::diff::Severity,
@@ -56,6 +57,7 @@ fn page_of(name: Option<&Name>) -> Address {
 /// Renders the feed of the type `name`, or of the registry. `root` is the URL of the site's root.
 pub(crate) fn render_feed(
     api: Api<'_>,
+    name_on_server: Option<&Name>,
     name: Option<&Name>,
     root: &str,
 ) -> Result<String, Problem> {
@@ -75,7 +77,7 @@ pub(crate) fn render_feed(
     let origins = versions.filter_map(|entry| entry.record.origin.as_ref());
     let oldest = origins.map(|origin| (origin.created, origin.commit)).min();
     let oldest = oldest.map(|(_, commit)| commit.to_string());
-    let registry = (api.snapshot.head.settings.name.as_deref()).unwrap_or("registry");
+    let registry = registry_title(api, name_on_server);
     let page_link = format!("{root}{}", page_of(name));
     let feed = Feed {
         id: urn(&format!(

@@ -5,6 +5,7 @@ use charthouse_core::{Name, State, shorten};
 
 use super::{
     ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View, feed::feed_path, latest::LatestLinks,
+    site::registry_title,
 };
 use crate::{
     api::{Problem, ProblemCode, UnvendoredChart},
@@ -82,14 +83,7 @@ pub(super) fn render<'a>(
         |newer: SnapshotVersion<'a>| (newer, site.tab_link(&newer.record.id, Tab::Overview));
     let layout = Layout {
         site,
-        registry: site
-            .api
-            .snapshot
-            .head
-            .settings
-            .name
-            .as_deref()
-            .unwrap_or("registry"),
+        registry: registry_title(site.api, site.live.and_then(|live| live.name_on_server)),
         view,
         is_home: page == Some(&Page::Home),
         type_name: page.and_then(|page| match page {

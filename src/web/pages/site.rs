@@ -1,6 +1,6 @@
 //! The context that every page is rendered in, and the content that a page produces.
 
-use charthouse_core::VersionId;
+use charthouse_core::{Name, VersionId};
 
 use super::{Address, LinkCollector, Page, Tab};
 use crate::{
@@ -49,9 +49,15 @@ pub(crate) struct LiveRequest<'a> {
     pub(crate) fields: &'a [(String, String)],
     /// Whether the server requires a token.
     pub(crate) needs_token: bool,
-    /// Whether the server has several registries, and lists them one level above this one's root.
-    pub(crate) is_one_of_several: bool,
+    /// The registry's name on a server that has several, and lists them one level above its root.
+    pub(crate) name_on_server: Option<&'a Name>,
     pub(crate) downloads: &'a dyn DownloadCounts,
+}
+
+/// Returns what titles call the registry.
+pub(super) fn registry_title<'a>(api: Api<'a>, name_on_server: Option<&'a Name>) -> &'a str {
+    let own = api.snapshot.head.settings.name.as_deref();
+    (own.or(name_on_server.map(Name::as_str))).unwrap_or("registry")
 }
 
 /// A page's title and main content, without the shared layout.

@@ -136,7 +136,10 @@ fn kcl_snippet(site: Site<'_>, entry: SnapshotVersion<'_>, url: &str) -> Snippet
             oci_tag(id),
         );
         let text = format!("[dependencies]\n{key} = {{ oci = {source}, tag = \"{tag}\" }}");
-        return snippet("Add to kcl.mod", text);
+        return snippet("Add to kcl.mod", text).with_note(
+            site.live.is_some_and(|live| live.needs_token),
+            "First run kcl registry login, with your token as the password.",
+        );
     }
     // A static site has no OCI registry, and `kcl.mod` can't name an archive by its URL.
     let folder = format!("../{name}-{version}");
@@ -151,6 +154,7 @@ fn kcl_snippet(site: Site<'_>, entry: SnapshotVersion<'_>, url: &str) -> Snippet
     )
 }
 
+const TOKEN_NOTE: &str = "Put your token in CHARTHOUSE_TOKEN first.";
 const SAMPLES_NOTE: &str =
     "The values are samples of what you have to set. Replace them with your own.";
 
@@ -188,6 +192,14 @@ fn dm_snippet(entry: SnapshotVersion<'_>, inventory: Option<&Inventory>) -> Snip
         )
 }
 
+/// Returns the flags with which Helm logs in, if it has to.
+fn helm_login(site: Site<'_>) -> &'static str {
+    match site.live {
+        Some(live) if live.needs_token => " --username x --password \"$CHARTHOUSE_TOKEN\"",
+        _ => "",
+    }
+}
+
 /// A library chart has no `inventory`, because it can't be installed.
 fn helm_snippets(
     site: Site<'_>,
@@ -197,6 +209,8 @@ fn helm_snippets(
 ) -> Vec<Snippet> {
     let VersionId { name, version } = &entry.record.id;
     let instance = instance_name(name);
+    let needs_token = site.live.is_some_and(|live| live.needs_token);
+    let login = helm_login(site);
     let mut snippets = Vec::new();
     if let Some(Inventory { contents, .. }) = inventory {
         let (required, is_complete) = required_values(inventory);
@@ -206,6 +220,7 @@ fn helm_snippets(
         let flags: String = flags.collect();
         let install = |title, command: String| {
             snippet(title, command + &flags)
+.with_note(needs_token, TOKEN_NOTE)
                 .with_note(!required.is_empty(), SAMPLES_NOTE)
                 .with_note(
                     !is_complete || matches!(contents, Contents::Refused(_)),
@@ -214,7 +229,7 @@ fn helm_snippets(
         };
         let repo = repository_name(site);
         let command = format!(
-            "helm repo add {} {}\nhelm install {instance} {} --version {version}",
+            "helm repo add {} {}{login}\nhelm install {instance} {} --version {version}",
             quote(&repo),
             quote(url),
             quote(&format!("{repo}/{name}")),
@@ -222,13 +237,16 @@ fn helm_snippets(
         snippets.push(install("Install", command));
         if site.live.is_some() {
             let link = quote(&format!("{url}/get/{name}:={version}"));
-            let command = format!("helm install {instance} {link}");
+            let command = format!("helm install {instance} {link}{login}");
             snippets.push(install("Install without adding the repository", command));
         }
     }
     let dependency = json!({"name": name, "version": version, "repository": url});
     let text = to_yaml(&json!({"dependencies": [dependency]}));
-    snippets.push(snippet("Depend on it in Chart.yaml", text));
+    snippets.push(snippet("Depend on it in Chart.yaml", text).with_note(
+        needs_token,
+        "Helm takes the token from a repository that was added with this URL.",
+    ));
     snippets
 }
 

@@ -74,6 +74,34 @@ fn helm_pulls_from_both_registries_by_index_and_by_oci() {
 }
 
 #[test]
+fn a_closed_registrys_page_has_its_name_and_commands_that_log_in() {
+    let (company, _repos) = open_and_closed();
+    let text = |path: &str| {
+        company
+            .get_as("deploys", &format!("/payments/{path}"))
+            .is(200)
+            .text()
+    };
+    let page = text("types/queue-ledger/1.0.0/");
+    assert_contains(&page, &["· payments</title>"]);
+    assert_contains(text("feed.atom"), &["Releases · payments"]);
+    let commands = Vec::from_iter(page.split("<code>helm ").skip(1).map(|rest| {
+        let command = rest.split_once("</code>").unwrap().0;
+        command
+            .replace("&#34;$CHARTHOUSE_TOKEN&#34;", "deploys-token")
+            .replace("&#39;", "'")
+    }));
+    assert_eq!(commands.len(), 2);
+    for helm in helms() {
+        for line in commands.iter().flat_map(|command| command.split("\nhelm ")) {
+            let words = shlex::split(&line.replacen("install", "template", 1)).unwrap();
+            helm.run(&Vec::from_iter(words.iter().map(String::as_str)))
+                .exits(0);
+        }
+    }
+}
+
+#[test]
 fn a_browser_logs_in_once_and_then_sees_the_closed_registry() {
     let Some(browser) = Browser::start() else {
         return;
@@ -124,6 +152,9 @@ fn the_commands_query_and_verify_each_registry() {
         .exits(0),
     );
     snapshot.command(&run(&["search", "queue", "--registry", url]).exits(0));
+    let found = run(&["resolve", "payments/queue-ledger", "--registry", url]).exits(0);
+    assert_contains(found.stdout, &["queue-ledger:1.0.0"]);
+    charthouse(&["resolve", "payments/queue-ledger", "--registry", url]).exits(2);
     snapshot.command(&run(&["list", "--registry", url]));
     snapshot.command(&run(&["verify", "--config", &file, "--registry", url]).exits(0));
     run(&["verify", "--config", &file, "--data", arg(&data)]).exits(0);

@@ -41,7 +41,13 @@ pub(in crate::web::server) async fn type_feed(
 async fn respond(context: RequestContext, request: &HttpRequest, name: Option<Name>) -> Reply {
     let subject = name.clone().map(Subject::Type);
     let render = move |context: &RequestContext| {
-        render_feed(context.api(), name.as_ref(), &context.root).map(Bytes::from)
+        render_feed(
+            context.api(),
+            context.app.name.as_ref(),
+            name.as_ref(),
+            &context.root,
+        )
+        .map(Bytes::from)
     };
     let feed = context.run_shared(Workload::Computing, request, subject, render);
     Ok(HttpResponse::Ok()

@@ -52,7 +52,7 @@ impl PageRequest {
             live: Some(LiveRequest {
                 search: &context.app.search,
                 fields: &self.fields,
-                is_one_of_several: context.app.name.is_some(),
+                name_on_server: context.app.name.as_ref(),
                 needs_token: !context.app.is_open(),
                 downloads: &self.downloads,
             }),
