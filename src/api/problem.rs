@@ -42,7 +42,7 @@ codes! {
     FileNotFound = "file-not-found", 404, "There is no such file";
     ModelNotFound = "model-not-found", 404, "There is no such model";
     NoMatch = "no-match", 404, "No version matches";
-    VersionWithheld = "version-withheld", 404, "The version failed admission";
+    VersionWithheld = "version-withheld", 404, "The version is withheld";
     MethodNotAllowed = "method-not-allowed", 405, "The route does not allow this method";
     TooSlow = "too-slow", 408, "The request took too long to send";
     VersionRemoved = "version-removed", 410, "The version was removed";

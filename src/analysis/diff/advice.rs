@@ -1,13 +1,19 @@
 //! What a user has to do about a change.
 
-use super::{Change, ChangeRule, Impact};
+use super::{Change, ChangeRule, Exception, Impact};
 
 impl Change {
-    /// Returns what a user whom the change affects has to do, or `None` if it is compatible.
+    /// Returns what a user whom the change affects has to do, or `None` if there is nothing.
     pub(crate) fn advice(&self) -> Option<&'static str> {
         use ChangeRule::*;
         Some(match self.rule {
+            _ if self.exception == Some(Exception::LeftInCluster) => {
+                "Helm leaves it in your cluster; in a new one, install it yourself"
+            }
             _ if matches!(self.impact, Impact::Fix | Impact::Feature) => return None,
+            _ if self.exception == Some(Exception::StillRead) => {
+                "keep it, and look up which other values it now depends on"
+            }
             CrdVersionRemoved | ModelRemoved => "migrate your own objects that use it first",
             _ if self.is_in_named_model() => {
                 "check your own objects of this kind against the new schema"

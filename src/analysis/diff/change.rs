@@ -60,6 +60,17 @@ pub(crate) struct Change {
     /// Whether it is a fault of the new version, which a higher number would not make right.
     #[serde(skip)]
     pub(crate) is_fault: bool,
+    #[serde(skip)]
+    pub(crate) exception: Option<Exception>,
+}
+
+/// Why the usual advice for a change's rule would be wrong.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Exception {
+    /// An ignored value is still read, so it may work together with other values.
+    StillRead,
+    /// A removed CRD was in `crds/`, and Helm never deletes those.
+    LeftInCluster,
 }
 
 /// The kind of a change. These ids are stable, and `docs/reference/check.md` describes each one.
@@ -168,6 +179,7 @@ impl Change {
             help: None,
             chain: Vec::new(),
             is_fault: false,
+            exception: None,
         }
     }
 
@@ -236,6 +248,7 @@ impl Change {
             .map(|witness| ValuePath::leaves(witness).len());
         let class = match self.rule {
             _ if self.is_in_named_model() => return (6, 0),
+            _ if self.exception == Some(Exception::StillRead) => return (3, 1),
             _ if needed == Some(0) => 0,
             KindChanged | RequirementAdded => 0,
             ImmutableFieldChanged | ResourceRemoved | ResourceRefused | RenderRefused => 1,

@@ -10,12 +10,14 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{
-    Change, ChangeRule, Diff,
+    Change, ChangeRule, Diff, Exception, Impact,
     compare::compare_interfaces,
     rendered::{ObjectDifference, compare_for_values},
 };
 use crate::{
-    analysis::install::{Budget, Cluster, LoadedChart, Threads, Unsimulated, ValuePath},
+    analysis::install::{
+        Budget, Cluster, KubeVersions, LoadedChart, Threads, Unsimulated, ValuePath,
+    },
     package::{HelmVersion, ResolvedPackage, model::PARAMETERS_MODEL_ID},
 };
 
@@ -30,6 +32,9 @@ pub(crate) struct ValuesDiff {
     /// False if `objects` is empty because a version did not render the values.
     #[serde(skip)]
     pub(crate) has_compared_objects: bool,
+    /// Why the old version refuses the values too, if it does.
+    #[serde(skip)]
+    pub(crate) old_refusal: Option<String>,
     /// The edits that make the values fit the new version.
     #[serde(skip)]
     moves: Vec<KeyMove>,
@@ -110,6 +115,8 @@ pub(crate) fn compare_with_values(
         ))
     };
     let rendered = (old.kind == Kind::Helm && new.kind == Kind::Helm).then(render);
+    let mut old_refusal =
+        (rendered.iter().flatten()).find_map(|upgrade| upgrade.old_refusal.clone());
     let (mut changes, objects, moves, scenarios) = match rendered {
         Some(Ok(upgrade)) => (upgrade.changes, upgrade.objects, upgrade.moves, 1),
         Some(Err(reason)) => (
@@ -127,9 +134,22 @@ pub(crate) fn compare_with_values(
             .iter()
             .any(|change| change.rule == ChangeRule::RenderUndecided);
     if !is_rendered && moves.is_empty() {
-        let violations = new
-            .contract(None)
-            .map_or(Vec::new(), |contract| contract.violations(values));
+        let [known, mut violations] = [old, new].map(|package| {
+            (package.contract(None)).map_or(Vec::new(), |contract| contract.violations(values))
+        });
+        // What the old version refuses too is no change.
+        violations.retain(|new| {
+            !known
+                .iter()
+                .any(|old| (&old.pointer, old.kind) == (&new.pointer, new.kind))
+        });
+        if let Some(first) = known.first().filter(|_| old.kind != Kind::Helm) {
+            old_refusal = Some(first.message.clone());
+            changes.push(Change::undecided(format!(
+                "the old version refuses these values: {}",
+                first.message
+            )));
+        }
         let path = |pointer| document::dotted_path(values, pointer);
         changes.extend(
             violations
@@ -146,6 +166,7 @@ pub(crate) fn compare_with_values(
             super::is_within(path, &change.path) || super::is_within(&change.path, path)
         })
     };
+    let knows_cluster = matches!(cluster.versions, KubeVersions::Only(_));
     let declared = compare_interfaces(old, new)
         .changes
         .into_iter()
@@ -160,7 +181,9 @@ pub(crate) fn compare_with_values(
                     ChangeRule::CrdVersionRemoved | ChangeRule::ModelRemoved
                 )
             }
-            ChangeRule::KindChanged | ChangeRule::KubeVersionNarrowed => true,
+            ChangeRule::KindChanged => true,
+            // Neither version is rendered for a cluster that it doesn't allow.
+            ChangeRule::KubeVersionNarrowed => !knows_cluster || scenarios == 0,
             _ if is_rendered => false,
             ChangeRule::DefaultChanged => !is_set(change),
             ChangeRule::DependencyMajorBump => true,
@@ -174,11 +197,17 @@ pub(crate) fn compare_with_values(
             .help
             .take()
             .or_else(|| change.advice().map(str::to_owned));
+        if change.exception == Some(Exception::LeftInCluster) {
+            change.impact = Impact::Fix;
+        } else if change.rule == ChangeRule::KubeVersionNarrowed && !knows_cluster {
+            change.impact = Impact::Unknown;
+        }
     }
     ValuesDiff {
         diff: Diff::new(changes, scenarios),
         has_compared_objects: objects.is_some(),
         objects: objects.unwrap_or_default(),
+        old_refusal,
         moves,
     }
 }

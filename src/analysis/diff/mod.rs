@@ -18,7 +18,7 @@ mod rendered;
 mod schema_tests;
 mod severity;
 
-pub(crate) use change::{Bump, Change, ChangeRule, Diff, is_within};
+pub(crate) use change::{Bump, Change, ChangeRule, Diff, Exception, is_within};
 pub(crate) use charthouse_schema_diff::{Certainty, Impact};
 pub(crate) use compare::{
     compare, compare_explored, compare_interfaces, compare_output, compare_parameters,

@@ -67,6 +67,12 @@ impl Installation {
 }
 
 impl Refusal {
+    /// Returns whether the reason is one of Charthouse's limits, which Helm doesn't have.
+    pub(crate) fn is_limit(&self) -> bool {
+        matches!(self, Self::OverBudget)
+            || (self.template_error()).is_some_and(|error| error.kind == ChartErrorKind::Limit)
+    }
+
     /// Returns whether the chart means to refuse the values, or may only do so because `lookup`
     /// found no cluster.
     pub(crate) fn is_deliberate(&self) -> bool {

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::{
     budget::Budget,
-    cluster::Cluster,
+    cluster::{Cluster, KubeVersions},
     hints::Hints,
     installation::{
         DocumentCounter, DocumentReader, Installation, Outcome, Refusal, RenderedDocument,
@@ -44,6 +44,8 @@ pub(crate) enum Unsimulated {
     Unloadable(#[from] MergeError),
     #[error("its `kubeVersion` is `{0}`, which allows no version of Kubernetes that is checked")]
     NoKubeVersion(String),
+    #[error("its `kubeVersion` is `{0}`, which doesn't allow your Kubernetes {1}")]
+    OtherKubeVersion(String, String),
     #[error("its schema is over a limit")]
     SchemaOverLimit,
 }
@@ -53,7 +55,10 @@ impl Unsimulated {
     pub(crate) fn is_limit(&self) -> bool {
         !matches!(
             self,
-            Self::Library | Self::NoKubeVersion(_) | Self::Unloadable(MergeError::InvalidValues(_))
+            Self::Library
+                | Self::NoKubeVersion(_)
+                | Self::OtherKubeVersion(..)
+                | Self::Unloadable(MergeError::InvalidValues(_))
         )
     }
 }
@@ -129,9 +134,13 @@ impl<'a> LoadedChart<'a> {
             .select(|version| allows_kube_version(chart, version));
         let (releases, versions): (Vec<_>, Vec<_>) = allowed.into_iter().unzip();
         if releases.is_empty() {
-            return Err(Unsimulated::NoKubeVersion(
-                chart.metadata.kube_version.clone(),
-            ));
+            let range = chart.metadata.kube_version.clone();
+            return Err(match &cluster.versions {
+                KubeVersions::Only(own) if !allows_kube_version(chart, own) => {
+                    Unsimulated::OtherKubeVersion(range, own.normalized())
+                }
+                _ => Unsimulated::NoKubeVersion(range),
+            });
         }
         // The release that `helm template` assumes is preferred, so that it shows the same output.
         let of_helm = KubeVersion::default().minor();

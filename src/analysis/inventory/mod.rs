@@ -20,7 +20,6 @@ use super::{
         Budget, Cluster, Installation, KubeVersions, LoadedChart, ObjectSummary, Refusal,
         Simulator, Threads, Variant,
     },
-    render::ChartErrorKind,
     scenarios::complete,
 };
 use crate::package::{Chart, HelmVersion, ResolvedPackage};
@@ -105,7 +104,7 @@ impl Inventory {
                 required = required::values(chart.package, &[three, chart.chart]);
             }
         }
-        if defaults_refusal.is_some() && !outcome.as_ref().is_err_and(is_limit) {
+        if defaults_refusal.is_some() && !outcome.as_ref().is_err_and(Refusal::is_limit) {
             let completed = complete(chart, required, variant, None, budget);
             (required, outcome) = (completed.values, completed.outcome);
         }
@@ -113,7 +112,7 @@ impl Inventory {
             Ok(installation) => {
                 Contents::Rendered(Rendered::of(chart, &required, &installation, budget))
             }
-            Err(refusal) if is_limit(&refusal) => Contents::OverLimit(refusal.to_string()),
+            Err(refusal) if refusal.is_limit() => Contents::OverLimit(refusal.to_string()),
             Err(refusal) => Contents::Refused(refusal.to_string()),
         };
         Self {
@@ -122,11 +121,6 @@ impl Inventory {
             contents,
         }
     }
-}
-
-fn is_limit(refusal: &Refusal) -> bool {
-    matches!(refusal, Refusal::OverBudget)
-        || (refusal.template_error()).is_some_and(|error| error.kind == ChartErrorKind::Limit)
 }
 
 impl Rendered {

@@ -222,7 +222,7 @@ impl Exporter<'_> {
         let site = self.site(&root, Some(crawl));
         match site.render(address) {
             Err(problem) if problem.class() != ProblemClass::ServerFault => {
-                site.render_error(&problem)
+                site.render_error(&problem, Some(&address.page))
             }
             page => page,
         }
@@ -233,9 +233,9 @@ impl Exporter<'_> {
             return Ok(PLAIN_NOT_FOUND_PAGE.to_owned());
         };
         let root = format!("{}/", url.path().trim_end_matches('/'));
-        (self.site(&root, None)).render_error(&Problem::new(
-            ProblemCode::NotFound,
-            "there is no such page",
-        ))
+        (self.site(&root, None)).render_error(
+            &Problem::new(ProblemCode::NotFound, "there is no such page"),
+            None,
+        )
     }
 }

@@ -78,6 +78,15 @@ pub(crate) enum Tab {
 }
 
 impl Page {
+    /// Returns the type that the page is about.
+    pub(super) fn type_name(&self) -> Option<&Name> {
+        match self {
+            Self::Home | Self::Problems | Self::SettledProblems => None,
+            Self::Versions(name) | Self::Compare { name, .. } => Some(name),
+            Self::Version(id, _) => Some(&id.name),
+        }
+    }
+
     /// Returns the upgrade guide from `old` to `new`.
     pub(crate) fn comparison(old: &VersionId, new: Target) -> Self {
         Self::Compare {

@@ -37,14 +37,6 @@ impl<'a> LatestLinks<'a> {
     pub(super) fn new(site: Site<'a>, entry: SnapshotVersion<'a>, tab: &Tab) -> Option<Self> {
         let latest =
             (entry.parent_type.latest()).filter(|latest| latest.version() > entry.version())?;
-        let id = &latest.record.id;
-        let same_tab = match tab {
-            // Looking for the model would double the time that this page takes.
-            Tab::Model(_) | Tab::Source(_) if site.live.is_some() => {
-                format!("{}?{FALLBACK_FIELD}=1", site.tab_link(id, tab.clone()))
-            }
-            _ => site.tab_link(id, nearest_tab(site, latest, tab)),
-        };
         // An export rewrites the page at `latest`, so a link to it outlives the next release.
         let target = match site.live {
             Some(_) => latest.version().clone().into(),
@@ -53,9 +45,21 @@ impl<'a> LatestLinks<'a> {
         let guide = || site.link(Page::comparison(&entry.record.id, target));
         Some(Self {
             latest,
-            same_tab,
+            same_tab: same_tab_link(site, latest, tab),
             guide: entry.record.archive().is_some().then(guide),
         })
+    }
+}
+
+/// Returns the link to `tab` of `other`, or to the nearest page that `other` has.
+pub(super) fn same_tab_link(site: Site<'_>, other: SnapshotVersion<'_>, tab: &Tab) -> String {
+    let id = &other.record.id;
+    match tab {
+        // Looking for the model would double the time that this page takes.
+        Tab::Model(_) | Tab::Source(_) if site.live.is_some() => {
+            format!("{}?{FALLBACK_FIELD}=1", site.tab_link(id, tab.clone()))
+        }
+        _ => site.tab_link(id, nearest_tab(site, other, tab)),
     }
 }
 
@@ -90,6 +94,7 @@ fn nearest_tab(site: Site<'_>, entry: SnapshotVersion<'_>, tab: &Tab) -> Tab {
     let has_file = |path: &str| names().is_ok_and(|names| names.files.contains(path));
     match tab {
         Tab::Parameters if !package::format(source.kind()).has_parameters() => Tab::Overview,
+        Tab::Try if entry.record.archive().is_none() => Tab::Overview,
         Tab::Model(id) if !has_model(id) => Tab::Models,
         Tab::Source(path) if !has_file(path) => Tab::Files,
         _ => tab.clone(),

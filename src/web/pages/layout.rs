@@ -4,7 +4,9 @@ use askama::Template;
 use charthouse_core::{Name, State, shorten};
 
 use super::{
-    ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View, feed::feed_path, latest::LatestLinks,
+    ASSETS, CONTENT_SECURITY_POLICY, Page, Site, Tab, View,
+    feed::feed_path,
+    latest::{LatestLinks, same_tab_link},
     site::registry_title,
 };
 use crate::{
@@ -53,12 +55,23 @@ impl Layout<'_> {
 struct ErrorPage<'a> {
     site: Site<'a>,
     problem: &'a Problem,
+    /// The type that the requested page is about, if the registry has it.
+    type_name: Option<&'a Name>,
 }
 
-pub(super) fn error_view(site: Site<'_>, problem: &Problem) -> Result<View, Problem> {
+pub(super) fn error_view(
+    site: Site<'_>,
+    problem: &Problem,
+    page: Option<&Page>,
+) -> Result<View, Problem> {
+    let type_name = (page.and_then(Page::type_name)).filter(|name| site.api.get_type(name).is_ok());
     View::new(
         format!("Error {}", problem.status),
-        &ErrorPage { site, problem },
+        &ErrorPage {
+            site,
+            problem,
+            type_name,
+        },
     )
 }
 
@@ -79,18 +92,14 @@ pub(super) fn render<'a>(
             .newer_waiting()
             .filter(|waiting| waiting.version() > entry.version())
     });
-    let with_link =
-        |newer: SnapshotVersion<'a>| (newer, site.tab_link(&newer.record.id, Tab::Overview));
+    let tab = version_tab.map_or(&Tab::Overview, |(_, tab)| tab);
+    let with_link = |newer: SnapshotVersion<'a>| (newer, same_tab_link(site, newer, tab));
     let layout = Layout {
         site,
         registry: registry_title(site.api, site.live.and_then(|live| live.name_on_server)),
         view,
         is_home: page == Some(&Page::Home),
-        type_name: page.and_then(|page| match page {
-            Page::Home | Page::Problems | Page::SettledProblems => None,
-            Page::Versions(name) | Page::Compare { name, .. } => Some(name),
-            Page::Version(id, _) => Some(&id.name),
-        }),
+        type_name: page.and_then(Page::type_name),
         entry,
         latest: version_tab.and_then(|(entry, tab)| LatestLinks::new(site, entry, tab)),
         waiting: waiting.map(with_link),

@@ -124,7 +124,11 @@ impl<'a> Site<'a> {
     }
 
     /// Renders the error page for `problem`.
-    pub(crate) fn render_error(self, problem: &Problem) -> Result<String, Problem> {
-        layout::render(self, None, None, &layout::error_view(self, problem)?)
+    pub(crate) fn render_error(
+        self,
+        problem: &Problem,
+        page: Option<&Page>,
+    ) -> Result<String, Problem> {
+        layout::render(self, None, None, &layout::error_view(self, problem, page)?)
     }
 }

@@ -11,7 +11,7 @@ use super::{
     markdown::{self, CleanHtml},
     pager::Pager,
     prose::escaped,
-    readme_links::ReadmeLinks,
+    readme_links::{ReadmeLinks, readme_fragment},
     readme_parts::ReadmeParts,
 };
 use crate::{
@@ -96,9 +96,16 @@ pub(super) fn with_excerpts<T>(
     });
     work(&|text| {
         let readable = markdown::readable_prefix(text);
-        let mut clean = markdown::clean(&markdown::to_html(readable), files, &|target| {
-            links.resolve(target)
-        });
+        let html = markdown::to_html(readable);
+        let own = LazyCell::new(|| split(entry, &html));
+        let resolve = |target: &str| {
+            let id = target.strip_prefix('#').map(str::to_lowercase);
+            match id.filter(|id| own.part_of(id).is_some()) {
+                Some(id) => Some(readme_fragment(&id)),
+                None => links.resolve(target),
+            }
+        };
+        let mut clean = markdown::clean(&html, files, &resolve);
         clean.is_truncated |= readable.len() < text.len();
         clean
     })

@@ -209,6 +209,6 @@ fn line_of(fragment: &str) -> Option<u32> {
     fragment.strip_prefix('L')?.split('-').next()?.parse().ok()
 }
 
-fn readme_fragment(id: &str) -> String {
+pub(super) fn readme_fragment(id: &str) -> String {
     format!("#{ID_PREFIX}{}", utf8_percent_encode(id, PATH_ESCAPES))
 }

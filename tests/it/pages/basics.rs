@@ -20,7 +20,7 @@ const FAINT_TEXTS: &str = "(() => {
 })()";
 
 /// Lists the controls that show no outline when the keyboard reaches them.
-const UNMARKED_CONTROLS: &str = "[...document.querySelectorAll('a[href], button, input, select, summary, textarea, [tabindex]')]
+const UNMARKED_CONTROLS: &str = "[...document.querySelectorAll('a[href], button, input, select, summary, textarea, [tabindex=\"0\"]')]
     .filter((node) => {
         node.focus({focusVisible: true});
         return document.activeElement === node && getComputedStyle(node).outlineStyle === 'none';

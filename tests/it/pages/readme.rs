@@ -129,7 +129,7 @@ fn tables_show_every_column_and_each_alias_has_a_row() {
         });
     }
     wait_for("the table below the sidebar to widen", || {
-        let gains = boxes("box.clientWidth - box.parentElement.clientWidth");
+        let gains = boxes("box.clientWidth - box.parentElement.querySelector('p').clientWidth");
         (gains[1].as_i64() > Some(100)).then_some(())
     });
 

@@ -244,7 +244,7 @@ fn posted_values_get_the_changes_and_the_migration_that_the_api_gives() {
         ("values={}&kube=x".to_owned(), "<code>kube</code>"),
         (
             "values=size:+big".to_owned(),
-            "The objects can't be compared",
+            "1.0.0 already refuses these values",
         ),
         (
             format!("values={}", "<".repeat(200_000)),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     migration::{LostValue, Migration, Rejection, migrate},
     object_differences::{self, ObjectDifference},
-    parameters::{ignored, renamed},
+    parameters::{NamedValues, renamed},
     secrets::Secrets,
     upgrade::{ObjectChange, object_changes},
 };
@@ -23,6 +23,8 @@ pub(in crate::analysis::diff) struct RenderedUpgrade {
     pub(in crate::analysis::diff) changes: Vec<Change>,
     /// It is `None` unless both versions rendered the values.
     pub(in crate::analysis::diff) objects: Option<Vec<ObjectDifference>>,
+    /// Why the old version refuses the values, if it does.
+    pub(in crate::analysis::diff) old_refusal: Option<String>,
     /// The edits that make the values fit the new version.
     pub(in crate::analysis::diff) moves: Vec<KeyMove>,
 }
@@ -43,11 +45,13 @@ pub(in crate::analysis::diff) fn compare_for_values(
     let before = match before {
         Ok(before) => before,
         Err(refusal) => {
-            let changes = vec![Change::undecided(format!(
-                "the old version doesn't render these values: {refusal}"
-            ))];
+            let mut reason = refusal.to_string();
+            Secrets::in_values(values).hide_in_text(&mut reason);
             return RenderedUpgrade {
-                changes,
+                changes: vec![Change::undecided(format!(
+                    "the old version doesn't render these values: {reason}"
+                ))],
+                old_refusal: (!refusal.is_limit()).then_some(reason),
                 ..RenderedUpgrade::default()
             };
         }
@@ -99,10 +103,11 @@ pub(in crate::analysis::diff) fn compare_for_values(
     }
     // Running out of this budget only makes the descriptions shorter.
     let for_descriptions = Budget::share(Threads::One, 4);
+    let named = NamedValues::new(new.package);
     upgrade.changes.extend(
         listed
             .into_iter()
-            .map(|lost| describe_lost(old, new, lost, &for_descriptions)),
+            .map(|lost| describe_lost(old, (new, &named), lost, &for_descriptions)),
     );
     for path in &result.filled {
         let change = Change::new(
@@ -151,18 +156,21 @@ pub(in crate::analysis::diff) fn compare_for_values(
 
 fn describe_lost(
     old: Baseline<'_>,
-    new: &Simulator<'_>,
+    (new, named): (&Simulator<'_>, &NamedValues<'_>),
     lost: &LostValue,
     budget: &Budget,
 ) -> Change {
     let path = &lost.path;
     match (&lost.replacement, &lost.refusal) {
         (Some(replacement), refusal) => renamed(path, replacement, refusal.is_some()),
-        (None, None) if lost.is_dormant => Change {
-            help: Some("remove it".to_owned()),
-            impact: Impact::Fix,
-            ..ignored(path, "your other values already kept it from having one")
-        },
+        (None, None) if lost.is_dormant => {
+            let change = named.ignored(path, "your other values already kept it from having one");
+            Change {
+                help: change.exception.is_none().then(|| "remove it".to_owned()),
+                impact: Impact::Fix,
+                ..change
+            }
+        }
         (None, None) => {
             let with_parts = new.with_parts_on(path, &Value::Null);
             let works = |installation| {
@@ -173,7 +181,7 @@ fn describe_lost(
                     "you set it to the old default".to_owned()
                 }
                 Ok(without) => format!(
-                    "setting it {}",
+                    "before, setting it {}",
                     Effect::between(&without, old.installation).describe()
                 ),
                 Err(_) => "it had one before".to_owned(),
@@ -185,7 +193,7 @@ fn describe_lost(
                         helm_flags(&with_parts)
                     )
                 }),
-                ..ignored(path, &before)
+                ..named.ignored(path, &before)
             }
         }
         (None, Some(Rejection::Schema(violation))) if violation.kind == ViolationKind::Unknown => {

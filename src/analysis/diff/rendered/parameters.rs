@@ -1,17 +1,21 @@
 //! Finds the parameters that a new version ignores or has renamed, by setting them in both.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, HashSet},
+};
 
 use charthouse_gotemplate::Access;
 use serde_json::Value;
 
 use super::upgrade::ObjectChange;
 use crate::analysis::{
-    diff::{Change, ChangeRule, Impact},
+    diff::{Change, ChangeRule, Exception, Impact},
     effects::{Baseline, Effect, Replacements},
     install::{Budget, Installation, Refusal, ValuePath},
     scenarios::{is_switch, other_values},
 };
+use crate::package::{ResolvedPackage, Surface};
 
 /// The number of values that are tried in a map that is ignored as a whole. One proves the break,
 /// and the others only find renames.
@@ -40,7 +44,61 @@ enum Response {
     Refuses(Refusal),
 }
 
+/// Tells which values a version's templates name, in the branches that were not rendered too.
+pub(super) struct NamedValues<'a> {
+    package: &'a ResolvedPackage,
+    surface: OnceCell<Surface>,
+}
+
+impl<'a> NamedValues<'a> {
+    pub(super) fn new(package: &'a ResolvedPackage) -> Self {
+        Self {
+            package,
+            surface: OnceCell::new(),
+        }
+    }
+
+    /// Returns whether a template names `path` or a value in it.
+    fn has(&self, path: &ValuePath) -> bool {
+        let ResolvedPackage {
+            files, metadata, ..
+        } = self.package;
+        let surface = self
+            .surface
+            .get_or_init(|| self.package.format().surface(files, metadata));
+        surface
+            .reads_of(path)
+            .any(|read| read.path.starts_with(path))
+    }
+
+    /// Returns the change for a value that had no effect in this version. `before` says what it did
+    /// in the old one.
+    pub(super) fn ignored(&self, path: &ValuePath, before: &str) -> Change {
+        let exception = self.has(path).then_some(Exception::StillRead);
+        let description = match exception {
+            Some(_) => {
+                format!("is still read, but has no effect unless other values change; {before}")
+            }
+            None => format!("no longer has an effect; {before}"),
+        };
+        let change = Change::new(
+            ChangeRule::ParameterIgnored,
+            &path.to_string(),
+            Impact::Breaking,
+            description,
+        );
+        Change {
+            exception,
+            ..change.in_parameters()
+        }
+    }
+}
+
 pub(super) fn parameter_changes(pairs: &[Pair<'_>], budget: &Budget) -> Vec<Change> {
+    let Some([_, first]) = pairs.first() else {
+        return Vec::new();
+    };
+    let named = NamedValues::new(first.chart.package);
     let suspects = suspects(pairs);
     let mut replacements = BTreeMap::new();
     for suspect in &suspects {
@@ -74,13 +132,17 @@ pub(super) fn parameter_changes(pairs: &[Pair<'_>], budget: &Budget) -> Vec<Chan
                 (Some(new), response) => {
                     renamed(path, new, matches!(response, Response::Refuses(_)))
                 }
-                (None, Response::Ignores) if !has_renames && path != unread => {
+                (None, Response::Ignores)
+                    if !has_renames && path != unread && !named.has(unread) =>
+                {
                     if std::mem::replace(&mut is_map_reported, true) {
                         continue;
                     }
-                    ignored(unread, &format!("setting `{path}` {}", verdict.did))
+                    named.ignored(unread, &format!("before, setting `{path}` {}", verdict.did))
                 }
-                (None, Response::Ignores) => ignored(path, &format!("setting it {}", verdict.did)),
+                (None, Response::Ignores) => {
+                    named.ignored(path, &format!("before, setting it {}", verdict.did))
+                }
                 (None, Response::Refuses(refusal @ Refusal::Template(..))) => {
                     let found = ObjectChange::of_refusal(refusal);
                     if !refusals.insert(found.key) {
@@ -95,17 +157,6 @@ pub(super) fn parameter_changes(pairs: &[Pair<'_>], budget: &Budget) -> Vec<Chan
         }
     }
     changes
-}
-
-pub(super) fn ignored(path: &ValuePath, before: &str) -> Change {
-    let description = format!("no longer has an effect; {before}");
-    Change::new(
-        ChangeRule::ParameterIgnored,
-        &path.to_string(),
-        Impact::Breaking,
-        description,
-    )
-    .in_parameters()
 }
 
 pub(super) fn renamed(old: &ValuePath, new: &ValuePath, is_refused: bool) -> Change {

@@ -94,7 +94,7 @@ pub(super) fn review(
 
 fn unsimulated(reason: &Unsimulated) -> Option<Finding> {
     match reason {
-        Unsimulated::NoKubeVersion(_) => Some(Finding::new(
+        Unsimulated::NoKubeVersion(_) | Unsimulated::OtherKubeVersion(..) => Some(Finding::new(
             Rule::RenderFailed,
             "Chart.yaml",
             format!("Helm can't install the chart: {reason}"),

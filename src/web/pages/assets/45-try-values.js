@@ -4,8 +4,9 @@
   if (!form) return;
   const validation = document.getElementById("validation");
   const objects = document.getElementById("objects");
+  let saved = pageState.saved();
   // For each object that the user has opened, the part to show, and 0 for one that was closed.
-  const choices = new Map();
+  const choices = new Map(saved?.choices);
   // The fields that the objects were rendered for, and the objects that the last edit changed.
   let renderedFields = null;
   let changed = new Set();
@@ -59,6 +60,9 @@
     const result = page?.getElementById("validation")?.childNodes;
     validation.replaceChildren(...(result ?? [element("p", "banner bad", `Not checked: ${failure}.`)]));
     showObjects(page?.getElementById("objects"), fields);
+    // After Back or Reload, the page is only now long enough to return to the reader's place.
+    if (saved) scrollTo(0, saved.scrollY);
+    saved = null;
   }
 
   // Only one request runs at a time, because rendering a large chart takes longer than typing.
@@ -112,6 +116,7 @@
     event.preventDefault();
     next.focus();
   });
+  pageState.keep(() => ({ choices: [...choices] }));
   // The page is sent without the objects of the defaults, so that it doesn't wait for them.
   if ("isChart" in objects.dataset && !document.getElementById("verdict")) checkSoon();
 })();

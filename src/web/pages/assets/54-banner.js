@@ -1,11 +1,11 @@
-// Makes the banner's link to the latest version keep the reader's row, heading and filter.
-{
-  const link = document.querySelector("a#to-latest");
-  const original = link?.href;
+// Makes a banner's link to a newer version keep the reader's row, heading and filter.
+for (const link of document.querySelectorAll("a.same-place")) {
+  const original = link.href;
   const update = () => {
     const url = new URL(original);
-    // A line number means something else in another version.
-    url.hash = /^#L\d/.test(location.hash) ? "" : location.hash;
+    // A line number means something else in another version, and a filter may have hidden the row.
+    const isStale = /^#L\d/.test(location.hash) || document.querySelector(".is-target[hidden]");
+    url.hash = isStale ? "" : location.hash;
     for (const [key, value] of new URLSearchParams(location.search)) {
       if (["filter", "q", "model"].includes(key)) url.searchParams.set(key, value);
     }
@@ -14,10 +14,8 @@
     }
     link.href = url.href;
   };
-  if (link) {
-    // A filter changes the address without an event, so the link is also updated just before use.
-    for (const type of ["pointerdown", "focus", "click"]) link.addEventListener(type, update);
-    addEventListener("hashchange", update);
-    update();
-  }
+  // A filter changes the address without an event, so the link is also updated just before use.
+  for (const type of ["pointerdown", "focus", "click"]) link.addEventListener(type, update);
+  addEventListener("hashchange", update);
+  update();
 }

@@ -1,8 +1,12 @@
 // Keeps the text of each field that has `data-keep="KEY"` for as long as the tab is open. It is in
 // sessionStorage, under the registry's path and KEY. A restored field gets an `input` event.
+// A field that has `data-keep-by="NAME"` has one text for each model that the list NAME offers.
 {
   const root = new URL(document.documentElement.dataset.root || ".", location.href).pathname;
-  const keyOf = (field) => `${root} ${field.dataset.keep}`;
+  const keyOf = (field) => {
+    const model = field.form.querySelector(`select[name="${field.dataset.keepBy}"]`)?.value ?? "parameters";
+    return `${root} ${field.dataset.keep}${model === "parameters" ? "" : ` ${model}`}`;
+  };
   const fields = () => document.querySelectorAll("[data-keep]");
 
   // The user may have switched storage off, or it may be full. The fields then work without it.
@@ -29,7 +33,13 @@
   };
 
   document.addEventListener("input", ({ target }) => {
-    if (target.dataset?.keep) save(target);
+    if (!target.dataset?.keep) return;
+    save(target);
+    for (const field of target.form.querySelectorAll(`[data-keep-by="${target.name}"]`)) {
+      // A text that was entered before its model was chosen stays.
+      if (withStorage((storage) => storage.getItem(keyOf(field)))) restore(field);
+      else save(field);
+    }
   });
   // By then, the scripts that come after this one listen for `input` too.
   document.addEventListener("DOMContentLoaded", () => {

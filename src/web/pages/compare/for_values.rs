@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::{changes::ChangeList, pair::Pair};
 use crate::{
     analysis::diff::{Change, ObjectDifference, ObjectStatus, Severity, ValuesDiff, group_fields},
-    api::{Api, Problem, ProblemClass},
+    api::{Api, Problem, ProblemClass, ProblemCode},
     web::pages::{
-        CompareTab,
+        CompareTab, Tab,
         budget::{escaped_len, try_spend},
         cluster_fields::{ClusterFields, requested_cluster},
         prose::prose,
@@ -72,7 +72,12 @@ impl<'a> ValuesForm<'a> {
     pub(super) fn read(pair: &'a Pair<'a>) -> Result<Self, Problem> {
         // Browsers send every line ending of a text area as CRLF.
         let values = pair.site.field("values").unwrap_or_default();
-        let mut values = values.replace("\r\n", "\n");
+        let values = values.replace("\r\n", "\n");
+        // `helm get values` prints this line unless it is given `-o yaml`.
+        let mut values = (values
+            .strip_prefix("USER-SUPPLIED VALUES:\n")
+            .unwrap_or(&values))
+        .to_owned();
         let result = if escaped_len(&values) > MAX_VALUES_BYTES {
             values.clear();
             let reason = "these values are too long for a page; pass them to `charthouse diff -f`";
@@ -113,6 +118,13 @@ impl ValuesResult {
         let cluster = requested_cluster(pair.site)?;
         let report = api.diff_for_values(pair.versions(), values.as_bytes(), &cluster, false);
         let found = report?.found;
+        if let Some(reason) = &found.old_refusal {
+            let detail = format!(
+                "{} already refuses these values: {reason}",
+                pair.old.version()
+            );
+            return Err(Problem::new(ProblemCode::InvalidRequest, detail));
+        }
         // The releases come from the general comparison, so nothing about the values is cached.
         let general = api
             .known_diff(pair.versions())

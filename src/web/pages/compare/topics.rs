@@ -2,7 +2,7 @@
 
 use charthouse_core::Kind;
 
-use crate::analysis::diff::{Change, ChangeRule, Impact};
+use crate::analysis::diff::{Change, ChangeRule, Exception, Impact};
 
 /// What like changes have in common.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -26,6 +26,9 @@ impl Topic {
             ModelAdded => "New schemas",
             _ if is_in_crd => "Changes to CRDs",
             ParameterRenamed => "Values that have moved",
+            _ if change.exception == Some(Exception::StillRead) => {
+                "Values that now depend on others"
+            }
             ParameterIgnored | ParameterUnread => "Values that no longer have an effect",
             ParameterRemoved => "Values that are gone",
             ParameterAdded => "New values",
@@ -44,10 +47,12 @@ impl Topic {
             ImmutableFieldChanged => "Objects that Kubernetes can't update",
             RenderRefused => "Values that no longer render",
             ResourceRefused => "Objects that Kubernetes refuses",
-            ResourceRemoved => "Objects that are deleted",
+            ResourceRemoved => "Objects that the chart no longer has",
         };
         let for_all_users = match change.rule {
-            _ if is_in_crd || change.impact == Impact::Feature => None,
+            _ if is_in_crd || change.impact == Impact::Feature || change.exception.is_some() => {
+                None
+            }
             DefaultChanged => Some("if you rely on an old default, set it yourself"),
             ParameterIgnored | ParameterUnread | ParameterRemoved
                 if change.impact != Impact::Fix =>

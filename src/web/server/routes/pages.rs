@@ -121,10 +121,13 @@ pub(in crate::web::server) async fn page(
         .and_then(|address| subject_of(&address.page, request.method()));
     let rendered = context.run_shared(workload, &request, subject, move |context| {
         let site = page.site(context);
-        let html = redirect.and_then(|_| site.render(&address.ok_or_else(page_not_found)?));
+        let html = redirect.and_then(|_| site.render(address.as_ref().ok_or_else(page_not_found)?));
         let (status, text) = match html {
             Ok(html) => (StatusCode::OK, html),
-            Err(problem) => (problem.status_code(), site.render_error(&problem)?),
+            Err(problem) => (
+                problem.status_code(),
+                site.render_error(&problem, address.as_ref().map(|address| &address.page))?,
+            ),
         };
         let body = text.into_bytes().into_boxed_slice().into();
         Ok(SharedResponse { status, body })
