@@ -60,8 +60,8 @@ pub(crate) fn memory(bench: &Bench, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Compares resolving with each kind of token under `--config` with resolving without a token under
-/// `serve SOURCE`. The log of the requests is written to a file.
+/// Compares resolving with each kind of token under `--config` with resolving under `serve SOURCE`,
+/// without and with a token. The log of the requests is written to a file.
 pub(crate) fn tokens(bench: &Bench, folder: &Path) -> Result<()> {
     if !is_installed("wrk") {
         return Ok(());
@@ -96,6 +96,13 @@ pub(crate) fn tokens(bench: &Bench, folder: &Path) -> Result<()> {
     };
     let baseline = bench.baseline.as_ref().unwrap_or(&bench.program);
     let open = launch(baseline, &[source.as_os_str(), "--poll=0".as_ref()], "open")?;
+    let single = [
+        source.as_os_str(),
+        "--poll=0".as_ref(),
+        "--tokens".as_ref(),
+        tokens_file.as_os_str(),
+    ];
+    let single = launch(baseline, &single, "single")?;
     let closed = [
         "--config".as_ref(),
         config_file.as_os_str(),
@@ -118,17 +125,25 @@ pub(crate) fn tokens(bench: &Bench, folder: &Path) -> Result<()> {
     let static_token = static_token(0);
     let loads = [
         Load::new(&open.url, &paths),
+        Load {
+            token: Some(&static_token),
+            ..Load::new(&single.url, &paths)
+        },
         with_token(&static_token),
         with_token(&oidc_token),
     ];
-    let [without, of_static, of_oidc] = load::rates(bench, folder, loads.map(Some))?
+    let [without, of_single, of_static, of_oidc] = load::rates(bench, folder, loads.map(Some))?
         .map(|rate| rate.context("nothing was measured; pass --seconds 1 or more"));
-    let without = without?;
+    let (without, of_single) = (without?, of_single?);
     report::heading("resolve requests a second");
-    report::rates("serve SOURCE, without a token", without, []);
+    report::rates("serve SOURCE, without a token", &without, []);
+    report::rates("serve SOURCE, with a static token", &of_single, []);
     for (what, rate) in [("a static token", of_static?), ("an OIDC token", of_oidc?)] {
-        let comparison = [("the rate without", Some(without))];
-        report::rates(&format!("serve --config, with {what}"), rate, comparison);
+        let comparison = [
+            ("the first", Some(&without)),
+            ("the second", Some(&of_single)),
+        ];
+        report::rates(&format!("serve --config, with {what}"), &rate, comparison);
     }
     Ok(())
 }

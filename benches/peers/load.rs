@@ -8,7 +8,8 @@ use crate::{
     Bench,
     lifecycle::spread,
     peers::{self, MANIFEST_TYPE},
-    process::{is_installed, on_core, output, percentile},
+    process::{is_installed, on_core, output},
+    rates::Rates,
     report,
     server::{Chart, Server},
 };
@@ -62,13 +63,13 @@ fn run(folder: &Path, Load { url, paths, token }: Load<'_>) -> Result<f64> {
     Ok(rate.context("wrk gave no rate")?.trim().parse()?)
 }
 
-/// Returns the median rate of each server. The servers take turns, so that a slow period of the
-/// machine affects all of them equally.
+/// Returns the rates of each server. The servers take turns, so that a slow period of the machine
+/// affects all of them equally.
 pub(crate) fn rates<const N: usize>(
     bench: &Bench,
     folder: &Path,
     loads: [Option<Load<'_>>; N],
-) -> Result<[Option<f64>; N]> {
+) -> Result<[Option<Rates>; N]> {
     fs::write(folder.join("round.lua"), SCRIPT)?;
     let mut rates = loads.map(|_| Vec::new());
     for second in 0..=bench.seconds {
@@ -78,7 +79,7 @@ pub(crate) fn rates<const N: usize>(
             rates.extend(rate.filter(|_| second > 0));
         }
     }
-    Ok(rates.map(|rates| (!rates.is_empty()).then(|| percentile(rates, 0.5))))
+    Ok(rates.map(|rates| (!rates.is_empty()).then_some(Rates(rates))))
 }
 
 pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Result<()> {
@@ -144,11 +145,11 @@ pub(crate) fn against_peers(bench: &Bench, server: &Server, folder: &Path) -> Re
             .map(|load| load.map(|(url, paths)| Load::new(url, paths)));
         let [ours, nginx, distribution] = rates(bench, folder, loads)?;
         let ours = ours.context("nothing was measured; pass --seconds 1 or more")?;
-        report::rates(
-            what,
-            ours,
-            [("nginx", nginx), ("Distribution", distribution)],
-        );
+        let peers = [
+            ("nginx", nginx.as_ref()),
+            ("Distribution", distribution.as_ref()),
+        ];
+        report::rates(what, &ours, peers);
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ mod lifecycle;
 mod load;
 mod peers;
 mod process;
+mod rates;
 mod registry;
 mod render;
 mod report;
@@ -50,7 +51,7 @@ struct Bench {
     #[arg(long, default_value = env!("CARGO_BIN_EXE_charthouse"))]
     program: PathBuf,
 
-    /// The program whose rate without a token the rates with one are compared with [default: the one to measure]
+    /// The program that the rates with a token under --config are compared with [default: the one to measure]
     #[arg(long)]
     baseline: Option<PathBuf>,
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::lifecycle::Lifecycle;
+use crate::{lifecycle::Lifecycle, rates::Rates};
 
 pub(crate) fn heading(text: &str) {
     println!("\n{text}");
@@ -79,10 +79,14 @@ pub(crate) fn race(peer: &str, ours: Duration, theirs: Duration) {
     row("Charthouse", &time(ours), &ratio);
 }
 
-pub(crate) fn rates<const N: usize>(what: &str, ours: f64, peers: [(&str, Option<f64>); N]) {
-    let compare = |(peer, rate): (_, Option<f64>)| {
-        Some(format!("{:.2} times {peer} ({:.0})", ours / rate?, rate?))
+pub(crate) fn rates<const N: usize>(what: &str, ours: &Rates, peers: [(&str, Option<&Rates>); N]) {
+    let compare = |(peer, rates): (_, Option<&Rates>)| {
+        Some(format!(
+            "{:.2} times {peer} ({:.0})",
+            ours.ratio_to(rates?),
+            rates?.median()
+        ))
     };
     let ratios: Vec<_> = peers.into_iter().filter_map(compare).collect();
-    row(what, &format!("{ours:.0}"), &ratios.join(", "));
+    row(what, &format!("{:.0}", ours.median()), &ratios.join(", "));
 }

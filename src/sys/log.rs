@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use jiff::{Timestamp, fmt::temporal::DateTimePrinter};
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use tracing::Level;
 
@@ -25,6 +25,7 @@ const MAX_PENDING_BYTES: usize = 64 << 10;
 static FORMAT: OnceLock<LineFormat> = OnceLock::new();
 static PENDING: Mutex<Pending> = Mutex::new(Pending {
     bytes: Vec::new(),
+    clock: TimePrinter::new(),
     unbuffered_left: usize::MAX,
 });
 
@@ -46,6 +47,7 @@ pub(crate) enum Field<'a> {
 
 struct Pending {
     bytes: Vec<u8>,
+    clock: TimePrinter,
     /// Until a thread is there to flush the lines, this is too large to run out.
     unbuffered_left: usize,
 }
@@ -106,10 +108,37 @@ pub(crate) fn write_line(level: Level, message: &str, fields: &[(&str, Field<'_>
         fields,
     };
     // Writing to a vector can't fail.
-    drop(line.write(format, &mut pending.bytes));
+    let Pending { bytes, clock, .. } = &mut *pending;
+    drop(line.write(format, clock, bytes));
     if pending.unbuffered_left > 0 || pending.bytes.len() >= MAX_PENDING_BYTES {
         pending.unbuffered_left = pending.unbuffered_left.saturating_sub(1);
         pending.flush();
+    }
+}
+
+/// Writes times with microseconds, and formats each second only once.
+struct TimePrinter {
+    second: i64,
+    text: String,
+}
+
+impl TimePrinter {
+    const fn new() -> Self {
+        Self {
+            second: i64::MIN,
+            text: String::new(),
+        }
+    }
+
+    fn write(&mut self, time: Timestamp, out: &mut Vec<u8>) {
+        if time.as_second() != self.second {
+            (self.second, self.text) = (time.as_second(), time.strftime("%FT%T.").to_string());
+        }
+        let microseconds = time.subsec_microsecond().unsigned_abs();
+        let digit = |place: u32| b'0' + (microseconds / place % 10) as u8;
+        out.extend_from_slice(self.text.as_bytes());
+        out.extend([100_000, 10_000, 1000, 100, 10, 1].map(digit));
+        out.push(b'Z');
     }
 }
 
@@ -121,14 +150,18 @@ struct Line<'a> {
 }
 
 impl Line<'_> {
-    fn write(&self, format: LineFormat, out: &mut Vec<u8>) -> io::Result<()> {
-        const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(6));
+    fn write(
+        &self,
+        format: LineFormat,
+        clock: &mut TimePrinter,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
         let is_json = format == LineFormat::Json;
         let level = self.level.as_str();
         if is_json {
             push(out, [r#"{"timestamp":""#]);
         }
-        (PRINTER.print_timestamp(&self.time, &mut *out)).map_err(io::Error::other)?;
+        clock.write(self.time, out);
         match (is_json, level.len()) {
             (true, _) => push(
                 out,
@@ -164,6 +197,7 @@ impl Line<'_> {
     }
 }
 
+#[inline(always)]
 fn push<const N: usize>(out: &mut Vec<u8>, parts: [&str; N]) {
     for part in parts {
         out.extend_from_slice(part.as_bytes());
@@ -203,7 +237,22 @@ mod tests {
     }
 
     #[test]
+    fn each_time_has_its_own_second() {
+        let mut clock = TimePrinter::new();
+        for text in [
+            "2025-12-31T23:59:59.000042Z",
+            "2025-12-31T23:59:59.999999Z",
+            "2026-01-01T00:00:00.000000Z",
+        ] {
+            let mut written = Vec::new();
+            clock.write(text.parse().unwrap(), &mut written);
+            assert_eq!(written, text.as_bytes());
+        }
+    }
+
+    #[test]
     fn a_line_is_the_same_as_one_from_tracing() {
+        let mut clock = TimePrinter::new();
         for (format, time_at) in [(LineFormat::Text, 0), (LineFormat::Json, 14)] {
             for path in [
                 "/it's/plain",
@@ -225,7 +274,7 @@ mod tests {
                     ],
                 };
                 let mut written = Vec::new();
-                line.write(format, &mut written).unwrap();
+                line.write(format, &mut clock, &mut written).unwrap();
                 assert_eq!(String::from_utf8(written).unwrap(), expected);
             }
         }

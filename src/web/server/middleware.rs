@@ -55,15 +55,16 @@ pub(super) async fn handle(
         Ok(caller) => (caller, None),
         Err(refusal) => (Caller::default(), Some(refusal)),
     };
-    let uri = request.uri().clone();
+    let mut sent_uri = None;
     let Dispatched {
         request,
         mut response,
         app,
         prefix_length,
-    } = dispatch(&host, &caller, request, next, id).await?;
+    } = dispatch(&host, &caller, request, next, id, &mut sent_uri).await?;
     if response.status().as_u16() >= 400 {
-        response = error_pages::replace_problem(&host, app.as_deref(), (&request, &uri), response);
+        let uri = sent_uri.as_ref().unwrap_or(request.uri());
+        response = error_pages::replace_problem(&host, app.as_deref(), (&request, uri), response);
     }
     let is_open = app.as_ref().is_some_and(|app| app.is_open());
     set_common_headers(&host, is_open, &mut response);
@@ -117,13 +118,15 @@ struct Dispatched {
 }
 
 /// Decides whether `caller` may have what the path names, and responds. Nothing about a registry is
-/// looked at, not even its cache, before that is decided.
+/// looked at, not even its cache, before that is decided. If the registry's name is removed from the
+/// request's URI, `sent_uri` gets the original.
 async fn dispatch(
     host: &Arc<Host>,
     caller: &Caller,
     mut request: ServiceRequest,
     next: Next<BoxBody>,
     id: &str,
+    sent_uri: &mut Option<Uri>,
 ) -> Result<Dispatched, Error> {
     let single = match &host.registries {
         Registries::Single(app) => Some(app),
@@ -218,7 +221,7 @@ async fn dispatch(
             .parse()
             .map_err(actix_web::error::ErrorBadRequest)?;
         request.match_info_mut().get_mut().update(&uri);
-        request.head_mut().uri = uri;
+        *sent_uri = Some(std::mem::replace(&mut request.head_mut().uri, uri));
     }
     let (request, response) = Box::pin(call_route(&app, cache, caller, request, next, id)).await?;
     Ok(Dispatched {

@@ -9,7 +9,10 @@ impl fmt::Display for RoundedDuration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // This runs for each logged request, and integers are quicker to format than a float.
         let tenths = (self.0.as_micros() as u64).saturating_add(50) / 100;
-        write!(f, "{}.{}ms", tenths / 10, tenths % 10)
+        match tenths {
+            0 => f.write_str("0.0ms"),
+            _ => write!(f, "{}.{}ms", tenths / 10, tenths % 10),
+        }
     }
 }
 

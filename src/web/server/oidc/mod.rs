@@ -37,7 +37,7 @@ pub(super) struct Identities {
     groups: Vec<Group>,
     events: Arc<KeyEvents>,
     /// Only accepted tokens are kept, so forged ones can't push them out. The key is the digest of
-    /// the signature, which is the only secret part, and is quicker to hash than the whole token.
+    /// the token's end, which is secret, and is quicker to hash than the whole token.
     verified: SizedCache<Digest, Arc<Verified>>,
 }
 
@@ -47,7 +47,7 @@ impl Default for Identities {
             groups: Vec::new(),
             events: Arc::default(),
             verified: sized_cache(128, CACHED_TOKEN_BYTES, |_, verified| {
-                verified.signed.len() + 300
+                verified.start.len() + 300
             }),
         }
     }
@@ -55,8 +55,8 @@ impl Default for Identities {
 
 /// An accepted token.
 struct Verified {
-    /// The token without its signature.
-    signed: Box<[u8]>,
+    /// The token without its end.
+    start: Box<[u8]>,
     login: Arc<Login>,
     valid_until: u64,
     /// The generation of the keys that the token was checked with.
@@ -100,12 +100,12 @@ impl Identities {
 
     /// Returns the earlier result for a token, if it still applies.
     pub(super) fn cached(&self, encoded: &[u8]) -> Option<Arc<Login>> {
-        let (signed, signature) = split_signature(encoded)?;
-        let verified = self.verified.get(&signature)?;
+        let (start, end) = split_end(encoded)?;
+        let verified = self.verified.get(&end)?;
         let now = SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs();
         let is_current =
             now <= verified.valid_until && verified.generation == self.events.generation();
-        (is_current && *verified.signed == *signed).then(|| verified.login.clone())
+        (is_current && *verified.start == *start).then(|| verified.login.clone())
     }
 
     /// Checks a token, and caches it if it is accepted. A token with an unknown key may wait for the
@@ -134,23 +134,26 @@ impl Identities {
         }
         let subject = (token.claims.get("sub")).map(|subject| Excerpt::of(subject).to_string());
         let login = Login::new(result?, subject);
-        if let Some((signed, signature)) = split_signature(encoded) {
+        if let Some((start, end)) = split_end(encoded) {
             let verified = Verified {
-                signed: signed.into(),
+                start: start.into(),
                 login: login.clone(),
                 valid_until: token.valid_until(),
                 generation,
             };
-            self.verified.insert(signature, Arc::new(verified));
+            self.verified.insert(end, Arc::new(verified));
         }
         Ok(login)
     }
 }
 
-/// Returns the signed part of a token, and the digest of its signature.
-fn split_signature(encoded: &[u8]) -> Option<(&[u8], Digest)> {
-    let (signed, signature) = encoded.split_at(memchr::memrchr(b'.', encoded)?);
-    Some((signed, Digest::of(signature)))
+/// Splits a token into its start and the digest of its end. The end has 256 bits of the signature,
+/// so only a caller who knows those can learn anything from the time that comparing the start takes.
+fn split_end(encoded: &[u8]) -> Option<(&[u8], Digest)> {
+    const END_BYTES: usize = 44;
+    let (start, end) = encoded.split_last_chunk::<END_BYTES>()?;
+    // A token from the tokens file need not be hashed twice.
+    (start.contains(&b'.')).then(|| (start, Digest::of(end)))
 }
 
 /// Returns the identities that `token` has in any of the groups, which all have its issuer.
