@@ -119,6 +119,11 @@ impl<'a> Site<'a> {
         self.has_page(&page).then(|| self.link(page) + &fragment)
     }
 
+    /// Returns whether a server renders the page, and requires a token.
+    pub(super) fn needs_token(&self) -> bool {
+        self.live.is_some_and(|live| live.needs_token)
+    }
+
     /// Returns a field of the request, unless it is missing or blank.
     pub(crate) fn field(&self, name: &str) -> Option<&'a str> {
         let mut fields = self.live?.fields.iter();

@@ -137,7 +137,7 @@ fn kcl_snippet(site: Site<'_>, entry: SnapshotVersion<'_>, url: &str) -> Snippet
         );
         let text = format!("[dependencies]\n{key} = {{ oci = {source}, tag = \"{tag}\" }}");
         return snippet("Add to kcl.mod", text).with_note(
-            site.live.is_some_and(|live| live.needs_token),
+            site.needs_token(),
             "First run kcl registry login, with your token as the password.",
         );
     }
@@ -192,14 +192,6 @@ fn dm_snippet(entry: SnapshotVersion<'_>, inventory: Option<&Inventory>) -> Snip
         )
 }
 
-/// Returns the flags with which Helm logs in, if it has to.
-fn helm_login(site: Site<'_>) -> &'static str {
-    match site.live {
-        Some(live) if live.needs_token => " --username x --password \"$CHARTHOUSE_TOKEN\"",
-        _ => "",
-    }
-}
-
 /// A library chart has no `inventory`, because it can't be installed.
 fn helm_snippets(
     site: Site<'_>,
@@ -209,8 +201,11 @@ fn helm_snippets(
 ) -> Vec<Snippet> {
     let VersionId { name, version } = &entry.record.id;
     let instance = instance_name(name);
-    let needs_token = site.live.is_some_and(|live| live.needs_token);
-    let login = helm_login(site);
+    let needs_token = site.needs_token();
+    let login = match needs_token {
+        true => " --username x --password \"$CHARTHOUSE_TOKEN\"",
+        false => "",
+    };
     let mut snippets = Vec::new();
     if let Some(Inventory { contents, .. }) = inventory {
         let (required, is_complete) = required_values(inventory);
@@ -220,7 +215,7 @@ fn helm_snippets(
         let flags: String = flags.collect();
         let install = |title, command: String| {
             snippet(title, command + &flags)
-.with_note(needs_token, TOKEN_NOTE)
+                .with_note(needs_token, TOKEN_NOTE)
                 .with_note(!required.is_empty(), SAMPLES_NOTE)
                 .with_note(
                     !is_complete || matches!(contents, Contents::Refused(_)),
@@ -262,7 +257,7 @@ fn signature_snippets(
         let key = quote(&format!("{url}/keys/{}", list.file_name()));
         snippet(title, format!("curl -fO {key}\n{command}"))
             .with_note(true, "Download the key once, and keep it. A key that comes with each download proves nothing.")
-            .with_note(site.live.is_some_and(|live| live.needs_token), "Both commands need your token.")
+            .with_note(site.needs_token(), "Both commands need your token.")
     };
     let pull = |keyring: &str| {
         let url = quote(url);

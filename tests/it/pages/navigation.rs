@@ -1,5 +1,6 @@
 //! Tests that the reader keeps their place and their text from one page to the next.
 
+use super::BACKUP_CRD;
 use crate::support::*;
 
 fn registry() -> Repo {
@@ -8,10 +9,6 @@ fn registry() -> Repo {
         .map(|number| format!("  key{number}: a\n"))
         .collect();
     let long = format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: long}}\ndata:\n{lines}");
-    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n\
-        metadata: {name: backups.example.com}\nspec:\n  group: example.com\n  scope: Namespaced\n  \
-        names: {kind: Backup, plural: backups}\n  versions:\n  - {name: v1, served: true, \
-        storage: true, schema: {openAPIV3Schema: {type: object}}}\n";
     let missing =
         "dependencies: [{name: db, version: 1.0.0, repository: 'https://charts.invalid'}]\n";
     for version in ["1.0.0", "2.0.0"] {
@@ -21,7 +18,7 @@ fn registry() -> Repo {
                 "greeting: hi\nzebra: 1\n",
             )
             .write(&format!("types/app/{version}/templates/long.yaml"), &long)
-            .write(&format!("types/app/{version}/crds/backup.yaml"), crd)
+            .write(&format!("types/app/{version}/crds/backup.yaml"), BACKUP_CRD)
             .chart_at(&format!("types/waits/{version}"), "waits", version, missing);
     }
     repo.commit("Publish");

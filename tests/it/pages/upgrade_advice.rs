@@ -1,5 +1,6 @@
 //! Tests the changes for which the usual advice of the upgrade guide would be wrong.
 
+use super::BACKUP_CRD;
 use crate::support::*;
 
 const GUIDE: &str = "/types/app/compare/1.0.0/2.0.0/";
@@ -14,12 +15,8 @@ fn registry() -> Repo {
              metadata: {{name: {name}}}\n{{{{- end }}}}\n"
         )
     };
-    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n\
-        metadata: {name: backups.example.com}\nspec:\n  group: example.com\n  scope: Namespaced\n  \
-        names: {kind: Backup, plural: backups}\n  versions:\n  - {name: v1, served: true, \
-        storage: true, schema: {openAPIV3Schema: {type: object}}}\n";
     repo.chart_at("types/app/1.0.0", "app", "1.0.0", "")
-        .write("types/app/1.0.0/crds/backup.yaml", crd)
+        .write("types/app/1.0.0/crds/backup.yaml", BACKUP_CRD)
         .write(
             "types/app/1.0.0/values.yaml",
             "greeting: hi\nportal: {enabled: false}\nold: false\n",

@@ -69,8 +69,7 @@ pub(in crate::analysis::diff) fn compare_scenarios(
         let mut changes = Vec::from_iter(counterpart.outcome().as_ref().err().and_then(
             |refusal| match refusal {
                 Refusal::Schema(_) if has_schema_break => None,
-                Refusal::OverBudget => None,
-                Refusal::Template(error, _) if error.kind == ChartErrorKind::Limit => None,
+                _ if refusal.is_limit() => None,
                 _ => Some(ObjectChange::of_refusal(refusal)),
             },
         ));
