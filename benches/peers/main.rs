@@ -9,6 +9,8 @@ mod issuer;
 mod lifecycle;
 mod load;
 mod peers;
+#[path = "../../crates/kube/tests/it/ports.rs"]
+mod ports;
 mod process;
 mod rates;
 mod registry;

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::{
     load::SERVER_CORE,
-    process::{Daemon, free_address, is_installed, on_core},
+    ports::reserve_address,
+    process::{Daemon, is_installed, on_core},
     server::{Server, agent, download},
 };
 
@@ -24,7 +25,7 @@ pub(crate) fn nginx(folder: &Path) -> Result<Option<Peer>> {
     if !is_installed("nginx") {
         return Ok(None);
     }
-    let address = free_address()?;
+    let address = reserve_address().to_string();
     let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|kind| format!("{kind}_temp_path scratch;"));
     let settings = format!(
@@ -80,7 +81,10 @@ pub(crate) fn distribution(folder: &Path) -> Result<Option<Peer>> {
     if !is_installed("docker-registry") {
         return Ok(None);
     }
-    let (address, settings) = (free_address()?, folder.join("distribution.yaml"));
+    let (address, settings) = (
+        reserve_address().to_string(),
+        folder.join("distribution.yaml"),
+    );
     let text = serde_json::json!({
         "version": "0.1",
         "log": {"level": "error", "accesslog": {"disabled": true}},

@@ -4,7 +4,6 @@ use std::{
     env,
     ffi::OsStr,
     fs::{self, File},
-    net::TcpListener,
     path::Path,
     process::{Child, Command, Stdio},
     thread,
@@ -59,10 +58,6 @@ pub(crate) fn median_of(
     run: impl FnMut(usize) -> Result<Duration>,
 ) -> Result<Duration> {
     Ok(percentile((0..runs).map(run).collect::<Result<_>>()?, 0.5))
-}
-
-pub(crate) fn free_address() -> Result<String> {
-    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string())
 }
 
 /// A server's process, which ends when this is dropped.

@@ -8,7 +8,8 @@ use ureq::Agent;
 
 use crate::{
     Bench,
-    process::{Daemon, free_address, on_core},
+    ports::reserve_address,
+    process::{Daemon, on_core},
     registry::Registry,
 };
 
@@ -61,7 +62,7 @@ impl Server {
         data: &Path,
         core: Option<&str>,
     ) -> Result<Self> {
-        let address = free_address()?;
+        let address = reserve_address().to_string();
         let mut command = on_core(core, program);
         (command.arg("serve").args(arguments))
             .args(["--listen", &address, "--data"])

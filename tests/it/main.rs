@@ -3,6 +3,8 @@
 
 #[path = "../../crates/kube/tests/it/cluster.rs"]
 mod cluster;
+#[path = "../../crates/kube/tests/it/ports.rs"]
+mod ports;
 mod support;
 
 mod adoption;

@@ -2,6 +2,7 @@
 
 use std::{
     fs::{self, File},
+    net::TcpStream,
     panic,
     process::Child,
 };
@@ -10,6 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{isolated, request, temp_dir, tool, wait_for};
+use crate::ports::reserve_address;
 
 /// A browser session. Dropping it quits the browser and its driver.
 pub(crate) struct Browser {
@@ -31,28 +33,25 @@ impl Browser {
     pub(crate) fn start() -> Option<Self> {
         let (program, home) = (tool("chromedriver")?, temp_dir());
         let log = home.path().join("log");
+        // With port 0 the driver takes a port that is free for IPv6, and ends if it isn't for IPv4.
+        let address = reserve_address();
         let driver = isolated(program, home.path())
-            .arg("--port=0")
+            .arg(format!("--port={}", address.port()))
             .stdout(File::create(&log).unwrap())
             .spawn()
             .unwrap();
         let mut browser = Self {
             driver,
-            url: String::new(),
+            url: format!("http://{address}"),
             home,
         };
-        browser.url = wait_for("chromedriver's port", || {
+        wait_for("chromedriver", || {
             assert!(
                 browser.driver.try_wait().unwrap().is_none(),
-                "chromedriver ended"
+                "chromedriver ended:\n{}",
+                fs::read_to_string(&log).unwrap()
             );
-            let log = fs::read_to_string(&log).unwrap();
-            let port = log
-                .split_once("successfully on port ")?
-                .1
-                .split_once('.')?
-                .0;
-            Some(format!("http://127.0.0.1:{port}"))
+            TcpStream::connect(address).ok()
         });
         let profile = format!("--user-data-dir={}/profile", browser.home.path().display());
         let mut args = vec![

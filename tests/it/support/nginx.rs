@@ -1,15 +1,11 @@
 //! Runs nginx as a static web server for an export, or as a load balancer.
 
-use std::{
-    fs,
-    net::{TcpListener, TcpStream},
-    path::Path,
-    process::Child,
-};
+use std::{fs, net::TcpStream, path::Path, process::Child};
 
 use tempfile::TempDir;
 
 use super::{Server, arg, isolated, temp_dir, tool, wait_for};
+use crate::ports::reserve_address;
 
 /// A running nginx. Dropping it ends the process.
 pub(crate) struct Nginx {
@@ -42,9 +38,7 @@ impl Nginx {
 
     fn run(upstream: &str, location: &str) -> Option<Self> {
         let (program, home) = (tool("nginx")?, temp_dir());
-        let address = TcpListener::bind("127.0.0.1:0")
-            .and_then(|listener| listener.local_addr())
-            .unwrap();
+        let address = reserve_address();
         let temporary_paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
             .map(|module| format!("{module}_temp_path {module};"))
             .concat();

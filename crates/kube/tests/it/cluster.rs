@@ -1,10 +1,9 @@
 //! Runs etcd and a Kubernetes API server on loopback. They need `openssl` and `curl` too.
 //!
-//! Other packages include this file, so it uses only `serde_json` and `tempfile`.
+//! Other packages include this file, so it uses only `ports.rs`, `serde_json` and `tempfile`.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -12,6 +11,8 @@ use std::{env, thread};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::ports::reserve_address;
 
 const TOKEN: &str = "test-token";
 
@@ -67,9 +68,7 @@ impl Cluster {
             format!("{TOKEN},admin,1,system:masters\n"),
         )
         .unwrap();
-        let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [port, client_port, peer_port] =
-            listeners.map(|listener| listener.local_addr().unwrap().port());
+        let [port, client_port, peer_port] = [(); 3].map(|()| reserve_address().port());
         let (url, etcd_url) = (
             format!("https://127.0.0.1:{port}"),
             format!("http://127.0.0.1:{client_port}"),

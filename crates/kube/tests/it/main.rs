@@ -2,4 +2,5 @@ mod agreement;
 mod api;
 mod cluster;
 mod limits;
+mod ports;
 mod table;
