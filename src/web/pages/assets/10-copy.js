@@ -2,7 +2,7 @@
  * @param {string} [label] @returns {HTMLButtonElement} */
 // biome-ignore lint/correctness/noUnusedVariables: The files after this one use it.
 function copyButton(label = "Copy") {
-  const button = Object.assign(document.createElement("button"), { type: "button", textContent: label, ariaLive: "polite" });
+  const button = element("button", { type: "button", textContent: label, ariaLive: "polite" });
   button.addEventListener("click", async (event) => {
     // The button may be inside a summary, which would collapse.
     event.preventDefault();

@@ -4,9 +4,9 @@ const pageParts = {
   /** Returns the element `selector` of the page at `url`, with links that work on this page.
    * @param {string|URL} url @param {string} selector @returns {Promise<HTMLElement>} */
   async fetchElement(url, selector) {
-    const element = (await fetchSitePage(url)).querySelector(selector);
-    if (!element) throw new Error("the server sent another page");
-    return element;
+    const found = (await fetchSitePage(url)).querySelector(selector);
+    if (!found) throw new Error("the server sent another page");
+    return found;
   },
 
   /** Returns a function that loads the element `selector` of each part, and passes them to `join` in order. The element of this
@@ -24,7 +24,7 @@ const pageParts = {
         parts[index] ??= await pageParts.fetchElement(new URL(index ? `~${index + 1}/` : "", first), selector);
       }
       join(parts);
-      for (const element of document.querySelectorAll("main .pager, main .part-note")) element.remove();
+      for (const note of document.querySelectorAll("main .pager, main .part-note")) note.remove();
     };
     let loading = count > 1 ? null : Promise.resolve();
     return () => {

@@ -9,17 +9,15 @@
     return;
   }
   const tools = document.querySelector(".tree-tools");
-  const input = tools?.querySelector("input") ?? document.createElement("input");
-  const status = document.getElementById("filter-count") ?? document.createElement("span");
-  const notice = Object.assign(document.createElement("p"), { id: "row-notice", role: "alert", hidden: true });
+  const input = tools?.querySelector("input") ?? element("input");
+  const status = document.getElementById("filter-count") ?? element("span");
+  const notice = element("p", { id: "row-notice", role: "alert", hidden: true });
   (tools ?? tree).before(notice);
   const total = Number(tree.dataset.total ?? 0);
   const rows = () => [...tree.querySelectorAll(".row")];
   const sections = () => [...tree.querySelectorAll("details")];
   /** @param {Element} row */
   const pathOf = (row) => (row.querySelector(":scope > .sig > .path") ?? row.querySelector("b")).textContent;
-  /** @param {string} tag @param {object} properties */
-  const create = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
   /** @param {"warn"|"bad"} level @param {...(Node|string)} content */
   function showNotice(level, ...content) {
@@ -85,7 +83,7 @@
     if (!parent.querySelector(":scope > .row:not([hidden])")) return unhide();
     if (!others.length) return;
     const textContent = `Show ${others.length} more in ${pathOf(parent)}`;
-    const button = parent.appendChild(create("button", { type: "button", className: "other-rows", textContent }));
+    const button = parent.appendChild(element("button", { type: "button", className: "other-rows", textContent }));
     button.addEventListener("click", () => {
       unhide();
       hideEmptyAlternatives();
@@ -144,12 +142,12 @@
   function reportMissing(path) {
     const byPath = new Map(rows().reverse().map((row) => [pathOf(row), row]));
     const links = nearestPaths(path, [...byPath.keys()].reverse()).map((nearest) => {
-      const link = create("a", { href: `#${encodeURIComponent(byPath.get(nearest).id)}` });
-      link.append(create("code", { textContent: nearest }));
+      const link = element("a", { href: `#${encodeURIComponent(byPath.get(nearest).id)}` });
+      link.append(element("code", { textContent: nearest }));
       return link;
     });
     const offer = links.flatMap((link, index) => [index ? ", " : " Nearest: ", link]);
-    showNotice("warn", "This version has no parameter ", create("code", { textContent: path.slice(0, 400) }), ".", ...offer);
+    showNotice("warn", "This version has no parameter ", element("code", { textContent: path.slice(0, 400) }), ".", ...offer);
   }
 
   /** Shows the row that the address names, and returns it. */

@@ -14,7 +14,6 @@
   let isWanted = false;
   let running = null;
 
-  const element = (tag, className, textContent) => Object.assign(document.createElement(tag), { className, textContent });
   const rows = (parent) => [...parent.querySelectorAll("details")];
 
   function choose(key, part) {
@@ -27,7 +26,7 @@
     const before = new Map(rows(objects).map((row) => [row.dataset.key, row.dataset.digest]));
     // Values are often invalid for a moment while they are typed, so the last objects stay.
     if (before.size && (!found || found.querySelector("[data-no-objects]"))) {
-      objects.prepend(element("p", "banner warn stale", "These objects are from the last values that rendered."));
+      objects.prepend(element("p", { className: "banner warn stale" }, "These objects are from the last values that rendered."));
       return;
     }
     if (!found) return;
@@ -38,7 +37,7 @@
     renderedFields = fields;
     for (const row of rows(found)) {
       if (choices.has(row.dataset.key)) row.open = choices.get(row.dataset.key) > 0;
-      if (changed.has(row.dataset.key)) row.firstElementChild.append(" ", element("span", "badge warn", "changed"));
+      if (changed.has(row.dataset.key)) row.firstElementChild.append(" ", element("span", { className: "badge warn" }, "changed"));
     }
     // Tab stops once in each object, and the arrow keys move between its lines.
     for (const link of found.querySelectorAll(".output a")) link.tabIndex = -1;
@@ -58,7 +57,7 @@
     const page = await fetchSitePage(form.action, { method: "POST", body }).catch((error) => { failure = error.message; });
     if (isWanted) return;
     const result = page?.getElementById("validation")?.childNodes;
-    validation.replaceChildren(...(result ?? [element("p", "banner bad", `Not checked: ${failure}.`)]));
+    validation.replaceChildren(...(result ?? [element("p", { className: "banner bad" }, `Not checked: ${failure}.`)]));
     showObjects(page?.getElementById("objects"), fields);
     // After Back or Reload, the page is only now long enough to return to the reader's place.
     if (saved) scrollTo(0, saved.scrollY);

@@ -42,7 +42,7 @@ document.addEventListener("DOMContentLoaded", () => {
     status.className = "muted";
     status.textContent = hasValues ? "Checking your values…" : "";
     yours.setAttribute("aria-busy", "true");
-    const { found, failure } = hasValues ? await post() : { found: document.createElement("section") };
+    const { found, failure } = hasValues ? await post() : { found: element("section") };
     if (request !== latestRequest) return;
     yours.removeAttribute("aria-busy");
     yours.replaceChildren(...(found?.childNodes ?? []));

@@ -44,7 +44,6 @@
   }
 
   function row(text, number) {
-    const element = (name, properties) => Object.assign(document.createElement(name), properties);
     const line = element("div", { id: `L${number}` });
     line.append(element("a", { href: `#L${number}`, textContent: number, tabIndex: -1 }), element("code", { textContent: text }));
     return line;
@@ -60,7 +59,7 @@
     const lines = decode(file[1]).replace(/\r?\n$/, "").split(/\r?\n/);
     const { starts = "1", part = 1 } = source.dataset;
     const [first, end = lines.length + 1] = starts.split(" ").map(Number).slice(part - 1);
-    const rows = document.createElement("div");
+    const rows = element("div");
     rows.append(...lines.slice(first - 1, end - 1).map((text, index) => row(text, first + index)));
     source.append(rows);
     source.hidden = false;

@@ -60,30 +60,23 @@
     }
   }
 
-  /** Creates an element. String children become text nodes. @param {string} tag @param {string} className @param {...(Node|string)} children */
-  function element(tag, className, ...children) {
-    const created = Object.assign(document.createElement(tag), { className });
-    created.append(...children);
-    return created;
-  }
-
   /** @param {string} url @param {string} className @param {...(Node|string)} children */
-  const link = (url, className, ...children) => Object.assign(element("a", className, ...children), { href: root + url });
+  const link = (url, className, ...children) => element("a", { className, href: root + url }, ...children);
 
   /** @param {Result} type */
   const typeLink = ({ name, version, newerWaiting, waiting, kind, deprecated }) => link(
     ["types", name, (waiting ? null : version) ?? newerWaiting, ""].filter((segment) => segment !== null).join("/"),
-    "found-type", element("strong", "", name), " ",
-    version || newerWaiting ? element("span", "muted", version ?? "") : element("span", "badge bad", "no release"), " ",
-    newerWaiting ? element("span", "badge warn", `${newerWaiting} is waiting`) : "", " ",
-    kind ? element("span", "badge", kind) : "", " ",
-    deprecated === null ? "" : element("span", "badge warn", "deprecated"),
+    "found-type", element("strong", {}, name), " ",
+    version || newerWaiting ? element("span", { className: "muted" }, version ?? "") : element("span", { className: "badge bad" }, "no release"), " ",
+    newerWaiting ? element("span", { className: "badge warn" }, `${newerWaiting} is waiting`) : "", " ",
+    kind ? element("span", { className: "badge" }, kind) : "", " ",
+    deprecated === null ? "" : element("span", { className: "badge warn" }, "deprecated"),
   );
 
   /** @param {Match} match */
   const matchLink = ({ model, path, url }) => link(
-    url, "found-match", element("code", "", path ?? model), " ",
-    element("span", "muted", path === null ? "model" : model === "parameters" ? "" : `in ${model}`),
+    url, "found-match", element("code", {}, path ?? model), " ",
+    element("span", { className: "muted" }, path === null ? "model" : model === "parameters" ? "" : `in ${model}`),
   );
 
   /** Marks the chips of the active filters, and makes each chip's link toggle its filter. @param {Query} query */
@@ -91,7 +84,7 @@
     const keywords = [...document.querySelectorAll("a[data-keyword]")];
     if (query.keyword && !keywords.some((chip) => chip.dataset.keyword === query.keyword)) {
       // An export has chips only for the most common keywords.
-      const chip = element("a", "", query.keyword);
+      const chip = element("a", {}, query.keyword);
       chip.dataset.keyword = query.keyword;
       [...document.querySelectorAll(".hero .chips")].at(-1).append(chip);
     }
@@ -115,7 +108,7 @@
     const isFiltered = () => String(fieldsOf(query)) !== "";
     const unfiltered = mode === "live" && isFiltered() ? null : { address: location.pathname, nodes: [...results.childNodes] };
     const registry = document.querySelector(".brand span").textContent;
-    const status = element("p", "found-status");
+    const status = element("p", { className: "found-status" });
     status.role = "status";
     input.after(status);
     // Results have the address of the first part of the list, where this part's relative links would be wrong.
@@ -124,21 +117,21 @@
 
     const list = () => runSearch(query, limit, ({ total, results: found }) => {
       status.textContent = `${total} ${total === 1 ? "type" : "types"}`;
-      const more = element("button", "", "Show more");
+      const more = element("button", {}, "Show more");
       more.addEventListener("click", async () => {
         limit = Math.min(limit * 4, MAX_PAGE_SIZE);
         await list();
         results.querySelectorAll(".found-type")[found.length]?.focus({ preventScroll: true });
       });
-      const rows = found.map((type) => element("li", "", typeLink(type), element("p", "", type.description), ...(type.matches ?? []).map(matchLink)));
+      const rows = found.map((type) => element("li", {}, typeLink(type), element("p", {}, type.description), ...(type.matches ?? []).map(matchLink)));
       results.replaceChildren(
-        element("p", "muted", status.textContent),
-        total ? element("ul", "found", ...rows) : element("p", "muted", "Nothing matches. Try fewer words."),
-        total <= limit ? "" : limit < MAX_PAGE_SIZE ? more : element("p", "muted", `These are the first ${limit}. Add a word to see the others.`),
+        element("p", { className: "muted" }, status.textContent),
+        total ? element("ul", { className: "found" }, ...rows) : element("p", { className: "muted" }, "Nothing matches. Try fewer words."),
+        total <= limit ? "" : limit < MAX_PAGE_SIZE ? more : element("p", { className: "muted" }, `These are the first ${limit}. Add a word to see the others.`),
       );
     }, (message) => {
       status.textContent = message;
-      results.replaceChildren(element("p", "banner bad", message));
+      results.replaceChildren(element("p", { className: "banner bad" }, message));
     });
 
     /** @param {number} count The number of results to show. */
@@ -176,7 +169,7 @@
 
   /** @param {HTMLInputElement} input */
   function dropdown(input) {
-    const box = Object.assign(element("div", "found-box"), { id: "found-box", role: "listbox", ariaLabel: "Results", hidden: true });
+    const box = element("div", { className: "found-box", id: "found-box", role: "listbox", ariaLabel: "Results", hidden: true });
     Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: "false" });
     input.setAttribute("aria-controls", box.id);
     input.after(box);
@@ -196,7 +189,7 @@
     /** Shows the links or else the note, and closes the box if there is neither. @param {HTMLElement[]} links @param {string} note */
     function show(links, note) {
       options = links.map((anchor, index) => Object.assign(anchor, { id: `found-${index}`, role: "option", tabIndex: -1 }));
-      box.replaceChildren(...(options.length ? options : [element("p", "muted", note)]));
+      box.replaceChildren(...(options.length ? options : [element("p", { className: "muted" }, note)]));
       box.hidden = !options.length && !note;
       input.ariaExpanded = String(!box.hidden);
       select(-1);
