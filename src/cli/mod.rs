@@ -47,7 +47,7 @@ mod version_list;
 use std::{ffi::OsString, process::ExitCode};
 
 use clap::{
-    ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind,
+    Arg, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind,
     parser::ValueSource,
 };
 
@@ -101,28 +101,58 @@ struct Arguments {
     has_registry_flag: bool,
 }
 
+/// The global flags that a command would ignore: the command, the flag and the error.
+const REJECTED_FLAGS: [(&str, &str, &str); 4] = [
+    (
+        "publish",
+        "registry",
+        "`publish` takes no --registry; pass the registry's git URL with --to",
+    ),
+    (
+        "serve",
+        "format",
+        "`serve` prints no result; to set the format of its log, use --log-format",
+    ),
+    (
+        "serve",
+        "registry",
+        "`serve` takes no --registry; pass the repository or bundle to serve as SOURCE",
+    ),
+    (
+        "serve",
+        "offline",
+        "`serve` does not use the cache; remove --offline",
+    ),
+];
+
 impl Arguments {
+    /// Returns the command tree, in which no command's help lists a flag that it rejects.
+    fn program() -> clap::Command {
+        let program = Self::command();
+        let globals = Vec::from_iter(program.get_arguments().cloned());
+        program.mut_subcommands(|command| {
+            let is_rejected = |arg: &&Arg| {
+                (REJECTED_FLAGS.iter())
+                    .any(|(name, flag, _)| *name == command.get_name() && arg.get_id() == flag)
+            };
+            let hidden = globals.iter().filter(is_rejected);
+            let hidden = Vec::from_iter(hidden.map(|arg| arg.clone().hide(true)));
+            command.args(hidden)
+        })
+    }
+
     /// Parses the arguments, and rejects a global flag that the command would ignore.
     fn read(
         command_line: impl IntoIterator<Item = impl Into<OsString> + Clone>,
     ) -> Result<Self, clap::Error> {
-        let matches = Self::command().try_get_matches_from(command_line)?;
+        let matches = Self::program().try_get_matches_from(command_line)?;
         let mut arguments = Self::from_arg_matches(&matches)?;
         arguments.has_registry_flag = is_on_command_line(&matches, "registry");
-        let conflict = match &arguments.command {
-            Command::Publish(_) if arguments.has_registry_flag => {
-                Some("`publish` takes no --registry; pass the registry's git URL with --to")
-            }
+        let rejected = REJECTED_FLAGS.into_iter().find(|(command, flag, _)| {
+            matches.subcommand_name() == Some(command) && is_on_command_line(&matches, flag)
+        });
+        let wrong_format = match &arguments.command {
             Command::Check(_) | Command::Publish(_) => None,
-            Command::Serve(_) if is_on_command_line(&matches, "format") => {
-                Some("`serve` prints no result; to set the format of its log, use --log-format")
-            }
-            Command::Serve(_) if arguments.has_registry_flag => Some(
-                "`serve` takes no --registry; pass the repository or bundle to serve as SOURCE",
-            ),
-            Command::Serve(_) if is_on_command_line(&matches, "offline") => {
-                Some("`serve` does not use the cache; remove --offline")
-            }
             Command::Completions(_) if arguments.format != Format::Text => {
                 Some("`completions` prints only a script; remove --format")
             }
@@ -131,7 +161,7 @@ impl Arguments {
             ),
             _ => None,
         };
-        match conflict {
+        match rejected.map(|(_, _, message)| message).or(wrong_format) {
             Some(message) => Err(Self::command().error(ErrorKind::ArgumentConflict, message)),
             None => Ok(arguments),
         }
@@ -194,7 +224,7 @@ impl Command {
             Self::Bundle(command) => command.run(context)?,
             Self::Export(command) => command.run(context)?,
             Self::Verify(command) => command.run(context)?,
-            Self::Completions(command) => command.run(Arguments::command())?,
+            Self::Completions(command) => command.run(Arguments::program())?,
         })
     }
 }

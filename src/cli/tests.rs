@@ -98,3 +98,20 @@ fn the_manual_lists_every_command() {
         assert!(manual.contains(&format!("\n| `{name} ")), "{name}");
     }
 }
+
+#[test]
+fn a_help_lists_only_the_global_flags_that_its_command_takes() {
+    for (command, expected) in [
+        ("serve", &[][..]),
+        ("publish", &["--format", "--offline"]),
+        ("list", &["--format", "--registry", "--offline"]),
+    ] {
+        let help = Arguments::read(["charthouse", command, "-h"]).err();
+        let help = help.unwrap().to_string();
+        let flags = help.lines().map(|line| line.get(6..).unwrap_or_default());
+        let mut listed = Vec::from_iter(flags.filter_map(|line| line.split(' ').next()));
+        listed.retain(|flag| ["--format", "--registry", "--offline"].contains(flag));
+        listed.sort_by_key(|flag| expected.iter().position(|other| other == flag));
+        assert_eq!(listed, expected, "{help}");
+    }
+}
