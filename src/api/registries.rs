@@ -2,6 +2,7 @@
 
 use charthouse_core::Name;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Api, Problem, SearchQuery, SearchResults, catalog::SearchResult};
 use crate::registry::snapshot::SearchIndex;
@@ -16,17 +17,18 @@ pub(crate) struct NamedRegistry<'a> {
 }
 
 /// The registries that the caller may read.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub(crate) struct RegistryList {
     pub(crate) registries: Vec<RegistrySummary>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct RegistrySummary {
     pub(crate) name: Name,
-    /// The number of types, or `None` until the registry serves.
+    /// The number of types. It is null until the registry serves.
     pub(crate) types: Option<usize>,
+    /// Why the last sync failed. It is null if it succeeded.
     pub(crate) sync_error: Option<String>,
 }
 

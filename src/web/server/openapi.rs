@@ -1,11 +1,11 @@
-//! The OpenAPI document, generated from the routes and their response types.
+//! The OpenAPI documents, generated from the routes and their response types.
 
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use super::{
     reply::{self, Reply},
-    routes::{catalog, feed, helm, operations, signatures, values},
+    routes::{catalog, feed, helm, operations, server, signatures, values},
 };
 use crate::api::{Problem, ProblemCode};
 
@@ -25,11 +25,32 @@ use crate::api::{Problem, ProblemCode};
     ),
     components(schemas(Problem)),
 )]
-struct ApiDoc;
+struct RegistryRoutes;
 
-/// Serves the document, with a problem document as the default response of every operation.
-pub(super) async fn document() -> Reply {
-    let mut document = serde_json::to_value(ApiDoc::openapi())
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "Charthouse",
+        description = "The routes that cover several registries. Those of one registry are in `/{registry}/api/v1/openapi.json`.",
+    ),
+    servers((url = "../..")),
+    paths(server::registries, server::search, operations::health, server::readiness),
+    components(schemas(Problem)),
+)]
+struct ServerRoutes;
+
+pub(super) async fn registry_document() -> Reply {
+    respond::<RegistryRoutes>()
+}
+
+/// Serves the document of the routes that belong to a server with several registries.
+pub(super) fn server_document() -> Reply {
+    respond::<ServerRoutes>()
+}
+
+/// Serves a document, with a problem document as the default response of every operation.
+fn respond<Routes: OpenApi>() -> Reply {
+    let mut document = serde_json::to_value(Routes::openapi())
         .map_err(|error| Problem::new(ProblemCode::Internal, error))?;
     let paths = document["paths"]
         .as_object_mut()

@@ -77,6 +77,7 @@ fn routes(company: &Company) -> Vec<(String, String)> {
         "/v2/_catalog",
         "/v2/payments",
         "/v2/payments/tags/list",
+        "/api/v1/openapi.json",
         "/api/v1/registries",
         "/api/v1/search?q=redis",
         "/api/v1/search",
@@ -244,4 +245,28 @@ fn a_webhook_needs_its_own_registrys_secret_and_reads_nothing() {
         .is(404);
     send("POST", "/payments/api/v1/sync", "hook").is(202);
     company.wait_for_status("deploys", "/payments/api/v1/types/queue-ledger/1.1.0", 200);
+}
+
+#[test]
+fn the_servers_own_openapi_document_describes_its_answers() {
+    let (company, _repos) = open_and_closed();
+    let document = company.server.json("/api/v1/openapi.json");
+    let keys = |object: &Value| BTreeSet::from_iter(object.as_object().unwrap().keys().cloned());
+    let paths = keys(&document["paths"]);
+    assert_eq!(
+        Vec::from_iter(&paths),
+        [
+            "/api/v1/registries",
+            "/api/v1/search",
+            "/healthz",
+            "/readyz"
+        ]
+    );
+    for path in paths {
+        company.server.get(&path).is(200);
+    }
+    assert_eq!(
+        keys(&company.server.json("/api/v1/registries")["registries"][0]),
+        keys(&document["components"]["schemas"]["RegistrySummary"]["properties"])
+    );
 }

@@ -81,7 +81,7 @@ const GROUPS: &[RouteGroup] = &[
         cached_get_or_post("/api/v1/types/{name}/{version}/images", values::images, values::images_for_values),
         get("/api/v1/status", operations::status),
         cached_get("/api/v1/problems", operations::problems),
-        cached_get("/api/v1/openapi.json", openapi::document),
+        cached_get("/api/v1/openapi.json", openapi::registry_document),
     ]),
     group(Paths::Public("/healthz"), "health", || vec![get("/healthz", operations::health)]),
     group(Paths::Public("/readyz"), "health", || vec![get("/readyz", operations::readiness)]),

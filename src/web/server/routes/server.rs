@@ -14,6 +14,7 @@ use super::{metrics, operations::report_readiness, pages};
 use crate::{
     api::{
         Api, ArchiveLinks, NamedRegistry, Problem, ProblemCode, Query, RegistryList, SearchQuery,
+        SearchResults,
     },
     web::{
         pages::render_registries,
@@ -21,7 +22,8 @@ use crate::{
             access::Caller,
             app::AppState,
             host::{Directory, Host},
-            pools::Workload,
+            openapi,
+            pools::{Pools, Workload},
             reply::{self, Reply},
         },
     },
@@ -42,10 +44,7 @@ pub(in crate::web::server) async fn respond(
     let must_log_in = caller.name().is_none() && host.has_logins();
     match request.path() {
         "/healthz" => Ok(HttpResponse::Ok().body("ok\n")),
-        "/readyz" => {
-            let is_stopping = host.shared.is_stopping.load(Ordering::Relaxed);
-            Ok(HttpResponse::Ok().body(report_readiness(is_stopping, directory.is_ready())?))
-        }
+        "/readyz" => readiness(host, directory),
         // A client checks its password here, and a browser then sends it to every path.
         "/v2" | "/v2/" | "/login" if must_log_in => Err(reply::unauthorized()),
         "/v2" | "/v2/" => Ok(HttpResponse::Ok()
@@ -64,24 +63,9 @@ pub(in crate::web::server) async fn respond(
             let host = host.clone();
             metrics::respond(pools, move || metrics::render_all(&host.metrics, &apps)).await
         }
-        "/api/v1/registries" => {
-            let apps = directory.readable_by(caller);
-            let list =
-                move || with_registries(&apps, |registries| Ok(RegistryList::new(registries)));
-            reply::json(&pools.get(Workload::Reading).run(list).await?)
-        }
-        "/api/v1/search" => {
-            let (apps, query) = (
-                directory.readable_by(caller),
-                SearchQuery::parse(request.query_string())?,
-            );
-            let search = move || {
-                with_registries(&apps, |registries| {
-                    NamedRegistry::search_all(registries, &query)
-                })
-            };
-            reply::json(&pools.get(Workload::Describing).run(search).await?)
-        }
+        "/api/v1/registries" => registries(pools, directory.readable_by(caller)).await,
+        "/api/v1/search" => search(pools, directory.readable_by(caller), request).await,
+        "/api/v1/openapi.json" => openapi::server_document(),
         "/" => {
             let (apps, query) = (
                 directory.readable_by(caller),
@@ -107,6 +91,39 @@ pub(in crate::web::server) async fn respond(
             "this server has several registries; add one's name to the URL, as listed at /api/v1/registries",
         )),
     }
+}
+
+/// Responds with 200 once the `required` registries serve, until the server begins to shut down.
+#[utoipa::path(get, path = "/readyz", responses((status = 200, description = "Ready", body = String)))]
+fn readiness(host: &Host, directory: &Directory) -> Reply {
+    let is_stopping = host.shared.is_stopping.load(Ordering::Relaxed);
+    Ok(HttpResponse::Ok().body(report_readiness(is_stopping, directory.is_ready())?))
+}
+
+/// Lists the registries that the caller may read.
+#[utoipa::path(
+    get, path = "/api/v1/registries",
+    responses((status = 200, description = "The registries, by name", body = RegistryList)),
+)]
+async fn registries(pools: &Pools, apps: Vec<Arc<AppState>>) -> Reply {
+    let list = move || with_registries(&apps, |registries| Ok(RegistryList::new(registries)));
+    reply::json(&pools.get(Workload::Reading).run(list).await?)
+}
+
+/// Searches the registries that the caller may read.
+#[utoipa::path(
+    get, path = "/api/v1/search",
+    params(SearchQuery),
+    responses((status = 200, description = "One page of results, 20 by default", body = SearchResults)),
+)]
+async fn search(pools: &Pools, apps: Vec<Arc<AppState>>, request: &HttpRequest) -> Reply {
+    let query = SearchQuery::parse(request.query_string())?;
+    let search = move || {
+        with_registries(&apps, |registries| {
+            NamedRegistry::search_all(registries, &query)
+        })
+    };
+    reply::json(&pools.get(Workload::Describing).run(search).await?)
 }
 
 /// Runs `work` on the current snapshots of `apps`.
