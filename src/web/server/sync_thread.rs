@@ -139,13 +139,14 @@ fn keep_syncing(
     app: &Arc<AppState>,
     is_wanted: impl Fn() -> bool + Clone + Send + Sync + 'static,
 ) -> Result<(), SyncError> {
-    let _saver = (app.downloads.keep_in(indexer.store())).map_err(anyhow::Error::from)?;
     let peers = Peers::new(
         app.options.peers.clone(),
         app.name.as_ref(),
         app.peers.clone(),
     );
     let mut indexer = (indexer.with_peers(peers)).counting_in(app.sync_state.validated.clone());
+    // This is dropped before the indexer, so the last save happens while the data folder is locked.
+    let _saver = (app.downloads.keep_in(indexer.store())).map_err(anyhow::Error::from)?;
     // The app owns the archives, so a strong reference from the archives would be a cycle.
     let weak_app = Arc::downgrade(app);
     indexer.store().archives().on_damage(move || {
