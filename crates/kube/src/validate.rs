@@ -84,7 +84,13 @@ pub fn validate(object: &Value, release: Release, custom: &CustomResources) -> V
         // The group of a custom resource always has a dot.
         report_unknown_api(&mut report, object, api_version, kind);
     } else {
-        return Validation::Unchecked;
+        // Whatever its schema is, the metadata has to be decoded.
+        if let Some(schema) = Struct::named("meta.v1.ObjectMeta") {
+            structure::check_decodable(&mut report, object.get("metadata"), schema);
+        }
+        if report.is_empty() {
+            return Validation::Unchecked;
+        }
     }
     Validation::Checked(report.into_problems())
 }

@@ -57,6 +57,12 @@ fn an_api_is_served_by_a_range_of_releases() {
         verdict("example.org/v1", "Gadget", 34),
         Validation::Unchecked
     );
+    let numbered =
+        json!({"apiVersion": "example.org/v1", "kind": "Gadget", "metadata": {"name": 0}});
+    assert!(matches!(
+        validate(&numbered, Release(34), &CustomResources::default()),
+        Validation::Checked(problems) if problems[0].pointer == "/metadata/name"
+    ));
     assert!(
         is_built_in_group("")
             && is_built_in_group("extensions")
