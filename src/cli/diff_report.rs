@@ -92,15 +92,16 @@ pub(super) fn describe_for_values(
     } else {
         "Objects"
     });
-    for (status, label) in [
-        (ObjectStatus::Added, "added"),
-        (ObjectStatus::Removed, "removed"),
+    for (status, kept, label) in [
+        (ObjectStatus::Added, false, "added"),
+        (ObjectStatus::Removed, false, "removed"),
+        (ObjectStatus::Removed, true, "left in the cluster"),
     ] {
         let names = Vec::from_iter(
             found
                 .objects
                 .iter()
-                .filter(|object| object.status == status)
+                .filter(|object| object.status == status && object.kept == kept)
                 .map(ObjectDifference::title),
         );
         if !names.is_empty() {

@@ -166,6 +166,10 @@ impl ResolvedPackage {
         self.format().models(&self.id.name, &self.files)
     }
 
+    pub(crate) fn surface(&self) -> Surface {
+        self.format().surface(&self.files, &self.metadata)
+    }
+
     /// Returns the model of the package's own parameters, without reading its other models.
     pub(crate) fn parameters(&self) -> Option<Model> {
         (self.format()).open_model(&self.id.name, &self.files, model::PARAMETERS_MODEL_ID)

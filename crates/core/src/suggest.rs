@@ -15,7 +15,8 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
             let lower = candidate.to_lowercase();
             let distance = strsim::osa_distance(&word, &lower);
             let shares_prefix = word.len().min(lower.len()) >= 4
-                && (lower.starts_with(&word) || word.starts_with(&lower));
+                && (lower.starts_with(&word)
+                    || (word.starts_with(&lower) && word.len() <= 2 * lower.len()));
             (distance <= max_distance || shares_prefix).then_some((distance, candidate))
         })
         .min()
@@ -34,5 +35,7 @@ mod tests {
         assert_eq!(nearest("postgres", known), Some("postgresql"));
         assert_eq!(nearest("yank", known), Some("yanked"));
         assert_eq!(nearest("mysql", known), None);
+        assert_eq!(nearest("redis7", known), Some("redis"));
+        assert_eq!(nearest("globalArguments", ["global"]), None);
     }
 }

@@ -22,7 +22,7 @@ impl<'a> AnalyzedVersion<'a> {
     fn with_models(package: &'a ResolvedPackage, models: Vec<Model>) -> Self {
         Self {
             models,
-            surface: package.format().surface(&package.files, &package.metadata),
+            surface: package.surface(),
             package,
         }
     }

@@ -13,6 +13,7 @@ use super::{
     Change, ChangeRule, Diff, Exception, Impact,
     compare::compare_interfaces,
     rendered::{ObjectDifference, compare_for_values},
+    secrets::Secrets,
 };
 use crate::{
     analysis::install::{
@@ -117,7 +118,7 @@ pub(crate) fn compare_with_values(
     let rendered = (old.kind == Kind::Helm && new.kind == Kind::Helm).then(render);
     let mut old_refusal =
         (rendered.iter().flatten()).find_map(|upgrade| upgrade.old_refusal.clone());
-    let (mut changes, objects, moves, scenarios) = match rendered {
+    let (mut changes, mut objects, moves, scenarios) = match rendered {
         Some(Ok(upgrade)) => (upgrade.changes, upgrade.objects, upgrade.moves, 1),
         Some(Err(reason)) => (
             vec![Change::undecided(format_args!(
@@ -166,6 +167,12 @@ pub(crate) fn compare_with_values(
             super::is_within(path, &change.path) || super::is_within(&change.path, path)
         })
     };
+    let is_refused = (changes.iter()).any(|change| {
+        matches!(
+            change.rule,
+            ChangeRule::RenderRefused | ChangeRule::ResourceRefused
+        )
+    });
     let knows_cluster = matches!(cluster.versions, KubeVersions::Only(_));
     let declared = compare_interfaces(old, new)
         .changes
@@ -184,6 +191,8 @@ pub(crate) fn compare_with_values(
             ChangeRule::KindChanged => true,
             // Neither version is rendered for a cluster that it doesn't allow.
             ChangeRule::KubeVersionNarrowed => !knows_cluster || scenarios == 0,
+            // This may be why the new version refuses the values.
+            ChangeRule::TypeChanged if is_refused && change.witness.is_none() => is_set(change),
             _ if is_rendered => false,
             ChangeRule::DefaultChanged => !is_set(change),
             ChangeRule::DependencyMajorBump => true,
@@ -202,6 +211,13 @@ pub(crate) fn compare_with_values(
         } else if change.rule == ChangeRule::KubeVersionNarrowed && !knows_cluster {
             change.impact = Impact::Unknown;
         }
+    }
+    let secrets = Secrets::in_values(values);
+    let messages = changes.iter_mut().map(|change| &mut change.message);
+    (messages.chain(&mut old_refusal)).for_each(|text| secrets.hide_in_text(text));
+    for field in (objects.iter_mut().flatten()).flat_map(|object| &mut object.fields) {
+        secrets.hide_in(&mut field.old);
+        secrets.hide_in(&mut field.new);
     }
     ValuesDiff {
         diff: Diff::new(changes, scenarios),

@@ -16,6 +16,7 @@ mod renames;
 mod rendered;
 #[cfg(test)]
 mod schema_tests;
+mod secrets;
 mod severity;
 
 pub(crate) use change::{Bump, Change, ChangeRule, Diff, Exception, is_within};

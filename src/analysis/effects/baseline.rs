@@ -3,6 +3,7 @@
 use charthouse_gotemplate::Access;
 use serde_json::Value;
 
+use super::effect::Effect;
 use crate::analysis::{
     install::{Budget, Installation, Refusal, Simulator, ValuePath, Variant},
     scenarios::other_values,
@@ -30,12 +31,7 @@ impl Baseline<'_> {
         if self.installation.reads.access(path) == Access::None {
             return Some(false);
         }
-        let others = other_values(self.chart, path, self.chart.value_at(path, self.values));
-        let others = others
-            .into_iter()
-            .take(2)
-            .map(|other| path.with(self.values, other));
-        for values in [path.without(self.values)].into_iter().chain(others) {
+        for values in self.variations(path) {
             match self.install(&values, budget) {
                 Ok(other) if !other.has_same_objects(self.installation) => return Some(true),
                 Err(Refusal::Template(..)) => return Some(true),
@@ -44,6 +40,21 @@ impl Baseline<'_> {
             }
         }
         Some(false)
+    }
+
+    /// Returns what the value at `path` does, compared with the default or else with another value.
+    pub(crate) fn effect(&self, path: &ValuePath, budget: &Budget) -> Option<Effect> {
+        let others =
+            (self.variations(path)).filter_map(|values| self.install(&values, budget).ok());
+        (others.map(|other| Effect::between(&other, self.installation)))
+            .find(|effect| !effect.is_empty())
+    }
+
+    /// Returns the values without the one at `path`, and then with others there.
+    fn variations(&self, path: &ValuePath) -> impl Iterator<Item = Value> {
+        let others = other_values(self.chart, path, self.chart.value_at(path, self.values));
+        let others = (others.into_iter().take(2)).map(|other| path.with(self.values, other));
+        [path.without(self.values)].into_iter().chain(others)
     }
 
     /// Returns whether `new` may ignore the value at `path`, which this version reads. It is only a

@@ -129,6 +129,30 @@ impl Effect {
         (shared > 0 && is_enough) || (adds_or_removes(self) && self.workloads == other.workloads)
     }
 
+    /// Returns whether both change some field, in whatever object and to whatever value.
+    pub(crate) fn shares_field_with(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|effect| {
+            BTreeSet::from_iter(effect.added.union(&effect.removed).map(|fact| &fact.field))
+        });
+        !own.is_disjoint(&others)
+    }
+
+    /// Returns whether the value only left out what `installation` doesn't have in any case.
+    pub(crate) fn only_removes_what_is_absent_from(&self, installation: &Installation) -> bool {
+        // A role and its binding often go with what is left out, and other ones stay.
+        let is_for_access = |kind: &str| kind.ends_with("Role") || kind.ends_with("RoleBinding");
+        let kinds = BTreeSet::from_iter(installation.objects().map(|object| object.kind()));
+        let mut removed = (self
+            .removed
+            .iter()
+            .filter(|fact| !is_for_access(&fact.kind)))
+        .peekable();
+        self.added.is_empty()
+            && removed.peek().is_some()
+            && removed.all(|fact| !kinds.contains(fact.kind.as_str()))
+            && self.workloads.is_empty()
+    }
+
     /// Says in a few words what the value did.
     pub(crate) fn describe(&self) -> String {
         let kinds = |facts: &BTreeSet<Fact>| {

@@ -8,11 +8,23 @@ use super::{baseline::Baseline, words::words};
 use crate::analysis::install::ValuePath;
 
 const MAX_CANDIDATES: usize = 6;
+/// How many more parameters are tried that have the same last key.
+const MAX_NAMESAKES: usize = 2;
+/// The words of keys that group a part's values, and don't name another part.
+const GROUPING_WORDS: [&str; 6] = [
+    "spec",
+    "config",
+    "configuration",
+    "setting",
+    "option",
+    "param",
+];
 
 pub(crate) struct Replacements(BTreeMap<ValuePath, Candidate>);
 
 struct Candidate {
     words: BTreeSet<String>,
+    has_default: bool,
     /// Whether the old version lacks it.
     is_new: bool,
     /// Whether it is a map whose keys are passed on, whatever they are.
@@ -34,6 +46,7 @@ impl Replacements {
             let default = path.get(&new.chart.defaults);
             let candidate = Candidate {
                 words: words(&path),
+                has_default: default.is_some(),
                 is_new: !old_defaults.is_null()
                     && path.get(old_defaults).is_none()
                     && default.is_some(),
@@ -45,13 +58,16 @@ impl Replacements {
         Self(candidates.collect())
     }
 
-    /// Returns whether two paths have the same last key, and the maps around it share a word.
+    /// Returns whether two paths have the same last key, and the maps around it name the same part.
     pub(crate) fn are_alike(old: &ValuePath, new: &ValuePath) -> bool {
         let [before, after] = [old, new].map(|path| words(&path.parent()));
         let shared = before.intersection(&after).count();
+        let innermost = new.parent();
+        let innermost = words(&innermost[innermost.len().saturating_sub(1)..]);
+        let is_same_part = (innermost.iter())
+            .any(|word| before.contains(word) || GROUPING_WORDS.contains(&word.as_str()));
         old.key().eq_ignore_ascii_case(new.key())
-            && 2 * shared >= before.len()
-            && (shared > 0 || before.is_empty())
+            && (before.is_empty() || (2 * shared >= before.len() && is_same_part))
     }
 
     /// Returns the paths that may have replaced `old`, the most similar first.
@@ -68,12 +84,23 @@ impl Replacements {
                 *score = (shared + bonus + 50 * usize::from(has_same_key)).max(*score);
             }
         };
+        let own_entry = (1..old.len().saturating_sub(1)).find(|&depth| {
+            let [map, entry] = [depth, depth + 1].map(|length| self.0.get(&old.prefix(length)));
+            map.is_some_and(|map| map.is_open) && entry.is_none_or(|entry| !entry.has_default)
+        });
         for (path, candidate) in &self.0 {
             let is_related = !candidate.words.is_disjoint(&old_words)
                 || path.key().eq_ignore_ascii_case(old.key());
             let bonus = 30 * usize::from(candidate.is_new);
             if is_related || candidate.is_new {
                 add(path.clone(), &candidate.words, bonus + 10);
+            }
+            // An entry that the user added to a map has the keys of the entries with defaults.
+            if let Some(depth) =
+                own_entry.filter(|&depth| path.len() > depth + 1 && path[..depth] == old[..depth])
+            {
+                let inside = old.prefix(depth + 1).join(&path[depth + 1..]);
+                add(inside.clone(), &words(&inside), bonus + 10);
             }
             if candidate.is_open && is_related && !old.starts_with(path) {
                 for start in 0..old.len() {
@@ -89,10 +116,11 @@ impl Replacements {
         }
         let mut ranked = Vec::from_iter(scores);
         ranked.sort_by_key(|(path, score)| (std::cmp::Reverse(*score), path.len()));
-        ranked
-            .into_iter()
-            .take(MAX_CANDIDATES)
-            .map(|(path, _)| path)
-            .collect()
+        let mut ranked = ranked.into_iter().map(|(path, _)| path);
+        let mut best = Vec::from_iter(ranked.by_ref().take(MAX_CANDIDATES));
+        // Keys in open maps repeat the old path's words, and may have taken every place.
+        let namesakes = ranked.filter(|path| path.key() == old.key() && self.0.contains_key(path));
+        best.extend(namesakes.take(MAX_NAMESAKES));
+        best
     }
 }

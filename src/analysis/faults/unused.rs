@@ -16,8 +16,6 @@ pub(crate) fn unused_values(
     package: &ResolvedPackage,
     previous: Option<&ResolvedPackage>,
 ) -> Vec<Finding> {
-    let surface_of =
-        |package: &ResolvedPackage| package.format().surface(&package.files, &package.metadata);
     let file_of = |package: &ResolvedPackage| {
         package
             .files
@@ -32,8 +30,8 @@ pub(crate) fn unused_values(
         return Vec::new();
     };
     let (surface, old_defaults) = (
-        surface_of(package),
-        previous.and_then(|previous| surface_of(previous).defaults),
+        package.surface(),
+        previous.and_then(|previous| previous.surface().defaults),
     );
     let old_defaults = old_defaults.unwrap_or_default();
     let finding = |path: &ValuePath, message: String, help: String| {

@@ -100,6 +100,11 @@ impl Object {
         self.value["metadata"]["annotations"][key].as_str()
     }
 
+    /// Returns whether Helm leaves it in the cluster once the release no longer has it.
+    pub(crate) fn is_kept(&self) -> bool {
+        self.annotation("helm.sh/resource-policy") == Some("keep")
+    }
+
     /// Returns whether it is a Job that may be gone by the time of an upgrade.
     pub(crate) fn deletes_itself(&self) -> bool {
         !self.value["spec"]["ttlSecondsAfterFinished"].is_null()

@@ -31,7 +31,7 @@ use crate::{
     },
     package::{
         Chart, ChartInstance, HelmVersion, LIBRARY_HAS_NO_OUTPUT, MergeError, MergedValues,
-        ResolvedPackage, model::Parameter,
+        ResolvedPackage, Surface, model::Parameter,
     },
 };
 
@@ -88,6 +88,7 @@ pub(crate) struct Simulator<'a> {
     /// The documents in the `crds/` of each chart, by the chart's folder.
     crds: HashMap<&'a str, OnceLock<CrdDocuments>>,
     parameters: OnceLock<HashMap<ValuePath, Parameter>>,
+    surface: OnceLock<Surface>,
     merge_steps: usize,
 }
 
@@ -165,6 +166,7 @@ impl<'a> LoadedChart<'a> {
             prepared: PreparedChart::new(&self.arena, chart),
             crds,
             parameters: OnceLock::new(),
+            surface: OnceLock::new(),
         })
     }
 }
@@ -420,6 +422,11 @@ impl Simulator<'_> {
     /// Works like [`Self::parameter`], but builds no model for a chart that has no schema.
     pub(crate) fn parameter_in_schema(&self, path: &ValuePath) -> Option<&Parameter> {
         (!self.chart.schemas().is_empty()).then(|| self.parameter(path))?
+    }
+
+    /// Returns what the templates name, in the branches that are not rendered too.
+    pub(crate) fn surface(&self) -> &Surface {
+        self.surface.get_or_init(|| self.package.surface())
     }
 
     fn parameters(&self) -> &HashMap<ValuePath, Parameter> {

@@ -11,7 +11,7 @@ use crate::{
         effects::{Baseline, Replacements},
         install::{Budget, ValuePath},
     },
-    package::{Surface, model::is_blank},
+    package::model::is_blank,
 };
 
 const MAX_FINDINGS: usize = 50;
@@ -24,8 +24,6 @@ pub(super) fn ignored_values(
     earlier: &[ValueFinding],
     budget: &Budget,
 ) -> Vec<ValueFinding> {
-    let package = baseline.chart.package;
-    let surface = package.format().surface(&package.files, &package.metadata);
     let mut suspects = ValuePath::leaves(&user.values);
     suspects.retain(|(path, value)| {
         let is_reported = |found: &ValueFinding| {
@@ -34,7 +32,7 @@ pub(super) fn ignored_values(
         // Globals and tags are often shared between charts.
         !["global", "tags"].contains(&&*path[0])
             && !is_blank(value)
-            && is_suspect(baseline, &surface, path, value)
+            && is_suspect(baseline, path, value)
             && !earlier.iter().any(is_reported)
     });
     let verdicts = budget.map(&suspects, |(path, _), budget| {
@@ -65,7 +63,7 @@ pub(super) fn ignored_values(
             Some(moved) => (
                 path.clone(),
                 format!(
-                    "it seems to have moved to `{moved}`; `charthouse diff --migrate` moves such values"
+                    "it seems to have moved to `{moved}`; `charthouse diff --migrate` can confirm that and move it"
                 ),
             ),
             None if !reported.is_empty() && path.starts_with(&reported) => continue,
@@ -92,7 +90,8 @@ fn nested_form(baseline: Baseline<'_>, path: &ValuePath) -> Option<String> {
     })
 }
 
-fn is_suspect(baseline: Baseline<'_>, surface: &Surface, path: &ValuePath, value: &Value) -> bool {
+fn is_suspect(baseline: Baseline<'_>, path: &ValuePath, value: &Value) -> bool {
+    let surface = baseline.chart.surface();
     let (chart, reads) = (baseline.chart, &baseline.installation.reads);
     if let Some(default) = path.get(&chart.defaults) {
         return default != value && !surface.is_read(path);
@@ -123,7 +122,7 @@ fn is_suspect(baseline: Baseline<'_>, surface: &Surface, path: &ValuePath, value
     (!surface.is_read(path) && !is_in_subchart) || !(is_known || is_switched_off())
 }
 
-/// Returns a path with the same last key, at which the value has an effect.
+/// Returns the only parameter with the same last key at which the value has an effect.
 fn new_place(
     baseline: Baseline<'_>,
     replacements: &Replacements,
@@ -131,8 +130,14 @@ fn new_place(
     value: &Value,
     budget: &Budget,
 ) -> Option<ValuePath> {
-    replacements.of(path).into_iter().find(|candidate| {
-        if !Replacements::are_alike(path, candidate) || candidate.get(baseline.values).is_some() {
+    let mut places = replacements.of(path).into_iter().filter(|candidate| {
+        // Any key has an effect in a map that is passed on.
+        let is_parameter = candidate.get(&baseline.chart.defaults).is_some()
+            || baseline.installation.reads.access(candidate) == Access::Named;
+        if !is_parameter
+            || !Replacements::are_alike(path, candidate)
+            || candidate.get(baseline.values).is_some()
+        {
             return false;
         }
         let values = candidate.with(baseline.values, value.clone());
@@ -154,5 +159,6 @@ fn new_place(
                 chart.problems(&installation).keys().is_subset(&known)
                     && moved.has_effect(candidate, budget) == Some(true)
             })
-    })
+    });
+    places.next().filter(|_| places.next().is_none())
 }

@@ -131,4 +131,15 @@ impl<'a> Site<'a> {
             .find(|(key, value)| key == name && !value.trim().is_empty())
             .map(|(_, value)| value.as_str())
     }
+
+    /// Returns the text area `values`, whose lines keep their numbers.
+    pub(crate) fn pasted_values(&self) -> String {
+        // Browsers send every line ending of a text area as CRLF.
+        let mut values = (self.field("values").unwrap_or_default()).replace("\r\n", "\n");
+        // `helm get values` prints this line unless it is given `-o yaml`.
+        if values.starts_with("USER-SUPPLIED VALUES:\n") {
+            values.insert_str(0, "# ");
+        }
+        values
+    }
 }

@@ -80,12 +80,13 @@ pub(super) fn view(site: Site<'_>, entry: SnapshotVersion<'_>) -> Result<View, P
         .filter(|_| choices.len() <= MAX_CHOICES);
     let chosen = requested.or(first).unwrap_or_default();
     let is_chart = entry.record.kind == Some(Kind::Helm);
+    let values = site.pasted_values();
     let mut page = TryValuesPage {
         site,
         id,
         choices,
         chosen,
-        values: site.field("values").unwrap_or_default(),
+        values: &values,
         cluster: ClusterFields {
             site,
             type_name: &id.name,

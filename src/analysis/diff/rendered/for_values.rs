@@ -6,16 +6,17 @@ use charthouse_syntax::{schema::ViolationKind, yaml::KeyMove};
 use serde_json::Value;
 
 use super::{
-    migration::{LostValue, Migration, Rejection, migrate},
+    image_registries::doubled_registries,
+    lost_values::{Loss, LostValue},
+    migration::{Migration, migrate},
     object_differences::{self, ObjectDifference},
-    parameters::{NamedValues, renamed},
-    secrets::Secrets,
+    parameters::{ignored, renamed},
     upgrade::{ObjectChange, object_changes},
 };
 use crate::analysis::{
     diff::{Change, ChangeRule, Impact},
     effects::{Baseline, Effect, any_effect_alone},
-    install::{Budget, Simulator, Threads, ValuePath, Variant, helm_flags},
+    install::{Budget, Installation, Simulator, Threads, ValuePath, Variant, helm_flags},
 };
 
 #[derive(Default)]
@@ -45,8 +46,7 @@ pub(in crate::analysis::diff) fn compare_for_values(
     let before = match before {
         Ok(before) => before,
         Err(refusal) => {
-            let mut reason = refusal.to_string();
-            Secrets::in_values(values).hide_in_text(&mut reason);
+            let reason = refusal.to_string();
             return RenderedUpgrade {
                 changes: vec![Change::undecided(format!(
                     "the old version doesn't render these values: {reason}"
@@ -97,18 +97,20 @@ pub(in crate::analysis::diff) fn compare_for_values(
             upgrade.changes.push(renamed(
                 &ValuePath(from.clone()),
                 &ValuePath(to),
-                inside[0].refusal.is_some(),
+                inside[0].is_refused(),
             ));
         }
     }
     // Running out of this budget only makes the descriptions shorter.
     let for_descriptions = Budget::share(Threads::One, 4);
-    let named = NamedValues::new(new.package);
-    upgrade.changes.extend(
-        listed
-            .into_iter()
-            .map(|lost| describe_lost(old, (new, &named), lost, &for_descriptions)),
-    );
+    upgrade.changes.extend(listed.into_iter().map(|lost| {
+        describe_lost(
+            old,
+            (new, result.outcome.as_ref().ok()),
+            lost,
+            &for_descriptions,
+        )
+    }));
     for path in &result.filled {
         let change = Change::new(
             ChangeRule::RequirementAdded,
@@ -131,6 +133,7 @@ pub(in crate::analysis::diff) fn compare_for_values(
                     .into_iter()
                     .map(|found| found.change),
             );
+            upgrade.changes.extend(doubled_registries(old, new));
             // Made-up values must not be shown as if they were the user's.
             if result.filled.is_empty() {
                 upgrade.objects = Some(object_differences::between(old, new, budget));
@@ -146,32 +149,43 @@ pub(in crate::analysis::diff) fn compare_for_values(
             "a limit on the work was reached before every value had been tried",
         ));
     }
-    let secrets = Secrets::in_values(values);
-    upgrade
-        .changes
-        .iter_mut()
-        .for_each(|change| secrets.hide_in_text(&mut change.message));
     upgrade
 }
 
 fn describe_lost(
     old: Baseline<'_>,
-    (new, named): (&Simulator<'_>, &NamedValues<'_>),
+    (new, installation): (&Simulator<'_>, Option<&Installation>),
     lost: &LostValue,
     budget: &Budget,
 ) -> Change {
     let path = &lost.path;
-    match (&lost.replacement, &lost.refusal) {
-        (Some(replacement), refusal) => renamed(path, replacement, refusal.is_some()),
-        (None, None) if lost.is_dormant => {
-            let change = named.ignored(path, "your other values already kept it from having one");
-            Change {
-                help: change.exception.is_none().then(|| "remove it".to_owned()),
-                impact: Impact::Fix,
-                ..change
-            }
+    let harmless = |change: Change| Change {
+        help: change.exception.is_none().then(|| "remove it".to_owned()),
+        impact: Impact::Fix,
+        ..change
+    };
+    match (&lost.replacement, &lost.loss) {
+        (Some(replacement), _) => renamed(path, replacement, lost.is_refused()),
+        (None, Loss::PassedOn(now)) => {
+            let before = old.effect(path, budget).unwrap_or_default().describe();
+            let description = format!(
+                "is no longer a parameter, and is only copied; before, it {before}, and now it {now}"
+            );
+            Change::new(
+                ChangeRule::ParameterIgnored,
+                &path.to_string(),
+                Impact::Breaking,
+                description,
+            )
+            .in_parameters()
+            .likely()
         }
-        (None, None) => {
+        (None, Loss::Dormant) => harmless(ignored(
+            new,
+            path,
+            "your other values already kept it from having one",
+        )),
+        (None, Loss::Ignored) => {
             let with_parts = new.with_parts_on(path, &Value::Null);
             let works = |installation| {
                 any_effect_alone((new, installation), path, path.get(old.values)?, budget)
@@ -180,10 +194,14 @@ fn describe_lost(
                 Ok(without) if without.has_same_objects(old.installation) => {
                     "you set it to the old default".to_owned()
                 }
-                Ok(without) => format!(
-                    "before, setting it {}",
-                    Effect::between(&without, old.installation).describe()
-                ),
+                Ok(without) => {
+                    let effect = Effect::between(&without, old.installation);
+                    if installation.is_some_and(|new| effect.only_removes_what_is_absent_from(new))
+                    {
+                        return harmless(ignored(new, path, "what it switched off is gone"));
+                    }
+                    format!("before, setting it {}", effect.describe())
+                }
                 Err(_) => "it had one before".to_owned(),
             };
             Change {
@@ -193,10 +211,10 @@ fn describe_lost(
                         helm_flags(&with_parts)
                     )
                 }),
-                ..named.ignored(path, &before)
+                ..ignored(new, path, &before)
             }
         }
-        (None, Some(Rejection::Schema(violation))) if violation.kind == ViolationKind::Unknown => {
+        (None, Loss::RefusedBySchema(violation)) if violation.kind == ViolationKind::Unknown => {
             Change::new(
                 ChangeRule::ParameterRemoved,
                 &path.to_string(),
@@ -205,10 +223,10 @@ fn describe_lost(
             )
             .in_parameters()
         }
-        (None, Some(Rejection::Schema(violation))) => {
+        (None, Loss::RefusedBySchema(violation)) => {
             Change::of_violation(&path.to_string(), violation)
         }
-        (None, Some(Rejection::Template(reason))) => {
+        (None, Loss::RefusedByTemplate(reason)) => {
             let description = format!("makes the new version fail: {reason}");
             Change::new(
                 ChangeRule::RenderRefused,
@@ -228,7 +246,7 @@ fn key_moves(lost: &[LostValue], values: &Value) -> Vec<KeyMove> {
     let by_path: HashMap<_, _> = lost.iter().map(|lost| (&lost.path, lost)).collect();
     let (renamed, others): (Vec<_>, Vec<_>) =
         lost.iter().partition(|lost| lost.replacement.is_some());
-    let refused = others.into_iter().filter(|lost| lost.refusal.is_some());
+    let refused = others.into_iter().filter(|lost| lost.is_refused());
     for LostValue {
         path, replacement, ..
     } in renamed.iter().copied().chain(refused)
@@ -258,7 +276,7 @@ fn key_moves(lost: &[LostValue], values: &Value) -> Vec<KeyMove> {
             let agree = inside.all(|(leaf, _)| {
                 by_path.get(leaf).is_some_and(|other| {
                     other.replacement == to.as_ref().map(|to| to.join(&leaf[length..]))
-                        && (to.is_some() || other.refusal.is_some())
+                        && (to.is_some() || other.is_refused())
                 })
             });
             agree.then(|| KeyMove {

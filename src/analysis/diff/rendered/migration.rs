@@ -1,33 +1,16 @@
 //! Finds the values that give a new version the effect that a user's values had in the old one.
 
-use charthouse_syntax::schema::Violation;
 use serde_json::Value;
 
+use super::lost_values::{Loss, LostValue, drop_refused, ignored_values};
 use crate::analysis::{
     effects::{Baseline, Effect, Replacements, any_effect_alone, effect_alone},
-    install::{Budget, Installation, Refusal, Simulator, ValuePath, Variant},
-    scenarios::{Completed, blames, complete, other_values},
+    install::{Budget, Installation, Simulator, ValuePath, Variant},
+    scenarios::{Completed, complete, other_values},
 };
 
 /// A value may only have an effect once another has been moved, so the search is repeated.
 const MAX_ROUNDS: usize = 4;
-const MAX_REFUSALS: usize = 100;
-
-/// A value of the user's that the new version doesn't take where it is.
-pub(super) struct LostValue {
-    pub(super) path: ValuePath,
-    /// Why the new version refuses it, or `None` if that version ignores it.
-    pub(super) refusal: Option<Rejection>,
-    pub(super) replacement: Option<ValuePath>,
-    /// Whether the user's other values kept it from having an effect in the old version.
-    pub(super) is_dormant: bool,
-}
-
-#[derive(Clone)]
-pub(super) enum Rejection {
-    Schema(Violation),
-    Template(String),
-}
 
 pub(super) struct Migration {
     pub(super) lost: Vec<LostValue>,
@@ -52,40 +35,7 @@ pub(super) fn migrate(
         variant,
         installation,
     };
-    let mut suspects = Vec::from_iter(
-        ValuePath::leaves(old.values)
-            .into_iter()
-            .map(|(path, _)| path),
-    );
-    suspects.retain(|path| {
-        path.get(new.values).is_some()
-            && (old.may_be_ignored_by(&new, path) || old.has_default_that_is_gone(&new, path))
-    });
-    let verdicts = budget.map(&suspects, |path, budget| {
-        let works_alone = |side: Baseline<'_>| {
-            path.get(old.values)
-                .and_then(|value| {
-                    any_effect_alone((side.chart, side.installation), path, value, budget)
-                })
-                .is_some()
-        };
-        (!new.has_effect(path, budget)?).then_some(())?;
-        let is_dormant = !old.has_effect(path, budget)?;
-        (!is_dormant || (works_alone(old) && !works_alone(new))).then_some(is_dormant)
-    });
-    lost.extend(
-        suspects
-            .into_iter()
-            .zip(verdicts)
-            .filter_map(|(path, is_dormant)| {
-                Some(LostValue {
-                    path,
-                    refusal: None,
-                    replacement: None,
-                    is_dormant: is_dormant?,
-                })
-            }),
-    );
+    lost.extend(ignored_values(old, new, budget));
     if lost.is_empty() {
         return Migration { lost, result };
     }
@@ -113,82 +63,16 @@ pub(super) fn migrate(
         .filled
         .iter()
         .fold(mover.new.values, |values, path| path.without(&values));
+    // What can't be moved stays in the user's file, and these still reach the objects.
+    let staying = lost
+        .iter()
+        .filter(|lost| lost.replacement.is_none() && matches!(lost.loss, Loss::PassedOn(_)));
+    let values = (staying.filter_map(|lost| Some((&lost.path, lost.path.get(old.values)?))))
+        .fold(values, |values, (path, value)| {
+            overlaid(&values, path, value)
+        });
     let result = complete(chart, values, variant, Some(installation), budget);
     Migration { lost, result }
-}
-
-/// Removes the values that the new version refuses, until it renders.
-fn drop_refused(
-    old: Baseline<'_>,
-    chart: &Simulator<'_>,
-    variant: Variant<'_>,
-    budget: &Budget,
-) -> (Vec<LostValue>, Completed) {
-    let (mut values, mut lost) = (old.values.clone(), Vec::new());
-    for _ in 0..MAX_REFUSALS {
-        let Err(refusal) = chart.install(&values, variant, None, budget) else {
-            break;
-        };
-        let leaves = Vec::from_iter(ValuePath::leaves(&values).into_iter().map(|(path, _)| path));
-        let mut refused = Vec::new();
-        match &refusal {
-            Refusal::Schema(violations) => {
-                for violation in violations {
-                    let path = ValuePath::of_pointer(&violation.pointer, &values);
-                    let inside = leaves
-                        .iter()
-                        .filter(|leaf| !path.is_empty() && leaf.starts_with(&path));
-                    refused.extend(
-                        inside.map(|leaf| (leaf.clone(), Rejection::Schema(violation.clone()))),
-                    );
-                }
-            }
-            Refusal::Template(error, trace) => {
-                // The innermost value that ends this error is the cause, and so is all that it has.
-                let mut read = Vec::from_iter(trace.reads.named().into_iter().map(ValuePath));
-                read.retain(|path| path.get(&values).is_some());
-                read.sort_by_cached_key(|path| {
-                    (!blames(error, path), std::cmp::Reverse(path.len()))
-                });
-                let cause = read.into_iter().find(|path| {
-                    match chart.install(&path.without(&values), variant, None, budget) {
-                        Err(Refusal::OverBudget) => false,
-                        Err(next) => !next.has_same_cause(&refusal),
-                        Ok(_) => true,
-                    }
-                });
-                // Switching a part off would end any error in it, so a missing value comes first.
-                if cause.is_some()
-                    && complete(chart, values.clone(), variant, None, budget)
-                        .filled
-                        .is_empty()
-                {
-                    let inside = leaves
-                        .iter()
-                        .filter(|leaf| cause.as_ref().is_some_and(|cause| leaf.starts_with(cause)));
-                    refused.extend(
-                        inside.map(|leaf| (leaf.clone(), Rejection::Template(error.brief()))),
-                    );
-                }
-            }
-            Refusal::OverBudget => {}
-        }
-        if refused.is_empty() {
-            break;
-        }
-        for (path, refusal) in refused {
-            if path.get(&values).is_some() {
-                values = path.without(&values);
-                lost.push(LostValue {
-                    path,
-                    refusal: Some(refusal),
-                    replacement: None,
-                    is_dormant: false,
-                });
-            }
-        }
-    }
-    (lost, complete(chart, values, variant, None, budget))
 }
 
 /// One version, with the values that have been carried over so far.

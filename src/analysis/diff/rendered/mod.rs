@@ -2,11 +2,12 @@
 
 mod field_groups;
 mod for_values;
+mod image_registries;
+mod lost_values;
 mod migration;
 mod object_differences;
 mod parameters;
 mod scenarios;
-mod secrets;
 mod upgrade;
 
 pub(crate) use field_groups::group_fields;

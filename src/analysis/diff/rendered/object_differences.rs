@@ -10,8 +10,8 @@ use serde_json::Value;
 use similar::ChangeTag;
 use utoipa::ToSchema;
 
-use super::secrets::{HIDDEN, Secrets};
 use crate::analysis::{
+    diff::secrets::HIDDEN,
     effects::Baseline,
     install::{Budget, Installation, Variant},
 };
@@ -24,6 +24,9 @@ pub(crate) struct ObjectDifference {
     pub(crate) kind: String,
     pub(crate) name: String,
     pub(crate) status: ObjectStatus,
+    /// Whether the object is removed from the release, but Helm leaves it in the cluster.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) kept: bool,
     /// The changed fields, other than version labels, checksums and what differs on every render.
     pub(crate) fields: Vec<FieldDifference>,
     /// The number of changed fields that are left out, because there are too many.
@@ -68,7 +71,7 @@ pub(super) fn between(
 ) -> Vec<ObjectDifference> {
     let [before, after] = [old, new].map(|side| stable_values(side, budget));
     let ids: BTreeSet<&ObjectId> = before.keys().chain(after.keys()).collect();
-    let secrets = Secrets::in_values(old.values);
+    let installed = old.installation.resources_by_id();
     let differences = ids.into_iter().filter_map(|id| {
         let mut fields = Vec::new();
         let status = match (before.get(id), after.get(id)) {
@@ -92,17 +95,12 @@ pub(super) fn between(
                 *value = HIDDEN.into();
             }
         }
-        for value in fields
-            .iter_mut()
-            .flat_map(|field| [&mut field.old, &mut field.new])
-        {
-            secrets.hide_in(value);
-        }
         fields.dedup();
         Some(ObjectDifference {
             kind: id.kind.clone(),
             name: id.name.clone(),
             status,
+            kept: status == ObjectStatus::Removed && installed[id].is_kept(),
             fields,
             omitted,
         })

@@ -1,9 +1,6 @@
 //! Finds the parameters that a new version ignores or has renamed, by setting them in both.
 
-use std::{
-    cell::OnceCell,
-    collections::{BTreeMap, HashSet},
-};
+use std::collections::{BTreeMap, HashSet};
 
 use charthouse_gotemplate::Access;
 use serde_json::Value;
@@ -12,10 +9,9 @@ use super::upgrade::ObjectChange;
 use crate::analysis::{
     diff::{Change, ChangeRule, Exception, Impact},
     effects::{Baseline, Effect, Replacements},
-    install::{Budget, Installation, Refusal, ValuePath},
+    install::{Budget, Installation, Refusal, Simulator, ValuePath},
     scenarios::{is_switch, other_values},
 };
-use crate::package::{ResolvedPackage, Surface};
 
 /// The number of values that are tried in a map that is ignored as a whole. One proves the break,
 /// and the others only find renames.
@@ -44,53 +40,30 @@ enum Response {
     Refuses(Refusal),
 }
 
-/// Tells which values a version's templates name, in the branches that were not rendered too.
-pub(super) struct NamedValues<'a> {
-    package: &'a ResolvedPackage,
-    surface: OnceCell<Surface>,
+/// Returns whether a template names `path` or a value in it.
+fn is_named(chart: &Simulator<'_>, path: &ValuePath) -> bool {
+    (chart.surface().reads_of(path)).any(|read| read.path.starts_with(path))
 }
 
-impl<'a> NamedValues<'a> {
-    pub(super) fn new(package: &'a ResolvedPackage) -> Self {
-        Self {
-            package,
-            surface: OnceCell::new(),
+/// Returns the change for a value that had no effect in `new`. `before` says what it did in the old
+/// version.
+pub(super) fn ignored(new: &Simulator<'_>, path: &ValuePath, before: &str) -> Change {
+    let exception = is_named(new, path).then_some(Exception::StillRead);
+    let description = match exception {
+        Some(_) => {
+            format!("is still read, but has no effect unless other values change; {before}")
         }
-    }
-
-    /// Returns whether a template names `path` or a value in it.
-    fn has(&self, path: &ValuePath) -> bool {
-        let ResolvedPackage {
-            files, metadata, ..
-        } = self.package;
-        let surface = self
-            .surface
-            .get_or_init(|| self.package.format().surface(files, metadata));
-        surface
-            .reads_of(path)
-            .any(|read| read.path.starts_with(path))
-    }
-
-    /// Returns the change for a value that had no effect in this version. `before` says what it did
-    /// in the old one.
-    pub(super) fn ignored(&self, path: &ValuePath, before: &str) -> Change {
-        let exception = self.has(path).then_some(Exception::StillRead);
-        let description = match exception {
-            Some(_) => {
-                format!("is still read, but has no effect unless other values change; {before}")
-            }
-            None => format!("no longer has an effect; {before}"),
-        };
-        let change = Change::new(
-            ChangeRule::ParameterIgnored,
-            &path.to_string(),
-            Impact::Breaking,
-            description,
-        );
-        Change {
-            exception,
-            ..change.in_parameters()
-        }
+        None => format!("no longer has an effect; {before}"),
+    };
+    let change = Change::new(
+        ChangeRule::ParameterIgnored,
+        &path.to_string(),
+        Impact::Breaking,
+        description,
+    );
+    Change {
+        exception,
+        ..change.in_parameters()
     }
 }
 
@@ -98,7 +71,6 @@ pub(super) fn parameter_changes(pairs: &[Pair<'_>], budget: &Budget) -> Vec<Chan
     let Some([_, first]) = pairs.first() else {
         return Vec::new();
     };
-    let named = NamedValues::new(first.chart.package);
     let suspects = suspects(pairs);
     let mut replacements = BTreeMap::new();
     for suspect in &suspects {
@@ -133,16 +105,22 @@ pub(super) fn parameter_changes(pairs: &[Pair<'_>], budget: &Budget) -> Vec<Chan
                     renamed(path, new, matches!(response, Response::Refuses(_)))
                 }
                 (None, Response::Ignores)
-                    if !has_renames && path != unread && !named.has(unread) =>
+                    if !has_renames && path != unread && !is_named(first.chart, unread) =>
                 {
                     if std::mem::replace(&mut is_map_reported, true) {
                         continue;
                     }
-                    named.ignored(unread, &format!("before, setting `{path}` {}", verdict.did))
+                    ignored(
+                        first.chart,
+                        unread,
+                        &format!("before, setting `{path}` {}", verdict.did),
+                    )
                 }
-                (None, Response::Ignores) => {
-                    named.ignored(path, &format!("before, setting it {}", verdict.did))
-                }
+                (None, Response::Ignores) => ignored(
+                    first.chart,
+                    path,
+                    &format!("before, setting it {}", verdict.did),
+                ),
                 (None, Response::Refuses(refusal @ Refusal::Template(..))) => {
                     let found = ObjectChange::of_refusal(refusal);
                     if !refusals.insert(found.key) {

@@ -248,7 +248,7 @@ fn removed(old: Baseline<'_>, new: Baseline<'_>) -> Vec<ObjectChange> {
         if new_name.is_some() && id.kind == "Job" {
             return None;
         }
-        let is_kept = object.annotation("helm.sh/resource-policy") == Some("keep");
+        let is_kept = object.is_kept();
         let has_data = KINDS_WITH_DATA.contains(&object.kind());
         let consequence = match (is_kept, new_name) {
             (true, Some(name)) => format!(

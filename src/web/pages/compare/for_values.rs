@@ -57,6 +57,7 @@ struct Objects {
     has_renames: bool,
     added: Vec<String>,
     removed: Vec<String>,
+    kept: Vec<String>,
     changed: Vec<ChangedFields>,
     /// The number of objects and fields that don't fit.
     omitted: usize,
@@ -70,14 +71,7 @@ struct ChangedFields {
 
 impl<'a> ValuesForm<'a> {
     pub(super) fn read(pair: &'a Pair<'a>) -> Result<Self, Problem> {
-        // Browsers send every line ending of a text area as CRLF.
-        let values = pair.site.field("values").unwrap_or_default();
-        let values = values.replace("\r\n", "\n");
-        // `helm get values` prints this line unless it is given `-o yaml`.
-        let mut values = (values
-            .strip_prefix("USER-SUPPLIED VALUES:\n")
-            .unwrap_or(&values))
-        .to_owned();
+        let mut values = pair.site.pasted_values();
         let result = if escaped_len(&values) > MAX_VALUES_BYTES {
             values.clear();
             let reason = "these values are too long for a page; pass them to `charthouse diff -f`";
@@ -180,6 +174,7 @@ impl Objects {
         for object in &found.objects {
             let (title, list) = match object.status {
                 ObjectStatus::Added => (object.title(), &mut objects.added),
+                ObjectStatus::Removed if object.kept => (object.title(), &mut objects.kept),
                 ObjectStatus::Removed => (object.title(), &mut objects.removed),
                 ObjectStatus::Changed => continue,
             };
@@ -213,6 +208,7 @@ impl Objects {
     }
 
     fn is_empty(&self) -> bool {
-        self.added.len() + self.removed.len() + self.changed.len() + self.omitted == 0
+        self.added.len() + self.removed.len() + self.kept.len() + self.changed.len() + self.omitted
+            == 0
     }
 }

@@ -1,0 +1,259 @@
+//! Keeps a user's passwords out of a report, which often ends up in a log.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
+use regex::Regex;
+use serde_json::Value;
+
+pub(super) const HIDDEN: &str = "(not shown)";
+
+/// A shorter text would be found in unrelated words.
+const MIN_BYTES: usize = 4;
+/// No message quotes more of a value than this before it cuts the rest off.
+const MAX_QUOTED_BYTES: usize = 1024;
+
+/// The parts of a user's values whose keys say that they are secret, as templates may print them.
+pub(super) struct Secrets {
+    texts: BTreeSet<String>,
+    /// It is `None` if there are too many texts to search for, and then all text is hidden.
+    finder: Option<AhoCorasick>,
+}
+
+impl Secrets {
+    pub(super) fn in_values(values: &Value) -> Self {
+        let mut found = BTreeSet::new();
+        collect(values, false, &mut found);
+        found.retain(|secret| secret.len() >= MIN_BYTES);
+        let mut texts = BTreeSet::from_iter(found.iter().flat_map(|secret| encodings(secret)));
+        texts.retain(|text| text.len() >= MIN_BYTES);
+        let finder = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            // The quicker kinds take longer to build, and more memory.
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .build(&texts)
+            .ok();
+        Self { texts, finder }
+    }
+
+    pub(super) fn hide_in_text(&self, text: &mut String) {
+        let Some(finder) = &self.finder else {
+            return *text = HIDDEN.to_owned();
+        };
+        let mut hidden = String::new();
+        for part in text.split_inclusive('…') {
+            match part
+                .strip_suffix('…')
+                .and_then(|cut| self.before_secret(cut))
+            {
+                Some(start) => hidden.extend([start, HIDDEN]),
+                None => hidden.push_str(part),
+            }
+        }
+        text.clear();
+        finder.replace_all_with(&hidden, text, |_, _, text| {
+            text.push_str(HIDDEN);
+            true
+        });
+    }
+
+    /// If `text` ends with the start of a secret, returns what comes before that.
+    fn before_secret<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let starts =
+            text.len().saturating_sub(MAX_QUOTED_BYTES)..=text.len().checked_sub(MIN_BYTES)?;
+        let mut splits = starts.filter_map(|start| text.split_at_checked(start));
+        let starts_secret = |end: &str| {
+            (self.texts.range(end.to_owned()..).next()).is_some_and(|next| next.starts_with(end))
+        };
+        splits.find_map(|(before, end)| starts_secret(end).then_some(before))
+    }
+
+    pub(super) fn hide_in(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.hide_in_text(text),
+            Value::Number(number) if self.texts.contains(&number.to_string()) => {
+                *value = HIDDEN.into();
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_in(item)),
+            Value::Object(keys) => keys.values_mut().for_each(|inner| self.hide_in(inner)),
+            _ => {}
+        }
+    }
+}
+
+fn is_secret_name(name: &str) -> bool {
+    let name = name.to_lowercase().replace(['_', '-'], "");
+    let words = [
+        "password",
+        "passwd",
+        "passphrase",
+        "secret",
+        "token",
+        "credential",
+        "apikey",
+        "accesskey",
+        "privatekey",
+    ];
+    let names_an_object =
+        name.starts_with("existing") || name.ends_with("name") || name.ends_with("ref");
+    words.iter().any(|word| name.contains(word)) && !names_an_object
+}
+
+/// `is_secret` tells whether `value` is anywhere inside a secret key.
+fn collect(value: &Value, is_secret: bool, found: &mut BTreeSet<String>) {
+    match value {
+        Value::String(text) if is_secret => {
+            found.extend(text.lines().map(|line| line.trim().to_owned()));
+        }
+        Value::String(text) => collect_in_text(text, found),
+        Value::Array(items) => (items.iter()).for_each(|item| collect(item, is_secret, found)),
+        Value::Object(keys) => {
+            let is_secret_variable = value["name"].as_str().is_some_and(is_secret_name);
+            for (key, inner) in keys.iter().filter(|(key, _)| *key != "name") {
+                let has_secret_key = is_secret_name(key) || (is_secret_variable && key == "value");
+                // A number deeper inside is a port or a file mode.
+                if let Some(number) = inner.as_f64().filter(|_| has_secret_key) {
+                    // Go prints a large float with an exponent, which is no secret.
+                    let digits = format!("{number:e}").split('e').next().map(str::to_owned);
+                    found.extend(digits.filter(|_| number >= 1e6));
+                    found.insert(inner.to_string());
+                }
+                collect(inner, is_secret || has_secret_key, found);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Finds the secrets in a configuration file, an argument or a URL that is given as text.
+fn collect_in_text(text: &str, found: &mut BTreeSet<String>) {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"([A-Za-z0-9_.-]+)["']?[ \t]*[:=][ \t]*"#).expect("the pattern is valid")
+    });
+    static URL_PASSWORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"://[^/:@ \t]*:([^/@ \t]+)@").expect("the pattern is valid"));
+    // The indentation of a secret key whose value is on the next lines.
+    let mut block = None;
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        let indent = line.len() - line.trim_start().len();
+        block = block.filter(|outer| indent > *outer);
+        if block.is_some() {
+            found.insert(line.trim().to_owned());
+            continue;
+        }
+        found.extend((URL_PASSWORD.captures_iter(line)).map(|url| url[1].to_owned()));
+        let mut end_of_last = 0;
+        for key in KEY.captures_iter(line) {
+            let (name, start) = (&key[1], key.get_match().end());
+            if start < end_of_last || !is_secret_name(name) {
+                continue;
+            }
+            let (rest, is_yaml) = (line[start..].trim_end(), key[0].ends_with(": "));
+            let secret = match rest.chars().next() {
+                None | Some('|' | '>') => {
+                    block = Some(indent);
+                    continue;
+                }
+                Some(quote @ ('"' | '\'')) => until_closing(quote, &rest[1..]),
+                _ if is_yaml => rest,
+                _ => rest.split([' ', '&', ';']).next().unwrap_or_default(),
+            };
+            end_of_last = start + secret.len();
+            found.insert(secret.to_owned());
+        }
+    }
+}
+
+fn until_closing(quote: char, text: &str) -> &str {
+    let mut quotes = text.match_indices(quote);
+    let closing = quotes.find(|(at, _)| !text[..*at].ends_with('\\'));
+    closing.map_or(text, |(at, _)| &text[..at])
+}
+
+/// Returns `secret` as it is, quoted for JSON or YAML, escaped for a URL, and in Base64.
+fn encodings(secret: &str) -> Vec<String> {
+    let quoted = Value::from(secret).to_string();
+    let escaped = &quoted[1..quoted.len() - 1];
+    let mut texts = vec![
+        secret.to_owned(),
+        escaped.to_owned(),
+        (escaped.replace('&', r"\u0026").replace('<', r"\u003c")).replace('>', r"\u003e"),
+        secret.replace('\'', "''"),
+        form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
+        STANDARD_NO_PAD.encode(secret),
+    ];
+    // In a longer text, it may start at any of the three bytes that Base64 encodes together.
+    for skipped in 0..3 {
+        let (groups, _) = secret.as_bytes()[skipped..].as_chunks::<3>();
+        texts.push(STANDARD_NO_PAD.encode(groups.as_flattened()));
+    }
+    texts
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn hidden(values: &Value, text: &str) -> String {
+        let mut text = text.to_owned();
+        Secrets::in_values(values).hide_in_text(&mut text);
+        text.replace(HIDDEN, "*")
+    }
+
+    #[test]
+    fn a_secret_is_hidden_however_a_template_prints_it() {
+        let values = json!({"password": "it's \"a\"&b", "pin": {"token": 4839201}});
+        for (text, expected) in [
+            ("--a=it's \"a\"&b", "--a=*"),
+            (r#"{"a":"it's \"a\"\u0026b"}"#, r#"{"a":"*"}"#),
+            (r#"a: 'it''s "a"&b'"#, "a: '*'"),
+            ("?a=it%27s+%22a%22%26b", "?a=*"),
+            ("aXQncyAiYSImYg==", "*=="),
+            // This is `u:` and the password.
+            ("dTppdCdzICJhIiZi", "dTpp*"),
+            ("is \"it's \"…, and this…", "is \"*, and this…"),
+            ("4839201 or 4.839201e+06", "* or *e+06"),
+        ] {
+            assert_eq!(hidden(&values, text), expected);
+        }
+    }
+
+    #[test]
+    fn a_secret_inside_a_text_is_hidden() {
+        for (text, expected) in [
+            (
+                "id: open\nclientSecret: two words",
+                "id: open\nclientSecret: *",
+            ),
+            (
+                r#"{"api_key": "a\"bcd", "id": "open"}"#,
+                r#"{"api_key": "*", "id": "open"}"#,
+            ),
+            (
+                "--db-password=abcd --user=open",
+                "--db-password=* --user=open",
+            ),
+            ("[db]\npassword = abcd", "[db]\npassword = *"),
+            (
+                "https://me:abcd@host/?token=efgh&a=open",
+                "https://me:*@host/?token=*&a=open",
+            ),
+            (
+                "privateKey: |\n  abcd\n\n  efgh\nid: open",
+                "privateKey: |\n  *\n\n  *\nid: open",
+            ),
+            ("secretName: open", "secretName: open"),
+        ] {
+            assert_eq!(hidden(&json!({"config": [text]}), text), expected);
+        }
+    }
+
+    #[test]
+    fn the_last_of_many_secrets_is_hidden() {
+        let tokens = Vec::from_iter((0..5000).map(|number| format!("key{number}")));
+        assert_eq!(hidden(&json!({"tokens": tokens}), "key0 key4999"), "* *");
+    }
+}
