@@ -211,6 +211,18 @@ fn a_registry_in_a_folder_has_to_be_named() {
 }
 
 #[test]
+fn a_registry_in_a_folder_has_to_be_named_even_if_its_charts_are_detected_from_the_top() {
+    let remote = remote(|repo| {
+        repo.write("registry/charthouse.yaml", "sources: [charts/*]\n")
+            .chart_at("registry/charts/db", "db", "1.0.0", "")
+    });
+    let before = refs(&remote);
+    let refused = publish(&application("web", "1.0.0"), &remote, &["chart"]).exits(2);
+    assert_contains(refused.stderr, &["pass --root registry"]);
+    assert_eq!(refs(&remote), before);
+}
+
+#[test]
 fn the_branch_setting_chooses_the_target() {
     let snapshot = Snapshot::new("publish/branch_setting");
     let remote = remote(|repo| repo.write("charthouse.yaml", "branch: live\n"));

@@ -44,7 +44,7 @@ impl<'a> Target<'a> {
             None if listed.is_empty() => FIRST_BRANCH.to_owned(),
             None => {
                 let name = (clone.published_branch(&listed)?)
-                    .with_context(|| format!("{clone} has no default branch; pass --branch"))?;
+                    .with_context(|| format!("{clone} has no default branch; name the published one, as in `--branch {FIRST_BRANCH}`, which is created if it is missing"))?;
                 let found = listed.find(&name).with_context(|| {
                     format!("{SETTINGS_FILE} names the branch `{name}`, which {clone} does not have; create it, or pass --branch")
                 })?;
@@ -119,8 +119,8 @@ fn read_registry(
         bail!("{root} is not a folder of {clone}; check --root, or commit a {SETTINGS_FILE} there");
     };
     let mut level = vec![(root.to_owned(), top)];
-    let is_empty = timeline.types.is_empty() && !timeline.ever_had_settings();
-    for _ in (0..=SEARCH_DEPTH).take_while(|_| is_empty) {
+    // Without a layout of its own, the root may only seem to have the charts of a registry in it.
+    for _ in (0..=SEARCH_DEPTH).take_while(|_| timeline.has_undecided_sources()) {
         for (folder, id) in std::mem::take(&mut level) {
             for (name, node) in objects.tree(id)?.entries() {
                 if name == SETTINGS_FILE.as_bytes() {

@@ -68,7 +68,8 @@ pub(super) fn compare(
     workspace.objects.ensure_fetched()?;
     let Some(contents) = &admission.contents else {
         let message = format!(
-            "{id} is already committed (commit {commit:.12}) but withheld, and its number can't be used again"
+            "{} is already committed (commit {commit:.12}) but withheld, and its number can't be used again",
+            committed.id
         );
         return conflict(Rule::VersionMutated, message);
     };
@@ -95,7 +96,8 @@ pub(super) fn compare(
         });
     if !changed.is_empty() {
         let message = format!(
-            "{id} is already published (commit {commit:.12}) with different content: {}",
+            "{} is already published (commit {commit:.12}) with different content: {}",
+            committed.id,
             abbreviate_list(changed.iter())
         );
         return conflict(Rule::VersionMutated, message);
