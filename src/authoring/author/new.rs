@@ -78,10 +78,11 @@ impl NewOptions {
         source: Option<&CommittedVersion>,
     ) -> Option<WorkingFolder> {
         let mut folders = workspace.working_folders(&self.name).into_iter();
-        folders.find(|WorkingFolder { id, .. }| {
+        folders.find(|working| {
+            let (id, last) = (&working.id, self.last_version(workspace, working));
             let is_below = match &self.version {
                 VersionChoice::Exactly(wanted) => {
-                    id.version < *wanted
+                    last < wanted
                         || !workspace.is_committed(id) && {
                             let history = workspace.committed.types.get(&id.name);
                             history.is_none_or(|history| {
@@ -94,9 +95,24 @@ impl NewOptions {
             is_below
                 && match &self.from {
                     Some(from) => id.version == *from,
-                    None => source.is_none_or(|source| source.id <= *id),
+                    None => source.is_none_or(|source| source.id.version <= *last),
                 }
         })
+    }
+
+    /// Returns the version that the next one in `working` is counted from.
+    fn last_version<'a>(
+        &self,
+        workspace: &'a Workspace,
+        working: &'a WorkingFolder,
+    ) -> &'a Version {
+        let WorkingFolder { id, folder, .. } = working;
+        match workspace.history(&id.name) {
+            Some(history) if self.from.is_none() && workspace.is_committed(id) => {
+                history.last_in_working_folder(folder, &id.version)
+            }
+            _ => &id.version,
+        }
     }
 
     fn bump(&self, workspace: &Workspace, working: &WorkingFolder) -> Result<EditReport> {
@@ -124,9 +140,11 @@ impl NewOptions {
                 )?;
                 next.max(old.version.clone())
             }
-            VersionChoice::Next(bump) => {
-                numbers::next(&workspace.timeline.types[&old.name], &old.version, *bump)?
-            }
+            VersionChoice::Next(bump) => numbers::next(
+                &workspace.timeline.types[&old.name],
+                self.last_version(workspace, working),
+                *bump,
+            )?,
         };
         let id = VersionId::new(&self.name, &version);
         let mut changes = Changes::default();

@@ -79,7 +79,7 @@ pub(super) fn findings(
             };
             let help = format!(
                 "set the version to {}, as `charthouse new {name}` does{}",
-                new_history.next_free(version),
+                new_history.next_free(new_history.last_in_working_folder(path, version)),
                 edits.exempt_advice()
             );
             let first = edits.files.first().filter(|edit| edit.new.is_some());

@@ -37,6 +37,27 @@ fn init_keeps_the_versions_of_detected_working_folders() {
 }
 
 #[test]
+fn a_folder_with_a_placeholder_number_continues_after_its_highest_release() {
+    let repo = repo_with_two_versions();
+    repo.chart_at("charts/vault", "vault", "0.0.0", "")
+        .commit("Let the build set the version");
+    run_ok(&repo, "init");
+    repo.commit("Set up");
+    repo.write("charts/vault/files", "newest");
+    let failed = run_in(repo.path(), "check --base HEAD").exits(1);
+    assert_contains(failed.stdout, &["set the version to 1.1.1"]);
+    assert_eq!(
+        written_paths(&run_ok(&repo, "new vault 1.0.1")),
+        ["types/vault/1.0.1"]
+    );
+    assert_eq!(
+        written_paths(&run_ok(&repo, "new vault")),
+        ["charts/vault/Chart.yaml"]
+    );
+    assert_contains(read(&repo, "charts/vault/Chart.yaml"), &["\"1.1.1\""]);
+}
+
+#[test]
 fn new_and_add_write_working_folders() {
     let snapshot = Snapshot::new("authoring/working_folders_repeated_new");
     let repo = repo_with_two_versions();
