@@ -89,7 +89,16 @@ impl RegistrySelector {
             })?,
             Some(Ok(_)) => match self.on_selected_server(&prefix)? {
                 Some(registry) => registry,
-                None => self.open(&prefix)?,
+                None => {
+                    let selected = self.selected_location()?.map(|text| self.server(&text));
+                    let is_server = selected.transpose()?.flatten().is_some();
+                    self.open(&prefix).map_err(|error| match is_server {
+                        true => error.context(format!(
+                            "the server shows no registry called {prefix}, and a closed one needs a token in CHARTHOUSE_TOKEN"
+                        )),
+                        false => error,
+                    })?
+                }
             },
             None => self.open(&prefix)?,
         };
