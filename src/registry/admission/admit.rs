@@ -24,6 +24,8 @@ pub(crate) struct AdmissionResult {
     pub(crate) contents: Option<Arc<ResolvedPackage>>,
     /// Whether the version is withheld only because a dependency has not been vendored.
     pub(crate) is_waiting: bool,
+    /// Whether the version is withheld only until the registry has settings, and perhaps `vendor`.
+    pub(crate) needs_settings: bool,
     /// The dependencies, at any depth, that have to be vendored.
     pub(crate) unvendored: Vec<Dependency>,
     /// Whether the archive has files from outside the version's folder, through a symlink or a
@@ -59,7 +61,7 @@ impl Validator<'_> {
                 .gap_before(committed)
                 .map(|error| *error.finding("")),
         );
-        let mut unvendored = Vec::new();
+        let (mut unvendored, mut undecided) = (Vec::new(), 0);
         let dependent = DependentVersion::committed(committed);
         let mut source = HistorySource::new(self, dependent, ChartLocation::Version(placed));
         let (mut embeds, mut reads_outside) = (outside.versions.clone(), outside.has_files);
@@ -78,6 +80,7 @@ impl Validator<'_> {
                         pinned.record_in(&mut requirement.dependency);
                     }
                     unvendored.extend(error.unvendored().cloned());
+                    undecided += usize::from(error.needs_settings());
                     let Finding {
                         rule,
                         message,
@@ -101,7 +104,7 @@ impl Validator<'_> {
         if findings.iter().any(Finding::withholds)
             && let Some(removed) = self.check_not_removed(&outside)
         {
-            (findings, unvendored) = (vec![removed], Vec::new());
+            (findings, unvendored, undecided) = (vec![removed], Vec::new(), 0);
             (metadata, requirements) = Default::default();
             files.clear();
         }
@@ -119,6 +122,7 @@ impl Validator<'_> {
             .count();
         AdmissionResult {
             is_waiting: error_count > 0 && error_count == unvendored.len(),
+            needs_settings: undecided > 0 && error_count == undecided + unvendored.len(),
             contents: kind.filter(|_| error_count == 0).map(|kind| {
                 Arc::new(ResolvedPackage {
                     id: committed.id.clone(),

@@ -137,6 +137,11 @@ impl DependencyError {
         }
     }
 
+    /// Returns whether the only problem is that the registry has no settings yet.
+    pub(super) fn needs_settings(&self) -> bool {
+        matches!(&self.cause, Cause::Local(error) if matches!(**error, LocalChartError::SourcesUndecided { .. }))
+    }
+
     /// Returns a finding without a location, whose message starts with the chain from `root`.
     pub(super) fn into_finding(self, root: &VersionId) -> Finding {
         let mut steps = vec![root.to_string()];

@@ -108,6 +108,7 @@ impl BundledVersion {
             dependencies: self.dependencies,
             findings: Vec::new(),
             is_waiting: false,
+            needs_settings: false,
             short_version: None,
             outcome: VersionOutcome::Published(self.archive),
         })

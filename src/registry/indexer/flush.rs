@@ -36,15 +36,14 @@ impl Indexer {
         let mut names = BTreeSet::new();
         if let Some(timeline) = timeline {
             names.extend(types_with_changed_config(&self.summary, timeline));
-            for (name, type_state) in &mut self.summary.types {
-                if names.contains(name) {
-                    let history = timeline.types.get(name).cloned().unwrap_or_default();
-                    Arc::make_mut(type_state)
-                        .set_config(history.config.clone(), history.config_errors(name));
-                    Arc::make_mut(type_state).listing_times = history.listing_times.clone();
-                    self.summary.head.has_newer_config = true;
-                    self.summary_status = self.summary_status.max(SummaryStatus::Outdated);
-                }
+            for name in &names {
+                let history = timeline.types.get(name).cloned().unwrap_or_default();
+                let (config, listing_times) = self.config_with_lost_yanks(name, timeline);
+                let type_state = Arc::make_mut(self.summary.types.entry(name.clone()).or_default());
+                type_state.set_config(config, history.config_errors(name));
+                type_state.listing_times = listing_times;
+                self.summary.head.has_newer_config = true;
+                self.summary_status = self.summary_status.max(SummaryStatus::Outdated);
             }
         }
         let is_served = |id| {

@@ -79,7 +79,7 @@ impl Indexer {
         };
         if !shared.load().as_deref().is_some_and(is_current) {
             let source = (self.store.followed_source()).map(|source| self.ledger_source(source));
-            let ledger = SharedLedger::new(&self.store, source, commit, is_complete);
+            let ledger = SharedLedger::new(&self.store, &self.summary, source, commit, is_complete);
             shared.store(Some(Arc::new(ledger)));
         }
     }
@@ -224,7 +224,10 @@ impl Indexer {
         let has_removed = self.take_removals(&own);
         let lost = self.lost_versions(&own, timeline);
         let removals = known_removals(timeline, &self.store);
-        Ok(self.take(&lost, timeline, &removals)? || has_removed)
+        let taken = self.take(&lost, timeline, &removals);
+        let yanks = (self.peers.iter()).flat_map(|peers| peers.yanks(&own));
+        self.take_lost_yanks(yanks.cloned().collect(), timeline);
+        Ok(taken? || has_removed)
     }
 
     /// Applies the yanks and removals of `timeline`, although taking from the peers failed.

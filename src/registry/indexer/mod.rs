@@ -10,6 +10,7 @@ mod execute;
 mod flush;
 mod from_peers;
 mod lineage;
+mod lost_yanks;
 mod plan;
 mod preview;
 mod progress;

@@ -78,6 +78,7 @@ impl<'a> Publisher<'a> {
                 mut findings,
                 contents,
                 is_waiting,
+                needs_settings,
                 reads_outside,
                 imported,
                 ..
@@ -113,6 +114,7 @@ impl<'a> Publisher<'a> {
                 dependencies,
                 findings,
                 is_waiting,
+                needs_settings,
                 short_version,
                 outcome,
             })

@@ -79,9 +79,10 @@ impl Indexer {
                     self.preview.is_some() && Some(origin.commit) == source_head.commit
                 }),
             };
+            let (config, listing_times) = self.config_with_lost_yanks(name, timeline);
             let type_state = TypeState {
-                config: history.config.clone(),
-                listing_times: history.listing_times.clone(),
+                config,
+                listing_times,
                 findings: findings.collect(),
                 withheld,
                 folders,

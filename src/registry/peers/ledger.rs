@@ -9,7 +9,7 @@ use std::{
 use charthouse_core::{Digest, Name, ObjectId, VersionId};
 use serde::{Deserialize, Serialize};
 
-use crate::registry::store::{Archives, FollowedSource, Record, Store};
+use crate::registry::store::{Archives, FollowedSource, Record, Store, Summary, Yank};
 
 /// What a ledger was published from.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,8 @@ pub(crate) struct LedgerHead {
     pub(super) versions: usize,
     /// The digest of each type's records. It is empty if the caller has the same ledger.
     pub(super) types: BTreeMap<Name, Digest>,
+    /// For the versions that the caller may take. It is empty if the caller has the same ledger.
+    pub(super) yanks: Vec<Yank>,
 }
 
 impl LedgerHead {
@@ -61,6 +63,7 @@ pub(crate) struct SharedLedger {
     /// The numbers of records and of tombstones, one of which changes with every change.
     counts: (usize, usize),
     types: BTreeMap<Name, Vec<Arc<Record>>>,
+    yanks: Vec<Yank>,
     digests: OnceLock<(Digest, BTreeMap<Name, Digest>)>,
     pub(crate) archives: Arc<Archives>,
 }
@@ -68,6 +71,7 @@ pub(crate) struct SharedLedger {
 impl SharedLedger {
     pub(crate) fn new(
         store: &Store,
+        summary: &Summary,
         source: Option<LedgerSource>,
         commit: Option<ObjectId>,
         is_complete: bool,
@@ -79,6 +83,9 @@ impl SharedLedger {
             is_complete,
             counts: (store.count(), store.tombstones().len()),
             types: store.names().map(of_type).collect(),
+            yanks: (summary.types.iter())
+                .flat_map(|(name, type_state)| type_state.yanks(name))
+                .collect(),
             digests: OnceLock::new(),
             archives: store.archives().clone(),
         }
@@ -110,16 +117,18 @@ impl SharedLedger {
     /// Returns the answer for a peer whose own ledger has the digest `known`.
     pub(crate) fn head(&self, instance: Digest, known: Digest) -> LedgerHead {
         let (whole, types) = self.digests();
+        let (types, yanks) = match known == *whole {
+            true => Default::default(),
+            false => (types.clone(), self.yanks.clone()),
+        };
         LedgerHead {
             instance,
             source: self.source.clone(),
             commit: self.commit,
             is_complete: self.is_complete,
             versions: self.counts.0,
-            types: match known == *whole {
-                true => BTreeMap::new(),
-                false => types.clone(),
-            },
+            types,
+            yanks,
         }
     }
 

@@ -26,7 +26,7 @@ pub(crate) use self::{
     secret::{PeerSecret, SIGNATURE_HEADER},
     status::{PeerState, PeerStatus},
 };
-use crate::registry::store::{Record, Records};
+use crate::registry::store::{Record, Records, Yank};
 
 /// The pause between attempts while a new replica waits for its peers.
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
@@ -182,6 +182,11 @@ impl Peers {
             }
         }
         removals.into_values().collect()
+    }
+
+    /// Returns the yanks of the peers whose ledgers differ from this replica's.
+    pub(crate) fn yanks<'a>(&'a self, own: &'a LedgerSource) -> impl Iterator<Item = &'a Yank> {
+        (self.replicas_of(own).filter_map(|(_, peer)| peer.head())).flat_map(|head| &head.yanks)
     }
 
     /// Returns the peers' published versions that `records` doesn't have. If peers disagree, the

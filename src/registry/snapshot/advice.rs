@@ -68,7 +68,11 @@ impl<'a> SnapshotVersion<'a> {
             && matches!(state, FolderState::VersionFolder);
         let needs_edit = match finding.rule.class() {
             RuleClass::Immutability => is_edited_in_vain,
-            RuleClass::Admission => !self.record.is_waiting && finding.rule != Rule::ObjectMissing,
+            RuleClass::Admission => {
+                !self.record.is_waiting
+                    && !self.record.needs_settings
+                    && finding.rule != Rule::ObjectMissing
+            }
             RuleClass::Quality => finding.level == Level::Error,
         };
         if !needs_edit {

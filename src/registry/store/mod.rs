@@ -28,7 +28,7 @@ use ledger::Ledger;
 use rayon::prelude::*;
 pub(crate) use record::{
     CurrentFolders, ImportDetails, IndexedHead, Record, StoredArchive, Summary, TypeState,
-    VersionOutcome,
+    VersionOutcome, Yank,
 };
 pub(crate) use records::Records;
 

@@ -42,6 +42,9 @@ pub(crate) struct Record {
         skip_serializing_if = "std::ops::Not::not"
     )]
     pub(crate) is_waiting: bool,
+    /// Whether the version is withheld only until the registry has settings, and perhaps `vendor`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) needs_settings: bool,
     /// The version as it is written in the manifest, if that omits parts, as `1.2` does.
     #[serde(default, rename = "spelling", skip_serializing_if = "Option::is_none")]
     pub(crate) short_version: Option<Box<str>>,
@@ -102,6 +105,7 @@ impl Record {
             dependencies: Vec::new(),
             findings: Vec::new(),
             is_waiting: false,
+            needs_settings: false,
             short_version: None,
             outcome: VersionOutcome::Removed { reason },
         }
@@ -241,7 +245,39 @@ pub(crate) struct CurrentFolders {
     pub(crate) uncommitted: BTreeSet<Version>,
 }
 
+/// A version that is yanked.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Yank {
+    pub(crate) id: VersionId,
+    reason: String,
+    time: Option<Timestamp>,
+}
+
+impl Yank {
+    /// Lists the version as yanked, unless it already is.
+    pub(crate) fn add_to(self, config: &mut Arc<TypeConfig>, times: &mut ListingTimes) {
+        let version = self.id.version;
+        if !config.yanked.contains_key(&version) {
+            times
+                .yanked
+                .extend(self.time.map(|time| (version.clone(), time)));
+            Arc::make_mut(config).yanked.insert(version, self.reason);
+        }
+    }
+}
+
 impl TypeState {
+    pub(crate) fn yanks(&self, name: &Name) -> impl Iterator<Item = Yank> {
+        self.config
+            .yanked
+            .iter()
+            .map(move |(version, reason)| Yank {
+                id: VersionId::new(name, version),
+                reason: reason.clone(),
+                time: self.listing_times.yanked.get(version).copied(),
+            })
+    }
+
     /// Returns the errors in `type.yaml`. The stored format keeps them among the other findings.
     pub(crate) fn config_errors(&self) -> impl Iterator<Item = &Finding> {
         self.findings

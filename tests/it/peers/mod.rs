@@ -118,6 +118,32 @@ fn a_new_replica_serves_what_its_peer_published_before_a_force_push() {
 }
 
 #[test]
+fn a_yanked_version_stays_yanked_when_a_force_push_drops_it_and_its_yank() {
+    let repo = repository();
+    repo.chart("lib", "1.1.0").commit("Publish");
+    repo.write(
+        "types/lib/type.yaml",
+        "yanked: {1.1.0: Bad., 1.0.0: Mistake.}\n",
+    )
+    .commit("Yank");
+    let mut first = Server::start(&repo);
+    force_push(&repo, 2);
+    // The first replica has not seen the force-push yet.
+    let mut second = replica(&repo, &[&first.url], &[]);
+    repo.chart("db", "1.0.0").commit("Publish again");
+    for server in [&mut first, &mut second] {
+        server.sync();
+        server.restart();
+        let versions = &server.json("/api/v1/types/lib")["versions"];
+        assert_eq!(column(versions, "state"), ["yanked", "published"]);
+        assert_eq!(versions[0]["reason"], "Bad.");
+    }
+    repo.chart("lib", "1.1.0").commit("Restore");
+    first.sync();
+    assert_eq!(first.json("/api/v1/resolve?ref=lib")["version"], "1.1.0");
+}
+
+#[test]
 fn a_version_whose_vendored_dependency_was_rewritten_is_taken() {
     let repo = repository();
     let url = "https://charts.example.com";

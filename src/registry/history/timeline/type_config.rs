@@ -83,7 +83,7 @@ impl Timeline {
                     format!("`{key}` lists {version}, and {name} has no such version{effect}");
                 let (id, help) = (
                     VersionId::new(name, version),
-                    "correct the number, or delete the line",
+                    "correct the number, or delete the line; if a rewrite dropped the version from history, waive this rule for it",
                 );
                 section.finding(Rule::VersionUnknown, &id, message, help)
             }));
