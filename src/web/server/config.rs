@@ -14,6 +14,7 @@ use charthouse_syntax::{
     yaml::Dialect,
 };
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{
     access::{ANYONE, Readers},
@@ -120,14 +121,32 @@ impl ConfigFile<'_> {
         )
     }
 
-    fn read_identity(&self, name: &str, fields: &serde_json::Value) -> Result<IdentityConfig> {
+    fn read_identity(&self, name: &str, fields: &Value) -> Result<IdentityConfig> {
         let error = |message: &str| self.error(&child_pointer("/identities", name), message);
         if name == ANYONE {
             return Err(error(
                 "`anyone` stands for every caller; choose another name",
             ));
         }
+        let claims = child_pointer(&child_pointer("/identities", name), "claims");
+        self.check_spelling(&claims, &fields["claims"])?;
         IdentityConfig::deserialize(fields).map_err(|invalid| error(&format!("{name}: {invalid}")))
+    }
+
+    /// Refuses a value such as `0042`, which YAML has turned into another text than was written.
+    fn check_spelling(&self, pointer: &str, value: &Value) -> Result<()> {
+        let check = |key: &str, inner| self.check_spelling(&child_pointer(pointer, key), inner);
+        match (value, self.document.plain_text(pointer)) {
+            (Value::Object(keys), _) => keys.iter().try_for_each(|(key, inner)| check(key, inner)),
+            (Value::Array(items), _) => (items.iter().enumerate())
+                .try_for_each(|(index, item)| check(&index.to_string(), item)),
+            (Value::Number(number), Some(written)) if number.to_string() != written => Err(self
+                .error(
+                    pointer,
+                    &format!("{written} would be read as {number}; put it in quotes"),
+                )),
+            _ => Ok(()),
+        }
     }
 
     fn check_registry(&self, name: &str) -> Result<()> {

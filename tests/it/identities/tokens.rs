@@ -170,6 +170,10 @@ fn an_unsafe_identity_is_reported_with_its_line() {
         ("ci", format!("{start}\n    claim: {{sub: a}}")),
         (
             "ci",
+            format!("{start}\n    claims:\n      team: {{id: [7, 0042]}}"),
+        ),
+        (
+            "ci",
             format!("{start}\n    anyClaims: true\n    algorithms: [HS256]"),
         ),
         (
