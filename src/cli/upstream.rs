@@ -205,6 +205,13 @@ pub(super) fn totals(downloads: &DownloadReport) -> String {
         downloads.present,
         downloads.skipped.len()
     );
+    if downloads.signed > 0 {
+        line += &format!(
+            " Signed: {} of {}.",
+            downloads.signed,
+            downloads.written.len() + downloads.present
+        );
+    }
     if downloads.replaced > 0 {
         line += &format!(
             " Replaced {} from git history.",

@@ -32,6 +32,9 @@ pub(crate) struct DownloadReport {
     pub(crate) pinned: usize,
     /// The number of imported archives that take over a number from history.
     pub(crate) replaced: usize,
+    /// The number of imported archives, new or present, that have a signature.
+    #[serde(skip)]
+    pub(crate) signed: usize,
     /// The archives that git ignores.
     pub(crate) ignored: Vec<String>,
 }

@@ -27,6 +27,7 @@ use crate::{
         admission::LazyRegistry,
         history::{REPLACES_KEY, TYPES_FOLDER},
     },
+    sys::disk::write_atomic,
 };
 
 /// The options of `import`.
@@ -137,7 +138,7 @@ impl ImportOptions {
             match outcome {
                 Ok(Outcome::Present(path)) => {
                     report.present += 1;
-                    archives.push(path);
+                    archives.extend([path.with_added_extension("prov"), path]);
                 }
                 Ok(Outcome::Written { folder, file, replaces }) => {
                     report.record_created(&folder);
@@ -155,6 +156,11 @@ impl ImportOptions {
         archives.retain(|path| {
             path.exists() || path.extension().is_some_and(|extension| extension == "tgz")
         });
+        let is_signature = |path: &&PathBuf| {
+            path.extension()
+                .is_some_and(|extension| extension == "prov")
+        };
+        report.signed = archives.iter().filter(is_signature).count();
         report.unignore(
             &workspace.root.join(TYPES_FOLDER),
             "!/*/*/*.tgz*",
@@ -235,6 +241,7 @@ impl Importer<'_> {
         let folders = ["", "v"].map(|prefix| type_folder.join(format!("{prefix}{}", id.version)));
         for path in folders.iter().map(|folder| folder.join(&file)) {
             if self.is_already_imported(&path, entry)? {
+                self.add_missing_signature(id, &path, entry)?;
                 return Ok(Outcome::Present(path));
             }
         }
@@ -249,11 +256,7 @@ impl Importer<'_> {
                 format!("{} already exists; move it away", display_path(&folders[0]))
             })?;
         let files = self.download(&file, entry, replaces)?;
-        let version_folder = Folder {
-            files: files.clone(),
-            findings: Vec::new(),
-        };
-        require_admissible(package::read(id, version_folder, &self.cache))?;
+        self.require_admissible(id, files.clone())?;
         if !self.options.dry_run {
             let _writing = self.writing.lock();
             let mut changes = Changes::default();
@@ -277,6 +280,38 @@ impl Importer<'_> {
             None => self.repository.archive(entry)?.digest(),
         };
         Ok(upstream_digest == Digest::of(fs::read(path).with_context(|| display_path(path))?))
+    }
+
+    /// Asks again for the signature of an archive that is not committed yet. A refusal looks the same
+    /// as a missing file, so the earlier import may have taken a signed archive for an unsigned one.
+    fn add_missing_signature(
+        &self,
+        id: &VersionId,
+        archive: &Path,
+        entry: &IndexEntry,
+    ) -> Result<()> {
+        let path = archive.with_added_extension("prov");
+        let is_committed = (self.workspace.committed.version(id))
+            .is_some_and(|committed| committed.is_imported(&self.workspace.objects));
+        if path.exists() || is_committed || self.options.dry_run {
+            return Ok(());
+        }
+        let Some(provenance) = self.repository.provenance(entry)? else {
+            return Ok(());
+        };
+        let file = file_name(id, entry);
+        let files = Files::from([
+            (file.parse()?, Blob::new(fs::read(archive)?)),
+            (format!("{file}.prov").try_into()?, provenance.clone()),
+        ]);
+        self.require_admissible(id, files)?;
+        write_atomic(&path, provenance.bytes())
+    }
+
+    fn require_admissible(&self, id: &VersionId, files: Files) -> Result<()> {
+        let findings = Vec::new();
+        require_admissible(package::read(id, Folder { files, findings }, &self.cache))?;
+        Ok(())
     }
 
     fn number_use(&self, id: &VersionId) -> Result<NumberUse> {

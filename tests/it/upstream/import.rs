@@ -108,7 +108,14 @@ fn a_signed_repository_keeps_its_digests_dates_and_signatures() {
         let host = mock(move |path, _| {
             fs::read(files.join(&path[1..])).map_or_else(|_| status("404 No"), ok)
         });
+        // The second run adds the signature that the first one didn't get.
+        let (signature, away) = (
+            folder.path().join("db-1.0.0.tgz.prov"),
+            source.path().join("away"),
+        );
+        fs::rename(&signature, &away).unwrap();
         run(&repo, &["import", &format!("http://{host}")]).exits(0);
+        fs::rename(&away, &signature).unwrap();
         assert_eq!(
             run(&repo, &["import", arg(folder.path())]).exits(0).json()["present"],
             3

@@ -233,7 +233,7 @@ impl InitOptions {
                 "{first}commit, and start a type with `charthouse new NAME` in the registry's folder"
             ),
             Some(_) if !report.is_complete() => {
-                "run this again to retry what was skipped, or commit without it".to_owned()
+                "correct what was skipped and run this again, or commit without it".to_owned()
             }
             Some(availability) if availability.needs_vendoring() => {
                 let alias = (availability.causes.iter()).find(|group| {
